@@ -1,0 +1,1 @@
+"""woodlot's interface is its command line. Every module here is private and may change in any release."""

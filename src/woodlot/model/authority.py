@@ -1,0 +1,39 @@
+"""Who may do what. The hook reads this too, so it imports nothing."""
+
+# Variables that agent clients put in their shells. Any of them marks the caller as an agent.
+MARKERS = (
+    "WOODLOT_FEATURE",
+    "AI_AGENT",
+    "CLAUDECODE",
+    "CLAUDE_CODE_SESSION_ID",
+    "CLAUDE_PID",
+    "CODEX_THREAD_ID",
+    "CODEX_SESSION_ID",
+    "GEMINI_CLI",
+)
+
+ON_ITS_OWN_FEATURE = frozenset({"ready", "revise", "update", "run", "transition", "release"})
+WHILE_HOLDING_NONE = frozenset({"new", "adopt", "claim", "spawn", "send", "stop", "resume", "sync"})
+PERSON_ONLY = frozenset(
+    {"review", "approve", "merge", "pr", "advance", "attach", "clean", "abandon", "restore", "gc"}
+    | {"init", "trust", "uninstall"}
+)
+PERSON_ONLY_FLAGS = frozenset({"--yes", "--anyway", "--unattended"})
+
+
+def refusal(action: str, held: str | None, feature: str | None) -> tuple[str, str] | None:
+    """Why an agent that holds `held` may not do `action` to `feature`, and what to do instead."""
+    if action in ON_ITS_OWN_FEATURE:
+        if held is None:
+            return f"an agent can use `{action}` only on a feature that it holds", "woodlot claim NAME"
+        if feature not in (None, held):
+            return f"this agent holds {held}, not {feature}", f"leave {feature} to its own agent"
+        return None
+    if action in WHILE_HOLDING_NONE:
+        if held is not None:
+            return f"an agent that holds {held} cannot use `{action}`", f"finish {held}, or ask the user"
+        return None
+    return (
+        f"`{action}` takes a person, and this is an agent's shell",
+        "ask the user to run it in a terminal of their own",
+    )

@@ -1,0 +1,44 @@
+"""A test runner's output as a few words, such as "47 tests passed"."""
+
+import re
+
+from woodlot.model.text import counted
+
+# Each runner's closing line. Several may appear, from a workspace or from commands joined by &&.
+_TOTALS = re.compile(
+    r"""^(?:
+        [=\ ]*\d+\ \w+.*\ in\ [\d.]+s\b.*     # pytest
+      | Tests:\ .*\d+\ total                  # jest
+      | \ *Tests\ +\d+\ \w+.*\(\d+\)          # vitest
+      | test\ result:\ .*                     # cargo
+      | \ +\d+\ (?:passing|failing)\b.*       # mocha
+    )$""",
+    re.MULTILINE | re.VERBOSE,
+)
+
+
+def summarize(output: str, *, passed: bool) -> str:
+    totals = "\n".join(_TOTALS.findall(output))
+    good, bad = _sum(r"(\d+) pass(?:ed|ing)", totals), _sum(r"(\d+) (?:fail(?:ed|ing)|errors?)", totals)
+    # node --test, then go test -v.
+    good += _sum(r"^[#\u2139] pass (\d+)$", output) + _count(r"^--- PASS: ", output)
+    bad += _sum(r"^[#\u2139] fail (\d+)$", output) + _count(r"^--- FAIL: ", output)
+    if passed:
+        good += _sum(r"^Ran (\d+) tests? in .*\n\nOK", output) - _sum(
+            r"^OK \(skipped=(\d+)", output
+        )  # unittest
+        if good:
+            return f"{counted(good, 'test')} passed"
+        packages = _count(r"^ok +\t", output)  # without -v, go counts no tests
+        return f"tests passed in {counted(packages, 'package')}" if packages else "passed"
+    if not bad:
+        return "failed"
+    return f"{counted(bad, 'test')} failed" + (f", {good} passed" if good else "")
+
+
+def _sum(pattern: str, text: str) -> int:
+    return sum(map(int, re.findall(pattern, text, re.MULTILINE)))
+
+
+def _count(pattern: str, text: str) -> int:
+    return len(re.findall(pattern, text, re.MULTILINE))

@@ -1,0 +1,103 @@
+"""The settings, and the checks that a file of them must pass."""
+
+import difflib
+import re
+import shlex
+from collections.abc import Iterable, Sequence
+from pathlib import PurePosixPath
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from woodlot.model.lifecycle import Phase
+from woodlot.model.problem import Problem
+
+
+class AgentConfig(Struct, frozen=True):
+    command: tuple[str, ...] = ()
+    args: tuple[str, ...] = ()
+
+
+class Config(Struct, frozen=True):
+    # None means "detect it"; an empty string means "run nothing".
+    setup_script: str | None = None
+    validation_command: str | None = None
+    baseline_command: str | None = None
+    cleanup_script: str = ""
+    env_file: str = ""
+    status_file_path: str = "worktree-status.toml"
+    max_parallel_checks: Annotated[int, Meta(ge=1)] = 4
+    script_timeout: Annotated[float, Meta(gt=0)] = 1800
+    hooks: dict[str, str] = field(default_factory=dict)
+    worktree_dir: str = ".claude/worktrees"
+    branch_format: str = "worktree-{name}"
+    base_branch: str = ""
+    ports: tuple[str, ...] = ()
+    commits: Literal["review", "free"] = "review"
+    agents: dict[str, AgentConfig] = field(default_factory=dict)
+
+    def hook(self, when: Literal["pre", "post"], phase: Phase) -> str:
+        key = f"{when}_{phase}"
+        return self.hooks.get(key) or self.hooks.get(key.replace("-", "_"), "")
+
+    def commands(self) -> dict[str, str]:
+        """Everything that these settings would have woodlot run, by key."""
+        found = {
+            "setup_script": self.setup_script,
+            "validation_command": self.validation_command,
+            "baseline_command": self.baseline_command,
+            "cleanup_script": self.cleanup_script,
+            **{f"hooks.{key}": script for key, script in self.hooks.items()},
+            **{f"agents.{key}": shlex.join(agent.command + agent.args) for key, agent in self.agents.items()},
+        }
+        return {key: text for key, text in found.items() if text}
+
+
+_HOOKS = [f"{when}_{phase}" for when in ("pre", "post") for phase in Phase]
+_SUBTABLES: dict[str, type[Struct]] = {"agents": AgentConfig}
+
+
+def parse_config(table: dict[str, Any], source: str) -> Config:
+    """`source` names the file in errors."""
+    _check_keys(table, Config.__struct_fields__, "", source)
+    try:
+        config = msgspec.convert(table, Config)
+    except msgspec.ValidationError as error:
+        cause, _, key = str(error).partition(" - at `$.")
+        raise _invalid(source, key.rstrip("`"), cause.replace(" | null", "")) from None
+    _check_keys(config.hooks, _HOOKS + [key.replace("-", "_") for key in _HOOKS], "hooks.", source)
+    for section, kind in _SUBTABLES.items():
+        for name, subtable in table.get(section, {}).items():
+            _check_keys(subtable, kind.__struct_fields__, f"{section}.{name}.", source)
+    _check_values(config, source)
+    return config
+
+
+def layered(lower: dict[str, Any], upper: dict[str, Any]) -> dict[str, Any]:
+    """Tables merge key by key; any other value in `upper` replaces the lower one."""
+    return lower | {
+        key: layered(lower[key], value) if isinstance(value, dict) and key in lower else value
+        for key, value in upper.items()
+    }
+
+
+def _check_keys(keys: Iterable[str], valid: Sequence[str], prefix: str, source: str) -> None:
+    for key in keys:
+        if key not in valid:
+            nearest = difflib.get_close_matches(key, valid, n=1, cutoff=0)[0]
+            raise Problem(f"{source}: unknown key {prefix}{key}", hint=f"the nearest valid key is {nearest}")
+
+
+def _check_values(config: Config, source: str) -> None:
+    status_file = PurePosixPath(config.status_file_path)
+    if status_file.is_absolute() or not status_file.parts or {"..", ".git"} & set(status_file.parts):
+        raise _invalid(source, "status_file_path", "Expected a file's path inside the worktree")
+    if "{name}" not in config.branch_format:
+        raise _invalid(source, "branch_format", "Expected {name} somewhere in it")
+    if not all(re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name) for name in config.ports):
+        raise _invalid(source, "ports", "Expected names made of letters, digits and _")
+
+
+def _invalid(source: str, key: str, cause: str) -> Problem:
+    return Problem(f"{source}: {key}: {cause}", hint=f"correct {key} in that file")

@@ -1,0 +1,63 @@
+"""Events are derived from a record's change, so no operation can forget one or log it twice."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from woodlot.model.feature import Feature, Status
+from woodlot.model.lifecycle import PREPARING
+from woodlot.model.pipeline import Stage
+from woodlot.model.text import first_line, shortened
+
+
+class Event(Struct, frozen=True, omit_defaults=True):
+    ts: str
+    feature: str
+    event: str
+    phase: str | None = None  # a pipeline stage
+    lifecycle: str | None = None
+    detail: str | None = None
+    pr: int | None = None
+
+
+def events_between(before: Feature | None, after: Feature, now: str) -> list[Event]:
+    if after.phase is None:
+        return []  # a create that may yet be taken back
+    if before is not None and (before.phase is None or before.id != after.id):
+        before = None
+    return [Event(now, after.name, kind, **keys) for kind, keys in _changes(before, after)]
+
+
+def _changes(before: Feature | None, after: Feature) -> Iterator[tuple[str, dict[str, Any]]]:
+    if before is None:
+        yield "spawned", {"detail": shortened(first_line(after.description), 200)}
+    for stage in after.finished_stages[len(before.finished_stages) if before else 0 :]:
+        yield "phase_complete", {"phase": stage}
+    if before is None or before.phase != after.phase:
+        if before is not None:
+            yield "phase_complete", {"lifecycle": str(before.phase)}
+        yield "phase_start", {"lifecycle": str(after.phase)}
+    if (stage_now := _running_stage(after)) and stage_now != _running_stage(before):
+        yield "phase_start", {"phase": stage_now}
+    if after.block and (before is None or after.block != before.block):
+        yield "needs_input", {"phase": after.stage, "detail": after.block.reason}
+    if before is not None and before.status != after.status:
+        yield from _status_change(after)
+
+
+def _running_stage(feature: Feature | None) -> Stage | None:
+    if feature is None or feature.phase in PREPARING or feature.stage is Stage.DONE:
+        return None
+    return feature.stage
+
+
+def _status_change(feature: Feature) -> Iterator[tuple[str, dict[str, Any]]]:
+    if feature.status is Status.CRASHED:
+        code = feature.agent.exit_code if feature.agent else None
+        detail = "the agent's process is gone" if code is None else f"the agent exited with code {code}"
+        yield "crashed", {"phase": feature.stage, "detail": detail}
+    elif feature.status is Status.ABANDONED:
+        yield "abandoned", {"phase": feature.stage}
+    elif feature.status is Status.DONE:
+        yield "done", {"detail": f"merged into {feature.target}"}

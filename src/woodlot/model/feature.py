@@ -1,0 +1,177 @@
+"""A feature's record. Field names, in camel case, are the registry's keys and so a stored format."""
+
+from enum import StrEnum
+from pathlib import Path
+
+from msgspec import Struct, field
+
+from woodlot.model.lifecycle import Phase
+from woodlot.model.pipeline import Mode, Stage
+
+
+class Record(Struct, frozen=True, rename="camel"):
+    """Stored with camel-case keys. A field added later needs a default, so that older files still open."""
+
+
+class Status(StrEnum):
+    ACTIVE = "active"
+    BLOCKED = "blocked"
+    CRASHED = "crashed"
+    ABANDONED = "abandoned"
+    DONE = "done"
+
+
+class Process(Record, frozen=True):
+    pid: int
+    started: str  # tells this process from a later one with the same pid
+
+
+class PullRequest(Record, frozen=True):
+    number: int
+    url: str
+    ci_status: str = "unknown"
+    last_checked: str = ""
+
+
+class Need(StrEnum):
+    """Why a feature is blocked, which decides what unblocks it."""
+
+    STEP = "step"  # set-up or the baseline failed
+    CHECKS = "checks"  # the review gate cannot be passed without a person
+    AGENT = "agent"  # the agent exited before it finished
+
+
+class Block(Record, frozen=True):
+    need: Need
+    reason: str
+
+
+class Agent(Record, frozen=True):
+    """An agent that woodlot launches, and its current run."""
+
+    kind: str
+    args: tuple[str, ...] = ()
+    unattended: bool = False
+    conversation: str = ""
+    tmux_socket: str = ""
+    runner: Process | None = None  # woodlot's process in the pane; set while a run is under way
+    process: Process | None = None  # the agent itself, once set-up is over
+    stopping: bool = False  # its end was asked for, so it is no crash
+    exit_code: int | None = None
+
+
+class Holder(Record, frozen=True):
+    """The agent that may edit a feature. The hold outlives the process, because a resume needs it."""
+
+    sessions: tuple[str, ...]
+    since: str
+    process: Process | None = None
+    spawned: bool = False
+
+
+class Review(Record, frozen=True):
+    """A frozen tree, and what was known of it then."""
+
+    tree: str
+    parents: tuple[str, ...]  # of the commit to be: the branch's tip, and any commit being merged in
+    base: str  # the commit that the change is measured from
+    message: str
+    passed: bool | None  # None: the repository has no validation command
+    summary: str
+    notes: tuple[str, ...] = ()
+    since: str = ""  # the tree that a person saw last, if it was another
+
+
+class Approval(Record, frozen=True):
+    tree: str
+    commit: str
+    at: str
+
+
+class Landing(Record, frozen=True):
+    """A move of the target branch, recorded before it is made."""
+
+    target: str
+    before: str
+    after: str
+
+
+class Answer(Record, frozen=True):
+    """The outcome of an agent's `ready`."""
+
+    request: str
+    ok: bool
+    text: str
+    forwarded: bool = False  # nobody was waiting any more, so it went out as a message
+
+
+class Feature(Record, frozen=True, kw_only=True):
+    name: str  # the record's key in the registry
+
+    # Shared with other tools that read and write the registry.
+    description: str
+    repo: str
+    worktree_path: str
+    branch: str
+    tmux_session: str = ""
+    tmux_session_id: str = ""
+    stage: Stage = field(name="phase")
+    finished_stages: tuple[Stage, ...] = field(name="phaseHistory", default=())
+    mode: Mode = Mode.SLFG
+    pr: PullRequest | None = None
+    status: Status = Status.ACTIVE
+    started_at: str
+    updated_at: str
+    artifacts: dict[str, str] = field(default_factory=dict)
+
+    # woodlot's own.
+    id: str = field(name="woodlotId")  # never reused, unlike the name
+    phase: Phase | None = field(name="lifecycle", default=None)  # None until the worktree is whole
+    git_dir: str
+    base_branch: str  # as the user named it: any ref
+    base_commit: str
+    target: str  # the local branch that it lands on
+    own_branch: bool = True  # woodlot made the branch
+    status_file: str = "worktree-status.toml"
+    commits: str = "review"
+    ports: dict[str, int] = field(default_factory=dict)
+    created_at: str = ""
+    initialized_at: str = ""
+    validated_at: str = ""
+    merged_at: str = ""
+    cleaned_at: str = ""
+    validation_passed: bool | None = None
+    validation_summary: str = ""
+    notes: tuple[str, ...] = ()  # what every review should say, such as a step passed with --anyway
+    block: Block | None = None
+    waiting_since: str = ""  # when it last began to need a person
+    agent: Agent | None = None
+    holder: Holder | None = None
+    former_sessions: tuple[str, ...] = ()  # replaced by a takeover, and still barred from the main checkout
+    outbox: tuple[str, ...] = ()  # ids of the messages that the agent has yet to receive
+    proposed_message: str = ""
+    failed_checks: int = 0
+    answer: Answer | None = None
+    review: Review | None = None
+    seen_tree: str = ""  # the last tree that a person reviewed
+    approval: Approval | None = None
+    landing: Landing | None = None
+    removing: bool = False  # clean or abandon has begun
+
+    @property
+    def worktree(self) -> Path:
+        return Path(self.worktree_path)
+
+    @property
+    def finished(self) -> bool:
+        """Its worktree is gone, and its name and ports are free again."""
+        return self.phase is Phase.CLEANED or self.status is Status.ABANDONED
+
+    @property
+    def open(self) -> bool:
+        """It may still change and land."""
+        return self.status not in (Status.DONE, Status.ABANDONED)
+
+    def ref(self, leaf: str) -> str:
+        """A private git ref, which keeps an object from being pruned."""
+        return f"refs/woodlot/{self.id}/{leaf}"

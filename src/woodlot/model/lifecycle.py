@@ -1,0 +1,37 @@
+"""The seven phases that every feature passes through, in order."""
+
+from enum import StrEnum
+
+from woodlot.model.problem import Problem
+
+
+class Phase(StrEnum):
+    CREATED = "created"
+    INITIALIZED = "initialized"
+    VALIDATED = "validated"
+    IMPLEMENTING = "implementing"
+    REVIEW = "human-manual-review"
+    MERGED = "merged"
+    CLEANED = "cleaned"
+
+
+PREPARING = (Phase.CREATED, Phase.INITIALIZED, Phase.VALIDATED)
+
+_NEXT: dict[Phase | None, Phase] = dict(zip([None, *Phase], Phase, strict=False))
+
+
+def next_phase(phase: Phase | None) -> Phase | None:
+    return _NEXT.get(phase)
+
+
+def check_step(current: Phase | None, wanted: Phase) -> None:
+    """Refuse a skip, a repeat or a step back."""
+    following = next_phase(current)
+    if wanted is following:
+        return
+    if following is None:
+        raise Problem(f"cannot go to {wanted}: cleaned is the last phase", hint="woodlot new NAME")
+    raise Problem(
+        f"cannot go from {current or 'nothing'} to {wanted}: the next phase is {following}",
+        hint=f"worktree-state transition {following}",
+    )

@@ -1,0 +1,44 @@
+"""Feature names, and the forms they take in paths, tmux and commands."""
+
+import re
+import shlex
+
+from woodlot.model.problem import Problem
+from woodlot.model.text import printable, shortened
+
+MAX_NAME_BYTES = 200  # with its prefixes and suffixes, a name must fit a 255-byte file name
+
+
+def check_name(name: str) -> None:
+    """Refuse what no branch could be called. git has the last word, on the whole branch name."""
+    if not name or printable(name) != name:
+        raise unusable_name(name)
+    if len(name.encode()) > MAX_NAME_BYTES:
+        raise Problem(
+            f"the name {shortened(name, 40)} is longer than {MAX_NAME_BYTES} bytes",
+            hint="choose a short name, and give the details as the task text",
+        )
+
+
+def unusable_name(name: str) -> Problem:
+    return Problem(
+        f"{shortened(name, 60)!r} cannot be a feature's name, because git refuses it in a branch",
+        hint="choose a name without spaces, `..` or any of ~ ^ : ? * [ \\, such as fix-login",
+    )
+
+
+def file_name(name: str) -> str:
+    """One path component. git forbids `~` in a branch, so two names never share one."""
+    hidden = "~" if name.startswith(".") else ""  # a folder called .git would break its parent
+    return hidden + name.replace("/", "~")
+
+
+def slug(name: str) -> str:
+    """A recognisable form that tmux and git refs take unchanged. Not unique."""
+    return re.sub(r"[^A-Za-z0-9_]+", "-", name)[:32].strip("-") or "feature"
+
+
+def command(verb: str, name: str, flags: str = "") -> str:
+    """A woodlot command that can be pasted into a shell."""
+    words = [flags, "--", shlex.quote(name)] if name.startswith("-") else [shlex.quote(name), flags]
+    return " ".join(["woodlot", verb, *filter(None, words)])

@@ -1,0 +1,15 @@
+"""The one kind of error that users see."""
+
+
+class Problem(Exception):
+    """A failure the user can act on. Any other exception is a bug in woodlot."""
+
+    def __init__(self, message: str, *, hint: str = "", output: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+        self.output = output  # what a script or program printed
+
+    def report(self) -> str:
+        """The cause with its evidence, for a log or an agent."""
+        return f"{self.message}\n\n{self.output}".strip()

@@ -1,0 +1,74 @@
+"""What woodlot says to agents."""
+
+from woodlot.model.feature import Feature
+from woodlot.model.problem import Problem
+
+MAX_TEXT_BYTES = 100_000  # a prompt travels as one argument, which Linux caps at 128 kB
+
+_FINISH = "When that is done, run `woodlot ready -m 'MESSAGE'` with a message for the whole change."
+
+
+def check_text(text: str, what: str) -> None:
+    try:
+        size = len(text.encode())
+    except UnicodeEncodeError:
+        raise Problem(f"{what} is not valid UTF-8", hint="convert it to UTF-8") from None
+    if "\0" in text:
+        raise Problem(f"{what} contains a NUL byte", hint="give plain UTF-8 text")
+    if size > MAX_TEXT_BYTES:
+        raise Problem(
+            f"{what} is over the limit of {MAX_TEXT_BYTES:,} bytes",
+            hint="keep the details in a file, and name that file in a shorter text",
+        )
+
+
+def briefing(feature: Feature, validation: str) -> str:
+    commits = (
+        "You may commit on this branch."
+        if feature.commits == "free"
+        else "Do not commit: woodlot commits your change once a person has approved it."
+    )
+    checks = f"the repository's commit hooks and `{validation}`" if validation else "the commit hooks"
+    ports = ", ".join(f"${name.upper()}_PORT={port}" for name, port in feature.ports.items())
+    return f"""\
+You are working on the feature "{feature.name}" under woodlot, alongside other agents.
+
+Your worktree is {feature.worktree_path}, on the branch {feature.branch}, made from {feature.base_branch}.
+
+- Change files only in your worktree. You may read anywhere, but the main checkout ({feature.repo}) \
+and other worktrees belong to others. Leave {feature.status_file} alone.
+- {commits} Do not push, merge, switch branches or use `git stash`.
+- Servers that you start should use your own ports ({ports}). End processes by pid, never by name.
+- To finish, run `woodlot ready -m 'MESSAGE'` as a command of its own, where MESSAGE is the commit message \
+for your whole change, as one quoted string. It runs {checks}. If they fail, fix the cause and run it again.
+- Once it passes, end your turn. The worktree is frozen while a person reviews it, and any feedback will \
+reach you as a message. Only a person can approve or merge.
+- If you cannot go on without an answer, ask your question and end your turn without running `woodlot ready`.
+"""
+
+
+def opening(feature: Feature, task: str, *, again: bool) -> str:
+    """A conversation's first prompt. `again` means that an earlier conversation had the same task."""
+    if not task.strip():
+        return ""  # the person will say what they want
+    # The frame keeps a client from trimming the text or taking a leading / or ! for its own command.
+    parts = ["Your task:", task]
+    if again:
+        parts.append("An earlier session worked on this. `woodlot diff` shows how far it got.")
+    in_review = "The change is in review now, so end your turn and wait for feedback."
+    return "\n\n".join([*parts, in_review if feature.review else _FINISH])
+
+
+def feedback(text: str) -> str:
+    return f"The reviewer asks for changes. You can edit your worktree again.\n\n{text}\n\n{_FINISH}"
+
+
+def sent_back(reason: str) -> str:
+    return f"Your change could not land, and you can edit your worktree again.\n\n{reason}\n\n{_FINISH}"
+
+
+def late_answer(text: str) -> str:
+    return f"Your `woodlot ready` has finished.\n\n{text}"
+
+
+CARRY_ON = "Your session was interrupted and has been resumed. Carry on from where you stopped."

@@ -1,0 +1,62 @@
+"""A feature's phase, stage and status as one plain state, with the command to type next."""
+
+from msgspec import Struct
+
+from woodlot.model.activity import Activity
+from woodlot.model.feature import Feature, Need, Status
+from woodlot.model.lifecycle import PREPARING, Phase
+from woodlot.model.names import command
+
+
+class Standing(Struct, frozen=True):
+    state: str
+    next_command: str = ""
+    needs_person: bool = False
+    reason: str = ""
+
+
+_BLOCKED = {
+    Need.STEP: ("set-up failed", "advance"),
+    Need.CHECKS: ("checks failed", "advance"),
+    Need.AGENT: ("exited", "resume"),
+}
+
+
+def standing(feature: Feature, activity: Activity, *, busy: str = "", missing: bool = False) -> Standing:
+    """`busy` names the operation that is running on the feature, if one is."""
+
+    def waiting(state: str, verb: str, reason: str = "") -> Standing:
+        return Standing(state, command(verb, feature.name), True, reason)
+
+    if feature.finished:
+        return Standing("cleaned" if feature.phase is Phase.CLEANED else "abandoned")
+    if busy:
+        return Standing(busy)
+    if feature.removing:
+        return waiting("half removed", "abandon" if feature.open else "clean")
+    if feature.phase is None:
+        return waiting("half created", "spawn" if feature.agent else "new")
+    if feature.phase is Phase.MERGED:
+        return Standing("merged", command("clean", feature.name))
+    if missing:
+        return waiting("missing", "restore", "its worktree's folder is gone")
+    if feature.phase is Phase.REVIEW:
+        return waiting("approved", "merge") if feature.approval else waiting("needs review", "review")
+    if feature.status is Status.CRASHED:
+        return waiting("crashed", "resume")
+    if feature.block:
+        return waiting(*_BLOCKED[feature.block.need], feature.block.reason)
+    running = feature.agent is not None and feature.agent.runner is not None
+    if feature.phase in PREPARING:
+        return Standing("setting up") if running else waiting("not set up", "advance")
+    if activity is Activity.WAITING:
+        return waiting("needs input", "attach")
+    if activity is Activity.IDLE:
+        return Standing("idle", command("attach", feature.name) if running else "")
+    if activity is Activity.WORKING:
+        return Standing("working")
+    if running:
+        return Standing("starting")
+    if feature.agent:
+        return Standing("stopped", command("resume", feature.name))
+    return Standing("in progress", command("ready", feature.name))

@@ -1,0 +1,40 @@
+"""Turning other people's text into something safe and short enough to show."""
+
+import re
+from collections.abc import Iterable
+
+# Control codes, direction overrides, line separators, and bytes that were not UTF-8.
+_INVISIBLE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+)
+_TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|\([A-Z])")
+
+
+def printable(text: str) -> str:
+    """Spell out every character that could move the cursor, or hide or reorder text."""
+    return _INVISIBLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def plain(output: str) -> str:
+    """A program's output without its colours and redrawn lines."""
+    lines = _TERMINAL_CODE.sub("", output).split("\n")
+    return printable("\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines))
+
+
+def first_line(text: str) -> str:
+    return text.strip().partition("\n")[0].strip()
+
+
+def shortened(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def listed(items: Iterable[str], limit: int = 8) -> str:
+    """`a, b, c and 4 more`"""
+    names = [printable(item).replace("\n", "\\n") for item in items]
+    rest = f" and {len(names) - limit} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + rest
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" + ("" if number == 1 else "s")

@@ -1,0 +1,164 @@
+"""Every way in which a feature's phase or status may change."""
+
+from msgspec.structs import replace
+
+from woodlot.model.feature import Approval, Block, Feature, Holder, Need, Review, Status
+from woodlot.model.lifecycle import PREPARING, Phase, check_step
+from woodlot.model.names import command
+from woodlot.model.pipeline import Stage, next_stage
+from woodlot.model.problem import Problem
+
+MAX_FAILED_CHECKS = 3
+
+_TIMESTAMPS = {
+    Phase.CREATED: "created_at",
+    Phase.INITIALIZED: "initialized_at",
+    Phase.VALIDATED: "validated_at",
+    Phase.MERGED: "merged_at",
+    Phase.CLEANED: "cleaned_at",
+}
+
+
+def _step(feature: Feature, phase: Phase, now: str) -> Feature:
+    _refuse_abandoned(feature)
+    check_step(feature.phase, phase)
+    stamp = {_TIMESTAMPS[phase]: now} if phase in _TIMESTAMPS else {}
+    return replace(unblock(feature), phase=phase, **stamp)
+
+
+def _refuse_abandoned(feature: Feature) -> None:
+    if feature.status is Status.ABANDONED:
+        raise Problem(f"{feature.name} was abandoned", hint=command("restore", feature.name))
+
+
+def _refuse_outside_review(feature: Feature) -> None:
+    _refuse_abandoned(feature)
+    if feature.phase is not Phase.REVIEW:
+        raise Problem(f"{feature.name} is not in review", hint=command("show", feature.name))
+
+
+def prepare(feature: Feature, phase: Phase, now: str) -> Feature:
+    """One of the steps from nothing to implementing."""
+    if phase not in (*PREPARING, Phase.IMPLEMENTING):
+        raise Problem(f"{phase} is not reached by preparing a worktree")
+    return _step(feature, phase, now)
+
+
+def submit(feature: Feature, review: Review, now: str) -> Feature:
+    """Put a frozen tree before a person, in place of any earlier one."""
+    _refuse_abandoned(feature)
+    if next_stage(feature.mode, feature.stage):
+        raise Problem(f"{feature.name} has stages left after {feature.stage}")
+    if feature.phase is not Phase.REVIEW:
+        feature = replace(_step(feature, Phase.REVIEW, now), waiting_since=now)
+    return replace(_finish_stage(feature), review=review, approval=None, failed_checks=0)
+
+
+def _finish_stage(feature: Feature) -> Feature:
+    if feature.stage in feature.finished_stages:
+        return feature
+    return replace(feature, finished_stages=(*feature.finished_stages, feature.stage))
+
+
+def fail_check(feature: Feature, reason: str, now: str) -> Feature:
+    """The agent gets a few tries at the gate before a person is called."""
+    feature = replace(feature, failed_checks=feature.failed_checks + 1)
+    if feature.failed_checks < MAX_FAILED_CHECKS or feature.block:
+        return feature
+    return block(feature, Need.CHECKS, f"checks failed {feature.failed_checks} times: {reason}", now)
+
+
+def approve(feature: Feature, approval: Approval) -> Feature:
+    _refuse_outside_review(feature)
+    if feature.review is None or feature.review.tree != approval.tree:
+        raise Problem(
+            f"{approval.tree} is not the tree under review for {feature.name}",
+            hint=command("review", feature.name),
+        )
+    return replace(feature, approval=approval, seen_tree=approval.tree)
+
+
+def reopen(feature: Feature) -> Feature:
+    """The one step back: out of review, with any approval void."""
+    _refuse_outside_review(feature)
+    return replace(unblock(feature), phase=Phase.IMPLEMENTING, review=None, approval=None, landing=None)
+
+
+def merge(feature: Feature, now: str) -> Feature:
+    merged = _step(feature, Phase.MERGED, now)
+    if feature.approval is None:
+        raise Problem(f"{feature.name} is not approved", hint=command("approve", feature.name))
+    return replace(_finish_stage(merged), stage=Stage.DONE, status=Status.DONE)
+
+
+def clean(feature: Feature, now: str) -> Feature:
+    return _let_go(_step(feature, Phase.CLEANED, now))
+
+
+def abandon(feature: Feature) -> Feature:
+    _refuse_abandoned(feature)
+    if feature.status is Status.DONE:
+        raise Problem(f"{feature.name} is merged already", hint=command("clean", feature.name))
+    return replace(_let_go(feature), status=Status.ABANDONED)
+
+
+def _let_go(feature: Feature) -> Feature:
+    return replace(feature, block=None, holder=None, former_sessions=(), outbox=(), removing=False)
+
+
+def block(feature: Feature, need: Need, reason: str, now: str) -> Feature:
+    if not feature.open or feature.block == Block(need, reason):
+        return feature
+    return replace(feature, status=Status.BLOCKED, block=Block(need, reason), waiting_since=now)
+
+
+def unblock(feature: Feature, *needs: Need) -> Feature:
+    """Lift a block, or with `needs` only a block of those kinds."""
+    if feature.block is None or (needs and feature.block.need not in needs):
+        return feature
+    status = Status.ACTIVE if feature.status is Status.BLOCKED else feature.status
+    return replace(feature, status=status, block=None)
+
+
+def end_run(feature: Feature, exit_code: int | None, now: str) -> Feature:
+    """The agent's run is over: as asked, by its own choice, or by a crash (no exit code, or not 0)."""
+    agent = feature.agent
+    if agent is None or agent.runner is None:
+        return feature
+    ended = replace(agent, runner=None, process=None, stopping=False, exit_code=exit_code)
+    feature = replace(feature, agent=ended)
+    if agent.stopping or not feature.open:
+        return feature
+    if exit_code != 0:
+        return replace(feature, status=Status.CRASHED, waiting_since=now)
+    if feature.phase is Phase.IMPLEMENTING and feature.block is None:
+        return block(feature, Need.AGENT, "the agent exited before it was ready", now)
+    return feature
+
+
+def revive(feature: Feature) -> Feature:
+    """An agent is about to run again."""
+    feature = unblock(feature, Need.AGENT)
+    if feature.status is not Status.CRASHED:
+        return feature
+    return replace(feature, status=Status.BLOCKED if feature.block else Status.ACTIVE)
+
+
+def hold(feature: Feature, holder: Holder) -> Feature:
+    """Hand the feature to a new holder. The sessions of the old one stay barred from the main checkout."""
+    earlier = feature.former_sessions + (feature.holder.sessions if feature.holder else ())
+    former = tuple(session for session in earlier if session not in holder.sessions)
+    return replace(feature, holder=holder, former_sessions=former)
+
+
+def add_session(feature: Feature, session: str) -> Feature:
+    """The holder goes on under this session id, which a spawned agent will also be resumed with."""
+    holder = feature.holder
+    if holder is None:
+        return feature
+    sessions = (*(known for known in holder.sessions if known != session), session)
+    agent = (
+        replace(feature.agent, conversation=session) if feature.agent and holder.spawned else feature.agent
+    )
+    former = tuple(known for known in feature.former_sessions if known != session)
+    return replace(feature, holder=replace(holder, sessions=sessions), agent=agent, former_sessions=former)
