@@ -1,0 +1,1 @@
+"""The programs and operating-system services that woodlot drives."""

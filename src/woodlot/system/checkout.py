@@ -1,0 +1,179 @@
+"""Moving a checkout from one tree to another without touching anything else in it.
+
+`git merge` and `git read-tree -u` overwrite ignored files, and cannot finish once they are killed.
+"""
+
+import os
+import shutil
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Literal
+
+from woodlot.model.problem import Problem
+from woodlot.system import files
+from woodlot.system.git import Git, null_terminated
+from woodlot.system.snapshot import Entry, raw_diff, scratch_index
+
+Side = Literal["old", "new"]
+
+_ABSENT, _SUBMODULE = "000000", "160000"
+_OUR_LOCK = b"held by woodlot; if it was killed, run the same command again\n"
+_IN_PROGRESS = {
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "BISECT_LOG": "bisect",
+}
+
+
+class Checkout:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.git = Git.at(root)
+        self.git_dir = Path(self.git.text("rev-parse", "--absolute-git-dir"))
+
+    def operation_in_progress(self) -> str | None:
+        return next((name for file, name in _IN_PROGRESS.items() if (self.git_dir / file).exists()), None)
+
+    @contextmanager
+    def index_locked(self) -> Iterator[None]:
+        """Keep other git commands out. Callers take turns, so a lock with our text is a dead caller's."""
+        lock, draft = self.git_dir / "index.lock", self.git_dir / "woodlot-index-lock"
+        files.write_atomically(draft, _OUR_LOCK)
+        deadline = time.monotonic() + 3
+        try:
+            while files.read_bytes(lock) != _OUR_LOCK:
+                with suppress(FileExistsError):
+                    os.link(draft, lock)  # appears whole or not at all
+                    break
+                if time.monotonic() > deadline:
+                    raise Problem(
+                        f"another git command is at work in {self.root}",
+                        hint=f"let it finish; if none is running, delete {lock}",
+                    )
+                time.sleep(0.05)
+            yield
+        finally:
+            draft.unlink(missing_ok=True)
+            self.unlock_index()
+
+    def unlock_index(self) -> None:
+        if files.read_bytes(lock := self.git_dir / "index.lock") == _OUR_LOCK:
+            lock.unlink()
+
+    def staged_among(self, old: str, new: str) -> list[str]:
+        """The paths that the move would change and that have staged changes."""
+        moving = {entry.path for entry in self._changes(old, new)}
+        staged = {entry.path for entry in raw_diff(self.git, "diff-index", "--cached", old)}
+        folders = {str(parent) for path in moving for parent in Path(path).parents}
+        return sorted(
+            path
+            for path in staged
+            if path in moving | folders or not moving.isdisjoint(map(str, Path(path).parents))
+        )
+
+    def in_the_way(self, old: str, new: str) -> list[str]:
+        """The paths where the move would destroy something that neither tree holds."""
+        changes = self._changes(old, new)
+        known = self._matching(changes, "old") | self._matching(changes, "new")
+        leaving = {entry.path for entry in changes if entry.new_mode == _ABSENT and entry.path in known}
+        return sorted({path for entry in changes for path in self._obstacles(entry, known, leaving)})
+
+    def move(self, old: str, new: str, *, keep: Iterable[str] = ()) -> None:
+        """Update files and index, but not the files in `keep`. Safe to repeat. Needs `index_locked`."""
+        changes = self._changes(old, new)
+        index, draft = self.git_dir / "index", self.git_dir / "woodlot-index"
+        draft.with_suffix(".lock").unlink(missing_ok=True)
+        shutil.copy2(index, draft)
+        git = self.git.with_env(GIT_INDEX_FILE=str(draft))
+        git.run("update-index", "-z", "--index-info", stdin=_index_info(changes, "new"))
+        kept = set(keep)
+        free = [
+            entry for entry in changes if kept.isdisjoint([entry.path, *map(str, Path(entry.path).parents)])
+        ]
+        self._replace_files(git, free)
+        git.run("update-index", "-q", "--unmerged", "--refresh", accept=(0, 1))
+        draft.replace(index)
+
+    def _replace_files(self, git: Git, changes: list[Entry]) -> None:
+        # Written aside and renamed in, so that every file is always wholly old or wholly new.
+        aside = self.root / ".woodlot" / "incoming"
+        shutil.rmtree(aside, ignore_errors=True)
+        arriving = [entry for entry in changes if entry.new_mode != _ABSENT]
+        try:
+            paths = null_terminated(entry.path for entry in arriving)
+            git.run("checkout-index", "--prefix=.woodlot/incoming/", "-z", "--stdin", stdin=paths)
+            for entry in changes:
+                if entry.new_mode in (_ABSENT, _SUBMODULE):
+                    self._remove(entry.path)
+            for entry in arriving:
+                self._place(aside / entry.path, self.root / entry.path)
+        finally:
+            shutil.rmtree(aside, ignore_errors=True)
+            with suppress(OSError):
+                aside.parent.rmdir()
+
+    def _place(self, source: Path, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if _is_folder(source):
+            path.mkdir(exist_ok=True)  # a submodule: its own checkout stays as it is
+            return
+        if _is_folder(path):
+            for folder, _, _ in os.walk(path, topdown=False):
+                with suppress(OSError):
+                    os.rmdir(folder)
+        if not _is_folder(path):
+            source.replace(path)
+
+    def _remove(self, name: str) -> None:
+        path = self.root / name
+        if self._file_above(name):
+            return  # never delete through a symlink
+        if not _is_folder(path):
+            path.unlink(missing_ok=True)
+        for folder in (Path(name), *Path(name).parents[:-1]):
+            with suppress(OSError):
+                (self.root / folder).rmdir()
+
+    def _obstacles(self, entry: Entry, known: set[str], leaving: set[str]) -> Iterator[str]:
+        path = self.root / entry.path
+        if above := self._file_above(entry.path):
+            if entry.new_mode != _ABSENT and above not in leaving:
+                yield above
+        elif not _is_folder(path):
+            if os.path.lexists(path) and entry.path not in known:
+                yield entry.path
+        elif entry.new_mode not in (_ABSENT, _SUBMODULE):
+            inside = (str(file.relative_to(self.root)) for file in path.rglob("*") if not _is_folder(file))
+            yield from (file for file in inside if file not in leaving)
+
+    def _file_above(self, name: str) -> str | None:
+        """A file or symlink that stands where one of this path's folders should."""
+        for parent in reversed(Path(name).parents[:-1]):
+            if os.path.lexists(self.root / parent) and not _is_folder(self.root / parent):
+                return str(parent)
+        return None
+
+    def _matching(self, changes: list[Entry], side: Side) -> set[str]:
+        """Paths whose file is as that side has it. By content: assume-unchanged must not hide an edit."""
+        present = [entry for entry in changes if getattr(entry, f"{side}_mode") not in (_ABSENT, _SUBMODULE)]
+        with scratch_index(self.git, copy=False) as scratch:
+            scratch.run("update-index", "-z", "--index-info", stdin=_index_info(present, side))
+            return {entry.path for entry in present} - set(scratch.fields("ls-files", "-z", "--modified"))
+
+    def _changes(self, old: str, new: str) -> list[Entry]:
+        return raw_diff(self.git, "diff-tree", "-r", old, new)
+
+
+def _index_info(changes: list[Entry], side: Side) -> str:
+    return null_terminated(
+        f"{getattr(entry, f'{side}_mode')} {getattr(entry, f'{side}_id')}\t{entry.path}" for entry in changes
+    )
+
+
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()

@@ -1,0 +1,15 @@
+"""Timestamps as they are stored."""
+
+from datetime import UTC, datetime
+
+
+def now() -> str:
+    return iso(datetime.now(UTC).timestamp())
+
+
+def iso(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def epoch(timestamp: str) -> float:
+    return datetime.fromisoformat(timestamp).timestamp()

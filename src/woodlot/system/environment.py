@@ -1,0 +1,58 @@
+"""What child processes inherit."""
+
+import os
+from collections.abc import Mapping
+
+from woodlot.model.authority import MARKERS
+
+Environment = Mapping[str, str]
+
+PARENT = "WOODLOT_PARENT"  # the pid and start time of the command that started a process
+OWNER = "WOODLOT_OWNER"  # the id of the feature that a process was started for
+
+# git sets these for its hooks. They would aim our git at the wrong checkout or index.
+_GIT_LOCATION = {
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_DIR",
+    "GIT_GRAFT_FILE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_NAMESPACE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_QUARANTINE_PATH",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
+}
+# With these, a new Claude Code would take itself for a child of the session that spawned it.
+_AGENT_SESSION = (
+    "CLAUDE_CODE_CHILD_",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_CODE_MESSAGING_",
+    "CLAUDE_CODE_SESSION_",
+    "CLAUDE_CODE_STARTER_",
+    "CLAUDE_ENV_FILE",
+    "CLAUDE_PROJECT_DIR",
+)
+_DROPPED = {*MARKERS, *_GIT_LOCATION, PARENT, OWNER}
+_LOGIN = {"HOME", "USER", "LOGNAME", "SHELL", "PATH", "TERM", "LANG", "TZ", "TMPDIR", "WOODLOT_HOME"}
+_DESKTOP = {"DISPLAY", "WAYLAND_DISPLAY", "DBUS_SESSION_BUS_ADDRESS", "SSH_AUTH_SOCK", "TMUX_TMPDIR"}
+
+
+def inherited() -> dict[str, str]:
+    """The caller's environment, less what marks an agent or ties git to one checkout."""
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if name not in _DROPPED and not name.startswith(_AGENT_SESSION)
+    }
+
+
+def minimal() -> dict[str, str]:
+    """For processes that outlive their caller and serve others: no markers and no secrets."""
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if name in _LOGIN | _DESKTOP or name.startswith(("LC_", "XDG_"))
+    }

@@ -1,0 +1,67 @@
+"""Reading and writing files so that a crash never leaves half of one."""
+
+import os
+from pathlib import Path
+
+from woodlot.model.problem import Problem
+
+
+def write_atomically(path: Path, data: bytes, *, mode: int = 0o666, durable: bool = False) -> None:
+    """`durable` also survives a power cut; files that can be derived again do without."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{path.name[:100]}.{os.urandom(6).hex()}.woodlot-tmp")
+    try:
+        with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        temporary.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        temporary.unlink(missing_ok=True)
+    if durable:
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def write_if_changed(path: Path, data: bytes, *, mode: int = 0o666) -> bool:
+    if read_bytes(path) == data:
+        return False
+    write_atomically(path, data, mode=mode)
+    return True
+
+
+def read_bytes(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def read_text(path: Path, limit: int = 1_000_000) -> str | None:
+    """A file that a person wrote: a byte-order mark and CRLF line ends make no difference."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(limit + 1)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except UnicodeDecodeError:
+        raise Problem(f"{path} is not UTF-8 text", hint="save it as UTF-8") from None
+    if len(text) > limit:
+        raise Problem(f"{path} is over the limit of {limit:,} characters", hint="shorten it")
+    return text
+
+
+def tail(path: Path, limit: int, *, start: int = 0) -> bytes:
+    """At most the last `limit` bytes, and none before `start`."""
+    try:
+        with path.open("rb") as file:
+            file.seek(max(start, file.seek(0, os.SEEK_END) - limit))
+            return file.read(limit)
+    except FileNotFoundError:
+        return b""

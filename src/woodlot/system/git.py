@@ -1,0 +1,112 @@
+"""Running git in one checkout, and the plumbing that several operations share."""
+
+from collections.abc import Container, Iterable
+from pathlib import Path
+
+from woodlot.model.problem import Problem
+from woodlot.system import environment, programs
+from woodlot.system.environment import Environment
+from woodlot.system.programs import Result
+
+
+class Git:
+    def __init__(self, folder: Path, env: Environment | None = None) -> None:
+        self.folder = folder
+        self._env = dict(env or {})
+
+    @classmethod
+    def at(cls, root: Path) -> "Git":
+        """git for exactly this checkout. If its .git is gone, git must not find the one above."""
+        return cls(root, {"GIT_DIR": str(root / ".git"), "GIT_WORK_TREE": str(root)})
+
+    def with_env(self, **variables: str) -> "Git":
+        return Git(self.folder, self._env | variables)
+
+    def run(self, *args: str, stdin: str = "", accept: Container[int] = (0,), timeout: float = 600) -> Result:
+        # Optional locks would make an agent's own git commands fail while we look.
+        env = environment.inherited() | programs.child_tag() | {"GIT_OPTIONAL_LOCKS": "0"} | self._env
+        return programs.run(
+            ["git", *args], cwd=self.folder, env=env, stdin=stdin, accept=accept, timeout=timeout
+        )
+
+    def text(self, *args: str, stdin: str = "") -> str:
+        return self.run(*args, stdin=stdin).out.removesuffix("\n")
+
+    def fields(self, *args: str, stdin: str = "") -> list[str]:
+        """The output of a command that was given -z."""
+        return self.run(*args, stdin=stdin).out.split("\0")[:-1]
+
+    def path(self, name: str) -> Path:
+        """Where git keeps `name` for this checkout."""
+        return self.folder / self.text("rev-parse", "--git-path", name)
+
+    def setting(self, key: str, kind: str = "") -> str:
+        flags = [f"--type={kind}"] if kind else []
+        return self.run("config", *flags, "--get", key, accept=(0, 1)).out.strip()
+
+    def resolve(self, revision: str) -> str | None:
+        found = self.run("rev-parse", "--quiet", "--verify", "--end-of-options", revision, accept=(0, 1))
+        return found.out.strip() if found.code == 0 else None
+
+    def tip(self, branch: str) -> str | None:
+        return self.resolve(f"refs/heads/{branch}")
+
+    def head(self) -> str:
+        return self.text("rev-parse", "--verify", "HEAD")
+
+    def tree_of(self, commit: str) -> str:
+        return self.text("rev-parse", "--verify", f"{commit}^{{tree}}")
+
+    def parents(self, commit: str) -> list[str]:
+        return self.text("rev-parse", f"{commit}^@").split()
+
+    def current_branch(self) -> str | None:
+        ref = self.run("symbolic-ref", "--quiet", "HEAD", accept=(0, 1)).out.strip()
+        return ref.removeprefix("refs/heads/") or None
+
+    def is_ancestor(self, commit: str, of: str) -> bool:
+        return self.run("merge-base", "--is-ancestor", commit, of, accept=(0, 1)).code == 0
+
+    def changed_paths(self, old: str, new: str) -> list[str]:
+        return self.fields("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
+
+    def set_ref(self, ref: str, value: str) -> None:
+        self.run("update-ref", ref, value)
+
+    def move_branch(self, branch: str, *, old: str, new: str, reason: str) -> None:
+        """Compare-and-swap: fails if the branch is no longer at `old`."""
+        self.run("update-ref", "-m", f"woodlot: {reason}", f"refs/heads/{branch}", new, old)
+
+    def commit(self, tree: str, parents: Iterable[str], message: str) -> str:
+        """A commit by the user, signed if they sign theirs. No branch moves."""
+        signed = self.setting("commit.gpgSign", "bool") == "true"  # commit-tree does not read the setting
+        try:
+            return self._commit_tree(tree, parents, message, "-S" if signed else "--no-gpg-sign")
+        except Problem as problem:
+            settings = "user.name, user.email" + (" and signing" if signed else "")
+            hint = f"check git's {settings} settings, then run the command again"
+            raise Problem("git could not make the commit", output=problem.output, hint=hint) from None
+
+    def private_commit(self, tree: str, parents: Iterable[str], message: str) -> str:
+        """A commit that never lands, so it needs neither the user's identity nor their key."""
+        identity = {
+            f"GIT_{role}_{part}": "woodlot" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")
+        }
+        return self.with_env(**identity)._commit_tree(tree, parents, message, "--no-gpg-sign")
+
+    def _commit_tree(self, tree: str, parents: Iterable[str], message: str, signing: str) -> str:
+        flags = [word for parent in parents for word in ("-p", parent)]
+        return self.text("commit-tree", signing, *flags, tree, stdin=message.rstrip("\n") + "\n")
+
+    def merge_trees(self, ours: str, theirs: str) -> tuple[str, list[str]]:
+        """Merge two commits without a checkout. Returns the tree and the paths in conflict."""
+        flags = ["--write-tree", "--name-only", "--no-messages", "-z"]
+        result = self.run("merge-tree", *flags, ours, theirs, accept=(0, 1))
+        if not result.out:  # exit 1 is also how it reports a bad argument
+            raise Problem("git could not merge", output=result.err, hint="fix that, then try again")
+        tree, *conflicts = result.out.split("\0")
+        return tree, list(filter(None, conflicts))
+
+
+def null_terminated(items: Iterable[str]) -> str:
+    return "".join(f"{item}\0" for item in items)

@@ -1,0 +1,51 @@
+"""Clearing up after a woodlot command that was killed while git was running."""
+
+import time
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
+
+from woodlot.system import environment, processes, programs
+from woodlot.system.locks import Note
+from woodlot.system.repository import Repository
+
+_CLOCK_SLACK = 0.05  # file times come from a coarser clock than time.time()
+_PATIENCE = 5
+
+
+def recover(repository: Repository, killed: Note) -> None:
+    """End what the command left running, then remove the lock files that its git left behind."""
+    processes.end(processes.tagged(environment.PARENT, programs.parent_tag(killed.process)))
+    git_dir = repository.git_dir
+    # The main checkout's index.lock is not here: woodlot's git never takes it.
+    candidates = chain(
+        (git_dir / name for name in ("HEAD.lock", "config.lock", "packed-refs.lock", "packed-refs.new")),
+        git_dir.glob("refs/**/*.lock"),
+        git_dir.glob("worktrees/*/*.lock"),
+    )
+    suspects = {path: made for path in candidates if (made := _made_at(path)) >= killed.since - _CLOCK_SLACK}
+    if not suspects:
+        return
+    # Any git that is at work now could own one. Once those have ended, a lock that is unchanged has no owner.
+    folders = [git_dir, repository.root, *(_worktree_of(path) for path in suspects)]
+    rivals = [process for process, name in processes.working_in(*folders) if name.startswith("git")]
+    deadline = time.monotonic() + _PATIENCE
+    while any(map(processes.alive, rivals)):
+        if time.monotonic() > deadline:
+            return
+        time.sleep(0.05)
+    for path, made in suspects.items():
+        if _made_at(path) == made:
+            path.unlink(missing_ok=True)
+
+
+def _made_at(path: Path) -> float:
+    with suppress(FileNotFoundError):
+        return path.stat().st_mtime
+    return 0
+
+
+def _worktree_of(lock: Path) -> Path:
+    with suppress(OSError):
+        return (lock.parent / (lock.parent / "gitdir").read_text().strip()).resolve().parent
+    return lock.parent

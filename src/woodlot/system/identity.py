@@ -1,0 +1,24 @@
+"""Telling a process from a later one with the same pid. The hook uses this, so it stays light."""
+
+import sys
+
+
+def start_time(pid: int) -> str | None:
+    """An opaque mark of when a process started, or None if it is not running."""
+    if sys.platform == "linux":
+        # Ticks since boot, unlike psutil's wall-clock time, do not move when the clock is set.
+        try:
+            with open(f"/proc/{pid}/stat", "rb") as stat:
+                state, *fields = stat.read().rpartition(b")")[2].split()
+        except (FileNotFoundError, ProcessLookupError):
+            return None
+        with open("/proc/sys/kernel/random/boot_id", "rb") as boot:
+            return None if state in b"ZX" else (boot.read(8) + b"-" + fields[18]).decode()
+    else:
+        import psutil
+
+        try:
+            process = psutil.Process(pid)
+            return None if process.status() == psutil.STATUS_ZOMBIE else str(process.create_time())
+        except psutil.NoSuchProcess:
+            return None

@@ -1,0 +1,87 @@
+"""Locks between processes. The kernel frees one when its holder dies, and the file says who that was."""
+
+import fcntl
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import msgspec
+
+from woodlot.model.feature import Process
+from woodlot.system import files, processes
+
+
+class Note(msgspec.Struct, frozen=True):
+    """Left in the lock file while it is held."""
+
+    process: Process
+    purpose: str
+    since: float
+
+
+class Lock:
+    def __init__(self, descriptor: int, killed: Note | None) -> None:
+        self._descriptor = descriptor
+        # Until the mess of a killed holder is cleared up, the note must cover its time too.
+        self._since = killed.since if killed else time.time()
+        self.killed = killed  # the previous holder, if it died holding the lock
+        self.purpose = ""
+
+    def describe(self, purpose: str) -> None:
+        self.purpose = purpose
+        note = msgspec.json.encode(Note(processes.myself(), purpose, self._since))
+        os.pwrite(self._descriptor, note.ljust(256), 0)  # one write, so no reader sees an empty file
+
+
+@contextmanager
+def try_lock(path: Path, purpose: str) -> Iterator[Lock | None]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+    try:
+        lock = Lock(descriptor, _note(path)) if _acquire(descriptor) else None
+        try:
+            if lock:
+                lock.describe(purpose)
+            yield lock
+        finally:
+            if lock:
+                os.ftruncate(descriptor, 0)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def lock(path: Path, purpose: str, on_wait: Callable[[Note], None] = lambda _: None) -> Iterator[Lock]:
+    """`on_wait` is told once who holds the lock, if the wait is long enough to notice."""
+    patience: float | None = time.monotonic() + 1
+    pause = 0.002
+    while True:
+        with try_lock(path, purpose) as held:
+            if held:
+                yield held
+                return
+        if patience and time.monotonic() > patience and (note := holder(path)):
+            on_wait(note)
+            patience = None
+        time.sleep(pause := min(pause * 1.5, 0.05))
+
+
+def holder(path: Path) -> Note | None:
+    """Who holds the lock now. Only reads, so it works in a sandbox."""
+    note = _note(path)
+    return note if note and processes.alive(note.process) else None
+
+
+def _acquire(descriptor: int) -> bool:
+    with suppress(BlockingIOError):
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return True
+    return False
+
+
+def _note(path: Path) -> Note | None:
+    with suppress(msgspec.DecodeError):
+        return msgspec.json.decode(files.read_bytes(path) or b"", type=Note)
+    return None

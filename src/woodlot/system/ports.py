@@ -1,0 +1,29 @@
+"""Choosing TCP ports."""
+
+import socket
+from collections.abc import Container, Iterable
+
+from woodlot.model.problem import Problem
+
+_PORTS = range(19000, 32000)  # below the range that Linux hands to outgoing connections
+
+
+def free_ports(names: Iterable[str], leased: Container[int]) -> dict[str, int]:
+    free = (port for port in _PORTS if port not in leased and _can_bind(port))
+    try:
+        return {name: next(free) for name in names}
+    except StopIteration:
+        raise Problem(f"no port from {_PORTS[0]} to {_PORTS[-1]} is free", hint="woodlot list") from None
+
+
+def _can_bind(port: int) -> bool:
+    dual = socket.has_dualstack_ipv6()  # a dev server on `localhost` may listen on ::1 alone
+    family = socket.AF_INET6 if dual else socket.AF_INET
+    with socket.socket(family) as probe:
+        if dual:
+            probe.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 0)
+        try:
+            probe.bind(("", port))
+        except OSError:
+            return False
+    return True

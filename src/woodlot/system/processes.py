@@ -1,0 +1,75 @@
+"""Finding and ending processes. psutil is slow to import, so it is loaded only where it is needed."""
+
+import os
+import signal
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from woodlot.model.feature import Process
+from woodlot.system.identity import start_time
+
+
+def identify(pid: int) -> Process | None:
+    started = start_time(pid)
+    return Process(pid, started) if started else None
+
+
+def myself() -> Process:
+    return Process(os.getpid(), start_time(os.getpid()) or "")
+
+
+def alive(process: Process | None) -> bool:
+    return process is not None and start_time(process.pid) == process.started
+
+
+def ancestors() -> list[Process]:
+    """Nearest first."""
+    import psutil
+
+    return list(filter(None, (identify(parent.pid) for parent in psutil.Process().parents())))
+
+
+def descendants(process: Process | None) -> list[Process]:
+    import psutil
+
+    with suppress(psutil.Error):
+        if process and alive(process):
+            children = psutil.Process(process.pid).children(recursive=True)
+            return list(filter(None, (identify(child.pid) for child in children)))
+    return []
+
+
+def tagged(variable: str, value: str) -> Iterator[Process]:
+    """Other processes that have this variable in their environment."""
+    import psutil
+
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.environ().get(variable) == value and process.pid != os.getpid():
+                yield from filter(None, [identify(process.pid)])
+
+
+def working_in(*folders: Path) -> Iterator[tuple[Process, str]]:
+    """Other processes whose current folder is inside one of these, with their names."""
+    import psutil
+
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            cwd = Path(process.cwd())
+            inside = process.pid != os.getpid() and any(cwd.is_relative_to(folder) for folder in folders)
+            if inside and (found := identify(process.pid)):
+                yield found, process.name()
+
+
+def end(processes: Iterable[Process | None], *, grace: float = 5) -> None:
+    """Ask the processes to end, and kill those that have not after `grace` seconds."""
+    remaining = [process for process in processes if process]
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        for process in filter(alive, remaining):
+            with suppress(ProcessLookupError, PermissionError):
+                os.kill(process.pid, number)
+        deadline = time.monotonic() + grace
+        while (remaining := list(filter(alive, remaining))) and time.monotonic() < deadline:
+            time.sleep(0.02)

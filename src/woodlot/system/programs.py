@@ -1,0 +1,86 @@
+"""Starting programs: always with an argument list, a folder, an environment and a time limit."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Container, Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from woodlot.model.feature import Process
+from woodlot.model.problem import Problem
+from woodlot.system import environment, processes
+from woodlot.system.environment import Environment
+
+ANY_EXIT = range(256)
+
+
+class Result(NamedTuple):
+    code: int
+    out: str  # bytes that are not UTF-8 survive as surrogates, as they do in file names
+    err: str
+
+
+def require(program: str, install: str, path: str | None = None) -> str:
+    if found := shutil.which(program, path=path):
+        return found
+    raise Problem(f"{program} is not installed, or not on PATH", hint=install)
+
+
+def parent_tag(process: Process) -> str:
+    return f"{process.pid}:{process.started}"
+
+
+@cache
+def child_tag() -> dict[str, str]:
+    """Lets a later command find what this one left running when it was killed."""
+    return {environment.PARENT: parent_tag(processes.myself())}
+
+
+def run(
+    args: Sequence[str],
+    *,
+    cwd: Path,
+    env: Environment,
+    stdin: str = "",
+    accept: Container[int] = (0,),
+    timeout: float = 600,
+) -> Result:
+    """Any exit code outside `accept` raises, so a failure cannot pass for an answer."""
+    name = " ".join([Path(args[0]).name, *[arg for arg in args[1:] if arg.replace("-", "").isalpha()][:2]])
+    pipe = subprocess.PIPE
+    try:
+        child = subprocess.Popen(args, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe)
+    except FileNotFoundError:
+        if not cwd.is_dir():
+            raise Problem(f"the folder {cwd} is gone", hint="move it back, or see `woodlot list`") from None
+        raise Problem(f"{args[0]} is not installed, or not on PATH", hint=f"install {args[0]}") from None
+    with child:
+        try:
+            out, err = child.communicate(os.fsencode(stdin), timeout)
+        except subprocess.TimeoutExpired:
+            raise Problem(f"`{name}` did not answer within {timeout:g} s", hint="try again") from None
+        finally:
+            if child.poll() is None:
+                processes.end([processes.identify(child.pid)])  # asked first, git removes its lock files
+    result = Result(child.returncode, os.fsdecode(out), os.fsdecode(err))
+    if result.code not in accept:
+        output = result.err.strip() or result.out.strip()[-2000:]
+        raise Problem(f"`{name}` failed in {cwd}", output=output, hint="fix that, then run the command again")
+    return result
+
+
+def detach(args: Sequence[str], *, env: Environment, log: Path) -> None:
+    """Start a process that outlives this one and is nobody's descendant."""
+    with log.open("ab") as output:
+        subprocess.run(
+            ["/bin/sh", "-c", '"$@" &', "sh", *args],
+            cwd="/",
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+            check=True,
+        )

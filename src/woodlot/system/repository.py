@@ -1,0 +1,98 @@
+"""A repository and its worktrees. A repository is identified by its common git directory."""
+
+import os
+import re
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+from woodlot.model.problem import Problem
+from woodlot.system import files
+from woodlot.system.git import Git
+
+
+class Worktree(NamedTuple):
+    path: Path
+    branch: str | None
+    lock_reason: str | None
+
+
+class Repository(NamedTuple):
+    root: Path  # the main checkout, or the folder that stands for a bare repository
+    git_dir: Path
+
+    @property
+    def git(self) -> Git:
+        """For refs and objects, which all worktrees share."""
+        return Git(self.git_dir, {"GIT_DIR": str(self.git_dir)})
+
+    @property
+    def bare(self) -> bool:
+        if self.root == self.git_dir:
+            return True
+        return self.git.setting("core.bare", "bool") == "true"
+
+    def worktree_folder(self, setting: str) -> Path:
+        return (self.root / os.path.expanduser(setting.replace("{repo}", self.root.name))).resolve()
+
+    def worktrees(self) -> list[Worktree]:
+        """Every checkout, the main one first if there is one."""
+        found = []
+        for index, block in enumerate(
+            self.git.text("worktree", "list", "--porcelain", "-z").split("\0\0")[:-1]
+        ):
+            keys = dict(line.partition(" ")[::2] for line in block.split("\0"))
+            if "bare" not in keys:
+                # For a submodule, git names the git directory as the main worktree.
+                path = self.root if index == 0 else Path(keys["worktree"]).resolve()
+                found.append(
+                    Worktree(
+                        path, keys.get("branch", "").removeprefix("refs/heads/") or None, keys.get("locked")
+                    )
+                )
+        return found
+
+    def admin_dir(self, worktree: Path) -> Path | None:
+        """A linked worktree's own git directory, found even when its folder is gone."""
+        pointer = files.read_bytes(worktree / ".git") if (worktree / ".git").is_file() else None
+        likely = [worktree / os.fsdecode(pointer).removeprefix("gitdir: ").rstrip("\n")] if pointer else []
+        for folder in chain(likely, self.git_dir.glob("worktrees/*")):
+            back = os.fsdecode(files.read_bytes(folder / "gitdir") or b"").rstrip("\n")
+            if back and (folder / back).resolve() == worktree / ".git":
+                return folder.resolve()
+        return None
+
+    def exclude(self, paths: list[str]) -> None:
+        """Hide paths from `git status` in every checkout, without touching a tracked file."""
+        file = self.git_dir / "info" / "exclude"
+        present = files.read_bytes(file) or b""
+        patterns = [os.fsencode("/" + re.sub(r"([\\*?\[ ])", r"\\\1", path)) for path in paths]
+        if missing := [pattern for pattern in patterns if pattern not in present.splitlines()]:
+            separator = b"\n" if present and not present.endswith(b"\n") else b""
+            added = b"".join(_EXCLUDE_MARK + pattern + b"\n" for pattern in missing)
+            files.write_atomically(file.resolve(), present + separator + added)
+
+
+_EXCLUDE_MARK = b"# woodlot\n"
+
+
+def find_repository(folder: Path) -> Repository:
+    git = Git(folder)
+    found = git.run("rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir", accept=(0, 128))
+    if found.code != 0:
+        raise Problem(
+            f"{folder} is not in a git repository that git can open",
+            output="" if "not a git repository" in found.err else found.err,
+            hint="change to your project's folder, or start one with `git init`",
+        )
+    git_dir, own_git_dir = (Path(line).resolve() for line in found.out.split("\n")[:2])
+    if git_dir.name == ".git":
+        return Repository(git_dir.parent, git_dir)
+    # A submodule, a separate git directory, or a bare repository.
+    inner = Git(git_dir, {"GIT_DIR": str(git_dir)})
+    if configured := inner.setting("core.worktree"):
+        return Repository((git_dir / configured).resolve(), git_dir)
+    if git_dir == own_git_dir and (top := git.run("rev-parse", "--show-toplevel", accept=(0, 128)).out):
+        return Repository(Path(top.removesuffix("\n")).resolve(), git_dir)
+    hidden_in_project = git_dir.name.startswith(".") and (git_dir.parent / ".git").is_file()
+    return Repository(git_dir.parent if hidden_in_project else git_dir, git_dir)

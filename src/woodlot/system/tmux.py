@@ -1,0 +1,109 @@
+"""Driving tmux. Names and ids are reused, so a pane is only ever found by the token that we put on it."""
+
+import os
+from collections.abc import Container, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from woodlot.model.problem import Problem
+from woodlot.system import environment, programs
+from woodlot.system.programs import Result
+
+_TOKEN = "@woodlot_token"
+_NO_SERVER = ("no server running", "No such file or directory", "Connection refused", "server exited")
+
+
+class Pane(NamedTuple):
+    id: str
+    pid: int
+    session_id: str
+    session_name: str
+    socket: str
+
+
+class Screen(NamedTuple):
+    lines: list[str]
+    cursor_x: int
+    cursor_y: int
+
+
+_PANE_FORMAT = "#{pane_id}\t#{pane_pid}\t#{session_id}\t#{session_name}\t#{socket_path}"
+
+
+def require_tmux() -> None:
+    programs.require("tmux", "install it with `sudo apt install tmux` or `brew install tmux`")
+
+
+def current_socket() -> str:
+    """The server that the caller is inside, if any."""
+    return os.environ.get("TMUX", "").rsplit(",", 2)[0]
+
+
+class Tmux:
+    def __init__(self, socket: str) -> None:
+        """An empty `socket` means the user's default server."""
+        # -u: without a UTF-8 locale, tmux would turn tabs and other characters in its answers into _.
+        self.command = ["tmux", "-u", *(["-S", socket] if socket else [])]
+
+    def run(self, *commands: Sequence[str], stdin: str = "", accept: Container[int] = (0,)) -> Result:
+        args = list(self.command)
+        for command in commands:
+            # tmux takes a trailing ; for the end of a command.
+            args += [word[:-1] + "\\;" if word.endswith(";") else word for word in command] + [";"]
+        # A server that this call starts keeps our environment and hands it to every later session.
+        env = environment.minimal()
+        return programs.run(args[:-1], cwd=Path("/"), env=env, stdin=stdin, accept=accept, timeout=10)
+
+    def start(self, name: str, token: str, folder: Path, args: Sequence[str]) -> Pane:
+        """A new detached session, under `name` or the first free variant of it."""
+        place = ["-c", str(folder).replace("#", "##"), "-x", "160", "-y", "48"]
+        for suffix in ("", *(f"-{number}" for number in range(2, 50))):
+            result = self.run(
+                ["new-session", "-d", "-P", "-F", _PANE_FORMAT, "-s", name + suffix, *place, "--", *args],
+                ["set-option", "-p", _TOKEN, token],
+                # A user's global settings must not end the session or keep its dead pane.
+                ["set-option", "destroy-unattached", "off"],
+                ["set-option", "-p", "remain-on-exit", "off"],
+                accept=(0, 1),
+            )
+            if result.code == 0:
+                return _pane(result.out)
+            # The server may be just exiting, with its last session.
+            if not any(cause in result.err for cause in ("duplicate session", "server exited")):
+                break
+        raise Problem("tmux could not start a session", output=result.err, hint="check that `tmux new` works")
+
+    def find(self, token: str) -> Pane | None:
+        """None means that the pane is gone. If tmux cannot tell, this raises."""
+        result = self.run(["list-panes", "-a", "-F", f"#{{{_TOKEN}}}\t{_PANE_FORMAT}"], accept=(0, 1))
+        if result.code != 0 and not any(cause in result.err for cause in (*_NO_SERVER, "no current target")):
+            raise Problem("tmux did not list its panes", output=result.err, hint="check that `tmux ls` works")
+        rows = (line.partition("\t") for line in result.out.split("\n"))
+        return next((_pane(rest) for found, _, rest in rows if found == token), None)
+
+    def screen(self, pane: Pane) -> Screen:
+        cursor = ["display-message", "-p", "-t", pane.id, "#{cursor_x} #{cursor_y}"]
+        position, *lines = self.run(cursor, ["capture-pane", "-p", "-t", pane.id]).out.split("\n")
+        return Screen(lines, *map(int, position.split()))
+
+    def last_keystroke(self, pane: Pane) -> float:
+        """When someone attached to the pane's session last pressed a key; 0 if nobody is attached."""
+        times = self.run(["list-clients", "-t", pane.session_id, "-F", "#{client_activity}"]).out.split()
+        return max(map(float, times), default=0)
+
+    def paste(self, pane: Pane, text: str) -> None:
+        self._write(pane, text, "-p")
+
+    def press_enter(self, pane: Pane) -> None:
+        # Unlike send-keys, this reaches the program in copy mode, and ignores synchronize-panes.
+        self._write(pane, "\r")
+
+    def _write(self, pane: Pane, text: str, *flags: str) -> None:
+        buffer = f"woodlot-{os.getpid()}"
+        paste = ["paste-buffer", "-d", *flags, "-b", buffer, "-t", pane.id]
+        self.run(["load-buffer", "-b", buffer, "-"], paste, stdin=text)
+
+
+def _pane(line: str) -> Pane:
+    pane, pid, session_id, session_name, socket = line.rstrip("\n").split("\t")
+    return Pane(pane, int(pid), session_id, session_name, socket)
