@@ -1,0 +1,46 @@
+"""Files that set-up or validation wrote and git does not ignore. They stay out of a review while unchanged."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from woodlot.system import files
+
+
+class Byproducts:
+    def __init__(self, record: Path, worktree: Path) -> None:
+        self._record = record
+        self._worktree = worktree
+        # path -> [size and time, digest]. json, not msgspec: a file's name may not be UTF-8.
+        self._seen: dict[str, list[str]] = json.loads(files.read_bytes(record) or b"{}")
+
+    def unchanged(self, path: str) -> bool:
+        if path not in self._seen:
+            return False
+        stamp, digest = self._seen[path]
+        return stamp == self._stamp(path) or digest == self._digest(path)
+
+    def add(self, paths: Iterable[str]) -> None:
+        if fresh := {
+            path: [self._stamp(path), self._digest(path)] for path in paths if not self.unchanged(path)
+        }:
+            self._seen |= fresh
+            files.write_atomically(self._record, json.dumps(self._seen).encode(), durable=True)
+
+    def _stamp(self, path: str) -> str:
+        try:
+            stat = (self._worktree / path).lstat()
+        except OSError:
+            return ""
+        return f"{stat.st_size} {stat.st_ctime_ns}"
+
+    def _digest(self, path: str) -> str:
+        file = self._worktree / path
+        if file.is_symlink():
+            return f"link to {os.readlink(file)}"
+        if not file.is_file():
+            return ""
+        with file.open("rb") as content:
+            return f"{file.stat().st_mode:o} {hashlib.file_digest(content, 'sha256').hexdigest()}"

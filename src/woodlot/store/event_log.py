@@ -1,0 +1,70 @@
+"""events.jsonl. Events are saved in the registry first and appended here second, so a kill loses none."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+Json = dict[str, Any]
+
+
+class Batch(msgspec.Struct, frozen=True):
+    """The events of the registry's latest change, and where in the log they belong."""
+
+    offset: int = 0
+    events: tuple[Json, ...] = ()
+
+
+class EventLog:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def size(self) -> int:
+        return self.path.stat().st_size if self.path.exists() else 0
+
+    def unwritten(self, batch: Batch) -> list[Json]:
+        if not batch.events or self.size() < batch.offset:
+            return []  # a shorter log was rotated by its user, and took the batch with it
+        written = list(self.since(batch.offset))
+        return [event for event in batch.events if event not in written]
+
+    def complete(self, batch: Batch) -> None:
+        """Append what is missing of the batch. Needs the registry's lock."""
+        if not (missing := self.unwritten(batch)):
+            return
+        with self.path.open("ab+") as log:
+            size = log.seek(0, os.SEEK_END)
+            torn = size > 0 and os.pread(log.fileno(), 1, size - 1) != b"\n"
+            log.write(b"\n" * torn + msgspec.json.Encoder().encode_lines(missing))
+            log.flush()
+            os.fsync(log.fileno())
+
+    def since(self, offset: int) -> Iterator[Json]:
+        with suppress(FileNotFoundError), self.path.open("rb") as log:
+            log.seek(offset)
+            yield from _parsed(log)
+
+    def newest_first(self, batch: Batch) -> Iterator[Json]:
+        """Reads from the end, so the cost does not grow with the log."""
+        return chain(reversed(self.unwritten(batch)), _parsed(lines_from_end(self.path)))
+
+
+def lines_from_end(path: Path) -> Iterator[bytes]:
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        position, partial = file.seek(0, os.SEEK_END), b""
+        while position > 0:
+            size = min(position, 65536)
+            position = file.seek(position - size)
+            partial, *whole = (file.read(size) + partial).split(b"\n")
+            yield from reversed(whole)
+        yield partial
+
+
+def _parsed(lines: Iterable[bytes]) -> Iterator[Json]:
+    for line in lines:
+        with suppress(msgspec.DecodeError, UnicodeDecodeError):  # a torn line spoils only itself
+            yield msgspec.json.decode(line, type=dict)

@@ -1,0 +1,87 @@
+"""A feature's own folder: what is too large, too private or too changeable for the registry."""
+
+import json
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from woodlot.model.activity import Pulse, Signal, pulse
+from woodlot.system import files
+from woodlot.system.environment import Environment
+
+_ACTIVITY_WINDOW = 32_000  # bytes: a few hundred signals are plenty to tell the present state
+
+
+class MessageFiles(NamedTuple):
+    text: Path
+    pasted: Path  # made just before the paste, so that a delivery that is killed is not repeated
+    entered: Path  # likewise, just before Enter
+    received: Path  # the hook renames `pasted` to this when the agent reports the prompt
+
+    def entered_at(self) -> float:
+        with suppress(FileNotFoundError):
+            return self.entered.stat().st_mtime
+        return 0
+
+
+class FeatureFiles:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.log = path / "log"
+        self.activity = path / "activity.jsonl"  # appended to by the hook
+        self.typing = path / "typing"  # while it is fresh, the hook holds tool calls back
+        self.last_screen = path / "last-screen"
+        self.byproducts = path / "byproducts.json"
+        self._task = path / "task.md"
+        self._environment = path / "environment.json"
+
+    def create(self) -> None:
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    def save_task(self, text: str) -> None:
+        files.write_atomically(self._task, text.encode(), durable=True)
+
+    def task(self) -> str:
+        return (files.read_bytes(self._task) or b"").decode()
+
+    def save_environment(self, env: Environment) -> None:
+        # json, not msgspec: a variable may hold bytes that are not UTF-8.
+        files.write_atomically(self._environment, json.dumps(dict(env)).encode(), mode=0o600, durable=True)
+
+    def environment(self) -> dict[str, str]:
+        """The environment of whoever launched the feature, for the processes that work on it later."""
+        saved: dict[str, str] = json.loads(files.read_bytes(self._environment) or b"{}")
+        return saved
+
+    def forget_environment(self) -> None:
+        self._environment.unlink(missing_ok=True)
+
+    def save_message(self, text: str) -> str:
+        """Returns the id to put in the record's outbox."""
+        message_id = os.urandom(6).hex()
+        files.write_atomically(self.message(message_id).text, text.encode(), durable=True)
+        return message_id
+
+    def message(self, message_id: str) -> MessageFiles:
+        return MessageFiles(*(self.path / "messages" / f"{message_id}.{end}" for end in MessageFiles._fields))
+
+    def forget_typing(self) -> None:
+        """A new run has an empty input box, whatever was typed into the last one."""
+        for pattern in ("*.pasted", "*.entered"):
+            for mark in self.path.glob(f"messages/{pattern}"):
+                mark.unlink()
+
+    def signal(self, kind: str) -> None:
+        with self.activity.open("ab") as log:
+            log.write(msgspec.json.encode(Signal(time.time(), kind)) + b"\n")
+
+    def pulse(self) -> Pulse:
+        signals = []
+        for line in files.tail(self.activity, _ACTIVITY_WINDOW).splitlines():
+            with suppress(msgspec.DecodeError):  # the window may begin inside a line
+                signals.append(msgspec.json.decode(line, type=Signal))
+        return pulse(signals)

@@ -1,0 +1,52 @@
+"""Fixed paths in the fleet folder that lead to the installed woodlot.
+
+Agents' settings name only these, so repairing them after an upgrade also mends sessions that are running.
+"""
+
+import os
+import shlex
+import sys
+from pathlib import Path
+
+import msgspec
+
+import woodlot
+from woodlot.store.home import Home
+from woodlot.system import files
+
+HOOK_SCRIPT = "woodlot-hook.py"
+
+# -P keeps the current folder, which is somebody's project, off the import path.
+_PYTHON = [sys.executable, "-P"]
+
+
+def hook_command(home: Home, client: str) -> str:
+    python = shlex.join(
+        [str(home.path / "hook" / "python"), "-I", "-S", str(home.path / "hook" / HOOK_SCRIPT)]
+    )
+    # Python exits 2 when its script is missing, which clients take for a denial, in every session.
+    return f"{python} {client} || exit 1"
+
+
+def background_command(home: Home, *args: str) -> list[str]:
+    return [*_PYTHON, "-m", "woodlot.background", str(home.path), *args]
+
+
+def install_launchers(home: Home) -> None:
+    # The hook starts without site-packages, for speed, and is told where the code and libraries are.
+    folders = dict.fromkeys(str(Path(module.__file__ or "").parents[1]) for module in (woodlot, msgspec))
+    script = (
+        f"import sys\nsys.path += {list(folders)!a}\n"
+        f"from woodlot.hook.main import main\nmain({str(home.path)!a}, {background_command(home)!a})\n"
+    )
+    files.write_if_changed(home.path / "hook" / HOOK_SCRIPT, script.encode())
+    _link(home.path / "hook" / "python", Path(sys.executable).resolve())
+    shim = f'#!/bin/sh\nexec {shlex.join(_PYTHON)} -m woodlot "$@"\n'
+    files.write_if_changed(home.bin / "woodlot", os.fsencode(shim), mode=0o777)
+
+
+def _link(link: Path, target: Path) -> None:
+    if not link.is_symlink() or link.readlink() != target:
+        draft = link.with_name(f".{link.name}.{os.urandom(6).hex()}")
+        draft.symlink_to(target)
+        draft.replace(link)

@@ -1,0 +1,178 @@
+"""registry.json, the one truth about features. Other tools may write it too, and what they wrote is kept."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from woodlot.model.events import Event, events_between
+from woodlot.model.feature import Feature
+from woodlot.model.problem import Problem
+from woodlot.store import views
+from woodlot.store.event_log import Batch, EventLog, Json
+from woodlot.store.home import Home
+from woodlot.system import clock, files, locks
+
+VERSION = 1
+
+
+class Contents:
+    """The registry at one moment."""
+
+    def __init__(self, document: Json, features: dict[str, Feature]) -> None:
+        self.document = document
+        self.features = features  # woodlot's own, by name
+        self.last_events = msgspec.convert(document.get("lastEvents", {}), Batch)
+
+    @property
+    def records(self) -> dict[str, Json]:
+        """Every feature as it is stored, other tools' included."""
+        records: dict[str, Json] = self.document["features"]
+        return records
+
+    def unfinished(self) -> list[Feature]:
+        return [feature for feature in self.features.values() if not feature.finished]
+
+    def is_finished(self, name: str) -> bool:
+        if name in self.features:
+            return self.features[name].finished
+        return self.records[name].get("status") in ("done", "abandoned")
+
+    def current(self, feature: Feature) -> Feature:
+        """The latest state of the same record, never of a namesake."""
+        found = self.features.get(feature.name)
+        if found is None or found.id != feature.id:
+            raise Problem(f"{feature.name} was removed meanwhile", hint="woodlot list --all")
+        return found
+
+
+class Transaction(Contents):
+    """Changes that are saved together or not at all."""
+
+    def __init__(self, contents: Contents) -> None:
+        super().__init__(contents.document, contents.features)
+        self.events: list[Event] = []
+        self.changed: list[tuple[Feature | None, Feature]] = []
+        self.retired: list[Json] = []
+        self.dirty = False
+
+    def put(self, feature: Feature) -> Feature:
+        before = self.features.get(feature.name)
+        if feature == before:
+            return feature
+        now = clock.now()
+        feature = replace(feature, updated_at=now)
+        stored = self.records.get(feature.name, {})
+        self.records[feature.name] = _keep_unknown(stored, _record(before or feature), _record(feature))
+        self.features[feature.name] = feature
+        self.events += events_between(before, feature, now)
+        self.changed.append((before, feature))
+        self.dirty = True
+        return feature
+
+    def drop(self, name: str) -> Json:
+        self.features.pop(name, None)
+        self.dirty = True
+        return self.records.pop(name)
+
+    def archive(self, name: str) -> None:
+        self.retired.append({"name": name, **self.drop(name)})
+
+
+class Registry:
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        self.log = EventLog(home.events)
+
+    def read(self) -> Contents:
+        """Takes no lock: the file is only ever replaced whole."""
+        data = files.read_bytes(self.home.registry)
+        if data is None:
+            return Contents({"version": VERSION, "updated": "", "features": {}}, {})
+        try:
+            document = msgspec.json.decode(data.decode("utf-8-sig"), type=dict)
+            self._check_version(msgspec.convert(document, _Versioned).version)
+            records = msgspec.convert(document, _Outline).features
+            return Contents(
+                document,
+                {name: _feature(name, record) for name, record in records.items() if "woodlotId" in record},
+            )
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise Problem(
+                f"{self.home.registry} is damaged, and was left as it is: {error}",
+                hint="repair it, or move it away; no worktree or branch is touched either way",
+            ) from None
+
+    @contextmanager
+    def transaction(self) -> Iterator[Transaction]:
+        """Holds the registry's lock, so nothing slow belongs inside."""
+        with locks.lock(self.home.lock("registry"), "writing the registry"):
+            change = Transaction(self.read())
+            self.log.complete(change.last_events)
+            yield change
+            if change.dirty:
+                self._save(change)
+
+    def update(self, feature: Feature, change: Callable[[Feature], Feature]) -> Feature:
+        with self.transaction() as registry:
+            return registry.put(change(registry.current(feature)))
+
+    def _save(self, change: Transaction) -> None:
+        if change.retired:
+            self._archive(change.retired)
+        batch = Batch(self.log.size(), tuple(msgspec.to_builtins(change.events)))
+        document = change.document | {"updated": clock.now(), "lastEvents": batch}
+        data = msgspec.json.format(msgspec.json.encode(document)) + b"\n"
+        files.write_atomically(self.home.registry, data, durable=True)
+        # The change is made. What follows is derived from it, and the next write catches up if it fails.
+        with suppress(OSError):
+            self.log.complete(batch)
+        for before, after in change.changed:
+            views.drop_lock(before, after)
+            views.refresh(after)
+
+    def _archive(self, records: list[Json]) -> None:
+        archive = EventLog(self.home.archive)
+        # Looking back a little keeps a repeat after a kill from adding them twice.
+        archive.complete(Batch(max(0, archive.size() - 1_000_000), tuple(records)))
+
+    def _check_version(self, version: int) -> None:
+        if version > VERSION:
+            raise Problem(
+                f"{self.home.registry} has format version {version}, and this woodlot reads up to {VERSION}",
+                hint="upgrade woodlot; the file was left as it is",
+            )
+
+
+class _Versioned(msgspec.Struct):
+    version: int
+
+
+class _Outline(msgspec.Struct):
+    features: dict[str, Json]
+
+
+def _feature(name: str, record: Json) -> Feature:
+    try:
+        return msgspec.convert(record | {"name": name}, Feature)
+    except msgspec.ValidationError as error:
+        raise msgspec.ValidationError(f"in the feature {name}: {error}") from None
+
+
+def _record(feature: Feature) -> Json:
+    record: Json = msgspec.json.decode(msgspec.json.encode(feature))
+    del record["name"]
+    return record
+
+
+def _keep_unknown(stored: Any, known_before: Any, known_after: Any) -> Any:
+    """`known_after`, plus whatever `stored` has, at any depth, that woodlot does not know."""
+    if not all(isinstance(value, dict) for value in (stored, known_before, known_after)):
+        return known_after
+    unknown = {key: value for key, value in stored.items() if key not in known_before}
+    return unknown | {
+        key: _keep_unknown(stored.get(key), known_before.get(key), value)
+        for key, value in known_after.items()
+    }

@@ -1,0 +1,30 @@
+"""What a person has agreed to for one repository."""
+
+from pathlib import Path
+
+import msgspec
+
+from woodlot.model.problem import Problem
+from woodlot.store.home import Home
+from woodlot.system import files
+
+
+class RepositoryState(msgspec.Struct, frozen=True):
+    accepted: dict[str, str] = msgspec.field(default_factory=dict)  # commands, by config key
+    hooked: bool = False  # woodlot's hooks belong in its settings, and are put back if they go missing
+
+
+def _file(home: Home, git_dir: Path) -> Path:
+    return home.repository(git_dir) / "state.json"
+
+
+def read_state(home: Home, git_dir: Path) -> RepositoryState:
+    file = _file(home, git_dir)
+    try:
+        return msgspec.json.decode(files.read_bytes(file) or b"{}", type=RepositoryState)
+    except msgspec.DecodeError as error:
+        raise Problem(f"{file} is damaged: {error}", hint="delete it, then run `woodlot init`") from None
+
+
+def write_state(home: Home, git_dir: Path, state: RepositoryState) -> None:
+    files.write_if_changed(_file(home, git_dir), msgspec.json.encode(state))

@@ -1,0 +1,42 @@
+"""Reading the user's settings and a repository's."""
+
+import tomllib
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from woodlot.model.config import Config, layered, parse_config
+from woodlot.model.problem import Problem
+from woodlot.store.home import Home
+from woodlot.system import files
+from woodlot.system.repository import Repository
+
+CONFIG_FILE = ".agents/.worktree-config.toml"
+
+
+class Settings(NamedTuple):
+    config: Config  # the repository's over the user's
+    commands: dict[str, str]  # those that the repository supplies, which a person must accept
+
+
+def read_settings(home: Home, repository: Repository, base: str = "HEAD") -> Settings:
+    """Never from a feature's worktree, where its agent could rewrite the checks."""
+    user_table, _ = _parse(files.read_text(home.config), home.config)
+    table, own = _parse(project_file(repository, CONFIG_FILE, base), repository.root / CONFIG_FILE)
+    return Settings(parse_config(layered(user_table, table), CONFIG_FILE), own.commands())
+
+
+def project_file(repository: Repository, name: str, base: str) -> str | None:
+    """A file of the main checkout or, in a bare repository, of the base branch."""
+    text = files.read_text(repository.root / name)
+    if text is not None or not repository.bare:
+        return text
+    blob = repository.git.resolve(f"{base}:{name}")
+    return blob and repository.git.text("cat-file", "blob", blob).removeprefix("\ufeff").replace("\r\n", "\n")
+
+
+def _parse(text: str | None, source: Path) -> tuple[dict[str, Any], Config]:
+    try:
+        table = tomllib.loads(text or "")
+    except tomllib.TOMLDecodeError as error:
+        raise Problem(f"{source} is not valid TOML: {error}", hint="correct that line") from None
+    return table, parse_config(table, str(source))

@@ -1,0 +1,74 @@
+"""Files that show a record to other tools. They are rewritten when they differ, and decide nothing."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+import tomli_w
+
+from woodlot.model.feature import Feature
+from woodlot.model.names import file_name
+from woodlot.system import clock, files
+
+LOCKS_FOLDER = ".claude/cat/locks"
+
+
+def status(feature: Feature) -> dict[str, str | int | bool]:
+    return {
+        "current_phase": feature.phase or "",
+        "branch": feature.branch,
+        "base_branch": feature.base_branch,
+        "repo_root": feature.repo,
+        "worktree_path": feature.worktree_path,
+        "created_at": feature.created_at,
+        "initialized_at": feature.initialized_at,
+        "validated_at": feature.validated_at,
+        "merged_at": feature.merged_at,
+        "cleaned_at": feature.cleaned_at,
+        "validation_passed": bool(feature.validation_passed),
+        "validation_summary": feature.validation_summary,
+        **{f"{name}_port": port for name, port in feature.ports.items()},
+    }
+
+
+def lock_file(feature: Feature) -> Path:
+    return Path(feature.repo, LOCKS_FOLDER, f"{file_name(feature.name)}.lock")
+
+
+def refresh(feature: Feature) -> None:
+    if feature.phase is None:
+        return
+    # A view that cannot be written must not undo or hide the change that it shows.
+    with suppress(OSError):
+        if not feature.finished and (feature.worktree / ".git").exists():
+            text = "# Written by woodlot. Edits here change nothing.\n" + tomli_w.dumps(status(feature))
+            files.write_if_changed(feature.worktree / feature.status_file, text.encode())
+    with suppress(OSError):
+        _refresh_lock(feature)
+
+
+def _refresh_lock(feature: Feature) -> None:
+    holder = feature.holder
+    if holder is None:
+        return
+    if Path(feature.repo).is_dir():
+        lock = {
+            "session_id": holder.sessions[-1] if holder.sessions else "",
+            "worktree": feature.worktree_path,
+            "created_at": int(clock.epoch(holder.since)),
+            "created_iso": holder.since,
+        }
+        files.write_if_changed(lock_file(feature), msgspec.json.format(msgspec.json.encode(lock)) + b"\n")
+
+
+def drop_lock(before: Feature | None, after: Feature) -> None:
+    """Only when a hold ends: a lock file for a feature that nobody held is another tool's."""
+    if before and before.holder and not after.holder:
+        with suppress(OSError):
+            lock_file(before).unlink()
+
+
+def incomplete(feature: Feature) -> bool:
+    if feature.holder and not lock_file(feature).exists():
+        return True
+    return not (feature.worktree / feature.status_file).exists() and feature.worktree.exists()
