@@ -1,0 +1,1 @@
+"""How each coding agent is launched, resumed and hooked."""

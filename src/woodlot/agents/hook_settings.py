@@ -1,0 +1,75 @@
+"""Adding woodlot's hooks to an agent's settings file, and taking them out, with the rest left as it is."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from woodlot.model.problem import Problem
+from woodlot.store.launchers import HOOK_SCRIPT
+from woodlot.system import files
+
+Hooks = dict[str, list[dict[str, Any]]]
+
+
+def hook_groups(events: Iterable[str], command: str) -> Hooks:
+    return {event: [{"matcher": "", "hooks": [{"type": "command", "command": command}]}] for event in events}
+
+
+def set_hooks(path: Path, ours: Hooks) -> bool:
+    """Make `ours` the only woodlot hooks in the file. Returns whether it changed."""
+    settings = _read(path)
+    present: Hooks = settings.get("hooks", {})
+    if _select(present, ours=True) == ours:
+        return False
+    theirs = _select(present, ours=False)
+    hooks = {event: theirs.get(event, []) + ours.get(event, []) for event in theirs | ours}
+    settings["hooks"] = hooks
+    if not hooks:
+        del settings["hooks"]
+    if not settings and not path.is_symlink():
+        path.unlink()
+        return True
+    mode = path.stat().st_mode & 0o777 if path.exists() else 0o666
+    text = json.dumps(settings, indent=2, ensure_ascii=False) + "\n"
+    files.write_atomically(path.resolve(), text.encode(), mode=mode, durable=True)
+    return True
+
+
+def has_hooks(path: Path) -> bool:
+    return bool(_select(_read(path).get("hooks", {}), ours=True))
+
+
+class _Group(msgspec.Struct):
+    hooks: list[dict[str, Any]]
+
+
+class _Outline(msgspec.Struct):
+    hooks: dict[str, list[_Group]] = msgspec.field(default_factory=dict)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        settings: dict[str, Any] = json.loads((files.read_text(path) or "").rstrip() or "{}")
+        msgspec.convert(settings, _Outline)
+    except (json.JSONDecodeError, msgspec.ValidationError) as error:
+        raise Problem(
+            f"{path} is not a valid settings file, and was left as it is: {error}",
+            hint="correct it, then run the command again",
+        ) from None
+    return settings
+
+
+def _is_ours(hook: dict[str, Any]) -> bool:
+    return HOOK_SCRIPT in str(hook.get("command"))
+
+
+def _select(hooks: Hooks, *, ours: bool) -> Hooks:
+    selected: Hooks = {}
+    for event, groups in hooks.items():
+        for group in groups:
+            if chosen := [hook for hook in group["hooks"] if _is_ours(hook) == ours]:
+                selected.setdefault(event, []).append(group | {"hooks": chosen})
+    return selected

@@ -1,0 +1,46 @@
+"""One hook call: read the payload, answer it, and note the agent's activity."""
+
+import json
+import sys
+
+from woodlot.hook import reports
+from woodlot.hook.dialects import DIALECTS, Event
+from woodlot.hook.guard import Guard
+from woodlot.hook.session import Session
+
+MAX_PAYLOAD_BYTES = 32_000_000
+
+
+def main(home: str, background: list[str]) -> None:
+    """`background` is the command for the rare events that need the rest of woodlot."""
+    try:
+        dialect = DIALECTS[sys.argv[1]]
+        event = dialect.read(_payload())
+        if event is None:
+            return
+        if answer := _answer(event, Session(home, background, event)):
+            print(json.dumps(dialect.reply(event, answer)))
+    except Exception as error:
+        # Exit 1 blocks the call in the sessions that woodlot spawned, and in no others.
+        sys.exit(f"woodlot's hook failed: {error}. Ask the user to run `woodlot list`.")
+
+
+def _payload() -> object:
+    data = sys.stdin.buffer.read(MAX_PAYLOAD_BYTES + 1)
+    if len(data) > MAX_PAYLOAD_BYTES:
+        raise ValueError(f"the call is over the limit of {MAX_PAYLOAD_BYTES:,} bytes")
+    try:
+        return json.loads(data)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _answer(event: Event, session: Session) -> str | None:
+    """A denial for a tool call; for any other event, something that the agent should know."""
+    session.keep_up()
+    if event.kind != "call":
+        reports.report(event, session)
+        return None
+    denial = Guard(session).judge(event)
+    reports.report(event, session, denied=denial is not None)
+    return denial
