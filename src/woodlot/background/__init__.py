@@ -1,0 +1,1 @@
+"""The processes that woodlot starts for itself: the supervisor, its jobs, and an agent's pane."""

@@ -1,0 +1,73 @@
+"""`python -m woodlot.background HOME TASK [FEATURE_ID [ARGUMENT]]`"""
+
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from woodlot.model.feature import Feature
+from woodlot.model.problem import Problem
+from woodlot.model.supervision import Action
+from woodlot.model.text import printable
+from woodlot.operations.deliver import deliver
+from woodlot.operations.fleet import Fleet, Reporter
+from woodlot.operations.hold import follow_session
+from woodlot.operations.ready import answer_request
+from woodlot.operations.run_agent import run_agent
+from woodlot.operations.supervise import supervise
+from woodlot.store.home import Home
+from woodlot.system import clock, locks, signals
+
+_JOBS: dict[str, Callable[[Fleet, Feature], None]] = {Action.CHECK: answer_request, Action.DELIVER: deliver}
+# These describe the terminal, which is the pane's and not that of whoever launched the feature.
+_TERMINAL = ("TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TMUX", "TMUX_PANE", "COLUMNS", "LINES")
+
+
+class _Log(Reporter):
+    def __init__(self) -> None:
+        self._last = ""
+
+    def step(self, text: str) -> None:
+        if text != self._last:  # a lasting fault would otherwise be logged on every pass
+            print(clock.now(), printable(text), file=sys.stderr, flush=True)
+        self._last = text
+
+    warn = step
+
+
+def main(home: str, task: str, feature_id: str = "", argument: str = "") -> None:
+    fleet = Fleet(Home(Path(home)), _Log())
+    if task == "supervise":
+        supervise(fleet)
+        return
+    feature = next((found for found in fleet.registry.read().unfinished() if found.id == feature_id), None)
+    if feature is None:
+        return
+    if task == "follow-session":
+        follow_session(fleet, feature, argument)
+        return
+    _take_on_environment(fleet.files(feature).environment())
+    if task == "pane":
+        run_agent(fleet, feature)
+        return
+    with locks.try_lock(fleet.home.job_lock(task, feature.id), task) as held:
+        if held is None:
+            sys.exit(1)  # the same job, from a supervisor that was killed, is still at it
+        _JOBS[task](fleet, feature)
+
+
+def _take_on_environment(saved: dict[str, str]) -> None:
+    if saved:
+        terminal = {name: os.environ[name] for name in _TERMINAL if name in os.environ}
+        os.environ.clear()
+        os.environ.update({name: value for name, value in saved.items() if name not in _TERMINAL} | terminal)
+
+
+if __name__ == "__main__":
+    signals.interrupt_on_termination()
+    try:
+        main(*sys.argv[1:])
+    except Problem as problem:
+        sys.exit(printable(f"woodlot: {problem.report()}\n{problem.hint}"))
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,1 @@
+"""What woodlot does, one verb to a file. Nothing here prints, prompts or exits."""

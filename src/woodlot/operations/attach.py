@@ -1,0 +1,20 @@
+"""Finding the way to an agent's terminal."""
+
+from woodlot.model.feature import Feature
+from woodlot.model.names import command
+from woodlot.model.problem import Problem
+from woodlot.operations.fleet import Fleet
+from woodlot.system import tmux
+
+
+def attach_command(fleet: Fleet, feature: Feature) -> list[str]:
+    """The tmux command that shows the agent's pane in the caller's terminal."""
+    fleet.caller.permit("attach", feature)
+    socket = feature.agent.tmux_socket if feature.agent else ""
+    server = tmux.Tmux(socket)
+    pane = server.find(feature.id) if socket else None
+    if pane is None:
+        raise Problem(f"{feature.name} has no running agent", hint=command("resume", feature.name))
+    verb = "switch-client" if tmux.current_socket() == socket else "attach-session"
+    focus = ["select-window", "-t", pane.id, ";", "select-pane", "-t", pane.id, ";"]
+    return [*server.command, *focus, verb, "-t", pane.session_id]

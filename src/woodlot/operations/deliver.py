@@ -1,0 +1,111 @@
+"""Typing the outbox into an agent's pane: each message once, and never into a dialog."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from msgspec.structs import replace
+
+from woodlot.agents.catalog import client_for
+from woodlot.agents.client import InputBox
+from woodlot.model.activity import Activity
+from woodlot.model.feature import Agent, Feature
+from woodlot.operations.fleet import Fleet
+from woodlot.store.feature_files import FeatureFiles, MessageFiles
+from woodlot.system import environment, processes
+from woodlot.system.tmux import Pane, Tmux
+
+_SETTLE = 1.0  # seconds after start-up, during which a paste can be split
+_TYPING_PAUSE = 3.0  # seconds since a person's last key
+_CONFIRMATION = 20.0  # seconds for the hook to report a prompt, before it is given up on
+_EXITS = ("exit", "quit", ":q", ":q!", ":wq", ":wq!")  # typed alone, these end the client
+
+
+def deliver(fleet: Fleet, feature: Feature) -> None:
+    """Returns when the outbox is empty or the agent is gone."""
+    files = fleet.files(feature)
+    while (
+        (feature := fleet.current(feature)).outbox
+        and feature.agent
+        and processes.alive(feature.agent.process)
+    ):
+        message = files.message(feature.outbox[0])
+        if message.received.exists() or _Typist(feature, feature.agent, files).attempt(message):
+            mark_delivered(fleet, feature, feature.outbox[:1])
+        else:
+            time.sleep(0.3)
+
+
+def mark_delivered(fleet: Fleet, feature: Feature, ids: tuple[str, ...]) -> None:
+    fleet.update(feature, lambda now: replace(now, outbox=tuple(id for id in now.outbox if id not in ids)))
+
+
+class _Typist:
+    def __init__(self, feature: Feature, agent: Agent, files: FeatureFiles) -> None:
+        self.token = feature.id
+        self.agent = agent
+        self.files = files
+        self.client = client_for(agent.kind)
+        self.tmux = Tmux(agent.tmux_socket)
+
+    def attempt(self, message: MessageFiles) -> bool:
+        """Take the next step with a message. Returns True to give up on it."""
+        pane = self.tmux.find(self.token)
+        if pane is None or not self._safe(pane):
+            return False
+        with self._tool_calls_held():
+            if not self._safe(pane) or message.received.exists():
+                return False
+            if self._box(pane) is InputBox.EMPTY:
+                if entered_at := message.entered_at():
+                    # The client took it and never said so. A second copy could do more harm than none.
+                    return time.time() - entered_at > _CONFIRMATION
+                message.pasted.touch()
+                self.tmux.paste(pane, _as_text(message.text.read_bytes().decode()))
+                self._await_text(pane)
+            elif not message.pasted.exists():
+                return False  # what is in the box is a person's, half typed
+            if self._safe(pane) and self._box(pane) is InputBox.FILLED:
+                message.entered.touch()
+                self.tmux.press_enter(pane)
+        return False
+
+    def _await_text(self, pane: Pane) -> None:
+        deadline = time.monotonic() + _CONFIRMATION
+        while self._box(pane) is InputBox.EMPTY and time.monotonic() < deadline:
+            self.files.typing.touch()
+            time.sleep(0.1)
+        time.sleep(0.2)  # an Enter right behind a paste is taken for part of it
+
+    def _safe(self, pane: Pane) -> bool:
+        """No dialog is open or about to open, and nobody is typing."""
+        pulse, now = self.files.pulse(), time.time()
+        if pulse.heard_at is None or (pulse.activity is Activity.IDLE and now - pulse.heard_at < _SETTLE):
+            return False
+        if self._box(pane) is InputBox.HIDDEN or now - self.tmux.last_keystroke(pane) < _TYPING_PAUSE:
+            return False
+        if pulse.mid_call or pulse.activity is Activity.WAITING:
+            process = self.agent.process
+            return process is not None and self.client.is_idle(process.pid, environment.inherited())
+        return True
+
+    def _box(self, pane: Pane) -> InputBox:
+        return self.client.input_box(self.tmux.screen(pane))
+
+    @contextmanager
+    def _tool_calls_held(self) -> Iterator[None]:
+        """A dialog needs a tool call, and the hook holds calls back while this file exists."""
+        self.files.typing.touch()
+        try:
+            yield
+        finally:
+            self.files.typing.unlink(missing_ok=True)
+
+
+def _as_text(message: str) -> str:
+    """A leading / or ! is a command to the client; a last \\ or @name would swallow the Enter."""
+    last_word = message.split()[-1]
+    commanding = message.lstrip()[0] in "/!#?&" or message.strip() in _EXITS
+    before = "Message: " if commanding else ""
+    after = " " if last_word.endswith("\\") or "@" in last_word or last_word.startswith("/") else ""
+    return before + message + after

@@ -1,0 +1,77 @@
+"""Moving a worktree, its git directory and its branch to the trash. Every step can be repeated."""
+
+import os
+import re
+from pathlib import Path
+
+from woodlot.model.problem import Problem
+from woodlot.operations.workspace import Workspace
+from woodlot.store.trash import Receipt, TrashEntry
+from woodlot.system import clock, files
+from woodlot.system.git import Git
+
+_OBJECT_ID = re.compile(rb"\b(?:[0-9a-f]{64}|[0-9a-f]{40})\b")
+# The files in a worktree's git directory that can be the only thing to name a commit.
+_COMMIT_HOLDERS = ("*HEAD", "logs/HEAD", "rebase-*/*", "sequencer/*", "refs/**/*")
+
+
+def discard(space: Workspace) -> None:
+    feature, repository = space.feature, space.repository
+    if not repository.git_dir.is_dir():
+        space.fleet.report.warn(f"{repository.root} is gone, so only the record of {feature.name} was closed")
+        return
+    entry = TrashEntry(feature)
+    with space.fleet.lock_repository(repository, "worktrees", f"removing {feature.name}"):
+        admin_dir = repository.admin_dir(feature.worktree)
+        if admin_dir is None and os.path.lexists(feature.worktree) and feature.phase is not None:
+            space.fleet.report.warn(
+                f"{feature.worktree} is no longer this feature's worktree, and was left alone"
+            )
+        tip = repository.git.tip(feature.branch)
+        if admin_dir or entry.receipt() is None:
+            _keep_objects(space, admin_dir, tip)
+            entry.write_receipt(Receipt(feature, tip, clock.now()))
+        if admin_dir:
+            if os.path.lexists(feature.worktree):
+                entry.take_worktree(feature.worktree)
+            admin_dir.rename(entry.admin_dir)
+        receipt = entry.receipt()
+        if tip and receipt and receipt.tip == tip:
+            _delete_branch(space, tip)
+
+
+def _keep_objects(space: Workspace, admin_dir: Path | None, tip: str | None) -> None:
+    """One ref that reaches every commit and staged file, since git no longer sees them in the trash."""
+    feature, git = space.feature, space.repository.git
+    sources = [space.repository.git_dir / "logs" / "refs" / "heads" / feature.branch]
+    if admin_dir:
+        sources += [file for pattern in _COMMIT_HOLDERS for file in admin_dir.glob(pattern) if file.is_file()]
+    named = {
+        found.decode() for file in sources for found in _OBJECT_ID.findall(files.read_bytes(file) or b"")
+    }
+    candidates = "".join(f"{name}\n" for name in {*named, feature.base_commit, tip or feature.base_commit})
+    kinds = git.text("cat-file", "--batch-check=%(objectname) %(objecttype)", stdin=candidates)
+    commits = [line.split()[0] for line in kinds.split("\n") if line.endswith(" commit")]
+    tree = _index_tree(git.with_env(GIT_DIR=str(admin_dir))) if admin_dir else git.text("mktree")
+    git.set_ref(feature.ref("removed"), git.private_commit(tree, commits, f"woodlot: removed {feature.name}"))
+
+
+def _index_tree(git: Git) -> str:
+    try:
+        return git.text("write-tree")
+    except Problem:  # it has conflicts or is locked: a flat tree of its blobs keeps them just as well
+        rows = (row.split() for row in git.fields("ls-files", "-z", "--format=%(objectmode) %(objectname)"))
+        blobs = {blob for mode, blob in rows if mode != "160000"}
+        return git.text(
+            "mktree", "--missing", stdin="".join(f"100644 blob {blob}\t{blob}\n" for blob in blobs)
+        )
+
+
+def _delete_branch(space: Workspace, tip: str) -> None:
+    feature, repository = space.feature, space.repository
+    if not (feature.own_branch or feature.merged_at):
+        return  # it was there before the feature
+    if any(worktree.branch == feature.branch for worktree in repository.worktrees()):
+        space.fleet.report.warn(f"the branch {feature.branch} was kept, as it is checked out elsewhere")
+        return
+    repository.git.run("update-ref", "-d", f"refs/heads/{feature.branch}", tip)

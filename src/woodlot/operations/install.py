@@ -1,0 +1,53 @@
+"""Putting woodlot's hooks into a repository, and keeping them there."""
+
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from woodlot.agents.claude import PROJECT_SETTINGS, claude_hooks
+from woodlot.agents.hook_settings import set_hooks
+from woodlot.model.config import Config
+from woodlot.model.problem import Problem
+from woodlot.operations.fleet import Fleet, repository_of
+from woodlot.store import ready_requests, views
+from woodlot.store.launchers import install_launchers
+from woodlot.store.repository_state import read_state, write_state
+from woodlot.system.repository import Repository
+
+
+def install(fleet: Fleet, repository: Repository, config: Config) -> bool:
+    """Returns whether the agent's settings changed."""
+    install_launchers(fleet.home)
+    hidden = [
+        PROJECT_SETTINGS,
+        f"{views.LOCKS_FOLDER}/",
+        f"{ready_requests.FOLDER}/",
+        config.status_file_path,
+    ]
+    worktrees = repository.worktree_folder(config.worktree_dir)
+    if worktrees.is_relative_to(repository.root) and worktrees != repository.root:
+        hidden.append(f"{worktrees.relative_to(repository.root)}/")
+    with fleet.lock_repository(repository, "worktrees", "installing hooks"):
+        repository.exclude(hidden)
+        changed = set_hooks(repository.root / PROJECT_SETTINGS, claude_hooks(fleet.home))
+        state = read_state(fleet.home, repository.git_dir)
+        write_state(fleet.home, repository.git_dir, replace(state, hooked=True))
+    return changed
+
+
+def repair(fleet: Fleet) -> None:
+    """Put back what `git clean -x` or an upgrade took away. The command at hand goes on regardless."""
+    features = fleet.registry.read().unfinished()
+    if not features:
+        return
+    with suppress(OSError):
+        install_launchers(fleet.home)
+    for repository in {repository_of(feature) for feature in features}:
+        with suppress(OSError, Problem):
+            if repository.git_dir.is_dir() and read_state(fleet.home, repository.git_dir).hooked:
+                set_hooks(repository.root / PROJECT_SETTINGS, claude_hooks(fleet.home))
+    if stale := [feature.name for feature in features if views.incomplete(feature)]:
+        # Under the registry's lock, so that a newer view is never overwritten.
+        with suppress(OSError), fleet.registry.transaction() as registry:
+            for name in registry.features.keys() & stale:
+                views.refresh(registry.features[name])

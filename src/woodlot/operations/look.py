@@ -1,0 +1,106 @@
+"""Reading the fleet. Nothing here takes a lock or changes a file, so it also works in a sandbox."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from itertools import islice
+
+from msgspec.structs import replace
+
+from woodlot.model.activity import Activity, Pulse
+from woodlot.model.feature import Feature
+from woodlot.model.lifecycle import Phase
+from woodlot.model.problem import Problem
+from woodlot.model.standing import standing
+from woodlot.operations.caller import agent_running, live_holder
+from woodlot.operations.fleet import Fleet, repository_of
+from woodlot.operations.workspace import Workspace
+from woodlot.store.event_log import Json
+from woodlot.store.registry import Contents
+from woodlot.system import clock, diffs, locks
+
+
+def overview(fleet: Fleet, *, everything: bool = False) -> list[Json]:
+    """Features that need a person come first, the longest wait on top."""
+    contents = fleet.registry.read()
+    names = [name for name in contents.records if everything or not contents.is_finished(name)]
+    with ThreadPoolExecutor() as pool:
+        rows = list(pool.map(lambda name: _describe(fleet, contents, name), names))
+    return sorted(rows, key=lambda row: (not row["needsPerson"], row["needsPerson"] and row["waitingSince"]))
+
+
+def describe(fleet: Fleet, name: str | None) -> Json:
+    contents = fleet.registry.read()
+    return _describe(fleet, contents, fleet.resolve_name(contents, name))
+
+
+def diff(fleet: Fleet, feature: Feature) -> tuple[str, str]:
+    """The two trees that a feature's change lies between, uncommitted and new files included."""
+    space = Workspace(fleet, feature)
+    if feature.merged_at and feature.review:
+        return feature.review.base, space.snapshot().tree if space.exists else feature.review.tree
+    return space.fork_point(*space.parents()), space.snapshot().tree
+
+
+def patch(feature: Feature, old: str, new: str) -> str:
+    return diffs.patch(repository_of(feature).git, old, new)
+
+
+def changed_files(feature: Feature, old: str, new: str) -> list[diffs.FileChange]:
+    return diffs.file_changes(repository_of(feature).git, old, new)
+
+
+def events(fleet: Fleet, name: str | None, limit: int) -> list[Json]:
+    """The newest `limit`, oldest first."""
+    contents = fleet.registry.read()
+    newest = fleet.registry.log.newest_first(contents.last_events)
+    found = list(islice((event for event in newest if name in (None, event.get("feature"))), limit))
+    if name is not None and not found:
+        fleet.resolve_name(contents, name)
+    return found[::-1]
+
+
+def _describe(fleet: Fleet, contents: Contents, name: str) -> Json:
+    record = contents.records[name]
+    unknown = {"activity": Activity.UNKNOWN, "dirty": None, "ahead": None, "behind": None, "reviewTree": None}
+    row = {"name": name} | record | {"name": name} | unknown
+    feature = contents.features.get(name)
+    if feature is None:
+        state = f"{record.get('status', 'unknown')} (another tool's)"
+        return row | {"state": state, "needsPerson": False, "reason": "", "next": ""}
+    space = Workspace(fleet, feature)
+    pulse = _pulse(space)
+    busy = locks.holder(fleet.home.feature_lock(name))
+    now = standing(feature, pulse.activity, busy=busy.purpose if busy else "", missing=not space.exists)
+    with suppress(Problem):  # a repository that has gone must not hide the others
+        row |= _git_state(space)
+    return row | {
+        "activity": pulse.activity,
+        "reviewTree": feature.review.tree if feature.review and feature.phase is Phase.REVIEW else None,
+        "state": now.state,
+        "needsPerson": now.needs_person,
+        "reason": now.reason or pulse.reason,
+        "next": now.next_command,
+        "hookHeardAt": pulse.heard_at and clock.iso(pulse.heard_at),
+        "log": str(space.files.log),
+    }
+
+
+def _pulse(space: Workspace) -> Pulse:
+    feature = space.feature
+    pulse = space.files.pulse()
+    if agent_running(feature) and feature.agent and feature.agent.process is None:
+        return Pulse()  # still setting up
+    if agent_running(feature) or live_holder(feature):
+        return pulse
+    known_to_have_stopped = feature.agent or feature.holder is None or feature.holder.process
+    return replace(pulse, activity=Activity.STOPPED, reason="") if known_to_have_stopped else pulse
+
+
+def _git_state(space: Workspace) -> Json:
+    if not space.exists:
+        return {}
+    git, feature = space.git, space.feature
+    dirty = bool(git.text("status", "--porcelain", "--untracked-files=normal"))
+    base = git.tip(feature.target) or feature.base_commit
+    ahead = int(git.text("rev-list", "--count", "HEAD", f"^{base}", f"^{feature.base_commit}"))
+    return {"dirty": dirty, "ahead": ahead, "behind": int(git.text("rev-list", "--count", f"HEAD..{base}"))}

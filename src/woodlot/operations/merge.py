@@ -1,0 +1,93 @@
+"""Landing an approved feature on its target branch."""
+
+from contextlib import suppress
+
+from woodlot.model import prompts
+from woodlot.model.feature import Feature, Landing
+from woodlot.model.lifecycle import Phase
+from woodlot.model.names import command
+from woodlot.model.problem import Problem
+from woodlot.model.text import listed
+from woodlot.operations import run_scripts
+from woodlot.operations.approve import changed_since_approval
+from woodlot.operations.combine import combine
+from woodlot.operations.fleet import Fleet
+from woodlot.operations.publish import TargetMoved, finish_interrupted, publish
+from woodlot.operations.review import review_of
+from woodlot.operations.revise import send_back
+from woodlot.operations.run_scripts import CheckFailed
+from woodlot.operations.trial import validate_aside
+from woodlot.operations.workspace import Workspace
+
+_ATTEMPTS = 5  # at a target that something other than woodlot keeps moving
+
+
+def merge(fleet: Fleet, feature: Feature, into: str = "") -> Feature:
+    fleet.caller.permit("merge", feature)
+    with fleet.working_on(feature, "merging") as feature:
+        if feature.merged_at:
+            return feature
+        space = Workspace(fleet, feature)
+        with fleet.lock_repository(space.repository, "landing", f"merging {feature.name}"):
+            finish_interrupted(fleet, space.repository)
+            space.feature = fleet.current(feature)
+            if not space.feature.merged_at:
+                _land(space, into or feature.target)
+        run_scripts.after(space, Phase.MERGED, MERGE_TARGET=space.feature.target)
+        return space.feature
+
+
+def _land(space: Workspace, target: str) -> None:
+    _approved_commit(space)
+    _target_tip(space, target)
+    run_scripts.before(space, Phase.MERGED, MERGE_TARGET=target)
+    for _ in range(_ATTEMPTS):
+        tip = _target_tip(space, target)
+        result = _checked_result(space, _approved_commit(space), target, tip)
+        _approved_commit(space)  # validation takes time, and the worktree may have changed during it
+        with suppress(TargetMoved):
+            return publish(space, Landing(target, tip, result))
+    raise Problem(f"{target} keeps moving", hint=command("merge", space.feature.name))
+
+
+def _checked_result(space: Workspace, approved: str, target: str, tip: str) -> str:
+    try:
+        result = combine(space, approved, target, tip)
+        if space.repository.git.tree_of(result) != review_of(space.feature).tree:
+            validate_aside(space, result, target)
+    except CheckFailed as failure:
+        name = space.feature.name
+        advice = f"Run `woodlot update` to bring {target} in, then put right what it shows."
+        send_back(space, prompts.sent_back(f"{failure.report()}\n\n{advice}"))
+        raise Problem(
+            f"{name} did not land, and is back in implementing: {failure.message}",
+            output=failure.output,
+            hint="its agent has been told" if space.feature.agent else command("update", name),
+        ) from None
+    return result
+
+
+def _target_tip(space: Workspace, target: str) -> str:
+    feature = space.feature
+    elsewhere = command("merge", feature.name, "--into BRANCH")
+    for other in space.fleet.registry.read().unfinished():
+        if (other.git_dir, other.branch) == (feature.git_dir, target):
+            hint = f"merge {other.name} first, or use `{elsewhere}`" if other.id != feature.id else elsewhere
+            raise Problem(f"{target} is the branch of the feature {other.name}", hint=hint)
+    if tip := space.repository.git.tip(target):
+        return tip
+    raise Problem(f"the target branch {target} does not exist", hint=elsewhere)
+
+
+def _approved_commit(space: Workspace) -> str:
+    feature, git = space.feature, space.repository.git
+    review_of(feature)
+    again = command("review", feature.name)
+    if feature.approval is None:
+        raise Problem(f"{feature.name} is not approved", hint=again)
+    space.require_own_branch()
+    if drift := changed_since_approval(space):
+        raise Problem(f"{feature.name} changed after you approved it: {listed(drift)}", hint=again)
+    # A reworded commit lands as reworded. Any other new history was never shown, so it stays behind.
+    tip = space.git.head()
+    return tip if git.parents(tip) == git.parents(feature.approval.commit) else feature.approval.commit

@@ -1,0 +1,99 @@
+"""Taking a new worktree through set-up and the baseline, to implementing."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from woodlot.model import transitions
+from woodlot.model.check_summary import summarize
+from woodlot.model.feature import Feature, Need
+from woodlot.model.lifecycle import PREPARING, Phase, next_phase
+from woodlot.model.names import command
+from woodlot.model.problem import Problem
+from woodlot.operations import run_scripts
+from woodlot.operations.fleet import Fleet
+from woodlot.operations.run_scripts import CheckFailed, ScriptFailed, check_slot, run_if_present
+from woodlot.operations.set_up import set_up
+from woodlot.operations.workspace import Workspace
+from woodlot.system import clock
+
+
+class StepFailed(Problem):
+    """The feature is blocked until a person retries the step, passes it or abandons the feature."""
+
+    def __init__(self, feature: Feature, cause: Problem) -> None:
+        retry, skip = command("advance", feature.name), command("advance", feature.name, "--anyway")
+        ways = f"`{retry}` tries again" + (
+            f", and `{skip}` goes on" if isinstance(cause, CheckFailed) else ""
+        )
+        super().__init__(cause.message, output=cause.output, hint=f"{cause.hint}\n{ways}".strip())
+        self.feature = feature
+        self.cause = cause
+
+
+def prepare(fleet: Fleet, feature: Feature, *, anyway: bool = False) -> Feature:
+    """`anyway` passes the step at which the feature is blocked."""
+    with fleet.working_on(feature, "setting up") as feature:
+        space = Workspace(fleet, feature)
+        if anyway and feature.phase in PREPARING and feature.block:
+            _waive(space, feature.block.reason)
+        while space.feature.phase in PREPARING:
+            take_step(space)
+        return space.feature
+
+
+def take_step(space: Workspace) -> None:
+    phase = _coming(space)
+    space.require_worktree()
+    space.update(lambda feature: transitions.unblock(feature, Need.STEP))
+    try:
+        run_scripts.before(space, phase)
+        if phase in _WORK:
+            _WORK[phase](space)
+    except Problem as problem:
+        reason = problem.message
+        space.update(lambda feature: transitions.block(feature, Need.STEP, reason, clock.now()))
+        raise StepFailed(space.feature, problem) from None
+    _enter(space, phase)
+
+
+def _coming(space: Workspace) -> Phase:
+    phase = next_phase(space.feature.phase)
+    assert phase is not None
+    return phase
+
+
+def _enter(space: Workspace, phase: Phase, *notes: str) -> None:
+    space.update(
+        lambda feature: replace(transitions.prepare(feature, phase, clock.now()), notes=feature.notes + notes)
+    )
+    run_scripts.after(space, phase)
+
+
+def _waive(space: Workspace, reason: str) -> None:
+    _enter(space, _coming(space), f"Passed with --anyway before the work began: {reason}")
+
+
+def _initialize(space: Workspace) -> None:
+    with space.noting_byproducts():
+        set_up(space, space.feature.worktree)
+
+
+def _baseline(space: Workspace) -> None:
+    script = space.config.baseline_command
+    if script is None:
+        script = space.config.validation_command or ""
+    try:
+        with check_slot(space), space.noting_byproducts():
+            outcome = run_if_present(space, "the baseline", script)
+    except ScriptFailed as failure:
+        _record(space, False, summarize(failure.outcome.output, passed=False))
+        raise
+    _record(space, True, summarize(outcome.output, passed=True) if outcome else "nothing to run")
+
+
+def _record(space: Workspace, passed: bool, summary: str) -> None:
+    space.update(lambda feature: replace(feature, validation_passed=passed, validation_summary=summary))
+
+
+_WORK: dict[Phase, Callable[[Workspace], None]] = {Phase.INITIALIZED: _initialize, Phase.VALIDATED: _baseline}

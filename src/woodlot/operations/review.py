@@ -1,0 +1,107 @@
+"""The review request: what a person sees before they approve."""
+
+from msgspec.structs import replace
+
+from woodlot.model.feature import Feature, Record, Review
+from woodlot.model.lifecycle import Phase
+from woodlot.model.names import command
+from woodlot.model.problem import Problem
+from woodlot.operations.fleet import Fleet
+from woodlot.operations.ready import submit
+from woodlot.operations.run_scripts import CheckFailed
+from woodlot.operations.workspace import Workspace
+from woodlot.system import diffs
+from woodlot.system.diffs import Commit, FileChange
+
+
+class ReviewRequest(Record, frozen=True):
+    name: str
+    branch: str
+    base_branch: str
+    base_commit: str
+    tree: str
+    message: str
+    checks_passed: bool | None
+    checks_summary: str
+    files: list[FileChange]
+    commits: list[Commit]  # that the branch has already
+    history_only: list[str]  # files that those commits touch and the final change does not
+    notes: list[str]
+    last_reviewed_tree: str | None
+    since_last_review: list[FileChange]
+    approved: bool
+
+
+def open_review(fleet: Fleet, feature: Feature) -> ReviewRequest:
+    """If anything has changed since the tree was frozen, it is checked and frozen again first."""
+    fleet.caller.permit("review", feature)
+    with fleet.working_on(feature, "checking") as feature:
+        space = Workspace(fleet, feature)
+        review = review_of(feature)
+        if space.snapshot().tree != review.tree or not branch_as_reviewed(space):
+            fleet.report.step(f"{feature.name} has changed since it was checked")
+            review = _check_again(space)
+        space.update(lambda feature: replace(feature, seen_tree=review.tree))
+        return _request(space, review)
+
+
+def review_of(feature: Feature) -> Review:
+    if feature.review and feature.phase is Phase.REVIEW and feature.open:
+        return feature.review
+    if not feature.open:
+        state = "abandoned" if feature.finished and not feature.merged_at else "merged"
+        raise Problem(f"{feature.name} is {state} already", hint="woodlot list")
+    raise Problem(
+        f"{feature.name} is not ready for review",
+        hint=f"wait for its agent, or submit it yourself with `{command('ready', feature.name)}`",
+    )
+
+
+def branch_as_reviewed(space: Workspace) -> bool:
+    """The branch is where it was at review or, since the approval, holds exactly the reviewed tree."""
+    review, git = review_of(space.feature), space.git
+    if git.current_branch() != space.feature.branch:
+        return False
+    if space.feature.approval:
+        return git.tree_of("HEAD") == review.tree
+    return space.parents() == review.parents or is_reviewed_commit(space, git.head())
+
+
+def is_reviewed_commit(space: Workspace, commit: str) -> bool:
+    review, git = review_of(space.feature), space.repository.git
+    return git.tree_of(commit) == review.tree and tuple(git.parents(commit)) == review.parents
+
+
+def _check_again(space: Workspace) -> Review:
+    try:
+        return submit(space)
+    except CheckFailed as failure:
+        name = space.feature.name
+        failure.hint += (
+            f"\nfix it and review again, send it back with `{command('revise', name, '-m FEEDBACK')}`,"
+            f" or pass it with `{command('ready', name, '--anyway')}`"
+        )
+        raise
+
+
+def _request(space: Workspace, review: Review) -> ReviewRequest:
+    feature, git = space.feature, space.repository.git
+    commits = diffs.commits_between(git, review.base, review.parents[0])
+    history_only = diffs.paths_touched(git, commits) - set(git.changed_paths(review.base, review.tree))
+    return ReviewRequest(
+        name=feature.name,
+        branch=feature.branch,
+        base_branch=feature.base_branch,
+        base_commit=review.base,
+        tree=review.tree,
+        message=review.message,
+        checks_passed=review.passed,
+        checks_summary=review.summary,
+        files=diffs.file_changes(git, review.base, review.tree),
+        commits=commits,
+        history_only=sorted(history_only),
+        notes=[*feature.notes, *review.notes],
+        last_reviewed_tree=review.since or None,
+        since_last_review=diffs.file_changes(git, review.since, review.tree) if review.since else [],
+        approved=feature.approval is not None,
+    )

@@ -1,0 +1,149 @@
+"""Running a repository's set-up, checks and hooks for a feature."""
+
+import os
+import re
+import shlex
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from woodlot.model.lifecycle import Phase
+from woodlot.model.problem import Problem
+from woodlot.model.text import first_line, shortened
+from woodlot.operations.feature_environment import feature_environment
+from woodlot.operations.trust import require_trust
+from woodlot.operations.workspace import Workspace
+from woodlot.system import locks
+from woodlot.system.environment import Environment
+from woodlot.system.scripts import Outcome, run_script
+
+# A whole command that is, or starts with, the path of a script.
+_SCRIPT_PATH = re.compile(r"(?:(?:ba|z)?sh +)?([\w.-]*(?:/[\w.-]+)+|[\w.-]+\.sh)(?: [^;&|\n]*)?")
+
+
+class CheckFailed(Problem):
+    """The work did not pass. Unlike other problems, it can be put right in the worktree, or waived."""
+
+
+class ScriptFailed(CheckFailed):
+    def __init__(self, what: str, outcome: Outcome, space: Workspace) -> None:
+        how = f"failed with exit code {outcome.code}"
+        if outcome.code is None:
+            how = f"was stopped after {space.config.script_timeout:g} s (script_timeout)"
+        super().__init__(
+            f"{what} {how}", output=outcome.tail(), hint=f"its whole output is in {space.files.log}"
+        )
+        self.outcome = outcome
+
+
+def run(
+    space: Workspace,
+    what: str,
+    script: str,
+    *,
+    folder: Path | None = None,
+    variables: Environment | None = None,
+) -> Outcome:
+    """Run in the worktree, unless `folder` is given. Raises ScriptFailed unless it exits 0."""
+    if folder is None:
+        space.require_worktree()
+    folder = folder or space.feature.worktree
+    require_trust(space.fleet, space.repository, space.settings)
+    env = feature_environment(space, folder) | dict(variables or {})
+    with space.fleet.report.running(f"Running {what}") as progress:
+        timeout = space.config.script_timeout
+        outcome = run_script(
+            script, cwd=folder, env=env, log=space.files.log, timeout=timeout, progress=progress
+        )
+    if outcome.code != 0:
+        raise ScriptFailed(what, outcome, space)
+    return outcome
+
+
+def missing_script(script: str, folder: Path) -> str | None:
+    """The script that a command names, if it is not in `folder`. A missing program is a failure instead."""
+    named = _SCRIPT_PATH.fullmatch(script.strip())
+    return named[1] if named and not (folder / named[1]).exists() else None
+
+
+def run_if_present(
+    space: Workspace,
+    label: str,
+    script: str,
+    *,
+    folder: Path | None = None,
+    variables: Environment | None = None,
+) -> Outcome | None:
+    if not script:
+        return None
+    if path := missing_script(script, folder or space.feature.worktree):
+        where = (
+            "is not committed, so the worktree lacks it"
+            if (space.repository.root / path).exists()
+            else "does not exist"
+        )
+        space.warn_once(f"{label} was skipped: {path} {where}")
+        return None
+    return run(
+        space, f"{label} (`{shortened(first_line(script), 80)}`)", script, folder=folder, variables=variables
+    )
+
+
+def before(space: Workspace, phase: Phase, **variables: str) -> None:
+    _run_hook(space, f"pre_{phase}", space.config.hook("pre", phase), variables)
+
+
+def after(space: Workspace, phase: Phase, **variables: str) -> None:
+    """The phase has changed by now, so a failure is only a warning."""
+    try:
+        _run_hook(space, f"post_{phase}", space.config.hook("post", phase), variables)
+    except Problem as problem:
+        space.fleet.report.warn(problem.report())
+
+
+def _run_hook(space: Workspace, key: str, script: str, variables: dict[str, str]) -> None:
+    if not script:
+        return
+    if not space.exists:  # before it is created, and once it is cleaned
+        run_if_present(space, f"the {key} hook", script, folder=space.repository.root, variables=variables)
+        return
+    with space.noting_byproducts():
+        run_if_present(space, f"the {key} hook", script, variables=variables)
+
+
+def git_hook(space: Workspace, name: str) -> Path | None:
+    """The main checkout's copy: a worktree lacks husky's ignored folder, and its agent could edit its own."""
+    configured = space.repository.git.setting("core.hooksPath", "path")
+    folder = space.repository.root / configured if configured else space.repository.git_dir / "hooks"
+    if not folder.is_dir():
+        folder = space.feature.worktree / configured if configured else folder
+    return folder / name if os.access(folder / name, os.X_OK) else None
+
+
+def run_git_hook(space: Workspace, hook: Path, *args: str) -> None:
+    line = shlex.join(["git", "-c", f"core.hooksPath={hook.parent}", "hook", "run", hook.name, "--", *args])
+    run(space, f"git's {hook.name} hook", line, variables={"GIT_EDITOR": ":"})
+
+
+@contextmanager
+def check_slot(space: Workspace) -> Iterator[None]:
+    """Wait for one of the machine's `max_parallel_checks` turns."""
+    fleet = space.fleet
+    slots = [fleet.home.lock(f"check-{slot}") for slot in range(space.config.max_parallel_checks)]
+    with ExitStack() as turn:
+        if not _take_one(slots, turn):
+            fleet.report.step("Queued behind other checks (max_parallel_checks)")
+            with fleet.queued():
+                while not _take_one(slots, turn):
+                    time.sleep(0.1)
+        yield
+
+
+def _take_one(slots: list[Path], turn: ExitStack) -> bool:
+    for slot in slots:
+        with ExitStack() as attempt:
+            if attempt.enter_context(locks.try_lock(slot, "checking")):
+                turn.push(attempt.pop_all())
+                return True
+    return False

@@ -1,0 +1,64 @@
+"""Messages to an agent. They wait in the record's outbox until the agent has them."""
+
+import time
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from woodlot.model import prompts
+from woodlot.model.feature import Feature
+from woodlot.model.names import command
+from woodlot.model.problem import Problem
+from woodlot.model.text import printable
+from woodlot.operations.caller import agent_running
+from woodlot.operations.fleet import Fleet
+from woodlot.operations.launch import launch
+from woodlot.operations.wake import wake_supervisor
+from woodlot.operations.workspace import Workspace
+from woodlot.store.feature_files import FeatureFiles
+
+
+def queue_message(files: FeatureFiles, text: str) -> Callable[[Feature], Feature]:
+    """Save a message, and return the change that posts it, to be made along with whatever it announces."""
+    # A control code in a paste could end the paste, and the rest would be taken for keystrokes.
+    ids = (files.save_message(printable(text.replace("\r\n", "\n"))),) if text else ()
+    return lambda feature: replace(feature, outbox=feature.outbox + ids)
+
+
+def rouse(space: Workspace) -> None:
+    """See that the outbox gets read, resuming the agent if it has stopped. Needs the feature's lock."""
+    feature, fleet = space.feature, space.fleet
+    if agent_running(feature):
+        wake_supervisor(fleet.home)
+    elif feature.agent and (feature.holder is None or feature.holder.spawned):
+        try:
+            launch(space)
+        except Problem as problem:
+            resume = command("resume", feature.name)
+            fleet.report.warn(f"{problem.message}; the agent gets the message after `{resume}`")
+
+
+def send(fleet: Fleet, feature: Feature, text: str) -> None:
+    """Returns once the agent has the message."""
+    fleet.caller.permit("send", feature)
+    prompts.check_text(text, "the message")
+    if not text.strip():
+        raise Problem("the message is empty", hint=command("send", feature.name, "TEXT"))
+    resume = command("resume", feature.name)
+    if not agent_running(feature):
+        raise Problem(f"{feature.name} has no running agent", hint=resume)
+    message_id = fleet.update(feature, queue_message(fleet.files(feature), text)).outbox[-1]
+    patience: float | None = time.monotonic() + 3
+    wake_supervisor(fleet.home)
+    while message_id in (feature := fleet.current(feature)).outbox:
+        if not agent_running(feature):
+            raise Problem(f"the agent of {feature.name} stopped; the message is kept for it", hint=resume)
+        if patience and time.monotonic() > patience:
+            patience = None
+            fleet.report.step(
+                "Waiting until the agent can take input. The message stays queued if you press Ctrl-C"
+            )
+        time.sleep(0.1)
+    if not fleet.files(feature).message(message_id).received.exists():
+        look = command("attach", feature.name)
+        raise Problem(f"the agent of {feature.name} did not confirm the message", hint=f"see with `{look}`")

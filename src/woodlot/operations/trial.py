@@ -1,0 +1,36 @@
+"""Validating a merged result in a worktree of its own, before the target moves."""
+
+from woodlot.operations.run_scripts import check_slot, run_if_present
+from woodlot.operations.set_up import set_up
+from woodlot.operations.workspace import Workspace
+from woodlot.system import worktrees
+
+_OWNER = "merge trial"
+
+
+def validate_aside(space: Workspace, commit: str, target: str) -> None:
+    """Needs the repository's landing lock, which makes the trial folder ours."""
+    script = space.config.validation_command
+    if not script:
+        return
+    fleet, repository = space.fleet, space.repository
+    fleet.report.step(f"{target} has moved, so the merged result is checked first")
+    # No feature's folder starts with a dot.
+    folder = repository.worktree_folder(space.config.worktree_dir) / f".woodlot-trial-{repository.root.name}"
+    try:
+        with fleet.lock_repository(repository, "worktrees", "making a merge trial"):
+            worktrees.delete(repository, folder, _OWNER)
+            worktrees.register(repository, folder, None, commit, _OWNER)
+        worktrees.check_out(folder)
+        set_up(space, folder)
+        with check_slot(space):
+            run_if_present(
+                space,
+                "validation of the merged result",
+                script,
+                folder=folder,
+                variables={"MERGE_TARGET": target},
+            )
+    finally:
+        with fleet.lock_repository(repository, "worktrees", "removing a merge trial"):
+            worktrees.delete(repository, folder, _OWNER)

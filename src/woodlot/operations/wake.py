@@ -1,0 +1,26 @@
+"""Starting the supervisor when there is something for it to do."""
+
+from contextlib import suppress
+
+from woodlot.operations.fleet import Fleet
+from woodlot.store.home import Home
+from woodlot.store.launchers import background_command
+from woodlot.system import environment, locks, programs
+
+
+def wake_supervisor(home: Home) -> None:
+    """Harmless when one is running or starting: a second one finds the lock taken and exits."""
+    if locks.holder(home.lock("supervisor")) is None:
+        with suppress(OSError):  # in a sandbox the fleet folder is read-only, and the hook does this instead
+            env = environment.minimal()
+            programs.detach(background_command(home, "supervise"), env=env, log=home.supervisor_log)
+
+
+def wake_if_needed(fleet: Fleet) -> None:
+    """After a reboot or a kill, the first look at the fleet sets the supervisor going again."""
+    if locks.holder(fleet.home.lock("supervisor")) is None:
+        expected = any(
+            feature.agent and feature.agent.runner for feature in fleet.registry.read().unfinished()
+        )
+        if expected and not fleet.caller.sandboxed:
+            wake_supervisor(fleet.home)

@@ -1,0 +1,116 @@
+"""A feature's worktree, seen through its repository's settings."""
+
+import os
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+
+from woodlot.model.config import Config
+from woodlot.model.feature import Feature
+from woodlot.model.names import command
+from woodlot.model.problem import Problem
+from woodlot.operations.fleet import Fleet, repository_of
+from woodlot.store import ready_requests
+from woodlot.store.byproducts import Byproducts
+from woodlot.store.settings import Settings, read_settings
+from woodlot.system.git import Git
+from woodlot.system.snapshot import Snapshot, snapshot, unstaged_paths
+
+
+class Workspace:
+    def __init__(self, fleet: Fleet, feature: Feature) -> None:
+        self.fleet = fleet
+        self.feature = feature
+        self.repository = repository_of(feature)
+        self.files = fleet.files(feature)
+        self._warned: set[str] = set()
+
+    def warn_once(self, text: str) -> None:
+        if text not in self._warned:
+            self._warned.add(text)
+            self.fleet.report.warn(text)
+
+    def update(self, change: Callable[[Feature], Feature]) -> Feature:
+        self.feature = self.fleet.update(self.feature, change)
+        return self.feature
+
+    @cached_property
+    def settings(self) -> Settings:
+        return read_settings(self.fleet.home, self.repository, self.feature.base_branch)
+
+    @property
+    def config(self) -> Config:
+        return self.settings.config
+
+    @property
+    def exists(self) -> bool:
+        return not self.feature.finished and (self.feature.worktree / ".git").is_file()
+
+    def require_worktree(self) -> None:
+        feature = self.feature
+        if feature.phase is None:
+            raise Problem(f"{feature.name} is only half created", hint="run the same command again")
+        if not self.exists:
+            raise Problem(
+                f"the worktree of {feature.name} is gone from {feature.worktree}",
+                hint=command("restore", feature.name),
+            )
+
+    @property
+    def git(self) -> Git:
+        self.require_worktree()
+        return Git.at(self.feature.worktree)
+
+    def require_own_branch(self) -> None:
+        branch = self.feature.branch
+        if self.git.current_branch() != branch:
+            raise Problem(
+                f"the worktree of {self.feature.name} is not on its branch {branch}",
+                hint=f"finish any rebase there, or run `git switch {branch}` in {self.feature.worktree}",
+            )
+
+    def parents(self) -> tuple[str, ...]:
+        """What a commit made now would descend from."""
+        return (self.git.head(), *filter(None, [self.git.resolve("MERGE_HEAD")]))
+
+    def fork_point(self, *tips: str) -> str:
+        """Where the feature's own work begins. The target may be behind the commit that it started from."""
+        git = self.repository.git
+        others = [self.feature.base_commit, *filter(None, [git.tip(self.feature.target)])]
+        found = (git.run("merge-base", tip, *others, accept=(0, 1)).out.strip() for tip in tips)
+        bases = list(dict.fromkeys(filter(None, found))) or [self.feature.base_commit]
+        return bases[0] if len(bases) == 1 else git.text("merge-base", "--independent", *bases).split()[0]
+
+    @cached_property
+    def byproducts(self) -> Byproducts:
+        return Byproducts(self.files.byproducts, self.feature.worktree)
+
+    def snapshot(self) -> Snapshot:
+        """Everything that would be committed now."""
+        taken = snapshot(self.git, self.leaves_out)
+        return taken._replace(left_out=[path for path in taken.left_out if not self._is_ours(path)])
+
+    def leaves_out(self, path: str) -> bool:
+        return self._is_ours(path) or self.byproducts.unchanged(path) or self._is_placeholder(path)
+
+    @contextmanager
+    def noting_byproducts(self) -> Iterator[None]:
+        """Whatever changes inside this block was written by a script, and is not the feature's work."""
+        work = {path for path in unstaged_paths(self.git) if not self.byproducts.unchanged(path)}
+        try:
+            yield
+        finally:
+            if self.exists:
+                self.byproducts.add(set(unstaged_paths(self.git)) - work)
+
+    def _is_ours(self, path: str) -> bool:
+        # They are excluded already, but a .gitignore can overrule that.
+        return path == self.feature.status_file or path.startswith(f"{ready_requests.FOLDER}/")
+
+    def _is_placeholder(self, path: str) -> bool:
+        """While a sandboxed command runs, empty read-only files stand in for dotfiles it must not create."""
+        if not path.startswith(".") or not os.path.lexists(file := self.feature.worktree / path):
+            return False
+        found = file.lstat()
+        return found.st_size == 0 and not (stat.S_ISREG(found.st_mode) and found.st_mode & stat.S_IWUSR)
