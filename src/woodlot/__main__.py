@@ -1,0 +1,3 @@
+from woodlot.cli.main import main
+
+main()

@@ -1,0 +1,65 @@
+"""The one place where errors become text and exit codes."""
+
+import os
+import sys
+from itertools import takewhile
+from typing import NoReturn
+
+import click
+
+from woodlot.model.problem import Problem
+from woodlot.system.signals import interrupt_on_termination
+
+_REFUSED, _INTERRUPTED, _PIPE_CLOSED = 1, 130, 141
+
+
+def run(command: click.Command, name: str) -> NoReturn:
+    interrupt_on_termination()
+    try:
+        sys.exit(command.main(prog_name=name, standalone_mode=False) or 0)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except (click.Abort, KeyboardInterrupt):
+        _fail(
+            Problem("interrupted", hint="nothing was lost; run the same command again to finish it"),
+            _INTERRUPTED,
+        )
+    except BrokenPipeError:
+        os._exit(_PIPE_CLOSED)  # a normal exit would try to flush the pipe again
+    except Problem as problem:
+        _fail(problem, _REFUSED)
+    except OSError as error:
+        _fail(as_problem(error), _REFUSED)
+
+
+def as_problem(error: Problem | OSError) -> Problem:
+    if isinstance(error, Problem):
+        return error
+    if isinstance(error, FileNotFoundError) and error.filename is None:
+        return Problem("the current folder no longer exists", hint="cd to another one")
+    cause = f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror or error)
+    return Problem(cause, hint="put that right, then run the same command again")
+
+
+def show_problem(problem: Problem) -> None:
+    from woodlot.model.text import printable
+
+    click.echo(click.style("error: ", fg="red", bold=True) + printable(problem.message), err=True)
+    for line in printable(problem.output).splitlines():
+        click.echo(click.style("  | ", dim=True) + line, err=True)
+    for line in printable(problem.hint).splitlines():
+        click.echo(click.style("hint: ", fg="cyan") + line, err=True)
+
+
+def problem_json(problem: Problem) -> dict[str, str]:
+    return {"error": problem.message, "hint": problem.hint, "output": problem.output}
+
+
+def _fail(problem: Problem, code: int) -> NoReturn:
+    show_problem(problem)
+    if "--json" in takewhile(lambda word: word != "--", sys.argv):
+        import json
+
+        click.echo(json.dumps(problem_json(problem), indent=2))
+    sys.exit(code)

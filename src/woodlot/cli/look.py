@@ -1,0 +1,94 @@
+"""list, show, diff, path and events."""
+
+import os
+
+import click
+
+from woodlot.cli import rendering, terminal
+from woodlot.cli.context import open_fleet
+from woodlot.cli.options import command, json_flag, optional_name
+from woodlot.model import names
+from woodlot.model.problem import Problem
+from woodlot.operations import look
+from woodlot.operations.wake import wake_if_needed
+
+
+@command("list")
+@click.option("--all", "everything", is_flag=True, help="Include cleaned and abandoned features.")
+@json_flag
+def list_features(everything: bool, as_json: bool) -> None:
+    """List features in all repositories, those that need you first."""
+    fleet = open_fleet()
+    wake_if_needed(fleet)
+    rows = look.overview(fleet, everything=everything)
+    if as_json:
+        terminal.print_json(rows)
+    elif rows:
+        rendering.print_features(rows)
+    else:
+        terminal.say("No features.")
+        terminal.hint('woodlot spawn NAME "THE TASK"')
+
+
+@command()
+@optional_name
+@json_flag
+def show(name: str | None, as_json: bool) -> None:
+    """Show one feature: its state, what it waits for, and where its files are."""
+    fleet = open_fleet()
+    wake_if_needed(fleet)
+    row = look.describe(fleet, name)
+    if as_json:
+        terminal.print_json(row)
+    else:
+        rendering.print_feature(row)
+
+
+@command()
+@optional_name
+@json_flag
+def diff(name: str | None, as_json: bool) -> None:
+    """Show a feature's change against its own base, uncommitted and new files included."""
+    fleet = open_fleet()
+    feature = fleet.find(name)
+    base, tree = look.diff(fleet, feature)
+    patch = look.patch(feature, base, tree)
+    if as_json:
+        terminal.print_json(
+            {"base": base, "tree": tree, "files": look.changed_files(feature, base, tree), "patch": patch}
+        )
+    else:
+        rendering.print_patch(patch)
+
+
+@command()
+@optional_name
+@json_flag
+def path(name: str | None, as_json: bool) -> None:
+    """Print the path of a feature's worktree."""
+    fleet = open_fleet()
+    contents = fleet.registry.read()
+    name = fleet.resolve_name(contents, name)
+    folder = str(contents.records[name].get("worktreePath"))
+    if not os.path.isdir(folder):
+        raise Problem(f"the worktree of {name} is gone from {folder}", hint=names.command("restore", name))
+    if as_json:
+        terminal.print_json({"name": name, "worktreePath": folder})
+    else:
+        click.echo(os.fsencode(folder))
+
+
+@command()
+@optional_name
+@click.option(
+    "--limit", type=click.IntRange(0), default=50, show_default=True, help="How many of the newest."
+)
+@json_flag
+def events(name: str | None, limit: int, as_json: bool) -> None:
+    """Show what has happened, to one feature or to all."""
+    found = look.events(open_fleet(), name, limit)
+    if as_json:
+        terminal.print_json(found)
+        return
+    for event in found:
+        terminal.say(rendering.event_line(event))

@@ -1,0 +1,84 @@
+"""The `woodlot` command. A subcommand's module is imported only when it runs, which keeps start-up short."""
+
+from importlib import import_module
+
+import click
+
+from woodlot.cli.boundary import run
+
+# Section -> command -> its module and its line in --help.
+_SECTIONS = {
+    "Daily work": {
+        "spawn": ("start", "Start an agent on a new feature"),
+        "list": ("look", "See who is working and who needs you"),
+        "attach": ("talk", "Open an agent's terminal"),
+        "review": ("review", "Approve a finished feature, or send it back"),
+        "merge": ("land", "Land approved features"),
+        "clean": ("remove", "Remove the worktrees of merged features"),
+    },
+    "Looking": {
+        "show": ("look", "Everything about one feature"),
+        "diff": ("look", "A feature's change, uncommitted files included"),
+        "path": ("look", "Print a worktree's path"),
+        "events": ("look", "What has happened, oldest first"),
+    },
+    "Steering agents": {
+        "send": ("talk", "Give an agent a message"),
+        "stop": ("talk", "End an agent; its conversation and files stay"),
+        "resume": ("talk", "Bring an agent back"),
+        "advance": ("start", "Retry or pass the step that a feature is stuck at"),
+    },
+    "Step by step": {
+        "new": ("start", "Make a feature to work on yourself"),
+        "ready": ("review", "Check the work and submit it for review"),
+        "approve": ("review", "Commit the reviewed tree"),
+        "revise": ("review", "Send a feature back from review"),
+        "abandon": ("remove", "Give a feature up and remove its worktree"),
+    },
+    "Setting up": {
+        "init": ("setup", "Write a config and install the agents' hooks"),
+        "trust": ("setup", "Accept the commands in a repository's config"),
+    },
+}
+_COMMANDS = {name: entry for section in _SECTIONS.values() for name, entry in section.items()}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        module, summary = _COMMANDS[cmd_name]
+        members = vars(import_module(f"woodlot.cli.{module}")).values()
+        command = next(
+            found for found in members if isinstance(found, click.Command) and found.name == cmd_name
+        )
+        command.short_help = summary
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, section in _SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(11), summary) for name, (_, summary) in section.items()])
+
+
+@click.group(
+    cls=_Commands, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(package_name="woodlot", message="woodlot %(version)s")
+@click.pass_context
+def woodlot(context: click.Context) -> None:
+    """Run many coding agents at once, each in its own git worktree. Only what you approve lands.
+
+    NAME can be left out inside a feature's worktree.
+    """
+    if context.invoked_subcommand is None:
+        from woodlot.cli.look import list_features
+
+        context.invoke(list_features)
+
+
+def main() -> None:
+    run(woodlot, "woodlot")

@@ -1,0 +1,54 @@
+"""What the commands' definitions have in common."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+_SHIELD = "\0"  # cannot occur in a real argument
+
+
+class _Command(click.Command):
+    """Takes an argument like "- fix this" for text, where click would take it for an unknown option."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        rest = super().parse_args(
+            ctx,
+            [
+                _SHIELD + arg if re.match(r"-+\w*\s", arg) and not re.match(r"-m\S", arg) else arg
+                for arg in args
+            ],
+        )
+        ctx.params = {name: _unshielded(value) for name, value in ctx.params.items()}
+        return rest
+
+
+class _Passing(_Command):
+    """Hands everything after `--` to the command as `passed`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        cut = args.index("--") if "--" in args else len(args)
+        rest = super().parse_args(ctx, args[:cut])
+        ctx.params["passed"] = tuple(args[cut + 1 :])
+        return rest
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- ARGS]..."]
+
+
+def _unshielded(value: object) -> object:
+    if isinstance(value, tuple):
+        return tuple(map(_unshielded, value))
+    return value.removeprefix(_SHIELD) if isinstance(value, str) else value
+
+
+def command(
+    name: str | None = None, *, passing: bool = False
+) -> Callable[[Callable[..., Any]], click.Command]:
+    return click.command(name, cls=_Passing if passing else _Command)
+
+
+optional_name = click.argument("name", required=False)
+json_flag = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+yes_flag = click.option("--yes", is_flag=True, help="Accept the commands in the repository's config.")

@@ -1,0 +1,56 @@
+"""The review request as text."""
+
+import click
+
+from woodlot.cli.terminal import styled
+from woodlot.model.text import counted, listed
+from woodlot.operations.review import ReviewRequest
+from woodlot.system.diffs import FileChange
+
+_CHECK_COLOURS = {True: "green", False: "red", None: "yellow"}
+
+
+def print_request(request: ReviewRequest) -> None:
+    click.echo(styled(f"Review {request.name}{' (approved)' if request.approved else ''}", bold=True))
+    _field("Branch", styled(request.branch))
+    _field("Base", styled(f"{request.base_branch} at {request.base_commit[:10]}"))
+    _field("Tree", request.tree)
+    _field("Checks", styled(request.checks_summary, fg=_CHECK_COLOURS[request.checks_passed]))
+    _section("Commit message", [styled(line) for line in request.message.split("\n")])
+    _section(
+        f"Since your last review: {_totals(request.since_last_review)}",
+        _file_lines(request.since_last_review),
+    )
+    _section(_totals(request.files), _file_lines(request.files))
+    _section(
+        "Commits already on the branch",
+        [styled(f"{commit.id[:10]} {commit.subject}") for commit in request.commits],
+    )
+    _section("Files that only those commits touch", [listed([path]) for path in request.history_only])
+    _section("Notes", [styled(note, fg="yellow") for note in request.notes])
+    click.echo()
+
+
+def _field(label: str, value: str) -> None:
+    click.echo(f"  {styled(label.ljust(8), dim=True)}{value}")
+
+
+def _section(title: str, lines: list[str]) -> None:
+    if lines:
+        click.echo(f"\n{styled(title, bold=True)}")
+        click.echo("\n".join(f"  {line}".rstrip() for line in lines))
+
+
+def _totals(files: list[FileChange]) -> str:
+    added, deleted = sum(file.added for file in files), sum(file.deleted for file in files)
+    return f"{counted(len(files), 'file')} changed, +{added} -{deleted}"
+
+
+def _file_lines(files: list[FileChange]) -> list[str]:
+    width = min(60, max((len(file.path) for file in files), default=0))
+    return [
+        f"{file.status:9}{listed([file.path]):{width}}  "
+        + f"{styled(f'+{file.added}', fg='green')} {styled(f'-{file.deleted}', fg='red')}"
+        + (f"  ({listed(file.remarks)})" if file.remarks else "")
+        for file in files
+    ]

@@ -1,0 +1,124 @@
+"""ready, review, approve and revise."""
+
+import click
+
+from woodlot.cli import rendering, terminal
+from woodlot.cli.context import conclude, open_fleet
+from woodlot.cli.options import command, json_flag, optional_name
+from woodlot.cli.request_view import print_request
+from woodlot.model import names
+from woodlot.model.feature import Feature
+from woodlot.model.problem import Problem
+from woodlot.operations import look
+from woodlot.operations.approve import approve as approve_tree
+from woodlot.operations.fleet import Fleet
+from woodlot.operations.ready import ready as submit
+from woodlot.operations.review import ReviewRequest, open_review, review_of
+from woodlot.operations.revise import revise as send_back
+
+
+@command()
+@optional_name
+@click.option("-m", "--message", default="", help="The commit message to propose.")
+@click.option("--anyway", is_flag=True, help="Submit even if checks fail. The review will say so.")
+@json_flag
+def ready(name: str | None, message: str, anyway: bool, as_json: bool) -> None:
+    """Stage everything, run the commit hooks and validation, and freeze the result for review."""
+    fleet = open_fleet()
+    feature = fleet.find(name)
+    outcome = submit(fleet, feature, message, anyway=anyway)
+    then = "" if fleet.caller.is_agent else names.command("review", feature.name)
+    conclude(fleet, feature, outcome, as_json, then=then)
+
+
+@command()
+@optional_name
+@json_flag
+def review(name: str | None, as_json: bool) -> None:
+    """Show the review request, then approve, show the diff, or modify.
+
+    Without a terminal it prints the request and the command for each action.
+    """
+    fleet = open_fleet()
+    feature = fleet.find(name)
+    request = open_review(fleet, feature)
+    if as_json:
+        terminal.print_json(request)
+        return
+    print_request(request)
+    if terminal.interactive():
+        _take_answers(fleet, feature, request)
+        return
+    terminal.say(f"approve:    {names.command('approve', feature.name, f'--tree {request.tree}')}")
+    terminal.say(f"show diff:  {names.command('diff', feature.name)}")
+    terminal.say(f"modify:     {names.command('revise', feature.name, '-m FEEDBACK')}")
+
+
+def _take_answers(fleet: Fleet, feature: Feature, request: ReviewRequest) -> None:
+    diffs = {"show diff": request.base_commit}
+    if request.last_reviewed_tree:
+        diffs["changes since your last review"] = request.last_reviewed_tree
+    while (answer := terminal.choose("Your answer?", ["approve", *diffs, "modify", "quit"])) != "quit":
+        if answer == "approve":
+            return _approve(fleet, feature, request.tree, as_json=False)
+        if answer in diffs:
+            rendering.print_patch(look.patch(feature, diffs[answer], request.tree))
+        elif feedback := _ask_feedback():
+            return _revise(fleet, feature, feedback, as_json=False)
+    return None
+
+
+def _ask_feedback() -> str:
+    # Reading up to an empty line keeps the rest of a pasted text from being run by the shell afterwards.
+    lines = [terminal.ask("What should change? End with an empty line")]
+    while lines[-1]:
+        lines.append(terminal.ask("..."))
+    return "\n".join(lines).strip()
+
+
+@command()
+@optional_name
+@click.option("--tree", metavar="TREE", help="The id of the tree that you reviewed. Asks nothing.")
+@json_flag
+def approve(name: str | None, tree: str | None, as_json: bool) -> None:
+    """Approve the reviewed tree, and commit exactly that tree on the feature's branch."""
+    fleet = open_fleet()
+    feature = fleet.find(name)
+    fleet.caller.permit("approve", feature)
+    if tree is None:
+        review_of(feature)
+        if as_json or not terminal.interactive():
+            raise Problem(
+                "without a terminal, approve needs --tree",
+                hint=f"`{names.command('review', feature.name)}` shows the request and its tree",
+            )
+        print_request(request := open_review(fleet, feature))
+        if not terminal.confirm("Approve?"):
+            raise Problem(
+                f"{feature.name} was not approved", hint=names.command("revise", feature.name, "-m FEEDBACK")
+            )
+        tree = request.tree
+    _approve(fleet, feature, tree, as_json)
+
+
+def _approve(fleet: Fleet, feature: Feature, tree: str, as_json: bool) -> None:
+    approval = approve_tree(fleet, feature, tree).approval
+    assert approval is not None
+    text = f"Approved {feature.name}: commit {approval.commit[:10]} on {feature.branch}"
+    conclude(fleet, feature, text, as_json, then=names.command("merge", feature.name, "--clean"))
+
+
+@command()
+@optional_name
+@click.option("-m", "--message", "feedback", default="", help="What should change. The agent receives it.")
+@json_flag
+def revise(name: str | None, feedback: str, as_json: bool) -> None:
+    """Take a feature out of review, so that it can be edited again. Any approval is void."""
+    fleet = open_fleet()
+    _revise(fleet, fleet.find(name), feedback, as_json)
+
+
+def _revise(fleet: Fleet, feature: Feature, feedback: str, as_json: bool) -> None:
+    feature = send_back(fleet, feature, feedback)
+    told = ", and your feedback is on its way to the agent" if feature.outbox and feature.holder else ""
+    conclude(fleet, feature, f"{feature.name} is open for edits again{told}", as_json)

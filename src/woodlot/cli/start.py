@@ -1,0 +1,129 @@
+"""spawn, new and advance."""
+
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import click
+
+from woodlot.cli import terminal
+from woodlot.cli.boundary import show_problem
+from woodlot.cli.context import conclude, current_repository, open_fleet
+from woodlot.cli.options import command, json_flag, optional_name, yes_flag
+from woodlot.cli.setup import asking_for_trust
+from woodlot.model import names, prompts
+from woodlot.model.feature import Agent, Feature
+from woodlot.model.pipeline import Mode
+from woodlot.model.problem import Problem
+from woodlot.operations import start
+from woodlot.operations.advance import advance as advance_feature
+from woodlot.operations.create import Order
+from woodlot.operations.fleet import Fleet
+from woodlot.operations.prepare import StepFailed
+from woodlot.operations.remove import abandon
+from woodlot.system import files
+
+_base = click.option("--base", default="", metavar="REF", help="Start from this branch, tag or commit.")
+_branch = click.option("--branch", default="", metavar="BRANCH", help="Use this branch, new or existing.")
+
+
+@command(passing=True)
+@click.argument("name")
+@click.argument("text", default="")
+@click.option("--prompt-file", metavar="FILE", help="Read the task from a file, or from stdin with -.")
+@click.option("--mode", type=click.Choice(["slfg", "auto"]), default="slfg", help="One autonomous run.")
+@click.option("--agent", default="claude", show_default=True, metavar="AGENT", help="Which agent to run.")
+@click.option("--unattended", is_flag=True, help="Let the agent edit and run commands without asking.")
+@_base
+@_branch
+@yes_flag
+@json_flag
+def spawn(
+    name: str,
+    text: str,
+    prompt_file: str | None,
+    mode: str,
+    agent: str,
+    unattended: bool,
+    base: str,
+    branch: str,
+    yes: bool,
+    as_json: bool,
+    passed: tuple[str, ...],
+) -> None:
+    """Make a worktree and start an agent on the task TEXT, in tmux.
+
+    Returns once the worktree exists; set-up and the baseline go on in tmux. ARGS go to the agent.
+    """
+    fleet, repository = open_fleet(), current_repository()
+    fleet.caller.permit("spawn", yes=yes)
+    task = "\n\n".join(filter(None, [text, _read_task(prompt_file) if prompt_file else ""]))
+    pipeline = Mode.SLFG if mode == "auto" else Mode(mode)
+    order = Order(name, task, text, base, branch, Agent(agent, passed, unattended), pipeline)
+    feature = asking_for_trust(fleet, lambda: start.spawn(fleet, repository, order), yes=yes)
+    then = f"`woodlot list` to follow it, or `{names.command('attach', name)}` to watch"
+    conclude(fleet, feature, f"Spawned {name} in {feature.worktree}", as_json, then=then)
+
+
+def _read_task(source: str) -> str:
+    text = files.read_text(Path("/dev/stdin" if source == "-" else source), prompts.MAX_TEXT_BYTES)
+    if text is None or not text.strip():
+        raise Problem(
+            f"{source} {'does not exist' if text is None else 'is empty'}", hint="check --prompt-file"
+        )
+    return text
+
+
+@command()
+@click.argument("name")
+@click.argument("text", default="")
+@_base
+@_branch
+@yes_flag
+@json_flag
+def new(name: str, text: str, base: str, branch: str, yes: bool, as_json: bool) -> None:
+    """Make a worktree, set it up, run the baseline, and print its path. No agent is started."""
+    fleet, repository = open_fleet(), current_repository()
+    fleet.caller.permit("new", yes=yes)
+    order = Order(name, text, base=base, branch=branch)
+    feature = asking_on_failure(
+        fleet, lambda: asking_for_trust(fleet, lambda: start.new(fleet, repository, order), yes=yes)
+    )
+    conclude(
+        fleet,
+        feature,
+        feature.worktree_path,
+        as_json,
+        then=f"work there, then `{names.command('ready', name)}`",
+    )
+
+
+@command()
+@optional_name
+@click.option("--anyway", is_flag=True, help="Pass the failed step. The review will say so.")
+@json_flag
+def advance(name: str | None, anyway: bool, as_json: bool) -> None:
+    """Retry the step that failed, and go on as far as possible."""
+    fleet = open_fleet()
+    stuck = fleet.find(name)
+    feature = asking_on_failure(fleet, lambda: advance_feature(fleet, stuck, anyway=anyway))
+    conclude(fleet, feature, f"{feature.name} has moved on to {feature.phase}", as_json)
+
+
+def asking_on_failure(fleet: Fleet, attempt: Callable[[], Feature]) -> Feature:
+    """At a terminal, a failed set-up or baseline is put to the person. Otherwise it leaves the feature blocked."""
+    while True:
+        try:
+            return attempt()
+        except StepFailed as failure:
+            if not terminal.interactive() or fleet.caller.is_agent:
+                raise
+            show_problem(failure.cause)
+            answer = terminal.choose("What now?", ["retry", "go on", "abandon", "leave it blocked"])
+            if answer == "abandon":
+                abandon(fleet, failure.feature)
+                fleet.report.step(f"Abandoned {failure.feature.name}")
+            if answer not in ("retry", "go on"):
+                sys.exit(1)
+            attempt = partial(advance_feature, fleet, failure.feature, anyway=answer == "go on")
