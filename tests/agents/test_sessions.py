@@ -1,0 +1,109 @@
+"""Stopping, resuming, attaching to and talking to the real Claude Code."""
+
+import os
+import signal
+
+import psutil
+from support.scripted_model import bash
+from support.waiting import until
+
+
+def idle_agent(project, model, name="login", *args):
+    feature = project.spawn(name, f"Remember the word heron. {model.cue('Noted.')}", *args)
+    until(lambda: model.heard("heron"), feature.explain)
+    feature.wait_for(activity="idle")
+    return feature
+
+
+def test_stop_ends_the_session_and_resume_brings_the_conversation_back(project, model, world):
+    login = idle_agent(project, model)
+    pid = login.record["agent"]["process"]["pid"]
+
+    project.woodlot("stop", "login")
+    assert not psutil.pid_exists(pid)
+    row = login.show()
+    assert (row["status"], row["activity"], row["next"]) == ("active", "stopped", "woodlot resume login")
+    assert "woodlot resume login" in project.refuses("send", "login", "hello")
+
+    project.woodlot("resume", "login")
+    until(lambda: model.heard("has been resumed"), login.explain)
+    assert "heron" in str(model.turns[-1])
+    assert "crashed" not in [event["event"] for event in world.events()]
+
+
+def test_feedback_resumes_an_agent_that_has_stopped(project, model):
+    login = project.spawn("login", model.cue(bash("touch form.py"), bash("woodlot ready")), "--unattended")
+    login.wait_for(state="needs review", activity="idle")
+    project.woodlot("stop", "login")
+
+    project.woodlot("revise", "login", "-m", "- Add a title\n- Add a button")
+
+    until(lambda: model.heard("- Add a title\n- Add a button"), login.explain)
+
+
+def test_an_agent_that_dies_is_crashed_with_its_exit_code(project, model, world):
+    login = idle_agent(project, model)
+    os.kill(login.record["agent"]["process"]["pid"], signal.SIGKILL)
+
+    row = login.wait_for(status="crashed")
+
+    assert row["agent"]["exitCode"] == 137
+    assert world.events()[-1]["event"] == "crashed"
+    assert "Noted." in (login.folder / "last-screen").read_text()
+
+
+def test_send_delivers_text_that_a_terminal_or_the_client_would_act_on(project, model):
+    idle_agent(project, model)
+    project.woodlot("send", "login", "exit")
+    texts = [
+        "!touch pwned",
+        "/clear",
+        "ends in a backslash \\",
+        "semicolon;",
+        "look at @READ",
+        "l1\nl2\nl3\nl4\nl5",
+    ]
+    for text in [*texts, "escape \x1b[201~ code"]:
+        project.woodlot("send", "login", text)
+
+    until(lambda: model.heard("escape \\x1b[201~ code"))
+    assert [str(model.turns[-1]["messages"]).count(repr(text)[1:-1]) for text in texts] == [1] * len(texts)
+    assert not list(project.root.rglob("pwned"))
+
+
+def test_attach_shows_the_agent_even_after_its_session_is_renamed(project, model, world):
+    login = idle_agent(project, model)
+    world.tmux("rename-session", "-t", login.record["tmuxSessionId"], "something-else")
+
+    world.terminal("woodlot attach login", project.root).shows("Noted.")
+
+    assert "needs a terminal" in project.refuses("attach", "login")
+
+
+def test_a_failed_set_up_blocks_the_spawn_until_advance(project, model, world):
+    project.configure(setup_script=f"test -f {world.root}/fixed")
+    login = project.spawn("login", "Add a heron")
+    row = login.wait_for(state="set-up failed", activity="stopped")
+    assert row["status"] == "blocked" and not model.turns
+
+    (world.root / "fixed").touch()
+    project.woodlot("advance", "login")
+
+    until(lambda: model.heard("Add a heron"), login.explain)
+    assert login.record["status"] == "active"
+
+
+def test_the_agent_gets_the_callers_environment_and_nothing_else_does(project, model, world):
+    world.run("tmux", "new-session", "-d", "-s", "woodlot-login", env={"STALE": "old"})
+    look = bash('echo "[$SECRET/$STALE/$WOODLOT_FEATURE]"')
+
+    login = project.spawn("login", model.cue(look), "--unattended", env={"SECRET": "hunter2"})
+    until(lambda: model.result_of(look), login.explain)
+
+    assert "[hunter2//login]" in model.result_of(look)
+    assert login.record["tmuxSession"] == "woodlot-login-2"
+    assert "hunter2" not in str(world.registry())
+    assert (login.folder / "environment.json").stat().st_mode & 0o777 == 0o600
+    for process in world.processes():
+        if process.name().startswith("tmux") or "supervise" in process.cmdline():
+            assert not {"SECRET", "WOODLOT_FEATURE"} & process.environ().keys()

@@ -1,0 +1,54 @@
+"""list, show, diff, path and --help."""
+
+import json
+
+
+def test_diff_has_commits_edits_and_new_files_but_not_what_the_base_gained(project):
+    login = project.new("login", {"new.py": "new\n"})
+    login.commit({"committed.py": "c\n"})
+    login.write("README.md", "edited\n")
+    project.commit({"upstream.py": "u\n"})
+    status = login.status()
+
+    project.git("apply", stdin=login.woodlot("diff").stdout)
+
+    assert project.status().split("\n") == [" M README.md", "?? committed.py", "?? new.py"]
+    assert login.status() == status
+    assert len(login.json("diff")["files"]) == 3
+    row = login.show()
+    assert (row["dirty"], row["ahead"], row["behind"], row["activity"]) == (True, 1, 1, "stopped")
+
+
+def test_list_puts_those_who_need_a_person_first_with_the_next_command(project):
+    project.woodlot("new", "cache", "[bold]Cache\x1b[2J it")
+    project.in_review("login", {"form.py": "v1\n"})
+    _, first, second = project.woodlot("list").stdout.splitlines()
+    assert first.startswith("login") and "needs review" in first and "woodlot review login" in first
+    assert second.endswith("[bold]Cache\\x1b[2J it")
+    assert project.json("list") == [project.json("show", "login"), project.json("show", "cache")]
+
+
+def test_new_and_path_print_the_worktree_and_nothing_else(project):
+    printed = project.woodlot("new", "login").stdout
+    assert printed == project.woodlot("path", "login").stdout == f"{project.root}/.claude/worktrees/login\n"
+
+
+def test_nothing_of_woodlots_shows_in_git_status(project):
+    project.commit({".gitignore": "!*.toml\n"})
+    login = project.approved("login", {"form.py": "v1\n"})
+    assert project.status() == ""
+    assert "worktree-status.toml" not in project.files_on(login.record["branch"])
+
+
+def test_an_error_is_json_when_json_was_asked_for(project):
+    error = json.loads(project.woodlot("show", "nothing", "--json", code=1).stdout)
+    assert (error["error"], error["hint"]) == ("there is no feature called nothing", "woodlot list --all")
+
+
+def test_every_command_has_help_and_a_usage_error_exits_2(project):
+    listed = project.woodlot("--help").stdout.partition("Daily work:")[2]
+    verbs = [line.split()[0] for line in listed.splitlines() if line.startswith("  ") and line[2] != " "]
+    assert verbs[:2] == ["spawn", "list"]
+    for verb in verbs:
+        assert f"Usage: woodlot {verb}" in project.woodlot(verb, "--help").stdout
+    assert "No such" in project.woodlot("lst", code=2).stderr

@@ -1,0 +1,80 @@
+"""Only what a person approved lands."""
+
+import pytest
+
+
+def test_an_approved_feature_lands_and_is_cleaned(project):
+    login = project.approved("login", {"form.py": "v1\n"})
+    tree = login.show()["reviewTree"]
+
+    [row] = project.json("merge", "login", "--clean")
+
+    assert (row["lifecycle"], row["status"], row["phase"]) == ("cleaned", "done", "done")
+    assert project.git("rev-parse", "main^{tree}") == tree
+    assert project.read("form.py") == "v1\n" and project.status() == ""
+    assert project.branches() == ["main"] and project.git("worktree", "list").count("\n") == 0
+
+
+@pytest.mark.parametrize("change", ["edit", "add", "delete", "commit", "chmod"])
+def test_a_change_after_approval_does_not_land(project, change):
+    login = project.approved("login", {"form.py": "v1\n"})
+    before = project.git("rev-parse", "main")
+    {
+        "edit": lambda: login.write("form.py", "v2\n"),
+        "add": lambda: login.write("form.py.new", "x\n"),
+        "delete": (login.root / "form.py").unlink,
+        "commit": lambda: (login.commit({"form.py": "v2\n"}), login.write("form.py", "v1\n")),
+        "chmod": lambda: (login.root / "form.py").chmod(0o755),
+    }[change]()
+
+    assert "changed after you approved it: form.py" in project.refuses("merge", "login")
+    assert project.git("rev-parse", "main") == before
+
+
+def test_history_added_after_approval_stays_behind_but_a_rewording_lands(project):
+    login = project.approved("login", {"form.py": "v1\n"})
+    login.commit({"secret.key": "x\n"})
+    login.git("revert", "--no-edit", "HEAD")
+    cache = project.approved("cache", {"cache.py": "v1\n"})
+    cache.git("commit", "--amend", "-qm", "A better message")
+
+    project.woodlot("merge", "login", "cache")
+
+    history = project.git("log", "--name-only", "main")
+    assert "secret.key" not in history and "A better message" in history
+
+
+def test_nothing_lands_without_approval(project):
+    project.in_review("login", {"form.py": "v1\n"})
+    assert "not approved" in project.refuses("merge", "login")
+    assert "form.py" not in project.files_on("main")
+
+
+def test_when_the_target_has_moved_the_merged_result_is_validated(project):
+    project.configure(validation_command="! test -f form.py -a -f clash.py")
+    login, cache = (
+        project.approved("login", {"form.py": "v1\n"}),
+        project.approved("cache", {"cache.py": "v1\n"}),
+    )
+    project.commit({"clash.py": "x\n"})
+
+    assert "validation of the merged result" in project.refuses("merge", "login", "cache")
+
+    assert (login.phase, cache.phase) == ("implementing", "merged")
+    assert {"cache.py", "form.py"} & project.files_on("main") == {"cache.py"}
+    assert project.status() == "" and "trial" not in project.git("worktree", "list")
+
+
+def test_a_conflict_sends_the_feature_back(project):
+    login = project.approved("login", {"README.md": "ours\n"})
+    before = project.commit({"README.md": "theirs\n"})
+    assert "conflicts with main in README.md" in project.refuses("merge", "login")
+    assert (login.phase, project.git("rev-parse", "main"), project.status()) == ("implementing", before, "")
+
+
+def test_a_second_merge_changes_nothing(project, world):
+    project.approved("login", {"form.py": "v1\n"})
+    project.woodlot("merge", "login")
+    state = project.git("rev-parse", "main"), world.events()
+    project.woodlot("merge", "login")
+    assert (project.git("rev-parse", "main"), world.events()) == state

@@ -1,0 +1,29 @@
+import pytest
+from hypothesis import settings
+from support.claude import enable_claude
+from support.scripted_model import ScriptedModel
+from support.world import World
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def world(tmp_path):
+    world = World(tmp_path)
+    yield world
+    world.close()
+
+
+@pytest.fixture
+def project(world):
+    return world.project()
+
+
+@pytest.fixture
+def model(world, project):
+    """The real Claude Code on the project's PATH, talking to this scripted model."""
+    with ScriptedModel() as model:
+        enable_claude(world, model, trusted=[project.root])
+        yield model
+        model.shutdown()

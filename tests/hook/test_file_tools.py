@@ -1,0 +1,86 @@
+"""The guard on Write, Edit and NotebookEdit."""
+
+import json
+
+import pytest
+from support.hook import HookSession
+
+
+@pytest.fixture
+def mine(project):
+    return project.new("mine")
+
+
+@pytest.fixture
+def agent(project, mine):
+    return HookSession(project, env={"WOODLOT_FEATURE": "mine"})
+
+
+def test_an_agent_edits_its_own_worktree_and_unrelated_places(agent, mine, world):
+    for path in (
+        mine.root / "a/b.py",
+        mine.root / "docs/worktree-status.toml",
+        "/tmp/x",
+        world.root / "shop2/x",
+    ):
+        assert agent.write(path) is None
+    assert agent.denial("Read", file_path=str(mine.project.root / "README.md")) is None
+
+
+@pytest.mark.parametrize(
+    ("tool", "key"), [("Write", "file_path"), ("Edit", "file_path"), ("NotebookEdit", "notebook_path")]
+)
+def test_a_write_to_the_main_checkout_is_pointed_to_the_worktree(agent, mine, project, tool, key):
+    assert f"Use {mine.root}/src/app.py instead" in agent.denial(tool, **{key: f"{project.root}/src/app.py"})
+
+
+def test_no_route_leads_out_of_the_worktree(agent, mine, project, world):
+    other = project.new("mine-too")
+    project.git("worktree", "add", "-q", world.root / "by-hand")
+    (mine.root / "link").symlink_to(project.root)
+    (world.root / "alias").symlink_to(project.root)
+    routes = ["../../../x", "link/x", f"{world.root}/alias/x", f"{other.root}/x", f"{world.root}/by-hand/x"]
+    for route in routes:
+        assert f"Use {mine.root}/x instead" in agent.denial("Write", mine.root, file_path=route)
+    assert "git directory" in agent.write(project.root / ".git/config")
+
+
+def test_woodlots_own_files_are_closed_to_every_session(agent, mine, project, world):
+    for session in (agent, HookSession(project, "unrelated")):
+        assert "written by woodlot" in session.write(mine.root / "worktree-status.toml")
+        assert "woodlot's own state" in session.write(world.fleet / "registry.json")
+
+
+def test_edits_follow_the_phase(agent, mine):
+    mine.write("form.py", "v1\n")
+    mine.woodlot("ready")
+    assert "woodlot revise" in agent.write(mine.root / "form.py")
+    mine.woodlot("revise")
+    assert agent.write(mine.root / "form.py") is None
+
+
+def test_a_session_that_holds_nothing_may_edit_the_main_checkout(project, mine):
+    assert HookSession(project).write(project.root / "README.md") is None
+
+
+def test_the_guard_outlasts_damage_to_the_registry(agent, project, world):
+    assert agent.write(project.root / "x")
+    (world.fleet / "registry.json").write_text("{")
+    assert agent.write(project.root / "x")
+
+
+def test_the_usual_path_imports_almost_nothing(agent, mine, world):
+    def imported(command, stdin=""):
+        timed = command.replace(" -I -S", " -I -S -X importtime")
+        report = world.run("sh", "-c", timed, stdin=stdin, env=agent.env).stderr
+        return {line.split("|")[-1].strip() for line in report.splitlines()}
+
+    call = {
+        "hook_event_name": "PreToolUse",
+        "tool_name": "Write",
+        "tool_input": {"file_path": f"{mine.root}/x"},
+    }
+    floor = imported(agent.command.partition(" -I -S")[0] + " -I -S -c 'import json, os'")
+    extra = imported(agent.command, json.dumps(call)) - floor
+    assert "woodlot.hook.guard" in extra
+    assert [module for module in extra if not module.startswith("woodlot")] == []

@@ -1,0 +1,1 @@
+"""Real git, tmux and agent clients in a throwaway HOME. Only the model is scripted."""

@@ -1,0 +1,151 @@
+"""A git repository and its features, driven through the command line as a user would."""
+
+import json
+from pathlib import Path
+
+import tomli_w
+
+from support.waiting import until
+
+CONFIG = ".agents/.worktree-config.toml"
+
+
+class Folder:
+    def __init__(self, world, root):
+        self.world = world
+        self.root = Path(root)
+
+    def write(self, name, text, *, executable=False):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        if executable:
+            path.chmod(0o755)
+        return path
+
+    def read(self, name):
+        return (self.root / name).read_text()
+
+    def has(self, name):
+        return (self.root / name).exists()
+
+    def git(self, *args, **options):
+        return self.world.run("git", *args, cwd=self.root, **options).stdout.rstrip("\n")
+
+    def status(self):
+        return self.git("status", "--porcelain", "-uall")
+
+    def commit(self, files, message="Change things"):
+        for name, text in files.items():
+            self.write(name, text, executable=name.endswith(".sh"))
+        self.git("add", "--", *files)
+        self.git("commit", "-q", "-m", message)
+        return self.git("rev-parse", "HEAD")
+
+    def woodlot(self, *args, **options):
+        return self.world.run("woodlot", *args, cwd=self.root, **options)
+
+    def start(self, *args, **options):
+        return self.world.start("woodlot", *args, cwd=self.root, **options)
+
+    def json(self, verb, *args, **options):
+        return json.loads(self.woodlot(verb, "--json", *args, **options).stdout)
+
+    def refuses(self, *args, **options):
+        """The error, which must come with a next step."""
+        error = self.woodlot(*args, code=1, **options).stderr
+        assert "error: " in error and "hint: " in error, error
+        return error
+
+
+class Project(Folder):
+    @classmethod
+    def create(cls, world, root, files, branch):
+        root.mkdir(parents=True)
+        project = cls(world, root)
+        project.git("init", "-q", "-b", branch)
+        project.commit(files, "Start")
+        return project
+
+    def configure(self, **settings):
+        self.commit({CONFIG: tomli_w.dumps(settings)}, "Configure woodlot")
+        self.woodlot("trust")
+
+    def git_hook(self, name, script):
+        self.write(f".git/hooks/{name}", f"#!/bin/sh\n{script}\n", executable=True)
+
+    def files_on(self, revision):
+        return set(self.git("ls-tree", "-r", "-z", "--name-only", revision).split("\0")) - {""}
+
+    def branches(self):
+        return self.git("branch", "--format=%(refname:short)").split()
+
+    def feature(self, name):
+        return Feature(self, name)
+
+    def new(self, name, files=None, *flags, **options):
+        self.woodlot("new", *flags, "--", name, **options)
+        feature = self.feature(name)
+        for path, text in (files or {}).items():
+            feature.write(path, text)
+        return feature
+
+    def spawn(self, name, *args, **options):
+        self.woodlot("spawn", name, *args, **options)
+        return self.feature(name)
+
+    def in_review(self, name, files, *flags):
+        feature = self.new(name, files, *flags)
+        feature.woodlot("ready", "-m", f"Add {name}")
+        return feature
+
+    def approved(self, name, files, *flags):
+        feature = self.in_review(name, files, *flags)
+        feature.approve()
+        return feature
+
+
+class Feature(Folder):
+    def __init__(self, project, name):
+        self.project = project
+        self.name = name
+        self.world = project.world
+        self.root = Path(self.record["worktreePath"])
+
+    @property
+    def record(self):
+        return self.world.registry()["features"][self.name]
+
+    @property
+    def phase(self):
+        return self.record["lifecycle"]
+
+    @property
+    def folder(self):
+        return self.world.fleet / "features" / self.record["woodlotId"]
+
+    def show(self):
+        return self.project.json("show", "--", self.name)
+
+    def request(self):
+        return self.json("review")
+
+    def approve(self):
+        self.woodlot("approve", "--tree", self.request()["tree"])
+
+    def screen(self):
+        return self.world.tmux("capture-pane", "-p", "-t", self.record["tmuxSessionId"], code=None)
+
+    def wait_for(self, **expected):
+        """Until `show --json` has these values."""
+        return until(lambda: (row := self.show()) | expected == row and row, self.explain)
+
+    def explain(self):
+        logs = (
+            self.world.fleet / "supervisor.log",
+            self.folder / "last-screen",
+            self.folder / "activity.jsonl",
+        )
+        return "\n".join(
+            [str(self.show()), self.screen(), *(log.read_text() for log in logs if log.exists())]
+        )

@@ -1,0 +1,32 @@
+"""A person's terminal: a shell command in a tmux server that is not the agents'."""
+
+import itertools
+
+from support.waiting import until
+
+_numbers = itertools.count()
+
+
+class Terminal:
+    def __init__(self, world, command, cwd, size=(120, 50)):
+        self.world = world
+        self.socket = world.scratch / f"person-{next(_numbers)}"
+        script = f'unset TMUX TMUX_PANE; trap : INT; {command}; echo "[exit $?]"; sleep 600'
+        self._tmux("new-session", "-d", "-x", size[0], "-y", size[1], "-c", cwd, "bash", "-c", script)
+
+    def _tmux(self, *args):
+        return self.world.tmux("-S", self.socket, *args)
+
+    def screen(self):
+        return self._tmux("capture-pane", "-p", "-J", "-S", "-500")
+
+    def shows(self, text, times=1):
+        until(lambda: self.screen().count(text) >= times, self.screen)
+        return self.screen()
+
+    def press(self, *keys):
+        self._tmux("send-keys", *keys)
+
+    def answer(self, text):
+        self._tmux("send-keys", "-l", text)
+        self.press("Enter")

@@ -1,0 +1,107 @@
+"""A machine of the test's own: a HOME, a tmux socket, and an environment built from nothing."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from support.project import Project
+from support.terminal import Terminal
+
+CHECKOUT = Path(__file__).parents[2]
+VENV_BIN = Path(sys.executable).parent
+
+
+class World:
+    def __init__(self, root):
+        self.root = root.resolve()
+        self.home = self.root / "home"
+        self.fleet = self.home / ".claude" / "fleet"
+        self.bin = self.root / "bin"
+        self.home.mkdir()
+        self.bin.mkdir()
+        self.scratch = Path(tempfile.mkdtemp(prefix="wl"))  # short, as a socket's path must be
+        self.env = {
+            "HOME": str(self.home),
+            "PATH": f"{self.bin}:/usr/bin:/bin",
+            "LANG": "C.UTF-8",
+            "TERM": "xterm-256color",
+            "SHELL": "/bin/bash",
+            "TMUX_TMPDIR": str(self.scratch),
+            "TMPDIR": str(self.scratch),
+            "GIT_CONFIG_NOSYSTEM": "1",
+        }
+        self.provide("woodlot", VENV_BIN / "woodlot")
+        for program in ("git", "tmux"):
+            self.provide(program)
+        (self.home / ".gitconfig").write_text(
+            "[user]\nname = Test User\nemail = user@example.com\n"
+            '[init]\ndefaultBranch = main\n[protocol "file"]\nallow = always\n'
+        )
+
+    def provide(self, name, path=None):
+        path = path or shutil.which(name)
+        assert path and Path(path).exists(), f"{name} is missing; scripts/test installs it or says how"
+        (self.bin / name).symlink_to(path)
+
+    def project(self, name="shop", files=None, branch="main"):
+        return Project.create(self, self.root / name, {"README.md": "# Shop\n"} | (files or {}), branch)
+
+    def start(self, *args, cwd=None, env=None, **options):
+        options = {
+            "stdin": subprocess.DEVNULL,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+        } | options
+        return subprocess.Popen(
+            list(map(str, args)),
+            cwd=cwd or self.root,
+            env=self.env | (env or {}),
+            text=True,
+            errors="surrogateescape",
+            start_new_session=True,
+            **options,
+        )
+
+    def run(self, *args, stdin="", code=0, **options):
+        """Asserts the exit code, unless `code` is None, and that nothing ended in a traceback."""
+        process = self.start(*args, stdin=subprocess.PIPE, **options)
+        out, err = process.communicate(stdin, timeout=120)
+        assert "Traceback (most recent" not in err, err
+        assert code in (None, process.returncode), f"{args} exited {process.returncode}\n{out}\n{err}"
+        return subprocess.CompletedProcess(args, process.returncode, out, err)
+
+    def tmux(self, *args, code=0):
+        return self.run("tmux", *args, code=code).stdout
+
+    def terminal(self, command, cwd):
+        return Terminal(self, command, cwd)
+
+    def registry(self):
+        return json.loads((self.fleet / "registry.json").read_text())
+
+    def events(self, name=None):
+        logged = map(json.loads, (self.fleet / "events.jsonl").read_text().splitlines())
+        return [event for event in logged if name in (None, event["feature"])]
+
+    def processes(self):
+        """Everything that this world has started and that is still running."""
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if process.environ().get("HOME") == str(self.home) and process.pid != os.getpid():
+                    yield process
+
+    def close(self):
+        for _ in range(3):  # one may start another as it goes
+            for process in self.processes():
+                with suppress(psutil.Error):
+                    process.kill()
+        shutil.rmtree(self.scratch, ignore_errors=True)
+        log = self.fleet / "supervisor.log"
+        assert not log.exists() or "Traceback" not in log.read_text(), log.read_text()
