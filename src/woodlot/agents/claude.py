@@ -1,6 +1,7 @@
 """Claude Code."""
 
 import json
+import os
 import uuid
 from contextlib import suppress
 from pathlib import Path
@@ -47,6 +48,10 @@ def claude_hooks(home: Home) -> Hooks:
 
 def config_folder(env: Environment) -> Path:
     return Path(env.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+
+
+def user_settings() -> Path:
+    return config_folder(os.environ) / "settings.json"
 
 
 class Claude(Client):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TypeVar
 
 import click
 
@@ -14,6 +15,8 @@ from woodlot.operations.fleet import Fleet
 from woodlot.operations.install import repair
 from woodlot.store.home import Home
 from woodlot.system.repository import Repository, find_repository
+
+T = TypeVar("T")
 
 
 def open_fleet() -> Fleet:
@@ -36,23 +39,32 @@ def conclude(fleet: Fleet, feature: Feature, text: str, as_json: bool, *, then: 
         terminal.hint(then)
 
 
-def for_each(fleet: Fleet, names: Iterable[str | None], act: Callable[[Feature], str], as_json: bool) -> None:
-    """One feature's failure does not stop the rest. `act` returns the line to print."""
+def for_each(
+    fleet: Fleet,
+    items: Iterable[T],
+    act: Callable[[T], tuple[Feature, str]],
+    as_json: bool,
+    *,
+    none: str = "",
+) -> None:
+    """One failure does not stop the rest. `act` returns its feature and the line to print."""
     rows, failed = [], False
-    for name in dict.fromkeys(names):
+    items = dict.fromkeys(items)
+    for item in items:
         try:
-            feature = fleet.find(name)
-            name, text = feature.name, act(feature)
+            feature, text = act(item)
         except (Problem, OSError) as error:
             failed = True
             show_problem(problem := as_problem(error))
-            rows.append({"name": name, **problem_json(problem)})
+            rows.append({"name": item and str(item), **problem_json(problem)})
             continue
         if as_json:
-            rows.append(look.describe(fleet, name))
+            rows.append(look.describe(fleet, feature.name))
         else:
             terminal.say(text)
     if as_json:
         terminal.print_json(rows)
+    elif not items:
+        terminal.say(none)
     if failed:
         raise click.exceptions.Exit(1)

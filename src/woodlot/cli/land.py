@@ -20,16 +20,16 @@ def merge(names: tuple[str, ...], into: str, then_clean: bool, as_json: bool) ->
     fleet = open_fleet()
     fleet.caller.permit("merge")
 
-    def land(feature: Feature) -> str:
-        feature = merge_feature(fleet, feature, into)
+    def land(name: str | None) -> tuple[Feature, str]:
+        feature = merge_feature(fleet, fleet.find(name), into)
         text = f"Merged {feature.name} into {feature.target}"
         if not then_clean:
-            return text
+            return feature, text
         try:
             clean(fleet, feature)
         except Problem as problem:
             problem.message = f"{feature.name} is merged, but not cleaned: {problem.message}"
             raise
-        return f"{text}, and removed its worktree"
+        return feature, f"{text}, and removed its worktree"
 
     for_each(fleet, names or [None], land, as_json)

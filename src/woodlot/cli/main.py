@@ -33,11 +33,14 @@ _SECTIONS = {
         "ready": ("review", "Check the work and submit it for review"),
         "approve": ("review", "Commit the reviewed tree"),
         "revise": ("review", "Send a feature back from review"),
+        "run": ("start", "Run a command with a feature's folder and ports"),
         "abandon": ("remove", "Give a feature up and remove its worktree"),
     },
     "Setting up": {
         "init": ("setup", "Write a config and install the agents' hooks"),
         "trust": ("setup", "Accept the commands in a repository's config"),
+        "adopt": ("setup", "Take over worktrees made by hand"),
+        "uninstall": ("setup", "Take back what init put in"),
     },
 }
 _COMMANDS = {name: entry for section in _SECTIONS.values() for name, entry in section.items()}

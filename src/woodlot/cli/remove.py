@@ -17,9 +17,12 @@ def clean(names: tuple[str, ...], as_json: bool) -> None:
     fleet = open_fleet()
     fleet.caller.permit("clean")
 
-    def one(feature: Feature) -> str:
-        feature = remove.clean(fleet, feature)
-        return f"Cleaned {feature.name}" if feature.cleaned_at else f"Removed {feature.name}, as abandoned"
+    def one(name: str | None) -> tuple[Feature, str]:
+        feature = remove.clean(fleet, fleet.find(name))
+        return (
+            feature,
+            f"Cleaned {feature.name}" if feature.cleaned_at else f"Removed {feature.name}, as abandoned",
+        )
 
     for_each(fleet, names or [None], one, as_json)
 

@@ -2,7 +2,8 @@
 
 import click
 
-from woodlot.cli.terminal import styled
+from woodlot.cli.terminal import say, styled
+from woodlot.model.names import command
 from woodlot.model.text import counted, listed
 from woodlot.operations.review import ReviewRequest
 from woodlot.system.diffs import FileChange
@@ -29,6 +30,12 @@ def print_request(request: ReviewRequest) -> None:
     _section("Files that only those commits touch", [listed([path]) for path in request.history_only])
     _section("Notes", [styled(note, fg="yellow") for note in request.notes])
     click.echo()
+
+
+def print_actions(request: ReviewRequest) -> None:
+    say(f"approve:    {command('approve', request.name, f'--tree {request.tree}')}")
+    say(f"show diff:  {command('diff', request.name)}")
+    say(f"modify:     {command('revise', request.name, '-m FEEDBACK')}")
 
 
 def _field(label: str, value: str) -> None:

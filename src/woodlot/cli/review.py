@@ -5,7 +5,7 @@ import click
 from woodlot.cli import rendering, terminal
 from woodlot.cli.context import conclude, open_fleet
 from woodlot.cli.options import command, json_flag, optional_name
-from woodlot.cli.request_view import print_request
+from woodlot.cli.request_view import print_actions, print_request
 from woodlot.model import names
 from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
@@ -48,10 +48,8 @@ def review(name: str | None, as_json: bool) -> None:
     print_request(request)
     if terminal.interactive():
         _take_answers(fleet, feature, request)
-        return
-    terminal.say(f"approve:    {names.command('approve', feature.name, f'--tree {request.tree}')}")
-    terminal.say(f"show diff:  {names.command('diff', feature.name)}")
-    terminal.say(f"modify:     {names.command('revise', feature.name, '-m FEEDBACK')}")
+    else:
+        print_actions(request)
 
 
 def _take_answers(fleet: Fleet, feature: Feature, request: ReviewRequest) -> None:

@@ -1,37 +1,61 @@
-"""init and trust."""
+"""init, trust, uninstall and adopt."""
 
-from collections.abc import Callable
-from typing import TypeVar
+from functools import partial
+from pathlib import Path
 
 import click
 
 from woodlot.cli import terminal
-from woodlot.cli.context import current_repository, open_fleet
+from woodlot.cli.context import conclude, current_repository, for_each, open_fleet
 from woodlot.cli.options import command, json_flag, yes_flag
-from woodlot.model.problem import Problem
-from woodlot.operations.fleet import Fleet
-from woodlot.operations.init import initialize
+from woodlot.cli.questions import asking_for_trust, asking_on_failure, put_to_person
+from woodlot.model.config_template import BESIDE_REPOSITORY
+from woodlot.model.feature import Feature
+from woodlot.operations import adopt as adopting
+from woodlot.operations.init import initialize, nests_node_projects, user_hooks_installed
 from woodlot.operations.trust import Untrusted, pending_commands
-from woodlot.operations.trust import trust as accept
-from woodlot.store.settings import CONFIG_FILE
+from woodlot.operations.uninstall import uninstall as take_back
+from woodlot.system.repository import find_repository
 
-T = TypeVar("T")
+_NESTING = (
+    "with worktrees inside this checkout, jest and other tools run here will crawl them, and a worktree with no "
+    f'install borrows this node_modules. `worktree_dir = "{BESIDE_REPOSITORY}"` puts them beside it'
+)
+_USER_OFFER = (
+    "Also add the hooks to your user settings, so that a session resumed from any folder is guarded?"
+)
 
 
 @command()
 @yes_flag
+@click.option("--user", is_flag=True, help="Also hook sessions that are resumed from other folders.")
+@click.option("--shims", is_flag=True, help="Write the two scripts under skills/worktree-flow/.")
 @json_flag
-def init(yes: bool, as_json: bool) -> None:
-    """Write a config if there is none, install the agents' hooks, and accept the repository's commands."""
+def init(yes: bool, user: bool, shims: bool, as_json: bool) -> None:
+    """Show what was detected, write a config if there is none, and install the agents' hooks."""
     fleet, repository = open_fleet(), current_repository()
-    done = asking_for_trust(fleet, lambda: initialize(fleet, repository), yes=yes)
+    fleet.caller.permit("init")
+    asking = terminal.interactive() and not (yes or as_json)
+    beside = False
+    if nests_node_projects(fleet, repository):
+        fleet.report.warn(_NESTING)
+        beside = asking and terminal.confirm("Put worktrees beside the repository?")
+    offer_user = not (user or user_hooks_installed())
+    user = user or (offer_user and asking and terminal.confirm(_USER_OFFER))
+    done = asking_for_trust(
+        fleet, partial(initialize, fleet, repository, user=user, shims=shims, beside=beside), yes=yes
+    )
     if as_json:
         terminal.print_json(done)
         return
     terminal.say(f"{'Wrote' if done.config_written else 'Kept'} {done.config}")
     terminal.say(f"  set-up:     {done.setup_script or 'none'}")
     terminal.say(f"  validation: {done.validation_command or 'none'}")
-    terminal.say(f"Hooks are in {', '.join(done.hooks)}")
+    terminal.say(f"Hooks are in {' and '.join(done.hooks)}")
+    if done.shims:
+        terminal.say(f"Commit {' and '.join(done.shims)}, so that worktrees have them")
+    if offer_user and not asking and not user:
+        terminal.hint("`woodlot init --user` also guards sessions that are resumed from other folders")
     terminal.hint('woodlot spawn NAME "THE TASK"')
 
 
@@ -45,27 +69,57 @@ def trust(yes: bool, as_json: bool) -> None:
     commands = pending_commands(fleet, repository)
     if commands:
         # Running `trust` is itself the consent; at a terminal there is a last look.
-        _put_to_person(fleet, Untrusted(repository, commands), yes=yes or not terminal.interactive())
+        put_to_person(fleet, Untrusted(repository, commands), yes=yes or not terminal.interactive())
     if as_json:
         terminal.print_json({"accepted": commands})
     else:
         terminal.say("Accepted." if commands else "There is nothing new to accept.")
 
 
-def asking_for_trust(fleet: Fleet, attempt: Callable[[], T], *, yes: bool) -> T:
-    try:
-        return attempt()
-    except Untrusted as untrusted:
-        if fleet.caller.is_agent or not (yes or terminal.interactive()):
-            raise
-        _put_to_person(fleet, untrusted, yes=yes)
-    return attempt()
+@command()
+@click.option(
+    "--user", is_flag=True, help="Remove the user-wide hooks, even if other repositories use woodlot."
+)
+@json_flag
+def uninstall(user: bool, as_json: bool) -> None:
+    """Take back what init put in this repository. Features, and files that you have edited, stay."""
+    removed = take_back(open_fleet(), current_repository(), user=user)
+    if as_json:
+        terminal.print_json({"removed": removed})
+    else:
+        terminal.say("\n".join(f"Removed {item}" for item in removed) or "There was nothing to remove.")
 
 
-def _put_to_person(fleet: Fleet, untrusted: Untrusted, *, yes: bool) -> None:
-    click.echo(f"{CONFIG_FILE} has woodlot run these commands:", err=True)
-    for line in untrusted.output.split("\n"):
-        click.echo(f"  {terminal.styled(line, bold=True)}", err=True)
-    if not (yes or terminal.confirm("Accept them?")):
-        raise Problem("the commands were not accepted", hint=f"edit {CONFIG_FILE}, then try again")
-    accept(fleet, untrusted.repository, untrusted.commands)
+@command()
+@click.argument("path", default=".", type=click.Path(file_okay=False, resolve_path=True, path_type=Path))
+@click.option(
+    "--all", "everything", is_flag=True, help="Every worktree of this repository that is on a branch."
+)
+@click.option("--name", default="", help="The feature's name, if not that of its folder.")
+@yes_flag
+@json_flag
+def adopt(path: Path, everything: bool, name: str, yes: bool, as_json: bool) -> None:
+    """Take over a worktree made by hand or by another tool.
+
+    It keeps the phase in its status file. Without one, it is set up and validated like a new feature.
+    """
+    fleet = open_fleet()
+    fleet.caller.permit("adopt", yes=yes)
+    if everything and name:
+        raise click.UsageError("--name cannot be used with --all.")
+
+    def one(folder: Path) -> tuple[Feature, str]:
+        trusted = partial(asking_for_trust, fleet, partial(adopting.adopt, fleet, folder, name), yes=yes)
+        feature = asking_on_failure(fleet, trusted)
+        return feature, f"Adopted {feature.worktree} as {feature.name}, in {feature.phase}"
+
+    if everything:
+        for_each(
+            fleet,
+            adopting.adoptable(fleet, find_repository(path)),
+            one,
+            as_json,
+            none="There is nothing to adopt.",
+        )
+    else:
+        conclude(fleet, *one(path), as_json)

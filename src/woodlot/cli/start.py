@@ -1,28 +1,23 @@
 """spawn, new and advance."""
 
-import sys
-from collections.abc import Callable
-from functools import partial
+import os
+import signal
 from pathlib import Path
 
 import click
 
-from woodlot.cli import terminal
-from woodlot.cli.boundary import show_problem
 from woodlot.cli.context import conclude, current_repository, open_fleet
 from woodlot.cli.options import command, json_flag, optional_name, yes_flag
-from woodlot.cli.setup import asking_for_trust
+from woodlot.cli.questions import asking_for_trust, asking_on_failure
 from woodlot.model import names, prompts
-from woodlot.model.feature import Agent, Feature
+from woodlot.model.feature import Agent
 from woodlot.model.pipeline import Mode
 from woodlot.model.problem import Problem
 from woodlot.operations import start
 from woodlot.operations.advance import advance as advance_feature
 from woodlot.operations.create import Order
-from woodlot.operations.fleet import Fleet
-from woodlot.operations.prepare import StepFailed
-from woodlot.operations.remove import abandon
-from woodlot.system import files
+from woodlot.operations.run import run_environment
+from woodlot.system import files, programs
 
 _base = click.option("--base", default="", metavar="REF", help="Start from this branch, tag or commit.")
 _branch = click.option("--branch", default="", metavar="BRANCH", help="Use this branch, new or existing.")
@@ -108,22 +103,19 @@ def advance(name: str | None, anyway: bool, as_json: bool) -> None:
     fleet = open_fleet()
     stuck = fleet.find(name)
     feature = asking_on_failure(fleet, lambda: advance_feature(fleet, stuck, anyway=anyway))
-    conclude(fleet, feature, f"{feature.name} has moved on to {feature.phase}", as_json)
+    conclude(fleet, feature, f"{feature.name} is in {feature.phase}", as_json)
 
 
-def asking_on_failure(fleet: Fleet, attempt: Callable[[], Feature]) -> Feature:
-    """At a terminal, a failed set-up or baseline is put to the person. Otherwise it leaves the feature blocked."""
-    while True:
-        try:
-            return attempt()
-        except StepFailed as failure:
-            if not terminal.interactive() or fleet.caller.is_agent:
-                raise
-            show_problem(failure.cause)
-            answer = terminal.choose("What now?", ["retry", "go on", "abandon", "leave it blocked"])
-            if answer == "abandon":
-                abandon(fleet, failure.feature)
-                fleet.report.step(f"Abandoned {failure.feature.name}")
-            if answer not in ("retry", "go on"):
-                sys.exit(1)
-            attempt = partial(advance_feature, fleet, failure.feature, anyway=answer == "go on")
+@command(passing=True)
+@optional_name
+def run(name: str | None, passed: tuple[str, ...]) -> None:
+    """Run the command ARGS in a feature's worktree, with its ports and variables."""
+    if not passed:
+        raise click.UsageError("Give the command after --, as in `woodlot run NAME -- npm start`.")
+    fleet = open_fleet()
+    feature = fleet.find(name)
+    env = run_environment(fleet, feature)
+    os.chdir(feature.worktree)
+    program = programs.require(passed[0], "check its name", env["PATH"])
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and exec would pass that on
+    os.execve(program, passed, env)

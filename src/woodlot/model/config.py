@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 from msgspec import Meta, Struct, field
@@ -61,11 +61,7 @@ _SUBTABLES: dict[str, type[Struct]] = {"agents": AgentConfig}
 def parse_config(table: dict[str, Any], source: str) -> Config:
     """`source` names the file in errors."""
     _check_keys(table, Config.__struct_fields__, "", source)
-    try:
-        config = msgspec.convert(table, Config)
-    except msgspec.ValidationError as error:
-        cause, _, key = str(error).partition(" - at `$.")
-        raise _invalid(source, key.rstrip("`"), cause.replace(" | null", "")) from None
+    config = _typed(table, source)
     _check_keys(config.hooks, _HOOKS + [key.replace("-", "_") for key in _HOOKS], "hooks.", source)
     for section, kind in _SUBTABLES.items():
         for name, subtable in table.get(section, {}).items():
@@ -82,6 +78,27 @@ def layered(lower: dict[str, Any], upper: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def _typed(table: dict[str, Any], source: str) -> Config:
+    # Each setting is tried alone, because msgspec's errors do not name the keys of a table.
+    for key, value in table.items():
+        for name, part in (
+            {f"{key}.{inner}": {inner: value[inner]} for inner in value}
+            if isinstance(value, dict)
+            else {key: value}
+        ).items():
+            try:
+                msgspec.convert({key: part}, Config)
+            except msgspec.ValidationError as error:
+                cause, _, where = str(error).replace(" | null", "").partition(" - at ")
+                if choices := get_args(Config.__annotations__[key]) if "enum" in cause else ():
+                    cause = f"Expected one of {', '.join(sorted(choices))}"
+                raise _invalid(source, name + where.strip("`").partition("[...]")[2], cause) from None
+    try:
+        return msgspec.convert(table, Config)
+    except msgspec.ValidationError as error:  # an empty table where a value belongs
+        raise Problem(f"{source}: {error}", hint="correct that key") from None
+
+
 def _check_keys(keys: Iterable[str], valid: Sequence[str], prefix: str, source: str) -> None:
     for key in keys:
         if key not in valid:
@@ -90,6 +107,9 @@ def _check_keys(keys: Iterable[str], valid: Sequence[str], prefix: str, source: 
 
 
 def _check_values(config: Config, source: str) -> None:
+    for key, value in (msgspec.structs.asdict(config) | config.commands()).items():
+        if isinstance(value, str) and "\0" in value:
+            raise _invalid(source, key, "Expected no NUL character")
     status_file = PurePosixPath(config.status_file_path)
     if status_file.is_absolute() or not status_file.parts or {"..", ".git"} & set(status_file.parts):
         raise _invalid(source, "status_file_path", "Expected a file's path inside the worktree")

@@ -2,6 +2,8 @@
 
 import tomli_w
 
+BESIDE_REPOSITORY = "../{repo}.worktrees"
+
 # Key -> its comment and an example value.
 _KEYS: dict[str, tuple[str, object]] = {
     "setup_script": (
@@ -11,7 +13,7 @@ _KEYS: dict[str, tuple[str, object]] = {
     "validation_command": ("Must pass before review, and on a merged result.", "make test"),
     "cleanup_script": ("Runs just before a worktree is removed.", "docker compose down"),
     "env_file": ("A dotenv file in the main checkout, loaded for scripts and the agent.", ".env"),
-    "worktree_dir": ("Where worktrees go. {repo} is this folder's name.", "../{repo}.worktrees"),
+    "worktree_dir": ("Where worktrees go. {repo} is this folder's name.", BESIDE_REPOSITORY),
 }
 
 

@@ -132,6 +132,7 @@ class Feature(Record, frozen=True, kw_only=True):
     base_commit: str
     target: str  # the local branch that it lands on
     own_branch: bool = True  # woodlot made the branch
+    adopted: bool = False
     status_file: str = "worktree-status.toml"
     commits: str = "review"
     ports: dict[str, int] = field(default_factory=dict)
@@ -142,6 +143,7 @@ class Feature(Record, frozen=True, kw_only=True):
     cleaned_at: str = ""
     validation_passed: bool | None = None
     validation_summary: str = ""
+    baseline_shared_from: str = ""  # the feature whose run of the baseline stood for this one's
     notes: tuple[str, ...] = ()  # what every review should say, such as a step passed with --anyway
     block: Block | None = None
     waiting_since: str = ""  # when it last began to need a person

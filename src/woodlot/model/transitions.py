@@ -44,6 +44,18 @@ def prepare(feature: Feature, phase: Phase, now: str) -> Feature:
     return _step(feature, phase, now)
 
 
+def resume_at(feature: Feature, phase: Phase, now: str) -> Feature:
+    """A new record for a worktree that has a past: one that is adopted, or restored."""
+    check_step(feature.phase, Phase.CREATED)
+    feature = replace(feature, created_at=feature.created_at or now)
+    if phase in (Phase.MERGED, Phase.CLEANED):
+        merged_at = feature.merged_at or now
+        return replace(feature, phase=Phase.MERGED, stage=Stage.DONE, status=Status.DONE, merged_at=merged_at)
+    # No tree has been checked, so `review` will check one before anything can be approved.
+    unchecked = Review("", (), feature.base_commit, "", None, "not checked yet")
+    return replace(feature, phase=phase, review=unchecked if phase is Phase.REVIEW else None)
+
+
 def submit(feature: Feature, review: Review, now: str) -> Feature:
     """Put a frozen tree before a person, in place of any earlier one."""
     _refuse_abandoned(feature)

@@ -2,8 +2,6 @@
 
 from woodlot.model.feature import Feature, Need
 from woodlot.model.lifecycle import PREPARING
-from woodlot.model.names import command
-from woodlot.model.problem import Problem
 from woodlot.operations.caller import agent_running
 from woodlot.operations.fleet import Fleet
 from woodlot.operations.launch import launch
@@ -22,7 +20,8 @@ def advance(fleet: Fleet, feature: Feature, *, anyway: bool = False) -> Feature:
             return space.feature
     with fleet.working_on(feature, "checking") as feature:
         if feature.block is None or feature.block.need is not Need.CHECKS:
-            raise Problem(f"{feature.name} has no failed step to retry", hint=command("show", feature.name))
+            fleet.report.step(f"{feature.name} has no failed step to retry")
+            return feature
         space = Workspace(fleet, feature)
         submit(space, anyway=anyway)
         return space.feature

@@ -61,7 +61,10 @@ def create(fleet: Fleet, repository: Repository, order: Order) -> Feature:
             _take_back(fleet, earlier)
         draft = _claim_place(repository, draft, existing_branch=bool(order.branch))
         try:
-            space = Workspace(fleet, reserve(fleet, draft, settings.config, order.task))
+            # The record comes first, so that a kill leaves nothing unaccounted for.
+            save_launch(fleet, draft, order.task)
+            with fleet.registry.transaction() as registry:
+                space = Workspace(fleet, enrol(registry, draft, settings.config))
             _make_worktree(space)
         except BaseException:
             _take_back(fleet, draft)
@@ -103,23 +106,23 @@ def draft_feature(repository: Repository, order: Order, config: Config, base: Ba
     )
 
 
-def reserve(fleet: Fleet, draft: Feature, config: Config, task: str) -> Feature:
-    """Record the feature before anything is made for it, so that a kill leaves nothing unaccounted for."""
+def save_launch(fleet: Fleet, draft: Feature, task: str) -> None:
     files = fleet.files(draft)
     files.create()
     files.save_task(task)
     files.save_environment(environment.inherited())
-    with fleet.registry.transaction() as registry:
-        return enrol(registry, draft, config)
 
 
-def enrol(registry: Transaction, draft: Feature, config: Config) -> Feature:
-    """Give a new record its name and its ports."""
-    if draft.name in registry.records:
+def enrol(registry: Transaction, draft: Feature, config: Config, *, merging: bool = False) -> Feature:
+    """Give a new record its name and its ports. `merging` builds on another tool's record of that name."""
+    if draft.name in registry.records and not merging:
         registry.archive(draft.name)
     leased = {port for feature in registry.unfinished() for port in feature.ports.values()}
-    wanted = dict.fromkeys(["server", "webui", *map(str.lower, config.ports)])
-    return registry.put(replace(draft, ports=ports.free_ports(wanted, leased)))
+    kept = {name: port for name, port in draft.ports.items() if port not in leased}
+    wanted = [
+        name for name in dict.fromkeys(["server", "webui", *map(str.lower, config.ports)]) if name not in kept
+    ]
+    return registry.put(replace(draft, ports=kept | ports.free_ports(wanted, {*leased, *kept.values()})))
 
 
 def require_free_name(contents: Contents, name: str) -> None:
@@ -157,13 +160,26 @@ def _claim_place(repository: Repository, draft: Feature, *, existing_branch: boo
             hint="choose another name, or take that worktree over with `woodlot adopt`",
         )
     if repository.git.tip(draft.branch) is None:
-        return draft
+        return _from_remote(repository, draft) if existing_branch else draft
     if not existing_branch:
         raise Problem(
             f"the branch {draft.branch} exists already",
             hint=f"choose another name, or work on it with --branch {shlex.quote(draft.branch)}",
         )
-    return replace(draft, own_branch=False)
+    return replace(
+        draft,
+        own_branch=False,
+        base_commit=repository.git.merge_base(draft.base_commit, f"refs/heads/{draft.branch}")
+        or draft.base_commit,
+    )
+
+
+def _from_remote(repository: Repository, draft: Feature) -> Feature:
+    """As `git switch` does, take a branch that only origin has to mean that one."""
+    if repository.git.resolve(remote := f"refs/remotes/origin/{draft.branch}"):
+        repository.git.run("branch", "--no-track", draft.branch, remote)
+        return _claim_place(repository, draft, existing_branch=True)
+    return draft
 
 
 def _make_worktree(space: Workspace) -> None:

@@ -16,10 +16,15 @@ _LIFECYCLE = ("VALIDATION_PASSED", "MERGE_TARGET")
 def feature_environment(space: Workspace, folder: Path) -> dict[str, str]:
     """`folder` is where the command will run: the worktree, or a stand-in for it."""
     feature = space.feature
-    env = _isolated(environment.inherited(), space.repository.root, folder) | _env_file(space)
+    # Poetry would otherwise leave an environment in its cache for every worktree there has ever been.
+    env = (
+        {"POETRY_VIRTUALENVS_IN_PROJECT": "true"}
+        | _isolated(environment.inherited(), space.repository.root, folder)
+        | _env_file(space)
+    )
     env |= {f"{name.upper()}_PORT": str(port) for name, port in feature.ports.items()}
     env |= {
-        "PORT": str(feature.ports["server"]),
+        "PORT": str(feature.ports.get("server", "")),
         "PWD": str(folder),
         "WORKTREE_PATH": str(feature.worktree if folder == space.repository.root else folder),
         "WORKTREE_BRANCH": feature.branch,

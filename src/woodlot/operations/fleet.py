@@ -59,14 +59,16 @@ class Fleet:
             raise Problem(f"{name} is managed by another tool", hint="woodlot adopt PATH")
         return contents.features[name]
 
+    def here(self, contents: Contents) -> Feature | None:
+        """The feature whose worktree has the current folder."""
+        cwd = Path.cwd()
+        inside = [feature for feature in contents.unfinished() if cwd.is_relative_to(feature.worktree)]
+        return max(inside, key=lambda feature: len(feature.worktree_path), default=None)
+
     def resolve_name(self, contents: Contents, name: str | None) -> str:
         """With no name: the feature whose worktree this is, or else the one that the calling agent holds."""
         if name is None:
-            here = Path.cwd()
-            inside = [feature for feature in contents.unfinished() if here.is_relative_to(feature.worktree)]
-            found = (
-                max(inside, key=lambda feature: len(feature.worktree_path), default=None) or self.caller.held
-            )
+            found = self.here(contents) or self.caller.held
             if found is None:
                 raise Problem("no feature was named, and this folder is not in one", hint="woodlot list")
             return found.name

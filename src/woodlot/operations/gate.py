@@ -92,7 +92,7 @@ class Gate:
 
     def _validate(self) -> tuple[bool | None, str]:
         space = self.space
-        script = space.config.validation_command
+        script = space.validation_command
         if not script:
             return None, "no validation command"
         known = {path for path in unstaged_paths(space.git) if space.byproducts.unchanged(path)}

@@ -75,7 +75,7 @@ def _describe(fleet: Fleet, contents: Contents, name: str) -> Json:
         row |= _git_state(space)
     return row | {
         "activity": pulse.activity,
-        "reviewTree": feature.review.tree if feature.review and feature.phase is Phase.REVIEW else None,
+        "reviewTree": (feature.phase is Phase.REVIEW and feature.review and feature.review.tree) or None,
         "state": now.state,
         "needsPerson": now.needs_person,
         "reason": now.reason or pulse.reason,

@@ -5,14 +5,16 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from woodlot.model import transitions
-from woodlot.model.check_summary import summarize
 from woodlot.model.feature import Feature, Need
 from woodlot.model.lifecycle import PREPARING, Phase, next_phase
 from woodlot.model.names import command
 from woodlot.model.problem import Problem
+from woodlot.model.text import printable
 from woodlot.operations import run_scripts
+from woodlot.operations.baseline import baseline
 from woodlot.operations.fleet import Fleet
-from woodlot.operations.run_scripts import CheckFailed, ScriptFailed, check_slot, run_if_present
+from woodlot.operations.import_check import misdirected_imports
+from woodlot.operations.run_scripts import CheckFailed
 from woodlot.operations.set_up import set_up
 from woodlot.operations.workspace import Workspace
 from woodlot.system import clock
@@ -35,8 +37,8 @@ def prepare(fleet: Fleet, feature: Feature, *, anyway: bool = False) -> Feature:
     """`anyway` passes the step at which the feature is blocked."""
     with fleet.working_on(feature, "setting up") as feature:
         space = Workspace(fleet, feature)
-        if anyway and feature.phase in PREPARING and feature.block:
-            _waive(space, feature.block.reason)
+        if anyway and feature.phase in PREPARING and feature.block and feature.block.need is Need.STEP:
+            waive_step(space)
         while space.feature.phase in PREPARING:
             take_step(space)
         return space.feature
@@ -51,7 +53,7 @@ def take_step(space: Workspace) -> None:
         if phase in _WORK:
             _WORK[phase](space)
     except Problem as problem:
-        reason = problem.message
+        reason = printable(problem.message)
         space.update(lambda feature: transitions.block(feature, Need.STEP, reason, clock.now()))
         raise StepFailed(space.feature, problem) from None
     _enter(space, phase)
@@ -70,30 +72,17 @@ def _enter(space: Workspace, phase: Phase, *notes: str) -> None:
     run_scripts.after(space, phase)
 
 
-def _waive(space: Workspace, reason: str) -> None:
-    _enter(space, _coming(space), f"Passed with --anyway before the work began: {reason}")
+def waive_step(space: Workspace) -> None:
+    assert space.feature.block is not None
+    _enter(space, _coming(space), f"Passed with --anyway before the work began: {space.feature.block.reason}")
 
 
 def _initialize(space: Workspace) -> None:
     with space.noting_byproducts():
-        set_up(space, space.feature.worktree)
+        set_up(space, space.feature.worktree, fresh=not space.feature.adopted)
+    if warning := misdirected_imports(space):
+        space.fleet.report.warn(warning)
+        space.update(lambda feature: replace(feature, notes=(*feature.notes, printable(warning))))
 
 
-def _baseline(space: Workspace) -> None:
-    script = space.config.baseline_command
-    if script is None:
-        script = space.config.validation_command or ""
-    try:
-        with check_slot(space), space.noting_byproducts():
-            outcome = run_if_present(space, "the baseline", script)
-    except ScriptFailed as failure:
-        _record(space, False, summarize(failure.outcome.output, passed=False))
-        raise
-    _record(space, True, summarize(outcome.output, passed=True) if outcome else "nothing to run")
-
-
-def _record(space: Workspace, passed: bool, summary: str) -> None:
-    space.update(lambda feature: replace(feature, validation_passed=passed, validation_summary=summary))
-
-
-_WORK: dict[Phase, Callable[[Workspace], None]] = {Phase.INITIALIZED: _initialize, Phase.VALIDATED: _baseline}
+_WORK: dict[Phase, Callable[[Workspace], None]] = {Phase.INITIALIZED: _initialize, Phase.VALIDATED: baseline}

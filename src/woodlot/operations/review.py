@@ -6,7 +6,7 @@ from woodlot.model.feature import Feature, Record, Review
 from woodlot.model.lifecycle import Phase
 from woodlot.model.names import command
 from woodlot.model.problem import Problem
-from woodlot.operations.fleet import Fleet
+from woodlot.operations.fleet import Fleet, repository_of
 from woodlot.operations.ready import submit
 from woodlot.operations.run_scripts import CheckFailed
 from woodlot.operations.workspace import Workspace
@@ -42,7 +42,7 @@ def open_review(fleet: Fleet, feature: Feature) -> ReviewRequest:
             fleet.report.step(f"{feature.name} has changed since it was checked")
             review = _check_again(space)
         space.update(lambda feature: replace(feature, seen_tree=review.tree))
-        return _request(space, review)
+        return current_request(space.feature)
 
 
 def review_of(feature: Feature) -> Review:
@@ -84,8 +84,8 @@ def _check_again(space: Workspace) -> Review:
         raise
 
 
-def _request(space: Workspace, review: Review) -> ReviewRequest:
-    feature, git = space.feature, space.repository.git
+def current_request(feature: Feature) -> ReviewRequest:
+    review, git = review_of(feature), repository_of(feature).git
     commits = diffs.commits_between(git, review.base, review.parents[0])
     history_only = diffs.paths_touched(git, commits) - set(git.changed_paths(review.base, review.tree))
     return ReviewRequest(

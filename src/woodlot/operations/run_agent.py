@@ -76,7 +76,7 @@ def _command(space: Workspace, env: dict[str, str]) -> list[str]:
     if not resume:
         conversation = client.new_conversation()
         space.update(lambda feature: transitions.add_session(feature, conversation))
-    validation = space.config.validation_command or ""
+    validation = space.validation_command
     return client.command(
         Launch(
             home=space.fleet.home,

@@ -121,9 +121,9 @@ def git_hook(space: Workspace, name: str) -> Path | None:
     return folder / name if os.access(folder / name, os.X_OK) else None
 
 
-def run_git_hook(space: Workspace, hook: Path, *args: str) -> None:
+def run_git_hook(space: Workspace, hook: Path, *args: str, folder: Path | None = None) -> None:
     line = shlex.join(["git", "-c", f"core.hooksPath={hook.parent}", "hook", "run", hook.name, "--", *args])
-    run(space, f"git's {hook.name} hook", line, variables={"GIT_EDITOR": ":"})
+    run(space, f"git's {hook.name} hook", line, folder=folder, variables={"GIT_EDITOR": ":"})
 
 
 @contextmanager

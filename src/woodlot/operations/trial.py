@@ -10,7 +10,7 @@ _OWNER = "merge trial"
 
 def validate_aside(space: Workspace, commit: str, target: str) -> None:
     """Needs the repository's landing lock, which makes the trial folder ours."""
-    script = space.config.validation_command
+    script = space.validation_command
     if not script:
         return
     fleet, repository = space.fleet, space.repository

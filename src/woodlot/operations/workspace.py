@@ -10,10 +10,12 @@ from woodlot.model.config import Config
 from woodlot.model.feature import Feature
 from woodlot.model.names import command
 from woodlot.model.problem import Problem
+from woodlot.model.toolchains import Commands
 from woodlot.operations.fleet import Fleet, repository_of
 from woodlot.store import ready_requests
 from woodlot.store.byproducts import Byproducts
 from woodlot.store.settings import Settings, read_settings
+from woodlot.system.detection import detect_commands
 from woodlot.system.git import Git
 from woodlot.system.snapshot import Snapshot, snapshot, unstaged_paths
 
@@ -42,6 +44,22 @@ class Workspace:
     @property
     def config(self) -> Config:
         return self.settings.config
+
+    @property
+    def setup_script(self) -> str:
+        configured = self.config.setup_script
+        return self._detected.setup if configured is None else configured
+
+    @property
+    def validation_command(self) -> str:
+        configured = self.config.validation_command
+        return self._detected.validation if configured is None else configured
+
+    @cached_property
+    def _detected(self) -> Commands:
+        feature, git = self.feature, self.repository.git
+        latest = git.tip(feature.target) if feature.base_branch == feature.target else None
+        return detect_commands(git, latest or feature.base_commit)
 
     @property
     def exists(self) -> bool:
@@ -78,7 +96,7 @@ class Workspace:
         """Where the feature's own work begins. The target may be behind the commit that it started from."""
         git = self.repository.git
         others = [self.feature.base_commit, *filter(None, [git.tip(self.feature.target)])]
-        found = (git.run("merge-base", tip, *others, accept=(0, 1)).out.strip() for tip in tips)
+        found = (git.merge_base(tip, *others) for tip in tips)
         bases = list(dict.fromkeys(filter(None, found))) or [self.feature.base_commit]
         return bases[0] if len(bases) == 1 else git.text("merge-base", "--independent", *bases).split()[0]
 

@@ -41,8 +41,9 @@ def install_launchers(home: Home) -> None:
     )
     files.write_if_changed(home.path / "hook" / HOOK_SCRIPT, script.encode())
     _link(home.path / "hook" / "python", Path(sys.executable).resolve())
-    shim = f'#!/bin/sh\nexec {shlex.join(_PYTHON)} -m woodlot "$@"\n'
-    files.write_if_changed(home.bin / "woodlot", os.fsencode(shim), mode=0o777)
+    for name, module in (("woodlot", "woodlot"), ("worktree-state", "woodlot.cli.worktree_state")):
+        shim = f'#!/bin/sh\nexec {shlex.join(_PYTHON)} -m {module} "$@"\n'
+        files.write_if_changed(home.bin / name, os.fsencode(shim), mode=0o777)
 
 
 def _link(link: Path, target: Path) -> None:

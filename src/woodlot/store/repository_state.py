@@ -12,6 +12,9 @@ from woodlot.system import files
 class RepositoryState(msgspec.Struct, frozen=True):
     accepted: dict[str, str] = msgspec.field(default_factory=dict)  # commands, by config key
     hooked: bool = False  # woodlot's hooks belong in its settings, and are put back if they go missing
+    written: dict[str, str] = msgspec.field(
+        default_factory=dict
+    )  # the files that `init` made, with their text
 
 
 def _file(home: Home, git_dir: Path) -> Path:
@@ -19,7 +22,10 @@ def _file(home: Home, git_dir: Path) -> Path:
 
 
 def read_state(home: Home, git_dir: Path) -> RepositoryState:
-    file = _file(home, git_dir)
+    return _read(_file(home, git_dir))
+
+
+def _read(file: Path) -> RepositoryState:
     try:
         return msgspec.json.decode(files.read_bytes(file) or b"{}", type=RepositoryState)
     except msgspec.DecodeError as error:
@@ -28,3 +34,7 @@ def read_state(home: Home, git_dir: Path) -> RepositoryState:
 
 def write_state(home: Home, git_dir: Path, state: RepositoryState) -> None:
     files.write_if_changed(_file(home, git_dir), msgspec.json.encode(state))
+
+
+def any_hooked(home: Home) -> bool:
+    return any(_read(file).hooked for file in home.path.glob("repos/*/state.json"))

@@ -67,6 +67,10 @@ class Git:
     def is_ancestor(self, commit: str, of: str) -> bool:
         return self.run("merge-base", "--is-ancestor", commit, of, accept=(0, 1)).code == 0
 
+    def merge_base(self, commit: str, *others: str) -> str | None:
+        """The newest ancestor of `commit` that any of `others` has too."""
+        return self.run("merge-base", commit, *others, accept=(0, 1)).out.strip() or None
+
     def changed_paths(self, old: str, new: str) -> list[str]:
         return self.fields("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
 

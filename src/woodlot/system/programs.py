@@ -54,7 +54,9 @@ def run(
         child = subprocess.Popen(args, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe)
     except FileNotFoundError:
         if not cwd.is_dir():
-            raise Problem(f"the folder {cwd} is gone", hint="move it back, or see `woodlot list`") from None
+            raise Problem(
+                f"there is no folder {cwd}", hint="check the path; if it was moved, move it back"
+            ) from None
         raise Problem(f"{args[0]} is not installed, or not on PATH", hint=f"install {args[0]}") from None
     with child:
         try:

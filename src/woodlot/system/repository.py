@@ -72,6 +72,11 @@ class Repository(NamedTuple):
             added = b"".join(_EXCLUDE_MARK + pattern + b"\n" for pattern in missing)
             files.write_atomically(file.resolve(), present + separator + added)
 
+    def remove_exclusions(self) -> None:
+        file = self.git_dir / "info" / "exclude"
+        if present := files.read_bytes(file):
+            files.write_if_changed(file.resolve(), re.sub(_EXCLUDE_MARK + rb"/.*\n", b"", present))
+
 
 _EXCLUDE_MARK = b"# woodlot\n"
 

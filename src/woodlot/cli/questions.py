@@ -1,0 +1,61 @@
+"""Problems that a person at a terminal is asked about. Without one, they are errors."""
+
+import sys
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+import click
+
+from woodlot.cli import terminal
+from woodlot.cli.boundary import show_problem
+from woodlot.model.feature import Feature
+from woodlot.model.problem import Problem
+from woodlot.operations.advance import advance
+from woodlot.operations.fleet import Fleet
+from woodlot.operations.prepare import StepFailed
+from woodlot.operations.remove import abandon
+from woodlot.operations.trust import Untrusted, trust
+from woodlot.store.settings import CONFIG_FILE
+
+T = TypeVar("T")
+
+
+def asking_for_trust(fleet: Fleet, attempt: Callable[[], T], *, yes: bool) -> T:
+    try:
+        return attempt()
+    except Untrusted as untrusted:
+        if fleet.caller.is_agent or not (yes or terminal.interactive()):
+            raise
+        put_to_person(fleet, untrusted, yes=yes)
+    return attempt()
+
+
+def put_to_person(fleet: Fleet, untrusted: Untrusted, *, yes: bool) -> None:
+    click.echo(f"{CONFIG_FILE} has woodlot run these commands:", err=True)
+    for line in untrusted.output.split("\n"):
+        click.echo(f"  {terminal.styled(line, bold=True)}", err=True)
+    if not (yes or terminal.confirm("Accept them?")):
+        raise Problem("the commands were not accepted", hint=f"edit {CONFIG_FILE}, then try again")
+    trust(fleet, untrusted.repository, untrusted.commands)
+
+
+def asking_on_failure(
+    fleet: Fleet, attempt: Callable[[], Feature], again: Callable[[Feature, bool], Feature] | None = None
+) -> Feature:
+    """`again` retries a blocked feature or, given True, passes its failed step. By default it is `advance`."""
+    again = again or (lambda feature, anyway: advance(fleet, feature, anyway=anyway))
+    while True:
+        try:
+            return attempt()
+        except StepFailed as failure:
+            if not terminal.interactive() or fleet.caller.is_agent:
+                raise
+            show_problem(failure.cause)
+            answer = terminal.choose("What now?", ["retry", "go on", "abandon", "leave it blocked"])
+            if answer == "abandon":
+                abandon(fleet, failure.feature)
+                fleet.report.step(f"Abandoned {failure.feature.name}")
+            if answer not in ("retry", "go on"):
+                sys.exit(1)
+            attempt = partial(again, failure.feature, answer == "go on")

@@ -1,0 +1,147 @@
+"""Set-up and validation commands for a repository that has no config, from its manifests and lock files."""
+
+import json
+import re
+import shlex
+import tomllib
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+
+class Folder(NamedTuple):
+    """What detection may know of one folder of a repository."""
+
+    path: str  # "" for the top
+    names: Collection[str]
+    read: Callable[[str], str]
+    mentions: Callable[[str], bool]  # whether a word occurs in the folder's Python files or their settings
+    installed: Callable[[str], bool]
+
+
+class Commands(NamedTuple):
+    setup: str = ""
+    validation: str = ""
+
+
+def _node(folder: Folder) -> Commands | None:
+    if "package.json" not in folder.names:
+        return None
+    manifest = _table(json.loads, folder.read("package.json"))
+    declared = str(manifest.get("packageManager")).partition("@")[0]
+    locked = (manager for lock_file, manager in _NODE_LOCK_FILES.items() if lock_file in folder.names)
+    manager = declared if declared in _NODE_LOCK_FILES.values() else next(locked, "npm")
+    script = str(_at(manifest, "scripts").get("test", ""))
+    if not script or "no test specified" in script:  # what `npm init` writes
+        return Commands(f"{manager} install")
+    # `bun test` would be bun's own runner, not the script; react-scripts would watch for ever.
+    test = "bun run test" if manager == "bun" else f"{manager} test"
+    return Commands(f"{manager} install", f"CI=true {test}" if "react-scripts" in script else test)
+
+
+def _python(folder: Folder) -> Commands | None:
+    if not {"pyproject.toml", "setup.py", "requirements.txt"} & set(folder.names):
+        return None
+    manifest = (
+        _table(tomllib.loads, folder.read("pyproject.toml")) if "pyproject.toml" in folder.names else {}
+    )
+    runner = _python_runner(folder)
+    extras = _for_tests(_at(manifest, "project", "optional-dependencies"))
+    groups = _for_tests(_at(manifest, "dependency-groups"))
+    if "uv.lock" not in folder.names and ("poetry.lock" in folder.names or _at(manifest, "tool", "poetry")):
+        return Commands("poetry install", runner and f"poetry run python -m {runner}")
+    if "uv.lock" in folder.names or ("project" in manifest and folder.installed("uv")):
+        flags = [f" --extra {name}" for name in extras] + [
+            f" --group {name}" for name in groups if name != "dev"
+        ]
+        wanted = [_at(manifest, "project").get("dependencies"), *extras.values(), *groups.values()]
+        borrow = (
+            "--with pytest " if runner == "pytest" and not re.search(r"'pytest\b(?!-)", str(wanted)) else ""
+        )
+        return Commands("uv sync" + "".join(flags), runner and f"uv run {borrow}python -m {runner}")
+    needs = [word for name in _REQUIREMENTS if name in folder.names for word in ("-r", name)]
+    if "setup.py" in folder.names or {"project", "build-system"} & manifest.keys():
+        needs += ["-e", f".[{','.join(extras)}]" if extras else "."]
+    if not needs:
+        return None  # a pyproject.toml that only holds tools' settings
+    needs += [
+        need
+        for group in groups.values()
+        if isinstance(group, list)
+        for need in group
+        if isinstance(need, str)
+    ]
+    install = shlex.join([".venv/bin/pip", "install", *needs, *["pytest"] * (runner == "pytest")])
+    setup = f"python3 -m venv .venv && echo '*' > .venv/.gitignore && {install}"
+    return Commands(setup, runner and f".venv/bin/python -m {runner}")
+
+
+def _python_runner(folder: Folder) -> str:
+    tests = next((name for name in ("tests", "test", "testing") if name in folder.names), "")
+    if not tests and not any(
+        re.fullmatch(r"test.*\.py|.*_test\.py|pytest\.ini", name) for name in folder.names
+    ):
+        return ""
+    if folder.mentions("pytest") or not folder.mentions("unittest.TestCase"):
+        return "pytest" if folder.mentions("def test") else ""
+    return f"unittest discover -s {tests}" if tests else "unittest discover"
+
+
+def _cargo(folder: Folder) -> Commands | None:
+    return Commands("cargo build", "cargo test") if "Cargo.toml" in folder.names else None
+
+
+def _go(folder: Folder) -> Commands | None:
+    return Commands("go mod download", "go test ./...") if "go.mod" in folder.names else None
+
+
+_TOOLCHAINS = (_node, _python, _cargo, _go)
+_NODE_LOCK_FILES = {
+    "bun.lock": "bun",
+    "bun.lockb": "bun",
+    "pnpm-lock.yaml": "pnpm",
+    "yarn.lock": "yarn",
+    "package-lock.json": "npm",
+}
+_REQUIREMENTS = ("requirements.txt", "requirements-dev.txt", "requirements-test.txt", "test-requirements.txt")
+# Folders whose manifests belong to something other than the product.
+_NOT_PROJECTS = re.compile(
+    r"[._-].*|docs?|examples?|samples?|tests?|fixtures|bench\w*|vendor|third.party|node_modules"
+)
+
+
+def detect(top: Folder, below: Sequence[Folder]) -> Commands:
+    """A toolchain at the top covers its own workspace; one that is not there is looked for one folder down."""
+    candidates = [folder for folder in below if not _NOT_PROJECTS.fullmatch(folder.path)]
+    found: list[tuple[str, Commands]] = []
+    for toolchain in _TOOLCHAINS:
+        if commands := toolchain(top):
+            found.append(("", commands))
+        else:
+            found += [(folder.path, commands) for folder in candidates if (commands := toolchain(folder))]
+    return Commands(
+        _chained((path, commands.setup) for path, commands in found),
+        _chained((path, commands.validation) for path, commands in found),
+    )
+
+
+def _chained(steps: Iterable[tuple[str, str]]) -> str:
+    return " && ".join(
+        f"(cd {shlex.quote(path)} && {step})" if path else step for path, step in steps if step
+    )
+
+
+def _for_tests(sets: dict[str, Any]) -> dict[str, Any]:
+    return {name: sets[name] for name in ("dev", "test", "tests", "testing") if name in sets}
+
+
+def _table(parse: Callable[[str], Any], text: str) -> dict[str, Any]:
+    with suppress(ValueError):  # the tool itself will say what is wrong with its manifest
+        return _at(parse(text.removeprefix("\ufeff")))
+    return {}
+
+
+def _at(value: Any, *keys: str) -> dict[str, Any]:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}

@@ -1,0 +1,18 @@
+"""`run`: a command with a feature's folder, ports and variables."""
+
+import os
+
+from woodlot.model.authority import MARKERS
+from woodlot.model.feature import Feature
+from woodlot.operations.feature_environment import feature_environment
+from woodlot.operations.fleet import Fleet
+from woodlot.operations.workspace import Workspace
+
+
+def run_environment(fleet: Fleet, feature: Feature) -> dict[str, str]:
+    fleet.caller.permit("run", feature)
+    space = Workspace(fleet, feature)
+    space.require_worktree()
+    # An agent's command must not come out as a person's.
+    markers = {name: os.environ[name] for name in MARKERS if name in os.environ}
+    return feature_environment(space, feature.worktree) | markers

@@ -1,0 +1,37 @@
+"""Showing a commit's files to toolchain detection. A commit, because an agent can edit its worktree."""
+
+import shutil
+
+from woodlot.model.toolchains import Commands, Folder, detect
+from woodlot.system.git import Git
+
+_PYTHON_FILES = ("*.py", "*.toml", "*.ini", "*.cfg", "*requirements*.txt")
+
+
+def detect_commands(git: Git, commit: str) -> Commands:
+    top = dict(row.split("\t", 1)[::-1] for row in git.fields("ls-tree", "-z", commit))
+    below: dict[str, list[str]] = {name: [] for name, kind in top.items() if " tree " in kind}
+    folders = [f"{name}/" for name in below]
+    for path in (
+        git.fields("--literal-pathspecs", "ls-tree", "-z", "--name-only", commit, "--", *folders)
+        if folders
+        else []
+    ):
+        folder, _, name = path.partition("/")
+        below[folder].append(name)
+    return detect(
+        _folder(git, commit, "", list(top)), [_folder(git, commit, *item) for item in below.items()]
+    )
+
+
+def _folder(git: Git, commit: str, path: str, names: list[str]) -> Folder:
+    tree = f"{commit}:{path}"
+    return Folder(
+        path,
+        names,
+        read=lambda name: git.text("cat-file", "blob", f"{tree}{'/' if path else ''}{name}"),
+        mentions=lambda word: (
+            git.run("grep", "-qF", word, tree, "--", *_PYTHON_FILES, accept=(0, 1)).code == 0
+        ),
+        installed=lambda program: shutil.which(program) is not None,
+    )
