@@ -37,7 +37,8 @@ class World:
             "TMPDIR": str(self.scratch),
             "GIT_CONFIG_NOSYSTEM": "1",
         }
-        self.provide("woodlot", VENV_BIN / "woodlot")
+        for program in ("woodlot", "worktree-state"):
+            self.provide(program, VENV_BIN / program)
         for program in ("git", "tmux"):
             self.provide(program)
         (self.home / ".gitconfig").write_text(
@@ -73,7 +74,7 @@ class World:
         """Asserts the exit code, unless `code` is None, and that nothing ended in a traceback."""
         process = self.start(*args, stdin=subprocess.PIPE, **options)
         out, err = process.communicate(stdin, timeout=120)
-        assert "Traceback (most recent" not in err, err
+        assert "\nTraceback (most recent" not in f"\n{err}", err
         assert code in (None, process.returncode), f"{args} exited {process.returncode}\n{out}\n{err}"
         return subprocess.CompletedProcess(args, process.returncode, out, err)
 
