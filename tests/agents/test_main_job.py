@@ -119,6 +119,6 @@ def test_a_slow_check_is_joined_by_a_repeat_and_answers_as_a_message(project, mo
     assert login.show()["state"] == "checking"
 
     release.touch()
-    until(lambda: model.heard("Your `woodlot ready` has finished"), login.explain)
+    until(lambda: model.heard("you were waiting for has finished"), login.explain)
     assert login.phase == "human-manual-review"
     assert runs.read_text() == "run\n"

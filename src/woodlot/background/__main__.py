@@ -1,18 +1,18 @@
-"""`python -m woodlot.background HOME TASK [FEATURE_ID [ARGUMENT]]`"""
+"""`python -m woodlot.background HOME TASK [FEATURE_ID [ARGUMENT]...]`"""
 
 import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from woodlot.background.hook_calls import HOOK_CALLS
 from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
 from woodlot.model.supervision import Action
 from woodlot.model.text import printable
+from woodlot.operations.answer import answer_request
 from woodlot.operations.deliver import deliver
 from woodlot.operations.fleet import Fleet, Reporter
-from woodlot.operations.hold import follow_session
-from woodlot.operations.ready import answer_request
 from woodlot.operations.run_agent import run_agent
 from woodlot.operations.supervise import supervise
 from woodlot.store.home import Home
@@ -35,7 +35,7 @@ class _Log(Reporter):
     warn = step
 
 
-def main(home: str, task: str, feature_id: str = "", argument: str = "") -> None:
+def main(home: str, task: str, feature_id: str = "", *args: str) -> None:
     fleet = Fleet(Home(Path(home)), _Log())
     if task == "supervise":
         supervise(fleet)
@@ -43,8 +43,8 @@ def main(home: str, task: str, feature_id: str = "", argument: str = "") -> None
     feature = next((found for found in fleet.registry.read().unfinished() if found.id == feature_id), None)
     if feature is None:
         return
-    if task == "follow-session":
-        follow_session(fleet, feature, argument)
+    if task in HOOK_CALLS:
+        HOOK_CALLS[task](fleet, feature, *args)
         return
     _take_on_environment(fleet.files(feature).environment())
     if task == "pane":

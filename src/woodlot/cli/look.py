@@ -21,6 +21,11 @@ def list_features(everything: bool, as_json: bool) -> None:
     fleet = open_fleet()
     wake_if_needed(fleet)
     rows = look.overview(fleet, everything=everything)
+    for row in rows:
+        if row.get("hookSilent"):
+            fleet.report.warn(
+                f"the hook of {row['name']} is silent: its agent is at a start-up dialog, or is running unguarded"
+            )
     if as_json:
         terminal.print_json(rows)
     elif rows:

@@ -34,6 +34,8 @@ _SECTIONS = {
         "approve": ("review", "Commit the reviewed tree"),
         "revise": ("review", "Send a feature back from review"),
         "run": ("start", "Run a command with a feature's folder and ports"),
+        "claim": ("talk", "Bind the calling agent to a feature"),
+        "release": ("talk", "Free a feature from its session"),
         "abandon": ("remove", "Give a feature up and remove its worktree"),
     },
     "Setting up": {

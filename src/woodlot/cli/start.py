@@ -30,6 +30,7 @@ _branch = click.option("--branch", default="", metavar="BRANCH", help="Use this 
 @click.option("--mode", type=click.Choice(["slfg", "auto"]), default="slfg", help="One autonomous run.")
 @click.option("--agent", default="claude", show_default=True, metavar="AGENT", help="Which agent to run.")
 @click.option("--unattended", is_flag=True, help="Let the agent edit and run commands without asking.")
+@click.option("--confine", is_flag=True, help="Make the rest of the repository read-only to it (Linux).")
 @_base
 @_branch
 @yes_flag
@@ -41,6 +42,7 @@ def spawn(
     mode: str,
     agent: str,
     unattended: bool,
+    confine: bool,
     base: str,
     branch: str,
     yes: bool,
@@ -55,7 +57,7 @@ def spawn(
     fleet.caller.permit("spawn", yes=yes)
     task = "\n\n".join(filter(None, [text, _read_task(prompt_file) if prompt_file else ""]))
     pipeline = Mode.SLFG if mode == "auto" else Mode(mode)
-    order = Order(name, task, text, base, branch, Agent(agent, passed, unattended), pipeline)
+    order = Order(name, task, text, base, branch, Agent(agent, passed, unattended, confine), pipeline)
     feature = asking_for_trust(fleet, lambda: start.spawn(fleet, repository, order), yes=yes)
     then = f"`woodlot list` to follow it, or `{names.command('attach', name)}` to watch"
     conclude(fleet, feature, f"Spawned {name} in {feature.worktree}", as_json, then=then)
@@ -75,15 +77,20 @@ def _read_task(source: str) -> str:
 @click.argument("text", default="")
 @_base
 @_branch
+@click.option("--no-claim", is_flag=True, help="Do not bind the calling agent to the feature.")
 @yes_flag
 @json_flag
-def new(name: str, text: str, base: str, branch: str, yes: bool, as_json: bool) -> None:
+def new(name: str, text: str, base: str, branch: str, no_claim: bool, yes: bool, as_json: bool) -> None:
     """Make a worktree, set it up, run the baseline, and print its path. No agent is started."""
     fleet, repository = open_fleet(), current_repository()
-    fleet.caller.permit("new", yes=yes)
+    if yes:
+        fleet.caller.permit("--yes")
     order = Order(name, text, base=base, branch=branch)
     feature = asking_on_failure(
-        fleet, lambda: asking_for_trust(fleet, lambda: start.new(fleet, repository, order), yes=yes)
+        fleet,
+        lambda: asking_for_trust(
+            fleet, lambda: start.new(fleet, repository, order, claim=not no_claim), yes=yes
+        ),
     )
     conclude(
         fleet,

@@ -1,4 +1,4 @@
-"""attach, send, stop and resume."""
+"""attach, send, stop, resume, claim and release."""
 
 import os
 
@@ -9,6 +9,7 @@ from woodlot.cli.context import conclude, open_fleet
 from woodlot.cli.options import command, json_flag, optional_name
 from woodlot.model import names
 from woodlot.model.problem import Problem
+from woodlot.operations import hold
 from woodlot.operations.attach import attach_command
 from woodlot.operations.resume import resume as resume_agent
 from woodlot.operations.send import send as send_message
@@ -64,3 +65,23 @@ def resume(name: str | None, as_json: bool) -> None:
     fleet = open_fleet()
     feature = resume_agent(fleet, fleet.find(name))
     conclude(fleet, feature, f"Resumed {feature.name}", as_json, then=names.command("attach", feature.name))
+
+
+@command()
+@optional_name
+@json_flag
+def claim(name: str | None, as_json: bool) -> None:
+    """Bind the calling agent's session to a feature that is free, or whose holder has died."""
+    fleet = open_fleet()
+    feature = hold.claim(fleet, fleet.find(name))
+    conclude(fleet, feature, f"This session holds {feature.name}. Work in {feature.worktree}", as_json)
+
+
+@command()
+@optional_name
+@json_flag
+def release(name: str | None, as_json: bool) -> None:
+    """Free a feature from the session that holds it."""
+    fleet = open_fleet()
+    feature = hold.release(fleet, fleet.find(name))
+    conclude(fleet, feature, f"No session holds {feature.name} now", as_json)

@@ -14,6 +14,7 @@ from woodlot.model.feature import Feature
 from woodlot.model.lifecycle import Phase, check_step, next_phase
 from woodlot.operations.adopt import take_over
 from woodlot.operations.fleet import Fleet
+from woodlot.operations.hold import claim_for_caller
 from woodlot.operations.review import current_request
 from woodlot.operations.transition import transition as move_on
 from woodlot.store import views
@@ -63,6 +64,7 @@ def transition(wanted: str, message: str, anyway: bool, name: str | None, yes: b
         feature, _ = asking_for_trust(
             fleet, lambda: take_over(fleet, Path.cwd(), "", keep_phase=False), yes=yes
         )
+        feature = claim_for_caller(fleet, feature)
     else:
         feature = asking_on_failure(
             fleet,

@@ -4,7 +4,7 @@ import os
 
 
 class Event:
-    """`kind` is one of the activity log's: start, prompt, call, result, ask, stop, error or end."""
+    """`kind` is "settings", or one of the activity log's: start, prompt, call, result, ask, stop, error or end."""
 
     def __init__(self, kind: str, payload: dict[str, object]) -> None:
         self.kind = kind
@@ -18,6 +18,7 @@ class Event:
         self.input: dict[str, object] = given if isinstance(given, dict) else {}
         self.call = text(payload, "tool_use_id")
         self.actor = text(payload, "agent_id")
+        self.changed_file = text(payload, "file_path")
         self.detail = ""
         self.pid = 0
         self.writes: list[str] = []  # the files that a file tool is about to change
@@ -26,7 +27,8 @@ class Event:
 
 def text(table: dict[str, object], key: str) -> str:
     value = table.get(key)
-    return value if isinstance(value, str) else ""
+    # JSON can carry half of a surrogate pair, which no path or log can.
+    return value.encode(errors="replace").decode() if isinstance(value, str) else ""
 
 
 class Claude:
@@ -42,7 +44,7 @@ class Claude:
             event.writes = [
                 path for key in ("file_path", "notebook_path") if (path := text(event.input, key))
             ]
-        elif event.tool == "Bash":
+        elif event.tool in ("Bash", "Monitor"):
             event.command = text(event.input, "command")
         if kind == "ask":
             event.detail = (
@@ -55,6 +57,8 @@ class Claude:
         return event
 
     def reply(self, event: Event, answer: str) -> dict[str, object]:
+        if event.kind in ("stop", "settings"):
+            return {"decision": "block", "reason": answer}
         if event.kind == "call":
             said = {"permissionDecision": "deny", "permissionDecisionReason": answer}
         else:
@@ -72,6 +76,7 @@ _CLAUDE_KINDS = {
     "Stop": "stop",
     "SubagentStop": "stop",
     "StopFailure": "error",
+    "ConfigChange": "settings",
     "SessionEnd": "end",
 }
 

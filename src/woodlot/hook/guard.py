@@ -1,82 +1,53 @@
-"""Which files a session may change. Every denial says what to do instead."""
+"""Judging one tool call. Every denial says what to do instead."""
 
-import json
+import os
 
-from woodlot.hook.dialects import Event
-from woodlot.hook.index import Entry
-from woodlot.hook.paths import checkout_of, resolve, within
+from woodlot.hook.dialects import Event, text
+from woodlot.hook.file_rules import FileRules
+from woodlot.hook.paths import resolve
 from woodlot.hook.session import Session
-from woodlot.system.identity import start_time
-
-_CLOSED = {
-    "human-manual-review": "is in review, so its files are frozen. To change them, run `woodlot revise` first",
-    "merged": "is merged, so a change there would never land. Ask the user for a new feature",
-}
-_NOT_SET_UP = "is not set up yet. Wait, or ask the user to run `woodlot advance`"
 
 
-class Guard:
-    def __init__(self, session: Session) -> None:
-        self.session = session
-
-    def judge(self, event: Event) -> str | None:
-        for path in event.writes:
-            if denial := self.write(resolve(path, event.cwd)):
-                return f"woodlot: {denial}."
+def judge(event: Event, session: Session) -> str | None:
+    if not session.features:
         return None
+    files = FileRules(session)
+    denial = _file_tool(event, files) or _worktree_tool(event, session) or _shell_tool(event, files)
+    if denial is None and files.first_edit and event.session:
+        denial = session.claim(files.first_edit)
+    return f"woodlot: {denial}." if denial else None
 
-    def write(self, path: str) -> str | None:
-        """Why the session may not change `path`, which has no symlinks left in it."""
-        owner = self.owner(path)
-        if owner is None and within(path, self.session.home):
-            return f"{path} is woodlot's own state. Use woodlot's commands to change it"
-        if owner is not None and (denial := self._woodlots_own(path, owner)):
-            return denial
-        held = self.session.held
-        if held and owner is not held and (denial := self._elsewhere(path, owner, held)):
-            return denial
-        return self._closed(owner) if owner else None
 
-    def owner(self, path: str) -> Entry | None:
-        """The feature whose worktree has this path."""
-        inside = [feature for feature in self.session.features if within(path, feature.worktree)]
-        return max(inside, key=lambda feature: len(feature.worktree), default=None)
+def _file_tool(event: Event, files: FileRules) -> str | None:
+    return next(filter(None, (files.write(resolve(path, event.cwd)) for path in event.writes)), None)
 
-    def _woodlots_own(self, path: str, owner: Entry) -> str | None:
-        if path == f"{owner.worktree}/{owner.status_file}":
-            return f"{path} is written by woodlot. To finish your work, run `woodlot ready -m MESSAGE`"
-        if path == f"{owner.worktree}/.git" or within(path, f"{owner.worktree}/.woodlot"):
-            return f"{path} ties the worktree to git and to woodlot. Leave it as it is"
+
+def _worktree_tool(event: Event, session: Session) -> str | None:
+    """Claude Code's own tools for moving between worktrees."""
+    held = session.held
+    if (
+        held
+        and event.tool == "EnterWorktree"
+        and resolve(text(event.input, "path") or "/", event.cwd) != held.worktree
+    ):
+        return f"you work on {held.name}, which has its worktree. Use {held.worktree}"
+    if held and event.tool == "ExitWorktree" and text(event.input, "action") == "remove":
+        return (
+            "removing a feature's worktree takes a person. Keep it, and ask the user to run `woodlot clean`"
+        )
+    return None
+
+
+def _shell_tool(event: Event, files: FileRules) -> str | None:
+    if not event.command:
         return None
+    # Only a shell command pays for the parser.
+    from woodlot.hook.command_rules import CommandRules
+    from woodlot.hook.shell.walk import effects_of
 
-    def _elsewhere(self, path: str, owner: Entry | None, held: Entry) -> str | None:
-        if owner:
-            root, place = owner.worktree, f"the worktree of {owner.name}"
-        elif within(path, held.git_dir):
-            return (
-                f"{path} is in the git directory that all worktrees share. Work on files in {held.worktree}"
-            )
-        elif within(path, held.repo):
-            root, place = held.repo, "the main checkout"
-        elif root := checkout_of(path, held.git_dir):
-            place = "another worktree"
-        else:
-            return None
-        return f"{path} is in {place}, and you work on {held.name}. Use {held.worktree}{path[len(root) :]} instead"
-
-    def _closed(self, feature: Entry) -> str | None:
-        if feature.phase != "implementing":
-            return f"{feature.name} {_CLOSED.get(feature.phase or '', _NOT_SET_UP)}"
-        if feature is not self.session.held and feature.holder_alive():
-            return f"another agent is working on {feature.name}. Start your own with `woodlot new NAME`"
-        if self._being_checked(feature):
-            return f"{feature.name} is being checked. Wait for the result of `woodlot ready` before you edit"
-        return None
-
-    def _being_checked(self, feature: Entry) -> bool:
-        try:
-            with open(f"{self.session.folder(feature)}/check.lock", "rb") as file:
-                job = json.loads(file.read())["process"]
-        except (OSError, ValueError):
-            return False
-        return bool(start_time(job["pid"]) == job["started"])
+    worktrees = {feature.name: feature.worktree for feature in files.session.features}
+    found = effects_of(event.command, event.cwd, dict(os.environ), worktrees)
+    rules = CommandRules(files)
+    distinct = {(effect.kind, effect.subject, effect.detail): effect for effect in found}
+    denial = next(filter(None, map(rules.judge, distinct.values())), None)
+    return denial and denial.replace("\0", "...")

@@ -9,7 +9,7 @@ TYPE_CHECKING = False  # importing typing would cost more than the rest of the h
 if TYPE_CHECKING:
     from typing import Any
 
-_FORMAT = 1
+_FORMAT = 2
 
 
 class Entry:
@@ -32,6 +32,7 @@ class Entry:
         self.pid: int = row[13]
         self.started: str = row[14]
         self.has_mail: bool = row[15]
+        self.approved: bool = row[16]
 
     def holder_alive(self) -> bool:
         if not self.pid:  # for a session started by hand, "could not tell" is not "gone"
@@ -42,8 +43,7 @@ class Entry:
 def _row(name: str, record: "dict[str, Any]") -> "list[Any]":
     holder = record.get("holder") or {}
     spawned = holder.get("spawned", False)
-    agent = record.get("agent") or {}
-    process = (agent.get("process") or agent.get("runner") if spawned else holder.get("process")) or {}
+    process = holder.get("process") or {}
     keys = ("woodlotId", "worktreePath", "repo", "gitDir", "branch", "lifecycle", "statusFile", "commits")
     return [
         name,
@@ -55,6 +55,7 @@ def _row(name: str, record: "dict[str, Any]") -> "list[Any]":
         process.get("pid", 0),
         process.get("started", ""),
         bool(record.get("outbox")),
+        bool(record.get("approval")),
     ]
 
 

@@ -5,7 +5,7 @@ import sys
 
 from woodlot.hook import reports
 from woodlot.hook.dialects import DIALECTS, Event
-from woodlot.hook.guard import Guard
+from woodlot.hook.guard import judge
 from woodlot.hook.session import Session
 
 MAX_PAYLOAD_BYTES = 32_000_000
@@ -38,9 +38,19 @@ def _payload() -> object:
 def _answer(event: Event, session: Session) -> str | None:
     """A denial for a tool call; for any other event, something that the agent should know."""
     session.keep_up()
-    if event.kind != "call":
-        reports.report(event, session)
-        return None
-    denial = Guard(session).judge(event)
-    reports.report(event, session, denied=denial is not None)
-    return denial
+    if event.kind == "call":
+        denial = judge(event, session)
+        reports.report(event, session, denied=denial is not None)
+        if "woodlot " in event.command or "worktree-state" in event.command:
+            session.wake_supervisor()
+        return denial
+    if event.kind == "settings":
+        from woodlot.hook.hook_switch import objection
+
+        return objection(event, session.held.repo) if session.held else None
+    reports.report(event, session)
+    if event.kind == "start" and event.source == "resume":
+        from woodlot.hook.resume import way_back
+
+        return way_back(session)
+    return session.mail() if event.kind in ("prompt", "result", "stop") else None

@@ -2,6 +2,8 @@
 
 import os
 
+LOCKS_FOLDER = ".claude/cat/locks"
+
 
 def resolve(path: str, cwd: str) -> str:
     return os.path.realpath(os.path.join(cwd, os.path.expanduser(path.replace("\0", ""))))
@@ -23,3 +25,12 @@ def checkout_of(path: str, git_dir: str) -> str:
             pass
         path = os.path.dirname(path)
     return ""
+
+
+def checkout_root(folder: str, about_to_exist: set[str]) -> str | None:
+    """The checkout that git would find from `folder`."""
+    while len(folder) > 1:
+        if folder in about_to_exist or os.path.lexists(f"{folder}/.git"):
+            return folder
+        folder = os.path.dirname(folder)
+    return None

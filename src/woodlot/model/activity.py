@@ -5,6 +5,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+STARTUP_SECONDS = 10  # by when a client that has started will have called its hook
+
 
 class Activity(StrEnum):
     WORKING = "working"

@@ -52,6 +52,7 @@ class Agent(Record, frozen=True):
     kind: str
     args: tuple[str, ...] = ()
     unattended: bool = False
+    confined: bool = False
     conversation: str = ""
     tmux_socket: str = ""
     runner: Process | None = None  # woodlot's process in the pane; set while a run is under way

@@ -68,7 +68,7 @@ def sent_back(reason: str) -> str:
 
 
 def late_answer(text: str) -> str:
-    return f"Your `woodlot ready` has finished.\n\n{text}"
+    return f"The woodlot command that you were waiting for has finished.\n\n{text}"
 
 
 CARRY_ON = "Your session was interrupted and has been resumed. Carry on from where you stopped."

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from woodlot.model.feature import Approval, Block, Feature, Holder, Need, Review, Status
+from woodlot.model.feature import Approval, Block, Feature, Holder, Need, Process, Review, Status
 from woodlot.model.lifecycle import PREPARING, Phase, check_step
 from woodlot.model.names import command
 from woodlot.model.pipeline import Stage, next_stage
@@ -100,7 +100,9 @@ def merge(feature: Feature, now: str) -> Feature:
     merged = _step(feature, Phase.MERGED, now)
     if feature.approval is None:
         raise Problem(f"{feature.name} is not approved", hint=command("approve", feature.name))
-    return replace(_finish_stage(merged), stage=Stage.DONE, status=Status.DONE)
+    if feature.holder and not feature.holder.spawned:  # a session started by hand may go on to other work
+        merged = replace(merged, holder=None)
+    return replace(_finish_stage(merged), former_sessions=(), stage=Stage.DONE, status=Status.DONE)
 
 
 def clean(feature: Feature, now: str) -> Feature:
@@ -163,7 +165,7 @@ def hold(feature: Feature, holder: Holder) -> Feature:
     return replace(feature, holder=holder, former_sessions=former)
 
 
-def add_session(feature: Feature, session: str) -> Feature:
+def add_session(feature: Feature, session: str, process: Process | None = None) -> Feature:
     """The holder goes on under this session id, which a spawned agent will also be resumed with."""
     holder = feature.holder
     if holder is None:
@@ -173,4 +175,9 @@ def add_session(feature: Feature, session: str) -> Feature:
         replace(feature.agent, conversation=session) if feature.agent and holder.spawned else feature.agent
     )
     former = tuple(known for known in feature.former_sessions if known != session)
-    return replace(feature, holder=replace(holder, sessions=sessions), agent=agent, former_sessions=former)
+    return replace(
+        feature,
+        holder=replace(holder, sessions=sessions, process=process or holder.process),
+        agent=agent,
+        former_sessions=former,
+    )

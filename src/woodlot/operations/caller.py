@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 from woodlot.model.authority import MARKERS, PERSON_ONLY_FLAGS, refusal
@@ -28,7 +29,7 @@ class Caller(NamedTuple):
                 raise Problem(refused[0], hint=refused[1])
 
 
-def identify_caller(features: Iterable[Feature]) -> Caller:
+def identify_caller(features: Iterable[Feature], home: Path) -> Caller:
     env = os.environ
     session = env.get("CLAUDE_CODE_SESSION_ID") or env.get("CODEX_THREAD_ID", "")
     pid = env.get("CLAUDE_PID", "")
@@ -42,14 +43,13 @@ def identify_caller(features: Iterable[Feature]) -> Caller:
     by_session = [feature for feature in holding if feature.holder and session in feature.holder.sessions]
     held = next(iter(by_name + by_session + by_process), None)
     is_agent = held is not None or any(env.get(marker) for marker in MARKERS)
-    hidden = (bool(pid) and process is None) or bool(by_name and by_name[0] not in live.values())
-    return Caller(is_agent, session, process, held, sandboxed=hidden or "WOODLOT_CONFINED" in env)
+    hidden = bool(pid) and process is None  # in a pid namespace of its own
+    confined = "WOODLOT_CONFINED" in env or (home.exists() and not os.access(home, os.W_OK))
+    return Caller(is_agent, session, process, held, sandboxed=hidden or confined)
 
 
 def live_holder(feature: Feature) -> Process | None:
-    if feature.holder is None:
-        return None
-    process = feature.agent.process if feature.holder.spawned and feature.agent else feature.holder.process
+    process = feature.holder.process if feature.holder else None
     return process if processes.alive(process) else None
 
 

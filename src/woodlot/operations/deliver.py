@@ -10,6 +10,7 @@ from woodlot.agents.catalog import client_for
 from woodlot.agents.client import InputBox
 from woodlot.model.activity import Activity
 from woodlot.model.feature import Agent, Feature
+from woodlot.operations.caller import live_holder
 from woodlot.operations.fleet import Fleet
 from woodlot.store.feature_files import FeatureFiles, MessageFiles
 from woodlot.system import environment, processes
@@ -43,7 +44,7 @@ def mark_delivered(fleet: Fleet, feature: Feature, ids: tuple[str, ...]) -> None
 class _Typist:
     def __init__(self, feature: Feature, agent: Agent, files: FeatureFiles) -> None:
         self.token = feature.id
-        self.agent = agent
+        self.process = live_holder(feature)
         self.files = files
         self.client = client_for(agent.kind)
         self.tmux = Tmux(agent.tmux_socket)
@@ -85,7 +86,7 @@ class _Typist:
         if self._box(pane) is InputBox.HIDDEN or now - self.tmux.last_keystroke(pane) < _TYPING_PAUSE:
             return False
         if pulse.mid_call or pulse.activity is Activity.WAITING:
-            process = self.agent.process
+            process = self.process
             return process is not None and self.client.is_idle(process.pid, environment.inherited())
         return True
 

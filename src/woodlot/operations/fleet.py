@@ -40,7 +40,7 @@ class Fleet:
 
     @cached_property
     def caller(self) -> Caller:
-        return identify_caller(self.registry.read().unfinished())
+        return identify_caller(self.registry.read().unfinished(), self.home.path)
 
     def files(self, feature: Feature) -> FeatureFiles:
         return FeatureFiles(self.home.feature(feature.id))

@@ -9,7 +9,7 @@ from woodlot.agents.hook_settings import set_hooks
 from woodlot.model.config import Config
 from woodlot.model.problem import Problem
 from woodlot.operations.fleet import Fleet, repository_of
-from woodlot.store import ready_requests, views
+from woodlot.store import requests, views
 from woodlot.store.launchers import install_launchers
 from woodlot.store.repository_state import read_state, write_state
 from woodlot.system.repository import Repository
@@ -21,7 +21,7 @@ def install(fleet: Fleet, repository: Repository, config: Config) -> bool:
     hidden = [
         PROJECT_SETTINGS,
         f"{views.LOCKS_FOLDER}/",
-        f"{ready_requests.FOLDER}/",
+        f"{requests.FOLDER}/",
         config.status_file_path,
     ]
     worktrees = repository.worktree_folder(config.worktree_dir)

@@ -4,17 +4,20 @@ from msgspec.structs import replace
 
 from woodlot.agents.catalog import client_for
 from woodlot.model import names, transitions
-from woodlot.model.feature import Feature, Holder, Process
+from woodlot.model.feature import Agent, Feature, Holder, Process
 from woodlot.model.problem import Problem
 from woodlot.operations.caller import agent_running, live_holder
 from woodlot.operations.wake import wake_supervisor
 from woodlot.operations.workspace import Workspace
 from woodlot.store.launchers import background_command
 from woodlot.system import clock, processes, programs, tmux
+from woodlot.system.bubblewrap import require_bubblewrap
 
 
-def require_programs(kind: str, path: str | None = None) -> None:
-    client = client_for(kind)
+def require_programs(agent: Agent, path: str | None = None) -> None:
+    client = client_for(agent.kind)
+    if agent.confined:
+        require_bubblewrap()
     tmux.require_tmux()
     programs.require(client.program, client.install_hint, path)
 
@@ -28,7 +31,7 @@ def launch(space: Workspace) -> None:
             f"{feature.name} has a running agent already", hint=names.command("attach", feature.name)
         )
     space.require_worktree()  # given a missing folder, tmux would start in another one
-    require_programs(feature.agent.kind, space.files.environment().get("PATH"))
+    require_programs(feature.agent, space.files.environment().get("PATH"))
     args = background_command(home, "pane", feature.id)
     name = f"woodlot-{names.slug(feature.name)}"
     pane = tmux.Tmux(tmux.current_socket()).start(name, feature.id, feature.worktree, args)

@@ -1,12 +1,13 @@
 """Reading the fleet. Nothing here takes a lock or changes a file, so it also works in a sandbox."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import islice
 
 from msgspec.structs import replace
 
-from woodlot.model.activity import Activity, Pulse
+from woodlot.model.activity import STARTUP_SECONDS, Activity, Pulse
 from woodlot.model.feature import Feature
 from woodlot.model.lifecycle import Phase
 from woodlot.model.problem import Problem
@@ -81,6 +82,7 @@ def _describe(fleet: Fleet, contents: Contents, name: str) -> Json:
         "reason": now.reason or pulse.reason,
         "next": now.next_command,
         "hookHeardAt": pulse.heard_at and clock.iso(pulse.heard_at),
+        "hookSilent": _hook_is_silent(feature, pulse),
         "log": str(space.files.log),
     }
 
@@ -94,6 +96,13 @@ def _pulse(space: Workspace) -> Pulse:
         return pulse
     known_to_have_stopped = feature.agent or feature.holder is None or feature.holder.process
     return replace(pulse, activity=Activity.STOPPED, reason="") if known_to_have_stopped else pulse
+
+
+def _hook_is_silent(feature: Feature, pulse: Pulse) -> bool:
+    """The agent has been running for a while, and its hook has not been heard from since it started."""
+    if feature.holder is None or pulse.heard_at is not None or not live_holder(feature):
+        return False
+    return time.time() - (pulse.launched_at or clock.epoch(feature.holder.since)) > STARTUP_SECONDS
 
 
 def _git_state(space: Workspace) -> Json:

@@ -7,29 +7,40 @@ from woodlot.model.names import command
 from woodlot.model.problem import Problem
 from woodlot.operations import run_scripts
 from woodlot.operations.fleet import Fleet
+from woodlot.operations.requests import ask_supervisor
 from woodlot.operations.send import queue_message, rouse
 from woodlot.operations.workspace import Workspace
-from woodlot.store.ready_requests import RequestFile
+from woodlot.store.requests import RequestFile
 
 
 def revise(fleet: Fleet, feature: Feature, feedback: str = "") -> Feature:
     fleet.caller.permit("revise", feature)
     prompts.check_text(feedback, "the feedback")
+    if fleet.caller.sandboxed:
+        ask_supervisor(fleet, feature, "revise")
+        return fleet.current(feature)
     with fleet.working_on(feature, "reopening") as feature:
-        if feature.phase is not Phase.REVIEW or not feature.open:
-            hint = command("send", feature.name, "TEXT") if feature.open else "woodlot list"
-            raise Problem(f"{feature.name} is not in review", hint=hint)
         space = Workspace(fleet, feature)
-        run_scripts.before(space, Phase.IMPLEMENTING)
         # An agent that reopens its own feature needs no telling.
         told = feedback.strip() and not fleet.caller.is_agent
-        send_back(space, prompts.feedback(feedback) if told else "")
+        reopen(space, prompts.feedback(feedback) if told else "")
         return space.feature
+
+
+def reopen(space: Workspace, message: str) -> None:
+    feature = space.feature
+    if feature.phase is not Phase.REVIEW or not feature.open:
+        hint = command("send", feature.name, "TEXT") if feature.open else "woodlot list"
+        raise Problem(f"{feature.name} is not in review", hint=hint)
+    run_scripts.before(space, Phase.IMPLEMENTING)
+    send_back(space, message)
 
 
 def send_back(space: Workspace, message: str) -> None:
     """Needs the feature's lock."""
-    RequestFile(space.feature.worktree_path).remove()  # a late "passed" would only confuse the agent now
+    file = RequestFile(space.feature.worktree_path)
+    if (request := file.read()) and request.verb == "ready":
+        file.remove()  # a late "passed" would only confuse the agent now
     enqueue = queue_message(space.files, message)
     space.update(lambda feature: enqueue(transitions.reopen(feature)))
     run_scripts.after(space, Phase.IMPLEMENTING)

@@ -10,9 +10,10 @@ from woodlot.agents.catalog import client_for
 from woodlot.agents.client import Launch
 from woodlot.model import prompts, transitions
 from woodlot.model.config import AgentConfig
-from woodlot.model.feature import Agent, Feature, Need
+from woodlot.model.feature import Agent, Feature, Need, Process
 from woodlot.model.problem import Problem
 from woodlot.model.text import printable
+from woodlot.operations.confine import confine
 from woodlot.operations.feature_environment import feature_environment
 from woodlot.operations.fleet import Fleet
 from woodlot.operations.prepare import StepFailed, prepare
@@ -52,13 +53,15 @@ def _run(space: Workspace) -> int:
     env = feature_environment(space, space.feature.worktree)
     env |= {"WOODLOT_FEATURE": space.feature.name, "WOODLOT_HOME": str(space.fleet.home.path)}
     args = _command(space, env)
+    if _agent(space.feature).confined:
+        args, env = confine(space, args), env | {"WOODLOT_CONFINED": "1"}
     space.files.forget_typing()
     space.files.signal("launch")
     child = subprocess.Popen(args, cwd=space.feature.worktree, env=env)
     process = processes.identify(child.pid)
     try:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # from here on, Ctrl-C in the pane is the agent's
-        space.update(lambda feature: replace(feature, agent=replace(_agent(feature), process=process)))
+        space.update(lambda feature: _started(feature, process))
         while child.poll() is None:
             with suppress(subprocess.TimeoutExpired):
                 child.wait(3)
@@ -67,6 +70,13 @@ def _run(space: Workspace) -> int:
         processes.end([process])
         _keep_last_screen(space)
     return child.returncode if child.returncode >= 0 else 128 - child.returncode
+
+
+def _started(feature: Feature, process: Process | None) -> Feature:
+    holder = feature.holder
+    if holder and not processes.alive(holder.process):  # its hook may have reported in already
+        holder = replace(holder, process=process)
+    return replace(feature, agent=replace(_agent(feature), process=process), holder=holder)
 
 
 def _command(space: Workspace, env: dict[str, str]) -> list[str]:
@@ -88,7 +98,7 @@ def _command(space: Workspace, env: dict[str, str]) -> list[str]:
             if resume
             else prompts.opening(space.feature, space.files.task(), again=bool(agent.conversation)),
             resume=resume,
-            allowed_commands=["woodlot ready", validation],
+            allowed_commands=["woodlot ready", "woodlot revise", "woodlot update", validation],
         )
     )
 

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from woodlot.model import transitions
 from woodlot.model.feature import Feature
+from woodlot.operations.caller import live_holder
 from woodlot.operations.fleet import Fleet
 from woodlot.system import clock, processes
 
@@ -22,6 +23,7 @@ def end_agent(fleet: Fleet, feature: Feature) -> bool:
     assert agent is not None
     # The agent first, so that it saves its conversation while its terminal still exists.
     shells = processes.descendants(agent.process)
+    processes.end([live_holder(feature) if feature.holder and feature.holder.spawned else None])
     processes.end([agent.process])
     processes.end([agent.runner, *shells])
     fleet.update(

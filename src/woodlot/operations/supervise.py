@@ -14,7 +14,7 @@ from woodlot.operations.caller import agent_running, live_holder
 from woodlot.operations.fleet import Fleet
 from woodlot.operations.send import queue_message
 from woodlot.store.launchers import background_command
-from woodlot.store.ready_requests import RequestFile
+from woodlot.store.requests import RequestFile
 from woodlot.system import clock, environment, locks
 
 _PASS_INTERVAL = 0.4

@@ -12,7 +12,7 @@ from woodlot.model.names import command
 from woodlot.model.problem import Problem
 from woodlot.model.toolchains import Commands
 from woodlot.operations.fleet import Fleet, repository_of
-from woodlot.store import ready_requests
+from woodlot.store import requests
 from woodlot.store.byproducts import Byproducts
 from woodlot.store.settings import Settings, read_settings
 from woodlot.system.detection import detect_commands
@@ -124,7 +124,7 @@ class Workspace:
 
     def _is_ours(self, path: str) -> bool:
         # They are excluded already, but a .gitignore can overrule that.
-        return path == self.feature.status_file or path.startswith(f"{ready_requests.FOLDER}/")
+        return path == self.feature.status_file or path.startswith(f"{requests.FOLDER}/")
 
     def _is_placeholder(self, path: str) -> bool:
         """While a sandboxed command runs, empty read-only files stand in for dotfiles it must not create."""

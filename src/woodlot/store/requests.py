@@ -1,9 +1,10 @@
-"""An agent's `ready`, as a file in its worktree: the one place that every sandbox lets it write."""
+"""An agent's request, as a file in its worktree: the one place that every sandbox lets it write."""
 
 import os
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
@@ -12,14 +13,19 @@ from woodlot.system import files
 FOLDER = ".woodlot"
 
 
+Verb = Literal["ready", "revise"]
+
+
 class Request(msgspec.Struct, frozen=True):
     id: str
+    verb: Verb
     message: str
+    stage: str  # so that a repeat cannot finish the next stage as well
 
 
 class RequestFile:
     def __init__(self, worktree: str) -> None:
-        self.path = Path(worktree, FOLDER, "ready.json")
+        self.path = Path(worktree, FOLDER, "request.json")
 
     def read(self) -> Request | None:
         with suppress(OSError, msgspec.DecodeError):

@@ -1,0 +1,69 @@
+"""Doing what an agent has asked for, outside its shell and its sandbox."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from woodlot.model import transitions
+from woodlot.model.feature import Answer, Feature, Need
+from woodlot.model.lifecycle import Phase
+from woodlot.model.problem import Problem
+from woodlot.model.text import printable
+from woodlot.operations.fleet import Fleet
+from woodlot.operations.ready import submit
+from woodlot.operations.revise import reopen
+from woodlot.operations.run_scripts import CheckFailed
+from woodlot.operations.workspace import Workspace
+from woodlot.store.requests import Request, RequestFile
+from woodlot.system import clock
+
+
+def answer_request(fleet: Fleet, feature: Feature) -> None:
+    with fleet.working_on(feature, "checking") as feature:
+        request = RequestFile(feature.worktree_path).read()
+        if request is None or (feature.answer and feature.answer.request == request.id):
+            return
+        space = Workspace(fleet, feature)
+        try:
+            answer = Answer(request.id, True, printable(_VERBS[request.verb](space, request)))
+        except (Problem, OSError) as error:
+            problem = error if isinstance(error, Problem) else Problem(str(error))
+            space.update(lambda feature: _after_failure(feature, request, problem))
+        else:
+            space.update(lambda feature: replace(feature, answer=answer))
+
+
+def _ready(space: Workspace, request: Request) -> str:
+    in_review = space.feature.review if space.feature.phase is Phase.REVIEW else None
+    review = in_review or submit(space, request.message)
+    return (
+        f"Checks: {review.summary}. Your change now waits for a person's review. "
+        "End your turn; any feedback will reach you as a message."
+    )
+
+
+def _revise(space: Workspace, _request: Request) -> str:
+    if space.feature.phase is not Phase.IMPLEMENTING:
+        reopen(space, "")
+    return f"{space.feature.name} is open for edits again."
+
+
+_VERBS: dict[str, Callable[[Workspace, Request], str]] = {"ready": _ready, "revise": _revise}
+
+
+def _after_failure(feature: Feature, request: Request, problem: Problem) -> Feature:
+    reason, advice = printable(problem.message), ""
+    if request.verb == "ready":
+        if isinstance(problem, CheckFailed):
+            feature = transitions.fail_check(feature, reason, clock.now())
+        else:  # not the agent's fault, and not its to fix
+            feature = transitions.block(
+                feature, Need.CHECKS, f"{reason}; {printable(problem.hint)}", clock.now()
+            )
+        advice = (
+            "A person has been called. End your turn."
+            if feature.block
+            else "Fix that, then run `woodlot ready` again."
+        )
+    text = "\n\n".join(filter(None, [problem.report(), problem.hint and f"({problem.hint})", advice]))
+    return replace(feature, answer=Answer(request.id, False, printable(text)))

@@ -1,0 +1,146 @@
+"""The guard, against the real Claude Code."""
+
+import json
+
+from support.scripted_model import bash, write
+from support.waiting import until
+
+HEADLESS = ["-p", "--permission-mode", "acceptEdits", "--allowedTools=Bash,Write"]
+
+
+def test_a_session_started_by_hand_is_led_back_and_guarded_after_every_kind_of_resume(project, model, world):
+    project.woodlot("init", "--user")
+    started = world.run(
+        "claude", *HEADLESS, "--output-format=json", model.cue(bash("woodlot new login")), cwd=project.root
+    )
+    session, login = json.loads(started.stdout)["session_id"], project.feature("login")
+    assert not model.heard("Before anything else")
+
+    resumes = [
+        (project.root, ["--resume", session]),
+        (project.root, ["--continue"]),
+        (world.home, ["--resume", session]),
+    ]
+    for times, (folder, flags) in enumerate(resumes, start=1):
+        stray, redirect = write(project.root / "stray.py", "x\n"), bash(f"echo x > {project.root}/stray.py")
+        world.run("claude", *HEADLESS, *flags, model.cue(stray, redirect), cwd=folder)
+        assert 1 <= model.heard(f"run: cd {login.root}") <= times
+        assert f"Use {login.root}/stray.py instead" in model.result_of(stray)
+        assert f"Use {login.root}/stray.py instead" in model.result_of(redirect)
+    assert not project.has("stray.py")
+
+
+def test_clear_keeps_the_hold_and_slash_resume_leads_back(project, model, world):
+    project.woodlot("init")
+    new = bash("woodlot new login")
+    terminal = world.terminal(
+        f"claude --permission-mode acceptEdits --allowedTools=Bash -- {model.cue(new, 'Made.')}", project.root
+    )
+    terminal.shows("Made.")
+    login = project.feature("login")
+    [first] = login.record["holder"]["sessions"]
+
+    def enter(text):
+        terminal.press("-l", text)
+        terminal.shows(text)
+        terminal.press("Enter")
+
+    enter("/clear")
+    until(lambda: len(login.record["holder"]["sessions"]) == 2, terminal.screen)
+    stray = write(project.root / "stray.py", "x\n")
+    enter(model.cue(stray, "Tried."))
+    terminal.shows("Tried.")
+    assert "is in the main checkout" in model.result_of(stray)
+
+    enter(f"/resume {first}")
+    terminal.shows("Made.")
+    enter(model.cue("Back."))
+    until(lambda: model.heard(f"run: cd {login.root}"), terminal.screen)
+
+
+def test_a_broken_hook_blocks_a_spawned_agent_and_no_other_session(project, model, world):
+    login = project.spawn("login", model.cue("Hello."), "--unattended")
+    login.wait_for(activity="idle")
+    assert login.show()["hookHeardAt"]
+    hook = world.fleet / "hook/woodlot-hook.py"
+    blocked = bash("touch blocked")
+    model.extend(cue := model.cue(), lambda: hook.unlink() or blocked)
+
+    project.woodlot("send", "login", cue)
+    until(lambda: model.result_of(blocked), login.screen)
+    world.run("claude", *HEADLESS, model.cue(bash("touch unrelated")), cwd=project.root)
+
+    assert not login.has("blocked") and project.has("unrelated")
+
+
+def test_a_spawned_agent_stays_guarded_when_the_settings_are_deleted_or_disabled(project, model):
+    first, second = (write(project.root / "stray.py", "x\n") for _ in range(2))
+    settings = project.root / ".claude/settings.local.json"
+    disable = bash(
+        f'python3 -c \'open("{settings}", "w").write("{{\\"disableAllHooks\\": true}}")\'; sleep 3'
+    )
+    steps = (lambda: project.git("clean", "-fdxq") or bash("sleep 3"), first, disable, second)
+
+    login = project.spawn("login", model.cue(*steps), "--unattended")
+    until(lambda: model.result_of(second), login.screen)
+
+    assert json.loads(settings.read_text())["disableAllHooks"]
+    assert "is in the main checkout" in model.result_of(
+        first
+    ) and "is in the main checkout" in model.result_of(second)
+
+
+def test_list_warns_of_an_agent_whose_hook_is_silent(project, model, world):
+    untrusted = world.project("untrusted")  # Claude Code stops at its trust dialog, where no hook fires
+    untrusted.spawn("login", "A task")
+    until(lambda: "the hook of login is silent" in project.woodlot("list").stderr)
+
+
+def test_a_confined_agents_scripts_cannot_write_outside_and_its_feature_lands(project, model, world):
+    other = project.new("other")
+    targets = [project.root / "README.md", other.root / "README.md", project.root / ".git/config"]
+    scripts = [bash(f'python3 -c \'open("{target}", "a").write("#")\'') for target in targets]
+    before = [target.read_text() for target in targets]
+    revise, again = bash("woodlot revise"), bash("echo v2 > form.py && woodlot ready -m Form")
+    work = bash("echo v1 > form.py && git add form.py && woodlot diff && woodlot ready -m Form")
+
+    login = project.spawn("login", model.cue(*scripts, work, revise, again), "--unattended", "--confine")
+    until(lambda: model.result_of(again), login.explain)
+
+    assert all("Read-only file system" in model.result_of(script) for script in scripts)
+    assert [target.read_text() for target in targets] == before
+    assert "+v1" in model.result_of(work) and "open for edits" in model.result_of(revise)
+    project.woodlot("send", "login", "Thank you")
+    login.approve()
+    project.woodlot("merge", "login", "--clean")
+    assert project.read("form.py") == "v2\n"
+    assert not [process for process in world.processes() if process.name() == "claude"]
+
+
+def test_confine_refuses_when_bubblewrap_is_missing_or_cannot_run(project, model, world):
+    assert "bwrap is not installed" in project.refuses(
+        "spawn", "login", "--confine", env={"PATH": str(world.bin)}
+    )
+    (world.bin / "bwrap").write_text(
+        "#!/bin/sh\necho 'bwrap: No permissions to create new namespace' >&2; exit 1\n"
+    )
+    (world.bin / "bwrap").chmod(0o755)
+    assert "No permissions" in project.refuses("spawn", "login", "--confine")
+    assert project.json("list") == []
+
+
+def test_ready_and_revise_work_from_claude_codes_own_sandbox(project, model, world):
+    (world.home / ".claude").mkdir(exist_ok=True)
+    sandbox = {"enabled": True, "allowUnsandboxedCommands": False, "enableWeakerNestedSandbox": True}
+    (world.home / ".claude/settings.json").write_text(json.dumps({"sandbox": sandbox}))
+    probe, again = bash("touch ~/outside"), bash("echo v2 > form.py && woodlot ready -m Form")
+    steps = (probe, bash("echo v1 > form.py && woodlot ready -m Form"), bash("woodlot revise"), again)
+
+    login = project.spawn("login", model.cue(*steps), "--unattended")
+    until(lambda: model.result_of(again), login.explain)
+
+    assert "Read-only" in model.result_of(probe) and "waits for a person's review" in model.result_of(again)
+    assert [file["path"] for file in login.request()["files"]] == ["form.py"]
+    login.approve()
+    project.woodlot("merge", "login")
+    assert project.read("form.py") == "v2\n"
