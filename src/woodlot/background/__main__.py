@@ -11,14 +11,20 @@ from woodlot.model.problem import Problem
 from woodlot.model.supervision import Action
 from woodlot.model.text import printable
 from woodlot.operations.answer import answer_request
+from woodlot.operations.checkpoints import checkpoint_agents_work
 from woodlot.operations.deliver import deliver
 from woodlot.operations.fleet import Fleet, Reporter
+from woodlot.operations.gc import sweep
 from woodlot.operations.run_agent import run_agent
 from woodlot.operations.supervise import supervise
 from woodlot.store.home import Home
 from woodlot.system import clock, locks, signals
 
-_JOBS: dict[str, Callable[[Fleet, Feature], None]] = {Action.CHECK: answer_request, Action.DELIVER: deliver}
+_JOBS: dict[str, Callable[[Fleet, Feature], None]] = {
+    Action.CHECK: answer_request,
+    Action.DELIVER: deliver,
+    Action.CHECKPOINT: checkpoint_agents_work,
+}
 # These describe the terminal, which is the pane's and not that of whoever launched the feature.
 _TERMINAL = ("TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TMUX", "TMUX_PANE", "COLUMNS", "LINES")
 
@@ -39,6 +45,9 @@ def main(home: str, task: str, feature_id: str = "", *args: str) -> None:
     fleet = Fleet(Home(Path(home)), _Log())
     if task == "supervise":
         supervise(fleet)
+        return
+    if task == "sweep":
+        sweep(fleet, everything=False)
         return
     feature = next((found for found in fleet.registry.read().unfinished() if found.id == feature_id), None)
     if feature is None:

@@ -1,27 +1,37 @@
-"""merge."""
+"""merge, update and conflicts."""
 
 import click
 
-from woodlot.cli.context import for_each, open_fleet
-from woodlot.cli.options import command, json_flag
+from woodlot.cli import terminal
+from woodlot.cli.context import conclude, for_each, open_fleet
+from woodlot.cli.options import command, json_flag, optional_name
 from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
+from woodlot.model.text import listed
+from woodlot.operations.conflicts import forecast, landing_order
 from woodlot.operations.merge import merge as merge_feature
 from woodlot.operations.remove import clean
+from woodlot.operations.update import update as update_feature
 
 
 @command()
 @click.argument("names", nargs=-1, metavar="[NAME]...")
+@click.option(
+    "--all", "everything", is_flag=True, help="Every approved feature, in the order of `conflicts`."
+)
 @click.option("--into", default="", metavar="BRANCH", help="Land on this branch instead of the base.")
 @click.option("--clean", "then_clean", is_flag=True, help="Also remove the worktree and the branch.")
+@click.option("--anyway", is_flag=True, help="Land it even if the merged result fails validation.")
 @json_flag
-def merge(names: tuple[str, ...], into: str, then_clean: bool, as_json: bool) -> None:
+def merge(
+    names: tuple[str, ...], everything: bool, into: str, then_clean: bool, anyway: bool, as_json: bool
+) -> None:
     """Land approved features. If the target has moved, the merged result is validated first."""
     fleet = open_fleet()
     fleet.caller.permit("merge")
 
     def land(name: str | None) -> tuple[Feature, str]:
-        feature = merge_feature(fleet, fleet.find(name), into)
+        feature = merge_feature(fleet, fleet.find(name), into, anyway=anyway)
         text = f"Merged {feature.name} into {feature.target}"
         if not then_clean:
             return feature, text
@@ -32,4 +42,34 @@ def merge(names: tuple[str, ...], into: str, then_clean: bool, as_json: bool) ->
             raise
         return feature, f"{text}, and removed its worktree"
 
-    for_each(fleet, names or [None], land, as_json)
+    chosen = [*names, *landing_order(fleet)] if everything else names or [None]
+    for_each(fleet, chosen, land, as_json, none="No feature is approved.")
+
+
+@command()
+@optional_name
+@json_flag
+def update(name: str | None, as_json: bool) -> None:
+    """Bring the base's new commits into a feature. Without conflicts, an approval carries over."""
+    fleet = open_fleet()
+    feature = fleet.find(name)
+    conclude(fleet, feature, update_feature(fleet, feature), as_json)
+
+
+@command()
+@json_flag
+def conflicts(as_json: bool) -> None:
+    """Forecast which features clash with their base and with each other, uncommitted work included."""
+    fleet = open_fleet()
+    found = forecast(fleet, [feature for feature in fleet.registry.read().unfinished() if feature.open])
+    if as_json:
+        terminal.print_json({"order": [entry.name for entry in found], "features": found})
+        return
+    for entry in found:
+        clashes = ({entry.target: entry.with_base} if entry.with_base else {}) | entry.with_features
+        terminal.say(f"{entry.name}: {'clashes' if clashes else 'no conflicts'}")
+        for other, paths in clashes.items():
+            terminal.say(f"  with {other} in {listed(paths)}")
+    terminal.say(
+        f"Suggested order: {', '.join(entry.name for entry in found)}" if found else "No open features."
+    )

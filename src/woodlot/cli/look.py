@@ -9,7 +9,9 @@ from woodlot.cli.context import open_fleet
 from woodlot.cli.options import command, json_flag, optional_name
 from woodlot.model import names
 from woodlot.model.problem import Problem
+from woodlot.model.text import sized
 from woodlot.operations import look
+from woodlot.operations.gc import LARGE_TRASH, sweep_if_due, trash_size
 from woodlot.operations.wake import wake_if_needed
 
 
@@ -21,6 +23,10 @@ def list_features(everything: bool, as_json: bool) -> None:
     fleet = open_fleet()
     wake_if_needed(fleet)
     rows = look.overview(fleet, everything=everything)
+    if not fleet.caller.sandboxed:
+        sweep_if_due(fleet.home, measure=True)
+    if (size := trash_size(fleet.home)) > LARGE_TRASH:
+        terminal.hint(f"removed worktrees take up {sized(size)}; `woodlot gc` shows them")
     for row in rows:
         if row.get("hookSilent"):
             fleet.report.warn(

@@ -38,6 +38,13 @@ _SECTIONS = {
         "release": ("talk", "Free a feature from its session"),
         "abandon": ("remove", "Give a feature up and remove its worktree"),
     },
+    "Landing and undoing": {
+        "update": ("land", "Bring the base's new commits into a feature"),
+        "conflicts": ("land", "Forecast which features clash"),
+        "checkpoints": ("remove", "List a feature's saved states"),
+        "restore": ("remove", "Undo a removal, or go back to a checkpoint"),
+        "gc": ("remove", "Show and free the space that removed worktrees take"),
+    },
     "Setting up": {
         "init": ("setup", "Write a config and install the agents' hooks"),
         "trust": ("setup", "Accept the commands in a repository's config"),

@@ -1,5 +1,8 @@
 """ready, review, approve and revise."""
 
+import os
+from pathlib import Path
+
 import click
 
 from woodlot.cli import rendering, terminal
@@ -21,12 +24,15 @@ from woodlot.operations.revise import revise as send_back
 @optional_name
 @click.option("-m", "--message", default="", help="The commit message to propose.")
 @click.option("--anyway", is_flag=True, help="Submit even if checks fail. The review will say so.")
+@click.option("--include", multiple=True, metavar="PATH", help="Also submit this file that a script wrote.")
 @json_flag
-def ready(name: str | None, message: str, anyway: bool, as_json: bool) -> None:
+def ready(name: str | None, message: str, anyway: bool, include: tuple[str, ...], as_json: bool) -> None:
     """Stage everything, run the commit hooks and validation, and freeze the result for review."""
     fleet = open_fleet()
     feature = fleet.find(name)
-    outcome = submit(fleet, feature, message, anyway=anyway)
+    here = Path.cwd() if Path.cwd().is_relative_to(feature.worktree) else feature.worktree
+    wanted = tuple(os.path.relpath(here / path, feature.worktree) for path in include)
+    outcome = submit(fleet, feature, message, anyway=anyway, include=wanted)
     then = "" if fleet.caller.is_agent else names.command("review", feature.name)
     conclude(fleet, feature, outcome, as_json, then=then)
 

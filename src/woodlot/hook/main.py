@@ -49,6 +49,8 @@ def _answer(event: Event, session: Session) -> str | None:
 
         return objection(event, session.held.repo) if session.held else None
     reports.report(event, session)
+    if event.kind == "stop":
+        session.wake_supervisor()  # for a checkpoint
     if event.kind == "start" and event.source == "resume":
         from woodlot.hook.resume import way_back
 

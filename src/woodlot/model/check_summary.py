@@ -20,9 +20,9 @@ _TOTALS = re.compile(
 def summarize(output: str, *, passed: bool) -> str:
     totals = "\n".join(_TOTALS.findall(output))
     good, bad = _sum(r"(\d+) pass(?:ed|ing)", totals), _sum(r"(\d+) (?:fail(?:ed|ing)|errors?)", totals)
-    # node --test, then go test -v.
-    good += _sum(r"^[#\u2139] pass (\d+)$", output) + _count(r"^--- PASS: ", output)
-    bad += _sum(r"^[#\u2139] fail (\d+)$", output) + _count(r"^--- FAIL: ", output)
+    # node --test and tape, then go test -v.
+    good += _sum(r"^[#\u2139] pass +(\d+)$", output) + _count(r"^--- PASS: ", output)
+    bad += _sum(r"^[#\u2139] fail +(\d+)$", output) + _count(r"^--- FAIL: ", output)
     if passed:
         good += _sum(r"^Ran (\d+) tests? in .*\n\nOK", output) - _sum(
             r"^OK \(skipped=(\d+)", output

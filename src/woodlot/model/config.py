@@ -35,6 +35,7 @@ class Config(Struct, frozen=True):
     base_branch: str = ""
     ports: tuple[str, ...] = ()
     commits: Literal["review", "free"] = "review"
+    merge_strategy: Literal["merge", "squash", "rebase"] = "merge"
     agents: dict[str, AgentConfig] = field(default_factory=dict)
 
     def hook(self, when: Literal["pre", "post"], phase: Phase) -> str:

@@ -24,7 +24,9 @@ class Event(Struct, frozen=True, omit_defaults=True):
 def events_between(before: Feature | None, after: Feature, now: str) -> list[Event]:
     if after.phase is None:
         return []  # a create that may yet be taken back
-    if before is not None and (before.phase is None or before.id != after.id):
+    if before is not None and (
+        before.phase is None or before.id != after.id or before.finished > after.finished
+    ):
         before = None
     return [Event(now, after.name, kind, **keys) for kind, keys in _changes(before, after)]
 
@@ -32,7 +34,7 @@ def events_between(before: Feature | None, after: Feature, now: str) -> list[Eve
 def _changes(before: Feature | None, after: Feature) -> Iterator[tuple[str, dict[str, Any]]]:
     if before is None:
         yield "spawned", {"detail": shortened(first_line(after.description), 200)}
-    for stage in after.finished_stages[len(before.finished_stages) if before else 0 :]:
+    for stage in after.finished_stages[len(before.finished_stages) :] if before else ():
         yield "phase_complete", {"phase": stage}
     if before is None or before.phase != after.phase:
         if before is not None:

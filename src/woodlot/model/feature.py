@@ -81,6 +81,7 @@ class Review(Record, frozen=True):
     summary: str
     notes: tuple[str, ...] = ()
     since: str = ""  # the tree that a person saw last, if it was another
+    carried_over: bool = False  # `update` has changed the tree since it was validated
 
 
 class Approval(Record, frozen=True):
@@ -95,6 +96,19 @@ class Landing(Record, frozen=True):
     target: str
     before: str
     after: str
+
+
+class Update(Record, frozen=True):
+    """A move of the worktree onto a newer base, recorded before it is made."""
+
+    base: str
+    old_head: str
+    new_head: str
+    old_tree: str
+    new_tree: str
+    merging: bool  # the branch's own commits conflict, so the merge is left open for the approval to finish
+    unmerged: tuple[str, ...]  # index entries, as `git ls-files --stage` lists them
+    approved: bool
 
 
 class Answer(Record, frozen=True):
@@ -159,6 +173,9 @@ class Feature(Record, frozen=True, kw_only=True):
     seen_tree: str = ""  # the last tree that a person reviewed
     approval: Approval | None = None
     landing: Landing | None = None
+    landed_tree: str = ""  # what the worktree held when it landed
+    updating: Update | None = None
+    conflicts: tuple[str, ...] = ()  # the files that the last update left to resolve
     removing: bool = False  # clean or abandon has begun
 
     @property

@@ -72,3 +72,12 @@ def late_answer(text: str) -> str:
 
 
 CARRY_ON = "Your session was interrupted and has been resumed. Carry on from where you stopped."
+
+
+def conflicts(base: str, paths: tuple[str, ...]) -> str:
+    listing = "\n".join(f"- {path}" for path in paths)
+    return (
+        f"The new commits of {base} are now in your worktree, and they conflict with your change in:\n\n{listing}\n\n"
+        f"In each conflict the first side is yours and the second is from {base}. Keep the intent of both, "
+        f"remove the markers, and do not commit. {_FINISH}"
+    )

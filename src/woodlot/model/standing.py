@@ -22,8 +22,10 @@ _BLOCKED = {
 }
 
 
-def standing(feature: Feature, activity: Activity, *, busy: str = "", missing: bool = False) -> Standing:
-    """`busy` names the operation that is running on the feature, if one is."""
+def standing(
+    feature: Feature, activity: Activity, *, busy: str = "", missing: bool = False, drifted: bool = False
+) -> Standing:
+    """`busy` names the operation that is running on the feature, if one is. `drifted`: changed since approval."""
 
     def waiting(state: str, verb: str, reason: str = "") -> Standing:
         return Standing(state, command(verb, feature.name), True, reason)
@@ -40,10 +42,18 @@ def standing(feature: Feature, activity: Activity, *, busy: str = "", missing: b
         return Standing("merged", command("clean", feature.name))
     if missing:
         return waiting("missing", "restore", "its worktree's folder is gone")
+    if feature.updating:
+        return waiting("half updated", "update")
+    if feature.phase is Phase.REVIEW and feature.landing:
+        return waiting("half merged", "merge")
+    if feature.phase is Phase.REVIEW and drifted:
+        return waiting("needs review", "review", "it changed after you approved it")
     if feature.phase is Phase.REVIEW:
         return waiting("approved", "merge") if feature.approval else waiting("needs review", "review")
     if feature.status is Status.CRASHED:
         return waiting("crashed", "resume")
+    if feature.block and feature.phase is Phase.INITIALIZED:
+        return waiting("baseline failed", "advance", feature.block.reason)
     if feature.block:
         return waiting(*_BLOCKED[feature.block.need], feature.block.reason)
     running = feature.agent is not None and feature.agent.runner is not None

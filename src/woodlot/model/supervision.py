@@ -4,9 +4,11 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from woodlot.model.activity import Activity, Pulse
 from woodlot.model.feature import Feature
-from woodlot.model.lifecycle import PREPARING
+from woodlot.model.lifecycle import PREPARING, Phase
 
+CHECKPOINT_INTERVAL = 180  # seconds, while an agent works
 WAITER_SILENCE = 3.0  # seconds without a heartbeat, after which a `ready` has stopped waiting
 
 
@@ -15,6 +17,9 @@ class Observation(Struct, frozen=True):
     holder_alive: bool = False
     request: str = ""  # the id of a `ready` request in the worktree
     request_silence: float = 0
+    pulse: Pulse = Pulse()
+    checkpointed_at: float = 0
+    now: float = 0
 
 
 class Action(StrEnum):
@@ -22,6 +27,7 @@ class Action(StrEnum):
     CHECK = "check"
     FORWARD_ANSWER = "forward-answer"
     DELIVER = "deliver"
+    CHECKPOINT = "checkpoint"
 
 
 def next_actions(feature: Feature, seen: Observation) -> list[Action]:
@@ -38,7 +44,18 @@ def next_actions(feature: Feature, seen: Observation) -> list[Action]:
             actions.append(Action.FORWARD_ANSWER)
     if feature.outbox and agent and agent.process and seen.run_alive and feature.phase not in PREPARING:
         actions.append(Action.DELIVER)
+    if _checkpoint_due(feature, seen):
+        actions.append(Action.CHECKPOINT)
     return actions
+
+
+def _checkpoint_due(feature: Feature, seen: Observation) -> bool:
+    if feature.phase is not Phase.IMPLEMENTING:
+        return False
+    running = seen.run_alive or seen.holder_alive
+    if not running or seen.pulse.activity in (Activity.IDLE, Activity.STOPPED):
+        return (seen.pulse.heard_at or 0) > seen.checkpointed_at
+    return seen.now - max(seen.checkpointed_at, seen.pulse.launched_at or 0) > CHECKPOINT_INTERVAL
 
 
 def needs_watching(seen: Observation) -> bool:

@@ -38,3 +38,8 @@ def listed(items: Iterable[str], limit: int = 8) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}" + ("" if number == 1 else "s")
+
+
+def sized(size: int) -> str:
+    unit, name = (10**9, "GB") if size >= 10**9 else (10**6, "MB") if size >= 10**6 else (1000, "kB")
+    return f"{size / unit:.1f} {name}"

@@ -15,6 +15,7 @@ class Folder(NamedTuple):
     path: str  # "" for the top
     names: Collection[str]
     read: Callable[[str], str]
+    has: Callable[[str], bool]  # for a path further down
     mentions: Callable[[str], bool]  # whether a word occurs in the folder's Python files or their settings
     installed: Callable[[str], bool]
 
@@ -49,17 +50,21 @@ def _python(folder: Folder) -> Commands | None:
     extras = _for_tests(_at(manifest, "project", "optional-dependencies"))
     groups = _for_tests(_at(manifest, "dependency-groups"))
     if "uv.lock" not in folder.names and ("poetry.lock" in folder.names or _at(manifest, "tool", "poetry")):
-        return Commands("poetry install", runner and f"poetry run python -m {runner}")
+        poetry = "uvx poetry" if folder.installed("uv") and not folder.installed("poetry") else "poetry"
+        return Commands(f"{poetry} install", runner and f"{poetry} run python -m {runner}")
+    requirements = [
+        name for name in _REQUIREMENTS if name.partition("/")[0] in folder.names and folder.has(name)
+    ]
     if "uv.lock" in folder.names or ("project" in manifest and folder.installed("uv")):
         flags = [f" --extra {name}" for name in extras] + [
             f" --group {name}" for name in groups if name != "dev"
         ]
         wanted = [_at(manifest, "project").get("dependencies"), *extras.values(), *groups.values()]
-        borrow = (
-            "--with pytest " if runner == "pytest" and not re.search(r"'pytest\b(?!-)", str(wanted)) else ""
-        )
+        borrow = ""
+        if runner == "pytest" and not re.search(r"'pytest\b(?!-)", str(wanted)):
+            borrow = "".join(f"--with-requirements {name} " for name in requirements) + "--with pytest "
         return Commands("uv sync" + "".join(flags), runner and f"uv run {borrow}python -m {runner}")
-    needs = [word for name in _REQUIREMENTS if name in folder.names for word in ("-r", name)]
+    needs = [word for name in requirements for word in ("-r", name)]
     if "setup.py" in folder.names or {"project", "build-system"} & manifest.keys():
         needs += ["-e", f".[{','.join(extras)}]" if extras else "."]
     if not needs:
@@ -77,14 +82,12 @@ def _python(folder: Folder) -> Commands | None:
 
 
 def _python_runner(folder: Folder) -> str:
-    tests = next((name for name in ("tests", "test", "testing") if name in folder.names), "")
-    if not tests and not any(
-        re.fullmatch(r"test.*\.py|.*_test\.py|pytest\.ini", name) for name in folder.names
-    ):
+    if not folder.mentions("def test_"):
         return ""
-    if folder.mentions("pytest") or not folder.mentions("unittest.TestCase"):
-        return "pytest" if folder.mentions("def test") else ""
-    return f"unittest discover -s {tests}" if tests else "unittest discover"
+    tests = next((name for name in ("tests", "test") if name in folder.names), "")
+    if tests and folder.mentions("unittest.TestCase") and not folder.mentions("pytest"):
+        return f"unittest discover -s {tests}"
+    return "pytest"  # which runs either style
 
 
 def _cargo(folder: Folder) -> Commands | None:
@@ -103,7 +106,14 @@ _NODE_LOCK_FILES = {
     "yarn.lock": "yarn",
     "package-lock.json": "npm",
 }
-_REQUIREMENTS = ("requirements.txt", "requirements-dev.txt", "requirements-test.txt", "test-requirements.txt")
+_REQUIREMENTS = (
+    "requirements.txt",
+    "requirements-dev.txt",
+    "requirements-test.txt",
+    "test-requirements.txt",
+    "requirements/test.txt",
+    "requirements/tests.txt",
+)
 # Folders whose manifests belong to something other than the product.
 _NOT_PROJECTS = re.compile(
     r"[._-].*|docs?|examples?|samples?|tests?|fixtures|bench\w*|vendor|third.party|node_modules"

@@ -63,7 +63,7 @@ def submit(feature: Feature, review: Review, now: str) -> Feature:
         raise Problem(f"{feature.name} has stages left after {feature.stage}")
     if feature.phase is not Phase.REVIEW:
         feature = replace(_step(feature, Phase.REVIEW, now), waiting_since=now)
-    return replace(_finish_stage(feature), review=review, approval=None, failed_checks=0)
+    return replace(_finish_stage(feature), review=review, approval=None, failed_checks=0, conflicts=())
 
 
 def _finish_stage(feature: Feature) -> Feature:
@@ -100,9 +100,58 @@ def merge(feature: Feature, now: str) -> Feature:
     merged = _step(feature, Phase.MERGED, now)
     if feature.approval is None:
         raise Problem(f"{feature.name} is not approved", hint=command("approve", feature.name))
-    if feature.holder and not feature.holder.spawned:  # a session started by hand may go on to other work
-        merged = replace(merged, holder=None)
-    return replace(_finish_stage(merged), former_sessions=(), stage=Stage.DONE, status=Status.DONE)
+    return _landed(merged, feature.approval.tree)
+
+
+def merge_elsewhere(feature: Feature, tree: str, now: str) -> Feature:
+    """Someone has landed `tree` without woodlot, so the record catches up with what has happened."""
+    _refuse_abandoned(feature)
+    if feature.phase not in (Phase.IMPLEMENTING, Phase.REVIEW):
+        check_step(feature.phase, Phase.MERGED)
+    return _landed(replace(unblock(feature), phase=Phase.MERGED, merged_at=now), tree)
+
+
+def _landed(feature: Feature, tree: str) -> Feature:
+    # A session started by hand may go on to other work.
+    holder = feature.holder if feature.holder and feature.holder.spawned else None
+    feature = replace(_finish_stage(feature), holder=holder, former_sessions=(), landed_tree=tree)
+    return replace(feature, stage=Stage.DONE, status=Status.DONE)
+
+
+def carry_approval(feature: Feature, approval: Approval, base: str, parents: tuple[str, ...]) -> Feature:
+    """The same change now lies on a newer base."""
+    _refuse_outside_review(feature)
+    assert feature.review is not None and feature.approval is not None
+    review = replace(
+        feature.review, tree=approval.tree, base=base, parents=parents, since="", carried_over=True
+    )
+    return approve(replace(feature, review=review), approval)
+
+
+def reborn(old: Feature, now: str) -> Feature:
+    """A new record for the worktree that `old` had. Its agent can be resumed."""
+    stage = (
+        old.finished_stages[-1]
+        if old.stage in (Stage.DONE, Stage.PR_MONITORING) and old.finished_stages
+        else old.stage
+    )
+    fresh = replace(
+        _let_go(old),
+        phase=None,
+        status=Status.ACTIVE,
+        stage=Stage.WORK if stage is Stage.DONE else stage,
+        agent=old.agent and replace(old.agent, runner=None, process=None, stopping=False),
+        started_at=now,
+        merged_at="",
+        cleaned_at="",
+        landed_tree="",
+        pr=None,
+        approval=None,
+        landing=None,
+        answer=None,
+        failed_checks=0,
+    )
+    return resume_at(fresh, Phase.IMPLEMENTING, now)
 
 
 def clean(feature: Feature, now: str) -> Feature:

@@ -13,14 +13,17 @@ from woodlot.operations.fleet import Fleet
 from woodlot.operations.ready import submit
 from woodlot.operations.revise import reopen
 from woodlot.operations.run_scripts import CheckFailed
+from woodlot.operations.update import bring_base_in
 from woodlot.operations.workspace import Workspace
 from woodlot.store.requests import Request, RequestFile
 from woodlot.system import clock
 
 
 def answer_request(fleet: Fleet, feature: Feature) -> None:
-    with fleet.working_on(feature, "checking") as feature:
-        request = RequestFile(feature.worktree_path).read()
+    request = RequestFile(feature.worktree_path).read()
+    with fleet.working_on(
+        feature, "updating" if request and request.verb == "update" else "checking"
+    ) as feature:
         if request is None or (feature.answer and feature.answer.request == request.id):
             return
         space = Workspace(fleet, feature)
@@ -34,6 +37,7 @@ def answer_request(fleet: Fleet, feature: Feature) -> None:
 
 
 def _ready(space: Workspace, request: Request) -> str:
+    space.byproducts.forget(request.include)
     in_review = space.feature.review if space.feature.phase is Phase.REVIEW else None
     review = in_review or submit(space, request.message)
     return (
@@ -48,7 +52,11 @@ def _revise(space: Workspace, _request: Request) -> str:
     return f"{space.feature.name} is open for edits again."
 
 
-_VERBS: dict[str, Callable[[Workspace, Request], str]] = {"ready": _ready, "revise": _revise}
+_VERBS: dict[str, Callable[[Workspace, Request], str]] = {
+    "ready": _ready,
+    "revise": _revise,
+    "update": lambda space, _: bring_base_in(space, tell_agent=False),
+}
 
 
 def _after_failure(feature: Feature, request: Request, problem: Problem) -> Feature:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from woodlot.model.check_summary import summarize
 from woodlot.operations.run_scripts import ScriptFailed, check_slot, run_if_present
 from woodlot.operations.workspace import Workspace
+from woodlot.store.settings import CONFIG_FILE
 from woodlot.system import files, locks
 
 
@@ -23,6 +24,10 @@ def baseline(space: Workspace) -> None:
     if script is None:
         script = space.validation_command
     if not script:
+        if not space.validation_command and space.config.validation_command is None:
+            space.fleet.report.step(
+                f"No tests were detected, so none will run; set validation_command in {CONFIG_FILE}"
+            )
         _record(space, True, "nothing to run")
     elif space.feature.adopted or space.snapshot().tree != space.git.tree_of("HEAD"):
         _run(space, script)  # these files are not a commit's, so the result is not for sharing

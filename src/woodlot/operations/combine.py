@@ -1,17 +1,71 @@
 """Building the commit that the target will move to, without touching any checkout."""
 
 from woodlot.model.text import listed
+from woodlot.operations.review import review_of
 from woodlot.operations.run_scripts import CheckFailed
 from woodlot.operations.workspace import Workspace
+from woodlot.system.git import Git, Merged
 
 
 def combine(space: Workspace, approved: str, target: str, tip: str) -> str:
-    git = space.repository.git
+    """The target gains the reviewed change, and no commit that merely lay under it."""
+    git, fork, strategy = space.repository.git, review_of(space.feature).base, space.config.merge_strategy
     if git.is_ancestor(approved, tip):
         return tip
-    if git.is_ancestor(tip, approved):
-        return approved
-    tree, conflicts = git.merge_trees(tip, approved)
-    if conflicts:
-        raise CheckFailed(f"it conflicts with {target} in {listed(conflicts)}")
-    return git.commit(tree, [tip, approved], f"Merge branch '{space.feature.branch}' into {target}")
+    tip = _with_upstream(space, fork, target, tip)
+    rooted = git.is_ancestor(fork, tip)
+    if rooted and strategy == "merge":
+        return _merge(git, tip, approved, space.feature.branch, target)
+    tree = _resolved(git.merge_trees(tip, approved, base="" if rooted else fork), target)
+    if tree == git.tree_of(tip):
+        return tip
+    if strategy != "squash":
+        if replayed := _replay(git, fork, approved, tip, tree):
+            return replayed
+        space.fleet.report.step(
+            f"The commits of {space.feature.name} do not apply one by one, so they land as one"
+        )
+    return git.commit(tree, [tip], review_of(space.feature).message)
+
+
+def _with_upstream(space: Workspace, fork: str, target: str, tip: str) -> str:
+    """A feature made from origin/main needs the commits that a local main is behind by, as themselves."""
+    git, base = space.repository.git, space.feature.base_branch
+    remote = git.resolve(f"refs/remotes/{base}") if base.partition("/")[2] == target else None
+    if remote and not git.is_ancestor(fork, tip) and git.is_ancestor(fork, remote):
+        return _merge(git, tip, fork, base, target)
+    return tip
+
+
+def _merge(git: Git, tip: str, commit: str, source: str, target: str) -> str:
+    if git.is_ancestor(tip, commit):
+        return commit
+    tree = _resolved(git.merge_trees(tip, commit), target)
+    return git.commit(tree, [tip, commit], f"Merge branch '{source}' into {target}")
+
+
+def _resolved(merged: Merged, target: str) -> str:
+    if not merged.clean:
+        raise CheckFailed(f"it conflicts with {target} in {listed(merged.conflicts)}")
+    return merged.tree
+
+
+def _replay(git: Git, fork: str, approved: str, onto: str, expected_tree: str) -> str | None:
+    """The feature's commits on top of `onto`, unless that conflicts or ends in another tree than a merge would."""
+    for commit in git.text(
+        "rev-list", "--reverse", "--topo-order", "--no-merges", approved, f"^{fork}", f"^{onto}"
+    ).split():
+        parents = git.parents(commit)
+        if parents == [onto]:
+            onto = commit
+            continue
+        merged = git.merge_trees(onto, commit, base=parents[0]) if parents else None
+        if merged is None or not merged.clean:
+            return None
+        if merged.tree != git.tree_of(onto):
+            name, email, date, message = git.text(
+                "log", "-1", "--no-show-signature", "--format=%an%x00%ae%x00%aI%x00%B", commit
+            ).split("\0")
+            author = git.with_env(GIT_AUTHOR_NAME=name, GIT_AUTHOR_EMAIL=email, GIT_AUTHOR_DATE=date)
+            onto = author.commit(merged.tree, [onto], message)
+    return onto if git.tree_of(onto) == expected_tree else None

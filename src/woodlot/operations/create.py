@@ -46,7 +46,9 @@ def create(fleet: Fleet, repository: Repository, order: Order) -> Feature:
     prompts.check_text(order.task, "the task")
     prompts.check_text(order.description, "the description")
     settings = read_settings(fleet.home, repository, order.base or "HEAD")
-    _unfinished_attempt(fleet, fleet.registry.read(), repository, order, locked=False)
+    earlier = _unfinished_attempt(fleet, fleet.registry.read(), repository, order, locked=False)
+    if earlier and earlier.phase is Phase.IMPLEMENTING:
+        return earlier
     draft = draft_feature(
         repository, order, settings.config, resolve_base(repository, order.base, settings.config)
     )
@@ -75,14 +77,17 @@ def create(fleet: Fleet, repository: Repository, order: Order) -> Feature:
 
 def draft_feature(repository: Repository, order: Order, config: Config, base: Base) -> Feature:
     branch = order.branch or config.branch_format.replace("{name}", order.name)
-    if (
-        branch.startswith("-")
-        or repository.git.run("check-ref-format", f"refs/heads/{branch}", accept=(0, 1)).code
-    ):
+    if not repository.git.valid_branch(branch):
         raise names.unusable_name(order.branch or order.name)
     if branch == base.target:
         raise Problem(
             f"{branch} cannot be both the feature's branch and its base", hint="choose another --base"
+        )
+    if config.status_file_path != Config().status_file_path and repository.git.resolve(
+        f"{base.commit}:{config.status_file_path}"
+    ):
+        raise Problem(
+            f"status_file_path names {config.status_file_path}, which git tracks", hint="choose another path"
         )
     now = clock.now()
     return Feature(
@@ -146,6 +151,12 @@ def _unfinished_attempt(
             found
         )
         same = fleet.files(found).task() == order.task and bool(found.agent) == bool(order.agent)
+        if (
+            same
+            and found.phase is Phase.IMPLEMENTING
+            and locks.killed_while(fleet.home.feature_lock(order.name)) == "setting up"
+        ):
+            return found
         if unattended and (found.phase is None or (same and found.phase in PREPARING and not found.block)):
             return found
     require_free_name(contents, order.name)

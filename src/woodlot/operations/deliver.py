@@ -14,6 +14,7 @@ from woodlot.operations.caller import live_holder
 from woodlot.operations.fleet import Fleet
 from woodlot.store.feature_files import FeatureFiles, MessageFiles
 from woodlot.system import environment, processes
+from woodlot.system.files import modified_at
 from woodlot.system.tmux import Pane, Tmux
 
 _SETTLE = 1.0  # seconds after start-up, during which a paste can be split
@@ -58,7 +59,7 @@ class _Typist:
             if not self._safe(pane) or message.received.exists():
                 return False
             if self._box(pane) is InputBox.EMPTY:
-                if entered_at := message.entered_at():
+                if entered_at := modified_at(message.entered):
                     # The client took it and never said so. A second copy could do more harm than none.
                     return time.time() - entered_at > _CONFIRMATION
                 message.pasted.touch()

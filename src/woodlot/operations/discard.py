@@ -2,12 +2,14 @@
 
 import os
 import re
+import time
 from pathlib import Path
 
 from woodlot.model.problem import Problem
+from woodlot.operations.submodules import share_submodule_commits
 from woodlot.operations.workspace import Workspace
-from woodlot.store.trash import Receipt, TrashEntry
-from woodlot.system import clock, files
+from woodlot.store.trash import Receipt, Trash, TrashEntry
+from woodlot.system import files
 from woodlot.system.git import Git
 
 _OBJECT_ID = re.compile(rb"\b(?:[0-9a-f]{64}|[0-9a-f]{40})\b")
@@ -20,23 +22,22 @@ def discard(space: Workspace) -> None:
     if not repository.git_dir.is_dir():
         space.fleet.report.warn(f"{repository.root} is gone, so only the record of {feature.name} was closed")
         return
-    entry = TrashEntry(feature)
+    if space.exists:
+        share_submodule_commits(space)
+    trash, entry = Trash(space.fleet.home), TrashEntry(feature)
     with space.fleet.lock_repository(repository, "worktrees", f"removing {feature.name}"):
-        admin_dir = repository.admin_dir(feature.worktree)
-        if admin_dir is None and os.path.lexists(feature.worktree) and feature.phase is not None:
-            space.fleet.report.warn(
-                f"{feature.worktree} is no longer this feature's worktree, and was left alone"
-            )
+        admin_dir, receipt = repository.admin_dir(feature.worktree), trash.receipt(feature.id)
         tip = repository.git.tip(feature.branch)
-        if admin_dir or entry.receipt() is None:
+        if admin_dir or receipt is None:
             _keep_objects(space, admin_dir, tip)
-            entry.write_receipt(Receipt(feature, tip, clock.now()))
+            trash.record(receipt := Receipt(feature, tip, admin_dir.name if admin_dir else "", time.time()))
         if admin_dir:
-            if os.path.lexists(feature.worktree):
-                entry.take_worktree(feature.worktree)
-            admin_dir.rename(entry.admin_dir)
-        receipt = entry.receipt()
-        if tip and receipt and receipt.tip == tip:
+            entry.take(feature.worktree, admin_dir)
+        elif os.path.lexists(feature.worktree):
+            space.fleet.report.warn(
+                f"{feature.worktree} is not a worktree of this repository, and was left alone"
+            )
+        if tip and receipt.tip == tip:
             _delete_branch(space, tip)
 
 
@@ -69,8 +70,9 @@ def _index_tree(git: Git) -> str:
 
 def _delete_branch(space: Workspace, tip: str) -> None:
     feature, repository = space.feature, space.repository
-    if not (feature.own_branch or feature.merged_at):
-        return  # it was there before the feature
+    if not (feature.own_branch or (feature.adopted and feature.merged_at)):
+        space.fleet.report.step(f"Kept the branch {feature.branch}, which was there before the feature")
+        return
     if any(worktree.branch == feature.branch for worktree in repository.worktrees()):
         space.fleet.report.warn(f"the branch {feature.branch} was kept, as it is checked out elsewhere")
         return

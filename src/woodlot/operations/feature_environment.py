@@ -32,8 +32,8 @@ def feature_environment(space: Workspace, folder: Path) -> dict[str, str]:
         "BASE_BRANCH": feature.base_branch,
         environment.OWNER: feature.id,
     }
-    if feature.validation_passed is not None:
-        env["VALIDATION_PASSED"] = str(feature.validation_passed).lower()
+    if feature.validation_passed is not None or feature.validated_at:
+        env["VALIDATION_PASSED"] = "true" if feature.validation_passed else "false"
     own_tools = [space.fleet.home.bin, *filter(Path.is_dir, [folder / ".venv" / "bin"])]
     env["PATH"] = os.pathsep.join([*map(str, own_tools), env["PATH"]])
     return env

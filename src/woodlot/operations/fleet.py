@@ -83,6 +83,10 @@ class Fleet:
             feature = self.current(feature)
             if feature.landing and feature.phase is Phase.REVIEW and purpose != "merging":
                 raise Problem(f"a merge of {feature.name} was cut short", hint=command("merge", feature.name))
+            if feature.updating and purpose not in ("updating", "removing"):
+                raise Problem(
+                    f"an update of {feature.name} was cut short", hint=command("update", feature.name)
+                )
             if feature.removing and purpose != "removing":
                 verb = "abandon" if feature.open else "clean"
                 raise Problem(f"{feature.name} is half removed", hint=command(verb, feature.name))
@@ -91,7 +95,7 @@ class Fleet:
     @contextmanager
     def lock_name(self, name: str, repository: Repository, purpose: str) -> Iterator[None]:
         """`purpose` is what `list` shows as the feature's state meanwhile."""
-        with self._lock(self.home.feature_lock(name), repository, purpose) as self._feature_lock:
+        with self.lock(self.home.feature_lock(name), repository, purpose) as self._feature_lock:
             try:
                 yield
             finally:
@@ -109,11 +113,11 @@ class Fleet:
     @contextmanager
     def lock_repository(self, repository: Repository, part: str, purpose: str) -> Iterator[None]:
         """Taken after a feature's lock, in this order: landing, commit-hooks, worktrees."""
-        with self._lock(self.home.repository(repository.git_dir) / f"{part}.lock", repository, purpose):
+        with self.lock(self.home.repository(repository.git_dir) / f"{part}.lock", repository, purpose):
             yield
 
     @contextmanager
-    def _lock(self, path: Path, repository: Repository, purpose: str) -> Iterator[locks.Lock]:
+    def lock(self, path: Path, repository: Repository, purpose: str) -> Iterator[locks.Lock]:
         def announce(note: locks.Note) -> None:
             self.report.step(f"Waiting for process {note.process.pid} ({note.purpose})")
 

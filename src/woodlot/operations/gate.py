@@ -1,5 +1,6 @@
 """The checks that a change passes before a person looks at it."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -8,10 +9,11 @@ from woodlot.model.feature import Review
 from woodlot.model.lifecycle import Phase
 from woodlot.model.text import listed, plain
 from woodlot.operations import run_scripts
+from woodlot.operations.leavings import Leavings
 from woodlot.operations.run_scripts import CheckFailed, ScriptFailed, check_slot, git_hook, run_git_hook
 from woodlot.operations.workspace import Workspace
 from woodlot.system import files
-from woodlot.system.snapshot import Snapshot, stage, unstaged_paths
+from woodlot.system.snapshot import Snapshot, stage
 
 _PASSES = 4  # formatters may feed each other, but not for ever
 
@@ -21,6 +23,7 @@ class Gate:
         self.space = space
         self.anyway = anyway
         self.notes: dict[str, None] = {}  # in order, each once
+        self._leavings = Leavings(space)
 
     def freeze(self, message: str) -> Review:
         """Check the worktree, and return the tree that was checked. Raises CheckFailed if it does not pass."""
@@ -29,6 +32,8 @@ class Gate:
         if space.feature.phase is not Phase.REVIEW:
             with self._waivable():
                 run_scripts.before(space, Phase.REVIEW)
+        with self._waivable():
+            self._refuse_conflict_markers()
         parents = space.parents()
         base = space.fork_point(*parents)
         for _ in range(_PASSES):
@@ -95,23 +100,29 @@ class Gate:
         script = space.validation_command
         if not script:
             return None, "no validation command"
-        known = {path for path in unstaged_paths(space.git) if space.byproducts.unchanged(path)}
         try:
             self._refuse_deleted_script(script)
-            with check_slot(space):
+            with check_slot(space), self._leavings.sorted_out():
                 outcome = run_scripts.run_if_present(space, "validation", script)
         except ScriptFailed as failure:
             with self._waivable():
                 raise
             return False, summarize(failure.outcome.output, passed=False)
-        finally:
-            # New files are its leavings. A change to a file under review is checked again instead.
-            space.byproducts.add(
-                known | set(space.git.fields("ls-files", "-z", "--others", "--exclude-standard"))
-            )
         if outcome is None:
             return None, "not run: its script does not exist"
         return True, summarize(outcome.output, passed=True)
+
+    def _refuse_conflict_markers(self) -> None:
+        feature = self.space.feature
+        texts = {
+            path: files.read_bytes(feature.worktree / path)
+            for path in feature.conflicts
+            if (feature.worktree / path).is_file()
+        }
+        if marked := [
+            path for path, text in texts.items() if re.search(rb"^(<{7}|>{7}) ", text or b"", re.MULTILINE)
+        ]:
+            raise CheckFailed(f"there are conflict markers in {listed(marked)}", hint="resolve the conflicts")
 
     def _refuse_deleted_script(self, script: str) -> None:
         path = run_scripts.missing_script(script, self.space.feature.worktree)
@@ -142,10 +153,12 @@ class Gate:
 
     def _note_left_out(self, paths: list[str]) -> None:
         if nested := [path for path in paths if path.endswith("/")]:
-            self.notes[f"Left out, as git repositories of their own: {listed(nested)}"] = None
+            self.notes[f"Left out, as files inside a submodule or a nested repository: {listed(nested)}"] = (
+                None
+            )
         if generated := [path for path in paths if not path.endswith("/")]:
             self.notes[
-                f"Left out, as written by set-up, checks or a sandbox: {listed(_by_folder(generated), 30)}"
+                f"Left out, as written by a script (see `ready --include`): {listed(_by_folder(generated), 30)}"
             ] = None
 
 

@@ -71,9 +71,16 @@ def _describe(fleet: Fleet, contents: Contents, name: str) -> Json:
     space = Workspace(fleet, feature)
     pulse = _pulse(space)
     busy = locks.holder(fleet.home.feature_lock(name))
-    now = standing(feature, pulse.activity, busy=busy.purpose if busy else "", missing=not space.exists)
+    drifted = False
     with suppress(Problem):  # a repository that has gone must not hide the others
         row |= _git_state(space)
+        if feature.approval and feature.open and space.exists and not busy:
+            drifted = (
+                space.snapshot().tree if row["dirty"] else space.git.tree_of("HEAD")
+            ) != feature.approval.tree
+    now = standing(
+        feature, pulse.activity, busy=busy.purpose if busy else "", missing=not space.exists, drifted=drifted
+    )
     return row | {
         "activity": pulse.activity,
         "reviewTree": (feature.phase is Phase.REVIEW and feature.review and feature.review.tree) or None,

@@ -16,13 +16,15 @@ from woodlot.operations.publish import TargetMoved, finish_interrupted, publish
 from woodlot.operations.review import review_of
 from woodlot.operations.revise import send_back
 from woodlot.operations.run_scripts import CheckFailed
-from woodlot.operations.trial import validate_aside
+from woodlot.operations.submodules import share_submodule_commits
+from woodlot.operations.trial import remove_trial, validate_aside
 from woodlot.operations.workspace import Workspace
 
 _ATTEMPTS = 5  # at a target that something other than woodlot keeps moving
 
 
-def merge(fleet: Fleet, feature: Feature, into: str = "") -> Feature:
+def merge(fleet: Fleet, feature: Feature, into: str = "", *, anyway: bool = False) -> Feature:
+    """`anyway` lands it even if the merged result fails validation."""
     fleet.caller.permit("merge", feature)
     with fleet.working_on(feature, "merging") as feature:
         if feature.merged_at:
@@ -30,31 +32,32 @@ def merge(fleet: Fleet, feature: Feature, into: str = "") -> Feature:
         space = Workspace(fleet, feature)
         with fleet.lock_repository(space.repository, "landing", f"merging {feature.name}"):
             finish_interrupted(fleet, space.repository)
+            remove_trial(space)  # a killed merge may have left one
             space.feature = fleet.current(feature)
             if not space.feature.merged_at:
-                _land(space, into or feature.target)
+                _land(space, into or space.feature.target, anyway)
         run_scripts.after(space, Phase.MERGED, MERGE_TARGET=space.feature.target)
         return space.feature
 
 
-def _land(space: Workspace, target: str) -> None:
+def _land(space: Workspace, target: str, anyway: bool) -> None:
     _approved_commit(space)
     _target_tip(space, target)
     run_scripts.before(space, Phase.MERGED, MERGE_TARGET=target)
+    share_submodule_commits(space)
     for _ in range(_ATTEMPTS):
         tip = _target_tip(space, target)
-        result = _checked_result(space, _approved_commit(space), target, tip)
+        result = _checked_result(space, _approved_commit(space), target, tip, anyway)
         _approved_commit(space)  # validation takes time, and the worktree may have changed during it
         with suppress(TargetMoved):
             return publish(space, Landing(target, tip, result))
     raise Problem(f"{target} keeps moving", hint=command("merge", space.feature.name))
 
 
-def _checked_result(space: Workspace, approved: str, target: str, tip: str) -> str:
+def _checked_result(space: Workspace, approved: str, target: str, tip: str, anyway: bool) -> str:
     try:
         result = combine(space, approved, target, tip)
-        if space.repository.git.tree_of(result) != review_of(space.feature).tree:
-            validate_aside(space, result, target)
+        _validate(space, result, target, anyway)
     except CheckFailed as failure:
         name = space.feature.name
         advice = f"Run `woodlot update` to bring {target} in, then put right what it shows."
@@ -65,6 +68,23 @@ def _checked_result(space: Workspace, approved: str, target: str, tip: str) -> s
             hint="its agent has been told" if space.feature.agent else command("update", name),
         ) from None
     return result
+
+
+def _validate(space: Workspace, result: str, target: str, anyway: bool) -> None:
+    review = review_of(space.feature)
+    if space.repository.git.tree_of(result) == review.tree and not review.carried_over:
+        return
+    try:
+        validate_aside(space, result, target)
+    except CheckFailed as failure:
+        if anyway:
+            space.fleet.report.warn(failure.message)
+        elif review.passed is False:  # the person approved a failing change, so this is theirs to decide too
+            raise Problem(
+                failure.message, output=failure.output, hint=command("merge", space.feature.name, "--anyway")
+            ) from None
+        else:
+            raise
 
 
 def _target_tip(space: Workspace, target: str) -> str:

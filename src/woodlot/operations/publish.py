@@ -1,6 +1,7 @@
 """Moving the target branch, and the checkout that has it, so that a kill at any point can be made good."""
 
 import os
+from collections.abc import Callable
 from contextlib import ExitStack
 
 from msgspec.structs import replace
@@ -28,17 +29,21 @@ def publish(space: Workspace, landing: Landing) -> None:
     _refuse_during_rebase(space.repository, landing.target, again)
     space.update(lambda feature: replace(feature, landing=landing))
     try:
-        with ExitStack() as locked:
+        with ExitStack() as held:
+            finishers = []
             for checkout in _checkouts(space.repository, landing.target):
-                locked.enter_context(checkout.index_locked())
+                held.enter_context(checkout.index_locked())
                 if (
                     git.tip(landing.target) != landing.before
                     or checkout.git.current_branch() != landing.target
                 ):
                     raise TargetMoved
-                _refuse_overlap(checkout, landing, again)
+                finishers.append(held.enter_context(checkout.prepared(landing.before, landing.after)))
+                _refuse_overlap(checkout, landing, again)  # last, so that the look is as fresh as can be
             _swap(space, landing)
-            space.feature = _settle(space.fleet, space.feature)
+            for finish in finishers:
+                finish()
+        space.feature = _record(space.fleet, space.feature, landing)
     except BaseException:
         # Whether the branch moved decides it, so Ctrl-C too ends in a merge that is whole or not made.
         space.feature = _settle(space.fleet, space.fleet.current(space.feature))
@@ -82,9 +87,33 @@ def _settle(fleet: Fleet, feature: Feature) -> Feature:
         checkout.unlock_index()
     if tip is None or not repository.git.is_ancestor(landing.after, tip):
         return fleet.update(feature, lambda now: replace(now, landing=None))
-    return fleet.update(
-        feature, lambda now: transitions.merge(replace(now, target=landing.target), clock.now())
+    return _record(fleet, feature, landing)
+
+
+def _record(fleet: Fleet, feature: Feature, landing: Landing) -> Feature:
+    return record_merged(
+        fleet, feature, lambda now: transitions.merge(replace(now, target=landing.target), clock.now())
     )
+
+
+def record_merged(fleet: Fleet, feature: Feature, change: Callable[[Feature], Feature]) -> Feature:
+    """In the same write, the features that were built on this one move to its target."""
+    built_on_it = [
+        other
+        for other in fleet.registry.read().unfinished()
+        if (other.git_dir, other.target) == (feature.git_dir, feature.branch)
+    ]
+    forks = {
+        other.name: Workspace(fleet, other).fork_point(f"refs/heads/{other.branch}")
+        for other in built_on_it
+        if repository_of(other).git.tip(other.branch)
+    }
+    with fleet.registry.transaction() as registry:
+        merged = registry.put(change(registry.current(feature)))
+        for other in map(registry.current, built_on_it):
+            fork = forks.get(other.name, other.base_commit)
+            registry.put(replace(other, target=merged.target, base_branch=merged.target, base_commit=fork))
+    return merged
 
 
 def _checkouts(repository: Repository, branch: str) -> list[Checkout]:

@@ -9,6 +9,7 @@ from woodlot.model.names import command
 from woodlot.model.problem import Problem
 from woodlot.model.text import first_line, printable, shortened
 from woodlot.operations import run_scripts
+from woodlot.operations.checkpoints import save_checkpoint
 from woodlot.operations.fleet import Fleet
 from woodlot.operations.gate import Gate
 from woodlot.operations.requests import ask_supervisor
@@ -16,15 +17,18 @@ from woodlot.operations.workspace import Workspace
 from woodlot.system import clock
 
 
-def ready(fleet: Fleet, feature: Feature, message: str = "", *, anyway: bool = False) -> str:
+def ready(
+    fleet: Fleet, feature: Feature, message: str = "", *, anyway: bool = False, include: tuple[str, ...] = ()
+) -> str:
     """Returns what to tell the caller."""
     fleet.caller.permit("ready", feature, anyway=anyway)
     prompts.check_text(message, "the message")
     _require_submittable(feature)
     if fleet.caller.is_agent:
-        return ask_supervisor(fleet, feature, "ready", message)
+        return ask_supervisor(fleet, feature, "ready", message, include)
     with fleet.working_on(feature, "checking") as feature:
         space = Workspace(fleet, feature)
+        space.byproducts.forget(include)
         review = submit(space, message, anyway=anyway)
     return f"{feature.name} is ready for review. Checks: {review.summary}."
 
@@ -38,6 +42,7 @@ def submit(space: Workspace, message: str = "", *, anyway: bool = False) -> Revi
     space.update(lambda feature: replace(feature, proposed_message=message))
     review = Gate(space, anyway=anyway).freeze(message)
     space.update(lambda feature: transitions.submit(feature, review, clock.now()))
+    save_checkpoint(space, "ready")
     if feature.phase is not Phase.REVIEW:
         run_scripts.after(space, Phase.REVIEW)
     return review

@@ -14,6 +14,8 @@ from woodlot.model.text import listed
 from woodlot.operations import run_scripts
 from woodlot.operations.discard import discard
 from woodlot.operations.fleet import Fleet
+from woodlot.operations.gc import sweep_if_due
+from woodlot.operations.landed import notice_merge, unlanded
 from woodlot.operations.stop import end_agent
 from woodlot.operations.workspace import Workspace
 from woodlot.system import clock, environment, locks, processes
@@ -25,15 +27,13 @@ def clean(fleet: Fleet, feature: Feature) -> Feature:
     if feature.finished:
         return feature
     if feature.open:
-        if work := _unlanded(Workspace(fleet, feature)):
-            ways = (
-                f"`{command('review', feature.name)}`"
-                if feature.review
-                else f"`{command('ready', feature.name)}`"
-            )
+        feature = notice_merge(fleet, feature)
+    if feature.open:
+        if work := unlanded(Workspace(fleet, feature)):
+            go_on = command("review" if feature.review else "ready", feature.name)
             raise Problem(
                 f"{feature.name} has work that has not landed: {listed(work)}",
-                hint=f"go on with {ways}, or give it up with `{command('abandon', feature.name)}`",
+                hint=f"go on with `{go_on}`, or give it up with `{command('abandon', feature.name)}`",
             )
         return abandon(fleet, feature)
     with fleet.working_on(feature, "removing") as feature:
@@ -42,7 +42,7 @@ def clean(fleet: Fleet, feature: Feature) -> Feature:
             return feature
         if not feature.removing:
             run_scripts.before(space, Phase.CLEANED)
-            if work := _unlanded(space):
+            if work := unlanded(space):
                 fleet.report.warn(
                     f"{listed(work)} changed after the merge; `{command('restore', feature.name)}` brings that back"
                 )
@@ -50,6 +50,19 @@ def clean(fleet: Fleet, feature: Feature) -> Feature:
         space.update(lambda feature: transitions.clean(feature, clock.now()))
         run_scripts.after(space, Phase.CLEANED)
         return space.feature
+
+
+def merged_features(fleet: Fleet) -> list[str]:
+    """Those that woodlot merged, and those whose whole change is on the target by other means."""
+    fleet.caller.permit("clean")
+    names = []
+    for feature in fleet.registry.read().unfinished():
+        try:
+            if not notice_merge(fleet, feature).open:
+                names.append(feature.name)
+        except Problem as problem:
+            fleet.report.warn(f"{feature.name} was passed over: {problem.message}")
+    return names
 
 
 def abandon(fleet: Fleet, feature: Feature) -> Feature:
@@ -66,17 +79,6 @@ def abandon(fleet: Fleet, feature: Feature) -> Feature:
         transitions.abandon(feature)
         _remove(space)
         return space.update(transitions.abandon)
-
-
-def _unlanded(space: Workspace) -> list[str]:
-    """The paths, in files or in commits, where the feature differs from what has landed."""
-    feature, git = space.feature, space.repository.git
-    tip = git.tip(feature.branch)
-    if tip is None or feature.phase is None:
-        return []
-    landed = feature.approval.tree if feature.merged_at and feature.approval else space.fork_point(tip)
-    now = [tip, space.snapshot().tree] if space.exists else [tip]
-    return sorted({path for tree in now for path in git.changed_paths(landed, tree)})
 
 
 def _end_jobs(fleet: Fleet, feature: Feature) -> None:
@@ -102,6 +104,7 @@ def _remove(space: Workspace) -> None:
             space.update(lambda feature: replace(feature, removing=False))
         raise
     space.files.forget_environment()
+    sweep_if_due(fleet.home, measure=False)
 
 
 def _vacate(space: Workspace) -> None:

@@ -15,7 +15,9 @@ WAIT_SECONDS = 90  # agents' shells give up after two minutes
 _STILL_RUNNING = "It is still running. End your turn; the result will reach you as a message."
 
 
-def ask_supervisor(fleet: Fleet, feature: Feature, verb: Verb, message: str = "") -> str:
+def ask_supervisor(
+    fleet: Fleet, feature: Feature, verb: Verb, message: str = "", include: tuple[str, ...] = ()
+) -> str:
     """Writes nothing outside the worktree. A repeat joins the run that is under way."""
     Workspace(fleet, feature).require_worktree()
     file = RequestFile(feature.worktree_path)
@@ -23,7 +25,7 @@ def ask_supervisor(fleet: Fleet, feature: Feature, verb: Verb, message: str = ""
     if request and request.verb != verb and not (feature.answer and feature.answer.request == request.id):
         raise Problem(f"your `woodlot {request.verb}` is still running", hint="wait for its result")
     if request is None or request.verb != verb:
-        file.write(request := Request(os.urandom(8).hex(), verb, message, feature.stage))
+        file.write(request := Request(os.urandom(8).hex(), verb, message, feature.stage, include))
     if not fleet.caller.sandboxed:
         wake_supervisor(fleet.home)
     deadline = time.monotonic() + float(os.environ.get("WOODLOT_READY_WAIT", WAIT_SECONDS))

@@ -69,6 +69,7 @@ def _run(space: Workspace) -> int:
     finally:
         processes.end([process])
         _keep_last_screen(space)
+        space.files.signal("end")  # which makes a checkpoint due
     return child.returncode if child.returncode >= 0 else 128 - child.returncode
 
 

@@ -14,10 +14,12 @@ from woodlot.model.text import first_line, shortened
 from woodlot.operations.feature_environment import feature_environment
 from woodlot.operations.trust import require_trust
 from woodlot.operations.workspace import Workspace
+from woodlot.store.settings import CONFIG_FILE
 from woodlot.system import locks
 from woodlot.system.environment import Environment
 from woodlot.system.scripts import Outcome, run_script
 
+_NOT_FOUND = 127
 # A whole command that is, or starts with, the path of a script.
 _SCRIPT_PATH = re.compile(r"(?:(?:ba|z)?sh +)?([\w.-]*(?:/[\w.-]+)+|[\w.-]+\.sh)(?: [^;&|\n]*)?")
 
@@ -31,9 +33,10 @@ class ScriptFailed(CheckFailed):
         how = f"failed with exit code {outcome.code}"
         if outcome.code is None:
             how = f"was stopped after {space.config.script_timeout:g} s (script_timeout)"
-        super().__init__(
-            f"{what} {how}", output=outcome.tail(), hint=f"its whole output is in {space.files.log}"
-        )
+        hint = f"its whole output is in {space.files.log}"
+        if outcome.code == _NOT_FOUND:
+            hint = f"install the program that was not found, or set another command in {CONFIG_FILE}"
+        super().__init__(f"{what} {how}", output=outcome.tail(), hint=hint)
         self.outcome = outcome
 
 

@@ -1,12 +1,12 @@
 """Making a fresh checkout fit to work in."""
 
 import os
-import shlex
 import shutil
 import tempfile
 from pathlib import Path
 
-from woodlot.operations.run_scripts import check_slot, git_hook, run, run_git_hook, run_if_present
+from woodlot.operations.run_scripts import check_slot, git_hook, run_git_hook, run_if_present
+from woodlot.operations.submodules import initialize_submodules
 from woodlot.operations.workspace import Workspace
 from woodlot.store.settings import project_file
 from woodlot.system.git import Git, null_terminated
@@ -17,7 +17,7 @@ INCLUDE_FILE = ".worktreeinclude"
 def set_up(space: Workspace, folder: Path, *, fresh: bool = True) -> None:
     """`fresh` is false for a worktree that someone made by hand, for which git ran its own hook."""
     _copy_included(space, folder)
-    _initialize_submodules(space, folder)
+    initialize_submodules(space, folder)
     if fresh and (hook := git_hook(space, "post-checkout")):
         head = Git.at(folder).head()
         run_git_hook(space, hook, "0" * len(head), head, "1", folder=folder)
@@ -44,33 +44,3 @@ def _copy_included(space: Workspace, folder: Path) -> None:
             copy.parent.mkdir(parents=True, exist_ok=True)
             # A link to a file is copied as the file, so that an edit cannot reach the original.
             shutil.copy2(source, copy, follow_symlinks=source.is_file())
-
-
-def _initialize_submodules(space: Workspace, folder: Path) -> None:
-    if not (folder / ".gitmodules").is_file():
-        return
-    git = Git.at(folder)
-    listed = git.run(
-        "config", "-z", "--file=.gitmodules", "--get-regexp", r"^submodule\..*\.path$", accept=(0, 1)
-    )
-    paths = dict(row.split("\n", 1) for row in listed.out.split("\0") if row)
-    absent = {
-        key: path
-        for key, path in paths.items()
-        if (folder / path).is_dir() and not any((folder / path).iterdir())
-    }
-    if not absent:
-        return
-    with space.fleet.lock_repository(space.repository, "worktrees", "registering submodules"):
-        git.run("submodule", "init")  # writes the config that all worktrees share
-    for key, path in absent.items():
-        url_key = key.removesuffix(".path") + ".url"
-        if ((local := space.repository.root / path) / ".git").exists():
-            # The main checkout's copy is quicker, works offline, and has commits that were never pushed.
-            settings = ["-c", f"{url_key}={local}", "-c", "protocol.file.allow=always"]
-            clone = shlex.join(["git", *settings, "submodule", "update", "--", path])
-            run(space, f"the clone of the submodule {path}", clone, folder=folder)
-            if (folder / path / ".git").exists():
-                Git.at(folder / path).run("config", "remote.origin.url", git.setting(url_key))
-    update = shlex.join(["git", "submodule", "update", "--init", "--recursive", "--", *absent.values()])
-    run(space, "the update of the submodules", update, folder=folder)

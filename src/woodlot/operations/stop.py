@@ -5,14 +5,18 @@ from msgspec.structs import replace
 from woodlot.model import transitions
 from woodlot.model.feature import Feature
 from woodlot.operations.caller import live_holder
+from woodlot.operations.checkpoints import save_checkpoint
 from woodlot.operations.fleet import Fleet
+from woodlot.operations.workspace import Workspace
 from woodlot.system import clock, processes
 
 
 def stop(fleet: Fleet, feature: Feature) -> bool:
     """Returns whether there was an agent to stop."""
     fleet.caller.permit("stop", feature)
-    return end_agent(fleet, feature)
+    stopped = end_agent(fleet, feature)
+    save_checkpoint(Workspace(fleet, feature), "the agent was stopped")
+    return stopped
 
 
 def end_agent(fleet: Fleet, feature: Feature) -> bool:

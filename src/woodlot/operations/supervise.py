@@ -7,6 +7,7 @@ import time
 from msgspec.structs import replace
 
 from woodlot.model import prompts, transitions
+from woodlot.model.activity import Pulse
 from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
 from woodlot.model.supervision import Action, Observation, needs_watching, next_actions
@@ -15,7 +16,7 @@ from woodlot.operations.fleet import Fleet
 from woodlot.operations.send import queue_message
 from woodlot.store.launchers import background_command
 from woodlot.store.requests import RequestFile
-from woodlot.system import clock, environment, locks
+from woodlot.system import clock, environment, files, locks
 
 _PASS_INTERVAL = 0.4
 _LINGER = 10  # seconds of idleness before it exits
@@ -43,6 +44,7 @@ class Supervisor:
         self.fleet = fleet
         self._features: list[Feature] = []
         self._stamp: object = None
+        self._pulses: dict[str, tuple[float, Pulse]] = {}
         self._jobs: dict[tuple[str, Action], tuple[subprocess.Popen[bytes], float]] = {}
 
     def features(self) -> list[Feature]:
@@ -77,10 +79,21 @@ class Supervisor:
             holder_alive=not running and feature.open and live_holder(feature) is not None,
             request=request.id if request else "",
             request_silence=file.silence() if request else 0,
+            pulse=self._pulse(feature),
+            checkpointed_at=files.modified_at(self.fleet.files(feature).checkpointed),
+            now=time.time(),
         )
+
+    def _pulse(self, feature: Feature) -> Pulse:
+        own = self.fleet.files(feature)
+        changed_at = files.modified_at(own.activity)
+        if self._pulses.get(feature.id, (None,))[0] != changed_at or time.time() - changed_at < 1:
+            self._pulses[feature.id] = changed_at, own.pulse()
+        return self._pulses[feature.id][1]
 
     def _act(self, action: Action, feature: Feature) -> None:
         if action is Action.END_RUN:
+            self.fleet.files(feature).signal("end")  # which makes a checkpoint due
             self.fleet.update(
                 feature,
                 lambda now: (

@@ -1,5 +1,7 @@
 """Validating a merged result in a worktree of its own, before the target moves."""
 
+from pathlib import Path
+
 from woodlot.operations.run_scripts import check_slot, run_if_present
 from woodlot.operations.set_up import set_up
 from woodlot.operations.workspace import Workspace
@@ -15,11 +17,9 @@ def validate_aside(space: Workspace, commit: str, target: str) -> None:
         return
     fleet, repository = space.fleet, space.repository
     fleet.report.step(f"{target} has moved, so the merged result is checked first")
-    # No feature's folder starts with a dot.
-    folder = repository.worktree_folder(space.config.worktree_dir) / f".woodlot-trial-{repository.root.name}"
+    folder = _folder(space)
     try:
         with fleet.lock_repository(repository, "worktrees", "making a merge trial"):
-            worktrees.delete(repository, folder, _OWNER)
             worktrees.register(repository, folder, None, commit, _OWNER)
         worktrees.check_out(folder)
         set_up(space, folder)
@@ -32,5 +32,15 @@ def validate_aside(space: Workspace, commit: str, target: str) -> None:
                 variables={"MERGE_TARGET": target},
             )
     finally:
-        with fleet.lock_repository(repository, "worktrees", "removing a merge trial"):
-            worktrees.delete(repository, folder, _OWNER)
+        remove_trial(space)
+
+
+def remove_trial(space: Workspace) -> None:
+    with space.fleet.lock_repository(space.repository, "worktrees", "removing a merge trial"):
+        worktrees.delete(space.repository, _folder(space), _OWNER)
+
+
+def _folder(space: Workspace) -> Path:
+    # No feature's folder starts with a dot, and repositories may share a worktree_dir.
+    name = space.fleet.home.repository(space.repository.git_dir).name
+    return space.repository.worktree_folder(space.config.worktree_dir) / f".woodlot-trial-{name}"

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from woodlot.model.config import Config
 from woodlot.model.feature import Feature
+from woodlot.model.lifecycle import PREPARING
 from woodlot.model.names import command
 from woodlot.model.problem import Problem
 from woodlot.model.toolchains import Commands
@@ -17,7 +18,7 @@ from woodlot.store.byproducts import Byproducts
 from woodlot.store.settings import Settings, read_settings
 from woodlot.system.detection import detect_commands
 from woodlot.system.git import Git
-from woodlot.system.snapshot import Snapshot, snapshot, unstaged_paths
+from woodlot.system.snapshot import Snapshot, snapshot
 
 
 class Workspace:
@@ -104,23 +105,30 @@ class Workspace:
     def byproducts(self) -> Byproducts:
         return Byproducts(self.files.byproducts, self.feature.worktree)
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self, also_leave_out: Callable[[str], bool] = lambda _: False) -> Snapshot:
         """Everything that would be committed now."""
-        taken = snapshot(self.git, self.leaves_out)
+        taken = snapshot(self.git, lambda path: self.leaves_out(path) or also_leave_out(path))
         return taken._replace(left_out=[path for path in taken.left_out if not self._is_ours(path)])
 
     def leaves_out(self, path: str) -> bool:
         return self._is_ours(path) or self.byproducts.unchanged(path) or self._is_placeholder(path)
 
     @contextmanager
-    def noting_byproducts(self) -> Iterator[None]:
-        """Whatever changes inside this block was written by a script, and is not the feature's work."""
-        work = {path for path in unstaged_paths(self.git) if not self.byproducts.unchanged(path)}
+    def noting_byproducts(self, *, always: bool = False) -> Iterator[None]:
+        """Before work begins, what a script changes is not the feature's. Later it is, and the review shows it."""
+        if self.feature.phase not in PREPARING and not always:
+            yield
+            return
+        work = set(self.git.changed_paths("HEAD", self.snapshot().tree)) if self._dirty_paths() else set()
         try:
             yield
         finally:
             if self.exists:
-                self.byproducts.add(set(unstaged_paths(self.git)) - work)
+                self.byproducts.add(self._dirty_paths() - work)
+
+    def _dirty_paths(self) -> set[str]:
+        listed = self.git.fields("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames")
+        return {entry[3:] for entry in listed}
 
     def _is_ours(self, path: str) -> bool:
         # They are excluded already, but a .gitignore can overrule that.

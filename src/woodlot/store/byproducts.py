@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Iterable
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from woodlot.system import files
 
@@ -20,16 +20,31 @@ class Byproducts:
         if path not in self._seen:
             return False
         stamp, digest = self._seen[path]
-        return stamp == self._stamp(path) or digest == self._digest(path)
+        return stamp == self.stamp(path) or digest == self._digest(path)
 
     def add(self, paths: Iterable[str]) -> None:
         if fresh := {
-            path: [self._stamp(path), self._digest(path)] for path in paths if not self.unchanged(path)
+            path: [self.stamp(path), self._digest(path)] for path in paths if not self.unchanged(path)
         }:
             self._seen |= fresh
-            files.write_atomically(self._record, json.dumps(self._seen).encode(), durable=True)
+            self._save()
 
-    def _stamp(self, path: str) -> str:
+    def forget(self, paths: Iterable[str]) -> None:
+        """These files, and the files in these folders, are wanted after all."""
+        wanted = [PurePath(path) for path in paths]
+        kept = {
+            path: seen
+            for path, seen in self._seen.items()
+            if not any(map(PurePath(path).is_relative_to, wanted))
+        }
+        if kept != self._seen:
+            self._seen = kept
+            self._save()
+
+    def _save(self) -> None:
+        files.write_atomically(self._record, json.dumps(self._seen).encode(), durable=True)
+
+    def stamp(self, path: str) -> str:
         try:
             stat = (self._worktree / path).lstat()
         except OSError:

@@ -22,11 +22,6 @@ class MessageFiles(NamedTuple):
     entered: Path  # likewise, just before Enter
     received: Path  # the hook renames `pasted` to this when the agent reports the prompt
 
-    def entered_at(self) -> float:
-        with suppress(FileNotFoundError):
-            return self.entered.stat().st_mtime
-        return 0
-
 
 class FeatureFiles:
     def __init__(self, path: Path) -> None:
@@ -36,6 +31,7 @@ class FeatureFiles:
         self.typing = path / "typing"  # while it is fresh, the hook holds tool calls back
         self.last_screen = path / "last-screen"
         self.byproducts = path / "byproducts.json"
+        self.checkpointed = path / "checkpointed"  # its time is that of the last look
         self._task = path / "task.md"
         self._environment = path / "environment.json"
 

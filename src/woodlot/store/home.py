@@ -14,6 +14,7 @@ class Home:
         self.events = path / "events.jsonl"
         self.archive = path / "archive.jsonl"
         self.config = path / "config.toml"
+        self.trash = path / "trash"
         self.bin = path / "bin"
         self.supervisor_log = path / "supervisor.log"
 

@@ -13,7 +13,7 @@ from woodlot.system import files
 FOLDER = ".woodlot"
 
 
-Verb = Literal["ready", "revise"]
+Verb = Literal["ready", "revise", "update"]
 
 
 class Request(msgspec.Struct, frozen=True):
@@ -21,6 +21,7 @@ class Request(msgspec.Struct, frozen=True):
     verb: Verb
     message: str
     stage: str  # so that a repeat cannot finish the next stage as well
+    include: tuple[str, ...] = ()
 
 
 class RequestFile:

@@ -2,47 +2,87 @@
 
 import errno
 import os
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 import msgspec
 
 from woodlot.model.feature import Feature, Record
-from woodlot.system import files
+from woodlot.store.home import Home
+from woodlot.system import files, locks, worktrees
+
+KEPT_DAYS = 14
 
 
 class Receipt(Record, frozen=True):
+    """The proof that a trash entry is woodlot's. Nothing is ever deleted without one."""
+
     feature: Feature
     tip: str | None  # where its branch was
-    removed_at: str
+    admin_name: str  # of its folder in .git/worktrees
+    removed_at: float
+    size: int | None = None  # measured later, so that the removal is quick
+    emptying: bool = False  # deletion has begun, so it can no longer be restored
 
 
 class TrashEntry:
-    """One removed worktree: its files, its git directory, and the receipt that proves it is ours."""
+    """One removed worktree: its files and its git directory."""
 
     def __init__(self, feature: Feature) -> None:
         # Inside the git directory, `git clean` cannot reach it and test runners do not crawl it.
         self.path = Path(feature.git_dir, "woodlot", "trash", feature.id)
-        self._receipt = self.path / "receipt.json"
         self.admin_dir = self.path / "git"
-        self._beside = feature.worktree.parent / ".woodlot-trash" / feature.id
+        self.beside = feature.worktree.parent / ".woodlot-trash" / feature.id
 
     @property
     def worktree(self) -> Path:
-        return self._beside if self._beside.exists() else self.path / "worktree"
+        return self.beside if self.beside.exists() else self.path / "worktree"
 
-    def receipt(self) -> Receipt | None:
-        data = files.read_bytes(self._receipt)
-        return msgspec.json.decode(data, type=Receipt) if data else None
+    def take(self, folder: Path, admin_dir: Path) -> None:
+        self.path.mkdir(parents=True, exist_ok=True)
+        if os.path.lexists(folder):
+            try:
+                os.rename(folder, self.path / "worktree")
+            except OSError as error:
+                if error.errno != errno.EXDEV:
+                    raise
+                # The worktree is on another file system, so its trash must be too.
+                files.write_if_changed(self.beside.parent / ".gitignore", b"*\n")
+                os.rename(folder, self.beside)
+        admin_dir.rename(self.admin_dir)
+        # A shell that is still in there must not reach a later worktree of the same name.
+        with suppress(OSError):
+            if self.worktree.exists():
+                worktrees.point(self.worktree, self.admin_dir)
 
-    def write_receipt(self, receipt: Receipt) -> None:
-        files.write_atomically(self._receipt, msgspec.json.encode(receipt), durable=True)
 
-    def take_worktree(self, folder: Path) -> None:
-        try:
-            os.rename(folder, self.path / "worktree")
-        except OSError as error:
-            if error.errno != errno.EXDEV:
-                raise
-            # The worktree is on another file system, so its trash must be too.
-            files.write_if_changed(self._beside.parent / ".gitignore", b"*\n")
-            os.rename(folder, self._beside)
+class Trash:
+    """The receipts, of all repositories."""
+
+    def __init__(self, home: Home) -> None:
+        self.home = home
+
+    def record(self, receipt: Receipt) -> None:
+        files.write_atomically(self._file(receipt.feature.id), msgspec.json.encode(receipt), durable=True)
+
+    def receipt(self, feature_id: str, *, emptying_too: bool = False) -> Receipt | None:
+        with suppress(FileNotFoundError, msgspec.DecodeError):
+            receipt = msgspec.json.decode(self._file(feature_id).read_bytes(), type=Receipt)
+            return receipt if emptying_too or not receipt.emptying else None
+        return None
+
+    def receipts(self, *, emptying_too: bool = False) -> list[Receipt]:
+        """Oldest first."""
+        found = (
+            self.receipt(file.stem, emptying_too=emptying_too) for file in self.home.trash.glob("*.json")
+        )
+        return sorted(filter(None, found), key=lambda receipt: receipt.removed_at)
+
+    def forget(self, feature_id: str) -> None:
+        self._file(feature_id).unlink(missing_ok=True)
+
+    def entry_locked(self, feature_id: str) -> AbstractContextManager[locks.Lock]:
+        return locks.lock(self.home.feature(feature_id) / "trash.lock", "using the trash")
+
+    def _file(self, feature_id: str) -> Path:
+        return self.home.trash / f"{feature_id}.json"

@@ -6,13 +6,13 @@
 import os
 import shutil
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
 from woodlot.model.problem import Problem
-from woodlot.system import files
+from woodlot.system import files, programs
 from woodlot.system.git import Git, null_terminated
 from woodlot.system.snapshot import Entry, raw_diff, scratch_index
 
@@ -83,39 +83,64 @@ class Checkout:
         leaving = {entry.path for entry in changes if entry.new_mode == _ABSENT and entry.path in known}
         return sorted({path for entry in changes for path in self._obstacles(entry, known, leaving)})
 
-    def move(self, old: str, new: str, *, keep: Iterable[str] = ()) -> None:
-        """Update files and index, but not the files in `keep`. Safe to repeat. Needs `index_locked`."""
-        changes = self._changes(old, new)
-        index, draft = self.git_dir / "index", self.git_dir / "woodlot-index"
-        draft.with_suffix(".lock").unlink(missing_ok=True)
-        shutil.copy2(index, draft)
-        git = self.git.with_env(GIT_INDEX_FILE=str(draft))
-        git.run("update-index", "-z", "--index-info", stdin=_index_info(changes, "new"))
-        kept = set(keep)
+    def move(self, old: str, new: str, *, keep: Iterable[str] = (), index: bool = True) -> None:
+        """Update the files, except those in `keep`. Safe to repeat. With `index`, it needs `index_locked`."""
+        with self.prepared(old, new, keep=keep, index=index) as finish:
+            finish()
+
+    @contextmanager
+    def prepared(
+        self, old: str, new: str, *, keep: Iterable[str] = (), index: bool = True
+    ) -> Iterator[Callable[[], None]]:
+        """Write the new files aside, and yield the function that renames them in.
+
+        A full disk then shows before anything has changed, and every file is always wholly old or wholly new.
+        """
+        changes, kept = self._changes(old, new), set(keep)
         free = [
             entry for entry in changes if kept.isdisjoint([entry.path, *map(str, Path(entry.path).parents)])
         ]
-        self._replace_files(git, free)
-        git.run("update-index", "-q", "--unmerged", "--refresh", accept=(0, 1))
-        draft.replace(index)
+        arriving = [entry.path for entry in free if entry.new_mode != _ABSENT]
+        self._require_writable(free)
+        aside, draft = self.root / ".woodlot" / "incoming", self.git_dir / "woodlot-index"
+        git = self.git.with_env(GIT_INDEX_FILE=str(draft))
 
-    def _replace_files(self, git: Git, changes: list[Entry]) -> None:
-        # Written aside and renamed in, so that every file is always wholly old or wholly new.
-        aside = self.root / ".woodlot" / "incoming"
-        shutil.rmtree(aside, ignore_errors=True)
-        arriving = [entry for entry in changes if entry.new_mode != _ABSENT]
-        try:
-            paths = null_terminated(entry.path for entry in arriving)
-            git.run("checkout-index", "--prefix=.woodlot/incoming/", "-z", "--stdin", stdin=paths)
-            for entry in changes:
+        def finish() -> None:
+            for entry in free:
                 if entry.new_mode in (_ABSENT, _SUBMODULE):
                     self._remove(entry.path)
-            for entry in arriving:
-                self._place(aside / entry.path, self.root / entry.path)
+            for path in arriving:
+                self._place(aside / path, self.root / path)
+            if index:
+                git.run(
+                    "update-index", "-q", "--unmerged", "--refresh", accept=programs.ANY_EXIT
+                )  # only for speed
+                draft.replace(self.git_dir / "index")
+
+        try:
+            shutil.rmtree(aside, ignore_errors=True)
+            draft.with_suffix(".lock").unlink(missing_ok=True)
+            shutil.copy2(self.git_dir / "index", draft)
+            git.run("update-index", "-z", "--index-info", stdin=_index_info(changes, "new"))
+            git.run(
+                "checkout-index",
+                "--prefix=.woodlot/incoming/",
+                "-z",
+                "--stdin",
+                stdin=null_terminated(arriving),
+            )
+            yield finish
         finally:
+            draft.unlink(missing_ok=True)
             shutil.rmtree(aside, ignore_errors=True)
             with suppress(OSError):
                 aside.parent.rmdir()
+
+    def _require_writable(self, changes: list[Entry]) -> None:
+        for parent in {(self.root / entry.path).parent for entry in changes}:
+            folder = next(found for found in (parent, *parent.parents) if found.is_dir())
+            if not os.access(folder, os.W_OK):
+                raise Problem(f"{folder} is read-only", hint="make it writable, then run the command again")
 
     def _place(self, source: Path, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)

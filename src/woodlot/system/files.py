@@ -65,3 +65,11 @@ def tail(path: Path, limit: int, *, start: int = 0) -> bytes:
             return file.read(limit)
     except FileNotFoundError:
         return b""
+
+
+def modified_at(path: Path) -> float:
+    """0 if there is no such file."""
+    try:
+        return path.stat().st_mtime
+    except FileNotFoundError:
+        return 0

@@ -2,11 +2,26 @@
 
 from collections.abc import Container, Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from woodlot.model.problem import Problem
 from woodlot.system import environment, programs
 from woodlot.system.environment import Environment
 from woodlot.system.programs import Result
+
+
+class Merged(NamedTuple):
+    tree: str  # with conflict markers in it, if there are conflicts
+    unmerged: tuple[str, ...]  # index entries, as `git ls-files --stage` lists them
+    clean: bool
+
+    @property
+    def conflicts(self) -> list[str]:
+        return unmerged_paths(self.unmerged)
+
+
+def unmerged_paths(entries: Iterable[str]) -> list[str]:
+    return sorted({entry.partition("\t")[2] for entry in entries})
 
 
 class Git:
@@ -47,6 +62,12 @@ class Git:
     def resolve(self, revision: str) -> str | None:
         found = self.run("rev-parse", "--quiet", "--verify", "--end-of-options", revision, accept=(0, 1))
         return found.out.strip() if found.code == 0 else None
+
+    def valid_branch(self, name: str) -> bool:
+        return (
+            not name.startswith("-")
+            and self.run("check-ref-format", f"refs/heads/{name}", accept=(0, 1)).code == 0
+        )
 
     def tip(self, branch: str) -> str | None:
         return self.resolve(f"refs/heads/{branch}")
@@ -102,14 +123,19 @@ class Git:
         flags = [word for parent in parents for word in ("-p", parent)]
         return self.text("commit-tree", signing, *flags, tree, stdin=message.rstrip("\n") + "\n")
 
-    def merge_trees(self, ours: str, theirs: str) -> tuple[str, list[str]]:
-        """Merge two commits without a checkout. Returns the tree and the paths in conflict."""
-        flags = ["--write-tree", "--name-only", "--no-messages", "-z"]
-        result = self.run("merge-tree", *flags, ours, theirs, accept=(0, 1))
+    def merge_trees(self, ours: str, theirs: str, *, base: str = "") -> Merged:
+        """Merge without a checkout: two commits by their history or, given `base`, any two trees."""
+        if base:
+            # --merge-base needs git 2.40, so the base is given as the parent of two stand-ins.
+            root = self.private_commit(f"{base}^{{tree}}", [], "base")
+            ours, theirs = (
+                self.private_commit(f"{side}^{{tree}}", [root], "side") for side in (ours, theirs)
+            )
+        result = self.run("merge-tree", "--write-tree", "--no-messages", "-z", ours, theirs, accept=(0, 1))
         if not result.out:  # exit 1 is also how it reports a bad argument
             raise Problem("git could not merge", output=result.err, hint="fix that, then try again")
-        tree, *conflicts = result.out.split("\0")
-        return tree, list(filter(None, conflicts))
+        tree, *unmerged = result.out.split("\0")
+        return Merged(tree, tuple(filter(None, unmerged)), clean=result.code == 0)
 
 
 def null_terminated(items: Iterable[str]) -> str:

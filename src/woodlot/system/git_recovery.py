@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
-from woodlot.system import environment, processes, programs
+from woodlot.system import environment, files, processes, programs
 from woodlot.system.locks import Note
 from woodlot.system.repository import Repository
 
@@ -23,7 +23,9 @@ def recover(repository: Repository, killed: Note) -> None:
         git_dir.glob("refs/**/*.lock"),
         git_dir.glob("worktrees/*/*.lock"),
     )
-    suspects = {path: made for path in candidates if (made := _made_at(path)) >= killed.since - _CLOCK_SLACK}
+    suspects = {
+        path: made for path in candidates if (made := files.modified_at(path)) >= killed.since - _CLOCK_SLACK
+    }
     if not suspects:
         return
     # Any git that is at work now could own one. Once those have ended, a lock that is unchanged has no owner.
@@ -35,14 +37,8 @@ def recover(repository: Repository, killed: Note) -> None:
             return
         time.sleep(0.05)
     for path, made in suspects.items():
-        if _made_at(path) == made:
+        if files.modified_at(path) == made:
             path.unlink(missing_ok=True)
-
-
-def _made_at(path: Path) -> float:
-    with suppress(FileNotFoundError):
-        return path.stat().st_mtime
-    return 0
 
 
 def _worktree_of(lock: Path) -> Path:

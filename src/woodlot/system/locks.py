@@ -74,6 +74,12 @@ def holder(path: Path) -> Note | None:
     return note if note and processes.alive(note.process) else None
 
 
+def killed_while(path: Path) -> str | None:
+    """What the last holder was doing, if it died holding the lock."""
+    note = _note(path)
+    return note.purpose if note and not processes.alive(note.process) else None
+
+
 def _acquire(descriptor: int) -> bool:
     with suppress(BlockingIOError):
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)

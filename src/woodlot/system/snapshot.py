@@ -61,7 +61,19 @@ def snapshot(git: Git, leave_out: Callable[[str], bool]) -> Snapshot:
         if staged:
             as_in_head = null_terminated(f"{entry.old_mode} {entry.old_id}\t{entry.path}" for entry in staged)
             scratch.run("update-index", "-z", "--index-info", stdin=as_in_head)
-        return Snapshot(scratch.text("write-tree"), sorted(left_out | {entry.path for entry in staged}))
+        return Snapshot(
+            scratch.text("write-tree"),
+            sorted(left_out | {entry.path for entry in staged} | _dirty_submodules(git)),
+        )
+
+
+def _dirty_submodules(git: Git) -> set[str]:
+    """A tree holds a submodule's commit, but not the files that are changed inside it."""
+    if not (git.folder / ".gitmodules").exists():
+        return set()
+    status = git.fields("status", "--porcelain=v2", "-z", "--no-renames", "--ignore-submodules=none")
+    rows = (row.split(" ", 8) for row in status if row.startswith("1 "))
+    return {f"{row[8]}/" for row in rows if row[2][0] == "S" and row[2][2:] != ".."}
 
 
 def stage(git: Git, tree: str) -> None:

@@ -45,3 +45,8 @@ def delete(repository: Repository, path: Path, owner: str) -> None:
     for admin_dir in repository.git_dir.glob("worktrees/*"):
         if files.read_bytes(admin_dir / "locked") == f"{lock_reason(owner)}\n".encode():
             shutil.rmtree(admin_dir)
+
+
+def point(checkout: Path, git_dir: Path) -> None:
+    """Write the file that links a checkout to its git directory."""
+    files.write_atomically(checkout / ".git", os.fsencode(f"gitdir: {git_dir}\n"))

@@ -1,0 +1,92 @@
+"""Forecasting conflicts from snapshots, so that no worktree is touched."""
+
+from itertools import combinations
+from pathlib import PurePath
+from typing import NamedTuple
+
+from woodlot.model.feature import Feature, Record
+from woodlot.model.merge_order import merge_order
+from woodlot.model.problem import Problem
+from woodlot.operations.fleet import Fleet, repository_of
+from woodlot.operations.workspace import Workspace
+
+
+class Forecast(Record, frozen=True):
+    name: str
+    target: str
+    with_base: list[str]
+    with_features: dict[str, list[str]]
+
+
+class _Change(NamedTuple):
+    feature: Feature
+    commit: str  # of its files, on its fork point
+    paths: set[str]
+    with_base: list[str]
+
+
+def forecast(fleet: Fleet, features: list[Feature]) -> list[Forecast]:
+    """In the suggested order of landing."""
+    changes = {feature.name: change for feature in features if (change := _change(fleet, feature))}
+    clashes: dict[str, dict[str, list[str]]] = {name: {} for name in changes}
+    for (one, first), (other, second) in combinations(changes.items(), 2):
+        if paths := _clash(first, second):
+            clashes[one][other] = clashes[other][one] = paths
+    branches = {(change.feature.git_dir, change.feature.branch): name for name, change in changes.items()}
+    order = merge_order(
+        {name: set(others) for name, others in clashes.items()},
+        stale={name for name, change in changes.items() if change.with_base},
+        built_on={
+            name: branches.get((change.feature.git_dir, change.feature.target))
+            for name, change in changes.items()
+        },
+    )
+    return [
+        Forecast(name, changes[name].feature.target, changes[name].with_base, clashes[name]) for name in order
+    ]
+
+
+def landing_order(fleet: Fleet) -> list[str]:
+    """The approved features. One that cannot be forecast goes last, where its merge says what is wrong."""
+    features = [feature for feature in fleet.registry.read().unfinished() if feature.open]
+    approved = [feature.name for feature in features if feature.approval]
+    ordered = [entry.name for entry in forecast(fleet, features)] if len(approved) > 1 else []
+    return [name for name in dict.fromkeys(ordered + approved) if name in approved]
+
+
+def _change(fleet: Fleet, feature: Feature) -> _Change | None:
+    space = Workspace(fleet, feature)
+    try:
+        git, tree, fork = space.git, space.snapshot().tree, space.fork_point(*space.parents())
+        tip = git.tip(feature.target)
+        with_base = git.merge_trees(tip, tree, base=fork).conflicts if tip and tip != fork else []
+        return _Change(
+            feature,
+            git.private_commit(tree, [fork], "forecast"),
+            set(git.changed_paths(fork, tree)),
+            with_base,
+        )
+    except Problem as problem:
+        fleet.report.warn(f"{feature.name} was passed over: {problem.message}")
+        return None
+
+
+def _clash(first: _Change, second: _Change) -> list[str]:
+    if (first.feature.git_dir, first.feature.target) != (second.feature.git_dir, second.feature.target):
+        return []
+    # Features that share no path need no merge; one's file may also be the other's folder.
+    shared = (first.paths & _with_folders(second.paths)) | (second.paths & _with_folders(first.paths))
+    if not shared:
+        return []
+    merged = repository_of(first.feature).git.merge_trees(first.commit, second.commit)
+    # git moves a file out of a folder's way under a name with ~ in it.
+    conflicts = {
+        path if path in first.paths | second.paths else path.rpartition("~")[0] for path in merged.conflicts
+    }
+    return sorted(conflicts & shared) or (
+        sorted(shared) if conflicts and not (first.with_base or second.with_base) else []
+    )
+
+
+def _with_folders(paths: set[str]) -> set[str]:
+    return paths | {str(folder) for path in paths for folder in PurePath(path).parents}

@@ -1,0 +1,153 @@
+"""`update`: bring the base's new commits into a feature, whose own work may be uncommitted."""
+
+from msgspec.structs import replace
+
+from woodlot.model import prompts, transitions
+from woodlot.model.feature import Approval, Feature, Update
+from woodlot.model.lifecycle import Phase
+from woodlot.model.names import command
+from woodlot.model.problem import Problem
+from woodlot.model.text import listed, printable
+from woodlot.operations.checkpoints import save_checkpoint
+from woodlot.operations.fleet import Fleet
+from woodlot.operations.requests import ask_supervisor
+from woodlot.operations.send import queue_message, rouse
+from woodlot.operations.submodules import follow_pointers
+from woodlot.operations.workspace import Workspace
+from woodlot.system import files
+from woodlot.system.checkout import Checkout
+from woodlot.system.git import null_terminated, unmerged_paths
+from woodlot.system.snapshot import stage
+
+
+def update(fleet: Fleet, feature: Feature) -> str:
+    """Returns what to tell the caller."""
+    fleet.caller.permit("update", feature)
+    if fleet.caller.sandboxed:
+        return ask_supervisor(fleet, feature, "update")
+    with fleet.working_on(feature, "updating") as feature:
+        return bring_base_in(Workspace(fleet, feature), tell_agent=not fleet.caller.is_agent)
+
+
+def bring_base_in(space: Workspace, *, tell_agent: bool) -> str:
+    feature = space.feature
+    if feature.phase not in (Phase.IMPLEMENTING, Phase.REVIEW) or not feature.open:
+        raise Problem(
+            f"{feature.name} is not being worked on or reviewed", hint=command("show", feature.name)
+        )
+    space.require_own_branch()
+    plan = feature.updating or _plan(space)
+    if plan is None:
+        return f"{feature.name} has everything that {feature.base_branch} has."
+    space.update(lambda feature: replace(feature, updating=plan))
+    _carry_out(space, plan)
+    conflicts = tuple(map(printable, unmerged_paths(plan.unmerged)))
+    told = prompts.conflicts(feature.base_branch, conflicts) if conflicts else ""
+    post = queue_message(space.files, told if tell_agent and feature.holder else "")
+    space.update(lambda feature: post(_finished(feature, plan, conflicts)))
+    if not conflicts:
+        kept = " The approval carries over." if space.feature.approval else ""
+        return f"Brought {feature.base_branch} into {feature.name}.{kept}"
+    if not tell_agent:
+        raise Problem(told)
+    rouse(space)
+    raise Problem(
+        f"{feature.name} now has {feature.base_branch}, with conflicts to resolve in {listed(conflicts)}",
+        hint="its agent has been told"
+        if feature.holder
+        else f"resolve them, then `{command('ready', feature.name)}`",
+    )
+
+
+def _plan(space: Workspace) -> Update | None:
+    feature, git, checkout = space.feature, space.git, Checkout(space.feature.worktree)
+    if operation := checkout.operation_in_progress() or (
+        "merge" if git.text("ls-files", "--unmerged") else None
+    ):
+        raise Problem(
+            f"{feature.name} is in the middle of a {operation}",
+            hint=f"resolve it, then run `{command('ready', feature.name)}`",
+        )
+    base = git.resolve(f"refs/remotes/{feature.base_branch}") or git.tip(feature.target)
+    if base is None:
+        raise Problem(
+            f"the base branch {feature.target} does not exist",
+            hint=command("merge", feature.name, "--into BRANCH"),
+        )
+    head, tree = git.head(), space.snapshot().tree
+    fork = space.fork_point(head)
+    if fork == base or (git.is_ancestor(base, head) and feature.base_branch != feature.target):
+        return None
+    work = git.merge_trees(tree, base, base=fork)
+    obstacles = [
+        path for path in checkout.in_the_way(tree, work.tree) if not space.byproducts.unchanged(path)
+    ]
+    if obstacles:
+        raise Problem(
+            f"the update would overwrite {listed(obstacles)}", hint="move them away, then run it again"
+        )
+    new_head, merging = _new_head(space, head, fork, base)
+    save_checkpoint(space, "before an update")
+    approved = feature.approval is not None and feature.approval.tree == tree and _same_commit(space, head)
+    return Update(base, head, new_head, tree, work.tree, merging, work.unmerged, approved and work.clean)
+
+
+def _same_commit(space: Workspace, head: str) -> bool:
+    """Whether the branch holds the approved commit, perhaps reworded, and no history that was never shown."""
+    approval, git = space.feature.approval, space.git
+    return (
+        approval is not None
+        and git.tree_of(head) == approval.tree
+        and git.parents(head) == git.parents(approval.commit)
+    )
+
+
+def _new_head(space: Workspace, head: str, fork: str, base: str) -> tuple[str, bool]:
+    """Where the branch goes, and whether a merge is left open on it."""
+    feature, git = space.feature, space.git
+    if git.is_ancestor(head, fork):
+        return base, False  # it has no commits of its own
+    committed = git.merge_trees(head, base, base=fork)
+    if not git.is_ancestor(fork, base):
+        # What it was built on was squashed or dropped, and must not come back through its history.
+        message = feature.proposed_message or feature.name
+        return git.commit(committed.tree, [base], message) if committed.clean else base, False
+    if not committed.clean:
+        return head, True
+    return git.commit(
+        committed.tree, [head, base], f"Merge branch '{feature.base_branch}' into {feature.branch}"
+    ), False
+
+
+def _carry_out(space: Workspace, plan: Update) -> None:
+    git, checkout = space.git, Checkout(space.feature.worktree)
+    edited = [
+        path
+        for path in checkout.in_the_way(plan.old_tree, plan.new_tree)
+        if not space.byproducts.unchanged(path)
+    ]
+    checkout.move(plan.old_tree, plan.new_tree, keep=edited, index=False)
+    if git.head() == plan.old_head:
+        git.move_branch(space.feature.branch, old=plan.old_head, new=plan.new_head, reason="update")
+    if plan.merging:
+        files.write_atomically(git.path("MERGE_HEAD"), f"{plan.base}\n".encode())
+    stage(git, plan.new_tree)
+    if plan.unmerged:
+        # As after `git merge`, so that git's own tools show the conflicts.
+        gone = [f"0 {'0' * len(plan.base)}\t{path}" for path in unmerged_paths(plan.unmerged)]
+        git.run("update-index", "-z", "--index-info", stdin=null_terminated([*gone, *plan.unmerged]))
+    follow_pointers(space, git.changed_paths(plan.old_tree, plan.new_tree))
+    if edited:
+        space.fleet.report.warn(f"{listed(edited)} changed during the update, and lack the base's changes")
+
+
+def _finished(feature: Feature, plan: Update, conflicts: tuple[str, ...]) -> Feature:
+    feature = replace(feature, updating=None, base_commit=plan.base, conflicts=conflicts)
+    if feature.phase is not Phase.REVIEW:
+        return feature
+    if conflicts:
+        return transitions.reopen(feature)
+    if plan.approved and feature.approval:
+        approval = Approval(plan.new_tree, plan.new_head, feature.approval.at)
+        return transitions.carry_approval(feature, approval, plan.base, (plan.new_head,))
+    return replace(feature, approval=None)
