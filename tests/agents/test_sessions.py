@@ -107,3 +107,27 @@ def test_the_agent_gets_the_callers_environment_and_nothing_else_does(project, m
     for process in world.processes():
         if process.name().startswith("tmux") or "supervise" in process.cmdline():
             assert not {"SECRET", "WOODLOT_FEATURE"} & process.environ().keys()
+
+
+def test_a_checkpoint_is_saved_when_the_agent_ends_its_turn(project, model):
+    login = project.spawn("login", model.cue(bash("echo v1 > form.py"), "Half way."), "--unattended")
+    [saved] = until(lambda: login.json("checkpoints"), login.explain)
+    assert "form.py" in project.files_on(saved["tree"]) and login.status() == "?? form.py"
+
+
+def test_a_conflict_goes_back_to_the_agent_which_updates_and_resolves_it(project, model):
+    update = bash("woodlot update")
+    work = (bash("echo mine > README.md && woodlot ready -m Mine"), "Done.")
+    fix = (update, bash("echo both > README.md && woodlot ready -m Both"))
+    login = project.spawn("login", model.cue(*work, *fix), "--unattended", "--confine")
+    login.wait_for(state="needs review", activity="idle")
+    login.approve()
+    project.commit({"README.md": "theirs\n"})
+
+    assert "its agent has been told" in project.refuses("merge", "login")
+
+    login.wait_for(state="needs review", activity="idle")
+    assert model.heard("it conflicts with main in README.md") and "- README.md" in model.result_of(update)
+    login.approve()
+    project.woodlot("merge", "login")
+    assert project.read("README.md") == "both\n"

@@ -211,3 +211,63 @@ def test_a_person_at_a_terminal_can_show_the_diff_modify_and_approve(project, wo
     terminal.answer("y")
     terminal.shows("[exit 0]")
     assert login.show()["state"] == "approved"
+
+
+def test_what_a_lifecycle_hook_does_to_the_work_is_part_of_it(project):
+    project.configure(hooks={"pre_human-manual-review": "sed -i s/ugly/neat/ README.md"})
+    login = project.new("login", {"README.md": "ugly\n"})
+    login.git("add", "-A")
+    login.woodlot("ready")
+    login.approve()
+    assert login.git("show", "HEAD:README.md") == "neat"
+
+
+def test_a_file_that_appears_during_validation_is_work_unless_each_run_rewrites_it(project):
+    project.commit({"uv.lock": "stale\n"})
+    sync = "test ! -f form.py || { grep -q form uv.lock || echo form > uv.lock; test -f helper.py || touch helper.py; }"
+    project.configure(
+        setup_script="echo fresh > uv.lock",
+        validation_command=f"{sync}; date +%N > report.xml",
+        baseline_command="",
+    )
+    login = project.in_review("login", {"form.py": "v1\n"})
+    request = login.request()
+    assert paths(request) == ["form.py", "helper.py", "uv.lock"] and "report.xml" in request["notes"][0]
+
+
+def test_a_generated_file_can_be_included(project):
+    project.configure(setup_script="echo lock > uv.lock")
+    login = project.new("login", {"form.py": "v1\n"})
+    login.woodlot("ready", "--include", "uv.lock")
+    assert paths(login.request()) == ["form.py", "uv.lock"]
+
+
+def test_nested_repositories_and_sandbox_placeholders_are_named_and_left_out(project):
+    login = project.new("login", {"form.py": "v1\n", ".keep": ""})
+    login.write(".bashrc", "").chmod(0o444)
+    login.git("clone", "-q", project.root, "nested")
+    login.woodlot("ready")
+    request = login.request()
+    assert paths(request) == [".keep", "form.py"]
+    assert "nested/" in request["notes"][0] and ".bashrc" in request["notes"][1]
+
+
+def test_hooks_in_an_ignored_folder_run_or_the_review_says_that_they_did_not(project):
+    project.commit({".gitignore": ".husky/\n"})
+    project.git("config", "core.hooksPath", ".husky/_")
+    login = project.in_review("login", {"form.py": "v1\n"})
+    assert "No commit hooks ran" in login.request()["notes"][0]
+    project.write(".husky/_/pre-commit", '#!/bin/sh\necho "husky in $PWD"; exit 1\n', executable=True)
+    assert f"husky in {login.root}" in login.refuses("ready")
+
+
+def test_commit_hooks_run_one_at_a_time(project, world):
+    project.git_hook("pre-commit", f"mkdir {world.root}/busy || exit 1; sleep 0.5; rmdir {world.root}/busy")
+    features = [project.new(f"f{number}", {"form.py": "v1\n"}) for number in range(3)]
+    assert [process.wait() for process in [feature.start("ready") for feature in features]] == [0, 0, 0]
+
+
+def test_list_shows_that_an_approval_no_longer_holds(project):
+    login = project.approved("login", {"form.py": "v1\n"})
+    login.write("form.py", "v2\n")
+    assert login.show()["next"] == "woodlot review login"

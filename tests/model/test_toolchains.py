@@ -9,7 +9,9 @@ PROJECT = '[project]\nname = "x"\n'
 
 
 def folder(files, path="", installed=True):
-    return Folder(path, files, files.get, lambda word: word in str(files), lambda _: installed)
+    return Folder(
+        path, files, files.get, files.__contains__, lambda word: word in str(files), lambda _: installed
+    )
 
 
 @pytest.mark.parametrize(
@@ -42,6 +44,16 @@ def folder(files, path="", installed=True):
             "poetry run python -m pytest",
         ),
         ({"pyproject.toml": PROJECT, "poetry.lock": ""}, "poetry install", ""),
+        (
+            {
+                "pyproject.toml": PROJECT,
+                "requirements": "",
+                "requirements/tests.txt": "",
+                "shop": "def test_it(): ...",
+            },
+            "uv sync",
+            "uv run --with-requirements requirements/tests.txt --with pytest python -m pytest",
+        ),
         ({"pyproject.toml": "[tool.ruff]"}, "", ""),
         ({"Cargo.toml": ""}, "cargo build", "cargo test"),
         ({"go.mod": ""}, "go mod download", "go test ./..."),
@@ -95,6 +107,7 @@ def test_projects_one_folder_down_are_found_but_examples_and_workspace_members_a
         ),
         ("Ran 5 tests in 0.001s\n\nOK (skipped=1)", True, "4 tests passed"),
         ("3 passed in 1s\n  4 passing (9ms)", True, "7 tests passed"),
+        ("# tests 222\n# pass  222", True, "222 tests passed"),
         ("we passed 3 cars", True, "passed"),
         ("47 passed in 1s\nlint: error", False, "failed"),
     ],

@@ -91,6 +91,10 @@ class World:
         logged = map(json.loads, (self.fleet / "events.jsonl").read_text().splitlines())
         return [event for event in logged if name in (None, event["feature"])]
 
+    def archive(self):
+        path = self.fleet / "archive.jsonl"
+        return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+
     def processes(self):
         """Everything that this world has started and that is still running."""
         for process in psutil.process_iter():

@@ -1,0 +1,41 @@
+"""Many writers at once, with random kills. Stops by itself, and exits 1 if anything was lost."""
+
+import argparse
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from support.stress import Stress
+from support.world import World
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--writers", type=int, default=32)
+    parser.add_argument("--operations", type=int, default=5000)
+    parser.add_argument("--seconds", type=int, default=3600)
+    parser.add_argument("--kill-chance", type=float, default=0.15)
+    options = parser.parse_args()
+    started = time.monotonic()
+    with tempfile.TemporaryDirectory() as folder:
+        world = World(Path(folder))
+        try:
+            stress = Stress(
+                world, seed=options.seed, writers=options.writers, kill_chance=options.kill_chance
+            )
+            report = stress.run(options.operations, options.seconds)
+        finally:
+            world.close()
+    print(*report.losses, sep="\n")
+    print(f"{report.operations} operations in {time.monotonic() - started:.0f} s")
+    print(f"{report.kills} kills: {dict(report.killed)}")
+    print(f"{len(report.losses)} losses")
+    sys.exit(bool(report.losses))
+
+
+if __name__ == "__main__":
+    main()
