@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support.claude import CLIENTS
+from support.clients import CLIENTS
 from support.world import VENV_BIN
 
 NODE = {

@@ -29,6 +29,9 @@ def after(story):
         ("start prompt error prompt", "working", False),
         ("start prompt call:1 stop", "idle", False),
         ("start prompt call:1 ask launch", "unknown", False),
+        ("start prompt call:1 ask answered", "working", True),
+        ("start prompt call:1 ask interrupted", "idle", False),
+        ("start prompt pause", "working", False),
         ("start end", "stopped", False),
     ],
 )

@@ -147,5 +147,9 @@ class Feature(Folder):
             self.folder / "activity.jsonl",
         )
         return "\n".join(
-            [str(self.show()), self.screen(), *(log.read_text() for log in logs if log.exists())]
+            [
+                str({key: self.show()[key] for key in ("state", "reason", "activity", "outbox")}),
+                self.screen().strip(),
+                *(log.read_text() for log in logs if log.exists()),
+            ]
         )

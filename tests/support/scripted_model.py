@@ -13,7 +13,7 @@ _serial = itertools.count(1)
 @dataclass
 class Call:
     tool: str
-    input: dict
+    input: dict | str
     id: str = field(default_factory=lambda: f"call_{next(_serial)}")
 
 
@@ -52,7 +52,8 @@ class ScriptedModel(ThreadingHTTPServer):
         self._scripts[word] += steps
 
     def next_step(self, request):
-        if not request.get("tools"):
+        # Side requests, such as for a title, offer no tools or ask for a set format.
+        if not request.get("tools") or request.get("text", {}).get("format"):
             return "A title"
         self.turns.append(request)
         cues = re.findall(r"cue-\d+-cue", "\n".join(_strings(_from_user(request))))
@@ -69,19 +70,31 @@ class ScriptedModel(ThreadingHTTPServer):
 
     def result_of(self, call):
         """What the client reported back for a call, or None if it has not yet."""
-        for turn in reversed(self.turns):
-            for message in _from_user(turn):
-                for block in message["content"] if isinstance(message["content"], list) else []:
-                    if block.get("tool_use_id") == call.id:
-                        return "\n".join(_strings(block["content"])) or "(nothing)"
-        return None
+        results = (result for turn in reversed(self.turns) for result in _results(turn, call))
+        return next(("\n".join(_strings(result)) or "(nothing)" for result in results), None)
 
     def handle_error(self, request, client_address):
         """A client that is stopped hangs up in mid-reply."""
 
 
+def _history(request):
+    return request.get("messages") or request.get("input") or request.get("contents") or []
+
+
 def _from_user(request):
-    return [message for message in request["messages"] if message["role"] != "assistant"]
+    return [message for message in _history(request) if message.get("role") not in ("assistant", "model")]
+
+
+def _results(request, call):
+    for message in _from_user(request):
+        blocks = message.get("content") or message.get("parts")
+        for block in [message, *(blocks if isinstance(blocks, list) else [])]:
+            block = block.get("functionResponse", block)
+            ids = (block.get("tool_use_id"), block.get("call_id"), str(block.get("id")).rpartition("__")[2])
+            if call.id in ids and (
+                key := next((key for key in ("content", "output", "response") if key in block), None)
+            ):
+                yield block[key]
 
 
 def _strings(value):
@@ -116,17 +129,67 @@ def _anthropic_stream(step):
     ]
 
 
+def _openai_stream(step):
+    if not isinstance(step, Call):
+        item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": step}]}
+    elif isinstance(step.input, str):
+        item = {"type": "custom_tool_call", "call_id": step.id, "name": step.tool, "input": step.input}
+    else:
+        item = {
+            "type": "function_call",
+            "call_id": step.id,
+            "name": step.tool,
+            "arguments": json.dumps(step.input),
+        }
+    response = {"id": f"resp_{next(_serial)}"}
+    usage = {"input_tokens": 100, "output_tokens": 20, "total_tokens": 120}
+    return [
+        {"type": "response.created", "response": response},
+        {"type": "response.output_item.done", "item": item},
+        {"type": "response.completed", "response": response | {"usage": usage}},
+    ]
+
+
+def _gemini_stream(step):
+    part = (
+        {"functionCall": {"id": step.id, "name": step.tool, "args": step.input}}
+        if isinstance(step, Call)
+        else {"text": step}
+    )
+    usage = {"promptTokenCount": 100, "candidatesTokenCount": 20, "totalTokenCount": 120}
+    return [
+        {
+            "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
+            "usageMetadata": usage,
+        }
+    ]
+
+
+_STREAMS = {
+    "/messages": _anthropic_stream,
+    "/responses": _openai_stream,
+    ":streamGenerateContent": _gemini_stream,
+}
+
+
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        if not self.path.partition("?")[0].endswith("/messages"):
+        path = self.path.partition("?")[0]
+        if path.endswith(":generateContent"):  # Gemini's side questions, such as who speaks next
+            return self._reply(200, "application/json", json.dumps(_gemini_stream("{}")[0]))
+        stream = next((stream for ending, stream in _STREAMS.items() if path.endswith(ending)), None)
+        if stream is None:
             return self._reply(404, "application/json", "{}")
         step = self.server.next_step(request)
         if isinstance(step, Failure):
             error = {"type": "error", "error": {"type": "api_error", "message": "scripted failure"}}
             return self._reply(step.status, "application/json", json.dumps(error))
         events = (
-            f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in _anthropic_stream(step)
+            f"event: {event['type']}\n" + f"data: {json.dumps(event)}\n\n"
+            if "type" in event
+            else f"data: {json.dumps(event)}\n\n"
+            for event in stream(step)
         )
         return self._reply(200, "text/event-stream", "".join(events))
 

@@ -102,11 +102,14 @@ class World:
                 if process.environ().get("HOME") == str(self.home) and process.pid != os.getpid():
                     yield process
 
-    def close(self):
+    def kill_everything(self):
         for _ in range(3):  # one may start another as it goes
             for process in self.processes():
                 with suppress(psutil.Error):
                     process.kill()
+
+    def close(self):
+        self.kill_everything()
         shutil.rmtree(self.scratch, ignore_errors=True)
         log = self.fleet / "supervisor.log"
         assert not log.exists() or "Traceback" not in log.read_text(), log.read_text()

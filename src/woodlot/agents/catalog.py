@@ -2,12 +2,26 @@
 
 from woodlot.agents.claude import Claude
 from woodlot.agents.client import Client
+from woodlot.agents.codex import Codex
+from woodlot.agents.custom import Custom
+from woodlot.agents.gemini import Gemini
+from woodlot.model.config import AgentConfig, Config
 from woodlot.model.problem import Problem
 
-_CLIENTS: dict[str, Client] = {client.name: client for client in [Claude()]}
+BUILT_IN: dict[str, type[Client]] = {client.name: client for client in (Claude, Codex, Gemini)}
 
 
-def client_for(name: str) -> Client:
-    if name not in _CLIENTS:
-        raise Problem(f"there is no agent called {name}", hint=f"choose one of: {', '.join(_CLIENTS)}")
-    return _CLIENTS[name]
+def client_for(name: str, config: Config) -> Client:
+    """For a built-in agent, a configured `command` stands in for its program."""
+    command = config.agents.get(name, AgentConfig()).command
+    if name not in BUILT_IN and not command:
+        known = ", ".join(dict.fromkeys([*BUILT_IN, *config.agents]))
+        raise Problem(
+            f"there is no agent called {name}", hint=f"choose one of {known}, or define it as [agents.NAME]"
+        )
+    return BUILT_IN.get(name, Custom)(command)
+
+
+def client_of_kind(name: str) -> Client:
+    """Enough to watch an agent or read its transcripts, whatever has become of the settings."""
+    return BUILT_IN.get(name, Custom)()

@@ -5,8 +5,9 @@ import os
 import uuid
 from contextlib import suppress
 from pathlib import Path
+from types import MappingProxyType
 
-from woodlot.agents.client import Client, InputBox, Launch
+from woodlot.agents.client import Client, InputBox, Launch, Tokens, json_rows, ruled_box
 from woodlot.agents.hook_settings import Hooks, hook_groups
 from woodlot.model.problem import Problem
 from woodlot.store.home import Home
@@ -30,16 +31,6 @@ _EVENTS = (
     "ConfigChange",
     "SessionEnd",
 )
-_RESERVED_FLAGS = {
-    **dict.fromkeys(["--worktree", "-w"], "woodlot makes the worktree"),
-    **dict.fromkeys(["--session-id", "--resume", "-r", "--continue", "-c"], "use `woodlot resume`"),
-    **dict.fromkeys(["--bare", "--safe-mode"], "it would switch the guard off"),
-    "--settings": f"it would replace woodlot's; put yours in {PROJECT_SETTINGS}",
-    "--append-system-prompt": "it would replace the briefing; put your text in the task or CLAUDE.md",
-}
-_PERMISSION_WORDS = ("permission", "allowedtools", "allowed-tools", "add-dir")
-_PROMPT = "\N{HEAVY RIGHT-POINTING ANGLE QUOTATION MARK ORNAMENT}"
-_RULE = "\N{BOX DRAWINGS LIGHT HORIZONTAL}"
 
 
 def claude_hooks(home: Home) -> Hooks:
@@ -55,21 +46,41 @@ def user_settings() -> Path:
 
 
 class Claude(Client):
-    name = program = "claude"
+    name = "claude"
     install_hint = "install it with `npm install -g @anthropic-ai/claude-code`"
-
-    def check_args(self, args: tuple[str, ...], *, from_agent: bool) -> None:
-        for flag in (arg.partition("=")[0] for arg in args if arg.startswith("-")):
-            if flag in _RESERVED_FLAGS:
-                raise Problem(f"claude cannot be given {flag} here", hint=f"drop it: {_RESERVED_FLAGS[flag]}")
-            if from_agent and any(word in flag.lower() for word in _PERMISSION_WORDS):
-                raise Problem(f"granting {flag} takes a person", hint="drop it, or ask the user to spawn")
+    steerable = True
+    reserved_flags = MappingProxyType(
+        dict.fromkeys(["--worktree", "-w"], "woodlot makes the worktree")
+        | dict.fromkeys(["--session-id", "--resume", "-r", "--continue", "-c"], "use `woodlot resume`")
+        | dict.fromkeys(["--bare", "--safe-mode"], "it would switch the guard off")
+        | {"--settings": f"it would replace woodlot's; put yours in {PROJECT_SETTINGS}"}
+        | {"--append-system-prompt": "it would replace the briefing; put your text in the task or CLAUDE.md"}
+    )
+    permission_flags = (
+        *("--permission-mode", "--allowedTools", "--allowed-tools", "--add-dir"),
+        *("--dangerously-skip-permissions", "--allow-dangerously-skip-permissions"),
+    )
 
     def new_conversation(self) -> str:
         return str(uuid.uuid4())
 
-    def can_resume(self, conversation: str, env: Environment) -> bool:
-        return any(config_folder(env).glob(f"projects/*/{conversation}.jsonl"))
+    def transcripts(self, session: str, env: Environment) -> list[Path]:
+        projects = config_folder(env) / "projects"
+        own = list(projects.glob(f"*/{session}.jsonl"))
+        return own + [file for path in own for file in path.with_suffix("").glob("subagents/**/*.jsonl")]
+
+    def tokens(self, transcript: Path) -> Tokens:
+        with transcript.open("rb") as lines:
+            messages = (row.get("message") for row in json_rows(lines, b'"usage"'))
+            # A message is repeated for each of its blocks.
+            used = {
+                found.get("id"): found.get("usage") or {} for found in messages if isinstance(found, dict)
+            }.values()
+        read = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+        return Tokens(
+            sum(usage.get(key) or 0 for usage in used for key in read),
+            sum(usage.get("output_tokens") or 0 for usage in used),
+        )
 
     def command(self, launch: Launch) -> list[str]:
         hooks = claude_hooks(launch.home)
@@ -82,7 +93,7 @@ class Claude(Client):
         document = {"hooks": hooks, "disableAllHooks": False, "permissions": {"allow": allowed}}
         files.write_atomically(settings, json.dumps(document, indent=2).encode())
         return [
-            self.program,
+            *self.program,
             *("--resume" if launch.resume else "--session-id", launch.agent.conversation),
             *("--settings", str(settings), "--append-system-prompt", launch.briefing),
             # Not bypassPermissions, which opens a dialog of its own and refuses to run as root.
@@ -92,18 +103,11 @@ class Claude(Client):
         ]
 
     def input_box(self, screen: Screen) -> InputBox:
-        # The box is the part between two rules that starts with the prompt sign and has the cursor.
-        above = screen.lines[: screen.cursor_y + 1]
-        top = max((row for row, line in enumerate(above[:-1]) if line.startswith(_RULE)), default=None)
-        closed = any(line.startswith(_RULE) for line in screen.lines[screen.cursor_y + 1 :])
-        if top is None or not closed or not above[top + 1].startswith(_PROMPT):
-            return InputBox.HIDDEN
-        # Text after the cursor is only a placeholder.
-        return InputBox.EMPTY if (screen.cursor_x, screen.cursor_y) == (2, top + 1) else InputBox.FILLED
+        return ruled_box(screen, "\N{HEAVY RIGHT-POINTING ANGLE QUOTATION MARK ORNAMENT}")
 
-    def is_idle(self, pid: int, env: Environment) -> bool:
+    def is_idle(self, pid: int, screen: Screen, env: Environment) -> bool:
         with suppress(Problem, ValueError):
-            listing = programs.run([self.program, "agents", "--json"], cwd=Path("/"), env=env, timeout=10)
+            listing = programs.run([*self.program, "agents", "--json"], cwd=Path("/"), env=env, timeout=10)
             return any(
                 row.get("pid") == pid and row.get("status") == "idle" for row in json.loads(listing.out)
             )

@@ -1,11 +1,15 @@
 """What woodlot needs to know about an agent's program."""
 
+import json
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from enum import Enum, auto
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from woodlot.model.feature import Agent
+from woodlot.model.feature import Agent, Feature
+from woodlot.model.problem import Problem
 from woodlot.store.home import Home
 from woodlot.system.environment import Environment
 from woodlot.system.tmux import Screen
@@ -13,13 +17,25 @@ from woodlot.system.tmux import Screen
 
 class Launch(NamedTuple):
     home: Home
-    folder: Path  # the feature's own, for any file that the launch needs
+    feature: Feature
     agent: Agent
+    env: Environment
     args: tuple[str, ...]  # from the settings, then the command line
     briefing: str
     prompt: str  # empty to open the conversation and say nothing
     resume: bool
     allowed_commands: list[str]  # what the agent may run without asking
+    git_folders: list[Path]  # the parts of git's storage that it must be able to write
+
+    @property
+    def folder(self) -> Path:
+        """The feature's own, for any file that the launch needs."""
+        return self.home.feature(self.feature.id)
+
+    @property
+    def briefed_prompt(self) -> str:
+        """For a client that has no other way to take instructions."""
+        return self.prompt if self.resume else f"{self.briefing}\n{self.prompt or 'Wait for your task.'}"
 
 
 class InputBox(Enum):
@@ -28,29 +44,74 @@ class InputBox(Enum):
     HIDDEN = auto()  # a dialog or another screen has the keyboard
 
 
+class Tokens(NamedTuple):
+    input: int = 0  # cached input included
+    output: int = 0
+
+
 class Client(ABC):
     name: str
-    program: str
     install_hint: str
+    hooked = True
+    greets = True  # it calls its hook when it starts, without waiting for a prompt
+    steerable = False  # it takes, and confirms, a message in the middle of a turn
+    reserved_flags: Mapping[str, str] = {}  # that would undo the guard or woodlot's grip, and why
+    permission_flags: tuple[str, ...] = ()
 
-    @abstractmethod
+    def __init__(self, program: tuple[str, ...] = ()) -> None:
+        self.program = program or (self.name,)
+
     def check_args(self, args: tuple[str, ...], *, from_agent: bool) -> None:
-        """Refuse arguments that would undo the guard or woodlot's grip on the conversation."""
+        for flag in (arg.partition("=")[0] for arg in args if arg.startswith("-")):
+            if flag in self.reserved_flags:
+                raise Problem(
+                    f"{self.name} cannot be given {flag} here", hint=f"drop it: {self.reserved_flags[flag]}"
+                )
+            if from_agent and flag in self.permission_flags:
+                raise Problem(f"granting {flag} takes a person", hint="drop it, or ask the user to spawn")
 
     @abstractmethod
+    def command(self, launch: Launch) -> list[str]:
+        """Also writes any file that the command needs."""
+
     def new_conversation(self) -> str:
-        """An id for a conversation about to start."""
+        """An id for a conversation about to start, or "" if the client chooses its own."""
+        return ""
 
-    @abstractmethod
-    def can_resume(self, conversation: str, env: Environment) -> bool: ...
+    def transcripts(self, session: str, env: Environment) -> list[Path]:
+        """The conversation's own file comes first. Without one there is nothing to resume."""
+        return []
 
-    @abstractmethod
-    def command(self, launch: Launch) -> list[str]: ...
+    def tokens(self, transcript: Path) -> Tokens:
+        return Tokens()
 
-    @abstractmethod
+    def failure(self, rows: list[dict[str, Any]]) -> str:
+        """The API error that a transcript's last rows end in, for a client whose hook does not report it."""
+        return ""
+
     def input_box(self, screen: Screen) -> InputBox:
-        """Read only to make sure that a paste or an Enter cannot answer a dialog."""
+        """Read so that a paste or an Enter cannot answer a dialog, and to see that one has closed."""
+        return InputBox.EMPTY
 
-    @abstractmethod
-    def is_idle(self, pid: int, env: Environment) -> bool:
-        """The client's own word, for when a person interrupted it and no hook fired."""
+    def is_idle(self, pid: int, screen: Screen, env: Environment) -> bool:
+        """For when a person interrupted it and no hook fired."""
+        return False
+
+
+def json_rows(lines: Iterable[bytes], containing: bytes = b"") -> Iterator[dict[str, Any]]:
+    for line in lines:
+        with suppress(ValueError):  # the last may be half written
+            if containing in line and isinstance(row := json.loads(line), dict):
+                yield row
+
+
+def ruled_box(screen: Screen, prompt_sign: str) -> InputBox:
+    """An input box that lies between two rules, starts with the prompt sign, and has the cursor."""
+    rule = "\N{BOX DRAWINGS LIGHT HORIZONTAL}"
+    above = screen.lines[: screen.cursor_y + 1]
+    top = max((row for row, line in enumerate(above[:-1]) if line.startswith(rule)), default=None)
+    closed = any(line.startswith(rule) for line in screen.lines[screen.cursor_y + 1 :])
+    if top is None or not closed or not above[top + 1].startswith(prompt_sign):
+        return InputBox.HIDDEN
+    # Text after the cursor is only a placeholder.
+    return InputBox.EMPTY if (screen.cursor_x, screen.cursor_y) == (2, top + 1) else InputBox.FILLED

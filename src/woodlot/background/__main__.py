@@ -15,6 +15,7 @@ from woodlot.operations.checkpoints import checkpoint_agents_work
 from woodlot.operations.deliver import deliver
 from woodlot.operations.fleet import Fleet, Reporter
 from woodlot.operations.gc import sweep
+from woodlot.operations.notify import notify
 from woodlot.operations.run_agent import run_agent
 from woodlot.operations.supervise import supervise
 from woodlot.store.home import Home
@@ -24,6 +25,7 @@ _JOBS: dict[str, Callable[[Fleet, Feature], None]] = {
     Action.CHECK: answer_request,
     Action.DELIVER: deliver,
     Action.CHECKPOINT: checkpoint_agents_work,
+    Action.NOTIFY: notify,
 }
 # These describe the terminal, which is the pane's and not that of whoever launched the feature.
 _TERMINAL = ("TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TMUX", "TMUX_PANE", "COLUMNS", "LINES")

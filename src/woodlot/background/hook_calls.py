@@ -26,12 +26,14 @@ def _follow(fleet: Fleet, feature: Feature, session: str, pid: str) -> None:
     _wake(fleet, feature)
 
 
-def _collect_mail(fleet: Fleet, feature: Feature) -> None:
-    messages = [fleet.files(feature).message(id) for id in feature.outbox]
-    print("\n\n".join(message.text.read_text(encoding="utf-8") for message in messages), flush=True)
-    for message in messages:
+def _collect_mail(fleet: Fleet, feature: Feature, occasion: str) -> None:
+    # A stage's prompt waits for the turn to end, so that it cannot cross with a repeated `ready`.
+    due = tuple(id for id in feature.outbox if occasion != "result" or id != feature.stage_prompt)
+    unread = [message for message in map(fleet.files(feature).message, due) if not message.received.exists()]
+    print("\n\n".join(message.text.read_text(encoding="utf-8") for message in unread), flush=True)
+    for message in unread:
         message.received.touch()
-    mark_delivered(fleet, feature, feature.outbox)
+    mark_delivered(fleet, feature, due)
 
 
 def _wake(fleet: Fleet, _feature: Feature) -> None:

@@ -1,5 +1,6 @@
 """list, show, diff, path and events."""
 
+import json
 import os
 
 import click
@@ -94,12 +95,13 @@ def path(name: str | None, as_json: bool) -> None:
 @click.option(
     "--limit", type=click.IntRange(0), default=50, show_default=True, help="How many of the newest."
 )
+@click.option("--follow", is_flag=True, help="Go on printing new ones. With --json, one object a line.")
 @json_flag
-def events(name: str | None, limit: int, as_json: bool) -> None:
+def events(name: str | None, limit: int, follow: bool, as_json: bool) -> None:
     """Show what has happened, to one feature or to all."""
-    found = look.events(open_fleet(), name, limit)
-    if as_json:
-        terminal.print_json(found)
+    fleet = open_fleet()
+    if as_json and not follow:
+        terminal.print_json(look.events(fleet, name, limit))
         return
-    for event in found:
-        terminal.say(rendering.event_line(event))
+    for event in (look.follow_events if follow else look.events)(fleet, name, limit):
+        terminal.say(json.dumps(event) if as_json else rendering.event_line(event))

@@ -50,6 +50,7 @@ _SECTIONS = {
         "trust": ("setup", "Accept the commands in a repository's config"),
         "adopt": ("setup", "Take over worktrees made by hand"),
         "uninstall": ("setup", "Take back what init put in"),
+        "sync": ("talk", "Make one pass of the supervisor now"),
     },
 }
 _COMMANDS = {name: entry for section in _SECTIONS.values() for name, entry in section.items()}

@@ -52,3 +52,6 @@ def command(
 optional_name = click.argument("name", required=False)
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 yes_flag = click.option("--yes", is_flag=True, help="Accept the commands in the repository's config.")
+foreground_flag = click.option(
+    "--foreground", is_flag=True, help="Run the agent in this terminal. Needs no tmux."
+)

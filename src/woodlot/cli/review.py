@@ -33,7 +33,8 @@ def ready(name: str | None, message: str, anyway: bool, include: tuple[str, ...]
     here = Path.cwd() if Path.cwd().is_relative_to(feature.worktree) else feature.worktree
     wanted = tuple(os.path.relpath(here / path, feature.worktree) for path in include)
     outcome = submit(fleet, feature, message, anyway=anyway, include=wanted)
-    then = "" if fleet.caller.is_agent else names.command("review", feature.name)
+    in_review = not fleet.caller.is_agent and fleet.current(feature).review
+    then = names.command("review", feature.name) if in_review else ""
     conclude(fleet, feature, outcome, as_json, then=then)
 
 

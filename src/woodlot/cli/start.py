@@ -7,10 +7,12 @@ from pathlib import Path
 import click
 
 from woodlot.cli.context import conclude, current_repository, open_fleet
-from woodlot.cli.options import command, json_flag, optional_name, yes_flag
+from woodlot.cli.options import command, foreground_flag, json_flag, optional_name, yes_flag
 from woodlot.cli.questions import asking_for_trust, asking_on_failure
+from woodlot.cli.talk import run_here
 from woodlot.model import names, prompts
 from woodlot.model.feature import Agent
+from woodlot.model.lifecycle import Phase
 from woodlot.model.pipeline import Mode
 from woodlot.model.problem import Problem
 from woodlot.operations import start
@@ -27,10 +29,22 @@ _branch = click.option("--branch", default="", metavar="BRANCH", help="Use this 
 @click.argument("name")
 @click.argument("text", default="")
 @click.option("--prompt-file", metavar="FILE", help="Read the task from a file, or from stdin with -.")
-@click.option("--mode", type=click.Choice(["slfg", "auto"]), default="slfg", help="One autonomous run.")
-@click.option("--agent", default="claude", show_default=True, metavar="AGENT", help="Which agent to run.")
+@click.option(
+    "--mode",
+    type=click.Choice(["slfg", "auto", "phased"]),
+    default="slfg",
+    help="slfg (or auto), the default, is one run. phased goes by stages, and pauses after the plan.",
+)
+@click.option(
+    "--agent",
+    default="claude",
+    show_default=True,
+    metavar="AGENT",
+    help="claude, codex, gemini, or one from the settings.",
+)
 @click.option("--unattended", is_flag=True, help="Let the agent edit and run commands without asking.")
 @click.option("--confine", is_flag=True, help="Make the rest of the repository read-only to it (Linux).")
+@foreground_flag
 @_base
 @_branch
 @yes_flag
@@ -43,6 +57,7 @@ def spawn(
     agent: str,
     unattended: bool,
     confine: bool,
+    foreground: bool,
     base: str,
     branch: str,
     yes: bool,
@@ -57,8 +72,12 @@ def spawn(
     fleet.caller.permit("spawn", yes=yes)
     task = "\n\n".join(filter(None, [text, _read_task(prompt_file) if prompt_file else ""]))
     pipeline = Mode.SLFG if mode == "auto" else Mode(mode)
-    order = Order(name, task, text, base, branch, Agent(agent, passed, unattended, confine), pipeline)
+    order = Order(
+        name, task, text, base, branch, Agent(agent, passed, unattended, confine, foreground), pipeline
+    )
     feature = asking_for_trust(fleet, lambda: start.spawn(fleet, repository, order), yes=yes)
+    if foreground:
+        run_here(fleet, feature)
     then = f"`woodlot list` to follow it, or `{names.command('attach', name)}` to watch"
     conclude(fleet, feature, f"Spawned {name} in {feature.worktree}", as_json, then=then)
 
@@ -110,7 +129,8 @@ def advance(name: str | None, anyway: bool, as_json: bool) -> None:
     fleet = open_fleet()
     stuck = fleet.find(name)
     feature = asking_on_failure(fleet, lambda: advance_feature(fleet, stuck, anyway=anyway))
-    conclude(fleet, feature, f"{feature.name} is in {feature.phase}", as_json)
+    staged = feature.mode is Mode.PHASED and feature.phase is Phase.IMPLEMENTING
+    conclude(fleet, feature, f"{feature.name} is in {feature.stage if staged else feature.phase}", as_json)
 
 
 @command(passing=True)

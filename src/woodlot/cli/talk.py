@@ -1,19 +1,24 @@
-"""attach, send, stop, resume, claim and release."""
+"""attach, send, stop, resume, claim, release and sync."""
 
 import os
+from typing import NoReturn
 
 import click
 
 from woodlot.cli import terminal
-from woodlot.cli.context import conclude, open_fleet
-from woodlot.cli.options import command, json_flag, optional_name
+from woodlot.cli.context import conclude, for_each, open_fleet
+from woodlot.cli.options import command, foreground_flag, json_flag, optional_name
 from woodlot.model import names
+from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
 from woodlot.operations import hold
+from woodlot.operations import resume as resuming
 from woodlot.operations.attach import attach_command
-from woodlot.operations.resume import resume as resume_agent
+from woodlot.operations.fleet import Fleet
+from woodlot.operations.run_agent import run_agent
 from woodlot.operations.send import send as send_message
 from woodlot.operations.stop import stop as stop_agent
+from woodlot.operations.supervise import sync as sync_fleet
 
 
 @command()
@@ -59,12 +64,50 @@ def stop(name: str | None, as_json: bool) -> None:
 
 @command()
 @optional_name
+@click.option("--all", "everything", is_flag=True, help="Every agent that is not running, one after another.")
+@click.option("--fresh", is_flag=True, help="Start a new conversation, with the task.")
+@click.option("--agent", default="", metavar="AGENT", help="Start a new conversation with this agent.")
+@foreground_flag
 @json_flag
-def resume(name: str | None, as_json: bool) -> None:
-    """Bring back an agent's conversation, in the same worktree and with the same arguments."""
+def resume(
+    name: str | None, everything: bool, fresh: bool, agent: str, foreground: bool, as_json: bool
+) -> None:
+    """Bring back an agent's conversation, in the same worktree and with the same arguments.
+
+    On a feature that has no agent, start one.
+    """
     fleet = open_fleet()
-    feature = resume_agent(fleet, fleet.find(name))
-    conclude(fleet, feature, f"Resumed {feature.name}", as_json, then=names.command("attach", feature.name))
+    if everything and (name or foreground):
+        raise click.UsageError("--all cannot be used with NAME or --foreground.")
+
+    def one(name: str | None) -> tuple[Feature, str]:
+        feature = resuming.resume(fleet, fleet.find(name), fresh=fresh, kind=agent, foreground=foreground)
+        if foreground:
+            run_here(fleet, feature)
+        if everything:
+            resuming.await_start(fleet, feature)
+        return feature, f"Resumed {feature.name}"
+
+    if everything:
+        for_each(fleet, resuming.resumable(fleet), one, as_json, none="No agent is waiting to be resumed.")
+    else:
+        feature, text = one(name)
+        conclude(fleet, feature, text, as_json, then=names.command("attach", feature.name))
+
+
+def run_here(fleet: Fleet, feature: Feature) -> NoReturn:
+    raise click.exceptions.Exit(1 if run_agent(fleet, feature) else 0)
+
+
+@command()
+@json_flag
+def sync(as_json: bool) -> None:
+    """Make one pass of the supervisor now. It normally runs by itself."""
+    done = sync_fleet(open_fleet())
+    if as_json:
+        terminal.print_json([{"name": name, "action": action} for name, action in done])
+    else:
+        terminal.say("\n".join(f"{name}: {action}" for name, action in done) or "There was nothing to do.")
 
 
 @command()

@@ -4,7 +4,7 @@ import os
 
 
 class Event:
-    """`kind` is "settings", or one of the activity log's: start, prompt, call, result, ask, stop, error or end."""
+    """`kind` is "settings", or one of the activity log's."""
 
     def __init__(self, kind: str, payload: dict[str, object]) -> None:
         self.kind = kind
@@ -20,7 +20,8 @@ class Event:
         self.actor = text(payload, "agent_id")
         self.changed_file = text(payload, "file_path")
         self.detail = ""
-        self.pid = 0
+        self.pid = 0  # of the client, where it says
+        self.nested = False  # from another agent that the holder runs in its shell
         self.writes: list[str] = []  # the files that a file tool is about to change
         self.command = ""  # what a shell tool is about to run
 
@@ -29,6 +30,22 @@ def text(table: dict[str, object], key: str) -> str:
     value = table.get(key)
     # JSON can carry half of a surrogate pair, which no path or log can.
     return value.encode(errors="replace").decode() if isinstance(value, str) else ""
+
+
+def _describe(event: Event, payload: dict[str, object]) -> None:
+    """The detail that the activity log keeps."""
+    said = " ".join((text(payload, "last_assistant_message") or text(payload, "prompt_response")).split())
+    if event.kind == "prompt":
+        event.detail = text(payload, "transcript_path")
+    elif event.kind == "ask":
+        questioning = event.tool in ("AskUserQuestion", "request_user_input")
+        event.detail = (
+            "it has a question" if questioning else f"it asks permission to use {event.tool or 'a tool'}"
+        )
+    elif event.kind == "error":
+        event.detail = said[:300] or f"API error: {text(payload, 'error')}"
+    elif event.kind == "stop":
+        event.detail = said if len(said) <= 200 else f"...{said[-200:]}"  # a question comes last
 
 
 class Claude:
@@ -46,14 +63,10 @@ class Claude:
             ]
         elif event.tool in ("Bash", "Monitor"):
             event.command = text(event.input, "command")
-        if kind == "ask":
-            event.detail = (
-                "it has a question" if event.tool == "AskUserQuestion" else f"it asks to use {event.tool}"
-            )
-        elif kind == "error":
-            event.detail = text(payload, "last_assistant_message") or f"API error: {text(payload, 'error')}"
-        elif kind == "stop" and payload.get("background_tasks"):
-            event.detail = "background tasks"
+        _describe(event, payload)
+        if kind == "stop" and payload.get("background_tasks"):
+            event.kind = "pause"
+        event.nested = event.source == "startup"  # unless its pid shows otherwise
         return event
 
     def reply(self, event: Event, answer: str) -> dict[str, object]:
@@ -66,6 +79,51 @@ class Claude:
         return {"hookSpecificOutput": {"hookEventName": event.name, **said}}
 
 
+class Codex(Claude):
+    """Its payloads and replies have Claude Code's shape."""
+
+    def read(self, payload: object) -> Event | None:
+        event = super().read(payload)
+        if event:
+            event.pid, event.nested = 0, False  # only the Codex that woodlot launched has these hooks
+        if event and event.tool == "apply_patch":
+            lines = text(event.input, "command").splitlines()
+            headers = (line.strip().partition(": ") for line in lines if line.lstrip().startswith("*** "))
+            event.writes = [path for action, _, path in headers if action.endswith(("File", "Move to"))]
+        return event
+
+
+class Gemini:
+    def read(self, payload: object) -> Event | None:
+        if not isinstance(payload, dict) or not (kind := _GEMINI_KINDS.get(text(payload, "hook_event_name"))):
+            return None
+        if kind == "ask" and text(payload, "notification_type") != "ToolPermission":
+            return None
+        event = Event(kind, payload)
+        event.nested = "GEMINI_CLI_IN_SHELL" in os.environ
+        if event.tool in ("write_file", "replace"):
+            event.writes = list(filter(None, [text(event.input, "file_path")]))
+        elif event.tool == "run_shell_command":
+            event.command = text(event.input, "command")
+            event.cwd = os.path.join(event.cwd, text(event.input, "dir_path"))
+        _describe(event, payload)
+        return event
+
+    def reply(self, event: Event, answer: str) -> dict[str, object]:
+        if event.kind in ("call", "stop"):
+            return {"decision": "deny", "reason": answer}
+        return {"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": answer}}
+
+
+_GEMINI_KINDS = {
+    "SessionStart": "start",
+    "BeforeAgent": "prompt",
+    "BeforeTool": "call",
+    "Notification": "ask",
+    "AfterTool": "result",
+    "AfterAgent": "stop",
+    "SessionEnd": "end",
+}
 _CLAUDE_KINDS = {
     "SessionStart": "start",
     "UserPromptSubmit": "prompt",
@@ -76,8 +134,9 @@ _CLAUDE_KINDS = {
     "Stop": "stop",
     "SubagentStop": "stop",
     "StopFailure": "error",
+    "Interrupt": "interrupted",
     "ConfigChange": "settings",
     "SessionEnd": "end",
 }
 
-DIALECTS = {"claude": Claude()}
+DIALECTS: dict[str, Claude | Gemini] = {"claude": Claude(), "codex": Codex(), "gemini": Gemini()}

@@ -6,13 +6,16 @@ import re
 from woodlot.hook.dialects import Event, text
 
 _OUR_HOOK = "woodlot-hook.py"
-_DISABLING = r"disableAllHooks\W+true"
+_DISABLING = r"disableAllHooks\W+true|hooksConfig\W+enabled\W+false"
 
 
 def is_settings_file(path: str, roots: list[str]) -> bool:
     """`roots` are the folders whose .claude has a say in the sessions that woodlot guards."""
     folder, name = os.path.split(path)
-    folders = {os.environ.get("CLAUDE_CONFIG_DIR", ""), *(f"{root}/.claude" for root in roots)}
+    folders = {
+        os.environ.get("CLAUDE_CONFIG_DIR", ""),
+        *(f"{root}/{own}" for root in roots for own in (".claude", ".gemini")),
+    }
     return name in ("settings.json", "settings.local.json") and folder in map(
         os.path.realpath, filter(None, folders)
     )

@@ -9,7 +9,7 @@ TYPE_CHECKING = False  # importing typing would cost more than the rest of the h
 if TYPE_CHECKING:
     from typing import Any
 
-_FORMAT = 2
+_FORMAT = 3
 
 
 class Entry:
@@ -33,6 +33,7 @@ class Entry:
         self.started: str = row[14]
         self.has_mail: bool = row[15]
         self.approved: bool = row[16]
+        self.in_pane: bool = row[17]
 
     def holder_alive(self) -> bool:
         if not self.pid:  # for a session started by hand, "could not tell" is not "gone"
@@ -56,6 +57,7 @@ def _row(name: str, record: "dict[str, Any]") -> "list[Any]":
         process.get("started", ""),
         bool(record.get("outbox")),
         bool(record.get("approval")),
+        bool(record.get("tmuxSessionId")),
     ]
 
 

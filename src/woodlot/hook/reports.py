@@ -20,7 +20,7 @@ def report(event: Event, session: Session, *, denied: bool = False) -> None:
     signal = {"at": time.time(), "kind": "result" if denied else event.kind, "call": event.call}
     try:
         with open(f"{folder}/activity.jsonl", "a") as log:
-            log.write(json.dumps(signal | {"actor": event.actor, "detail": event.detail[:300]}) + "\n")
+            log.write(json.dumps(signal | {"actor": event.actor, "detail": event.detail}) + "\n")
         if event.kind == "prompt":
             _confirm_messages(f"{folder}/messages", event.prompt)
         elif event.kind == "call":

@@ -47,7 +47,7 @@ class Session:
         if held is None or not held.held or not event.session:
             return
         if event.kind == "start":
-            ours = self.is_holder or event.pid == held.pid or event.source != "startup"
+            ours = self.is_holder or event.pid == held.pid or not event.nested
             changed = ours and (held.sessions[-1:] != [event.session] or event.pid not in (0, held.pid))
         else:
             changed = not self.is_holder and event.pid == held.pid != 0
@@ -59,16 +59,11 @@ class Session:
         return self.ask_woodlot("claim", feature.id, self.event.session, str(self.event.pid)) or None
 
     def mail(self) -> str | None:
-        """A session that was started by hand has no pane of ours to type messages into."""
+        """A session in a terminal of the user's has no pane of ours to type messages into."""
         held = self.held
-        if (
-            held
-            and held.has_mail
-            and self.is_holder
-            and not self.event.actor
-            and "WOODLOT_FEATURE" not in os.environ
-        ):
-            return self.ask_woodlot("collect-mail", held.id)
+        in_our_pane = held is not None and held.in_pane and "WOODLOT_FEATURE" in os.environ
+        if held and held.has_mail and self.is_holder and not self.event.actor and not in_our_pane:
+            return self.ask_woodlot("collect-mail", held.id, self.event.kind)
         return None
 
     def wake_supervisor(self) -> None:

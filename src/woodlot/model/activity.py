@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from enum import StrEnum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 STARTUP_SECONDS = 10  # by when a client that has started will have called its hook
 
@@ -17,10 +18,10 @@ class Activity(StrEnum):
 
 
 class Signal(Struct, frozen=True):
-    """One line of the activity log."""
+    """One line of the activity log. The hook writes most; the pane's runner adds what no hook reports."""
 
     at: float
-    kind: str  # launch, start, prompt, call, result, ask, stop, error or end
+    kind: str  # launch, start, prompt, call, result, ask, answered, stop, pause, interrupted, error or end
     call: str = ""  # pairs a tool call with its result
     actor: str = ""  # a subagent's id; empty for the main agent
     detail: str = ""
@@ -29,39 +30,55 @@ class Signal(Struct, frozen=True):
 class Pulse(Struct, frozen=True):
     activity: Activity = Activity.UNKNOWN
     reason: str = ""  # what it is waiting for
+    last_words: str = ""  # how its last turn ended
     heard_at: float | None = None
     launched_at: float | None = None
+    prompted_at: float | None = None
+    transcript: str = ""
+    dialog_open: bool = False
     mid_call: bool = False  # a tool call is under way, so a dialog could open at any moment
 
 
 def pulse(signals: Iterable[Signal]) -> Pulse:
-    activity, heard_at, launched_at = Activity.UNKNOWN, None, None
+    now = Pulse()
     # Subagents work side by side: one's progress does not answer another's dialog.
     dialogs: dict[str, str] = {}
     calls: dict[str, str] = {}
     for signal in signals:
-        heard_at = signal.at
+        now = replace(now, heard_at=signal.at)
+        if signal.kind in ("launch", "start", "interrupted", "error", "end"):
+            calls.clear()
+        if signal.kind in ("launch", "start", "interrupted", "error", "end", "prompt", "answered"):
+            dialogs.clear()
         match signal.kind:
             case "launch":
-                activity, heard_at, launched_at, dialogs, calls = Activity.UNKNOWN, None, signal.at, {}, {}
-            case "start":
-                activity, dialogs, calls = Activity.IDLE, {}, {}
+                now = Pulse(launched_at=signal.at)
+            case "start" | "interrupted":
+                now = replace(now, activity=Activity.IDLE, reason="", last_words="")
             case "prompt":
-                activity, dialogs = Activity.WORKING, {}
+                now = replace(
+                    now, activity=Activity.WORKING, reason="", prompted_at=signal.at, transcript=signal.detail
+                )
             case "call":
-                activity = Activity.WORKING
+                # The log is read from its end, so the prompt that led to this call may be out of sight.
+                now = replace(
+                    now, activity=Activity.WORKING, reason="", prompted_at=now.prompted_at or signal.at
+                )
                 calls[signal.call] = signal.actor
             case "result":
                 calls.pop(signal.call, None)
                 dialogs.pop(signal.actor, None)
-            case "ask" | "error":
+            case "ask":
                 dialogs[signal.actor] = signal.detail
-            case "stop":
+            case "stop" | "pause":  # a pause is a stop while background tasks still run
                 calls = {call: actor for call, actor in calls.items() if actor != signal.actor}
                 dialogs.pop(signal.actor, None)
-                if not signal.actor:
-                    activity = Activity.WORKING if signal.detail else Activity.IDLE
+                if signal.kind == "stop" and not signal.actor and now.activity is not Activity.WAITING:
+                    now = replace(now, activity=Activity.IDLE, last_words=signal.detail)
+            case "error":
+                now = replace(now, activity=Activity.WAITING, reason=signal.detail)
             case "end":
-                activity, dialogs, calls = Activity.STOPPED, {}, {}
-    reason = next(iter(dialogs.values()), "")
-    return Pulse(Activity.WAITING if dialogs else activity, reason, heard_at, launched_at, bool(calls))
+                now = replace(now, activity=Activity.STOPPED, reason="")
+    if dialogs:
+        now = replace(now, activity=Activity.WAITING, reason=next(iter(dialogs.values())), dialog_open=True)
+    return replace(now, mid_call=bool(calls))

@@ -11,12 +11,18 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from woodlot.model.lifecycle import Phase
+from woodlot.model.pipeline import STAGES, Stage
 from woodlot.model.problem import Problem
 
 
 class AgentConfig(Struct, frozen=True):
     command: tuple[str, ...] = ()
     args: tuple[str, ...] = ()
+
+
+class StageConfig(Struct, frozen=True):
+    prompt: str = ""
+    pause: bool | None = None
 
 
 class Config(Struct, frozen=True):
@@ -36,7 +42,13 @@ class Config(Struct, frozen=True):
     ports: tuple[str, ...] = ()
     commits: Literal["review", "free"] = "review"
     merge_strategy: Literal["merge", "squash", "rebase"] = "merge"
+    notify_command: str = ""
     agents: dict[str, AgentConfig] = field(default_factory=dict)
+    stages: dict[str, StageConfig] = field(default_factory=dict)
+
+    def pauses_after(self, stage: Stage) -> bool:
+        chosen = self.stages.get(stage, StageConfig()).pause
+        return stage is Stage.PLAN if chosen is None else chosen
 
     def hook(self, when: Literal["pre", "post"], phase: Phase) -> str:
         key = f"{when}_{phase}"
@@ -49,6 +61,7 @@ class Config(Struct, frozen=True):
             "validation_command": self.validation_command,
             "baseline_command": self.baseline_command,
             "cleanup_script": self.cleanup_script,
+            "notify_command": self.notify_command,
             **{f"hooks.{key}": script for key, script in self.hooks.items()},
             **{f"agents.{key}": shlex.join(agent.command + agent.args) for key, agent in self.agents.items()},
         }
@@ -56,7 +69,7 @@ class Config(Struct, frozen=True):
 
 
 _HOOKS = [f"{when}_{phase}" for when in ("pre", "post") for phase in Phase]
-_SUBTABLES: dict[str, type[Struct]] = {"agents": AgentConfig}
+_SUBTABLES: dict[str, type[Struct]] = {"agents": AgentConfig, "stages": StageConfig}
 
 
 def parse_config(table: dict[str, Any], source: str) -> Config:
@@ -64,6 +77,7 @@ def parse_config(table: dict[str, Any], source: str) -> Config:
     _check_keys(table, Config.__struct_fields__, "", source)
     config = _typed(table, source)
     _check_keys(config.hooks, _HOOKS + [key.replace("-", "_") for key in _HOOKS], "hooks.", source)
+    _check_keys(config.stages, [stage for stages in STAGES.values() for stage in stages], "stages.", source)
     for section, kind in _SUBTABLES.items():
         for name, subtable in table.get(section, {}).items():
             _check_keys(subtable, kind.__struct_fields__, f"{section}.{name}.", source)

@@ -39,6 +39,8 @@ class Need(StrEnum):
     STEP = "step"  # set-up or the baseline failed
     CHECKS = "checks"  # the review gate cannot be passed without a person
     AGENT = "agent"  # the agent exited before it finished
+    INPUT = "input"  # the agent is waiting at a dialog or with a question; this clears by itself
+    PAUSE = "pause"  # the pipeline waits for a person between two stages
 
 
 class Block(Record, frozen=True):
@@ -53,6 +55,8 @@ class Agent(Record, frozen=True):
     args: tuple[str, ...] = ()
     unattended: bool = False
     confined: bool = False
+    foreground: bool = False
+    hooked: bool = True
     conversation: str = ""
     tmux_socket: str = ""
     runner: Process | None = None  # woodlot's process in the pane; set while a run is under way
@@ -166,6 +170,9 @@ class Feature(Record, frozen=True, kw_only=True):
     holder: Holder | None = None
     former_sessions: tuple[str, ...] = ()  # replaced by a takeover, and still barred from the main checkout
     outbox: tuple[str, ...] = ()  # ids of the messages that the agent has yet to receive
+    stage_prompt: str = ""  # the id of the message that begins the current stage
+    conversations: dict[str, str] = field(default_factory=dict)  # every session id, and its kind of agent
+    notified: tuple[str, ...] = ()  # the needs that the person has been told of
     proposed_message: str = ""
     failed_checks: int = 0
     answer: Answer | None = None
@@ -191,6 +198,9 @@ class Feature(Record, frozen=True, kw_only=True):
     def open(self) -> bool:
         """It may still change and land."""
         return self.status not in (Status.DONE, Status.ABANDONED)
+
+    def blocked_by(self, *needs: Need) -> bool:
+        return self.block is not None and self.block.need in needs
 
     def ref(self, leaf: str) -> str:
         """A private git ref, which keeps an object from being pruned."""

@@ -1,11 +1,22 @@
 """What woodlot says to agents."""
 
-from woodlot.model.feature import Feature
+import re
+
+from woodlot.model.config import Config, StageConfig
+from woodlot.model.feature import Feature, Need
+from woodlot.model.names import slug
+from woodlot.model.pipeline import Mode, Stage, next_stage
 from woodlot.model.problem import Problem
+from woodlot.model.stage_prompts import PROMPTS
 
 MAX_TEXT_BYTES = 100_000  # a prompt travels as one argument, which Linux caps at 128 kB
 
 _FINISH = "When that is done, run `woodlot ready -m 'MESSAGE'` with a message for the whole change."
+_FINISH_STAGE = (
+    "When that is done, run `woodlot ready` and end your turn. The next stage will reach you as a message."
+)
+_WAIT = "A person is looking at the work now, so end your turn and wait for their answer."
+_EXITS = ("exit", "quit", ":q", ":q!", ":wq", ":wq!")  # typed alone, these end a client
 
 
 def check_text(text: str, what: str) -> None:
@@ -47,16 +58,38 @@ reach you as a message. Only a person can approve or merge.
 """
 
 
-def opening(feature: Feature, task: str, *, again: bool) -> str:
-    """A conversation's first prompt. `again` means that an earlier conversation had the same task."""
+def opening(feature: Feature, config: Config, task: str, *, again: bool) -> str:
+    """A conversation's first prompt. `again` means that someone may have worked on the task before."""
     if not task.strip():
         return ""  # the person will say what they want
     # The frame keeps a client from trimming the text or taking a leading / or ! for its own command.
     parts = ["Your task:", task]
     if again:
-        parts.append("An earlier session worked on this. `woodlot diff` shows how far it got.")
-    in_review = "The change is in review now, so end your turn and wait for feedback."
-    return "\n\n".join([*parts, in_review if feature.review else _FINISH])
+        parts.append("An earlier session may have worked on this. `woodlot diff` shows how far it got.")
+    waiting = feature.review is not None or feature.blocked_by(Need.PAUSE)
+    return "\n\n".join([*parts, _WAIT if waiting else stage(feature, config, task)])
+
+
+def stage(feature: Feature, config: Config, task: str) -> str:
+    phased = feature.mode is Mode.PHASED
+    default = PROMPTS[feature.stage if phased and feature.stage in PROMPTS else Stage.SLFG]
+    template = config.stages.get(feature.stage, StageConfig()).prompt or default
+    values = {"{task}": task, "{name}": feature.name, "{slug}": slug(feature.name)}
+    text = re.sub(r"\{(task|name|slug)\}", lambda found: values[found[0]], template)
+    heading = f"Stage: {feature.stage}. " if phased else ""
+    return f"{heading}{text}\n\n{_FINISH_STAGE if next_stage(feature.mode, feature.stage) else _FINISH}"
+
+
+def stage_feedback(text: str) -> str:
+    return f"The reviewer asks for changes to this stage's result.\n\n{text}\n\n{_FINISH_STAGE}"
+
+
+def as_text(message: str) -> str:
+    """A leading / or ! is a command to a client; a last \\ or @name would swallow the Enter."""
+    last_word = message.split()[-1]
+    commanding = message.lstrip()[0] in "/!#?&" or message.strip() in _EXITS
+    completing = last_word.endswith("\\") or "@" in last_word or last_word[0] in "/$"
+    return ("Message: " if commanding else "") + message + (" " if completing else "")
 
 
 def feedback(text: str) -> str:

@@ -19,13 +19,24 @@ _BLOCKED = {
     Need.STEP: ("set-up failed", "advance"),
     Need.CHECKS: ("checks failed", "advance"),
     Need.AGENT: ("exited", "resume"),
+    Need.INPUT: ("needs input", "attach"),
+    Need.PAUSE: ("paused", "advance"),
 }
 
 
 def standing(
-    feature: Feature, activity: Activity, *, busy: str = "", missing: bool = False, drifted: bool = False
+    feature: Feature,
+    activity: Activity,
+    *,
+    busy: str = "",
+    missing: bool = False,
+    drifted: bool = False,
+    gone: bool = False,
 ) -> Standing:
-    """`busy` names the operation that is running on the feature, if one is. `drifted`: changed since approval."""
+    """`busy` names the operation that is running on the feature, if one is. `drifted`: changed since approval.
+
+    `gone`: no process of its agent is running, whatever the record says.
+    """
 
     def waiting(state: str, verb: str, reason: str = "") -> Standing:
         return Standing(state, command(verb, feature.name), True, reason)
@@ -50,11 +61,15 @@ def standing(
         return waiting("needs review", "review", "it changed after you approved it")
     if feature.phase is Phase.REVIEW:
         return waiting("approved", "merge") if feature.approval else waiting("needs review", "review")
-    if feature.status is Status.CRASHED:
+    died = (
+        feature.agent is not None and feature.agent.runner is not None and not feature.agent.stopping and gone
+    )
+    if feature.status is Status.CRASHED or died:
         return waiting("crashed", "resume")
     if feature.block and feature.phase is Phase.INITIALIZED:
         return waiting("baseline failed", "advance", feature.block.reason)
-    if feature.block:
+    # The supervisor lifts a block for input a moment after the agent goes on.
+    if feature.block and not (feature.blocked_by(Need.INPUT) and activity is Activity.WORKING):
         return waiting(*_BLOCKED[feature.block.need], feature.block.reason)
     running = feature.agent is not None and feature.agent.runner is not None
     if feature.phase in PREPARING:
@@ -66,7 +81,7 @@ def standing(
     if activity is Activity.WORKING:
         return Standing("working")
     if running:
-        return Standing("starting")
+        return Standing("starting" if feature.agent and feature.agent.hooked else "running")
     if feature.agent:
         return Standing("stopped", command("resume", feature.name))
     return Standing("in progress", command("ready", feature.name))

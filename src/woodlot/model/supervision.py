@@ -4,49 +4,99 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from woodlot.model.activity import Activity, Pulse
-from woodlot.model.feature import Feature
+from woodlot.model.activity import STARTUP_SECONDS, Activity, Pulse
+from woodlot.model.feature import Feature, Need, Status
 from woodlot.model.lifecycle import PREPARING, Phase
+from woodlot.model.text import printable
 
 CHECKPOINT_INTERVAL = 180  # seconds, while an agent works
 WAITER_SILENCE = 3.0  # seconds without a heartbeat, after which a `ready` has stopped waiting
+_IDLE_GRACE = 1.5  # seconds for a queued prompt to start the next turn
 
 
 class Observation(Struct, frozen=True):
+    now: float
     run_alive: bool = False  # the agent or its runner
     holder_alive: bool = False
-    request: str = ""  # the id of a `ready` request in the worktree
-    request_silence: float = 0
     pulse: Pulse = Pulse()
+    request: str = ""  # the id of an agent's request in the worktree
+    request_silence: float = 0
     checkpointed_at: float = 0
-    now: float = 0
 
 
 class Action(StrEnum):
     END_RUN = "end-run"
-    CHECK = "check"
+    TRACK_INPUT = "track-input"
     FORWARD_ANSWER = "forward-answer"
+    # The rest are slow, and run as jobs.
+    CHECK = "check"
     DELIVER = "deliver"
     CHECKPOINT = "checkpoint"
+    NOTIFY = "notify"
 
 
 def next_actions(feature: Feature, seen: Observation) -> list[Action]:
     if feature.finished or feature.removing:
         return []
-    actions = []
-    agent = feature.agent
-    if agent and agent.runner and not seen.run_alive:
-        actions.append(Action.END_RUN)
-    if seen.request:
-        if feature.answer is None or feature.answer.request != seen.request:
-            actions.append(Action.CHECK)
-        elif seen.request_silence > WAITER_SILENCE:
-            actions.append(Action.FORWARD_ANSWER)
-    if feature.outbox and agent and agent.process and seen.run_alive and feature.phase not in PREPARING:
-        actions.append(Action.DELIVER)
-    if _checkpoint_due(feature, seen):
-        actions.append(Action.CHECKPOINT)
-    return actions
+    agent, answered = feature.agent, feature.answer is not None and feature.answer.request == seen.request
+    typable = agent is not None and agent.process is not None and not agent.foreground and seen.run_alive
+    due = {
+        Action.END_RUN: agent is not None and agent.runner is not None and not seen.run_alive,
+        Action.TRACK_INPUT: _input_block_is_stale(feature, seen),
+        Action.FORWARD_ANSWER: bool(seen.request) and answered and seen.request_silence > WAITER_SILENCE,
+        Action.CHECK: bool(seen.request) and not answered,
+        Action.DELIVER: bool(feature.outbox) and typable and feature.phase not in PREPARING,
+        Action.CHECKPOINT: _checkpoint_due(feature, seen),
+        Action.NOTIFY: not needs(feature).keys() <= set(feature.notified),
+    }
+    return [action for action, wanted in due.items() if wanted]
+
+
+def needs_watching(seen: Observation) -> bool:
+    return seen.run_alive or seen.holder_alive or bool(seen.request)
+
+
+def awaited_input(feature: Feature, seen: Observation) -> str:
+    """Why an agent that woodlot launched cannot go on without a person, if it cannot."""
+    agent, pulse = feature.agent, seen.pulse
+    if not (agent and agent.hooked and agent.process and seen.run_alive and feature.open) or agent.stopping:
+        return ""
+    if pulse.heard_at is None:
+        stalled = pulse.launched_at is not None and seen.now - pulse.launched_at > STARTUP_SECONDS
+        return (
+            "it is at a start-up dialog, such as for trust or login, or its hooks are off" if stalled else ""
+        )
+    if pulse.activity is Activity.WAITING:
+        return printable(pulse.reason)
+    # Only `ready` means finished. A turn that ends without one is a question, or an agent that has given up.
+    ended_its_turn = (
+        pulse.activity is Activity.IDLE and pulse.prompted_at and seen.now - pulse.heard_at > _IDLE_GRACE
+    )
+    if ended_its_turn and feature.phase is Phase.IMPLEMENTING and not feature.outbox and not seen.request:
+        return (
+            f"it stopped and said: {printable(pulse.last_words)}"
+            if pulse.last_words
+            else "it stopped before it was ready"
+        )
+    return ""
+
+
+def needs(feature: Feature) -> dict[str, str]:
+    """What the person is wanted for, by keys that stay the same for as long as each need lasts."""
+    found = {}
+    if feature.phase is Phase.REVIEW and feature.approval is None and feature.holder:
+        found["review"] = "needs review"
+    if feature.status is Status.CRASHED:
+        found["crash"] = "its agent crashed"
+    if feature.block and (feature.holder or feature.pr):
+        found[f"{feature.block.need} {feature.waiting_since}"] = feature.block.reason
+    return found
+
+
+def _input_block_is_stale(feature: Feature, seen: Observation) -> bool:
+    if feature.block and feature.block.need is not Need.INPUT:
+        return False  # it is waiting for something that matters more
+    return awaited_input(feature, seen) != (feature.block.reason if feature.block else "")
 
 
 def _checkpoint_due(feature: Feature, seen: Observation) -> bool:
@@ -56,7 +106,3 @@ def _checkpoint_due(feature: Feature, seen: Observation) -> bool:
     if not running or seen.pulse.activity in (Activity.IDLE, Activity.STOPPED):
         return (seen.pulse.heard_at or 0) > seen.checkpointed_at
     return seen.now - max(seen.checkpointed_at, seen.pulse.launched_at or 0) > CHECKPOINT_INTERVAL
-
-
-def needs_watching(seen: Observation) -> bool:
-    return seen.run_alive or seen.holder_alive or bool(seen.request)

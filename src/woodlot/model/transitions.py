@@ -72,10 +72,28 @@ def _finish_stage(feature: Feature) -> Feature:
     return replace(feature, finished_stages=(*feature.finished_stages, feature.stage))
 
 
+def pause(feature: Feature, now: str) -> Feature:
+    document = feature.artifacts.get(feature.stage)
+    reason = f"{feature.stage} is finished" + (f"; read {document}" if document else "")
+    return block(_finish_stage(_between_stages(feature)), Need.PAUSE, reason, now)
+
+
+def begin_next_stage(feature: Feature) -> Feature:
+    stage = next_stage(_between_stages(feature).mode, feature.stage)
+    return replace(_finish_stage(unblock(feature)), stage=stage)
+
+
+def _between_stages(feature: Feature) -> Feature:
+    _refuse_abandoned(feature)
+    if feature.phase is not Phase.IMPLEMENTING or next_stage(feature.mode, feature.stage) is None:
+        raise Problem(f"{feature.name} has no stage to go on to", hint=command("show", feature.name))
+    return feature
+
+
 def fail_check(feature: Feature, reason: str, now: str) -> Feature:
     """The agent gets a few tries at the gate before a person is called."""
     feature = replace(feature, failed_checks=feature.failed_checks + 1)
-    if feature.failed_checks < MAX_FAILED_CHECKS or feature.block:
+    if feature.failed_checks < MAX_FAILED_CHECKS or feature.blocked_by(Need.CHECKS):
         return feature
     return block(feature, Need.CHECKS, f"checks failed {feature.failed_checks} times: {reason}", now)
 
@@ -93,7 +111,9 @@ def approve(feature: Feature, approval: Approval) -> Feature:
 def reopen(feature: Feature) -> Feature:
     """The one step back: out of review, with any approval void."""
     _refuse_outside_review(feature)
-    return replace(unblock(feature), phase=Phase.IMPLEMENTING, review=None, approval=None, landing=None)
+    return replace(
+        unblock(feature), phase=Phase.IMPLEMENTING, review=None, approval=None, landing=None, notified=()
+    )
 
 
 def merge(feature: Feature, now: str) -> Feature:
@@ -189,7 +209,7 @@ def end_run(feature: Feature, exit_code: int | None, now: str) -> Feature:
     if agent is None or agent.runner is None:
         return feature
     ended = replace(agent, runner=None, process=None, stopping=False, exit_code=exit_code)
-    feature = replace(feature, agent=ended)
+    feature = replace(unblock(feature, Need.INPUT), agent=ended)
     if agent.stopping or not feature.open:
         return feature
     if exit_code != 0:
@@ -201,7 +221,10 @@ def end_run(feature: Feature, exit_code: int | None, now: str) -> Feature:
 
 def revive(feature: Feature) -> Feature:
     """An agent is about to run again."""
-    feature = unblock(feature, Need.AGENT)
+    feature = replace(
+        unblock(feature, Need.AGENT, Need.INPUT),
+        notified=tuple(key for key in feature.notified if key != "crash"),
+    )
     if feature.status is not Status.CRASHED:
         return feature
     return replace(feature, status=Status.BLOCKED if feature.block else Status.ACTIVE)
@@ -211,7 +234,10 @@ def hold(feature: Feature, holder: Holder) -> Feature:
     """Hand the feature to a new holder. The sessions of the old one stay barred from the main checkout."""
     earlier = feature.former_sessions + (feature.holder.sessions if feature.holder else ())
     former = tuple(session for session in earlier if session not in holder.sessions)
-    return replace(feature, holder=holder, former_sessions=former)
+    started_by_hand = dict.fromkeys(holder.sessions, "claude")
+    return replace(
+        feature, holder=holder, former_sessions=former, conversations=started_by_hand | feature.conversations
+    )
 
 
 def add_session(feature: Feature, session: str, process: Process | None = None) -> Feature:
@@ -224,6 +250,8 @@ def add_session(feature: Feature, session: str, process: Process | None = None) 
         replace(feature.agent, conversation=session) if feature.agent and holder.spawned else feature.agent
     )
     former = tuple(known for known in feature.former_sessions if known != session)
+    kind = agent.kind if agent and holder.spawned else "claude"
+    feature = replace(feature, conversations=feature.conversations | {session: kind})
     return replace(
         feature,
         holder=replace(holder, sessions=sessions, process=process or holder.process),

@@ -4,9 +4,10 @@ from woodlot.model.feature import Feature, Need
 from woodlot.model.lifecycle import PREPARING
 from woodlot.operations.caller import agent_running
 from woodlot.operations.fleet import Fleet
-from woodlot.operations.launch import launch
+from woodlot.operations.launch import relaunch
 from woodlot.operations.prepare import prepare
 from woodlot.operations.ready import submit
+from woodlot.operations.stages import begin_next_stage
 from woodlot.operations.workspace import Workspace
 
 
@@ -16,12 +17,14 @@ def advance(fleet: Fleet, feature: Feature, *, anyway: bool = False) -> Feature:
         with fleet.working_on(prepare(fleet, feature, anyway=anyway), "starting") as feature:
             space = Workspace(fleet, feature)
             if feature.agent and not agent_running(feature):
-                launch(space)
+                relaunch(space)
             return space.feature
     with fleet.working_on(feature, "checking") as feature:
-        if feature.block is None or feature.block.need is not Need.CHECKS:
-            fleet.report.step(f"{feature.name} has no failed step to retry")
-            return feature
         space = Workspace(fleet, feature)
-        submit(space, anyway=anyway)
+        if feature.blocked_by(Need.PAUSE):
+            begin_next_stage(space)
+        elif feature.blocked_by(Need.CHECKS):
+            submit(space, anyway=anyway)
+        else:
+            fleet.report.step(f"{feature.name} has no failed step to retry, and is not paused")
         return space.feature

@@ -7,12 +7,14 @@ from msgspec.structs import replace
 from woodlot.model import transitions
 from woodlot.model.feature import Answer, Feature, Need
 from woodlot.model.lifecycle import Phase
+from woodlot.model.pipeline import next_stage
 from woodlot.model.problem import Problem
 from woodlot.model.text import printable
 from woodlot.operations.fleet import Fleet
 from woodlot.operations.ready import submit
 from woodlot.operations.revise import reopen
 from woodlot.operations.run_scripts import CheckFailed
+from woodlot.operations.stages import awaits_its_prompt, finish_stage
 from woodlot.operations.update import bring_base_in
 from woodlot.operations.workspace import Workspace
 from woodlot.store.requests import Request, RequestFile
@@ -37,6 +39,12 @@ def answer_request(fleet: Fleet, feature: Feature) -> None:
 
 
 def _ready(space: Workspace, request: Request) -> str:
+    feature = space.feature
+    repeat = request.stage != feature.stage or feature.blocked_by(Need.PAUSE) or awaits_its_prompt(space)
+    if feature.phase is Phase.IMPLEMENTING and (repeat or next_stage(feature.mode, feature.stage)):
+        if not repeat:
+            finish_stage(space)
+        return "That stage is finished. End your turn; what comes next will reach you as a message."
     space.byproducts.forget(request.include)
     in_review = space.feature.review if space.feature.phase is Phase.REVIEW else None
     review = in_review or submit(space, request.message)
@@ -47,7 +55,7 @@ def _ready(space: Workspace, request: Request) -> str:
 
 
 def _revise(space: Workspace, _request: Request) -> str:
-    if space.feature.phase is not Phase.IMPLEMENTING:
+    if space.feature.phase is not Phase.IMPLEMENTING or space.feature.blocked_by(Need.PAUSE):
         reopen(space, "")
     return f"{space.feature.name} is open for edits again."
 
@@ -70,7 +78,7 @@ def _after_failure(feature: Feature, request: Request, problem: Problem) -> Feat
             )
         advice = (
             "A person has been called. End your turn."
-            if feature.block
+            if feature.blocked_by(Need.CHECKS)
             else "Fix that, then run `woodlot ready` again."
         )
     text = "\n\n".join(filter(None, [problem.report(), problem.hint and f"({problem.hint})", advice]))

@@ -3,6 +3,7 @@
 from woodlot.model.feature import Feature
 from woodlot.model.names import command
 from woodlot.model.problem import Problem
+from woodlot.operations.caller import agent_running
 from woodlot.operations.fleet import Fleet
 from woodlot.system import tmux
 
@@ -13,6 +14,10 @@ def attach_command(fleet: Fleet, feature: Feature) -> list[str]:
     socket = feature.agent.tmux_socket if feature.agent else ""
     server = tmux.Tmux(socket)
     pane = server.find(feature.id) if socket else None
+    if pane is None and feature.agent and feature.agent.foreground and agent_running(feature):
+        raise Problem(
+            f"the agent of {feature.name} runs in the foreground", hint="go to the terminal that spawned it"
+        )
     if pane is None:
         raise Problem(f"{feature.name} has no running agent", hint=command("resume", feature.name))
     verb = "switch-client" if tmux.current_socket() == socket else "attach-session"

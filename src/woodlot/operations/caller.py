@@ -43,7 +43,8 @@ def identify_caller(features: Iterable[Feature], home: Path) -> Caller:
     by_session = [feature for feature in holding if feature.holder and session in feature.holder.sessions]
     held = next(iter(by_name + by_session + by_process), None)
     is_agent = held is not None or any(env.get(marker) for marker in MARKERS)
-    hidden = bool(pid) and process is None  # in a pid namespace of its own
+    # In a pid namespace of its own, a shell cannot see the agent that runs it.
+    hidden = (bool(pid) and process is None) or any(not agent_running(feature) for feature in by_name)
     confined = "WOODLOT_CONFINED" in env or (home.exists() and not os.access(home, os.W_OK))
     return Caller(is_agent, session, process, held, sandboxed=hidden or confined)
 

@@ -1,5 +1,7 @@
 """What a confined agent may write: its worktree, and the part of git's storage that the worktree needs."""
 
+from pathlib import Path
+
 from woodlot.operations.workspace import Workspace
 from woodlot.system.bubblewrap import confined, require_bubblewrap
 
@@ -13,10 +15,17 @@ def confine(space: Workspace, args: list[str]) -> list[str]:
     folder = repository.worktree_folder(space.config.worktree_dir)
     if not repository.root.is_relative_to(folder):
         read_only.append(folder)
+    return confined(args, read_only=read_only, writable=[feature.worktree, *git_folders(space)])
+
+
+def git_folders(space: Workspace) -> list[Path]:
+    """Enough to stage, diff and fetch, and with `commits = "free"` to commit."""
     shared = ["objects", "lfs", "refs/remotes", "logs/refs/remotes"]
-    if feature.commits == "free":
+    if space.feature.commits == "free":
         shared += ["refs/heads", "logs/refs/heads"]
-    own = filter(None, [feature.worktree, repository.admin_dir(feature.worktree)])
-    return confined(
-        args, read_only=read_only, writable=[*own, *(repository.git_dir / name for name in shared)]
-    )
+    own = space.repository.admin_dir(space.feature.worktree)
+    return [
+        path
+        for path in (own, *(space.repository.git_dir / name for name in shared))
+        if path and path.is_dir()
+    ]

@@ -6,21 +6,21 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
-from woodlot.agents.catalog import client_for
+from woodlot.agents.catalog import client_of_kind
 from woodlot.agents.client import InputBox
+from woodlot.model import prompts
 from woodlot.model.activity import Activity
 from woodlot.model.feature import Agent, Feature
-from woodlot.operations.caller import live_holder
 from woodlot.operations.fleet import Fleet
 from woodlot.store.feature_files import FeatureFiles, MessageFiles
-from woodlot.system import environment, processes
+from woodlot.store.requests import RequestFile
+from woodlot.system import processes
 from woodlot.system.files import modified_at
 from woodlot.system.tmux import Pane, Tmux
 
 _SETTLE = 1.0  # seconds after start-up, during which a paste can be split
 _TYPING_PAUSE = 3.0  # seconds since a person's last key
 _CONFIRMATION = 20.0  # seconds for the hook to report a prompt, before it is given up on
-_EXITS = ("exit", "quit", ":q", ":q!", ":wq", ":wq!")  # typed alone, these end the client
 
 
 def deliver(fleet: Fleet, feature: Feature) -> None:
@@ -45,14 +45,21 @@ def mark_delivered(fleet: Fleet, feature: Feature, ids: tuple[str, ...]) -> None
 class _Typist:
     def __init__(self, feature: Feature, agent: Agent, files: FeatureFiles) -> None:
         self.token = feature.id
-        self.process = live_holder(feature)
+        # A stage's prompt waits for the turn to end, so that it cannot cross with a repeated `ready`.
+        self.between_turns = (
+            feature.outbox[0] == feature.stage_prompt or not client_of_kind(agent.kind).steerable
+        )
+        self.request = RequestFile(feature.worktree_path)
+        self.process = agent.process
         self.files = files
-        self.client = client_for(agent.kind)
+        self.client = client_of_kind(agent.kind)
         self.tmux = Tmux(agent.tmux_socket)
 
     def attempt(self, message: MessageFiles) -> bool:
         """Take the next step with a message. Returns True to give up on it."""
         pane = self.tmux.find(self.token)
+        if pane and not self.client.hooked:
+            self._type_unconfirmed(pane, message)
         if pane is None or not self._safe(pane):
             return False
         with self._tool_calls_held():
@@ -63,7 +70,7 @@ class _Typist:
                     # The client took it and never said so. A second copy could do more harm than none.
                     return time.time() - entered_at > _CONFIRMATION
                 message.pasted.touch()
-                self.tmux.paste(pane, _as_text(message.text.read_bytes().decode()))
+                self.tmux.paste(pane, prompts.as_text(message.text.read_bytes().decode()))
                 self._await_text(pane)
             elif not message.pasted.exists():
                 return False  # what is in the box is a person's, half typed
@@ -71,6 +78,22 @@ class _Typist:
                 message.entered.touch()
                 self.tmux.press_enter(pane)
         return False
+
+    def _type_unconfirmed(self, pane: Pane, message: MessageFiles) -> None:
+        """Without hooks, a screen that has stood still is the only sign that the agent is listening."""
+        before = self.tmux.screen(pane)
+        time.sleep(_SETTLE)
+        typing = time.time() - self.tmux.last_keystroke(pane) < _TYPING_PAUSE
+        if (
+            self.tmux.screen(pane) == before
+            and not typing
+            and self.request.read() is None
+            and processes.alive(self.process)
+        ):
+            message.received.touch()
+            self.tmux.paste(pane, message.text.read_bytes().decode())
+            time.sleep(0.2)
+            self.tmux.press_enter(pane)
 
     def _await_text(self, pane: Pane) -> None:
         deadline = time.monotonic() + _CONFIRMATION
@@ -86,10 +109,8 @@ class _Typist:
             return False
         if self._box(pane) is InputBox.HIDDEN or now - self.tmux.last_keystroke(pane) < _TYPING_PAUSE:
             return False
-        if pulse.mid_call or pulse.activity is Activity.WAITING:
-            process = self.process
-            return process is not None and self.client.is_idle(process.pid, environment.inherited())
-        return True
+        busy = pulse.activity is Activity.WORKING and self.between_turns
+        return not (busy or pulse.mid_call or pulse.dialog_open)
 
     def _box(self, pane: Pane) -> InputBox:
         return self.client.input_box(self.tmux.screen(pane))
@@ -102,12 +123,3 @@ class _Typist:
             yield
         finally:
             self.files.typing.unlink(missing_ok=True)
-
-
-def _as_text(message: str) -> str:
-    """A leading / or ! is a command to the client; a last \\ or @name would swallow the Enter."""
-    last_word = message.split()[-1]
-    commanding = message.lstrip()[0] in "/!#?&" or message.strip() in _EXITS
-    before = "Message: " if commanding else ""
-    after = " " if last_word.endswith("\\") or "@" in last_word or last_word.startswith("/") else ""
-    return before + message + after

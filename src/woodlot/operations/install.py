@@ -9,6 +9,7 @@ from woodlot.agents.hook_settings import set_hooks
 from woodlot.model.config import Config
 from woodlot.model.problem import Problem
 from woodlot.operations.fleet import Fleet, repository_of
+from woodlot.operations.wake import replace_old_supervisor
 from woodlot.store import requests, views
 from woodlot.store.launchers import install_launchers
 from woodlot.store.repository_state import read_state, write_state
@@ -36,18 +37,22 @@ def install(fleet: Fleet, repository: Repository, config: Config) -> bool:
 
 
 def repair(fleet: Fleet) -> None:
-    """Put back what `git clean -x` or an upgrade took away. The command at hand goes on regardless."""
-    features = fleet.registry.read().unfinished()
+    """Put back what a kill, `git clean -x` or an upgrade took away. The command at hand goes on regardless."""
+    contents = fleet.registry.read()
+    features = contents.unfinished()
+    stale = {feature.name for feature in features if views.incomplete(feature)}
+    stale |= {event["feature"] for event in fleet.registry.log.unwritten(contents.last_events)}
+    if stale:
+        # Taking the registry's lock appends the events, and keeps a newer view from being overwritten.
+        with suppress(OSError), fleet.registry.transaction() as registry:
+            for name in registry.features.keys() & stale:
+                views.refresh(registry.features[name])
     if not features:
         return
+    replace_old_supervisor(fleet.home)
     with suppress(OSError):
         install_launchers(fleet.home)
     for repository in {repository_of(feature) for feature in features}:
         with suppress(OSError, Problem):
             if repository.git_dir.is_dir() and read_state(fleet.home, repository.git_dir).hooked:
                 set_hooks(repository.root / PROJECT_SETTINGS, claude_hooks(fleet.home))
-    if stale := [feature.name for feature in features if views.incomplete(feature)]:
-        # Under the registry's lock, so that a newer view is never overwritten.
-        with suppress(OSError), fleet.registry.transaction() as registry:
-            for name in registry.features.keys() & stale:
-                views.refresh(registry.features[name])

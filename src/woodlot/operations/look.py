@@ -1,6 +1,7 @@
 """Reading the fleet. Nothing here takes a lock or changes a file, so it also works in a sandbox."""
 
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import islice
@@ -8,12 +9,13 @@ from itertools import islice
 from msgspec.structs import replace
 
 from woodlot.model.activity import STARTUP_SECONDS, Activity, Pulse
-from woodlot.model.feature import Feature
+from woodlot.model.feature import Feature, Status
 from woodlot.model.lifecycle import Phase
 from woodlot.model.problem import Problem
 from woodlot.model.standing import standing
 from woodlot.operations.caller import agent_running, live_holder
 from woodlot.operations.fleet import Fleet, repository_of
+from woodlot.operations.tokens import token_use
 from woodlot.operations.workspace import Workspace
 from woodlot.store.event_log import Json
 from woodlot.store.registry import Contents
@@ -31,7 +33,9 @@ def overview(fleet: Fleet, *, everything: bool = False) -> list[Json]:
 
 def describe(fleet: Fleet, name: str | None) -> Json:
     contents = fleet.registry.read()
-    return _describe(fleet, contents, fleet.resolve_name(contents, name))
+    name = fleet.resolve_name(contents, name)
+    feature = contents.features.get(name)
+    return _describe(fleet, contents, name) | {"tokens": token_use(fleet, feature) if feature else None}
 
 
 def diff(fleet: Fleet, feature: Feature) -> tuple[str, str]:
@@ -60,6 +64,18 @@ def events(fleet: Fleet, name: str | None, limit: int) -> list[Json]:
     return found[::-1]
 
 
+def follow_events(fleet: Fleet, name: str | None, limit: int) -> Iterator[Json]:
+    """The newest `limit`, then each new one, for ever."""
+    log = fleet.registry.log
+    with fleet.registry.transaction():  # so that none falls between the two
+        offset, earlier = log.size(), events(fleet, name, limit)
+    yield from earlier
+    while True:
+        fresh, offset = log.read_on(offset)
+        yield from (event for event in fresh if name in (None, event.get("feature")))
+        time.sleep(0.2)
+
+
 def _describe(fleet: Fleet, contents: Contents, name: str) -> Json:
     record = contents.records[name]
     unknown = {"activity": Activity.UNKNOWN, "dirty": None, "ahead": None, "behind": None, "reviewTree": None}
@@ -79,7 +95,12 @@ def _describe(fleet: Fleet, contents: Contents, name: str) -> Json:
                 space.snapshot().tree if row["dirty"] else space.git.tree_of("HEAD")
             ) != feature.approval.tree
     now = standing(
-        feature, pulse.activity, busy=busy.purpose if busy else "", missing=not space.exists, drifted=drifted
+        feature,
+        pulse.activity,
+        busy=busy.purpose if busy else "",
+        missing=not space.exists,
+        drifted=drifted,
+        gone=not (fleet.caller.sandboxed or agent_running(feature)),
     )
     return row | {
         "activity": pulse.activity,
@@ -90,6 +111,9 @@ def _describe(fleet: Fleet, contents: Contents, name: str) -> Json:
         "next": now.next_command,
         "hookHeardAt": pulse.heard_at and clock.iso(pulse.heard_at),
         "hookSilent": _hook_is_silent(feature, pulse),
+        "lastScreen": str(space.files.last_screen)
+        if feature.status is Status.CRASHED and space.files.last_screen.exists()
+        else None,
         "log": str(space.files.log),
     }
 
@@ -107,7 +131,8 @@ def _pulse(space: Workspace) -> Pulse:
 
 def _hook_is_silent(feature: Feature, pulse: Pulse) -> bool:
     """The agent has been running for a while, and its hook has not been heard from since it started."""
-    if feature.holder is None or pulse.heard_at is not None or not live_holder(feature):
+    hookless = feature.agent is not None and not feature.agent.hooked
+    if feature.holder is None or hookless or pulse.heard_at is not None or not live_holder(feature):
         return False
     return time.time() - (pulse.launched_at or clock.epoch(feature.holder.since)) > STARTUP_SECONDS
 

@@ -37,7 +37,7 @@ def prepare(fleet: Fleet, feature: Feature, *, anyway: bool = False) -> Feature:
     """`anyway` passes the step at which the feature is blocked."""
     with fleet.working_on(feature, "setting up") as feature:
         space = Workspace(fleet, feature)
-        if anyway and feature.phase in PREPARING and feature.block and feature.block.need is Need.STEP:
+        if anyway and feature.phase in PREPARING and feature.blocked_by(Need.STEP):
             waive_step(space)
         while space.feature.phase in PREPARING:
             take_step(space)

@@ -3,9 +3,10 @@
 from msgspec.structs import replace
 
 from woodlot.model import prompts, transitions
-from woodlot.model.feature import Feature, Review
+from woodlot.model.feature import Feature, Need, Review
 from woodlot.model.lifecycle import PREPARING, Phase
 from woodlot.model.names import command
+from woodlot.model.pipeline import next_stage
 from woodlot.model.problem import Problem
 from woodlot.model.text import first_line, printable, shortened
 from woodlot.operations import run_scripts
@@ -13,6 +14,7 @@ from woodlot.operations.checkpoints import save_checkpoint
 from woodlot.operations.fleet import Fleet
 from woodlot.operations.gate import Gate
 from woodlot.operations.requests import ask_supervisor
+from woodlot.operations.stages import finish_stage
 from woodlot.operations.workspace import Workspace
 from woodlot.system import clock
 
@@ -28,6 +30,13 @@ def ready(
         return ask_supervisor(fleet, feature, "ready", message, include)
     with fleet.working_on(feature, "checking") as feature:
         space = Workspace(fleet, feature)
+        if feature.blocked_by(Need.PAUSE):
+            raise Problem(
+                f"{feature.name} is paused after {feature.stage}", hint=command("advance", feature.name)
+            )
+        if next_stage(feature.mode, feature.stage):
+            finish_stage(space)
+            return f"The {feature.stage} stage of {feature.name} is finished."
         space.byproducts.forget(include)
         review = submit(space, message, anyway=anyway)
     return f"{feature.name} is ready for review. Checks: {review.summary}."

@@ -1,7 +1,9 @@
 """Sending a feature back from review, with the reason for its agent."""
 
+from msgspec.structs import replace
+
 from woodlot.model import prompts, transitions
-from woodlot.model.feature import Feature
+from woodlot.model.feature import Feature, Need
 from woodlot.model.lifecycle import Phase
 from woodlot.model.names import command
 from woodlot.model.problem import Problem
@@ -21,10 +23,35 @@ def revise(fleet: Fleet, feature: Feature, feedback: str = "") -> Feature:
         return fleet.current(feature)
     with fleet.working_on(feature, "reopening") as feature:
         space = Workspace(fleet, feature)
+        if (
+            feature.blocked_by(Need.PAUSE, Need.CHECKS)
+            and feature.phase is Phase.IMPLEMENTING
+            and not fleet.caller.is_agent
+        ):
+            _try_again(space, feedback)
+            return space.feature
         # An agent that reopens its own feature needs no telling.
         told = feedback.strip() and not fleet.caller.is_agent
         reopen(space, prompts.feedback(feedback) if told else "")
         return space.feature
+
+
+def _try_again(space: Workspace, feedback: str) -> None:
+    """Out of a pause, or out of checks that kept failing: the agent does the same stage again."""
+    if not feedback.strip():
+        raise Problem(
+            "the agent needs to know what to change",
+            hint=command("revise", space.feature.name, "-m FEEDBACK"),
+        )
+    frame = prompts.stage_feedback if space.feature.blocked_by(Need.PAUSE) else prompts.feedback
+    post = queue_message(space.files, frame(feedback))
+
+    def told(feature: Feature) -> Feature:
+        feature = post(transitions.unblock(feature))
+        return replace(feature, failed_checks=0, stage_prompt=feature.outbox[-1])
+
+    space.update(told)
+    rouse(space)
 
 
 def reopen(space: Workspace, message: str) -> None:

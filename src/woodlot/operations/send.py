@@ -12,7 +12,7 @@ from woodlot.model.problem import Problem
 from woodlot.model.text import printable
 from woodlot.operations.caller import agent_running
 from woodlot.operations.fleet import Fleet
-from woodlot.operations.launch import launch
+from woodlot.operations.launch import relaunch
 from woodlot.operations.wake import wake_supervisor
 from woodlot.operations.workspace import Workspace
 from woodlot.store.feature_files import FeatureFiles
@@ -32,7 +32,7 @@ def rouse(space: Workspace) -> None:
         wake_supervisor(fleet.home)
     elif feature.agent and (feature.holder is None or feature.holder.spawned):
         try:
-            launch(space)
+            relaunch(space)
         except Problem as problem:
             resume = command("resume", feature.name)
             fleet.report.warn(f"{problem.message}; the agent gets the message after `{resume}`")

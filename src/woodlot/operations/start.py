@@ -1,14 +1,19 @@
 """`new` and `spawn`: a feature to work on, by hand or with an agent."""
 
+from msgspec.structs import replace
+
 from woodlot.agents.catalog import client_for
 from woodlot.model.feature import Feature
 from woodlot.model.lifecycle import PREPARING
+from woodlot.model.pipeline import Mode
+from woodlot.model.problem import Problem
 from woodlot.operations.create import Order, create
 from woodlot.operations.fleet import Fleet
 from woodlot.operations.hold import claim_for_caller
 from woodlot.operations.launch import launch, require_programs
 from woodlot.operations.prepare import prepare
 from woodlot.operations.workspace import Workspace
+from woodlot.store.settings import read_settings
 from woodlot.system.repository import Repository
 
 
@@ -25,10 +30,13 @@ def new(fleet: Fleet, repository: Repository, order: Order, *, claim: bool) -> F
 def spawn(fleet: Fleet, repository: Repository, order: Order) -> Feature:
     """Returns once the worktree exists. Set-up goes on in tmux."""
     assert order.agent is not None
+    if order.mode is Mode.PHASED and not order.task.strip():
+        raise Problem("a phased run needs a task", hint="give it as TEXT, or with --prompt-file")
     fleet.caller.permit("spawn", unattended=order.agent.unattended)
-    client_for(order.agent.kind).check_args(order.agent.args, from_agent=fleet.caller.is_agent)
-    require_programs(order.agent)
+    client = client_for(order.agent.kind, read_settings(fleet.home, repository, order.base or "HEAD").config)
+    client.check_args(order.agent.args, from_agent=fleet.caller.is_agent)
+    require_programs(order.agent, client)
     with fleet.working_on(create(fleet, repository, order), "starting") as feature:
         space = Workspace(fleet, feature)
-        launch(space)
+        launch(space, replace(order.agent, hooked=client.hooked))
         return space.feature

@@ -1,121 +1,152 @@
 """The supervisor: observe, decide, act. It keeps nothing that matters in memory, so it may be killed."""
 
-import os
 import subprocess
 import time
 
 from msgspec.structs import replace
 
 from woodlot.model import prompts, transitions
-from woodlot.model.activity import Pulse
-from woodlot.model.feature import Feature
+from woodlot.model.feature import Feature, Need
 from woodlot.model.problem import Problem
-from woodlot.model.supervision import Action, Observation, needs_watching, next_actions
-from woodlot.operations.caller import agent_running, live_holder
+from woodlot.model.supervision import Action, Observation, awaited_input, needs_watching, next_actions
 from woodlot.operations.fleet import Fleet
+from woodlot.operations.observe import Observer
 from woodlot.operations.send import queue_message
+from woodlot.operations.wake import supervising, wake_supervisor
 from woodlot.store.launchers import background_command
 from woodlot.store.requests import RequestFile
-from woodlot.system import clock, environment, files, locks
+from woodlot.system import clock, environment, locks
 
-_PASS_INTERVAL = 0.4
+_PASS_INTERVAL = 0.5
 _LINGER = 10  # seconds of idleness before it exits
 _JOB_RETRY = 5  # seconds before a job that failed is started again
 
 
 def supervise(fleet: Fleet) -> None:
-    supervisor = Supervisor(fleet)
+    supervisor, purpose = Supervisor(fleet), supervising()
     while True:
-        with locks.try_lock(fleet.home.lock("supervisor"), "supervising") as held:
+        with locks.try_lock(fleet.home.lock("supervisor"), purpose) as held:
             if held is None:
                 return
             busy_at = time.monotonic()
-            while time.monotonic() - busy_at < _LINGER and fleet.home.registry.exists():
+            while time.monotonic() - busy_at < _LINGER:
+                if supervising() != purpose or not held.still_ours():
+                    return  # woodlot was upgraded, or the fleet folder deleted; whoever needs one starts another
                 if supervisor.make_pass():
                     busy_at = time.monotonic()
                 time.sleep(_PASS_INTERVAL)
         # A command may have seen the lock held just now, and left its work to us.
-        if not any(needs_watching(supervisor.observe(feature)) for feature in supervisor.features()):
+        if not supervisor.make_pass():
             return
+
+
+def sync(fleet: Fleet) -> list[tuple[str, Action]]:
+    """One pass, in the caller's process. Returns what it did, once that is done."""
+    fleet.caller.permit("sync")
+    if fleet.caller.sandboxed:
+        raise Problem("sync cannot see other processes from a sandbox", hint="run it outside the sandbox")
+    supervisor = Supervisor(fleet)
+    if supervisor.make_pass():
+        wake_supervisor(fleet.home)
+    for (_, action), (job, _) in supervisor.jobs.items():
+        if action is not Action.DELIVER:  # that one may wait for a person
+            job.wait()
+    return supervisor.done
 
 
 class Supervisor:
     def __init__(self, fleet: Fleet) -> None:
         self.fleet = fleet
-        self._features: list[Feature] = []
+        self.done: list[tuple[str, Action]] = []  # in the last pass
+        self.jobs: dict[tuple[str, Action], tuple[subprocess.Popen[bytes], float]] = {}
+        self._observers: dict[str, Observer] = {}
         self._stamp: object = None
-        self._pulses: dict[str, tuple[float, Pulse]] = {}
-        self._jobs: dict[tuple[str, Action], tuple[subprocess.Popen[bytes], float]] = {}
-
-    def features(self) -> list[Feature]:
-        try:
-            stat = self.fleet.home.registry.stat()
-        except FileNotFoundError:
-            return []
-        if (stamp := (stat.st_ino, stat.st_ctime_ns, stat.st_size)) != self._stamp:
-            self._features, self._stamp = self.fleet.registry.read().unfinished(), stamp
-        return self._features
 
     def make_pass(self) -> bool:
         """Returns whether anything still needs watching."""
-        self._jobs = {key: job for key, job in self._jobs.items() if _holds_its_place(*job)}
-        watching = False
-        for feature in self.features():
+        self.jobs = {key: job for key, job in self.jobs.items() if _holds_its_place(*job)}
+        self.done, watching = [], False
+        for observer in self._current_observers():
+            feature = observer.feature
             try:
-                seen = self.observe(feature)
+                seen = observer.observe()
                 watching |= needs_watching(seen)
                 for action in next_actions(feature, seen):
-                    self._act(action, feature)
+                    self._act(action, feature, seen)
+                    self.done.append((feature.name, action))
             except (Problem, OSError) as problem:  # one feature's trouble must not stop the rest
                 self.fleet.report.warn(f"{feature.name}: {problem}")
         return watching
 
-    def observe(self, feature: Feature) -> Observation:
-        file = RequestFile(feature.worktree_path)
-        request = file.read()
-        running = agent_running(feature)
-        return Observation(
-            run_alive=running,
-            holder_alive=not running and feature.open and live_holder(feature) is not None,
-            request=request.id if request else "",
-            request_silence=file.silence() if request else 0,
-            pulse=self._pulse(feature),
-            checkpointed_at=files.modified_at(self.fleet.files(feature).checkpointed),
-            now=time.time(),
-        )
+    def _current_observers(self) -> list[Observer]:
+        try:
+            stat = self.fleet.home.registry.stat()
+            if (stamp := (stat.st_ino, stat.st_ctime_ns, stat.st_size)) != self._stamp:
+                features, self._stamp = self.fleet.registry.read().unfinished(), stamp
+                self._observers = {
+                    feature.id: known
+                    if (known := self._observers.get(feature.id)) and known.feature == feature
+                    else Observer(self.fleet, feature)
+                    for feature in features
+                }
+        except FileNotFoundError:
+            return []
+        except Problem as problem:  # until the registry is repaired, nothing can be recorded
+            self.fleet.report.warn(problem.message)
+            self._observers, self._stamp = {}, None
+        return list(self._observers.values())
 
-    def _pulse(self, feature: Feature) -> Pulse:
-        own = self.fleet.files(feature)
-        changed_at = files.modified_at(own.activity)
-        if self._pulses.get(feature.id, (None,))[0] != changed_at or time.time() - changed_at < 1:
-            self._pulses[feature.id] = changed_at, own.pulse()
-        return self._pulses[feature.id][1]
-
-    def _act(self, action: Action, feature: Feature) -> None:
+    def _act(self, action: Action, feature: Feature, seen: Observation) -> None:
         if action is Action.END_RUN:
             self.fleet.files(feature).signal("end")  # which makes a checkpoint due
-            self.fleet.update(
+            self._update(feature, transitions.end_run(feature, None, clock.now()))
+        elif action is Action.TRACK_INPUT:
+            reason = awaited_input(feature, seen)
+            self._update(
                 feature,
-                lambda now: (
-                    transitions.end_run(now, None, clock.now()) if now.agent == feature.agent else now
-                ),
+                transitions.block(feature, Need.INPUT, reason, clock.now())
+                if reason
+                else transitions.unblock(feature),
             )
         elif action is Action.FORWARD_ANSWER:
             self._forward_answer(feature)
-        elif (feature.id, action) not in self._jobs:
-            # Slow work gets a process of its own, so that it never holds up a pass.
-            args = background_command(self.fleet.home, action, feature.id)
-            env = os.environ | {environment.OWNER: feature.id}
-            job = subprocess.Popen(args, env=env, stdin=subprocess.DEVNULL, start_new_session=True)
-            self._jobs[feature.id, action] = job, time.monotonic()
+        elif (feature.id, action) not in self.jobs:
+            self._start_job(feature, action)
+
+    def _update(self, seen_as: Feature, changed: Feature) -> None:
+        """If the record has changed since it was observed, the decision is dropped, and the next pass makes another."""
+        self.fleet.update(seen_as, lambda now: changed if now == seen_as else now)
+
+    def _start_job(self, feature: Feature, action: Action) -> None:
+        """Slow work gets a process of its own, so that it never holds up a pass."""
+        if (
+            sum(
+                job.poll() is None
+                for (_, kind), (job, _) in self.jobs.items()
+                if kind is action is Action.CHECKPOINT
+            )
+            >= 2
+        ):
+            return  # fifty agents that started together would otherwise be saved together
+        with self.fleet.home.supervisor_log.open("ab") as log:
+            job = subprocess.Popen(
+                background_command(self.fleet.home, action, feature.id),
+                cwd="/",
+                env=environment.minimal() | {environment.OWNER: feature.id},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        self.jobs[feature.id, action] = job, time.monotonic()
 
     def _forward_answer(self, feature: Feature) -> None:
         assert feature.answer is not None
-        answer = feature.answer
-        if not answer.forwarded:
-            post = queue_message(self.fleet.files(feature), prompts.late_answer(answer.text))
-            self.fleet.update(feature, lambda now: replace(post(now), answer=replace(answer, forwarded=True)))
-        RequestFile(feature.worktree_path).remove()
+        if feature.answer.forwarded:
+            RequestFile(feature.worktree_path).remove()
+        else:
+            post = queue_message(self.fleet.files(feature), prompts.late_answer(feature.answer.text))
+            self._update(feature, replace(post(feature), answer=replace(feature.answer, forwarded=True)))
 
 
 def _holds_its_place(job: subprocess.Popen[bytes], started: float) -> bool:

@@ -1,11 +1,13 @@
 """Starting the supervisor when there is something for it to do."""
 
 from contextlib import suppress
+from pathlib import Path
 
+import woodlot
 from woodlot.operations.fleet import Fleet
 from woodlot.store.home import Home
 from woodlot.store.launchers import background_command
-from woodlot.system import environment, locks, programs
+from woodlot.system import environment, files, locks, processes, programs
 
 
 def wake_supervisor(home: Home) -> None:
@@ -24,3 +26,15 @@ def wake_if_needed(fleet: Fleet) -> None:
         )
         if expected and not fleet.caller.sandboxed:
             wake_supervisor(fleet.home)
+
+
+def supervising() -> str:
+    """The purpose that a supervisor gives for its lock, which tells one installed version from another."""
+    return f"supervising as {woodlot.__file__} of {files.modified_at(Path(woodlot.__file__))}"
+
+
+def replace_old_supervisor(home: Home) -> None:
+    running = locks.holder(home.lock("supervisor"))
+    if running and running.purpose != supervising():
+        processes.end([running.process])
+        wake_supervisor(home)

@@ -17,6 +17,7 @@ from woodlot.store import requests
 from woodlot.store.byproducts import Byproducts
 from woodlot.store.settings import Settings, read_settings
 from woodlot.system.detection import detect_commands
+from woodlot.system.files import TEMPORARY
 from woodlot.system.git import Git
 from woodlot.system.snapshot import Snapshot, snapshot
 
@@ -132,7 +133,11 @@ class Workspace:
 
     def _is_ours(self, path: str) -> bool:
         # They are excluded already, but a .gitignore can overrule that.
-        return path == self.feature.status_file or path.startswith(f"{requests.FOLDER}/")
+        return (
+            path == self.feature.status_file
+            or path.startswith(f"{requests.FOLDER}/")
+            or path.endswith(TEMPORARY)
+        )
 
     def _is_placeholder(self, path: str) -> bool:
         """While a sandboxed command runs, empty read-only files stand in for dotfiles it must not create."""

@@ -48,6 +48,15 @@ class EventLog:
             log.seek(offset)
             yield from _parsed(log)
 
+    def read_on(self, offset: int) -> tuple[list[Json], int]:
+        """The whole lines from `offset`, and where the next will start."""
+        offset = offset if offset <= self.size() else 0  # it was rotated
+        with suppress(FileNotFoundError), self.path.open("rb") as log:
+            log.seek(offset)
+            whole, newline, _ = log.read().rpartition(b"\n")
+            return list(_parsed(whole.split(b"\n"))), offset + len(whole + newline)
+        return [], offset
+
     def newest_first(self, batch: Batch) -> Iterator[Json]:
         """Reads from the end, so the cost does not grow with the log."""
         return chain(reversed(self.unwritten(batch)), _parsed(lines_from_end(self.path)))

@@ -71,9 +71,9 @@ class FeatureFiles:
             for mark in self.path.glob(f"messages/{pattern}"):
                 mark.unlink()
 
-    def signal(self, kind: str) -> None:
+    def signal(self, kind: str, detail: str = "") -> None:
         with self.activity.open("ab") as log:
-            log.write(msgspec.json.encode(Signal(time.time(), kind)) + b"\n")
+            log.write(msgspec.json.encode(Signal(time.time(), kind, detail=detail)) + b"\n")
 
     def pulse(self) -> Pulse:
         signals = []

@@ -20,12 +20,12 @@ HOOK_SCRIPT = "woodlot-hook.py"
 _PYTHON = [sys.executable, "-P"]
 
 
-def hook_command(home: Home, client: str) -> str:
+def hook_command(home: Home, client: str, *, on_failure: int = 1) -> str:
     python = shlex.join(
         [str(home.path / "hook" / "python"), "-I", "-S", str(home.path / "hook" / HOOK_SCRIPT)]
     )
     # Python exits 2 when its script is missing, which clients take for a denial, in every session.
-    return f"{python} {client} || exit 1"
+    return f"{python} {client} || exit {on_failure}"
 
 
 def background_command(home: Home, *args: str) -> list[str]:

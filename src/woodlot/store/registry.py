@@ -16,6 +16,7 @@ from woodlot.store.home import Home
 from woodlot.system import clock, files, locks
 
 VERSION = 1
+_FINISHED_KEPT = 50
 
 
 class Contents:
@@ -120,6 +121,12 @@ class Registry:
             return registry.put(change(registry.current(feature)))
 
     def _save(self, change: Transaction) -> None:
+        finished = sorted(
+            (feature for feature in change.features.values() if feature.finished),
+            key=lambda found: (found.updated_at, any(found is after for _, after in change.changed)),
+        )
+        for feature in finished[:-_FINISHED_KEPT]:
+            change.archive(feature.name)
         if change.retired:
             self._archive(change.retired)
         batch = Batch(self.log.size(), tuple(msgspec.to_builtins(change.events)))
@@ -127,11 +134,11 @@ class Registry:
         data = msgspec.json.format(msgspec.json.encode(document)) + b"\n"
         files.write_atomically(self.home.registry, data, durable=True)
         # The change is made. What follows is derived from it, and the next write catches up if it fails.
-        with suppress(OSError):
-            self.log.complete(batch)
         for before, after in change.changed:
             views.drop_lock(before, after)
             views.refresh(after)
+        with suppress(OSError):
+            self.log.complete(batch)
 
     def _archive(self, records: list[Json]) -> None:
         archive = EventLog(self.home.archive)

@@ -5,11 +5,13 @@ from pathlib import Path
 
 from woodlot.model.problem import Problem
 
+TEMPORARY = ".woodlot-tmp"  # ends the name of a file that a kill can leave behind
+
 
 def write_atomically(path: Path, data: bytes, *, mode: int = 0o666, durable: bool = False) -> None:
     """`durable` also survives a power cut; files that can be derived again do without."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{path.name[:100]}.{os.urandom(6).hex()}.woodlot-tmp")
+    temporary = path.with_name(f".{path.name[:100]}.{os.urandom(6).hex()}{TEMPORARY}")
     try:
         with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
             file.write(data)

@@ -2,19 +2,22 @@
 
 import sys
 
+if sys.platform == "linux":
+    with open("/proc/sys/kernel/random/boot_id", "rb") as _boot_id:
+        _BOOT = _boot_id.read(8).decode()
+
 
 def start_time(pid: int) -> str | None:
     """An opaque mark of when a process started, or None if it is not running."""
     if sys.platform == "linux":
         # Ticks since boot, unlike psutil's wall-clock time, do not move when the clock is set.
         try:
-            with open(f"/proc/{pid}/stat", "rb") as stat:
-                state, *fields = stat.read().rpartition(b")")[2].split()
+            with open(f"/proc/{pid}/stat", "rb", buffering=0) as stat:
+                state, *fields = stat.read(1024).rpartition(b")")[2].split()
         except (FileNotFoundError, ProcessLookupError):
             return None
-        with open("/proc/sys/kernel/random/boot_id", "rb") as boot:
-            return None if state in b"ZX" else (boot.read(8) + b"-" + fields[18]).decode()
-    else:
+        return None if state in b"ZX" else f"{_BOOT}-{fields[18].decode()}"
+    else:  # noqa: RET505 (mypy picks the branch by platform)
         import psutil
 
         try:

@@ -29,10 +29,14 @@ class Lock:
         self.killed = killed  # the previous holder, if it died holding the lock
         self.purpose = ""
 
+    def still_ours(self) -> bool:
+        """False once the file has been deleted, when another process can lock a new one."""
+        return os.fstat(self._descriptor).st_nlink > 0
+
     def describe(self, purpose: str) -> None:
         self.purpose = purpose
         note = msgspec.json.encode(Note(processes.myself(), purpose, self._since))
-        os.pwrite(self._descriptor, note.ljust(256), 0)  # one write, so no reader sees an empty file
+        os.pwrite(self._descriptor, note.ljust(1024), 0)  # one write, so no reader sees an empty file
 
 
 @contextmanager

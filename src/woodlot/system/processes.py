@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -73,3 +75,15 @@ def end(processes: Iterable[Process | None], *, grace: float = 5) -> None:
         deadline = time.monotonic() + grace
         while (remaining := list(filter(alive, remaining))) and time.monotonic() < deadline:
             time.sleep(0.02)
+
+
+def exit_alarm(child: subprocess.Popen[bytes]) -> threading.Event:
+    """An event that is set when the child exits. `Popen.wait` with a time limit would poll twenty times a second."""
+    exited = threading.Event()
+
+    def wait() -> None:
+        child.wait()
+        exited.set()
+
+    threading.Thread(target=wait, daemon=True).start()
+    return exited

@@ -67,6 +67,7 @@ class Repository(NamedTuple):
         file = self.git_dir / "info" / "exclude"
         present = files.read_bytes(file) or b""
         patterns = [os.fsencode("/" + re.sub(r"([\\*?\[ ])", r"\\\1", path)) for path in paths]
+        patterns.append(f"/**/*{files.TEMPORARY}".encode())
         if missing := [pattern for pattern in patterns if pattern not in present.splitlines()]:
             separator = b"\n" if present and not present.endswith(b"\n") else b""
             added = b"".join(_EXCLUDE_MARK + pattern + b"\n" for pattern in missing)

@@ -91,6 +91,12 @@ class Tmux:
         times = self.run(["list-clients", "-t", pane.session_id, "-F", "#{client_activity}"]).out.split()
         return max(map(float, times), default=0)
 
+    def announce(self, text: str) -> None:
+        """Show a line to everyone who is attached to this server."""
+        literal = text.replace("#", "##").replace("%", "%%")
+        for client in self.run(["list-clients", "-F", "#{client_name}"], accept=(0, 1)).out.split():
+            self.run(["display-message", "-c", client, "-d", "8000", literal], accept=(0, 1))
+
     def paste(self, pane: Pane, text: str) -> None:
         self._write(pane, text, "-p")
 

@@ -1,0 +1,127 @@
+"""Gemini CLI."""
+
+import re
+import uuid
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any
+
+import tomli_w
+
+from woodlot.agents.client import Client, InputBox, Launch, Tokens, json_rows
+from woodlot.agents.hook_settings import hook_groups, set_hooks
+from woodlot.store.byproducts import Byproducts
+from woodlot.store.feature_files import FeatureFiles
+from woodlot.store.launchers import hook_command
+from woodlot.system import files
+from woodlot.system.environment import Environment
+from woodlot.system.git import Git
+from woodlot.system.tmux import Screen
+
+_SETTINGS = ".gemini/settings.json"
+_EVENTS = ("SessionStart", "BeforeAgent", "AfterTool", "Notification", "AfterAgent", "SessionEnd")
+_STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+
+
+class Gemini(Client):
+    name = "gemini"
+    install_hint = "install it with `npm install -g @google/gemini-cli`"
+    reserved_flags = MappingProxyType(
+        dict.fromkeys(["--worktree", "-w"], "woodlot makes the worktree")
+        | dict.fromkeys(["--session-id", "--resume", "-r"], "use `woodlot resume`")
+        | dict.fromkeys(["--prompt", "-p", "--prompt-interactive", "-i"], "give the task to `woodlot spawn`")
+    )
+    permission_flags = (
+        "-y",
+        "--yolo",
+        "--approval-mode",
+        "--policy",
+        "--allowed-tools",
+        "--include-directories",
+        "--skip-trust",
+    )
+
+    def command(self, launch: Launch) -> list[str]:
+        _install_hooks(launch)
+        prefixes = [
+            part.strip()
+            for command in launch.allowed_commands
+            for part in command.split("&&")
+            if part.strip()
+        ]
+        rule = {
+            "toolName": "run_shell_command",
+            "commandPrefix": prefixes,
+            "decision": "allow",
+            "priority": 100,
+        }
+        files.write_atomically(
+            policy := launch.folder / "gemini-policy.toml", tomli_w.dumps({"rule": [rule]}).encode()
+        )
+        # --policy takes the place of the user's own folder of policies, unless that is named too.
+        policies = filter(Path.exists, [policy, _config_folder(launch.env) / "policies"])
+        chosen = any(arg.partition("=")[0] in ("-y", "--yolo", "--approval-mode") for arg in launch.args)
+        return [
+            *self.program,
+            f"{'--resume' if launch.resume else '--session-id'}={launch.agent.conversation}",
+            *(f"--policy={path}" for path in policies),
+            *(["--approval-mode=yolo"] if launch.agent.unattended and not chosen else []),
+            *launch.args,
+            *([f"--prompt-interactive={launch.briefed_prompt}"] if launch.briefed_prompt else []),
+        ]
+
+    def new_conversation(self) -> str:
+        return str(uuid.uuid4())
+
+    def transcripts(self, session: str, env: Environment) -> list[Path]:
+        found = _config_folder(env).glob(f"tmp/*/chats/session-*-{session[:8]}.jsonl")
+        return sorted(found, key=files.modified_at, reverse=True)
+
+    def tokens(self, transcript: Path) -> Tokens:
+        with transcript.open("rb") as lines:
+            # A message is written again whenever it changes.
+            used = {
+                row.get("id"): row["tokens"] for row in json_rows(lines, b'"tokens"') if row.get("tokens")
+            }.values()
+        return Tokens(
+            sum(usage.get("input", 0) for usage in used),
+            sum(usage.get("output", 0) + usage.get("thoughts", 0) for usage in used),
+        )
+
+    def failure(self, rows: list[dict[str, Any]]) -> str:
+        said = [row for row in rows if row.get("type") in ("user", "gemini", "error")]
+        return str(said[-1].get("content")) if said and said[-1]["type"] == "error" else ""
+
+    def input_box(self, screen: Screen) -> InputBox:
+        # The box starts with a prompt sign, its later lines are indented, and a dialog parks the cursor at the left.
+        row = screen.cursor_y
+        while row > 0 and not screen.lines[row][:3].strip():
+            row -= 1
+        if screen.cursor_x < 3 or screen.lines[row][:2] not in (" >", " *"):
+            return InputBox.HIDDEN
+        return InputBox.EMPTY if (screen.cursor_x, screen.cursor_y) == (3, row) else InputBox.FILLED
+
+    def is_idle(self, pid: int, screen: Screen, env: Environment) -> bool:
+        return self.input_box(screen) is not InputBox.HIDDEN and not any(
+            "esc to cancel" in line for line in screen.lines
+        )
+
+
+def _config_folder(env: Environment) -> Path:
+    return Path(env.get("GEMINI_CLI_HOME") or Path.home(), ".gemini")
+
+
+def _install_hooks(launch: Launch) -> None:
+    """Gemini reads a project's settings only from the folder it runs in, so they go in the worktree, unseen by git."""
+    worktree = launch.feature.worktree
+    git, path = Git.at(worktree), worktree / _SETTINGS
+    if (present := files.read_text(path)) is not None:
+        files.write_if_changed(path, _STRING_OR_COMMENT.sub(lambda found: found[1] or "", present).encode())
+    # Gemini denies a call when its hook exits 2, so a broken hook stops the agent.
+    guard = hook_groups(["BeforeTool"], hook_command(launch.home, "gemini", on_failure=2))
+    set_hooks(path, hook_groups(_EVENTS, hook_command(launch.home, "gemini")) | guard)
+    if git.text("ls-files", _SETTINGS):
+        git.run("update-index", "--skip-worktree", _SETTINGS)
+    elif not path.with_name(".gitignore").exists():
+        files.write_atomically(path.with_name(".gitignore"), b"/settings.json\n/.gitignore\n")
+    Byproducts(FeatureFiles(launch.folder).byproducts, worktree).add([_SETTINGS])

@@ -1,0 +1,38 @@
+"""What the supervisor sees of one feature. It looks twice a second, so the usual look is a few system calls."""
+
+import os
+import time
+
+from woodlot.model.activity import Pulse
+from woodlot.model.feature import Feature
+from woodlot.model.supervision import Observation
+from woodlot.operations.caller import agent_running, live_holder
+from woodlot.operations.fleet import Fleet
+from woodlot.store.requests import RequestFile
+from woodlot.system import files
+
+
+class Observer:
+    def __init__(self, fleet: Fleet, feature: Feature) -> None:
+        self.feature = feature
+        self._files = fleet.files(feature)
+        self._request = RequestFile(feature.worktree_path)
+        self._pulse, self._log_size = Pulse(), 0
+
+    def observe(self) -> Observation:
+        feature = self.feature
+        request = self._request.read() if os.access(self._request.path, os.F_OK) else None
+        running = agent_running(feature)
+        if feature.holder and os.access(self._files.activity, os.F_OK):
+            size = self._files.activity.stat().st_size
+            if size != self._log_size:
+                self._pulse, self._log_size = self._files.pulse(), size
+        return Observation(
+            now=time.time(),
+            run_alive=running,
+            holder_alive=not running and feature.open and live_holder(feature) is not None,
+            pulse=self._pulse,
+            request=request.id if request else "",
+            request_silence=self._request.silence() if request else 0,
+            checkpointed_at=files.modified_at(self._files.checkpointed) if feature.holder else 0,
+        )

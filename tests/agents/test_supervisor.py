@@ -1,0 +1,156 @@
+"""The supervisor and custom agents, with shell scripts as the agents."""
+
+import json
+import os
+import shutil
+import signal
+
+import pytest
+from support.waiting import until
+
+AGENTS = {
+    "sleeper": {"command": ["sleep", "600"]},
+    "listener": {"command": ["sh", "-c", 'cp "$0" prompt.txt; cat > heard.txt', "{prompt_file}"]},
+    "one-shot": {
+        "command": ["sh", "-c", 'printf "%s\\n=====\\n" "$0" >> log.txt; woodlot ready -m Logged', "{prompt}"]
+    },
+    "failing": {"command": ["sh", "-c", "echo out of memory; exit 7"]},
+}
+
+
+@pytest.fixture(autouse=True)
+def agents(project):
+    project.configure(agents=AGENTS)
+
+
+def supervisors(world):
+    return [process for process in world.processes() if process.cmdline()[-1:] == ["supervise"]]
+
+
+def the_supervisor(world, other_than=None):
+    return until(lambda: len(found := supervisors(world)) == 1 and found[0] != other_than and found[0])
+
+
+def test_a_custom_agent_is_briefed_and_takes_messages(project):
+    login = project.spawn("login", "A task with {prompt} and $(id)", "--agent", "listener")
+    until(lambda: login.has("heard.txt"))
+    project.woodlot("send", "login", "one; 'two'")
+    until(lambda: login.read("heard.txt") == "one; 'two'\n", login.explain)
+    assert "A task with {prompt} and $(id)" in login.read("prompt.txt") and "woodlot ready" in login.read(
+        "prompt.txt"
+    )
+    assert (login.show()["state"], login.show()["activity"]) == ("running", "unknown")
+    assert "choose one of claude, codex, gemini, sleeper" in project.refuses(
+        "spawn", "other", "--agent", "nobody"
+    )
+
+
+def test_an_agent_that_exits_after_each_prompt_is_run_for_every_stage_and_for_feedback(project):
+    login = project.spawn("login", "A task", "--agent", "one-shot", "--mode", "phased", "--confine")
+    login.wait_for(state="paused", activity="stopped")
+    project.woodlot("advance", "login")
+    tree = login.wait_for(state="needs review", activity="stopped")["reviewTree"]
+    project.woodlot("revise", "login", "-m", "Once more")
+    until(lambda: login.show()["reviewTree"] not in (None, tree), login.explain)
+    prompts = login.read("log.txt").split("=====\n")[:-1]
+    assert [prompt.count("Stage: ") for prompt in prompts] == [1] * 6 and "Once more" in prompts[-1]
+
+
+def test_a_crash_keeps_the_exit_code_and_the_last_screen_and_another_agent_can_take_over(project, world):
+    (world.bin / "notify-send").write_text(f'#!/bin/sh\necho "$@" >> {world.root}/desktop\n')
+    (world.bin / "notify-send").chmod(0o755)
+    login = project.spawn("login", "A task", "--agent", "failing")
+    row = login.wait_for(status="crashed")
+    assert row["agent"]["exitCode"] == 7 and "out of memory" in (login.folder / "last-screen").read_text()
+    until((world.root / "desktop").exists)
+
+    project.woodlot("resume", "login", "--agent", "sleeper")
+    login.wait_for(state="running", status="active")
+    assert (world.root / "desktop").read_text().count("login: its agent crashed") == 1
+
+
+def test_someone_attached_to_tmux_is_told(project, world):
+    project.spawn("watched", "--agent", "sleeper")
+    terminal = world.terminal("woodlot attach watched", project.root)
+    until(lambda: world.tmux("list-clients"))
+    project.spawn("50%d#{pid}", "--agent", "failing")
+    terminal.shows("woodlot: 50%d#{pid}: its agent crashed")
+
+
+def test_a_killed_supervisor_comes_back_one_at_a_time_and_it_ends_when_idle(project, world):
+    login = project.spawn("login", "--agent", "sleeper")
+    login.wait_for(state="running")
+    first = the_supervisor(world)
+    first.kill()
+    rivals = [project.start("list") for _ in range(3)]
+    assert [rival.wait() for rival in rivals] == [0, 0, 0]
+    the_supervisor(world, other_than=first)
+    assert login.record["status"] == "active"
+
+    os.kill(login.record["agent"]["runner"]["pid"], signal.SIGKILL)
+    until(lambda: login.record["status"] == "crashed", login.explain)
+    until(lambda: not supervisors(world))
+
+
+def test_another_version_replaces_the_running_supervisor(project, world):
+    project.spawn("login", "--agent", "sleeper").wait_for(state="running")
+    old, lock = the_supervisor(world), world.fleet / "locks/supervisor.lock"
+    note = until(lambda: lock.read_text().strip())
+    lock.write_text(json.dumps(json.loads(note) | {"purpose": "supervising as an older woodlot"}))
+    project.woodlot("list")
+    assert the_supervisor(world, other_than=old)
+
+
+def test_a_silent_tmux_and_a_deleted_repository_mark_nothing_and_stop_nobody(project, world):
+    doomed = world.project("doomed")
+    doomed.configure(agents=AGENTS)
+    orphan, login = doomed.spawn("orphan", "--agent", "sleeper"), project.spawn("login", "--agent", "sleeper")
+    for feature in (orphan, login):
+        until(lambda feature=feature: feature.record["agent"]["process"])
+    shutil.rmtree(doomed.root)
+    [server] = [process for process in world.processes() if process.name().startswith("tmux")]
+    server.suspend()
+
+    login.write("form.py", "v1\n")
+    assert "waits for a person's review" in login.woodlot("ready", env={"WOODLOT_FEATURE": "login"}).stdout
+    project.woodlot("sync")
+
+    assert {row["name"]: (row["state"], row["status"]) for row in project.json("list")} == {
+        "orphan": ("missing", "active"),
+        "login": ("needs review", "active"),
+    }
+    server.resume()
+    project.woodlot("abandon", "orphan")
+
+
+def test_no_agent_is_started_in_place_of_a_missing_worktree(project):
+    login = project.new("login")
+    shutil.rmtree(login.root)
+    assert "is gone" in project.refuses("resume", "login", "--agent", "listener")
+    assert not project.has("prompt.txt")
+
+
+def test_events_can_be_followed(project):
+    project.new("login")
+    following = project.start("events", "--follow", "--json", "--limit", "1")
+    assert json.loads(following.stdout.readline())["phase"] == "work"
+    project.woodlot("abandon", "login")
+    assert json.loads(following.stdout.readline())["event"] == "abandoned"
+
+
+def test_finished_features_beyond_the_newest_50_are_archived(project, world):
+    project.new("login")
+    registry = world.registry()
+    record = registry["features"]["login"] | {"status": "abandoned"}
+    for number in range(50):
+        registry["features"][f"old{number}"] = record | {
+            "woodlotId": str(number),
+            "updatedAt": f"2020-01-01T00:00:{number:02}Z",
+        }
+    (world.fleet / "registry.json").write_text(json.dumps(registry))
+
+    project.woodlot("abandon", "login")
+
+    assert [record["name"] for record in world.archive()] == ["old0"] and len(
+        world.registry()["features"]
+    ) == 50

@@ -1,0 +1,64 @@
+"""The pinned agent clients, set up as if their user had logged in and trusted the project."""
+
+import json
+
+import tomli_w
+
+from support.project import Folder
+from support.world import CHECKOUT
+
+CLIENTS = CHECKOUT / ".clients" / "node_modules" / ".bin"
+_KEY = "sk-scripted-model-needs-no-real-key"
+
+
+def enable_claude(world, model, trusted):
+    world.provide("claude", CLIENTS / "claude")
+    world.env |= {
+        "ANTHROPIC_BASE_URL": model.url,
+        "ANTHROPIC_API_KEY": _KEY,
+        "DISABLE_AUTOUPDATER": "1",
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    }
+    state = {
+        "hasCompletedOnboarding": True,
+        "customApiKeyResponses": {"approved": [_KEY[-20:]]},
+        "projects": {str(folder): {"hasTrustDialogAccepted": True} for folder in trusted},
+    }
+    (world.home / ".claude.json").write_text(json.dumps(state))
+
+
+def enable_codex(world, model, trusted):
+    world.provide("codex", CLIENTS / "codex")
+    world.env["SCRIPTED_KEY"] = _KEY
+    provider = {
+        "name": "scripted",
+        "base_url": f"{model.url}/v1",
+        "wire_api": "responses",
+        "env_key": "SCRIPTED_KEY",
+    }
+    config = {
+        "model": "gpt-5.5",
+        "model_provider": "scripted",
+        "model_providers": {"scripted": provider | {"request_max_retries": 0, "stream_max_retries": 0}},
+        "check_for_update_on_startup": False,
+        "analytics": {"enabled": False},
+        "notice": {"model_migrations": {"gpt-5.5": "gpt-6-sol"}},
+        "projects": {str(folder): {"trust_level": "trusted"} for folder in trusted},
+        # The test's whole world is under /tmp, which the sandbox would otherwise let the agent write.
+        "sandbox_workspace_write": {"exclude_slash_tmp": True},
+    }
+    Folder(world, world.home).write(".codex/config.toml", tomli_w.dumps(config))
+
+
+def enable_gemini(world, model, trusted):
+    world.provide("gemini", CLIENTS / "gemini")
+    world.env |= {"GEMINI_API_KEY": _KEY, "GOOGLE_GEMINI_BASE_URL": model.url}
+    settings = {
+        "security": {"auth": {"selectedType": "gemini-api-key"}},
+        "model": {"name": "gemini-2.5-pro"},
+        "privacy": {"usageStatisticsEnabled": False},
+        "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+    }
+    home = Folder(world, world.home)
+    home.write(".gemini/settings.json", json.dumps(settings))
+    home.write(".gemini/trustedFolders.json", json.dumps({str(folder): "TRUST_FOLDER" for folder in trusted}))
