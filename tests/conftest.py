@@ -27,3 +27,13 @@ def model(world, project):
         enable_claude(world, model, trusted=[project.root])
         yield model
         model.shutdown()
+
+
+@pytest.fixture
+def github(project):
+    """The real gh, talking to this stand-in, and a bare repository as the project's origin."""
+    from support.github import StandIn
+
+    with StandIn(project) as github:
+        yield github
+        github.shutdown()

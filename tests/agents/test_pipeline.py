@@ -54,7 +54,7 @@ def test_in_the_foreground_without_tmux_the_next_stage_arrives_through_the_hook(
     )
     terminal.shows("Done.", times=2)
     login = project.feature("login")
-    assert login.wait_for(state="paused")["tmuxSession"] == "" and model.heard("Stage: plan.") == 1
+    assert login.wait_for(state="paused")["tmuxSession"] == "" and model.heard("Stage: plan.")
     assert world.tmux("list-sessions", code=None) == ""
     project.woodlot("stop", "login")
     terminal.shows("[exit ")

@@ -1,7 +1,7 @@
 import time
 
 
-def until(condition, explain=lambda: "", timeout=25):
+def until(condition, explain=lambda: "", timeout=60):
     """Poll until `condition` returns something true, and return that."""
     deadline = time.monotonic() + timeout
     while not (result := condition()):

@@ -18,6 +18,7 @@ from woodlot.operations.gc import sweep
 from woodlot.operations.notify import notify
 from woodlot.operations.run_agent import run_agent
 from woodlot.operations.supervise import supervise
+from woodlot.operations.track import poll
 from woodlot.store.home import Home
 from woodlot.system import clock, locks, signals
 
@@ -60,6 +61,10 @@ def main(home: str, task: str, feature_id: str = "", *args: str) -> None:
     _take_on_environment(fleet.files(feature).environment())
     if task == "pane":
         run_agent(fleet, feature)
+        return
+    if task == Action.POLL:  # `sync` waits its turn, so that what it reports is fresh
+        with locks.lock(fleet.home.repository(Path(feature.git_dir)) / "polling.lock", task):
+            poll(fleet, feature)
         return
     with locks.try_lock(fleet.home.job_lock(task, feature.id), task) as held:
         if held is None:

@@ -1,4 +1,4 @@
-"""merge, update and conflicts."""
+"""merge, pr, update and conflicts."""
 
 import click
 
@@ -7,9 +7,12 @@ from woodlot.cli.context import conclude, for_each, open_fleet
 from woodlot.cli.options import command, json_flag, optional_name
 from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
+from woodlot.model.pull_requests import pr_of
 from woodlot.model.text import listed
 from woodlot.operations.conflicts import forecast, landing_order
+from woodlot.operations.fleet import Fleet
 from woodlot.operations.merge import merge as merge_feature
+from woodlot.operations.pull_request import open_pull_request
 from woodlot.operations.remove import clean
 from woodlot.operations.update import update as update_feature
 
@@ -73,3 +76,18 @@ def conflicts(as_json: bool) -> None:
     terminal.say(
         f"Suggested order: {', '.join(entry.name for entry in found)}" if found else "No open features."
     )
+
+
+@command()
+@optional_name
+@click.option("--draft", is_flag=True, help="Open it as a draft.")
+@json_flag
+def pr(name: str | None, draft: bool, as_json: bool) -> None:
+    """Push the approved commit, and open or update its pull request. woodlot then follows its checks."""
+    fleet = open_fleet()
+    send_for_pull_request(fleet, fleet.find(name), as_json, draft=draft)
+
+
+def send_for_pull_request(fleet: Fleet, feature: Feature, as_json: bool, *, draft: bool = False) -> None:
+    feature = open_pull_request(fleet, feature, draft=draft)
+    conclude(fleet, feature, pr_of(feature).url, as_json)

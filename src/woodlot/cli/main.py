@@ -14,6 +14,7 @@ _SECTIONS = {
         "attach": ("talk", "Open an agent's terminal"),
         "review": ("review", "Approve a finished feature, or send it back"),
         "merge": ("land", "Land approved features"),
+        "pr": ("land", "Open a pull request for an approved feature"),
         "clean": ("remove", "Remove the worktrees of merged features"),
     },
     "Looking": {

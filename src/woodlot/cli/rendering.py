@@ -80,6 +80,7 @@ def print_feature(row: Row) -> None:
         **{str(stage): path for stage, path in dict(row.get("artifacts") or {}).items()},
         "baseline": row.get("validationSummary"),
         "checks": review.get("summary"),
+        "pull request": (pr := row.get("pr")) and _joined(pr.get("url"), f"CI {pr.get('ciStatus')}"),
         "review tree": row["reviewTree"],
         "ports": _joined(*(f"{name} {port}" for name, port in row.get("ports", {}).items())),
         "merged": row.get("mergedAt"),
@@ -90,7 +91,7 @@ def print_feature(row: Row) -> None:
     click.echo(styled(row["name"], bold=True))
     for label, value in fields.items():
         if value:
-            click.echo(f"  {styled(label.ljust(12), dim=True)}{printable(str(value))}")
+            click.echo(f"  {styled(label.ljust(14), dim=True)}{printable(str(value))}")
 
 
 def _joined(*parts: object) -> str:

@@ -34,6 +34,10 @@ def print_request(request: ReviewRequest) -> None:
 
 def print_actions(request: ReviewRequest) -> None:
     say(f"approve:    {command('approve', request.name, f'--tree {request.tree}')}")
+    if request.land == "pr":
+        say(
+            f"approve and open a pull request:  {command('approve', request.name, f'--tree {request.tree} --pr')}"
+        )
     say(f"show diff:  {command('diff', request.name)}")
     say(f"modify:     {command('revise', request.name, '-m FEEDBACK')}")
 

@@ -7,16 +7,19 @@ import click
 
 from woodlot.cli import rendering, terminal
 from woodlot.cli.context import conclude, open_fleet
+from woodlot.cli.land import send_for_pull_request
 from woodlot.cli.options import command, json_flag, optional_name
 from woodlot.cli.request_view import print_actions, print_request
-from woodlot.model import names
+from woodlot.model import names, prompts
 from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
+from woodlot.model.standing import landing_verb
 from woodlot.operations import look
 from woodlot.operations.approve import approve as approve_tree
 from woodlot.operations.fleet import Fleet
 from woodlot.operations.ready import ready as submit
 from woodlot.operations.review import ReviewRequest, open_review, review_of
+from woodlot.operations.revise import pull_request_comments
 from woodlot.operations.revise import revise as send_back
 
 
@@ -63,9 +66,12 @@ def _take_answers(fleet: Fleet, feature: Feature, request: ReviewRequest) -> Non
     diffs = {"show diff": request.base_commit}
     if request.last_reviewed_tree:
         diffs["changes since your last review"] = request.last_reviewed_tree
-    while (answer := terminal.choose("Your answer?", ["approve", *diffs, "modify", "quit"])) != "quit":
-        if answer == "approve":
-            return _approve(fleet, feature, request.tree, as_json=False)
+    by_pull_request = ["pr (approve and open a pull request)"] * (landing_verb(feature) == "pr")
+    while (
+        answer := terminal.choose("Your answer?", ["approve", *by_pull_request, *diffs, "modify", "quit"])
+    ) != "quit":
+        if answer in ("approve", *by_pull_request):
+            return _approve(fleet, feature, request.tree, as_json=False, then_pr=answer != "approve")
         if answer in diffs:
             rendering.print_patch(look.patch(feature, diffs[answer], request.tree))
         elif feedback := _ask_feedback():
@@ -84,8 +90,9 @@ def _ask_feedback() -> str:
 @command()
 @optional_name
 @click.option("--tree", metavar="TREE", help="The id of the tree that you reviewed. Asks nothing.")
+@click.option("--pr", "then_pr", is_flag=True, help="Then push it, and open or update its pull request.")
 @json_flag
-def approve(name: str | None, tree: str | None, as_json: bool) -> None:
+def approve(name: str | None, tree: str | None, then_pr: bool, as_json: bool) -> None:
     """Approve the reviewed tree, and commit exactly that tree on the feature's branch."""
     fleet = open_fleet()
     feature = fleet.find(name)
@@ -103,24 +110,42 @@ def approve(name: str | None, tree: str | None, as_json: bool) -> None:
                 f"{feature.name} was not approved", hint=names.command("revise", feature.name, "-m FEEDBACK")
             )
         tree = request.tree
-    _approve(fleet, feature, tree, as_json)
+    _approve(fleet, feature, tree, as_json, then_pr)
 
 
-def _approve(fleet: Fleet, feature: Feature, tree: str, as_json: bool) -> None:
+def _approve(fleet: Fleet, feature: Feature, tree: str, as_json: bool, then_pr: bool) -> None:
     approval = approve_tree(fleet, feature, tree).approval
     assert approval is not None
     text = f"Approved {feature.name}: commit {approval.commit[:10]} on {feature.branch}"
-    conclude(fleet, feature, text, as_json, then=names.command("merge", feature.name, "--clean"))
+    if then_pr:
+        fleet.report.step(text)
+        send_for_pull_request(fleet, feature, as_json)
+        return
+    verb = landing_verb(feature)
+    conclude(
+        fleet,
+        feature,
+        text,
+        as_json,
+        then=names.command(verb, feature.name, "--clean" if verb == "merge" else ""),
+    )
 
 
 @command()
 @optional_name
 @click.option("-m", "--message", "feedback", default="", help="What should change. The agent receives it.")
+@click.option("--from-pr", is_flag=True, help="Pass on the pull request's unresolved review comments.")
 @json_flag
-def revise(name: str | None, feedback: str, as_json: bool) -> None:
+def revise(name: str | None, feedback: str, from_pr: bool, as_json: bool) -> None:
     """Take a feature out of review, so that it can be edited again. Any approval is void."""
     fleet = open_fleet()
-    _revise(fleet, fleet.find(name), feedback, as_json)
+    feature = fleet.find(name)
+    if from_pr:
+        click.echo(f"{(comments := pull_request_comments(fleet, feature))}\n", err=as_json)
+        if terminal.interactive() and not terminal.confirm("Give these to the agent?"):
+            raise Problem("nothing was sent", hint=names.command("revise", feature.name, "-m FEEDBACK"))
+        feedback = f"{feedback}\n\n{prompts.review_comments(comments)}".strip()
+    _revise(fleet, feature, feedback, as_json)
 
 
 def _revise(fleet: Fleet, feature: Feature, feedback: str, as_json: bool) -> None:

@@ -18,7 +18,7 @@ PERSON_ONLY = frozenset(
     {"review", "approve", "merge", "pr", "advance", "attach", "clean", "abandon", "restore", "gc"}
     | {"init", "trust", "uninstall"}
 )
-PERSON_ONLY_FLAGS = frozenset({"--yes", "--anyway", "--unattended"})
+PERSON_ONLY_FLAGS = frozenset({"--yes", "--anyway", "--unattended", "--from-pr"})
 
 
 def refusal(action: str, held: str | None, feature: str | None) -> tuple[str, str] | None:

@@ -41,6 +41,7 @@ class Config(Struct, frozen=True):
     base_branch: str = ""
     ports: tuple[str, ...] = ()
     commits: Literal["review", "free"] = "review"
+    land: Literal["merge", "pr"] = "merge"
     merge_strategy: Literal["merge", "squash", "rebase"] = "merge"
     notify_command: str = ""
     agents: dict[str, AgentConfig] = field(default_factory=dict)

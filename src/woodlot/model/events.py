@@ -5,7 +5,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from woodlot.model.feature import Feature, Status
+from woodlot.model.ci import CiStatus
+from woodlot.model.feature import Feature, PullRequest, Status
 from woodlot.model.lifecycle import PREPARING
 from woodlot.model.pipeline import Stage
 from woodlot.model.text import first_line, shortened
@@ -36,6 +37,8 @@ def _changes(before: Feature | None, after: Feature) -> Iterator[tuple[str, dict
         yield "spawned", {"detail": shortened(first_line(after.description), 200)}
     for stage in after.finished_stages[len(before.finished_stages) :] if before else ():
         yield "phase_complete", {"phase": stage}
+    if before is not None and after.pr:
+        yield from _pull_request_change(before.pr, after.pr)
     if before is None or before.phase != after.phase:
         if before is not None:
             yield "phase_complete", {"lifecycle": str(before.phase)}
@@ -46,6 +49,19 @@ def _changes(before: Feature | None, after: Feature) -> Iterator[tuple[str, dict
         yield "needs_input", {"phase": after.stage, "detail": after.block.reason}
     if before is not None and before.status != after.status:
         yield from _status_change(after)
+
+
+def _pull_request_change(
+    before: PullRequest | None, after: PullRequest
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    if before is None or before.number != after.number:
+        yield "pr_created", {"pr": after.number, "detail": after.url}
+    elif before.verdict != after.verdict:
+        status, commit = after.verdict.split()
+        yield (
+            "ci_passed" if status == CiStatus.PASSING else "ci_failed",
+            {"pr": after.number, "detail": commit},
+        )
 
 
 def _running_stage(feature: Feature | None) -> Stage | None:
@@ -62,4 +78,4 @@ def _status_change(feature: Feature) -> Iterator[tuple[str, dict[str, Any]]]:
     elif feature.status is Status.ABANDONED:
         yield "abandoned", {"phase": feature.stage}
     elif feature.status is Status.DONE:
-        yield "done", {"detail": f"merged into {feature.target}"}
+        yield "done", {"detail": "; ".join([f"merged into {feature.target}", *feature.flags])}

@@ -31,6 +31,17 @@ class PullRequest(Record, frozen=True):
     url: str
     ci_status: str = "unknown"
     last_checked: str = ""
+    # woodlot's own.
+    repository: str = ""  # HOST/OWNER/NAME; empty for one that another tool opened, which is not tracked
+    pushed: str = ""  # the approved commit that it was last given
+    pushed_tree: str = ""
+    pushed_at: float = 0
+    earlier: tuple[str, ...] = ()  # those that it was given before
+    closed: bool = False
+    verdict: str = ""  # the last "passing" or "failing", with its commit, so that each is logged once
+    reported: tuple[str, ...] = ()  # each commit and check that the agent has been told of
+    rounds: tuple[str, ...] = ()  # the commits that went back to the agent
+    problem: str = ""  # why the last look failed
 
 
 class Need(StrEnum):
@@ -41,6 +52,7 @@ class Need(StrEnum):
     AGENT = "agent"  # the agent exited before it finished
     INPUT = "input"  # the agent is waiting at a dialog or with a question; this clears by itself
     PAUSE = "pause"  # the pipeline waits for a person between two stages
+    PR = "pr"  # its pull request was closed, or CI is beyond the agent
 
 
 class Block(Record, frozen=True):
@@ -113,6 +125,7 @@ class Update(Record, frozen=True):
     merging: bool  # the branch's own commits conflict, so the merge is left open for the approval to finish
     unmerged: tuple[str, ...]  # index entries, as `git ls-files --stage` lists them
     approved: bool
+    theirs: bool = False  # `base` is what someone else pushed to the feature's own branch
 
 
 class Answer(Record, frozen=True):
@@ -180,6 +193,10 @@ class Feature(Record, frozen=True, kw_only=True):
     seen_tree: str = ""  # the last tree that a person reviewed
     approval: Approval | None = None
     landing: Landing | None = None
+    land: str = "merge"
+    remote: str = ""  # where its branch is pushed
+    pushed: tuple[str, ...] = ()  # every commit that woodlot has pushed there
+    flags: tuple[str, ...] = ()  # what was irregular about a merge on GitHub
     landed_tree: str = ""  # what the worktree held when it landed
     updating: Update | None = None
     conflicts: tuple[str, ...] = ()  # the files that the last update left to resolve

@@ -6,6 +6,7 @@ from woodlot.model.activity import Activity
 from woodlot.model.feature import Feature, Need, Status
 from woodlot.model.lifecycle import PREPARING, Phase
 from woodlot.model.names import command
+from woodlot.model.pull_requests import is_pushed, is_tracked
 
 
 class Standing(Struct, frozen=True):
@@ -50,7 +51,9 @@ def standing(
     if feature.phase is None:
         return waiting("half created", "spawn" if feature.agent else "new")
     if feature.phase is Phase.MERGED:
-        return Standing("merged", command("clean", feature.name))
+        return Standing(
+            "merged", command("clean", feature.name), bool(feature.flags), "; ".join(feature.flags)
+        )
     if missing:
         return waiting("missing", "restore", "its worktree's folder is gone")
     if feature.updating:
@@ -59,8 +62,18 @@ def standing(
         return waiting("half merged", "merge")
     if feature.phase is Phase.REVIEW and drifted:
         return waiting("needs review", "review", "it changed after you approved it")
+    if feature.pr and feature.block and feature.blocked_by(Need.PR):
+        return waiting(
+            *(("PR closed", "abandon") if feature.pr.closed else ("CI failing", "show")), feature.block.reason
+        )
+    if feature.pr and is_pushed(feature):
+        return Standing(f"PR #{feature.pr.number}: CI {feature.pr.ci_status}", reason=feature.pr.problem)
     if feature.phase is Phase.REVIEW:
-        return waiting("approved", "merge") if feature.approval else waiting("needs review", "review")
+        return (
+            waiting("approved", landing_verb(feature))
+            if feature.approval
+            else waiting("needs review", "review")
+        )
     died = (
         feature.agent is not None and feature.agent.runner is not None and not feature.agent.stopping and gone
     )
@@ -85,3 +98,7 @@ def standing(
     if feature.agent:
         return Standing("stopped", command("resume", feature.name))
     return Standing("in progress", command("ready", feature.name))
+
+
+def landing_verb(feature: Feature) -> str:
+    return "pr" if feature.land == "pr" or is_tracked(feature) else "merge"

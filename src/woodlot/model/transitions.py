@@ -63,7 +63,8 @@ def submit(feature: Feature, review: Review, now: str) -> Feature:
         raise Problem(f"{feature.name} has stages left after {feature.stage}")
     if feature.phase is not Phase.REVIEW:
         feature = replace(_step(feature, Phase.REVIEW, now), waiting_since=now)
-    return replace(_finish_stage(feature), review=review, approval=None, failed_checks=0, conflicts=())
+    feature = feature if feature.stage is Stage.PR_MONITORING else _finish_stage(feature)
+    return replace(feature, review=review, approval=None, failed_checks=0, conflicts=())
 
 
 def _finish_stage(feature: Feature) -> Feature:
@@ -150,22 +151,26 @@ def carry_approval(feature: Feature, approval: Approval, base: str, parents: tup
 
 def reborn(old: Feature, now: str) -> Feature:
     """A new record for the worktree that `old` had. Its agent can be resumed."""
-    stage = (
-        old.finished_stages[-1]
-        if old.stage in (Stage.DONE, Stage.PR_MONITORING) and old.finished_stages
-        else old.stage
+    stage = next(
+        (
+            stage
+            for stage in reversed((*old.finished_stages, old.stage))
+            if stage not in (Stage.DONE, Stage.PR_MONITORING)
+        ),
+        Stage.WORK,
     )
     fresh = replace(
         _let_go(old),
         phase=None,
         status=Status.ACTIVE,
-        stage=Stage.WORK if stage is Stage.DONE else stage,
+        stage=stage,
         agent=old.agent and replace(old.agent, runner=None, process=None, stopping=False),
         started_at=now,
         merged_at="",
         cleaned_at="",
         landed_tree="",
         pr=None,
+        flags=(),
         approval=None,
         landing=None,
         answer=None,

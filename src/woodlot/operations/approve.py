@@ -27,12 +27,26 @@ def approve(fleet: Fleet, feature: Feature, tree: str) -> Feature:
         if feature.approval is None:
             approval = Approval(review.tree, _commit(space, review), clock.now())
             space.update(lambda feature: transitions.approve(feature, approval))
-        if drift := changed_since_approval(space):
+        if drift := _changed_since_approval(space):
             fleet.report.warn(f"{listed(drift)} changed meanwhile, so nothing lands until you run `{again}`")
         return space.feature
 
 
-def changed_since_approval(space: Workspace) -> list[str]:
+def approved_commit(space: Workspace) -> str:
+    feature, git = space.feature, space.repository.git
+    review_of(feature)
+    again = command("review", feature.name)
+    if feature.approval is None:
+        raise Problem(f"{feature.name} is not approved", hint=again)
+    space.require_own_branch()
+    if drift := _changed_since_approval(space):
+        raise Problem(f"{feature.name} changed after you approved it: {listed(drift)}", hint=again)
+    # A reworded commit lands as reworded. Any other new history was never shown, so it stays behind.
+    tip = space.git.head()
+    return tip if git.parents(tip) == git.parents(feature.approval.commit) else feature.approval.commit
+
+
+def _changed_since_approval(space: Workspace) -> list[str]:
     """The paths where the worktree or the branch no longer has the approved tree."""
     assert space.feature.approval is not None
     approved, git = space.feature.approval.tree, space.git

@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 from woodlot.model.config import Config
 from woodlot.model.problem import Problem
+from woodlot.operations.fleet import Fleet
+from woodlot.operations.upstream import fetched
+from woodlot.system import remotes
 from woodlot.system.git import Git
 from woodlot.system.repository import Repository
 
@@ -30,6 +33,19 @@ def resolve_base(repository: Repository, wanted: str, config: Config) -> Base:
     if ref.startswith("refs/remotes/"):
         return Base(name, commit, ref.split("/", 3)[-1])
     return Base(name, commit, config.base_branch or _default_branch(git))
+
+
+def remote_base(fleet: Fleet, repository: Repository, config: Config) -> str:
+    """With `land = "pr"`, work starts from what the remote has now."""
+    git = repository.git
+    remote = remotes.base_remote(git)
+    usual = git.run(
+        "symbolic-ref", "--quiet", "--short", f"refs/remotes/{remote}/HEAD", accept=(0, 1)
+    ).out.strip()
+    branch = (config.base_branch or usual).removeprefix(f"{remote}/") or _default_branch(git)
+    if fetched(fleet, repository, remote, branch) is None:
+        raise Problem(f"{remote} has no branch {branch}", hint="set base_branch, or name one with --base")
+    return f"{remote}/{branch}"
 
 
 def _default_branch(git: Git) -> str:

@@ -31,8 +31,16 @@ def combine(space: Workspace, approved: str, target: str, tip: str) -> str:
 def _with_upstream(space: Workspace, fork: str, target: str, tip: str) -> str:
     """A feature made from origin/main needs the commits that a local main is behind by, as themselves."""
     git, base = space.repository.git, space.feature.base_branch
-    remote = git.resolve(f"refs/remotes/{base}") if base.partition("/")[2] == target else None
-    if remote and not git.is_ancestor(fork, tip) and git.is_ancestor(fork, remote):
+    # Otherwise the remote counts only if the feature has taken it in since, as with `git pull`.
+    took_it_in = base == target == space.feature.target and fork != space.feature.base_commit
+    pattern = (
+        f"refs/remotes/{base}"
+        if base.partition("/")[2] == target
+        else f"refs/remotes/*/{target}"
+        if took_it_in
+        else ""
+    )
+    if pattern and not git.is_ancestor(fork, tip) and git.text("for-each-ref", f"--contains={fork}", pattern):
         return _merge(git, tip, fork, base, target)
     return tip
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from woodlot.model.feature import Feature, Record
 from woodlot.model.merge_order import merge_order
 from woodlot.model.problem import Problem
+from woodlot.model.standing import landing_verb
 from woodlot.operations.fleet import Fleet, repository_of
 from woodlot.operations.workspace import Workspace
 
@@ -49,7 +50,7 @@ def forecast(fleet: Fleet, features: list[Feature]) -> list[Forecast]:
 def landing_order(fleet: Fleet) -> list[str]:
     """The approved features. One that cannot be forecast goes last, where its merge says what is wrong."""
     features = [feature for feature in fleet.registry.read().unfinished() if feature.open]
-    approved = [feature.name for feature in features if feature.approval]
+    approved = [feature.name for feature in features if feature.approval and landing_verb(feature) == "merge"]
     ordered = [entry.name for entry in forecast(fleet, features)] if len(approved) > 1 else []
     return [name for name in dict.fromkeys(ordered + approved) if name in approved]
 

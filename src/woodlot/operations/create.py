@@ -16,7 +16,7 @@ from woodlot.model.pipeline import STAGES, Mode, Stage
 from woodlot.model.problem import Problem
 from woodlot.model.text import shortened
 from woodlot.operations import run_scripts
-from woodlot.operations.base import Base, resolve_base
+from woodlot.operations.base import Base, remote_base, resolve_base
 from woodlot.operations.caller import agent_running
 from woodlot.operations.fleet import Fleet, repository_of
 from woodlot.operations.install import install
@@ -49,9 +49,10 @@ def create(fleet: Fleet, repository: Repository, order: Order) -> Feature:
     earlier = _unfinished_attempt(fleet, fleet.registry.read(), repository, order, locked=False)
     if earlier and earlier.phase is Phase.IMPLEMENTING:
         return earlier
-    draft = draft_feature(
-        repository, order, settings.config, resolve_base(repository, order.base, settings.config)
+    base = order.base or (
+        remote_base(fleet, repository, settings.config) if settings.config.land == "pr" else ""
     )
+    draft = draft_feature(repository, order, settings.config, resolve_base(repository, base, settings.config))
     require_trust(fleet, repository, settings)
     if install(fleet, repository, settings.config):
         fleet.report.step("Added woodlot's hooks to .claude/settings.local.json")
@@ -106,6 +107,7 @@ def draft_feature(repository: Repository, order: Order, config: Config, base: Ba
         agent=order.agent,
         status_file=str(Path(config.status_file_path)),
         commits=config.commits,
+        land=config.land,
         started_at=now,
         updated_at=now,
     )

@@ -7,9 +7,8 @@ from woodlot.model.feature import Feature, Landing
 from woodlot.model.lifecycle import Phase
 from woodlot.model.names import command
 from woodlot.model.problem import Problem
-from woodlot.model.text import listed
 from woodlot.operations import run_scripts
-from woodlot.operations.approve import changed_since_approval
+from woodlot.operations.approve import approved_commit
 from woodlot.operations.combine import combine
 from woodlot.operations.fleet import Fleet
 from woodlot.operations.publish import TargetMoved, finish_interrupted, publish
@@ -41,14 +40,14 @@ def merge(fleet: Fleet, feature: Feature, into: str = "", *, anyway: bool = Fals
 
 
 def _land(space: Workspace, target: str, anyway: bool) -> None:
-    _approved_commit(space)
+    approved_commit(space)
     _target_tip(space, target)
     run_scripts.before(space, Phase.MERGED, MERGE_TARGET=target)
     share_submodule_commits(space)
     for _ in range(_ATTEMPTS):
         tip = _target_tip(space, target)
-        result = _checked_result(space, _approved_commit(space), target, tip, anyway)
-        _approved_commit(space)  # validation takes time, and the worktree may have changed during it
+        result = _checked_result(space, approved_commit(space), target, tip, anyway)
+        approved_commit(space)  # validation takes time, and the worktree may have changed during it
         with suppress(TargetMoved):
             return publish(space, Landing(target, tip, result))
     raise Problem(f"{target} keeps moving", hint=command("merge", space.feature.name))
@@ -97,17 +96,3 @@ def _target_tip(space: Workspace, target: str) -> str:
     if tip := space.repository.git.tip(target):
         return tip
     raise Problem(f"the target branch {target} does not exist", hint=elsewhere)
-
-
-def _approved_commit(space: Workspace) -> str:
-    feature, git = space.feature, space.repository.git
-    review_of(feature)
-    again = command("review", feature.name)
-    if feature.approval is None:
-        raise Problem(f"{feature.name} is not approved", hint=again)
-    space.require_own_branch()
-    if drift := changed_since_approval(space):
-        raise Problem(f"{feature.name} changed after you approved it: {listed(drift)}", hint=again)
-    # A reworded commit lands as reworded. Any other new history was never shown, so it stays behind.
-    tip = space.git.head()
-    return tip if git.parents(tip) == git.parents(feature.approval.commit) else feature.approval.commit

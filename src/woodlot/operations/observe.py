@@ -2,12 +2,14 @@
 
 import os
 import time
+from pathlib import Path
 
 from woodlot.model.activity import Pulse
 from woodlot.model.feature import Feature
 from woodlot.model.supervision import Observation
 from woodlot.operations.caller import agent_running, live_holder
 from woodlot.operations.fleet import Fleet
+from woodlot.store.polling import Schedule
 from woodlot.store.requests import RequestFile
 from woodlot.system import files
 
@@ -17,6 +19,7 @@ class Observer:
         self.feature = feature
         self._files = fleet.files(feature)
         self._request = RequestFile(feature.worktree_path)
+        self._schedule = Schedule(fleet.home, Path(feature.git_dir))
         self._pulse, self._log_size = Pulse(), 0
 
     def observe(self) -> Observation:
@@ -35,4 +38,5 @@ class Observer:
             request=request.id if request else "",
             request_silence=self._request.silence() if request else 0,
             checkpointed_at=files.modified_at(self._files.checkpointed) if feature.holder else 0,
+            poll_due=feature.pr is not None and self._schedule.due(),
         )

@@ -112,7 +112,16 @@ def record_merged(fleet: Fleet, feature: Feature, change: Callable[[Feature], Fe
         merged = registry.put(change(registry.current(feature)))
         for other in map(registry.current, built_on_it):
             fork = forks.get(other.name, other.base_commit)
-            registry.put(replace(other, target=merged.target, base_branch=merged.target, base_commit=fork))
+            registry.put(
+                replace(
+                    other,
+                    target=merged.target,
+                    base_branch=merged.base_branch
+                    if merged.base_branch.endswith(f"/{merged.target}")
+                    else merged.target,
+                    base_commit=fork,
+                )
+            )
     return merged
 
 

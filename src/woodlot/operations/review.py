@@ -6,6 +6,7 @@ from woodlot.model.feature import Feature, Record, Review
 from woodlot.model.lifecycle import Phase
 from woodlot.model.names import command
 from woodlot.model.problem import Problem
+from woodlot.model.standing import landing_verb
 from woodlot.operations.fleet import Fleet, repository_of
 from woodlot.operations.ready import submit
 from woodlot.operations.run_scripts import CheckFailed
@@ -30,6 +31,7 @@ class ReviewRequest(Record, frozen=True):
     last_reviewed_tree: str | None
     since_last_review: list[FileChange]
     approved: bool
+    land: str  # "merge" or "pr"
 
 
 def open_review(fleet: Fleet, feature: Feature) -> ReviewRequest:
@@ -104,4 +106,5 @@ def current_request(feature: Feature) -> ReviewRequest:
         last_reviewed_tree=review.since or None,
         since_last_review=diffs.file_changes(git, review.since, review.tree) if review.since else [],
         approved=feature.approval is not None,
+        land=landing_verb(feature),
     )

@@ -1,5 +1,7 @@
 """Sending a feature back from review, with the reason for its agent."""
 
+from collections.abc import Callable
+
 from msgspec.structs import replace
 
 from woodlot.model import prompts, transitions
@@ -7,12 +9,16 @@ from woodlot.model.feature import Feature, Need
 from woodlot.model.lifecycle import Phase
 from woodlot.model.names import command
 from woodlot.model.problem import Problem
+from woodlot.model.pull_requests import is_tracked
+from woodlot.model.text import printable
 from woodlot.operations import run_scripts
 from woodlot.operations.fleet import Fleet
 from woodlot.operations.requests import ask_supervisor
 from woodlot.operations.send import queue_message, rouse
 from woodlot.operations.workspace import Workspace
 from woodlot.store.requests import RequestFile
+from woodlot.system.github import GitHub
+from woodlot.system.remotes import Hosted
 
 
 def revise(fleet: Fleet, feature: Feature, feedback: str = "") -> Feature:
@@ -36,6 +42,25 @@ def revise(fleet: Fleet, feature: Feature, feedback: str = "") -> Feature:
         return space.feature
 
 
+def pull_request_comments(fleet: Fleet, feature: Feature) -> str:
+    """The unresolved ones, as text for a person to read and then pass on."""
+    fleet.caller.permit("--from-pr")
+    if feature.pr is None or not is_tracked(feature):
+        raise Problem(f"{feature.name} has no open pull request", hint=command("pr", feature.name))
+    comments = GitHub(Hosted.parse(feature.pr.repository)).unresolved_comments(feature.pr.number)
+    if not comments:
+        raise Problem(
+            f"pull request #{feature.pr.number} has no unresolved comments",
+            hint=command("revise", feature.name, "-m FEEDBACK"),
+        )
+    places = (f"{comment.path}:{comment.line}" if comment.line else comment.path for comment in comments)
+    said = (
+        f"{place} ({comment.author})\n{comment.body.strip()}"
+        for place, comment in zip(places, comments, strict=True)
+    )
+    return printable("\n\n".join(said).replace("\r\n", "\n"))
+
+
 def _try_again(space: Workspace, feedback: str) -> None:
     """Out of a pause, or out of checks that kept failing: the agent does the same stage again."""
     if not feedback.strip():
@@ -56,20 +81,27 @@ def _try_again(space: Workspace, feedback: str) -> None:
 
 def reopen(space: Workspace, message: str) -> None:
     feature = space.feature
+    if feature.phase is Phase.IMPLEMENTING and message and is_tracked(feature):
+        return send_back(space, message)
     if feature.phase is not Phase.REVIEW or not feature.open:
         hint = command("send", feature.name, "TEXT") if feature.open else "woodlot list"
         raise Problem(f"{feature.name} is not in review", hint=hint)
     run_scripts.before(space, Phase.IMPLEMENTING)
-    send_back(space, message)
+    return send_back(space, message)
 
 
-def send_back(space: Workspace, message: str) -> None:
+def send_back(
+    space: Workspace, message: str, along_with: Callable[[Feature], Feature] = lambda same: same
+) -> None:
     """Needs the feature's lock."""
     file = RequestFile(space.feature.worktree_path)
-    if (request := file.read()) and request.verb == "ready":
+    if space.feature.review and (request := file.read()) and request.verb == "ready":
         file.remove()  # a late "passed" would only confuse the agent now
     enqueue = queue_message(space.files, message)
-    space.update(lambda feature: enqueue(transitions.reopen(feature)))
-    run_scripts.after(space, Phase.IMPLEMENTING)
+    if space.feature.phase is Phase.REVIEW:
+        space.update(lambda feature: along_with(enqueue(transitions.reopen(feature))))
+        run_scripts.after(space, Phase.IMPLEMENTING)
+    else:  # it is being fixed already, and this is more news
+        space.update(lambda feature: along_with(enqueue(feature)))
     if message:
         rouse(space)

@@ -46,7 +46,7 @@ def sync(fleet: Fleet) -> list[tuple[str, Action]]:
     if fleet.caller.sandboxed:
         raise Problem("sync cannot see other processes from a sandbox", hint="run it outside the sandbox")
     supervisor = Supervisor(fleet)
-    if supervisor.make_pass():
+    if supervisor.make_pass(poll_now=True):
         wake_supervisor(fleet.home)
     for (_, action), (job, _) in supervisor.jobs.items():
         if action is not Action.DELIVER:  # that one may wait for a person
@@ -62,15 +62,15 @@ class Supervisor:
         self._observers: dict[str, Observer] = {}
         self._stamp: object = None
 
-    def make_pass(self) -> bool:
+    def make_pass(self, *, poll_now: bool = False) -> bool:
         """Returns whether anything still needs watching."""
         self.jobs = {key: job for key, job in self.jobs.items() if _holds_its_place(*job)}
         self.done, watching = [], False
         for observer in self._current_observers():
             feature = observer.feature
             try:
-                seen = observer.observe()
-                watching |= needs_watching(seen)
+                seen = replace(observer.observe(), poll_due=True) if poll_now else observer.observe()
+                watching |= needs_watching(feature, seen)
                 for action in next_actions(feature, seen):
                     self._act(action, feature, seen)
                     self.done.append((feature.name, action))
@@ -110,7 +110,7 @@ class Supervisor:
             )
         elif action is Action.FORWARD_ANSWER:
             self._forward_answer(feature)
-        elif (feature.id, action) not in self.jobs:
+        elif _job_key(feature, action) not in self.jobs:
             self._start_job(feature, action)
 
     def _update(self, seen_as: Feature, changed: Feature) -> None:
@@ -138,7 +138,7 @@ class Supervisor:
                 stderr=log,
                 start_new_session=True,
             )
-        self.jobs[feature.id, action] = job, time.monotonic()
+        self.jobs[_job_key(feature, action)] = job, time.monotonic()
 
     def _forward_answer(self, feature: Feature) -> None:
         assert feature.answer is not None
@@ -147,6 +147,11 @@ class Supervisor:
         else:
             post = queue_message(self.fleet.files(feature), prompts.late_answer(feature.answer.text))
             self._update(feature, replace(post(feature), answer=replace(feature.answer, forwarded=True)))
+
+
+def _job_key(feature: Feature, action: Action) -> tuple[str, Action]:
+    """One poll serves a whole repository."""
+    return feature.git_dir if action is Action.POLL else feature.id, action
 
 
 def _holds_its_place(job: subprocess.Popen[bytes], started: float) -> bool:

@@ -7,14 +7,16 @@ from woodlot.model.feature import Approval, Feature, Update
 from woodlot.model.lifecycle import Phase
 from woodlot.model.names import command
 from woodlot.model.problem import Problem
+from woodlot.model.pull_requests import is_tracked
 from woodlot.model.text import listed, printable
 from woodlot.operations.checkpoints import save_checkpoint
 from woodlot.operations.fleet import Fleet
 from woodlot.operations.requests import ask_supervisor
 from woodlot.operations.send import queue_message, rouse
 from woodlot.operations.submodules import follow_pointers
+from woodlot.operations.upstream import fetched
 from woodlot.operations.workspace import Workspace
-from woodlot.system import files
+from woodlot.system import files, remotes
 from woodlot.system.checkout import Checkout
 from woodlot.system.git import null_terminated, unmerged_paths
 from woodlot.system.snapshot import stage
@@ -41,18 +43,19 @@ def bring_base_in(space: Workspace, *, tell_agent: bool) -> str:
         return f"{feature.name} has everything that {feature.base_branch} has."
     space.update(lambda feature: replace(feature, updating=plan))
     _carry_out(space, plan)
+    source = f"{feature.remote}/{feature.branch}" if plan.theirs else feature.base_branch
     conflicts = tuple(map(printable, unmerged_paths(plan.unmerged)))
-    told = prompts.conflicts(feature.base_branch, conflicts) if conflicts else ""
+    told = prompts.conflicts(source, conflicts) if conflicts else ""
     post = queue_message(space.files, told if tell_agent and feature.holder else "")
     space.update(lambda feature: post(_finished(feature, plan, conflicts)))
     if not conflicts:
         kept = " The approval carries over." if space.feature.approval else ""
-        return f"Brought {feature.base_branch} into {feature.name}.{kept}"
+        return f"Brought {source} into {feature.name}.{kept}"
     if not tell_agent:
         raise Problem(told)
     rouse(space)
     raise Problem(
-        f"{feature.name} now has {feature.base_branch}, with conflicts to resolve in {listed(conflicts)}",
+        f"{feature.name} now has {source}, with conflicts to resolve in {listed(conflicts)}",
         hint="its agent has been told"
         if feature.holder
         else f"resolve them, then `{command('ready', feature.name)}`",
@@ -68,14 +71,15 @@ def _plan(space: Workspace) -> Update | None:
             f"{feature.name} is in the middle of a {operation}",
             hint=f"resolve it, then run `{command('ready', feature.name)}`",
         )
-    base = git.resolve(f"refs/remotes/{feature.base_branch}") or git.tip(feature.target)
+    pushed = _pushed_by_others(space)
+    base = pushed or _latest_base(space)
     if base is None:
         raise Problem(
             f"the base branch {feature.target} does not exist",
             hint=command("merge", feature.name, "--into BRANCH"),
         )
     head, tree = git.head(), space.snapshot().tree
-    fork = space.fork_point(head)
+    fork = (pushed and git.merge_base(head, pushed)) or space.fork_point(head)
     if fork == base or (git.is_ancestor(base, head) and feature.base_branch != feature.target):
         return None
     work = git.merge_trees(tree, base, base=fork)
@@ -89,7 +93,36 @@ def _plan(space: Workspace) -> Update | None:
     new_head, merging = _new_head(space, head, fork, base)
     save_checkpoint(space, "before an update")
     approved = feature.approval is not None and feature.approval.tree == tree and _same_commit(space, head)
-    return Update(base, head, new_head, tree, work.tree, merging, work.unmerged, approved and work.clean)
+    return Update(
+        base,
+        head,
+        new_head,
+        tree,
+        work.tree,
+        merging,
+        work.unmerged,
+        approved and work.clean and not pushed,
+        bool(pushed),
+    )
+
+
+def _pushed_by_others(space: Workspace) -> str | None:
+    """Their commits on the feature's own branch come first. They are part of the change, so they need review."""
+    feature = space.feature
+    there = fetched(space.fleet, space.repository, feature.remote, feature.branch) if feature.remote else None
+    return (
+        there if there and there not in feature.pushed and not space.git.is_ancestor(there, "HEAD") else None
+    )
+
+
+def _latest_base(space: Workspace) -> str | None:
+    feature, git = space.feature, space.git
+    remote = feature.base_branch.removesuffix(f"/{feature.target}")
+    if is_tracked(feature):
+        remote = remotes.base_remote(git)
+    if remote != feature.base_branch and git.setting(f"remote.{remote}.url"):
+        return fetched(space.fleet, space.repository, remote, feature.target)
+    return git.tip(feature.target)
 
 
 def _same_commit(space: Workspace, head: str) -> bool:
@@ -115,7 +148,7 @@ def _new_head(space: Workspace, head: str, fork: str, base: str) -> tuple[str, b
     if not committed.clean:
         return head, True
     return git.commit(
-        committed.tree, [head, base], f"Merge branch '{feature.base_branch}' into {feature.branch}"
+        committed.tree, [head, base], f"Merge commit '{base[:10]}' into {feature.branch}"
     ), False
 
 
@@ -142,7 +175,12 @@ def _carry_out(space: Workspace, plan: Update) -> None:
 
 
 def _finished(feature: Feature, plan: Update, conflicts: tuple[str, ...]) -> Feature:
-    feature = replace(feature, updating=None, base_commit=plan.base, conflicts=conflicts)
+    feature = replace(
+        feature,
+        updating=None,
+        base_commit=feature.base_commit if plan.theirs else plan.base,
+        conflicts=conflicts,
+    )
     if feature.phase is not Phase.REVIEW:
         return feature
     if conflicts:

@@ -97,7 +97,13 @@ class Workspace:
     def fork_point(self, *tips: str) -> str:
         """Where the feature's own work begins. The target may be behind the commit that it started from."""
         git = self.repository.git
-        others = [self.feature.base_commit, *filter(None, [git.tip(self.feature.target)])]
+        target = self.feature.target
+        others = [
+            self.feature.base_commit,
+            *git.text(
+                "for-each-ref", "--format=%(objectname)", f"refs/heads/{target}", f"refs/remotes/*/{target}"
+            ).split(),
+        ]
         found = (git.merge_base(tip, *others) for tip in tips)
         bases = list(dict.fromkeys(filter(None, found))) or [self.feature.base_commit]
         return bases[0] if len(bases) == 1 else git.text("merge-base", "--independent", *bases).split()[0]

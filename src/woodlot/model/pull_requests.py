@@ -1,0 +1,134 @@
+"""What a look at a pull request means for its feature."""
+
+import re
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from woodlot.model import transitions
+from woodlot.model.ci import MAX_ROUNDS, Check, CiStatus, Result, ci_status, latest
+from woodlot.model.feature import Feature, Need, PullRequest
+from woodlot.model.lifecycle import Phase
+from woodlot.model.text import listed, shortened
+
+START, END = "<!-- woodlot -->", "<!-- /woodlot -->"  # around the part of a description that woodlot keeps up
+_MAX_SECTION = 20_000  # GitHub takes 65,536 characters in all
+
+
+class Sighting(NamedTuple):
+    state: str  # OPEN, CLOSED or MERGED
+    head: str
+    checks: list[Check]
+
+
+def pr_of(feature: Feature) -> PullRequest:
+    assert feature.pr is not None
+    return feature.pr
+
+
+def is_tracked(feature: Feature) -> bool:
+    return feature.pr is not None and bool(feature.pr.repository) and feature.open
+
+
+def is_pushed(feature: Feature) -> bool:
+    """Whether what is under review is what the pull request holds."""
+    return (
+        is_tracked(feature)
+        and feature.approval is not None
+        and feature.approval.tree == pr_of(feature).pushed_tree
+    )
+
+
+def sighted(feature: Feature, seen: Sighting, now: str, *, just_pushed: bool) -> Feature:
+    """Record the checks of an unmerged pull request, and block the feature if only a person can help."""
+    pr = pr_of(feature)
+    if seen.head != pr.pushed and seen.head in pr.earlier:
+        return feature  # GitHub has not caught up with the push
+    status = ci_status(seen.checks, just_pushed=just_pushed)
+    verdict = f"{status} {seen.head}" if status in (CiStatus.PASSING, CiStatus.FAILING) else pr.verdict
+    feature = replace(
+        feature,
+        pr=replace(
+            pr, ci_status=status, last_checked=now, verdict=verdict, problem="", closed=seen.state == "CLOSED"
+        ),
+    )
+    if reason := _needs_person(feature, seen, status):
+        return (
+            feature
+            if feature.block and not feature.blocked_by(Need.PR)
+            else transitions.block(feature, Need.PR, reason, now)
+        )
+    return transitions.unblock(feature, Need.PR)
+
+
+def unreported_failures(feature: Feature, seen: Sighting) -> list[Check]:
+    """The failures that should go to the agent now."""
+    pr = pr_of(feature)
+    superseded = feature.phase is Phase.REVIEW and not is_pushed(feature)  # a newer change awaits the person
+    if seen.state != "OPEN" or seen.head != pr.pushed or superseded or _out_of_rounds(pr):
+        return []
+    return [
+        check
+        for check in latest(seen.checks)
+        if check.result is Result.FAILED and _key(pr, check) not in pr.reported
+    ]
+
+
+def reported(feature: Feature, failures: list[Check]) -> Feature:
+    pr = pr_of(feature)
+    rounds = tuple(dict.fromkeys([*pr.rounds, pr.pushed]))
+    return replace(
+        feature,
+        pr=replace(pr, rounds=rounds, reported=(*pr.reported, *(_key(pr, check) for check in failures))),
+    )
+
+
+def _key(pr: PullRequest, check: Check) -> str:
+    return f"{pr.pushed[:12]} {check.name}"
+
+
+def _out_of_rounds(pr: PullRequest) -> bool:
+    return len(pr.rounds) >= MAX_ROUNDS and pr.pushed not in pr.rounds
+
+
+def _needs_person(feature: Feature, seen: Sighting, status: CiStatus) -> str:
+    pr = pr_of(feature)
+    if seen.state == "CLOSED":
+        return f"pull request #{pr.number} was closed without being merged"
+    if status is not CiStatus.FAILING or not is_pushed(feature):
+        return ""
+    failed = [check.name for check in latest(seen.checks) if check.result is Result.FAILED]
+    if seen.head != pr.pushed:
+        return "CI fails on a commit that someone else pushed; `woodlot update` brings it in"
+    if not failed:
+        stopped = [check.name for check in latest(seen.checks) if check.result is Result.STOPPED]
+        return f"cancelled or waiting for approval on GitHub: {listed(stopped)}"
+    return (
+        f"CI still fails after {MAX_ROUNDS} rounds of fixes: {listed(failed)}" if _out_of_rounds(pr) else ""
+    )
+
+
+def description(message: str, task: str, plan: str, checks: str) -> str:
+    sections = {"": message.partition("\n")[2], "Task": task, "Plan": plan, "Checks": checks}
+    parts = [
+        (f"## {title}\n\n" if title else "") + shortened(text.strip(), _MAX_SECTION)
+        for title, text in sections.items()
+        if text.strip()
+    ]
+    return "\n\n".join([START, *(part.replace(END, "") for part in parts), END])
+
+
+def in_template(ours: str, template: str) -> str:
+    """Under the template's heading for a summary, if it has one, and otherwise before it."""
+    heading = re.search(
+        r"^#+ .*(summary|description|what|change).*\n", template, re.IGNORECASE | re.MULTILINE
+    )
+    cut = heading.end() if heading else 0
+    return f"{template[:cut]}\n{ours}\n\n{template[cut:]}".strip()
+
+
+def refreshed(body: str, ours: str) -> str:
+    """Whatever people have written around woodlot's part stays."""
+    before, start, rest = body.partition(START)
+    _, end, after = rest.partition(END)
+    return before + ours + after if start and end else body

@@ -1,0 +1,143 @@
+"""`pr`: push exactly the approved commit, and open or update its pull request."""
+
+import re
+import time
+
+from msgspec.structs import replace
+
+from woodlot.model import pull_requests, transitions
+from woodlot.model.ci import CiStatus
+from woodlot.model.feature import Feature, Need, PullRequest
+from woodlot.model.names import command
+from woodlot.model.pipeline import Stage
+from woodlot.model.problem import Problem
+from woodlot.model.text import first_line
+from woodlot.operations.approve import approved_commit
+from woodlot.operations.fleet import Fleet
+from woodlot.operations.review import review_of
+from woodlot.operations.upstream import fetch
+from woodlot.operations.wake import wake_supervisor
+from woodlot.operations.workspace import Workspace
+from woodlot.store.polling import Schedule
+from woodlot.system import clock, environment, remotes
+from woodlot.system.github import GitHub, OpenPull
+
+_TEMPLATE = re.compile(r"(\.github/|docs/)?pull_request_template(\.md|\.txt)?", re.IGNORECASE)
+
+
+def open_pull_request(fleet: Fleet, feature: Feature, *, draft: bool = False) -> Feature:
+    fleet.caller.permit("pr", feature)
+    with fleet.working_on(feature, "pushing") as feature:
+        space = Workspace(fleet, feature)
+        git, commit = space.git, approved_commit(space)
+        theirs, ours = remotes.base_remote(git), remotes.push_remote(git, feature.branch)
+        github, fork = GitHub(remotes.hosted_at(git, theirs)), remotes.hosted_at(git, ours)
+        github.require_login()
+        pull = github.open_pull(
+            fork.owner, feature.branch
+        )  # before the push, so that a logged-out gh changes nothing
+        base = _require_base(space, theirs)
+        _push(space, ours, commit)
+        ours_text = _description(space)
+        if pull is None:
+            head = feature.branch if fork == github.repository else f"{fork.owner}:{feature.branch}"
+            body = pull_requests.in_template(ours_text, _template(space, base))
+            github.create_pull(
+                head,
+                feature.target,
+                first_line(
+                    git.text(
+                        "log",
+                        "-1",
+                        "--no-merges",
+                        "--first-parent",
+                        "--no-show-signature",
+                        "--format=%s",
+                        commit,
+                    )
+                )[:256],
+                body,
+                draft=draft,
+            )
+            pull = github.open_pull(fork.owner, feature.branch)
+        if pull is None:
+            raise Problem("GitHub does not show the new pull request yet", hint=command("pr", feature.name))
+        if (body := pull_requests.refreshed(pull.body, ours_text)) != pull.body:
+            github.edit_pull(pull, body)
+        space.files.save_environment(space.files.environment() | environment.inherited())  # for tracking it
+        found, tree = pull, git.tree_of(commit)
+        space.update(lambda feature: _tracking(feature, found, str(github.repository), commit, tree))
+        Schedule(fleet.home, space.repository.git_dir).hurry()
+        wake_supervisor(fleet.home)
+        return space.feature
+
+
+def _require_base(space: Workspace, remote: str) -> str:
+    """Commits that only lie under the feature were not reviewed, so they must be on the remote already."""
+    feature = space.feature
+    tip = fetch(space.fleet, space.repository, remote, feature.target)
+    if tip is None:
+        raise Problem(
+            f"{remote} has no branch {feature.target} to merge into",
+            hint="push that branch, or open its pull request, first",
+        )
+    if not space.git.is_ancestor(review_of(feature).base, tip):
+        raise Problem(
+            f"{feature.name} lies on commits that {remote}/{feature.target} lacks, and they would be pushed too",
+            hint=f'push {feature.target} first; with `land = "pr"`, features start from the remote',
+        )
+    return tip
+
+
+def _push(space: Workspace, remote: str, commit: str) -> None:
+    feature = space.feature
+    there = fetch(space.fleet, space.repository, remote, feature.branch)
+    space.update(lambda now: replace(now, remote=remote))
+    if there and there not in feature.pushed and not space.git.is_ancestor(there, commit):
+        raise Problem(
+            f"someone else has pushed to {feature.branch} on {remote}",
+            hint=f"bring their commits in with `{command('update', feature.name)}`, then review again",
+        )
+    # Recorded first, so that after a kill the commit is still known as ours.
+    space.update(lambda now: replace(now, pushed=tuple(dict.fromkeys([*now.pushed, commit]))))
+    if there != commit:
+        space.fleet.report.step(f"Pushing {commit[:10]} to {remote}")
+        remotes.push(space.git, remote, commit, feature.branch, expected=there)
+
+
+def _description(space: Workspace) -> str:
+    feature, review, git = space.feature, review_of(space.feature), space.git
+    path = feature.artifacts.get(Stage.PLAN)
+    plan = git.resolve(f"{review.tree}:{path}") if path else None  # as approved, not as it may be on disk
+    checks = f"`{space.validation_command}`: {review.summary}" if space.validation_command else review.summary
+    return pull_requests.description(
+        review.message, space.files.task(), git.text("cat-file", "blob", plan) if plan else "", checks
+    )
+
+
+def _template(space: Workspace, commit: str) -> str:
+    names = space.git.fields("ls-tree", "-z", "--name-only", commit, "--", ".", ".github/", "docs/")
+    found = (name for name in names if _TEMPLATE.fullmatch(name) and name.lower().endswith((".md", ".txt")))
+    name = next(found, None)
+    return (
+        space.git.text("cat-file", "blob", f"{commit}:{name}").removeprefix("\ufeff").replace("\r\n", "\n")
+        if name
+        else ""
+    )
+
+
+def _tracking(feature: Feature, pull: OpenPull, repository: str, commit: str, tree: str) -> Feature:
+    pr = feature.pr if feature.pr and feature.pr.number == pull.number else PullRequest(pull.number, pull.url)
+    if pr.pushed != commit:
+        earlier = tuple(pushed for pushed in feature.pushed if pushed != commit)
+        pr = replace(
+            pr,
+            pushed=commit,
+            pushed_tree=tree,
+            pushed_at=time.time(),
+            earlier=earlier,
+            ci_status=CiStatus.PENDING,
+            last_checked=clock.now(),
+        )
+        feature = transitions.unblock(feature, Need.PR)
+    return replace(feature, pr=replace(pr, repository=repository, closed=False), stage=Stage.PR_MONITORING)

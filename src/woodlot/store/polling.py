@@ -1,0 +1,31 @@
+"""When a repository's pull requests are next looked at."""
+
+import os
+import time
+from pathlib import Path
+
+from woodlot.store.home import Home
+from woodlot.system import files
+
+_SOON, _QUIET, _AFTER_FAILURES = 10, 120, 900  # seconds
+
+
+class Schedule:
+    """The file's time is that of the next look, and its text the last pause."""
+
+    def __init__(self, home: Home, git_dir: Path) -> None:
+        self._file = home.repository(git_dir) / "next-poll"
+
+    def due(self) -> bool:
+        return time.time() >= files.modified_at(self._file)
+
+    def hurry(self) -> None:
+        self._wait(_SOON)
+
+    def back_off(self, *, failed: bool) -> None:
+        last = float(files.read_bytes(self._file) or _SOON)
+        self._wait(min(max(last * 2, 60), _AFTER_FAILURES) if failed else min(last * 1.5, _QUIET))
+
+    def _wait(self, seconds: float) -> None:
+        files.write_atomically(self._file, str(seconds).encode())
+        os.utime(self._file, (time.time() + seconds,) * 2)

@@ -1,0 +1,103 @@
+"""A repository's remotes: which is the project's, which is the user's, and where on GitHub each is."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from woodlot.model.problem import Problem
+from woodlot.system import environment, programs
+from woodlot.system.git import Git
+
+_URL = re.compile(
+    r"(?:(?P<scheme>\w+)://)?(?:[^@/]+@)?(?P<host>[^:/]+)(?::\d+)?[:/](?P<path>[^/]+/[^/]+?)(?:\.git)?/?"
+)
+_NETWORK_TIMEOUT = 300
+
+
+class Hosted(NamedTuple):
+    host: str
+    owner: str
+    name: str
+
+    def __str__(self) -> str:
+        return "/".join(self)
+
+    @classmethod
+    def parse(cls, text: str) -> "Hosted":
+        return cls(*text.split("/"))
+
+
+def base_remote(git: Git) -> str:
+    """Where pull requests go. In a fork, that is `upstream`."""
+    remotes = git.text("remote").split()
+    if not remotes:
+        raise Problem("this repository has no remote", hint="add one with `git remote add origin URL`")
+    chosen = [
+        name for name in remotes if git.setting(f"remote.{name}.gh-resolved") == "base"
+    ]  # gh repo set-default
+    return next(name for name in (*chosen, "upstream", "origin", *remotes) if name in remotes)
+
+
+def push_remote(git: Git, branch: str) -> str:
+    configured = git.setting(f"branch.{branch}.pushRemote") or git.setting("remote.pushDefault")
+    return configured or ("origin" if "origin" in git.text("remote").split() else base_remote(git))
+
+
+def hosted_at(git: Git, remote: str) -> Hosted:
+    # As written and as rewritten by insteadOf: either may be the one that names the host.
+    urls = [git.setting(f"remote.{remote}.url"), git.text("remote", "get-url", remote)]
+    found = [
+        match for url in urls if not url.startswith((".", "/", "file:")) and (match := _URL.fullmatch(url))
+    ]
+    if not found:
+        raise Problem(f"the remote {remote} is not on GitHub", hint="land it with `woodlot merge` instead")
+    host = found[0]["host"]
+    if found[0]["scheme"] in (None, "ssh"):
+        host = _behind_ssh_alias(host)
+    return Hosted(host.lower().removeprefix("www.").removeprefix("ssh."), *found[0]["path"].split("/"))
+
+
+def _behind_ssh_alias(host: str) -> str:
+    with suppress(Problem):
+        settings = programs.run(
+            ["ssh", "-G", "--", host], cwd=Path("/"), env=environment.inherited(), timeout=5
+        ).out
+        return next((line.split()[1] for line in settings.splitlines() if line.startswith("hostname ")), host)
+    return host
+
+
+def fetch_branch(git: Git, remote: str, branch: str) -> str | None:
+    """The branch's tip there, now also at its remote-tracking ref. None if the remote has no such branch."""
+    tracking = f"refs/remotes/{remote}/{branch}"
+    flags = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules"]
+    args = ["fetch", *flags, "--", remote, f"+refs/heads/{branch}:{tracking}"]
+    result = git.with_env(LC_ALL="C").run(*args, accept=programs.ANY_EXIT, timeout=_NETWORK_TIMEOUT)
+    if "couldn't find remote ref" in result.err:
+        return None
+    if result.code != 0:
+        raise Problem(
+            f"git could not fetch from {remote}", output=result.err, hint="put that right, then try again"
+        )
+    return git.resolve(tracking)
+
+
+def push(git: Git, remote: str, commit: str, branch: str, *, expected: str | None) -> None:
+    """Only if the remote's branch is still at `expected`, or with None still does not exist."""
+    lease = f"--force-with-lease=refs/heads/{branch}:{expected or ''}"
+    args = [
+        "push",
+        "--no-follow-tags",
+        "--recurse-submodules=check",
+        lease,
+        "--",
+        remote,
+        f"{commit}:refs/heads/{branch}",
+    ]
+    result = git.run(*args, accept=programs.ANY_EXIT, timeout=_NETWORK_TIMEOUT)
+    if result.code != 0:
+        raise Problem(
+            f"the push to {remote} was rejected",
+            output=result.out + result.err,
+            hint="put that right, then try again",
+        )

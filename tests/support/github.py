@@ -1,0 +1,208 @@
+"""A stand-in for GitHub on loopback, which the real gh reaches as its HTTP proxy.
+
+woodlot's own GraphQL is validated and executed against GitHub's published schema. gh's is answered by name.
+"""
+
+import json
+import os
+import re
+import threading
+from functools import cache
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import graphql
+
+from support.project import Folder
+from support.world import CHECKOUT
+
+HOST = "github.localhost"
+
+
+@cache
+def _schema():
+    text = (CHECKOUT / ".clients/node_modules/@octokit/graphql-schema/schema.graphql").read_text()
+    return graphql.build_schema(re.sub(r'"""[\s\S]*?"""', "", text), assume_valid=True, no_location=True)
+
+
+def check_run(name, conclusion, *, run=1, app="github-actions", summary=None):
+    workflow = {"event": "pull_request", "workflow": {"name": "CI"}} if app == "github-actions" else None
+    status = "COMPLETED" if conclusion else "IN_PROGRESS"
+    suite = {"app": {"slug": app}, "workflowRun": workflow}
+    return {
+        "__typename": "CheckRun",
+        "name": name,
+        "status": status,
+        "conclusion": conclusion,
+        "databaseId": run,
+        "summary": summary,
+        "checkSuite": suite,
+    }
+
+
+def commit_status(context, state):
+    return {
+        "__typename": "StatusContext",
+        "context": context,
+        "state": state,
+        "description": f"{context} says so",
+    }
+
+
+def _pages(items):
+    def page(_info, first=None, after=None, **_):
+        start = int(after or 0)
+        end = start + first
+        return {
+            "nodes": items[start:end],
+            "pageInfo": {"hasNextPage": end < len(items), "endCursor": str(end)},
+        }
+
+    return page
+
+
+class StandIn(ThreadingHTTPServer):
+    daemon_threads = True
+
+    def __init__(self, project):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        _schema()
+        self.project, self.world = project, project.world
+        self.pulls, self.queries = [], []
+        self.checks, self.logs, self.threads, self.remotes = {}, {}, [], {}
+        self.faults = {}  # operation -> (status, message); "hang"; or "lose the reply"
+        self.world.provide("gh", os.environ.get("WOODLOT_TEST_GH"))
+        self.world.env |= {
+            "GH_HOST": HOST,
+            "GH_TOKEN": "dummy",
+            "NO_PROXY": "127.0.0.1",
+            "HTTP_PROXY": f"http://127.0.0.1:{self.server_port}",
+        }
+        self.origin = self.add_remote("origin", "acme")
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def add_remote(self, name, owner):
+        """git reaches a real bare repository through the URL that GitHub would give it."""
+        bare, url = self.world.root / f"{owner}.git", f"http://{HOST}/{owner}/shop.git"
+        self.project.git("clone", "-q", "--bare", ".", bare)
+        self.project.git("config", "--global", f"url.{bare}.insteadOf", url)
+        self.project.git("remote", "add", name, url)
+        self.remotes[owner] = Folder(self.world, bare)
+        return self.remotes[owner]
+
+    def colleague(self, branch="main"):
+        folder = Folder(self.world, self.world.root / f"colleague-{branch}")
+        self.world.run("git", "clone", "-q", "-b", branch, self.origin.root, folder.root)
+        return folder
+
+    def head(self, number=1):
+        pull = self.pulls[number - 1]
+        return pull.get("mergedHead") or self.remotes[pull["headRepositoryOwner"]["login"]].git(
+            "rev-parse", pull["headRefName"]
+        )
+
+    def squash_merge(self, number=1):
+        pull, head = self.pulls[number - 1], self.head(number)
+        tree = self.origin.git("merge-tree", "--write-tree", "main", head)
+        self.origin.git(
+            "update-ref",
+            "refs/heads/main",
+            self.origin.git("commit-tree", tree, "-p", "main", "-m", pull["title"]),
+        )
+        self.origin.git("branch", "-D", pull["headRefName"])
+        pull |= {"state": "MERGED", "mergedHead": head}
+
+    def create(self, given):
+        owner, _, branch = given["headRefName"].rpartition(":")
+        number = len(self.pulls) + 1
+        own = {
+            "id": f"PR_{number}",
+            "number": number,
+            "url": f"http://{HOST}/acme/shop/pull/{number}",
+            "state": "OPEN",
+        }
+        self.pulls.append(
+            given
+            | own
+            | {"headRefName": branch, "headRepositoryOwner": {"__typename": "User", "login": owner or "acme"}}
+        )
+        return self.pulls[-1]
+
+    def answer(self, operation, query, variables):
+        if operation.startswith("Woodlot"):
+            root = {"repository": self._repository(), "updatePullRequest": self._update}
+            result = graphql.graphql_sync(_schema(), query, root, variable_values=variables)
+            assert not result.errors, result.errors
+            return result.data
+        if operation == "PullRequestCreate":
+            pull = self.create(variables["input"])
+            return {"createPullRequest": {"pullRequest": {"id": pull["id"], "url": pull["url"]}}}
+        if operation == "PullRequestForBranch":
+            return {"repository": {"pullRequests": {"nodes": []}, "defaultBranchRef": {"name": "main"}}}
+        assert operation == "RepositoryInfo", query
+        about = {"id": "R_1", "name": "shop", "owner": {"login": "acme"}, "viewerPermission": "WRITE"}
+        return {"repository": about | {"defaultBranchRef": {"name": "main"}}}
+
+    def _repository(self):
+        def by_branch(_info, headRefName, states, **_):
+            return {
+                "nodes": [
+                    pull
+                    for pull in self.pulls
+                    if pull["headRefName"] == headRefName and pull["state"] in states
+                ]
+            }
+
+        def by_number(_info, number):
+            head = self.head(number)
+            extra = {
+                "headRefOid": head,
+                "commits": {"nodes": [{"commit": self._commit(head)}]},
+                "reviewThreads": _pages(self.threads),
+            }
+            return self.pulls[number - 1] | extra
+
+        return {
+            "pullRequests": by_branch,
+            "pullRequest": by_number,
+            "object": lambda _info, oid: self._commit(oid),
+        }
+
+    def _commit(self, oid):
+        rollup = {"contexts": _pages(self.checks[oid])} if self.checks.get(oid) else None
+        return {"__typename": "Commit", "oid": oid, "statusCheckRollup": rollup}
+
+    def _update(self, _info, input):
+        self.pulls[int(input["pullRequestId"][3:]) - 1]["body"] = input["body"]
+        return {}
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        operation = re.search(r"(?:query|mutation) (\w+)", request["query"])[1]
+        self.server.queries.append(request["query"])
+        fault = self.server.faults.get(operation)
+        if "dummy" not in self.headers.get("authorization", ""):
+            fault = (401, "This endpoint requires you to be authenticated.")
+        if fault == "hang":
+            return threading.Event().wait(20)
+        if isinstance(fault, tuple):
+            return self._reply(fault[0], json.dumps({"message": fault[1]}))
+        data = self.server.answer(operation, request["query"], request.get("variables"))
+        return self._reply(502, "{}") if fault else self._reply(200, json.dumps({"data": data}))
+
+    def do_GET(self):
+        if job := re.search(r"/actions/jobs/(\d+)/logs$", self.path):
+            return self._reply(302, "", location=f"http://logs.{HOST}/{job[1]}")
+        log = self.server.logs.get(self.path.rpartition("/")[2])
+        return self._reply(200, log, "text/plain") if log else self._reply(404, '{"message": "Not Found"}')
+
+    def _reply(self, status, body, kind="application/json", **headers):
+        self.send_response(status)
+        for name, value in {"content-type": kind, "content-length": len(body.encode()), **headers}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+    def log_message(self, *_):
+        """Quiet."""
