@@ -1,5 +1,6 @@
 import pytest
 from hypothesis import settings
+
 from support.clients import enable_claude
 from support.scripted_model import ScriptedModel
 from support.world import World

@@ -1,6 +1,7 @@
 """When the real Claude Code needs a person, and what happens after a reboot."""
 
 import pytest
+
 from support.scripted_model import Call, Failure, bash
 from support.waiting import until
 

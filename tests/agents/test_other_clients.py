@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+
 from support.clients import enable_codex, enable_gemini
 from support.scripted_model import Call, Failure
 from support.waiting import until

@@ -4,6 +4,7 @@ import os
 import signal
 
 import psutil
+
 from support.scripted_model import bash
 from support.waiting import until
 

@@ -6,6 +6,7 @@ import shutil
 import signal
 
 import pytest
+
 from support.waiting import until
 
 AGENTS = {
@@ -13,6 +14,16 @@ AGENTS = {
     "listener": {"command": ["sh", "-c", 'cp "$0" prompt.txt; cat > heard.txt', "{prompt_file}"]},
     "one-shot": {
         "command": ["sh", "-c", 'printf "%s\\n=====\\n" "$0" >> log.txt; woodlot ready -m Logged', "{prompt}"]
+    },
+    "deaf": {
+        "command": ["sh", "-c", 'echo "$0" >> log.txt; until test -f go; do sleep 0.1; done', "{prompt}"]
+    },
+    "asking": {
+        "command": [
+            "sh",
+            "-c",
+            "printf 'Delete it all? [Y/n] '; read answer; echo $answer > answer; cat > heard",
+        ]
     },
     "failing": {"command": ["sh", "-c", "echo out of memory; exit 7"]},
 }
@@ -154,3 +165,22 @@ def test_finished_features_beyond_the_newest_50_are_archived(project, world):
     assert [record["name"] for record in world.archive()] == ["old0"] and len(
         world.registry()["features"]
     ) == 50
+
+
+def test_a_message_that_a_custom_agent_does_not_read_goes_to_its_next_run(project):
+    login = project.spawn("login", "A task", "--agent", "deaf")
+    until(lambda: login.has("log.txt"))
+    sending = project.start("send", "login", "Use Postgres")
+    until(lambda: "Use Postgres" in login.screen())
+    assert "Waiting until" in sending.stderr.readline()
+    login.write("go", "")
+    assert sending.wait() == 0 and until(lambda: "Use Postgres" in login.read("log.txt"))
+
+
+def test_a_yes_or_no_prompt_is_not_answered_and_ctrl_c_withdraws_the_message(project):
+    login = project.spawn("login", "--agent", "asking")
+    until(lambda: "Delete it all?" in login.screen())
+    sending = project.start("send", "login", "yes, and add tests")
+    assert "Waiting until" in sending.stderr.readline()
+    sending.send_signal(signal.SIGINT)
+    assert sending.wait() == 130 and login.record["outbox"] == [] and not login.has("answer")

@@ -5,6 +5,7 @@ import signal
 
 import psutil
 import pytest
+
 from support.project import Folder
 from support.waiting import until
 

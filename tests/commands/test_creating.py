@@ -5,6 +5,7 @@ import signal
 import socket
 
 import pytest
+
 from support.project import CONFIG, Folder, Project
 from support.waiting import until
 

@@ -5,6 +5,7 @@ import shutil
 import sys
 
 import pytest
+
 from support import faults
 from support.stress import Stress
 

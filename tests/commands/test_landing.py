@@ -1,6 +1,7 @@
 """Many features at once, the strategies, and the user's own checkout."""
 
 import pytest
+
 from support.project import Folder, Project
 
 
@@ -253,3 +254,35 @@ def test_an_unpushed_submodule_commit_outlives_the_worktree(project, world, know
 
     project.git("submodule", "update", "--init", "--no-fetch")
     assert project.has("lib/fix.py") and project.has("lib/README.md") and project.status() == ""
+
+
+def test_a_change_that_was_merged_by_hand_and_reverted_lands_again(project):
+    login = project.approved("login", {"form.py": "v1\n"})
+    project.git("merge", "-q", "worktree-login")
+    project.git("revert", "--no-edit", "HEAD")
+    login.woodlot("merge")
+    assert project.read("form.py") == "v1\n"
+
+
+def test_a_file_that_the_user_deleted_is_not_brought_back(project):
+    login = project.approved("login", {"README.md": "theirs\n"})
+    (project.root / "README.md").unlink()
+    assert "README.md" in login.refuses("merge") and not project.has("README.md")
+
+
+def test_a_sparse_checkout_stays_sparse(project):
+    project.commit({"src/a.py": "1\n", "docs/a.md": "1\n"})
+    login = project.approved("login", {"src/a.py": "2\n", "docs/a.md": "2\n"})
+    project.git("sparse-checkout", "set", "src")
+    login.woodlot("merge")
+    assert project.read("src/a.py") == "2\n" and not project.has("docs") and project.status() == ""
+
+
+def test_a_post_merged_hook_that_was_killed_is_run_by_the_repeat(project, world):
+    project.configure(
+        hooks={"post_merged": f"mkdir {world.root}/once && kill -9 $PPID || touch {world.root}/ran"}
+    )
+    login = project.approved("login", {"form.py": "v1\n"})
+    login.woodlot("merge", code=-9)
+    login.woodlot("merge")
+    assert (world.root / "ran").exists()

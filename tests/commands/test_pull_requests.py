@@ -1,6 +1,7 @@
 """`pr` and CI tracking, with the real gh."""
 
 import pytest
+
 from support.github import check_run, commit_status
 
 

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+
 from support.clients import CLIENTS
 from support.world import VENV_BIN
 

@@ -1,6 +1,7 @@
 """What happens between `ready` and an approval."""
 
 import pytest
+
 from support.project import CONFIG
 
 
@@ -196,7 +197,7 @@ def test_revise_reopens_and_voids_the_approval(project):
 
 def test_a_person_at_a_terminal_can_show_the_diff_modify_and_approve(project, world):
     login = project.in_review("login", {"form.py": "hidden \x1b[8m line\n"})
-    terminal = world.terminal("PAGER=cat woodlot review login", project.root)
+    terminal = world.terminal("PAGER=cat woodlot review login --plain", project.root)
     terminal.shows("[a]pprove, [s]how diff, [m]odify")
     terminal.answer("s")
     terminal.shows("+hidden \\x1b[8m line")
@@ -270,4 +271,4 @@ def test_commit_hooks_run_one_at_a_time(project, world):
 def test_list_shows_that_an_approval_no_longer_holds(project):
     login = project.approved("login", {"form.py": "v1\n"})
     login.write("form.py", "v2\n")
-    assert login.show()["next"] == "woodlot review login"
+    assert login.show()["next"] == "woodlot review login --plain"

@@ -5,6 +5,7 @@ import tomllib
 
 import psutil
 import pytest
+
 from support.waiting import until
 
 PHASES = ["created", "initialized", "validated", "implementing", "human-manual-review", "merged", "cleaned"]

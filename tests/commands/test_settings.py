@@ -4,6 +4,7 @@ import json
 import tomllib
 
 import pytest
+
 from support.project import CONFIG, Folder
 
 SETTINGS = ".claude/settings.local.json"

@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+
 from support.project import Folder
 from support.waiting import until
 
@@ -238,3 +239,12 @@ def test_a_branch_that_was_there_before_is_kept(project):
     project.approved("login", {"form.py": "v1\n"}, "--branch", "develop")
     project.woodlot("merge", "login", "--clean")
     assert project.branches() == ["develop", "main"]
+
+
+def test_a_rebuild_keeps_uncommitted_work_when_the_branch_has_moved_since_the_checkpoint(project):
+    login = project.new("login", {"one.py": "1\n", "two.py": "2\n"})
+    login.woodlot("stop")
+    login.commit({"one.py": "1\n"})
+    shutil.rmtree(login.root)
+    project.woodlot("restore", "login")
+    assert login.status() == "?? two.py"

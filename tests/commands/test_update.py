@@ -1,6 +1,7 @@
 """`update` and `conflicts`."""
 
 import pytest
+
 from support.project import Folder
 
 LINES = "".join(f"line {number}\n" for number in range(20))
@@ -96,3 +97,11 @@ def test_conflicts_are_forecast_without_a_trace_and_merge_all_follows_the_order(
         ("right", False),
         ("hub", True),
     ]
+
+
+def test_a_feature_whose_base_is_gone_moves_to_the_usual_one(project):
+    project.approved("api", {"api.py": "x\n"})
+    client = project.new("client", {"client.py": "x\n"}, "--base", "worktree-api")
+    project.woodlot("abandon", "api")
+    assert "now builds on main" in client.woodlot("update").stderr
+    assert not client.has("api.py") and client.status() == "A  client.py"

@@ -4,6 +4,7 @@ import json
 import tomllib
 
 import pytest
+
 from support.hook import HookSession
 from support.project import Folder
 from support.world import VENV_BIN

@@ -4,6 +4,7 @@ import json
 import shutil
 
 import pytest
+
 from support.hook import HookSession
 
 LOCK = ".claude/cat/locks/login.lock"

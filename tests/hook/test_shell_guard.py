@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
 from support.guard_cases import GuardedFleet, read_cases
 from support.world import World
 
@@ -46,6 +47,7 @@ DENIED = [
     "rm {main}/.claude/cat/locks/mine.lock",
     "echo '{\"disableAllHooks\": true}' > .claude/settings.local.json",
     "rm -rf *",
+    "cd {main} && npm install",
     "git commit -n -m x",
     "git checkout main",
     "git checkout HEAD~1",
@@ -144,6 +146,12 @@ def test_an_unrelated_session_is_left_alone_but_kept_out_of_held_features(fleet)
     assert fleet.denial(own_business, "{main}", "unrelated") is None
     for command in ("touch {wt}/x", "git -C {wt} commit -am x", "git clean -ffdx", "woodlot merge mine"):
         assert fleet.denial(command, "{main}", "unrelated")
+
+
+def test_in_review_caches_may_go_and_an_edit_may_follow_a_revise(fleets):
+    in_review = fleets["human-manual-review"]
+    assert in_review.denial("rm -rf __pycache__; npm ci; woodlot revise && echo x > README.md") is None
+    assert in_review.denial("echo x > README.md && woodlot revise")
 
 
 def test_the_installed_hook_gives_the_same_answers(fleet):

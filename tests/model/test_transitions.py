@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
-from support.records import NOW, REVIEW, draft
 
+from support.records import NOW, REVIEW, draft
 from woodlot.model import transitions
 from woodlot.model.events import events_between
 from woodlot.model.feature import Approval, Need, Process, Status

@@ -38,10 +38,6 @@ def set_hooks(path: Path, ours: Hooks) -> bool:
     return True
 
 
-def has_hooks(path: Path) -> bool:
-    return bool(_select(_read(path).get("hooks", {}), ours=True))
-
-
 class _Group(msgspec.Struct):
     hooks: list[dict[str, Any]]
 
@@ -73,3 +69,9 @@ def _select(hooks: Hooks, *, ours: bool) -> Hooks:
             if chosen := [hook for hook in group["hooks"] if _is_ours(hook) == ours]:
                 selected.setdefault(event, []).append(group | {"hooks": chosen})
     return selected
+
+
+def guard_command(path: Path) -> str | None:
+    """The command that this file has the agent run before a tool call."""
+    groups = _select(_read(path).get("hooks", {}), ours=True).get("PreToolUse")
+    return str(groups[0]["hooks"][0]["command"]) if groups else None

@@ -1,5 +1,6 @@
 """`python -m woodlot.background HOME TASK [FEATURE_ID [ARGUMENT]...]`"""
 
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -16,6 +17,7 @@ from woodlot.operations.deliver import deliver
 from woodlot.operations.fleet import Fleet, Reporter
 from woodlot.operations.gc import sweep
 from woodlot.operations.notify import notify
+from woodlot.operations.review import open_review
 from woodlot.operations.run_agent import run_agent
 from woodlot.operations.supervise import supervise
 from woodlot.operations.track import poll
@@ -62,6 +64,9 @@ def main(home: str, task: str, feature_id: str = "", *args: str) -> None:
     if task == "pane":
         run_agent(fleet, feature)
         return
+    if task == "review":
+        _review_in_popup(fleet, feature)
+        return
     if task == Action.POLL:  # `sync` waits its turn, so that what it reports is fresh
         with locks.lock(fleet.home.repository(Path(feature.git_dir)) / "polling.lock", task):
             poll(fleet, feature)
@@ -70,6 +75,18 @@ def main(home: str, task: str, feature_id: str = "", *args: str) -> None:
         if held is None:
             sys.exit(1)  # the same job, from a supervisor that was killed, is still at it
         _JOBS[task](fleet, feature)
+
+
+def _review_in_popup(fleet: Fleet, feature: Feature) -> None:
+    from woodlot.dashboard.app import Woodlot  # slow to import
+    from woodlot.dashboard.review_screen import ReviewScreen
+
+    try:
+        Woodlot(ReviewScreen(fleet.home, feature, open_review(fleet, feature))).run()
+    except Problem as problem:
+        input(
+            printable(f"{problem.report()}\n{problem.hint}\n\nPress Enter to close.")
+        )  # or the popup would vanish unread
 
 
 def _take_on_environment(saved: dict[str, str]) -> None:
@@ -81,6 +98,7 @@ def _take_on_environment(saved: dict[str, str]) -> None:
 
 if __name__ == "__main__":
     signals.interrupt_on_termination()
+    gc.freeze()  # what the imports made is no garbage, and need not be scanned again
     try:
         main(*sys.argv[1:])
     except Problem as problem:

@@ -1,5 +1,7 @@
 """The one place where errors become text and exit codes."""
 
+import atexit
+import gc
 import os
 import sys
 from itertools import takewhile
@@ -15,6 +17,8 @@ _REFUSED, _INTERRUPTED, _PIPE_CLOSED = 1, 130, 141
 
 def run(command: click.Command, name: str) -> NoReturn:
     interrupt_on_termination()
+    gc.set_threshold(200_000)  # start-up makes many objects and no garbage
+    atexit.register(gc.freeze)  # nor is there any point in a last collection
     try:
         sys.exit(command.main(prog_name=name, standalone_mode=False) or 0)
     except click.ClickException as error:

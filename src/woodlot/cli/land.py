@@ -4,7 +4,7 @@ import click
 
 from woodlot.cli import terminal
 from woodlot.cli.context import conclude, for_each, open_fleet
-from woodlot.cli.options import command, json_flag, optional_name
+from woodlot.cli.options import command, json_flag, optional_name, several_names
 from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
 from woodlot.model.pull_requests import pr_of
@@ -18,7 +18,7 @@ from woodlot.operations.update import update as update_feature
 
 
 @command()
-@click.argument("names", nargs=-1, metavar="[NAME]...")
+@several_names
 @click.option(
     "--all", "everything", is_flag=True, help="Every approved feature, in the order of `conflicts`."
 )

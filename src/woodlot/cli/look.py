@@ -1,19 +1,29 @@
-"""list, show, diff, path and events."""
+"""The dashboard, list, show, diff and events."""
 
 import json
-import os
 
 import click
 
 from woodlot.cli import rendering, terminal
 from woodlot.cli.context import open_fleet
 from woodlot.cli.options import command, json_flag, optional_name
-from woodlot.model import names
-from woodlot.model.problem import Problem
+from woodlot.model.events import event_line
 from woodlot.model.text import sized
 from woodlot.operations import look
 from woodlot.operations.gc import LARGE_TRASH, sweep_if_due, trash_size
 from woodlot.operations.wake import wake_if_needed
+
+
+def open_dashboard(context: click.Context) -> None:
+    if not terminal.full_screen():
+        context.invoke(list_features)
+        return
+    from woodlot.dashboard.app import Woodlot  # slow to import
+    from woodlot.dashboard.fleet_screen import FleetScreen
+
+    fleet = open_fleet()
+    wake_if_needed(fleet)
+    Woodlot(FleetScreen(fleet.home)).run()
 
 
 @command("list")
@@ -75,23 +85,6 @@ def diff(name: str | None, as_json: bool) -> None:
 
 @command()
 @optional_name
-@json_flag
-def path(name: str | None, as_json: bool) -> None:
-    """Print the path of a feature's worktree."""
-    fleet = open_fleet()
-    contents = fleet.registry.read()
-    name = fleet.resolve_name(contents, name)
-    folder = str(contents.records[name].get("worktreePath"))
-    if not os.path.isdir(folder):
-        raise Problem(f"the worktree of {name} is gone from {folder}", hint=names.command("restore", name))
-    if as_json:
-        terminal.print_json({"name": name, "worktreePath": folder})
-    else:
-        click.echo(os.fsencode(folder))
-
-
-@command()
-@optional_name
 @click.option(
     "--limit", type=click.IntRange(0), default=50, show_default=True, help="How many of the newest."
 )
@@ -104,4 +97,4 @@ def events(name: str | None, limit: int, follow: bool, as_json: bool) -> None:
         terminal.print_json(look.events(fleet, name, limit))
         return
     for event in (look.follow_events if follow else look.events)(fleet, name, limit):
-        terminal.say(json.dumps(event) if as_json else rendering.event_line(event))
+        terminal.say(json.dumps(event) if as_json else event_line(event))

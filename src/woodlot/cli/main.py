@@ -20,7 +20,9 @@ _SECTIONS = {
     "Looking": {
         "show": ("look", "Everything about one feature"),
         "diff": ("look", "A feature's change, uncommitted files included"),
-        "path": ("look", "Print a worktree's path"),
+        "path": ("path", "Print a worktree's path"),
+        "cd": ("shell", "Change to a worktree (needs shell-init)"),
+        "open": ("shell", "Start your editor in a worktree"),
         "events": ("look", "What has happened, oldest first"),
     },
     "Steering agents": {
@@ -47,9 +49,12 @@ _SECTIONS = {
         "gc": ("remove", "Show and free the space that removed worktrees take"),
     },
     "Setting up": {
+        "demo": ("demo", "A one-minute tour, with scripted agents"),
         "init": ("setup", "Write a config and install the agents' hooks"),
         "trust": ("setup", "Accept the commands in a repository's config"),
         "adopt": ("setup", "Take over worktrees made by hand"),
+        "shell-init": ("shell", "Print shell code for cd and completion"),
+        "doctor": ("shell", "Find what is amiss, and how to fix it"),
         "uninstall": ("setup", "Take back what init put in"),
         "sync": ("talk", "Make one pass of the supervisor now"),
     },
@@ -86,12 +91,12 @@ class _Commands(click.Group):
 def woodlot(context: click.Context) -> None:
     """Run many coding agents at once, each in its own git worktree. Only what you approve lands.
 
-    NAME can be left out inside a feature's worktree.
+    With no command it opens the dashboard. NAME can be left out inside a feature's worktree.
     """
     if context.invoked_subcommand is None:
-        from woodlot.cli.look import list_features
+        from woodlot.cli.look import open_dashboard
 
-        context.invoke(list_features)
+        open_dashboard(context)
 
 
 def main() -> None:

@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import click
+
+from woodlot.model.problem import Problem
 
 _SHIELD = "\0"  # cannot occur in a real argument
 
@@ -49,7 +52,21 @@ def command(
     return click.command(name, cls=_Passing if passing else _Command)
 
 
-optional_name = click.argument("name", required=False)
+def _feature_names(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
+    from woodlot.store.home import Home  # `path` does without these
+    from woodlot.store.registry import Registry
+
+    with suppress(Problem, OSError):
+        contents = Registry(Home.locate()).read()
+        return [
+            name for name in contents.records if name.startswith(typed) and not contents.is_finished(name)
+        ]
+    return []
+
+
+optional_name = click.argument("name", required=False, shell_complete=_feature_names)
+required_name = click.argument("name", shell_complete=_feature_names)
+several_names = click.argument("names", nargs=-1, metavar="[NAME]...", shell_complete=_feature_names)
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 yes_flag = click.option("--yes", is_flag=True, help="Accept the commands in the repository's config.")
 foreground_flag = click.option(

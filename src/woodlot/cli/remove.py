@@ -5,7 +5,7 @@ import click
 from woodlot.cli import terminal
 from woodlot.cli.boundary import show_problem
 from woodlot.cli.context import conclude, for_each, open_fleet
-from woodlot.cli.options import command, json_flag, optional_name
+from woodlot.cli.options import command, json_flag, optional_name, several_names
 from woodlot.model import names as naming
 from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
@@ -14,10 +14,11 @@ from woodlot.operations import remove
 from woodlot.operations.checkpoints import go_back, list_checkpoints
 from woodlot.operations.gc import sweep
 from woodlot.operations.restore import restore as restore_feature
+from woodlot.store.trash import Trash
 
 
 @command()
-@click.argument("names", nargs=-1, metavar="[NAME]...")
+@several_names
 @click.option("--merged", is_flag=True, help="Every merged feature, also if merged by hand or by squash.")
 @json_flag
 def clean(names: tuple[str, ...], merged: bool, as_json: bool) -> None:
@@ -43,13 +44,12 @@ def abandon(name: str | None, as_json: bool) -> None:
     """Stop the agent, and move the worktree and its branch to the trash."""
     fleet = open_fleet()
     feature = remove.abandon(fleet, fleet.find(name))
-    conclude(
-        fleet,
-        feature,
-        f"Abandoned {feature.name}",
-        as_json,
-        then=f"`{naming.command('restore', feature.name)}` undoes this",
+    undo = (
+        f"`{naming.command('restore', feature.name)}` undoes this"
+        if Trash(fleet.home).receipt(feature.id)
+        else ""
     )
+    conclude(fleet, feature, f"Abandoned {feature.name}", as_json, then=undo)
 
 
 @command()

@@ -3,14 +3,13 @@
 import os
 import shutil
 import sys
-import time
 from pathlib import Path
 from typing import Any
 
 import click
 
 from woodlot.cli.terminal import styled
-from woodlot.model.text import first_line, printable
+from woodlot.model.text import age, first_line, printable
 from woodlot.system import clock
 
 Row = dict[str, Any]
@@ -44,13 +43,7 @@ def _state(row: Row) -> str:
 
 
 def _age(since: str) -> str:
-    seconds = max(0, int(time.time() - clock.epoch(since)))
-    size, unit = next(
-        (size, unit)
-        for size, unit in ((86400, "d"), (3600, "h"), (60, "m"), (1, "s"))
-        if seconds >= size or size == 1
-    )
-    return f"{seconds // size}{unit}"
+    return age(clock.seconds_since(since))
 
 
 def print_feature(row: Row) -> None:
@@ -96,11 +89,6 @@ def print_feature(row: Row) -> None:
 
 def _joined(*parts: object) -> str:
     return ", ".join(str(part) for part in parts if part)
-
-
-def event_line(event: Row) -> str:
-    detail = _joined(*(event.get(key) for key in ("lifecycle", "phase", "pr", "detail")))
-    return f"{event.get('ts')}  {event.get('feature')}  {event.get('event')}  {first_line(detail)}".rstrip()
 
 
 def print_patch(patch: str) -> None:

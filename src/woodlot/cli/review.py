@@ -43,8 +43,9 @@ def ready(name: str | None, message: str, anyway: bool, include: tuple[str, ...]
 
 @command()
 @optional_name
+@click.option("--plain", is_flag=True, help="A simple prompt in place of the review screen.")
 @json_flag
-def review(name: str | None, as_json: bool) -> None:
+def review(name: str | None, plain: bool, as_json: bool) -> None:
     """Show the review request, then approve, show the diff, or modify.
 
     Without a terminal it prints the request and the command for each action.
@@ -54,6 +55,14 @@ def review(name: str | None, as_json: bool) -> None:
     request = open_review(fleet, feature)
     if as_json:
         terminal.print_json(request)
+        return
+    if terminal.full_screen() and not plain:
+        from woodlot.dashboard.app import Woodlot  # slow to import
+        from woodlot.dashboard.review_screen import ReviewScreen
+
+        terminal.say(
+            Woodlot(ReviewScreen(fleet.home, feature, request)).run() or f"Left {feature.name} as it is"
+        )
         return
     print_request(request)
     if terminal.interactive():

@@ -7,13 +7,13 @@ import click
 
 from woodlot.cli import terminal
 from woodlot.cli.context import conclude, for_each, open_fleet
-from woodlot.cli.options import command, foreground_flag, json_flag, optional_name
+from woodlot.cli.options import command, foreground_flag, json_flag, optional_name, required_name
 from woodlot.model import names
 from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
 from woodlot.operations import hold
 from woodlot.operations import resume as resuming
-from woodlot.operations.attach import attach_command
+from woodlot.operations.attach import attach_command, longest_waiting
 from woodlot.operations.fleet import Fleet
 from woodlot.operations.run_agent import run_agent
 from woodlot.operations.send import send as send_message
@@ -24,9 +24,12 @@ from woodlot.operations.supervise import sync as sync_fleet
 @command()
 @optional_name
 def attach(name: str | None) -> None:
-    """Open an agent's terminal. Leave it running with tmux's detach key, Ctrl-b d."""
+    """Open an agent's terminal. Leave it running with tmux's detach key, Ctrl-b d; Alt-r opens the review.
+
+    With no NAME outside a worktree, it goes to the agent that has waited longest.
+    """
     fleet = open_fleet()
-    feature = fleet.find(name)
+    feature = fleet.find(name) if name else longest_waiting(fleet)
     args = attach_command(fleet, feature)
     if "switch-client" not in args:
         if not terminal.interactive():
@@ -36,7 +39,7 @@ def attach(name: str | None) -> None:
 
 
 @command()
-@click.argument("name")
+@required_name
 @click.argument("text", required=False)
 @json_flag
 def send(name: str, text: str | None, as_json: bool) -> None:

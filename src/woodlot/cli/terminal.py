@@ -20,6 +20,10 @@ def interactive() -> bool:
     return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
 
 
+def full_screen() -> bool:
+    return interactive() and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
+
+
 def styled(text: str, **style: Any) -> str:
     """Safe to show whoever wrote `text`."""
     return (
@@ -36,7 +40,8 @@ def hint(text: str) -> None:
 
 
 def print_json(value: object) -> None:
-    click.echo(json.dumps(msgspec.to_builtins(value), indent=2))
+    # json escapes all but ASCII, so the output is safe in a terminal; it only indents slowly.
+    click.echo(json.dumps(msgspec.to_builtins(value), indent=2 if sys.stdout.isatty() else None))
 
 
 def choose(question: str, answers: list[str]) -> str:

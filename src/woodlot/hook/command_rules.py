@@ -10,6 +10,7 @@ from woodlot.hook.shell import effects
 from woodlot.hook.shell.effects import Effect
 from woodlot.model import authority
 
+_CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache")  # never part of what is reviewed
 _WHILE_HOLDING = {
     effects.PUSH: "only a person pushes, and only approved work. Finish with `woodlot ready -m MESSAGE`",
     effects.MERGE_PULL_REQUEST: "merging a pull request takes a person. Tell the user when it is ready",
@@ -32,11 +33,13 @@ class CommandRules:
         match effect.kind:
             case effects.WRITE | effects.REPLACE:
                 return self.files.write(effect.subject)
+            case effects.REMOVE if os.path.basename(effect.subject) in _CACHES:
+                return self.files.trespass(effect.subject)
             case effects.REMOVE:
                 return self.files.remove(effect.subject)
             case effects.CHANGE_FILES:
                 return self.files.write(effect.subject)
-            case effects.CHANGE_INDEX:
+            case effects.CHANGE_INDEX | effects.INSTALL:
                 return self.files.trespass(effect.subject)
             case effects.COMMIT | effects.MERGE:
                 return self._commit(effect)
@@ -130,6 +133,8 @@ class CommandRules:
             (found.name for found in self.files.session.features if found.name == effect.detail), None
         )
         refused = authority.refusal(action, held, named) if action in certain else None
+        if action == "revise" and self.held and self.held.phase == "human-manual-review":
+            self.held.phase = "implementing"  # for the rest of this command line
         return f"{refused[0]}. Instead, {refused[1]}" if refused else None
 
 

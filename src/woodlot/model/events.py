@@ -79,3 +79,8 @@ def _status_change(feature: Feature) -> Iterator[tuple[str, dict[str, Any]]]:
         yield "abandoned", {"phase": feature.stage}
     elif feature.status is Status.DONE:
         yield "done", {"detail": "; ".join([f"merged into {feature.target}", *feature.flags])}
+
+
+def event_line(event: dict[str, Any]) -> str:
+    detail = ", ".join(str(event[key]) for key in ("lifecycle", "phase", "pr", "detail") if event.get(key))
+    return f"{event.get('ts')}  {event.get('feature')}  {event.get('event')}  {first_line(detail)}".rstrip()

@@ -102,3 +102,24 @@ def standing(
 
 def landing_verb(feature: Feature) -> str:
     return "pr" if feature.land == "pr" or is_tracked(feature) else "merge"
+
+
+def verbs(feature: Feature, now: Standing) -> list[str]:
+    """What it makes sense for a person to do to it now."""
+    if feature.finished or now.state == "missing":
+        return ["restore"] + ["abandon"] * feature.open
+    if not feature.open:
+        return ["clean"]
+    running = feature.agent is not None and feature.agent.runner is not None and now.state != "crashed"
+    approved = feature.approval is not None and now.state != "needs review"
+    sensible = {
+        "attach": running,
+        "send": running and not approved,
+        "resume": not running and feature.phase is Phase.IMPLEMENTING,
+        "review": feature.phase is Phase.REVIEW,
+        "advance": feature.blocked_by(Need.STEP, Need.CHECKS, Need.PAUSE),
+        "merge": approved,
+        "pr": approved,
+        "abandon": True,
+    }
+    return [verb for verb, wanted in sensible.items() if wanted]

@@ -43,3 +43,10 @@ def counted(number: int, noun: str) -> str:
 def sized(size: int) -> str:
     unit, name = (10**9, "GB") if size >= 10**9 else (10**6, "MB") if size >= 10**6 else (1000, "kB")
     return f"{size / unit:.1f} {name}"
+
+
+def age(seconds: float) -> str:
+    size, unit = next(
+        (pair for pair in ((86400, "d"), (3600, "h"), (60, "m")) if seconds >= pair[0]), (1, "s")
+    )
+    return f"{max(0, int(seconds)) // size}{unit}"

@@ -1,11 +1,14 @@
 """A person's approval: it names a tree, and commits exactly that tree."""
 
-from woodlot.model import transitions
+from msgspec.structs import replace
+
+from woodlot.model import prompts, transitions
 from woodlot.model.feature import Approval, Feature, Review
 from woodlot.model.names import command
 from woodlot.model.problem import Problem
-from woodlot.model.text import listed
+from woodlot.model.text import listed, printable
 from woodlot.operations.fleet import Fleet
+from woodlot.operations.gate import Gate
 from woodlot.operations.review import branch_as_reviewed, is_reviewed_commit, review_of
 from woodlot.operations.workspace import Workspace
 from woodlot.system import clock
@@ -14,8 +17,8 @@ from woodlot.system.snapshot import stage
 _SHORTEST_ID = 7
 
 
-def approve(fleet: Fleet, feature: Feature, tree: str) -> Feature:
-    """`tree` is the id that the person was shown, or the start of it."""
+def approve(fleet: Fleet, feature: Feature, tree: str, message: str = "") -> Feature:
+    """`tree` is the id that the person was shown, or the start of it. `message` replaces the proposed one."""
     fleet.caller.permit("approve", feature)
     with fleet.working_on(feature, "approving") as feature:
         space, review = Workspace(fleet, feature), review_of(feature)
@@ -24,6 +27,10 @@ def approve(fleet: Fleet, feature: Feature, tree: str) -> Feature:
             raise Problem(f"{tree} is not the tree under review for {feature.name}", hint=again)
         if not branch_as_reviewed(space):
             raise Problem(f"the branch {feature.branch} has moved since it was checked", hint=again)
+        if message and feature.approval is None:
+            prompts.check_text(message, "the message")
+            review = replace(review, message=Gate(space, anyway=False).checked_message(printable(message)))
+            space.update(lambda feature: replace(feature, review=review, proposed_message=review.message))
         if feature.approval is None:
             approval = Approval(review.tree, _commit(space, review), clock.now())
             space.update(lambda feature: transitions.approve(feature, approval))

@@ -5,6 +5,7 @@ from woodlot.model.names import command
 from woodlot.model.problem import Problem
 from woodlot.operations.caller import agent_running
 from woodlot.operations.fleet import Fleet
+from woodlot.operations.look import overview
 from woodlot.system import tmux
 
 
@@ -23,3 +24,14 @@ def attach_command(fleet: Fleet, feature: Feature) -> list[str]:
     verb = "switch-client" if tmux.current_socket() == socket else "attach-session"
     focus = ["select-window", "-t", pane.id, ";", "select-pane", "-t", pane.id, ";"]
     return [*server.command, *focus, verb, "-t", pane.session_id]
+
+
+def longest_waiting(fleet: Fleet) -> Feature:
+    """Inside a worktree, its own feature."""
+    contents = fleet.registry.read()
+    running = (
+        contents.features[row["name"]] for row in overview(fleet, known={}) if "attach" in row["verbs"]
+    )
+    if feature := fleet.here(contents) or next(running, None):
+        return feature
+    raise Problem("no agent is running", hint="woodlot list")

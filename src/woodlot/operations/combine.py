@@ -10,16 +10,17 @@ from woodlot.system.git import Git, Merged
 def combine(space: Workspace, approved: str, target: str, tip: str) -> str:
     """The target gains the reviewed change, and no commit that merely lay under it."""
     git, fork, strategy = space.repository.git, review_of(space.feature).base, space.config.merge_strategy
-    if git.is_ancestor(approved, tip):
+    in_history = git.is_ancestor(approved, tip)
+    if in_history and not git.undid(tip, fork, approved):
         return tip
     tip = _with_upstream(space, fork, target, tip)
-    rooted = git.is_ancestor(fork, tip)
+    rooted = git.is_ancestor(fork, tip) and not in_history
     if rooted and strategy == "merge":
         return _merge(git, tip, approved, space.feature.branch, target)
     tree = _resolved(git.merge_trees(tip, approved, base="" if rooted else fork), target)
     if tree == git.tree_of(tip):
         return tip
-    if strategy != "squash":
+    if strategy != "squash" and not in_history:
         if replayed := _replay(git, fork, approved, tip, tree):
             return replayed
         space.fleet.report.step(

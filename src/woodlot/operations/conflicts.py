@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from woodlot.model.feature import Feature, Record
 from woodlot.model.merge_order import merge_order
+from woodlot.model.names import command
 from woodlot.model.problem import Problem
 from woodlot.model.standing import landing_verb
 from woodlot.operations.fleet import Fleet, repository_of
@@ -60,6 +61,10 @@ def _change(fleet: Fleet, feature: Feature) -> _Change | None:
     try:
         git, tree, fork = space.git, space.snapshot().tree, space.fork_point(*space.parents())
         tip = git.tip(feature.target)
+        if tip is None:
+            fleet.report.warn(
+                f"the base of {feature.name} is gone; `{command('update', feature.name)}` gives it another"
+            )
         with_base = git.merge_trees(tip, tree, base=fork).conflicts if tip and tip != fork else []
         return _Change(
             feature,

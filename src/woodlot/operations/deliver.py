@@ -1,5 +1,6 @@
 """Typing the outbox into an agent's pane: each message once, and never into a dialog."""
 
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,6 +20,7 @@ from woodlot.system.files import modified_at
 from woodlot.system.tmux import Pane, Tmux
 
 _SETTLE = 1.0  # seconds after start-up, during which a paste can be split
+_YES_OR_NO = re.compile(r"\by(es)?\W{0,3}/\W{0,3}no?\b|\(y\)es", re.IGNORECASE)
 _TYPING_PAUSE = 3.0  # seconds since a person's last key
 _CONFIRMATION = 20.0  # seconds for the hook to report a prompt, before it is given up on
 
@@ -80,20 +82,24 @@ class _Typist:
         return False
 
     def _type_unconfirmed(self, pane: Pane, message: MessageFiles) -> None:
-        """Without hooks, a screen that has stood still is the only sign that the agent is listening."""
-        before = self.tmux.screen(pane)
+        """Without hooks, there is only the cursor's line to go by, and whether the agent reads what is typed."""
+        line = self._cursor_line(pane)
         time.sleep(_SETTLE)
         typing = time.time() - self.tmux.last_keystroke(pane) < _TYPING_PAUSE
-        if (
-            self.tmux.screen(pane) == before
-            and not typing
-            and self.request.read() is None
-            and processes.alive(self.process)
-        ):
+        if typing or self._cursor_line(pane) != line or _YES_OR_NO.search(line) or self.request.read():
+            return
+        if time.time() - modified_at(message.pasted) < _CONFIRMATION or not processes.alive(self.process):
+            return
+        message.pasted.touch()
+        self.tmux.paste(pane, message.text.read_bytes().decode())
+        time.sleep(0.2)
+        self.tmux.press_enter(pane)
+        if self.tmux.input_was_read(pane, within=2):
             message.received.touch()
-            self.tmux.paste(pane, message.text.read_bytes().decode())
-            time.sleep(0.2)
-            self.tmux.press_enter(pane)
+
+    def _cursor_line(self, pane: Pane) -> str:
+        screen = self.tmux.screen(pane)
+        return screen.lines[screen.cursor_y]
 
     def _await_text(self, pane: Pane) -> None:
         deadline = time.monotonic() + _CONFIRMATION

@@ -46,7 +46,7 @@ class Gate:
                     f"nothing has changed in {space.feature.worktree}{left_out}",
                     hint="make the change there first",
                 )
-            checked_message = self._commit_msg(message)
+            checked_message = self.checked_message(message)
             passed, summary = self._validate()
             settled = space.snapshot()
             if settled.tree == taken.tree:
@@ -86,7 +86,7 @@ class Gate:
                 return taken
         raise self._restless("git's pre-commit hook", before, taken)
 
-    def _commit_msg(self, message: str) -> str:
+    def checked_message(self, message: str) -> str:
         if hook := git_hook(self.space, "commit-msg"):
             file = self.space.git.path("COMMIT_EDITMSG")
             file.write_text(message + "\n", encoding="utf-8")

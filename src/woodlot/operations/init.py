@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from woodlot.agents.claude import PROJECT_SETTINGS, claude_hooks, user_settings
-from woodlot.agents.hook_settings import has_hooks, set_hooks
+from woodlot.agents.hook_settings import guard_command, set_hooks
 from woodlot.model.config_template import BESIDE_REPOSITORY, config_template
 from woodlot.model.feature import Record
 from woodlot.model.shims import SHIMS
@@ -36,7 +36,7 @@ def nests_node_projects(fleet: Fleet, repository: Repository) -> bool:
 
 
 def user_hooks_installed() -> bool:
-    return has_hooks(user_settings())
+    return guard_command(user_settings()) is not None
 
 
 def initialize(fleet: Fleet, repository: Repository, *, user: bool, shims: bool, beside: bool) -> Initialized:

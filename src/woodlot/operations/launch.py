@@ -38,7 +38,11 @@ def launch(space: Workspace, agent: Agent) -> None:
         pane = tmux.Pane("", processes.myself().pid, "", "", "")
     else:
         name, args = f"woodlot-{names.slug(feature.name)}", background_command(home, "pane", feature.id)
-        pane = tmux.Tmux(tmux.current_socket()).start(name, feature.id, feature.worktree, args)
+        server = tmux.Tmux(tmux.current_socket())
+        pane = server.start(name, feature.id, feature.worktree, args)
+        server.furnish(
+            pane, status_file=space.files.status_line, popup=background_command(home, "review", feature.id)
+        )
     space.update(lambda feature: _launched(feature, agent, pane))
     wake_supervisor(home)
 

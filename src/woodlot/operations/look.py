@@ -1,9 +1,7 @@
 """Reading the fleet. Nothing here takes a lock or changes a file, so it also works in a sandbox."""
 
 import time
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
 from itertools import islice
 
 from msgspec.structs import replace
@@ -11,10 +9,10 @@ from msgspec.structs import replace
 from woodlot.model.activity import STARTUP_SECONDS, Activity, Pulse
 from woodlot.model.feature import Feature, Status
 from woodlot.model.lifecycle import Phase
-from woodlot.model.problem import Problem
-from woodlot.model.standing import standing
+from woodlot.model.standing import standing, verbs
 from woodlot.operations.caller import agent_running, live_holder
 from woodlot.operations.fleet import Fleet, repository_of
+from woodlot.operations.git_state import git_states
 from woodlot.operations.tokens import token_use
 from woodlot.operations.workspace import Workspace
 from woodlot.store.event_log import Json
@@ -22,12 +20,15 @@ from woodlot.store.registry import Contents
 from woodlot.system import clock, diffs, locks
 
 
-def overview(fleet: Fleet, *, everything: bool = False) -> list[Json]:
-    """Features that need a person come first, the longest wait on top."""
+def overview(
+    fleet: Fleet, *, everything: bool = False, known: Mapping[str, Json] | None = None
+) -> list[Json]:
+    """Features that need a person come first, the longest wait on top. With `known`, git is not asked."""
     contents = fleet.registry.read()
     names = [name for name in contents.records if everything or not contents.is_finished(name)]
-    with ThreadPoolExecutor() as pool:
-        rows = list(pool.map(lambda name: _describe(fleet, contents, name), names))
+    if known is None:
+        known = git_states(fleet, [contents.features[name] for name in names if name in contents.features])
+    rows = [_describe(fleet, contents, name, known.get(name, {})) for name in names]
     return sorted(rows, key=lambda row: (not row["needsPerson"], row["needsPerson"] and row["waitingSince"]))
 
 
@@ -35,7 +36,15 @@ def describe(fleet: Fleet, name: str | None) -> Json:
     contents = fleet.registry.read()
     name = fleet.resolve_name(contents, name)
     feature = contents.features.get(name)
-    return _describe(fleet, contents, name) | {"tokens": token_use(fleet, feature) if feature else None}
+    if feature is None:
+        return _describe(fleet, contents, name, {}) | {"tokens": None}
+    return _describe(fleet, contents, name, git_states(fleet, [feature])[name]) | {
+        "tokens": token_use(fleet, feature)
+    }
+
+
+def describe_quickly(fleet: Fleet, name: str) -> Json:
+    return _describe(fleet, fleet.registry.read(), name, {})
 
 
 def diff(fleet: Fleet, feature: Feature) -> tuple[str, str]:
@@ -76,24 +85,20 @@ def follow_events(fleet: Fleet, name: str | None, limit: int) -> Iterator[Json]:
         time.sleep(0.2)
 
 
-def _describe(fleet: Fleet, contents: Contents, name: str) -> Json:
+def _describe(fleet: Fleet, contents: Contents, name: str, from_git: Json) -> Json:
     record = contents.records[name]
     unknown = {"activity": Activity.UNKNOWN, "dirty": None, "ahead": None, "behind": None, "reviewTree": None}
     row = {"name": name} | record | {"name": name} | unknown
     feature = contents.features.get(name)
     if feature is None:
         state = f"{record.get('status', 'unknown')} (another tool's)"
-        return row | {"state": state, "needsPerson": False, "reason": "", "next": ""}
+        return row | {"state": state, "needsPerson": False, "reason": "", "next": "", "verbs": []}
     space = Workspace(fleet, feature)
     pulse = _pulse(space)
     busy = locks.holder(fleet.home.feature_lock(name))
-    drifted = False
-    with suppress(Problem):  # a repository that has gone must not hide the others
-        row |= _git_state(space)
-        if feature.approval and feature.open and space.exists and not busy:
-            drifted = (
-                space.snapshot().tree if row["dirty"] else space.git.tree_of("HEAD")
-            ) != feature.approval.tree
+    row |= from_git
+    tree = row.pop("presentTree", None)
+    drifted = feature.approval is not None and tree not in (None, feature.approval.tree)
     now = standing(
         feature,
         pulse.activity,
@@ -109,6 +114,7 @@ def _describe(fleet: Fleet, contents: Contents, name: str) -> Json:
         "needsPerson": now.needs_person,
         "reason": now.reason or pulse.reason,
         "next": now.next_command,
+        "verbs": verbs(feature, now),
         "hookHeardAt": pulse.heard_at and clock.iso(pulse.heard_at),
         "hookSilent": _hook_is_silent(feature, pulse),
         "lastScreen": str(space.files.last_screen)
@@ -135,13 +141,3 @@ def _hook_is_silent(feature: Feature, pulse: Pulse) -> bool:
     if feature.holder is None or hookless or pulse.heard_at is not None or not live_holder(feature):
         return False
     return time.time() - (pulse.launched_at or clock.epoch(feature.holder.since)) > STARTUP_SECONDS
-
-
-def _git_state(space: Workspace) -> Json:
-    if not space.exists:
-        return {}
-    git, feature = space.git, space.feature
-    dirty = bool(git.text("status", "--porcelain", "--untracked-files=normal"))
-    base = git.tip(feature.target) or feature.base_commit
-    ahead = int(git.text("rev-list", "--count", "HEAD", f"^{base}", f"^{feature.base_commit}"))
-    return {"dirty": dirty, "ahead": ahead, "behind": int(git.text("rev-list", "--count", f"HEAD..{base}"))}

@@ -18,6 +18,7 @@ from woodlot.operations.run_scripts import CheckFailed
 from woodlot.operations.submodules import share_submodule_commits
 from woodlot.operations.trial import remove_trial, validate_aside
 from woodlot.operations.workspace import Workspace
+from woodlot.system import locks
 
 _ATTEMPTS = 5  # at a target that something other than woodlot keeps moving
 
@@ -25,8 +26,11 @@ _ATTEMPTS = 5  # at a target that something other than woodlot keeps moving
 def merge(fleet: Fleet, feature: Feature, into: str = "", *, anyway: bool = False) -> Feature:
     """`anyway` lands it even if the merged result fails validation."""
     fleet.caller.permit("merge", feature)
+    cut_short = (
+        locks.killed_while(fleet.home.feature_lock(feature.name)) == "merging"
+    )  # perhaps in its post hook
     with fleet.working_on(feature, "merging") as feature:
-        if feature.merged_at:
+        if feature.merged_at and (feature.finished or not cut_short):
             return feature
         space = Workspace(fleet, feature)
         with fleet.lock_repository(space.repository, "landing", f"merging {feature.name}"):

@@ -4,8 +4,9 @@ import os
 import time
 from pathlib import Path
 
-from woodlot.model.activity import Pulse
+from woodlot.model.activity import Activity, Pulse
 from woodlot.model.feature import Feature
+from woodlot.model.standing import standing
 from woodlot.model.supervision import Observation
 from woodlot.operations.caller import agent_running, live_holder
 from woodlot.operations.fleet import Fleet
@@ -21,6 +22,7 @@ class Observer:
         self._request = RequestFile(feature.worktree_path)
         self._schedule = Schedule(fleet.home, Path(feature.git_dir))
         self._pulse, self._log_size = Pulse(), 0
+        self._shown: Activity | None = None
 
     def observe(self) -> Observation:
         feature = self.feature
@@ -40,3 +42,9 @@ class Observer:
             checkpointed_at=files.modified_at(self._files.checkpointed) if feature.holder else 0,
             poll_due=feature.pr is not None and self._schedule.due(),
         )
+
+    def keep_status_line(self, seen: Observation) -> None:
+        if seen.run_alive and seen.pulse.activity is not self._shown:
+            self._shown = seen.pulse.activity
+            text = f"{self.feature.name}: {standing(self.feature, seen.pulse.activity).state}"
+            files.write_if_changed(self._files.status_line, f"{text.replace('#', '##')}\n".encode())

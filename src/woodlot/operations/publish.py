@@ -85,7 +85,13 @@ def _settle(fleet: Fleet, feature: Feature) -> Feature:
                     f"{listed(kept)} changed in {checkout.root} during the merge, and stayed as you had them"
                 )
         checkout.unlock_index()
-    if tip is None or not repository.git.is_ancestor(landing.after, tip):
+    # A commit made from a half-updated checkout takes the change out again.
+    git = repository.git
+    if (
+        tip is None
+        or not git.is_ancestor(landing.after, tip)
+        or git.undid(tip, landing.before, landing.after)
+    ):
         return fleet.update(feature, lambda now: replace(now, landing=None))
     return _record(fleet, feature, landing)
 
@@ -136,7 +142,9 @@ def _refuse_overlap(checkout: Checkout, landing: Landing, again: str) -> None:
             f"a {operation} is in progress in {checkout.root}", hint=f"finish or abort it, then run `{again}`"
         )
     moving = landing.before, landing.after
-    if paths := sorted({*checkout.staged_among(*moving), *checkout.in_the_way(*moving)}):
+    if paths := sorted(
+        {*checkout.staged_among(*moving), *checkout.deleted_among(*moving), *checkout.in_the_way(*moving)}
+    ):
         raise Problem(
             f"the merge would overwrite your changes in {checkout.root}: {listed(paths)}",
             hint=f"commit them or move them away, then run `{again}`",

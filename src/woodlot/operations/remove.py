@@ -12,6 +12,7 @@ from woodlot.model.problem import Problem
 from woodlot.model.supervision import Action
 from woodlot.model.text import listed
 from woodlot.operations import run_scripts
+from woodlot.operations.caller import agent_running
 from woodlot.operations.discard import discard
 from woodlot.operations.fleet import Fleet
 from woodlot.operations.gc import sweep_if_due
@@ -35,6 +36,8 @@ def clean(fleet: Fleet, feature: Feature) -> Feature:
                 f"{feature.name} has work that has not landed: {listed(work)}",
                 hint=f"go on with `{go_on}`, or give it up with `{command('abandon', feature.name)}`",
             )
+        if agent_running(feature):
+            fleet.report.step(f"Stopping the agent of {feature.name}, which has changed nothing")
         return abandon(fleet, feature)
     with fleet.working_on(feature, "removing") as feature:
         space = Workspace(fleet, feature)

@@ -177,8 +177,14 @@ def _rebuild(space: Workspace) -> None:
     draft.mkdir(parents=True)
     worktrees.point(draft, admin_dir)
     git = Git.at(draft)
-    # A commit made since the checkpoint is newer than it.
-    source = last.tree if last and last.parents[0] == git.head() else "HEAD"
+    # The branch may have moved since the checkpoint, so what was uncommitted then is merged onto it.
+    merged = git.merge_trees("HEAD", last.tree, base=last.parents[0]) if last else None
+    source = merged.tree if merged and merged.clean else "HEAD"
+    if last and source == "HEAD":
+        way = names.command("restore", feature.name, f"--checkpoint {last.number}")
+        space.fleet.report.warn(
+            f"the last checkpoint clashes with commits made since, and was left out; `{way}` applies it"
+        )
     with scratch_index(git, copy=False) as scratch:
         scratch.run("read-tree", "--reset", "-u", "--no-recurse-submodules", source)
     shutil.rmtree(feature.worktree, ignore_errors=True)

@@ -5,8 +5,10 @@ from msgspec.structs import replace
 from woodlot.model.feature import Feature, Record, Review
 from woodlot.model.lifecycle import Phase
 from woodlot.model.names import command
+from woodlot.model.patch import weighty
 from woodlot.model.problem import Problem
 from woodlot.model.standing import landing_verb
+from woodlot.model.text import listed
 from woodlot.operations.fleet import Fleet, repository_of
 from woodlot.operations.ready import submit
 from woodlot.operations.run_scripts import CheckFailed
@@ -89,7 +91,9 @@ def _check_again(space: Workspace) -> Review:
 def current_request(feature: Feature) -> ReviewRequest:
     review, git = review_of(feature), repository_of(feature).git
     commits = diffs.commits_between(git, review.base, review.parents[0])
-    history_only = diffs.paths_touched(git, commits) - set(git.changed_paths(review.base, review.tree))
+    changed = git.changed_paths(review.base, review.tree)
+    history_only = diffs.paths_touched(git, commits) - set(changed)
+    pointed_out = [f"Changes {kind}: {listed(paths)}" for kind, paths in weighty(changed).items()]
     return ReviewRequest(
         name=feature.name,
         branch=feature.branch,
@@ -102,7 +106,7 @@ def current_request(feature: Feature) -> ReviewRequest:
         files=diffs.file_changes(git, review.base, review.tree),
         commits=commits,
         history_only=sorted(history_only),
-        notes=[*feature.notes, *review.notes],
+        notes=[*feature.notes, *review.notes, *pointed_out],
         last_reviewed_tree=review.since or None,
         since_last_review=diffs.file_changes(git, review.since, review.tree) if review.since else [],
         approved=feature.approval is not None,

@@ -70,6 +70,7 @@ class Supervisor:
             feature = observer.feature
             try:
                 seen = replace(observer.observe(), poll_due=True) if poll_now else observer.observe()
+                observer.keep_status_line(seen)
                 watching |= needs_watching(feature, seen)
                 for action in next_actions(feature, seen):
                     self._act(action, feature, seen)

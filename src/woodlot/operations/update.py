@@ -9,6 +9,7 @@ from woodlot.model.names import command
 from woodlot.model.problem import Problem
 from woodlot.model.pull_requests import is_tracked
 from woodlot.model.text import listed, printable
+from woodlot.operations.base import resolve_base
 from woodlot.operations.checkpoints import save_checkpoint
 from woodlot.operations.fleet import Fleet
 from woodlot.operations.requests import ask_supervisor
@@ -38,6 +39,14 @@ def bring_base_in(space: Workspace, *, tell_agent: bool) -> str:
             f"{feature.name} is not being worked on or reviewed", hint=command("show", feature.name)
         )
     space.require_own_branch()
+    if not feature.updating and not space.git.text(
+        "for-each-ref", f"refs/heads/{feature.target}", f"refs/remotes/*/{feature.target}"
+    ):
+        usual = resolve_base(space.repository, "", space.config)
+        space.fleet.report.warn(
+            f"the branch {feature.target} is gone, so {feature.name} now builds on {usual.name}"
+        )
+        feature = space.update(lambda now: replace(now, target=usual.target, base_branch=usual.name))
     plan = feature.updating or _plan(space)
     if plan is None:
         return f"{feature.name} has everything that {feature.base_branch} has."
@@ -48,6 +57,7 @@ def bring_base_in(space: Workspace, *, tell_agent: bool) -> str:
     told = prompts.conflicts(source, conflicts) if conflicts else ""
     post = queue_message(space.files, told if tell_agent and feature.holder else "")
     space.update(lambda feature: post(_finished(feature, plan, conflicts)))
+    save_checkpoint(space, "after an update")
     if not conflicts:
         kept = " The approval carries over." if space.feature.approval else ""
         return f"Brought {source} into {feature.name}.{kept}"

@@ -32,6 +32,7 @@ class FeatureFiles:
         self.last_screen = path / "last-screen"
         self.byproducts = path / "byproducts.json"
         self.checkpointed = path / "checkpointed"  # its time is that of the last look
+        self.status_line = path / "status-line"  # tmux reads it while someone is attached
         self._task = path / "task.md"
         self._environment = path / "environment.json"
 

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from woodlot.model.names import file_name, slug
 
+FORMAT_VERSION = 1  # of the registry
+
 
 class Home:
     def __init__(self, path: Path) -> None:

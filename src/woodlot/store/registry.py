@@ -12,10 +12,9 @@ from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
 from woodlot.store import views
 from woodlot.store.event_log import Batch, EventLog, Json
-from woodlot.store.home import Home
+from woodlot.store.home import FORMAT_VERSION, Home
 from woodlot.system import clock, files, locks
 
-VERSION = 1
 _FINISHED_KEPT = 50
 
 
@@ -53,7 +52,7 @@ class Transaction(Contents):
     """Changes that are saved together or not at all."""
 
     def __init__(self, contents: Contents) -> None:
-        super().__init__(contents.document, contents.features)
+        super().__init__(contents.document | {"features": dict(contents.records)}, dict(contents.features))
         self.events: list[Event] = []
         self.changed: list[tuple[Feature | None, Feature]] = []
         self.retired: list[Json] = []
@@ -86,12 +85,21 @@ class Registry:
     def __init__(self, home: Home) -> None:
         self.home = home
         self.log = EventLog(home.events)
+        self._last: tuple[bytes, Contents] | None = (
+            None  # a command reads often, and decodes only what is new
+        )
 
     def read(self) -> Contents:
         """Takes no lock: the file is only ever replaced whole."""
         data = files.read_bytes(self.home.registry)
         if data is None:
-            return Contents({"version": VERSION, "updated": "", "features": {}}, {})
+            return Contents({"version": FORMAT_VERSION, "updated": "", "features": {}}, {})
+        last = self._last
+        if last is None or last[0] != data:
+            last = self._last = data, self._decode(data)
+        return last[1]
+
+    def _decode(self, data: bytes) -> Contents:
         try:
             document = msgspec.json.decode(data.decode("utf-8-sig"), type=dict)
             self._check_version(msgspec.convert(document, _Versioned).version)
@@ -130,9 +138,10 @@ class Registry:
         if change.retired:
             self._archive(change.retired)
         batch = Batch(self.log.size(), tuple(msgspec.to_builtins(change.events)))
-        document = change.document | {"updated": clock.now(), "lastEvents": batch}
+        document = change.document | {"updated": clock.now(), "lastEvents": msgspec.to_builtins(batch)}
         data = msgspec.json.format(msgspec.json.encode(document)) + b"\n"
         files.write_atomically(self.home.registry, data, durable=True)
+        self._last = data, Contents(document, change.features)
         # The change is made. What follows is derived from it, and the next write catches up if it fails.
         for before, after in change.changed:
             views.drop_lock(before, after)
@@ -146,9 +155,9 @@ class Registry:
         archive.complete(Batch(max(0, archive.size() - 1_000_000), tuple(records)))
 
     def _check_version(self, version: int) -> None:
-        if version > VERSION:
+        if version > FORMAT_VERSION:
             raise Problem(
-                f"{self.home.registry} has format version {version}, and this woodlot reads up to {VERSION}",
+                f"{self.home.registry} has format version {version}, and this woodlot reads up to {FORMAT_VERSION}",
                 hint="upgrade woodlot; the file was left as it is",
             )
 

@@ -76,6 +76,13 @@ class Checkout:
             if path in moving | folders or not moving.isdisjoint(map(str, Path(path).parents))
         )
 
+    def deleted_among(self, old: str, new: str) -> list[str]:
+        """The files that have been deleted here, and that the move would bring back."""
+        arriving = {
+            entry.path for entry in self._changes(old, new) if entry.new_mode not in (_ABSENT, _SUBMODULE)
+        }
+        return [path for path in self.git.fields("ls-files", "-z", "--deleted") if path in arriving]
+
     def in_the_way(self, old: str, new: str) -> list[str]:
         """The paths where the move would destroy something that neither tree holds."""
         changes = self._changes(old, new)
@@ -115,6 +122,8 @@ class Checkout:
                 git.run(
                     "update-index", "-q", "--unmerged", "--refresh", accept=programs.ANY_EXIT
                 )  # only for speed
+                if git.setting("core.sparseCheckout", "bool") == "true":
+                    git.run("sparse-checkout", "reapply", accept=programs.ANY_EXIT)
                 draft.replace(self.git_dir / "index")
 
         try:

@@ -13,3 +13,7 @@ def iso(seconds: float) -> str:
 
 def epoch(timestamp: str) -> float:
     return datetime.fromisoformat(timestamp).timestamp()
+
+
+def seconds_since(timestamp: str) -> float:
+    return datetime.now(UTC).timestamp() - epoch(timestamp)

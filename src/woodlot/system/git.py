@@ -137,6 +137,11 @@ class Git:
         tree, *unmerged = result.out.split("\0")
         return Merged(tree, tuple(filter(None, unmerged)), clean=result.code == 0)
 
+    def undid(self, commit: str, old: str, new: str) -> bool:
+        """Whether `commit` lacks the change from `old` to `new`, which would apply to it cleanly."""
+        merged = self.merge_trees(commit, new, base=old)
+        return merged.clean and merged.tree != self.tree_of(commit)
+
 
 def null_terminated(items: Iterable[str]) -> str:
     return "".join(f"{item}\0" for item in items)

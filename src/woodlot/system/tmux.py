@@ -1,6 +1,11 @@
 """Driving tmux. Names and ids are reused, so a pane is only ever found by the token that we put on it."""
 
+import fcntl
 import os
+import re
+import shlex
+import termios
+import time
 from collections.abc import Container, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +15,7 @@ from woodlot.system import environment, programs
 from woodlot.system.programs import Result
 
 _TOKEN = "@woodlot_token"
+_KEYS = "woodlot"
 _NO_SERVER = ("no server running", "No such file or directory", "Connection refused", "server exited")
 
 
@@ -73,13 +79,50 @@ class Tmux:
                 break
         raise Problem("tmux could not start a session", output=result.err, hint="check that `tmux new` works")
 
+    def furnish(self, pane: Pane, *, status_file: Path, popup: Sequence[str]) -> None:
+        """Give one session a status line and a key. Keys are the whole server's, so ours get their own table."""
+        theirs = self.run(["list-keys", "-T", "root"], accept=(0, 1)).out
+        self.run(
+            ["source-file", "-"],
+            stdin=re.sub(r"(?m)^(bind-key +(?:-r +)?-T )root", rf"\1{_KEYS}", theirs),
+            accept=(0, 1),
+        )
+        options = {
+            "key-table": _KEYS,
+            "@woodlot_status": str(status_file),
+            "status-right": "#(cat #{q:@woodlot_status}) | Alt-r: review ",
+            "status-right-length": "100",
+            "status-interval": "2",
+        }
+        self.run(
+            [
+                "bind-key",
+                "-T",
+                _KEYS,
+                "M-r",
+                "display-popup",
+                "-E",
+                "-w",
+                "95%",
+                "-h",
+                "95%",
+                "sh -c 'eval \"$WOODLOT_POPUP\"'",
+            ],
+            ["set-environment", "-t", pane.session_id, "WOODLOT_POPUP", shlex.join(popup)],
+            *(["set-option", "-t", pane.session_id, name, value] for name, value in options.items()),
+            accept=(0, 1),  # the session may have ended already
+        )
+
     def find(self, token: str) -> Pane | None:
         """None means that the pane is gone. If tmux cannot tell, this raises."""
+        return self.tokens().get(token)
+
+    def tokens(self) -> dict[str, Pane]:
         result = self.run(["list-panes", "-a", "-F", f"#{{{_TOKEN}}}\t{_PANE_FORMAT}"], accept=(0, 1))
         if result.code != 0 and not any(cause in result.err for cause in (*_NO_SERVER, "no current target")):
             raise Problem("tmux did not list its panes", output=result.err, hint="check that `tmux ls` works")
         rows = (line.partition("\t") for line in result.out.split("\n"))
-        return next((_pane(rest) for found, _, rest in rows if found == token), None)
+        return {token: _pane(rest) for token, tab, rest in rows if token and tab}
 
     def screen(self, pane: Pane) -> Screen:
         cursor = ["display-message", "-p", "-t", pane.id, "#{cursor_x} #{cursor_y}"]
@@ -103,6 +146,23 @@ class Tmux:
     def press_enter(self, pane: Pane) -> None:
         # Unlike send-keys, this reaches the program in copy mode, and ignores synchronize-panes.
         self._write(pane, "\r")
+
+    def input_was_read(self, pane: Pane, *, within: float) -> bool:
+        """Whether the pane's program reads what has been typed. If it does not, that is taken back."""
+        device = self.run(["display-message", "-p", "-t", pane.id, "#{pane_tty}"]).out.strip()
+        descriptor = os.open(device, os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK)
+        try:
+            deadline = time.monotonic() + within
+            while time.monotonic() < deadline:
+                time.sleep(0.05)
+                if not any(fcntl.ioctl(descriptor, termios.FIONREAD, bytes(4))):
+                    return True
+            termios.tcflush(descriptor, termios.TCIFLUSH)
+        except (OSError, termios.error):
+            pass  # the pane has closed
+        finally:
+            os.close(descriptor)
+        return False
 
     def _write(self, pane: Pane, text: str, *flags: str) -> None:
         buffer = f"woodlot-{os.getpid()}"

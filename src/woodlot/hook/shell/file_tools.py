@@ -3,7 +3,7 @@
 import os
 
 from woodlot.hook.shell.arguments import Arguments
-from woodlot.hook.shell.effects import REMOVE, REPLACE, UNKNOWN, WRITE
+from woodlot.hook.shell.effects import INSTALL, REMOVE, REPLACE, UNKNOWN, WRITE
 from woodlot.hook.shell.state import State
 
 ALL, FIRST, SECOND, NONE, AFTER_FIRST = slice(None), slice(1), slice(1, 2), slice(0), slice(1, None)
@@ -158,6 +158,7 @@ _COMPILER = Tool(NONE, output="-o")
 _ADDS_PACKAGE = Tool(
     NONE, folder="--prefix --cwd -C --dir --directory --project", unless="-g --global", default="."
 )
+_INSTALLS = Tool(NONE, INSTALL, folder=_ADDS_PACKAGE.folder, unless="-g --global", default=".")
 
 # A key of two words is a program and its subcommand.
 TOOLS = {
@@ -235,6 +236,7 @@ TOOLS = {
         default=".",
     ),
     **dict.fromkeys(["cc", "gcc", "g++", "clang", "rustc", "pandoc", "go build"], _COMPILER),
+    **dict.fromkeys(["npm install", "npm i", "npm ci", "pnpm install", "yarn install", "uv sync"], _INSTALLS),
     "venv": Tool(ALL, WRITE, "--prompt"),
     "black": Tool(ALL, WRITE, "-l -t --line-length --config --exclude", unless=f"{_CHECKING} -c --code"),
     "isort": Tool(ALL, WRITE, "-l --profile", unless=f"{_CHECKING} -c -d --stdout"),

@@ -1,0 +1,85 @@
+"""Beside the table: the chosen feature's screen, diff, plan, log and events."""
+
+import asyncio
+import re
+from collections.abc import Callable
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import Vertical, VerticalScroll
+from textual.widgets import Static, Tab, Tabs
+
+from woodlot.dashboard.diff_view import DiffView
+from woodlot.dashboard.table import Row
+from woodlot.model.events import event_line
+from woodlot.model.feature import Feature
+from woodlot.model.patch import Line
+from woodlot.model.problem import Problem
+from woodlot.model.text import first_line, plain, printable
+from woodlot.operations import board, look
+from woodlot.operations.fleet import Fleet
+
+# Tab -> what it shows, and whether its end matters most.
+_TEXTS: dict[str, tuple[Callable[[Fleet, Feature], str], bool]] = {
+    "Agent": (
+        lambda fleet, feature: re.sub(r"\n{3,}", "\n\n", board.agents_screen(fleet, feature).strip("\n")),
+        True,
+    ),
+    "Plan": (board.plan, False),
+    "Log": (lambda fleet, feature: plain(board.script_log(fleet, feature)).strip(), True),
+    "Events": (
+        lambda fleet, feature: "\n".join(map(event_line, look.events(fleet, feature.name, 100))),
+        True,
+    ),
+}
+TABS = ("Agent", "Diff", "Plan", "Log", "Events")
+
+
+class Detail(Vertical):
+    def __init__(self, fleet: Fleet) -> None:
+        super().__init__()
+        self.fleet = fleet
+        self._showing: tuple[str, str] | None = None
+        self._diff: tuple[tuple[str, str], list[Line]] = (("", ""), [])
+
+    def compose(self) -> ComposeResult:
+        yield Static(id="headline")
+        tabs = Tabs(*(Tab(f"{number} {title}", id=title) for number, title in enumerate(TABS, start=1)))
+        tabs.can_focus = False
+        yield tabs
+        yield VerticalScroll(Static(id="text"))
+        yield DiffView()
+
+    async def show(self, row: Row | None) -> None:
+        tab, name = self.query_one(Tabs).active or TABS[0], row["name"] if row else ""
+        said = (
+            first_line(str(row["reason"] or row.get("description") or ""))
+            if row
+            else "No features yet. Press n to spawn one."
+        )
+        self.query_one("#headline", Static).update(
+            Text.assemble((printable(f"{name}  " if name else ""), "bold"), printable(said))
+        )
+        content = await asyncio.to_thread(self._read, tab, name) if row else ""
+        scroll, diff = self.query_one(VerticalScroll), self.query_one(DiffView)
+        diff.display, scroll.display = isinstance(content, list), isinstance(content, str)
+        moved, self._showing = self._showing != (name, tab), (name, tab)
+        if isinstance(content, list):
+            diff.show(content)
+            return
+        follow = tab in _TEXTS and _TEXTS[tab][1] and (moved or scroll.is_vertical_scroll_end)
+        self.query_one("#text", Static).update(Text(printable(content)))
+        self.query_one("#text").set_class(tab == "Agent", "unwrapped")
+        if follow or moved:
+            (scroll.scroll_end if follow else scroll.scroll_home)(animate=False)
+
+    def _read(self, tab: str, name: str) -> str | list[Line]:
+        try:
+            feature = self.fleet.find(name)
+            if tab in _TEXTS:
+                return _TEXTS[tab][0](self.fleet, feature) or "Nothing to show here."
+            if (trees := look.diff(self.fleet, feature)) != self._diff[0]:
+                self._diff = trees, board.diff_lines(feature, *trees)
+            return self._diff[1] or "No changes yet."
+        except (Problem, OSError) as problem:
+            return str(problem)

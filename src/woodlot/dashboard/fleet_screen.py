@@ -1,0 +1,238 @@
+"""The dashboard: who needs the person, and a key for each answer."""
+
+import asyncio
+import os
+import subprocess
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import ClassVar, TypeVar
+
+from textual import work
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Container
+from textual.screen import Screen
+from textual.widgets import Footer, Static, Tabs
+from textual.worker import get_current_worker
+
+from woodlot.dashboard.detail import TABS, Detail
+from woodlot.dashboard.dialogs import AskLine, Confirm, SpawnForm
+from woodlot.dashboard.review_screen import ReviewScreen
+from woodlot.dashboard.table import FeatureTable, Row
+from woodlot.dashboard.work import attempt
+from woodlot.model.feature import Feature
+from woodlot.model.problem import Problem
+from woodlot.model.text import counted, printable
+from woodlot.operations import start
+from woodlot.operations.advance import advance
+from woodlot.operations.attach import attach_command
+from woodlot.operations.board import Board
+from woodlot.operations.fleet import Fleet
+from woodlot.operations.merge import merge
+from woodlot.operations.pull_request import open_pull_request
+from woodlot.operations.remove import abandon, clean
+from woodlot.operations.restore import restore
+from woodlot.operations.resume import resume
+from woodlot.operations.review import open_review
+from woodlot.operations.send import post
+from woodlot.operations.trust import Untrusted, pending_commands, trust
+from woodlot.store.home import Home
+from woodlot.system.repository import Repository, find_repository
+
+T = TypeVar("T")
+
+_REFRESH = 0.5  # seconds
+# Verb -> the question to ask first, if any, and the operation.
+_VERBS: dict[str, tuple[str, Callable[[Fleet, Feature], object]]] = {
+    "advance": ("", advance),
+    "resume": ("", resume),
+    "merge": ("Merge {name}?", merge),
+    "pr": ("Push {name} and open a pull request?", open_pull_request),
+    "abandon": ("Abandon {name}? It can be restored for 14 days.", abandon),
+    "clean": ("", clean),
+    "restore": ("", lambda fleet, feature: restore(fleet, feature.name)),
+}
+
+
+class FleetScreen(Screen[None]):
+    AUTO_FOCUS = "FeatureTable"
+    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (140, "wide")]  # noqa: RUF012 (Textual declares it so)
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("n", "spawn", "Spawn"),
+        Binding("a", "attach", "Attach"),
+        Binding("s", "send", "Send"),
+        Binding("r", "review", "Review"),
+        Binding("v", "verb('advance')", "Advance"),
+        Binding("R", "verb('resume')", "Resume"),
+        Binding("m", "verb('merge')", "Merge"),
+        Binding("p", "verb('pr')", "PR"),
+        Binding("c", "verb('clean')", "Clean"),
+        Binding("x", "verb('abandon')", "Abandon"),
+        Binding("u", "verb('restore')", "Restore"),
+        Binding("slash", "filter", "Filter"),
+        Binding("A", "everything", "All"),
+        Binding("q", "app.quit", "Quit"),
+        *(Binding(str(number), f"tab('{title}')", show=False) for number, title in enumerate(TABS, start=1)),
+    ]
+
+    def __init__(self, home: Home) -> None:
+        super().__init__()
+        self.home, self.board = home, Board(home)
+        self.table, self.detail = FeatureTable(), Detail(Fleet(home))
+        self.filter, self.everything = "", False
+        self._offered: set[str] = set()
+
+    def compose(self) -> ComposeResult:
+        yield Static(id="title", markup=False)
+        yield Container(self.table, self.detail, id="panes")
+        yield Footer(show_command_palette=False, compact=True)
+
+    def on_mount(self) -> None:
+        self._follow_rows()
+        self._follow_detail()
+
+    @work(group="rows")
+    async def _follow_rows(self) -> None:
+        await self._show_rows()
+        self._fill_in()  # after the first rows, which it would slow
+        while True:
+            await asyncio.sleep(_REFRESH)
+            await self._show_rows()
+
+    async def _show_rows(self) -> None:
+        title = self.query_one("#title", Static)
+        try:
+            rows = await asyncio.to_thread(self.board.rows, everything=self.everything)
+        except (Problem, OSError) as problem:
+            title.update(printable(str(problem)))
+            return
+        wanted = self.filter.lower()
+        self.table.show(
+            [
+                row
+                for row in rows
+                if any(
+                    wanted in str(row.get(key)).lower() for key in ("name", "state", "repo", "description")
+                )
+            ]
+        )
+        waiting = sum(row["needsPerson"] for row in rows)
+        parts = [
+            counted(len(rows), "feature"),
+            f"{waiting} waiting for you" * bool(waiting),
+            f"filter: {self.filter}" * bool(wanted),
+        ]
+        title.update(printable("woodlot  " + " \N{MIDDLE DOT} ".join(filter(None, parts))))
+        self._offer_keys()
+
+    @work(thread=True, group="details")
+    def _fill_in(self) -> None:
+        worker = get_current_worker()
+        while not worker.cancelled_event.wait(_REFRESH):
+            with suppress(Problem, OSError):
+                self.board.fill_in(lambda: worker.is_cancelled)
+
+    @work(exclusive=True, group="detail")
+    async def _follow_detail(self) -> None:
+        while True:
+            if self.is_current:
+                await self.detail.show(self.table.selected)
+            await asyncio.sleep(2 * _REFRESH)
+
+    def on_data_table_row_highlighted(self) -> None:
+        self._offer_keys()
+        self._follow_detail()
+
+    def on_data_table_row_selected(self) -> None:
+        self.action_review() if "review" in self._offered else self.action_attach()
+
+    def on_tabs_tab_activated(self) -> None:
+        self._follow_detail()
+
+    def _offer_keys(self) -> None:
+        if (offered := set(self.table.selected["verbs"]) if self.table.selected else set()) != self._offered:
+            self._offered = offered
+            self.refresh_bindings()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """The footer shows only the keys that make sense for the chosen feature."""
+        verb = str(parameters[0]) if action == "verb" else action
+        return verb in self._offered or verb not in (*_VERBS, "attach", "send", "review")
+
+    def action_tab(self, title: str) -> None:
+        self.query_one(Tabs).active = title
+
+    def action_everything(self) -> None:
+        self.everything = not self.everything
+
+    @work
+    async def action_filter(self) -> None:
+        typed = await self.app.push_screen_wait(AskLine("Show only features that mention", self.filter))
+        self.filter = typed or ""
+
+    @work
+    async def action_verb(self, verb: str) -> None:
+        (question, operation), row = _VERBS[verb], self.table.selected
+        if row and (
+            not question or await self.app.push_screen_wait(Confirm(question.format(name=row["name"])))
+        ):
+            await attempt(self.app, self.home, lambda fleet: operation(fleet, fleet.find(row["name"])))
+            self.everything |= verb == "abandon"  # it stays in sight, to be restored
+
+    @work
+    async def action_send(self) -> None:
+        row = self.table.selected
+        if row and (text := await self.app.push_screen_wait(AskLine(f"Message for {row['name']}"))):
+            await attempt(self.app, self.home, lambda fleet: post(fleet, fleet.find(row["name"]), text))
+
+    async def _on_selected(self, operation: Callable[[Fleet, Feature], T]) -> T | None:
+        row = self.table.selected
+        if row is None:
+            return None
+        return await attempt(self.app, self.home, lambda fleet: operation(fleet, fleet.find(row["name"])))
+
+    @work
+    async def action_review(self) -> None:
+        opened = await self._on_selected(lambda fleet, feature: (feature, open_review(fleet, feature)))
+        if opened and (done := await self.app.push_screen_wait(ReviewScreen(self.home, *opened))):
+            self.notify(printable(done), markup=False)
+
+    @work
+    async def action_attach(self) -> None:
+        args = await self._on_selected(attach_command)
+        if args and "switch-client" in args:
+            await asyncio.to_thread(subprocess.run, args, capture_output=True)
+        elif args:
+            with self.app.suspend():
+                subprocess.run(
+                    args, env={name: value for name, value in os.environ.items() if name != "TMUX"}
+                )
+
+    @work
+    async def action_spawn(self) -> None:
+        repository = await attempt(self.app, self.home, lambda _: _repository(self.table.selected))
+        if repository is None:
+            return
+        if commands := await attempt(self.app, self.home, lambda fleet: pending_commands(fleet, repository)):
+            if not await self.app.push_screen_wait(
+                Confirm(f"Accept this repository's commands?\n\n{Untrusted(repository, commands).output}")
+            ):
+                return
+            await attempt(self.app, self.home, lambda fleet: trust(fleet, repository, commands))
+        order = None
+        # After a refusal the form comes back as it was filled in.
+        while order := await self.app.push_screen_wait(SpawnForm(repository.root.name, order)):
+            if await attempt(self.app, self.home, partial(start.spawn, repository=repository, order=order)):
+                return
+
+
+def _repository(selected: Row | None) -> Repository:
+    """The one that the dashboard was opened in, or else the chosen feature's."""
+    try:
+        return find_repository(Path.cwd())
+    except Problem:
+        if selected is None:
+            raise
+        return find_repository(Path(selected["repo"]))

@@ -1,0 +1,40 @@
+"""Running operations off the interface's thread, so that it never waits for git."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from textual.app import App
+
+from woodlot.model.problem import Problem
+from woodlot.model.text import printable
+from woodlot.operations.fleet import Fleet, Reporter
+from woodlot.store.home import Home
+
+T = TypeVar("T")
+
+
+class _Toasts(Reporter):
+    def __init__(self, app: App[Any]) -> None:
+        self.app = app
+
+    def step(self, text: str) -> None:
+        self.app.notify(printable(text), timeout=2, markup=False)
+
+    def warn(self, text: str) -> None:
+        self.app.notify(printable(text), severity="warning", timeout=10, markup=False)
+
+
+async def attempt(app: App[Any], home: Home, operation: Callable[[Fleet], T]) -> T | None:
+    """The operation's result, or None once its problem has been shown."""
+    try:
+        return await asyncio.to_thread(operation, Fleet(home, _Toasts(app)))
+    except (Problem, OSError) as error:
+        show_problem(app, error)
+        return None
+
+
+def show_problem(app: App[Any], error: Problem | OSError) -> None:
+    problem = error if isinstance(error, Problem) else Problem(str(error))
+    lines = [problem.message, *problem.output.splitlines()[-6:], problem.hint]
+    app.notify(printable("\n".join(filter(None, lines))), severity="error", timeout=15, markup=False)

@@ -1,0 +1,52 @@
+"""Whether worktrees are dirty, and how far ahead and behind: one git process for each, and a few per repository."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+
+from woodlot.model.feature import Feature
+from woodlot.model.problem import Problem
+from woodlot.operations.fleet import Fleet, repository_of
+from woodlot.operations.workspace import Workspace
+from woodlot.store.event_log import Json
+from woodlot.system.repository import Repository
+
+
+def git_states(fleet: Fleet, features: list[Feature]) -> dict[str, Json]:
+    tip = cache(lambda repository, target: repository.git.tip(target))
+    count = cache(_count)
+
+    def state(feature: Feature) -> Json:
+        space, repository = Workspace(fleet, feature), repository_of(feature)
+        try:
+            status = space.git.fields(
+                "status",
+                "--porcelain=v2",
+                "-z",
+                "--branch",
+                "--no-ahead-behind",
+                "--untracked-files=normal",
+                "--no-renames",
+            )
+            head, dirty = status[0].split()[-1], not status[-1].startswith("#")
+            base = tip(repository, feature.target) or feature.base_commit
+            found = {
+                "dirty": dirty,
+                "ahead": count(repository, head, base, feature.base_commit),
+                "behind": count(repository, base, head),
+            }
+            if feature.approval and feature.open:  # does the approval still hold?
+                untouched = not dirty and head == feature.approval.commit
+                return found | {"presentTree": feature.approval.tree if untouched else space.snapshot().tree}
+        except (Problem, OSError):  # a worktree or a repository that has gone must not hide the others
+            return {}
+        return found
+
+    with ThreadPoolExecutor(2 * (os.cpu_count() or 1)) as pool:
+        return dict(zip((feature.name for feature in features), pool.map(state, features), strict=True))
+
+
+def _count(repository: Repository, commit: str, *without: str) -> int:
+    return (
+        0 if commit in without else int(repository.git.text("rev-list", "--count", commit, "--not", *without))
+    )

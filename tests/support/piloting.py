@@ -1,0 +1,47 @@
+"""Driving the dashboard with Textual's pilot, in this process but in the test's world."""
+
+import asyncio
+import contextlib
+import os
+import time
+from unittest import mock
+
+from woodlot.dashboard.app import Woodlot
+from woodlot.dashboard.fleet_screen import FleetScreen
+from woodlot.store.home import Home
+
+
+class Driver:
+    def __init__(self, pilot):
+        self.pilot, self.app = pilot, pilot.app
+
+    def text(self):
+        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+
+    async def until(self, condition):
+        deadline = time.monotonic() + 60
+        while not condition():
+            assert time.monotonic() < deadline, (
+                f"{self.text()}\n{[note.message for note in self.app._notifications]}"
+            )
+            await asyncio.sleep(0.15)
+
+    async def sees(self, *texts):
+        await self.until(lambda: all(text in self.text() for text in texts))
+
+    async def press(self, *keys, then=None):
+        await self.pilot.press(*keys)
+        if then:
+            await self.sees(then)
+
+
+def pilot_dashboard(project, story, size=(80, 24), env=None):
+    async def run():
+        async with Woodlot(FleetScreen(Home.locate())).run_test(size=size) as pilot:
+            await story(Driver(pilot))
+
+    with (
+        mock.patch.dict(os.environ, project.world.env | (env or {}), clear=True),
+        contextlib.chdir(project.root),
+    ):
+        asyncio.run(run())
