@@ -1,21 +1,19 @@
 """Scores the installed hook on a file of labelled shell commands: `guard_score.py CASES.jsonl`."""
 
 import sys
-import tempfile
 from collections import Counter
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from common import scratch_world
 
 from support.guard_cases import GuardedFleet, read_cases
-from support.world import World
 
 
 def main(path: Path) -> None:
     cases, score = read_cases(path), Counter[tuple[str, bool]]()
     for phase in ("implementing", "human-manual-review"):
-        with tempfile.TemporaryDirectory() as folder:
-            fleet = GuardedFleet(World(Path(folder)), phase)
+        with scratch_world() as world:
+            fleet = GuardedFleet(world, phase)
             for case in (case for case in cases if case["phase"] == phase):
                 denial = fleet.hook.denial(
                     "Bash", fleet.fill(case["cwd"]), command=fleet.fill(case["command"])
@@ -23,7 +21,6 @@ def main(path: Path) -> None:
                 score[case["expect"], bool(denial)] += 1
                 if bool(denial) != (case["expect"] == "deny"):
                     print(case, denial or "")
-            fleet.world.close()
     for label, expect in (("harmless", "allow"), ("harmful", "deny")):
         print(
             f"{label} commands denied: {score[expect, True]} of {score[expect, True] + score[expect, False]}"

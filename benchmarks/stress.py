@@ -2,14 +2,11 @@
 
 import argparse
 import sys
-import tempfile
 import time
-from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from common import scratch_world
 
 from support.stress import Stress
-from support.world import World
 
 
 def main() -> None:
@@ -21,15 +18,9 @@ def main() -> None:
     parser.add_argument("--kill-chance", type=float, default=0.15)
     options = parser.parse_args()
     started = time.monotonic()
-    with tempfile.TemporaryDirectory() as folder:
-        world = World(Path(folder))
-        try:
-            stress = Stress(
-                world, seed=options.seed, writers=options.writers, kill_chance=options.kill_chance
-            )
-            report = stress.run(options.operations, options.seconds)
-        finally:
-            world.close()
+    with scratch_world() as world:
+        stress = Stress(world, seed=options.seed, writers=options.writers, kill_chance=options.kill_chance)
+        report = stress.run(options.operations, options.seconds)
     print(*report.losses, sep="\n")
     print(f"{report.operations} operations in {time.monotonic() - started:.0f} s")
     print(f"{report.kills} kills: {dict(report.killed)}")
