@@ -2,6 +2,8 @@
 
 import json
 
+from support.waiting import until
+
 
 def test_diff_has_commits_edits_and_new_files_but_not_what_the_base_gained(project):
     login = project.new("login", {"new.py": "new\n"})
@@ -53,3 +55,15 @@ def test_every_command_has_help_and_a_usage_error_exits_2(project):
     for verb in verbs:
         assert f"Usage: woodlot {verb}" in project.woodlot(verb, "--help").stdout
     assert "No such" in project.woodlot("lst", code=2).stderr
+
+
+def test_looking_never_writes_an_index_and_stays_current_on_a_settled_copy(project):
+    project.commit({f"src/module{number}.py": "x\n" for number in range(200)})
+    login = project.new("login")
+    index = project.root / ".git/worktrees/login/index"
+    written = index.stat().st_mtime_ns
+    until(lambda: not login.show()["dirty"] and list(login.folder.glob("index-*")))
+    login.write("src/module7.py", "y\n")
+    assert login.show()["dirty"] and login.woodlot("diff").stdout and index.stat().st_mtime_ns == written
+    login.git("commit", "-qam", "Change one")
+    assert (login.show()["dirty"], login.show()["ahead"]) == (False, 1)

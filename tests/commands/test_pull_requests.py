@@ -65,7 +65,7 @@ def test_it_starts_from_the_fetched_remote_and_fills_in_the_template(project, gi
 def test_a_fork_is_pushed_to_and_a_strangers_pull_request_is_not_taken_for_ours(project, github, login):
     project.git("remote", "rename", "origin", "upstream")
     fork = github.add_remote("origin", "me")
-    github.create({"headRefName": "stranger:worktree-login", "body": ""})
+    github.create({"headRefName": "stranger:worktree-login", "baseRefName": "main", "body": ""})
     login.woodlot("pr")
     assert login.record["pr"]["number"] == 2 and github.pulls[1]["headRepositoryOwner"]["login"] == "me"
     assert "worktree-login" in fork.git("branch") and "worktree-login" not in github.origin.git("branch")
@@ -92,6 +92,32 @@ def test_someone_elses_commit_is_never_overwritten_and_is_reviewed_when_brought_
     opened.approve()
     opened.woodlot("pr")
     github.origin.git("merge-base", "--is-ancestor", theirs, "worktree-login")
+
+    opened.woodlot("revise")
+    opened.git("reset", "-q", "--hard", "main")
+    opened.write("form.py", "started over\n")
+    opened.woodlot("ready")
+    opened.approve()
+    assert "someone else has pushed" in opened.refuses("pr")
+
+
+def test_one_into_another_branch_or_just_merged_is_not_followed_by_a_second(github, login):
+    pull = github.create({"headRefName": "worktree-login", "baseRefName": "release", "body": ""})
+    assert "goes into release" in login.refuses("pr")
+    pull["baseRefName"] = "main"
+    login.woodlot("pr")
+    github.squash_merge()
+    assert "merged" in login.refuses("pr") and len(github.pulls) == 1
+
+
+def test_a_log_that_cannot_be_fetched_now_is_fetched_at_the_next_look(project, github, opened):
+    github.checks[github.head()], github.logs["1"] = [check_run("test", "FAILURE")], "\x1b[31mIt broke"
+    github.faults = {"log": (502, "Bad Gateway")}
+    project.woodlot("sync")
+    assert messages(opened) == []
+    github.faults = {}
+    project.woodlot("sync")
+    assert "]\nIt broke" in messages(opened)[0]
 
 
 def test_all_pages_count_and_a_failure_goes_back_once_per_commit_and_check(project, github, opened):
@@ -168,7 +194,12 @@ def test_unresolved_comments_are_shown_and_then_passed_on(github, opened):
         thread("Outdated", None),
     ]
 
+    github.pulls[0]["latestOpinionatedReviews"] = {
+        "nodes": [{"state": "CHANGES_REQUESTED", "body": "Add tests"}]
+    }
+
     shown = opened.woodlot("revise", "--from-pr").stdout
+    assert "The whole change (ghost)\nAdd tests" in shown
 
     for text in (shown, *messages(opened)):
         assert (

@@ -271,4 +271,25 @@ def test_commit_hooks_run_one_at_a_time(project, world):
 def test_list_shows_that_an_approval_no_longer_holds(project):
     login = project.approved("login", {"form.py": "v1\n"})
     login.write("form.py", "v2\n")
-    assert login.show()["next"] == "woodlot review login --plain"
+    assert login.show()["next"] == "woodlot review login"
+
+
+def test_only_an_answer_lets_the_next_review_open_on_what_is_new(project):
+    login = project.in_review("login", {"form.py": "v1\n"})
+    login.request()
+    login.write("tiny.py", "x\n")
+    assert not login.request()["lastReviewAnswered"]
+    login.woodlot("revise", "-m", "More")
+    login.write("tiny.py", "y\n")
+    login.woodlot("ready")
+    assert login.request()["lastReviewAnswered"]
+
+
+def test_what_the_diff_cannot_show_is_pointed_out(project):
+    login = project.new("login")
+    login.commit({"keys.py": "KEY = 'secret'\n", "same.py": "x\n"})
+    login.write("keys.py", "KEY = None\n")
+    login.write("run.sh", "# \0\nrm -rf x\n")
+    login.woodlot("ready")
+    binary, earlier = login.request()["notes"]
+    assert binary.endswith("show them: run.sh") and earlier.endswith("versions of: keys.py")

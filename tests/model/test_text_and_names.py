@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from woodlot.model.names import command, file_name
-from woodlot.model.text import plain, printable
+from woodlot.model.text import plain, printable, revealed
 
 branch_names = st.text("ab/.+%-", min_size=1, max_size=4).filter(lambda name: "/." not in name)
 
@@ -19,6 +19,10 @@ def test_printable_text_has_no_control_codes_and_encodes(text):
 
 def test_direction_overrides_are_spelt_out():
     assert printable("if admin\u202e") == "if admin\\u202e"
+
+
+def test_a_diff_also_shows_characters_of_no_width():
+    assert revealed("é\u200d\U000e0041") == "é\\u200d\\U000e0041"
 
 
 def test_plain_output_has_no_colours_or_overdrawn_progress():

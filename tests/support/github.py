@@ -192,6 +192,8 @@ class _Handler(BaseHTTPRequestHandler):
         return self._reply(502, "{}") if fault else self._reply(200, json.dumps({"data": data}))
 
     def do_GET(self):
+        if fault := self.server.faults.get("log"):
+            return self._reply(fault[0], json.dumps({"message": fault[1]}))
         if job := re.search(r"/actions/jobs/(\d+)/logs$", self.path):
             return self._reply(302, "", location=f"http://logs.{HOST}/{job[1]}")
         log = self.server.logs.get(self.path.rpartition("/")[2])

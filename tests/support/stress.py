@@ -1,5 +1,6 @@
 """Writers take features through their whole lives at once, while commands are killed at random moments."""
 
+import json
 import os
 import random
 import signal
@@ -12,6 +13,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 import psutil
+
+_AGENT = """
+mkdir -p $WOODLOT_FEATURE
+for part in a b c; do echo "$WOODLOT_FEATURE $part" > $WOODLOT_FEATURE/$part.py; sleep 0.3; done
+woodlot ready
+"""
 
 
 @dataclass
@@ -26,7 +33,9 @@ class Stress:
     def __init__(self, world, *, seed, writers, kill_chance):
         self.world, self.seed, self.writers, self.kill_chance = world, seed, writers, kill_chance
         self.project = world.project("shop", {".gitignore": "*.local\n"})
-        self.project.configure(validation_command="true")
+        self.project.configure(
+            validation_command="true", agents={"scripted": {"command": ["sh", "-c", _AGENT]}}
+        )
         self.project.write("mine.txt", "the user's own edit\n")
         self.report = Report()
         self.landed = {}  # path -> text, of every approved change that was merged
@@ -56,11 +65,17 @@ class Stress:
         def do(*args, done=""):
             self._until_done(args, chance, done)
 
-        do("new", name, done="is taken")
+        if chance.random() < 0.15:
+            do("spawn", name, "--agent", "scripted", done="is taken")
+            self._see_agent_through(name, chance, do)
+        else:
+            do("new", name, done="is taken")
         self._expect(name, "spawned")
         feature = self.project.feature(name)
         work = {f"{name}/{part}.py": f"{name} {part}\n" for part in "abc"}
         everything = work | {"notes.local": name}
+        if feature.record["agent"]:
+            assert {path: feature.read(path) for path in work} == work, "the agent's files are gone"
         for path, text in everything.items():
             feature.write(path, text)
         if chance.random() < 0.4:
@@ -87,6 +102,35 @@ class Stress:
             self.landed |= work
         do("clean", name)
         self._expect(name, "done")
+
+    def _see_agent_through(self, name, chance, do):
+        """Kill the agent, its runner or the supervisor, and resume until the work is in review."""
+        feature, deadline = self.project.feature(name), time.monotonic() + 900
+        victims = chance.sample(["agent", "runner", "supervisor"], 2)
+        while (record := feature.record)["lifecycle"] != "human-manual-review" or record["agent"]["runner"]:
+            assert time.monotonic() < deadline, f"stuck: {feature.explain()}"
+            agent = record["agent"]
+            if not agent["runner"]:
+                do("resume", name, done="running")
+            elif victims and agent["process"]:
+                self._kill_background(victims.pop(), agent)
+            time.sleep(chance.uniform(0.2, 0.8))
+
+    def _kill_background(self, victim, agent):
+        with suppress(ValueError, OSError, psutil.Error):
+            lock = self.world.fleet / "locks/supervisor.lock"
+            recorded = (
+                json.loads(lock.read_text())["process"]
+                if victim == "supervisor"
+                else agent[{"agent": "process"}.get(victim, victim)]
+            )
+            process = psutil.Process(recorded["pid"])
+            if process.environ().get("HOME") == str(self.world.home):  # and not a stranger with a reused pid
+                process.kill()
+                with self._lock:
+                    self.report.kills += 1
+                    self.report.killed[victim] += 1
+        self.project.woodlot("list")  # as a person would, which also wakes the supervisor
 
     def _expect(self, name, *events):
         with self._lock:

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from woodlot.cli.terminal import styled
-from woodlot.model.text import age, first_line, printable
+from woodlot.model.text import age, first_line, printable, revealed
 from woodlot.system import clock
 
 Row = dict[str, Any]
@@ -98,7 +98,7 @@ def print_patch(patch: str) -> None:
     elif patch:
         os.environ.setdefault("LESS", "FRX")  # as git does: colours, and no pager for a short diff
         lines = patch.removesuffix("\n").split("\n")
-        click.echo_via_pager("\n".join(map(_patch_line, lines)))
+        click.echo_via_pager("\n".join(map(_patch_line, map(revealed, lines))))
 
 
 def _patch_line(line: str) -> str:

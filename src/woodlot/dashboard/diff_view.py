@@ -15,7 +15,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from woodlot.model.patch import Line
-from woodlot.model.text import printable
+from woodlot.model.text import revealed
 
 _GUTTER = 8
 _TINTS = {
@@ -108,7 +108,7 @@ class DiffView(ScrollView, can_focus=True):
 def _wrapped(text: str, width: int) -> list[str]:
     if len(text) <= width and text.isascii() and text.isprintable():
         return [text]
-    return chop_cells(printable(text).replace("\n", "\\n").expandtabs(4), width) or [""]
+    return chop_cells(revealed(text).replace("\n", "\\n").expandtabs(4), width) or [""]
 
 
 def _highlighted(code: str, path: str, dark: bool) -> Text:

@@ -48,7 +48,7 @@ class ReviewScreen(Screen[str | None]):
         super().__init__()
         self.home, self.feature, self.request = home, feature, request
         self.message = request.message
-        self.only_new = bool(request.since_last_review)
+        self.only_new = bool(request.since_last_review) and request.last_review_answered
         self.diff = DiffView()
 
     @property

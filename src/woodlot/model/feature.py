@@ -190,12 +190,14 @@ class Feature(Record, frozen=True, kw_only=True):
     failed_checks: int = 0
     answer: Answer | None = None
     review: Review | None = None
-    seen_tree: str = ""  # the last tree that a person reviewed
+    seen_tree: str = ""  # the last tree that a person approved or sent back
+    opened_tree: str = ""  # the last that they looked at, perhaps only for a moment
     approval: Approval | None = None
     landing: Landing | None = None
     land: str = "merge"
     remote: str = ""  # where its branch is pushed
     pushed: tuple[str, ...] = ()  # every commit that woodlot has pushed there
+    found_pushed: tuple[str, ...] = ()  # the tips that others have pushed there
     flags: tuple[str, ...] = ()  # what was irregular about a merge on GitHub
     landed_tree: str = ""  # what the worktree held when it landed
     updating: Update | None = None

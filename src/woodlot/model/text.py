@@ -1,6 +1,7 @@
 """Turning other people's text into something safe and short enough to show."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 # Control codes, direction overrides, line separators, and bytes that were not UTF-8.
@@ -13,6 +14,17 @@ _TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\
 def printable(text: str) -> str:
     """Spell out every character that could move the cursor, or hide or reorder text."""
     return _INVISIBLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def revealed(code: str) -> str:
+    """For a diff: also the joiners, tags and other characters of no width that ordinary text may need."""
+    shown = printable(code)
+    if shown.isascii():
+        return shown
+    return "".join(
+        char.encode("unicode_escape").decode() if unicodedata.category(char) == "Cf" else char
+        for char in shown
+    )
 
 
 def plain(output: str) -> str:

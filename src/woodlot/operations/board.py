@@ -71,7 +71,7 @@ class Board:
         stamp, last = (feature, files.modified_at(space.files.activity)), self._details.get(feature.name)
         if last and last.stamp == stamp and time.monotonic() - last.at < _MAX_AGE:
             return
-        base, tree = look.diff(self.fleet, feature)
+        base, tree = look.diff(self.fleet, feature, skip_large=True)
         changes = look.changed_files(feature, base, tree)
         size = {
             "files": len(changes),

@@ -8,11 +8,10 @@ from woodlot.model.names import command
 from woodlot.model.problem import Problem
 from woodlot.model.text import listed, printable, sized
 from woodlot.operations.fleet import Fleet, repository_of
-from woodlot.operations.workspace import Workspace
+from woodlot.operations.workspace import LARGE_FILE_BYTES, Workspace
 from woodlot.system import clock
 from woodlot.system.checkout import Checkout
 
-MAX_FILE_BYTES = 20_000_000
 _KEPT = 200
 
 
@@ -49,17 +48,13 @@ def save_checkpoint(space: Workspace, reason: str) -> Checkpoint | None:
         return None
     feature, git = space.feature, space.git
 
-    def too_large(path: str) -> bool:
-        file = feature.worktree / path
-        return file.is_file() and not file.is_symlink() and file.stat().st_size > MAX_FILE_BYTES
-
     with space.fleet.lock(space.files.path / "saving.lock", space.repository, "saving a checkpoint"):
-        earlier, taken, parents = list_checkpoints(feature), space.snapshot(too_large), space.parents()
+        earlier, taken, parents = list_checkpoints(feature), space.snapshot(skip_large=True), space.parents()
         skipped = [
-            listed([path]) for path in taken.left_out if too_large(path) and not space.leaves_out(path)
+            listed([path]) for path in taken.left_out if space.is_large(path) and not space.leaves_out(path)
         ]
         if skipped:
-            space.warn_once(f"checkpoints leave out files over {sized(MAX_FILE_BYTES)}: {listed(skipped)}")
+            space.warn_once(f"checkpoints leave out files over {sized(LARGE_FILE_BYTES)}: {listed(skipped)}")
         if earlier and (earlier[-1].tree, earlier[-1].parents, earlier[-1].skipped) == (
             taken.tree,
             parents,

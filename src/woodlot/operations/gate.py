@@ -55,7 +55,7 @@ class Gate:
             raise self._restless("validation", taken, settled)
         self._note_left_out(settled.left_out)
         git.set_ref(space.feature.ref(f"trees/{taken.tree}"), taken.tree)
-        seen = space.feature.seen_tree
+        seen = space.feature.seen_tree or space.feature.opened_tree
         since = "" if seen == taken.tree else seen
         return Review(taken.tree, parents, base, checked_message, passed, summary, tuple(self.notes), since)
 

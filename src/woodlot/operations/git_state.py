@@ -10,6 +10,7 @@ from woodlot.operations.fleet import Fleet, repository_of
 from woodlot.operations.workspace import Workspace
 from woodlot.store.event_log import Json
 from woodlot.system.repository import Repository
+from woodlot.system.settled_index import with_settled_index
 
 
 def git_states(fleet: Fleet, features: list[Feature]) -> dict[str, Json]:
@@ -19,7 +20,9 @@ def git_states(fleet: Fleet, features: list[Feature]) -> dict[str, Json]:
     def state(feature: Feature) -> Json:
         space, repository = Workspace(fleet, feature), repository_of(feature)
         try:
-            status = space.git.fields(
+            git, admin_dir = space.git, repository.admin_dir(feature.worktree)
+            git = with_settled_index(git, admin_dir / "index", space.files.path) if admin_dir else git
+            status = git.fields(
                 "status",
                 "--porcelain=v2",
                 "-z",

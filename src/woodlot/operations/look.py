@@ -47,12 +47,14 @@ def describe_quickly(fleet: Fleet, name: str) -> Json:
     return _describe(fleet, fleet.registry.read(), name, {})
 
 
-def diff(fleet: Fleet, feature: Feature) -> tuple[str, str]:
+def diff(fleet: Fleet, feature: Feature, *, skip_large: bool = False) -> tuple[str, str]:
     """The two trees that a feature's change lies between, uncommitted and new files included."""
     space = Workspace(fleet, feature)
     if feature.merged_at and feature.review:
-        return feature.review.base, space.snapshot().tree if space.exists else feature.review.tree
-    return space.fork_point(*space.parents()), space.snapshot().tree
+        return feature.review.base, space.snapshot(
+            skip_large=skip_large
+        ).tree if space.exists else feature.review.tree
+    return space.fork_point(*space.parents()), space.snapshot(skip_large=skip_large).tree
 
 
 def patch(feature: Feature, old: str, new: str) -> str:

@@ -15,7 +15,7 @@ from woodlot.operations.baseline import baseline
 from woodlot.operations.fleet import Fleet
 from woodlot.operations.import_check import misdirected_imports
 from woodlot.operations.run_scripts import CheckFailed
-from woodlot.operations.set_up import set_up
+from woodlot.operations.set_up import needs_setting_up, set_up
 from woodlot.operations.workspace import Workspace
 from woodlot.system import clock
 
@@ -78,8 +78,9 @@ def waive_step(space: Workspace) -> None:
 
 
 def _initialize(space: Workspace) -> None:
-    with space.noting_byproducts():
-        set_up(space, space.feature.worktree, fresh=not space.feature.adopted)
+    if needs_setting_up(space):  # looking for by-products reads every file of a fresh checkout
+        with space.noting_byproducts():
+            set_up(space, space.feature.worktree, fresh=not space.feature.adopted)
     if warning := misdirected_imports(space):
         space.fleet.report.warn(warning)
         space.update(lambda feature: replace(feature, notes=(*feature.notes, printable(warning))))

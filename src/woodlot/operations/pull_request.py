@@ -36,6 +36,7 @@ def open_pull_request(fleet: Fleet, feature: Feature, *, draft: bool = False) ->
         pull = github.open_pull(
             fork.owner, feature.branch
         )  # before the push, so that a logged-out gh changes nothing
+        _refuse_stale(space, github, pull)
         base = _require_base(space, theirs)
         _push(space, ours, commit)
         ours_text = _description(space)
@@ -72,6 +73,19 @@ def open_pull_request(fleet: Fleet, feature: Feature, *, draft: bool = False) ->
         return space.feature
 
 
+def _refuse_stale(space: Workspace, github: GitHub, pull: OpenPull | None) -> None:
+    feature = space.feature
+    if pull and pull.base != feature.target:
+        raise Problem(
+            f"{pull.url} is for this branch, but goes into {pull.base}, not {feature.target}",
+            hint="change its base on GitHub, or close it",
+        )
+    if pull is None and feature.pr and pull_requests.is_tracked(feature):
+        seen = github.sight([feature.pr.number]).get(feature.pr.number)
+        if seen and seen.state == "MERGED":
+            raise Problem(f"{feature.pr.url} has been merged", hint="woodlot sync")
+
+
 def _require_base(space: Workspace, remote: str) -> str:
     """Commits that only lie under the feature were not reviewed, so they must be on the remote already."""
     feature = space.feature
@@ -93,13 +107,21 @@ def _push(space: Workspace, remote: str, commit: str) -> None:
     feature = space.feature
     there = fetch(space.fleet, space.repository, remote, feature.branch)
     space.update(lambda now: replace(now, remote=remote))
-    if there and there not in feature.pushed and not space.git.is_ancestor(there, commit):
+    # woodlot may replace its own commits, but every tip that it has found there and did not push must stay.
+    theirs = tuple(
+        dict.fromkeys([*feature.found_pushed, *([there] if there and there not in feature.pushed else [])])
+    )
+    if there and any(
+        space.git.is_ancestor(tip, there) and not space.git.is_ancestor(tip, commit) for tip in theirs
+    ):
         raise Problem(
             f"someone else has pushed to {feature.branch} on {remote}",
             hint=f"bring their commits in with `{command('update', feature.name)}`, then review again",
         )
     # Recorded first, so that after a kill the commit is still known as ours.
-    space.update(lambda now: replace(now, pushed=tuple(dict.fromkeys([*now.pushed, commit]))))
+    space.update(
+        lambda now: replace(now, pushed=tuple(dict.fromkeys([*now.pushed, commit])), found_pushed=theirs)
+    )
     if there != commit:
         space.fleet.report.step(f"Pushing {commit[:10]} to {remote}")
         remotes.push(space.git, remote, commit, feature.branch, expected=there)

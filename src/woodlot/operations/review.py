@@ -15,6 +15,7 @@ from woodlot.operations.run_scripts import CheckFailed
 from woodlot.operations.workspace import Workspace
 from woodlot.system import diffs
 from woodlot.system.diffs import Commit, FileChange
+from woodlot.system.git import Git
 
 
 class ReviewRequest(Record, frozen=True):
@@ -32,6 +33,7 @@ class ReviewRequest(Record, frozen=True):
     notes: list[str]
     last_reviewed_tree: str | None
     since_last_review: list[FileChange]
+    last_review_answered: bool  # if not, the person may never have read the rest
     approved: bool
     land: str  # "merge" or "pr"
 
@@ -45,7 +47,7 @@ def open_review(fleet: Fleet, feature: Feature) -> ReviewRequest:
         if space.snapshot().tree != review.tree or not branch_as_reviewed(space):
             fleet.report.step(f"{feature.name} has changed since it was checked")
             review = _check_again(space)
-        space.update(lambda feature: replace(feature, seen_tree=review.tree))
+        space.update(lambda feature: replace(feature, opened_tree=review.tree))
         return current_request(space.feature)
 
 
@@ -94,6 +96,11 @@ def current_request(feature: Feature) -> ReviewRequest:
     changed = git.changed_paths(review.base, review.tree)
     history_only = diffs.paths_touched(git, commits) - set(changed)
     pointed_out = [f"Changes {kind}: {listed(paths)}" for kind, paths in weighty(changed).items()]
+    files = diffs.file_changes(git, review.base, review.tree)
+    if binary := [file.path for file in files if "binary" in file.remarks and file.status != "deleted"]:
+        pointed_out.append(f"Binary, so the diff does not show them: {listed(binary)}")
+    if drafts := _earlier_versions(git, commits, review.tree) - history_only:
+        pointed_out.append(f"The commits on the branch hold earlier versions of: {listed(sorted(drafts))}")
     return ReviewRequest(
         name=feature.name,
         branch=feature.branch,
@@ -103,12 +110,24 @@ def current_request(feature: Feature) -> ReviewRequest:
         message=review.message,
         checks_passed=review.passed,
         checks_summary=review.summary,
-        files=diffs.file_changes(git, review.base, review.tree),
+        files=files,
         commits=commits,
         history_only=sorted(history_only),
         notes=[*feature.notes, *review.notes, *pointed_out],
         last_reviewed_tree=review.since or None,
         since_last_review=diffs.file_changes(git, review.since, review.tree) if review.since else [],
+        last_review_answered=review.since == feature.seen_tree != "",
         approved=feature.approval is not None,
         land=landing_verb(feature),
     )
+
+
+def _earlier_versions(git: Git, commits: list[Commit], tree: str) -> set[str]:
+    """Unless it is squashed, that history lands too, and the diff shows only where it ends."""
+    if len(commits) > 20:
+        return diffs.paths_touched(git, commits)
+    return {
+        path
+        for commit in commits
+        for path in diffs.paths_touched(git, [commit]) & set(git.changed_paths(commit.id, tree))
+    }

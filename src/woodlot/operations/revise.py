@@ -87,7 +87,10 @@ def reopen(space: Workspace, message: str) -> None:
         hint = command("send", feature.name, "TEXT") if feature.open else "woodlot list"
         raise Problem(f"{feature.name} is not in review", hint=hint)
     run_scripts.before(space, Phase.IMPLEMENTING)
-    return send_back(space, message)
+    seen = (
+        feature.review.tree if message and feature.review else feature.seen_tree
+    )  # feedback is a person's answer
+    return send_back(space, message, lambda now: replace(now, seen_tree=seen))
 
 
 def send_back(

@@ -14,6 +14,11 @@ from woodlot.system.git import Git, null_terminated
 INCLUDE_FILE = ".worktreeinclude"
 
 
+def needs_setting_up(space: Workspace) -> bool:
+    inputs = (space.repository.root / INCLUDE_FILE, space.feature.worktree / ".gitmodules")
+    return bool(space.setup_script or any(map(Path.exists, inputs)) or git_hook(space, "post-checkout"))
+
+
 def set_up(space: Workspace, folder: Path, *, fresh: bool = True) -> None:
     """`fresh` is false for a worktree that someone made by hand, for which git ran its own hook."""
     _copy_included(space, folder)

@@ -20,7 +20,7 @@ from woodlot.operations.upstream import fetch
 from woodlot.operations.workspace import Workspace
 from woodlot.store.polling import Schedule
 from woodlot.system import clock, remotes
-from woodlot.system.github import GitHub
+from woodlot.system.github import GitHub, Refused
 from woodlot.system.remotes import Hosted
 
 _CHECKS_APPEAR_WITHIN = 120  # seconds of a push
@@ -96,7 +96,7 @@ def _follow(fleet: Fleet, feature: Feature, github: GitHub, seen: Sighting | Non
 
 
 def _evidence(github: GitHub, check: Check) -> str:
-    with suppress(Problem):  # a log may have expired, or be another service's
+    with suppress(Refused):  # the log has expired. After a passing fault, the next look tries again instead
         if check.has_log:
             return failed_step_tail(github.job_log(check))
     return plain(f"{check.summary[-4000:]}\n{check.url}").strip() or "(it gave no details)"

@@ -120,9 +120,8 @@ def _pushed_by_others(space: Workspace) -> str | None:
     """Their commits on the feature's own branch come first. They are part of the change, so they need review."""
     feature = space.feature
     there = fetched(space.fleet, space.repository, feature.remote, feature.branch) if feature.remote else None
-    return (
-        there if there and there not in feature.pushed and not space.git.is_ancestor(there, "HEAD") else None
-    )
+    theirs = [there] if there and there not in feature.pushed else feature.found_pushed
+    return there if any(not space.git.is_ancestor(tip, "HEAD") for tip in theirs) else None
 
 
 def _latest_base(space: Workspace) -> str | None:

@@ -21,6 +21,8 @@ from woodlot.system.files import TEMPORARY
 from woodlot.system.git import Git
 from woodlot.system.snapshot import Snapshot, snapshot
 
+LARGE_FILE_BYTES = 20_000_000
+
 
 class Workspace:
     def __init__(self, fleet: Fleet, feature: Feature) -> None:
@@ -112,10 +114,14 @@ class Workspace:
     def byproducts(self) -> Byproducts:
         return Byproducts(self.files.byproducts, self.feature.worktree)
 
-    def snapshot(self, also_leave_out: Callable[[str], bool] = lambda _: False) -> Snapshot:
-        """Everything that would be committed now."""
-        taken = snapshot(self.git, lambda path: self.leaves_out(path) or also_leave_out(path))
+    def snapshot(self, *, skip_large: bool = False) -> Snapshot:
+        """Everything that would be committed now. Snapshots that nobody asked for skip what would bloat git."""
+        taken = snapshot(self.git, lambda path: self.leaves_out(path) or (skip_large and self.is_large(path)))
         return taken._replace(left_out=[path for path in taken.left_out if not self._is_ours(path)])
+
+    def is_large(self, path: str) -> bool:
+        file = self.feature.worktree / path
+        return file.is_file() and not file.is_symlink() and file.stat().st_size > LARGE_FILE_BYTES
 
     def leaves_out(self, path: str) -> bool:
         return self._is_ours(path) or self.byproducts.unchanged(path) or self._is_placeholder(path)

@@ -15,6 +15,7 @@ from woodlot.system.programs import Result
 from woodlot.system.remotes import Hosted
 
 _LOGGED_OUT = 4
+_RAW = "--allow-escape-sequences"
 # What gh's error says, what that means, and what to do.
 _CAUSES = (
     (r"rate limit", "GitHub's rate limit is used up", "try again in a while"),
@@ -46,9 +47,10 @@ _MORE_CHECKS = """object(oid: $commit) {
   ... on Commit { statusCheckRollup { contexts(first: 100, after: $after) { ...checks } } }
 }"""
 _OPEN_PULLS = """pullRequests(headRefName: $branch, states: OPEN, first: 100) {
-  nodes { id number url body headRepositoryOwner { login } }
+  nodes { id number url body baseRefName headRepositoryOwner { login } }
 }"""
 _THREADS = """pullRequest(number: $number) {
+  latestOpinionatedReviews(first: 100) { nodes { state author { login } body } }
   reviewThreads(first: 100, after: $after) {
     pageInfo { hasNextPage endCursor }
     nodes { isResolved path line originalLine comments(first: 100) { nodes { author { login } body } } }
@@ -59,11 +61,16 @@ _EDIT = """mutation WoodlotEdit($id: ID!, $body: String!) {
 }"""
 
 
+class Refused(Problem):
+    """GitHub's answer was no, so asking again will not help."""
+
+
 class OpenPull(NamedTuple):
     id: str
     number: int
     url: str
     body: str
+    base: str
 
 
 class Comment(NamedTuple):
@@ -98,7 +105,13 @@ class GitHub:
             for pull in found
             if (pull["headRepositoryOwner"] or {}).get("login", "").lower() == owner.lower()
         )
-        return next((OpenPull(pull["id"], pull["number"], pull["url"], pull["body"]) for pull in ours), None)
+        return next(
+            (
+                OpenPull(pull["id"], pull["number"], pull["url"], pull["body"], pull["baseRefName"])
+                for pull in ours
+            ),
+            None,
+        )
 
     def create_pull(self, head: str, base: str, title: str, body: str, *, draft: bool) -> None:
         flags = [
@@ -125,9 +138,13 @@ class GitHub:
 
     def job_log(self, check: Check) -> str:
         _, owner, name = self.repository
-        return self._run(
-            "api", f"--hostname={self.repository.host}", f"repos/{owner}/{name}/actions/jobs/{check.run}/logs"
-        )
+        request = [
+            "api",
+            f"--hostname={self.repository.host}",
+            f"repos/{owner}/{name}/actions/jobs/{check.run}/logs",
+        ]
+        # Logs are coloured, which a recent gh refuses to print without a flag that an older one does not know.
+        return self._run(*request, *[_RAW] * (_RAW in self._run("api", "--help")))
 
     def unresolved_comments(self, number: int) -> list[Comment]:
         comments, after = [], None
@@ -140,7 +157,7 @@ class GitHub:
                 Comment(
                     thread["path"],
                     thread["line"] or thread["originalLine"],
-                    (said["author"] or {}).get("login", "ghost"),
+                    _author(said),
                     said["body"],
                 )
                 for thread in threads["nodes"]
@@ -148,7 +165,11 @@ class GitHub:
                 for said in thread["comments"]["nodes"]
             ]
             if not threads["pageInfo"]["hasNextPage"]:
-                return comments
+                reviews = (page["pullRequest"]["latestOpinionatedReviews"] or {}).get("nodes", [])
+                requests = (said for said in reviews if said["state"] == "CHANGES_REQUESTED" and said["body"])
+                return [
+                    Comment("The whole change", None, _author(said), said["body"]) for said in requests
+                ] + comments
             after = threads["pageInfo"]["endCursor"]
 
     def _checks(self, pull: dict[str, Any]) -> list[Check]:
@@ -218,7 +239,7 @@ class GitHub:
                 return Problem(
                     cause.format(host=host), output=result.err.strip(), hint=hint.format(host=host)
                 )
-        return Problem(
+        return Refused(
             "GitHub refused the request",
             output=said or result.out[:500],
             hint="put that right, then try again",
@@ -241,3 +262,7 @@ def _check(node: dict[str, Any]) -> Check:
         summary="\n".join(filter(None, [node["title"], node["summary"]])),
         url=node["detailsUrl"] or "",
     )
+
+
+def _author(said: dict[str, Any]) -> str:
+    return str((said["author"] or {}).get("login", "ghost"))

@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -28,9 +29,7 @@ class Repository(NamedTuple):
 
     @property
     def bare(self) -> bool:
-        if self.root == self.git_dir:
-            return True
-        return self.git.setting("core.bare", "bool") == "true"
+        return _is_bare(self)
 
     def worktree_folder(self, setting: str) -> Path:
         return (self.root / os.path.expanduser(setting.replace("{repo}", self.root.name))).resolve()
@@ -80,6 +79,11 @@ class Repository(NamedTuple):
 
 
 _EXCLUDE_MARK = b"# woodlot\n"
+
+
+@cache
+def _is_bare(repository: Repository) -> bool:
+    return repository.root == repository.git_dir or repository.git.setting("core.bare", "bool") == "true"
 
 
 def find_repository(folder: Path) -> Repository:
