@@ -2,8 +2,11 @@
 
 import json
 import tomllib
+from pathlib import Path
 
 import pytest
+
+from support.project import Folder
 
 FOREIGN = {
     "description": "Made by another tool",
@@ -135,3 +138,22 @@ def test_a_finished_name_is_free_again_and_its_record_is_archived(project, world
 def test_woodlot_home_moves_the_fleet_folder(project, world):
     project.woodlot("new", "login", env={"WOODLOT_HOME": str(world.root / "other")})
     assert (world.root / "other/registry.json").exists() and not world.fleet.exists()
+
+
+def test_a_fleet_stored_in_format_version_1_opens_whole(project, world):
+    stored = Path(__file__).parent / "version-1"
+    for file in filter(Path.is_file, stored.rglob("*")):
+        Folder(world, world.fleet).write(
+            file.relative_to(stored), file.read_text().replace("{root}", str(world.root))
+        )
+    before, events = world.registry()["features"], world.events()
+
+    project.new("later")
+
+    assert [item["name"] for item in project.json("gc")] == ["cleaned"]  # before `list` can sweep it away
+    rows = {row["name"]: row for row in project.json("list", "--all")}
+    assert len(before) == 4 and all(
+        rows[name] | record | {"notified": rows[name]["notified"]} == rows[name]
+        for name, record in before.items()
+    )
+    assert project.json("events", "--limit", "999")[: len(events)] == events
