@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import click
 
@@ -10,7 +10,6 @@ from woodlot.cli import terminal
 from woodlot.cli.boundary import as_problem, problem_json, show_problem
 from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
-from woodlot.operations import look
 from woodlot.operations.fleet import Fleet
 from woodlot.operations.install import repair
 from woodlot.store.home import Home
@@ -29,10 +28,16 @@ def current_repository() -> Repository:
     return find_repository(Path.cwd())
 
 
+def _described(fleet: Fleet, feature: Feature) -> dict[str, Any]:
+    from woodlot.operations import look  # only --json pays for loading it
+
+    return look.describe(fleet, feature.name)
+
+
 def conclude(fleet: Fleet, feature: Feature, text: str, as_json: bool, *, then: str = "") -> None:
     """Report on a feature that a command has just changed."""
     if as_json:
-        terminal.print_json(look.describe(fleet, feature.name))
+        terminal.print_json(_described(fleet, feature))
         return
     terminal.say(text)
     if then:
@@ -59,7 +64,7 @@ def for_each(
             rows.append({"name": item and str(item), **problem_json(problem)})
             continue
         if as_json:
-            rows.append(look.describe(fleet, feature.name))
+            rows.append(_described(fleet, feature))
         else:
             terminal.say(text)
     if as_json:

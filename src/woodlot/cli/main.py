@@ -32,7 +32,7 @@ _SECTIONS = {
         "advance": ("start", "Retry or pass the step that a feature is stuck at"),
     },
     "Step by step": {
-        "new": ("start", "Make a feature to work on yourself"),
+        "new": ("new", "Make a feature to work on yourself"),
         "ready": ("review", "Check the work and submit it for review"),
         "approve": ("review", "Commit the reviewed tree"),
         "revise": ("review", "Send a feature back from review"),

@@ -72,3 +72,7 @@ yes_flag = click.option("--yes", is_flag=True, help="Accept the commands in the 
 foreground_flag = click.option(
     "--foreground", is_flag=True, help="Run the agent in this terminal. Needs no tmux."
 )
+base_option = click.option("--base", default="", metavar="REF", help="Start from this branch, tag or commit.")
+branch_option = click.option(
+    "--branch", default="", metavar="BRANCH", help="Use this branch, new or existing."
+)

@@ -11,10 +11,8 @@ from woodlot.cli import terminal
 from woodlot.cli.boundary import show_problem
 from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
-from woodlot.operations.advance import advance
 from woodlot.operations.fleet import Fleet
 from woodlot.operations.prepare import StepFailed
-from woodlot.operations.remove import abandon
 from woodlot.operations.trust import Untrusted, trust
 from woodlot.store.settings import CONFIG_FILE
 
@@ -44,13 +42,16 @@ def asking_on_failure(
     fleet: Fleet, attempt: Callable[[], Feature], again: Callable[[Feature, bool], Feature] | None = None
 ) -> Feature:
     """`again` retries a blocked feature or, given True, passes its failed step. By default it is `advance`."""
-    again = again or (lambda feature, anyway: advance(fleet, feature, anyway=anyway))
     while True:
         try:
             return attempt()
         except StepFailed as failure:
             if not terminal.interactive() or fleet.caller.is_agent:
                 raise
+            from woodlot.operations.advance import advance  # only a failure pays for loading these
+            from woodlot.operations.remove import abandon
+
+            again = again or (lambda feature, anyway: advance(fleet, feature, anyway=anyway))
             show_problem(failure.cause)
             answer = terminal.choose("What now?", ["retry", "go on", "abandon", "leave it blocked"])
             if answer == "abandon":

@@ -1,4 +1,4 @@
-"""spawn, new and advance."""
+"""spawn, advance and run."""
 
 import os
 import signal
@@ -7,7 +7,15 @@ from pathlib import Path
 import click
 
 from woodlot.cli.context import conclude, current_repository, open_fleet
-from woodlot.cli.options import command, foreground_flag, json_flag, optional_name, yes_flag
+from woodlot.cli.options import (
+    base_option,
+    branch_option,
+    command,
+    foreground_flag,
+    json_flag,
+    optional_name,
+    yes_flag,
+)
 from woodlot.cli.questions import asking_for_trust, asking_on_failure
 from woodlot.cli.talk import run_here
 from woodlot.model import names, prompts
@@ -15,14 +23,11 @@ from woodlot.model.feature import Agent
 from woodlot.model.lifecycle import Phase
 from woodlot.model.pipeline import Mode
 from woodlot.model.problem import Problem
-from woodlot.operations import start
 from woodlot.operations.advance import advance as advance_feature
 from woodlot.operations.create import Order
 from woodlot.operations.run import run_environment
+from woodlot.operations.spawn import spawn as spawn_feature
 from woodlot.system import files, programs
-
-_base = click.option("--base", default="", metavar="REF", help="Start from this branch, tag or commit.")
-_branch = click.option("--branch", default="", metavar="BRANCH", help="Use this branch, new or existing.")
 
 
 @command(passing=True)
@@ -45,8 +50,8 @@ _branch = click.option("--branch", default="", metavar="BRANCH", help="Use this 
 @click.option("--unattended", is_flag=True, help="Let the agent edit and run commands without asking.")
 @click.option("--confine", is_flag=True, help="Make the rest of the repository read-only to it (Linux).")
 @foreground_flag
-@_base
-@_branch
+@base_option
+@branch_option
 @yes_flag
 @json_flag
 def spawn(
@@ -75,7 +80,7 @@ def spawn(
     order = Order(
         name, task, text, base, branch, Agent(agent, passed, unattended, confine, foreground), pipeline
     )
-    feature = asking_for_trust(fleet, lambda: start.spawn(fleet, repository, order), yes=yes)
+    feature = asking_for_trust(fleet, lambda: spawn_feature(fleet, repository, order), yes=yes)
     if foreground:
         run_here(fleet, feature)
     then = f"`woodlot list` to follow it, or `{names.command('attach', name)}` to watch"
@@ -89,35 +94,6 @@ def _read_task(source: str) -> str:
             f"{source} {'does not exist' if text is None else 'is empty'}", hint="check --prompt-file"
         )
     return text
-
-
-@command()
-@click.argument("name")
-@click.argument("text", default="")
-@_base
-@_branch
-@click.option("--no-claim", is_flag=True, help="Do not bind the calling agent to the feature.")
-@yes_flag
-@json_flag
-def new(name: str, text: str, base: str, branch: str, no_claim: bool, yes: bool, as_json: bool) -> None:
-    """Make a worktree, set it up, run the baseline, and print its path. No agent is started."""
-    fleet, repository = open_fleet(), current_repository()
-    if yes:
-        fleet.caller.permit("--yes")
-    order = Order(name, text, base=base, branch=branch)
-    feature = asking_on_failure(
-        fleet,
-        lambda: asking_for_trust(
-            fleet, lambda: start.new(fleet, repository, order, claim=not no_claim), yes=yes
-        ),
-    )
-    conclude(
-        fleet,
-        feature,
-        feature.worktree_path,
-        as_json,
-        then=f"work there, then `{names.command('ready', name)}`",
-    )
 
 
 @command()

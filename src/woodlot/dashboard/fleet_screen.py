@@ -25,7 +25,6 @@ from woodlot.dashboard.work import attempt
 from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
 from woodlot.model.text import counted, printable
-from woodlot.operations import start
 from woodlot.operations.advance import advance
 from woodlot.operations.attach import attach_command
 from woodlot.operations.board import Board
@@ -37,6 +36,7 @@ from woodlot.operations.restore import restore
 from woodlot.operations.resume import resume
 from woodlot.operations.review import open_review
 from woodlot.operations.send import post
+from woodlot.operations.spawn import spawn
 from woodlot.operations.trust import Untrusted, pending_commands, trust
 from woodlot.store.home import Home
 from woodlot.system.repository import Repository, find_repository
@@ -224,7 +224,7 @@ class FleetScreen(Screen[None]):
         order = None
         # After a refusal the form comes back as it was filled in.
         while order := await self.app.push_screen_wait(SpawnForm(repository.root.name, order)):
-            if await attempt(self.app, self.home, partial(start.spawn, repository=repository, order=order)):
+            if await attempt(self.app, self.home, partial(spawn, repository=repository, order=order)):
                 return
 
 

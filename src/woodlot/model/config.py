@@ -1,6 +1,5 @@
 """The settings, and the checks that a file of them must pass."""
 
-import difflib
 import re
 import shlex
 from collections.abc import Iterable, Sequence
@@ -118,7 +117,9 @@ def _typed(table: dict[str, Any], source: str) -> Config:
 def _check_keys(keys: Iterable[str], valid: Sequence[str], prefix: str, source: str) -> None:
     for key in keys:
         if key not in valid:
-            nearest = difflib.get_close_matches(key, valid, n=1, cutoff=0)[0]
+            from difflib import get_close_matches  # only a mistake pays for loading it
+
+            nearest = get_close_matches(key, valid, n=1, cutoff=0)[0]
             raise Problem(f"{source}: unknown key {prefix}{key}", hint=f"the nearest valid key is {nearest}")
 
 

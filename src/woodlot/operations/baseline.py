@@ -1,6 +1,5 @@
 """The baseline: does the repository pass its own checks before any work is done?"""
 
-import hashlib
 import json
 from pathlib import Path
 
@@ -32,6 +31,8 @@ def baseline(space: Workspace) -> None:
     elif space.feature.adopted or space.snapshot().tree != space.git.tree_of("HEAD"):
         _run(space, script)  # these files are not a commit's, so the result is not for sharing
     else:
+        import hashlib  # loads OpenSSL, which most commands can do without
+
         key = hashlib.sha256(json.dumps([space.git.head(), script]).encode()).hexdigest()[:24]
         _share_or_run(
             space, script, space.fleet.home.repository(space.repository.git_dir) / "baselines" / key

@@ -1,6 +1,5 @@
 """Files that set-up or validation wrote and git does not ignore. They stay out of a review while unchanged."""
 
-import hashlib
 import json
 import os
 from collections.abc import Iterable
@@ -57,5 +56,7 @@ class Byproducts:
             return f"link to {os.readlink(file)}"
         if not file.is_file():
             return ""
+        import hashlib  # loads OpenSSL, which most commands can do without
+
         with file.open("rb") as content:
             return f"{file.stat().st_mode:o} {hashlib.file_digest(content, 'sha256').hexdigest()}"

@@ -1,30 +1,17 @@
-"""`new` and `spawn`: a feature to work on, by hand or with an agent."""
+"""`spawn`: a feature with an agent."""
 
 from msgspec.structs import replace
 
 from woodlot.agents.catalog import client_for
 from woodlot.model.feature import Feature
-from woodlot.model.lifecycle import PREPARING
 from woodlot.model.pipeline import Mode
 from woodlot.model.problem import Problem
 from woodlot.operations.create import Order, create
 from woodlot.operations.fleet import Fleet
-from woodlot.operations.hold import claim_for_caller
 from woodlot.operations.launch import launch, require_programs
-from woodlot.operations.prepare import prepare
 from woodlot.operations.workspace import Workspace
 from woodlot.store.settings import read_settings
 from woodlot.system.repository import Repository
-
-
-def new(fleet: Fleet, repository: Repository, order: Order, *, claim: bool) -> Feature:
-    held = fleet.caller.held
-    if not (
-        held and held.name == order.name and held.phase in PREPARING
-    ):  # a repeat, after its shell timed out
-        fleet.caller.permit("new")
-    feature = create(fleet, repository, order)
-    return prepare(fleet, claim_for_caller(fleet, feature) if claim else feature)
 
 
 def spawn(fleet: Fleet, repository: Repository, order: Order) -> Feature:
