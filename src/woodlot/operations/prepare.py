@@ -18,6 +18,7 @@ from woodlot.operations.run_scripts import CheckFailed
 from woodlot.operations.set_up import needs_setting_up, set_up
 from woodlot.operations.workspace import Workspace
 from woodlot.system import clock
+from woodlot.system.programs import Killed
 
 
 class StepFailed(Problem):
@@ -52,6 +53,8 @@ def take_step(space: Workspace) -> None:
         run_scripts.before(space, phase)
         if phase in _WORK:
             _WORK[phase](space)
+    except Killed:
+        raise  # the step did not fail, so the same command goes on with it
     except Problem as problem:
         reason = printable(problem.message)
         space.update(lambda feature: transitions.block(feature, Need.STEP, reason, clock.now()))

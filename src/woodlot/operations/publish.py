@@ -154,7 +154,7 @@ def _refuse_overlap(checkout: Checkout, landing: Landing, again: str) -> None:
 def _refuse_during_rebase(repository: Repository, branch: str, again: str) -> None:
     """A checkout that is rebasing the branch is detached from it, and would fail to finish."""
     for pattern in ("rebase-*/head-name", "worktrees/*/rebase-*/head-name"):
-        for file in repository.git_dir.glob(pattern):
+        for file in files.matching(repository.git_dir, pattern):
             if files.read_bytes(file) == os.fsencode(f"refs/heads/{branch}\n"):
                 raise Problem(
                     f"a rebase of {branch} is in progress", hint=f"finish or abort it, then run `{again}`"

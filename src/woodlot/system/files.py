@@ -1,5 +1,6 @@
 """Reading and writing files so that a crash never leaves half of one."""
 
+import glob
 import os
 from pathlib import Path
 
@@ -75,3 +76,10 @@ def modified_at(path: Path) -> float:
         return path.stat().st_mtime
     except FileNotFoundError:
         return 0
+
+
+def matching(folder: Path, pattern: str) -> list[Path]:
+    """Unlike `Path.glob`, this does not fail when another process removes a folder meanwhile."""
+    return [
+        folder / name for name in glob.iglob(pattern, root_dir=folder, recursive=True, include_hidden=True)
+    ]

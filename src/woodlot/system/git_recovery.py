@@ -20,8 +20,8 @@ def recover(repository: Repository, killed: Note) -> None:
     # The main checkout's index.lock is not here: woodlot's git never takes it.
     candidates = chain(
         (git_dir / name for name in ("HEAD.lock", "config.lock", "packed-refs.lock", "packed-refs.new")),
-        git_dir.glob("refs/**/*.lock"),
-        git_dir.glob("worktrees/*/*.lock"),
+        files.matching(git_dir, "refs/**/*.lock"),
+        files.matching(git_dir, "worktrees/*/*.lock"),
     )
     suspects = {
         path: made for path in candidates if (made := files.modified_at(path)) >= killed.since - _CLOCK_SLACK

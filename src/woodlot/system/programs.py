@@ -16,6 +16,10 @@ from woodlot.system.environment import Environment
 ANY_EXIT = range(256)
 
 
+class Killed(Problem):
+    """Something ended the program from outside, which says nothing about the work it was doing."""
+
+
 class Result(NamedTuple):
     code: int
     out: str  # bytes that are not UTF-8 survive as surrogates, as they do in file names
@@ -67,6 +71,8 @@ def run(
             if child.poll() is None:
                 processes.end([processes.identify(child.pid)])  # asked first, git removes its lock files
     result = Result(child.returncode, os.fsdecode(out), os.fsdecode(err))
+    if result.code < 0:
+        raise Killed(f"`{name}` was killed by signal {-result.code}", hint="run the same command again")
     if result.code not in accept:
         output = result.err.strip() or result.out.strip()[-2000:]
         raise Problem(f"`{name}` failed in {cwd}", output=output, hint="fix that, then run the command again")
