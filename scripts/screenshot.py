@@ -3,6 +3,7 @@
 With no folder, it renews the README's picture. With one, it writes every screen there, at two sizes.
 """
 
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -74,7 +75,10 @@ def main(folder):
                             if folder
                             else CHECKOUT / "docs" / "dashboard.svg"
                         )
-                        path.write_text(ui.app.export_screenshot(title="woodlot"))
+                        picture = ui.app.export_screenshot(title="woodlot")
+                        path.write_text(
+                            re.sub(r"@font-face \{.*?\}", "", picture, flags=re.DOTALL)
+                        )  # no web fonts
 
                 pilot_dashboard(project, tour(save), size)
         finally:

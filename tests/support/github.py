@@ -106,7 +106,7 @@ class StandIn(ThreadingHTTPServer):
         self.origin.git(
             "update-ref",
             "refs/heads/main",
-            self.origin.git("commit-tree", tree, "-p", "main", "-m", pull["title"]),
+            self.origin.git("commit-tree", tree, "-p", "main", "-m", "Squashed"),
         )
         self.origin.git("branch", "-D", pull["headRefName"])
         pull |= {"state": "MERGED", "mergedHead": head}
