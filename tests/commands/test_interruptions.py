@@ -112,3 +112,14 @@ def test_a_repeat_finishes_the_command_after_a_fault_at_any_step(project, world,
 def test_random_kills_lose_nothing(world):
     report = Stress(world, seed=1, writers=3, kill_chance=0.5).run(operations=60)
     assert report.losses == [] and report.kills >= 5
+
+
+def test_the_lock_file_of_a_git_that_alone_was_killed_is_cleared(project, world):
+    login = project.new("login", WORK)
+    (world.bin / "git").unlink()
+    die = f"touch {project.root}/.git/worktrees/login/index.lock && kill -9 $$"
+    once = f'[ "$1" = read-tree ] && mkdir {world.root}/once 2>/dev/null && {die}'
+    project.write(world.bin / "git", f'#!/bin/sh\n{once}\nexec {shutil.which("git")} "$@"\n', executable=True)
+    assert "killed by signal 9" in login.refuses("ready")
+    login.woodlot("ready")
+    assert login.phase == "human-manual-review"

@@ -1,5 +1,6 @@
 """What every operation works through: the registry, the locks, the caller and a way to report progress."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -14,6 +15,7 @@ from woodlot.store.feature_files import FeatureFiles
 from woodlot.store.home import Home
 from woodlot.store.registry import Contents, Registry
 from woodlot.system import git_recovery, locks
+from woodlot.system.programs import Killed
 from woodlot.system.repository import Repository
 
 
@@ -124,7 +126,12 @@ class Fleet:
         with locks.lock(path, purpose, announce) as held:
             if held.killed:
                 git_recovery.recover(repository, held.killed)
-            yield held
+            began = time.time()
+            try:
+                yield held
+            except Killed:  # only its git was killed, so no later command will know to clear up
+                git_recovery.clear_locks(repository, began)
+                raise
 
 
 def repository_of(feature: Feature) -> Repository:

@@ -10,12 +10,17 @@ from woodlot.system.locks import Note
 from woodlot.system.repository import Repository
 
 _CLOCK_SLACK = 0.05  # file times come from a coarser clock than time.time()
-_PATIENCE = 5
+_PATIENCE = 20  # seconds
 
 
 def recover(repository: Repository, killed: Note) -> None:
     """End what the command left running, then remove the lock files that its git left behind."""
     processes.end(processes.tagged(environment.PARENT, programs.parent_tag(killed.process)))
+    clear_locks(repository, killed.since)
+
+
+def clear_locks(repository: Repository, since: float) -> None:
+    """Remove the lock files made since then that no running git can own."""
     git_dir = repository.git_dir
     # The main checkout's index.lock is not here: woodlot's git never takes it.
     candidates = chain(
@@ -24,7 +29,7 @@ def recover(repository: Repository, killed: Note) -> None:
         files.matching(git_dir, "worktrees/*/*.lock"),
     )
     suspects = {
-        path: made for path in candidates if (made := files.modified_at(path)) >= killed.since - _CLOCK_SLACK
+        path: made for path in candidates if (made := files.modified_at(path)) >= since - _CLOCK_SLACK
     }
     if not suspects:
         return
