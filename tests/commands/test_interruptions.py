@@ -2,6 +2,7 @@
 
 import itertools
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -114,12 +115,27 @@ def test_random_kills_lose_nothing(world):
     assert report.losses == [] and report.kills >= 5
 
 
-def test_the_lock_file_of_a_git_that_alone_was_killed_is_cleared(project, world):
-    login = project.new("login", WORK)
+def kill_git_once_at_read_tree(project, world):
     (world.bin / "git").unlink()
     die = f"touch {project.root}/.git/worktrees/login/index.lock && kill -9 $$"
     once = f'[ "$1" = read-tree ] && mkdir {world.root}/once 2>/dev/null && {die}'
     project.write(world.bin / "git", f'#!/bin/sh\n{once}\nexec {shutil.which("git")} "$@"\n', executable=True)
+
+
+def test_the_lock_file_of_a_git_that_alone_was_killed_is_cleared(project, world):
+    login = project.new("login", WORK)
+    kill_git_once_at_read_tree(project, world)
     assert "killed by signal 9" in login.refuses("ready")
     login.woodlot("ready")
     assert login.phase == "human-manual-review"
+
+
+def test_an_editors_idle_git_does_not_keep_a_dead_lock_file(project, world):
+    login = project.new("login", WORK)
+    reader = subprocess.Popen(
+        ["git", "cat-file", "--batch"], cwd=project.root, env=world.env, stdin=subprocess.PIPE
+    )
+    with reader:
+        kill_git_once_at_read_tree(project, world)
+        assert "killed by signal 9" in login.refuses("ready")
+        login.woodlot("ready")

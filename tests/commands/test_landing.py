@@ -1,8 +1,11 @@
 """Many features at once, the strategies, and the user's own checkout."""
 
+import sys
+
 import pytest
 
 from support.project import Folder, Project
+from support.waiting import until
 
 
 def subjects(project, revisions="main"):
@@ -23,6 +26,24 @@ def test_8_merges_at_once_all_land_around_an_unrelated_edit(project):
     assert {f"{name}.py" for name in names} <= project.files_on("main")
     assert project.status() == " M README.md\nA  staged.py" and project.read("README.md") == "my edit\n"
     assert project.git("stash", "list") == ""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux is known to serve a lock's waiters in order")
+def test_waiting_merges_land_in_order_of_arrival(project, world):
+    gate = world.root / "go"
+    project.configure(
+        hooks={"pre_merged": f"touch {gate}.reached; until test -e {gate}; do sleep 0.05; done"}
+    )
+    names = [project.approved(f"f{number}", {f"f{number}.py": "x\n"}).name for number in range(5)]
+    started = [project.start("merge", names[0])]
+    until(gate.with_suffix(".reached").exists)
+    for name in names[1:]:
+        started.append(project.start("merge", name))
+        assert "(merging f0)" in started[-1].stderr.readline()
+    gate.touch()
+
+    assert [process.wait() for process in started] == [0] * 5
+    assert [event["feature"] for event in world.events() if event["event"] == "done"] == names
 
 
 def test_of_two_that_fail_together_exactly_one_lands(project):

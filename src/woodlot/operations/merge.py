@@ -26,32 +26,32 @@ _ATTEMPTS = 5  # at a target that something other than woodlot keeps moving
 def merge(fleet: Fleet, feature: Feature, into: str = "", *, anyway: bool = False) -> Feature:
     """`anyway` lands it even if the merged result fails validation."""
     fleet.caller.permit("merge", feature)
-    cut_short = (
-        locks.killed_while(fleet.home.feature_lock(feature.name)) == "merging"
-    )  # perhaps in its post hook
+    # The kill may have come in its post hook, when the record already says merged.
+    cut_short = locks.killed_while(fleet.home.feature_lock(feature.name)) == "merging"
     with fleet.working_on(feature, "merging") as feature:
         if feature.merged_at and (feature.finished or not cut_short):
             return feature
         space = Workspace(fleet, feature)
+        # What needs no turn in the queue is done before it, so that it holds nobody up.
+        approved = None if feature.landing or feature.merged_at else approved_commit(space)
         with fleet.lock_repository(space.repository, "landing", f"merging {feature.name}"):
             finish_interrupted(fleet, space.repository)
             remove_trial(space)  # a killed merge may have left one
             space.feature = fleet.current(feature)
             if not space.feature.merged_at:
-                _land(space, into or space.feature.target, anyway)
+                _land(space, approved or approved_commit(space), into or space.feature.target, anyway)
         run_scripts.after(space, Phase.MERGED, MERGE_TARGET=space.feature.target)
         return space.feature
 
 
-def _land(space: Workspace, target: str, anyway: bool) -> None:
-    approved_commit(space)
+def _land(space: Workspace, approved: str, target: str, anyway: bool) -> None:
     _target_tip(space, target)
     run_scripts.before(space, Phase.MERGED, MERGE_TARGET=target)
     share_submodule_commits(space)
     for _ in range(_ATTEMPTS):
         tip = _target_tip(space, target)
-        result = _checked_result(space, approved_commit(space), target, tip, anyway)
-        approved_commit(space)  # validation takes time, and the worktree may have changed during it
+        result = _checked_result(space, approved, target, tip, anyway)
+        approved_commit(space)  # the worktree may have changed in the queue, or during validation
         with suppress(TargetMoved):
             return publish(space, Landing(target, tip, result))
     raise Problem(f"{target} keeps moving", hint=command("merge", space.feature.name))

@@ -5,12 +5,15 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
+from woodlot.model.feature import Process
 from woodlot.system import environment, files, processes, programs
 from woodlot.system.locks import Note
 from woodlot.system.repository import Repository
 
 _CLOCK_SLACK = 0.05  # file times come from a coarser clock than time.time()
 _PATIENCE = 20  # seconds
+# These run for hours, behind a pager or for an editor.
+_ONLY_READ = {"log", "show", "blame", "cat-file", "fsmonitor--daemon", "credential-cache--daemon"}
 
 
 def recover(repository: Repository, killed: Note) -> None:
@@ -35,7 +38,7 @@ def clear_locks(repository: Repository, since: float) -> None:
         return
     # Any git that is at work now could own one. Once those have ended, a lock that is unchanged has no owner.
     folders = [git_dir, repository.root, *(_worktree_of(path) for path in suspects)]
-    rivals = [process for process, name in processes.working_in(*folders) if name.startswith("git")]
+    rivals = [process for process, name in processes.working_in(*folders) if _may_lock(process, name)]
     deadline = time.monotonic() + _PATIENCE
     while any(map(processes.alive, rivals)):
         if time.monotonic() > deadline:
@@ -44,6 +47,12 @@ def clear_locks(repository: Repository, since: float) -> None:
     for path, made in suspects.items():
         if files.modified_at(path) == made:
             path.unlink(missing_ok=True)
+
+
+def _may_lock(process: Process, name: str) -> bool:
+    # The first plain word is the subcommand, or else an option's value, which errs on the safe side.
+    words = (word for word in processes.arguments(process)[1:] if not word.startswith("-"))
+    return name.startswith("git") and next(words, "") not in _ONLY_READ
 
 
 def _worktree_of(lock: Path) -> Path:

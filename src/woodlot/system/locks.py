@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -11,6 +12,8 @@ import msgspec
 
 from woodlot.model.feature import Process
 from woodlot.system import files, processes
+
+_NOTICEABLE = 1  # seconds
 
 
 class Note(msgspec.Struct, frozen=True):
@@ -41,35 +44,25 @@ class Lock:
 
 @contextmanager
 def try_lock(path: Path, purpose: str) -> Iterator[Lock | None]:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
-    try:
-        lock = Lock(descriptor, _note(path)) if _acquire(descriptor) else None
-        try:
-            if lock:
-                lock.describe(purpose)
-            yield lock
-        finally:
-            if lock:
-                os.ftruncate(descriptor, 0)
-    finally:
-        os.close(descriptor)
+    with _opened(path) as descriptor:
+        if _acquire(descriptor):
+            with _held(descriptor, path, purpose) as held:
+                yield held
+            return
+    yield None
 
 
 @contextmanager
 def lock(path: Path, purpose: str, on_wait: Callable[[Note], None] = lambda _: None) -> Iterator[Lock]:
     """`on_wait` is told once who holds the lock, if the wait is long enough to notice."""
-    patience: float | None = time.monotonic() + 1
-    pause = 0.002
     while True:
-        with try_lock(path, purpose) as held:
-            if held:
-                yield held
-                return
-        if patience and time.monotonic() > patience and (note := holder(path)):
-            on_wait(note)
-            patience = None
-        time.sleep(pause := min(pause * 1.5, 0.05))
+        with _opened(path) as descriptor:
+            if not _acquire(descriptor):
+                _queue(descriptor, path, on_wait)
+            with _held(descriptor, path, purpose) as held:
+                if held.still_ours():
+                    yield held
+                    return
 
 
 def holder(path: Path) -> Note | None:
@@ -82,6 +75,41 @@ def killed_while(path: Path) -> str | None:
     """What the last holder was doing, if it died holding the lock."""
     note = _note(path)
     return note.purpose if note and not processes.alive(note.process) else None
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[int]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def _held(descriptor: int, path: Path, purpose: str) -> Iterator[Lock]:
+    held = Lock(descriptor, _note(path))
+    try:
+        held.describe(purpose)
+        yield held
+    finally:
+        os.ftruncate(descriptor, 0)
+
+
+def _queue(descriptor: int, path: Path, on_wait: Callable[[Note], None]) -> None:
+    """The kernel serves waiters in turn. Polling would let newcomers pass one for minutes."""
+
+    def tell() -> None:
+        if note := holder(path):
+            on_wait(note)
+
+    notice = threading.Timer(_NOTICEABLE, tell)
+    notice.start()
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+    finally:
+        notice.cancel()
 
 
 def _acquire(descriptor: int) -> bool:

@@ -65,6 +65,14 @@ def working_in(*folders: Path) -> Iterator[tuple[Process, str]]:
                 yield found, process.name()
 
 
+def arguments(process: Process) -> list[str]:
+    import psutil
+
+    with suppress(psutil.Error):
+        return psutil.Process(process.pid).cmdline()
+    return []
+
+
 def end(processes: Iterable[Process | None], *, grace: float = 5) -> None:
     """Ask the processes to end, and kill those that have not after `grace` seconds."""
     remaining = [process for process in processes if process]
