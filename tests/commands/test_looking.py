@@ -67,3 +67,12 @@ def test_looking_never_writes_an_index_and_stays_current_on_a_settled_copy(proje
     assert login.show()["dirty"] and login.woodlot("diff").stdout and index.stat().st_mtime_ns == written
     login.git("commit", "-qam", "Change one")
     assert (login.show()["dirty"], login.show()["ahead"]) == (False, 1)
+
+
+def test_a_features_events_are_found_far_back_however_their_writer_escaped_the_name(project, world):
+    project.new("añ/o")
+    noise = json.dumps({"feature": "o", "event": "crashed"}) + "\n"
+    with (world.fleet / "events.jsonl").open("a") as log:
+        log.write(r'{"feature": "a\u00f1\/o", "event": "needs_input"}' + "\n" + noise * 5000)
+    assert project.json("events", "añ/o") == world.events("añ/o")
+    assert project.json("events", "añ/o")[-1]["event"] == "needs_input"

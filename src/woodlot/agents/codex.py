@@ -6,9 +6,9 @@ from types import MappingProxyType
 from typing import Any
 
 from woodlot.agents.client import Client, InputBox, Launch, Tokens, json_rows, ruled_box
-from woodlot.store.event_log import lines_from_end
 from woodlot.store.launchers import hook_command
 from woodlot.system.environment import Environment
+from woodlot.system.files import lines_from_end
 from woodlot.system.tmux import Screen
 
 _EVENTS = (

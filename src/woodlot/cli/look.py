@@ -9,7 +9,7 @@ from woodlot.cli.context import open_fleet
 from woodlot.cli.options import command, json_flag, optional_name
 from woodlot.model.events import event_line
 from woodlot.model.text import sized
-from woodlot.operations import look
+from woodlot.operations import change, history, look
 from woodlot.operations.gc import LARGE_TRASH, sweep_if_due, trash_size
 from woodlot.operations.wake import wake_if_needed
 
@@ -73,11 +73,11 @@ def diff(name: str | None, as_json: bool) -> None:
     """Show a feature's change against its own base, uncommitted and new files included."""
     fleet = open_fleet()
     feature = fleet.find(name)
-    base, tree = look.diff(fleet, feature)
-    patch = look.patch(feature, base, tree)
+    base, tree = change.diff(fleet, feature)
+    patch = change.patch(feature, base, tree)
     if as_json:
         terminal.print_json(
-            {"base": base, "tree": tree, "files": look.changed_files(feature, base, tree), "patch": patch}
+            {"base": base, "tree": tree, "files": change.changed_files(feature, base, tree), "patch": patch}
         )
     else:
         rendering.print_patch(patch)
@@ -94,7 +94,7 @@ def events(name: str | None, limit: int, follow: bool, as_json: bool) -> None:
     """Show what has happened, to one feature or to all."""
     fleet = open_fleet()
     if as_json and not follow:
-        terminal.print_json(look.events(fleet, name, limit))
+        terminal.print_json(history.events(fleet, name, limit))
         return
-    for event in (look.follow_events if follow else look.events)(fleet, name, limit):
+    for event in (history.follow_events if follow else history.events)(fleet, name, limit):
         terminal.say(json.dumps(event) if as_json else event_line(event))

@@ -14,7 +14,7 @@ from woodlot.model import names, prompts
 from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
 from woodlot.model.standing import landing_verb
-from woodlot.operations import look
+from woodlot.operations import change
 from woodlot.operations.approve import approve as approve_tree
 from woodlot.operations.fleet import Fleet
 from woodlot.operations.ready import ready as submit
@@ -82,7 +82,7 @@ def _take_answers(fleet: Fleet, feature: Feature, request: ReviewRequest) -> Non
         if answer in ("approve", *by_pull_request):
             return _approve(fleet, feature, request.tree, as_json=False, then_pr=answer != "approve")
         if answer in diffs:
-            rendering.print_patch(look.patch(feature, diffs[answer], request.tree))
+            rendering.print_patch(change.patch(feature, diffs[answer], request.tree))
         elif feedback := _ask_feedback():
             return _revise(fleet, feature, feedback, as_json=False)
     return None

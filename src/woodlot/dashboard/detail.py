@@ -16,7 +16,7 @@ from woodlot.model.feature import Feature
 from woodlot.model.patch import Line
 from woodlot.model.problem import Problem
 from woodlot.model.text import first_line, plain, printable
-from woodlot.operations import board, look
+from woodlot.operations import board, change, history
 from woodlot.operations.fleet import Fleet
 
 # Tab -> what it shows, and whether its end matters most.
@@ -28,7 +28,7 @@ _TEXTS: dict[str, tuple[Callable[[Fleet, Feature], str], bool]] = {
     "Plan": (board.plan, False),
     "Log": (lambda fleet, feature: plain(board.script_log(fleet, feature)).strip(), True),
     "Events": (
-        lambda fleet, feature: "\n".join(map(event_line, look.events(fleet, feature.name, 100))),
+        lambda fleet, feature: "\n".join(map(event_line, history.events(fleet, feature.name, 100))),
         True,
     ),
 }
@@ -78,7 +78,7 @@ class Detail(Vertical):
             feature = self.fleet.find(name)
             if tab in _TEXTS:
                 return _TEXTS[tab][0](self.fleet, feature) or "Nothing to show here."
-            if (trees := look.diff(self.fleet, feature, skip_large=True)) != self._diff[0]:
+            if (trees := change.diff(self.fleet, feature, skip_large=True)) != self._diff[0]:
                 self._diff = trees, board.diff_lines(feature, *trees)
             return self._diff[1] or "No changes yet."
         except (Problem, OSError) as problem:

@@ -8,16 +8,16 @@ def merge_order(
 ) -> list[str]:
     """`stale` features conflict with their base already. Ties keep the order of `clashes`."""
     order: list[str] = []
-    waiting = list(clashes)
+    waiting = dict.fromkeys(clashes)
     doomed = {name for name in waiting if name in stale}
     while waiting:
-        hopeful = set(waiting) - doomed
+        hopeful = waiting.keys() - doomed
         # Landing the one with the fewest rivals leaves the most that can still land.
         chosen = min(
             waiting,
             key=lambda name: (built_on[name] in waiting, name in doomed, len(clashes[name] & hopeful)),
         )
-        waiting.remove(chosen)
+        del waiting[chosen]
         order.append(chosen)
         if chosen not in doomed:
             doomed |= clashes[chosen]

@@ -9,7 +9,7 @@ from woodlot.model.feature import Feature
 from woodlot.model.patch import Line, patch_lines
 from woodlot.model.pipeline import Stage
 from woodlot.model.problem import Problem
-from woodlot.operations import look
+from woodlot.operations import change, look
 from woodlot.operations.conflicts import forecast
 from woodlot.operations.fleet import Fleet
 from woodlot.operations.git_state import git_states
@@ -71,8 +71,8 @@ class Board:
         stamp, last = (feature, files.modified_at(space.files.activity)), self._details.get(feature.name)
         if last and last.stamp == stamp and time.monotonic() - last.at < _MAX_AGE:
             return
-        base, tree = look.diff(self.fleet, feature, skip_large=True)
-        changes = look.changed_files(feature, base, tree)
+        base, tree = change.diff(self.fleet, feature, skip_large=True)
+        changes = change.changed_files(feature, base, tree)
         size = {
             "files": len(changes),
             "added": sum(file.added for file in changes),
@@ -90,7 +90,7 @@ class Board:
 
 def diff_lines(feature: Feature, old: str, new: str) -> list[Line]:
     return patch_lines(
-        look.patch(feature, old, new), [file.path for file in look.changed_files(feature, old, new)]
+        change.patch(feature, old, new), [file.path for file in change.changed_files(feature, old, new)]
     )
 
 

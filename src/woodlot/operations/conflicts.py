@@ -1,6 +1,6 @@
 """Forecasting conflicts from snapshots, so that no worktree is touched."""
 
-from itertools import combinations
+from collections import defaultdict
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -31,8 +31,8 @@ def forecast(fleet: Fleet, features: list[Feature]) -> list[Forecast]:
     """In the suggested order of landing."""
     changes = {feature.name: change for feature in features if (change := _change(fleet, feature))}
     clashes: dict[str, dict[str, list[str]]] = {name: {} for name in changes}
-    for (one, first), (other, second) in combinations(changes.items(), 2):
-        if paths := _clash(first, second):
+    for (one, other), shared in _overlaps(changes).items():
+        if paths := _clash(changes[one], changes[other], shared):
             clashes[one][other] = clashes[other][one] = paths
     branches = {(change.feature.git_dir, change.feature.branch): name for name, change in changes.items()}
     order = merge_order(
@@ -77,13 +77,23 @@ def _change(fleet: Fleet, feature: Feature) -> _Change | None:
         return None
 
 
-def _clash(first: _Change, second: _Change) -> list[str]:
-    if (first.feature.git_dir, first.feature.target) != (second.feature.git_dir, second.feature.target):
-        return []
-    # Features that share no path need no merge; one's file may also be the other's folder.
-    shared = (first.paths & _with_folders(second.paths)) | (second.paths & _with_folders(first.paths))
-    if not shared:
-        return []
+def _overlaps(changes: dict[str, _Change]) -> dict[tuple[str, str], set[str]]:
+    """The paths that two features for one target both change. Only such pairs need a trial merge."""
+    changed_by: defaultdict[tuple[str, str, str], list[str]] = defaultdict(list)
+    for name, change in changes.items():
+        for path in change.paths:
+            changed_by[change.feature.git_dir, change.feature.target, path].append(name)
+    place = {name: index for index, name in enumerate(changes)}
+    shared: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+    for name, change in changes.items():
+        for path in _with_folders(change.paths):  # one's file may be the other's folder
+            for other in changed_by.get((change.feature.git_dir, change.feature.target, path), ()):
+                if other != name:
+                    shared[(name, other) if place[name] < place[other] else (other, name)].add(path)
+    return dict(sorted(shared.items(), key=lambda item: [place[name] for name in item[0]]))
+
+
+def _clash(first: _Change, second: _Change, shared: set[str]) -> list[str]:
     merged = repository_of(first.feature).git.merge_trees(first.commit, second.commit)
     # git moves a file out of a folder's way under a name with ~ in it.
     conflicts = {

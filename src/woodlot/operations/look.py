@@ -1,8 +1,7 @@
-"""Reading the fleet. Nothing here takes a lock or changes a file, so it also works in a sandbox."""
+"""`list` and `show`. Nothing here takes a lock or changes a file, so it also works in a sandbox."""
 
 import time
-from collections.abc import Iterator, Mapping
-from itertools import islice
+from collections.abc import Mapping
 
 from msgspec.structs import replace
 
@@ -11,13 +10,13 @@ from woodlot.model.feature import Feature, Status
 from woodlot.model.lifecycle import Phase
 from woodlot.model.standing import standing, verbs
 from woodlot.operations.caller import agent_running, live_holder
-from woodlot.operations.fleet import Fleet, repository_of
+from woodlot.operations.fleet import Fleet
 from woodlot.operations.git_state import git_states
 from woodlot.operations.tokens import token_use
 from woodlot.operations.workspace import Workspace
 from woodlot.store.event_log import Json
 from woodlot.store.registry import Contents
-from woodlot.system import clock, diffs, locks
+from woodlot.system import clock, locks
 
 
 def overview(
@@ -45,46 +44,6 @@ def describe(fleet: Fleet, name: str | None) -> Json:
 
 def describe_quickly(fleet: Fleet, name: str) -> Json:
     return _describe(fleet, fleet.registry.read(), name, {})
-
-
-def diff(fleet: Fleet, feature: Feature, *, skip_large: bool = False) -> tuple[str, str]:
-    """The two trees that a feature's change lies between, uncommitted and new files included."""
-    space = Workspace(fleet, feature)
-    if feature.merged_at and feature.review:
-        return feature.review.base, space.snapshot(
-            skip_large=skip_large
-        ).tree if space.exists else feature.review.tree
-    return space.fork_point(*space.parents()), space.snapshot(skip_large=skip_large).tree
-
-
-def patch(feature: Feature, old: str, new: str) -> str:
-    return diffs.patch(repository_of(feature).git, old, new)
-
-
-def changed_files(feature: Feature, old: str, new: str) -> list[diffs.FileChange]:
-    return diffs.file_changes(repository_of(feature).git, old, new)
-
-
-def events(fleet: Fleet, name: str | None, limit: int) -> list[Json]:
-    """The newest `limit`, oldest first."""
-    contents = fleet.registry.read()
-    newest = fleet.registry.log.newest_first(contents.last_events)
-    found = list(islice((event for event in newest if name in (None, event.get("feature"))), limit))
-    if name is not None and not found:
-        fleet.resolve_name(contents, name)
-    return found[::-1]
-
-
-def follow_events(fleet: Fleet, name: str | None, limit: int) -> Iterator[Json]:
-    """The newest `limit`, then each new one, for ever."""
-    log = fleet.registry.log
-    with fleet.registry.transaction():  # so that none falls between the two
-        offset, earlier = log.size(), events(fleet, name, limit)
-    yield from earlier
-    while True:
-        fresh, offset = log.read_on(offset)
-        yield from (event for event in fresh if name in (None, event.get("feature")))
-        time.sleep(0.2)
 
 
 def _describe(fleet: Fleet, contents: Contents, name: str, from_git: Json) -> Json:

@@ -1,6 +1,7 @@
 """events.jsonl. Events are saved in the registry first and appended here second, so a kill loses none."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
@@ -8,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+
+from woodlot.system import files
 
 Json = dict[str, Any]
 
@@ -29,8 +32,11 @@ class EventLog:
     def unwritten(self, batch: Batch) -> list[Json]:
         if not batch.events or self.size() < batch.offset:
             return []  # a shorter log was rotated by its user, and took the batch with it
-        written = list(self.since(batch.offset))
-        return [event for event in batch.events if event not in written]
+        missing = list(batch.events)
+        for written in self.since(batch.offset):
+            if not (missing := [event for event in missing if event != written]):
+                break
+        return missing
 
     def complete(self, batch: Batch) -> None:
         """Append what is missing of the batch. Needs the registry's lock."""
@@ -57,20 +63,12 @@ class EventLog:
             return list(_parsed(whole.split(b"\n"))), offset + len(whole + newline)
         return [], offset
 
-    def newest_first(self, batch: Batch) -> Iterator[Json]:
-        """Reads from the end, so the cost does not grow with the log."""
-        return chain(reversed(self.unwritten(batch)), _parsed(lines_from_end(self.path)))
-
-
-def lines_from_end(path: Path) -> Iterator[bytes]:
-    with suppress(FileNotFoundError), path.open("rb") as file:
-        position, partial = file.seek(0, os.SEEK_END), b""
-        while position > 0:
-            size = min(position, 65536)
-            position = file.seek(position - size)
-            partial, *whole = (file.read(size) + partial).split(b"\n")
-            yield from reversed(whole)
-        yield partial
+    def newest_first(self, batch: Batch, name: str | None = None) -> Iterator[Json]:
+        """Reads from the end, so the newest cost the same in any log. `name` keeps one feature's."""
+        # Lines without this part of the name need no parsing. Writers differ in how they escape the rest.
+        needle = max(re.findall(r"[\w.-]*", name or "", re.ASCII), key=len).encode()
+        events = chain(reversed(self.unwritten(batch)), _parsed(files.lines_from_end(self.path, needle)))
+        return (event for event in events if name in (None, event.get("feature")))
 
 
 def _parsed(lines: Iterable[bytes]) -> Iterator[Json]:

@@ -2,6 +2,8 @@
 
 import glob
 import os
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from woodlot.model.problem import Problem
@@ -68,6 +70,20 @@ def tail(path: Path, limit: int, *, start: int = 0) -> bytes:
             return file.read(limit)
     except FileNotFoundError:
         return b""
+
+
+def lines_from_end(path: Path, containing: bytes = b"") -> Iterator[bytes]:
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        position, partial = file.seek(0, os.SEEK_END), b""
+        while position > 0:
+            size = min(position, 65536)
+            position = file.seek(position - size)
+            block = file.read(size) + partial
+            partial, newline, whole = block.partition(b"\n")
+            if newline and containing in whole:
+                yield from (line for line in reversed(whole.split(b"\n")) if containing in line)
+        if containing in partial:
+            yield partial
 
 
 def modified_at(path: Path) -> float:

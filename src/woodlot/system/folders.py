@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,15 +14,28 @@ def disk_usage(root: Path) -> int:
 def delete(root: Path) -> list[str]:
     """Returns the paths that could not be deleted."""
     stuck: list[str] = []
-    for path, found in reversed(list(_walk(root, unlock=True))):
-        try:
-            os.rmdir(path) if stat.S_ISDIR(found.st_mode) else os.unlink(path)
-        except FileNotFoundError:
-            pass
-        except OSError:
-            if not (stuck and stuck[-1].startswith(f"{path}/")):  # a folder is only kept by what is in it
+    folders: list[str] = []
+    for path, found in _walk(root, unlock=True):
+        if stat.S_ISDIR(found.st_mode):
+            folders.append(path)
+        elif not _gone_after(os.unlink, path):
+            stuck.append(path)
+    # A folder that is only kept by what is in it is not worth naming.
+    explained = {os.path.dirname(path) for path in stuck}
+    for path in reversed(folders):
+        if not _gone_after(os.rmdir, path):
+            if path not in explained:
                 stuck.append(path)
+            explained.add(os.path.dirname(path))
     return stuck
+
+
+def _gone_after(remove: Callable[[str], None], path: str) -> bool:
+    try:
+        remove(path)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
+    return True
 
 
 def _walk(root: Path, *, unlock: bool) -> Iterator[tuple[str, os.stat_result]]:
