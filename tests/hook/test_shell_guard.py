@@ -35,6 +35,8 @@ DENIED = [
     "cd {main}; cd {tmp}; cd -; touch x",
     "if true; then touch {main}/x; fi",
     'cd "$(git -C {main} rev-parse --show-toplevel)" && touch x',
+    'touch "$(git rev-parse --git-common-dir)/../x"',
+    'cd "$(dirname "$(git rev-parse --path-format=absolute --git-common-dir)")" && touch x',
     'cd "$(woodlot path theirs)" && touch x',
     "env -C {main} touch x",
     "> {main}/README.md",

@@ -86,7 +86,7 @@ class Claude(Client):
         hooks = claude_hooks(launch.home)
         # Only here: a broken hook stops woodlot's own agents, and none of the user's other sessions.
         hooks["PreToolUse"][0]["hooks"][0]["onFailure"] = "block"
-        allowed = [rule for command in launch.allowed_commands for rule in _rules_for(command)]
+        allowed = [f"Bash({prefix}:*)" for prefix in launch.allowed_prefixes]
         if launch.agent.unattended:
             allowed += ["Bash", "WebFetch", "WebSearch"]
         settings = launch.folder / "claude-settings.json"
@@ -112,8 +112,3 @@ class Claude(Client):
                 row.get("pid") == pid and row.get("status") == "idle" for row in json.loads(listing.out)
             )
         return False
-
-
-def _rules_for(command: str) -> list[str]:
-    """Claude Code matches each part of `a && b` on its own."""
-    return [f"Bash({part.strip()}:*)" for part in command.split("&&") if part.strip()]

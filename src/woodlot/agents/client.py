@@ -33,6 +33,12 @@ class Launch(NamedTuple):
         return self.home.feature(self.feature.id)
 
     @property
+    def allowed_prefixes(self) -> list[str]:
+        """Clients match each part of `a && b` on its own."""
+        parts = (part.strip() for command in self.allowed_commands for part in command.split("&&"))
+        return list(filter(None, parts))
+
+    @property
     def briefed_prompt(self) -> str:
         """For a client that has no other way to take instructions."""
         return self.prompt if self.resume else f"{self.briefing}\n{self.prompt or 'Wait for your task.'}"

@@ -43,15 +43,9 @@ class Gemini(Client):
 
     def command(self, launch: Launch) -> list[str]:
         _install_hooks(launch)
-        prefixes = [
-            part.strip()
-            for command in launch.allowed_commands
-            for part in command.split("&&")
-            if part.strip()
-        ]
         rule = {
             "toolName": "run_shell_command",
-            "commandPrefix": prefixes,
+            "commandPrefix": launch.allowed_prefixes,
             "decision": "allow",
             "priority": 100,
         }

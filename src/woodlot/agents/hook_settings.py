@@ -7,8 +7,8 @@ from typing import Any
 
 import msgspec
 
+from woodlot.model.places import HOOK_SCRIPT
 from woodlot.model.problem import Problem
-from woodlot.store.launchers import HOOK_SCRIPT
 from woodlot.system import files
 
 Hooks = dict[str, list[dict[str, Any]]]

@@ -84,9 +84,8 @@ def _review_in_popup(fleet: Fleet, feature: Feature) -> None:
     try:
         Woodlot(ReviewScreen(fleet.home, feature, open_review(fleet, feature))).run()
     except Problem as problem:
-        input(
-            printable(f"{problem.report()}\n{problem.hint}\n\nPress Enter to close.")
-        )  # or the popup would vanish unread
+        # Without a pause the popup would vanish unread.
+        input(printable(f"{problem.report()}\n{problem.hint}\n\nPress Enter to close."))
 
 
 def _take_on_environment(saved: dict[str, str]) -> None:

@@ -9,7 +9,7 @@ from typing import NoReturn
 
 import click
 
-from woodlot.model.problem import Problem
+from woodlot.model.problem import Problem, as_problem
 from woodlot.system.signals import interrupt_on_termination
 
 _REFUSED, _INTERRUPTED, _PIPE_CLOSED = 1, 130, 141
@@ -35,15 +35,6 @@ def run(command: click.Command, name: str) -> NoReturn:
         _fail(problem, _REFUSED)
     except OSError as error:
         _fail(as_problem(error), _REFUSED)
-
-
-def as_problem(error: Problem | OSError) -> Problem:
-    if isinstance(error, Problem):
-        return error
-    if isinstance(error, FileNotFoundError) and error.filename is None:
-        return Problem("the current folder no longer exists", hint="cd to another one")
-    cause = f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror or error)
-    return Problem(cause, hint="put that right, then run the same command again")
 
 
 def show_problem(problem: Problem) -> None:

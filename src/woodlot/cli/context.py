@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 import click
 
 from woodlot.cli import terminal
-from woodlot.cli.boundary import as_problem, problem_json, show_problem
+from woodlot.cli.boundary import problem_json, show_problem
 from woodlot.model.feature import Feature
-from woodlot.model.problem import Problem
+from woodlot.model.problem import Problem, as_problem
 from woodlot.operations.fleet import Fleet
 from woodlot.operations.install import repair
 from woodlot.store.home import Home

@@ -42,9 +42,8 @@ class _Tour:
             name: value for name, value in environment.minimal().items() if name in ("PATH", "LANG", "TERM")
         }
         self.env = kept | {"HOME": str(root), "WOODLOT_HOME": str(root / "fleet"), "GIT_CONFIG_NOSYSTEM": "1"}
-        self.env["PYTHONUSERBASE"] = (
-            site.getuserbase()
-        )  # where `pip install --user` put woodlot, whatever HOME is
+        # Where `pip install --user` put woodlot, whatever HOME is.
+        self.env["PYTHONUSERBASE"] = site.getuserbase()
 
     def give(self) -> None:
         self._say(

@@ -12,7 +12,7 @@ from woodlot.cli.options import (
 )
 from woodlot.cli.questions import asking_for_trust, asking_on_failure
 from woodlot.model import names
-from woodlot.operations.create import Order
+from woodlot.operations.enrol import Order
 from woodlot.operations.new import new as new_feature
 
 

@@ -1,20 +1,12 @@
-"""shell-init, cd, open and doctor."""
+"""shell-init and cd."""
 
 import os
-import shutil
-from contextlib import suppress
 
 import click
 from click.shell_completion import get_completion_class
 
-from woodlot.cli import terminal
-from woodlot.cli.context import current_repository, open_fleet
-from woodlot.cli.options import command, json_flag, optional_name
+from woodlot.cli.options import command, optional_name
 from woodlot.model.problem import Problem
-from woodlot.operations.doctor import diagnose
-from woodlot.operations.fleet import Fleet
-from woodlot.operations.workspace import Workspace
-from woodlot.store.home import Home
 
 # Only a function can change the shell's folder: for `cd`, and to step out of a worktree that has been removed.
 _POSIX = """\
@@ -80,43 +72,3 @@ def cd(name: str | None) -> None:
         "only the shell can change its own folder",
         hint='add `eval "$(woodlot shell-init)"` to its start-up file',
     )
-
-
-@command("open")
-@optional_name
-def open_editor(name: str | None) -> None:
-    """Start your editor in a feature's worktree: $VISUAL, $EDITOR, git's core.editor, or VS Code."""
-    fleet = open_fleet()
-    space = Workspace(fleet, fleet.find(name))
-    configured = space.git.setting("core.editor")
-    editor = (
-        os.environ.get("VISUAL")
-        or os.environ.get("EDITOR")
-        or configured
-        or (shutil.which("code") and "code")
-    )
-    if not editor:
-        raise Problem("no editor is set", hint="set VISUAL or EDITOR")
-    os.chdir(space.feature.worktree)
-    os.execv("/bin/sh", ["sh", "-c", f'{editor} "$@"', editor, space.feature.worktree_path])  # as git runs it
-
-
-@command()
-@json_flag
-def doctor(as_json: bool) -> None:
-    """Check programs, hooks, and that the registry, git and tmux agree. Exits 1 if anything is amiss."""
-    here = None
-    with suppress(Problem):
-        here = current_repository()
-    found = diagnose(Fleet(Home.locate()), here)  # not open_fleet, which would repair what this is to find
-    if as_json:
-        terminal.print_json(found)
-    else:
-        terminal.say(
-            ", ".join(f"{name} {version or 'not installed'}" for name, version in found.programs.items())
-        )
-        for finding in found.findings:
-            terminal.say(f"\nproblem: {finding.problem}\n    fix: {finding.fix}")
-        if not found.findings:
-            terminal.say("Nothing is amiss.")
-    raise click.exceptions.Exit(int(bool(found.findings)))

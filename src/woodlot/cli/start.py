@@ -1,7 +1,5 @@
-"""spawn, advance and run."""
+"""spawn and advance."""
 
-import os
-import signal
 from pathlib import Path
 
 import click
@@ -24,10 +22,9 @@ from woodlot.model.lifecycle import Phase
 from woodlot.model.pipeline import Mode
 from woodlot.model.problem import Problem
 from woodlot.operations.advance import advance as advance_feature
-from woodlot.operations.create import Order
-from woodlot.operations.run import run_environment
+from woodlot.operations.enrol import Order
 from woodlot.operations.spawn import spawn as spawn_feature
-from woodlot.system import files, programs
+from woodlot.system import files
 
 
 @command(passing=True)
@@ -107,18 +104,3 @@ def advance(name: str | None, anyway: bool, as_json: bool) -> None:
     feature = asking_on_failure(fleet, lambda: advance_feature(fleet, stuck, anyway=anyway))
     staged = feature.mode is Mode.PHASED and feature.phase is Phase.IMPLEMENTING
     conclude(fleet, feature, f"{feature.name} is in {feature.stage if staged else feature.phase}", as_json)
-
-
-@command(passing=True)
-@optional_name
-def run(name: str | None, passed: tuple[str, ...]) -> None:
-    """Run the command ARGS in a feature's worktree, with its ports and variables."""
-    if not passed:
-        raise click.UsageError("Give the command after --, as in `woodlot run NAME -- npm start`.")
-    fleet = open_fleet()
-    feature = fleet.find(name)
-    env = run_environment(fleet, feature)
-    os.chdir(feature.worktree)
-    program = programs.require(passed[0], "check its name", env["PATH"])
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and exec would pass that on
-    os.execve(program, passed, env)

@@ -1,4 +1,4 @@
-"""attach, send, stop, resume, claim, release and sync."""
+"""attach, send, stop, resume and sync."""
 
 import os
 from typing import NoReturn
@@ -11,9 +11,8 @@ from woodlot.cli.options import command, foreground_flag, json_flag, optional_na
 from woodlot.model import names
 from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
-from woodlot.operations import hold
 from woodlot.operations import resume as resuming
-from woodlot.operations.attach import attach_command, longest_waiting
+from woodlot.operations.attach import attachment, longest_waiting
 from woodlot.operations.fleet import Fleet
 from woodlot.operations.run_agent import run_agent
 from woodlot.operations.send import send as send_message
@@ -30,12 +29,10 @@ def attach(name: str | None) -> None:
     """
     fleet = open_fleet()
     feature = fleet.find(name) if name else longest_waiting(fleet)
-    args = attach_command(fleet, feature)
-    if "switch-client" not in args:
-        if not terminal.interactive():
-            raise Problem("attach needs a terminal", hint=names.command("show", feature.name))
-        os.environ.pop("TMUX", None)  # inside another server, tmux would refuse to nest
-    os.execvp(args[0], args)
+    way = attachment(fleet, feature)
+    if way.takes_terminal and not terminal.interactive():
+        raise Problem("attach needs a terminal", hint=names.command("show", feature.name))
+    os.execvpe(way.args[0], way.args, way.env)
 
 
 @command()
@@ -111,23 +108,3 @@ def sync(as_json: bool) -> None:
         terminal.print_json([{"name": name, "action": action} for name, action in done])
     else:
         terminal.say("\n".join(f"{name}: {action}" for name, action in done) or "There was nothing to do.")
-
-
-@command()
-@optional_name
-@json_flag
-def claim(name: str | None, as_json: bool) -> None:
-    """Bind the calling agent's session to a feature that is free, or whose holder has died."""
-    fleet = open_fleet()
-    feature = hold.claim(fleet, fleet.find(name))
-    conclude(fleet, feature, f"This session holds {feature.name}. Work in {feature.worktree}", as_json)
-
-
-@command()
-@optional_name
-@json_flag
-def release(name: str | None, as_json: bool) -> None:
-    """Free a feature from the session that holds it."""
-    fleet = open_fleet()
-    feature = hold.release(fleet, fleet.find(name))
-    conclude(fleet, feature, f"No session holds {feature.name} now", as_json)

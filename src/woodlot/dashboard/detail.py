@@ -16,17 +16,17 @@ from woodlot.model.feature import Feature
 from woodlot.model.patch import Line
 from woodlot.model.problem import Problem
 from woodlot.model.text import first_line, plain, printable
-from woodlot.operations import board, change, history
+from woodlot.operations import change, details, history
 from woodlot.operations.fleet import Fleet
 
 # Tab -> what it shows, and whether its end matters most.
 _TEXTS: dict[str, tuple[Callable[[Fleet, Feature], str], bool]] = {
     "Agent": (
-        lambda fleet, feature: re.sub(r"\n{3,}", "\n\n", board.agents_screen(fleet, feature).strip("\n")),
+        lambda fleet, feature: re.sub(r"\n{3,}", "\n\n", details.agents_screen(fleet, feature).strip("\n")),
         True,
     ),
-    "Plan": (board.plan, False),
-    "Log": (lambda fleet, feature: plain(board.script_log(fleet, feature)).strip(), True),
+    "Plan": (details.plan, False),
+    "Log": (lambda fleet, feature: plain(details.script_log(fleet, feature)).strip(), True),
     "Events": (
         lambda fleet, feature: "\n".join(map(event_line, history.events(fleet, feature.name, 100))),
         True,
@@ -79,7 +79,7 @@ class Detail(Vertical):
             if tab in _TEXTS:
                 return _TEXTS[tab][0](self.fleet, feature) or "Nothing to show here."
             if (trees := change.diff(self.fleet, feature, skip_large=True)) != self._diff[0]:
-                self._diff = trees, board.diff_lines(feature, *trees)
+                self._diff = trees, details.diff_lines(feature, *trees)
             return self._diff[1] or "No changes yet."
         except (Problem, OSError) as problem:
             return str(problem)

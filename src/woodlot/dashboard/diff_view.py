@@ -113,9 +113,8 @@ def _wrapped(text: str, width: int) -> list[str]:
 
 def _highlighted(code: str, path: str, dark: bool) -> Text:
     coloured = Text(code)
-    coloured.spans = (
-        _syntax(path, dark).highlight(code).spans
-    )  # only its colours: the text stays exactly ours
+    # Only its colours: the text stays exactly ours.
+    coloured.spans = _syntax(path, dark).highlight(code).spans
     return coloured
 
 

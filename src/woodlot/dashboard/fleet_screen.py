@@ -1,7 +1,6 @@
 """The dashboard: who needs the person, and a key for each answer."""
 
 import asyncio
-import os
 import subprocess
 from collections.abc import Callable
 from contextlib import suppress
@@ -26,7 +25,7 @@ from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
 from woodlot.model.text import counted, printable
 from woodlot.operations.advance import advance
-from woodlot.operations.attach import attach_command
+from woodlot.operations.attach import attachment
 from woodlot.operations.board import Board
 from woodlot.operations.fleet import Fleet
 from woodlot.operations.merge import merge
@@ -201,14 +200,12 @@ class FleetScreen(Screen[None]):
 
     @work
     async def action_attach(self) -> None:
-        args = await self._on_selected(attach_command)
-        if args and "switch-client" in args:
-            await asyncio.to_thread(subprocess.run, args, capture_output=True)
-        elif args:
+        way = await self._on_selected(attachment)
+        if way and way.takes_terminal:
             with self.app.suspend():
-                subprocess.run(
-                    args, env={name: value for name, value in os.environ.items() if name != "TMUX"}
-                )
+                subprocess.run(way.args, env=way.env)
+        elif way:
+            await asyncio.to_thread(subprocess.run, way.args, env=way.env, capture_output=True)
 
     @work
     async def action_spawn(self) -> None:

@@ -18,7 +18,7 @@ from woodlot.model.patch import as_feedback
 from woodlot.model.pull_requests import pr_of
 from woodlot.model.text import counted, listed, printable
 from woodlot.operations.approve import approve
-from woodlot.operations.board import diff_lines
+from woodlot.operations.details import diff_lines
 from woodlot.operations.fleet import Fleet
 from woodlot.operations.merge import merge
 from woodlot.operations.pull_request import open_pull_request

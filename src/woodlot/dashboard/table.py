@@ -31,14 +31,17 @@ class FeatureTable(DataTable[Text]):
         titles = [title for title in (cells[0] if cells else ()) if any(row[title].plain for row in cells)]
         cells = [{title: row[title] for title in titles} for row in cells]
         chosen, names = self.selected, [row["name"] for row in rows]
-        if names == [row["name"] for row in self.features] and titles == [key.value for key in self.columns]:
+        # Widths that the table works out itself come late, and a paint before them leaves cells cut off.
+        widths = {title: max(len(title), *(row[title].cell_len for row in cells)) for title in titles}
+        shown = {key.value: column.width for key, column in self.columns.items()}
+        if names == [row["name"] for row in self.features] and widths == shown:
             for name, old, new in zip(names, self._cells, cells, strict=True):
                 for title in (title for title in titles if old[title] != new[title]):
-                    self.update_cell(name, title, new[title], update_width=True)
+                    self.update_cell(name, title, new[title])
         else:
             self.clear(columns=True)
-            for title in titles:
-                self.add_column(title, key=title)
+            for title, width in widths.items():
+                self.add_column(title, key=title, width=width)
             for name, row in zip(names, cells, strict=True):
                 self.add_row(*row.values(), key=name)
             if chosen and chosen["name"] in names:

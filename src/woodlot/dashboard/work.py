@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from textual.app import App
 
-from woodlot.model.problem import Problem
+from woodlot.model.problem import Problem, as_problem
 from woodlot.model.text import printable
 from woodlot.operations.fleet import Fleet, Reporter
 from woodlot.store.home import Home
@@ -35,6 +35,6 @@ async def attempt(app: App[Any], home: Home, operation: Callable[[Fleet], T]) ->
 
 
 def show_problem(app: App[Any], error: Problem | OSError) -> None:
-    problem = error if isinstance(error, Problem) else Problem(str(error))
+    problem = as_problem(error)
     lines = [problem.message, *problem.output.splitlines()[-6:], problem.hint]
     app.notify(printable("\n".join(filter(None, lines))), severity="error", timeout=15, markup=False)

@@ -31,14 +31,12 @@ class CommandRules:
 
     def judge(self, effect: Effect) -> str | None:
         match effect.kind:
-            case effects.WRITE | effects.REPLACE:
+            case effects.WRITE | effects.REPLACE | effects.CHANGE_FILES:
                 return self.files.write(effect.subject)
             case effects.REMOVE if os.path.basename(effect.subject) in _CACHES:
                 return self.files.trespass(effect.subject)
             case effects.REMOVE:
                 return self.files.remove(effect.subject)
-            case effects.CHANGE_FILES:
-                return self.files.write(effect.subject)
             case effects.CHANGE_INDEX | effects.INSTALL:
                 return self.files.trespass(effect.subject)
             case effects.COMMIT | effects.MERGE:

@@ -3,8 +3,9 @@
 import os
 
 from woodlot.hook.index import Entry
-from woodlot.hook.paths import LOCKS_FOLDER, checkout_of, within
+from woodlot.hook.paths import checkout_of, within
 from woodlot.hook.session import Session, lock_is_held
+from woodlot.model.places import LOCKS_FOLDER
 
 _CLOSED = {
     "human-manual-review": "is in review, so its files are frozen. To change them, run `woodlot revise` first",

@@ -4,8 +4,8 @@ import os
 import re
 
 from woodlot.hook.dialects import Event, text
+from woodlot.model.places import HOOK_SCRIPT
 
-_OUR_HOOK = "woodlot-hook.py"
 _DISABLING = r"disableAllHooks\W+true|hooksConfig\W+enabled\W+false"
 
 
@@ -25,11 +25,11 @@ def switches_off(event: Event, path: str) -> bool:
     """For a call that changes the settings file at `path`."""
     present = read(path)
     if event.command:  # what a shell command leaves in the file cannot be told
-        return _OUR_HOOK in present or disables(event.command)
+        return HOOK_SCRIPT in present or disables(event.command)
     result = text(event.input, "content")
     if "content" not in event.input:
         result = present.replace(text(event.input, "old_string") or "\0", text(event.input, "new_string"))
-    return result.count(_OUR_HOOK) < present.count(_OUR_HOOK) or disables(result)
+    return result.count(HOOK_SCRIPT) < present.count(HOOK_SCRIPT) or disables(result)
 
 
 def disables(settings: str) -> bool:
@@ -39,7 +39,7 @@ def disables(settings: str) -> bool:
 def objection(event: Event, repo: str) -> str | None:
     """For a settings file that has changed under a running session, by whatever means."""
     settings = read(event.changed_file)
-    stripped = event.changed_file == f"{repo}/.claude/settings.local.json" and _OUR_HOOK not in settings
+    stripped = event.changed_file == f"{repo}/.claude/settings.local.json" and HOOK_SCRIPT not in settings
     return (
         "woodlot: this session holds a feature, so its hooks stay on."
         if stripped or disables(settings)

@@ -2,8 +2,6 @@
 
 import os
 
-LOCKS_FOLDER = ".claude/cat/locks"
-
 
 def resolve(path: str, cwd: str) -> str:
     return os.path.realpath(os.path.join(cwd, os.path.expanduser(path.replace("\0", ""))))
@@ -16,13 +14,8 @@ def within(path: str, folder: str) -> bool:
 def checkout_of(path: str, git_dir: str) -> str:
     """The root of the repository's linked worktree that has this path, or "" if none does."""
     while len(path) > 1:
-        try:
-            with open(f"{path}/.git", "rb") as pointer:
-                target = os.fsdecode(pointer.read(4096)).removeprefix("gitdir: ").rstrip("\n")
-            if within(resolve(target, path), git_dir):
-                return path
-        except (OSError, ValueError):
-            pass
+        if (own := _linked_git_dir(path)) and within(own, git_dir):
+            return path
         path = os.path.dirname(path)
     return ""
 
@@ -34,3 +27,21 @@ def checkout_root(folder: str, about_to_exist: set[str]) -> str | None:
             return folder
         folder = os.path.dirname(folder)
     return None
+
+
+def common_git_dir(root: str) -> str:
+    own = _linked_git_dir(root) or f"{root}/.git"
+    return resolve(_pointer(f"{own}/commondir"), own)
+
+
+def _linked_git_dir(root: str) -> str:
+    target = _pointer(f"{root}/.git").removeprefix("gitdir: ")
+    return target and resolve(target, root)
+
+
+def _pointer(path: str) -> str:
+    try:
+        with open(path, "rb") as file:
+            return os.fsdecode(file.read(4096)).rstrip("\n")
+    except (OSError, ValueError):
+        return ""

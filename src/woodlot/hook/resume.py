@@ -4,8 +4,8 @@ import json
 import os
 import shlex
 
-from woodlot.hook.paths import LOCKS_FOLDER
 from woodlot.hook.session import Session
+from woodlot.model.places import LOCKS_FOLDER
 
 
 def way_back(session: Session) -> str | None:

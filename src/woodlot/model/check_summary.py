@@ -24,9 +24,8 @@ def summarize(output: str, *, passed: bool) -> str:
     good += _sum(r"^[#\u2139] pass +(\d+)$", output) + _count(r"^--- PASS: ", output)
     bad += _sum(r"^[#\u2139] fail +(\d+)$", output) + _count(r"^--- FAIL: ", output)
     if passed:
-        good += _sum(r"^Ran (\d+) tests? in .*\n\nOK", output) - _sum(
-            r"^OK \(skipped=(\d+)", output
-        )  # unittest
+        # As unittest words it.
+        good += _sum(r"^Ran (\d+) tests? in .*\n\nOK", output) - _sum(r"^OK \(skipped=(\d+)", output)
         if good:
             return f"{counted(good, 'test')} passed"
         packages = _count(r"^ok +\t", output)  # without -v, go counts no tests

@@ -13,3 +13,12 @@ class Problem(Exception):
     def report(self) -> str:
         """The cause with its evidence, for a log or an agent."""
         return f"{self.message}\n\n{self.output}".strip()
+
+
+def as_problem(error: Problem | OSError) -> Problem:
+    if isinstance(error, Problem):
+        return error
+    if isinstance(error, FileNotFoundError) and error.filename is None:
+        return Problem("the current folder no longer exists", hint="cd to another one")
+    cause = f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror or error)
+    return Problem(cause, hint="put that right, then run the same command again")

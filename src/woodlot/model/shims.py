@@ -1,5 +1,7 @@
 """Two scripts that a repository can commit. They name no machine's paths, and hand over to woodlot."""
 
+from woodlot.model.places import HOOK_SCRIPT
+
 _HOME = 'home = os.path.expanduser(os.environ.get("WOODLOT_HOME") or "~/.claude/fleet")'
 
 SHIMS = {
@@ -28,7 +30,7 @@ os.execv(program, [program, *sys.argv[1:]])
 import os
 
 {_HOME}
-python, hook = f"{{home}}/hook/python", f"{{home}}/hook/woodlot-hook.py"
+python, hook = f"{{home}}/hook/python", f"{{home}}/hook/{HOOK_SCRIPT}"
 if os.path.exists(python) and os.path.exists(hook):  # without woodlot there is nothing to protect
     os.execv(python, [python, "-I", "-S", hook, "claude"])
 ''',

@@ -12,7 +12,7 @@ from woodlot.model.lifecycle import Phase
 from woodlot.model.problem import Problem
 from woodlot.operations import run_scripts
 from woodlot.operations.base import resolve_base
-from woodlot.operations.create import Order, draft_feature, enrol, require_free_name, save_launch
+from woodlot.operations.enrol import Order, draft_feature, enrol, require_free_name, save_launch
 from woodlot.operations.fleet import Fleet
 from woodlot.operations.install import install
 from woodlot.operations.prepare import prepare

@@ -8,7 +8,7 @@ from woodlot.model import transitions
 from woodlot.model.feature import Answer, Feature, Need
 from woodlot.model.lifecycle import Phase
 from woodlot.model.pipeline import next_stage
-from woodlot.model.problem import Problem
+from woodlot.model.problem import Problem, as_problem
 from woodlot.model.text import printable
 from woodlot.operations.fleet import Fleet
 from woodlot.operations.ready import submit
@@ -32,7 +32,7 @@ def answer_request(fleet: Fleet, feature: Feature) -> None:
         try:
             answer = Answer(request.id, True, printable(_VERBS[request.verb](space, request)))
         except (Problem, OSError) as error:
-            problem = error if isinstance(error, Problem) else Problem(str(error))
+            problem = as_problem(error)
             space.update(lambda feature: _after_failure(feature, request, problem))
         else:
             space.update(lambda feature: replace(feature, answer=answer))

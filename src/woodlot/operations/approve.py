@@ -50,7 +50,7 @@ def approved_commit(space: Workspace) -> str:
         raise Problem(f"{feature.name} changed after you approved it: {listed(drift)}", hint=again)
     # A reworded commit lands as reworded. Any other new history was never shown, so it stays behind.
     tip = space.git.head()
-    return tip if git.parents(tip) == git.parents(feature.approval.commit) else feature.approval.commit
+    return tip if git.is_rewording(tip, feature.approval.commit) else feature.approval.commit
 
 
 def _changed_since_approval(space: Workspace) -> list[str]:

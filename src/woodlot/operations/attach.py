@@ -1,5 +1,8 @@
 """Finding the way to an agent's terminal."""
 
+import os
+from typing import NamedTuple
+
 from woodlot.model.feature import Feature
 from woodlot.model.names import command
 from woodlot.model.problem import Problem
@@ -9,8 +12,15 @@ from woodlot.operations.look import overview
 from woodlot.system import tmux
 
 
-def attach_command(fleet: Fleet, feature: Feature) -> list[str]:
-    """The tmux command that shows the agent's pane in the caller's terminal."""
+class Attachment(NamedTuple):
+    """The tmux command that shows an agent's pane to the caller."""
+
+    args: list[str]
+    env: dict[str, str]
+    takes_terminal: bool  # inside the same server it only switches, and returns at once
+
+
+def attachment(fleet: Fleet, feature: Feature) -> Attachment:
     fleet.caller.permit("attach", feature)
     socket = feature.agent.tmux_socket if feature.agent else ""
     server = tmux.Tmux(socket)
@@ -21,9 +31,12 @@ def attach_command(fleet: Fleet, feature: Feature) -> list[str]:
         )
     if pane is None:
         raise Problem(f"{feature.name} has no running agent", hint=command("resume", feature.name))
-    verb = "switch-client" if tmux.current_socket() == socket else "attach-session"
     focus = ["select-window", "-t", pane.id, ";", "select-pane", "-t", pane.id, ";"]
-    return [*server.command, *focus, verb, "-t", pane.session_id]
+    inside = tmux.current_socket() == socket
+    args = [*server.command, *focus, "switch-client" if inside else "attach-session", "-t", pane.session_id]
+    # Inside another server, tmux would refuse to nest.
+    env = {name: value for name, value in os.environ.items() if inside or name != "TMUX"}
+    return Attachment(args, env, takes_terminal=not inside)
 
 
 def longest_waiting(fleet: Fleet) -> Feature:

@@ -7,7 +7,8 @@ import msgspec
 from msgspec.structs import replace
 
 from woodlot.model.check_summary import summarize
-from woodlot.operations.run_scripts import ScriptFailed, check_slot, run_if_present
+from woodlot.operations.check_slots import check_slot
+from woodlot.operations.run_scripts import ScriptFailed, run_if_present
 from woodlot.operations.workspace import Workspace
 from woodlot.store.settings import CONFIG_FILE
 from woodlot.system import files, locks

@@ -6,8 +6,6 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from woodlot.model.feature import Feature
-from woodlot.model.patch import Line, patch_lines
-from woodlot.model.pipeline import Stage
 from woodlot.model.problem import Problem
 from woodlot.operations import change, look
 from woodlot.operations.conflicts import forecast
@@ -18,7 +16,6 @@ from woodlot.operations.workspace import Workspace
 from woodlot.store.event_log import Json
 from woodlot.store.home import Home
 from woodlot.system import files
-from woodlot.system.tmux import Tmux
 
 _MAX_AGE = 20  # seconds for which details stand when nothing says that they have changed
 
@@ -86,28 +83,3 @@ class Board:
         self._details[feature.name] = _Details(
             stamp, time.monotonic(), f"{tree} {values.get('behind')}", values
         )
-
-
-def diff_lines(feature: Feature, old: str, new: str) -> list[Line]:
-    return patch_lines(
-        change.patch(feature, old, new), [file.path for file in change.changed_files(feature, old, new)]
-    )
-
-
-def agents_screen(fleet: Fleet, feature: Feature) -> str:
-    """What it shows now or, if it has stopped, what it showed last."""
-    if feature.agent and feature.agent.runner and feature.agent.tmux_socket:
-        tmux = Tmux(feature.agent.tmux_socket)
-        if pane := tmux.find(feature.id):
-            return "\n".join(tmux.screen(pane).lines)
-    return (files.read_bytes(fleet.files(feature).last_screen) or b"").decode(errors="replace")
-
-
-def plan(fleet: Fleet, feature: Feature) -> str:
-    """Its plan, or failing that its brainstorm, or its task."""
-    path = feature.artifacts.get(Stage.PLAN) or feature.artifacts.get(Stage.BRAINSTORM)
-    return (path and files.read_text(feature.worktree / path)) or fleet.files(feature).task()
-
-
-def script_log(fleet: Fleet, feature: Feature) -> str:
-    return files.tail(fleet.files(feature).log, 30_000).decode(errors="replace")

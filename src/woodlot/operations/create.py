@@ -3,41 +3,25 @@
 import os
 import shlex
 import shutil
-from pathlib import Path
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from woodlot.model import names, prompts, transitions
-from woodlot.model.config import Config
-from woodlot.model.feature import Agent, Feature
+from woodlot.model.feature import Feature
 from woodlot.model.lifecycle import PREPARING, Phase
-from woodlot.model.pipeline import STAGES, Mode, Stage
 from woodlot.model.problem import Problem
-from woodlot.model.text import shortened
 from woodlot.operations import run_scripts
-from woodlot.operations.base import Base, remote_base, resolve_base
+from woodlot.operations.base import remote_base, resolve_base
 from woodlot.operations.caller import agent_running
+from woodlot.operations.enrol import Order, draft_feature, enrol, require_free_name, save_launch
 from woodlot.operations.fleet import Fleet, repository_of
 from woodlot.operations.install import install
 from woodlot.operations.trust import require_trust
 from woodlot.operations.workspace import Workspace
-from woodlot.store.registry import Contents, Transaction
+from woodlot.store.registry import Contents
 from woodlot.store.settings import read_settings
-from woodlot.system import clock, environment, locks, ports, worktrees
+from woodlot.system import clock, locks, worktrees
 from woodlot.system.repository import Repository
-
-_DESCRIPTION_LENGTH = 2000  # the whole task is kept in the feature's folder
-
-
-class Order(NamedTuple):
-    name: str
-    task: str = ""
-    description: str = ""
-    base: str = ""
-    branch: str = ""
-    agent: Agent | None = None
-    mode: Mode = Mode.SLFG
 
 
 def create(fleet: Fleet, repository: Repository, order: Order) -> Feature:
@@ -74,73 +58,6 @@ def create(fleet: Fleet, repository: Repository, order: Order) -> Feature:
             raise
         run_scripts.after(space, Phase.CREATED)
         return space.feature
-
-
-def draft_feature(repository: Repository, order: Order, config: Config, base: Base) -> Feature:
-    branch = order.branch or config.branch_format.replace("{name}", order.name)
-    if not repository.git.valid_branch(branch):
-        raise names.unusable_name(order.branch or order.name)
-    if branch == base.target:
-        raise Problem(
-            f"{branch} cannot be both the feature's branch and its base", hint="choose another --base"
-        )
-    if config.status_file_path != Config().status_file_path and repository.git.resolve(
-        f"{base.commit}:{config.status_file_path}"
-    ):
-        raise Problem(
-            f"status_file_path names {config.status_file_path}, which git tracks", hint="choose another path"
-        )
-    now = clock.now()
-    return Feature(
-        name=order.name,
-        id=f"{names.slug(order.name)}-{os.urandom(4).hex()}",
-        description=shortened(order.description or order.task, _DESCRIPTION_LENGTH),
-        repo=str(repository.root),
-        git_dir=str(repository.git_dir),
-        worktree_path=str(repository.worktree_folder(config.worktree_dir) / names.file_name(order.name)),
-        branch=branch,
-        base_branch=base.name,
-        base_commit=base.commit,
-        target=base.target,
-        mode=order.mode,
-        stage=STAGES[order.mode][0] if order.agent else Stage.WORK,
-        agent=order.agent,
-        status_file=str(Path(config.status_file_path)),
-        commits=config.commits,
-        land=config.land,
-        started_at=now,
-        updated_at=now,
-    )
-
-
-def save_launch(fleet: Fleet, draft: Feature, task: str) -> None:
-    files = fleet.files(draft)
-    files.create()
-    files.save_task(task)
-    files.save_environment(environment.inherited())
-
-
-def enrol(registry: Transaction, draft: Feature, config: Config, *, merging: bool = False) -> Feature:
-    """Give a new record its name and its ports. `merging` builds on another tool's record of that name."""
-    if draft.name in registry.records and not merging:
-        registry.archive(draft.name)
-    leased = {port for feature in registry.unfinished() for port in feature.ports.values()}
-    kept = {name: port for name, port in draft.ports.items() if port not in leased}
-    wanted = [
-        name for name in dict.fromkeys(["server", "webui", *map(str.lower, config.ports)]) if name not in kept
-    ]
-    return registry.put(replace(draft, ports=kept | ports.free_ports(wanted, {*leased, *kept.values()})))
-
-
-def require_free_name(contents: Contents, name: str) -> None:
-    if name not in contents.records or contents.is_finished(name):
-        return
-    own, record = contents.features.get(name), contents.records[name]
-    verb = "show" if own is None or own.open else "clean"
-    raise Problem(
-        f"the name {name} is taken, by a feature in {record.get('repo')}",
-        hint=f"choose another name, or see `{names.command(verb, name)}`",
-    )
 
 
 def _unfinished_attempt(

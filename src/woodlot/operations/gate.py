@@ -9,8 +9,10 @@ from woodlot.model.feature import Review
 from woodlot.model.lifecycle import Phase
 from woodlot.model.text import listed, plain
 from woodlot.operations import run_scripts
+from woodlot.operations.check_slots import check_slot
+from woodlot.operations.git_hooks import git_hook, run_git_hook
 from woodlot.operations.leavings import Leavings
-from woodlot.operations.run_scripts import CheckFailed, ScriptFailed, check_slot, git_hook, run_git_hook
+from woodlot.operations.run_scripts import CheckFailed, ScriptFailed
 from woodlot.operations.workspace import Workspace
 from woodlot.system import files
 from woodlot.system.snapshot import Snapshot, stage

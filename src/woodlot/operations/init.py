@@ -1,4 +1,4 @@
-"""`init` and `uninstall`: getting a repository ready for woodlot, and taking that back."""
+"""`init`: getting a repository ready for woodlot."""
 
 from pathlib import Path
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from woodlot.agents.claude import PROJECT_SETTINGS, claude_hooks
 from woodlot.agents.hook_settings import set_hooks
 from woodlot.model.config import Config
+from woodlot.model.places import LOCKS_FOLDER
 from woodlot.model.problem import Problem
 from woodlot.operations.fleet import Fleet, repository_of
 from woodlot.operations.wake import replace_old_supervisor
@@ -21,7 +22,7 @@ def install(fleet: Fleet, repository: Repository, config: Config) -> bool:
     install_launchers(fleet.home)
     hidden = [
         PROJECT_SETTINGS,
-        f"{views.LOCKS_FOLDER}/",
+        f"{LOCKS_FOLDER}/",
         f"{requests.FOLDER}/",
         config.status_file_path,
     ]

@@ -11,13 +11,14 @@ from woodlot.system import clock
 from woodlot.system.git import Git
 from woodlot.system.snapshot import Snapshot
 
+# Nearby changes must not alter a patch id.
 _DIFF = (
     "-r",
     "--patch",
     "--unified=0",
     "--full-index",
     "--no-renames",
-)  # nearby changes must not alter a patch id
+)
 _OWN_WORK = ("commit", "cherry-pick", "revert", "am", "woodlot: approve")
 
 

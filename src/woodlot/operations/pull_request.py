@@ -33,9 +33,8 @@ def open_pull_request(fleet: Fleet, feature: Feature, *, draft: bool = False) ->
         theirs, ours = remotes.base_remote(git), remotes.push_remote(git, feature.branch)
         github, fork = GitHub(remotes.hosted_at(git, theirs)), remotes.hosted_at(git, ours)
         github.require_login()
-        pull = github.open_pull(
-            fork.owner, feature.branch
-        )  # before the push, so that a logged-out gh changes nothing
+        # Before the push, so that a logged-out gh changes nothing.
+        pull = github.open_pull(fork.owner, feature.branch)
         _refuse_stale(space, github, pull)
         base = _require_base(space, theirs)
         _push(space, ours, commit)
@@ -141,11 +140,7 @@ def _template(space: Workspace, commit: str) -> str:
     names = space.git.fields("ls-tree", "-z", "--name-only", commit, "--", ".", ".github/", "docs/")
     found = (name for name in names if _TEMPLATE.fullmatch(name) and name.lower().endswith((".md", ".txt")))
     name = next(found, None)
-    return (
-        space.git.text("cat-file", "blob", f"{commit}:{name}").removeprefix("\ufeff").replace("\r\n", "\n")
-        if name
-        else ""
-    )
+    return space.git.written_text(f"{commit}:{name}") if name else ""
 
 
 def _tracking(feature: Feature, pull: OpenPull, repository: str, commit: str, tree: str) -> Feature:

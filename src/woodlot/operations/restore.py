@@ -10,15 +10,13 @@ from woodlot.model import names, transitions
 from woodlot.model.config import Config
 from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
-from woodlot.operations.checkpoints import list_checkpoints
-from woodlot.operations.create import enrol
+from woodlot.operations.enrol import branch_for, enrol
 from woodlot.operations.fleet import Fleet, repository_of
-from woodlot.operations.set_up import set_up
+from woodlot.operations.rebuild import rebuild
 from woodlot.operations.workspace import Workspace
 from woodlot.store.trash import KEPT_DAYS, Receipt, Trash, TrashEntry
 from woodlot.system import clock, environment, files, locks, worktrees
 from woodlot.system.git import Git
-from woodlot.system.snapshot import scratch_index
 
 
 def restore(fleet: Fleet, name: str | None, new_name: str = "", *, only_if_gone: bool = False) -> Feature:
@@ -35,7 +33,7 @@ def restore(fleet: Fleet, name: str | None, new_name: str = "", *, only_if_gone:
             if trash.receipt(live.id):
                 trash.forget(live.id)  # the last step of a restore that was killed
             elif not space.exists:
-                _rebuild(space)
+                rebuild(space)
             elif not only_if_gone:
                 way = (
                     f"{names.command('restore', receipts[-1].feature.id, '--as NEW_NAME')}"
@@ -83,19 +81,16 @@ def _from_trash(fleet: Fleet, receipt: Receipt, new_name: str) -> Feature:
         trash.forget(old.id)
         shutil.rmtree(TrashEntry(old).path, ignore_errors=True)
         if not (space := Workspace(fleet, feature)).exists:  # its folder was gone before it was removed
-            _rebuild(space)
+            rebuild(space)
     return feature
 
 
 def _renamed(old: Feature, name: str, config: Config) -> Feature:
     names.check_name(name)
-    branch = config.branch_format.replace("{name}", name)
-    if not repository_of(old).git.valid_branch(branch):
-        raise names.unusable_name(name)
     return replace(
         old,
         name=name,
-        branch=branch,
+        branch=branch_for(repository_of(old), config, name),
         own_branch=True,
         worktree_path=str(old.worktree.with_name(names.file_name(name))),
     )
@@ -155,64 +150,3 @@ def _relink(receipt: Receipt, entry: TrashEntry, feature: Feature, admin_dir: Pa
                 checkout = feature.worktree / pointer.parent.relative_to(entry.worktree)
                 Git(Path("/")).run("config", "--file", str(config), "core.worktree", str(checkout))
                 worktrees.point(pointer.parent, admin_dir / "modules" / module)
-
-
-def _rebuild(space: Workspace) -> None:
-    feature, repository = space.feature, space.repository
-    if feature.phase is None:
-        space.require_worktree()
-    last = next(reversed(list_checkpoints(feature)), None)
-    with space.fleet.lock_repository(repository, "worktrees", f"restoring {feature.name}"):
-        admin_dir = repository.admin_dir(feature.worktree) or _register_again(
-            space, last.parents[0] if last else feature.base_commit
-        )
-    if feature.worktree.exists() and {path.name for path in feature.worktree.iterdir()} - {
-        feature.status_file,
-        ".woodlot",
-    }:
-        worktrees.point(feature.worktree, admin_dir)  # only its link to git was lost
-        return
-    draft = feature.worktree.with_name(f".woodlot-rebuild-{feature.id}")
-    shutil.rmtree(draft, ignore_errors=True)
-    draft.mkdir(parents=True)
-    worktrees.point(draft, admin_dir)
-    git = Git.at(draft)
-    # The branch may have moved since the checkpoint, so what was uncommitted then is merged onto it.
-    merged = git.merge_trees("HEAD", last.tree, base=last.parents[0]) if last else None
-    source = merged.tree if merged and merged.clean else "HEAD"
-    if last and source == "HEAD":
-        way = names.command("restore", feature.name, f"--checkpoint {last.number}")
-        space.fleet.report.warn(
-            f"the last checkpoint clashes with commits made since, and was left out; `{way}` applies it"
-        )
-    with scratch_index(git, copy=False) as scratch:
-        scratch.run("read-tree", "--reset", "-u", "--no-recurse-submodules", source)
-    shutil.rmtree(feature.worktree, ignore_errors=True)
-    draft.rename(feature.worktree)
-    space.fleet.report.step(
-        f"Rebuilt from checkpoint {last.number} of {last.at}"
-        if last and source != "HEAD"
-        else "Rebuilt from its branch"
-    )
-    try:
-        with space.noting_byproducts(always=True):
-            set_up(space, feature.worktree)
-    except Problem as problem:
-        space.fleet.report.warn(problem.report())
-
-
-def _register_again(space: Workspace, fallback: str) -> Path:
-    """git has forgotten the worktree too, and perhaps its branch."""
-    feature, repository = space.feature, space.repository
-    if os.path.lexists(feature.worktree):
-        raise Problem(
-            f"{feature.worktree} is there, but git no longer knows it",
-            hint="move it away, then restore again",
-        )
-    start = None if repository.git.tip(feature.branch) else fallback
-    worktrees.register(repository, feature.worktree, feature.branch, start, feature.id)
-    Git.at(feature.worktree).run("read-tree", "HEAD")
-    admin_dir = repository.admin_dir(feature.worktree)
-    assert admin_dir is not None
-    (feature.worktree / ".git").unlink()  # it has no files yet, so it must not pass for whole
-    return admin_dir

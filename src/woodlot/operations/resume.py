@@ -76,9 +76,8 @@ def _agent(space: Workspace, fresh: bool, kind: str) -> Agent:
     by_hand = feature.holder.sessions[-1] if feature.holder and feature.holder.sessions else ""
     agent = feature.agent or Agent("claude", conversation=by_hand)
     if kind and kind != agent.kind:
-        return Agent(
-            kind, unattended=agent.unattended, confined=agent.confined
-        )  # its arguments were the other's
+        # Its arguments were the other's.
+        return Agent(kind, unattended=agent.unattended, confined=agent.confined)
     return replace(agent, conversation="") if fresh or kind else agent
 
 

@@ -87,9 +87,8 @@ def reopen(space: Workspace, message: str) -> None:
         hint = command("send", feature.name, "TEXT") if feature.open else "woodlot list"
         raise Problem(f"{feature.name} is not in review", hint=hint)
     run_scripts.before(space, Phase.IMPLEMENTING)
-    seen = (
-        feature.review.tree if message and feature.review else feature.seen_tree
-    )  # feedback is a person's answer
+    # Feedback is a person's answer.
+    seen = feature.review.tree if message and feature.review else feature.seen_tree
     return send_back(space, message, lambda now: replace(now, seen_tree=seen))
 
 

@@ -1,11 +1,6 @@
 """Running a repository's set-up, checks and hooks for a feature."""
 
-import os
 import re
-import shlex
-import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from woodlot.model.lifecycle import Phase
@@ -15,7 +10,6 @@ from woodlot.operations.feature_environment import feature_environment
 from woodlot.operations.trust import require_trust
 from woodlot.operations.workspace import Workspace
 from woodlot.store.settings import CONFIG_FILE
-from woodlot.system import locks
 from woodlot.system.environment import Environment
 from woodlot.system.scripts import Outcome, run_script
 
@@ -113,40 +107,3 @@ def _run_hook(space: Workspace, key: str, script: str, variables: dict[str, str]
         return
     with space.noting_byproducts():
         run_if_present(space, f"the {key} hook", script, variables=variables)
-
-
-def git_hook(space: Workspace, name: str) -> Path | None:
-    """The main checkout's copy: a worktree lacks husky's ignored folder, and its agent could edit its own."""
-    configured = space.repository.git.setting("core.hooksPath", "path")
-    folder = space.repository.root / configured if configured else space.repository.git_dir / "hooks"
-    if not folder.is_dir():
-        folder = space.feature.worktree / configured if configured else folder
-    return folder / name if os.access(folder / name, os.X_OK) else None
-
-
-def run_git_hook(space: Workspace, hook: Path, *args: str, folder: Path | None = None) -> None:
-    line = shlex.join(["git", "-c", f"core.hooksPath={hook.parent}", "hook", "run", hook.name, "--", *args])
-    run(space, f"git's {hook.name} hook", line, folder=folder, variables={"GIT_EDITOR": ":"})
-
-
-@contextmanager
-def check_slot(space: Workspace) -> Iterator[None]:
-    """Wait for one of the machine's `max_parallel_checks` turns."""
-    fleet = space.fleet
-    slots = [fleet.home.lock(f"check-{slot}") for slot in range(space.config.max_parallel_checks)]
-    with ExitStack() as turn:
-        if not _take_one(slots, turn):
-            fleet.report.step("Queued behind other checks (max_parallel_checks)")
-            with fleet.queued():
-                while not _take_one(slots, turn):
-                    time.sleep(0.1)
-        yield
-
-
-def _take_one(slots: list[Path], turn: ExitStack) -> bool:
-    for slot in slots:
-        with ExitStack() as attempt:
-            if attempt.enter_context(locks.try_lock(slot, "checking")):
-                turn.push(attempt.pop_all())
-                return True
-    return False

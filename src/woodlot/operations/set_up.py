@@ -5,7 +5,9 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from woodlot.operations.run_scripts import check_slot, git_hook, run_git_hook, run_if_present
+from woodlot.operations.check_slots import check_slot
+from woodlot.operations.git_hooks import git_hook, run_git_hook
+from woodlot.operations.run_scripts import run_if_present
 from woodlot.operations.submodules import initialize_submodules
 from woodlot.operations.workspace import Workspace
 from woodlot.store.settings import project_file

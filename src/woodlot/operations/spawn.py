@@ -6,7 +6,8 @@ from woodlot.agents.catalog import client_for
 from woodlot.model.feature import Feature
 from woodlot.model.pipeline import Mode
 from woodlot.model.problem import Problem
-from woodlot.operations.create import Order, create
+from woodlot.operations.create import create
+from woodlot.operations.enrol import Order
 from woodlot.operations.fleet import Fleet
 from woodlot.operations.launch import launch, require_programs
 from woodlot.operations.workspace import Workspace

@@ -120,14 +120,8 @@ class Supervisor:
 
     def _start_job(self, feature: Feature, action: Action) -> None:
         """Slow work gets a process of its own, so that it never holds up a pass."""
-        if (
-            sum(
-                job.poll() is None
-                for (_, kind), (job, _) in self.jobs.items()
-                if kind is action is Action.CHECKPOINT
-            )
-            >= 2
-        ):
+        saving = [job for (_, kind), (job, _) in self.jobs.items() if kind is Action.CHECKPOINT]
+        if action is Action.CHECKPOINT and sum(job.poll() is None for job in saving) >= 2:
             return  # fifty agents that started together would otherwise be saved together
         with self.fleet.home.supervisor_log.open("ab") as log:
             job = subprocess.Popen(

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from woodlot.operations.run_scripts import check_slot, run_if_present
+from woodlot.operations.check_slots import check_slot
+from woodlot.operations.run_scripts import run_if_present
 from woodlot.operations.set_up import set_up
 from woodlot.operations.workspace import Workspace
 from woodlot.system import worktrees

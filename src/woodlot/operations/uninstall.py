@@ -5,9 +5,9 @@ from pathlib import Path
 
 from woodlot.agents.claude import PROJECT_SETTINGS, user_settings
 from woodlot.agents.hook_settings import set_hooks
+from woodlot.model.places import LOCKS_FOLDER
 from woodlot.model.text import listed
 from woodlot.operations.fleet import Fleet
-from woodlot.store import views
 from woodlot.store.repository_state import RepositoryState, any_hooked, read_state, write_state
 from woodlot.system import files
 from woodlot.system.repository import Repository
@@ -34,7 +34,7 @@ def uninstall(fleet: Fleet, repository: Repository, *, user: bool) -> list[str]:
             fleet.report.warn(f"sessions started by hand are no longer guarded in: {listed(live)}")
         else:
             repository.remove_exclusions()
-        for name in (*state.written, PROJECT_SETTINGS, f"{views.LOCKS_FOLDER}/*", ".claude/worktrees/*"):
+        for name in (*state.written, PROJECT_SETTINGS, f"{LOCKS_FOLDER}/*", ".claude/worktrees/*"):
             _remove_empty_folders(root, Path(name))
     if (user or not any_hooked(fleet.home)) and set_hooks(user_settings(), {}):
         removed.append(f"the hooks in {user_settings()}")

@@ -102,7 +102,8 @@ def _plan(space: Workspace) -> Update | None:
         )
     new_head, merging = _new_head(space, head, fork, base)
     save_checkpoint(space, "before an update")
-    approved = feature.approval is not None and feature.approval.tree == tree and _same_commit(space, head)
+    approval = feature.approval
+    approved = approval is not None and approval.tree == tree and git.is_rewording(head, approval.commit)
     return Update(
         base,
         head,
@@ -132,16 +133,6 @@ def _latest_base(space: Workspace) -> str | None:
     if remote != feature.base_branch and git.setting(f"remote.{remote}.url"):
         return fetched(space.fleet, space.repository, remote, feature.target)
     return git.tip(feature.target)
-
-
-def _same_commit(space: Workspace, head: str) -> bool:
-    """Whether the branch holds the approved commit, perhaps reworded, and no history that was never shown."""
-    approval, git = space.feature.approval, space.git
-    return (
-        approval is not None
-        and git.tree_of(head) == approval.tree
-        and git.parents(head) == git.parents(approval.commit)
-    )
 
 
 def _new_head(space: Workspace, head: str, fork: str, base: str) -> tuple[str, bool]:

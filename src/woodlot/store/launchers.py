@@ -11,10 +11,9 @@ from pathlib import Path
 import msgspec
 
 import woodlot
+from woodlot.model.places import HOOK_SCRIPT
 from woodlot.store.home import Home
 from woodlot.system import files
-
-HOOK_SCRIPT = "woodlot-hook.py"
 
 # -P keeps the current folder, which is somebody's project, off the import path.
 _PYTHON = [sys.executable, "-P"]

@@ -12,9 +12,8 @@ from woodlot.system import files
 class RepositoryState(msgspec.Struct, frozen=True):
     accepted: dict[str, str] = msgspec.field(default_factory=dict)  # commands, by config key
     hooked: bool = False  # woodlot's hooks belong in its settings, and are put back if they go missing
-    written: dict[str, str] = msgspec.field(
-        default_factory=dict
-    )  # the files that `init` made, with their text
+    # The files that `init` made, with their text.
+    written: dict[str, str] = msgspec.field(default_factory=dict)
 
 
 def _file(home: Home, git_dir: Path) -> Path:

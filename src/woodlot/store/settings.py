@@ -31,7 +31,7 @@ def project_file(repository: Repository, name: str, base: str) -> str | None:
     if text is not None or not repository.bare:
         return text
     blob = repository.git.resolve(f"{base}:{name}")
-    return blob and repository.git.text("cat-file", "blob", blob).removeprefix("\ufeff").replace("\r\n", "\n")
+    return blob and repository.git.written_text(blob)
 
 
 def _parse(text: str | None, source: Path) -> tuple[dict[str, Any], Config]:

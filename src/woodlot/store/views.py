@@ -8,9 +8,8 @@ import tomli_w
 
 from woodlot.model.feature import Feature
 from woodlot.model.names import file_name
+from woodlot.model.places import LOCKS_FOLDER
 from woodlot.system import clock, files
-
-LOCKS_FOLDER = ".claude/cat/locks"
 
 
 def status(feature: Feature) -> dict[str, str | int | bool]:

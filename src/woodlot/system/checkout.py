@@ -119,9 +119,8 @@ class Checkout:
             for path in arriving:
                 self._place(aside / path, self.root / path)
             if index:
-                git.run(
-                    "update-index", "-q", "--unmerged", "--refresh", accept=programs.ANY_EXIT
-                )  # only for speed
+                # Only for speed.
+                git.run("update-index", "-q", "--unmerged", "--refresh", accept=programs.ANY_EXIT)
                 if git.setting("core.sparseCheckout", "bool") == "true":
                     git.run("sparse-checkout", "reapply", accept=programs.ANY_EXIT)
                 draft.replace(self.git_dir / "index")

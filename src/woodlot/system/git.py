@@ -81,6 +81,12 @@ class Git:
     def parents(self, commit: str) -> list[str]:
         return self.text("rev-parse", f"{commit}^@").split()
 
+    def is_rewording(self, commit: str, of: str) -> bool:
+        """Whether the two have the same files and the same history."""
+        return commit == of or (
+            self.tree_of(commit) == self.tree_of(of) and self.parents(commit) == self.parents(of)
+        )
+
     def current_branch(self) -> str | None:
         ref = self.run("symbolic-ref", "--quiet", "HEAD", accept=(0, 1)).out.strip()
         return ref.removeprefix("refs/heads/") or None
@@ -91,6 +97,10 @@ class Git:
     def merge_base(self, commit: str, *others: str) -> str | None:
         """The newest ancestor of `commit` that any of `others` has too."""
         return self.run("merge-base", commit, *others, accept=(0, 1)).out.strip() or None
+
+    def written_text(self, blob: str) -> str:
+        """A file that a person wrote: a byte-order mark and CRLF line ends make no difference."""
+        return self.text("cat-file", "blob", blob).removeprefix("\ufeff").replace("\r\n", "\n")
 
     def changed_paths(self, old: str, new: str) -> list[str]:
         return self.fields("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)

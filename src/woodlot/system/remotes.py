@@ -33,9 +33,8 @@ def base_remote(git: Git) -> str:
     remotes = git.text("remote").split()
     if not remotes:
         raise Problem("this repository has no remote", hint="add one with `git remote add origin URL`")
-    chosen = [
-        name for name in remotes if git.setting(f"remote.{name}.gh-resolved") == "base"
-    ]  # gh repo set-default
+    # As `gh repo set-default` records it.
+    chosen = [name for name in remotes if git.setting(f"remote.{name}.gh-resolved") == "base"]
     return next(name for name in (*chosen, "upstream", "origin", *remotes) if name in remotes)
 
 

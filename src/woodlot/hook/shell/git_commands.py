@@ -150,9 +150,8 @@ class _Command:
     def _on_clean(self) -> None:
         if not self.args.has("-n"):
             self.note(CHANGE_FILES)
-            if len(self.args.values("-f --force")) > 1 and self.args.has(
-                "-x -X"
-            ):  # takes nested worktrees too
+            # This takes nested worktrees too.
+            if len(self.args.values("-f --force")) > 1 and self.args.has("-x -X"):
                 for path in self.args.operands or ["."]:
                     self.state.note_path(REMOVE, os.path.join(path, ".claude"))
 

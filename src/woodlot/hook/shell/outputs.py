@@ -2,7 +2,7 @@
 
 import os
 
-from woodlot.hook.paths import checkout_root
+from woodlot.hook.paths import checkout_root, common_git_dir
 from woodlot.hook.shell.arguments import Arguments
 from woodlot.hook.shell.effects import PIDS_BY_NAME, UNKNOWN
 from woodlot.hook.shell.process_commands import narrowed
@@ -69,6 +69,9 @@ def _git_output(args: Arguments, state: State) -> str:
     action = "".join(args.operands[:1])
     if action == "rev-parse" and args.has("--show-toplevel") and folder:
         return checkout_root(folder, state.findings.repositories) or UNKNOWN
+    if action == "rev-parse" and args.has("--git-common-dir") and folder:
+        root = checkout_root(folder, state.findings.repositories)
+        return common_git_dir(root) if root else UNKNOWN
     if action == "ls-files" or args.has("--name-only") or (action == "grep" and args.has("-l")):
         return f"./{UNKNOWN}"
     return UNKNOWN
