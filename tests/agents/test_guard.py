@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from support.scripted_model import bash, write
 from support.waiting import until
 
@@ -144,3 +146,14 @@ def test_ready_and_revise_work_from_claude_codes_own_sandbox(project, model, wor
     login.approve()
     project.woodlot("merge", "login")
     assert project.read("form.py") == "v2\n"
+
+
+@pytest.mark.parametrize("variable", ["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"])
+def test_the_callers_environment_cannot_switch_the_hooks_off(project, model, world, variable):
+    (moved := world.root / "moved").mkdir()
+    (world.home / ".claude.json").rename(moved / ".claude.json")
+    stray = bash(f"touch {project.root}/stray")
+    env = {variable: "1", "CLAUDE_CONFIG_DIR": str(moved)}
+    login = project.spawn("login", model.cue(stray), "--unattended", "--mode", "auto", env=env)
+    assert "main checkout" in until(lambda: model.result_of(stray), login.explain)
+    assert until(lambda: login.show()["tokens"]) and login.record["mode"] == "slfg"

@@ -2,16 +2,20 @@
 
 import json
 import re
+import tomllib
 
 import pytest
+import tomli_w
 
 from support.clients import enable_codex, enable_gemini
+from support.project import Folder
 from support.scripted_model import Call, Failure
 from support.waiting import until
 
 
 class Codex:
     name, enable = "codex", staticmethod(enable_codex)
+    folder, variable, leads_to, permissive = ".codex", "CODEX_HOME", ".codex", "--yolo"
 
     def shell(self, command):
         return Call("exec_command", {"cmd": command, "yield_time_ms": 30_000})
@@ -25,6 +29,13 @@ class Codex:
             {"cmd": "touch asked", "sandbox_permissions": "require_escalated", "justification": "x"},
         )
 
+    def have_settings_of_its_own(self, home):
+        """Hooks off, and a rule. Returns a call that shows the rule, and what the model then hears."""
+        config = tomllib.loads(home.read(".codex/config.toml"))
+        config |= {"features": {"hooks": False}, "developer_instructions": "Mind the herons."}
+        home.write(".codex/config.toml", tomli_w.dumps(config))
+        return self.shell("true"), "Mind the herons."
+
     def get_going(self, feature, model):
         """Codex asks whether to trust the hooks. Until a person says so, the feature is blocked."""
         until(lambda: "Trust all and continue" in feature.screen(), feature.explain)
@@ -34,6 +45,7 @@ class Codex:
 
 class Gemini:
     name, enable = "gemini", staticmethod(enable_gemini)
+    folder, variable, leads_to, permissive = ".gemini", "GEMINI_CLI_HOME", "", "-y"
 
     def shell(self, command):
         return Call("run_shell_command", {"command": command})
@@ -43,6 +55,19 @@ class Gemini:
 
     def needs_permission(self):
         return self.shell("touch asked")
+
+    def have_settings_of_its_own(self, home):
+        rule = {
+            "toolName": "run_shell_command",
+            "commandPrefix": "mkdir",
+            "decision": "deny",
+            "priority": 500,
+        }
+        home.write("rules/mine.toml", tomli_w.dumps({"rule": [rule]}))
+        settings = json.loads(home.read(".gemini/settings.json"))
+        settings |= {"hooksConfig": {"enabled": False}, "policyPaths": ["$HOME/rules"]}
+        home.write(".gemini/settings.json", json.dumps(settings))
+        return self.shell("mkdir x"), "denied by policy"
 
     def get_going(self, feature, model):
         """It asks nothing."""
@@ -110,3 +135,26 @@ def test_a_dialog_and_an_api_error_need_a_person_but_ready_does_not(project, mod
 
     assert sending.wait() == 0 and not login.has("asked")
     until(lambda: "scripted failure" in login.show()["reason"], login.explain)
+
+
+def test_the_users_own_settings_stay_in_force_but_cannot_switch_the_guard_off(project, model, world, client):
+    probe, rule = client.have_settings_of_its_own(Folder(world, world.home))
+    (moved := world.root / "moved").mkdir()
+    (world.home / client.folder).rename(moved / client.folder)
+    world.env[client.variable] = str(moved / client.leads_to)
+    project.configure(agents={client.name: {"args": [client.permissive]}})
+    push = client.shell("git push")
+
+    login = project.spawn("login", model.cue(probe, push), "--agent", client.name, "--unattended")
+    client.get_going(login, model)
+
+    assert "only a person pushes" in until(lambda: model.result_of(push), login.explain)
+    assert model.heard(rule) and model.heard(f"Your worktree is {login.root}")
+    until(lambda: login.show()["tokens"])
+
+
+def test_a_question_from_gemini_is_no_request_for_permission(project, model, world):
+    world.provide("node")
+    enable_gemini(world, model, [project.root])
+    question = Call("ask_user", {"questions": [{"question": "Which?", "header": "Colour", "type": "text"}]})
+    project.spawn("login", model.cue(question), "--agent", "gemini").wait_for(reason="it has a question")

@@ -58,3 +58,10 @@ def test_in_the_foreground_without_tmux_the_next_stage_arrives_through_the_hook(
     assert world.tmux("list-sessions", code=None) == ""
     project.woodlot("stop", "login")
     terminal.shows("[exit ")
+
+
+def test_the_settings_move_the_pause(project, model):
+    project.configure(stages={"plan": {"pause": False}, "work": {"pause": True}})
+    script = model.cue(*(step for _ in range(3) for step in (bash("woodlot ready"), "Done.")))
+    login = project.spawn("login", script, "--mode", "phased", "--unattended")
+    assert login.wait_for(state="paused")["phaseHistory"] == STAGES[:3]

@@ -11,6 +11,11 @@ PERSON_ONLY = [
     ["clean", "login"],
     ["abandon", "login"],
     ["advance", "login"],
+    ["pr", "login"],
+    ["attach", "login"],
+    ["restore", "login"],
+    ["gc"],
+    ["uninstall"],
     ["init"],
     ["trust"],
     ["new", "other", "--yes"],
@@ -36,6 +41,50 @@ def test_every_clients_marker_makes_the_caller_an_agent(project):
         assert "takes a person" in project.refuses("merge", "login", env={marker: "1"})
 
 
-@pytest.mark.parametrize("flag", ["--dangerously-skip-permissions", "--allowedTools=Bash"])
-def test_an_agent_cannot_grant_another_what_takes_a_person(project, flag):
-    assert "takes a person" in project.refuses("spawn", "login", "--", flag, env={"CLAUDECODE": "1"})
+def test_an_agent_cannot_waive_its_own_checks(project):
+    login = project.new("login", {"form.py": "v1\n"}, env=(agent := {"CLAUDE_CODE_SESSION_ID": "one"}))
+    assert "`--anyway` takes a person" in login.refuses("ready", "--anyway", env=agent)
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        "claude --dangerously-skip-permissions",
+        "claude --allowedTools=Bash",
+        "codex -sdanger-full-access",
+        "codex --profile loose",
+        "gemini -dy",
+        "gemini --admin-policy=rules",
+    ],
+)
+def test_an_agent_cannot_grant_another_what_takes_a_person(project, given):
+    kind, *args = given.split()
+    refusal = project.refuses("spawn", "login", "--agent", kind, "--", *args, env={"CLAUDECODE": "1"})
+    assert "takes a person" in refusal
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        "claude --bare",
+        "claude -pwelsewhere",
+        "claude --background",
+        "codex -C/",
+        "codex --disable hooks",
+        "codex -cfeatures.hooks=false",
+        "codex --config hooks.PreToolUse=[]",
+        "gemini -yw",
+    ],
+)
+def test_arguments_that_would_undo_the_guard_are_refused_wherever_they_are_given(project, given):
+    kind, *args = given.split()
+    assert "cannot be given" in project.refuses("spawn", "login", "--agent", kind, "--", *args)
+    project.configure(agents={kind: {"args": args}})
+    assert f"[agents.{kind}] args" in project.refuses("spawn", "login", "--agent", kind)
+
+
+@pytest.mark.parametrize("args", ["-mgpt-Cs", "--disable apps", "-c hooks.PreCompact=[]"])
+def test_arguments_that_only_look_alike_pass(project, args):
+    assert "codex is not installed" in project.refuses(
+        "spawn", "login", "--agent", "codex", "--", *args.split()
+    )

@@ -76,3 +76,11 @@ def test_a_features_events_are_found_far_back_however_their_writer_escaped_the_n
         log.write(r'{"feature": "a\u00f1\/o", "event": "needs_input"}' + "\n" + noise * 5000)
     assert project.json("events", "añ/o") == world.events("añ/o")
     assert project.json("events", "añ/o")[-1]["event"] == "needs_input"
+
+
+def test_an_event_has_its_time_and_any_detail(project):
+    project.configure(setup_script="false")
+    project.refuses("new", "login")
+    last = project.json("events", "--limit", "1")[0]
+    assert last["event"] == "needs_input" and "set-up" in last["detail"]
+    assert last["ts"] == project.feature("login").record["updatedAt"]

@@ -78,3 +78,14 @@ def test_a_second_merge_changes_nothing(project, world):
     state = project.git("rev-parse", "main"), world.events()
     project.woodlot("merge", "login")
     assert (project.git("rev-parse", "main"), world.events()) == state
+
+
+def test_free_commits_still_land_only_by_approval(project, world):
+    project.configure(commits="free")
+    login = project.new("login")
+    login.commit({"form.py": "v1\n"}, "Begin")
+    login.woodlot("ready")
+    assert "not approved" in project.refuses("merge", "login")
+    login.approve()
+    project.woodlot("merge", "login")
+    assert project.git("log", "-1", "--format=%s") == "Begin" and project.has("form.py")

@@ -263,4 +263,5 @@ def test_when_github_cannot_be_asked_the_status_is_unknown_and_it_backs_off(proj
     github.faults = {}
     project.woodlot("sync")
     assert opened.record["pr"]["ciStatus"] == "passing"
+    assert opened.record["pr"]["lastChecked"] >= opened.record["startedAt"]
     assert [event["event"] for event in world.events()].count("ci_passed") == 1

@@ -1,6 +1,7 @@
 """The guard on Write, Edit and NotebookEdit."""
 
 import json
+from functools import partial
 
 import pytest
 
@@ -38,12 +39,39 @@ def test_a_write_to_the_main_checkout_is_pointed_to_the_worktree(agent, mine, pr
 def test_no_route_leads_out_of_the_worktree(agent, mine, project, world):
     other = project.new("mine-too")
     project.git("worktree", "add", "-q", world.root / "by-hand")
+    project.git("worktree", "add", "-q", ".claude/worktrees/nested")
     (mine.root / "link").symlink_to(project.root)
     (world.root / "alias").symlink_to(project.root)
     routes = ["../../../x", "link/x", f"{world.root}/alias/x", f"{other.root}/x", f"{world.root}/by-hand/x"]
-    for route in routes:
+    for route in (*routes, "../nested/x"):
         assert f"Use {mine.root}/x instead" in agent.denial("Write", mine.root, file_path=route)
     assert "git directory" in agent.write(project.root / ".git/config")
+
+
+def test_claude_codes_own_tools_stay_in_the_worktree(agent, mine, project):
+    assert "main checkout" in agent.denial("Monitor", command=f"touch {project.root}/x")
+    assert f"Use {mine.root}" in agent.denial("EnterWorktree", name="other")
+    assert agent.denial("EnterWorktree", path=str(mine.root)) is None
+    assert "takes a person" in agent.denial("ExitWorktree", action="remove")
+    assert "without `isolation`" in agent.denial("Agent", prompt="Look", isolation="worktree")
+    assert agent.denial("Agent", prompt="Look") is None
+
+
+def test_the_other_clients_tools_are_judged_too(agent, mine, project):
+    def reply(client, event, tool, **given):
+        call = {"hook_event_name": event, "cwd": str(mine.root), "tool_name": tool, "tool_input": given}
+        command = agent.command.replace(" claude ", f" {client} ")
+        return project.world.run("sh", "-c", command, stdin=json.dumps(call), env=agent.env).stdout
+
+    patch = "*** Begin Patch\n*** Update File: README.md\n*** Move to: ../../../x\n*** End Patch"
+    assert "main checkout" in reply("codex", "PreToolUse", "apply_patch", command=patch)
+    gemini = partial(reply, "gemini", "BeforeTool")
+    assert "main checkout" in gemini("run_shell_command", command="touch x", dir_path="../../..")
+    mine.write(".gemini/settings.json", '{"hooksConfig": {"notifications": true}}')
+    edit = partial(gemini, "replace", file_path=".gemini/settings.json", old_string="true")
+    assert "hooks off" in edit(new_string='true, "enabled": false')
+    assert "hooks off" in edit(new_string='true, "disabled": ["woodlot-hook.py gemini"]')
+    assert edit(new_string="false") == ""
 
 
 def test_woodlots_own_files_are_closed_to_every_session(agent, mine, project, world):

@@ -13,13 +13,20 @@ BUILT_IN: dict[str, type[Client]] = {client.name: client for client in (Claude, 
 
 def client_for(name: str, config: Config) -> Client:
     """For a built-in agent, a configured `command` stands in for its program."""
-    command = config.agents.get(name, AgentConfig()).command
-    if name not in BUILT_IN and not command:
+    configured = config.agents.get(name, AgentConfig())
+    if name not in BUILT_IN and not configured.command:
         known = ", ".join(dict.fromkeys([*BUILT_IN, *config.agents]))
         raise Problem(
             f"there is no agent called {name}", hint=f"choose one of {known}, or define it as [agents.NAME]"
         )
-    return BUILT_IN.get(name, Custom)(command)
+    client = BUILT_IN.get(name, Custom)(configured.command)
+    try:
+        client.check_args(configured.args)
+    except Problem as problem:
+        raise Problem(
+            f"in the settings' [agents.{name}] args: {problem.message}", hint=problem.hint
+        ) from None
+    return client
 
 
 def client_of_kind(name: str) -> Client:

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from enum import Enum, auto
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -63,18 +64,35 @@ class Client(ABC):
     steerable = False  # it takes, and confirms, a message in the middle of a turn
     reserved_flags: Mapping[str, str] = {}  # that would undo the guard or woodlot's grip, and why
     permission_flags: tuple[str, ...] = ()
+    short_switches = ""  # the letters of the short flags that take no value
 
     def __init__(self, program: tuple[str, ...] = ()) -> None:
         self.program = program or (self.name,)
 
-    def check_args(self, args: tuple[str, ...], *, from_agent: bool) -> None:
-        for flag in (arg.partition("=")[0] for arg in args if arg.startswith("-")):
-            if flag in self.reserved_flags:
-                raise Problem(
-                    f"{self.name} cannot be given {flag} here", hint=f"drop it: {self.reserved_flags[flag]}"
-                )
+    def check_args(self, args: tuple[str, ...], *, from_agent: bool = False) -> None:
+        for flag, value in self.options(args):
+            if reason := self.objection(flag, value):
+                raise Problem(f"{self.name} cannot be given {flag} here", hint=f"drop it: {reason}")
             if from_agent and flag in self.permission_flags:
                 raise Problem(f"granting {flag} takes a person", hint="drop it, or ask the user to spawn")
+
+    def objection(self, flag: str, value: str) -> str | None:
+        return self.reserved_flags.get(flag)
+
+    def options(self, args: tuple[str, ...]) -> Iterator[tuple[str, str]]:
+        """Each flag, with what would be its value: from `--flag=v`, `--flag v`, `-fv` or a cluster such as `-xf v`."""
+        for arg, following in zip_longest(args, args[1:], fillvalue=""):
+            if arg.startswith("--"):
+                flag, _, value = arg.partition("=")
+                yield flag, value or following
+            elif arg.startswith("-"):
+                for end, letter in enumerate(arg[1:], start=2):
+                    yield f"-{letter}", arg[end:].removeprefix("=") or following
+                    if letter not in self.short_switches:
+                        break
+
+    def is_given(self, args: tuple[str, ...], *flags: str) -> bool:
+        return any(flag in flags for flag, _ in self.options(args))
 
     @abstractmethod
     def command(self, launch: Launch) -> list[str]:

@@ -1,14 +1,16 @@
 """Codex."""
 
 import json
+import re
+from collections.abc import Iterator
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
 from woodlot.agents.client import Client, InputBox, Launch, Tokens, json_rows, ruled_box
 from woodlot.store.launchers import hook_command
+from woodlot.system import files
 from woodlot.system.environment import Environment
-from woodlot.system.files import lines_from_end
 from woodlot.system.tmux import Screen
 
 _EVENTS = (
@@ -21,6 +23,13 @@ _EVENTS = (
     "Interrupt",
     "SessionEnd",
 )
+_FAIL_CLOSED = ',onFailure="block"'
+_HOOK_SETTING = re.compile(rf"\s*(features\.)?(codex_)?hooks(\.({'|'.join(_EVENTS)}))?\s*(=|$)")
+_INSTRUCTIONS = "developer_instructions"
+_SANDBOX = ("--sandbox", "-s")
+_APPROVAL = ("--ask-for-approval", "-a")
+_PRESETS = ("--approve-for-me", "--yolo", "--dangerously-bypass-approvals-and-sandbox")  # of both
+_SETTINGS = ("--config", "-c", "--profile", "-p")
 
 
 class Codex(Client):
@@ -33,19 +42,18 @@ class Codex(Client):
         )
     )
     permission_flags = (
-        *(
-            "-s",
-            "--sandbox",
-            "-a",
-            "--ask-for-approval",
-            "--approve-for-me",
-            "--add-dir",
-            "--yolo",
-            "-c",
-            "--config",
-        ),
-        *("--dangerously-bypass-approvals-and-sandbox", "--dangerously-bypass-hook-trust"),
+        *_SANDBOX,
+        *_APPROVAL,
+        *_PRESETS,
+        *_SETTINGS,
+        "--add-dir",
+        "--dangerously-bypass-hook-trust",
     )
+
+    def objection(self, flag: str, value: str) -> str | None:
+        if flag in ("--disable", "-c", "--config") and _HOOK_SETTING.match(value):
+            return "it would switch the guard off"
+        return super().objection(flag, value)
 
     def command(self, launch: Launch) -> list[str]:
         # Given on the command line, the hooks touch no file of the user's, and are trusted once for all repositories.
@@ -55,36 +63,36 @@ class Codex(Client):
             for event in _EVENTS
         ]
         # A login shell would reset PATH, and lose woodlot and the worktree's own tools.
-        settings += ["allow_login_shell=false", f"developer_instructions={_toml(launch.briefing)}"]
-        given = {arg.partition("=")[0] for arg in launch.args}
-        unasked = [
-            word
-            for flags, value in _UNATTENDED.items()
-            if given.isdisjoint(flags)
-            for word in (flags[0], value)
-        ]
+        settings += ["features.hooks=true", "allow_login_shell=false"]
+        prompt = launch.prompt
+        if _has_own_instructions(launch):
+            prompt = launch.briefed_prompt
+        else:
+            settings.append(f"{_INSTRUCTIONS}={_toml(launch.briefing)}")
         return [
             *self.program,
             *(("resume",) if launch.resume else ()),
             "--no-daemon",  # a shared server would run the hooks and the shell with another feature's variables
             *(word for setting in settings for word in ("-c", setting)),
             *(word for folder in launch.git_folders for word in ("--add-dir", str(folder))),
-            *(unasked if launch.agent.unattended else ()),
+            *(self._unattended(launch.args) if launch.agent.unattended else ()),
             *launch.args,
             "--",
             *((launch.agent.conversation,) if launch.resume else ()),
-            *filter(None, [launch.prompt]),
+            *filter(None, [prompt]),
         ]
 
+    def _unattended(self, args: tuple[str, ...]) -> Iterator[str]:
+        """Codex refuses a second choice of either, so one of the user's own stands alone."""
+        for flags, value in ((_SANDBOX, "workspace-write"), (_APPROVAL, "never")):
+            if not self.is_given(args, *flags, *_PRESETS):
+                yield f"{flags[0]}={value}"
+
     def transcripts(self, session: str, env: Environment) -> list[Path]:
-        return list(
-            Path(env.get("CODEX_HOME") or Path.home() / ".codex").glob(
-                f"sessions/*/*/*/rollout-*-{session}.jsonl"
-            )
-        )
+        return list(_config_folder(env).glob(f"sessions/*/*/*/rollout-*-{session}.jsonl"))
 
     def tokens(self, transcript: Path) -> Tokens:
-        for row in json_rows(lines_from_end(transcript), b'"total_token_usage"'):
+        for row in json_rows(files.lines_from_end(transcript), b'"total_token_usage"'):
             if usage := (row.get("payload", {}).get("info") or {}).get("total_token_usage"):
                 return Tokens(usage.get("input_tokens", 0), usage.get("output_tokens", 0))
         return Tokens()
@@ -99,8 +107,16 @@ class Codex(Client):
         return ruled_box(screen, "\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK}")
 
 
-_FAIL_CLOSED = ',onFailure="block"'
-_UNATTENDED = {("--sandbox", "-s"): "workspace-write", ("--ask-for-approval", "-a"): "never"}
+def _config_folder(env: Environment) -> Path:
+    return Path(env.get("CODEX_HOME") or Path.home() / ".codex")
+
+
+def _has_own_instructions(launch: Launch) -> bool:
+    """Codex takes only one such text, so the briefing would replace the user's."""
+    configs = [*_config_folder(launch.env).glob("*.toml"), launch.feature.worktree / ".codex/config.toml"]
+    return any(
+        _INSTRUCTIONS in text for text in (*launch.args, *(files.read_text(path) or "" for path in configs))
+    )
 
 
 def _toml(text: str) -> str:

@@ -3,13 +3,14 @@
 import re
 import uuid
 from pathlib import Path
+from string import Template
 from types import MappingProxyType
 from typing import Any
 
 import tomli_w
 
 from woodlot.agents.client import Client, InputBox, Launch, Tokens, json_rows
-from woodlot.agents.hook_settings import hook_groups, set_hooks
+from woodlot.agents.hook_settings import hook_groups, parse_settings, set_hooks, write_settings
 from woodlot.store.byproducts import Byproducts
 from woodlot.store.feature_files import FeatureFiles
 from woodlot.store.launchers import hook_command
@@ -20,6 +21,7 @@ from woodlot.system.tmux import Screen
 
 _SETTINGS = ".gemini/settings.json"
 _EVENTS = ("SessionStart", "BeforeAgent", "AfterTool", "Notification", "AfterAgent", "SessionEnd")
+_APPROVAL = ("-y", "--yolo", "--approval-mode")
 _STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 
 
@@ -32,14 +34,10 @@ class Gemini(Client):
         | dict.fromkeys(["--prompt", "-p", "--prompt-interactive", "-i"], "give the task to `woodlot spawn`")
     )
     permission_flags = (
-        "-y",
-        "--yolo",
-        "--approval-mode",
-        "--policy",
-        "--allowed-tools",
-        "--include-directories",
-        "--skip-trust",
+        *_APPROVAL,
+        *("--policy", "--admin-policy", "--allowed-tools", "--include-directories", "--skip-trust"),
     )
+    short_switches = "dsy"
 
     def command(self, launch: Launch) -> list[str]:
         _install_hooks(launch)
@@ -52,9 +50,11 @@ class Gemini(Client):
         files.write_atomically(
             policy := launch.folder / "gemini-policy.toml", tomli_w.dumps({"rule": [rule]}).encode()
         )
-        # --policy takes the place of the user's own folder of policies, unless that is named too.
-        policies = filter(Path.exists, [policy, _config_folder(launch.env) / "policies"])
-        chosen = any(arg.partition("=")[0] in ("-y", "--yolo", "--approval-mode") for arg in launch.args)
+        policies = [
+            policy,
+            *_users_policies(launch),
+        ]  # --policy takes the place of theirs, unless they are named too
+        chosen = self.is_given(launch.args, *_APPROVAL)
         return [
             *self.program,
             f"{'--resume' if launch.resume else '--session-id'}={launch.agent.conversation}",
@@ -105,12 +105,31 @@ def _config_folder(env: Environment) -> Path:
     return Path(env.get("GEMINI_CLI_HOME") or Path.home(), ".gemini")
 
 
+def _settings(path: Path) -> dict[str, Any]:
+    """Gemini allows comments in them."""
+    return parse_settings(
+        _STRING_OR_COMMENT.sub(lambda found: found[1] or "", files.read_text(path) or ""), path
+    )
+
+
+def _users_policies(launch: Launch) -> list[str]:
+    folder = _config_folder(launch.env)
+    layers = (folder / "settings.json", launch.feature.worktree / _SETTINGS)
+    named = [
+        Template(path).safe_substitute(launch.env)
+        for layer in layers
+        for path in _settings(layer).get("policyPaths", ())
+    ]
+    return named or [str(path) for path in folder.glob("policies")]
+
+
 def _install_hooks(launch: Launch) -> None:
     """Gemini reads a project's settings only from the folder it runs in, so they go in the worktree, unseen by git."""
     worktree = launch.feature.worktree
     git, path = Git.at(worktree), worktree / _SETTINGS
-    if (present := files.read_text(path)) is not None:
-        files.write_if_changed(path, _STRING_OR_COMMENT.sub(lambda found: found[1] or "", present).encode())
+    settings = _settings(path)
+    settings["hooksConfig"] = settings.get("hooksConfig", {}) | {"enabled": True}
+    write_settings(path, settings)
     # Gemini denies a call when its hook exits 2, so a broken hook stops the agent.
     guard = hook_groups(["BeforeTool"], hook_command(launch.home, "gemini", on_failure=2))
     set_hooks(path, hook_groups(_EVENTS, hook_command(launch.home, "gemini")) | guard)

@@ -31,11 +31,15 @@ def set_hooks(path: Path, ours: Hooks) -> bool:
         del settings["hooks"]
     if not settings and not path.is_symlink():
         path.unlink()
-        return True
+    else:
+        write_settings(path, settings)
+    return True
+
+
+def write_settings(path: Path, settings: dict[str, Any]) -> None:
     mode = path.stat().st_mode & 0o777 if path.exists() else 0o666
     text = json.dumps(settings, indent=2, ensure_ascii=False) + "\n"
     files.write_atomically(path.resolve(), text.encode(), mode=mode, durable=True)
-    return True
 
 
 class _Group(msgspec.Struct):
@@ -47,8 +51,12 @@ class _Outline(msgspec.Struct):
 
 
 def _read(path: Path) -> dict[str, Any]:
+    return parse_settings(files.read_text(path) or "", path)
+
+
+def parse_settings(text: str, path: Path) -> dict[str, Any]:
     try:
-        settings: dict[str, Any] = json.loads((files.read_text(path) or "").rstrip() or "{}")
+        settings: dict[str, Any] = json.loads(text.rstrip() or "{}")
         msgspec.convert(settings, _Outline)
     except (json.JSONDecodeError, msgspec.ValidationError) as error:
         raise Problem(

@@ -38,7 +38,7 @@ def _describe(event: Event, payload: dict[str, object]) -> None:
     if event.kind == "prompt":
         event.detail = text(payload, "transcript_path")
     elif event.kind == "ask":
-        questioning = event.tool in ("AskUserQuestion", "request_user_input")
+        questioning = event.tool in ("AskUserQuestion", "request_user_input", "ask_user")
         event.detail = (
             "it has a question" if questioning else f"it asks permission to use {event.tool or 'a tool'}"
         )
@@ -101,6 +101,8 @@ class Gemini:
             return None
         event = Event(kind, payload)
         event.nested = "GEMINI_CLI_IN_SHELL" in os.environ
+        if isinstance(dialog := payload.get("details"), dict) and text(dialog, "type") == "ask_user":
+            event.tool = "ask_user"  # a notification names no tool
         if event.tool in ("write_file", "replace"):
             event.writes = list(filter(None, [text(event.input, "file_path")]))
         elif event.tool == "run_shell_command":

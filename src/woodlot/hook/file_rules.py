@@ -105,10 +105,10 @@ class FileRules:
             return (
                 f"{path} is in the git directory that all worktrees share. Work on files in {held.worktree}"
             )
+        elif root := checkout_of(path, f"{held.git_dir}/worktrees"):
+            place = "another worktree"
         elif within(path, held.repo):
             root, place = held.repo, "the main checkout"
-        elif root := checkout_of(path, held.git_dir):
-            place = "another worktree"
         else:
             return None
         return f"{path} is in {place}, and you work on {held.name}. Use {held.worktree}{path[len(root) :]} instead"

@@ -31,6 +31,8 @@ def _worktree_tool(event: Event, session: Session) -> str | None:
         and resolve(text(event.input, "path") or "/", event.cwd) != held.worktree
     ):
         return f"you work on {held.name}, which has its worktree. Use {held.worktree}"
+    if held and event.tool in ("Agent", "Task") and text(event.input, "isolation") == "worktree":
+        return f"a subagent's own worktree would be outside {held.name}. Run it without `isolation`"
     if held and event.tool == "ExitWorktree" and text(event.input, "action") == "remove":
         return (
             "removing a feature's worktree takes a person. Keep it, and ask the user to run `woodlot clean`"

@@ -6,7 +6,7 @@ import re
 from woodlot.hook.dialects import Event, text
 from woodlot.model.places import HOOK_SCRIPT
 
-_DISABLING = r"disableAllHooks\W+true|hooksConfig\W+enabled\W+false"
+_DISABLING = rf"disableAllHooks\W+true|hooksConfig[^}}]{{1,2000}}?(\benabled\W+false|{HOOK_SCRIPT})"
 
 
 def is_settings_file(path: str, roots: list[str]) -> bool:
@@ -14,6 +14,7 @@ def is_settings_file(path: str, roots: list[str]) -> bool:
     folder, name = os.path.split(path)
     folders = {
         os.environ.get("CLAUDE_CONFIG_DIR", ""),
+        f"{os.environ['GEMINI_CLI_HOME']}/.gemini" if "GEMINI_CLI_HOME" in os.environ else "",
         *(f"{root}/{own}" for root in roots for own in (".claude", ".gemini")),
     }
     return name in ("settings.json", "settings.local.json") and folder in map(
