@@ -30,7 +30,7 @@ def project_of(world, name, files):
     for number in range(files):
         project.write(f"src/package{number // 50}/module{number}.py", f"value = {number}\n" * 150)
     project.git("add", ".")
-    project.git("commit", "-qm", "Add the code")
+    project.git("-c", "gc.auto=0", "-c", "maintenance.auto=false", "commit", "-qm", "Add the code")
     project.git("gc", "-q")
     return project
 

@@ -4,6 +4,9 @@ import re
 import sys
 import tomllib
 
+from support.project import Folder
+from support.scripted_model import bash, write
+from support.waiting import until
 from support.world import CHECKOUT
 from woodlot.model.config import Config, parse_config
 
@@ -28,10 +31,68 @@ def test_every_setting_is_documented_and_every_example_of_one_is_valid():
     )
 
 
-def test_the_walk_through_for_a_worktree_made_by_hand_runs(project, world):
-    [script] = [block for block in blocks("sh", PAGES["guide.md"]) if "worktree-state" in block]
-    (world.root / "walk.sh").write_text(script.replace("may edit\n", "may edit\necho x > fix.py\n"))
-    terminal = world.terminal(f"bash -e {world.root}/walk.sh", project.root)
+def example(page, word):
+    [block] = [block for block in blocks("sh", PAGES[page]) if word in block]
+    return block
+
+
+def run_in_terminal(project, script):
+    (file := project.world.root / "example.sh").write_text(script)
+    return project.world.terminal(f"bash -e {file}", project.root)
+
+
+def approve_on_screen(terminal):
+    terminal.shows("+ v1")
+    terminal.press("a")
+    terminal.shows("Approve login?")
+    terminal.press("y")
+
+
+def test_every_shell_example_is_one_that_a_test_runs():
+    # The README's others are scripts/compatibility, and this suite itself.
+    counts = {page: len(found) for page, text in PAGES.items() if (found := blocks("sh", text))}
+    assert counts == {"README.md": 3, "guide.md": 3, "pull-requests.md": 1, "dashboard.md": 1}
+
+
+def test_the_readmes_daily_work_runs(project, model, world):
+    Folder(world, world.home).write(
+        ".claude/settings.json", '{"permissions": {"defaultMode": "acceptEdits"}}'
+    )
+    task = model.cue(write(project.root / ".claude/worktrees/login/form.py", "v1\n"), bash("woodlot ready"))
+    wait = "until woodlot list | grep -q 'needs review'; do sleep 0.2; done\n"
+    script = example("README.md", "spawn").replace('form"', f'form {task}"')
+    terminal = run_in_terminal(project, script.replace("woodlot review", f"{wait}woodlot review"))
+    approve_on_screen(terminal)
+    terminal.shows("[exit 0]")
+    assert project.read("form.py") == "v1\n" and project.branches() == ["main"]
+
+
+def test_the_guides_ways_to_start_and_to_land_run(project, model):
+    project.write("task.md", "Cache the price list")
+    finish = 'echo x > typo.py; woodlot ready; woodlot approve --tree "$(git write-tree)"; cd -\n'
+    landing = example("guide.md", "--clean").replace("login", "typo")
+    run_in_terminal(project, example("guide.md", "spawn") + finish + landing).shows("[exit 0]")
+    until(lambda: model.heard("Add a login form") and model.heard("Cache the price list"))
+    assert any("opus" in turn["model"] for turn in model.turns) and project.has("typo.py")
+
+
+def test_the_pull_request_example_runs(project, github):
+    login = project.in_review("login", {"form.py": "v1\n"})
+    terminal = run_in_terminal(project, example("pull-requests.md", "woodlot pr"))
+    approve_on_screen(terminal)
+    terminal.shows("[exit 0]")
+    assert login.record["pr"]["number"] == 1
+
+
+def test_the_shell_examples_run(project, world):
+    login = project.new("login")
+    for shell, line in zip(["bash", "fish"], example("dashboard.md", "shell-init").splitlines(), strict=True):
+        assert world.run(shell, "-c", f"{line}\nwoodlot cd login; pwd").stdout == f"{login.root}\n"
+
+
+def test_the_walk_through_for_a_worktree_made_by_hand_runs(project):
+    script = example("guide.md", "worktree-state").replace("may edit\n", "may edit\necho x > fix.py\n")
+    terminal = run_in_terminal(project, script)
     terminal.shows("Approve? [y/N]")
     terminal.answer("y")
     terminal.shows("[exit 0]")

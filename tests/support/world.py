@@ -16,6 +16,7 @@ from support.terminal import Terminal
 
 CHECKOUT = Path(__file__).parents[2]
 VENV_BIN = Path(sys.executable).parent
+INSTALLED_BIN = Path(os.environ.get("WOODLOT_TEST_BIN", VENV_BIN))
 
 
 class World:
@@ -38,7 +39,7 @@ class World:
             "GIT_CONFIG_NOSYSTEM": "1",
         }
         for program in ("woodlot", "worktree-state"):
-            self.provide(program, VENV_BIN / program)
+            self.provide(program, INSTALLED_BIN / program)
         for program in ("git", "tmux"):
             self.provide(program)
         (self.home / ".gitconfig").write_text(

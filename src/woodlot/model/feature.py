@@ -218,6 +218,11 @@ class Feature(Record, frozen=True, kw_only=True):
         """It may still change and land."""
         return self.status not in (Status.DONE, Status.ABANDONED)
 
+    @property
+    def tracked(self) -> bool:
+        """woodlot is following its pull request."""
+        return self.pr is not None and bool(self.pr.repository) and self.open
+
     def blocked_by(self, *needs: Need) -> bool:
         return self.block is not None and self.block.need in needs
 

@@ -26,14 +26,10 @@ def pr_of(feature: Feature) -> PullRequest:
     return feature.pr
 
 
-def is_tracked(feature: Feature) -> bool:
-    return feature.pr is not None and bool(feature.pr.repository) and feature.open
-
-
 def is_pushed(feature: Feature) -> bool:
     """Whether what is under review is what the pull request holds."""
     return (
-        is_tracked(feature)
+        feature.tracked
         and feature.approval is not None
         and feature.approval.tree == pr_of(feature).pushed_tree
     )

@@ -6,7 +6,7 @@ from woodlot.model.activity import Activity
 from woodlot.model.feature import Feature, Need, Status
 from woodlot.model.lifecycle import PREPARING, Phase
 from woodlot.model.names import command
-from woodlot.model.pull_requests import is_pushed, is_tracked
+from woodlot.model.pull_requests import is_pushed
 
 
 class Standing(Struct, frozen=True):
@@ -101,7 +101,7 @@ def standing(
 
 
 def landing_verb(feature: Feature) -> str:
-    return "pr" if feature.land == "pr" or is_tracked(feature) else "merge"
+    return "pr" if feature.land == "pr" or feature.tracked else "merge"
 
 
 def verbs(feature: Feature, now: Standing) -> list[str]:

@@ -7,7 +7,6 @@ from msgspec import Struct
 from woodlot.model.activity import STARTUP_SECONDS, Activity, Pulse
 from woodlot.model.feature import Feature, Need, Status
 from woodlot.model.lifecycle import PREPARING, Phase
-from woodlot.model.pull_requests import is_tracked
 from woodlot.model.text import printable
 
 CHECKPOINT_INTERVAL = 180  # seconds, while an agent works
@@ -50,14 +49,14 @@ def next_actions(feature: Feature, seen: Observation) -> list[Action]:
         Action.CHECK: bool(seen.request) and not answered,
         Action.DELIVER: bool(feature.outbox) and typable and feature.phase not in PREPARING,
         Action.CHECKPOINT: _checkpoint_due(feature, seen),
-        Action.POLL: seen.poll_due and is_tracked(feature),
+        Action.POLL: seen.poll_due and feature.tracked,
         Action.NOTIFY: not needs(feature).keys() <= set(feature.notified),
     }
     return [action for action, wanted in due.items() if wanted]
 
 
 def needs_watching(feature: Feature, seen: Observation) -> bool:
-    open_pull_request = feature.pr is not None and is_tracked(feature) and not feature.pr.closed
+    open_pull_request = feature.pr is not None and feature.tracked and not feature.pr.closed
     return open_pull_request or seen.run_alive or seen.holder_alive or bool(seen.request)
 
 

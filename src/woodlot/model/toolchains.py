@@ -3,10 +3,11 @@
 import json
 import re
 import shlex
-import tomllib
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
+
+import msgspec
 
 
 class Folder(NamedTuple):
@@ -44,7 +45,7 @@ def _python(folder: Folder) -> Commands | None:
     if not {"pyproject.toml", "setup.py", "requirements.txt"} & set(folder.names):
         return None
     manifest = (
-        _table(tomllib.loads, folder.read("pyproject.toml")) if "pyproject.toml" in folder.names else {}
+        _table(msgspec.toml.decode, folder.read("pyproject.toml")) if "pyproject.toml" in folder.names else {}
     )
     runner = _python_runner(folder)
     extras = _for_tests(_at(manifest, "project", "optional-dependencies"))
@@ -146,7 +147,9 @@ def _for_tests(sets: dict[str, Any]) -> dict[str, Any]:
 
 
 def _table(parse: Callable[[str], Any], text: str) -> dict[str, Any]:
-    with suppress(ValueError):  # the tool itself will say what is wrong with its manifest
+    with suppress(
+        ValueError, msgspec.DecodeError
+    ):  # the tool itself will say what is wrong with its manifest
         return _at(parse(text.removeprefix("\ufeff")))
     return {}
 

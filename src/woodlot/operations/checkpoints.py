@@ -73,7 +73,7 @@ def checkpoint_agents_work(fleet: Fleet, feature: Feature) -> None:
     space = Workspace(fleet, feature)
     working = space.files.pulse().activity is Activity.WORKING
     space.files.checkpointed.touch()  # first, so that work done meanwhile makes another one due
-    if space.exists and (space.git.text("status", "--porcelain") or space.git.head() != feature.base_commit):
+    if space.exists and (space.git.status() or space.git.head() != feature.base_commit):
         save_checkpoint(space, "while the agent worked" if working else "the agent stopped")
 
 

@@ -9,9 +9,9 @@ from woodlot.system.git import Git, Merged
 
 def combine(space: Workspace, approved: str, target: str, tip: str) -> str:
     """The target gains the reviewed change, and no commit that merely lay under it."""
-    git, fork, strategy = space.repository.git, review_of(space.feature).base, space.config.merge_strategy
+    git, fork, strategy = space.landing_git, review_of(space.feature).base, space.config.merge_strategy
     in_history = git.is_ancestor(approved, tip)
-    if in_history and not git.undid(tip, fork, approved):
+    if in_history and not space.repository.git.undid(tip, fork, approved):
         return tip
     tip = _with_upstream(space, fork, target, tip)
     rooted = git.is_ancestor(fork, tip) and not in_history
@@ -31,7 +31,7 @@ def combine(space: Workspace, approved: str, target: str, tip: str) -> str:
 
 def _with_upstream(space: Workspace, fork: str, target: str, tip: str) -> str:
     """A feature made from origin/main needs the commits that a local main is behind by, as themselves."""
-    git, base = space.repository.git, space.feature.base_branch
+    git, base = space.landing_git, space.feature.base_branch
     # Otherwise the remote counts only if the feature has taken it in since, as with `git pull`.
     took_it_in = base == target == space.feature.target and fork != space.feature.base_commit
     pattern = (

@@ -1,6 +1,9 @@
 """Forecasting conflicts from snapshots, so that no worktree is touched."""
 
+import os
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -9,8 +12,9 @@ from woodlot.model.merge_order import merge_order
 from woodlot.model.names import command
 from woodlot.model.problem import Problem
 from woodlot.model.standing import landing_verb
-from woodlot.operations.fleet import Fleet, repository_of
+from woodlot.operations.fleet import Fleet
 from woodlot.operations.workspace import Workspace
+from woodlot.system.git import Git
 
 
 class Forecast(Record, frozen=True):
@@ -22,6 +26,7 @@ class Forecast(Record, frozen=True):
 
 class _Change(NamedTuple):
     feature: Feature
+    git: Git
     commit: str  # of its files, on its fork point
     paths: set[str]
     with_base: list[str]
@@ -29,7 +34,10 @@ class _Change(NamedTuple):
 
 def forecast(fleet: Fleet, features: list[Feature]) -> list[Forecast]:
     """In the suggested order of landing."""
-    changes = {feature.name: change for feature in features if (change := _change(fleet, feature))}
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        changes = {
+            change.feature.name: change for change in pool.map(partial(_change, fleet), features) if change
+        }
     clashes: dict[str, dict[str, list[str]]] = {name: {} for name in changes}
     for (one, other), shared in _overlaps(changes).items():
         if paths := _clash(changes[one], changes[other], shared):
@@ -59,7 +67,11 @@ def landing_order(fleet: Fleet) -> list[str]:
 def _change(fleet: Fleet, feature: Feature) -> _Change | None:
     space = Workspace(fleet, feature)
     try:
-        git, tree, fork = space.git, space.snapshot(skip_large=True).tree, space.fork_point(*space.parents())
+        git, tree, fork = (
+            space.landing_git,
+            space.snapshot(skip_large=True).tree,
+            space.fork_point(*space.parents()),
+        )
         tip = git.tip(feature.target)
         if tip is None:
             fleet.report.warn(
@@ -68,6 +80,7 @@ def _change(fleet: Fleet, feature: Feature) -> _Change | None:
         with_base = git.merge_trees(tip, tree, base=fork).conflicts if tip and tip != fork else []
         return _Change(
             feature,
+            git,
             git.private_commit(tree, [fork], "forecast"),
             set(git.changed_paths(fork, tree)),
             with_base,
@@ -94,7 +107,7 @@ def _overlaps(changes: dict[str, _Change]) -> dict[tuple[str, str], set[str]]:
 
 
 def _clash(first: _Change, second: _Change, shared: set[str]) -> list[str]:
-    merged = repository_of(first.feature).git.merge_trees(first.commit, second.commit)
+    merged = first.git.merge_trees(first.commit, second.commit)
     # git moves a file out of a folder's way under a name with ~ in it.
     conflicts = {
         path if path in first.paths | second.paths else path.rpartition("~")[0] for path in merged.conflicts

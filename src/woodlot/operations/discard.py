@@ -50,11 +50,26 @@ def _keep_objects(space: Workspace, admin_dir: Path | None, tip: str | None) -> 
     named = {
         found.decode() for file in sources for found in _OBJECT_ID.findall(files.read_bytes(file) or b"")
     }
+    if space.repository.has_reftable:
+        named |= _named_in_reftable(
+            git.with_env(GIT_DIR=str(admin_dir)) if admin_dir else git, feature.branch
+        )
     candidates = "".join(f"{name}\n" for name in {*named, feature.base_commit, tip or feature.base_commit})
     kinds = git.text("cat-file", "--batch-check=%(objectname) %(objecttype)", stdin=candidates)
     commits = [line.split()[0] for line in kinds.split("\n") if line.endswith(" commit")]
     tree = _index_tree(git.with_env(GIT_DIR=str(admin_dir))) if admin_dir else git.text("mktree")
     git.set_ref(feature.ref("removed"), git.private_commit(tree, commits, f"woodlot: removed {feature.name}"))
+
+
+def _named_in_reftable(git: Git, branch: str) -> set[str]:
+    """The same refs and reflogs, where they are not files."""
+    own = ("*HEAD", "refs/worktree", "refs/bisect", "refs/rewritten")
+    return {
+        *git.text("for-each-ref", "--include-root-refs", "--format=%(objectname)", *own).split(),
+        *git.text(
+            "rev-list", "--walk-reflogs", "--ignore-missing", "HEAD", f"refs/heads/{branch}", "--"
+        ).split(),
+    }
 
 
 def _index_tree(git: Git) -> str:

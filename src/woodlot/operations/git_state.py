@@ -22,15 +22,7 @@ def git_states(fleet: Fleet, features: list[Feature]) -> dict[str, Json]:
         try:
             git, admin_dir = space.git, repository.admin_dir(feature.worktree)
             git = with_settled_index(git, admin_dir / "index", space.files.path) if admin_dir else git
-            status = git.fields(
-                "status",
-                "--porcelain=v2",
-                "-z",
-                "--branch",
-                "--no-ahead-behind",
-                "--untracked-files=normal",
-                "--no-renames",
-            )
+            status = git.status("--porcelain=v2", "--branch", "--no-ahead-behind")
             head, dirty = status[0].split()[-1], not status[-1].startswith("#")
             base = tip(repository, feature.target) or feature.base_commit
             found = {

@@ -8,17 +8,11 @@ from woodlot.operations.fleet import Fleet
 from woodlot.operations.publish import record_merged
 from woodlot.operations.workspace import Workspace
 from woodlot.system import clock
-from woodlot.system.git import Git
+from woodlot.system.git import EVERY_SUBMODULE, Git
 from woodlot.system.snapshot import Snapshot
 
 # Nearby changes must not alter a patch id.
-_DIFF = (
-    "-r",
-    "--patch",
-    "--unified=0",
-    "--full-index",
-    "--no-renames",
-)
+_DIFF = ("-r", "--patch", "--unified=0", "--full-index", "--no-renames", EVERY_SUBMODULE)
 _OWN_WORK = ("commit", "cherry-pick", "revert", "am", "woodlot: approve")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from woodlot.operations.workspace import Workspace
+from woodlot.system.git import EVERY_SUBMODULE
 from woodlot.system.snapshot import unstaged_paths
 
 _TOOL_OUTPUT = re.compile(
@@ -25,7 +26,10 @@ class Leavings:
         git, byproducts = self.space.git, self.space.byproducts
         known = set(filter(byproducts.unchanged, unstaged_paths(git)))
         stamps = {path: byproducts.stamp(path) for path in self._suspects}
-        work = set(git.fields("diff-index", "--cached", "--name-only", "-z", "HEAD")) - self._suspects
+        work = (
+            set(git.fields("diff-index", "--cached", "--name-only", "-z", EVERY_SUBMODULE, "HEAD"))
+            - self._suspects
+        )
         try:
             yield
         finally:

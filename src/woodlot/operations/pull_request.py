@@ -79,7 +79,7 @@ def _refuse_stale(space: Workspace, github: GitHub, pull: OpenPull | None) -> No
             f"{pull.url} is for this branch, but goes into {pull.base}, not {feature.target}",
             hint="change its base on GitHub, or close it",
         )
-    if pull is None and feature.pr and pull_requests.is_tracked(feature):
+    if pull is None and feature.pr and feature.tracked:
         seen = github.sight([feature.pr.number]).get(feature.pr.number)
         if seen and seen.state == "MERGED":
             raise Problem(f"{feature.pr.url} has been merged", hint="woodlot sync")

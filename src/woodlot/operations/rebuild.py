@@ -11,7 +11,7 @@ from woodlot.operations.set_up import set_up
 from woodlot.operations.workspace import Workspace
 from woodlot.store import requests
 from woodlot.system import worktrees
-from woodlot.system.git import Git
+from woodlot.system.git import Git, null_terminated
 from woodlot.system.snapshot import scratch_index
 
 
@@ -41,8 +41,7 @@ def rebuild(space: Workspace) -> None:
         space.fleet.report.warn(
             f"the last checkpoint clashes with commits made since, and was left out; `{way}` applies it"
         )
-    with scratch_index(git, copy=False) as scratch:
-        scratch.run("read-tree", "--reset", "-u", "--no-recurse-submodules", source)
+    _write_out(git, source)
     shutil.rmtree(feature.worktree, ignore_errors=True)
     draft.rename(feature.worktree)
     space.fleet.report.step(
@@ -55,6 +54,21 @@ def rebuild(space: Workspace) -> None:
             set_up(space, feature.worktree)
     except Problem as problem:
         space.fleet.report.warn(problem.report())
+
+
+def _write_out(git: Git, tree: str) -> None:
+    """What is staged stays staged. In a sparse checkout, a path that is not written must not pass for deleted."""
+    with scratch_index(git, copy=False) as scratch:
+        scratch.run("read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
+        outside = {row[2:] for row in scratch.fields("ls-files", "-z", "-t") if row.startswith("S ")}
+        if not outside:
+            return
+        work = outside.intersection(git.changed_paths("HEAD", tree))
+        scratch.run(
+            "checkout-index", "--ignore-skip-worktree-bits", "-z", "--stdin", stdin=null_terminated(work)
+        )
+    absent = (outside - work).intersection(git.fields("ls-files", "-z"))
+    git.run("update-index", "--skip-worktree", "-z", "--stdin", stdin=null_terminated(absent))
 
 
 def _register_again(space: Workspace, fallback: str) -> Path:

@@ -120,6 +120,10 @@ def _put_back(receipt: Receipt, feature: Feature, other_name: str) -> None:
         _relink(receipt, entry, feature, admin_dir)
         admin_dir.parent.mkdir(exist_ok=True)
         entry.admin_dir.rename(admin_dir)
+    if feature.branch != receipt.feature.branch and (restored := repository.admin_dir(feature.worktree)):
+        own = git.with_env(GIT_DIR=str(restored))
+        if own.current_branch() == receipt.feature.branch:
+            own.run("symbolic-ref", "HEAD", f"refs/heads/{feature.branch}")
     if entry.worktree.exists():
         feature.worktree.parent.mkdir(parents=True, exist_ok=True)
         entry.worktree.rename(feature.worktree)
@@ -130,8 +134,6 @@ def _relink(receipt: Receipt, entry: TrashEntry, feature: Feature, admin_dir: Pa
     old = receipt.feature
     files.write_atomically(entry.admin_dir / "gitdir", os.fsencode(f"{feature.worktree}/.git\n"))
     files.write_atomically(entry.admin_dir / "locked", f"{worktrees.lock_reason(feature.id)}\n".encode())
-    if files.read_bytes(entry.admin_dir / "HEAD") == f"ref: refs/heads/{old.branch}\n".encode():
-        files.write_atomically(entry.admin_dir / "HEAD", f"ref: refs/heads/{feature.branch}\n".encode())
     if not entry.worktree.exists():
         return
     worktrees.point(entry.worktree, admin_dir)

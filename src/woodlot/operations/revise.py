@@ -9,7 +9,6 @@ from woodlot.model.feature import Feature, Need
 from woodlot.model.lifecycle import Phase
 from woodlot.model.names import command
 from woodlot.model.problem import Problem
-from woodlot.model.pull_requests import is_tracked
 from woodlot.model.text import printable
 from woodlot.operations import run_scripts
 from woodlot.operations.fleet import Fleet
@@ -45,7 +44,7 @@ def revise(fleet: Fleet, feature: Feature, feedback: str = "") -> Feature:
 def pull_request_comments(fleet: Fleet, feature: Feature) -> str:
     """The unresolved ones, as text for a person to read and then pass on."""
     fleet.caller.permit("--from-pr")
-    if feature.pr is None or not is_tracked(feature):
+    if feature.pr is None or not feature.tracked:
         raise Problem(f"{feature.name} has no open pull request", hint=command("pr", feature.name))
     comments = GitHub(Hosted.parse(feature.pr.repository)).unresolved_comments(feature.pr.number)
     if not comments:
@@ -81,7 +80,7 @@ def _try_again(space: Workspace, feedback: str) -> None:
 
 def reopen(space: Workspace, message: str) -> None:
     feature = space.feature
-    if feature.phase is Phase.IMPLEMENTING and message and is_tracked(feature):
+    if feature.phase is Phase.IMPLEMENTING and message and feature.tracked:
         return send_back(space, message)
     if feature.phase is not Phase.REVIEW or not feature.open:
         hint = command("send", feature.name, "TEXT") if feature.open else "woodlot list"

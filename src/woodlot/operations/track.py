@@ -32,7 +32,7 @@ def poll(fleet: Fleet, feature: Feature) -> None:
     batch = [
         other
         for other in fleet.registry.read().unfinished()
-        if pull_requests.is_tracked(other) and other.git_dir == feature.git_dir
+        if other.tracked and other.git_dir == feature.git_dir
     ]
     schedule = Schedule(fleet.home, Path(feature.git_dir))
     schedule.back_off(failed=False)  # first, so that a look that dies is not repeated at once

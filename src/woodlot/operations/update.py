@@ -7,7 +7,6 @@ from woodlot.model.feature import Approval, Feature, Update
 from woodlot.model.lifecycle import Phase
 from woodlot.model.names import command
 from woodlot.model.problem import Problem
-from woodlot.model.pull_requests import is_tracked
 from woodlot.model.text import listed, printable
 from woodlot.operations.base import resolve_base
 from woodlot.operations.checkpoints import save_checkpoint
@@ -128,7 +127,7 @@ def _pushed_by_others(space: Workspace) -> str | None:
 def _latest_base(space: Workspace) -> str | None:
     feature, git = space.feature, space.git
     remote = feature.base_branch.removesuffix(f"/{feature.target}")
-    if is_tracked(feature):
+    if feature.tracked:
         remote = remotes.base_remote(git)
     if remote != feature.base_branch and git.setting(f"remote.{remote}.url"):
         return fetched(space.fleet, space.repository, remote, feature.target)

@@ -4,7 +4,6 @@ from contextlib import suppress
 from pathlib import Path
 
 import woodlot
-from woodlot.model.pull_requests import is_tracked
 from woodlot.operations.fleet import Fleet
 from woodlot.store.home import Home
 from woodlot.store.launchers import background_command
@@ -23,7 +22,7 @@ def wake_if_needed(fleet: Fleet) -> None:
     """After a reboot or a kill, the first look at the fleet sets the supervisor going again."""
     if locks.holder(fleet.home.lock("supervisor")) is None:
         expected = any(
-            (feature.agent and feature.agent.runner) or is_tracked(feature)
+            (feature.agent and feature.agent.runner) or feature.tracked
             for feature in fleet.registry.read().unfinished()
         )
         if expected and not fleet.caller.sandboxed:

@@ -84,6 +84,16 @@ class Workspace:
         self.require_worktree()
         return Git.at(self.feature.worktree)
 
+    @property
+    def landing_git(self) -> Git:
+        """For merges towards the target: git finds attributes and merge drivers only from a checkout."""
+        root, git_dir = self.repository
+        return (
+            self.git
+            if self.repository.bare
+            else Git(root, {"GIT_DIR": str(git_dir), "GIT_WORK_TREE": str(root)})
+        )
+
     def require_own_branch(self) -> None:
         branch = self.feature.branch
         if self.git.current_branch() != branch:
@@ -140,7 +150,7 @@ class Workspace:
                 self.byproducts.add(self._dirty_paths() - work)
 
     def _dirty_paths(self) -> set[str]:
-        listed = self.git.fields("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames")
+        listed = self.git.status("--untracked-files=all")
         return {entry[3:] for entry in listed}
 
     def _is_ours(self, path: str) -> bool:

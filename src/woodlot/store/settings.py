@@ -1,8 +1,9 @@
 """Reading the user's settings and a repository's."""
 
-import tomllib
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import msgspec
 
 from woodlot.model.config import Config, layered, parse_config
 from woodlot.model.problem import Problem
@@ -36,7 +37,7 @@ def project_file(repository: Repository, name: str, base: str) -> str | None:
 
 def _parse(text: str | None, source: Path) -> tuple[dict[str, Any], Config]:
     try:
-        table = tomllib.loads(text or "")
-    except tomllib.TOMLDecodeError as error:
+        table: dict[str, Any] = msgspec.toml.decode(text) if text else {}  # loads the parser only now
+    except msgspec.DecodeError as error:
         raise Problem(f"{source} is not valid TOML: {error}", hint="correct that line") from None
     return table, parse_config(table, str(source))

@@ -37,7 +37,11 @@ class Checkout:
         self.git_dir = Path(self.git.text("rev-parse", "--absolute-git-dir"))
 
     def operation_in_progress(self) -> str | None:
-        return next((name for file, name in _IN_PROGRESS.items() if (self.git_dir / file).exists()), None)
+        return next((name for mark, name in _IN_PROGRESS.items() if self._has(mark)), None)
+
+    def _has(self, mark: str) -> bool:
+        in_table = mark.endswith("_HEAD") and (self.git_dir / "reftable").is_dir()
+        return bool(self.git.resolve(mark)) if in_table else (self.git_dir / mark).exists()
 
     @contextmanager
     def index_locked(self) -> Iterator[None]:

@@ -29,7 +29,7 @@ def _folder(git: Git, commit: str, path: str, names: list[str]) -> Folder:
     return Folder(
         path,
         names,
-        read=lambda name: git.written_text(f"{tree}{'/' if path else ''}{name}"),
+        read=lambda name: git.text("cat-file", "blob", f"{tree}{'/' if path else ''}{name}"),
         has=lambda name: git.resolve(f"{tree}{'/' if path else ''}{name}") is not None,
         mentions=lambda word: (
             git.run("grep", "-qF", word, tree, "--", *_PYTHON_FILES, accept=(0, 1)).code == 0

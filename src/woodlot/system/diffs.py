@@ -2,10 +2,10 @@
 
 from msgspec import Struct
 
-from woodlot.system.git import Git
+from woodlot.system.git import EVERY_SUBMODULE, Git
 
 # Neither the repository's attributes nor the user's settings may change what a reviewer is shown.
-_DIFF = ("diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
+_DIFF = ("diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv", EVERY_SUBMODULE)
 _STATUS = {"A": "added", "D": "deleted", "M": "modified", "R": "renamed", "T": "retyped"}
 _KIND = {"120000": "symlink", "160000": "submodule"}
 
@@ -65,4 +65,4 @@ def paths_touched(git: Git, commits: list[Commit]) -> set[str]:
     """What these commits changed, even if a later one changed it back. A merge counts for what it added."""
     ids = "".join(f"{commit.id}\n" for commit in commits)
     flags = ["--stdin", "-r", "-c", "-z", "--root", "--name-only", "--no-commit-id", "--no-renames"]
-    return set(git.fields("diff-tree", *flags, stdin=ids)) if commits else set()
+    return set(git.fields("diff-tree", *flags, EVERY_SUBMODULE, stdin=ids)) if commits else set()

@@ -1,5 +1,6 @@
 """Running git in one checkout, and the plumbing that several operations share."""
 
+import re
 from collections.abc import Container, Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -8,6 +9,9 @@ from woodlot.model.problem import Problem
 from woodlot.system import environment, programs
 from woodlot.system.environment import Environment
 from woodlot.system.programs import Result
+
+# Without it, a setting such as `ignore = all` in .gitmodules hides a change.
+EVERY_SUBMODULE = "--ignore-submodules=none"
 
 
 class Merged(NamedTuple):
@@ -64,6 +68,8 @@ class Git:
         return found.out.strip() if found.code == 0 else None
 
     def valid_branch(self, name: str) -> bool:
+        if re.fullmatch(r"\w[\w-]*", name):
+            return True  # the usual name is not worth a process
         return (
             not name.startswith("-")
             and self.run("check-ref-format", f"refs/heads/{name}", accept=(0, 1)).code == 0
@@ -103,7 +109,13 @@ class Git:
         return self.text("cat-file", "blob", blob).removeprefix("\ufeff").replace("\r\n", "\n")
 
     def changed_paths(self, old: str, new: str) -> list[str]:
-        return self.fields("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
+        return self.fields("diff-tree", "-r", "-z", "--name-only", "--no-renames", EVERY_SUBMODULE, old, new)
+
+    def status(self, *flags: str) -> list[str]:
+        """In full, whatever the user's settings would leave out."""
+        return self.fields(
+            "status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", EVERY_SUBMODULE, *flags
+        )
 
     def set_ref(self, ref: str, value: str) -> None:
         self.run("update-ref", ref, value)

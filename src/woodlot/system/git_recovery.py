@@ -12,6 +12,7 @@ from woodlot.system.repository import Repository
 
 _CLOCK_SLACK = 0.05  # file times come from a coarser clock than time.time()
 _PATIENCE = 20  # seconds
+_LOCKED_FOLDERS = ("refs/**", "worktrees/*", "reftable", "worktrees/*/reftable")
 # These run for hours, behind a pager or for an editor.
 _ONLY_READ = {"log", "show", "blame", "cat-file", "fsmonitor--daemon", "credential-cache--daemon"}
 
@@ -28,8 +29,7 @@ def clear_locks(repository: Repository, since: float) -> None:
     # The main checkout's index.lock is not here: woodlot's git never takes it.
     candidates = chain(
         (git_dir / name for name in ("HEAD.lock", "config.lock", "packed-refs.lock", "packed-refs.new")),
-        files.matching(git_dir, "refs/**/*.lock"),
-        files.matching(git_dir, "worktrees/*/*.lock"),
+        *(files.matching(git_dir, f"{folder}/*.lock") for folder in _LOCKED_FOLDERS),
     )
     suspects = {
         path: made for path in candidates if (made := files.modified_at(path)) >= since - _CLOCK_SLACK
@@ -56,6 +56,7 @@ def _may_lock(process: Process, name: str) -> bool:
 
 
 def _worktree_of(lock: Path) -> Path:
-    with suppress(OSError):
-        return (lock.parent / (lock.parent / "gitdir").read_text().strip()).resolve().parent
+    for admin_dir in lock.parents[:2]:
+        with suppress(OSError):
+            return (admin_dir / (admin_dir / "gitdir").read_text().strip()).resolve().parent
     return lock.parent

@@ -22,6 +22,7 @@ def start_time(pid: int) -> str | None:
 
         try:
             process = psutil.Process(pid)
-            return None if process.status() == psutil.STATUS_ZOMBIE else str(process.create_time())
+            # Its hash is of the start time as the kernel has it; create_time() shifts when the clock is set.
+            return None if process.status() == psutil.STATUS_ZOMBIE else str(hash(process))
         except psutil.NoSuchProcess:
             return None

@@ -31,6 +31,10 @@ class Repository(NamedTuple):
     def bare(self) -> bool:
         return _is_bare(self)
 
+    @property
+    def has_reftable(self) -> bool:
+        return (self.git_dir / "reftable").is_dir()
+
     def worktree_folder(self, setting: str) -> Path:
         return (self.root / os.path.expanduser(setting.replace("{repo}", self.root.name))).resolve()
 

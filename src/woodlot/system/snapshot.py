@@ -71,7 +71,7 @@ def _dirty_submodules(git: Git) -> set[str]:
     """A tree holds a submodule's commit, but not the files that are changed inside it."""
     if not (git.folder / ".gitmodules").exists():
         return set()
-    status = git.fields("status", "--porcelain=v2", "-z", "--no-renames", "--ignore-submodules=none")
+    status = git.status("--porcelain=v2")
     rows = (row.split(" ", 8) for row in status if row.startswith("1 "))
     return {f"{row[8]}/" for row in rows if row[2][0] == "S" and row[2][2:] != ".."}
 

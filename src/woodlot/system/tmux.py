@@ -16,6 +16,7 @@ from woodlot.system.programs import Result
 
 _TOKEN = "@woodlot_token"
 _KEYS = "woodlot"
+_POPUP = ("display-popup", "-E", "-w", "95%", "-h", "95%", "sh -c 'eval \"$WOODLOT_POPUP\"'")
 _NO_SERVER = ("no server running", "No such file or directory", "Connection refused", "server exited")
 
 
@@ -58,7 +59,8 @@ class Tmux:
             args += [word[:-1] + "\\;" if word.endswith(";") else word for word in command] + [";"]
         # A server that this call starts keeps our environment and hands it to every later session.
         env = environment.minimal()
-        return programs.run(args[:-1], cwd=Path("/"), env=env, stdin=stdin, accept=accept, timeout=10)
+        timeout = 60 if commands[0][0] == "new-session" else 10  # a new server first runs tmux.conf
+        return programs.run(args[:-1], cwd=Path("/"), env=env, stdin=stdin, accept=accept, timeout=timeout)
 
     def start(self, name: str, token: str, folder: Path, args: Sequence[str]) -> Pane:
         """A new detached session, under `name` or the first free variant of it."""
@@ -66,14 +68,15 @@ class Tmux:
         for suffix in ("", *(f"-{number}" for number in range(2, 50))):
             result = self.run(
                 ["new-session", "-d", "-P", "-F", _PANE_FORMAT, "-s", name + suffix, *place, "--", *args],
-                ["set-option", "-p", _TOKEN, token],
-                # A user's global settings must not end the session or keep its dead pane.
-                ["set-option", "destroy-unattached", "off"],
-                ["set-option", "-p", "remain-on-exit", "off"],
+                ["set-option", "destroy-unattached", "off"],  # in the same call, or it would be too late
                 accept=(0, 1),
             )
             if result.code == 0:
-                return _pane(result.out)
+                pane = _pane(result.out)
+                # By its id: a hook of the user's may have opened another pane by now.
+                own = ["set-option", "-p", "-t", pane.id]
+                self.run([*own, _TOKEN, token], [*own, "remain-on-exit", "off"], accept=(0, 1))
+                return pane
             # The server may be just exiting, with its last session.
             if not any(cause in result.err for cause in ("duplicate session", "server exited")):
                 break
@@ -95,19 +98,7 @@ class Tmux:
             "status-interval": "2",
         }
         self.run(
-            [
-                "bind-key",
-                "-T",
-                _KEYS,
-                "M-r",
-                "display-popup",
-                "-E",
-                "-w",
-                "95%",
-                "-h",
-                "95%",
-                "sh -c 'eval \"$WOODLOT_POPUP\"'",
-            ],
+            ["bind-key", "-T", _KEYS, "M-r", *_POPUP],
             ["set-environment", "-t", pane.session_id, "WOODLOT_POPUP", shlex.join(popup)],
             *(["set-option", "-t", pane.session_id, name, value] for name, value in options.items()),
             accept=(0, 1),  # the session may have ended already
