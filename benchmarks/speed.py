@@ -90,7 +90,7 @@ def files(world):
         1.6,
         lambda n: timed(project, "woodlot", "new", f"n{n}"),
         add,
-        15,
+        31,
     )
     time.sleep(2)
     remove = lambda n: timed(project, "git", "worktree", "remove", f"git{n}")
@@ -100,7 +100,7 @@ def files(world):
         1.0,
         lambda n: timed(project, "woodlot", "abandon", f"n{n}"),
         remove,
-        15,
+        31,
     )
 
 

@@ -1,48 +1,17 @@
 """Claude Code."""
 
 import json
-import os
 import uuid
 from contextlib import suppress
 from pathlib import Path
 from types import MappingProxyType
 
+from woodlot.agents.claude_settings import PROJECT_SETTINGS, claude_hooks, config_folder
 from woodlot.agents.client import Client, InputBox, Launch, Tokens, json_rows, ruled_box
-from woodlot.agents.hook_settings import Hooks, hook_groups
 from woodlot.model.problem import Problem
-from woodlot.store.home import Home
-from woodlot.store.launchers import hook_command
 from woodlot.system import files, programs
 from woodlot.system.environment import Environment
 from woodlot.system.tmux import Screen
-
-PROJECT_SETTINGS = ".claude/settings.local.json"  # the main checkout's applies in its worktrees too
-
-_EVENTS = (
-    "SessionStart",
-    "UserPromptSubmit",
-    "PreToolUse",
-    "PermissionRequest",
-    "PostToolUse",
-    "PostToolUseFailure",
-    "Stop",
-    "StopFailure",
-    "SubagentStop",
-    "ConfigChange",
-    "SessionEnd",
-)
-
-
-def claude_hooks(home: Home) -> Hooks:
-    return hook_groups(_EVENTS, hook_command(home, "claude"))
-
-
-def config_folder(env: Environment) -> Path:
-    return Path(env.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
-
-
-def user_settings() -> Path:
-    return config_folder(os.environ) / "settings.json"
 
 
 class Claude(Client):

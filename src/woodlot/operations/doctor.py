@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from woodlot.agents.catalog import BUILT_IN
-from woodlot.agents.claude import PROJECT_SETTINGS, user_settings
+from woodlot.agents.claude_settings import PROJECT_SETTINGS, user_settings
 from woodlot.agents.hook_settings import guard_command
 from woodlot.model.feature import Feature, Record
 from woodlot.model.names import command

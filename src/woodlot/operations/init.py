@@ -4,7 +4,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from woodlot.agents.claude import PROJECT_SETTINGS, claude_hooks, user_settings
+from woodlot.agents.claude_settings import PROJECT_SETTINGS, claude_hooks, user_settings
 from woodlot.agents.hook_settings import guard_command, set_hooks
 from woodlot.model.config_template import BESIDE_REPOSITORY, config_template
 from woodlot.model.feature import Record

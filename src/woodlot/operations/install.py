@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from woodlot.agents.claude import PROJECT_SETTINGS, claude_hooks
+from woodlot.agents.claude_settings import PROJECT_SETTINGS, claude_hooks
 from woodlot.agents.hook_settings import set_hooks
 from woodlot.model.config import Config
 from woodlot.model.places import LOCKS_FOLDER

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import tempfile
 from pathlib import Path
 
 from woodlot.operations.check_slots import check_slot
@@ -38,6 +37,8 @@ def _copy_included(space: Workspace, folder: Path) -> None:
     patterns = project_file(space.repository, INCLUDE_FILE, space.feature.base_branch)
     if not patterns or space.repository.bare:
         return
+    import tempfile  # slow to import
+
     git = Git.at(main)
     with tempfile.NamedTemporaryFile("w", encoding="utf-8") as cleaned:
         print(patterns, file=cleaned, flush=True)

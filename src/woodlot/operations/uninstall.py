@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from woodlot.agents.claude import PROJECT_SETTINGS, user_settings
+from woodlot.agents.claude_settings import PROJECT_SETTINGS, user_settings
 from woodlot.agents.hook_settings import set_hooks
 from woodlot.model.places import LOCKS_FOLDER
 from woodlot.model.text import listed

@@ -61,7 +61,7 @@ class Repository(NamedTuple):
         likely = [worktree / os.fsdecode(pointer).removeprefix("gitdir: ").rstrip("\n")] if pointer else []
         for folder in chain(likely, self.git_dir.glob("worktrees/*")):
             back = os.fsdecode(files.read_bytes(folder / "gitdir") or b"").rstrip("\n")
-            if back and (folder / back).resolve() == worktree / ".git":
+            if back.endswith(f"/{worktree.name}/.git") and (folder / back).resolve() == worktree / ".git":
                 return folder.resolve()
         return None
 

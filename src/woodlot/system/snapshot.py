@@ -1,7 +1,6 @@
 """A worktree's files as a git tree, made without touching its index or its branch."""
 
 import shutil
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -33,6 +32,8 @@ def raw_diff(git: Git, command: str, *args: str) -> list[Entry]:
 
 @contextmanager
 def scratch_index(git: Git, *, copy: bool) -> Iterator[Git]:
+    import tempfile  # slow to import, and `new` does without
+
     with tempfile.TemporaryDirectory(prefix="woodlot-") as folder:
         index = Path(folder, "index")
         if copy:
