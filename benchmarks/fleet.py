@@ -30,6 +30,14 @@ def supervisor(world, project):
     print(
         f"idle supervisor: {process.cpu_percent(20):.1f}% of a core, {process.memory_info().rss / 1e6:.0f} MB"
     )
+    runners = [
+        found
+        for found in world.processes()
+        if found.cmdline()[-2:-1] == ["pane"] and "python" in found.name()
+    ]
+    print(
+        f"a pane's runner: {statistics.median(found.memory_full_info().pss for found in runners) / 1e6:.0f} MB"
+    )
     recorded, listed = [], []
     for number, feature in enumerate(features[:10]):
         os.kill(feature.record["agent"]["process"]["pid"], signal.SIGKILL)

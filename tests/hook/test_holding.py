@@ -155,6 +155,10 @@ def test_a_payload_that_makes_no_sense_is_passed_over(one, login, payload):
     assert (done.stdout, done.stderr) == ("", "")
 
 
+def test_a_payload_over_the_limit_fails_the_hook_and_says_why(one, login):
+    assert "over the limit of 32,000,000 bytes" in one.raw(" " * 32_000_001, code=1).stderr
+
+
 def test_hooks_cannot_be_edited_out_but_other_settings_can_be_changed(project, two, login):
     file = project.root / ".claude/settings.local.json"
     assert two.write(file, "{}")
