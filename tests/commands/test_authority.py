@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.waiting import until
 from woodlot.model.authority import MARKERS
 
 PERSON_ONLY = [
@@ -67,13 +68,9 @@ def test_an_agent_cannot_grant_another_what_takes_a_person(project, given):
     "given",
     [
         "claude --bare",
-        "claude -pwelsewhere",
-        "claude --background",
-        "codex -C/",
         "codex --disable hooks",
         "codex -cfeatures.hooks=false",
         "codex --config hooks.PreToolUse=[]",
-        "gemini -yw",
     ],
 )
 def test_arguments_that_would_undo_the_guard_are_refused_wherever_they_are_given(project, given):
@@ -88,3 +85,15 @@ def test_arguments_that_only_look_alike_pass(project, args):
     assert "codex is not installed" in project.refuses(
         "spawn", "login", "--agent", "codex", "--", *args.split()
     )
+
+
+@pytest.mark.parametrize("given", ["claude -pwelsewhere", "claude --background", "codex -C/", "gemini -yw"])
+def test_arguments_that_would_take_the_session_elsewhere_are_refused(project, given):
+    kind, *args = given.split()
+    assert "cannot be given" in project.refuses("spawn", "login", "--agent", kind, "--", *args)
+
+
+def test_the_settings_may_replace_the_briefing(project, model):
+    project.configure(agents={"claude": {"args": ["--append-system-prompt", "Mind the herons."]}})
+    login = project.spawn("login", "A task")
+    until(lambda: model.heard("Mind the herons."), login.explain)

@@ -45,6 +45,19 @@ def test_of_callers_who_choose_one_name_one_wins(project):
     assert project.feature("login").has("README.md")
 
 
+def test_a_caller_between_two_steps_of_the_winner_does_not_win_too(project, world):
+    gate = world.root / "go"
+    project.configure(
+        hooks={"post_created": f"touch {gate}.reached; until test -e {gate}; do sleep 0.05; done"}
+    )
+    winner = project.start("new", "login")
+    until(gate.with_suffix(".reached").exists)
+    (world.fleet / "locks/feature-login.lock").unlink()  # as free as it is when the winner has let go of it
+    assert "is taken" in project.refuses("new", "login")
+    gate.touch()
+    assert winner.wait() == 0
+
+
 def test_the_same_command_finishes_a_checkout_that_was_killed(project, world):
     project.commit({".gitattributes": "z.txt filter=slow\n", "z.txt": "z\n"})
     project.git("config", "filter.slow.smudge", f"touch {world.root}/started; sleep 300")

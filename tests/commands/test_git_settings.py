@@ -62,7 +62,7 @@ def test_a_submodule_that_git_is_told_to_ignore_still_counts(project, world):
     login, bump = project.new("login", {"form.py": "v1\n"}), project.new("bump")
 
     moved = Folder(world, bump.root / "lib").commit({"new.py": "x\n"})
-    assert bump.show()["dirty"] and "lib" in project.refuses("clean", "bump")
+    assert "lib" in project.refuses("clean", "bump")
     bump.woodlot("ready")
     bump.approve()
     bump.woodlot("merge")
@@ -85,6 +85,7 @@ def test_a_pane_that_a_tmux_hook_opens_is_not_taken_for_the_agents(project, worl
         agents={"reader": {"command": ["sh", "-c", "read line; echo $line > heard; sleep 600"]}}
     )
     login = project.spawn("login", "--agent", "reader")
+    until(lambda: login.record["agent"]["process"])
     project.woodlot("send", "login", "hello")
     until(lambda: login.has("heard") and "hello" in login.read("heard"), login.explain)
 

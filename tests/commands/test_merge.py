@@ -89,3 +89,9 @@ def test_free_commits_still_land_only_by_approval(project, world):
     login.approve()
     project.woodlot("merge", "login")
     assert project.git("log", "-1", "--format=%s") == "Begin" and project.has("form.py")
+
+
+def test_a_rewording_during_the_merge_lands(project):
+    project.configure(hooks={"pre_merged": "git commit -q --amend -m Reworded"})
+    project.approved("login", {"form.py": "v1\n"}).woodlot("merge")
+    assert project.git("log", "-1", "--format=%s") == "Reworded"

@@ -136,7 +136,7 @@ def test_a_checkpoint_from_before_an_update_does_not_undo_the_base(project):
     project.commit({"upstream.py": "x\n"})
     login.woodlot("update")
     login.write("form.py", "v2\n")
-    login.woodlot("restore", "--checkpoint", "1")
+    assert "plus the base's commits" in login.woodlot("restore", "--checkpoint", "1").stdout
     assert login.read("form.py") == "v1\n" and login.has("upstream.py")
 
 

@@ -39,6 +39,7 @@ def pilot_dashboard(project, story, size=(80, 24), env=None):
     async def run():
         async with Woodlot(FleetScreen(Home.locate())).run_test(size=size) as pilot:
             await story(Driver(pilot))
+            pilot.app.workers.cancel_all()  # as a real exit does; run_test takes the widgets away first
 
     with (
         mock.patch.dict(os.environ, project.world.env | (env or {}), clear=True),

@@ -20,12 +20,7 @@ def client_for(name: str, config: Config) -> Client:
             f"there is no agent called {name}", hint=f"choose one of {known}, or define it as [agents.NAME]"
         )
     client = BUILT_IN.get(name, Custom)(configured.command)
-    try:
-        client.check_args(configured.args)
-    except Problem as problem:
-        raise Problem(
-            f"in the settings' [agents.{name}] args: {problem.message}", hint=problem.hint
-        ) from None
+    client.require_guard(configured.args, f"in the settings' [agents.{name}] args")
     return client
 
 

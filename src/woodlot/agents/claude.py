@@ -21,9 +21,8 @@ class Claude(Client):
     reserved_flags = MappingProxyType(
         dict.fromkeys(["--worktree", "-w"], "woodlot makes the worktree")
         | dict.fromkeys(["--session-id", "--resume", "-r", "--continue", "-c"], "use `woodlot resume`")
-        | dict.fromkeys(["--fork-session", "--from-pr", "--teleport"], "the feature has its own conversation")
+        | dict.fromkeys(["--from-pr", "--teleport"], "the feature has its own conversation")
         | dict.fromkeys(["--bg", "--background", "--cloud", "--desktop"], "it must run in the feature's pane")
-        | dict.fromkeys(["--bare", "--safe-mode"], "it would switch the guard off")
         | {"--settings": f"it would replace woodlot's; put yours in {PROJECT_SETTINGS}"}
         | {"--append-system-prompt": "it would replace the briefing; put your text in the task or CLAUDE.md"}
     )
@@ -32,6 +31,9 @@ class Claude(Client):
         *("--dangerously-skip-permissions", "--allow-dangerously-skip-permissions"),
     )
     short_switches = "cp"
+
+    def switches_hooks_off(self, flag: str, value: str) -> bool:
+        return flag in ("--bare", "--safe-mode")
 
     def new_conversation(self) -> str:
         return str(uuid.uuid4())

@@ -62,22 +62,33 @@ class Client(ABC):
     hooked = True
     greets = True  # it calls its hook when it starts, without waiting for a prompt
     steerable = False  # it takes, and confirms, a message in the middle of a turn
-    reserved_flags: Mapping[str, str] = {}  # that would undo the guard or woodlot's grip, and why
+    reserved_flags: Mapping[str, str] = {}  # that would loosen woodlot's grip, and why
     permission_flags: tuple[str, ...] = ()
     short_switches = ""  # the letters of the short flags that take no value
 
     def __init__(self, program: tuple[str, ...] = ()) -> None:
         self.program = program or (self.name,)
 
-    def check_args(self, args: tuple[str, ...], *, from_agent: bool = False) -> None:
-        for flag, value in self.options(args):
-            if reason := self.objection(flag, value):
-                raise Problem(f"{self.name} cannot be given {flag} here", hint=f"drop it: {reason}")
+    def check_args(self, args: tuple[str, ...], *, from_agent: bool) -> None:
+        self.require_guard(args)
+        for flag, _ in self.options(args):
+            if flag in self.reserved_flags:
+                raise Problem(
+                    f"{self.name} cannot be given {flag} here", hint=f"drop it: {self.reserved_flags[flag]}"
+                )
             if from_agent and flag in self.permission_flags:
                 raise Problem(f"granting {flag} takes a person", hint="drop it, or ask the user to spawn")
 
-    def objection(self, flag: str, value: str) -> str | None:
-        return self.reserved_flags.get(flag)
+    def require_guard(self, args: tuple[str, ...], where: str = "here") -> None:
+        for flag, value in self.options(args):
+            if self.switches_hooks_off(flag, value):
+                raise Problem(
+                    f"{self.name} cannot be given {flag} {where}",
+                    hint="drop it: it would switch the guard off",
+                )
+
+    def switches_hooks_off(self, flag: str, value: str) -> bool:
+        return False
 
     def options(self, args: tuple[str, ...]) -> Iterator[tuple[str, str]]:
         """Each flag, with what would be its value: from `--flag=v`, `--flag v`, `-fv` or a cluster such as `-xf v`."""

@@ -50,10 +50,8 @@ class Codex(Client):
         "--dangerously-bypass-hook-trust",
     )
 
-    def objection(self, flag: str, value: str) -> str | None:
-        if flag in ("--disable", "-c", "--config") and _HOOK_SETTING.match(value):
-            return "it would switch the guard off"
-        return super().objection(flag, value)
+    def switches_hooks_off(self, flag: str, value: str) -> bool:
+        return flag in ("--disable", "-c", "--config") and _HOOK_SETTING.match(value) is not None
 
     def command(self, launch: Launch) -> list[str]:
         # Given on the command line, the hooks touch no file of the user's, and are trusted once for all repositories.

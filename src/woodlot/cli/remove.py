@@ -66,9 +66,16 @@ def restore(name: str | None, checkpoint: int | None, new_name: str, as_json: bo
     if checkpoint is None:
         conclude(fleet, feature, f"Restored {feature.name} in {feature.worktree}", as_json)
         return
-    undo = go_back(fleet, feature, checkpoint)
+    undo, rebased = go_back(fleet, feature, checkpoint)
     then = f"`{naming.command('restore', feature.name, f'--checkpoint {undo}')}` undoes this"
-    conclude(fleet, feature, f"{feature.name} is as it was at checkpoint {checkpoint}", as_json, then=then)
+    text = f"{feature.name} is as it was at checkpoint {checkpoint}"
+    conclude(
+        fleet,
+        feature,
+        text + ", plus the base's commits that it has taken in since" * rebased,
+        as_json,
+        then=then,
+    )
 
 
 @command()

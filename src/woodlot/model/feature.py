@@ -165,6 +165,7 @@ class Feature(Record, frozen=True, kw_only=True):
     target: str  # the local branch that it lands on
     own_branch: bool = True  # woodlot made the branch
     adopted: bool = False
+    creator: Process | None = None  # the command that made it, which may still be setting it up
     status_file: str = "worktree-status.toml"
     commits: str = "review"
     ports: dict[str, int] = field(default_factory=dict)

@@ -1,5 +1,7 @@
 """Saved states of a feature's files, in private refs. Saving one touches neither its index nor its branch."""
 
+from typing import NamedTuple
+
 from msgspec.structs import replace
 
 from woodlot.model.activity import Activity
@@ -11,6 +13,7 @@ from woodlot.operations.fleet import Fleet, repository_of
 from woodlot.operations.workspace import LARGE_FILE_BYTES, Workspace
 from woodlot.system import clock
 from woodlot.system.checkout import Checkout
+from woodlot.system.git import EVERY_SUBMODULE
 
 _KEPT = 200
 
@@ -23,6 +26,11 @@ class Checkpoint(Record, frozen=True):
     tree: str
     parents: tuple[str, ...]
     skipped: list[str]  # files over the size limit
+
+
+class WayBack(NamedTuple):
+    undo: int  # the checkpoint that undoes it
+    rebased: bool  # the files also have what the base has gained since
 
 
 def list_checkpoints(feature: Feature) -> list[Checkpoint]:
@@ -73,12 +81,11 @@ def checkpoint_agents_work(fleet: Fleet, feature: Feature) -> None:
     space = Workspace(fleet, feature)
     working = space.files.pulse().activity is Activity.WORKING
     space.files.checkpointed.touch()  # first, so that work done meanwhile makes another one due
-    if space.exists and (space.git.status() or space.git.head() != feature.base_commit):
+    if space.exists and (space.git.status(EVERY_SUBMODULE) or space.git.head() != feature.base_commit):
         save_checkpoint(space, "while the agent worked" if working else "the agent stopped")
 
 
-def go_back(fleet: Fleet, feature: Feature, number: int) -> int:
-    """Put the files back as they were. Returns the number of the checkpoint that undoes it."""
+def go_back(fleet: Fleet, feature: Feature, number: int) -> WayBack:
     fleet.caller.permit("restore", feature)
     with fleet.working_on(feature, "restoring") as feature:
         space = Workspace(fleet, feature)
@@ -97,7 +104,7 @@ def go_back(fleet: Fleet, feature: Feature, number: int) -> int:
         checkout.move(present.tree, tree, keep=unsaved, index=False)
         if unsaved:
             fleet.report.warn(f"{listed(unsaved)} stayed as they are, since no checkpoint holds them")
-        return present.number
+        return WayBack(present.number, rebased=tree != wanted.tree)
 
 
 def _on_present_base(space: Workspace, saved: Checkpoint) -> str:

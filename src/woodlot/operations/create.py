@@ -20,7 +20,7 @@ from woodlot.operations.trust import require_trust
 from woodlot.operations.workspace import Workspace
 from woodlot.store.registry import Contents
 from woodlot.store.settings import read_settings
-from woodlot.system import clock, locks, worktrees
+from woodlot.system import clock, locks, processes, worktrees
 from woodlot.system.repository import Repository
 
 
@@ -66,9 +66,10 @@ def _unfinished_attempt(
     """What an interrupted run of this same command left. Any other use of the name is refused."""
     found = contents.features.get(order.name)
     if found and not found.finished and not found.removing and found.git_dir == str(repository.git_dir):
-        unattended = (locked or not locks.holder(fleet.home.feature_lock(order.name))) and not agent_running(
-            found
-        )
+        busy = not locked and locks.holder(fleet.home.feature_lock(order.name))
+        # Its creator lets go of the lock between two steps.
+        between_steps = found.creator != processes.myself() and processes.alive(found.creator)
+        unattended = not (busy or between_steps or agent_running(found))
         same = fleet.files(found).task() == order.task and bool(found.agent) == bool(order.agent)
         if (
             same

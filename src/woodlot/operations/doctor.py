@@ -160,4 +160,5 @@ def _panes(features: list[Feature]) -> Iterator[Finding]:
     for pane, token in panes.items():
         if all(feature.id != token for feature in features):
             fix = shlex.join(["tmux", "-S", pane.socket, "kill-session", "-t", pane.session_id])
-            yield Finding(f"the tmux session {pane.session_name} belongs to no feature of this fleet", fix)
+            problem = f"the tmux session {pane.session_name} belongs to no feature of this fleet"
+            yield Finding(f"{problem} (it may be another WOODLOT_HOME's)", fix)

@@ -15,7 +15,7 @@ from woodlot.model.text import shortened
 from woodlot.operations.base import Base
 from woodlot.operations.fleet import Fleet
 from woodlot.store.registry import Contents, Transaction
-from woodlot.system import clock, environment, ports
+from woodlot.system import clock, environment, ports, processes
 from woodlot.system.repository import Repository
 
 _DESCRIPTION_LENGTH = 2000  # the whole task is kept in the feature's folder
@@ -58,6 +58,7 @@ def draft_feature(repository: Repository, order: Order, config: Config, base: Ba
         mode=order.mode,
         stage=STAGES[order.mode][0] if order.agent else Stage.WORK,
         agent=order.agent,
+        creator=processes.myself(),
         status_file=str(Path(config.status_file_path)),
         commits=config.commits,
         land=config.land,

@@ -51,9 +51,11 @@ def _land(space: Workspace, approved: str, target: str, anyway: bool) -> None:
     for _ in range(_ATTEMPTS):
         tip = _target_tip(space, target)
         result = _checked_result(space, approved, target, tip, anyway)
-        approved_commit(space)  # the worktree may have changed in the queue, or during validation
-        with suppress(TargetMoved):
-            return publish(space, Landing(target, tip, result))
+        # In the queue or during validation, the worktree may have changed or the commit been reworded.
+        built_from, approved = approved, approved_commit(space)
+        if approved == built_from:
+            with suppress(TargetMoved):
+                return publish(space, Landing(target, tip, result))
     raise Problem(f"{target} keeps moving", hint=command("merge", space.feature.name))
 
 

@@ -112,10 +112,8 @@ class Git:
         return self.fields("diff-tree", "-r", "-z", "--name-only", "--no-renames", EVERY_SUBMODULE, old, new)
 
     def status(self, *flags: str) -> list[str]:
-        """In full, whatever the user's settings would leave out."""
-        return self.fields(
-            "status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", EVERY_SUBMODULE, *flags
-        )
+        """With new files, which a setting can hide."""
+        return self.fields("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", *flags)
 
     def set_ref(self, ref: str, value: str) -> None:
         self.run("update-ref", ref, value)

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from woodlot.system.git import Git, null_terminated
+from woodlot.system.git import EVERY_SUBMODULE, Git, null_terminated
 
 
 class Snapshot(NamedTuple):
@@ -72,7 +72,7 @@ def _dirty_submodules(git: Git) -> set[str]:
     """A tree holds a submodule's commit, but not the files that are changed inside it."""
     if not (git.folder / ".gitmodules").exists():
         return set()
-    status = git.status("--porcelain=v2")
+    status = git.status("--porcelain=v2", EVERY_SUBMODULE)
     rows = (row.split(" ", 8) for row in status if row.startswith("1 "))
     return {f"{row[8]}/" for row in rows if row[2][0] == "S" and row[2][2:] != ".."}
 

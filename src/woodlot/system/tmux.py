@@ -75,7 +75,10 @@ class Tmux:
                 pane = _pane(result.out)
                 # By its id: a hook of the user's may have opened another pane by now.
                 own = ["set-option", "-p", "-t", pane.id]
-                self.run([*own, _TOKEN, token], [*own, "remain-on-exit", "off"], accept=(0, 1))
+                if self.run([*own, _TOKEN, token], [*own, "remain-on-exit", "off"], accept=(0, 1)).code != 0:
+                    raise Problem(
+                        "the new tmux session ended at once", hint="check that exit-unattached is off"
+                    )
                 return pane
             # The server may be just exiting, with its last session.
             if not any(cause in result.err for cause in ("duplicate session", "server exited")):
