@@ -3,7 +3,6 @@
 import json
 import os
 import statistics
-import subprocess
 import sys
 import time
 
@@ -12,18 +11,21 @@ from common import in_parallel, project_of, scratch_world
 from support.hook import HookSession
 
 _RUNS = 3
+# A child's peak starts at its parent's size, so a small process does the measuring.
+_METER = """
+import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(status, time.perf_counter() - started, usage.ru_maxrss / 1024)
+"""
 
 
 def cost(folder, *args, stdin=""):
     """Seconds, and the megabytes of the largest process, git included."""
-    started = time.perf_counter()
-    quiet = subprocess.DEVNULL
-    process = folder.world.start(*args, cwd=folder.root, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet)
-    with process.stdin:
-        process.stdin.write(stdin)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, f"{args} failed"
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
+    done = folder.world.run(sys.executable, "-I", "-S", "-c", _METER, *args, cwd=folder.root, stdin=stdin)
+    status, seconds, megabytes = map(float, done.stdout.splitlines()[-1].split())
+    assert status == 0, done.stderr
+    return seconds, megabytes
 
 
 def costs_of_a_life(project, name):
@@ -46,6 +48,7 @@ def costs_of_a_life(project, name):
     yield step("events")
     yield "events NAME", cost(project, "woodlot", "events", name)
     yield step("clean", name)
+    os.sync()  # files that have not reached the disk yet are deleted far faster
     yield step("gc", "--all")
 
 

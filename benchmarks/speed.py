@@ -24,7 +24,6 @@ def wt():
     return prefix / "node_modules" / _RIVAL / "bin" / "wt"
 
 
-@cache
 def fleet_of_200(world):
     project = project_of(world, "fleet", 200)
     in_parallel(
@@ -131,6 +130,6 @@ def merge(world):
 
 if __name__ == "__main__":
     sections = {"hook": hook, "list": listing, "files": files, "merge": merge}
-    with scratch_world() as world:
-        for name in sys.argv[1:] or sections:
+    for name in sys.argv[1:] or sections:
+        with scratch_world() as world:
             sections[name](world)
