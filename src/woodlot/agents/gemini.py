@@ -50,10 +50,8 @@ class Gemini(Client):
         files.write_atomically(
             policy := launch.folder / "gemini-policy.toml", tomli_w.dumps({"rule": [rule]}).encode()
         )
-        policies = [
-            policy,
-            *_users_policies(launch),
-        ]  # --policy takes the place of theirs, unless they are named too
+        # --policy takes the place of the user's own, unless those are named too.
+        policies = [policy, *_users_policies(launch)]
         chosen = self.is_given(launch.args, *_APPROVAL)
         return [
             *self.program,
