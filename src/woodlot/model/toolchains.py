@@ -147,9 +147,8 @@ def _for_tests(sets: dict[str, Any]) -> dict[str, Any]:
 
 
 def _table(parse: Callable[[str], Any], text: str) -> dict[str, Any]:
-    with suppress(
-        ValueError, msgspec.DecodeError
-    ):  # the tool itself will say what is wrong with its manifest
+    # The tool itself will say what is wrong with its manifest.
+    with suppress(ValueError, msgspec.DecodeError):
         return _at(parse(text.removeprefix("\ufeff")))
     return {}
 
