@@ -11,6 +11,7 @@ def combine(space: Workspace, approved: str, target: str, tip: str) -> str:
     """The target gains the reviewed change, and no commit that merely lay under it."""
     git, fork, strategy = space.landing_git, review_of(space.feature).base, space.config.merge_strategy
     in_history = git.is_ancestor(approved, tip)
+    # Without attributes: a union merge would add the lines again, and pass for proof that they are gone.
     if in_history and not space.repository.git.undid(tip, fork, approved):
         return tip
     tip = _with_upstream(space, fork, target, tip)

@@ -38,7 +38,11 @@ def clear_locks(repository: Repository, since: float) -> None:
         return
     # Any git that is at work now could own one. Once those have ended, a lock that is unchanged has no owner.
     folders = [git_dir, repository.root, *(_worktree_of(path) for path in suspects)]
-    rivals = [process for process, name in processes.working_in(*folders) if _may_lock(process, name)]
+    rivals = [
+        process
+        for process, name in processes.working_in(*folders)
+        if name.startswith("git") and _may_lock(process)
+    ]
     deadline = time.monotonic() + _PATIENCE
     while any(map(processes.alive, rivals)):
         if time.monotonic() > deadline:
@@ -49,10 +53,10 @@ def clear_locks(repository: Repository, since: float) -> None:
             path.unlink(missing_ok=True)
 
 
-def _may_lock(process: Process, name: str) -> bool:
+def _may_lock(git: Process) -> bool:
     # The first plain word is the subcommand, or else an option's value, which errs on the safe side.
-    words = (word for word in processes.arguments(process)[1:] if not word.startswith("-"))
-    return name.startswith("git") and next(words, "") not in _ONLY_READ
+    words = (word for word in processes.arguments(git)[1:] if not word.startswith("-"))
+    return next(words, "") not in _ONLY_READ
 
 
 def _worktree_of(lock: Path) -> Path:

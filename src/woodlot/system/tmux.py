@@ -52,14 +52,15 @@ class Tmux:
         # -u: without a UTF-8 locale, tmux would turn tabs and other characters in its answers into _.
         self.command = ["tmux", "-u", *(["-S", socket] if socket else [])]
 
-    def run(self, *commands: Sequence[str], stdin: str = "", accept: Container[int] = (0,)) -> Result:
+    def run(
+        self, *commands: Sequence[str], stdin: str = "", accept: Container[int] = (0,), timeout: float = 10
+    ) -> Result:
         args = list(self.command)
         for command in commands:
             # tmux takes a trailing ; for the end of a command.
             args += [word[:-1] + "\\;" if word.endswith(";") else word for word in command] + [";"]
         # A server that this call starts keeps our environment and hands it to every later session.
         env = environment.minimal()
-        timeout = 60 if commands[0][0] == "new-session" else 10  # a new server first runs tmux.conf
         return programs.run(args[:-1], cwd=Path("/"), env=env, stdin=stdin, accept=accept, timeout=timeout)
 
     def start(self, name: str, token: str, folder: Path, args: Sequence[str]) -> Pane:
@@ -70,6 +71,7 @@ class Tmux:
                 ["new-session", "-d", "-P", "-F", _PANE_FORMAT, "-s", name + suffix, *place, "--", *args],
                 ["set-option", "destroy-unattached", "off"],  # in the same call, or it would be too late
                 accept=(0, 1),
+                timeout=60,  # a new server first runs tmux.conf
             )
             if result.code == 0:
                 pane = _pane(result.out)
