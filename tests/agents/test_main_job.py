@@ -6,6 +6,7 @@ from support.waiting import until
 
 
 def test_an_agent_builds_a_feature_and_only_what_a_person_approved_lands(project, model, world):
+    world.forks = False
     project.configure(setup_script="touch .set-up", validation_command="! grep -rs TODO form.py")
     project.commit({".gitignore": ".set-up\n"})
     before = project.git("rev-parse", "main")

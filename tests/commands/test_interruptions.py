@@ -3,7 +3,6 @@
 import itertools
 import shutil
 import subprocess
-import sys
 
 import pytest
 
@@ -94,9 +93,7 @@ def test_a_repeat_finishes_the_command_after_a_fault_at_any_step(project, world,
     for step in itertools.count():
         shutil.rmtree(world.root)
         shutil.copytree(saved, world.root, symlinks=True)
-        hit = world.run(
-            sys.executable, "-P", faults.__file__, fault, step, *args, cwd=project.root, code=None
-        )
+        hit = world.run("faults", fault, step, *args, cwd=project.root, code=None)
         if hit.returncode == faults.PAST_THE_END:
             break
         if fault == "kill" or hit.returncode != 0:

@@ -1,4 +1,4 @@
-"""Runs woodlot with a fault at one step: `faults.py kill|full STEP ARGS...`
+"""Runs woodlot with a fault at one step: `faults kill|full STEP ARGS...`
 
 A step is anything that changes a file, a ref or an index. Python's audit hook sees each just before it happens.
 With no such step left, the command runs to its end, and the exit code is PAST_THE_END.
@@ -23,10 +23,10 @@ def _is_step(event, args):
     return event in ("os.rename", "os.link", "os.truncate")
 
 
-def main(fault, step):
+def main():
     from woodlot.cli.main import main as woodlot
 
-    remaining = step
+    fault, remaining = sys.argv.pop(1), int(sys.argv.pop(1))
 
     def watch(event, args):
         nonlocal remaining
@@ -43,8 +43,3 @@ def main(fault, step):
         woodlot()
     except SystemExit as end:
         sys.exit(PAST_THE_END if remaining >= 0 and not end.code else end.code)
-
-
-if __name__ == "__main__":
-    fault, step = sys.argv.pop(1), sys.argv.pop(1)
-    main(fault, int(step))

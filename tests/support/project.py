@@ -101,7 +101,7 @@ class Project(Folder):
 
     def approved(self, name, files, *flags):
         feature = self.in_review(name, files, *flags)
-        feature.approve()
+        feature.woodlot("approve", "--tree", feature.record["review"]["tree"])
         return feature
 
 

@@ -11,12 +11,18 @@ from pathlib import Path
 
 import psutil
 
+from support import forking
 from support.project import Project
 from support.terminal import Terminal
 
 CHECKOUT = Path(__file__).parents[2]
 VENV_BIN = Path(sys.executable).parent
 INSTALLED_BIN = Path(os.environ.get("WOODLOT_TEST_BIN", VENV_BIN))
+_FORKED = {
+    "woodlot": "woodlot.cli.main",
+    "worktree-state": "woodlot.cli.worktree_state",
+    "faults": "support.faults",
+}
 
 
 class World:
@@ -25,6 +31,7 @@ class World:
         self.home = self.root / "home"
         self.fleet = self.home / ".claude" / "fleet"
         self.bin = self.root / "bin"
+        self.forks = True  # a test of what a command imports turns this off
         self.home.mkdir()
         self.bin.mkdir()
         self.scratch = Path(tempfile.mkdtemp(prefix="wl"))  # short, as a socket's path must be
@@ -71,13 +78,31 @@ class World:
             **options,
         )
 
-    def run(self, *args, stdin="", code=0, **options):
+    def run(self, *args, stdin="", code=0, cwd=None, env=None):
         """Asserts the exit code, unless `code` is None, and that nothing ended in a traceback."""
-        process = self.start(*args, stdin=subprocess.PIPE, **options)
-        out, err = process.communicate(stdin, timeout=120)
+        if self._can_fork(args[0], env or {}):
+            words, variables = list(map(str, args)), self.env | (env or {})
+            ended, out, err = forking.run(
+                _FORKED[args[0]], words, cwd=cwd or self.root, env=variables, stdin=stdin, timeout=120
+            )
+        else:
+            process = self.start(*args, stdin=subprocess.PIPE, cwd=cwd, env=env)
+            out, err = process.communicate(stdin, timeout=120)
+            ended = process.returncode
         assert "\nTraceback (most recent" not in f"\n{err}", err
-        assert code in (None, process.returncode), f"{args} exited {process.returncode}\n{out}\n{err}"
-        return subprocess.CompletedProcess(args, process.returncode, out, err)
+        assert code in (None, ended), f"{args} exited {ended}\n{out}\n{err}"
+        return subprocess.CompletedProcess(args, ended, out, err)
+
+    def _can_fork(self, program, env):
+        """Not for another install, nor with a variable that Python reads as it starts."""
+        if program == "faults":
+            return True
+        return (
+            program in _FORKED
+            and self.forks
+            and (self.bin / program).resolve() == (VENV_BIN / program).resolve()
+            and not any(name.startswith(("PYTHON", "LC_", "LANG")) for name in env)
+        )
 
     def tmux(self, *args, code=0):
         return self.run("tmux", *args, code=code).stdout
