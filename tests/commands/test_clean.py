@@ -31,4 +31,5 @@ def test_work_left_after_a_merge_is_named_and_kept(project):
 def test_a_merged_feature_is_cleaned_not_abandoned(project):
     project.approved("login", {"form.py": "v1\n"})
     project.woodlot("merge", "login")
-    assert "woodlot clean login" in project.refuses("abandon", "login")
+    row = project.json("abandon", "login")
+    assert (row["lifecycle"], row["status"]) == ("cleaned", "done")

@@ -301,7 +301,9 @@ def test_a_sparse_checkout_stays_sparse(project):
 
 def test_a_post_merged_hook_that_was_killed_is_run_by_the_repeat(project, world):
     project.configure(
-        hooks={"post_merged": f"mkdir {world.root}/once && kill -9 $PPID || touch {world.root}/ran"}
+        hooks={
+            "post_merged": f"mkdir {world.root}/once && kill -9 ${{WOODLOT_PARENT%:*}} $$ || touch {world.root}/ran"
+        }
     )
     login = project.approved("login", {"form.py": "v1\n"})
     login.woodlot("merge", code=-9)

@@ -31,17 +31,12 @@ def test_a_change_after_approval_does_not_land(project, change):
     assert project.git("rev-parse", "main") == before
 
 
-def test_history_added_after_approval_stays_behind_but_a_rewording_lands(project):
+def test_history_added_after_approval_stays_behind(project):
     login = project.approved("login", {"form.py": "v1\n"})
     login.commit({"secret.key": "x\n"})
     login.git("revert", "--no-edit", "HEAD")
-    cache = project.approved("cache", {"cache.py": "v1\n"})
-    cache.git("commit", "--amend", "-qm", "A better message")
-
-    project.woodlot("merge", "login", "cache")
-
-    history = project.git("log", "--name-only", "main")
-    assert "secret.key" not in history and "A better message" in history
+    assert "stay behind" in project.woodlot("merge", "login").stderr
+    assert "secret.key" not in project.git("log", "--name-only", "main") and project.has("form.py")
 
 
 def test_nothing_lands_without_approval(project):
@@ -91,7 +86,7 @@ def test_free_commits_still_land_only_by_approval(project, world):
     assert project.git("log", "-1", "--format=%s") == "Begin" and project.has("form.py")
 
 
-def test_a_rewording_during_the_merge_lands(project):
+def test_a_rewording_during_the_merge_does_not_land(project):
     project.configure(hooks={"pre_merged": "git commit -q --amend -m Reworded"})
-    project.approved("login", {"form.py": "v1\n"}).woodlot("merge")
-    assert project.git("log", "-1", "--format=%s") == "Reworded"
+    assert "rewritten" in project.approved("login", {"form.py": "v1\n"}).refuses("merge")
+    assert not project.has("form.py")

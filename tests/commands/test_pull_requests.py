@@ -40,7 +40,9 @@ def test_it_starts_from_the_fetched_remote_and_fills_in_the_template(project, gi
     assert "not approved" in login.refuses("pr")
     login.approve()
 
-    assert login.woodlot("pr", "--draft").stdout == "http://github.localhost/acme/shop/pull/1\n"
+    assert (
+        login.woodlot("pr", "--draft", "--with-task").stdout == "http://github.localhost/acme/shop/pull/1\n"
+    )
 
     [pull] = github.pulls
     assert (pull["title"], pull["baseRefName"], pull["draft"]) == ("--Add a form", "main", True)
@@ -83,7 +85,6 @@ def test_someone_elses_commit_is_never_overwritten_and_is_reviewed_when_brought_
     colleague = github.colleague("worktree-login")
     theirs = colleague.commit({"theirs.py": "x\n"})
     colleague.git("push", "-q")
-    opened.git("commit", "--amend", "-qm", "Reworded")
     assert "someone else has pushed" in opened.refuses("pr") and github.head() == theirs
 
     opened.woodlot("update")

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.clients import CLIENTS
+from support.waiting import until
 from support.world import VENV_BIN
 
 NODE = {
@@ -66,3 +67,22 @@ def test_the_baseline_passes_and_the_gate_sees_the_worktrees_code(world, tools, 
 def test_several_toolchains_in_one_repository_are_all_run(world, tools):
     files = {f"web/{name}": text for name, text in NODE.items()} | PROJECTS["uv"][0]
     assert world.project("shop", files).new("login").record["validationSummary"] == "2 tests passed"
+
+
+def test_a_member_of_a_cargo_workspace_that_does_not_compile_has_not_passed(world, tools):
+    member = {f"member/{name}": text.replace("shop", "member") for name, text in RUST.items()}
+    top = {
+        "Cargo.toml": RUST["Cargo.toml"] + '[workspace]\nmembers = ["member"]\n',
+        ".gitignore": "target/\n",
+    }
+    login = world.project("shop", RUST | member | top).new("login", {"member/src/lib.rs": "not rust"})
+    assert "could not compile `member`" in login.refuses("ready")
+
+
+def test_an_agent_can_finish_where_prettier_checks_the_whole_folder(project, tools):
+    settings = {"validation_command": f"{CLIENTS / 'prettier'} --check ."}
+    login = project.agent("login", "echo 'const a = 1;' > a.js; woodlot ready", settings=settings)
+    until(lambda: login.record["answer"], login.explain)
+    assert login.record["answer"]["ok"], login.record["answer"]["text"]
+    login.approve()
+    assert "warning" not in login.said("merge")

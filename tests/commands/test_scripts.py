@@ -27,10 +27,15 @@ def test_hooks_and_scripts_run_in_order_with_their_variables(project, world):
     rows = [line.split("|") for line in log.read_text().splitlines()]
     during = {"initialized": ["setup_script"], "cleaned": ["cleanup_script"]}
     during["validated"] = during["human-manual-review"] = ["validation_command"]
+    trial = during["merged"] = ["setup_script", "validation_command", "cleanup_script"]
     expected = [
         word for phase in PHASES for word in (f"pre_{phase}", *during.get(phase, []), f"post_{phase}")
     ]
     assert [row[0] for row in rows] == expected
+    first = expected.index("pre_merged") + 1
+    [(folder, path)] = {(row[1], row[2]) for row in rows[first : first + len(trial)]}
+    assert folder == path != str(login.root) and rows[first + 1][-1] == "main"
+    del rows[first : first + len(trial)]
     for index, (word, folder, *fixed, passed, target) in enumerate(rows):
         assert folder == str(project.root if word in ("pre_created", "post_cleaned") else login.root)
         assert fixed == [str(login.root), "worktree-login", str(project.root), "main"]

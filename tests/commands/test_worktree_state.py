@@ -43,7 +43,7 @@ def test_all_seven_phases_in_order_with_every_wrong_move_refused(project):
             assert state(folder, "show").stdout.startswith(f"{phase}\n")
 
     assert "form.py" in project.files_on("main") and "made.txt" not in project.files_on("main")
-    assert not folder.root.exists() and project.branches() == ["main"]
+    assert not folder.root.exists() and project.branches() == ["feature/my-feature", "main"]
     final = json.loads(state(project, "show", "--name", "my-feature", "--json").stdout)
     assert all(final[f"{step}_at"] for step in ("created", "initialized", "validated", "merged", "cleaned"))
     assert project.json("show", "my-feature")["cleanedAt"] == final["cleaned_at"]

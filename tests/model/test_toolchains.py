@@ -27,6 +27,13 @@ def folder(files, path="", installed=True):
         ({"package.json": '{"scripts": {"test": "echo \\"Error: no test specified\\""}}'}, "npm install", ""),
         ({"package.json": "[not json"}, "npm install", ""),
         ({"pyproject.toml": PROJECT}, "uv sync", ""),
+        ({"pyproject.toml": PROJECT + "[tool.uv.workspace]"}, "uv sync --all-packages", ""),
+        (
+            {"pyproject.toml": "[tool.poetry.group.test]\noptional = true\n[tool.poetry.group.dev]"},
+            "poetry install --with test",
+            "",
+        ),
+        ({"Cargo.toml": "[workspace]\ndefault-members = ['a']"}, "cargo build", "cargo test"),
         ({"pyproject.toml": PROJECT} | PYTEST, "uv sync", "uv run --with pytest python -m pytest"),
         (
             {"pyproject.toml": PROJECT + '[dependency-groups]\ntests = ["pytest>=8"]\ndocs = []'} | PYTEST,

@@ -28,6 +28,8 @@ def _server():
         [sys.executable, "-P", __file__, str(theirs.fileno())],
         env={"LANG": "C.UTF-8"},
         stdin=subprocess.PIPE,  # closes when pytest ends, however it does
+        stdout=subprocess.PIPE,  # Python's streams remember what kind of file they began on
+        stderr=subprocess.PIPE,
         pass_fds=[theirs.fileno()],
     )
     atexit.register(process.communicate)

@@ -4,12 +4,17 @@ import json
 
 
 class HookSession:
-    def __init__(self, project, session="session-1", env=None):
+    def __init__(self, project, session="session-1", env=None, fleet=-1):
         self.project = project
         self.session = session
         self.env = env or {}
         settings = json.loads(project.read(".claude/settings.local.json"))
-        self.command = settings["hooks"]["PreToolUse"][-1]["hooks"][0]["command"]
+        self.command = settings["hooks"]["PreToolUse"][fleet]["hooks"][0]["command"]
+
+    @classmethod
+    def of_each_fleet(cls, project):
+        installed = json.loads(project.read(".claude/settings.local.json"))["hooks"]["PreToolUse"]
+        return [cls(project, fleet=number) for number in range(len(installed))]
 
     def raw(self, stdin, **options):
         return self.project.world.run("sh", "-c", self.command, stdin=stdin, env=self.env, **options)

@@ -1,6 +1,7 @@
 """A git repository and its features, driven through the command line as a user would."""
 
 import json
+import os
 from pathlib import Path
 
 import tomli_w
@@ -48,6 +49,16 @@ class Folder:
     def start(self, *args, **options):
         return self.world.start("woodlot", *args, cwd=self.root, **options)
 
+    def said(self, *args, **options):
+        """All that a command printed."""
+        done = self.woodlot(*args, **options)
+        return done.stdout + done.stderr
+
+    def without_root(self, *args, **options):
+        """Root ignores file modes, unless it gives up its capabilities."""
+        drop = ["bwrap", "--dev-bind", "/", "/", "--cap-drop", "ALL"] * (os.geteuid() == 0)
+        return self.world.run(*drop, "woodlot", *args, cwd=self.root, **options)
+
     def json(self, verb, *args, **options):
         return json.loads(self.woodlot(verb, "--json", *args, **options).stdout)
 
@@ -70,6 +81,19 @@ class Project(Folder):
     def configure(self, **settings):
         self.commit({CONFIG: tomli_w.dumps(settings)}, "Configure woodlot")
         self.woodlot("trust")
+
+    def agent(self, name, script, *flags, settings=None, **options):
+        """Spawn a custom agent that is this shell script."""
+        self.configure(agents={"sh": {"command": ["sh", "-c", script]}}, **settings or {})
+        return self.spawn(name, "--agent", "sh", *flags, **options)
+
+    def remote(self, name):
+        """A bare repository that has main, and has been fetched."""
+        bare = Folder(self.world, self.world.root / f"{name}.git")
+        self.git("clone", "-q", "--bare", self.root, bare.root)
+        self.git("remote", "add", name, bare.root)
+        self.git("fetch", "-q", name)
+        return bare
 
     def git_hook(self, name, script):
         self.write(f".git/hooks/{name}", f"#!/bin/sh\n{script}\n", executable=True)
@@ -131,7 +155,24 @@ class Feature(Folder):
         return self.json("review")
 
     def approve(self):
-        self.woodlot("approve", "--tree", self.request()["tree"])
+        request = self.request()
+        by = "request" if "request" in request else "tree"  # the last release has only the tree
+        self.woodlot("approve", f"--{by}", request[by])
+
+    def ok(self):
+        self.woodlot("ready")
+        self.approve()
+
+    def shown_files(self):
+        return [file["path"] for file in self.request()["files"]]
+
+    def notes(self):
+        return "\n".join(self.request()["notes"])
+
+    def saved(self, path):
+        """Each version of a file that a checkpoint holds."""
+        trees = [saved["tree"] for saved in self.project.json("checkpoints", self.name)]
+        return {self.project.git("show", f"{tree}:{path}", code=None) for tree in trees}
 
     def screen(self):
         return self.world.tmux("capture-pane", "-p", "-t", self.record["tmuxSessionId"], code=None)

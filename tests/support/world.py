@@ -22,6 +22,7 @@ _FORKED = {
     "woodlot": "woodlot.cli.main",
     "worktree-state": "woodlot.cli.worktree_state",
     "faults": "support.faults",
+    "sabotaged": "support.sabotage",
 }
 
 
@@ -95,7 +96,7 @@ class World:
 
     def _can_fork(self, program, env):
         """Not for another install, nor with a variable that Python reads as it starts."""
-        if program == "faults":
+        if program in ("faults", "sabotaged"):
             return True
         return (
             program in _FORKED
@@ -127,6 +128,14 @@ class World:
             with suppress(psutil.Error):
                 if process.environ().get("HOME") == str(self.home) and process.pid != os.getpid():
                     yield process
+
+    def running(self, *command):
+        """Whether a process of this world has that command line."""
+        for process in self.processes():
+            with suppress(psutil.Error):
+                if process.cmdline() == list(command):
+                    return True
+        return False
 
     def kill_everything(self):
         for _ in range(3):  # one may start another as it goes

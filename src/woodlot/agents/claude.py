@@ -17,6 +17,7 @@ from woodlot.system.tmux import Screen
 class Claude(Client):
     name = "claude"
     install_hint = "install it with `npm install -g @anthropic-ai/claude-code`"
+    instruction_files = ("CLAUDE.md", "CLAUDE.local.md")
     steerable = True
     reserved_flags = MappingProxyType(
         dict.fromkeys(["--worktree", "-w"], "woodlot makes the worktree")

@@ -59,6 +59,7 @@ class Tokens(NamedTuple):
 class Client(ABC):
     name: str
     install_hint: str
+    instruction_files: tuple[str, ...] = ("AGENTS.md", "CLAUDE.md")
     hooked = True
     greets = True  # it calls its hook when it starts, without waiting for a prompt
     steerable = False  # it takes, and confirms, a message in the middle of a turn

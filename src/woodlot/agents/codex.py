@@ -35,6 +35,7 @@ _SETTINGS = ("--config", "-c", "--profile", "-p")
 class Codex(Client):
     name = "codex"
     install_hint = "install it with `npm install -g @openai/codex`"
+    instruction_files = ("AGENTS.md", "AGENTS.override.md")
     greets = False
     reserved_flags = MappingProxyType(
         dict.fromkeys(

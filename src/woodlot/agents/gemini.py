@@ -38,6 +38,7 @@ class Gemini(Client):
         *("--policy", "--admin-policy", "--allowed-tools", "--include-directories", "--skip-trust"),
     )
     short_switches = "dsy"
+    instruction_files = ("GEMINI.md",)
 
     def command(self, launch: Launch) -> list[str]:
         _install_hooks(launch)
@@ -130,7 +131,7 @@ def _install_hooks(launch: Launch) -> None:
     write_settings(path, settings)
     # Gemini denies a call when its hook exits 2, so a broken hook stops the agent.
     guard = hook_groups(["BeforeTool"], hook_command(launch.home, "gemini", on_failure=2))
-    set_hooks(path, hook_groups(_EVENTS, hook_command(launch.home, "gemini")) | guard)
+    set_hooks(path, launch.home, hook_groups(_EVENTS, hook_command(launch.home, "gemini")) | guard)
     if git.text("ls-files", _SETTINGS):
         git.run("update-index", "--skip-worktree", _SETTINGS)
     elif not path.with_name(".gitignore").exists():

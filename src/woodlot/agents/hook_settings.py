@@ -1,7 +1,9 @@
 """Adding woodlot's hooks to an agent's settings file, and taking them out, with the rest left as it is."""
 
 import json
+import shlex
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,7 @@ import msgspec
 
 from woodlot.model.places import HOOK_SCRIPT
 from woodlot.model.problem import Problem
+from woodlot.store.home import Home
 from woodlot.system import files
 
 Hooks = dict[str, list[dict[str, Any]]]
@@ -18,13 +21,13 @@ def hook_groups(events: Iterable[str], command: str) -> Hooks:
     return {event: [{"matcher": "", "hooks": [{"type": "command", "command": command}]}] for event in events}
 
 
-def set_hooks(path: Path, ours: Hooks) -> bool:
-    """Make `ours` the only woodlot hooks in the file. Returns whether it changed."""
+def set_hooks(path: Path, home: Home, ours: Hooks) -> bool:
+    """Make `ours` this fleet's only hooks in the file. Returns whether it changed."""
     settings = _read(path)
     present: Hooks = settings.get("hooks", {})
-    if _select(present, ours=True) == ours:
+    if _select(present, home, ours=True) == ours:
         return False
-    theirs = _select(present, ours=False)
+    theirs = _select(present, home, ours=False)
     hooks = {event: theirs.get(event, []) + ours.get(event, []) for event in theirs | ours}
     settings["hooks"] = hooks
     if not hooks:
@@ -66,20 +69,27 @@ def parse_settings(text: str, path: Path) -> dict[str, Any]:
     return settings
 
 
-def _is_ours(hook: dict[str, Any]) -> bool:
-    return HOOK_SCRIPT in str(hook.get("command"))
+def _is_ours(hook: dict[str, Any], home: Home) -> bool:
+    """Another fleet's hook stays for as long as that fleet does, or its features would go unguarded."""
+    command = str(hook.get("command"))
+    if HOOK_SCRIPT not in command:
+        return False
+    with suppress(ValueError):
+        scripts = [Path(word) for word in shlex.split(command) if word.endswith(HOOK_SCRIPT)]
+        return all(script.parent.parent == home.path or not script.exists() for script in scripts)
+    return True
 
 
-def _select(hooks: Hooks, *, ours: bool) -> Hooks:
+def _select(hooks: Hooks, home: Home, *, ours: bool) -> Hooks:
     selected: Hooks = {}
     for event, groups in hooks.items():
         for group in groups:
-            if chosen := [hook for hook in group["hooks"] if _is_ours(hook) == ours]:
+            if chosen := [hook for hook in group["hooks"] if _is_ours(hook, home) == ours]:
                 selected.setdefault(event, []).append(group | {"hooks": chosen})
     return selected
 
 
-def guard_command(path: Path) -> str | None:
+def guard_command(path: Path, home: Home) -> str | None:
     """The command that this file has the agent run before a tool call."""
-    groups = _select(_read(path).get("hooks", {}), ours=True).get("PreToolUse")
+    groups = _select(_read(path).get("hooks", {}), home, ours=True).get("PreToolUse")
     return str(groups[0]["hooks"][0]["command"]) if groups else None

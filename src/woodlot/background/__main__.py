@@ -19,10 +19,11 @@ from woodlot.operations.gc import sweep
 from woodlot.operations.notify import notify
 from woodlot.operations.review import open_review
 from woodlot.operations.run_agent import run_agent
-from woodlot.operations.supervise import supervise
+from woodlot.operations.supervise import STILL_AT_IT, supervise
 from woodlot.operations.track import poll
 from woodlot.store.home import Home
 from woodlot.system import clock, locks, signals
+from woodlot.system.environment import TERMINAL
 
 _JOBS: dict[str, Callable[[Fleet, Feature], None]] = {
     Action.CHECK: answer_request,
@@ -30,8 +31,6 @@ _JOBS: dict[str, Callable[[Fleet, Feature], None]] = {
     Action.CHECKPOINT: checkpoint_agents_work,
     Action.NOTIFY: notify,
 }
-# These describe the terminal, which is the pane's and not that of whoever launched the feature.
-_TERMINAL = ("TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TMUX", "TMUX_PANE", "COLUMNS", "LINES")
 
 
 class _Log(Reporter):
@@ -60,7 +59,8 @@ def main(home: str, task: str, feature_id: str = "", *args: str) -> None:
     if task in HOOK_CALLS:
         HOOK_CALLS[task](fleet, feature, *args)
         return
-    _take_on_environment(fleet.files(feature).environment())
+    files = fleet.files(feature)
+    _take_on_environment((task == Action.POLL and files.environment("forge")) or files.environment())
     if task == "pane":
         run_agent(fleet, feature)
         return
@@ -73,7 +73,7 @@ def main(home: str, task: str, feature_id: str = "", *args: str) -> None:
         return
     with locks.try_lock(fleet.home.job_lock(task, feature.id), task) as held:
         if held is None:
-            sys.exit(1)  # the same job, from a supervisor that was killed, is still at it
+            sys.exit(STILL_AT_IT)
         _JOBS[task](fleet, feature)
 
 
@@ -90,9 +90,9 @@ def _review_in_popup(fleet: Fleet, feature: Feature) -> None:
 
 def _take_on_environment(saved: dict[str, str]) -> None:
     if saved:
-        terminal = {name: os.environ[name] for name in _TERMINAL if name in os.environ}
+        terminal = {name: os.environ[name] for name in TERMINAL if name in os.environ}
         os.environ.clear()
-        os.environ.update({name: value for name, value in saved.items() if name not in _TERMINAL} | terminal)
+        os.environ.update({name: value for name, value in saved.items() if name not in TERMINAL} | terminal)
 
 
 if __name__ == "__main__":

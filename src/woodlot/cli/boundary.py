@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 from itertools import takewhile
@@ -16,6 +17,11 @@ _REFUSED, _INTERRUPTED, _PIPE_CLOSED = 1, 130, 141
 
 
 def run(command: click.Command, name: str) -> NoReturn:
+    if sys.getfilesystemencoding() != "utf-8":  # git's text is UTF-8, whatever the locale
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     interrupt_on_termination()
     gc.set_threshold(200_000)  # start-up makes many objects and no garbage
     atexit.register(gc.freeze)  # nor is there any point in a last collection

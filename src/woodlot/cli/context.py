@@ -1,6 +1,8 @@
 """How every command begins and ends."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,6 +12,7 @@ from woodlot.cli import terminal
 from woodlot.cli.boundary import problem_json, show_problem
 from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem, as_problem
+from woodlot.model.text import listed
 from woodlot.operations.fleet import Fleet
 from woodlot.operations.install import repair
 from woodlot.store.home import Home
@@ -42,6 +45,29 @@ def conclude(fleet: Fleet, feature: Feature, text: str, as_json: bool, *, then: 
     terminal.say(text)
     if then:
         terminal.hint(then)
+
+
+def announced(fleet: Fleet, names: list[str]) -> list[str]:
+    """Say first if a command that chose its own features reaches beyond the current repository."""
+    features = fleet.registry.read().features
+    if any(where(features[name]) for name in names):
+        for repo in dict.fromkeys(features[name].repo for name in names):
+            fleet.report.step(
+                f"In {repo}: {listed((name for name in names if features[name].repo == repo), 50)}"
+            )
+    return names
+
+
+def where(feature: Feature) -> str:
+    """Words that name its repository, unless that is the current one."""
+    return "" if Path(feature.git_dir) == _git_dir_here() else f" (in {feature.repo})"
+
+
+@cache
+def _git_dir_here() -> Path | None:
+    with suppress(Problem, OSError):
+        return current_repository().git_dir
+    return None
 
 
 def for_each(

@@ -60,9 +60,9 @@ class _Tour:
         self._show("revise", "hours", "-m", "We close at 18:00")
         self._await_reviews()
         self._show("review", "hours")
-        self._say("An approval names the exact tree that was reviewed.")
+        self._say("An approval names the exact request that was reviewed.")
         for name in _TASKS:
-            self._show("approve", name, "--tree", self._json("show", name)["reviewTree"][:10])
+            self._show("approve", name, "--request", self._json("review", name)["request"][:10])
         self._show("merge", "--all", "--clean")
         for agent in agents:
             agent.wait(30)

@@ -1,34 +1,53 @@
 """`doctor`."""
 
 from contextlib import suppress
+from pathlib import Path
 
 import click
 
 from woodlot.cli import terminal
-from woodlot.cli.context import current_repository
 from woodlot.cli.options import command, json_flag
 from woodlot.model.problem import Problem
 from woodlot.operations.doctor import diagnose
+from woodlot.operations.finding import Finding
 from woodlot.operations.fleet import Fleet
 from woodlot.store.home import Home
 
 
 @command()
+@click.option("--fix", is_flag=True, help="Mend what can be mended, asking before each step.")
+@click.option("--yes", is_flag=True, help="With --fix, do not ask.")
 @json_flag
-def doctor(as_json: bool) -> None:
+def doctor(fix: bool, yes: bool, as_json: bool) -> None:
     """Check programs, hooks, and that the registry, git and tmux agree. Exits 1 if anything is amiss."""
-    here = None
-    with suppress(Problem):
-        here = current_repository()
-    found = diagnose(Fleet(Home.locate()), here)  # not open_fleet, which would repair what this is to find
+    if yes and not fix:
+        raise click.UsageError("--yes needs --fix.")
+    fleet = Fleet(
+        Home.locate(), terminal.TerminalReporter()
+    )  # not open_fleet, which would repair what this is to find
+
+    def agree(finding: Finding) -> bool:
+        fleet.report.step(f"problem: {finding.problem}\n    fix: {finding.fix}")
+        if not (yes or terminal.interactive()):
+            raise Problem("without a terminal, doctor cannot ask before it mends that", hint="add --yes")
+        return yes or terminal.confirm("Do that?")
+
+    cwd = None
+    with suppress(FileNotFoundError):
+        cwd = Path.cwd()
+    found = diagnose(fleet, cwd, agree if fix else None)
     if as_json:
         terminal.print_json(found)
     else:
         terminal.say(
             ", ".join(f"{name} {version or 'not installed'}" for name, version in found.programs.items())
         )
+        for finding in found.mended:
+            terminal.say(f"mended: {finding.problem}")
         for finding in found.findings:
             terminal.say(f"\nproblem: {finding.problem}\n    fix: {finding.fix}")
         if not found.findings:
             terminal.say("Nothing is amiss.")
+        elif mendable := sum(finding.mendable for finding in found.findings):
+            terminal.say(f"\n`woodlot doctor --fix` mends {mendable} of {len(found.findings)}.")
     raise click.exceptions.Exit(int(bool(found.findings)))

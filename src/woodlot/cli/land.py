@@ -3,7 +3,7 @@
 import click
 
 from woodlot.cli import terminal
-from woodlot.cli.context import conclude, for_each, open_fleet
+from woodlot.cli.context import announced, conclude, for_each, open_fleet, where
 from woodlot.cli.options import command, json_flag, optional_name, several_names
 from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
@@ -24,18 +24,24 @@ from woodlot.operations.update import update as update_feature
 )
 @click.option("--into", default="", metavar="BRANCH", help="Land on this branch instead of the base.")
 @click.option("--clean", "then_clean", is_flag=True, help="Also remove the worktree and the branch.")
-@click.option("--anyway", is_flag=True, help="Land it even if the merged result fails validation.")
+@click.option("--anyway", is_flag=True, help="Land it even if the merged result does not pass.")
 @json_flag
 def merge(
     names: tuple[str, ...], everything: bool, into: str, then_clean: bool, anyway: bool, as_json: bool
 ) -> None:
-    """Land approved features. If the target has moved, the merged result is validated first."""
+    """Land approved features. Each result is validated first, in a clean checkout."""
     fleet = open_fleet()
     fleet.caller.permit("merge")
 
     def land(name: str | None) -> tuple[Feature, str]:
-        feature = merge_feature(fleet, fleet.find(name), into, anyway=anyway)
-        text = f"Merged {feature.name} into {feature.target}"
+        before = fleet.find(name)
+        place, feature = where(before), merge_feature(fleet, before, into, anyway=anyway)
+        text = (
+            f"{feature.name} is in {feature.target} already"
+            if before.merged_at
+            else f"Merged {feature.name} into {feature.target}"
+        )
+        text += place
         if not then_clean:
             return feature, text
         try:
@@ -45,7 +51,7 @@ def merge(
             raise
         return feature, f"{text}, and removed its worktree"
 
-    chosen = [*names, *landing_order(fleet)] if everything else names or [None]
+    chosen = [*names, *announced(fleet, landing_order(fleet))] if everything else names or [None]
     for_each(fleet, chosen, land, as_json, none="No feature is approved.")
 
 
@@ -81,13 +87,15 @@ def conflicts(as_json: bool) -> None:
 @command()
 @optional_name
 @click.option("--draft", is_flag=True, help="Open it as a draft.")
+@click.option("--with-task", is_flag=True, help="Also publish the task and the plan in its description.")
+@click.option("--anyway", is_flag=True, help="Push it even if it does not pass in a clean checkout.")
 @json_flag
-def pr(name: str | None, draft: bool, as_json: bool) -> None:
+def pr(name: str | None, draft: bool, with_task: bool, anyway: bool, as_json: bool) -> None:
     """Push the approved commit, and open or update its pull request. woodlot then follows its checks."""
     fleet = open_fleet()
-    send_for_pull_request(fleet, fleet.find(name), as_json, draft=draft)
+    send_for_pull_request(fleet, fleet.find(name), as_json, draft=draft, with_task=with_task, anyway=anyway)
 
 
-def send_for_pull_request(fleet: Fleet, feature: Feature, as_json: bool, *, draft: bool = False) -> None:
-    feature = open_pull_request(fleet, feature, draft=draft)
+def send_for_pull_request(fleet: Fleet, feature: Feature, as_json: bool, **flags: bool) -> None:
+    feature = open_pull_request(fleet, feature, **flags)
     conclude(fleet, feature, pr_of(feature).url, as_json)

@@ -8,7 +8,7 @@ from woodlot.cli import rendering, terminal
 from woodlot.cli.context import open_fleet
 from woodlot.cli.options import command, json_flag, optional_name
 from woodlot.model.events import event_line
-from woodlot.model.text import sized
+from woodlot.model.text import listed, sized
 from woodlot.operations import change, history, look
 from woodlot.operations.gc import LARGE_TRASH, sweep_if_due, trash_size
 from woodlot.operations.wake import wake_if_needed
@@ -70,14 +70,30 @@ def show(name: str | None, as_json: bool) -> None:
 @optional_name
 @json_flag
 def diff(name: str | None, as_json: bool) -> None:
-    """Show a feature's change against its own base, uncommitted and new files included."""
+    """Show a feature's change against its own base, uncommitted and new files included.
+
+    In review, it shows the frozen tree, which is what an approval covers.
+    """
     fleet = open_fleet()
     feature = fleet.find(name)
-    base, tree = change.diff(fleet, feature)
+    base, tree, too_large, since_frozen = change.diff(fleet, feature)
+    if too_large:
+        fleet.report.warn(f"too large to show before `ready`: {listed(too_large)}")
+    if since_frozen:
+        fleet.report.warn(
+            f"this is the tree under review; the worktree now differs from it in {listed(since_frozen)}"
+        )
     patch = change.patch(feature, base, tree)
     if as_json:
         terminal.print_json(
-            {"base": base, "tree": tree, "files": change.changed_files(feature, base, tree), "patch": patch}
+            {
+                "base": base,
+                "tree": tree,
+                "files": change.changed_files(feature, base, tree),
+                "patch": patch,
+                "tooLarge": too_large,
+                "sinceFrozen": since_frozen,
+            }
         )
     else:
         rendering.print_patch(patch)

@@ -34,7 +34,7 @@ _SECTIONS = {
     "Step by step": {
         "new": ("new", "Make a feature to work on yourself"),
         "ready": ("review", "Check the work and submit it for review"),
-        "approve": ("review", "Commit the reviewed tree"),
+        "approve": ("review", "Commit the reviewed request"),
         "revise": ("review", "Send a feature back from review"),
         "run": ("enter", "Run a command with a feature's folder and ports"),
         "claim": ("hold", "Bind the calling agent to a feature"),
@@ -54,7 +54,7 @@ _SECTIONS = {
         "trust": ("setup", "Accept the commands in a repository's config"),
         "adopt": ("setup", "Take over worktrees made by hand"),
         "shell-init": ("shell", "Print shell code for cd and completion"),
-        "doctor": ("doctor", "Find what is amiss, and how to fix it"),
+        "doctor": ("doctor", "Find what is amiss, and mend it"),
         "uninstall": ("setup", "Take back what init put in"),
         "sync": ("talk", "Make one pass of the supervisor now"),
     },

@@ -1,5 +1,7 @@
 """`new`. It has a module to itself so that it loads nothing that only agents need."""
 
+from pathlib import Path
+
 import click
 
 from woodlot.cli.context import conclude, current_repository, open_fleet
@@ -29,7 +31,7 @@ def new(name: str, text: str, base: str, branch: str, no_claim: bool, yes: bool,
     fleet, repository = open_fleet(), current_repository()
     if yes:
         fleet.caller.permit("--yes")
-    order = Order(name, text, base=base, branch=branch)
+    order = Order(name, text, base=base, branch=branch, called_from=Path.cwd())
     feature = asking_on_failure(
         fleet,
         lambda: asking_for_trust(

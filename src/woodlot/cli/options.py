@@ -72,6 +72,11 @@ yes_flag = click.option("--yes", is_flag=True, help="Accept the commands in the 
 foreground_flag = click.option(
     "--foreground", is_flag=True, help="Run the agent in this terminal. Needs no tmux."
 )
+take_env_flag = click.option(
+    "--take-env",
+    is_flag=True,
+    help="Give the feature this shell's environment, in place of the one it started with.",
+)
 base_option = click.option("--base", default="", metavar="REF", help="Start from this branch, tag or commit.")
 branch_option = click.option(
     "--branch", default="", metavar="BRANCH", help="Use this branch, new or existing."

@@ -4,15 +4,17 @@ import click
 
 from woodlot.cli import terminal
 from woodlot.cli.boundary import show_problem
-from woodlot.cli.context import conclude, for_each, open_fleet
+from woodlot.cli.context import announced, conclude, for_each, open_fleet, where
 from woodlot.cli.options import command, json_flag, optional_name, several_names
 from woodlot.model import names as naming
 from woodlot.model.feature import Feature
+from woodlot.model.lifecycle import PREPARING
 from woodlot.model.problem import Problem
 from woodlot.model.text import listed, sized
 from woodlot.operations import remove
-from woodlot.operations.checkpoints import go_back, list_checkpoints
+from woodlot.operations.checkpoints import list_checkpoints
 from woodlot.operations.gc import sweep
+from woodlot.operations.go_back import go_back
 from woodlot.operations.restore import restore as restore_feature
 from woodlot.store.trash import Trash
 
@@ -20,20 +22,20 @@ from woodlot.store.trash import Trash
 @command()
 @several_names
 @click.option("--merged", is_flag=True, help="Every merged feature, also if merged by hand or by squash.")
+@click.option("--anyway", is_flag=True, help="Remove a merged feature even if its pre_cleaned hook fails.")
 @json_flag
-def clean(names: tuple[str, ...], merged: bool, as_json: bool) -> None:
+def clean(names: tuple[str, ...], merged: bool, anyway: bool, as_json: bool) -> None:
     """Remove the worktree and branch of features that have landed, or that changed nothing."""
     fleet = open_fleet()
     fleet.caller.permit("clean")
 
     def one(name: str | None) -> tuple[Feature, str]:
-        feature = remove.clean(fleet, fleet.find(name))
-        return (
-            feature,
-            f"Cleaned {feature.name}" if feature.cleaned_at else f"Removed {feature.name}, as abandoned",
-        )
+        before = fleet.find(name)
+        place, feature = where(before), remove.clean(fleet, before, anyway=anyway)
+        done = f"Cleaned {feature.name}" if feature.cleaned_at else f"Removed {feature.name}, as abandoned"
+        return feature, (f"{feature.name} was removed already" if before.finished else done) + place
 
-    chosen = [*names, *remove.merged_features(fleet)] if merged else names or [None]
+    chosen = [*names, *announced(fleet, remove.merged_features(fleet))] if merged else names or [None]
     for_each(fleet, chosen, one, as_json, none="No feature is merged.")
 
 
@@ -49,7 +51,8 @@ def abandon(name: str | None, as_json: bool) -> None:
         if Trash(fleet.home).receipt(feature.id)
         else ""
     )
-    conclude(fleet, feature, f"Abandoned {feature.name}", as_json, then=undo)
+    text = f"Cleaned {feature.name}, which was merged" if feature.cleaned_at else f"Abandoned {feature.name}"
+    conclude(fleet, feature, text, as_json, then=undo)
 
 
 @command()
@@ -64,7 +67,8 @@ def restore(name: str | None, checkpoint: int | None, new_name: str, as_json: bo
     fleet = open_fleet()
     feature = restore_feature(fleet, name, new_name, only_if_gone=checkpoint is not None)
     if checkpoint is None:
-        conclude(fleet, feature, f"Restored {feature.name} in {feature.worktree}", as_json)
+        then = naming.command("advance", feature.name) if feature.phase in PREPARING else ""
+        conclude(fleet, feature, f"Restored {feature.name} in {feature.worktree}", as_json, then=then)
         return
     undo, rebased = go_back(fleet, feature, checkpoint)
     then = f"`{naming.command('restore', feature.name, f'--checkpoint {undo}')}` undoes this"
@@ -83,12 +87,19 @@ def restore(name: str | None, checkpoint: int | None, new_name: str, as_json: bo
 @json_flag
 def checkpoints(name: str | None, as_json: bool) -> None:
     """List the states of a feature's files that woodlot has saved."""
-    found = list_checkpoints(open_fleet().find(name))
+    fleet = open_fleet()
+    found = list_checkpoints(feature := fleet.find(name))
+    if feature.trouble:
+        fleet.report.warn(feature.trouble)
     if as_json:
         terminal.print_json(found)
         return
     for saved in found:
-        skipped = f"; too large to save: {listed(saved.skipped)}" if saved.skipped else ""
+        skipped = (
+            f"; left out, as too large or a repository of its own: {listed(saved.skipped)}"
+            if saved.skipped
+            else ""
+        )
         terminal.say(f"{saved.number:>3}  {saved.at}  {saved.commit[:10]}  {saved.reason}{skipped}")
     if not found:
         terminal.say("No checkpoints yet.")

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from woodlot.cli.terminal import styled
-from woodlot.model.text import age, first_line, printable, revealed
+from woodlot.model.text import age, first_line, printable, revealed, shortened
 from woodlot.system import clock
 
 Row = dict[str, Any]
@@ -47,7 +47,7 @@ def _age(since: str) -> str:
 
 
 def print_feature(row: Row) -> None:
-    agent, review = row.get("agent") or {}, row.get("review") or {}
+    agent, review = row.get("agent") or {}, (row.get("woodlotId") and row.get("review")) or {}
     counts = row["ahead"] is not None and f"{row['ahead']} ahead, {row['behind']} behind"
     fields = {
         "state": _state(row),
@@ -72,10 +72,21 @@ def print_feature(row: Row) -> None:
         "tokens": (used := row.get("tokens")) and f"{used['input']:,} in, {used['output']:,} out",
         **{str(stage): path for stage, path in dict(row.get("artifacts") or {}).items()},
         "baseline": row.get("validationSummary"),
-        "checks": review.get("summary"),
+        "checks": review
+        and _joined(
+            review["summary"],
+            review["tree"] and f"for the tree {review['tree'][:10]}",
+            (checks := review.get("checks"))
+            and checks["validation"]
+            and f"by `{first_line(checks['validation'])}`",
+        ),
+        "on landing": row.get("mergedAt") and (row.get("landing") or {}).get("checked"),
         "pull request": (pr := row.get("pr")) and _joined(pr.get("url"), f"CI {pr.get('ciStatus')}"),
         "review tree": row["reviewTree"],
         "ports": _joined(*(f"{name} {port}" for name, port in row.get("ports", {}).items())),
+        "left running": _joined(
+            *(f"{shortened(found['command'], 60)} (pid {found['pid']})" for found in row["processes"])
+        ),
         "merged": row.get("mergedAt"),
         "cleaned": row.get("cleanedAt"),
         "log": row.get("log"),

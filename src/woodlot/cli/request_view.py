@@ -4,9 +4,9 @@ import click
 
 from woodlot.cli.terminal import say, styled
 from woodlot.model.names import command
-from woodlot.model.text import counted, listed
+from woodlot.model.text import counted, first_line, listed
 from woodlot.operations.review import ReviewRequest
-from woodlot.system.diffs import FileChange
+from woodlot.system.diffs import Commit, FileChange
 
 _CHECK_COLOURS = {True: "green", False: "red", None: "yellow"}
 
@@ -16,27 +16,27 @@ def print_request(request: ReviewRequest) -> None:
     _field("Branch", styled(request.branch))
     _field("Base", styled(f"{request.base_branch} at {request.base_commit[:10]}"))
     _field("Tree", request.tree)
-    _field("Checks", styled(request.checks_summary, fg=_CHECK_COLOURS[request.checks_passed]))
+    _field("Request", request.request)
+    by = styled(f"  ({first_line(request.checks_command)})", dim=True) if request.checks_command else ""
+    _field("Checks", styled(request.checks_summary, fg=_CHECK_COLOURS[request.checks_passed]) + by)
     _section("Commit message", [styled(line) for line in request.message.split("\n")])
     _section(
         f"Since your last review: {_totals(request.since_last_review)}",
         _file_lines(request.since_last_review),
     )
     _section(_totals(request.files), _file_lines(request.files))
-    _section(
-        "Commits already on the branch",
-        [styled(f"{commit.id[:10]} {commit.subject}") for commit in request.commits],
-    )
+    _section("Commits already on the branch", _commit_lines(request.commits))
+    _section("Upstream commits that the target lacks, and gains with it", _commit_lines(request.incoming))
     _section("Files that only those commits touch", [listed([path]) for path in request.history_only])
     _section("Notes", [styled(note, fg="yellow") for note in request.notes])
     click.echo()
 
 
 def print_actions(request: ReviewRequest) -> None:
-    say(f"approve:    {command('approve', request.name, f'--tree {request.tree}')}")
+    say(f"approve:    {command('approve', request.name, f'--request {request.request}')}")
     if request.land == "pr":
         say(
-            f"approve and open a pull request:  {command('approve', request.name, f'--tree {request.tree} --pr')}"
+            f"approve and open a pull request:  {command('approve', request.name, f'--request {request.request} --pr')}"
         )
     say(f"show diff:  {command('diff', request.name)}")
     say(f"modify:     {command('revise', request.name, '-m FEEDBACK')}")
@@ -50,6 +50,10 @@ def _section(title: str, lines: list[str]) -> None:
     if lines:
         click.echo(f"\n{styled(title, bold=True)}")
         click.echo("\n".join(f"  {line}".rstrip() for line in lines))
+
+
+def _commit_lines(commits: list[Commit]) -> list[str]:
+    return [styled(f"{commit.id[:10]} {commit.subject}") for commit in commits]
 
 
 def _totals(files: list[FileChange]) -> str:

@@ -15,7 +15,7 @@ from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
 from woodlot.model.standing import landing_verb
 from woodlot.operations import change
-from woodlot.operations.approve import approve as approve_tree
+from woodlot.operations.approve import approve as approve_request
 from woodlot.operations.fleet import Fleet
 from woodlot.operations.ready import ready as submit
 from woodlot.operations.review import ReviewRequest, open_review, review_of
@@ -80,7 +80,7 @@ def _take_answers(fleet: Fleet, feature: Feature, request: ReviewRequest) -> Non
         answer := terminal.choose("Your answer?", ["approve", *by_pull_request, *diffs, "modify", "quit"])
     ) != "quit":
         if answer in ("approve", *by_pull_request):
-            return _approve(fleet, feature, request.tree, as_json=False, then_pr=answer != "approve")
+            return _approve(fleet, feature, request.request, None, as_json=False, then_pr=answer != "approve")
         if answer in diffs:
             rendering.print_patch(change.patch(feature, diffs[answer], request.tree))
         elif feedback := _ask_feedback():
@@ -98,32 +98,39 @@ def _ask_feedback() -> str:
 
 @command()
 @optional_name
-@click.option("--tree", metavar="TREE", help="The id of the tree that you reviewed. Asks nothing.")
+@click.option(
+    "--request", "request_id", metavar="ID", help="The id of the request that you reviewed. Asks nothing."
+)
+@click.option(
+    "--tree", metavar="TREE", help="The id of its tree, unless that was submitted with other commits too."
+)
 @click.option("--pr", "then_pr", is_flag=True, help="Then push it, and open or update its pull request.")
 @json_flag
-def approve(name: str | None, tree: str | None, then_pr: bool, as_json: bool) -> None:
-    """Approve the reviewed tree, and commit exactly that tree on the feature's branch."""
+def approve(name: str | None, request_id: str | None, tree: str | None, then_pr: bool, as_json: bool) -> None:
+    """Approve the request that you reviewed, and commit exactly that on the feature's branch."""
     fleet = open_fleet()
     feature = fleet.find(name)
     fleet.caller.permit("approve", feature)
-    if tree is None:
+    if tree is None and request_id is None:
         review_of(feature)
         if as_json or not terminal.interactive():
             raise Problem(
-                "without a terminal, approve needs --tree",
-                hint=f"`{names.command('review', feature.name)}` shows the request and its tree",
+                "without a terminal, approve needs --request or --tree",
+                hint=f"`{names.command('review', feature.name)}` shows the request and its id",
             )
         print_request(request := open_review(fleet, feature))
         if not terminal.confirm("Approve?"):
             raise Problem(
                 f"{feature.name} was not approved", hint=names.command("revise", feature.name, "-m FEEDBACK")
             )
-        tree = request.tree
-    _approve(fleet, feature, tree, as_json, then_pr)
+        request_id = request.request
+    _approve(fleet, feature, request_id, tree, as_json, then_pr)
 
 
-def _approve(fleet: Fleet, feature: Feature, tree: str, as_json: bool, then_pr: bool) -> None:
-    approval = approve_tree(fleet, feature, tree).approval
+def _approve(
+    fleet: Fleet, feature: Feature, request: str | None, tree: str | None, as_json: bool, then_pr: bool
+) -> None:
+    approval = approve_request(fleet, feature, request=request, tree=tree).approval
     assert approval is not None
     text = f"Approved {feature.name}: commit {approval.commit[:10]} on {feature.branch}"
     if then_pr:
@@ -146,7 +153,10 @@ def _approve(fleet: Fleet, feature: Feature, tree: str, as_json: bool, then_pr: 
 @click.option("--from-pr", is_flag=True, help="Pass on the pull request's unresolved review comments.")
 @json_flag
 def revise(name: str | None, feedback: str, from_pr: bool, as_json: bool) -> None:
-    """Take a feature out of review, so that it can be edited again. Any approval is void."""
+    """Take a feature out of review, so that it can be edited again. Any approval is void.
+
+    It also opens a merged feature for more work.
+    """
     fleet = open_fleet()
     feature = fleet.find(name)
     if from_pr:

@@ -40,7 +40,7 @@ def init(yes: bool, user: bool, shims: bool, as_json: bool) -> None:
     if nests_node_projects(fleet, repository):
         fleet.report.warn(_NESTING)
         beside = asking and terminal.confirm("Put worktrees beside the repository?")
-    offer_user = not (user or user_hooks_installed())
+    offer_user = not (user or user_hooks_installed(fleet))
     user = user or (offer_user and asking and terminal.confirm(_USER_OFFER))
     done = asking_for_trust(
         fleet, partial(initialize, fleet, repository, user=user, shims=shims, beside=beside), yes=yes

@@ -12,6 +12,7 @@ from woodlot.cli.options import (
     foreground_flag,
     json_flag,
     optional_name,
+    take_env_flag,
     yes_flag,
 )
 from woodlot.cli.questions import asking_for_trust, asking_on_failure
@@ -22,7 +23,7 @@ from woodlot.model.lifecycle import Phase
 from woodlot.model.pipeline import Mode
 from woodlot.model.problem import Problem
 from woodlot.operations.advance import advance as advance_feature
-from woodlot.operations.enrol import Order
+from woodlot.operations.enrol import Order, take_environment
 from woodlot.operations.spawn import spawn as spawn_feature
 from woodlot.system import files
 
@@ -75,7 +76,14 @@ def spawn(
     task = "\n\n".join(filter(None, [text, _read_task(prompt_file) if prompt_file else ""]))
     pipeline = Mode.SLFG if mode == "auto" else Mode(mode)
     order = Order(
-        name, task, text, base, branch, Agent(agent, passed, unattended, confine, foreground), pipeline
+        name,
+        task,
+        text,
+        base,
+        branch,
+        Agent(agent, passed, unattended, confine, foreground),
+        pipeline,
+        Path.cwd(),
     )
     feature = asking_for_trust(fleet, lambda: spawn_feature(fleet, repository, order), yes=yes)
     if foreground:
@@ -96,11 +104,14 @@ def _read_task(source: str) -> str:
 @command()
 @optional_name
 @click.option("--anyway", is_flag=True, help="Pass the failed step. The review will say so.")
+@take_env_flag
 @json_flag
-def advance(name: str | None, anyway: bool, as_json: bool) -> None:
+def advance(name: str | None, anyway: bool, take_env: bool, as_json: bool) -> None:
     """Retry the step that failed, and go on as far as possible."""
     fleet = open_fleet()
     stuck = fleet.find(name)
+    if take_env:
+        take_environment(fleet, stuck)
     feature = asking_on_failure(fleet, lambda: advance_feature(fleet, stuck, anyway=anyway))
     staged = feature.mode is Mode.PHASED and feature.phase is Phase.IMPLEMENTING
     conclude(fleet, feature, f"{feature.name} is in {feature.stage if staged else feature.phase}", as_json)

@@ -6,13 +6,21 @@ from typing import NoReturn
 import click
 
 from woodlot.cli import terminal
-from woodlot.cli.context import conclude, for_each, open_fleet
-from woodlot.cli.options import command, foreground_flag, json_flag, optional_name, required_name
+from woodlot.cli.context import announced, conclude, for_each, open_fleet
+from woodlot.cli.options import (
+    command,
+    foreground_flag,
+    json_flag,
+    optional_name,
+    required_name,
+    take_env_flag,
+)
 from woodlot.model import names
 from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
 from woodlot.operations import resume as resuming
 from woodlot.operations.attach import attachment, longest_waiting
+from woodlot.operations.enrol import take_environment
 from woodlot.operations.fleet import Fleet
 from woodlot.operations.run_agent import run_agent
 from woodlot.operations.send import send as send_message
@@ -68,9 +76,16 @@ def stop(name: str | None, as_json: bool) -> None:
 @click.option("--fresh", is_flag=True, help="Start a new conversation, with the task.")
 @click.option("--agent", default="", metavar="AGENT", help="Start a new conversation with this agent.")
 @foreground_flag
+@take_env_flag
 @json_flag
 def resume(
-    name: str | None, everything: bool, fresh: bool, agent: str, foreground: bool, as_json: bool
+    name: str | None,
+    everything: bool,
+    fresh: bool,
+    agent: str,
+    foreground: bool,
+    take_env: bool,
+    as_json: bool,
 ) -> None:
     """Bring back an agent's conversation, in the same worktree and with the same arguments.
 
@@ -81,6 +96,8 @@ def resume(
         raise click.UsageError("--all cannot be used with NAME or --foreground.")
 
     def one(name: str | None) -> tuple[Feature, str]:
+        if take_env:
+            take_environment(fleet, fleet.find(name))
         feature = resuming.resume(fleet, fleet.find(name), fresh=fresh, kind=agent, foreground=foreground)
         if foreground:
             run_here(fleet, feature)
@@ -89,7 +106,13 @@ def resume(
         return feature, f"Resumed {feature.name}"
 
     if everything:
-        for_each(fleet, resuming.resumable(fleet), one, as_json, none="No agent is waiting to be resumed.")
+        for_each(
+            fleet,
+            announced(fleet, resuming.resumable(fleet)),
+            one,
+            as_json,
+            none="No agent is waiting to be resumed.",
+        )
     else:
         feature, text = one(name)
         conclude(fleet, feature, text, as_json, then=names.command("attach", feature.name))

@@ -17,6 +17,7 @@ from woodlot.operations.fleet import Fleet
 from woodlot.operations.hold import claim_for_caller
 from woodlot.operations.review import current_request
 from woodlot.operations.transition import transition as move_on
+from woodlot.operations.workspace import Workspace
 from woodlot.store import views
 
 _name = click.option("--name", help="The feature, if this folder is not its worktree.")
@@ -72,7 +73,7 @@ def transition(wanted: str, message: str, anyway: bool, name: str | None, yes: b
             lambda blocked, waive: move_on(fleet, blocked, phase, anyway=waive),
         )
     if feature.phase is Phase.REVIEW and not as_json:
-        print_request(request := current_request(feature))
+        print_request(request := current_request(Workspace(fleet, feature)))
         print_actions(request)
     _print_state(feature, as_json, brief=True)
 

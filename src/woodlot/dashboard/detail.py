@@ -78,7 +78,7 @@ class Detail(Vertical):
             feature = self.fleet.find(name)
             if tab in _TEXTS:
                 return _TEXTS[tab][0](self.fleet, feature) or "Nothing to show here."
-            if (trees := change.diff(self.fleet, feature, skip_large=True)) != self._diff[0]:
+            if (trees := change.diff(self.fleet, feature)[:2]) != self._diff[0]:
                 self._diff = trees, details.diff_lines(feature, *trees)
             return self._diff[1] or "No changes yet."
         except (Problem, OSError) as problem:

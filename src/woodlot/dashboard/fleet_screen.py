@@ -34,6 +34,7 @@ from woodlot.operations.remove import abandon, clean
 from woodlot.operations.restore import restore
 from woodlot.operations.resume import resume
 from woodlot.operations.review import open_review
+from woodlot.operations.revise import revise
 from woodlot.operations.send import post
 from woodlot.operations.spawn import spawn
 from woodlot.operations.trust import Untrusted, pending_commands, trust
@@ -51,6 +52,7 @@ _VERBS: dict[str, tuple[str, Callable[[Fleet, Feature], object]]] = {
     "pr": ("Push {name} and open a pull request?", open_pull_request),
     "abandon": ("Abandon {name}? It can be restored for 14 days.", abandon),
     "clean": ("", clean),
+    "revise": ("Open {name} for more work?", revise),
     "restore": ("", lambda fleet, feature: restore(fleet, feature.name)),
 }
 
@@ -68,6 +70,7 @@ class FleetScreen(Screen[None]):
         Binding("m", "verb('merge')", "Merge"),
         Binding("p", "verb('pr')", "PR"),
         Binding("c", "verb('clean')", "Clean"),
+        Binding("o", "verb('revise')", "Reopen"),
         Binding("x", "verb('abandon')", "Abandon"),
         Binding("u", "verb('restore')", "Restore"),
         Binding("slash", "filter", "Filter"),

@@ -16,7 +16,7 @@ from woodlot.dashboard.work import attempt
 from woodlot.model.feature import Feature
 from woodlot.model.patch import as_feedback
 from woodlot.model.pull_requests import pr_of
-from woodlot.model.text import counted, listed, printable
+from woodlot.model.text import counted, first_line, listed, printable, shortened
 from woodlot.operations.approve import approve
 from woodlot.operations.details import diff_lines
 from woodlot.operations.fleet import Fleet
@@ -31,7 +31,7 @@ _CHECK_STYLES = {True: "green", False: "bold red", None: "yellow"}
 
 
 class ReviewScreen(Screen[str | None]):
-    """Its result says what was done. Whatever the worktree does meanwhile, the tree shown is the tree approved."""
+    """Its result says what was done. Whatever the worktree does meanwhile, the request shown is the one approved."""
 
     AUTO_FOCUS = "DiffView"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -84,6 +84,10 @@ class ReviewScreen(Screen[str | None]):
         notes = list(request.notes)
         if request.commits:
             notes.append(f"Already committed: {listed((commit.subject for commit in request.commits), 50)}")
+        if request.incoming:
+            notes.append(
+                f"Upstream commits that land with it: {listed((commit.subject for commit in request.incoming), 50)}"
+            )
         if request.history_only:
             notes.append(f"Only in those commits: {listed(request.history_only, 50)}")
         return Text.assemble(
@@ -97,6 +101,12 @@ class ReviewScreen(Screen[str | None]):
             f"{counted(len(request.files), 'file')}  ",
             *((f"+{added} ", "green"), (f"-{deleted}", "red"), "  Checks: "),
             (printable(request.checks_summary), _CHECK_STYLES[request.checks_passed]),
+            (
+                printable(
+                    f" ({shortened(first_line(request.checks_command), 60)})" * bool(request.checks_command)
+                ),
+                "dim",
+            ),
             ("  approved" * request.approved, "bold green"),
             ("\nShowing only what is new since your last review" * self.only_new, "bold"),
             *((f"\n! {printable(note)}", "yellow") for note in notes),
@@ -162,7 +172,10 @@ class ReviewScreen(Screen[str | None]):
 
         def answer(fleet: Fleet) -> str:
             approved = approve(
-                fleet, self.feature, request.tree, "" if self.message == request.message else self.message
+                fleet,
+                self.feature,
+                request=request.request,
+                message="" if self.message == request.message else self.message,
             )
             if not land:
                 return f"Approved {name}"

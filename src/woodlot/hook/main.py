@@ -22,7 +22,7 @@ def main(home: str, background: list[str]) -> None:
             print(json.dumps(dialect.reply(event, answer)))
     except Exception as error:
         # Exit 1 blocks the call in the sessions that woodlot spawned, and in no others.
-        sys.exit(f"woodlot's hook failed: {error}. Ask the user to run `woodlot list`.")
+        sys.exit(f"woodlot's hook failed: {error}. Ask the user to run `woodlot doctor`.")
 
 
 def _payload() -> object:

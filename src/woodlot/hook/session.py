@@ -22,7 +22,8 @@ class Session:
 
     def _find_held(self) -> Entry | None:
         event, spawned_for = self.event, os.environ.get("WOODLOT_FEATURE")
-        by_name = [feature for feature in self.features if feature.name == spawned_for]
+        our_fleet = os.environ.get("WOODLOT_HOME", self.home) == self.home  # another may use the same name
+        by_name = [feature for feature in self.features if our_fleet and feature.name == spawned_for]
         by_session = [feature for feature in self.features if event.session in feature.sessions]
         # After /clear, only the process links the new session id to the old one.
         by_process = [

@@ -18,7 +18,7 @@ PERSON_ONLY = frozenset(
     {"review", "approve", "merge", "pr", "advance", "attach", "clean", "abandon", "restore", "gc"}
     | {"init", "trust", "uninstall"}
 )
-PERSON_ONLY_FLAGS = frozenset({"--yes", "--anyway", "--unattended", "--from-pr"})
+PERSON_ONLY_FLAGS = frozenset({"--yes", "--anyway", "--unattended", "--from-pr", "--fix", "--take-env"})
 
 
 def refusal(action: str, held: str | None, feature: str | None) -> tuple[str, str] | None:

@@ -18,14 +18,8 @@ _TOTALS = re.compile(
 
 
 def summarize(output: str, *, passed: bool) -> str:
-    totals = "\n".join(_TOTALS.findall(output))
-    good, bad = _sum(r"(\d+) pass(?:ed|ing)", totals), _sum(r"(\d+) (?:fail(?:ed|ing)|errors?)", totals)
-    # node --test and tape, then go test -v.
-    good += _sum(r"^[#\u2139] pass +(\d+)$", output) + _count(r"^--- PASS: ", output)
-    bad += _sum(r"^[#\u2139] fail +(\d+)$", output) + _count(r"^--- FAIL: ", output)
+    good, bad = _tally(output)
     if passed:
-        # As unittest words it.
-        good += _sum(r"^Ran (\d+) tests? in .*\n\nOK", output) - _sum(r"^OK \(skipped=(\d+)", output)
         if good:
             return f"{counted(good, 'test')} passed"
         packages = _count(r"^ok +\t", output)  # without -v, go counts no tests
@@ -33,6 +27,22 @@ def summarize(output: str, *, passed: bool) -> str:
     if not bad:
         return "failed"
     return f"{counted(bad, 'test')} failed" + (f", {good} passed" if good else "")
+
+
+def counts_a_failure(output: str) -> bool:
+    """A pipe or a later command can hide a runner's exit code, but not its totals."""
+    return _tally(output)[1] > 0
+
+
+def _tally(output: str) -> tuple[int, int]:
+    totals = "\n".join(_TOTALS.findall(output))
+    good, bad = _sum(r"(\d+) pass(?:ed|ing)", totals), _sum(r"(\d+) (?:fail(?:ed|ing)|errors?)", totals)
+    # node --test and tape, then go test, then unittest.
+    good += _sum(r"^[#\u2139] pass +(\d+)$", output) + _count(r"^--- PASS: ", output)
+    bad += _sum(r"^[#\u2139] fail +(\d+)$", output) + _count(r"^--- FAIL: ", output)
+    good += _sum(r"^Ran (\d+) tests? in .*\n\nOK", output) - _sum(r"^OK \(skipped=(\d+)", output)
+    bad += _sum(r"(?:\(|, )(?:failures|errors)=(\d+)", "\n".join(re.findall(r"(?m)^FAILED \(.*\)$", output)))
+    return good, bad
 
 
 def _sum(pattern: str, text: str) -> int:

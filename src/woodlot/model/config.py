@@ -12,6 +12,7 @@ from msgspec import Meta, Struct, field
 from woodlot.model.lifecycle import Phase
 from woodlot.model.pipeline import STAGES, Stage
 from woodlot.model.problem import Problem
+from woodlot.model.worktree_flow import translations
 
 
 class AgentConfig(Struct, frozen=True):
@@ -74,6 +75,8 @@ _SUBTABLES: dict[str, type[Struct]] = {"agents": AgentConfig, "stages": StageCon
 
 def parse_config(table: dict[str, Any], source: str) -> Config:
     """`source` names the file in errors."""
+    if foreign := translations(table):
+        raise Problem(f"{source} has keys of worktree-flow's", output="\n".join(foreign), hint="rename them")
     _check_keys(table, Config.__struct_fields__, "", source)
     config = _typed(table, source)
     _check_keys(config.hooks, _HOOKS + [key.replace("-", "_") for key in _HOOKS], "hooks.", source)

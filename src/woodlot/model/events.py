@@ -26,7 +26,10 @@ def events_between(before: Feature | None, after: Feature, now: str) -> list[Eve
     if after.phase is None:
         return []  # a create that may yet be taken back
     if before is not None and (
-        before.phase is None or before.id != after.id or before.finished > after.finished
+        before.phase is None
+        or before.id != after.id
+        or before.finished > after.finished
+        or before.open < after.open
     ):
         before = None
     return [Event(now, after.name, kind, **keys) for kind, keys in _changes(before, after)]
@@ -78,7 +81,8 @@ def _status_change(feature: Feature) -> Iterator[tuple[str, dict[str, Any]]]:
     elif feature.status is Status.ABANDONED:
         yield "abandoned", {"phase": feature.stage}
     elif feature.status is Status.DONE:
-        yield "done", {"detail": "; ".join([f"merged into {feature.target}", *feature.flags])}
+        waiver = [feature.landing.checked] if feature.landing and feature.landing.waived else []
+        yield "done", {"detail": "; ".join([f"merged into {feature.target}", *waiver, *feature.flags])}
 
 
 def event_line(event: dict[str, Any]) -> str:

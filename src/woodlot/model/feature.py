@@ -42,6 +42,8 @@ class PullRequest(Record, frozen=True):
     reported: tuple[str, ...] = ()  # each commit and check that the agent has been told of
     rounds: tuple[str, ...] = ()  # the commits that went back to the agent
     problem: str = ""  # why the last look failed
+    checked: str = ""  # what the check of `pushed` said
+    with_task: bool = False  # the person has chosen to publish the task and the plan
 
 
 class Need(StrEnum):
@@ -86,6 +88,27 @@ class Holder(Record, frozen=True):
     spawned: bool = False
 
 
+class Checks(Record, frozen=True):
+    """The commands that judge a tree."""
+
+    setup: str
+    validation: str
+
+
+class Submission(Record, frozen=True):
+    """A review request as a value: all that a person's approval binds."""
+
+    base: str
+    tree: str
+    parents: tuple[str, ...]
+    message: str
+
+
+class EarlierRequest(Record, frozen=True):
+    tree: str
+    commits: tuple[str, ...]  # the tips of all the history that it had
+
+
 class Review(Record, frozen=True):
     """A frozen tree, and what was known of it then."""
 
@@ -93,17 +116,24 @@ class Review(Record, frozen=True):
     parents: tuple[str, ...]  # of the commit to be: the branch's tip, and any commit being merged in
     base: str  # the commit that the change is measured from
     message: str
-    passed: bool | None  # None: the repository has no validation command
+    passed: bool | None  # None: no check has judged this tree
     summary: str
     notes: tuple[str, ...] = ()
     since: str = ""  # the tree that a person saw last, if it was another
     carried_over: bool = False  # `update` has changed the tree since it was validated
+    checks: Checks | None = None  # None if an earlier release froze it
+    onto: str = ""  # where the target was then
+
+    @property
+    def submission(self) -> Submission:
+        return Submission(self.base, self.tree, self.parents, self.message)
 
 
 class Approval(Record, frozen=True):
     tree: str
     commit: str
     at: str
+    of: Submission | None = None  # as the person saw it, whatever `update` has done since
 
 
 class Landing(Record, frozen=True):
@@ -112,6 +142,8 @@ class Landing(Record, frozen=True):
     target: str
     before: str
     after: str
+    checked: str = ""  # what the check of `after` said
+    waived: bool = False  # it did not pass, and a person's --anyway let it land
 
 
 class Update(Record, frozen=True):
@@ -123,7 +155,7 @@ class Update(Record, frozen=True):
     old_tree: str
     new_tree: str
     merging: bool  # the branch's own commits conflict, so the merge is left open for the approval to finish
-    unmerged: tuple[str, ...]  # index entries, as `git ls-files --stage` lists them
+    unmerged: tuple[str, ...]  # index entries, as `git ls-files --stage` lists them, made `storable`
     approved: bool
     theirs: bool = False  # `base` is what someone else pushed to the feature's own branch
 
@@ -166,6 +198,8 @@ class Feature(Record, frozen=True, kw_only=True):
     own_branch: bool = True  # woodlot made the branch
     adopted: bool = False
     creator: Process | None = None  # the command that made it, which may still be setting it up
+    folder: str = ""  # the part of the project that it was started from
+    compose_project: str = ""
     status_file: str = "worktree-status.toml"
     commits: str = "review"
     ports: dict[str, int] = field(default_factory=dict)
@@ -187,7 +221,11 @@ class Feature(Record, frozen=True, kw_only=True):
     stage_prompt: str = ""  # the id of the message that begins the current stage
     conversations: dict[str, str] = field(default_factory=dict)  # every session id, and its kind of agent
     notified: tuple[str, ...] = ()  # the needs that the person has been told of
+    failing_job: str = ""  # which of the supervisor's jobs for it keeps dying
+    unsaved: str = ""  # why its last checkpoint failed
     proposed_message: str = ""
+    message_prepared: bool = False  # the proposed one has been through git's prepare-commit-msg hook
+    earlier_requests: tuple[EarlierRequest, ...] = ()
     failed_checks: int = 0
     answer: Answer | None = None
     review: Review | None = None
@@ -201,6 +239,7 @@ class Feature(Record, frozen=True, kw_only=True):
     found_pushed: tuple[str, ...] = ()  # the tips that others have pushed there
     flags: tuple[str, ...] = ()  # what was irregular about a merge on GitHub
     landed_tree: str = ""  # what the worktree held when it landed
+    clashed_with: str = ""  # the branch that its last merge failed on, which `update` then brings in
     updating: Update | None = None
     conflicts: tuple[str, ...] = ()  # the files that the last update left to resolve
     removing: bool = False  # clean or abandon has begun
@@ -223,6 +262,12 @@ class Feature(Record, frozen=True, kw_only=True):
     def tracked(self) -> bool:
         """woodlot is following its pull request."""
         return self.pr is not None and bool(self.pr.repository) and self.open
+
+    @property
+    def trouble(self) -> str:
+        """What woodlot is failing to do for it in the background."""
+        unsaved = self.unsaved and f"its work is not being saved: {self.unsaved}"
+        return "; ".join(filter(None, [unsaved, self.failing_job])) if self.open else ""
 
     def blocked_by(self, *needs: Need) -> bool:
         return self.block is not None and self.block.need in needs

@@ -10,6 +10,7 @@ _WEIGHTY = {
     "CI": r"\.github/(workflows|actions)/|\.gitlab-ci|\.circleci/|\.ci/|\.buildkite/|Jenkinsfile|azure-pipelines",
     "test or build settings": (
         r"(.*/)?(conftest\.py|pytest\.ini|tox\.ini|noxfile\.py|setup\.cfg|pyproject\.toml|package\.json|Makefile"
+        r"|[Jj]ustfile|Taskfile\.ya?ml|Rakefile|Cargo\.toml|biome\.jsonc?|\.prettier\w+|\.envrc"
         r"|(jest|vitest|playwright)\.config\.\w+|\.mocharc.*|\.pre-commit-config\.yaml|\.gitattributes)$|\.husky/"
     ),
     "woodlot's or agents' settings": r"\.agents/|\.worktreeinclude$|\.(claude|codex|gemini)/(settings|config|hooks)",
@@ -55,3 +56,12 @@ def as_feedback(general: str, comments: Mapping[Line, str]) -> str:
 def weighty(paths: Sequence[str]) -> dict[str, list[str]]:
     found = {kind: [path for path in paths if re.match(pattern, path)] for kind, pattern in _WEIGHTY.items()}
     return {kind: matching for kind, matching in found.items() if matching}
+
+
+def named_by(command: str, paths: Sequence[str]) -> list[str]:
+    """The paths that a shell command mentions: whole, from a folder that it enters, or as a Python module."""
+    words = {word.removeprefix("./") for word in re.split(r"[\s;&|()<>=\"']+", command)} - {"", "."}
+    words |= {f"{module.replace('.', '/')}.py" for module in re.findall(r"-m +([\w.]+)", command)}
+    folders = ["", *(f"{folder.strip('/')}/" for folder in re.findall(r"\bcd +([\w./-]+)", command))]
+    named = {folder.removeprefix("./") + word for folder in folders for word in words}
+    return [path for path in paths if path in named]

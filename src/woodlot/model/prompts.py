@@ -105,6 +105,19 @@ def late_answer(text: str) -> str:
     return f"The woodlot command that you were waiting for has finished.\n\n{text}"
 
 
+def went_back(paths: list[str]) -> str:
+    return (
+        "The user has put your worktree's files back to an earlier checkpoint, so these are not as you left them: "
+        f"{listed(paths, 30)}. Read them again before you go on, and do not redo what was undone unless asked."
+    )
+
+
+def started_in(folder: str, instructions: dict[str, str]) -> str:
+    """`instructions` are the files there that the client would have read, had it been started there."""
+    told = "".join(f"\nThe instructions in {path}:\n{text.strip()}\n" for path, text in instructions.items())
+    return f"The user started you from {folder}/ in your worktree, so the task is likely about that folder.\n{told}"
+
+
 CARRY_ON = "Your session was interrupted and has been resumed. Carry on from where you stopped."
 
 

@@ -1,6 +1,9 @@
 """A feature's phase, stage and status as one plain state, with the command to type next."""
 
+from typing import NamedTuple
+
 from msgspec import Struct
+from msgspec.structs import replace
 
 from woodlot.model.activity import Activity
 from woodlot.model.feature import Feature, Need, Status
@@ -25,42 +28,51 @@ _BLOCKED = {
 }
 
 
-def standing(
-    feature: Feature,
-    activity: Activity,
-    *,
-    busy: str = "",
-    missing: bool = False,
-    drifted: bool = False,
-    gone: bool = False,
-) -> Standing:
-    """`busy` names the operation that is running on the feature, if one is. `drifted`: changed since approval.
+class World(NamedTuple):
+    """What has been seen of a feature that its record does not say."""
 
-    `gone`: no process of its agent is running, whatever the record says.
-    """
+    busy: str = ""  # the operation that is running on it
+    missing: bool = False
+    damage: str = ""  # to its repository or its git files
+    drifted: bool = False  # it has changed since its approval
+    unlanded: str = ""  # why the target lacks some of a merged feature
+    gone: bool = False  # no process of its agent is running
 
+
+def standing(feature: Feature, activity: Activity, seen: World) -> Standing:
+    now = _standing(feature, activity, seen)
+    if feature.trouble and not seen.busy:
+        return replace(now, needs_person=True, reason="; ".join(filter(None, [feature.trouble, now.reason])))
+    return now
+
+
+def _standing(feature: Feature, activity: Activity, seen: World) -> Standing:
     def waiting(state: str, verb: str, reason: str = "") -> Standing:
         return Standing(state, command(verb, feature.name), True, reason)
 
     if feature.finished:
         return Standing("cleaned" if feature.phase is Phase.CLEANED else "abandoned")
-    if busy:
-        return Standing(busy)
+    if seen.busy:
+        return Standing(seen.busy)
     if feature.removing:
         return waiting("half removed", "abandon" if feature.open else "clean")
     if feature.phase is None:
         return waiting("half created", "spawn" if feature.agent else "new")
+    if seen.damage:
+        return Standing("missing" if seen.missing else "damaged", "woodlot doctor --fix", True, seen.damage)
+    if feature.phase is Phase.MERGED and seen.unlanded:
+        return waiting("merged", "revise", "; ".join([*feature.flags, seen.unlanded]))
     if feature.phase is Phase.MERGED:
         return Standing(
             "merged", command("clean", feature.name), bool(feature.flags), "; ".join(feature.flags)
         )
-    if missing:
-        return waiting("missing", "restore", "its worktree's folder is gone")
+    if seen.missing:
+        return waiting("missing", "restore", "its worktree's folder is gone, or has lost its link to git")
     if feature.updating:
         return waiting("half updated", "update")
     if feature.phase is Phase.REVIEW and feature.landing:
         return waiting("half merged", "merge")
-    if feature.phase is Phase.REVIEW and drifted:
+    if feature.phase is Phase.REVIEW and seen.drifted:
         return waiting("needs review", "review", "it changed after you approved it")
     if feature.pr and feature.block and feature.blocked_by(Need.PR):
         return waiting(
@@ -75,7 +87,10 @@ def standing(
             else waiting("needs review", "review")
         )
     died = (
-        feature.agent is not None and feature.agent.runner is not None and not feature.agent.stopping and gone
+        feature.agent is not None
+        and feature.agent.runner is not None
+        and not feature.agent.stopping
+        and seen.gone
     )
     if feature.status is Status.CRASHED or died:
         return waiting("crashed", "resume")
@@ -109,7 +124,7 @@ def verbs(feature: Feature, now: Standing) -> list[str]:
     if feature.finished or now.state == "missing":
         return ["restore"] + ["abandon"] * feature.open
     if not feature.open:
-        return ["clean"]
+        return ["clean", "revise"]
     running = feature.agent is not None and feature.agent.runner is not None and now.state != "crashed"
     approved = feature.approval is not None and now.state != "needs review"
     sensible = {

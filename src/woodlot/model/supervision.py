@@ -10,6 +10,7 @@ from woodlot.model.lifecycle import PREPARING, Phase
 from woodlot.model.text import printable
 
 CHECKPOINT_INTERVAL = 180  # seconds, while an agent works
+_CHECKPOINT_RETRY = 15  # seconds after one that failed
 WAITER_SILENCE = 3.0  # seconds without a heartbeat, after which a `ready` has stopped waiting
 _IDLE_GRACE = 1.5  # seconds for a queued prompt to start the next turn
 
@@ -92,6 +93,8 @@ def needs(feature: Feature) -> dict[str, str]:
         found["review"] = "needs review"
     if feature.status is Status.CRASHED:
         found["crash"] = "its agent crashed"
+    if feature.trouble:
+        found["trouble"] = feature.trouble
     if feature.block and (feature.holder or feature.pr):
         found[f"{feature.block.need} {feature.waiting_since}"] = feature.block.reason
     return found
@@ -107,6 +110,8 @@ def _checkpoint_due(feature: Feature, seen: Observation) -> bool:
     if feature.phase is not Phase.IMPLEMENTING:
         return False
     running = seen.run_alive or seen.holder_alive
+    if feature.unsaved and running and seen.now - seen.checkpointed_at > _CHECKPOINT_RETRY:
+        return True
     if not running or seen.pulse.activity in (Activity.IDLE, Activity.STOPPED):
         return (seen.pulse.heard_at or 0) > seen.checkpointed_at
     return seen.now - max(seen.checkpointed_at, seen.pulse.launched_at or 0) > CHECKPOINT_INTERVAL

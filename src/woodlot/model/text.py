@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from woodlot.model.problem import Problem
+
 # Control codes, direction overrides, line separators, and bytes that were not UTF-8.
 _INVISIBLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 _TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|\([A-Z])")
@@ -62,3 +64,18 @@ def age(seconds: float) -> str:
         (pair for pair in ((86400, "d"), (3600, "h"), (60, "m")) if seconds >= pair[0]), (1, "s")
     )
     return f"{max(0, int(seconds)) // size}{unit}"
+
+
+def require_utf8(text: str, what: str) -> None:
+    """For what goes into the registry as it is."""
+    if not text.isascii() and re.search("[\ud800-\udfff]", text):
+        raise Problem(f"{what} is not valid UTF-8: {printable(text)}", hint="rename it in UTF-8")
+
+
+def storable(name: str) -> str:
+    """A file's name, with each byte that is not UTF-8 as a NUL, which no name has, and two hex digits."""
+    return re.sub("[\udc80-\udcff]", lambda found: f"\0{ord(found[0]) & 0xFF:x}", name)
+
+
+def from_storable(stored: str) -> str:
+    return re.sub("\0(..)", lambda found: chr(0xDC00 + int(found[1], 16)), stored)

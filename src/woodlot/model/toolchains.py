@@ -52,7 +52,14 @@ def _python(folder: Folder) -> Commands | None:
     groups = _for_tests(_at(manifest, "dependency-groups"))
     if "uv.lock" not in folder.names and ("poetry.lock" in folder.names or _at(manifest, "tool", "poetry")):
         poetry = "uvx poetry" if folder.installed("uv") and not folder.installed("poetry") else "poetry"
-        return Commands(f"{poetry} install", runner and f"{poetry} run python -m {runner}")
+        optional = [
+            f" --with {name}"
+            for name in _for_tests(_at(manifest, "tool", "poetry", "group"))
+            if _at(manifest, "tool", "poetry", "group", name).get("optional")
+        ]
+        return Commands(
+            f"{poetry} install" + "".join(optional), runner and f"{poetry} run python -m {runner}"
+        )
     requirements = [
         name for name in _REQUIREMENTS if name.partition("/")[0] in folder.names and folder.has(name)
     ]
@@ -60,6 +67,7 @@ def _python(folder: Folder) -> Commands | None:
         flags = [f" --extra {name}" for name in extras] + [
             f" --group {name}" for name in groups if name != "dev"
         ]
+        flags += [" --all-packages"] * ("workspace" in _at(manifest, "tool", "uv"))
         wanted = [_at(manifest, "project").get("dependencies"), *extras.values(), *groups.values()]
         borrow = ""
         if runner == "pytest" and not re.search(r"'pytest\b(?!-)", str(wanted)):
@@ -92,7 +100,12 @@ def _python_runner(folder: Folder) -> str:
 
 
 def _cargo(folder: Folder) -> Commands | None:
-    return Commands("cargo build", "cargo test") if "Cargo.toml" in folder.names else None
+    if "Cargo.toml" not in folder.names:
+        return None
+    manifest = _table(msgspec.toml.decode, folder.read("Cargo.toml"))
+    # Where the top is a package too, cargo would take that one alone.
+    whole = "workspace" in manifest and "default-members" not in _at(manifest, "workspace")
+    return Commands("cargo build" + " --workspace" * whole, "cargo test" + " --workspace" * whole)
 
 
 def _go(folder: Folder) -> Commands | None:

@@ -2,7 +2,18 @@
 
 from msgspec.structs import replace
 
-from woodlot.model.feature import Approval, Block, Feature, Holder, Need, Process, Review, Status
+from woodlot.model.feature import (
+    Approval,
+    Block,
+    EarlierRequest,
+    Feature,
+    Holder,
+    Need,
+    Process,
+    Review,
+    Status,
+    Submission,
+)
 from woodlot.model.lifecycle import PREPARING, Phase, check_step
 from woodlot.model.names import command
 from woodlot.model.pipeline import Stage, next_stage
@@ -64,7 +75,15 @@ def submit(feature: Feature, review: Review, now: str) -> Feature:
     if feature.phase is not Phase.REVIEW:
         feature = replace(_step(feature, Phase.REVIEW, now), waiting_since=now)
     feature = feature if feature.stage is Stage.PR_MONITORING else _finish_stage(feature)
-    return replace(feature, review=review, approval=None, failed_checks=0, conflicts=())
+    return replace(_withdraw_request(feature), review=review, failed_checks=0, conflicts=())
+
+
+def _withdraw_request(feature: Feature) -> Feature:
+    """It is remembered, because a tree's id alone may later stand for other commits."""
+    review, approval = feature.review, feature.approval
+    gone = [EarlierRequest(review.tree, (approval.commit,) if approval else review.parents)] if review else []
+    earlier = tuple(dict.fromkeys([*feature.earlier_requests, *gone]))
+    return replace(feature, review=None, approval=None, earlier_requests=earlier)
 
 
 def _finish_stage(feature: Feature) -> Feature:
@@ -112,9 +131,7 @@ def approve(feature: Feature, approval: Approval) -> Feature:
 def reopen(feature: Feature) -> Feature:
     """The one step back: out of review, with any approval void."""
     _refuse_outside_review(feature)
-    return replace(
-        unblock(feature), phase=Phase.IMPLEMENTING, review=None, approval=None, landing=None, notified=()
-    )
+    return replace(_withdraw_request(unblock(feature)), phase=Phase.IMPLEMENTING, landing=None, notified=())
 
 
 def merge(feature: Feature, now: str) -> Feature:
@@ -139,14 +156,26 @@ def _landed(feature: Feature, tree: str) -> Feature:
     return replace(feature, stage=Stage.DONE, status=Status.DONE)
 
 
-def carry_approval(feature: Feature, approval: Approval, base: str, parents: tuple[str, ...]) -> Feature:
-    """The same change now lies on a newer base."""
+def carry_approval(feature: Feature, *, base: str, tree: str, commit: str) -> Feature:
+    """The same change now lies on a newer base. What the checks said was about the earlier tree."""
     _refuse_outside_review(feature)
+    review, approval = feature.review, feature.approval
+    assert review is not None and approval is not None
+    approval = replace(approval, tree=tree, commit=commit, of=approved_submission(feature))
+    moved = replace(review, tree=tree, base=base, parents=(commit,), since="", carried_over=True)
+    return approve(replace(feature, review=as_it_stands(moved)), approval)
+
+
+def approved_submission(feature: Feature) -> Submission:
     assert feature.review is not None and feature.approval is not None
-    review = replace(
-        feature.review, tree=approval.tree, base=base, parents=parents, since="", carried_over=True
-    )
-    return approve(replace(feature, review=review), approval)
+    # An earlier release recorded only the commit.
+    return feature.approval.of or replace(feature.review.submission, parents=(feature.approval.commit,))
+
+
+def as_it_stands(review: Review) -> Review:
+    if not review.carried_over or review.passed is None:
+        return review
+    return replace(review, passed=None, summary="not checked since the update; it will be before it lands")
 
 
 def reborn(old: Feature, now: str) -> Feature:
@@ -160,7 +189,7 @@ def reborn(old: Feature, now: str) -> Feature:
         Stage.WORK,
     )
     fresh = replace(
-        _let_go(old),
+        _withdraw_request(_let_go(old)),
         phase=None,
         status=Status.ACTIVE,
         stage=stage,
@@ -171,12 +200,16 @@ def reborn(old: Feature, now: str) -> Feature:
         landed_tree="",
         pr=None,
         flags=(),
-        approval=None,
         landing=None,
         answer=None,
         failed_checks=0,
     )
-    return resume_at(fresh, Phase.IMPLEMENTING, now)
+    return resume_at(fresh, old.phase if old.phase in PREPARING else Phase.IMPLEMENTING, now)
+
+
+def go_on_after_merge(feature: Feature, now: str) -> Feature:
+    """A merged feature begins another life in the same worktree, with the same agent."""
+    return replace(reborn(feature, now), agent=feature.agent, holder=feature.holder)
 
 
 def clean(feature: Feature, now: str) -> Feature:

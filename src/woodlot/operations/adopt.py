@@ -10,11 +10,13 @@ from woodlot.model import names, transitions
 from woodlot.model.feature import Feature
 from woodlot.model.lifecycle import Phase
 from woodlot.model.problem import Problem
+from woodlot.model.text import require_utf8
 from woodlot.operations import run_scripts
 from woodlot.operations.base import resolve_base
 from woodlot.operations.enrol import Order, draft_feature, enrol, require_free_name, save_launch
 from woodlot.operations.fleet import Fleet
 from woodlot.operations.install import install
+from woodlot.operations.landed import merged_tree, unlanded
 from woodlot.operations.prepare import prepare
 from woodlot.operations.trust import require_trust
 from woodlot.operations.workspace import Workspace
@@ -52,6 +54,7 @@ def take_over(fleet: Fleet, path: Path, name: str, *, keep_phase: bool) -> tuple
     theirs = _other_tools_name(contents, worktree.path)
     name = theirs or name or worktree.path.name.lstrip("~").replace("~", "/").replace(" ", "-")
     names.check_name(name)
+    require_utf8(str(worktree.path), "the worktree's path")
     status = read_status(worktree.path / config.status_file_path) if keep_phase else None
     base = resolve_base(repository, status.base_branch if status else "", config)
     fork = repository.git.merge_base(base.commit, f"refs/heads/{worktree.branch}")
@@ -66,6 +69,9 @@ def take_over(fleet: Fleet, path: Path, name: str, *, keep_phase: bool) -> tuple
     )
     if theirs:
         draft = _with_their_values(draft, contents.records[theirs])
+    if status and status.phase() in (Phase.MERGED, Phase.CLEANED) and not _has_landed(fleet, draft):
+        fleet.report.warn(f"the status file of {name} says merged, but it has work that {base.target} lacks")
+        status = replace(status, current_phase=Phase.IMPLEMENTING, merged_at="")
     require_trust(fleet, repository, settings)
     install(fleet, repository, config)
     with fleet.lock_name(name, repository, "adopting"):
@@ -83,6 +89,12 @@ def take_over(fleet: Fleet, path: Path, name: str, *, keep_phase: bool) -> tuple
         if status is None:
             run_scripts.after(Workspace(fleet, feature), Phase.CREATED)
         return feature, status is not None
+
+
+def _has_landed(fleet: Fleet, draft: Feature) -> bool:
+    """A status file may have been copied from another worktree, so it is not taken at its word."""
+    space = Workspace(fleet, replace(draft, phase=Phase.IMPLEMENTING))
+    return not unlanded(space) or merged_tree(space) is not None
 
 
 def _at_phase(draft: Feature, status: Recorded | None) -> Feature:

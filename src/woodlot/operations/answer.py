@@ -11,7 +11,8 @@ from woodlot.model.pipeline import next_stage
 from woodlot.model.problem import Problem, as_problem
 from woodlot.model.text import printable
 from woodlot.operations.fleet import Fleet
-from woodlot.operations.ready import submit
+from woodlot.operations.ready import as_message, submit
+from woodlot.operations.review import is_outdated
 from woodlot.operations.revise import reopen
 from woodlot.operations.run_scripts import CheckFailed
 from woodlot.operations.stages import awaits_its_prompt, finish_stage
@@ -22,20 +23,33 @@ from woodlot.system import clock
 
 
 def answer_request(fleet: Fleet, feature: Feature) -> None:
+    """Whatever goes wrong, the agent gets an answer."""
     request = RequestFile(feature.worktree_path).read()
-    with fleet.working_on(
-        feature, "updating" if request and request.verb == "update" else "checking"
-    ) as feature:
-        if request is None or (feature.answer and feature.answer.request == request.id):
-            return
-        space = Workspace(fleet, feature)
-        try:
-            answer = Answer(request.id, True, printable(_VERBS[request.verb](space, request)))
-        except (Problem, OSError) as error:
-            problem = as_problem(error)
-            space.update(lambda feature: _after_failure(feature, request, problem))
-        else:
-            space.update(lambda feature: replace(feature, answer=answer))
+    if request is None:
+        return
+    try:
+        with fleet.working_on(feature, "updating" if request.verb == "update" else "checking") as feature:
+            if not (feature.answer and feature.answer.request == request.id):
+                _answer(Workspace(fleet, feature), request)
+    except (Problem, OSError) as error:
+        answer_with_failure(fleet, feature, request, as_problem(error))
+    except Exception as error:
+        log = fleet.home.supervisor_log
+        answer_with_failure(fleet, feature, request, Problem(f"woodlot failed: {error!r}", hint=f"see {log}"))
+        raise
+
+
+def _answer(space: Workspace, request: Request) -> None:
+    try:
+        answer = Answer(request.id, True, printable(_VERBS[request.verb](space, request)))
+    except Problem as problem:  # under the lock, so that nobody sees it idle and unanswered
+        answer_with_failure(space.fleet, space.feature, request, problem)
+    else:
+        space.update(lambda feature: replace(feature, answer=answer))
+
+
+def answer_with_failure(fleet: Fleet, feature: Feature, request: Request, problem: Problem) -> None:
+    fleet.update(feature, lambda now: _after_failure(now, request, problem))
 
 
 def _ready(space: Workspace, request: Request) -> str:
@@ -46,6 +60,10 @@ def _ready(space: Workspace, request: Request) -> str:
             finish_stage(space)
         return "That stage is finished. End your turn; what comes next will reach you as a message."
     space.byproducts.forget(request.include)
+    if feature.phase is Phase.REVIEW:
+        reworded = not feature.approval and as_message(request.message) not in ("", feature.proposed_message)
+        if reworded or is_outdated(space):
+            space.update(transitions.reopen)  # so that it can put right whatever fails
     in_review = space.feature.review if space.feature.phase is Phase.REVIEW else None
     review = in_review or submit(space, request.message)
     return (

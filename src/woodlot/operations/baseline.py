@@ -6,9 +6,8 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from woodlot.model.check_summary import summarize
-from woodlot.operations.check_slots import check_slot
-from woodlot.operations.run_scripts import ScriptFailed, run_if_present
+from woodlot.operations.leavings import noting_byproducts
+from woodlot.operations.validation import validate
 from woodlot.operations.workspace import Workspace
 from woodlot.store.settings import CONFIG_FILE
 from woodlot.system import files, locks
@@ -29,7 +28,7 @@ def baseline(space: Workspace) -> None:
                 f"No tests were detected, so none will run; set validation_command in {CONFIG_FILE}"
             )
         _record(space, True, "nothing to run")
-    elif space.feature.adopted or space.snapshot().tree != space.git.tree_of("HEAD"):
+    elif space.feature.adopted or space.changed_since("HEAD"):
         _run(space, script)  # these files are not a commit's, so the result is not for sharing
     else:
         import hashlib  # loads OpenSSL, which most commands can do without
@@ -63,18 +62,19 @@ def _share_or_run(space: Workspace, script: str, result: Path) -> None:
 
 def _run(space: Workspace, script: str) -> str | None:
     """The summary of a pass, or None if the script does not exist."""
-    try:
-        with check_slot(space), space.noting_byproducts():
-            outcome = run_if_present(space, "the baseline", script)
-    except ScriptFailed as failure:
-        _record(space, False, summarize(failure.outcome.output, passed=False))
-        raise
-    if outcome is None:
-        _record(space, None, "skipped: its script does not exist")
-        return None
-    _record(space, True, summary := summarize(outcome.output, passed=True))
-    space.fleet.report.step(f"Baseline: {summary}")
-    return summary
+    # A tracked file that changes meanwhile is part of the change, whether the check or a person changed it.
+    with noting_byproducts(space, tracked_too=False):
+        verdict = validate(space, "the baseline", script, space.site)
+    _record(
+        space,
+        verdict.passed,
+        "skipped: its script does not exist" if verdict.passed is None else verdict.summary,
+    )
+    if verdict.failure:
+        raise verdict.failure
+    if verdict.passed:
+        space.fleet.report.step(f"Baseline: {verdict.summary}")
+    return verdict.summary if verdict.passed else None
 
 
 def _record(space: Workspace, passed: bool | None, summary: str, shared_from: str = "") -> None:

@@ -68,7 +68,7 @@ class Board:
         stamp, last = (feature, files.modified_at(space.files.activity)), self._details.get(feature.name)
         if last and last.stamp == stamp and time.monotonic() - last.at < _MAX_AGE:
             return
-        base, tree = change.diff(self.fleet, feature, skip_large=True)
+        base, tree, _, _ = change.diff(self.fleet, feature)
         changes = change.changed_files(feature, base, tree)
         size = {
             "files": len(changes),

@@ -1,7 +1,7 @@
 """Building the commit that the target will move to, without touching any checkout."""
 
 from woodlot.model.text import listed
-from woodlot.operations.review import review_of
+from woodlot.operations.review import incoming, review_of
 from woodlot.operations.run_scripts import CheckFailed
 from woodlot.operations.workspace import Workspace
 from woodlot.system.git import Git, Merged
@@ -14,11 +14,23 @@ def combine(space: Workspace, approved: str, target: str, tip: str) -> str:
     # Without attributes: a union merge would add the lines again, and pass for proof that they are gone.
     if in_history and not space.repository.git.undid(tip, fork, approved):
         return tip
-    tip = _with_upstream(space, fork, target, tip)
-    rooted = git.is_ancestor(fork, tip) and not in_history
+    if incoming(space, target):
+        tip = fork if git.is_ancestor(tip, fork) else join(git, tip, fork, space.feature.base_branch, target)
+    shared = git.merge_base(approved, tip)
+    rooted = shared is not None and git.is_ancestor(fork, tip) and not in_history
+    if (
+        rooted
+        and strategy == "merge"
+        and fork == tip
+        and tip in git.commits("--first-parent", approved, without=git.parents(tip))
+    ):
+        return approved  # unless that would take the target's old tip off its line of first parents
+    merged = git.merge_trees(tip, approved, base="" if shared == fork else fork)
+    if rooted and not merged.clean:  # the target may have some of its commits already
+        merged = git.merge_trees(tip, approved)
+    tree = _resolved(merged, target)
     if rooted and strategy == "merge":
-        return _merge(git, tip, approved, space.feature.branch, target)
-    tree = _resolved(git.merge_trees(tip, approved, base="" if rooted else fork), target)
+        return git.commit(tree, [tip, approved], f"Merge branch '{space.feature.branch}' into {target}")
     if tree == git.tree_of(tip):
         return tip
     if strategy != "squash" and not in_history:
@@ -30,28 +42,10 @@ def combine(space: Workspace, approved: str, target: str, tip: str) -> str:
     return git.commit(tree, [tip], review_of(space.feature).message)
 
 
-def _with_upstream(space: Workspace, fork: str, target: str, tip: str) -> str:
-    """A feature made from origin/main needs the commits that a local main is behind by, as themselves."""
-    git, base = space.landing_git, space.feature.base_branch
-    # Otherwise the remote counts only if the feature has taken it in since, as with `git pull`.
-    took_it_in = base == target == space.feature.target and fork != space.feature.base_commit
-    pattern = (
-        f"refs/remotes/{base}"
-        if base.partition("/")[2] == target
-        else f"refs/remotes/*/{target}"
-        if took_it_in
-        else ""
-    )
-    if pattern and not git.is_ancestor(fork, tip) and git.text("for-each-ref", f"--contains={fork}", pattern):
-        return _merge(git, tip, fork, base, target)
-    return tip
-
-
-def _merge(git: Git, tip: str, commit: str, source: str, target: str) -> str:
-    if git.is_ancestor(tip, commit):
-        return commit
-    tree = _resolved(git.merge_trees(tip, commit), target)
-    return git.commit(tree, [tip, commit], f"Merge branch '{source}' into {target}")
+def join(git: Git, tip: str, upstream: str, source: str, target: str) -> str:
+    """A branch and its upstream, which have each moved on."""
+    tree = _resolved(git.merge_trees(tip, upstream), target)
+    return git.commit(tree, [tip, upstream], f"Merge branch '{source}' into {target}")
 
 
 def _resolved(merged: Merged, target: str) -> str:

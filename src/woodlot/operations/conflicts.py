@@ -67,7 +67,7 @@ def landing_order(fleet: Fleet) -> list[str]:
 def _change(fleet: Fleet, feature: Feature) -> _Change | None:
     space = Workspace(fleet, feature)
     try:
-        git, tree = space.landing_git, space.snapshot(skip_large=True).tree
+        git, tree = space.landing_git, space.snapshot().tree
         fork = space.fork_point(*space.parents())
         tip = git.tip(feature.target)
         if tip is None:

@@ -20,7 +20,7 @@ from woodlot.operations.trust import require_trust
 from woodlot.operations.workspace import Workspace
 from woodlot.store.registry import Contents
 from woodlot.store.settings import read_settings
-from woodlot.system import clock, locks, processes, worktrees
+from woodlot.system import clock, locks, processes, remotes, worktrees
 from woodlot.system.repository import Repository
 
 
@@ -47,11 +47,14 @@ def create(fleet: Fleet, repository: Repository, order: Order) -> Feature:
         if earlier:
             _take_back(fleet, earlier)
         draft = _claim_place(repository, draft, existing_branch=bool(order.branch))
+        fleet.report.step(f"Starting from {draft.base_branch} at {draft.base_commit[:10]}")
         try:
             # The record comes first, so that a kill leaves nothing unaccounted for.
             save_launch(fleet, draft, order.task)
             with fleet.registry.transaction() as registry:
                 space = Workspace(fleet, enrol(registry, draft, settings.config))
+            space.settings = settings
+            space.keep_settings()
             _make_worktree(space)
         except BaseException:
             _take_back(fleet, draft)
@@ -92,6 +95,12 @@ def _claim_place(repository: Repository, draft: Feature, *, existing_branch: boo
         )
     if repository.git.tip(draft.branch) is None:
         return _from_remote(repository, draft) if existing_branch else draft
+    if other := next((found.path for found in repository.worktrees() if found.branch == draft.branch), None):
+        adopt = f"take that worktree over with `woodlot adopt {shlex.quote(str(other))}`"
+        raise Problem(
+            f"the branch {draft.branch} exists already, and is checked out in {other}",
+            hint="switch that checkout to another branch first" if other == repository.root else adopt,
+        )
     if not existing_branch:
         raise Problem(
             f"the branch {draft.branch} exists already",
@@ -106,9 +115,11 @@ def _claim_place(repository: Repository, draft: Feature, *, existing_branch: boo
 
 
 def _from_remote(repository: Repository, draft: Feature) -> Feature:
-    """As `git switch` does, take a branch that only origin has to mean that one."""
-    if repository.git.resolve(remote := f"refs/remotes/origin/{draft.branch}"):
-        repository.git.run("branch", "--no-track", draft.branch, remote)
+    """As `git switch` does, take a branch that only a remote has to mean that one. The user's own comes first."""
+    git = repository.git
+    names = [f"refs/remotes/{remote}/{draft.branch}" for remote in ("origin", remotes.project_remote(git))]
+    if remote := next(filter(git.resolve, names), None):
+        git.run("branch", "--no-track", draft.branch, remote)
         return _claim_place(repository, draft, existing_branch=True)
     return draft
 
@@ -119,7 +130,7 @@ def _make_worktree(space: Workspace) -> None:
     with space.fleet.lock_repository(space.repository, "worktrees", f"creating {feature.name}"):
         start = feature.base_commit if feature.own_branch else None
         worktrees.register(space.repository, feature.worktree, feature.branch, start, feature.id)
-    worktrees.check_out(feature.worktree)  # the slow part, which needs no lock
+    worktrees.check_out(space.repository, feature.worktree)  # the slow part, which needs no lock
     space.update(lambda feature: transitions.prepare(feature, Phase.CREATED, clock.now()))
 
 

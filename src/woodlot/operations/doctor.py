@@ -1,24 +1,34 @@
-"""Finding what is amiss, each with its fix. It changes nothing."""
+"""Finding what is amiss, which changes nothing, and mending it."""
 
-import json
 import re
 import shlex
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from woodlot.agents.catalog import BUILT_IN
 from woodlot.agents.claude_settings import PROJECT_SETTINGS, user_settings
-from woodlot.agents.hook_settings import guard_command
 from woodlot.model.feature import Feature, Record
-from woodlot.model.names import command
-from woodlot.model.problem import Problem
-from woodlot.operations.caller import agent_running
+from woodlot.model.problem import Problem, as_problem
+from woodlot.operations.caller import identify_caller
+from woodlot.operations.discard import is_known_to_repository
+from woodlot.operations.doctor_guard import guard_findings
+from woodlot.operations.doctor_records import (
+    known_repositories,
+    lost_records,
+    lost_repository,
+    rebuild_registry,
+)
+from woodlot.operations.doctor_worktrees import feature_findings, repository_findings
+from woodlot.operations.finding import Finding
 from woodlot.operations.fleet import Fleet, repository_of
-from woodlot.operations.look import describe_quickly
+from woodlot.store.registry import Damaged
 from woodlot.store.settings import read_settings
-from woodlot.system import environment, programs, worktrees
-from woodlot.system.repository import Repository
+from woodlot.store.trash import Trash
+from woodlot.system import environment, programs
+from woodlot.system.repository import Repository, find_repository
 from woodlot.system.tmux import Tmux, current_socket
 
 # Program -> how it tells its version, and the oldest that will do, if woodlot cannot do without it.
@@ -30,35 +40,90 @@ _PROGRAMS = {
 }
 
 
-class Finding(Record, frozen=True):
+class Reported(Record, frozen=True):
     problem: str
     fix: str
+    mendable: bool  # by `doctor --fix`
 
 
 class Diagnosis(Record, frozen=True):
     programs: dict[str, str | None]
-    findings: list[Finding]
+    findings: list[Reported]
+    mended: list[Reported]
 
 
-def diagnose(fleet: Fleet, here: Repository | None) -> Diagnosis:
+def diagnose(fleet: Fleet, cwd: Path | None, agree: Callable[[Finding], bool] | None = None) -> Diagnosis:
+    """With `agree`, it mends each finding that it can and that is agreed to, and reports what is left."""
     versions = {name: _version(name, flag) for name, (flag, _) in _PROGRAMS.items()}
     versions |= {name: _version(name, "--version") for name in BUILT_IN}
-    findings = list(_old_programs(versions))
+    if agree:
+        _require_person(fleet)
+    offered: dict[str, Finding] = {}
+    mended = []
+    while True:  # one mend may uncover the next finding, or do away with it
+        findings = [*_old_programs(versions), *_examine(fleet, cwd, versions)]
+        due = next((found for found in findings if found.mend and found.problem not in offered), None)
+        if agree is None or due is None:
+            break
+        offered[due.problem] = due
+        if agree(due) and _mend(fleet, due):
+            mended.append(due)
+    left = {found.problem for found in findings}
+    return Diagnosis(
+        versions,
+        [
+            Reported(found.problem, found.fix, bool(found.mend) and found.problem not in offered)
+            for found in findings
+        ],
+        [Reported(found.problem, found.fix, True) for found in mended if found.problem not in left],
+    )
+
+
+def _require_person(fleet: Fleet) -> None:
+    try:
+        caller = fleet.caller
+    except Damaged:
+        caller = fleet.caller = identify_caller([], fleet.home.path)
+    caller.permit("--fix")
+
+
+def _mend(fleet: Fleet, finding: Finding) -> bool:
+    assert finding.mend is not None
+    try:
+        finding.mend()
+    except (Problem, OSError) as error:
+        fleet.report.warn(as_problem(error).report())
+        return False
+    return True
+
+
+def _examine(fleet: Fleet, cwd: Path | None, versions: dict[str, str | None]) -> Iterator[Finding]:
     try:
         features = fleet.registry.read().unfinished()
+    except Damaged as problem:
+        fix = "keep that file, and rebuild the registry from what each repository holds"
+        yield Finding(problem.message, fix, partial(rebuild_registry, fleet))
+        return
     except Problem as problem:
-        return Diagnosis(versions, [*findings, Finding(problem.message, problem.hint)])
-    repositories = dict.fromkeys([*map(repository_of, features), *filter(None, [here])])
-    checks = [_repository(fleet, repository, features) for repository in repositories if versions["git"]]
-    checks += [_hook(fleet, user_settings(), "woodlot init --user", guarding=bool(features))]
+        yield Finding(problem.message, problem.hint)
+        return
+    here = None
+    with suppress(Problem):
+        here = find_repository(cwd) if cwd else None
+    trashed = (receipt.feature for receipt in Trash(fleet.home).receipts())
+    repositories = dict.fromkeys(
+        [*map(repository_of, (*features, *trashed)), *known_repositories(fleet), *filter(None, [here])]
+    )
+    checks = [
+        _repository(fleet, repository, features, here, cwd) for repository in repositories if versions["git"]
+    ]
+    checks += [guard_findings(fleet, user_settings(), required=False, guarding=bool(features))]
     checks += [_panes(features)] if versions["tmux"] else []
     for check in checks:
         try:
-            for finding in check:
-                findings.append(finding)
+            yield from check
         except Problem as problem:
-            findings.append(Finding(problem.message, problem.hint))
-    return Diagnosis(versions, findings)
+            yield Finding(problem.message, problem.hint)
 
 
 def _version(program: str, flag: str) -> str | None:
@@ -83,75 +148,23 @@ def _old_programs(versions: dict[str, str | None]) -> Iterator[Finding]:
             yield Finding(f"{name} {state}", f"install {name} {oldest[0]}.{oldest[1]} or newer")
 
 
-def _repository(fleet: Fleet, repository: Repository, features: list[Feature]) -> Iterator[Finding]:
+def _repository(
+    fleet: Fleet, repository: Repository, features: list[Feature], here: Repository | None, cwd: Path | None
+) -> Iterator[Finding]:
     own = [feature for feature in features if repository_of(feature) == repository]
+    if lost := lost_repository(fleet, repository, own, here):
+        yield lost
     if not repository.git_dir.is_dir():
-        for feature in own:
-            fix = f"move it back, or close the record with `{command('abandon', feature.name)}`"
-            yield Finding(
-                f"the repository of {feature.name} was moved or deleted from {repository.root}", fix
-            )
         return
-    by_lock = {worktree.lock_reason or "": worktree.path for worktree in repository.worktrees()}
+    yield from lost_records(fleet, repository)
+    yield from repository_findings(fleet, repository)
+    own = list(filter(is_known_to_repository, own))
     for feature in own:
-        yield from _feature(fleet, feature, by_lock.get(worktrees.lock_reason(feature.id)))
-    known = {worktrees.lock_reason(feature.id) for feature in features}
-    for reason, path in by_lock.items():
-        if reason.startswith(worktrees.lock_reason("")) and reason not in known:
-            quoted = shlex.quote(str(path))
-            fix = (
-                f"keep it with `woodlot adopt {quoted}`, or delete it with `git worktree remove -ff {quoted}`"
-            )
-            yield Finding(f"{path} was made by woodlot, and has no record", fix)
-    settings, fix = repository.root / PROJECT_SETTINGS, f"run `woodlot init` in {repository.root}"
-    if own and guard_command(settings) is None:
-        yield Finding(f"woodlot's hooks are missing from {settings}", fix)
-    yield from _hook(fleet, settings, fix, guarding=bool(features))
+        yield from feature_findings(fleet, feature, cwd)
+    yield from guard_findings(
+        fleet, repository.root / PROJECT_SETTINGS, required=bool(own), guarding=bool(features)
+    )
     read_settings(fleet.home, repository)
-
-
-def _feature(fleet: Fleet, feature: Feature, registered_at: Path | None) -> Iterator[Finding]:
-    row, name = describe_quickly(fleet, feature.name), feature.name
-    if registered_at and registered_at != feature.worktree and registered_at.exists():
-        move = shlex.join(
-            ["git", "-C", feature.repo, "worktree", "move", "-ff", str(registered_at), feature.worktree_path]
-        )
-        yield Finding(f"the worktree of {name} was moved to {registered_at}", move)
-    elif row["state"] == "missing":
-        yield Finding(
-            f"the worktree of {name} is gone from {feature.worktree}", f"move it back, or `{row['next']}`"
-        )
-    elif row["state"].startswith("half"):
-        yield Finding(f"{name} is {row['state']}", row["next"])
-    elif feature.phase and not feature.removing and repository_of(feature).git.tip(feature.branch) is None:
-        yield Finding(
-            f"the branch {feature.branch} of {name} is gone",
-            f"in its worktree, `git branch -m {feature.branch}`",
-        )
-    if feature.agent and feature.agent.runner and not agent_running(feature):
-        yield Finding(f"the agent of {name} is recorded as running, and is not", command("resume", name))
-
-
-def _hook(fleet: Fleet, settings: Path, fix: str, *, guarding: bool) -> Iterator[Finding]:
-    """Call it as the agent would, with a write that it must deny."""
-    if line := guard_command(settings):
-        call = {
-            "hook_event_name": "PreToolUse",
-            "tool_name": "Write",
-            "tool_input": {"file_path": str(fleet.home.registry)},
-        }
-        result = programs.run(
-            ["sh", "-c", line],
-            cwd=Path("/"),
-            env=environment.inherited(),
-            stdin=json.dumps(call),
-            accept=programs.ANY_EXIT,
-            timeout=20,
-        )
-        if result.code != 0 or (guarding and '"deny"' not in result.out):
-            yield Finding(
-                f"the hook in {settings} does not work: {result.err.strip() or 'it denied nothing'}", fix
-            )
 
 
 def _panes(features: list[Feature]) -> Iterator[Finding]:

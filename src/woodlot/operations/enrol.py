@@ -11,7 +11,7 @@ from woodlot.model.config import Config
 from woodlot.model.feature import Agent, Feature
 from woodlot.model.pipeline import STAGES, Mode, Stage
 from woodlot.model.problem import Problem
-from woodlot.model.text import shortened
+from woodlot.model.text import printable, require_utf8, shortened
 from woodlot.operations.base import Base
 from woodlot.operations.fleet import Fleet
 from woodlot.store.registry import Contents, Transaction
@@ -29,6 +29,7 @@ class Order(NamedTuple):
     branch: str = ""
     agent: Agent | None = None
     mode: Mode = Mode.SLFG
+    called_from: Path | None = None
 
 
 def draft_feature(repository: Repository, order: Order, config: Config, base: Base) -> Feature:
@@ -43,14 +44,24 @@ def draft_feature(repository: Repository, order: Order, config: Config, base: Ba
         raise Problem(
             f"status_file_path names {config.status_file_path}, which git tracks", hint="choose another path"
         )
-    now = clock.now()
+    worktree = repository.worktree_folder(config.worktree_dir) / names.file_name(order.name)
+    texts = {
+        "the repository's path": repository.git_dir,
+        "the worktree's path": worktree,
+        "the branch": branch,
+    }
+    for what, text in (texts | {"the base": base.name, "the target": base.target}).items():
+        require_utf8(str(text), what)
+    now, feature_id = clock.now(), f"{names.slug(order.name)}-{os.urandom(4).hex()}"
     return Feature(
         name=order.name,
-        id=f"{names.slug(order.name)}-{os.urandom(4).hex()}",
+        id=feature_id,
+        compose_project=f"{names.slug(repository.root.name)}-{feature_id}".lower().lstrip("_"),
+        folder=_part_of_project(order.called_from),
         description=shortened(order.description or order.task, _DESCRIPTION_LENGTH),
         repo=str(repository.root),
         git_dir=str(repository.git_dir),
-        worktree_path=str(repository.worktree_folder(config.worktree_dir) / names.file_name(order.name)),
+        worktree_path=str(worktree),
         branch=branch,
         base_branch=base.name,
         base_commit=base.commit,
@@ -67,6 +78,15 @@ def draft_feature(repository: Repository, order: Order, config: Config, base: Ba
     )
 
 
+def _part_of_project(folder: Path | None) -> str:
+    top = (
+        next((above for above in (folder, *folder.parents) if (above / ".git").exists()), None)
+        if folder
+        else None
+    )
+    return printable(str(folder.relative_to(top))) if folder and top and folder != top else ""
+
+
 def branch_for(repository: Repository, config: Config, name: str, chosen: str = "") -> str:
     branch = chosen or config.branch_format.replace("{name}", name)
     if not repository.git.valid_branch(branch):
@@ -79,6 +99,14 @@ def save_launch(fleet: Fleet, draft: Feature, task: str) -> None:
     files.create()
     files.save_task(task)
     files.save_environment(environment.inherited())
+
+
+def take_environment(fleet: Fleet, feature: Feature) -> None:
+    """From now on the feature's scripts and agent run with the caller's."""
+    fleet.caller.permit("--take-env")
+    if not feature.finished:
+        fleet.files(feature).save_environment({}, "agent")
+        fleet.files(feature).save_environment(environment.inherited())
 
 
 def enrol(registry: Transaction, draft: Feature, config: Config, *, merging: bool = False) -> Feature:

@@ -83,7 +83,12 @@ class Fleet:
         """One operation at a time on a feature. Yields it as it is once the turn has come."""
         with self.lock_name(feature.name, repository_of(feature), purpose):
             feature = self.current(feature)
-            if feature.landing and feature.phase is Phase.REVIEW and purpose != "merging":
+            if (
+                feature.landing
+                and feature.phase is Phase.REVIEW
+                and purpose != "merging"
+                and Path(feature.git_dir).is_dir()
+            ):
                 raise Problem(f"a merge of {feature.name} was cut short", hint=command("merge", feature.name))
             if feature.updating and purpose not in ("updating", "removing"):
                 raise Problem(
@@ -114,8 +119,10 @@ class Fleet:
 
     @contextmanager
     def lock_repository(self, repository: Repository, part: str, purpose: str) -> Iterator[None]:
-        """Taken after a feature's lock, in this order: landing, commit-hooks, worktrees."""
-        with self.lock(self.home.repository(repository.git_dir) / f"{part}.lock", repository, purpose):
+        """Taken after a feature's lock, in this order: landing, commit-hooks, worktrees. Every fleet takes the same."""
+        if not repository.git_dir.is_dir():
+            raise repository_gone(repository)
+        with self.lock(repository.own_folder / "turns" / part, repository, purpose):
             yield
 
     @contextmanager
@@ -136,3 +143,10 @@ class Fleet:
 
 def repository_of(feature: Feature) -> Repository:
     return Repository(Path(feature.repo), Path(feature.git_dir))
+
+
+def repository_gone(repository: Repository) -> Problem:
+    return Problem(
+        f"the repository was moved or deleted from {repository.root}",
+        hint="run `woodlot doctor --fix`, in its new place if it has one",
+    )

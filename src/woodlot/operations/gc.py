@@ -9,8 +9,8 @@ from woodlot.model.feature import Record
 from woodlot.operations.fleet import Fleet, repository_of
 from woodlot.store.home import Home
 from woodlot.store.launchers import background_command
-from woodlot.store.trash import KEPT_DAYS, Receipt, Trash, TrashEntry
-from woodlot.system import clock, environment, files, folders, programs
+from woodlot.store.trash import KEPT_DAYS, Receipt, Trash, TrashEntry, nested_owner
+from woodlot.system import clock, environment, files, folders, programs, worktrees
 
 LARGE_TRASH = 1_000_000_000
 _SWEEP_PAUSE = 3600  # seconds before what could not be deleted is tried again unasked
@@ -82,6 +82,7 @@ def _delete(fleet: Fleet, receipt: Receipt) -> list[str]:
         return stuck
     if repository.git_dir.is_dir():
         with fleet.lock_repository(repository, "worktrees", "emptying the trash"):
+            worktrees.unlock(repository, nested_owner(feature))
             refs = repository.git.run("for-each-ref", "--format=delete %(refname)", feature.ref("")).out
             repository.git.run("update-ref", "--stdin", stdin=refs)
     Trash(fleet.home).forget(feature.id)

@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 from woodlot.operations.run_scripts import run
-from woodlot.operations.workspace import Workspace
+from woodlot.operations.workspace import Site, Workspace
 
 
 def git_hook(space: Workspace, name: str) -> Path | None:
@@ -22,7 +22,14 @@ def git_hook(space: Workspace, name: str) -> Path | None:
     return folder / name if in_config or os.access(folder / name, os.X_OK) else None
 
 
-def run_git_hook(space: Workspace, hook: Path, *args: str, folder: Path | None = None) -> None:
+def run_git_hook(space: Workspace, hook: Path, *args: str, site: Site | None = None) -> None:
     git = ["git", "-c", f"core.hooksPath={hook.parent}"]
     line = shlex.join([*git, "hook", "run", "--ignore-missing", hook.name, "--", *args])
-    run(space, f"git's {hook.name} hook", line, folder=folder, variables={"GIT_EDITOR": ":"})
+    run(
+        space,
+        f"git's {hook.name} hook",
+        line,
+        site=site,
+        variables={"GIT_EDITOR": ":"},
+        lingers=hook.name == "post-checkout",
+    )

@@ -2,13 +2,18 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 
 from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
-from woodlot.operations.fleet import Fleet, repository_of
+from woodlot.model.text import listed
+from woodlot.operations.fleet import Fleet, repository_gone, repository_of
+from woodlot.operations.landed import unlanded, was_dropped
+from woodlot.operations.review import is_outdated
 from woodlot.operations.workspace import Workspace
 from woodlot.store.event_log import Json
+from woodlot.system.git_damage import damage
 from woodlot.system.repository import Repository
 from woodlot.system.settled_index import with_settled_index
 
@@ -32,13 +37,38 @@ def git_states(fleet: Fleet, features: list[Feature]) -> dict[str, Json]:
             }
             if feature.approval and feature.open:  # does the approval still hold?
                 untouched = not dirty and head == feature.approval.commit
-                return found | {"presentTree": feature.approval.tree if untouched else space.snapshot().tree}
+                return found | {"drifted": not untouched and is_outdated(space)}
+            if feature.merged_at:
+                untouched = not dirty and feature.approval is not None and head == feature.approval.commit
+                in_target = feature.landing is None or feature.landing.after == base
+                return found | {"unlanded": _unlanded(space, changed=not untouched, moved=not in_target)}
         except (Problem, OSError):  # a worktree or a repository that has gone must not hide the others
-            return {}
+            return {"damage": _damage(space)}
         return found
 
     with ThreadPoolExecutor(2 * (os.cpu_count() or 1)) as pool:
         return dict(zip((feature.name for feature in features), pool.map(state, features), strict=True))
+
+
+def _unlanded(space: Workspace, *, changed: bool, moved: bool) -> str:
+    if moved and was_dropped(space):
+        return f"{space.feature.target} no longer has it"
+    work = unlanded(space) if changed else []
+    return f"it has work since the merge: {listed(work)}" if work else ""
+
+
+def _damage(space: Workspace) -> str:
+    feature = space.feature
+    if not feature.finished and not space.repository.git_dir.is_dir():
+        return repository_gone(space.repository).message
+    with suppress(Problem, OSError):
+        if (
+            space.exists
+            and feature.phase
+            and (harm := damage(space.repository, feature.worktree, feature.branch))
+        ):
+            return harm.value
+    return ""
 
 
 def _count(repository: Repository, commit: str, *without: str) -> int:

@@ -25,7 +25,7 @@ def misdirected_imports(space: Workspace) -> str | None:
     packages = [mark.parent.name for mark in marks if mark.parent.name.isidentifier()]
     if not packages:
         return None
-    env = feature_environment(space, worktree)
+    env = feature_environment(space, space.site)
     pythons = dict.fromkeys(
         filter(None, (shutil.which(name, path=env["PATH"]) for name in ("python", "python3")))
     )

@@ -35,8 +35,8 @@ def nests_node_projects(fleet: Fleet, repository: Repository) -> bool:
     return (repository.root / "package.json").exists() and folder.is_relative_to(repository.root)
 
 
-def user_hooks_installed() -> bool:
-    return guard_command(user_settings()) is not None
+def user_hooks_installed(fleet: Fleet) -> bool:
+    return guard_command(user_settings(), fleet.home) is not None
 
 
 def initialize(fleet: Fleet, repository: Repository, *, user: bool, shims: bool, beside: bool) -> Initialized:
@@ -63,7 +63,7 @@ def initialize(fleet: Fleet, repository: Repository, *, user: bool, shims: bool,
     elif beside:
         _set_worktree_dir(path)
     if user:
-        set_hooks(user_settings(), claude_hooks(fleet.home))
+        set_hooks(user_settings(), fleet.home, claude_hooks(fleet.home))
     for name, text in SHIMS.items() if shims else ():
         if files.read_text(repository.root / name) in (None, text):
             _write(fleet, repository, name, text, mode=0o777)

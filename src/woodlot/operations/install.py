@@ -11,7 +11,7 @@ from woodlot.model.places import LOCKS_FOLDER
 from woodlot.model.problem import Problem
 from woodlot.operations.fleet import Fleet, repository_of
 from woodlot.operations.wake import replace_old_supervisor
-from woodlot.store import requests, views
+from woodlot.store import mirror, requests, views
 from woodlot.store.launchers import install_launchers
 from woodlot.store.repository_state import read_state, write_state
 from woodlot.system.repository import Repository
@@ -31,7 +31,7 @@ def install(fleet: Fleet, repository: Repository, config: Config) -> bool:
         hidden.append(f"{worktrees.relative_to(repository.root)}/")
     with fleet.lock_repository(repository, "worktrees", "installing hooks"):
         repository.exclude(hidden)
-        changed = set_hooks(repository.root / PROJECT_SETTINGS, claude_hooks(fleet.home))
+        changed = set_hooks(repository.root / PROJECT_SETTINGS, fleet.home, claude_hooks(fleet.home))
         state = read_state(fleet.home, repository.git_dir)
         write_state(fleet.home, repository.git_dir, replace(state, hooked=True))
     return changed
@@ -41,13 +41,14 @@ def repair(fleet: Fleet) -> None:
     """Put back what a kill, `git clean -x` or an upgrade took away. The command at hand goes on regardless."""
     contents = fleet.registry.read()
     features = contents.unfinished()
-    stale = {feature.name for feature in features if views.incomplete(feature)}
+    stale = {feature.name for feature in features if views.incomplete(feature) or mirror.is_lacking(feature)}
     stale |= {event["feature"] for event in fleet.registry.log.unwritten(contents.last_events)}
     if stale:
         # Taking the registry's lock appends the events, and keeps a newer view from being overwritten.
         with suppress(OSError), fleet.registry.transaction() as registry:
             for name in registry.features.keys() & stale:
                 views.refresh(registry.features[name])
+                mirror.refresh(fleet.home, registry.features[name])
     if not features:
         return
     replace_old_supervisor(fleet.home)
@@ -56,4 +57,4 @@ def repair(fleet: Fleet) -> None:
     for repository in {repository_of(feature) for feature in features}:
         with suppress(OSError, Problem):
             if repository.git_dir.is_dir() and read_state(fleet.home, repository.git_dir).hooked:
-                set_hooks(repository.root / PROJECT_SETTINGS, claude_hooks(fleet.home))
+                set_hooks(repository.root / PROJECT_SETTINGS, fleet.home, claude_hooks(fleet.home))

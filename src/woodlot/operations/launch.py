@@ -21,7 +21,10 @@ def require_programs(agent: Agent, client: Client, path: str | None = None) -> N
     if not agent.foreground:
         tmux.require_tmux()
     if client.program[0].startswith("/") or "/" not in client.program[0]:  # any other is in the worktree
-        programs.require(client.program[0], client.install_hint, path)
+        hint = client.install_hint + "; if this shell finds it, add --take-env to `woodlot resume`" * bool(
+            path
+        )
+        programs.require(client.program[0], hint, path)
 
 
 def launch(space: Workspace, agent: Agent) -> None:

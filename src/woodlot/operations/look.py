@@ -3,15 +3,18 @@
 import time
 from collections.abc import Mapping
 
+import msgspec
 from msgspec.structs import replace
 
+from woodlot.model import transitions
 from woodlot.model.activity import STARTUP_SECONDS, Activity, Pulse
 from woodlot.model.feature import Feature, Status
 from woodlot.model.lifecycle import Phase
-from woodlot.model.standing import standing, verbs
+from woodlot.model.standing import World, standing, verbs
 from woodlot.operations.caller import agent_running, live_holder
 from woodlot.operations.fleet import Fleet
 from woodlot.operations.git_state import git_states
+from woodlot.operations.strays import left_running
 from woodlot.operations.tokens import token_use
 from woodlot.operations.workspace import Workspace
 from woodlot.store.event_log import Json
@@ -36,9 +39,10 @@ def describe(fleet: Fleet, name: str | None) -> Json:
     name = fleet.resolve_name(contents, name)
     feature = contents.features.get(name)
     if feature is None:
-        return _describe(fleet, contents, name, {}) | {"tokens": None}
+        return _describe(fleet, contents, name, {}) | {"tokens": None, "processes": []}
     return _describe(fleet, contents, name, git_states(fleet, [feature])[name]) | {
-        "tokens": token_use(fleet, feature)
+        "tokens": token_use(fleet, feature),
+        "processes": [] if fleet.caller.sandboxed else msgspec.to_builtins(left_running(feature)),
     }
 
 
@@ -49,7 +53,7 @@ def describe_quickly(fleet: Fleet, name: str) -> Json:
 def _describe(fleet: Fleet, contents: Contents, name: str, from_git: Json) -> Json:
     record = contents.records[name]
     unknown = {"activity": Activity.UNKNOWN, "dirty": None, "ahead": None, "behind": None, "reviewTree": None}
-    row = {"name": name} | record | {"name": name} | unknown
+    row: Json = {"name": name} | record | {"name": name} | unknown
     feature = contents.features.get(name)
     if feature is None:
         state = f"{record.get('status', 'unknown')} (another tool's)"
@@ -58,16 +62,17 @@ def _describe(fleet: Fleet, contents: Contents, name: str, from_git: Json) -> Js
     pulse = _pulse(space)
     busy = locks.holder(fleet.home.feature_lock(name))
     row |= from_git
-    tree = row.pop("presentTree", None)
-    drifted = feature.approval is not None and tree not in (None, feature.approval.tree)
-    now = standing(
-        feature,
-        pulse.activity,
+    seen = World(
         busy=busy.purpose if busy else "",
         missing=not space.exists,
-        drifted=drifted,
+        damage=row.pop("damage", ""),
+        drifted=row.pop("drifted", False) and feature.approval is not None,
+        unlanded=row.pop("unlanded", ""),
         gone=not (fleet.caller.sandboxed or agent_running(feature)),
     )
+    now = standing(feature, pulse.activity, seen)
+    if feature.review and feature.review.carried_over:
+        row["review"] = row["review"] | msgspec.to_builtins(transitions.as_it_stands(feature.review))
     return row | {
         "activity": pulse.activity,
         "reviewTree": (feature.phase is Phase.REVIEW and feature.review and feature.review.tree) or None,

@@ -53,5 +53,5 @@ def _by_command(space: Workspace, message: str) -> None:
     variables = {"NOTIFY_FEATURE": space.feature.name, "NOTIFY_MESSAGE": message}
     command = space.config.notify_command
     run_scripts.run_if_present(
-        space, "notify_command", command, folder=space.repository.root, variables=variables
+        space, "notify_command", command, site=run_scripts.in_main_checkout(space), variables=variables
     )

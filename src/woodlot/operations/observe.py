@@ -6,7 +6,7 @@ from pathlib import Path
 
 from woodlot.model.activity import Activity, Pulse
 from woodlot.model.feature import Feature
-from woodlot.model.standing import standing
+from woodlot.model.standing import World, standing
 from woodlot.model.supervision import Observation
 from woodlot.operations.caller import agent_running, live_holder
 from woodlot.operations.fleet import Fleet
@@ -26,7 +26,7 @@ class Observer:
 
     def observe(self) -> Observation:
         feature = self.feature
-        request = self._request.read() if os.access(self._request.path, os.F_OK) else None
+        request = self._request.read()
         running = agent_running(feature)
         if feature.holder and os.access(self._files.activity, os.F_OK):
             size = self._files.activity.stat().st_size
@@ -46,5 +46,5 @@ class Observer:
     def keep_status_line(self, seen: Observation) -> None:
         if seen.run_alive and seen.pulse.activity is not self._shown:
             self._shown = seen.pulse.activity
-            text = f"{self.feature.name}: {standing(self.feature, seen.pulse.activity).state}"
+            text = f"{self.feature.name}: {standing(self.feature, seen.pulse.activity, World()).state}"
             files.write_if_changed(self._files.status_line, f"{text.replace('#', '##')}\n".encode())

@@ -1,16 +1,21 @@
 """How an agent's run begins: a new conversation or its old one, and what it is told first."""
 
+from pathlib import Path
+
 from msgspec.structs import replace
 
 from woodlot.agents.client import Client, Launch
 from woodlot.model import prompts, transitions
 from woodlot.model.config import AgentConfig
 from woodlot.model.feature import Agent, Feature
+from woodlot.model.text import printable
 from woodlot.operations.confine import git_folders
 from woodlot.operations.deliver import mark_delivered
 from woodlot.operations.workspace import Workspace
+from woodlot.system import files
 from woodlot.system.environment import Environment
 
+_MAX_INSTRUCTION_BYTES = 8_000  # some clients get them in the same argument as the prompt
 _MAX_PROMPT_BYTES = 120_000  # it travels as one argument
 
 
@@ -36,7 +41,7 @@ def open_conversation(space: Workspace, client: Client, env: Environment) -> tup
         agent=agent_of(space.feature),
         env=env,
         args=space.config.agents.get(agent.kind, AgentConfig()).args + agent.args,
-        briefing=prompts.briefing(space.feature, space.validation_command),
+        briefing=prompts.briefing(space.feature, space.validation_command) + _about_its_folder(space, client),
         prompt=prompt,
         resume=resume,
         allowed_commands=[
@@ -49,6 +54,28 @@ def open_conversation(space: Workspace, client: Client, env: Environment) -> tup
         git_folders=git_folders(space),
     )
     return client.command(launch), bool(prompt)
+
+
+def _about_its_folder(space: Workspace, client: Client) -> str:
+    """The agent runs at the top of the worktree, where its client does not read the instructions further down."""
+    feature = space.feature
+    if not feature.folder or not (feature.worktree / feature.folder).is_dir():
+        return ""
+    folders = [*reversed(Path(feature.folder).parents[:-1]), Path(feature.folder)]
+    paths = [folder / name for folder in folders for name in client.instruction_files]
+    texts = {
+        str(path): files.read_bytes(feature.worktree / path)
+        for path in paths
+        if (feature.worktree / path).is_file()
+    }
+    fits = sum(len(text or b"") for text in texts.values()) <= _MAX_INSTRUCTION_BYTES
+    instructions = {
+        path: printable((text or b"").decode("utf-8-sig", "replace").replace("\r\n", "\n"))
+        if fits
+        else "Read that file first."
+        for path, text in texts.items()
+    }
+    return prompts.started_in(feature.folder, instructions)
 
 
 def _with_conversation(feature: Feature, conversation: str) -> Feature:

@@ -14,6 +14,8 @@ from woodlot.operations import run_scripts
 from woodlot.operations.baseline import baseline
 from woodlot.operations.fleet import Fleet
 from woodlot.operations.import_check import misdirected_imports
+from woodlot.operations.leads import announce_redirections, env_file_leads, missing_neighbour
+from woodlot.operations.leavings import noting_byproducts
 from woodlot.operations.run_scripts import CheckFailed
 from woodlot.operations.set_up import needs_setting_up, set_up
 from woodlot.operations.workspace import Workspace
@@ -57,6 +59,8 @@ def take_step(space: Workspace) -> None:
         raise  # the step did not fail, so the same command goes on with it
     except Problem as problem:
         reason = printable(problem.message)
+        if isinstance(problem, CheckFailed):
+            problem.hint = f"{problem.hint}\n{missing_neighbour(space)}".strip()
         space.update(lambda feature: transitions.block(feature, Need.STEP, reason, clock.now()))
         raise StepFailed(space.feature, problem) from None
     _enter(space, phase)
@@ -81,12 +85,16 @@ def waive_step(space: Workspace) -> None:
 
 
 def _initialize(space: Workspace) -> None:
+    announce_redirections(space)
+    said = []
     if needs_setting_up(space):  # looking for by-products reads every file of a fresh checkout
-        with space.noting_byproducts():
-            set_up(space, space.feature.worktree, fresh=not space.feature.adopted)
-    if warning := misdirected_imports(space):
-        space.fleet.report.warn(warning)
-        space.update(lambda feature: replace(feature, notes=(*feature.notes, printable(warning))))
+        with noting_byproducts(space):
+            said = set_up(space, space.site, space.setup_script, fresh=not space.feature.adopted)
+    warnings = [*said, *env_file_leads(space), *filter(None, [misdirected_imports(space)])]
+    for warning in warnings:
+        space.warn_once(warning)
+    if warnings:
+        space.update(lambda feature: replace(feature, notes=(*feature.notes, *map(printable, warnings))))
 
 
 _WORK: dict[Phase, Callable[[Workspace], None]] = {Phase.INITIALIZED: _initialize, Phase.VALIDATED: baseline}

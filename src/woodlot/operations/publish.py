@@ -12,6 +12,7 @@ from woodlot.model.lifecycle import Phase
 from woodlot.model.names import command
 from woodlot.model.problem import Problem
 from woodlot.model.text import listed
+from woodlot.operations.door import admit
 from woodlot.operations.fleet import Fleet, repository_of
 from woodlot.operations.workspace import Workspace
 from woodlot.system import clock, files
@@ -27,6 +28,15 @@ def publish(space: Workspace, landing: Landing) -> None:
     """Needs the repository's landing lock."""
     git, again = space.repository.git, command("merge", space.feature.name)
     _refuse_during_rebase(space.repository, landing.target, again)
+    upstreams = space.upstream_tips(landing.target)
+    admit(
+        git,
+        space.feature,
+        tip=landing.before,
+        before=landing.before,
+        after=landing.after,
+        upstreams=upstreams,
+    )
     space.update(lambda feature: replace(feature, landing=landing))
     try:
         with ExitStack() as held:

@@ -13,8 +13,12 @@ from woodlot.model.pipeline import Stage
 from woodlot.model.problem import Problem
 from woodlot.model.text import first_line
 from woodlot.operations.approve import approved_commit
+from woodlot.operations.door import admit
 from woodlot.operations.fleet import Fleet
+from woodlot.operations.landing_check import Candidate, clear, turn_back
 from woodlot.operations.review import review_of
+from woodlot.operations.run_scripts import CheckFailed
+from woodlot.operations.submodules import share_submodule_commits
 from woodlot.operations.upstream import fetch
 from woodlot.operations.wake import wake_supervisor
 from woodlot.operations.workspace import Workspace
@@ -25,7 +29,10 @@ from woodlot.system.github import GitHub, OpenPull
 _TEMPLATE = re.compile(r"(\.github/|docs/)?pull_request_template(\.md|\.txt)?", re.IGNORECASE)
 
 
-def open_pull_request(fleet: Fleet, feature: Feature, *, draft: bool = False) -> Feature:
+def open_pull_request(
+    fleet: Fleet, feature: Feature, *, draft: bool = False, with_task: bool = False, anyway: bool = False
+) -> Feature:
+    """`with_task` also publishes the task and the plan. `anyway` pushes a commit that does not pass."""
     fleet.caller.permit("pr", feature)
     with fleet.working_on(feature, "pushing") as feature:
         space = Workspace(fleet, feature)
@@ -37,8 +44,10 @@ def open_pull_request(fleet: Fleet, feature: Feature, *, draft: bool = False) ->
         pull = github.open_pull(fork.owner, feature.branch)
         _refuse_stale(space, github, pull)
         base = _require_base(space, theirs)
-        _push(space, ours, commit)
-        ours_text = _description(space)
+        checked = _checked(space, commit, base, anyway)
+        _push(space, ours, commit, base)
+        with_task = with_task or (feature.pr is not None and feature.pr.with_task)
+        ours_text = _description(space, checked, with_task)
         if pull is None:
             head = feature.branch if fork == github.repository else f"{fork.owner}:{feature.branch}"
             body = pull_requests.in_template(ours_text, _template(space, base))
@@ -64,9 +73,14 @@ def open_pull_request(fleet: Fleet, feature: Feature, *, draft: bool = False) ->
             raise Problem("GitHub does not show the new pull request yet", hint=command("pr", feature.name))
         if (body := pull_requests.refreshed(pull.body, ours_text)) != pull.body:
             github.edit_pull(pull, body)
-        space.files.save_environment(space.files.environment() | environment.inherited())  # for tracking it
+        space.files.save_environment(environment.inherited(), "forge")
         found, tree = pull, git.tree_of(commit)
-        space.update(lambda feature: _tracking(feature, found, str(github.repository), commit, tree))
+
+        def tracked(now: Feature) -> Feature:
+            now = _tracking(now, found, str(github.repository), commit, tree)
+            return replace(now, pr=replace(pull_requests.pr_of(now), checked=checked, with_task=with_task))
+
+        space.update(tracked)
         Schedule(fleet.home, space.repository.git_dir).hurry()
         wake_supervisor(fleet.home)
         return space.feature
@@ -97,13 +111,27 @@ def _require_base(space: Workspace, remote: str) -> str:
     if not space.git.is_ancestor(review_of(feature).base, tip):
         raise Problem(
             f"{feature.name} lies on commits that {remote}/{feature.target} lacks, and they would be pushed too",
-            hint=f'push {feature.target} first; with `land = "pr"`, features start from the remote',
+            hint=f"push {feature.target} first, or `{command('update', feature.name)}` if it is behind;"
+            ' with `land = "pr"`, features start from the remote',
         )
     return tip
 
 
-def _push(space: Workspace, remote: str, commit: str) -> None:
+def _checked(space: Workspace, commit: str, tip: str, anyway: bool) -> str:
+    """`tip` is the target's, on the remote."""
     feature = space.feature
+    if feature.pr and feature.pr.pushed == commit and feature.pr.checked:
+        return feature.pr.checked
+    share_submodule_commits(space)
+    try:
+        return clear(space, Candidate(commit, feature.target, tip, "pr"), anyway=anyway).summary
+    except CheckFailed as failure:
+        raise turn_back(space, failure, feature.target, tip, local=False) from None
+
+
+def _push(space: Workspace, remote: str, commit: str, tip: str) -> None:
+    feature = space.feature
+    admit(space.git, feature, tip=tip, before=space.git.merge_base(commit, tip) or tip, after=commit)
     there = fetch(space.fleet, space.repository, remote, feature.branch)
     space.update(lambda now: replace(now, remote=remote))
     # woodlot may replace its own commits, but every tip that it has found there and did not push must stay.
@@ -126,13 +154,15 @@ def _push(space: Workspace, remote: str, commit: str) -> None:
         remotes.push(space.git, remote, commit, feature.branch, expected=there)
 
 
-def _description(space: Workspace) -> str:
-    feature, review, git = space.feature, review_of(space.feature), space.git
-    path = feature.artifacts.get(Stage.PLAN)
+def _description(space: Workspace, checked: str, with_task: bool) -> str:
+    """Never a command, which may hold a secret, and the task only by choice, as nobody approved its words."""
+    review, git = review_of(space.feature), space.git
+    if not with_task:
+        return pull_requests.description(review.message, "", "", checked)
+    path = space.feature.artifacts.get(Stage.PLAN)
     plan = git.resolve(f"{review.tree}:{path}") if path else None  # as approved, not as it may be on disk
-    checks = f"`{space.validation_command}`: {review.summary}" if space.validation_command else review.summary
     return pull_requests.description(
-        review.message, space.files.task(), git.text("cat-file", "blob", plan) if plan else "", checks
+        review.message, space.files.task(), git.text("cat-file", "blob", plan) if plan else "", checked
     )
 
 

@@ -47,8 +47,11 @@ def submit(space: Workspace, message: str = "", *, anyway: bool = False) -> Revi
     feature = space.feature
     _require_submittable(feature)
     default = feature.proposed_message or shortened(first_line(feature.description), 200) or feature.name
-    message = printable(message.replace("\r\n", "\n").strip() or default)
-    space.update(lambda feature: replace(feature, proposed_message=message))
+    message = as_message(message) or printable(default)
+    prepared = feature.message_prepared and message == feature.proposed_message
+    space.update(lambda feature: replace(feature, proposed_message=message, message_prepared=prepared))
+    space.require_worktree()
+    save_checkpoint(space, "ready", staged_too=True)
     review = Gate(space, anyway=anyway).freeze(message)
     space.update(lambda feature: transitions.submit(feature, review, clock.now()))
     save_checkpoint(space, "ready")
@@ -57,7 +60,16 @@ def submit(space: Workspace, message: str = "", *, anyway: bool = False) -> Revi
     return review
 
 
+def as_message(text: str) -> str:
+    return printable(text.replace("\r\n", "\n").strip())
+
+
 def _require_submittable(feature: Feature) -> None:
+    if feature.phase is Phase.MERGED:
+        raise Problem(
+            f"{feature.name} is merged already, so nothing more of it can land",
+            hint=f"`{command('revise', feature.name)}`, run by a person, opens it for more work",
+        )
     if not feature.open:
         raise Problem(f"{feature.name} is {feature.status} already", hint="woodlot list")
     if feature.phase is None or feature.phase in PREPARING:

@@ -12,30 +12,28 @@ from woodlot.model.problem import Problem
 from woodlot.model.supervision import Action
 from woodlot.model.text import listed
 from woodlot.operations import run_scripts
-from woodlot.operations.caller import agent_running
+from woodlot.operations.caller import agent_running, live_holder
+from woodlot.operations.clean_up import run_clean_up, run_pre_cleaned
 from woodlot.operations.discard import discard
-from woodlot.operations.fleet import Fleet
+from woodlot.operations.fleet import Fleet, repository_of
 from woodlot.operations.gc import sweep_if_due
-from woodlot.operations.landed import notice_merge, unlanded
+from woodlot.operations.landed import notice_merge, unlanded, was_dropped
+from woodlot.operations.publish import finish_interrupted
 from woodlot.operations.stop import end_agent
+from woodlot.operations.strays import started_for
 from woodlot.operations.workspace import Workspace
-from woodlot.system import clock, environment, locks, processes
+from woodlot.system import clock, locks, processes
 
 
-def clean(fleet: Fleet, feature: Feature) -> Feature:
-    """Remove a feature that has landed, or one that changed nothing."""
+def clean(fleet: Fleet, feature: Feature, *, anyway: bool = False) -> Feature:
+    """Remove a feature that has landed, or one that changed nothing. `anyway` goes past what stops a merged one."""
     fleet.caller.permit("clean", feature)
     if feature.finished:
         return feature
     if feature.open:
         feature = notice_merge(fleet, feature)
     if feature.open:
-        if work := unlanded(Workspace(fleet, feature)):
-            go_on = command("review" if feature.review else "ready", feature.name)
-            raise Problem(
-                f"{feature.name} has work that has not landed: {listed(work)}",
-                hint=f"go on with `{go_on}`, or give it up with `{command('abandon', feature.name)}`",
-            )
+        _require_no_work(Workspace(fleet, feature))
         if agent_running(feature):
             fleet.report.step(f"Stopping the agent of {feature.name}, which has changed nothing")
         return abandon(fleet, feature)
@@ -44,15 +42,42 @@ def clean(fleet: Fleet, feature: Feature) -> Feature:
         if feature.finished:
             return feature
         if not feature.removing:
-            run_scripts.before(space, Phase.CLEANED)
-            if work := unlanded(space):
-                fleet.report.warn(
-                    f"{listed(work)} changed after the merge; `{command('restore', feature.name)}` brings that back"
-                )
+            _check_merged(space, anyway)
         _remove(space)
         space.update(lambda feature: transitions.clean(feature, clock.now()))
         run_scripts.after(space, Phase.CLEANED)
+        space.files.forget_environment()
         return space.feature
+
+
+def _require_no_work(space: Workspace) -> None:
+    feature = space.feature
+    if feature.phase and feature.worktree.is_dir() and space.repository.git_dir.is_dir():
+        space.require_worktree()  # without its link to git, there is no telling
+    if work := unlanded(space):
+        go_on = command("review" if feature.review else "ready", feature.name)
+        raise Problem(
+            f"{feature.name} has work that has not landed: {listed(work)}",
+            hint=f"go on with `{go_on}`, or give it up with `{command('abandon', feature.name)}`",
+        )
+
+
+def _check_merged(space: Workspace, anyway: bool) -> None:
+    name, warn = space.feature.name, space.fleet.report.warn
+    try:
+        if was_dropped(space):
+            raise Problem(
+                f"{name} was merged, but {space.feature.target} no longer has it",
+                hint=f"`{command('revise', name)}` opens it again",
+            )
+        run_pre_cleaned(space)
+        if work := unlanded(space):
+            warn(f"{listed(work)} changed after the merge; `{command('restore', name)}` brings that back")
+    except Problem as problem:
+        if anyway:
+            return warn(problem.report())
+        problem.hint += f"\n`{command('clean', name, '--anyway')}` removes it all the same"
+        raise
 
 
 def merged_features(fleet: Fleet) -> list[str]:
@@ -60,6 +85,9 @@ def merged_features(fleet: Fleet) -> list[str]:
     fleet.caller.permit("clean")
     names = []
     for feature in fleet.registry.read().unfinished():
+        # Its change so far may happen to be on the target, but it has not said that it is done.
+        if feature.phase is Phase.IMPLEMENTING and (agent_running(feature) or live_holder(feature)):
+            continue
         try:
             if not notice_merge(fleet, feature).open:
                 names.append(feature.name)
@@ -69,18 +97,23 @@ def merged_features(fleet: Fleet) -> list[str]:
 
 
 def abandon(fleet: Fleet, feature: Feature) -> Feature:
+    """It works in every state. For a feature that is merged, it is `clean --anyway`."""
     fleet.caller.permit("abandon", feature)
-    if feature.finished and not feature.merged_at:
-        return feature
-    transitions.abandon(feature)  # refuses a merged one, before anything is stopped
+    if feature.open and feature.landing and (repository := repository_of(feature)).git_dir.is_dir():
+        with fleet.working_on(feature, "merging"), fleet.lock_repository(repository, "landing", "merging"):
+            finish_interrupted(fleet, repository)
+    feature = fleet.current(feature)
+    if not feature.open:
+        return clean(fleet, feature, anyway=True)
     end_agent(fleet, feature)
     _end_jobs(fleet, feature)
     with fleet.working_on(feature, "removing") as feature:
         space = Workspace(fleet, feature)
         if feature.finished:
             return feature
-        transitions.abandon(feature)
+        transitions.abandon(feature)  # refuses one that was merged meanwhile
         _remove(space)
+        space.files.forget_environment()
         return space.update(transitions.abandon)
 
 
@@ -93,11 +126,8 @@ def _end_jobs(fleet: Fleet, feature: Feature) -> None:
 def _remove(space: Workspace) -> None:
     fleet, feature = space.fleet, space.feature
     end_agent(fleet, feature)
-    if space.exists and not feature.removing:
-        try:
-            run_scripts.run_if_present(space, "clean-up", space.config.cleanup_script)
-        except Problem as problem:
-            fleet.report.warn(problem.report())
+    if not feature.removing:
+        run_clean_up(space)
     space.update(lambda feature: replace(feature, removing=True))
     try:
         _vacate(space)
@@ -106,24 +136,20 @@ def _remove(space: Workspace) -> None:
         if space.exists:
             space.update(lambda feature: replace(feature, removing=False))
         raise
-    space.files.forget_environment()
     sweep_if_due(fleet.home, measure=False)
 
 
 def _vacate(space: Workspace) -> None:
-    """End what woodlot started in the worktree, and name whatever else is running there."""
+    """End what woodlot started for the feature, and name whatever else is running in its worktree."""
+    processes.end(started_for(space.feature))
     inside = dict(processes.working_in(space.feature.worktree))
-    if not inside:
-        return
-    ours = inside.keys() & processes.tagged(environment.OWNER, space.feature.id)
-    callers = set(processes.ancestors())
-    processes.end(ours - callers)
+    callers = set(processes.ancestors()) if inside else set()
     if inside.keys() & callers:
         space.fleet.report.warn(
             f"your shell is in the removed worktree; leave it with `cd {shlex.quote(space.feature.repo)}`"
         )
     if others := [
-        f"{name} (pid {process.pid})" for process, name in inside.items() if process not in ours | callers
+        f"{name} (pid {process.pid})" for process, name in inside.items() if process not in callers
     ]:
         space.fleet.report.warn(
             f"still running in the removed worktree, and not started by woodlot: {listed(others)}"

@@ -12,11 +12,13 @@ from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
 from woodlot.operations.enrol import branch_for, enrol
 from woodlot.operations.fleet import Fleet, repository_of
+from woodlot.operations.landed import base_for_more_work
 from woodlot.operations.rebuild import rebuild
 from woodlot.operations.workspace import Workspace
-from woodlot.store.trash import KEPT_DAYS, Receipt, Trash, TrashEntry
-from woodlot.system import clock, environment, files, locks, worktrees
+from woodlot.store.trash import KEPT_DAYS, Receipt, Trash, TrashEntry, nested_owner
+from woodlot.system import clock, environment, locks, worktrees
 from woodlot.system.git import Git
+from woodlot.system.git_damage import damage
 
 
 def restore(fleet: Fleet, name: str | None, new_name: str = "", *, only_if_gone: bool = False) -> Feature:
@@ -34,6 +36,8 @@ def restore(fleet: Fleet, name: str | None, new_name: str = "", *, only_if_gone:
                 trash.forget(live.id)  # the last step of a restore that was killed
             elif not space.exists:
                 rebuild(space)
+            elif harm := damage(space.repository, live.worktree, live.branch):
+                raise Problem(f"{harm.value} in the worktree of {live.name}", hint="woodlot doctor --fix")
             elif not only_if_gone:
                 way = (
                     f"{names.command('restore', receipts[-1].feature.id, '--as NEW_NAME')}"
@@ -53,7 +57,13 @@ def restore(fleet: Fleet, name: str | None, new_name: str = "", *, only_if_gone:
 def _from_trash(fleet: Fleet, receipt: Receipt, new_name: str) -> Feature:
     old, trash = receipt.feature, Trash(fleet.home)
     repository, config = repository_of(old), Workspace(fleet, old).config
+    if not (repository.git_dir.is_dir() and repository.git.resolve(old.ref("removed"))):
+        raise Problem(
+            f"the repository at {repository.root} is not the one whose trash has {old.name}",
+            hint="if that one was moved, run `woodlot doctor --fix` in it",
+        )
     feature = transitions.reborn(_renamed(old, new_name, config) if new_name else old, clock.now())
+    feature = replace(feature, base_commit=base_for_more_work(Workspace(fleet, old), receipt.tip))
     other_name = names.command("restore", old.id, "--as NEW_NAME")
     with fleet.lock_name(feature.name, repository, "restoring"), trash.entry_locked(old.id):
         contents = fleet.registry.read()
@@ -67,6 +77,8 @@ def _from_trash(fleet: Fleet, receipt: Receipt, new_name: str) -> Feature:
         if feature.name in contents.records and not contents.is_finished(feature.name):
             raise Problem(f"the name {feature.name} is in use again", hint=other_name)
         with fleet.lock_repository(repository, "worktrees", f"restoring {feature.name}"):
+            if foreign := worktrees.set_aside_foreign_git(repository, TrashEntry(old).worktree):
+                fleet.report.warn(f"a repository had replaced its link to git, and is now in {foreign}")
             _put_back(receipt, feature, other_name)
         fleet.files(feature).create()
         fleet.files(feature).save_environment(environment.inherited())
@@ -82,6 +94,8 @@ def _from_trash(fleet: Fleet, receipt: Receipt, new_name: str) -> Feature:
         shutil.rmtree(TrashEntry(old).path, ignore_errors=True)
         if not (space := Workspace(fleet, feature)).exists:  # its folder was gone before it was removed
             rebuild(space)
+        if harm := damage(repository, feature.worktree, feature.branch):
+            fleet.report.warn(f"{harm.value} in its worktree, as before; `woodlot doctor --fix` mends that")
     return feature
 
 
@@ -127,13 +141,16 @@ def _put_back(receipt: Receipt, feature: Feature, other_name: str) -> None:
     if entry.worktree.exists():
         feature.worktree.parent.mkdir(parents=True, exist_ok=True)
         entry.worktree.rename(feature.worktree)
+    for admin_dir in worktrees.unlock(repository, nested_owner(feature)):
+        if (nested := worktrees.folder_of(admin_dir)) and nested.is_relative_to(receipt.feature.worktree):
+            worktrees.point_back(admin_dir, feature.worktree / nested.relative_to(receipt.feature.worktree))
 
 
 def _relink(receipt: Receipt, entry: TrashEntry, feature: Feature, admin_dir: Path) -> None:
     """While both are still in the trash, point the worktree and its git directory at where they are going."""
     old = receipt.feature
-    files.write_atomically(entry.admin_dir / "gitdir", os.fsencode(f"{feature.worktree}/.git\n"))
-    files.write_atomically(entry.admin_dir / "locked", f"{worktrees.lock_reason(feature.id)}\n".encode())
+    worktrees.point_back(entry.admin_dir, feature.worktree)
+    worktrees.lock(entry.admin_dir, feature.id)
     if not entry.worktree.exists():
         return
     worktrees.point(entry.worktree, admin_dir)

@@ -43,13 +43,14 @@ def resume(
     if agent_running(feature) and not (fresh or kind):
         raise Problem(f"the agent of {feature.name} is running", hint=command("attach", feature.name))
     client = client_for(agent.kind, space.config)
-    # After a reboot the old environment's sockets are gone, so the caller's values win.
-    env = space.files.environment() | environment.inherited()
+    # Only the agent gets these. The feature's scripts go on with the environment that it was started with.
+    for_agent = space.files.environment("agent") | environment.for_a_client()
+    env = space.launch_environment | for_agent
     require_programs(agent, client, env.get("PATH"))
     if fresh or kind:
         end_agent(fleet, feature)
     with fleet.working_on(feature, "starting") as space.feature:
-        space.files.save_environment(env)
+        space.files.save_environment(for_agent, "agent")
         continuing = bool(agent.conversation and client.transcripts(agent.conversation, env))
         if feature.agent and not (continuing or fresh or kind):
             fleet.report.warn(

@@ -2,24 +2,25 @@
 
 from msgspec.structs import replace
 
+from woodlot.model import transitions
 from woodlot.model.feature import Feature, Record, Review
 from woodlot.model.lifecycle import Phase
 from woodlot.model.names import command
-from woodlot.model.patch import weighty
 from woodlot.model.problem import Problem
+from woodlot.model.request_id import request_id
 from woodlot.model.standing import landing_verb
-from woodlot.model.text import listed
-from woodlot.operations.fleet import Fleet, repository_of
+from woodlot.operations.fleet import Fleet
 from woodlot.operations.ready import submit
+from woodlot.operations.review_notes import pointed_out
 from woodlot.operations.run_scripts import CheckFailed
 from woodlot.operations.workspace import Workspace
 from woodlot.system import diffs
 from woodlot.system.diffs import Commit, FileChange
-from woodlot.system.git import Git
 
 
 class ReviewRequest(Record, frozen=True):
     name: str
+    request: str  # its id, which covers the base, the tree, the commits and the message
     branch: str
     base_branch: str
     base_commit: str
@@ -27,8 +28,10 @@ class ReviewRequest(Record, frozen=True):
     message: str
     checks_passed: bool | None
     checks_summary: str
+    checks_command: str
     files: list[FileChange]
     commits: list[Commit]  # that the branch has already
+    incoming: list[Commit]  # of the target's upstream, which lie under the change and land with it
     history_only: list[str]  # files that those commits touch and the final change does not
     notes: list[str]
     last_reviewed_tree: str | None
@@ -44,11 +47,11 @@ def open_review(fleet: Fleet, feature: Feature) -> ReviewRequest:
     with fleet.working_on(feature, "checking") as feature:
         space = Workspace(fleet, feature)
         review = review_of(feature)
-        if space.snapshot().tree != review.tree or not branch_as_reviewed(space):
+        if is_outdated(space):
             fleet.report.step(f"{feature.name} has changed since it was checked")
             review = _check_again(space)
         space.update(lambda feature: replace(feature, opened_tree=review.tree))
-        return current_request(space.feature)
+        return current_request(space)
 
 
 def review_of(feature: Feature) -> Review:
@@ -63,17 +66,38 @@ def review_of(feature: Feature) -> Review:
     )
 
 
+def is_outdated(space: Workspace) -> bool:
+    """Whether the request is no longer true of the worktree, the branch or, before approval, the checks."""
+    review = review_of(space.feature)
+    other_checks = (
+        review.checks
+        and not space.feature.approval
+        and space.validation_command not in ("", review.checks.validation)
+    )
+    return bool(
+        not review.tree or space.changed_since(review.tree) or not branch_as_reviewed(space) or other_checks
+    )
+
+
 def branch_as_reviewed(space: Workspace) -> bool:
-    """The branch is where it was at review or, since the approval, holds exactly the reviewed tree."""
-    review, git = review_of(space.feature), space.git
+    """The branch is where it was at review or, since the approval, still has the approved commit and tree."""
+    review, git, approval = review_of(space.feature), space.git, space.feature.approval
     if git.current_branch() != space.feature.branch:
         return False
-    if space.feature.approval:
-        return git.tree_of("HEAD") == review.tree
-    return space.parents() == review.parents or is_reviewed_commit(space, git.head())
+    if approval:
+        return git.tree_of("HEAD") == review.tree and git.is_ancestor(approval.commit, "HEAD")
+    return space.parents() == review.parents or git.head() == unrecorded_approval(space)
 
 
-def is_reviewed_commit(space: Workspace, commit: str) -> bool:
+def unrecorded_approval(space: Workspace) -> str | None:
+    """The commit that an `approve` of this request made before it was killed."""
+    git, review = space.git, review_of(space.feature)
+    made = git.resolve(space.feature.ref("approved"))
+    same = made and has_reviewed_files(space, made) and git.message_of(made) == review.message.strip()
+    return made if same else None
+
+
+def has_reviewed_files(space: Workspace, commit: str) -> bool:
     review, git = review_of(space.feature), space.repository.git
     return git.tree_of(commit) == review.tree and tuple(git.parents(commit)) == review.parents
 
@@ -90,19 +114,15 @@ def _check_again(space: Workspace) -> Review:
         raise
 
 
-def current_request(feature: Feature) -> ReviewRequest:
-    review, git = review_of(feature), repository_of(feature).git
-    commits = diffs.commits_between(git, review.base, review.parents[0])
-    changed = git.changed_paths(review.base, review.tree)
-    history_only = diffs.paths_touched(git, commits) - set(changed)
-    pointed_out = [f"Changes {kind}: {listed(paths)}" for kind, paths in weighty(changed).items()]
+def current_request(space: Workspace) -> ReviewRequest:
+    feature, git = space.feature, space.repository.git
+    review = transitions.as_it_stands(review_of(feature))
+    commits = diffs.commits_between(git, [review.base], review.parents)
+    history_only = diffs.paths_touched(git, commits) - set(git.changed_paths(review.base, review.tree))
     files = diffs.file_changes(git, review.base, review.tree)
-    if binary := [file.path for file in files if "binary" in file.remarks and file.status != "deleted"]:
-        pointed_out.append(f"Binary, so the diff does not show them: {listed(binary)}")
-    if drafts := _earlier_versions(git, commits, review.tree) - history_only:
-        pointed_out.append(f"The commits on the branch hold earlier versions of: {listed(sorted(drafts))}")
     return ReviewRequest(
         name=feature.name,
+        request=request_id(review),
         branch=feature.branch,
         base_branch=feature.base_branch,
         base_commit=review.base,
@@ -110,10 +130,12 @@ def current_request(feature: Feature) -> ReviewRequest:
         message=review.message,
         checks_passed=review.passed,
         checks_summary=review.summary,
+        checks_command=review.checks.validation if review.checks else "",
         files=files,
         commits=commits,
+        incoming=incoming(space, feature.target) if landing_verb(feature) == "merge" else [],
         history_only=sorted(history_only),
-        notes=[*feature.notes, *review.notes, *pointed_out],
+        notes=[*feature.notes, *review.notes, *pointed_out(git, review, files, commits, history_only)],
         last_reviewed_tree=review.since or None,
         since_last_review=diffs.file_changes(git, review.since, review.tree) if review.since else [],
         last_review_answered=review.since == feature.seen_tree != "",
@@ -122,12 +144,17 @@ def current_request(feature: Feature) -> ReviewRequest:
     )
 
 
-def _earlier_versions(git: Git, commits: list[Commit], tree: str) -> set[str]:
-    """Unless it is squashed, that history lands too, and the diff shows only where it ends."""
-    if len(commits) > 20:
-        return diffs.paths_touched(git, commits)
-    return {
-        path
-        for commit in commits
-        for path in diffs.paths_touched(git, [commit]) & set(git.changed_paths(commit.id, tree))
-    }
+def incoming(space: Workspace, target: str) -> list[Commit]:
+    """A feature made from origin/main needs the commits that a local main is behind by, as themselves."""
+    feature, review, git = space.feature, review_of(space.feature), space.repository.git
+    from_remote = feature.base_branch.endswith(f"/{target}") and not git.tip(feature.base_branch)
+    took_it_in = review.base != feature.base_commit  # as with `git pull`
+    tip = git.tip(target)
+    if target != feature.target or tip is None or not (from_remote or took_it_in):
+        return []
+    lacking = diffs.commits_between(git, [tip], [review.base])
+    if not lacking or git.commits("--no-merges", review.base, without=[tip, *space.upstream_tips(target)]):
+        return []
+    # What the target has dropped since the review was not shown as coming with it.
+    dropped = review.onto and len(git.commits(review.base, without=[tip, review.onto])) < len(lacking)
+    return [] if dropped else lacking

@@ -12,10 +12,12 @@ from woodlot.model.problem import Problem
 from woodlot.model.text import printable
 from woodlot.operations import run_scripts
 from woodlot.operations.fleet import Fleet
+from woodlot.operations.landed import base_for_more_work
 from woodlot.operations.requests import ask_supervisor
 from woodlot.operations.send import queue_message, rouse
 from woodlot.operations.workspace import Workspace
 from woodlot.store.requests import RequestFile
+from woodlot.system import clock
 from woodlot.system.github import GitHub
 from woodlot.system.remotes import Hosted
 
@@ -28,6 +30,9 @@ def revise(fleet: Fleet, feature: Feature, feedback: str = "") -> Feature:
         return fleet.current(feature)
     with fleet.working_on(feature, "reopening") as feature:
         space = Workspace(fleet, feature)
+        if feature.phase is Phase.MERGED and not fleet.caller.is_agent:
+            _go_on_after_merge(space, feedback)
+            return space.feature
         if (
             feature.blocked_by(Need.PAUSE, Need.CHECKS)
             and feature.phase is Phase.IMPLEMENTING
@@ -58,6 +63,14 @@ def pull_request_comments(fleet: Fleet, feature: Feature) -> str:
         for place, comment in zip(places, comments, strict=True)
     )
     return printable("\n\n".join(said).replace("\r\n", "\n"))
+
+
+def _go_on_after_merge(space: Workspace, feedback: str) -> None:
+    base = base_for_more_work(space, space.git.tip(space.feature.branch))
+    post = queue_message(space.files, prompts.feedback(feedback) if feedback.strip() else "")
+    space.update(lambda now: post(replace(transitions.go_on_after_merge(now, clock.now()), base_commit=base)))
+    if feedback.strip():
+        rouse(space)
 
 
 def _try_again(space: Workspace, feedback: str) -> None:

@@ -7,6 +7,7 @@ from woodlot.model.feature import Feature
 from woodlot.operations.feature_environment import feature_environment
 from woodlot.operations.fleet import Fleet
 from woodlot.operations.workspace import Workspace
+from woodlot.system import environment
 
 
 def run_environment(fleet: Fleet, feature: Feature) -> dict[str, str]:
@@ -15,4 +16,4 @@ def run_environment(fleet: Fleet, feature: Feature) -> dict[str, str]:
     space.require_worktree()
     # An agent's command must not come out as a person's.
     markers = {name: os.environ[name] for name in MARKERS if name in os.environ}
-    return feature_environment(space, feature.worktree) | markers
+    return feature_environment(space, space.site, environment.inherited()) | markers

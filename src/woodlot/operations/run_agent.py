@@ -1,5 +1,7 @@
 """What runs in a feature's pane: the rest of set-up, then the agent, then the record of how it ended."""
 
+import os
+import shutil
 import signal
 import subprocess
 from contextlib import suppress
@@ -21,7 +23,7 @@ from woodlot.operations.trust import require_trust
 from woodlot.operations.wake import wake_supervisor
 from woodlot.operations.watch import Watcher
 from woodlot.operations.workspace import Workspace
-from woodlot.system import clock, processes
+from woodlot.system import clock, environment, logs, processes
 from woodlot.system.tmux import Tmux
 
 _LOOK_INTERVAL = 1.0
@@ -67,11 +69,20 @@ def _run(space: Workspace, client: Client) -> int:
     space.require_worktree()
     require_trust(space.fleet, space.repository, space.settings)
     agent, home = agent_of(space.feature), space.fleet.home
-    env = feature_environment(space, space.feature.worktree)
+    terminal = {name: os.environ[name] for name in environment.TERMINAL if name in os.environ}
+    launched = {
+        name: value for name, value in space.launch_environment.items() if name not in environment.TERMINAL
+    }
+    env = feature_environment(space, space.site, launched | space.files.environment("agent") | terminal)
     env |= {"WOODLOT_FEATURE": space.feature.name, "WOODLOT_HOME": str(home.path)}
     args, prompted = open_conversation(space, client, env)
+    if "/" not in args[0] and not shutil.which(
+        args[0], path=env["PATH"]
+    ):  # it is installed in the main checkout
+        args[0] = shutil.which(args[0], path=launched.get("PATH")) or args[0]
     if agent.confined:
         args, env = confine(space, args), env | {"WOODLOT_CONFINED": "1"}
+    logs.cap(space.files.activity)
     space.files.signal("launch")
     child = subprocess.Popen(args, cwd=space.feature.worktree, env=env)
     process, watcher = (

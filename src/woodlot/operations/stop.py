@@ -4,9 +4,11 @@ from msgspec.structs import replace
 
 from woodlot.model import transitions
 from woodlot.model.feature import Feature
+from woodlot.model.text import listed
 from woodlot.operations.caller import live_holder
-from woodlot.operations.checkpoints import save_checkpoint
+from woodlot.operations.checkpoints import save_checkpoint, showing_failure
 from woodlot.operations.fleet import Fleet
+from woodlot.operations.strays import started_by_agent
 from woodlot.operations.workspace import Workspace
 from woodlot.system import clock, processes
 
@@ -15,7 +17,13 @@ def stop(fleet: Fleet, feature: Feature) -> bool:
     """Returns whether there was an agent to stop."""
     fleet.caller.permit("stop", feature)
     stopped = end_agent(fleet, feature)
-    save_checkpoint(Workspace(fleet, feature), "the agent was stopped")
+    if left := started_by_agent(feature) if feature.agent else set():
+        fleet.report.step(
+            f"Ending what its agent left running: {listed(f'pid {process.pid}' for process in left)}"
+        )
+        processes.end(left)
+    with showing_failure(space := Workspace(fleet, fleet.current(feature))):
+        save_checkpoint(space, "the agent was stopped")
     return stopped
 
 

@@ -5,13 +5,15 @@ import shutil
 from pathlib import Path
 
 from woodlot.operations.run_scripts import run
-from woodlot.operations.workspace import Workspace
+from woodlot.operations.workspace import Site, Workspace
 from woodlot.system.git import Git
 
 
-def initialize_submodules(space: Workspace, folder: Path) -> None:
-    git = Git.at(folder)
-    absent = {name: path for name, path in _declared(folder).items() if not any((folder / path).iterdir())}
+def initialize_submodules(space: Workspace, site: Site) -> None:
+    folder, git = site.folder, Git.at(site.folder)
+    absent = {
+        name: path for name, path in declared_submodules(folder).items() if not any((folder / path).iterdir())
+    }
     if not absent:
         return
     with space.fleet.lock_repository(space.repository, "worktrees", "registering submodules"):
@@ -21,17 +23,17 @@ def initialize_submodules(space: Workspace, folder: Path) -> None:
             # The main checkout's copy is quicker, works offline, and has commits that were never pushed.
             settings = ["-c", f"submodule.{name}.url={local}", "-c", "protocol.file.allow=always"]
             clone = shlex.join(["git", *settings, "submodule", "update", "--", path])
-            run(space, f"the clone of the submodule {path}", clone, folder=folder)
+            run(space, f"the clone of the submodule {path}", clone, site=site)
             if (folder / path / ".git").exists():
                 Git.at(folder / path).run("config", "remote.origin.url", git.setting(f"submodule.{name}.url"))
-    _update(space, folder, list(absent.values()))
+    _update(space, site, list(absent.values()))
 
 
 def follow_pointers(space: Workspace, changed: list[str]) -> None:
     """Check out the commits that the index now names, for the submodules among `changed`."""
     folder = space.feature.worktree
-    initialize_submodules(space, folder)
-    moved = {name: path for name, path in _declared(folder).items() if path in changed}
+    initialize_submodules(space, space.site)
+    moved = {name: path for name, path in declared_submodules(folder).items() if path in changed}
     for name, path in moved.items():
         if local := _main_copy(space, name, path):
             _fetch(
@@ -41,7 +43,7 @@ def follow_pointers(space: Workspace, changed: list[str]) -> None:
                 "+refs/woodlot/*:refs/woodlot/shared/*",
             )
     if moved:
-        _update(space, folder, list(moved.values()))
+        _update(space, space.site, list(moved.values()))
 
 
 def share_submodule_commits(space: Workspace) -> None:
@@ -50,7 +52,7 @@ def share_submodule_commits(space: Workspace) -> None:
 
 
 def _share(folder: Path, main: Path, main_git_dir: Path, feature_id: str) -> None:
-    for name, path in _declared(folder).items():
+    for name, path in declared_submodules(folder).items():
         if not (folder / path / ".git").exists():
             continue
         ours = _git_dir(folder / path)
@@ -73,7 +75,7 @@ def _store_copy(source: Path, place: Path) -> None:
     draft.rename(place)
 
 
-def _declared(folder: Path) -> dict[str, str]:
+def declared_submodules(folder: Path) -> dict[str, str]:
     """Paths by name, of the submodules that have a folder."""
     if not (folder / ".gitmodules").is_file():
         return {}
@@ -103,6 +105,6 @@ def _fetch(git: Git, source: Path, *refspecs: str) -> None:
     git.run("-c", "protocol.file.allow=always", "fetch", *flags, str(source), *refspecs)
 
 
-def _update(space: Workspace, folder: Path, paths: list[str]) -> None:
+def _update(space: Workspace, site: Site, paths: list[str]) -> None:
     update = shlex.join(["git", "submodule", "update", "--init", "--recursive", "--", *paths])
-    run(space, "the update of the submodules", update, folder=folder)
+    run(space, "the update of the submodules", update, site=site)

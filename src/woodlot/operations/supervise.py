@@ -2,6 +2,7 @@
 
 import subprocess
 import time
+from collections import Counter
 
 from msgspec.structs import replace
 
@@ -9,16 +10,20 @@ from woodlot.model import prompts, transitions
 from woodlot.model.feature import Feature, Need
 from woodlot.model.problem import Problem
 from woodlot.model.supervision import Action, Observation, awaited_input, needs_watching, next_actions
+from woodlot.model.text import printable
+from woodlot.operations.answer import answer_with_failure
 from woodlot.operations.fleet import Fleet
 from woodlot.operations.observe import Observer
 from woodlot.operations.send import queue_message
 from woodlot.operations.wake import supervising, wake_supervisor
 from woodlot.store.launchers import background_command
 from woodlot.store.requests import RequestFile
-from woodlot.system import clock, environment, locks
+from woodlot.system import clock, environment, locks, logs
 
 _PASS_INTERVAL = 0.5
 _LINGER = 10  # seconds of idleness before it exits
+STILL_AT_IT = 75  # a job's exit code when the same job, from a supervisor that was killed, is running
+_JOB_ATTEMPTS = 3  # before a person is told
 _JOB_RETRY = 5  # seconds before a job that failed is started again
 
 
@@ -61,14 +66,23 @@ class Supervisor:
         self.jobs: dict[tuple[str, Action], tuple[subprocess.Popen[bytes], float]] = {}
         self._observers: dict[str, Observer] = {}
         self._stamp: object = None
+        self._deaths: Counter[tuple[str, Action]] = Counter()  # in a row
 
     def make_pass(self, *, poll_now: bool = False) -> bool:
         """Returns whether anything still needs watching."""
-        self.jobs = {key: job for key, job in self.jobs.items() if _holds_its_place(*job)}
+        ended = {
+            key: job.returncode
+            for key, (job, started) in self.jobs.items()
+            if not _holds_its_place(job, started)
+        }
+        self.jobs = {key: job for key, job in self.jobs.items() if key not in ended}
         self.done, watching = [], False
         for observer in self._current_observers():
             feature = observer.feature
             try:
+                for (owner, action), code in ended.items():
+                    if owner == feature.id and code != STILL_AT_IT:
+                        self._note_end(feature, action, code)
                 seen = replace(observer.observe(), poll_due=True) if poll_now else observer.observe()
                 observer.keep_status_line(seen)
                 watching |= needs_watching(feature, seen)
@@ -114,6 +128,23 @@ class Supervisor:
         elif _job_key(feature, action) not in self.jobs:
             self._start_job(feature, action)
 
+    def _note_end(self, feature: Feature, action: Action, code: int) -> None:
+        """A job that keeps dying cannot say so itself."""
+        key = feature.id, action
+        self._deaths[key] = self._deaths[key] + 1 if code else 0
+        dying = Problem(f"woodlot's {action} job keeps dying", hint=f"see {self.fleet.home.supervisor_log}")
+        if not code and feature.failing_job.startswith(dying.message):
+            self.fleet.update(feature, lambda now: replace(now, failing_job=""))
+        elif self._deaths[key] < _JOB_ATTEMPTS:
+            return
+        elif action is not Action.CHECK:
+            self.fleet.update(
+                feature, lambda now: replace(now, failing_job=printable(f"{dying.message}; {dying.hint}"))
+            )
+        elif request := RequestFile(feature.worktree_path).read():
+            del self._deaths[key]
+            answer_with_failure(self.fleet, feature, request, dying)
+
     def _update(self, seen_as: Feature, changed: Feature) -> None:
         """If the record has changed since it was observed, the decision is dropped, and the next pass makes another."""
         self.fleet.update(seen_as, lambda now: changed if now == seen_as else now)
@@ -123,6 +154,7 @@ class Supervisor:
         saving = [job for (_, kind), (job, _) in self.jobs.items() if kind is Action.CHECKPOINT]
         if action is Action.CHECKPOINT and sum(job.poll() is None for job in saving) >= 2:
             return  # fifty agents that started together would otherwise be saved together
+        logs.cap(self.fleet.home.supervisor_log)
         with self.fleet.home.supervisor_log.open("ab") as log:
             job = subprocess.Popen(
                 background_command(self.fleet.home, action, feature.id),

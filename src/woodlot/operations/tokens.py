@@ -9,7 +9,12 @@ from woodlot.system import environment
 
 
 def token_use(fleet: Fleet, feature: Feature) -> dict[str, int] | None:
-    env = environment.inherited() | fleet.files(feature).environment()
+    files = fleet.files(feature)
+    env = (
+        environment.inherited() | files.environment() | files.environment("agent")
+        if feature.conversations
+        else {}
+    )
     used = []
     for session, kind in feature.conversations.items():
         client = client_of_kind(kind)

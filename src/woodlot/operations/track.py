@@ -108,7 +108,7 @@ def _merged(space: Workspace, head: str) -> Feature:
     if head not in feature.pushed:
         notes.append(f"pull request #{number} was merged at {head[:10]}, which nobody approved in woodlot")
     tree = pr_of(feature).pushed_tree
-    if space.exists and space.snapshot().tree != tree:
+    if space.exists and space.changed_since(tree):
         notes.append("the worktree has changes that were not in the pull request")
     with suppress(Problem):  # so that the next feature, and any built on this one, start from the result
         fetch(space.fleet, space.repository, remotes.base_remote(git), feature.target)

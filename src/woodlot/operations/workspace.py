@@ -2,26 +2,38 @@
 
 import os
 import stat
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
 
 from woodlot.model.config import Config
-from woodlot.model.feature import Feature
-from woodlot.model.lifecycle import PREPARING
+from woodlot.model.feature import Checks, Feature
 from woodlot.model.names import command
 from woodlot.model.problem import Problem
 from woodlot.model.toolchains import Commands
-from woodlot.operations.fleet import Fleet, repository_of
+from woodlot.operations.fleet import Fleet, repository_gone, repository_of
 from woodlot.store import requests
 from woodlot.store.byproducts import Byproducts
-from woodlot.store.settings import Settings, read_settings
+from woodlot.store.settings import CONFIG_FILE, Settings, read_settings, settings_from
+from woodlot.system import environment, files, git_recovery, remotes
 from woodlot.system.detection import detect_commands
 from woodlot.system.files import TEMPORARY
+from woodlot.system.fork_point import commits_made, fork_point
 from woodlot.system.git import Git
-from woodlot.system.snapshot import Snapshot, snapshot
+from woodlot.system.git_damage import damage
+from woodlot.system.snapshot import Snapshot, snapshot, stage
 
 LARGE_FILE_BYTES = 20_000_000
+
+
+class Site(NamedTuple):
+    """Where scripts run: a feature's worktree, or a clean checkout that shares nothing with it."""
+
+    folder: Path
+    ports: Mapping[str, int]
+    owner: str  # the tag of the processes that are started there
+    compose_project: str
 
 
 class Workspace:
@@ -31,6 +43,7 @@ class Workspace:
         self.repository = repository_of(feature)
         self.files = fleet.files(feature)
         self._warned: set[str] = set()
+        self.from_direnv: dict[Path, dict[str, str]] = {}  # by folder, as an .envrc can be slow
 
     def warn_once(self, text: str) -> None:
         if text not in self._warned:
@@ -43,7 +56,32 @@ class Workspace:
 
     @cached_property
     def settings(self) -> Settings:
-        return read_settings(self.fleet.home, self.repository, self.feature.base_branch)
+        """If the main checkout has lost its config, as on another branch, the checks must not vanish with it."""
+        found = read_settings(self.fleet.home, self.repository, self.feature.base_branch)
+        if found.text is None and (kept := files.read_text(self.files.settings)) is not None:
+            self.warn_once(
+                f"{CONFIG_FILE} is gone from the main checkout, so {self.feature.name} keeps the one it had"
+            )
+            return settings_from(self.fleet.home, kept, self.files.settings)._replace(commands={})
+        return found
+
+    def keep_settings(self) -> None:
+        """Only once their commands have been accepted."""
+        if self.settings.text is not None:
+            files.write_if_changed(self.files.settings, self.settings.text.encode())
+
+    @cached_property
+    def launch_environment(self) -> dict[str, str]:
+        """That of the command that started the feature, whoever is calling now."""
+        return environment.revived(self.files.environment()) or environment.inherited()
+
+    @property
+    def site(self) -> Site:
+        return Site(self.feature.worktree, self.feature.ports, self.feature.id, self.feature.compose_project)
+
+    @property
+    def checks(self) -> Checks:
+        return Checks(self.setup_script, self.validation_command)
 
     @property
     def config(self) -> Config:
@@ -67,17 +105,26 @@ class Workspace:
 
     @property
     def exists(self) -> bool:
-        return not self.feature.finished and (self.feature.worktree / ".git").is_file()
+        feature = self.feature
+        return (
+            not feature.finished
+            and (feature.worktree / ".git").is_file()
+            and self.repository.git_dir.is_dir()
+        )
 
     def require_worktree(self) -> None:
         feature = self.feature
         if feature.phase is None:
             raise Problem(f"{feature.name} is only half created", hint="run the same command again")
-        if not self.exists:
-            raise Problem(
-                f"the worktree of {feature.name} is gone from {feature.worktree}",
-                hint=command("restore", feature.name),
-            )
+        if self.exists:
+            return
+        if not self.repository.git_dir.is_dir():
+            raise repository_gone(self.repository)
+        lost = "the link to git of " * feature.worktree.is_dir()
+        raise Problem(
+            f"{lost}the worktree of {feature.name} is gone from {feature.worktree}",
+            hint=command("restore", feature.name),
+        )
 
     @property
     def git(self) -> Git:
@@ -107,53 +154,79 @@ class Workspace:
         return (self.git.head(), *filter(None, [self.git.resolve("MERGE_HEAD")]))
 
     def fork_point(self, *tips: str) -> str:
-        """Where the feature's own work begins. The target may be behind the commit that it started from."""
-        git = self.repository.git
-        target = self.feature.target
-        others = [
-            self.feature.base_commit,
-            *git.text(
-                "for-each-ref", "--format=%(objectname)", f"refs/heads/{target}", f"refs/remotes/*/{target}"
-            ).split(),
-        ]
-        found = (git.merge_base(tip, *others) for tip in tips)
-        bases = list(dict.fromkeys(filter(None, found))) or [self.feature.base_commit]
-        return bases[0] if len(bases) == 1 else git.text("merge-base", "--independent", *bases).split()[0]
+        """The commit that the feature's change is measured from."""
+        feature, git = self.feature, self.repository.git
+        if set(tips) <= {feature.base_commit}:
+            return feature.base_commit
+        return fork_point(
+            git,
+            tips,
+            recorded=feature.base_commit,
+            target=git.tip(feature.target),
+            upstreams=self.upstream_tips(feature.target),
+            made_here=self.commits_made,
+        )
+
+    def upstream_tips(self, target: str) -> list[str]:
+        return remotes.upstream_tips(self.repository.git, target, self.feature.base_branch)
+
+    def commits_made(self) -> set[str]:
+        """By the reflogs. The worktree's own outlasts a stay in the trash, and the branch's a deleted folder."""
+        branch = f"refs/heads/{self.feature.branch}"
+        return (
+            commits_made(self.git, "HEAD", branch)
+            if self.exists
+            else commits_made(self.repository.git, branch)
+        )
 
     @cached_property
     def byproducts(self) -> Byproducts:
         return Byproducts(self.files.byproducts, self.feature.worktree)
 
-    def snapshot(self, *, skip_large: bool = False) -> Snapshot:
-        """Everything that would be committed now. Snapshots that nobody asked for skip what would bloat git."""
-        taken = snapshot(self.git, lambda path: self.leaves_out(path) or (skip_large and self.is_large(path)))
-        return taken._replace(left_out=[path for path in taken.left_out if not self._is_ours(path)])
+    def snapshot(self, *, store_large: bool = False) -> Snapshot:
+        """Everything that would be committed now. Only a submission stores what would bloat git."""
+        return self.snapshot_without(self.leaves_out, store_large=store_large)
+
+    def snapshot_without(self, leave_out: Callable[[str], bool], *, store_large: bool = False) -> Snapshot:
+        git = self.git
+        try:
+            taken = snapshot(
+                git,
+                lambda path: self.is_ours(path) or leave_out(path),
+                lambda path: not store_large and self.is_large(path),
+            )
+        except Problem as problem:
+            if harm := damage(self.repository, self.feature.worktree, self.feature.branch):
+                raise Problem(
+                    f"{harm.value} in the worktree of {self.feature.name}", hint="woodlot doctor --fix"
+                ) from problem
+            raise
+        return taken._replace(left_out=[path for path in taken.left_out if not self.is_ours(path)])
+
+    def changed_since(self, tree: str) -> list[str]:
+        """The paths where the worktree's files are not those of `tree`."""
+        taken = self.snapshot()
+        return sorted(
+            {*taken.large, *(self.git.changed_paths(tree, taken.tree) if taken.tree != tree else ())}
+        )
+
+    def nested_work(self, taken: Snapshot) -> list[str]:
+        """The nested repositories and submodules whose files no tree of ours holds."""
+        return [path for path in taken.left_out if path.endswith("/") and not self.byproducts.unchanged(path)]
+
+    def stage(self, tree: str) -> None:
+        if admin_dir := self.repository.admin_dir(self.feature.worktree):
+            git_recovery.clear_index_lock(admin_dir)
+        stage(self.git, tree)
 
     def is_large(self, path: str) -> bool:
         file = self.feature.worktree / path
         return file.is_file() and not file.is_symlink() and file.stat().st_size > LARGE_FILE_BYTES
 
     def leaves_out(self, path: str) -> bool:
-        return self._is_ours(path) or self.byproducts.unchanged(path) or self._is_placeholder(path)
+        return self.byproducts.unchanged(path) or self.is_placeholder(path)
 
-    @contextmanager
-    def noting_byproducts(self, *, always: bool = False) -> Iterator[None]:
-        """Before work begins, what a script changes is not the feature's. Later it is, and the review shows it."""
-        if self.feature.phase not in PREPARING and not always:
-            yield
-            return
-        work = set(self.git.changed_paths("HEAD", self.snapshot().tree)) if self._dirty_paths() else set()
-        try:
-            yield
-        finally:
-            if self.exists:
-                self.byproducts.add(self._dirty_paths() - work)
-
-    def _dirty_paths(self) -> set[str]:
-        listed = self.git.status("--untracked-files=all")
-        return {entry[3:] for entry in listed}
-
-    def _is_ours(self, path: str) -> bool:
+    def is_ours(self, path: str) -> bool:
         # They are excluded already, but a .gitignore can overrule that.
         return (
             path == self.feature.status_file
@@ -161,7 +234,7 @@ class Workspace:
             or path.endswith(TEMPORARY)
         )
 
-    def _is_placeholder(self, path: str) -> bool:
+    def is_placeholder(self, path: str) -> bool:
         """While a sandboxed command runs, empty read-only files stand in for dotfiles it must not create."""
         if not path.startswith(".") or not os.path.lexists(file := self.feature.worktree / path):
             return False

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path, PurePath
 
+from woodlot.model.problem import Problem
 from woodlot.system import files
 
 
@@ -13,7 +14,13 @@ class Byproducts:
         self._record = record
         self._worktree = worktree
         # path -> [size and time, digest]. json, not msgspec: a file's name may not be UTF-8.
-        self._seen: dict[str, list[str]] = json.loads(files.read_bytes(record) or b"{}")
+        try:
+            seen = json.loads(files.read_bytes(record) or b"{}")
+            self._seen: dict[str, list[str]] = {
+                path: [stamp, digest] for path, (stamp, digest) in seen.items()
+            }
+        except (ValueError, TypeError, AttributeError):
+            raise Problem(f"{record} is damaged", hint="woodlot doctor --fix") from None
 
     def unchanged(self, path: str) -> bool:
         if path not in self._seen:

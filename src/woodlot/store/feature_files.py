@@ -5,15 +5,21 @@ import os
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import msgspec
 
 from woodlot.model.activity import Pulse, Signal, pulse
+from woodlot.model.problem import Problem
 from woodlot.system import files
 from woodlot.system.environment import Environment
 
 _ACTIVITY_WINDOW = 32_000  # bytes: a few hundred signals are plenty to tell the present state
+
+
+# Besides its own, a feature keeps what its agent took from the last `resume`, and what `pr` reached GitHub with.
+Use = Literal["", "agent", "forge"]
+USES: tuple[Use, ...] = ("", "agent", "forge")
 
 
 class MessageFiles(NamedTuple):
@@ -33,8 +39,9 @@ class FeatureFiles:
         self.byproducts = path / "byproducts.json"
         self.checkpointed = path / "checkpointed"  # its time is that of the last look
         self.status_line = path / "status-line"  # tmux reads it while someone is attached
+        self.settings = path / "settings.toml"  # the repository's, as last accepted
         self._task = path / "task.md"
-        self._environment = path / "environment.json"
+        self._made_by_scripts = path / "made-by-scripts"
 
     def create(self) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -45,17 +52,33 @@ class FeatureFiles:
     def task(self) -> str:
         return (files.read_bytes(self._task) or b"").decode()
 
-    def save_environment(self, env: Environment) -> None:
+    def save_environment(self, env: Environment, use: Use = "") -> None:
         # json, not msgspec: a variable may hold bytes that are not UTF-8.
-        files.write_atomically(self._environment, json.dumps(dict(env)).encode(), mode=0o600, durable=True)
+        files.write_atomically(
+            self.environment_file(use), json.dumps(dict(env)).encode(), mode=0o600, durable=True
+        )
 
-    def environment(self) -> dict[str, str]:
+    def environment(self, use: Use = "") -> dict[str, str]:
         """The environment of whoever launched the feature, for the processes that work on it later."""
-        saved: dict[str, str] = json.loads(files.read_bytes(self._environment) or b"{}")
-        return saved
+        try:
+            return dict(json.loads(files.read_bytes(self.environment_file(use)) or b"{}"))
+        except (ValueError, TypeError):
+            raise Problem(f"{self.environment_file(use)} is damaged", hint="woodlot doctor --fix") from None
 
     def forget_environment(self) -> None:
-        self._environment.unlink(missing_ok=True)
+        for file in self.path.glob("*environment.*"):
+            file.unlink()
+
+    def environment_file(self, use: Use) -> Path:
+        return self.path / f"{use}{use and '-'}environment.json"
+
+    def made_by_scripts(self) -> set[str]:
+        """The ignored files and folders that appeared while a script ran. It only keeps them out of a note."""
+        return set(os.fsdecode(files.read_bytes(self._made_by_scripts) or b"").split("\0"))
+
+    def add_made_by_scripts(self, paths: set[str]) -> None:
+        if not paths <= (known := self.made_by_scripts()):
+            files.write_atomically(self._made_by_scripts, os.fsencode("\0".join(known | paths)))
 
     def save_message(self, text: str) -> str:
         """Returns the id to put in the record's outbox."""

@@ -17,6 +17,7 @@ class Home:
         self.archive = path / "archive.jsonl"
         self.config = path / "config.toml"
         self.trash = path / "trash"
+        self.trials = path / "trials"
         self.bin = path / "bin"
         self.supervisor_log = path / "supervisor.log"
 

@@ -14,9 +14,7 @@ import woodlot
 from woodlot.model.places import HOOK_SCRIPT
 from woodlot.store.home import Home
 from woodlot.system import files
-
-# -P keeps the current folder, which is somebody's project, off the import path.
-_PYTHON = [sys.executable, "-P"]
+from woodlot.system.programs import PYTHON
 
 
 def hook_command(home: Home, client: str, *, on_failure: int = 1) -> str:
@@ -28,7 +26,7 @@ def hook_command(home: Home, client: str, *, on_failure: int = 1) -> str:
 
 
 def background_command(home: Home, *args: str) -> list[str]:
-    return [*_PYTHON, "-m", "woodlot.background", str(home.path), *args]
+    return [*PYTHON, "-m", "woodlot.background", str(home.path), *args]
 
 
 def install_launchers(home: Home) -> None:
@@ -41,7 +39,7 @@ def install_launchers(home: Home) -> None:
     files.write_if_changed(home.path / "hook" / HOOK_SCRIPT, script.encode())
     _link(home.path / "hook" / "python", Path(sys.executable).resolve())
     for name, module in (("woodlot", "woodlot"), ("worktree-state", "woodlot.cli.worktree_state")):
-        shim = f'#!/bin/sh\nexec {shlex.join(_PYTHON)} -m {module} "$@"\n'
+        shim = f'#!/bin/sh\nexec {shlex.join(PYTHON)} -m {module} "$@"\n'
         files.write_if_changed(home.bin / name, os.fsencode(shim), mode=0o777)
 
 

@@ -1,7 +1,9 @@
 """registry.json, the one truth about features. Other tools may write it too, and what they wrote is kept."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -10,12 +12,17 @@ from msgspec.structs import replace
 from woodlot.model.events import Event, events_between
 from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
-from woodlot.store import views
+from woodlot.model.text import printable
+from woodlot.store import mirror, views
 from woodlot.store.event_log import Batch, EventLog, Json
 from woodlot.store.home import FORMAT_VERSION, Home
 from woodlot.system import clock, files, locks
 
 _FINISHED_KEPT = 50
+
+
+class Damaged(Problem):
+    """The registry cannot be read."""
 
 
 class Contents:
@@ -72,6 +79,12 @@ class Transaction(Contents):
         self.dirty = True
         return feature
 
+    def recover(self, feature: Feature) -> None:
+        """Put back a record that was lost. Nothing has happened to the feature, so there is no event."""
+        logged = len(self.events)
+        self.put(feature)
+        del self.events[logged:]
+
     def drop(self, name: str) -> Json:
         self.features.pop(name, None)
         self.dirty = True
@@ -109,10 +122,26 @@ class Registry:
                 {name: _feature(name, record) for name, record in records.items() if "woodlotId" in record},
             )
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            raise Problem(
+            raise Damaged(
                 f"{self.home.registry} is damaged, and was left as it is: {error}",
-                hint="repair it, or move it away; no worktree or branch is touched either way",
+                hint="`woodlot doctor --fix` rebuilds it from what each repository holds",
             ) from None
+
+    def set_aside_damaged(self) -> Path:
+        """Start again with the records that can still be read. Returns where the damaged file is kept."""
+        with locks.lock(self.home.lock("registry"), "writing the registry"):
+            data = self.home.registry.read_bytes()
+            kept = self.home.registry.with_name(
+                f"registry.damaged-{clock.now().replace(':', '')}-{os.getpid()}.json"
+            )
+            files.write_atomically(kept, data, durable=True)
+            document = {
+                "version": FORMAT_VERSION,
+                "updated": clock.now(),
+                "features": _readable_records(data),
+            }
+            files.write_atomically(self.home.registry, msgspec.json.encode(document), durable=True)
+        return kept
 
     @contextmanager
     def transaction(self) -> Iterator[Transaction]:
@@ -146,6 +175,7 @@ class Registry:
         for before, after in change.changed:
             views.drop_lock(before, after)
             views.refresh(after)
+            mirror.refresh(self.home, after)
         with suppress(OSError):
             self.log.complete(batch)
 
@@ -177,8 +207,23 @@ def _feature(name: str, record: Json) -> Feature:
         raise msgspec.ValidationError(f"in the feature {name}: {error}") from None
 
 
+def _readable_records(data: bytes) -> dict[str, Json]:
+    readable = {}
+    with suppress(msgspec.DecodeError, UnicodeDecodeError):
+        for name, record in msgspec.json.decode(data.decode("utf-8-sig"), type=_Outline).features.items():
+            with suppress(msgspec.ValidationError):
+                if "woodlotId" not in record or _feature(name, record):
+                    readable[name] = record
+    return readable
+
+
 def _record(feature: Feature) -> Json:
-    record: Json = msgspec.json.decode(msgspec.json.encode(feature))
+    try:
+        record: Json = msgspec.json.decode(msgspec.json.encode(feature))
+    except UnicodeEncodeError as error:
+        raise Problem(
+            f"a name is not valid UTF-8: {printable(error.object)}", hint="rename it in UTF-8"
+        ) from None
     del record["name"]
     return record
 

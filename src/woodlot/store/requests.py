@@ -1,4 +1,4 @@
-"""An agent's request, as a file in its worktree: the one place that every sandbox lets it write."""
+"""An agent's request, as a file in a place that its sandbox lets it write."""
 
 import os
 import time
@@ -8,10 +8,9 @@ from typing import Literal
 
 import msgspec
 
-from woodlot.system import files
+from woodlot.system import files, worktrees
 
 FOLDER = ".woodlot"
-
 
 Verb = Literal["ready", "revise", "update"]
 
@@ -26,25 +25,42 @@ class Request(msgspec.Struct, frozen=True):
 
 class RequestFile:
     def __init__(self, worktree: str) -> None:
-        self.path = Path(worktree, FOLDER, "request.json")
+        # The worktree's git directory is out of sight of the project's tools, but some sandboxes close it.
+        # Formatters pass over a name without an extension. An earlier release wrote the last.
+        admin_dir, self._folder = worktrees.pointed_at(Path(worktree)), Path(worktree, FOLDER)
+        hidden = [admin_dir / "woodlot-request"] if admin_dir and admin_dir.is_dir() else []
+        self._places = [*hidden, self._folder / "request", self._folder / "request.json"]
+
+    def _present(self) -> Path | None:
+        return next((place for place in self._places if os.access(place, os.F_OK)), None)
 
     def read(self) -> Request | None:
         with suppress(OSError, msgspec.DecodeError):
-            return msgspec.json.decode(self.path.read_bytes(), type=Request)
+            if path := self._present():
+                return msgspec.json.decode(path.read_bytes(), type=Request)
         return None
 
     def write(self, request: Request) -> None:
-        files.write_atomically(self.path, msgspec.json.encode(request))
+        self.remove()
+        data = msgspec.json.encode(request) + b"\n"
+        try:
+            files.write_atomically(self._places[0], data)
+        except OSError:
+            files.write_atomically(self._folder / "request", data)
 
     def heartbeat(self) -> None:
         """Tells the supervisor that someone is still waiting for the answer."""
         with suppress(FileNotFoundError):
-            os.utime(self.path)
+            if path := self._present():
+                os.utime(path)
 
     def silence(self) -> float:
-        with suppress(FileNotFoundError):
-            return time.time() - self.path.stat().st_mtime
-        return 0
+        path = self._present()
+        return time.time() - written if path and (written := files.modified_at(path)) else 0
 
     def remove(self) -> None:
-        self.path.unlink(missing_ok=True)
+        for place in self._places:
+            with suppress(OSError):
+                place.unlink()
+        with suppress(OSError):
+            self._folder.rmdir()

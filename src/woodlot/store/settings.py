@@ -17,19 +17,24 @@ CONFIG_FILE = ".agents/.worktree-config.toml"
 class Settings(NamedTuple):
     config: Config  # the repository's over the user's
     commands: dict[str, str]  # those that the repository supplies, which a person must accept
+    text: str | None  # of the repository's file, if it has one
 
 
 def read_settings(home: Home, repository: Repository, base: str = "HEAD") -> Settings:
     """Never from a feature's worktree, where its agent could rewrite the checks."""
+    return settings_from(home, project_file(repository, CONFIG_FILE, base), repository.root / CONFIG_FILE)
+
+
+def settings_from(home: Home, text: str | None, source: Path) -> Settings:
     user_table, _ = _parse(files.read_text(home.config), home.config)
-    table, own = _parse(project_file(repository, CONFIG_FILE, base), repository.root / CONFIG_FILE)
-    return Settings(parse_config(layered(user_table, table), CONFIG_FILE), own.commands())
+    table, own = _parse(text, source)
+    return Settings(parse_config(layered(user_table, table), CONFIG_FILE), own.commands(), text)
 
 
 def project_file(repository: Repository, name: str, base: str) -> str | None:
     """A file of the main checkout or, in a bare repository, of the base branch."""
     text = files.read_text(repository.root / name)
-    if text is not None or not repository.bare:
+    if text is not None or not repository.git_dir.is_dir() or not repository.bare:
         return text
     blob = repository.git.resolve(f"{base}:{name}")
     return blob and repository.git.written_text(blob)

@@ -25,6 +25,11 @@ class Receipt(Record, frozen=True):
     emptying: bool = False  # deletion has begun, so it can no longer be restored
 
 
+def nested_owner(feature: Feature) -> str:
+    """Whom the worktrees that lay inside a removed one are locked for."""
+    return f"trash {feature.id}"
+
+
 class TrashEntry:
     """One removed worktree: its files and its git directory."""
 

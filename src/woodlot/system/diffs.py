@@ -1,5 +1,7 @@
 """Describing the difference between two trees."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 
 from woodlot.system.git import EVERY_SUBMODULE, Git
@@ -55,9 +57,11 @@ def patch(git: Git, old: str, new: str) -> str:
     return git.run("-c", "core.quotePath=false", *_DIFF, "--patch", old, new).out
 
 
-def commits_between(git: Git, base: str, head: str) -> list[Commit]:
+def commits_between(git: Git, bases: Iterable[str], heads: Iterable[str]) -> list[Commit]:
     """Oldest first."""
-    lines = git.text("rev-list", "--reverse", "--no-commit-header", "--format=%H %s", f"{base}..{head}")
+    lines = git.text(
+        "rev-list", "--reverse", "--no-commit-header", "--format=%H %s", *heads, "--not", *bases, "--"
+    )
     return [Commit(*line.partition(" ")[::2]) for line in lines.split("\n") if line]
 
 

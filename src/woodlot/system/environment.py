@@ -10,6 +10,8 @@ Environment = Mapping[str, str]
 PARENT = "WOODLOT_PARENT"  # the pid and start time of the command that started a process
 OWNER = "WOODLOT_OWNER"  # the id of the feature that a process was started for
 
+SCRIPT = "WOODLOT_SCRIPT"  # the id of the script's run that started a process
+
 # git sets these for its hooks. They would aim our git at the wrong checkout or index.
 _GIT_LOCATION = {
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
@@ -36,7 +38,7 @@ _AGENT_SESSION = (
     "CLAUDE_PROJECT_DIR",
 )
 _HOOKS_OFF = {"CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"}  # what Claude Code's --bare and --safe-mode set
-_DROPPED = {*MARKERS, *_GIT_LOCATION, *_HOOKS_OFF, PARENT, OWNER}
+_DROPPED = {*MARKERS, *_GIT_LOCATION, *_HOOKS_OFF, PARENT, OWNER, SCRIPT}
 _LOGIN = {"HOME", "USER", "LOGNAME", "SHELL", "PATH", "TERM", "LANG", "TZ", "TMPDIR", "WOODLOT_HOME"}
 _DESKTOP = {"DISPLAY", "WAYLAND_DISPLAY", "DBUS_SESSION_BUS_ADDRESS", "SSH_AUTH_SOCK", "TMUX_TMPDIR"}
 
@@ -47,6 +49,26 @@ def inherited() -> dict[str, str]:
         name: value
         for name, value in os.environ.items()
         if name not in _DROPPED and not name.startswith(_AGENT_SESSION)
+    }
+
+
+# These describe the terminal, which is the pane's and not that of whoever launched the feature.
+TERMINAL = ("TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TMUX", "TMUX_PANE", "COLUMNS", "LINES")
+# What an agent's client logs in and connects with.
+_CLIENT = ("ANTHROPIC_", "CLAUDE_", "OPENAI_", "CODEX_", "GEMINI_", "GOOGLE_")
+
+
+def revived(saved: Environment) -> dict[str, str]:
+    """A saved environment, with the present session's sockets and folders in place of those that are gone."""
+    gone = [name for name in ("SSH_AUTH_SOCK", "TMPDIR") if name in saved and not os.path.exists(saved[name])]
+    kept = {name: value for name, value in saved.items() if name not in gone}
+    return kept | {name: os.environ[name] for name in gone if name in os.environ}
+
+
+def for_a_client() -> dict[str, str]:
+    """What a resumed agent takes from its caller: the desktop, and a key that may have been replaced."""
+    return {
+        name: value for name, value in inherited().items() if name in _DESKTOP or name.startswith(_CLIENT)
     }
 
 

@@ -43,7 +43,9 @@ class Git:
 
     def run(self, *args: str, stdin: str = "", accept: Container[int] = (0,), timeout: float = 600) -> Result:
         # Optional locks would make an agent's own git commands fail while we look.
-        env = environment.inherited() | programs.child_tag() | {"GIT_OPTIONAL_LOCKS": "0"} | self._env
+        # A replaced object would show a review one history, and land another.
+        settings = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1"}
+        env = environment.inherited() | programs.child_tag() | settings | self._env
         return programs.run(
             ["git", *args], cwd=self.folder, env=env, stdin=stdin, accept=accept, timeout=timeout
         )
@@ -87,11 +89,12 @@ class Git:
     def parents(self, commit: str) -> list[str]:
         return self.text("rev-parse", f"{commit}^@").split()
 
-    def is_rewording(self, commit: str, of: str) -> bool:
-        """Whether the two have the same files and the same history."""
-        return commit == of or (
-            self.tree_of(commit) == self.tree_of(of) and self.parents(commit) == self.parents(of)
-        )
+    def message_of(self, commit: str) -> str:
+        return self.text("log", "-1", "--no-show-signature", "--format=%B", commit, "--").strip()
+
+    def commits(self, *tips: str, without: Iterable[str] = ()) -> list[str]:
+        """Newest first."""
+        return self.text("rev-list", *tips, "--not", *without, "--").split()
 
     def current_branch(self) -> str | None:
         ref = self.run("symbolic-ref", "--quiet", "HEAD", accept=(0, 1)).out.strip()

@@ -12,6 +12,7 @@ from woodlot.system.repository import Repository
 
 _CLOCK_SLACK = 0.05  # file times come from a coarser clock than time.time()
 _PATIENCE = 20  # seconds
+_BRIEF = 2  # seconds for which a lock may simply be in use
 _LOCKED_FOLDERS = ("refs/**", "worktrees/*", "reftable", "worktrees/*/reftable")
 # These run for hours, behind a pager or for an editor.
 _ONLY_READ = {"log", "show", "blame", "cat-file", "fsmonitor--daemon", "credential-cache--daemon"}
@@ -34,15 +35,37 @@ def clear_locks(repository: Repository, since: float) -> None:
     suspects = {
         path: made for path in candidates if (made := files.modified_at(path)) >= since - _CLOCK_SLACK
     }
-    if not suspects:
-        return
-    # Any git that is at work now could own one. Once those have ended, a lock that is unchanged has no owner.
-    folders = [git_dir, repository.root, *(_worktree_of(path) for path in suspects)]
-    rivals = [
+    if suspects:
+        _clear_unowned(suspects, [git_dir, repository.root, *(_worktree_of(path) for path in suspects)])
+
+
+def clear_index_lock(admin_dir: Path) -> None:
+    """Remove a worktree's index.lock if the git that made it has crashed."""
+    lock = admin_dir / "index.lock"
+    if made := files.modified_at(lock):
+        time.sleep(
+            min(_BRIEF, max(0, made + _BRIEF - time.time()))
+        )  # an editor's own git is no process of that name
+        if not any(processes.having_open(lock)):
+            _clear_unowned({lock: made}, [_worktree_of(lock)])
+
+
+def is_abandoned_lock(lock: Path) -> bool:
+    old = 0 < files.modified_at(lock) < time.time() - _BRIEF
+    return old and not _rivals([_worktree_of(lock)]) and not any(processes.having_open(lock))
+
+
+def _rivals(folders: list[Path]) -> list[Process]:
+    return [
         process
         for process, name in processes.working_in(*folders)
         if name.startswith("git") and _may_lock(process)
     ]
+
+
+def _clear_unowned(suspects: dict[Path, float], folders: list[Path]) -> None:
+    """Any git that is at work now could own one. Once those have ended, a lock that is unchanged has no owner."""
+    rivals = _rivals(folders)
     deadline = time.monotonic() + _PATIENCE
     while any(map(processes.alive, rivals)):
         if time.monotonic() > deadline:

@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 
 from woodlot.model.feature import Process
+from woodlot.model.problem import Problem
 from woodlot.system import files, processes
 
 _NOTICEABLE = 1  # seconds
@@ -99,6 +100,12 @@ def _held(descriptor: int, path: Path, purpose: str) -> Iterator[Lock]:
 
 def _queue(descriptor: int, path: Path, on_wait: Callable[[Note], None]) -> None:
     """The kernel serves waiters in turn. Polling would let newcomers pass one for minutes."""
+
+    if (above := holder(path)) and above.process in processes.ancestors():
+        raise Problem(
+            f"this runs inside a script of the woodlot command that is {above.purpose}, and would wait for it for ever",
+            hint="run it after that command, not from a hook; `woodlot merge --clean` merges and cleans",
+        )
 
     def tell() -> None:
         if note := holder(path):

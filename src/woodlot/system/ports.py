@@ -1,11 +1,14 @@
 """Choosing TCP ports."""
 
+import os
 import socket
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Iterator
 
 from woodlot.model.problem import Problem
 
-_PORTS = range(19000, 32000)  # below the range that Linux hands to outgoing connections
+# Both lie below the range that Linux hands to outgoing connections.
+_PORTS = range(19000, 31000)
+_TRIAL_PORTS = range(31000, 32000)
 
 
 def free_ports(names: Iterable[str], leased: Container[int]) -> dict[str, int]:
@@ -14,6 +17,12 @@ def free_ports(names: Iterable[str], leased: Container[int]) -> dict[str, int]:
         return {name: next(free) for name in names}
     except StopIteration:
         raise Problem(f"no port from {_PORTS[0]} to {_PORTS[-1]} is free", hint="woodlot list") from None
+
+
+def trial_ports() -> Iterator[int]:
+    """Free ones, apart from the features'. From a random start, since another fleet may be choosing too."""
+    start = int.from_bytes(os.urandom(2)) % len(_TRIAL_PORTS)
+    return filter(_can_bind, [*_TRIAL_PORTS[start:], *_TRIAL_PORTS[:start]])
 
 
 def _can_bind(port: int) -> bool:

@@ -27,10 +27,16 @@ def alive(process: Process | None) -> bool:
 
 
 def ancestors() -> list[Process]:
-    """Nearest first."""
+    """Nearest first, as far as they can be seen. `parents()` would list every process, which a sandbox may forbid."""
     import psutil
 
-    return list(filter(None, (identify(parent.pid) for parent in psutil.Process().parents())))
+    found: list[Process] = []
+    with suppress(psutil.Error, OSError):
+        pid = os.getppid()
+        while pid and (parent := identify(pid)):
+            found.append(parent)
+            pid = psutil.Process(pid).ppid()
+    return found
 
 
 def descendants(process: Process | None) -> list[Process]:
@@ -41,6 +47,10 @@ def descendants(process: Process | None) -> list[Process]:
             children = psutil.Process(process.pid).children(recursive=True)
             return list(filter(None, (identify(child.pid) for child in children)))
     return []
+
+
+def with_descendants(roots: Iterable[Process]) -> set[Process]:
+    return {member for root in roots for member in (root, *descendants(root))}
 
 
 def tagged(variable: str, value: str) -> Iterator[Process]:
@@ -65,12 +75,27 @@ def working_in(*folders: Path) -> Iterator[tuple[Process, str]]:
                 yield found, process.name()
 
 
+def having_open(path: Path) -> Iterator[Process]:
+    import psutil
+
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if any(file.path == str(path) for file in process.open_files()):
+                yield from filter(None, [identify(process.pid)])
+
+
 def arguments(process: Process) -> list[str]:
     import psutil
 
     with suppress(psutil.Error):
         return psutil.Process(process.pid).cmdline()
     return []
+
+
+def serves_the_fleet(process: Process) -> bool:
+    """A script that calls woodlot may have started the supervisor, or the agents' tmux server."""
+    words = arguments(process)
+    return "woodlot.background" in words or any(Path(word).name.startswith("tmux") for word in words[:1])
 
 
 def end(processes: Iterable[Process | None], *, grace: float = 5) -> None:

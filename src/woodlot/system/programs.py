@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 from collections.abc import Container, Sequence
 from functools import cache
 from pathlib import Path
@@ -14,6 +15,8 @@ from woodlot.system import environment, processes
 from woodlot.system.environment import Environment
 
 ANY_EXIT = range(256)
+# -P keeps the current folder, which is somebody's project, off the import path.
+PYTHON = (sys.executable, "-P", "-X", "utf8")
 
 
 class Killed(Problem):

@@ -28,14 +28,38 @@ class Hosted(NamedTuple):
         return cls(*text.split("/"))
 
 
-def base_remote(git: Git) -> str:
-    """Where pull requests go. In a fork, that is `upstream`."""
+def project_remote(git: Git) -> str | None:
+    """The remote that is the project itself. In a fork, that is `upstream`."""
     remotes = git.text("remote").split()
-    if not remotes:
-        raise Problem("this repository has no remote", hint="add one with `git remote add origin URL`")
     # As `gh repo set-default` records it.
-    chosen = [name for name in remotes if git.setting(f"remote.{name}.gh-resolved") == "base"]
-    return next(name for name in (*chosen, "upstream", "origin", *remotes) if name in remotes)
+    chosen = [
+        name for name in remotes if len(remotes) > 1 and git.setting(f"remote.{name}.gh-resolved") == "base"
+    ]
+    return next((name for name in (*chosen, "upstream", "origin") if name in remotes), None)
+
+
+def base_remote(git: Git) -> str:
+    """Where pull requests go."""
+    if remote := project_remote(git) or next(iter(git.text("remote").split()), None):
+        return remote
+    raise Problem("this repository has no remote", hint="add one with `git remote add origin URL`")
+
+
+def upstream_tips(git: Git, branch: str, started_from: str) -> list[str]:
+    """A branch's counterparts, as last fetched: what it tracks, the project's, and a feature's own start."""
+    rows = git.text(
+        "for-each-ref",
+        "--format=%(refname) %(objectname) %(upstream)",
+        f"refs/heads/{branch}",
+        "refs/remotes/",
+    )
+    refs = {name: rest for name, *rest in (row.split(" ") for row in rows.split("\n") if row)}
+    tracked = refs.pop(f"refs/heads/{branch}", ["", ""])[1]
+    if not refs:
+        return []
+    named = [f"refs/remotes/{started_from}"] * started_from.endswith(f"/{branch}")
+    wanted = [tracked, f"refs/remotes/{project_remote(git)}/{branch}", *named]
+    return list(dict.fromkeys(refs[name][0] for name in wanted if name in refs))
 
 
 def push_remote(git: Git, branch: str) -> str:

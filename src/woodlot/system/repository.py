@@ -29,7 +29,18 @@ class Repository(NamedTuple):
 
     @property
     def bare(self) -> bool:
-        return _is_bare(self)
+        return _is_bare(self, files.modified_at(self.git_dir / "config"))
+
+    @property
+    def own_folder(self) -> Path:
+        """What woodlot keeps with the repository. `git clean` cannot reach it, and test runners do not crawl it."""
+        return self.git_dir / "woodlot"
+
+    def wrongly_bare(self) -> bool:
+        """git takes it for bare, though its files are checked out. Moving its branch would leave those behind."""
+        if self.root == self.git_dir or not (self.git_dir / "index").exists() or not self.bare:
+            return False
+        return any(os.path.lexists(self.root / path) for path in self.git.fields("ls-files", "-z"))
 
     @property
     def has_reftable(self) -> bool:
@@ -86,7 +97,7 @@ _EXCLUDE_MARK = b"# woodlot\n"
 
 
 @cache
-def _is_bare(repository: Repository) -> bool:
+def _is_bare(repository: Repository, _config_written: float) -> bool:
     return repository.root == repository.git_dir or repository.git.setting("core.bare", "bool") == "true"
 
 

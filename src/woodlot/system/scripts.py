@@ -1,68 +1,94 @@
 """Running a user's shell command to its end, its time limit or an interrupt."""
 
+import json
 import os
-import signal
 import subprocess
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from woodlot.model.text import plain
-from woodlot.system import clock, files, processes, programs
+from woodlot.system import clock, environment, logs, processes, programs
 from woodlot.system.environment import Environment
-
-_KEPT_BYTES = 256_000
 
 
 class Outcome(NamedTuple):
     code: int | None  # None: it ran out of time
-    output: str  # the end of it; the log has the rest
+    output: str  # the end of it; the log has more
 
     def tail(self, lines: int = 30) -> str:
         return "\n".join(line[:400] for line in self.output.strip("\n").split("\n")[-lines:])
 
 
 def run_script(
-    script: str, *, cwd: Path, env: Environment, log: Path, timeout: float, progress: Callable[[str], None]
+    script: str,
+    *,
+    cwd: Path,
+    env: Environment,
+    log: Path,
+    timeout: float,
+    progress: Callable[[str], None],
+    lingers: bool = False,
+    stop_at_failure: bool = False,
 ) -> Outcome:
-    """`progress` is given the latest line of output a few times a second."""
-    # A file, not a pipe: a server that the script leaves running would hold a pipe open for ever.
+    """What the script starts ends with it, unless it `lingers` and succeeds.
+
+    `progress` is given the latest line of output a few times a second.
+    """
+    script_id = os.urandom(8).hex()
+    tags = programs.child_tag() | {environment.OWNER: env[environment.OWNER]}
+    job = {
+        "id": script_id,
+        "args": ["/bin/sh", "-ec" if stop_at_failure else "-c", script],
+        "cwd": str(cwd),
+        "env": {**env, **tags, environment.SCRIPT: script_id},
+        "log": str(log),
+        "timeout": timeout,
+        "lingers": lingers,
+    }
+    logs.cap(log)
     with log.open("ab", buffering=0) as sink:
         sink.write(os.fsencode(f"\n[{clock.now()}] $ {script}\n"))
-        start = sink.tell()
-        child = subprocess.Popen(
-            ["/bin/sh", "-c", script],
-            cwd=cwd,
-            env={**env, **programs.child_tag()},
-            stdin=subprocess.DEVNULL,
-            stdout=sink,
+        keeper = subprocess.Popen(
+            [*programs.PYTHON, "-m", "woodlot.system.keeper"],
+            cwd="/",
+            env=environment.minimal() | tags,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
             stderr=sink,
             start_new_session=True,
         )
+    if outcome := _follow(keeper, job, progress):
+        return outcome
+    end_script(script_id)
+    raise programs.Killed(f"the script was ended from outside; see {log}", hint="run the same command again")
 
-    def output(limit: int) -> str:
-        return plain(files.tail(log, limit, start=start).decode(errors="replace"))
 
-    code = None
-    deadline = time.monotonic() + timeout
+def _follow(keeper: subprocess.Popen[bytes], job: object, progress: Callable[[str], None]) -> Outcome | None:
+    assert keeper.stdin and keeper.stdout
+    exited = processes.exit_alarm(keeper)
     try:
-        while code is None and time.monotonic() < deadline:
-            try:
-                code = child.wait(0.2)
-            except subprocess.TimeoutExpired:
-                progress(output(2000).strip().rpartition("\n")[2])
-    finally:
-        if code is None:
-            _end_with_children(child)
-    return Outcome(code, output(_KEPT_BYTES))
+        with suppress(BrokenPipeError), keeper.stdin, keeper.stdout:
+            keeper.stdin.write(json.dumps(job).encode() + b"\n")
+            keeper.stdin.flush()
+            for news in map(json.loads, keeper.stdout):
+                if "code" in news:
+                    return Outcome(news["code"], plain(news["output"]))
+                progress(plain(news["progress"]).strip().rpartition("\n")[2])
+    except BaseException:
+        exited.wait(30)  # its input has closed, so it is ending the script
+        raise
+    return None
 
 
-def _end_with_children(child: subprocess.Popen[bytes]) -> None:
-    # The family tree finds children in a group of their own; the group finds orphans.
-    shell = processes.identify(child.pid)
-    processes.end([shell, *processes.descendants(shell)], grace=2)
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(child.pid, signal.SIGKILL)
-    child.wait()
+def end_script(script_id: str, *, below: int | None = None) -> None:
+    """End what carries the script's tag, and what descends from its keeper."""
+    keeper = processes.identify(below) if below else None
+    for _ in range(5):  # one may start another as it goes
+        tagged = set(processes.tagged(environment.SCRIPT, script_id))
+        family = set(processes.descendants(keeper))
+        shared = processes.with_descendants(filter(processes.serves_the_fleet, family - tagged))
+        if not (doomed := (tagged | family) - shared):
+            return
+        processes.end(doomed, grace=2)

@@ -1,17 +1,22 @@
 """A worktree's files as a git tree, made without touching its index or its branch."""
 
+import os
+import re
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from woodlot.model.litter import is_litter
 from woodlot.system.git import EVERY_SUBMODULE, Git, null_terminated
 
 
 class Snapshot(NamedTuple):
     tree: str
     left_out: list[str]  # changed paths that the tree holds as HEAD does; a nested repository ends in /
+    large: list[str]  # changed files that were too large to store, which it holds as the index does
+    unreadable: list[str]  # folders
 
 
 class Entry(NamedTuple):
@@ -43,29 +48,68 @@ def scratch_index(git: Git, *, copy: bool) -> Iterator[Git]:
         yield git.with_env(GIT_INDEX_FILE=str(index))
 
 
-def unstaged_paths(git: Git) -> list[str]:
-    """Changed, deleted and new paths that git does not ignore."""
-    return sorted(set(git.fields("ls-files", "-z", "--modified", "--others", "--exclude-standard")))
-
-
-def snapshot(git: Git, leave_out: Callable[[str], bool]) -> Snapshot:
+def snapshot(git: Git, leave_out: Callable[[str], bool], too_large: Callable[[str], bool]) -> Snapshot:
     with scratch_index(git, copy=True) as scratch:
-        changed = unstaged_paths(scratch)
+        listing = scratch.with_env(LC_ALL="C").run(
+            "ls-files", "-z", "-t", "--modified", "--others", "--exclude-standard"
+        )
+        rows = (row.split(" ", 1) for row in listing.out.split("\0")[:-1])
+        changed = {path for kind, path in rows if not (kind == "?" and is_litter(path))}
         left_out = {path for path in changed if path.endswith("/") or leave_out(path)}
-        wanted = null_terminated(path for path in changed if path not in left_out)
-        if wanted:
+        gone = {path for path in changed - left_out if _lies_behind_a_link(git.folder, path)}
+        large = set(filter(too_large, changed - left_out - gone))
+        if gone:
+            scratch.run("update-index", "--force-remove", "-z", "--stdin", stdin=null_terminated(gone))
+        if wanted := null_terminated(sorted(changed - left_out - gone - large)):
             scratch.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=wanted)
         # What is left out may have been staged already, by `git add -A`.
-        staged = [
-            entry for entry in raw_diff(scratch, "diff-index", "--cached", "HEAD") if leave_out(entry.path)
-        ]
-        if staged:
-            as_in_head = null_terminated(f"{entry.old_mode} {entry.old_id}\t{entry.path}" for entry in staged)
-            scratch.run("update-index", "-z", "--index-info", stdin=as_in_head)
+        staged = raw_diff(scratch, "diff-index", "--cached", "HEAD")
+        litter = [entry for entry in staged if entry.status == "A" and is_litter(entry.path)]
+        unwanted = [entry for entry in staged if leave_out(entry.path)]
+        if litter or unwanted:
+            as_in_head = (f"{entry.old_mode} {entry.old_id}\t{entry.path}" for entry in litter + unwanted)
+            scratch.run("update-index", "-z", "--index-info", stdin=null_terminated(as_in_head))
         return Snapshot(
             scratch.text("write-tree"),
-            sorted(left_out | {entry.path for entry in staged} | _dirty_submodules(git)),
+            sorted(left_out | {entry.path for entry in unwanted} | _dirty_submodules(git)),
+            sorted(large),
+            re.findall(r"could not open directory '(.*)': ", listing.err),
         )
+
+
+def _lies_behind_a_link(root: Path, path: str) -> bool:
+    """One of its folders has become a symlink, through which git refuses to look."""
+    return "/" in path and any(os.path.islink(root / parent) for parent in Path(path).parents[:-1])
+
+
+def overlaid(git: Git, tree: str, entries: Iterable[Entry]) -> str:
+    """`tree`, with the new side of these entries in it."""
+    rows = null_terminated(f"{entry.new_mode} {entry.new_id}\t{entry.path}" for entry in entries)
+    if not rows:
+        return tree
+    with scratch_index(git, copy=False) as scratch:
+        scratch.run("read-tree", tree)
+        scratch.run("update-index", "-z", "--index-info", stdin=rows)
+        return scratch.text("write-tree")
+
+
+def hidden_differences(git: Git) -> list[str]:
+    """Where the files are not as the index has them, though git is told to pass over that."""
+    rows = (row.split(" ", 1) for row in git.fields("ls-files", "-z", "-v"))
+    flagged = null_terminated(path for flag, path in rows if flag == "S" or flag.islower())
+    if not flagged and git.setting("core.fileMode", "bool") != "false":
+        return []
+    plain = ("-c", "core.fileMode=true", "-c", "core.sparseCheckout=false", "-c", "core.ignoreStat=false")
+    with scratch_index(git, copy=True) as scratch:
+        for flag in ("--no-skip-worktree", "--no-assume-unchanged"):
+            scratch.run(*plain, "update-index", flag, "-z", "--stdin", stdin=flagged)
+        return sorted(set(scratch.fields(*plain, "ls-files", "-z", "--modified")))
+
+
+def ignored_entries(git: Git) -> set[str]:
+    """A folder that is ignored whole is one entry, which ends in /."""
+    status = git.status("--ignored=matching", "--ignore-submodules=all")
+    return {row[3:] for row in status if row.startswith("!! ")}
 
 
 def _dirty_submodules(git: Git) -> set[str]:

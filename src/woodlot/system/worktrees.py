@@ -2,9 +2,10 @@
 
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
-from woodlot.system import files
+from woodlot.system import files, folders
 from woodlot.system.git import Git
 from woodlot.system.repository import Repository
 
@@ -25,28 +26,77 @@ def register(repository: Repository, path: Path, branch: str | None, start: str 
     )
 
 
-def check_out(path: Path) -> None:
-    Git.at(path).run(
-        "-c",
-        "checkout.workers=0",
-        "read-tree",
-        "--reset",
-        "-u",
-        "--no-recurse-submodules",
-        "HEAD",
-        timeout=3600,
-    )
+def check_out(repository: Repository, path: Path, *, whole: bool = False) -> None:
+    """`whole` overrides the sparse checkout that a new worktree inherits."""
+    share_keys(repository, path)
+    settings = ["-c", "checkout.workers=0", *["-c", "core.sparseCheckout=false"] * whole]
+    Git.at(path).run(*settings, "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD", timeout=3600)
+
+
+def share_keys(repository: Repository, path: Path) -> None:
+    """git-crypt looks for its keys in the worktree's own git directory."""
+    if (repository.git_dir / "git-crypt").is_dir() and (admin_dir := repository.admin_dir(path)):
+        with suppress(FileExistsError):
+            (admin_dir / "git-crypt").symlink_to("../../git-crypt")
+
+
+def locked_for(repository: Repository) -> dict[Path, str]:
+    """The git directories of the worktrees that woodlot has locked, and whom each is for."""
+    reasons = {
+        admin_dir: os.fsdecode(files.read_bytes(admin_dir / "locked") or b"").removesuffix("\n")
+        for admin_dir in repository.git_dir.glob("worktrees/*")
+    }
+    ours = lock_reason("")
+    return {place: reason.removeprefix(ours) for place, reason in reasons.items() if reason.startswith(ours)}
+
+
+def lock(admin_dir: Path, owner: str) -> None:
+    files.write_atomically(admin_dir / "locked", f"{lock_reason(owner)}\n".encode())
+
+
+def unlock(repository: Repository, owner: str) -> list[Path]:
+    """Returns the git directories that were locked for `owner`."""
+    found = [admin_dir for admin_dir, locked in locked_for(repository).items() if locked == owner]
+    for admin_dir in found:
+        (admin_dir / "locked").unlink()
+    return found
+
+
+def folder_of(admin_dir: Path) -> Path | None:
+    """Where git believes a worktree to be."""
+    back = os.fsdecode(files.read_bytes(admin_dir / "gitdir") or b"").rstrip("\n")
+    return (admin_dir / back).parent.resolve() if back else None
+
+
+def pointed_at(checkout: Path) -> Path | None:
+    """The git directory that a worktree's own link names."""
+    with suppress(OSError, ValueError):
+        if (link := os.fsdecode((checkout / ".git").read_bytes())).startswith("gitdir: "):
+            return checkout / link.removeprefix("gitdir: ").rstrip("\n")
+    return None
 
 
 def delete(repository: Repository, path: Path, owner: str) -> None:
     """For a worktree that holds no work. Unlike `git worktree remove`, this copes with a half-made one."""
-    if os.path.lexists(path):
-        shutil.rmtree(path)
-    for admin_dir in repository.git_dir.glob("worktrees/*"):
-        if files.read_bytes(admin_dir / "locked") == f"{lock_reason(owner)}\n".encode():
+    folders.delete(path)
+    for admin_dir, locked in locked_for(repository).items():
+        if locked == owner:
             shutil.rmtree(admin_dir)
 
 
 def point(checkout: Path, git_dir: Path) -> None:
     """Write the file that links a checkout to its git directory."""
     files.write_atomically(checkout / ".git", os.fsencode(f"gitdir: {git_dir}\n"))
+
+
+def point_back(admin_dir: Path, checkout: Path) -> None:
+    files.write_atomically(admin_dir / "gitdir", os.fsencode(f"{checkout}/.git\n"))
+
+
+def set_aside_foreign_git(repository: Repository, checkout: Path) -> Path | None:
+    """`git init` has put a repository in place of the worktree's link. Returns where that is now."""
+    if not (checkout / ".git").is_dir():
+        return None
+    place = repository.own_folder / "set-aside" / f"{checkout.name}-{os.urandom(4).hex()}.git"
+    place.parent.mkdir(parents=True, exist_ok=True)
+    return Path(shutil.move(checkout / ".git", place))

@@ -1,0 +1,32 @@
+"""Reading a dotenv file."""
+
+import io
+from pathlib import Path
+
+from woodlot.model.problem import Problem
+from woodlot.system import files
+from woodlot.system.environment import Environment
+
+
+def read_env_file(path: Path, *, under: Environment, over: Environment) -> dict[str, str] | None:
+    """`${NAME}` is taken from `over`, then the file's earlier lines, then `under`. Single quotes keep it as it is."""
+    from dotenv.parser import parse_stream  # slow to import, and seldom needed
+    from dotenv.variables import parse_variables
+
+    text = files.read_text(path)
+    if text is None:
+        return None
+    values: dict[str, str] = {}
+    for entry in parse_stream(io.StringIO(text)):
+        source = entry.original.string
+        if entry.error or "\0" in source or "=" in (entry.key or ""):
+            line = entry.original.line + source[: len(source) - len(source.lstrip())].count("\n")
+            raise Problem(f"{path}, line {line}: expected NAME=value", hint="correct that line")
+        if entry.key is None or entry.value is None:
+            continue
+        known = {**under, **values, **over}
+        literal = source.partition("=")[2].lstrip().startswith("'")
+        values[entry.key] = (
+            entry.value if literal else "".join(part.resolve(known) for part in parse_variables(entry.value))
+        )
+    return values

@@ -1,0 +1,58 @@
+"""A copy of each record, kept in its repository. It decides nothing, and a lost registry is rebuilt from it."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from woodlot.model.feature import Feature, Record
+from woodlot.store.home import Home
+from woodlot.system import files, worktrees
+
+
+class Mirrored(Record, frozen=True):
+    fleet: str  # its folder
+    feature: Feature
+
+
+def _folder(git_dir: Path) -> Path:
+    return git_dir / "woodlot" / "features"
+
+
+def file_of(feature: Feature) -> Path:
+    return _folder(Path(feature.git_dir)) / f"{feature.id}.json"
+
+
+def is_lacking(feature: Feature) -> bool:
+    """Only while git has its worktree, so that a new clone in the same place is not taken for its repository."""
+    if feature.phase is None or file_of(feature).exists():
+        return False
+    admin_dir = worktrees.pointed_at(feature.worktree)
+    return admin_dir is not None and admin_dir.is_dir() and Path(feature.git_dir).is_dir()
+
+
+def refresh(home: Home, feature: Feature) -> None:
+    with suppress(OSError):
+        if feature.finished:
+            file_of(feature).unlink(missing_ok=True)
+            return
+        if first := is_lacking(feature):
+            files.write_if_changed(
+                home.repository(Path(feature.git_dir)) / "git-dir", os.fsencode(feature.git_dir)
+            )
+        if first or file_of(feature).exists():
+            files.write_atomically(file_of(feature), msgspec.json.encode(Mirrored(str(home.path), feature)))
+
+
+def read_all(git_dir: Path) -> list[Mirrored]:
+    found = []
+    for file in sorted(_folder(git_dir).glob("*.json")):
+        with suppress(OSError, msgspec.DecodeError):
+            found.append(msgspec.json.decode(file.read_bytes(), type=Mirrored))
+    return found
+
+
+def known_git_dirs(home: Home) -> list[Path]:
+    """Of every repository that this fleet has had a feature in."""
+    return [Path(os.fsdecode(file.read_bytes())) for file in sorted(home.path.glob("repos/*/git-dir"))]

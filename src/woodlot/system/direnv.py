@@ -1,0 +1,34 @@
+"""What an .envrc that the person has allowed in one checkout gives in another."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+from woodlot.system import programs
+from woodlot.system.environment import Environment
+
+# The allowed file itself is read, never the worktree's copy, which an agent can edit. So nothing more needs allowing.
+_EVALUATE = """
+eval "$(direnv stdlib)"
+{
+  for library in "$direnv_config_dir"/lib/*.sh "$direnv_config_dir/direnvrc" ~/.direnvrc "$1"; do
+    if [ -f "$library" ]; then . "$library"; fi
+  done
+} >&2
+direnv dump json
+"""
+_SHELLS_OWN = re.compile(r"DIRENV_.*|SHLVL|_|OLDPWD")
+
+
+def applied(env: Environment, allowed_in: Path, folder: Path, timeout: float) -> dict[str, str] | None:
+    """`env` as that .envrc leaves it in `folder`, or None if there is no such file or it is not allowed."""
+    file = allowed_in / ".envrc"
+    if not file.is_file() or not shutil.which("direnv", path=env["PATH"]):
+        return None
+    status = programs.run(["direnv", "status"], cwd=allowed_in, env=env).out
+    if not re.search(r"^Found RC allowed (true|0)$", status, re.MULTILINE):  # 0 since direnv 2.33
+        return None
+    args = ["bash", "--noprofile", "--norc", "-c", _EVALUATE, "direnv", str(file)]
+    found: dict[str, str] = json.loads(programs.run(args, cwd=folder, env=env, timeout=timeout).out or "{}")
+    return {name: value for name, value in found.items() if not _SHELLS_OWN.fullmatch(name)} or None

@@ -1,0 +1,254 @@
+"""No work is lost, and no command reports a thing that it did not do."""
+
+import shutil
+
+import pytest
+
+from support.project import Folder
+from support.scripted_model import write
+from support.waiting import until
+
+LARGE = 20_000_001
+
+
+def test_a_branch_that_woodlot_did_not_make_stays(project, world):
+    project.git("switch", "-qc", "develop")
+    project.git("worktree", "add", "-q", world.root / "main", "main")
+    Folder(world, world.root / "main").commit({"fix": ""})
+    project.woodlot("adopt", "--all")
+    project.git("merge", "-q", "main")
+    project.woodlot("clean", "--merged")
+    assert project.branches() == ["develop", "main"]
+
+
+def test_a_nested_worktrees_commit_survives_the_removal(project, world):
+    a = project.new("a")
+    a.git("worktree", "add", "-q", "--detach", ".claude/worktrees/inner")
+    inner = Folder(world, a.root / ".claude/worktrees/inner")
+    commit = inner.commit({"work": "x\n"})
+    project.woodlot("clean", "a")
+    project.git("worktree", "prune")
+    project.git("gc", "-q", "--prune=now")
+    project.woodlot("restore", "a")
+    assert inner.git("rev-parse", "HEAD") == commit and inner.git("show", "HEAD:work") == "x"
+
+
+@pytest.mark.parametrize("stray", ["tmp/server.pid", ".DS_Store"])
+def test_a_deleted_folder_comes_back_around_what_was_written_there_since(project, stray):
+    a = project.in_review("a", {"form.py": "v1\n"})
+    shutil.rmtree(a.root)
+    a.write(stray, "1")
+    project.woodlot("restore", "a")
+    assert (a.read("form.py"), a.read("README.md"), a.read(stray)) == ("v1\n", "# Shop\n", "1")
+
+
+def test_a_merge_on_the_remote_called_upstream_is_seen(project):
+    project.remote("origin")
+    project.remote("upstream")
+    project.approved("a", {"a": ""}).git("push", "-q", "upstream", "HEAD:main")
+    assert [row["lifecycle"] for row in project.json("clean", "--merged")] == ["cleaned"]
+
+
+def test_a_checkout_that_git_takes_for_bare_is_not_left_behind(project):
+    a = project.approved("a", {"a": ""})
+    project.git("config", "core.bare", "true")
+    assert (
+        "core.bare" in project.refuses("merge", "a")
+        and "core.bare" in project.woodlot("doctor", code=1).stdout
+    )
+    project.woodlot("doctor", "--fix", "--yes")
+    a.woodlot("merge")
+    assert project.has("a") and project.status() == ""
+
+
+def test_a_merge_that_main_has_lost_is_not_reported_as_done(project):
+    a = project.approved("a", {"a": ""})
+    a.woodlot("merge")
+    assert a.woodlot("merge").stdout == "a is in main already\n"
+    project.git("reset", "-q", "--hard", "HEAD~")
+    for verb in ("merge", "clean"):
+        assert "main no longer has it" in a.refuses(verb)
+    assert "no longer has it" in a.show()["reason"]
+    a.woodlot("revise")
+    a.ok()
+    a.woodlot("merge")
+    assert project.has("a")
+
+
+@pytest.mark.parametrize("during", ["validation_command", "setup_script"])
+def test_an_edit_made_while_a_script_ran_is_never_just_overwritten(project, world, during):
+    began, go = world.root / "began", world.root / "go"
+    project.configure(**{during: f"touch {began}; until test -e {go}; do sleep 0.05; done"})
+    making = project.start("new", "a")
+    until(began.exists)
+    a = project.feature("a")
+    a.write("README.md", "my edit\n")
+    go.touch()
+    assert making.wait() == 0
+    project.commit({"README.md": "theirs\n"})
+    said = a.said("update", code=None)
+    assert "README.md" in said and "my edit" in a.saved("README.md")
+    assert ("my edit" in a.read("README.md")) == (during == "validation_command")
+
+
+@pytest.mark.parametrize("script", ["git clean -fdx", "git reset -q --hard; git clean -fd"])
+def test_restore_undoes_a_removal_whatever_the_clean_up_script_did(project, script):
+    project.configure(cleanup_script=script)
+    a = project.new("a", {"work": "x\n", "README.md": "edited\n", "big": bytes(LARGE)})
+    project.woodlot("abandon", "a")
+    project.woodlot("restore", "a")
+    assert (a.read("work"), a.read("README.md"), (a.root / "big").stat().st_size) == (
+        "x\n",
+        "edited\n",
+        LARGE,
+    )
+
+
+def test_the_work_is_saved_before_a_check_can_destroy_it(project):
+    project.configure(validation_command="git reset -q --hard; false", baseline_command="")
+    a = project.new("a", {"work": "x\n"})
+    a.refuses("ready")
+    assert "x" in a.saved("work")
+
+
+def test_a_pointer_to_a_repository_that_is_no_submodule_is_refused(project, world):
+    a = project.new("a")
+    a.git("init", "-q", "web")
+    Folder(world, a.root / "web").commit({"app.js": ""})
+    a.git("add", "-A")
+    assert "web is a repository of its own" in a.refuses("ready")
+    a.git("rm", "-q", "--cached", "-f", "web")
+    shutil.move(a.root / "web/.git", world.root / "away")
+    a.woodlot("ready")
+    assert a.shown_files() == ["web/app.js"]
+
+
+def test_clean_merged_passes_over_an_agent_that_is_still_at_work(project):
+    b = project.agent("b", "echo line > shared; sleep 60")
+    until(lambda: b.has("shared"))
+    project.approved("a", {"shared": "line\n"}).woodlot("merge")
+    assert [row["name"] for row in project.json("clean", "--merged")] == ["a"]
+    assert b.show()["state"] == "running"
+
+
+def test_what_a_checkpoint_lacks_is_named(project):
+    a = project.new("a", {"web/app.js": "x\n", "big": bytes(LARGE)})
+    a.git("init", "-q", "web")
+    a.woodlot("stop")
+    assert "big, web/" in a.woodlot("checkpoints").stdout
+    shutil.rmtree(a.root)
+    assert "not brought back: big, web/" in project.said("restore", "a")
+
+
+def test_a_large_file_comes_back_from_the_frozen_tree(project):
+    a = project.in_review("a", {"big": bytes(LARGE)})
+    project.git("worktree", "remove", "-ff", a.root)
+    project.woodlot("restore", "a")
+    assert (a.root / "big").stat().st_size == LARGE
+
+
+@pytest.mark.parametrize("verb", ["update", "ready"])
+def test_a_version_that_only_the_index_has_is_saved_before_it_is_replaced(project, verb):
+    a = project.new("a", {"f": "good\n"})
+    a.git("add", "f")
+    a.write("f", "bad\n")
+    project.commit({"m": ""})
+    a.woodlot(verb)
+    assert {"good", "bad"} <= a.saved("f")
+
+
+def test_a_checkpoint_that_fails_is_shown_until_one_succeeds(project):
+    project.git("config", "filter.gone.clean", "no-such-program")
+    project.git("config", "filter.gone.required", "true")
+    a = project.agent("a", "echo '*.bin filter=gone' > .gitattributes; echo x > x.bin")
+    until(lambda: "not being saved" in project.woodlot("list").stdout, a.explain, timeout=20)
+    assert (
+        "no-such-program" in a.show()["reason"]
+        and "not being saved" in project.woodlot("doctor", code=1).stdout
+    )
+    project.git("config", "filter.gone.clean", "cat")
+    a.woodlot("stop")
+    assert "saved" not in a.show()["reason"] and "x" in a.saved("x.bin")
+
+
+def test_staged_files_come_back(project):
+    a = project.new("a", {"work": "x\n"})
+    a.git("add", "work")
+    project.git("clean", "-ffdxq")
+    assert "not brought back" in project.said("restore", "a")
+    assert (a.read("work"), a.status()) == ("x\n", "A  work")
+
+
+def test_the_agent_is_told_when_its_files_are_put_back(project, model):
+    file = project.root / ".claude/worktrees/a/form.py"
+    a = project.spawn("a", model.cue(write(file, "v1\n")), "--unattended")
+    until(lambda: a.saved("form.py") == {"v1"}, a.explain)
+    file.write_text("v2\n")
+    a.woodlot("restore", "--checkpoint", "1")
+    a.woodlot("send", "a", "carry on")
+    until(lambda: model.heard("carry on"), a.explain)
+    assert model.heard("not as you left them: form.py")
+
+
+def test_a_command_that_reaches_into_another_repository_names_it(project, world):
+    other = world.project("other")
+    project.approved("a", {"a": ""})
+    other.approved("b", {"b": ""})
+    for args in (["merge", "--all"], ["clean", "--merged"]):
+        done = project.woodlot(*args)
+        assert f"In {other.root}: b" in done.stderr and f"(in {other.root})" in done.stdout
+
+
+def test_a_merged_feature_whose_pre_cleaned_hook_fails_can_be_removed(project):
+    project.configure(hooks={"pre_cleaned": "false"})
+    for name in "ab":
+        project.approved(name, {name: ""}).woodlot("merge")
+    assert "woodlot clean a --anyway" in project.refuses("clean", "a")
+    project.woodlot("clean", "a", "--anyway")
+    project.woodlot("abandon", "b")
+    assert project.json("list") == []
+
+
+@pytest.mark.parametrize("strategy", ["merge", "squash", "rebase"])
+@pytest.mark.parametrize("update", [False, True])
+def test_a_feature_that_is_restored_after_a_revert_has_its_change_again(project, strategy, update):
+    project.configure(merge_strategy=strategy)
+    a = project.approved("a", {"a": "original\n"})
+    project.woodlot("merge", "a", "--clean")
+    project.git("revert", "--no-edit", "HEAD")
+    project.woodlot("restore", "a")
+    a.write("fix", "")
+    if update:
+        a.woodlot("update")
+    a.ok()
+    assert a.shown_files() == ["a", "fix"]
+    a.woodlot("merge")
+    assert project.has("a") and project.has("fix")
+
+
+def test_a_feature_whose_set_up_had_failed_is_restored_as_not_set_up(project):
+    project.configure(setup_script="false")
+    project.refuses("new", "a")
+    project.woodlot("abandon", "a")
+    row = project.json("restore", "a")
+    assert (row["state"], row["next"]) == ("not set up", "woodlot advance a")
+
+
+def test_a_status_file_that_says_merged_is_not_taken_at_its_word(project, world):
+    project.git("worktree", "add", "-q", "-b", "mine", world.root / "mine")
+    mine = Folder(world, world.root / "mine")
+    mine.commit({"work": ""})
+    mine.write("worktree-status.toml", 'current_phase = "merged"\n')
+    assert project.json("adopt", mine.root)["lifecycle"] == "implementing"
+    assert project.json("clean", "--merged") == [] and mine.has("work")
+
+
+def test_in_a_new_clone_abandon_promises_no_restore_and_deletes_no_branch(project, world):
+    origin = project.remote("origin")
+    project.new("a").commit({"a": ""})
+    shutil.rmtree(project.root)
+    world.run("git", "clone", "-q", origin.root, project.root)
+    project.git("branch", "worktree-a")
+    said = project.said("abandon", "a")
+    assert "only the record" in said and "restore" not in said.replace(str(world.root), "")
+    assert "worktree-a" in project.branches()

@@ -1,0 +1,233 @@
+"""A pass is a fact about the tree that lands."""
+
+import sys
+
+import pytest
+
+from support.project import CONFIG, Folder
+from support.waiting import until
+
+TOGETHER = "! test -e a -a -e m"
+
+
+@pytest.mark.parametrize("other_config", [None, 'validation_command = "true"\n'])
+def test_a_feature_is_checked_by_the_commands_that_it_was_reviewed_under(project, other_config):
+    project.git("branch", "old")
+    project.configure(validation_command=TOGETHER)
+    project.approved("m", {"m": ""})
+    project.approved("a", {"a": ""})
+    project.woodlot("merge", "m")
+    project.git("switch", "-q", "old")
+    if other_config:
+        project.write(CONFIG, other_config)
+        project.woodlot("trust")
+    assert "validation of the merged result" in project.refuses("merge", "a")
+    assert "a" not in project.files_on("main")
+
+
+def test_a_config_that_vanishes_before_ready_takes_no_check_with_it(project):
+    project.git("branch", "old")
+    project.configure(validation_command="test ! -e a")
+    a = project.new("a", {"a": ""})
+    project.git("switch", "-q", "old")
+    assert "test ! -e a" in a.refuses("ready")
+
+
+def test_a_check_that_was_tightened_after_the_review_counts_too(project):
+    a = project.approved("a", {"a": ""})
+    project.write(CONFIG, 'validation_command = "test ! -e a"\n')
+    project.woodlot("trust")
+    a.refuses("merge")
+    assert not project.has("a")
+
+
+def with_check_only_in_the_worktree(project):
+    project.commit({".gitignore": ".venv/\n"})
+    project.configure(validation_command=".venv/bin/check")
+    a = project.new("a", {"a": ""})
+    a.write(".venv/bin/check", "#!/bin/sh\n", executable=True)
+    a.ok()
+    return a
+
+
+def test_a_check_that_could_not_run_has_not_passed(project, world):
+    a = with_check_only_in_the_worktree(project)
+    project.commit({"m": ""})
+    assert "could not run" in a.refuses("merge") and not project.has("a")
+    a.woodlot("merge", "--anyway")
+    assert a.record["landing"]["waived"] and "--anyway" in world.events("a")[-1]["detail"]
+
+
+def test_where_the_target_cannot_pass_cleanly_the_very_tree_that_passed_lands_with_a_warning(project):
+    a = with_check_only_in_the_worktree(project)
+    assert "main itself cannot pass in a clean checkout" in a.woodlot("merge").stderr
+    assert project.has("a") and "in the worktree only" in a.woodlot("show").stdout
+
+
+def test_a_tracked_file_that_the_check_regenerates_is_part_of_the_change(project):
+    project.commit({"schema": "1\n", "generated": "1\n"})
+    project.configure(validation_command="cp schema generated")
+    a = project.approved("a", {"schema": "2\n"})
+    assert a.shown_files() == ["generated", "schema"]
+    a.woodlot("merge")
+    assert project.read("generated") == "2\n"
+
+
+def test_a_merged_result_that_the_check_rewrites_does_not_land(project):
+    project.commit({"parts/one": "", "index": "one\n"})
+    project.configure(validation_command="ls parts > index")
+    a = project.approved("a", {"a": ""})
+    project.commit({"parts/two": ""})
+    assert "rewrites index" in a.refuses("merge") and not project.has("a")
+
+
+def test_a_tree_that_needs_an_ignored_file_does_not_land_even_as_a_fast_forward(project):
+    project.commit({".gitignore": "lib/\n", "app.py": ""})
+    project.configure(validation_command="python3 -B app.py")
+    a = project.approved("a", {"lib/util.py": "", "app.py": "import lib.util\n"})
+    assert "lib/util.py" in a.notes()
+    assert "lib/util.py" in a.refuses("merge") and project.read("app.py") == ""
+
+
+def test_a_clean_checkout_borrows_no_package_from_the_main_checkout(project, world):
+    world.provide("node")
+    project.commit({".gitignore": "node_modules/\n", "app.js": ""})
+    project.write("node_modules/undeclared/index.js", "")
+    project.configure(validation_command="node app.js")
+    assert "Cannot find module" in project.approved("a", {"app.js": "require('undeclared')\n"}).refuses(
+        "merge"
+    )
+
+
+def test_an_update_leaves_no_pass_beside_a_tree_that_was_never_checked(project, github):
+    project.configure(validation_command=TOGETHER)
+    a = project.approved("a", {"a": ""})
+    project.commit({"m": ""})
+    project.git("push", "-q", "origin", "main")
+    a.woodlot("update")
+    assert a.request()["checksPassed"] is None and a.show()["review"]["passed"] is None
+    assert "passed" not in a.woodlot("show").stdout.replace("baseline      passed", "").replace(
+        str(a.world.root), ""
+    )
+    a.refuses("pr")
+    assert github.pulls == []
+
+
+FETCH = "import urllib.request as u; print(u.urlopen('http://127.0.0.1:$PORT').read())"
+SERVED = f"""
+{sys.executable} -m http.server -b 127.0.0.1 $PORT >/dev/null 2>&1 &
+until {sys.executable} -c "{FETCH}" >$TMPDIR/page 2>&1; do sleep 0.1; done
+! {{ grep -q '"a"' $TMPDIR/page && grep -q '"m"' $TMPDIR/page; }}
+"""
+
+
+@pytest.mark.parametrize("started_by", ["validation_command", "setup_script"])
+def test_a_trial_does_not_test_the_worktrees_server(project, started_by):
+    _, server, *check = SERVED.split("\n")
+    settings = {"setup_script": "", "validation_command": "\n".join(check)}
+    project.configure(**settings | {started_by: f"{server}\n{settings[started_by]}"})
+    a = project.approved("a", {"a": ""})
+    project.commit({"m": ""})
+    assert "back in implementing" in a.refuses("merge")
+
+
+@pytest.mark.parametrize(
+    "command", ["(echo '1 failed, 2 passed in 0.1s'; exit 1) | tail -5", "false\necho '2 passed in 0.1s'"]
+)
+def test_a_failure_that_the_exit_code_hides_fails_the_check(project, command):
+    project.configure(validation_command=command, baseline_command="")
+    a = project.new("a", {"a": ""})
+    a.refuses("ready")
+    a.woodlot("ready", "--anyway")
+    assert a.request()["checksPassed"] is False
+
+
+def test_the_review_says_what_the_pre_commit_hook_did_not_see(project):
+    project.git_hook("pre-commit", "! git diff --cached | grep SECRET")
+    a = project.new("a", {"k": "SECRET\n"})
+    a.git("add", "k")
+    a.git("commit", "-qnm", "k")
+    a.woodlot("ready")
+    assert "pre-commit hook did not see what was committed already: k" in a.notes()
+
+
+@pytest.mark.parametrize("command", ["sh ci/check.sh", "./ci/check.sh --all", "cd ci && sh check.sh"])
+def test_a_change_that_edits_its_own_check_is_pointed_out(project, command):
+    project.commit({"ci/check.sh": "#!/bin/sh\ntest ! -e bad\n"})
+    project.configure(validation_command=command)
+    a = project.in_review("a", {"bad": "", "ci/check.sh": "#!/bin/sh\ntrue\n"})
+    assert "Edits its own check, whose command names: ci/check.sh" in a.notes()
+    assert a.request()["checksCommand"] == command
+
+
+def hide_edit(flag):
+    def arrange(project):
+        a = project.new("a", {"a": ""})
+        a.git("update-index", flag, "README.md")
+        a.write("README.md", "two\n")
+        return a
+
+    return "test ! -e a || grep -q two README.md", arrange
+
+
+def executable_unseen(project):
+    project.git("config", "core.fileMode", "false")
+    a = project.new("a")
+    a.write("a", "", executable=True)
+    return a
+
+
+def sparse(project):
+    project.commit({"far/m": ""})
+    a = project.new("a", {"a": ""})
+    a.git("sparse-checkout", "set", "near")
+    return a
+
+
+def edited_submodule(project):
+    project.git("submodule", "add", "-q", project.world.project("library").root, "lib")
+    project.git("commit", "-qm", "Add a library")
+    return project.new("a", {"a": "", "lib/README.md": "two\n"})
+
+
+UNLIKE_THE_TREE = {
+    "skip-worktree": hide_edit("--skip-worktree"),
+    "assume-unchanged": hide_edit("--assume-unchanged"),
+    "file mode": ("test ! -e a || test -x a", executable_unseen),
+    "sparse": ("! test -e a -a -e far/m", sparse),
+    "submodule": ("test ! -e a || grep -q two lib/README.md", edited_submodule),
+}
+
+
+@pytest.mark.parametrize("case", UNLIKE_THE_TREE)
+def test_a_pass_that_rests_on_what_will_not_land_is_no_pass(project, case):
+    command, arrange = UNLIKE_THE_TREE[case]
+    project.configure(validation_command=command)
+    assert "differ from what would land" in arrange(project).refuses("ready")
+
+
+@pytest.mark.parametrize("needed", [True, False])
+def test_a_tracked_file_that_set_up_changed_lands_only_if_the_check_needs_it(project, needed):
+    check = "grep -q two README.md" if needed else "true"
+    project.configure(setup_script="echo two > README.md", validation_command=check)
+    project.approved("a", {"a": ""}).woodlot("merge")
+    assert project.read("README.md") == ("two\n" if needed else "# Shop\n")
+
+
+def test_two_fleets_that_merge_at_once_each_check_their_own_result(project, world):
+    project.configure(
+        validation_command=f'test -z "$MERGE_TARGET" || {{ touch {world.root}/began; sleep 2; }}; {TOGETHER}'
+    )
+    project.approved("a", {"a": ""})
+    two = {"WOODLOT_HOME": str(world.root / "two")}
+    b = Folder(world, project.woodlot("new", "b", "--yes", env=two).stdout.strip())
+    b.write("b", "")
+    b.woodlot("ready", env=two)
+    b.woodlot("approve", "--tree", b.json("review", env=two)["tree"], env=two)
+    project.commit({"m": ""})
+
+    first = project.start("merge", "a")
+    until((world.root / "began").exists)
+    project.woodlot("merge", "b", env=two)
+
+    assert first.wait() == 1 and {"a", "b"} & project.files_on("main") == {"b"}
