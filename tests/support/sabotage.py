@@ -44,10 +44,10 @@ BREAKS = {
 
 def main():
     from woodlot.cli.main import main as woodlot
-    from woodlot.operations import merge, pull_request
+    from woodlot.operations.landing import merge, pr
 
     breaks = BREAKS[sys.argv.pop(1)]
-    for module, name in ((merge, "combine"), (pull_request, "approved_commit")):
+    for module, name in ((merge, "combine"), (pr, "approved_commit")):
         builder = getattr(module, name)
         setattr(module, name, lambda *args, builder=builder: breaks(builder(*args)))
     woodlot()

@@ -11,16 +11,16 @@ from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
 from woodlot.model.supervision import Action
 from woodlot.model.text import printable
-from woodlot.operations.answer import answer_request
-from woodlot.operations.checkpoints import checkpoint_agents_work
-from woodlot.operations.deliver import deliver
-from woodlot.operations.fleet import Fleet, Reporter
-from woodlot.operations.gc import sweep
-from woodlot.operations.notify import notify
-from woodlot.operations.review import open_review
-from woodlot.operations.run_agent import run_agent
-from woodlot.operations.supervise import STILL_AT_IT, supervise
-from woodlot.operations.track import poll
+from woodlot.operations.core.fleet import Fleet, Reporter
+from woodlot.operations.features.gc import sweep
+from woodlot.operations.landing.pr_poll import poll
+from woodlot.operations.review.request import open_review
+from woodlot.operations.sessions.deliver import deliver
+from woodlot.operations.sessions.runner import run_agent
+from woodlot.operations.supervisor.agent_requests import answer_request
+from woodlot.operations.supervisor.loop import STILL_AT_IT, supervise
+from woodlot.operations.supervisor.notify import notify
+from woodlot.operations.worktree.checkpoints import checkpoint_agents_work
 from woodlot.store.home import Home
 from woodlot.system import clock, locks, signals
 from woodlot.system.environment import TERMINAL

@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
-from woodlot.operations.deliver import mark_delivered
-from woodlot.operations.fleet import Fleet
-from woodlot.operations.hold import bind, follow_session
-from woodlot.operations.wake import wake_supervisor
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.wake import wake_supervisor
+from woodlot.operations.sessions.claim import bind, follow_session
+from woodlot.operations.sessions.deliver import mark_delivered
 from woodlot.system import processes
 
 

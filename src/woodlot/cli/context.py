@@ -13,8 +13,8 @@ from woodlot.cli.boundary import problem_json, show_problem
 from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem, as_problem
 from woodlot.model.text import listed
-from woodlot.operations.fleet import Fleet
-from woodlot.operations.install import repair
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.repository.agent_hooks import repair
 from woodlot.store.home import Home
 from woodlot.system.repository import Repository, find_repository
 
@@ -32,9 +32,9 @@ def current_repository() -> Repository:
 
 
 def _described(fleet: Fleet, feature: Feature) -> dict[str, Any]:
-    from woodlot.operations import look  # only --json pays for loading it
+    from woodlot.operations.queries import status  # only --json pays for loading it
 
-    return look.describe(fleet, feature.name)
+    return status.describe(fleet, feature.name)
 
 
 def conclude(fleet: Fleet, feature: Feature, text: str, as_json: bool, *, then: str = "") -> None:

@@ -8,9 +8,9 @@ import click
 from woodlot.cli import terminal
 from woodlot.cli.options import command, json_flag
 from woodlot.model.problem import Problem
-from woodlot.operations.doctor import diagnose
-from woodlot.operations.finding import Finding
-from woodlot.operations.fleet import Fleet
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.doctor.diagnose import diagnose
+from woodlot.operations.doctor.finding import Finding
 from woodlot.store.home import Home
 
 

@@ -12,8 +12,8 @@ from woodlot.cli.options import (
     optional_name,
 )
 from woodlot.model.problem import Problem
-from woodlot.operations.run import run_environment
-from woodlot.operations.workspace import Workspace
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.worktree.run import run_environment
 from woodlot.system import programs
 
 

@@ -2,7 +2,7 @@
 
 from woodlot.cli.context import conclude, open_fleet
 from woodlot.cli.options import command, json_flag, optional_name
-from woodlot.operations import hold
+from woodlot.operations.sessions import claim as hold
 
 
 @command()

@@ -9,12 +9,12 @@ from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
 from woodlot.model.pull_requests import pr_of
 from woodlot.model.text import listed
-from woodlot.operations.conflicts import forecast, landing_order
-from woodlot.operations.fleet import Fleet
-from woodlot.operations.merge import merge as merge_feature
-from woodlot.operations.pull_request import open_pull_request
-from woodlot.operations.remove import clean
-from woodlot.operations.update import update as update_feature
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.features.remove import clean
+from woodlot.operations.landing.conflicts import forecast, landing_order
+from woodlot.operations.landing.merge import merge as merge_feature
+from woodlot.operations.landing.pr import open_pull_request
+from woodlot.operations.landing.update import update as update_feature
 
 
 @command()

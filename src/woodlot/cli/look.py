@@ -9,9 +9,11 @@ from woodlot.cli.context import open_fleet
 from woodlot.cli.options import command, json_flag, optional_name
 from woodlot.model.events import event_line
 from woodlot.model.text import listed, sized
-from woodlot.operations import change, history, look
-from woodlot.operations.gc import LARGE_TRASH, sweep_if_due, trash_size
-from woodlot.operations.wake import wake_if_needed
+from woodlot.operations.core.wake import wake_if_needed
+from woodlot.operations.features.gc import LARGE_TRASH, sweep_if_due, trash_size
+from woodlot.operations.queries import events as history
+from woodlot.operations.queries import status
+from woodlot.operations.worktree import diff as change
 
 
 def open_dashboard(context: click.Context) -> None:
@@ -33,7 +35,7 @@ def list_features(everything: bool, as_json: bool) -> None:
     """List features in all repositories, those that need you first."""
     fleet = open_fleet()
     wake_if_needed(fleet)
-    rows = look.overview(fleet, everything=everything)
+    rows = status.overview(fleet, everything=everything)
     if not fleet.caller.sandboxed:
         sweep_if_due(fleet.home, measure=True)
     if (size := trash_size(fleet.home)) > LARGE_TRASH:
@@ -59,7 +61,7 @@ def show(name: str | None, as_json: bool) -> None:
     """Show one feature: its state, what it waits for, and where its files are."""
     fleet = open_fleet()
     wake_if_needed(fleet)
-    row = look.describe(fleet, name)
+    row = status.describe(fleet, name)
     if as_json:
         terminal.print_json(row)
     else:

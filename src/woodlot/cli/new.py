@@ -14,8 +14,8 @@ from woodlot.cli.options import (
 )
 from woodlot.cli.questions import asking_for_trust, asking_on_failure
 from woodlot.model import names
-from woodlot.operations.enrol import Order
-from woodlot.operations.new import new as new_feature
+from woodlot.operations.features.new import new as new_feature
+from woodlot.operations.features.new_record import Order
 
 
 @command()

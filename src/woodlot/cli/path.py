@@ -36,7 +36,7 @@ def _plain_case(home: Home, name: str | None) -> tuple[str, str] | None:
 
 def _any_case(home: Home, name: str | None) -> tuple[str, str]:
     """Works out a name that was left out, or says what is wrong."""
-    from woodlot.operations.fleet import Fleet
+    from woodlot.operations.core.fleet import Fleet
 
     fleet = Fleet(home)
     contents = fleet.registry.read()

@@ -11,9 +11,9 @@ from woodlot.cli import terminal
 from woodlot.cli.boundary import show_problem
 from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
-from woodlot.operations.fleet import Fleet
-from woodlot.operations.prepare import StepFailed
-from woodlot.operations.trust import Untrusted, trust
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.preparation.steps import StepFailed
+from woodlot.operations.repository.trust import Untrusted, trust
 from woodlot.store.settings import CONFIG_FILE
 
 T = TypeVar("T")
@@ -48,8 +48,8 @@ def asking_on_failure(
         except StepFailed as failure:
             if not terminal.interactive() or fleet.caller.is_agent:
                 raise
-            from woodlot.operations.advance import advance  # only a failure pays for loading these
-            from woodlot.operations.remove import abandon
+            from woodlot.operations.features.advance import advance  # only a failure pays for loading these
+            from woodlot.operations.features.remove import abandon
 
             again = again or (lambda feature, anyway: advance(fleet, feature, anyway=anyway))
             show_problem(failure.cause)

@@ -11,11 +11,11 @@ from woodlot.model.feature import Feature
 from woodlot.model.lifecycle import PREPARING
 from woodlot.model.problem import Problem
 from woodlot.model.text import listed, sized
-from woodlot.operations import remove
-from woodlot.operations.checkpoints import list_checkpoints
-from woodlot.operations.gc import sweep
-from woodlot.operations.go_back import go_back
-from woodlot.operations.restore import restore as restore_feature
+from woodlot.operations.features import remove
+from woodlot.operations.features.gc import sweep
+from woodlot.operations.features.go_back import go_back
+from woodlot.operations.features.restore import restore as restore_feature
+from woodlot.operations.worktree.checkpoints import list_checkpoints
 from woodlot.store.trash import Trash
 
 

@@ -5,7 +5,7 @@ import click
 from woodlot.cli.terminal import say, styled
 from woodlot.model.names import command
 from woodlot.model.text import counted, first_line, listed
-from woodlot.operations.review import ReviewRequest
+from woodlot.operations.review.request import ReviewRequest
 from woodlot.system.diffs import Commit, FileChange
 
 _CHECK_COLOURS = {True: "green", False: "red", None: "yellow"}

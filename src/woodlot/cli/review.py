@@ -14,13 +14,13 @@ from woodlot.model import names, prompts
 from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
 from woodlot.model.standing import landing_verb
-from woodlot.operations import change
-from woodlot.operations.approve import approve as approve_request
-from woodlot.operations.fleet import Fleet
-from woodlot.operations.ready import ready as submit
-from woodlot.operations.review import ReviewRequest, open_review, review_of
-from woodlot.operations.revise import pull_request_comments
-from woodlot.operations.revise import revise as send_back
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.review.approve import approve as approve_request
+from woodlot.operations.review.ready import ready as submit
+from woodlot.operations.review.request import ReviewRequest, open_review, review_of
+from woodlot.operations.review.revise import pull_request_comments
+from woodlot.operations.review.revise import revise as send_back
+from woodlot.operations.worktree import diff as change
 
 
 @command()

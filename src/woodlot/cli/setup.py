@@ -11,10 +11,10 @@ from woodlot.cli.options import command, json_flag, yes_flag
 from woodlot.cli.questions import asking_for_trust, asking_on_failure, put_to_person
 from woodlot.model.config_template import BESIDE_REPOSITORY
 from woodlot.model.feature import Feature
-from woodlot.operations import adopt as adopting
-from woodlot.operations.init import initialize, nests_node_projects, user_hooks_installed
-from woodlot.operations.trust import Untrusted, pending_commands
-from woodlot.operations.uninstall import uninstall as take_back
+from woodlot.operations.features import adopt as adopting
+from woodlot.operations.repository.init import initialize, nests_node_projects, user_hooks_installed
+from woodlot.operations.repository.trust import Untrusted, pending_commands
+from woodlot.operations.repository.uninstall import uninstall as take_back
 from woodlot.system.repository import find_repository
 
 _NESTING = (

@@ -22,9 +22,9 @@ from woodlot.model.feature import Agent
 from woodlot.model.lifecycle import Phase
 from woodlot.model.pipeline import Mode
 from woodlot.model.problem import Problem
-from woodlot.operations.advance import advance as advance_feature
-from woodlot.operations.enrol import Order, take_environment
-from woodlot.operations.spawn import spawn as spawn_feature
+from woodlot.operations.features.advance import advance as advance_feature
+from woodlot.operations.features.new_record import Order, take_environment
+from woodlot.operations.features.spawn import spawn as spawn_feature
 from woodlot.system import files
 
 

@@ -18,14 +18,15 @@ from woodlot.cli.options import (
 from woodlot.model import names
 from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
-from woodlot.operations import resume as resuming
-from woodlot.operations.attach import attachment, longest_waiting
-from woodlot.operations.enrol import take_environment
-from woodlot.operations.fleet import Fleet
-from woodlot.operations.run_agent import run_agent
-from woodlot.operations.send import send as send_message
-from woodlot.operations.stop import stop as stop_agent
-from woodlot.operations.supervise import sync as sync_fleet
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.features.new_record import take_environment
+from woodlot.operations.queries.status import longest_waiting
+from woodlot.operations.sessions import resume as resuming
+from woodlot.operations.sessions.attach import attachment
+from woodlot.operations.sessions.runner import run_agent
+from woodlot.operations.sessions.send import send as send_message
+from woodlot.operations.sessions.stop import stop as stop_agent
+from woodlot.operations.supervisor.loop import sync as sync_fleet
 
 
 @command()

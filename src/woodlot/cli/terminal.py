@@ -13,7 +13,7 @@ import click
 import msgspec
 
 from woodlot.model.text import printable
-from woodlot.operations.fleet import Reporter
+from woodlot.operations.core.fleet import Reporter
 
 
 def interactive() -> bool:

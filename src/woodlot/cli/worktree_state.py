@@ -12,12 +12,12 @@ from woodlot.cli.questions import asking_for_trust, asking_on_failure
 from woodlot.cli.request_view import print_actions, print_request
 from woodlot.model.feature import Feature
 from woodlot.model.lifecycle import Phase, check_step, next_phase
-from woodlot.operations.adopt import take_over
-from woodlot.operations.fleet import Fleet
-from woodlot.operations.hold import claim_for_caller
-from woodlot.operations.review import current_request
-from woodlot.operations.transition import transition as move_on
-from woodlot.operations.workspace import Workspace
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.features.adopt import take_over
+from woodlot.operations.features.transition import transition as move_on
+from woodlot.operations.review.request import current_request
+from woodlot.operations.sessions.claim import claim_for_caller
 from woodlot.store import views
 
 _name = click.option("--name", help="The feature, if this folder is not its worktree.")

@@ -16,8 +16,10 @@ from woodlot.model.feature import Feature
 from woodlot.model.patch import Line
 from woodlot.model.problem import Problem
 from woodlot.model.text import first_line, plain, printable
-from woodlot.operations import change, details, history
-from woodlot.operations.fleet import Fleet
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.queries import details
+from woodlot.operations.queries import events as history
+from woodlot.operations.worktree import diff as change
 
 # Tab -> what it shows, and whether its end matters most.
 _TEXTS: dict[str, tuple[Callable[[Fleet, Feature], str], bool]] = {

@@ -12,7 +12,7 @@ from textual.widgets import Checkbox, Footer, Input, Label, TextArea
 from woodlot.model.feature import Agent
 from woodlot.model.pipeline import Mode
 from woodlot.model.text import printable
-from woodlot.operations.enrol import Order
+from woodlot.operations.features.new_record import Order
 
 _CANCEL = Binding("escape", "dismiss(None)", "Cancel")
 

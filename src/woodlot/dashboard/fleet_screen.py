@@ -24,20 +24,20 @@ from woodlot.dashboard.work import attempt
 from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
 from woodlot.model.text import counted, printable
-from woodlot.operations.advance import advance
-from woodlot.operations.attach import attachment
-from woodlot.operations.board import Board
-from woodlot.operations.fleet import Fleet
-from woodlot.operations.merge import merge
-from woodlot.operations.pull_request import open_pull_request
-from woodlot.operations.remove import abandon, clean
-from woodlot.operations.restore import restore
-from woodlot.operations.resume import resume
-from woodlot.operations.review import open_review
-from woodlot.operations.revise import revise
-from woodlot.operations.send import post
-from woodlot.operations.spawn import spawn
-from woodlot.operations.trust import Untrusted, pending_commands, trust
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.features.advance import advance
+from woodlot.operations.features.remove import abandon, clean
+from woodlot.operations.features.restore import restore
+from woodlot.operations.features.spawn import spawn
+from woodlot.operations.landing.merge import merge
+from woodlot.operations.landing.pr import open_pull_request
+from woodlot.operations.queries.live_status import Board
+from woodlot.operations.repository.trust import Untrusted, pending_commands, trust
+from woodlot.operations.review.request import open_review
+from woodlot.operations.review.revise import revise
+from woodlot.operations.sessions.attach import attachment
+from woodlot.operations.sessions.resume import resume
+from woodlot.operations.sessions.send import post
 from woodlot.store.home import Home
 from woodlot.system.repository import Repository, find_repository
 

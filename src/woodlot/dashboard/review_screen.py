@@ -17,13 +17,13 @@ from woodlot.model.feature import Feature
 from woodlot.model.patch import as_feedback
 from woodlot.model.pull_requests import pr_of
 from woodlot.model.text import counted, first_line, listed, printable, shortened
-from woodlot.operations.approve import approve
-from woodlot.operations.details import diff_lines
-from woodlot.operations.fleet import Fleet
-from woodlot.operations.merge import merge
-from woodlot.operations.pull_request import open_pull_request
-from woodlot.operations.review import ReviewRequest
-from woodlot.operations.revise import revise
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.landing.merge import merge
+from woodlot.operations.landing.pr import open_pull_request
+from woodlot.operations.queries.details import diff_lines
+from woodlot.operations.review.approve import approve
+from woodlot.operations.review.request import ReviewRequest
+from woodlot.operations.review.revise import revise
 from woodlot.store.home import Home
 from woodlot.system.diffs import FileChange
 

@@ -8,7 +8,7 @@ from textual.app import App
 
 from woodlot.model.problem import Problem, as_problem
 from woodlot.model.text import printable
-from woodlot.operations.fleet import Fleet, Reporter
+from woodlot.operations.core.fleet import Fleet, Reporter
 from woodlot.store.home import Home
 
 T = TypeVar("T")

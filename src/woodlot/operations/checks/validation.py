@@ -1,0 +1,42 @@
+"""The one runner of a validation command: for the baseline, for `ready`, and for what is about to land."""
+
+from typing import NamedTuple
+
+from woodlot.model.check_summary import counts_a_failure, summarize
+from woodlot.operations.core.workspace import Site, Workspace
+from woodlot.operations.worktree import scripts
+from woodlot.operations.worktree.check_slots import check_slot
+from woodlot.operations.worktree.scripts import CheckFailed, ScriptFailed
+from woodlot.system.environment import Environment
+
+
+class Verdict(NamedTuple):
+    passed: bool | None  # None: it could not run
+    summary: str
+    failure: CheckFailed | None = None
+
+
+def validate(
+    space: Workspace, what: str, script: str, site: Site, variables: Environment | None = None
+) -> Verdict:
+    label = scripts.labelled(what, script)
+    if scripts.skips(space, what, script, site):
+        return Verdict(None, "not run: its script does not exist")
+    try:
+        with check_slot(space):
+            # As in CI, each line of several must succeed.
+            several = "\n" in script.strip()
+            outcome = scripts.run(
+                space, label, script, site=site, variables=variables, stop_at_failure=several
+            )
+    except ScriptFailed as failure:
+        return Verdict(False, summarize(failure.outcome.output, passed=False), failure)
+    if counts_a_failure(outcome.output):
+        summary = summarize(outcome.output, passed=False)
+        hint = "a pipe or a later command hides the exit code of the tests; they must pass all the same"
+        return Verdict(
+            False,
+            summary,
+            CheckFailed(f"{label} exited 0, but says: {summary}", output=outcome.tail(), hint=hint),
+        )
+    return Verdict(True, summarize(outcome.output, passed=True))

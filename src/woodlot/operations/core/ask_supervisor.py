@@ -1,0 +1,41 @@
+"""An agent asks, through a file in its worktree, for work that its shell is too brief or too confined to do."""
+
+import os
+import time
+
+from woodlot.model.feature import Feature
+from woodlot.model.problem import Problem
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.wake import wake_supervisor
+from woodlot.operations.core.workspace import Workspace
+from woodlot.store.requests import Request, RequestFile, Verb
+
+WAIT_SECONDS = 90  # agents' shells give up after two minutes
+
+_STILL_RUNNING = "It is still running. End your turn; the result will reach you as a message."
+
+
+def ask_supervisor(
+    fleet: Fleet, feature: Feature, verb: Verb, message: str = "", include: tuple[str, ...] = ()
+) -> str:
+    """Writes nothing outside the worktree. A repeat joins the run that is under way."""
+    Workspace(fleet, feature).require_worktree()
+    file = RequestFile(feature.worktree_path)
+    request = file.read()
+    if request and request.verb != verb and not (feature.answer and feature.answer.request == request.id):
+        raise Problem(f"your `woodlot {request.verb}` is still running", hint="wait for its result")
+    if request is None or request.verb != verb:
+        file.write(request := Request(os.urandom(8).hex(), verb, message, feature.stage, include))
+    if not fleet.caller.sandboxed:
+        wake_supervisor(fleet.home)
+    deadline = time.monotonic() + float(os.environ.get("WOODLOT_READY_WAIT", WAIT_SECONDS))
+    while time.monotonic() < deadline:
+        answer = fleet.current(feature).answer
+        if answer and answer.request == request.id:
+            file.remove()
+            if not answer.ok:
+                raise Problem(answer.text)
+            return answer.text
+        file.heartbeat()
+        time.sleep(0.2)
+    return _STILL_RUNNING

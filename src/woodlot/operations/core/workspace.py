@@ -1,0 +1,242 @@
+"""A feature's worktree, seen through its repository's settings."""
+
+import os
+import stat
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from woodlot.model.config import Config
+from woodlot.model.feature import Checks, Feature
+from woodlot.model.names import command
+from woodlot.model.problem import Problem
+from woodlot.model.toolchains import Commands
+from woodlot.operations.core.fleet import Fleet, repository_gone, repository_of
+from woodlot.store import requests
+from woodlot.store.byproducts import Byproducts
+from woodlot.store.settings import CONFIG_FILE, Settings, read_settings, settings_from
+from woodlot.system import environment, files, git_recovery, remotes
+from woodlot.system.detection import detect_commands
+from woodlot.system.files import TEMPORARY
+from woodlot.system.fork_point import commits_made, fork_point
+from woodlot.system.git import Git
+from woodlot.system.git_damage import damage
+from woodlot.system.snapshot import Snapshot, snapshot, stage
+
+LARGE_FILE_BYTES = 20_000_000
+
+
+class Site(NamedTuple):
+    """Where scripts run: a feature's worktree, or a clean checkout that shares nothing with it."""
+
+    folder: Path
+    ports: Mapping[str, int]
+    owner: str  # the tag of the processes that are started there
+    compose_project: str
+
+
+class Workspace:
+    def __init__(self, fleet: Fleet, feature: Feature) -> None:
+        self.fleet = fleet
+        self.feature = feature
+        self.repository = repository_of(feature)
+        self.files = fleet.files(feature)
+        self._warned: set[str] = set()
+        self.from_direnv: dict[Path, dict[str, str]] = {}  # by folder, as an .envrc can be slow
+
+    def warn_once(self, text: str) -> None:
+        if text not in self._warned:
+            self._warned.add(text)
+            self.fleet.report.warn(text)
+
+    def update(self, change: Callable[[Feature], Feature]) -> Feature:
+        self.feature = self.fleet.update(self.feature, change)
+        return self.feature
+
+    @cached_property
+    def settings(self) -> Settings:
+        """If the main checkout has lost its config, as on another branch, the checks must not vanish with it."""
+        found = read_settings(self.fleet.home, self.repository, self.feature.base_branch)
+        if found.text is None and (kept := files.read_text(self.files.settings)) is not None:
+            self.warn_once(
+                f"{CONFIG_FILE} is gone from the main checkout, so {self.feature.name} keeps the one it had"
+            )
+            return settings_from(self.fleet.home, kept, self.files.settings)._replace(commands={})
+        return found
+
+    def keep_settings(self) -> None:
+        """Only once their commands have been accepted."""
+        if self.settings.text is not None:
+            files.write_if_changed(self.files.settings, self.settings.text.encode())
+
+    @cached_property
+    def launch_environment(self) -> dict[str, str]:
+        """That of the command that started the feature, whoever is calling now."""
+        return environment.revived(self.files.environment()) or environment.inherited()
+
+    @property
+    def site(self) -> Site:
+        return Site(self.feature.worktree, self.feature.ports, self.feature.id, self.feature.compose_project)
+
+    @property
+    def checks(self) -> Checks:
+        return Checks(self.setup_script, self.validation_command)
+
+    @property
+    def config(self) -> Config:
+        return self.settings.config
+
+    @property
+    def setup_script(self) -> str:
+        configured = self.config.setup_script
+        return self._detected.setup if configured is None else configured
+
+    @property
+    def validation_command(self) -> str:
+        configured = self.config.validation_command
+        return self._detected.validation if configured is None else configured
+
+    @cached_property
+    def _detected(self) -> Commands:
+        feature, git = self.feature, self.repository.git
+        latest = git.tip(feature.target) if feature.base_branch == feature.target else None
+        return detect_commands(git, latest or feature.base_commit)
+
+    @property
+    def exists(self) -> bool:
+        feature = self.feature
+        return (
+            not feature.finished
+            and (feature.worktree / ".git").is_file()
+            and self.repository.git_dir.is_dir()
+        )
+
+    def require_worktree(self) -> None:
+        feature = self.feature
+        if feature.phase is None:
+            raise Problem(f"{feature.name} is only half created", hint="run the same command again")
+        if self.exists:
+            return
+        if not self.repository.git_dir.is_dir():
+            raise repository_gone(self.repository)
+        lost = "the link to git of " * feature.worktree.is_dir()
+        raise Problem(
+            f"{lost}the worktree of {feature.name} is gone from {feature.worktree}",
+            hint=command("restore", feature.name),
+        )
+
+    @property
+    def git(self) -> Git:
+        self.require_worktree()
+        return Git.at(self.feature.worktree)
+
+    @property
+    def landing_git(self) -> Git:
+        """For merges towards the target: git finds attributes and merge drivers only from a checkout."""
+        root, git_dir = self.repository
+        return (
+            self.git
+            if self.repository.bare
+            else Git(root, {"GIT_DIR": str(git_dir), "GIT_WORK_TREE": str(root)})
+        )
+
+    def require_own_branch(self) -> None:
+        branch = self.feature.branch
+        if self.git.current_branch() != branch:
+            raise Problem(
+                f"the worktree of {self.feature.name} is not on its branch {branch}",
+                hint=f"finish any rebase there, or run `git switch {branch}` in {self.feature.worktree}",
+            )
+
+    def parents(self) -> tuple[str, ...]:
+        """What a commit made now would descend from."""
+        return (self.git.head(), *filter(None, [self.git.resolve("MERGE_HEAD")]))
+
+    def fork_point(self, *tips: str) -> str:
+        """The commit that the feature's change is measured from."""
+        feature, git = self.feature, self.repository.git
+        if set(tips) <= {feature.base_commit}:
+            return feature.base_commit
+        return fork_point(
+            git,
+            tips,
+            recorded=feature.base_commit,
+            target=git.tip(feature.target),
+            upstreams=self.upstream_tips(feature.target),
+            made_here=self.commits_made,
+        )
+
+    def upstream_tips(self, target: str) -> list[str]:
+        return remotes.upstream_tips(self.repository.git, target, self.feature.base_branch)
+
+    def commits_made(self) -> set[str]:
+        """By the reflogs. The worktree's own outlasts a stay in the trash, and the branch's a deleted folder."""
+        branch = f"refs/heads/{self.feature.branch}"
+        return (
+            commits_made(self.git, "HEAD", branch)
+            if self.exists
+            else commits_made(self.repository.git, branch)
+        )
+
+    @cached_property
+    def byproducts(self) -> Byproducts:
+        return Byproducts(self.files.byproducts, self.feature.worktree)
+
+    def snapshot(self, *, store_large: bool = False) -> Snapshot:
+        """Everything that would be committed now. Only a submission stores what would bloat git."""
+        return self.snapshot_without(self.leaves_out, store_large=store_large)
+
+    def snapshot_without(self, leave_out: Callable[[str], bool], *, store_large: bool = False) -> Snapshot:
+        git = self.git
+        try:
+            taken = snapshot(
+                git,
+                lambda path: self.is_ours(path) or leave_out(path),
+                lambda path: not store_large and self.is_large(path),
+            )
+        except Problem as problem:
+            if harm := damage(self.repository, self.feature.worktree, self.feature.branch):
+                raise Problem(
+                    f"{harm.value} in the worktree of {self.feature.name}", hint="woodlot doctor --fix"
+                ) from problem
+            raise
+        return taken._replace(left_out=[path for path in taken.left_out if not self.is_ours(path)])
+
+    def changed_since(self, tree: str) -> list[str]:
+        """The paths where the worktree's files are not those of `tree`."""
+        taken = self.snapshot()
+        return sorted(
+            {*taken.large, *(self.git.changed_paths(tree, taken.tree) if taken.tree != tree else ())}
+        )
+
+    def nested_work(self, taken: Snapshot) -> list[str]:
+        """The nested repositories and submodules whose files no tree of ours holds."""
+        return [path for path in taken.left_out if path.endswith("/") and not self.byproducts.unchanged(path)]
+
+    def stage(self, tree: str) -> None:
+        if admin_dir := self.repository.admin_dir(self.feature.worktree):
+            git_recovery.clear_index_lock(admin_dir)
+        stage(self.git, tree)
+
+    def is_large(self, path: str) -> bool:
+        file = self.feature.worktree / path
+        return file.is_file() and not file.is_symlink() and file.stat().st_size > LARGE_FILE_BYTES
+
+    def leaves_out(self, path: str) -> bool:
+        return self.byproducts.unchanged(path) or self.is_placeholder(path)
+
+    def is_ours(self, path: str) -> bool:
+        # They are excluded already, but a .gitignore can overrule that.
+        return (
+            path == self.feature.status_file
+            or path.startswith(f"{requests.FOLDER}/")
+            or path.endswith(TEMPORARY)
+        )
+
+    def is_placeholder(self, path: str) -> bool:
+        """While a sandboxed command runs, empty read-only files stand in for dotfiles it must not create."""
+        if not path.startswith(".") or not os.path.lexists(file := self.feature.worktree / path):
+            return False
+        found = file.lstat()
+        return found.st_size == 0 and not (stat.S_ISREG(found.st_mode) and found.st_mode & stat.S_IWUSR)

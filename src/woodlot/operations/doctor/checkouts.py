@@ -1,0 +1,141 @@
+"""Whether a repository's checkouts, and each feature's own files, are whole."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from woodlot.model.feature import Feature
+from woodlot.model.names import command
+from woodlot.model.problem import Problem
+from woodlot.model.text import listed, require_utf8
+from woodlot.operations.checks.trial import Trial, dead_trials, remove_trial
+from woodlot.operations.core.caller import agent_running
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.doctor.finding import Finding
+from woodlot.operations.features.rebuild import rebuild
+from woodlot.operations.queries.status import describe_quickly
+from woodlot.operations.worktree.checkpoints import list_checkpoints
+from woodlot.store.feature_files import USES
+from woodlot.system import files, git_damage, git_recovery, worktrees
+from woodlot.system.git_damage import Damage
+from woodlot.system.repository import Repository
+
+
+def repository_findings(fleet: Fleet, repository: Repository) -> Iterator[Finding]:
+    if repository.wrongly_bare():
+        unset = partial(repository.git.run, "config", "core.bare", "false")
+        yield Finding(
+            f"core.bare is true in {repository.root}, which has a checkout", "set it to false", unset
+        )
+    for trial in dead_trials(repository):
+        problem = f"the scratch worktree {trial.folder} was left behind"
+        yield Finding(problem, "end its processes and delete it", partial(_remove, fleet, repository, trial))
+
+
+def _remove(fleet: Fleet, repository: Repository, trial: Trial) -> None:
+    if stuck := remove_trial(fleet, repository, trial, give_up=True):
+        fleet.report.warn(f"git has forgotten it; only their owner can delete {listed(stuck)}")
+
+
+def feature_findings(fleet: Fleet, feature: Feature, cwd: Path | None) -> Iterator[Finding]:
+    space, name = Workspace(fleet, feature), feature.name
+    row = describe_quickly(fleet, name)
+    if row["state"].startswith("half"):
+        yield Finding(f"{name} is {row['state']}", row["next"])
+    elif feature.phase and not feature.removing:
+        yield from _worktree(space) if feature.worktree.is_dir() else _whereabouts(space, cwd)
+    yield from _own_files(space)
+    if feature.trouble:
+        yield Finding(
+            f"{name}: {feature.trouble}", f"put that right; `{command('stop', name)}` then saves its work"
+        )
+    if feature.agent and feature.agent.runner and not agent_running(feature):
+        yield Finding(f"the agent of {name} is recorded as running, and is not", command("resume", name))
+
+
+def _whereabouts(space: Workspace, cwd: Path | None) -> Iterator[Finding]:
+    feature, repository = space.feature, space.repository
+    locked = (place for place, owner in worktrees.locked_for(repository).items() if owner == feature.id)
+    admin_dir = next(locked, None) or repository.admin_dir(feature.worktree)
+    nearby = (
+        link.parent
+        for folder in (feature.worktree.parent, repository.root, repository.root.parent)
+        for link in files.matching(folder, "*/.git")
+    )
+    places = [admin_dir and worktrees.folder_of(admin_dir), *([cwd, *cwd.parents] if cwd else ()), *nearby]
+    for place in filter(None, places):
+        if (
+            admin_dir
+            and (pointed := worktrees.pointed_at(place))
+            and pointed.resolve() == admin_dir.resolve()
+        ):
+            problem = f"the worktree of {feature.name} was moved to {place}"
+            yield Finding(problem, "follow it there", partial(_follow, space, place.resolve(), admin_dir))
+            return
+    fix = f"`{command('restore', feature.name)}`; if it was only moved, run `woodlot doctor --fix` in it"
+    yield Finding(f"the worktree of {feature.name} is gone from {feature.worktree}", fix)
+
+
+def _follow(space: Workspace, place: Path, admin_dir: Path) -> None:
+    require_utf8(str(place), "the worktree's path")
+    git_damage.link(place, admin_dir, space.feature.id)
+    space.update(lambda feature: replace(feature, worktree_path=str(place)))
+
+
+def _worktree(space: Workspace) -> Iterator[Finding]:
+    feature, repository = space.feature, space.repository
+    where = f"in the worktree of {feature.name}"
+    if not space.exists:
+        fix = "link it again, and bring back the files that it lacks"
+        yield Finding(f"the link to git is lost {where}", fix, _in_turn(space, partial(rebuild, space)))
+    elif harm := git_damage.damage(repository, feature.worktree, feature.branch):
+        yield Finding(
+            f"{harm.value} {where}",
+            "make it again; no file of the work changes",
+            _in_turn(space, partial(_mend, space, harm)),
+        )
+    elif repository.git.tip(feature.branch) is None:
+        yield Finding(
+            f"the branch {feature.branch} of {feature.name} is gone",
+            f"in its worktree, `git branch -m {feature.branch}`",
+        )
+    elif git_recovery.is_abandoned_lock(lock := space.git.path("index.lock")):
+        clear = partial(git_recovery.clear_index_lock, lock.parent)
+        yield Finding(f"a git that crashed left {lock} {where}", "delete it", clear)
+
+
+def _in_turn(space: Workspace, mend: Callable[[], None]) -> Callable[[], None]:
+    def locked() -> None:
+        with space.fleet.lock_name(space.feature.name, space.repository, "mending"):
+            mend()
+
+    return locked
+
+
+def _mend(space: Workspace, harm: Damage) -> None:
+    feature = space.feature
+    saved = [checkpoint.parents[0] for checkpoint in list_checkpoints(feature)]
+    last_known = feature.approval.commit if feature.approval else saved[-1] if saved else feature.base_commit
+    git_damage.mend(
+        space.repository, feature.worktree, feature.branch, harm, owner=feature.id, last_known=last_known
+    )
+
+
+def _own_files(space: Workspace) -> Iterator[Finding]:
+    own = space.files
+    readers: dict[Path, Callable[[], object]] = {
+        own.byproducts: lambda: space.byproducts,
+        **{own.environment_file(use): partial(own.environment, use) for use in USES},
+    }
+    for file, read in readers.items():
+        try:
+            read()
+        except Problem as problem:
+            yield Finding(
+                problem.message,
+                "set it aside, and go on without it",
+                partial(file.replace, file.with_suffix(".damaged")),
+            )

@@ -1,0 +1,177 @@
+"""Finding what is amiss, which changes nothing, and mending it."""
+
+import re
+import shlex
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from woodlot.agents.catalog import BUILT_IN
+from woodlot.agents.claude_settings import PROJECT_SETTINGS, user_settings
+from woodlot.model.feature import Feature, Record
+from woodlot.model.problem import Problem, as_problem
+from woodlot.operations.core.caller import identify_caller
+from woodlot.operations.core.fleet import Fleet, repository_of
+from woodlot.operations.doctor.checkouts import feature_findings, repository_findings
+from woodlot.operations.doctor.finding import Finding
+from woodlot.operations.doctor.guard import guard_findings
+from woodlot.operations.doctor.records import (
+    known_repositories,
+    lost_records,
+    lost_repository,
+    rebuild_registry,
+)
+from woodlot.operations.features.to_trash import is_known_to_repository
+from woodlot.store.registry import Damaged
+from woodlot.store.settings import read_settings
+from woodlot.store.trash import Trash
+from woodlot.system import environment, programs
+from woodlot.system.repository import Repository, find_repository
+from woodlot.system.tmux import Tmux, current_socket
+
+# Program -> how it tells its version, and the oldest that will do, if woodlot cannot do without it.
+_PROGRAMS = {
+    "git": ("--version", (2, 38)),
+    "tmux": ("-V", (3, 2)),
+    "gh": ("--version", None),
+    "bwrap": ("--version", None),
+}
+
+
+class Reported(Record, frozen=True):
+    problem: str
+    fix: str
+    mendable: bool  # by `doctor --fix`
+
+
+class Diagnosis(Record, frozen=True):
+    programs: dict[str, str | None]
+    findings: list[Reported]
+    mended: list[Reported]
+
+
+def diagnose(fleet: Fleet, cwd: Path | None, agree: Callable[[Finding], bool] | None = None) -> Diagnosis:
+    """With `agree`, it mends each finding that it can and that is agreed to, and reports what is left."""
+    versions = {name: _version(name, flag) for name, (flag, _) in _PROGRAMS.items()}
+    versions |= {name: _version(name, "--version") for name in BUILT_IN}
+    if agree:
+        _require_person(fleet)
+    offered: dict[str, Finding] = {}
+    mended = []
+    while True:  # one mend may uncover the next finding, or do away with it
+        findings = [*_old_programs(versions), *_examine(fleet, cwd, versions)]
+        due = next((found for found in findings if found.mend and found.problem not in offered), None)
+        if agree is None or due is None:
+            break
+        offered[due.problem] = due
+        if agree(due) and _mend(fleet, due):
+            mended.append(due)
+    left = {found.problem for found in findings}
+    return Diagnosis(
+        versions,
+        [
+            Reported(found.problem, found.fix, bool(found.mend) and found.problem not in offered)
+            for found in findings
+        ],
+        [Reported(found.problem, found.fix, True) for found in mended if found.problem not in left],
+    )
+
+
+def _require_person(fleet: Fleet) -> None:
+    try:
+        caller = fleet.caller
+    except Damaged:
+        caller = fleet.caller = identify_caller([], fleet.home.path)
+    caller.permit("--fix")
+
+
+def _mend(fleet: Fleet, finding: Finding) -> bool:
+    assert finding.mend is not None
+    try:
+        finding.mend()
+    except (Problem, OSError) as error:
+        fleet.report.warn(as_problem(error).report())
+        return False
+    return True
+
+
+def _examine(fleet: Fleet, cwd: Path | None, versions: dict[str, str | None]) -> Iterator[Finding]:
+    try:
+        features = fleet.registry.read().unfinished()
+    except Damaged as problem:
+        fix = "keep that file, and rebuild the registry from what each repository holds"
+        yield Finding(problem.message, fix, partial(rebuild_registry, fleet))
+        return
+    except Problem as problem:
+        yield Finding(problem.message, problem.hint)
+        return
+    here = None
+    with suppress(Problem):
+        here = find_repository(cwd) if cwd else None
+    trashed = (receipt.feature for receipt in Trash(fleet.home).receipts())
+    repositories = dict.fromkeys(
+        [*map(repository_of, (*features, *trashed)), *known_repositories(fleet), *filter(None, [here])]
+    )
+    checks = [
+        _repository(fleet, repository, features, here, cwd) for repository in repositories if versions["git"]
+    ]
+    checks += [guard_findings(fleet, user_settings(), required=False, guarding=bool(features))]
+    checks += [_panes(features)] if versions["tmux"] else []
+    for check in checks:
+        try:
+            yield from check
+        except Problem as problem:
+            yield Finding(problem.message, problem.hint)
+
+
+def _version(program: str, flag: str) -> str | None:
+    if shutil.which(program) is None:
+        return None
+    said = programs.run(
+        [program, flag], cwd=Path("/"), env=environment.inherited(), accept=programs.ANY_EXIT, timeout=30
+    ).out
+    found = re.search(r"\d+\.\d+[\w.]*", said)
+    return found[0] if found else "unknown"
+
+
+def _old_programs(versions: dict[str, str | None]) -> Iterator[Finding]:
+    for name, (_, oldest) in _PROGRAMS.items():
+        version = versions[name]
+        if (
+            oldest
+            and version != "unknown"
+            and tuple(map(int, re.findall(r"\d+", version or "0")[:2])) < oldest
+        ):
+            state = f"is {version}" if version else "is not installed"
+            yield Finding(f"{name} {state}", f"install {name} {oldest[0]}.{oldest[1]} or newer")
+
+
+def _repository(
+    fleet: Fleet, repository: Repository, features: list[Feature], here: Repository | None, cwd: Path | None
+) -> Iterator[Finding]:
+    own = [feature for feature in features if repository_of(feature) == repository]
+    if lost := lost_repository(fleet, repository, own, here):
+        yield lost
+    if not repository.git_dir.is_dir():
+        return
+    yield from lost_records(fleet, repository)
+    yield from repository_findings(fleet, repository)
+    own = list(filter(is_known_to_repository, own))
+    for feature in own:
+        yield from feature_findings(fleet, feature, cwd)
+    yield from guard_findings(
+        fleet, repository.root / PROJECT_SETTINGS, required=bool(own), guarding=bool(features)
+    )
+    read_settings(fleet.home, repository)
+
+
+def _panes(features: list[Feature]) -> Iterator[Finding]:
+    sockets = {current_socket(), *(feature.agent.tmux_socket for feature in features if feature.agent)}
+    panes = {pane: token for socket in sockets for token, pane in Tmux(socket).tokens().items()}
+    for pane, token in panes.items():
+        if all(feature.id != token for feature in features):
+            fix = shlex.join(["tmux", "-S", pane.socket, "kill-session", "-t", pane.session_id])
+            problem = f"the tmux session {pane.session_name} belongs to no feature of this fleet"
+            yield Finding(f"{problem} (it may be another WOODLOT_HOME's)", fix)

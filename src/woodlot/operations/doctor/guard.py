@@ -1,0 +1,51 @@
+"""Whether the hooks are installed, and deny what they must."""
+
+import json
+import shlex
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from woodlot.agents.claude_settings import claude_hooks
+from woodlot.agents.hook_settings import guard_command, set_hooks
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.doctor.finding import Finding
+from woodlot.store.launchers import install_launchers
+from woodlot.system import environment, programs
+
+
+def guard_findings(fleet: Fleet, settings: Path, *, required: bool, guarding: bool) -> Iterator[Finding]:
+    """`guarding`: there are features, without which the hook denies nothing."""
+    mend = partial(_install_again, fleet, settings)
+    line = guard_command(settings, fleet.home)
+    if line is None:
+        if required:
+            yield Finding(f"woodlot's hooks are missing from {settings}", "put them back", mend)
+        return
+    registry = str(fleet.home.registry)
+    # Only a shell call loads the parser.
+    for tool, given in (
+        ("Write", {"file_path": registry}),
+        ("Bash", {"command": f"rm {shlex.quote(registry)}"}),
+    ):
+        result = programs.run(
+            ["sh", "-c", line],
+            cwd=Path("/"),
+            env=environment.inherited(),
+            stdin=json.dumps(
+                {"hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": given, "cwd": "/"}
+            ),
+            accept=programs.ANY_EXIT,
+            timeout=20,
+        )
+        if result.code != 0 or (guarding and '"deny"' not in result.out):
+            said = result.err.strip().partition(". Ask the user")[0] or "it denied nothing"
+            fix = "write its launchers again; if it still fails, reinstall woodlot"
+            yield Finding(f"the hook in {settings} does not work on a {tool} call: {said}", fix, mend)
+            return
+
+
+def _install_again(fleet: Fleet, settings: Path) -> None:
+    install_launchers(fleet.home)
+    (fleet.home.path / "hook" / "index.json").unlink(missing_ok=True)
+    set_hooks(settings, fleet.home, claude_hooks(fleet.home))

@@ -1,0 +1,147 @@
+"""Whether the registry and the repositories agree on which features there are, and where."""
+
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from woodlot.model.feature import Feature
+from woodlot.model.names import command
+from woodlot.model.problem import Problem
+from woodlot.model.text import listed, require_utf8
+from woodlot.operations.core.fleet import Fleet, repository_of
+from woodlot.operations.doctor.finding import Finding
+from woodlot.operations.features.remove import abandon
+from woodlot.operations.features.to_trash import is_known_to_repository
+from woodlot.store import mirror
+from woodlot.store.repository_state import read_state, write_state
+from woodlot.store.trash import Trash
+from woodlot.system import git_damage, worktrees
+from woodlot.system.repository import Repository, find_repository
+
+
+def rebuild_registry(fleet: Fleet) -> None:
+    """The next look finds each record that it now lacks, in its repository."""
+    fleet.report.step(f"The damaged file is kept as {fleet.registry.set_aside_damaged()}")
+
+
+def known_repositories(fleet: Fleet) -> Iterator[Repository]:
+    for git_dir in mirror.known_git_dirs(fleet.home):
+        if copies := [copy for copy in mirror.read_all(git_dir) if copy.feature.git_dir == str(git_dir)]:
+            yield repository_of(copies[0].feature)
+
+
+def lost_records(fleet: Fleet, repository: Repository) -> Iterator[Finding]:
+    contents, copies = fleet.registry.read(), mirror.read_all(repository.git_dir)
+    recorded = {feature.id: feature for feature in contents.features.values()}
+    for copy in copies:
+        feature, known = copy.feature, recorded.get(copy.feature.id)
+        moved = not Path(feature.git_dir).is_dir()
+        ours = copy.fleet == str(fleet.home.path) and (moved or repository_of(feature) == repository)
+        # A record that was closed while its repository was away is as good as lost.
+        if not ours or (known and not (known.finished and moved)):
+            continue
+        problem = f"{feature.name} was made by woodlot in {repository.root}, and has no record"
+        if feature.name in contents.records and not contents.is_finished(feature.name):
+            adopt = f"woodlot adopt {shlex.quote(feature.worktree_path)} --name NEW_NAME"
+            if all(live.worktree != feature.worktree for live in contents.unfinished()):
+                yield Finding(problem, f"its name is in use again, so take it back with `{adopt}`")
+        else:
+            yield Finding(problem, "rebuild it from the repository's copy", partial(_recover, fleet, feature))
+    owners = {*recorded, *(copy.feature.id for copy in copies)}
+    adopted = {feature.worktree for feature in contents.unfinished()}
+    for admin_dir, owner in worktrees.locked_for(repository).items():
+        if (
+            " " not in owner
+            and owner not in owners
+            and (path := worktrees.folder_of(admin_dir)) not in adopted
+        ):
+            yield Finding(
+                f"{path} was made by woodlot, and has no record", f"woodlot adopt {shlex.quote(str(path))}"
+            )
+
+
+def _recover(fleet: Fleet, feature: Feature) -> None:
+    fleet.files(feature).create()
+    with fleet.registry.transaction() as registry:
+        if feature.name in registry.records:
+            registry.archive(feature.name)
+        registry.recover(feature)
+
+
+def lost_repository(
+    fleet: Fleet, old: Repository, own: list[Feature], here: Repository | None
+) -> Finding | None:
+    """`own` are its unfinished features."""
+    lost = [feature for feature in own if not is_known_to_repository(feature)]
+    trashed = [
+        receipt.feature for receipt in Trash(fleet.home).receipts() if repository_of(receipt.feature) == old
+    ]
+    if not lost and (old.git_dir.is_dir() or not trashed):
+        return None
+    names = listed(feature.name for feature in lost or trashed)
+    problem = f"the repository of {names} was moved or deleted from {old.root}"
+    if new := _new_place(old, lost or trashed, here):
+        return Finding(problem, f"follow it to {new.root}", partial(_follow, fleet, old, new, lost))
+    if not lost:
+        return None
+    fix = "close the records; if it was only moved, run `woodlot doctor --fix` in its new place, then or now"
+    return Finding(problem, fix, lambda: [abandon(fleet, feature) for feature in lost])
+
+
+def _new_place(old: Repository, features: list[Feature], here: Repository | None) -> Repository | None:
+    """This one, or one beside the old place, if it has anything of those features."""
+    inner = old.git_dir.relative_to(old.root) if old.git_dir.is_relative_to(old.root) else Path(".git")
+    beside = []
+    with suppress(OSError):
+        beside = [found.parent for found in old.root.parent.glob(f"*/{inner}/woodlot")]
+    for candidate in (here, *map(_repository_at, beside)):
+        if candidate and candidate != old and any(_has(candidate, feature) for feature in features):
+            return candidate
+    return None
+
+
+def _repository_at(git_dir: Path) -> Repository | None:
+    with suppress(Problem):
+        return find_repository(git_dir)
+    return None
+
+
+def _has(repository: Repository, feature: Feature) -> bool:
+    return (
+        feature.id in worktrees.locked_for(repository).values()
+        or mirror.file_of(replace(feature, git_dir=str(repository.git_dir))).exists()
+        or (repository.own_folder / "trash" / feature.id).exists()
+    )
+
+
+def _follow(fleet: Fleet, old: Repository, new: Repository, features: list[Feature]) -> None:
+    require_utf8(str(new.git_dir), "the repository's path")
+    write_state(fleet.home, new.git_dir, read_state(fleet.home, old.git_dir))
+    trash = Trash(fleet.home)
+    for receipt in trash.receipts(emptying_too=True):
+        if repository_of(receipt.feature) == old:
+            trash.record(replace(receipt, feature=_moved(receipt.feature, old, new)))
+    for feature in features:
+        moved = _moved(feature, old, new)
+        for admin_dir in new.git_dir.glob("worktrees/*"):
+            if worktrees.folder_of(admin_dir) in (feature.worktree, moved.worktree):
+                git_damage.link(moved.worktree, admin_dir, feature.id)
+        fleet.update(feature, partial(_moved, old=old, new=new))
+        if moved.worktree != feature.worktree:
+            again = command("run", feature.name, "-- COMMAND")
+            fleet.report.step(
+                f"{feature.name} is in {moved.worktree}; a .venv there needs making again, with `{again}`"
+            )
+
+
+def _moved(feature: Feature, old: Repository, new: Repository) -> Feature:
+    worktree = feature.worktree
+    if worktree.is_relative_to(old.root):
+        worktree = new.root / worktree.relative_to(old.root)
+    elif not worktree.exists() and worktree.is_relative_to(old.root.parent):  # the folder above was moved
+        worktree = new.root.parent / worktree.relative_to(old.root.parent)
+    return replace(feature, repo=str(new.root), git_dir=str(new.git_dir), worktree_path=str(worktree))

@@ -1,0 +1,150 @@
+"""Making a feature: its record, its branch and its worktree."""
+
+import os
+import shlex
+import shutil
+
+from msgspec.structs import replace
+
+from woodlot.model import names, prompts, transitions
+from woodlot.model.feature import Feature
+from woodlot.model.lifecycle import PREPARING, Phase
+from woodlot.model.problem import Problem
+from woodlot.operations.core.caller import agent_running
+from woodlot.operations.core.fleet import Fleet, repository_of
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.features.new_record import Order, draft_feature, enrol, require_free_name, save_launch
+from woodlot.operations.repository.agent_hooks import install
+from woodlot.operations.repository.base_branch import remote_base, resolve_base
+from woodlot.operations.repository.trust import require_trust
+from woodlot.operations.worktree import scripts
+from woodlot.store.registry import Contents
+from woodlot.store.settings import read_settings
+from woodlot.system import clock, locks, processes, remotes, worktrees
+from woodlot.system.repository import Repository
+
+
+def create(fleet: Fleet, repository: Repository, order: Order) -> Feature:
+    """Returns the feature as created, or as far as an interrupted run of the same command had got."""
+    names.check_name(order.name)
+    prompts.check_text(order.task, "the task")
+    prompts.check_text(order.description, "the description")
+    settings = read_settings(fleet.home, repository, order.base or "HEAD")
+    earlier = _unfinished_attempt(fleet, fleet.registry.read(), repository, order, locked=False)
+    if earlier and earlier.phase is Phase.IMPLEMENTING:
+        return earlier
+    base = order.base or (
+        remote_base(fleet, repository, settings.config) if settings.config.land == "pr" else ""
+    )
+    draft = draft_feature(repository, order, settings.config, resolve_base(repository, base, settings.config))
+    require_trust(fleet, repository, settings)
+    if install(fleet, repository, settings.config):
+        fleet.report.step("Added woodlot's hooks to .claude/settings.local.json")
+    with fleet.lock_name(order.name, repository, "creating"):
+        earlier = _unfinished_attempt(fleet, fleet.registry.read(), repository, order, locked=True)
+        if earlier and earlier.phase:
+            return earlier
+        if earlier:
+            _take_back(fleet, earlier)
+        draft = _claim_place(repository, draft, existing_branch=bool(order.branch))
+        fleet.report.step(f"Starting from {draft.base_branch} at {draft.base_commit[:10]}")
+        try:
+            # The record comes first, so that a kill leaves nothing unaccounted for.
+            save_launch(fleet, draft, order.task)
+            with fleet.registry.transaction() as registry:
+                space = Workspace(fleet, enrol(registry, draft, settings.config))
+            space.settings = settings
+            space.keep_settings()
+            _make_worktree(space)
+        except BaseException:
+            _take_back(fleet, draft)
+            raise
+        scripts.after(space, Phase.CREATED)
+        return space.feature
+
+
+def _unfinished_attempt(
+    fleet: Fleet, contents: Contents, repository: Repository, order: Order, *, locked: bool
+) -> Feature | None:
+    """What an interrupted run of this same command left. Any other use of the name is refused."""
+    found = contents.features.get(order.name)
+    if found and not found.finished and not found.removing and found.git_dir == str(repository.git_dir):
+        busy = not locked and locks.holder(fleet.home.feature_lock(order.name))
+        # Its creator lets go of the lock between two steps.
+        between_steps = found.creator != processes.myself() and processes.alive(found.creator)
+        unattended = not (busy or between_steps or agent_running(found))
+        same = fleet.files(found).task() == order.task and bool(found.agent) == bool(order.agent)
+        if (
+            same
+            and found.phase is Phase.IMPLEMENTING
+            and locks.killed_while(fleet.home.feature_lock(order.name)) == "setting up"
+        ):
+            return found
+        if unattended and (found.phase is None or (same and found.phase in PREPARING and not found.block)):
+            return found
+    require_free_name(contents, order.name)
+    return None
+
+
+def _claim_place(repository: Repository, draft: Feature, *, existing_branch: bool) -> Feature:
+    """Make sure that the folder and the branch are ours to make, and so ours to take back."""
+    if os.path.lexists(draft.worktree) or repository.admin_dir(draft.worktree):
+        raise Problem(
+            f"{draft.worktree} is in use already",
+            hint="choose another name, or take that worktree over with `woodlot adopt`",
+        )
+    if repository.git.tip(draft.branch) is None:
+        return _from_remote(repository, draft) if existing_branch else draft
+    if other := next((found.path for found in repository.worktrees() if found.branch == draft.branch), None):
+        adopt = f"take that worktree over with `woodlot adopt {shlex.quote(str(other))}`"
+        raise Problem(
+            f"the branch {draft.branch} exists already, and is checked out in {other}",
+            hint="switch that checkout to another branch first" if other == repository.root else adopt,
+        )
+    if not existing_branch:
+        raise Problem(
+            f"the branch {draft.branch} exists already",
+            hint=f"choose another name, or work on it with --branch {shlex.quote(draft.branch)}",
+        )
+    return replace(
+        draft,
+        own_branch=False,
+        base_commit=repository.git.merge_base(draft.base_commit, f"refs/heads/{draft.branch}")
+        or draft.base_commit,
+    )
+
+
+def _from_remote(repository: Repository, draft: Feature) -> Feature:
+    """As `git switch` does, take a branch that only a remote has to mean that one. The user's own comes first."""
+    git = repository.git
+    names = [f"refs/remotes/{remote}/{draft.branch}" for remote in ("origin", remotes.project_remote(git))]
+    if remote := next(filter(git.resolve, names), None):
+        git.run("branch", "--no-track", draft.branch, remote)
+        return _claim_place(repository, draft, existing_branch=True)
+    return draft
+
+
+def _make_worktree(space: Workspace) -> None:
+    feature = space.feature
+    scripts.before(space, Phase.CREATED)
+    with space.fleet.lock_repository(space.repository, "worktrees", f"creating {feature.name}"):
+        start = feature.base_commit if feature.own_branch else None
+        worktrees.register(space.repository, feature.worktree, feature.branch, start, feature.id)
+    worktrees.check_out(space.repository, feature.worktree)  # the slow part, which needs no lock
+    space.update(lambda feature: transitions.prepare(feature, Phase.CREATED, clock.now()))
+
+
+def _take_back(fleet: Fleet, feature: Feature) -> None:
+    """Undo a create that never finished. Nobody was given its folder, so it holds no work."""
+    recorded = fleet.registry.read().features.get(feature.name)
+    if recorded and recorded.id == feature.id:
+        if recorded.phase is not None:
+            return
+        repository = repository_of(feature)
+        with fleet.lock_repository(repository, "worktrees", f"taking back {feature.name}"):
+            worktrees.delete(repository, feature.worktree, feature.id)
+            if feature.own_branch and repository.git.tip(feature.branch) == feature.base_commit:
+                repository.git.run("update-ref", "-d", f"refs/heads/{feature.branch}", feature.base_commit)
+        with fleet.registry.transaction() as registry:
+            registry.drop(feature.name)
+    shutil.rmtree(fleet.files(feature).path, ignore_errors=True)

@@ -1,0 +1,66 @@
+"""Putting a feature's files back as they were at a checkpoint."""
+
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from woodlot.model import prompts
+from woodlot.model.feature import Feature
+from woodlot.model.names import command
+from woodlot.model.problem import Problem
+from woodlot.model.text import listed, printable
+from woodlot.operations.core.caller import agent_running
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.wake import wake_supervisor
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.sessions.send import queue_message
+from woodlot.operations.worktree.checkpoints import Checkpoint, is_build, list_checkpoints, save_checkpoint
+from woodlot.system.checkout import Checkout
+
+
+class WayBack(NamedTuple):
+    undo: int  # the checkpoint that undoes it
+    rebased: bool  # the files also have what the base has gained since
+
+
+def go_back(fleet: Fleet, feature: Feature, number: int) -> WayBack:
+    fleet.caller.permit("restore", feature)
+    with fleet.working_on(feature, "restoring") as feature:
+        space = Workspace(fleet, feature)
+        wanted = next((saved for saved in list_checkpoints(feature) if saved.number == number), None)
+        if wanted is None:
+            raise Problem(
+                f"{feature.name} has no checkpoint {number}", hint=command("checkpoints", feature.name)
+            )
+        space.require_worktree()
+        present = save_checkpoint(space, f"before going back to {number}")
+        assert present is not None
+        checkout, tree = Checkout(feature.worktree), _on_present_base(space, wanted)
+        unsaved = [path for path in checkout.in_the_way(present.tree, tree) if not is_build(space, path)]
+        checkout.move(present.tree, tree, keep=unsaved, index=False)
+        if unsaved:
+            fleet.report.warn(f"{listed(unsaved)} stayed as they are, since no checkpoint holds them")
+        if wanted.skipped:
+            fleet.report.warn(f"checkpoint {number} does not hold {listed(wanted.skipped)}")
+        _tell_agent(space, space.git.changed_paths(present.tree, tree))
+        return WayBack(present.number, rebased=tree != wanted.tree)
+
+
+def _on_present_base(space: Workspace, saved: Checkpoint) -> str:
+    """The files of a checkpoint from before an update would undo the base's commits, so those are merged in."""
+    then, now = space.fork_point(*saved.parents), space.fork_point(*space.parents())
+    if then == now:
+        return saved.tree
+    merged = space.git.merge_trees(saved.tree, now, base=then)
+    if not merged.clean:
+        space.fleet.report.warn(f"the base has moved since then, and conflicts in {listed(merged.conflicts)}")
+        space.update(lambda feature: replace(feature, conflicts=tuple(map(printable, merged.conflicts))))
+    return merged.tree
+
+
+def _tell_agent(space: Workspace, changed: list[str]) -> None:
+    """It would otherwise go on from files that are no longer there."""
+    if changed and space.feature.holder:
+        space.update(queue_message(space.files, prompts.went_back(changed)))
+        if agent_running(space.feature):
+            wake_supervisor(space.fleet.home)

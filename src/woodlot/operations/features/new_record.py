@@ -1,0 +1,132 @@
+"""A new record, for a feature that is created, adopted or restored."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from woodlot.model import names
+from woodlot.model.config import Config
+from woodlot.model.feature import Agent, Feature
+from woodlot.model.pipeline import STAGES, Mode, Stage
+from woodlot.model.problem import Problem
+from woodlot.model.text import printable, require_utf8, shortened
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.repository.base_branch import Base
+from woodlot.store.registry import Contents, Transaction
+from woodlot.system import clock, environment, ports, processes
+from woodlot.system.repository import Repository
+
+_DESCRIPTION_LENGTH = 2000  # the whole task is kept in the feature's folder
+
+
+class Order(NamedTuple):
+    name: str
+    task: str = ""
+    description: str = ""
+    base: str = ""
+    branch: str = ""
+    agent: Agent | None = None
+    mode: Mode = Mode.SLFG
+    called_from: Path | None = None
+
+
+def draft_feature(repository: Repository, order: Order, config: Config, base: Base) -> Feature:
+    branch = branch_for(repository, config, order.name, order.branch)
+    if branch == base.target:
+        raise Problem(
+            f"{branch} cannot be both the feature's branch and its base", hint="choose another --base"
+        )
+    if config.status_file_path != Config().status_file_path and repository.git.resolve(
+        f"{base.commit}:{config.status_file_path}"
+    ):
+        raise Problem(
+            f"status_file_path names {config.status_file_path}, which git tracks", hint="choose another path"
+        )
+    worktree = repository.worktree_folder(config.worktree_dir) / names.file_name(order.name)
+    texts = {
+        "the repository's path": repository.git_dir,
+        "the worktree's path": worktree,
+        "the branch": branch,
+    }
+    for what, text in (texts | {"the base": base.name, "the target": base.target}).items():
+        require_utf8(str(text), what)
+    now, feature_id = clock.now(), f"{names.slug(order.name)}-{os.urandom(4).hex()}"
+    return Feature(
+        name=order.name,
+        id=feature_id,
+        compose_project=f"{names.slug(repository.root.name)}-{feature_id}".lower().lstrip("_"),
+        folder=_part_of_project(order.called_from),
+        description=shortened(order.description or order.task, _DESCRIPTION_LENGTH),
+        repo=str(repository.root),
+        git_dir=str(repository.git_dir),
+        worktree_path=str(worktree),
+        branch=branch,
+        base_branch=base.name,
+        base_commit=base.commit,
+        target=base.target,
+        mode=order.mode,
+        stage=STAGES[order.mode][0] if order.agent else Stage.WORK,
+        agent=order.agent,
+        creator=processes.myself(),
+        status_file=str(Path(config.status_file_path)),
+        commits=config.commits,
+        land=config.land,
+        started_at=now,
+        updated_at=now,
+    )
+
+
+def _part_of_project(folder: Path | None) -> str:
+    top = (
+        next((above for above in (folder, *folder.parents) if (above / ".git").exists()), None)
+        if folder
+        else None
+    )
+    return printable(str(folder.relative_to(top))) if folder and top and folder != top else ""
+
+
+def branch_for(repository: Repository, config: Config, name: str, chosen: str = "") -> str:
+    branch = chosen or config.branch_format.replace("{name}", name)
+    if not repository.git.valid_branch(branch):
+        raise names.unusable_name(chosen or name)
+    return branch
+
+
+def save_launch(fleet: Fleet, draft: Feature, task: str) -> None:
+    files = fleet.files(draft)
+    files.create()
+    files.save_task(task)
+    files.save_environment(environment.inherited())
+
+
+def take_environment(fleet: Fleet, feature: Feature) -> None:
+    """From now on the feature's scripts and agent run with the caller's."""
+    fleet.caller.permit("--take-env")
+    if not feature.finished:
+        fleet.files(feature).save_environment({}, "agent")
+        fleet.files(feature).save_environment(environment.inherited())
+
+
+def enrol(registry: Transaction, draft: Feature, config: Config, *, merging: bool = False) -> Feature:
+    """Give a new record its name and its ports. `merging` builds on another tool's record of that name."""
+    if draft.name in registry.records and not merging:
+        registry.archive(draft.name)
+    leased = {port for feature in registry.unfinished() for port in feature.ports.values()}
+    kept = {name: port for name, port in draft.ports.items() if port not in leased}
+    wanted = [
+        name for name in dict.fromkeys(["server", "webui", *map(str.lower, config.ports)]) if name not in kept
+    ]
+    return registry.put(replace(draft, ports=kept | ports.free_ports(wanted, {*leased, *kept.values()})))
+
+
+def require_free_name(contents: Contents, name: str) -> None:
+    if name not in contents.records or contents.is_finished(name):
+        return
+    own, record = contents.features.get(name), contents.records[name]
+    verb = "show" if own is None or own.open else "clean"
+    raise Problem(
+        f"the name {name} is taken, by a feature in {record.get('repo')}",
+        hint=f"choose another name, or see `{names.command(verb, name)}`",
+    )

@@ -1,0 +1,157 @@
+"""`clean` and `abandon`. Both move the worktree to the trash, so both can be undone."""
+
+import shlex
+
+from msgspec.structs import replace
+
+from woodlot.model import transitions
+from woodlot.model.feature import Feature
+from woodlot.model.lifecycle import Phase
+from woodlot.model.names import command
+from woodlot.model.problem import Problem
+from woodlot.model.supervision import Action
+from woodlot.model.text import listed
+from woodlot.operations.core.caller import agent_running, live_holder
+from woodlot.operations.core.fleet import Fleet, repository_of
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.features.clean_up import run_clean_up, run_pre_cleaned
+from woodlot.operations.features.gc import sweep_if_due
+from woodlot.operations.features.to_trash import discard
+from woodlot.operations.landing.merged_elsewhere import notice_merge
+from woodlot.operations.landing.move_target import finish_interrupted
+from woodlot.operations.sessions.stop import end_agent
+from woodlot.operations.worktree import scripts
+from woodlot.operations.worktree.landed import unlanded, was_dropped
+from woodlot.operations.worktree.strays import started_for
+from woodlot.system import clock, locks, processes
+
+
+def clean(fleet: Fleet, feature: Feature, *, anyway: bool = False) -> Feature:
+    """Remove a feature that has landed, or one that changed nothing. `anyway` goes past what stops a merged one."""
+    fleet.caller.permit("clean", feature)
+    if feature.finished:
+        return feature
+    if feature.open:
+        feature = notice_merge(fleet, feature)
+    if feature.open:
+        _require_no_work(Workspace(fleet, feature))
+        if agent_running(feature):
+            fleet.report.step(f"Stopping the agent of {feature.name}, which has changed nothing")
+        return abandon(fleet, feature)
+    with fleet.working_on(feature, "removing") as feature:
+        space = Workspace(fleet, feature)
+        if feature.finished:
+            return feature
+        if not feature.removing:
+            _check_merged(space, anyway)
+        _remove(space)
+        space.update(lambda feature: transitions.clean(feature, clock.now()))
+        scripts.after(space, Phase.CLEANED)
+        space.files.forget_environment()
+        return space.feature
+
+
+def _require_no_work(space: Workspace) -> None:
+    feature = space.feature
+    if feature.phase and feature.worktree.is_dir() and space.repository.git_dir.is_dir():
+        space.require_worktree()  # without its link to git, there is no telling
+    if work := unlanded(space):
+        go_on = command("review" if feature.review else "ready", feature.name)
+        raise Problem(
+            f"{feature.name} has work that has not landed: {listed(work)}",
+            hint=f"go on with `{go_on}`, or give it up with `{command('abandon', feature.name)}`",
+        )
+
+
+def _check_merged(space: Workspace, anyway: bool) -> None:
+    name, warn = space.feature.name, space.fleet.report.warn
+    try:
+        if was_dropped(space):
+            raise Problem(
+                f"{name} was merged, but {space.feature.target} no longer has it",
+                hint=f"`{command('revise', name)}` opens it again",
+            )
+        run_pre_cleaned(space)
+        if work := unlanded(space):
+            warn(f"{listed(work)} changed after the merge; `{command('restore', name)}` brings that back")
+    except Problem as problem:
+        if anyway:
+            return warn(problem.report())
+        problem.hint += f"\n`{command('clean', name, '--anyway')}` removes it all the same"
+        raise
+
+
+def merged_features(fleet: Fleet) -> list[str]:
+    """Those that woodlot merged, and those whose whole change is on the target by other means."""
+    fleet.caller.permit("clean")
+    names = []
+    for feature in fleet.registry.read().unfinished():
+        # Its change so far may happen to be on the target, but it has not said that it is done.
+        if feature.phase is Phase.IMPLEMENTING and (agent_running(feature) or live_holder(feature)):
+            continue
+        try:
+            if not notice_merge(fleet, feature).open:
+                names.append(feature.name)
+        except Problem as problem:
+            fleet.report.warn(f"{feature.name} was passed over: {problem.message}")
+    return names
+
+
+def abandon(fleet: Fleet, feature: Feature) -> Feature:
+    """It works in every state. For a feature that is merged, it is `clean --anyway`."""
+    fleet.caller.permit("abandon", feature)
+    if feature.open and feature.landing and (repository := repository_of(feature)).git_dir.is_dir():
+        with fleet.working_on(feature, "merging"), fleet.lock_repository(repository, "landing", "merging"):
+            finish_interrupted(fleet, repository)
+    feature = fleet.current(feature)
+    if not feature.open:
+        return clean(fleet, feature, anyway=True)
+    end_agent(fleet, feature)
+    _end_jobs(fleet, feature)
+    with fleet.working_on(feature, "removing") as feature:
+        space = Workspace(fleet, feature)
+        if feature.finished:
+            return feature
+        transitions.abandon(feature)  # refuses one that was merged meanwhile
+        _remove(space)
+        space.files.forget_environment()
+        return space.update(transitions.abandon)
+
+
+def _end_jobs(fleet: Fleet, feature: Feature) -> None:
+    """A check that the supervisor is running would keep the feature's lock for minutes."""
+    jobs = (locks.holder(fleet.home.job_lock(action, feature.id)) for action in Action)
+    processes.end(job.process for job in jobs if job)
+
+
+def _remove(space: Workspace) -> None:
+    fleet, feature = space.fleet, space.feature
+    end_agent(fleet, feature)
+    if not feature.removing:
+        run_clean_up(space)
+    space.update(lambda feature: replace(feature, removing=True))
+    try:
+        _vacate(space)
+        discard(space)
+    except (Problem, OSError):
+        if space.exists:
+            space.update(lambda feature: replace(feature, removing=False))
+        raise
+    sweep_if_due(fleet.home, measure=False)
+
+
+def _vacate(space: Workspace) -> None:
+    """End what woodlot started for the feature, and name whatever else is running in its worktree."""
+    processes.end(started_for(space.feature))
+    inside = dict(processes.working_in(space.feature.worktree))
+    callers = set(processes.ancestors()) if inside else set()
+    if inside.keys() & callers:
+        space.fleet.report.warn(
+            f"your shell is in the removed worktree; leave it with `cd {shlex.quote(space.feature.repo)}`"
+        )
+    if others := [
+        f"{name} (pid {process.pid})" for process, name in inside.items() if process not in callers
+    ]:
+        space.fleet.report.warn(
+            f"still running in the removed worktree, and not started by woodlot: {listed(others)}"
+        )

@@ -1,0 +1,136 @@
+"""Moving a worktree, its git directory and its branch to the trash. Every step can be repeated."""
+
+import os
+import re
+import time
+from pathlib import Path
+
+from woodlot.model.feature import Feature
+from woodlot.model.problem import Problem
+from woodlot.model.text import listed
+from woodlot.operations.checks.trial import remove_dead_trials
+from woodlot.operations.core.fleet import repository_of
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.worktree.submodules import share_submodule_commits
+from woodlot.store import mirror
+from woodlot.store.trash import Receipt, Trash, TrashEntry, nested_owner
+from woodlot.system import files, shared_hooks, worktrees
+from woodlot.system.git import Git
+
+_OBJECT_ID = re.compile(rb"\b(?:[0-9a-f]{64}|[0-9a-f]{40})\b")
+# The files in a worktree's git directory that can be the only thing to name a commit.
+_COMMIT_HOLDERS = ("*HEAD", "logs/HEAD", "rebase-*/*", "sequencer/*", "refs/**/*")
+
+
+def discard(space: Workspace) -> None:
+    feature, repository = space.feature, space.repository
+    if not is_known_to_repository(feature):
+        lost = "no longer has it, as after a new clone" if repository.git_dir.is_dir() else "is gone"
+        space.fleet.report.warn(f"{repository.root} {lost}, so only the record of {feature.name} was closed")
+        return
+    if space.exists:
+        try:
+            share_submodule_commits(space)
+        except Problem as problem:
+            space.fleet.report.warn(f"only the trash has the commits of its submodules: {problem.report()}")
+    remove_dead_trials(space.fleet, repository)
+    trash, entry = Trash(space.fleet.home), TrashEntry(feature)
+    with space.fleet.lock_repository(repository, "worktrees", f"removing {feature.name}"):
+        admin_dir, receipt = repository.admin_dir(feature.worktree), trash.receipt(feature.id)
+        tip = repository.git.tip(feature.branch)
+        if admin_dir or receipt is None:
+            _keep_objects(space, admin_dir, tip)
+            trash.record(receipt := Receipt(feature, tip, admin_dir.name if admin_dir else "", time.time()))
+        _protect_nested(space)
+        if stranded := shared_hooks.release(repository, feature.worktree, drop=False):
+            space.fleet.report.warn(
+                f"git's hook {listed(stranded)} leads into the removed worktree; install it from the main checkout"
+            )
+        if admin_dir:
+            entry.take(feature.worktree, admin_dir)
+        elif os.path.lexists(feature.worktree):
+            space.fleet.report.warn(
+                f"{feature.worktree} is not a worktree of this repository, and was left alone"
+            )
+        if tip and receipt.tip == tip:
+            _delete_branch(space, tip)
+
+
+def is_known_to_repository(feature: Feature) -> bool:
+    """A new clone in the same place has none of its commits, and any branch of that name there is someone else's."""
+    repository = repository_of(feature)
+    return repository.git_dir.is_dir() and bool(
+        feature.phase is None
+        or repository.admin_dir(feature.worktree)
+        or mirror.file_of(feature).exists()
+        or repository.git.text("for-each-ref", "--count=1", feature.ref(""))
+    )
+
+
+def _protect_nested(space: Workspace) -> None:
+    """A worktree inside this one goes to the trash with it. Locked, git neither prunes it nor drops its commits."""
+    feature = space.feature
+    for admin_dir in space.repository.git_dir.glob("worktrees/*"):
+        back = os.fsdecode(files.read_bytes(admin_dir / "gitdir") or b"")
+        nested = worktrees.folder_of(admin_dir) if f"/{feature.worktree.name}/" in back else None
+        if nested and nested != feature.worktree and nested.is_relative_to(feature.worktree):
+            space.fleet.report.warn(f"the worktree {nested} lies inside it, and goes to the trash too")
+            if not (admin_dir / "locked").exists():
+                worktrees.lock(admin_dir, nested_owner(feature))
+
+
+def _keep_objects(space: Workspace, admin_dir: Path | None, tip: str | None) -> None:
+    """One ref that reaches every commit and staged file, since git no longer sees them in the trash."""
+    feature, git = space.feature, space.repository.git
+    sources = [space.repository.git_dir / "logs" / "refs" / "heads" / feature.branch]
+    if admin_dir:
+        sources += [file for pattern in _COMMIT_HOLDERS for file in admin_dir.glob(pattern) if file.is_file()]
+    named = {
+        found.decode() for file in sources for found in _OBJECT_ID.findall(files.read_bytes(file) or b"")
+    }
+    if space.repository.has_reftable:
+        named |= _named_in_reftable(
+            git.with_env(GIT_DIR=str(admin_dir)) if admin_dir else git, feature.branch
+        )
+    candidates = "".join(f"{name}\n" for name in {*named, feature.base_commit, tip or feature.base_commit})
+    kinds = git.text("cat-file", "--batch-check=%(objectname) %(objecttype)", stdin=candidates)
+    commits = [line.split()[0] for line in kinds.split("\n") if line.endswith(" commit")]
+    tree = _index_tree(git, admin_dir) if admin_dir else git.text("mktree")
+    git.set_ref(feature.ref("removed"), git.private_commit(tree, commits, f"woodlot: removed {feature.name}"))
+
+
+def _named_in_reftable(git: Git, branch: str) -> set[str]:
+    """The same refs and reflogs, where they are not files."""
+    own = ("*HEAD", "refs/worktree", "refs/bisect", "refs/rewritten")
+    return {
+        *git.text("for-each-ref", "--include-root-refs", "--format=%(objectname)", *own).split(),
+        *git.text(
+            "rev-list", "--walk-reflogs", "--ignore-missing", "HEAD", f"refs/heads/{branch}", "--"
+        ).split(),
+    }
+
+
+def _index_tree(shared: Git, admin_dir: Path) -> str:
+    git = shared.with_env(GIT_INDEX_FILE=str(admin_dir / "index"))
+    try:
+        return git.text("write-tree")
+    except Problem:  # it has conflicts or is locked: a flat tree of its blobs keeps them just as well
+        listing = git.run(
+            "ls-files", "-z", "--format=%(objectmode) %(objectname)", accept=(0, 128)
+        )  # or is damaged
+        rows = (row.split() for row in listing.out.split("\0")[:-1])
+        blobs = {blob for mode, blob in rows if mode != "160000"}
+        return shared.text(
+            "mktree", "--missing", stdin="".join(f"100644 blob {blob}\t{blob}\n" for blob in blobs)
+        )
+
+
+def _delete_branch(space: Workspace, tip: str) -> None:
+    feature, repository = space.feature, space.repository
+    if not feature.own_branch:
+        space.fleet.report.step(f"Kept the branch {feature.branch}, which was there before the feature")
+        return
+    if any(worktree.branch == feature.branch for worktree in repository.worktrees()):
+        space.fleet.report.warn(f"the branch {feature.branch} was kept, as it is checked out elsewhere")
+        return
+    repository.git.run("update-ref", "-d", f"refs/heads/{feature.branch}", tip)

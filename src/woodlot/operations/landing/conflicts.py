@@ -1,0 +1,118 @@
+"""Forecasting conflicts from snapshots, so that no worktree is touched."""
+
+import os
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import PurePath
+from typing import NamedTuple
+
+from woodlot.model.feature import Feature, Record
+from woodlot.model.merge_order import merge_order
+from woodlot.model.names import command
+from woodlot.model.problem import Problem
+from woodlot.model.standing import landing_verb
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.workspace import Workspace
+from woodlot.system.git import Git
+
+
+class Forecast(Record, frozen=True):
+    name: str
+    target: str
+    with_base: list[str]
+    with_features: dict[str, list[str]]
+
+
+class _Change(NamedTuple):
+    feature: Feature
+    git: Git
+    commit: str  # of its files, on its fork point
+    paths: set[str]
+    with_base: list[str]
+
+
+def forecast(fleet: Fleet, features: list[Feature]) -> list[Forecast]:
+    """In the suggested order of landing."""
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        changes = {
+            change.feature.name: change for change in pool.map(partial(_change, fleet), features) if change
+        }
+    clashes: dict[str, dict[str, list[str]]] = {name: {} for name in changes}
+    for (one, other), shared in _overlaps(changes).items():
+        if paths := _clash(changes[one], changes[other], shared):
+            clashes[one][other] = clashes[other][one] = paths
+    branches = {(change.feature.git_dir, change.feature.branch): name for name, change in changes.items()}
+    order = merge_order(
+        {name: set(others) for name, others in clashes.items()},
+        stale={name for name, change in changes.items() if change.with_base},
+        built_on={
+            name: branches.get((change.feature.git_dir, change.feature.target))
+            for name, change in changes.items()
+        },
+    )
+    return [
+        Forecast(name, changes[name].feature.target, changes[name].with_base, clashes[name]) for name in order
+    ]
+
+
+def landing_order(fleet: Fleet) -> list[str]:
+    """The approved features. One that cannot be forecast goes last, where its merge says what is wrong."""
+    features = [feature for feature in fleet.registry.read().unfinished() if feature.open]
+    approved = [feature.name for feature in features if feature.approval and landing_verb(feature) == "merge"]
+    ordered = [entry.name for entry in forecast(fleet, features)] if len(approved) > 1 else []
+    return [name for name in dict.fromkeys(ordered + approved) if name in approved]
+
+
+def _change(fleet: Fleet, feature: Feature) -> _Change | None:
+    space = Workspace(fleet, feature)
+    try:
+        git, tree = space.landing_git, space.snapshot().tree
+        fork = space.fork_point(*space.parents())
+        tip = git.tip(feature.target)
+        if tip is None:
+            fleet.report.warn(
+                f"the base of {feature.name} is gone; `{command('update', feature.name)}` gives it another"
+            )
+        with_base = git.merge_trees(tip, tree, base=fork).conflicts if tip and tip != fork else []
+        return _Change(
+            feature,
+            git,
+            git.private_commit(tree, [fork], "forecast"),
+            set(git.changed_paths(fork, tree)),
+            with_base,
+        )
+    except Problem as problem:
+        fleet.report.warn(f"{feature.name} was passed over: {problem.message}")
+        return None
+
+
+def _overlaps(changes: dict[str, _Change]) -> dict[tuple[str, str], set[str]]:
+    """The paths that two features for one target both change. Only such pairs need a trial merge."""
+    changed_by: defaultdict[tuple[str, str, str], list[str]] = defaultdict(list)
+    for name, change in changes.items():
+        for path in change.paths:
+            changed_by[change.feature.git_dir, change.feature.target, path].append(name)
+    place = {name: index for index, name in enumerate(changes)}
+    shared: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+    for name, change in changes.items():
+        for path in _with_folders(change.paths):  # one's file may be the other's folder
+            for other in changed_by.get((change.feature.git_dir, change.feature.target, path), ()):
+                if other != name:
+                    shared[(name, other) if place[name] < place[other] else (other, name)].add(path)
+    return dict(sorted(shared.items(), key=lambda item: [place[name] for name in item[0]]))
+
+
+def _clash(first: _Change, second: _Change, shared: set[str]) -> list[str]:
+    merged = first.git.merge_trees(first.commit, second.commit)
+    # git moves a file out of a folder's way under a name with ~ in it.
+    conflicts = {
+        path if path in first.paths | second.paths else path.rpartition("~")[0] for path in merged.conflicts
+    }
+    return sorted(conflicts & shared) or (
+        sorted(shared) if conflicts and not (first.with_base or second.with_base) else []
+    )
+
+
+def _with_folders(paths: set[str]) -> set[str]:
+    return paths | {str(folder) for path in paths for folder in PurePath(path).parents}

@@ -1,0 +1,75 @@
+"""Building the commit that the target will move to, without touching any checkout."""
+
+from woodlot.model.text import listed
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.review.request import incoming, review_of
+from woodlot.operations.worktree.scripts import CheckFailed
+from woodlot.system.git import Git, Merged
+
+
+def combine(space: Workspace, approved: str, target: str, tip: str) -> str:
+    """The target gains the reviewed change, and no commit that merely lay under it."""
+    git, fork, strategy = space.landing_git, review_of(space.feature).base, space.config.merge_strategy
+    in_history = git.is_ancestor(approved, tip)
+    # Without attributes: a union merge would add the lines again, and pass for proof that they are gone.
+    if in_history and not space.repository.git.undid(tip, fork, approved):
+        return tip
+    if incoming(space, target):
+        tip = fork if git.is_ancestor(tip, fork) else join(git, tip, fork, space.feature.base_branch, target)
+    shared = git.merge_base(approved, tip)
+    rooted = shared is not None and git.is_ancestor(fork, tip) and not in_history
+    if (
+        rooted
+        and strategy == "merge"
+        and fork == tip
+        and tip in git.commits("--first-parent", approved, without=git.parents(tip))
+    ):
+        return approved  # unless that would take the target's old tip off its line of first parents
+    merged = git.merge_trees(tip, approved, base="" if shared == fork else fork)
+    if rooted and not merged.clean:  # the target may have some of its commits already
+        merged = git.merge_trees(tip, approved)
+    tree = _resolved(merged, target)
+    if rooted and strategy == "merge":
+        return git.commit(tree, [tip, approved], f"Merge branch '{space.feature.branch}' into {target}")
+    if tree == git.tree_of(tip):
+        return tip
+    if strategy != "squash" and not in_history:
+        if replayed := _replay(git, fork, approved, tip, tree):
+            return replayed
+        space.fleet.report.step(
+            f"The commits of {space.feature.name} do not apply one by one, so they land as one"
+        )
+    return git.commit(tree, [tip], review_of(space.feature).message)
+
+
+def join(git: Git, tip: str, upstream: str, source: str, target: str) -> str:
+    """A branch and its upstream, which have each moved on."""
+    tree = _resolved(git.merge_trees(tip, upstream), target)
+    return git.commit(tree, [tip, upstream], f"Merge branch '{source}' into {target}")
+
+
+def _resolved(merged: Merged, target: str) -> str:
+    if not merged.clean:
+        raise CheckFailed(f"it conflicts with {target} in {listed(merged.conflicts)}")
+    return merged.tree
+
+
+def _replay(git: Git, fork: str, approved: str, onto: str, expected_tree: str) -> str | None:
+    """The feature's commits on top of `onto`, unless that conflicts or ends in another tree than a merge would."""
+    for commit in git.text(
+        "rev-list", "--reverse", "--topo-order", "--no-merges", approved, f"^{fork}", f"^{onto}"
+    ).split():
+        parents = git.parents(commit)
+        if parents == [onto]:
+            onto = commit
+            continue
+        merged = git.merge_trees(onto, commit, base=parents[0]) if parents else None
+        if merged is None or not merged.clean:
+            return None
+        if merged.tree != git.tree_of(onto):
+            name, email, date, message = git.text(
+                "log", "-1", "--no-show-signature", "--format=%an%x00%ae%x00%aI%x00%B", commit
+            ).split("\0")
+            author = git.with_env(GIT_AUTHOR_NAME=name, GIT_AUTHOR_EMAIL=email, GIT_AUTHOR_DATE=date)
+            onto = author.commit(merged.tree, [onto], message)
+    return onto if git.tree_of(onto) == expected_tree else None

@@ -1,0 +1,171 @@
+"""Moving the target branch, and the checkout that has it, so that a kill at any point can be made good."""
+
+import os
+from collections.abc import Callable
+from contextlib import ExitStack
+
+from msgspec.structs import replace
+
+from woodlot.model import transitions
+from woodlot.model.feature import Feature, Landing
+from woodlot.model.lifecycle import Phase
+from woodlot.model.names import command
+from woodlot.model.problem import Problem
+from woodlot.model.text import listed
+from woodlot.operations.core.fleet import Fleet, repository_of
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.landing.last_check import admit
+from woodlot.system import clock, files
+from woodlot.system.checkout import Checkout
+from woodlot.system.repository import Repository
+
+
+class TargetMoved(Exception):
+    """Someone else moved the target after the result was built."""
+
+
+def publish(space: Workspace, landing: Landing) -> None:
+    """Needs the repository's landing lock."""
+    git, again = space.repository.git, command("merge", space.feature.name)
+    _refuse_during_rebase(space.repository, landing.target, again)
+    upstreams = space.upstream_tips(landing.target)
+    admit(
+        git,
+        space.feature,
+        tip=landing.before,
+        before=landing.before,
+        after=landing.after,
+        upstreams=upstreams,
+    )
+    space.update(lambda feature: replace(feature, landing=landing))
+    try:
+        with ExitStack() as held:
+            finishers = []
+            for checkout in _checkouts(space.repository, landing.target):
+                held.enter_context(checkout.index_locked())
+                if (
+                    git.tip(landing.target) != landing.before
+                    or checkout.git.current_branch() != landing.target
+                ):
+                    raise TargetMoved
+                finishers.append(held.enter_context(checkout.prepared(landing.before, landing.after)))
+                _refuse_overlap(checkout, landing, again)  # last, so that the look is as fresh as can be
+            _swap(space, landing)
+            for finish in finishers:
+                finish()
+        space.feature = _record(space.fleet, space.feature, landing)
+    except BaseException:
+        # Whether the branch moved decides it, so Ctrl-C too ends in a merge that is whole or not made.
+        space.feature = _settle(space.fleet, space.fleet.current(space.feature))
+        raise
+
+
+def finish_interrupted(fleet: Fleet, repository: Repository) -> None:
+    """Settle any merge in this repository that was killed. Needs the repository's landing lock."""
+    for feature in fleet.registry.read().unfinished():
+        if feature.git_dir == str(repository.git_dir):
+            _settle(fleet, feature)
+
+
+def _swap(space: Workspace, landing: Landing) -> None:
+    git = space.repository.git
+    try:
+        git.move_branch(
+            landing.target, old=landing.before, new=landing.after, reason=f"merge {space.feature.name}"
+        )
+    except Problem:
+        if git.tip(landing.target) not in (landing.before, landing.after):
+            raise TargetMoved from None
+        raise
+
+
+def _settle(fleet: Fleet, feature: Feature) -> Feature:
+    """Finish a recorded landing if the target has it, and forget it if not."""
+    landing, repository = feature.landing, repository_of(feature)
+    if landing is None or feature.phase is not Phase.REVIEW:
+        return feature
+    tip = repository.git.tip(landing.target)
+    for checkout in _checkouts(repository, landing.target):
+        if tip == landing.after:
+            with checkout.index_locked():
+                kept = checkout.in_the_way(landing.before, landing.after)
+                checkout.move(landing.before, landing.after, keep=kept)
+            if kept:
+                fleet.report.warn(
+                    f"{listed(kept)} changed in {checkout.root} during the merge, and stayed as you had them"
+                )
+        checkout.unlock_index()
+    # A commit made from a half-updated checkout takes the change out again.
+    git = repository.git
+    if (
+        tip is None
+        or not git.is_ancestor(landing.after, tip)
+        or git.undid(tip, landing.before, landing.after)
+    ):
+        return fleet.update(feature, lambda now: replace(now, landing=None))
+    return _record(fleet, feature, landing)
+
+
+def _record(fleet: Fleet, feature: Feature, landing: Landing) -> Feature:
+    return record_merged(
+        fleet, feature, lambda now: transitions.merge(replace(now, target=landing.target), clock.now())
+    )
+
+
+def record_merged(fleet: Fleet, feature: Feature, change: Callable[[Feature], Feature]) -> Feature:
+    """In the same write, the features that were built on this one move to its target."""
+    built_on_it = [
+        other
+        for other in fleet.registry.read().unfinished()
+        if (other.git_dir, other.target) == (feature.git_dir, feature.branch)
+    ]
+    forks = {
+        other.name: Workspace(fleet, other).fork_point(f"refs/heads/{other.branch}")
+        for other in built_on_it
+        if repository_of(other).git.tip(other.branch)
+    }
+    with fleet.registry.transaction() as registry:
+        merged = registry.put(change(registry.current(feature)))
+        for other in map(registry.current, built_on_it):
+            fork = forks.get(other.name, other.base_commit)
+            registry.put(
+                replace(
+                    other,
+                    target=merged.target,
+                    base_branch=merged.base_branch
+                    if merged.base_branch.endswith(f"/{merged.target}")
+                    else merged.target,
+                    base_commit=fork,
+                )
+            )
+    return merged
+
+
+def _checkouts(repository: Repository, branch: str) -> list[Checkout]:
+    having = (worktree.path for worktree in repository.worktrees() if worktree.branch == branch)
+    return [Checkout(path) for path in having if (path / ".git").exists()]
+
+
+def _refuse_overlap(checkout: Checkout, landing: Landing, again: str) -> None:
+    if operation := checkout.operation_in_progress():
+        raise Problem(
+            f"a {operation} is in progress in {checkout.root}", hint=f"finish or abort it, then run `{again}`"
+        )
+    moving = landing.before, landing.after
+    if paths := sorted(
+        {*checkout.staged_among(*moving), *checkout.deleted_among(*moving), *checkout.in_the_way(*moving)}
+    ):
+        raise Problem(
+            f"the merge would overwrite your changes in {checkout.root}: {listed(paths)}",
+            hint=f"commit them or move them away, then run `{again}`",
+        )
+
+
+def _refuse_during_rebase(repository: Repository, branch: str, again: str) -> None:
+    """A checkout that is rebasing the branch is detached from it, and would fail to finish."""
+    for pattern in ("rebase-*/head-name", "worktrees/*/rebase-*/head-name"):
+        for file in files.matching(repository.git_dir, pattern):
+            if files.read_bytes(file) == os.fsencode(f"refs/heads/{branch}\n"):
+                raise Problem(
+                    f"a rebase of {branch} is in progress", hint=f"finish or abort it, then run `{again}`"
+                )

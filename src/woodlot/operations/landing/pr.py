@@ -1,0 +1,190 @@
+"""`pr`: push exactly the approved commit, and open or update its pull request."""
+
+import re
+import time
+
+from msgspec.structs import replace
+
+from woodlot.model import pull_requests, transitions
+from woodlot.model.ci import CiStatus
+from woodlot.model.feature import Feature, Need, PullRequest
+from woodlot.model.names import command
+from woodlot.model.pipeline import Stage
+from woodlot.model.problem import Problem
+from woodlot.model.text import first_line
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.wake import wake_supervisor
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.landing.clearance import Candidate, clear, turn_back
+from woodlot.operations.landing.last_check import admit
+from woodlot.operations.repository.fetch import fetch
+from woodlot.operations.review.approve import approved_commit
+from woodlot.operations.review.request import review_of
+from woodlot.operations.worktree.scripts import CheckFailed
+from woodlot.operations.worktree.submodules import share_submodule_commits
+from woodlot.store.polling import Schedule
+from woodlot.system import clock, environment, remotes
+from woodlot.system.github import GitHub, OpenPull
+
+_TEMPLATE = re.compile(r"(\.github/|docs/)?pull_request_template(\.md|\.txt)?", re.IGNORECASE)
+
+
+def open_pull_request(
+    fleet: Fleet, feature: Feature, *, draft: bool = False, with_task: bool = False, anyway: bool = False
+) -> Feature:
+    """`with_task` also publishes the task and the plan. `anyway` pushes a commit that does not pass."""
+    fleet.caller.permit("pr", feature)
+    with fleet.working_on(feature, "pushing") as feature:
+        space = Workspace(fleet, feature)
+        git, commit = space.git, approved_commit(space)
+        theirs, ours = remotes.base_remote(git), remotes.push_remote(git, feature.branch)
+        github, fork = GitHub(remotes.hosted_at(git, theirs)), remotes.hosted_at(git, ours)
+        github.require_login()
+        # Before the push, so that a logged-out gh changes nothing.
+        pull = github.open_pull(fork.owner, feature.branch)
+        _refuse_stale(space, github, pull)
+        base = _require_base(space, theirs)
+        checked = _checked(space, commit, base, anyway)
+        _push(space, ours, commit, base)
+        with_task = with_task or (feature.pr is not None and feature.pr.with_task)
+        ours_text = _description(space, checked, with_task)
+        if pull is None:
+            head = feature.branch if fork == github.repository else f"{fork.owner}:{feature.branch}"
+            body = pull_requests.in_template(ours_text, _template(space, base))
+            github.create_pull(
+                head,
+                feature.target,
+                first_line(
+                    git.text(
+                        "log",
+                        "-1",
+                        "--no-merges",
+                        "--first-parent",
+                        "--no-show-signature",
+                        "--format=%s",
+                        commit,
+                    )
+                )[:256],
+                body,
+                draft=draft,
+            )
+            pull = github.open_pull(fork.owner, feature.branch)
+        if pull is None:
+            raise Problem("GitHub does not show the new pull request yet", hint=command("pr", feature.name))
+        if (body := pull_requests.refreshed(pull.body, ours_text)) != pull.body:
+            github.edit_pull(pull, body)
+        space.files.save_environment(environment.inherited(), "forge")
+        found, tree = pull, git.tree_of(commit)
+
+        def tracked(now: Feature) -> Feature:
+            now = _tracking(now, found, str(github.repository), commit, tree)
+            return replace(now, pr=replace(pull_requests.pr_of(now), checked=checked, with_task=with_task))
+
+        space.update(tracked)
+        Schedule(fleet.home, space.repository.git_dir).hurry()
+        wake_supervisor(fleet.home)
+        return space.feature
+
+
+def _refuse_stale(space: Workspace, github: GitHub, pull: OpenPull | None) -> None:
+    feature = space.feature
+    if pull and pull.base != feature.target:
+        raise Problem(
+            f"{pull.url} is for this branch, but goes into {pull.base}, not {feature.target}",
+            hint="change its base on GitHub, or close it",
+        )
+    if pull is None and feature.pr and feature.tracked:
+        seen = github.sight([feature.pr.number]).get(feature.pr.number)
+        if seen and seen.state == "MERGED":
+            raise Problem(f"{feature.pr.url} has been merged", hint="woodlot sync")
+
+
+def _require_base(space: Workspace, remote: str) -> str:
+    """Commits that only lie under the feature were not reviewed, so they must be on the remote already."""
+    feature = space.feature
+    tip = fetch(space.fleet, space.repository, remote, feature.target)
+    if tip is None:
+        raise Problem(
+            f"{remote} has no branch {feature.target} to merge into",
+            hint="push that branch, or open its pull request, first",
+        )
+    if not space.git.is_ancestor(review_of(feature).base, tip):
+        raise Problem(
+            f"{feature.name} lies on commits that {remote}/{feature.target} lacks, and they would be pushed too",
+            hint=f"push {feature.target} first, or `{command('update', feature.name)}` if it is behind;"
+            ' with `land = "pr"`, features start from the remote',
+        )
+    return tip
+
+
+def _checked(space: Workspace, commit: str, tip: str, anyway: bool) -> str:
+    """`tip` is the target's, on the remote."""
+    feature = space.feature
+    if feature.pr and feature.pr.pushed == commit and feature.pr.checked:
+        return feature.pr.checked
+    share_submodule_commits(space)
+    try:
+        return clear(space, Candidate(commit, feature.target, tip, "pr"), anyway=anyway).summary
+    except CheckFailed as failure:
+        raise turn_back(space, failure, feature.target, tip, local=False) from None
+
+
+def _push(space: Workspace, remote: str, commit: str, tip: str) -> None:
+    feature = space.feature
+    admit(space.git, feature, tip=tip, before=space.git.merge_base(commit, tip) or tip, after=commit)
+    there = fetch(space.fleet, space.repository, remote, feature.branch)
+    space.update(lambda now: replace(now, remote=remote))
+    # woodlot may replace its own commits, but every tip that it has found there and did not push must stay.
+    theirs = tuple(
+        dict.fromkeys([*feature.found_pushed, *([there] if there and there not in feature.pushed else [])])
+    )
+    if there and any(
+        space.git.is_ancestor(tip, there) and not space.git.is_ancestor(tip, commit) for tip in theirs
+    ):
+        raise Problem(
+            f"someone else has pushed to {feature.branch} on {remote}",
+            hint=f"bring their commits in with `{command('update', feature.name)}`, then review again",
+        )
+    # Recorded first, so that after a kill the commit is still known as ours.
+    space.update(
+        lambda now: replace(now, pushed=tuple(dict.fromkeys([*now.pushed, commit])), found_pushed=theirs)
+    )
+    if there != commit:
+        space.fleet.report.step(f"Pushing {commit[:10]} to {remote}")
+        remotes.push(space.git, remote, commit, feature.branch, expected=there)
+
+
+def _description(space: Workspace, checked: str, with_task: bool) -> str:
+    """Never a command, which may hold a secret, and the task only by choice, as nobody approved its words."""
+    review, git = review_of(space.feature), space.git
+    if not with_task:
+        return pull_requests.description(review.message, "", "", checked)
+    path = space.feature.artifacts.get(Stage.PLAN)
+    plan = git.resolve(f"{review.tree}:{path}") if path else None  # as approved, not as it may be on disk
+    return pull_requests.description(
+        review.message, space.files.task(), git.text("cat-file", "blob", plan) if plan else "", checked
+    )
+
+
+def _template(space: Workspace, commit: str) -> str:
+    names = space.git.fields("ls-tree", "-z", "--name-only", commit, "--", ".", ".github/", "docs/")
+    found = (name for name in names if _TEMPLATE.fullmatch(name) and name.lower().endswith((".md", ".txt")))
+    name = next(found, None)
+    return space.git.written_text(f"{commit}:{name}") if name else ""
+
+
+def _tracking(feature: Feature, pull: OpenPull, repository: str, commit: str, tree: str) -> Feature:
+    pr = feature.pr if feature.pr and feature.pr.number == pull.number else PullRequest(pull.number, pull.url)
+    if pr.pushed != commit:
+        earlier = tuple(pushed for pushed in feature.pushed if pushed != commit)
+        pr = replace(
+            pr,
+            pushed=commit,
+            pushed_tree=tree,
+            pushed_at=time.time(),
+            earlier=earlier,
+            ci_status=CiStatus.PENDING,
+            last_checked=clock.now(),
+        )
+        feature = transitions.unblock(feature, Need.PR)
+    return replace(feature, pr=replace(pr, repository=repository, closed=False), stage=Stage.PR_MONITORING)

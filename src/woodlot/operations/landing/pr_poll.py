@@ -1,0 +1,119 @@
+"""Following pull requests: their checks, their failures, and their end."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from woodlot.model import prompts, pull_requests, transitions
+from woodlot.model.ci import Check, CiStatus, failed_step_tail
+from woodlot.model.feature import Feature
+from woodlot.model.problem import Problem
+from woodlot.model.pull_requests import Sighting, pr_of
+from woodlot.model.text import plain, printable
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.landing.move_target import record_merged
+from woodlot.operations.repository.fetch import fetch
+from woodlot.operations.review.revise import send_back
+from woodlot.store.polling import Schedule
+from woodlot.system import clock, remotes
+from woodlot.system.github import GitHub, Refused
+from woodlot.system.remotes import Hosted
+
+_CHECKS_APPEAR_WITHIN = 120  # seconds of a push
+_LOGS_PER_MESSAGE = 4
+
+
+def poll(fleet: Fleet, feature: Feature) -> None:
+    """Look at every pull request of this feature's repository, in one request."""
+    batch = [
+        other
+        for other in fleet.registry.read().unfinished()
+        if other.tracked and other.git_dir == feature.git_dir
+    ]
+    schedule = Schedule(fleet.home, Path(feature.git_dir))
+    schedule.back_off(failed=False)  # first, so that a look that dies is not repeated at once
+    changed = failed = False
+    for hosted in {pr_of(other).repository for other in batch}:
+        github, members = (
+            GitHub(Hosted.parse(hosted)),
+            [other for other in batch if pr_of(other).repository == hosted],
+        )
+        try:
+            sightings, trouble = (
+                github.sight(pr_of(member).number for member in members),
+                "GitHub no longer has it",
+            )
+        except Problem as problem:
+            sightings, trouble, failed = {}, problem.message, True
+        for member in members:
+            try:
+                after = _follow(fleet, member, github, sightings.get(pr_of(member).number), trouble)
+                changed |= pr_of(after).ci_status != pr_of(member).ci_status
+            except Problem as problem:
+                fleet.report.warn(f"{member.name}: {problem.message}")
+    if failed:
+        schedule.back_off(failed=True)
+    elif changed:
+        schedule.hurry()
+
+
+def _follow(fleet: Fleet, feature: Feature, github: GitHub, seen: Sighting | None, trouble: str) -> Feature:
+    def if_unchanged(change: Callable[[Feature], Feature]) -> Callable[[Feature], Feature]:
+        # After a push in the meantime, what was seen is about another commit.
+        return lambda now: (
+            change(now) if now.open and now.pr and now.pr.pushed == pr_of(feature).pushed else now
+        )
+
+    if seen is None:
+        unknown = {"ci_status": CiStatus.UNKNOWN, "problem": printable(trouble)}
+        return fleet.update(
+            feature, if_unchanged(lambda now: replace(now, pr=replace(pr_of(now), **unknown)))
+        )
+    just_pushed = time.time() - pr_of(feature).pushed_at < _CHECKS_APPEAR_WITHIN
+    sighting = seen
+    feature = fleet.update(
+        feature,
+        if_unchanged(lambda now: pull_requests.sighted(now, sighting, clock.now(), just_pushed=just_pushed)),
+    )
+    if seen.state == "MERGED":
+        with fleet.working_on(feature, "merging") as feature:
+            return _merged(Workspace(fleet, feature), seen.head) if feature.open else feature
+    if pull_requests.unreported_failures(feature, seen):
+        with fleet.working_on(feature, "reopening") as feature:
+            if feature.open and (failures := pull_requests.unreported_failures(feature, seen)):
+                logs = {check.name: _evidence(github, check) for check in failures[:_LOGS_PER_MESSAGE]}
+                message = prompts.ci_failure(seen.head, [check.name for check in failures], logs)
+                send_back(
+                    Workspace(fleet, feature),
+                    message,
+                    along_with=lambda now: pull_requests.reported(now, failures),
+                )
+    return feature
+
+
+def _evidence(github: GitHub, check: Check) -> str:
+    with suppress(Refused):  # the log has expired. After a passing fault, the next look tries again instead
+        if check.has_log:
+            return failed_step_tail(github.job_log(check))
+    return plain(f"{check.summary[-4000:]}\n{check.url}").strip() or "(it gave no details)"
+
+
+def _merged(space: Workspace, head: str) -> Feature:
+    feature, git, notes = space.feature, space.repository.git, []
+    number = pr_of(feature).number
+    if head not in feature.pushed:
+        notes.append(f"pull request #{number} was merged at {head[:10]}, which nobody approved in woodlot")
+    tree = pr_of(feature).pushed_tree
+    if space.exists and space.changed_since(tree):
+        notes.append("the worktree has changes that were not in the pull request")
+    with suppress(Problem):  # so that the next feature, and any built on this one, start from the result
+        fetch(space.fleet, space.repository, remotes.base_remote(git), feature.target)
+
+    def merged(now: Feature) -> Feature:
+        return replace(transitions.merge_elsewhere(now, tree, clock.now()), flags=tuple(notes))
+
+    return record_merged(space.fleet, feature, merged)

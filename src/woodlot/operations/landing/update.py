@@ -1,0 +1,240 @@
+"""`update`: bring the base's new commits into a feature, whose own work may be uncommitted."""
+
+from msgspec.structs import replace
+
+from woodlot.model import prompts, transitions
+from woodlot.model.feature import Feature, Update
+from woodlot.model.lifecycle import Phase
+from woodlot.model.names import command
+from woodlot.model.problem import Problem
+from woodlot.model.text import from_storable, listed, printable, storable
+from woodlot.operations.core.ask_supervisor import ask_supervisor
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.landing.merge_commit import join
+from woodlot.operations.repository.base_branch import resolve_base
+from woodlot.operations.repository.fetch import fetched
+from woodlot.operations.sessions.send import queue_message, rouse
+from woodlot.operations.worktree.checkpoints import is_build, save_checkpoint
+from woodlot.operations.worktree.scripts import CheckFailed
+from woodlot.operations.worktree.submodules import follow_pointers
+from woodlot.system import files, remotes
+from woodlot.system.checkout import Checkout
+from woodlot.system.git import null_terminated, unmerged_paths
+from woodlot.system.programs import Killed
+
+
+def update(fleet: Fleet, feature: Feature) -> str:
+    """Returns what to tell the caller."""
+    fleet.caller.permit("update", feature)
+    if fleet.caller.sandboxed:
+        return ask_supervisor(fleet, feature, "update")
+    with fleet.working_on(feature, "updating") as feature:
+        return bring_base_in(Workspace(fleet, feature), tell_agent=not fleet.caller.is_agent)
+
+
+def bring_base_in(space: Workspace, *, tell_agent: bool) -> str:
+    feature = space.feature
+    if feature.phase not in (Phase.IMPLEMENTING, Phase.REVIEW) or not feature.open:
+        raise Problem(
+            f"{feature.name} is not being worked on or reviewed", hint=command("show", feature.name)
+        )
+    space.require_own_branch()
+    if not feature.updating and not space.git.text(
+        "for-each-ref", f"refs/heads/{feature.target}", f"refs/remotes/*/{feature.target}"
+    ):
+        usual = resolve_base(space.repository, "", space.config)
+        space.fleet.report.warn(
+            f"the branch {feature.target} is gone, so {feature.name} now builds on {usual.name}"
+        )
+        feature = space.update(lambda now: replace(now, target=usual.target, base_branch=usual.name))
+    if (
+        not feature.updating
+        and feature.clashed_with not in ("", feature.target)
+        and space.git.tip(feature.clashed_with)
+    ):
+        space.fleet.report.warn(
+            f"{feature.name} now builds on {feature.clashed_with}, as you tried to merge it there"
+        )
+        feature = space.update(
+            lambda now: replace(now, target=now.clashed_with, base_branch=now.clashed_with)
+        )
+    plan = feature.updating or _plan(space)
+    if plan is None:
+        space.update(lambda feature: replace(feature, clashed_with=""))
+        return f"{feature.name} has everything that {feature.base_branch} has."
+    space.update(lambda feature: replace(feature, updating=plan))
+    _carry_out(space, plan)
+    source = (
+        f"{feature.remote}/{feature.branch}" if plan.theirs else feature.clashed_with or feature.base_branch
+    )
+    conflicts = tuple(map(printable, unmerged_paths(map(from_storable, plan.unmerged))))
+    told = prompts.conflicts(source, conflicts) if conflicts else ""
+    post = queue_message(space.files, told if tell_agent and feature.holder else "")
+    space.update(lambda feature: post(_finished(feature, plan, conflicts)))
+    save_checkpoint(space, "after an update")
+    if not conflicts:
+        kept = " The approval carries over." if space.feature.approval else ""
+        return f"Brought {source} into {feature.name}.{kept}"
+    if not tell_agent:
+        raise Problem(told)
+    rouse(space)
+    raise Problem(
+        f"{feature.name} now has {source}, with conflicts to resolve in {listed(conflicts)}",
+        hint="its agent has been told"
+        if feature.holder
+        else f"resolve them, then `{command('ready', feature.name)}`",
+    )
+
+
+def _plan(space: Workspace) -> Update | None:
+    feature, git, checkout = space.feature, space.git, Checkout(space.feature.worktree)
+    if operation := checkout.operation_in_progress() or (
+        "merge" if git.text("ls-files", "--unmerged") else None
+    ):
+        raise Problem(
+            f"{feature.name} is in the middle of a {operation}",
+            hint=f"resolve it, then run `{command('ready', feature.name)}`",
+        )
+    pushed = _pushed_by_others(space)
+    base = pushed or _latest_base(space)
+    if base is None:
+        raise Problem(
+            f"the base branch {feature.target} does not exist",
+            hint=command("merge", feature.name, "--into BRANCH"),
+        )
+    head, (tree, _, large, _) = git.head(), space.snapshot()
+    fork = (pushed and git.merge_base(head, pushed)) or space.fork_point(head)
+    if fork == base or (git.is_ancestor(base, head) and feature.base_branch != feature.target):
+        return None
+    work = git.merge_trees(tree, base, base=fork)
+    in_the_way = checkout.in_the_way(tree, work.tree)
+    if obstacles := [path for path in in_the_way if not _is_replaceable(space, path)]:
+        raise Problem(
+            f"the update would overwrite {listed(obstacles)}", hint="move them away, then run it again"
+        )
+    new_head, merging = _new_head(space, head, fork, base)
+    saved = save_checkpoint(space, "before an update", staged_too=True)
+    if saved and (guessed := [path for path in in_the_way if not is_build(space, path)]):
+        space.fleet.report.warn(
+            f"{listed(guessed)} changed during set-up, and give way to the base; checkpoint {saved.number} has them"
+        )
+    approval = feature.approval
+    approved = approval is not None and (approval.tree, approval.commit) == (tree, head) and not large
+    return Update(
+        base,
+        head,
+        new_head,
+        tree,
+        work.tree,
+        merging,
+        tuple(map(storable, work.unmerged)),
+        approved and work.clean and not pushed,
+        bool(pushed),
+    )
+
+
+def _is_replaceable(space: Workspace, path: str) -> bool:
+    """A by-product, which the checkpoint before the update holds."""
+    return is_build(space, path) or (space.byproducts.unchanged(path) and not space.is_large(path))
+
+
+def _pushed_by_others(space: Workspace) -> str | None:
+    """Their commits on the feature's own branch come first. They are part of the change, so they need review."""
+    feature = space.feature
+    there = fetched(space.fleet, space.repository, feature.remote, feature.branch) if feature.remote else None
+    theirs = [there] if there and there not in feature.pushed else feature.found_pushed
+    return there if any(not space.git.is_ancestor(tip, "HEAD") for tip in theirs) else None
+
+
+def _latest_base(space: Workspace) -> str | None:
+    feature, git = space.feature, space.git
+    remote = feature.base_branch.removesuffix(f"/{feature.target}")
+    if feature.tracked:
+        remote = remotes.base_remote(git)
+    if remote != feature.base_branch and git.setting(f"remote.{remote}.url"):
+        return _with_local(space, fetched(space.fleet, space.repository, remote, feature.target))
+    return git.tip(feature.target)
+
+
+def _with_local(space: Workspace, theirs: str | None) -> str | None:
+    """The local target comes in too if a merge has failed on it, or if it came in before."""
+    feature, git = space.feature, space.git
+    local = git.tip(feature.target)
+    if theirs is None or local is None or git.is_ancestor(local, theirs):
+        return theirs
+    only_local = set(git.commits(local, without=[theirs]))
+    if not feature.clashed_with and (
+        feature.tracked or only_local.isdisjoint(git.commits(feature.base_commit, without=[theirs]))
+    ):
+        return theirs
+    if git.is_ancestor(theirs, local):
+        return local
+    if not git.commits(local, theirs, without=[feature.base_commit]):
+        return feature.base_commit
+    try:
+        return join(space.landing_git, local, theirs, feature.base_branch, feature.target)
+    except CheckFailed as failure:
+        hint = f"merge {feature.base_branch} into {feature.target} yourself, then update again"
+        raise Problem(f"{feature.base_branch} cannot come in: {failure.message}", hint=hint) from None
+
+
+def _new_head(space: Workspace, head: str, fork: str, base: str) -> tuple[str, bool]:
+    """Where the branch goes, and whether a merge is left open on it."""
+    feature, git = space.feature, space.git
+    if git.is_ancestor(head, fork):
+        return base, False  # it has no commits of its own
+    committed = git.merge_trees(head, base, base=fork)
+    if not git.is_ancestor(fork, base):
+        # What it was built on was squashed or dropped, and must not come back through its history.
+        message = (feature.review and feature.review.message) or feature.proposed_message or feature.name
+        return git.commit(committed.tree, [base], message) if committed.clean else base, False
+    if not committed.clean:
+        return head, True
+    return git.commit(
+        committed.tree, [head, base], f"Merge commit '{base[:10]}' into {feature.branch}"
+    ), False
+
+
+def _carry_out(space: Workspace, plan: Update) -> None:
+    git, checkout = space.git, Checkout(space.feature.worktree)
+    edited = [
+        path for path in checkout.in_the_way(plan.old_tree, plan.new_tree) if not _is_replaceable(space, path)
+    ]
+    checkout.move(plan.old_tree, plan.new_tree, keep=edited, index=False)
+    if git.head() == plan.old_head:
+        git.move_branch(space.feature.branch, old=plan.old_head, new=plan.new_head, reason="update")
+    if plan.merging:
+        files.write_atomically(git.path("MERGE_HEAD"), f"{plan.base}\n".encode())
+    space.stage(plan.new_tree)
+    if unmerged := list(map(from_storable, plan.unmerged)):
+        # As after `git merge`, so that git's own tools show the conflicts.
+        gone = [f"0 {'0' * len(plan.base)}\t{path}" for path in unmerged_paths(unmerged)]
+        git.run("update-index", "-z", "--index-info", stdin=null_terminated([*gone, *unmerged]))
+    try:
+        follow_pointers(space, git.changed_paths(plan.old_tree, plan.new_tree))
+    except Killed:
+        raise
+    except Problem as problem:  # the remote may never answer, and the feature must not wait for it
+        space.fleet.report.warn(
+            f"{problem.report()}\n\nThe update goes on; `git submodule update --init` tries that again"
+        )
+    if edited:
+        space.fleet.report.warn(f"{listed(edited)} changed during the update, and lack the base's changes")
+
+
+def _finished(feature: Feature, plan: Update, conflicts: tuple[str, ...]) -> Feature:
+    feature = replace(
+        feature,
+        updating=None,
+        base_commit=feature.base_commit if plan.theirs else plan.base,
+        conflicts=conflicts,
+        clashed_with=feature.clashed_with if plan.theirs else "",
+    )
+    if feature.phase is not Phase.REVIEW:
+        return feature
+    if conflicts:
+        return transitions.reopen(feature)
+    if plan.approved and feature.approval:
+        return transitions.carry_approval(feature, base=plan.base, tree=plan.new_tree, commit=plan.new_head)
+    return replace(feature, approval=None)

@@ -1,0 +1,100 @@
+"""Taking a new worktree through set-up and the baseline, to implementing."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from woodlot.model import transitions
+from woodlot.model.feature import Feature, Need
+from woodlot.model.lifecycle import PREPARING, Phase, next_phase
+from woodlot.model.names import command
+from woodlot.model.problem import Problem
+from woodlot.model.text import printable
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.preparation.baseline import baseline
+from woodlot.operations.preparation.import_check import misdirected_imports
+from woodlot.operations.preparation.leads import announce_redirections, env_file_leads, missing_neighbour
+from woodlot.operations.worktree import scripts
+from woodlot.operations.worktree.byproducts import noting_byproducts
+from woodlot.operations.worktree.scripts import CheckFailed
+from woodlot.operations.worktree.set_up import needs_setting_up, set_up
+from woodlot.system import clock
+from woodlot.system.programs import Killed
+
+
+class StepFailed(Problem):
+    """The feature is blocked until a person retries the step, passes it or abandons the feature."""
+
+    def __init__(self, feature: Feature, cause: Problem) -> None:
+        retry, skip = command("advance", feature.name), command("advance", feature.name, "--anyway")
+        ways = f"`{retry}` tries again" + (
+            f", and `{skip}` goes on" if isinstance(cause, CheckFailed) else ""
+        )
+        super().__init__(cause.message, output=cause.output, hint=f"{cause.hint}\n{ways}".strip())
+        self.feature = feature
+        self.cause = cause
+
+
+def prepare(fleet: Fleet, feature: Feature, *, anyway: bool = False) -> Feature:
+    """`anyway` passes the step at which the feature is blocked."""
+    with fleet.working_on(feature, "setting up") as feature:
+        space = Workspace(fleet, feature)
+        if anyway and feature.phase in PREPARING and feature.blocked_by(Need.STEP):
+            waive_step(space)
+        while space.feature.phase in PREPARING:
+            take_step(space)
+        return space.feature
+
+
+def take_step(space: Workspace) -> None:
+    phase = _coming(space)
+    space.require_worktree()
+    space.update(lambda feature: transitions.unblock(feature, Need.STEP))
+    try:
+        scripts.before(space, phase)
+        if phase in _WORK:
+            _WORK[phase](space)
+    except Killed:
+        raise  # the step did not fail, so the same command goes on with it
+    except Problem as problem:
+        reason = printable(problem.message)
+        if isinstance(problem, CheckFailed):
+            problem.hint = f"{problem.hint}\n{missing_neighbour(space)}".strip()
+        space.update(lambda feature: transitions.block(feature, Need.STEP, reason, clock.now()))
+        raise StepFailed(space.feature, problem) from None
+    _enter(space, phase)
+
+
+def _coming(space: Workspace) -> Phase:
+    phase = next_phase(space.feature.phase)
+    assert phase is not None
+    return phase
+
+
+def _enter(space: Workspace, phase: Phase, *notes: str) -> None:
+    space.update(
+        lambda feature: replace(transitions.prepare(feature, phase, clock.now()), notes=feature.notes + notes)
+    )
+    scripts.after(space, phase)
+
+
+def waive_step(space: Workspace) -> None:
+    assert space.feature.block is not None
+    _enter(space, _coming(space), f"Passed with --anyway before the work began: {space.feature.block.reason}")
+
+
+def _initialize(space: Workspace) -> None:
+    announce_redirections(space)
+    said = []
+    if needs_setting_up(space):  # looking for by-products reads every file of a fresh checkout
+        with noting_byproducts(space):
+            said = set_up(space, space.site, space.setup_script, fresh=not space.feature.adopted)
+    warnings = [*said, *env_file_leads(space), *filter(None, [misdirected_imports(space)])]
+    for warning in warnings:
+        space.warn_once(warning)
+    if warnings:
+        space.update(lambda feature: replace(feature, notes=(*feature.notes, *map(printable, warnings))))
+
+
+_WORK: dict[Phase, Callable[[Workspace], None]] = {Phase.INITIALIZED: _initialize, Phase.VALIDATED: baseline}

@@ -1,0 +1,60 @@
+"""Putting woodlot's hooks into a repository, and keeping them there."""
+
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from woodlot.agents.claude_settings import PROJECT_SETTINGS, claude_hooks
+from woodlot.agents.hook_settings import set_hooks
+from woodlot.model.config import Config
+from woodlot.model.places import LOCKS_FOLDER
+from woodlot.model.problem import Problem
+from woodlot.operations.core.fleet import Fleet, repository_of
+from woodlot.operations.core.wake import replace_old_supervisor
+from woodlot.store import mirror, requests, views
+from woodlot.store.launchers import install_launchers
+from woodlot.store.repository_state import read_state, write_state
+from woodlot.system.repository import Repository
+
+
+def install(fleet: Fleet, repository: Repository, config: Config) -> bool:
+    """Returns whether the agent's settings changed."""
+    install_launchers(fleet.home)
+    hidden = [
+        PROJECT_SETTINGS,
+        f"{LOCKS_FOLDER}/",
+        f"{requests.FOLDER}/",
+        config.status_file_path,
+    ]
+    worktrees = repository.worktree_folder(config.worktree_dir)
+    if worktrees.is_relative_to(repository.root) and worktrees != repository.root:
+        hidden.append(f"{worktrees.relative_to(repository.root)}/")
+    with fleet.lock_repository(repository, "worktrees", "installing hooks"):
+        repository.exclude(hidden)
+        changed = set_hooks(repository.root / PROJECT_SETTINGS, fleet.home, claude_hooks(fleet.home))
+        state = read_state(fleet.home, repository.git_dir)
+        write_state(fleet.home, repository.git_dir, replace(state, hooked=True))
+    return changed
+
+
+def repair(fleet: Fleet) -> None:
+    """Put back what a kill, `git clean -x` or an upgrade took away. The command at hand goes on regardless."""
+    contents = fleet.registry.read()
+    features = contents.unfinished()
+    stale = {feature.name for feature in features if views.incomplete(feature) or mirror.is_lacking(feature)}
+    stale |= {event["feature"] for event in fleet.registry.log.unwritten(contents.last_events)}
+    if stale:
+        # Taking the registry's lock appends the events, and keeps a newer view from being overwritten.
+        with suppress(OSError), fleet.registry.transaction() as registry:
+            for name in registry.features.keys() & stale:
+                views.refresh(registry.features[name])
+                mirror.refresh(fleet.home, registry.features[name])
+    if not features:
+        return
+    replace_old_supervisor(fleet.home)
+    with suppress(OSError):
+        install_launchers(fleet.home)
+    for repository in {repository_of(feature) for feature in features}:
+        with suppress(OSError, Problem):
+            if repository.git_dir.is_dir() and read_state(fleet.home, repository.git_dir).hooked:
+                set_hooks(repository.root / PROJECT_SETTINGS, fleet.home, claude_hooks(fleet.home))

@@ -1,0 +1,26 @@
+"""Fetching, for features that start from a remote or land on one."""
+
+from woodlot.model.problem import Problem
+from woodlot.operations.core.fleet import Fleet
+from woodlot.system import remotes
+from woodlot.system.git import Git
+from woodlot.system.repository import Repository
+
+
+def fetch(fleet: Fleet, repository: Repository, remote: str, branch: str) -> str | None:
+    """Two fetches of one ref at once would fail on its lock. git runs at the top, where a relative URL starts."""
+    with fleet.lock_repository(repository, "fetching", f"fetching {remote}/{branch}"):
+        return remotes.fetch_branch(
+            Git(repository.root, {"GIT_DIR": str(repository.git_dir)}), remote, branch
+        )
+
+
+def fetched(fleet: Fleet, repository: Repository, remote: str, branch: str) -> str | None:
+    """The same, but when the remote cannot be reached, work goes on from the last fetch."""
+    try:
+        return fetch(fleet, repository, remote, branch)
+    except Problem as problem:
+        if known := repository.git.resolve(f"refs/remotes/{remote}/{branch}"):
+            fleet.report.warn(f"{problem.message}, so {remote}/{branch} is used as it was last fetched")
+            return known
+        raise

@@ -1,0 +1,95 @@
+"""`init`: getting a repository ready for woodlot."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from woodlot.agents.claude_settings import PROJECT_SETTINGS, claude_hooks, user_settings
+from woodlot.agents.hook_settings import guard_command, set_hooks
+from woodlot.model.config_template import BESIDE_REPOSITORY, config_template
+from woodlot.model.feature import Record
+from woodlot.model.shims import SHIMS
+from woodlot.model.toolchains import Commands
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.repository.agent_hooks import install
+from woodlot.operations.repository.trust import require_trust, trust
+from woodlot.store.repository_state import read_state, write_state
+from woodlot.store.settings import CONFIG_FILE, project_file, read_settings
+from woodlot.system import files
+from woodlot.system.detection import detect_commands
+from woodlot.system.repository import Repository
+
+
+class Initialized(Record, frozen=True):
+    config: str
+    config_written: bool
+    setup_script: str
+    validation_command: str
+    hooks: list[str]
+    shims: list[str]
+
+
+def nests_node_projects(fleet: Fleet, repository: Repository) -> bool:
+    """Node's tools look both down and up the folder tree, so they mind a worktree inside the checkout."""
+    folder = repository.worktree_folder(read_settings(fleet.home, repository).config.worktree_dir)
+    return (repository.root / "package.json").exists() and folder.is_relative_to(repository.root)
+
+
+def user_hooks_installed(fleet: Fleet) -> bool:
+    return guard_command(user_settings(), fleet.home) is not None
+
+
+def initialize(fleet: Fleet, repository: Repository, *, user: bool, shims: bool, beside: bool) -> Initialized:
+    """`beside` puts the worktrees next to the repository."""
+    fleet.caller.permit("init")
+    settings = read_settings(fleet.home, repository)
+    require_trust(fleet, repository, settings)
+    install(fleet, repository, settings.config)
+    head = repository.git.resolve("HEAD")
+    detected = detect_commands(repository.git, head) if head else Commands()
+    config, path = settings.config, repository.root / CONFIG_FILE
+    absent = project_file(repository, CONFIG_FILE, "HEAD") is None
+    if absent:
+        found = {"setup_script": detected.setup, "validation_command": detected.validation}
+        # What the user's own config sets is left to it.
+        commands = {key: text for key, text in found.items() if text and getattr(config, key) is None}
+        trust(fleet, repository, commands)
+        _write(
+            fleet,
+            repository,
+            CONFIG_FILE,
+            config_template(commands | ({"worktree_dir": BESIDE_REPOSITORY} if beside else {})),
+        )
+    elif beside:
+        _set_worktree_dir(path)
+    if user:
+        set_hooks(user_settings(), fleet.home, claude_hooks(fleet.home))
+    for name, text in SHIMS.items() if shims else ():
+        if files.read_text(repository.root / name) in (None, text):
+            _write(fleet, repository, name, text, mode=0o777)
+        else:
+            fleet.report.warn(f"{name} exists already, and was kept; delete it to get woodlot's")
+    return Initialized(
+        config=str(path),
+        config_written=absent,
+        setup_script=detected.setup if config.setup_script is None else config.setup_script,
+        validation_command=detected.validation
+        if config.validation_command is None
+        else config.validation_command,
+        hooks=[str(repository.root / PROJECT_SETTINGS), *[str(user_settings())] * user],
+        shims=list(SHIMS) if shims else [],
+    )
+
+
+def _write(fleet: Fleet, repository: Repository, name: str, text: str, mode: int = 0o666) -> None:
+    state = read_state(fleet.home, repository.git_dir)
+    write_state(fleet.home, repository.git_dir, replace(state, written=state.written | {name: text}))
+    files.write_if_changed(repository.root / name, text.encode(), mode=mode)
+
+
+def _set_worktree_dir(path: Path) -> None:
+    import tomlkit  # keeps the user's comments; slow to import
+
+    document = tomlkit.parse(files.read_text(path) or "")
+    document["worktree_dir"] = BESIDE_REPOSITORY
+    files.write_atomically(path.resolve(), tomlkit.dumps(document).encode())

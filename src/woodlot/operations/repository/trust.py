@@ -1,0 +1,41 @@
+"""A repository's commands run only once a person has accepted them."""
+
+from msgspec.structs import replace
+
+from woodlot.model.problem import Problem
+from woodlot.operations.core.fleet import Fleet
+from woodlot.store.repository_state import read_state, write_state
+from woodlot.store.settings import CONFIG_FILE, Settings, read_settings
+from woodlot.system.repository import Repository
+
+
+class Untrusted(Problem):
+    def __init__(self, repository: Repository, commands: dict[str, str]) -> None:
+        super().__init__(
+            f"{repository.root / CONFIG_FILE} has commands that nobody has accepted yet",
+            output="\n".join(f"{key} = {text}" for key, text in commands.items()),
+            hint="a person accepts them with `woodlot trust`, or with --yes on `new`, `spawn` or `init`",
+        )
+        self.repository = repository
+        self.commands = commands
+
+
+def pending_commands(
+    fleet: Fleet, repository: Repository, settings: Settings | None = None
+) -> dict[str, str]:
+    settings = settings or read_settings(fleet.home, repository)
+    accepted = read_state(fleet.home, repository.git_dir).accepted
+    return {key: text for key, text in settings.commands.items() if accepted.get(key) != text}
+
+
+def require_trust(fleet: Fleet, repository: Repository, settings: Settings) -> None:
+    if commands := pending_commands(fleet, repository, settings):
+        raise Untrusted(repository, commands)
+
+
+def trust(fleet: Fleet, repository: Repository, commands: dict[str, str]) -> None:
+    """Accept exactly the commands that were shown, whatever the file says by now."""
+    fleet.caller.permit("trust")
+    with fleet.lock_repository(repository, "worktrees", "accepting commands"):
+        state = read_state(fleet.home, repository.git_dir)
+        write_state(fleet.home, repository.git_dir, replace(state, accepted=state.accepted | commands))

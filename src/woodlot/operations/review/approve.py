@@ -1,0 +1,124 @@
+"""A person's approval: it names a request, and commits exactly that."""
+
+from msgspec.structs import replace
+
+from woodlot.model import prompts, request_id, transitions
+from woodlot.model.feature import Approval, Feature, Review
+from woodlot.model.names import command
+from woodlot.model.problem import Problem
+from woodlot.model.text import listed, printable
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.review.commit_hooks import through_message_hook
+from woodlot.operations.review.request import (
+    branch_as_reviewed,
+    has_reviewed_files,
+    review_of,
+    unrecorded_approval,
+)
+from woodlot.operations.worktree.checkpoints import save_checkpoint
+from woodlot.system import clock, diffs
+
+
+def approve(
+    fleet: Fleet, feature: Feature, *, request: str | None = None, tree: str | None = None, message: str = ""
+) -> Feature:
+    """`request` and `tree` are ids that the person was shown, or their starts. `message` replaces the proposed one."""
+    fleet.caller.permit("approve", feature)
+    with fleet.working_on(feature, "approving") as feature:
+        space, review = Workspace(fleet, feature), review_of(feature)
+        again = command("review", feature.name)
+        _require_as_shown(space, request, tree)
+        committed_by_hand = feature.approval is None and has_reviewed_files(space, space.git.head())
+        space.require_own_branch()
+        if not (branch_as_reviewed(space) or committed_by_hand):
+            raise Problem(f"the branch {feature.branch} has moved since it was checked", hint=again)
+        if message and feature.approval is None:
+            prompts.check_text(message, "the message")
+            review = replace(review, message=through_message_hook(space, "commit-msg", printable(message)))
+            space.update(
+                lambda now: replace(
+                    now, review=review, proposed_message=review.message, message_prepared=True
+                )
+            )
+        if feature.approval is None:
+            approval = Approval(review.tree, _commit(space, review), clock.now(), review.submission)
+            space.update(lambda feature: transitions.approve(feature, approval))
+        if drift := _changed_since_approval(space):
+            fleet.report.warn(f"{listed(drift)} changed meanwhile, so nothing lands until you run `{again}`")
+        return space.feature
+
+
+def _require_as_shown(space: Workspace, request: str | None, tree: str | None) -> None:
+    feature, review = space.feature, review_of(space.feature)
+    again = command("review", feature.name)
+    if tree is not None and not request_id.names(tree, review.tree):
+        raise Problem(f"{tree} is not the tree under review for {feature.name}", hint=again)
+    if request is not None or tree is None:
+        if not request_id.names(request or "", request_id.request_id(review)):
+            raise Problem(f"{request} is not the request under review for {feature.name}", hint=again)
+        return
+    for earlier in feature.earlier_requests if feature.approval is None else ():
+        if earlier.tree != review.tree:
+            continue
+        known = [commit for commit in earlier.commits if space.git.resolve(f"{commit}^{{commit}}")]
+        if unseen := diffs.commits_between(space.git, [review.base, *known], review.parents):
+            named = listed(f"{commit.id[:10]} {commit.subject}" for commit in unseen)
+            raise Problem(
+                f"that tree has been submitted with different commits: {named}",
+                hint=f"`{again}` shows them, and an id for `approve --request`",
+            )
+
+
+def approved_commit(space: Workspace) -> str:
+    feature = space.feature
+    review_of(feature)
+    again = command("review", feature.name)
+    if feature.approval is None:
+        raise Problem(f"{feature.name} is not approved", hint=again)
+    space.require_own_branch()
+    if drift := _changed_since_approval(space):
+        raise Problem(f"{feature.name} changed after you approved it: {listed(drift)}", hint=again)
+    if not branch_as_reviewed(space):
+        raise Problem(f"the commits of {feature.name} were rewritten after you approved them", hint=again)
+    if space.git.head() != feature.approval.commit:
+        space.warn_once(
+            f"the commits added to {feature.branch} after the approval change nothing, and stay behind"
+        )
+    return feature.approval.commit
+
+
+def _changed_since_approval(space: Workspace) -> list[str]:
+    """The paths where the worktree or the branch no longer has the approved tree."""
+    assert space.feature.approval is not None
+    approved = space.feature.approval.tree
+    return sorted(
+        {
+            *space.changed_since(approved),
+            *space.git.changed_paths(approved, f"refs/heads/{space.feature.branch}"),
+        }
+    )
+
+
+def _commit(space: Workspace, review: Review) -> str:
+    git, feature = space.git, space.feature
+    head = git.head()
+    if git.status():  # the index is about to be replaced
+        save_checkpoint(space, "before the approval", staged_too=True)
+    nothing_to_add = len(review.parents) == 1 and git.tree_of(review.parents[0]) == review.tree
+    commit = (
+        review.parents[0]
+        if nothing_to_add
+        else unrecorded_approval(space) or git.commit(review.tree, review.parents, review.message)
+    )
+    git.set_ref(feature.ref("approved"), commit)  # first, so that after a kill it is known as ours
+    if head != commit:
+        if head != review.parents[0]:
+            space.fleet.report.warn(
+                f"{head[:10]} was not in the request, so the approved commit takes its place"
+            )
+        git.move_branch(feature.branch, old=head, new=commit, reason="approve")
+    if len(review.parents) > 1:
+        git.run("merge", "--quit")
+    space.stage(review.tree)
+    return commit

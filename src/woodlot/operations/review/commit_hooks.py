@@ -1,0 +1,69 @@
+"""A repository's commit hooks, run at `ready` so that a person sees what they make of the change."""
+
+from woodlot.model.text import listed, plain
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.worktree.git_hooks import git_hook, run_git_hook
+from woodlot.operations.worktree.scripts import CheckFailed, ScriptFailed
+from woodlot.system.snapshot import Snapshot
+
+PASSES = 4  # formatters may feed each other, but not for ever
+
+
+def stage_and_pre_commit(space: Workspace) -> tuple[Snapshot, CheckFailed | None]:
+    """Stage everything, and run the hook until it changes nothing more. Returns the result, and any objection."""
+    hook, taken = git_hook(space, "pre-commit"), space.snapshot(store_large=True)
+    for _ in range(PASSES):
+        space.stage(taken.tree)
+        if hook is None:
+            return taken, None
+        failure = None
+        try:
+            # lint-staged keeps its backup in the stash, which all worktrees share.
+            with space.fleet.lock_repository(
+                space.repository, "commit-hooks", f"checking {space.feature.name}"
+            ):
+                run_git_hook(space, hook)
+        except ScriptFailed as failed:
+            failure = failed  # a formatter fails when it has changed a file, and passes the next time
+        before, taken = taken, space.snapshot(store_large=True)
+        if taken.tree == before.tree:
+            return taken, failure
+    space.stage(taken.tree)
+    return taken, restless(space, "git's pre-commit hook", before, taken)
+
+
+def restless(space: Workspace, what: str, before: Snapshot, after: Snapshot) -> CheckFailed:
+    paths = listed(space.git.changed_paths(before.tree, after.tree))
+    return CheckFailed(
+        f"{what} changes these files on every run: {paths}", hint="delete them, or have git ignore them"
+    )
+
+
+def through_message_hook(space: Workspace, name: str, message: str, *args: str) -> str:
+    hook = git_hook(space, name)
+    if hook is None:
+        return message
+    file = space.git.path("COMMIT_EDITMSG")
+    file.write_text(message + "\n", encoding="utf-8")
+    run_git_hook(space, hook, str(file), *args)
+    return plain(file.read_text(encoding="utf-8-sig", errors="replace")).strip() or message
+
+
+def what_hooks_missed(space: Workspace, base: str) -> list[str]:
+    """Notes for the review."""
+    git, feature = space.git, space.feature
+    if git_hook(space, "pre-commit") is None:
+        folder = space.repository.git.setting("core.hooksPath", "path")
+        absent = folder and not any(
+            (root / folder).exists() for root in (space.repository.root, feature.worktree)
+        )
+        return [f"No commit hooks ran: core.hooksPath is {plain(folder)}, which does not exist"] * bool(
+            absent
+        )
+    # The hook is shown what is staged, which leaves out what is committed. It has seen what was approved before.
+    unseen = set(git.changed_paths(base, "HEAD"))
+    if unseen and (approved := git.resolve(feature.ref("approved"))):
+        unseen &= set(git.changed_paths(approved, "HEAD"))
+    return [f"The pre-commit hook did not see what was committed already: {listed(sorted(unseen))}"] * bool(
+        unseen
+    )

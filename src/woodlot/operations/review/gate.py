@@ -1,0 +1,156 @@
+"""The checks that a change passes before a person looks at it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from woodlot.model.feature import Review
+from woodlot.model.lifecycle import Phase
+from woodlot.model.text import listed, printable
+from woodlot.operations.checks.trial import try_cleanly
+from woodlot.operations.checks.validation import Verdict, validate
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.review import unfit
+from woodlot.operations.review.commit_hooks import (
+    PASSES,
+    restless,
+    stage_and_pre_commit,
+    through_message_hook,
+    what_hooks_missed,
+)
+from woodlot.operations.review.notes import left_out_notes
+from woodlot.operations.worktree import scripts
+from woodlot.operations.worktree.byproducts import Leavings
+from woodlot.operations.worktree.scripts import CheckFailed
+from woodlot.operations.worktree.submodules import share_submodule_commits
+from woodlot.store import requests
+from woodlot.system.snapshot import Snapshot, hidden_differences
+
+
+class Gate:
+    def __init__(self, space: Workspace, *, anyway: bool) -> None:
+        self.space = space
+        self.anyway = anyway
+        self.notes: list[str] = []
+        self._leavings = Leavings(space)
+
+    def freeze(self, message: str) -> Review:
+        """Check the worktree, and return the tree that was checked. Raises CheckFailed if it does not pass."""
+        space, git = self.space, self.space.git
+        unfit.refuse_conflict(space)
+        space.require_own_branch()
+        if space.feature.phase is not Phase.REVIEW:
+            with self._waivable():
+                scripts.before(space, Phase.REVIEW)
+        parents = space.parents()
+        base = space.fork_point(*parents)
+        taken = self._staged(base)
+        message = self._checked_message(message)
+        taken, verdict = self._settled(base, taken)
+        self._object(verdict.failure)
+        git.set_ref(space.feature.ref(f"trees/{taken.tree}"), taken.tree)
+        notes = [*self.notes, *what_hooks_missed(space, base), *left_out_notes(space, taken)]
+        seen = space.feature.seen_tree or space.feature.opened_tree
+        return Review(
+            taken.tree,
+            parents,
+            base,
+            message,
+            verdict.passed,
+            verdict.summary,
+            notes=tuple(dict.fromkeys(notes)),
+            since="" if seen == taken.tree else seen,
+            checks=space.checks,
+            onto=git.tip(space.feature.target) or "",
+        )
+
+    def _staged(self, base: str) -> Snapshot:
+        space = self.space
+        taken, objection = stage_and_pre_commit(space)
+        self._object(objection)
+        if taken.tree == space.git.tree_of(base):
+            absent = [*taken.left_out, *taken.unreadable]
+            left_out = f" but for files that are left out: {listed(absent)}" if absent else ""
+            raise CheckFailed(
+                f"nothing has changed in {space.feature.worktree}{left_out}",
+                hint="make the change there first",
+            )
+        with self._waivable():
+            unfit.refuse_new_markers(space, base, taken.tree)
+        with self._waivable():
+            unfit.refuse_stray_pointers(space, base, taken.tree)
+        with self._waivable():
+            unfit.refuse_deleted_script(space, base)
+        return taken
+
+    def _checked_message(self, message: str) -> str:
+        with self._waivable():
+            if not self.space.feature.message_prepared:
+                message = through_message_hook(self.space, "prepare-commit-msg", message, "message")
+            return through_message_hook(self.space, "commit-msg", message)
+        return message  # a person has waived the hook's objection
+
+    def _settled(self, base: str, taken: Snapshot) -> tuple[Snapshot, Verdict]:
+        """Validate until the tree that was judged is the one that the worktree holds."""
+        space = self.space
+        if not space.validation_command:
+            return taken, Verdict(None, "no validation command")
+        for _ in range(PASSES):
+            with self._leavings.sorted_out():
+                verdict = validate(space, "validation", space.validation_command, space.site)
+            if verdict.failure and self._tripped_on_our_files(verdict.failure):
+                verdict = self._in_clean_checkout(taken.tree)
+            if verdict.failure and not self.anyway:
+                raise verdict.failure
+            before, settled = taken, space.snapshot(store_large=True)
+            if settled.tree == taken.tree and (true_of_tree := self._of_the_tree(settled, verdict)):
+                return settled, true_of_tree
+            taken = self._staged(base)
+        return taken, Verdict(
+            False, "it rewrites files on every run", restless(space, "validation", before, taken)
+        )
+
+    def _of_the_tree(self, taken: Snapshot, verdict: Verdict) -> Verdict | None:
+        """A pass in the worktree says nothing of a tree that differs from it. None means that the tree has grown."""
+        space = self.space
+        by_set_up = sorted(set(taken.left_out).intersection(space.git.fields("ls-files", "-z", "--modified")))
+        unlike = sorted({*by_set_up, *space.nested_work(taken), *hidden_differences(space.git)})
+        if not (verdict.passed and unlike):
+            return verdict
+        space.fleet.report.step(
+            f"The worktree's {listed(unlike)} will not land as it is, so a clean checkout is checked too"
+        )
+        verdict = self._in_clean_checkout(taken.tree)
+        if verdict.failure and by_set_up:
+            space.byproducts.forget(by_set_up)
+            self.notes.append(f"Changed by set-up, and included as the check needs them: {listed(by_set_up)}")
+            return None
+        if verdict.failure:
+            verdict.failure.message += (
+                f"; it passes in the worktree, where these differ from what would land: {listed(unlike)}"
+            )
+            verdict.failure.hint = "have git see those changes, or do without them"
+        return verdict
+
+    def _in_clean_checkout(self, tree: str) -> Verdict:
+        space = self.space
+        share_submodule_commits(space)
+        commit = space.git.private_commit(tree, space.parents(), "to be checked")
+        return try_cleanly(space, "validation in a clean checkout", commit, space.checks)
+
+    def _tripped_on_our_files(self, failure: CheckFailed) -> bool:
+        """A tool that crawls the folder may object to a file that woodlot has to keep there."""
+        ours = (self.space.feature.status_file, f"{requests.FOLDER}/request", ".gemini/settings.json")
+        return any(path in failure.output for path in ours)
+
+    def _object(self, failure: CheckFailed | None) -> None:
+        if failure and not self.anyway:
+            raise failure
+        if failure:
+            self.notes.append(printable(f"Passed with --anyway: {failure.message}"))
+
+    @contextmanager
+    def _waivable(self) -> Iterator[None]:
+        try:
+            yield
+        except CheckFailed as failure:
+            self._object(failure)

@@ -1,0 +1,69 @@
+"""What a reviewer should know that the diff does not show."""
+
+from woodlot.model.feature import Review
+from woodlot.model.patch import named_by, weighty
+from woodlot.model.text import listed
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.worktree.byproducts import ignored_work
+from woodlot.system import diffs
+from woodlot.system.diffs import Commit, FileChange
+from woodlot.system.git import Git
+from woodlot.system.snapshot import Snapshot, hidden_differences
+
+
+def left_out_notes(space: Workspace, taken: Snapshot) -> list[str]:
+    """What the worktree has and the request lacks."""
+    hidden = [path for path in hidden_differences(space.git) if (space.feature.worktree / path).exists()]
+    kinds = {
+        "as files inside a submodule or a nested repository": [
+            path for path in taken.left_out if path.endswith("/")
+        ],
+        "as written by a script (see `ready --include`)": _by_folder(
+            [path for path in taken.left_out if not path.endswith("/")]
+        ),
+        "as folders that cannot be read": taken.unreadable,
+        "as changes that git is told to pass over": [path for path in hidden if path not in taken.left_out],
+        "as git ignores them": ignored_work(space),
+    }
+    return [f"Left out, {why}: {listed(paths, 30)}" for why, paths in kinds.items() if paths]
+
+
+def pointed_out(
+    git: Git, review: Review, files: list[FileChange], commits: list[Commit], history_only: set[str]
+) -> list[str]:
+    """What in the request deserves a second look."""
+    changed = git.changed_paths(review.base, review.tree)
+    commands = f"{review.checks.setup}\n{review.checks.validation}" if review.checks else ""
+    kinds = {f"Changes {kind}": paths for kind, paths in weighty(changed).items()} | {
+        "Binary, so the diff does not show them": [
+            file.path for file in files if "binary" in file.remarks and file.status != "deleted"
+        ],
+        "The commits on the branch hold earlier versions of": sorted(
+            _earlier_versions(git, commits, review.tree) - history_only
+        ),
+        "Edits its own check, whose command names": named_by(commands, changed),
+    }
+    return [f"{what}: {listed(paths)}" for what, paths in kinds.items() if paths]
+
+
+def _earlier_versions(git: Git, commits: list[Commit], tree: str) -> set[str]:
+    """Unless it is squashed, that history lands too, and the diff shows only where it ends."""
+    if len(commits) > 20:
+        return diffs.paths_touched(git, commits)
+    return {
+        path
+        for commit in commits
+        for path in diffs.paths_touched(git, [commit]) & set(git.changed_paths(commit.id, tree))
+    }
+
+
+def _by_folder(paths: list[str]) -> list[str]:
+    """An unignored node_modules is named once, not file by file."""
+    groups: dict[str, list[str]] = {}
+    for path in paths:
+        groups.setdefault(path.partition("/")[0], []).append(path)
+    return [
+        name
+        for top, members in groups.items()
+        for name in (members if len(members) <= 3 else [f"{top}/ ({len(members)} files)"])
+    ]

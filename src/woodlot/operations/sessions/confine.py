@@ -1,0 +1,31 @@
+"""What a confined agent may write: its worktree, and the part of git's storage that the worktree needs."""
+
+from pathlib import Path
+
+from woodlot.operations.core.workspace import Workspace
+from woodlot.system.bubblewrap import confined, require_bubblewrap
+
+
+def confine(space: Workspace, args: list[str]) -> list[str]:
+    require_bubblewrap()
+    feature, repository = space.feature, space.repository
+    read_only = [repository.root, repository.git_dir, *(worktree.path for worktree in repository.worktrees())]
+    read_only += [other.worktree for other in space.fleet.registry.read().unfinished()]
+    # The folder of worktrees covers those that are made later, unless it is one that holds much else.
+    folder = repository.worktree_folder(space.config.worktree_dir)
+    if not repository.root.is_relative_to(folder):
+        read_only.append(folder)
+    return confined(args, read_only=read_only, writable=[feature.worktree, *git_folders(space)])
+
+
+def git_folders(space: Workspace) -> list[Path]:
+    """Enough to stage, diff and fetch, and with `commits = "free"` to commit."""
+    shared = ["objects", "lfs", "refs/remotes", "logs/refs/remotes"]
+    if space.feature.commits == "free":
+        shared += ["refs/heads", "logs/refs/heads"]
+    own = space.repository.admin_dir(space.feature.worktree)
+    return [
+        path
+        for path in (own, *(space.repository.git_dir / name for name in shared))
+        if path and path.is_dir()
+    ]

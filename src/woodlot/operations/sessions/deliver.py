@@ -1,0 +1,131 @@
+"""Typing the outbox into an agent's pane: each message once, and never into a dialog."""
+
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from msgspec.structs import replace
+
+from woodlot.agents.catalog import client_of_kind
+from woodlot.agents.client import InputBox
+from woodlot.model import prompts
+from woodlot.model.activity import Activity
+from woodlot.model.feature import Agent, Feature
+from woodlot.operations.core.fleet import Fleet
+from woodlot.store.feature_files import FeatureFiles, MessageFiles
+from woodlot.store.requests import RequestFile
+from woodlot.system import processes
+from woodlot.system.files import modified_at
+from woodlot.system.tmux import Pane, Tmux
+
+_SETTLE = 1.0  # seconds after start-up, during which a paste can be split
+_YES_OR_NO = re.compile(r"\by(es)?\W{0,3}/\W{0,3}no?\b|\(y\)es", re.IGNORECASE)
+_TYPING_PAUSE = 3.0  # seconds since a person's last key
+_CONFIRMATION = 20.0  # seconds for the hook to report a prompt, before it is given up on
+
+
+def deliver(fleet: Fleet, feature: Feature) -> None:
+    """Returns when the outbox is empty or the agent is gone."""
+    files = fleet.files(feature)
+    while (
+        (feature := fleet.current(feature)).outbox
+        and feature.agent
+        and processes.alive(feature.agent.process)
+    ):
+        message = files.message(feature.outbox[0])
+        if message.received.exists() or _Typist(feature, feature.agent, files).attempt(message):
+            mark_delivered(fleet, feature, feature.outbox[:1])
+        else:
+            time.sleep(0.3)
+
+
+def mark_delivered(fleet: Fleet, feature: Feature, ids: tuple[str, ...]) -> None:
+    fleet.update(feature, lambda now: replace(now, outbox=tuple(id for id in now.outbox if id not in ids)))
+
+
+class _Typist:
+    def __init__(self, feature: Feature, agent: Agent, files: FeatureFiles) -> None:
+        self.token = feature.id
+        # A stage's prompt waits for the turn to end, so that it cannot cross with a repeated `ready`.
+        self.between_turns = (
+            feature.outbox[0] == feature.stage_prompt or not client_of_kind(agent.kind).steerable
+        )
+        self.request = RequestFile(feature.worktree_path)
+        self.process = agent.process
+        self.files = files
+        self.client = client_of_kind(agent.kind)
+        self.tmux = Tmux(agent.tmux_socket)
+
+    def attempt(self, message: MessageFiles) -> bool:
+        """Take the next step with a message. Returns True to give up on it."""
+        pane = self.tmux.find(self.token)
+        if pane and not self.client.hooked:
+            self._type_unconfirmed(pane, message)
+        if pane is None or not self._safe(pane):
+            return False
+        with self._tool_calls_held():
+            if not self._safe(pane) or message.received.exists():
+                return False
+            if self._box(pane) is InputBox.EMPTY:
+                if entered_at := modified_at(message.entered):
+                    # The client took it and never said so. A second copy could do more harm than none.
+                    return time.time() - entered_at > _CONFIRMATION
+                message.pasted.touch()
+                self.tmux.paste(pane, prompts.as_text(message.text.read_bytes().decode()))
+                self._await_text(pane)
+            elif not message.pasted.exists():
+                return False  # what is in the box is a person's, half typed
+            if self._safe(pane) and self._box(pane) is InputBox.FILLED:
+                message.entered.touch()
+                self.tmux.press_enter(pane)
+        return False
+
+    def _type_unconfirmed(self, pane: Pane, message: MessageFiles) -> None:
+        """Without hooks, there is only the cursor's line to go by, and whether the agent reads what is typed."""
+        line = self._cursor_line(pane)
+        time.sleep(_SETTLE)
+        typing = time.time() - self.tmux.last_keystroke(pane) < _TYPING_PAUSE
+        if typing or self._cursor_line(pane) != line or _YES_OR_NO.search(line) or self.request.read():
+            return
+        if time.time() - modified_at(message.pasted) < _CONFIRMATION or not processes.alive(self.process):
+            return
+        message.pasted.touch()
+        self.tmux.paste(pane, message.text.read_bytes().decode())
+        time.sleep(0.2)
+        self.tmux.press_enter(pane)
+        if self.tmux.input_was_read(pane, within=2):
+            message.received.touch()
+
+    def _cursor_line(self, pane: Pane) -> str:
+        screen = self.tmux.screen(pane)
+        return screen.lines[screen.cursor_y]
+
+    def _await_text(self, pane: Pane) -> None:
+        deadline = time.monotonic() + _CONFIRMATION
+        while self._box(pane) is InputBox.EMPTY and time.monotonic() < deadline:
+            self.files.typing.touch()
+            time.sleep(0.1)
+        time.sleep(0.2)  # an Enter right behind a paste is taken for part of it
+
+    def _safe(self, pane: Pane) -> bool:
+        """No dialog is open or about to open, and nobody is typing."""
+        pulse, now = self.files.pulse(), time.time()
+        if pulse.heard_at is None or (pulse.activity is Activity.IDLE and now - pulse.heard_at < _SETTLE):
+            return False
+        if self._box(pane) is InputBox.HIDDEN or now - self.tmux.last_keystroke(pane) < _TYPING_PAUSE:
+            return False
+        busy = pulse.activity is Activity.WORKING and self.between_turns
+        return not (busy or pulse.mid_call or pulse.dialog_open)
+
+    def _box(self, pane: Pane) -> InputBox:
+        return self.client.input_box(self.tmux.screen(pane))
+
+    @contextmanager
+    def _tool_calls_held(self) -> Iterator[None]:
+        """A dialog needs a tool call, and the hook holds calls back while this file exists."""
+        self.files.typing.touch()
+        try:
+            yield
+        finally:
+            self.files.typing.unlink(missing_ok=True)

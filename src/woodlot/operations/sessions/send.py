@@ -1,0 +1,88 @@
+"""Messages to an agent. They wait in the record's outbox until the agent has them."""
+
+import time
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from woodlot.model import prompts
+from woodlot.model.feature import Feature
+from woodlot.model.names import command
+from woodlot.model.problem import Problem
+from woodlot.model.text import printable
+from woodlot.operations.core.caller import agent_running
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.wake import wake_supervisor
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.sessions.deliver import mark_delivered
+from woodlot.operations.sessions.launch import relaunch
+from woodlot.store.feature_files import FeatureFiles
+
+
+def queue_message(files: FeatureFiles, text: str) -> Callable[[Feature], Feature]:
+    """Save a message, and return the change that posts it, to be made along with whatever it announces."""
+    ids = (files.save_message(_cleaned(text)),) if text else ()
+    return lambda feature: replace(feature, outbox=feature.outbox + ids)
+
+
+def _cleaned(text: str) -> str:
+    # A control code in a paste could end the paste, and the rest would be taken for keystrokes.
+    return printable(text.replace("\r\n", "\n"))
+
+
+def rouse(space: Workspace) -> None:
+    """See that the outbox gets read, resuming the agent if it has stopped. Needs the feature's lock."""
+    feature, fleet = space.feature, space.fleet
+    if agent_running(feature):
+        wake_supervisor(fleet.home)
+    elif feature.agent and (feature.holder is None or feature.holder.spawned):
+        try:
+            relaunch(space)
+        except Problem as problem:
+            resume = command("resume", feature.name)
+            fleet.report.warn(f"{problem.message}; the agent gets the message after `{resume}`")
+
+
+def post(fleet: Fleet, feature: Feature, text: str) -> str:
+    """Queue a message for a running agent, and return its id."""
+    fleet.caller.permit("send", feature)
+    prompts.check_text(text, "the message")
+    if not text.strip():
+        raise Problem("the message is empty", hint=command("send", feature.name, "TEXT"))
+    resume = command("resume", feature.name)
+    if not agent_running(feature):
+        raise Problem(f"{feature.name} has no running agent", hint=resume)
+    if feature.agent and feature.agent.foreground and not feature.agent.hooked:
+        raise Problem(f"the agent of {feature.name} runs in the foreground", hint="type it in that terminal")
+    files = fleet.files(feature)
+    # A repeat of a command that was killed joins the message that it left.
+    waiting = (id for id in feature.outbox if files.message(id).text.read_bytes().decode() == _cleaned(text))
+    message_id = next(waiting, None) or fleet.update(feature, queue_message(files, text)).outbox[-1]
+    wake_supervisor(fleet.home)
+    return message_id
+
+
+def send(fleet: Fleet, feature: Feature, text: str) -> None:
+    """Returns once the agent has the message."""
+    message_id = post(fleet, feature, text)
+    try:
+        _await_delivery(fleet, feature, message_id)
+    except KeyboardInterrupt:
+        if not fleet.files(feature).message(message_id).pasted.exists():
+            mark_delivered(fleet, feature, (message_id,))  # withdrawn
+        raise
+
+
+def _await_delivery(fleet: Fleet, feature: Feature, message_id: str) -> None:
+    resume = command("resume", feature.name)
+    patience: float | None = time.monotonic() + 3
+    while message_id in (feature := fleet.current(feature)).outbox:
+        if not agent_running(feature):
+            raise Problem(f"the agent of {feature.name} stopped; the message is kept for it", hint=resume)
+        if patience and time.monotonic() > patience:
+            patience = None
+            fleet.report.step("Waiting until the agent can take input. Ctrl-C withdraws the message")
+        time.sleep(0.1)
+    if not fleet.files(feature).message(message_id).received.exists():
+        look = command("attach", feature.name)
+        raise Problem(f"the agent of {feature.name} did not confirm the message", hint=f"see with `{look}`")

@@ -1,0 +1,56 @@
+"""Moving an agent through the stages before the last, which ends at the review gate instead."""
+
+from msgspec.structs import replace
+
+from woodlot.model import prompts, transitions
+from woodlot.model.feature import Feature
+from woodlot.model.pipeline import next_stage
+from woodlot.model.stage_prompts import ARTIFACT_FOLDERS
+from woodlot.model.text import printable
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.sessions.send import queue_message, rouse
+from woodlot.system import clock, files
+
+
+def finish_stage(space: Workspace) -> None:
+    """Go on to the next stage, or pause for a person. Needs the feature's lock."""
+    artifacts = space.feature.artifacts | _artifact(space)
+    if space.config.pauses_after(space.feature.stage):
+        space.update(lambda feature: transitions.pause(replace(feature, artifacts=artifacts), clock.now()))
+    else:
+        space.update(lambda feature: replace(feature, artifacts=artifacts))
+        begin_next_stage(space)
+
+
+def begin_next_stage(space: Workspace) -> None:
+    stage = next_stage(space.feature.mode, space.feature.stage)
+    assert stage is not None
+    post = queue_message(
+        space.files, prompts.stage(replace(space.feature, stage=stage), space.config, space.files.task())
+    )
+
+    def begun(feature: Feature) -> Feature:
+        feature = post(transitions.begin_next_stage(feature))
+        return replace(feature, stage_prompt=feature.outbox[-1])
+
+    space.update(begun)
+    rouse(space)
+
+
+def awaits_its_prompt(space: Workspace) -> bool:
+    """The agent has not been told of the current stage yet, so a `ready` from it is about the last one."""
+    prompt = space.feature.stage_prompt
+    return prompt in space.feature.outbox and not space.files.message(prompt).received.exists()
+
+
+def _artifact(space: Workspace) -> dict[str, str]:
+    """The newest document that the stage wrote, even in a folder that git ignores."""
+    feature = space.feature
+    if feature.stage not in ARTIFACT_FOLDERS:
+        return {}
+    folder = ARTIFACT_FOLDERS[feature.stage]
+    changed = space.git.changed_paths(space.fork_point(*space.parents()), space.snapshot().tree)
+    written = [*changed, *space.git.fields("ls-files", "-z", "--others", "--", folder)]
+    times = {path: files.modified_at(feature.worktree / path) for path in written if path.startswith(folder)}
+    newest = max(filter(times.get, times), key=lambda path: times[path], default=None)
+    return {feature.stage: printable(newest)} if newest else {}

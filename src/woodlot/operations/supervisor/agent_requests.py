@@ -1,0 +1,103 @@
+"""Doing what an agent has asked for, outside its shell and its sandbox."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from woodlot.model import transitions
+from woodlot.model.feature import Answer, Feature, Need
+from woodlot.model.lifecycle import Phase
+from woodlot.model.pipeline import next_stage
+from woodlot.model.problem import Problem, as_problem
+from woodlot.model.text import printable
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.landing.update import bring_base_in
+from woodlot.operations.review.ready import as_message, submit
+from woodlot.operations.review.request import is_outdated
+from woodlot.operations.review.revise import reopen
+from woodlot.operations.sessions.stages import awaits_its_prompt, finish_stage
+from woodlot.operations.worktree.scripts import CheckFailed
+from woodlot.store.requests import Request, RequestFile
+from woodlot.system import clock
+
+
+def answer_request(fleet: Fleet, feature: Feature) -> None:
+    """Whatever goes wrong, the agent gets an answer."""
+    request = RequestFile(feature.worktree_path).read()
+    if request is None:
+        return
+    try:
+        with fleet.working_on(feature, "updating" if request.verb == "update" else "checking") as feature:
+            if not (feature.answer and feature.answer.request == request.id):
+                _answer(Workspace(fleet, feature), request)
+    except (Problem, OSError) as error:
+        answer_with_failure(fleet, feature, request, as_problem(error))
+    except Exception as error:
+        log = fleet.home.supervisor_log
+        answer_with_failure(fleet, feature, request, Problem(f"woodlot failed: {error!r}", hint=f"see {log}"))
+        raise
+
+
+def _answer(space: Workspace, request: Request) -> None:
+    try:
+        answer = Answer(request.id, True, printable(_VERBS[request.verb](space, request)))
+    except Problem as problem:  # under the lock, so that nobody sees it idle and unanswered
+        answer_with_failure(space.fleet, space.feature, request, problem)
+    else:
+        space.update(lambda feature: replace(feature, answer=answer))
+
+
+def answer_with_failure(fleet: Fleet, feature: Feature, request: Request, problem: Problem) -> None:
+    fleet.update(feature, lambda now: _after_failure(now, request, problem))
+
+
+def _ready(space: Workspace, request: Request) -> str:
+    feature = space.feature
+    repeat = request.stage != feature.stage or feature.blocked_by(Need.PAUSE) or awaits_its_prompt(space)
+    if feature.phase is Phase.IMPLEMENTING and (repeat or next_stage(feature.mode, feature.stage)):
+        if not repeat:
+            finish_stage(space)
+        return "That stage is finished. End your turn; what comes next will reach you as a message."
+    space.byproducts.forget(request.include)
+    if feature.phase is Phase.REVIEW:
+        reworded = not feature.approval and as_message(request.message) not in ("", feature.proposed_message)
+        if reworded or is_outdated(space):
+            space.update(transitions.reopen)  # so that it can put right whatever fails
+    in_review = space.feature.review if space.feature.phase is Phase.REVIEW else None
+    review = in_review or submit(space, request.message)
+    return (
+        f"Checks: {review.summary}. Your change now waits for a person's review. "
+        "End your turn; any feedback will reach you as a message."
+    )
+
+
+def _revise(space: Workspace, _request: Request) -> str:
+    if space.feature.phase is not Phase.IMPLEMENTING or space.feature.blocked_by(Need.PAUSE):
+        reopen(space, "")
+    return f"{space.feature.name} is open for edits again."
+
+
+_VERBS: dict[str, Callable[[Workspace, Request], str]] = {
+    "ready": _ready,
+    "revise": _revise,
+    "update": lambda space, _: bring_base_in(space, tell_agent=False),
+}
+
+
+def _after_failure(feature: Feature, request: Request, problem: Problem) -> Feature:
+    reason, advice = printable(problem.message), ""
+    if request.verb == "ready":
+        if isinstance(problem, CheckFailed):
+            feature = transitions.fail_check(feature, reason, clock.now())
+        else:  # not the agent's fault, and not its to fix
+            feature = transitions.block(
+                feature, Need.CHECKS, f"{reason}; {printable(problem.hint)}", clock.now()
+            )
+        advice = (
+            "A person has been called. End your turn."
+            if feature.blocked_by(Need.CHECKS)
+            else "Fix that, then run `woodlot ready` again."
+        )
+    text = "\n\n".join(filter(None, [problem.report(), problem.hint and f"({problem.hint})", advice]))
+    return replace(feature, answer=Answer(request.id, False, printable(text)))

@@ -1,0 +1,186 @@
+"""The supervisor: observe, decide, act. It keeps nothing that matters in memory, so it may be killed."""
+
+import subprocess
+import time
+from collections import Counter
+
+from msgspec.structs import replace
+
+from woodlot.model import prompts, transitions
+from woodlot.model.feature import Feature, Need
+from woodlot.model.problem import Problem
+from woodlot.model.supervision import Action, Observation, awaited_input, needs_watching, next_actions
+from woodlot.model.text import printable
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.wake import supervising, wake_supervisor
+from woodlot.operations.sessions.send import queue_message
+from woodlot.operations.supervisor.agent_requests import answer_with_failure
+from woodlot.operations.supervisor.observe import Observer
+from woodlot.store.launchers import background_command
+from woodlot.store.requests import RequestFile
+from woodlot.system import clock, environment, locks, logs
+
+_PASS_INTERVAL = 0.5
+_LINGER = 10  # seconds of idleness before it exits
+STILL_AT_IT = 75  # a job's exit code when the same job, from a supervisor that was killed, is running
+_JOB_ATTEMPTS = 3  # before a person is told
+_JOB_RETRY = 5  # seconds before a job that failed is started again
+
+
+def supervise(fleet: Fleet) -> None:
+    supervisor, purpose = Supervisor(fleet), supervising()
+    while True:
+        with locks.try_lock(fleet.home.lock("supervisor"), purpose) as held:
+            if held is None:
+                return
+            busy_at = time.monotonic()
+            while time.monotonic() - busy_at < _LINGER:
+                if supervising() != purpose or not held.still_ours():
+                    return  # woodlot was upgraded, or the fleet folder deleted; whoever needs one starts another
+                if supervisor.make_pass():
+                    busy_at = time.monotonic()
+                time.sleep(_PASS_INTERVAL)
+        # A command may have seen the lock held just now, and left its work to us.
+        if not supervisor.make_pass():
+            return
+
+
+def sync(fleet: Fleet) -> list[tuple[str, Action]]:
+    """One pass, in the caller's process. Returns what it did, once that is done."""
+    fleet.caller.permit("sync")
+    if fleet.caller.sandboxed:
+        raise Problem("sync cannot see other processes from a sandbox", hint="run it outside the sandbox")
+    supervisor = Supervisor(fleet)
+    if supervisor.make_pass(poll_now=True):
+        wake_supervisor(fleet.home)
+    for (_, action), (job, _) in supervisor.jobs.items():
+        if action is not Action.DELIVER:  # that one may wait for a person
+            job.wait()
+    return supervisor.done
+
+
+class Supervisor:
+    def __init__(self, fleet: Fleet) -> None:
+        self.fleet = fleet
+        self.done: list[tuple[str, Action]] = []  # in the last pass
+        self.jobs: dict[tuple[str, Action], tuple[subprocess.Popen[bytes], float]] = {}
+        self._observers: dict[str, Observer] = {}
+        self._stamp: object = None
+        self._deaths: Counter[tuple[str, Action]] = Counter()  # in a row
+
+    def make_pass(self, *, poll_now: bool = False) -> bool:
+        """Returns whether anything still needs watching."""
+        ended = {
+            key: job.returncode
+            for key, (job, started) in self.jobs.items()
+            if not _holds_its_place(job, started)
+        }
+        self.jobs = {key: job for key, job in self.jobs.items() if key not in ended}
+        self.done, watching = [], False
+        for observer in self._current_observers():
+            feature = observer.feature
+            try:
+                for (owner, action), code in ended.items():
+                    if owner == feature.id and code != STILL_AT_IT:
+                        self._note_end(feature, action, code)
+                seen = replace(observer.observe(), poll_due=True) if poll_now else observer.observe()
+                observer.keep_status_line(seen)
+                watching |= needs_watching(feature, seen)
+                for action in next_actions(feature, seen):
+                    self._act(action, feature, seen)
+                    self.done.append((feature.name, action))
+            except (Problem, OSError) as problem:  # one feature's trouble must not stop the rest
+                self.fleet.report.warn(f"{feature.name}: {problem}")
+        return watching
+
+    def _current_observers(self) -> list[Observer]:
+        try:
+            stat = self.fleet.home.registry.stat()
+            if (stamp := (stat.st_ino, stat.st_ctime_ns, stat.st_size)) != self._stamp:
+                features, self._stamp = self.fleet.registry.read().unfinished(), stamp
+                self._observers = {
+                    feature.id: known
+                    if (known := self._observers.get(feature.id)) and known.feature == feature
+                    else Observer(self.fleet, feature)
+                    for feature in features
+                }
+        except FileNotFoundError:
+            return []
+        except Problem as problem:  # until the registry is repaired, nothing can be recorded
+            self.fleet.report.warn(problem.message)
+            self._observers, self._stamp = {}, None
+        return list(self._observers.values())
+
+    def _act(self, action: Action, feature: Feature, seen: Observation) -> None:
+        if action is Action.END_RUN:
+            self.fleet.files(feature).signal("end")  # which makes a checkpoint due
+            self._update(feature, transitions.end_run(feature, None, clock.now()))
+        elif action is Action.TRACK_INPUT:
+            reason = awaited_input(feature, seen)
+            self._update(
+                feature,
+                transitions.block(feature, Need.INPUT, reason, clock.now())
+                if reason
+                else transitions.unblock(feature),
+            )
+        elif action is Action.FORWARD_ANSWER:
+            self._forward_answer(feature)
+        elif _job_key(feature, action) not in self.jobs:
+            self._start_job(feature, action)
+
+    def _note_end(self, feature: Feature, action: Action, code: int) -> None:
+        """A job that keeps dying cannot say so itself."""
+        key = feature.id, action
+        self._deaths[key] = self._deaths[key] + 1 if code else 0
+        dying = Problem(f"woodlot's {action} job keeps dying", hint=f"see {self.fleet.home.supervisor_log}")
+        if not code and feature.failing_job.startswith(dying.message):
+            self.fleet.update(feature, lambda now: replace(now, failing_job=""))
+        elif self._deaths[key] < _JOB_ATTEMPTS:
+            return
+        elif action is not Action.CHECK:
+            self.fleet.update(
+                feature, lambda now: replace(now, failing_job=printable(f"{dying.message}; {dying.hint}"))
+            )
+        elif request := RequestFile(feature.worktree_path).read():
+            del self._deaths[key]
+            answer_with_failure(self.fleet, feature, request, dying)
+
+    def _update(self, seen_as: Feature, changed: Feature) -> None:
+        """If the record has changed since it was observed, the decision is dropped, and the next pass makes another."""
+        self.fleet.update(seen_as, lambda now: changed if now == seen_as else now)
+
+    def _start_job(self, feature: Feature, action: Action) -> None:
+        """Slow work gets a process of its own, so that it never holds up a pass."""
+        saving = [job for (_, kind), (job, _) in self.jobs.items() if kind is Action.CHECKPOINT]
+        if action is Action.CHECKPOINT and sum(job.poll() is None for job in saving) >= 2:
+            return  # fifty agents that started together would otherwise be saved together
+        logs.cap(self.fleet.home.supervisor_log)
+        with self.fleet.home.supervisor_log.open("ab") as log:
+            job = subprocess.Popen(
+                background_command(self.fleet.home, action, feature.id),
+                cwd="/",
+                env=environment.minimal() | {environment.OWNER: feature.id},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        self.jobs[_job_key(feature, action)] = job, time.monotonic()
+
+    def _forward_answer(self, feature: Feature) -> None:
+        assert feature.answer is not None
+        if feature.answer.forwarded:
+            RequestFile(feature.worktree_path).remove()
+        else:
+            post = queue_message(self.fleet.files(feature), prompts.late_answer(feature.answer.text))
+            self._update(feature, replace(post(feature), answer=replace(feature.answer, forwarded=True)))
+
+
+def _job_key(feature: Feature, action: Action) -> tuple[str, Action]:
+    """One poll serves a whole repository."""
+    return feature.git_dir if action is Action.POLL else feature.id, action
+
+
+def _holds_its_place(job: subprocess.Popen[bytes], started: float) -> bool:
+    code = job.poll()
+    return code is None or (code != 0 and time.monotonic() - started < _JOB_RETRY)

@@ -1,0 +1,50 @@
+"""What the supervisor sees of one feature. It looks twice a second, so the usual look is a few system calls."""
+
+import os
+import time
+from pathlib import Path
+
+from woodlot.model.activity import Activity, Pulse
+from woodlot.model.feature import Feature
+from woodlot.model.standing import World, standing
+from woodlot.model.supervision import Observation
+from woodlot.operations.core.caller import agent_running, live_holder
+from woodlot.operations.core.fleet import Fleet
+from woodlot.store.polling import Schedule
+from woodlot.store.requests import RequestFile
+from woodlot.system import files
+
+
+class Observer:
+    def __init__(self, fleet: Fleet, feature: Feature) -> None:
+        self.feature = feature
+        self._files = fleet.files(feature)
+        self._request = RequestFile(feature.worktree_path)
+        self._schedule = Schedule(fleet.home, Path(feature.git_dir))
+        self._pulse, self._log_size = Pulse(), 0
+        self._shown: Activity | None = None
+
+    def observe(self) -> Observation:
+        feature = self.feature
+        request = self._request.read()
+        running = agent_running(feature)
+        if feature.holder and os.access(self._files.activity, os.F_OK):
+            size = self._files.activity.stat().st_size
+            if size != self._log_size:
+                self._pulse, self._log_size = self._files.pulse(), size
+        return Observation(
+            now=time.time(),
+            run_alive=running,
+            holder_alive=not running and feature.open and live_holder(feature) is not None,
+            pulse=self._pulse,
+            request=request.id if request else "",
+            request_silence=self._request.silence() if request else 0,
+            checkpointed_at=files.modified_at(self._files.checkpointed) if feature.holder else 0,
+            poll_due=feature.pr is not None and self._schedule.due(),
+        )
+
+    def keep_status_line(self, seen: Observation) -> None:
+        if seen.run_alive and seen.pulse.activity is not self._shown:
+            self._shown = seen.pulse.activity
+            text = f"{self.feature.name}: {standing(self.feature, seen.pulse.activity, World()).state}"
+            files.write_if_changed(self._files.status_line, f"{text.replace('#', '##')}\n".encode())

@@ -1,0 +1,134 @@
+"""Saved states of a feature's files, in private refs. Saving one touches neither its index nor its branch."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from msgspec.structs import replace
+
+from woodlot.model.activity import Activity
+from woodlot.model.feature import Feature, Record
+from woodlot.model.litter import is_tool_output
+from woodlot.model.problem import Problem, as_problem
+from woodlot.model.text import listed, printable, shortened, sized
+from woodlot.operations.core.fleet import Fleet, repository_of
+from woodlot.operations.core.workspace import LARGE_FILE_BYTES, Workspace
+from woodlot.system import clock
+from woodlot.system.git import EVERY_SUBMODULE
+from woodlot.system.snapshot import Entry, Snapshot, overlaid, raw_diff
+
+_KEPT = 200
+
+
+class Checkpoint(Record, frozen=True):
+    number: int
+    at: str
+    reason: str
+    commit: str
+    tree: str
+    parents: tuple[str, ...]
+    skipped: list[str]  # files over the size limit, and nested repositories, which end in /
+
+
+def list_checkpoints(feature: Feature) -> list[Checkpoint]:
+    """Oldest first."""
+    fields = "%(refname:lstrip=-1) %(committerdate:unix) %(objectname) %(tree) %(parent)%0a%(contents)%00"
+    found = []
+    for row in (
+        repository_of(feature)
+        .git.text("for-each-ref", f"--format={fields}", feature.ref("checkpoints/"))
+        .split("\0")[:-1]
+    ):
+        first, reason, *skipped = filter(None, row.split("\n"))
+        number, at, commit, tree, *parents = first.split()
+        found.append(
+            Checkpoint(int(number), clock.iso(int(at)), reason, commit, tree, tuple(parents), skipped)
+        )
+    return sorted(found, key=lambda saved: saved.number)
+
+
+def save_checkpoint(space: Workspace, reason: str, *, staged_too: bool = False) -> Checkpoint | None:
+    """Returns the checkpoint that holds the files as they are now, which may be the last one.
+
+    `staged_too` first saves the versions that only the index has, for a caller that is about to replace it.
+    """
+    if not space.exists:
+        return None
+    with space.fleet.lock(space.files.path / "saving.lock", space.repository, "saving a checkpoint"):
+        taken = savable(space)
+        if large := taken.large:
+            space.warn_once(f"checkpoints leave out files over {sized(LARGE_FILE_BYTES)}: {listed(large)}")
+        skipped = [listed([path]) for path in large + space.nested_work(taken)]
+        if staged_too and (only_staged := _only_in_index(space, taken.tree)):
+            _add(space, overlaid(space.git, taken.tree, only_staged), f"as staged, {reason}", skipped)
+        saved = _add(space, taken.tree, reason, skipped)
+    if space.feature.unsaved:
+        space.update(lambda feature: replace(feature, unsaved=""))
+    return saved
+
+
+def save_any_work(space: Workspace, reason: str) -> Checkpoint | None:
+    """Nothing is saved of a worktree that is just as it was made."""
+    untouched = not space.exists or not (
+        space.git.status(EVERY_SUBMODULE) or space.git.head() != space.feature.base_commit
+    )
+    return None if untouched else save_checkpoint(space, reason)
+
+
+def savable(space: Workspace) -> Snapshot:
+    taken = space.snapshot_without(lambda path: _not_worth_saving(space, path))
+    return taken._replace(
+        large=[path for path in taken.left_out if space.is_large(path) and not is_build(space, path)]
+    )
+
+
+def _not_worth_saving(space: Workspace, path: str) -> bool:
+    """A by-product is only a guess, so it is saved unless its name says the same."""
+    return is_build(space, path) or space.is_placeholder(path) or space.is_large(path)
+
+
+def is_build(space: Workspace, path: str) -> bool:
+    return is_tool_output(path) and space.byproducts.unchanged(path)
+
+
+def _only_in_index(space: Workspace, tree: str) -> list[Entry]:
+    staged = [
+        entry for entry in raw_diff(space.git, "diff-index", "--cached", "HEAD") if entry.status in "AMT"
+    ]
+    differing = (
+        {entry.path for entry in raw_diff(space.git, "diff-index", "--cached", tree)} if staged else set()
+    )
+    return [entry for entry in staged if entry.path in differing and not _not_worth_saving(space, entry.path)]
+
+
+def _add(space: Workspace, tree: str, reason: str, skipped: list[str]) -> Checkpoint:
+    feature, git = space.feature, space.git
+    earlier, parents = list_checkpoints(feature), space.parents()
+    if earlier and (earlier[-1].tree, earlier[-1].parents, earlier[-1].skipped) == (tree, parents, skipped):
+        return earlier[-1]
+    number = earlier[-1].number + 1 if earlier else 1
+    commit = git.private_commit(tree, parents, "\n\n".join([reason, *skipped]))
+    git.set_ref(feature.ref(f"checkpoints/{number}"), commit)
+    for old in earlier[: -_KEPT + 1]:
+        git.run("update-ref", "-d", feature.ref(f"checkpoints/{old.number}"))
+    return Checkpoint(number, clock.now(), reason, commit, tree, parents, skipped)
+
+
+def checkpoint_agents_work(fleet: Fleet, feature: Feature) -> None:
+    space = Workspace(fleet, feature)
+    working = space.files.pulse().activity is Activity.WORKING
+    space.files.checkpointed.touch()  # first, so that work done meanwhile makes another one due
+    with showing_failure(space):
+        save_any_work(space, "while the agent worked" if working else "the agent stopped")
+        space.update(lambda feature: replace(feature, unsaved=""))
+
+
+@contextmanager
+def showing_failure(space: Workspace) -> Iterator[None]:
+    """For a checkpoint that nothing waits on. `list` then says that the work is not being saved, and why."""
+    try:
+        yield
+    except (Problem, OSError) as error:
+        problem = as_problem(error)
+        why = printable(shortened(" ".join((problem.output or problem.message).split()), 300))
+        space.fleet.report.warn(f"the work of {space.feature.name} is not being saved: {why}")
+        space.update(lambda feature: replace(feature, unsaved=why))

@@ -1,0 +1,114 @@
+"""Giving a fresh checkout the main checkout's files that git does not carry."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+from woodlot.model.text import listed
+from woodlot.operations.core.workspace import Site, Workspace
+from woodlot.store.settings import project_file
+from woodlot.system.git import Git, null_terminated
+
+INCLUDE_FILE = ".worktreeinclude"
+_PERSONAL_INSTRUCTIONS = ("CLAUDE.local.md", "AGENTS.override.md", "CLAUDE.md", "AGENTS.md", "GEMINI.md")
+_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+_SEARCHED_BYTES = 100_000
+_COMPOSE_PROJECT = re.compile(
+    rb"(?m)^((?:\xef\xbb\xbf)?[ \t]*(?:export +)?COMPOSE_PROJECT_NAME *= *)[^\r\n]*"
+)
+
+
+def personal_instructions(space: Workspace) -> list[str]:
+    """An agent's instructions that the main checkout has and the worktree lacks, down to the feature's folder."""
+    main, feature = space.repository.root, space.feature
+    folders = [Path(feature.folder), *Path(feature.folder).parents]
+    names = (str(folder / name) for folder in folders for name in _PERSONAL_INSTRUCTIONS)
+    # Claude Code also reads those of the folders above, so from inside the checkout it would get them twice.
+    found_above = ("CLAUDE.local.md", "CLAUDE.md") if feature.worktree.is_relative_to(main) else ()
+    return [
+        name
+        for name in names
+        if name not in found_above and (main / name).is_file() and not (feature.worktree / name).exists()
+    ]
+
+
+def copy_into(space: Workspace, site: Site) -> list[str]:
+    """Returns a warning for whatever could lead from there back to the main checkout."""
+    main = space.repository.root
+    if space.repository.bare:
+        return []
+    personal = personal_instructions(space) if site == space.site else []
+    names = _ignored(main, [*_included(space), *personal]) + [
+        name for name in personal if name.count(".") > 1
+    ]
+    environments = {_python_environment(main, name) for name in names} - {""}
+    copied = [
+        name
+        for name in names
+        if not _python_environment(main, name) and not os.path.lexists(site.folder / name)
+    ]
+    leading_back = [name for name in dict.fromkeys(copied) if _copy(main, name, site)]
+    warnings = {
+        f"{listed(sorted(environments))} was not copied: its programs would run the main checkout's code."
+        " Have setup_script make one": environments,
+        f"Copied from the main checkout, and still naming its path: {listed(leading_back)}": leading_back,
+    }
+    return [warning for warning, cause in warnings.items() if cause]
+
+
+def _included(space: Workspace) -> list[str]:
+    patterns = project_file(space.repository, INCLUDE_FILE, space.feature.base_branch)
+    if not patterns:
+        return []
+    import tempfile  # slow to import
+
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8") as cleaned:
+        print(patterns, file=cleaned, flush=True)
+        flags = ["-z", "--others", "--ignored", f"--exclude-from={cleaned.name}"]
+        matching = Git.at(space.repository.root).fields("ls-files", *flags)
+    return [name for name in matching if not name.endswith("/")]  # that is a repository or a worktree
+
+
+def _ignored(main: Path, names: list[str]) -> list[str]:
+    if not names:
+        return []
+    asked = null_terminated(f"./{name}" for name in names)  # so that a leading colon is no pathspec magic
+    found = Git.at(main).run("check-ignore", "-z", "--stdin", stdin=asked, accept=(0, 1)).out.split("\0")[:-1]
+    return [name.removeprefix("./") for name in found]
+
+
+def _python_environment(main: Path, name: str) -> str:
+    """The virtual environment that has this path. One cannot be moved, as its own path is written all through it."""
+    folders = [*reversed(Path(name).parents[:-1]), Path(name)][:3]
+    return next(
+        (str(at) for at in folders if any(os.path.exists(main / at / mark) for mark in _ENVIRONMENT_MARKS)),
+        "",
+    )
+
+
+def _copy(main: Path, name: str, site: Site) -> bool:
+    """Returns whether the copy mentions the main checkout."""
+    source, copy = main / name, site.folder / name
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    if (
+        source.is_symlink()
+        and (target := source.resolve()).is_relative_to(main)
+        and _is_part_of_a_package(source)
+    ):
+        copy.symlink_to(os.path.relpath(site.folder / target.relative_to(main), copy.parent))
+        return False
+    # Any other link to a file is copied as the file, so that an edit cannot reach the original.
+    shutil.copy2(source, copy, follow_symlinks=source.is_file())
+    if copy.is_symlink() or copy.stat().st_size > _SEARCHED_BYTES:
+        return False
+    text = copy.read_bytes()
+    if site.compose_project and ".env" in copy.name and _COMPOSE_PROJECT.search(text):
+        copy.chmod(copy.stat().st_mode | 0o200)
+        copy.write_bytes(_COMPOSE_PROJECT.sub(rb"\g<1>" + site.compose_project.encode(), text))
+    return os.fsencode(f"{main}/") in text and b"\0" not in text
+
+
+def _is_part_of_a_package(link: Path) -> bool:
+    """Its target must stay where it is, beside the files that it loads."""
+    return link.is_dir() or "node_modules" in link.parts

@@ -1,0 +1,142 @@
+"""Running a repository's set-up, checks and hooks for a feature."""
+
+import re
+from pathlib import Path
+from typing import Literal
+
+from woodlot.model.lifecycle import PREPARING, Phase
+from woodlot.model.names import command
+from woodlot.model.problem import Problem
+from woodlot.model.text import first_line, shortened
+from woodlot.operations.core.workspace import Site, Workspace
+from woodlot.operations.repository.trust import require_trust
+from woodlot.operations.worktree.byproducts import noting_byproducts
+from woodlot.operations.worktree.checkpoints import save_any_work
+from woodlot.operations.worktree.variables import feature_environment
+from woodlot.store.settings import CONFIG_FILE
+from woodlot.system.environment import Environment
+from woodlot.system.scripts import Outcome, run_script
+
+_NOT_FOUND = 127
+# A whole command that is, or starts with, the path of a script.
+_SCRIPT_PATH = re.compile(r"(?:(?:ba|z)?sh +)?([\w.-]*(?:/[\w.-]+)+|[\w.-]+\.sh)(?: [^;&|\n]*)?")
+
+
+class CheckFailed(Problem):
+    """The work did not pass. Unlike other problems, it can be put right in the worktree, or waived."""
+
+
+class ScriptFailed(CheckFailed):
+    def __init__(self, what: str, outcome: Outcome, space: Workspace) -> None:
+        how = f"failed with exit code {outcome.code}"
+        if outcome.code is None:
+            how = f"was stopped after {space.config.script_timeout:g} s (script_timeout)"
+        hint = f"its output is in {space.files.log}"
+        if outcome.code == _NOT_FOUND:
+            take = command("advance", space.feature.name, "--take-env")
+            hint = (
+                f"install the program that was not found, or set another command in {CONFIG_FILE};"
+                f" `{take}` gives the feature this shell's PATH"
+            )
+        super().__init__(f"{what} {how}", output=outcome.tail(), hint=hint)
+        self.outcome = outcome
+
+
+def run(
+    space: Workspace,
+    what: str,
+    script: str,
+    *,
+    site: Site | None = None,
+    variables: Environment | None = None,
+    lingers: bool = False,
+    stop_at_failure: bool = False,
+) -> Outcome:
+    """Run in the worktree, unless `site` is given. Raises ScriptFailed unless it exits 0.
+
+    What it starts ends with it or, if it `lingers`, with the feature.
+    """
+    site = site or space.site
+    require_trust(space.fleet, space.repository, space.settings)
+    space.keep_settings()
+    if site.folder == space.feature.worktree:
+        space.require_worktree()
+        save_any_work(space, f"before {what.partition(' (')[0]}")
+    env = feature_environment(space, site) | dict(variables or {})
+    with space.fleet.report.running(f"Running {what}") as progress:
+        outcome = run_script(
+            script,
+            cwd=site.folder,
+            env=env,
+            log=space.files.log,
+            timeout=space.config.script_timeout,
+            progress=progress,
+            lingers=lingers,
+            stop_at_failure=stop_at_failure,
+        )
+    if outcome.code != 0:
+        raise ScriptFailed(what, outcome, space)
+    return outcome
+
+
+def in_main_checkout(space: Workspace) -> Site:
+    return space.site._replace(folder=space.repository.root)
+
+
+def labelled(what: str, script: str) -> str:
+    return f"{what} (`{shortened(first_line(script), 80)}`)"
+
+
+def missing_script(script: str, folder: Path) -> str | None:
+    """The script that a command names, if it is not in `folder`. A missing program is a failure instead."""
+    named = _SCRIPT_PATH.fullmatch(script.strip())
+    return named[1] if named and not (folder / named[1]).exists() else None
+
+
+def run_if_present(
+    space: Workspace,
+    label: str,
+    script: str,
+    *,
+    site: Site | None = None,
+    variables: Environment | None = None,
+    lingers: bool = False,
+) -> None:
+    if script and not skips(space, label, script, site or space.site):
+        run(space, labelled(label, script), script, site=site, variables=variables, lingers=lingers)
+
+
+def skips(space: Workspace, label: str, script: str, site: Site) -> bool:
+    """Whether the command's script is missing, which is said."""
+    if path := missing_script(script, site.folder):
+        uncommitted = (space.repository.root / path).exists() or (space.feature.worktree / path).exists()
+        where = "is not committed, so this checkout lacks it" if uncommitted else "does not exist"
+        space.warn_once(f"{label} was skipped: {path} {where}")
+    return path is not None
+
+
+def before(space: Workspace, phase: Phase, **variables: str) -> None:
+    _run_hook(space, "pre", phase, variables)
+
+
+def after(space: Workspace, phase: Phase, **variables: str) -> None:
+    """The phase has changed by now, so a failure is only a warning."""
+    try:
+        _run_hook(space, "post", phase, variables)
+    except Problem as problem:
+        space.fleet.report.warn(problem.report())
+
+
+def _run_hook(
+    space: Workspace, when: Literal["pre", "post"], phase: Phase, variables: dict[str, str]
+) -> None:
+    if not (script := space.config.hook(when, phase)) or not space.repository.git_dir.is_dir():
+        return
+    label, sets_up = f"the {when}_{phase} hook", phase in (*PREPARING, Phase.IMPLEMENTING)
+    if not space.exists:  # before it is created, and once it is cleaned
+        run_if_present(
+            space, label, script, site=in_main_checkout(space), variables=variables, lingers=sets_up
+        )
+        return
+    with noting_byproducts(space):
+        run_if_present(space, label, script, variables=variables, lingers=sets_up)

@@ -1,0 +1,38 @@
+"""Making a fresh checkout fit to work in."""
+
+from pathlib import Path
+
+from woodlot.operations.core.workspace import Site, Workspace
+from woodlot.operations.worktree.check_slots import check_slot
+from woodlot.operations.worktree.copies import INCLUDE_FILE, copy_into, personal_instructions
+from woodlot.operations.worktree.git_hooks import git_hook, run_git_hook
+from woodlot.operations.worktree.scripts import run_if_present
+from woodlot.operations.worktree.submodules import initialize_submodules
+from woodlot.system import shared_hooks
+from woodlot.system.git import Git
+
+
+def needs_setting_up(space: Workspace) -> bool:
+    inputs = (space.repository.root / INCLUDE_FILE, space.feature.worktree / ".gitmodules")
+    return bool(
+        space.setup_script
+        or any(map(Path.exists, inputs))
+        or personal_instructions(space)
+        or git_hook(space, "post-checkout")
+    )
+
+
+def set_up(space: Workspace, site: Site, script: str, *, fresh: bool = True) -> list[str]:
+    """Returns its warnings. `fresh` is false for a worktree made by hand, for which git ran its own hook."""
+    warnings = copy_into(space, site)
+    for warning in warnings:
+        space.warn_once(warning)
+    initialize_submodules(space, site)
+    with shared_hooks.kept(space.repository, site.folder):
+        if fresh and (hook := git_hook(space, "post-checkout")):
+            head = Git.at(site.folder).head()
+            run_git_hook(space, hook, "0" * len(head), head, "1", site=site)
+        if script:
+            with check_slot(space):
+                run_if_present(space, "set-up", script, site=site, lingers=True)
+    return warnings

@@ -1,0 +1,110 @@
+"""A worktree has its own copy of each submodule. These keep it and the main checkout's in touch."""
+
+import shlex
+import shutil
+from pathlib import Path
+
+from woodlot.operations.core.workspace import Site, Workspace
+from woodlot.operations.worktree.scripts import run
+from woodlot.system.git import Git
+
+
+def initialize_submodules(space: Workspace, site: Site) -> None:
+    folder, git = site.folder, Git.at(site.folder)
+    absent = {
+        name: path for name, path in declared_submodules(folder).items() if not any((folder / path).iterdir())
+    }
+    if not absent:
+        return
+    with space.fleet.lock_repository(space.repository, "worktrees", "registering submodules"):
+        git.run("submodule", "init")  # writes the config that all worktrees share
+    for name, path in absent.items():
+        if local := _main_copy(space, name, path):
+            # The main checkout's copy is quicker, works offline, and has commits that were never pushed.
+            settings = ["-c", f"submodule.{name}.url={local}", "-c", "protocol.file.allow=always"]
+            clone = shlex.join(["git", *settings, "submodule", "update", "--", path])
+            run(space, f"the clone of the submodule {path}", clone, site=site)
+            if (folder / path / ".git").exists():
+                Git.at(folder / path).run("config", "remote.origin.url", git.setting(f"submodule.{name}.url"))
+    _update(space, site, list(absent.values()))
+
+
+def follow_pointers(space: Workspace, changed: list[str]) -> None:
+    """Check out the commits that the index now names, for the submodules among `changed`."""
+    folder = space.feature.worktree
+    initialize_submodules(space, space.site)
+    moved = {name: path for name, path in declared_submodules(folder).items() if path in changed}
+    for name, path in moved.items():
+        if local := _main_copy(space, name, path):
+            _fetch(
+                Git.at(folder / path),
+                local,
+                "+HEAD:refs/woodlot/main",
+                "+refs/woodlot/*:refs/woodlot/shared/*",
+            )
+    if moved:
+        _update(space, space.site, list(moved.values()))
+
+
+def share_submodule_commits(space: Workspace) -> None:
+    """Put them where the main checkout finds them: they may exist nowhere else, and the worktree will go."""
+    _share(space.feature.worktree, space.repository.root, space.repository.git_dir, space.feature.id)
+
+
+def _share(folder: Path, main: Path, main_git_dir: Path, feature_id: str) -> None:
+    for name, path in declared_submodules(folder).items():
+        if not (folder / path / ".git").exists():
+            continue
+        ours = _git_dir(folder / path)
+        theirs = _git_dir(main / path) if (main / path / ".git").exists() else main_git_dir / "modules" / name
+        if not theirs.exists():
+            _store_copy(ours, theirs)
+        kept = f"refs/woodlot/{feature_id}"
+        head = Git.at(folder / path).head()
+        git = Git(theirs, {"GIT_DIR": str(theirs), "GIT_WORK_TREE": str(theirs)})
+        _fetch(git, ours, f"+HEAD:{kept}/{head}", f"+refs/heads/*:{kept}/heads/*")
+        _share(folder / path, main / path, theirs, feature_id)
+
+
+def _store_copy(source: Path, place: Path) -> None:
+    """`git submodule update --init` takes up a repository that it finds in its place."""
+    draft = place.with_name(f"{place.name}.woodlot-tmp")
+    shutil.rmtree(draft, ignore_errors=True)
+    shutil.copytree(source, draft, ignore=lambda at, _: ["index", "modules"] if at == str(source) else [])
+    Git(Path("/")).run("config", "--file", str(draft / "config"), "--unset", "core.worktree", accept=(0, 5))
+    draft.rename(place)
+
+
+def declared_submodules(folder: Path) -> dict[str, str]:
+    """Paths by name, of the submodules that have a folder."""
+    if not (folder / ".gitmodules").is_file():
+        return {}
+    query = ["config", "-z", "--file=.gitmodules", "--get-regexp", r"^submodule\..*\.path$"]
+    rows = (row.partition("\n") for row in Git(folder).run(*query, accept=(0, 1)).out.split("\0") if row)
+    found = {key.removeprefix("submodule.").removesuffix(".path"): path for key, _, path in rows}
+    # The file is the agent's to edit, so neither may lead anywhere else.
+    inside = {name: path for name, path in found.items() if not any(_escapes(part) for part in (name, path))}
+    return {name: path for name, path in inside.items() if (folder / path).is_dir()}
+
+
+def _escapes(path: str) -> bool:
+    return not Path(path).parts or Path(path).is_absolute() or ".." in Path(path).parts
+
+
+def _main_copy(space: Workspace, name: str, path: str) -> Path | None:
+    checkout, stored = space.repository.root / path, space.repository.git_dir / "modules" / name
+    return checkout if (checkout / ".git").exists() else stored if stored.is_dir() else None
+
+
+def _git_dir(checkout: Path) -> Path:
+    return Path(Git.at(checkout).text("rev-parse", "--absolute-git-dir"))
+
+
+def _fetch(git: Git, source: Path, *refspecs: str) -> None:
+    flags = ["--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc"]
+    git.run("-c", "protocol.file.allow=always", "fetch", *flags, str(source), *refspecs)
+
+
+def _update(space: Workspace, site: Site, paths: list[str]) -> None:
+    update = shlex.join(["git", "submodule", "update", "--init", "--recursive", "--", *paths])
+    run(space, "the update of the submodules", update, site=site)

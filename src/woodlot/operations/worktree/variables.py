@@ -1,0 +1,91 @@
+"""The variables that a feature's scripts and its agent run with."""
+
+import os
+import re
+from pathlib import Path
+
+from woodlot.model import isolation
+from woodlot.model.problem import Problem
+from woodlot.operations.core.workspace import Site, Workspace
+from woodlot.store.env_file import read_env_file
+from woodlot.system import direnv, environment, files
+from woodlot.system.environment import Environment
+
+
+def feature_environment(space: Workspace, site: Site, start: Environment | None = None) -> dict[str, str]:
+    """`start` takes the place of the environment that the feature was started with."""
+    own, folder = _own_variables(space, site), site.folder
+    env = isolation.without_activation(space.launch_environment if start is None else start)
+    env |= redirections(space, env, folder)
+    env = _with_envrc(space, env | own, folder)
+    env = isolation.without_shared_builds(env | from_env_file(space, env, own), str(folder))
+    own_tools = [space.fleet.home.bin, *filter(Path.is_dir, [folder / ".venv" / "bin"])]
+    path = os.pathsep.join([*map(str, own_tools), env["PATH"]])
+    # Poetry would otherwise leave an environment in its cache for every worktree there has ever been.
+    return (
+        {"POETRY_VIRTUALENVS_IN_PROJECT": "true"}
+        | _own_cargo_folder(env, folder)
+        | env
+        | own
+        | {"PATH": path}
+    )
+
+
+def redirections(space: Workspace, env: Environment, folder: Path) -> dict[str, str]:
+    """Without these, tests could use another checkout's code or data, and pass whatever this one holds."""
+    feature = space.feature
+    if folder == space.repository.root:
+        return {}
+    others = (other for other in space.fleet.registry.read().unfinished() if other.git_dir == feature.git_dir)
+    checkouts = [feature.repo, *(other.worktree_path for other in others)]
+    return isolation.redirected(env, checkouts, str(folder), os.path.realpath)
+
+
+def from_env_file(space: Workspace, under: Environment, own: Environment) -> dict[str, str]:
+    if not space.config.env_file:
+        return {}
+    path = space.repository.root / os.path.expanduser(space.config.env_file)
+    values = read_env_file(path, under=under, over=own)
+    if values is None:
+        space.warn_once(f"env_file {path} does not exist, and was skipped")
+    return values or {}
+
+
+def _own_variables(space: Workspace, site: Site) -> dict[str, str]:
+    feature = space.feature
+    own = {f"{name.upper()}_PORT": str(port) for name, port in site.ports.items()} | {
+        "PORT": str(site.ports.get("server", "")),
+        "PWD": str(site.folder),
+        "WORKTREE_PATH": str(feature.worktree if site.folder == space.repository.root else site.folder),
+        "WORKTREE_BRANCH": feature.branch,
+        "REPO_ROOT": feature.repo,
+        "BASE_BRANCH": feature.base_branch,
+        environment.OWNER: site.owner,
+    }
+    if site.compose_project and site.folder != space.repository.root:
+        own["COMPOSE_PROJECT_NAME"] = site.compose_project
+    if feature.validation_passed is not None or feature.validated_at:
+        own["VALIDATION_PASSED"] = "true" if feature.validation_passed else "false"
+    return own
+
+
+def _with_envrc(space: Workspace, env: dict[str, str], folder: Path) -> dict[str, str]:
+    if folder not in space.from_direnv:
+        try:
+            applied = direnv.applied(env, space.repository.root, folder, space.config.script_timeout) or {}
+        except Problem as problem:
+            space.warn_once(f".envrc was not applied: {problem.report()}")
+            applied = {}
+        space.from_direnv[folder] = {name: value for name, value in applied.items() if env.get(name) != value}
+    return env | space.from_direnv[folder]
+
+
+def _own_cargo_folder(env: Environment, folder: Path) -> dict[str, str]:
+    """Cargo also takes a build folder from the settings in its home, and in any folder above."""
+    homes = [
+        Path(env.get("CARGO_HOME") or Path.home() / ".cargo"),
+        *(above / ".cargo" for above in folder.parents),
+    ]
+    texts = (files.read_bytes(home / "config.toml") or b"" for home in homes if os.access(home, os.X_OK))
+    shared = any(re.search(rb"(?m)^[^#\n]*\btarget-dir\b", text) for text in texts)
+    return {"CARGO_TARGET_DIR": str(folder / "target")} if shared else {}
