@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from support.records import NOW, REVIEW, draft
-from woodlot.model import transitions
 from woodlot.model.events import events_between
 from woodlot.model.feature import Approval, Need, Process, Status
 from woodlot.model.lifecycle import Phase, check_step
 from woodlot.model.problem import Problem
+from woodlot.model.transitions import blocks, landings, phases, reviews, runs
 
 ORDER = [
     None,
@@ -28,24 +28,24 @@ EVENT_TYPES = {"spawned", "phase_start", "phase_complete", "needs_input", "crash
 
 
 def launched(feature):
-    return replace(transitions.revive(feature), agent=replace(feature.agent, runner=Process(1, "x")))
+    return replace(runs.revive(feature), agent=replace(feature.agent, runner=Process(1, "x")))
 
 
 MOVES = {
-    **{f"prepare {phase}": lambda f, phase=phase: transitions.prepare(f, phase, NOW) for phase in Phase},
-    "submit": lambda f: transitions.submit(f, REVIEW, NOW),
-    "submit another tree": lambda f: transitions.submit(f, replace(REVIEW, tree="other"), NOW),
-    "approve": lambda f: transitions.approve(f, Approval(REVIEW.tree, "commit", NOW)),
-    "reopen": transitions.reopen,
-    "merge": lambda f: transitions.merge(f, NOW),
-    "clean": lambda f: transitions.clean(f, NOW),
-    "abandon": transitions.abandon,
-    "fail": lambda f: transitions.fail_check(f, "tests failed", NOW),
-    "block": lambda f: transitions.block(f, Need.STEP, "set-up failed", NOW),
-    "unblock": transitions.unblock,
+    **{f"prepare {phase}": lambda f, phase=phase: phases.prepare(f, phase, NOW) for phase in Phase},
+    "submit": lambda f: reviews.submit(f, REVIEW, NOW),
+    "submit another tree": lambda f: reviews.submit(f, replace(REVIEW, tree="other"), NOW),
+    "approve": lambda f: reviews.approve(f, Approval(REVIEW.tree, "commit", NOW)),
+    "reopen": reviews.reopen,
+    "merge": lambda f: landings.merge(f, NOW),
+    "clean": lambda f: phases.clean(f, NOW),
+    "abandon": phases.abandon,
+    "fail": lambda f: reviews.fail_check(f, "tests failed", NOW),
+    "block": lambda f: blocks.block(f, Need.STEP, "set-up failed", NOW),
+    "unblock": blocks.unblock,
     "launch": launched,
-    "crash": lambda f: transitions.end_run(f, 1, NOW),
-    "exit": lambda f: transitions.end_run(f, 0, NOW),
+    "crash": lambda f: runs.end_run(f, 1, NOW),
+    "exit": lambda f: runs.end_run(f, 0, NOW),
 }
 HAPPY_PATH = [*(f"prepare {phase}" for phase in ORDER[1:5]), "submit", "approve", "merge", "clean"]
 
@@ -111,10 +111,18 @@ def test_status_agrees_with_the_phase_and_its_ends_are_final(history):
 def test_the_events_retell_the_history(history):
     steps = list(changes(history))
     events = [event for _, before, after in steps for event in events_between(before, after, NOW)]
-    kinds = [event.event for event in events]
+    kinds = [event["event"] for event in events]
     last = steps[-1][2]
     assert set(kinds) <= EVENT_TYPES
     assert (kinds.count("spawned"), kinds.count("done")) == (1, last.status is Status.DONE)
-    started = [event.lifecycle for event in events if event.event == "phase_start" and event.lifecycle]
-    completed = [event.lifecycle for event in events if event.event == "phase_complete" and event.lifecycle]
+    started = [
+        event.get("lifecycle")
+        for event in events
+        if event["event"] == "phase_start" and event.get("lifecycle")
+    ]
+    completed = [
+        event.get("lifecycle")
+        for event in events
+        if event["event"] == "phase_complete" and event.get("lifecycle")
+    ]
     assert started == [*completed, last.phase]

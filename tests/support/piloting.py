@@ -6,9 +6,9 @@ import os
 import time
 from unittest import mock
 
+from woodlot.cli.context import shell_context
 from woodlot.dashboard.app import Woodlot
 from woodlot.dashboard.fleet_screen import FleetScreen
-from woodlot.store.home import Home
 
 
 class Driver:
@@ -37,7 +37,7 @@ class Driver:
 
 def pilot_dashboard(project, story, size=(80, 24), env=None):
     async def run():
-        async with Woodlot(FleetScreen(Home.locate())).run_test(size=size) as pilot:
+        async with Woodlot(FleetScreen(shell_context("dashboard"))).run_test(size=size) as pilot:
             await story(Driver(pilot))
             pilot.app.workers.cancel_all()  # as a real exit does; run_test takes the widgets away first
 

@@ -9,7 +9,7 @@ REVIEW = Review("tree", ("head",), "base", "Add login", True, "passed")
 
 def draft(**changes):
     fields = {
-        "name": "login",
+        "key": "login",
         "id": "login-1",
         "description": "Add a login form",
         "repo": "/repo",

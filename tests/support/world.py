@@ -33,6 +33,7 @@ class World:
         self.fleet = self.home / ".claude" / "fleet"
         self.bin = self.root / "bin"
         self.forks = True  # a test of what a command imports turns this off
+        self.expects_bug = False
         self.home.mkdir()
         self.bin.mkdir()
         self.scratch = Path(tempfile.mkdtemp(prefix="wl"))  # short, as a socket's path must be
@@ -91,8 +92,12 @@ class World:
             out, err = process.communicate(stdin, timeout=120)
             ended = process.returncode
         assert "\nTraceback (most recent" not in f"\n{err}", err
+        assert self.expects_bug or "a bug in woodlot" not in err, err + self._bug_logs()
         assert code in (None, ended), f"{args} exited {ended}\n{out}\n{err}"
         return subprocess.CompletedProcess(args, ended, out, err)
+
+    def _bug_logs(self):
+        return "".join(log.read_text() for log in self.fleet.glob("bugs/*"))
 
     def _can_fork(self, program, env):
         """Not for another install, nor with a variable that Python reads as it starts."""
@@ -148,3 +153,4 @@ class World:
         shutil.rmtree(self.scratch, ignore_errors=True)
         log = self.fleet / "supervisor.log"
         assert not log.exists() or "Traceback" not in log.read_text(), log.read_text()
+        assert self.expects_bug or not self._bug_logs(), self._bug_logs()

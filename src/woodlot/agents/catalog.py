@@ -6,7 +6,7 @@ from woodlot.agents.codex import Codex
 from woodlot.agents.custom import Custom
 from woodlot.agents.gemini import Gemini
 from woodlot.model.config import AgentConfig, Config
-from woodlot.model.problem import Problem
+from woodlot.model.problem import NotFound
 
 BUILT_IN: dict[str, type[Client]] = {client.name: client for client in (Claude, Codex, Gemini)}
 
@@ -16,7 +16,7 @@ def client_for(name: str, config: Config) -> Client:
     configured = config.agents.get(name, AgentConfig())
     if name not in BUILT_IN and not configured.command:
         known = ", ".join(dict.fromkeys([*BUILT_IN, *config.agents]))
-        raise Problem(
+        raise NotFound(
             f"there is no agent called {name}", hint=f"choose one of {known}, or define it as [agents.NAME]"
         )
     client = BUILT_IN.get(name, Custom)(configured.command)

@@ -1,14 +1,15 @@
 """Where Claude Code's settings are, and woodlot's hooks in them. Every command checks those, so this stays light."""
 
-import os
 from pathlib import Path
 
 from woodlot.agents.hook_settings import Hooks, hook_groups
+from woodlot.model import places
 from woodlot.store.home import Home
 from woodlot.store.launchers import hook_command
+from woodlot.system import environment
 from woodlot.system.environment import Environment
 
-PROJECT_SETTINGS = ".claude/settings.local.json"  # the main checkout's applies in its worktrees too
+PROJECT_SETTINGS = places.CLAUDE_SETTINGS
 
 
 _EVENTS = (
@@ -31,8 +32,8 @@ def claude_hooks(home: Home) -> Hooks:
 
 
 def config_folder(env: Environment) -> Path:
-    return Path(env.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+    return Path(env.get("CLAUDE_CONFIG_DIR") or environment.expanded("~/.claude", env))
 
 
-def user_settings() -> Path:
-    return config_folder(os.environ) / "settings.json"
+def user_settings(env: Environment) -> Path:
+    return config_folder(env) / "settings.json"

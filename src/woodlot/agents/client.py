@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from woodlot.model.feature import Agent, Feature
-from woodlot.model.problem import Problem
+from woodlot.model.problem import BadInput, NotPermitted
 from woodlot.store.home import Home
 from woodlot.system.environment import Environment
+from woodlot.system.git import Git
 from woodlot.system.tmux import Screen
 
 
@@ -21,6 +22,7 @@ class Launch(NamedTuple):
     feature: Feature
     agent: Agent
     env: Environment
+    git: Git  # of its worktree
     args: tuple[str, ...]  # from the settings, then the command line
     briefing: str
     prompt: str  # empty to open the conversation and say nothing
@@ -74,16 +76,18 @@ class Client(ABC):
         self.require_guard(args)
         for flag, _ in self.options(args):
             if flag in self.reserved_flags:
-                raise Problem(
+                raise BadInput(
                     f"{self.name} cannot be given {flag} here", hint=f"drop it: {self.reserved_flags[flag]}"
                 )
             if from_agent and flag in self.permission_flags:
-                raise Problem(f"granting {flag} takes a person", hint="drop it, or ask the user to spawn")
+                raise NotPermitted(
+                    f"granting {flag} takes a person", hint="drop it, or ask the user to spawn"
+                )
 
     def require_guard(self, args: tuple[str, ...], where: str = "here") -> None:
         for flag, value in self.options(args):
             if self.switches_hooks_off(flag, value):
-                raise Problem(
+                raise BadInput(
                     f"{self.name} cannot be given {flag} {where}",
                     hint="drop it: it would switch the guard off",
                 )

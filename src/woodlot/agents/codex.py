@@ -9,7 +9,7 @@ from typing import Any
 
 from woodlot.agents.client import Client, InputBox, Launch, Tokens, json_rows, ruled_box
 from woodlot.store.launchers import hook_command
-from woodlot.system import files
+from woodlot.system import environment, files
 from woodlot.system.environment import Environment
 from woodlot.system.tmux import Screen
 
@@ -107,7 +107,7 @@ class Codex(Client):
 
 
 def _config_folder(env: Environment) -> Path:
-    return Path(env.get("CODEX_HOME") or Path.home() / ".codex")
+    return Path(env.get("CODEX_HOME") or environment.expanded("~/.codex", env))
 
 
 def _has_own_instructions(launch: Launch) -> bool:

@@ -14,9 +14,8 @@ from woodlot.agents.hook_settings import hook_groups, parse_settings, set_hooks,
 from woodlot.store.byproducts import Byproducts
 from woodlot.store.feature_files import FeatureFiles
 from woodlot.store.launchers import hook_command
-from woodlot.system import files
+from woodlot.system import environment, files
 from woodlot.system.environment import Environment
-from woodlot.system.git import Git
 from woodlot.system.tmux import Screen
 
 _SETTINGS = ".gemini/settings.json"
@@ -101,7 +100,7 @@ class Gemini(Client):
 
 
 def _config_folder(env: Environment) -> Path:
-    return Path(env.get("GEMINI_CLI_HOME") or Path.home(), ".gemini")
+    return Path(env.get("GEMINI_CLI_HOME") or environment.expanded("~", env), ".gemini")
 
 
 def _settings(path: Path) -> dict[str, Any]:
@@ -125,7 +124,7 @@ def _users_policies(launch: Launch) -> list[str]:
 def _install_hooks(launch: Launch) -> None:
     """Gemini reads a project's settings only from the folder it runs in, so they go in the worktree, unseen by git."""
     worktree = launch.feature.worktree
-    git, path = Git.at(worktree), worktree / _SETTINGS
+    git, path = launch.git, worktree / _SETTINGS
     settings = _settings(path)
     settings["hooksConfig"] = settings.get("hooksConfig", {}) | {"enabled": True}
     write_settings(path, settings)

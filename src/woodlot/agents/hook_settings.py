@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from woodlot.model.places import HOOK_SCRIPT
-from woodlot.model.problem import Problem
+from woodlot.model.problem import BadInput
 from woodlot.store.home import Home
 from woodlot.system import files
 
@@ -62,7 +62,7 @@ def parse_settings(text: str, path: Path) -> dict[str, Any]:
         settings: dict[str, Any] = json.loads(text.rstrip() or "{}")
         msgspec.convert(settings, _Outline)
     except (json.JSONDecodeError, msgspec.ValidationError) as error:
-        raise Problem(
+        raise BadInput(
             f"{path} is not a valid settings file, and was left as it is: {error}",
             hint="correct it, then run the command again",
         ) from None

@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from woodlot.background.hook_calls import HOOK_CALLS
@@ -11,26 +12,18 @@ from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
 from woodlot.model.supervision import Action
 from woodlot.model.text import printable
-from woodlot.operations.core.fleet import Fleet, Reporter
+from woodlot.operations.core.context import Context, Origin
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.lookup import by_id
+from woodlot.operations.core.reporter import Reporter
 from woodlot.operations.features.gc import sweep
-from woodlot.operations.landing.pr_poll import poll
+from woodlot.operations.repository.agent_hooks import guard_index
 from woodlot.operations.review.request import open_review
-from woodlot.operations.sessions.deliver import deliver
 from woodlot.operations.sessions.runner import run_agent
-from woodlot.operations.supervisor.agent_requests import answer_request
+from woodlot.operations.supervisor.jobs import JOBS, do_job, saved_environment
 from woodlot.operations.supervisor.loop import STILL_AT_IT, supervise
-from woodlot.operations.supervisor.notify import notify
-from woodlot.operations.worktree.checkpoints import checkpoint_agents_work
 from woodlot.store.home import Home
-from woodlot.system import clock, locks, signals
-from woodlot.system.environment import TERMINAL
-
-_JOBS: dict[str, Callable[[Fleet, Feature], None]] = {
-    Action.CHECK: answer_request,
-    Action.DELIVER: deliver,
-    Action.CHECKPOINT: checkpoint_agents_work,
-    Action.NOTIFY: notify,
-}
+from woodlot.system import clock, signals
 
 
 class _Log(Reporter):
@@ -45,54 +38,54 @@ class _Log(Reporter):
     warn = step
 
 
-def main(home: str, task: str, feature_id: str = "", *args: str) -> None:
-    fleet = Fleet(Home(Path(home)), _Log())
-    if task == "supervise":
-        supervise(fleet)
-        return
-    if task == "sweep":
-        sweep(fleet, everything=False)
-        return
-    feature = next((found for found in fleet.registry.read().unfinished() if found.id == feature_id), None)
-    if feature is None:
-        return
-    if task in HOOK_CALLS:
-        HOOK_CALLS[task](fleet, feature, *args)
-        return
-    files = fleet.files(feature)
-    _take_on_environment((task == Action.POLL and files.environment("forge")) or files.environment())
-    if task == "pane":
-        run_agent(fleet, feature)
-        return
-    if task == "review":
-        _review_in_popup(fleet, feature)
-        return
-    if task == Action.POLL:  # `sync` waits its turn, so that what it reports is fresh
-        with locks.lock(fleet.home.repository(Path(feature.git_dir)) / "polling.lock", task):
-            poll(fleet, feature)
-        return
-    with locks.try_lock(fleet.home.job_lock(task, feature.id), task) as held:
-        if held is None:
-            sys.exit(STILL_AT_IT)
-        _JOBS[task](fleet, feature)
+def _pane(fleet: Fleet, feature: Feature) -> None:
+    run_agent(_working_on(fleet, feature), feature)
+
+
+def _job(action: Action, fleet: Fleet, feature: Feature) -> None:
+    if not do_job(_working_on(fleet, feature, for_forge=action is Action.POLL), feature, action):
+        sys.exit(STILL_AT_IT)
+
+
+def _working_on(fleet: Fleet, feature: Feature, *, for_forge: bool = False) -> Fleet:
+    env = saved_environment(fleet, feature, for_forge=for_forge)
+    return Fleet(fleet.context._replace(env=env), fleet.report)
 
 
 def _review_in_popup(fleet: Fleet, feature: Feature) -> None:
     from woodlot.dashboard.app import Woodlot  # slow to import
     from woodlot.dashboard.review_screen import ReviewScreen
 
+    context = _working_on(fleet, feature).context._replace(
+        origin=Origin.SHELL, via="tmux"
+    )  # a person pressed the key
     try:
-        Woodlot(ReviewScreen(fleet.home, feature, open_review(fleet, feature))).run()
+        Woodlot(ReviewScreen(context, feature, open_review(Fleet(context, fleet.report), feature))).run()
     except Problem as problem:
         # Without a pause the popup would vanish unread.
         input(printable(f"{problem.report()}\n{problem.hint}\n\nPress Enter to close."))
 
 
-def _take_on_environment(saved: dict[str, str]) -> None:
-    if saved:
-        terminal = {name: os.environ[name] for name in TERMINAL if name in os.environ}
-        os.environ.clear()
-        os.environ.update({name: value for name, value in saved.items() if name not in TERMINAL} | terminal)
+_FOR_THE_FLEET: dict[str, Callable[[Fleet], object]] = {
+    "supervise": supervise,
+    "sweep": partial(sweep, everything=False),
+    "index": lambda fleet: print(guard_index(fleet)),
+}
+_FOR_A_FEATURE: dict[str, Callable[..., None]] = {
+    "pane": _pane,
+    "review": _review_in_popup,
+    **{action: partial(_job, action) for action in JOBS},
+    **HOOK_CALLS,
+}
+
+
+def main(home: str, task: str, feature_id: str = "", *args: str) -> None:
+    via = "hook" if task in HOOK_CALLS else "supervisor"
+    fleet = Fleet(Context(Origin.WOODLOT, via, Home(Path(home)), dict(os.environ), None), _Log())
+    if task in _FOR_THE_FLEET:
+        _FOR_THE_FLEET[task](fleet)
+    elif feature := by_id(fleet, feature_id):
+        _FOR_A_FEATURE[task](fleet, feature, *args)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from typing import NoReturn
 
 import click
 
-from woodlot.model.problem import Problem, as_problem
+from woodlot.model.problem import BadInput, External, Problem, as_problem
 from woodlot.system.signals import interrupt_on_termination
 
 _REFUSED, _INTERRUPTED, _PIPE_CLOSED = 1, 130, 141
@@ -29,10 +29,11 @@ def run(command: click.Command, name: str) -> NoReturn:
         sys.exit(command.main(prog_name=name, standalone_mode=False) or 0)
     except click.ClickException as error:
         error.show()
+        _print_json(BadInput(error.format_message(), hint=f"{_command_path(error, name)} --help"))
         sys.exit(error.exit_code)
     except (click.Abort, KeyboardInterrupt):
         _fail(
-            Problem("interrupted", hint="nothing was lost; run the same command again to finish it"),
+            External("interrupted", hint="nothing was lost; run the same command again to finish it"),
             _INTERRUPTED,
         )
     except BrokenPipeError:
@@ -41,6 +42,15 @@ def run(command: click.Command, name: str) -> NoReturn:
         _fail(problem, _REFUSED)
     except OSError as error:
         _fail(as_problem(error), _REFUSED)
+    except Exception as error:
+        from woodlot.store import bug_log
+        from woodlot.store.home import Home
+
+        _fail(bug_log.logged(Home.locate(os.environ), error), _REFUSED)
+
+
+def _command_path(error: click.ClickException, name: str) -> str:
+    return error.ctx.command_path if isinstance(error, click.UsageError) and error.ctx else name
 
 
 def show_problem(problem: Problem) -> None:
@@ -53,14 +63,16 @@ def show_problem(problem: Problem) -> None:
         click.echo(click.style("hint: ", fg="cyan") + line, err=True)
 
 
-def problem_json(problem: Problem) -> dict[str, str]:
-    return {"error": problem.message, "hint": problem.hint, "output": problem.output}
-
-
 def _fail(problem: Problem, code: int) -> NoReturn:
     show_problem(problem)
+    _print_json(problem)
+    sys.exit(code)
+
+
+def _print_json(problem: Problem) -> None:
     if "--json" in takewhile(lambda word: word != "--", sys.argv):
         import json
 
-        click.echo(json.dumps(problem_json(problem), indent=2))
-    sys.exit(code)
+        from woodlot.model.results import encoded, failure
+
+        click.echo(json.dumps(encoded(failure(problem)), indent=2))

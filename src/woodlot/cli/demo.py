@@ -1,6 +1,7 @@
 """A tour on a scratch repository and a scratch fleet, with the real commands and scripted agents."""
 
 import json
+import os
 import shlex
 import site
 import subprocess
@@ -15,7 +16,7 @@ import tomli_w
 
 from woodlot.cli import terminal
 from woodlot.cli.options import command
-from woodlot.model.problem import Problem
+from woodlot.model.problem import Internal
 from woodlot.store.settings import CONFIG_FILE
 from woodlot.system import environment, files, processes, programs
 
@@ -25,7 +26,7 @@ _TASKS = {"greeting": "Add a greeting", "prices": "Add a price list", "hours": "
 @command()
 def demo() -> None:
     """Watch three scripted agents go from spawn to merge. It needs no account, and leaves nothing behind."""
-    programs.require("git", "install git 2.38 or newer")
+    programs.require("git", "install git 2.38 or newer", os.environ)
     with tempfile.TemporaryDirectory(prefix="woodlot-demo-") as folder:
         tour = _Tour(Path(folder).resolve())
         try:
@@ -38,9 +39,7 @@ def demo() -> None:
 class _Tour:
     def __init__(self, root: Path) -> None:
         self.root, self.shop = root, root / "shop"
-        kept = {
-            name: value for name, value in environment.minimal().items() if name in ("PATH", "LANG", "TERM")
-        }
+        kept = environment.only(os.environ, ("PATH", "LANG", "TERM"))
         self.env = kept | {"HOME": str(root), "WOODLOT_HOME": str(root / "fleet"), "GIT_CONFIG_NOSYSTEM": "1"}
         # Where `pip install --user` put woodlot, whatever HOME is.
         self.env["PYTHONUSERBASE"] = site.getuserbase()
@@ -91,9 +90,9 @@ class _Tour:
 
     def _await_reviews(self) -> None:
         deadline = time.monotonic() + 120
-        while [row["state"] for row in self._json("list")] != ["needs review"] * len(_TASKS):
+        while sum(row["needsPerson"] and bool(row["reviewTree"]) for row in self._json("list")) < len(_TASKS):
             if time.monotonic() > deadline:
-                raise Problem(
+                raise Internal(
                     "the demo's agents did not finish",
                     output=self._run(*_WOODLOT, "list"),
                     hint="woodlot doctor",

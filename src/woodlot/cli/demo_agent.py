@@ -19,7 +19,7 @@ _WORK = {
 
 def _write(path: Path, text: str) -> None:
     call = {"hook_event_name": "PreToolUse", "tool_name": "Write", "tool_input": {"file_path": str(path)}}
-    hook = ["sh", "-c", hook_command(Home.locate(), "claude")]
+    hook = ["sh", "-c", hook_command(Home.locate(os.environ), "claude")]
     if reply := subprocess.run(
         hook, input=json.dumps(call), capture_output=True, text=True, check=True
     ).stdout:

@@ -1,41 +1,34 @@
 """`doctor`."""
 
-from contextlib import suppress
-from pathlib import Path
-
 import click
 
 from woodlot.cli import terminal
-from woodlot.cli.options import command, json_flag
-from woodlot.model.problem import Problem
+from woodlot.cli.context import shell_context
+from woodlot.cli.options import command, json_of
+from woodlot.model.problem import BadInput
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.doctor.diagnose import diagnose
+from woodlot.operations.doctor.diagnose import Diagnosis, diagnose, mend
 from woodlot.operations.doctor.finding import Finding
-from woodlot.store.home import Home
 
 
 @command()
 @click.option("--fix", is_flag=True, help="Mend what can be mended, asking before each step.")
 @click.option("--yes", is_flag=True, help="With --fix, do not ask.")
-@json_flag
+@json_of(Diagnosis)
 def doctor(fix: bool, yes: bool, as_json: bool) -> None:
     """Check programs, hooks, and that the registry, git and tmux agree. Exits 1 if anything is amiss."""
     if yes and not fix:
         raise click.UsageError("--yes needs --fix.")
-    fleet = Fleet(
-        Home.locate(), terminal.TerminalReporter()
-    )  # not open_fleet, which would repair what this is to find
+    # Not open_fleet, which would repair what this is to find.
+    fleet = Fleet(shell_context(), terminal.TerminalReporter())
 
     def agree(finding: Finding) -> bool:
         fleet.report.step(f"problem: {finding.problem}\n    fix: {finding.fix}")
         if not (yes or terminal.interactive()):
-            raise Problem("without a terminal, doctor cannot ask before it mends that", hint="add --yes")
+            raise BadInput("without a terminal, doctor cannot ask before it mends that", hint="add --yes")
         return yes or terminal.confirm("Do that?")
 
-    cwd = None
-    with suppress(FileNotFoundError):
-        cwd = Path.cwd()
-    found = diagnose(fleet, cwd, agree if fix else None)
+    found = mend(fleet, agree) if fix else diagnose(fleet)
     if as_json:
         terminal.print_json(found)
     else:

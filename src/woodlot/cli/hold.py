@@ -1,25 +1,26 @@
 """claim and release."""
 
-from woodlot.cli.context import conclude, open_fleet
-from woodlot.cli.options import command, json_flag, optional_name
-from woodlot.operations.sessions import claim as hold
+from woodlot.cli.context import open_fleet
+from woodlot.cli.options import command, json_of, optional_name
+from woodlot.cli.outcome import conclude
+from woodlot.model.feature_view import Changed
+from woodlot.operations.core.lookup import find
+from woodlot.operations.sessions import claim as holds
 
 
 @command()
 @optional_name
-@json_flag
+@json_of(Changed)
 def claim(name: str | None, as_json: bool) -> None:
     """Bind the calling agent's session to a feature that is free, or whose holder has died."""
     fleet = open_fleet()
-    feature = hold.claim(fleet, fleet.find(name))
-    conclude(fleet, feature, f"This session holds {feature.name}. Work in {feature.worktree}", as_json)
+    conclude(fleet, holds.claim(fleet, find(fleet, name)), as_json)
 
 
 @command()
 @optional_name
-@json_flag
+@json_of(Changed)
 def release(name: str | None, as_json: bool) -> None:
     """Free a feature from the session that holds it."""
     fleet = open_fleet()
-    feature = hold.release(fleet, fleet.find(name))
-    conclude(fleet, feature, f"No session holds {feature.name} now", as_json)
+    conclude(fleet, holds.release(fleet, find(fleet, name)), as_json)

@@ -5,6 +5,7 @@ from importlib import import_module
 import click
 
 from woodlot.cli.boundary import run
+from woodlot.cli.options import verbose_flag
 
 # Section -> command -> its module and its line in --help.
 _SECTIONS = {
@@ -24,6 +25,7 @@ _SECTIONS = {
         "cd": ("shell", "Change to a worktree (needs shell-init)"),
         "open": ("enter", "Start your editor in a worktree"),
         "events": ("look", "What has happened, oldest first"),
+        "history": ("look", "Who did what to a feature"),
     },
     "Steering agents": {
         "send": ("talk", "Give an agent a message"),
@@ -57,6 +59,7 @@ _SECTIONS = {
         "doctor": ("doctor", "Find what is amiss, and mend it"),
         "uninstall": ("setup", "Take back what init put in"),
         "sync": ("talk", "Make one pass of the supervisor now"),
+        "schema": ("schema", "Print the JSON Schema of a command's --json"),
     },
 }
 _COMMANDS = {name: entry for section in _SECTIONS.values() for name, entry in section.items()}
@@ -87,6 +90,7 @@ class _Commands(click.Group):
     cls=_Commands, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]}
 )
 @click.version_option(package_name="woodlot", message="woodlot %(version)s")
+@verbose_flag()
 @click.pass_context
 def woodlot(context: click.Context) -> None:
     """Run many coding agents at once, each in its own git worktree. Only what you approve lands.

@@ -1,19 +1,20 @@
 """`new`. It has a module to itself so that it loads nothing that only agents need."""
 
-from pathlib import Path
+from functools import partial
 
 import click
 
-from woodlot.cli.context import conclude, current_repository, open_fleet
+from woodlot.cli.context import current_repository, open_fleet
 from woodlot.cli.options import (
     base_option,
     branch_option,
     command,
-    json_flag,
+    json_of,
     yes_flag,
 )
+from woodlot.cli.outcome import conclude
 from woodlot.cli.questions import asking_for_trust, asking_on_failure
-from woodlot.model import names
+from woodlot.model.feature_view import Changed
 from woodlot.operations.features.new import new as new_feature
 from woodlot.operations.features.new_record import Order
 
@@ -25,23 +26,11 @@ from woodlot.operations.features.new_record import Order
 @branch_option
 @click.option("--no-claim", is_flag=True, help="Do not bind the calling agent to the feature.")
 @yes_flag
-@json_flag
+@json_of(Changed)
 def new(name: str, text: str, base: str, branch: str, no_claim: bool, yes: bool, as_json: bool) -> None:
     """Make a worktree, set it up, run the baseline, and print its path. No agent is started."""
-    fleet, repository = open_fleet(), current_repository()
-    if yes:
-        fleet.caller.permit("--yes")
-    order = Order(name, text, base=base, branch=branch, called_from=Path.cwd())
-    feature = asking_on_failure(
-        fleet,
-        lambda: asking_for_trust(
-            fleet, lambda: new_feature(fleet, repository, order, claim=not no_claim), yes=yes
-        ),
-    )
-    conclude(
-        fleet,
-        feature,
-        feature.worktree_path,
-        as_json,
-        then=f"work there, then `{names.command('ready', name)}`",
-    )
+    fleet = open_fleet()
+    order = Order(name, text, base=base, branch=branch)
+    make = partial(new_feature, fleet, order, current_repository(fleet), claim=not no_claim)
+    done = asking_on_failure(fleet, partial(asking_for_trust, fleet, make, yes=yes))
+    conclude(fleet, done, as_json, printed=done.feature.worktree_path)

@@ -1,8 +1,10 @@
 """What the commands' definitions have in common."""
 
+import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import click
@@ -12,8 +14,41 @@ from woodlot.model.problem import Problem
 _SHIELD = "\0"  # cannot occur in a real argument
 
 
-class _Command(click.Command):
+def _trace_programs(_context: click.Context, _parameter: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        from woodlot.cli.terminal import show_program
+        from woodlot.system import trace
+
+        trace.listeners.add(show_program)
+
+
+def verbose_flag(*, hidden: bool = False) -> Callable[[Any], Any]:
+    text = "Show each program that woodlot runs, with its time. It may also follow the command."
+    return click.option(
+        "--verbose", is_flag=True, expose_value=False, callback=_trace_programs, hidden=hidden, help=text
+    )
+
+
+class JsonFlag(click.Option):
+    """--json, which knows the types that its command prints."""
+
+    def __init__(self, *args: Any, results: tuple[object, ...], **settings: Any) -> None:
+        super().__init__(*args, **settings)
+        self.results = results
+
+
+def json_of(*results: object) -> Callable[[Any], Any]:
+    return click.option(
+        "--json", "as_json", cls=JsonFlag, results=results, is_flag=True, help="Print the result as JSON."
+    )
+
+
+class Command(click.Command):
     """Takes an argument like "- fix this" for text, where click would take it for an unknown option."""
+
+    def __init__(self, *args: Any, **settings: Any) -> None:
+        super().__init__(*args, **settings)
+        verbose_flag(hidden=True)(self)  # the top-level help has it
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         rest = super().parse_args(
@@ -27,7 +62,7 @@ class _Command(click.Command):
         return rest
 
 
-class _Passing(_Command):
+class _Passing(Command):
     """Hands everything after `--` to the command as `passed`."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -49,7 +84,7 @@ def _unshielded(value: object) -> object:
 def command(
     name: str | None = None, *, passing: bool = False
 ) -> Callable[[Callable[..., Any]], click.Command]:
-    return click.command(name, cls=_Passing if passing else _Command)
+    return click.command(name, cls=_Passing if passing else Command)
 
 
 def _feature_names(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
@@ -57,17 +92,27 @@ def _feature_names(_context: click.Context, _parameter: click.Parameter, typed: 
     from woodlot.store.registry import Registry
 
     with suppress(Problem, OSError):
-        contents = Registry(Home.locate()).read()
-        return [
-            name for name in contents.records if name.startswith(typed) and not contents.is_finished(name)
-        ]
+        contents = Registry(Home.locate(os.environ)).read()
+        known = contents.known()
+        names = (
+            name
+            for key in known
+            if not contents.is_finished(key)
+            for name in (known[key][0], contents.addresses[key])
+        )
+        return [name for name in dict.fromkeys(names) if name.startswith(typed)]
     return []
 
 
 optional_name = click.argument("name", required=False, shell_complete=_feature_names)
 required_name = click.argument("name", shell_complete=_feature_names)
 several_names = click.argument("names", nargs=-1, metavar="[NAME]...", shell_complete=_feature_names)
-json_flag = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+repo_option = click.option(
+    "--repo",
+    metavar="PATH",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    help="Only this repository's.",
+)
 yes_flag = click.option("--yes", is_flag=True, help="Accept the commands in the repository's config.")
 foreground_flag = click.option(
     "--foreground", is_flag=True, help="Run the agent in this terminal. Needs no tmux."

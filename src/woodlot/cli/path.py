@@ -3,42 +3,55 @@
 import json
 import os
 from contextlib import suppress
+from typing import TypedDict
 
 import click
 
-from woodlot.cli.options import command, json_flag, optional_name
+from woodlot.cli.options import command, json_of, optional_name
 from woodlot.model import names
-from woodlot.model.problem import Problem
+from woodlot.model.problem import NotFound
 from woodlot.store.home import FORMAT_VERSION, Home
+
+
+class Place(TypedDict):
+    """Where a feature's worktree is."""
+
+    name: str  # its key in the registry
+    worktreePath: str  # the folder
+    warnings: list[str]  # there never are any
 
 
 @command()
 @optional_name
-@json_flag
+@json_of(Place)
 def path(name: str | None, as_json: bool) -> None:
     """Print the path of a feature's worktree."""
-    home = Home.locate()
-    name, folder = _plain_case(home, name) or _any_case(home, name)
+    key, address, folder = _plain_case(name) or _any_case(name)
     if not os.path.isdir(folder):
-        raise Problem(f"the worktree of {name} is gone from {folder}", hint=names.command("restore", name))
-    click.echo(
-        json.dumps({"name": name, "worktreePath": folder}, indent=2) if as_json else os.fsencode(folder)
-    )
+        raise NotFound(
+            f"the worktree of {address} is gone from {folder}", hint=names.command("restore", address)
+        )
+    place = Place(name=key, worktreePath=folder, warnings=[])
+    click.echo(json.dumps(place, indent=2) if as_json else os.fsencode(folder))
 
 
-def _plain_case(home: Home, name: str | None) -> tuple[str, str] | None:
+def _plain_case(name: str | None) -> tuple[str, str, str] | None:
+    """No other repository has the name."""
     with suppress(OSError, ValueError, KeyError, TypeError):
-        registry = json.loads(home.registry.read_bytes())
-        if name is not None and registry["version"] == FORMAT_VERSION:
-            return name, str(registry["features"][name]["worktreePath"])
+        registry = json.loads(Home.locate(os.environ).registry.read_bytes())
+        if (
+            name
+            and registry["version"] == FORMAT_VERSION
+            and not any(":" in key for key in registry["features"])
+        ):
+            return name, name, str(registry["features"][name]["worktreePath"])
     return None
 
 
-def _any_case(home: Home, name: str | None) -> tuple[str, str]:
-    """Works out a name that was left out, or says what is wrong."""
+def _any_case(name: str | None) -> tuple[str, str, str]:
+    """Works out a name that was left out or is shared, or says what is wrong."""
+    from woodlot.cli.context import shell_context
     from woodlot.operations.core.fleet import Fleet
+    from woodlot.operations.core.lookup import whereabouts
 
-    fleet = Fleet(home)
-    contents = fleet.registry.read()
-    name = fleet.resolve_name(contents, name)
-    return name, str(contents.records[name].get("worktreePath"))
+    return whereabouts(Fleet(shell_context()), name)

@@ -10,16 +10,19 @@ import click
 from woodlot.cli import terminal
 from woodlot.cli.boundary import show_problem
 from woodlot.model.feature import Feature
-from woodlot.model.problem import Problem
+from woodlot.model.problem import NotPermitted
+from woodlot.model.results import Done
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.preparation.steps import StepFailed
-from woodlot.operations.repository.trust import Untrusted, trust
+from woodlot.operations.repository.trust import Accepted, Untrusted, trust
 from woodlot.store.settings import CONFIG_FILE
 
 T = TypeVar("T")
 
 
 def asking_for_trust(fleet: Fleet, attempt: Callable[[], T], *, yes: bool) -> T:
+    if yes:
+        fleet.permit("--yes")
     try:
         return attempt()
     except Untrusted as untrusted:
@@ -29,18 +32,18 @@ def asking_for_trust(fleet: Fleet, attempt: Callable[[], T], *, yes: bool) -> T:
     return attempt()
 
 
-def put_to_person(fleet: Fleet, untrusted: Untrusted, *, yes: bool) -> None:
+def put_to_person(fleet: Fleet, untrusted: Untrusted, *, yes: bool) -> Accepted:
     click.echo(f"{CONFIG_FILE} has woodlot run these commands:", err=True)
     for line in untrusted.output.split("\n"):
         click.echo(f"  {terminal.styled(line, bold=True)}", err=True)
     if not (yes or terminal.confirm("Accept them?")):
-        raise Problem("the commands were not accepted", hint=f"edit {CONFIG_FILE}, then try again")
-    trust(fleet, untrusted.repository, untrusted.commands)
+        raise NotPermitted("the commands were not accepted", hint=f"edit {CONFIG_FILE}, then try again")
+    return trust(fleet, untrusted.repository, untrusted.commands)
 
 
 def asking_on_failure(
-    fleet: Fleet, attempt: Callable[[], Feature], again: Callable[[Feature, bool], Feature] | None = None
-) -> Feature:
+    fleet: Fleet, attempt: Callable[[], Done], again: Callable[[Feature, bool], Done] | None = None
+) -> Done:
     """`again` retries a blocked feature or, given True, passes its failed step. By default it is `advance`."""
     while True:
         try:
@@ -55,8 +58,7 @@ def asking_on_failure(
             show_problem(failure.cause)
             answer = terminal.choose("What now?", ["retry", "go on", "abandon", "leave it blocked"])
             if answer == "abandon":
-                abandon(fleet, failure.feature)
-                fleet.report.step(f"Abandoned {failure.feature.name}")
+                fleet.report.step(abandon(fleet, failure.feature).summary)
             if answer not in ("retry", "go on"):
                 sys.exit(1)
             attempt = partial(again, failure.feature, answer == "go on")

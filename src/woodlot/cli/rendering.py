@@ -3,99 +3,106 @@
 import os
 import shutil
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import click
 
 from woodlot.cli.terminal import styled
+from woodlot.model.feature import Feature
+from woodlot.model.feature_view import FeatureDetail, FeatureView
 from woodlot.model.text import age, first_line, printable, revealed, shortened
 from woodlot.system import clock
-
-Row = dict[str, Any]
 
 _PATCH_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
-def print_features(rows: list[Row]) -> None:
+def print_features(rows: list[FeatureView]) -> None:
     from rich.cells import cell_len, set_cell_size  # slow to import, and --json does without
 
-    several_repos = len({str(row.get("repo")) for row in rows}) > 1
+    several_repos = len({row.shared("repo") for row in rows}) > 1
     table = [["NAME", *["REPO"] * several_repos, "STATE", "NEXT", "DETAIL"]]
     for row in rows:
-        repo = [Path(str(row.get("repo"))).name] * several_repos
-        detail = first_line(str(row["reason"] or row.get("description", "")))
+        repo = [Path(row.shared("repo")).name] * several_repos
+        detail = first_line(row.reason or row.shared("description"))
         table.append(
-            [printable(cell).expandtabs(1) for cell in (row["name"], *repo, _state(row), row["next"], detail)]
+            [printable(cell).expandtabs(1) for cell in (row.address, *repo, _state(row), row.next, detail)]
         )
     widths = [max(cell_len(line[column]) for line in table) for column in range(len(table[0]) - 1)]
     room = shutil.get_terminal_size((200, 0)).columns - sum(widths) - 2 * len(widths) - 1
-    styles: list[Row] = [{"dim": True}, *({"fg": "yellow"} if row["needsPerson"] else {} for row in rows)]
+    styles: list[dict[str, Any]] = [
+        {"dim": True},
+        *({"fg": "yellow"} if row.needs_person else {} for row in rows),
+    ]
     for style, (*cells, detail) in zip(styles, table, strict=True):
         if cell_len(detail) > room:
             detail = set_cell_size(detail, room - 1) + "…" if room > 8 else ""
         click.echo(styled("  ".join([*map(set_cell_size, cells, widths), detail]).rstrip(), **style))
 
 
-def _state(row: Row) -> str:
-    waited = row["needsPerson"] and row.get("waitingSince")
-    return f"{row['state']} ({_age(row['waitingSince'])})" if waited else str(row["state"])
+def _state(row: FeatureView) -> str:
+    since = row.feature.waiting_since if row.feature and row.needs_person else ""
+    return f"{row.state} ({_age(since)})" if since else row.state
 
 
 def _age(since: str) -> str:
     return age(clock.seconds_since(since))
 
 
-def print_feature(row: Row) -> None:
-    agent, review = row.get("agent") or {}, (row.get("woodlotId") and row.get("review")) or {}
-    counts = row["ahead"] is not None and f"{row['ahead']} ahead, {row['behind']} behind"
-    fields = {
-        "state": _state(row),
-        "reason": row["reason"],
-        "task": first_line(str(row.get("description", ""))),
-        "phase": row.get("lifecycle"),
-        "stage": row.get("phase"),
-        "worktree": row.get("worktreePath"),
-        "branch": _joined(
-            row.get("branch"),
-            row.get("baseBranch") and f"from {row['baseBranch']}",
-            counts,
-            row["dirty"] and "uncommitted changes",
-        ),
-        "agent": _joined(
-            agent.get("kind"),
-            agent and row["activity"],
-            agent.get("exitCode") and f"exit code {agent['exitCode']}",
-        ),
-        "hook heard": row.get("hookHeardAt") and f"{_age(row['hookHeardAt'])} ago",
-        "last screen": row.get("lastScreen"),
-        "tokens": (used := row.get("tokens")) and f"{used['input']:,} in, {used['output']:,} out",
-        **{str(stage): path for stage, path in dict(row.get("artifacts") or {}).items()},
-        "baseline": row.get("validationSummary"),
-        "checks": review
-        and _joined(
-            review["summary"],
-            review["tree"] and f"for the tree {review['tree'][:10]}",
-            (checks := review.get("checks"))
-            and checks["validation"]
-            and f"by `{first_line(checks['validation'])}`",
-        ),
-        "on landing": row.get("mergedAt") and (row.get("landing") or {}).get("checked"),
-        "pull request": (pr := row.get("pr")) and _joined(pr.get("url"), f"CI {pr.get('ciStatus')}"),
-        "review tree": row["reviewTree"],
-        "ports": _joined(*(f"{name} {port}" for name, port in row.get("ports", {}).items())),
-        "left running": _joined(
-            *(f"{shortened(found['command'], 60)} (pid {found['pid']})" for found in row["processes"])
-        ),
-        "merged": row.get("mergedAt"),
-        "cleaned": row.get("cleanedAt"),
-        "log": row.get("log"),
-        "next": row["next"],
-    }
-    click.echo(styled(row["name"], bold=True))
-    for label, value in fields.items():
+def print_feature(view: FeatureDetail) -> None:
+    lines = [
+        ("state", _state(view)),
+        ("reason", view.reason),
+        ("task", first_line(view.shared("description"))),
+        *(_own_lines(view, view.feature) if view.feature else _shared_lines(view)),
+        ("next", view.next),
+    ]
+    click.echo(styled(view.address, bold=True))
+    for label, value in lines:
         if value:
             click.echo(f"  {styled(label.ljust(14), dim=True)}{printable(str(value))}")
+
+
+def _shared_lines(view: FeatureDetail) -> Iterator[tuple[str, object]]:
+    for label, key in (("stage", "phase"), ("worktree", "worktreePath"), ("branch", "branch")):
+        yield label, view.shared(key)
+    if isinstance(documents := view.stored.get("artifacts"), dict):
+        yield from documents.items()
+    if isinstance(pr := view.stored.get("pr"), dict):
+        yield "pull request", _joined(pr.get("url"), f"CI {pr.get('ciStatus')}")
+
+
+def _own_lines(view: FeatureDetail, feature: Feature) -> Iterator[tuple[str, object]]:
+    yield "phase", feature.phase
+    yield "stage", feature.stage
+    yield "worktree", feature.worktree_path
+    counts = view.ahead is not None and f"{view.ahead} ahead, {view.behind} behind"
+    yield (
+        "branch",
+        _joined(feature.branch, f"from {feature.base_branch}", counts, view.dirty and "uncommitted changes"),
+    )
+    if agent := feature.agent:
+        yield "agent", _joined(agent.kind, view.activity, agent.exit_code and f"exit code {agent.exit_code}")
+    yield "hook heard", view.hook_heard_at and f"{_age(view.hook_heard_at)} ago"
+    yield "last screen", view.last_screen
+    yield "tokens", view.tokens and f"{view.tokens.input:,} in, {view.tokens.output:,} out"
+    yield from feature.artifacts.items()
+    yield "baseline", feature.validation_summary
+    if review := feature.review:
+        by = review.checks and review.checks.validation and f"by `{first_line(review.checks.validation)}`"
+        yield "checks", _joined(review.summary, review.tree and f"for the tree {review.tree[:10]}", by)
+    yield "on landing", feature.merged_at and feature.landing and feature.landing.checked
+    yield "pull request", feature.pr and _joined(feature.pr.url, f"CI {feature.pr.ci_status}")
+    yield "review tree", view.review_tree
+    yield "ports", _joined(*(f"{name} {port}" for name, port in feature.ports.items()))
+    yield (
+        "left running",
+        _joined(*(f"{shortened(found.command, 60)} (pid {found.pid})" for found in view.processes)),
+    )
+    yield "merged", feature.merged_at
+    yield "cleaned", feature.cleaned_at
+    yield "log", view.log
 
 
 def _joined(*parts: object) -> str:

@@ -12,7 +12,7 @@ _CHECK_COLOURS = {True: "green", False: "red", None: "yellow"}
 
 
 def print_request(request: ReviewRequest) -> None:
-    click.echo(styled(f"Review {request.name}{' (approved)' if request.approved else ''}", bold=True))
+    click.echo(styled(f"Review {request.address}{' (approved)' if request.approved else ''}", bold=True))
     _field("Branch", styled(request.branch))
     _field("Base", styled(f"{request.base_branch} at {request.base_commit[:10]}"))
     _field("Tree", request.tree)
@@ -33,13 +33,12 @@ def print_request(request: ReviewRequest) -> None:
 
 
 def print_actions(request: ReviewRequest) -> None:
-    say(f"approve:    {command('approve', request.name, f'--request {request.request}')}")
+    say(f"approve:    {command('approve', request.address, f'--request {request.request}')}")
     if request.land == "pr":
-        say(
-            f"approve and open a pull request:  {command('approve', request.name, f'--request {request.request} --pr')}"
-        )
-    say(f"show diff:  {command('diff', request.name)}")
-    say(f"modify:     {command('revise', request.name, '-m FEEDBACK')}")
+        flags = f"--request {request.request} --pr"
+        say(f"approve and open a pull request:  {command('approve', request.address, flags)}")
+    say(f"show diff:  {command('diff', request.address)}")
+    say(f"modify:     {command('revise', request.address, '-m FEEDBACK')}")
 
 
 def _field(label: str, value: str) -> None:

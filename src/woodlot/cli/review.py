@@ -1,26 +1,26 @@
 """ready, review, approve and revise."""
 
-import os
-from pathlib import Path
-
 import click
 
 from woodlot.cli import rendering, terminal
-from woodlot.cli.context import conclude, open_fleet
-from woodlot.cli.land import send_for_pull_request
-from woodlot.cli.options import command, json_flag, optional_name
+from woodlot.cli.context import open_fleet
+from woodlot.cli.options import command, json_of, optional_name
+from woodlot.cli.outcome import conclude
 from woodlot.cli.request_view import print_actions, print_request
 from woodlot.model import names, prompts
 from woodlot.model.feature import Feature
-from woodlot.model.problem import Problem
+from woodlot.model.feature_view import Changed
+from woodlot.model.problem import BadInput, NotPermitted
 from woodlot.model.standing import landing_verb
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.lookup import find
+from woodlot.operations.landing.approve_and_land import approve_and_land
+from woodlot.operations.queries.diff import patch
 from woodlot.operations.review.approve import approve as approve_request
 from woodlot.operations.review.ready import ready as submit
-from woodlot.operations.review.request import ReviewRequest, open_review, review_of
+from woodlot.operations.review.request import ReviewRequest, open_review, require_review
 from woodlot.operations.review.revise import pull_request_comments
 from woodlot.operations.review.revise import revise as send_back
-from woodlot.operations.worktree import diff as change
 
 
 @command()
@@ -28,30 +28,24 @@ from woodlot.operations.worktree import diff as change
 @click.option("-m", "--message", default="", help="The commit message to propose.")
 @click.option("--anyway", is_flag=True, help="Submit even if checks fail. The review will say so.")
 @click.option("--include", multiple=True, metavar="PATH", help="Also submit this file that a script wrote.")
-@json_flag
+@json_of(Changed)
 def ready(name: str | None, message: str, anyway: bool, include: tuple[str, ...], as_json: bool) -> None:
     """Stage everything, run the commit hooks and validation, and freeze the result for review."""
     fleet = open_fleet()
-    feature = fleet.find(name)
-    here = Path.cwd() if Path.cwd().is_relative_to(feature.worktree) else feature.worktree
-    wanted = tuple(os.path.relpath(here / path, feature.worktree) for path in include)
-    outcome = submit(fleet, feature, message, anyway=anyway, include=wanted)
-    in_review = not fleet.caller.is_agent and fleet.current(feature).review
-    then = names.command("review", feature.name) if in_review else ""
-    conclude(fleet, feature, outcome, as_json, then=then)
+    conclude(fleet, submit(fleet, find(fleet, name), message, anyway=anyway, include=include), as_json)
 
 
 @command()
 @optional_name
 @click.option("--plain", is_flag=True, help="A simple prompt in place of the review screen.")
-@json_flag
+@json_of(ReviewRequest)
 def review(name: str | None, plain: bool, as_json: bool) -> None:
     """Show the review request, then approve, show the diff, or modify.
 
     Without a terminal it prints the request and the command for each action.
     """
     fleet = open_fleet()
-    feature = fleet.find(name)
+    feature = find(fleet, name)
     request = open_review(fleet, feature)
     if as_json:
         terminal.print_json(request)
@@ -61,7 +55,8 @@ def review(name: str | None, plain: bool, as_json: bool) -> None:
         from woodlot.dashboard.review_screen import ReviewScreen
 
         terminal.say(
-            Woodlot(ReviewScreen(fleet.home, feature, request)).run() or f"Left {feature.name} as it is"
+            Woodlot(ReviewScreen(fleet.context._replace(via="dashboard"), feature, request)).run()
+            or f"Left {feature.name} as it is"
         )
         return
     print_request(request)
@@ -82,9 +77,9 @@ def _take_answers(fleet: Fleet, feature: Feature, request: ReviewRequest) -> Non
         if answer in ("approve", *by_pull_request):
             return _approve(fleet, feature, request.request, None, as_json=False, then_pr=answer != "approve")
         if answer in diffs:
-            rendering.print_patch(change.patch(feature, diffs[answer], request.tree))
+            rendering.print_patch(patch(fleet, feature, diffs[answer], request.tree))
         elif feedback := _ask_feedback():
-            return _revise(fleet, feature, feedback, as_json=False)
+            return conclude(fleet, send_back(fleet, feature, feedback), as_json=False)
     return None
 
 
@@ -105,22 +100,22 @@ def _ask_feedback() -> str:
     "--tree", metavar="TREE", help="The id of its tree, unless that was submitted with other commits too."
 )
 @click.option("--pr", "then_pr", is_flag=True, help="Then push it, and open or update its pull request.")
-@json_flag
+@json_of(Changed)
 def approve(name: str | None, request_id: str | None, tree: str | None, then_pr: bool, as_json: bool) -> None:
     """Approve the request that you reviewed, and commit exactly that on the feature's branch."""
     fleet = open_fleet()
-    feature = fleet.find(name)
-    fleet.caller.permit("approve", feature)
+    feature = find(fleet, name)
+    fleet.permit("approve", feature)  # before anything is asked
     if tree is None and request_id is None:
-        review_of(feature)
         if as_json or not terminal.interactive():
-            raise Problem(
+            require_review(fleet, feature)
+            raise BadInput(
                 "without a terminal, approve needs --request or --tree",
                 hint=f"`{names.command('review', feature.name)}` shows the request and its id",
             )
         print_request(request := open_review(fleet, feature))
         if not terminal.confirm("Approve?"):
-            raise Problem(
+            raise NotPermitted(
                 f"{feature.name} was not approved", hint=names.command("revise", feature.name, "-m FEEDBACK")
             )
         request_id = request.request
@@ -130,44 +125,28 @@ def approve(name: str | None, request_id: str | None, tree: str | None, then_pr:
 def _approve(
     fleet: Fleet, feature: Feature, request: str | None, tree: str | None, as_json: bool, then_pr: bool
 ) -> None:
-    approval = approve_request(fleet, feature, request=request, tree=tree).approval
-    assert approval is not None
-    text = f"Approved {feature.name}: commit {approval.commit[:10]} on {feature.branch}"
     if then_pr:
-        fleet.report.step(text)
-        send_for_pull_request(fleet, feature, as_json)
-        return
-    verb = landing_verb(feature)
-    conclude(
-        fleet,
-        feature,
-        text,
-        as_json,
-        then=names.command(verb, feature.name, "--clean" if verb == "merge" else ""),
-    )
+        done = approve_and_land(fleet, feature, by_pull_request=True, request=request, tree=tree)
+    else:
+        done = approve_request(fleet, feature, request=request, tree=tree)
+    conclude(fleet, done, as_json)
 
 
 @command()
 @optional_name
 @click.option("-m", "--message", "feedback", default="", help="What should change. The agent receives it.")
 @click.option("--from-pr", is_flag=True, help="Pass on the pull request's unresolved review comments.")
-@json_flag
+@json_of(Changed)
 def revise(name: str | None, feedback: str, from_pr: bool, as_json: bool) -> None:
     """Take a feature out of review, so that it can be edited again. Any approval is void.
 
     It also opens a merged feature for more work.
     """
     fleet = open_fleet()
-    feature = fleet.find(name)
+    feature = find(fleet, name)
     if from_pr:
         click.echo(f"{(comments := pull_request_comments(fleet, feature))}\n", err=as_json)
         if terminal.interactive() and not terminal.confirm("Give these to the agent?"):
-            raise Problem("nothing was sent", hint=names.command("revise", feature.name, "-m FEEDBACK"))
+            raise NotPermitted("nothing was sent", hint=names.command("revise", feature.name, "-m FEEDBACK"))
         feedback = f"{feedback}\n\n{prompts.review_comments(comments)}".strip()
-    _revise(fleet, feature, feedback, as_json)
-
-
-def _revise(fleet: Fleet, feature: Feature, feedback: str, as_json: bool) -> None:
-    feature = send_back(fleet, feature, feedback)
-    told = ", and your feedback is on its way to the agent" if feature.outbox and feature.holder else ""
-    conclude(fleet, feature, f"{feature.name} is open for edits again{told}", as_json)
+    conclude(fleet, send_back(fleet, feature, feedback), as_json)

@@ -6,16 +6,23 @@ from pathlib import Path
 import click
 
 from woodlot.cli import terminal
-from woodlot.cli.context import conclude, current_repository, for_each, open_fleet
-from woodlot.cli.options import command, json_flag, yes_flag
+from woodlot.cli.context import current_repository, narrowed_to, open_fleet
+from woodlot.cli.options import command, json_of, repo_option, yes_flag
+from woodlot.cli.outcome import conclude, for_each
 from woodlot.cli.questions import asking_for_trust, asking_on_failure, put_to_person
 from woodlot.model.config_template import BESIDE_REPOSITORY
-from woodlot.model.feature import Feature
+from woodlot.model.feature_view import Changed
+from woodlot.model.results import Done, FailedItem
 from woodlot.operations.features import adopt as adopting
-from woodlot.operations.repository.init import initialize, nests_node_projects, user_hooks_installed
-from woodlot.operations.repository.trust import Untrusted, pending_commands
+from woodlot.operations.repository.init import (
+    Initialized,
+    initialize,
+    nests_node_projects,
+    user_hooks_installed,
+)
+from woodlot.operations.repository.trust import Accepted, Untrusted, pending_commands
+from woodlot.operations.repository.uninstall import Uninstalled
 from woodlot.operations.repository.uninstall import uninstall as take_back
-from woodlot.system.repository import find_repository
 
 _NESTING = (
     "with worktrees inside this checkout, jest and other tools run here will crawl them, and a worktree with no "
@@ -30,15 +37,16 @@ _USER_OFFER = (
 @yes_flag
 @click.option("--user", is_flag=True, help="Also hook sessions that are resumed from other folders.")
 @click.option("--shims", is_flag=True, help="Write the two scripts under skills/worktree-flow/.")
-@json_flag
+@json_of(Initialized)
 def init(yes: bool, user: bool, shims: bool, as_json: bool) -> None:
     """Show what was detected, write a config if there is none, and install the agents' hooks."""
-    fleet, repository = open_fleet(), current_repository()
-    fleet.caller.permit("init")
+    fleet = open_fleet()
+    repository = current_repository(fleet)
+    fleet.permit("init")  # before anything is asked
     asking = terminal.interactive() and not (yes or as_json)
     beside = False
     if nests_node_projects(fleet, repository):
-        fleet.report.warn(_NESTING)
+        fleet.warn(_NESTING)
         beside = asking and terminal.confirm("Put worktrees beside the repository?")
     offer_user = not (user or user_hooks_installed(fleet))
     user = user or (offer_user and asking and terminal.confirm(_USER_OFFER))
@@ -61,17 +69,21 @@ def init(yes: bool, user: bool, shims: bool, as_json: bool) -> None:
 
 @command()
 @yes_flag
-@json_flag
+@json_of(Accepted)
 def trust(yes: bool, as_json: bool) -> None:
     """Accept the commands in this repository's config. One that changes needs accepting again."""
-    fleet, repository = open_fleet(), current_repository()
-    fleet.caller.permit("trust")
+    fleet = open_fleet()
+    repository = current_repository(fleet)
+    fleet.permit("trust")
     commands = pending_commands(fleet, repository)
+    accepted = Accepted({})
     if commands:
         # Running `trust` is itself the consent; at a terminal there is a last look.
-        put_to_person(fleet, Untrusted(repository, commands), yes=yes or not terminal.interactive())
+        accepted = put_to_person(
+            fleet, Untrusted(repository, commands), yes=yes or not terminal.interactive()
+        )
     if as_json:
-        terminal.print_json({"accepted": commands})
+        terminal.print_json(accepted)
     else:
         terminal.say("Accepted." if commands else "There is nothing new to accept.")
 
@@ -80,14 +92,15 @@ def trust(yes: bool, as_json: bool) -> None:
 @click.option(
     "--user", is_flag=True, help="Remove the user-wide hooks, even if other repositories use woodlot."
 )
-@json_flag
+@json_of(Uninstalled)
 def uninstall(user: bool, as_json: bool) -> None:
     """Take back what init put in this repository. Features, and files that you have edited, stay."""
-    removed = take_back(open_fleet(), current_repository(), user=user)
+    fleet = open_fleet()
+    done = take_back(fleet, current_repository(fleet), user=user)
     if as_json:
-        terminal.print_json({"removed": removed})
+        terminal.print_json(done)
     else:
-        terminal.say("\n".join(f"Removed {item}" for item in removed) or "There was nothing to remove.")
+        terminal.say("\n".join(f"Removed {item}" for item in done.removed) or "There was nothing to remove.")
 
 
 @command()
@@ -96,30 +109,30 @@ def uninstall(user: bool, as_json: bool) -> None:
     "--all", "everything", is_flag=True, help="Every worktree of this repository that is on a branch."
 )
 @click.option("--name", default="", help="The feature's name, if not that of its folder.")
+@repo_option
 @yes_flag
-@json_flag
-def adopt(path: Path, everything: bool, name: str, yes: bool, as_json: bool) -> None:
+@json_of(Changed, list[Changed | FailedItem])
+def adopt(path: Path, everything: bool, name: str, repo: Path | None, yes: bool, as_json: bool) -> None:
     """Take over a worktree made by hand or by another tool.
 
     It keeps the phase in its status file. Without one, it is set up and validated like a new feature.
     """
     fleet = open_fleet()
-    fleet.caller.permit("adopt", yes=yes)
+    repository = narrowed_to(fleet, repo, only_with=("--all", everything))
     if everything and name:
         raise click.UsageError("--name cannot be used with --all.")
 
-    def one(folder: Path) -> tuple[Feature, str]:
+    def one(folder: Path) -> Done:
         trusted = partial(asking_for_trust, fleet, partial(adopting.adopt, fleet, folder, name), yes=yes)
-        feature = asking_on_failure(fleet, trusted)
-        return feature, f"Adopted {feature.worktree} as {feature.name}, in {feature.phase}"
+        return asking_on_failure(fleet, trusted)
 
     if everything:
         for_each(
             fleet,
-            adopting.adoptable(fleet, find_repository(path)),
+            adopting.adoptable(fleet, repository or fleet.repository_at(path)),
             one,
             as_json,
             none="There is nothing to adopt.",
         )
     else:
-        conclude(fleet, *one(path), as_json)
+        conclude(fleet, one(path), as_json)

@@ -6,7 +6,7 @@ import click
 from click.shell_completion import get_completion_class
 
 from woodlot.cli.options import command, optional_name
-from woodlot.model.problem import Problem
+from woodlot.model.problem import BadInput
 
 # Only a function can change the shell's folder: for `cd`, and to step out of a worktree that has been removed.
 _POSIX = """\
@@ -68,7 +68,7 @@ def shell_init(context: click.Context, shell: str | None) -> None:
 @optional_name
 def cd(name: str | None) -> None:
     """Change to a feature's worktree. Needs `woodlot shell-init`."""
-    raise Problem(
+    raise BadInput(
         "only the shell can change its own folder",
         hint='add `eval "$(woodlot shell-init)"` to its start-up file',
     )

@@ -1,29 +1,32 @@
 """spawn and advance."""
 
+from functools import partial
 from pathlib import Path
 
 import click
 
-from woodlot.cli.context import conclude, current_repository, open_fleet
+from woodlot.cli.context import current_repository, open_fleet
 from woodlot.cli.options import (
     base_option,
     branch_option,
     command,
     foreground_flag,
-    json_flag,
+    json_of,
     optional_name,
     take_env_flag,
     yes_flag,
 )
+from woodlot.cli.outcome import conclude
 from woodlot.cli.questions import asking_for_trust, asking_on_failure
 from woodlot.cli.talk import run_here
-from woodlot.model import names, prompts
+from woodlot.model import prompts
 from woodlot.model.feature import Agent
-from woodlot.model.lifecycle import Phase
+from woodlot.model.feature_view import Changed
 from woodlot.model.pipeline import Mode
-from woodlot.model.problem import Problem
+from woodlot.model.problem import BadInput
+from woodlot.operations.core.lookup import find
 from woodlot.operations.features.advance import advance as advance_feature
-from woodlot.operations.features.new_record import Order, take_environment
+from woodlot.operations.features.new_record import Order
 from woodlot.operations.features.spawn import spawn as spawn_feature
 from woodlot.system import files
 
@@ -51,7 +54,7 @@ from woodlot.system import files
 @base_option
 @branch_option
 @yes_flag
-@json_flag
+@json_of(Changed)
 def spawn(
     name: str,
     text: str,
@@ -71,31 +74,23 @@ def spawn(
 
     Returns once the worktree exists; set-up and the baseline go on in tmux. ARGS go to the agent.
     """
-    fleet, repository = open_fleet(), current_repository()
-    fleet.caller.permit("spawn", yes=yes)
+    fleet = open_fleet()
+    repository = current_repository(fleet)
     task = "\n\n".join(filter(None, [text, _read_task(prompt_file) if prompt_file else ""]))
     pipeline = Mode.SLFG if mode == "auto" else Mode(mode)
     order = Order(
-        name,
-        task,
-        text,
-        base,
-        branch,
-        Agent(agent, passed, unattended, confine, foreground),
-        pipeline,
-        Path.cwd(),
+        name, task, text, base, branch, Agent(agent, passed, unattended, confine, foreground), pipeline
     )
-    feature = asking_for_trust(fleet, lambda: spawn_feature(fleet, repository, order), yes=yes)
+    done = asking_for_trust(fleet, lambda: spawn_feature(fleet, order, repository), yes=yes)
     if foreground:
-        run_here(fleet, feature)
-    then = f"`woodlot list` to follow it, or `{names.command('attach', name)}` to watch"
-    conclude(fleet, feature, f"Spawned {name} in {feature.worktree}", as_json, then=then)
+        run_here(fleet, done.feature)
+    conclude(fleet, done, as_json)
 
 
 def _read_task(source: str) -> str:
     text = files.read_text(Path("/dev/stdin" if source == "-" else source), prompts.MAX_TEXT_BYTES)
     if text is None or not text.strip():
-        raise Problem(
+        raise BadInput(
             f"{source} {'does not exist' if text is None else 'is empty'}", hint="check --prompt-file"
         )
     return text
@@ -105,13 +100,9 @@ def _read_task(source: str) -> str:
 @optional_name
 @click.option("--anyway", is_flag=True, help="Pass the failed step. The review will say so.")
 @take_env_flag
-@json_flag
+@json_of(Changed)
 def advance(name: str | None, anyway: bool, take_env: bool, as_json: bool) -> None:
     """Retry the step that failed, and go on as far as possible."""
     fleet = open_fleet()
-    stuck = fleet.find(name)
-    if take_env:
-        take_environment(fleet, stuck)
-    feature = asking_on_failure(fleet, lambda: advance_feature(fleet, stuck, anyway=anyway))
-    staged = feature.mode is Mode.PHASED and feature.phase is Phase.IMPLEMENTING
-    conclude(fleet, feature, f"{feature.name} is in {feature.stage if staged else feature.phase}", as_json)
+    attempt = partial(advance_feature, fleet, find(fleet, name), anyway=anyway, take_env=take_env)
+    conclude(fleet, asking_on_failure(fleet, attempt), as_json)

@@ -1,31 +1,37 @@
 """attach, send, stop, resume and sync."""
 
 import os
+from pathlib import Path
 from typing import NoReturn
 
 import click
 
 from woodlot.cli import terminal
-from woodlot.cli.context import announced, conclude, for_each, open_fleet
+from woodlot.cli.context import narrowed_to, open_fleet
 from woodlot.cli.options import (
     command,
     foreground_flag,
-    json_flag,
+    json_of,
     optional_name,
+    repo_option,
     required_name,
     take_env_flag,
 )
+from woodlot.cli.outcome import announce, conclude, for_each
 from woodlot.model import names
 from woodlot.model.feature import Feature
-from woodlot.model.problem import Problem
+from woodlot.model.feature_view import Changed
+from woodlot.model.problem import BadInput
+from woodlot.model.results import Done, FailedItem
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.features.new_record import take_environment
+from woodlot.operations.core.lookup import find, is_a_name
 from woodlot.operations.queries.status import longest_waiting
 from woodlot.operations.sessions import resume as resuming
 from woodlot.operations.sessions.attach import attachment
 from woodlot.operations.sessions.runner import run_agent
 from woodlot.operations.sessions.send import send as send_message
 from woodlot.operations.sessions.stop import stop as stop_agent
+from woodlot.operations.supervisor.loop import Step
 from woodlot.operations.supervisor.loop import sync as sync_fleet
 
 
@@ -37,38 +43,33 @@ def attach(name: str | None) -> None:
     With no NAME outside a worktree, it goes to the agent that has waited longest.
     """
     fleet = open_fleet()
-    feature = fleet.find(name) if name else longest_waiting(fleet)
+    feature = find(fleet, name) if name else longest_waiting(fleet)
     way = attachment(fleet, feature)
     if way.takes_terminal and not terminal.interactive():
-        raise Problem("attach needs a terminal", hint=names.command("show", feature.name))
+        raise BadInput("attach needs a terminal", hint=names.command("show", feature.name))
     os.execvpe(way.args[0], way.args, way.env)
 
 
 @command()
 @required_name
 @click.argument("text", required=False)
-@json_flag
+@json_of(Changed)
 def send(name: str, text: str | None, as_json: bool) -> None:
     """Give an agent a message, and wait until it has it. It is never typed into an open dialog."""
     fleet = open_fleet()
-    if text is None and name in fleet.registry.read().records:
+    if text is None and is_a_name(fleet, name):
         raise click.UsageError("Missing argument 'TEXT'.")
-    feature = fleet.find(None if text is None else name)
-    send_message(fleet, feature, name if text is None else text)
-    conclude(fleet, feature, f"Delivered to {feature.name}", as_json)
+    feature = find(fleet, None if text is None else name)
+    conclude(fleet, send_message(fleet, feature, name if text is None else text), as_json)
 
 
 @command()
 @optional_name
-@json_flag
+@json_of(Changed)
 def stop(name: str | None, as_json: bool) -> None:
     """End an agent and its tmux session. Its worktree and its conversation stay."""
     fleet = open_fleet()
-    feature = fleet.find(name)
-    text = f"Stopped {feature.name}" if stop_agent(fleet, feature) else f"{feature.name} has no running agent"
-    conclude(
-        fleet, feature, text, as_json, then=names.command("resume", feature.name) if feature.open else ""
-    )
+    conclude(fleet, stop_agent(fleet, find(fleet, name)), as_json)
 
 
 @command()
@@ -78,7 +79,8 @@ def stop(name: str | None, as_json: bool) -> None:
 @click.option("--agent", default="", metavar="AGENT", help="Start a new conversation with this agent.")
 @foreground_flag
 @take_env_flag
-@json_flag
+@repo_option
+@json_of(Changed, list[Changed | FailedItem])
 def resume(
     name: str | None,
     everything: bool,
@@ -86,6 +88,7 @@ def resume(
     agent: str,
     foreground: bool,
     take_env: bool,
+    repo: Path | None,
     as_json: bool,
 ) -> None:
     """Bring back an agent's conversation, in the same worktree and with the same arguments.
@@ -96,27 +99,24 @@ def resume(
     if everything and (name or foreground):
         raise click.UsageError("--all cannot be used with NAME or --foreground.")
 
-    def one(name: str | None) -> tuple[Feature, str]:
-        if take_env:
-            take_environment(fleet, fleet.find(name))
-        feature = resuming.resume(fleet, fleet.find(name), fresh=fresh, kind=agent, foreground=foreground)
+    repository = narrowed_to(fleet, repo, only_with=("--all", everything))
+
+    def one(name: str | None) -> Done:
+        feature = find(fleet, name)
+        done = resuming.resume(
+            fleet, feature, fresh=fresh, kind=agent, foreground=foreground, take_env=take_env
+        )
         if foreground:
-            run_here(fleet, feature)
+            run_here(fleet, done.feature)
         if everything:
-            resuming.await_start(fleet, feature)
-        return feature, f"Resumed {feature.name}"
+            resuming.await_start(fleet, done.feature)
+        return done
 
     if everything:
-        for_each(
-            fleet,
-            announced(fleet, resuming.resumable(fleet)),
-            one,
-            as_json,
-            none="No agent is waiting to be resumed.",
-        )
+        chosen = announce(fleet, resuming.resumable(fleet, repository))
+        for_each(fleet, chosen, one, as_json, none="No agent is waiting to be resumed.")
     else:
-        feature, text = one(name)
-        conclude(fleet, feature, text, as_json, then=names.command("attach", feature.name))
+        conclude(fleet, one(name), as_json)
 
 
 def run_here(fleet: Fleet, feature: Feature) -> NoReturn:
@@ -124,11 +124,11 @@ def run_here(fleet: Fleet, feature: Feature) -> NoReturn:
 
 
 @command()
-@json_flag
+@json_of(list[Step])
 def sync(as_json: bool) -> None:
     """Make one pass of the supervisor now. It normally runs by itself."""
     done = sync_fleet(open_fleet())
     if as_json:
-        terminal.print_json([{"name": name, "action": action} for name, action in done])
+        terminal.print_json(done)
     else:
-        terminal.say("\n".join(f"{name}: {action}" for name, action in done) or "There was nothing to do.")
+        terminal.say("\n".join(f"{step.name}: {step.action}" for step in done) or "There was nothing to do.")

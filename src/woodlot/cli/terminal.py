@@ -10,10 +10,10 @@ from contextlib import contextmanager
 from typing import Any
 
 import click
-import msgspec
 
-from woodlot.model.text import printable
-from woodlot.operations.core.fleet import Reporter
+from woodlot.model.results import encoded
+from woodlot.model.text import printable, revealed
+from woodlot.operations.core.reporter import Reporter
 
 
 def interactive() -> bool:
@@ -39,9 +39,15 @@ def hint(text: str) -> None:
     click.echo(styled("next: ", fg="cyan") + printable(text), err=True)
 
 
+def show_program(command: str, seconds: float) -> None:
+    click.echo(
+        styled(f"{seconds * 1000:6.0f} ms  {revealed(command)}".replace("\n", "\\n"), dim=True), err=True
+    )
+
+
 def print_json(value: object) -> None:
     # json escapes all but ASCII, so the output is safe in a terminal; it only indents slowly.
-    click.echo(json.dumps(msgspec.to_builtins(value), indent=2 if sys.stdout.isatty() else None))
+    click.echo(json.dumps(encoded(value), indent=2 if sys.stdout.isatty() else None))
 
 
 def choose(question: str, answers: list[str]) -> str:

@@ -1,43 +1,44 @@
 """The `worktree-state` command: the same operations, one phase at a time."""
 
-from pathlib import Path
-
 import click
 
 from woodlot.cli import terminal
 from woodlot.cli.boundary import run
 from woodlot.cli.context import current_repository, open_fleet
-from woodlot.cli.options import json_flag, yes_flag
+from woodlot.cli.options import Command, json_of, verbose_flag, yes_flag
 from woodlot.cli.questions import asking_for_trust, asking_on_failure
 from woodlot.cli.request_view import print_actions, print_request
 from woodlot.model.feature import Feature
-from woodlot.model.lifecycle import Phase, check_step, next_phase
+from woodlot.model.lifecycle import Phase, check_step
+from woodlot.model.results import Done, encoded
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.features.adopt import take_over
+from woodlot.operations.core.lookup import feature_here, find
+from woodlot.operations.features.adopt import adopt_as_created
 from woodlot.operations.features.transition import transition as move_on
-from woodlot.operations.review.request import current_request
-from woodlot.operations.sessions.claim import claim_for_caller
-from woodlot.store import views
+from woodlot.operations.queries.phase import PhaseState, phase_state
+from woodlot.operations.review.request import frozen_request
 
+_VIA = "worktree-state"
 _name = click.option("--name", help="The feature, if this folder is not its worktree.")
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@verbose_flag()
 def worktree_state() -> None:
     """Take the current worktree through woodlot's lifecycle, one phase at a time."""
 
 
-@worktree_state.command()
+@worktree_state.command(cls=Command)
 @_name
-@json_flag
+@json_of(PhaseState)
 def show(name: str | None, as_json: bool) -> None:
     """Print the current phase and the status file's values."""
-    _print_state(_feature(open_fleet(), name), as_json)
+    fleet = open_fleet(_VIA)
+    _print_state(fleet, _feature(fleet, name), as_json)
 
 
-@worktree_state.command()
-@json_flag
+@worktree_state.command(cls=Command)
+@json_of(list[Phase])
 def phases(as_json: bool) -> None:
     """List the phases, in order."""
     if as_json:
@@ -46,7 +47,7 @@ def phases(as_json: bool) -> None:
         terminal.say("\n".join(Phase))
 
 
-@worktree_state.command()
+@worktree_state.command(cls=Command)
 @click.argument(
     "wanted", metavar="PHASE", type=click.Choice([phase.value for phase in Phase], case_sensitive=False)
 )
@@ -54,49 +55,45 @@ def phases(as_json: bool) -> None:
 @click.option("--anyway", is_flag=True, help="Pass a step that has failed. The review will say so.")
 @_name
 @yes_flag
-@json_flag
+@json_of(PhaseState)
 def transition(wanted: str, message: str, anyway: bool, name: str | None, yes: bool, as_json: bool) -> None:
     """Go to PHASE, which must be the next one. `created` adopts a worktree made by hand."""
-    fleet, phase = open_fleet(), Phase(wanted)
+    fleet, phase = open_fleet(_VIA), Phase(wanted)
     here = _feature(fleet, name)
     if here is None:
         check_step(None, phase)
-        fleet.caller.permit("adopt", yes=yes)
-        feature, _ = asking_for_trust(
-            fleet, lambda: take_over(fleet, Path.cwd(), "", keep_phase=False), yes=yes
-        )
-        feature = claim_for_caller(fleet, feature)
+        done = asking_for_trust(fleet, lambda: adopt_as_created(fleet, fleet.cwd), yes=yes)
     else:
-        feature = asking_on_failure(
+        done = asking_on_failure(
             fleet,
             lambda: move_on(fleet, here, phase, message, anyway=anyway),
             lambda blocked, waive: move_on(fleet, blocked, phase, anyway=waive),
         )
-    if feature.phase is Phase.REVIEW and not as_json:
-        print_request(request := current_request(Workspace(fleet, feature)))
+    if done.feature.phase is Phase.REVIEW and not as_json:
+        print_request(request := frozen_request(fleet, done.feature))
         print_actions(request)
-    _print_state(feature, as_json, brief=True)
+    _print_state(fleet, done.feature, as_json, after=done)
 
 
 def _feature(fleet: Fleet, name: str | None) -> Feature | None:
     if name is not None:
-        return fleet.find(name)
-    if feature := fleet.here(fleet.registry.read()):
+        return find(fleet, name)
+    if feature := feature_here(fleet):
         return feature
-    current_repository()  # outside any repository, that is the thing to say
+    current_repository(fleet)  # outside any repository, that is the thing to say
     return None
 
 
-def _print_state(feature: Feature | None, as_json: bool, *, brief: bool = False) -> None:
-    following = next_phase(feature.phase if feature else None)
-    status = {"name": feature.name, **views.status(feature)} if feature else {"current_phase": None}
+def _print_state(fleet: Fleet, feature: Feature | None, as_json: bool, *, after: Done | None = None) -> None:
+    state = phase_state(fleet, feature).warned_of(after.warnings if after else ())
     if as_json:
-        terminal.print_json(status | {"next_phase": following})
+        terminal.print_json(state)
         return
-    terminal.say(str(status.pop("current_phase") or "(none)"))
-    for key, value in () if brief else status.items():
+    terminal.say(state.current_phase or "(none)")
+    values = [("name", state.name), *encoded(state.values).items()] if state.values and not after else []
+    for key, value in (pair for pair in values if pair[0] != "current_phase"):
         terminal.say(f"  {key:20}{str(value).lower() if isinstance(value, bool) else value}".rstrip())
-    if following:
+    if following := state.next_phase:
         approve = (
             "woodlot approve, then " if following is Phase.MERGED and feature and not feature.approval else ""
         )

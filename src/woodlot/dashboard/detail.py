@@ -1,4 +1,4 @@
-"""Beside the table: the chosen feature's screen, diff, plan, log and events."""
+"""Beside the table: the chosen feature's screen, diff, plan, log, events and history."""
 
 import asyncio
 import re
@@ -10,16 +10,20 @@ from textual.containers import Vertical, VerticalScroll
 from textual.widgets import Static, Tab, Tabs
 
 from woodlot.dashboard.diff_view import DiffView
-from woodlot.dashboard.table import Row
 from woodlot.model.events import event_line
 from woodlot.model.feature import Feature
+from woodlot.model.feature_view import FeatureView
+from woodlot.model.history import deed_line
 from woodlot.model.patch import Line
 from woodlot.model.problem import Problem
 from woodlot.model.text import first_line, plain, printable
+from woodlot.operations.core.context import Context
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.lookup import find
 from woodlot.operations.queries import details
-from woodlot.operations.queries import events as history
-from woodlot.operations.worktree import diff as change
+from woodlot.operations.queries.diff import change_of, diff_lines
+from woodlot.operations.queries.events import events
+from woodlot.operations.queries.history import history
 
 # Tab -> what it shows, and whether its end matters most.
 _TEXTS: dict[str, tuple[Callable[[Fleet, Feature], str], bool]] = {
@@ -30,17 +34,18 @@ _TEXTS: dict[str, tuple[Callable[[Fleet, Feature], str], bool]] = {
     "Plan": (details.plan, False),
     "Log": (lambda fleet, feature: plain(details.script_log(fleet, feature)).strip(), True),
     "Events": (
-        lambda fleet, feature: "\n".join(map(event_line, history.events(fleet, feature.name, 100))),
+        lambda fleet, feature: "\n".join(map(event_line, events(fleet, feature.name, 100))),
         True,
     ),
+    "History": (lambda fleet, feature: "\n".join(map(deed_line, history(fleet, feature.name))), True),
 }
-TABS = ("Agent", "Diff", "Plan", "Log", "Events")
+TABS = ("Agent", "Diff", "Plan", "Log", "Events", "History")
 
 
 class Detail(Vertical):
-    def __init__(self, fleet: Fleet) -> None:
+    def __init__(self, context: Context) -> None:
         super().__init__()
-        self.fleet = fleet
+        self.fleet = Fleet(context)
         self._showing: tuple[str, str] | None = None
         self._diff: tuple[tuple[str, str], list[Line]] = (("", ""), [])
 
@@ -52,10 +57,10 @@ class Detail(Vertical):
         yield VerticalScroll(Static(id="text"))
         yield DiffView()
 
-    async def show(self, row: Row | None) -> None:
-        tab, name = self.query_one(Tabs).active or TABS[0], row["name"] if row else ""
+    async def show(self, row: FeatureView | None) -> None:
+        tab, name = self.query_one(Tabs).active or TABS[0], row.address if row else ""
         said = (
-            first_line(str(row["reason"] or row.get("description") or ""))
+            first_line(row.reason or row.shared("description"))
             if row
             else "No features yet. Press n to spawn one."
         )
@@ -77,11 +82,11 @@ class Detail(Vertical):
 
     def _read(self, tab: str, name: str) -> str | list[Line]:
         try:
-            feature = self.fleet.find(name)
+            feature = find(self.fleet, name)
             if tab in _TEXTS:
                 return _TEXTS[tab][0](self.fleet, feature) or "Nothing to show here."
-            if (trees := change.diff(self.fleet, feature)[:2]) != self._diff[0]:
-                self._diff = trees, details.diff_lines(feature, *trees)
+            if (trees := change_of(self.fleet, feature)[:2]) != self._diff[0]:
+                self._diff = trees, diff_lines(self.fleet, feature, *trees)
             return self._diff[1] or "No changes yet."
         except (Problem, OSError) as problem:
             return str(problem)

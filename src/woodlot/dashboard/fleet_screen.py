@@ -19,12 +19,15 @@ from textual.worker import get_current_worker
 from woodlot.dashboard.detail import TABS, Detail
 from woodlot.dashboard.dialogs import AskLine, Confirm, SpawnForm
 from woodlot.dashboard.review_screen import ReviewScreen
-from woodlot.dashboard.table import FeatureTable, Row
+from woodlot.dashboard.table import FeatureTable
 from woodlot.dashboard.work import attempt
 from woodlot.model.feature import Feature
+from woodlot.model.feature_view import FeatureView
 from woodlot.model.problem import Problem
 from woodlot.model.text import counted, printable
+from woodlot.operations.core.context import Context
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.lookup import find
 from woodlot.operations.features.advance import advance
 from woodlot.operations.features.remove import abandon, clean
 from woodlot.operations.features.restore import restore
@@ -38,8 +41,7 @@ from woodlot.operations.review.revise import revise
 from woodlot.operations.sessions.attach import attachment
 from woodlot.operations.sessions.resume import resume
 from woodlot.operations.sessions.send import post
-from woodlot.store.home import Home
-from woodlot.system.repository import Repository, find_repository
+from woodlot.system.repository import Repository
 
 T = TypeVar("T")
 
@@ -79,10 +81,10 @@ class FleetScreen(Screen[None]):
         *(Binding(str(number), f"tab('{title}')", show=False) for number, title in enumerate(TABS, start=1)),
     ]
 
-    def __init__(self, home: Home) -> None:
+    def __init__(self, context: Context) -> None:
         super().__init__()
-        self.home, self.board = home, Board(home)
-        self.table, self.detail = FeatureTable(), Detail(Fleet(home))
+        self.context, self.board = context, Board(Fleet(context))
+        self.table, self.detail = FeatureTable(), Detail(context)
         self.filter, self.everything = "", False
         self._offered: set[str] = set()
 
@@ -111,16 +113,8 @@ class FleetScreen(Screen[None]):
             title.update(printable(str(problem)))
             return
         wanted = self.filter.lower()
-        self.table.show(
-            [
-                row
-                for row in rows
-                if any(
-                    wanted in str(row.get(key)).lower() for key in ("name", "state", "repo", "description")
-                )
-            ]
-        )
-        waiting = sum(row["needsPerson"] for row in rows)
+        self.table.show([row for row in rows if wanted in _searched(row.view)])
+        waiting = sum(row.view.needs_person for row in rows)
         parts = [
             counted(len(rows), "feature"),
             f"{waiting} waiting for you" * bool(waiting),
@@ -154,7 +148,7 @@ class FleetScreen(Screen[None]):
         self._follow_detail()
 
     def _offer_keys(self) -> None:
-        if (offered := set(self.table.selected["verbs"]) if self.table.selected else set()) != self._offered:
+        if (offered := set(self.table.selected.verbs) if self.table.selected else set()) != self._offered:
             self._offered = offered
             self.refresh_bindings()
 
@@ -178,27 +172,27 @@ class FleetScreen(Screen[None]):
     async def action_verb(self, verb: str) -> None:
         (question, operation), row = _VERBS[verb], self.table.selected
         if row and (
-            not question or await self.app.push_screen_wait(Confirm(question.format(name=row["name"])))
+            not question or await self.app.push_screen_wait(Confirm(question.format(name=row.address)))
         ):
-            await attempt(self.app, self.home, lambda fleet: operation(fleet, fleet.find(row["name"])))
+            await attempt(self.app, self.context, lambda fleet: operation(fleet, find(fleet, row.address)))
             self.everything |= verb == "abandon"  # it stays in sight, to be restored
 
     @work
     async def action_send(self) -> None:
         row = self.table.selected
-        if row and (text := await self.app.push_screen_wait(AskLine(f"Message for {row['name']}"))):
-            await attempt(self.app, self.home, lambda fleet: post(fleet, fleet.find(row["name"]), text))
+        if row and (text := await self.app.push_screen_wait(AskLine(f"Message for {row.address}"))):
+            await attempt(self.app, self.context, lambda fleet: post(fleet, find(fleet, row.address), text))
 
     async def _on_selected(self, operation: Callable[[Fleet, Feature], T]) -> T | None:
         row = self.table.selected
         if row is None:
             return None
-        return await attempt(self.app, self.home, lambda fleet: operation(fleet, fleet.find(row["name"])))
+        return await attempt(self.app, self.context, lambda fleet: operation(fleet, find(fleet, row.address)))
 
     @work
     async def action_review(self) -> None:
         opened = await self._on_selected(lambda fleet, feature: (feature, open_review(fleet, feature)))
-        if opened and (done := await self.app.push_screen_wait(ReviewScreen(self.home, *opened))):
+        if opened and (done := await self.app.push_screen_wait(ReviewScreen(self.context, *opened))):
             self.notify(printable(done), markup=False)
 
     @work
@@ -212,27 +206,35 @@ class FleetScreen(Screen[None]):
 
     @work
     async def action_spawn(self) -> None:
-        repository = await attempt(self.app, self.home, lambda _: _repository(self.table.selected))
+        repository = await attempt(
+            self.app, self.context, lambda fleet: _repository(fleet, self.table.selected)
+        )
         if repository is None:
             return
-        if commands := await attempt(self.app, self.home, lambda fleet: pending_commands(fleet, repository)):
+        if commands := await attempt(
+            self.app, self.context, lambda fleet: pending_commands(fleet, repository)
+        ):
             if not await self.app.push_screen_wait(
                 Confirm(f"Accept this repository's commands?\n\n{Untrusted(repository, commands).output}")
             ):
                 return
-            await attempt(self.app, self.home, lambda fleet: trust(fleet, repository, commands))
+            await attempt(self.app, self.context, lambda fleet: trust(fleet, repository, commands))
         order = None
         # After a refusal the form comes back as it was filled in.
         while order := await self.app.push_screen_wait(SpawnForm(repository.root.name, order)):
-            if await attempt(self.app, self.home, partial(spawn, repository=repository, order=order)):
+            if await attempt(self.app, self.context, partial(spawn, repository=repository, order=order)):
                 return
 
 
-def _repository(selected: Row | None) -> Repository:
+def _searched(view: FeatureView) -> str:
+    return "\n".join([view.address, view.state, view.shared("repo"), view.shared("description")]).lower()
+
+
+def _repository(fleet: Fleet, selected: FeatureView | None) -> Repository:
     """The one that the dashboard was opened in, or else the chosen feature's."""
     try:
-        return find_repository(Path.cwd())
+        return fleet.repository_at(fleet.cwd)
     except Problem:
         if selected is None:
             raise
-        return find_repository(Path(selected["repo"]))
+        return fleet.repository_at(Path(selected.shared("repo")))

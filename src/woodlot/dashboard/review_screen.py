@@ -1,5 +1,6 @@
 """The review request, its diff, and the person's answer."""
 
+from functools import partial
 from typing import ClassVar
 
 from rich.text import Text
@@ -15,16 +16,13 @@ from woodlot.dashboard.diff_view import DiffView
 from woodlot.dashboard.work import attempt
 from woodlot.model.feature import Feature
 from woodlot.model.patch import as_feedback
-from woodlot.model.pull_requests import pr_of
 from woodlot.model.text import counted, first_line, listed, printable, shortened
-from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.landing.merge import merge
-from woodlot.operations.landing.pr import open_pull_request
-from woodlot.operations.queries.details import diff_lines
+from woodlot.operations.core.context import Context
+from woodlot.operations.landing.approve_and_land import approve_and_land
+from woodlot.operations.queries.diff import diff_lines
 from woodlot.operations.review.approve import approve
 from woodlot.operations.review.request import ReviewRequest
 from woodlot.operations.review.revise import revise
-from woodlot.store.home import Home
 from woodlot.system.diffs import FileChange
 
 _CHECK_STYLES = {True: "green", False: "bold red", None: "yellow"}
@@ -44,9 +42,9 @@ class ReviewScreen(Screen[str | None]):
         Binding("q,escape", "leave", "Back"),
     ]
 
-    def __init__(self, home: Home, feature: Feature, request: ReviewRequest) -> None:
+    def __init__(self, context: Context, feature: Feature, request: ReviewRequest) -> None:
         super().__init__()
-        self.home, self.feature, self.request = home, feature, request
+        self.context, self.feature, self.request = context, feature, request
         self.message = request.message
         self.only_new = bool(request.since_last_review) and request.last_review_answered
         self.diff = DiffView()
@@ -75,7 +73,10 @@ class ReviewScreen(Screen[str | None]):
         self.query_one(OptionList).set_options(map(_file_row, self.files))
         old = (self.only_new and request.last_reviewed_tree) or request.base_commit
         self.diff.show(
-            await attempt(self.app, self.home, lambda _: diff_lines(self.feature, old, request.tree)) or []
+            await attempt(
+                self.app, self.context, lambda fleet: diff_lines(fleet, self.feature, old, request.tree)
+            )
+            or []
         )
 
     def _summary(self) -> Text:
@@ -91,7 +92,7 @@ class ReviewScreen(Screen[str | None]):
         if request.history_only:
             notes.append(f"Only in those commits: {listed(request.history_only, 50)}")
         return Text.assemble(
-            (printable(request.name), "bold"),
+            (printable(request.address), "bold"),
             (
                 printable(
                     f"  {request.branch} \N{RIGHTWARDS ARROW} {request.base_branch}  tree {request.tree[:10]}\n"
@@ -154,9 +155,9 @@ class ReviewScreen(Screen[str | None]):
         general = await self.app.push_screen_wait(AskLine(question))
         if general is None or not (feedback := as_feedback(general, comments)):
             return
-        sent = await attempt(self.app, self.home, lambda fleet: revise(fleet, self.feature, feedback))
+        sent = await attempt(self.app, self.context, lambda fleet: revise(fleet, self.feature, feedback))
         if sent:
-            self.dismiss(f"Sent {sent.name} back with your feedback")
+            self.dismiss(f"Sent {sent.feature.name} back with your feedback")
 
     @work(exclusive=True, group="answer")
     async def action_approve(self, land: bool) -> None:
@@ -170,21 +171,15 @@ class ReviewScreen(Screen[str | None]):
         if not await self.app.push_screen_wait(Confirm(f"Approve {name}{how * land}?{unsent}")):
             return
 
-        def answer(fleet: Fleet) -> str:
-            approved = approve(
-                fleet,
-                self.feature,
-                request=request.request,
-                message="" if self.message == request.message else self.message,
-            )
-            if not land:
-                return f"Approved {name}"
-            if request.land == "pr":
-                return f"Opened {pr_of(open_pull_request(fleet, approved)).url}"
-            return f"Merged {name} into {merge(fleet, approved).target}"
-
-        if done := await attempt(self.app, self.home, answer):
-            self.dismiss(done)
+        message = "" if self.message == request.message else self.message
+        answer = partial(approve_and_land, by_pull_request=request.land == "pr") if land else approve
+        done = await attempt(
+            self.app,
+            self.context,
+            lambda fleet: answer(fleet, self.feature, request=request.request, message=message),
+        )
+        if done:
+            self.dismiss(done.summary)
 
     @work
     async def action_leave(self) -> None:

@@ -8,8 +8,10 @@ from textual.app import App
 
 from woodlot.model.problem import Problem, as_problem
 from woodlot.model.text import printable
-from woodlot.operations.core.fleet import Fleet, Reporter
-from woodlot.store.home import Home
+from woodlot.operations.core.context import Context
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.reporter import Reporter
+from woodlot.store import bug_log
 
 T = TypeVar("T")
 
@@ -25,13 +27,15 @@ class _Toasts(Reporter):
         self.app.notify(printable(text), severity="warning", timeout=10, markup=False)
 
 
-async def attempt(app: App[Any], home: Home, operation: Callable[[Fleet], T]) -> T | None:
+async def attempt(app: App[Any], context: Context, operation: Callable[[Fleet], T]) -> T | None:
     """The operation's result, or None once its problem has been shown."""
     try:
-        return await asyncio.to_thread(operation, Fleet(home, _Toasts(app)))
+        return await asyncio.to_thread(operation, Fleet(context, _Toasts(app)))
     except (Problem, OSError) as error:
         show_problem(app, error)
-        return None
+    except Exception as error:
+        show_problem(app, bug_log.logged(context.home, error))
+    return None
 
 
 def show_problem(app: App[Any], error: Problem | OSError) -> None:

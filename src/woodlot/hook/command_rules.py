@@ -4,11 +4,11 @@ import os
 import re
 
 from woodlot.hook.file_rules import FileRules
-from woodlot.hook.index import Entry
 from woodlot.hook.paths import checkout_of, within
 from woodlot.hook.shell import effects
 from woodlot.hook.shell.effects import Effect
 from woodlot.model import authority
+from woodlot.model.guarded import Entry
 
 _CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache")  # never part of what is reviewed
 _WHILE_HOLDING = {
@@ -55,11 +55,11 @@ class CommandRules:
             return denial
         if feature is None or feature.worktree != effect.subject or feature.approved:
             return None  # a submodule or a scratch repository has its own history
-        if feature.commits == "free":
+        if feature.commits_freely:
             return self.files.write(effect.subject)
         if effect.kind == effects.MERGE:
             return "that would make commits before approval. Bring the base in with `woodlot update`"
-        if feature.phase == "human-manual-review":
+        if feature.in_review:
             return (
                 f"{feature.name} is committed when a person approves it. To change it, run `woodlot revise`"
             )
@@ -127,12 +127,12 @@ class CommandRules:
         certain = authority.PERSON_ONLY | authority.PERSON_ONLY_FLAGS
         if held:  # otherwise, an earlier command of the same line may have claimed one
             certain |= authority.WHILE_HOLDING_NONE | authority.ON_ITS_OWN_FEATURE
-        named = next(
-            (found.name for found in self.files.session.features if found.name == effect.detail), None
+        named = self.files.session.named(effect.detail)
+        refused = (
+            authority.refusal(action, held, named.name if named else None) if action in certain else None
         )
-        refused = authority.refusal(action, held, named) if action in certain else None
-        if action == "revise" and self.held and self.held.phase == "human-manual-review":
-            self.held.phase = "implementing"  # for the rest of this command line
+        if action == "revise" and self.held and self.held.in_review:
+            self.held.in_review, self.held.implementing = False, True  # for the rest of this command line
         return f"{refused[0]}. Instead, {refused[1]}" if refused else None
 
 

@@ -2,15 +2,14 @@
 
 import os
 
-from woodlot.hook.index import Entry
+from woodlot.hook.index import holder_alive
 from woodlot.hook.paths import checkout_of, within
-from woodlot.hook.session import Session, lock_is_held
-from woodlot.model.places import LOCKS_FOLDER
+from woodlot.hook.session import Session
+from woodlot.model.guarded import Entry
+from woodlot.model.places import LOCKS_FOLDER, REQUEST_FOLDER
 
-_CLOSED = {
-    "human-manual-review": "is in review, so its files are frozen. To change them, run `woodlot revise` first",
-    "merged": "is merged, so a change there would never land. Ask the user for a new feature",
-}
+_IN_REVIEW = "is in review, so its files are frozen. To change them, run `woodlot revise` first"
+_MERGED = "is merged, so a change there would never land. Ask the user for a new feature"
 _LOCK_FILES = "lock files are written by woodlot. Use `woodlot claim` or `woodlot release`"
 _FLEET_FOLDER = "the fleet folder is woodlot's own state. Use woodlot's commands to change it"
 _NOT_SET_UP = "is not set up yet. Wait, or ask the user to run `woodlot advance`"
@@ -52,7 +51,7 @@ class FileRules:
         owner, held = self.owner(path), self.session.held
         if held:
             return None if owner is held else self._elsewhere(path, owner, held)
-        if owner and owner.holder_alive():
+        if owner and holder_alive(owner):
             return f"another agent is working on {owner.name}. Start your own feature with `woodlot new NAME`"
         former = self.session.formerly_held
         if former and owner is None and within(path, former.repo):
@@ -78,7 +77,7 @@ class FileRules:
             return _FLEET_FOLDER if within(path, self.session.home) else None
         if path == f"{owner.worktree}/{owner.status_file}":
             return f"{path} is written by woodlot. To finish your work, run `woodlot ready -m MESSAGE`"
-        if path == f"{owner.worktree}/.git" or within(path, f"{owner.worktree}/.woodlot"):
+        if path == f"{owner.worktree}/.git" or within(path, f"{owner.worktree}/{REQUEST_FOLDER}"):
             return f"{path} ties the worktree to git and to woodlot. Leave it as it is"
         return None
 
@@ -114,8 +113,8 @@ class FileRules:
         return f"{path} is in {place}, and you work on {held.name}. Use {held.worktree}{path[len(root) :]} instead"
 
     def _closed(self, feature: Entry) -> str | None:
-        if feature.phase != "implementing":
-            return f"{feature.name} {_CLOSED.get(feature.phase or '', _NOT_SET_UP)}"
-        if lock_is_held(f"{self.session.folder(feature)}/check.lock"):
+        if not feature.implementing:
+            return f"{feature.name} {_IN_REVIEW if feature.in_review else _MERGED if feature.merged else _NOT_SET_UP}"
+        if self.session.is_being_checked(feature):
             return f"{feature.name} is being checked. Wait for the result of `woodlot ready` before you edit"
         return None

@@ -47,8 +47,11 @@ def _shell_tool(event: Event, files: FileRules) -> str | None:
     from woodlot.hook.command_rules import CommandRules
     from woodlot.hook.shell.walk import effects_of
 
-    worktrees = {feature.name: feature.worktree for feature in files.session.features}
-    found = effects_of(event.command, event.cwd, dict(os.environ), worktrees)
+    def worktree_of(name: str) -> str | None:
+        feature = files.session.named(name)
+        return feature.worktree if feature else None
+
+    found = effects_of(event.command, event.cwd, dict(os.environ), worktree_of)
     rules = CommandRules(files)
     distinct = {(effect.kind, effect.subject, effect.detail): effect for effect in found}
     denial = next(filter(None, map(rules.judge, distinct.values())), None)

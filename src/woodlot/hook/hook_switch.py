@@ -4,7 +4,7 @@ import os
 import re
 
 from woodlot.hook.dialects import Event, text
-from woodlot.model.places import HOOK_SCRIPT
+from woodlot.model.places import CLAUDE_SETTINGS, HOOK_SCRIPT
 
 _DISABLING = rf"disableAllHooks\W+true|hooksConfig[^}}]{{1,2000}}?(\benabled\W+false|{HOOK_SCRIPT})"
 
@@ -40,7 +40,7 @@ def disables(settings: str) -> bool:
 def objection(event: Event, repo: str) -> str | None:
     """For a settings file that has changed under a running session, by whatever means."""
     settings = read(event.changed_file)
-    stripped = event.changed_file == f"{repo}/.claude/settings.local.json" and HOOK_SCRIPT not in settings
+    stripped = event.changed_file == f"{repo}/{CLAUDE_SETTINGS}" and HOOK_SCRIPT not in settings
     return (
         "woodlot: this session holds a feature, so its hooks stay on."
         if stripped or disables(settings)

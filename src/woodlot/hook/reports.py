@@ -1,11 +1,12 @@
 """Telling the rest of woodlot what the holder of a feature is doing."""
 
-import json
 import os
 import time
 
 from woodlot.hook.dialects import Event
 from woodlot.hook.session import Session
+from woodlot.model import places
+from woodlot.system.activity_log import append_signal
 
 _LONGEST_HOLD = 5  # seconds that a delivery may hold a tool call back
 _PROBE_LENGTH = 200
@@ -17,14 +18,16 @@ def report(event: Event, session: Session, *, denied: bool = False) -> None:
     if event.kind == "start" and event.source == "compact":
         return  # it carries on with its turn
     folder = session.folder(session.held)
-    signal = {"at": time.time(), "kind": "result" if denied else event.kind, "call": event.call}
+
     try:
-        with open(f"{folder}/activity.jsonl", "a") as log:
-            log.write(json.dumps(signal | {"actor": event.actor, "detail": event.detail}) + "\n")
+        kind = "result" if denied else event.kind
+        append_signal(
+            f"{folder}/{places.ACTIVITY}", kind, call=event.call, actor=event.actor, detail=event.detail
+        )
         if event.kind == "prompt":
-            _confirm_messages(f"{folder}/messages", event.prompt)
+            _confirm_messages(f"{folder}/{places.MESSAGES}", event.prompt)
         elif event.kind == "call":
-            _wait_for_delivery(f"{folder}/typing")
+            _wait_for_delivery(f"{folder}/{places.TYPING}")
     except OSError:
         pass  # a full disk should not stop the agent's work as well
 
@@ -32,13 +35,13 @@ def report(event: Event, session: Session, *, denied: bool = False) -> None:
 def _confirm_messages(folder: str, prompt: str) -> None:
     # Clients wrap a long paste and respace it, so only the other characters can be compared.
     received = "".join(prompt.split())
-    for name in os.listdir(folder):
-        if name.endswith(".pasted"):
-            stem = f"{folder}/{name.removesuffix('.pasted')}"
-            with open(f"{stem}.text", encoding="utf-8") as file:
+    names = set(os.listdir(folder))
+    for text, pasted, _, confirmed in {places.message_files(name.partition(".")[0]) for name in names}:
+        if pasted in names:
+            with open(f"{folder}/{text}", encoding="utf-8") as file:
                 sent = "".join(file.read().split())
             if sent[:_PROBE_LENGTH] in received or sent[-_PROBE_LENGTH:] in received:
-                os.rename(f"{stem}.pasted", f"{stem}.received")
+                os.rename(f"{folder}/{pasted}", f"{folder}/{confirmed}")
 
 
 def _wait_for_delivery(marker: str) -> None:

@@ -1,12 +1,14 @@
 """The session that is calling the hook, and the feature that it holds."""
 
-import json
 import os
 
 from woodlot.hook import index
 from woodlot.hook.dialects import Event
-from woodlot.hook.index import Entry
-from woodlot.system.identity import start_time
+from woodlot.hook.paths import within
+from woodlot.model import places
+from woodlot.model.addresses import meant_by
+from woodlot.model.guarded import Entry, held_by
+from woodlot.system.lock_notes import lock_is_held
 
 
 class Session:
@@ -17,19 +19,27 @@ class Session:
         self._load()
 
     def _load(self) -> None:
-        self.features = index.load(self.home)
-        self.held = self._find_held()
-
-    def _find_held(self) -> Entry | None:
-        event, spawned_for = self.event, os.environ.get("WOODLOT_FEATURE")
+        features, event = index.read(self.home), self.event
+        self.features = index.parse(self._run("index")) if features is None else features
         our_fleet = os.environ.get("WOODLOT_HOME", self.home) == self.home  # another may use the same name
-        by_name = [feature for feature in self.features if our_fleet and feature.name == spawned_for]
-        by_session = [feature for feature in self.features if event.session in feature.sessions]
-        # After /clear, only the process links the new session id to the old one.
-        by_process = [
-            feature for feature in self.features if event.pid == feature.pid != 0 and feature.holder_alive()
-        ]
-        return next(iter(by_name + by_session + by_process), None)
+        self.held = held_by(
+            self.features,
+            os.environ if our_fleet else {},
+            event.session,
+            lambda feature: event.pid == feature.pid and index.holder_alive(feature),
+        )
+
+    def named(self, name: str) -> Entry | None:
+        """The feature that a woodlot command in this session would take the name for."""
+        known = {feature.key: (feature.bare_name, feature.repo) for feature in self.features}
+        keys = meant_by(name, known, self._repo_here)
+        return next((feature for feature in self.features if [feature.key] == keys), None)
+
+    def _repo_here(self) -> str:
+        roots = [(root, found.repo) for found in self.features for root in (found.worktree, found.repo)]
+        return max(
+            ((len(root), repo) for root, repo in roots if within(self.event.cwd, root)), default=(0, "")
+        )[1]
 
     @property
     def formerly_held(self) -> Entry | None:
@@ -69,29 +79,33 @@ class Session:
 
     def wake_supervisor(self) -> None:
         """A request needs the supervisor, and the agent's shell may be too confined to start it."""
-        if self.held and not lock_is_held(f"{self.home}/locks/supervisor.lock"):
+        if self.held and not lock_is_held(f"{self.home}/{places.fleet_lock('supervisor')}"):
             self.ask_woodlot("wake", self.held.id)
 
     def folder(self, feature: Entry) -> str:
-        return f"{self.home}/features/{feature.id}"
+        return f"{self.home}/{places.feature_folder(feature.id)}"
+
+    def is_being_checked(self, feature: Entry) -> bool:
+        return lock_is_held(f"{self.home}/{places.job_lock('check', feature.id)}")
 
     def ask_woodlot(self, *args: str) -> str:
         """For rare events only: this costs ten times what the rest of the hook does."""
+        said = self._run(*args)
+        self._load()
+        return said
+
+    def _run(self, *args: str) -> str:
         import subprocess
 
         done = subprocess.run(
             [*self._background, *args], stdin=subprocess.DEVNULL, capture_output=True, text=True
         )
         if done.returncode != 0:
-            raise RuntimeError(done.stderr.strip().rpartition("\n")[2])
-        self._load()
+            raise RuntimeError(_cause(done.stderr))
         return done.stdout.strip()
 
 
-def lock_is_held(path: str) -> bool:
-    try:
-        with open(path, "rb") as file:
-            holder = json.loads(file.read())["process"]
-    except (OSError, ValueError):
-        return False
-    return bool(start_time(holder["pid"]) == holder["started"])
+def _cause(stderr: str) -> str:
+    """A problem's first line, or a traceback's last."""
+    lines = stderr.strip().split("\n")
+    return next((line.removeprefix("woodlot: ") for line in lines if line.startswith("woodlot: ")), lines[-1])

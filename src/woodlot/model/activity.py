@@ -38,6 +38,9 @@ class Pulse(Struct, frozen=True):
     dialog_open: bool = False
     mid_call: bool = False  # a tool call is under way, so a dialog could open at any moment
 
+    def stopped(self) -> "Pulse":
+        return replace(self, activity=Activity.STOPPED, reason="")
+
 
 def pulse(signals: Iterable[Signal]) -> Pulse:
     now = Pulse()
@@ -78,7 +81,7 @@ def pulse(signals: Iterable[Signal]) -> Pulse:
             case "error":
                 now = replace(now, activity=Activity.WAITING, reason=signal.detail)
             case "end":
-                now = replace(now, activity=Activity.STOPPED, reason="")
+                now = now.stopped()
     if dialogs:
         now = replace(now, activity=Activity.WAITING, reason=next(iter(dialogs.values())), dialog_open=True)
     return replace(now, mid_call=bool(calls))

@@ -1,19 +1,24 @@
 """Who may do what. The hook reads this too, so it imports nothing."""
 
-# Variables that agent clients put in their shells. Any of them marks the caller as an agent.
-MARKERS = (
-    "WOODLOT_FEATURE",
-    "AI_AGENT",
-    "CLAUDECODE",
-    "CLAUDE_CODE_SESSION_ID",
-    "CLAUDE_PID",
-    "CODEX_THREAD_ID",
-    "CODEX_SESSION_ID",
-    "GEMINI_CLI",
-)
+# Variables that agents have in their shells, and whose they are. Any of them marks the caller as an agent.
+MARKERS = {
+    "WOODLOT_FEATURE": "",
+    "AI_AGENT": "",
+    "CLAUDECODE": "claude",
+    "CLAUDE_CODE_SESSION_ID": "claude",
+    "CLAUDE_PID": "claude",
+    "CODEX_THREAD_ID": "codex",
+    "CODEX_SESSION_ID": "codex",
+    "GEMINI_CLI": "gemini",
+}
 
+# The verbs that operations declare. One that is in no set here takes a person.
+LOOK = "look"  # anyone may
+JOB = "job"  # what woodlot does by itself
+BY_WOODLOT = frozenset({LOOK, JOB, "gc", "resume"})
 ON_ITS_OWN_FEATURE = frozenset({"ready", "revise", "update", "run", "transition", "release"})
 WHILE_HOLDING_NONE = frozenset({"new", "adopt", "claim", "spawn", "send", "stop", "resume", "sync"})
+# Named only so that the hook can deny them early, and tell them from words that are no command.
 PERSON_ONLY = frozenset(
     {"review", "approve", "merge", "pr", "advance", "attach", "clean", "abandon", "restore", "gc"}
     | {"init", "trust", "uninstall"}
@@ -23,6 +28,8 @@ PERSON_ONLY_FLAGS = frozenset({"--yes", "--anyway", "--unattended", "--from-pr",
 
 def refusal(action: str, held: str | None, feature: str | None) -> tuple[str, str] | None:
     """Why an agent that holds `held` may not do `action` to `feature`, and what to do instead."""
+    if action == LOOK:
+        return None
     if action in ON_ITS_OWN_FEATURE:
         if held is None:
             return f"an agent can use `{action}` only on a feature that it holds", "woodlot claim NAME"

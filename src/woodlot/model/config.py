@@ -11,7 +11,7 @@ from msgspec import Meta, Struct, field
 
 from woodlot.model.lifecycle import Phase
 from woodlot.model.pipeline import STAGES, Stage
-from woodlot.model.problem import Problem
+from woodlot.model.problem import BadInput, Problem
 from woodlot.model.worktree_flow import translations
 
 
@@ -76,7 +76,7 @@ _SUBTABLES: dict[str, type[Struct]] = {"agents": AgentConfig, "stages": StageCon
 def parse_config(table: dict[str, Any], source: str) -> Config:
     """`source` names the file in errors."""
     if foreign := translations(table):
-        raise Problem(f"{source} has keys of worktree-flow's", output="\n".join(foreign), hint="rename them")
+        raise BadInput(f"{source} has keys of worktree-flow's", output="\n".join(foreign), hint="rename them")
     _check_keys(table, Config.__struct_fields__, "", source)
     config = _typed(table, source)
     _check_keys(config.hooks, _HOOKS + [key.replace("-", "_") for key in _HOOKS], "hooks.", source)
@@ -114,7 +114,7 @@ def _typed(table: dict[str, Any], source: str) -> Config:
     try:
         return msgspec.convert(table, Config)
     except msgspec.ValidationError as error:  # an empty table where a value belongs
-        raise Problem(f"{source}: {error}", hint="correct that key") from None
+        raise BadInput(f"{source}: {error}", hint="correct that key") from None
 
 
 def _check_keys(keys: Iterable[str], valid: Sequence[str], prefix: str, source: str) -> None:
@@ -123,7 +123,7 @@ def _check_keys(keys: Iterable[str], valid: Sequence[str], prefix: str, source: 
             from difflib import get_close_matches  # only a mistake pays for loading it
 
             nearest = get_close_matches(key, valid, n=1, cutoff=0)[0]
-            raise Problem(f"{source}: unknown key {prefix}{key}", hint=f"the nearest valid key is {nearest}")
+            raise BadInput(f"{source}: unknown key {prefix}{key}", hint=f"the nearest valid key is {nearest}")
 
 
 def _check_values(config: Config, source: str) -> None:
@@ -140,4 +140,4 @@ def _check_values(config: Config, source: str) -> None:
 
 
 def _invalid(source: str, key: str, cause: str) -> Problem:
-    return Problem(f"{source}: {key}: {cause}", hint=f"correct {key} in that file")
+    return BadInput(f"{source}: {key}: {cause}", hint=f"correct {key} in that file")

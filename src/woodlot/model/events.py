@@ -1,9 +1,7 @@
 """Events are derived from a record's change, so no operation can forget one or log it twice."""
 
 from collections.abc import Iterator
-from typing import Any
-
-from msgspec import Struct
+from typing import Any, NotRequired, TypedDict, cast
 
 from woodlot.model.ci import CiStatus
 from woodlot.model.feature import Feature, PullRequest, Status
@@ -12,14 +10,16 @@ from woodlot.model.pipeline import Stage
 from woodlot.model.text import first_line, shortened
 
 
-class Event(Struct, frozen=True, omit_defaults=True):
-    ts: str
-    feature: str
-    event: str
-    phase: str | None = None  # a pipeline stage
-    lifecycle: str | None = None
-    detail: str | None = None
-    pr: int | None = None
+class Event(TypedDict):
+    """A line of events.jsonl. Other tools may write there too, with keys of their own."""
+
+    ts: str  # when
+    feature: str  # its key in the registry
+    event: str  # one of the ten types
+    phase: NotRequired[str]  # the stage, if it is about one
+    lifecycle: NotRequired[str]  # the phase, if it is about one
+    detail: NotRequired[str]  # more about it, for people to read
+    pr: NotRequired[int]  # the number of the pull request, if it is about one
 
 
 def events_between(before: Feature | None, after: Feature, now: str) -> list[Event]:
@@ -32,7 +32,10 @@ def events_between(before: Feature | None, after: Feature, now: str) -> list[Eve
         or before.open < after.open
     ):
         before = None
-    return [Event(now, after.name, kind, **keys) for kind, keys in _changes(before, after)]
+    return [
+        cast(Event, {"ts": now, "feature": after.key, "event": kind} | keys)
+        for kind, keys in _changes(before, after)
+    ]
 
 
 def _changes(before: Feature | None, after: Feature) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -85,6 +88,8 @@ def _status_change(feature: Feature) -> Iterator[tuple[str, dict[str, Any]]]:
         yield "done", {"detail": "; ".join([f"merged into {feature.target}", *waiver, *feature.flags])}
 
 
-def event_line(event: dict[str, Any]) -> str:
-    detail = ", ".join(str(event[key]) for key in ("lifecycle", "phase", "pr", "detail") if event.get(key))
+def event_line(event: Event) -> str:
+    detail = ", ".join(
+        str(event.get(key)) for key in ("lifecycle", "phase", "pr", "detail") if event.get(key)
+    )
     return f"{event.get('ts')}  {event.get('feature')}  {event.get('event')}  {first_line(detail)}".rstrip()

@@ -1,4 +1,7 @@
-"""A feature's record. Field names, in camel case, are the registry's keys and so a stored format."""
+"""A feature's record. Field names, in camel case, are the registry's keys and so a stored format.
+
+The comment after a field is its description in `woodlot schema`. A record changes only through `transitions`.
+"""
 
 from enum import StrEnum
 from pathlib import Path
@@ -14,6 +17,8 @@ class Record(Struct, frozen=True, rename="camel"):
 
 
 class Status(StrEnum):
+    """How a feature is doing, as other tools know it."""
+
     ACTIVE = "active"
     BLOCKED = "blocked"
     CRASHED = "crashed"
@@ -22,22 +27,25 @@ class Status(StrEnum):
 
 
 class Process(Record, frozen=True):
-    pid: int
-    started: str  # tells this process from a later one with the same pid
+    """One process, and never a later one with the same pid."""
+
+    pid: int  # its process id
+    started: str  # an opaque mark of when it started
 
 
 class PullRequest(Record, frozen=True):
-    number: int
-    url: str
-    ci_status: str = "unknown"
-    last_checked: str = ""
-    # woodlot's own.
+    """A feature's pull request. The first four keys are shared with other tools."""
+
+    number: int  # its number on GitHub
+    url: str  # its address
+    ci_status: str = "unknown"  # pending, passing, failing or unknown
+    last_checked: str = ""  # when its checks were last read
     repository: str = ""  # HOST/OWNER/NAME; empty for one that another tool opened, which is not tracked
     pushed: str = ""  # the approved commit that it was last given
-    pushed_tree: str = ""
-    pushed_at: float = 0
+    pushed_tree: str = ""  # that commit's tree
+    pushed_at: float = 0  # when, in seconds since 1970
     earlier: tuple[str, ...] = ()  # those that it was given before
-    closed: bool = False
+    closed: bool = False  # it was closed without being merged
     verdict: str = ""  # the last "passing" or "failing", with its commit, so that each is logged once
     reported: tuple[str, ...] = ()  # each commit and check that the agent has been told of
     rounds: tuple[str, ...] = ()  # the commits that went back to the agent
@@ -58,70 +66,74 @@ class Need(StrEnum):
 
 
 class Block(Record, frozen=True):
-    need: Need
-    reason: str
+    """What a feature is waiting for a person about."""
+
+    need: Need  # what kind of answer it takes
+    reason: str  # for people to read
 
 
 class Agent(Record, frozen=True):
     """An agent that woodlot launches, and its current run."""
 
-    kind: str
-    args: tuple[str, ...] = ()
-    unattended: bool = False
-    confined: bool = False
-    foreground: bool = False
-    hooked: bool = True
-    conversation: str = ""
-    tmux_socket: str = ""
+    kind: str  # claude, codex, gemini, or a name from the settings
+    args: tuple[str, ...] = ()  # what it was given after --
+    unattended: bool = False  # it acts without asking
+    confined: bool = False  # the rest of the repository is read-only to it
+    foreground: bool = False  # it runs in its caller's terminal, not in tmux
+    hooked: bool = True  # its client calls woodlot's hook
+    conversation: str = ""  # the session id that it is resumed with
+    tmux_socket: str = ""  # of the server that has its pane
     runner: Process | None = None  # woodlot's process in the pane; set while a run is under way
     process: Process | None = None  # the agent itself, once set-up is over
     stopping: bool = False  # its end was asked for, so it is no crash
-    exit_code: int | None = None
+    exit_code: int | None = None  # of its last run
 
 
 class Holder(Record, frozen=True):
     """The agent that may edit a feature. The hold outlives the process, because a resume needs it."""
 
-    sessions: tuple[str, ...]
-    since: str
-    process: Process | None = None
-    spawned: bool = False
+    sessions: tuple[str, ...]  # its session ids, the present one last
+    since: str  # when it took hold
+    process: Process | None = None  # its process, if that is known
+    spawned: bool = False  # woodlot launched it
 
 
 class Checks(Record, frozen=True):
     """The commands that judge a tree."""
 
-    setup: str
-    validation: str
+    setup: str  # the set-up script
+    validation: str  # the validation command
 
 
 class Submission(Record, frozen=True):
     """A review request as a value: all that a person's approval binds."""
 
-    base: str
-    tree: str
-    parents: tuple[str, ...]
-    message: str
+    base: str  # the commit that the change is measured from
+    tree: str  # the frozen tree
+    parents: tuple[str, ...]  # of the commit to be
+    message: str  # the commit message
 
 
 class EarlierRequest(Record, frozen=True):
-    tree: str
+    """A request that was withdrawn."""
+
+    tree: str  # its tree
     commits: tuple[str, ...]  # the tips of all the history that it had
 
 
 class Review(Record, frozen=True):
     """A frozen tree, and what was known of it then."""
 
-    tree: str
+    tree: str  # its id
     parents: tuple[str, ...]  # of the commit to be: the branch's tip, and any commit being merged in
     base: str  # the commit that the change is measured from
-    message: str
-    passed: bool | None  # None: no check has judged this tree
-    summary: str
-    notes: tuple[str, ...] = ()
+    message: str  # the commit message
+    passed: bool | None  # null if no check has judged this tree
+    summary: str  # what the check said
+    notes: tuple[str, ...] = ()  # what the diff does not show
     since: str = ""  # the tree that a person saw last, if it was another
     carried_over: bool = False  # `update` has changed the tree since it was validated
-    checks: Checks | None = None  # None if an earlier release froze it
+    checks: Checks | None = None  # null if an earlier release froze it
     onto: str = ""  # where the target was then
 
     @property
@@ -130,18 +142,20 @@ class Review(Record, frozen=True):
 
 
 class Approval(Record, frozen=True):
-    tree: str
-    commit: str
-    at: str
+    """A person's yes to a request."""
+
+    tree: str  # the tree that may land
+    commit: str  # the commit that has it
+    at: str  # when it was approved
     of: Submission | None = None  # as the person saw it, whatever `update` has done since
 
 
 class Landing(Record, frozen=True):
     """A move of the target branch, recorded before it is made."""
 
-    target: str
-    before: str
-    after: str
+    target: str  # the branch
+    before: str  # its tip before
+    after: str  # its tip afterwards
     checked: str = ""  # what the check of `after` said
     waived: bool = False  # it did not pass, and a person's --anyway let it land
 
@@ -149,100 +163,125 @@ class Landing(Record, frozen=True):
 class Update(Record, frozen=True):
     """A move of the worktree onto a newer base, recorded before it is made."""
 
-    base: str
-    old_head: str
-    new_head: str
-    old_tree: str
-    new_tree: str
+    base: str  # the commit that comes in
+    old_head: str  # the branch's tip before
+    new_head: str  # the branch's tip afterwards
+    old_tree: str  # the worktree's files before
+    new_tree: str  # the worktree's files afterwards
     merging: bool  # the branch's own commits conflict, so the merge is left open for the approval to finish
-    unmerged: tuple[str, ...]  # index entries, as `git ls-files --stage` lists them, made `storable`
-    approved: bool
+    unmerged: tuple[str, ...]  # index entries, as `git ls-files --stage` lists them
+    approved: bool  # the approval carries over
     theirs: bool = False  # `base` is what someone else pushed to the feature's own branch
 
 
 class Answer(Record, frozen=True):
     """The outcome of an agent's `ready`."""
 
-    request: str
-    ok: bool
-    text: str
+    request: str  # the id of what the agent asked
+    ok: bool  # it succeeded
+    text: str  # what the agent is told
     forwarded: bool = False  # nobody was waiting any more, so it went out as a message
+    kind: str = ""  # of the problem, if it is not ok
 
 
 class Feature(Record, frozen=True, kw_only=True):
-    name: str  # the record's key in the registry
+    """A piece of work: a branch, a worktree and perhaps an agent."""
 
-    # Shared with other tools that read and write the registry.
-    description: str
-    repo: str
-    worktree_path: str
-    branch: str
-    tmux_session: str = ""
-    tmux_session_id: str = ""
-    stage: Stage = field(name="phase")
-    finished_stages: tuple[Stage, ...] = field(name="phaseHistory", default=())
-    mode: Mode = Mode.SLFG
-    pr: PullRequest | None = None
-    status: Status = Status.ACTIVE
-    started_at: str
-    updated_at: str
-    artifacts: dict[str, str] = field(default_factory=dict)
-
-    # woodlot's own.
+    # Owned by `transitions.origins`: what it is, and where.
+    key: str = field(name="name")  # its key in the registry
+    local_name: str = ""  # its name in its repository, if that is not its key
+    address: str = ""  # the registry works this out, and does not store it
     id: str = field(name="woodlotId")  # never reused, unlike the name
-    phase: Phase | None = field(name="lifecycle", default=None)  # None until the worktree is whole
-    git_dir: str
-    base_branch: str  # as the user named it: any ref
-    base_commit: str
-    target: str  # the local branch that it lands on
+    description: str  # its task, or the start of it
+    repo: str  # the main checkout
+    git_dir: str  # the repository's git directory
+    worktree_path: str  # its worktree
+    branch: str  # its branch
     own_branch: bool = True  # woodlot made the branch
-    adopted: bool = False
+    adopted: bool = False  # woodlot did not make the worktree
     creator: Process | None = None  # the command that made it, which may still be setting it up
     folder: str = ""  # the part of the project that it was started from
-    compose_project: str = ""
-    status_file: str = "worktree-status.toml"
-    commits: str = "review"
-    ports: dict[str, int] = field(default_factory=dict)
-    created_at: str = ""
-    initialized_at: str = ""
-    validated_at: str = ""
-    merged_at: str = ""
-    cleaned_at: str = ""
-    validation_passed: bool | None = None
-    validation_summary: str = ""
+    compose_project: str = ""  # its COMPOSE_PROJECT_NAME
+    status_file: str = "worktree-status.toml"  # where its status file is in the worktree
+    commits: str = "review"  # when its agent may commit: review or free
+    land: str = "merge"  # how it is meant to land: merge or pr
+    ports: dict[str, int] = field(default_factory=dict)  # its own, by name
+    started_at: str  # when it was started
+    updated_at: str  # when its record last changed
+
+    # Owned by `transitions.phases`.
+    phase: Phase | None = field(name="lifecycle", default=None)  # its phase; null until its worktree is whole
+    created_at: str = ""  # when it reached that phase
+    initialized_at: str = ""  # when it reached that phase
+    validated_at: str = ""  # when it reached that phase
+    merged_at: str = ""  # when it reached that phase
+    cleaned_at: str = ""  # when it reached that phase
+    validation_passed: bool | None = None  # whether the baseline passed; null if it has not run
+    validation_summary: str = ""  # what the baseline said
     baseline_shared_from: str = ""  # the feature whose run of the baseline stood for this one's
     notes: tuple[str, ...] = ()  # what every review should say, such as a step passed with --anyway
-    block: Block | None = None
-    waiting_since: str = ""  # when it last began to need a person
-    agent: Agent | None = None
-    holder: Holder | None = None
-    former_sessions: tuple[str, ...] = ()  # replaced by a takeover, and still barred from the main checkout
-    outbox: tuple[str, ...] = ()  # ids of the messages that the agent has yet to receive
+    removing: bool = False  # clean or abandon has begun
+
+    # Owned by `transitions.stages`.
+    mode: Mode = Mode.SLFG  # which stages its agent goes through
+    stage: Stage = field(name="phase")  # its stage, under the key that other tools know
+    finished_stages: tuple[Stage, ...] = field(name="phaseHistory", default=())  # the stages behind it
+    artifacts: dict[str, str] = field(default_factory=dict)  # the document that each stage wrote
     stage_prompt: str = ""  # the id of the message that begins the current stage
-    conversations: dict[str, str] = field(default_factory=dict)  # every session id, and its kind of agent
+
+    # Owned by `transitions.blocks`.
+    status: Status = Status.ACTIVE  # how it is doing
+    block: Block | None = None  # what it is waiting for
+    waiting_since: str = ""  # when it last began to need a person
     notified: tuple[str, ...] = ()  # the needs that the person has been told of
-    failing_job: str = ""  # which of the supervisor's jobs for it keeps dying
+    failing_action: str = ""  # which of the supervisor's jobs for it keeps dying
+    failing_job: str = ""  # the same, for people to read
     unsaved: str = ""  # why its last checkpoint failed
-    proposed_message: str = ""
-    message_prepared: bool = False  # the proposed one has been through git's prepare-commit-msg hook
-    earlier_requests: tuple[EarlierRequest, ...] = ()
-    failed_checks: int = 0
-    answer: Answer | None = None
-    review: Review | None = None
+
+    # Owned by `transitions.runs`.
+    agent: Agent | None = None  # the agent that woodlot launches for it
+    tmux_session: str = ""  # the name of that agent's tmux session
+    tmux_session_id: str = ""  # the session's id, which tmux reuses after a restart
+    holder: Holder | None = None  # the agent that may edit it
+    former_sessions: tuple[str, ...] = ()  # replaced by a takeover, and still barred from the main checkout
+    conversations: dict[str, str] = field(default_factory=dict)  # every session id, and its kind of agent
+    outbox: tuple[str, ...] = ()  # ids of the messages that the agent has yet to receive
+    answer: Answer | None = None  # to the agent's last request
+
+    # Owned by `transitions.reviews`.
+    proposed_message: str = ""  # the commit message that was last proposed
+    message_prepared: bool = False  # that message has been through git's prepare-commit-msg hook
+    failed_checks: int = 0  # how often in a row its agent's `ready` has failed
+    review: Review | None = None  # its request
+    earlier_requests: tuple[EarlierRequest, ...] = ()  # those that were withdrawn
     seen_tree: str = ""  # the last tree that a person approved or sent back
     opened_tree: str = ""  # the last that they looked at, perhaps only for a moment
-    approval: Approval | None = None
-    landing: Landing | None = None
-    land: str = "merge"
+    approval: Approval | None = None  # of its request
+
+    # Owned by `transitions.landings`.
+    base_branch: str  # what it was started from, as the user named it: any ref
+    base_commit: str  # its recorded base
+    target: str  # the local branch that it lands on
+    updating: Update | None = None  # an update that has begun
+    conflicts: tuple[str, ...] = ()  # the files that the last update left to resolve
+    clashed_with: str = ""  # the branch that its last merge failed on, which `update` then brings in
+    landing: Landing | None = None  # its merge, once that has begun
+    landed_tree: str = ""  # what the worktree held when it landed
     remote: str = ""  # where its branch is pushed
     pushed: tuple[str, ...] = ()  # every commit that woodlot has pushed there
     found_pushed: tuple[str, ...] = ()  # the tips that others have pushed there
+    pr: PullRequest | None = None  # its pull request
     flags: tuple[str, ...] = ()  # what was irregular about a merge on GitHub
-    landed_tree: str = ""  # what the worktree held when it landed
-    clashed_with: str = ""  # the branch that its last merge failed on, which `update` then brings in
-    updating: Update | None = None
-    conflicts: tuple[str, ...] = ()  # the files that the last update left to resolve
-    removing: bool = False  # clean or abandon has begun
+
+    @property
+    def name(self) -> str:
+        """What to call it in a message or a hint: this means it from any folder."""
+        return self.address or self.key
+
+    @property
+    def bare_name(self) -> str:
+        """Its name in its repository."""
+        return self.local_name or self.key
 
     @property
     def worktree(self) -> Path:

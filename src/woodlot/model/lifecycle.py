@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from woodlot.model.problem import Problem
+from woodlot.model.problem import WrongState
 
 
 class Phase(StrEnum):
@@ -30,8 +30,8 @@ def check_step(current: Phase | None, wanted: Phase) -> None:
     if wanted is following:
         return
     if following is None:
-        raise Problem(f"cannot go to {wanted}: cleaned is the last phase", hint="woodlot new NAME")
-    raise Problem(
+        raise WrongState(f"cannot go to {wanted}: cleaned is the last phase", hint="woodlot new NAME")
+    raise WrongState(
         f"cannot go from {current or 'nothing'} to {wanted}: the next phase is {following}",
         hint=f"worktree-state transition {following}",
     )

@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from woodlot.model.problem import Problem
+from woodlot.model.problem import BadInput, Problem
 from woodlot.model.text import printable, shortened
 
 MAX_NAME_BYTES = 200  # with its prefixes and suffixes, a name must fit a 255-byte file name
@@ -14,14 +14,14 @@ def check_name(name: str) -> None:
     if not name or printable(name) != name:
         raise unusable_name(name)
     if len(name.encode()) > MAX_NAME_BYTES:
-        raise Problem(
+        raise BadInput(
             f"the name {shortened(name, 40)} is longer than {MAX_NAME_BYTES} bytes",
             hint="choose a short name, and give the details as the task text",
         )
 
 
 def unusable_name(name: str) -> Problem:
-    return Problem(
+    return BadInput(
         f"{shortened(name, 60)!r} cannot be a feature's name, because git refuses it in a branch",
         hint="choose a name without spaces, `..` or any of ~ ^ : ? * [ \\, such as fix-login",
     )

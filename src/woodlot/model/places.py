@@ -2,3 +2,33 @@
 
 HOOK_SCRIPT = "woodlot-hook.py"  # in the fleet folder's hook/
 LOCKS_FOLDER = ".claude/cat/locks"  # in a repository
+REQUEST_FOLDER = ".woodlot"  # in a worktree
+CLAUDE_SETTINGS = (
+    ".claude/settings.local.json"  # in a repository; the main checkout's applies in its worktrees too
+)
+
+# In the fleet folder.
+REGISTRY = "registry.json"
+GUARD_INDEX = "hook/features.json"
+
+# In a feature's own folder.
+ACTIVITY = "activity.jsonl"  # appended to by the hook
+TYPING = "typing"  # while it is fresh, the hook holds tool calls back
+MESSAGES = "messages"
+
+
+def feature_folder(feature_id: str) -> str:
+    return f"features/{feature_id}"
+
+
+def fleet_lock(name: str) -> str:
+    return f"locks/{name}.lock"
+
+
+def job_lock(job: str, feature_id: str) -> str:
+    return f"{feature_folder(feature_id)}/{job}.lock"
+
+
+def message_files(stem: str) -> tuple[str, str, str, str]:
+    """Its text, and the marks that it has been pasted, entered and received."""
+    return f"{stem}.text", f"{stem}.pasted", f"{stem}.entered", f"{stem}.received"

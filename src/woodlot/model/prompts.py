@@ -6,7 +6,7 @@ from woodlot.model.config import Config, StageConfig
 from woodlot.model.feature import Feature, Need
 from woodlot.model.names import slug
 from woodlot.model.pipeline import Mode, Stage, next_stage
-from woodlot.model.problem import Problem
+from woodlot.model.problem import BadInput
 from woodlot.model.stage_prompts import PROMPTS
 from woodlot.model.text import listed
 
@@ -24,11 +24,11 @@ def check_text(text: str, what: str) -> None:
     try:
         size = len(text.encode())
     except UnicodeEncodeError:
-        raise Problem(f"{what} is not valid UTF-8", hint="convert it to UTF-8") from None
+        raise BadInput(f"{what} is not valid UTF-8", hint="convert it to UTF-8") from None
     if "\0" in text:
-        raise Problem(f"{what} contains a NUL byte", hint="give plain UTF-8 text")
+        raise BadInput(f"{what} contains a NUL byte", hint="give plain UTF-8 text")
     if size > MAX_TEXT_BYTES:
-        raise Problem(
+        raise BadInput(
             f"{what} is over the limit of {MAX_TEXT_BYTES:,} bytes",
             hint="keep the details in a file, and name that file in a shorter text",
         )

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from woodlot.model import transitions
 from woodlot.model.ci import MAX_ROUNDS, Check, CiStatus, Result, ci_status, latest
 from woodlot.model.feature import Feature, Need, PullRequest
 from woodlot.model.lifecycle import Phase
 from woodlot.model.text import listed, shortened
+from woodlot.model.transitions import blocks
 
 START, END = "<!-- woodlot -->", "<!-- /woodlot -->"  # around the part of a description that woodlot keeps up
 _MAX_SECTION = 20_000  # GitHub takes 65,536 characters in all
@@ -52,9 +52,9 @@ def sighted(feature: Feature, seen: Sighting, now: str, *, just_pushed: bool) ->
         return (
             feature
             if feature.block and not feature.blocked_by(Need.PR)
-            else transitions.block(feature, Need.PR, reason, now)
+            else blocks.block(feature, Need.PR, reason, now)
         )
-    return transitions.unblock(feature, Need.PR)
+    return blocks.unblock(feature, Need.PR)
 
 
 def unreported_failures(feature: Feature, seen: Sighting) -> list[Check]:

@@ -1,5 +1,6 @@
 """A feature's phase, stage and status as one plain state, with the command to type next."""
 
+from enum import StrEnum
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -12,19 +13,63 @@ from woodlot.model.names import command
 from woodlot.model.pull_requests import is_pushed
 
 
+class State(StrEnum):
+    """The values are what people are shown."""
+
+    ABANDONED = "abandoned"
+    APPROVED = "approved"
+    BASELINE_FAILED = "baseline failed"
+    CHECKS_FAILED = "checks failed"
+    CI_FAILING = "CI failing"
+    CLEANED = "cleaned"
+    CRASHED = "crashed"
+    DAMAGED = "damaged"
+    EXITED = "exited"
+    HALF_CREATED = "half created"
+    HALF_MERGED = "half merged"
+    HALF_REMOVED = "half removed"
+    HALF_UPDATED = "half updated"
+    IDLE = "idle"
+    IN_PROGRESS = "in progress"
+    MERGED = "merged"
+    MISSING = "missing"
+    NEEDS_INPUT = "needs input"
+    NEEDS_REVIEW = "needs review"
+    NOT_SET_UP = "not set up"
+    PAUSED = "paused"
+    PR_CLOSED = "PR closed"
+    RUNNING = "running"
+    SETTING_UP = "setting up"
+    SET_UP_FAILED = "set-up failed"
+    STARTING = "starting"
+    STOPPED = "stopped"
+    WORKING = "working"
+    # These two are shown by their detail.
+    BUSY = "busy"
+    PULL_REQUEST = "pull request"
+
+
+HALF_DONE = (State.HALF_CREATED, State.HALF_MERGED, State.HALF_REMOVED, State.HALF_UPDATED)
+
+
 class Standing(Struct, frozen=True):
-    state: str
+    state: State
     next_command: str = ""
     needs_person: bool = False
     reason: str = ""
+    detail: str = ""
+
+    @property
+    def label(self) -> str:
+        return self.detail or self.state.value
 
 
 _BLOCKED = {
-    Need.STEP: ("set-up failed", "advance"),
-    Need.CHECKS: ("checks failed", "advance"),
-    Need.AGENT: ("exited", "resume"),
-    Need.INPUT: ("needs input", "attach"),
-    Need.PAUSE: ("paused", "advance"),
+    Need.STEP: (State.SET_UP_FAILED, "advance"),
+    Need.CHECKS: (State.CHECKS_FAILED, "advance"),
+    Need.AGENT: (State.EXITED, "resume"),
+    Need.INPUT: (State.NEEDS_INPUT, "attach"),
+    Need.PAUSE: (State.PAUSED, "advance"),
 }
 
 
@@ -47,44 +92,48 @@ def standing(feature: Feature, activity: Activity, seen: World) -> Standing:
 
 
 def _standing(feature: Feature, activity: Activity, seen: World) -> Standing:
-    def waiting(state: str, verb: str, reason: str = "") -> Standing:
+    def waiting(state: State, verb: str, reason: str = "") -> Standing:
         return Standing(state, command(verb, feature.name), True, reason)
 
     if feature.finished:
-        return Standing("cleaned" if feature.phase is Phase.CLEANED else "abandoned")
+        return Standing(State.CLEANED if feature.phase is Phase.CLEANED else State.ABANDONED)
     if seen.busy:
-        return Standing(seen.busy)
+        return Standing(State.BUSY, detail=seen.busy)
     if feature.removing:
-        return waiting("half removed", "abandon" if feature.open else "clean")
+        return waiting(State.HALF_REMOVED, "abandon" if feature.open else "clean")
     if feature.phase is None:
-        return waiting("half created", "spawn" if feature.agent else "new")
+        return waiting(State.HALF_CREATED, "spawn" if feature.agent else "new")
     if seen.damage:
-        return Standing("missing" if seen.missing else "damaged", "woodlot doctor --fix", True, seen.damage)
+        return Standing(
+            State.MISSING if seen.missing else State.DAMAGED, "woodlot doctor --fix", True, seen.damage
+        )
     if feature.phase is Phase.MERGED and seen.unlanded:
-        return waiting("merged", "revise", "; ".join([*feature.flags, seen.unlanded]))
+        return waiting(State.MERGED, "revise", "; ".join([*feature.flags, seen.unlanded]))
     if feature.phase is Phase.MERGED:
         return Standing(
-            "merged", command("clean", feature.name), bool(feature.flags), "; ".join(feature.flags)
+            State.MERGED, command("clean", feature.name), bool(feature.flags), "; ".join(feature.flags)
         )
     if seen.missing:
-        return waiting("missing", "restore", "its worktree's folder is gone, or has lost its link to git")
+        return waiting(State.MISSING, "restore", "its worktree's folder is gone, or has lost its link to git")
     if feature.updating:
-        return waiting("half updated", "update")
+        return waiting(State.HALF_UPDATED, "update")
     if feature.phase is Phase.REVIEW and feature.landing:
-        return waiting("half merged", "merge")
+        return waiting(State.HALF_MERGED, "merge")
     if feature.phase is Phase.REVIEW and seen.drifted:
-        return waiting("needs review", "review", "it changed after you approved it")
+        return waiting(State.NEEDS_REVIEW, "review", "it changed after you approved it")
     if feature.pr and feature.block and feature.blocked_by(Need.PR):
         return waiting(
-            *(("PR closed", "abandon") if feature.pr.closed else ("CI failing", "show")), feature.block.reason
+            *((State.PR_CLOSED, "abandon") if feature.pr.closed else (State.CI_FAILING, "show")),
+            feature.block.reason,
         )
     if feature.pr and is_pushed(feature):
-        return Standing(f"PR #{feature.pr.number}: CI {feature.pr.ci_status}", reason=feature.pr.problem)
+        detail = f"PR #{feature.pr.number}: CI {feature.pr.ci_status}"
+        return Standing(State.PULL_REQUEST, reason=feature.pr.problem, detail=detail)
     if feature.phase is Phase.REVIEW:
         return (
-            waiting("approved", landing_verb(feature))
+            waiting(State.APPROVED, landing_verb(feature))
             if feature.approval
-            else waiting("needs review", "review")
+            else waiting(State.NEEDS_REVIEW, "review")
         )
     died = (
         feature.agent is not None
@@ -93,26 +142,26 @@ def _standing(feature: Feature, activity: Activity, seen: World) -> Standing:
         and seen.gone
     )
     if feature.status is Status.CRASHED or died:
-        return waiting("crashed", "resume")
+        return waiting(State.CRASHED, "resume")
     if feature.block and feature.phase is Phase.INITIALIZED:
-        return waiting("baseline failed", "advance", feature.block.reason)
+        return waiting(State.BASELINE_FAILED, "advance", feature.block.reason)
     # The supervisor lifts a block for input a moment after the agent goes on.
     if feature.block and not (feature.blocked_by(Need.INPUT) and activity is Activity.WORKING):
         return waiting(*_BLOCKED[feature.block.need], feature.block.reason)
     running = feature.agent is not None and feature.agent.runner is not None
     if feature.phase in PREPARING:
-        return Standing("setting up") if running else waiting("not set up", "advance")
+        return Standing(State.SETTING_UP) if running else waiting(State.NOT_SET_UP, "advance")
     if activity is Activity.WAITING:
-        return waiting("needs input", "attach")
+        return waiting(State.NEEDS_INPUT, "attach")
     if activity is Activity.IDLE:
-        return Standing("idle", command("attach", feature.name) if running else "")
+        return Standing(State.IDLE, command("attach", feature.name) if running else "")
     if activity is Activity.WORKING:
-        return Standing("working")
+        return Standing(State.WORKING)
     if running:
-        return Standing("starting" if feature.agent and feature.agent.hooked else "running")
+        return Standing(State.STARTING if feature.agent and feature.agent.hooked else State.RUNNING)
     if feature.agent:
-        return Standing("stopped", command("resume", feature.name))
-    return Standing("in progress", command("ready", feature.name))
+        return Standing(State.STOPPED, command("resume", feature.name))
+    return Standing(State.IN_PROGRESS, command("ready", feature.name))
 
 
 def landing_verb(feature: Feature) -> str:
@@ -121,12 +170,14 @@ def landing_verb(feature: Feature) -> str:
 
 def verbs(feature: Feature, now: Standing) -> list[str]:
     """What it makes sense for a person to do to it now."""
-    if feature.finished or now.state == "missing":
+    if feature.finished or now.state is State.MISSING:
         return ["restore"] + ["abandon"] * feature.open
     if not feature.open:
         return ["clean", "revise"]
-    running = feature.agent is not None and feature.agent.runner is not None and now.state != "crashed"
-    approved = feature.approval is not None and now.state != "needs review"
+    running = (
+        feature.agent is not None and feature.agent.runner is not None and now.state is not State.CRASHED
+    )
+    approved = feature.approval is not None and now.state is not State.NEEDS_REVIEW
     sensible = {
         "attach": running,
         "send": running and not approved,

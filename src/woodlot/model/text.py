@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from woodlot.model.problem import Problem
+from woodlot.model.problem import BadInput
 
 # Control codes, direction overrides, line separators, and bytes that were not UTF-8.
 _INVISIBLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
@@ -69,7 +69,7 @@ def age(seconds: float) -> str:
 def require_utf8(text: str, what: str) -> None:
     """For what goes into the registry as it is."""
     if not text.isascii() and re.search("[\ud800-\udfff]", text):
-        raise Problem(f"{what} is not valid UTF-8: {printable(text)}", hint="rename it in UTF-8")
+        raise BadInput(f"{what} is not valid UTF-8: {printable(text)}", hint="rename it in UTF-8")
 
 
 def storable(name: str) -> str:

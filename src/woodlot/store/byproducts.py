@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path, PurePath
 
-from woodlot.model.problem import Problem
+from woodlot.model.problem import WrongState
 from woodlot.system import files
 
 
@@ -20,7 +20,7 @@ class Byproducts:
                 path: [stamp, digest] for path, (stamp, digest) in seen.items()
             }
         except (ValueError, TypeError, AttributeError):
-            raise Problem(f"{record} is damaged", hint="woodlot doctor --fix") from None
+            raise WrongState(f"{record} is damaged", hint="woodlot doctor --fix") from None
 
     def unchanged(self, path: str) -> bool:
         if path not in self._seen:

@@ -3,7 +3,7 @@
 import io
 from pathlib import Path
 
-from woodlot.model.problem import Problem
+from woodlot.model.problem import BadInput
 from woodlot.system import files
 from woodlot.system.environment import Environment
 
@@ -21,7 +21,7 @@ def read_env_file(path: Path, *, under: Environment, over: Environment) -> dict[
         source = entry.original.string
         if entry.error or "\0" in source or "=" in (entry.key or ""):
             line = entry.original.line + source[: len(source) - len(source.lstrip())].count("\n")
-            raise Problem(f"{path}, line {line}: expected NAME=value", hint="correct that line")
+            raise BadInput(f"{path}, line {line}: expected NAME=value", hint="correct that line")
         if entry.key is None or entry.value is None:
             continue
         known = {**under, **values, **over}

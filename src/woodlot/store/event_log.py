@@ -1,4 +1,4 @@
-"""events.jsonl. Events are saved in the registry first and appended here second, so a kill loses none."""
+"""An append-only log, like events.jsonl. Lines are saved in the registry first, so a kill loses none."""
 
 import os
 import re
@@ -6,13 +6,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
+from woodlot.model.results import Json
 from woodlot.system import files
-
-Json = dict[str, Any]
 
 
 class Batch(msgspec.Struct, frozen=True):
@@ -63,12 +61,12 @@ class EventLog:
             return list(_parsed(whole.split(b"\n"))), offset + len(whole + newline)
         return [], offset
 
-    def newest_first(self, batch: Batch, name: str | None = None) -> Iterator[Json]:
-        """Reads from the end, so the newest cost the same in any log. `name` keeps one feature's."""
+    def newest_first(self, batch: Batch, name: str | None = None, key: str = "feature") -> Iterator[Json]:
+        """Reads from the end, so the newest cost the same in any log. `name` keeps those with it under `key`."""
         # Lines without this part of the name need no parsing. Writers differ in how they escape the rest.
         needle = max(re.findall(r"[\w.-]*", name or "", re.ASCII), key=len).encode()
         events = chain(reversed(self.unwritten(batch)), _parsed(files.lines_from_end(self.path, needle)))
-        return (event for event in events if name in (None, event.get("feature")))
+        return (event for event in events if name in (None, event.get(key)))
 
 
 def _parsed(lines: Iterable[bytes]) -> Iterator[Json]:

@@ -2,16 +2,17 @@
 
 import json
 import os
-import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 import msgspec
 
+from woodlot.model import places
 from woodlot.model.activity import Pulse, Signal, pulse
-from woodlot.model.problem import Problem
+from woodlot.model.problem import WrongState
 from woodlot.system import files
+from woodlot.system.activity_log import append_signal
 from woodlot.system.environment import Environment
 
 _ACTIVITY_WINDOW = 32_000  # bytes: a few hundred signals are plenty to tell the present state
@@ -33,8 +34,8 @@ class FeatureFiles:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.log = path / "log"
-        self.activity = path / "activity.jsonl"  # appended to by the hook
-        self.typing = path / "typing"  # while it is fresh, the hook holds tool calls back
+        self.activity = path / places.ACTIVITY
+        self.typing = path / places.TYPING
         self.last_screen = path / "last-screen"
         self.byproducts = path / "byproducts.json"
         self.checkpointed = path / "checkpointed"  # its time is that of the last look
@@ -63,7 +64,9 @@ class FeatureFiles:
         try:
             return dict(json.loads(files.read_bytes(self.environment_file(use)) or b"{}"))
         except (ValueError, TypeError):
-            raise Problem(f"{self.environment_file(use)} is damaged", hint="woodlot doctor --fix") from None
+            raise WrongState(
+                f"{self.environment_file(use)} is damaged", hint="woodlot doctor --fix"
+            ) from None
 
     def forget_environment(self) -> None:
         for file in self.path.glob("*environment.*"):
@@ -87,17 +90,19 @@ class FeatureFiles:
         return message_id
 
     def message(self, message_id: str) -> MessageFiles:
-        return MessageFiles(*(self.path / "messages" / f"{message_id}.{end}" for end in MessageFiles._fields))
+        return MessageFiles(
+            *(self.path / places.MESSAGES / name for name in places.message_files(message_id))
+        )
 
     def forget_typing(self) -> None:
         """A new run has an empty input box, whatever was typed into the last one."""
-        for pattern in ("*.pasted", "*.entered"):
-            for mark in self.path.glob(f"messages/{pattern}"):
+        any_message = self.message("*")
+        for pattern in (any_message.pasted, any_message.entered):
+            for mark in pattern.parent.glob(pattern.name):
                 mark.unlink()
 
     def signal(self, kind: str, detail: str = "") -> None:
-        with self.activity.open("ab") as log:
-            log.write(msgspec.json.encode(Signal(time.time(), kind, detail=detail)) + b"\n")
+        append_signal(str(self.activity), kind, detail=detail)
 
     def pulse(self) -> Pulse:
         signals = []

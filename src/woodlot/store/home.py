@@ -4,39 +4,49 @@ import os
 import zlib
 from pathlib import Path
 
+from woodlot.model import places
 from woodlot.model.names import file_name, slug
+from woodlot.system import environment
+from woodlot.system.environment import Environment
 
 FORMAT_VERSION = 1  # of the registry
+_LONGEST_LOCK_NAME = 230  # bytes
 
 
 class Home:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.registry = path / "registry.json"
+        self.registry = path / places.REGISTRY
+        self.guard_index = path / places.GUARD_INDEX
         self.events = path / "events.jsonl"
+        self.history = path / "history.jsonl"
         self.archive = path / "archive.jsonl"
         self.config = path / "config.toml"
         self.trash = path / "trash"
         self.trials = path / "trials"
         self.bin = path / "bin"
+        self.bugs = path / "bugs"
         self.supervisor_log = path / "supervisor.log"
 
     @classmethod
-    def locate(cls) -> "Home":
-        return cls(Path(os.environ.get("WOODLOT_HOME") or "~/.claude/fleet").expanduser().resolve())
+    def locate(cls, env: Environment) -> "Home":
+        return cls(environment.expanded(env.get("WOODLOT_HOME") or "~/.claude/fleet", env).resolve())
 
     def feature(self, feature_id: str) -> Path:
-        return self.path / "features" / feature_id
+        return self.path / places.feature_folder(feature_id)
 
     def repository(self, git_dir: Path) -> Path:
         project = git_dir.parent.name if git_dir.name.startswith(".") else git_dir.name
         return self.path / "repos" / f"{slug(project)}-{zlib.crc32(os.fsencode(git_dir)):08x}"
 
     def lock(self, name: str) -> Path:
-        return self.path / "locks" / f"{name}.lock"
+        return self.path / places.fleet_lock(name)
 
-    def feature_lock(self, name: str) -> Path:
-        return self.lock(f"feature-{file_name(name)}")
+    def feature_lock(self, key: str) -> Path:
+        name = file_name(key)
+        if len(os.fsencode(name)) > _LONGEST_LOCK_NAME:  # the key has its repository in it
+            name = f"{slug(key)}-{zlib.crc32(os.fsencode(key)):08x}"
+        return self.lock(f"feature-{name}")
 
     def job_lock(self, job: str, feature_id: str) -> Path:
-        return self.feature(feature_id) / f"{job}.lock"
+        return self.path / places.job_lock(job, feature_id)

@@ -20,8 +20,12 @@ def _folder(git_dir: Path) -> Path:
     return git_dir / "woodlot" / "features"
 
 
+def file_in(git_dir: Path, feature_id: str) -> Path:
+    return _folder(git_dir) / f"{feature_id}.json"
+
+
 def file_of(feature: Feature) -> Path:
-    return _folder(Path(feature.git_dir)) / f"{feature.id}.json"
+    return file_in(Path(feature.git_dir), feature.id)
 
 
 def is_lacking(feature: Feature) -> bool:

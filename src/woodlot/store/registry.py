@@ -1,7 +1,7 @@
 """registry.json, the one truth about features. Other tools may write it too, and what they wrote is kept."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -9,19 +9,22 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from woodlot.model.addresses import addresses
 from woodlot.model.events import Event, events_between
 from woodlot.model.feature import Feature
-from woodlot.model.problem import Problem
+from woodlot.model.history import Deed
+from woodlot.model.problem import BadInput, NotFound, Problem, WrongState
+from woodlot.model.results import Json
 from woodlot.model.text import printable
-from woodlot.store import mirror, views
-from woodlot.store.event_log import Batch, EventLog, Json
+from woodlot.store import guard_index, mirror, views
+from woodlot.store.event_log import Batch, EventLog
 from woodlot.store.home import FORMAT_VERSION, Home
 from woodlot.system import clock, files, locks
 
 _FINISHED_KEPT = 50
 
 
-class Damaged(Problem):
+class Damaged(WrongState):
     """The registry cannot be read."""
 
 
@@ -30,8 +33,24 @@ class Contents:
 
     def __init__(self, document: Json, features: dict[str, Feature]) -> None:
         self.document = document
-        self.features = features  # woodlot's own, by name
+        self.features = features  # woodlot's own, by key
         self.last_events = msgspec.convert(document.get("lastEvents", {}), Batch)
+        self.last_deeds = msgspec.convert(document.get("lastDeeds", {}), Batch)
+        self._give_addresses()
+
+    def _give_addresses(self) -> None:
+        shared = any(":" in key for key in self.records)
+        self.addresses = addresses(self.known()) if shared else {key: key for key in self.records}
+        for key, feature in self.features.items():
+            if feature.name != self.addresses[key]:
+                self.features[key] = replace(feature, address=self.addresses[key])
+
+    def known(self) -> dict[str, tuple[str, str]]:
+        """The bare name and the repository of each record."""
+        return {
+            key: (self.features[key].bare_name if key in self.features else key, str(record.get("repo")))
+            for key, record in self.records.items()
+        }
 
     @property
     def records(self) -> dict[str, Json]:
@@ -49,9 +68,9 @@ class Contents:
 
     def current(self, feature: Feature) -> Feature:
         """The latest state of the same record, never of a namesake."""
-        found = self.features.get(feature.name)
+        found = self.features.get(feature.key)
         if found is None or found.id != feature.id:
-            raise Problem(f"{feature.name} was removed meanwhile", hint="woodlot list --all")
+            raise NotFound(f"{feature.name} was removed meanwhile", hint="woodlot list --all")
         return found
 
 
@@ -61,23 +80,30 @@ class Transaction(Contents):
     def __init__(self, contents: Contents) -> None:
         super().__init__(contents.document | {"features": dict(contents.records)}, dict(contents.features))
         self.events: list[Event] = []
+        self.deeds: list[Json] = []
         self.changed: list[tuple[Feature | None, Feature]] = []
         self.retired: list[Json] = []
         self.dirty = False
 
     def put(self, feature: Feature) -> Feature:
-        before = self.features.get(feature.name)
+        before = self.features.get(feature.key)
         if feature == before:
             return feature
         now = clock.now()
         feature = replace(feature, updated_at=now)
-        stored = self.records.get(feature.name, {})
-        self.records[feature.name] = _keep_unknown(stored, _record(before or feature), _record(feature))
-        self.features[feature.name] = feature
+        stored = self.records.get(feature.key, {})
+        self.records[feature.key] = _keep_unknown(stored, _record(before or feature), _record(feature))
+        self.features[feature.key] = feature
         self.events += events_between(before, feature, now)
         self.changed.append((before, feature))
         self.dirty = True
         return feature
+
+    def note(self, feature: Feature, deed: Deed) -> None:
+        """Add to a feature's history, which outlives its record."""
+        about = {"feature": feature.bare_name, "id": feature.id, "repo": feature.repo}
+        self.deeds.append(about | msgspec.to_builtins(deed))
+        self.dirty = True
 
     def recover(self, feature: Feature) -> None:
         """Put back a record that was lost. Nothing has happened to the feature, so there is no event."""
@@ -98,9 +124,8 @@ class Registry:
     def __init__(self, home: Home) -> None:
         self.home = home
         self.log = EventLog(home.events)
-        self._last: tuple[bytes, Contents] | None = (
-            None  # a command reads often, and decodes only what is new
-        )
+        self.history = EventLog(home.history)
+        self._last: tuple[bytes, Contents] | None = None  # a command reads often, and decodes what is new
 
     def read(self) -> Contents:
         """Takes no lock: the file is only ever replaced whole."""
@@ -127,6 +152,18 @@ class Registry:
                 hint="`woodlot doctor --fix` rebuilds it from what each repository holds",
             ) from None
 
+    def index_for_guard(self) -> str:
+        """After another tool or an earlier release has written the registry."""
+        seen = (
+            self.home.registry.stat()
+        )  # first, so that a write in between leaves the index stale, not wrong
+        try:
+            return guard_index.write(self.home, seen, self.read().unfinished())
+        except Problem:
+            if last := guard_index.keep_last(self.home, seen):
+                return last
+            raise
+
     def set_aside_damaged(self) -> Path:
         """Start again with the records that can still be read. Returns where the damaged file is kept."""
         with locks.lock(self.home.lock("registry"), "writing the registry"):
@@ -149,13 +186,10 @@ class Registry:
         with locks.lock(self.home.lock("registry"), "writing the registry"):
             change = Transaction(self.read())
             self.log.complete(change.last_events)
+            self.history.complete(change.last_deeds)
             yield change
             if change.dirty:
                 self._save(change)
-
-    def update(self, feature: Feature, change: Callable[[Feature], Feature]) -> Feature:
-        with self.transaction() as registry:
-            return registry.put(change(registry.current(feature)))
 
     def _save(self, change: Transaction) -> None:
         finished = sorted(
@@ -163,21 +197,26 @@ class Registry:
             key=lambda found: (found.updated_at, any(found is after for _, after in change.changed)),
         )
         for feature in finished[:-_FINISHED_KEPT]:
-            change.archive(feature.name)
+            change.archive(feature.key)
         if change.retired:
             self._archive(change.retired)
         batch = Batch(self.log.size(), tuple(msgspec.to_builtins(change.events)))
-        document = change.document | {"updated": clock.now(), "lastEvents": msgspec.to_builtins(batch)}
+        deeds = Batch(self.history.size(), tuple(change.deeds))
+        batches = msgspec.to_builtins({"lastEvents": batch, "lastDeeds": deeds})
+        document = change.document | {"updated": clock.now()} | batches
         data = msgspec.json.format(msgspec.json.encode(document)) + b"\n"
         files.write_atomically(self.home.registry, data, durable=True)
-        self._last = data, Contents(document, change.features)
+        saved = Contents(document, change.features)
+        self._last = data, saved
         # The change is made. What follows is derived from it, and the next write catches up if it fails.
+        guard_index.write(self.home, self.home.registry.stat(), saved.unfinished())
         for before, after in change.changed:
             views.drop_lock(before, after)
             views.refresh(after)
             mirror.refresh(self.home, after)
         with suppress(OSError):
             self.log.complete(batch)
+            self.history.complete(deeds)
 
     def _archive(self, records: list[Json]) -> None:
         archive = EventLog(self.home.archive)
@@ -186,7 +225,7 @@ class Registry:
 
     def _check_version(self, version: int) -> None:
         if version > FORMAT_VERSION:
-            raise Problem(
+            raise WrongState(
                 f"{self.home.registry} has format version {version}, and this woodlot reads up to {FORMAT_VERSION}",
                 hint="upgrade woodlot; the file was left as it is",
             )
@@ -202,7 +241,7 @@ class _Outline(msgspec.Struct):
 
 def _feature(name: str, record: Json) -> Feature:
     try:
-        return msgspec.convert(record | {"name": name}, Feature)
+        return msgspec.convert(record | {"name": name, "address": ""}, Feature)
     except msgspec.ValidationError as error:
         raise msgspec.ValidationError(f"in the feature {name}: {error}") from None
 
@@ -221,10 +260,10 @@ def _record(feature: Feature) -> Json:
     try:
         record: Json = msgspec.json.decode(msgspec.json.encode(feature))
     except UnicodeEncodeError as error:
-        raise Problem(
+        raise BadInput(
             f"a name is not valid UTF-8: {printable(error.object)}", hint="rename it in UTF-8"
         ) from None
-    del record["name"]
+    del record["name"], record["address"]
     return record
 
 

@@ -3,8 +3,9 @@
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
-from woodlot.model.problem import Problem
+from woodlot.model.problem import WrongState
 from woodlot.store.home import Home
 from woodlot.system import files
 
@@ -14,6 +15,15 @@ class RepositoryState(msgspec.Struct, frozen=True):
     hooked: bool = False  # woodlot's hooks belong in its settings, and are put back if they go missing
     # The files that `init` made, with their text.
     written: dict[str, str] = msgspec.field(default_factory=dict)
+
+    def accepting(self, commands: dict[str, str]) -> "RepositoryState":
+        return replace(self, accepted=self.accepted | commands)
+
+    def with_hooks(self) -> "RepositoryState":
+        return replace(self, hooked=True)
+
+    def having_written(self, name: str, text: str) -> "RepositoryState":
+        return replace(self, written=self.written | {name: text})
 
 
 def _file(home: Home, git_dir: Path) -> Path:
@@ -28,7 +38,7 @@ def _read(file: Path) -> RepositoryState:
     try:
         return msgspec.json.decode(files.read_bytes(file) or b"{}", type=RepositoryState)
     except msgspec.DecodeError as error:
-        raise Problem(f"{file} is damaged: {error}", hint="delete it, then run `woodlot init`") from None
+        raise WrongState(f"{file} is damaged: {error}", hint="delete it, then run `woodlot init`") from None
 
 
 def write_state(home: Home, git_dir: Path, state: RepositoryState) -> None:

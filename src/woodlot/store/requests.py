@@ -8,9 +8,11 @@ from typing import Literal
 
 import msgspec
 
+from woodlot.model import places
+from woodlot.model.history import Actor
 from woodlot.system import files, worktrees
 
-FOLDER = ".woodlot"
+FOLDER = places.REQUEST_FOLDER
 
 Verb = Literal["ready", "revise", "update"]
 
@@ -21,6 +23,7 @@ class Request(msgspec.Struct, frozen=True):
     message: str
     stage: str  # so that a repeat cannot finish the next stage as well
     include: tuple[str, ...] = ()
+    actor: Actor | None = None  # None if an earlier release wrote it
 
 
 class RequestFile:

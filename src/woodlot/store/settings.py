@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from woodlot.model.config import Config, layered, parse_config
-from woodlot.model.problem import Problem
+from woodlot.model.problem import BadInput
 from woodlot.store.home import Home
 from woodlot.system import files
 from woodlot.system.repository import Repository
@@ -44,5 +44,5 @@ def _parse(text: str | None, source: Path) -> tuple[dict[str, Any], Config]:
     try:
         table: dict[str, Any] = msgspec.toml.decode(text) if text else {}  # loads the parser only now
     except msgspec.DecodeError as error:
-        raise Problem(f"{source} is not valid TOML: {error}", hint="correct that line") from None
+        raise BadInput(f"{source} is not valid TOML: {error}", hint="correct that line") from None
     return table, parse_config(table, str(source))

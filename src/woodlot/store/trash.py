@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from woodlot.model.feature import Feature, Record
 from woodlot.store.home import Home
@@ -23,6 +24,12 @@ class Receipt(Record, frozen=True):
     removed_at: float
     size: int | None = None  # measured later, so that the removal is quick
     emptying: bool = False  # deletion has begun, so it can no longer be restored
+
+    def about(self, feature: Feature) -> "Receipt":
+        return replace(self, feature=feature)
+
+    def measured(self, size: int, *, emptying: bool) -> "Receipt":
+        return replace(self, size=size, emptying=emptying)
 
 
 def nested_owner(feature: Feature) -> str:

@@ -9,29 +9,13 @@ import tomli_w
 from woodlot.model.feature import Feature
 from woodlot.model.names import file_name
 from woodlot.model.places import LOCKS_FOLDER
+from woodlot.model.results import encoded
+from woodlot.model.status_values import status_values
 from woodlot.system import clock, files
 
 
-def status(feature: Feature) -> dict[str, str | int | bool]:
-    return {
-        "current_phase": feature.phase or "",
-        "branch": feature.branch,
-        "base_branch": feature.base_branch,
-        "repo_root": feature.repo,
-        "worktree_path": feature.worktree_path,
-        "created_at": feature.created_at,
-        "initialized_at": feature.initialized_at,
-        "validated_at": feature.validated_at,
-        "merged_at": feature.merged_at,
-        "cleaned_at": feature.cleaned_at,
-        "validation_passed": bool(feature.validation_passed),
-        "validation_summary": feature.validation_summary,
-        **{f"{name}_port": port for name, port in feature.ports.items()},
-    }
-
-
 def lock_file(feature: Feature) -> Path:
-    return Path(feature.repo, LOCKS_FOLDER, f"{file_name(feature.name)}.lock")
+    return Path(feature.repo, LOCKS_FOLDER, f"{file_name(feature.bare_name)}.lock")
 
 
 def refresh(feature: Feature) -> None:
@@ -40,7 +24,9 @@ def refresh(feature: Feature) -> None:
     # A view that cannot be written must not undo or hide the change that it shows.
     with suppress(OSError):
         if not feature.finished and (feature.worktree / ".git").exists():
-            text = "# Written by woodlot. Edits here change nothing.\n" + tomli_w.dumps(status(feature))
+            text = "# Written by woodlot. Edits here change nothing.\n" + tomli_w.dumps(
+                encoded(status_values(feature))
+            )
             files.write_if_changed(feature.worktree / feature.status_file, text.encode())
     with suppress(OSError):
         _refresh_lock(feature)

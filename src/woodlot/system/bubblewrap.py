@@ -4,8 +4,9 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from woodlot.model.problem import Problem
+from woodlot.model.problem import External
 from woodlot.system import environment, programs
+from woodlot.system.environment import Environment
 
 _WITHOUT = "or spawn without --confine"
 
@@ -18,15 +19,15 @@ def confined(args: list[str], *, read_only: Iterable[Path], writable: Iterable[P
     return ["bwrap", "--die-with-parent", "--dev-bind", "/", "/", *binds, "--", *args]
 
 
-def require_bubblewrap() -> None:
+def require_bubblewrap(env: Environment) -> None:
     """It can be installed and still be unable to run, in a container or under AppArmor."""
     if sys.platform != "linux":
-        raise Problem("--confine needs Linux", hint="spawn without it")
-    programs.require("bwrap", f"install it with `sudo apt install bubblewrap`, {_WITHOUT}")
+        raise External("--confine needs Linux", hint="spawn without it")
+    programs.require("bwrap", f"install it with `sudo apt install bubblewrap`, {_WITHOUT}", env)
     trial = confined(["true"], read_only=[Path("/usr")], writable=[])
     result = programs.run(
-        trial, cwd=Path("/"), env=environment.minimal(), accept=programs.ANY_EXIT, timeout=20
+        trial, cwd=Path("/"), env=environment.minimal(env), accept=programs.ANY_EXIT, timeout=20
     )
     if result.code != 0:
         hint = f"allow unprivileged user namespaces on this machine, {_WITHOUT}"
-        raise Problem("bubblewrap cannot run here", output=result.err, hint=hint)
+        raise External("bubblewrap cannot run here", output=result.err, hint=hint)

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
-from woodlot.model.problem import Problem
+from woodlot.model.problem import Busy, External
 from woodlot.system import files, programs
 from woodlot.system.git import Git, null_terminated
 from woodlot.system.snapshot import Entry, raw_diff, scratch_index
@@ -31,9 +31,9 @@ _IN_PROGRESS = {
 
 
 class Checkout:
-    def __init__(self, root: Path) -> None:
-        self.root = root
-        self.git = Git.at(root)
+    def __init__(self, git: Git) -> None:
+        self.root = git.folder
+        self.git = git
         self.git_dir = Path(self.git.text("rev-parse", "--absolute-git-dir"))
 
     def operation_in_progress(self) -> str | None:
@@ -55,7 +55,7 @@ class Checkout:
                     os.link(draft, lock)  # appears whole or not at all
                     break
                 if time.monotonic() > deadline:
-                    raise Problem(
+                    raise Busy(
                         f"another git command is at work in {self.root}",
                         hint=f"let it finish; if none is running, delete {lock}",
                     )
@@ -152,7 +152,7 @@ class Checkout:
         for parent in {(self.root / entry.path).parent for entry in changes}:
             folder = next(found for found in (parent, *parent.parents) if found.is_dir())
             if not os.access(folder, os.W_OK):
-                raise Problem(f"{folder} is read-only", hint="make it writable, then run the command again")
+                raise External(f"{folder} is read-only", hint="make it writable, then run the command again")
 
     def _place(self, source: Path, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)

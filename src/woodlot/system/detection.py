@@ -1,8 +1,7 @@
 """Showing a commit's files to toolchain detection. A commit, because an agent can edit its worktree."""
 
-import shutil
-
 from woodlot.model.toolchains import Commands, Folder, detect
+from woodlot.system import programs
 from woodlot.system.git import Git
 
 _PYTHON_FILES = ("*.py", "*.toml", "*.ini", "*.cfg", "*requirements*.txt")
@@ -34,5 +33,5 @@ def _folder(git: Git, commit: str, path: str, names: list[str]) -> Folder:
         mentions=lambda word: (
             git.run("grep", "-qF", word, tree, "--", *_PYTHON_FILES, accept=(0, 1)).code == 0
         ),
-        installed=lambda program: shutil.which(program) is not None,
+        installed=lambda program: programs.find(program, git.env) is not None,
     )

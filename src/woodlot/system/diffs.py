@@ -13,16 +13,20 @@ _KIND = {"120000": "symlink", "160000": "submodule"}
 
 
 class FileChange(Struct, frozen=True, rename="camel"):
-    path: str
-    status: str
-    added: int
-    deleted: int
-    remarks: tuple[str, ...]
+    """How one file differs."""
+
+    path: str  # its path now
+    status: str  # added, deleted, modified, renamed or retyped
+    added: int  # lines
+    deleted: int  # lines
+    remarks: tuple[str, ...]  # such as binary, executable, or where it was renamed from
 
 
 class Commit(Struct, frozen=True):
-    id: str
-    subject: str
+    """A commit."""
+
+    id: str  # its full id
+    subject: str  # the first line of its message
 
 
 def file_changes(git: Git, old: str, new: str) -> list[FileChange]:

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 from pathlib import Path
 
 from woodlot.system import programs
@@ -24,7 +23,7 @@ _SHELLS_OWN = re.compile(r"DIRENV_.*|SHLVL|_|OLDPWD")
 def applied(env: Environment, allowed_in: Path, folder: Path, timeout: float) -> dict[str, str] | None:
     """`env` as that .envrc leaves it in `folder`, or None if there is no such file or it is not allowed."""
     file = allowed_in / ".envrc"
-    if not file.is_file() or not shutil.which("direnv", path=env["PATH"]):
+    if not file.is_file() or not programs.find("direnv", env):
         return None
     status = programs.run(["direnv", "status"], cwd=allowed_in, env=env).out
     if not re.search(r"^Found RC allowed (true|0)$", status, re.MULTILINE):  # 0 since direnv 2.33

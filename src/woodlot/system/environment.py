@@ -1,7 +1,8 @@
-"""What child processes inherit."""
+"""What child processes inherit of their caller's environment."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 
 from woodlot.model.authority import MARKERS
 
@@ -43,11 +44,11 @@ _LOGIN = {"HOME", "USER", "LOGNAME", "SHELL", "PATH", "TERM", "LANG", "TZ", "TMP
 _DESKTOP = {"DISPLAY", "WAYLAND_DISPLAY", "DBUS_SESSION_BUS_ADDRESS", "SSH_AUTH_SOCK", "TMUX_TMPDIR"}
 
 
-def inherited() -> dict[str, str]:
-    """The caller's environment, less what marks an agent or ties git to one checkout."""
+def inherited(env: Environment) -> dict[str, str]:
+    """Less what marks an agent or ties git to one checkout."""
     return {
         name: value
-        for name, value in os.environ.items()
+        for name, value in env.items()
         if name not in _DROPPED and not name.startswith(_AGENT_SESSION)
     }
 
@@ -58,24 +59,41 @@ TERMINAL = ("TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TMUX", "TMUX_PANE",
 _CLIENT = ("ANTHROPIC_", "CLAUDE_", "OPENAI_", "CODEX_", "GEMINI_", "GOOGLE_")
 
 
-def revived(saved: Environment) -> dict[str, str]:
+def revived(saved: Environment, present: Environment) -> dict[str, str]:
     """A saved environment, with the present session's sockets and folders in place of those that are gone."""
     gone = [name for name in ("SSH_AUTH_SOCK", "TMPDIR") if name in saved and not os.path.exists(saved[name])]
     kept = {name: value for name, value in saved.items() if name not in gone}
-    return kept | {name: os.environ[name] for name in gone if name in os.environ}
+    return kept | only(present, gone)
 
 
-def for_a_client() -> dict[str, str]:
+def for_a_client(env: Environment) -> dict[str, str]:
     """What a resumed agent takes from its caller: the desktop, and a key that may have been replaced."""
     return {
-        name: value for name, value in inherited().items() if name in _DESKTOP or name.startswith(_CLIENT)
+        name: value for name, value in inherited(env).items() if name in _DESKTOP or name.startswith(_CLIENT)
     }
 
 
-def minimal() -> dict[str, str]:
+def minimal(env: Environment) -> dict[str, str]:
     """For processes that outlive their caller and serve others: no markers and no secrets."""
     return {
         name: value
-        for name, value in os.environ.items()
+        for name, value in env.items()
         if name in _LOGIN | _DESKTOP or name.startswith(("LC_", "XDG_"))
     }
+
+
+def only(env: Environment, names: Iterable[str]) -> dict[str, str]:
+    return {name: env[name] for name in names if name in env}
+
+
+def in_terminal(saved: Environment, present: Environment) -> dict[str, str]:
+    """A saved environment, in the present terminal."""
+    return {name: value for name, value in saved.items() if name not in TERMINAL} | only(present, TERMINAL)
+
+
+def expanded(path: str, env: Environment) -> Path:
+    """With a leading ~ taken as a shell with this environment would."""
+    first, slash, rest = path.partition("/")
+    if first == "~" and env.get("HOME"):
+        return Path(env["HOME"] + slash + rest)
+    return Path(os.path.expanduser(path))  # noqa: TID251 (what is left goes by the user database)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from woodlot.model.problem import Problem
+from woodlot.model.problem import BadInput
 
 TEMPORARY = ".woodlot-tmp"  # ends the name of a file that a kill can leave behind
 
@@ -56,9 +56,9 @@ def read_text(path: Path, limit: int = 1_000_000) -> str | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     except UnicodeDecodeError:
-        raise Problem(f"{path} is not UTF-8 text", hint="save it as UTF-8") from None
+        raise BadInput(f"{path} is not UTF-8 text", hint="save it as UTF-8") from None
     if len(text) > limit:
-        raise Problem(f"{path} is over the limit of {limit:,} characters", hint="shorten it")
+        raise BadInput(f"{path} is over the limit of {limit:,} characters", hint="shorten it")
     return text
 
 

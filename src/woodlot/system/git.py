@@ -5,8 +5,8 @@ from collections.abc import Container, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from woodlot.model.problem import Problem
-from woodlot.system import environment, programs
+from woodlot.model.problem import External, Problem
+from woodlot.system import programs
 from woodlot.system.environment import Environment
 from woodlot.system.programs import Result
 
@@ -29,23 +29,28 @@ def unmerged_paths(entries: Iterable[str]) -> list[str]:
 
 
 class Git:
-    def __init__(self, folder: Path, env: Environment | None = None) -> None:
+    def __init__(self, folder: Path, env: Environment, own: Environment | None = None) -> None:
+        """`env` is what the caller hands down, and `own` what this git adds."""
         self.folder = folder
-        self._env = dict(env or {})
+        self.env = env
+        self._own = dict(own or {})
 
-    @classmethod
-    def at(cls, root: Path) -> "Git":
-        """git for exactly this checkout. If its .git is gone, git must not find the one above."""
-        return cls(root, {"GIT_DIR": str(root / ".git"), "GIT_WORK_TREE": str(root)})
+    def at(self, root: Path) -> "Git":
+        """git for exactly that checkout. If its .git is gone, git must not find the one above."""
+        return Git(root, self.env, {"GIT_DIR": str(root / ".git"), "GIT_WORK_TREE": str(root)})
+
+    def in_folder(self, folder: Path, **variables: str) -> "Git":
+        """git for whichever repository it finds from there, or `variables` name."""
+        return Git(folder, self.env, variables)
 
     def with_env(self, **variables: str) -> "Git":
-        return Git(self.folder, self._env | variables)
+        return Git(self.folder, self.env, self._own | variables)
 
     def run(self, *args: str, stdin: str = "", accept: Container[int] = (0,), timeout: float = 600) -> Result:
         # Optional locks would make an agent's own git commands fail while we look.
         # A replaced object would show a review one history, and land another.
         settings = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1"}
-        env = environment.inherited() | programs.child_tag() | settings | self._env
+        env = {**self.env, **programs.child_tag(), **settings, **self._own}
         return programs.run(
             ["git", *args], cwd=self.folder, env=env, stdin=stdin, accept=accept, timeout=timeout
         )
@@ -133,7 +138,7 @@ class Git:
         except Problem as problem:
             settings = "user.name, user.email" + (" and signing" if signed else "")
             hint = f"check git's {settings} settings, then run the command again"
-            raise Problem("git could not make the commit", output=problem.output, hint=hint) from None
+            raise External("git could not make the commit", output=problem.output, hint=hint) from None
 
     def private_commit(self, tree: str, parents: Iterable[str], message: str) -> str:
         """A commit that never lands, so it needs neither the user's identity nor their key."""
@@ -156,7 +161,7 @@ class Git:
             )
         result = self.run("merge-tree", "--write-tree", "--no-messages", "-z", ours, theirs, accept=(0, 1))
         if not result.out:  # exit 1 is also how it reports a bad argument
-            raise Problem("git could not merge", output=result.err, hint="fix that, then try again")
+            raise External("git could not merge", output=result.err, hint="fix that, then try again")
         tree, *unmerged = result.out.split("\0")
         return Merged(tree, tuple(filter(None, unmerged)), clean=result.code == 0)
 

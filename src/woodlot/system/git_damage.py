@@ -18,7 +18,7 @@ class Damage(Enum):
 
 
 def damage(repository: Repository, worktree: Path, branch: str) -> Damage | None:
-    admin_dir, git = worktrees.pointed_at(worktree), Git.at(worktree)
+    admin_dir, git = worktrees.pointed_at(worktree), repository.git.at(worktree)
     if admin_dir is None or not (admin_dir / "commondir").is_file() or not repository.admin_dir(worktree):
         return Damage.LINK
     if _fails(git, "rev-parse", "--git-dir"):
@@ -55,7 +55,7 @@ def mend(
     else:
         if (admin_dir / "index").exists():
             (admin_dir / "index").replace(admin_dir / "index.damaged")
-        Git.at(worktree).run("read-tree", "HEAD")
+        repository.git.at(worktree).run("read-tree", "HEAD")
 
 
 def link(worktree: Path, admin_dir: Path, owner: str) -> None:

@@ -1,16 +1,16 @@
 """GitHub, through `gh`."""
 
 import json
-import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from woodlot.model.ci import Check
-from woodlot.model.problem import Problem
+from woodlot.model.problem import BadInput, External, Problem
 from woodlot.model.pull_requests import Sighting
-from woodlot.system import environment, programs
+from woodlot.system import programs
+from woodlot.system.environment import Environment
 from woodlot.system.programs import Result
 from woodlot.system.remotes import Hosted
 
@@ -61,7 +61,7 @@ _EDIT = """mutation WoodlotEdit($id: ID!, $body: String!) {
 }"""
 
 
-class Refused(Problem):
+class Refused(External):
     """GitHub's answer was no, so asking again will not help."""
 
 
@@ -81,19 +81,22 @@ class Comment(NamedTuple):
 
 
 class GitHub:
-    def __init__(self, repository: Hosted) -> None:
+    def __init__(self, repository: Hosted, env: Environment) -> None:
         self.repository = repository
+        self._env = dict(env)
 
     def require_login(self) -> None:
         host = self.repository.host
-        programs.require("gh", "install the GitHub CLI: `sudo apt install gh` or `brew install gh`")
-        known = host in ("github.com", os.environ.get("GH_HOST"))
+        programs.require(
+            "gh", "install the GitHub CLI: `sudo apt install gh` or `brew install gh`", self._env
+        )
+        known = host in ("github.com", self._env.get("GH_HOST"))
         # For another host, a token from the environment proves nothing: only a login there does.
         if not known and self._call("config", "get", "--host", host, "user").code != 0:
             hint = (
                 f"land it with `woodlot merge`; for GitHub Enterprise, run `gh auth login --hostname {host}`"
             )
-            raise Problem(f"the remote is at {host}, which is not GitHub", hint=hint)
+            raise BadInput(f"the remote is at {host}, which is not GitHub", hint=hint)
 
     def open_pull(self, owner: str, branch: str) -> OpenPull | None:
         found = self._query("OpenPulls", "$branch: String!", _OPEN_PULLS, branch=branch)["pullRequests"][
@@ -219,7 +222,7 @@ class GitHub:
         return result.out
 
     def _call(self, *args: str, stdin: str = "") -> Result:
-        env = environment.inherited() | {
+        env = self._env | {
             "GH_PROMPT_DISABLED": "1",
             "GH_NO_UPDATE_NOTIFIER": "1",
             "NO_COLOR": "1",
@@ -236,7 +239,7 @@ class GitHub:
         for pattern, cause, hint in _CAUSES:
             if re.search(pattern, said, re.IGNORECASE):
                 host = self.repository.host
-                return Problem(
+                return External(
                     cause.format(host=host), output=result.err.strip(), hint=hint.format(host=host)
                 )
         return Refused(

@@ -11,8 +11,9 @@ from pathlib import Path
 import msgspec
 
 from woodlot.model.feature import Process
-from woodlot.model.problem import Problem
-from woodlot.system import files, processes
+from woodlot.model.problem import BadInput
+from woodlot.system import processes
+from woodlot.system.lock_notes import lock_note, read_lock_note
 
 _NOTICEABLE = 1  # seconds
 
@@ -38,8 +39,8 @@ class Lock:
         return os.fstat(self._descriptor).st_nlink > 0
 
     def describe(self, purpose: str) -> None:
-        self.purpose = purpose
-        note = msgspec.json.encode(Note(processes.myself(), purpose, self._since))
+        self.purpose, me = purpose, processes.myself()
+        note = lock_note(me.pid, me.started, purpose, self._since)
         os.pwrite(self._descriptor, note.ljust(1024), 0)  # one write, so no reader sees an empty file
 
 
@@ -102,7 +103,7 @@ def _queue(descriptor: int, path: Path, on_wait: Callable[[Note], None]) -> None
     """The kernel serves waiters in turn. Polling would let newcomers pass one for minutes."""
 
     if (above := holder(path)) and above.process in processes.ancestors():
-        raise Problem(
+        raise BadInput(
             f"this runs inside a script of the woodlot command that is {above.purpose}, and would wait for it for ever",
             hint="run it after that command, not from a hook; `woodlot merge --clean` merges and cleans",
         )
@@ -127,6 +128,5 @@ def _acquire(descriptor: int) -> bool:
 
 
 def _note(path: Path) -> Note | None:
-    with suppress(msgspec.DecodeError):
-        return msgspec.json.decode(files.read_bytes(path) or b"", type=Note)
-    return None
+    found = read_lock_note(str(path))
+    return found and Note(Process(*found[:2]), *found[2:])

@@ -4,7 +4,7 @@ import os
 import socket
 from collections.abc import Container, Iterable, Iterator
 
-from woodlot.model.problem import Problem
+from woodlot.model.problem import Busy
 
 # Both lie below the range that Linux hands to outgoing connections.
 _PORTS = range(19000, 31000)
@@ -16,7 +16,7 @@ def free_ports(names: Iterable[str], leased: Container[int]) -> dict[str, int]:
     try:
         return {name: next(free) for name in names}
     except StopIteration:
-        raise Problem(f"no port from {_PORTS[0]} to {_PORTS[-1]} is free", hint="woodlot list") from None
+        raise Busy(f"no port from {_PORTS[0]} to {_PORTS[-1]} is free", hint="woodlot list") from None
 
 
 def trial_ports() -> Iterator[int]:

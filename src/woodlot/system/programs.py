@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from woodlot.model.feature import Process
-from woodlot.model.problem import Problem
-from woodlot.system import environment, processes
+from woodlot.model.problem import External, NotFound
+from woodlot.system import environment, processes, trace
 from woodlot.system.environment import Environment
 
 ANY_EXIT = range(256)
@@ -19,7 +19,7 @@ ANY_EXIT = range(256)
 PYTHON = (sys.executable, "-P", "-X", "utf8")
 
 
-class Killed(Problem):
+class Killed(External):
     """Something ended the program from outside, which says nothing about the work it was doing."""
 
 
@@ -29,10 +29,14 @@ class Result(NamedTuple):
     err: str
 
 
-def require(program: str, install: str, path: str | None = None) -> str:
-    if found := shutil.which(program, path=path):
+def find(program: str, env: Environment) -> str | None:
+    return shutil.which(program, path=env.get("PATH", os.defpath))  # noqa: TID251
+
+
+def require(program: str, install: str, env: Environment) -> str:
+    if found := find(program, env):
         return found
-    raise Problem(f"{program} is not installed, or not on PATH", hint=install)
+    raise External(f"{program} is not installed, or not on PATH", hint=install)
 
 
 def parent_tag(process: Process) -> str:
@@ -61,15 +65,15 @@ def run(
         child = subprocess.Popen(args, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe)
     except FileNotFoundError:
         if not cwd.is_dir():
-            raise Problem(
+            raise NotFound(
                 f"there is no folder {cwd}", hint="check the path; if it was moved, move it back"
             ) from None
-        raise Problem(f"{args[0]} is not installed, or not on PATH", hint=f"install {args[0]}") from None
-    with child:
+        raise External(f"{args[0]} is not installed, or not on PATH", hint=f"install {args[0]}") from None
+    with trace.timed(args), child:
         try:
             out, err = child.communicate(os.fsencode(stdin), timeout)
         except subprocess.TimeoutExpired:
-            raise Problem(f"`{name}` did not answer within {timeout:g} s", hint="try again") from None
+            raise External(f"`{name}` did not answer within {timeout:g} s", hint="try again") from None
         finally:
             if child.poll() is None:
                 processes.end([processes.identify(child.pid)])  # asked first, git removes its lock files
@@ -78,13 +82,15 @@ def run(
         raise Killed(f"`{name}` was killed by signal {-result.code}", hint="run the same command again")
     if result.code not in accept:
         output = result.err.strip() or result.out.strip()[-2000:]
-        raise Problem(f"`{name}` failed in {cwd}", output=output, hint="fix that, then run the command again")
+        raise External(
+            f"`{name}` failed in {cwd}", output=output, hint="fix that, then run the command again"
+        )
     return result
 
 
 def detach(args: Sequence[str], *, env: Environment, log: Path) -> None:
     """Start a process that outlives this one and is nobody's descendant."""
-    with log.open("ab") as output:
+    with trace.timed(args), log.open("ab") as output:
         subprocess.run(
             ["/bin/sh", "-c", '"$@" &', "sh", *args],
             cwd="/",

@@ -5,8 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from woodlot.model.problem import Problem
-from woodlot.system import environment, programs
+from woodlot.model.problem import BadInput, External, NotFound, Problem
+from woodlot.system import programs
+from woodlot.system.environment import Environment
 from woodlot.system.git import Git
 
 _URL = re.compile(
@@ -42,7 +43,7 @@ def base_remote(git: Git) -> str:
     """Where pull requests go."""
     if remote := project_remote(git) or next(iter(git.text("remote").split()), None):
         return remote
-    raise Problem("this repository has no remote", hint="add one with `git remote add origin URL`")
+    raise NotFound("this repository has no remote", hint="add one with `git remote add origin URL`")
 
 
 def upstream_tips(git: Git, branch: str, started_from: str) -> list[str]:
@@ -74,18 +75,16 @@ def hosted_at(git: Git, remote: str) -> Hosted:
         match for url in urls if not url.startswith((".", "/", "file:")) and (match := _URL.fullmatch(url))
     ]
     if not found:
-        raise Problem(f"the remote {remote} is not on GitHub", hint="land it with `woodlot merge` instead")
+        raise BadInput(f"the remote {remote} is not on GitHub", hint="land it with `woodlot merge` instead")
     host = found[0]["host"]
     if found[0]["scheme"] in (None, "ssh"):
-        host = _behind_ssh_alias(host)
+        host = _behind_ssh_alias(host, git.env)
     return Hosted(host.lower().removeprefix("www.").removeprefix("ssh."), *found[0]["path"].split("/"))
 
 
-def _behind_ssh_alias(host: str) -> str:
+def _behind_ssh_alias(host: str, env: Environment) -> str:
     with suppress(Problem):
-        settings = programs.run(
-            ["ssh", "-G", "--", host], cwd=Path("/"), env=environment.inherited(), timeout=5
-        ).out
+        settings = programs.run(["ssh", "-G", "--", host], cwd=Path("/"), env=env, timeout=5).out
         return next((line.split()[1] for line in settings.splitlines() if line.startswith("hostname ")), host)
     return host
 
@@ -99,7 +98,7 @@ def fetch_branch(git: Git, remote: str, branch: str) -> str | None:
     if "couldn't find remote ref" in result.err:
         return None
     if result.code != 0:
-        raise Problem(
+        raise External(
             f"git could not fetch from {remote}", output=result.err, hint="put that right, then try again"
         )
     return git.resolve(tracking)
@@ -119,7 +118,7 @@ def push(git: Git, remote: str, commit: str, branch: str, *, expected: str | Non
     ]
     result = git.run(*args, accept=programs.ANY_EXIT, timeout=_NETWORK_TIMEOUT)
     if result.code != 0:
-        raise Problem(
+        raise External(
             f"the push to {remote} was rejected",
             output=result.out + result.err,
             hint="put that right, then try again",

@@ -7,8 +7,9 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from woodlot.model.problem import Problem
-from woodlot.system import files
+from woodlot.model.problem import NotFound
+from woodlot.system import environment, files
+from woodlot.system.environment import Environment
 from woodlot.system.git import Git
 
 
@@ -18,14 +19,19 @@ class Worktree(NamedTuple):
     lock_reason: str | None
 
 
-class Repository(NamedTuple):
-    root: Path  # the main checkout, or the folder that stands for a bare repository
-    git_dir: Path
+class Repository:
+    def __init__(self, root: Path, git_dir: Path, env: Environment) -> None:
+        self.root = root  # the main checkout, or the folder that stands for a bare repository
+        self.git_dir = git_dir
+        self.git = Git(
+            git_dir, env, {"GIT_DIR": str(git_dir)}
+        )  # for refs and objects, which all worktrees share
 
-    @property
-    def git(self) -> Git:
-        """For refs and objects, which all worktrees share."""
-        return Git(self.git_dir, {"GIT_DIR": str(self.git_dir)})
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Repository) and (self.root, self.git_dir) == (other.root, other.git_dir)
+
+    def __hash__(self) -> int:
+        return hash(self.git_dir)
 
     @property
     def bare(self) -> bool:
@@ -47,7 +53,9 @@ class Repository(NamedTuple):
         return (self.git_dir / "reftable").is_dir()
 
     def worktree_folder(self, setting: str) -> Path:
-        return (self.root / os.path.expanduser(setting.replace("{repo}", self.root.name))).resolve()
+        return (
+            self.root / environment.expanded(setting.replace("{repo}", self.root.name), self.git.env)
+        ).resolve()
 
     def worktrees(self) -> list[Worktree]:
         """Every checkout, the main one first if there is one."""
@@ -101,23 +109,23 @@ def _is_bare(repository: Repository, _config_written: float) -> bool:
     return repository.root == repository.git_dir or repository.git.setting("core.bare", "bool") == "true"
 
 
-def find_repository(folder: Path) -> Repository:
-    git = Git(folder)
+def find_repository(folder: Path, env: Environment) -> Repository:
+    git = Git(folder, env)
     found = git.run("rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir", accept=(0, 128))
     if found.code != 0:
-        raise Problem(
+        raise NotFound(
             f"{folder} is not in a git repository that git can open",
             output="" if "not a git repository" in found.err else found.err,
             hint="change to your project's folder, or start one with `git init`",
         )
     git_dir, own_git_dir = (Path(line).resolve() for line in found.out.split("\n")[:2])
     if git_dir.name == ".git":
-        return Repository(git_dir.parent, git_dir)
+        return Repository(git_dir.parent, git_dir, env)
     # A submodule, a separate git directory, or a bare repository.
-    inner = Git(git_dir, {"GIT_DIR": str(git_dir)})
+    inner = git.in_folder(git_dir, GIT_DIR=str(git_dir))
     if configured := inner.setting("core.worktree"):
-        return Repository((git_dir / configured).resolve(), git_dir)
+        return Repository((git_dir / configured).resolve(), git_dir, env)
     if git_dir == own_git_dir and (top := git.run("rev-parse", "--show-toplevel", accept=(0, 128)).out):
-        return Repository(Path(top.removesuffix("\n")).resolve(), git_dir)
+        return Repository(Path(top.removesuffix("\n")).resolve(), git_dir, env)
     hidden_in_project = git_dir.name.startswith(".") and (git_dir.parent / ".git").is_file()
-    return Repository(git_dir.parent if hidden_in_project else git_dir, git_dir)
+    return Repository(git_dir.parent if hidden_in_project else git_dir, git_dir, env)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from woodlot.model.text import plain
-from woodlot.system import clock, environment, logs, processes, programs
+from woodlot.system import clock, environment, logs, processes, programs, trace
 from woodlot.system.environment import Environment
 
 
@@ -26,6 +26,7 @@ def run_script(
     *,
     cwd: Path,
     env: Environment,
+    caller_env: Environment,
     log: Path,
     timeout: float,
     progress: Callable[[str], None],
@@ -34,13 +35,14 @@ def run_script(
 ) -> Outcome:
     """What the script starts ends with it, unless it `lingers` and succeeds.
 
-    `progress` is given the latest line of output a few times a second.
+    Its keeper runs in `caller_env`, where Python is known to work. `progress` is given each latest line of output.
     """
     script_id = os.urandom(8).hex()
     tags = programs.child_tag() | {environment.OWNER: env[environment.OWNER]}
+    args = ["/bin/sh", "-ec" if stop_at_failure else "-c", script]
     job = {
         "id": script_id,
-        "args": ["/bin/sh", "-ec" if stop_at_failure else "-c", script],
+        "args": args,
         "cwd": str(cwd),
         "env": {**env, **tags, environment.SCRIPT: script_id},
         "log": str(log),
@@ -53,14 +55,15 @@ def run_script(
         keeper = subprocess.Popen(
             [*programs.PYTHON, "-m", "woodlot.system.keeper"],
             cwd="/",
-            env=environment.minimal() | tags,
+            env=environment.minimal(caller_env) | tags,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=sink,
             start_new_session=True,
         )
-    if outcome := _follow(keeper, job, progress):
-        return outcome
+    with trace.timed(args):
+        if outcome := _follow(keeper, job, progress):
+            return outcome
     end_script(script_id)
     raise programs.Killed(f"the script was ended from outside; see {log}", hint="run the same command again")
 

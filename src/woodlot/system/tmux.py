@@ -10,8 +10,9 @@ from collections.abc import Container, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from woodlot.model.problem import Problem
+from woodlot.model.problem import External
 from woodlot.system import environment, programs
+from woodlot.system.environment import Environment
 from woodlot.system.programs import Result
 
 _TOKEN = "@woodlot_token"
@@ -37,20 +38,22 @@ class Screen(NamedTuple):
 _PANE_FORMAT = "#{pane_id}\t#{pane_pid}\t#{session_id}\t#{session_name}\t#{socket_path}"
 
 
-def require_tmux() -> None:
-    programs.require("tmux", "install it with `sudo apt install tmux` or `brew install tmux`")
+def require_tmux(env: Environment) -> None:
+    programs.require("tmux", "install it with `sudo apt install tmux` or `brew install tmux`", env)
 
 
-def current_socket() -> str:
+def current_socket(env: Environment) -> str:
     """The server that the caller is inside, if any."""
-    return os.environ.get("TMUX", "").rsplit(",", 2)[0]
+    return env.get("TMUX", "").rsplit(",", 2)[0]
 
 
 class Tmux:
-    def __init__(self, socket: str) -> None:
+    def __init__(self, socket: str, env: Environment) -> None:
         """An empty `socket` means the user's default server."""
         # -u: without a UTF-8 locale, tmux would turn tabs and other characters in its answers into _.
         self.command = ["tmux", "-u", *(["-S", socket] if socket else [])]
+        # A server that a call starts keeps its environment, and hands it to every later session.
+        self._env = environment.minimal(env)
 
     def run(
         self, *commands: Sequence[str], stdin: str = "", accept: Container[int] = (0,), timeout: float = 10
@@ -59,9 +62,9 @@ class Tmux:
         for command in commands:
             # tmux takes a trailing ; for the end of a command.
             args += [word[:-1] + "\\;" if word.endswith(";") else word for word in command] + [";"]
-        # A server that this call starts keeps our environment and hands it to every later session.
-        env = environment.minimal()
-        return programs.run(args[:-1], cwd=Path("/"), env=env, stdin=stdin, accept=accept, timeout=timeout)
+        return programs.run(
+            args[:-1], cwd=Path("/"), env=self._env, stdin=stdin, accept=accept, timeout=timeout
+        )
 
     def start(self, name: str, token: str, folder: Path, args: Sequence[str]) -> Pane:
         """A new detached session, under `name` or the first free variant of it."""
@@ -78,14 +81,16 @@ class Tmux:
                 # By its id: a hook of the user's may have opened another pane by now.
                 own = ["set-option", "-p", "-t", pane.id]
                 if self.run([*own, _TOKEN, token], [*own, "remain-on-exit", "off"], accept=(0, 1)).code != 0:
-                    raise Problem(
+                    raise External(
                         "the new tmux session ended at once", hint="check that exit-unattached is off"
                     )
                 return pane
             # The server may be just exiting, with its last session.
             if not any(cause in result.err for cause in ("duplicate session", "server exited")):
                 break
-        raise Problem("tmux could not start a session", output=result.err, hint="check that `tmux new` works")
+        raise External(
+            "tmux could not start a session", output=result.err, hint="check that `tmux new` works"
+        )
 
     def furnish(self, pane: Pane, *, status_file: Path, popup: Sequence[str]) -> None:
         """Give one session a status line and a key. Keys are the whole server's, so ours get their own table."""
@@ -116,7 +121,9 @@ class Tmux:
     def tokens(self) -> dict[str, Pane]:
         result = self.run(["list-panes", "-a", "-F", f"#{{{_TOKEN}}}\t{_PANE_FORMAT}"], accept=(0, 1))
         if result.code != 0 and not any(cause in result.err for cause in (*_NO_SERVER, "no current target")):
-            raise Problem("tmux did not list its panes", output=result.err, hint="check that `tmux ls` works")
+            raise External(
+                "tmux did not list its panes", output=result.err, hint="check that `tmux ls` works"
+            )
         rows = (line.partition("\t") for line in result.out.split("\n"))
         return {token: _pane(rest) for token, tab, rest in rows if token and tab}
 

@@ -6,7 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from woodlot.system import files, folders
-from woodlot.system.git import Git
 from woodlot.system.repository import Repository
 
 
@@ -30,7 +29,9 @@ def check_out(repository: Repository, path: Path, *, whole: bool = False) -> Non
     """`whole` overrides the sparse checkout that a new worktree inherits."""
     share_keys(repository, path)
     settings = ["-c", "checkout.workers=0", *["-c", "core.sparseCheckout=false"] * whole]
-    Git.at(path).run(*settings, "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD", timeout=3600)
+    repository.git.at(path).run(
+        *settings, "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD", timeout=3600
+    )
 
 
 def share_keys(repository: Repository, path: Path) -> None:

@@ -51,7 +51,7 @@ def output_of(name: str, words: list[str], stdin: str, state: State) -> str:
         ) and not args.has("-l"):
             return "\n".join(args.operands) or f"./{UNKNOWN}"
         case "woodlot" if first == "path" and len(args.operands) == 2:
-            return state.findings.worktrees.get(args.operands[1], UNKNOWN)
+            return state.findings.worktree_of(args.operands[1]) or UNKNOWN
         case "git":
             return _git_output(args, state)
     return UNKNOWN

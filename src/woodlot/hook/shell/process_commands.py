@@ -63,7 +63,8 @@ def worktree_state(words: list[str], state: State) -> None:
 def _woodlot_arguments(words: list[str], state: State) -> Arguments | None:
     own = words[: words.index("--")] if "--" in words else words
     args = Arguments(
-        own, "-m --message --name --base --branch --prompt-file --mode --agent --tree --into --limit"
+        own,
+        "-m --message --name --base --branch --prompt-file --mode --agent --tree --into --limit --request --repo",
     )
     if args.has("-h --help"):
         return None

@@ -6,6 +6,8 @@ from woodlot.hook.shell.effects import REMOVE, REPLACE, UNKNOWN, Effect
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from tree_sitter import Node
 
 
@@ -19,8 +21,8 @@ class TooLong(Exception):
 class Findings:
     """Shared by a script and all its subshells."""
 
-    def __init__(self, worktrees: dict[str, str]) -> None:
-        self.worktrees = worktrees  # by feature name
+    def __init__(self, worktree_of: "Callable[[str], str | None]") -> None:
+        self.worktree_of = worktree_of  # a feature, by its name
         self.effects: list[Effect] = []
         # What earlier commands of the script will have made by the time that later ones run.
         self.links: dict[str, str] = {}

@@ -1,12 +1,9 @@
 """Parsing with tree-sitter, and straightening out the trees that it gives."""
 
-import os
-import sys
+from woodlot.hook.shell.grammar import bash_parser
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from tree_sitter import Node
 
 MAX_COMMAND_BYTES = 100_000  # not counting here-documents
@@ -16,16 +13,7 @@ _CHAINS = ("list", "pipeline", "redirected_statement")
 _OPERATORS = ("&&", "||", "|", "|&")
 
 
-def _binding(package: str) -> "Any":
-    """A package's compiled half. Its Python half imports typing and pathlib, which would double the hook's time."""
-    if package not in sys.modules:
-        stub = sys.modules[package] = type(sys)(package)
-        stub.__path__ = [os.path.join(folder, package) for folder in sys.path]
-    return __import__(f"{package}._binding", fromlist=["*"])
-
-
-_tree_sitter = _binding("tree_sitter")
-_PARSER = _tree_sitter.Parser(_tree_sitter.Language(_binding("tree_sitter_bash").language()))
+_PARSER = bash_parser()
 
 
 def parse(script: str, heredocs: list[tuple[str, bool]]) -> "list[Node]":
@@ -58,7 +46,8 @@ def _lift_heredoc(source: bytes, heredocs: list[tuple[str, bool]]) -> bytes | No
         if (at := source.find(b"<<", at + 2, MAX_COMMAND_BYTES)) < 0:
             return None
         operator = root.descendant_for_byte_range(at, at + 2)
-        if operator.type in ("<<", "<<-") and operator.parent.type in ("heredoc_redirect", "ERROR"):
+        around = operator.parent.type if operator and operator.parent else ""
+        if operator and operator.type in ("<<", "<<-") and around in ("heredoc_redirect", "ERROR"):
             break
     else:
         return None

@@ -9,6 +9,8 @@ from woodlot.hook.shell.words import BREAK, Expander
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from tree_sitter import Node
 
 _LOOP_TURNS = 12
@@ -16,8 +18,10 @@ _WRITING = (">", ">>", ">|", "&>", "&>>", ">&")
 _UNKNOWN_WORD = "${__unknown}"
 
 
-def effects_of(script: str, cwd: str, variables: dict[str, str], worktrees: dict[str, str]) -> list[Effect]:
-    findings = Findings(worktrees)
+def effects_of(
+    script: str, cwd: str, variables: dict[str, str], worktree_of: "Callable[[str], str | None]"
+) -> list[Effect]:
+    findings = Findings(worktree_of)
     try:
         run_script(script, State(findings, cwd, variables))
     except (RecursionError, TooLong):

@@ -81,7 +81,7 @@ class WoodlotRun(Wrapper):
         if "--" not in words:
             return []
         if words[0] != "--":
-            state.cwd = state.findings.worktrees.get(words[0], UNKNOWN)
+            state.cwd = state.findings.worktree_of(words[0]) or UNKNOWN
         return [words[words.index("--") + 1 :]]
 
 

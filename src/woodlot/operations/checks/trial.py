@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from woodlot.model.feature import Checks, Process
-from woodlot.model.problem import Problem
+from woodlot.model.problem import Busy, Objection
 from woodlot.model.text import listed
 from woodlot.operations.checks.validation import Verdict, validate
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Site, Workspace
-from woodlot.operations.worktree.scripts import CheckFailed, run_if_present
+from woodlot.operations.worktree.scripts import run_if_present
 from woodlot.operations.worktree.set_up import set_up
 from woodlot.system import environment, folders, locks, ports, processes, shared_hooks, worktrees
 from woodlot.system.environment import Environment
@@ -35,10 +35,10 @@ def try_cleanly(
 ) -> Verdict:
     """It passes only if the very tree of `commit` did. Any other verdict has a failure."""
     with _clean_checkout(space, commit, cleans_up=bool(checks.setup)) as site:
-        git = Git.at(site.folder)
+        git = space.repository.git.at(site.folder)
         try:
             set_up(space, site, checks.setup)
-        except CheckFailed as failure:
+        except Objection as failure:
             failure.message = f"{what} could not run: {failure.message}"
             return Verdict(None, "not run: set-up failed", failure)
         if unlike := _changed(git, commit):  # by set-up, as when it rewrites a lock file
@@ -47,10 +47,10 @@ def try_cleanly(
         verdict = validate(space, what, checks.validation, site, variables)
         if verdict.passed is None:
             return verdict._replace(
-                failure=CheckFailed(f"{what} could not run: a clean checkout lacks its script")
+                failure=Objection(f"{what} could not run: a clean checkout lacks its script")
             )
         if verdict.passed and (rewritten := sorted(_changed(git, commit) - unlike)):
-            stale = CheckFailed(f"{what} rewrites {listed(rewritten)}, so what passed is not what would land")
+            stale = Objection(f"{what} rewrites {listed(rewritten)}, so what passed is not what would land")
             return Verdict(False, "it rewrites tracked files", stale)
         return verdict
 
@@ -99,14 +99,14 @@ def _lease_ports(space: Workspace, held: ExitStack) -> dict[str, int]:
     names = list(space.feature.ports)
     leased = list(islice(filter(leases, ports.trial_ports()), len(names)))
     if len(leased) < len(names):
-        raise Problem("no port is free for a clean checkout", hint="try again once other checks have ended")
+        raise Busy("no port is free for a clean checkout", hint="try again once other checks have ended")
     return dict(zip(names, leased, strict=True))
 
 
 def _clean_up(space: Workspace, site: Site) -> None:
     """For what set-up started through a daemon, such as containers. What it named after the branch is the feature's."""
     variables = {"WORKTREE_BRANCH": site.compose_project}
-    with suppress(CheckFailed):
+    with suppress(Objection):
         run_if_present(space, "clean-up", space.config.cleanup_script, site=site, variables=variables)
 
 
@@ -134,9 +134,7 @@ def remove_trial(fleet: Fleet, repository: Repository, trial: Trial, *, give_up:
     processes.end(processes.with_descendants(processes.tagged(environment.OWNER, trial.owner)), grace=2)
     shared_hooks.release(repository, trial.folder, drop=True)
     if stuck := folders.delete(trial.folder):
-        fleet.report.warn(
-            f"could not delete {listed(stuck, 3)} from a scratch worktree; see `woodlot doctor`"
-        )
+        fleet.warn(f"could not delete {listed(stuck, 3)} from a scratch worktree; see `woodlot doctor`")
     if give_up or not stuck:
         with fleet.lock_repository(repository, "worktrees", "removing a clean checkout"):
             worktrees.delete(repository, trial.folder, trial.owner)

@@ -3,17 +3,18 @@
 from typing import NamedTuple
 
 from woodlot.model.check_summary import counts_a_failure, summarize
+from woodlot.model.problem import Objection
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.check_slots import check_slot
-from woodlot.operations.worktree.scripts import CheckFailed, ScriptFailed
+from woodlot.operations.worktree.scripts import ScriptFailed
 from woodlot.system.environment import Environment
 
 
 class Verdict(NamedTuple):
     passed: bool | None  # None: it could not run
     summary: str
-    failure: CheckFailed | None = None
+    failure: Objection | None = None
 
 
 def validate(
@@ -37,6 +38,6 @@ def validate(
         return Verdict(
             False,
             summary,
-            CheckFailed(f"{label} exited 0, but says: {summary}", output=outcome.tail(), hint=hint),
+            Objection(f"{label} exited 0, but says: {summary}", output=outcome.tail(), hint=hint),
         )
     return Verdict(True, summarize(outcome.output, passed=True))

@@ -4,7 +4,8 @@ import os
 import time
 
 from woodlot.model.feature import Feature
-from woodlot.model.problem import Problem
+from woodlot.model.problem import Busy, Kind, PassedOn
+from woodlot.model.results import Done
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
@@ -17,25 +18,28 @@ _STILL_RUNNING = "It is still running. End your turn; the result will reach you 
 
 def ask_supervisor(
     fleet: Fleet, feature: Feature, verb: Verb, message: str = "", include: tuple[str, ...] = ()
-) -> str:
+) -> Done:
     """Writes nothing outside the worktree. A repeat joins the run that is under way."""
     Workspace(fleet, feature).require_worktree()
     file = RequestFile(feature.worktree_path)
     request = file.read()
     if request and request.verb != verb and not (feature.answer and feature.answer.request == request.id):
-        raise Problem(f"your `woodlot {request.verb}` is still running", hint="wait for its result")
+        raise Busy(f"your `woodlot {request.verb}` is still running", hint="wait for its result")
     if request is None or request.verb != verb:
-        file.write(request := Request(os.urandom(8).hex(), verb, message, feature.stage, include))
+        file.write(
+            request := Request(os.urandom(8).hex(), verb, message, feature.stage, include, fleet.caller.actor)
+        )
     if not fleet.caller.sandboxed:
-        wake_supervisor(fleet.home)
-    deadline = time.monotonic() + float(os.environ.get("WOODLOT_READY_WAIT", WAIT_SECONDS))
+        wake_supervisor(fleet)
+    deadline = time.monotonic() + float(fleet.env.get("WOODLOT_READY_WAIT", WAIT_SECONDS))
     while time.monotonic() < deadline:
-        answer = fleet.current(feature).answer
+        feature = fleet.current(feature)
+        answer = feature.answer
         if answer and answer.request == request.id:
             file.remove()
             if not answer.ok:
-                raise Problem(answer.text)
-            return answer.text
+                raise PassedOn(Kind(answer.kind or Kind.CHECKS_FAILED), answer.text)
+            return Done(feature, answer.text)
         file.heartbeat()
         time.sleep(0.2)
-    return _STILL_RUNNING
+    return Done(feature, _STILL_RUNNING)

@@ -1,52 +1,87 @@
 """Who is running this command: a person, or an agent and the feature that it holds."""
 
 import os
+import pwd
 from collections.abc import Iterable
-from pathlib import Path
+from contextlib import suppress
+from functools import cache
 from typing import NamedTuple
 
-from woodlot.model.authority import MARKERS, PERSON_ONLY_FLAGS, refusal
+from woodlot.model.authority import BY_WOODLOT, MARKERS, refusal
 from woodlot.model.feature import Feature, Process
-from woodlot.model.problem import Problem
+from woodlot.model.guarded import held_by
+from woodlot.model.history import Actor
+from woodlot.model.problem import NotPermitted
+from woodlot.model.text import printable
+from woodlot.operations.core.context import Context, Origin
+from woodlot.store.guard_index import entry_of
 from woodlot.system import processes
 
 
 class Caller(NamedTuple):
-    is_agent: bool = False
+    actor: Actor
     session: str = ""
     process: Process | None = None
     held: Feature | None = None
     sandboxed: bool = False  # it cannot see the other processes, so it must not judge or start any
 
-    def permit(self, action: str, feature: Feature | None = None, **flags: bool) -> None:
-        """Refuse what this caller may not do. `flags` says which options were given."""
-        if not self.is_agent:
-            return
+    @property
+    def is_agent(self) -> bool:
+        return self.actor.kind == "agent"
+
+    def permit(self, verb: str, feature: Feature | None = None) -> None:
+        """Refuse what this caller may not do."""
+        if self.actor.kind == "woodlot" and verb not in BY_WOODLOT:
+            raise NotPermitted(f"woodlot does not `{verb}` by itself", hint="run it yourself")
         held = self.held.name if self.held else None
-        given = [f"--{flag}" for flag, value in flags.items() if value]
-        for step in (action, *PERSON_ONLY_FLAGS.intersection(given)):
-            if refused := refusal(step, held, feature.name if feature else None):
-                raise Problem(refused[0], hint=refused[1])
+        own = feature is None or (self.held is not None and feature.id == self.held.id)
+        about = feature.name if feature and not own else None
+        if self.is_agent and (refused := refusal(verb, held, about)):
+            raise NotPermitted(refused[0], hint=refused[1])
 
 
-def identify_caller(features: Iterable[Feature], home: Path) -> Caller:
-    env = os.environ
+def identify_caller(context: Context, features: Iterable[Feature]) -> Caller:
+    env, home = context.env, context.home.path
+    if context.origin is Origin.WOODLOT:
+        return Caller(Actor("woodlot", "woodlot", context.via))
+    if context.origin is Origin.PERSON:
+        return Caller(_person(context))
     session = env.get("CLAUDE_CODE_SESSION_ID") or env.get("CODEX_THREAD_ID", "")
     pid = env.get("CLAUDE_PID", "")
     process = processes.identify(int(pid)) if pid.isdecimal() else None
-    holding = [feature for feature in features if feature.holder]
-    # Markers can be unset, so ancestry counts too. It is costly, and only a live holder can be an ancestor.
-    live = {holder: feature for feature in holding if (holder := live_holder(feature))}
-    lineage = [process, *processes.ancestors()] if live else []
-    by_process = [live[ancestor] for ancestor in lineage if ancestor in live]
-    by_name = [feature for feature in holding if feature.name == env.get("WOODLOT_FEATURE")]
-    by_session = [feature for feature in holding if feature.holder and session in feature.holder.sessions]
-    held = next(iter(by_name + by_session + by_process), None)
-    is_agent = held is not None or any(env.get(marker) for marker in MARKERS)
+    holding = {feature.key: feature for feature in features if feature.holder}
+    # Markers can be unset, so ancestry counts too.
+    lineage = cache(lambda: [process, *processes.ancestors()])
+    entry = held_by(
+        list(map(entry_of, holding.values())),
+        env,
+        session,
+        lambda entry: (holder := live_holder(holding[entry.key])) is not None and holder in lineage(),
+    )
+    held = holding[entry.key] if entry else None
+    marks = [client for marker, client in MARKERS.items() if env.get(marker)]
+    client = next(filter(None, marks), client_of(held) if held else "unknown")
+    actor = Actor("agent", client, context.via) if held or marks else _person(context)
+    spawned = held is not None and held.key == env.get("WOODLOT_FEATURE")
     # In a pid namespace of its own, a shell cannot see the agent that runs it.
-    hidden = (bool(pid) and process is None) or any(not agent_running(feature) for feature in by_name)
+    hidden = (bool(pid) and process is None) or (spawned and held is not None and not agent_running(held))
     confined = "WOODLOT_CONFINED" in env or (home.exists() and not os.access(home, os.W_OK))
-    return Caller(is_agent, session, process, held, sandboxed=hidden or confined)
+    return Caller(actor, session, process, held, sandboxed=hidden or confined)
+
+
+def _person(context: Context) -> Actor:
+    name = context.env.get("USER") or context.env.get("LOGNAME", "")
+    with suppress(KeyError):  # a container's user may have no name
+        name = name or pwd.getpwuid(os.getuid()).pw_name
+    return Actor("person", printable(name) or str(os.getuid()), context.via)
+
+
+def client_of(feature: Feature) -> str:
+    """The kind of agent that holds a feature."""
+    holder = feature.holder
+    if holder and holder.sessions and not holder.spawned:
+        return feature.conversations.get(holder.sessions[-1], "unknown")
+    return feature.agent.kind if feature.agent else "unknown"
 
 
 def live_holder(feature: Feature) -> Process | None:

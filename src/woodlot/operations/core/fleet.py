@@ -1,48 +1,86 @@
 """What every operation works through: the registry, the locks, the caller and a way to report progress."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
+from woodlot.model.authority import LOOK
 from woodlot.model.feature import Feature
+from woodlot.model.history import Actor, deed
 from woodlot.model.lifecycle import Phase
 from woodlot.model.names import command
-from woodlot.model.problem import Problem
+from woodlot.model.problem import NotFound, Problem, WrongState
+from woodlot.model.purpose import Purpose
 from woodlot.operations.core.caller import Caller, identify_caller
+from woodlot.operations.core.context import Context
+from woodlot.operations.core.reporter import Reporter
 from woodlot.store.feature_files import FeatureFiles
-from woodlot.store.home import Home
-from woodlot.store.registry import Contents, Registry
-from woodlot.system import git_recovery, locks
+from woodlot.store.registry import Damaged, Registry, Transaction
+from woodlot.system import clock, environment, git_recovery, locks
 from woodlot.system.programs import Killed
-from woodlot.system.repository import Repository
+from woodlot.system.repository import Repository, find_repository
 
-
-class Reporter:
-    """Told how an operation is going. This one says nothing; a front end overrides what it can show."""
-
-    def step(self, text: str) -> None: ...
-
-    def warn(self, text: str) -> None: ...
-
-    @contextmanager
-    def running(self, label: str) -> Iterator[Callable[[str], None]]:
-        """Spans a script's run, and yields where to send its latest line."""
-        self.step(label)
-        yield lambda _line: None
+_WARNINGS_KEPT = 100  # the supervisor never takes its own
 
 
 class Fleet:
-    def __init__(self, home: Home, report: Reporter | None = None) -> None:
-        self.home = home
-        self.registry = Registry(home)
+    """It serves one caller, and one operation at a time."""
+
+    def __init__(self, context: Context, report: Reporter | None = None) -> None:
+        self.context = context
+        self.home = context.home
+        self.env = environment.inherited(context.env)  # for the programs that it runs
+        self.registry = Registry(self.home)
         self.report = report or Reporter()
+        self._warnings: deque[str] = deque(maxlen=_WARNINGS_KEPT)
+        self._operations = 0  # under way, one inside another
+        self._acting_for: Actor | None = None
         self._feature_lock: locks.Lock | None = None  # the one that this operation holds
 
     @cached_property
     def caller(self) -> Caller:
-        return identify_caller(self.registry.read().unfinished(), self.home.path)
+        features = []
+        with suppress(Damaged):  # markers still tell an agent, and `doctor --fix` has to know
+            features = self.registry.read().unfinished()
+        return identify_caller(self.context, features)
+
+    def permit(self, verb: str, feature: Feature | None = None) -> None:
+        if verb != LOOK:  # which saves finding out who is calling
+            self.caller.permit(verb, feature)
+
+    @contextmanager
+    def inside_operation(self) -> Iterator[bool]:
+        """Yields whether this is the one that the front end called."""
+        self._operations += 1
+        try:
+            yield self._operations == 1
+        finally:
+            self._operations -= 1
+
+    def warn(self, text: str) -> None:
+        """Say it now, and keep it for the result."""
+        self._warnings.append(text)
+        self.report.warn(text)
+
+    def take_warnings(self) -> tuple[str, ...]:
+        warnings = tuple(dict.fromkeys(self._warnings))
+        self._warnings.clear()
+        return warnings
+
+    @property
+    def cwd(self) -> Path:
+        if self.context.cwd is None:
+            raise NotFound("the current folder no longer exists", hint="cd to another one")
+        return self.context.cwd
+
+    def repository(self, feature: Feature) -> Repository:
+        return Repository(Path(feature.repo), Path(feature.git_dir), self.env)
+
+    def repository_at(self, folder: Path) -> Repository:
+        return find_repository(folder, self.env)
 
     def files(self, feature: Feature) -> FeatureFiles:
         return FeatureFiles(self.home.feature(feature.id))
@@ -50,59 +88,64 @@ class Fleet:
     def current(self, feature: Feature) -> Feature:
         return self.registry.read().current(feature)
 
-    def update(self, feature: Feature, change: Callable[[Feature], Feature]) -> Feature:
-        return self.registry.update(feature, change)
+    def update(
+        self, feature: Feature, change: Callable[[Feature], Feature], *, did: str = "", anyway: bool = False
+    ) -> Feature:
+        """`did` is the command to put in the feature's history, in the same write."""
+        with self.registry.transaction() as registry:
+            feature = registry.put(change(registry.current(feature)))
+            if did:
+                self.note(registry, feature, did, anyway=anyway)
+        return feature
 
-    def find(self, name: str | None) -> Feature:
-        """One of woodlot's own features."""
-        contents = self.registry.read()
-        name = self.resolve_name(contents, name)
-        if name not in contents.features:
-            raise Problem(f"{name} is managed by another tool", hint="woodlot adopt PATH")
-        return contents.features[name]
+    def record(self, feature: Feature, did: str, *, anyway: bool = False) -> None:
+        """For a deed that changes no record."""
+        self.update(feature, lambda same: same, did=did, anyway=anyway)
 
-    def here(self, contents: Contents) -> Feature | None:
-        """The feature whose worktree has the current folder."""
-        cwd = Path.cwd()
-        inside = [feature for feature in contents.unfinished() if cwd.is_relative_to(feature.worktree)]
-        return max(inside, key=lambda feature: len(feature.worktree_path), default=None)
-
-    def resolve_name(self, contents: Contents, name: str | None) -> str:
-        """With no name: the feature whose worktree this is, or else the one that the calling agent holds."""
-        if name is None:
-            found = self.here(contents) or self.caller.held
-            if found is None:
-                raise Problem("no feature was named, and this folder is not in one", hint="woodlot list")
-            return found.name
-        if name not in contents.records:
-            raise Problem(f"there is no feature called {name}", hint="woodlot list --all")
-        return name
+    def note(self, registry: Transaction, feature: Feature, did: str, *, anyway: bool = False) -> None:
+        actor = self._acting_for or self.caller.actor
+        registry.note(feature, deed(did, actor, feature, clock.now(), anyway=anyway))
 
     @contextmanager
-    def working_on(self, feature: Feature, purpose: str) -> Iterator[Feature]:
+    def acting_for(self, actor: Actor) -> Iterator[None]:
+        """Whose deeds these are in a history. It grants nothing."""
+        before, self._acting_for = self._acting_for, actor
+        try:
+            yield
+        finally:
+            self._acting_for = before
+
+    def by_itself(self) -> AbstractContextManager[None]:
+        """For what woodlot decides on its own, in the course of anybody's command."""
+        return self.acting_for(Actor("woodlot", "woodlot", self.context.via))
+
+    @contextmanager
+    def working_on(self, feature: Feature, purpose: Purpose) -> Iterator[Feature]:
         """One operation at a time on a feature. Yields it as it is once the turn has come."""
-        with self.lock_name(feature.name, repository_of(feature), purpose):
+        with self.lock_name(feature.key, self.repository(feature), purpose):
             feature = self.current(feature)
             if (
                 feature.landing
                 and feature.phase is Phase.REVIEW
-                and purpose != "merging"
+                and purpose is not Purpose.MERGING
                 and Path(feature.git_dir).is_dir()
             ):
-                raise Problem(f"a merge of {feature.name} was cut short", hint=command("merge", feature.name))
-            if feature.updating and purpose not in ("updating", "removing"):
-                raise Problem(
+                raise WrongState(
+                    f"a merge of {feature.name} was cut short", hint=command("merge", feature.name)
+                )
+            if feature.updating and purpose not in (Purpose.UPDATING, Purpose.REMOVING):
+                raise WrongState(
                     f"an update of {feature.name} was cut short", hint=command("update", feature.name)
                 )
-            if feature.removing and purpose != "removing":
+            if feature.removing and purpose is not Purpose.REMOVING:
                 verb = "abandon" if feature.open else "clean"
-                raise Problem(f"{feature.name} is half removed", hint=command(verb, feature.name))
+                raise WrongState(f"{feature.name} is half removed", hint=command(verb, feature.name))
             yield feature
 
     @contextmanager
-    def lock_name(self, name: str, repository: Repository, purpose: str) -> Iterator[None]:
+    def lock_name(self, key: str, repository: Repository, purpose: Purpose) -> Iterator[None]:
         """`purpose` is what `list` shows as the feature's state meanwhile."""
-        with self.lock(self.home.feature_lock(name), repository, purpose) as self._feature_lock:
+        with self.lock(self.home.feature_lock(key), repository, purpose) as self._feature_lock:
             try:
                 yield
             finally:
@@ -113,7 +156,7 @@ class Fleet:
         """Show the feature at hand as queued."""
         assert self._feature_lock is not None
         purpose = self._feature_lock.purpose
-        self._feature_lock.describe("queued")
+        self._feature_lock.describe(Purpose.QUEUED)
         yield
         self._feature_lock.describe(purpose)
 
@@ -141,12 +184,8 @@ class Fleet:
                 raise
 
 
-def repository_of(feature: Feature) -> Repository:
-    return Repository(Path(feature.repo), Path(feature.git_dir))
-
-
 def repository_gone(repository: Repository) -> Problem:
-    return Problem(
+    return NotFound(
         f"the repository was moved or deleted from {repository.root}",
         hint="run `woodlot doctor --fix`, in its new place if it has one",
     )

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from woodlot.model.config import Config
 from woodlot.model.feature import Checks, Feature
 from woodlot.model.names import command
-from woodlot.model.problem import Problem
+from woodlot.model.problem import NotFound, Problem, WrongState
 from woodlot.model.toolchains import Commands
-from woodlot.operations.core.fleet import Fleet, repository_gone, repository_of
+from woodlot.operations.core.fleet import Fleet, repository_gone
 from woodlot.store import requests
 from woodlot.store.byproducts import Byproducts
 from woodlot.store.settings import CONFIG_FILE, Settings, read_settings, settings_from
@@ -40,7 +40,7 @@ class Workspace:
     def __init__(self, fleet: Fleet, feature: Feature) -> None:
         self.fleet = fleet
         self.feature = feature
-        self.repository = repository_of(feature)
+        self.repository = fleet.repository(feature)
         self.files = fleet.files(feature)
         self._warned: set[str] = set()
         self.from_direnv: dict[Path, dict[str, str]] = {}  # by folder, as an .envrc can be slow
@@ -48,10 +48,14 @@ class Workspace:
     def warn_once(self, text: str) -> None:
         if text not in self._warned:
             self._warned.add(text)
-            self.fleet.report.warn(text)
+            self.fleet.warn(text)
 
-    def update(self, change: Callable[[Feature], Feature]) -> Feature:
-        self.feature = self.fleet.update(self.feature, change)
+    def update(self, change: Callable[[Feature], Feature], *, did: str = "", anyway: bool = False) -> Feature:
+        self.feature = self.fleet.update(self.feature, change, did=did, anyway=anyway)
+        return self.feature
+
+    def reload(self) -> Feature:
+        self.feature = self.fleet.current(self.feature)
         return self.feature
 
     @cached_property
@@ -73,7 +77,13 @@ class Workspace:
     @cached_property
     def launch_environment(self) -> dict[str, str]:
         """That of the command that started the feature, whoever is calling now."""
-        return environment.revived(self.files.environment()) or environment.inherited()
+        return environment.revived(self.files.environment(), self.fleet.env) or self.fleet.env
+
+    def take_environment(self) -> None:
+        """From now on the feature's scripts and agent run with the caller's."""
+        if not self.feature.finished:
+            self.files.save_environment({}, "agent")
+            self.files.save_environment(self.fleet.env)
 
     @property
     def site(self) -> Site:
@@ -115,13 +125,13 @@ class Workspace:
     def require_worktree(self) -> None:
         feature = self.feature
         if feature.phase is None:
-            raise Problem(f"{feature.name} is only half created", hint="run the same command again")
+            raise WrongState(f"{feature.name} is only half created", hint="run the same command again")
         if self.exists:
             return
         if not self.repository.git_dir.is_dir():
             raise repository_gone(self.repository)
         lost = "the link to git of " * feature.worktree.is_dir()
-        raise Problem(
+        raise NotFound(
             f"{lost}the worktree of {feature.name} is gone from {feature.worktree}",
             hint=command("restore", feature.name),
         )
@@ -129,22 +139,20 @@ class Workspace:
     @property
     def git(self) -> Git:
         self.require_worktree()
-        return Git.at(self.feature.worktree)
+        return self.repository.git.at(self.feature.worktree)
 
     @property
     def landing_git(self) -> Git:
         """For merges towards the target: git finds attributes and merge drivers only from a checkout."""
-        root, git_dir = self.repository
-        return (
-            self.git
-            if self.repository.bare
-            else Git(root, {"GIT_DIR": str(git_dir), "GIT_WORK_TREE": str(root)})
-        )
+        root, git_dir = self.repository.root, self.repository.git_dir
+        if self.repository.bare:
+            return self.git
+        return self.repository.git.in_folder(root, GIT_DIR=str(git_dir), GIT_WORK_TREE=str(root))
 
     def require_own_branch(self) -> None:
         branch = self.feature.branch
         if self.git.current_branch() != branch:
-            raise Problem(
+            raise WrongState(
                 f"the worktree of {self.feature.name} is not on its branch {branch}",
                 hint=f"finish any rebase there, or run `git switch {branch}` in {self.feature.worktree}",
             )
@@ -197,7 +205,7 @@ class Workspace:
             )
         except Problem as problem:
             if harm := damage(self.repository, self.feature.worktree, self.feature.branch):
-                raise Problem(
+                raise WrongState(
                     f"{harm.value} in the worktree of {self.feature.name}", hint="woodlot doctor --fix"
                 ) from problem
             raise

@@ -4,19 +4,20 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from woodlot.model.feature import Feature
 from woodlot.model.names import command
 from woodlot.model.problem import Problem
+from woodlot.model.purpose import Purpose
+from woodlot.model.standing import HALF_DONE
 from woodlot.model.text import listed, require_utf8
+from woodlot.model.transitions import origins
 from woodlot.operations.checks.trial import Trial, dead_trials, remove_trial
 from woodlot.operations.core.caller import agent_running
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.doctor.finding import Finding
 from woodlot.operations.features.rebuild import rebuild
-from woodlot.operations.queries.status import describe_quickly
+from woodlot.operations.queries.status import standing_of
 from woodlot.operations.worktree.checkpoints import list_checkpoints
 from woodlot.store.feature_files import USES
 from woodlot.system import files, git_damage, git_recovery, worktrees
@@ -37,16 +38,16 @@ def repository_findings(fleet: Fleet, repository: Repository) -> Iterator[Findin
 
 def _remove(fleet: Fleet, repository: Repository, trial: Trial) -> None:
     if stuck := remove_trial(fleet, repository, trial, give_up=True):
-        fleet.report.warn(f"git has forgotten it; only their owner can delete {listed(stuck)}")
+        fleet.warn(f"git has forgotten it; only their owner can delete {listed(stuck)}")
 
 
-def feature_findings(fleet: Fleet, feature: Feature, cwd: Path | None) -> Iterator[Finding]:
+def feature_findings(fleet: Fleet, feature: Feature) -> Iterator[Finding]:
     space, name = Workspace(fleet, feature), feature.name
-    row = describe_quickly(fleet, name)
-    if row["state"].startswith("half"):
-        yield Finding(f"{name} is {row['state']}", row["next"])
+    now = standing_of(fleet, feature)
+    if now.state in HALF_DONE:
+        yield Finding(f"{name} is {now.label}", now.next_command)
     elif feature.phase and not feature.removing:
-        yield from _worktree(space) if feature.worktree.is_dir() else _whereabouts(space, cwd)
+        yield from _worktree(space) if feature.worktree.is_dir() else _whereabouts(space)
     yield from _own_files(space)
     if feature.trouble:
         yield Finding(
@@ -56,8 +57,8 @@ def feature_findings(fleet: Fleet, feature: Feature, cwd: Path | None) -> Iterat
         yield Finding(f"the agent of {name} is recorded as running, and is not", command("resume", name))
 
 
-def _whereabouts(space: Workspace, cwd: Path | None) -> Iterator[Finding]:
-    feature, repository = space.feature, space.repository
+def _whereabouts(space: Workspace) -> Iterator[Finding]:
+    feature, repository, cwd = space.feature, space.repository, space.fleet.context.cwd
     locked = (place for place, owner in worktrees.locked_for(repository).items() if owner == feature.id)
     admin_dir = next(locked, None) or repository.admin_dir(feature.worktree)
     nearby = (
@@ -82,7 +83,7 @@ def _whereabouts(space: Workspace, cwd: Path | None) -> Iterator[Finding]:
 def _follow(space: Workspace, place: Path, admin_dir: Path) -> None:
     require_utf8(str(place), "the worktree's path")
     git_damage.link(place, admin_dir, space.feature.id)
-    space.update(lambda feature: replace(feature, worktree_path=str(place)))
+    space.update(lambda feature: origins.worktree_moved(feature, str(place)))
 
 
 def _worktree(space: Workspace) -> Iterator[Finding]:
@@ -109,7 +110,7 @@ def _worktree(space: Workspace) -> Iterator[Finding]:
 
 def _in_turn(space: Workspace, mend: Callable[[], None]) -> Callable[[], None]:
     def locked() -> None:
-        with space.fleet.lock_name(space.feature.name, space.repository, "mending"):
+        with space.fleet.lock_name(space.feature.key, space.repository, Purpose.MENDING):
             mend()
 
     return locked
@@ -117,7 +118,7 @@ def _in_turn(space: Workspace, mend: Callable[[], None]) -> Callable[[], None]:
 
 def _mend(space: Workspace, harm: Damage) -> None:
     feature = space.feature
-    saved = [checkpoint.parents[0] for checkpoint in list_checkpoints(feature)]
+    saved = [checkpoint.parents[0] for checkpoint in list_checkpoints(space)]
     last_known = feature.approval.commit if feature.approval else saved[-1] if saved else feature.base_commit
     git_damage.mend(
         space.repository, feature.worktree, feature.branch, harm, owner=feature.id, last_known=last_known

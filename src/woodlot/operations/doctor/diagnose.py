@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import shutil
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -12,8 +11,9 @@ from woodlot.agents.catalog import BUILT_IN
 from woodlot.agents.claude_settings import PROJECT_SETTINGS, user_settings
 from woodlot.model.feature import Feature, Record
 from woodlot.model.problem import Problem, as_problem
-from woodlot.operations.core.caller import identify_caller
-from woodlot.operations.core.fleet import Fleet, repository_of
+from woodlot.model.results import Result
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.operation import operation, query
 from woodlot.operations.doctor.checkouts import feature_findings, repository_findings
 from woodlot.operations.doctor.finding import Finding
 from woodlot.operations.doctor.guard import guard_findings
@@ -27,8 +27,8 @@ from woodlot.operations.features.to_trash import is_known_to_repository
 from woodlot.store.registry import Damaged
 from woodlot.store.settings import read_settings
 from woodlot.store.trash import Trash
-from woodlot.system import environment, programs
-from woodlot.system.repository import Repository, find_repository
+from woodlot.system import programs
+from woodlot.system.repository import Repository
 from woodlot.system.tmux import Tmux, current_socket
 
 # Program -> how it tells its version, and the oldest that will do, if woodlot cannot do without it.
@@ -41,27 +41,39 @@ _PROGRAMS = {
 
 
 class Reported(Record, frozen=True):
-    problem: str
-    fix: str
-    mendable: bool  # by `doctor --fix`
+    """One thing that is amiss."""
+
+    problem: str  # what it is
+    fix: str  # what `doctor --fix` does about it, or else what you can do
+    mendable: bool  # `doctor --fix` can mend it
 
 
-class Diagnosis(Record, frozen=True):
-    programs: dict[str, str | None]
-    findings: list[Reported]
-    mended: list[Reported]
+class Diagnosis(Result, frozen=True):
+    """What `doctor` found."""
+
+    programs: dict[str, str | None]  # the version of each, or null if it is not installed
+    findings: list[Reported]  # what is still amiss
+    mended: list[Reported]  # what --fix put right
 
 
-def diagnose(fleet: Fleet, cwd: Path | None, agree: Callable[[Finding], bool] | None = None) -> Diagnosis:
-    """With `agree`, it mends each finding that it can and that is agreed to, and reports what is left."""
-    versions = {name: _version(name, flag) for name, (flag, _) in _PROGRAMS.items()}
-    versions |= {name: _version(name, "--version") for name in BUILT_IN}
-    if agree:
-        _require_person(fleet)
+@query
+def diagnose(fleet: Fleet) -> Diagnosis:
+    return _diagnose(fleet, None)
+
+
+@operation("--fix")
+def mend(fleet: Fleet, agree: Callable[[Finding], bool]) -> Diagnosis:
+    """Mends each finding that it can and that is agreed to, and reports what is left."""
+    return _diagnose(fleet, agree)
+
+
+def _diagnose(fleet: Fleet, agree: Callable[[Finding], bool] | None) -> Diagnosis:
+    versions = {name: _version(fleet, name, flag) for name, (flag, _) in _PROGRAMS.items()}
+    versions |= {name: _version(fleet, name, "--version") for name in BUILT_IN}
     offered: dict[str, Finding] = {}
     mended = []
     while True:  # one mend may uncover the next finding, or do away with it
-        findings = [*_old_programs(versions), *_examine(fleet, cwd, versions)]
+        findings = [*_old_programs(versions), *_examine(fleet, versions)]
         due = next((found for found in findings if found.mend and found.problem not in offered), None)
         if agree is None or due is None:
             break
@@ -79,25 +91,17 @@ def diagnose(fleet: Fleet, cwd: Path | None, agree: Callable[[Finding], bool] | 
     )
 
 
-def _require_person(fleet: Fleet) -> None:
-    try:
-        caller = fleet.caller
-    except Damaged:
-        caller = fleet.caller = identify_caller([], fleet.home.path)
-    caller.permit("--fix")
-
-
 def _mend(fleet: Fleet, finding: Finding) -> bool:
     assert finding.mend is not None
     try:
         finding.mend()
     except (Problem, OSError) as error:
-        fleet.report.warn(as_problem(error).report())
+        fleet.warn(as_problem(error).report())
         return False
     return True
 
 
-def _examine(fleet: Fleet, cwd: Path | None, versions: dict[str, str | None]) -> Iterator[Finding]:
+def _examine(fleet: Fleet, versions: dict[str, str | None]) -> Iterator[Finding]:
     try:
         features = fleet.registry.read().unfinished()
     except Damaged as problem:
@@ -109,16 +113,16 @@ def _examine(fleet: Fleet, cwd: Path | None, versions: dict[str, str | None]) ->
         return
     here = None
     with suppress(Problem):
-        here = find_repository(cwd) if cwd else None
+        here = fleet.repository_at(fleet.cwd)
     trashed = (receipt.feature for receipt in Trash(fleet.home).receipts())
     repositories = dict.fromkeys(
-        [*map(repository_of, (*features, *trashed)), *known_repositories(fleet), *filter(None, [here])]
+        [*map(fleet.repository, (*features, *trashed)), *known_repositories(fleet), *filter(None, [here])]
     )
     checks = [
-        _repository(fleet, repository, features, here, cwd) for repository in repositories if versions["git"]
+        _repository(fleet, repository, features, here) for repository in repositories if versions["git"]
     ]
-    checks += [guard_findings(fleet, user_settings(), required=False, guarding=bool(features))]
-    checks += [_panes(features)] if versions["tmux"] else []
+    checks += [guard_findings(fleet, user_settings(fleet.env), required=False, guarding=bool(features))]
+    checks += [_panes(fleet, features)] if versions["tmux"] else []
     for check in checks:
         try:
             yield from check
@@ -126,11 +130,11 @@ def _examine(fleet: Fleet, cwd: Path | None, versions: dict[str, str | None]) ->
             yield Finding(problem.message, problem.hint)
 
 
-def _version(program: str, flag: str) -> str | None:
-    if shutil.which(program) is None:
+def _version(fleet: Fleet, program: str, flag: str) -> str | None:
+    if programs.find(program, fleet.env) is None:
         return None
     said = programs.run(
-        [program, flag], cwd=Path("/"), env=environment.inherited(), accept=programs.ANY_EXIT, timeout=30
+        [program, flag], cwd=Path("/"), env=fleet.env, accept=programs.ANY_EXIT, timeout=30
     ).out
     found = re.search(r"\d+\.\d+[\w.]*", said)
     return found[0] if found else "unknown"
@@ -149,27 +153,30 @@ def _old_programs(versions: dict[str, str | None]) -> Iterator[Finding]:
 
 
 def _repository(
-    fleet: Fleet, repository: Repository, features: list[Feature], here: Repository | None, cwd: Path | None
+    fleet: Fleet, repository: Repository, features: list[Feature], here: Repository | None
 ) -> Iterator[Finding]:
-    own = [feature for feature in features if repository_of(feature) == repository]
+    own = [feature for feature in features if fleet.repository(feature) == repository]
     if lost := lost_repository(fleet, repository, own, here):
         yield lost
     if not repository.git_dir.is_dir():
         return
     yield from lost_records(fleet, repository)
     yield from repository_findings(fleet, repository)
-    own = list(filter(is_known_to_repository, own))
+    own = [feature for feature in own if is_known_to_repository(fleet, feature)]
     for feature in own:
-        yield from feature_findings(fleet, feature, cwd)
+        yield from feature_findings(fleet, feature)
     yield from guard_findings(
         fleet, repository.root / PROJECT_SETTINGS, required=bool(own), guarding=bool(features)
     )
     read_settings(fleet.home, repository)
 
 
-def _panes(features: list[Feature]) -> Iterator[Finding]:
-    sockets = {current_socket(), *(feature.agent.tmux_socket for feature in features if feature.agent)}
-    panes = {pane: token for socket in sockets for token, pane in Tmux(socket).tokens().items()}
+def _panes(fleet: Fleet, features: list[Feature]) -> Iterator[Finding]:
+    sockets = {
+        current_socket(fleet.env),
+        *(feature.agent.tmux_socket for feature in features if feature.agent),
+    }
+    panes = {pane: token for socket in sockets for token, pane in Tmux(socket, fleet.env).tokens().items()}
     for pane, token in panes.items():
         if all(feature.id != token for feature in features):
             fix = shlex.join(["tmux", "-S", pane.socket, "kill-session", "-t", pane.session_id])

@@ -11,7 +11,7 @@ from woodlot.agents.hook_settings import guard_command, set_hooks
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.doctor.finding import Finding
 from woodlot.store.launchers import install_launchers
-from woodlot.system import environment, programs
+from woodlot.system import programs
 
 
 def guard_findings(fleet: Fleet, settings: Path, *, required: bool, guarding: bool) -> Iterator[Finding]:
@@ -31,7 +31,7 @@ def guard_findings(fleet: Fleet, settings: Path, *, required: bool, guarding: bo
         result = programs.run(
             ["sh", "-c", line],
             cwd=Path("/"),
-            env=environment.inherited(),
+            env=fleet.env,
             stdin=json.dumps(
                 {"hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": given, "cwd": "/"}
             ),
@@ -47,5 +47,5 @@ def guard_findings(fleet: Fleet, settings: Path, *, required: bool, guarding: bo
 
 def _install_again(fleet: Fleet, settings: Path) -> None:
     install_launchers(fleet.home)
-    (fleet.home.path / "hook" / "index.json").unlink(missing_ok=True)
+    fleet.home.guard_index.unlink(missing_ok=True)
     set_hooks(settings, fleet.home, claude_hooks(fleet.home))

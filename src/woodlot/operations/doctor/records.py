@@ -6,13 +6,13 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from woodlot.model.feature import Feature
 from woodlot.model.names import command
 from woodlot.model.problem import Problem
 from woodlot.model.text import listed, require_utf8
-from woodlot.operations.core.fleet import Fleet, repository_of
+from woodlot.model.transitions import origins
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.lookup import key_for
 from woodlot.operations.doctor.finding import Finding
 from woodlot.operations.features.remove import abandon
 from woodlot.operations.features.to_trash import is_known_to_repository
@@ -20,7 +20,7 @@ from woodlot.store import mirror
 from woodlot.store.repository_state import read_state, write_state
 from woodlot.store.trash import Trash
 from woodlot.system import git_damage, worktrees
-from woodlot.system.repository import Repository, find_repository
+from woodlot.system.repository import Repository
 
 
 def rebuild_registry(fleet: Fleet) -> None:
@@ -31,7 +31,7 @@ def rebuild_registry(fleet: Fleet) -> None:
 def known_repositories(fleet: Fleet) -> Iterator[Repository]:
     for git_dir in mirror.known_git_dirs(fleet.home):
         if copies := [copy for copy in mirror.read_all(git_dir) if copy.feature.git_dir == str(git_dir)]:
-            yield repository_of(copies[0].feature)
+            yield fleet.repository(copies[0].feature)
 
 
 def lost_records(fleet: Fleet, repository: Repository) -> Iterator[Finding]:
@@ -40,17 +40,21 @@ def lost_records(fleet: Fleet, repository: Repository) -> Iterator[Finding]:
     for copy in copies:
         feature, known = copy.feature, recorded.get(copy.feature.id)
         moved = not Path(feature.git_dir).is_dir()
-        ours = copy.fleet == str(fleet.home.path) and (moved or repository_of(feature) == repository)
+        ours = copy.fleet == str(fleet.home.path) and (moved or fleet.repository(feature) == repository)
         # A record that was closed while its repository was away is as good as lost.
         if not ours or (known and not (known.finished and moved)):
             continue
         problem = f"{feature.name} was made by woodlot in {repository.root}, and has no record"
-        if feature.name in contents.records and not contents.is_finished(feature.name):
+        if (
+            key := key_for(contents, repository, feature.bare_name)
+        ) in contents.records and not contents.is_finished(key):
             adopt = f"woodlot adopt {shlex.quote(feature.worktree_path)} --name NEW_NAME"
             if all(live.worktree != feature.worktree for live in contents.unfinished()):
                 yield Finding(problem, f"its name is in use again, so take it back with `{adopt}`")
         else:
-            yield Finding(problem, "rebuild it from the repository's copy", partial(_recover, fleet, feature))
+            yield Finding(
+                problem, "rebuild it from the repository's copy", partial(_recover, fleet, feature, key)
+            )
     owners = {*recorded, *(copy.feature.id for copy in copies)}
     adopted = {feature.worktree for feature in contents.unfinished()}
     for admin_dir, owner in worktrees.locked_for(repository).items():
@@ -64,27 +68,32 @@ def lost_records(fleet: Fleet, repository: Repository) -> Iterator[Finding]:
             )
 
 
-def _recover(fleet: Fleet, feature: Feature) -> None:
+def _recover(fleet: Fleet, feature: Feature, free_key: str) -> None:
     fleet.files(feature).create()
     with fleet.registry.transaction() as registry:
-        if feature.name in registry.records:
-            registry.archive(feature.name)
-        registry.recover(feature)
+        # Its agent knows it by the key that it had.
+        taken = feature.key in registry.records and not registry.is_finished(feature.key)
+        key = free_key if taken else feature.key
+        if key in registry.records:
+            registry.archive(key)
+        registry.recover(origins.enrolled(feature, key, feature.ports))
 
 
 def lost_repository(
     fleet: Fleet, old: Repository, own: list[Feature], here: Repository | None
 ) -> Finding | None:
     """`own` are its unfinished features."""
-    lost = [feature for feature in own if not is_known_to_repository(feature)]
+    lost = [feature for feature in own if not is_known_to_repository(fleet, feature)]
     trashed = [
-        receipt.feature for receipt in Trash(fleet.home).receipts() if repository_of(receipt.feature) == old
+        receipt.feature
+        for receipt in Trash(fleet.home).receipts()
+        if fleet.repository(receipt.feature) == old
     ]
     if not lost and (old.git_dir.is_dir() or not trashed):
         return None
     names = listed(feature.name for feature in lost or trashed)
     problem = f"the repository of {names} was moved or deleted from {old.root}"
-    if new := _new_place(old, lost or trashed, here):
+    if new := _new_place(fleet, old, lost or trashed, here):
         return Finding(problem, f"follow it to {new.root}", partial(_follow, fleet, old, new, lost))
     if not lost:
         return None
@@ -92,28 +101,30 @@ def lost_repository(
     return Finding(problem, fix, lambda: [abandon(fleet, feature) for feature in lost])
 
 
-def _new_place(old: Repository, features: list[Feature], here: Repository | None) -> Repository | None:
+def _new_place(
+    fleet: Fleet, old: Repository, features: list[Feature], here: Repository | None
+) -> Repository | None:
     """This one, or one beside the old place, if it has anything of those features."""
     inner = old.git_dir.relative_to(old.root) if old.git_dir.is_relative_to(old.root) else Path(".git")
     beside = []
     with suppress(OSError):
         beside = [found.parent for found in old.root.parent.glob(f"*/{inner}/woodlot")]
-    for candidate in (here, *map(_repository_at, beside)):
+    for candidate in (here, *(_repository_at(fleet, git_dir) for git_dir in beside)):
         if candidate and candidate != old and any(_has(candidate, feature) for feature in features):
             return candidate
     return None
 
 
-def _repository_at(git_dir: Path) -> Repository | None:
+def _repository_at(fleet: Fleet, git_dir: Path) -> Repository | None:
     with suppress(Problem):
-        return find_repository(git_dir)
+        return fleet.repository_at(git_dir)
     return None
 
 
 def _has(repository: Repository, feature: Feature) -> bool:
     return (
         feature.id in worktrees.locked_for(repository).values()
-        or mirror.file_of(replace(feature, git_dir=str(repository.git_dir))).exists()
+        or mirror.file_in(repository.git_dir, feature.id).exists()
         or (repository.own_folder / "trash" / feature.id).exists()
     )
 
@@ -123,8 +134,8 @@ def _follow(fleet: Fleet, old: Repository, new: Repository, features: list[Featu
     write_state(fleet.home, new.git_dir, read_state(fleet.home, old.git_dir))
     trash = Trash(fleet.home)
     for receipt in trash.receipts(emptying_too=True):
-        if repository_of(receipt.feature) == old:
-            trash.record(replace(receipt, feature=_moved(receipt.feature, old, new)))
+        if fleet.repository(receipt.feature) == old:
+            trash.record(receipt.about(_moved(receipt.feature, old, new)))
     for feature in features:
         moved = _moved(feature, old, new)
         for admin_dir in new.git_dir.glob("worktrees/*"):
@@ -144,4 +155,4 @@ def _moved(feature: Feature, old: Repository, new: Repository) -> Feature:
         worktree = new.root / worktree.relative_to(old.root)
     elif not worktree.exists() and worktree.is_relative_to(old.root.parent):  # the folder above was moved
         worktree = new.root.parent / worktree.relative_to(old.root.parent)
-    return replace(feature, repo=str(new.root), git_dir=str(new.git_dir), worktree_path=str(worktree))
+    return origins.repository_moved(feature, str(new.root), str(new.git_dir), str(worktree))

@@ -1,54 +1,66 @@
 """Taking over a worktree that woodlot did not make."""
 
-from contextlib import suppress
 from pathlib import Path
 
-import msgspec
-from msgspec.structs import replace
-
-from woodlot.model import names, transitions
+from woodlot.model import names
 from woodlot.model.feature import Feature
 from woodlot.model.lifecycle import Phase
-from woodlot.model.problem import Problem
+from woodlot.model.problem import BadInput, Conflict, WrongState
+from woodlot.model.purpose import Purpose
+from woodlot.model.results import Done
 from woodlot.model.text import require_utf8
+from woodlot.model.transitions import origins, phases
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.lookup import holding_name
+from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.new_record import Order, draft_feature, enrol, require_free_name, save_launch
 from woodlot.operations.preparation.steps import prepare
 from woodlot.operations.repository.agent_hooks import install
 from woodlot.operations.repository.base_branch import resolve_base
 from woodlot.operations.repository.trust import require_trust
+from woodlot.operations.sessions.claim import claim_for_caller
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.landed import merged_tree, unlanded
-from woodlot.store.event_log import Json
 from woodlot.store.registry import Contents
 from woodlot.store.settings import read_settings
-from woodlot.store.status_file import Recorded, read_status
+from woodlot.store.status_file import read_status
 from woodlot.system import clock, worktrees
-from woodlot.system.repository import Repository, Worktree, find_repository
+from woodlot.system.repository import Repository, Worktree
 
 
+@operation("adopt")
 def adoptable(fleet: Fleet, repository: Repository) -> list[Path]:
     taken = {feature.worktree for feature in fleet.registry.read().unfinished()}
     return [found.path for found in _linked(repository) if found.branch and found.path not in taken]
 
 
-def adopt(fleet: Fleet, path: Path, name: str = "") -> Feature:
+@operation("adopt")
+def adopt(fleet: Fleet, path: Path, name: str = "") -> Done:
     """It keeps the phase in its status file. Without one it is set up and validated, as a new feature is."""
-    feature, had_status = take_over(fleet, path, name, keep_phase=True)
-    return feature if had_status else prepare(fleet, feature)
+    feature, had_status = _take_over(fleet, path, name, keep_phase=True)
+    return _adopted(feature if had_status else prepare(fleet, feature))
 
 
-def take_over(fleet: Fleet, path: Path, name: str, *, keep_phase: bool) -> tuple[Feature, bool]:
+@operation("adopt")
+def adopt_as_created(fleet: Fleet, path: Path) -> Done:
+    """The first step of a walk through the phases. An agent that takes it holds the feature."""
+    return _adopted(claim_for_caller(fleet, _take_over(fleet, path, "", keep_phase=False)[0]))
+
+
+def _adopted(feature: Feature) -> Done:
+    return Done(feature, f"Adopted {feature.worktree} as {feature.name}, in {feature.phase}")
+
+
+def _take_over(fleet: Fleet, path: Path, name: str, *, keep_phase: bool) -> tuple[Feature, bool]:
     """Returns the feature, and whether its phase came from a status file."""
-    fleet.caller.permit("adopt")
-    repository = find_repository(path)
+    repository = fleet.repository_at(path)
     worktree = _worktree_at(repository, path)
     settings = read_settings(fleet.home, repository)
     config = settings.config
     contents = fleet.registry.read()
     if own := next((found for found in contents.unfinished() if found.worktree == worktree.path), None):
-        raise Problem(
+        raise Conflict(
             f"{worktree.path} is the feature {own.name} already", hint=names.command("show", own.name)
         )
     theirs = _other_tools_name(contents, worktree.path)
@@ -60,28 +72,26 @@ def take_over(fleet: Fleet, path: Path, name: str, *, keep_phase: bool) -> tuple
     fork = repository.git.merge_base(base.commit, f"refs/heads/{worktree.branch}")
     task = str(contents.records[theirs].get("description", "")) if theirs else ""
     draft = draft_feature(repository, Order(name, task, branch=worktree.branch or ""), config, base)
-    draft = replace(
-        draft,
-        worktree_path=str(worktree.path),
-        base_commit=fork or base.commit,
-        own_branch=False,
-        adopted=True,
-    )
+    draft = origins.adopted(draft, str(worktree.path), fork)
     if theirs:
-        draft = _with_their_values(draft, contents.records[theirs])
-    if status and status.phase() in (Phase.MERGED, Phase.CLEANED) and not _has_landed(fleet, draft):
-        fleet.report.warn(f"the status file of {name} says merged, but it has work that {base.target} lacks")
-        status = replace(status, current_phase=Phase.IMPLEMENTING, merged_at="")
+        draft = origins.with_values_of(draft, contents.records[theirs])
+    phase = status.phase() if status else Phase.CREATED
+    if phase in (Phase.MERGED, Phase.CLEANED) and not _has_landed(fleet, draft):
+        fleet.warn(f"the status file of {name} says merged, but it has work that {base.target} lacks")
+        phase = Phase.IMPLEMENTING
     require_trust(fleet, repository, settings)
     install(fleet, repository, config)
-    with fleet.lock_name(name, repository, "adopting"):
+    with holding_name(fleet, repository, name, Purpose.ADOPTING) as key:
         if not theirs:
-            require_free_name(fleet.registry.read(), name)
+            require_free_name(fleet.registry.read(), key)
         save_launch(fleet, draft, task)
         if status is None:
             scripts.before(Workspace(fleet, draft), Phase.CREATED)
+        now = clock.now()
+        draft = origins.with_past(draft, status, phase, now) if status else phases.prepare(draft, phase, now)
         with fleet.registry.transaction() as registry:
-            feature = enrol(registry, _at_phase(draft, status), config, merging=bool(theirs))
+            feature = enrol(registry, draft, theirs or key, config, merging=bool(theirs))
+            fleet.note(registry, feature, "adopt")
         if worktree.lock_reason is None:
             repository.git.run(
                 "worktree", "lock", "--reason", worktrees.lock_reason(feature.id), str(worktree.path)
@@ -93,26 +103,8 @@ def take_over(fleet: Fleet, path: Path, name: str, *, keep_phase: bool) -> tuple
 
 def _has_landed(fleet: Fleet, draft: Feature) -> bool:
     """A status file may have been copied from another worktree, so it is not taken at its word."""
-    space = Workspace(fleet, replace(draft, phase=Phase.IMPLEMENTING))
+    space = Workspace(fleet, origins.resume_at(draft, Phase.IMPLEMENTING, clock.now()))
     return not unlanded(space) or merged_tree(space) is not None
-
-
-def _at_phase(draft: Feature, status: Recorded | None) -> Feature:
-    if status is None:
-        return transitions.prepare(draft, Phase.CREATED, clock.now())
-    kept = (
-        "created_at",
-        "initialized_at",
-        "validated_at",
-        "merged_at",
-        "validation_passed",
-        "validation_summary",
-    )
-    ports = {
-        name: port for name, port in (("server", status.server_port), ("webui", status.webui_port)) if port
-    }
-    feature = replace(draft, ports=ports, **{key: getattr(status, key) for key in kept})
-    return transitions.resume_at(feature, status.phase(), clock.now())
 
 
 def _linked(repository: Repository) -> list[Worktree]:
@@ -124,13 +116,13 @@ def _linked(repository: Repository) -> list[Worktree]:
 def _worktree_at(repository: Repository, path: Path) -> Worktree:
     containing = [found for found in _linked(repository) if path.is_relative_to(found.path)]
     if not containing:
-        raise Problem(
+        raise BadInput(
             f"{path} is the main checkout, not a worktree of its own",
             hint="make one with `woodlot new NAME`, or with `git worktree add PATH -b BRANCH`",
         )
     worktree = max(containing, key=lambda found: len(found.path.parts))
     if worktree.branch is None:
-        raise Problem(f"{worktree.path} is not on a branch", hint="run `git switch -c BRANCH` there")
+        raise WrongState(f"{worktree.path} is not on a branch", hint="run `git switch -c BRANCH` there")
     return worktree
 
 
@@ -140,11 +132,3 @@ def _other_tools_name(contents: Contents, worktree: Path) -> str:
         if theirs and Path(str(record.get("worktreePath"))).resolve() == worktree:
             return name
     return ""
-
-
-def _with_their_values(draft: Feature, record: Json) -> Feature:
-    for field in msgspec.structs.fields(Feature):
-        if field.name in ("started_at", "pr", "artifacts", "finished_stages") and field.encode_name in record:
-            with suppress(msgspec.ValidationError):
-                draft = replace(draft, **{field.name: msgspec.convert(record[field.encode_name], field.type)})
-    return draft

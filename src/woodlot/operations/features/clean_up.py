@@ -27,7 +27,7 @@ def run_clean_up(space: Workspace) -> None:
             with _work_put_back(space):
                 scripts.run_if_present(space, "clean-up", space.config.cleanup_script)
     except Problem as problem:
-        space.fleet.report.warn(f"clean-up did not finish: {problem.report()}")
+        space.fleet.warn(f"clean-up did not finish: {problem.report()}")
 
 
 @contextmanager
@@ -46,7 +46,7 @@ def _work_put_back(space: Workspace) -> Iterator[None]:
                 for entry in raw_diff(space.git, "diff-tree", "-r", saved.tree, now)
                 if entry.status == "A"
             ]
-            Checkout(space.feature.worktree).move(now, saved.tree, keep=made, index=False)
+            Checkout(space.git).move(now, saved.tree, keep=made, index=False)
 
 
 @contextmanager

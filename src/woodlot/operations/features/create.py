@@ -4,14 +4,15 @@ import os
 import shlex
 import shutil
 
-from msgspec.structs import replace
-
-from woodlot.model import names, prompts, transitions
+from woodlot.model import names, prompts
 from woodlot.model.feature import Feature
 from woodlot.model.lifecycle import PREPARING, Phase
-from woodlot.model.problem import Problem
+from woodlot.model.problem import Conflict
+from woodlot.model.purpose import Purpose
+from woodlot.model.transitions import origins, phases
 from woodlot.operations.core.caller import agent_running
-from woodlot.operations.core.fleet import Fleet, repository_of
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.lookup import by_id, holding_name, key_for
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.new_record import Order, draft_feature, enrol, require_free_name, save_launch
 from woodlot.operations.repository.agent_hooks import install
@@ -26,6 +27,7 @@ from woodlot.system.repository import Repository
 
 def create(fleet: Fleet, repository: Repository, order: Order) -> Feature:
     """Returns the feature as created, or as far as an interrupted run of the same command had got."""
+    order = order._replace(name=order.name.removeprefix(f"{repository.root.name}:"))
     names.check_name(order.name)
     prompts.check_text(order.task, "the task")
     prompts.check_text(order.description, "the description")
@@ -36,11 +38,13 @@ def create(fleet: Fleet, repository: Repository, order: Order) -> Feature:
     base = order.base or (
         remote_base(fleet, repository, settings.config) if settings.config.land == "pr" else ""
     )
-    draft = draft_feature(repository, order, settings.config, resolve_base(repository, base, settings.config))
+    draft = draft_feature(
+        repository, order, settings.config, resolve_base(repository, base, settings.config), fleet.context.cwd
+    )
     require_trust(fleet, repository, settings)
     if install(fleet, repository, settings.config):
         fleet.report.step("Added woodlot's hooks to .claude/settings.local.json")
-    with fleet.lock_name(order.name, repository, "creating"):
+    with holding_name(fleet, repository, order.name, Purpose.CREATING) as key:
         earlier = _unfinished_attempt(fleet, fleet.registry.read(), repository, order, locked=True)
         if earlier and earlier.phase:
             return earlier
@@ -52,7 +56,7 @@ def create(fleet: Fleet, repository: Repository, order: Order) -> Feature:
             # The record comes first, so that a kill leaves nothing unaccounted for.
             save_launch(fleet, draft, order.task)
             with fleet.registry.transaction() as registry:
-                space = Workspace(fleet, enrol(registry, draft, settings.config))
+                space = Workspace(fleet, enrol(registry, draft, key, settings.config))
             space.settings = settings
             space.keep_settings()
             _make_worktree(space)
@@ -67,9 +71,10 @@ def _unfinished_attempt(
     fleet: Fleet, contents: Contents, repository: Repository, order: Order, *, locked: bool
 ) -> Feature | None:
     """What an interrupted run of this same command left. Any other use of the name is refused."""
-    found = contents.features.get(order.name)
+    key = key_for(contents, repository, order.name)
+    found = contents.features.get(key)
     if found and not found.finished and not found.removing and found.git_dir == str(repository.git_dir):
-        busy = not locked and locks.holder(fleet.home.feature_lock(order.name))
+        busy = not locked and locks.holder(fleet.home.feature_lock(key))
         # Its creator lets go of the lock between two steps.
         between_steps = found.creator != processes.myself() and processes.alive(found.creator)
         unattended = not (busy or between_steps or agent_running(found))
@@ -77,19 +82,19 @@ def _unfinished_attempt(
         if (
             same
             and found.phase is Phase.IMPLEMENTING
-            and locks.killed_while(fleet.home.feature_lock(order.name)) == "setting up"
+            and locks.killed_while(fleet.home.feature_lock(key)) == Purpose.SETTING_UP
         ):
             return found
         if unattended and (found.phase is None or (same and found.phase in PREPARING and not found.block)):
             return found
-    require_free_name(contents, order.name)
+    require_free_name(contents, key)
     return None
 
 
 def _claim_place(repository: Repository, draft: Feature, *, existing_branch: bool) -> Feature:
     """Make sure that the folder and the branch are ours to make, and so ours to take back."""
     if os.path.lexists(draft.worktree) or repository.admin_dir(draft.worktree):
-        raise Problem(
+        raise Conflict(
             f"{draft.worktree} is in use already",
             hint="choose another name, or take that worktree over with `woodlot adopt`",
         )
@@ -97,20 +102,17 @@ def _claim_place(repository: Repository, draft: Feature, *, existing_branch: boo
         return _from_remote(repository, draft) if existing_branch else draft
     if other := next((found.path for found in repository.worktrees() if found.branch == draft.branch), None):
         adopt = f"take that worktree over with `woodlot adopt {shlex.quote(str(other))}`"
-        raise Problem(
+        raise Conflict(
             f"the branch {draft.branch} exists already, and is checked out in {other}",
             hint="switch that checkout to another branch first" if other == repository.root else adopt,
         )
     if not existing_branch:
-        raise Problem(
+        raise Conflict(
             f"the branch {draft.branch} exists already",
             hint=f"choose another name, or work on it with --branch {shlex.quote(draft.branch)}",
         )
-    return replace(
-        draft,
-        own_branch=False,
-        base_commit=repository.git.merge_base(draft.base_commit, f"refs/heads/{draft.branch}")
-        or draft.base_commit,
+    return origins.on_existing_branch(
+        draft, repository.git.merge_base(draft.base_commit, f"refs/heads/{draft.branch}")
     )
 
 
@@ -131,20 +133,22 @@ def _make_worktree(space: Workspace) -> None:
         start = feature.base_commit if feature.own_branch else None
         worktrees.register(space.repository, feature.worktree, feature.branch, start, feature.id)
     worktrees.check_out(space.repository, feature.worktree)  # the slow part, which needs no lock
-    space.update(lambda feature: transitions.prepare(feature, Phase.CREATED, clock.now()))
+    space.update(
+        lambda feature: phases.prepare(feature, Phase.CREATED, clock.now()),
+        did="spawn" if feature.agent else "new",
+    )
 
 
 def _take_back(fleet: Fleet, feature: Feature) -> None:
     """Undo a create that never finished. Nobody was given its folder, so it holds no work."""
-    recorded = fleet.registry.read().features.get(feature.name)
-    if recorded and recorded.id == feature.id:
+    if recorded := by_id(fleet, feature.id):
         if recorded.phase is not None:
             return
-        repository = repository_of(feature)
+        repository = fleet.repository(feature)
         with fleet.lock_repository(repository, "worktrees", f"taking back {feature.name}"):
             worktrees.delete(repository, feature.worktree, feature.id)
             if feature.own_branch and repository.git.tip(feature.branch) == feature.base_commit:
                 repository.git.run("update-ref", "-d", f"refs/heads/{feature.branch}", feature.base_commit)
         with fleet.registry.transaction() as registry:
-            registry.drop(feature.name)
+            registry.drop(recorded.key)
     shutil.rmtree(fleet.files(feature).path, ignore_errors=True)

@@ -3,33 +3,37 @@
 import time
 from contextlib import suppress
 
-from msgspec.structs import replace
-
-from woodlot.model.feature import Record
-from woodlot.operations.core.fleet import Fleet, repository_of
-from woodlot.store.home import Home
+from woodlot.model.feature import Feature, Record
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.operation import operation, query
 from woodlot.store.launchers import background_command
 from woodlot.store.trash import KEPT_DAYS, Receipt, Trash, TrashEntry, nested_owner
 from woodlot.system import clock, environment, files, folders, programs, worktrees
+from woodlot.system.repository import Repository
 
 LARGE_TRASH = 1_000_000_000
 _SWEEP_PAUSE = 3600  # seconds before what could not be deleted is tried again unasked
 
 
-class Item(Record, frozen=True):
-    name: str
-    id: str
-    repo: str
-    removed_at: str
-    size: int
-    deleted: bool
-    undeletable: list[str]
+class Trashed(Record, frozen=True):
+    """A removed worktree."""
+
+    name: str  # the key that its feature had
+    id: str  # its feature's id, which `restore` takes too
+    repo: str  # the main checkout
+    removed_at: str  # when it was removed
+    size: int  # in bytes
+    deleted: bool  # this run deleted it
+    undeletable: list[str]  # the paths that this run could not delete
 
 
-def sweep(fleet: Fleet, *, everything: bool) -> list[Item]:
+@operation("gc")
+def sweep(fleet: Fleet, *, everything: bool, repository: Repository | None = None) -> list[Trashed]:
     trash, items = Trash(fleet.home), []
     for listed in trash.receipts(emptying_too=True):
         feature, entry = listed.feature, TrashEntry(listed.feature)
+        if repository and feature.git_dir != str(repository.git_dir):
+            continue
         size = folders.disk_usage(entry.path) + folders.disk_usage(entry.beside)
         with trash.entry_locked(feature.id):
             receipt = trash.receipt(feature.id, emptying_too=True)
@@ -37,11 +41,11 @@ def sweep(fleet: Fleet, *, everything: bool) -> list[Item]:
             if receipt is None or any(live.id == feature.id for live in fleet.registry.read().unfinished()):
                 continue
             doomed = everything or _expired(receipt)
-            trash.record(replace(receipt, size=size, emptying=doomed))
+            trash.record(receipt.measured(size, emptying=doomed))
             stuck = _delete(fleet, receipt) if doomed else []
         items.append(
-            Item(
-                feature.name,
+            Trashed(
+                feature.key,
                 feature.id,
                 feature.repo,
                 clock.iso(receipt.removed_at),
@@ -53,12 +57,23 @@ def sweep(fleet: Fleet, *, everything: bool) -> list[Item]:
     return items
 
 
-def trash_size(home: Home) -> int:
-    return sum(receipt.size or 0 for receipt in Trash(home).receipts(emptying_too=True))
+@operation("gc")
+def trashed_features(fleet: Fleet, repository: Repository | None = None) -> list[Feature]:
+    features = (receipt.feature for receipt in Trash(fleet.home).receipts(emptying_too=True))
+    return [feature for feature in features if not repository or feature.git_dir == str(repository.git_dir)]
 
 
-def sweep_if_due(home: Home, *, measure: bool) -> None:
+@query
+def trash_size(fleet: Fleet) -> int:
+    """As last measured. It has what is new measured, and what has expired deleted, in the background."""
+    if not fleet.caller.sandboxed:
+        sweep_if_due(fleet, measure=True)
+    return sum(receipt.size or 0 for receipt in Trash(fleet.home).receipts(emptying_too=True))
+
+
+def sweep_if_due(fleet: Fleet, *, measure: bool) -> None:
     """In the background, so that no command waits for it."""
+    home = fleet.home
     receipts, mark = Trash(home).receipts(emptying_too=True), home.trash / "swept"
     swept_at = files.modified_at(mark)
     unmeasured = measure and any(
@@ -68,7 +83,7 @@ def sweep_if_due(home: Home, *, measure: bool) -> None:
         with suppress(OSError):
             mark.touch()
             programs.detach(
-                background_command(home, "sweep"), env=environment.minimal(), log=home.supervisor_log
+                background_command(home, "sweep"), env=environment.minimal(fleet.env), log=home.supervisor_log
             )
 
 
@@ -77,7 +92,11 @@ def _expired(receipt: Receipt) -> bool:
 
 
 def _delete(fleet: Fleet, receipt: Receipt) -> list[str]:
-    feature, entry, repository = receipt.feature, TrashEntry(receipt.feature), repository_of(receipt.feature)
+    feature, entry, repository = (
+        receipt.feature,
+        TrashEntry(receipt.feature),
+        fleet.repository(receipt.feature),
+    )
     if stuck := folders.delete(entry.path) + folders.delete(entry.beside):
         return stuck
     if repository.git_dir.is_dir():

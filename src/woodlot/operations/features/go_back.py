@@ -1,14 +1,13 @@
 """Putting a feature's files back as they were at a checkpoint."""
 
-from typing import NamedTuple
-
-from msgspec.structs import replace
-
 from woodlot.model import prompts
 from woodlot.model.feature import Feature
 from woodlot.model.names import command
-from woodlot.model.problem import Problem
+from woodlot.model.problem import NotFound
+from woodlot.model.purpose import Purpose
+from woodlot.model.results import Done
 from woodlot.model.text import listed, printable
+from woodlot.model.transitions import landings
 from woodlot.operations.core.caller import agent_running
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.wake import wake_supervisor
@@ -18,32 +17,31 @@ from woodlot.operations.worktree.checkpoints import Checkpoint, is_build, list_c
 from woodlot.system.checkout import Checkout
 
 
-class WayBack(NamedTuple):
-    undo: int  # the checkpoint that undoes it
-    rebased: bool  # the files also have what the base has gained since
-
-
-def go_back(fleet: Fleet, feature: Feature, number: int) -> WayBack:
-    fleet.caller.permit("restore", feature)
-    with fleet.working_on(feature, "restoring") as feature:
+def go_back(fleet: Fleet, feature: Feature, number: int) -> Done:
+    with fleet.working_on(feature, Purpose.RESTORING) as feature:
         space = Workspace(fleet, feature)
-        wanted = next((saved for saved in list_checkpoints(feature) if saved.number == number), None)
+        wanted = next((saved for saved in list_checkpoints(space) if saved.number == number), None)
         if wanted is None:
-            raise Problem(
+            raise NotFound(
                 f"{feature.name} has no checkpoint {number}", hint=command("checkpoints", feature.name)
             )
         space.require_worktree()
         present = save_checkpoint(space, f"before going back to {number}")
         assert present is not None
-        checkout, tree = Checkout(feature.worktree), _on_present_base(space, wanted)
+        checkout, tree = Checkout(space.git), _on_present_base(space, wanted)
         unsaved = [path for path in checkout.in_the_way(present.tree, tree) if not is_build(space, path)]
         checkout.move(present.tree, tree, keep=unsaved, index=False)
         if unsaved:
-            fleet.report.warn(f"{listed(unsaved)} stayed as they are, since no checkpoint holds them")
+            fleet.warn(f"{listed(unsaved)} stayed as they are, since no checkpoint holds them")
         if wanted.skipped:
-            fleet.report.warn(f"checkpoint {number} does not hold {listed(wanted.skipped)}")
+            fleet.warn(f"checkpoint {number} does not hold {listed(wanted.skipped)}")
         _tell_agent(space, space.git.changed_paths(present.tree, tree))
-        return WayBack(present.number, rebased=tree != wanted.tree)
+        fleet.record(feature, "restore")
+    rebased = ", plus the base's commits that it has taken in since" * (tree != wanted.tree)
+    undo = command("restore", feature.name, f"--checkpoint {present.number}")
+    return Done(
+        space.feature, f"{feature.name} is as it was at checkpoint {number}{rebased}", f"`{undo}` undoes this"
+    )
 
 
 def _on_present_base(space: Workspace, saved: Checkpoint) -> str:
@@ -53,8 +51,10 @@ def _on_present_base(space: Workspace, saved: Checkpoint) -> str:
         return saved.tree
     merged = space.git.merge_trees(saved.tree, now, base=then)
     if not merged.clean:
-        space.fleet.report.warn(f"the base has moved since then, and conflicts in {listed(merged.conflicts)}")
-        space.update(lambda feature: replace(feature, conflicts=tuple(map(printable, merged.conflicts))))
+        space.fleet.warn(f"the base has moved since then, and conflicts in {listed(merged.conflicts)}")
+        space.update(
+            lambda feature: landings.left_with_conflicts(feature, tuple(map(printable, merged.conflicts)))
+        )
     return merged.tree
 
 
@@ -63,4 +63,4 @@ def _tell_agent(space: Workspace, changed: list[str]) -> None:
     if changed and space.feature.holder:
         space.update(queue_message(space.files, prompts.went_back(changed)))
         if agent_running(space.feature):
-            wake_supervisor(space.fleet.home)
+            wake_supervisor(space.fleet)

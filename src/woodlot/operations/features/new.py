@@ -1,8 +1,10 @@
 """`new`: a feature to work on by hand."""
 
-from woodlot.model.feature import Feature
 from woodlot.model.lifecycle import PREPARING
+from woodlot.model.names import command
+from woodlot.model.results import Done
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.operation import operation
 from woodlot.operations.features.create import create
 from woodlot.operations.features.new_record import Order
 from woodlot.operations.preparation.steps import prepare
@@ -10,10 +12,18 @@ from woodlot.operations.sessions.claim import claim_for_caller
 from woodlot.system.repository import Repository
 
 
-def new(fleet: Fleet, repository: Repository, order: Order, *, claim: bool) -> Feature:
+def _is_repeat(fleet: Fleet, order: Order) -> bool:
+    """An agent's shell may time out during set-up, by when it holds the feature."""
     held = fleet.caller.held
-    repeat = held and held.name == order.name and held.phase in PREPARING  # after its shell timed out
-    if not repeat:
-        fleet.caller.permit("new")
+    return held is not None and held.bare_name == order.name and held.phase in PREPARING
+
+
+@operation("new", unless=_is_repeat)
+def new(fleet: Fleet, order: Order, repository: Repository, *, claim: bool) -> Done:
     feature = create(fleet, repository, order)
-    return prepare(fleet, claim_for_caller(fleet, feature) if claim else feature)
+    feature = prepare(fleet, claim_for_caller(fleet, feature) if claim else feature)
+    return Done(
+        feature,
+        f"Made {feature.name} in {feature.worktree}",
+        f"work there, then `{command('ready', feature.name)}`",
+    )

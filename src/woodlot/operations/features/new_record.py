@@ -4,18 +4,17 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from woodlot.model import names
 from woodlot.model.config import Config
 from woodlot.model.feature import Agent, Feature
 from woodlot.model.pipeline import STAGES, Mode, Stage
-from woodlot.model.problem import Problem
+from woodlot.model.problem import BadInput, Conflict
 from woodlot.model.text import printable, require_utf8, shortened
+from woodlot.model.transitions import origins
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.repository.base_branch import Base
 from woodlot.store.registry import Contents, Transaction
-from woodlot.system import clock, environment, ports, processes
+from woodlot.system import clock, ports, processes
 from woodlot.system.repository import Repository
 
 _DESCRIPTION_LENGTH = 2000  # the whole task is kept in the feature's folder
@@ -29,19 +28,20 @@ class Order(NamedTuple):
     branch: str = ""
     agent: Agent | None = None
     mode: Mode = Mode.SLFG
-    called_from: Path | None = None
 
 
-def draft_feature(repository: Repository, order: Order, config: Config, base: Base) -> Feature:
+def draft_feature(
+    repository: Repository, order: Order, config: Config, base: Base, called_from: Path | None = None
+) -> Feature:
     branch = branch_for(repository, config, order.name, order.branch)
     if branch == base.target:
-        raise Problem(
+        raise BadInput(
             f"{branch} cannot be both the feature's branch and its base", hint="choose another --base"
         )
     if config.status_file_path != Config().status_file_path and repository.git.resolve(
         f"{base.commit}:{config.status_file_path}"
     ):
-        raise Problem(
+        raise BadInput(
             f"status_file_path names {config.status_file_path}, which git tracks", hint="choose another path"
         )
     worktree = repository.worktree_folder(config.worktree_dir) / names.file_name(order.name)
@@ -54,10 +54,10 @@ def draft_feature(repository: Repository, order: Order, config: Config, base: Ba
         require_utf8(str(text), what)
     now, feature_id = clock.now(), f"{names.slug(order.name)}-{os.urandom(4).hex()}"
     return Feature(
-        name=order.name,
+        key=order.name,
         id=feature_id,
         compose_project=f"{names.slug(repository.root.name)}-{feature_id}".lower().lstrip("_"),
-        folder=_part_of_project(order.called_from),
+        folder=_part_of_project(called_from),
         description=shortened(order.description or order.task, _DESCRIPTION_LENGTH),
         repo=str(repository.root),
         git_dir=str(repository.git_dir),
@@ -98,35 +98,34 @@ def save_launch(fleet: Fleet, draft: Feature, task: str) -> None:
     files = fleet.files(draft)
     files.create()
     files.save_task(task)
-    files.save_environment(environment.inherited())
+    files.save_environment(fleet.env)
 
 
-def take_environment(fleet: Fleet, feature: Feature) -> None:
-    """From now on the feature's scripts and agent run with the caller's."""
-    fleet.caller.permit("--take-env")
-    if not feature.finished:
-        fleet.files(feature).save_environment({}, "agent")
-        fleet.files(feature).save_environment(environment.inherited())
-
-
-def enrol(registry: Transaction, draft: Feature, config: Config, *, merging: bool = False) -> Feature:
-    """Give a new record its name and its ports. `merging` builds on another tool's record of that name."""
-    if draft.name in registry.records and not merging:
-        registry.archive(draft.name)
+def enrol(
+    registry: Transaction, draft: Feature, key: str, config: Config, *, merging: bool = False
+) -> Feature:
+    """Give a new record its key and its ports. `merging` builds on another tool's record under that key."""
+    if not merging:
+        for other, known in registry.known().items():
+            if other == key or known == (draft.bare_name, draft.repo):
+                require_free_name(registry, other)
+                registry.archive(other)
     leased = {port for feature in registry.unfinished() for port in feature.ports.values()}
     kept = {name: port for name, port in draft.ports.items() if port not in leased}
     wanted = [
         name for name in dict.fromkeys(["server", "webui", *map(str.lower, config.ports)]) if name not in kept
     ]
-    return registry.put(replace(draft, ports=kept | ports.free_ports(wanted, {*leased, *kept.values()})))
+    return registry.put(
+        origins.enrolled(draft, key, kept | ports.free_ports(wanted, {*leased, *kept.values()}))
+    )
 
 
-def require_free_name(contents: Contents, name: str) -> None:
-    if name not in contents.records or contents.is_finished(name):
+def require_free_name(contents: Contents, key: str) -> None:
+    if key not in contents.records or contents.is_finished(key):
         return
-    own, record = contents.features.get(name), contents.records[name]
+    own, record = contents.features.get(key), contents.records[key]
     verb = "show" if own is None or own.open else "clean"
-    raise Problem(
-        f"the name {name} is taken, by a feature in {record.get('repo')}",
-        hint=f"choose another name, or see `{names.command(verb, name)}`",
+    raise Conflict(
+        f"the name {own.bare_name if own else key} is taken, by a feature in {record.get('repo')}",
+        hint=f"choose another name, or see `{names.command(verb, contents.addresses[key])}`",
     )

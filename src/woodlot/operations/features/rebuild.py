@@ -22,9 +22,9 @@ def rebuild(space: Workspace) -> None:
     feature, repository, report = space.feature, space.repository, space.fleet.report
     if feature.phase is None:
         space.require_worktree()
-    if not is_known_to_repository(feature):
+    if not is_known_to_repository(space.fleet, feature):
         raise repository_gone(repository)
-    last = next(reversed(list_checkpoints(feature)), None)
+    last = next(reversed(list_checkpoints(space)), None)
     aside = feature.worktree.with_name(f".woodlot-rebuild-{feature.id}")
     draft = aside / feature.worktree.name
     folders.delete(aside)
@@ -36,7 +36,7 @@ def rebuild(space: Workspace) -> None:
         )
     worktrees.share_keys(repository, feature.worktree)
     worktrees.point(draft, admin_dir)
-    git = Git.at(draft)
+    git = repository.git.at(draft)
     tree, source = _latest_files(space, git, last)
     _write_out(git, tree)
     (draft / ".git").unlink()
@@ -65,7 +65,7 @@ def _latest_files(space: Workspace, git: Git, last: Checkpoint | None) -> tuple[
         tree, source = merged.tree, f"checkpoint {last.number} of {last.at}"
     elif last:
         way = names.command("restore", feature.name, f"--checkpoint {last.number}")
-        space.fleet.report.warn(
+        space.fleet.warn(
             f"the last checkpoint clashes with commits made since, and was left out; `{way}` applies it"
         )
     # The index may have what was staged since, and it or the frozen tree what was too large for a checkpoint.
@@ -96,7 +96,7 @@ def _name_the_missing(space: Workspace, last: Checkpoint | None) -> None:
         path for path in (last.skipped if last else ()) if not os.path.lexists(space.feature.worktree / path)
     ]
     since = "since that checkpoint" if last else "as there is no checkpoint"
-    space.fleet.report.warn(
+    space.fleet.warn(
         f"not brought back: {''.join(f'{path}, ' for path in lacking)}ignored files, and any unstaged change {since}"
     )
 

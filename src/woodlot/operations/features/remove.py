@@ -2,17 +2,19 @@
 
 import shlex
 
-from msgspec.structs import replace
-
-from woodlot.model import transitions
 from woodlot.model.feature import Feature
 from woodlot.model.lifecycle import Phase
 from woodlot.model.names import command
-from woodlot.model.problem import Problem
+from woodlot.model.problem import Problem, WrongState
+from woodlot.model.purpose import Purpose
+from woodlot.model.results import Done
 from woodlot.model.supervision import Action
 from woodlot.model.text import listed
+from woodlot.model.transitions import phases
 from woodlot.operations.core.caller import agent_running, live_holder
-from woodlot.operations.core.fleet import Fleet, repository_of
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.lookup import unfinished_in
+from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.clean_up import run_clean_up, run_pre_cleaned
 from woodlot.operations.features.gc import sweep_if_due
@@ -23,12 +25,23 @@ from woodlot.operations.sessions.stop import end_agent
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.landed import unlanded, was_dropped
 from woodlot.operations.worktree.strays import started_for
+from woodlot.store.trash import Trash
 from woodlot.system import clock, locks, processes
+from woodlot.system.repository import Repository
 
 
-def clean(fleet: Fleet, feature: Feature, *, anyway: bool = False) -> Feature:
+@operation("clean")
+def clean(fleet: Fleet, feature: Feature, *, anyway: bool = False) -> Done:
     """Remove a feature that has landed, or one that changed nothing. `anyway` goes past what stops a merged one."""
-    fleet.caller.permit("clean", feature)
+    if feature.finished:
+        return Done(feature, f"{feature.name} was removed already")
+    feature = _clean(fleet, feature, anyway)
+    return Done(
+        feature, f"Cleaned {feature.name}" if feature.cleaned_at else f"Removed {feature.name}, as abandoned"
+    )
+
+
+def _clean(fleet: Fleet, feature: Feature, anyway: bool, did: str = "clean") -> Feature:
     if feature.finished:
         return feature
     if feature.open:
@@ -37,15 +50,15 @@ def clean(fleet: Fleet, feature: Feature, *, anyway: bool = False) -> Feature:
         _require_no_work(Workspace(fleet, feature))
         if agent_running(feature):
             fleet.report.step(f"Stopping the agent of {feature.name}, which has changed nothing")
-        return abandon(fleet, feature)
-    with fleet.working_on(feature, "removing") as feature:
+        return _abandon(fleet, feature, did)
+    with fleet.working_on(feature, Purpose.REMOVING) as feature:
         space = Workspace(fleet, feature)
         if feature.finished:
             return feature
         if not feature.removing:
             _check_merged(space, anyway)
         _remove(space)
-        space.update(lambda feature: transitions.clean(feature, clock.now()))
+        space.update(lambda feature: phases.clean(feature, clock.now()), did=did)
         scripts.after(space, Phase.CLEANED)
         space.files.forget_environment()
         return space.feature
@@ -57,17 +70,17 @@ def _require_no_work(space: Workspace) -> None:
         space.require_worktree()  # without its link to git, there is no telling
     if work := unlanded(space):
         go_on = command("review" if feature.review else "ready", feature.name)
-        raise Problem(
+        raise WrongState(
             f"{feature.name} has work that has not landed: {listed(work)}",
             hint=f"go on with `{go_on}`, or give it up with `{command('abandon', feature.name)}`",
         )
 
 
 def _check_merged(space: Workspace, anyway: bool) -> None:
-    name, warn = space.feature.name, space.fleet.report.warn
+    name, warn = space.feature.name, space.fleet.warn
     try:
         if was_dropped(space):
-            raise Problem(
+            raise WrongState(
                 f"{name} was merged, but {space.feature.target} no longer has it",
                 hint=f"`{command('revise', name)}` opens it again",
             )
@@ -81,41 +94,53 @@ def _check_merged(space: Workspace, anyway: bool) -> None:
         raise
 
 
-def merged_features(fleet: Fleet) -> list[str]:
+@operation("clean")
+def merged_features(fleet: Fleet, repository: Repository | None = None) -> list[Feature]:
     """Those that woodlot merged, and those whose whole change is on the target by other means."""
-    fleet.caller.permit("clean")
-    names = []
-    for feature in fleet.registry.read().unfinished():
+    merged = []
+    for feature in unfinished_in(fleet, repository):
         # Its change so far may happen to be on the target, but it has not said that it is done.
         if feature.phase is Phase.IMPLEMENTING and (agent_running(feature) or live_holder(feature)):
             continue
         try:
             if not notice_merge(fleet, feature).open:
-                names.append(feature.name)
+                merged.append(feature)
         except Problem as problem:
-            fleet.report.warn(f"{feature.name} was passed over: {problem.message}")
-    return names
+            fleet.warn(f"{feature.name} was passed over: {problem.message}")
+    return merged
 
 
-def abandon(fleet: Fleet, feature: Feature) -> Feature:
+@operation("abandon")
+def abandon(fleet: Fleet, feature: Feature) -> Done:
     """It works in every state. For a feature that is merged, it is `clean --anyway`."""
-    fleet.caller.permit("abandon", feature)
-    if feature.open and feature.landing and (repository := repository_of(feature)).git_dir.is_dir():
-        with fleet.working_on(feature, "merging"), fleet.lock_repository(repository, "landing", "merging"):
+    feature = _abandon(fleet, feature, "abandon")
+    summary = (
+        f"Cleaned {feature.name}, which was merged" if feature.cleaned_at else f"Abandoned {feature.name}"
+    )
+    restorable = Trash(fleet.home).receipt(feature.id) is not None
+    return Done(feature, summary, f"`{command('restore', feature.name)}` undoes this" * restorable)
+
+
+def _abandon(fleet: Fleet, feature: Feature, did: str) -> Feature:
+    if feature.open and feature.landing and (repository := fleet.repository(feature)).git_dir.is_dir():
+        with (
+            fleet.working_on(feature, Purpose.MERGING),
+            fleet.lock_repository(repository, "landing", "merging"),
+        ):
             finish_interrupted(fleet, repository)
     feature = fleet.current(feature)
     if not feature.open:
-        return clean(fleet, feature, anyway=True)
+        return _clean(fleet, feature, True, did)
     end_agent(fleet, feature)
     _end_jobs(fleet, feature)
-    with fleet.working_on(feature, "removing") as feature:
+    with fleet.working_on(feature, Purpose.REMOVING) as feature:
         space = Workspace(fleet, feature)
         if feature.finished:
             return feature
-        transitions.abandon(feature)  # refuses one that was merged meanwhile
+        phases.abandon(feature)  # refuses one that was merged meanwhile
         _remove(space)
         space.files.forget_environment()
-        return space.update(transitions.abandon)
+        return space.update(phases.abandon, did=did)
 
 
 def _end_jobs(fleet: Fleet, feature: Feature) -> None:
@@ -129,15 +154,15 @@ def _remove(space: Workspace) -> None:
     end_agent(fleet, feature)
     if not feature.removing:
         run_clean_up(space)
-    space.update(lambda feature: replace(feature, removing=True))
+    space.update(phases.begin_removal)
     try:
         _vacate(space)
         discard(space)
     except (Problem, OSError):
         if space.exists:
-            space.update(lambda feature: replace(feature, removing=False))
+            space.update(phases.call_off_removal)
         raise
-    sweep_if_due(fleet.home, measure=False)
+    sweep_if_due(fleet, measure=False)
 
 
 def _vacate(space: Workspace) -> None:
@@ -146,12 +171,12 @@ def _vacate(space: Workspace) -> None:
     inside = dict(processes.working_in(space.feature.worktree))
     callers = set(processes.ancestors()) if inside else set()
     if inside.keys() & callers:
-        space.fleet.report.warn(
+        space.fleet.warn(
             f"your shell is in the removed worktree; leave it with `cd {shlex.quote(space.feature.repo)}`"
         )
     if others := [
         f"{name} (pid {process.pid})" for process, name in inside.items() if process not in callers
     ]:
-        space.fleet.report.warn(
+        space.fleet.warn(
             f"still running in the removed worktree, and not started by woodlot: {listed(others)}"
         )

@@ -4,50 +4,67 @@ import os
 import shutil
 from pathlib import Path
 
-from msgspec.structs import replace
-
-from woodlot.model import names, transitions
+from woodlot.model import names
 from woodlot.model.config import Config
 from woodlot.model.feature import Feature
-from woodlot.model.problem import Problem
-from woodlot.operations.core.fleet import Fleet, repository_of
+from woodlot.model.lifecycle import PREPARING
+from woodlot.model.problem import Busy, Conflict, NotFound, WrongState
+from woodlot.model.purpose import Purpose
+from woodlot.model.results import Done
+from woodlot.model.transitions import origins
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.lookup import find, holding_name, in_one_repository
+from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.features.go_back import go_back
 from woodlot.operations.features.new_record import branch_for, enrol
 from woodlot.operations.features.rebuild import rebuild
 from woodlot.operations.worktree.landed import base_for_more_work
 from woodlot.store.trash import KEPT_DAYS, Receipt, Trash, TrashEntry, nested_owner
-from woodlot.system import clock, environment, locks, worktrees
+from woodlot.system import clock, locks, worktrees
 from woodlot.system.git import Git
 from woodlot.system.git_damage import damage
+from woodlot.system.repository import Repository
 
 
-def restore(fleet: Fleet, name: str | None, new_name: str = "", *, only_if_gone: bool = False) -> Feature:
-    """`name` may be the id of something in the trash. With `only_if_gone`, a whole feature is no error."""
-    fleet.caller.permit("restore")
+@operation("restore")
+def restore(fleet: Fleet, name: str | None, new_name: str = "", *, checkpoint: int | None = None) -> Done:
+    """`name` may be the id of something in the trash. With a `checkpoint`, its files then go back to that."""
+    feature = _bring_back(fleet, name or find(fleet, None).id, new_name, only_if_gone=checkpoint is not None)
+    if checkpoint is not None:
+        return go_back(fleet, feature, checkpoint)
+    then = names.command("advance", feature.name) if feature.phase in PREPARING else ""
+    return Done(feature, f"Restored {feature.name} in {feature.worktree}", then)
+
+
+def _bring_back(fleet: Fleet, name: str, new_name: str, *, only_if_gone: bool) -> Feature:
     contents, trash = fleet.registry.read(), Trash(fleet.home)
-    name = name or fleet.resolve_name(contents, None)
-    live = next((feature for feature in contents.unfinished() if name in (feature.name, feature.id)), None)
-    receipts = [receipt for receipt in trash.receipts() if name in (receipt.feature.name, receipt.feature.id)]
+    receipts = trash.receipts()
+    features = [*(receipt.feature for receipt in receipts), *contents.features.values()]
+    meant = in_one_repository(fleet, name, {found.id: (found.bare_name, found.repo) for found in features})
+    live = next((feature for feature in contents.unfinished() if feature.id in meant), None)
+    receipts = [receipt for receipt in receipts if receipt.feature.id in meant]
     if live and not new_name:
-        only_if_gone |= locks.killed_while(fleet.home.feature_lock(live.name)) == "restoring"
-        with fleet.working_on(live, "restoring") as live:
+        only_if_gone |= locks.killed_while(fleet.home.feature_lock(live.key)) == Purpose.RESTORING
+        with fleet.working_on(live, Purpose.RESTORING) as live:
             space = Workspace(fleet, live)
             if trash.receipt(live.id):
                 trash.forget(live.id)  # the last step of a restore that was killed
             elif not space.exists:
                 rebuild(space)
+                fleet.record(live, "restore")
             elif harm := damage(space.repository, live.worktree, live.branch):
-                raise Problem(f"{harm.value} in the worktree of {live.name}", hint="woodlot doctor --fix")
+                raise WrongState(f"{harm.value} in the worktree of {live.name}", hint="woodlot doctor --fix")
             elif not only_if_gone:
                 way = (
                     f"{names.command('restore', receipts[-1].feature.id, '--as NEW_NAME')}"
                     if receipts
-                    else names.command("checkpoints", name)
+                    else names.command("checkpoints", live.name)
                 )
-                raise Problem(f"{live.name} is there already", hint=way)
+                raise WrongState(f"{live.name} is there already", hint=way)
             return live
     if not receipts:
-        raise Problem(
+        raise NotFound(
             f"the trash has no feature called {name}",
             hint=f"it keeps a worktree for {KEPT_DAYS} days; `woodlot gc` lists what it has",
         )
@@ -56,82 +73,77 @@ def restore(fleet: Fleet, name: str | None, new_name: str = "", *, only_if_gone:
 
 def _from_trash(fleet: Fleet, receipt: Receipt, new_name: str) -> Feature:
     old, trash = receipt.feature, Trash(fleet.home)
-    repository, config = repository_of(old), Workspace(fleet, old).config
+    repository, config = fleet.repository(old), Workspace(fleet, old).config
     if not (repository.git_dir.is_dir() and repository.git.resolve(old.ref("removed"))):
-        raise Problem(
+        raise NotFound(
             f"the repository at {repository.root} is not the one whose trash has {old.name}",
             hint="if that one was moved, run `woodlot doctor --fix` in it",
         )
-    feature = transitions.reborn(_renamed(old, new_name, config) if new_name else old, clock.now())
-    feature = replace(feature, base_commit=base_for_more_work(Workspace(fleet, old), receipt.tip))
+    base = base_for_more_work(Workspace(fleet, old), receipt.tip)
+    feature = origins.reborn(
+        _renamed(repository, old, new_name, config) if new_name else old, base, clock.now()
+    )
     other_name = names.command("restore", old.id, "--as NEW_NAME")
-    with fleet.lock_name(feature.name, repository, "restoring"), trash.entry_locked(old.id):
+    with (
+        holding_name(fleet, repository, feature.bare_name, Purpose.RESTORING) as key,
+        trash.entry_locked(old.id),
+    ):
         contents = fleet.registry.read()
         if namesake := next((found for found in contents.unfinished() if found.id == old.id), None):
-            raise Problem(
+            raise Busy(
                 f"{namesake.name} is still being removed, or is back already",
                 hint=names.command("show", namesake.name),
             )
         if trash.receipt(old.id) is None:
-            raise Problem(f"{old.name} has just left the trash", hint="woodlot list")
-        if feature.name in contents.records and not contents.is_finished(feature.name):
-            raise Problem(f"the name {feature.name} is in use again", hint=other_name)
+            raise NotFound(f"{old.name} has just left the trash", hint="woodlot list")
+        if key in contents.records and not contents.is_finished(key):
+            raise Conflict(f"the name {feature.bare_name} is in use again", hint=other_name)
         with fleet.lock_repository(repository, "worktrees", f"restoring {feature.name}"):
             if foreign := worktrees.set_aside_foreign_git(repository, TrashEntry(old).worktree):
-                fleet.report.warn(f"a repository had replaced its link to git, and is now in {foreign}")
-            _put_back(receipt, feature, other_name)
+                fleet.warn(f"a repository had replaced its link to git, and is now in {foreign}")
+            _put_back(repository, receipt, feature, other_name)
         fleet.files(feature).create()
-        fleet.files(feature).save_environment(environment.inherited())
+        fleet.files(feature).save_environment(fleet.env)
         with fleet.registry.transaction() as registry:
-            if (
-                old.name != feature.name
-                and (closed := registry.features.get(old.name))
-                and closed.id == old.id
-            ):
-                registry.archive(old.name)
-            feature = enrol(registry, feature, config)
+            for closed in [found for found in registry.features.values() if found.id == old.id]:
+                registry.archive(closed.key)
+            feature = enrol(registry, feature, key, config)
+            fleet.note(registry, feature, "restore")
         trash.forget(old.id)
         shutil.rmtree(TrashEntry(old).path, ignore_errors=True)
         if not (space := Workspace(fleet, feature)).exists:  # its folder was gone before it was removed
             rebuild(space)
         if harm := damage(repository, feature.worktree, feature.branch):
-            fleet.report.warn(f"{harm.value} in its worktree, as before; `woodlot doctor --fix` mends that")
-    return feature
+            fleet.warn(f"{harm.value} in its worktree, as before; `woodlot doctor --fix` mends that")
+    return fleet.current(feature)
 
 
-def _renamed(old: Feature, name: str, config: Config) -> Feature:
+def _renamed(repository: Repository, old: Feature, name: str, config: Config) -> Feature:
     names.check_name(name)
-    return replace(
-        old,
-        name=name,
-        branch=branch_for(repository_of(old), config, name),
-        own_branch=True,
-        worktree_path=str(old.worktree.with_name(names.file_name(name))),
-    )
+    return origins.renamed(old, name, branch_for(repository, config, name))
 
 
-def _put_back(receipt: Receipt, feature: Feature, other_name: str) -> None:
+def _put_back(repository: Repository, receipt: Receipt, feature: Feature, other_name: str) -> None:
     """Each step looks at what is done already, so a repeat finishes the job."""
-    repository, entry = repository_of(feature), TrashEntry(receipt.feature)
-    git = repository.git
+    git, entry = repository.git, TrashEntry(receipt.feature)
     in_use = [
         found
         for found in repository.worktrees()
         if found.branch == feature.branch and found.path != feature.worktree
     ]
     if in_use or git.tip(feature.branch) not in (None, receipt.tip):
-        raise Problem(
+        raise Conflict(
             f"the branch {feature.branch} has moved on, or is checked out elsewhere", hint=other_name
         )
     if os.path.lexists(feature.worktree) and (entry.worktree.exists() or entry.admin_dir.exists()):
-        raise Problem(f"{feature.worktree} is in use", hint=other_name)
+        raise Conflict(f"{feature.worktree} is in use", hint=other_name)
     if receipt.tip:
         git.set_ref(f"refs/heads/{feature.branch}", receipt.tip)
     if entry.admin_dir.exists():
         admin_dir = repository.git_dir / "worktrees" / receipt.admin_name
         if admin_dir.exists():
             admin_dir = admin_dir.with_name(feature.id)
-        _relink(receipt, entry, feature, admin_dir)
+        _relink(git, receipt, entry, feature, admin_dir)
         admin_dir.parent.mkdir(exist_ok=True)
         entry.admin_dir.rename(admin_dir)
     if feature.branch != receipt.feature.branch and (restored := repository.admin_dir(feature.worktree)):
@@ -146,7 +158,7 @@ def _put_back(receipt: Receipt, feature: Feature, other_name: str) -> None:
             worktrees.point_back(admin_dir, feature.worktree / nested.relative_to(receipt.feature.worktree))
 
 
-def _relink(receipt: Receipt, entry: TrashEntry, feature: Feature, admin_dir: Path) -> None:
+def _relink(git: Git, receipt: Receipt, entry: TrashEntry, feature: Feature, admin_dir: Path) -> None:
     """While both are still in the trash, point the worktree and its git directory at where they are going."""
     old = receipt.feature
     worktrees.point_back(entry.admin_dir, feature.worktree)
@@ -167,5 +179,5 @@ def _relink(receipt: Receipt, entry: TrashEntry, feature: Feature, admin_dir: Pa
             )
             if module and (config := entry.admin_dir / "modules" / module / "config").exists():
                 checkout = feature.worktree / pointer.parent.relative_to(entry.worktree)
-                Git(Path("/")).run("config", "--file", str(config), "core.worktree", str(checkout))
+                git.in_folder(Path("/")).run("config", "--file", str(config), "core.worktree", str(checkout))
                 worktrees.point(pointer.parent, admin_dir / "modules" / module)

@@ -9,7 +9,7 @@ from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
 from woodlot.model.text import listed
 from woodlot.operations.checks.trial import remove_dead_trials
-from woodlot.operations.core.fleet import repository_of
+from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.worktree.submodules import share_submodule_commits
 from woodlot.store import mirror
@@ -24,15 +24,15 @@ _COMMIT_HOLDERS = ("*HEAD", "logs/HEAD", "rebase-*/*", "sequencer/*", "refs/**/*
 
 def discard(space: Workspace) -> None:
     feature, repository = space.feature, space.repository
-    if not is_known_to_repository(feature):
+    if not is_known_to_repository(space.fleet, feature):
         lost = "no longer has it, as after a new clone" if repository.git_dir.is_dir() else "is gone"
-        space.fleet.report.warn(f"{repository.root} {lost}, so only the record of {feature.name} was closed")
+        space.fleet.warn(f"{repository.root} {lost}, so only the record of {feature.name} was closed")
         return
     if space.exists:
         try:
             share_submodule_commits(space)
         except Problem as problem:
-            space.fleet.report.warn(f"only the trash has the commits of its submodules: {problem.report()}")
+            space.fleet.warn(f"only the trash has the commits of its submodules: {problem.report()}")
     remove_dead_trials(space.fleet, repository)
     trash, entry = Trash(space.fleet.home), TrashEntry(feature)
     with space.fleet.lock_repository(repository, "worktrees", f"removing {feature.name}"):
@@ -43,22 +43,20 @@ def discard(space: Workspace) -> None:
             trash.record(receipt := Receipt(feature, tip, admin_dir.name if admin_dir else "", time.time()))
         _protect_nested(space)
         if stranded := shared_hooks.release(repository, feature.worktree, drop=False):
-            space.fleet.report.warn(
+            space.fleet.warn(
                 f"git's hook {listed(stranded)} leads into the removed worktree; install it from the main checkout"
             )
         if admin_dir:
             entry.take(feature.worktree, admin_dir)
         elif os.path.lexists(feature.worktree):
-            space.fleet.report.warn(
-                f"{feature.worktree} is not a worktree of this repository, and was left alone"
-            )
+            space.fleet.warn(f"{feature.worktree} is not a worktree of this repository, and was left alone")
         if tip and receipt.tip == tip:
             _delete_branch(space, tip)
 
 
-def is_known_to_repository(feature: Feature) -> bool:
+def is_known_to_repository(fleet: Fleet, feature: Feature) -> bool:
     """A new clone in the same place has none of its commits, and any branch of that name there is someone else's."""
-    repository = repository_of(feature)
+    repository = fleet.repository(feature)
     return repository.git_dir.is_dir() and bool(
         feature.phase is None
         or repository.admin_dir(feature.worktree)
@@ -74,7 +72,7 @@ def _protect_nested(space: Workspace) -> None:
         back = os.fsdecode(files.read_bytes(admin_dir / "gitdir") or b"")
         nested = worktrees.folder_of(admin_dir) if f"/{feature.worktree.name}/" in back else None
         if nested and nested != feature.worktree and nested.is_relative_to(feature.worktree):
-            space.fleet.report.warn(f"the worktree {nested} lies inside it, and goes to the trash too")
+            space.fleet.warn(f"the worktree {nested} lies inside it, and goes to the trash too")
             if not (admin_dir / "locked").exists():
                 worktrees.lock(admin_dir, nested_owner(feature))
 
@@ -131,6 +129,6 @@ def _delete_branch(space: Workspace, tip: str) -> None:
         space.fleet.report.step(f"Kept the branch {feature.branch}, which was there before the feature")
         return
     if any(worktree.branch == feature.branch for worktree in repository.worktrees()):
-        space.fleet.report.warn(f"the branch {feature.branch} was kept, as it is checked out elsewhere")
+        space.fleet.warn(f"the branch {feature.branch} was kept, as it is checked out elsewhere")
         return
     repository.git.run("update-ref", "-d", f"refs/heads/{feature.branch}", tip)

@@ -2,19 +2,17 @@
 
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from woodlot.model import prompts
 from woodlot.model.feature import Checks, Review
 from woodlot.model.names import command
-from woodlot.model.problem import Problem
+from woodlot.model.problem import CheckFailed, Objection, PassedOn, Problem
 from woodlot.model.text import listed
+from woodlot.model.transitions import landings
 from woodlot.operations.checks.trial import try_cleanly
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.request import review_of
 from woodlot.operations.review.revise import send_back
 from woodlot.operations.worktree.byproducts import ignored_work
-from woodlot.operations.worktree.scripts import CheckFailed
 from woodlot.store.settings import CONFIG_FILE
 
 
@@ -31,7 +29,7 @@ class Candidate(NamedTuple):
 
 
 def clear(space: Workspace, candidate: Candidate, *, anyway: bool) -> Clearance:
-    """Raises CheckFailed if the feature is at fault, and a plain Problem if that is for a person to decide."""
+    """Raises Objection if the feature is at fault, and a plain CheckFailed if that is for a person to decide."""
     review = review_of(space.feature)
     # Those that it was reviewed under, and today's, so that no change of settings lets more through.
     wanted = {
@@ -44,7 +42,7 @@ def clear(space: Workspace, candidate: Candidate, *, anyway: bool) -> Clearance:
         return Clearance("no validation command")
     if anyway:
         return Clearance("not checked, by --anyway", waived=True)
-    raise Problem(
+    raise CheckFailed(
         f"{space.feature.name} was reviewed under a validation command that can no longer be found",
         hint=f"put {CONFIG_FILE} back, or `{command(candidate.verb, space.feature.name, '--anyway')}`",
     )
@@ -63,22 +61,22 @@ def _clear_by(space: Workspace, checks: Checks, candidate: Candidate, anyway: bo
         return Clearance(verdict.summary)
     judged_at_ready = _judged_at_ready(space, review, checks, candidate.commit)
     if anyway or (judged_at_ready and review.passed is False):  # a person has said so of this very tree
-        space.fleet.report.warn(failure.message)
+        space.fleet.warn(failure.message)
         return Clearance(f"{verdict.summary}, and let through by --anyway", waived=True)
 
     waive = command(candidate.verb, name, "--anyway")
     if review.passed is False:  # the person approved a failing change, so this is theirs to decide too
-        raise Problem(failure.message, output=failure.output, hint=waive)
+        raise CheckFailed(failure.message, output=failure.output, hint=waive)
     lacking = ignored_work(space)
     lacks = f"; a clean checkout lacks what git ignores in the worktree: {listed(lacking)}" if lacking else ""
     if try_cleanly(space, f"validation of {target} alone", candidate.tip, checks, variables).passed:
-        raise CheckFailed(failure.message + lacks, output=failure.output)
+        raise Objection(failure.message + lacks, output=failure.output)
     if judged_at_ready and review.passed:
-        space.fleet.report.warn(
+        space.fleet.warn(
             f"{target} itself cannot pass in a clean checkout, so {name} goes by its pass in the worktree{lacks}"
         )
         return Clearance(f"{review.summary}, in the worktree only: {target} cannot pass in a clean checkout")
-    raise Problem(
+    raise CheckFailed(
         f"{failure.message}, and {target} alone does not pass in a clean checkout either{lacks}",
         output=failure.output,
         hint=f"check it in its worktree with `{command('update', name)}` and `{command('ready', name)}`, or `{waive}`",
@@ -90,21 +88,18 @@ def _judged_at_ready(space: Workspace, review: Review, checks: Checks, commit: s
     return same_command and not review.carried_over and space.repository.git.tree_of(commit) == review.tree
 
 
-def turn_back(
-    space: Workspace, failure: CheckFailed, target: str, tip: str, *, local: bool = True
-) -> Problem:
+def turn_back(space: Workspace, failure: Objection, target: str, tip: str, *, local: bool = True) -> Problem:
     """Return the feature to its agent, and give the error for the person. `local`: the target is not the remote's."""
     name = space.feature.name
     behind = tip != review_of(space.feature).base
     advice = f"Run `woodlot update` to bring {target} in, then put right what it shows." * behind
     clashed = target if behind and local else ""
-    send_back(
-        space,
-        prompts.sent_back(f"{failure.report()}\n\n{advice}".strip()),
-        lambda now: replace(now, clashed_with=clashed),
-    )
+    with space.fleet.by_itself():
+        message = prompts.sent_back(f"{failure.report()}\n\n{advice}".strip())
+        send_back(space, message, lambda now: landings.clashed(now, clashed))
     by_hand = command("update", name) if behind else f"put that right, then `{command('ready', name)}`"
-    return Problem(
+    return PassedOn(
+        failure.kind,
         f"{name} did not land, and is back in implementing: {failure.message}",
         output=failure.output,
         hint="its agent has been told" if space.feature.agent else by_hand,

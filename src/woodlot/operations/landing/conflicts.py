@@ -11,17 +11,31 @@ from woodlot.model.feature import Feature, Record
 from woodlot.model.merge_order import merge_order
 from woodlot.model.names import command
 from woodlot.model.problem import Problem
+from woodlot.model.results import Result
 from woodlot.model.standing import landing_verb
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.lookup import unfinished_in
+from woodlot.operations.core.operation import operation, query
 from woodlot.operations.core.workspace import Workspace
 from woodlot.system.git import Git
+from woodlot.system.repository import Repository
 
 
 class Forecast(Record, frozen=True):
-    name: str
-    target: str
-    with_base: list[str]
-    with_features: dict[str, list[str]]
+    """What one feature would conflict with."""
+
+    name: str  # its key in the registry
+    address: str  # the shortest name that means it from any folder
+    target: str  # the branch that it lands on
+    with_base: list[str]  # the paths where it conflicts with that branch
+    with_features: dict[str, list[str]]  # the same, for each other feature that it conflicts with
+
+
+class Conflicts(Result, frozen=True):
+    """Which open features would conflict, uncommitted work included."""
+
+    order: list[str]  # their keys, in the suggested order of landing
+    features: list[Forecast]  # in the same order
 
 
 class _Change(NamedTuple):
@@ -32,11 +46,17 @@ class _Change(NamedTuple):
     with_base: list[str]
 
 
+@query
+def conflicts(fleet: Fleet, repository: Repository | None = None) -> Conflicts:
+    found = forecast(fleet, [feature for feature in unfinished_in(fleet, repository) if feature.open])
+    return Conflicts([entry.name for entry in found], found)
+
+
 def forecast(fleet: Fleet, features: list[Feature]) -> list[Forecast]:
     """In the suggested order of landing."""
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         changes = {
-            change.feature.name: change for change in pool.map(partial(_change, fleet), features) if change
+            change.feature.key: change for change in pool.map(partial(_change, fleet), features) if change
         }
     clashes: dict[str, dict[str, list[str]]] = {name: {} for name in changes}
     for (one, other), shared in _overlaps(changes).items():
@@ -52,16 +72,26 @@ def forecast(fleet: Fleet, features: list[Feature]) -> list[Forecast]:
         },
     )
     return [
-        Forecast(name, changes[name].feature.target, changes[name].with_base, clashes[name]) for name in order
+        Forecast(
+            name,
+            changes[name].feature.name,
+            changes[name].feature.target,
+            changes[name].with_base,
+            clashes[name],
+        )
+        for name in order
     ]
 
 
-def landing_order(fleet: Fleet) -> list[str]:
+@operation("merge")
+def landing_order(fleet: Fleet, repository: Repository | None = None) -> list[Feature]:
     """The approved features. One that cannot be forecast goes last, where its merge says what is wrong."""
-    features = [feature for feature in fleet.registry.read().unfinished() if feature.open]
-    approved = [feature.name for feature in features if feature.approval and landing_verb(feature) == "merge"]
+    features = [feature for feature in unfinished_in(fleet, repository) if feature.open]
+    approved = {
+        feature.key: feature for feature in features if feature.approval and landing_verb(feature) == "merge"
+    }
     ordered = [entry.name for entry in forecast(fleet, features)] if len(approved) > 1 else []
-    return [name for name in dict.fromkeys(ordered + approved) if name in approved]
+    return [approved[key] for key in dict.fromkeys([*ordered, *approved]) if key in approved]
 
 
 def _change(fleet: Fleet, feature: Feature) -> _Change | None:
@@ -71,7 +101,7 @@ def _change(fleet: Fleet, feature: Feature) -> _Change | None:
         fork = space.fork_point(*space.parents())
         tip = git.tip(feature.target)
         if tip is None:
-            fleet.report.warn(
+            fleet.warn(
                 f"the base of {feature.name} is gone; `{command('update', feature.name)}` gives it another"
             )
         with_base = git.merge_trees(tip, tree, base=fork).conflicts if tip and tip != fork else []
@@ -83,7 +113,7 @@ def _change(fleet: Fleet, feature: Feature) -> _Change | None:
             with_base,
         )
     except Problem as problem:
-        fleet.report.warn(f"{feature.name} was passed over: {problem.message}")
+        fleet.warn(f"{feature.name} was passed over: {problem.message}")
         return None
 
 

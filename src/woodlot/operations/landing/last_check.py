@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from woodlot.model import transitions
 from woodlot.model.feature import Feature, Submission
 from woodlot.model.names import command
-from woodlot.model.problem import Problem
+from woodlot.model.problem import CheckFailed, WrongState
 from woodlot.model.text import listed
+from woodlot.model.transitions import reviews
 from woodlot.system.git import Git
 
 _JOIN = re.compile(r"Merge (branch|commit) '\S+' into \S+")
@@ -31,8 +31,8 @@ def admit(
 ) -> None:
     """`tip` is all that the target has, and `before` the commit whose files `after` would replace."""
     if feature.review is None or feature.approval is None:
-        raise Problem(f"{feature.name} is not approved", hint=command("review", feature.name))
-    request, gained = transitions.approved_submission(feature), _log(git, after, f"^{tip}")
+        raise WrongState(f"{feature.name} is not approved", hint=command("review", feature.name))
+    request, gained = reviews.approved_submission(feature), _log(git, after, f"^{tip}")
     # What lies under the change may come along only from the target's own upstream.
     base, had = feature.review.base, [f"^{commit}" for commit in (tip, feature.review.onto) if commit]
     under = {commit.id for commit in _log(git, base, *had)} & {commit.id for commit in gained}
@@ -44,7 +44,7 @@ def admit(
     paths = _Paths(git, request, before, after, shown=[commit.id for commit in shown], brought=brought)
     faults = [*_strange_commits(git, gained, request, shown, brought, paths.allowed), *paths.faults()]
     if faults:
-        raise Problem(
+        raise CheckFailed(
             f"the result is not what you approved, so nothing has moved: {listed(faults)}",
             hint=f"run `{command('update', feature.name)}` and `{command('ready', feature.name)}`, then review it",
         )

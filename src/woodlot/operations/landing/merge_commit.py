@@ -1,9 +1,9 @@
 """Building the commit that the target will move to, without touching any checkout."""
 
+from woodlot.model.problem import Clash
 from woodlot.model.text import listed
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.request import incoming, review_of
-from woodlot.operations.worktree.scripts import CheckFailed
 from woodlot.system.git import Git, Merged
 
 
@@ -50,7 +50,7 @@ def join(git: Git, tip: str, upstream: str, source: str, target: str) -> str:
 
 def _resolved(merged: Merged, target: str) -> str:
     if not merged.clean:
-        raise CheckFailed(f"it conflicts with {target} in {listed(merged.conflicts)}")
+        raise Clash(f"it conflicts with {target} in {listed(merged.conflicts)}")
     return merged.tree
 
 

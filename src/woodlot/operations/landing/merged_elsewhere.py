@@ -1,8 +1,9 @@
 """Noticing a merge that woodlot did not make."""
 
-from woodlot.model import transitions
 from woodlot.model.feature import Feature
 from woodlot.model.lifecycle import Phase
+from woodlot.model.purpose import Purpose
+from woodlot.model.transitions import landings
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.move_target import record_merged
@@ -14,9 +15,7 @@ def notice_merge(fleet: Fleet, feature: Feature) -> Feature:
     """Record it as merged if its whole change is on the target."""
     if feature.phase not in (Phase.IMPLEMENTING, Phase.REVIEW) or not merged_tree(Workspace(fleet, feature)):
         return feature
-    with fleet.working_on(feature, "merging") as feature:
+    with fleet.working_on(feature, Purpose.MERGING) as feature, fleet.by_itself():
         if feature.open and not feature.landing and (tree := merged_tree(Workspace(fleet, feature))):
-            return record_merged(
-                fleet, feature, lambda now: transitions.merge_elsewhere(now, tree, clock.now())
-            )
+            return record_merged(fleet, feature, lambda now: landings.merge_elsewhere(now, tree, clock.now()))
         return feature

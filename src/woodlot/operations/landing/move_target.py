@@ -4,15 +4,13 @@ import os
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from msgspec.structs import replace
-
-from woodlot.model import transitions
 from woodlot.model.feature import Feature, Landing
 from woodlot.model.lifecycle import Phase
 from woodlot.model.names import command
-from woodlot.model.problem import Problem
+from woodlot.model.problem import Conflict, Problem
 from woodlot.model.text import listed
-from woodlot.operations.core.fleet import Fleet, repository_of
+from woodlot.model.transitions import landings
+from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.last_check import admit
 from woodlot.system import clock, files
@@ -37,7 +35,7 @@ def publish(space: Workspace, landing: Landing) -> None:
         after=landing.after,
         upstreams=upstreams,
     )
-    space.update(lambda feature: replace(feature, landing=landing))
+    space.update(lambda feature: landings.begin_landing(feature, landing))
     try:
         with ExitStack() as held:
             finishers = []
@@ -81,7 +79,7 @@ def _swap(space: Workspace, landing: Landing) -> None:
 
 def _settle(fleet: Fleet, feature: Feature) -> Feature:
     """Finish a recorded landing if the target has it, and forget it if not."""
-    landing, repository = feature.landing, repository_of(feature)
+    landing, repository = feature.landing, fleet.repository(feature)
     if landing is None or feature.phase is not Phase.REVIEW:
         return feature
     tip = repository.git.tip(landing.target)
@@ -91,7 +89,7 @@ def _settle(fleet: Fleet, feature: Feature) -> Feature:
                 kept = checkout.in_the_way(landing.before, landing.after)
                 checkout.move(landing.before, landing.after, keep=kept)
             if kept:
-                fleet.report.warn(
+                fleet.warn(
                     f"{listed(kept)} changed in {checkout.root} during the merge, and stayed as you had them"
                 )
         checkout.unlock_index()
@@ -102,14 +100,12 @@ def _settle(fleet: Fleet, feature: Feature) -> Feature:
         or not git.is_ancestor(landing.after, tip)
         or git.undid(tip, landing.before, landing.after)
     ):
-        return fleet.update(feature, lambda now: replace(now, landing=None))
+        return fleet.update(feature, landings.forget_landing)
     return _record(fleet, feature, landing)
 
 
 def _record(fleet: Fleet, feature: Feature, landing: Landing) -> Feature:
-    return record_merged(
-        fleet, feature, lambda now: transitions.merge(replace(now, target=landing.target), clock.now())
-    )
+    return record_merged(fleet, feature, lambda now: landings.finish_landing(now, landing, clock.now()))
 
 
 def record_merged(fleet: Fleet, feature: Feature, change: Callable[[Feature], Feature]) -> Feature:
@@ -120,42 +116,33 @@ def record_merged(fleet: Fleet, feature: Feature, change: Callable[[Feature], Fe
         if (other.git_dir, other.target) == (feature.git_dir, feature.branch)
     ]
     forks = {
-        other.name: Workspace(fleet, other).fork_point(f"refs/heads/{other.branch}")
+        other.id: Workspace(fleet, other).fork_point(f"refs/heads/{other.branch}")
         for other in built_on_it
-        if repository_of(other).git.tip(other.branch)
+        if fleet.repository(other).git.tip(other.branch)
     }
     with fleet.registry.transaction() as registry:
         merged = registry.put(change(registry.current(feature)))
+        fleet.note(registry, merged, "merge", anyway=bool(merged.landing and merged.landing.waived))
         for other in map(registry.current, built_on_it):
-            fork = forks.get(other.name, other.base_commit)
-            registry.put(
-                replace(
-                    other,
-                    target=merged.target,
-                    base_branch=merged.base_branch
-                    if merged.base_branch.endswith(f"/{merged.target}")
-                    else merged.target,
-                    base_commit=fork,
-                )
-            )
+            registry.put(landings.follow_parent(other, merged, forks.get(other.id, other.base_commit)))
     return merged
 
 
 def _checkouts(repository: Repository, branch: str) -> list[Checkout]:
     having = (worktree.path for worktree in repository.worktrees() if worktree.branch == branch)
-    return [Checkout(path) for path in having if (path / ".git").exists()]
+    return [Checkout(repository.git.at(path)) for path in having if (path / ".git").exists()]
 
 
 def _refuse_overlap(checkout: Checkout, landing: Landing, again: str) -> None:
     if operation := checkout.operation_in_progress():
-        raise Problem(
+        raise Conflict(
             f"a {operation} is in progress in {checkout.root}", hint=f"finish or abort it, then run `{again}`"
         )
     moving = landing.before, landing.after
     if paths := sorted(
         {*checkout.staged_among(*moving), *checkout.deleted_among(*moving), *checkout.in_the_way(*moving)}
     ):
-        raise Problem(
+        raise Conflict(
             f"the merge would overwrite your changes in {checkout.root}: {listed(paths)}",
             hint=f"commit them or move them away, then run `{again}`",
         )
@@ -166,6 +153,6 @@ def _refuse_during_rebase(repository: Repository, branch: str, again: str) -> No
     for pattern in ("rebase-*/head-name", "worktrees/*/rebase-*/head-name"):
         for file in files.matching(repository.git_dir, pattern):
             if files.read_bytes(file) == os.fsencode(f"refs/heads/{branch}\n"):
-                raise Problem(
+                raise Conflict(
                     f"a rebase of {branch} is in progress", hint=f"finish or abort it, then run `{again}`"
                 )

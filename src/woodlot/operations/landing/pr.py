@@ -3,16 +3,18 @@
 import re
 import time
 
-from msgspec.structs import replace
-
-from woodlot.model import pull_requests, transitions
+from woodlot.model import pull_requests
 from woodlot.model.ci import CiStatus
-from woodlot.model.feature import Feature, Need, PullRequest
+from woodlot.model.feature import Feature, PullRequest
 from woodlot.model.names import command
 from woodlot.model.pipeline import Stage
-from woodlot.model.problem import Problem
+from woodlot.model.problem import Conflict, External, NotFound, Objection, WrongState
+from woodlot.model.purpose import Purpose
+from woodlot.model.results import Done
 from woodlot.model.text import first_line
+from woodlot.model.transitions import landings
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.operation import operation
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.clearance import Candidate, clear, turn_back
@@ -20,25 +22,25 @@ from woodlot.operations.landing.last_check import admit
 from woodlot.operations.repository.fetch import fetch
 from woodlot.operations.review.approve import approved_commit
 from woodlot.operations.review.request import review_of
-from woodlot.operations.worktree.scripts import CheckFailed
 from woodlot.operations.worktree.submodules import share_submodule_commits
 from woodlot.store.polling import Schedule
-from woodlot.system import clock, environment, remotes
+from woodlot.system import clock, remotes
+from woodlot.system.git import Git
 from woodlot.system.github import GitHub, OpenPull
 
 _TEMPLATE = re.compile(r"(\.github/|docs/)?pull_request_template(\.md|\.txt)?", re.IGNORECASE)
 
 
+@operation("pr")
 def open_pull_request(
     fleet: Fleet, feature: Feature, *, draft: bool = False, with_task: bool = False, anyway: bool = False
-) -> Feature:
+) -> Done:
     """`with_task` also publishes the task and the plan. `anyway` pushes a commit that does not pass."""
-    fleet.caller.permit("pr", feature)
-    with fleet.working_on(feature, "pushing") as feature:
+    with fleet.working_on(feature, Purpose.PUSHING) as feature:
         space = Workspace(fleet, feature)
         git, commit = space.git, approved_commit(space)
         theirs, ours = remotes.base_remote(git), remotes.push_remote(git, feature.branch)
-        github, fork = GitHub(remotes.hosted_at(git, theirs)), remotes.hosted_at(git, ours)
+        github, fork = GitHub(remotes.hosted_at(git, theirs), fleet.env), remotes.hosted_at(git, ours)
         github.require_login()
         # Before the push, so that a logged-out gh changes nothing.
         pull = github.open_pull(fork.owner, feature.branch)
@@ -54,49 +56,45 @@ def open_pull_request(
             github.create_pull(
                 head,
                 feature.target,
-                first_line(
-                    git.text(
-                        "log",
-                        "-1",
-                        "--no-merges",
-                        "--first-parent",
-                        "--no-show-signature",
-                        "--format=%s",
-                        commit,
-                    )
-                )[:256],
+                _title(git, commit),
                 body,
                 draft=draft,
             )
             pull = github.open_pull(fork.owner, feature.branch)
         if pull is None:
-            raise Problem("GitHub does not show the new pull request yet", hint=command("pr", feature.name))
+            raise External("GitHub does not show the new pull request yet", hint=command("pr", feature.name))
         if (body := pull_requests.refreshed(pull.body, ours_text)) != pull.body:
             github.edit_pull(pull, body)
-        space.files.save_environment(environment.inherited(), "forge")
-        found, tree = pull, git.tree_of(commit)
-
-        def tracked(now: Feature) -> Feature:
-            now = _tracking(now, found, str(github.repository), commit, tree)
-            return replace(now, pr=replace(pull_requests.pr_of(now), checked=checked, with_task=with_task))
-
-        space.update(tracked)
+        space.files.save_environment(fleet.env, "forge")
+        opened = PullRequest(
+            pull.number,
+            pull.url,
+            ci_status=CiStatus.PENDING,
+            last_checked=clock.now(),
+            repository=str(github.repository),
+            pushed=commit,
+            pushed_tree=git.tree_of(commit),
+            pushed_at=time.time(),
+            checked=checked,
+            with_task=with_task,
+        )
+        space.update(lambda now: landings.track(now, opened), did="pr", anyway=anyway)
         Schedule(fleet.home, space.repository.git_dir).hurry()
-        wake_supervisor(fleet.home)
-        return space.feature
+        wake_supervisor(fleet)
+    return Done(space.feature, pull_requests.pr_of(space.feature).url)
 
 
 def _refuse_stale(space: Workspace, github: GitHub, pull: OpenPull | None) -> None:
     feature = space.feature
     if pull and pull.base != feature.target:
-        raise Problem(
+        raise Conflict(
             f"{pull.url} is for this branch, but goes into {pull.base}, not {feature.target}",
             hint="change its base on GitHub, or close it",
         )
     if pull is None and feature.pr and feature.tracked:
         seen = github.sight([feature.pr.number]).get(feature.pr.number)
         if seen and seen.state == "MERGED":
-            raise Problem(f"{feature.pr.url} has been merged", hint="woodlot sync")
+            raise WrongState(f"{feature.pr.url} has been merged", hint="woodlot sync")
 
 
 def _require_base(space: Workspace, remote: str) -> str:
@@ -104,12 +102,12 @@ def _require_base(space: Workspace, remote: str) -> str:
     feature = space.feature
     tip = fetch(space.fleet, space.repository, remote, feature.target)
     if tip is None:
-        raise Problem(
+        raise NotFound(
             f"{remote} has no branch {feature.target} to merge into",
             hint="push that branch, or open its pull request, first",
         )
     if not space.git.is_ancestor(review_of(feature).base, tip):
-        raise Problem(
+        raise WrongState(
             f"{feature.name} lies on commits that {remote}/{feature.target} lacks, and they would be pushed too",
             hint=f"push {feature.target} first, or `{command('update', feature.name)}` if it is behind;"
             ' with `land = "pr"`, features start from the remote',
@@ -125,7 +123,7 @@ def _checked(space: Workspace, commit: str, tip: str, anyway: bool) -> str:
     share_submodule_commits(space)
     try:
         return clear(space, Candidate(commit, feature.target, tip, "pr"), anyway=anyway).summary
-    except CheckFailed as failure:
+    except Objection as failure:
         raise turn_back(space, failure, feature.target, tip, local=False) from None
 
 
@@ -133,7 +131,7 @@ def _push(space: Workspace, remote: str, commit: str, tip: str) -> None:
     feature = space.feature
     admit(space.git, feature, tip=tip, before=space.git.merge_base(commit, tip) or tip, after=commit)
     there = fetch(space.fleet, space.repository, remote, feature.branch)
-    space.update(lambda now: replace(now, remote=remote))
+    space.update(lambda now: landings.push_to(now, remote))
     # woodlot may replace its own commits, but every tip that it has found there and did not push must stay.
     theirs = tuple(
         dict.fromkeys([*feature.found_pushed, *([there] if there and there not in feature.pushed else [])])
@@ -141,14 +139,12 @@ def _push(space: Workspace, remote: str, commit: str, tip: str) -> None:
     if there and any(
         space.git.is_ancestor(tip, there) and not space.git.is_ancestor(tip, commit) for tip in theirs
     ):
-        raise Problem(
+        raise Conflict(
             f"someone else has pushed to {feature.branch} on {remote}",
             hint=f"bring their commits in with `{command('update', feature.name)}`, then review again",
         )
     # Recorded first, so that after a kill the commit is still known as ours.
-    space.update(
-        lambda now: replace(now, pushed=tuple(dict.fromkeys([*now.pushed, commit])), found_pushed=theirs)
-    )
+    space.update(lambda now: landings.begin_push(now, commit, theirs))
     if there != commit:
         space.fleet.report.step(f"Pushing {commit[:10]} to {remote}")
         remotes.push(space.git, remote, commit, feature.branch, expected=there)
@@ -173,18 +169,6 @@ def _template(space: Workspace, commit: str) -> str:
     return space.git.written_text(f"{commit}:{name}") if name else ""
 
 
-def _tracking(feature: Feature, pull: OpenPull, repository: str, commit: str, tree: str) -> Feature:
-    pr = feature.pr if feature.pr and feature.pr.number == pull.number else PullRequest(pull.number, pull.url)
-    if pr.pushed != commit:
-        earlier = tuple(pushed for pushed in feature.pushed if pushed != commit)
-        pr = replace(
-            pr,
-            pushed=commit,
-            pushed_tree=tree,
-            pushed_at=time.time(),
-            earlier=earlier,
-            ci_status=CiStatus.PENDING,
-            last_checked=clock.now(),
-        )
-        feature = transitions.unblock(feature, Need.PR)
-    return replace(feature, pr=replace(pr, repository=repository, closed=False), stage=Stage.PR_MONITORING)
+def _title(git: Git, commit: str) -> str:
+    flags = ["-1", "--no-merges", "--first-parent", "--no-show-signature", "--format=%s"]
+    return first_line(git.text("log", *flags, commit))[:256]

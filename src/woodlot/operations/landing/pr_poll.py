@@ -5,14 +5,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from msgspec.structs import replace
-
-from woodlot.model import prompts, pull_requests, transitions
-from woodlot.model.ci import Check, CiStatus, failed_step_tail
+from woodlot.model import prompts, pull_requests
+from woodlot.model.ci import Check, failed_step_tail
 from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
 from woodlot.model.pull_requests import Sighting, pr_of
+from woodlot.model.purpose import Purpose
 from woodlot.model.text import plain, printable
+from woodlot.model.transitions import landings
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.move_target import record_merged
@@ -39,7 +39,7 @@ def poll(fleet: Fleet, feature: Feature) -> None:
     changed = failed = False
     for hosted in {pr_of(other).repository for other in batch}:
         github, members = (
-            GitHub(Hosted.parse(hosted)),
+            GitHub(Hosted.parse(hosted), fleet.env),
             [other for other in batch if pr_of(other).repository == hosted],
         )
         try:
@@ -54,7 +54,7 @@ def poll(fleet: Fleet, feature: Feature) -> None:
                 after = _follow(fleet, member, github, sightings.get(pr_of(member).number), trouble)
                 changed |= pr_of(after).ci_status != pr_of(member).ci_status
             except Problem as problem:
-                fleet.report.warn(f"{member.name}: {problem.message}")
+                fleet.warn(f"{member.name}: {problem.message}")
     if failed:
         schedule.back_off(failed=True)
     elif changed:
@@ -69,10 +69,7 @@ def _follow(fleet: Fleet, feature: Feature, github: GitHub, seen: Sighting | Non
         )
 
     if seen is None:
-        unknown = {"ci_status": CiStatus.UNKNOWN, "problem": printable(trouble)}
-        return fleet.update(
-            feature, if_unchanged(lambda now: replace(now, pr=replace(pr_of(now), **unknown)))
-        )
+        return fleet.update(feature, if_unchanged(lambda now: landings.lose_sight(now, printable(trouble))))
     just_pushed = time.time() - pr_of(feature).pushed_at < _CHECKS_APPEAR_WITHIN
     sighting = seen
     feature = fleet.update(
@@ -80,10 +77,10 @@ def _follow(fleet: Fleet, feature: Feature, github: GitHub, seen: Sighting | Non
         if_unchanged(lambda now: pull_requests.sighted(now, sighting, clock.now(), just_pushed=just_pushed)),
     )
     if seen.state == "MERGED":
-        with fleet.working_on(feature, "merging") as feature:
+        with fleet.working_on(feature, Purpose.MERGING) as feature:
             return _merged(Workspace(fleet, feature), seen.head) if feature.open else feature
     if pull_requests.unreported_failures(feature, seen):
-        with fleet.working_on(feature, "reopening") as feature:
+        with fleet.working_on(feature, Purpose.REOPENING) as feature:
             if feature.open and (failures := pull_requests.unreported_failures(feature, seen)):
                 logs = {check.name: _evidence(github, check) for check in failures[:_LOGS_PER_MESSAGE]}
                 message = prompts.ci_failure(seen.head, [check.name for check in failures], logs)
@@ -113,7 +110,6 @@ def _merged(space: Workspace, head: str) -> Feature:
     with suppress(Problem):  # so that the next feature, and any built on this one, start from the result
         fetch(space.fleet, space.repository, remotes.base_remote(git), feature.target)
 
-    def merged(now: Feature) -> Feature:
-        return replace(transitions.merge_elsewhere(now, tree, clock.now()), flags=tuple(notes))
-
-    return record_merged(space.fleet, feature, merged)
+    return record_merged(
+        space.fleet, feature, lambda now: landings.merge_elsewhere(now, tree, clock.now(), tuple(notes))
+    )

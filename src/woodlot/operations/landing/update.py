@@ -1,22 +1,23 @@
 """`update`: bring the base's new commits into a feature, whose own work may be uncommitted."""
 
-from msgspec.structs import replace
-
-from woodlot.model import prompts, transitions
+from woodlot.model import prompts
 from woodlot.model.feature import Feature, Update
 from woodlot.model.lifecycle import Phase
 from woodlot.model.names import command
-from woodlot.model.problem import Problem
+from woodlot.model.problem import Conflict, NotFound, Objection, Problem, WrongState
+from woodlot.model.purpose import Purpose
+from woodlot.model.results import Done
 from woodlot.model.text import from_storable, listed, printable, storable
+from woodlot.model.transitions import landings
 from woodlot.operations.core.ask_supervisor import ask_supervisor
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.merge_commit import join
 from woodlot.operations.repository.base_branch import resolve_base
 from woodlot.operations.repository.fetch import fetched
 from woodlot.operations.sessions.send import queue_message, rouse
 from woodlot.operations.worktree.checkpoints import is_build, save_checkpoint
-from woodlot.operations.worktree.scripts import CheckFailed
 from woodlot.operations.worktree.submodules import follow_pointers
 from woodlot.system import files, remotes
 from woodlot.system.checkout import Checkout
@@ -24,19 +25,20 @@ from woodlot.system.git import null_terminated, unmerged_paths
 from woodlot.system.programs import Killed
 
 
-def update(fleet: Fleet, feature: Feature) -> str:
-    """Returns what to tell the caller."""
-    fleet.caller.permit("update", feature)
+@operation("update")
+def update(fleet: Fleet, feature: Feature) -> Done:
     if fleet.caller.sandboxed:
         return ask_supervisor(fleet, feature, "update")
-    with fleet.working_on(feature, "updating") as feature:
-        return bring_base_in(Workspace(fleet, feature), tell_agent=not fleet.caller.is_agent)
+    with fleet.working_on(feature, Purpose.UPDATING) as feature:
+        space = Workspace(fleet, feature)
+        summary = bring_base_in(space, tell_agent=not fleet.caller.is_agent)
+    return Done(space.feature, summary)
 
 
 def bring_base_in(space: Workspace, *, tell_agent: bool) -> str:
     feature = space.feature
     if feature.phase not in (Phase.IMPLEMENTING, Phase.REVIEW) or not feature.open:
-        raise Problem(
+        raise WrongState(
             f"{feature.name} is not being worked on or reviewed", hint=command("show", feature.name)
         )
     space.require_own_branch()
@@ -44,26 +46,22 @@ def bring_base_in(space: Workspace, *, tell_agent: bool) -> str:
         "for-each-ref", f"refs/heads/{feature.target}", f"refs/remotes/*/{feature.target}"
     ):
         usual = resolve_base(space.repository, "", space.config)
-        space.fleet.report.warn(
-            f"the branch {feature.target} is gone, so {feature.name} now builds on {usual.name}"
-        )
-        feature = space.update(lambda now: replace(now, target=usual.target, base_branch=usual.name))
+        space.fleet.warn(f"the branch {feature.target} is gone, so {feature.name} now builds on {usual.name}")
+        feature = space.update(lambda now: landings.retarget(now, usual.target, usual.name))
     if (
         not feature.updating
         and feature.clashed_with not in ("", feature.target)
         and space.git.tip(feature.clashed_with)
     ):
-        space.fleet.report.warn(
+        space.fleet.warn(
             f"{feature.name} now builds on {feature.clashed_with}, as you tried to merge it there"
         )
-        feature = space.update(
-            lambda now: replace(now, target=now.clashed_with, base_branch=now.clashed_with)
-        )
+        feature = space.update(lambda now: landings.retarget(now, now.clashed_with, now.clashed_with))
     plan = feature.updating or _plan(space)
     if plan is None:
-        space.update(lambda feature: replace(feature, clashed_with=""))
+        space.update(lambda feature: landings.clashed(feature, ""))
         return f"{feature.name} has everything that {feature.base_branch} has."
-    space.update(lambda feature: replace(feature, updating=plan))
+    space.update(lambda feature: landings.begin_update(feature, plan))
     _carry_out(space, plan)
     source = (
         f"{feature.remote}/{feature.branch}" if plan.theirs else feature.clashed_with or feature.base_branch
@@ -71,15 +69,15 @@ def bring_base_in(space: Workspace, *, tell_agent: bool) -> str:
     conflicts = tuple(map(printable, unmerged_paths(map(from_storable, plan.unmerged))))
     told = prompts.conflicts(source, conflicts) if conflicts else ""
     post = queue_message(space.files, told if tell_agent and feature.holder else "")
-    space.update(lambda feature: post(_finished(feature, plan, conflicts)))
+    space.update(lambda feature: post(landings.finish_update(feature, plan, conflicts)), did="update")
     save_checkpoint(space, "after an update")
     if not conflicts:
         kept = " The approval carries over." if space.feature.approval else ""
         return f"Brought {source} into {feature.name}.{kept}"
     if not tell_agent:
-        raise Problem(told)
+        raise Conflict(told)
     rouse(space)
-    raise Problem(
+    raise Conflict(
         f"{feature.name} now has {source}, with conflicts to resolve in {listed(conflicts)}",
         hint="its agent has been told"
         if feature.holder
@@ -88,18 +86,18 @@ def bring_base_in(space: Workspace, *, tell_agent: bool) -> str:
 
 
 def _plan(space: Workspace) -> Update | None:
-    feature, git, checkout = space.feature, space.git, Checkout(space.feature.worktree)
+    feature, git, checkout = space.feature, space.git, Checkout(space.git)
     if operation := checkout.operation_in_progress() or (
         "merge" if git.text("ls-files", "--unmerged") else None
     ):
-        raise Problem(
+        raise Conflict(
             f"{feature.name} is in the middle of a {operation}",
             hint=f"resolve it, then run `{command('ready', feature.name)}`",
         )
     pushed = _pushed_by_others(space)
     base = pushed or _latest_base(space)
     if base is None:
-        raise Problem(
+        raise NotFound(
             f"the base branch {feature.target} does not exist",
             hint=command("merge", feature.name, "--into BRANCH"),
         )
@@ -110,13 +108,13 @@ def _plan(space: Workspace) -> Update | None:
     work = git.merge_trees(tree, base, base=fork)
     in_the_way = checkout.in_the_way(tree, work.tree)
     if obstacles := [path for path in in_the_way if not _is_replaceable(space, path)]:
-        raise Problem(
+        raise Conflict(
             f"the update would overwrite {listed(obstacles)}", hint="move them away, then run it again"
         )
     new_head, merging = _new_head(space, head, fork, base)
     saved = save_checkpoint(space, "before an update", staged_too=True)
     if saved and (guessed := [path for path in in_the_way if not is_build(space, path)]):
-        space.fleet.report.warn(
+        space.fleet.warn(
             f"{listed(guessed)} changed during set-up, and give way to the base; checkpoint {saved.number} has them"
         )
     approval = feature.approval
@@ -174,9 +172,9 @@ def _with_local(space: Workspace, theirs: str | None) -> str | None:
         return feature.base_commit
     try:
         return join(space.landing_git, local, theirs, feature.base_branch, feature.target)
-    except CheckFailed as failure:
+    except Objection as failure:
         hint = f"merge {feature.base_branch} into {feature.target} yourself, then update again"
-        raise Problem(f"{feature.base_branch} cannot come in: {failure.message}", hint=hint) from None
+        raise Conflict(f"{feature.base_branch} cannot come in: {failure.message}", hint=hint) from None
 
 
 def _new_head(space: Workspace, head: str, fork: str, base: str) -> tuple[str, bool]:
@@ -197,7 +195,7 @@ def _new_head(space: Workspace, head: str, fork: str, base: str) -> tuple[str, b
 
 
 def _carry_out(space: Workspace, plan: Update) -> None:
-    git, checkout = space.git, Checkout(space.feature.worktree)
+    git, checkout = space.git, Checkout(space.git)
     edited = [
         path for path in checkout.in_the_way(plan.old_tree, plan.new_tree) if not _is_replaceable(space, path)
     ]
@@ -216,25 +214,8 @@ def _carry_out(space: Workspace, plan: Update) -> None:
     except Killed:
         raise
     except Problem as problem:  # the remote may never answer, and the feature must not wait for it
-        space.fleet.report.warn(
+        space.fleet.warn(
             f"{problem.report()}\n\nThe update goes on; `git submodule update --init` tries that again"
         )
     if edited:
-        space.fleet.report.warn(f"{listed(edited)} changed during the update, and lack the base's changes")
-
-
-def _finished(feature: Feature, plan: Update, conflicts: tuple[str, ...]) -> Feature:
-    feature = replace(
-        feature,
-        updating=None,
-        base_commit=feature.base_commit if plan.theirs else plan.base,
-        conflicts=conflicts,
-        clashed_with=feature.clashed_with if plan.theirs else "",
-    )
-    if feature.phase is not Phase.REVIEW:
-        return feature
-    if conflicts:
-        return transitions.reopen(feature)
-    if plan.approved and feature.approval:
-        return transitions.carry_approval(feature, base=plan.base, tree=plan.new_tree, commit=plan.new_head)
-    return replace(feature, approval=None)
+        space.fleet.warn(f"{listed(edited)} changed during the update, and lack the base's changes")

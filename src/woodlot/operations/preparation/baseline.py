@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 import msgspec
-from msgspec.structs import replace
 
+from woodlot.model.transitions import phases
 from woodlot.operations.checks.validation import validate
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.worktree.byproducts import noting_byproducts
@@ -78,8 +78,4 @@ def _run(space: Workspace, script: str) -> str | None:
 
 
 def _record(space: Workspace, passed: bool | None, summary: str, shared_from: str = "") -> None:
-    space.update(
-        lambda feature: replace(
-            feature, validation_passed=passed, validation_summary=summary, baseline_shared_from=shared_from
-        )
-    )
+    space.update(lambda feature: phases.record_baseline(feature, passed, summary, shared_from))

@@ -1,6 +1,5 @@
 """Noticing when a worktree's Python would import the main checkout's code, which makes its tests meaningless."""
 
-import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -26,9 +25,7 @@ def misdirected_imports(space: Workspace) -> str | None:
     if not packages:
         return None
     env = feature_environment(space, space.site)
-    pythons = dict.fromkeys(
-        filter(None, (shutil.which(name, path=env["PATH"]) for name in ("python", "python3")))
-    )
+    pythons = dict.fromkeys(filter(None, (programs.find(name, env) for name in ("python", "python3"))))
     for python in pythons:
         with suppress(Problem):
             found = programs.run([python, "-c", _PROBE, *packages], cwd=worktree, env=env, timeout=20).out

@@ -23,7 +23,7 @@ _MANIFESTS = (
 def announce_redirections(space: Workspace) -> None:
     inherited = isolation.without_activation(space.launch_environment)
     if moved := redirections(space, inherited, space.feature.worktree):
-        space.fleet.report.warn(
+        space.fleet.warn(
             f"{listed(moved)} led into another checkout, and will lead into this worktree instead"
         )
 

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 
-from msgspec.structs import replace
-
-from woodlot.model import transitions
 from woodlot.model.feature import Feature, Need
 from woodlot.model.lifecycle import PREPARING, Phase, next_phase
 from woodlot.model.names import command
-from woodlot.model.problem import Problem
+from woodlot.model.problem import Objection, PassedOn, Problem
+from woodlot.model.purpose import Purpose
 from woodlot.model.text import printable
+from woodlot.model.transitions import blocks, phases
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.preparation.baseline import baseline
@@ -17,28 +16,25 @@ from woodlot.operations.preparation.import_check import misdirected_imports
 from woodlot.operations.preparation.leads import announce_redirections, env_file_leads, missing_neighbour
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.byproducts import noting_byproducts
-from woodlot.operations.worktree.scripts import CheckFailed
 from woodlot.operations.worktree.set_up import needs_setting_up, set_up
 from woodlot.system import clock
 from woodlot.system.programs import Killed
 
 
-class StepFailed(Problem):
+class StepFailed(PassedOn):
     """The feature is blocked until a person retries the step, passes it or abandons the feature."""
 
     def __init__(self, feature: Feature, cause: Problem) -> None:
         retry, skip = command("advance", feature.name), command("advance", feature.name, "--anyway")
-        ways = f"`{retry}` tries again" + (
-            f", and `{skip}` goes on" if isinstance(cause, CheckFailed) else ""
-        )
-        super().__init__(cause.message, output=cause.output, hint=f"{cause.hint}\n{ways}".strip())
+        ways = f"`{retry}` tries again" + (f", and `{skip}` goes on" if isinstance(cause, Objection) else "")
+        super().__init__(cause.kind, cause.message, output=cause.output, hint=f"{cause.hint}\n{ways}".strip())
         self.feature = feature
         self.cause = cause
 
 
 def prepare(fleet: Fleet, feature: Feature, *, anyway: bool = False) -> Feature:
     """`anyway` passes the step at which the feature is blocked."""
-    with fleet.working_on(feature, "setting up") as feature:
+    with fleet.working_on(feature, Purpose.SETTING_UP) as feature:
         space = Workspace(fleet, feature)
         if anyway and feature.phase in PREPARING and feature.blocked_by(Need.STEP):
             waive_step(space)
@@ -50,7 +46,7 @@ def prepare(fleet: Fleet, feature: Feature, *, anyway: bool = False) -> Feature:
 def take_step(space: Workspace) -> None:
     phase = _coming(space)
     space.require_worktree()
-    space.update(lambda feature: transitions.unblock(feature, Need.STEP))
+    space.update(lambda feature: blocks.unblock(feature, Need.STEP))
     try:
         scripts.before(space, phase)
         if phase in _WORK:
@@ -59,9 +55,9 @@ def take_step(space: Workspace) -> None:
         raise  # the step did not fail, so the same command goes on with it
     except Problem as problem:
         reason = printable(problem.message)
-        if isinstance(problem, CheckFailed):
+        if isinstance(problem, Objection):
             problem.hint = f"{problem.hint}\n{missing_neighbour(space)}".strip()
-        space.update(lambda feature: transitions.block(feature, Need.STEP, reason, clock.now()))
+        space.update(lambda feature: blocks.block(feature, Need.STEP, reason, clock.now()))
         raise StepFailed(space.feature, problem) from None
     _enter(space, phase)
 
@@ -73,9 +69,7 @@ def _coming(space: Workspace) -> Phase:
 
 
 def _enter(space: Workspace, phase: Phase, *notes: str) -> None:
-    space.update(
-        lambda feature: replace(transitions.prepare(feature, phase, clock.now()), notes=feature.notes + notes)
-    )
+    space.update(lambda feature: phases.add_notes(phases.prepare(feature, phase, clock.now()), notes))
     scripts.after(space, phase)
 
 
@@ -94,7 +88,7 @@ def _initialize(space: Workspace) -> None:
     for warning in warnings:
         space.warn_once(warning)
     if warnings:
-        space.update(lambda feature: replace(feature, notes=(*feature.notes, *map(printable, warnings))))
+        space.update(lambda feature: phases.add_notes(feature, map(printable, warnings)))
 
 
 _WORK: dict[Phase, Callable[[Workspace], None]] = {Phase.INITIALIZED: _initialize, Phase.VALIDATED: baseline}

@@ -4,50 +4,58 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
+from typing import NamedTuple
 
 from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
 from woodlot.model.text import listed
-from woodlot.operations.core.fleet import Fleet, repository_gone, repository_of
+from woodlot.operations.core.fleet import Fleet, repository_gone
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.request import is_outdated
 from woodlot.operations.worktree.landed import unlanded, was_dropped
-from woodlot.store.event_log import Json
 from woodlot.system.git_damage import damage
 from woodlot.system.repository import Repository
 from woodlot.system.settled_index import with_settled_index
 
 
-def git_states(fleet: Fleet, features: list[Feature]) -> dict[str, Json]:
+class GitState(NamedTuple):
+    dirty: bool | None = None
+    ahead: int | None = None
+    behind: int | None = None
+    drifted: bool = False  # it has changed since its approval
+    unlanded: str = ""  # why the target lacks some of a merged feature
+    damage: str = ""  # to its repository or its git files
+
+
+def git_states(fleet: Fleet, features: list[Feature]) -> dict[str, GitState]:
+    """By key."""
     tip = cache(lambda repository, target: repository.git.tip(target))
     count = cache(_count)
 
-    def state(feature: Feature) -> Json:
-        space, repository = Workspace(fleet, feature), repository_of(feature)
+    def state(feature: Feature) -> GitState:
+        space, repository = Workspace(fleet, feature), fleet.repository(feature)
         try:
             git, admin_dir = space.git, repository.admin_dir(feature.worktree)
             git = with_settled_index(git, admin_dir / "index", space.files.path) if admin_dir else git
             status = git.status("--porcelain=v2", "--branch", "--no-ahead-behind")
             head, dirty = status[0].split()[-1], not status[-1].startswith("#")
             base = tip(repository, feature.target) or feature.base_commit
-            found = {
-                "dirty": dirty,
-                "ahead": count(repository, head, base, feature.base_commit),
-                "behind": count(repository, base, head),
-            }
+            found = GitState(
+                dirty, count(repository, head, base, feature.base_commit), count(repository, base, head)
+            )
             if feature.approval and feature.open:  # does the approval still hold?
                 untouched = not dirty and head == feature.approval.commit
-                return found | {"drifted": not untouched and is_outdated(space)}
+                return found._replace(drifted=not untouched and is_outdated(space))
             if feature.merged_at:
                 untouched = not dirty and feature.approval is not None and head == feature.approval.commit
                 in_target = feature.landing is None or feature.landing.after == base
-                return found | {"unlanded": _unlanded(space, changed=not untouched, moved=not in_target)}
+                return found._replace(unlanded=_unlanded(space, changed=not untouched, moved=not in_target))
         except (Problem, OSError):  # a worktree or a repository that has gone must not hide the others
-            return {"damage": _damage(space)}
+            return GitState(damage=_damage(space))
         return found
 
     with ThreadPoolExecutor(2 * (os.cpu_count() or 1)) as pool:
-        return dict(zip((feature.name for feature in features), pool.map(state, features), strict=True))
+        return dict(zip((feature.key for feature in features), pool.map(state, features), strict=True))
 
 
 def _unlanded(space: Workspace, *, changed: bool, moved: bool) -> str:

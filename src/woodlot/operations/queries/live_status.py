@@ -1,62 +1,75 @@
 """The fleet for a display that stays open: quick rows every moment, and what needs git filled in behind them."""
 
 import time
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from woodlot.model.feature import Feature
+from woodlot.model.feature_view import FeatureView, TokenUse
 from woodlot.model.problem import Problem
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.conflicts import forecast
 from woodlot.operations.queries import status
-from woodlot.operations.queries.ahead_behind import git_states
+from woodlot.operations.queries.ahead_behind import GitState, git_states
+from woodlot.operations.queries.diff import change_of, changed_files
 from woodlot.operations.sessions.tokens import token_use
-from woodlot.operations.worktree import diff as change
-from woodlot.store.event_log import Json
-from woodlot.store.home import Home
 from woodlot.system import files
+from woodlot.system.diffs import FileChange
 
 _MAX_AGE = 20  # seconds for which details stand when nothing says that they have changed
 
 
 class _Details(NamedTuple):
-    stamp: object
-    at: float
-    tree: str
-    values: Json
+    stamp: object = None
+    at: float = 0
+    tree: str = ""
+    git: GitState = GitState()
+    files: Sequence[FileChange] = ()
+    tokens: TokenUse | None = None
+
+
+class LiveRow(NamedTuple):
+    view: FeatureView
+    files: Sequence[FileChange]
+    tokens: TokenUse | None
+    clashes: list[str]  # its target, and the features that it would conflict with
 
 
 class Board:
-    def __init__(self, home: Home) -> None:
-        self.fleet = Fleet(home)
+    def __init__(self, fleet: Fleet) -> None:
+        self.fleet = fleet
         self._details: dict[str, _Details] = {}
         self._clashes: dict[str, list[str]] = {}
 
-    def rows(self, *, everything: bool) -> list[Json]:
-        known = {name: details.values for name, details in self._details.copy().items()}
-        rows = status.overview(self.fleet, everything=everything, known=known)
-        return [row | {"clashes": self._clashes.get(row["name"], [])} for row in rows]
+    def rows(self, *, everything: bool) -> list[LiveRow]:
+        details = defaultdict(_Details, self._details)
+        known = {key: found.git for key, found in details.items()}
+        return [
+            LiveRow(
+                view, details[view.name].files, details[view.name].tokens, self._clashes.get(view.name, [])
+            )
+            for view in status.overview(self.fleet, everything=everything, known=known)
+        ]
 
     def fill_in(self, cancelled: Callable[[], bool]) -> None:
         features = self.fleet.registry.read().unfinished()
-        before = {name: details.tree for name, details in self._details.items()}
+        before = self._contents()
         for feature in features:
             if cancelled():
                 return
             with suppress(Problem, OSError):
                 self._renew(feature)
         self._details = {
-            feature.name: self._details[feature.name] for feature in features if feature.name in self._details
+            feature.key: self._details[feature.key] for feature in features if feature.key in self._details
         }
-        if before != {name: details.tree for name, details in self._details.items()}:
+        if before != self._contents():
             changed = (
                 feature
                 for feature in features
-                if feature.open
-                and feature.name in self._details
-                and self._details[feature.name].values["files"]
+                if feature.open and feature.key in self._details and self._details[feature.key].files
             )
             found = forecast(self.fleet, [feature for feature in changed if not cancelled()])
             self._clashes = {
@@ -66,21 +79,19 @@ class Board:
 
     def _renew(self, feature: Feature) -> None:
         space = Workspace(self.fleet, feature)
-        stamp, last = (feature, files.modified_at(space.files.activity)), self._details.get(feature.name)
+        stamp, last = (feature, files.modified_at(space.files.activity)), self._details.get(feature.key)
         if last and last.stamp == stamp and time.monotonic() - last.at < _MAX_AGE:
             return
-        base, tree, _, _ = change.diff(self.fleet, feature)
-        changes = change.changed_files(feature, base, tree)
-        size = {
-            "files": len(changes),
-            "added": sum(file.added for file in changes),
-            "deleted": sum(file.deleted for file in changes),
-        }
-        values = (
-            git_states(self.fleet, [feature])[feature.name]
-            | size
-            | {"tokens": token_use(self.fleet, feature)}
+        base, tree, _, _ = change_of(self.fleet, feature)
+        self._details[feature.key] = _Details(
+            stamp,
+            time.monotonic(),
+            tree,
+            git_states(self.fleet, [feature])[feature.key],
+            changed_files(self.fleet, feature, base, tree),
+            token_use(self.fleet, feature),
         )
-        self._details[feature.name] = _Details(
-            stamp, time.monotonic(), f"{tree} {values.get('behind')}", values
-        )
+
+    def _contents(self) -> dict[str, object]:
+        """While this stays the same, so does the forecast."""
+        return {key: (details.tree, details.git.behind) for key, details in self._details.items()}

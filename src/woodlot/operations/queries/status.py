@@ -2,93 +2,130 @@
 
 import time
 from collections.abc import Mapping
+from pathlib import Path
 
-import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict
 
-from woodlot.model import transitions
-from woodlot.model.activity import STARTUP_SECONDS, Activity, Pulse
+from woodlot.model.activity import STARTUP_SECONDS, Pulse
 from woodlot.model.feature import Feature, Status
+from woodlot.model.feature_view import Changed, FeatureDetail, FeatureView
 from woodlot.model.lifecycle import Phase
-from woodlot.model.problem import Problem
-from woodlot.model.standing import World, standing, verbs
+from woodlot.model.problem import NotFound
+from woodlot.model.results import Done
+from woodlot.model.standing import Standing, World, standing, verbs
+from woodlot.model.transitions import reviews
 from woodlot.operations.core.caller import agent_running, live_holder
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.lookup import feature_here, key_of
+from woodlot.operations.core.operation import query
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.queries.ahead_behind import git_states
+from woodlot.operations.queries.ahead_behind import GitState, git_states
 from woodlot.operations.sessions.tokens import token_use
 from woodlot.operations.worktree.strays import left_running
-from woodlot.store.event_log import Json
 from woodlot.store.registry import Contents
 from woodlot.system import clock, locks
+from woodlot.system.repository import Repository
 
 
+@query
 def overview(
-    fleet: Fleet, *, everything: bool = False, known: Mapping[str, Json] | None = None
-) -> list[Json]:
+    fleet: Fleet,
+    *,
+    everything: bool = False,
+    repository: Repository | None = None,
+    known: Mapping[str, GitState] | None = None,
+) -> list[FeatureView]:
     """Features that need a person come first, the longest wait on top. With `known`, git is not asked."""
     contents = fleet.registry.read()
-    names = [name for name in contents.records if everything or not contents.is_finished(name)]
+    keys = [
+        key
+        for key, (_, repo) in contents.known().items()
+        if everything or not contents.is_finished(key)
+        if repository is None or Path(repo).resolve() == repository.root
+    ]
     if known is None:
-        known = git_states(fleet, [contents.features[name] for name in names if name in contents.features])
-    rows = [_describe(fleet, contents, name, known.get(name, {})) for name in names]
-    return sorted(rows, key=lambda row: (not row["needsPerson"], row["needsPerson"] and row["waitingSince"]))
+        known = git_states(fleet, [contents.features[key] for key in keys if key in contents.features])
+    views = [_view(fleet, contents, key, known.get(key, GitState())) for key in keys]
+    return sorted(
+        views, key=lambda view: (not view.needs_person, view.shared("waitingSince") * view.needs_person)
+    )
 
 
-def describe(fleet: Fleet, name: str | None) -> Json:
+@query
+def describe(fleet: Fleet, name: str | None) -> FeatureDetail:
     contents = fleet.registry.read()
-    name = fleet.resolve_name(contents, name)
-    feature = contents.features.get(name)
-    if feature is None:
-        return _describe(fleet, contents, name, {}) | {"tokens": None, "processes": []}
-    return _describe(fleet, contents, name, git_states(fleet, [feature])[name]) | {
-        "tokens": token_use(fleet, feature),
-        "processes": [] if fleet.caller.sandboxed else msgspec.to_builtins(left_running(feature)),
-    }
+    return _detail(fleet, contents, key_of(fleet, contents, name))
 
 
-def describe_quickly(fleet: Fleet, name: str) -> Json:
-    return _describe(fleet, fleet.registry.read(), name, {})
+@query
+def outcome(fleet: Fleet, done: Done) -> Changed:
+    detail = _detail(fleet, fleet.registry.read(), done.feature.key)
+    return Changed(**asdict(detail), summary=done.summary).warned_of(done.warnings)
 
 
-def _describe(fleet: Fleet, contents: Contents, name: str, from_git: Json) -> Json:
-    record = contents.records[name]
-    unknown = {"activity": Activity.UNKNOWN, "dirty": None, "ahead": None, "behind": None, "reviewTree": None}
-    row: Json = {"name": name} | record | {"name": name} | unknown
-    feature = contents.features.get(name)
-    if feature is None:
-        state = f"{record.get('status', 'unknown')} (another tool's)"
-        return row | {"state": state, "needsPerson": False, "reason": "", "next": "", "verbs": []}
+def standing_of(fleet: Fleet, feature: Feature) -> Standing:
+    """Without asking git."""
     space = Workspace(fleet, feature)
-    pulse = _pulse(space)
-    busy = locks.holder(fleet.home.feature_lock(name))
-    row |= from_git
-    seen = World(
+    return standing(feature, _pulse(space).activity, _seen(space, GitState()))
+
+
+def _detail(fleet: Fleet, contents: Contents, key: str) -> FeatureDetail:
+    if (feature := contents.features.get(key)) is None:
+        return FeatureDetail(**asdict(_view(fleet, contents, key, GitState())))
+    return FeatureDetail(
+        **asdict(_view(fleet, contents, key, git_states(fleet, [feature])[key])),
+        tokens=token_use(fleet, feature),
+        processes=() if fleet.caller.sandboxed else tuple(left_running(feature)),
+    )
+
+
+def _view(fleet: Fleet, contents: Contents, key: str, from_git: GitState) -> FeatureView:
+    stored, feature = contents.records[key], contents.features.get(key)
+    if feature is None:
+        state = f"{stored.get('status', 'unknown')} (another tool's)"
+        return FeatureView(name=key, address=contents.addresses[key], state=state, stored=stored)
+    space = Workspace(fleet, feature)
+    pulse, last_screen = _pulse(space), space.files.last_screen
+    now, silent = standing(feature, pulse.activity, _seen(space, from_git)), _hook_is_silent(feature, pulse)
+    unheard = (
+        f"the hook of {feature.name} is silent: its agent is at a start-up dialog, or is running unguarded"
+    )
+    return FeatureView(
+        name=key,
+        address=feature.name,
+        state=now.label,
+        needs_person=now.needs_person,
+        reason=now.reason or pulse.reason,
+        next=now.next_command,
+        verbs=tuple(verbs(feature, now)),
+        activity=pulse.activity,
+        dirty=from_git.dirty,
+        ahead=from_git.ahead,
+        behind=from_git.behind,
+        review_tree=(feature.review.tree or None)
+        if feature.review and feature.phase is Phase.REVIEW
+        else None,
+        hook_heard_at=clock.iso(pulse.heard_at) if pulse.heard_at else None,
+        hook_silent=silent,
+        last_screen=str(last_screen) if feature.status is Status.CRASHED and last_screen.exists() else None,
+        log=str(space.files.log),
+        stored=stored,
+        feature=reviews.as_shown(feature),
+        warnings=(unheard,) * silent,
+    )
+
+
+def _seen(space: Workspace, from_git: GitState) -> World:
+    fleet, feature = space.fleet, space.feature
+    busy = locks.holder(fleet.home.feature_lock(feature.key))
+    return World(
         busy=busy.purpose if busy else "",
         missing=not space.exists,
-        damage=row.pop("damage", ""),
-        drifted=row.pop("drifted", False) and feature.approval is not None,
-        unlanded=row.pop("unlanded", ""),
+        damage=from_git.damage,
+        drifted=from_git.drifted and feature.approval is not None,
+        unlanded=from_git.unlanded,
         gone=not (fleet.caller.sandboxed or agent_running(feature)),
     )
-    now = standing(feature, pulse.activity, seen)
-    if feature.review and feature.review.carried_over:
-        row["review"] = row["review"] | msgspec.to_builtins(transitions.as_it_stands(feature.review))
-    return row | {
-        "activity": pulse.activity,
-        "reviewTree": (feature.phase is Phase.REVIEW and feature.review and feature.review.tree) or None,
-        "state": now.state,
-        "needsPerson": now.needs_person,
-        "reason": now.reason or pulse.reason,
-        "next": now.next_command,
-        "verbs": verbs(feature, now),
-        "hookHeardAt": pulse.heard_at and clock.iso(pulse.heard_at),
-        "hookSilent": _hook_is_silent(feature, pulse),
-        "lastScreen": str(space.files.last_screen)
-        if feature.status is Status.CRASHED and space.files.last_screen.exists()
-        else None,
-        "log": str(space.files.log),
-    }
 
 
 def _pulse(space: Workspace) -> Pulse:
@@ -99,7 +136,7 @@ def _pulse(space: Workspace) -> Pulse:
     if agent_running(feature) or live_holder(feature):
         return pulse
     known_to_have_stopped = feature.agent or feature.holder is None or feature.holder.process
-    return replace(pulse, activity=Activity.STOPPED, reason="") if known_to_have_stopped else pulse
+    return pulse.stopped() if known_to_have_stopped else pulse
 
 
 def _hook_is_silent(feature: Feature, pulse: Pulse) -> bool:
@@ -110,12 +147,10 @@ def _hook_is_silent(feature: Feature, pulse: Pulse) -> bool:
     return time.time() - (pulse.launched_at or clock.epoch(feature.holder.since)) > STARTUP_SECONDS
 
 
+@query
 def longest_waiting(fleet: Fleet) -> Feature:
     """Inside a worktree, its own feature."""
-    contents = fleet.registry.read()
-    running = (
-        contents.features[row["name"]] for row in overview(fleet, known={}) if "attach" in row["verbs"]
-    )
-    if feature := fleet.here(contents) or next(running, None):
+    running = (view.feature for view in overview(fleet, known={}) if "attach" in view.verbs)
+    if feature := feature_here(fleet) or next(running, None):
         return feature
-    raise Problem("no agent is running", hint="woodlot list")
+    raise NotFound("no agent is running", hint="woodlot list")

@@ -2,14 +2,14 @@
 
 from contextlib import suppress
 
-from msgspec.structs import replace
-
 from woodlot.agents.claude_settings import PROJECT_SETTINGS, claude_hooks
 from woodlot.agents.hook_settings import set_hooks
+from woodlot.model.authority import JOB
 from woodlot.model.config import Config
 from woodlot.model.places import LOCKS_FOLDER
 from woodlot.model.problem import Problem
-from woodlot.operations.core.fleet import Fleet, repository_of
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.operation import operation, query
 from woodlot.operations.core.wake import replace_old_supervisor
 from woodlot.store import mirror, requests, views
 from woodlot.store.launchers import install_launchers
@@ -33,15 +33,16 @@ def install(fleet: Fleet, repository: Repository, config: Config) -> bool:
         repository.exclude(hidden)
         changed = set_hooks(repository.root / PROJECT_SETTINGS, fleet.home, claude_hooks(fleet.home))
         state = read_state(fleet.home, repository.git_dir)
-        write_state(fleet.home, repository.git_dir, replace(state, hooked=True))
+        write_state(fleet.home, repository.git_dir, state.with_hooks())
     return changed
 
 
+@query
 def repair(fleet: Fleet) -> None:
     """Put back what a kill, `git clean -x` or an upgrade took away. The command at hand goes on regardless."""
     contents = fleet.registry.read()
     features = contents.unfinished()
-    stale = {feature.name for feature in features if views.incomplete(feature) or mirror.is_lacking(feature)}
+    stale = {feature.key for feature in features if views.incomplete(feature) or mirror.is_lacking(feature)}
     stale |= {event["feature"] for event in fleet.registry.log.unwritten(contents.last_events)}
     if stale:
         # Taking the registry's lock appends the events, and keeps a newer view from being overwritten.
@@ -51,10 +52,15 @@ def repair(fleet: Fleet) -> None:
                 mirror.refresh(fleet.home, registry.features[name])
     if not features:
         return
-    replace_old_supervisor(fleet.home)
+    replace_old_supervisor(fleet)
     with suppress(OSError):
         install_launchers(fleet.home)
-    for repository in {repository_of(feature) for feature in features}:
+    for repository in {fleet.repository(feature) for feature in features}:
         with suppress(OSError, Problem):
             if repository.git_dir.is_dir() and read_state(fleet.home, repository.git_dir).hooked:
                 set_hooks(repository.root / PROJECT_SETTINGS, fleet.home, claude_hooks(fleet.home))
+
+
+@operation(JOB)
+def guard_index(fleet: Fleet) -> str:
+    return fleet.registry.index_for_guard()

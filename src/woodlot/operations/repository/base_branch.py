@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from woodlot.model.config import Config
-from woodlot.model.problem import Problem
+from woodlot.model.problem import NotFound, WrongState
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.repository.fetch import fetched
 from woodlot.system import remotes
@@ -24,9 +24,9 @@ def resolve_base(repository: Repository, wanted: str, config: Config) -> Base:
         return Base(name, commit, name)
     commit = git.resolve(f"{name}^{{commit}}")
     if commit is None and not (wanted or config.base_branch):
-        raise Problem(f"{repository.root} has no commits yet on {name}", hint="make a first commit")
+        raise WrongState(f"{repository.root} has no commits yet on {name}", hint="make a first commit")
     if commit is None:
-        raise Problem(f"the base {name} is not a branch, tag or commit", hint="see `git branch --all`")
+        raise NotFound(f"the base {name} is not a branch, tag or commit", hint="see `git branch --all`")
     ref = git.text("rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", name)
     if ref.startswith("refs/heads/"):
         return Base(name, commit, ref.removeprefix("refs/heads/"))
@@ -44,7 +44,7 @@ def remote_base(fleet: Fleet, repository: Repository, config: Config) -> str:
     ).out.strip()
     branch = (config.base_branch or usual).removeprefix(f"{remote}/") or _default_branch(git)
     if fetched(fleet, repository, remote, branch) is None:
-        raise Problem(f"{remote} has no branch {branch}", hint="set base_branch, or name one with --base")
+        raise NotFound(f"{remote} has no branch {branch}", hint="set base_branch, or name one with --base")
     return f"{remote}/{branch}"
 
 
@@ -56,4 +56,4 @@ def _default_branch(git: Git) -> str:
     for branch in (remote.removeprefix("refs/remotes/origin/"), "main", "master"):
         if branch and git.tip(branch):
             return branch
-    raise Problem("the main checkout is not on a branch", hint="name one with --base")
+    raise WrongState("the main checkout is not on a branch", hint="name one with --base")

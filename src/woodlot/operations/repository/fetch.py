@@ -3,7 +3,6 @@
 from woodlot.model.problem import Problem
 from woodlot.operations.core.fleet import Fleet
 from woodlot.system import remotes
-from woodlot.system.git import Git
 from woodlot.system.repository import Repository
 
 
@@ -11,7 +10,7 @@ def fetch(fleet: Fleet, repository: Repository, remote: str, branch: str) -> str
     """Two fetches of one ref at once would fail on its lock. git runs at the top, where a relative URL starts."""
     with fleet.lock_repository(repository, "fetching", f"fetching {remote}/{branch}"):
         return remotes.fetch_branch(
-            Git(repository.root, {"GIT_DIR": str(repository.git_dir)}), remote, branch
+            repository.git.in_folder(repository.root, GIT_DIR=str(repository.git_dir)), remote, branch
         )
 
 
@@ -21,6 +20,6 @@ def fetched(fleet: Fleet, repository: Repository, remote: str, branch: str) -> s
         return fetch(fleet, repository, remote, branch)
     except Problem as problem:
         if known := repository.git.resolve(f"refs/remotes/{remote}/{branch}"):
-            fleet.report.warn(f"{problem.message}, so {remote}/{branch} is used as it was last fetched")
+            fleet.warn(f"{problem.message}, so {remote}/{branch} is used as it was last fetched")
             return known
         raise

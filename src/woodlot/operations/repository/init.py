@@ -2,15 +2,14 @@
 
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from woodlot.agents.claude_settings import PROJECT_SETTINGS, claude_hooks, user_settings
 from woodlot.agents.hook_settings import guard_command, set_hooks
 from woodlot.model.config_template import BESIDE_REPOSITORY, config_template
-from woodlot.model.feature import Record
+from woodlot.model.results import Result
 from woodlot.model.shims import SHIMS
 from woodlot.model.toolchains import Commands
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.operation import operation, query
 from woodlot.operations.repository.agent_hooks import install
 from woodlot.operations.repository.trust import require_trust, trust
 from woodlot.store.repository_state import read_state, write_state
@@ -20,28 +19,32 @@ from woodlot.system.detection import detect_commands
 from woodlot.system.repository import Repository
 
 
-class Initialized(Record, frozen=True):
-    config: str
-    config_written: bool
-    setup_script: str
-    validation_command: str
-    hooks: list[str]
-    shims: list[str]
+class Initialized(Result, frozen=True):
+    """What `init` found and did."""
+
+    config: str  # the path of the repository's config
+    config_written: bool  # there was none, so it wrote one
+    setup_script: str  # as set or detected
+    validation_command: str  # as set or detected
+    hooks: list[str]  # the settings files that have woodlot's hooks
+    shims: list[str]  # the scripts that --shims wrote
 
 
+@query
 def nests_node_projects(fleet: Fleet, repository: Repository) -> bool:
     """Node's tools look both down and up the folder tree, so they mind a worktree inside the checkout."""
     folder = repository.worktree_folder(read_settings(fleet.home, repository).config.worktree_dir)
     return (repository.root / "package.json").exists() and folder.is_relative_to(repository.root)
 
 
+@query
 def user_hooks_installed(fleet: Fleet) -> bool:
-    return guard_command(user_settings(), fleet.home) is not None
+    return guard_command(user_settings(fleet.env), fleet.home) is not None
 
 
+@operation("init")
 def initialize(fleet: Fleet, repository: Repository, *, user: bool, shims: bool, beside: bool) -> Initialized:
     """`beside` puts the worktrees next to the repository."""
-    fleet.caller.permit("init")
     settings = read_settings(fleet.home, repository)
     require_trust(fleet, repository, settings)
     install(fleet, repository, settings.config)
@@ -63,12 +66,12 @@ def initialize(fleet: Fleet, repository: Repository, *, user: bool, shims: bool,
     elif beside:
         _set_worktree_dir(path)
     if user:
-        set_hooks(user_settings(), fleet.home, claude_hooks(fleet.home))
+        set_hooks(user_settings(fleet.env), fleet.home, claude_hooks(fleet.home))
     for name, text in SHIMS.items() if shims else ():
         if files.read_text(repository.root / name) in (None, text):
             _write(fleet, repository, name, text, mode=0o777)
         else:
-            fleet.report.warn(f"{name} exists already, and was kept; delete it to get woodlot's")
+            fleet.warn(f"{name} exists already, and was kept; delete it to get woodlot's")
     return Initialized(
         config=str(path),
         config_written=absent,
@@ -76,14 +79,14 @@ def initialize(fleet: Fleet, repository: Repository, *, user: bool, shims: bool,
         validation_command=detected.validation
         if config.validation_command is None
         else config.validation_command,
-        hooks=[str(repository.root / PROJECT_SETTINGS), *[str(user_settings())] * user],
+        hooks=[str(repository.root / PROJECT_SETTINGS), *[str(user_settings(fleet.env))] * user],
         shims=list(SHIMS) if shims else [],
     )
 
 
 def _write(fleet: Fleet, repository: Repository, name: str, text: str, mode: int = 0o666) -> None:
     state = read_state(fleet.home, repository.git_dir)
-    write_state(fleet.home, repository.git_dir, replace(state, written=state.written | {name: text}))
+    write_state(fleet.home, repository.git_dir, state.having_written(name, text))
     files.write_if_changed(repository.root / name, text.encode(), mode=mode)
 
 

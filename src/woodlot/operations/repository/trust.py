@@ -1,15 +1,15 @@
 """A repository's commands run only once a person has accepted them."""
 
-from msgspec.structs import replace
-
-from woodlot.model.problem import Problem
+from woodlot.model.problem import NotPermitted
+from woodlot.model.results import Result
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.operation import operation, query
 from woodlot.store.repository_state import read_state, write_state
 from woodlot.store.settings import CONFIG_FILE, Settings, read_settings
 from woodlot.system.repository import Repository
 
 
-class Untrusted(Problem):
+class Untrusted(NotPermitted):
     def __init__(self, repository: Repository, commands: dict[str, str]) -> None:
         super().__init__(
             f"{repository.root / CONFIG_FILE} has commands that nobody has accepted yet",
@@ -20,6 +20,13 @@ class Untrusted(Problem):
         self.commands = commands
 
 
+class Accepted(Result, frozen=True):
+    """What `trust` did."""
+
+    accepted: dict[str, str]  # the commands that were new or changed, by their key in the config
+
+
+@query
 def pending_commands(
     fleet: Fleet, repository: Repository, settings: Settings | None = None
 ) -> dict[str, str]:
@@ -33,9 +40,10 @@ def require_trust(fleet: Fleet, repository: Repository, settings: Settings) -> N
         raise Untrusted(repository, commands)
 
 
-def trust(fleet: Fleet, repository: Repository, commands: dict[str, str]) -> None:
+@operation("trust")
+def trust(fleet: Fleet, repository: Repository, commands: dict[str, str]) -> Accepted:
     """Accept exactly the commands that were shown, whatever the file says by now."""
-    fleet.caller.permit("trust")
     with fleet.lock_repository(repository, "worktrees", "accepting commands"):
         state = read_state(fleet.home, repository.git_dir)
-        write_state(fleet.home, repository.git_dir, replace(state, accepted=state.accepted | commands))
+        write_state(fleet.home, repository.git_dir, state.accepting(commands))
+    return Accepted(commands)

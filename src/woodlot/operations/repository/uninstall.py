@@ -6,17 +6,25 @@ from pathlib import Path
 from woodlot.agents.claude_settings import PROJECT_SETTINGS, user_settings
 from woodlot.agents.hook_settings import set_hooks
 from woodlot.model.places import LOCKS_FOLDER
+from woodlot.model.results import Result
 from woodlot.model.text import listed
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.operation import operation
 from woodlot.store import mirror
 from woodlot.store.repository_state import RepositoryState, any_hooked, read_state, write_state
 from woodlot.system import files
 from woodlot.system.repository import Repository
 
 
-def uninstall(fleet: Fleet, repository: Repository, *, user: bool) -> list[str]:
-    """Returns what was removed. The user-wide hooks go with the last repository, or with `user`."""
-    fleet.caller.permit("uninstall")
+class Uninstalled(Result, frozen=True):
+    """What `uninstall` did."""
+
+    removed: list[str]  # each file, or set of hooks, that it took back
+
+
+@operation("uninstall")
+def uninstall(fleet: Fleet, repository: Repository, *, user: bool) -> Uninstalled:
+    """The user-wide hooks go with the last repository, or with `user`."""
     root, removed = repository.root, []
     with fleet.lock_repository(repository, "worktrees", "uninstalling"):
         state = read_state(fleet.home, repository.git_dir)
@@ -32,14 +40,14 @@ def uninstall(fleet: Fleet, repository: Repository, *, user: bool) -> list[str]:
         if live := [
             feature.name for feature in fleet.registry.read().unfinished() if feature.repo == str(root)
         ]:
-            fleet.report.warn(f"sessions started by hand are no longer guarded in: {listed(live)}")
+            fleet.warn(f"sessions started by hand are no longer guarded in: {listed(live)}")
         elif not mirror.read_all(repository.git_dir):  # another fleet may still have features here
             repository.remove_exclusions()
         for name in (*state.written, PROJECT_SETTINGS, f"{LOCKS_FOLDER}/*", ".claude/worktrees/*"):
             _remove_empty_folders(root, Path(name))
-    if (user or not any_hooked(fleet.home)) and set_hooks(user_settings(), fleet.home, {}):
-        removed.append(f"the hooks in {user_settings()}")
-    return removed
+    if (user or not any_hooked(fleet.home)) and set_hooks(user_settings(fleet.env), fleet.home, {}):
+        removed.append(f"the hooks in {user_settings(fleet.env)}")
+    return Uninstalled(removed)
 
 
 def _remove_empty_folders(root: Path, name: Path) -> None:

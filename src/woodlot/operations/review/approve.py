@@ -1,13 +1,16 @@
 """A person's approval: it names a request, and commits exactly that."""
 
-from msgspec.structs import replace
-
-from woodlot.model import prompts, request_id, transitions
+from woodlot.model import prompts, request_id
 from woodlot.model.feature import Approval, Feature, Review
 from woodlot.model.names import command
-from woodlot.model.problem import Problem
+from woodlot.model.problem import Conflict, WrongState
+from woodlot.model.purpose import Purpose
+from woodlot.model.results import Done
+from woodlot.model.standing import landing_verb
 from woodlot.model.text import listed, printable
+from woodlot.model.transitions import reviews
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.commit_hooks import through_message_hook
 from woodlot.operations.review.request import (
@@ -20,43 +23,49 @@ from woodlot.operations.worktree.checkpoints import save_checkpoint
 from woodlot.system import clock, diffs
 
 
+@operation("approve")
 def approve(
     fleet: Fleet, feature: Feature, *, request: str | None = None, tree: str | None = None, message: str = ""
-) -> Feature:
+) -> Done:
     """`request` and `tree` are ids that the person was shown, or their starts. `message` replaces the proposed one."""
-    fleet.caller.permit("approve", feature)
-    with fleet.working_on(feature, "approving") as feature:
+    with fleet.working_on(feature, Purpose.APPROVING) as feature:
         space, review = Workspace(fleet, feature), review_of(feature)
         again = command("review", feature.name)
         _require_as_shown(space, request, tree)
         committed_by_hand = feature.approval is None and has_reviewed_files(space, space.git.head())
         space.require_own_branch()
         if not (branch_as_reviewed(space) or committed_by_hand):
-            raise Problem(f"the branch {feature.branch} has moved since it was checked", hint=again)
+            raise Conflict(f"the branch {feature.branch} has moved since it was checked", hint=again)
         if message and feature.approval is None:
             prompts.check_text(message, "the message")
-            review = replace(review, message=through_message_hook(space, "commit-msg", printable(message)))
-            space.update(
-                lambda now: replace(
-                    now, review=review, proposed_message=review.message, message_prepared=True
-                )
-            )
+            message = through_message_hook(space, "commit-msg", printable(message))
+            review = review_of(space.update(lambda now: reviews.reword(now, message)))
         if feature.approval is None:
             approval = Approval(review.tree, _commit(space, review), clock.now(), review.submission)
-            space.update(lambda feature: transitions.approve(feature, approval))
+            space.update(lambda feature: reviews.approve(feature, approval), did="approve")
         if drift := _changed_since_approval(space):
-            fleet.report.warn(f"{listed(drift)} changed meanwhile, so nothing lands until you run `{again}`")
-        return space.feature
+            fleet.warn(f"{listed(drift)} changed meanwhile, so nothing lands until you run `{again}`")
+    return _approved(space.feature)
+
+
+def _approved(feature: Feature) -> Done:
+    assert feature.approval is not None
+    verb = landing_verb(feature)
+    return Done(
+        feature,
+        f"Approved {feature.name}: commit {feature.approval.commit[:10]} on {feature.branch}",
+        command(verb, feature.name, "--clean" if verb == "merge" else ""),
+    )
 
 
 def _require_as_shown(space: Workspace, request: str | None, tree: str | None) -> None:
     feature, review = space.feature, review_of(space.feature)
     again = command("review", feature.name)
     if tree is not None and not request_id.names(tree, review.tree):
-        raise Problem(f"{tree} is not the tree under review for {feature.name}", hint=again)
+        raise Conflict(f"{tree} is not the tree under review for {feature.name}", hint=again)
     if request is not None or tree is None:
         if not request_id.names(request or "", request_id.request_id(review)):
-            raise Problem(f"{request} is not the request under review for {feature.name}", hint=again)
+            raise Conflict(f"{request} is not the request under review for {feature.name}", hint=again)
         return
     for earlier in feature.earlier_requests if feature.approval is None else ():
         if earlier.tree != review.tree:
@@ -64,7 +73,7 @@ def _require_as_shown(space: Workspace, request: str | None, tree: str | None) -
         known = [commit for commit in earlier.commits if space.git.resolve(f"{commit}^{{commit}}")]
         if unseen := diffs.commits_between(space.git, [review.base, *known], review.parents):
             named = listed(f"{commit.id[:10]} {commit.subject}" for commit in unseen)
-            raise Problem(
+            raise Conflict(
                 f"that tree has been submitted with different commits: {named}",
                 hint=f"`{again}` shows them, and an id for `approve --request`",
             )
@@ -75,12 +84,12 @@ def approved_commit(space: Workspace) -> str:
     review_of(feature)
     again = command("review", feature.name)
     if feature.approval is None:
-        raise Problem(f"{feature.name} is not approved", hint=again)
+        raise WrongState(f"{feature.name} is not approved", hint=again)
     space.require_own_branch()
     if drift := _changed_since_approval(space):
-        raise Problem(f"{feature.name} changed after you approved it: {listed(drift)}", hint=again)
+        raise Conflict(f"{feature.name} changed after you approved it: {listed(drift)}", hint=again)
     if not branch_as_reviewed(space):
-        raise Problem(f"the commits of {feature.name} were rewritten after you approved them", hint=again)
+        raise Conflict(f"the commits of {feature.name} were rewritten after you approved them", hint=again)
     if space.git.head() != feature.approval.commit:
         space.warn_once(
             f"the commits added to {feature.branch} after the approval change nothing, and stay behind"
@@ -114,9 +123,7 @@ def _commit(space: Workspace, review: Review) -> str:
     git.set_ref(feature.ref("approved"), commit)  # first, so that after a kill it is known as ours
     if head != commit:
         if head != review.parents[0]:
-            space.fleet.report.warn(
-                f"{head[:10]} was not in the request, so the approved commit takes its place"
-            )
+            space.fleet.warn(f"{head[:10]} was not in the request, so the approved commit takes its place")
         git.move_branch(feature.branch, old=head, new=commit, reason="approve")
     if len(review.parents) > 1:
         git.run("merge", "--quit")

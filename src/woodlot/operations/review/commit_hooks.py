@@ -1,15 +1,16 @@
 """A repository's commit hooks, run at `ready` so that a person sees what they make of the change."""
 
+from woodlot.model.problem import Objection
 from woodlot.model.text import listed, plain
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.worktree.git_hooks import git_hook, run_git_hook
-from woodlot.operations.worktree.scripts import CheckFailed, ScriptFailed
+from woodlot.operations.worktree.scripts import ScriptFailed
 from woodlot.system.snapshot import Snapshot
 
 PASSES = 4  # formatters may feed each other, but not for ever
 
 
-def stage_and_pre_commit(space: Workspace) -> tuple[Snapshot, CheckFailed | None]:
+def stage_and_pre_commit(space: Workspace) -> tuple[Snapshot, Objection | None]:
     """Stage everything, and run the hook until it changes nothing more. Returns the result, and any objection."""
     hook, taken = git_hook(space, "pre-commit"), space.snapshot(store_large=True)
     for _ in range(PASSES):
@@ -32,9 +33,9 @@ def stage_and_pre_commit(space: Workspace) -> tuple[Snapshot, CheckFailed | None
     return taken, restless(space, "git's pre-commit hook", before, taken)
 
 
-def restless(space: Workspace, what: str, before: Snapshot, after: Snapshot) -> CheckFailed:
+def restless(space: Workspace, what: str, before: Snapshot, after: Snapshot) -> Objection:
     paths = listed(space.git.changed_paths(before.tree, after.tree))
-    return CheckFailed(
+    return Objection(
         f"{what} changes these files on every run: {paths}", hint="delete them, or have git ignore them"
     )
 

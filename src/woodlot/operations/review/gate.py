@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from woodlot.model.feature import Review
 from woodlot.model.lifecycle import Phase
+from woodlot.model.problem import Objection
 from woodlot.model.text import listed, printable
 from woodlot.operations.checks.trial import try_cleanly
 from woodlot.operations.checks.validation import Verdict, validate
@@ -20,7 +21,6 @@ from woodlot.operations.review.commit_hooks import (
 from woodlot.operations.review.notes import left_out_notes
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.byproducts import Leavings
-from woodlot.operations.worktree.scripts import CheckFailed
 from woodlot.operations.worktree.submodules import share_submodule_commits
 from woodlot.store import requests
 from woodlot.system.snapshot import Snapshot, hidden_differences
@@ -34,7 +34,7 @@ class Gate:
         self._leavings = Leavings(space)
 
     def freeze(self, message: str) -> Review:
-        """Check the worktree, and return the tree that was checked. Raises CheckFailed if it does not pass."""
+        """Check the worktree, and return the tree that was checked. Raises Objection if it does not pass."""
         space, git = self.space, self.space.git
         unfit.refuse_conflict(space)
         space.require_own_branch()
@@ -70,7 +70,7 @@ class Gate:
         if taken.tree == space.git.tree_of(base):
             absent = [*taken.left_out, *taken.unreadable]
             left_out = f" but for files that are left out: {listed(absent)}" if absent else ""
-            raise CheckFailed(
+            raise Objection(
                 f"nothing has changed in {space.feature.worktree}{left_out}",
                 hint="make the change there first",
             )
@@ -137,12 +137,12 @@ class Gate:
         commit = space.git.private_commit(tree, space.parents(), "to be checked")
         return try_cleanly(space, "validation in a clean checkout", commit, space.checks)
 
-    def _tripped_on_our_files(self, failure: CheckFailed) -> bool:
+    def _tripped_on_our_files(self, failure: Objection) -> bool:
         """A tool that crawls the folder may object to a file that woodlot has to keep there."""
         ours = (self.space.feature.status_file, f"{requests.FOLDER}/request", ".gemini/settings.json")
         return any(path in failure.output for path in ours)
 
-    def _object(self, failure: CheckFailed | None) -> None:
+    def _object(self, failure: Objection | None) -> None:
         if failure and not self.anyway:
             raise failure
         if failure:
@@ -152,5 +152,5 @@ class Gate:
     def _waivable(self) -> Iterator[None]:
         try:
             yield
-        except CheckFailed as failure:
+        except Objection as failure:
             self._object(failure)

@@ -1,16 +1,20 @@
 """`ready`: the work is finished, and should be checked and put before a person."""
 
-from msgspec.structs import replace
+import os
 
-from woodlot.model import prompts, transitions
+from woodlot.model import prompts
 from woodlot.model.feature import Feature, Need, Review
 from woodlot.model.lifecycle import PREPARING, Phase
 from woodlot.model.names import command
 from woodlot.model.pipeline import next_stage
-from woodlot.model.problem import Problem
+from woodlot.model.problem import WrongState
+from woodlot.model.purpose import Purpose
+from woodlot.model.results import Done
 from woodlot.model.text import first_line, printable, shortened
+from woodlot.model.transitions import reviews
 from woodlot.operations.core.ask_supervisor import ask_supervisor
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.gate import Gate
 from woodlot.operations.sessions.stages import finish_stage
@@ -19,27 +23,34 @@ from woodlot.operations.worktree.checkpoints import save_checkpoint
 from woodlot.system import clock
 
 
+@operation("ready")
 def ready(
     fleet: Fleet, feature: Feature, message: str = "", *, anyway: bool = False, include: tuple[str, ...] = ()
-) -> str:
-    """Returns what to tell the caller."""
-    fleet.caller.permit("ready", feature, anyway=anyway)
+) -> Done:
+    """`include` names files that a script wrote: from the caller's folder, if that is in the worktree."""
     prompts.check_text(message, "the message")
     _require_submittable(feature)
+    cwd = fleet.context.cwd
+    here = cwd if cwd and cwd.is_relative_to(feature.worktree) else feature.worktree
+    include = tuple(os.path.relpath(here / path, feature.worktree) for path in include)
     if fleet.caller.is_agent:
         return ask_supervisor(fleet, feature, "ready", message, include)
-    with fleet.working_on(feature, "checking") as feature:
+    with fleet.working_on(feature, Purpose.CHECKING) as feature:
         space = Workspace(fleet, feature)
         if feature.blocked_by(Need.PAUSE):
-            raise Problem(
+            raise WrongState(
                 f"{feature.name} is paused after {feature.stage}", hint=command("advance", feature.name)
             )
         if next_stage(feature.mode, feature.stage):
             finish_stage(space)
-            return f"The {feature.stage} stage of {feature.name} is finished."
+            return Done(space.feature, f"The {feature.stage} stage of {feature.name} is finished.")
         space.byproducts.forget(include)
         review = submit(space, message, anyway=anyway)
-    return f"{feature.name} is ready for review. Checks: {review.summary}."
+    return Done(
+        space.feature,
+        f"{feature.name} is ready for review. Checks: {review.summary}.",
+        command("review", feature.name),
+    )
 
 
 def submit(space: Workspace, message: str = "", *, anyway: bool = False) -> Review:
@@ -48,12 +59,11 @@ def submit(space: Workspace, message: str = "", *, anyway: bool = False) -> Revi
     _require_submittable(feature)
     default = feature.proposed_message or shortened(first_line(feature.description), 200) or feature.name
     message = as_message(message) or printable(default)
-    prepared = feature.message_prepared and message == feature.proposed_message
-    space.update(lambda feature: replace(feature, proposed_message=message, message_prepared=prepared))
+    space.update(lambda feature: reviews.propose(feature, message))
     space.require_worktree()
     save_checkpoint(space, "ready", staged_too=True)
     review = Gate(space, anyway=anyway).freeze(message)
-    space.update(lambda feature: transitions.submit(feature, review, clock.now()))
+    space.update(lambda feature: reviews.submit(feature, review, clock.now()), did="ready", anyway=anyway)
     save_checkpoint(space, "ready")
     if feature.phase is not Phase.REVIEW:
         scripts.after(space, Phase.REVIEW)
@@ -66,11 +76,11 @@ def as_message(text: str) -> str:
 
 def _require_submittable(feature: Feature) -> None:
     if feature.phase is Phase.MERGED:
-        raise Problem(
+        raise WrongState(
             f"{feature.name} is merged already, so nothing more of it can land",
             hint=f"`{command('revise', feature.name)}`, run by a person, opens it for more work",
         )
     if not feature.open:
-        raise Problem(f"{feature.name} is {feature.status} already", hint="woodlot list")
+        raise WrongState(f"{feature.name} is {feature.status} already", hint="woodlot list")
     if feature.phase is None or feature.phase in PREPARING:
-        raise Problem(f"{feature.name} is not set up yet", hint=command("advance", feature.name))
+        raise WrongState(f"{feature.name} is not set up yet", hint=command("advance", feature.name))

@@ -1,57 +1,71 @@
 """The review request: what a person sees before they approve."""
 
-from msgspec.structs import replace
-
-from woodlot.model import transitions
-from woodlot.model.feature import Feature, Record, Review
+from woodlot.model.feature import Feature, Review
 from woodlot.model.lifecycle import Phase
 from woodlot.model.names import command
-from woodlot.model.problem import Problem
+from woodlot.model.problem import Objection, WrongState
+from woodlot.model.purpose import Purpose
 from woodlot.model.request_id import request_id
+from woodlot.model.results import Result
 from woodlot.model.standing import landing_verb
+from woodlot.model.transitions import reviews
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.operation import operation, query
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.notes import pointed_out
 from woodlot.operations.review.ready import submit
-from woodlot.operations.worktree.scripts import CheckFailed
 from woodlot.system import diffs
 from woodlot.system.diffs import Commit, FileChange
 
 
-class ReviewRequest(Record, frozen=True):
-    name: str
+class ReviewRequest(Result, frozen=True):
+    """All that a person is shown, and approves."""
+
+    name: str  # the feature's key in the registry
+    address: str  # the shortest name that means it from any folder
     request: str  # its id, which covers the base, the tree, the commits and the message
-    branch: str
-    base_branch: str
-    base_commit: str
-    tree: str
-    message: str
-    checks_passed: bool | None
-    checks_summary: str
-    checks_command: str
-    files: list[FileChange]
-    commits: list[Commit]  # that the branch has already
-    incoming: list[Commit]  # of the target's upstream, which lie under the change and land with it
-    history_only: list[str]  # files that those commits touch and the final change does not
-    notes: list[str]
-    last_reviewed_tree: str | None
-    since_last_review: list[FileChange]
-    last_review_answered: bool  # if not, the person may never have read the rest
-    approved: bool
-    land: str  # "merge" or "pr"
+    branch: str  # the feature's branch
+    base_branch: str  # what the feature was started from
+    base_commit: str  # the commit that the change is measured from
+    tree: str  # the frozen tree
+    message: str  # the commit message
+    checks_passed: bool | None  # null if no check has judged this tree
+    checks_summary: str  # what the check said
+    checks_command: str  # the validation command that judged it
+    files: list[FileChange]  # the change
+    commits: list[Commit]  # those that the branch has already
+    incoming: list[Commit]  # those of the target's upstream that lie under the change, and land with it
+    history_only: list[str]  # the files that the branch's commits touch and the final change does not
+    notes: list[str]  # what deserves a second look
+    last_reviewed_tree: str | None  # the tree that a person saw last, if it was another
+    since_last_review: list[FileChange]  # the change from that tree
+    last_review_answered: bool  # they approved it or sent it back; if not, they may never have read it
+    approved: bool  # a person has approved this request
+    land: str  # how it will land: merge or pr
 
 
+@operation("review")
 def open_review(fleet: Fleet, feature: Feature) -> ReviewRequest:
     """If anything has changed since the tree was frozen, it is checked and frozen again first."""
-    fleet.caller.permit("review", feature)
-    with fleet.working_on(feature, "checking") as feature:
+    with fleet.working_on(feature, Purpose.CHECKING) as feature:
         space = Workspace(fleet, feature)
         review = review_of(feature)
         if is_outdated(space):
             fleet.report.step(f"{feature.name} has changed since it was checked")
             review = _check_again(space)
-        space.update(lambda feature: replace(feature, opened_tree=review.tree))
+        space.update(lambda feature: reviews.opened(feature, review.tree))
         return current_request(space)
+
+
+@query
+def frozen_request(fleet: Fleet, feature: Feature) -> ReviewRequest:
+    """As it was last checked. Nobody is taken to have seen it."""
+    return current_request(Workspace(fleet, feature))
+
+
+@query
+def require_review(_fleet: Fleet, feature: Feature) -> None:
+    review_of(feature)
 
 
 def review_of(feature: Feature) -> Review:
@@ -59,8 +73,8 @@ def review_of(feature: Feature) -> Review:
         return feature.review
     if not feature.open:
         state = "abandoned" if feature.finished and not feature.merged_at else "merged"
-        raise Problem(f"{feature.name} is {state} already", hint="woodlot list")
-    raise Problem(
+        raise WrongState(f"{feature.name} is {state} already", hint="woodlot list")
+    raise WrongState(
         f"{feature.name} is not ready for review",
         hint=f"wait for its agent, or submit it yourself with `{command('ready', feature.name)}`",
     )
@@ -104,8 +118,9 @@ def has_reviewed_files(space: Workspace, commit: str) -> bool:
 
 def _check_again(space: Workspace) -> Review:
     try:
-        return submit(space)
-    except CheckFailed as failure:
+        with space.fleet.by_itself():
+            return submit(space)
+    except Objection as failure:
         name = space.feature.name
         failure.hint += (
             f"\nfix it and review again, send it back with `{command('revise', name, '-m FEEDBACK')}`,"
@@ -116,12 +131,13 @@ def _check_again(space: Workspace) -> Review:
 
 def current_request(space: Workspace) -> ReviewRequest:
     feature, git = space.feature, space.repository.git
-    review = transitions.as_it_stands(review_of(feature))
+    review = reviews.as_it_stands(review_of(feature))
     commits = diffs.commits_between(git, [review.base], review.parents)
     history_only = diffs.paths_touched(git, commits) - set(git.changed_paths(review.base, review.tree))
     files = diffs.file_changes(git, review.base, review.tree)
     return ReviewRequest(
-        name=feature.name,
+        name=feature.key,
+        address=feature.name,
         request=request_id(review),
         branch=feature.branch,
         base_branch=feature.base_branch,

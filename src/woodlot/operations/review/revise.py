@@ -2,16 +2,18 @@
 
 from collections.abc import Callable
 
-from msgspec.structs import replace
-
-from woodlot.model import prompts, transitions
+from woodlot.model import prompts
 from woodlot.model.feature import Feature, Need
 from woodlot.model.lifecycle import Phase
 from woodlot.model.names import command
-from woodlot.model.problem import Problem
+from woodlot.model.problem import BadInput, NotFound, WrongState
+from woodlot.model.purpose import Purpose
+from woodlot.model.results import Done
 from woodlot.model.text import printable
+from woodlot.model.transitions import origins, reviews, stages
 from woodlot.operations.core.ask_supervisor import ask_supervisor
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.sessions.send import queue_message, rouse
 from woodlot.operations.worktree import scripts
@@ -22,38 +24,33 @@ from woodlot.system.github import GitHub
 from woodlot.system.remotes import Hosted
 
 
-def revise(fleet: Fleet, feature: Feature, feedback: str = "") -> Feature:
-    fleet.caller.permit("revise", feature)
+@operation("revise")
+def revise(fleet: Fleet, feature: Feature, feedback: str = "") -> Done:
     prompts.check_text(feedback, "the feedback")
     if fleet.caller.sandboxed:
-        ask_supervisor(fleet, feature, "revise")
-        return fleet.current(feature)
-    with fleet.working_on(feature, "reopening") as feature:
-        space = Workspace(fleet, feature)
-        if feature.phase is Phase.MERGED and not fleet.caller.is_agent:
+        return ask_supervisor(fleet, feature, "revise")
+    with fleet.working_on(feature, Purpose.REOPENING) as feature:
+        space, by_person = Workspace(fleet, feature), not fleet.caller.is_agent
+        stuck = feature.blocked_by(Need.PAUSE, Need.CHECKS) and feature.phase is Phase.IMPLEMENTING
+        if by_person and feature.phase is Phase.MERGED:
             _go_on_after_merge(space, feedback)
-            return space.feature
-        if (
-            feature.blocked_by(Need.PAUSE, Need.CHECKS)
-            and feature.phase is Phase.IMPLEMENTING
-            and not fleet.caller.is_agent
-        ):
+        elif by_person and stuck:
             _try_again(space, feedback)
-            return space.feature
-        # An agent that reopens its own feature needs no telling.
-        told = feedback.strip() and not fleet.caller.is_agent
-        reopen(space, prompts.feedback(feedback) if told else "")
-        return space.feature
+        else:  # an agent that reopens its own feature needs no telling
+            reopen(space, prompts.feedback(feedback) if by_person and feedback.strip() else "")
+    feature = space.feature
+    told = ", and your feedback is on its way to the agent" if feature.outbox and feature.holder else ""
+    return Done(feature, f"{feature.name} is open for edits again{told}")
 
 
+@operation("--from-pr")
 def pull_request_comments(fleet: Fleet, feature: Feature) -> str:
     """The unresolved ones, as text for a person to read and then pass on."""
-    fleet.caller.permit("--from-pr")
     if feature.pr is None or not feature.tracked:
-        raise Problem(f"{feature.name} has no open pull request", hint=command("pr", feature.name))
-    comments = GitHub(Hosted.parse(feature.pr.repository)).unresolved_comments(feature.pr.number)
+        raise NotFound(f"{feature.name} has no open pull request", hint=command("pr", feature.name))
+    comments = GitHub(Hosted.parse(feature.pr.repository), fleet.env).unresolved_comments(feature.pr.number)
     if not comments:
-        raise Problem(
+        raise NotFound(
             f"pull request #{feature.pr.number} has no unresolved comments",
             hint=command("revise", feature.name, "-m FEEDBACK"),
         )
@@ -68,7 +65,7 @@ def pull_request_comments(fleet: Fleet, feature: Feature) -> str:
 def _go_on_after_merge(space: Workspace, feedback: str) -> None:
     base = base_for_more_work(space, space.git.tip(space.feature.branch))
     post = queue_message(space.files, prompts.feedback(feedback) if feedback.strip() else "")
-    space.update(lambda now: post(replace(transitions.go_on_after_merge(now, clock.now()), base_commit=base)))
+    space.update(lambda now: post(origins.go_on_after_merge(now, base, clock.now())), did="revise")
     if feedback.strip():
         rouse(space)
 
@@ -76,18 +73,14 @@ def _go_on_after_merge(space: Workspace, feedback: str) -> None:
 def _try_again(space: Workspace, feedback: str) -> None:
     """Out of a pause, or out of checks that kept failing: the agent does the same stage again."""
     if not feedback.strip():
-        raise Problem(
+        raise BadInput(
             "the agent needs to know what to change",
             hint=command("revise", space.feature.name, "-m FEEDBACK"),
         )
     frame = prompts.stage_feedback if space.feature.blocked_by(Need.PAUSE) else prompts.feedback
     post = queue_message(space.files, frame(feedback))
 
-    def told(feature: Feature) -> Feature:
-        feature = post(transitions.unblock(feature))
-        return replace(feature, failed_checks=0, stage_prompt=feature.outbox[-1])
-
-    space.update(told)
+    space.update(lambda feature: stages.try_again(post(feature)), did="revise")
     rouse(space)
 
 
@@ -97,11 +90,11 @@ def reopen(space: Workspace, message: str) -> None:
         return send_back(space, message)
     if feature.phase is not Phase.REVIEW or not feature.open:
         hint = command("send", feature.name, "TEXT") if feature.open else "woodlot list"
-        raise Problem(f"{feature.name} is not in review", hint=hint)
+        raise WrongState(f"{feature.name} is not in review", hint=hint)
     scripts.before(space, Phase.IMPLEMENTING)
     # Feedback is a person's answer.
     seen = feature.review.tree if message and feature.review else feature.seen_tree
-    return send_back(space, message, lambda now: replace(now, seen_tree=seen))
+    return send_back(space, message, lambda now: reviews.answered(now, seen))
 
 
 def send_back(
@@ -113,9 +106,9 @@ def send_back(
         file.remove()  # a late "passed" would only confuse the agent now
     enqueue = queue_message(space.files, message)
     if space.feature.phase is Phase.REVIEW:
-        space.update(lambda feature: along_with(enqueue(transitions.reopen(feature))))
+        space.update(lambda feature: along_with(enqueue(reviews.reopen(feature))), did="revise")
         scripts.after(space, Phase.IMPLEMENTING)
     else:  # it is being fixed already, and this is more news
-        space.update(lambda feature: along_with(enqueue(feature)))
+        space.update(lambda feature: along_with(enqueue(feature)), did="revise")
     if message:
         rouse(space)

@@ -5,9 +5,10 @@ import re
 import shlex
 from collections import defaultdict
 
+from woodlot.model.problem import Clash, Objection
 from woodlot.model.text import listed
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.worktree.scripts import CheckFailed, missing_script
+from woodlot.operations.worktree.scripts import missing_script
 from woodlot.operations.worktree.submodules import declared_submodules
 from woodlot.system import files
 from woodlot.system.checkout import Checkout
@@ -25,16 +26,14 @@ def refuse_conflict(space: Workspace) -> None:
         _, blob, side = entry.split()
         sides[path][side] = blob
     if marked := [path for path in sorted({*sides, *space.feature.conflicts}) if _markers(git, path)]:
-        raise CheckFailed(f"there are conflict markers in {listed(marked)}", hint="resolve the conflicts")
+        raise Clash(f"there are conflict markers in {listed(marked)}", hint="resolve the conflicts")
     if untouched := [path for path, blobs in sides.items() if _as_git_left_it(git, path, blobs)]:
-        raise CheckFailed(
+        raise Clash(
             f"the conflict in {listed(untouched)} is not resolved",
             hint="git could not mark it, so choose what to keep, then `git add` or `git rm` each file",
         )
-    if (operation := Checkout(git.folder).operation_in_progress()) not in (None, "merge"):
-        raise CheckFailed(
-            f"{space.feature.name} is in the middle of a {operation}", hint="finish it, or quit it"
-        )
+    if (operation := Checkout(git).operation_in_progress()) not in (None, "merge"):
+        raise Clash(f"{space.feature.name} is in the middle of a {operation}", hint="finish it, or quit it")
 
 
 def _markers(git: Git, path: str) -> int:
@@ -71,7 +70,7 @@ def refuse_new_markers(space: Workspace, base: str, tree: str) -> None:
         "diff-tree", "-r", "-z", "--name-only", "--no-textconv", "-M", "-G^<{7} ", base, tree
     )
     if marked := [path for path in suspects if _markers(git, path) > 1 + _markers_at(git, base, path)]:
-        raise CheckFailed(
+        raise Objection(
             f"there are conflict markers in {listed(marked)}",
             hint="resolve them; a file that is meant to have some needs a conflict-marker-size in .gitattributes",
         )
@@ -85,9 +84,9 @@ def _markers_at(git: Git, commit: str, path: str) -> int:
 def refuse_stray_pointers(space: Workspace, base: str, tree: str) -> None:
     entries = raw_diff(space.git, "diff-tree", "-r", base, tree)
     pointers = [entry.path for entry in entries if entry.new_mode == "160000" != entry.old_mode]
-    declared = declared_submodules(space.feature.worktree).values() if pointers else ()
+    declared = declared_submodules(space.git).values() if pointers else ()
     if stray := [path for path in pointers if path not in declared]:
-        raise CheckFailed(
+        raise Objection(
             f"{listed(stray)} is a repository of its own with no entry in .gitmodules, so its files would not land",
             hint=f"run `git rm --cached -f {shlex.quote(stray[0])}`; then move its .git away to submit its files,"
             " or use `git submodule add`",
@@ -97,4 +96,4 @@ def refuse_stray_pointers(space: Workspace, base: str, tree: str) -> None:
 def refuse_deleted_script(space: Workspace, base: str) -> None:
     path = missing_script(space.validation_command, space.feature.worktree)
     if path and space.git.resolve(f"{base}:./{path}"):
-        raise CheckFailed(f"this change deletes {path}, the validation script", hint="put it back")
+        raise Objection(f"this change deletes {path}, the validation script", hint="put it back")

@@ -61,7 +61,7 @@ class Watcher:
         ]
 
     def _screen(self) -> Screen | None:
-        tmux = Tmux(self.feature.agent.tmux_socket if self.feature.agent else "")
+        tmux = Tmux(self.feature.agent.tmux_socket if self.feature.agent else "", self.fleet.env)
         pane = (
             tmux.find(self.feature.id) if self.feature.agent and not self.feature.agent.foreground else None
         )

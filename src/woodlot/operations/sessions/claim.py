@@ -1,27 +1,37 @@
 """Binding an agent's session to a feature, and freeing it."""
 
-from msgspec.structs import replace
-
-from woodlot.model import transitions
+from woodlot.model.authority import JOB
 from woodlot.model.feature import Feature, Holder, Process
+from woodlot.model.history import Actor
 from woodlot.model.names import command
-from woodlot.model.problem import Problem
+from woodlot.model.problem import BadInput, Busy, NotPermitted, WrongState
+from woodlot.model.results import Done
+from woodlot.model.transitions import runs
 from woodlot.operations.core.caller import agent_running, live_holder
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.operation import operation
 from woodlot.system import clock
 
 
-def claim(fleet: Fleet, feature: Feature) -> Feature:
+def _holds_it(fleet: Fleet, feature: Feature) -> bool:
+    return fleet.caller.held is not None and fleet.caller.held.id == feature.id
+
+
+@operation("claim", unless=_holds_it)
+def claim(fleet: Fleet, feature: Feature) -> Done:
+    if not _holds_it(fleet, feature):
+        feature = _bind_caller(fleet, feature)
+    return Done(feature, f"This session holds {feature.name}. Work in {feature.worktree}")
+
+
+def _bind_caller(fleet: Fleet, feature: Feature) -> Feature:
     caller = fleet.caller
-    if caller.held and caller.held.id == feature.id:
-        return feature
-    caller.permit("claim", feature)
     if not caller.session:
-        raise Problem(
+        raise BadInput(
             "claim binds an agent's session to a feature, and this shell is not in one",
             hint=f"have the agent run it, or start one with `{command('resume', feature.name)}`",
         )
-    return bind(fleet, feature, caller.session, caller.process)
+    return bind(fleet, feature, caller.session, caller.process, did="claim")
 
 
 def claim_for_caller(fleet: Fleet, feature: Feature) -> Feature:
@@ -31,7 +41,13 @@ def claim_for_caller(fleet: Fleet, feature: Feature) -> Feature:
     )
 
 
-def bind(fleet: Fleet, feature: Feature, session: str, process: Process | None) -> Feature:
+@operation(JOB)
+def claim_by_first_edit(fleet: Fleet, feature: Feature, session: str, process: Process | None) -> None:
+    with fleet.acting_for(Actor("agent", "claude", fleet.context.via)):  # no other client is hooked unasked
+        bind(fleet, feature, session, process, did="claim")
+
+
+def bind(fleet: Fleet, feature: Feature, session: str, process: Process | None, did: str = "") -> Feature:
     """Take a feature that is free, or whose holder has died."""
 
     def taken(feature: Feature) -> Feature:
@@ -39,32 +55,37 @@ def bind(fleet: Fleet, feature: Feature, session: str, process: Process | None) 
         if holder and session in holder.sessions:
             return feature
         if not feature.open:
-            raise Problem(f"{feature.name} is {feature.status}", hint="woodlot new NAME")
+            raise WrongState(f"{feature.name} is {feature.status}", hint="woodlot new NAME")
         # A holder whose process is not known may well be alive.
         if holder and (
             agent_running(feature) or live_holder(feature) or not (holder.spawned or holder.process)
         ):
-            raise Problem(
+            raise Busy(
                 f"another agent is working on {feature.name}", hint="start your own with `woodlot new NAME`"
             )
-        return transitions.hold(feature, Holder((session,), clock.now(), process))
+        return runs.hold(feature, Holder((session,), clock.now(), process))
 
-    return fleet.update(feature, taken)
+    return fleet.update(feature, taken, did=did)
 
 
-def release(fleet: Fleet, feature: Feature) -> Feature:
-    fleet.caller.permit("release", feature)
+@operation("release")
+def release(fleet: Fleet, feature: Feature) -> Done:
     spawned = feature.holder is not None and feature.holder.spawned
     if spawned and fleet.caller.is_agent:
-        raise Problem(
+        raise NotPermitted(
             "an agent that woodlot spawned holds its feature for good", hint="woodlot ready -m MESSAGE"
         )
     if agent_running(feature):
-        raise Problem(f"the agent of {feature.name} is running", hint=command("stop", feature.name))
-    former = feature.former_sessions if fleet.caller.is_agent else ()
-    return fleet.update(feature, lambda now: replace(now, holder=None, former_sessions=former))
+        raise WrongState(f"the agent of {feature.name} is running", hint=command("stop", feature.name))
+    feature = fleet.update(
+        feature,
+        lambda now: runs.release(now, forgive=not fleet.caller.is_agent),
+        did="release" * bool(feature.holder),
+    )
+    return Done(feature, f"No session holds {feature.name} now")
 
 
+@operation(JOB)
 def follow_session(fleet: Fleet, feature: Feature, session: str, process: Process | None) -> None:
     """The holder has a new session id or a new process, after `/clear`, a fork or a resume."""
-    fleet.update(feature, lambda now: transitions.add_session(now, session, process))
+    fleet.update(feature, lambda now: runs.add_session(now, session, process))

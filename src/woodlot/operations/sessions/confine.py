@@ -7,7 +7,7 @@ from woodlot.system.bubblewrap import confined, require_bubblewrap
 
 
 def confine(space: Workspace, args: list[str]) -> list[str]:
-    require_bubblewrap()
+    require_bubblewrap(space.fleet.env)
     feature, repository = space.feature, space.repository
     read_only = [repository.root, repository.git_dir, *(worktree.path for worktree in repository.worktrees())]
     read_only += [other.worktree for other in space.fleet.registry.read().unfinished()]

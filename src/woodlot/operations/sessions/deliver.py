@@ -2,18 +2,19 @@
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-
-from msgspec.structs import replace
 
 from woodlot.agents.catalog import client_of_kind
 from woodlot.agents.client import InputBox
 from woodlot.model import prompts
 from woodlot.model.activity import Activity
+from woodlot.model.authority import JOB
 from woodlot.model.feature import Agent, Feature
+from woodlot.model.transitions import runs
 from woodlot.operations.core.fleet import Fleet
-from woodlot.store.feature_files import FeatureFiles, MessageFiles
+from woodlot.operations.core.operation import operation
+from woodlot.store.feature_files import MessageFiles
 from woodlot.store.requests import RequestFile
 from woodlot.system import processes
 from woodlot.system.files import modified_at
@@ -34,18 +35,30 @@ def deliver(fleet: Fleet, feature: Feature) -> None:
         and processes.alive(feature.agent.process)
     ):
         message = files.message(feature.outbox[0])
-        if message.received.exists() or _Typist(feature, feature.agent, files).attempt(message):
+        if message.received.exists() or _Typist(fleet, feature, feature.agent).attempt(message):
             mark_delivered(fleet, feature, feature.outbox[:1])
         else:
             time.sleep(0.3)
 
 
+@operation(JOB)
+def hand_over(fleet: Fleet, feature: Feature, take: Callable[[str], None], *, mid_turn: bool) -> None:
+    """For a session that has no pane of ours: its hook takes the messages."""
+    # A stage's prompt waits for the turn to end, so that it cannot cross with a repeated `ready`.
+    due = tuple(id for id in feature.outbox if not mid_turn or id != feature.stage_prompt)
+    unread = [message for message in map(fleet.files(feature).message, due) if not message.received.exists()]
+    take("\n\n".join(message.text.read_text(encoding="utf-8") for message in unread))
+    for message in unread:
+        message.received.touch()
+    mark_delivered(fleet, feature, due)
+
+
 def mark_delivered(fleet: Fleet, feature: Feature, ids: tuple[str, ...]) -> None:
-    fleet.update(feature, lambda now: replace(now, outbox=tuple(id for id in now.outbox if id not in ids)))
+    fleet.update(feature, lambda now: runs.delivered(now, ids))
 
 
 class _Typist:
-    def __init__(self, feature: Feature, agent: Agent, files: FeatureFiles) -> None:
+    def __init__(self, fleet: Fleet, feature: Feature, agent: Agent) -> None:
         self.token = feature.id
         # A stage's prompt waits for the turn to end, so that it cannot cross with a repeated `ready`.
         self.between_turns = (
@@ -53,9 +66,9 @@ class _Typist:
         )
         self.request = RequestFile(feature.worktree_path)
         self.process = agent.process
-        self.files = files
+        self.files = fleet.files(feature)
         self.client = client_of_kind(agent.kind)
-        self.tmux = Tmux(agent.tmux_socket)
+        self.tmux = Tmux(agent.tmux_socket, fleet.env)
 
     def attempt(self, message: MessageFiles) -> bool:
         """Take the next step with a message. Returns True to give up on it."""

@@ -2,13 +2,12 @@
 
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from woodlot.agents.client import Client, Launch
-from woodlot.model import prompts, transitions
+from woodlot.model import prompts
 from woodlot.model.config import AgentConfig
 from woodlot.model.feature import Agent, Feature
 from woodlot.model.text import printable
+from woodlot.model.transitions import runs
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.sessions.confine import git_folders
 from woodlot.operations.sessions.deliver import mark_delivered
@@ -26,20 +25,20 @@ def agent_of(feature: Feature) -> Agent:
 
 def open_conversation(space: Workspace, client: Client, env: Environment) -> tuple[list[str], bool]:
     """The command to run, and whether it carries a prompt."""
-    space.feature = space.fleet.current(space.feature)
-    agent = agent_of(space.feature)
+    agent = agent_of(space.reload())
     resume = bool(agent.conversation and client.transcripts(agent.conversation, env))
     prompt = ""
     if not resume:
         again = space.files.activity.exists() or space.feature.adopted
         prompt = prompts.opening(space.feature, space.config, space.files.task(), again=again)
-        space.update(lambda feature: _with_conversation(feature, client.new_conversation()))
+        space.update(lambda feature: runs.begin_conversation(feature, client.new_conversation()))
     prompt = _with_messages(space, client, prompt)
     launch = Launch(
         home=space.fleet.home,
         feature=space.feature,
         agent=agent_of(space.feature),
         env=env,
+        git=space.git,
         args=space.config.agents.get(agent.kind, AgentConfig()).args + agent.args,
         briefing=prompts.briefing(space.feature, space.validation_command) + _about_its_folder(space, client),
         prompt=prompt,
@@ -76,11 +75,6 @@ def _about_its_folder(space: Workspace, client: Client) -> str:
         for path, text in texts.items()
     }
     return prompts.started_in(feature.folder, instructions)
-
-
-def _with_conversation(feature: Feature, conversation: str) -> Feature:
-    feature = replace(feature, agent=replace(agent_of(feature), conversation=""))
-    return transitions.add_session(feature, conversation) if conversation else feature
 
 
 def _with_messages(space: Workspace, client: Client, prompt: str) -> str:

@@ -1,72 +1,61 @@
 """Starting a feature's tmux session."""
 
-from msgspec.structs import replace
-
 from woodlot.agents.catalog import client_for
 from woodlot.agents.client import Client
-from woodlot.model import names, transitions
-from woodlot.model.feature import Agent, Feature, Holder, Process
-from woodlot.model.problem import Problem
+from woodlot.model import names
+from woodlot.model.feature import Agent, Process
+from woodlot.model.problem import WrongState
+from woodlot.model.transitions import runs
 from woodlot.operations.core.caller import agent_running, live_holder
+from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.store.launchers import background_command
 from woodlot.system import clock, processes, programs, tmux
 from woodlot.system.bubblewrap import require_bubblewrap
+from woodlot.system.environment import Environment
 
 
-def require_programs(agent: Agent, client: Client, path: str | None = None) -> None:
+def require_programs(fleet: Fleet, agent: Agent, client: Client, saved: Environment | None = None) -> None:
+    """`saved` is the environment that the agent will run in, if that is not the caller's."""
     if agent.confined:
-        require_bubblewrap()
+        require_bubblewrap(fleet.env)
     if not agent.foreground:
-        tmux.require_tmux()
+        tmux.require_tmux(fleet.env)
     if client.program[0].startswith("/") or "/" not in client.program[0]:  # any other is in the worktree
-        hint = client.install_hint + "; if this shell finds it, add --take-env to `woodlot resume`" * bool(
-            path
-        )
-        programs.require(client.program[0], hint, path)
+        take = "; if this shell finds it, add --take-env to `woodlot resume`" if saved else ""
+        programs.require(client.program[0], client.install_hint + take, saved or fleet.env)
 
 
-def launch(space: Workspace, agent: Agent) -> None:
+def launch(space: Workspace, agent: Agent, did: str = "") -> None:
     """The session finishes any set-up, then runs the agent. Needs the feature's lock, which it waits for.
 
     For an agent in the foreground there is no session: the caller goes on to `run_agent` itself.
     """
-    feature, home = space.feature, space.fleet.home
+    fleet, feature, home = space.fleet, space.feature, space.fleet.home
     if agent_running(feature) or live_holder(feature):
-        raise Problem(f"{feature.name} has a running agent already", hint=names.command("show", feature.name))
+        raise WrongState(
+            f"{feature.name} has a running agent already", hint=names.command("show", feature.name)
+        )
     space.require_worktree()  # given a missing folder, tmux would start in another one
-    require_programs(agent, client_for(agent.kind, space.config), space.files.environment().get("PATH"))
+    client = client_for(agent.kind, space.config)
+    require_programs(fleet, agent, client, space.files.environment())
     if agent.foreground:
         pane = tmux.Pane("", processes.myself().pid, "", "", "")
     else:
         name, args = f"woodlot-{names.slug(feature.name)}", background_command(home, "pane", feature.id)
-        server = tmux.Tmux(tmux.current_socket())
+        server = tmux.Tmux(tmux.current_socket(fleet.env), fleet.env)
         pane = server.start(name, feature.id, feature.worktree, args)
         server.furnish(
             pane, status_file=space.files.status_line, popup=background_command(home, "review", feature.id)
         )
-    space.update(lambda feature: _launched(feature, agent, pane))
-    wake_supervisor(home)
+    # Should the runner be gone already, its pid still marks a run, which the supervisor will find dead.
+    runner = processes.identify(pane.pid) or Process(pane.pid, "")
+    run = runs.Run(runner, pane.socket, pane.session_name, pane.session_id, client.hooked)
+    space.update(lambda feature: runs.launch(feature, agent, run, clock.now()), did=did)
+    wake_supervisor(fleet)
 
 
 def relaunch(space: Workspace) -> None:
     assert space.feature.agent is not None
-    launch(space, replace(space.feature.agent, foreground=False))
-
-
-def _launched(feature: Feature, agent: Agent, pane: tmux.Pane) -> Feature:
-    # Should the runner be gone already, its pid still marks a run, which the supervisor will find dead.
-    runner = processes.identify(pane.pid) or Process(pane.pid, "")
-    agent = replace(
-        agent, runner=runner, process=None, stopping=False, tmux_socket=pane.socket, exit_code=None
-    )
-    if not (feature.holder and feature.holder.spawned):
-        sessions = tuple(filter(None, [agent.conversation]))
-        feature = transitions.hold(feature, Holder(sessions, clock.now(), spawned=True))
-    return replace(
-        transitions.revive(feature),
-        agent=agent,
-        tmux_session=pane.session_name,
-        tmux_session_id=pane.session_id,
-    )
+    launch(space, runs.in_terminal(space.feature.agent, foreground=False))

@@ -3,15 +3,16 @@
 import time
 from collections.abc import Callable
 
-from msgspec.structs import replace
-
 from woodlot.model import prompts
 from woodlot.model.feature import Feature
 from woodlot.model.names import command
-from woodlot.model.problem import Problem
+from woodlot.model.problem import BadInput, External, Problem, WrongState
+from woodlot.model.results import Done
 from woodlot.model.text import printable
+from woodlot.model.transitions import runs
 from woodlot.operations.core.caller import agent_running
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.operation import operation
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.sessions.deliver import mark_delivered
@@ -22,7 +23,7 @@ from woodlot.store.feature_files import FeatureFiles
 def queue_message(files: FeatureFiles, text: str) -> Callable[[Feature], Feature]:
     """Save a message, and return the change that posts it, to be made along with whatever it announces."""
     ids = (files.save_message(_cleaned(text)),) if text else ()
-    return lambda feature: replace(feature, outbox=feature.outbox + ids)
+    return lambda feature: runs.post(feature, ids)
 
 
 def _cleaned(text: str) -> str:
@@ -34,35 +35,40 @@ def rouse(space: Workspace) -> None:
     """See that the outbox gets read, resuming the agent if it has stopped. Needs the feature's lock."""
     feature, fleet = space.feature, space.fleet
     if agent_running(feature):
-        wake_supervisor(fleet.home)
+        wake_supervisor(fleet)
     elif feature.agent and (feature.holder is None or feature.holder.spawned):
         try:
             relaunch(space)
         except Problem as problem:
             resume = command("resume", feature.name)
-            fleet.report.warn(f"{problem.message}; the agent gets the message after `{resume}`")
+            fleet.warn(f"{problem.message}; the agent gets the message after `{resume}`")
 
 
+@operation("send")
 def post(fleet: Fleet, feature: Feature, text: str) -> str:
     """Queue a message for a running agent, and return its id."""
-    fleet.caller.permit("send", feature)
     prompts.check_text(text, "the message")
     if not text.strip():
-        raise Problem("the message is empty", hint=command("send", feature.name, "TEXT"))
+        raise BadInput("the message is empty", hint=command("send", feature.name, "TEXT"))
     resume = command("resume", feature.name)
     if not agent_running(feature):
-        raise Problem(f"{feature.name} has no running agent", hint=resume)
+        raise WrongState(f"{feature.name} has no running agent", hint=resume)
     if feature.agent and feature.agent.foreground and not feature.agent.hooked:
-        raise Problem(f"the agent of {feature.name} runs in the foreground", hint="type it in that terminal")
+        raise WrongState(
+            f"the agent of {feature.name} runs in the foreground", hint="type it in that terminal"
+        )
     files = fleet.files(feature)
     # A repeat of a command that was killed joins the message that it left.
     waiting = (id for id in feature.outbox if files.message(id).text.read_bytes().decode() == _cleaned(text))
-    message_id = next(waiting, None) or fleet.update(feature, queue_message(files, text)).outbox[-1]
-    wake_supervisor(fleet.home)
+    message_id = (
+        next(waiting, None) or fleet.update(feature, queue_message(files, text), did="send").outbox[-1]
+    )
+    wake_supervisor(fleet)
     return message_id
 
 
-def send(fleet: Fleet, feature: Feature, text: str) -> None:
+@operation("send")
+def send(fleet: Fleet, feature: Feature, text: str) -> Done:
     """Returns once the agent has the message."""
     message_id = post(fleet, feature, text)
     try:
@@ -71,6 +77,7 @@ def send(fleet: Fleet, feature: Feature, text: str) -> None:
         if not fleet.files(feature).message(message_id).pasted.exists():
             mark_delivered(fleet, feature, (message_id,))  # withdrawn
         raise
+    return Done(fleet.current(feature), f"Delivered to {feature.name}")
 
 
 def _await_delivery(fleet: Fleet, feature: Feature, message_id: str) -> None:
@@ -78,11 +85,11 @@ def _await_delivery(fleet: Fleet, feature: Feature, message_id: str) -> None:
     patience: float | None = time.monotonic() + 3
     while message_id in (feature := fleet.current(feature)).outbox:
         if not agent_running(feature):
-            raise Problem(f"the agent of {feature.name} stopped; the message is kept for it", hint=resume)
+            raise WrongState(f"the agent of {feature.name} stopped; the message is kept for it", hint=resume)
         if patience and time.monotonic() > patience:
             patience = None
             fleet.report.step("Waiting until the agent can take input. Ctrl-C withdraws the message")
         time.sleep(0.1)
     if not fleet.files(feature).message(message_id).received.exists():
         look = command("attach", feature.name)
-        raise Problem(f"the agent of {feature.name} did not confirm the message", hint=f"see with `{look}`")
+        raise External(f"the agent of {feature.name} did not confirm the message", hint=f"see with `{look}`")

@@ -1,12 +1,9 @@
 """Moving an agent through the stages before the last, which ends at the review gate instead."""
 
-from msgspec.structs import replace
-
-from woodlot.model import prompts, transitions
-from woodlot.model.feature import Feature
-from woodlot.model.pipeline import next_stage
+from woodlot.model import prompts
 from woodlot.model.stage_prompts import ARTIFACT_FOLDERS
 from woodlot.model.text import printable
+from woodlot.model.transitions import stages
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.sessions.send import queue_message, rouse
 from woodlot.system import clock, files
@@ -14,26 +11,18 @@ from woodlot.system import clock, files
 
 def finish_stage(space: Workspace) -> None:
     """Go on to the next stage, or pause for a person. Needs the feature's lock."""
-    artifacts = space.feature.artifacts | _artifact(space)
+    written = _artifact(space)
+    space.update(lambda feature: stages.wrote(feature, written), did="ready")
     if space.config.pauses_after(space.feature.stage):
-        space.update(lambda feature: transitions.pause(replace(feature, artifacts=artifacts), clock.now()))
+        space.update(lambda feature: stages.pause(feature, clock.now()))
     else:
-        space.update(lambda feature: replace(feature, artifacts=artifacts))
         begin_next_stage(space)
 
 
 def begin_next_stage(space: Workspace) -> None:
-    stage = next_stage(space.feature.mode, space.feature.stage)
-    assert stage is not None
-    post = queue_message(
-        space.files, prompts.stage(replace(space.feature, stage=stage), space.config, space.files.task())
-    )
-
-    def begun(feature: Feature) -> Feature:
-        feature = post(transitions.begin_next_stage(feature))
-        return replace(feature, stage_prompt=feature.outbox[-1])
-
-    space.update(begun)
+    prompt = prompts.stage(stages.at_next_stage(space.feature), space.config, space.files.task())
+    post = queue_message(space.files, prompt)
+    space.update(lambda feature: stages.prompted(post(stages.begin_next_stage(feature))))
     rouse(space)
 
 

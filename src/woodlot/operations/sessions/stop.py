@@ -1,22 +1,23 @@
 """Ending an agent's run. Its conversation and its files stay."""
 
-from msgspec.structs import replace
-
-from woodlot.model import transitions
 from woodlot.model.feature import Feature
+from woodlot.model.names import command
+from woodlot.model.results import Done
 from woodlot.model.text import listed
+from woodlot.model.transitions import runs
 from woodlot.operations.core.caller import live_holder
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.worktree.checkpoints import save_checkpoint, showing_failure
 from woodlot.operations.worktree.strays import started_by_agent
 from woodlot.system import clock, processes
 
 
-def stop(fleet: Fleet, feature: Feature) -> bool:
-    """Returns whether there was an agent to stop."""
-    fleet.caller.permit("stop", feature)
-    stopped = end_agent(fleet, feature)
+@operation("stop")
+def stop(fleet: Fleet, feature: Feature) -> Done:
+    if stopped := end_agent(fleet, feature):
+        fleet.record(feature, "stop")
     if left := started_by_agent(feature) if feature.agent else set():
         fleet.report.step(
             f"Ending what its agent left running: {listed(f'pid {process.pid}' for process in left)}"
@@ -24,14 +25,15 @@ def stop(fleet: Fleet, feature: Feature) -> bool:
         processes.end(left)
     with showing_failure(space := Workspace(fleet, fleet.current(feature))):
         save_checkpoint(space, "the agent was stopped")
-    return stopped
+    summary = f"Stopped {feature.name}" if stopped else f"{feature.name} has no running agent"
+    return Done(space.feature, summary, command("resume", feature.name) if feature.open else "")
 
 
 def end_agent(fleet: Fleet, feature: Feature) -> bool:
     """Takes no lock on the feature: the run's own set-up may be holding it."""
     if feature.agent is None or feature.agent.runner is None:
         return False
-    agent = fleet.update(feature, _stopping).agent
+    agent = fleet.update(feature, runs.begin_stop).agent
     assert agent is not None
     # The agent first, so that it saves its conversation while its terminal still exists.
     shells = processes.descendants(agent.process)
@@ -40,11 +42,6 @@ def end_agent(fleet: Fleet, feature: Feature) -> bool:
     processes.end([agent.runner, *shells])
     fleet.update(
         feature,
-        lambda now: transitions.end_run(now, None, clock.now()) if now.agent and now.agent.stopping else now,
+        lambda now: runs.end_run(now, None, clock.now()) if now.agent and now.agent.stopping else now,
     )
     return True
-
-
-def _stopping(feature: Feature) -> Feature:
-    agent = feature.agent
-    return replace(feature, agent=replace(agent, stopping=True)) if agent and agent.runner else feature

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 
-from msgspec.structs import replace
-
-from woodlot.model import transitions
 from woodlot.model.feature import Answer, Feature, Need
+from woodlot.model.history import Actor
 from woodlot.model.lifecycle import Phase
 from woodlot.model.pipeline import next_stage
-from woodlot.model.problem import Problem, as_problem
+from woodlot.model.problem import Internal, Objection, Problem, as_problem
+from woodlot.model.purpose import Purpose
 from woodlot.model.text import printable
+from woodlot.model.transitions import blocks, reviews, runs
+from woodlot.operations.core.caller import client_of
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.update import bring_base_in
@@ -17,7 +18,6 @@ from woodlot.operations.review.ready import as_message, submit
 from woodlot.operations.review.request import is_outdated
 from woodlot.operations.review.revise import reopen
 from woodlot.operations.sessions.stages import awaits_its_prompt, finish_stage
-from woodlot.operations.worktree.scripts import CheckFailed
 from woodlot.store.requests import Request, RequestFile
 from woodlot.system import clock
 
@@ -27,15 +27,19 @@ def answer_request(fleet: Fleet, feature: Feature) -> None:
     request = RequestFile(feature.worktree_path).read()
     if request is None:
         return
+    purpose = Purpose.UPDATING if request.verb == "update" else Purpose.CHECKING
+    asker = request.actor or Actor("agent", client_of(feature), "cli")
     try:
-        with fleet.working_on(feature, "updating" if request.verb == "update" else "checking") as feature:
+        with fleet.working_on(feature, purpose) as feature, fleet.acting_for(asker):
             if not (feature.answer and feature.answer.request == request.id):
                 _answer(Workspace(fleet, feature), request)
     except (Problem, OSError) as error:
         answer_with_failure(fleet, feature, request, as_problem(error))
     except Exception as error:
         log = fleet.home.supervisor_log
-        answer_with_failure(fleet, feature, request, Problem(f"woodlot failed: {error!r}", hint=f"see {log}"))
+        answer_with_failure(
+            fleet, feature, request, Internal(f"woodlot failed: {error!r}", hint=f"see {log}")
+        )
         raise
 
 
@@ -45,7 +49,7 @@ def _answer(space: Workspace, request: Request) -> None:
     except Problem as problem:  # under the lock, so that nobody sees it idle and unanswered
         answer_with_failure(space.fleet, space.feature, request, problem)
     else:
-        space.update(lambda feature: replace(feature, answer=answer))
+        space.update(lambda feature: runs.answer(feature, answer))
 
 
 def answer_with_failure(fleet: Fleet, feature: Feature, request: Request, problem: Problem) -> None:
@@ -63,7 +67,7 @@ def _ready(space: Workspace, request: Request) -> str:
     if feature.phase is Phase.REVIEW:
         reworded = not feature.approval and as_message(request.message) not in ("", feature.proposed_message)
         if reworded or is_outdated(space):
-            space.update(transitions.reopen)  # so that it can put right whatever fails
+            space.update(reviews.reopen)  # so that it can put right whatever fails
     in_review = space.feature.review if space.feature.phase is Phase.REVIEW else None
     review = in_review or submit(space, request.message)
     return (
@@ -88,16 +92,14 @@ _VERBS: dict[str, Callable[[Workspace, Request], str]] = {
 def _after_failure(feature: Feature, request: Request, problem: Problem) -> Feature:
     reason, advice = printable(problem.message), ""
     if request.verb == "ready":
-        if isinstance(problem, CheckFailed):
-            feature = transitions.fail_check(feature, reason, clock.now())
+        if isinstance(problem, Objection):
+            feature = reviews.fail_check(feature, reason, clock.now())
         else:  # not the agent's fault, and not its to fix
-            feature = transitions.block(
-                feature, Need.CHECKS, f"{reason}; {printable(problem.hint)}", clock.now()
-            )
+            feature = blocks.block(feature, Need.CHECKS, f"{reason}; {printable(problem.hint)}", clock.now())
         advice = (
             "A person has been called. End your turn."
             if feature.blocked_by(Need.CHECKS)
             else "Fix that, then run `woodlot ready` again."
         )
     text = "\n\n".join(filter(None, [problem.report(), problem.hint and f"({problem.hint})", advice]))
-    return replace(feature, answer=Answer(request.id, False, printable(text)))
+    return runs.answer(feature, Answer(request.id, False, printable(text), kind=problem.kind))

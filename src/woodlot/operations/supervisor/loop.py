@@ -4,14 +4,15 @@ import subprocess
 import time
 from collections import Counter
 
-from msgspec.structs import replace
-
-from woodlot.model import prompts, transitions
-from woodlot.model.feature import Feature, Need
-from woodlot.model.problem import Problem
+from woodlot.model import prompts
+from woodlot.model.authority import JOB
+from woodlot.model.feature import Feature, Need, Record
+from woodlot.model.problem import Internal, NotPermitted, Problem
 from woodlot.model.supervision import Action, Observation, awaited_input, needs_watching, next_actions
 from woodlot.model.text import printable
+from woodlot.model.transitions import blocks, runs
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.operation import operation
 from woodlot.operations.core.wake import supervising, wake_supervisor
 from woodlot.operations.sessions.send import queue_message
 from woodlot.operations.supervisor.agent_requests import answer_with_failure
@@ -27,6 +28,14 @@ _JOB_ATTEMPTS = 3  # before a person is told
 _JOB_RETRY = 5  # seconds before a job that failed is started again
 
 
+class Step(Record, frozen=True):
+    """Something that the supervisor did."""
+
+    name: str  # the key of the feature
+    action: Action  # what it did about it
+
+
+@operation(JOB)
 def supervise(fleet: Fleet) -> None:
     supervisor, purpose = Supervisor(fleet), supervising()
     while True:
@@ -45,14 +54,16 @@ def supervise(fleet: Fleet) -> None:
             return
 
 
-def sync(fleet: Fleet) -> list[tuple[str, Action]]:
+@operation("sync")
+def sync(fleet: Fleet) -> list[Step]:
     """One pass, in the caller's process. Returns what it did, once that is done."""
-    fleet.caller.permit("sync")
     if fleet.caller.sandboxed:
-        raise Problem("sync cannot see other processes from a sandbox", hint="run it outside the sandbox")
+        raise NotPermitted(
+            "sync cannot see other processes from a sandbox", hint="run it outside the sandbox"
+        )
     supervisor = Supervisor(fleet)
     if supervisor.make_pass(poll_now=True):
-        wake_supervisor(fleet.home)
+        wake_supervisor(fleet)
     for (_, action), (job, _) in supervisor.jobs.items():
         if action is not Action.DELIVER:  # that one may wait for a person
             job.wait()
@@ -62,7 +73,7 @@ def sync(fleet: Fleet) -> list[tuple[str, Action]]:
 class Supervisor:
     def __init__(self, fleet: Fleet) -> None:
         self.fleet = fleet
-        self.done: list[tuple[str, Action]] = []  # in the last pass
+        self.done: list[Step] = []  # in the last pass
         self.jobs: dict[tuple[str, Action], tuple[subprocess.Popen[bytes], float]] = {}
         self._observers: dict[str, Observer] = {}
         self._stamp: object = None
@@ -83,14 +94,14 @@ class Supervisor:
                 for (owner, action), code in ended.items():
                     if owner == feature.id and code != STILL_AT_IT:
                         self._note_end(feature, action, code)
-                seen = replace(observer.observe(), poll_due=True) if poll_now else observer.observe()
+                seen = observer.observe(poll_now=poll_now)
                 observer.keep_status_line(seen)
                 watching |= needs_watching(feature, seen)
                 for action in next_actions(feature, seen):
                     self._act(action, feature, seen)
-                    self.done.append((feature.name, action))
+                    self.done.append(Step(feature.key, action))
             except (Problem, OSError) as problem:  # one feature's trouble must not stop the rest
-                self.fleet.report.warn(f"{feature.name}: {problem}")
+                self.fleet.warn(f"{feature.name}: {problem}")
         return watching
 
     def _current_observers(self) -> list[Observer]:
@@ -107,21 +118,19 @@ class Supervisor:
         except FileNotFoundError:
             return []
         except Problem as problem:  # until the registry is repaired, nothing can be recorded
-            self.fleet.report.warn(problem.message)
+            self.fleet.warn(problem.message)
             self._observers, self._stamp = {}, None
         return list(self._observers.values())
 
     def _act(self, action: Action, feature: Feature, seen: Observation) -> None:
         if action is Action.END_RUN:
             self.fleet.files(feature).signal("end")  # which makes a checkpoint due
-            self._update(feature, transitions.end_run(feature, None, clock.now()))
+            self._update(feature, runs.end_run(feature, None, clock.now()))
         elif action is Action.TRACK_INPUT:
             reason = awaited_input(feature, seen)
             self._update(
                 feature,
-                transitions.block(feature, Need.INPUT, reason, clock.now())
-                if reason
-                else transitions.unblock(feature),
+                blocks.block(feature, Need.INPUT, reason, clock.now()) if reason else blocks.unblock(feature),
             )
         elif action is Action.FORWARD_ANSWER:
             self._forward_answer(feature)
@@ -132,14 +141,15 @@ class Supervisor:
         """A job that keeps dying cannot say so itself."""
         key = feature.id, action
         self._deaths[key] = self._deaths[key] + 1 if code else 0
-        dying = Problem(f"woodlot's {action} job keeps dying", hint=f"see {self.fleet.home.supervisor_log}")
-        if not code and feature.failing_job.startswith(dying.message):
-            self.fleet.update(feature, lambda now: replace(now, failing_job=""))
+        dying = Internal(f"woodlot's {action} job keeps dying", hint=f"see {self.fleet.home.supervisor_log}")
+        if not code and feature.failing_action == action:
+            self.fleet.update(feature, blocks.job_recovered)
         elif self._deaths[key] < _JOB_ATTEMPTS:
             return
         elif action is not Action.CHECK:
             self.fleet.update(
-                feature, lambda now: replace(now, failing_job=printable(f"{dying.message}; {dying.hint}"))
+                feature,
+                lambda now: blocks.job_keeps_dying(now, action, printable(f"{dying.message}; {dying.hint}")),
             )
         elif request := RequestFile(feature.worktree_path).read():
             del self._deaths[key]
@@ -159,7 +169,7 @@ class Supervisor:
             job = subprocess.Popen(
                 background_command(self.fleet.home, action, feature.id),
                 cwd="/",
-                env=environment.minimal() | {environment.OWNER: feature.id},
+                env=environment.minimal(self.fleet.env) | {environment.OWNER: feature.id},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -173,7 +183,7 @@ class Supervisor:
             RequestFile(feature.worktree_path).remove()
         else:
             post = queue_message(self.fleet.files(feature), prompts.late_answer(feature.answer.text))
-            self._update(feature, replace(post(feature), answer=replace(feature.answer, forwarded=True)))
+            self._update(feature, runs.answer_forwarded(post(feature)))
 
 
 def _job_key(feature: Feature, action: Action) -> tuple[str, Action]:

@@ -1,20 +1,18 @@
 """Telling the person that a feature needs them: once per need, in every way that is to hand."""
 
 import html
-import shutil
 import sys
 from pathlib import Path
-
-from msgspec.structs import replace
 
 from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
 from woodlot.model.supervision import needs
 from woodlot.model.text import first_line, printable, shortened
+from woodlot.model.transitions import blocks
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.worktree import scripts
-from woodlot.system import environment, programs
+from woodlot.system import programs
 from woodlot.system.tmux import Tmux
 
 _APPLESCRIPT = 'on run argv\ndisplay notification (item 1 of argv) with title "woodlot"\nend run'
@@ -25,28 +23,28 @@ def notify(fleet: Fleet, feature: Feature) -> None:
     with fleet.registry.transaction() as registry:
         feature = registry.current(feature)
         fresh = [text for key, text in needs(feature).items() if key not in feature.notified]
-        space = Workspace(fleet, registry.put(replace(feature, notified=tuple(needs(feature)))))
+        space = Workspace(fleet, registry.put(blocks.announced(feature, needs(feature))))
     for need in fresh:
         message = printable(f"{feature.name}: {shortened(first_line(need), 200)}")
         for channel in (_on_desktop, _in_tmux, _by_command):
             try:
                 channel(space, message)
             except (Problem, OSError) as problem:
-                fleet.report.warn(f"a notification for {feature.name} failed: {problem}")
+                fleet.warn(f"a notification for {feature.name} failed: {problem}")
 
 
-def _on_desktop(_space: Workspace, message: str) -> None:
+def _on_desktop(space: Workspace, message: str) -> None:
     if sys.platform == "darwin":
         args = ["osascript", "-e", _APPLESCRIPT, "--", message]
     else:
         args = ["notify-send", "--app-name=woodlot", "--", "woodlot", html.escape(message, quote=False)]
-    if shutil.which(args[0]):
-        programs.run(args, cwd=Path("/"), env=environment.inherited(), accept=programs.ANY_EXIT, timeout=10)
+    if programs.find(args[0], space.fleet.env):
+        programs.run(args, cwd=Path("/"), env=space.fleet.env, accept=programs.ANY_EXIT, timeout=10)
 
 
 def _in_tmux(space: Workspace, message: str) -> None:
     if space.feature.agent and space.feature.agent.tmux_socket:
-        Tmux(space.feature.agent.tmux_socket).announce(f"woodlot: {message}")
+        Tmux(space.feature.agent.tmux_socket, space.fleet.env).announce(f"woodlot: {message}")
 
 
 def _by_command(space: Workspace, message: str) -> None:

@@ -24,7 +24,7 @@ class Observer:
         self._pulse, self._log_size = Pulse(), 0
         self._shown: Activity | None = None
 
-    def observe(self) -> Observation:
+    def observe(self, *, poll_now: bool) -> Observation:
         feature = self.feature
         request = self._request.read()
         running = agent_running(feature)
@@ -40,11 +40,11 @@ class Observer:
             request=request.id if request else "",
             request_silence=self._request.silence() if request else 0,
             checkpointed_at=files.modified_at(self._files.checkpointed) if feature.holder else 0,
-            poll_due=feature.pr is not None and self._schedule.due(),
+            poll_due=poll_now or (feature.pr is not None and self._schedule.due()),
         )
 
     def keep_status_line(self, seen: Observation) -> None:
         if seen.run_alive and seen.pulse.activity is not self._shown:
             self._shown = seen.pulse.activity
-            text = f"{self.feature.name}: {standing(self.feature, seen.pulse.activity, World()).state}"
+            text = f"{self.feature.name}: {standing(self.feature, seen.pulse.activity, World()).label}"
             files.write_if_changed(self._files.status_line, f"{text.replace('#', '##')}\n".encode())

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from msgspec.structs import replace
-
 from woodlot.model.activity import Activity
 from woodlot.model.feature import Feature, Record
 from woodlot.model.litter import is_tool_output
 from woodlot.model.problem import Problem, as_problem
 from woodlot.model.text import listed, printable, shortened, sized
-from woodlot.operations.core.fleet import Fleet, repository_of
+from woodlot.model.transitions import blocks
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.operation import query
 from woodlot.operations.core.workspace import LARGE_FILE_BYTES, Workspace
 from woodlot.system import clock
 from woodlot.system.git import EVERY_SUBMODULE
@@ -20,24 +20,32 @@ _KEPT = 200
 
 
 class Checkpoint(Record, frozen=True):
-    number: int
-    at: str
-    reason: str
-    commit: str
-    tree: str
-    parents: tuple[str, ...]
+    """A saved state of a feature's files."""
+
+    number: int  # what `restore --checkpoint` takes
+    at: str  # when it was saved
+    reason: str  # why it was saved
+    commit: str  # the private commit that holds it
+    tree: str  # its files
+    parents: tuple[str, ...]  # where the branch was, and any commit that was being merged in
     skipped: list[str]  # files over the size limit, and nested repositories, which end in /
 
 
-def list_checkpoints(feature: Feature) -> list[Checkpoint]:
+@query
+def checkpoints_of(fleet: Fleet, feature: Feature) -> list[Checkpoint]:
+    if feature.trouble:
+        fleet.warn(feature.trouble)
+    return list_checkpoints(Workspace(fleet, feature))
+
+
+def list_checkpoints(space: Workspace) -> list[Checkpoint]:
     """Oldest first."""
     fields = "%(refname:lstrip=-1) %(committerdate:unix) %(objectname) %(tree) %(parent)%0a%(contents)%00"
     found = []
-    for row in (
-        repository_of(feature)
-        .git.text("for-each-ref", f"--format={fields}", feature.ref("checkpoints/"))
-        .split("\0")[:-1]
-    ):
+    listing = space.repository.git.text(
+        "for-each-ref", f"--format={fields}", space.feature.ref("checkpoints/")
+    )
+    for row in listing.split("\0")[:-1]:
         first, reason, *skipped = filter(None, row.split("\n"))
         number, at, commit, tree, *parents = first.split()
         found.append(
@@ -62,7 +70,7 @@ def save_checkpoint(space: Workspace, reason: str, *, staged_too: bool = False) 
             _add(space, overlaid(space.git, taken.tree, only_staged), f"as staged, {reason}", skipped)
         saved = _add(space, taken.tree, reason, skipped)
     if space.feature.unsaved:
-        space.update(lambda feature: replace(feature, unsaved=""))
+        space.update(blocks.saved)
     return saved
 
 
@@ -102,7 +110,7 @@ def _only_in_index(space: Workspace, tree: str) -> list[Entry]:
 
 def _add(space: Workspace, tree: str, reason: str, skipped: list[str]) -> Checkpoint:
     feature, git = space.feature, space.git
-    earlier, parents = list_checkpoints(feature), space.parents()
+    earlier, parents = list_checkpoints(space), space.parents()
     if earlier and (earlier[-1].tree, earlier[-1].parents, earlier[-1].skipped) == (tree, parents, skipped):
         return earlier[-1]
     number = earlier[-1].number + 1 if earlier else 1
@@ -119,7 +127,7 @@ def checkpoint_agents_work(fleet: Fleet, feature: Feature) -> None:
     space.files.checkpointed.touch()  # first, so that work done meanwhile makes another one due
     with showing_failure(space):
         save_any_work(space, "while the agent worked" if working else "the agent stopped")
-        space.update(lambda feature: replace(feature, unsaved=""))
+        space.update(blocks.saved)
 
 
 @contextmanager
@@ -130,5 +138,5 @@ def showing_failure(space: Workspace) -> Iterator[None]:
     except (Problem, OSError) as error:
         problem = as_problem(error)
         why = printable(shortened(" ".join((problem.output or problem.message).split()), 300))
-        space.fleet.report.warn(f"the work of {space.feature.name} is not being saved: {why}")
-        space.update(lambda feature: replace(feature, unsaved=why))
+        space.fleet.warn(f"the work of {space.feature.name} is not being saved: {why}")
+        space.update(lambda feature: blocks.fail_to_save(feature, why))

@@ -39,7 +39,7 @@ def copy_into(space: Workspace, site: Site) -> list[str]:
     if space.repository.bare:
         return []
     personal = personal_instructions(space) if site == space.site else []
-    names = _ignored(main, [*_included(space), *personal]) + [
+    names = _ignored(space.repository.git.at(main), [*_included(space), *personal]) + [
         name for name in personal if name.count(".") > 1
     ]
     environments = {_python_environment(main, name) for name in names} - {""}
@@ -66,15 +66,15 @@ def _included(space: Workspace) -> list[str]:
     with tempfile.NamedTemporaryFile("w", encoding="utf-8") as cleaned:
         print(patterns, file=cleaned, flush=True)
         flags = ["-z", "--others", "--ignored", f"--exclude-from={cleaned.name}"]
-        matching = Git.at(space.repository.root).fields("ls-files", *flags)
+        matching = space.repository.git.at(space.repository.root).fields("ls-files", *flags)
     return [name for name in matching if not name.endswith("/")]  # that is a repository or a worktree
 
 
-def _ignored(main: Path, names: list[str]) -> list[str]:
+def _ignored(main: Git, names: list[str]) -> list[str]:
     if not names:
         return []
     asked = null_terminated(f"./{name}" for name in names)  # so that a leading colon is no pathspec magic
-    found = Git.at(main).run("check-ignore", "-z", "--stdin", stdin=asked, accept=(0, 1)).out.split("\0")[:-1]
+    found = main.run("check-ignore", "-z", "--stdin", stdin=asked, accept=(0, 1)).out.split("\0")[:-1]
     return [name.removeprefix("./") for name in found]
 
 

@@ -20,7 +20,7 @@ def unlanded(space: Workspace) -> list[str]:
         taken = space.snapshot()
         trees.append(taken.tree)
         unstored = [*taken.large, *space.nested_work(taken)]
-    elif saved := list_checkpoints(feature)[-1:]:
+    elif saved := list_checkpoints(space)[-1:]:
         trees.append(saved[0].commit)
     landed = feature.landed_tree or space.fork_point(*commits)
     return sorted({*unstored, *(path for tree in trees for path in git.changed_paths(landed, tree))})

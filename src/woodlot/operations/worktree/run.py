@@ -1,19 +1,29 @@
-"""`run`: a command with a feature's folder, ports and variables."""
-
-import os
+"""What `run` and `open` start in a feature's worktree."""
 
 from woodlot.model.authority import MARKERS
 from woodlot.model.feature import Feature
+from woodlot.model.problem import BadInput
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.operation import operation, query
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.worktree.variables import feature_environment
-from woodlot.system import environment
+from woodlot.system import environment, programs
 
 
+@operation("run")
 def run_environment(fleet: Fleet, feature: Feature) -> dict[str, str]:
-    fleet.caller.permit("run", feature)
     space = Workspace(fleet, feature)
     space.require_worktree()
     # An agent's command must not come out as a person's.
-    markers = {name: os.environ[name] for name in MARKERS if name in os.environ}
-    return feature_environment(space, space.site, environment.inherited()) | markers
+    markers = environment.only(fleet.context.env, MARKERS)
+    return feature_environment(space, space.site, fleet.env) | markers
+
+
+@query
+def editor_for(fleet: Fleet, feature: Feature) -> str:
+    """A shell command, as git takes it."""
+    configured = Workspace(fleet, feature).git.setting("core.editor")
+    installed = "code" if programs.find("code", fleet.env) else ""
+    if editor := fleet.env.get("VISUAL") or fleet.env.get("EDITOR") or configured or installed:
+        return editor
+    raise BadInput("no editor is set", hint="set VISUAL or EDITOR")

@@ -6,7 +6,7 @@ from typing import Literal
 
 from woodlot.model.lifecycle import PREPARING, Phase
 from woodlot.model.names import command
-from woodlot.model.problem import Problem
+from woodlot.model.problem import Objection, Problem
 from woodlot.model.text import first_line, shortened
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.repository.trust import require_trust
@@ -22,11 +22,7 @@ _NOT_FOUND = 127
 _SCRIPT_PATH = re.compile(r"(?:(?:ba|z)?sh +)?([\w.-]*(?:/[\w.-]+)+|[\w.-]+\.sh)(?: [^;&|\n]*)?")
 
 
-class CheckFailed(Problem):
-    """The work did not pass. Unlike other problems, it can be put right in the worktree, or waived."""
-
-
-class ScriptFailed(CheckFailed):
+class ScriptFailed(Objection):
     def __init__(self, what: str, outcome: Outcome, space: Workspace) -> None:
         how = f"failed with exit code {outcome.code}"
         if outcome.code is None:
@@ -68,6 +64,7 @@ def run(
             script,
             cwd=site.folder,
             env=env,
+            caller_env=space.fleet.env,
             log=space.files.log,
             timeout=space.config.script_timeout,
             progress=progress,
@@ -124,7 +121,7 @@ def after(space: Workspace, phase: Phase, **variables: str) -> None:
     try:
         _run_hook(space, "post", phase, variables)
     except Problem as problem:
-        space.fleet.report.warn(problem.report())
+        space.fleet.warn(problem.report())
 
 
 def _run_hook(

@@ -9,7 +9,6 @@ from woodlot.operations.worktree.git_hooks import git_hook, run_git_hook
 from woodlot.operations.worktree.scripts import run_if_present
 from woodlot.operations.worktree.submodules import initialize_submodules
 from woodlot.system import shared_hooks
-from woodlot.system.git import Git
 
 
 def needs_setting_up(space: Workspace) -> bool:
@@ -30,7 +29,7 @@ def set_up(space: Workspace, site: Site, script: str, *, fresh: bool = True) -> 
     initialize_submodules(space, site)
     with shared_hooks.kept(space.repository, site.folder):
         if fresh and (hook := git_hook(space, "post-checkout")):
-            head = Git.at(site.folder).head()
+            head = space.repository.git.at(site.folder).head()
             run_git_hook(space, hook, "0" * len(head), head, "1", site=site)
         if script:
             with check_slot(space):

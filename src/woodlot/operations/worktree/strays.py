@@ -1,12 +1,8 @@
 """The processes that a feature's scripts and its agent have left running."""
 
-from woodlot.model.feature import Feature, Process, Record
+from woodlot.model.feature import Feature, Process
+from woodlot.model.feature_view import Stray
 from woodlot.system import environment, processes
-
-
-class Stray(Record, frozen=True):
-    pid: int
-    command: str
 
 
 def left_running(feature: Feature) -> list[Stray]:
@@ -31,4 +27,4 @@ def started_for(feature: Feature) -> set[Process]:
 
 
 def started_by_agent(feature: Feature) -> set[Process]:
-    return started_for(feature).intersection(processes.tagged("WOODLOT_FEATURE", feature.name))
+    return started_for(feature).intersection(processes.tagged("WOODLOT_FEATURE", feature.key))

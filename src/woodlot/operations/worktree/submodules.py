@@ -10,9 +10,9 @@ from woodlot.system.git import Git
 
 
 def initialize_submodules(space: Workspace, site: Site) -> None:
-    folder, git = site.folder, Git.at(site.folder)
+    folder, git = site.folder, space.repository.git.at(site.folder)
     absent = {
-        name: path for name, path in declared_submodules(folder).items() if not any((folder / path).iterdir())
+        name: path for name, path in declared_submodules(git).items() if not any((folder / path).iterdir())
     }
     if not absent:
         return
@@ -25,19 +25,19 @@ def initialize_submodules(space: Workspace, site: Site) -> None:
             clone = shlex.join(["git", *settings, "submodule", "update", "--", path])
             run(space, f"the clone of the submodule {path}", clone, site=site)
             if (folder / path / ".git").exists():
-                Git.at(folder / path).run("config", "remote.origin.url", git.setting(f"submodule.{name}.url"))
+                git.at(folder / path).run("config", "remote.origin.url", git.setting(f"submodule.{name}.url"))
     _update(space, site, list(absent.values()))
 
 
 def follow_pointers(space: Workspace, changed: list[str]) -> None:
     """Check out the commits that the index now names, for the submodules among `changed`."""
-    folder = space.feature.worktree
+    folder, git = space.feature.worktree, space.git
     initialize_submodules(space, space.site)
-    moved = {name: path for name, path in declared_submodules(folder).items() if path in changed}
+    moved = {name: path for name, path in declared_submodules(git).items() if path in changed}
     for name, path in moved.items():
         if local := _main_copy(space, name, path):
             _fetch(
-                Git.at(folder / path),
+                git.at(folder / path),
                 local,
                 "+HEAD:refs/woodlot/main",
                 "+refs/woodlot/*:refs/woodlot/shared/*",
@@ -48,39 +48,54 @@ def follow_pointers(space: Workspace, changed: list[str]) -> None:
 
 def share_submodule_commits(space: Workspace) -> None:
     """Put them where the main checkout finds them: they may exist nowhere else, and the worktree will go."""
-    _share(space.feature.worktree, space.repository.root, space.repository.git_dir, space.feature.id)
+    _share(
+        space.repository.git.at(space.feature.worktree),
+        space.repository.root,
+        space.repository.git_dir,
+        space.feature.id,
+    )
 
 
-def _share(folder: Path, main: Path, main_git_dir: Path, feature_id: str) -> None:
-    for name, path in declared_submodules(folder).items():
+def _share(git: Git, main: Path, main_git_dir: Path, feature_id: str) -> None:
+    folder = git.folder
+    for name, path in declared_submodules(git).items():
         if not (folder / path / ".git").exists():
             continue
-        ours = _git_dir(folder / path)
-        theirs = _git_dir(main / path) if (main / path / ".git").exists() else main_git_dir / "modules" / name
+        inner = git.at(folder / path)
+        ours = _git_dir(inner)
+        theirs = (
+            _git_dir(git.at(main / path))
+            if (main / path / ".git").exists()
+            else main_git_dir / "modules" / name
+        )
         if not theirs.exists():
-            _store_copy(ours, theirs)
+            _store_copy(git, ours, theirs)
         kept = f"refs/woodlot/{feature_id}"
-        head = Git.at(folder / path).head()
-        git = Git(theirs, {"GIT_DIR": str(theirs), "GIT_WORK_TREE": str(theirs)})
-        _fetch(git, ours, f"+HEAD:{kept}/{head}", f"+refs/heads/*:{kept}/heads/*")
-        _share(folder / path, main / path, theirs, feature_id)
+        stored = git.in_folder(theirs, GIT_DIR=str(theirs), GIT_WORK_TREE=str(theirs))
+        _fetch(stored, ours, f"+HEAD:{kept}/{inner.head()}", f"+refs/heads/*:{kept}/heads/*")
+        _share(inner, main / path, theirs, feature_id)
 
 
-def _store_copy(source: Path, place: Path) -> None:
+def _store_copy(git: Git, source: Path, place: Path) -> None:
     """`git submodule update --init` takes up a repository that it finds in its place."""
     draft = place.with_name(f"{place.name}.woodlot-tmp")
     shutil.rmtree(draft, ignore_errors=True)
     shutil.copytree(source, draft, ignore=lambda at, _: ["index", "modules"] if at == str(source) else [])
-    Git(Path("/")).run("config", "--file", str(draft / "config"), "--unset", "core.worktree", accept=(0, 5))
+    git.in_folder(Path("/")).run(
+        "config", "--file", str(draft / "config"), "--unset", "core.worktree", accept=(0, 5)
+    )
     draft.rename(place)
 
 
-def declared_submodules(folder: Path) -> dict[str, str]:
-    """Paths by name, of the submodules that have a folder."""
+def declared_submodules(git: Git) -> dict[str, str]:
+    """Paths by name, of the submodules that have a folder in this checkout."""
+    folder = git.folder
     if not (folder / ".gitmodules").is_file():
         return {}
     query = ["config", "-z", "--file=.gitmodules", "--get-regexp", r"^submodule\..*\.path$"]
-    rows = (row.partition("\n") for row in Git(folder).run(*query, accept=(0, 1)).out.split("\0") if row)
+    rows = (
+        row.partition("\n") for row in git.in_folder(folder).run(*query, accept=(0, 1)).out.split("\0") if row
+    )
     found = {key.removeprefix("submodule.").removesuffix(".path"): path for key, _, path in rows}
     # The file is the agent's to edit, so neither may lead anywhere else.
     inside = {name: path for name, path in found.items() if not any(_escapes(part) for part in (name, path))}
@@ -96,8 +111,8 @@ def _main_copy(space: Workspace, name: str, path: str) -> Path | None:
     return checkout if (checkout / ".git").exists() else stored if stored.is_dir() else None
 
 
-def _git_dir(checkout: Path) -> Path:
-    return Path(Git.at(checkout).text("rev-parse", "--absolute-git-dir"))
+def _git_dir(git: Git) -> Path:
+    return Path(git.text("rev-parse", "--absolute-git-dir"))
 
 
 def _fetch(git: Git, source: Path, *refspecs: str) -> None:

@@ -44,7 +44,7 @@ def redirections(space: Workspace, env: Environment, folder: Path) -> dict[str, 
 def from_env_file(space: Workspace, under: Environment, own: Environment) -> dict[str, str]:
     if not space.config.env_file:
         return {}
-    path = space.repository.root / os.path.expanduser(space.config.env_file)
+    path = space.repository.root / environment.expanded(space.config.env_file, space.launch_environment)
     values = read_env_file(path, under=under, over=own)
     if values is None:
         space.warn_once(f"env_file {path} does not exist, and was skipped")
@@ -83,7 +83,7 @@ def _with_envrc(space: Workspace, env: dict[str, str], folder: Path) -> dict[str
 def _own_cargo_folder(env: Environment, folder: Path) -> dict[str, str]:
     """Cargo also takes a build folder from the settings in its home, and in any folder above."""
     homes = [
-        Path(env.get("CARGO_HOME") or Path.home() / ".cargo"),
+        Path(env.get("CARGO_HOME") or environment.expanded("~/.cargo", env)),
         *(above / ".cargo" for above in folder.parents),
     ]
     texts = (files.read_bytes(home / "config.toml") or b"" for home in homes if os.access(home, os.X_OK))

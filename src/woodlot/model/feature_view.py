@@ -1,0 +1,62 @@
+"""A feature as `list` and `show` give it: its record, and what has been seen of it."""
+
+from msgspec import field
+
+from woodlot.model.activity import Activity
+from woodlot.model.feature import Feature, Record
+from woodlot.model.results import Json, Result
+
+
+class FeatureView(Result, frozen=True, kw_only=True):
+    """A feature. One that another tool manages has only that tool's keys, besides those that are required."""
+
+    name: str  # its key in the registry
+    address: str  # the shortest name that means it from any folder
+    state: str  # its phase, stage and status in a word or two, for people to read
+    needs_person: bool = False  # it cannot go on without one
+    reason: str = ""  # why it is in that state
+    next: str = ""  # the command to type next
+    verbs: tuple[str, ...] = ()  # the commands that make sense for it now
+    activity: Activity = Activity.UNKNOWN  # what its agent is doing
+    dirty: bool | None = None  # it has uncommitted changes; null if git could not tell
+    ahead: int | None = None  # how many commits it has that its target lacks
+    behind: int | None = None  # how many commits its target has that it lacks
+    review_tree: str | None = None  # the tree that is under review
+    hook_heard_at: str | None = None  # when its agent's hook last ran
+    hook_silent: bool = False  # its agent is running, and its hook has not been heard from
+    last_screen: str | None = None  # the file that has a crashed agent's last screen
+    log: str | None = None  # the file that has its scripts' output
+    stored: Json = field(name="*stored")  # as the registry has it, with other tools' keys
+    feature: Feature | None = field(name="*feature", default=None)  # None if another tool manages it
+
+    def shared(self, key: str) -> str:
+        """The text under a key that every tool's records have."""
+        return str(self.stored.get(key) or "")
+
+
+class TokenUse(Record, frozen=True):
+    """What a feature's conversations have used, by the clients' own transcripts."""
+
+    input: int  # tokens read, cached ones included
+    output: int  # tokens written
+    total: int  # both together
+
+
+class Stray(Record, frozen=True):
+    """A process that a feature's scripts or its agent left running."""
+
+    pid: int  # its process id
+    command: str  # its command line
+
+
+class FeatureDetail(FeatureView, frozen=True, kw_only=True):
+    """A feature, with what is too slow to find out for a whole list."""
+
+    tokens: TokenUse | None = None  # null if no transcript was found
+    processes: tuple[Stray, ...] = ()  # what it has left running
+
+
+class Changed(FeatureDetail, frozen=True, kw_only=True):
+    """A feature, as a command has left it."""
+
+    summary: str  # what the command did, for people to read

@@ -1,0 +1,77 @@
+"""What the guard knows of a feature, and who holds which. The hook reads this, so it imports nothing."""
+
+TYPE_CHECKING = False  # importing typing would cost more than the rest of the hook
+if TYPE_CHECKING:
+    import os
+    from collections.abc import Callable, Mapping, Sequence
+
+_FORMAT = 1  # raise it when Entry changes
+
+
+def stamp(registry: "os.stat_result") -> list[int]:
+    """An index is true of the registry that has its stamp."""
+    return [_FORMAT, registry.st_ino, registry.st_size, registry.st_ctime_ns]
+
+
+class Entry:
+    """An unfinished feature. The index has its attributes as keys."""
+
+    def __init__(
+        self,
+        *,
+        key: str,
+        name: str,
+        bare_name: str,
+        id: str,
+        worktree: str,
+        repo: str,
+        git_dir: str,
+        branch: str,
+        status_file: str,
+        implementing: bool,
+        in_review: bool,
+        merged: bool,
+        approved: bool,
+        commits_freely: bool,
+        held: bool,
+        spawned: bool,
+        sessions: list[str],
+        former_sessions: list[str],
+        pid: int,
+        started: str,
+        has_mail: bool,
+        in_pane: bool,
+    ) -> None:
+        self.key, self.name, self.bare_name, self.id = key, name, bare_name, id
+        self.worktree, self.repo, self.git_dir, self.branch = worktree, repo, git_dir, branch
+        self.status_file, self.commits_freely = status_file, commits_freely
+        self.implementing, self.in_review, self.merged, self.approved = (
+            implementing,
+            in_review,
+            merged,
+            approved,
+        )
+        self.held, self.spawned, self.sessions, self.former_sessions = (
+            held,
+            spawned,
+            sessions,
+            former_sessions,
+        )
+        self.pid, self.started = pid, started  # of its holder; 0 if that is not known
+        self.has_mail, self.in_pane = has_mail, in_pane
+
+
+def held_by(
+    features: "Sequence[Entry]",
+    env: "Mapping[str, str]",
+    session: str,
+    runs_under_holder: "Callable[[Entry], bool]",
+) -> Entry | None:
+    """The feature that a caller was spawned for, or else that has its session, or else whose holder runs it.
+
+    After /clear, only the process links the new session id to the old one. That is the slowest to find out.
+    """
+    by_name = (feature for feature in features if feature.key == env.get("WOODLOT_FEATURE"))
+    by_session = (feature for feature in features if session in feature.sessions)
+    by_process = (feature for feature in features if feature.pid and runs_under_holder(feature))
+    return next(by_name, None) or next(by_session, None) or next(by_process, None)

@@ -1,0 +1,107 @@
+"""JSON Schemas of results. A class's docstring describes it, and the comment after a field describes that."""
+
+import inspect
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from types import UnionType
+from typing import Any, get_args, get_origin, get_type_hints, is_typeddict
+
+import msgspec
+
+from woodlot.model.pipeline import Stage
+from woodlot.model.results import INLINE, Json
+
+_DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+_REFERENCE = "#/$defs/"
+_COMMENTED_FIELD = re.compile(r"^    (\w+): .*?  # (.*)$", re.MULTILINE)
+
+
+def of_command(name: str, results: Sequence[object]) -> Json:
+    definitions: Json = {}
+    schema = _any_of(results, definitions)
+    if "$ref" in schema:
+        schema = definitions[schema["$ref"].removeprefix(_REFERENCE)]
+    elif "$ref" in schema.get("items", ()):
+        schema["items"] = definitions[schema["items"]["$ref"].removeprefix(_REFERENCE)]
+    about = {"description": f"What `{name}` prints with --json."}
+    return _DIALECT | about | schema | {"title": name, "$defs": _used_by(schema, definitions)}
+
+
+def of_commands(results: Mapping[str, Sequence[object]]) -> Json:
+    """Each command's schema is among the definitions, under its name."""
+    definitions: Json = {}
+    commands = {name: _any_of(types, definitions) for name, types in results.items()}
+    return _DIALECT | {"$defs": commands | _used_by(commands, definitions)}
+
+
+def _any_of(types: Sequence[Any], definitions: Json) -> Json:
+    """msgspec describes a union of objects only if they have a tag."""
+    if len(types) > 1:
+        return {"anyOf": [_any_of([member], definitions) for member in types]}
+    [only] = types
+    if isinstance(only, UnionType):
+        return _any_of(get_args(only), definitions)
+    if get_origin(only) is list:
+        return {"type": "array", "items": _any_of(get_args(only), definitions)}
+    [schema], components = msgspec.json.schema_components([only])
+    for owner in _classes(only):
+        _describe(owner, components[owner.__name__])
+    if Stage.__name__ in components:  # other tools have stages of their own
+        components[Stage.__name__] = {"type": "string", "examples": list(Stage)}
+    definitions |= {name: _flat(component, components) for name, component in components.items()}
+    return schema
+
+
+def _classes(hint: Any) -> Iterator[type]:
+    if is_typeddict(hint) or (
+        get_origin(hint) is None and inspect.isclass(hint) and issubclass(hint, msgspec.Struct)
+    ):
+        yield hint
+        inner = tuple(get_type_hints(hint).values())
+    else:
+        inner = get_args(hint)
+    for member in inner:
+        yield from _classes(member)
+
+
+def _describe(owner: type, component: Json) -> None:
+    ours = (base for base in reversed(owner.__mro__) if base.__module__.startswith("woodlot."))
+    comments = dict(_COMMENTED_FIELD.findall("".join(map(inspect.getsource, ours))))
+    names = {name: name for name in comments}
+    if issubclass(owner, msgspec.Struct):
+        names = dict(zip(owner.__struct_encode_fields__, owner.__struct_fields__, strict=True))
+        if not owner.__struct_config__.omit_defaults:  # a default makes a key optional only for a reader
+            component["required"] = list(component["properties"])
+    for key, schema in component["properties"].items():
+        schema.pop("default", None)
+        schema["description"] = comments.get(names.get(key, ""), "")
+
+
+def _flat(component: Json, components: Json) -> Json:
+    """With the keys of its inline fields, which are optional, as those fields are."""
+    if "properties" not in component:
+        return component
+    own = {key: schema for key, schema in component["properties"].items() if not key.startswith(INLINE)}
+    inner: Json = {}
+    for key in component["properties"].keys() - own.keys():
+        for name in _references(component["properties"][key]):
+            inner |= _flat(components[name], components)["properties"]
+    required = [key for key in component["required"] if key in own]
+    return component | {"properties": own | inner | own, "required": required}
+
+
+def _references(schema: object) -> Iterator[str]:
+    if isinstance(schema, dict) and "$ref" in schema:
+        yield schema["$ref"].removeprefix(_REFERENCE)
+    for part in schema.values() if isinstance(schema, dict) else schema if isinstance(schema, list) else ():
+        yield from _references(part)
+
+
+def _used_by(schema: Json, definitions: Json) -> Json:
+    used: Json = {}
+    pending = list(_references(schema))
+    while pending:
+        if (name := pending.pop()) not in used:
+            used[name] = definitions[name]
+            pending += _references(used[name])
+    return dict(sorted(used.items()))

@@ -1,0 +1,70 @@
+"""What operations return. A command's JSON is its result, encoded; text and screens are views of it."""
+
+from typing import Any, Self
+
+import msgspec
+
+from woodlot.model.feature import Feature, Record
+from woodlot.model.problem import Kind, Problem
+
+Json = dict[str, Any]
+INLINE = "*"  # begins the name of a field whose own keys go into the object that holds it
+
+
+class Result(Record, frozen=True, kw_only=True):
+    warnings: tuple[str, ...] = ()  # what the command warned of on the way
+
+    def warned_of(self, warnings: tuple[str, ...]) -> Self:
+        return msgspec.structs.replace(self, warnings=self.warnings + warnings)
+
+
+class Done(Result, frozen=True):
+    """What a command did to a feature. Its JSON is `Changed`, which takes a look at git to fill in."""
+
+    feature: Feature
+    summary: str
+    then: str = ""  # what the person would do next
+
+
+class Failure(Result, frozen=True):
+    """A command that failed."""
+
+    error: str  # what happened
+    kind: Kind  # what sort of failure it is
+    hint: str  # what to try next
+    output: str  # what a script or program printed
+
+
+class FailedItem(Failure, frozen=True):
+    """One of several features that a command failed on. It went on with the rest."""
+
+    name: str | None  # as it was given, if it was
+
+
+def failure(problem: Problem, warnings: tuple[str, ...] = ()) -> Failure:
+    return Failure(problem.message, problem.kind, problem.hint, problem.output, warnings=warnings)
+
+
+def encoded(result: object) -> Any:
+    """As the lists, dictionaries and plain values that JSON has."""
+    if isinstance(result, list):
+        return list(map(encoded, result))
+    return _flat(result) if isinstance(result, msgspec.Struct) else msgspec.to_builtins(result)
+
+
+def _flat(value: msgspec.Struct) -> Json:
+    """An inline field gives way to those after it, at any depth, and all give way to the object's own keys."""
+    own: Json = msgspec.to_builtins(value)
+    inner: Json = {}
+    for field, key in zip(value.__struct_fields__, value.__struct_encode_fields__, strict=True):
+        if key.startswith(INLINE):
+            del own[key]
+            inner = _overlaid(inner, encoded(getattr(value, field)) or {})
+    return own | inner | own
+
+
+def _overlaid(under: Json, over: Json) -> Json:
+    nested = [
+        key for key, value in over.items() if isinstance(value, dict) and isinstance(under.get(key), dict)
+    ]
+    return under | over | {key: _overlaid(under[key], over[key]) for key in nested}

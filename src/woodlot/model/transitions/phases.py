@@ -1,0 +1,74 @@
+"""The steps through the lifecycle that need no review: set-up, and removal."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from woodlot.model.feature import (
+    Feature,
+    Status,
+)
+from woodlot.model.lifecycle import PREPARING, Phase, check_step
+from woodlot.model.names import command
+from woodlot.model.problem import BadInput, WrongState
+from woodlot.model.transitions.blocks import unblock
+
+_TIMESTAMPS = {
+    Phase.CREATED: "created_at",
+    Phase.INITIALIZED: "initialized_at",
+    Phase.VALIDATED: "validated_at",
+    Phase.MERGED: "merged_at",
+    Phase.CLEANED: "cleaned_at",
+}
+
+
+def step(feature: Feature, phase: Phase, now: str) -> Feature:
+    refuse_abandoned(feature)
+    check_step(feature.phase, phase)
+    stamp = {_TIMESTAMPS[phase]: now} if phase in _TIMESTAMPS else {}
+    return replace(unblock(feature), phase=phase, **stamp)
+
+
+def refuse_abandoned(feature: Feature) -> None:
+    if feature.status is Status.ABANDONED:
+        raise WrongState(f"{feature.name} was abandoned", hint=command("restore", feature.name))
+
+
+def prepare(feature: Feature, phase: Phase, now: str) -> Feature:
+    """One of the steps from nothing to implementing."""
+    if phase not in (*PREPARING, Phase.IMPLEMENTING):
+        raise BadInput(f"{phase} is not reached by preparing a worktree")
+    return step(feature, phase, now)
+
+
+def clean(feature: Feature, now: str) -> Feature:
+    return let_go(step(feature, Phase.CLEANED, now))
+
+
+def abandon(feature: Feature) -> Feature:
+    refuse_abandoned(feature)
+    if feature.status is Status.DONE:
+        raise WrongState(f"{feature.name} is merged already", hint=command("clean", feature.name))
+    return replace(let_go(feature), status=Status.ABANDONED)
+
+
+def let_go(feature: Feature) -> Feature:
+    return replace(feature, block=None, holder=None, former_sessions=(), outbox=(), removing=False)
+
+
+def add_notes(feature: Feature, notes: Iterable[str]) -> Feature:
+    return replace(feature, notes=(*feature.notes, *notes))
+
+
+def record_baseline(feature: Feature, passed: bool | None, summary: str, shared_from: str) -> Feature:
+    return replace(
+        feature, validation_passed=passed, validation_summary=summary, baseline_shared_from=shared_from
+    )
+
+
+def begin_removal(feature: Feature) -> Feature:
+    return replace(feature, removing=True)
+
+
+def call_off_removal(feature: Feature) -> Feature:
+    return replace(feature, removing=False)

@@ -1,0 +1,117 @@
+"""Into review, to an approval, and back."""
+
+from msgspec.structs import replace
+
+from woodlot.model.feature import (
+    Approval,
+    EarlierRequest,
+    Feature,
+    Need,
+    Review,
+    Submission,
+)
+from woodlot.model.lifecycle import Phase
+from woodlot.model.names import command
+from woodlot.model.pipeline import Stage, next_stage
+from woodlot.model.problem import Conflict, WrongState
+from woodlot.model.transitions.blocks import block, unblock
+from woodlot.model.transitions.phases import refuse_abandoned, step
+from woodlot.model.transitions.stages import finish_stage
+
+MAX_FAILED_CHECKS = 3
+
+
+def refuse_outside_review(feature: Feature) -> None:
+    refuse_abandoned(feature)
+    if feature.phase is not Phase.REVIEW:
+        raise WrongState(f"{feature.name} is not in review", hint=command("show", feature.name))
+
+
+def submit(feature: Feature, review: Review, now: str) -> Feature:
+    """Put a frozen tree before a person, in place of any earlier one."""
+    refuse_abandoned(feature)
+    if next_stage(feature.mode, feature.stage):
+        raise WrongState(f"{feature.name} has stages left after {feature.stage}")
+    if feature.phase is not Phase.REVIEW:
+        feature = replace(step(feature, Phase.REVIEW, now), waiting_since=now)
+    feature = feature if feature.stage is Stage.PR_MONITORING else finish_stage(feature)
+    return replace(withdraw_request(feature), review=review, failed_checks=0, conflicts=())
+
+
+def withdraw_request(feature: Feature) -> Feature:
+    """It is remembered, because a tree's id alone may later stand for other commits."""
+    review, approval = feature.review, feature.approval
+    gone = [EarlierRequest(review.tree, (approval.commit,) if approval else review.parents)] if review else []
+    earlier = tuple(dict.fromkeys([*feature.earlier_requests, *gone]))
+    return replace(feature, review=None, approval=None, earlier_requests=earlier)
+
+
+def fail_check(feature: Feature, reason: str, now: str) -> Feature:
+    """The agent gets a few tries at the gate before a person is called."""
+    feature = replace(feature, failed_checks=feature.failed_checks + 1)
+    if feature.failed_checks < MAX_FAILED_CHECKS or feature.blocked_by(Need.CHECKS):
+        return feature
+    return block(feature, Need.CHECKS, f"checks failed {feature.failed_checks} times: {reason}", now)
+
+
+def approve(feature: Feature, approval: Approval) -> Feature:
+    refuse_outside_review(feature)
+    if feature.review is None or feature.review.tree != approval.tree:
+        raise Conflict(
+            f"{approval.tree} is not the tree under review for {feature.name}",
+            hint=command("review", feature.name),
+        )
+    return replace(feature, approval=approval, seen_tree=approval.tree)
+
+
+def reopen(feature: Feature) -> Feature:
+    """The one step back: out of review, with any approval void."""
+    refuse_outside_review(feature)
+    return replace(withdraw_request(unblock(feature)), phase=Phase.IMPLEMENTING, landing=None, notified=())
+
+
+def carry_approval(feature: Feature, *, base: str, tree: str, commit: str) -> Feature:
+    """The same change now lies on a newer base. What the checks said was about the earlier tree."""
+    refuse_outside_review(feature)
+    review, approval = feature.review, feature.approval
+    assert review is not None and approval is not None
+    approval = replace(approval, tree=tree, commit=commit, of=approved_submission(feature))
+    moved = replace(review, tree=tree, base=base, parents=(commit,), since="", carried_over=True)
+    return approve(replace(feature, review=as_it_stands(moved)), approval)
+
+
+def approved_submission(feature: Feature) -> Submission:
+    assert feature.review is not None and feature.approval is not None
+    # An earlier release recorded only the commit.
+    return feature.approval.of or replace(feature.review.submission, parents=(feature.approval.commit,))
+
+
+def as_it_stands(review: Review) -> Review:
+    if not review.carried_over or review.passed is None:
+        return review
+    return replace(review, passed=None, summary="not checked since the update; it will be before it lands")
+
+
+def as_shown(feature: Feature) -> Feature:
+    review = feature.review
+    return replace(feature, review=as_it_stands(review)) if review and review.carried_over else feature
+
+
+def propose(feature: Feature, message: str) -> Feature:
+    prepared = feature.message_prepared and message == feature.proposed_message
+    return replace(feature, proposed_message=message, message_prepared=prepared)
+
+
+def reword(feature: Feature, message: str) -> Feature:
+    """The person has edited the message of the request."""
+    assert feature.review is not None
+    review = replace(feature.review, message=message)
+    return replace(feature, review=review, proposed_message=message, message_prepared=True)
+
+
+def opened(feature: Feature, tree: str) -> Feature:
+    return replace(feature, opened_tree=tree)
+
+
+def answered(feature: Feature, tree: str) -> Feature:
+    return replace(feature, seen_tree=tree)

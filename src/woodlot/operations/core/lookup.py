@@ -1,0 +1,117 @@
+"""Finding the feature that a caller means, and the key for a new one."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+
+from woodlot.model import addresses
+from woodlot.model.feature import Feature
+from woodlot.model.problem import BadInput, NotFound, Problem, WrongState
+from woodlot.model.purpose import Purpose
+from woodlot.model.text import listed
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.operation import query
+from woodlot.store.registry import Contents
+from woodlot.system.repository import Repository
+
+
+@query
+def find(fleet: Fleet, name: str | None) -> Feature:
+    """One of woodlot's own features."""
+    contents = fleet.registry.read()
+    key = key_of(fleet, contents, name)
+    if key not in contents.features:
+        raise WrongState(f"{key} is managed by another tool", hint="woodlot adopt PATH")
+    return contents.features[key]
+
+
+@query
+def whereabouts(fleet: Fleet, name: str | None) -> tuple[str, str, str]:
+    """The key, the address and the worktree of any tool's feature."""
+    contents = fleet.registry.read()
+    key = key_of(fleet, contents, name)
+    return key, contents.addresses[key], str(contents.records[key].get("worktreePath"))
+
+
+@query
+def by_id(fleet: Fleet, feature_id: str) -> Feature | None:
+    return next((feature for feature in fleet.registry.read().unfinished() if feature.id == feature_id), None)
+
+
+@query
+def is_a_name(fleet: Fleet, word: str) -> bool:
+    return bool(addresses.meant_by(word, fleet.registry.read().known(), lambda: ""))
+
+
+@query
+def feature_here(fleet: Fleet) -> Feature | None:
+    """The feature whose worktree has the caller's folder."""
+    cwd = fleet.cwd
+    inside = [
+        feature for feature in fleet.registry.read().unfinished() if cwd.is_relative_to(feature.worktree)
+    ]
+    return max(inside, key=lambda feature: len(feature.worktree_path), default=None)
+
+
+def key_of(fleet: Fleet, contents: Contents, name: str | None) -> str:
+    """With no name: the feature whose worktree this is, or else the one that the calling agent holds."""
+    if name is None:
+        if found := feature_here(fleet) or fleet.caller.held:
+            return found.key
+        raise NotFound("no feature was named, and this folder is not in one", hint="woodlot list")
+    known = contents.known()
+    keys = addresses.meant_by(name, known, lambda: _current_repo(fleet))
+    if not keys:
+        raise NotFound(f"there is no feature called {name}", hint="woodlot list --all")
+    keys = [key for key in keys if not contents.is_finished(key)] or keys
+    _refuse_several(name, keys, known)
+    return keys[0]
+
+
+def in_one_repository(fleet: Fleet, name: str, known: Mapping[str, tuple[str, str]]) -> list[str]:
+    """The same among features of the past, of which a repository may have had several by one name."""
+    keys = addresses.meant_by(name, known, lambda: _current_repo(fleet))
+    _refuse_several(name, keys, known)
+    return keys
+
+
+def _refuse_several(name: str, keys: list[str], known: Mapping[str, tuple[str, str]]) -> None:
+    if len({known[key][1] for key in keys}) > 1:
+        choices = sorted(set(map(addresses.addresses(known).__getitem__, keys)))
+        raise BadInput(
+            f"several repositories have a feature called {name}: {listed(choices, 50)}",
+            hint="give one of those names, or run it in that repository",
+        )
+
+
+def _current_repo(fleet: Fleet) -> str:
+    with suppress(Problem):
+        return str(fleet.repository_at(fleet.cwd).root)
+    return ""
+
+
+def key_for(contents: Contents, repository: Repository, name: str) -> str:
+    """The key that the repository's feature of this name has, or would get."""
+    repo, known = str(repository.root), contents.known()
+    taken = [key for key in known if not contents.is_finished(key)]
+    own = (key for key in taken if known[key] == (name, repo))
+    forms = addresses.forms(name, repo)
+    return next(own, None) or next((form for form in forms if form not in taken), forms[-1])
+
+
+@contextmanager
+def holding_name(fleet: Fleet, repository: Repository, name: str, purpose: Purpose) -> Iterator[str]:
+    """Yields its key, with that key's lock held. Another repository may have taken the first choice meanwhile."""
+    while True:
+        key = key_for(fleet.registry.read(), repository, name)
+        with fleet.lock_name(key, repository, purpose):
+            if key == key_for(fleet.registry.read(), repository, name):
+                yield key
+                return
+
+
+def unfinished_in(fleet: Fleet, repository: Repository | None) -> list[Feature]:
+    """Of that repository or, with None, of all."""
+    features = fleet.registry.read().unfinished()
+    return [
+        feature for feature in features if repository is None or feature.git_dir == str(repository.git_dir)
+    ]

@@ -1,0 +1,48 @@
+"""The one way in. A front end calls only functions that are declared with these."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+
+from woodlot.model.authority import LOOK, PERSON_ONLY_FLAGS
+from woodlot.model.feature import Feature
+from woodlot.model.results import Result
+from woodlot.operations.core.fleet import Fleet
+
+P = ParamSpec("P")
+T = TypeVar("T")
+Operation = Callable[Concatenate[Fleet, P], T]
+
+
+def operation(
+    verb: str, *, unless: Callable[[Fleet, Any], bool] | None = None
+) -> Callable[[Operation[P, T]], Operation[P, T]]:
+    """Every call is checked against `model/authority.py`: the verb, the feature and flags such as `anyway`.
+
+    `unless` is given the first argument, and spares a repeat of what the caller has been allowed already.
+    """
+
+    def declare(function: Operation[P, T]) -> Operation[P, T]:
+        @wraps(function)
+        def checked(fleet: Fleet, /, *args: P.args, **keywords: P.kwargs) -> T:
+            subject = args[0] if args else keywords.get("feature")
+            if not (unless and unless(fleet, subject)):
+                fleet.permit(verb, subject if isinstance(subject, Feature) else None)
+            for name, value in keywords.items():
+                if value and (flag := f"--{name.replace('_', '-')}") in PERSON_ONLY_FLAGS:
+                    fleet.permit(flag)
+            with fleet.inside_operation() as outermost:
+                result = function(fleet, *args, **keywords)
+            if outermost and isinstance(result, Result):
+                return cast(T, result.warned_of(fleet.take_warnings()))
+            return result
+
+        checked.verb = verb  # type: ignore[attr-defined]
+        return checked
+
+    return declare
+
+
+def query(function: Operation[P, T]) -> Operation[P, T]:
+    """An operation that anyone may call."""
+    return operation(LOOK)(function)

@@ -1,0 +1,73 @@
+"""`diff`: a feature's change."""
+
+from typing import NamedTuple
+
+from woodlot.model.feature import Feature
+from woodlot.model.patch import Line, patch_lines
+from woodlot.model.results import Result
+from woodlot.model.text import listed
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.operation import query
+from woodlot.operations.core.workspace import Workspace
+from woodlot.system import diffs
+
+
+class Diff(Result, frozen=True):
+    """A feature's change."""
+
+    base: str  # the commit that it is measured from
+    tree: str  # in review, the frozen tree; otherwise the files as they are
+    files: list[diffs.FileChange]  # what differs
+    patch: str  # as `git apply` takes it
+    too_large: list[str]  # changed files that are not stored before `ready`, so that the tree lacks them
+    since_frozen: list[str]  # in review, the paths where the worktree is no longer the tree
+
+
+class Change(NamedTuple):
+    base: str
+    tree: str
+    too_large: list[str]
+    since_frozen: list[str]
+
+
+@query
+def diff(fleet: Fleet, feature: Feature) -> Diff:
+    base, tree, too_large, since_frozen = change_of(fleet, feature)
+    if too_large:
+        fleet.warn(f"too large to show before `ready`: {listed(too_large)}")
+    if since_frozen:
+        fleet.warn(
+            f"this is the tree under review; the worktree now differs from it in {listed(since_frozen)}"
+        )
+    files = changed_files(fleet, feature, base, tree)
+    return Diff(base, tree, files, patch(fleet, feature, base, tree), too_large, since_frozen)
+
+
+@query
+def change_of(fleet: Fleet, feature: Feature) -> Change:
+    """In review, the frozen tree. Otherwise the files as they are, uncommitted and new ones included."""
+    space = Workspace(fleet, feature)
+    frozen = feature.review if feature.review and feature.review.tree else None
+    if frozen and feature.open:
+        return Change(frozen.base, frozen.tree, [], space.changed_since(frozen.tree) if space.exists else [])
+    landed = frozen if feature.merged_at else None
+    if landed and not space.exists:
+        return Change(landed.base, landed.tree, [], [])
+    base, taken = landed.base if landed else space.fork_point(*space.parents()), space.snapshot()
+    return Change(base, taken.tree, taken.large, [])
+
+
+@query
+def patch(fleet: Fleet, feature: Feature, old: str, new: str) -> str:
+    return diffs.patch(fleet.repository(feature).git, old, new)
+
+
+def changed_files(fleet: Fleet, feature: Feature, old: str, new: str) -> list[diffs.FileChange]:
+    return diffs.file_changes(fleet.repository(feature).git, old, new)
+
+
+@query
+def diff_lines(fleet: Fleet, feature: Feature, old: str, new: str) -> list[Line]:
+    return patch_lines(
+        patch(fleet, feature, old, new), [file.path for file in changed_files(fleet, feature, old, new)]
+    )

@@ -1,0 +1,32 @@
+"""`history`: who did what to a feature."""
+
+import msgspec
+
+from woodlot.model.history import Deed
+from woodlot.model.problem import BadInput
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.lookup import find, in_one_repository
+from woodlot.operations.core.operation import query
+
+
+@query
+def history(fleet: Fleet, name: str | None) -> list[Deed]:
+    """Oldest first. Of features that have had one name in one repository, the latest."""
+    feature_id = find(fleet, None).id if name is None else _latest(fleet, name)
+    lines = fleet.registry.history.newest_first(fleet.registry.read().last_deeds, feature_id, "id")
+    return msgspec.convert(list(lines)[::-1], list[Deed])
+
+
+def _latest(fleet: Fleet, name: str) -> str:
+    contents = fleet.registry.read()
+    known = {feature.id: (feature.bare_name, feature.repo) for feature in contents.features.values()}
+    live = {feature.id for feature in contents.unfinished()}
+    for line in fleet.registry.history.newest_first(contents.last_deeds, name.rpartition(":")[2]):
+        known.setdefault(line["id"], (line["feature"], line["repo"]))
+    try:
+        meant = in_one_repository(fleet, name, known)
+    except BadInput:  # as for any command, a feature that is still there goes before those that are gone
+        meant = in_one_repository(fleet, name, {id: known[id] for id in live})
+        if not meant:
+            raise
+    return meant[0] if meant else find(fleet, name).id

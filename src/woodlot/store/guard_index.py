@@ -1,0 +1,61 @@
+"""The little that the hook needs of the registry. It is written here, so that the hook never parses a record."""
+
+import json
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+
+from woodlot.model.feature import Feature
+from woodlot.model.guarded import Entry, stamp
+from woodlot.model.lifecycle import Phase
+from woodlot.store.home import Home
+from woodlot.system import files
+
+
+def entry_of(feature: Feature) -> Entry:
+    holder = feature.holder
+    process = holder.process if holder else None
+    return Entry(
+        key=feature.key,
+        name=feature.name,
+        bare_name=feature.bare_name,
+        id=feature.id,
+        worktree=feature.worktree_path,
+        repo=feature.repo,
+        git_dir=feature.git_dir,
+        branch=feature.branch,
+        status_file=feature.status_file,
+        implementing=feature.phase is Phase.IMPLEMENTING,
+        in_review=feature.phase is Phase.REVIEW,
+        merged=feature.phase is Phase.MERGED,
+        approved=feature.approval is not None,
+        commits_freely=feature.commits == "free",
+        held=holder is not None,
+        spawned=holder is not None and holder.spawned,
+        sessions=list(holder.sessions) if holder else [],
+        former_sessions=list(feature.former_sessions),
+        pid=process.pid if process else 0,
+        started=process.started if process else "",
+        has_mail=bool(feature.outbox),
+        in_pane=bool(feature.tmux_session_id),
+    )
+
+
+def write(home: Home, registry: os.stat_result, features: Iterable[Feature]) -> str:
+    """Returns its text. Where it cannot be written, the hook finds it stale and asks for that."""
+    return _write(home, registry, [vars(entry_of(feature)) for feature in features])
+
+
+def keep_last(home: Home, registry: os.stat_result) -> str | None:
+    """While the registry cannot be read, the guard goes by what it last knew, if it knew anything."""
+    with suppress(ValueError, KeyError, TypeError):
+        last = json.loads(files.read_bytes(home.guard_index) or b"")
+        return _write(home, registry, [vars(Entry(**row)) for row in last["features"]])
+    return None
+
+
+def _write(home: Home, registry: os.stat_result, rows: list[dict[str, object]]) -> str:
+    text = json.dumps({"stamp": stamp(registry), "features": rows})
+    with suppress(OSError):
+        files.write_atomically(home.guard_index, text.encode())
+    return text
