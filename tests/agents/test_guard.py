@@ -23,10 +23,14 @@ def test_a_session_started_by_hand_is_led_back_and_guarded_after_every_kind_of_r
         (project.root, ["--continue"]),
         (world.home, ["--resume", session]),
     ]
-    for times, (folder, flags) in enumerate(resumes, start=1):
+    for folder, flags in resumes:
         stray, redirect = write(project.root / "stray.py", "x\n"), bash(f"echo x > {project.root}/stray.py")
+        # A resume may replay what the last one was told, so the worktree is somewhere new each time.
+        login.root = login.root.rename(login.root.with_name(f"{login.root.name}-moved"))
+        login.woodlot("doctor", "--fix", "--yes")
+        assert not model.heard(f"run: cd {login.root}")
         world.run("claude", *HEADLESS, *flags, model.cue(stray, redirect), cwd=folder)
-        assert 1 <= model.heard(f"run: cd {login.root}") <= times
+        assert model.heard(f"run: cd {login.root}") == 1
         assert f"Use {login.root}/stray.py instead" in model.result_of(stray)
         assert f"Use {login.root}/stray.py instead" in model.result_of(redirect)
     assert not project.has("stray.py")
@@ -72,6 +76,7 @@ def test_a_broken_hook_blocks_a_spawned_agent_and_no_other_session(project, mode
     until(lambda: model.result_of(blocked), login.screen)
     world.run("claude", *HEADLESS, model.cue(bash("touch unrelated")), cwd=project.root)
 
+    assert "hook" in model.result_of(blocked) and "woodlot-hook.py" in model.result_of(blocked)
     assert not login.has("blocked") and project.has("unrelated")
 
 

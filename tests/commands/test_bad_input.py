@@ -35,10 +35,9 @@ def test_an_unusable_name(project, name):
     assert_untouched(project)
 
 
-def test_a_name_that_is_taken_even_in_another_repository(project, world):
+def test_a_name_that_is_taken(project):
     login = project.new("login", {"form.py": "v1\n"})
     assert "is taken" in project.refuses("new", "login")
-    assert str(project.root) in world.project("other").refuses("new", "login")
     assert login.read("form.py") == "v1\n"
 
 

@@ -153,3 +153,44 @@ def test_a_guard_that_cannot_parse_a_shell_call_is_found(project, world):
     world.run(*woodlot, "new", "a", cwd=project.root)
     said = world.run(*woodlot, "doctor", cwd=project.root, code=1).stdout
     assert "Bash call" in said and "tree_sitter" in said and "reinstall woodlot" in said
+
+
+def test_a_stale_copy_is_not_taken_for_the_repository(project, world):
+    login = project.new("login", {"form.py": "v1"})
+    world.run("cp", "-a", project.root, world.root / "shop-backup")
+    login.ok()
+    (world.root / "far").mkdir()
+    moved = project.root.rename(world.root / "far" / "shop")
+    for folder in (world.home, moved):
+        world.run("woodlot", "doctor", "--fix", "--yes", cwd=folder)
+    assert login.record["repo"] == str(moved) and login.record["approval"]
+
+
+def test_a_record_that_was_closed_while_its_disk_was_away_comes_back(project, world):
+    project.approved("login", {"form.py": "v1"})
+    (world.root / "far").mkdir()
+    away = project.root.rename(world.root / "far" / "shop")
+    world.run("woodlot", "doctor", "--fix", "--yes")
+    away.rename(project.root)
+    project.woodlot("doctor", "--fix", "--yes")
+    project.woodlot("merge", "login")
+    assert project.has("form.py")
+
+
+def test_a_mended_index_stays_sparse(world):
+    project = world.project(files={"in/a": "1", "out/b": "2"})
+    project.git("sparse-checkout", "set", "in")
+    login = project.new("login", {"in/new": "n"})
+    login.write(login.git("rev-parse", "--path-format=absolute", "--git-path", "index"), "")
+    project.woodlot("doctor", "--fix", "--yes")
+    login.woodlot("ready")
+    assert login.shown_files() == ["in/new"]
+
+
+def test_a_moved_worktree_keeps_its_submodules(project, world):
+    project.git("submodule", "add", "-q", world.project("library").root, "sub")
+    project.git("commit", "-qm", "Add the library")
+    login = project.new("login", {"form.py": "v1"})
+    login.root.rename(login.root.with_name("moved"))
+    project.woodlot("doctor", "--fix", "--yes")
+    project.woodlot("ready", "login")

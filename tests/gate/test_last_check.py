@@ -45,3 +45,24 @@ def test_an_edit_follows_a_rename_by_either_side(project, strategy, update):
     assert project.read("ours-moved.py").endswith("theirs\n") and project.read("theirs-moved.py").startswith(
         "mine"
     )
+
+
+def test_a_file_that_the_target_added_may_follow_its_folder(world):
+    project = world.project(files={"src/a": "one\n" * 20, "src/b": "two\n" * 20})
+    project.git("config", "merge.directoryRenames", "true")
+    login = project.new("login")
+    login.git("mv", "src", "lib")
+    login.ok()
+    project.commit({"src/new": "n\n"})
+    project.woodlot("merge", "login")
+    assert project.files_on("main") == {"README.md", "lib/a", "lib/b", "lib/new"}
+
+
+def test_the_encoding_of_gits_log_changes_no_message(project):
+    project.git("config", "i18n.logOutputEncoding", "latin1")
+    project.configure(merge_strategy="squash")
+    login = project.new("login", {"form.py": "v1\n"})
+    login.woodlot("ready", "-m", "Caf\xe9")
+    login.approve()
+    project.woodlot("merge", "login")
+    assert project.git("log", "-1", "--encoding=UTF-8", "--format=%s") == "Caf\xe9"

@@ -180,3 +180,29 @@ def test_a_pull_request_has_no_command_and_no_task(project, github):
     a.woodlot("pr")
     [pull] = github.pulls
     assert "passed" in pull["body"] and "hunter2" not in str(pull) and "swordfish" not in str(pull)
+
+
+def test_gits_config_never_leads_into_a_checkout_that_is_gone(world):
+    project = world.project(files={".gitattributes": "*.nb filter=strip\n", ".gitignore": ".tools\n"})
+    project.configure(
+        setup_script="mkdir .tools; cp /bin/cat .tools; git config filter.strip.clean $PWD/.tools/cat;"
+        " git config filter.strip.smudge cat; git config filter.strip.required true",
+        validation_command="true",
+    )
+    project.approved("first", {"a.nb": "a"})
+    second = project.new("second", {"b.nb": "b"})
+    project.woodlot("merge", "first", "--clean")
+    second.ok()
+    assert "filter.strip.clean" in project.said("merge", "second", "--clean")  # no checkout has the tool now
+
+
+def test_what_a_script_left_is_not_named_as_the_folder_that_has_the_work(project):
+    project.configure(setup_script="mkdir -p src/__pycache__; cd src/__pycache__; touch a b c d")
+    assert "src/__pycache__/ (4 files)" in project.in_review("login", {"src/form.py": "v1"}).notes()
+
+
+def test_the_first_feature_of_a_node_project_says_that_tools_will_crawl_it(world):
+    project = world.project(files={"package.json": "{}"})
+    project.configure(setup_script="")
+    assert "worktree_dir" in project.said("new", "first")
+    assert "worktree_dir" not in project.said("new", "second")

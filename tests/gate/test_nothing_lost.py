@@ -252,3 +252,13 @@ def test_in_a_new_clone_abandon_promises_no_restore_and_deletes_no_branch(projec
     said = project.said("abandon", "a")
     assert "only the record" in said and "restore" not in said.replace(str(world.root), "")
     assert "worktree-a" in project.branches()
+
+
+def test_a_clean_up_script_takes_nothing_that_no_checkpoint_has(world):
+    project = world.project(files={".gitignore": "lib/\n"})
+    project.configure(cleanup_script="git clean -ffdx")
+    login = project.new("login", {"lib/util.py": "u", "web/app.js": "x"})
+    login.git("init", "-q", "web")
+    project.woodlot("abandon", "login")
+    project.woodlot("restore", "login")
+    assert (login.read("lib/util.py"), login.read("web/app.js")) == ("u", "x")

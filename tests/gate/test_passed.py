@@ -231,3 +231,59 @@ def test_two_fleets_that_merge_at_once_each_check_their_own_result(project, worl
     project.woodlot("merge", "b", env=two)
 
     assert first.wait() == 1 and {"a", "b"} & project.files_on("main") == {"b"}
+
+
+@pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
+def test_an_edit_that_set_up_hides_from_git_does_not_make_a_tree_pass(world, flag):
+    project = world.project(files={"conf": "off\n"})
+    project.configure(
+        setup_script=f"echo on > conf; git update-index {flag} conf",
+        validation_command="test ! -e form.py || grep -q on conf",
+    )
+    assert "conf" in project.new("login", {"form.py": "v1"}).refuses("ready")
+
+
+def test_a_submodule_that_set_up_moves_is_checked_where_the_tree_has_it(project, world):
+    library = world.project("library", {"version": "1\n"})
+    project.git("submodule", "add", "-q", library.root, "sub")
+    project.git("commit", "-qm", "Add the library")
+    newer = library.commit({"version": "2\n"})
+    project.configure(
+        setup_script="git submodule update --remote",
+        validation_command="test ! -e form.py || grep -q 2 sub/version",
+    )
+    project.approved("login", {"form.py": "v1"})
+    project.woodlot("merge", "login")
+    assert project.git("rev-parse", "main:sub") == newer
+
+
+def test_losing_the_set_up_does_not_make_the_target_one_that_cannot_pass(world):
+    project = world.project(files={".gitignore": "lib/\nbuilt\n"})
+    check = "test -e built && { test ! -e form.py || test -e lib/util; }"
+    project.configure(setup_script="touch built", validation_command=check)
+    project.approved("login", {"form.py": "v1", "lib/util": "u"})
+    project.git("switch", "-qc", "old")
+    project.configure(setup_script="", validation_command=check)
+    assert "lib/util" in project.refuses("merge", "login")
+
+
+def test_a_feature_that_brings_the_first_check_has_to_pass_it(world):
+    project = world.project(files={".gitignore": "lib/\n"})
+    project.configure(validation_command="sh check.sh")
+    project.approved("login", {"check.sh": "test -e lib/util\n", "lib/util": "u"})
+    assert "lib/util" in project.refuses("merge", "login")
+
+
+def test_a_waiver_at_ready_covers_a_check_that_cannot_run(world):
+    project = world.project(files={"check.sh": "true\n"})
+    project.configure(validation_command="sh check.sh")
+    login = project.new("login")
+    login.git("mv", "check.sh", "test.sh")
+    assert "not committed" not in login.said("ready", "--anyway")
+    login.approve()
+    assert project.json("merge", "login")[0]["landing"]["waived"]
+
+
+def test_a_tool_that_objects_to_the_status_file_does_not_fail_the_baseline(project):
+    project.configure(validation_command="! ls *.toml")
+    assert project.new("login").record["validationPassed"]

@@ -146,3 +146,42 @@ def test_an_agents_second_ready_checks_what_has_changed(project, world):
     until(lambda: (world.root / "code").exists() and (world.root / "code").read_text(), a.explain)
     assert (world.root / "code").read_text() == "1\n" and "exit code 1" in (world.root / "said").read_text()
     assert a.phase == "implementing"
+
+
+def test_a_failed_merge_into_another_branch_does_not_redirect_a_later_approval(project):
+    project.git("switch", "-qc", "release")
+    project.commit({"released": "r"})
+    project.git("switch", "-q", "main")
+    project.configure(validation_command="! test -e bad -a -e released")
+    login = project.approved("login", {"form.py": "v1", "bad": ""})
+    project.refuses("merge", "login", "--into", "release")
+    (login.root / "bad").unlink()
+    login.ok()
+    project.commit({"later": "m"})
+    login.woodlot("update")
+    project.woodlot("merge", "login")
+    assert "form.py" in project.files_on("main") - project.files_on("release")
+
+
+def test_a_tree_id_does_not_approve_commits_that_lay_under_its_first_base(project):
+    login = project.new("login")
+    project.commit({"secret": "s"}, "Dropped later")
+    login.git("merge", "main")
+    login.write("form.py", "v1")
+    login.woodlot("ready")
+    first = login.request()
+    project.git("reset", "--hard", "HEAD~")
+    login.woodlot("ready")
+    assert "Dropped later" in login.refuses("approve", "--tree", first["tree"])
+
+
+def test_markers_that_a_document_always_had_are_no_conflict(world):
+    guide = "<<<<<<< ours\nx\n=======\ny\n>>>>>>> theirs\n" + "text\n" * 9
+    project = world.project(files={"guide.md": guide})
+    login = project.new("login", {"guide.md": guide + "mine\n"})
+    project.commit({"guide.md": guide + "theirs\n"})
+    login.refuses("update")
+    assert "conflict markers" in login.refuses("ready", "--anyway")
+    login.write("guide.md", guide + "both\n")
+    login.git("add", "guide.md")
+    login.woodlot("ready")

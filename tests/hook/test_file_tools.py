@@ -113,3 +113,21 @@ def test_the_usual_path_imports_almost_nothing(agent, mine, world):
     extra = imported(agent.command, json.dumps(call)) - floor
     assert "woodlot.hook.guard" in extra
     assert [module for module in extra if not module.startswith("woodlot")] == []
+
+
+def test_the_guard_follows_a_registry_that_another_program_has_written(project, world):
+    hook = HookSession(project.new("old").project)
+    frozen = project.in_review("frozen", {"a.py": "x"})
+    registry = world.registry()
+    del registry["features"]["old"]["commits"]
+    registry["features"]["late"] = registry["features"].pop("frozen")
+    (world.fleet / "registry.json").write_text(json.dumps(registry))
+    assert "late is in review" in hook.write(frozen.root / "a.py")
+
+
+def test_a_shell_call_loads_the_grammar_without_the_modules_that_are_slow(agent, mine, world):
+    call = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": "ls"}}
+    timed = agent.command.replace(" -I -S", " -I -S -X importtime")
+    report = world.run("sh", "-c", timed, stdin=json.dumps(call), env=agent.env).stderr
+    imported = {line.split("|")[-1].strip() for line in report.splitlines()}
+    assert "tree_sitter_bash" in imported and imported.isdisjoint({"typing", "pathlib", "subprocess"})

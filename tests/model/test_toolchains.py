@@ -121,3 +121,8 @@ def test_projects_one_folder_down_are_found_but_examples_and_workspace_members_a
 )
 def test_a_runners_output_becomes_a_few_words(output, passed, summary):
     assert summarize(output, passed=passed) == summary
+
+
+def test_a_check_of_the_persons_own_finds_pytest_installed():
+    top = folder({"pyproject.toml": PROJECT} | PYTEST)._replace(own_check=True)
+    assert detect(top, []).setup == "uv sync && uv pip install pytest"

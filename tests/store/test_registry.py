@@ -84,7 +84,8 @@ def test_what_another_tool_wrote_is_listed_and_survives_our_writes(project, worl
     assert {row["name"] for row in project.json("list")} == {"login", "theirs"}
     assert "theirs" in project.woodlot("list").stdout and "theirs" in project.woodlot("show", "theirs").stdout
     assert "another tool" in project.refuses("abandon", "theirs")
-    assert "taken" in project.refuses("new", "theirs")
+    assert project.json("new", "theirs")["name"] == "shop:theirs"
+    assert world.registry()["features"]["theirs"] == FOREIGN
 
 
 @pytest.mark.parametrize(

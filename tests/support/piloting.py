@@ -26,6 +26,14 @@ class Driver:
             )
             await asyncio.sleep(0.15)
 
+    async def settled(self):
+        """The screen, once every widget has been drawn."""
+        before = None
+        while (text := self.text()) != before:
+            before = text
+            await self.pilot.pause(0.3)
+        return text
+
     async def sees(self, *texts):
         await self.until(lambda: all(text in self.text() for text in texts))
 

@@ -46,7 +46,7 @@ def main():
     from woodlot.cli.main import main as woodlot
     from woodlot.operations.landing import merge, pr
 
-    breaks = BREAKS[sys.argv.pop(1)]
+    breaks = (BREAKS | {"raises": lambda _: 1 / 0})[sys.argv.pop(1)]
     for module, name in ((merge, "combine"), (pr, "approved_commit")):
         builder = getattr(module, name)
         setattr(module, name, lambda *args, builder=builder: breaks(builder(*args)))

@@ -18,7 +18,6 @@ class Place(TypedDict):
 
     name: str  # its key in the registry
     worktreePath: str  # the folder
-    warnings: list[str]  # there never are any
 
 
 @command()
@@ -31,7 +30,7 @@ def path(name: str | None, as_json: bool) -> None:
         raise NotFound(
             f"the worktree of {address} is gone from {folder}", hint=names.command("restore", address)
         )
-    place = Place(name=key, worktreePath=folder, warnings=[])
+    place = Place(name=key, worktreePath=folder)
     click.echo(json.dumps(place, indent=2) if as_json else os.fsencode(folder))
 
 

@@ -10,24 +10,16 @@ from woodlot.cli.context import current_repository, narrowed_to, open_fleet
 from woodlot.cli.options import command, json_of, repo_option, yes_flag
 from woodlot.cli.outcome import conclude, for_each
 from woodlot.cli.questions import asking_for_trust, asking_on_failure, put_to_person
-from woodlot.model.config_template import BESIDE_REPOSITORY
+from woodlot.model.config_template import NESTING
 from woodlot.model.feature_view import Changed
 from woodlot.model.results import Done, FailedItem
 from woodlot.operations.features import adopt as adopting
-from woodlot.operations.repository.init import (
-    Initialized,
-    initialize,
-    nests_node_projects,
-    user_hooks_installed,
-)
+from woodlot.operations.repository.agent_hooks import nests_node_projects
+from woodlot.operations.repository.init import Initialized, initialize, user_hooks_installed
 from woodlot.operations.repository.trust import Accepted, Untrusted, pending_commands
 from woodlot.operations.repository.uninstall import Uninstalled
 from woodlot.operations.repository.uninstall import uninstall as take_back
 
-_NESTING = (
-    "with worktrees inside this checkout, jest and other tools run here will crawl them, and a worktree with no "
-    f'install borrows this node_modules. `worktree_dir = "{BESIDE_REPOSITORY}"` puts them beside it'
-)
 _USER_OFFER = (
     "Also add the hooks to your user settings, so that a session resumed from any folder is guarded?"
 )
@@ -46,7 +38,7 @@ def init(yes: bool, user: bool, shims: bool, as_json: bool) -> None:
     asking = terminal.interactive() and not (yes or as_json)
     beside = False
     if nests_node_projects(fleet, repository):
-        fleet.warn(_NESTING)
+        fleet.warn(NESTING)
         beside = asking and terminal.confirm("Put worktrees beside the repository?")
     offer_user = not (user or user_hooks_installed(fleet))
     user = user or (offer_user and asking and terminal.confirm(_USER_OFFER))

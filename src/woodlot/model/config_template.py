@@ -24,3 +24,9 @@ def config_template(values: dict[str, str]) -> str:
         line = tomli_w.dumps({key: values.get(key) or example})
         blocks.append(f"# {comment}\n{'' if values.get(key) else '# '}{line}")
     return "\n".join(blocks)
+
+
+NESTING = (
+    "with worktrees inside this checkout, tools that you run here, such as jest and biome, will crawl them, and a "
+    f'worktree with no install borrows this node_modules. `worktree_dir = "{BESIDE_REPOSITORY}"` puts them beside it'
+)

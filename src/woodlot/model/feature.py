@@ -119,6 +119,10 @@ class EarlierRequest(Record, frozen=True):
 
     tree: str  # its tree
     commits: tuple[str, ...]  # the tips of all the history that it had
+    base: str = ""  # the commit that it was measured from
+
+
+NO_COMMAND = "no validation command"  # as a summary, it is stored
 
 
 class Review(Record, frozen=True):
@@ -135,6 +139,12 @@ class Review(Record, frozen=True):
     carried_over: bool = False  # `update` has changed the tree since it was validated
     checks: Checks | None = None  # null if an earlier release froze it
     onto: str = ""  # where the target was then
+    waived: bool = False  # a person submitted it with --anyway
+
+    @property
+    def had_no_command(self) -> bool:
+        """An earlier release kept only the summary."""
+        return not self.checks.validation if self.checks else self.summary == NO_COMMAND
 
     @property
     def submission(self) -> Submission:

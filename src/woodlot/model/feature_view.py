@@ -27,7 +27,7 @@ class FeatureView(Result, frozen=True, kw_only=True):
     last_screen: str | None = None  # the file that has a crashed agent's last screen
     log: str | None = None  # the file that has its scripts' output
     stored: Json = field(name="*stored")  # as the registry has it, with other tools' keys
-    feature: Feature | None = field(name="*feature", default=None)  # None if another tool manages it
+    feature: Feature | None = field(name="?feature", default=None)  # None if another tool manages it
 
     def shared(self, key: str) -> str:
         """The text under a key that every tool's records have."""

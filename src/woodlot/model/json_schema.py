@@ -9,7 +9,7 @@ from typing import Any, get_args, get_origin, get_type_hints, is_typeddict
 import msgspec
 
 from woodlot.model.pipeline import Stage
-from woodlot.model.results import INLINE, Json
+from woodlot.model.results import DECODED, INLINE, Json, Result
 
 _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 _REFERENCE = "#/$defs/"
@@ -70,8 +70,8 @@ def _describe(owner: type, component: Json) -> None:
     names = {name: name for name in comments}
     if issubclass(owner, msgspec.Struct):
         names = dict(zip(owner.__struct_encode_fields__, owner.__struct_fields__, strict=True))
-        if not owner.__struct_config__.omit_defaults:  # a default makes a key optional only for a reader
-            component["required"] = list(component["properties"])
+        if issubclass(owner, Result):  # a stored record may be older than a key, but a result is made now
+            component["required"] = [key for key in component["properties"] if key != "warnings"]
     for key, schema in component["properties"].items():
         schema.pop("default", None)
         schema["description"] = comments.get(names.get(key, ""), "")
@@ -81,7 +81,11 @@ def _flat(component: Json, components: Json) -> Json:
     """With the keys of its inline fields, which are optional, as those fields are."""
     if "properties" not in component:
         return component
-    own = {key: schema for key, schema in component["properties"].items() if not key.startswith(INLINE)}
+    own = {
+        key: schema
+        for key, schema in component["properties"].items()
+        if not key.startswith((INLINE, DECODED))
+    }
     inner: Json = {}
     for key in component["properties"].keys() - own.keys():
         for name in _references(component["properties"][key]):

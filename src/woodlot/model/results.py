@@ -8,11 +8,13 @@ from woodlot.model.feature import Feature, Record
 from woodlot.model.problem import Kind, Problem
 
 Json = dict[str, Any]
-INLINE = "*"  # begins the name of a field whose own keys go into the object that holds it
+# What a field's name may begin with.
+INLINE = "*"  # its own keys go into the object that holds it
+DECODED = "?"  # it is the typed form of an inline field, which the schema describes and JSON does not repeat
 
 
 class Result(Record, frozen=True, kw_only=True):
-    warnings: tuple[str, ...] = ()  # what the command warned of on the way
+    warnings: tuple[str, ...] = ()  # what the command warned of on the way; absent if nothing
 
     def warned_of(self, warnings: tuple[str, ...]) -> Self:
         return msgspec.structs.replace(self, warnings=self.warnings + warnings)
@@ -53,18 +55,13 @@ def encoded(result: object) -> Any:
 
 
 def _flat(value: msgspec.Struct) -> Json:
-    """An inline field gives way to those after it, at any depth, and all give way to the object's own keys."""
+    """Its own keys come first, and win."""
     own: Json = msgspec.to_builtins(value)
+    if isinstance(value, Result) and not value.warnings:
+        del own["warnings"]
     inner: Json = {}
-    for field, key in zip(value.__struct_fields__, value.__struct_encode_fields__, strict=True):
+    for key in [key for key in own if key.startswith((INLINE, DECODED))]:
+        del own[key]
         if key.startswith(INLINE):
-            del own[key]
-            inner = _overlaid(inner, encoded(getattr(value, field)) or {})
+            inner |= encoded(getattr(value, key.removeprefix(INLINE))) or {}
     return own | inner | own
-
-
-def _overlaid(under: Json, over: Json) -> Json:
-    nested = [
-        key for key, value in over.items() if isinstance(value, dict) and isinstance(under.get(key), dict)
-    ]
-    return under | over | {key: _overlaid(under[key], over[key]) for key in nested}

@@ -19,6 +19,9 @@ class Folder(NamedTuple):
     has: Callable[[str], bool]  # for a path further down
     mentions: Callable[[str], bool]  # whether a word occurs in the folder's Python files or their settings
     installed: Callable[[str], bool]
+    own_check: bool = (
+        False  # the settings give the validation command, so set-up must install what tests need
+    )
 
 
 class Commands(NamedTuple):
@@ -72,6 +75,10 @@ def _python(folder: Folder) -> Commands | None:
         borrow = ""
         if runner == "pytest" and not re.search(r"'pytest\b(?!-)", str(wanted)):
             borrow = "".join(f"--with-requirements {name} " for name in requirements) + "--with pytest "
+            if folder.own_check:
+                flags.append(
+                    " && uv pip install " + "".join(f"-r {name} " for name in requirements) + "pytest"
+                )
         return Commands("uv sync" + "".join(flags), runner and f"uv run {borrow}python -m {runner}")
     needs = [word for name in requirements for word in ("-r", name)]
     if "setup.py" in folder.names or {"project", "build-system"} & manifest.keys():

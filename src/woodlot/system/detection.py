@@ -7,7 +7,7 @@ from woodlot.system.git import Git
 _PYTHON_FILES = ("*.py", "*.toml", "*.ini", "*.cfg", "*requirements*.txt")
 
 
-def detect_commands(git: Git, commit: str) -> Commands:
+def detect_commands(git: Git, commit: str, *, own_check: bool = False) -> Commands:
     top = dict(row.split("\t", 1)[::-1] for row in git.fields("ls-tree", "-z", commit))
     below: dict[str, list[str]] = {name: [] for name, kind in top.items() if " tree " in kind}
     folders = [f"{name}/" for name in below]
@@ -18,9 +18,11 @@ def detect_commands(git: Git, commit: str) -> Commands:
     ):
         folder, _, name = path.partition("/")
         below[folder].append(name)
-    return detect(
-        _folder(git, commit, "", list(top)), [_folder(git, commit, *item) for item in below.items()]
+    top_folder, *others = (
+        _folder(git, commit, *item)._replace(own_check=own_check)
+        for item in [("", list(top)), *below.items()]
     )
+    return detect(top_folder, others)
 
 
 def _folder(git: Git, commit: str, path: str, names: list[str]) -> Folder:

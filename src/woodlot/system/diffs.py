@@ -64,7 +64,15 @@ def patch(git: Git, old: str, new: str) -> str:
 def commits_between(git: Git, bases: Iterable[str], heads: Iterable[str]) -> list[Commit]:
     """Oldest first."""
     lines = git.text(
-        "rev-list", "--reverse", "--no-commit-header", "--format=%H %s", *heads, "--not", *bases, "--"
+        "rev-list",
+        "--reverse",
+        "--no-commit-header",
+        "--encoding=UTF-8",
+        "--format=%H %s",
+        *heads,
+        "--not",
+        *bases,
+        "--",
     )
     return [Commit(*line.partition(" ")[::2]) for line in lines.split("\n") if line]
 

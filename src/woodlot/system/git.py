@@ -95,7 +95,9 @@ class Git:
         return self.text("rev-parse", f"{commit}^@").split()
 
     def message_of(self, commit: str) -> str:
-        return self.text("log", "-1", "--no-show-signature", "--format=%B", commit, "--").strip()
+        return self.text(
+            "log", "-1", "--no-show-signature", "--encoding=UTF-8", "--format=%B", commit, "--"
+        ).strip()
 
     def commits(self, *tips: str, without: Iterable[str] = ()) -> list[str]:
         """Newest first."""

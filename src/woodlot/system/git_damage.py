@@ -41,7 +41,7 @@ def mend(
         repository.git_dir / "worktrees" / owner,
     )
     if harm is Damage.LINK:
-        link(worktree, admin_dir, owner)
+        link(repository, worktree, admin_dir, owner)
     elif harm is Damage.HEAD:
         files.write_atomically(admin_dir / "commondir", b"../..\n")
         files.write_atomically(admin_dir / "HEAD", os.fsencode(f"ref: refs/heads/{branch}\n"))
@@ -55,10 +55,15 @@ def mend(
     else:
         if (admin_dir / "index").exists():
             (admin_dir / "index").replace(admin_dir / "index.damaged")
-        repository.git.at(worktree).run("read-tree", "HEAD")
+        git = repository.git.at(worktree)
+        git.run("read-tree", "HEAD")
+        if (
+            git.setting("core.sparseCheckout", "bool") == "true"
+        ):  # or what it leaves out would pass for deleted
+            git.run("sparse-checkout", "reapply")
 
 
-def link(worktree: Path, admin_dir: Path, owner: str) -> None:
+def link(repository: Repository, worktree: Path, admin_dir: Path, owner: str) -> None:
     """Tie a worktree and its git directory to each other."""
     files.write_atomically(admin_dir / "commondir", b"../..\n")
     worktrees.point_back(admin_dir, worktree)
@@ -66,6 +71,7 @@ def link(worktree: Path, admin_dir: Path, owner: str) -> None:
         worktrees.lock(admin_dir, owner)
     if worktree.is_dir():
         worktrees.point(worktree, admin_dir)
+        worktrees.relink_submodules(repository, (worktree, admin_dir), (worktree, admin_dir))
 
 
 def _fails(git: Git, *args: str) -> bool:

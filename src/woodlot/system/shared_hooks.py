@@ -1,6 +1,7 @@
-"""git's hooks are shared by every checkout, so none may be left leading into a worktree that will go."""
+"""git's hooks and config are shared by every checkout, so they must not lead into a worktree that will go."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -9,20 +10,20 @@ from woodlot.system import files
 from woodlot.system.repository import Repository
 
 _Hook = tuple[bool, bytes]  # whether it is a link, and its target or its text
-_PATH_SETTING = "core.hooksPath"
 
 
 @contextmanager
 def kept(repository: Repository, folder: Path) -> Iterator[None]:
-    """Put back each hook that something in `folder` replaces with one of its own."""
-    before, setting = _hooks(repository), repository.git.setting(_PATH_SETTING)
+    """Put back each hook and setting that something in `folder` replaces with one of its own."""
+    before, settings = _hooks(repository), _settings(repository)
     try:
         yield
     finally:
         for path in leading_into(repository, folder).keys() & before.keys():
             _write(path, before[path])
-        if setting and _setting_leads_into(repository, folder):
-            repository.git.run("config", _PATH_SETTING, setting)
+        for key, value in _settings_naming(repository, folder).items():
+            if key in settings:
+                _change(repository, key, value, settings[key])
 
 
 def release(repository: Repository, folder: Path, *, drop: bool) -> list[str]:
@@ -36,8 +37,11 @@ def release(repository: Repository, folder: Path, *, drop: bool) -> list[str]:
             path.unlink()
         else:
             stranded.append(str(path))
-    if setting := _setting_leads_into(repository, folder):
-        repository.git.run("config", _PATH_SETTING, setting.replace(str(folder), str(repository.root)))
+    for key, value in _settings_naming(repository, folder).items():
+        hooks = key == "core.hookspath"  # never another feature's, whose agent could edit them
+        other = repository.root if hooks else _checkout_with_the_same(repository, folder, value)
+        _change(repository, key, value, value.replace(str(folder), str(other or repository.root)))
+        stranded += [key] * (other is None)
     return stranded
 
 
@@ -45,10 +49,27 @@ def leading_into(repository: Repository, folder: Path) -> dict[Path, _Hook]:
     return {path: hook for path, hook in _hooks(repository).items() if os.fsencode(f"{folder}/") in hook[1]}
 
 
-def _setting_leads_into(repository: Repository, folder: Path) -> str:
-    mentioned = os.fsencode(folder) in (files.read_bytes(repository.git_dir / "config") or b"")
-    setting = repository.git.setting(_PATH_SETTING) if mentioned else ""
-    return setting if Path(setting).is_relative_to(folder) else ""
+def _settings(repository: Repository) -> dict[str, str]:
+    rows = repository.git.fields("config", "--local", "--list", "-z")
+    return dict(row.partition("\n")[::2] for row in rows)
+
+
+def _settings_naming(repository: Repository, folder: Path) -> dict[str, str]:
+    if os.fsencode(folder) not in (files.read_bytes(repository.git_dir / "config") or b""):
+        return {}
+    inside = re.compile(re.escape(str(folder)) + r"(?![^/\s'\"])")
+    return {key: value for key, value in _settings(repository).items() if inside.search(value)}
+
+
+def _checkout_with_the_same(repository: Repository, folder: Path, value: str) -> Path | None:
+    """The main one if it can be."""
+    path = re.split(r"[\s'\"]", value.partition(str(folder))[2])[0].lstrip("/")
+    others = (worktree.path for worktree in repository.worktrees() if worktree.path != folder)
+    return next((other for other in others if (other / path).exists()), None)
+
+
+def _change(repository: Repository, key: str, old: str, new: str) -> None:
+    repository.git.run("config", "--local", "--fixed-value", "--replace-all", key, new, old)
 
 
 def _hooks(repository: Repository) -> dict[Path, _Hook]:

@@ -11,6 +11,8 @@ from typing import NamedTuple
 from woodlot.model.litter import is_litter
 from woodlot.system.git import EVERY_SUBMODULE, Git, null_terminated
 
+_PLAIN = ("-c", "core.fileMode=true", "-c", "core.sparseCheckout=false", "-c", "core.ignoreStat=false")
+
 
 class Snapshot(NamedTuple):
     tree: str
@@ -95,15 +97,22 @@ def overlaid(git: Git, tree: str, entries: Iterable[Entry]) -> str:
 
 def hidden_differences(git: Git) -> list[str]:
     """Where the files are not as the index has them, though git is told to pass over that."""
-    rows = (row.split(" ", 1) for row in git.fields("ls-files", "-z", "-v"))
-    flagged = null_terminated(path for flag, path in rows if flag == "S" or flag.islower())
-    if not flagged and git.setting("core.fileMode", "bool") != "false":
+    if not _passed_over(git) and git.setting("core.fileMode", "bool") != "false":
         return []
-    plain = ("-c", "core.fileMode=true", "-c", "core.sparseCheckout=false", "-c", "core.ignoreStat=false")
     with scratch_index(git, copy=True) as scratch:
+        stop_passing_over(scratch)
+        return sorted(set(scratch.fields(*_PLAIN, "ls-files", "-z", "--modified")))
+
+
+def stop_passing_over(git: Git) -> None:
+    if paths := _passed_over(git):
         for flag in ("--no-skip-worktree", "--no-assume-unchanged"):
-            scratch.run(*plain, "update-index", flag, "-z", "--stdin", stdin=flagged)
-        return sorted(set(scratch.fields(*plain, "ls-files", "-z", "--modified")))
+            git.run(*_PLAIN, "update-index", flag, "-z", "--stdin", stdin=null_terminated(paths))
+
+
+def _passed_over(git: Git) -> list[str]:
+    rows = (row.split(" ", 1) for row in git.fields("ls-files", "-z", "-v"))
+    return [path for flag, path in rows if flag == "S" or flag.islower()]
 
 
 def ignored_entries(git: Git) -> set[str]:

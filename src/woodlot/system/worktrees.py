@@ -94,6 +94,25 @@ def point_back(admin_dir: Path, checkout: Path) -> None:
     files.write_atomically(admin_dir / "gitdir", os.fsencode(f"{checkout}/.git\n"))
 
 
+def relink_submodules(repository: Repository, now: tuple[Path, Path], soon: tuple[Path, Path]) -> None:
+    """Each pair is a worktree and its git directory: where they are, and where they will be used."""
+    if not (now[0] / ".gitmodules").exists():
+        return
+    for pointer in filter(Path.is_file, now[0].glob("*/**/.git")):
+        module = (
+            os.fsdecode(pointer.read_bytes())
+            .rstrip("\n")
+            .partition("/worktrees/")[2]
+            .partition("/modules/")[2]
+        )
+        if module and (config := now[1] / "modules" / module / "config").exists():
+            checkout = soon[0] / pointer.parent.relative_to(now[0])
+            repository.git.in_folder(Path("/")).run(
+                "config", "--file", str(config), "core.worktree", str(checkout)
+            )
+            point(pointer.parent, soon[1] / "modules" / module)
+
+
 def set_aside_foreign_git(repository: Repository, checkout: Path) -> Path | None:
     """`git init` has put a repository in place of the worktree's link. Returns where that is now."""
     if not (checkout / ".git").is_dir():

@@ -35,13 +35,21 @@ def submit(feature: Feature, review: Review, now: str) -> Feature:
     if feature.phase is not Phase.REVIEW:
         feature = replace(step(feature, Phase.REVIEW, now), waiting_since=now)
     feature = feature if feature.stage is Stage.PR_MONITORING else finish_stage(feature)
-    return replace(withdraw_request(feature), review=review, failed_checks=0, conflicts=())
+    # This request is about its target, so no later update may take it to a branch that it once failed on.
+    clashed_with = feature.clashed_with if feature.clashed_with == feature.target else ""
+    return replace(
+        withdraw_request(feature), review=review, failed_checks=0, conflicts=(), clashed_with=clashed_with
+    )
 
 
 def withdraw_request(feature: Feature) -> Feature:
     """It is remembered, because a tree's id alone may later stand for other commits."""
     review, approval = feature.review, feature.approval
-    gone = [EarlierRequest(review.tree, (approval.commit,) if approval else review.parents)] if review else []
+    gone = (
+        [EarlierRequest(review.tree, (approval.commit,) if approval else review.parents, review.base)]
+        if review
+        else []
+    )
     earlier = tuple(dict.fromkeys([*feature.earlier_requests, *gone]))
     return replace(feature, review=None, approval=None, earlier_requests=earlier)
 

@@ -15,10 +15,12 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.worktree.scripts import run_if_present
 from woodlot.operations.worktree.set_up import set_up
+from woodlot.operations.worktree.submodules import declared_submodules
 from woodlot.system import environment, folders, locks, ports, processes, shared_hooks, worktrees
 from woodlot.system.environment import Environment
 from woodlot.system.git import Git
 from woodlot.system.repository import Repository
+from woodlot.system.snapshot import stop_passing_over
 
 _OWNER = "trial "  # then the pid and start of the process that runs it, and the trial's own name
 _EARLIER_OWNER = "merge trial"  # as an earlier release locked its one scratch worktree
@@ -41,18 +43,30 @@ def try_cleanly(
         except Objection as failure:
             failure.message = f"{what} could not run: {failure.message}"
             return Verdict(None, "not run: set-up failed", failure)
-        if unlike := _changed(git, commit):  # by set-up, as when it rewrites a lock file
-            git.run(*_WHOLE, "read-tree", "--reset", "-u", "--no-recurse-submodules", commit)
-            unlike = _changed(git, commit)
+        unlike = _put_back(git, commit)
         verdict = validate(space, what, checks.validation, site, variables)
         if verdict.passed is None:
             return verdict._replace(
                 failure=Objection(f"{what} could not run: a clean checkout lacks its script")
             )
+        stop_passing_over(git)
         if verdict.passed and (rewritten := sorted(_changed(git, commit) - unlike)):
             stale = Objection(f"{what} rewrites {listed(rewritten)}, so what passed is not what would land")
             return Verdict(False, "it rewrites tracked files", stale)
         return verdict
+
+
+def _put_back(git: Git, commit: str) -> set[str]:
+    """Undo what set-up did to tracked files. Returns those that git shows as changed even so, as a filter can."""
+    stop_passing_over(git)
+    if not _changed(git, commit):
+        return set()
+    git.run(*_WHOLE, "read-tree", "--reset", "-u", "--no-recurse-submodules", commit)
+    if moved := _changed(git, commit).intersection(declared_submodules(git).values()):
+        git.in_folder(git.folder).run(
+            "submodule", "update", "--checkout", "--no-fetch", "--recursive", "--", *moved
+        )
+    return _changed(git, commit)
 
 
 def _changed(git: Git, commit: str) -> set[str]:

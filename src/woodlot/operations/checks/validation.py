@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from woodlot.model.check_summary import counts_a_failure, summarize
+from woodlot.model.places import REQUEST_FOLDER
 from woodlot.model.problem import Objection
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.worktree import scripts
@@ -15,6 +16,7 @@ class Verdict(NamedTuple):
     passed: bool | None  # None: it could not run
     summary: str
     failure: Objection | None = None
+    lacks_script: bool = False
 
 
 def validate(
@@ -22,7 +24,7 @@ def validate(
 ) -> Verdict:
     label = scripts.labelled(what, script)
     if scripts.skips(space, what, script, site):
-        return Verdict(None, "not run: its script does not exist")
+        return Verdict(None, "not run: its script does not exist", lacks_script=True)
     try:
         with check_slot(space):
             # As in CI, each line of several must succeed.
@@ -41,3 +43,9 @@ def validate(
             Objection(f"{label} exited 0, but says: {summary}", output=outcome.tail(), hint=hint),
         )
     return Verdict(True, summarize(outcome.output, passed=True))
+
+
+def tripped_on_our_files(space: Workspace, verdict: Verdict) -> bool:
+    """A tool that crawls the folder may object to a file that woodlot has to keep there."""
+    ours = (space.feature.status_file, f"{REQUEST_FOLDER}/request", ".gemini/settings.json")
+    return verdict.failure is not None and any(path in verdict.failure.output for path in ours)

@@ -111,7 +111,9 @@ class Workspace:
     def _detected(self) -> Commands:
         feature, git = self.feature, self.repository.git
         latest = git.tip(feature.target) if feature.base_branch == feature.target else None
-        return detect_commands(git, latest or feature.base_commit)
+        return detect_commands(
+            git, latest or feature.base_commit, own_check=bool(self.config.validation_command)
+        )
 
     @property
     def exists(self) -> bool:
@@ -177,6 +179,18 @@ class Workspace:
 
     def upstream_tips(self, target: str) -> list[str]:
         return remotes.upstream_tips(self.repository.git, target, self.feature.base_branch)
+
+    def took_from_upstream(self, base: str, tip: str) -> bool:
+        """Whether all that `base` has and the target's `tip` lacks was taken in from its upstream, as by a pull."""
+        git, upstreams = self.repository.git, self.upstream_tips(self.feature.target)
+        if (
+            not upstreams
+            or git.is_ancestor(base, tip)
+            or git.commits("--no-merges", base, without=[tip, *upstreams])
+        ):
+            return False
+        # A recorded base that the upstream has was the target's once, and the target has dropped it.
+        return base != self.feature.base_commit or bool(git.commits(base, without=upstreams))
 
     def commits_made(self) -> set[str]:
         """By the reflogs. The worktree's own outlasts a stay in the trash, and the branch's a deleted folder."""

@@ -82,7 +82,7 @@ def _whereabouts(space: Workspace) -> Iterator[Finding]:
 
 def _follow(space: Workspace, place: Path, admin_dir: Path) -> None:
     require_utf8(str(place), "the worktree's path")
-    git_damage.link(place, admin_dir, space.feature.id)
+    git_damage.link(space.repository, place, admin_dir, space.feature.id)
     space.update(lambda feature: origins.worktree_moved(feature, str(place)))
 
 

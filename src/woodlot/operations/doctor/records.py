@@ -37,12 +37,13 @@ def known_repositories(fleet: Fleet) -> Iterator[Repository]:
 def lost_records(fleet: Fleet, repository: Repository) -> Iterator[Finding]:
     contents, copies = fleet.registry.read(), mirror.read_all(repository.git_dir)
     recorded = {feature.id: feature for feature in contents.features.values()}
+    still_locked = set(worktrees.locked_for(repository).values())
     for copy in copies:
         feature, known = copy.feature, recorded.get(copy.feature.id)
         moved = not Path(feature.git_dir).is_dir()
         ours = copy.fleet == str(fleet.home.path) and (moved or fleet.repository(feature) == repository)
         # A record that was closed while its repository was away is as good as lost.
-        if not ours or (known and not (known.finished and moved)):
+        if not ours or (known and not (known.finished and (moved or feature.id in still_locked))):
             continue
         problem = f"{feature.name} was made by woodlot in {repository.root}, and has no record"
         if (
@@ -109,10 +110,25 @@ def _new_place(
     beside = []
     with suppress(OSError):
         beside = [found.parent for found in old.root.parent.glob(f"*/{inner}/woodlot")]
-    for candidate in (here, *(_repository_at(fleet, git_dir) for git_dir in beside)):
-        if candidate and candidate != old and any(_has(candidate, feature) for feature in features):
-            return candidate
-    return None
+    if here and here != old and any(_has(here, feature) for feature in features):
+        return here
+    # A copy of the repository has them too, so only one that is up to date, and the only one, will do.
+    others = filter(None, (_repository_at(fleet, git_dir) for git_dir in beside))
+    found = [other for other in others if other != old and _is_up_to_date(other, features)]
+    return found[0] if len(found) == 1 else None
+
+
+def _is_up_to_date(repository: Repository, features: list[Feature]) -> bool:
+    copies = {copy.feature.id: copy.feature for copy in mirror.read_all(repository.git_dir)}
+    return all(
+        _has(repository, feature) and _work_of(copies.get(feature.id, feature)) == _work_of(feature)
+        for feature in features
+    )
+
+
+def _work_of(feature: Feature) -> object:
+    """What cannot have changed while its repository was away."""
+    return feature.phase, feature.base_commit, feature.review, feature.approval
 
 
 def _repository_at(fleet: Fleet, git_dir: Path) -> Repository | None:
@@ -140,7 +156,7 @@ def _follow(fleet: Fleet, old: Repository, new: Repository, features: list[Featu
         moved = _moved(feature, old, new)
         for admin_dir in new.git_dir.glob("worktrees/*"):
             if worktrees.folder_of(admin_dir) in (feature.worktree, moved.worktree):
-                git_damage.link(moved.worktree, admin_dir, feature.id)
+                git_damage.link(new, moved.worktree, admin_dir, feature.id)
         fleet.update(feature, partial(_moved, old=old, new=new))
         if moved.worktree != feature.worktree:
             again = command("run", feature.name, "-- COMMAND")

@@ -4,11 +4,14 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from woodlot.model.lifecycle import Phase
+from woodlot.model.litter import is_tool_output
 from woodlot.model.problem import Problem
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.worktree import scripts
+from woodlot.operations.worktree.byproducts import ignored_work
 from woodlot.operations.worktree.checkpoints import savable, save_checkpoint
 from woodlot.system.checkout import Checkout
 from woodlot.system.snapshot import raw_diff
@@ -37,7 +40,7 @@ def _work_put_back(space: Workspace) -> Iterator[None]:
         yield
         return
     try:
-        with _large_files_kept(space):
+        with _unsaved_files_kept(space):
             yield
     finally:
         if space.exists and (now := savable(space).tree) != saved.tree:
@@ -50,18 +53,29 @@ def _work_put_back(space: Workspace) -> Iterator[None]:
 
 
 @contextmanager
-def _large_files_kept(space: Workspace) -> Iterator[None]:
-    """No checkpoint has them, but a second link to each costs nothing."""
+def _unsaved_files_kept(space: Workspace) -> Iterator[None]:
+    """No checkpoint has what is large, ignored or in a nested repository, but a second link costs nothing."""
     worktree, aside = space.feature.worktree, space.git.path("woodlot-large")
-    for path in savable(space).large:
+    taken = savable(space)
+    for path in _files_among(worktree, [*taken.large, *space.nested_work(taken), *ignored_work(space)]):
         with suppress(OSError):
             (aside / path).parent.mkdir(parents=True, exist_ok=True)
-            os.link(worktree / path, aside / path)
+            os.link(worktree / path, aside / path, follow_symlinks=False)
     try:
         yield
     finally:
-        for link in [file for file in aside.rglob("*") if file.is_file()] if space.exists else ():
-            if not os.path.lexists(place := worktree / link.relative_to(aside)):
+        for link in list(_files_among(aside, ["."])) if space.exists else ():
+            if not os.path.lexists(place := worktree / link):
                 place.parent.mkdir(parents=True, exist_ok=True)
-                link.rename(place)
+                (aside / link).rename(place)
         shutil.rmtree(aside, ignore_errors=True)
+
+
+def _files_among(root: Path, paths: list[str]) -> Iterator[Path]:
+    for path in paths:
+        if (root / path).is_symlink() or not (root / path).is_dir():
+            yield from [Path(path)] * os.path.lexists(root / path)
+            continue
+        for folder, folders, names in os.walk(root / path):
+            folders[:] = [name for name in folders if not is_tool_output(f"{name}/")]
+            yield from (Path(folder, name).relative_to(root) for name in names)

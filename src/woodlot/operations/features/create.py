@@ -5,6 +5,7 @@ import shlex
 import shutil
 
 from woodlot.model import names, prompts
+from woodlot.model.config_template import NESTING
 from woodlot.model.feature import Feature
 from woodlot.model.lifecycle import PREPARING, Phase
 from woodlot.model.problem import Conflict
@@ -15,7 +16,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import by_id, holding_name, key_for
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.new_record import Order, draft_feature, enrol, require_free_name, save_launch
-from woodlot.operations.repository.agent_hooks import install
+from woodlot.operations.repository.agent_hooks import install, nests_node_projects
 from woodlot.operations.repository.base_branch import remote_base, resolve_base
 from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.worktree import scripts
@@ -44,6 +45,8 @@ def create(fleet: Fleet, repository: Repository, order: Order) -> Feature:
     require_trust(fleet, repository, settings)
     if install(fleet, repository, settings.config):
         fleet.report.step("Added woodlot's hooks to .claude/settings.local.json")
+        if nests_node_projects(fleet, repository):  # as `init` would have said
+            fleet.warn(NESTING)
     with holding_name(fleet, repository, order.name, Purpose.CREATING) as key:
         earlier = _unfinished_attempt(fleet, fleet.registry.read(), repository, order, locked=True)
         if earlier and earlier.phase:

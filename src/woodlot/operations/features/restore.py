@@ -22,7 +22,6 @@ from woodlot.operations.features.rebuild import rebuild
 from woodlot.operations.worktree.landed import base_for_more_work
 from woodlot.store.trash import KEPT_DAYS, Receipt, Trash, TrashEntry, nested_owner
 from woodlot.system import clock, locks, worktrees
-from woodlot.system.git import Git
 from woodlot.system.git_damage import damage
 from woodlot.system.repository import Repository
 
@@ -143,7 +142,7 @@ def _put_back(repository: Repository, receipt: Receipt, feature: Feature, other_
         admin_dir = repository.git_dir / "worktrees" / receipt.admin_name
         if admin_dir.exists():
             admin_dir = admin_dir.with_name(feature.id)
-        _relink(git, receipt, entry, feature, admin_dir)
+        _relink(repository, receipt, entry, feature, admin_dir)
         admin_dir.parent.mkdir(exist_ok=True)
         entry.admin_dir.rename(admin_dir)
     if feature.branch != receipt.feature.branch and (restored := repository.admin_dir(feature.worktree)):
@@ -158,7 +157,9 @@ def _put_back(repository: Repository, receipt: Receipt, feature: Feature, other_
             worktrees.point_back(admin_dir, feature.worktree / nested.relative_to(receipt.feature.worktree))
 
 
-def _relink(git: Git, receipt: Receipt, entry: TrashEntry, feature: Feature, admin_dir: Path) -> None:
+def _relink(
+    repository: Repository, receipt: Receipt, entry: TrashEntry, feature: Feature, admin_dir: Path
+) -> None:
     """While both are still in the trash, point the worktree and its git directory at where they are going."""
     old = receipt.feature
     worktrees.point_back(entry.admin_dir, feature.worktree)
@@ -166,18 +167,7 @@ def _relink(git: Git, receipt: Receipt, entry: TrashEntry, feature: Feature, adm
     if not entry.worktree.exists():
         return
     worktrees.point(entry.worktree, admin_dir)
-    if (entry.worktree / ".gitmodules").exists() and (admin_dir.name, feature.worktree) != (
-        receipt.admin_name,
-        old.worktree,
-    ):
-        for pointer in filter(Path.is_file, entry.worktree.glob("*/**/.git")):
-            module = (
-                os.fsdecode(pointer.read_bytes())
-                .rstrip("\n")
-                .partition("/worktrees/")[2]
-                .partition("/modules/")[2]
-            )
-            if module and (config := entry.admin_dir / "modules" / module / "config").exists():
-                checkout = feature.worktree / pointer.parent.relative_to(entry.worktree)
-                git.in_folder(Path("/")).run("config", "--file", str(config), "core.worktree", str(checkout))
-                worktrees.point(pointer.parent, admin_dir / "modules" / module)
+    if (admin_dir.name, feature.worktree) != (receipt.admin_name, old.worktree):
+        worktrees.relink_submodules(
+            repository, (entry.worktree, entry.admin_dir), (feature.worktree, admin_dir)
+        )

@@ -44,7 +44,7 @@ def discard(space: Workspace) -> None:
         _protect_nested(space)
         if stranded := shared_hooks.release(repository, feature.worktree, drop=False):
             space.fleet.warn(
-                f"git's hook {listed(stranded)} leads into the removed worktree; install it from the main checkout"
+                f"git's {listed(stranded)} leads into the removed worktree; install it from the main checkout"
             )
         if admin_dir:
             entry.take(feature.worktree, admin_dir)

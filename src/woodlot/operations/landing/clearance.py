@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from woodlot.model import prompts
-from woodlot.model.feature import Checks, Review
+from woodlot.model.feature import NO_COMMAND, Checks, Review
 from woodlot.model.names import command
 from woodlot.model.problem import CheckFailed, Objection, PassedOn, Problem
 from woodlot.model.text import listed
@@ -32,14 +32,14 @@ def clear(space: Workspace, candidate: Candidate, *, anyway: bool) -> Clearance:
     """Raises Objection if the feature is at fault, and a plain CheckFailed if that is for a person to decide."""
     review = review_of(space.feature)
     # Those that it was reviewed under, and today's, so that no change of settings lets more through.
-    wanted = {
-        checks.validation: checks for checks in (review.checks, space.checks) if checks and checks.validation
-    }
+    wanted = {review.checks.validation: review.checks} if review.checks and review.checks.validation else {}
+    if (today := space.checks).validation and (today.setup or today.validation not in wanted):
+        wanted[today.validation] = today
     if wanted:
         cleared = [_clear_by(space, checks, candidate, anyway) for checks in wanted.values()]
         return next((clearance for clearance in cleared if clearance.waived), cleared[-1])
-    if review.checks or review.summary == "no validation command" or space.config.validation_command == "":
-        return Clearance("no validation command")
+    if review.had_no_command or space.config.validation_command == "":
+        return Clearance(NO_COMMAND)
     if anyway:
         return Clearance("not checked, by --anyway", waived=True)
     raise CheckFailed(
@@ -60,7 +60,9 @@ def _clear_by(space: Workspace, checks: Checks, candidate: Candidate, anyway: bo
     if (failure := verdict.failure) is None:
         return Clearance(verdict.summary)
     judged_at_ready = _judged_at_ready(space, review, checks, candidate.commit)
-    if anyway or (judged_at_ready and review.passed is False):  # a person has said so of this very tree
+    if anyway or (
+        judged_at_ready and (review.passed is False or (review.waived and not review.passed))
+    ):  # a person has said so of this very tree
         space.fleet.warn(failure.message)
         return Clearance(f"{verdict.summary}, and let through by --anyway", waived=True)
 
@@ -69,7 +71,10 @@ def _clear_by(space: Workspace, checks: Checks, candidate: Candidate, anyway: bo
         raise CheckFailed(failure.message, output=failure.output, hint=waive)
     lacking = ignored_work(space)
     lacks = f"; a clean checkout lacks what git ignores in the worktree: {listed(lacking)}" if lacking else ""
-    if try_cleanly(space, f"validation of {target} alone", candidate.tip, checks, variables).passed:
+    alone = try_cleanly(space, f"validation of {target} alone", candidate.tip, checks, variables)
+    if alone.passed or (
+        alone.lacks_script and not verdict.lacks_script
+    ):  # the feature brings the check itself
         raise Objection(failure.message + lacks, output=failure.output)
     if judged_at_ready and review.passed:
         space.fleet.warn(

@@ -83,7 +83,7 @@ class _Paths:
         self.allowed = mine | _touched(git, shown) | incoming
         self.moving, self.unlike_approved = _changed(git, before, after), _changed(git, request.tree, after)
         if self.faults():
-            self._follow_renames(git, request, before, after, mine)
+            self._follow_renames(git, request, before, after, mine | incoming)
 
     def faults(self) -> list[str]:
         return sorted((self.moving - self.allowed) | (self.unlike_approved - self.contested))
@@ -95,14 +95,31 @@ class _Paths:
             if old in mine and new in self.moving and PurePosixPath(old).parent in disturbed:
                 self.allowed.add(new)
                 self.contested |= {old, new}
-        self.contested |= {
-            new for old, new in _renames(git, request.base, request.tree) if old in self.contested
-        }
+        moved = _renames(git, request.base, request.tree)
+        self.contested |= {new for old, new in moved if old in self.contested}
+        folders = {(PurePosixPath(old).parent, PurePosixPath(new).parent) for old, new in moved}
+        for old, new in _renames(
+            git, before, after
+        ):  # what the target added to a folder that the request moves
+            if old in self.contested and any(_moves(old, new, *pair) for pair in folders):
+                self.allowed |= {old, new}
+                self.contested.add(new)
+
+
+def _moves(old: str, new: str, old_folder: PurePosixPath, new_folder: PurePosixPath) -> bool:
+    inside = PurePosixPath(old).is_relative_to(old_folder)
+    return inside and new_folder / PurePosixPath(old).relative_to(old_folder) == PurePosixPath(new)
 
 
 def _log(git: Git, *revisions: str) -> list[_Commit]:
     rows = git.fields(
-        "log", "-z", "--no-show-signature", "--format=%H%n%P%n%an <%ae> %at%n%B", *revisions, "--"
+        "log",
+        "-z",
+        "--no-show-signature",
+        "--encoding=UTF-8",
+        "--format=%H%n%P%n%an <%ae> %at%n%B",
+        *revisions,
+        "--",
     )
     return [
         _Commit(commit, parents.split(), authorship, message.strip())

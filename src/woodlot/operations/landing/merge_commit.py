@@ -14,7 +14,9 @@ def combine(space: Workspace, approved: str, target: str, tip: str) -> str:
     # Without attributes: a union merge would add the lines again, and pass for proof that they are gone.
     if in_history and not space.repository.git.undid(tip, fork, approved):
         return tip
-    if incoming(space, target):
+    if upstream_commits := incoming(space, target):
+        subjects = listed(f"{commit.id[:10]} {commit.subject}" for commit in upstream_commits)
+        space.fleet.report.step(f"{target} also gains these from its upstream: {subjects}")
         tip = fork if git.is_ancestor(tip, fork) else join(git, tip, fork, space.feature.base_branch, target)
     shared = git.merge_base(approved, tip)
     rooted = shared is not None and git.is_ancestor(fork, tip) and not in_history
@@ -68,7 +70,12 @@ def _replay(git: Git, fork: str, approved: str, onto: str, expected_tree: str) -
             return None
         if merged.tree != git.tree_of(onto):
             name, email, date, message = git.text(
-                "log", "-1", "--no-show-signature", "--format=%an%x00%ae%x00%aI%x00%B", commit
+                "log",
+                "-1",
+                "--no-show-signature",
+                "--encoding=UTF-8",
+                "--format=%an%x00%ae%x00%aI%x00%B",
+                commit,
             ).split("\0")
             author = git.with_env(GIT_AUTHOR_NAME=name, GIT_AUTHOR_EMAIL=email, GIT_AUTHOR_DATE=date)
             onto = author.commit(merged.tree, [onto], message)

@@ -170,5 +170,5 @@ def _template(space: Workspace, commit: str) -> str:
 
 
 def _title(git: Git, commit: str) -> str:
-    flags = ["-1", "--no-merges", "--first-parent", "--no-show-signature", "--format=%s"]
+    flags = ["-1", "--no-merges", "--first-parent", "--no-show-signature", "--encoding=UTF-8", "--format=%s"]
     return first_line(git.text("log", *flags, commit))[:256]

@@ -4,7 +4,7 @@ from woodlot.model import prompts
 from woodlot.model.feature import Feature, Update
 from woodlot.model.lifecycle import Phase
 from woodlot.model.names import command
-from woodlot.model.problem import Conflict, NotFound, Objection, Problem, WrongState
+from woodlot.model.problem import Clash, Conflict, NotFound, Problem, WrongState
 from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
 from woodlot.model.text import from_storable, listed, printable, storable
@@ -103,6 +103,8 @@ def _plan(space: Workspace) -> Update | None:
         )
     head, (tree, _, large, _) = git.head(), space.snapshot()
     fork = (pushed and git.merge_base(head, pushed)) or space.fork_point(head)
+    if not pushed and feature.base_branch == feature.target and space.took_from_upstream(fork, base):
+        base = fork if git.is_ancestor(base, fork) else _joined(space, base, fork, "upstream")
     if fork == base or (git.is_ancestor(base, head) and feature.base_branch != feature.target):
         return None
     work = git.merge_trees(tree, base, base=fork)
@@ -170,11 +172,16 @@ def _with_local(space: Workspace, theirs: str | None) -> str | None:
         return local
     if not git.commits(local, theirs, without=[feature.base_commit]):
         return feature.base_commit
+    return _joined(space, local, theirs, feature.base_branch)
+
+
+def _joined(space: Workspace, local: str, theirs: str, source: str) -> str:
+    target = space.feature.target
     try:
-        return join(space.landing_git, local, theirs, feature.base_branch, feature.target)
-    except Objection as failure:
-        hint = f"merge {feature.base_branch} into {feature.target} yourself, then update again"
-        raise Conflict(f"{feature.base_branch} cannot come in: {failure.message}", hint=hint) from None
+        return join(space.landing_git, local, theirs, source, target)
+    except Clash as failure:
+        hint = f"merge {source} into {target} yourself, then update again"
+        raise Conflict(f"{source} cannot come in: {failure.message}", hint=hint) from None
 
 
 def _new_head(space: Workspace, head: str, fork: str, base: str) -> tuple[str, bool]:

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import msgspec
 
+from woodlot.model.feature import Checks
 from woodlot.model.transitions import phases
-from woodlot.operations.checks.validation import validate
+from woodlot.operations.checks.trial import try_cleanly
+from woodlot.operations.checks.validation import tripped_on_our_files, validate
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.worktree.byproducts import noting_byproducts
 from woodlot.store.settings import CONFIG_FILE
@@ -65,6 +67,9 @@ def _run(space: Workspace, script: str) -> str | None:
     # A tracked file that changes meanwhile is part of the change, whether the check or a person changed it.
     with noting_byproducts(space, tracked_too=False):
         verdict = validate(space, "the baseline", script, space.site)
+    if tripped_on_our_files(space, verdict):
+        checks = Checks(space.setup_script, script)
+        verdict = try_cleanly(space, "the baseline in a clean checkout", space.git.head(), checks)
     _record(
         space,
         verdict.passed,

@@ -4,6 +4,7 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import asdict
 
 from woodlot.model.activity import STARTUP_SECONDS, Pulse
@@ -87,6 +88,8 @@ def _view(fleet: Fleet, contents: Contents, key: str, from_git: GitState) -> Fea
     space = Workspace(fleet, feature)
     pulse, last_screen = _pulse(space), space.files.last_screen
     now, silent = standing(feature, pulse.activity, _seen(space, from_git)), _hook_is_silent(feature, pulse)
+    shown = reviews.as_shown(feature)
+    revised = {} if shown is feature else {"review": stored["review"] | msgspec.to_builtins(shown.review)}
     unheard = (
         f"the hook of {feature.name} is silent: its agent is at a start-up dialog, or is running unguarded"
     )
@@ -109,8 +112,8 @@ def _view(fleet: Fleet, contents: Contents, key: str, from_git: GitState) -> Fea
         hook_silent=silent,
         last_screen=str(last_screen) if feature.status is Status.CRASHED and last_screen.exists() else None,
         log=str(space.files.log),
-        stored=stored,
-        feature=reviews.as_shown(feature),
+        stored=stored | revised,
+        feature=shown,
         warnings=(unheard,) * silent,
     )
 

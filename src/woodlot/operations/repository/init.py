@@ -31,13 +31,6 @@ class Initialized(Result, frozen=True):
 
 
 @query
-def nests_node_projects(fleet: Fleet, repository: Repository) -> bool:
-    """Node's tools look both down and up the folder tree, so they mind a worktree inside the checkout."""
-    folder = repository.worktree_folder(read_settings(fleet.home, repository).config.worktree_dir)
-    return (repository.root / "package.json").exists() and folder.is_relative_to(repository.root)
-
-
-@query
 def user_hooks_installed(fleet: Fleet) -> bool:
     return guard_command(user_settings(fleet.env), fleet.home) is not None
 
@@ -49,7 +42,11 @@ def initialize(fleet: Fleet, repository: Repository, *, user: bool, shims: bool,
     require_trust(fleet, repository, settings)
     install(fleet, repository, settings.config)
     head = repository.git.resolve("HEAD")
-    detected = detect_commands(repository.git, head) if head else Commands()
+    detected = (
+        detect_commands(repository.git, head, own_check=bool(settings.config.validation_command))
+        if head
+        else Commands()
+    )
     config, path = settings.config, repository.root / CONFIG_FILE
     absent = project_file(repository, CONFIG_FILE, "HEAD") is None
     if absent:

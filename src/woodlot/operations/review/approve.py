@@ -1,7 +1,7 @@
 """A person's approval: it names a request, and commits exactly that."""
 
 from woodlot.model import prompts, request_id
-from woodlot.model.feature import Approval, Feature, Review
+from woodlot.model.feature import Approval, EarlierRequest, Feature, Review
 from woodlot.model.names import command
 from woodlot.model.problem import Conflict, WrongState
 from woodlot.model.purpose import Purpose
@@ -21,6 +21,7 @@ from woodlot.operations.review.request import (
 )
 from woodlot.operations.worktree.checkpoints import save_checkpoint
 from woodlot.system import clock, diffs
+from woodlot.system.git import Git
 
 
 @operation("approve")
@@ -70,13 +71,27 @@ def _require_as_shown(space: Workspace, request: str | None, tree: str | None) -
     for earlier in feature.earlier_requests if feature.approval is None else ():
         if earlier.tree != review.tree:
             continue
-        known = [commit for commit in earlier.commits if space.git.resolve(f"{commit}^{{commit}}")]
-        if unseen := diffs.commits_between(space.git, [review.base, *known], review.parents):
+        if unseen := _unseen_commits(space.git, earlier, review):
             named = listed(f"{commit.id[:10]} {commit.subject}" for commit in unseen)
             raise Conflict(
                 f"that tree has been submitted with different commits: {named}",
                 hint=f"`{again}` shows them, and an id for `approve --request`",
             )
+
+
+def _unseen_commits(git: Git, earlier: EarlierRequest, review: Review) -> list[diffs.Commit]:
+    """What lay under the earlier request's base was no more shown than what has been added since."""
+
+    def known(*commits: str) -> list[str]:
+        return [commit for commit in commits if commit and git.resolve(f"{commit}^{{commit}}")]
+
+    tips = known(*earlier.commits)
+    seen = set(git.commits(*tips, without=known(earlier.base))) if tips else set()
+    return [
+        commit
+        for commit in diffs.commits_between(git, [review.base], review.parents)
+        if commit.id not in seen
+    ]
 
 
 def approved_commit(space: Workspace) -> str:

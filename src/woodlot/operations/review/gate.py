@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from woodlot.model.feature import Review
+from woodlot.model.feature import NO_COMMAND, Review
 from woodlot.model.lifecycle import Phase
 from woodlot.model.problem import Objection
 from woodlot.model.text import listed, printable
 from woodlot.operations.checks.trial import try_cleanly
-from woodlot.operations.checks.validation import Verdict, validate
+from woodlot.operations.checks.validation import Verdict, tripped_on_our_files, validate
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review import unfit
 from woodlot.operations.review.commit_hooks import (
@@ -22,7 +22,6 @@ from woodlot.operations.review.notes import left_out_notes
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.byproducts import Leavings
 from woodlot.operations.worktree.submodules import share_submodule_commits
-from woodlot.store import requests
 from woodlot.system.snapshot import Snapshot, hidden_differences
 
 
@@ -61,6 +60,7 @@ class Gate:
             since="" if seen == taken.tree else seen,
             checks=space.checks,
             onto=git.tip(space.feature.target) or "",
+            waived=self.anyway,
         )
 
     def _staged(self, base: str) -> Snapshot:
@@ -93,11 +93,11 @@ class Gate:
         """Validate until the tree that was judged is the one that the worktree holds."""
         space = self.space
         if not space.validation_command:
-            return taken, Verdict(None, "no validation command")
+            return taken, Verdict(None, NO_COMMAND)
         for _ in range(PASSES):
             with self._leavings.sorted_out():
                 verdict = validate(space, "validation", space.validation_command, space.site)
-            if verdict.failure and self._tripped_on_our_files(verdict.failure):
+            if tripped_on_our_files(space, verdict):
                 verdict = self._in_clean_checkout(taken.tree)
             if verdict.failure and not self.anyway:
                 raise verdict.failure
@@ -136,11 +136,6 @@ class Gate:
         share_submodule_commits(space)
         commit = space.git.private_commit(tree, space.parents(), "to be checked")
         return try_cleanly(space, "validation in a clean checkout", commit, space.checks)
-
-    def _tripped_on_our_files(self, failure: Objection) -> bool:
-        """A tool that crawls the folder may object to a file that woodlot has to keep there."""
-        ours = (self.space.feature.status_file, f"{requests.FOLDER}/request", ".gemini/settings.json")
-        return any(path in failure.output for path in ours)
 
     def _object(self, failure: Objection | None) -> None:
         if failure and not self.anyway:

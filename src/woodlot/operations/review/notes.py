@@ -1,6 +1,9 @@
 """What a reviewer should know that the diff does not show."""
 
+import os
+
 from woodlot.model.feature import Review
+from woodlot.model.litter import is_tool_output
 from woodlot.model.patch import named_by, weighty
 from woodlot.model.text import listed
 from woodlot.operations.core.workspace import Workspace
@@ -61,9 +64,13 @@ def _by_folder(paths: list[str]) -> list[str]:
     """An unignored node_modules is named once, not file by file."""
     groups: dict[str, list[str]] = {}
     for path in paths:
-        groups.setdefault(path.partition("/")[0], []).append(path)
+        parts = path.split("/")
+        made = next((at for at in range(1, len(parts)) if is_tool_output("/".join(parts[:at]) + "/")), 1)
+        groups.setdefault("/".join(parts[:made]), []).append(path)
     return [
         name
-        for top, members in groups.items()
-        for name in (members if len(members) <= 3 else [f"{top}/ ({len(members)} files)"])
+        for members in groups.values()
+        for name in (
+            members if len(members) <= 3 else [f"{os.path.commonpath(members)}/ ({len(members)} files)"]
+        )
     ]

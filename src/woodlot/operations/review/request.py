@@ -164,9 +164,12 @@ def incoming(space: Workspace, target: str) -> list[Commit]:
     """A feature made from origin/main needs the commits that a local main is behind by, as themselves."""
     feature, review, git = space.feature, review_of(space.feature), space.repository.git
     from_remote = feature.base_branch.endswith(f"/{target}") and not git.tip(feature.base_branch)
-    took_it_in = review.base != feature.base_commit  # as with `git pull`
     tip = git.tip(target)
-    if target != feature.target or tip is None or not (from_remote or took_it_in):
+    if (
+        target != feature.target
+        or tip is None
+        or not (from_remote or space.took_from_upstream(review.base, tip))
+    ):
         return []
     lacking = diffs.commits_between(git, [tip], [review.base])
     if not lacking or git.commits("--no-merges", review.base, without=[tip, *space.upstream_tips(target)]):

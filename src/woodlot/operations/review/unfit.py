@@ -25,7 +25,9 @@ def refuse_conflict(space: Workspace) -> None:
         entry, _, path = row.partition("\t")
         _, blob, side = entry.split()
         sides[path][side] = blob
-    if marked := [path for path in sorted({*sides, *space.feature.conflicts}) if _markers(git, path)]:
+    if marked := [
+        path for path in sorted({*sides, *space.feature.conflicts}) if _has_new_markers(space, path)
+    ]:
         raise Clash(f"there are conflict markers in {listed(marked)}", hint="resolve the conflicts")
     if untouched := [path for path, blobs in sides.items() if _as_git_left_it(git, path, blobs)]:
         raise Clash(
@@ -34,6 +36,14 @@ def refuse_conflict(space: Workspace) -> None:
         )
     if (operation := Checkout(git).operation_in_progress()) not in (None, "merge"):
         raise Clash(f"{space.feature.name} is in the middle of a {operation}", hint="finish it, or quit it")
+
+
+def _has_new_markers(space: Workspace, path: str) -> bool:
+    """A document may show some as an example."""
+    found = _markers(space.git, path)
+    return found > 0 and all(
+        found > _markers_at(space.git, side, path) for side in (*space.parents(), space.feature.base_commit)
+    )
 
 
 def _markers(git: Git, path: str) -> int:

@@ -1,5 +1,6 @@
 """Running a repository's set-up, checks and hooks for a feature."""
 
+import os
 import re
 from pathlib import Path
 from typing import Literal
@@ -29,6 +30,7 @@ class ScriptFailed(Objection):
             how = f"was stopped after {space.config.script_timeout:g} s (script_timeout)"
         hint = f"its output is in {space.files.log}"
         if outcome.code == _NOT_FOUND:
+            how += ", as a program was not found"
             take = command("advance", space.feature.name, "--take-env")
             hint = (
                 f"install the program that was not found, or set another command in {CONFIG_FILE};"
@@ -106,7 +108,10 @@ def run_if_present(
 def skips(space: Workspace, label: str, script: str, site: Site) -> bool:
     """Whether the command's script is missing, which is said."""
     if path := missing_script(script, site.folder):
-        uncommitted = (space.repository.root / path).exists() or (space.feature.worktree / path).exists()
+        elsewhere = (space.repository.root / path).exists() or (space.feature.worktree / path).exists()
+        uncommitted = elsewhere and not space.repository.git.resolve(
+            f"{space.feature.base_commit}:{os.path.normpath(path)}"
+        )
         where = "is not committed, so this checkout lacks it" if uncommitted else "does not exist"
         space.warn_once(f"{label} was skipped: {path} {where}")
     return path is not None

@@ -1,0 +1,120 @@
+"""What was made with the last release, and what was written against it, carries on."""
+
+import re
+import subprocess
+
+import pytest
+
+from support.hook import HookSession
+from support.releases import LAST_RELEASE, install_release, use
+from support.waiting import until
+from support.world import CHECKOUT, VENV_BIN, World
+
+
+@pytest.fixture(scope="module")
+def release(tmp_path_factory):
+    return install_release(LAST_RELEASE, tmp_path_factory.mktemp("release"))
+
+
+def flags_by_command(reference):
+    sections = (part.partition("\n") for part in reference.split("\n## ")[1:])
+    return {
+        (name, flag)
+        for name, _, text in sections
+        for flag in ["", *re.findall(r"(?m)^  (?:-\w, )?(--[\w-]+)", text)]
+    }
+
+
+def test_every_released_command_and_flag_is_still_there(release):
+    # Each release's tests hold its reference to its own --help.
+    released = subprocess.check_output(
+        ["git", "-C", CHECKOUT, "show", f"{LAST_RELEASE}:docs/commands.md"], text=True
+    )
+    promised = flags_by_command(released)
+    assert ("woodlot spawn", "--prompt-file") in promised
+    assert promised - flags_by_command((CHECKOUT / "docs/commands.md").read_text()) == set()
+
+
+def shape(value, path):
+    """Each key that has a value, with its type."""
+    inner = {}
+    if isinstance(value, dict):
+        inner = {f"{path}.{key}": [member] for key, member in value.items()}
+    elif isinstance(value, list):
+        inner = {f"{path}[]": value}
+    yield path, "present"
+    if value is not None:
+        yield path, "number" if type(value) in (int, float) else type(value).__name__
+    for key, members in inner.items():
+        yield from (found for member in members for found in shape(member, key))
+
+
+def json_of_a_days_work(world):
+    project, found = world.project(), set()
+    project.configure(validation_command="true")
+
+    def run(line, code=0):
+        found.update(shape(result := project.json(*line.split(), code=code), line.split()[0]))
+        return result
+
+    for line in ("init", "trust", "new login", "new cart"):
+        run(line)
+    for name in ("login", "cart"):
+        project.feature(name).write("README.md", name)
+    run("ready login")
+    run(f"approve login --tree {run('review login')['tree']}")
+    for line in (
+        "list",
+        "show login",
+        "diff login",
+        "path login",
+        "conflicts",
+        "checkpoints login",
+        "update login",
+    ):
+        run(line)
+    run("merge login nothing", code=1)
+    run("show nothing", code=1)
+    for line in ("clean login", "abandon cart", "gc", "restore cart", "events", "doctor", "uninstall"):
+        run(line, code=None)
+    return found
+
+
+def test_every_released_json_key_is_still_there_with_its_type(release, world, tmp_path_factory):
+    earlier = World(tmp_path_factory.mktemp("earlier"))
+    try:
+        use(earlier, release)
+        promised = json_of_a_days_work(earlier)
+    finally:
+        earlier.close()
+    assert ("list[].approval.commit", "str") in promised and ("show.address", "str") not in promised
+    assert promised - json_of_a_days_work(world) == set()
+
+
+def test_features_and_an_agent_from_the_last_release_carry_on(release, project, world):
+    use(world, release)
+    script = "echo x > agent.py; until [ -e ~/go ]; do sleep 0.1; done; woodlot ready; cat"
+    running = project.agent("running", script, settings={"validation_command": "test ! -e bad"})
+    project.approved("approved", {"a.py": "a"})
+    reviewed = project.in_review("reviewed", {"b.py": "b"})
+    held = project.new("held", env={"CLAUDE_CODE_SESSION_ID": "session-1"})
+    project.new("dropped", {"c.py": "c"}).woodlot("abandon")
+    running.wait_for(state="running")
+    hook = HookSession(project)
+    assert hook.write(project.root / "stray") and not (world.fleet / "history.jsonl").exists()
+
+    use(world, VENV_BIN)
+    assert project.json("history", "approved") == []
+    assert hook.write(project.root / "stray") and hook.write(held.root / "fine") is None
+    (world.home / "go").touch()
+    until(lambda: running.phase == "human-manual-review", running.explain)
+    project.woodlot("restore", "dropped")
+    project.feature("dropped").ok()
+    for feature in (reviewed, running):
+        feature.approve()
+    project.woodlot("merge", "--all", "--clean")
+    assert {"a.py", "b.py", "c.py", "agent.py"} <= project.files_on("main")
+    assert project.json("doctor")["findings"] == []
+
+    use(world, release)  # as a pane's runner does, which outlives an upgrade
+    assert [row["name"] for row in project.json("list")] == ["held"]

@@ -1,0 +1,38 @@
+"""Installing a release from this repository's own history."""
+
+import io
+import subprocess
+import sysconfig
+import tarfile
+import venv
+
+import pytest
+
+from support.world import CHECKOUT
+
+LAST_RELEASE = "05f2ce4"
+_PROGRAMS = {"woodlot": "woodlot.cli.main", "worktree-state": "woodlot.cli.worktree_state"}
+
+
+def install_release(commit, folder):
+    """Into an environment of its own, which borrows the libraries. Returns the folder of its programs."""
+    archive = subprocess.run(["git", "-C", CHECKOUT, "archive", commit, "src"], capture_output=True)
+    if archive.returncode != 0:
+        pytest.skip(f"this checkout lacks {commit}; `git fetch --unshallow` brings it")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder, filter="data")
+    venv.create(folder, symlinks=True)
+    [packages] = folder.glob("lib/*/site-packages")
+    (packages / "release.pth").write_text(f"{folder / 'src'}\n{sysconfig.get_path('purelib')}\n")
+    for program, module in _PROGRAMS.items():
+        (script := folder / "bin" / program).write_text(
+            f"#!{folder}/bin/python\nfrom {module} import main\nmain()\n"
+        )
+        script.chmod(0o755)
+    return folder / "bin"
+
+
+def use(world, programs):
+    for program in _PROGRAMS:
+        (world.bin / program).unlink()
+        world.provide(program, programs / program)

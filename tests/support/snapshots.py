@@ -1,0 +1,27 @@
+"""Text that is compared with a file, so that a change of wording shows in a diff."""
+
+import os
+import re
+
+from support.world import CHECKOUT
+
+_CHANGING = {
+    r"\d{4}-\d\d-\d\dT[\d:]{8}Z": "TIME",
+    r"(?<=-)[0-9a-f]{8}\b": "ID",
+    r"\b[0-9a-f]{40}\b|\b[0-9a-f]{10}\b": "HASH",
+    r"(?<=server )\d+|(?<=webui )\d+": "PORT",
+    r"\b\d+[sm]\b": "AGE",
+}
+
+
+def matches_snapshot(name, text, world):
+    """WOODLOT_TEST_ACCEPT=1 writes the file instead."""
+    text = text.replace(str(world.root), "ROOT")
+    for pattern, word in _CHANGING.items():
+        text = re.sub(pattern, word, text)
+    # A column is as wide as what changes in it.
+    text = "".join(re.sub(r"(?<=\S)  +", "  ", line).rstrip() + "\n" for line in text.splitlines())
+    file = CHECKOUT / "tests" / "snapshots" / f"{name}.txt"
+    if os.environ.get("WOODLOT_TEST_ACCEPT"):
+        file.write_text(text)
+    assert text == file.read_text(), "if that is meant, run it with WOODLOT_TEST_ACCEPT=1"
