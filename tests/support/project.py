@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from pathlib import Path
 
 import tomli_w
@@ -178,8 +179,17 @@ class Feature(Folder):
         return self.world.tmux("capture-pane", "-p", "-t", self.record["tmuxSessionId"], code=None)
 
     def wait_for(self, **expected):
-        """Until `show --json` has these values."""
-        return until(lambda: (row := self.show()) | expected == row and row, self.explain)
+        """Until `show --json` has these values. It is asked again once a file has changed, or a second has passed."""
+        watched = [self.world.fleet / "registry.json", self.folder / "activity.jsonl"]
+        asked = {}
+
+        def shown():
+            stamp = (int(time.monotonic()), *(file.exists() and file.stat().st_mtime_ns for file in watched))
+            if stamp not in asked:
+                asked[stamp] = self.show()
+            return asked[stamp] | expected == asked[stamp] and asked[stamp]
+
+        return until(shown, self.explain)
 
     def explain(self):
         logs = (

@@ -149,6 +149,11 @@ class World:
                     process.kill()
 
     def close(self):
+        if os.environ.get("WOODLOT_TEST_GENTLY"):  # so that they write what scripts/coverage has measured
+            for process in (running := list(self.processes())):
+                with suppress(psutil.Error):
+                    process.terminate()
+            psutil.wait_procs(running, timeout=3)
         self.kill_everything()
         shutil.rmtree(self.scratch, ignore_errors=True)
         log = self.fleet / "supervisor.log"

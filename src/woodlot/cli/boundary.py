@@ -5,6 +5,7 @@ import gc
 import io
 import os
 import sys
+from contextlib import suppress
 from itertools import takewhile
 from typing import NoReturn
 
@@ -24,7 +25,25 @@ def run(command: click.Command, name: str) -> NoReturn:
             stream.reconfigure(errors="backslashreplace")
     interrupt_on_termination()
     gc.set_threshold(200_000)  # start-up makes many objects and no garbage
-    atexit.register(gc.freeze)  # nor is there any point in a last collection
+    ending: list[int] = []
+    atexit.register(_leave_at_once, ending)  # first, so that it runs last
+    try:
+        _run(command, name)
+    except SystemExit as end:
+        ending += [end.code] if isinstance(end.code, int) else []
+        raise
+
+
+def _leave_at_once(ending: list[int]) -> None:
+    """Taking the interpreter apart would add a twentieth to a command's time."""
+    with suppress(OSError, ValueError, AttributeError):  # Python says so itself if a stream cannot be flushed
+        sys.stdout.flush()
+        sys.stderr.flush()
+        if ending:
+            os._exit(*ending)
+
+
+def _run(command: click.Command, name: str) -> NoReturn:
     try:
         sys.exit(command.main(prog_name=name, standalone_mode=False) or 0)
     except click.ClickException as error:

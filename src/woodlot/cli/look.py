@@ -1,6 +1,5 @@
-"""The dashboard, list, show, diff, events and history."""
+"""The dashboard, list and show."""
 
-import json
 from pathlib import Path
 
 import click
@@ -8,19 +7,11 @@ import click
 from woodlot.cli import rendering, terminal
 from woodlot.cli.context import narrowed_to, open_fleet
 from woodlot.cli.options import command, json_of, optional_name, repo_option
-from woodlot.model.events import Event, event_line
 from woodlot.model.feature_view import FeatureDetail, FeatureView
-from woodlot.model.history import Deed, deed_line
 from woodlot.model.text import sized
-from woodlot.operations.core.lookup import find
 from woodlot.operations.core.wake import wake_if_needed
 from woodlot.operations.features.gc import LARGE_TRASH, trash_size
 from woodlot.operations.queries import status
-from woodlot.operations.queries.diff import Diff
-from woodlot.operations.queries.diff import diff as diff_of
-from woodlot.operations.queries.events import events as logged_events
-from woodlot.operations.queries.events import follow_events
-from woodlot.operations.queries.history import history as deeds_of
 
 
 def open_dashboard(context: click.Context) -> None:
@@ -69,48 +60,3 @@ def show(name: str | None, as_json: bool) -> None:
         terminal.print_json(row)
     else:
         rendering.print_feature(row)
-
-
-@command()
-@optional_name
-@json_of(Diff)
-def diff(name: str | None, as_json: bool) -> None:
-    """Show a feature's change against its own base, uncommitted and new files included.
-
-    In review, it shows the frozen tree, which is what an approval covers.
-    """
-    fleet = open_fleet()
-    change = diff_of(fleet, find(fleet, name))
-    if as_json:
-        terminal.print_json(change)
-    else:
-        rendering.print_patch(change.patch)
-
-
-@command()
-@optional_name
-@click.option(
-    "--limit", type=click.IntRange(0), default=50, show_default=True, help="How many of the newest."
-)
-@click.option("--follow", is_flag=True, help="Go on printing new ones. With --json, one object a line.")
-@json_of(list[Event])
-def events(name: str | None, limit: int, follow: bool, as_json: bool) -> None:
-    """Show what has happened, to one feature or to all."""
-    fleet = open_fleet()
-    if as_json and not follow:
-        terminal.print_json(logged_events(fleet, name, limit))
-        return
-    for event in (follow_events if follow else logged_events)(fleet, name, limit):
-        terminal.say(json.dumps(event) if as_json else event_line(event))
-
-
-@command()
-@optional_name
-@json_of(list[Deed])
-def history(name: str | None, as_json: bool) -> None:
-    """Show who did what to a feature, oldest first. It works after the feature is cleaned too."""
-    deeds = deeds_of(open_fleet(), name)
-    if as_json:
-        terminal.print_json(deeds)
-    else:
-        terminal.say("\n".join(map(deed_line, deeds)) or "Nothing is recorded of it.")

@@ -5,7 +5,7 @@ from importlib import import_module
 import click
 
 from woodlot.cli.boundary import run
-from woodlot.cli.options import verbose_flag
+from woodlot.cli.verbose import verbose_flag
 
 # Section -> command -> its module and its line in --help.
 _SECTIONS = {
@@ -14,18 +14,18 @@ _SECTIONS = {
         "list": ("look", "See who is working and who needs you"),
         "attach": ("talk", "Open an agent's terminal"),
         "review": ("review", "Approve a finished feature, or send it back"),
-        "merge": ("land", "Land approved features"),
-        "pr": ("land", "Open a pull request for an approved feature"),
+        "merge": ("merge", "Land approved features"),
+        "pr": ("pr", "Open a pull request for an approved feature"),
         "clean": ("remove", "Remove the worktrees of merged features"),
     },
     "Looking": {
         "show": ("look", "Everything about one feature"),
-        "diff": ("look", "A feature's change, uncommitted files included"),
+        "diff": ("diff", "A feature's change, uncommitted files included"),
         "path": ("path", "Print a worktree's path"),
         "cd": ("shell", "Change to a worktree (needs shell-init)"),
         "open": ("enter", "Start your editor in a worktree"),
-        "events": ("look", "What has happened, oldest first"),
-        "history": ("look", "Who did what to a feature"),
+        "events": ("past", "What has happened, oldest first"),
+        "history": ("past", "Who did what to a feature"),
     },
     "Steering agents": {
         "send": ("talk", "Give an agent a message"),
@@ -44,11 +44,11 @@ _SECTIONS = {
         "abandon": ("remove", "Give a feature up and remove its worktree"),
     },
     "Landing and undoing": {
-        "update": ("land", "Bring the base's new commits into a feature"),
-        "conflicts": ("land", "Forecast which features clash"),
-        "checkpoints": ("remove", "List a feature's saved states"),
-        "restore": ("remove", "Undo a removal, or go back to a checkpoint"),
-        "gc": ("remove", "Show and free the space that removed worktrees take"),
+        "update": ("update", "Bring the base's new commits into a feature"),
+        "conflicts": ("update", "Forecast which features clash"),
+        "checkpoints": ("undo", "List a feature's saved states"),
+        "restore": ("undo", "Undo a removal, or go back to a checkpoint"),
+        "gc": ("undo", "Show and free the space that removed worktrees take"),
     },
     "Setting up": {
         "demo": ("demo", "A one-minute tour, with scripted agents"),

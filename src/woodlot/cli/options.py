@@ -9,24 +9,10 @@ from typing import Any
 
 import click
 
+from woodlot.cli.verbose import verbose_flag
 from woodlot.model.problem import Problem
 
 _SHIELD = "\0"  # cannot occur in a real argument
-
-
-def _trace_programs(_context: click.Context, _parameter: click.Parameter, wanted: bool) -> None:
-    if wanted:
-        from woodlot.cli.terminal import show_program
-        from woodlot.system import trace
-
-        trace.listeners.add(show_program)
-
-
-def verbose_flag(*, hidden: bool = False) -> Callable[[Any], Any]:
-    text = "Show each program that woodlot runs, with its time. It may also follow the command."
-    return click.option(
-        "--verbose", is_flag=True, expose_value=False, callback=_trace_programs, hidden=hidden, help=text
-    )
 
 
 class JsonFlag(click.Option):

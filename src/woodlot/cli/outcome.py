@@ -1,7 +1,6 @@
 """How a command that changes features ends."""
 
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from typing import TypeVar
 
 import click
@@ -9,7 +8,6 @@ from msgspec.structs import asdict
 
 from woodlot.cli import terminal
 from woodlot.cli.boundary import show_problem
-from woodlot.cli.context import current_repository
 from woodlot.model.feature import Feature
 from woodlot.model.feature_view import Changed
 from woodlot.model.problem import Problem, as_problem
@@ -38,27 +36,22 @@ def _changed(fleet: Fleet, done: Done) -> Changed:
 
 def announce(fleet: Fleet, features: list[Feature]) -> list[str]:
     """Say first if a command that chose its own features reaches beyond the current repository. Returns their names."""
-    repos = dict.fromkeys(feature.repo for feature in features)
-    if repos and list(repos) != [_repo_here(fleet)]:
-        for repo in repos:
+    if not all(_is_here(fleet, feature) for feature in features):
+        for repo in dict.fromkeys(feature.repo for feature in features):
             names = (feature.bare_name for feature in features if feature.repo == repo)
             fleet.report.step(f"In {repo}: {listed(names, 50)}")
     return [feature.name for feature in features]
 
 
-def _repo_here(fleet: Fleet) -> str:
-    with suppress(Problem, OSError):
-        return str(current_repository(fleet).root)
-    return ""
+def _is_here(fleet: Fleet, feature: Feature) -> bool:
+    cwd = fleet.context.cwd
+    return cwd is not None and any(cwd.is_relative_to(folder) for folder in (feature.repo, feature.worktree))
 
 
 def for_each(fleet: Fleet, items: Iterable[T], act: Callable[[T], Done], as_json: bool, *, none: str) -> None:
     """One failure does not stop the rest."""
     rows: list[Changed | FailedItem] = []
-    items, here = (
-        dict.fromkeys(items),
-        "" if as_json else _repo_here(fleet),
-    )  # while the folder is still there
+    items = dict.fromkeys(items)
     for item in items:
         try:
             done = act(item)
@@ -70,7 +63,9 @@ def for_each(fleet: Fleet, items: Iterable[T], act: Callable[[T], Done], as_json
         if as_json:
             rows.append(_changed(fleet, done))
         else:
-            terminal.say(done.summary + f" (in {done.feature.repo})" * (done.feature.repo != here))
+            terminal.say(
+                done.summary + ("" if _is_here(fleet, done.feature) else f" (in {done.feature.repo})")
+            )
     if as_json:
         terminal.print_json(rows)
     elif not items:

@@ -34,6 +34,7 @@ class Checkout:
     def __init__(self, git: Git) -> None:
         self.root = git.folder
         self.git = git
+        self._diffs: dict[tuple[str, str], list[Entry]] = {}
         self.git_dir = Path(self.git.text("rev-parse", "--absolute-git-dir"))
 
     def operation_in_progress(self) -> str | None:
@@ -203,7 +204,9 @@ class Checkout:
             return {entry.path for entry in present} - set(scratch.fields("ls-files", "-z", "--modified"))
 
     def _changes(self, old: str, new: str) -> list[Entry]:
-        return raw_diff(self.git, "diff-tree", "-r", old, new)
+        if (old, new) not in self._diffs:  # both are object ids, so it stays true
+            self._diffs[old, new] = raw_diff(self.git, "diff-tree", "-r", old, new)
+        return self._diffs[old, new]
 
 
 def _index_info(changes: list[Entry], side: Side) -> str:

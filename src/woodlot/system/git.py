@@ -108,7 +108,7 @@ class Git:
         return ref.removeprefix("refs/heads/") or None
 
     def is_ancestor(self, commit: str, of: str) -> bool:
-        return self.run("merge-base", "--is-ancestor", commit, of, accept=(0, 1)).code == 0
+        return commit == of or self.run("merge-base", "--is-ancestor", commit, of, accept=(0, 1)).code == 0
 
     def merge_base(self, commit: str, *others: str) -> str | None:
         """The newest ancestor of `commit` that any of `others` has too."""

@@ -182,7 +182,8 @@ class Workspace:
 
     def took_from_upstream(self, base: str, tip: str) -> bool:
         """Whether all that `base` has and the target's `tip` lacks was taken in from its upstream, as by a pull."""
-        git, upstreams = self.repository.git, self.upstream_tips(self.feature.target)
+        git = self.repository.git
+        upstreams = self.upstream_tips(self.feature.target) if base != tip else []
         if (
             not upstreams
             or git.is_ancestor(base, tip)

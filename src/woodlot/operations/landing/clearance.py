@@ -10,7 +10,7 @@ from woodlot.model.text import listed
 from woodlot.model.transitions import landings
 from woodlot.operations.checks.trial import try_cleanly
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.review.request import review_of
+from woodlot.operations.review.frozen import review_of
 from woodlot.operations.review.revise import send_back
 from woodlot.operations.worktree.byproducts import ignored_work
 from woodlot.store.settings import CONFIG_FILE

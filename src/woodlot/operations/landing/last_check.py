@@ -35,7 +35,9 @@ def admit(
     request, gained = reviews.approved_submission(feature), _log(git, after, f"^{tip}")
     # What lies under the change may come along only from the target's own upstream.
     base, had = feature.review.base, [f"^{commit}" for commit in (tip, feature.review.onto) if commit]
-    under = {commit.id for commit in _log(git, base, *had)} & {commit.id for commit in gained}
+    under = {commit.id for commit in gained}.intersection(
+        commit.id for commit in (_log(git, base, *had) if base != tip else ())
+    )
     brought = (
         under & {commit.id for commit in _log(git, *upstreams, f"^{tip}")} if under and upstreams else set()
     )
@@ -128,7 +130,7 @@ def _log(git: Git, *revisions: str) -> list[_Commit]:
 
 
 def _changed(git: Git, old: str, new: str) -> set[str]:
-    return set(git.fields(*_PATHS, "--name-only", "--no-renames", old, new))
+    return set(git.fields(*_PATHS, "--name-only", "--no-renames", old, new)) if old != new else set()
 
 
 def _touched(git: Git, commits: Sequence[str] | set[str]) -> set[str]:

@@ -3,7 +3,7 @@
 from woodlot.model.problem import Clash
 from woodlot.model.text import listed
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.review.request import incoming, review_of
+from woodlot.operations.review.frozen import incoming, review_of
 from woodlot.system.git import Git, Merged
 
 

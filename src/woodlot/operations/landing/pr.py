@@ -21,7 +21,7 @@ from woodlot.operations.landing.clearance import Candidate, clear, turn_back
 from woodlot.operations.landing.last_check import admit
 from woodlot.operations.repository.fetch import fetch
 from woodlot.operations.review.approve import approved_commit
-from woodlot.operations.review.request import review_of
+from woodlot.operations.review.frozen import review_of
 from woodlot.operations.worktree.submodules import share_submodule_commits
 from woodlot.store.polling import Schedule
 from woodlot.system import clock, remotes

@@ -11,7 +11,7 @@ from woodlot.model.problem import Problem
 from woodlot.model.text import listed
 from woodlot.operations.core.fleet import Fleet, repository_gone
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.review.request import is_outdated
+from woodlot.operations.review.frozen import is_outdated
 from woodlot.operations.worktree.landed import unlanded, was_dropped
 from woodlot.system.git_damage import damage
 from woodlot.system.repository import Repository

@@ -13,7 +13,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.commit_hooks import through_message_hook
-from woodlot.operations.review.request import (
+from woodlot.operations.review.frozen import (
     branch_as_reviewed,
     has_reviewed_files,
     review_of,

@@ -2,15 +2,18 @@
 
 from contextlib import suppress
 
-from woodlot.agents.catalog import client_of_kind
 from woodlot.model.feature import Feature
 from woodlot.model.feature_view import TokenUse
 from woodlot.operations.core.fleet import Fleet
 
 
 def token_use(fleet: Fleet, feature: Feature) -> TokenUse | None:
+    if not feature.conversations:
+        return None
+    from woodlot.agents.catalog import client_of_kind  # which `list` can do without
+
     files = fleet.files(feature)
-    env = fleet.env | files.environment() | files.environment("agent") if feature.conversations else {}
+    env = fleet.env | files.environment() | files.environment("agent")
     used = []
     for session, kind in feature.conversations.items():
         client = client_of_kind(kind)

@@ -14,8 +14,8 @@ from woodlot.operations.core.caller import client_of
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.update import bring_base_in
+from woodlot.operations.review.frozen import is_outdated
 from woodlot.operations.review.ready import as_message, submit
-from woodlot.operations.review.request import is_outdated
 from woodlot.operations.review.revise import reopen
 from woodlot.operations.sessions.stages import awaits_its_prompt, finish_stage
 from woodlot.store.requests import Request, RequestFile

@@ -1,0 +1,23 @@
+"""`pr`."""
+
+import click
+
+from woodlot.cli.context import open_fleet
+from woodlot.cli.options import command, json_of, optional_name
+from woodlot.cli.outcome import conclude
+from woodlot.model.feature_view import Changed
+from woodlot.operations.core.lookup import find
+from woodlot.operations.landing.pr import open_pull_request
+
+
+@command()
+@optional_name
+@click.option("--draft", is_flag=True, help="Open it as a draft.")
+@click.option("--with-task", is_flag=True, help="Also publish the task and the plan in its description.")
+@click.option("--anyway", is_flag=True, help="Push it even if it does not pass in a clean checkout.")
+@json_of(Changed)
+def pr(name: str | None, draft: bool, with_task: bool, anyway: bool, as_json: bool) -> None:
+    """Push the approved commit, and open or update its pull request. woodlot then follows its checks."""
+    fleet = open_fleet()
+    done = open_pull_request(fleet, find(fleet, name), draft=draft, with_task=with_task, anyway=anyway)
+    conclude(fleet, done, as_json)

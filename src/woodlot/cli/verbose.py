@@ -1,0 +1,21 @@
+"""--verbose."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+
+def _trace_programs(_context: click.Context, _parameter: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        from woodlot.cli.terminal import show_program
+        from woodlot.system import trace
+
+        trace.listeners.add(show_program)
+
+
+def verbose_flag(*, hidden: bool = False) -> Callable[[Any], Any]:
+    text = "Show each program that woodlot runs, with its time. It may also follow the command."
+    return click.option(
+        "--verbose", is_flag=True, expose_value=False, callback=_trace_programs, hidden=hidden, help=text
+    )

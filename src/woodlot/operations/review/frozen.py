@@ -1,0 +1,76 @@
+"""A frozen request against the world: whether it is still true, and what would land with it."""
+
+from woodlot.model.feature import Feature, Review
+from woodlot.model.lifecycle import Phase
+from woodlot.model.names import command
+from woodlot.model.problem import WrongState
+from woodlot.operations.core.workspace import Workspace
+from woodlot.system import diffs
+from woodlot.system.diffs import Commit
+
+
+def review_of(feature: Feature) -> Review:
+    if feature.review and feature.phase is Phase.REVIEW and feature.open:
+        return feature.review
+    if not feature.open:
+        state = "abandoned" if feature.finished and not feature.merged_at else "merged"
+        raise WrongState(f"{feature.name} is {state} already", hint="woodlot list")
+    raise WrongState(
+        f"{feature.name} is not ready for review",
+        hint=f"wait for its agent, or submit it yourself with `{command('ready', feature.name)}`",
+    )
+
+
+def is_outdated(space: Workspace) -> bool:
+    """Whether the request is no longer true of the worktree, the branch or, before approval, the checks."""
+    review = review_of(space.feature)
+    other_checks = (
+        review.checks
+        and not space.feature.approval
+        and space.validation_command not in ("", review.checks.validation)
+    )
+    return bool(
+        not review.tree or space.changed_since(review.tree) or not branch_as_reviewed(space) or other_checks
+    )
+
+
+def branch_as_reviewed(space: Workspace) -> bool:
+    """The branch is where it was at review or, since the approval, still has the approved commit and tree."""
+    review, git, approval = review_of(space.feature), space.git, space.feature.approval
+    if git.current_branch() != space.feature.branch:
+        return False
+    if approval:
+        return git.tree_of("HEAD") == review.tree and git.is_ancestor(approval.commit, "HEAD")
+    return space.parents() == review.parents or git.head() == unrecorded_approval(space)
+
+
+def unrecorded_approval(space: Workspace) -> str | None:
+    """The commit that an `approve` of this request made before it was killed."""
+    git, review = space.git, review_of(space.feature)
+    made = git.resolve(space.feature.ref("approved"))
+    same = made and has_reviewed_files(space, made) and git.message_of(made) == review.message.strip()
+    return made if same else None
+
+
+def has_reviewed_files(space: Workspace, commit: str) -> bool:
+    review, git = review_of(space.feature), space.repository.git
+    return git.tree_of(commit) == review.tree and tuple(git.parents(commit)) == review.parents
+
+
+def incoming(space: Workspace, target: str) -> list[Commit]:
+    """A feature made from origin/main needs the commits that a local main is behind by, as themselves."""
+    feature, review, git = space.feature, review_of(space.feature), space.repository.git
+    from_remote = feature.base_branch.endswith(f"/{target}") and not git.tip(feature.base_branch)
+    tip = git.tip(target)
+    if (
+        target != feature.target
+        or tip is None
+        or not (from_remote or space.took_from_upstream(review.base, tip))
+    ):
+        return []
+    lacking = diffs.commits_between(git, [tip], [review.base])
+    if not lacking or git.commits("--no-merges", review.base, without=[tip, *space.upstream_tips(target)]):
+        return []
+    # What the target has dropped since the review was not shown as coming with it.
+    dropped = review.onto and len(git.commits(review.base, without=[tip, review.onto])) < len(lacking)
+    return [] if dropped else lacking
