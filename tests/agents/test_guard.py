@@ -80,13 +80,15 @@ def test_a_broken_hook_blocks_a_spawned_agent_and_no_other_session(project, mode
     assert not login.has("blocked") and project.has("unrelated")
 
 
-def test_a_spawned_agent_stays_guarded_when_the_settings_are_deleted_or_disabled(project, model):
+def test_a_spawned_agent_stays_guarded_when_the_settings_are_deleted_or_disabled(project, model, world):
     first, second = (write(project.root / "stray.py", "x\n") for _ in range(2))
     settings = project.root / ".claude/settings.local.json"
-    disable = bash(
-        f'python3 -c \'open("{settings}", "w").write("{{\\"disableAllHooks\\": true}}")\'; sleep 3'
-    )
-    steps = (lambda: project.git("clean", "-fdxq") or bash("sleep 3"), first, disable, second)
+    # The user's own hook tells when Claude Code has noticed each change.
+    noticed = {"ConfigChange": [{"hooks": [{"type": "command", "command": "touch ~/noticed"}]}]}
+    project.write(world.home / ".claude/settings.json", json.dumps({"hooks": noticed}))
+    wait = "until rm ~/noticed 2>/dev/null; do sleep 0.1; done"
+    disable = bash(f'python3 -c \'open("{settings}", "w").write("{{\\"disableAllHooks\\": true}}")\'; {wait}')
+    steps = (lambda: project.git("clean", "-fdxq") or bash(wait), first, disable, second)
 
     login = project.spawn("login", model.cue(*steps), "--unattended")
     until(lambda: model.result_of(second), login.screen)

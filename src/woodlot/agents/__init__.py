@@ -1,1 +1,4 @@
-"""How each coding agent is launched, resumed and hooked."""
+"""How each coding agent is launched, resumed and hooked.
+
+It may use `store`, `system` and `model`.
+"""

@@ -39,8 +39,8 @@ _SECTIONS = {
         "approve": ("review", "Commit the reviewed request"),
         "revise": ("review", "Send a feature back from review"),
         "run": ("enter", "Run a command with a feature's folder and ports"),
-        "claim": ("hold", "Bind the calling agent to a feature"),
-        "release": ("hold", "Free a feature from its session"),
+        "claim": ("claim", "Bind the calling agent to a feature"),
+        "release": ("claim", "Free a feature from its session"),
         "abandon": ("remove", "Give a feature up and remove its worktree"),
     },
     "Landing and undoing": {

@@ -78,7 +78,7 @@ class Session:
         return None
 
     def wake_supervisor(self) -> None:
-        """A request needs the supervisor, and the agent's shell may be too confined to start it."""
+        """An errand needs the supervisor, and the agent's shell may be too confined to start it."""
         if self.held and not lock_is_held(f"{self.home}/{places.fleet_lock('supervisor')}"):
             self.ask_woodlot("wake", self.held.id)
 

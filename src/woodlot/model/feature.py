@@ -185,9 +185,9 @@ class Update(Record, frozen=True):
 
 
 class Answer(Record, frozen=True):
-    """The outcome of an agent's `ready`."""
+    """The outcome of an errand, such as an agent's `ready`."""
 
-    request: str  # the id of what the agent asked
+    request: str  # the id of the errand
     ok: bool  # it succeeded
     text: str  # what the agent is told
     forwarded: bool = False  # nobody was waiting any more, so it went out as a message
@@ -256,7 +256,7 @@ class Feature(Record, frozen=True, kw_only=True):
     former_sessions: tuple[str, ...] = ()  # replaced by a takeover, and still barred from the main checkout
     conversations: dict[str, str] = field(default_factory=dict)  # every session id, and its kind of agent
     outbox: tuple[str, ...] = ()  # ids of the messages that the agent has yet to receive
-    answer: Answer | None = None  # to the agent's last request
+    answer: Answer | None = None  # to its agent's last errand
 
     # Owned by `transitions.reviews`.
     proposed_message: str = ""  # the commit message that was last proposed

@@ -20,8 +20,8 @@ class Observation(Struct, frozen=True):
     run_alive: bool = False  # the agent or its runner
     holder_alive: bool = False
     pulse: Pulse = Pulse()
-    request: str = ""  # the id of an agent's request in the worktree
-    request_silence: float = 0
+    errand: str = ""  # the id of what its agent has asked woodlot to do
+    errand_silence: float = 0
     checkpointed_at: float = 0
     poll_due: bool = False
 
@@ -41,13 +41,13 @@ class Action(StrEnum):
 def next_actions(feature: Feature, seen: Observation) -> list[Action]:
     if feature.finished or feature.removing:
         return []
-    agent, answered = feature.agent, feature.answer is not None and feature.answer.request == seen.request
+    agent, answered = feature.agent, feature.answer is not None and feature.answer.request == seen.errand
     typable = agent is not None and agent.process is not None and not agent.foreground and seen.run_alive
     due = {
         Action.END_RUN: agent is not None and agent.runner is not None and not seen.run_alive,
         Action.TRACK_INPUT: _input_block_is_stale(feature, seen),
-        Action.FORWARD_ANSWER: bool(seen.request) and answered and seen.request_silence > WAITER_SILENCE,
-        Action.CHECK: bool(seen.request) and not answered,
+        Action.FORWARD_ANSWER: bool(seen.errand) and answered and seen.errand_silence > WAITER_SILENCE,
+        Action.CHECK: bool(seen.errand) and not answered,
         Action.DELIVER: bool(feature.outbox) and typable and feature.phase not in PREPARING,
         Action.CHECKPOINT: _checkpoint_due(feature, seen),
         Action.POLL: seen.poll_due and feature.tracked,
@@ -58,7 +58,7 @@ def next_actions(feature: Feature, seen: Observation) -> list[Action]:
 
 def needs_watching(feature: Feature, seen: Observation) -> bool:
     open_pull_request = feature.pr is not None and feature.tracked and not feature.pr.closed
-    return open_pull_request or seen.run_alive or seen.holder_alive or bool(seen.request)
+    return open_pull_request or seen.run_alive or seen.holder_alive or bool(seen.errand)
 
 
 def awaited_input(feature: Feature, seen: Observation) -> str:
@@ -77,7 +77,7 @@ def awaited_input(feature: Feature, seen: Observation) -> str:
     ended_its_turn = (
         pulse.activity is Activity.IDLE and pulse.prompted_at and seen.now - pulse.heard_at > _IDLE_GRACE
     )
-    if ended_its_turn and feature.phase is Phase.IMPLEMENTING and not feature.outbox and not seen.request:
+    if ended_its_turn and feature.phase is Phase.IMPLEMENTING and not feature.outbox and not seen.errand:
         return (
             f"it stopped and said: {printable(pulse.last_words)}"
             if pulse.last_words

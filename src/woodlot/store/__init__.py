@@ -1,1 +1,4 @@
-"""The files that woodlot itself keeps."""
+"""The files that woodlot itself keeps.
+
+It may use `system` and `model`.
+"""

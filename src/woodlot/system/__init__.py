@@ -1,1 +1,4 @@
-"""The programs and operating-system services that woodlot drives."""
+"""The programs and operating-system services that woodlot drives.
+
+It may use `model`.
+"""

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from woodlot.model.check_summary import counts_a_failure, summarize
-from woodlot.model.places import REQUEST_FOLDER
+from woodlot.model.places import ERRAND_FOLDER
 from woodlot.model.problem import Objection
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.worktree import scripts
@@ -47,5 +47,5 @@ def validate(
 
 def tripped_on_our_files(space: Workspace, verdict: Verdict) -> bool:
     """A tool that crawls the folder may object to a file that woodlot has to keep there."""
-    ours = (space.feature.status_file, f"{REQUEST_FOLDER}/request", ".gemini/settings.json")
+    ours = (space.feature.status_file, f"{ERRAND_FOLDER}/request", ".gemini/settings.json")
     return verdict.failure is not None and any(path in verdict.failure.output for path in ours)

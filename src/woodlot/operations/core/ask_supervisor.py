@@ -9,7 +9,7 @@ from woodlot.model.results import Done
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
-from woodlot.store.requests import Request, RequestFile, Verb
+from woodlot.store.errands import Errand, ErrandFile, Verb
 
 WAIT_SECONDS = 90  # agents' shells give up after two minutes
 
@@ -21,13 +21,13 @@ def ask_supervisor(
 ) -> Done:
     """Writes nothing outside the worktree. A repeat joins the run that is under way."""
     Workspace(fleet, feature).require_worktree()
-    file = RequestFile(feature.worktree_path)
-    request = file.read()
-    if request and request.verb != verb and not (feature.answer and feature.answer.request == request.id):
-        raise Busy(f"your `woodlot {request.verb}` is still running", hint="wait for its result")
-    if request is None or request.verb != verb:
+    file = ErrandFile(feature.worktree_path)
+    errand = file.read()
+    if errand and errand.verb != verb and not (feature.answer and feature.answer.request == errand.id):
+        raise Busy(f"your `woodlot {errand.verb}` is still running", hint="wait for its result")
+    if errand is None or errand.verb != verb:
         file.write(
-            request := Request(os.urandom(8).hex(), verb, message, feature.stage, include, fleet.caller.actor)
+            errand := Errand(os.urandom(8).hex(), verb, message, feature.stage, include, fleet.caller.actor)
         )
     if not fleet.caller.sandboxed:
         wake_supervisor(fleet)
@@ -35,7 +35,7 @@ def ask_supervisor(
     while time.monotonic() < deadline:
         feature = fleet.current(feature)
         answer = feature.answer
-        if answer and answer.request == request.id:
+        if answer and answer.request == errand.id:
             file.remove()
             if not answer.ok:
                 raise PassedOn(Kind(answer.kind or Kind.CHECKS_FAILED), answer.text)

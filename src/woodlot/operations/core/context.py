@@ -11,7 +11,7 @@ from woodlot.system.environment import Environment
 class Origin(Enum):
     SHELL = auto()  # this process was run by a person or by an agent; its variables and ancestors tell which
     PERSON = auto()  # the front end has made sure of that itself
-    WOODLOT = auto()  # the supervisor, its jobs and the hook's errands
+    WOODLOT = auto()  # the supervisor, its jobs and what the hook hands over
 
 
 class Context(NamedTuple):

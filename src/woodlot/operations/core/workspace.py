@@ -10,10 +10,10 @@ from typing import NamedTuple
 from woodlot.model.config import Config
 from woodlot.model.feature import Checks, Feature
 from woodlot.model.names import command
+from woodlot.model.places import ERRAND_FOLDER
 from woodlot.model.problem import NotFound, Problem, WrongState
 from woodlot.model.toolchains import Commands
 from woodlot.operations.core.fleet import Fleet, repository_gone
-from woodlot.store import requests
 from woodlot.store.byproducts import Byproducts
 from woodlot.store.settings import CONFIG_FILE, Settings, read_settings, settings_from
 from woodlot.system import environment, files, git_recovery, remotes
@@ -253,7 +253,7 @@ class Workspace:
         # They are excluded already, but a .gitignore can overrule that.
         return (
             path == self.feature.status_file
-            or path.startswith(f"{requests.FOLDER}/")
+            or path.startswith(f"{ERRAND_FOLDER}/")
             or path.endswith(TEMPORARY)
         )
 

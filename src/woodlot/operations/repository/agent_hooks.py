@@ -6,12 +6,12 @@ from woodlot.agents.claude_settings import PROJECT_SETTINGS, claude_hooks
 from woodlot.agents.hook_settings import set_hooks
 from woodlot.model.authority import JOB
 from woodlot.model.config import Config
-from woodlot.model.places import LOCKS_FOLDER
+from woodlot.model.places import ERRAND_FOLDER, LOCKS_FOLDER
 from woodlot.model.problem import Problem
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
 from woodlot.operations.core.wake import replace_old_supervisor
-from woodlot.store import mirror, requests, views
+from woodlot.store import mirror, views
 from woodlot.store.launchers import install_launchers
 from woodlot.store.repository_state import read_state, write_state
 from woodlot.store.settings import read_settings
@@ -24,7 +24,7 @@ def install(fleet: Fleet, repository: Repository, config: Config) -> bool:
     hidden = [
         PROJECT_SETTINGS,
         f"{LOCKS_FOLDER}/",
-        f"{requests.FOLDER}/",
+        f"{ERRAND_FOLDER}/",
         config.status_file_path,
     ]
     worktrees = repository.worktree_folder(config.worktree_dir)

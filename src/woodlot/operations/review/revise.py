@@ -18,7 +18,7 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.sessions.send import queue_message, rouse
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.landed import base_for_more_work
-from woodlot.store.requests import RequestFile
+from woodlot.store.errands import ErrandFile
 from woodlot.system import clock
 from woodlot.system.github import GitHub
 from woodlot.system.remotes import Hosted
@@ -101,8 +101,8 @@ def send_back(
     space: Workspace, message: str, along_with: Callable[[Feature], Feature] = lambda same: same
 ) -> None:
     """Needs the feature's lock."""
-    file = RequestFile(space.feature.worktree_path)
-    if space.feature.review and (request := file.read()) and request.verb == "ready":
+    file = ErrandFile(space.feature.worktree_path)
+    if space.feature.review and (errand := file.read()) and errand.verb == "ready":
         file.remove()  # a late "passed" would only confuse the agent now
     enqueue = queue_message(space.files, message)
     if space.feature.phase is Phase.REVIEW:

@@ -14,8 +14,8 @@ from woodlot.model.feature import Agent, Feature
 from woodlot.model.transitions import runs
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
+from woodlot.store.errands import ErrandFile
 from woodlot.store.feature_files import MessageFiles
-from woodlot.store.requests import RequestFile
 from woodlot.system import processes
 from woodlot.system.files import modified_at
 from woodlot.system.tmux import Pane, Tmux
@@ -64,7 +64,7 @@ class _Typist:
         self.between_turns = (
             feature.outbox[0] == feature.stage_prompt or not client_of_kind(agent.kind).steerable
         )
-        self.request = RequestFile(feature.worktree_path)
+        self.errand = ErrandFile(feature.worktree_path)
         self.process = agent.process
         self.files = fleet.files(feature)
         self.client = client_of_kind(agent.kind)
@@ -99,7 +99,7 @@ class _Typist:
         line = self._cursor_line(pane)
         time.sleep(_SETTLE)
         typing = time.time() - self.tmux.last_keystroke(pane) < _TYPING_PAUSE
-        if typing or self._cursor_line(pane) != line or _YES_OR_NO.search(line) or self.request.read():
+        if typing or self._cursor_line(pane) != line or _YES_OR_NO.search(line) or self.errand.read():
             return
         if time.time() - modified_at(message.pasted) < _CONFIRMATION or not processes.alive(self.process):
             return

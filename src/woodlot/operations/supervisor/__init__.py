@@ -1,4 +1,4 @@
-"""Acting unasked: watching agents, answering their requests, and calling the person.
+"""Acting unasked: watching agents, running their errands, and calling the person.
 
 It may use `landing` and all below it.
 """

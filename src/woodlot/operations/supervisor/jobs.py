@@ -10,13 +10,13 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.landing.pr_poll import poll
 from woodlot.operations.sessions.deliver import deliver
-from woodlot.operations.supervisor.agent_requests import answer_request
+from woodlot.operations.supervisor.errands import run_errand
 from woodlot.operations.supervisor.notify import notify
 from woodlot.operations.worktree.checkpoints import checkpoint_agents_work
 from woodlot.system import environment, locks
 
 _ONE_AT_A_TIME: dict[Action, Callable[[Fleet, Feature], None]] = {
-    Action.CHECK: answer_request,
+    Action.CHECK: run_errand,
     Action.DELIVER: deliver,
     Action.CHECKPOINT: checkpoint_agents_work,
     Action.NOTIFY: notify,

@@ -15,10 +15,10 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.wake import supervising, wake_supervisor
 from woodlot.operations.sessions.send import queue_message
-from woodlot.operations.supervisor.agent_requests import answer_with_failure
+from woodlot.operations.supervisor.errands import answer_with_failure
 from woodlot.operations.supervisor.observe import Observer
+from woodlot.store.errands import ErrandFile
 from woodlot.store.launchers import background_command
-from woodlot.store.requests import RequestFile
 from woodlot.system import clock, environment, locks, logs
 
 _PASS_INTERVAL = 0.5
@@ -151,9 +151,9 @@ class Supervisor:
                 feature,
                 lambda now: blocks.job_keeps_dying(now, action, printable(f"{dying.message}; {dying.hint}")),
             )
-        elif request := RequestFile(feature.worktree_path).read():
+        elif errand := ErrandFile(feature.worktree_path).read():
             del self._deaths[key]
-            answer_with_failure(self.fleet, feature, request, dying)
+            answer_with_failure(self.fleet, feature, errand, dying)
 
     def _update(self, seen_as: Feature, changed: Feature) -> None:
         """If the record has changed since it was observed, the decision is dropped, and the next pass makes another."""
@@ -180,7 +180,7 @@ class Supervisor:
     def _forward_answer(self, feature: Feature) -> None:
         assert feature.answer is not None
         if feature.answer.forwarded:
-            RequestFile(feature.worktree_path).remove()
+            ErrandFile(feature.worktree_path).remove()
         else:
             post = queue_message(self.fleet.files(feature), prompts.late_answer(feature.answer.text))
             self._update(feature, runs.answer_forwarded(post(feature)))

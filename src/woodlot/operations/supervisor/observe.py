@@ -10,8 +10,8 @@ from woodlot.model.standing import World, standing
 from woodlot.model.supervision import Observation
 from woodlot.operations.core.caller import agent_running, live_holder
 from woodlot.operations.core.fleet import Fleet
+from woodlot.store.errands import ErrandFile
 from woodlot.store.polling import Schedule
-from woodlot.store.requests import RequestFile
 from woodlot.system import files
 
 
@@ -19,14 +19,14 @@ class Observer:
     def __init__(self, fleet: Fleet, feature: Feature) -> None:
         self.feature = feature
         self._files = fleet.files(feature)
-        self._request = RequestFile(feature.worktree_path)
+        self._errand = ErrandFile(feature.worktree_path)
         self._schedule = Schedule(fleet.home, Path(feature.git_dir))
         self._pulse, self._log_size = Pulse(), 0
         self._shown: Activity | None = None
 
     def observe(self, *, poll_now: bool) -> Observation:
         feature = self.feature
-        request = self._request.read()
+        errand = self._errand.read()
         running = agent_running(feature)
         if feature.holder and os.access(self._files.activity, os.F_OK):
             size = self._files.activity.stat().st_size
@@ -37,8 +37,8 @@ class Observer:
             run_alive=running,
             holder_alive=not running and feature.open and live_holder(feature) is not None,
             pulse=self._pulse,
-            request=request.id if request else "",
-            request_silence=self._request.silence() if request else 0,
+            errand=errand.id if errand else "",
+            errand_silence=self._errand.silence() if errand else 0,
             checkpointed_at=files.modified_at(self._files.checkpointed) if feature.holder else 0,
             poll_due=poll_now or (feature.pr is not None and self._schedule.due()),
         )

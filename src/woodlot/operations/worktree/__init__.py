@@ -1,4 +1,4 @@
-"""One feature's files: setting them up, running scripts among them, saving them and measuring their change.
+"""One feature's files: setting them up, running scripts among them, and saving them.
 
 It may use `repository` and `core`.
 """

@@ -18,80 +18,78 @@ from woodlot.operations.review.frozen import is_outdated
 from woodlot.operations.review.ready import as_message, submit
 from woodlot.operations.review.revise import reopen
 from woodlot.operations.sessions.stages import awaits_its_prompt, finish_stage
-from woodlot.store.requests import Request, RequestFile
+from woodlot.store.errands import Errand, ErrandFile
 from woodlot.system import clock
 
 
-def answer_request(fleet: Fleet, feature: Feature) -> None:
+def run_errand(fleet: Fleet, feature: Feature) -> None:
     """Whatever goes wrong, the agent gets an answer."""
-    request = RequestFile(feature.worktree_path).read()
-    if request is None:
+    errand = ErrandFile(feature.worktree_path).read()
+    if errand is None:
         return
-    purpose = Purpose.UPDATING if request.verb == "update" else Purpose.CHECKING
-    asker = request.actor or Actor("agent", client_of(feature), "cli")
+    purpose = Purpose.UPDATING if errand.verb == "update" else Purpose.CHECKING
+    asker = errand.actor or Actor("agent", client_of(feature), "cli")
     try:
         with fleet.working_on(feature, purpose) as feature, fleet.acting_for(asker):
-            if not (feature.answer and feature.answer.request == request.id):
-                _answer(Workspace(fleet, feature), request)
+            if not (feature.answer and feature.answer.request == errand.id):
+                _answer(Workspace(fleet, feature), errand)
     except (Problem, OSError) as error:
-        answer_with_failure(fleet, feature, request, as_problem(error))
+        answer_with_failure(fleet, feature, errand, as_problem(error))
     except Exception as error:
         log = fleet.home.supervisor_log
-        answer_with_failure(
-            fleet, feature, request, Internal(f"woodlot failed: {error!r}", hint=f"see {log}")
-        )
+        answer_with_failure(fleet, feature, errand, Internal(f"woodlot failed: {error!r}", hint=f"see {log}"))
         raise
 
 
-def _answer(space: Workspace, request: Request) -> None:
+def _answer(space: Workspace, errand: Errand) -> None:
     try:
-        answer = Answer(request.id, True, printable(_VERBS[request.verb](space, request)))
+        answer = Answer(errand.id, True, printable(_VERBS[errand.verb](space, errand)))
     except Problem as problem:  # under the lock, so that nobody sees it idle and unanswered
-        answer_with_failure(space.fleet, space.feature, request, problem)
+        answer_with_failure(space.fleet, space.feature, errand, problem)
     else:
         space.update(lambda feature: runs.answer(feature, answer))
 
 
-def answer_with_failure(fleet: Fleet, feature: Feature, request: Request, problem: Problem) -> None:
-    fleet.update(feature, lambda now: _after_failure(now, request, problem))
+def answer_with_failure(fleet: Fleet, feature: Feature, errand: Errand, problem: Problem) -> None:
+    fleet.update(feature, lambda now: _after_failure(now, errand, problem))
 
 
-def _ready(space: Workspace, request: Request) -> str:
+def _ready(space: Workspace, errand: Errand) -> str:
     feature = space.feature
-    repeat = request.stage != feature.stage or feature.blocked_by(Need.PAUSE) or awaits_its_prompt(space)
+    repeat = errand.stage != feature.stage or feature.blocked_by(Need.PAUSE) or awaits_its_prompt(space)
     if feature.phase is Phase.IMPLEMENTING and (repeat or next_stage(feature.mode, feature.stage)):
         if not repeat:
             finish_stage(space)
         return "That stage is finished. End your turn; what comes next will reach you as a message."
-    space.byproducts.forget(request.include)
+    space.byproducts.forget(errand.include)
     if feature.phase is Phase.REVIEW:
-        reworded = not feature.approval and as_message(request.message) not in ("", feature.proposed_message)
+        reworded = not feature.approval and as_message(errand.message) not in ("", feature.proposed_message)
         if reworded or is_outdated(space):
             space.update(reviews.reopen)  # so that it can put right whatever fails
     in_review = space.feature.review if space.feature.phase is Phase.REVIEW else None
-    review = in_review or submit(space, request.message)
+    review = in_review or submit(space, errand.message)
     return (
         f"Checks: {review.summary}. Your change now waits for a person's review. "
         "End your turn; any feedback will reach you as a message."
     )
 
 
-def _revise(space: Workspace, _request: Request) -> str:
+def _revise(space: Workspace, _errand: Errand) -> str:
     if space.feature.phase is not Phase.IMPLEMENTING or space.feature.blocked_by(Need.PAUSE):
         reopen(space, "")
     return f"{space.feature.name} is open for edits again."
 
 
-_VERBS: dict[str, Callable[[Workspace, Request], str]] = {
+_VERBS: dict[str, Callable[[Workspace, Errand], str]] = {
     "ready": _ready,
     "revise": _revise,
     "update": lambda space, _: bring_base_in(space, tell_agent=False),
 }
 
 
-def _after_failure(feature: Feature, request: Request, problem: Problem) -> Feature:
+def _after_failure(feature: Feature, errand: Errand, problem: Problem) -> Feature:
     reason, advice = printable(problem.message), ""
-    if request.verb == "ready":
+    if errand.verb == "ready":
         if isinstance(problem, Objection):
             feature = reviews.fail_check(feature, reason, clock.now())
         else:  # not the agent's fault, and not its to fix
@@ -102,4 +100,4 @@ def _after_failure(feature: Feature, request: Request, problem: Problem) -> Feat
             else "Fix that, then run `woodlot ready` again."
         )
     text = "\n\n".join(filter(None, [problem.report(), problem.hint and f"({problem.hint})", advice]))
-    return runs.answer(feature, Answer(request.id, False, printable(text), kind=problem.kind))
+    return runs.answer(feature, Answer(errand.id, False, printable(text), kind=problem.kind))

@@ -1,4 +1,4 @@
-"""An agent's request, as a file in a place that its sandbox lets it write."""
+"""An errand is work that an agent asks woodlot to do. It is a file, in a place that its sandbox lets it write."""
 
 import os
 import time
@@ -12,12 +12,10 @@ from woodlot.model import places
 from woodlot.model.history import Actor
 from woodlot.system import files, worktrees
 
-FOLDER = places.REQUEST_FOLDER
-
 Verb = Literal["ready", "revise", "update"]
 
 
-class Request(msgspec.Struct, frozen=True):
+class Errand(msgspec.Struct, frozen=True):
     id: str
     verb: Verb
     message: str
@@ -26,26 +24,26 @@ class Request(msgspec.Struct, frozen=True):
     actor: Actor | None = None  # None if an earlier release wrote it
 
 
-class RequestFile:
+class ErrandFile:
     def __init__(self, worktree: str) -> None:
         # The worktree's git directory is out of sight of the project's tools, but some sandboxes close it.
         # Formatters pass over a name without an extension. An earlier release wrote the last.
-        admin_dir, self._folder = worktrees.pointed_at(Path(worktree)), Path(worktree, FOLDER)
+        admin_dir, self._folder = worktrees.pointed_at(Path(worktree)), Path(worktree, places.ERRAND_FOLDER)
         hidden = [admin_dir / "woodlot-request"] if admin_dir and admin_dir.is_dir() else []
         self._places = [*hidden, self._folder / "request", self._folder / "request.json"]
 
     def _present(self) -> Path | None:
         return next((place for place in self._places if os.access(place, os.F_OK)), None)
 
-    def read(self) -> Request | None:
+    def read(self) -> Errand | None:
         with suppress(OSError, msgspec.DecodeError):
             if path := self._present():
-                return msgspec.json.decode(path.read_bytes(), type=Request)
+                return msgspec.json.decode(path.read_bytes(), type=Errand)
         return None
 
-    def write(self, request: Request) -> None:
+    def write(self, errand: Errand) -> None:
         self.remove()
-        data = msgspec.json.encode(request) + b"\n"
+        data = msgspec.json.encode(errand) + b"\n"
         try:
             files.write_atomically(self._places[0], data)
         except OSError:
