@@ -61,13 +61,15 @@ def test_a_hint_means_the_same_feature_from_any_folder(project, blog):
     assert "woodlot restore shop:fix" in blog.said("abandon", "shop:fix")
 
 
-def test_the_trash_and_the_history_keep_them_apart_when_the_key_is_reused(project, blog, world):
+def test_the_trash_and_the_history_keep_them_apart_when_one_is_finished(project, blog, world):
     make_fix(project)
     project.woodlot("abandon", "fix")
     make_fix(blog)
     assert [deed["action"] for deed in project.json("history", "fix")] == ["new", "abandon"]
+    project.woodlot("abandon", "fix")  # again, which must not reach the other
+    assert blog.json("show", "fix")["status"] == "active"
+    assert "abandoned" not in blog.said("events", "fix")
     restored = project.json("restore", "fix")
-    assert (restored["name"], restored["localName"]) == ("shop:fix", "fix")
     assert Folder(world, restored["worktreePath"]).read("fix.py") == "shop"
 
 
@@ -124,3 +126,17 @@ def test_a_spawned_agent_submits_the_feature_that_it_was_spawned_for(project, bl
     blog.woodlot("spawn", "blog:fix", "--agent", "sh")
     until(lambda: blog.feature("blog:fix").phase == "human-manual-review")
     assert project.feature("fix").phase == "implementing"
+
+
+def test_a_command_that_acts_in_another_repository_says_so(project, blog):
+    make_fix(blog)
+    assert f"(in {blog.root})" in project.said("abandon", "fix")
+
+
+def test_bash_completes_a_name_after_its_colon(project, blog, world):
+    make_fix(project), make_fix(blog)
+    terminal = world.terminal("bash --norc", project.root)
+    terminal.answer('eval "$(woodlot shell-init bash)"; echo loaded $?')
+    terminal.shows("loaded 0")
+    terminal.press("woodlot path blog:f", "Tab", "Enter")
+    terminal.shows(f"{blog.root}/.claude/worktrees/fix")

@@ -184,3 +184,8 @@ def test_verbose_shows_each_program_with_its_time(project, args):
     assert "/bin/sh -c 'echo ready to go'" in programs and any("worktree add" in line for line in programs)
     assert json.loads(done.stdout)["name"] == "login"
     assert " ms " not in project.woodlot("show", "login").stderr
+
+
+def test_an_error_carries_the_warnings_that_came_before_it(project):
+    project.configure(env_file="missing.env", setup_script="false")
+    assert "missing.env" in str(project.json("new", "login", code=1)["warnings"])

@@ -23,9 +23,14 @@ def conclude(fleet: Fleet, done: Done, as_json: bool, *, printed: str = "") -> N
     if as_json:
         terminal.print_json(_changed(fleet, done))
         return
-    terminal.say(printed or done.summary)
+    terminal.say(printed or _said(fleet, done))
     if done.then:
         terminal.hint(done.then)
+
+
+def _said(fleet: Fleet, done: Done) -> str:
+    plain = _is_here(fleet, done.feature) or done.feature.repo in done.summary
+    return done.summary if plain else f"{done.summary} (in {done.feature.repo})"
 
 
 def _changed(fleet: Fleet, done: Done) -> Changed:
@@ -57,15 +62,13 @@ def for_each(fleet: Fleet, items: Iterable[T], act: Callable[[T], Done], as_json
             done = act(item)
         except (Problem, OSError) as error:
             show_problem(problem := as_problem(error))
-            failed = failure(problem, fleet.take_warnings())
+            failed = failure(problem)
             rows.append(FailedItem(name=None if item is None else str(item), **asdict(failed)))
             continue
         if as_json:
             rows.append(_changed(fleet, done))
         else:
-            terminal.say(
-                done.summary + ("" if _is_here(fleet, done.feature) else f" (in {done.feature.repo})")
-            )
+            terminal.say(_said(fleet, done))
     if as_json:
         terminal.print_json(rows)
     elif not items:

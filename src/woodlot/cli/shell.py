@@ -23,6 +23,22 @@ woodlot() {
   esac
 }
 """
+# bash breaks a word at its colon, and replaces only what follows that.
+_COLONS = """
+_woodlot_names() {
+  local COMP_WORDS=("${COMP_WORDS[@]}") COMP_CWORD=$COMP_CWORD typed=${COMP_LINE:0:COMP_POINT} word
+  word=${typed##*[[:space:]]}
+  if [[ $word == *:* && $COMP_WORDBREAKS == *:* ]]; then
+    read -ra COMP_WORDS <<<"$typed"
+    COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
+    _woodlot_completion "$@"
+    COMPREPLY=("${COMPREPLY[@]#"${word%:*}:"}")
+  else
+    _woodlot_completion "$@"
+  fi
+}
+complete -o nosort -F _woodlot_names woodlot
+"""
 _FUNCTIONS = {
     "bash": _POSIX,
     "zsh": f"(( $+functions[compdef] )) || {{ autoload -Uz compinit && compinit -i }}\n{_POSIX}",
@@ -61,6 +77,7 @@ def shell_init(context: click.Context, shell: str | None) -> None:
     click.echo(
         _FUNCTIONS[shell]
         + completion(context.find_root().command, {}, "woodlot", "_WOODLOT_COMPLETE").source()
+        + _COLONS * (shell == "bash")
     )
 
 

@@ -67,7 +67,9 @@ def gc(everything: bool, repo: Path | None, as_json: bool) -> None:
         terminal.print_json(items)
     for item in () if as_json else items:
         fate = "deleted" if item.deleted else "kept"
-        terminal.say(f"{fate:8}{sized(item.size):>9}  {item.removed_at}  {item.name} ({item.id})")
+        terminal.say(
+            f"{fate:8}{sized(item.size):>9}  {item.removed_at}  {item.name} ({item.id}) in {item.repo}"
+        )
     if stuck := [path for item in items for path in item.undeletable]:
         show_problem(
             External(

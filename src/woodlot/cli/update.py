@@ -33,8 +33,11 @@ def conflicts(repo: Path | None, as_json: bool) -> None:
     if as_json:
         terminal.print_json(forecast)
         return
+    addresses = {entry.name: entry.address for entry in forecast.features}
     for entry in (found := forecast.features):
-        clashes = ({entry.target: entry.with_base} if entry.with_base else {}) | entry.with_features
+        clashes = ({entry.target: entry.with_base} if entry.with_base else {}) | {
+            addresses[key]: paths for key, paths in entry.with_features.items()
+        }
         terminal.say(f"{entry.address}: {'clashes' if clashes else 'no conflicts'}")
         for other, paths in clashes.items():
             terminal.say(f"  with {other} in {listed(paths)}")

@@ -17,7 +17,8 @@ def forms(name: str, repo: str) -> tuple[str, str, str]:
 
 def meant_by(typed: str, known: "Known", current_repo: "Callable[[], str]") -> list[str]:
     """The keys of the features that go by this name: the current repository's, if it has one."""
-    found = [key for key, (name, repo) in known.items() if typed == key or typed in forms(name, repo)]
+    found = [key for key, (name, repo) in known.items() if typed in forms(name, repo)]
+    found = found or [typed] * (typed in known)  # a key outlives the name of its repository's folder
     if len({known[key][1] for key in found}) < 2:
         return found
     here = current_repo()

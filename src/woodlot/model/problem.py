@@ -27,6 +27,7 @@ class Problem(Exception):
         self.message = message
         self.hint = hint
         self.output = output  # what a script or program printed
+        self.warnings: tuple[str, ...] = ()  # those that came before it
 
     def report(self) -> str:
         """The cause with its evidence, for a log or an agent."""

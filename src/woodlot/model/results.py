@@ -43,8 +43,8 @@ class FailedItem(Failure, frozen=True):
     name: str | None  # as it was given, if it was
 
 
-def failure(problem: Problem, warnings: tuple[str, ...] = ()) -> Failure:
-    return Failure(problem.message, problem.kind, problem.hint, problem.output, warnings=warnings)
+def failure(problem: Problem) -> Failure:
+    return Failure(problem.message, problem.kind, problem.hint, problem.output, warnings=problem.warnings)
 
 
 def encoded(result: object) -> Any:

@@ -92,7 +92,8 @@ def _current_repo(fleet: Fleet) -> str:
 def key_for(contents: Contents, repository: Repository, name: str) -> str:
     """The key that the repository's feature of this name has, or would get."""
     repo, known = str(repository.root), contents.known()
-    taken = [key for key in known if not contents.is_finished(key)]
+    # Another repository keeps the record of its finished feature, or the name would come to mean this one there.
+    taken = [key for key in known if not contents.is_finished(key) or known[key][1] != repo]
     own = (key for key in taken if known[key] == (name, repo))
     forms = addresses.forms(name, repo)
     return next(own, None) or next((form for form in forms if form not in taken), forms[-1])

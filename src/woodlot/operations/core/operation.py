@@ -6,6 +6,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from woodlot.model.authority import LOOK, PERSON_ONLY_FLAGS
 from woodlot.model.feature import Feature
+from woodlot.model.problem import Problem
 from woodlot.model.results import Result
 from woodlot.operations.core.fleet import Fleet
 
@@ -32,7 +33,11 @@ def operation(
                 if value and (flag := f"--{name.replace('_', '-')}") in PERSON_ONLY_FLAGS:
                     fleet.permit(flag)
             with fleet.inside_operation() as outermost:
-                result = function(fleet, *args, **keywords)
+                try:
+                    result = function(fleet, *args, **keywords)
+                except Problem as problem:
+                    problem.warnings += fleet.take_warnings() if outermost else ()
+                    raise
             if outermost and isinstance(result, Result):
                 return cast(T, result.warned_of(fleet.take_warnings()))
             return result

@@ -19,7 +19,7 @@ from woodlot.system.snapshot import overlaid, raw_diff, scratch_index
 
 def rebuild(space: Workspace) -> None:
     """Whatever is in the folder stays as it is. Only what it lacks is written."""
-    feature, repository, report = space.feature, space.repository, space.fleet.report
+    feature, repository, fleet = space.feature, space.repository, space.fleet
     if feature.phase is None:
         space.require_worktree()
     if not is_known_to_repository(space.fleet, feature):
@@ -29,7 +29,7 @@ def rebuild(space: Workspace) -> None:
     draft = aside / feature.worktree.name
     folders.delete(aside)
     if foreign := worktrees.set_aside_foreign_git(repository, feature.worktree):
-        report.warn(f"a repository had replaced its link to git, and is now in {foreign}")
+        fleet.warn(f"a repository had replaced its link to git, and is now in {foreign}")
     with space.fleet.lock_repository(repository, "worktrees", f"restoring {feature.name}"):
         admin_dir = repository.admin_dir(feature.worktree) or _register_again(
             space, draft, last.parents[0] if last else feature.base_commit
@@ -46,13 +46,13 @@ def rebuild(space: Workspace) -> None:
     folders.delete(aside)
     if not written:
         return  # only its link to git was lost
-    report.step(f"Rebuilt from {source}" + ", around the files that were there" * had_files)
+    fleet.report.step(f"Rebuilt from {source}" + ", around the files that were there" * had_files)
     _name_the_missing(space, last)
     try:
         with noting_byproducts(space, always=True):
             set_up(space, space.site, space.setup_script)
     except Problem as problem:
-        report.warn(problem.report())
+        fleet.warn(problem.report())
 
 
 def _latest_files(space: Workspace, git: Git, last: Checkpoint | None) -> tuple[str, str]:

@@ -1,4 +1,4 @@
 """Acting unasked: watching agents, running their errands, and calling the person.
 
-It may use `landing` and all below it.
+It may use `features`, `queries` and all below them.
 """
