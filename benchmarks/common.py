@@ -57,3 +57,12 @@ def paired(ours, theirs, pairs):
         taken = {side: side(turn) for side in chance.sample([ours, theirs], 2)}
         times.append((taken[ours], taken[theirs], taken[ours] / taken[theirs]))
     return [statistics.median(column) for column in zip(*times[1:], strict=True)]
+
+
+def row(work, against, limit, ours, theirs, pairs):
+    mine, other, ratio = paired(ours, theirs, pairs)
+    verdict = "" if limit is None else f"at most {limit}: {'met' if ratio <= limit else 'MISSED'}"
+    print(
+        f"{work:34}{mine * 1000:7.0f} ms   {against:22}{other * 1000:7.0f} ms {ratio:7.2f}  {verdict}",
+        flush=True,
+    )

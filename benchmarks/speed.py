@@ -8,7 +8,7 @@ import time
 from functools import cache
 from pathlib import Path
 
-from common import in_parallel, paired, project_of, scratch_world, timed
+from common import in_parallel, project_of, row, scratch_world, timed
 
 from support.hook import HookSession
 from support.project import Folder
@@ -30,15 +30,6 @@ def fleet_of_200(world):
         lambda n: project.new(f"f{n}", {"new.py": "x\n"}, env={"CLAUDE_CODE_SESSION_ID": f"s{n}"}), range(200)
     )
     return project
-
-
-def row(work, against, limit, ours, theirs, pairs):
-    mine, other, ratio = paired(ours, theirs, pairs)
-    verdict = "" if limit is None else f"at most {limit}: {'met' if ratio <= limit else 'MISSED'}"
-    print(
-        f"{work:34}{mine * 1000:7.0f} ms   {against:22}{other * 1000:7.0f} ms {ratio:7.2f}  {verdict}",
-        flush=True,
-    )
 
 
 def hook(world):
@@ -125,7 +116,7 @@ def merge(world):
         return timed(folder, wt(), "merge")
 
     row("merge", "git merge", None, ours, with_git, 5)
-    row("merge", "wt merge", None, ours, with_wt, 5)
+    row("merge", "wt merge", 2.5, ours, with_wt, 15)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ import re
 import shutil
 import tempfile
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import tomli_w
@@ -23,7 +24,7 @@ from support.world import World
 NEEDS = "for path in $(sed -n 's/^needs //p' *.py 2>/dev/null); do test -e $path || exit 1; done"
 CHECKS = [NEEDS, f"{NEEDS}; ! test -e one.py -a -e dir/two.py"]
 
-names = st.sampled_from(["a", "b"])
+names = st.sampled_from(["a", "b", "c"])
 paths = st.sampled_from(["README.md", "one.py", "dir/two.py", "three.py", "secret.local"])
 strategies = st.sampled_from(["merge", "squash", "rebase"])
 MEDDLING = [
@@ -74,15 +75,23 @@ class Fleet(RuleBasedStateMachine):
         self.check = check
         self.project.write(
             CONFIG,
-            tomli_w.dumps({"merge_strategy": strategy, "validation_command": check, "baseline_command": ""}),
+            tomli_w.dumps(
+                {"merge_strategy": strategy, "validation_command": check, "baseline_command": ""} | self.quick
+            ),
         )
         self.project.woodlot("trust")
 
-    @initialize(strategy=strategies, first=paths, second=paths, meddled=st.tuples(meddling, meddling))
-    def start(self, strategy, first, second, meddled):
-        self.strategy = strategy
+    @initialize(
+        strategy=strategies,
+        first=paths,
+        second=paths,
+        meddled=st.tuples(meddling, meddling),
+        quick=st.booleans(),
+    )
+    def start(self, strategy, first, second, meddled, quick):
+        self.strategy, self.quick = strategy, {"check_ahead": quick, "spares": int(quick)}
         self.configure(strategy, CHECKS[0])
-        for name, path in (("a", first), ("b", second)):
+        for name, path in (("a", first), ("b", second), ("c", "three.py")):
             self.project.new(name)
             self.edit(name, path, "write")
         self.review_and_merge("a", first, *meddled, update=False, by="tree")
@@ -148,12 +157,7 @@ class Fleet(RuleBasedStateMachine):
         by=st.sampled_from(["request", "tree"]),
     )
     def review_and_merge(self, name, path, before_approval, before_merge, update, by):
-        if name in self.removed:
-            return
-        if self.project.feature(name).phase == "merged":
-            self.project.woodlot("revise", name)
-        self.edit(name, path, "write")
-        if not self.attempt("ready", name, "-m", self.unique("Proposed")):
+        if name in self.removed or not self.submit(name, path):
             return
         request = self.project.json("review", name)
         if before_approval:
@@ -168,37 +172,80 @@ class Fleet(RuleBasedStateMachine):
             if not (landed or before_approval or before_merge or update):
                 assert re.search("conflicts with|validation", self.said), self.said
 
+    @rule(
+        order=st.permutations(["a", "b", "c"]),
+        edited=st.permutations(["README.md", "one.py", "dir/two.py"]),
+        how=meddling,
+    )
+    def merge_a_train(self, order, edited, how):
+        for name, path in zip(order, edited, strict=True):
+            if name not in self.removed and self.submit(name, path):
+                self.shown[name] = self.project.json("review", name)
+                assert self.attempt("approve", name, "--request", self.shown[name]["request"]), self.said
+        self.meddle(order[1], how, edited[0])
+        self.merge(*order, anyway=False)
+
+    @rule(
+        what=st.sampled_from(["results/*", "shelves/*/index", "shelves/*/files/*.py", "forecasts.json"]),
+        delete=st.booleans(),
+    )
+    def spoil_what_is_kept(self, what, delete):
+        for file in self.world.fleet.glob(f"repos/*/{what}"):
+            with suppress(FileNotFoundError):  # a check ahead may be using it
+                file.unlink() if delete else file.write_text("needs nothing\n")
+
+    def submit(self, name, path):
+        if self.project.feature(name).phase == "merged":
+            self.project.woodlot("revise", name)
+        self.edit(name, path, "write")
+        return self.attempt("ready", name, "-m", self.unique("Proposed"))
+
     @rule(name=names, anyway=st.booleans())
     def merge_as_it_is(self, name, anyway):
-        self.merge(name, anyway)
+        self.merge(name, anyway=anyway)
 
-    def merge(self, name, anyway):
-        before = self.project.git("rev-parse", "main")
-        merged = self.attempt("merge", name, *["--anyway"] * anyway)
-        if self.project.git("rev-parse", "main") != before:
-            assert merged, self.said
-            self.gained_only_what_was_shown(before, self.shown.pop(name))
-            # A person who commits what fails has overridden the check too.
-            assert anyway or self.passes_in_a_fresh_clone("main") or not self.passes_in_a_fresh_clone(before)
+    def merge(self, *names, anyway):
+        git, waiting = (
+            self.project.git,
+            [name for name in names if not self.project.feature(name).record["mergedAt"]],
+        )
+        before, moves = git("rev-parse", "main"), len(git("log", "-g", "--format=%H", "main").split())
+        merged = self.attempt("merge", *names, *["--anyway"] * anyway)
+        if git("rev-parse", "main") != before:
+            landed = [name for name in waiting if self.project.feature(name).phase == "merged"]
+            assert landed and (merged or len(names) > 1), self.said
+            self.gained_only_what_was_shown(before, [self.shown.pop(name) for name in landed])
+            for tip in git("log", "-g", "--format=%H", "main").split()[:-moves]:
+                # A person who commits what fails has overridden the check too.
+                assert anyway or self.passes_in_a_fresh_clone(tip) or not self.passes_in_a_fresh_clone(before)
             outcomes["landed"] += 1
+            outcomes["together"] += len(landed) > 1
         elif "did not land" in self.said:
             outcomes["turned back"] += 1
         return merged
 
-    def gained_only_what_was_shown(self, before, request):
+    def gained_only_what_was_shown(self, before, requests):
         git = self.project.git
-        listed = [commit["id"] for commit in request["commits"] + request["incoming"]]
-        words = {request["message"], *(commit["subject"] for commit in request["commits"])}
+        listed = [commit["id"] for request in requests for commit in request["commits"] + request["incoming"]]
+        words = {request["message"] for request in requests}
+        words |= {commit["subject"] for request in requests for commit in request["commits"]}
         versions = {
             row
-            for tree in (request["tree"], *listed, *git("rev-list", before).split())
+            for tree in (
+                *(request["tree"] for request in requests),
+                *listed,
+                *git("rev-list", before).split(),
+            )
             for row in self.blobs(tree)
         }
         for commit in git("rev-list", "main", f"^{before}").split():
             subject, parents = git("log", "-1", "--format=%s%n%P", commit).split("\n")
             assert commit in listed or subject in words or (" " in parents and subject.startswith("Merge "))
             assert self.blobs(commit) <= versions
-        named = git("diff", "--name-only", "--no-renames", request["baseCommit"], request["tree"]).split()
+        changes = (
+            git("diff", "--name-only", "--no-renames", each["baseCommit"], each["tree"]) for each in requests
+        )
+        named = "\n".join(changes).split()
         named += git("show", "--name-only", "--format=", *listed).split() if listed else []
         assert set(git("diff", "--name-only", "--no-renames", before, "main").split()) <= set(named)
 
@@ -254,15 +301,15 @@ class Fleet(RuleBasedStateMachine):
 
 
 def test_random_histories():
-    examples = int(os.environ.get("WOODLOT_TEST_HISTORIES", 12))
+    examples = int(os.environ.get("WOODLOT_TEST_HISTORIES", 8))
     run_state_machine_as_test(
         Fleet,
         settings=settings(
             max_examples=examples,
-            stateful_step_count=16,
+            stateful_step_count=12,
             phases=[Phase.generate],
             suppress_health_check=list(HealthCheck),
         ),
     )
     print(outcomes)
-    assert outcomes["landed"] >= examples // 2 and outcomes["turned back"], outcomes
+    assert outcomes["landed"] >= examples // 2 and outcomes["turned back"] and outcomes["together"], outcomes

@@ -77,9 +77,9 @@ def test_what_each_command_prints_fits_its_schema(project, world, github):
         seen.add(name)
         return printed
 
-    project.configure(validation_command="true", agents={"sh": {"command": ["sh", "-c", "cat"]}})
+    project.configure(validation_command="true", spares=1, agents={"sh": {"command": ["sh", "-c", "cat"]}})
     project.git("push", "-q", "origin", "main")
-    for line in ("init", "trust", "new login", "new cart"):
+    for line in ("init", "trust", "warm", "new login", "new cart"):
         check(*line.split())
     for name in ("login", "cart"):
         project.feature(name).write(f"{name}.py", "v1\n")
@@ -172,7 +172,7 @@ def test_a_bug_is_one_line_and_a_log(project, world):
     line, hint = done.stderr.splitlines()
     assert line == "error: a bug in woodlot: ZeroDivisionError: division by zero"
     [log] = world.fleet.glob("bugs/*")
-    assert hint.endswith(str(log)) and "Traceback" in log.read_text() and "merge.py" in log.read_text()
+    assert hint.endswith(str(log)) and "Traceback" in log.read_text() and "train.py" in log.read_text()
     assert json.loads(done.stdout)["kind"] == "internal"
 
 

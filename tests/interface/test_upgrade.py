@@ -4,14 +4,16 @@ import re
 import subprocess
 
 import pytest
+import tomli_w
 
 from support.hook import HookSession
-from support.releases import LAST_RELEASE, install_release, use
+from support.project import CONFIG
+from support.releases import LAST_RELEASE, install_release, put_source, use
 from support.waiting import until
-from support.world import CHECKOUT, VENV_BIN, World
+from support.world import CHECKOUT, World
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def release(tmp_path_factory):
     return install_release(LAST_RELEASE, tmp_path_factory.mktemp("release"))
 
@@ -51,7 +53,8 @@ def shape(value, path):
 
 def json_of_a_days_work(world):
     project, found = world.project(), set()
-    project.configure(validation_command="true")
+    project.commit({CONFIG: 'validation_command = "true"\n'})
+    project.woodlot("trust")
 
     def run(line, code=0):
         found.update(shape(result := project.json(*line.split(), code=code), line.split()[0]))
@@ -94,7 +97,9 @@ def test_every_released_json_key_is_still_there_with_its_type(release, world, tm
 def test_features_and_an_agent_from_the_last_release_carry_on(release, project, world):
     use(world, release)
     script = "echo x > agent.py; until [ -e ~/go ]; do sleep 0.1; done; woodlot ready; cat"
-    running = project.agent("running", script, settings={"validation_command": "test ! -e bad"})
+    settings = {"validation_command": "test ! -e bad", "agents": {"sh": {"command": ["sh", "-c", script]}}}
+    project.commit({CONFIG: tomli_w.dumps(settings)})
+    running = project.spawn("running", "--agent", "sh", "--yes")
     project.approved("approved", {"a.py": "a"})
     reviewed = project.in_review("reviewed", {"b.py": "b"})
     held = project.new("held", env={"CLAUDE_CODE_SESSION_ID": "session-1"})
@@ -103,7 +108,7 @@ def test_features_and_an_agent_from_the_last_release_carry_on(release, project, 
     hook = HookSession(project)
     assert hook.write(project.root / "stray") and not (world.fleet / "history.jsonl").exists()
 
-    use(world, VENV_BIN)
+    put_source(release, CHECKOUT / "src")
     assert project.json("history", "approved") == []
     assert hook.write(project.root / "stray") and hook.write(held.root / "fine") is None
     (world.home / "go").touch()
@@ -116,5 +121,5 @@ def test_features_and_an_agent_from_the_last_release_carry_on(release, project, 
     assert {"a.py", "b.py", "c.py", "agent.py"} <= project.files_on("main")
     assert project.json("doctor")["findings"] == []
 
-    use(world, release)  # as a pane's runner does, which outlives an upgrade
+    put_source(release, release.parent / "src")  # as a pane's runner does, which outlives an upgrade
     assert [row["name"] for row in project.json("list")] == ["held"]

@@ -80,7 +80,8 @@ class Project(Folder):
         return project
 
     def configure(self, **settings):
-        self.commit({CONFIG: tomli_w.dumps(settings)}, "Configure woodlot")
+        """Checks ahead are off unless asked for, so that a test can count runs and processes."""
+        self.commit({CONFIG: tomli_w.dumps({"check_ahead": False} | settings)}, "Configure woodlot")
         self.woodlot("trust")
 
     def agent(self, name, script, *flags, settings=None, **options):

@@ -22,8 +22,7 @@ def install_release(commit, folder):
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(folder, filter="data")
     venv.create(folder, symlinks=True)
-    [packages] = folder.glob("lib/*/site-packages")
-    (packages / "release.pth").write_text(f"{folder / 'src'}\n{sysconfig.get_path('purelib')}\n")
+    put_source(folder / "bin", folder / "src")
     for program, module in _PROGRAMS.items():
         (script := folder / "bin" / program).write_text(
             f"#!{folder}/bin/python\nfrom {module} import main\nmain()\n"
@@ -36,3 +35,9 @@ def use(world, programs):
     for program in _PROGRAMS:
         (world.bin / program).unlink()
         world.provide(program, programs / program)
+
+
+def put_source(programs, source):
+    """As an upgrade does, this changes what the same programs and the same Python run."""
+    [packages] = programs.parent.glob("lib/*/site-packages")
+    (packages / "release.pth").write_text(f"{source}\n{sysconfig.get_path('purelib')}\n")

@@ -44,10 +44,10 @@ BREAKS = {
 
 def main():
     from woodlot.cli.main import main as woodlot
-    from woodlot.operations.landing import merge, pr
+    from woodlot.operations.landing import pr, train
 
     breaks = (BREAKS | {"raises": lambda _: 1 / 0})[sys.argv.pop(1)]
-    for module, name in ((merge, "combine"), (pr, "approved_commit")):
+    for module, name in ((train, "combine"), (pr, "approved_commit")):
         builder = getattr(module, name)
         setattr(module, name, lambda *args, builder=builder: breaks(builder(*args)))
     woodlot()

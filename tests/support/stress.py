@@ -34,7 +34,11 @@ class Stress:
         self.world, self.seed, self.writers, self.kill_chance = world, seed, writers, kill_chance
         self.project = world.project("shop", {".gitignore": "*.local\n"})
         self.project.configure(
-            validation_command="true", agents={"scripted": {"command": ["sh", "-c", _AGENT]}}
+            validation_command="test -e installed.local && { ! ls */needs.py || test -e notes.local; }",
+            setup_script="touch installed.local",
+            check_ahead=True,
+            spares=2,
+            agents={"scripted": {"command": ["sh", "-c", _AGENT]}},
         )
         self.project.write("mine.txt", "the user's own edit\n")
         self.report = Report()
@@ -85,6 +89,8 @@ class Stress:
             assert {path: feature.has(path) and feature.read(path) for path in everything} == everything, (
                 "files are gone"
             )
+        if chance.random() < 0.1:
+            return self._fail_in_a_train(feature, do)
         do("ready", name)
         do("approve", name, "--tree", feature.record["review"]["tree"])
         if chance.random() < 0.3:
@@ -96,12 +102,29 @@ class Stress:
             )
             do("abandon", name)
             self._expect(name, "abandoned")
-            return
+            return None
+        if chance.random() < 0.1:
+            self._spoil_what_is_kept(chance)
         do("merge", name)
         with self._lock:
             self.landed |= work
         do("clean", name)
         self._expect(name, "done")
+
+    def _fail_in_a_train(self, feature, do):
+        """It passes only in its worktree, which has an ignored file that it needs."""
+        name = feature.name
+        feature.write(f"{name}/needs.py", "")
+        do("ready", name)
+        do("approve", name, "--tree", feature.record["review"]["tree"])
+        assert self.project.woodlot("merge", name, code=None).returncode == 1, "a failing change was merged"
+        do("abandon", name)
+        self._expect(name, "abandoned")
+
+    def _spoil_what_is_kept(self, chance):
+        for file in self.world.fleet.glob(f"repos/*/{chance.choice(['results/*.json', 'shelves/*/index'])}"):
+            with suppress(OSError):
+                file.write_text("spoilt")
 
     def _see_agent_through(self, name, chance, do):
         """Kill the agent, its runner or the supervisor, and resume until the work is in review."""

@@ -149,6 +149,8 @@ class World:
                     process.kill()
 
     def close(self):
+        log = self.fleet / "supervisor.log"
+        said = log.read_text() if log.exists() else ""
         if os.environ.get("WOODLOT_TEST_GENTLY"):  # so that they write what scripts/coverage has measured
             for process in (running := list(self.processes())):
                 with suppress(psutil.Error):
@@ -156,6 +158,5 @@ class World:
             psutil.wait_procs(running, timeout=3)
         self.kill_everything()
         shutil.rmtree(self.scratch, ignore_errors=True)
-        log = self.fleet / "supervisor.log"
-        assert not log.exists() or "Traceback" not in log.read_text(), log.read_text()
+        assert "Traceback" not in said, said
         assert self.expects_bug or not self._bug_logs(), self._bug_logs()

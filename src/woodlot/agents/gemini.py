@@ -130,6 +130,7 @@ def _install_hooks(launch: Launch) -> None:
     write_settings(path, settings)
     # Gemini denies a call when its hook exits 2, so a broken hook stops the agent.
     guard = hook_groups(["BeforeTool"], hook_command(launch.home, "gemini", on_failure=2))
+    guard["BeforeTool"][0]["hooks"][0]["timeout"] = 600_000  # ms; it may hold a call until set-up has ended
     set_hooks(path, launch.home, hook_groups(_EVENTS, hook_command(launch.home, "gemini")) | guard)
     if git.text("ls-files", _SETTINGS):
         git.run("update-index", "--skip-worktree", _SETTINGS)

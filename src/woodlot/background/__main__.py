@@ -1,4 +1,4 @@
-"""`python -m woodlot.background HOME TASK [FEATURE_ID [ARGUMENT]...]`"""
+"""`python -m woodlot.background HOME TASK [FEATURE_ID_OR_REPOSITORY [ARGUMENT]...]`"""
 
 import gc
 import os
@@ -17,8 +17,10 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import by_id
 from woodlot.operations.core.reporter import Reporter
 from woodlot.operations.features.gc import sweep
+from woodlot.operations.features.spares import warm
 from woodlot.operations.repository.agent_hooks import guard_index
 from woodlot.operations.review.request import open_review
+from woodlot.operations.sessions.early_start import prepare_for_agent
 from woodlot.operations.sessions.runner import run_agent
 from woodlot.operations.supervisor.jobs import JOBS, do_job, saved_environment
 from woodlot.operations.supervisor.loop import STILL_AT_IT, supervise
@@ -73,18 +75,21 @@ _FOR_THE_FLEET: dict[str, Callable[[Fleet], object]] = {
 }
 _FOR_A_FEATURE: dict[str, Callable[..., None]] = {
     "pane": _pane,
+    "prepare": lambda fleet, feature: prepare_for_agent(_working_on(fleet, feature), feature),
     "review": _review_in_popup,
     **{action: partial(_job, action) for action in JOBS},
     **HOOK_CALLS,
 }
 
 
-def main(home: str, task: str, feature_id: str = "", *args: str) -> None:
+def main(home: str, task: str, subject: str = "", *args: str) -> None:
     via = "hook" if task in HOOK_CALLS else "supervisor"
     fleet = Fleet(Context(Origin.WOODLOT, via, Home(Path(home)), dict(os.environ), None), _Log())
-    if task in _FOR_THE_FLEET:
+    if task == "warm":
+        warm(fleet, fleet.repository_at(Path(subject)))
+    elif task in _FOR_THE_FLEET:
         _FOR_THE_FLEET[task](fleet)
-    elif feature := by_id(fleet, feature_id):
+    elif feature := by_id(fleet, subject):
         _FOR_A_FEATURE[task](fleet, feature, *args)
 
 

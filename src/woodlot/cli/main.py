@@ -54,6 +54,7 @@ _SECTIONS = {
         "demo": ("demo", "A one-minute tour, with scripted agents"),
         "init": ("setup", "Write a config and install the agents' hooks"),
         "trust": ("setup", "Accept the commands in a repository's config"),
+        "warm": ("warm", "Make spare checkouts, so that features start sooner"),
         "adopt": ("setup", "Take over worktrees made by hand"),
         "shell-init": ("shell", "Print shell code for cd and completion"),
         "doctor": ("doctor", "Find what is amiss, and mend it"),

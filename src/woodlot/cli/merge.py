@@ -1,16 +1,20 @@
 """`merge`."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import click
 
 from woodlot.cli.context import narrowed_to, open_fleet
-from woodlot.cli.options import command, json_of, repo_option, several_names
+from woodlot.cli.options import command, json_of, no_cache_flag, repo_option, several_names
 from woodlot.cli.outcome import announce, for_each
+from woodlot.model.feature import Feature
 from woodlot.model.feature_view import Changed
-from woodlot.model.results import FailedItem
+from woodlot.model.problem import Problem
+from woodlot.model.results import Done, FailedItem
+from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find
-from woodlot.operations.landing.merge import merge as merge_feature
+from woodlot.operations.landing.merge import merge_all
 
 
 @command()
@@ -21,6 +25,7 @@ from woodlot.operations.landing.merge import merge as merge_feature
 @click.option("--into", default="", metavar="BRANCH", help="Land on this branch instead of the base.")
 @click.option("--clean", "then_clean", is_flag=True, help="Also remove the worktree and the branch.")
 @click.option("--anyway", is_flag=True, help="Land it even if the merged result does not pass.")
+@no_cache_flag
 @repo_option
 @json_of(list[Changed | FailedItem])
 def merge(
@@ -29,27 +34,39 @@ def merge(
     into: str,
     then_clean: bool,
     anyway: bool,
+    no_cache: bool,
     repo: Path | None,
     as_json: bool,
 ) -> None:
-    """Land approved features. Each result is validated first, in a clean checkout."""
+    """Land approved features. They are stacked and validated together first, in a clean checkout."""
     fleet = open_fleet()
     fleet.permit("merge")  # once, and not for each
     repository = narrowed_to(fleet, repo, only_with=("--all", everything))
     chosen: list[str | None] = [*names] if names or everything else [None]
-    land = merge_feature
-    if everything:  # a plain merge does without loading these two
+    if everything:  # a plain merge does without loading this
         from woodlot.operations.landing.conflicts import landing_order
 
         chosen += announce(fleet, landing_order(fleet, repository))
-    if then_clean:
-        from woodlot.operations.features.merge_and_clean import merge_and_clean
+    found: dict[str | None, Feature] = {}
+    for name in chosen:
+        with suppress(Problem):  # it is said when its turn comes
+            found[name] = find(fleet, name)
+    arrivals = merge_all(fleet, list(found.values()), into, anyway=anyway, no_cache=no_cache)
+    outcomes: dict[str, Done | Problem] = {}
 
-        land = merge_and_clean
-    for_each(
-        fleet,
-        chosen,
-        lambda name: land(fleet, find(fleet, name), into, anyway=anyway),
-        as_json,
-        none="No feature is approved.",
-    )
+    def outcome_of(name: str | None) -> Done:
+        wanted = found.get(name) or find(fleet, name)
+        while wanted.id not in outcomes:
+            feature, arrived = next(arrivals)
+            outcomes[feature.id] = arrived
+        if isinstance(outcome := outcomes[wanted.id], Problem):
+            raise outcome
+        return _cleaned(fleet, outcome) if then_clean else outcome
+
+    for_each(fleet, chosen, outcome_of, as_json, none="No feature is approved.")
+
+
+def _cleaned(fleet: Fleet, merged: Done) -> Done:
+    from woodlot.operations.features.merge_and_clean import clean_after  # a plain merge does without
+
+    return clean_after(fleet, merged)

@@ -10,6 +10,7 @@ from woodlot.cli.options import (
     branch_option,
     command,
     json_of,
+    no_cache_flag,
     yes_flag,
 )
 from woodlot.cli.outcome import conclude
@@ -25,12 +26,15 @@ from woodlot.operations.features.new_record import Order
 @base_option
 @branch_option
 @click.option("--no-claim", is_flag=True, help="Do not bind the calling agent to the feature.")
+@no_cache_flag
 @yes_flag
 @json_of(Changed)
-def new(name: str, text: str, base: str, branch: str, no_claim: bool, yes: bool, as_json: bool) -> None:
+def new(
+    name: str, text: str, base: str, branch: str, no_claim: bool, no_cache: bool, yes: bool, as_json: bool
+) -> None:
     """Make a worktree, set it up, run the baseline, and print its path. No agent is started."""
     fleet = open_fleet()
-    order = Order(name, text, base=base, branch=branch)
+    order = Order(name, text, base=base, branch=branch, no_cache=no_cache)
     make = partial(new_feature, fleet, order, current_repository(fleet), claim=not no_claim)
     done = asking_on_failure(fleet, partial(asking_for_trust, fleet, make, yes=yes))
     conclude(fleet, done, as_json, printed=done.feature.worktree_path)

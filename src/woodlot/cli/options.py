@@ -108,6 +108,9 @@ take_env_flag = click.option(
     is_flag=True,
     help="Give the feature this shell's environment, in place of the one it started with.",
 )
+no_cache_flag = click.option(
+    "--no-cache", is_flag=True, help="Run the checks even if their result is remembered."
+)
 base_option = click.option("--base", default="", metavar="REF", help="Start from this branch, tag or commit.")
 branch_option = click.option(
     "--branch", default="", metavar="BRANCH", help="Use this branch, new or existing."

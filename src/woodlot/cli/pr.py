@@ -3,7 +3,7 @@
 import click
 
 from woodlot.cli.context import open_fleet
-from woodlot.cli.options import command, json_of, optional_name
+from woodlot.cli.options import command, json_of, no_cache_flag, optional_name
 from woodlot.cli.outcome import conclude
 from woodlot.model.feature_view import Changed
 from woodlot.operations.core.lookup import find
@@ -15,9 +15,12 @@ from woodlot.operations.landing.pr import open_pull_request
 @click.option("--draft", is_flag=True, help="Open it as a draft.")
 @click.option("--with-task", is_flag=True, help="Also publish the task and the plan in its description.")
 @click.option("--anyway", is_flag=True, help="Push it even if it does not pass in a clean checkout.")
+@no_cache_flag
 @json_of(Changed)
-def pr(name: str | None, draft: bool, with_task: bool, anyway: bool, as_json: bool) -> None:
+def pr(name: str | None, draft: bool, with_task: bool, anyway: bool, no_cache: bool, as_json: bool) -> None:
     """Push the approved commit, and open or update its pull request. woodlot then follows its checks."""
     fleet = open_fleet()
-    done = open_pull_request(fleet, find(fleet, name), draft=draft, with_task=with_task, anyway=anyway)
+    done = open_pull_request(
+        fleet, find(fleet, name), draft=draft, with_task=with_task, anyway=anyway, no_cache=no_cache
+    )
     conclude(fleet, done, as_json)

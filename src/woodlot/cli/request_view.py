@@ -19,6 +19,12 @@ def print_request(request: ReviewRequest) -> None:
     _field("Request", request.request)
     by = styled(f"  ({first_line(request.checks_command)})", dim=True) if request.checks_command else ""
     _field("Checks", styled(request.checks_summary, fg=_CHECK_COLOURS[request.checks_passed]) + by)
+    if request.checks_at:
+        _field("", styled(f"at {request.checks_at}, in {request.checks_where}", dim=True))
+    _section("Failing now", [styled(line) for line in request.checks_output.splitlines()])
+    _section(
+        "Failing before the work began", [styled(line) for line in request.baseline_failure.splitlines()]
+    )
     _section("Commit message", [styled(line) for line in request.message.split("\n")])
     _section(
         f"Since your last review: {_totals(request.since_last_review)}",

@@ -4,7 +4,7 @@ import click
 
 from woodlot.cli import rendering, terminal
 from woodlot.cli.context import open_fleet
-from woodlot.cli.options import command, json_of, optional_name
+from woodlot.cli.options import command, json_of, no_cache_flag, optional_name
 from woodlot.cli.outcome import conclude
 from woodlot.cli.request_view import print_actions, print_request
 from woodlot.model import names, prompts
@@ -28,11 +28,18 @@ from woodlot.operations.review.revise import revise as send_back
 @click.option("-m", "--message", default="", help="The commit message to propose.")
 @click.option("--anyway", is_flag=True, help="Submit even if checks fail. The review will say so.")
 @click.option("--include", multiple=True, metavar="PATH", help="Also submit this file that a script wrote.")
+@no_cache_flag
 @json_of(Changed)
-def ready(name: str | None, message: str, anyway: bool, include: tuple[str, ...], as_json: bool) -> None:
+def ready(
+    name: str | None, message: str, anyway: bool, include: tuple[str, ...], no_cache: bool, as_json: bool
+) -> None:
     """Stage everything, run the commit hooks and validation, and freeze the result for review."""
     fleet = open_fleet()
-    conclude(fleet, submit(fleet, find(fleet, name), message, anyway=anyway, include=include), as_json)
+    conclude(
+        fleet,
+        submit(fleet, find(fleet, name), message, anyway=anyway, include=include, no_cache=no_cache),
+        as_json,
+    )
 
 
 @command()

@@ -12,6 +12,7 @@ from woodlot.cli.options import (
     command,
     foreground_flag,
     json_of,
+    no_cache_flag,
     optional_name,
     take_env_flag,
     yes_flag,
@@ -53,6 +54,7 @@ from woodlot.system import files
 @foreground_flag
 @base_option
 @branch_option
+@no_cache_flag
 @yes_flag
 @json_of(Changed)
 def spawn(
@@ -66,20 +68,28 @@ def spawn(
     foreground: bool,
     base: str,
     branch: str,
+    no_cache: bool,
     yes: bool,
     as_json: bool,
     passed: tuple[str, ...],
 ) -> None:
     """Make a worktree and start an agent on the task TEXT, in tmux.
 
-    Returns once the worktree exists; set-up and the baseline go on in tmux. ARGS go to the agent.
+    Returns once the worktree exists; the agent starts while set-up and the baseline run. ARGS go to the agent.
     """
     fleet = open_fleet()
     repository = current_repository(fleet)
     task = "\n\n".join(filter(None, [text, _read_task(prompt_file) if prompt_file else ""]))
     pipeline = Mode.SLFG if mode == "auto" else Mode(mode)
     order = Order(
-        name, task, text, base, branch, Agent(agent, passed, unattended, confine, foreground), pipeline
+        name,
+        task,
+        text,
+        base,
+        branch,
+        Agent(agent, passed, unattended, confine, foreground),
+        pipeline,
+        no_cache,
     )
     done = asking_for_trust(fleet, lambda: spawn_feature(fleet, order, repository), yes=yes)
     if foreground:

@@ -1,5 +1,6 @@
 """The review request, its diff, and the person's answer."""
 
+import asyncio
 from functools import partial
 from typing import ClassVar
 
@@ -16,13 +17,14 @@ from woodlot.dashboard.diff_view import DiffView
 from woodlot.dashboard.work import attempt
 from woodlot.model.feature import Feature
 from woodlot.model.patch import as_feedback
-from woodlot.model.text import counted, first_line, listed, printable, shortened
+from woodlot.model.text import age, counted, first_line, listed, printable, shortened
 from woodlot.operations.core.context import Context
 from woodlot.operations.landing.approve_and_land import approve_and_land
 from woodlot.operations.queries.diff import diff_lines
 from woodlot.operations.review.approve import approve
-from woodlot.operations.review.request import ReviewRequest
+from woodlot.operations.review.request import ReviewRequest, open_review
 from woodlot.operations.review.revise import revise
+from woodlot.system import clock
 from woodlot.system.diffs import FileChange
 
 _CHECK_STYLES = {True: "green", False: "bold red", None: "yellow"}
@@ -60,6 +62,21 @@ class ReviewScreen(Screen[str | None]):
 
     def on_mount(self) -> None:
         self._load()
+        if self.request.checks_running:
+            self._await_checks()
+
+    @work(group="checks")
+    async def _await_checks(self) -> None:
+        """The same request is then shown with its result. Another is never swapped in under the reader."""
+        latest: ReviewRequest | None = self.request
+        while latest and latest.checks_running:
+            await asyncio.sleep(1)
+            latest = await attempt(self.app, self.context, lambda fleet: open_review(fleet, self.feature))
+        if latest and latest.request == self.request.request:
+            self.request = latest
+            self.query_one("#request", Static).update(self._summary())
+        elif latest:
+            self.notify("The check changed the request; open the review again", severity="warning")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return {"since": bool(self.request.since_last_review), "edit_message": not self.request.approved}.get(
@@ -91,6 +108,15 @@ class ReviewScreen(Screen[str | None]):
             )
         if request.history_only:
             notes.append(f"Only in those commits: {listed(request.history_only, 50)}")
+        failures = {
+            "Failing now": request.checks_output,
+            "Failing before the work began": request.baseline_failure,
+        }
+        notes += [f"{when}:\n{output}" for when, output in failures.items() if output]
+        got = (
+            request.checks_at
+            and f", {age(clock.seconds_since(request.checks_at))} ago in {request.checks_where}"
+        )
         return Text.assemble(
             (printable(request.address), "bold"),
             (
@@ -108,6 +134,7 @@ class ReviewScreen(Screen[str | None]):
                 ),
                 "dim",
             ),
+            (printable(got or ""), "dim"),
             ("  approved" * request.approved, "bold green"),
             ("\nShowing only what is new since your last review" * self.only_new, "bold"),
             *((f"\n! {printable(note)}", "yellow") for note in notes),

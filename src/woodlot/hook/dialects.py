@@ -24,6 +24,7 @@ class Event:
         self.nested = False  # from another agent that the holder runs in its shell
         self.writes: list[str] = []  # the files that a file tool is about to change
         self.command = ""  # what a shell tool is about to run
+        self.reads_only = False  # its tool changes nothing, or only through calls that are hooked too
 
 
 def text(table: dict[str, object], key: str) -> str:
@@ -50,11 +51,27 @@ def _describe(event: Event, payload: dict[str, object]) -> None:
 
 class Claude:
     _FILE_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
+    _READING_TOOLS: tuple[str, ...] = (
+        *(
+            "Read",
+            "Grep",
+            "Glob",
+            "LS",
+            "WebFetch",
+            "WebSearch",
+            "ToolSearch",
+            "Agent",
+            "Task",
+            "AskUserQuestion",
+        ),
+        *("TodoWrite", "TaskCreate", "TaskUpdate", "TaskList", "TaskGet", "EnterPlanMode", "ExitPlanMode"),
+    )
 
     def read(self, payload: object) -> Event | None:
         if not isinstance(payload, dict) or not (kind := _CLAUDE_KINDS.get(text(payload, "hook_event_name"))):
             return None
         event = Event(kind, payload)
+        event.reads_only = event.tool in self._READING_TOOLS
         pid = os.environ.get("CLAUDE_PID", "")
         event.pid = int(pid) if pid.isdecimal() else 0
         if event.tool in self._FILE_TOOLS:
@@ -82,6 +99,8 @@ class Claude:
 class Codex(Claude):
     """Its payloads and replies have Claude Code's shape."""
 
+    _READING_TOOLS = ("update_plan", "view_image", "web_search", "request_user_input")
+
     def read(self, payload: object) -> Event | None:
         event = super().read(payload)
         if event:
@@ -94,12 +113,18 @@ class Codex(Claude):
 
 
 class Gemini:
+    _READING_TOOLS = (
+        *("read_file", "read_many_files", "list_directory", "glob", "grep_search", "search_file_content"),
+        *("google_web_search", "web_fetch", "write_todos", "ask_user"),
+    )
+
     def read(self, payload: object) -> Event | None:
         if not isinstance(payload, dict) or not (kind := _GEMINI_KINDS.get(text(payload, "hook_event_name"))):
             return None
         if kind == "ask" and text(payload, "notification_type") != "ToolPermission":
             return None
         event = Event(kind, payload)
+        event.reads_only = event.tool in self._READING_TOOLS
         event.nested = "GEMINI_CLI_IN_SHELL" in os.environ
         if isinstance(dialog := payload.get("details"), dict) and text(dialog, "type") == "ask_user":
             event.tool = "ask_user"  # a notification names no tool

@@ -39,7 +39,7 @@ def _answer(event: Event, session: Session) -> str | None:
     """A denial for a tool call; for any other event, something that the agent should know."""
     session.keep_up()
     if event.kind == "call":
-        denial = judge(event, session)
+        denial = _held_back(event, session) or judge(event, session)
         reports.report(event, session, denied=denial is not None)
         if "woodlot " in event.command or "worktree-state" in event.command:
             session.wake_supervisor()
@@ -56,3 +56,11 @@ def _answer(event: Event, session: Session) -> str | None:
 
         return way_back(session)
     return session.mail() if event.kind in ("prompt", "result", "stop") else None
+
+
+def _held_back(event: Event, session: Session) -> str | None:
+    if session.held and session.held.preparing and session.held.spawned:
+        from woodlot.hook.waiting import wait_for_set_up
+
+        return wait_for_set_up(event, session)
+    return None

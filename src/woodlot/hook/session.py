@@ -16,9 +16,9 @@ class Session:
         self.home = home
         self.event = event
         self._background = background
-        self._load()
+        self.reload()
 
-    def _load(self) -> None:
+    def reload(self) -> None:
         features, event = index.read(self.home), self.event
         self.features = index.parse(self._run("index")) if features is None else features
         our_fleet = os.environ.get("WOODLOT_HOME", self.home) == self.home  # another may use the same name
@@ -91,7 +91,7 @@ class Session:
     def ask_woodlot(self, *args: str) -> str:
         """For rare events only: this costs ten times what the rest of the hook does."""
         said = self._run(*args)
-        self._load()
+        self.reload()
         return said
 
     def _run(self, *args: str) -> str:

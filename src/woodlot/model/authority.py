@@ -15,13 +15,13 @@ MARKERS = {
 # The verbs that operations declare. One that is in no set here takes a person.
 LOOK = "look"  # anyone may
 JOB = "job"  # what woodlot does by itself
-BY_WOODLOT = frozenset({LOOK, JOB, "gc", "resume"})
+BY_WOODLOT = frozenset({LOOK, JOB, "gc", "resume", "warm"})
 ON_ITS_OWN_FEATURE = frozenset({"ready", "revise", "update", "run", "transition", "release"})
 WHILE_HOLDING_NONE = frozenset({"new", "adopt", "claim", "spawn", "send", "stop", "resume", "sync"})
 # Named only so that the hook can deny them early, and tell them from words that are no command.
 PERSON_ONLY = frozenset(
     {"review", "approve", "merge", "pr", "advance", "attach", "clean", "abandon", "restore", "gc"}
-    | {"init", "trust", "uninstall"}
+    | {"init", "trust", "uninstall", "warm"}
 )
 PERSON_ONLY_FLAGS = frozenset({"--yes", "--anyway", "--unattended", "--from-pr", "--fix", "--take-env"})
 

@@ -33,7 +33,11 @@ class Config(Struct, frozen=True):
     cleanup_script: str = ""
     env_file: str = ""
     status_file_path: str = "worktree-status.toml"
-    max_parallel_checks: Annotated[int, Meta(ge=1)] = 4
+    start: Literal["at_once", "after_checks"] = "at_once"
+    baseline: Literal["first", "background"] = "first"
+    check_ahead: bool = True
+    spares: Annotated[int, Meta(ge=0, le=50)] = 0
+    max_parallel_checks: Annotated[int, Meta(ge=1)] | None = None  # as many as there are cores
     script_timeout: Annotated[float, Meta(gt=0)] = 1800
     hooks: dict[str, str] = field(default_factory=dict)
     worktree_dir: str = ".claude/worktrees"

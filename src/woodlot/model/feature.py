@@ -140,6 +140,9 @@ class Review(Record, frozen=True):
     checks: Checks | None = None  # null if an earlier release froze it
     onto: str = ""  # where the target was then
     waived: bool = False  # a person submitted it with --anyway
+    checked_at: str = ""  # when the check ran, which may be before it was submitted
+    checked_in: str = ""  # where it ran
+    output: str = ""  # the end of what a check that failed printed
 
     @property
     def had_no_command(self) -> bool:
@@ -168,6 +171,13 @@ class Landing(Record, frozen=True):
     after: str  # its tip afterwards
     checked: str = ""  # what the check of `after` said
     waived: bool = False  # it did not pass, and a person's --anyway let it land
+    flaky: bool = False  # its check failed, and passed when it was run again
+    train: tuple[str, ...] = ()  # if it landed with others, the target's tip before and after them all
+
+    @property
+    def move(self) -> tuple[str, str]:
+        """Where the target goes from, and to."""
+        return (self.train[0], self.train[1]) if self.train else (self.before, self.after)
 
 
 class Update(Record, frozen=True):
@@ -229,6 +239,10 @@ class Feature(Record, frozen=True, kw_only=True):
     validation_passed: bool | None = None  # whether the baseline passed; null if it has not run
     validation_summary: str = ""  # what the baseline said
     baseline_shared_from: str = ""  # the feature whose run of the baseline stood for this one's
+    baseline_key: str = ""  # features that have the same share a run of the baseline, and an answer to it
+    baseline_failure: str = ""  # the end of what a baseline that failed printed
+    no_cache: bool = False  # its baseline is to be run, whatever is remembered
+    side_checks: tuple[str, ...] = ()  # those that the supervisor has yet to run: baseline, ahead
     notes: tuple[str, ...] = ()  # what every review should say, such as a step passed with --anyway
     removing: bool = False  # clean or abandon has begun
 
@@ -263,6 +277,7 @@ class Feature(Record, frozen=True, kw_only=True):
     message_prepared: bool = False  # that message has been through git's prepare-commit-msg hook
     failed_checks: int = 0  # how often in a row its agent's `ready` has failed
     review: Review | None = None  # its request
+    checking: Review | None = None  # the request that `ready` is checking, or last began to
     earlier_requests: tuple[EarlierRequest, ...] = ()  # those that were withdrawn
     seen_tree: str = ""  # the last tree that a person approved or sent back
     opened_tree: str = ""  # the last that they looked at, perhaps only for a moment

@@ -5,7 +5,7 @@ if TYPE_CHECKING:
     import os
     from collections.abc import Callable, Mapping, Sequence
 
-_FORMAT = 1  # raise it when Entry changes
+_FORMAT = 2  # raise it when Entry changes
 
 
 def stamp(registry: "os.stat_result") -> list[int]:
@@ -28,6 +28,8 @@ class Entry:
         git_dir: str,
         branch: str,
         status_file: str,
+        preparing: bool,
+        failed_step: str,
         implementing: bool,
         in_review: bool,
         merged: bool,
@@ -58,6 +60,7 @@ class Entry:
             former_sessions,
         )
         self.pid, self.started = pid, started  # of its holder; 0 if that is not known
+        self.preparing, self.failed_step = preparing, failed_step
         self.has_mail, self.in_pane = has_mail, in_pane
 
 

@@ -13,7 +13,12 @@ def merge_order(
     while waiting:
         hopeful = waiting.keys() - doomed
         # Landing the one with the fewest rivals leaves the most that can still land.
-        chosen = min(
+        easy = (
+            name
+            for name in waiting
+            if not (built_on[name] in waiting or name in doomed or clashes[name] & hopeful)
+        )
+        chosen = next(easy, None) or min(
             waiting,
             key=lambda name: (built_on[name] in waiting, name in doomed, len(clashes[name] & hopeful)),
         )

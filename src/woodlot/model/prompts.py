@@ -101,6 +101,18 @@ def sent_back(reason: str) -> str:
     return f"Your change could not land, and you can edit your worktree again.\n\n{reason}\n\n{_FINISH}"
 
 
+def red_baseline(summary: str, output: str) -> str:
+    return (
+        f"The project's check already failed before your work began ({summary}), so that failure is not yours. "
+        "Leave it unless your task covers it. If `woodlot ready` reports no more, say so and end your turn."
+        f"\n\n{_as_data('baseline-output', output)}"
+    )
+
+
+SET_UP_DONE = "Your worktree is set up now, so you can edit files and run commands. Carry on."
+STARTING_EARLY = "- Your worktree is still being set up. Read and plan now; other tool calls wait for that.\n"
+
+
 def late_answer(text: str) -> str:
     return f"The woodlot command that you were waiting for has finished.\n\n{text}"
 

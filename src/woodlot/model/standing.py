@@ -97,7 +97,7 @@ def _standing(feature: Feature, activity: Activity, seen: World) -> Standing:
 
     if feature.finished:
         return Standing(State.CLEANED if feature.phase is Phase.CLEANED else State.ABANDONED)
-    if seen.busy:
+    if seen.busy and not (feature.phase in PREPARING and feature.blocked_by(Need.INPUT)):
         return Standing(State.BUSY, detail=seen.busy)
     if feature.removing:
         return waiting(State.HALF_REMOVED, "abandon" if feature.open else "clean")
@@ -143,7 +143,7 @@ def _standing(feature: Feature, activity: Activity, seen: World) -> Standing:
     )
     if feature.status is Status.CRASHED or died:
         return waiting(State.CRASHED, "resume")
-    if feature.block and feature.phase is Phase.INITIALIZED:
+    if feature.block and feature.blocked_by(Need.STEP) and feature.phase is Phase.INITIALIZED:
         return waiting(State.BASELINE_FAILED, "advance", feature.block.reason)
     # The supervisor lifts a block for input a moment after the agent goes on.
     if feature.block and not (feature.blocked_by(Need.INPUT) and activity is Activity.WORKING):
@@ -182,7 +182,7 @@ def verbs(feature: Feature, now: Standing) -> list[str]:
         "attach": running,
         "send": running and not approved,
         "resume": not running and feature.phase is Phase.IMPLEMENTING,
-        "review": feature.phase is Phase.REVIEW,
+        "review": feature.phase is Phase.REVIEW or (now.state is State.BUSY and feature.checking is not None),
         "advance": feature.blocked_by(Need.STEP, Need.CHECKS, Need.PAUSE),
         "merge": approved,
         "pr": approved,

@@ -36,6 +36,7 @@ class Action(StrEnum):
     CHECKPOINT = "checkpoint"
     NOTIFY = "notify"
     POLL = "poll"
+    SIDE_CHECK = "side-check"
 
 
 def next_actions(feature: Feature, seen: Observation) -> list[Action]:
@@ -48,8 +49,9 @@ def next_actions(feature: Feature, seen: Observation) -> list[Action]:
         Action.TRACK_INPUT: _input_block_is_stale(feature, seen),
         Action.FORWARD_ANSWER: bool(seen.errand) and answered and seen.errand_silence > WAITER_SILENCE,
         Action.CHECK: bool(seen.errand) and not answered,
-        Action.DELIVER: bool(feature.outbox) and typable and feature.phase not in PREPARING,
+        Action.DELIVER: bool(feature.outbox) and typable,
         Action.CHECKPOINT: _checkpoint_due(feature, seen),
+        Action.SIDE_CHECK: bool(feature.side_checks) and feature.phase not in PREPARING,
         Action.POLL: seen.poll_due and feature.tracked,
         Action.NOTIFY: not needs(feature).keys() <= set(feature.notified),
     }
@@ -58,7 +60,9 @@ def next_actions(feature: Feature, seen: Observation) -> list[Action]:
 
 def needs_watching(feature: Feature, seen: Observation) -> bool:
     open_pull_request = feature.pr is not None and feature.tracked and not feature.pr.closed
-    return open_pull_request or seen.run_alive or seen.holder_alive or bool(seen.errand)
+    return (
+        open_pull_request or seen.run_alive or seen.holder_alive or bool(seen.errand or feature.side_checks)
+    )
 
 
 def awaited_input(feature: Feature, seen: Observation) -> str:

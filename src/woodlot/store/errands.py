@@ -22,6 +22,7 @@ class Errand(msgspec.Struct, frozen=True):
     stage: str  # so that a repeat cannot finish the next stage as well
     include: tuple[str, ...] = ()
     actor: Actor | None = None  # None if an earlier release wrote it
+    no_cache: bool = False
 
 
 class ErrandFile:

@@ -5,9 +5,9 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 
-from woodlot.model.feature import Feature
+from woodlot.model.feature import Feature, Need
 from woodlot.model.guarded import Entry, stamp
-from woodlot.model.lifecycle import Phase
+from woodlot.model.lifecycle import PREPARING, Phase
 from woodlot.store.home import Home
 from woodlot.system import files
 
@@ -25,6 +25,8 @@ def entry_of(feature: Feature) -> Entry:
         git_dir=feature.git_dir,
         branch=feature.branch,
         status_file=feature.status_file,
+        preparing=feature.phase in PREPARING,
+        failed_step=feature.block.reason if feature.block and feature.blocked_by(Need.STEP) else "",
         implementing=feature.phase is Phase.IMPLEMENTING,
         in_review=feature.phase is Phase.REVIEW,
         merged=feature.phase is Phase.MERGED,

@@ -29,8 +29,8 @@ class Commit(Struct, frozen=True):
     subject: str  # the first line of its message
 
 
-def file_changes(git: Git, old: str, new: str) -> list[FileChange]:
-    fields = iter(git.fields(*_DIFF, "-z", "--raw", "--numstat", old, new))
+def file_changes(git: Git, old: str, new: str, *, renames: bool = True) -> list[FileChange]:
+    fields = iter(git.fields(*_DIFF, *["--no-renames"] * (not renames), "-z", "--raw", "--numstat", old, new))
     described: dict[str, tuple[str, list[str]]] = {}
     changes = []
     for field in fields:

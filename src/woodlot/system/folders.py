@@ -1,6 +1,8 @@
 """Measuring and deleting a folder without following a symlink or entering another file system."""
 
+import mmap
 import os
+import re
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -9,6 +11,25 @@ from pathlib import Path
 
 def disk_usage(root: Path) -> int:
     return sum(found.st_blocks * 512 for _, found in _walk(root, unlock=False))
+
+
+def mentions(root: Path, words: list[str]) -> bool:
+    """Whether any file or link there has one of them in it. What cannot be read may."""
+    wanted = re.compile(b"|".join(re.escape(os.fsencode(word)) for word in words))
+    try:
+        for path, found in _walk(root, unlock=False):
+            if stat.S_ISLNK(found.st_mode) and wanted.search(os.fsencode(os.readlink(path))):
+                return True
+            if stat.S_ISREG(found.st_mode) and found.st_size:
+                with (
+                    open(path, "rb") as file,
+                    mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
+                ):
+                    if wanted.search(content):
+                        return True
+    except OSError:
+        return True
+    return False
 
 
 def delete(root: Path) -> list[str]:

@@ -42,6 +42,10 @@ class Repository:
         """What woodlot keeps with the repository. `git clean` cannot reach it, and test runners do not crawl it."""
         return self.git_dir / "woodlot"
 
+    def turn(self, part: str) -> Path:
+        """A lock that every fleet shares."""
+        return self.own_folder / "turns" / part
+
     def wrongly_bare(self) -> bool:
         """git takes it for bare, though its files are checked out. Moving its branch would leave those behind."""
         if self.root == self.git_dir or not (self.git_dir / "index").exists() or not self.bare:

@@ -16,6 +16,10 @@ _OPERATORS = ("&&", "||", "|", "|&")
 _PARSER = bash_parser()
 
 
+def root_of(source: bytes) -> "Node":
+    return _PARSER.parse(source).root_node
+
+
 def parse(script: str, heredocs: list[tuple[str, bool]]) -> "list[Node]":
     """The statements before the first that does not parse.
 
@@ -27,7 +31,7 @@ def parse(script: str, heredocs: list[tuple[str, bool]]) -> "list[Node]":
         source = lifted
     if len(source) > MAX_COMMAND_BYTES:
         return []
-    root = _PARSER.parse(source).root_node
+    root = root_of(source)
     statements = []
     for node in root.children if root.type == "program" else []:
         if node.has_error:
@@ -40,7 +44,7 @@ def _lift_heredoc(source: bytes, heredocs: list[tuple[str, bool]]) -> bytes | No
     if len(heredocs) > 30:
         return None
     # Only the grammar knows which << is an operator and which is text.
-    root = _PARSER.parse(source[:MAX_COMMAND_BYTES]).root_node
+    root = root_of(source[:MAX_COMMAND_BYTES])
     at = -2
     for _ in range(200):
         if (at := source.find(b"<<", at + 2, MAX_COMMAND_BYTES)) < 0:

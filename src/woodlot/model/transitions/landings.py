@@ -39,7 +39,9 @@ def merge_elsewhere(feature: Feature, tree: str, now: str, flags: tuple[str, ...
 def _landed(feature: Feature, tree: str) -> Feature:
     # A session started by hand may go on to other work.
     holder = feature.holder if feature.holder and feature.holder.spawned else None
-    feature = replace(finish_stage(feature), holder=holder, former_sessions=(), landed_tree=tree)
+    feature = replace(
+        finish_stage(feature), holder=holder, former_sessions=(), landed_tree=tree, side_checks=()
+    )
     return replace(feature, stage=Stage.DONE, status=Status.DONE)
 
 
@@ -51,8 +53,9 @@ def forget_landing(feature: Feature) -> Feature:
     return replace(feature, landing=None)
 
 
-def finish_landing(feature: Feature, landing: Landing, now: str) -> Feature:
-    return merge(replace(feature, target=landing.target), now)
+def finish_landing(feature: Feature, now: str) -> Feature:
+    assert feature.landing is not None
+    return merge(replace(feature, target=feature.landing.target), now)
 
 
 def follow_parent(feature: Feature, parent: Feature, fork: str) -> Feature:

@@ -1,6 +1,8 @@
 """The steps through the lifecycle that need no review: set-up, and removal."""
 
 from collections.abc import Iterable
+from enum import StrEnum
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -20,6 +22,21 @@ _TIMESTAMPS = {
     Phase.MERGED: "merged_at",
     Phase.CLEANED: "cleaned_at",
 }
+
+
+class Baseline(NamedTuple):
+    passed: bool | None
+    summary: str
+    key: str = ""
+    shared_from: str = ""
+    failure: str = ""
+
+
+class SideCheck(StrEnum):
+    """One that nobody waits for."""
+
+    BASELINE = "baseline"
+    AHEAD = "ahead"
 
 
 def step(feature: Feature, phase: Phase, now: str) -> Feature:
@@ -53,17 +70,39 @@ def abandon(feature: Feature) -> Feature:
 
 
 def let_go(feature: Feature) -> Feature:
-    return replace(feature, block=None, holder=None, former_sessions=(), outbox=(), removing=False)
+    return replace(
+        feature, block=None, holder=None, former_sessions=(), outbox=(), removing=False, side_checks=()
+    )
 
 
 def add_notes(feature: Feature, notes: Iterable[str]) -> Feature:
-    return replace(feature, notes=(*feature.notes, *notes))
+    return replace(feature, notes=tuple(dict.fromkeys([*feature.notes, *notes])))
 
 
-def record_baseline(feature: Feature, passed: bool | None, summary: str, shared_from: str) -> Feature:
+def record_baseline(feature: Feature, baseline: Baseline) -> Feature:
     return replace(
-        feature, validation_passed=passed, validation_summary=summary, baseline_shared_from=shared_from
+        feature,
+        validation_passed=baseline.passed,
+        validation_summary=baseline.summary,
+        baseline_shared_from=baseline.shared_from,
+        baseline_key=baseline.key,
+        baseline_failure=baseline.failure,
+        no_cache=False,
     )
+
+
+def put_baseline_off(feature: Feature) -> Feature:
+    return want_side_check(
+        replace(feature, validation_summary="running in the background"), SideCheck.BASELINE
+    )
+
+
+def want_side_check(feature: Feature, check: SideCheck) -> Feature:
+    return replace(feature, side_checks=tuple(dict.fromkeys([*feature.side_checks, check])))
+
+
+def side_check_done(feature: Feature, check: SideCheck) -> Feature:
+    return replace(feature, side_checks=tuple(other for other in feature.side_checks if other != check))
 
 
 def begin_removal(feature: Feature) -> Feature:

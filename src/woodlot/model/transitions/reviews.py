@@ -38,7 +38,12 @@ def submit(feature: Feature, review: Review, now: str) -> Feature:
     # This request is about its target, so no later update may take it to a branch that it once failed on.
     clashed_with = feature.clashed_with if feature.clashed_with == feature.target else ""
     return replace(
-        withdraw_request(feature), review=review, failed_checks=0, conflicts=(), clashed_with=clashed_with
+        withdraw_request(feature),
+        review=review,
+        failed_checks=0,
+        conflicts=(),
+        checking=None,
+        clashed_with=clashed_with,
     )
 
 
@@ -97,7 +102,13 @@ def approved_submission(feature: Feature) -> Submission:
 def as_it_stands(review: Review) -> Review:
     if not review.carried_over or review.passed is None:
         return review
-    return replace(review, passed=None, summary="not checked since the update; it will be before it lands")
+    return replace(
+        review,
+        passed=None,
+        checked_at="",
+        checked_in="",
+        summary="not checked since the update; it will be before it lands",
+    )
 
 
 def as_shown(feature: Feature) -> Feature:
@@ -107,7 +118,11 @@ def as_shown(feature: Feature) -> Feature:
 
 def propose(feature: Feature, message: str) -> Feature:
     prepared = feature.message_prepared and message == feature.proposed_message
-    return replace(feature, proposed_message=message, message_prepared=prepared)
+    return replace(feature, proposed_message=message, message_prepared=prepared, checking=None)
+
+
+def begin_check(feature: Feature, request: Review) -> Feature:
+    return replace(feature, checking=request)
 
 
 def reword(feature: Feature, message: str) -> Feature:

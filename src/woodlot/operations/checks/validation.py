@@ -4,11 +4,13 @@ from typing import NamedTuple
 
 from woodlot.model.check_summary import counts_a_failure, summarize
 from woodlot.model.places import ERRAND_FOLDER
-from woodlot.model.problem import Objection
+from woodlot.model.problem import Objection, Problem
+from woodlot.model.text import printable
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.check_slots import check_slot
 from woodlot.operations.worktree.scripts import ScriptFailed
+from woodlot.system import clock
 from woodlot.system.environment import Environment
 
 
@@ -17,11 +19,21 @@ class Verdict(NamedTuple):
     summary: str
     failure: Objection | None = None
     lacks_script: bool = False
+    at: str = ""
+    where: str = ""
+    warm: bool = False  # it ran among the installs of an earlier trial
+    flaky: bool = False  # it passed only when it was run again
 
 
 def validate(
     space: Workspace, what: str, script: str, site: Site, variables: Environment | None = None
 ) -> Verdict:
+    own = site.folder == space.feature.worktree
+    where = f"the worktree of {space.feature.name}" if own else "a clean checkout"
+    return _judge(space, what, script, site, variables)._replace(at=clock.now(), where=where)
+
+
+def _judge(space: Workspace, what: str, script: str, site: Site, variables: Environment | None) -> Verdict:
     label = scripts.labelled(what, script)
     if scripts.skips(space, what, script, site):
         return Verdict(None, "not run: its script does not exist", lacks_script=True)
@@ -49,3 +61,8 @@ def tripped_on_our_files(space: Workspace, verdict: Verdict) -> bool:
     """A tool that crawls the folder may object to a file that woodlot has to keep there."""
     ours = (space.feature.status_file, f"{ERRAND_FOLDER}/request", ".gemini/settings.json")
     return verdict.failure is not None and any(path in verdict.failure.output for path in ours)
+
+
+def excerpt(failure: Problem | None) -> str:
+    """As much of a failure's output as a record should hold."""
+    return printable(failure.output or failure.message)[-2000:] if failure else ""

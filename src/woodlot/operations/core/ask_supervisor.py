@@ -27,7 +27,15 @@ def ask_supervisor(
         raise Busy(f"your `woodlot {errand.verb}` is still running", hint="wait for its result")
     if errand is None or errand.verb != verb:
         file.write(
-            errand := Errand(os.urandom(8).hex(), verb, message, feature.stage, include, fleet.caller.actor)
+            errand := Errand(
+                os.urandom(8).hex(),
+                verb,
+                message,
+                feature.stage,
+                include,
+                fleet.caller.actor,
+                bool(fleet.results_since),
+            )
         )
     if not fleet.caller.sandboxed:
         wake_supervisor(fleet)

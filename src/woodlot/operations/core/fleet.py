@@ -38,7 +38,8 @@ class Fleet:
         self._warnings: deque[str] = deque(maxlen=_WARNINGS_KEPT)
         self._operations = 0  # under way, one inside another
         self._acting_for: Actor | None = None
-        self._feature_lock: locks.Lock | None = None  # the one that this operation holds
+        self.results_since = 0.0  # a check that ran before this does not count
+        self._feature_locks: list[locks.Lock] = []  # those that this operation holds
 
     @cached_property
     def caller(self) -> Caller:
@@ -145,27 +146,33 @@ class Fleet:
     @contextmanager
     def lock_name(self, key: str, repository: Repository, purpose: Purpose) -> Iterator[None]:
         """`purpose` is what `list` shows as the feature's state meanwhile."""
-        with self.lock(self.home.feature_lock(key), repository, purpose) as self._feature_lock:
+        with self.lock(self.home.feature_lock(key), repository, purpose) as held:
+            self._feature_locks.append(held)
             try:
                 yield
             finally:
-                self._feature_lock = None
+                self._feature_locks.remove(held)
 
     @contextmanager
     def queued(self) -> Iterator[None]:
-        """Show the feature at hand as queued."""
-        assert self._feature_lock is not None
-        purpose = self._feature_lock.purpose
-        self._feature_lock.describe(Purpose.QUEUED)
+        """Show the features at hand as queued."""
+        purposes = [(held, held.purpose) for held in self._feature_locks]
+        for held, _ in purposes:
+            held.describe(Purpose.QUEUED)
         yield
-        self._feature_lock.describe(purpose)
+        for held, purpose in purposes:
+            held.describe(purpose)
+
+    def distrust_earlier_results(self) -> None:
+        """For --no-cache."""
+        self.results_since = time.time()
 
     @contextmanager
     def lock_repository(self, repository: Repository, part: str, purpose: str) -> Iterator[None]:
         """Taken after a feature's lock, in this order: landing, commit-hooks, worktrees. Every fleet takes the same."""
         if not repository.git_dir.is_dir():
             raise repository_gone(repository)
-        with self.lock(repository.own_folder / "turns" / part, repository, purpose):
+        with self.lock(repository.turn(part), repository, purpose):
             yield
 
     @contextmanager

@@ -42,6 +42,7 @@ class Workspace:
         self.feature = feature
         self.repository = fleet.repository(feature)
         self.files = fleet.files(feature)
+        self.ahead = False  # its checks are a guess at what will be wanted, and give way to any other
         self._warned: set[str] = set()
         self.from_direnv: dict[Path, dict[str, str]] = {}  # by folder, as an .envrc can be slow
 

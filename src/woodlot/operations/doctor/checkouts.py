@@ -11,7 +11,7 @@ from woodlot.model.purpose import Purpose
 from woodlot.model.standing import HALF_DONE
 from woodlot.model.text import listed, require_utf8
 from woodlot.model.transitions import origins
-from woodlot.operations.checks.trial import Trial, dead_trials, remove_trial
+from woodlot.operations.checks.scratch import Trial, dead_trials, remove_trial
 from woodlot.operations.core.caller import agent_running
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace

@@ -1,17 +1,21 @@
 """`advance`: get a feature past whatever it is stuck at."""
 
+from woodlot.model import prompts
 from woodlot.model.feature import Feature, Need
 from woodlot.model.lifecycle import PREPARING, Phase
 from woodlot.model.pipeline import Mode
+from woodlot.model.problem import Problem
 from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
 from woodlot.operations.core.caller import agent_running
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
+from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.preparation.steps import prepare
 from woodlot.operations.review.ready import submit
 from woodlot.operations.sessions.launch import relaunch
+from woodlot.operations.sessions.send import rouse
 from woodlot.operations.sessions.stages import begin_next_stage
 
 
@@ -22,17 +26,41 @@ def advance(fleet: Fleet, feature: Feature, *, anyway: bool = False, take_env: b
     preparing = feature.phase in PREPARING and feature.open
     if preparing or feature.blocked_by(Need.PAUSE, Need.CHECKS):
         fleet.record(feature, "advance", anyway=anyway)
+    if preparing and feature.block and not anyway:  # a retry is a wish to see it run
+        fleet.distrust_earlier_results()
     feature = _finish_set_up(fleet, feature, anyway) if preparing else _go_on(fleet, feature, anyway)
+    if preparing:
+        _answer_for_the_others(fleet, feature, anyway)
     staged = feature.mode is Mode.PHASED and feature.phase is Phase.IMPLEMENTING
     return Done(feature, f"{feature.name} is in {feature.stage if staged else feature.phase}")
 
 
 def _finish_set_up(fleet: Fleet, feature: Feature, anyway: bool) -> Feature:
+    was_blocked = feature.blocked_by(Need.STEP)
     with fleet.working_on(prepare(fleet, feature, anyway=anyway), Purpose.STARTING) as feature:
         space = Workspace(fleet, feature)
+        if feature.agent and space.files.activity.exists() and (was_blocked or not agent_running(feature)):
+            space.update(
+                queue_message(space.files, prompts.SET_UP_DONE)
+            )  # it started early, and was stopped short
         if feature.agent and not agent_running(feature):
             relaunch(space)
+        elif feature.outbox:
+            rouse(space)
         return space.feature
+
+
+def _answer_for_the_others(fleet: Fleet, answered: Feature, anyway: bool) -> None:
+    """Those that were stopped by the same baseline."""
+    for other in fleet.registry.read().unfinished() if answered.baseline_key else ():
+        stopped = other.phase is Phase.INITIALIZED and other.blocked_by(Need.STEP) and other.baseline_failure
+        if stopped and (other.git_dir, other.baseline_key) == (answered.git_dir, answered.baseline_key):
+            try:
+                fleet.record(other, "advance", anyway=anyway)
+                _finish_set_up(fleet, other, anyway)
+                fleet.report.step(f"{other.name} had the same baseline, and goes on too")
+            except Problem as problem:
+                fleet.warn(f"{other.name}: {problem.message}")
 
 
 def _go_on(fleet: Fleet, feature: Feature, anyway: bool) -> Feature:

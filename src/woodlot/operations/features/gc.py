@@ -4,8 +4,10 @@ import time
 from contextlib import suppress
 
 from woodlot.model.feature import Feature, Record
+from woodlot.model.text import counted
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
+from woodlot.operations.repository.kept_checkouts import drop_kept_checkouts
 from woodlot.store.launchers import background_command
 from woodlot.store.trash import KEPT_DAYS, Receipt, Trash, TrashEntry, nested_owner
 from woodlot.system import clock, environment, files, folders, programs, worktrees
@@ -30,6 +32,8 @@ class Trashed(Record, frozen=True):
 @operation("gc")
 def sweep(fleet: Fleet, *, everything: bool, repository: Repository | None = None) -> list[Trashed]:
     trash, items = Trash(fleet.home), []
+    if fleet.caller.actor.kind == "person" and (dropped := drop_kept_checkouts(fleet, repository)):
+        fleet.report.step(f"Deleted {counted(dropped, 'spare checkout')}")
     for listed in trash.receipts(emptying_too=True):
         feature, entry = listed.feature, TrashEntry(listed.feature)
         if repository and feature.git_dir != str(repository.git_dir):

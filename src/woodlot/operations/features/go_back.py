@@ -10,9 +10,9 @@ from woodlot.model.text import listed, printable
 from woodlot.model.transitions import landings
 from woodlot.operations.core.caller import agent_running
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.sessions.send import queue_message
 from woodlot.operations.worktree.checkpoints import Checkpoint, is_build, list_checkpoints, save_checkpoint
 from woodlot.system.checkout import Checkout
 

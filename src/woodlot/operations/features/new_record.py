@@ -28,6 +28,7 @@ class Order(NamedTuple):
     branch: str = ""
     agent: Agent | None = None
     mode: Mode = Mode.SLFG
+    no_cache: bool = False
 
 
 def draft_feature(
@@ -69,6 +70,7 @@ def draft_feature(
         mode=order.mode,
         stage=STAGES[order.mode][0] if order.agent else Stage.WORK,
         agent=order.agent,
+        no_cache=order.no_cache,
         creator=processes.myself(),
         status_file=str(Path(config.status_file_path)),
         commits=config.commits,

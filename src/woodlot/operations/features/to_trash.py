@@ -8,7 +8,7 @@ from pathlib import Path
 from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
 from woodlot.model.text import listed
-from woodlot.operations.checks.trial import remove_dead_trials
+from woodlot.operations.checks.scratch import remove_dead_trials
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.worktree.submodules import share_submodule_commits

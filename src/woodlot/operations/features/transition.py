@@ -22,6 +22,8 @@ def transition(
         with fleet.working_on(feature, Purpose.SETTING_UP) as feature:
             check_step(feature.phase, phase)
             space = Workspace(fleet, feature)
+            if feature.block:  # a retry is a wish to see it run
+                fleet.distrust_earlier_results()
             (waive_step if anyway and feature.block else take_step)(space)
             fleet.record(feature, "transition", anyway=anyway)
     elif phase is Phase.REVIEW:

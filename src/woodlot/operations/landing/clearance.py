@@ -8,7 +8,8 @@ from woodlot.model.names import command
 from woodlot.model.problem import CheckFailed, Objection, PassedOn, Problem
 from woodlot.model.text import listed
 from woodlot.model.transitions import landings
-from woodlot.operations.checks.trial import try_cleanly
+from woodlot.operations.checks.trial import try_again, try_cleanly, try_quickly
+from woodlot.operations.checks.validation import Verdict
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.frozen import review_of
 from woodlot.operations.review.revise import send_back
@@ -19,6 +20,7 @@ from woodlot.store.settings import CONFIG_FILE
 class Clearance(NamedTuple):
     summary: str  # it names no command, as it may be published
     waived: bool = False
+    flaky: bool = False
 
 
 class Candidate(NamedTuple):
@@ -26,18 +28,24 @@ class Candidate(NamedTuple):
     target: str
     tip: str  # of the target
     verb: str  # the command that is landing it
+    failed_before: bool = False  # in a train, so that it has had its first run
+
+
+def checks_for(space: Workspace) -> list[Checks]:
+    """Those that it was reviewed under, and today's, so that no change of settings lets more through."""
+    reviewed = review_of(space.feature).checks
+    wanted = {reviewed.validation: reviewed} if reviewed and reviewed.validation else {}
+    if (today := space.checks).validation and (today.setup or today.validation not in wanted):
+        wanted[today.validation] = today
+    return list(wanted.values())
 
 
 def clear(space: Workspace, candidate: Candidate, *, anyway: bool) -> Clearance:
     """Raises Objection if the feature is at fault, and a plain CheckFailed if that is for a person to decide."""
     review = review_of(space.feature)
-    # Those that it was reviewed under, and today's, so that no change of settings lets more through.
-    wanted = {review.checks.validation: review.checks} if review.checks and review.checks.validation else {}
-    if (today := space.checks).validation and (today.setup or today.validation not in wanted):
-        wanted[today.validation] = today
-    if wanted:
-        cleared = [_clear_by(space, checks, candidate, anyway) for checks in wanted.values()]
-        return next((clearance for clearance in cleared if clearance.waived), cleared[-1])
+    if wanted := checks_for(space):
+        cleared = [_clear_by(space, checks, candidate, anyway) for checks in wanted]
+        return next((clearance for clearance in cleared if clearance.waived or clearance.flaky), cleared[-1])
     if review.had_no_command or space.config.validation_command == "":
         return Clearance(NO_COMMAND)
     if anyway:
@@ -50,19 +58,13 @@ def clear(space: Workspace, candidate: Candidate, *, anyway: bool) -> Clearance:
 
 def _clear_by(space: Workspace, checks: Checks, candidate: Candidate, anyway: bool) -> Clearance:
     review, name, target = review_of(space.feature), space.feature.name, candidate.target
-    variables = {"MERGE_TARGET": target}
-    what = (
-        "validation of the merged result"
-        if candidate.verb == "merge"
-        else "validation of the approved commit"
-    )
-    verdict = try_cleanly(space, what, candidate.commit, checks, variables)
-    if (failure := verdict.failure) is None:
-        return Clearance(verdict.summary)
     judged_at_ready = _judged_at_ready(space, review, checks, candidate.commit)
-    if anyway or (
-        judged_at_ready and (review.passed is False or (review.waived and not review.passed))
-    ):  # a person has said so of this very tree
+    # At `ready`, a person may have said so of this very tree.
+    waived = anyway or (judged_at_ready and (review.passed is False or (review.waived and not review.passed)))
+    verdict = _verdict(space, checks, candidate, waived=waived)
+    if (failure := verdict.failure) is None:
+        return passed(space, verdict)
+    if waived:
         space.fleet.warn(failure.message)
         return Clearance(f"{verdict.summary}, and let through by --anyway", waived=True)
 
@@ -71,10 +73,9 @@ def _clear_by(space: Workspace, checks: Checks, candidate: Candidate, anyway: bo
         raise CheckFailed(failure.message, output=failure.output, hint=waive)
     lacking = ignored_work(space)
     lacks = f"; a clean checkout lacks what git ignores in the worktree: {listed(lacking)}" if lacking else ""
-    alone = try_cleanly(space, f"validation of {target} alone", candidate.tip, checks, variables)
-    if alone.passed or (
-        alone.lacks_script and not verdict.lacks_script
-    ):  # the feature brings the check itself
+    alone = try_cleanly(space, f"validation of {target} alone", candidate.tip, checks, target=target)
+    brings_the_check = alone.lacks_script and not verdict.lacks_script
+    if alone.passed or brings_the_check:
         raise Objection(failure.message + lacks, output=failure.output)
     if judged_at_ready and review.passed:
         space.fleet.warn(
@@ -86,6 +87,30 @@ def _clear_by(space: Workspace, checks: Checks, candidate: Candidate, anyway: bo
         output=failure.output,
         hint=f"check it in its worktree with `{command('update', name)}` and `{command('ready', name)}`, or `{waive}`",
     )
+
+
+def _verdict(space: Workspace, checks: Checks, candidate: Candidate, *, waived: bool) -> Verdict:
+    """Nothing is blamed for a failure until it has failed again, in a cold checkout."""
+    commit, target = candidate.commit, candidate.target
+    what = f"validation of the {'merged result' if candidate.verb == 'merge' else 'approved commit'}"
+    if waived:
+        return try_cleanly(space, what, commit, checks, target=target)
+    if candidate.failed_before:
+        return try_again(space, what, commit, checks, target=target, flaky=True)
+    first = try_quickly(space, what, commit, checks, target=target)
+    if first.passed or (first.lacks_script and not first.warm):
+        return first
+    space.fleet.report.step("That failed, so it is run once more, in a cold checkout")
+    return try_again(space, what, commit, checks, target=target, flaky=first.passed is False)
+
+
+def passed(space: Workspace, verdict: Verdict) -> Clearance:
+    if not verdict.flaky:
+        return Clearance(verdict.summary)
+    space.fleet.warn(
+        f"the check of {space.feature.name} is flaky: it failed, then passed; see {space.files.log}"
+    )
+    return Clearance(f"{verdict.summary} (flaky: it failed once)", flaky=True)
 
 
 def _judged_at_ready(space: Workspace, review: Review, checks: Checks, commit: str) -> bool:

@@ -3,21 +3,16 @@
 import os
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import PurePath
-from typing import NamedTuple
 
 from woodlot.model.feature import Feature, Record
 from woodlot.model.merge_order import merge_order
-from woodlot.model.names import command
-from woodlot.model.problem import Problem
 from woodlot.model.results import Result
 from woodlot.model.standing import landing_verb
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import unfinished_in
 from woodlot.operations.core.operation import operation, query
-from woodlot.operations.core.workspace import Workspace
-from woodlot.system.git import Git
+from woodlot.operations.landing.forecaster import Change, Forecaster
 from woodlot.system.repository import Repository
 
 
@@ -38,14 +33,6 @@ class Conflicts(Result, frozen=True):
     features: list[Forecast]  # in the same order
 
 
-class _Change(NamedTuple):
-    feature: Feature
-    git: Git
-    commit: str  # of its files, on its fork point
-    paths: set[str]
-    with_base: list[str]
-
-
 @query
 def conflicts(fleet: Fleet, repository: Repository | None = None) -> Conflicts:
     found = forecast(fleet, [feature for feature in unfinished_in(fleet, repository) if feature.open])
@@ -54,14 +41,17 @@ def conflicts(fleet: Fleet, repository: Repository | None = None) -> Conflicts:
 
 def forecast(fleet: Fleet, features: list[Feature]) -> list[Forecast]:
     """In the suggested order of landing."""
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        changes = {
-            change.feature.key: change for change in pool.map(partial(_change, fleet), features) if change
-        }
+    repositories = {feature.git_dir: fleet.repository(feature) for feature in features}
+    forecasters = {git_dir: Forecaster(fleet, repository) for git_dir, repository in repositories.items()}
+    with ThreadPoolExecutor(2 * (os.cpu_count() or 1)) as pool:
+        measured = pool.map(lambda feature: forecasters[feature.git_dir].change_of(feature), features)
+        changes = {change.feature.key: change for change in measured if change}
     clashes: dict[str, dict[str, list[str]]] = {name: {} for name in changes}
     for (one, other), shared in _overlaps(changes).items():
-        if paths := _clash(changes[one], changes[other], shared):
+        if paths := _clash(forecasters[changes[one].feature.git_dir], changes[one], changes[other], shared):
             clashes[one][other] = clashes[other][one] = paths
+    for forecaster in forecasters.values():
+        forecaster.save()
     branches = {(change.feature.git_dir, change.feature.branch): name for name, change in changes.items()}
     order = merge_order(
         {name: set(others) for name, others in clashes.items()},
@@ -94,30 +84,7 @@ def landing_order(fleet: Fleet, repository: Repository | None = None) -> list[Fe
     return [approved[key] for key in dict.fromkeys([*ordered, *approved]) if key in approved]
 
 
-def _change(fleet: Fleet, feature: Feature) -> _Change | None:
-    space = Workspace(fleet, feature)
-    try:
-        git, tree = space.landing_git, space.snapshot().tree
-        fork = space.fork_point(*space.parents())
-        tip = git.tip(feature.target)
-        if tip is None:
-            fleet.warn(
-                f"the base of {feature.name} is gone; `{command('update', feature.name)}` gives it another"
-            )
-        with_base = git.merge_trees(tip, tree, base=fork).conflicts if tip and tip != fork else []
-        return _Change(
-            feature,
-            git,
-            git.private_commit(tree, [fork], "forecast"),
-            set(git.changed_paths(fork, tree)),
-            with_base,
-        )
-    except Problem as problem:
-        fleet.warn(f"{feature.name} was passed over: {problem.message}")
-        return None
-
-
-def _overlaps(changes: dict[str, _Change]) -> dict[tuple[str, str], set[str]]:
+def _overlaps(changes: dict[str, Change]) -> dict[tuple[str, str], set[str]]:
     """The paths that two features for one target both change. Only such pairs need a trial merge."""
     changed_by: defaultdict[tuple[str, str, str], list[str]] = defaultdict(list)
     for name, change in changes.items():
@@ -133,11 +100,11 @@ def _overlaps(changes: dict[str, _Change]) -> dict[tuple[str, str], set[str]]:
     return dict(sorted(shared.items(), key=lambda item: [place[name] for name in item[0]]))
 
 
-def _clash(first: _Change, second: _Change, shared: set[str]) -> list[str]:
-    merged = first.git.merge_trees(first.commit, second.commit)
+def _clash(forecaster: Forecaster, first: Change, second: Change, shared: set[str]) -> list[str]:
     # git moves a file out of a folder's way under a name with ~ in it.
     conflicts = {
-        path if path in first.paths | second.paths else path.rpartition("~")[0] for path in merged.conflicts
+        path if path in first.paths | second.paths else path.rpartition("~")[0]
+        for path in forecaster.conflicts_of(first, second)
     }
     return sorted(conflicts & shared) or (
         sorted(shared) if conflicts and not (first.with_base or second.with_base) else []

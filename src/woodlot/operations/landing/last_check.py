@@ -4,7 +4,7 @@ It shares nothing with the code that builds the result. It only reads git's obje
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -27,7 +27,13 @@ class _Commit(NamedTuple):
 
 
 def admit(
-    git: Git, feature: Feature, *, tip: str, before: str, after: str, upstreams: Sequence[str] = ()
+    git: Git,
+    feature: Feature,
+    *,
+    tip: str,
+    before: str,
+    after: str,
+    upstreams: Callable[[], Sequence[str]] = tuple,
 ) -> None:
     """`tip` is all that the target has, and `before` the commit whose files `after` would replace."""
     if feature.review is None or feature.approval is None:
@@ -38,9 +44,8 @@ def admit(
     under = {commit.id for commit in gained}.intersection(
         commit.id for commit in (_log(git, base, *had) if base != tip else ())
     )
-    brought = (
-        under & {commit.id for commit in _log(git, *upstreams, f"^{tip}")} if under and upstreams else set()
-    )
+    tips = upstreams() if under else ()
+    brought = under & {commit.id for commit in _log(git, *tips, f"^{tip}")} if tips else set()
     shown = _log(git, *request.parents, f"^{request.base}")
 
     paths = _Paths(git, request, before, after, shown=[commit.id for commit in shown], brought=brought)

@@ -1,51 +1,168 @@
-"""Landing an approved feature on its target branch."""
+"""Landing approved features on their target branches."""
 
-from contextlib import suppress
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
 
-from woodlot.model.feature import Feature, Landing
+from woodlot.model.feature import Feature
 from woodlot.model.lifecycle import Phase
 from woodlot.model.names import command
-from woodlot.model.problem import Busy, NotFound, Objection, WrongState
+from woodlot.model.problem import Problem, WrongState, as_problem
 from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
 from woodlot.model.text import listed, require_utf8
-from woodlot.operations.checks.trial import remove_dead_trials
+from woodlot.operations.checks.scratch import remove_dead_trials
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.lookup import by_id
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.landing.clearance import Candidate, clear, turn_back
-from woodlot.operations.landing.merge_commit import combine
-from woodlot.operations.landing.move_target import TargetMoved, finish_interrupted, publish
+from woodlot.operations.landing.car import Car
+from woodlot.operations.landing.move_target import finish_interrupted
+from woodlot.operations.landing.train import Train
 from woodlot.operations.review.approve import approved_commit
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.landed import has_left_target, unlanded
 from woodlot.operations.worktree.submodules import share_submodule_commits
-from woodlot.system import locks
+from woodlot.store.tickets import Ticket, Tickets
+from woodlot.system import locks, processes
 
-_ATTEMPTS = 5  # at a target that something other than woodlot keeps moving
+_LONGEST_TRAIN = 32
 
 
 @operation("merge")
 def merge(fleet: Fleet, feature: Feature, into: str = "", *, anyway: bool = False) -> Done:
-    """`anyway` lands it even if the merged result does not pass."""
+    [(_, outcome)] = merge_all(fleet, [feature], into, anyway=anyway)
+    if isinstance(outcome, Problem):
+        raise outcome
+    return outcome
+
+
+@operation("merge")
+def merge_all(
+    fleet: Fleet, features: list[Feature], into: str = "", *, anyway: bool = False, no_cache: bool = False
+) -> Iterator[tuple[Feature, Done | Problem]]:
+    """Those for one target go as a train. `anyway` lands one even if its merged result does not pass."""
     require_utf8(into, "the branch")
+    if no_cache:
+        fleet.distrust_earlier_results()
+    return _in_trains(fleet, features, into, anyway)
+
+
+def _in_trains(
+    fleet: Fleet, features: list[Feature], into: str, anyway: bool
+) -> Iterator[tuple[Feature, Done | Problem]]:
+    pending = {feature.id: feature for feature in features}
+    while pending:
+        # A feature that is built on another gets its target only when that one has landed.
+        now = {feature.id: feature for feature in fleet.registry.read().features.values()}
+        bound_for = {
+            id: (feature.git_dir, into or now.get(id, feature).target) for id, feature in pending.items()
+        }
+        front = next(iter(bound_for.values()))
+        ids = [id for id, destination in bound_for.items() if destination == front][:_LONGEST_TRAIN]
+        yield from _merge_together(fleet, [pending.pop(id) for id in ids], into, anyway)
+
+
+def _merge_together(
+    fleet: Fleet, features: list[Feature], into: str, anyway: bool
+) -> list[tuple[Feature, Done | Problem]]:
+    cars = [Car(Workspace(fleet, feature), into, fleet.caller.actor) for feature in features]
+    outcomes: dict[Car, Done | Problem] = {}
+    try:
+        with ExitStack() as held:
+            for car in sorted(
+                cars, key=lambda car: car.space.feature.key
+            ):  # two commands must not wait for each other
+                with car.answering_for_itself():
+                    if _is_merged_already(car, held):
+                        outcomes[car] = Done(
+                            car.space.feature, f"{car.space.feature.name} is in {car.target} already"
+                        )
+            # What needs no turn in the queue is done before it, so that it holds nobody up.
+            for car in (boarding := [car for car in cars if not (car.problem or car in outcomes)]):
+                with car.answering_for_itself():
+                    _board(car)
+            if riding := [car for car in boarding if car.approved and not car.problem]:
+                _take_turn(fleet, riding, anyway)
+            for car in (car for car in boarding if not car.problem):
+                outcomes[car] = _arrived(car)
+    except (Problem, OSError) as error:
+        outcomes = dict.fromkeys(cars, as_problem(error)) | outcomes
+    return [(car.space.feature, _with_warnings(car, car.problem or outcomes[car])) for car in cars]
+
+
+def _with_warnings(car: Car, outcome: Done | Problem) -> Done | Problem:
+    return outcome.warned_of(car.warnings) if isinstance(outcome, Done) else outcome
+
+
+def _is_merged_already(car: Car, held: ExitStack) -> bool:
+    """Takes the feature's lock."""
+    space, fleet = car.space, car.space.fleet
     # The kill may have come in its post hook, when the record already says merged.
-    cut_short = locks.killed_while(fleet.home.feature_lock(feature.key)) == Purpose.MERGING
-    with fleet.working_on(feature, Purpose.MERGING) as feature:
-        space = Workspace(fleet, feature)
-        if feature.merged_at and (feature.finished or not cut_short):
-            _require_still_merged(space, into)
-            return Done(feature, f"{feature.name} is in {feature.target} already")
-        _refuse_wrongly_bare(space)
-        # What needs no turn in the queue is done before it, so that it holds nobody up.
-        approved = None if feature.landing or feature.merged_at else approved_commit(space)
-        with fleet.lock_repository(space.repository, "landing", f"merging {feature.name}"):
-            finish_interrupted(fleet, space.repository)
-            remove_dead_trials(fleet, space.repository)  # a killed merge may have left one
-            if not space.reload().merged_at:
-                _land(space, approved or approved_commit(space), into or space.feature.target, anyway)
-        scripts.after(space, Phase.MERGED, MERGE_TARGET=space.feature.target)
-    return Done(space.feature, f"Merged {feature.name} into {space.feature.target}")
+    cut_short = locks.killed_while(fleet.home.feature_lock(space.feature.key)) == Purpose.MERGING
+    space.feature = feature = held.enter_context(fleet.working_on(space.feature, Purpose.MERGING))
+    into, car.target = car.target, car.target or feature.target
+    if already := bool(feature.merged_at) and (feature.finished or not cut_short):
+        _require_still_merged(space, into)
+    return already
+
+
+def _board(car: Car) -> None:
+    space = car.space
+    _refuse_wrongly_bare(space)
+    if space.feature.landing:
+        with space.fleet.lock_repository(space.repository, "landing", f"merging {space.feature.name}"):
+            finish_interrupted(space.fleet, space.repository)
+    if not space.reload().merged_at:
+        approved = approved_commit(space)
+        if space.config.hook("pre", Phase.MERGED):
+            car.target_tip()
+            scripts.before(space, Phase.MERGED, MERGE_TARGET=car.target)
+        share_submodule_commits(space)
+        car.approved = approved
+
+
+def _take_turn(fleet: Fleet, cars: list[Car], anyway: bool) -> None:
+    repository, target = cars[0].space.repository, cars[0].target
+    tickets = Tickets(fleet.home, repository.git_dir)
+    with ExitStack() as held:
+        for car in cars if not fleet.results_since else ():  # another command might go by what it remembers
+            tickets.post(
+                Ticket(car.space.feature.id, processes.myself(), car.actor, target, car.approved, time.time())
+            )
+            held.callback(tickets.withdraw, car.space.feature.id)
+        held.enter_context(
+            fleet.lock_repository(
+                repository, "landing", f"merging {listed(car.space.feature.name for car in cars)}"
+            )
+        )
+        finish_interrupted(fleet, repository)
+        remove_dead_trials(fleet, repository)  # a killed merge may have left one
+        waiting = {ticket.feature: ticket for ticket in tickets.waiting() if ticket.target == target}
+        for car in cars:
+            ticket = waiting.pop(car.space.feature.id, None)
+            car.failed_once = ticket is not None and ticket.failed
+        if ours := [
+            car for car in cars if not car.space.reload().merged_at
+        ]:  # the command ahead may have taken them
+            others = filter(None, (_passenger(fleet, ticket) for ticket in waiting.values()))
+            Train([*ours, *others][:_LONGEST_TRAIN], tickets, anyway=anyway).run()
+
+
+def _passenger(fleet: Fleet, ticket: Ticket) -> Car | None:
+    feature = by_id(fleet, ticket.feature)
+    if feature is None or feature.approval is None or not feature.open or ticket.failed:
+        return None
+    car = Car(Workspace(fleet, feature), ticket.target, ticket.actor, ours=False)
+    car.approved = ticket.approved
+    return car
+
+
+def _arrived(car: Car) -> Done:
+    feature = car.space.feature
+    with car.answering_for_itself():
+        scripts.after(car.space, Phase.MERGED, MERGE_TARGET=feature.target)
+    return Done(feature, f"Merged {feature.name} into {feature.target}")
 
 
 def _require_still_merged(space: Workspace, into: str) -> None:
@@ -71,40 +188,3 @@ def _refuse_wrongly_bare(space: Workspace) -> None:
             f"core.bare is true in {space.repository.root}, which has a checkout that a merge would leave behind",
             hint="woodlot doctor --fix",
         )
-
-
-def _land(space: Workspace, approved: str, target: str, anyway: bool) -> None:
-    _target_tip(space, target)
-    scripts.before(space, Phase.MERGED, MERGE_TARGET=target)
-    share_submodule_commits(space)
-    for _ in range(_ATTEMPTS):
-        tip = _target_tip(space, target)
-        landing = _checked_landing(space, approved, target, tip, anyway)
-        approved_commit(space)  # in the queue or during validation, the worktree may have changed
-        with suppress(TargetMoved):
-            return publish(space, landing)
-    raise Busy(f"{target} keeps moving", hint=command("merge", space.feature.name))
-
-
-def _checked_landing(space: Workspace, approved: str, target: str, tip: str, anyway: bool) -> Landing:
-    try:
-        result = combine(space, approved, target, tip)
-        if result == tip:
-            return Landing(target, tip, result, f"not run: {target} had the change already")
-        return Landing(
-            target, tip, result, *clear(space, Candidate(result, target, tip, "merge"), anyway=anyway)
-        )
-    except Objection as failure:
-        raise turn_back(space, failure, target, tip) from None
-
-
-def _target_tip(space: Workspace, target: str) -> str:
-    feature = space.feature
-    elsewhere = command("merge", feature.name, "--into BRANCH")
-    for other in space.fleet.registry.read().unfinished():
-        if (other.git_dir, other.branch) == (feature.git_dir, target):
-            hint = f"merge {other.name} first, or use `{elsewhere}`" if other.id != feature.id else elsewhere
-            raise WrongState(f"{target} is the branch of the feature {other.name}", hint=hint)
-    if tip := space.repository.git.tip(target):
-        return tip
-    raise NotFound(f"the target branch {target} does not exist", hint=elsewhere)

@@ -14,7 +14,9 @@ def combine(space: Workspace, approved: str, target: str, tip: str) -> str:
     # Without attributes: a union merge would add the lines again, and pass for proof that they are gone.
     if in_history and not space.repository.git.undid(tip, fork, approved):
         return tip
-    if upstream_commits := incoming(space, target):
+    if (upstream_commits := incoming(space, review_of(space.feature), target)) and not git.is_ancestor(
+        fork, tip
+    ):  # a train may have them
         subjects = listed(f"{commit.id[:10]} {commit.subject}" for commit in upstream_commits)
         space.fleet.report.step(f"{target} also gains these from its upstream: {subjects}")
         tip = fork if git.is_ancestor(tip, fork) else join(git, tip, fork, space.feature.base_branch, target)

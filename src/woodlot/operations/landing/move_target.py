@@ -1,8 +1,9 @@
 """Moving the target branch, and the checkout that has it, so that a kill at any point can be made good."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from functools import partial
 
 from woodlot.model.feature import Feature, Landing
 from woodlot.model.lifecycle import Phase
@@ -12,6 +13,7 @@ from woodlot.model.text import listed
 from woodlot.model.transitions import landings
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.landing.car import Car
 from woodlot.operations.landing.last_check import admit
 from woodlot.system import clock, files
 from woodlot.system.checkout import Checkout
@@ -22,40 +24,53 @@ class TargetMoved(Exception):
     """Someone else moved the target after the result was built."""
 
 
-def publish(space: Workspace, landing: Landing) -> None:
-    """Needs the repository's landing lock."""
-    git, again = space.repository.git, command("merge", space.feature.name)
-    _refuse_during_rebase(space.repository, landing.target, again)
-    upstreams = space.upstream_tips(landing.target)
-    admit(
-        git,
-        space.feature,
-        tip=landing.before,
-        before=landing.before,
-        after=landing.after,
-        upstreams=upstreams,
-    )
-    space.update(lambda feature: landings.begin_landing(feature, landing))
+def publish(landings_of: Mapping[Car, Landing]) -> None:
+    """One compare-and-swap, for landings that each begin where the last ended. Needs the repository's landing lock."""
+    first, landing = next(iter(landings_of.items()))
+    fleet, repository, target = first.space.fleet, first.space.repository, landing.target
+    again = command("merge", first.space.feature.name)
+    _refuse_during_rebase(repository, target, again)
+    for car, own in landings_of.items():
+        upstreams = partial(car.space.upstream_tips, target)
+        admit(
+            repository.git,
+            car.space.feature,
+            tip=own.before,
+            before=own.before,
+            after=own.after,
+            upstreams=upstreams,
+        )
+    with fleet.registry.transaction() as registry:
+        for car, own in landings_of.items():
+            car.space.feature = registry.put(landings.begin_landing(registry.current(car.space.feature), own))
+    finish = _settle  # whether the branch moved decides it, so Ctrl-C too ends in a merge that is whole or not made
     try:
-        with ExitStack() as held:
-            finishers = []
-            for checkout in _checkouts(space.repository, landing.target):
-                held.enter_context(checkout.index_locked())
-                if (
-                    git.tip(landing.target) != landing.before
-                    or checkout.git.current_branch() != landing.target
-                ):
-                    raise TargetMoved
-                finishers.append(held.enter_context(checkout.prepared(landing.before, landing.after)))
-                _refuse_overlap(checkout, landing, again)  # last, so that the look is as fresh as can be
-            _swap(space, landing)
-            for finish in finishers:
-                finish()
-        space.feature = _record(space.fleet, space.feature, landing)
-    except BaseException:
-        # Whether the branch moved decides it, so Ctrl-C too ends in a merge that is whole or not made.
-        space.feature = _settle(space.fleet, space.fleet.current(space.feature))
-        raise
+        _move(repository, landing, " ".join(car.space.feature.name for car in landings_of), again)
+        finish = _record
+    finally:
+        for car in landings_of:
+            with fleet.acting_for(car.actor):
+                car.space.feature = finish(fleet, fleet.current(car.space.feature))
+
+
+def _move(repository: Repository, landing: Landing, names: str, again: str) -> None:
+    git, (before, after) = repository.git, landing.move
+    with ExitStack() as held:
+        finishers = []
+        for checkout in _checkouts(repository, landing.target):
+            held.enter_context(checkout.index_locked())
+            if git.tip(landing.target) != before or checkout.git.current_branch() != landing.target:
+                raise TargetMoved
+            finishers.append(held.enter_context(checkout.prepared(before, after)))
+            _refuse_overlap(checkout, landing, again)  # last, so that the look is as fresh as can be
+        try:
+            git.move_branch(landing.target, old=before, new=after, reason=f"merge {names}")
+        except Problem:
+            if git.tip(landing.target) not in (before, after):
+                raise TargetMoved from None
+            raise
+        for finish in finishers:
+            finish()
 
 
 def finish_interrupted(fleet: Fleet, repository: Repository) -> None:
@@ -65,18 +80,6 @@ def finish_interrupted(fleet: Fleet, repository: Repository) -> None:
             _settle(fleet, feature)
 
 
-def _swap(space: Workspace, landing: Landing) -> None:
-    git = space.repository.git
-    try:
-        git.move_branch(
-            landing.target, old=landing.before, new=landing.after, reason=f"merge {space.feature.name}"
-        )
-    except Problem:
-        if git.tip(landing.target) not in (landing.before, landing.after):
-            raise TargetMoved from None
-        raise
-
-
 def _settle(fleet: Fleet, feature: Feature) -> Feature:
     """Finish a recorded landing if the target has it, and forget it if not."""
     landing, repository = feature.landing, fleet.repository(feature)
@@ -84,10 +87,10 @@ def _settle(fleet: Fleet, feature: Feature) -> Feature:
         return feature
     tip = repository.git.tip(landing.target)
     for checkout in _checkouts(repository, landing.target):
-        if tip == landing.after:
+        if tip == landing.move[1]:
             with checkout.index_locked():
-                kept = checkout.in_the_way(landing.before, landing.after)
-                checkout.move(landing.before, landing.after, keep=kept)
+                kept = checkout.in_the_way(*landing.move)
+                checkout.move(*landing.move, keep=kept)
             if kept:
                 fleet.warn(
                     f"{listed(kept)} changed in {checkout.root} during the merge, and stayed as you had them"
@@ -95,17 +98,13 @@ def _settle(fleet: Fleet, feature: Feature) -> Feature:
         checkout.unlock_index()
     # A commit made from a half-updated checkout takes the change out again.
     git = repository.git
-    if (
-        tip is None
-        or not git.is_ancestor(landing.after, tip)
-        or git.undid(tip, landing.before, landing.after)
-    ):
+    if tip is None or not git.is_ancestor(landing.move[1], tip) or git.undid(tip, *landing.move):
         return fleet.update(feature, landings.forget_landing)
-    return _record(fleet, feature, landing)
+    return _record(fleet, feature)
 
 
-def _record(fleet: Fleet, feature: Feature, landing: Landing) -> Feature:
-    return record_merged(fleet, feature, lambda now: landings.finish_landing(now, landing, clock.now()))
+def _record(fleet: Fleet, feature: Feature) -> Feature:
+    return record_merged(fleet, feature, lambda now: landings.finish_landing(now, clock.now()))
 
 
 def record_merged(fleet: Fleet, feature: Feature, change: Callable[[Feature], Feature]) -> Feature:
@@ -138,7 +137,7 @@ def _refuse_overlap(checkout: Checkout, landing: Landing, again: str) -> None:
         raise Conflict(
             f"a {operation} is in progress in {checkout.root}", hint=f"finish or abort it, then run `{again}`"
         )
-    moving = landing.before, landing.after
+    moving = landing.move
     if paths := sorted(
         {*checkout.staged_among(*moving), *checkout.deleted_among(*moving), *checkout.in_the_way(*moving)}
     ):

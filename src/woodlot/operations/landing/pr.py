@@ -33,9 +33,17 @@ _TEMPLATE = re.compile(r"(\.github/|docs/)?pull_request_template(\.md|\.txt)?", 
 
 @operation("pr")
 def open_pull_request(
-    fleet: Fleet, feature: Feature, *, draft: bool = False, with_task: bool = False, anyway: bool = False
+    fleet: Fleet,
+    feature: Feature,
+    *,
+    draft: bool = False,
+    with_task: bool = False,
+    anyway: bool = False,
+    no_cache: bool = False,
 ) -> Done:
     """`with_task` also publishes the task and the plan. `anyway` pushes a commit that does not pass."""
+    if no_cache:
+        fleet.distrust_earlier_results()
     with fleet.working_on(feature, Purpose.PUSHING) as feature:
         space = Workspace(fleet, feature)
         git, commit = space.git, approved_commit(space)
@@ -118,7 +126,7 @@ def _require_base(space: Workspace, remote: str) -> str:
 def _checked(space: Workspace, commit: str, tip: str, anyway: bool) -> str:
     """`tip` is the target's, on the remote."""
     feature = space.feature
-    if feature.pr and feature.pr.pushed == commit and feature.pr.checked:
+    if feature.pr and feature.pr.pushed == commit and feature.pr.checked and not space.fleet.results_since:
         return feature.pr.checked
     share_submodule_commits(space)
     try:

@@ -12,11 +12,12 @@ from woodlot.model.transitions import landings
 from woodlot.operations.core.ask_supervisor import ask_supervisor
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
+from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.merge_commit import join
 from woodlot.operations.repository.base_branch import resolve_base
 from woodlot.operations.repository.fetch import fetched
-from woodlot.operations.sessions.send import queue_message, rouse
+from woodlot.operations.sessions.send import rouse
 from woodlot.operations.worktree.checkpoints import is_build, save_checkpoint
 from woodlot.operations.worktree.submodules import follow_pointers
 from woodlot.system import files, remotes

@@ -11,11 +11,12 @@ from woodlot.model.text import printable
 from woodlot.model.transitions import blocks, phases
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.preparation.baseline import baseline
+from woodlot.operations.preparation.baseline import accept_failure, baseline, go_on_from_failure
 from woodlot.operations.preparation.import_check import misdirected_imports
 from woodlot.operations.preparation.leads import announce_redirections, env_file_leads, missing_neighbour
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.byproducts import noting_byproducts
+from woodlot.operations.worktree.copies import copy_into, has_files_to_copy
 from woodlot.operations.worktree.set_up import needs_setting_up, set_up
 from woodlot.system import clock
 from woodlot.system.programs import Killed
@@ -68,14 +69,25 @@ def _coming(space: Workspace) -> Phase:
     return phase
 
 
-def _enter(space: Workspace, phase: Phase, *notes: str) -> None:
-    space.update(lambda feature: phases.add_notes(phases.prepare(feature, phase, clock.now()), notes))
+def _enter(space: Workspace, phase: Phase) -> None:
+    space.update(lambda feature: phases.prepare(feature, phase, clock.now()))
     scripts.after(space, phase)
 
 
 def waive_step(space: Workspace) -> None:
     assert space.feature.block is not None
-    _enter(space, _coming(space), f"Passed with --anyway before the work began: {space.feature.block.reason}")
+    note = f"Passed with --anyway before the work began: {space.feature.block.reason}"
+    accept_failure(space)
+    go_on_from_failure(space, note)
+    _enter(space, _coming(space))
+
+
+def copy_included_files(space: Workspace) -> None:
+    """For an agent that starts before set-up has run."""
+    if space.feature.phase is Phase.CREATED and has_files_to_copy(space):
+        with noting_byproducts(space):
+            said = copy_into(space, space.site)
+        space.update(lambda feature: phases.add_notes(feature, map(printable, said)))
 
 
 def _initialize(space: Workspace) -> None:

@@ -7,9 +7,10 @@ from woodlot.agents.claude_settings import PROJECT_SETTINGS, user_settings
 from woodlot.agents.hook_settings import set_hooks
 from woodlot.model.places import LOCKS_FOLDER
 from woodlot.model.results import Result
-from woodlot.model.text import listed
+from woodlot.model.text import counted, listed
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
+from woodlot.operations.repository.kept_checkouts import drop_kept_checkouts
 from woodlot.store import mirror
 from woodlot.store.repository_state import RepositoryState, any_hooked, read_state, write_state
 from woodlot.system import files
@@ -26,6 +27,8 @@ class Uninstalled(Result, frozen=True):
 def uninstall(fleet: Fleet, repository: Repository, *, user: bool) -> Uninstalled:
     """The user-wide hooks go with the last repository, or with `user`."""
     root, removed = repository.root, []
+    if dropped := drop_kept_checkouts(fleet, repository):
+        removed.append(counted(dropped, "spare checkout"))
     with fleet.lock_repository(repository, "worktrees", "uninstalling"):
         state = read_state(fleet.home, repository.git_dir)
         if set_hooks(root / PROJECT_SETTINGS, fleet.home, {}):

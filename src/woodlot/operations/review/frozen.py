@@ -57,9 +57,9 @@ def has_reviewed_files(space: Workspace, commit: str) -> bool:
     return git.tree_of(commit) == review.tree and tuple(git.parents(commit)) == review.parents
 
 
-def incoming(space: Workspace, target: str) -> list[Commit]:
+def incoming(space: Workspace, review: Review, target: str) -> list[Commit]:
     """A feature made from origin/main needs the commits that a local main is behind by, as themselves."""
-    feature, review, git = space.feature, review_of(space.feature), space.repository.git
+    feature, git = space.feature, space.repository.git
     from_remote = feature.base_branch.endswith(f"/{target}") and not git.tip(feature.base_branch)
     tip = git.tip(target)
     if (

@@ -7,8 +7,10 @@ from woodlot.model.feature import NO_COMMAND, Review
 from woodlot.model.lifecycle import Phase
 from woodlot.model.problem import Objection
 from woodlot.model.text import listed, printable
+from woodlot.model.transitions import reviews
+from woodlot.operations.checks.memory import ANY_TRIAL, Memory, reused
 from woodlot.operations.checks.trial import try_cleanly
-from woodlot.operations.checks.validation import Verdict, tripped_on_our_files, validate
+from woodlot.operations.checks.validation import Verdict, excerpt, tripped_on_our_files, validate
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review import unfit
 from woodlot.operations.review.commit_hooks import (
@@ -44,6 +46,9 @@ class Gate:
         base = space.fork_point(*parents)
         taken = self._staged(base)
         message = self._checked_message(message)
+        if space.validation_command:  # so that a person can read it meanwhile
+            running = Review(taken.tree, parents, base, message, None, "still running", checks=space.checks)
+            space.update(lambda feature: reviews.begin_check(feature, running))
         taken, verdict = self._settled(base, taken)
         self._object(verdict.failure)
         git.set_ref(space.feature.ref(f"trees/{taken.tree}"), taken.tree)
@@ -61,6 +66,9 @@ class Gate:
             checks=space.checks,
             onto=git.tip(space.feature.target) or "",
             waived=self.anyway,
+            checked_at=verdict.at,
+            checked_in=verdict.where,
+            output=excerpt(verdict.failure),
         )
 
     def _staged(self, base: str) -> Snapshot:
@@ -95,19 +103,28 @@ class Gate:
         if not space.validation_command:
             return taken, Verdict(None, NO_COMMAND)
         for _ in range(PASSES):
-            with self._leavings.sorted_out():
-                verdict = validate(space, "validation", space.validation_command, space.site)
-            if tripped_on_our_files(space, verdict):
-                verdict = self._in_clean_checkout(taken.tree)
+            memory, place = Memory(space, taken.tree, space.checks), f"worktree-{space.feature.id}"
+            known = memory.recall(place, ANY_TRIAL)
+            verdict = reused(space, "validation", known) if known else self._in_worktree(taken.tree)
+            if verdict.failure:
+                memory.remember(place, verdict)
             if verdict.failure and not self.anyway:
                 raise verdict.failure
             before, settled = taken, space.snapshot(store_large=True)
             if settled.tree == taken.tree and (true_of_tree := self._of_the_tree(settled, verdict)):
+                if true_of_tree.passed and not known:
+                    memory.remember(place, true_of_tree)
                 return settled, true_of_tree
             taken = self._staged(base)
         return taken, Verdict(
             False, "it rewrites files on every run", restless(space, "validation", before, taken)
         )
+
+    def _in_worktree(self, tree: str) -> Verdict:
+        space = self.space
+        with self._leavings.sorted_out():
+            verdict = validate(space, "validation", space.validation_command, space.site)
+        return self._in_clean_checkout(tree) if tripped_on_our_files(space, verdict) else verdict
 
     def _of_the_tree(self, taken: Snapshot, verdict: Verdict) -> Verdict | None:
         """A pass in the worktree says nothing of a tree that differs from it. None means that the tree has grown."""

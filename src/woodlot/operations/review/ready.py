@@ -10,11 +10,14 @@ from woodlot.model.pipeline import next_stage
 from woodlot.model.problem import WrongState
 from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
+from woodlot.model.standing import landing_verb
 from woodlot.model.text import first_line, printable, shortened
-from woodlot.model.transitions import reviews
+from woodlot.model.transitions import phases, reviews
+from woodlot.model.transitions.phases import SideCheck
 from woodlot.operations.core.ask_supervisor import ask_supervisor
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
+from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.gate import Gate
 from woodlot.operations.sessions.stages import finish_stage
@@ -25,11 +28,19 @@ from woodlot.system import clock
 
 @operation("ready")
 def ready(
-    fleet: Fleet, feature: Feature, message: str = "", *, anyway: bool = False, include: tuple[str, ...] = ()
+    fleet: Fleet,
+    feature: Feature,
+    message: str = "",
+    *,
+    anyway: bool = False,
+    include: tuple[str, ...] = (),
+    no_cache: bool = False,
 ) -> Done:
     """`include` names files that a script wrote: from the caller's folder, if that is in the worktree."""
     prompts.check_text(message, "the message")
     _require_submittable(feature)
+    if no_cache:
+        fleet.distrust_earlier_results()
     cwd = fleet.context.cwd
     here = cwd if cwd and cwd.is_relative_to(feature.worktree) else feature.worktree
     include = tuple(os.path.relpath(here / path, feature.worktree) for path in include)
@@ -63,7 +74,15 @@ def submit(space: Workspace, message: str = "", *, anyway: bool = False) -> Revi
     space.require_worktree()
     save_checkpoint(space, "ready", staged_too=True)
     review = Gate(space, anyway=anyway).freeze(message)
-    space.update(lambda feature: reviews.submit(feature, review, clock.now()), did="ready", anyway=anyway)
+    ahead = space.config.check_ahead and bool(review.passed) and landing_verb(feature) == "merge"
+
+    def submitted(feature: Feature) -> Feature:
+        feature = reviews.submit(feature, review, clock.now())
+        return phases.want_side_check(feature, SideCheck.AHEAD) if ahead else feature
+
+    space.update(submitted, did="ready", anyway=anyway)
+    if ahead:
+        wake_supervisor(space.fleet)
     save_checkpoint(space, "ready")
     if feature.phase is not Phase.REVIEW:
         scripts.after(space, Phase.REVIEW)

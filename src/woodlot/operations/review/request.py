@@ -14,7 +14,7 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.frozen import incoming, is_outdated, review_of
 from woodlot.operations.review.notes import pointed_out
 from woodlot.operations.review.ready import submit
-from woodlot.system import diffs
+from woodlot.system import diffs, locks
 from woodlot.system.diffs import Commit, FileChange
 
 
@@ -32,6 +32,11 @@ class ReviewRequest(Result, frozen=True):
     checks_passed: bool | None  # null if no check has judged this tree
     checks_summary: str  # what the check said
     checks_command: str  # the validation command that judged it
+    checks_running: bool  # the check has not ended, so the request may yet change; approval waits for it
+    checks_at: str | None  # when the result was got
+    checks_where: str | None  # where it was got
+    checks_output: str  # the end of what it printed, if it failed
+    baseline_failure: str  # the same of the baseline, if that failed before the work began
     files: list[FileChange]  # the change
     commits: list[Commit]  # those that the branch has already
     incoming: list[Commit]  # those of the target's upstream that lie under the change, and land with it
@@ -47,6 +52,9 @@ class ReviewRequest(Result, frozen=True):
 @operation("review")
 def open_review(fleet: Fleet, feature: Feature) -> ReviewRequest:
     """If anything has changed since the tree was frozen, it is checked and frozen again first."""
+    busy, feature = locks.holder(fleet.home.feature_lock(feature.key)), fleet.current(feature)
+    if busy and busy.purpose in (Purpose.CHECKING, Purpose.QUEUED) and feature.checking and feature.open:
+        return _request(Workspace(fleet, feature), feature.checking, running=True)
     with fleet.working_on(feature, Purpose.CHECKING) as feature:
         space = Workspace(fleet, feature)
         review = review_of(feature)
@@ -82,8 +90,11 @@ def _check_again(space: Workspace) -> Review:
 
 
 def current_request(space: Workspace) -> ReviewRequest:
+    return _request(space, reviews.as_it_stands(review_of(space.feature)), running=False)
+
+
+def _request(space: Workspace, review: Review, *, running: bool) -> ReviewRequest:
     feature, git = space.feature, space.repository.git
-    review = reviews.as_it_stands(review_of(feature))
     commits = diffs.commits_between(git, [review.base], review.parents)
     history_only = diffs.paths_touched(git, commits) - set(git.changed_paths(review.base, review.tree))
     files = diffs.file_changes(git, review.base, review.tree)
@@ -99,14 +110,19 @@ def current_request(space: Workspace) -> ReviewRequest:
         checks_passed=review.passed,
         checks_summary=review.summary,
         checks_command=review.checks.validation if review.checks else "",
+        checks_running=running,
+        checks_at=review.checked_at or None,
+        checks_where=review.checked_in or None,
+        checks_output=review.output,
+        baseline_failure=feature.baseline_failure,
         files=files,
         commits=commits,
-        incoming=incoming(space, feature.target) if landing_verb(feature) == "merge" else [],
+        incoming=incoming(space, review, feature.target) if landing_verb(feature) == "merge" else [],
         history_only=sorted(history_only),
         notes=[*feature.notes, *review.notes, *pointed_out(git, review, files, commits, history_only)],
         last_reviewed_tree=review.since or None,
         since_last_review=diffs.file_changes(git, review.since, review.tree) if review.since else [],
         last_review_answered=review.since == feature.seen_tree != "",
-        approved=feature.approval is not None,
+        approved=feature.approval is not None and not running,
         land=landing_verb(feature),
     )

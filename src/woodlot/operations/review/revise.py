@@ -14,8 +14,9 @@ from woodlot.model.transitions import origins, reviews, stages
 from woodlot.operations.core.ask_supervisor import ask_supervisor
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
+from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.sessions.send import queue_message, rouse
+from woodlot.operations.sessions.send import rouse
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.landed import base_for_more_work
 from woodlot.store.errands import ErrandFile

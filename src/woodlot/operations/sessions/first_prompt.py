@@ -6,6 +6,7 @@ from woodlot.agents.client import Client, Launch
 from woodlot.model import prompts
 from woodlot.model.config import AgentConfig
 from woodlot.model.feature import Agent, Feature
+from woodlot.model.lifecycle import PREPARING
 from woodlot.model.text import printable
 from woodlot.model.transitions import runs
 from woodlot.operations.core.workspace import Workspace
@@ -40,7 +41,9 @@ def open_conversation(space: Workspace, client: Client, env: Environment) -> tup
         env=env,
         git=space.git,
         args=space.config.agents.get(agent.kind, AgentConfig()).args + agent.args,
-        briefing=prompts.briefing(space.feature, space.validation_command) + _about_its_folder(space, client),
+        briefing=prompts.briefing(space.feature, space.validation_command)
+        + prompts.STARTING_EARLY * (space.feature.phase in PREPARING)
+        + _about_its_folder(space, client),
         prompt=prompt,
         resume=resume,
         allowed_commands=[

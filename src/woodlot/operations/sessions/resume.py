@@ -5,7 +5,7 @@ import time
 from woodlot.agents.catalog import client_for
 from woodlot.model import prompts
 from woodlot.model.feature import Feature, Need
-from woodlot.model.lifecycle import Phase
+from woodlot.model.lifecycle import PREPARING, Phase
 from woodlot.model.names import command
 from woodlot.model.problem import WrongState
 from woodlot.model.purpose import Purpose
@@ -15,9 +15,9 @@ from woodlot.operations.core.caller import agent_running
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import unfinished_in
 from woodlot.operations.core.operation import operation, query
+from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.sessions.launch import launch, require_programs
-from woodlot.operations.sessions.send import queue_message
 from woodlot.operations.sessions.stop import end_agent
 from woodlot.system import environment
 from woodlot.system.repository import Repository
@@ -88,4 +88,4 @@ def await_start(fleet: Fleet, feature: Feature) -> None:
 
 def _was_at_work(feature: Feature) -> bool:
     waiting = feature.blocked_by(Need.PAUSE, Need.CHECKS)
-    return feature.phase is Phase.IMPLEMENTING and not feature.outbox and not waiting
+    return feature.phase in (*PREPARING, Phase.IMPLEMENTING) and not feature.outbox and not waiting

@@ -1,12 +1,14 @@
-"""What runs in a feature's pane: the rest of set-up, then the agent, then the record of how it ended."""
+"""What runs in a feature's pane: the rest of set-up, the agent, and the record of how it ended."""
 
 import signal
 import subprocess
+from collections.abc import Callable
 from contextlib import suppress
 
 from woodlot.agents.catalog import client_for
 from woodlot.agents.client import Client
 from woodlot.model.feature import Feature, Need
+from woodlot.model.lifecycle import PREPARING
 from woodlot.model.problem import Problem
 from woodlot.model.purpose import Purpose
 from woodlot.model.text import printable
@@ -16,13 +18,15 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.preparation.steps import StepFailed, prepare
+from woodlot.operations.preparation.steps import StepFailed, copy_included_files, prepare
 from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.sessions.activity import Watcher
 from woodlot.operations.sessions.confine import confine
+from woodlot.operations.sessions.early_start import set_up_meanwhile, starts_early
 from woodlot.operations.sessions.first_prompt import agent_of, open_conversation
 from woodlot.operations.worktree.variables import feature_environment
 from woodlot.system import clock, environment, logs, processes, programs
+from woodlot.system.environment import Environment
 from woodlot.system.tmux import Tmux
 
 _LOOK_INTERVAL = 1.0
@@ -36,8 +40,12 @@ def run_agent(fleet: Fleet, feature: Feature) -> int:
             return 1  # the command that started this pane was killed before it could record it
     exit_code: int | None = None
     try:
-        space = Workspace(fleet, prepare(fleet, feature))
+        space = Workspace(fleet, feature)
         client = client_for(agent_of(feature).kind, space.config)
+        if starts_early(space, client):
+            copy_included_files(space)
+        else:
+            space = Workspace(fleet, prepare(fleet, feature))
         # An agent without hooks may do one prompt and exit, so it is run again for the next.
         while (exit_code := _run(space, client)) == 0 and not client.hooked and _has_more(space):
             pass
@@ -68,7 +76,7 @@ def _run(space: Workspace, client: Client) -> int:
     agent, home = agent_of(space.feature), space.fleet.home
     launched = space.launch_environment
     start = environment.in_terminal(launched | space.files.environment("agent"), space.fleet.env)
-    env = feature_environment(space, space.site, start)
+    env = feature_environment(space, space.site, start, before_set_up=space.feature.phase in PREPARING)
     env |= {"WOODLOT_FEATURE": space.feature.key, "WOODLOT_HOME": str(home.path)}
     args, prompted = open_conversation(space, client, env)
     if "/" not in args[0] and not programs.find(args[0], env):  # it is installed in the main checkout
@@ -77,6 +85,19 @@ def _run(space: Workspace, client: Client) -> int:
         args, env = confine(space, args), env | {"WOODLOT_CONFINED": "1"}
     logs.cap(space.files.activity)
     space.files.signal("launch")
+    with set_up_meanwhile(space) as look_at_set_up:
+        return _watch(space, client, args, env, look_at_set_up, prompted=prompted)
+
+
+def _watch(
+    space: Workspace,
+    client: Client,
+    args: list[str],
+    env: Environment,
+    also: Callable[[], None],
+    *,
+    prompted: bool,
+) -> int:
     child = subprocess.Popen(args, cwd=space.feature.worktree, env=env)
     process, watcher = (
         processes.identify(child.pid),
@@ -88,6 +109,7 @@ def _run(space: Workspace, client: Client) -> int:
         exited = processes.exit_alarm(child)
         while not exited.wait(_LOOK_INTERVAL):
             wake_supervisor(space.fleet)  # in case it was killed
+            also()
             if client.hooked:
                 watcher.look()
     finally:

@@ -1,34 +1,20 @@
 """Messages to an agent. They wait in the record's outbox until the agent has them."""
 
 import time
-from collections.abc import Callable
 
 from woodlot.model import prompts
 from woodlot.model.feature import Feature
 from woodlot.model.names import command
 from woodlot.model.problem import BadInput, External, Problem, WrongState
 from woodlot.model.results import Done
-from woodlot.model.text import printable
-from woodlot.model.transitions import runs
 from woodlot.operations.core.caller import agent_running
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
+from woodlot.operations.core.outbox import as_message_text, queue_message
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.sessions.deliver import mark_delivered
 from woodlot.operations.sessions.launch import relaunch
-from woodlot.store.feature_files import FeatureFiles
-
-
-def queue_message(files: FeatureFiles, text: str) -> Callable[[Feature], Feature]:
-    """Save a message, and return the change that posts it, to be made along with whatever it announces."""
-    ids = (files.save_message(_cleaned(text)),) if text else ()
-    return lambda feature: runs.post(feature, ids)
-
-
-def _cleaned(text: str) -> str:
-    # A control code in a paste could end the paste, and the rest would be taken for keystrokes.
-    return printable(text.replace("\r\n", "\n"))
 
 
 def rouse(space: Workspace) -> None:
@@ -59,7 +45,9 @@ def post(fleet: Fleet, feature: Feature, text: str) -> str:
         )
     files = fleet.files(feature)
     # A repeat of a command that was killed joins the message that it left.
-    waiting = (id for id in feature.outbox if files.message(id).text.read_bytes().decode() == _cleaned(text))
+    waiting = (
+        id for id in feature.outbox if files.message(id).text.read_bytes().decode() == as_message_text(text)
+    )
     message_id = (
         next(waiting, None) or fleet.update(feature, queue_message(files, text), did="send").outbox[-1]
     )

@@ -4,8 +4,9 @@ from woodlot.model import prompts
 from woodlot.model.stage_prompts import ARTIFACT_FOLDERS
 from woodlot.model.text import printable
 from woodlot.model.transitions import stages
+from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.sessions.send import queue_message, rouse
+from woodlot.operations.sessions.send import rouse
 from woodlot.system import clock, files
 
 

@@ -29,6 +29,8 @@ def run_errand(fleet: Fleet, feature: Feature) -> None:
         return
     purpose = Purpose.UPDATING if errand.verb == "update" else Purpose.CHECKING
     asker = errand.actor or Actor("agent", client_of(feature), "cli")
+    if errand.no_cache:
+        fleet.distrust_earlier_results()
     try:
         with fleet.working_on(feature, purpose) as feature, fleet.acting_for(asker):
             if not (feature.answer and feature.answer.request == errand.id):
@@ -64,7 +66,7 @@ def _ready(space: Workspace, errand: Errand) -> str:
     space.byproducts.forget(errand.include)
     if feature.phase is Phase.REVIEW:
         reworded = not feature.approval and as_message(errand.message) not in ("", feature.proposed_message)
-        if reworded or is_outdated(space):
+        if reworded or (errand.no_cache and not feature.approval) or is_outdated(space):
             space.update(reviews.reopen)  # so that it can put right whatever fails
     in_review = space.feature.review if space.feature.phase is Phase.REVIEW else None
     review = in_review or submit(space, errand.message)

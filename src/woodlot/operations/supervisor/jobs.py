@@ -12,6 +12,7 @@ from woodlot.operations.landing.pr_poll import poll
 from woodlot.operations.sessions.deliver import deliver
 from woodlot.operations.supervisor.errands import run_errand
 from woodlot.operations.supervisor.notify import notify
+from woodlot.operations.supervisor.side_checks import run_side_checks
 from woodlot.operations.worktree.checkpoints import checkpoint_agents_work
 from woodlot.system import environment, locks
 
@@ -20,6 +21,7 @@ _ONE_AT_A_TIME: dict[Action, Callable[[Fleet, Feature], None]] = {
     Action.DELIVER: deliver,
     Action.CHECKPOINT: checkpoint_agents_work,
     Action.NOTIFY: notify,
+    Action.SIDE_CHECK: run_side_checks,
 }
 JOBS = (*_ONE_AT_A_TIME, Action.POLL)
 

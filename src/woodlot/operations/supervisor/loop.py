@@ -13,8 +13,8 @@ from woodlot.model.text import printable
 from woodlot.model.transitions import blocks, runs
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
+from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.wake import supervising, wake_supervisor
-from woodlot.operations.sessions.send import queue_message
 from woodlot.operations.supervisor.errands import answer_with_failure
 from woodlot.operations.supervisor.observe import Observer
 from woodlot.store.errands import ErrandFile
@@ -65,7 +65,7 @@ def sync(fleet: Fleet) -> list[Step]:
     if supervisor.make_pass(poll_now=True):
         wake_supervisor(fleet)
     for (_, action), (job, _) in supervisor.jobs.items():
-        if action is not Action.DELIVER:  # that one may wait for a person
+        if action not in (Action.DELIVER, Action.SIDE_CHECK):  # those may wait for a person, or for a lull
             job.wait()
     return supervisor.done
 
@@ -161,9 +161,9 @@ class Supervisor:
 
     def _start_job(self, feature: Feature, action: Action) -> None:
         """Slow work gets a process of its own, so that it never holds up a pass."""
-        saving = [job for (_, kind), (job, _) in self.jobs.items() if kind is Action.CHECKPOINT]
-        if action is Action.CHECKPOINT and sum(job.poll() is None for job in saving) >= 2:
-            return  # fifty agents that started together would otherwise be saved together
+        running = sum(job.poll() is None for (_, kind), (job, _) in self.jobs.items() if kind is action)
+        if action in (Action.CHECKPOINT, Action.SIDE_CHECK) and running >= 2:
+            return  # fifty agents that started together would otherwise be saved, or checked, together
         logs.cap(self.fleet.home.supervisor_log)
         with self.fleet.home.supervisor_log.open("ab") as log:
             job = subprocess.Popen(

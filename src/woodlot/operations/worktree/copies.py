@@ -33,13 +33,17 @@ def personal_instructions(space: Workspace) -> list[str]:
     ]
 
 
+def has_files_to_copy(space: Workspace) -> bool:
+    return (space.repository.root / INCLUDE_FILE).exists() or bool(personal_instructions(space))
+
+
 def copy_into(space: Workspace, site: Site) -> list[str]:
     """Returns a warning for whatever could lead from there back to the main checkout."""
     main = space.repository.root
     if space.repository.bare:
         return []
     personal = personal_instructions(space) if site == space.site else []
-    names = _ignored(space.repository.git.at(main), [*_included(space), *personal]) + [
+    names = _ignored(space.repository.git.at(main), [*included(space), *personal]) + [
         name for name in personal if name.count(".") > 1
     ]
     environments = {_python_environment(main, name) for name in names} - {""}
@@ -57,7 +61,7 @@ def copy_into(space: Workspace, site: Site) -> list[str]:
     return [warning for warning, cause in warnings.items() if cause]
 
 
-def _included(space: Workspace) -> list[str]:
+def included(space: Workspace) -> list[str]:
     patterns = project_file(space.repository, INCLUDE_FILE, space.feature.base_branch)
     if not patterns:
         return []

@@ -38,6 +38,9 @@ class ScriptFailed(Objection):
             )
         super().__init__(f"{what} {how}", output=outcome.tail(), hint=hint)
         self.outcome = outcome
+        self.cut_short = (
+            outcome.code in (None, _NOT_FOUND) or int(outcome.code or 0) < 0
+        )  # so it says nothing of the tree
 
 
 def run(

@@ -1,10 +1,11 @@
 """Making a fresh checkout fit to work in."""
 
-from pathlib import Path
-
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.worktree.check_slots import check_slot
-from woodlot.operations.worktree.copies import INCLUDE_FILE, copy_into, personal_instructions
+from woodlot.operations.worktree.copies import (
+    copy_into,
+    has_files_to_copy,
+)
 from woodlot.operations.worktree.git_hooks import git_hook, run_git_hook
 from woodlot.operations.worktree.scripts import run_if_present
 from woodlot.operations.worktree.submodules import initialize_submodules
@@ -12,12 +13,9 @@ from woodlot.system import shared_hooks
 
 
 def needs_setting_up(space: Workspace) -> bool:
-    inputs = (space.repository.root / INCLUDE_FILE, space.feature.worktree / ".gitmodules")
+    has_submodules = (space.feature.worktree / ".gitmodules").exists()
     return bool(
-        space.setup_script
-        or any(map(Path.exists, inputs))
-        or personal_instructions(space)
-        or git_hook(space, "post-checkout")
+        space.setup_script or has_submodules or has_files_to_copy(space) or git_hook(space, "post-checkout")
     )
 
 

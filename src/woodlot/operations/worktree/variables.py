@@ -12,14 +12,17 @@ from woodlot.system import direnv, environment, files
 from woodlot.system.environment import Environment
 
 
-def feature_environment(space: Workspace, site: Site, start: Environment | None = None) -> dict[str, str]:
+def feature_environment(
+    space: Workspace, site: Site, start: Environment | None = None, *, before_set_up: bool = False
+) -> dict[str, str]:
     """`start` takes the place of the environment that the feature was started with."""
     own, folder = _own_variables(space, site), site.folder
     env = isolation.without_activation(space.launch_environment if start is None else start)
     env |= redirections(space, env, folder)
     env = _with_envrc(space, env | own, folder)
     env = isolation.without_shared_builds(env | from_env_file(space, env, own), str(folder))
-    own_tools = [space.fleet.home.bin, *filter(Path.is_dir, [folder / ".venv" / "bin"])]
+    venv = folder / ".venv" / "bin"
+    own_tools = [space.fleet.home.bin, *[venv] * (before_set_up or venv.is_dir())]
     path = os.pathsep.join([*map(str, own_tools), env["PATH"]])
     # Poetry would otherwise leave an environment in its cache for every worktree there has ever been.
     return (

@@ -1,0 +1,88 @@
+"""How long a person waits: `waiting.py [start|train|spare|conflicts]...`"""
+
+import sys
+import time
+
+from common import in_parallel, project_of, row, scratch_world, timed
+
+from support.clients import enable_claude
+from support.runs import Counted
+from support.scripted_model import ScriptedModel
+from support.waiting import until
+
+
+def start(world):
+    project = project_of(world, "slow", 200)
+    project.configure(setup_script="sleep 10", validation_command="sleep 20")
+    with ScriptedModel() as model:
+        enable_claude(world, model, trusted=[project.root])
+
+        def until_asked(launch):
+            cue, began = model.cue("Hello."), time.perf_counter()
+            launch(cue)
+            while not model.heard(cue):
+                time.sleep(0.01)
+            seconds = time.perf_counter() - began
+            world.kill_everything()
+            return seconds
+
+        ours = lambda turn: until_asked(lambda cue: timed(project, "woodlot", "spawn", f"s{turn}", cue))
+        theirs = lambda turn: until_asked(
+            lambda cue: world.terminal(f"claude --worktree c{turn} {cue}", project.root)
+        )
+        row("spawn, to the first request", "claude --worktree", 1.5, ours, theirs, 9)
+        model.shutdown()
+
+
+def count(work, found, limit):
+    print(f"{work:34}{found:7}      at most {limit}: {'met' if found <= limit else 'MISSED'}", flush=True)
+
+
+def train(world):
+    counted = Counted(world.project("good"))
+    counted.project.woodlot("merge", *counted.approved(8))
+    count("runs to land 8", counted.runs(), 1)
+
+    counted = Counted(world.project("one-bad"))
+    names = counted.approved(8, lambda at: {"app.needs": "second"} if at == 2 else {})
+    counted.project.commit({"deps.txt": "first\n"})
+    counted.project.woodlot("merge", *names, code=1)
+    count("the same, with one bad", counted.runs(), 6)
+
+    counted = Counted(world.project("in-a-row"))
+    for name in counted.approved(3):
+        counted.project.woodlot("merge", name)
+    count("cold set-ups for 3 merges", counted.cold_set_ups(), 1)
+
+
+def spare(world):
+    project = project_of(world, "large", 7000)
+    project.configure(spares=1)
+
+    def settled(*args):
+        project.woodlot("warm")
+        until(lambda: not list(world.processes()))
+        return timed(project, *args)
+
+    ours = lambda turn: settled("woodlot", "new", f"n{turn}")
+    add = lambda turn: settled("git", "worktree", "add", "-q", f".claude/worktrees/git{turn}")
+    row("new from a spare, 7,000 files", "git worktree add", 1.0, ours, add, 11)
+
+
+def conflicts(world):
+    project = project_of(world, "fleet", 20)
+    in_parallel(lambda n: project.new(f"f{n}", {f"f{n}.py": "x\n"}), range(1000))
+    timed(project, "woodlot", "conflicts")
+
+    def again(turn):
+        project.feature(f"f{turn}").write("more.py", str(turn))
+        return timed(project, "woodlot", "conflicts")
+
+    row("conflicts again, 1,000 features", "list", 1.5, again, lambda _: timed(project, "woodlot", "list"), 3)
+
+
+if __name__ == "__main__":
+    sections = {"start": start, "train": train, "spare": spare, "conflicts": conflicts}
+    for name in sys.argv[1:] or sections:
+        with scratch_world() as world:
+            sections[name](world)

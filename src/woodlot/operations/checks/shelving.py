@@ -1,0 +1,126 @@
+"""Putting a checkout aside with its installs, and bringing it back as another worktree."""
+
+import shutil
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from woodlot.model.dependencies import may_have_dropped
+from woodlot.model.problem import Problem
+from woodlot.model.text import printable
+from woodlot.operations.checks.scratch import Trial, vacate
+from woodlot.operations.core.workspace import Site, Workspace
+from woodlot.operations.worktree.copies import included
+from woodlot.operations.worktree.submodules import declared_submodules
+from woodlot.store.shelves import Kept, Shelf
+from woodlot.system import diffs, folders, programs, tracked_files, worktrees
+from woodlot.system.git import Git
+from woodlot.system.programs import Killed
+from woodlot.system.repository import Repository
+from woodlot.system.snapshot import stop_passing_over
+
+_FILES = "files"
+
+
+def installs_in(space: Workspace, git: Git) -> set[str]:
+    """Just after set-up. What was only copied there is copied afresh each time."""
+    return {path for path in tracked_files.untracked(git) - set(included(space)) if printable(path) == path}
+
+
+def shelve(space: Workspace, site: Site, shelf: Shelf, kept: Kept) -> None:
+    """Needs the shelf's lock. Where it cannot be done, the next taker starts cold."""
+    repository, place = space.repository, Path(kept.place)
+    vacate(repository, Trial(site.owner, site.folder))
+    with suppress(OSError, Problem):
+        shelf.clear()
+        folders.delete(place)
+        shelf.write(Kept(kept.place))
+        admin_dir = repository.admin_dir(site.folder)
+        if admin_dir and _keep_only(repository.git.at(site.folder), kept.installs):
+            for path in declared_submodules(repository.git.at(site.folder)).values():
+                folders.delete(site.folder / path)  # set-up clones it again, from the main checkout's copy
+            place.mkdir(parents=True)
+            (site.folder / ".git").unlink()
+            shutil.move(site.folder, place / _FILES)
+            shutil.move(admin_dir / "index", place / "index")
+            shelf.write(kept)
+
+
+def settle(repository: Repository, kept: Kept) -> None:
+    """git reads again every file that is as new as its index. Done now, that is not left for the taker."""
+    time.sleep(1.1)
+    place = Path(kept.place)
+    variables = {"GIT_WORK_TREE": str(place / _FILES), "GIT_INDEX_FILE": str(place / "index")}
+    git = repository.git.in_folder(place / _FILES, GIT_DIR=str(repository.git_dir), **variables)
+    git.run(
+        "update-index",
+        "-q",
+        "--refresh",
+        "--ignore-submodules",
+        "--force-write-index",
+        accept=programs.ANY_EXIT,
+    )
+
+
+def take(
+    space: Workspace, shelf: Shelf, folder: Path, made_with: str, setup: str, *, whole: bool
+) -> Kept | None:
+    """Fill an empty worktree from a shelf, whose lock it needs. With None, the worktree is still empty.
+
+    Installs stay only if they can hold nothing that the worktree's tree has dropped.
+    """
+    repository, kept = space.repository, shelf.read()
+    admin_dir = repository.admin_dir(folder)
+    if not (kept and kept.whole and admin_dir):
+        return None
+    place, git = Path(kept.place), repository.git.at(folder)
+    try:
+        shelf.write(Kept(kept.place))
+        usable = (
+            kept.installs
+            if kept.installs and kept.made_with == made_with and not _dropped(git, kept, setup)
+            else ()
+        )
+        folders.delete(folder)
+        (place / _FILES).rename(folder)
+        worktrees.point(folder, admin_dir)
+        shutil.move(place / "index", admin_dir / "index")
+        stop_passing_over(git)
+        worktrees.check_out(repository, folder, whole=whole)
+        if _keep_only(git, usable):
+            return Kept(kept.place, installs=tuple(usable))
+    except Killed:
+        raise
+    except (OSError, Problem):
+        pass
+    finally:
+        shelf.clear()
+    folders.delete(folder)
+    (admin_dir / "index").unlink(missing_ok=True)
+    worktrees.point(folder, admin_dir)
+    return None
+
+
+def _keep_only(git: Git, installs: Iterable[str]) -> bool:
+    """Returns whether all else that is untracked is gone."""
+    return not [
+        stuck
+        for path in tracked_files.untracked(git).difference(installs)
+        for stuck in folders.delete(git.folder / path)
+    ]
+
+
+def _dropped(git: Git, kept: Kept, setup: str) -> bool:
+    changes = diffs.file_changes(git, kept.commit, "HEAD", renames=False)
+    shrunk = {
+        change.path: change.status == "deleted"
+        for change in changes
+        if change.status != "added" and (change.deleted or not change.added)
+    }
+    present = set(git.fields("ls-tree", "-r", "-z", "--name-only", kept.commit)) if shrunk else set()
+    return may_have_dropped(
+        shrunk,
+        setup,
+        lambda path: git.text("cat-file", "blob", f"{kept.commit}:{path}") if path in present else "",
+    )

@@ -1,0 +1,45 @@
+"""One feature's place in a merge."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from woodlot.model.history import Actor
+from woodlot.model.names import command
+from woodlot.model.problem import NotFound, Problem, WrongState
+from woodlot.operations.core.workspace import Workspace
+from woodlot.system.programs import Killed
+
+
+class Car:
+    def __init__(self, space: Workspace, target: str, actor: Actor, *, ours: bool = True) -> None:
+        self.space, self.target, self.actor = space, target, actor
+        self.ours = ours  # if not, another command is waiting with it, and deals with whatever goes wrong
+        self.approved = ""  # its commit
+        self.failed_once = False
+        self.problem: Problem | None = None
+        self.warnings: tuple[str, ...] = ()
+
+    @contextmanager
+    def answering_for_itself(self) -> Iterator[None]:
+        """What is said or goes wrong in here is about this feature alone."""
+        try:
+            yield
+        except Killed:
+            raise  # the locks that it passes on its way out clear up after it
+        except Problem as problem:
+            self.problem = problem
+        finally:
+            self.warnings += self.space.fleet.take_warnings()
+
+    def target_tip(self) -> str:
+        feature, target = self.space.feature, self.target
+        elsewhere = command("merge", feature.name, "--into BRANCH")
+        for other in self.space.fleet.registry.read().unfinished():
+            if (other.git_dir, other.branch) == (feature.git_dir, target):
+                hint = (
+                    f"merge {other.name} first, or use `{elsewhere}`" if other.id != feature.id else elsewhere
+                )
+                raise WrongState(f"{target} is the branch of the feature {other.name}", hint=hint)
+        if tip := self.space.repository.git.tip(target):
+            return tip
+        raise NotFound(f"the target branch {target} does not exist", hint=elsewhere)

@@ -1,0 +1,172 @@
+"""A merge train: features are stacked, each as its own commit, and checked once."""
+
+from contextlib import suppress
+from itertools import takewhile
+from typing import NamedTuple
+
+from woodlot.model.feature import Checks, Landing
+from woodlot.model.names import command
+from woodlot.model.problem import Busy, Conflict, Objection, Problem
+from woodlot.model.text import listed
+from woodlot.operations.checks.trial import try_cleanly, try_quickly
+from woodlot.operations.checks.validation import Verdict
+from woodlot.operations.landing.car import Car
+from woodlot.operations.landing.clearance import Candidate, checks_for, clear, passed, turn_back
+from woodlot.operations.landing.merge_commit import combine
+from woodlot.operations.landing.move_target import TargetMoved, publish
+from woodlot.operations.review.approve import approved_commit
+from woodlot.store.tickets import Tickets
+from woodlot.system.programs import Killed
+
+_ATTEMPTS = 5  # at a target that something other than woodlot keeps moving
+
+
+class _Stacked(NamedTuple):
+    car: Car
+    before: str
+    after: str
+
+
+class Train:
+    """Needs the repository's landing lock. Each of our cars ends up merged, or with its problem."""
+
+    def __init__(self, cars: list[Car], tickets: Tickets, *, anyway: bool) -> None:
+        self._waiting = [car for car in cars if not car.failed_once]
+        self._suspects = [car for car in cars if car.failed_once]
+        self._one_by_one: set[Car] = set()
+        self._tickets, self._anyway = tickets, anyway
+        self._moves = 0
+
+    def run(self) -> None:
+        while self._waiting:
+            if len(stack := self._stack()) > 1:
+                self._land_together(stack)
+            else:
+                self._land_alone(self._waiting.pop(0))
+        # By now the others have shown whether the target can pass.
+        for car in self._suspects:
+            self._land_alone(car)
+
+    def _stack(self) -> list[_Stacked]:
+        """From the front, those that the same commands judge. One that conflicts is left for later."""
+        if len(self._waiting) < 2 or not (checks := self._shared_checks(self._waiting[0])):
+            return []
+        stack: list[_Stacked] = []
+        for car in takewhile(lambda car: self._shared_checks(car) == checks, self._waiting):
+            try:
+                before = stack[-1].after if stack else car.target_tip()
+                if (after := combine(car.space, car.approved, car.target, before)) != before:
+                    stack.append(_Stacked(car, before, after))
+            except Killed:
+                raise
+            except Problem:
+                pass
+            if not stack:
+                break
+        return stack
+
+    def _shared_checks(self, car: Car) -> list[Checks]:
+        """None for a feature that is known to fail, which would only hold the others up."""
+        review = car.space.feature.review
+        return (
+            checks_for(car.space)
+            if review and review.passed is not False and car not in self._one_by_one
+            else []
+        )
+
+    def _land_together(self, stack: list[_Stacked]) -> None:
+        try:
+            good, verdict = self._longest_passing(stack)
+            if verdict:
+                self._publish(stack[:good], verdict)
+            if good < len(stack):
+                self._suspect(stack[good], after_a_pass=good > 0)
+        except TargetMoved:
+            self._moves += 1
+            self._one_by_one |= set(self._waiting) if self._moves >= _ATTEMPTS else set()
+        except Killed:
+            raise
+        except Problem:  # alone, each finds out whether it is the cause
+            self._one_by_one |= {stacked.car for stacked in stack}
+
+    def _longest_passing(self, stack: list[_Stacked]) -> tuple[int, Verdict | None]:
+        """By bisection: how many cars from the front have passed together, where one more has failed."""
+        good, bad, tried, found = 0, len(stack) + 1, len(stack), None
+        while bad - good > 1:
+            verdict = self._check(stack[:tried])
+            good, bad, found = (tried, bad, verdict) if verdict.passed else (good, tried, found)
+            tried = (good + bad) // 2
+        return good, found
+
+    def _check(self, stack: list[_Stacked]) -> Verdict:
+        car = stack[0].car
+        what = f"validation of {listed(stacked.car.space.feature.name for stacked in stack)}, merged"
+        for checks in checks_for(car.space):
+            if not (
+                verdict := try_quickly(car.space, what, stack[-1].after, checks, target=car.target)
+            ).passed:
+                break
+        return verdict
+
+    def _publish(self, stack: list[_Stacked], verdict: Verdict) -> None:
+        still_waiting = {ticket.feature for ticket in self._tickets.waiting()}
+        for car, _, _ in stack:  # in the queue or during validation, its worktree may have changed
+            with car.answering_for_itself():
+                car.space.reload()
+                if approved_commit(car.space) != car.approved or not (
+                    car.ours or car.space.feature.id in still_waiting
+                ):
+                    raise Conflict(
+                        f"{car.space.feature.name} changed in the queue",
+                        hint=command("merge", car.space.feature.name),
+                    )
+            if car.problem:
+                self._waiting.remove(car)
+                raise TargetMoved  # or as good as: the rest must be stacked again
+        whole = (stack[0].before, stack[-1].after)
+        publish(
+            {
+                car: Landing(car.target, before, after, *passed(car.space, verdict), whole)
+                for car, before, after in stack
+            }
+        )
+        self._waiting = [car for car in self._waiting if car.space.feature.open]
+
+    def _suspect(self, failed: _Stacked, *, after_a_pass: bool) -> None:
+        car = failed.car
+        car.failed_once = True
+        self._waiting.remove(car)
+        self._suspects.append(car)
+        if not car.ours:
+            self._tickets.mark_failed(car.space.feature.id)
+        # If it is the target that fails, every bisection would end at the first car.
+        if len(self._suspects) > 1 and not after_a_pass:
+            what = f"validation of {car.target} alone"
+            alone = (
+                try_cleanly(car.space, what, failed.before, checks, target=car.target)
+                for checks in checks_for(car.space)
+            )
+            self._one_by_one |= set() if all(verdict.passed for verdict in alone) else set(self._waiting)
+
+    def _land_alone(self, car: Car) -> None:
+        if not car.ours:
+            return None
+        with car.answering_for_itself():
+            for _ in range(_ATTEMPTS):
+                landing = self._checked_landing(car, car.target_tip())
+                approved_commit(car.space)  # in the queue or during validation, the worktree may have changed
+                with suppress(TargetMoved):
+                    return publish({car: landing})
+                car.failed_once = False
+            raise Busy(f"{car.target} keeps moving", hint=command("merge", car.space.feature.name))
+
+    def _checked_landing(self, car: Car, tip: str) -> Landing:
+        space, target = car.space, car.target
+        try:
+            result = combine(space, car.approved, target, tip)
+            if result == tip:
+                return Landing(target, tip, result, f"not run: {target} had the change already")
+            candidate = Candidate(result, target, tip, "merge", car.failed_once)
+            return Landing(target, tip, result, *clear(space, candidate, anyway=self._anyway))
+        except Objection as failure:
+            raise turn_back(space, failure, target, tip) from None

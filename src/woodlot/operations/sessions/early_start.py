@@ -1,0 +1,74 @@
+"""Setting a worktree up while its agent is already reading. The hook holds back any call that would do more."""
+
+import subprocess
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from woodlot.agents.client import Client
+from woodlot.model.authority import JOB
+from woodlot.model.feature import Feature, Need
+from woodlot.model.lifecycle import PREPARING
+from woodlot.model.transitions import blocks
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.operation import operation
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.preparation.steps import StepFailed, prepare
+from woodlot.operations.sessions.first_prompt import agent_of
+from woodlot.operations.worktree.set_up import needs_setting_up
+from woodlot.store.launchers import background_command
+from woodlot.system import clock, environment, processes
+
+
+def starts_early(space: Workspace, client: Client) -> bool:
+    """With nothing slow to wait for, or an agent that set-up may install, the plain order is kept."""
+    if space.feature.phase not in PREPARING or not client.hooked or space.config.start != "at_once":
+        return False
+    in_worktree = "/" in client.program[0] and not client.program[0].startswith("/")
+    config = space.config
+    slow = space.validation_command or config.baseline_command or config.hooks or needs_setting_up(space)
+    return bool(slow) and not in_worktree
+
+
+@contextmanager
+def set_up_meanwhile(space: Workspace) -> Iterator[Callable[[], None]]:
+    """In a process of its own. Yields what to call now and then, which notices if that has died."""
+    if space.feature.phase not in PREPARING:
+        yield lambda: None
+        return
+    fleet, noticed = space.fleet, False
+    with fleet.home.supervisor_log.open("ab") as log:
+        job = subprocess.Popen(
+            background_command(fleet.home, "prepare", space.feature.id),
+            cwd="/",
+            env=environment.minimal(fleet.env) | {environment.OWNER: space.feature.id},
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,  # Ctrl-C in the pane is the agent's
+        )
+
+    def look() -> None:
+        nonlocal noticed
+        if job.poll() and not noticed:
+            noticed = True
+            space.update(_cut_short)
+
+    try:
+        yield look
+        if not agent_of(space.reload()).stopping:
+            job.wait()
+            look()
+    finally:
+        processes.end([processes.identify(job.pid)])
+
+
+def _cut_short(feature: Feature) -> Feature:
+    if feature.phase not in PREPARING or feature.blocked_by(Need.STEP):
+        return feature
+    return blocks.block(feature, Need.STEP, "set-up was cut short", clock.now())
+
+
+@operation(JOB)
+def prepare_for_agent(fleet: Fleet, feature: Feature) -> None:
+    with suppress(StepFailed):  # the record says so, to the person and to the hook
+        prepare(fleet, feature)
