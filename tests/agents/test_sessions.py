@@ -82,7 +82,7 @@ def test_attach_shows_the_agent_even_after_its_session_is_renamed(project, model
 
 
 def test_a_failed_set_up_blocks_the_spawn_until_advance(project, model, world):
-    project.configure(setup_script=f"test -f {world.root}/fixed")
+    project.configure(setup_script=f"test -f {world.root}/fixed", start="after_checks")
     login = project.spawn("login", "Add a heron")
     row = login.wait_for(state="set-up failed", activity="stopped")
     assert row["status"] == "blocked" and not model.turns

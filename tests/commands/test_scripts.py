@@ -151,12 +151,12 @@ def test_features_on_one_commit_share_one_passing_baseline(project, world):
     assert runs.read_text() == "run\n" * 2
 
 
-def test_a_failing_baseline_is_not_shared(project, world):
+def test_a_failing_baseline_is_shared_until_it_is_asked_for_again(project, world):
     project.configure(baseline_command=f"test -f {world.root}/fixed", validation_command="true")
     project.refuses("new", "one")
-    project.refuses("new", "two")
     (world.root / "fixed").touch()
-    assert project.new("three").record["baselineSharedFrom"] == ""
+    assert "in the worktree of one" in project.refuses("new", "two")
+    assert project.new("three", None, "--no-cache").record["baselineSharedFrom"] == ""
 
 
 def test_set_ups_beyond_the_limit_show_as_queued(project, world):

@@ -90,7 +90,8 @@ class Stress:
                 "files are gone"
             )
         if chance.random() < 0.1:
-            return self._fail_in_a_train(feature, do)
+            self._fail_in_a_train(feature, do)
+            return
         do("ready", name)
         do("approve", name, "--tree", feature.record["review"]["tree"])
         if chance.random() < 0.3:
@@ -102,7 +103,7 @@ class Stress:
             )
             do("abandon", name)
             self._expect(name, "abandoned")
-            return None
+            return
         if chance.random() < 0.1:
             self._spoil_what_is_kept(chance)
         do("merge", name)

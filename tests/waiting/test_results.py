@@ -49,7 +49,7 @@ def test_a_result_is_not_used_once_what_it_depends_on_has_changed(project, world
         file.write_text(json.dumps(filed))
     elif change == "damage":
         file.write_bytes(b"\xff{")
-    project.new("second", None, "--yes", env={"DATABASE": "other"} if change == "variable" else {})
+    project.new("second", None, "--yes", env={"DB_SOCKET": "other"} if change == "variable" else {})
     assert counted.runs() == 1
 
 
@@ -215,3 +215,46 @@ def test_conflicts_merges_nothing_twice_and_sees_each_edit(project):
     assert asked() == (["first", "second"], 0)
     second.write("README.md", first.read("README.md"))
     assert asked() == ([], 1)
+
+
+def test_what_a_check_wrote_among_the_installs_is_not_there_for_the_next(project):
+    counted = Counted(
+        project, also='test -z "$MERGE_TARGET" || { ! test -e .deps/built && touch .deps/built; }'
+    )
+    for name in counted.approved(2):
+        assert "flaky" not in project.said("merge", name)
+
+
+def test_a_pass_never_leans_on_what_set_up_built_from_a_deleted_source(project):
+    project.commit({"util.js": ""})
+    counted = Counted(project, setup_script="mkdir -p .deps; cp *.js .deps; true")
+    project.woodlot("merge", *counted.approved(1, lambda _: {"app.needs": "util.js"}))
+    drop = project.new("drop")
+    drop.git("rm", "-q", "util.js")
+    drop.ok()
+    assert "did not land" in project.refuses("merge", "drop")
+
+
+def test_new_attributes_apply_in_the_warm_checkout(project):
+    counted = Counted(project, also="! grep -q \"$(printf '\\r')\" README.md")
+    project.woodlot("merge", *counted.approved(1))
+    project.approved("crlf", {".gitattributes": "README.md text eol=crlf\n"})
+    assert "did not land" in project.refuses("merge", "crlf")
+
+
+def test_an_earlier_pass_of_the_target_blames_nobody(project, world):
+    first, second = Counted(project, also="! test -e ~/database-is-down").approved(2)
+    project.woodlot("merge", first)
+    (world.home / "database-is-down").touch()
+    assert "main alone does not pass" in project.refuses("merge", second)
+
+
+def test_a_baseline_after_a_set_up_that_failed_is_not_shared(project, world):
+    project.commit({".gitignore": "installed\n"})
+    project.configure(
+        setup_script="test -e ~/online && touch installed", validation_command="test -e installed"
+    )
+    project.refuses("new", "first")
+    project.refuses("advance", "first", "--anyway")
+    (world.home / "online").touch()
+    assert project.new("second").record["validationPassed"]

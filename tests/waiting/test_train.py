@@ -117,3 +117,14 @@ def test_a_kill_at_any_step_lands_all_or_nothing_and_a_repeat_finishes(project, 
         assert (project.read("a"), project.read("b"), project.status()) == ("a", "b", "")
         assert [event["feature"] for event in world.events() if event["event"] == "done"] == ["a", "b"]
     assert step > 10
+
+
+def test_each_feature_is_judged_in_its_own_environment(project):
+    Counted(project, also='test -z "$MERGE_TARGET" || test -z "$STRICT"')
+    project.approved("lenient", {"a": ""})
+    project.new("strict", {"b": ""}, env={"STRICT": "1"}).ok()
+    project.commit({"later": ""})
+    assert [row.get("kind") for row in project.json("merge", "lenient", "strict", code=1)] == [
+        None,
+        "checks_failed",
+    ]

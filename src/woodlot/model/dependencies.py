@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import PurePosixPath
 
 _DECLARING = re.compile(
-    r"(^|/)[^/]*(requirements|constraints|depend|deps|lock|packages?\b|vendor)[^/]*(/|$)"
+    r"(^|/)[^/]*(requirements|constraints|dependencies|\bdeps\b|vendor)[^/]*(/|$)|\b(lockb?|packages?|shrinkwrap)\b[^/]*$"
     r"|(^|/)(setup\.py|conanfile\.py|build\.rs|mix\.exs|go\.(mod|sum|work)|pom\.xml|composer\.json|CMakeLists\.txt"
     r"|environment\.ya?ml|pnpm-workspace\.yaml|deno\.jsonc?|\.\w+rc|\.[\w-]+-versions?|\.gitmodules|\w+file)$"
     r"|\.(toml|cfg|in|mk|nix|gradle(\.kts)?|gemspec|cabal|csproj|patch)$",

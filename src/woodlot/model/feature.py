@@ -241,6 +241,7 @@ class Feature(Record, frozen=True, kw_only=True):
     baseline_shared_from: str = ""  # the feature whose run of the baseline stood for this one's
     baseline_key: str = ""  # features that have the same share a run of the baseline, and an answer to it
     baseline_failure: str = ""  # the end of what a baseline that failed printed
+    set_up_waived: bool = False  # set-up failed, and a person said to go on
     no_cache: bool = False  # its baseline is to be run, whatever is remembered
     side_checks: tuple[str, ...] = ()  # those that the supervisor has yet to run: baseline, ahead
     notes: tuple[str, ...] = ()  # what every review should say, such as a step passed with --anyway

@@ -20,6 +20,7 @@ class Kept(Record, frozen=True):
     commit: str = ""
     installs: tuple[str, ...] = ()  # what set-up made
     made_with: str = ""  # a digest of the set-up and what it was given
+    conversions: str = ""  # a digest of the settings by which git wrote its files
 
 
 class Shelf:

@@ -13,6 +13,10 @@ def disk_usage(root: Path) -> int:
     return sum(found.st_blocks * 512 for _, found in _walk(root, unlock=False))
 
 
+def files_in(root: Path) -> Iterator[tuple[str, os.stat_result]]:
+    return ((path, found) for path, found in _walk(root, unlock=False) if not stat.S_ISDIR(found.st_mode))
+
+
 def mentions(root: Path, words: list[str]) -> bool:
     """Whether any file or link there has one of them in it. What cannot be read may."""
     wanted = re.compile(b"|".join(re.escape(os.fsencode(word)) for word in words))

@@ -91,6 +91,10 @@ def record_baseline(feature: Feature, baseline: Baseline) -> Feature:
     )
 
 
+def waive_set_up(feature: Feature) -> Feature:
+    return replace(feature, set_up_waived=True)
+
+
 def put_baseline_off(feature: Feature) -> Feature:
     return want_side_check(
         replace(feature, validation_summary="running in the background"), SideCheck.BASELINE

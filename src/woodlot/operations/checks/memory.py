@@ -21,11 +21,13 @@ from woodlot.store.check_results import CheckResults, Remembered
 from woodlot.system import clock, environment, locks
 
 BASELINE = "baseline"
+ALONE = "alone"
 ANY_TRIAL = "trial-*"
 # Variables that tell one terminal or login from another, and mean nothing to a check.
 _OF_THE_SESSION = re.compile(
-    r"_|(OLD)?PWD|SHLVL|COLUMNS|LINES|DISPLAY|TMPDIR|COLOR\w+|WINDOW\w*|\w*(SESSION|TERM|TTY|_PID|_SOCK)\w*"
-    r"|(SSH|TMUX|KITTY|VSCODE|WEZTERM|ALACRITTY|KONSOLE|GHOSTTY|ZELLIJ|STARSHIP|DIRENV|ATUIN|WT)(_\w*)?"
+    r"_|(OLD)?PWD|SHLVL|COLUMNS|LINES|DISPLAY|TMPDIR|COLORTERM|COLORFGBG|WINDOWID|GPG_TTY|STY|SECURITYSESSIONID"
+    r"|(TERM|ITERM|GNOME_TERMINAL|XDG_SESSION|DBUS_SESSION|SSH|TMUX|KITTY|VSCODE|WEZTERM|ALACRITTY|KONSOLE|GHOSTTY"
+    r"|ZELLIJ|STARSHIP|DIRENV|ATUIN|WT)(_\w*)?"
 )
 
 
@@ -66,10 +68,10 @@ class Memory:
         self.key = digest(tree, checks.setup, checks.validation, self.surroundings)
         self.results = CheckResults(space.fleet.home, space.repository.git_dir)
 
-    def recall(self, *places: str) -> Remembered | None:
-        """The newest. A failure is remembered only of a baseline."""
+    def recall(self, *places: str, since: float = 0) -> Remembered | None:
+        """The newest. A failure is remembered only of a baseline, and of a target alone."""
         found = (result for place in places for result in self.results.get(self.key, place))
-        fresh = (result for result in found if result.at >= self.space.fleet.results_since)
+        fresh = (result for result in found if result.at >= max(since, self.space.fleet.results_since))
         return max(fresh, key=lambda result: result.at, default=None)
 
     def remember(self, place: str, verdict: Verdict) -> None:
@@ -77,7 +79,7 @@ class Memory:
             self.results.forget(self.key)  # an earlier pass is no longer the last word
         failure = verdict.failure
         lasting = (
-            place == BASELINE
+            place in (BASELINE, ALONE)
             and verdict.passed is False
             and not (isinstance(failure, ScriptFailed) and failure.cut_short)
         )

@@ -2,19 +2,20 @@
 
 import shutil
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from woodlot.model.dependencies import may_have_dropped
 from woodlot.model.problem import Problem
 from woodlot.model.text import printable
+from woodlot.operations.checks.memory import digest
 from woodlot.operations.checks.scratch import Trial, vacate
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.worktree.copies import included
 from woodlot.operations.worktree.submodules import declared_submodules
 from woodlot.store.shelves import Kept, Shelf
-from woodlot.system import diffs, folders, programs, tracked_files, worktrees
+from woodlot.system import diffs, files, folders, programs, tracked_files, worktrees
 from woodlot.system.git import Git
 from woodlot.system.programs import Killed
 from woodlot.system.repository import Repository
@@ -28,8 +29,11 @@ def installs_in(space: Workspace, git: Git) -> set[str]:
     return {path for path in tracked_files.untracked(git) - set(included(space)) if printable(path) == path}
 
 
-def shelve(space: Workspace, site: Site, shelf: Shelf, kept: Kept) -> None:
-    """Needs the shelf's lock. Where it cannot be done, the next taker starts cold."""
+def shelve(space: Workspace, site: Site, shelf: Shelf, kept: Kept, set_up_at: int) -> None:
+    """`set_up_at` is when set-up ended, in nanoseconds. It needs the shelf's lock.
+
+    Where it cannot be done, the next taker starts cold.
+    """
     repository, place = space.repository, Path(kept.place)
     vacate(repository, Trial(site.owner, site.folder))
     with suppress(OSError, Problem):
@@ -40,11 +44,31 @@ def shelve(space: Workspace, site: Site, shelf: Shelf, kept: Kept) -> None:
         if admin_dir and _keep_only(repository.git.at(site.folder), kept.installs):
             for path in declared_submodules(repository.git.at(site.folder)).values():
                 folders.delete(site.folder / path)  # set-up clones it again, from the main checkout's copy
+            later = (
+                path for install in kept.installs for path in _written_since(site.folder / install, set_up_at)
+            )
+            for file in [*later, *(site.folder / name for name in included(space))]:
+                file.unlink(missing_ok=True)
             place.mkdir(parents=True)
             (site.folder / ".git").unlink()
             shutil.move(site.folder, place / _FILES)
             shutil.move(admin_dir / "index", place / "index")
             shelf.write(kept)
+
+
+def _written_since(install: Path, moment: int) -> Iterator[Path]:
+    """What a check wrote among the installs. Python and cargo check their own caches against the source."""
+    for path, found in folders.files_in(install) if not (install / ".rustc_info.json").exists() else ():
+        if found.st_mtime_ns > moment and "/__pycache__/" not in path:
+            yield Path(path)
+
+
+def conversions(repository: Repository) -> str:
+    query = ["config", "-z", "--get-regexp", r"^(core\.(autocrlf|eol|symlinks|attributesfile)|filter\..*)$"]
+    return digest(
+        repository.git.run(*query, accept=(0, 1)).out,
+        files.modified_at(repository.git_dir / "info/attributes"),
+    )
 
 
 def settle(repository: Repository, kept: Kept) -> None:
@@ -64,7 +88,7 @@ def settle(repository: Repository, kept: Kept) -> None:
 
 
 def take(
-    space: Workspace, shelf: Shelf, folder: Path, made_with: str, setup: str, *, whole: bool
+    space: Workspace, shelf: Shelf, folder: Path, commit: str, made_with: str, setup: str, *, whole: bool
 ) -> Kept | None:
     """Fill an empty worktree from a shelf, whose lock it needs. With None, the worktree is still empty.
 
@@ -77,10 +101,13 @@ def take(
     place, git = Path(kept.place), repository.git.at(folder)
     try:
         shelf.write(Kept(kept.place))
+        changes = diffs.file_changes(git, kept.commit, commit, renames=False) if kept.commit != commit else []
+        if kept.conversions != conversions(repository) or any(
+            change.path.endswith(".gitattributes") for change in changes
+        ):
+            return None  # git would leave the files that it wrote by other rules as they are
         usable = (
-            kept.installs
-            if kept.installs and kept.made_with == made_with and not _dropped(git, kept, setup)
-            else ()
+            kept.installs if kept.made_with == made_with and not _dropped(git, kept, changes, setup) else ()
         )
         folders.delete(folder)
         (place / _FILES).rename(folder)
@@ -111,13 +138,23 @@ def _keep_only(git: Git, installs: Iterable[str]) -> bool:
     ]
 
 
-def _dropped(git: Git, kept: Kept, setup: str) -> bool:
-    changes = diffs.file_changes(git, kept.commit, "HEAD", renames=False)
+def _dropped(git: Git, kept: Kept, changes: list[diffs.FileChange], setup: str) -> bool:
+    if not kept.installs:
+        return False
     shrunk = {
         change.path: change.status == "deleted"
         for change in changes
         if change.status != "added" and (change.deleted or not change.added)
     }
+    # A build does not take away what it once made of a source that is gone.
+    if stems := {Path(path).name.partition(".")[0] for path, gone in shrunk.items() if gone} - {""}:
+        made = (
+            path
+            for install in kept.installs
+            for path, _ in folders.files_in(Path(kept.place, _FILES, install))
+        )
+        if any(Path(path).name.partition(".")[0] in stems and "/node_modules/" not in path for path in made):
+            return True
     present = set(git.fields("ls-tree", "-r", "-z", "--name-only", kept.commit)) if shrunk else set()
     return may_have_dropped(
         shrunk,

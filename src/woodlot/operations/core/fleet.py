@@ -38,6 +38,7 @@ class Fleet:
         self._warnings: deque[str] = deque(maxlen=_WARNINGS_KEPT)
         self._operations = 0  # under way, one inside another
         self._acting_for: Actor | None = None
+        self.began = time.time()
         self.results_since = 0.0  # a check that ran before this does not count
         self._feature_locks: list[locks.Lock] = []  # those that this operation holds
 

@@ -152,6 +152,12 @@ def _follow(fleet: Fleet, old: Repository, new: Repository, features: list[Featu
     for receipt in trash.receipts(emptying_too=True):
         if fleet.repository(receipt.feature) == old:
             trash.record(receipt.about(_moved(receipt.feature, old, new)))
+    for closed in fleet.registry.read().features.values():  # its name is that repository's too
+        lost = mirror.file_in(
+            new.git_dir, closed.id
+        ).exists()  # it was only closed, and is about to be rebuilt
+        if closed.finished and fleet.repository(closed) == old and not lost:
+            fleet.update(closed, partial(_moved, old=old, new=new))
     for feature in features:
         moved = _moved(feature, old, new)
         for admin_dir in new.git_dir.glob("worktrees/*"):

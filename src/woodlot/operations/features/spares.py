@@ -1,6 +1,7 @@
 """Spare checkouts, which are made ahead so that a new feature need not wait for one."""
 
 import os
+import time
 import zlib
 from contextlib import suppress
 from pathlib import Path
@@ -59,13 +60,18 @@ def fill_from_spare(space: Workspace) -> bool:
     """Into the feature's empty worktree. Returns whether there was one to take."""
     if not space.config.spares or _is_sparse(space.repository):
         return False
+    commit = (
+        space.feature.base_commit
+        if space.feature.own_branch
+        else space.repository.git.at(space.feature.worktree).head()
+    )
     for shelf in _shelves(space.fleet, space.repository, space.config.spares):
         with locks.try_lock(shelf.lock, "taking a spare") as held:
             if held and (kept := shelf.read()) and kept.whole:
                 setup = space.setup_script if kept.installs else ""
                 made_with = digest(setup, surroundings(space)) if kept.installs else ""
                 if taken := shelving.take(
-                    space, shelf, space.feature.worktree, made_with, setup, whole=False
+                    space, shelf, space.feature.worktree, commit, made_with, setup, whole=False
                 ):
                     space.files.add_made_by_scripts(set(taken.installs))
                     return True
@@ -112,8 +118,10 @@ def _make(space: Workspace, shelf: Shelf) -> None:
         worktrees.check_out(repository, site.folder)
         installs = _install(space, site) if space.setup_script else ()
         made_with = digest(space.setup_script, surroundings(space))
-        kept = Kept(str(_place(space, shelf)), True, commit, installs, made_with)
-        shelving.shelve(space, site, shelf, kept)
+        kept = Kept(
+            str(_place(space, shelf)), True, commit, installs, made_with, shelving.conversions(repository)
+        )
+        shelving.shelve(space, site, shelf, kept, time.time_ns())
     if _holds_one(shelf):
         shelving.settle(repository, kept)
 

@@ -16,6 +16,7 @@ class Car:
         self.ours = ours  # if not, another command is waiting with it, and deals with whatever goes wrong
         self.approved = ""  # its commit
         self.failed_once = False
+        self.failed_on: str | None = None  # the tip that it failed on, if nothing showed that to be sound
         self.problem: Problem | None = None
         self.warnings: tuple[str, ...] = ()
 

@@ -8,7 +8,7 @@ from woodlot.model.names import command
 from woodlot.model.problem import CheckFailed, Objection, PassedOn, Problem
 from woodlot.model.text import listed
 from woodlot.model.transitions import landings
-from woodlot.operations.checks.trial import try_again, try_cleanly, try_quickly
+from woodlot.operations.checks.trial import failed_alone, try_again, try_alone, try_cleanly, try_quickly
 from woodlot.operations.checks.validation import Verdict
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.frozen import review_of
@@ -29,6 +29,7 @@ class Candidate(NamedTuple):
     tip: str  # of the target
     verb: str  # the command that is landing it
     failed_before: bool = False  # in a train, so that it has had its first run
+    on_the_same_footing: bool = True  # if not, a feature that landed since may have mended the target
 
 
 def checks_for(space: Workspace) -> list[Checks]:
@@ -73,7 +74,7 @@ def _clear_by(space: Workspace, checks: Checks, candidate: Candidate, anyway: bo
         raise CheckFailed(failure.message, output=failure.output, hint=waive)
     lacking = ignored_work(space)
     lacks = f"; a clean checkout lacks what git ignores in the worktree: {listed(lacking)}" if lacking else ""
-    alone = try_cleanly(space, f"validation of {target} alone", candidate.tip, checks, target=target)
+    alone = try_alone(space, candidate.tip, checks, target)
     brings_the_check = alone.lacks_script and not verdict.lacks_script
     if alone.passed or brings_the_check:
         raise Objection(failure.message + lacks, output=failure.output)
@@ -96,9 +97,9 @@ def _verdict(space: Workspace, checks: Checks, candidate: Candidate, *, waived: 
     if waived:
         return try_cleanly(space, what, commit, checks, target=target)
     if candidate.failed_before:
-        return try_again(space, what, commit, checks, target=target, flaky=True)
+        return try_again(space, what, commit, checks, target=target, flaky=candidate.on_the_same_footing)
     first = try_quickly(space, what, commit, checks, target=target)
-    if first.passed or (first.lacks_script and not first.warm):
+    if first.passed or (first.lacks_script and not first.warm) or failed_alone(space, candidate.tip, checks):
         return first
     space.fleet.report.step("That failed, so it is run once more, in a cold checkout")
     return try_again(space, what, commit, checks, target=target, flaky=first.passed is False)
@@ -108,7 +109,7 @@ def passed(space: Workspace, verdict: Verdict) -> Clearance:
     if not verdict.flaky:
         return Clearance(verdict.summary)
     space.fleet.warn(
-        f"the check of {space.feature.name} is flaky: it failed, then passed; see {space.files.log}"
+        f"the check of {space.feature.name} is flaky: it failed, then passed when run cold; see {space.files.log}"
     )
     return Clearance(f"{verdict.summary} (flaky: it failed once)", flaky=True)
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
+from itertools import islice
 
 from woodlot.model.feature import Feature
 from woodlot.model.lifecycle import Phase
@@ -114,12 +115,7 @@ def _board(car: Car) -> None:
         with space.fleet.lock_repository(space.repository, "landing", f"merging {space.feature.name}"):
             finish_interrupted(space.fleet, space.repository)
     if not space.reload().merged_at:
-        approved = approved_commit(space)
-        if space.config.hook("pre", Phase.MERGED):
-            car.target_tip()
-            scripts.before(space, Phase.MERGED, MERGE_TARGET=car.target)
-        share_submodule_commits(space)
-        car.approved = approved
+        car.approved = approved_commit(space)
 
 
 def _take_turn(fleet: Fleet, cars: list[Car], anyway: bool) -> None:
@@ -138,15 +134,26 @@ def _take_turn(fleet: Fleet, cars: list[Car], anyway: bool) -> None:
         )
         finish_interrupted(fleet, repository)
         remove_dead_trials(fleet, repository)  # a killed merge may have left one
+        ours = [
+            car for car in cars if not car.space.reload().merged_at
+        ]  # the command ahead may have taken them
+        ours = list(filter(_is_cleared_to_leave, ours))
         waiting = {ticket.feature: ticket for ticket in tickets.waiting() if ticket.target == target}
         for car in cars:
             ticket = waiting.pop(car.space.feature.id, None)
             car.failed_once = ticket is not None and ticket.failed
-        if ours := [
-            car for car in cars if not car.space.reload().merged_at
-        ]:  # the command ahead may have taken them
+        if ours:
             others = filter(None, (_passenger(fleet, ticket) for ticket in waiting.values()))
-            Train([*ours, *others][:_LONGEST_TRAIN], tickets, anyway=anyway).run()
+            Train([*ours, *islice(others, _LONGEST_TRAIN - len(ours))], tickets, anyway=anyway).run()
+
+
+def _is_cleared_to_leave(car: Car) -> bool:
+    with car.answering_for_itself():
+        if car.space.config.hook("pre", Phase.MERGED):
+            car.target_tip()
+            scripts.before(car.space, Phase.MERGED, MERGE_TARGET=car.target)
+        share_submodule_commits(car.space)
+    return car.problem is None
 
 
 def _passenger(fleet: Fleet, ticket: Ticket) -> Car | None:
@@ -155,7 +162,8 @@ def _passenger(fleet: Fleet, ticket: Ticket) -> Car | None:
         return None
     car = Car(Workspace(fleet, feature), ticket.target, ticket.actor, ours=False)
     car.approved = ticket.approved
-    return car
+    # With nothing to check, there is no run to share.
+    return car if car.space.validation_command and _is_cleared_to_leave(car) else None
 
 
 def _arrived(car: Car) -> Done:

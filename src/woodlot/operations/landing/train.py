@@ -1,14 +1,14 @@
 """A merge train: features are stacked, each as its own commit, and checked once."""
 
 from contextlib import suppress
-from itertools import takewhile
 from typing import NamedTuple
 
 from woodlot.model.feature import Checks, Landing
 from woodlot.model.names import command
 from woodlot.model.problem import Busy, Conflict, Objection, Problem
 from woodlot.model.text import listed
-from woodlot.operations.checks.trial import try_cleanly, try_quickly
+from woodlot.operations.checks.memory import surroundings
+from woodlot.operations.checks.trial import try_alone, try_quickly
 from woodlot.operations.checks.validation import Verdict
 from woodlot.operations.landing.car import Car
 from woodlot.operations.landing.clearance import Candidate, checks_for, clear, passed, turn_back
@@ -48,11 +48,11 @@ class Train:
             self._land_alone(car)
 
     def _stack(self) -> list[_Stacked]:
-        """From the front, those that the same commands judge. One that conflicts is left for later."""
-        if len(self._waiting) < 2 or not (checks := self._shared_checks(self._waiting[0])):
+        """The first, and those that are judged as it is. One that conflicts is left for later."""
+        if len(self._waiting) < 2 or not (judge := self._judge(self._waiting[0])):
             return []
         stack: list[_Stacked] = []
-        for car in takewhile(lambda car: self._shared_checks(car) == checks, self._waiting):
+        for car in (car for car in self._waiting if self._judge(car) == judge):
             try:
                 before = stack[-1].after if stack else car.target_tip()
                 if (after := combine(car.space, car.approved, car.target, before)) != before:
@@ -65,14 +65,17 @@ class Train:
                 break
         return stack
 
-    def _shared_checks(self, car: Car) -> list[Checks]:
-        """None for a feature that is known to fail, which would only hold the others up."""
+    def _judge(self, car: Car) -> tuple[list[Checks], str] | None:
+        """Its commands and what they are given. None if it goes alone, as does one that is known to fail."""
         review = car.space.feature.review
-        return (
-            checks_for(car.space)
-            if review and review.passed is not False and car not in self._one_by_one
-            else []
-        )
+        if (
+            review is None
+            or review.passed is False
+            or car in self._one_by_one
+            or not (checks := checks_for(car.space))
+        ):
+            return None
+        return checks, surroundings(car.space)
 
     def _land_together(self, stack: list[_Stacked]) -> None:
         try:
@@ -134,17 +137,15 @@ class Train:
 
     def _suspect(self, failed: _Stacked, *, after_a_pass: bool) -> None:
         car = failed.car
-        car.failed_once = True
+        car.failed_once, car.failed_on = True, None if after_a_pass else failed.before
         self._waiting.remove(car)
         self._suspects.append(car)
         if not car.ours:
             self._tickets.mark_failed(car.space.feature.id)
         # If it is the target that fails, every bisection would end at the first car.
         if len(self._suspects) > 1 and not after_a_pass:
-            what = f"validation of {car.target} alone"
             alone = (
-                try_cleanly(car.space, what, failed.before, checks, target=car.target)
-                for checks in checks_for(car.space)
+                try_alone(car.space, failed.before, checks, car.target) for checks in checks_for(car.space)
             )
             self._one_by_one |= set() if all(verdict.passed for verdict in alone) else set(self._waiting)
 
@@ -166,7 +167,7 @@ class Train:
             result = combine(space, car.approved, target, tip)
             if result == tip:
                 return Landing(target, tip, result, f"not run: {target} had the change already")
-            candidate = Candidate(result, target, tip, "merge", car.failed_once)
+            candidate = Candidate(result, target, tip, "merge", car.failed_once, car.failed_on in (None, tip))
             return Landing(target, tip, result, *clear(space, candidate, anyway=self._anyway))
         except Objection as failure:
             raise turn_back(space, failure, target, tip) from None

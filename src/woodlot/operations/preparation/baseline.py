@@ -32,9 +32,8 @@ def baseline(space: Workspace) -> None:
     elif space.config.baseline == "background":
         space.update(phases.put_baseline_off)
         wake_supervisor(space.fleet)
-    elif space.feature.adopted or space.changed_since(
-        "HEAD"
-    ):  # these files are no commit's, so nothing is shared
+    elif space.feature.adopted or space.feature.set_up_waived or space.changed_since("HEAD"):
+        # This is no commit as set-up leaves it, so nothing is shared.
         _conclude(space, _in_worktree(space, checks))
     else:
         memory, verdict, known = _shared(space, checks, "HEAD", partial(_in_worktree, space, checks))

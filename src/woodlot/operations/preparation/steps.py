@@ -77,6 +77,8 @@ def _enter(space: Workspace, phase: Phase) -> None:
 def waive_step(space: Workspace) -> None:
     assert space.feature.block is not None
     note = f"Passed with --anyway before the work began: {space.feature.block.reason}"
+    if space.feature.phase is Phase.CREATED:
+        space.update(phases.waive_set_up)
     accept_failure(space)
     go_on_from_failure(space, note)
     _enter(space, _coming(space))

@@ -11,6 +11,7 @@ from woodlot.model.problem import Internal, NotPermitted, Problem
 from woodlot.model.supervision import Action, Observation, awaited_input, needs_watching, next_actions
 from woodlot.model.text import printable
 from woodlot.model.transitions import blocks, runs
+from woodlot.model.transitions.phases import SideCheck
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.outbox import queue_message
@@ -162,7 +163,8 @@ class Supervisor:
     def _start_job(self, feature: Feature, action: Action) -> None:
         """Slow work gets a process of its own, so that it never holds up a pass."""
         running = sum(job.poll() is None for (_, kind), (job, _) in self.jobs.items() if kind is action)
-        if action in (Action.CHECKPOINT, Action.SIDE_CHECK) and running >= 2:
+        only_ahead = action is Action.SIDE_CHECK and SideCheck.BASELINE not in feature.side_checks
+        if (action is Action.CHECKPOINT or only_ahead) and running >= 2:
             return  # fifty agents that started together would otherwise be saved, or checked, together
         logs.cap(self.fleet.home.supervisor_log)
         with self.fleet.home.supervisor_log.open("ab") as log:

@@ -1,7 +1,7 @@
 """The checks that nobody waits for: a baseline in the background, and a merged result ahead of its merge."""
 
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 from woodlot.model.feature import Feature
 from woodlot.model.lifecycle import Phase
@@ -15,7 +15,7 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.clearance import checks_for
 from woodlot.operations.preparation.baseline import baseline_on_the_side
 from woodlot.operations.review.frozen import review_of
-from woodlot.operations.worktree.check_slots import a_slot_is_idle
+from woodlot.operations.worktree.check_slots import take_idle_slot
 from woodlot.operations.worktree.submodules import share_submodule_commits
 from woodlot.store.shelves import WARM, shelf_of
 from woodlot.system import locks
@@ -29,8 +29,11 @@ def run_side_checks(fleet: Fleet, feature: Feature) -> None:
     if SideCheck.BASELINE in feature.side_checks:
         _baseline(space)
         return
-    with locks.lock(fleet.home.repository(space.repository.git_dir) / "ahead.lock", "taking turns"):
-        if _await_lull(space):
+    with (
+        locks.lock(fleet.home.repository(space.repository.git_dir) / "ahead.lock", "taking turns"),
+        ExitStack() as slot,
+    ):
+        if _await_lull(space, slot):
             space.ahead = True
             # It is done with before it begins, since whoever needs its place ends it.
             space.update(lambda now: phases.side_check_done(now, SideCheck.AHEAD))
@@ -49,7 +52,7 @@ def _baseline(space: Workspace) -> None:
     space.update(lambda now: phases.side_check_done(now, SideCheck.BASELINE))
 
 
-def _await_lull(space: Workspace) -> bool:
+def _await_lull(space: Workspace, slot: ExitStack) -> bool:
     home, repository = space.fleet.home, space.repository
     others = (
         shelf_of(home, repository.git_dir, WARM).lock,
@@ -58,7 +61,7 @@ def _await_lull(space: Workspace) -> bool:
     )
     deadline = time.monotonic() + _PATIENCE
     while space.reload().phase is Phase.REVIEW and (
-        any(map(locks.holder, others)) or not a_slot_is_idle(space)
+        any(map(locks.holder, others)) or not take_idle_slot(space, slot)
     ):
         if time.monotonic() > deadline:
             return False

@@ -24,10 +24,11 @@ class _Rank(IntEnum):
 
 @contextmanager
 def check_slot(space: Workspace) -> Iterator[None]:
+    if space.ahead:  # it has one already, for its whole run
+        yield
+        return
     fleet = space.fleet
-    rank = (
-        _Rank.AHEAD if space.ahead else _Rank.PERSON if fleet.caller.actor.kind == "person" else _Rank.AGENT
-    )
+    rank = _Rank.PERSON if fleet.caller.actor.kind == "person" else _Rank.AGENT
     with ExitStack() as turn:
         if not _take_one(space, rank, turn):
             fleet.report.step("Queued behind other checks (max_parallel_checks)")
@@ -37,8 +38,9 @@ def check_slot(space: Workspace) -> Iterator[None]:
         yield
 
 
-def a_slot_is_idle(space: Workspace) -> bool:
-    return not _outranked(space.fleet, _Rank.AHEAD) and not all(map(locks.holder, _slots(space)))
+def take_idle_slot(space: Workspace, turn: ExitStack) -> bool:
+    """For a check ahead, if nobody else is waiting."""
+    return _take_one(space, _Rank.AHEAD, turn)
 
 
 def end_check_ahead(lock: Path) -> bool:
@@ -62,7 +64,7 @@ def _take_one(space: Workspace, rank: _Rank, turn: ExitStack) -> bool:
         return False
     for slot in (slots := _slots(space)):
         with ExitStack() as attempt:
-            if attempt.enter_context(locks.try_lock(slot, AHEAD if space.ahead else "checking")):
+            if attempt.enter_context(locks.try_lock(slot, AHEAD if rank is _Rank.AHEAD else "checking")):
                 turn.push(attempt.pop_all())
                 return True
     return rank is _Rank.PERSON and any(map(end_check_ahead, slots)) and _take_one(space, rank, turn)
