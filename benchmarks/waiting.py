@@ -1,4 +1,4 @@
-"""How long a person waits: `waiting.py [start|train|spare|conflicts]...`"""
+"""How long a person waits: `waiting.py [start|train|culprit|in_a_row|spare|conflicts]...`"""
 
 import sys
 import time
@@ -39,17 +39,21 @@ def count(work, found, limit):
 
 
 def train(world):
-    counted = Counted(world.project("good"))
+    counted = Counted(world.project())
     counted.project.woodlot("merge", *counted.approved(8))
     count("runs to land 8", counted.runs(), 1)
 
-    counted = Counted(world.project("one-bad"))
+
+def culprit(world):
+    counted = Counted(world.project())
     names = counted.approved(8, lambda at: {"app.needs": "second"} if at == 2 else {})
     counted.project.commit({"deps.txt": "first\n"})
     counted.project.woodlot("merge", *names, code=1)
     count("the same, with one bad", counted.runs(), 6)
 
-    counted = Counted(world.project("in-a-row"))
+
+def in_a_row(world):
+    counted = Counted(world.project())
     for name in counted.approved(3):
         counted.project.woodlot("merge", name)
     count("cold set-ups for 3 merges", counted.cold_set_ups(), 1)
@@ -82,7 +86,7 @@ def conflicts(world):
 
 
 if __name__ == "__main__":
-    sections = {"start": start, "train": train, "spare": spare, "conflicts": conflicts}
+    sections = {each.__name__: each for each in (start, train, culprit, in_a_row, spare, conflicts)}
     for name in sys.argv[1:] or sections:
         with scratch_world() as world:
             sections[name](world)

@@ -1,18 +1,18 @@
 """The rare events that the hook hands over. What is printed goes back to the hook."""
 
-from collections.abc import Callable
 from functools import partial
 
 from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.wake import wake_for_hook
+from woodlot.operations.repository.agent_hooks import guard_index
 from woodlot.operations.sessions.claim import claim_by_first_edit, follow_session
 from woodlot.operations.sessions.deliver import hand_over
 from woodlot.system import processes
 
 
-def _claim(fleet: Fleet, feature: Feature, session: str, pid: str) -> None:
+def claim(fleet: Fleet, feature: Feature, session: str, pid: str) -> None:
     try:
         claim_by_first_edit(fleet, feature, session, processes.identify(int(pid)))
     except Problem as problem:
@@ -21,18 +21,18 @@ def _claim(fleet: Fleet, feature: Feature, session: str, pid: str) -> None:
         wake_for_hook(fleet)
 
 
-def _follow(fleet: Fleet, feature: Feature, session: str, pid: str) -> None:
+def follow(fleet: Fleet, feature: Feature, session: str, pid: str) -> None:
     follow_session(fleet, feature, session, processes.identify(int(pid)))
     wake_for_hook(fleet)
 
 
-def _collect_mail(fleet: Fleet, feature: Feature, occasion: str) -> None:
+def collect_mail(fleet: Fleet, feature: Feature, occasion: str) -> None:
     hand_over(fleet, feature, partial(print, flush=True), mid_turn=occasion == "result")
 
 
-HOOK_CALLS: dict[str, Callable[..., None]] = {
-    "claim": _claim,
-    "follow": _follow,
-    "collect-mail": _collect_mail,
-    "wake": lambda fleet, _feature: wake_for_hook(fleet),
-}
+def wake(fleet: Fleet, _feature: Feature) -> None:
+    wake_for_hook(fleet)
+
+
+def index(fleet: Fleet) -> None:
+    print(guard_index(fleet))

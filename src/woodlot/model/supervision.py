@@ -11,6 +11,7 @@ from woodlot.model.text import printable
 
 CHECKPOINT_INTERVAL = 180  # seconds, while an agent works
 _CHECKPOINT_RETRY = 15  # seconds after one that failed
+STILL_AT_IT = 75  # a job's exit code when the same job, from a supervisor that was killed, is running
 WAITER_SILENCE = 3.0  # seconds without a heartbeat, after which a `ready` has stopped waiting
 _IDLE_GRACE = 1.5  # seconds for a queued prompt to start the next turn
 

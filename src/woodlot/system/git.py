@@ -91,6 +91,13 @@ class Git:
     def tree_of(self, commit: str) -> str:
         return self.text("rev-parse", "--verify", f"{commit}^{{tree}}")
 
+    def position(self) -> tuple[str | None, str, str]:
+        """The branch, its commit and that commit's tree, in one call."""
+        commit, tree, ref = self.text(
+            "rev-parse", "HEAD", "HEAD^{tree}", "--symbolic-full-name", "HEAD"
+        ).split("\n")
+        return ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else None, commit, tree
+
     def parents(self, commit: str) -> list[str]:
         return self.text("rev-parse", f"{commit}^@").split()
 

@@ -16,7 +16,7 @@ from woodlot.operations.worktree.copies import included
 from woodlot.operations.worktree.submodules import declared_submodules
 from woodlot.store.shelves import Kept, Shelf
 from woodlot.system import diffs, files, folders, programs, tracked_files, worktrees
-from woodlot.system.git import Git
+from woodlot.system.git import EVERY_SUBMODULE, Git
 from woodlot.system.programs import Killed
 from woodlot.system.repository import Repository
 from woodlot.system.snapshot import stop_passing_over
@@ -114,7 +114,13 @@ def take(
         worktrees.point(folder, admin_dir)
         shutil.move(place / "index", admin_dir / "index")
         stop_passing_over(git)
-        worktrees.check_out(repository, folder, whole=whole)
+        worktrees.share_keys(repository, folder)
+        if (
+            changes
+            or whole
+            or git.run("diff-index", "--quiet", EVERY_SUBMODULE, "HEAD", "--", accept=(0, 1)).code
+        ):
+            worktrees.check_out(repository, folder, whole=whole)
         if _keep_only(git, usable):
             return Kept(kept.place, installs=tuple(usable))
     except Killed:

@@ -12,7 +12,6 @@ from woodlot.operations.checks.trial import failed_alone, try_again, try_alone, 
 from woodlot.operations.checks.validation import Verdict
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.frozen import review_of
-from woodlot.operations.review.revise import send_back
 from woodlot.operations.worktree.byproducts import ignored_work
 from woodlot.store.settings import CONFIG_FILE
 
@@ -121,6 +120,10 @@ def _judged_at_ready(space: Workspace, review: Review, checks: Checks, commit: s
 
 def turn_back(space: Workspace, failure: Objection, target: str, tip: str, *, local: bool = True) -> Problem:
     """Return the feature to its agent, and give the error for the person. `local`: the target is not the remote's."""
+    from woodlot.operations.review.revise import (
+        send_back,  # with all that talks to agents, which a pass does without
+    )
+
     name = space.feature.name
     behind = tip != review_of(space.feature).base
     advice = f"Run `woodlot update` to bring {target} in, then put right what it shows." * behind

@@ -100,6 +100,11 @@ def approved_commit(space: Workspace) -> str:
     again = command("review", feature.name)
     if feature.approval is None:
         raise WrongState(f"{feature.name} is not approved", hint=again)
+    approval = feature.approval
+    if space.git.position() == (feature.branch, approval.commit, approval.tree) and not space.changed_since(
+        approval.tree
+    ):
+        return approval.commit  # as it nearly always is
     space.require_own_branch()
     if drift := _changed_since_approval(space):
         raise Conflict(f"{feature.name} changed after you approved it: {listed(drift)}", hint=again)

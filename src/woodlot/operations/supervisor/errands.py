@@ -6,10 +6,10 @@ from woodlot.model.feature import Answer, Feature, Need
 from woodlot.model.history import Actor
 from woodlot.model.lifecycle import Phase
 from woodlot.model.pipeline import next_stage
-from woodlot.model.problem import Internal, Objection, Problem, as_problem
+from woodlot.model.problem import Internal, Problem, as_problem
 from woodlot.model.purpose import Purpose
 from woodlot.model.text import printable
-from woodlot.model.transitions import blocks, reviews, runs
+from woodlot.model.transitions import reviews, runs
 from woodlot.operations.core.caller import client_of
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
@@ -18,8 +18,8 @@ from woodlot.operations.review.frozen import is_outdated
 from woodlot.operations.review.ready import as_message, submit
 from woodlot.operations.review.revise import reopen
 from woodlot.operations.sessions.stages import awaits_its_prompt, finish_stage
+from woodlot.operations.supervisor.failed_errands import answer_with_failure
 from woodlot.store.errands import Errand, ErrandFile
-from woodlot.system import clock
 
 
 def run_errand(fleet: Fleet, feature: Feature) -> None:
@@ -50,10 +50,6 @@ def _answer(space: Workspace, errand: Errand) -> None:
         answer_with_failure(space.fleet, space.feature, errand, problem)
     else:
         space.update(lambda feature: runs.answer(feature, answer))
-
-
-def answer_with_failure(fleet: Fleet, feature: Feature, errand: Errand, problem: Problem) -> None:
-    fleet.update(feature, lambda now: _after_failure(now, errand, problem))
 
 
 def _ready(space: Workspace, errand: Errand) -> str:
@@ -87,19 +83,3 @@ _VERBS: dict[str, Callable[[Workspace, Errand], str]] = {
     "revise": _revise,
     "update": lambda space, _: bring_base_in(space, tell_agent=False),
 }
-
-
-def _after_failure(feature: Feature, errand: Errand, problem: Problem) -> Feature:
-    reason, advice = printable(problem.message), ""
-    if errand.verb == "ready":
-        if isinstance(problem, Objection):
-            feature = reviews.fail_check(feature, reason, clock.now())
-        else:  # not the agent's fault, and not its to fix
-            feature = blocks.block(feature, Need.CHECKS, f"{reason}; {printable(problem.hint)}", clock.now())
-        advice = (
-            "A person has been called. End your turn."
-            if feature.blocked_by(Need.CHECKS)
-            else "Fix that, then run `woodlot ready` again."
-        )
-    text = "\n\n".join(filter(None, [problem.report(), problem.hint and f"({problem.hint})", advice]))
-    return runs.answer(feature, Answer(errand.id, False, printable(text), kind=problem.kind))

@@ -8,7 +8,14 @@ from woodlot.model import prompts
 from woodlot.model.authority import JOB
 from woodlot.model.feature import Feature, Need, Record
 from woodlot.model.problem import Internal, NotPermitted, Problem
-from woodlot.model.supervision import Action, Observation, awaited_input, needs_watching, next_actions
+from woodlot.model.supervision import (
+    STILL_AT_IT,
+    Action,
+    Observation,
+    awaited_input,
+    needs_watching,
+    next_actions,
+)
 from woodlot.model.text import printable
 from woodlot.model.transitions import blocks, runs
 from woodlot.model.transitions.phases import SideCheck
@@ -16,7 +23,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.wake import supervising, wake_supervisor
-from woodlot.operations.supervisor.errands import answer_with_failure
+from woodlot.operations.supervisor.failed_errands import answer_with_failure
 from woodlot.operations.supervisor.observe import Observer
 from woodlot.store.errands import ErrandFile
 from woodlot.store.launchers import background_command
@@ -24,7 +31,6 @@ from woodlot.system import clock, environment, locks, logs
 
 _PASS_INTERVAL = 0.5
 _LINGER = 10  # seconds of idleness before it exits
-STILL_AT_IT = 75  # a job's exit code when the same job, from a supervisor that was killed, is running
 _JOB_ATTEMPTS = 3  # before a person is told
 _JOB_RETRY = 5  # seconds before a job that failed is started again
 

@@ -1,0 +1,23 @@
+"""The review that Alt-r opens over an agent."""
+
+from woodlot.background.environment import in_environment_of
+from woodlot.dashboard.app import Woodlot
+from woodlot.dashboard.review_screen import ReviewScreen
+from woodlot.model.feature import Feature
+from woodlot.model.problem import Problem
+from woodlot.model.text import printable
+from woodlot.operations.core.context import Origin
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.review.request import open_review
+
+
+def review(fleet: Fleet, feature: Feature) -> None:
+
+    context = in_environment_of(fleet, feature).context._replace(
+        origin=Origin.SHELL, via="tmux"
+    )  # a person pressed the key
+    try:
+        Woodlot(ReviewScreen(context, feature, open_review(Fleet(context, fleet.report), feature))).run()
+    except Problem as problem:
+        # Without a pause the popup would vanish unread.
+        input(printable(f"{problem.report()}\n{problem.hint}\n\nPress Enter to close."))

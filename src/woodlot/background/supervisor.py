@@ -1,0 +1,21 @@
+"""The supervisor and its jobs."""
+
+import sys
+
+from woodlot.background.environment import in_environment_of
+from woodlot.model.feature import Feature
+from woodlot.model.supervision import STILL_AT_IT, Action
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.supervisor.jobs import do_job
+
+
+def watch(fleet: Fleet) -> None:
+    from woodlot.operations.supervisor.loop import supervise
+
+    supervise(fleet)
+
+
+def job(fleet: Fleet, feature: Feature, name: str) -> None:
+    action = Action(name)
+    if not do_job(in_environment_of(fleet, feature, for_forge=action is Action.POLL), feature, action):
+        sys.exit(STILL_AT_IT)

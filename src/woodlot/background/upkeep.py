@@ -1,0 +1,17 @@
+"""What a command leaves to be done after it has returned."""
+
+import os
+from pathlib import Path
+
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.features.gc import sweep
+from woodlot.operations.features.spares import warm
+
+
+def sweep_trash(fleet: Fleet) -> None:
+    sweep(fleet, everything=False)
+
+
+def make_spares(fleet: Fleet, git_dir: str) -> None:
+    os.nice(10)
+    warm(fleet, fleet.repository_at(Path(git_dir)))
