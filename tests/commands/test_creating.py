@@ -264,3 +264,11 @@ def test_a_git_that_is_killed_during_set_up_blocks_nothing(project, world):
     project.write(world.bin / "git", f'#!/bin/sh\n{once}\nexec {shutil.which("git")} "$@"\n', executable=True)
     assert "killed by signal 9" in project.refuses("new", "login")
     assert project.new("login").phase == "implementing"
+
+
+def test_a_detached_main_checkout_starts_features_from_the_usual_branch_or_says_so(project, world):
+    project.git("switch", "-q", "--detach")
+    assert project.new("login").record["target"] == "main"
+    other = world.project("other", branch="trunk")
+    other.git("switch", "-q", "--detach")
+    assert "--base" in other.refuses("new", "cart")

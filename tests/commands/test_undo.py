@@ -248,3 +248,14 @@ def test_a_rebuild_keeps_uncommitted_work_when_the_branch_has_moved_since_the_ch
     shutil.rmtree(login.root)
     project.woodlot("restore", "login")
     assert login.status() == "?? two.py"
+
+
+def test_a_restore_under_a_name_or_onto_a_branch_that_is_in_use_loses_nothing(project):
+    removed = project.new("login", {"form.py": "v1\n"})
+    removed.woodlot("abandon")
+    project.new("cart")
+    assert "in use again" in project.refuses("restore", "login", "--as", "cart")
+    project.git("branch", "worktree-login", project.commit({"later": ""}))
+    assert "has moved on" in project.refuses("restore", "login")
+    project.woodlot("restore", "login", "--as", "older")
+    assert project.feature("older").read("form.py") == "v1\n"

@@ -105,3 +105,19 @@ def test_a_feature_whose_base_is_gone_moves_to_the_usual_one(project):
     project.woodlot("abandon", "api")
     assert "now builds on main" in client.woodlot("update").stderr
     assert not client.has("api.py") and client.status() == "A  client.py"
+
+
+def test_after_a_failed_merge_into_another_branch_update_brings_that_one_in(project):
+    project.git("switch", "-qc", "release")
+    project.commit({"README.md": "released\n"})
+    project.git("switch", "-q", "main")
+    login = project.approved("login", {"README.md": "mine\n"})
+    project.refuses("merge", "login", "--into", "release")
+    assert "now builds on release" in login.refuses("update") and "released" in login.read("README.md")
+
+
+def test_a_remote_that_cannot_be_reached_is_used_as_it_was_last_fetched(project):
+    origin = project.remote("origin")
+    login = project.new("login", None, "--base", "origin/main")
+    origin.root.rename(origin.root.with_name("away"))
+    assert "as it was last fetched" in login.said("update")

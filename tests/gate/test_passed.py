@@ -1,5 +1,6 @@
 """A pass is a fact about the tree that lands."""
 
+import json
 import sys
 
 import pytest
@@ -287,3 +288,12 @@ def test_a_waiver_at_ready_covers_a_check_that_cannot_run(world):
 def test_a_tool_that_objects_to_the_status_file_does_not_fail_the_baseline(project):
     project.configure(validation_command="! ls *.toml")
     assert project.new("login").record["validationPassed"]
+
+
+def test_a_pass_whose_command_is_no_longer_known_does_not_land(project, world):
+    project.approved("login", {"form.py": "v1"})
+    registry = world.registry()  # as the last release left it, having kept only the summary
+    registry["features"]["login"]["review"] |= {"checks": None, "summary": "3 passed"}
+    (world.fleet / "registry.json").write_text(json.dumps(registry))
+    assert "can no longer be found" in project.refuses("merge", "login")
+    assert project.json("merge", "login", "--anyway")[0]["landing"]["waived"]

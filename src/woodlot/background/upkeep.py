@@ -1,6 +1,5 @@
 """What a command leaves to be done after it has returned."""
 
-import os
 from pathlib import Path
 
 from woodlot.operations.core.fleet import Fleet
@@ -13,5 +12,4 @@ def sweep_trash(fleet: Fleet) -> None:
 
 
 def make_spares(fleet: Fleet, git_dir: str) -> None:
-    os.nice(10)
     warm(fleet, fleet.repository_at(Path(git_dir)))

@@ -1,7 +1,9 @@
 """Putting a checkout aside with its installs, and bringing it back as another worktree."""
 
+import os
 import shutil
 import time
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -9,7 +11,6 @@ from pathlib import Path
 from woodlot.model.dependencies import may_have_dropped
 from woodlot.model.problem import Problem
 from woodlot.model.text import printable
-from woodlot.operations.checks.memory import digest
 from woodlot.operations.checks.scratch import Trial, vacate
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.worktree.copies import included
@@ -49,6 +50,7 @@ def shelve(space: Workspace, site: Site, shelf: Shelf, kept: Kept, set_up_at: in
             )
             for file in [*later, *(site.folder / name for name in included(space))]:
                 file.unlink(missing_ok=True)
+            stop_passing_over(repository.git.at(site.folder))
             place.mkdir(parents=True)
             (site.folder / ".git").unlink()
             shutil.move(site.folder, place / _FILES)
@@ -65,10 +67,8 @@ def _written_since(install: Path, moment: int) -> Iterator[Path]:
 
 def conversions(repository: Repository) -> str:
     query = ["config", "-z", "--get-regexp", r"^(core\.(autocrlf|eol|symlinks|attributesfile)|filter\..*)$"]
-    return digest(
-        repository.git.run(*query, accept=(0, 1)).out,
-        files.modified_at(repository.git_dir / "info/attributes"),
-    )
+    settings = repository.git.run(*query, accept=(0, 1)).out
+    return f"{zlib.crc32(os.fsencode(settings))} {files.modified_at(repository.git_dir / 'info/attributes')}"
 
 
 def settle(repository: Repository, kept: Kept) -> None:
@@ -113,7 +113,6 @@ def take(
         (place / _FILES).rename(folder)
         worktrees.point(folder, admin_dir)
         shutil.move(place / "index", admin_dir / "index")
-        stop_passing_over(git)
         worktrees.share_keys(repository, folder)
         if (
             changes

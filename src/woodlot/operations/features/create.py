@@ -16,7 +16,6 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import by_id, holding_name, key_for
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.new_record import Order, draft_feature, enrol, require_free_name, save_launch
-from woodlot.operations.features.spares import fill_from_spare, refill
 from woodlot.operations.repository.agent_hooks import install, nests_node_projects
 from woodlot.operations.repository.base_branch import remote_base, resolve_base
 from woodlot.operations.repository.trust import require_trust
@@ -68,7 +67,6 @@ def create(fleet: Fleet, repository: Repository, order: Order) -> Feature:
             _take_back(fleet, draft)
             raise
         scripts.after(space, Phase.CREATED)
-        refill(space)
         return space.feature
 
 
@@ -137,12 +135,20 @@ def _make_worktree(space: Workspace) -> None:
     with space.fleet.lock_repository(space.repository, "worktrees", f"creating {feature.name}"):
         start = feature.base_commit if feature.own_branch else None
         worktrees.register(space.repository, feature.worktree, feature.branch, start, feature.id)
-    if not fill_from_spare(space):
+    if not (space.config.spares and _from_a_spare(space)):
         worktrees.check_out(space.repository, feature.worktree)  # the slow part, which needs no lock
     space.update(
         lambda feature: phases.prepare(feature, Phase.CREATED, clock.now()),
         did="spawn" if feature.agent else "new",
     )
+
+
+def _from_a_spare(space: Workspace) -> bool:
+    from woodlot.operations.features.spares import fill_from_spare, refill  # most repositories keep none
+
+    taken = fill_from_spare(space)
+    refill(space)
+    return taken
 
 
 def _take_back(fleet: Fleet, feature: Feature) -> None:

@@ -58,7 +58,7 @@ def warm(fleet: Fleet, repository: Repository) -> Warmed:
 
 def fill_from_spare(space: Workspace) -> bool:
     """Into the feature's empty worktree. Returns whether there was one to take."""
-    if not space.config.spares or _is_sparse(space.repository):
+    if _is_sparse(space.repository):
         return False
     commit = (
         space.feature.base_commit
@@ -81,10 +81,10 @@ def fill_from_spare(space: Workspace) -> bool:
 def refill(space: Workspace) -> None:
     """In the background, with the environment that the feature's own set-up has."""
     fleet = space.fleet
-    if space.config.spares and not fleet.caller.sandboxed and not _is_sparse(space.repository):
+    if not fleet.caller.sandboxed and not _is_sparse(space.repository):
         with suppress(OSError):
             args = background_command(fleet.home, "warm", str(space.repository.git_dir))
-            programs.detach(args, env=fleet.env, log=fleet.home.supervisor_log)
+            programs.detach(["nice", *args], env=fleet.env, log=fleet.home.supervisor_log)
 
 
 def _shelves(fleet: Fleet, repository: Repository, count: int) -> list[Shelf]:
