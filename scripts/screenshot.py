@@ -1,9 +1,12 @@
-"""Draws the dashboard's screens as SVG, from a scratch fleet: `screenshot.py [FOLDER]`
+"""Draws the screens as SVG, from a scratch fleet: `screenshot.py [FOLDER]`
 
-With no folder, it renews the README's picture. With one, it writes every screen there, at two sizes.
+With no folder, it renews the manual's pictures. With one, it writes every screen there,
+at two sizes and in both themes.
 """
 
+import json
 import re
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -11,53 +14,123 @@ from pathlib import Path
 CHECKOUT = Path(__file__).parents[1]
 sys.path.insert(0, str(CHECKOUT / "tests"))
 
+from support.hook import HookSession  # noqa: E402
 from support.piloting import pilot_dashboard  # noqa: E402
+from support.scripted_model import question  # noqa: E402
 from support.world import World  # noqa: E402
 
-APP = 'from shop import prices\n\n\ndef home():\n    return render("home", prices=prices.load())\n'
-FORM = 'def login(request):\n    user = users.find(request.form["name"])\n    if user is None:\n        return deny()\n'
+APP = """from shop import prices
+
+
+def home():
+    return render("home", prices=prices.load())
+
+
+def about():
+    return render("about")
+
+
+def contact():
+    return render("contact")
+
+
+def basket(request):
+    items = request.session.get("items", [])
+    total = sum(item.price for item in items)
+    return render("basket", items=items, total=total)
+"""
+FORM = 'def login(request):\n    user = users.find(request.form["name"])\n    return start_session(user)\n'
 AGENTS = {"scripted": {"command": ["sh", "-c", "echo 'A scripted agent, at work.'; sleep 600"]}}
 
 
-def fleet(world):
-    project = world.project("shop", {"app.py": APP})
-    project.configure(agents=AGENTS, validation_command="echo '47 passed in 1s'")
-    project.woodlot("new", "login", "Add a login form")
-    login = project.feature("login")
-    login.write(
-        "app.py",
-        APP.replace("def home", "@needs_login\ndef home").replace("import prices", "import auth, prices"),
+def held(project, name, task):
+    """A feature whose agent is only its hook's calls."""
+    project.woodlot("new", name, task, env={"CLAUDE_CODE_SESSION_ID": name})
+    return project.feature(name), HookSession(project, name)
+
+
+def in_review(project):
+    login, hook = held(project, "login", "Add a login form, and keep the basket behind it")
+    hook.send("UserPromptSubmit", prompt="")
+    changed = APP.replace("import prices", "import auth, prices").replace(
+        "def basket", "@auth.needed\ndef basket"
     )
+    login.write("app.py", changed.replace('session.get("items", [])', 'user.basket.get("items", ())'))
     login.write("auth.py", FORM)
-    login.woodlot("ready")
+    login.write("uv.lock", "version = 1\n" * 240)
+    login.write("tests/test_app.py", "@pytest.mark.skip\ndef test_basket():\n    assert basket(GUEST)\n")
+    login.woodlot("ready", "-m", "Add a login form")
+    said = "The form is in auth.py, and the basket needs it. Beware: an unknown name will crash it, as I check nothing."
+    hook.send("Stop", last_assistant_message=said)
+    project.woodlot("comment", "login", "auth.py:2-3", "Deny an unknown name.\nA test for that too, please.")
+
+
+def asking(project, name, task, tool, given):
+    _, hook = held(project, name, task)
+    payload = {
+        "session_id": name,
+        "hook_event_name": "PermissionRequest",
+        "tool_name": tool,
+        "tool_input": given,
+    }
+    waiting = project.world.start(
+        "sh", "-c", hook.command, env={"CLAUDE_CODE_ENTRYPOINT": "cli"}, stdin=subprocess.PIPE
+    )
+    waiting.stdin.write(json.dumps(payload))
+    waiting.stdin.close()
+
+
+def fleet(world):
+    project = world.project(
+        "shop", {"app.py": APP, "tests/test_app.py": "def test_basket():\n    assert basket(GUEST)\n"}
+    )
+    project.configure(agents=AGENTS, validation_command="echo '47 passed in 1s'")
+    in_review(project)
     project.approved("search", {"search.py": "index = {}\n" * 31})
+    asking(project, "orders", "Keep past orders", "Bash", {"command": "alembic upgrade head"})
+    asking(
+        project,
+        "theme",
+        "Add a theme",
+        "AskUserQuestion",
+        question(("Which colour?", "Moss", "Slate")).input,
+    )
     project.spawn("cache", "Cache the price list", "--agent", "scripted").write(
         "app.py", APP.replace("import prices", "import cache")
-    )
-    project.spawn("invoices", "Send invoices", "--agent", "scripted", "--mode", "phased").wait_for(
-        state="running"
     )
     return project
 
 
-def tour(save):
-    async def story(ui):
-        await ui.sees("+31", "Clash")
-        await ui.press("2", then="needs_login")
-        await save(ui, "dashboard")
-        for keys, then, name, back in [
-            (["n"], "New feature", "spawn", ["escape"]),
-            (["x"], "Abandon login?", "confirm", ["n"]),
-            (["r"], "Message:", "review", []),
-            ([*["down"] * 4, "c"], "Comment on", "comment", [*"Keep these sorted", "enter"]),
-            (["e"], "Commit message", "message", ["escape"]),
-        ]:
-            await ui.press(*keys, then=then)
-            await save(ui, name)
-            await ui.press(*back)
-        await save(ui, "commented")
+TOUR = [
+    ("permission", ["enter"], "Deny, and say why", ["q"]),
+    ("question", ["down", "enter"], "Your own words", ["q"]),
+    ("dashboard", ["down", "2"], "import auth", []),
+    ("keys", ["question_mark"], "Spawn an agent", ["q"]),
+    ("spawn", ["S"], "New feature", ["escape"]),
+    ("confirm", ["x"], "Abandon login?", ["escape"]),
+    ("review", ["r"], "app.py  +", []),
+    ("diff", ["right_curly_bracket", *["right_square_bracket"] * 3], "user.basket", []),
+    ("files", ["tab", "down"], "Deny an unknown", ["tab"]),
+    ("comment", ["down", "c", *"Keep these sorted"], "Comment on", ["escape"]),
+    ("drop", ["D"], "Drop all", ["escape"]),
+    ("log", ["L"], "check's log", ["q"]),
+    ("review-keys", ["question_mark"], "Next hunk", ["q"]),
+    ("approve", ["l"], "merge it into", ["escape"]),
+]
 
-    return story
+
+def draw(project, size, theme, path_of):
+    async def story(ui):
+        await ui.sees("+31", "Clash", "alembic", "Which colour?")
+        for name, keys, shown, back in TOUR:
+            await ui.press(*keys, then=shown)
+            await ui.settled()
+            if path := path_of(name):
+                picture = ui.app.export_screenshot(title="woodlot")
+                path.write_text(re.sub(r"@font-face \{.*?\}", "", picture, flags=re.DOTALL))  # no web fonts
+            await ui.press(*back)
+
+    pilot_dashboard(project, story, size, env={"COLORFGBG": "0;15" if theme == "light" else "15;0"})
 
 
 def main(folder):
@@ -65,22 +138,14 @@ def main(folder):
         world = World(Path(root))
         try:
             project = fleet(world)
-            for size in [(80, 24), (160, 48)] if folder else [(140, 26)]:
-
-                async def save(ui, name, width=size[0]):
-                    await ui.pilot.pause(0.5)
-                    if folder or name == "dashboard":
-                        path = (
-                            Path(folder, f"{name}-{width}.svg")
-                            if folder
-                            else CHECKOUT / "docs" / "dashboard.svg"
-                        )
-                        picture = ui.app.export_screenshot(title="woodlot")
-                        path.write_text(
-                            re.sub(r"@font-face \{.*?\}", "", picture, flags=re.DOTALL)
-                        )  # no web fonts
-
-                pilot_dashboard(project, tour(save), size)
+            if not folder:
+                pictures = {name: CHECKOUT / "docs" / f"{name}.svg" for name in ("dashboard", "review")}
+                draw(project, (110, 32), "dark", pictures.get)
+            for size, theme in [(s, t) for s in ((80, 24), (200, 50)) for t in ("dark", "light")] * bool(
+                folder
+            ):
+                ending = f"{size[0]}-{theme}.svg"
+                draw(project, size, theme, lambda name, ending=ending: Path(folder, f"{name}-{ending}"))
         finally:
             world.close()
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.scripted_model import Call, Failure, bash
+from support.scripted_model import Failure, bash, question
 from support.waiting import until
 
 ASKING = ("--", "--permission-mode", "acceptEdits")
@@ -34,7 +34,8 @@ def test_at_a_permission_dialog_it_is_blocked_one_notice_goes_out_and_a_send_wai
     press(login, "Enter")
 
     login.wait_for(status="active", activity="working")  # while the command still runs
-    assert notices() == ["login: it asks permission to use Bash"]
+    [notice] = notices()
+    assert notice.startswith("login: it asks permission to use Bash: python3 -c")
     (world.root / "go").touch()
     assert sending.wait() == 0
     assert until(lambda: model.heard("Are you there?")) == 1
@@ -45,13 +46,8 @@ def test_a_question_and_an_api_error_block_and_clear_by_themselves(project, mode
     assert login.wait_for(state="needs input")["reason"] == "it stopped and said: Shall it have a title?"
     assert "needs input (" in project.woodlot("list").stdout and login.phase == "implementing"
 
-    options = [{"label": label, "description": label} for label in ("Red", "Blue")]
-    question = Call(
-        "AskUserQuestion",
-        {"questions": [{"question": "Which?", "header": "Colour", "options": options, "multiSelect": False}]},
-    )
-    project.woodlot("send", "login", model.cue(question))
-    login.wait_for(reason="it has a question")
+    project.woodlot("send", "login", model.cue(question(("Which?", "Red", "Blue"))))
+    login.wait_for(reason="it asks: Which?")
     press(login, "Escape")
     login.wait_for(activity="idle")
 

@@ -20,12 +20,12 @@ def test_spawn_comment_revise_approve_and_merge(project):
 
     async def story(ui):
         await ui.sees("No features yet")
-        await ui.press("n", then="New feature in shop")
+        await ui.press("S", then="New feature in shop")
         await ui.press(*"login", "enter", *"Form", "tab", *"writer", "ctrl+s", then="needs review")
         await ui.sees("1 waiting for you", "+1 -0", "r Review")
         await ui.press("r", then="1 + v1")
         await ui.press("end", "c", then="Comment on form.py:1")
-        await ui.press(*"Use v2", "enter", then="Use v2")
+        await ui.press(*"Use v2", "enter", then="1 to send")
         await ui.press("m", then="Send 1 comment")
         await ui.press("enter")
         await ui.until(
@@ -37,11 +37,11 @@ def test_spawn_comment_revise_approve_and_merge(project):
         await ui.sees("needs review")
         await ui.press("r", then="since your last review")
         await ui.sees("1 - v1", "1 + v2")
-        await ui.press("e", then="Commit message")
-        await ui.press(*"A ", "ctrl+s", then="Message: A Form")
+        await ui.press("M", then="Commit message")
+        await ui.press("home", *"A ", "enter", then="Message  A Form")
         await ui.press("a", then="Approve login?")
-        await ui.press("y", then="m Merge")
-        await ui.press("m", then="Merge login?")
+        await ui.press("y", then="l Land")
+        await ui.press("l", then="Merge login?")
         await ui.press("y", then="merged")
 
     pilot_dashboard(project, story)
@@ -99,8 +99,8 @@ def test_in_a_real_terminal_and_without_one(project, world):
 
     terminal = world.terminal("woodlot", project.root)
     terminal.shows("awake")
-    terminal.shows("a Attach")
-    terminal.press("a")
+    terminal.shows("t Terminal")
+    terminal.press("t")
     terminal.shows("login: running | Alt-r: review")
     terminal.press("C-b", "d")
     terminal.shows("q Quit")

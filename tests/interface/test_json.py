@@ -8,6 +8,8 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from support.schemas import breaks
+from support.scripted_model import bash
+from support.waiting import until
 from support.world import CHECKOUT
 
 PUBLISHED = json.loads((CHECKOUT / "docs" / "schemas.json").read_text())
@@ -63,7 +65,7 @@ def strict(schema):
     return {key: strict(value) for key, value in schema.items()} | closed
 
 
-def test_what_each_command_prints_fits_its_schema(project, world, github):
+def test_what_each_command_prints_fits_its_schema(project, world, github, model):
     seen = set()
 
     def check(*args, program="woodlot", code=0, env=None):
@@ -83,12 +85,24 @@ def test_what_each_command_prints_fits_its_schema(project, world, github):
         check(*line.split())
     for name in ("login", "cart"):
         project.feature(name).write(f"{name}.py", "v1\n")
+        project.feature(name).write("stray", "x\n")
         check("ready", name)
+        check("comment", name, f"{name}.py:1", "Why?")
+        check("drop", name, "stray")
+        check("edit", name, f"{name}.py", env={"EDITOR": "true"})
+        check("review", name, "--log")
         check("approve", name, "--request", check("review", name)["request"])
     check("spawn", "busy", "--agent", "sh")
     project.feature("busy").wait_for(state="running")
     check("new", "free")
     check("claim", "free", env={"CLAUDE_CODE_SESSION_ID": "one"})
+    check("dev", "free", "--stop")
+    check("comment", "cart")
+    project.spawn(
+        "asker", model.cue(bash("python3 -c 'print()'"), "Done."), "--", "--permission-mode", "acceptEdits"
+    )
+    check("answer", "asker", "--allow", "--id", until(lambda: check("show", "asker")["question"])["id"])
+    check("ask", "asker", "Why?")
     project.git("worktree", "add", "-q", world.root / "by-hand")
     for line in (
         *(

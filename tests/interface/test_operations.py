@@ -37,15 +37,16 @@ OPERATIONS = {
 }
 # Written out, so that opening an operation to agents takes a change here too.
 FOR_ANYONE = """
-    agents_screen await_start by_id change_of checkpoints_of conflicts describe diagnose diff diff_lines editor_for
+    agents_screen await_start by_id change_of checkpoints_of conflicts describe diagnose diff editor_for check_log discussion_stamp
+    file_diffs file_in_context is_being_checked next_review question_of
     events feature_here find follow_events frozen_request history is_a_name longest_waiting nests_node_projects
     outcome overview patch pending_commands phase_state plan repair require_review script_log trash_size
     user_hooks_installed wake_if_needed whereabouts
 """
 HOLDING_NONE = (
-    "adopt adopt_as_created adoptable claim new post resumable resume run_agent send spawn stop sync"
+    "adopt adopt_as_created adoptable ask claim new post resumable resume run_agent send spawn stop sync"
 )
-ON_ITS_OWN = "ready release revise run_environment transition update"
+ON_ITS_OWN = "dev ready release revise run_environment transition update"
 
 
 def fleet_for(world, origin=Origin.SHELL, cwd=None, **variables):
@@ -84,8 +85,8 @@ def test_each_operation_admits_exactly_the_callers_that_it_should(project, world
 
 def test_a_new_verb_and_a_persons_flag_are_refused_to_agents(world):
     agent = fleet_for(world, CLAUDECODE="1")
-    with pytest.raises(NotPermitted, match="`drop` takes a person"):
-        operation("drop")(lambda fleet: None)(agent)
+    with pytest.raises(NotPermitted, match="`invent` takes a person"):
+        operation("invent")(lambda fleet: None)(agent)
     with pytest.raises(NotPermitted, match="`--anyway` takes a person"):
         operation("look")(lambda fleet, anyway: None)(agent, anyway=True)
 

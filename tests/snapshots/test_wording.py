@@ -71,12 +71,15 @@ def test_the_screens(shop, world):
         for name, keys, shown, back in [
             ("dashboard", ["2"], "def login", []),
             ("history", ["6"], "via cli", ["2"]),
-            ("spawn", ["n"], "New feature", ["escape"]),
+            ("keys", ["question_mark"], "Spawn an agent", ["q"]),
+            ("spawn", ["S"], "New feature", ["escape"]),
             ("filter", ["slash"], "Show only", ["escape"]),
             ("abandon", ["x"], "Abandon login?", ["n"]),
             ("review", ["r"], "def login", []),
-            ("comment", ["down", "down", "down", "c"], "Comment on", ["escape"]),
-            ("message", ["e"], "Commit message", ["escape"]),
+            ("keys of the review", ["question_mark"], "Next hunk", ["q"]),
+            ("comment", ["right_square_bracket", "c"], "Comment on", ["escape"]),
+            ("drop", ["D"], "Drop all", ["escape"]),
+            ("message", ["M"], "Commit message", ["escape"]),
             ("modify", ["m"], "What should change?", ["escape"]),
             ("land", ["l"], "merge it into main", ["n"]),
         ]:

@@ -37,6 +37,17 @@ class Driver:
     async def sees(self, *texts):
         await self.until(lambda: all(text in self.text() for text in texts))
 
+    async def lacks(self, text):
+        await self.until(lambda: text not in self.text())
+
+    async def told(self, text):
+        await self.until(lambda: any(text in note.message for note in self.app._notifications))
+
+    def styled(self, wanted):
+        """The pieces of the screen whose style is `wanted`."""
+        strips = self.app.screen._compositor.render_strips()
+        return [piece.text for strip in strips for piece in strip if piece.style and wanted(piece.style)]
+
     async def press(self, *keys, then=None):
         await self.pilot.press(*keys)
         if then:

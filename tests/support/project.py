@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import time
 from pathlib import Path
 
@@ -105,6 +106,15 @@ class Project(Folder):
 
     def branches(self):
         return self.git("branch", "--format=%(refname:short)").split()
+
+    def lease_port(self, name):
+        """Every test's fleet starts at the same port, so one that listens takes a port of the kernel's choice."""
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        registry = self.world.registry()
+        registry["features"][name]["ports"]["server"] = port
+        (self.world.fleet / "registry.json").write_text(json.dumps(registry))
+        return port
 
     def feature(self, name):
         return Feature(self, name)

@@ -32,6 +32,20 @@ def write(path, content):
     return Call("Write", {"file_path": str(path), "content": content})
 
 
+def question(*questions):
+    """Each is its text and its options. A text that ends in "s?" takes several."""
+    asked = [
+        {
+            "question": text,
+            "header": text[:8],
+            "options": [{"label": label, "description": f"Take {label}"} for label in labels],
+            "multiSelect": text.endswith("s?"),
+        }
+        for text, *labels in questions
+    ]
+    return Call("AskUserQuestion", {"questions": asked})
+
+
 class ScriptedModel(ThreadingHTTPServer):
     daemon_threads = True
 
@@ -43,7 +57,7 @@ class ScriptedModel(ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def cue(self, *steps):
-        """Returns a word to put in a prompt. A step is a Call, a Failure, a reply, or a function giving one."""
+        """Returns a word to put in a prompt. A step is a Call or a list, a Failure, a reply, or a function."""
         word = f"cue-{next(_serial)}-cue"
         self._scripts[word] = list(steps)
         return word
@@ -106,11 +120,6 @@ def _strings(value):
 
 
 def _anthropic_stream(step):
-    if isinstance(step, Call):
-        block = {"type": "tool_use", "id": step.id, "name": step.tool, "input": {}}
-        delta, stop = {"type": "input_json_delta", "partial_json": json.dumps(step.input)}, "tool_use"
-    else:
-        block, delta, stop = {"type": "text", "text": ""}, {"type": "text_delta", "text": step}, "end_turn"
     usage = {"input_tokens": 100, "output_tokens": 1}
     message = {
         "id": f"msg_{next(_serial)}",
@@ -119,13 +128,26 @@ def _anthropic_stream(step):
         "content": [],
         "usage": usage,
     }
+    parts = step if isinstance(step, list) else [step]
+    stop = "tool_use" if isinstance(parts[-1], Call) else "end_turn"
     return [
         {"type": "message_start", "message": {"type": "message", **message}},
-        {"type": "content_block_start", "index": 0, "content_block": block},
-        {"type": "content_block_delta", "index": 0, "delta": delta},
-        {"type": "content_block_stop", "index": 0},
+        *(event for index, part in enumerate(parts) for event in _anthropic_block(index, part)),
         {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"output_tokens": 20}},
         {"type": "message_stop"},
+    ]
+
+
+def _anthropic_block(index, part):
+    if isinstance(part, Call):
+        block = {"type": "tool_use", "id": part.id, "name": part.tool, "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(part.input)}
+    else:
+        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": part}
+    return [
+        {"type": "content_block_start", "index": index, "content_block": block},
+        {"type": "content_block_delta", "index": index, "delta": delta},
+        {"type": "content_block_stop", "index": index},
     ]
 
 

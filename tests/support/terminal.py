@@ -24,6 +24,14 @@ class Terminal:
         until(lambda: self.screen().count(text) >= times, self.screen)
         return self.screen()
 
+    def record(self, file):
+        """From now on, all that is written to it goes there too."""
+        file.touch()
+        self._tmux("pipe-pane", f"cat >> {file}")
+
+    def title(self):
+        return self._tmux("display-message", "-p", "#{pane_title}").strip()
+
     def press(self, *keys):
         self._tmux("send-keys", *keys)
 

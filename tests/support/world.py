@@ -113,8 +113,8 @@ class World:
     def tmux(self, *args, code=0):
         return self.run("tmux", *args, code=code).stdout
 
-    def terminal(self, command, cwd):
-        return Terminal(self, command, cwd)
+    def terminal(self, command, cwd, size=(120, 50)):
+        return Terminal(self, command, cwd, size)
 
     def registry(self):
         return json.loads((self.fleet / "registry.json").read_text())

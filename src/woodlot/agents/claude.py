@@ -77,6 +77,10 @@ class Claude(Client):
             *(("--", launch.prompt) if launch.prompt else ()),
         ]
 
+    def reading_command(self, prompt: str, scratch: Path) -> list[str]:
+        limits = ["--tools=Read,Grep,Glob", "--permission-mode=dontAsk", "--strict-mcp-config"]
+        return [*self.program, "--print", "--no-session-persistence", *limits, "--", prompt]
+
     def input_box(self, screen: Screen) -> InputBox:
         return ruled_box(screen, "\N{HEAVY RIGHT-POINTING ANGLE QUOTATION MARK ORNAMENT}")
 

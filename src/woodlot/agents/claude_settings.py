@@ -28,7 +28,9 @@ _EVENTS = (
 
 
 def claude_hooks(home: Home) -> Hooks:
-    return hook_groups(_EVENTS, hook_command(home, "claude"))
+    hooks = hook_groups(_EVENTS, hook_command(home, "claude"))
+    hooks["PermissionRequest"][0]["hooks"][0]["timeout"] = 7 * 86400  # it waits for a person's answer
+    return hooks
 
 
 def config_folder(env: Environment) -> Path:

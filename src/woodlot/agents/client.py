@@ -114,6 +114,10 @@ class Client(ABC):
     def command(self, launch: Launch) -> list[str]:
         """Also writes any file that the command needs."""
 
+    @abstractmethod
+    def reading_command(self, prompt: str, scratch: Path) -> list[str]:
+        """One turn with no terminal, in which it can only read, and which prints its last message."""
+
     def new_conversation(self) -> str:
         """An id for a conversation about to start, or "" if the client chooses its own."""
         return ""

@@ -81,6 +81,10 @@ class Codex(Client):
             *filter(None, [prompt]),
         ]
 
+    def reading_command(self, prompt: str, scratch: Path) -> list[str]:
+        limits = ["--sandbox=read-only", "-c", 'approval_policy="never"']
+        return [*self.program, "exec", "--skip-git-repo-check", "--ephemeral", *limits, "--", prompt]
+
     def _unattended(self, args: tuple[str, ...]) -> Iterator[str]:
         """Codex refuses a second choice of either, so one of the user's own stands alone."""
         for flags, value in ((_SANDBOX, "workspace-write"), (_APPROVAL, "never")):

@@ -1,6 +1,7 @@
 """Any other agent, given in the settings as an argument list. It has no hooks."""
 
 import re
+from pathlib import Path
 
 from woodlot.agents.client import Client, Launch
 from woodlot.system import files
@@ -12,11 +13,13 @@ class Custom(Client):
     hooked = False
 
     def command(self, launch: Launch) -> list[str]:
-        prompt_file = launch.folder / "prompt.md"
-        files.write_atomically(prompt_file, launch.briefed_prompt.encode())
-        values = {"{prompt}": launch.briefed_prompt, "{prompt_file}": str(prompt_file)}
+        return [*self._filled(launch.briefed_prompt, launch.folder), *launch.args]
+
+    def reading_command(self, prompt: str, scratch: Path) -> list[str]:
+        return self._filled(prompt, scratch)
+
+    def _filled(self, prompt: str, folder: Path) -> list[str]:
+        files.write_atomically(prompt_file := folder / "prompt.md", prompt.encode())
+        values = {"{prompt}": prompt, "{prompt_file}": str(prompt_file)}
         # In one pass, so that a task that mentions {prompt_file} stays as it is.
-        filled = [
-            re.sub(r"\{prompt(_file)?\}", lambda found: values[found[0]], word) for word in self.program
-        ]
-        return [*filled, *launch.args]
+        return [re.sub(r"\{prompt(_file)?\}", lambda found: values[found[0]], word) for word in self.program]

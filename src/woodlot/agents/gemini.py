@@ -20,6 +20,7 @@ from woodlot.system.tmux import Screen
 
 _SETTINGS = ".gemini/settings.json"
 _EVENTS = ("SessionStart", "BeforeAgent", "AfterTool", "Notification", "AfterAgent", "SessionEnd")
+_READING_TOOLS = ("read_file", "read_many_files", "list_directory", "glob", "grep_search")
 _APPROVAL = ("-y", "--yolo", "--approval-mode")
 _STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 
@@ -60,6 +61,20 @@ class Gemini(Client):
             *(["--approval-mode=yolo"] if launch.agent.unattended and not chosen else []),
             *launch.args,
             *([f"--prompt-interactive={launch.briefed_prompt}"] if launch.briefed_prompt else []),
+        ]
+
+    def reading_command(self, prompt: str, scratch: Path) -> list[str]:
+        rules = [
+            {"toolName": "*", "decision": "deny", "priority": 900},
+            {"toolName": list(_READING_TOOLS), "decision": "allow", "priority": 999},
+        ]
+        files.write_atomically(policy := scratch / "policy.toml", tomli_w.dumps({"rule": rules}).encode())
+        return [
+            *self.program,
+            "--skip-trust",
+            "--approval-mode=default",
+            f"--policy={policy}",
+            f"--prompt={prompt}",
         ]
 
     def new_conversation(self) -> str:

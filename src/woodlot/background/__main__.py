@@ -27,6 +27,7 @@ _FOR_A_FEATURE = {
     "pane": ("pane", "run"),
     "prepare": ("pane", "prepare"),
     "review": ("popup", "review"),
+    "serve": ("dev", "serve"),
     "job": ("supervisor", "job"),
     **{name: ("hook_calls", name.replace("-", "_")) for name in ("claim", "follow", "collect-mail", "wake")},
 }

@@ -2,6 +2,7 @@
 
 from woodlot.background.environment import in_environment_of
 from woodlot.dashboard.app import Woodlot
+from woodlot.dashboard.review_queue import ReviewQueue
 from woodlot.dashboard.review_screen import ReviewScreen
 from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
@@ -12,12 +13,14 @@ from woodlot.operations.review.request import open_review
 
 
 def review(fleet: Fleet, feature: Feature) -> None:
-
     context = in_environment_of(fleet, feature).context._replace(
         origin=Origin.SHELL, via="tmux"
     )  # a person pressed the key
     try:
-        Woodlot(ReviewScreen(context, feature, open_review(Fleet(context, fleet.report), feature))).run()
+        first = ReviewScreen(context, feature, open_review(Fleet(context, fleet.report), feature))
+        for outcome in Woodlot(ReviewQueue(first, then_others=False)).run() or ():
+            if isinstance(outcome, Problem):
+                raise outcome
     except Problem as problem:
         # Without a pause the popup would vanish unread.
         input(printable(f"{problem.report()}\n{problem.hint}\n\nPress Enter to close."))

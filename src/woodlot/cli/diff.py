@@ -1,8 +1,11 @@
 """`diff`."""
 
+import click
+
 from woodlot.cli import rendering, terminal
 from woodlot.cli.context import open_fleet
 from woodlot.cli.options import command, json_of, optional_name
+from woodlot.model.patch import CONTEXT
 from woodlot.operations.core.lookup import find
 from woodlot.operations.queries.diff import Diff
 from woodlot.operations.queries.diff import diff as diff_of
@@ -10,14 +13,26 @@ from woodlot.operations.queries.diff import diff as diff_of
 
 @command()
 @optional_name
+@click.option("--since-review", is_flag=True, help="Only what is new since your last review.")
+@click.option(
+    "-U",
+    "--context",
+    type=click.IntRange(0, 10**6),
+    default=CONTEXT,
+    metavar="LINES",
+    help="Lines around each change.",
+)
+@click.option("-w", "--ignore-whitespace", is_flag=True, help="Leave out changes to whitespace.")
 @json_of(Diff)
-def diff(name: str | None, as_json: bool) -> None:
+def diff(name: str | None, since_review: bool, context: int, ignore_whitespace: bool, as_json: bool) -> None:
     """Show a feature's change against its own base, uncommitted and new files included.
 
     In review, it shows the frozen tree, which is what an approval covers.
     """
     fleet = open_fleet()
-    change = diff_of(fleet, find(fleet, name))
+    change = diff_of(
+        fleet, find(fleet, name), since_review=since_review, context=context, whitespace=not ignore_whitespace
+    )
     if as_json:
         terminal.print_json(change)
     else:

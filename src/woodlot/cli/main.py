@@ -12,11 +12,19 @@ _SECTIONS = {
     "Daily work": {
         "spawn": ("start", "Start an agent on a new feature"),
         "list": ("look", "See who is working and who needs you"),
+        "answer": ("answer", "Allow, deny or answer what an agent asks"),
         "attach": ("talk", "Open an agent's terminal"),
         "review": ("review", "Approve a finished feature, or send it back"),
         "merge": ("merge", "Land approved features"),
         "pr": ("pr", "Open a pull request for an approved feature"),
         "clean": ("remove", "Remove the worktrees of merged features"),
+    },
+    "Reviewing": {
+        "comment": ("comment", "Comment on lines; revise sends the comments"),
+        "drop": ("comment", "Take a file or a hunk out of a request"),
+        "edit": ("comment", "Change a file of a request yourself"),
+        "ask": ("answer", "Put a question to an agent, and print its answer"),
+        "dev": ("dev", "Start a feature's dev server, to try it"),
     },
     "Looking": {
         "show": ("look", "Everything about one feature"),

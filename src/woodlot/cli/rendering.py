@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import click
 from woodlot.cli.terminal import styled
 from woodlot.model.feature import Feature
 from woodlot.model.feature_view import FeatureDetail, FeatureView
+from woodlot.model.question import Question
 from woodlot.model.text import age, first_line, printable, revealed, shortened
 from woodlot.system import clock
 
@@ -25,20 +27,30 @@ def print_features(rows: list[FeatureView]) -> None:
     table = [["NAME", *["REPO"] * several_repos, "STATE", "NEXT", "DETAIL"]]
     for row in rows:
         repo = [Path(row.shared("repo")).name] * several_repos
-        detail = first_line(row.reason or row.shared("description"))
+        detail = row.gist
         table.append(
             [printable(cell).expandtabs(1) for cell in (row.address, *repo, _state(row), row.next, detail)]
         )
     widths = [max(cell_len(line[column]) for line in table) for column in range(len(table[0]) - 1)]
-    room = shutil.get_terminal_size((200, 0)).columns - sum(widths) - 2 * len(widths) - 1
+    columns = shutil.get_terminal_size((200, 0)).columns
+    room = columns - sum(widths) - 2 * len(widths) - 1
     styles: list[dict[str, Any]] = [
         {"dim": True},
         *({"fg": "yellow"} if row.needs_person else {} for row in rows),
     ]
-    for style, (*cells, detail) in zip(styles, table, strict=True):
-        if cell_len(detail) > room:
-            detail = set_cell_size(detail, room - 1) + "…" if room > 8 else ""
-        click.echo(styled("  ".join([*map(set_cell_size, cells, widths), detail]).rstrip(), **style))
+
+    def fitted(text: str, room: int) -> str:
+        return text if cell_len(text) <= room else set_cell_size(text, room - 1) + "…" if room > 8 else ""
+
+    for style, asks, (*cells, detail) in zip(
+        styles, [None, *(row.question for row in rows)], table, strict=True
+    ):
+        line = "  ".join(map(set_cell_size, cells, widths))
+        if asks and cell_len(detail) > room:  # it gets a line of its own
+            line = f"{line.rstrip()}\n  {fitted(detail, columns - 3)}"
+        else:
+            line = f"{line}  {fitted(detail, room)}".rstrip()
+        click.echo(styled(line, **style))
 
 
 def _state(row: FeatureView) -> str:
@@ -53,7 +65,7 @@ def _age(since: str) -> str:
 def print_feature(view: FeatureDetail) -> None:
     lines = [
         ("state", _state(view)),
-        ("reason", view.reason),
+        ("reason", view.question is None and view.reason),
         ("task", first_line(view.shared("description"))),
         *(_own_lines(view, view.feature) if view.feature else _shared_lines(view)),
         ("next", view.next),
@@ -62,6 +74,21 @@ def print_feature(view: FeatureDetail) -> None:
     for label, value in lines:
         if value:
             click.echo(f"  {styled(label.ljust(14), dim=True)}{printable(str(value))}")
+    if view.question:
+        click.echo("\n".join(["", *question_lines(view.question)]))
+
+
+def question_lines(question: Question) -> list[str]:
+    title = question.title[0].upper() + question.title[1:]
+    notes = zip_longest(question.options, question.descriptions, fillvalue="")
+    options = [
+        f"{number}. {label}" + f": {note}" * bool(note) for number, (label, note) in enumerate(notes, start=1)
+    ]
+    body = [*question.text.split("\n"), *options * (question.kind == "question")]
+    return [
+        styled(title, bold=True) + styled(f"  (id {question.id})", dim=True),
+        *(f"  {revealed(line)}" for line in body),
+    ]
 
 
 def _shared_lines(view: FeatureDetail) -> Iterator[tuple[str, object]]:
@@ -95,6 +122,7 @@ def _own_lines(view: FeatureDetail, feature: Feature) -> Iterator[tuple[str, obj
     yield "on landing", feature.merged_at and feature.landing and feature.landing.checked
     yield "pull request", feature.pr and _joined(feature.pr.url, f"CI {feature.pr.ci_status}")
     yield "review tree", view.review_tree
+    yield "dev server", view.dev_url
     yield "ports", _joined(*(f"{name} {port}" for name, port in feature.ports.items()))
     yield (
         "left running",

@@ -3,10 +3,12 @@
 import click
 
 from woodlot.cli.terminal import say, styled
+from woodlot.model.comments import Comment
 from woodlot.model.names import command
-from woodlot.model.text import counted, first_line, listed
+from woodlot.model.patch import FileChange
+from woodlot.model.text import counted, first_line, listed, shortened
 from woodlot.operations.review.request import ReviewRequest
-from woodlot.system.diffs import Commit, FileChange
+from woodlot.system.diffs import Commit
 
 _CHECK_COLOURS = {True: "green", False: "red", None: "yellow"}
 
@@ -21,16 +23,24 @@ def print_request(request: ReviewRequest) -> None:
     _field("Checks", styled(request.checks_summary, fg=_CHECK_COLOURS[request.checks_passed]) + by)
     if request.checks_at:
         _field("", styled(f"at {request.checks_at}, in {request.checks_where}", dim=True))
-    _section("Failing now", [styled(line) for line in request.checks_output.splitlines()])
-    _section(
-        "Failing before the work began", [styled(line) for line in request.baseline_failure.splitlines()]
-    )
-    _section("Commit message", [styled(line) for line in request.message.split("\n")])
+    talk = request.discussion
+    if request.objection:
+        _field("Blocked", styled(request.objection, fg="red"))
+    if talk.opinion:
+        _field("Opinion", styled(f"{talk.opinion.agent}: {talk.opinion.summary or 'still reading'}"))
+    if talk.dev_url:
+        _field("Served", talk.dev_url)
+    _section("Task", _lines(request.task))
+    _section("The agent said", _lines(talk.agent_said))
+    _section("Comments", [line for comment in talk.comments for line in comment_lines(comment)])
+    _section("Failing now", _lines(request.checks_output))
+    _section("Failing before the work began", _lines(request.baseline_failure))
+    _section("Commit message", _lines(request.message))
     _section(
         f"Since your last review: {_totals(request.since_last_review)}",
-        _file_lines(request.since_last_review),
+        _file_lines(request.since_last_review, request),
     )
-    _section(_totals(request.files), _file_lines(request.files))
+    _section(_totals(request.files), _file_lines(request.files, request))
     _section("Commits already on the branch", _commit_lines(request.commits))
     _section("Upstream commits that the target lacks, and gains with it", _commit_lines(request.incoming))
     _section("Files that only those commits touch", [listed([path]) for path in request.history_only])
@@ -44,7 +54,25 @@ def print_actions(request: ReviewRequest) -> None:
         flags = f"--request {request.request} --pr"
         say(f"approve and open a pull request:  {command('approve', request.address, flags)}")
     say(f"show diff:  {command('diff', request.address)}")
-    say(f"modify:     {command('revise', request.address, '-m FEEDBACK')}")
+    say(f"comment:    {command('comment', request.address, 'PATH:LINE TEXT')}")
+    due = any(comment.due for comment in request.discussion.comments)
+    say(f"modify:     {command('revise', request.address, '' if due else '-m FEEDBACK')}")
+
+
+def comment_lines(comment: Comment) -> list[str]:
+    place = listed([str(comment.place) or "the whole change"]) + " (removed)" * (comment.side == "old")
+    return [
+        styled(f"#{comment.id} {place}", bold=True) + styled(f"  {comment.standing}", dim=True),
+        *(styled(f"   > {shortened(line, 100)}", dim=True) for line in comment.quoted[:3]),
+        *(f"   {line}" for line in _lines(comment.text)),
+        *(f"   {line}" for line in _lines(comment.reply and f"The agent: {comment.reply}")),
+    ]
+
+
+def _lines(text: str) -> list[str]:
+    return (
+        [styled(line) for line in text.replace("\r\n", "\n").strip("\n").split("\n")] if text.strip() else []
+    )
 
 
 def _field(label: str, value: str) -> None:
@@ -66,11 +94,15 @@ def _totals(files: list[FileChange]) -> str:
     return f"{counted(len(files), 'file')} changed, +{added} -{deleted}"
 
 
-def _file_lines(files: list[FileChange]) -> list[str]:
+def _file_lines(files: list[FileChange], request: ReviewRequest) -> list[str]:
+    def remarks(file: FileChange) -> str:
+        viewed = "viewed" * (file.path in request.discussion.viewed)
+        return listed(filter(None, [*file.remarks, request.folded.get(file.path), viewed]))
+
     width = min(60, max((len(file.path) for file in files), default=0))
     return [
         f"{file.status:9}{listed([file.path]):{width}}  "
         + f"{styled(f'+{file.added}', fg='green')} {styled(f'-{file.deleted}', fg='red')}"
-        + (f"  ({listed(file.remarks)})" if file.remarks else "")
+        + (f"  ({remarks(file)})" if remarks(file) else "")
         for file in files
     ]

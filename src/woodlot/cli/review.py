@@ -3,6 +3,7 @@
 import click
 
 from woodlot.cli import rendering, terminal
+from woodlot.cli.boundary import show_problem
 from woodlot.cli.context import open_fleet
 from woodlot.cli.options import command, json_of, no_cache_flag, optional_name
 from woodlot.cli.outcome import conclude
@@ -10,17 +11,21 @@ from woodlot.cli.request_view import print_actions, print_request
 from woodlot.model import names, prompts
 from woodlot.model.feature import Feature
 from woodlot.model.feature_view import Changed
-from woodlot.model.problem import BadInput, NotPermitted
+from woodlot.model.problem import BadInput, NotPermitted, Problem
 from woodlot.model.standing import landing_verb
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.core.lookup import find
+from woodlot.operations.core.lookup import feature_here, find
 from woodlot.operations.landing.approve_and_land import approve_and_land
+from woodlot.operations.queries.details import CheckLog, check_log
 from woodlot.operations.queries.diff import patch
+from woodlot.operations.queries.status import next_review
 from woodlot.operations.review.approve import approve as approve_request
+from woodlot.operations.review.opinion import second_opinion
 from woodlot.operations.review.ready import ready as submit
 from woodlot.operations.review.request import ReviewRequest, open_review, require_review
 from woodlot.operations.review.revise import pull_request_comments
 from woodlot.operations.review.revise import revise as send_back
+from woodlot.operations.review.viewed import mark_viewed
 
 
 @command()
@@ -45,38 +50,65 @@ def ready(
 @command()
 @optional_name
 @click.option("--plain", is_flag=True, help="A simple prompt in place of the review screen.")
-@json_of(ReviewRequest)
-def review(name: str | None, plain: bool, as_json: bool) -> None:
+@click.option("--with", "reviewer", metavar="AGENT", help="Have this agent read it and leave comments.")
+@click.option("--log", is_flag=True, help="Print what its check printed, and nothing else.")
+@click.option("--viewed", multiple=True, metavar="PATH", help="Mark this file as viewed, until it changes.")
+@click.option("--unviewed", multiple=True, metavar="PATH", help="Take that mark off.")
+@json_of(ReviewRequest, CheckLog)
+def review(
+    name: str | None,
+    plain: bool,
+    reviewer: str | None,
+    log: bool,
+    viewed: tuple[str, ...],
+    unviewed: tuple[str, ...],
+    as_json: bool,
+) -> None:
     """Show the review request, then approve, show the diff, or modify.
 
-    Without a terminal it prints the request and the command for each action.
+    With no NAME outside a worktree, it takes the one that has waited longest. Without a terminal it prints the
+    request and the command for each action.
     """
     fleet = open_fleet()
-    feature = find(fleet, name)
+    feature = (not (name or feature_here(fleet)) and next_review(fleet)) or find(fleet, name)
+    if log:
+        found = check_log(fleet, feature)
+        return terminal.print_json(found) if as_json else terminal.say(found.log)
+    for paths, mark in ((viewed, True), (unviewed, False)):
+        if paths:
+            mark_viewed(fleet, feature, paths, viewed=mark)
     request = open_review(fleet, feature)
+    asks = not (as_json or viewed or unviewed)
+    if asks and terminal.full_screen() and not plain:
+        return _on_screen(fleet, feature, request, reviewer or "")
+    if reviewer:
+        second_opinion(fleet, fleet.current(feature), reviewer)
+        request = open_review(fleet, feature)
     if as_json:
-        terminal.print_json(request)
-        return
-    if terminal.full_screen() and not plain:
-        from woodlot.dashboard.app import Woodlot  # slow to import
-        from woodlot.dashboard.review_screen import ReviewScreen
-
-        terminal.say(
-            Woodlot(ReviewScreen(fleet.context._replace(via="dashboard"), feature, request)).run()
-            or f"Left {feature.name} as it is"
-        )
-        return
+        return terminal.print_json(request)
     print_request(request)
-    if terminal.interactive():
-        _take_answers(fleet, feature, request)
-    else:
-        print_actions(request)
+    return (
+        _take_answers(fleet, feature, request) if asks and terminal.interactive() else print_actions(request)
+    )
+
+
+def _on_screen(fleet: Fleet, feature: Feature, request: ReviewRequest, reviewer: str) -> None:
+    from woodlot.dashboard.app import Woodlot  # slow to import
+    from woodlot.dashboard.review_queue import ReviewQueue
+    from woodlot.dashboard.review_screen import ReviewScreen
+
+    first = ReviewScreen(fleet.context._replace(via="dashboard"), feature, request, reviewer)
+    outcomes = Woodlot(ReviewQueue(first)).run() or [f"Left {feature.name} as it is"]
+    for outcome in outcomes:
+        show_problem(outcome) if isinstance(outcome, Problem) else terminal.say(outcome)
+    if any(isinstance(outcome, Problem) for outcome in outcomes):
+        raise click.exceptions.Exit(1)
 
 
 def _take_answers(fleet: Fleet, feature: Feature, request: ReviewRequest) -> None:
     diffs = {"show diff": request.base_commit}
-    if request.last_reviewed_tree:
-        diffs["changes since your last review"] = request.last_reviewed_tree
+    if request.since_tree:
+        diffs["changes since your last review"] = request.since_tree
     by_pull_request = ["pr (approve and open a pull request)"] * (landing_verb(feature) == "pr")
     while (
         answer := terminal.choose("Your answer?", ["approve", *by_pull_request, *diffs, "modify", "quit"])
@@ -85,7 +117,7 @@ def _take_answers(fleet: Fleet, feature: Feature, request: ReviewRequest) -> Non
             return _approve(fleet, feature, request.request, None, as_json=False, then_pr=answer != "approve")
         if answer in diffs:
             rendering.print_patch(patch(fleet, feature, diffs[answer], request.tree))
-        elif feedback := _ask_feedback():
+        elif (feedback := _ask_feedback()) or any(comment.due for comment in request.discussion.comments):
             return conclude(fleet, send_back(fleet, feature, feedback), as_json=False)
     return None
 
@@ -147,7 +179,7 @@ def _approve(
 def revise(name: str | None, feedback: str, from_pr: bool, as_json: bool) -> None:
     """Take a feature out of review, so that it can be edited again. Any approval is void.
 
-    It also opens a merged feature for more work.
+    Its agent gets your unsent comments too. It also opens a merged feature for more work.
     """
     fleet = open_fleet()
     feature = find(fleet, name)

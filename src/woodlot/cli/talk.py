@@ -40,7 +40,7 @@ from woodlot.operations.supervisor.loop import sync as sync_fleet
 def attach(name: str | None) -> None:
     """Open an agent's terminal. Leave it running with tmux's detach key, Ctrl-b d; Alt-r opens the review.
 
-    With no NAME outside a worktree, it goes to the agent that has waited longest.
+    With no NAME outside a worktree, it goes to the agent that most needs you.
     """
     fleet = open_fleet()
     feature = find(fleet, name) if name else longest_waiting(fleet)

@@ -7,21 +7,24 @@ from collections.abc import Callable
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Vertical, VerticalScroll
-from textual.widgets import Static, Tab, Tabs
+from textual.widgets import Tab, Tabs
 
+from woodlot.dashboard.dialogs import Scrolled
 from woodlot.dashboard.diff_view import DiffView
+from woodlot.dashboard.sheet import Sheet
+from woodlot.dashboard.steady import Steady
 from woodlot.model.events import event_line
 from woodlot.model.feature import Feature
 from woodlot.model.feature_view import FeatureView
 from woodlot.model.history import deed_line
-from woodlot.model.patch import Line
+from woodlot.model.patch import FileDiff
 from woodlot.model.problem import Problem
-from woodlot.model.text import first_line, plain, printable
+from woodlot.model.text import plain, printable
 from woodlot.operations.core.context import Context
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find
 from woodlot.operations.queries import details
-from woodlot.operations.queries.diff import change_of, diff_lines
+from woodlot.operations.queries.diff import change_of, file_diffs
 from woodlot.operations.queries.events import events
 from woodlot.operations.queries.history import history
 
@@ -47,46 +50,46 @@ class Detail(Vertical):
         super().__init__()
         self.fleet = Fleet(context)
         self._showing: tuple[str, str] | None = None
-        self._diff: tuple[tuple[str, str], list[Line]] = (("", ""), [])
+        self._diff: tuple[tuple[str, str], list[FileDiff]] = (("", ""), [])
 
     def compose(self) -> ComposeResult:
-        yield Static(id="headline")
+        yield Steady(id="headline")
         tabs = Tabs(*(Tab(f"{number} {title}", id=title) for number, title in enumerate(TABS, start=1)))
         tabs.can_focus = False
         yield tabs
-        yield VerticalScroll(Static(id="text"))
+        yield Scrolled(Steady(id="text"))
         yield DiffView()
 
     async def show(self, row: FeatureView | None) -> None:
         tab, name = self.query_one(Tabs).active or TABS[0], row.address if row else ""
-        said = (
-            first_line(row.reason or row.shared("description"))
-            if row
-            else "No features yet. Press n to spawn one."
-        )
-        self.query_one("#headline", Static).update(
-            Text.assemble((printable(f"{name}  " if name else ""), "bold"), printable(said))
-        )
+        self.query_one("#headline", Steady).show(_headline(row))
         content = await asyncio.to_thread(self._read, tab, name) if row else ""
         scroll, diff = self.query_one(VerticalScroll), self.query_one(DiffView)
         diff.display, scroll.display = isinstance(content, list), isinstance(content, str)
         moved, self._showing = self._showing != (name, tab), (name, tab)
         if isinstance(content, list):
-            diff.show(content)
+            diff.show(Sheet(content), from_top=moved)
             return
         follow = tab in _TEXTS and _TEXTS[tab][1] and (moved or scroll.is_vertical_scroll_end)
-        self.query_one("#text", Static).update(Text(printable(content)))
+        changed = self.query_one("#text", Steady).show(Text(printable(content)))
         self.query_one("#text").set_class(tab == "Agent", "unwrapped")
-        if follow or moved:
+        if (follow and changed) or moved:
             (scroll.scroll_end if follow else scroll.scroll_home)(animate=False)
 
-    def _read(self, tab: str, name: str) -> str | list[Line]:
+    def _read(self, tab: str, name: str) -> str | list[FileDiff]:
         try:
             feature = find(self.fleet, name)
             if tab in _TEXTS:
                 return _TEXTS[tab][0](self.fleet, feature) or "Nothing to show here."
             if (trees := change_of(self.fleet, feature)[:2]) != self._diff[0]:
-                self._diff = trees, diff_lines(self.fleet, feature, *trees)
+                self._diff = trees, file_diffs(self.fleet, feature, *trees)
             return self._diff[1] or "No changes yet."
         except (Problem, OSError) as problem:
             return str(problem)
+
+
+def _headline(row: FeatureView | None) -> Text:
+    if row is None:
+        return Text("No features yet. Press S to spawn one.")
+    said = f"{row.question.title}: {row.question.text[:1000]}" if row.question else row.gist
+    return Text.assemble((printable(f"{row.address}  "), "bold"), printable(said))

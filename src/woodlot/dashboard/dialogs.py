@@ -1,95 +1,157 @@
-"""The few questions that the screens ask."""
+"""The few questions that the screens ask, and the texts that they open."""
 
+from collections.abc import Sequence
 from typing import ClassVar
 
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal, Vertical
+from textual.containers import Vertical, VerticalScroll
+from textual.events import Key
 from textual.screen import ModalScreen
-from textual.widgets import Checkbox, Footer, Input, Label, TextArea
+from textual.widgets import Footer, Input, Label, Static, TextArea
 
-from woodlot.model.feature import Agent
-from woodlot.model.pipeline import Mode
-from woodlot.model.text import printable
-from woodlot.operations.features.new_record import Order
+from woodlot.dashboard import keys
+from woodlot.model.text import printable, revealed
 
-_CANCEL = Binding("escape", "dismiss(None)", "Cancel")
+CANCEL = Binding("escape", "dismiss(None)", "Cancel", key_display="Esc")
+_DIFF_COLOURS = {"+": "green", "-": "red"}
+
+
+def footer() -> Footer:
+    return Footer(show_command_palette=False, compact=True)
+
+
+class Scrolled(VerticalScroll):
+    """With the keys that move through a diff."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("j", "scroll_down", show=False),
+        Binding("k", "scroll_up", show=False),
+        Binding("space", "page_down", show=False),
+        Binding("b", "page_up", show=False),
+        Binding("g", "scroll_home", show=False),
+        Binding("G", "scroll_end", show=False),
+    ]
 
 
 class Confirm(ModalScreen[bool | None]):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("y", "dismiss(True)", "Yes"),
-        Binding("n,escape", "dismiss(None)", "No"),
-    ]
+    """Any key but yes is a no."""
 
-    def __init__(self, question: str) -> None:
+    BINDINGS: ClassVar[list[BindingType]] = [*keys.bindings("yes"), CANCEL]
+
+    def __init__(self, question: str, diff: Sequence[str] = ()) -> None:
         super().__init__()
-        self.question = question
+        self.question, self.diff = question, diff
 
     def compose(self) -> ComposeResult:
-        yield Vertical(Label(Text.assemble(printable(self.question), ("  y/n", "bold"))), classes="dialog")
-        yield Footer(show_command_palette=False)
+        with Vertical(classes="dialog"):
+            yield Label(Text(printable(self.question), "bold"))
+            if self.diff:
+                lines = (
+                    Text(revealed(line).expandtabs(4), _DIFF_COLOURS.get(line[0], "dim"))
+                    for line in self.diff
+                )
+                yield Static(Text("\n").join(lines), classes="preview")
+        yield footer()
+
+    def on_key(self, key: Key) -> None:
+        if key.is_printable and key.key != keys.KEYS["yes"].keys:
+            key.stop()
+            self.dismiss(None)
+
+    def action_yes(self) -> None:
+        self.dismiss(True)
 
 
 class AskLine(ModalScreen[str | None]):
-    BINDINGS: ClassVar[list[BindingType]] = [_CANCEL]
+    BINDINGS: ClassVar[list[BindingType]] = [CANCEL]
 
     def __init__(self, question: str, text: str = "") -> None:
         super().__init__()
         self.question, self.text = question, text
 
     def compose(self) -> ComposeResult:
-        yield Vertical(Label(Text(printable(self.question))), Input(self.text), classes="dialog")
-        yield Footer(show_command_palette=False)
+        yield Vertical(Label(Text(printable(self.question), "bold")), Input(self.text), classes="dialog")
+        yield footer()
 
     def on_input_submitted(self, submitted: Input.Submitted) -> None:
         self.dismiss(submitted.value)
 
 
 class AskText(ModalScreen[str | None]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+s", "done", "Save", priority=True), _CANCEL]
+    """It lies at the foot of the screen, so that what is being written about stays in sight."""
 
-    def __init__(self, question: str, text: str) -> None:
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter,ctrl+s", "done", "Done", priority=True, key_display="Enter"),
+        Binding("ctrl+j,shift+enter,alt+enter", "new_line", "New line", priority=True, key_display="Ctrl-j"),
+        CANCEL,
+    ]
+
+    def __init__(self, question: str, text: str = "") -> None:
         super().__init__()
-        self.question, self.text = question, text
+        self.question = question
+        self._area = TextArea(printable(text), highlight_cursor_line=False)
+
+    @property
+    def text(self) -> str:
+        return self._area.text
 
     def compose(self) -> ComposeResult:
-        yield Vertical(Label(Text(self.question)), TextArea(self.text), classes="dialog")
-        yield Footer(show_command_palette=False)
+        yield Vertical(Label(Text(printable(self.question), "bold")), self._area, classes="dialog")
+        yield footer()
+
+    def on_mount(self) -> None:
+        self._area.move_cursor(self._area.document.end)
+
+    def action_new_line(self) -> None:
+        self._area.insert("\n")
 
     def action_done(self) -> None:
-        self.dismiss(self.query_one(TextArea).text)
+        self.dismiss(self.text)
 
 
-class SpawnForm(ModalScreen[Order | None]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+s", "done", "Spawn", priority=True), _CANCEL]
+class Pager(ModalScreen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = keys.bindings("leave")
+    _LONGEST = 200_000  # characters
 
-    def __init__(self, repository: str, earlier: Order | None) -> None:
+    def __init__(self, title: str, text: str, *, at_end: bool = False) -> None:
         super().__init__()
-        self.repository = repository
-        self.order = earlier or Order("")
+        self._title, self._text, self._at_end = title, text[-self._LONGEST :], at_end
 
     def compose(self) -> ComposeResult:
-        agent = self.order.agent or Agent("claude")
-        with Vertical(classes="dialog"):
-            yield Label(Text(f"New feature in {printable(self.repository)}"))
-            yield Input(self.order.name, placeholder="Name", id="name")
-            yield TextArea(self.order.task, placeholder="Task")
-            with Horizontal():
-                yield Label("Agent ")
-                yield Input(agent.kind, id="agent", compact=True)
-                yield Checkbox("Plan first", self.order.mode is Mode.PHASED, id="phased", compact=True)
-                yield Checkbox("Unattended", agent.unattended, id="unattended", compact=True)
-        yield Footer(show_command_palette=False)
+        with Vertical(classes="dialog page"):
+            yield Label(Text(printable(self._title), "bold"))
+            yield Scrolled(Static(Text(printable(self._text))))
+        yield footer()
 
-    def on_input_submitted(self) -> None:
-        self.focus_next()
+    def on_mount(self) -> None:
+        if self._at_end:
+            self.query_one(Scrolled).scroll_end(animate=False)
 
-    def action_done(self) -> None:
-        name, kind = (self.query_one(f"#{field}", Input).value.strip() for field in ("name", "agent"))
-        phased, unattended = (
-            self.query_one(f"#{field}", Checkbox).value for field in ("phased", "unattended")
-        )
-        task, mode = self.query_one(TextArea).text, Mode.PHASED if phased else Mode.SLFG
-        self.dismiss(Order(name, task, agent=Agent(kind, unattended=unattended), mode=mode))
+    def action_leave(self) -> None:
+        self.dismiss(None)
+
+
+class KeyList(ModalScreen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = keys.bindings("leave", "keys")
+
+    def __init__(self, listing: Sequence[tuple[str, str]]) -> None:
+        super().__init__()
+        self._listing = listing
+
+    def compose(self) -> ComposeResult:
+        half = (len(self._listing) + 1) // 2
+        lines = [Text() for _ in range(half)]
+        for column in (self._listing[:half], self._listing[half:]):
+            width = max(len(key) for key, _ in column)
+            for line, (key, meaning) in zip(lines, column, strict=False):
+                line.truncate(39 if line else 0, pad=True)
+                line.append(f"{key:>{width}} ", "bold").append(meaning)
+        yield Scrolled(Static(Text("\n").join(lines)), classes="dialog keys")
+        yield footer()
+
+    def action_leave(self) -> None:
+        self.dismiss(None)
+
+    action_keys = action_leave

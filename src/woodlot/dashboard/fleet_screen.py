@@ -8,23 +8,32 @@ from functools import partial
 from pathlib import Path
 from typing import ClassVar, TypeVar
 
+from rich.text import Text
 from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container
 from textual.screen import Screen
-from textual.widgets import Footer, Static, Tabs
+from textual.widgets import Tabs
 from textual.worker import get_current_worker
 
+from woodlot.dashboard import keys
+from woodlot.dashboard.app import Woodlot
 from woodlot.dashboard.detail import TABS, Detail
-from woodlot.dashboard.dialogs import AskLine, Confirm, SpawnForm
+from woodlot.dashboard.dialogs import AskLine, Confirm, KeyList, footer
+from woodlot.dashboard.question_dialog import QuestionDialog
+from woodlot.dashboard.review_queue import review_each
 from woodlot.dashboard.review_screen import ReviewScreen
+from woodlot.dashboard.spawn_form import SpawnForm
+from woodlot.dashboard.steady import Steady
 from woodlot.dashboard.table import FeatureTable
 from woodlot.dashboard.work import attempt
 from woodlot.model.feature import Feature
 from woodlot.model.feature_view import FeatureView
 from woodlot.model.problem import Problem
-from woodlot.model.text import counted, printable
+from woodlot.model.results import Done
+from woodlot.model.standing import landing_verb
+from woodlot.model.text import counted, printable, shortened
 from woodlot.operations.core.context import Context
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find
@@ -34,11 +43,12 @@ from woodlot.operations.features.restore import restore
 from woodlot.operations.features.spawn import spawn
 from woodlot.operations.landing.merge import merge
 from woodlot.operations.landing.pr import open_pull_request
-from woodlot.operations.queries.live_status import Board
+from woodlot.operations.queries.live_status import Board, LiveRow
 from woodlot.operations.repository.trust import Untrusted, pending_commands, trust
 from woodlot.operations.review.request import open_review
 from woodlot.operations.review.revise import revise
 from woodlot.operations.sessions.attach import attachment
+from woodlot.operations.sessions.questions import answer
 from woodlot.operations.sessions.resume import resume
 from woodlot.operations.sessions.send import post
 from woodlot.system.repository import Repository
@@ -47,7 +57,7 @@ T = TypeVar("T")
 
 _REFRESH = 0.5  # seconds
 # Verb -> the question to ask first, if any, and the operation.
-_VERBS: dict[str, tuple[str, Callable[[Fleet, Feature], object]]] = {
+_VERBS: dict[str, tuple[str, Callable[[Fleet, Feature], Done]]] = {
     "advance": ("", advance),
     "resume": ("", resume),
     "merge": ("Merge {name}?", merge),
@@ -57,27 +67,22 @@ _VERBS: dict[str, tuple[str, Callable[[Fleet, Feature], object]]] = {
     "revise": ("Open {name} for more work?", revise),
     "restore": ("", lambda fleet, feature: restore(fleet, feature.name)),
 }
+# Action -> the verb that a feature must offer for it, where their names differ.
+_NEEDS = {"open": "answer", "land": "merge", "modify": "revise", "undo": "restore"}
+_MORE_KEYS = {**dict(list(keys.MOVES.items())[:3]), "1 to 6": "Choose the detail's tab"}
 
 
 class FleetScreen(Screen[None]):
     AUTO_FOCUS = "FeatureTable"
-    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (140, "wide")]  # noqa: RUF012 (Textual declares it so)
+    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (170, "wide")]  # noqa: RUF012 (Textual declares it so)
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("n", "spawn", "Spawn"),
-        Binding("a", "attach", "Attach"),
-        Binding("s", "send", "Send"),
-        Binding("r", "review", "Review"),
-        Binding("v", "verb('advance')", "Advance"),
-        Binding("R", "verb('resume')", "Resume"),
-        Binding("m", "verb('merge')", "Merge"),
-        Binding("p", "verb('pr')", "PR"),
-        Binding("c", "verb('clean')", "Clean"),
-        Binding("o", "verb('revise')", "Reopen"),
-        Binding("x", "verb('abandon')", "Abandon"),
-        Binding("u", "verb('restore')", "Restore"),
-        Binding("slash", "filter", "Filter"),
-        Binding("A", "everything", "All"),
-        Binding("q", "app.quit", "Quit"),
+        *keys.bindings(
+            "keys open review land verb:advance verb:resume verb:clean verb:undo attach send spawn leave",
+            "verb:pr verb:modify verb:abandon search everything pane log",
+            open="Answer",
+            undo="Restore",
+            leave="Quit",
+        ),
         *(Binding(str(number), f"tab('{title}')", show=False) for number, title in enumerate(TABS, start=1)),
     ]
 
@@ -87,11 +92,13 @@ class FleetScreen(Screen[None]):
         self.table, self.detail = FeatureTable(), Detail(context)
         self.filter, self.everything = "", False
         self._offered: set[str] = set()
+        self._rows: list[LiveRow] = []
+        self._announced: set[tuple[str, str]] | None = None
 
     def compose(self) -> ComposeResult:
-        yield Static(id="title", markup=False)
+        yield Steady(id="title")
         yield Container(self.table, self.detail, id="panes")
-        yield Footer(show_command_palette=False, compact=True)
+        yield footer()
 
     def on_mount(self) -> None:
         self._follow_rows()
@@ -106,11 +113,11 @@ class FleetScreen(Screen[None]):
             await self._show_rows()
 
     async def _show_rows(self) -> None:
-        title = self.query_one("#title", Static)
+        title = self.query_one("#title", Steady)
         try:
             rows = await asyncio.to_thread(self.board.rows, everything=self.everything)
         except (Problem, OSError) as problem:
-            title.update(printable(str(problem)))
+            title.show(Text(printable(str(problem))))
             return
         wanted = self.filter.lower()
         self.table.show([row for row in rows if wanted in _searched(row.view)])
@@ -120,8 +127,23 @@ class FleetScreen(Screen[None]):
             f"{waiting} waiting for you" * bool(waiting),
             f"filter: {self.filter}" * bool(wanted),
         ]
-        title.update(printable("woodlot  " + " \N{MIDDLE DOT} ".join(filter(None, parts))))
+        title.show(Text(printable("woodlot  " + " \N{MIDDLE DOT} ".join(filter(None, parts)))))
+        self._rows = rows
+        self._call_person([row.view for row in rows if row.view.needs_person])
         self._offer_keys()
+
+    def _call_person(self, waiting: list[FeatureView]) -> None:
+        """The bell rings once for each new need, and not for an approval, which is the person's own doing."""
+        if isinstance(self.app, Woodlot):
+            self.app.name_window(f"({len(waiting)}) woodlot" if waiting else "woodlot")
+        needs = {
+            (view.name, view.question.id if view.question else view.shared("waitingSince"))
+            for view in waiting
+            if "merge" not in view.verbs
+        }
+        if self._announced is not None and needs - self._announced:
+            self.app.bell()
+        self._announced = needs | (self._announced or set())
 
     @work(thread=True, group="details")
     def _fill_in(self) -> None:
@@ -142,7 +164,12 @@ class FleetScreen(Screen[None]):
         self._follow_detail()
 
     def on_data_table_row_selected(self) -> None:
-        self.action_review() if "review" in self._offered else self.action_attach()
+        if "answer" in self._offered:
+            self.action_open()
+        elif "review" in self._offered:
+            self.action_review()
+        else:
+            self.action_attach()
 
     def on_tabs_tab_activated(self) -> None:
         self._follow_detail()
@@ -154,8 +181,52 @@ class FleetScreen(Screen[None]):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """The footer shows only the keys that make sense for the chosen feature."""
-        verb = str(parameters[0]) if action == "verb" else action
-        return verb in self._offered or verb not in (*_VERBS, "attach", "send", "review")
+        name = str(parameters[0]) if action == "verb" else action
+        verb = _NEEDS.get(name, name)
+        return verb in self._offered or verb not in (*_VERBS, "answer", "attach", "send", "review")
+
+    def action_keys(self) -> None:
+        self.app.push_screen(KeyList(keys.listing(self.BINDINGS, _MORE_KEYS)))
+
+    def action_leave(self) -> None:
+        if self.filter:
+            self.filter = ""
+        else:
+            self.dismiss(None)
+
+    def action_pane(self) -> None:
+        self.focus_next()
+
+    def action_log(self) -> None:
+        self.action_tab("Log")
+
+    def action_land(self) -> None:
+        row = self.table.selected
+        self.action_verb(landing_verb(row.feature) if row and row.feature else "merge")
+
+    @work
+    async def action_open(self) -> None:
+        row = self.table.selected
+        if row is None or (question := row.question) is None:
+            return
+        if not question.answerable:
+            asks = f"{row.address}: {question.title}: {shortened(question.text, 500)}"
+            if await self.app.push_screen_wait(
+                Confirm(f"{asks}\n\nOnly its own terminal can take the answer. Attach?")
+            ):
+                self.action_attach()
+            return
+
+        def is_open() -> bool:
+            return any(live.view.question == question for live in self._rows)
+
+        if choice := await self.app.push_screen_wait(QuestionDialog(row.address, question, is_open)):
+            await attempt(
+                self.app,
+                self.context,
+                lambda fleet: answer(fleet, find(fleet, row.address), question.id, *choice),
+            )
+            await self._show_rows()
 
     def action_tab(self, title: str) -> None:
         self.query_one(Tabs).active = title
@@ -164,12 +235,13 @@ class FleetScreen(Screen[None]):
         self.everything = not self.everything
 
     @work
-    async def action_filter(self) -> None:
+    async def action_search(self) -> None:
         typed = await self.app.push_screen_wait(AskLine("Show only features that mention", self.filter))
         self.filter = typed or ""
 
     @work
-    async def action_verb(self, verb: str) -> None:
+    async def action_verb(self, name: str) -> None:
+        verb = name if name in _VERBS else _NEEDS[name]
         (question, operation), row = _VERBS[verb], self.table.selected
         if row and (
             not question or await self.app.push_screen_wait(Confirm(question.format(name=row.address)))
@@ -192,8 +264,8 @@ class FleetScreen(Screen[None]):
     @work
     async def action_review(self) -> None:
         opened = await self._on_selected(lambda fleet, feature: (feature, open_review(fleet, feature)))
-        if opened and (done := await self.app.push_screen_wait(ReviewScreen(self.context, *opened))):
-            self.notify(printable(done), markup=False)
+        if opened:
+            self.app.run_worker(review_each(self.app, self.context, ReviewScreen(self.context, *opened)))
 
     @work
     async def action_attach(self) -> None:

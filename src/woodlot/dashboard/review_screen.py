@@ -1,230 +1,285 @@
-"""The review request, its diff, and the person's answer."""
+"""A person's answers to a request: comments, changes of their own, questions, and the verdict."""
 
 import asyncio
-from functools import partial
-from typing import ClassVar
+import subprocess
+from collections.abc import Callable, Sequence
+from typing import ClassVar, TypeVar
 
-from rich.text import Text
-from textual import work
-from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
-from textual.containers import Horizontal, VerticalScroll
-from textual.screen import Screen
-from textual.widgets import Footer, OptionList, Static
+from textual import on, work
+from textual.binding import BindingType
+from textual.events import Mount
 
-from woodlot.dashboard.dialogs import AskLine, AskText, Confirm
-from woodlot.dashboard.diff_view import DiffView
-from woodlot.dashboard.work import attempt
+from woodlot.dashboard import keys
+from woodlot.dashboard.dialogs import AskLine, AskText, Confirm, Pager
+from woodlot.dashboard.reading_screen import READING_KEYS, ReadingScreen, Verdict
+from woodlot.model.comments import Place, Side
 from woodlot.model.feature import Feature
-from woodlot.model.patch import as_feedback
-from woodlot.model.text import age, counted, first_line, listed, printable, shortened
+from woodlot.model.text import counted, first_line, printable
 from woodlot.operations.core.context import Context
-from woodlot.operations.landing.approve_and_land import approve_and_land
-from woodlot.operations.queries.diff import diff_lines
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.features.go_back import undo_amendment
+from woodlot.operations.review import amend, comments
 from woodlot.operations.review.approve import approve
-from woodlot.operations.review.request import ReviewRequest, open_review
+from woodlot.operations.review.opinion import second_opinion
+from woodlot.operations.review.parts import part_at
+from woodlot.operations.review.request import ReviewRequest, open_review, request_being_checked
 from woodlot.operations.review.revise import revise
-from woodlot.system import clock
-from woodlot.system.diffs import FileChange
+from woodlot.operations.sessions.ask import ask
+from woodlot.operations.worktree.dev import dev
 
-_CHECK_STYLES = {True: "green", False: "bold red", None: "yellow"}
+T = TypeVar("T")
+
+_PREVIEW_LINES = 12
 
 
-class ReviewScreen(Screen[str | None]):
-    """Its result says what was done. Whatever the worktree does meanwhile, the request shown is the one approved."""
+class ReviewScreen(ReadingScreen):
+    """Whatever the worktree does meanwhile, the request shown is the one approved."""
 
-    AUTO_FOCUS = "DiffView"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("a", "approve(False)", "Approve"),
-        Binding("l", "approve(True)", "Land"),
-        Binding("c", "comment", "Comment"),
-        Binding("m", "modify", "Modify"),
-        Binding("e", "edit_message", "Message"),
-        Binding("s", "since", "Since last"),
-        Binding("q,escape", "leave", "Back"),
-    ]
+    BINDINGS: ClassVar[list[BindingType]] = keys.bindings(
+        "keys comment yes delete drop viewed modify approve land leave",
+        f"{READING_KEYS} drop_file edit undo ask opinion dev message",
+        yes="Choose",
+    )
 
-    def __init__(self, context: Context, feature: Feature, request: ReviewRequest) -> None:
-        super().__init__()
-        self.context, self.feature, self.request = context, feature, request
-        self.message = request.message
-        self.only_new = bool(request.since_last_review) and request.last_review_answered
-        self.diff = DiffView()
+    def __init__(
+        self, context: Context, feature: Feature, request: ReviewRequest, reviewer: str = ""
+    ) -> None:
+        super().__init__(context, feature, request)
+        self._reviewer = reviewer
+        self._drafts: dict[object, str] = {}  # what was typed and not saved
+        self._checkpoints: list[int] = []  # from before each of the person's own changes
 
-    @property
-    def files(self) -> list[FileChange]:
-        return self.request.since_last_review if self.only_new else self.request.files
-
-    def compose(self) -> ComposeResult:
-        yield VerticalScroll(Static(id="request"), id="request-box")
-        yield Horizontal(OptionList(id="files"), self.diff)
-        yield Footer(show_command_palette=False, compact=True)
-
-    def on_mount(self) -> None:
-        self._load()
-        if self.request.checks_running:
-            self._await_checks()
-
-    @work(group="checks")
-    async def _await_checks(self) -> None:
-        """The same request is then shown with its result. Another is never swapped in under the reader."""
-        latest: ReviewRequest | None = self.request
-        while latest and latest.checks_running:
-            await asyncio.sleep(1)
-            latest = await attempt(self.app, self.context, lambda fleet: open_review(fleet, self.feature))
-        if latest and latest.request == self.request.request:
-            self.request = latest
-            self.query_one("#request", Static).update(self._summary())
-        elif latest:
-            self.notify("The check changed the request; open the review again", severity="warning")
+    @on(Mount)
+    def _start_reviewer(self) -> None:
+        if self._reviewer:
+            self._get_opinion(self._reviewer)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return {"since": bool(self.request.since_last_review), "edit_message": not self.request.approved}.get(
-            action, True
-        )
-
-    @work(exclusive=True, group="diff")
-    async def _load(self) -> None:
-        request = self.request
-        self.query_one("#request", Static).update(self._summary())
-        self.query_one(OptionList).set_options(map(_file_row, self.files))
-        old = (self.only_new and request.last_reviewed_tree) or request.base_commit
-        self.diff.show(
-            await attempt(
-                self.app, self.context, lambda fleet: diff_lines(fleet, self.feature, old, request.tree)
-            )
-            or []
-        )
-
-    def _summary(self) -> Text:
-        request = self.request
-        added, deleted = (sum(getattr(file, side) for file in request.files) for side in ("added", "deleted"))
-        notes = list(request.notes)
-        if request.commits:
-            notes.append(f"Already committed: {listed((commit.subject for commit in request.commits), 50)}")
-        if request.incoming:
-            notes.append(
-                f"Upstream commits that land with it: {listed((commit.subject for commit in request.incoming), 50)}"
-            )
-        if request.history_only:
-            notes.append(f"Only in those commits: {listed(request.history_only, 50)}")
-        failures = {
-            "Failing now": request.checks_output,
-            "Failing before the work began": request.baseline_failure,
+        comment = self.diff.row.comment
+        sensible = {
+            "yes": comment is not None and not comment.sent,
+            "delete": comment is not None,
+            "drop": comment is None,
+            "viewed": comment is None,
+            "message": not self.request.approved,
         }
-        notes += [f"{when}:\n{output}" for when, output in failures.items() if output]
-        got = (
-            request.checks_at
-            and f", {age(clock.seconds_since(request.checks_at))} ago in {request.checks_where}"
+        return sensible.get(action, True)
+
+    async def _confirm(self, question: str, diff: Sequence[str] = ()) -> bool:
+        yes = await self.app.push_screen_wait(Confirm(question, diff))
+        return bool(yes)
+
+    async def _write(
+        self, about: object, title: str, save: Callable[[Fleet, Feature, str], T], text: str = ""
+    ) -> T | None:
+        """What was typed comes back next time, if it was cancelled or refused."""
+        dialog = AskText(title, self._drafts.get(about, text))
+        typed = await self.app.push_screen_wait(dialog)
+        self._drafts[about] = dialog.text
+        done = (
+            None if typed is None else await self.attempt(lambda fleet, feature: save(fleet, feature, typed))
         )
-        return Text.assemble(
-            (printable(request.address), "bold"),
-            (
-                printable(
-                    f"  {request.branch} \N{RIGHTWARDS ARROW} {request.base_branch}  tree {request.tree[:10]}\n"
-                ),
-                "dim",
-            ),
-            f"{counted(len(request.files), 'file')}  ",
-            *((f"+{added} ", "green"), (f"-{deleted}", "red"), "  Checks: "),
-            (printable(request.checks_summary), _CHECK_STYLES[request.checks_passed]),
-            (
-                printable(
-                    f" ({shortened(first_line(request.checks_command), 60)})" * bool(request.checks_command)
-                ),
-                "dim",
-            ),
-            (printable(got or ""), "dim"),
-            ("  approved" * request.approved, "bold green"),
-            ("\nShowing only what is new since your last review" * self.only_new, "bold"),
-            *((f"\n! {printable(note)}", "yellow") for note in notes),
-            ("\nMessage: ", "dim"),
-            printable(self.message),
-        )
-
-    def on_option_list_option_highlighted(self, chosen: OptionList.OptionHighlighted) -> None:
-        self.diff.go_to_file(self.files[chosen.option_index].path)
-
-    def on_option_list_option_selected(self) -> None:
-        self.diff.focus()
-
-    def action_since(self) -> None:
-        self.only_new, self.diff.cursor = not self.only_new, 0
-        self._load()
+        if done:
+            del self._drafts[about]
+        return done
 
     @work
     async def action_comment(self) -> None:
-        if line := self.diff.current:
-            place = f"{line.path}:{line.number}" if line.number else line.path
-            text = await self.app.push_screen_wait(
-                AskLine(f"Comment on {place}", self.diff.comments.get(line, ""))
+        self.diff.make_room_below()
+        if comment := self.diff.row.comment:
+            await self._write(
+                comment.id,
+                f"Edit comment #{comment.id}",
+                lambda fleet, feature, text: comments.edit_comment(fleet, feature, comment.id, text),
+                comment.text,
             )
-            if text is not None:
-                self.diff.comments = {
-                    at: said for at, said in (self.diff.comments | {line: text.strip()}).items() if said
-                }
-                self.diff.lay_out()
+        else:
+            place, side = self._commented_place()
+            tree = self.old if side == "old" else self.request.tree
+            await self._write(
+                (place, side),
+                f"Comment on {str(place) or 'the whole change'}" + " (removed)" * (side == "old"),
+                lambda fleet, feature, text: comments.add_comment(
+                    fleet, feature, place, text, side=side, tree=tree
+                ),
+            )
+        await self.renew_talk()
+
+    def _commented_place(self) -> tuple[Place, Side]:
+        file, lines = self.diff.file, self.diff.chosen_lines()
+        if file is None or not lines:
+            return Place(file.change.path if file else ""), "new"
+        if kept := [line.new for line in lines if line.kind != "-"]:
+            return Place(file.change.path, range(kept[0], kept[-1] + 1)), "new"
+        return Place(file.change.paths[-1], range(lines[0].old, lines[-1].old + 1)), "old"
+
+    async def action_yes(self) -> None:
+        if comment := self.diff.row.comment:
+            await self.attempt(
+                lambda fleet, feature: comments.choose_comment(
+                    fleet, feature, comment.id, chosen=not comment.chosen
+                )
+            )
+            await self.renew_talk()
 
     @work
-    async def action_edit_message(self) -> None:
+    async def action_delete(self) -> None:
+        comment = self.diff.row.comment
+        if comment and await self._confirm(f"Delete comment #{comment.id}?"):
+            await self.attempt(lambda fleet, feature: comments.delete_comment(fleet, feature, comment.id))
+            await self.renew_talk()
+
+    def _cursor_place(self) -> Place | None:
+        file, cell = self.diff.file, self.diff.cell
+        if file is None:
+            self.notify("Move to a file first: } goes to the next")
+        return file and Place(file.change.path, range(cell.line.new, cell.line.new + 1) if cell else range(0))
+
+    def action_drop(self) -> None:
+        if place := self._cursor_place():
+            self._drop(place)
+
+    def action_drop_file(self) -> None:
+        if place := self._cursor_place():
+            self._drop(Place(place.path))
+
+    @work
+    async def _drop(self, place: Place) -> None:
+        shown = self.request
+        part = await self.attempt(
+            lambda fleet, feature: part_at(fleet, feature, shown.base_commit, shown.tree, place)
+        )
+        if part is None:
+            return
+        whole = not place.lines or part.change.status not in ("modified", "renamed")
+        lines = [
+            f"{line.kind} {line.text}" for hunk in part.hunks for line in hunk.lines if line.kind in "+-"
+        ]
+        preview = lines[:_PREVIEW_LINES] + [f"… and {len(lines) - _PREVIEW_LINES} more"] * (
+            len(lines) > _PREVIEW_LINES
+        )
+        question = f"Drop {'all that it does to' if whole else 'this hunk of'} {place.path}?"
+        if await self._confirm(question, preview):
+            await self._amend(
+                lambda fleet, feature: amend.drop(fleet, feature, [place], request=shown.request)
+            )
+
+    @work
+    async def action_edit(self) -> None:
+        place = self._cursor_place()
+        if place and (
+            editing := await self.attempt(lambda fleet, feature: amend.begin_edit(fleet, feature, place))
+        ):
+            with self.app.suspend():
+                code = subprocess.run(editing.editor, cwd=self.feature.worktree).returncode
+            await self._amend(lambda fleet, feature: amend.take_edits(fleet, feature, editing, code))
+
+    @work
+    async def action_undo(self) -> None:
+        if not self._checkpoints:
+            return self.notify("You have dropped and edited nothing here")
+        number = self._checkpoints.pop()
+        return await self._amend(
+            lambda fleet, feature: undo_amendment(fleet, feature, number), undoable=False
+        )
+
+    async def _amend(
+        self, change: Callable[[Fleet, Feature], amend.Amended], *, undoable: bool = True
+    ) -> None:
+        """The result can be read while its checks run."""
+        self.amending, running = True, asyncio.ensure_future(self.attempt(change))
+        while not (await asyncio.wait([running], timeout=0.3))[0]:
+            early = await self.attempt(request_being_checked)
+            if early and early.request != self.request.request:
+                await self.load(early)
+        if done := running.result():
+            self._checkpoints += [done.checkpoint] * (undoable and bool(done.checkpoint))
+            self.notify(printable(done.summary), markup=False)
+            if latest := await self.attempt(open_review):
+                await self.load(latest)
+        self.amending = False
+
+    @work
+    async def action_ask(self) -> None:
+        exchange = await self._write("ask", f"Ask the agent of {self.feature.name}", ask)
+        while exchange and not self.is_current:
+            await asyncio.sleep(0.2)
+        if exchange:
+            self.app.push_screen(Pager(f"You asked: {first_line(exchange.question)}", exchange.answer))
+
+    @work
+    async def action_opinion(self) -> None:
+        usual = self.talk.opinion.agent if self.talk.opinion else ""
+        if agent := await self.app.push_screen_wait(
+            AskLine("Which agent: claude, codex, gemini, or your own?", usual)
+        ):
+            self._get_opinion(agent.strip())
+
+    @work
+    async def _get_opinion(self, agent: str) -> None:
+        if opinion := await self.attempt(lambda fleet, feature: second_opinion(fleet, feature, agent)):
+            self.notify(printable(f"{opinion.agent}: {opinion.summary}"), markup=False)
+
+    @work
+    async def action_dev(self) -> None:
+        if server := await self.attempt(
+            lambda fleet, feature: dev(fleet, feature, stop=bool(self.talk.dev_url))
+        ):
+            self.notify(printable(server.summary), markup=False)
+
+    @work
+    async def action_message(self) -> None:
         text = await self.app.push_screen_wait(AskText("Commit message", self.message))
         self.message = (text or "").strip() or self.message
-        self.query_one("#request", Static).update(self._summary())
+        self.draw()
 
     @work
     async def action_modify(self) -> None:
-        comments = self.diff.comments
-        question = (
-            f"Send {counted(len(comments), 'comment')} to the agent. Anything more?"
-            if comments
-            else "What should change?"
+        await self.renew_talk()
+        due = sum(comment.due for comment in self.talk.comments)
+        title = (
+            f"Send {counted(due, 'comment')} to the agent. Anything more?" if due else "What should change?"
         )
-        general = await self.app.push_screen_wait(AskLine(question))
-        if general is None or not (feedback := as_feedback(general, comments)):
-            return
-        sent = await attempt(self.app, self.context, lambda fleet: revise(fleet, self.feature, feedback))
+        sent = await self._write(
+            "modify",
+            title,
+            lambda fleet, feature, text: revise(fleet, feature, text) if due or text.strip() else None,
+        )
         if sent:
-            self.dismiss(f"Sent {sent.feature.name} back with your feedback")
+            await self._close(Verdict(f"Sent {sent.feature.name} back with your feedback"))
+
+    def action_land(self) -> None:
+        self.action_approve(land=True)
 
     @work(exclusive=True, group="answer")
-    async def action_approve(self, land: bool) -> None:
-        request, name = self.request, self.feature.name
+    async def action_approve(self, land: bool = False) -> None:
+        request = self.request
         how = (
             " and open a pull request"
             if request.land == "pr"
             else f" and merge it into {self.feature.target}"
         )
-        unsent = " Your comments will not be sent." * bool(self.diff.comments)
-        if not await self.app.push_screen_wait(Confirm(f"Approve {name}{how * land}?{unsent}")):
+        due = sum(comment.due for comment in self.talk.comments)
+        cautions = [f"{counted(due, 'comment')} will not be sent."] * bool(due)
+        cautions += ["Changes to whitespace are not being shown."] * (not self.whitespace)
+        question = " ".join([f"Approve {self.feature.name}{how * land}?", *cautions])
+        if not (self.loaded and await self._confirm(question)):
             return
-
         message = "" if self.message == request.message else self.message
-        answer = partial(approve_and_land, by_pull_request=request.land == "pr") if land else approve
-        done = await attempt(
-            self.app,
-            self.context,
-            lambda fleet: answer(fleet, self.feature, request=request.request, message=message),
-        )
-        if done:
-            self.dismiss(done.summary)
+        if done := await self.attempt(
+            lambda fleet, feature: approve(fleet, feature, request=request.request, message=message)
+        ):
+            await self._close(Verdict(done.summary, request.land * land))
 
-    @work
-    async def action_leave(self) -> None:
-        if self.diff.comments:
-            sure = await self.app.push_screen_wait(Confirm("Leave, and drop your comments?"))
-            if not sure:
-                return
-        self.dismiss(None)
+    async def _close(self, verdict: Verdict) -> None:
+        while not self.is_current:
+            await asyncio.sleep(0.1)
+        self.dismiss(verdict)
 
-
-def _file_row(file: FileChange) -> Text:
-    counts = (
-        (f" +{file.added}" * bool(file.added), "green"),
-        (f" -{file.deleted}" * bool(file.deleted), "red"),
-    )
-    return Text.assemble(
-        (f"{file.status[0].upper()} ", "dim"),
-        listed([file.path]),
-        *counts,
-        (f" {listed(file.remarks)}", "italic"),
-    )
+    def action_leave(self) -> None:
+        if self.diff.selected_from is not None:
+            self.diff.toggle_selection()
+        elif self.file_list.has_focus:
+            self.action_pane()
+        else:
+            self.dismiss(None)

@@ -1,8 +1,10 @@
 """One row per feature."""
 
 from pathlib import PurePath
+from typing import ClassVar
 
 from rich.text import Text
+from textual.binding import Binding, BindingType
 from textual.widgets import DataTable
 
 from woodlot.model.feature_view import FeatureView
@@ -11,10 +13,24 @@ from woodlot.model.text import age, listed, shortened
 from woodlot.operations.queries.live_status import LiveRow
 from woodlot.system import clock
 
-_CI = {"passing": "green", "failing": "red", "pending": "yellow"}
+_ALARM = "bold red"
+_CI = {"passing": "green", "failing": _ALARM, "pending": "yellow"}
+_LAST = "About"
+_LEAST_ROOM = 24  # for the last column
+_DISPENSABLE = ("Tokens", "Stage", "Checks", "Diff", "CI")
+_SHORTEST = {"Clash": 5, "Repo": 6, "Feature": 12}
 
 
 class FeatureTable(DataTable[Text]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("j", "cursor_down", show=False),
+        Binding("k", "cursor_up", show=False),
+        Binding("space", "page_down", show=False),
+        Binding("b", "page_up", show=False),
+        Binding("g", "scroll_top", show=False),
+        Binding("G", "scroll_bottom", show=False),
+    ]
+
     def __init__(self) -> None:
         super().__init__(cursor_type="row", cursor_foreground_priority="renderable")
         self.features: list[LiveRow] = []
@@ -27,9 +43,8 @@ class FeatureTable(DataTable[Text]):
     def show(self, rows: list[LiveRow]) -> None:
         """The cursor stays on its feature, so that a key never lands on one that has just taken its place."""
         several_repos = len({row.view.shared("repo") for row in rows}) > 1
-        cells = [_cells(row, several_repos) for row in rows]
-        titles = [title for title in (cells[0] if cells else ()) if any(row[title].plain for row in cells)]
-        cells = [{title: row[title] for title in titles} for row in cells]
+        cells = _fitted([_cells(row, several_repos) for row in rows], self.size.width - 1)
+        titles = list(cells[0]) if cells else []
         chosen, names = self.selected, [row.view.name for row in rows]
         # Widths that the table works out itself come late, and a paint before them leaves cells cut off.
         widths = {title: max(len(title), *(row[title].cell_len for row in cells)) for title in titles}
@@ -49,6 +64,33 @@ class FeatureTable(DataTable[Text]):
         self.features, self._cells = rows, cells
 
 
+def _fitted(rows: list[dict[str, Text]], width: int) -> list[dict[str, Text]]:
+    """What calls for a person stays on the screen; the rest gives way, and the last column takes what is left."""
+
+    def room(titles: list[str]) -> int:
+        return (
+            width - sum(max(len(title), *(row[title].cell_len for row in rows)) + 2 for title in titles) - 2
+        )
+
+    titles = [
+        title
+        for title in (rows[0] if rows else ())
+        if title != _LAST and any(row[title].plain for row in rows)
+    ]
+    for title in _DISPENSABLE:
+        alarming = any(row[title].style == _ALARM and row[title].plain for row in rows)
+        if title in titles and room(titles) < _LEAST_ROOM and not alarming:
+            titles.remove(title)
+    for title, least in _SHORTEST.items():
+        if title in titles and (lack := _LEAST_ROOM - room(titles)) > 0:
+            widest = max(row[title].cell_len for row in rows)
+            for row in rows:
+                row[title].truncate(max(least, widest - lack), overflow="ellipsis")
+    for row in rows:
+        row[_LAST].truncate(max(len(_LAST), room(titles)), overflow="ellipsis")
+    return [{title: row[title] for title in (*titles, _LAST)} for row in rows]
+
+
 def _cells(row: LiveRow, several_repos: bool) -> dict[str, Text]:
     view, feature = row.view, row.view.feature
     passed = feature.review.passed if feature and feature.review else None
@@ -64,11 +106,17 @@ def _cells(row: LiveRow, several_repos: bool) -> dict[str, Text]:
         "State": Text(
             listed([view.state.removesuffix(f": CI {ci}")]), "bold yellow" if view.needs_person else ""
         ),
-        "Wait": Text(age(clock.seconds_since(waited)) if waited else ""),
+        "Wait": Text(_waited(clock.seconds_since(waited)) if waited else ""),
         "Stage": Text(listed([view.shared("phase")]) if view.shared("mode") == Mode.PHASED else "", "dim"),
         "Diff": Text.assemble((f"+{added} ", "green"), (f"-{deleted}", "red")) if row.files else Text(),
-        "Checks": Text("" if passed is None else "pass" if passed else "FAIL", "green" if passed else "red"),
+        "Checks": Text("" if passed is None else "pass" if passed else "FAIL", "green" if passed else _ALARM),
         "CI": Text(listed([ci]), _CI.get(ci, "dim")),
         "Clash": Text(shortened(listed(row.clashes), 12), "red"),
         "Tokens": Text(f"{row.tokens.total / 1000:,.0f}k" if row.tokens and row.tokens.total else "", "dim"),
+        _LAST: Text(listed([view.gist]).expandtabs(1), "" if view.question else "dim"),
     }
+
+
+def _waited(seconds: float) -> str:
+    """Seconds would have the screen drawn again for each."""
+    return age(seconds) if seconds >= 60 else "now"

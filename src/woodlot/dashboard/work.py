@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from textual.app import App
@@ -26,19 +27,32 @@ class _Toasts(Reporter):
     def warn(self, text: str) -> None:
         self.app.notify(printable(text), severity="warning", timeout=10, markup=False)
 
+    def pause(self, seconds: float) -> None:
+        if not self.app.is_running:  # the process cannot end before this thread does
+            raise KeyboardInterrupt
+        super().pause(seconds)
 
-async def attempt(app: App[Any], context: Context, operation: Callable[[Fleet], T]) -> T | None:
+
+async def attempt(
+    app: App[Any],
+    context: Context,
+    operation: Callable[[Fleet], T],
+    failed: Callable[[Problem], None] = lambda _: None,
+) -> T | None:
     """The operation's result, or None once its problem has been shown."""
+
+    def run() -> T | None:
+        with suppress(KeyboardInterrupt):
+            return operation(Fleet(context, _Toasts(app)))
+        return None
+
     try:
-        return await asyncio.to_thread(operation, Fleet(context, _Toasts(app)))
+        return await asyncio.to_thread(run)
     except (Problem, OSError) as error:
-        show_problem(app, error)
+        problem = as_problem(error)
     except Exception as error:
-        show_problem(app, bug_log.logged(context.home, error))
-    return None
-
-
-def show_problem(app: App[Any], error: Problem | OSError) -> None:
-    problem = as_problem(error)
+        problem = bug_log.logged(context.home, error)
     lines = [problem.message, *problem.output.splitlines()[-6:], problem.hint]
     app.notify(printable("\n".join(filter(None, lines))), severity="error", timeout=15, markup=False)
+    failed(problem)
+    return None

@@ -132,6 +132,8 @@ class CommandRules:
             authority.refusal(action, held, named.name if named else None) if action in certain else None
         )
         if action == "revise" and self.held and self.held.in_review:
+            if self.files.session.is_being_asked(self.held):
+                return authority.ONLY_ASKED
             self.held.in_review, self.held.implementing = False, True  # for the rest of this command line
         return f"{refused[0]}. Instead, {refused[1]}" if refused else None
 

@@ -19,7 +19,9 @@ class Event:
         self.call = text(payload, "tool_use_id")
         self.actor = text(payload, "agent_id")
         self.changed_file = text(payload, "file_path")
+        self.said = text(payload, "last_assistant_message") or text(payload, "prompt_response")
         self.detail = ""
+        self.can_wait = False  # its dialog stays usable while the hook waits for a person's reply
         self.pid = 0  # of the client, where it says
         self.nested = False  # from another agent that the holder runs in its shell
         self.writes: list[str] = []  # the files that a file tool is about to change
@@ -35,14 +37,9 @@ def text(table: dict[str, object], key: str) -> str:
 
 def _describe(event: Event, payload: dict[str, object]) -> None:
     """The detail that the activity log keeps."""
-    said = " ".join((text(payload, "last_assistant_message") or text(payload, "prompt_response")).split())
+    said = " ".join(event.said.split())
     if event.kind == "prompt":
         event.detail = text(payload, "transcript_path")
-    elif event.kind == "ask":
-        questioning = event.tool in ("AskUserQuestion", "request_user_input", "ask_user")
-        event.detail = (
-            "it has a question" if questioning else f"it asks permission to use {event.tool or 'a tool'}"
-        )
     elif event.kind == "error":
         event.detail = said[:300] or f"API error: {text(payload, 'error')}"
     elif event.kind == "stop":
@@ -84,6 +81,7 @@ class Claude:
         if kind == "stop" and payload.get("background_tasks"):
             event.kind = "pause"
         event.nested = event.source == "startup"  # unless its pid shows otherwise
+        event.can_wait = os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "cli"  # with -p, nobody is there to ask
         return event
 
     def reply(self, event: Event, answer: str) -> dict[str, object]:
@@ -95,6 +93,18 @@ class Claude:
             said = {"additionalContext": answer}
         return {"hookSpecificOutput": {"hookEventName": event.name, **said}}
 
+    def allow(self, event: Event, answers: dict[str, str]) -> dict[str, object]:
+        # At a question or a plan, an allow that does not repeat the input is ignored.
+        given = event.input | {"answers": answers} if answers else event.input
+        repeated = {"updatedInput": given} if answers or event.tool == "ExitPlanMode" else {}
+        return self._decision(event, {"behavior": "allow", **repeated})
+
+    def deny(self, event: Event, why: str) -> dict[str, object]:
+        return self._decision(event, {"behavior": "deny", "message": why or "The user refused this."})
+
+    def _decision(self, event: Event, decision: dict[str, object]) -> dict[str, object]:
+        return {"hookSpecificOutput": {"hookEventName": event.name, "decision": decision}}
+
 
 class Codex(Claude):
     """Its payloads and replies have Claude Code's shape."""
@@ -105,6 +115,7 @@ class Codex(Claude):
         event = super().read(payload)
         if event:
             event.pid, event.nested = 0, False  # only the Codex that woodlot launched has these hooks
+            event.can_wait = False  # its dialog does not open until the hook has ended
         if event and event.tool == "apply_patch":
             lines = text(event.input, "command").splitlines()
             headers = (line.strip().partition(": ") for line in lines if line.lstrip().startswith("*** "))
@@ -126,8 +137,8 @@ class Gemini:
         event = Event(kind, payload)
         event.reads_only = event.tool in self._READING_TOOLS
         event.nested = "GEMINI_CLI_IN_SHELL" in os.environ
-        if isinstance(dialog := payload.get("details"), dict) and text(dialog, "type") == "ask_user":
-            event.tool = "ask_user"  # a notification names no tool
+        if isinstance(dialog := payload.get("details"), dict):  # a notification names no tool
+            event.tool, event.input = _GEMINI_DIALOGS.get(text(dialog, "type"), ""), dialog
         if event.tool in ("write_file", "replace"):
             event.writes = list(filter(None, [text(event.input, "file_path")]))
         elif event.tool == "run_shell_command":
@@ -142,6 +153,7 @@ class Gemini:
         return {"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": answer}}
 
 
+_GEMINI_DIALOGS = {"ask_user": "ask_user", "exec": "Shell", "edit": "Edit"}
 _GEMINI_KINDS = {
     "SessionStart": "start",
     "BeforeAgent": "prompt",

@@ -18,8 +18,14 @@ def main(home: str, background: list[str]) -> None:
         event = dialect.read(_payload())
         if event is None:
             return
-        if answer := _answer(event, Session(home, background, event)):
-            print(json.dumps(dialect.reply(event, answer)))
+        session = Session(home, background, event)
+        session.keep_up()
+        if event.kind == "ask":
+            reply = _attend_dialog(event, session)
+        else:
+            reply = dialect.reply(event, answer) if (answer := _answer(event, session)) else None
+        if reply:
+            print(json.dumps(reply))
     except Exception as error:
         # Exit 1 blocks the call in the sessions that woodlot spawned, and in no others.
         sys.exit(f"woodlot's hook failed: {error}. Ask the user to run `woodlot doctor`.")
@@ -37,7 +43,6 @@ def _payload() -> object:
 
 def _answer(event: Event, session: Session) -> str | None:
     """A denial for a tool call; for any other event, something that the agent should know."""
-    session.keep_up()
     if event.kind == "call":
         denial = _held_back(event, session) or judge(event, session)
         reports.report(event, session, denied=denial is not None)
@@ -64,3 +69,11 @@ def _held_back(event: Event, session: Session) -> str | None:
 
         return wait_for_set_up(event, session)
     return None
+
+
+def _attend_dialog(event: Event, session: Session) -> dict[str, object] | None:
+    from woodlot.hook.dialog import Dialog
+
+    return (
+        Dialog(event, session.folder(session.held)).attend() if session.held and session.is_holder else None
+    )

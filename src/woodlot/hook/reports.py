@@ -3,13 +3,14 @@
 import os
 import time
 
-from woodlot.hook.dialects import Event
+from woodlot.hook.dialects import Event, text
 from woodlot.hook.session import Session
 from woodlot.model import places
-from woodlot.system.activity_log import append_signal
+from woodlot.system.activity_log import append_signal, append_utterance
 
 _LONGEST_HOLD = 5  # seconds that a delivery may hold a tool call back
 _PROBE_LENGTH = 200
+_PRIME = 1_000_003  # a remainder serves as a hash, and needs no import
 
 
 def report(event: Event, session: Session, *, denied: bool = False) -> None:
@@ -21,9 +22,10 @@ def report(event: Event, session: Session, *, denied: bool = False) -> None:
 
     try:
         kind = "result" if denied else event.kind
-        append_signal(
-            f"{folder}/{places.ACTIVITY}", kind, call=event.call, actor=event.actor, detail=event.detail
-        )
+        if kind in ("prompt", "stop", "pause") and not event.actor:
+            append_utterance(f"{folder}/{places.TURNS}", None if kind == "prompt" else event.said.strip())
+        detail = fingerprint(event) if kind == "call" else event.detail
+        append_signal(f"{folder}/{places.ACTIVITY}", kind, call=event.call, actor=event.actor, detail=detail)
         if event.kind == "prompt":
             _confirm_messages(f"{folder}/{places.MESSAGES}", event.prompt)
         elif event.kind == "call":
@@ -32,13 +34,19 @@ def report(event: Event, session: Session, *, denied: bool = False) -> None:
         pass  # a full disk should not stop the agent's work as well
 
 
+def fingerprint(event: Event) -> str:
+    """Tells apart the calls that run side by side, with nothing secret in it."""
+    subject = event.command or text(event.input, "url") or text(event.input, "file_path")
+    return f"{event.tool} {int.from_bytes(subject[:2000].encode()) % _PRIME:x}"
+
+
 def _confirm_messages(folder: str, prompt: str) -> None:
     # Clients wrap a long paste and respace it, so only the other characters can be compared.
     received = "".join(prompt.split())
     names = set(os.listdir(folder))
-    for text, pasted, _, confirmed in {places.message_files(name.partition(".")[0]) for name in names}:
+    for file_name, pasted, _, confirmed in {places.message_files(name.partition(".")[0]) for name in names}:
         if pasted in names:
-            with open(f"{folder}/{text}", encoding="utf-8") as file:
+            with open(f"{folder}/{file_name}", encoding="utf-8") as file:
                 sent = "".join(file.read().split())
             if sent[:_PROBE_LENGTH] in received or sent[-_PROBE_LENGTH:] in received:
                 os.rename(f"{folder}/{pasted}", f"{folder}/{confirmed}")

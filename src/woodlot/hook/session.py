@@ -88,6 +88,9 @@ class Session:
     def is_being_checked(self, feature: Entry) -> bool:
         return lock_is_held(f"{self.home}/{places.job_lock('check', feature.id)}")
 
+    def is_being_asked(self, feature: Entry) -> bool:
+        return lock_is_held(f"{self.home}/{places.job_lock('ask', feature.id)}")
+
     def ask_woodlot(self, *args: str) -> str:
         """For rare events only: this costs ten times what the rest of the hook does."""
         said = self._run(*args)

@@ -1,11 +1,17 @@
 """What an agent is doing, worked out from what its hook has reported."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from enum import StrEnum
+from typing import TypeVar
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+T = TypeVar("T")
+
+WINDOW = 32_000  # bytes from the end of the log: a few hundred signals are plenty to tell the present state
 STARTUP_SECONDS = 10  # by when a client that has started will have called its hook
 
 
@@ -21,10 +27,11 @@ class Signal(Struct, frozen=True):
     """One line of the activity log. The hook writes most; the pane's runner adds what no hook reports."""
 
     at: float
-    kind: str  # launch, start, prompt, call, result, ask, answered, stop, pause, interrupted, error or end
+    kind: str  # launch, start, prompt, call, result, ask, unheld, answered, stop, pause, interrupted, error or end
     call: str = ""  # pairs a tool call with its result
     actor: str = ""  # a subagent's id; empty for the main agent
     detail: str = ""
+    question: str = ""  # the id of what a dialog asks
 
 
 class Pulse(Struct, frozen=True):
@@ -35,24 +42,34 @@ class Pulse(Struct, frozen=True):
     launched_at: float | None = None
     prompted_at: float | None = None
     transcript: str = ""
-    dialog_open: bool = False
+    questions: tuple[str, ...] = ()  # one for each open dialog, oldest first
     mid_call: bool = False  # a tool call is under way, so a dialog could open at any moment
 
+    @property
+    def dialog_open(self) -> bool:
+        return bool(self.questions)
+
     def stopped(self) -> "Pulse":
-        return replace(self, activity=Activity.STOPPED, reason="")
+        return replace(self, activity=Activity.STOPPED, reason="", questions=())
+
+
+def read_lines(log: bytes, kind: type[T]) -> list[T]:
+    found = []
+    for line in log.splitlines():
+        with suppress(msgspec.DecodeError):  # a window on the log may begin inside a line
+            found.append(msgspec.json.decode(line, type=kind))
+    return found
 
 
 def pulse(signals: Iterable[Signal]) -> Pulse:
     now = Pulse()
-    # Subagents work side by side: one's progress does not answer another's dialog.
-    dialogs: dict[str, str] = {}
+    dialogs: list[Signal] = []
     calls: dict[str, str] = {}
     for signal in signals:
         now = replace(now, heard_at=signal.at)
         if signal.kind in ("launch", "start", "interrupted", "error", "end"):
             calls.clear()
-        if signal.kind in ("launch", "start", "interrupted", "error", "end", "prompt", "answered"):
-            dialogs.clear()
+        dialogs = _dialogs_after(signal, dialogs)
         match signal.kind:
             case "launch":
                 now = Pulse(launched_at=signal.at)
@@ -70,12 +87,8 @@ def pulse(signals: Iterable[Signal]) -> Pulse:
                 calls[signal.call] = signal.actor
             case "result":
                 calls.pop(signal.call, None)
-                dialogs.pop(signal.actor, None)
-            case "ask":
-                dialogs[signal.actor] = signal.detail
             case "stop" | "pause":  # a pause is a stop while background tasks still run
                 calls = {call: actor for call, actor in calls.items() if actor != signal.actor}
-                dialogs.pop(signal.actor, None)
                 if signal.kind == "stop" and not signal.actor and now.activity is not Activity.WAITING:
                     now = replace(now, activity=Activity.IDLE, last_words=signal.detail)
             case "error":
@@ -83,5 +96,31 @@ def pulse(signals: Iterable[Signal]) -> Pulse:
             case "end":
                 now = now.stopped()
     if dialogs:
-        now = replace(now, activity=Activity.WAITING, reason=next(iter(dialogs.values())), dialog_open=True)
+        asked = tuple(dialog.question for dialog in dialogs)
+        now = replace(now, activity=Activity.WAITING, reason=dialogs[0].detail, questions=asked)
     return replace(now, mid_call=bool(calls))
+
+
+def _dialogs_after(signal: Signal, dialogs: list[Signal]) -> list[Signal]:
+    """Calls run side by side, so a dialog lasts until its own call ends or, failing that, any of its actor's."""
+
+    def outlasts(dialog: Signal) -> bool:
+        return dialog.call != signal.call if dialog.call else dialog.actor != signal.actor
+
+    match signal.kind:
+        case "ask":
+            return [*filter(outlasts, dialogs), signal]
+        case "result":
+            return list(filter(outlasts, dialogs))
+        case "stop" | "pause":
+            return [dialog for dialog in dialogs if dialog.actor != signal.actor]
+        case "unheld":  # its hook was ended, as when a person refuses, after which no result comes
+            return [
+                replace(dialog, call="") if dialog.question == signal.question else dialog
+                for dialog in dialogs
+            ]
+        case "answered" if signal.question:
+            return [dialog for dialog in dialogs if dialog.question != signal.question]
+        case "launch" | "start" | "interrupted" | "error" | "end" | "prompt" | "answered":
+            return []
+    return dialogs

@@ -1,8 +1,10 @@
 """Who may do what. The hook reads this too, so it imports nothing."""
 
+REVIEWER = "WOODLOT_REVIEWER"  # set for an agent that gives a second opinion, which may only look
 # Variables that agents have in their shells, and whose they are. Any of them marks the caller as an agent.
 MARKERS = {
     "WOODLOT_FEATURE": "",
+    REVIEWER: "",
     "AI_AGENT": "",
     "CLAUDECODE": "claude",
     "CLAUDE_CODE_SESSION_ID": "claude",
@@ -16,14 +18,17 @@ MARKERS = {
 LOOK = "look"  # anyone may
 JOB = "job"  # what woodlot does by itself
 BY_WOODLOT = frozenset({LOOK, JOB, "gc", "resume", "warm"})
-ON_ITS_OWN_FEATURE = frozenset({"ready", "revise", "update", "run", "transition", "release"})
-WHILE_HOLDING_NONE = frozenset({"new", "adopt", "claim", "spawn", "send", "stop", "resume", "sync"})
+ON_ITS_OWN_FEATURE = frozenset({"ready", "revise", "update", "run", "dev", "transition", "release"})
+WHILE_HOLDING_NONE = frozenset({"new", "adopt", "claim", "spawn", "send", "ask", "stop", "resume", "sync"})
 # Named only so that the hook can deny them early, and tell them from words that are no command.
 PERSON_ONLY = frozenset(
     {"review", "approve", "merge", "pr", "advance", "attach", "clean", "abandon", "restore", "gc"}
-    | {"init", "trust", "uninstall", "warm"}
+    | {"init", "trust", "uninstall", "warm", "comment", "drop", "edit", "answer"}
 )
 PERSON_ONLY_FLAGS = frozenset({"--yes", "--anyway", "--unattended", "--from-pr", "--fix", "--take-env"})
+
+
+ONLY_ASKED = "the reviewer has only asked a question, so the change stays as it is"
 
 
 def refusal(action: str, held: str | None, feature: str | None) -> tuple[str, str] | None:

@@ -30,6 +30,7 @@ class Config(Struct, frozen=True):
     setup_script: str | None = None
     validation_command: str | None = None
     baseline_command: str | None = None
+    dev_command: str | None = None
     cleanup_script: str = ""
     env_file: str = ""
     status_file_path: str = "worktree-status.toml"
@@ -48,6 +49,7 @@ class Config(Struct, frozen=True):
     land: Literal["merge", "pr"] = "merge"
     merge_strategy: Literal["merge", "squash", "rebase"] = "merge"
     notify_command: str = ""
+    reviewer: str = ""
     agents: dict[str, AgentConfig] = field(default_factory=dict)
     stages: dict[str, StageConfig] = field(default_factory=dict)
 
@@ -65,6 +67,7 @@ class Config(Struct, frozen=True):
             "setup_script": self.setup_script,
             "validation_command": self.validation_command,
             "baseline_command": self.baseline_command,
+            "dev_command": self.dev_command,
             "cleanup_script": self.cleanup_script,
             "notify_command": self.notify_command,
             **{f"hooks.{key}": script for key, script in self.hooks.items()},

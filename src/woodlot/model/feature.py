@@ -143,6 +143,9 @@ class Review(Record, frozen=True):
     checked_at: str = ""  # when the check ran, which may be before it was submitted
     checked_in: str = ""  # where it ran
     output: str = ""  # the end of what a check that failed printed
+    objection: str = (
+        ""  # what has failed since a person changed it; until that is settled it cannot be approved
+    )
 
     @property
     def had_no_command(self) -> bool:
@@ -161,6 +164,13 @@ class Approval(Record, frozen=True):
     commit: str  # the commit that has it
     at: str  # when it was approved
     of: Submission | None = None  # as the person saw it, whatever `update` has done since
+
+
+class Opinion(Record, frozen=True):
+    """A second agent's reading of a request."""
+
+    agent: str  # its name
+    summary: str = ""  # how it ended; empty while it is still to come
 
 
 class Landing(Record, frozen=True):
@@ -283,6 +293,9 @@ class Feature(Record, frozen=True, kw_only=True):
     seen_tree: str = ""  # the last tree that a person approved or sent back
     opened_tree: str = ""  # the last that they looked at, perhaps only for a moment
     approval: Approval | None = None  # of its request
+    submitted_at: float = 0  # when it last entered review, in seconds since 1970
+    sent_comments: dict[str, str] = field(default_factory=dict)  # each one's number, and its message's id
+    opinion: Opinion | None = None  # the last second opinion
 
     # Owned by `transitions.landings`.
     base_branch: str  # what it was started from, as the user named it: any ref
@@ -327,6 +340,12 @@ class Feature(Record, frozen=True, kw_only=True):
     def tracked(self) -> bool:
         """woodlot is following its pull request."""
         return self.pr is not None and bool(self.pr.repository) and self.open
+
+    @property
+    def awaits_opinion(self) -> bool:
+        return (
+            self.phase is Phase.REVIEW and self.open and self.opinion is not None and not self.opinion.summary
+        )
 
     @property
     def trouble(self) -> str:

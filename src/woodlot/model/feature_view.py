@@ -4,7 +4,9 @@ from msgspec import field
 
 from woodlot.model.activity import Activity
 from woodlot.model.feature import Feature, Record
+from woodlot.model.question import Question
 from woodlot.model.results import Json, Result
+from woodlot.model.text import first_line
 
 
 class FeatureView(Result, frozen=True, kw_only=True):
@@ -18,6 +20,7 @@ class FeatureView(Result, frozen=True, kw_only=True):
     next: str = ""  # the command to type next
     verbs: tuple[str, ...] = ()  # the commands that make sense for it now
     activity: Activity = Activity.UNKNOWN  # what its agent is doing
+    question: Question | None = None  # what its agent is waiting at a dialog to be told
     dirty: bool | None = None  # it has uncommitted changes; null if git could not tell
     ahead: int | None = None  # how many commits it has that its target lacks
     behind: int | None = None  # how many commits its target has that it lacks
@@ -28,6 +31,11 @@ class FeatureView(Result, frozen=True, kw_only=True):
     log: str | None = None  # the file that has its scripts' output
     stored: Json = field(name="*stored")  # as the registry has it, with other tools' keys
     feature: Feature | None = field(name="?feature", default=None)  # None if another tool manages it
+
+    @property
+    def gist(self) -> str:
+        """In one line: what it asks, or why it waits, or else its task."""
+        return self.question.gist if self.question else first_line(self.reason or self.shared("description"))
 
     def shared(self, key: str) -> str:
         """The text under a key that every tool's records have."""
@@ -53,6 +61,7 @@ class FeatureDetail(FeatureView, frozen=True, kw_only=True):
     """A feature, with what is too slow to find out for a whole list."""
 
     tokens: TokenUse | None = None  # null if no transcript was found
+    dev_url: str | None = None  # the address of its dev server, if that is running
     processes: tuple[Stray, ...] = ()  # what it has left running
 
 

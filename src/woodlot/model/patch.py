@@ -1,67 +1,138 @@
-"""A patch as numbered lines, and a reviewer's comments on them."""
+"""A patch as files, hunks and numbered lines."""
 
+import codecs
+import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from pathlib import PurePath
 from typing import NamedTuple
 
-_HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
-# Changes that alter what "the checks passed" means.
-_WEIGHTY = {
-    "CI": r"\.github/(workflows|actions)/|\.gitlab-ci|\.circleci/|\.ci/|\.buildkite/|Jenkinsfile|azure-pipelines",
-    "test or build settings": (
-        r"(.*/)?(conftest\.py|pytest\.ini|tox\.ini|noxfile\.py|setup\.cfg|pyproject\.toml|package\.json|Makefile"
-        r"|[Jj]ustfile|Taskfile\.ya?ml|Rakefile|Cargo\.toml|biome\.jsonc?|\.prettier\w+|\.envrc"
-        r"|(jest|vitest|playwright)\.config\.\w+|\.mocharc.*|\.pre-commit-config\.yaml|\.gitattributes)$|\.husky/"
-    ),
-    "woodlot's or agents' settings": r"\.agents/|\.worktreeinclude$|\.(claude|codex|gemini)/(settings|config|hooks)",
-}
+from msgspec import Struct
+
+CONTEXT = 3  # lines around a change, as git shows them
+
+_HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@ ?(.*)")
+
+
+class FileChange(Struct, frozen=True, rename="camel", omit_defaults=True):
+    """How one file differs."""
+
+    path: str  # its path now
+    status: str  # added, deleted, modified, renamed or retyped
+    added: int  # lines
+    deleted: int  # lines
+    remarks: tuple[str, ...]  # such as binary, executable, or where it was renamed from
+    old_path: str = ""  # present if it was renamed
+
+    @property
+    def paths(self) -> list[str]:
+        return [self.path, self.old_path] if self.old_path else [self.path]
 
 
 class Line(NamedTuple):
-    kind: str  # "+", "-" or " " for code; "file" or "note" for the rest
+    """On the side that lacks it, its number is that of the next line there."""
+
+    kind: str  # "+", "-", " ", or "\\" for git's remark on the line before
     text: str
-    path: str
-    number: int = 0  # in the new file or, for a removed line, the old one
+    old: int
+    new: int
 
 
-def patch_lines(patch: str, paths: Sequence[str]) -> list[Line]:
-    """`paths` are the changed files in the patch's order, which saves unquoting git's headers."""
-    lines, remaining = [], iter(paths)
-    path, header, old, new, in_hunk = "", "", 0, 0, False
+class Hunk(NamedTuple):
+    old: range
+    new: range
+    heading: str  # the function that it lies in
+    lines: list[Line]
+
+
+class FileDiff(NamedTuple):
+    change: FileChange
+    hunks: list[Hunk]
+
+    def lines(self, kind: str) -> Iterator[Line]:
+        return (line for hunk in self.hunks for line in hunk.lines if line.kind == kind)
+
+
+def parse_patch(patch: str, changes: Sequence[FileChange]) -> list[FileDiff]:
+    """One for each of `changes`, whether or not the patch has it, and for no other file."""
+    files = [FileDiff(change, []) for change in changes]
+    by_header = {f"a/{file.change.paths[-1]} b/{file.change.path}".replace('"', ""): file for file in files}
+    hunks: list[Hunk] = []
+    lines: list[Line] | None = None
+    old = new = 0
     for text in patch.split("\n")[:-1]:
-        if text.startswith("diff --git "):
-            if text != header:  # a change of type is a deletion and an addition under the same header
-                lines.append(Line("file", path := next(remaining), path))
-            header, in_hunk = text, False
-        elif hunk := _HUNK.match(text):
-            old, new, in_hunk = int(hunk[1]), int(hunk[2]), True
-            lines.append(Line("note", text, path))
-        elif in_hunk and not text.startswith("\\"):
-            kind = text[:1] or " "
-            lines.append(Line(kind, text[1:], path, old if kind == "-" else new))
-            old, new = old + (kind != "+"), new + (kind != "-")
-        elif not text.startswith(("index ", "--- ", "+++ ")):
-            lines.append(Line("note", text, path))
-    return lines
+        kind = text[:1] or " "
+        if kind == "d" and text.startswith("diff --git "):
+            file = by_header.get(_unquoted(text.removeprefix("diff --git ")))
+            hunks, lines = file.hunks if file else [], None
+        elif kind == "@" and (found := _HUNK.match(text)):
+            hunks.append(hunk := Hunk(_span(found[1], found[2]), _span(found[3], found[4]), found[5], []))
+            old, new, lines = hunk.old.start, hunk.new.start, hunk.lines
+        elif lines is not None:
+            lines.append(Line(kind, text[1:], old, new))
+            old, new = old + (kind in " -"), new + (kind in " +")
+    return files
 
 
-def as_feedback(general: str, comments: Mapping[Line, str]) -> str:
-    parts = [general.strip()]
-    for line, comment in sorted(comments.items(), key=lambda item: (item[0].path, item[0].number)):
-        place = f"{line.path}:{line.number}{' (removed line)' * (line.kind == '-')}\n> {line.text[:200]}"
-        parts.append(f"{place if line.number else line.path}\n{comment}")
-    return "\n\n".join(filter(None, parts))
+def _span(start: str, count: str | None) -> range:
+    """git numbers an empty side by the line before it."""
+    first = int(start) + (count == "0")
+    return range(first, first + int(count or 1))
 
 
-def weighty(paths: Sequence[str]) -> dict[str, list[str]]:
-    found = {kind: [path for path in paths if re.match(pattern, path)] for kind, pattern in _WEIGHTY.items()}
-    return {kind: matching for kind, matching in found.items() if matching}
+def _unquoted(header: str) -> str:
+    return os.fsdecode(codecs.escape_decode(os.fsencode(header))[0]).replace('"', "")
 
 
-def named_by(command: str, paths: Sequence[str]) -> list[str]:
-    """The paths that a shell command mentions: whole, from a folder that it enters, or as a Python module."""
-    words = {word.removeprefix("./") for word in re.split(r"[\s;&|()<>=\"']+", command)} - {"", "."}
-    words |= {f"{module.replace('.', '/')}.py" for module in re.findall(r"-m +([\w.]+)", command)}
-    folders = ["", *(f"{folder.strip('/')}/" for folder in re.findall(r"\bcd +([\w./-]+)", command))]
-    named = {folder.removeprefix("./") + word for folder in folders for word in words}
-    return [path for path in paths if path in named]
+def undone(hunk: Hunk, old: str, new: str) -> str:
+    """The text `new`, with this hunk's lines as `old` has them."""
+    before, after = split_lines(old), split_lines(new)
+    after[hunk.new.start - 1 : hunk.new.stop - 1] = before[hunk.old.start - 1 : hunk.old.stop - 1]
+    return "".join(after)
+
+
+def split_lines(text: str) -> list[str]:
+    """As git counts them, each with its end. `splitlines` would also break at a form feed."""
+    return re.findall(r"[^\n]*\n|[^\n]+", text)
+
+
+def followed(hunks: Sequence[Hunk], lines: range, texts: Sequence[str]) -> tuple[range, bool]:
+    """Where these lines are after hunks that have no context, and whether they changed."""
+    if not any(hunk.old.start < lines.stop and lines.start < hunk.old.stop for hunk in hunks):
+        first = _moved(hunks, lines.start, last=False)
+        return range(first, first + len(lines)), False
+    if len(found := _added_whole(hunks, texts)) == 1:  # they were cut, and pasted elsewhere
+        return range(found[0], found[0] + len(lines)), False
+    first = _moved(hunks, lines.start, last=False)
+    return range(first, max(first, _moved(hunks, lines[-1], last=True)) + 1), True
+
+
+def _moved(hunks: Sequence[Hunk], line: int, *, last: bool) -> int:
+    shift = 0
+    for hunk in hunks:
+        if line < hunk.old.start:
+            break
+        if line in hunk.old and len(hunk.old) != len(hunk.new):
+            return hunk.new.stop - 1 if last else hunk.new.start
+        shift = hunk.new.stop - hunk.old.stop
+    return line + shift
+
+
+def _added_whole(hunks: Sequence[Hunk], texts: Sequence[str]) -> list[int]:
+    if sum(len(text.strip()) for text in texts) < 10:
+        return []  # a closing brace could be any
+    runs = ([line for line in hunk.lines if line.kind == "+"] for hunk in hunks)
+    return [
+        line.new
+        for run in runs
+        for at, line in enumerate(run)
+        if all(
+            at + step < len(run) and run[at + step].text.rstrip("\r") == text
+            for step, text in enumerate(texts)
+        )
+    ]
+
+
+def with_folders(paths: set[str]) -> set[str]:
+    """One change's file may be another's folder."""
+    return paths | {str(folder) for path in paths for folder in PurePath(path).parents}

@@ -15,6 +15,7 @@ GUARD_INDEX = "hook/features.json"
 ACTIVITY = "activity.jsonl"  # appended to by the hook
 TYPING = "typing"  # while it is fresh, the hook holds tool calls back
 MESSAGES = "messages"
+TURNS = "turns.jsonl"  # what its agent said last in each, appended to by the hook
 
 
 def feature_folder(feature_id: str) -> str:
@@ -32,3 +33,8 @@ def job_lock(job: str, feature_id: str) -> str:
 def message_files(stem: str) -> tuple[str, str, str, str]:
     """Its text, and the marks that it has been pasted, entered and received."""
     return f"{stem}.text", f"{stem}.pasted", f"{stem}.entered", f"{stem}.received"
+
+
+def question_files(question_id: str) -> tuple[str, str]:
+    """In a feature's folder: what is asked, and a person's reply."""
+    return f"questions/{question_id}.json", f"questions/{question_id}.reply"

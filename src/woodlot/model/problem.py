@@ -50,6 +50,10 @@ class WrongState(Problem):
     kind = Kind.WRONG_STATE
 
 
+class OnlyAsked(WrongState):
+    """An agent would change a request that it has only been asked about."""
+
+
 class Conflict(Problem):
     """Something else has the name or the place, or has changed what the caller counted on."""
 

@@ -11,6 +11,7 @@ from woodlot.model.feature import Feature, Need, Status
 from woodlot.model.lifecycle import PREPARING, Phase
 from woodlot.model.names import command
 from woodlot.model.pull_requests import is_pushed
+from woodlot.model.question import Question
 
 
 class State(StrEnum):
@@ -82,10 +83,14 @@ class World(NamedTuple):
     drifted: bool = False  # it has changed since its approval
     unlanded: str = ""  # why the target lacks some of a merged feature
     gone: bool = False  # no process of its agent is running
+    question: Question | None = None
 
 
 def standing(feature: Feature, activity: Activity, seen: World) -> Standing:
     now = _standing(feature, activity, seen)
+    if seen.question and feature.open:  # whatever else it waits for, as while it answers a reviewer
+        verb = "answer" if seen.question.answerable else "attach"
+        return Standing(State.NEEDS_INPUT, command(verb, feature.name), True)
     if feature.trouble and not seen.busy:
         return replace(now, needs_person=True, reason="; ".join(filter(None, [feature.trouble, now.reason])))
     return now

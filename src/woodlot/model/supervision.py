@@ -38,6 +38,7 @@ class Action(StrEnum):
     NOTIFY = "notify"
     POLL = "poll"
     SIDE_CHECK = "side-check"
+    OPINION = "opinion"
 
 
 def next_actions(feature: Feature, seen: Observation) -> list[Action]:
@@ -53,6 +54,7 @@ def next_actions(feature: Feature, seen: Observation) -> list[Action]:
         Action.DELIVER: bool(feature.outbox) and typable,
         Action.CHECKPOINT: _checkpoint_due(feature, seen),
         Action.SIDE_CHECK: bool(feature.side_checks) and feature.phase not in PREPARING,
+        Action.OPINION: feature.awaits_opinion,
         Action.POLL: seen.poll_due and feature.tracked,
         Action.NOTIFY: not needs(feature).keys() <= set(feature.notified),
     }
@@ -62,7 +64,11 @@ def next_actions(feature: Feature, seen: Observation) -> list[Action]:
 def needs_watching(feature: Feature, seen: Observation) -> bool:
     open_pull_request = feature.pr is not None and feature.tracked and not feature.pr.closed
     return (
-        open_pull_request or seen.run_alive or seen.holder_alive or bool(seen.errand or feature.side_checks)
+        open_pull_request
+        or seen.run_alive
+        or seen.holder_alive
+        or bool(seen.errand or feature.side_checks)
+        or feature.awaits_opinion
     )
 
 

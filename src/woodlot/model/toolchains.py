@@ -27,6 +27,7 @@ class Folder(NamedTuple):
 class Commands(NamedTuple):
     setup: str = ""
     validation: str = ""
+    dev: str = ""
 
 
 def _node(folder: Folder) -> Commands | None:
@@ -37,11 +38,22 @@ def _node(folder: Folder) -> Commands | None:
     locked = (manager for lock_file, manager in _NODE_LOCK_FILES.items() if lock_file in folder.names)
     manager = declared if declared in _NODE_LOCK_FILES.values() else next(locked, "npm")
     script = str(_at(manifest, "scripts").get("test", ""))
+    dev = _dev_command(manager, str(_at(manifest, "scripts").get("dev", "")))
     if not script or "no test specified" in script:  # what `npm init` writes
-        return Commands(f"{manager} install")
+        return Commands(f"{manager} install", dev=dev)
     # `bun test` would be bun's own runner, not the script; react-scripts would watch for ever.
     test = "bun run test" if manager == "bun" else f"{manager} test"
-    return Commands(f"{manager} install", f"CI=true {test}" if "react-scripts" in script else test)
+    return Commands(f"{manager} install", f"CI=true {test}" if "react-scripts" in script else test, dev)
+
+
+def _dev_command(manager: str, script: str) -> str:
+    """Most servers read PORT. These take only a flag, which reaches the script's last command."""
+    last = re.split(r"[;&|]", script)[-1]
+    needs_flag = re.match(
+        r"\s*(\w+=\S+\s+)*(vite|astro|ng|webpack|webpack-dev-server|vitepress|wrangler)\s", f"{last} "
+    )
+    flag = f'{" --" * (manager == "npm")} --port "$PORT"' if needs_flag else ""
+    return script and f"{manager} run dev{flag}"
 
 
 def _python(folder: Folder) -> Commands | None:
@@ -153,6 +165,7 @@ def detect(top: Folder, below: Sequence[Folder]) -> Commands:
     return Commands(
         _chained((path, commands.setup) for path, commands in found),
         _chained((path, commands.validation) for path, commands in found),
+        _chained([(path, commands.dev) for path, commands in found if commands.dev][:1]),
     )
 
 

@@ -12,7 +12,7 @@ from woodlot.model import places
 from woodlot.model.history import Actor
 from woodlot.system import files, worktrees
 
-Verb = Literal["ready", "revise", "update"]
+Verb = Literal["ready", "revise", "update", "dev", "dev --stop"]
 
 
 class Errand(msgspec.Struct, frozen=True):

@@ -2,20 +2,21 @@
 
 import json
 import os
-from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-import msgspec
-
 from woodlot.model import places
-from woodlot.model.activity import Pulse, Signal, pulse
+from woodlot.model.activity import WINDOW, Pulse, Signal, pulse, read_lines
 from woodlot.model.problem import WrongState
+from woodlot.model.question import Question
+from woodlot.model.turns import Turn, Utterance, as_turns
+from woodlot.store.questions import QuestionFiles
+from woodlot.store.review_marks import MarksFile
 from woodlot.system import files
 from woodlot.system.activity_log import append_signal
 from woodlot.system.environment import Environment
 
-_ACTIVITY_WINDOW = 32_000  # bytes: a few hundred signals are plenty to tell the present state
+_TURNS_WINDOW = 400_000  # bytes
 
 
 # Besides its own, a feature keeps what its agent took from the last `resume`, and what `pr` reached GitHub with.
@@ -35,6 +36,10 @@ class FeatureFiles:
         self.path = path
         self.log = path / "log"
         self.activity = path / places.ACTIVITY
+        self.turn_log = path / places.TURNS
+        self.marks = MarksFile(path)
+        self.dev_log = path / "dev-log"
+        self.opinion_log = path / "opinion-log"
         self.typing = path / places.TYPING
         self.last_screen = path / "last-screen"
         self.byproducts = path / "byproducts.json"
@@ -101,12 +106,21 @@ class FeatureFiles:
             for mark in pattern.parent.glob(pattern.name):
                 mark.unlink()
 
+    def forget_questions(self) -> None:
+        """Those of an earlier run."""
+        for pattern in places.question_files("*"):
+            for file in self.path.glob(pattern):
+                file.unlink()
+
     def signal(self, kind: str, detail: str = "") -> None:
         append_signal(str(self.activity), kind, detail=detail)
 
     def pulse(self) -> Pulse:
-        signals = []
-        for line in files.tail(self.activity, _ACTIVITY_WINDOW).splitlines():
-            with suppress(msgspec.DecodeError):  # the window may begin inside a line
-                signals.append(msgspec.json.decode(line, type=Signal))
-        return pulse(signals)
+        return pulse(read_lines(files.tail(self.activity, WINDOW), Signal))
+
+    def question(self, now: Pulse) -> Question | None:
+        """The oldest that is open."""
+        return next(filter(None, (QuestionFiles(self.path, id).read() for id in now.questions)), None)
+
+    def turns(self) -> list[Turn]:
+        return as_turns(read_lines(files.tail(self.turn_log, _TURNS_WINDOW), Utterance))

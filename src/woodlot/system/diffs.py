@@ -4,22 +4,13 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from woodlot.model.patch import CONTEXT, FileChange, FileDiff, parse_patch
 from woodlot.system.git import EVERY_SUBMODULE, Git
 
 # Neither the repository's attributes nor the user's settings may change what a reviewer is shown.
 _DIFF = ("diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv", EVERY_SUBMODULE)
 _STATUS = {"A": "added", "D": "deleted", "M": "modified", "R": "renamed", "T": "retyped"}
 _KIND = {"120000": "symlink", "160000": "submodule"}
-
-
-class FileChange(Struct, frozen=True, rename="camel"):
-    """How one file differs."""
-
-    path: str  # its path now
-    status: str  # added, deleted, modified, renamed or retyped
-    added: int  # lines
-    deleted: int  # lines
-    remarks: tuple[str, ...]  # such as binary, executable, or where it was renamed from
 
 
 class Commit(Struct, frozen=True):
@@ -40,12 +31,11 @@ def file_changes(git: Git, old: str, new: str, *, renames: bool = True) -> list[
             described[next(fields)] = _STATUS[status[0]], remarks + _mode_remarks(old_mode, new_mode)
             continue
         added, deleted, path = field.split("\t", 2)
-        if not path:
-            _, path = next(fields), next(fields)
+        old_path, path = ("", path) if path else (next(fields), next(fields))
         status, remarks = described[path]
         if added == "-":
             added, deleted, remarks = "0", "0", [*remarks, "binary"]
-        changes.append(FileChange(path, status, int(added), int(deleted), tuple(remarks)))
+        changes.append(FileChange(path, status, int(added), int(deleted), tuple(remarks), old_path))
     return changes
 
 
@@ -57,8 +47,42 @@ def _mode_remarks(old: str, new: str) -> list[str]:
     return []
 
 
-def patch(git: Git, old: str, new: str) -> str:
-    return git.run("-c", "core.quotePath=false", *_DIFF, "--patch", old, new).out
+def patch(
+    git: Git,
+    old: str,
+    new: str,
+    *,
+    context: int = CONTEXT,
+    whitespace: bool = True,
+    paths: Iterable[str] = (),
+) -> str:
+    flags = [f"--unified={context}", *["--ignore-all-space"] * (not whitespace)]
+    plain = git.with_env(GIT_DIFF_OPTS="", GIT_LITERAL_PATHSPECS="1")
+    return plain.run("-c", "core.quotePath=false", *_DIFF, *flags, old, new, "--", *paths).out
+
+
+def file_diffs(
+    git: Git, old: str, new: str, *, context: int = CONTEXT, whitespace: bool = True
+) -> list[FileDiff]:
+    changes = file_changes(git, old, new)
+    return parse_patch(patch(git, old, new, context=context, whitespace=whitespace), changes)
+
+
+def file_diff(
+    git: Git, old: str, new: str, change: FileChange, *, context: int = CONTEXT, whitespace: bool = True
+) -> FileDiff:
+    """Of one file among those that differ."""
+    text = patch(git, old, new, context=context, whitespace=whitespace, paths=change.paths)
+    return parse_patch(text, [change])[0]
+
+
+def text_in(git: Git, tree: str, path: str) -> str | None:
+    """None if it has no such file."""
+    if path.partition("/")[0] in ("", ".."):
+        return None
+    entry = git.fields("--literal-pathspecs", "ls-tree", "-z", "--full-tree", tree, "--", path)
+    named = [row.split() for row in entry if row.partition("\t")[2] == path]
+    return git.run("cat-file", "blob", named[0][2]).out if named and named[0][1] == "blob" else None
 
 
 def commits_between(git: Git, bases: Iterable[str], heads: Iterable[str]) -> list[Commit]:

@@ -125,6 +125,9 @@ class Git:
         """A file that a person wrote: a byte-order mark and CRLF line ends make no difference."""
         return self.text("cat-file", "blob", blob).removeprefix("\ufeff").replace("\r\n", "\n")
 
+    def store_blob(self, text: str) -> str:
+        return self.text("hash-object", "-w", "--no-filters", "--stdin", stdin=text)
+
     def changed_paths(self, old: str, new: str) -> list[str]:
         return self.fields("diff-tree", "-r", "-z", "--name-only", "--no-renames", EVERY_SUBMODULE, old, new)
 

@@ -3,6 +3,7 @@
 import os
 import socket
 from collections.abc import Container, Iterable, Iterator
+from contextlib import suppress
 
 from woodlot.model.problem import Busy
 
@@ -36,3 +37,11 @@ def _can_bind(port: int) -> bool:
         except OSError:
             return False
     return True
+
+
+def answers(port: int) -> bool:
+    """Whether something on this machine accepts a connection there."""
+    for address in ("127.0.0.1", "::1"):
+        with suppress(OSError), socket.create_connection((address, port), timeout=1):
+            return True
+    return False

@@ -84,6 +84,17 @@ def having_open(path: Path) -> Iterator[Process]:
                 yield from filter(None, [identify(process.pid)])
 
 
+def listening_ports(processes: Iterable[Process]) -> list[int]:
+    import psutil
+
+    found: set[int] = set()
+    for process in processes:
+        with suppress(psutil.Error):
+            sockets = psutil.Process(process.pid).net_connections("tcp")
+            found |= {socket.laddr.port for socket in sockets if socket.status == psutil.CONN_LISTEN}
+    return sorted(found)
+
+
 def arguments(process: Process) -> list[str]:
     import psutil
 

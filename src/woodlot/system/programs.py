@@ -88,16 +88,17 @@ def run(
     return result
 
 
-def detach(args: Sequence[str], *, env: Environment, log: Path) -> None:
-    """Start a process that outlives this one and is nobody's descendant."""
+def detach(args: Sequence[str], *, env: Environment, log: Path) -> Process | None:
+    """Start a process that outlives this one and is nobody's descendant. None if it has ended already."""
     with trace.timed(args), log.open("ab") as output:
-        subprocess.run(
-            ["/bin/sh", "-c", '"$@" &', "sh", *args],
+        started = subprocess.run(
+            ["/bin/sh", "-c", '"$@" >&2 & echo $!', "sh", *args],
             cwd="/",
             env=env,
             stdin=subprocess.DEVNULL,
-            stdout=output,
+            stdout=subprocess.PIPE,
             stderr=output,
             start_new_session=True,
             check=True,
         )
+    return processes.identify(int(started.stdout))

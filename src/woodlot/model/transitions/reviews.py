@@ -1,5 +1,7 @@
 """Into review, to an approval, and back."""
 
+from collections.abc import Iterable
+
 from msgspec.structs import replace
 
 from woodlot.model.feature import (
@@ -7,6 +9,7 @@ from woodlot.model.feature import (
     EarlierRequest,
     Feature,
     Need,
+    Opinion,
     Review,
     Submission,
 )
@@ -130,6 +133,32 @@ def reword(feature: Feature, message: str) -> Feature:
     assert feature.review is not None
     review = replace(feature.review, message=message)
     return replace(feature, review=review, proposed_message=message, message_prepared=True)
+
+
+def entered(feature: Feature, at: float, reviewer: str) -> Feature:
+    """A new round has begun. `reviewer` is the agent that should read it, if any."""
+    return replace(feature, submitted_at=at, opinion=Opinion(reviewer) if reviewer else None)
+
+
+def opined(feature: Feature, opinion: Opinion) -> Feature:
+    return replace(feature, opinion=opinion)
+
+
+def comments_sent(feature: Feature, numbers: Iterable[int]) -> Feature:
+    """They are in the message that was posted last."""
+    sent = {str(number): feature.outbox[-1] for number in numbers}
+    return replace(feature, sent_comments=feature.sent_comments | sent)
+
+
+def comment_unsent(feature: Feature, number: int) -> Feature:
+    rest = {key: message for key, message in feature.sent_comments.items() if key != str(number)}
+    return replace(feature, sent_comments=rest)
+
+
+def base_of(feature: Feature, tree: str) -> str:
+    """What an earlier request for that tree was measured from, if that is known."""
+    known = withdraw_request(feature).earlier_requests
+    return next((earlier.base for earlier in reversed(known) if earlier.tree == tree), "")
 
 
 def opened(feature: Feature, tree: str) -> Feature:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from woodlot.model.dependencies import may_have_dropped
+from woodlot.model.patch import FileChange
 from woodlot.model.problem import Problem
 from woodlot.model.text import printable
 from woodlot.operations.checks.scratch import Trial, vacate
@@ -143,7 +144,7 @@ def _keep_only(git: Git, installs: Iterable[str]) -> bool:
     ]
 
 
-def _dropped(git: Git, kept: Kept, changes: list[diffs.FileChange], setup: str) -> bool:
+def _dropped(git: Git, kept: Kept, changes: list[FileChange], setup: str) -> bool:
     if not kept.installs:
         return False
     shrunk = {

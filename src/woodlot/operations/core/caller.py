@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
-from woodlot.model.authority import BY_WOODLOT, MARKERS, refusal
+from woodlot.model.authority import BY_WOODLOT, MARKERS, REVIEWER, refusal
 from woodlot.model.feature import Feature, Process
 from woodlot.model.guarded import held_by
 from woodlot.model.history import Actor
@@ -24,6 +24,7 @@ class Caller(NamedTuple):
     process: Process | None = None
     held: Feature | None = None
     sandboxed: bool = False  # it cannot see the other processes, so it must not judge or start any
+    only_looks: bool = False
 
     @property
     def is_agent(self) -> bool:
@@ -33,6 +34,8 @@ class Caller(NamedTuple):
         """Refuse what this caller may not do."""
         if self.actor.kind == "woodlot" and verb not in BY_WOODLOT:
             raise NotPermitted(f"woodlot does not `{verb}` by itself", hint="run it yourself")
+        if self.only_looks:
+            raise NotPermitted(f"a reviewing agent cannot use `{verb}`", hint="say it in your last message")
         held = self.held.name if self.held else None
         own = feature is None or (self.held is not None and feature.id == self.held.id)
         about = feature.name if feature and not own else None
@@ -66,7 +69,7 @@ def identify_caller(context: Context, features: Iterable[Feature]) -> Caller:
     # In a pid namespace of its own, a shell cannot see the agent that runs it.
     hidden = (bool(pid) and process is None) or (spawned and held is not None and not agent_running(held))
     confined = "WOODLOT_CONFINED" in env or (home.exists() and not os.access(home, os.W_OK))
-    return Caller(actor, session, process, held, sandboxed=hidden or confined)
+    return Caller(actor, session, process, held, sandboxed=hidden or confined, only_looks=REVIEWER in env)
 
 
 def _person(context: Context) -> Actor:

@@ -1,5 +1,6 @@
 """How a front end follows an operation."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -10,6 +11,10 @@ class Reporter:
     def step(self, text: str) -> None: ...
 
     def warn(self, text: str) -> None: ...
+
+    def pause(self, seconds: float) -> None:
+        """Between two looks in a long wait. A front end that has gone away raises KeyboardInterrupt here."""
+        time.sleep(seconds)
 
     @contextmanager
     def running(self, label: str) -> Iterator[Callable[[str], None]]:

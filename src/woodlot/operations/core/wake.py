@@ -25,7 +25,10 @@ def wake_if_needed(fleet: Fleet) -> None:
     """After a reboot or a kill, the first look at the fleet sets the supervisor going again."""
     if locks.holder(fleet.home.lock("supervisor")) is None:
         expected = any(
-            (feature.agent and feature.agent.runner) or feature.tracked or feature.side_checks
+            (feature.agent and feature.agent.runner)
+            or feature.tracked
+            or feature.side_checks
+            or feature.awaits_opinion
             for feature in fleet.registry.read().unfinished()
         )
         if expected and not fleet.caller.sandboxed:

@@ -129,6 +129,7 @@ def _own_files(space: Workspace) -> Iterator[Finding]:
     own = space.files
     readers: dict[Path, Callable[[], object]] = {
         own.byproducts: lambda: space.byproducts,
+        own.marks.path: own.marks.read,
         **{own.environment_file(use): partial(own.environment, use) for use in USES},
     }
     for file, read in readers.items():

@@ -10,9 +10,13 @@ from woodlot.model.text import listed, printable
 from woodlot.model.transitions import landings
 from woodlot.operations.core.caller import agent_running
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.operation import operation
 from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.review.amend import Amended
+from woodlot.operations.review.frozen import review_of
+from woodlot.operations.review.ready import submit
 from woodlot.operations.worktree.checkpoints import Checkpoint, is_build, list_checkpoints, save_checkpoint
 from woodlot.system.checkout import Checkout
 
@@ -64,3 +68,14 @@ def _tell_agent(space: Workspace, changed: list[str]) -> None:
         space.update(queue_message(space.files, prompts.went_back(changed)))
         if agent_running(space.feature):
             wake_supervisor(space.fleet)
+
+
+@operation("restore")
+def undo_amendment(fleet: Fleet, feature: Feature, checkpoint: int) -> Amended:
+    """Takes back a person's drop or edit. The feature stays in review."""
+    review_of(feature)
+    go_back(fleet, feature, checkpoint)
+    with fleet.working_on(feature, Purpose.CHECKING) as feature, fleet.by_itself():
+        review_of(feature)
+        review = submit(space := Workspace(fleet, feature), staying=True)
+    return Amended(space.feature, f"Undone. Checks: {review.summary}.")

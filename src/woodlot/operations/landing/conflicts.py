@@ -3,10 +3,10 @@
 import os
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import PurePath
 
 from woodlot.model.feature import Feature, Record
 from woodlot.model.merge_order import merge_order
+from woodlot.model.patch import with_folders
 from woodlot.model.results import Result
 from woodlot.model.standing import landing_verb
 from woodlot.operations.core.fleet import Fleet
@@ -93,7 +93,7 @@ def _overlaps(changes: dict[str, Change]) -> dict[tuple[str, str], set[str]]:
     place = {name: index for index, name in enumerate(changes)}
     shared: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
     for name, change in changes.items():
-        for path in _with_folders(change.paths):  # one's file may be the other's folder
+        for path in with_folders(change.paths):
             for other in changed_by.get((change.feature.git_dir, change.feature.target, path), ()):
                 if other != name:
                     shared[(name, other) if place[name] < place[other] else (other, name)].add(path)
@@ -109,7 +109,3 @@ def _clash(forecaster: Forecaster, first: Change, second: Change, shared: set[st
     return sorted(conflicts & shared) or (
         sorted(shared) if conflicts and not (first.with_base or second.with_base) else []
     )
-
-
-def _with_folders(paths: set[str]) -> set[str]:
-    return paths | {str(folder) for path in paths for folder in PurePath(path).parents}

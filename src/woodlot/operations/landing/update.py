@@ -17,6 +17,7 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.merge_commit import join
 from woodlot.operations.repository.base_branch import resolve_base
 from woodlot.operations.repository.fetch import fetched
+from woodlot.operations.sessions.ask import refuse_while_asked
 from woodlot.operations.sessions.send import rouse
 from woodlot.operations.worktree.checkpoints import is_build, save_checkpoint
 from woodlot.operations.worktree.submodules import follow_pointers
@@ -30,6 +31,8 @@ from woodlot.system.programs import Killed
 def update(fleet: Fleet, feature: Feature) -> Done:
     if fleet.caller.sandboxed:
         return ask_supervisor(fleet, feature, "update")
+    if fleet.caller.is_agent:
+        refuse_while_asked(fleet, feature)
     with fleet.working_on(feature, Purpose.UPDATING) as feature:
         space = Workspace(fleet, feature)
         summary = bring_base_in(space, tell_agent=not fleet.caller.is_agent)

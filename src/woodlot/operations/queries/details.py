@@ -1,20 +1,23 @@
 """What the dashboard shows of the selected feature."""
 
+import re
+
 from woodlot.model.feature import Feature
 from woodlot.model.pipeline import Stage
+from woodlot.model.results import Result
+from woodlot.model.text import plain, printable
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import query
+from woodlot.operations.review.frozen import shown_review
+from woodlot.operations.sessions.pane import pane_screen
 from woodlot.system import files
-from woodlot.system.tmux import Tmux
 
 
 @query
 def agents_screen(fleet: Fleet, feature: Feature) -> str:
     """What it shows now or, if it has stopped, what it showed last."""
-    if feature.agent and feature.agent.runner and feature.agent.tmux_socket:
-        tmux = Tmux(feature.agent.tmux_socket, fleet.env)
-        if pane := tmux.find(feature.id):
-            return "\n".join(tmux.screen(pane).lines)
+    if feature.agent and feature.agent.runner and (screen := pane_screen(fleet, feature)):
+        return "\n".join(screen.lines)
     return (files.read_bytes(fleet.files(feature).last_screen) or b"").decode(errors="replace")
 
 
@@ -28,3 +31,25 @@ def plan(fleet: Fleet, feature: Feature) -> str:
 @query
 def script_log(fleet: Fleet, feature: Feature) -> str:
     return files.tail(fleet.files(feature).log, 30_000).decode(errors="replace")
+
+
+class CheckLog(Result, frozen=True):
+    """What the check of a request printed."""
+
+    name: str  # the feature's key in the registry
+    log: str  # its output; if the result was remembered from another feature, the end of this one's whole log
+
+
+@query
+def check_log(fleet: Fleet, feature: Feature) -> CheckLog:
+    review = shown_review(fleet, fleet.current(feature))
+    log = plain(files.tail(fleet.files(feature).log, 4_000_000).decode(errors="replace"))
+    validation = printable(review.checks.validation) if review.checks else ""
+    _, *parts = re.split(r"\n\[([\dT:-]{19}Z)\] \$ ", log)
+    runs = [
+        f"$ {run}"
+        for began, run in zip(parts[::2], parts[1::2], strict=True)
+        # A later run was of the merged result.
+        if validation and f"{run}\n".startswith(f"{validation}\n") and began <= (review.checked_at or began)
+    ]
+    return CheckLog(feature.key, (runs[-1] if runs else log[-30_000:]).strip())

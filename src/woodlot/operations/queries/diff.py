@@ -3,21 +3,25 @@
 from typing import NamedTuple
 
 from woodlot.model.feature import Feature
-from woodlot.model.patch import Line, patch_lines
+from woodlot.model.names import command
+from woodlot.model.patch import CONTEXT, FileChange, FileDiff
+from woodlot.model.problem import WrongState
 from woodlot.model.results import Result
 from woodlot.model.text import listed
+from woodlot.model.transitions import reviews
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import query
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.review.interdiff import on_present_base
 from woodlot.system import diffs
 
 
 class Diff(Result, frozen=True):
     """A feature's change."""
 
-    base: str  # the commit that it is measured from
+    base: str  # the commit that it is measured from; with --since-review, a tree
     tree: str  # in review, the frozen tree; otherwise the files as they are
-    files: list[diffs.FileChange]  # what differs
+    files: list[FileChange]  # what differs
     patch: str  # as `git apply` takes it
     too_large: list[str]  # changed files that are not stored before `ready`, so that the tree lacks them
     since_frozen: list[str]  # in review, the paths where the worktree is no longer the tree
@@ -31,8 +35,17 @@ class Change(NamedTuple):
 
 
 @query
-def diff(fleet: Fleet, feature: Feature) -> Diff:
+def diff(
+    fleet: Fleet,
+    feature: Feature,
+    *,
+    since_review: bool = False,
+    context: int = CONTEXT,
+    whitespace: bool = True,
+) -> Diff:
     base, tree, too_large, since_frozen = change_of(fleet, feature)
+    if since_review:
+        base = _last_reviewed(fleet, feature, base)
     if too_large:
         fleet.warn(f"too large to show before `ready`: {listed(too_large)}")
     if since_frozen:
@@ -40,7 +53,15 @@ def diff(fleet: Fleet, feature: Feature) -> Diff:
             f"this is the tree under review; the worktree now differs from it in {listed(since_frozen)}"
         )
     files = changed_files(fleet, feature, base, tree)
-    return Diff(base, tree, files, patch(fleet, feature, base, tree), too_large, since_frozen)
+    text = diffs.patch(fleet.repository(feature).git, base, tree, context=context, whitespace=whitespace)
+    return Diff(base, tree, files, text, too_large, since_frozen)
+
+
+def _last_reviewed(fleet: Fleet, feature: Feature, base: str) -> str:
+    seen = (feature.review and feature.review.since) or feature.seen_tree or feature.opened_tree
+    if not seen:
+        raise WrongState(f"{feature.name} has not been reviewed yet", hint=command("diff", feature.name))
+    return on_present_base(fleet.repository(feature).git, seen, reviews.base_of(feature, seen), base)
 
 
 @query
@@ -62,12 +83,21 @@ def patch(fleet: Fleet, feature: Feature, old: str, new: str) -> str:
     return diffs.patch(fleet.repository(feature).git, old, new)
 
 
-def changed_files(fleet: Fleet, feature: Feature, old: str, new: str) -> list[diffs.FileChange]:
+def changed_files(fleet: Fleet, feature: Feature, old: str, new: str) -> list[FileChange]:
     return diffs.file_changes(fleet.repository(feature).git, old, new)
 
 
 @query
-def diff_lines(fleet: Fleet, feature: Feature, old: str, new: str) -> list[Line]:
-    return patch_lines(
-        patch(fleet, feature, old, new), [file.path for file in changed_files(fleet, feature, old, new)]
+def file_diffs(
+    fleet: Fleet, feature: Feature, old: str, new: str, *, whitespace: bool = True
+) -> list[FileDiff]:
+    return diffs.file_diffs(fleet.repository(feature).git, old, new, whitespace=whitespace)
+
+
+@query
+def file_in_context(
+    fleet: Fleet, feature: Feature, old: str, new: str, change: FileChange, *, context: int, whitespace: bool
+) -> FileDiff:
+    return diffs.file_diff(
+        fleet.repository(feature).git, old, new, change, context=context, whitespace=whitespace
     )

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from woodlot.model.feature import Feature
 from woodlot.model.feature_view import FeatureView, TokenUse
+from woodlot.model.patch import FileChange
 from woodlot.model.problem import Problem
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
@@ -17,7 +18,6 @@ from woodlot.operations.queries.ahead_behind import GitState, git_states
 from woodlot.operations.queries.diff import change_of, changed_files
 from woodlot.operations.sessions.tokens import token_use
 from woodlot.system import files
-from woodlot.system.diffs import FileChange
 
 _MAX_AGE = 20  # seconds for which details stand when nothing says that they have changed
 

@@ -1,7 +1,7 @@
 """`list` and `show`. Nothing here takes a lock or changes a file, so it also works in a sandbox."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from pathlib import Path
 
 import msgspec
@@ -21,7 +21,9 @@ from woodlot.operations.core.lookup import feature_here, key_of
 from woodlot.operations.core.operation import query
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.queries.ahead_behind import GitState, git_states
+from woodlot.operations.sessions.pulse import present_pulse
 from woodlot.operations.sessions.tokens import token_use
+from woodlot.operations.worktree.dev import dev_url
 from woodlot.operations.worktree.strays import left_running
 from woodlot.store.registry import Contents
 from woodlot.system import clock, locks
@@ -36,7 +38,7 @@ def overview(
     repository: Repository | None = None,
     known: Mapping[str, GitState] | None = None,
 ) -> list[FeatureView]:
-    """Features that need a person come first, the longest wait on top. With `known`, git is not asked."""
+    """Features that need a person come first, the most urgent on top. With `known`, git is not asked."""
     contents = fleet.registry.read()
     keys = [
         key
@@ -47,9 +49,16 @@ def overview(
     if known is None:
         known = git_states(fleet, [contents.features[key] for key in keys if key in contents.features])
     views = [_view(fleet, contents, key, known.get(key, GitState())) for key in keys]
-    return sorted(
-        views, key=lambda view: (not view.needs_person, view.shared("waitingSince") * view.needs_person)
-    )
+    return sorted(views, key=lambda view: (_urgency(view), view.shared("waitingSince") * view.needs_person))
+
+
+def _urgency(view: FeatureView) -> int:
+    """An agent that is held up, then a request to read, then one that only has to land."""
+    if not view.needs_person:
+        return 3
+    if view.question or not (view.feature and view.feature.review):
+        return 0
+    return 2 if view.feature.approval else 1
 
 
 @query
@@ -67,7 +76,7 @@ def outcome(fleet: Fleet, done: Done) -> Changed:
 def standing_of(fleet: Fleet, feature: Feature) -> Standing:
     """Without asking git."""
     space = Workspace(fleet, feature)
-    return standing(feature, _pulse(space).activity, _seen(space, GitState()))
+    return standing(feature, present_pulse(fleet, feature).activity, _seen(space, GitState()))
 
 
 def _detail(fleet: Fleet, contents: Contents, key: str) -> FeatureDetail:
@@ -76,6 +85,7 @@ def _detail(fleet: Fleet, contents: Contents, key: str) -> FeatureDetail:
     return FeatureDetail(
         **asdict(_view(fleet, contents, key, git_states(fleet, [feature])[key])),
         tokens=token_use(fleet, feature),
+        dev_url=dev_url(fleet, feature),
         processes=() if fleet.caller.sandboxed else tuple(left_running(feature)),
     )
 
@@ -86,8 +96,9 @@ def _view(fleet: Fleet, contents: Contents, key: str, from_git: GitState) -> Fea
         state = f"{stored.get('status', 'unknown')} (another tool's)"
         return FeatureView(name=key, address=contents.addresses[key], state=state, stored=stored)
     space = Workspace(fleet, feature)
-    pulse, last_screen = _pulse(space), space.files.last_screen
-    now, silent = standing(feature, pulse.activity, _seen(space, from_git)), _hook_is_silent(feature, pulse)
+    pulse, last_screen = present_pulse(fleet, feature), space.files.last_screen
+    question, silent = space.files.question(pulse), _hook_is_silent(feature, pulse)
+    now = standing(feature, pulse.activity, _seen(space, from_git)._replace(question=question))
     shown = reviews.as_shown(feature)
     revised = {} if shown is feature else {"review": stored["review"] | msgspec.to_builtins(shown.review)}
     unheard = (
@@ -98,10 +109,11 @@ def _view(fleet: Fleet, contents: Contents, key: str, from_git: GitState) -> Fea
         address=feature.name,
         state=now.label,
         needs_person=now.needs_person,
-        reason=now.reason or pulse.reason,
+        reason=(pulse.reason if question else "") or now.reason or pulse.reason,
         next=now.next_command,
-        verbs=tuple(verbs(feature, now)),
+        verbs=("answer",) * bool(question) + tuple(verbs(feature, now)),
         activity=pulse.activity,
+        question=question,
         dirty=from_git.dirty,
         ahead=from_git.ahead,
         behind=from_git.behind,
@@ -131,17 +143,6 @@ def _seen(space: Workspace, from_git: GitState) -> World:
     )
 
 
-def _pulse(space: Workspace) -> Pulse:
-    feature = space.feature
-    pulse = space.files.pulse()
-    if agent_running(feature) and feature.agent and feature.agent.process is None:
-        return Pulse()  # still setting up
-    if agent_running(feature) or live_holder(feature):
-        return pulse
-    known_to_have_stopped = feature.agent or feature.holder is None or feature.holder.process
-    return pulse.stopped() if known_to_have_stopped else pulse
-
-
 def _hook_is_silent(feature: Feature, pulse: Pulse) -> bool:
     """The agent has been running for a while, and its hook has not been heard from since it started."""
     hookless = feature.agent is not None and not feature.agent.hooked
@@ -157,3 +158,11 @@ def longest_waiting(fleet: Fleet) -> Feature:
     if feature := feature_here(fleet) or next(running, None):
         return feature
     raise NotFound("no agent is running", hint="woodlot list")
+
+
+@query
+def next_review(fleet: Fleet, besides: Container[str] = ()) -> Feature | None:
+    """The one that has waited longest to be read. `besides` are ids."""
+    features = (view.feature for view in overview(fleet, known={}) if "review" in view.verbs)
+    waiting = (one for one in features if one and one.review and not one.approval and one.id not in besides)
+    return next(waiting, None)

@@ -3,15 +3,16 @@
 from woodlot.model import prompts, request_id
 from woodlot.model.feature import Approval, EarlierRequest, Feature, Review
 from woodlot.model.names import command
-from woodlot.model.problem import Conflict, WrongState
+from woodlot.model.problem import CheckFailed, Conflict, Problem, WrongState
 from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
 from woodlot.model.standing import landing_verb
-from woodlot.model.text import listed, printable
+from woodlot.model.text import counted, listed, printable
 from woodlot.model.transitions import reviews
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.review.comments import due_comments
 from woodlot.operations.review.commit_hooks import through_message_hook
 from woodlot.operations.review.frozen import (
     branch_as_reviewed,
@@ -33,6 +34,8 @@ def approve(
         space, review = Workspace(fleet, feature), review_of(feature)
         again = command("review", feature.name)
         _require_as_shown(space, request, tree)
+        if review.objection:
+            raise _still_failing(feature, review)
         committed_by_hand = feature.approval is None and has_reviewed_files(space, space.git.head())
         space.require_own_branch()
         if not (branch_as_reviewed(space) or committed_by_hand):
@@ -44,9 +47,21 @@ def approve(
         if feature.approval is None:
             approval = Approval(review.tree, _commit(space, review), clock.now(), review.submission)
             space.update(lambda feature: reviews.approve(feature, approval), did="approve")
+        if unsent := len(due_comments(space)):
+            fleet.warn(f"{counted(unsent, 'comment')} on {feature.name} did not go to its agent")
         if drift := _changed_since_approval(space):
             fleet.warn(f"{listed(drift)} changed meanwhile, so nothing lands until you run `{again}`")
     return _approved(space.feature)
+
+
+def _still_failing(feature: Feature, review: Review) -> Problem:
+    name = feature.name
+    return CheckFailed(
+        f"since you changed {name}, {review.objection}",
+        output=review.output,
+        hint=f"send it back with `{command('revise', name)}`, undo your change (`{command('checkpoints', name)}`),"
+        f" or pass it with `{command('ready', name, '--anyway')}`",
+    )
 
 
 def _approved(feature: Feature) -> Done:

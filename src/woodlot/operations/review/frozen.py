@@ -4,8 +4,10 @@ from woodlot.model.feature import Feature, Review
 from woodlot.model.lifecycle import Phase
 from woodlot.model.names import command
 from woodlot.model.problem import WrongState
+from woodlot.model.purpose import Purpose
+from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
-from woodlot.system import diffs
+from woodlot.system import diffs, locks
 from woodlot.system.diffs import Commit
 
 
@@ -19,6 +21,20 @@ def review_of(feature: Feature) -> Review:
         f"{feature.name} is not ready for review",
         hint=f"wait for its agent, or submit it yourself with `{command('ready', feature.name)}`",
     )
+
+
+def running_check(fleet: Fleet, feature: Feature) -> Review | None:
+    """The request that is being checked, which a person may read meanwhile."""
+    busy = locks.holder(fleet.home.feature_lock(feature.key))
+    running = busy and busy.purpose in (Purpose.CHECKING, Purpose.QUEUED) and feature.open
+    return fleet.current(feature).checking if running else None
+
+
+def shown_review(fleet: Fleet, feature: Feature) -> Review:
+    review = running_check(fleet, feature) or review_of(feature)
+    if not review.tree:
+        raise WrongState(f"{feature.name} has not been checked yet", hint=command("review", feature.name))
+    return review
 
 
 def is_outdated(space: Workspace) -> bool:

@@ -23,14 +23,18 @@ from woodlot.operations.review.commit_hooks import (
 from woodlot.operations.review.notes import left_out_notes
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.byproducts import Leavings
+from woodlot.operations.worktree.dev import dev_url
 from woodlot.operations.worktree.submodules import share_submodule_commits
 from woodlot.system.snapshot import Snapshot, hidden_differences
 
 
 class Gate:
-    def __init__(self, space: Workspace, *, anyway: bool) -> None:
+    def __init__(self, space: Workspace, *, anyway: bool, staying: bool = False) -> None:
+        """`staying`: a person has changed a request, which stays in review whatever fails, and shows that."""
         self.space = space
         self.anyway = anyway
+        self.staying = staying
+        self.objection = ""
         self.notes: list[str] = []
         self._leavings = Leavings(space)
 
@@ -47,13 +51,15 @@ class Gate:
         taken = self._staged(base)
         message = self._checked_message(message)
         if space.validation_command:  # so that a person can read it meanwhile
-            running = Review(taken.tree, parents, base, message, None, "still running", checks=space.checks)
+            since = self._since(taken.tree)
+            running = Review(
+                taken.tree, parents, base, message, None, "still running", since=since, checks=space.checks
+            )
             space.update(lambda feature: reviews.begin_check(feature, running))
         taken, verdict = self._settled(base, taken)
         self._object(verdict.failure)
         git.set_ref(space.feature.ref(f"trees/{taken.tree}"), taken.tree)
         notes = [*self.notes, *what_hooks_missed(space, base), *left_out_notes(space, taken)]
-        seen = space.feature.seen_tree or space.feature.opened_tree
         return Review(
             taken.tree,
             parents,
@@ -62,14 +68,19 @@ class Gate:
             verdict.passed,
             verdict.summary,
             notes=tuple(dict.fromkeys(notes)),
-            since="" if seen == taken.tree else seen,
+            since=self._since(taken.tree),
             checks=space.checks,
             onto=git.tip(space.feature.target) or "",
             waived=self.anyway,
             checked_at=verdict.at,
             checked_in=verdict.where,
             output=excerpt(verdict.failure),
+            objection=self.objection,
         )
+
+    def _since(self, tree: str) -> str:
+        seen = self.space.feature.seen_tree or self.space.feature.opened_tree
+        return "" if seen == tree else seen
 
     def _staged(self, base: str) -> Snapshot:
         space = self.space
@@ -108,7 +119,7 @@ class Gate:
             verdict = reused(space, "validation", known) if known else self._in_worktree(taken.tree)
             if verdict.failure:
                 memory.remember(place, verdict)
-            if verdict.failure and not self.anyway:
+            if verdict.failure and not (self.anyway or self.staying):
                 raise verdict.failure
             before, settled = taken, space.snapshot(store_large=True)
             if settled.tree == taken.tree and (true_of_tree := self._of_the_tree(settled, verdict)):
@@ -124,7 +135,10 @@ class Gate:
         space = self.space
         with self._leavings.sorted_out():
             verdict = validate(space, "validation", space.validation_command, space.site)
-        return self._in_clean_checkout(tree) if tripped_on_our_files(space, verdict) else verdict
+        disturbed = tripped_on_our_files(space, verdict) or (
+            verdict.failure and dev_url(space.fleet, space.feature)
+        )
+        return self._in_clean_checkout(tree) if disturbed else verdict  # a dev server has the feature's port
 
     def _of_the_tree(self, taken: Snapshot, verdict: Verdict) -> Verdict | None:
         """A pass in the worktree says nothing of a tree that differs from it. None means that the tree has grown."""
@@ -155,10 +169,12 @@ class Gate:
         return try_cleanly(space, "validation in a clean checkout", commit, space.checks)
 
     def _object(self, failure: Objection | None) -> None:
-        if failure and not self.anyway:
-            raise failure
-        if failure:
+        if failure and self.anyway:
             self.notes.append(printable(f"Passed with --anyway: {failure.message}"))
+        elif failure and self.staying:
+            self.objection = self.objection or printable(failure.message)
+        elif failure:
+            raise failure
 
     @contextmanager
     def _waivable(self) -> Iterator[None]:

@@ -2,14 +2,15 @@
 
 import os
 
+from woodlot.model import red_flags
 from woodlot.model.feature import Review
 from woodlot.model.litter import is_tool_output
-from woodlot.model.patch import named_by, weighty
+from woodlot.model.patch import FileChange, parse_patch
 from woodlot.model.text import listed
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.worktree.byproducts import ignored_work
 from woodlot.system import diffs
-from woodlot.system.diffs import Commit, FileChange
+from woodlot.system.diffs import Commit
 from woodlot.system.git import Git
 from woodlot.system.snapshot import Snapshot, hidden_differences
 
@@ -37,14 +38,19 @@ def pointed_out(
     """What in the request deserves a second look."""
     changed = git.changed_paths(review.base, review.tree)
     commands = f"{review.checks.setup}\n{review.checks.validation}" if review.checks else ""
-    kinds = {f"Changes {kind}": paths for kind, paths in weighty(changed).items()} | {
+    lines = parse_patch(diffs.patch(git, review.base, review.tree, context=0), files)
+    kinds = {
+        "Adds what looks like a secret": red_flags.secrets(lines),
+        "Deletes tests": red_flags.deleted_tests(lines),
+        "Skips tests": red_flags.skipped_tests(lines),
+        **{f"Changes {kind}": paths for kind, paths in red_flags.weighty(changed).items()},
         "Binary, so the diff does not show them": [
             file.path for file in files if "binary" in file.remarks and file.status != "deleted"
         ],
         "The commits on the branch hold earlier versions of": sorted(
             _earlier_versions(git, commits, review.tree) - history_only
         ),
-        "Edits its own check, whose command names": named_by(commands, changed),
+        "Edits its own check, whose command names": red_flags.named_by(commands, changed),
     }
     return [f"{what}: {listed(paths)}" for what, paths in kinds.items() if paths]
 

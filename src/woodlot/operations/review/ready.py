@@ -1,6 +1,7 @@
 """`ready`: the work is finished, and should be checked and put before a person."""
 
 import os
+import time
 
 from woodlot.model import prompts
 from woodlot.model.feature import Feature, Need, Review
@@ -64,7 +65,7 @@ def ready(
     )
 
 
-def submit(space: Workspace, message: str = "", *, anyway: bool = False) -> Review:
+def submit(space: Workspace, message: str = "", *, anyway: bool = False, staying: bool = False) -> Review:
     """Run the gate, and enter review or renew it. Needs the feature's lock."""
     feature = space.feature
     _require_submittable(feature)
@@ -73,18 +74,21 @@ def submit(space: Workspace, message: str = "", *, anyway: bool = False) -> Revi
     space.update(lambda feature: reviews.propose(feature, message))
     space.require_worktree()
     save_checkpoint(space, "ready", staged_too=True)
-    review = Gate(space, anyway=anyway).freeze(message)
+    review = Gate(space, anyway=anyway, staying=staying).freeze(message)
     ahead = space.config.check_ahead and bool(review.passed) and landing_verb(feature) == "merge"
+
+    entering = feature.phase is not Phase.REVIEW
 
     def submitted(feature: Feature) -> Feature:
         feature = reviews.submit(feature, review, clock.now())
+        feature = reviews.entered(feature, time.time(), space.config.reviewer) if entering else feature
         return phases.want_side_check(feature, SideCheck.AHEAD) if ahead else feature
 
     space.update(submitted, did="ready", anyway=anyway)
-    if ahead:
+    if ahead or (entering and space.config.reviewer):
         wake_supervisor(space.fleet)
     save_checkpoint(space, "ready")
-    if feature.phase is not Phase.REVIEW:
+    if entering:
         scripts.after(space, Phase.REVIEW)
     return review
 

@@ -1,7 +1,10 @@
 """The review request: what a person sees before they approve."""
 
+from msgspec import field
+
 from woodlot.model.feature import Feature, Review
 from woodlot.model.names import command
+from woodlot.model.patch import FileChange
 from woodlot.model.problem import Objection
 from woodlot.model.purpose import Purpose
 from woodlot.model.request_id import request_id
@@ -11,11 +14,15 @@ from woodlot.model.transitions import reviews
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.review.frozen import incoming, is_outdated, review_of
+from woodlot.operations.review.clashes import Clashes, clashes_of
+from woodlot.operations.review.discussion import Discussion, discussion
+from woodlot.operations.review.folding import folded_files
+from woodlot.operations.review.frozen import incoming, is_outdated, review_of, running_check
+from woodlot.operations.review.interdiff import on_present_base
 from woodlot.operations.review.notes import pointed_out
 from woodlot.operations.review.ready import submit
-from woodlot.system import diffs, locks
-from woodlot.system.diffs import Commit, FileChange
+from woodlot.system import diffs
+from woodlot.system.diffs import Commit
 
 
 class ReviewRequest(Result, frozen=True):
@@ -24,6 +31,7 @@ class ReviewRequest(Result, frozen=True):
     name: str  # the feature's key in the registry
     address: str  # the shortest name that means it from any folder
     request: str  # its id, which covers the base, the tree, the commits and the message
+    task: str  # what its agent was asked to do
     branch: str  # the feature's branch
     base_branch: str  # what the feature was started from
     base_commit: str  # the commit that the change is measured from
@@ -36,25 +44,31 @@ class ReviewRequest(Result, frozen=True):
     checks_at: str | None  # when the result was got
     checks_where: str | None  # where it was got
     checks_output: str  # the end of what it printed, if it failed
+    objection: str  # what has failed since a person changed it; until that is settled it cannot be approved
     baseline_failure: str  # the same of the baseline, if that failed before the work began
     files: list[FileChange]  # the change
+    folded: dict[str, str]  # its lock files and generated files, each with which it is
+    conflicts: Clashes  # what it would conflict with
     commits: list[Commit]  # those that the branch has already
     incoming: list[Commit]  # those of the target's upstream that lie under the change, and land with it
     history_only: list[str]  # the files that the branch's commits touch and the final change does not
     notes: list[str]  # what deserves a second look
     last_reviewed_tree: str | None  # the tree that a person saw last, if it was another
-    since_last_review: list[FileChange]  # the change from that tree
+    since_tree: str | None  # that tree with the base's later commits in it
+    since_last_review: list[
+        FileChange
+    ]  # the change from there, so with nothing that merely came from the base
     last_review_answered: bool  # they approved it or sent it back; if not, they may never have read it
     approved: bool  # a person has approved this request
     land: str  # how it will land: merge or pr
+    discussion: Discussion = field(name="*discussion")
 
 
 @operation("review")
 def open_review(fleet: Fleet, feature: Feature) -> ReviewRequest:
     """If anything has changed since the tree was frozen, it is checked and frozen again first."""
-    busy, feature = locks.holder(fleet.home.feature_lock(feature.key)), fleet.current(feature)
-    if busy and busy.purpose in (Purpose.CHECKING, Purpose.QUEUED) and feature.checking and feature.open:
-        return _request(Workspace(fleet, feature), feature.checking, running=True)
+    if being_checked := request_being_checked(fleet, feature):
+        return being_checked
     with fleet.working_on(feature, Purpose.CHECKING) as feature:
         space = Workspace(fleet, feature)
         review = review_of(feature)
@@ -63,6 +77,17 @@ def open_review(fleet: Fleet, feature: Feature) -> ReviewRequest:
             review = _check_again(space)
         space.update(lambda feature: reviews.opened(feature, review.tree))
         return current_request(space)
+
+
+@operation("review")
+def request_being_checked(fleet: Fleet, feature: Feature) -> ReviewRequest | None:
+    review = running_check(fleet, feature)
+    return _request(Workspace(fleet, fleet.current(feature)), review, running=True) if review else None
+
+
+@query
+def is_being_checked(fleet: Fleet, feature: Feature) -> bool:
+    return running_check(fleet, feature) is not None
 
 
 @query
@@ -98,10 +123,14 @@ def _request(space: Workspace, review: Review, *, running: bool) -> ReviewReques
     commits = diffs.commits_between(git, [review.base], review.parents)
     history_only = diffs.paths_touched(git, commits) - set(git.changed_paths(review.base, review.tree))
     files = diffs.file_changes(git, review.base, review.tree)
+    clashes = clashes_of(space, review)
+    seen = review.since
+    since = seen and on_present_base(git, seen, reviews.base_of(feature, seen), review.base)
     return ReviewRequest(
         name=feature.key,
         address=feature.name,
         request=request_id(review),
+        task=space.files.task() or feature.description,
         branch=feature.branch,
         base_branch=feature.base_branch,
         base_commit=review.base,
@@ -114,15 +143,25 @@ def _request(space: Workspace, review: Review, *, running: bool) -> ReviewReques
         checks_at=review.checked_at or None,
         checks_where=review.checked_in or None,
         checks_output=review.output,
+        objection=review.objection,
         baseline_failure=feature.baseline_failure,
         files=files,
+        folded=folded_files(space, review.tree, files),
+        conflicts=clashes,
         commits=commits,
         incoming=incoming(space, review, feature.target) if landing_verb(feature) == "merge" else [],
         history_only=sorted(history_only),
-        notes=[*feature.notes, *review.notes, *pointed_out(git, review, files, commits, history_only)],
+        notes=[
+            *clashes.notes(feature.target),
+            *feature.notes,
+            *review.notes,
+            *pointed_out(git, review, files, commits, history_only),
+        ],
         last_reviewed_tree=review.since or None,
-        since_last_review=diffs.file_changes(git, review.since, review.tree) if review.since else [],
+        since_tree=since or None,
+        since_last_review=diffs.file_changes(git, since, review.tree) if since else [],
         last_review_answered=review.since == feature.seen_tree != "",
         approved=feature.approval is not None and not running,
         land=landing_verb(feature),
+        discussion=discussion(space, review.base, review.tree),
     )

@@ -1,8 +1,9 @@
 """Sending a feature back from review, with the reason for its agent."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from woodlot.model import prompts
+from woodlot.model.comments import as_feedback
 from woodlot.model.feature import Feature, Need
 from woodlot.model.lifecycle import Phase
 from woodlot.model.names import command
@@ -16,6 +17,8 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.review.comments import due_comments, present_comments
+from woodlot.operations.sessions.ask import refuse_while_asked
 from woodlot.operations.sessions.send import rouse
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.landed import base_for_more_work
@@ -37,8 +40,11 @@ def revise(fleet: Fleet, feature: Feature, feedback: str = "") -> Done:
             _go_on_after_merge(space, feedback)
         elif by_person and stuck:
             _try_again(space, feedback)
+        elif by_person:
+            _return_with_comments(space, feedback)
         else:  # an agent that reopens its own feature needs no telling
-            reopen(space, prompts.feedback(feedback) if by_person and feedback.strip() else "")
+            refuse_while_asked(fleet, feature)
+            reopen(space, "")
     feature = space.feature
     told = ", and your feedback is on its way to the agent" if feature.outbox and feature.holder else ""
     return Done(feature, f"{feature.name} is open for edits again{told}")
@@ -63,6 +69,13 @@ def pull_request_comments(fleet: Fleet, feature: Feature) -> str:
     return printable("\n\n".join(said).replace("\r\n", "\n"))
 
 
+def _return_with_comments(space: Workspace, feedback: str) -> None:
+    comments = present_comments(space, due_comments(space)) if space.feature.review else []
+    text = as_feedback(feedback, comments)
+    prompts.check_text(text, "the feedback, with its comments,")
+    reopen(space, prompts.feedback(text) if text else "", [comment.id for comment in comments])
+
+
 def _go_on_after_merge(space: Workspace, feedback: str) -> None:
     base = base_for_more_work(space, space.git.tip(space.feature.branch))
     post = queue_message(space.files, prompts.feedback(feedback) if feedback.strip() else "")
@@ -85,7 +98,8 @@ def _try_again(space: Workspace, feedback: str) -> None:
     rouse(space)
 
 
-def reopen(space: Workspace, message: str) -> None:
+def reopen(space: Workspace, message: str, comments: Sequence[int] = ()) -> None:
+    """`comments` are the numbers of those that the message holds."""
     feature = space.feature
     if feature.phase is Phase.IMPLEMENTING and message and feature.tracked:
         return send_back(space, message)
@@ -95,7 +109,7 @@ def reopen(space: Workspace, message: str) -> None:
     scripts.before(space, Phase.IMPLEMENTING)
     # Feedback is a person's answer.
     seen = feature.review.tree if message and feature.review else feature.seen_tree
-    return send_back(space, message, lambda now: reviews.answered(now, seen))
+    return send_back(space, message, lambda now: reviews.comments_sent(reviews.answered(now, seen), comments))
 
 
 def send_back(

@@ -10,9 +10,9 @@ from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
 from woodlot.operations.core.caller import live_holder
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.sessions.pane import pane_screen
 from woodlot.system import files
 from woodlot.system.environment import Environment
-from woodlot.system.tmux import Screen, Tmux
 
 _SETTLE = 1.5  # seconds for a client to draw what its hook has just reported
 _LONG_SILENCE = 15  # seconds of work without a signal, after which the client is asked
@@ -45,11 +45,16 @@ class Watcher:
             return "", ""
         if pulse.activity in (Activity.WORKING, Activity.IDLE) and (failure := self._failure(pulse)):
             return "error", failure
-        if pulse.dialog_open and self._box_is_shown():
+        if pulse.dialog_open and not self._dialog_is_held_back(pulse) and self._box_is_shown():
             return "interrupted" if self._is_idle() else "answered", ""
         if pulse.activity is Activity.WORKING and min(silence, time.time() - self._asked_at) > _LONG_SILENCE:
             return "interrupted" if self._is_idle() else "", ""
         return "", ""
+
+    def _dialog_is_held_back(self, pulse: Pulse) -> bool:
+        """A subagent's does not open while its hook waits for an answer."""
+        question = self.files.question(pulse)
+        return question is not None and question.subagent and question.answerable
 
     def _failure(self, pulse: Pulse) -> str:
         if not pulse.transcript or files.modified_at(Path(pulse.transcript)) < (
@@ -60,20 +65,13 @@ class Watcher:
             :300
         ]
 
-    def _screen(self) -> Screen | None:
-        tmux = Tmux(self.feature.agent.tmux_socket if self.feature.agent else "", self.fleet.env)
-        pane = (
-            tmux.find(self.feature.id) if self.feature.agent and not self.feature.agent.foreground else None
-        )
-        return tmux.screen(pane) if pane else None
-
     def _box_is_shown(self) -> bool:
-        screen = self._screen()
+        screen = pane_screen(self.fleet, self.feature)
         return screen is not None and self.client.input_box(screen) is not InputBox.HIDDEN
 
     def _is_idle(self) -> bool:
         self._asked_at = time.time()
-        process, screen = live_holder(self.fleet.current(self.feature)), self._screen()
+        process, screen = live_holder(self.fleet.current(self.feature)), pane_screen(self.fleet, self.feature)
         return (
             process is not None and screen is not None and self.client.is_idle(process.pid, screen, self.env)
         )

@@ -8,14 +8,19 @@ from woodlot.system.bubblewrap import confined, require_bubblewrap
 
 def confine(space: Workspace, args: list[str]) -> list[str]:
     require_bubblewrap(space.fleet.env)
-    feature, repository = space.feature, space.repository
-    read_only = [repository.root, repository.git_dir, *(worktree.path for worktree in repository.worktrees())]
-    read_only += [other.worktree for other in space.fleet.registry.read().unfinished()]
+    return confined(
+        args, read_only=shared_folders(space), writable=[space.feature.worktree, *git_folders(space)]
+    )
+
+
+def shared_folders(space: Workspace) -> list[Path]:
+    """The repository, and every worktree."""
+    repository = space.repository
+    folders = [repository.root, repository.git_dir, *(worktree.path for worktree in repository.worktrees())]
+    folders += [other.worktree for other in space.fleet.registry.read().unfinished()]
     # The folder of worktrees covers those that are made later, unless it is one that holds much else.
     folder = repository.worktree_folder(space.config.worktree_dir)
-    if not repository.root.is_relative_to(folder):
-        read_only.append(folder)
-    return confined(args, read_only=read_only, writable=[feature.worktree, *git_folders(space)])
+    return folders if repository.root.is_relative_to(folder) else [*folders, folder]
 
 
 def git_folders(space: Workspace) -> list[Path]:

@@ -24,10 +24,10 @@ from woodlot.operations.sessions.activity import Watcher
 from woodlot.operations.sessions.confine import confine
 from woodlot.operations.sessions.early_start import set_up_meanwhile, starts_early
 from woodlot.operations.sessions.first_prompt import agent_of, open_conversation
+from woodlot.operations.sessions.pane import pane_screen
 from woodlot.operations.worktree.variables import feature_environment
 from woodlot.system import clock, environment, logs, processes, programs
 from woodlot.system.environment import Environment
-from woodlot.system.tmux import Tmux
 
 _LOOK_INTERVAL = 1.0
 
@@ -84,6 +84,8 @@ def _run(space: Workspace, client: Client) -> int:
     if agent.confined:
         args, env = confine(space, args), env | {"WOODLOT_CONFINED": "1"}
     logs.cap(space.files.activity)
+    logs.cap(space.files.turn_log)
+    space.files.forget_questions()
     space.files.signal("launch")
     with set_up_meanwhile(space) as look_at_set_up:
         return _watch(space, client, args, env, look_at_set_up, prompted=prompted)
@@ -120,10 +122,7 @@ def _watch(
 
 
 def _keep_last_screen(space: Workspace) -> None:
-    agent = agent_of(space.feature)
-    tmux = Tmux(agent.tmux_socket, space.fleet.env)
     with suppress(Problem, OSError):
-        if not agent.foreground and (pane := tmux.find(space.feature.id)):
-            space.files.last_screen.write_text(
-                printable("\n".join(tmux.screen(pane).lines).strip()) + "\n", encoding="utf-8"
-            )
+        if screen := pane_screen(space.fleet, space.feature):
+            text = printable("\n".join(screen.lines).strip())
+            space.files.last_screen.write_text(f"{text}\n", encoding="utf-8")

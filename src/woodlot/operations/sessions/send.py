@@ -59,13 +59,17 @@ def post(fleet: Fleet, feature: Feature, text: str) -> str:
 def send(fleet: Fleet, feature: Feature, text: str) -> Done:
     """Returns once the agent has the message."""
     message_id = post(fleet, feature, text)
+    await_delivery(fleet, feature, message_id)
+    return Done(fleet.current(feature), f"Delivered to {feature.name}")
+
+
+def await_delivery(fleet: Fleet, feature: Feature, message_id: str) -> None:
     try:
         _await_delivery(fleet, feature, message_id)
     except KeyboardInterrupt:
         if not fleet.files(feature).message(message_id).pasted.exists():
             mark_delivered(fleet, feature, (message_id,))  # withdrawn
         raise
-    return Done(fleet.current(feature), f"Delivered to {feature.name}")
 
 
 def _await_delivery(fleet: Fleet, feature: Feature, message_id: str) -> None:
@@ -77,7 +81,7 @@ def _await_delivery(fleet: Fleet, feature: Feature, message_id: str) -> None:
         if patience and time.monotonic() > patience:
             patience = None
             fleet.report.step("Waiting until the agent can take input. Ctrl-C withdraws the message")
-        time.sleep(0.1)
+        fleet.report.pause(0.1)
     if not fleet.files(feature).message(message_id).received.exists():
         look = command("attach", feature.name)
         raise External(f"the agent of {feature.name} did not confirm the message", hint=f"see with `{look}`")

@@ -17,8 +17,10 @@ from woodlot.operations.landing.update import bring_base_in
 from woodlot.operations.review.frozen import is_outdated
 from woodlot.operations.review.ready import as_message, submit
 from woodlot.operations.review.revise import reopen
+from woodlot.operations.sessions.ask import refuse_while_asked
 from woodlot.operations.sessions.stages import awaits_its_prompt, finish_stage
 from woodlot.operations.supervisor.failed_errands import answer_with_failure
+from woodlot.operations.worktree.dev import serve, stop_serving
 from woodlot.store.errands import Errand, ErrandFile
 
 
@@ -45,6 +47,8 @@ def run_errand(fleet: Fleet, feature: Feature) -> None:
 
 def _answer(space: Workspace, errand: Errand) -> None:
     try:
+        if errand.verb in ("revise", "update"):
+            refuse_while_asked(space.fleet, space.feature)
         answer = Answer(errand.id, True, printable(_VERBS[errand.verb](space, errand)))
     except Problem as problem:  # under the lock, so that nobody sees it idle and unanswered
         answer_with_failure(space.fleet, space.feature, errand, problem)
@@ -62,7 +66,9 @@ def _ready(space: Workspace, errand: Errand) -> str:
     space.byproducts.forget(errand.include)
     if feature.phase is Phase.REVIEW:
         reworded = not feature.approval and as_message(errand.message) not in ("", feature.proposed_message)
-        if reworded or (errand.no_cache and not feature.approval) or is_outdated(space):
+        failing = feature.review is not None and bool(feature.review.objection)
+        if reworded or failing or (errand.no_cache and not feature.approval) or is_outdated(space):
+            refuse_while_asked(space.fleet, feature)
             space.update(reviews.reopen)  # so that it can put right whatever fails
     in_review = space.feature.review if space.feature.phase is Phase.REVIEW else None
     review = in_review or submit(space, errand.message)
@@ -82,4 +88,6 @@ _VERBS: dict[str, Callable[[Workspace, Errand], str]] = {
     "ready": _ready,
     "revise": _revise,
     "update": lambda space, _: bring_base_in(space, tell_agent=False),
+    "dev": lambda space, _: serve(space).summary,
+    "dev --stop": lambda space, _: stop_serving(space).summary,
 }

@@ -1,7 +1,7 @@
 """Telling an agent that its errand has failed, and calling a person if it is beyond the agent."""
 
 from woodlot.model.feature import Answer, Feature, Need
-from woodlot.model.problem import Objection, Problem
+from woodlot.model.problem import Objection, OnlyAsked, Problem
 from woodlot.model.text import printable
 from woodlot.model.transitions import blocks, reviews, runs
 from woodlot.operations.core.fleet import Fleet
@@ -15,7 +15,7 @@ def answer_with_failure(fleet: Fleet, feature: Feature, errand: Errand, problem:
 
 def _after_failure(feature: Feature, errand: Errand, problem: Problem) -> Feature:
     reason, advice = printable(problem.message), ""
-    if errand.verb == "ready":
+    if errand.verb == "ready" and not isinstance(problem, OnlyAsked):
         if isinstance(problem, Objection):
             feature = reviews.fail_check(feature, reason, clock.now())
         else:  # not the agent's fault, and not its to fix

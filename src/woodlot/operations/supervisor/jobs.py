@@ -17,6 +17,7 @@ _JOBS = {
     Action.CHECKPOINT: ("worktree.checkpoints", "checkpoint_agents_work"),
     Action.NOTIFY: ("supervisor.notify", "notify"),
     Action.SIDE_CHECK: ("supervisor.side_checks", "run_side_checks"),
+    Action.OPINION: ("review.opinion", "opinion_on_the_side"),
     Action.POLL: ("landing.pr_poll", "poll"),
 }
 

@@ -72,7 +72,7 @@ def sync(fleet: Fleet) -> list[Step]:
     if supervisor.make_pass(poll_now=True):
         wake_supervisor(fleet)
     for (_, action), (job, _) in supervisor.jobs.items():
-        if action not in (Action.DELIVER, Action.SIDE_CHECK):  # those may wait for a person, or for a lull
+        if action not in (Action.DELIVER, Action.SIDE_CHECK, Action.OPINION):  # those may take minutes
             job.wait()
     return supervisor.done
 

@@ -1,6 +1,6 @@
 """Saved states of a feature's files, in private refs. Saving one touches neither its index nor its branch."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from woodlot.model.activity import Activity
@@ -54,15 +54,21 @@ def list_checkpoints(space: Workspace) -> list[Checkpoint]:
     return sorted(found, key=lambda saved: saved.number)
 
 
-def save_checkpoint(space: Workspace, reason: str, *, staged_too: bool = False) -> Checkpoint | None:
+def save_checkpoint(
+    space: Workspace, reason: str, *, staged_too: bool = False, holding: Sequence[Entry] = ()
+) -> Checkpoint | None:
     """Returns the checkpoint that holds the files as they are now, which may be the last one.
 
     `staged_too` first saves the versions that only the index has, for a caller that is about to replace it.
+    `holding` are files that git has stored already, which it then holds whatever their size.
     """
     if not space.exists:
         return None
     with space.fleet.lock(space.files.path / "saving.lock", space.repository, "saving a checkpoint"):
         taken = savable(space)
+        if held := [entry for entry in holding if entry.path in taken.large]:
+            rest = set(taken.large) - {entry.path for entry in held}
+            taken = taken._replace(tree=overlaid(space.git, taken.tree, held), large=sorted(rest))
         if large := taken.large:
             space.warn_once(f"checkpoints leave out files over {sized(LARGE_FILE_BYTES)}: {listed(large)}")
         skipped = [listed([path]) for path in large + space.nested_work(taken)]

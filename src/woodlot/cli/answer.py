@@ -1,0 +1,93 @@
+"""ask and answer: questions between a person and an agent."""
+
+import click
+
+from woodlot.cli import rendering, terminal
+from woodlot.cli.context import open_fleet
+from woodlot.cli.options import command, json_of, optional_name, required_name
+from woodlot.cli.outcome import conclude
+from woodlot.model import names
+from woodlot.model.feature import Feature
+from woodlot.model.feature_view import Changed
+from woodlot.model.problem import BadInput, NotPermitted
+from woodlot.model.question import ALLOW, DENY, Question
+from woodlot.model.text import shortened
+from woodlot.operations.core.lookup import find
+from woodlot.operations.sessions import questions
+from woodlot.operations.sessions.ask import Exchange
+from woodlot.operations.sessions.ask import ask as ask_agent
+
+
+@command()
+@required_name
+@click.argument("question")
+@json_of(Exchange)
+def ask(name: str, question: str, as_json: bool) -> None:
+    """Put a question to a feature's agent, and print its answer. A tree that is in review stays frozen."""
+    fleet = open_fleet()
+    exchange = ask_agent(fleet, find(fleet, name), question)
+    if as_json:
+        terminal.print_json(exchange)
+    else:
+        terminal.say(exchange.answer)
+
+
+@command()
+@optional_name
+@click.option("--allow", is_flag=True, help="Let it do what it asks, this once.")
+@click.option("--deny", is_flag=True, help="Refuse. The agent goes on without it.")
+@click.option(
+    "--choose", multiple=True, metavar="OPTION", help="An option, or its number. Repeat it for several."
+)
+@click.option("-m", "--message", default="", help="Why not; or, at a question, an answer in your own words.")
+@click.option(
+    "--id", "question_id", metavar="ID", help="The question that you mean. Needed without a terminal."
+)
+@json_of(Changed)
+def answer(
+    name: str | None,
+    allow: bool,
+    deny: bool,
+    choose: tuple[str, ...],
+    message: str,
+    question_id: str | None,
+    as_json: bool,
+) -> None:
+    """Answer the permission request or question that an agent is waiting at.
+
+    Without --id it shows the question first, and asks.
+    """
+    if allow + deny + bool(choose) > 1:
+        raise click.UsageError("Give only one of --allow, --deny and --choose.")
+    fleet = open_fleet()
+    feature = find(fleet, name)
+    fleet.permit("answer", feature)  # before anything is asked
+    choices = [ALLOW] * allow + [DENY] * deny + list(choose)
+    if question_id is None:
+        question = questions.question_of(fleet, feature)
+        if question.answerable and (as_json or not terminal.interactive()):
+            raise BadInput(
+                f"without a terminal, answer needs --id; it asks ({question.id}) {shortened(question.gist, 200)}",
+                hint=f"`{names.command('show', feature.name)}` shows the whole question and its id",
+            )
+        if question.answerable:
+            choices, message = _at_the_terminal(feature, question, choices, message)
+        question_id = question.id
+    conclude(fleet, questions.answer(fleet, feature, question_id, choices, message), as_json)
+
+
+def _at_the_terminal(
+    feature: Feature, question: Question, choices: list[str], words: str
+) -> tuple[list[str], str]:
+    """The one that the person last saw may have been replaced, so they see this one."""
+    click.echo("\n".join(rendering.question_lines(question)), err=True)
+    if choices or words:
+        if not terminal.confirm(f"Answer {', '.join(choices) or words}?"):
+            raise NotPermitted("nothing was answered", hint=names.command("show", feature.name))
+        return choices, words
+    if question.kind == "permission":
+        choice = terminal.choose("Your answer?", [ALLOW, DENY])
+        return [choice], terminal.ask("Why not? (optional)") if choice == DENY else ""
+    typed = terminal.ask("Its number, or your own words")
+    numbers = typed.replace(",", " ").split()
+    return (numbers, "") if all(map(str.isdecimal, numbers)) else ([], typed)

@@ -1,0 +1,38 @@
+"""`dev`."""
+
+import click
+
+from woodlot.cli import terminal
+from woodlot.cli.context import open_fleet
+from woodlot.cli.options import command, json_of, optional_name
+from woodlot.model import names
+from woodlot.operations.core.lookup import find
+from woodlot.operations.worktree.dev import WAIT_SECONDS, DevServer
+from woodlot.operations.worktree.dev import dev as run_dev
+
+
+@command()
+@optional_name
+@click.option("--stop", is_flag=True, help="End it.")
+@click.option(
+    "--wait",
+    type=click.FloatRange(min=0, min_open=True),
+    default=WAIT_SECONDS,
+    show_default=True,
+    metavar="SECONDS",
+    help="How long it may take to answer.",
+)
+@json_of(DevServer)
+def dev(name: str | None, stop: bool, wait: float, as_json: bool) -> None:
+    """Start a feature's dev server on its own port, wait until it answers, and print its address."""
+    fleet = open_fleet()
+    feature = find(fleet, name)
+    server = run_dev(fleet, feature, stop=stop, wait=wait)
+    if as_json:
+        return terminal.print_json(server)
+    terminal.say(server.url or server.summary)
+    if server.url:
+        terminal.hint(
+            f"`{names.command('dev', feature.name, '--stop')}` ends it; its output is in {server.log}"
+        )
+    return None

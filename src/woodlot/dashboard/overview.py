@@ -1,0 +1,55 @@
+"""What a review opens on: the task, the agent's words, the checks, and what deserves a second look."""
+
+from collections.abc import Iterator
+
+from woodlot.dashboard.sheet import Prose
+from woodlot.model.text import age, first_line, listed, shortened
+from woodlot.operations.review.discussion import Discussion
+from woodlot.operations.review.request import ReviewRequest
+from woodlot.system import clock
+
+_CHECKS = {True: "good", False: "bad", None: "warning"}
+
+
+def overview(request: ReviewRequest, talk: Discussion, message: str) -> Iterator[Prose]:
+    if request.task.strip():
+        yield Prose("Task", request.task, rows=3)
+    if talk.agent_said:
+        yield Prose("Agent", talk.agent_said, rows=12)
+    yield from _checks(request)
+    for at, note in enumerate(warnings(request)):
+        yield Prose("" if at else "Look at", f"! {note}", "warning")
+    if talk.opinion:
+        yield Prose("Opinion", f"{talk.opinion.agent}: {talk.opinion.summary or 'still reading'}")
+    yield Prose("Message", message, rows=3)
+    yield Prose("Branch", f"{request.branch} → {request.base_branch}, tree {request.tree[:10]}", "dim")
+
+
+def _checks(request: ReviewRequest) -> Iterator[Prose]:
+    yield Prose(
+        "Checks",
+        request.checks_summary + " (L: the log)" * bool(request.checks_command),
+        _CHECKS[request.checks_passed],
+    )
+    if request.checks_command:
+        got = f", {_ago(request.checks_at)} in {request.checks_where}" if request.checks_at else ""
+        yield Prose("", f"{shortened(first_line(request.checks_command), 60)}{got}", "dim")
+    if request.objection:
+        yield Prose("", f"It cannot be approved as it is: {request.objection}", "bad")
+    for label, output in (("Fails", request.checks_output), ("Failed", request.baseline_failure)):
+        if output:
+            yield Prose(label, "Before the work began:\n" * (label == "Failed") + output, rows=4)
+
+
+def warnings(request: ReviewRequest) -> list[str]:
+    lists = {
+        "Already committed": [commit.subject for commit in request.commits],
+        "Upstream commits that land with it": [commit.subject for commit in request.incoming],
+        "Only in those commits": request.history_only,
+    }
+    return [*request.notes, *(f"{what}: {listed(items, 50)}" for what, items in lists.items() if items)]
+
+
+def _ago(at: str) -> str:
+    seconds = clock.seconds_since(at)
+    return "just now" if seconds < 60 else f"{age(seconds)} ago"

@@ -1,0 +1,321 @@
+"""Reading a request: its overview, its diff and its comments. `review_screen` adds the answers."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple, TypeVar
+
+from rich.text import Text
+from textual import work
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+from textual.screen import Screen
+from textual.widgets import OptionList
+
+from woodlot.dashboard import keys
+from woodlot.dashboard.dialogs import AskLine, KeyList, Pager, footer
+from woodlot.dashboard.diff_view import DiffView
+from woodlot.dashboard.file_list import FileList
+from woodlot.dashboard.overview import overview, warnings
+from woodlot.dashboard.sheet import Prose, Sheet
+from woodlot.dashboard.steady import Steady
+from woodlot.dashboard.work import attempt
+from woodlot.model.feature import Feature
+from woodlot.model.patch import CONTEXT, FileDiff
+from woodlot.model.problem import Problem
+from woodlot.model.text import counted, listed, printable, shortened
+from woodlot.operations.core.context import Context
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.queries.details import check_log
+from woodlot.operations.queries.diff import file_diffs, file_in_context
+from woodlot.operations.review.discussion import discussion_of, discussion_stamp
+from woodlot.operations.review.request import ReviewRequest, is_being_checked, open_review
+from woodlot.operations.review.viewed import mark_viewed
+
+T = TypeVar("T")
+
+READING_KEYS = (
+    "open pane search next_match previous_match next_comment previous_comment more_context less_context "
+    "whitespace interdiff select log"
+)
+_REFRESH = 0.5  # seconds
+_MORE_CONTEXT = 20  # lines; each further press doubles it
+
+
+class Verdict(NamedTuple):
+    """How the person answered."""
+
+    summary: str
+    land: str = ""  # what is still to do: merge or pr
+
+
+class ReadingScreen(Screen[Verdict | None]):
+    AUTO_FOCUS = "DiffView"
+    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (110, "wide")]  # noqa: RUF012 (Textual declares it so)
+
+    def __init__(self, context: Context, feature: Feature, request: ReviewRequest) -> None:
+        super().__init__()
+        self.context, self.feature, self.request = context, feature, request
+        self.talk, self.message = request.discussion, request.message
+        self.only_new = bool(request.since_last_review) and request.last_review_answered
+        self.whitespace = True
+        self.diff, self.file_list = DiffView(), FileList()
+        self.old = request.base_commit  # the side that the files on the screen are compared with
+        self.files: list[FileDiff] = []
+        self._contexts: dict[str, int] = {}
+        self._folds: dict[str, bool] = {}  # where the person has chosen
+        self._opened: frozenset[str] = frozenset()
+        self._state: object = None
+        self._renewing = asyncio.Lock()
+        self.loaded = self.superseded = False
+        self.amending = False  # a change of the person's own is being checked
+
+    def compose(self) -> ComposeResult:
+        yield Steady(id="title")
+        yield Horizontal(self.file_list, self.diff)
+        yield Steady(id="status")
+        yield footer()
+
+    async def on_mount(self) -> None:
+        self.draw()
+        await self.load(self.request, from_top=True)
+        self._follow()
+
+    async def attempt(self, operation: Callable[[Fleet, Feature], T]) -> T | None:
+        return await attempt(
+            self.app, self.context, lambda fleet: operation(fleet, fleet.current(self.feature))
+        )
+
+    async def load(self, request: ReviewRequest, *, from_top: bool = False) -> None:
+        """A request and its diff reach the screen together, so that an approval is of what is shown."""
+        old = (self.only_new and request.since_tree) or request.base_commit
+        files = await self.attempt(
+            lambda fleet, feature: file_diffs(fleet, feature, old, request.tree, whitespace=self.whitespace)
+        )
+        if files is not None:
+            self.talk = self.talk if request is self.request else request.discussion
+            self.request, self.old, self.files, self._contexts = request, old, files, {}
+            self.loaded = True
+            self.draw(from_top=from_top)
+
+    def draw(self, *, from_top: bool = False) -> None:
+        request, talk = self.request, self.talk
+        remarks = request.folded | dict.fromkeys(talk.viewed, "viewed")
+        folded = frozenset(
+            path for path, fold in (dict.fromkeys(remarks, True) | self._folds).items() if fold
+        )
+        prose = [*overview(request, talk, self.message), *self._about_the_round()]
+        self.diff.show(
+            Sheet(list(self.files), prose, talk.comments, remarks, folded, self._opened), from_top=from_top
+        )
+        self.file_list.show([file.change for file in self.files], talk.viewed)
+        self.query_one("#title", Steady).show(self._title())
+        self.on_diff_view_moved()
+
+    def _about_the_round(self) -> list[Prose]:
+        request = self.request
+        if not request.since_tree or not (request.last_review_answered or self.only_new):
+            return []
+        if self.only_new:
+            return [Prose("Showing", "only what is new since your last review; i shows all", "bold")]
+        new = counted(len(request.since_last_review), "file")
+        return [Prose("Showing", f"the whole change; {new} changed since your last review (i)")]
+
+    def _title(self) -> Text:
+        request, flagged = self.request, len(warnings(self.request))
+        added, deleted = (
+            sum(file.added for file in request.files),
+            sum(file.deleted for file in request.files),
+        )
+        checks = {
+            True: ("checks passed", "green"),
+            False: ("CHECKS FAILED", "bold red"),
+            None: ("not checked", "yellow"),
+        }
+        state = False if request.objection else request.checks_passed
+        return Text.assemble(
+            (shortened(listed([request.address]), 24), "bold"),
+            f"  {counted(len(request.files), 'file')} ",
+            *((f"+{added} ", "green"), (f"-{deleted}  ", "red")),
+            ("checks running", "yellow") if request.checks_running else checks[state],
+            (f"  {flagged} to look at" * bool(flagged), "yellow"),
+            ("  approved" * request.approved, "bold green"),
+        )
+
+    def on_diff_view_moved(self) -> None:
+        index, file, talk = self.diff.row.file, self.diff.file, self.talk
+        if not self.file_list.has_focus:
+            self.file_list.follow(index if file else None)
+        due = sum(comment.due for comment in talk.comments)
+        parts = [
+            "selecting lines" * (self.diff.selected_from is not None),
+            "since last review" * self.only_new,
+            "whitespace ignored" * (not self.whitespace),
+            f"{due} to send" * bool(due),
+            f"{len(talk.viewed)} viewed" * bool(talk.viewed),
+            talk.dev_url,
+            file and f"{index + 1}/{len(self.files)} {listed([file.change.path])}",
+        ]
+        self.query_one("#status", Steady).show(Text(" · ".join(filter(None, parts))))
+        if (state := (self.diff.row.comment, file is None, self.request.approved)) != self._state:
+            self._state = state
+            self.refresh_bindings()
+
+    @work(group="follow")
+    async def _follow(self) -> None:
+        """The agent's last words, a second opinion and the check's result may all come while the person reads."""
+        fleet, seen = Fleet(self.context), None
+        while True:
+            with suppress(Problem, OSError):
+                if (stamp := discussion_stamp(fleet, self.feature)) != seen:
+                    seen = stamp
+                    await self.renew_talk()
+                if self._awaits_result and not is_being_checked(fleet, self.feature):
+                    await self._take_result()
+            await asyncio.sleep(_REFRESH)
+
+    @property
+    def _awaits_result(self) -> bool:
+        return self.request.checks_running and not (self.amending or self.superseded)
+
+    async def renew_talk(self) -> None:
+        async with self._renewing:
+            shown = self.request
+            talk = await self.attempt(
+                lambda fleet, feature: discussion_of(fleet, feature, shown.base_commit, shown.tree)
+            )
+            if talk and talk != self.talk and shown is self.request:
+                self.talk = talk
+                self.draw()
+
+    async def _take_result(self) -> None:
+        """Another request is never swapped in under the reader."""
+        latest = await self.attempt(open_review)
+        if latest and latest.request == self.request.request:
+            self.request = latest
+            self.draw()
+        else:
+            self.superseded = True
+            self.notify(
+                "The check has failed or changed the request; open the review again", severity="warning"
+            )
+
+    def action_keys(self) -> None:
+        self.app.push_screen(KeyList(keys.listing([*self.BINDINGS, *DiffView.BINDINGS], keys.MOVES)))
+
+    def action_pane(self) -> None:
+        """On a narrow screen the list is there only while it has the keys."""
+        to_list = not self.file_list.has_focus
+        self.set_class(to_list, "listing")
+        (self.file_list if to_list else self.diff).focus()
+        if to_list and self.file_list.highlighted is None and self.files:
+            self.file_list.highlighted = 0
+
+    def on_option_list_option_highlighted(self, chosen: OptionList.OptionHighlighted) -> None:
+        self.diff.go_to_file(chosen.option_index)
+
+    def on_option_list_option_selected(self) -> None:
+        self.action_pane()
+
+    def action_open(self) -> None:
+        row, file = self.diff.row, self.diff.file
+        if self.file_list.has_focus:
+            self.action_pane()
+        elif row.section:
+            self._opened ^= {row.section}
+        elif (comment := row.comment) and row.kind == "prose":
+            self.diff.go_to(
+                lambda at: self.diff.rows[at].kind == "comment" and self.diff.rows[at].comment == comment
+            )
+        elif row.kind == "hunk":
+            self.action_more_context()
+        elif file and row.kind == "file":
+            self._folds[file.change.path] = file.change.path not in self.diff.sheet.folded
+        self.draw()
+
+    def action_select(self) -> None:
+        self.diff.toggle_selection()
+
+    def action_next_comment(self, step: int = 1) -> None:
+        rows = self.diff.rows
+
+        def starts_comment(at: int) -> bool:
+            row, above = rows[at], rows[at - 1]
+            return row.kind == "comment" and (above.kind, above.comment) != (row.kind, row.comment)
+
+        self.diff.go_to(starts_comment, step, wrap=True)
+
+    def action_previous_comment(self) -> None:
+        self.action_next_comment(-1)
+
+    @work
+    async def action_search(self) -> None:
+        if (term := await self.app.push_screen_wait(AskLine("Search for"))) is None:
+            return
+        for file in self.files if term else ():  # a match in a folded file must not be missed
+            if any(term.lower() in line.text.lower() for hunk in file.hunks for line in hunk.lines):
+                self._folds[file.change.path] = False
+        self.draw()
+        if not self.diff.find(term) and term:
+            self.notify(printable(f"Not found: {term}"), markup=False)
+
+    def action_next_match(self) -> None:
+        self.diff.find(self.diff.term)
+
+    def action_previous_match(self) -> None:
+        self.diff.find(self.diff.term, -1)
+
+    @work(group="context")
+    async def action_more_context(self, lines: int = 0) -> None:
+        if (file := self.diff.file) is None:
+            return
+        change, tree = file.change, self.request.tree
+        lines = self._contexts[change.path] = lines or min(
+            10**6, max(_MORE_CONTEXT, 2 * self._contexts.get(change.path, 0))
+        )
+        wider = await self.attempt(
+            lambda fleet, feature: file_in_context(
+                fleet, feature, self.old, tree, change, context=lines, whitespace=self.whitespace
+            )
+        )
+        if wider and self._contexts.get(change.path) == lines:
+            self.files = [wider if one.change is change else one for one in self.files]
+            self.draw()
+
+    def action_less_context(self) -> None:
+        self.action_more_context(CONTEXT)
+
+    async def action_whitespace(self) -> None:
+        self.whitespace = not self.whitespace
+        await self.load(self.request)
+
+    async def action_interdiff(self) -> None:
+        if not self.request.since_tree:
+            return self.notify("This is the first that you have seen of it")
+        self.only_new = not self.only_new
+        return await self.load(self.request, from_top=True)
+
+    async def action_viewed(self) -> None:
+        if (file := self.diff.file) is None:
+            return self.diff.action_next_file()
+        path, shown, index = (
+            file.change.path,
+            (self.request.base_commit, self.request.tree),
+            self.diff.row.file,
+        )
+        viewed = path not in self.talk.viewed
+        if any(
+            change.path == path for change in self.request.files
+        ):  # an interdiff also has those that are gone
+            await self.attempt(
+                lambda fleet, feature: mark_viewed(fleet, feature, [path], viewed=viewed, shown=shown)
+            )
+            self._folds.pop(path, None)
+            await self.renew_talk()
+        self.diff.go_to_file(min(index + viewed, len(self.files) - 1))
+        return self.file_list.follow(self.diff.row.file)
+
+    @work
+    async def action_log(self) -> None:
+        if found := await self.attempt(check_log):
+            self.app.push_screen(Pager("The check's log", found.log or "No script has run.", at_end=True))

@@ -1,0 +1,83 @@
+"""One review after another. A feature lands behind the next one, so that nobody waits for its checks."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from rich.text import Text
+from textual import work
+from textual.app import App, ComposeResult
+from textual.screen import Screen
+from textual.widgets import Static
+
+from woodlot.dashboard.review_screen import ReviewScreen
+from woodlot.dashboard.work import attempt
+from woodlot.model.feature import Feature
+from woodlot.model.problem import Problem
+from woodlot.model.results import Done
+from woodlot.model.text import printable
+from woodlot.operations.core.context import Context
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.landing.merge import merge
+from woodlot.operations.landing.pr import open_pull_request
+from woodlot.operations.queries.status import next_review
+from woodlot.operations.review.request import ReviewRequest, open_review
+
+Outcome = str | Problem
+
+
+async def review_each(
+    app: App[Any], context: Context, first: ReviewScreen, *, then_others: bool = True
+) -> list[Outcome]:
+    """Until the person leaves one unanswered, or none is waiting. Returns what was done."""
+    outcomes: list[Outcome] = []
+    landings, one_at_a_time, shown = [], asyncio.Lock(), set()
+
+    def report(summary: str) -> None:
+        outcomes.append(summary)
+        app.notify(printable(summary), markup=False)
+
+    async def land(feature: Feature, how: Callable[[Fleet, Feature], Done]) -> None:
+        async with one_at_a_time:
+            if done := await attempt(
+                app, context, lambda fleet: how(fleet, fleet.current(feature)), outcomes.append
+            ):
+                report(done.summary)
+
+    screen: ReviewScreen | None = first
+    while screen and (verdict := await app.push_screen_wait(screen)):
+        report(verdict.summary)
+        shown.add(screen.feature.id)
+        if verdict.land:
+            how = open_pull_request if verdict.land == "pr" else merge
+            landings.append(asyncio.ensure_future(land(screen.feature, how)))
+        found = await attempt(app, context, partial(_next, besides=shown)) if then_others else None
+        screen = ReviewScreen(context, *found) if found else None
+    await asyncio.gather(*landings)
+    return outcomes
+
+
+def _next(fleet: Fleet, besides: set[str]) -> tuple[Feature, ReviewRequest] | None:
+    feature = next_review(fleet, besides)
+    return (feature, open_review(fleet, feature)) if feature else None
+
+
+class ReviewQueue(Screen[list[Outcome]]):
+    """What lies behind the reviews when there is no dashboard."""
+
+    def __init__(self, first: ReviewScreen, *, then_others: bool = True) -> None:
+        super().__init__()
+        self._first, self._then_others = first, then_others
+
+    def compose(self) -> ComposeResult:
+        yield Static(Text("woodlot is finishing…", "dim"))
+
+    def on_mount(self) -> None:
+        self._go_through()
+
+    @work
+    async def _go_through(self) -> None:
+        self.dismiss(
+            await review_each(self.app, self._first.context, self._first, then_others=self._then_others)
+        )

@@ -1,0 +1,62 @@
+"""The form for a new feature."""
+
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical
+from textual.screen import ModalScreen
+from textual.widgets import Checkbox, Input, Label, TextArea
+
+from woodlot.dashboard.dialogs import CANCEL, footer
+from woodlot.model.feature import Agent
+from woodlot.model.pipeline import Mode
+from woodlot.model.text import printable
+from woodlot.operations.features.new_record import Order
+
+
+class _Box(Checkbox):
+    """Textual's own always draws its mark, and tells a tick only by colour."""
+
+    BUTTON_LEFT = BUTTON_RIGHT = ""
+
+    @property
+    def BUTTON_INNER(self) -> str:  # type: ignore[override]
+        return "[x]" if self.value else "[ ]"
+
+
+class SpawnForm(ModalScreen[Order | None]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+s", "done", "Spawn", priority=True, key_display="Ctrl-s"),
+        CANCEL,
+    ]
+
+    def __init__(self, repository: str, earlier: Order | None) -> None:
+        super().__init__()
+        self.repository = repository
+        self.order = earlier or Order("")
+
+    def compose(self) -> ComposeResult:
+        agent = self.order.agent or Agent("claude")
+        with Vertical(classes="dialog"):
+            yield Label(Text(f"New feature in {printable(self.repository)}", "bold"))
+            yield Input(self.order.name, placeholder="Name", id="name")
+            yield TextArea(self.order.task, placeholder="Task")
+            with Horizontal():
+                yield Label("Agent ")
+                yield Input(agent.kind, id="agent", compact=True)
+                yield _Box("Plan first", self.order.mode is Mode.PHASED, id="phased", compact=True)
+                yield _Box("Unattended", agent.unattended, id="unattended", compact=True)
+        yield footer()
+
+    def on_input_submitted(self) -> None:
+        self.focus_next()
+
+    def action_done(self) -> None:
+        name, kind = (self.query_one(f"#{field}", Input).value.strip() for field in ("name", "agent"))
+        phased, unattended = (
+            self.query_one(f"#{field}", Checkbox).value for field in ("phased", "unattended")
+        )
+        task, mode = self.query_one(TextArea).text, Mode.PHASED if phased else Mode.SLFG
+        self.dismiss(Order(name, task, agent=Agent(kind, unattended=unattended), mode=mode))

@@ -1,0 +1,132 @@
+"""A person's own change to a request: dropping a part of it, or editing a file. It stays in review."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from woodlot.model import editors, prompts, request_id
+from woodlot.model.comments import Place
+from woodlot.model.feature import Feature, Review
+from woodlot.model.names import command
+from woodlot.model.problem import BadInput, Conflict, External, NotFound
+from woodlot.model.purpose import Purpose
+from woodlot.model.results import Done
+from woodlot.model.text import listed
+from woodlot.operations.core.caller import agent_running
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.operation import operation
+from woodlot.operations.core.outbox import queue_message
+from woodlot.operations.core.wake import wake_supervisor
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.review.frozen import is_outdated, review_of, shown_review
+from woodlot.operations.review.parts import without
+from woodlot.operations.review.paths import readings
+from woodlot.operations.review.ready import submit
+from woodlot.operations.review.unfit import refuse_conflict
+from woodlot.operations.worktree.checkpoints import save_checkpoint
+from woodlot.operations.worktree.run import editor_for
+from woodlot.system.checkout import Checkout
+from woodlot.system.snapshot import raw_diff
+
+
+class Amended(Done, frozen=True):
+    checkpoint: int = 0  # which has the files as they were, if any has changed
+
+
+class Editing(NamedTuple):
+    editor: list[str]
+    checkpoint: int  # which has the files as they were
+
+
+@operation("drop")
+def drop(fleet: Fleet, feature: Feature, parts: Sequence[Place], *, request: str | None = None) -> Amended:
+    """A part with lines means the hunks that they are in. `request` is the one that the person was shown."""
+    with fleet.working_on(feature, Purpose.CHECKING) as feature:
+        space, review = Workspace(fleet, feature), review_of(feature)
+        again = command("review", feature.name)
+        if not review.tree or (request and not _is_current(space, review, request)):
+            raise Conflict(f"{feature.name} has changed since you looked", hint=again)
+        refuse_conflict(space)
+        space.require_own_branch()
+        tree = without(space, review, parts)
+        if tree == space.git.tree_of(review.base):
+            raise BadInput(f"that is all that {feature.name} changes", hint=command("abandon", feature.name))
+        checkout = Checkout(space.git)
+        if edited := checkout.in_the_way(review.tree, tree):
+            raise Conflict(f"{listed(edited)} changed since it was checked", hint=again)
+        leaving = raw_diff(space.git, "diff-tree", "-r", tree, review.tree)
+        saved = save_checkpoint(space, "before a drop", staged_too=True, holding=leaving)
+        assert saved is not None
+        checkout.move(review.tree, tree, index=False)
+        space.stage(tree)
+        what = listed((f"the change at {part}" if part.lines else part.path for part in parts), 30)
+        review = _check_again(space, "drop", f"put this back as the base has it: {what}")
+        if back := {entry.path for entry in leaving}.intersection(space.git.changed_paths(tree, review.tree)):
+            fleet.warn(f"the checks wrote {listed(sorted(back))} again")
+    return _amended(space, review, f"Dropped {what} from {feature.name}", saved.number)
+
+
+def _is_current(space: Workspace, review: Review, request: str) -> bool:
+    return request_id.names(request, request_id.request_id(review)) and not is_outdated(space)
+
+
+@operation("edit")
+def begin_edit(fleet: Fleet, feature: Feature, place: Place) -> Editing:
+    """The front end runs the editor, and then calls `take_edits`."""
+    space = Workspace(fleet, feature)
+    shown_review(fleet, feature)
+    paths = (feature.worktree / path for path in readings(fleet, feature, place.path))
+    file = next(
+        (
+            path
+            for path in paths
+            if path.is_file() and path.resolve().is_relative_to(feature.worktree.resolve())
+        ),
+        None,
+    )
+    if file is None:
+        raise NotFound(
+            f"the worktree of {feature.name} has no file {place.path}", hint=command("diff", feature.name)
+        )
+    editor = editor_for(fleet, feature)
+    with fleet.working_on(
+        feature, Purpose.CHECKING
+    ):  # a check that is running would take the edit for its own
+        saved = save_checkpoint(space, "before an edit")
+    assert saved is not None
+    arguments = editors.at_line(editor, str(file), max(1, place.lines.start))
+    return Editing(["/bin/sh", "-c", f'{editor} "$@"', editor, *arguments], saved.number)  # as git runs it
+
+
+@operation("edit")
+def take_edits(fleet: Fleet, feature: Feature, editing: Editing, exit_code: int) -> Amended:
+    with fleet.working_on(feature, Purpose.CHECKING) as feature:
+        space = Workspace(fleet, feature)
+        if not (edited := space.changed_since(review_of(feature).tree)):
+            if exit_code:
+                raise External(f"the editor exited with code {exit_code}", hint="check VISUAL and EDITOR")
+            return Amended(feature, f"Nothing in {feature.name} was changed")
+        review = _check_again(space, "edit", f"edited {listed(edited, 30)}")
+    return _amended(space, review, f"Edited {listed(edited)} in {feature.name}", editing.checkpoint)
+
+
+def _check_again(space: Workspace, did: str, what: str) -> Review:
+    """The agent is told first, as the check may be cut short."""
+    post = queue_message(space.files, prompts.changed_by_reviewer(what) if space.feature.holder else "")
+    space.update(post, did=did)
+    if agent_running(space.feature):
+        wake_supervisor(space.fleet)
+    with space.fleet.by_itself():
+        return submit(space, staying=True)
+
+
+def _amended(space: Workspace, review: Review, did: str, checkpoint: int) -> Amended:
+    name = space.feature.name
+    if review.objection:
+        space.fleet.warn(f"it cannot be approved as it is: {review.objection}")
+    undo = command("restore", name, f"--checkpoint {checkpoint}")
+    return Amended(
+        space.feature,
+        f"{did}. Checks: {review.summary}.",
+        f"{command('review', name)}; `{undo}` undoes this",
+        checkpoint,
+    )

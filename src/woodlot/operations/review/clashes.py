@@ -1,0 +1,46 @@
+"""What a request would conflict with: its target, and the other requests for that target."""
+
+from woodlot.model.feature import Record, Review
+from woodlot.model.lifecycle import Phase
+from woodlot.model.patch import with_folders
+from woodlot.model.text import listed
+from woodlot.operations.core.lookup import unfinished_in
+from woodlot.operations.core.workspace import Workspace
+
+
+class Clashes(Record, frozen=True):
+    """The paths where a request would conflict."""
+
+    with_target: list[str]  # with the branch that it lands on
+    with_features: dict[str, list[str]]  # with each other feature in review, if that landed first
+
+    def notes(self, target: str) -> list[str]:
+        others = {f"{name}, which is in review too,": paths for name, paths in self.with_features.items()}
+        found = {target: self.with_target} | others
+        return [f"Conflicts with {what} in {listed(paths)}" for what, paths in found.items() if paths]
+
+
+def clashes_of(space: Workspace, review: Review) -> Clashes:
+    feature = space.feature
+    git = space.landing_git if space.exists else space.repository.git
+    if not (tip := git.tip(feature.target)):
+        return Clashes([], {})
+
+    def conflicts(tree: str) -> set[str]:
+        return set(git.merge_trees(tree, review.tree, base=review.base).conflicts)
+
+    # A target that is behind the base lacks commits that land with the feature.
+    behind = git.is_ancestor(tip, review.base)
+    onto = review.base if behind else tip
+    with_target = set() if behind else conflicts(tip)
+    paths, with_features = set(git.changed_paths(review.base, review.tree)), {}
+    for other in unfinished_in(space.fleet, space.repository):
+        theirs = other.review if other.phase is Phase.REVIEW and other.open else None
+        if not (theirs and theirs.tree) or other.id == feature.id or other.target != feature.target:
+            continue
+        their_paths = set(git.changed_paths(theirs.base, theirs.tree))
+        if with_folders(paths) & their_paths or paths & with_folders(their_paths):
+            landed = git.merge_trees(onto, theirs.tree, base=theirs.base)
+            if found := conflicts(landed.tree) - with_target:
+                with_features[other.name] = sorted(found)
+    return Clashes(sorted(with_target), with_features)

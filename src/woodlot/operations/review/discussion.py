@@ -1,0 +1,113 @@
+"""What has been said about a request. It goes on changing while the request stays the same."""
+
+from functools import cache
+
+from woodlot.model.comments import Comment, Place, Side, Stored, reply_to
+from woodlot.model.feature import Feature, Opinion, Record
+from woodlot.model.lifecycle import Phase
+from woodlot.model.patch import FileDiff, followed
+from woodlot.model.turns import answer_after, closing_words
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.operation import operation, query
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.review.viewed import change_digests
+from woodlot.operations.worktree.dev import dev_url
+from woodlot.system import diffs, files
+
+
+class Discussion(Record, frozen=True):
+    """What has been said about a request."""
+
+    agent_said: str  # the words that its agent ended on; empty until it has
+    comments: list[Comment]  # of this round and earlier ones, oldest first
+    opinion: Opinion | None  # the second opinion on this round, if one was asked for
+    viewed: list[str]  # the files that are marked as viewed, and have not changed since
+    dev_url: str | None  # the address of its dev server, if that is running
+
+
+@operation("review")
+def discussion_of(fleet: Fleet, feature: Feature, base: str, tree: str) -> Discussion:
+    return discussion(Workspace(fleet, fleet.current(feature)), base, tree)
+
+
+@query
+def discussion_stamp(fleet: Fleet, feature: Feature) -> object:
+    """While this stays the same, so does the discussion."""
+    own = fleet.files(feature)
+    watched = (fleet.home.registry, own.marks.path, own.turn_log)
+    return [files.modified_at(file) for file in watched], dev_url(fleet, feature)
+
+
+def discussion(space: Workspace, base: str, tree: str) -> Discussion:
+    marks = space.files.marks.read()
+    digests = change_digests(space, base, tree) if marks.viewed else {}
+    return Discussion(
+        _agent_said(space),
+        comments_in(space, base, tree, marks.comments),
+        space.feature.opinion,
+        [path for path, digest in digests.items() if digest in marks.viewed],
+        dev_url(space.fleet, space.feature),
+    )
+
+
+def _agent_said(space: Workspace) -> str:
+    feature = space.feature
+    if feature.phase is not Phase.REVIEW:
+        return ""
+    late = feature.answer is not None and feature.answer.forwarded
+    return closing_words(space.files.turns(), feature.submitted_at, answered_late=late)
+
+
+def comments_in(space: Workspace, base: str, tree: str, comments: list[Stored]) -> list[Comment]:
+    """With no `tree`, each stays where it was made."""
+    git, sent = space.repository.git, space.feature.sent_comments
+    between = cache(lambda old, new: diffs.file_diffs(git, old, new, context=0) if new and old != new else [])
+    words = cache(lambda message: _answer_to(space, message))
+    found = []
+    for stored in comments:
+        place, changed = _followed(stored, between(stored.tree, tree))
+        side: Side = "new"
+        if stored.side == "old" and stored.line and (changed or not tree):  # they are still removed
+            side, (place, _), changed = "old", _followed(stored, between(stored.tree, base)), False
+        elif stored.side == "old" and stored.line:
+            changed = True  # they are back
+        message = sent.get(str(stored.id))
+        found.append(
+            Comment(
+                stored.id,
+                place.path,
+                place.lines[0] if place.lines else None,
+                place.lines[-1] if place.lines else None,
+                side,
+                stored.text,
+                stored.author,
+                stored.at,
+                stored.quoted,
+                changed,
+                stored.chosen,
+                message is not None,
+                reply_to(stored.id, words(message)) if message else "",
+            )
+        )
+    return found
+
+
+def _followed(stored: Stored, files: list[FileDiff]) -> tuple[Place, bool]:
+    path, lines = stored.place
+    file = next((file for file in files if file.change.paths[-1] == path), None)
+    if file is None:
+        return stored.place, False
+    if not lines or file.change.status == "deleted":
+        return Place(file.change.path, lines), bool(file.hunks) or file.change.status != "renamed"
+    lines, changed = followed(file.hunks, lines, stored.quoted)
+    return Place(file.change.path, lines), changed
+
+
+def _answer_to(space: Workspace, message_id: str) -> str:
+    """For the feedback that led to this round, the closing words. Otherwise, how the turn that heard it ended."""
+    feature = space.feature
+    if not (heard := files.modified_at(space.files.message(message_id).received)):
+        return ""
+    latest = message_id == next(reversed(feature.sent_comments.values()))
+    closing = latest and heard < feature.submitted_at and _agent_said(space)
+    return closing or answer_after(space.files.turns(), heard) or ""

@@ -1,0 +1,69 @@
+"""A request's tree with some of its files and hunks as the base has them."""
+
+from collections.abc import Sequence
+
+from woodlot.model.comments import Place
+from woodlot.model.feature import Feature, Review
+from woodlot.model.names import command
+from woodlot.model.patch import FileChange, FileDiff, Hunk, undone
+from woodlot.model.problem import BadInput, NotFound
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.operation import operation
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.review.paths import changes_at
+from woodlot.system import diffs
+from woodlot.system.snapshot import overlaid, raw_diff
+
+
+@operation("drop")
+def part_at(fleet: Fleet, feature: Feature, base: str, tree: str, place: Place) -> FileDiff:
+    """What dropping it would take out."""
+    git = fleet.repository(feature).git
+    [change, *_] = changes_at(fleet, feature, diffs.file_changes(git, base, tree), place.path)
+    file = diffs.file_diff(git, base, tree, change)
+    return file._replace(hunks=_hunks_at(feature, file, place)) if place.lines else file
+
+
+def without(space: Workspace, review: Review, parts: Sequence[Place]) -> str:
+    git, feature = space.git, space.feature
+    changes = diffs.file_changes(git, review.base, review.tree)
+    whole: set[str] = set()
+    hunks: dict[FileChange, dict[int, Hunk]] = {}
+    for part in parts:
+        for change in changes_at(space.fleet, feature, changes, part.path):
+            if "submodule" in change.remarks:
+                raise BadInput(
+                    f"{change.path} is a submodule", hint=command("revise", feature.name, "-m FEEDBACK")
+                )
+            found = (
+                _hunks_at(feature, diffs.file_diff(git, review.base, review.tree, change), part)
+                if part.lines
+                else []
+            )
+            if found and change.status in ("modified", "renamed"):
+                hunks.setdefault(change, {}).update({hunk.new.start: hunk for hunk in found})
+            else:
+                whole.update(change.paths)
+    undoing = {entry.path: entry for entry in raw_diff(git, "diff-tree", "-r", review.tree, review.base)}
+    # Removals come first, since a file may take the place of a folder.
+    entries = sorted((undoing[path] for path in whole), key=lambda entry: entry.status != "D")
+    for change, chosen in hunks.items():
+        if change.path not in whole:
+            old = diffs.text_in(git, review.base, change.paths[-1]) or ""
+            text = diffs.text_in(git, review.tree, change.path) or ""
+            for start in sorted(chosen, reverse=True):
+                text = undone(chosen[start], old, text)
+            entry = undoing[change.path]
+            entries.append(entry._replace(new_mode=entry.old_mode, new_id=git.store_blob(text)))
+    return overlaid(git, review.tree, entries)
+
+
+def _hunks_at(feature: Feature, file: FileDiff, place: Place) -> list[Hunk]:
+    first, stop = place.lines.start, place.lines.stop
+    found = [hunk for hunk in file.hunks if hunk.new.start < stop and first < hunk.new.stop]
+    # What was removed from the very end of a file lies one past its last line.
+    if found := found or [
+        hunk for hunk in file.hunks[-1:] if hunk.new.stop == first and hunk.lines[-1].kind != " "
+    ]:
+        return found
+    raise NotFound(f"{feature.name} changes nothing at {place}", hint=command("diff", feature.name))

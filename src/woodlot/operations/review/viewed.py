@@ -1,0 +1,37 @@
+"""Marking files as viewed. A mark is of the file's change, so it lapses when either side of that changes."""
+
+from collections.abc import Sequence
+
+from woodlot.model.feature import Feature
+from woodlot.operations.checks.memory import digest
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.operation import operation
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.review.frozen import shown_review
+from woodlot.operations.review.paths import changes_at
+from woodlot.system import diffs
+from woodlot.system.snapshot import raw_diff
+
+
+@operation("review")
+def mark_viewed(
+    fleet: Fleet,
+    feature: Feature,
+    paths: Sequence[str],
+    *,
+    viewed: bool,
+    shown: tuple[str, str] | None = None,
+) -> None:
+    """`shown` is the base and the tree that the person is looking at, if that may not be the request's."""
+    space = Workspace(fleet, feature)
+    base, tree = shown or ((review := shown_review(fleet, feature)).base, review.tree)
+    changes, digests = diffs.file_changes(space.repository.git, base, tree), change_digests(space, base, tree)
+    meant = {digests[change.path] for path in paths for change in changes_at(fleet, feature, changes, path)}
+    with space.files.marks.changing() as marks:
+        marks.viewed = sorted(meant.union(marks.viewed) if viewed else set(marks.viewed) - meant)
+
+
+def change_digests(space: Workspace, base: str, tree: str) -> dict[str, str]:
+    return {
+        entry.path: digest(entry) for entry in raw_diff(space.repository.git, "diff-tree", "-r", base, tree)
+    }

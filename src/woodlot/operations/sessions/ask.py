@@ -1,0 +1,111 @@
+"""`ask`: a question for an agent, and its answer."""
+
+import time
+from collections.abc import Callable
+
+from woodlot.model import authority, prompts
+from woodlot.model.activity import Activity
+from woodlot.model.feature import Feature
+from woodlot.model.lifecycle import Phase
+from woodlot.model.names import command
+from woodlot.model.problem import BadInput, External, OnlyAsked, WrongState
+from woodlot.model.purpose import Purpose
+from woodlot.model.results import Result
+from woodlot.model.turns import answer_after
+from woodlot.operations.core.caller import agent_running
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.operation import operation
+from woodlot.operations.core.outbox import queue_message
+from woodlot.operations.core.wake import wake_supervisor
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.sessions.pulse import present_pulse
+from woodlot.operations.sessions.send import await_delivery, rouse
+from woodlot.system import locks
+
+_SETTLED = 3.0  # seconds of idleness, after which a turn has ended without a word
+
+
+class Exchange(Result, frozen=True):
+    """A question for an agent, and what it said."""
+
+    name: str  # the feature's key in the registry
+    question: str  # as it was put
+    answer: str  # the agent's last message of that turn
+
+
+@operation("ask")
+def ask(fleet: Fleet, feature: Feature, question: str) -> Exchange:
+    """An agent that has stopped is resumed for it."""
+    prompts.check_text(question, "the question")
+    if not question.strip():
+        raise BadInput("the question is empty", hint=command("ask", feature.name, "QUESTION"))
+    _require_listener(feature)
+    files, text = fleet.files(feature), prompts.question(question, frozen=feature.phase is Phase.REVIEW)
+    if agent_running(feature):
+        # In mid-turn, the words that end that turn would pass for the answer.
+        _until(
+            fleet, feature, lambda now: not now.outbox and _is_free(fleet, now), "Waiting for its turn to end"
+        )
+    with fleet.lock(fleet.home.job_lock("ask", feature.id), fleet.repository(feature), "asking"):
+        asked_at = time.time()
+        feature = fleet.update(feature, queue_message(files, text), did="ask")
+        message = feature.outbox[-1]
+        if agent_running(feature):
+            wake_supervisor(fleet)
+        else:
+            with fleet.working_on(feature, Purpose.STARTING) as feature:
+                rouse(Workspace(fleet, feature))
+        await_delivery(fleet, feature, message)
+        _until(fleet, feature, lambda now: _has_answered(fleet, now, asked_at), "Waiting for its answer")
+    return Exchange(feature.key, question, answer_after(files.turns(), asked_at) or "")
+
+
+def refuse_while_asked(fleet: Fleet, feature: Feature) -> None:
+    """For what an agent could do to a request that it has only been asked about."""
+    if feature.phase is Phase.REVIEW and locks.holder(fleet.home.job_lock("ask", feature.id)):
+        raise OnlyAsked(authority.ONLY_ASKED, hint="answer it, and end your turn")
+
+
+def _require_listener(feature: Feature) -> None:
+    agent = feature.agent
+    if not feature.open:
+        raise WrongState(f"{feature.name} is {feature.status} already", hint="woodlot list")
+    if (feature.holder and not feature.holder.spawned) or (
+        agent and agent.foreground and agent_running(feature)
+    ):
+        raise WrongState(f"the agent of {feature.name} runs in a terminal of yours", hint="ask it there")
+    if agent is None:
+        raise WrongState(f"{feature.name} has no agent", hint=command("resume", feature.name))
+    if not agent.hooked:
+        raise WrongState(
+            f"{agent.kind} has no hooks, so woodlot cannot hear its answer",
+            hint=f"`{command('send', feature.name, 'TEXT')}`, then `{command('attach', feature.name)}`",
+        )
+
+
+def _is_free(fleet: Fleet, feature: Feature) -> bool:
+    pulse = present_pulse(fleet, feature)
+    return pulse.activity in (Activity.IDLE, Activity.WAITING) and not pulse.dialog_open
+
+
+def _has_answered(fleet: Fleet, feature: Feature, asked_at: float) -> bool:
+    pulse = present_pulse(fleet, feature)
+    if answer_after(fleet.files(feature).turns(), asked_at) is not None:
+        return True
+    if _is_free(fleet, feature) and time.time() - (pulse.heard_at or time.time()) > _SETTLED:
+        raise External(
+            f"the agent of {feature.name} did not answer: {pulse.reason or 'it was interrupted'}",
+            hint=command("attach", feature.name),
+        )
+    return False
+
+
+def _until(fleet: Fleet, feature: Feature, done: Callable[[Feature], bool], waiting: str) -> None:
+    said = ""
+    while not done(feature := fleet.current(feature)):
+        if not agent_running(feature):
+            raise WrongState(f"the agent of {feature.name} has stopped", hint=command("resume", feature.name))
+        pulse = present_pulse(fleet, feature)
+        if (news := f"Waiting, as {pulse.reason}" if pulse.dialog_open else waiting) != said:
+            fleet.report.step(said := news)
+        fleet.report.pause(0.2)

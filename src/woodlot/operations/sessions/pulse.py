@@ -1,0 +1,16 @@
+"""What a feature's agent is doing, as far as its log can still be believed."""
+
+from woodlot.model.activity import Pulse
+from woodlot.model.feature import Feature
+from woodlot.operations.core.caller import agent_running, live_holder
+from woodlot.operations.core.fleet import Fleet
+
+
+def present_pulse(fleet: Fleet, feature: Feature) -> Pulse:
+    pulse = fleet.files(feature).pulse()
+    if agent_running(feature) and feature.agent and feature.agent.process is None:
+        return Pulse()  # still setting up
+    if agent_running(feature) or live_holder(feature):
+        return pulse
+    known_to_have_stopped = feature.agent or feature.holder is None or feature.holder.process
+    return pulse.stopped() if known_to_have_stopped else pulse

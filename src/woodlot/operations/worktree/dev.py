@@ -1,0 +1,153 @@
+"""`dev`: a feature's dev server. A process of woodlot's keeps it, and holds a lock for as long as it runs."""
+
+import time
+
+from woodlot.model.authority import JOB
+from woodlot.model.feature import Feature, Process
+from woodlot.model.lifecycle import PREPARING
+from woodlot.model.names import command
+from woodlot.model.problem import Busy, External, NotFound, WrongState
+from woodlot.model.results import Result
+from woodlot.model.text import listed, plain
+from woodlot.operations.core.ask_supervisor import ask_supervisor
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.operation import operation
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.repository.trust import require_trust
+from woodlot.operations.worktree.checkpoints import save_any_work
+from woodlot.operations.worktree.scripts import labelled
+from woodlot.operations.worktree.variables import feature_environment
+from woodlot.store.launchers import background_command
+from woodlot.store.settings import CONFIG_FILE
+from woodlot.system import environment, files, locks, ports, processes, programs
+from woodlot.system.detection import detect_commands
+from woodlot.system.scripts import run_script
+
+WAIT_SECONDS = 60
+
+
+class DevServer(Result, frozen=True):
+    """A feature's dev server."""
+
+    name: str  # the feature's key in the registry
+    url: str | None  # its address; null if it is not running
+    log: str  # the file that has its output
+    summary: str  # what the command did, for people to read
+
+
+@operation("dev")
+def dev(fleet: Fleet, feature: Feature, *, stop: bool = False, wait: float = WAIT_SECONDS) -> DevServer:
+    """Returns once it answers, or has ended."""
+    space = Workspace(fleet, feature)
+    if fleet.caller.sandboxed:
+        done = ask_supervisor(fleet, feature, "dev --stop" if stop else "dev")
+        return _server(space, None if stop else _url(feature), done.summary)
+    return stop_serving(space) if stop else serve(space, wait)
+
+
+def dev_url(fleet: Fleet, feature: Feature) -> str | None:
+    return _url(feature) if _keeper(fleet, feature) else None
+
+
+def serve(space: Workspace, wait: float = WAIT_SECONDS) -> DevServer:
+    fleet, feature = space.fleet, space.feature
+    space.require_worktree()
+    if feature.phase in PREPARING:
+        raise WrongState(f"{feature.name} is not set up yet", hint=command("show", feature.name))
+    with fleet.lock(fleet.home.job_lock("dev-start", feature.id), space.repository, "starting a dev server"):
+        if not _keeper(fleet, feature):
+            _start(space)
+        try:
+            _await_answer(space, wait)
+        except BaseException:
+            stop_serving(space)
+            raise
+    return _server(space, _url(feature), f"{feature.name} is served at {_url(feature)}")
+
+
+def stop_serving(space: Workspace) -> DevServer:
+    name = space.feature.name
+    if keeper := _keeper(space.fleet, space.feature):
+        processes.end([keeper], grace=15)
+    return _server(
+        space, None, f"Stopped the dev server of {name}" if keeper else f"{name} has no dev server running"
+    )
+
+
+@operation(JOB)
+def keep_server(fleet: Fleet, feature: Feature, script: str) -> None:
+    space = Workspace(fleet, feature)
+    with locks.try_lock(fleet.home.job_lock("dev", feature.id), "serving") as held:
+        if held:
+            outcome = run_script(
+                script,
+                cwd=feature.worktree,
+                env={"BROWSER": "none"} | feature_environment(space, space.site),
+                caller_env=fleet.env,
+                log=space.files.dev_log,
+                timeout=float("inf"),
+                progress=lambda _line: None,
+            )
+            fleet.report.step(f"it exited with code {outcome.code}")
+
+
+def _start(space: Workspace) -> None:
+    fleet, feature, port = space.fleet, space.feature, space.feature.ports["server"]
+    script = space.config.dev_command
+    if not (script := detect_commands(space.git, space.snapshot().tree).dev if script is None else script):
+        raise NotFound(
+            f"{feature.name} has no dev command, and no `dev` script in a package.json",
+            hint=f"set dev_command in {CONFIG_FILE}; it should listen on $PORT",
+        )
+    require_trust(fleet, space.repository, space.settings)
+    if ports.answers(port):
+        raise Busy(
+            f"something else is listening on port {port}, which is that of {feature.name}",
+            hint=f"end it; `{command('show', feature.name)}` lists what the feature has left running",
+        )
+    save_any_work(space, "before the dev server")
+    fleet.report.step(f"Running {labelled('the dev server', script)}")
+    space.files.dev_log.write_bytes(b"")
+    env = environment.minimal(fleet.env) | {environment.OWNER: feature.id}
+    started = programs.detach(
+        background_command(fleet.home, "serve", feature.id, script), env=env, log=space.files.dev_log
+    )
+    while processes.alive(started) and not _keeper(fleet, feature):
+        time.sleep(0.02)
+
+
+def _await_answer(space: Workspace, wait: float) -> None:
+    feature, port, deadline = space.feature, space.feature.ports["server"], time.monotonic() + wait
+    while (keeper := _keeper(space.fleet, feature)) and time.monotonic() < deadline:
+        if ports.answers(port):
+            return
+        space.fleet.report.pause(0.1)
+    output = "\n".join(
+        plain(files.tail(space.files.dev_log, 4000).decode(errors="replace")).strip().split("\n")[-20:]
+    )
+    if keeper is None:
+        raise External(
+            "the dev server exited before it answered",
+            output=output,
+            hint=f"dev_command in {CONFIG_FILE} should stay in the foreground, and listen on $PORT",
+        )
+    others = listed(map(str, processes.listening_ports(processes.descendants(keeper))))
+    raise External(
+        f"the dev server was stopped, as it did not listen on port {port} within {wait:g} s"
+        + (others and f", but on {others}"),
+        output=output,
+        hint=f"have dev_command in {CONFIG_FILE} listen on $PORT, or give it longer with --wait",
+    )
+
+
+def _keeper(fleet: Fleet, feature: Feature) -> Process | None:
+    note = locks.holder(fleet.home.job_lock("dev", feature.id))
+    return note.process if note else None
+
+
+def _url(feature: Feature) -> str:
+    return f"http://localhost:{feature.ports['server']}"
+
+
+def _server(space: Workspace, url: str | None, summary: str) -> DevServer:
+    return DevServer(space.feature.key, url, str(space.files.dev_log), summary)

@@ -1,0 +1,56 @@
+"""The files through which an agent's hook asks, and a person replies."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from woodlot.model import places
+from woodlot.model.feature import Process, Record
+from woodlot.model.question import Question, Reply
+from woodlot.system import files
+from woodlot.system.identity import start_time
+
+
+class _Asked(Record, frozen=True):
+    question: Question
+    hook: Process | None = None  # which is waiting for the reply
+
+
+class QuestionFiles:
+    def __init__(self, feature_folder: Path, question_id: str) -> None:
+        self.asked, self.reply = (feature_folder / name for name in places.question_files(question_id))
+
+    def read(self) -> Question | None:
+        with suppress(msgspec.DecodeError):
+            asked = msgspec.json.decode(files.read_bytes(self.asked) or b"", type=_Asked)
+            waiting = asked.hook is not None and start_time(asked.hook.pid) == asked.hook.started
+            return replace(asked.question, answerable=waiting)
+        return None
+
+    def offer(self, reply: Reply) -> bool:
+        """False if it has one already."""
+        draft = self.reply.with_suffix(f".{os.urandom(4).hex()}")
+        files.write_atomically(draft, msgspec.json.encode(reply))
+        try:
+            os.link(draft, self.reply)
+        except FileExistsError:
+            return False
+        finally:
+            draft.unlink()
+        return True
+
+    def withdraw(self) -> bool:
+        """False if the hook has taken the reply."""
+        try:
+            self.reply.unlink()
+        except FileNotFoundError:
+            return False
+        return True
+
+    @property
+    def taken(self) -> bool:
+        """The hook has passed the reply on."""
+        return not self.reply.exists()

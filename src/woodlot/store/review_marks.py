@@ -1,0 +1,42 @@
+"""What a review leaves behind that outlasts the request: its comments, and which files have been viewed."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct, field
+
+from woodlot.model.comments import Stored
+from woodlot.model.problem import WrongState
+from woodlot.system import files, locks
+
+
+class Marks(Struct, rename="camel"):
+    comments: list[Stored] = field(default_factory=list)
+    last_id: int = 0
+    viewed: list[str] = field(default_factory=list)  # a digest of each such file's change
+
+    def add(self, draft: Stored, above: Iterable[str]) -> Stored:
+        """`above` are the numbers that the record knows, in case this file was lost."""
+        self.last_id = max([self.last_id, *map(int, above)]) + 1
+        self.comments.append(draft.numbered(self.last_id))
+        return self.comments[-1]
+
+
+class MarksFile:
+    def __init__(self, feature_folder: Path) -> None:
+        self.path = feature_folder / "review.json"
+
+    def read(self) -> Marks:
+        try:
+            return msgspec.json.decode(files.read_bytes(self.path) or b"{}", type=Marks)
+        except msgspec.DecodeError:
+            raise WrongState(f"{self.path} is damaged", hint="woodlot doctor --fix") from None
+
+    @contextmanager
+    def changing(self) -> Iterator[Marks]:
+        """It has a lock of its own, so that a comment need not wait for a check."""
+        with locks.lock(self.path.with_suffix(".lock"), "commenting"):
+            yield (marks := self.read())
+            files.write_atomically(self.path, msgspec.json.encode(marks), durable=True)
