@@ -37,10 +37,10 @@ OPERATIONS = {
 }
 # Written out, so that opening an operation to agents takes a change here too.
 FOR_ANYONE = """
-    agents_screen await_start by_id change_of checkpoints_of conflicts describe diagnose diff editor_for check_log discussion_stamp
-    file_diffs file_in_context is_being_checked next_review question_of
-    events feature_here find follow_events frozen_request history is_a_name longest_waiting nests_node_projects
-    outcome overview patch pending_commands phase_state plan repair require_review script_log trash_size
+    agents_screen await_start by_id change_of check_log checkpoints_of conflicts describe diagnose diff
+    discussion_stamp editor_for events feature_here file_diffs file_in_context find follow_events frozen_request
+    history is_a_name is_being_checked longest_waiting nests_node_projects next_review outcome overview patch
+    pending_commands phase_state plan question_of repair require_review script_log trash_size
     user_hooks_installed wake_if_needed whereabouts
 """
 HOLDING_NONE = (

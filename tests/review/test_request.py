@@ -129,7 +129,7 @@ def test_the_log_is_that_of_its_own_check_and_whitespace_can_be_left_out(project
     project.commit({"a.py": "if x:\n  y\n"})
     project.configure(setup_script="echo installing", validation_command="cat form.py || true")
     project.in_review("login", {"form.py": "\x1b[31m3 passed\n", "a.py": "if x:\n    y\n"})
-    assert project.json("review", "login", "--log")["log"] == "$ cat form.py || true\n3 passed"
+    assert project.json("log", "login")["log"] == "$ cat form.py || true\n3 passed"
     assert "a.py" in project.said("diff", "login") and "+    y" not in project.said("diff", "login", "-w")
 
 

@@ -33,6 +33,7 @@ _SECTIONS = {
         "cd": ("shell", "Change to a worktree (needs shell-init)"),
         "open": ("enter", "Start your editor in a worktree"),
         "events": ("past", "What has happened, oldest first"),
+        "log": ("past", "What a feature's check printed"),
         "history": ("past", "Who did what to a feature"),
     },
     "Steering agents": {

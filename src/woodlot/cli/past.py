@@ -1,4 +1,4 @@
-"""events and history."""
+"""events, history and log."""
 
 import json
 
@@ -9,6 +9,8 @@ from woodlot.cli.context import open_fleet
 from woodlot.cli.options import command, json_of, optional_name
 from woodlot.model.events import Event, event_line
 from woodlot.model.history import Deed, deed_line
+from woodlot.operations.core.lookup import find
+from woodlot.operations.queries.details import CheckLog, check_log
 from woodlot.operations.queries.events import events as logged_events
 from woodlot.operations.queries.events import follow_events
 from woodlot.operations.queries.history import history as deeds_of
@@ -41,3 +43,16 @@ def history(name: str | None, as_json: bool) -> None:
         terminal.print_json(deeds)
     else:
         terminal.say("\n".join(map(deed_line, deeds)) or "Nothing is recorded of it.")
+
+
+@command()
+@optional_name
+@json_of(CheckLog)
+def log(name: str | None, as_json: bool) -> None:
+    """Show what the check of a feature's request printed. Outside review, the end of all its scripts' output."""
+    fleet = open_fleet()
+    found = check_log(fleet, find(fleet, name))
+    if as_json:
+        terminal.print_json(found)
+    else:
+        terminal.say(found.log)

@@ -16,7 +16,6 @@ from woodlot.model.standing import landing_verb
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import feature_here, find
 from woodlot.operations.landing.approve_and_land import approve_and_land
-from woodlot.operations.queries.details import CheckLog, check_log
 from woodlot.operations.queries.diff import patch
 from woodlot.operations.queries.status import next_review
 from woodlot.operations.review.approve import approve as approve_request
@@ -51,15 +50,13 @@ def ready(
 @optional_name
 @click.option("--plain", is_flag=True, help="A simple prompt in place of the review screen.")
 @click.option("--with", "reviewer", metavar="AGENT", help="Have this agent read it and leave comments.")
-@click.option("--log", is_flag=True, help="Print what its check printed, and nothing else.")
 @click.option("--viewed", multiple=True, metavar="PATH", help="Mark this file as viewed, until it changes.")
 @click.option("--unviewed", multiple=True, metavar="PATH", help="Take that mark off.")
-@json_of(ReviewRequest, CheckLog)
+@json_of(ReviewRequest)
 def review(
     name: str | None,
     plain: bool,
     reviewer: str | None,
-    log: bool,
     viewed: tuple[str, ...],
     unviewed: tuple[str, ...],
     as_json: bool,
@@ -71,9 +68,7 @@ def review(
     """
     fleet = open_fleet()
     feature = (not (name or feature_here(fleet)) and next_review(fleet)) or find(fleet, name)
-    if log:
-        found = check_log(fleet, feature)
-        return terminal.print_json(found) if as_json else terminal.say(found.log)
+
     for paths, mark in ((viewed, True), (unviewed, False)):
         if paths:
             mark_viewed(fleet, feature, paths, viewed=mark)

@@ -8,7 +8,7 @@ from woodlot.model.results import Result
 from woodlot.model.text import plain, printable
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import query
-from woodlot.operations.review.frozen import shown_review
+from woodlot.operations.review.frozen import running_check
 from woodlot.operations.sessions.pane import pane_screen
 from woodlot.system import files
 
@@ -37,19 +37,21 @@ class CheckLog(Result, frozen=True):
     """What the check of a request printed."""
 
     name: str  # the feature's key in the registry
-    log: str  # its output; if the result was remembered from another feature, the end of this one's whole log
+    log: str  # its output or, if the feature's log has no such run, the end of that log
 
 
 @query
 def check_log(fleet: Fleet, feature: Feature) -> CheckLog:
-    review = shown_review(fleet, fleet.current(feature))
+    review = running_check(fleet, feature) or feature.review
     log = plain(files.tail(fleet.files(feature).log, 4_000_000).decode(errors="replace"))
-    validation = printable(review.checks.validation) if review.checks else ""
+    validation = printable(review.checks.validation) if review and review.checks else ""
     _, *parts = re.split(r"\n\[([\dT:-]{19}Z)\] \$ ", log)
     runs = [
         f"$ {run}"
         for began, run in zip(parts[::2], parts[1::2], strict=True)
         # A later run was of the merged result.
-        if validation and f"{run}\n".startswith(f"{validation}\n") and began <= (review.checked_at or began)
+        if validation
+        and f"{run}\n".startswith(f"{validation}\n")
+        and began <= ((review and review.checked_at) or began)
     ]
     return CheckLog(feature.key, (runs[-1] if runs else log[-30_000:]).strip())
