@@ -68,7 +68,21 @@ def folder(files, path="", installed=True):
     ],
 )
 def test_commands_follow_the_manifest_and_the_lock_file(files, setup, validation):
-    assert detect(folder(files), []) == (setup, validation)
+    assert detect(folder(files), []) == (setup, validation, "")
+
+
+@pytest.mark.parametrize(
+    ("lock_file", "script", "command"),
+    [
+        ("package-lock.json", "next dev", "npm run dev"),
+        ("package-lock.json", "vite", 'npm run dev -- --port "$PORT"'),
+        ("pnpm-lock.yaml", "tsc && DEBUG=1 astro dev", 'pnpm run dev --port "$PORT"'),
+        ("yarn.lock", "vite build && node server.js", "yarn run dev"),
+    ],
+)
+def test_a_dev_script_is_given_the_port_if_it_would_not_read_it(lock_file, script, command):
+    manifest = f'{{"scripts": {{"dev": "{script}"}}}}'
+    assert detect(folder({"package.json": manifest, lock_file: ""}), []).dev == command
 
 
 def test_without_uv_a_python_project_gets_a_plain_venv():

@@ -84,7 +84,7 @@ def test_the_setting_asks_each_round_and_only_what_is_chosen_is_sent(project, wo
     login = project.in_review("login", {"form.py": "v1\n"})
     until(lambda: login.record["opinion"]["summary"] == "2 comments", lambda: str(login.record["opinion"]))
     assert (login.read("form.py"), project.read("README.md")) == ("v1\n", "# Shop\n")
-    assert (world.home / "tried").read_text().count("a reviewing agent cannot") == 3 and not login.record[
+    assert (world.home / "tried").read_text().count("this is a reviewing agent") == 3 and not login.record[
         "approval"
     ]
 

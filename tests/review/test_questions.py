@@ -138,8 +138,8 @@ def test_a_subagent_is_answered_from_afar_and_its_dialog_opens_for_someone_who_a
     terminal = world.terminal("woodlot attach login", project.root)
     terminal.shows("Do you want to proceed")
     assert "woodlot attach login" in project.refuses("answer", "login", "--allow", "--id", two["id"])
-    terminal.press("Enter")
-    until(lambda: login.has("first") and login.has("second"))
+    until(lambda: login.has("second") or terminal.press("Enter"))  # a dialog ignores keys at first
+    assert login.has("first")
 
 
 def test_a_session_with_no_terminal_is_not_kept_waiting(project):

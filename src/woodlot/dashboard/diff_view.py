@@ -14,7 +14,7 @@ from textual.strip import Strip
 
 from woodlot.dashboard import keys
 from woodlot.dashboard.paint import DARK, LIGHT, PLAIN, Painter
-from woodlot.dashboard.sheet import Cell, Row, Sheet, lay_out
+from woodlot.dashboard.sheet import Bodies, Cell, Row, Sheet, lay_out
 from woodlot.model.patch import FileDiff, Line
 
 WIDE = 130  # columns, from which two sides fit
@@ -49,6 +49,7 @@ class DiffView(ScrollView, can_focus=True):
         self.term = ""
         self._side_by_side: bool | None = None  # by the width
         self._width = self._digits = 0
+        self._bodies = Bodies()
         self._strips: dict[tuple[object, ...], Strip] = {}
 
     @property
@@ -85,7 +86,7 @@ class DiffView(ScrollView, can_focus=True):
         if self._width <= 0:
             return  # it is laid out once it has a size
         wide = self._width >= WIDE if self._side_by_side is None else self._side_by_side
-        self.rows, self._digits = lay_out(sheet, self._width, side_by_side=wide), sheet.digits
+        self.rows, self._digits = lay_out(sheet, self._width, self._bodies, side_by_side=wide), sheet.digits
         self._strips.clear()
         self.virtual_size = Size(0, len(self.rows) + _BELOW)
         self.cursor = 0 if from_top else self._find_again(was, path)

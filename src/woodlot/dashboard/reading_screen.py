@@ -77,7 +77,6 @@ class ReadingScreen(Screen[Verdict | None]):
         yield footer()
 
     async def on_mount(self) -> None:
-        self.draw()
         await self.load(self.request, from_top=True)
         self._follow()
 

@@ -71,7 +71,20 @@ class Sheet(NamedTuple):
         return max(3, len(str(max(ends, default=0))))
 
 
-def lay_out(sheet: Sheet, width: int, *, side_by_side: bool) -> list[Row]:
+class Bodies:
+    """The rows of each file's code. They are nearly all of the work, and a comment or a fold changes none."""
+
+    def __init__(self) -> None:
+        self._known: dict[int, tuple[FileDiff, int, bool, list[Row]]] = {}
+
+    def of(self, file: FileDiff, index: int, room: int, split: bool) -> list[Row]:
+        known = self._known.get(index)
+        if known is None or known[0] is not file or known[1:3] != (room, split):
+            known = self._known[index] = file, room, split, list(_code(file, index, room, split=split))
+        return list(known[3])
+
+
+def lay_out(sheet: Sheet, width: int, bodies: Bodies, *, side_by_side: bool) -> list[Row]:
     rows = [row for prose in sheet.prose for row in _prose(prose, width, prose.label in sheet.opened)]
     in_files: defaultdict[str, list[Comment]] = defaultdict(list)
     paths, label = {file.change.path for file in sheet.files}, "Comments"
@@ -90,7 +103,7 @@ def lay_out(sheet: Sheet, width: int, *, side_by_side: bool) -> list[Row]:
         # Half of the screen would be blank beside a file that is all new.
         split = side_by_side and file.change.status not in ("added", "deleted")
         room = max(8, (width // 2 if split else width) - gutter)
-        body = [] if path in sheet.folded else list(_code(file, index, room, split=split))
+        body = [] if path in sheet.folded else bodies.of(file, index, room, split)
         rows += _with_comments(body, in_files[path], index, width)
     return rows
 
@@ -144,8 +157,8 @@ def _code(file: FileDiff, index: int, room: int, *, split: bool) -> Iterator[Row
         if line is None:
             return []
         text, partner = shown(line), shown(other) if other and other is not line else None
-        if len(text) <= room and text.isascii():
-            return [Cell(line, text, 0, len(text), partner)]
+        if text.isascii():
+            return [Cell(line, text, at, at + room, partner) for at in range(0, len(text) or 1, room)]
         found, start = [], 0
         for piece in chop_cells(text, room) or [""]:
             found.append(Cell(line, text, start, start := start + len(piece), partner))
@@ -164,10 +177,10 @@ def _code(file: FileDiff, index: int, room: int, *, split: bool) -> Iterator[Row
                     yield from (
                         Row("code", index, both) for both in zip_longest(cells(old, new), cells(new, old))
                     )
-                continue
-            removed = [cell for old, new in block if old is not new for cell in cells(old, new)]
-            for cell in [*removed, *(cell for old, new in block for cell in cells(new, old))]:
-                yield Row("code", index, (cell,))
+                else:
+                    removed = [cell for old, new in block if old is not new for cell in cells(old, new)]
+                    added = [cell for old, new in block for cell in cells(new, old)]
+                    yield from [Row("code", index, (cell,)) for cell in removed + added]
         if sides := _lacking_newline(hunk):
             yield Row("hunk", index, text=f"no newline at the end of {sides}")
 
