@@ -40,7 +40,7 @@ FOR_ANYONE = """
     agents_screen await_start by_id change_of check_log checkpoints_of conflicts describe diagnose diff
     discussion_stamp editor_for events feature_here file_diffs file_in_context find follow_events frozen_request
     history is_a_name is_being_checked longest_waiting nests_node_projects next_review outcome overview patch
-    pending_commands phase_state plan question_of repair require_review script_log trash_size
+    pending_commands phase_state plan present_request question_of repair require_review script_log trash_size
     user_hooks_installed wake_if_needed whereabouts
 """
 HOLDING_NONE = (

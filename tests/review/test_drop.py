@@ -47,7 +47,7 @@ def test_files_folders_renames_deletions_and_modes_go_back_and_the_rest_lands(pr
         (["app.py:2"], BASE.replace("line 20\n", "").replace("line 40\n", "end")),
         (["app.py:20"], BASE.replace("line 2\n", "two\n").replace("line 40\n", "end")),
         (["app.py:39", "app.py:1"], BASE.replace("line 20\n", "")),
-        (["app.py:1-39"], BASE),
+        (["app.py:1-40"], BASE),
     ],
     ids=["first", "a removal", "two", "all"],
 )
@@ -55,6 +55,15 @@ def test_a_hunk_goes_back(project, login, places, left):
     project.woodlot("drop", "login", *places)
     assert login.read("app.py") == left
     assert project.git("show", f"{login.request()['tree']}:app.py") == left.rstrip("\n")
+
+
+def test_one_of_two_changes_that_share_their_context_goes_back(project):
+    project.commit({"app.py": BASE})
+    login = project.in_review(
+        "login", {"app.py": BASE.replace("line 5\n", "five\n").replace("line 7\n", "seven\n")}
+    )
+    project.woodlot("drop", "login", "app.py:7")
+    assert login.read("app.py") == BASE.replace("line 5\n", "five\n")
 
 
 def test_a_hunk_of_a_file_with_other_line_ends_and_bytes(project):

@@ -151,6 +151,10 @@ def test_a_session_with_no_terminal_is_not_kept_waiting(project):
     assert (shown["text"], shown["answerable"]) == ("/etc/motd\ncontent:\none\n\x1b[2Jtwo", False)
     assert "\\x1b[2Jtwo" in project.said("show", "login")
     assert "woodlot attach login" in project.refuses("answer", "login", "--allow")
+    hook.send(
+        "PermissionRequest", tool_name="mcp__tracker__file", tool_input={"title": "T", "description": "D"}
+    )
+    assert login.show()["question"]["text"] == "title: T\ndescription: D"
 
 
 @pytest.fixture
@@ -180,6 +184,21 @@ def test_ask_prints_the_answer_and_the_tree_stays_frozen(project, model, in_revi
     project.woodlot("stop", "login")
     assert project.json("ask", "login", model.cue("Still here."))["answer"] == "Still here."
     assert "did not answer: API Error" in project.refuses("ask", "login", model.cue(Failure(400)))
+
+
+def test_the_tree_stays_frozen_for_the_whole_turn_though_the_asker_has_left(project, model, in_review):
+    asking, reopen = [], bash("woodlot revise")
+
+    def leave():
+        until(lambda: not in_review.record["outbox"])
+        asking[0].kill()
+        return reopen
+
+    asking.append(project.start("ask", "login", model.cue(leave, "Because.")))
+    assert "only asked" in until(lambda: model.result_of(reopen), in_review.explain)
+    in_review.wait_for(activity="idle", state="needs review")
+    project.woodlot("send", "login", model.cue(bash("woodlot revise")))
+    in_review.wait_for(lifecycle="implementing")
 
 
 def test_ask_says_what_to_do_where_no_answer_could_be_heard(project):

@@ -113,7 +113,7 @@ def _take_answers(fleet: Fleet, feature: Feature, request: ReviewRequest) -> Non
         if answer in diffs:
             rendering.print_patch(patch(fleet, feature, diffs[answer], request.tree))
         elif (feedback := _ask_feedback()) or any(comment.due for comment in request.discussion.comments):
-            return conclude(fleet, send_back(fleet, feature, feedback), as_json=False)
+            return conclude(fleet, send_back(fleet, feature, feedback, shown=request.tree), as_json=False)
     return None
 
 

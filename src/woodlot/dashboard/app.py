@@ -1,11 +1,13 @@
 """The application around a screen."""
 
+import asyncio
 import os
 from typing import Any, TypeVar
 
 from rich.color import parse_rgb_hex
 from rich.terminal_theme import TerminalTheme
 from textual.app import App
+from textual.events import Event, Key, Paste
 from textual.screen import Screen
 
 T = TypeVar("T")
@@ -33,6 +35,7 @@ class Woodlot(App[T | None]):
         super().__init__()
         self._first = first
         self._window_title = ""
+        self._typed: asyncio.Queue[Event] = asyncio.Queue()
         self.ansi_theme_dark, self.ansi_theme_light = _DARK, _LIGHT
         # Terminals that set COLORFGBG end it with their background's colour.
         light = os.environ.get("COLORFGBG", "").rpartition(";")[2] in ("7", "15")
@@ -41,6 +44,23 @@ class Woodlot(App[T | None]):
 
     def on_mount(self) -> None:
         self.push_screen(self._first, self.exit)
+        self.run_worker(self._take_keys_in_turn(), group="keys")
+
+    async def on_event(self, event: Event) -> None:
+        if isinstance(event, Key | Paste) and not event.is_forwarded:
+            self._typed.put_nowait(event)
+        else:
+            await super().on_event(event)
+
+    async def _take_keys_in_turn(self) -> None:
+        """Keys that arrive together would all go to one screen, and the text for a dialog would run as commands."""
+        while True:
+            event, before = await self._typed.get(), self.screen
+            await super().on_event(event)
+            await _pass_messages()
+            while self.screen is not before or not before.is_mounted:
+                before = self.screen
+                await _pass_messages()
 
     def name_window(self, title: str) -> None:
         """Textual's own title is not the terminal's."""
@@ -58,3 +78,9 @@ class Woodlot(App[T | None]):
     def _send(self, codes: str) -> None:
         if self._driver and not self.is_headless:
             self._driver.write(codes)
+
+
+async def _pass_messages() -> None:
+    """Enough turns of the event loop for a key to climb from its widget to the app, and its action to begin."""
+    for _ in range(60):
+        await asyncio.sleep(0)

@@ -1,10 +1,11 @@
 """The few questions that the screens ask, and the texts that they open."""
 
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 from rich.text import Text
 from textual.app import ComposeResult
+from textual.await_complete import AwaitComplete
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical, VerticalScroll
 from textual.events import Key
@@ -14,12 +15,20 @@ from textual.widgets import Footer, Input, Label, Static, TextArea
 from woodlot.dashboard import keys
 from woodlot.model.text import printable, revealed
 
+T = TypeVar("T")
+
 CANCEL = Binding("escape", "dismiss(None)", "Cancel", key_display="Esc")
 _DIFF_COLOURS = {"+": "green", "-": "red"}
 
 
 def footer() -> Footer:
     return Footer(show_command_palette=False, compact=True)
+
+
+class Dialog(ModalScreen[T]):
+    def dismiss(self, result: T | None = None) -> AwaitComplete:
+        """A second time would close the screen below."""
+        return super().dismiss(result) if self.is_active else AwaitComplete()
 
 
 class Scrolled(VerticalScroll):
@@ -35,7 +44,7 @@ class Scrolled(VerticalScroll):
     ]
 
 
-class Confirm(ModalScreen[bool | None]):
+class Confirm(Dialog[bool | None]):
     """Any key but yes is a no."""
 
     BINDINGS: ClassVar[list[BindingType]] = [*keys.bindings("yes"), CANCEL]
@@ -64,7 +73,7 @@ class Confirm(ModalScreen[bool | None]):
         self.dismiss(True)
 
 
-class AskLine(ModalScreen[str | None]):
+class AskLine(Dialog[str | None]):
     BINDINGS: ClassVar[list[BindingType]] = [CANCEL]
 
     def __init__(self, question: str, text: str = "") -> None:
@@ -79,7 +88,7 @@ class AskLine(ModalScreen[str | None]):
         self.dismiss(submitted.value)
 
 
-class AskText(ModalScreen[str | None]):
+class AskText(Dialog[str | None]):
     """It lies at the foot of the screen, so that what is being written about stays in sight."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -111,7 +120,7 @@ class AskText(ModalScreen[str | None]):
         self.dismiss(self.text)
 
 
-class Pager(ModalScreen[None]):
+class Pager(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings("leave")
     _LONGEST = 200_000  # characters
 
@@ -133,7 +142,7 @@ class Pager(ModalScreen[None]):
         self.dismiss(None)
 
 
-class KeyList(ModalScreen[None]):
+class KeyList(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings("leave", "keys")
 
     def __init__(self, listing: Sequence[tuple[str, str]]) -> None:

@@ -62,7 +62,10 @@ class DiffView(ScrollView, can_focus=True):
 
     @property
     def cell(self) -> Cell | None:
-        return self.row.cell(self.side)
+        """On the heading of a hunk, its first line."""
+        steps = (0, 1, -1) if self.row.kind == "hunk" else (0,)
+        near = (row for step in steps for row in self.rows[self.cursor + step : self.cursor + step + 1])
+        return next(filter(None, (row.cell(self.side) for row in near)), None)
 
     def chosen_lines(self) -> list[Line]:
         """Those that are selected in the cursor's file, or else the one that it is on."""
@@ -84,6 +87,7 @@ class DiffView(ScrollView, can_focus=True):
         was, path, height = self.row, self.file and self.file.change.path, self.cursor - self.scroll_offset.y
         self.sheet, self._width, self.selected_from = sheet, self.size.width - 1, None  # less the scroll bar
         if self._width <= 0:
+            self.rows, self.cursor = [], 0
             return  # it is laid out once it has a size
         wide = self._width >= WIDE if self._side_by_side is None else self._side_by_side
         self.rows, self._digits = lay_out(sheet, self._width, self._bodies, side_by_side=wide), sheet.digits

@@ -55,5 +55,5 @@ def _entry(change: FileChange, viewed: bool, room: int) -> Text:
     path, room = listed([change.path]), max(6, room - 2 - sum(len(text) for text, _ in counts))
     while cell_len(path) > room:
         path = "…" + path[max(2, len(path) - room + 1) :]
-    mark = "✓" if viewed else change.status[0].upper()
+    mark = "✓" if viewed else "T" if change.status == "retyped" else change.status[0].upper()
     return Text.assemble((f"{mark} ", "dim"), (path + " " * (room - cell_len(path)), "dim" * viewed), *counts)

@@ -155,7 +155,7 @@ class FleetScreen(Screen[None]):
     @work(exclusive=True, group="detail")
     async def _follow_detail(self) -> None:
         while True:
-            if self.is_current:
+            if self.is_active:
                 await self.detail.show(self.table.selected)
             await asyncio.sleep(2 * _REFRESH)
 

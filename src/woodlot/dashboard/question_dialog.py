@@ -9,11 +9,10 @@ from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
-from textual.screen import ModalScreen
 from textual.widgets import Label, Static
 
 from woodlot.dashboard import keys
-from woodlot.dashboard.dialogs import AskText, Scrolled, footer
+from woodlot.dashboard.dialogs import AskText, Dialog, Scrolled, footer
 from woodlot.model.question import ALLOW, DENY, Question
 from woodlot.model.text import printable, revealed
 
@@ -25,7 +24,7 @@ class Choice(NamedTuple):
     words: str = ""
 
 
-class QuestionDialog(ModalScreen[Choice | None]):
+class QuestionDialog(Dialog[Choice | None]):
     """It stands for one question, and closes when that is gone."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -40,7 +39,9 @@ class QuestionDialog(ModalScreen[Choice | None]):
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog page"):
-            yield Label(Text(printable(f"{self._feature}: {self.question.title}"), "bold"))
+            lines = self.question.text.count("\n") + 1
+            title = printable(f"{self._feature}: {self.question.title}")
+            yield Label(Text.assemble((title, "bold"), (f"  {lines} lines" * (lines > 1), "yellow")))
             yield Scrolled(Static(Text(revealed(self.question.text))))
             yield Static(self._menu(), id="menu")
         yield footer()
@@ -49,7 +50,7 @@ class QuestionDialog(ModalScreen[Choice | None]):
         self.set_interval(_REFRESH, self._close_if_gone)
 
     def _close_if_gone(self) -> None:
-        if self.is_current and not self._is_open():
+        if self.is_active and not self._is_open():
             self.notify("That question is no longer open")
             self.dismiss(None)
 
@@ -78,12 +79,20 @@ class QuestionDialog(ModalScreen[Choice | None]):
         return {"yes": self.question.kind == "permission", "open": self.question.multiple}.get(action, True)
 
     def action_yes(self) -> None:
-        self.dismiss(Choice([ALLOW]))
+        """Nothing is allowed whose end has not been on the screen."""
+        text = self.query_one(Scrolled)
+        if text.scroll_y >= text.max_scroll_y:
+            self.dismiss(Choice([ALLOW]))
+        else:
+            self.notify("There is more below. G goes to its end")
+            text.scroll_page_down(animate=False)
 
     @work
     async def action_pick(self, at: int) -> None:
         question = self.question
-        if at < len(question.options) and question.multiple:
+        if at == 0 and question.kind == "permission":
+            self.action_yes()
+        elif at < len(question.options) and question.multiple:
             self._ticked ^= {at}
             self.query_one("#menu", Static).update(self._menu())
         elif at < len(question.options):

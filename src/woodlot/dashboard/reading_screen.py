@@ -29,7 +29,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.queries.details import check_log
 from woodlot.operations.queries.diff import file_diffs, file_in_context
 from woodlot.operations.review.discussion import discussion_of, discussion_stamp
-from woodlot.operations.review.request import ReviewRequest, is_being_checked, open_review
+from woodlot.operations.review.request import ReviewRequest, is_being_checked, open_review, present_request
 from woodlot.operations.review.viewed import mark_viewed
 
 T = TypeVar("T")
@@ -68,6 +68,7 @@ class ReadingScreen(Screen[Verdict | None]):
         self._state: object = None
         self._renewing = asyncio.Lock()
         self.loaded = self.superseded = False
+        self.asking = False
         self.amending = False  # a change of the person's own is being checked
 
     def compose(self) -> ComposeResult:
@@ -87,14 +88,14 @@ class ReadingScreen(Screen[Verdict | None]):
 
     async def load(self, request: ReviewRequest, *, from_top: bool = False) -> None:
         """A request and its diff reach the screen together, so that an approval is of what is shown."""
-        old = (self.only_new and request.since_tree) or request.base_commit
+        old, replaced = (self.only_new and request.since_tree) or request.base_commit, self.request.request
         files = await self.attempt(
             lambda fleet, feature: file_diffs(fleet, feature, old, request.tree, whitespace=self.whitespace)
         )
         if files is not None:
             self.talk = self.talk if request is self.request else request.discussion
             self.request, self.old, self.files, self._contexts = request, old, files, {}
-            self.loaded = True
+            self.loaded, self.superseded = True, self.superseded and request.request == replaced
             self.draw(from_top=from_top)
 
     def draw(self, *, from_top: bool = False) -> None:
@@ -147,6 +148,8 @@ class ReadingScreen(Screen[Verdict | None]):
             self.file_list.follow(index if file else None)
         due = sum(comment.due for comment in talk.comments)
         parts = [
+            "THIS REQUEST HAS BEEN REPLACED; open it again" * self.superseded,
+            "waiting for the agent's answer" * self.asking,
             "selecting lines" * (self.diff.selected_from is not None),
             "since last review" * self.only_new,
             "whitespace ignored" * (not self.whitespace),
@@ -169,6 +172,9 @@ class ReadingScreen(Screen[Verdict | None]):
                 if (stamp := discussion_stamp(fleet, self.feature)) != seen:
                     seen = stamp
                     await self.renew_talk()
+                    if not self.amending:
+                        self.superseded = present_request(fleet, self.feature) != self.request.request
+                        self.on_diff_view_moved()
                 if self._awaits_result and not is_being_checked(fleet, self.feature):
                     await self._take_result()
             await asyncio.sleep(_REFRESH)
@@ -195,6 +201,7 @@ class ReadingScreen(Screen[Verdict | None]):
             self.draw()
         else:
             self.superseded = True
+            self.on_diff_view_moved()
             self.notify(
                 "The check has failed or changed the request; open the review again", severity="warning"
             )

@@ -46,7 +46,11 @@ async def review_each(
                 report(done.summary)
 
     screen: ReviewScreen | None = first
-    while screen and (verdict := await app.push_screen_wait(screen)):
+    while screen:
+        verdict = await app.push_screen_wait(screen)
+        outcomes += [done.summary for done in await asyncio.gather(*screen.amendments) if done]
+        if verdict is None:
+            break
         report(verdict.summary)
         shown.add(screen.feature.id)
         if verdict.land:

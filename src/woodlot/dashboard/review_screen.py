@@ -11,6 +11,7 @@ from textual.events import Mount
 
 from woodlot.dashboard import keys
 from woodlot.dashboard.dialogs import AskLine, AskText, Confirm, Pager
+from woodlot.dashboard.diff_view import DiffView
 from woodlot.dashboard.reading_screen import READING_KEYS, ReadingScreen, Verdict
 from woodlot.model.comments import Place, Side
 from woodlot.model.feature import Feature
@@ -22,9 +23,13 @@ from woodlot.operations.review import amend, comments
 from woodlot.operations.review.approve import approve
 from woodlot.operations.review.opinion import second_opinion
 from woodlot.operations.review.parts import part_at
-from woodlot.operations.review.request import ReviewRequest, open_review, request_being_checked
+from woodlot.operations.review.request import (
+    ReviewRequest,
+    frozen_request,
+    request_being_checked,
+)
 from woodlot.operations.review.revise import revise
-from woodlot.operations.sessions.ask import ask
+from woodlot.operations.sessions.ask import Exchange, ask
 from woodlot.operations.worktree.dev import dev
 
 T = TypeVar("T")
@@ -46,6 +51,7 @@ class ReviewScreen(ReadingScreen):
     ) -> None:
         super().__init__(context, feature, request)
         self._reviewer = reviewer
+        self.amendments: list[asyncio.Future[amend.Amended | None]] = []  # which go on if the screen is left
         self._drafts: dict[object, str] = {}  # what was typed and not saved
         self._checkpoints: list[int] = []  # from before each of the person's own changes
 
@@ -59,7 +65,7 @@ class ReviewScreen(ReadingScreen):
         sensible = {
             "yes": comment is not None and not comment.sent,
             "delete": comment is not None,
-            "drop": comment is None,
+            "drop": comment is None and self.diff.file is not None,
             "viewed": comment is None,
             "message": not self.request.approved,
         }
@@ -166,9 +172,11 @@ class ReviewScreen(ReadingScreen):
 
     @work
     async def action_edit(self) -> None:
-        place = self._cursor_place()
+        place, shown = self._cursor_place(), self.request.request
         if place and (
-            editing := await self.attempt(lambda fleet, feature: amend.begin_edit(fleet, feature, place))
+            editing := await self.attempt(
+                lambda fleet, feature: amend.begin_edit(fleet, feature, place, request=shown)
+            )
         ):
             with self.app.suspend():
                 code = subprocess.run(editing.editor, cwd=self.feature.worktree).returncode
@@ -177,32 +185,40 @@ class ReviewScreen(ReadingScreen):
     @work
     async def action_undo(self) -> None:
         if not self._checkpoints:
-            return self.notify("You have dropped and edited nothing here")
-        number = self._checkpoints.pop()
-        return await self._amend(
-            lambda fleet, feature: undo_amendment(fleet, feature, number), undoable=False
-        )
+            self.notify("You have dropped and edited nothing here")
+            return
+        number, shown = self._checkpoints[-1], self.request.request
+        if await self._amend(lambda fleet, feature: undo_amendment(fleet, feature, number, shown)):
+            del self._checkpoints[-2:]  # that one, and the undo's own
 
-    async def _amend(
-        self, change: Callable[[Fleet, Feature], amend.Amended], *, undoable: bool = True
-    ) -> None:
+    async def _amend(self, change: Callable[[Fleet, Feature], amend.Amended]) -> bool:
         """The result can be read while its checks run."""
         self.amending, running = True, asyncio.ensure_future(self.attempt(change))
+        self.amendments.append(running)
         while not (await asyncio.wait([running], timeout=0.3))[0]:
             early = await self.attempt(request_being_checked)
             if early and early.request != self.request.request:
                 await self.load(early)
         if done := running.result():
-            self._checkpoints += [done.checkpoint] * (undoable and bool(done.checkpoint))
             self.notify(printable(done.summary), markup=False)
-            if latest := await self.attempt(open_review):
+        if done and done.checkpoint:
+            self._checkpoints.append(done.checkpoint)
+            if latest := await self.attempt(frozen_request):
                 await self.load(latest)
-        self.amending = False
+        self.amending = not all(amendment.done() for amendment in self.amendments)
+        return done is not None
 
     @work
     async def action_ask(self) -> None:
-        exchange = await self._write("ask", f"Ask the agent of {self.feature.name}", ask)
-        while exchange and not self.is_current:
+        def put(fleet: Fleet, feature: Feature, text: str) -> Exchange:
+            self.asking = True
+            self.post_message(DiffView.Moved())  # which draws the status line
+            return ask(fleet, feature, text)
+
+        exchange = await self._write("ask", f"Ask the agent of {self.feature.name}", put)
+        self.asking = False
+        self.on_diff_view_moved()
+        while exchange and not self.is_active:
             await asyncio.sleep(0.2)
         if exchange:
             self.app.push_screen(Pager(f"You asked: {first_line(exchange.question)}", exchange.answer))
@@ -235,7 +251,6 @@ class ReviewScreen(ReadingScreen):
 
     @work
     async def action_modify(self) -> None:
-        await self.renew_talk()
         due = sum(comment.due for comment in self.talk.comments)
         title = (
             f"Send {counted(due, 'comment')} to the agent. Anything more?" if due else "What should change?"
@@ -243,10 +258,12 @@ class ReviewScreen(ReadingScreen):
         sent = await self._write(
             "modify",
             title,
-            lambda fleet, feature, text: revise(fleet, feature, text) if due or text.strip() else None,
+            lambda fleet, feature, text: (
+                revise(fleet, feature, text, shown=self.request.tree) if due or text.strip() else None
+            ),
         )
         if sent:
-            await self._close(Verdict(f"Sent {sent.feature.name} back with your feedback"))
+            await self._close(Verdict(sent.summary))
 
     def action_land(self) -> None:
         self.action_approve(land=True)
@@ -272,7 +289,7 @@ class ReviewScreen(ReadingScreen):
             await self._close(Verdict(done.summary, request.land * land))
 
     async def _close(self, verdict: Verdict) -> None:
-        while not self.is_current:
+        while not self.is_active:
             await asyncio.sleep(0.1)
         self.dismiss(verdict)
 

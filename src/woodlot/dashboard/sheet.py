@@ -44,9 +44,7 @@ class Row(NamedTuple):
     def has(self, term: str) -> bool:
         """A match belongs to the row that it begins in."""
         return term in self.text.lower() or any(
-            cell.whole.lower().find(term, cell.start, cell.stop + len(term) - 1) >= 0
-            for cell in self.cells
-            if cell
+            term in cell.whole[cell.start : cell.stop + len(term) - 1].lower() for cell in self.cells if cell
         )
 
 
@@ -177,10 +175,10 @@ def _code(file: FileDiff, index: int, room: int, *, split: bool) -> Iterator[Row
                     yield from (
                         Row("code", index, both) for both in zip_longest(cells(old, new), cells(new, old))
                     )
-                else:
-                    removed = [cell for old, new in block if old is not new for cell in cells(old, new)]
-                    added = [cell for old, new in block for cell in cells(new, old)]
-                    yield from [Row("code", index, (cell,)) for cell in removed + added]
+            else:
+                removed = [cell for old, new in block if old is not new for cell in cells(old, new)]
+                added = [cell for old, new in block for cell in cells(new, old)]
+                yield from [Row("code", index, (cell,)) for cell in removed + added]
         if sides := _lacking_newline(hunk):
             yield Row("hunk", index, text=f"no newline at the end of {sides}")
 
@@ -202,11 +200,12 @@ def _with_comments(body: list[Row], comments: list[Comment], index: int, width: 
 
 def _position(body: list[Row], comment: Comment) -> tuple[int, bool]:
     last, at, exact = comment.end_line or 0, 0, False
+    ending = "".join(comment.quoted[-1:]).strip()[:80]  # a removed line may be an earlier round's
     for after, row in enumerate(body if last else (), start=1):
         for cell in filter(None, row.cells):
             line = cell.line
             if comment.side == "old" and line.kind != "+" and line.old <= last:
-                at, exact = after, line.old == last and line.kind == "-"
+                at, exact = after, line.kind == "-" and (line.old, line.text.strip()[:80]) == (last, ending)
             elif comment.side == "new" and line.kind != "-" and line.new <= last:
                 at, exact = after, line.new == last
     return at, exact

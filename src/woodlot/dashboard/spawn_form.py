@@ -6,10 +6,9 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
-from textual.screen import ModalScreen
 from textual.widgets import Checkbox, Input, Label, TextArea
 
-from woodlot.dashboard.dialogs import CANCEL, footer
+from woodlot.dashboard.dialogs import CANCEL, Dialog, footer
 from woodlot.model.feature import Agent
 from woodlot.model.pipeline import Mode
 from woodlot.model.text import printable
@@ -26,7 +25,7 @@ class _Box(Checkbox):
         return "[x]" if self.value else "[ ]"
 
 
-class SpawnForm(ModalScreen[Order | None]):
+class SpawnForm(Dialog[Order | None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("ctrl+s", "done", "Spawn", priority=True, key_display="Ctrl-s"),
         CANCEL,

@@ -6,15 +6,12 @@ from woodlot.hook.dialects import Event, text
 
 QUESTIONING = ("AskUserQuestion", "request_user_input", "ask_user")
 _LONGEST = 100_000  # characters
-_BESIDE_THE_POINT = (
-    "description",
-    "timeout",
-    "run_in_background",
-    "type",
-    "title",
-    "rootCommand",
-    "planFilePath",
-)
+# Tool -> the arguments that say nothing of what it will do.
+_BESIDE_THE_POINT = {
+    "Bash": ("description", "timeout", "run_in_background"),
+    "Shell": ("type", "title", "rootCommand"),
+    "ExitPlanMode": ("planFilePath",),
+}
 _SUBJECTS = ("command", "plan", "file_path", "filePath", "notebook_path", "url", "query")
 
 Asked = dict[str, object]  # the keys of `model.question.Question`
@@ -43,7 +40,7 @@ def _question(given: dict[str, object]) -> Asked:
 def _wish(event: Event) -> str:
     """Its subject, then every other argument: what a person allows is all that they were shown."""
     subject = next((key for key in _SUBJECTS if text(event.input, key)), "")
-    rest = (key for key in event.input if key != subject and key not in _BESIDE_THE_POINT)
+    rest = (key for key in event.input if key != subject and key not in _BESIDE_THE_POINT.get(event.tool, ()))
     parts = [text(event.input, subject), *(_argument(event.input, key) for key in rest)]
     whole = "\n".join(filter(None, parts))
     return (

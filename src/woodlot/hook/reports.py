@@ -28,10 +28,12 @@ def report(event: Event, session: Session, *, denied: bool = False) -> None:
         append_signal(f"{folder}/{places.ACTIVITY}", kind, call=event.call, actor=event.actor, detail=detail)
         if event.kind == "prompt":
             _confirm_messages(f"{folder}/{places.MESSAGES}", event.prompt)
+        elif event.kind in ("stop", "error", "interrupted") and not event.actor:
+            os.unlink(f"{folder}/{places.ASKED}")
         elif event.kind == "call":
             _wait_for_delivery(f"{folder}/{places.TYPING}")
     except OSError:
-        pass  # a full disk should not stop the agent's work as well
+        pass  # nobody had asked; or the disk is full, which should not stop the agent's work as well
 
 
 def fingerprint(event: Event) -> str:

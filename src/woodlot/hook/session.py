@@ -89,7 +89,7 @@ class Session:
         return lock_is_held(f"{self.home}/{places.job_lock('check', feature.id)}")
 
     def is_being_asked(self, feature: Entry) -> bool:
-        return lock_is_held(f"{self.home}/{places.job_lock('ask', feature.id)}")
+        return os.path.exists(f"{self.folder(feature)}/{places.ASKED}")
 
     def ask_woodlot(self, *args: str) -> str:
         """For rare events only: this costs ten times what the rest of the hook does."""

@@ -143,9 +143,7 @@ class Review(Record, frozen=True):
     checked_at: str = ""  # when the check ran, which may be before it was submitted
     checked_in: str = ""  # where it ran
     output: str = ""  # the end of what a check that failed printed
-    objection: str = (
-        ""  # what has failed since a person changed it; until that is settled it cannot be approved
-    )
+    objection: str = ""  # what has failed since a person changed it, and bars its approval
 
     @property
     def had_no_command(self) -> bool:

@@ -4,6 +4,7 @@ import codecs
 import os
 import re
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -82,6 +83,17 @@ def _span(start: str, count: str | None) -> range:
 
 def _unquoted(header: str) -> str:
     return os.fsdecode(codecs.escape_decode(os.fsencode(header))[0]).replace('"', "")
+
+
+def runs(hunk: Hunk) -> Iterator[Hunk]:
+    """Each run of changed lines in it, without its context."""
+    for changed, group in groupby(
+        (line for line in hunk.lines if line.kind != "\\"), lambda line: line.kind != " "
+    ):
+        if changed and (lines := list(group)):
+            removed = sum(line.kind == "-" for line in lines)
+            old, new = lines[0].old, lines[0].new
+            yield Hunk(range(old, old + removed), range(new, new + len(lines) - removed), hunk.heading, lines)
 
 
 def undone(hunk: Hunk, old: str, new: str) -> str:

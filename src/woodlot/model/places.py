@@ -15,6 +15,7 @@ GUARD_INDEX = "hook/features.json"
 ACTIVITY = "activity.jsonl"  # appended to by the hook
 TYPING = "typing"  # while it is fresh, the hook holds tool calls back
 MESSAGES = "messages"
+ASKED = "asked"  # there from a person's question until the turn ends
 TURNS = "turns.jsonl"  # what its agent said last in each, appended to by the hook
 
 

@@ -40,6 +40,7 @@ class FeatureFiles:
         self.marks = MarksFile(path)
         self.dev_log = path / "dev-log"
         self.opinion_log = path / "opinion-log"
+        self.asked = path / places.ASKED
         self.typing = path / places.TYPING
         self.last_screen = path / "last-screen"
         self.byproducts = path / "byproducts.json"

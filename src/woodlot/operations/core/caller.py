@@ -35,7 +35,9 @@ class Caller(NamedTuple):
         if self.actor.kind == "woodlot" and verb not in BY_WOODLOT:
             raise NotPermitted(f"woodlot does not `{verb}` by itself", hint="run it yourself")
         if self.only_looks:
-            raise NotPermitted(f"`{verb}` takes a person, and this is a reviewing agent", hint="say it in your last message")
+            raise NotPermitted(
+                f"`{verb}` takes a person, and this is a reviewing agent", hint="say it in your last message"
+            )
         held = self.held.name if self.held else None
         own = feature is None or (self.held is not None and feature.id == self.held.id)
         about = feature.name if feature and not own else None

@@ -14,7 +14,7 @@ from woodlot.operations.core.operation import operation
 from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.review.amend import Amended
+from woodlot.operations.review.amend import Amended, require_as_shown
 from woodlot.operations.review.frozen import review_of
 from woodlot.operations.review.ready import submit
 from woodlot.operations.worktree.checkpoints import Checkpoint, is_build, list_checkpoints, save_checkpoint
@@ -71,11 +71,11 @@ def _tell_agent(space: Workspace, changed: list[str]) -> None:
 
 
 @operation("restore")
-def undo_amendment(fleet: Fleet, feature: Feature, checkpoint: int) -> Amended:
+def undo_amendment(fleet: Fleet, feature: Feature, checkpoint: int, request: str) -> Amended:
     """Takes back a person's drop or edit. The feature stays in review."""
-    review_of(feature)
+    require_as_shown(Workspace(fleet, feature), request)  # or it would take later work back too
     go_back(fleet, feature, checkpoint)
     with fleet.working_on(feature, Purpose.CHECKING) as feature, fleet.by_itself():
         review_of(feature)
         review = submit(space := Workspace(fleet, feature), staying=True)
-    return Amended(space.feature, f"Undone. Checks: {review.summary}.")
+    return Amended(space.feature, f"Undone. Checks: {review.summary}.", checkpoint=checkpoint)

@@ -35,6 +35,7 @@ class Amended(Done, frozen=True):
 class Editing(NamedTuple):
     editor: list[str]
     checkpoint: int  # which has the files as they were
+    request: str | None
 
 
 @operation("drop")
@@ -43,8 +44,7 @@ def drop(fleet: Fleet, feature: Feature, parts: Sequence[Place], *, request: str
     with fleet.working_on(feature, Purpose.CHECKING) as feature:
         space, review = Workspace(fleet, feature), review_of(feature)
         again = command("review", feature.name)
-        if not review.tree or (request and not _is_current(space, review, request)):
-            raise Conflict(f"{feature.name} has changed since you looked", hint=again)
+        require_as_shown(space, request)
         refuse_conflict(space)
         space.require_own_branch()
         tree = without(space, review, parts)
@@ -65,12 +65,17 @@ def drop(fleet: Fleet, feature: Feature, parts: Sequence[Place], *, request: str
     return _amended(space, review, f"Dropped {what} from {feature.name}", saved.number)
 
 
-def _is_current(space: Workspace, review: Review, request: str) -> bool:
-    return request_id.names(request, request_id.request_id(review)) and not is_outdated(space)
+def require_as_shown(space: Workspace, request: str | None, *, but_for_edits: bool = False) -> None:
+    """A person's change makes a new request, which must not bring in what they have not seen."""
+    review = review_of(space.feature)
+    replaced = request and not request_id.names(request, request_id.request_id(review))
+    if not review.tree or replaced or (request and not but_for_edits and is_outdated(space)):
+        name = space.feature.name
+        raise Conflict(f"{name} has changed since you looked", hint=command("review", name))
 
 
 @operation("edit")
-def begin_edit(fleet: Fleet, feature: Feature, place: Place) -> Editing:
+def begin_edit(fleet: Fleet, feature: Feature, place: Place, *, request: str | None = None) -> Editing:
     """The front end runs the editor, and then calls `take_edits`."""
     space = Workspace(fleet, feature)
     shown_review(fleet, feature)
@@ -91,16 +96,21 @@ def begin_edit(fleet: Fleet, feature: Feature, place: Place) -> Editing:
     with fleet.working_on(
         feature, Purpose.CHECKING
     ):  # a check that is running would take the edit for its own
+        space.reload()
+        require_as_shown(space, request)
         saved = save_checkpoint(space, "before an edit")
     assert saved is not None
     arguments = editors.at_line(editor, str(file), max(1, place.lines.start))
-    return Editing(["/bin/sh", "-c", f'{editor} "$@"', editor, *arguments], saved.number)  # as git runs it
+    return Editing(
+        ["/bin/sh", "-c", f'{editor} "$@"', editor, *arguments], saved.number, request
+    )  # as git runs it
 
 
 @operation("edit")
 def take_edits(fleet: Fleet, feature: Feature, editing: Editing, exit_code: int) -> Amended:
     with fleet.working_on(feature, Purpose.CHECKING) as feature:
         space = Workspace(fleet, feature)
+        require_as_shown(space, editing.request, but_for_edits=True)
         if not (edited := space.changed_since(review_of(feature).tree)):
             if exit_code:
                 raise External(f"the editor exited with code {exit_code}", hint="check VISUAL and EDITOR")

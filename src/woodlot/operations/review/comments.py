@@ -42,10 +42,11 @@ def drafted(
     """It has no number yet."""
     git, quoted = space.repository.git, []
     if place.lines:
-        lines = split_lines(diffs.text_in(git, tree, place.path) or "")
+        content = diffs.text_in(git, tree, place.path) or ""
+        lines = [] if "\0" in content[:8000] else split_lines(content)  # git's test for a binary file
         if place.lines[0] < 1 or place.lines[-1] > len(lines):
             raise BadInput(
-                f"there is no {place}: that file has {counted(len(lines), 'line')}",
+                f"there is no {place}: that file has {counted(len(lines), 'line')} of text",
                 hint=command("diff", space.feature.name),
             )
         quoted = [printable(lines[number - 1].rstrip("\r\n")[:LONGEST_QUOTE]) for number in place.lines]

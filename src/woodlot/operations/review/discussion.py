@@ -68,7 +68,8 @@ def comments_in(space: Workspace, base: str, tree: str, comments: list[Stored]) 
         place, changed = _followed(stored, between(stored.tree, tree))
         side: Side = "new"
         if stored.side == "old" and stored.line and (changed or not tree):  # they are still removed
-            side, (place, _), changed = "old", _followed(stored, between(stored.tree, base)), False
+            place, not_of_the_base = _followed(stored, between(stored.tree, base))
+            side, place, changed = "old", stored.place if not_of_the_base else place, False
         elif stored.side == "old" and stored.line:
             changed = True  # they are back
         message = sent.get(str(stored.id))

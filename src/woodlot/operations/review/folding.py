@@ -11,11 +11,14 @@ from woodlot.system.git import null_terminated
 _AT_ONCE = 500  # paths on one command line
 
 
-def folded_files(space: Workspace, tree: str, changes: list[FileChange]) -> dict[str, str]:
+def folded_files(space: Workspace, base: str, tree: str, changes: list[FileChange]) -> dict[str, str]:
     """Each with its kind. Attributes are the main checkout's, so that a change cannot fold itself with one."""
     paths = [change.path for change in changes]
+    marked = list(_marked(space, tree, paths))
+    # Adding the mark to a file that a person wrote does not fold it.
+    always = {*_marked(space, base, marked), *(change.path for change in changes if change.status == "added")}
     kinds = {path: generated.by_name(path) for path in paths} | dict.fromkeys(
-        _marked(space, tree, paths), "generated"
+        always.intersection(marked), "generated"
     )
     if paths and not space.repository.bare:
         rows = space.landing_git.fields(

@@ -3,26 +3,33 @@
 import re
 
 from woodlot.system.git import Git
-from woodlot.system.snapshot import Entry, overlaid
+from woodlot.system.snapshot import Entry, overlaid, raw_diff
 
 _LABELS = {"<": "as you last reviewed it", ">": "as the base has it now"}
 
 
 def on_present_base(git: Git, seen: str, base_then: str, base_now: str) -> str:
-    """The tree that was seen, as an update would have left it. A conflict keeps its markers, to show its resolution."""
+    """The tree that was seen, as an update would have left it.
+
+    A conflict keeps its markers, to show how it was resolved. One that can have none is as the base has it.
+    """
     if base_then in ("", base_now) or not git.resolve(f"{base_then}^{{commit}}"):
         return seen
     merged = git.merge_trees(seen, base_now, base=base_then)
-    rows = git.fields("--literal-pathspecs", "ls-tree", "-z", merged.tree, "--", *merged.conflicts)
-    relabelled = []
-    for row in rows if merged.conflicts else ():
-        entry, _, path = row.partition("\t")
-        mode, kind, blob = entry.split()
-        if kind == "blob":
-            text = re.sub(
-                r"(?m)^(([<>])\2{6,}) [0-9a-f]{40,}[^\r\n]*",
-                lambda marker: f"{marker[1]} {_LABELS[marker[2]]}",
-                git.run("cat-file", "blob", blob).out,
-            )
-            relabelled.append(Entry(path, mode, mode, blob, git.store_blob(text), "M"))
-    return overlaid(git, merged.tree, relabelled)
+    conflicts = set(merged.conflicts)
+    to_the_base = raw_diff(git, "diff-tree", "-r", merged.tree, base_now) if conflicts else []
+    return overlaid(
+        git, merged.tree, [_shown(git, entry) for entry in to_the_base if entry.path in conflicts]
+    )
+
+
+def _shown(git: Git, to_the_base: Entry) -> Entry:
+    text = (
+        git.run("cat-file", "blob", to_the_base.old_id).out if to_the_base.old_mode.startswith("100") else ""
+    )
+    text, markers = re.subn(
+        r"(?m)^(([<>])\2{6,}) [0-9a-f]{40,}[^\r\n]*", lambda found: f"{found[1]} {_LABELS[found[2]]}", text
+    )
+    if not markers:
+        return to_the_base
+    return to_the_base._replace(new_mode=to_the_base.old_mode, new_id=git.store_blob(text))

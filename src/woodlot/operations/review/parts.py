@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from woodlot.model.comments import Place
 from woodlot.model.feature import Feature, Review
 from woodlot.model.names import command
-from woodlot.model.patch import FileChange, FileDiff, Hunk, undone
+from woodlot.model.patch import CONTEXT, FileChange, FileDiff, Hunk, runs, undone
 from woodlot.model.problem import BadInput, NotFound
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
@@ -59,11 +59,13 @@ def without(space: Workspace, review: Review, parts: Sequence[Place]) -> str:
 
 
 def _hunks_at(feature: Feature, file: FileDiff, place: Place) -> list[Hunk]:
-    first, stop = place.lines.start, place.lines.stop
-    found = [hunk for hunk in file.hunks if hunk.new.start < stop and first < hunk.new.stop]
-    # What was removed from the very end of a file lies one past its last line.
-    if found := found or [
-        hunk for hunk in file.hunks[-1:] if hunk.new.stop == first and hunk.lines[-1].kind != " "
-    ]:
-        return found
-    raise NotFound(f"{feature.name} changes nothing at {place}", hint=command("diff", feature.name))
+    """The runs of changed lines there or, for a line of context, the nearest."""
+
+    def distance(run: Hunk) -> int:
+        last = max(run.new.start, run.new.stop - 1)  # a removal is at the line that follows it
+        return max(0, run.new.start - place.lines[-1], place.lines[0] - last)
+
+    near = [run for hunk in file.hunks for run in runs(hunk) if distance(run) <= CONTEXT]
+    if not near:
+        raise NotFound(f"{feature.name} changes nothing at {place}", hint=command("diff", feature.name))
+    return [run for run in near if not distance(run)] or [min(near, key=distance)]

@@ -55,9 +55,7 @@ class ReviewRequest(Result, frozen=True):
     notes: list[str]  # what deserves a second look
     last_reviewed_tree: str | None  # the tree that a person saw last, if it was another
     since_tree: str | None  # that tree with the base's later commits in it
-    since_last_review: list[
-        FileChange
-    ]  # the change from there, so with nothing that merely came from the base
+    since_last_review: list[FileChange]  # the change from there, with nothing that came from the base
     last_review_answered: bool  # they approved it or sent it back; if not, they may never have read it
     approved: bool  # a person has approved this request
     land: str  # how it will land: merge or pr
@@ -83,6 +81,14 @@ def open_review(fleet: Fleet, feature: Feature) -> ReviewRequest:
 def request_being_checked(fleet: Fleet, feature: Feature) -> ReviewRequest | None:
     review = running_check(fleet, feature)
     return _request(Workspace(fleet, fleet.current(feature)), review, running=True) if review else None
+
+
+@query
+def present_request(fleet: Fleet, feature: Feature) -> str | None:
+    """The id of the one that is being checked or is in review."""
+    feature = fleet.current(feature)
+    review = running_check(fleet, feature) or (feature.review if feature.open else None)
+    return request_id(review) if review else None
 
 
 @query
@@ -146,7 +152,7 @@ def _request(space: Workspace, review: Review, *, running: bool) -> ReviewReques
         objection=review.objection,
         baseline_failure=feature.baseline_failure,
         files=files,
-        folded=folded_files(space, review.tree, files),
+        folded=folded_files(space, review.base, review.tree, files),
         conflicts=clashes,
         commits=commits,
         incoming=incoming(space, review, feature.target) if landing_verb(feature) == "merge" else [],

@@ -29,7 +29,8 @@ from woodlot.system.remotes import Hosted
 
 
 @operation("revise")
-def revise(fleet: Fleet, feature: Feature, feedback: str = "") -> Done:
+def revise(fleet: Fleet, feature: Feature, feedback: str = "", *, shown: str = "") -> Done:
+    """`shown` is the tree that the person has read, which a newer request may have replaced."""
     prompts.check_text(feedback, "the feedback")
     if fleet.caller.sandboxed:
         return ask_supervisor(fleet, feature, "revise")
@@ -41,7 +42,7 @@ def revise(fleet: Fleet, feature: Feature, feedback: str = "") -> Done:
         elif by_person and stuck:
             _try_again(space, feedback)
         elif by_person:
-            _return_with_comments(space, feedback)
+            _return_with_comments(space, feedback, shown)
         else:  # an agent that reopens its own feature needs no telling
             refuse_while_asked(fleet, feature)
             reopen(space, "")
@@ -69,11 +70,11 @@ def pull_request_comments(fleet: Fleet, feature: Feature) -> str:
     return printable("\n\n".join(said).replace("\r\n", "\n"))
 
 
-def _return_with_comments(space: Workspace, feedback: str) -> None:
+def _return_with_comments(space: Workspace, feedback: str, shown: str) -> None:
     comments = present_comments(space, due_comments(space)) if space.feature.review else []
     text = as_feedback(feedback, comments)
     prompts.check_text(text, "the feedback, with its comments,")
-    reopen(space, prompts.feedback(text) if text else "", [comment.id for comment in comments])
+    reopen(space, prompts.feedback(text) if text else "", [comment.id for comment in comments], shown)
 
 
 def _go_on_after_merge(space: Workspace, feedback: str) -> None:
@@ -98,7 +99,7 @@ def _try_again(space: Workspace, feedback: str) -> None:
     rouse(space)
 
 
-def reopen(space: Workspace, message: str, comments: Sequence[int] = ()) -> None:
+def reopen(space: Workspace, message: str, comments: Sequence[int] = (), shown: str = "") -> None:
     """`comments` are the numbers of those that the message holds."""
     feature = space.feature
     if feature.phase is Phase.IMPLEMENTING and message and feature.tracked:
@@ -108,7 +109,7 @@ def reopen(space: Workspace, message: str, comments: Sequence[int] = ()) -> None
         raise WrongState(f"{feature.name} is not in review", hint=hint)
     scripts.before(space, Phase.IMPLEMENTING)
     # Feedback is a person's answer.
-    seen = feature.review.tree if message and feature.review else feature.seen_tree
+    seen = (shown or feature.review.tree) if message and feature.review else feature.seen_tree
     return send_back(space, message, lambda now: reviews.comments_sent(reviews.answered(now, seen), comments))
 
 

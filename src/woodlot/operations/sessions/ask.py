@@ -20,7 +20,6 @@ from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.sessions.pulse import present_pulse
 from woodlot.operations.sessions.send import await_delivery, rouse
-from woodlot.system import locks
 
 _SETTLED = 3.0  # seconds of idleness, after which a turn has ended without a word
 
@@ -48,6 +47,7 @@ def ask(fleet: Fleet, feature: Feature, question: str) -> Exchange:
         )
     with fleet.lock(fleet.home.job_lock("ask", feature.id), fleet.repository(feature), "asking"):
         asked_at = time.time()
+        files.asked.touch()
         feature = fleet.update(feature, queue_message(files, text), did="ask")
         message = feature.outbox[-1]
         if agent_running(feature):
@@ -55,14 +55,19 @@ def ask(fleet: Fleet, feature: Feature, question: str) -> Exchange:
         else:
             with fleet.working_on(feature, Purpose.STARTING) as feature:
                 rouse(Workspace(fleet, feature))
-        await_delivery(fleet, feature, message)
+        try:
+            await_delivery(fleet, feature, message)
+        except KeyboardInterrupt:
+            if not files.message(message).pasted.exists() and not files.message(message).received.exists():
+                files.asked.unlink(missing_ok=True)  # it was withdrawn
+            raise
         _until(fleet, feature, lambda now: _has_answered(fleet, now, asked_at), "Waiting for its answer")
     return Exchange(feature.key, question, answer_after(files.turns(), asked_at) or "")
 
 
 def refuse_while_asked(fleet: Fleet, feature: Feature) -> None:
     """For what an agent could do to a request that it has only been asked about."""
-    if feature.phase is Phase.REVIEW and locks.holder(fleet.home.job_lock("ask", feature.id)):
+    if feature.phase is Phase.REVIEW and fleet.files(feature).asked.exists():
         raise OnlyAsked(authority.ONLY_ASKED, hint="answer it, and end your turn")
 
 

@@ -24,6 +24,7 @@ from woodlot.system.detection import detect_commands
 from woodlot.system.scripts import run_script
 
 WAIT_SECONDS = 60
+_SERVING = "serving"
 
 
 class DevServer(Result, frozen=True):
@@ -46,7 +47,8 @@ def dev(fleet: Fleet, feature: Feature, *, stop: bool = False, wait: float = WAI
 
 
 def dev_url(fleet: Fleet, feature: Feature) -> str | None:
-    return _url(feature) if _keeper(fleet, feature) else None
+    note = locks.holder(fleet.home.job_lock("dev", feature.id))
+    return _url(feature) if note and note.purpose == _SERVING else None
 
 
 def serve(space: Workspace, wait: float = WAIT_SECONDS) -> DevServer:
@@ -77,7 +79,12 @@ def stop_serving(space: Workspace) -> DevServer:
 @operation(JOB)
 def keep_server(fleet: Fleet, feature: Feature, script: str) -> None:
     space = Workspace(fleet, feature)
-    with locks.try_lock(fleet.home.job_lock("dev", feature.id), "serving") as held:
+    with locks.try_lock(fleet.home.job_lock("dev", feature.id), "starting") as held:
+
+        def look(_line: str) -> None:
+            if held and held.purpose != _SERVING and ports.answers(feature.ports["server"]):
+                held.describe(_SERVING)
+
         if held:
             outcome = run_script(
                 script,
@@ -86,7 +93,7 @@ def keep_server(fleet: Fleet, feature: Feature, script: str) -> None:
                 caller_env=fleet.env,
                 log=space.files.dev_log,
                 timeout=float("inf"),
-                progress=lambda _line: None,
+                progress=look,
             )
             fleet.report.step(f"it exited with code {outcome.code}")
 
@@ -119,7 +126,7 @@ def _start(space: Workspace) -> None:
 def _await_answer(space: Workspace, wait: float) -> None:
     feature, port, deadline = space.feature, space.feature.ports["server"], time.monotonic() + wait
     while (keeper := _keeper(space.fleet, feature)) and time.monotonic() < deadline:
-        if ports.answers(port):
+        if dev_url(space.fleet, feature):
             return
         space.fleet.report.pause(0.1)
     output = "\n".join(
