@@ -1,5 +1,6 @@
 """A whole feature from the dashboard, in a real terminal, with the real Claude Code."""
 
+import re
 import time
 
 from support.scripted_model import bash, question, write
@@ -84,7 +85,10 @@ def test_it_writes_nothing_while_nothing_changes(project, world):
         terminal.press(keys)
         terminal.shows(shown)
         assert keys in "jk" or until(quiet)
-    assert written.stat().st_size and b"\a" not in written.read_bytes()
+    without_commands = re.sub(
+        rb"\x1b\][^\a\x1b]*\a", b"", written.read_bytes()
+    )  # these end in the bell's byte
+    assert without_commands and b"\a" not in without_commands
 
 
 def test_the_editor_opens_at_the_cursor_and_the_next_review_follows_an_answer(project, world):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.containers import Vertical, VerticalScroll
+from textual.containers import Vertical
 from textual.widgets import Tab, Tabs
 
 from woodlot.dashboard.dialogs import Scrolled
@@ -49,30 +49,29 @@ class Detail(Vertical):
     def __init__(self, context: Context) -> None:
         super().__init__()
         self.fleet = Fleet(context)
+        self._headline, self._text, self._files = Steady(id="headline"), Steady(id="text"), DiffView()
+        self._scroll = Scrolled(self._text)
+        self._tabs = Tabs(*(Tab(f"{number} {title}", id=title) for number, title in enumerate(TABS, start=1)))
+        self._tabs.can_focus = False
         self._showing: tuple[str, str] | None = None
         self._diff: tuple[tuple[str, str], list[FileDiff]] = (("", ""), [])
 
     def compose(self) -> ComposeResult:
-        yield Steady(id="headline")
-        tabs = Tabs(*(Tab(f"{number} {title}", id=title) for number, title in enumerate(TABS, start=1)))
-        tabs.can_focus = False
-        yield tabs
-        yield Scrolled(Steady(id="text"))
-        yield DiffView()
+        yield from (self._headline, self._tabs, self._scroll, self._files)
 
     async def show(self, row: FeatureView | None) -> None:
-        tab, name = self.query_one(Tabs).active or TABS[0], row.address if row else ""
-        self.query_one("#headline", Steady).show(_headline(row))
+        tab, name = self._tabs.active or TABS[0], row.address if row else ""
+        self._headline.show(_headline(row))
         content = await asyncio.to_thread(self._read, tab, name) if row else ""
-        scroll, diff = self.query_one(VerticalScroll), self.query_one(DiffView)
+        scroll, diff = self._scroll, self._files
         diff.display, scroll.display = isinstance(content, list), isinstance(content, str)
         moved, self._showing = self._showing != (name, tab), (name, tab)
         if isinstance(content, list):
             diff.show(Sheet(content), from_top=moved)
             return
         follow = tab in _TEXTS and _TEXTS[tab][1] and (moved or scroll.is_vertical_scroll_end)
-        changed = self.query_one("#text", Steady).show(Text(printable(content)))
-        self.query_one("#text").set_class(tab == "Agent", "unwrapped")
+        changed = self._text.show(Text(printable(content)))
+        self._text.set_class(tab == "Agent", "unwrapped")
         if (follow and changed) or moved:
             (scroll.scroll_end if follow else scroll.scroll_home)(animate=False)
 

@@ -89,14 +89,14 @@ class FleetScreen(Screen[None]):
     def __init__(self, context: Context) -> None:
         super().__init__()
         self.context, self.board = context, Board(Fleet(context))
-        self.table, self.detail = FeatureTable(), Detail(context)
+        self._heading, self.table, self.detail = Steady(id="title"), FeatureTable(), Detail(context)
         self.filter, self.everything = "", False
         self._offered: set[str] = set()
         self._rows: list[LiveRow] = []
         self._announced: set[tuple[str, str]] | None = None
 
     def compose(self) -> ComposeResult:
-        yield Steady(id="title")
+        yield self._heading
         yield Container(self.table, self.detail, id="panes")
         yield footer()
 
@@ -113,11 +113,10 @@ class FleetScreen(Screen[None]):
             await self._show_rows()
 
     async def _show_rows(self) -> None:
-        title = self.query_one("#title", Steady)
         try:
             rows = await asyncio.to_thread(self.board.rows, everything=self.everything)
         except (Problem, OSError) as problem:
-            title.show(Text(printable(str(problem))))
+            self._heading.show(Text(printable(str(problem))))
             return
         wanted = self.filter.lower()
         self.table.show([row for row in rows if wanted in _searched(row.view)])
@@ -127,7 +126,7 @@ class FleetScreen(Screen[None]):
             f"{waiting} waiting for you" * bool(waiting),
             f"filter: {self.filter}" * bool(wanted),
         ]
-        title.show(Text(printable("woodlot  " + " \N{MIDDLE DOT} ".join(filter(None, parts)))))
+        self._heading.show(Text(printable("woodlot  " + " \N{MIDDLE DOT} ".join(filter(None, parts)))))
         self._rows = rows
         self._call_person([row.view for row in rows if row.view.needs_person])
         self._offer_keys()

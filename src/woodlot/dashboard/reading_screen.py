@@ -59,7 +59,9 @@ class ReadingScreen(Screen[Verdict | None]):
         self.talk, self.message = request.discussion, request.message
         self.only_new = bool(request.since_last_review) and request.last_review_answered
         self.whitespace = True
+        # A worker may outlive the screen by a moment, when a search for these would fail.
         self.diff, self.file_list = DiffView(), FileList()
+        self._heading, self._status = Steady(id="title"), Steady(id="status")
         self.old = request.base_commit  # the side that the files on the screen are compared with
         self.files: list[FileDiff] = []
         self._contexts: dict[str, int] = {}
@@ -72,9 +74,9 @@ class ReadingScreen(Screen[Verdict | None]):
         self.amending = False  # a change of the person's own is being checked
 
     def compose(self) -> ComposeResult:
-        yield Steady(id="title")
+        yield self._heading
         yield Horizontal(self.file_list, self.diff)
-        yield Steady(id="status")
+        yield self._status
         yield footer()
 
     async def on_mount(self) -> None:
@@ -109,7 +111,7 @@ class ReadingScreen(Screen[Verdict | None]):
             Sheet(list(self.files), prose, talk.comments, remarks, folded, self._opened), from_top=from_top
         )
         self.file_list.show([file.change for file in self.files], talk.viewed)
-        self.query_one("#title", Steady).show(self._title())
+        self._heading.show(self._title())
         self.on_diff_view_moved()
 
     def _about_the_round(self) -> list[Prose]:
@@ -158,7 +160,7 @@ class ReadingScreen(Screen[Verdict | None]):
             talk.dev_url,
             file and f"{index + 1}/{len(self.files)} {listed([file.change.path])}",
         ]
-        self.query_one("#status", Steady).show(Text(" · ".join(filter(None, parts))))
+        self._status.show(Text(" · ".join(filter(None, parts))))
         if (state := (self.diff.row.comment, file is None, self.request.approved)) != self._state:
             self._state = state
             self.refresh_bindings()
