@@ -35,7 +35,7 @@ def test_allow_answer_comment_drop_see_only_the_fix_and_land(project, model, wor
     press("2", then="needs review")
     assert "Blue" in model.result_of(asks)
 
-    assert "Add a form" in press("r", then="Beware: it may crash.")
+    assert "Task     Add a form" in press("r", then="Agent    Beware: it may crash.")
     press("}", "D", then="Drop all that it does to debug.log?")
     press("y", then="2 files +4")
     press("g", "]", "j", "c", then="Comment on form.py:2")

@@ -28,14 +28,17 @@ def open_editor(name: str | None) -> None:
 
 @command(passing=True)
 @optional_name
-def run(name: str | None, passed: tuple[str, ...]) -> None:
+@click.option(
+    "--base", is_flag=True, help="Run it in a set-up checkout of the base instead, without the change."
+)
+def run(name: str | None, base: bool, passed: tuple[str, ...]) -> None:
     """Run the command ARGS in a feature's worktree, with its ports and variables."""
     if not passed:
         raise click.UsageError("Give the command after --, as in `woodlot run NAME -- npm start`.")
     fleet = open_fleet()
     feature = find(fleet, name)
-    env = run_environment(fleet, feature)
-    os.chdir(feature.worktree)
+    env = run_environment(fleet, feature, base=base)
+    os.chdir(env["PWD"])
     program = programs.require(passed[0], "check its name", env)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and exec would pass that on
     os.execve(program, passed, env)

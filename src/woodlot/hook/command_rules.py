@@ -15,8 +15,9 @@ _WHILE_HOLDING = {
     effects.PUSH: "only a person pushes, and only approved work. Finish with `woodlot ready -m MESSAGE`",
     effects.MERGE_PULL_REQUEST: "merging a pull request takes a person. Tell the user when it is ready",
     effects.STASH: (
-        "every worktree shares one stash, so agents pop each other's work. woodlot keeps checkpoints for you "
-        "(`woodlot checkpoints`); to set changes aside, use `git diff > /tmp/NAME.patch`"
+        "every worktree shares one stash, so agents pop each other's work. To see whether something failed "
+        "before your change, use `woodlot run --base -- COMMAND`. To set changes aside, use "
+        "`git diff > /tmp/NAME.patch`"
     ),
     effects.CONFIGURE: "every worktree shares git's config. Use `git -c KEY=VALUE ...` for one command",
     effects.SWITCH: "a feature stays on its branch. Read another with `git show BRANCH:PATH` or `git diff BRANCH`",
@@ -30,6 +31,7 @@ class CommandRules:
         self.held = files.session.held
 
     def judge(self, effect: Effect) -> str | None:
+        effect.subject = self.files.as_known(effect.subject)
         match effect.kind:
             case effects.WRITE | effects.REPLACE | effects.CHANGE_FILES:
                 return self.files.write(effect.subject)

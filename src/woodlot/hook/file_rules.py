@@ -3,7 +3,7 @@
 import os
 
 from woodlot.hook.index import holder_alive
-from woodlot.hook.paths import checkout_of, within
+from woodlot.hook.paths import checkout_of, respelled, within
 from woodlot.hook.session import Session
 from woodlot.model.guarded import Entry
 from woodlot.model.places import ERRAND_FOLDER, LOCKS_FOLDER
@@ -21,6 +21,21 @@ class FileRules:
     def __init__(self, session: Session) -> None:
         self.session = session
         self.first_edit: Entry | None = None  # a free feature that the session is about to edit
+
+    def as_known(self, path: str) -> str:
+        """The rules compare paths as text, so each must be spelt as woodlot has it."""
+        features = self.session.features
+        roots = {
+            self.session.home,
+            *(found.worktree for found in features),
+            *(found.repo for found in features),
+        }
+        path = respelled(path, roots)
+        if owner := self.owner(path):
+            return respelled(
+                path, [f"{owner.worktree}/{own}" for own in (owner.status_file, ".git", ERRAND_FOLDER)]
+            )
+        return path
 
     def write(self, path: str) -> str | None:
         """Why the session may not change `path`."""

@@ -19,7 +19,8 @@ def judge(event: Event, session: Session) -> str | None:
 
 
 def _file_tool(event: Event, files: FileRules) -> str | None:
-    return next(filter(None, (files.write(resolve(path, event.cwd)) for path in event.writes)), None)
+    paths = (files.as_known(resolve(path, event.cwd)) for path in event.writes)
+    return next(filter(None, map(files.write, paths)), None)
 
 
 def _worktree_tool(event: Event, session: Session) -> str | None:

@@ -2,13 +2,38 @@
 
 import os
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
 
 def resolve(path: str, cwd: str) -> str:
     return os.path.realpath(os.path.join(cwd, os.path.expanduser(path.replace("\0", ""))))
 
 
 def within(path: str, folder: str) -> bool:
-    return path.startswith(folder) and path[len(folder) : len(folder) + 1] in ("", "/")
+    return path.startswith(folder) and (path[len(folder) : len(folder) + 1] in ("", "/") or folder == "/")
+
+
+def respelled(path: str, places: "Iterable[str]") -> str:
+    """With the spelling of the place that it lies in. A volume may ignore case, and how accents are encoded."""
+    folded = f"{_folded(path)}/"
+    alike = [place for place in places if folded.startswith(f"{_folded(place)}/")]
+    for place in sorted(alike, key=len, reverse=True):
+        start = "/".join(path.split("/")[: place.count("/") + 1])
+        if start == place or (
+            os.path.exists(start) and os.path.exists(place) and os.path.samefile(start, place)
+        ):
+            return place + path[len(start) :]
+    return path
+
+
+def _folded(path: str) -> str:
+    if path.isascii():
+        return path.lower()
+    import unicodedata
+
+    return unicodedata.normalize("NFD", path).casefold()
 
 
 def checkout_of(path: str, git_dir: str) -> str:

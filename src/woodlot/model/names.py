@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import unicodedata
 
 from woodlot.model.problem import BadInput, Problem
 from woodlot.model.text import printable, shortened
@@ -31,6 +32,11 @@ def file_name(name: str) -> str:
     """One path component. git forbids `~` in a branch, so two names never share one."""
     hidden = "~" if name.startswith(".") else ""  # a folder called .git would break its parent
     return hidden + name.replace("/", "~")
+
+
+def folded(name: str) -> str:
+    """Two names with one folded form would share a folder and a branch on macOS."""
+    return unicodedata.normalize("NFD", name).casefold()
 
 
 def slug(name: str) -> str:

@@ -1,6 +1,7 @@
 """Which of their arguments the usual programs write to. To teach the guard another, add a line to TOOLS."""
 
 import os
+import re
 
 from woodlot.hook.shell.arguments import Arguments
 from woodlot.hook.shell.effects import INSTALL, REMOVE, REPLACE, UNKNOWN, WRITE
@@ -138,6 +139,26 @@ class Awk(Tool):
             super().note(args, state)
 
 
+class GoMod(Tool):
+    def apply(self, words: list[str], state: State) -> None:
+        action = "".join(words[:1])
+        if action in ("tidy", "init", "vendor") or (
+            action == "edit" and {"-json", "-print"}.isdisjoint(words)
+        ):
+            super().apply(words, state)
+
+
+class Sed(Tool):
+    def apply(self, words: list[str], state: State) -> None:
+        # BSD's -i takes the next word for its suffix. No script is empty or starts with a dot.
+        kept = [
+            word
+            for before, word in zip(["", *words], words, strict=False)
+            if not (re.fullmatch(r"-[A-Za-z]*[iI]", before) and re.fullmatch(r"(\.[\w.~-]*|~)?", word))
+        ]
+        super().apply(kept, state)
+
+
 class ChangesMode(Tool):
     def apply(self, words: list[str], state: State) -> None:
         # A mode such as -x looks like an option.
@@ -148,7 +169,9 @@ class ChangesMode(Tool):
 
 _INTO = "-t --target-directory"
 _CHECKING = "--check --diff --check-only"
-_SED = Tool(AFTER_FIRST, REPLACE, "-l", glued="-i", when="-i --in-place", script="-e -f --expression --file")
+_SED = Sed(
+    AFTER_FIRST, REPLACE, "-l", glued="-i -I", when="-i -I --in-place", script="-e -f --expression --file"
+)
 _PERL = Tool(AFTER_FIRST, REPLACE, "-I -r", glued="-i -M -m -F -x", when="-i", script="-e -E")
 _AWK = Awk(AFTER_FIRST, REPLACE, "-i --include -v -F", script="-f --file")
 _COMPRESS = Tool(ALL, REPLACE, "-S --suffix -T", unless="-c --stdout --to-stdout -l --list -t --test")
@@ -182,17 +205,17 @@ TOOLS = {
         valued="-e -f --exclude --include --filter --exclude-from --files-from", unless="-n --list-only"
     ),
     "scp": Syncs(valued="-i -P -o -F"),
+    "ditto": Syncs(valued="--arch --bom"),
+    "base64": Tool(NONE, WRITE, "-b -i -w", output="-o --output"),
     "rename": Tool(slice(-1, None), REPLACE, unless="-n --no-act"),
     "dd": Dd(),
     "chmod": ChangesMode(AFTER_FIRST, script="--reference"),
     "chown": _OWNER,
     "chgrp": _OWNER,
     "sed": _SED,
-    "gsed": _SED,
     "perl": _PERL,
     "ruby": _PERL,
     "awk": _AWK,
-    "gawk": _AWK,
     "sd": Tool(slice(2, None), WRITE, "-f -n", unless="-p --preview"),
     "yq": Tool(slice(-1, None), when="-i --inplace --in-place"),
     "ed": _EDITOR,
@@ -236,7 +259,21 @@ TOOLS = {
         default=".",
     ),
     **dict.fromkeys(["cc", "gcc", "g++", "clang", "rustc", "pandoc", "go build"], _COMPILER),
-    **dict.fromkeys(["npm install", "npm i", "npm ci", "pnpm install", "yarn install", "uv sync"], _INSTALLS),
+    **dict.fromkeys(
+        [
+            "npm install",
+            "npm i",
+            "npm ci",
+            "pnpm install",
+            "yarn install",
+            "uv sync",
+            "pnpm i",
+            "bun install",
+            "poetry install",
+            "bundle install",
+        ],
+        _INSTALLS,
+    ),
     "venv": Tool(ALL, WRITE, "--prompt"),
     "black": Tool(ALL, WRITE, "-l -t --line-length --config --exclude", unless=f"{_CHECKING} -c --code"),
     "isort": Tool(ALL, WRITE, "-l --profile", unless=f"{_CHECKING} -c -d --stdout"),
@@ -250,11 +287,26 @@ TOOLS = {
         ALL, WRITE, "-c --config --ext --rule --max-warnings -f --format", when="--fix", default="."
     ),
     "clang-format": Tool(ALL, WRITE, "--style", glued="-s", when="-i"),
-    "gofmt": Tool(ALL, WRITE, "-r", when="-w"),
+    **dict.fromkeys(["gofmt", "gofumpt", "goimports", "shfmt"], Tool(ALL, WRITE, "-r -i -local", when="-w")),
+    "go mod": GoMod(NONE, valued="-diff", folder="-C", unless="-diff", default="."),
+    "rubocop": Tool(ALL, WRITE, "-c --config --only --except", when="-a -A --autocorrect", default="."),
     "rustfmt": Tool(ALL, WRITE, "--edition", unless=_CHECKING),
     "cargo fmt": Tool(NONE, unless=f"{_CHECKING} --manifest-path", default="."),
     **dict.fromkeys(["npm uninstall", "pnpm add", "pnpm remove", "yarn add", "yarn remove"], _ADDS_PACKAGE),
     **dict.fromkeys(
-        ["uv add", "uv remove", "poetry add", "poetry remove", "cargo add", "bun add"], _ADDS_PACKAGE
+        [
+            "uv add",
+            "uv remove",
+            "poetry add",
+            "poetry remove",
+            "cargo add",
+            "bun add",
+            "bun remove",
+            "cargo remove",
+            "cargo update",
+            "go get",
+            "go generate",
+        ],
+        _ADDS_PACKAGE,
     ),
 }

@@ -62,10 +62,10 @@ def worktree_state(words: list[str], state: State) -> None:
 
 def _woodlot_arguments(words: list[str], state: State) -> Arguments | None:
     own = words[: words.index("--")] if "--" in words else words
-    args = Arguments(
-        own,
-        "-m --message --name --base --branch --prompt-file --mode --agent --tree --into --limit --request --repo",
+    valued = (
+        "-m --message --name --branch --prompt-file --mode --agent --tree --into --limit --request --repo"
     )
+    args = Arguments(own, valued + " --base" * (own[:1] != ["run"]))
     if args.has("-h --help"):
         return None
     for flag, _ in args.options:

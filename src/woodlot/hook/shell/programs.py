@@ -8,6 +8,8 @@ from woodlot.hook.shell.effects import UNKNOWN
 from woodlot.hook.shell.file_tools import TOOLS
 from woodlot.hook.shell.outputs import output_of
 from woodlot.hook.shell.state import State
+from woodlot.hook.shell.strangers import note_fixes, wrapped_command
+from woodlot.hook.shell.tasks import RUNNERS
 from woodlot.hook.shell.words import BREAK
 from woodlot.hook.shell.wrappers import WRAPPERS, Find
 
@@ -28,13 +30,48 @@ _SPECIAL = {
 }
 
 
+_FILE_VERBS = {"rm", "rmdir", "mv", "cp", "ln", "mkdir", "touch", "tee"}
+# Many programs have a subcommand of one of these names.
+_PLAIN_WORDS = {
+    *(
+        "install",
+        "patch",
+        "rename",
+        "sort",
+        "split",
+        "trash",
+        "truncate",
+        "unlink",
+        "zip",
+        "unzip",
+        "tar",
+        "venv",
+    ),
+    *(
+        "env",
+        "exec",
+        "command",
+        "time",
+        "timeout",
+        "repeat",
+        "arch",
+        "kill",
+        "task",
+        "invoke",
+        "ed",
+        "ex",
+        "bundle",
+    ),
+}
+_DISTINCTIVE = {key.split()[0] for key in (*_SHELLS, *_SPECIAL, *TOOLS, *WRAPPERS, *RUNNERS)} - _PLAIN_WORDS
+
+
 def run_program(words: list[str], stdin: str, state: State, run_script: "Callable[[str, State], str]") -> str:
     """Note its effects, and return what it prints."""
     if not words:
         return UNKNOWN
     state.findings.spend()
-    name = "worktree-state" if words[0].endswith("worktree-state/cli.py") else os.path.basename(words[0])
-    args = words[1:]
+    name, args = _name_of(words[0]), words[1:]
     if name in _SHELLS:
         return _run_shell(args, stdin, state.fork(), run_script)
     if name in _SPECIAL:
@@ -42,7 +79,7 @@ def run_program(words: list[str], stdin: str, state: State, run_script: "Callabl
     for key, rest in ((" ".join([name, *args[:1]]), args[1:]), (name, args)):
         if key in TOOLS:
             TOOLS[key].apply(rest, state)
-            break
+            return output_of(name, args, stdin, state)
         if key in WRAPPERS:
             inside = state.fork()
             commands = WRAPPERS[key].inner(rest, stdin, inside)
@@ -50,7 +87,34 @@ def run_program(words: list[str], stdin: str, state: State, run_script: "Callabl
             if name == "find":
                 return UNKNOWN if printed or "-printf" in args else Find.found(args, state)
             return "\n".join(printed) or UNKNOWN
+    if name not in _SPECIAL and not (name in RUNNERS and RUNNERS[name].apply(args, state)):
+        _run_stranger(name, args, state, run_script)
     return output_of(name, args, stdin, state)
+
+
+def _name_of(word: str) -> str:
+    if word.endswith("worktree-state/cli.py"):
+        return "worktree-state"
+    # zsh takes `=rm` for rm's path, and a volume may ignore case.
+    name = os.path.basename(word).removeprefix("=").lower()
+    is_gnu = name[:1] == "g" and (name[1:] in TOOLS or name[1:] in WRAPPERS or name == "gmake")
+    return name[1:] if is_gnu and name not in TOOLS else name  # as Homebrew names GNU's tools
+
+
+def _run_stranger(
+    name: str, args: list[str], state: State, run_script: "Callable[[str, State], str]"
+) -> None:
+    if not (command := wrapped_command(name, args, _is_known)):
+        note_fixes(name, args, state)
+        return
+    inside = state.fork()
+    if command[0] in _FILE_VERBS:  # perhaps only its own subcommand, so a bare name need be no file
+        inside.cwd = UNKNOWN
+    run_program(command, UNKNOWN, inside, run_script)
+
+
+def _is_known(word: str) -> bool:
+    return word in _FILE_VERBS or word in _DISTINCTIVE
 
 
 def set_positional(values: list[str], state: State) -> None:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _LOOP_TURNS = 12
 _WRITING = (">", ">>", ">|", "&>", "&>>", ">&")
+_PREFIXES = ("builtin", "command", "time", "noglob", "nocorrect")  # after which `cd` is still the shell's own
 _UNKNOWN_WORD = "${__unknown}"
 
 
@@ -71,6 +72,8 @@ def _step(step: Step, stdin: str, state: State) -> str:
         target, *rest = (
             redirect.children_by_field_name("destination") or redirect.named_children[-1:] or [redirect]
         )
+        if text(target) == "!" and rest:  # zsh's `>! FILE`
+            target, *rest = rest
         strays += rest
         stdin = _redirect(redirect, target, state) or stdin
     if node is None:
@@ -91,7 +94,7 @@ def _redirect(redirect: "Node", target: "Node", state: State) -> str | None:
         if operator == "<":
             return _heredoc(word.removeprefix(HEREDOC), state)
         if operator in _WRITING and not (operator == ">&" and (word.isdecimal() or word == "-")):
-            state.note_path(WRITE, word)
+            state.note_path(WRITE, word.removeprefix("!"))
     return None
 
 
@@ -118,7 +121,7 @@ def _command(node: "Node", strays: "list[Node]", stdin: str, state: State) -> st
             _assign(child, own)
         elif child.type == "subshell":  # `time (...)`
             _compound(child, stdin, state)
-    while words[:1] in (["builtin"], ["command"], ["time"]) and words[1:2] in (["cd"], ["pushd"], ["{"]):
+    while "".join(words[:1]) in _PREFIXES and words[1:2] in (["cd"], ["pushd"], ["{"]):
         words = words[2:] if words[1] == "{" else words[1:]
     if not words:
         return ""
@@ -137,7 +140,7 @@ def _command(node: "Node", strays: "list[Node]", stdin: str, state: State) -> st
 def _builtin(name: str, args: list[str], stdin: str, state: State) -> bool:
     """The commands that change the shell itself. Returns whether this was one."""
     operands = Arguments(args, "-d -n -p -t -u" * (name == "read")).operands
-    if name == "cd":
+    if name in ("cd", "chdir"):
         folder = operands[0] if operands else state.variable("HOME")
         state.change_folder(state.variable("OLDPWD") if folder == "-" else folder)
     elif name == "pushd":

@@ -9,6 +9,17 @@ from woodlot.hook.shell.state import State
 
 Commands = list[list[str]]
 
+_BEFORE_THE_ROOTS = (
+    "-H",
+    "-L",
+    "-P",
+    "-E",
+    "-X",
+    "-d",
+    "-s",
+    "-x",
+)  # find's own options; the last five are BSD's
+
 
 class Wrapper:
     def __init__(self, valued: str = "", *, skip: int = 0, folder: str = "", unless: str = "") -> None:
@@ -39,7 +50,7 @@ class Xargs(Wrapper):
             if stdin.startswith(PIDS_BY_NAME)
             else stdin.split()
         )
-        for mark in args.values("-I -i --replace"):
+        for mark in args.values("-I -i -J --replace"):
             return _filled(args.operands, mark or "{}", items)
         return [args.operands + items] if args.operands else []
 
@@ -64,7 +75,7 @@ class Find(Wrapper):
     def found(words: list[str], state: State) -> str:
         roots = []
         for word in words:
-            if word.startswith(("-", "(", "!")) and word not in ("-H", "-L", "-P"):
+            if word.startswith(("-", "(", "!")) and word not in _BEFORE_THE_ROOTS:
                 break
             roots += [word] * (not word.startswith("-"))
         # A search for one name finds that file, if it is directly there.
@@ -80,8 +91,11 @@ class WoodlotRun(Wrapper):
     def inner(self, words: list[str], stdin: str, state: State) -> Commands:
         if "--" not in words:
             return []
-        if words[0] != "--":
-            state.cwd = state.findings.worktree_of(words[0]) or UNKNOWN
+        own = Arguments(words[: words.index("--")], "--repo")
+        if own.has("--base"):
+            state.cwd = UNKNOWN
+        elif own.operands:
+            state.cwd = state.findings.worktree_of(own.operands[0]) or UNKNOWN
         return [words[words.index("--") + 1 :]]
 
 
@@ -107,9 +121,16 @@ WRAPPERS = {
     "unbuffer": Wrapper(),
     "chronic": Wrapper(),
     "busybox": Wrapper(),
+    "caffeinate": Wrapper("-t -w"),
+    "arch": Wrapper("-arch -d -e"),
+    "noglob": Wrapper(),
+    "nocorrect": Wrapper(),
+    "repeat": Wrapper(skip=1),
+    "direnv exec": Wrapper(skip=1),
+    "bunx": Wrapper("-p --package"),
     "taskset": Wrapper(skip=1),
     "flock": Wrapper("-w -E --timeout", skip=1),
-    "xargs": Xargs("-I -n -L -P -d -s -a -E --max-args --max-procs --delimiter --arg-file"),
+    "xargs": Xargs("-I -J -R -S -n -L -P -d -s -a -E --max-args --max-procs --delimiter --arg-file"),
     "find": Find(),
     "npx": Wrapper("-p --package"),
     "uvx": Wrapper("--from --with"),

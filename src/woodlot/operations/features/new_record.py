@@ -112,6 +112,7 @@ def enrol(
             if other == key or known == (draft.bare_name, draft.repo):
                 require_free_name(registry, other)
                 registry.archive(other)
+        _require_distinct_name(registry, draft)
     leased = {port for feature in registry.unfinished() for port in feature.ports.values()}
     kept = {name: port for name, port in draft.ports.items() if port not in leased}
     wanted = [
@@ -120,6 +121,15 @@ def enrol(
     return registry.put(
         origins.enrolled(draft, key, kept | ports.free_ports(wanted, {*leased, *kept.values()}))
     )
+
+
+def _require_distinct_name(contents: Contents, draft: Feature) -> None:
+    for other in contents.unfinished():
+        if other.repo == draft.repo and names.folded(other.bare_name) == names.folded(draft.bare_name):
+            raise Conflict(
+                f"{draft.bare_name} differs from the feature {other.bare_name} only by case or encoding",
+                hint="choose another name, as some file systems cannot tell the two apart",
+            )
 
 
 def require_free_name(contents: Contents, key: str) -> None:

@@ -23,6 +23,7 @@ from woodlot.operations.landing.merged_elsewhere import notice_merge
 from woodlot.operations.landing.move_target import finish_interrupted
 from woodlot.operations.sessions.stop import end_agent
 from woodlot.operations.worktree import scripts
+from woodlot.operations.worktree.base_checkout import remove_base_checkout
 from woodlot.operations.worktree.landed import unlanded, was_dropped
 from woodlot.operations.worktree.strays import started_for
 from woodlot.store.trash import Trash
@@ -60,6 +61,7 @@ def _clean(fleet: Fleet, feature: Feature, anyway: bool, did: str = "clean") -> 
         _remove(space)
         space.update(lambda feature: phases.clean(feature, clock.now()), did=did)
         scripts.after(space, Phase.CLEANED)
+        remove_base_checkout(space)
         space.files.forget_environment()
         return space.feature
 
@@ -139,6 +141,7 @@ def _abandon(fleet: Fleet, feature: Feature, did: str) -> Feature:
             return feature
         phases.abandon(feature)  # refuses one that was merged meanwhile
         _remove(space)
+        remove_base_checkout(space)
         space.files.forget_environment()
         return space.update(phases.abandon, did=did)
 

@@ -6,17 +6,19 @@ from woodlot.model.problem import BadInput
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.worktree.base_checkout import base_checkout
 from woodlot.operations.worktree.variables import feature_environment
 from woodlot.system import environment, programs
 
 
 @operation("run")
-def run_environment(fleet: Fleet, feature: Feature) -> dict[str, str]:
+def run_environment(fleet: Fleet, feature: Feature, *, base: bool = False) -> dict[str, str]:
+    """PWD is where to run: the worktree or, with `base`, a checkout of the commit that it started from."""
     space = Workspace(fleet, feature)
     space.require_worktree()
     # An agent's command must not come out as a person's.
     markers = environment.only(fleet.context.env, MARKERS)
-    return feature_environment(space, space.site, fleet.env) | markers
+    return feature_environment(space, base_checkout(space) if base else space.site, fleet.env) | markers
 
 
 @query

@@ -19,7 +19,7 @@ def initialize_submodules(space: Workspace, site: Site) -> None:
     with space.fleet.lock_repository(space.repository, "worktrees", "registering submodules"):
         git.run("submodule", "init")  # writes the config that all worktrees share
     for name, path in absent.items():
-        if local := _main_copy(space, name, path):
+        if local := main_copy(space, name, path):
             # The main checkout's copy is quicker, works offline, and has commits that were never pushed.
             settings = ["-c", f"submodule.{name}.url={local}", "-c", "protocol.file.allow=always"]
             clone = shlex.join(["git", *settings, "submodule", "update", "--", path])
@@ -35,7 +35,7 @@ def follow_pointers(space: Workspace, changed: list[str]) -> None:
     initialize_submodules(space, space.site)
     moved = {name: path for name, path in declared_submodules(git).items() if path in changed}
     for name, path in moved.items():
-        if local := _main_copy(space, name, path):
+        if local := main_copy(space, name, path):
             _fetch(
                 git.at(folder / path),
                 local,
@@ -106,7 +106,7 @@ def _escapes(path: str) -> bool:
     return not Path(path).parts or Path(path).is_absolute() or ".." in Path(path).parts
 
 
-def _main_copy(space: Workspace, name: str, path: str) -> Path | None:
+def main_copy(space: Workspace, name: str, path: str) -> Path | None:
     checkout, stored = space.repository.root / path, space.repository.git_dir / "modules" / name
     return checkout if (checkout / ".git").exists() else stored if stored.is_dir() else None
 
