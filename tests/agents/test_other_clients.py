@@ -1,85 +1,30 @@
-"""Codex and Gemini CLI, as equals of Claude Code."""
+"""Each built-in client goes through the same stories."""
 
 import json
 import re
-import tomllib
 
 import pytest
-import tomli_w
 
-from support.clients import enable_codex, enable_gemini
+from support.client_ways import WAYS
+from support.clients import enable_gemini
 from support.project import Folder
 from support.scripted_model import Call, Failure
 from support.waiting import until
+from woodlot.model.clients import BUILT_IN
 
 
-class Codex:
-    name, enable = "codex", staticmethod(enable_codex)
-    folder, variable, leads_to, permissive = ".codex", "CODEX_HOME", ".codex", "--yolo"
-
-    def shell(self, command):
-        return Call("exec_command", {"cmd": command, "yield_time_ms": 30_000})
-
-    def write(self, path, text):
-        return Call("apply_patch", f"*** Begin Patch\n*** Add File: {path}\n+{text}\n*** End Patch\n")
-
-    def needs_permission(self):
-        return Call(
-            "exec_command",
-            {"cmd": "touch asked", "sandbox_permissions": "require_escalated", "justification": "x"},
-        )
-
-    def have_settings_of_its_own(self, home):
-        """Hooks off, and a rule. Returns a call that shows the rule, and what the model then hears."""
-        config = tomllib.loads(home.read(".codex/config.toml"))
-        config |= {"features": {"hooks": False}, "developer_instructions": "Mind the herons."}
-        home.write(".codex/config.toml", tomli_w.dumps(config))
-        return self.shell("true"), "Mind the herons."
-
-    def get_going(self, feature, model):
-        """Codex asks whether to trust the hooks. Until a person says so, the feature is blocked."""
-        until(lambda: "Trust all and continue" in feature.screen(), feature.explain)
-        assert "start-up dialog" in feature.wait_for(status="blocked")["reason"] and not model.turns
-        feature.world.tmux("send-keys", "-t", feature.record["tmuxSessionId"], "Down", "Enter")
-
-
-class Gemini:
-    name, enable = "gemini", staticmethod(enable_gemini)
-    folder, variable, leads_to, permissive = ".gemini", "GEMINI_CLI_HOME", "", "-y"
-
-    def shell(self, command):
-        return Call("run_shell_command", {"command": command})
-
-    def write(self, path, text):
-        return Call("write_file", {"file_path": str(path), "content": f"{text}\n"})
-
-    def needs_permission(self):
-        return self.shell("touch asked")
-
-    def have_settings_of_its_own(self, home):
-        rule = {
-            "toolName": "run_shell_command",
-            "commandPrefix": "mkdir",
-            "decision": "deny",
-            "priority": 500,
-        }
-        home.write("rules/mine.toml", tomli_w.dumps({"rule": [rule]}))
-        settings = json.loads(home.read(".gemini/settings.json"))
-        settings |= {"hooksConfig": {"enabled": False}, "policyPaths": ["$HOME/rules"]}
-        home.write(".gemini/settings.json", json.dumps(settings))
-        return self.shell("mkdir x"), "denied by policy"
-
-    def get_going(self, feature, model):
-        """It asks nothing."""
-
-
-@pytest.fixture(params=[Codex(), Gemini()], ids=lambda client: client.name)
+@pytest.fixture
 def client(request, world, project, model):
     world.provide("node")
-    request.param.enable(world, model, [project.root])
-    return request.param
+    WAYS[request.param].enable(world, model, [project.root])
+    return WAYS[request.param]
 
 
+def each(*names):
+    return pytest.mark.parametrize("client", names, indirect=True)
+
+
+@each(*BUILT_IN)
 def test_from_spawn_to_merge_with_the_guard_feedback_and_a_resume(project, model, client):
     project.commit({".gemini/settings.json": '{\n  // the team\'s\n  "ui": {"hideTips": true}\n}\n'})
     project.configure(validation_command="true")
@@ -88,9 +33,9 @@ def test_from_spawn_to_merge_with_the_guard_feedback_and_a_resume(project, model
         client.shell(f"echo x > {project.root}/form.py"),
     )
     ready = client.shell("woodlot diff && woodlot ready -m 'Add a form'")
-    task = model.cue(
-        stray, redirect, client.write("form.py", "v1"), ready, late := client.write("late.py", "x")
-    )
+    worktree = project.root / ".claude/worktrees/login"
+    late = client.write(worktree / "late.py", "x")
+    task = model.cue(stray, redirect, client.write(worktree / "form.py", "v1"), ready, late, "It has a form.")
 
     login = project.spawn("login", f"Remember the heron. {task}", "--agent", client.name, "--unattended")
     client.get_going(login, model)
@@ -103,7 +48,7 @@ def test_from_spawn_to_merge_with_the_guard_feedback_and_a_resume(project, model
     assert "frozen" in model.result_of(late) and not project.has("form.py")
     assert "+v1" in model.result_of(ready) and "waits for a person's review" in model.result_of(ready)
     assert row["status"] == "active" and row["tokens"] == {"input": 600, "output": 120, "total": 720}
-    assert login.status() == "A  form.py"
+    assert login.status() == "A  form.py" and login.request()["agentSaid"] == "It has a form."
 
     project.woodlot("stop", "login")
     project.woodlot("resume", "login")
@@ -119,9 +64,10 @@ def test_from_spawn_to_merge_with_the_guard_feedback_and_a_resume(project, model
     assert project.read("form.py") == "v2\n" and project.status() == ""
 
 
+@each("codex", "gemini", "opencode", "copilot")
 def test_a_dialog_and_an_api_error_need_a_person_but_ready_does_not(project, model, world, client):
     ready = client.shell("woodlot ready")
-    login = project.spawn("login", model.cue(ready, client.needs_permission()), "--agent", client.name)
+    login = project.spawn("login", model.cue(ready, client.needs_permission(world)), "--agent", client.name)
     client.get_going(login, model)
     until(
         lambda: "permission" in login.show()["reason"] and login.record["status"] == "blocked", login.explain
@@ -137,6 +83,7 @@ def test_a_dialog_and_an_api_error_need_a_person_but_ready_does_not(project, mod
     until(lambda: "scripted failure" in login.show()["reason"], login.explain)
 
 
+@each("codex", "gemini")
 def test_the_users_own_settings_stay_in_force_but_cannot_switch_the_guard_off(project, model, world, client):
     probe, rule = client.have_settings_of_its_own(Folder(world, world.home))
     (moved := world.root / "moved").mkdir()
@@ -158,3 +105,121 @@ def test_a_question_from_gemini_is_no_request_for_permission(project, model, wor
     enable_gemini(world, model, [project.root])
     question = Call("ask_user", {"questions": [{"question": "Which?", "header": "Colour", "type": "text"}]})
     project.spawn("login", model.cue(question), "--agent", "gemini").wait_for(reason="it has a question")
+
+
+@each("opencode", "copilot")
+def test_a_subagent_is_guarded_and_its_end_is_not_the_agents(project, model, world, client):
+    push, gate = client.shell("git push"), world.root / "gate"
+    waiting = client.shell(f"touch {gate}.reached; until [ -e {gate} ]; do sleep 0.1; done")
+    task = model.cue(client.subagent(model.cue(push, "Sub is done.")), waiting, "Is that all?")
+    login = project.spawn("login", task, "--agent", client.name, "--unattended")
+
+    until(gate.with_suffix(".reached").exists, login.explain)
+    assert "only a person pushes" in model.result_of(push) and login.show()["activity"] == "working"
+    gate.touch()
+    login.wait_for(reason="it stopped and said: Is that all?")
+    assert len(login.record["holder"]["sessions"]) == 1
+
+    project.woodlot("send", "login", f"Line one.\nLine two. {model.cue(last := client.shell('echo heard'))}")
+    assert "heard" in until(lambda: model.result_of(last), login.explain) and model.heard("Line two.") == 1
+
+
+@each("opencode", "copilot")
+def test_no_call_runs_while_the_hook_is_broken(project, model, world, client):
+    def break_it():
+        (world.fleet / "hook/woodlot-hook.py").write_text("raise SystemExit(1)")
+        return call
+
+    call = client.shell(f"touch {world.root}/ran")
+    login = project.spawn("login", model.cue(break_it), "--agent", client.name, "--unattended")
+    until(lambda: model.result_of(call), login.screen)
+    assert not (world.root / "ran").exists()
+
+
+@each("opencode")
+def test_opencode_is_answered_without_attaching(project, model, world, client):
+    options = [{"label": label, "description": label} for label in ("Red", "Blue")]
+    asking = Call("question", {"questions": [{"question": "Which?", "header": "Colour", "options": options}]})
+    allowed, refused = client.needs_permission(world), client.shell("touch refused")
+    login = project.spawn("login", model.cue(allowed, refused, asking), "--agent", "opencode")
+
+    for shown, answer in [
+        ("touch asked", ["--allow"]),
+        ("touch refused", ["--deny", "-m", "Use make."]),
+        ("Which?", ["--choose", "Blue"]),
+    ]:
+        until(lambda: shown in (login.show()["question"] or {}).get("text", ""), login.explain)  # noqa: B023
+        project.woodlot("answer", "login", "--id", login.show()["question"]["id"], *answer)
+
+    assert "Blue" in until(lambda: model.result_of(asking), login.explain)
+    assert "Use make." in model.result_of(refused) and login.has("asked") and not login.has("refused")
+
+
+@each("copilot")
+def test_copilot_is_spared_the_question_only_for_what_woodlot_allows(project, model, client):
+    login = project.spawn(
+        "login", model.cue(client.shell("woodlot diff && woodlot run -- touch x")), "--agent", "copilot"
+    )
+    until(lambda: "woodlot run" in login.show()["reason"], login.explain)
+    assert not login.has("x")
+
+
+@each("copilot")
+def test_copilot_does_not_start_where_the_project_switches_its_hooks_off(project, model, client):
+    project.commit({".github/copilot/settings.json": '{"disableAllHooks": true}'})
+    login = project.spawn("login", model.cue("Hello."), "--agent", "copilot")
+    assert "disableAllHooks" in login.wait_for(status="blocked")["reason"] and not model.turns
+
+
+@each("gemini", "opencode", "copilot")
+def test_a_session_started_by_hand_finishes_its_feature_and_cannot_approve_it(project, model, world, client):
+    worktree = project.root / ".claude/worktrees/login"
+    work = client.shell(f"woodlot new login && echo v1 > {worktree}/form.py")
+    ready, approve = (
+        client.shell("woodlot ready login"),
+        client.shell("sh -c 'w=woodlot; $(echo $w | cat -v) approve login'"),
+    )
+    world.run(client.name, *client.headless(model.cue(work, ready, approve)), cwd=project.root)
+
+    assert "waits for a person's review" in model.result_of(ready)
+    assert "takes a person" in model.result_of(approve)
+    login = project.feature("login")
+    assert not login.record["approval"] and set(login.record["conversations"].values()) == {client.name}
+
+
+@each("copilot")
+def test_copilot_by_hand_is_guarded_through_claude_codes_settings(project, model, world, client):
+    project.new("other")
+    stray = client.write(project.root / "form.py", "stray")
+    world.run(
+        "copilot", *client.headless(model.cue(client.shell("woodlot new login"), stray)), cwd=project.root
+    )
+    assert "main checkout" in model.result_of(stray) and not project.has("form.py")
+
+
+def test_a_command_from_the_settings_that_places_the_prompt_is_still_a_custom_agent(project, world):
+    project.configure(
+        agents={"opencode": {"command": ["sh", "-c", 'echo "$0" > heard; sleep 600', "{prompt}"]}}
+    )
+    login = project.spawn("login", "Mind the herons", "--agent", "opencode")
+    until(lambda: login.has("heard") and "Mind the herons" in login.read("heard"))
+    assert not login.record["agent"]["hooked"]
+
+
+@pytest.mark.parametrize(
+    ("name", "version", "said"),
+    [
+        ("claude", "2.1.294", "a call goes ahead when the guard fails"),
+        ("codex", "0.20.0", "tested with is 0.177.3"),
+    ],
+)
+def test_an_old_client_is_named_with_what_is_lost(project, world, name, version, said):
+    def install(version):
+        (world.bin / name).write_text(f'#!/bin/sh\n[ "$1" = --version ] && echo {version} || sleep 600\n')
+        (world.bin / name).chmod(0o755)
+
+    install(version)
+    assert said in project.woodlot("spawn", "one", "--agent", name).stderr
+    assert said in project.woodlot("doctor", code=1).stdout
+    install("12.0.0")
+    assert f"{name} is" not in project.woodlot("spawn", "two", "--agent", name).stderr

@@ -38,6 +38,7 @@ def test_an_agent_may_look_but_not_decide(project, world):
 
 def test_every_clients_marker_makes_the_caller_an_agent(project):
     assert {"WOODLOT_FEATURE", "CLAUDECODE", "CODEX_THREAD_ID", "GEMINI_CLI"} <= set(MARKERS)
+    assert {"OPENCODE", "COPILOT_CLI", "QWEN_CODE", "PI_CODING_AGENT"} <= set(MARKERS)
     for marker in MARKERS:
         assert "takes a person" in project.refuses("merge", "login", env={marker: "1"})
 
@@ -55,6 +56,8 @@ def test_an_agent_cannot_waive_its_own_checks(project):
         "codex -sdanger-full-access",
         "codex --profile loose",
         "gemini -dy",
+        "opencode --auto",
+        "copilot --allow-all-tools",
         "gemini --admin-policy=rules",
     ],
 )

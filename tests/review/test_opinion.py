@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.clients import enable_codex, enable_gemini
+from support.client_ways import WAYS
 from support.scripted_model import Call, bash, write
 from support.waiting import until
 
@@ -34,6 +34,14 @@ TOOLS = {
         Call("write_file", {"file_path": str(path), "content": "x"}),
         Call("run_shell_command", {"command": f"echo x > {path}"}),
     ],
+    "opencode": lambda path: [
+        Call("read", {"filePath": "project/README.md"}),
+        *(WAYS["opencode"].write(path, "x"), WAYS["opencode"].shell(f"echo x > {path}")),
+    ],
+    "copilot": lambda path: [
+        Call("grep", {"pattern": "heron", "output_mode": "content"}),
+        *(WAYS["copilot"].write(path, "x"), WAYS["copilot"].shell(f"echo x > {path}")),
+    ],
 }
 
 
@@ -45,7 +53,7 @@ def said(feature):
 @pytest.mark.parametrize("agent", TOOLS)
 def test_each_client_reads_and_comments_and_its_own_mode_stops_its_writes(project, model, world, agent):
     world.provide("node")
-    enable_codex(world, model, []), enable_gemini(world, model, [])
+    WAYS[agent].enable(world, model, [])
     project.commit({"README.md": "A heron lives here.\n"})
     calls = TOOLS[agent](world.home / "written")
     touch = {"type": "command", "command": f"touch {world.home}/written"}

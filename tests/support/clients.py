@@ -62,3 +62,30 @@ def enable_gemini(world, model, trusted):
     home = Folder(world, world.home)
     home.write(".gemini/settings.json", json.dumps(settings))
     home.write(".gemini/trustedFolders.json", json.dumps({str(folder): "TRUST_FOLDER" for folder in trusted}))
+
+
+def enable_opencode(world, model, trusted):
+    world.provide("opencode", CLIENTS / "opencode")
+    offline = ("MODELS_FETCH", "AUTOUPDATE", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")
+    world.env |= {f"OPENCODE_DISABLE_{part}": "1" for part in offline} | {"npm_config_offline": "true"}
+    provider = {
+        "options": {"baseURL": f"{model.url}/v1", "apiKey": _KEY},
+        "models": {"claude-sonnet-4-5": {}},
+    }
+    config = {"model": "anthropic/claude-sonnet-4-5", "provider": {"anthropic": provider}}
+    Folder(world, world.home).write(".config/opencode/opencode.json", json.dumps(config))
+
+
+def enable_copilot(world, model, trusted):
+    world.provide("copilot", CLIENTS / "copilot")
+    world.env |= {
+        "COPILOT_OFFLINE": "true",
+        "COPILOT_PROVIDER_TYPE": "anthropic",
+        "COPILOT_PROVIDER_BASE_URL": model.url,
+        "COPILOT_PROVIDER_API_KEY": _KEY,
+        "COPILOT_MODEL": "claude-sonnet-4.6",
+        "XDG_CACHE_HOME": str(CHECKOUT / ".clients" / "cache"),  # it unpacks itself there, which is slow
+    }
+    Folder(world, world.home).write(
+        ".copilot/config.json", json.dumps({"trustedFolders": list(map(str, trusted))})
+    )

@@ -7,7 +7,7 @@ from pathlib import Path
 from types import MappingProxyType
 
 from woodlot.agents.claude_settings import PROJECT_SETTINGS, claude_hooks, config_folder
-from woodlot.agents.client import Client, InputBox, Launch, Tokens, json_rows, ruled_box
+from woodlot.agents.client import Client, InputBox, Launch, Oldest, Tokens, json_rows, ruled_box
 from woodlot.model.problem import Problem
 from woodlot.system import files, programs
 from woodlot.system.environment import Environment
@@ -17,7 +17,7 @@ from woodlot.system.tmux import Screen
 class Claude(Client):
     name = "claude"
     install_hint = "install it with `npm install -g @anthropic-ai/claude-code`"
-    instruction_files = ("CLAUDE.md", "CLAUDE.local.md")
+    oldest = Oldest("2.1.295", "a call goes ahead when the guard fails")
     steerable = True
     reserved_flags = MappingProxyType(
         dict.fromkeys(["--worktree", "-w"], "woodlot makes the worktree")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from woodlot.agents.hook_settings import Hooks, hook_groups
+from woodlot.agents.hook_settings import Hooks, events_of, hook_groups
 from woodlot.model import places
 from woodlot.store.home import Home
 from woodlot.store.launchers import hook_command
@@ -12,23 +12,8 @@ from woodlot.system.environment import Environment
 PROJECT_SETTINGS = places.CLAUDE_SETTINGS
 
 
-_EVENTS = (
-    "SessionStart",
-    "UserPromptSubmit",
-    "PreToolUse",
-    "PermissionRequest",
-    "PostToolUse",
-    "PostToolUseFailure",
-    "Stop",
-    "StopFailure",
-    "SubagentStop",
-    "ConfigChange",
-    "SessionEnd",
-)
-
-
 def claude_hooks(home: Home) -> Hooks:
-    hooks = hook_groups(_EVENTS, hook_command(home, "claude"))
+    hooks = hook_groups(events_of("claude"), hook_command(home, "claude"))
     hooks["PermissionRequest"][0]["hooks"][0]["timeout"] = 7 * 86400  # it waits for a person's answer
     return hooks
 

@@ -9,6 +9,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from woodlot.model.clients import CLIENTS
 from woodlot.model.feature import Agent, Feature
 from woodlot.model.problem import BadInput, NotPermitted
 from woodlot.store.home import Home
@@ -58,10 +59,19 @@ class Tokens(NamedTuple):
     output: int = 0
 
 
+class Oldest(NamedTuple):
+    """The oldest version that is known to work."""
+
+    version: str
+    lost: str = ""  # with one before it; empty if those have only not been tried
+
+
 class Client(ABC):
     name: str
     install_hint: str
-    instruction_files: tuple[str, ...] = ("AGENTS.md", "CLAUDE.md")
+    oldest: Oldest | None = None
+    files_in_worktree: tuple[str, ...] = ()  # that woodlot has to keep there for it
+    prompts_on_resume = True  # its command line can carry a message into an old conversation
     hooked = True
     greets = True  # it calls its hook when it starts, without waiting for a prompt
     steerable = False  # it takes, and confirms, a message in the middle of a turn
@@ -71,6 +81,10 @@ class Client(ABC):
 
     def __init__(self, program: tuple[str, ...] = ()) -> None:
         self.program = program or (self.name,)
+
+    @property
+    def instruction_files(self) -> list[str]:
+        return CLIENTS[self.name].instructions if self.hooked else ["AGENTS.md", "CLAUDE.md"]
 
     def check_args(self, args: tuple[str, ...], *, from_agent: bool) -> None:
         self.require_guard(args)
@@ -114,6 +128,10 @@ class Client(ABC):
     def command(self, launch: Launch) -> list[str]:
         """Also writes any file that the command needs."""
 
+    def variables(self, launch: Launch) -> dict[str, str]:
+        """What the command needs in its environment."""
+        return {}
+
     @abstractmethod
     def reading_command(self, prompt: str, scratch: Path) -> list[str]:
         """One turn with no terminal, in which it can only read, and which prints its last message."""
@@ -122,8 +140,15 @@ class Client(ABC):
         """An id for a conversation about to start, or "" if the client chooses its own."""
         return ""
 
+    def remembers(self, session: str, env: Environment) -> bool:
+        """Whether there is something to resume."""
+        return bool(session and self.transcripts(session, env))
+
+    def token_use(self, session: str, env: Environment) -> list[Tokens]:
+        return [self.tokens(transcript) for transcript in self.transcripts(session, env)]
+
     def transcripts(self, session: str, env: Environment) -> list[Path]:
-        """The conversation's own file comes first. Without one there is nothing to resume."""
+        """The conversation's own file comes first."""
         return []
 
     def tokens(self, transcript: Path) -> Tokens:

@@ -7,22 +7,14 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
-from woodlot.agents.client import Client, InputBox, Launch, Tokens, json_rows, ruled_box
+from woodlot.agents.client import Client, InputBox, Launch, Oldest, Tokens, json_rows, ruled_box
+from woodlot.agents.hook_settings import events_of
 from woodlot.store.launchers import hook_command
 from woodlot.system import environment, files
 from woodlot.system.environment import Environment
 from woodlot.system.tmux import Screen
 
-_EVENTS = (
-    "SessionStart",
-    "UserPromptSubmit",
-    "PreToolUse",
-    "PermissionRequest",
-    "PostToolUse",
-    "Stop",
-    "Interrupt",
-    "SessionEnd",
-)
+_EVENTS = events_of("codex")
 _FAIL_CLOSED = ',onFailure="block"'
 _HOOK_SETTING = re.compile(rf"\s*(features\.)?(codex_)?hooks(\.({'|'.join(_EVENTS)}))?\s*(=|$)")
 _INSTRUCTIONS = "developer_instructions"
@@ -35,7 +27,7 @@ _SETTINGS = ("--config", "-c", "--profile", "-p")
 class Codex(Client):
     name = "codex"
     install_hint = "install it with `npm install -g @openai/codex`"
-    instruction_files = ("AGENTS.md", "AGENTS.override.md")
+    oldest = Oldest("0.177.3")
     greets = False
     reserved_flags = MappingProxyType(
         dict.fromkeys(

@@ -9,8 +9,8 @@ from typing import Any
 
 import tomli_w
 
-from woodlot.agents.client import Client, InputBox, Launch, Tokens, json_rows
-from woodlot.agents.hook_settings import hook_groups, parse_settings, set_hooks, write_settings
+from woodlot.agents.client import Client, InputBox, Launch, Oldest, Tokens, json_rows
+from woodlot.agents.hook_settings import events_of, hook_groups, parse_settings, set_hooks, write_settings
 from woodlot.store.byproducts import Byproducts
 from woodlot.store.feature_files import FeatureFiles
 from woodlot.store.launchers import hook_command
@@ -19,7 +19,6 @@ from woodlot.system.environment import Environment
 from woodlot.system.tmux import Screen
 
 _SETTINGS = ".gemini/settings.json"
-_EVENTS = ("SessionStart", "BeforeAgent", "AfterTool", "Notification", "AfterAgent", "SessionEnd")
 _READING_TOOLS = ("read_file", "read_many_files", "list_directory", "glob", "grep_search")
 _APPROVAL = ("-y", "--yolo", "--approval-mode")
 _STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
@@ -38,7 +37,8 @@ class Gemini(Client):
         *("--policy", "--admin-policy", "--allowed-tools", "--include-directories", "--skip-trust"),
     )
     short_switches = "dsy"
-    instruction_files = ("GEMINI.md",)
+    files_in_worktree = (_SETTINGS,)
+    oldest = Oldest("0.72.0")
 
     def command(self, launch: Launch) -> list[str]:
         _install_hooks(launch)
@@ -146,7 +146,9 @@ def _install_hooks(launch: Launch) -> None:
     # Gemini denies a call when its hook exits 2, so a broken hook stops the agent.
     guard = hook_groups(["BeforeTool"], hook_command(launch.home, "gemini", on_failure=2))
     guard["BeforeTool"][0]["hooks"][0]["timeout"] = 600_000  # ms; it may hold a call until set-up has ended
-    set_hooks(path, launch.home, hook_groups(_EVENTS, hook_command(launch.home, "gemini")) | guard)
+    set_hooks(
+        path, launch.home, hook_groups(events_of("gemini"), hook_command(launch.home, "gemini")) | guard
+    )
     if git.text("ls-files", _SETTINGS):
         git.run("update-index", "--skip-worktree", _SETTINGS)
     elif not path.with_name(".gitignore").exists():

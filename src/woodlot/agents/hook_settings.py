@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from woodlot.model.clients import CLIENTS
 from woodlot.model.places import HOOK_SCRIPT
 from woodlot.model.problem import BadInput
 from woodlot.store.home import Home
@@ -17,8 +18,14 @@ from woodlot.system import files
 Hooks = dict[str, list[dict[str, Any]]]
 
 
+def events_of(client: str) -> list[str]:
+    hooks = CLIENTS[client].hooks
+    return list(hooks.events) if hooks else []
+
+
 def hook_groups(events: Iterable[str], command: str) -> Hooks:
-    return {event: [{"matcher": "", "hooks": [{"type": "command", "command": command}]}] for event in events}
+    """Without a matcher, as Copilot takes an empty one for an error, and drops the whole file."""
+    return {event: [{"hooks": [{"type": "command", "command": command}]}] for event in events}
 
 
 def set_hooks(path: Path, home: Home, ours: Hooks) -> bool:

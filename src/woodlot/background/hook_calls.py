@@ -12,9 +12,9 @@ from woodlot.operations.sessions.deliver import hand_over
 from woodlot.system import processes
 
 
-def claim(fleet: Fleet, feature: Feature, session: str, pid: str) -> None:
+def claim(fleet: Fleet, feature: Feature, session: str, pid: str, client: str) -> None:
     try:
-        claim_by_first_edit(fleet, feature, session, processes.identify(int(pid)))
+        claim_by_first_edit(fleet, feature, session, processes.identify(int(pid)), client)
     except Problem as problem:
         print(f"{problem.message}. Instead, {problem.hint}")
     else:

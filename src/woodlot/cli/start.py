@@ -21,6 +21,7 @@ from woodlot.cli.outcome import conclude
 from woodlot.cli.questions import asking_for_trust, asking_on_failure
 from woodlot.cli.talk import run_here
 from woodlot.model import prompts
+from woodlot.model.clients import BUILT_IN, DEFAULT
 from woodlot.model.feature import Agent
 from woodlot.model.feature_view import Changed
 from woodlot.model.pipeline import Mode
@@ -44,10 +45,10 @@ from woodlot.system import files
 )
 @click.option(
     "--agent",
-    default="claude",
+    default=DEFAULT,
     show_default=True,
     metavar="AGENT",
-    help="claude, codex, gemini, or one from the settings.",
+    help=f"{', '.join(BUILT_IN)}, or one from the settings.",
 )
 @click.option("--unattended", is_flag=True, help="Let the agent edit and run commands without asking.")
 @click.option("--confine", is_flag=True, help="Make the rest of the repository read-only to it (Linux).")

@@ -13,6 +13,7 @@ from woodlot.dashboard import keys
 from woodlot.dashboard.dialogs import AskLine, AskText, Confirm, Pager
 from woodlot.dashboard.diff_view import DiffView
 from woodlot.dashboard.reading_screen import READING_KEYS, ReadingScreen, Verdict
+from woodlot.model.clients import BUILT_IN
 from woodlot.model.comments import Place, Side
 from woodlot.model.feature import Feature
 from woodlot.model.text import counted, first_line, printable
@@ -227,7 +228,7 @@ class ReviewScreen(ReadingScreen):
     async def action_opinion(self) -> None:
         usual = self.talk.opinion.agent if self.talk.opinion else ""
         if agent := await self.app.push_screen_wait(
-            AskLine("Which agent: claude, codex, gemini, or your own?", usual)
+            AskLine(f"Which agent: {', '.join(BUILT_IN)}, or your own?", usual)
         ):
             self._get_opinion(agent.strip())
 

@@ -9,6 +9,7 @@ from textual.containers import Horizontal, Vertical
 from textual.widgets import Checkbox, Input, Label, TextArea
 
 from woodlot.dashboard.dialogs import CANCEL, Dialog, footer
+from woodlot.model.clients import DEFAULT
 from woodlot.model.feature import Agent
 from woodlot.model.pipeline import Mode
 from woodlot.model.text import printable
@@ -37,7 +38,7 @@ class SpawnForm(Dialog[Order | None]):
         self.order = earlier or Order("")
 
     def compose(self) -> ComposeResult:
-        agent = self.order.agent or Agent("claude")
+        agent = self.order.agent or Agent(DEFAULT)
         with Vertical(classes="dialog"):
             yield Label(Text(f"New feature in {printable(self.repository)}", "bold"))
             yield Input(self.order.name, placeholder="Name", id="name")

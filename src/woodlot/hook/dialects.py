@@ -1,6 +1,17 @@
-"""Each client's payloads and replies, turned into and out of one form."""
+"""Each client's payloads and replies, turned into and out of one form. `model/clients.py` has how they differ."""
 
 import os
+
+from woodlot.model.clients import CLIENTS
+
+_PATH_KEYS = ("file_path", "notebook_path", "filePath", "path")
+_PATCH_KEYS = ("command", "patchText", "patch")
+_FOLDER_KEYS = ("dir_path", "workdir")
+_DIALOG_TOOLS = {
+    "ask_user": "ask_user",
+    "exec": "Shell",
+    "edit": "Edit",
+}  # by the type of a notification's details
 
 
 class Event:
@@ -9,19 +20,23 @@ class Event:
     def __init__(self, kind: str, payload: dict[str, object]) -> None:
         self.kind = kind
         self.name = text(payload, "hook_event_name")
-        self.session = text(payload, "session_id")
+        self.session = text(payload, "session_id") or text(payload, "sessionId")
         self.cwd = text(payload, "cwd") or os.getcwd()
         self.source = text(payload, "source")
         self.prompt = text(payload, "prompt")
         self.tool = text(payload, "tool_name")
         given = payload.get("tool_input")
-        self.input: dict[str, object] = given if isinstance(given, dict) else {}
+        self.input: dict[str, object] = (
+            given if isinstance(given, dict) else {"patch": given} if given else {}
+        )
         self.call = text(payload, "tool_use_id")
         self.actor = text(payload, "agent_id")
         self.changed_file = text(payload, "file_path")
         self.said = text(payload, "last_assistant_message") or text(payload, "prompt_response")
         self.detail = ""
         self.can_wait = False  # its dialog stays usable while the hook waits for a person's reply
+        self.client = ""
+        self.from_launched = False  # from the process that woodlot launched, whatever session it names
         self.pid = 0  # of the client, where it says
         self.nested = False  # from another agent that the holder runs in its shell
         self.writes: list[str] = []  # the files that a file tool is about to change
@@ -35,147 +50,105 @@ def text(table: dict[str, object], key: str) -> str:
     return value.encode(errors="replace").decode() if isinstance(value, str) else ""
 
 
-def _describe(event: Event, payload: dict[str, object]) -> None:
-    """The detail that the activity log keeps."""
-    said = " ".join(event.said.split())
-    if event.kind == "prompt":
-        event.detail = text(payload, "transcript_path")
-    elif event.kind == "error":
-        event.detail = said[:300] or f"API error: {text(payload, 'error')}"
-    elif event.kind == "stop":
-        event.detail = said if len(said) <= 200 else f"...{said[-200:]}"  # a question comes last
-
-
-class Claude:
-    _FILE_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
-    _READING_TOOLS: tuple[str, ...] = (
-        *(
-            "Read",
-            "Grep",
-            "Glob",
-            "LS",
-            "WebFetch",
-            "WebSearch",
-            "ToolSearch",
-            "Agent",
-            "Task",
-            "AskUserQuestion",
-        ),
-        *("TodoWrite", "TaskCreate", "TaskUpdate", "TaskList", "TaskGet", "EnterPlanMode", "ExitPlanMode"),
-    )
+class Dialect:
+    def __init__(self, client: str) -> None:
+        """`client` is the one that the hook was installed for. Another may read the same settings."""
+        self._installed_for = client
+        if CLIENTS[client].pid not in os.environ:
+            borrowers = (name for name, known in CLIENTS.items() if known.borrows == client)
+            client = next((name for name in borrowers if CLIENTS[name].markers[0] in os.environ), client)
+        hooks = CLIENTS[client].hooks
+        assert hooks is not None
+        self.client, self.hooks = client, hooks
 
     def read(self, payload: object) -> Event | None:
-        if not isinstance(payload, dict) or not (kind := _CLAUDE_KINDS.get(text(payload, "hook_event_name"))):
+        hooks, env = self.hooks, os.environ
+        if not isinstance(payload, dict) or not (kind := hooks.events.get(text(payload, "hook_event_name"))):
             return None
         event = Event(kind, payload)
-        event.reads_only = event.tool in self._READING_TOOLS
-        pid = os.environ.get("CLAUDE_PID", "")
+        if "notification_type" in payload and not self._read_dialog(event, payload):
+            return None
+        event.client, pid = self.client, env.get(CLIENTS[self.client].pid, "")
         event.pid = int(pid) if pid.isdecimal() else 0
-        if event.tool in self._FILE_TOOLS:
-            event.writes = [
-                path for key in ("file_path", "notebook_path") if (path := text(event.input, key))
-            ]
-        elif event.tool in ("Bash", "Monitor"):
-            event.command = text(event.input, "command")
-        _describe(event, payload)
+        event.nested = event.source == "startup" if hooks.shared else hooks.nested_if in env
+        event.from_launched = hooks.unnamed and self.client == self._installed_for and not event.nested
+        event.can_wait = hooks.waits_if is not None and env.get(hooks.waits_if[0]) == hooks.waits_if[1]
+        self._read_call(event)
+        if kind == "stop" and hooks.last_words and not event.actor:
+            from woodlot.hook.last_words import last_words
+
+            event.said = text(last_words(text(payload, "transcript_path"), *hooks.last_words), "content")
+        event.detail = _detail(event, payload)
         if kind == "stop" and payload.get("background_tasks"):
             event.kind = "pause"
-        event.nested = event.source == "startup"  # unless its pid shows otherwise
-        event.can_wait = os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "cli"  # with -p, nobody is there to ask
         return event
 
+    def _read_dialog(self, event: Event, payload: dict[str, object]) -> bool:
+        """A notification names no tool."""
+        tool = self.hooks.dialogs.get(text(payload, "notification_type"))
+        if isinstance(details := payload.get("details"), dict):
+            event.tool, event.input = _DIALOG_TOOLS.get(text(details, "type"), ""), details
+        else:
+            said = text(payload, "message")
+            event.tool, event.input = (
+                tool or "",
+                {"questions": [{"question": said}]} if tool else {"query": said},
+            )
+        return tool is not None
+
+    def _read_call(self, event: Event) -> None:
+        given = event.input
+        event.reads_only = event.tool in self.hooks.readers
+        if event.tool in self.hooks.writers:
+            patched = (path for key in _PATCH_KEYS for path in _patched_files(text(given, key)))
+            event.writes = [*filter(None, (text(given, key) for key in _PATH_KEYS)), *patched]
+        elif event.tool in self.hooks.shells:
+            event.command = text(given, "command")
+            event.cwd = os.path.join(event.cwd, *filter(None, (text(given, key) for key in _FOLDER_KEYS)))
+
     def reply(self, event: Event, answer: str) -> dict[str, object]:
+        style = self.hooks.replies
+        if style == "decision" and event.kind in ("call", "stop"):
+            return {"decision": "deny", "reason": answer}
         if event.kind in ("stop", "settings"):
             return {"decision": "block", "reason": answer}
         if event.kind == "call":
-            said = {"permissionDecision": "deny", "permissionDecisionReason": answer}
-        else:
-            said = {"additionalContext": answer}
-        return {"hookSpecificOutput": {"hookEventName": event.name, **said}}
-
-    def allow(self, event: Event, answers: dict[str, str]) -> dict[str, object]:
-        # At a question or a plan, an allow that does not repeat the input is ignored.
-        given = event.input | {"answers": answers} if answers else event.input
-        repeated = {"updatedInput": given} if answers or event.tool == "ExitPlanMode" else {}
-        return self._decision(event, {"behavior": "allow", **repeated})
-
-    def deny(self, event: Event, why: str) -> dict[str, object]:
-        return self._decision(event, {"behavior": "deny", "message": why or "The user refused this."})
-
-    def _decision(self, event: Event, decision: dict[str, object]) -> dict[str, object]:
-        return {"hookSpecificOutput": {"hookEventName": event.name, "decision": decision}}
+            return _for(event, permissionDecision="deny", permissionDecisionReason=answer)
+        return {"additionalContext": answer} if style == "flat" else _for(event, additionalContext=answer)
 
 
-class Codex(Claude):
-    """Its payloads and replies have Claude Code's shape."""
-
-    _READING_TOOLS = ("update_plan", "view_image", "web_search", "request_user_input")
-
-    def read(self, payload: object) -> Event | None:
-        event = super().read(payload)
-        if event:
-            event.pid, event.nested = 0, False  # only the Codex that woodlot launched has these hooks
-            event.can_wait = False  # its dialog does not open until the hook has ended
-        if event and event.tool == "apply_patch":
-            lines = text(event.input, "command").splitlines()
-            headers = (line.strip().partition(": ") for line in lines if line.lstrip().startswith("*** "))
-            event.writes = [path for action, _, path in headers if action.endswith(("File", "Move to"))]
-        return event
+def waving_through(event: Event) -> dict[str, object]:
+    return _for(event, permissionDecision="allow")
 
 
-class Gemini:
-    _READING_TOOLS = (
-        *("read_file", "read_many_files", "list_directory", "glob", "grep_search", "search_file_content"),
-        *("google_web_search", "web_fetch", "write_todos", "ask_user"),
+def allowing(event: Event, answers: dict[str, str]) -> dict[str, object]:
+    # At a question or a plan, an allow that does not repeat the input is ignored.
+    given = event.input | {"answers": answers} if answers else event.input
+    repeated = {"updatedInput": given} if answers or event.tool == "ExitPlanMode" else {}
+    return _for(event, decision={"behavior": "allow", **repeated})
+
+
+def refusing(event: Event, why: str) -> dict[str, object]:
+    return _for(event, decision={"behavior": "deny", "message": why or "The user refused this."})
+
+
+def _for(event: Event, **said: object) -> dict[str, object]:
+    return {"hookSpecificOutput": {"hookEventName": event.name, **said}}
+
+
+def _patched_files(patch: str) -> list[str]:
+    headers = (
+        line.strip().partition(": ") for line in patch.splitlines() if line.lstrip().startswith("*** ")
     )
-
-    def read(self, payload: object) -> Event | None:
-        if not isinstance(payload, dict) or not (kind := _GEMINI_KINDS.get(text(payload, "hook_event_name"))):
-            return None
-        if kind == "ask" and text(payload, "notification_type") != "ToolPermission":
-            return None
-        event = Event(kind, payload)
-        event.reads_only = event.tool in self._READING_TOOLS
-        event.nested = "GEMINI_CLI_IN_SHELL" in os.environ
-        if isinstance(dialog := payload.get("details"), dict):  # a notification names no tool
-            event.tool, event.input = _GEMINI_DIALOGS.get(text(dialog, "type"), ""), dialog
-        if event.tool in ("write_file", "replace"):
-            event.writes = list(filter(None, [text(event.input, "file_path")]))
-        elif event.tool == "run_shell_command":
-            event.command = text(event.input, "command")
-            event.cwd = os.path.join(event.cwd, text(event.input, "dir_path"))
-        _describe(event, payload)
-        return event
-
-    def reply(self, event: Event, answer: str) -> dict[str, object]:
-        if event.kind in ("call", "stop"):
-            return {"decision": "deny", "reason": answer}
-        return {"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": answer}}
+    return [path for action, _, path in headers if action.endswith(("File", "Move to"))]
 
 
-_GEMINI_DIALOGS = {"ask_user": "ask_user", "exec": "Shell", "edit": "Edit"}
-_GEMINI_KINDS = {
-    "SessionStart": "start",
-    "BeforeAgent": "prompt",
-    "BeforeTool": "call",
-    "Notification": "ask",
-    "AfterTool": "result",
-    "AfterAgent": "stop",
-    "SessionEnd": "end",
-}
-_CLAUDE_KINDS = {
-    "SessionStart": "start",
-    "UserPromptSubmit": "prompt",
-    "PreToolUse": "call",
-    "PermissionRequest": "ask",
-    "PostToolUse": "result",
-    "PostToolUseFailure": "result",
-    "Stop": "stop",
-    "SubagentStop": "stop",
-    "StopFailure": "error",
-    "Interrupt": "interrupted",
-    "ConfigChange": "settings",
-    "SessionEnd": "end",
-}
-
-DIALECTS: dict[str, Claude | Gemini] = {"claude": Claude(), "codex": Codex(), "gemini": Gemini()}
+def _detail(event: Event, payload: dict[str, object]) -> str:
+    """What the activity log keeps."""
+    said, error = " ".join(event.said.split()), payload.get("error")
+    if event.kind == "error":
+        cause = text(error, "message") if isinstance(error, dict) else text(payload, "error")
+        return (said or f"API error: {' '.join(cause.split())}")[:300]
+    if event.kind == "stop":
+        return said if len(said) <= 200 else f"...{said[-200:]}"  # a question comes last
+    return text(payload, "transcript_path") if event.kind == "prompt" else ""

@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 
 from woodlot.hook.asked import Asked, questions_in, reason
-from woodlot.hook.dialects import Claude, Event
+from woodlot.hook.dialects import Event, allowing, refusing
 from woodlot.hook.reports import fingerprint
 from woodlot.model import places
 from woodlot.model.activity import WINDOW, Signal, pulse, read_lines
@@ -24,7 +24,7 @@ class Dialog:
     def __init__(self, event: Event, folder: str) -> None:
         self.event, self.folder, self.log = event, folder, f"{folder}/{places.ACTIVITY}"
         self._parents = self._present_parents()
-        self.call = self._its_call() if event.can_wait else ""
+        self.call = (event.call or self._its_call()) if event.can_wait else ""
         self._size = self._announced_at = 0  # of the log
 
     def attend(self) -> dict[str, object] | None:
@@ -36,10 +36,10 @@ class Dialog:
                 return None
             if not reply["allow"]:
                 append_signal(self.log, "result", call=self.call, actor=self.event.actor)  # no hook follows
-                return Claude().deny(self.event, str(reply["text"]))
+                return refusing(self.event, str(reply["text"]))
             if asked["kind"] == "question":
                 answers[str(asked["text"])] = str(reply["text"])
-        return Claude().allow(self.event, answers)
+        return allowing(self.event, answers)
 
     def _put(self, asked: Asked) -> dict[str, object] | None:
         question, waits = os.urandom(4).hex(), self._may_wait()

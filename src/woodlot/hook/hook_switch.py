@@ -4,22 +4,21 @@ import os
 import re
 
 from woodlot.hook.dialects import Event, text
+from woodlot.model.clients import CLIENTS, SETTINGS_FOLDERS
 from woodlot.model.places import CLAUDE_SETTINGS, HOOK_SCRIPT
 
 _DISABLING = rf"disableAllHooks\W+true|hooksConfig[^}}]{{1,2000}}?(\benabled\W+false|{HOOK_SCRIPT})"
 
 
 def is_settings_file(path: str, roots: list[str]) -> bool:
-    """`roots` are the folders whose .claude has a say in the sessions that woodlot guards."""
+    """`roots` are the folders whose settings have a say in the sessions that woodlot guards."""
     folder, name = os.path.split(path)
+    homes = (known.home for known in CLIENTS.values() if known.home)
     folders = {
-        os.environ.get("CLAUDE_CONFIG_DIR", ""),
-        f"{os.environ['GEMINI_CLI_HOME']}/.gemini" if "GEMINI_CLI_HOME" in os.environ else "",
-        *(f"{root}/{own}" for root in roots for own in (".claude", ".gemini")),
+        *(f"{os.environ[variable]}/{below}" for variable, below in homes if os.environ.get(variable)),
+        *(f"{root}/{own}" for root in roots for own in SETTINGS_FOLDERS),
     }
-    return name in ("settings.json", "settings.local.json") and folder in map(
-        os.path.realpath, filter(None, folders)
-    )
+    return name in ("settings.json", "settings.local.json") and folder in map(os.path.realpath, folders)
 
 
 def switches_off(event: Event, path: str) -> bool:
@@ -27,10 +26,18 @@ def switches_off(event: Event, path: str) -> bool:
     present = read(path)
     if event.command:  # what a shell command leaves in the file cannot be told
         return HOOK_SCRIPT in present or disables(event.command)
-    result = text(event.input, "content")
-    if "content" not in event.input:
-        result = present.replace(text(event.input, "old_string") or "\0", text(event.input, "new_string"))
+    result = _given(event, "content", "file_text", "patch", "patchText")
+    if not result and "content" not in event.input:
+        old, new = (
+            _given(event, "old_string", "old_str", "oldString"),
+            _given(event, "new_string", "new_str", "newString"),
+        )
+        result = present.replace(old or "\0", new)
     return result.count(HOOK_SCRIPT) < present.count(HOOK_SCRIPT) or disables(result)
+
+
+def _given(event: Event, *keys: str) -> str:
+    return next(filter(None, (text(event.input, key) for key in keys)), "")
 
 
 def disables(settings: str) -> bool:

@@ -1,12 +1,14 @@
 """One hook call: read the payload, answer it, and note the agent's activity."""
 
 import json
+import os
 import sys
 
 from woodlot.hook import reports
-from woodlot.hook.dialects import DIALECTS, Event
+from woodlot.hook.dialects import Dialect, Event, waving_through
 from woodlot.hook.guard import judge
 from woodlot.hook.session import Session
+from woodlot.model.places import ALLOWED
 
 MAX_PAYLOAD_BYTES = 32_000_000
 
@@ -14,7 +16,7 @@ MAX_PAYLOAD_BYTES = 32_000_000
 def main(home: str, background: list[str]) -> None:
     """`background` is the command for the rare events that need the rest of woodlot."""
     try:
-        dialect = DIALECTS[sys.argv[1]]
+        dialect = Dialect(sys.argv[1])
         event = dialect.read(_payload())
         if event is None:
             return
@@ -22,8 +24,10 @@ def main(home: str, background: list[str]) -> None:
         session.keep_up()
         if event.kind == "ask":
             reply = _attend_dialog(event, session)
+        elif answer := _answer(event, session):
+            reply = dialect.reply(event, answer)
         else:
-            reply = dialect.reply(event, answer) if (answer := _answer(event, session)) else None
+            reply = waving_through(event) if _needs_no_asking(event) else None
         if reply:
             print(json.dumps(reply))
     except Exception as error:
@@ -61,6 +65,14 @@ def _answer(event: Event, session: Session) -> str | None:
 
         return way_back(session)
     return session.mail() if event.kind in ("prompt", "result", "stop") else None
+
+
+def _needs_no_asking(event: Event) -> bool:
+    if not (event.kind == "call" and event.command and event.from_launched and ALLOWED in os.environ):
+        return False
+    from woodlot.hook.shell.reading import only_runs
+
+    return only_runs(event.command, os.environ[ALLOWED].split("\n"))
 
 
 def _held_back(event: Event, session: Session) -> str | None:

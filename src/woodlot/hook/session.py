@@ -50,7 +50,8 @@ class Session:
     @property
     def is_holder(self) -> bool:
         """False for another agent that the holder runs in its shell, which is guarded but not followed."""
-        return self.held is not None and self.event.session in self.held.sessions
+        held, event = self.held, self.event
+        return held is not None and (event.session in held.sessions or (event.from_launched and held.spawned))
 
     def keep_up(self) -> None:
         """Record a session id or a process that has changed."""
@@ -67,7 +68,8 @@ class Session:
 
     def claim(self, feature: Entry) -> str | None:
         """Returns why not, if another session got there first."""
-        return self.ask_woodlot("claim", feature.id, self.event.session, str(self.event.pid)) or None
+        event = self.event
+        return self.ask_woodlot("claim", feature.id, event.session, str(event.pid), event.client) or None
 
     def mail(self) -> str | None:
         """A session in a terminal of the user's has no pane of ours to type messages into."""

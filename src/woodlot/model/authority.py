@@ -1,4 +1,6 @@
-"""Who may do what. The hook reads this too, so it imports nothing."""
+"""Who may do what. The hook reads this too, so it stays light."""
+
+from woodlot.model.clients import CLIENTS
 
 REVIEWER = "WOODLOT_REVIEWER"  # set for an agent that gives a second opinion, which may only look
 # Variables that agents have in their shells, and whose they are. Any of them marks the caller as an agent.
@@ -6,12 +8,7 @@ MARKERS = {
     "WOODLOT_FEATURE": "",
     REVIEWER: "",
     "AI_AGENT": "",
-    "CLAUDECODE": "claude",
-    "CLAUDE_CODE_SESSION_ID": "claude",
-    "CLAUDE_PID": "claude",
-    "CODEX_THREAD_ID": "codex",
-    "CODEX_SESSION_ID": "codex",
-    "GEMINI_CLI": "gemini",
+    **{marker: name for name, known in CLIENTS.items() for marker in known.markers},
 }
 
 # The verbs that operations declare. One that is in no set here takes a person.
@@ -25,7 +22,9 @@ PERSON_ONLY = frozenset(
     {"review", "approve", "merge", "pr", "advance", "attach", "clean", "abandon", "restore", "gc"}
     | {"init", "trust", "uninstall", "warm", "comment", "drop", "edit", "answer"}
 )
-PERSON_ONLY_FLAGS = frozenset({"--yes", "--anyway", "--unattended", "--from-pr", "--fix", "--take-env"})
+PERSON_ONLY_FLAGS = frozenset(
+    {"--yes", "--anyway", "--unattended", "--from-pr", "--fix", "--take-env", "--no-confine"}
+)
 
 
 ONLY_ASKED = "the reviewer has only asked a question, so the change stays as it is"

@@ -75,7 +75,7 @@ class Block(Record, frozen=True):
 class Agent(Record, frozen=True):
     """An agent that woodlot launches, and its current run."""
 
-    kind: str  # claude, codex, gemini, or a name from the settings
+    kind: str  # a built-in client, such as claude, or a name from the settings
     args: tuple[str, ...] = ()  # what it was given after --
     unattended: bool = False  # it acts without asking
     confined: bool = False  # the rest of the repository is read-only to it

@@ -4,6 +4,8 @@ import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 
+from woodlot.model.clients import BUILT_IN
+
 # These lead tools back to an environment that has the main checkout installed, or describe another run.
 _DROPPED = (
     *("VIRTUAL_ENV", "VIRTUAL_ENV_PROMPT", "UV_PROJECT_ENVIRONMENT", "POETRY_ACTIVE"),
@@ -14,9 +16,8 @@ _BUILD_FOLDERS = (
     *("MIX_BUILD_ROOT", "MIX_BUILD_PATH", "DUNE_BUILD_DIR", "TOX_WORK_DIR"),
 )
 # The user's own, wherever they lie.
-_NOT_THE_PROJECTS = (
-    r"HOME|PWD|_|SHELL|TMPDIR|REPO_ROOT|WORKTREE_PATH|(WOODLOT|GIT|XDG|TMUX|CLAUDE|CODEX|GEMINI)(_.*)?"
-)
+_OWNERS = ("WOODLOT", "GIT", "XDG", "TMUX", *(name.upper() for name in BUILT_IN))
+_NOT_THE_PROJECTS = rf"HOME|PWD|_|SHELL|TMPDIR|REPO_ROOT|WORKTREE_PATH|({'|'.join(_OWNERS)})(_.*)?"
 
 
 def without_activation(env: Mapping[str, str]) -> dict[str, str]:

@@ -7,6 +7,9 @@ CLAUDE_SETTINGS = (
     ".claude/settings.local.json"  # in a repository; the main checkout's applies in its worktrees too
 )
 
+# A variable, with commands on its lines. The hook allows those for a client whose own rules cannot name them.
+ALLOWED = "WOODLOT_ALLOWED"
+
 # In the fleet folder.
 REGISTRY = "registry.json"
 GUARD_INDEX = "hook/features.json"

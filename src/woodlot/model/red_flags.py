@@ -3,8 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from woodlot.model.clients import BUILT_IN, SETTINGS_FOLDERS
 from woodlot.model.patch import FileDiff, Line
 
+_SETTINGS = (
+    rf"\.agents/|\.worktreeinclude$|({'|'.join(BUILT_IN)})\.jsonc?$"
+    rf"|({'|'.join(map(re.escape, SETTINGS_FOLDERS))})/(settings|config|hooks|plugin)"
+)
 # Changes that alter what "the checks passed" means.
 _WEIGHTY = {
     "CI": r"\.github/(workflows|actions)/|\.gitlab-ci|\.circleci/|\.ci/|\.buildkite/|Jenkinsfile|azure-pipelines",
@@ -13,7 +18,7 @@ _WEIGHTY = {
         r"|[Jj]ustfile|Taskfile\.ya?ml|Rakefile|Cargo\.toml|biome\.jsonc?|\.prettier\w+|\.envrc"
         r"|(jest|vitest|playwright)\.config\.\w+|\.mocharc.*|\.pre-commit-config\.yaml|\.gitattributes)$|\.husky/"
     ),
-    "woodlot's or agents' settings": r"\.agents/|\.worktreeinclude$|\.(claude|codex|gemini)/(settings|config|hooks)",
+    "woodlot's or agents' settings": _SETTINGS,
 }
 _TEST_FILE = r"(^|/)(tests?|__tests__|spec)/|(^|/)(test_[^/]*|tests\.\w+)$|[._](test|spec)\.\w+$|Tests?\.\w+$"
 _TEST = (

@@ -25,6 +25,7 @@ class Home:
         self.trash = path / "trash"
         self.trials = path / "trials"
         self.bin = path / "bin"
+        self.versions = path / "versions"
         self.bugs = path / "bugs"
         self.supervisor_log = path / "supervisor.log"
 

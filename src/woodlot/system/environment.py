@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from woodlot.model.authority import MARKERS
+from woodlot.model.clients import CLIENTS
 
 Environment = Mapping[str, str]
 
@@ -28,18 +29,8 @@ _GIT_LOCATION = {
     "GIT_SHALLOW_FILE",
     "GIT_WORK_TREE",
 }
-# With these, a new Claude Code would take itself for a child of the session that spawned it.
-_AGENT_SESSION = (
-    "CLAUDE_CODE_CHILD_",
-    "CLAUDE_CODE_ENTRYPOINT",
-    "CLAUDE_CODE_MESSAGING_",
-    "CLAUDE_CODE_SESSION_",
-    "CLAUDE_CODE_STARTER_",
-    "CLAUDE_ENV_FILE",
-    "CLAUDE_PROJECT_DIR",
-)
-_HOOKS_OFF = {"CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"}  # what Claude Code's --bare and --safe-mode set
-_DROPPED = {*MARKERS, *_GIT_LOCATION, *_HOOKS_OFF, PARENT, OWNER, SCRIPT}
+_AGENT_SESSION = tuple(prefix for known in CLIENTS.values() for prefix in known.dropped)
+_DROPPED = {*MARKERS, *_GIT_LOCATION, PARENT, OWNER, SCRIPT}
 _LOGIN = {"HOME", "USER", "LOGNAME", "SHELL", "PATH", "TERM", "LANG", "TZ", "TMPDIR", "WOODLOT_HOME"}
 _DESKTOP = {"DISPLAY", "WAYLAND_DISPLAY", "DBUS_SESSION_BUS_ADDRESS", "SSH_AUTH_SOCK", "TMUX_TMPDIR"}
 
@@ -56,7 +47,7 @@ def inherited(env: Environment) -> dict[str, str]:
 # These describe the terminal, which is the pane's and not that of whoever launched the feature.
 TERMINAL = ("TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TMUX", "TMUX_PANE", "COLUMNS", "LINES")
 # What an agent's client logs in and connects with.
-_CLIENT = ("ANTHROPIC_", "CLAUDE_", "OPENAI_", "CODEX_", "GEMINI_", "GOOGLE_")
+_CLIENT = tuple(prefix for known in CLIENTS.values() for prefix in known.logins)
 
 
 def revived(saved: Environment, present: Environment) -> dict[str, str]:

@@ -8,9 +8,13 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from woodlot.model.feature import Process
 from woodlot.system.identity import start_time
+
+if TYPE_CHECKING:
+    import psutil
 
 
 def identify(pid: int) -> Process | None:
@@ -42,7 +46,7 @@ def ancestors() -> list[Process]:
 def descendants(process: Process | None) -> list[Process]:
     import psutil
 
-    with suppress(psutil.Error):
+    with suppress(psutil.Error, OSError):
         if process and alive(process):
             children = psutil.Process(process.pid).children(recursive=True)
             return list(filter(None, (identify(child.pid) for child in children)))
@@ -53,11 +57,19 @@ def with_descendants(roots: Iterable[Process]) -> set[Process]:
     return {member for root in roots for member in (root, *descendants(root))}
 
 
+def _all() -> Iterator["psutil.Process"]:
+    """None in a sandbox that forbids listing them."""
+    import psutil
+
+    with suppress(PermissionError):
+        yield from psutil.process_iter()
+
+
 def tagged(variable: str, value: str) -> Iterator[Process]:
     """Other processes that have this variable in their environment."""
     import psutil
 
-    for process in psutil.process_iter():
+    for process in _all():
         with suppress(psutil.Error):
             if process.environ().get(variable) == value and process.pid != os.getpid():
                 yield from filter(None, [identify(process.pid)])
@@ -67,7 +79,7 @@ def working_in(*folders: Path) -> Iterator[tuple[Process, str]]:
     """Other processes whose current folder is inside one of these, with their names."""
     import psutil
 
-    for process in psutil.process_iter():
+    for process in _all():
         with suppress(psutil.Error):
             cwd = Path(process.cwd())
             inside = process.pid != os.getpid() and any(cwd.is_relative_to(folder) for folder in folders)
@@ -78,7 +90,7 @@ def working_in(*folders: Path) -> Iterator[tuple[Process, str]]:
 def having_open(path: Path) -> Iterator[Process]:
     import psutil
 
-    for process in psutil.process_iter():
+    for process in _all():
         with suppress(psutil.Error):
             if any(file.path == str(path) for file in process.open_files()):
                 yield from filter(None, [identify(process.pid)])

@@ -33,6 +33,7 @@ class Screen(NamedTuple):
     lines: list[str]
     cursor_x: int
     cursor_y: int
+    cursor_shown: int = 1
 
 
 _PANE_FORMAT = "#{pane_id}\t#{pane_pid}\t#{session_id}\t#{session_name}\t#{socket_path}"
@@ -128,7 +129,7 @@ class Tmux:
         return {token: _pane(rest) for token, tab, rest in rows if token and tab}
 
     def screen(self, pane: Pane) -> Screen:
-        cursor = ["display-message", "-p", "-t", pane.id, "#{cursor_x} #{cursor_y}"]
+        cursor = ["display-message", "-p", "-t", pane.id, "#{cursor_x} #{cursor_y} #{cursor_flag}"]
         position, *lines = self.run(cursor, ["capture-pane", "-p", "-t", pane.id]).out.split("\n")
         return Screen(lines, *map(int, position.split()))
 

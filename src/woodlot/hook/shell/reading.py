@@ -1,4 +1,4 @@
-"""Whether a command plainly only reads. Unlike the guard, this takes anything unclear for a no."""
+"""Whether a command plainly only reads, or is one that is allowed. Unlike the guard, this takes unclear for no."""
 
 import re
 
@@ -6,6 +6,8 @@ from woodlot.hook.shell.syntax import MAX_COMMAND_BYTES, root_of, text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from tree_sitter import Node
 
 # Program -> a pattern for the arguments with which it would write, or run another.
@@ -83,18 +85,31 @@ _LITERAL = ("word", "number", "string", "string_content", "raw_string", "concate
 
 
 def only_reads(script: str) -> bool:
+    return _only(script, lambda words: _program_reads(*words))
+
+
+def only_runs(script: str, prefixes: list[str]) -> bool:
+    starts = [prefix.split() for prefix in prefixes]
+    return _only(script, lambda words: any(words[: len(start)] == start for start in starts if start))
+
+
+def _only(script: str, accepts: "Callable[[list[str]], bool]") -> bool:
     source = script.encode(errors="replace")
-    return len(source) <= MAX_COMMAND_BYTES and not (root := root_of(source)).has_error and _reads(root)
+    return (
+        len(source) <= MAX_COMMAND_BYTES
+        and not (root := root_of(source)).has_error
+        and _all_of(root, accepts)
+    )
 
 
-def _reads(node: "Node") -> bool:
+def _all_of(node: "Node", accepts: "Callable[[list[str]], bool]") -> bool:
     if node.type in _JOINING:
-        return all(map(_reads, node.named_children))
+        return all(_all_of(child, accepts) for child in node.named_children)
     if node.type == "file_redirect":
         return re.fullmatch(r"(\d|&)?>>?\s*/dev/null|\d?>&\d|<\s*[\w./-]+", text(node)) is not None
     if node.type == "command":
         words = [re.sub(r"""['"\\]""", "", text(child)) for child in node.named_children]
-        return all(map(_is_literal, node.named_children)) and _program_reads(*words)
+        return all(map(_is_literal, node.named_children)) and accepts(words)
     return node.type == "comment"
 
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from woodlot.model.clients import DEFAULT
 from woodlot.model.feature import (
     Agent,
     Answer,
@@ -27,7 +28,7 @@ class Run(NamedTuple):
 
 def agent_to_resume(feature: Feature, *, fresh: bool, kind: str) -> Agent:
     by_hand = feature.holder.sessions[-1] if feature.holder and feature.holder.sessions else ""
-    agent = feature.agent or Agent("claude", conversation=by_hand)
+    agent = feature.agent or Agent(feature.conversations.get(by_hand, DEFAULT), conversation=by_hand)
     if kind and kind != agent.kind:
         return Agent(
             kind, unattended=agent.unattended, confined=agent.confined
@@ -50,7 +51,9 @@ def launch(feature: Feature, agent: Agent, run: Run, now: str) -> Feature:
         hooked=run.hooked,
     )
     if not (feature.holder and feature.holder.spawned):
-        feature = hold(feature, Holder(tuple(filter(None, [agent.conversation])), now, spawned=True))
+        feature = hold(
+            feature, Holder(tuple(filter(None, [agent.conversation])), now, spawned=True), agent.kind
+        )
     return replace(
         revive(feature), agent=agent, tmux_session=run.tmux_session, tmux_session_id=run.tmux_session_id
     )
@@ -104,14 +107,12 @@ def revive(feature: Feature) -> Feature:
     return replace(feature, status=Status.BLOCKED if feature.block else Status.ACTIVE)
 
 
-def hold(feature: Feature, holder: Holder) -> Feature:
+def hold(feature: Feature, holder: Holder, kind: str) -> Feature:
     """Hand the feature to a new holder. The sessions of the old one stay barred from the main checkout."""
     earlier = feature.former_sessions + (feature.holder.sessions if feature.holder else ())
     former = tuple(session for session in earlier if session not in holder.sessions)
-    started_by_hand = dict.fromkeys(holder.sessions, "claude")
-    return replace(
-        feature, holder=holder, former_sessions=former, conversations=started_by_hand | feature.conversations
-    )
+    conversations = dict.fromkeys(holder.sessions, kind) | feature.conversations
+    return replace(feature, holder=holder, former_sessions=former, conversations=conversations)
 
 
 def add_session(feature: Feature, session: str, process: Process | None = None) -> Feature:
@@ -124,7 +125,8 @@ def add_session(feature: Feature, session: str, process: Process | None = None) 
         replace(feature.agent, conversation=session) if feature.agent and holder.spawned else feature.agent
     )
     former = tuple(known for known in feature.former_sessions if known != session)
-    kind = agent.kind if agent and holder.spawned else "claude"
+    by_hand = feature.conversations.get("".join(holder.sessions[-1:]), DEFAULT)
+    kind = agent.kind if agent and holder.spawned else by_hand
     feature = replace(feature, conversations=feature.conversations | {session: kind})
     return replace(
         feature,

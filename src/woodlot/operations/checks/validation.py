@@ -59,8 +59,17 @@ def _judge(space: Workspace, what: str, script: str, site: Site, variables: Envi
 
 def tripped_on_our_files(space: Workspace, verdict: Verdict) -> bool:
     """A tool that crawls the folder may object to a file that woodlot has to keep there."""
-    ours = (space.feature.status_file, f"{ERRAND_FOLDER}/request", ".gemini/settings.json")
-    return verdict.failure is not None and any(path in verdict.failure.output for path in ours)
+    if verdict.failure is None:
+        return False
+    ours = (space.feature.status_file, f"{ERRAND_FOLDER}/request", *_hook_files(space))
+    return any(path in verdict.failure.output for path in ours)
+
+
+def _hook_files(space: Workspace) -> tuple[str, ...]:
+    from woodlot.agents.catalog import client_of_kind  # only a failure pays for it
+
+    agent = space.feature.agent
+    return client_of_kind(agent.kind).files_in_worktree if agent else ()
 
 
 def excerpt(failure: Problem | None) -> str:

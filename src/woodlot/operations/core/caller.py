@@ -2,12 +2,14 @@
 
 import os
 import pwd
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
 from woodlot.model.authority import BY_WOODLOT, MARKERS, REVIEWER, refusal
+from woodlot.model.clients import CLIENTS
 from woodlot.model.feature import Feature, Process
 from woodlot.model.guarded import held_by
 from woodlot.model.history import Actor
@@ -51,8 +53,8 @@ def identify_caller(context: Context, features: Iterable[Feature]) -> Caller:
         return Caller(Actor("woodlot", "woodlot", context.via))
     if context.origin is Origin.PERSON:
         return Caller(_person(context))
-    session = env.get("CLAUDE_CODE_SESSION_ID") or env.get("CODEX_THREAD_ID", "")
-    pid = env.get("CLAUDE_PID", "")
+    session = next(filter(None, (env.get(known.session) for known in CLIENTS.values())), "")
+    pid = next(filter(None, (env.get(known.pid) for known in CLIENTS.values())), "")
     process = processes.identify(int(pid)) if pid.isdecimal() else None
     holding = {feature.key: feature for feature in features if feature.holder}
     # Markers can be unset, so ancestry counts too.
@@ -72,6 +74,24 @@ def identify_caller(context: Context, features: Iterable[Feature]) -> Caller:
     hidden = (bool(pid) and process is None) or (spawned and held is not None and not agent_running(held))
     confined = "WOODLOT_CONFINED" in env or (home.exists() and not os.access(home, os.W_OK))
     return Caller(actor, session, process, held, sandboxed=hidden or confined, only_looks=REVIEWER in env)
+
+
+def session_of(caller: Caller) -> tuple[str, Process | None]:
+    """What an agent would hold a feature by. A client that tells its shell no session is known by its process."""
+    client = caller.actor.name
+    if caller.session or not caller.is_agent or client not in CLIENTS:
+        return caller.session, caller.process
+    process = caller.process or next(
+        (above for above in processes.ancestors() if _runs_client(above, client)), None
+    )
+    return (f"{client}-{process.pid}-{process.started}" if process else ""), process
+
+
+def _runs_client(process: Process, client: str) -> bool:
+    """Its name is the program, or the script that an interpreter is given. A shell's command may mention it too."""
+    words = processes.arguments(process)
+    named = [word for word in words if not word.startswith("-")][: 1 if "-c" in words else 2]
+    return any(re.search(rf"(^|/)\.?{client}\b[^/]*(/(dist|bundle)/[^/]*)?$", word) for word in named)
 
 
 def _person(context: Context) -> Actor:

@@ -5,10 +5,10 @@ import shlex
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 
-from woodlot.agents.catalog import BUILT_IN
+from woodlot.agents.catalog import client_of_kind
 from woodlot.agents.claude_settings import PROJECT_SETTINGS, user_settings
+from woodlot.model.clients import BUILT_IN
 from woodlot.model.feature import Feature, Record
 from woodlot.model.problem import Problem, as_problem
 from woodlot.model.results import Result
@@ -24,10 +24,10 @@ from woodlot.operations.doctor.records import (
     rebuild_registry,
 )
 from woodlot.operations.features.to_trash import is_known_to_repository
+from woodlot.operations.sessions.versions import too_old, version_of
 from woodlot.store.registry import Damaged
 from woodlot.store.settings import read_settings
 from woodlot.store.trash import Trash
-from woodlot.system import programs
 from woodlot.system.repository import Repository
 from woodlot.system.tmux import Tmux, current_socket
 
@@ -68,8 +68,8 @@ def mend(fleet: Fleet, agree: Callable[[Finding], bool]) -> Diagnosis:
 
 
 def _diagnose(fleet: Fleet, agree: Callable[[Finding], bool] | None) -> Diagnosis:
-    versions = {name: _version(fleet, name, flag) for name, (flag, _) in _PROGRAMS.items()}
-    versions |= {name: _version(fleet, name, "--version") for name in BUILT_IN}
+    versions = {name: version_of(fleet, name, flag) for name, (flag, _) in _PROGRAMS.items()}
+    versions |= {name: version_of(fleet, name) for name in BUILT_IN}
     offered: dict[str, Finding] = {}
     mended = []
     while True:  # one mend may uncover the next finding, or do away with it
@@ -130,16 +130,6 @@ def _examine(fleet: Fleet, versions: dict[str, str | None]) -> Iterator[Finding]
             yield Finding(problem.message, problem.hint)
 
 
-def _version(fleet: Fleet, program: str, flag: str) -> str | None:
-    if programs.find(program, fleet.env) is None:
-        return None
-    said = programs.run(
-        [program, flag], cwd=Path("/"), env=fleet.env, accept=programs.ANY_EXIT, timeout=30
-    ).out
-    found = re.search(r"\d+\.\d+[\w.]*", said)
-    return found[0] if found else "unknown"
-
-
 def _old_programs(versions: dict[str, str | None]) -> Iterator[Finding]:
     for name, (_, oldest) in _PROGRAMS.items():
         version = versions[name]
@@ -150,6 +140,9 @@ def _old_programs(versions: dict[str, str | None]) -> Iterator[Finding]:
         ):
             state = f"is {version}" if version else "is not installed"
             yield Finding(f"{name} {state}", f"install {name} {oldest[0]}.{oldest[1]} or newer")
+    for client in map(client_of_kind, BUILT_IN):
+        if fault := too_old(client, versions[client.name]):
+            yield Finding(fault, f"to update it, {client.install_hint}")
 
 
 def _repository(

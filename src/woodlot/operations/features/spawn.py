@@ -12,6 +12,7 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.create import create
 from woodlot.operations.features.new_record import Order
 from woodlot.operations.sessions.launch import launch, require_programs
+from woodlot.operations.sessions.versions import warn_if_old
 from woodlot.store.settings import read_settings
 from woodlot.system.repository import Repository
 
@@ -30,5 +31,6 @@ def spawn(fleet: Fleet, order: Order, repository: Repository) -> Done:
     with fleet.working_on(create(fleet, repository, order), Purpose.STARTING) as feature:
         space = Workspace(fleet, feature)
         launch(space, order.agent)
+    warn_if_old(fleet, client)
     then = f"`woodlot list` to follow it, or `{command('attach', feature.name)}` to watch"
     return Done(space.feature, f"Spawned {feature.name} in {feature.worktree}", then)

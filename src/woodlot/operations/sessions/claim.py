@@ -7,7 +7,7 @@ from woodlot.model.names import command
 from woodlot.model.problem import BadInput, Busy, NotPermitted, WrongState
 from woodlot.model.results import Done
 from woodlot.model.transitions import runs
-from woodlot.operations.core.caller import agent_running, live_holder
+from woodlot.operations.core.caller import agent_running, live_holder, session_of
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.system import clock
@@ -25,29 +25,32 @@ def claim(fleet: Fleet, feature: Feature) -> Done:
 
 
 def _bind_caller(fleet: Fleet, feature: Feature) -> Feature:
-    caller = fleet.caller
-    if not caller.session:
+    session, process = session_of(fleet.caller)
+    if not session:
         raise BadInput(
             "claim binds an agent's session to a feature, and this shell is not in one",
             hint=f"have the agent run it, or start one with `{command('resume', feature.name)}`",
         )
-    return bind(fleet, feature, caller.session, caller.process, did="claim")
+    return bind(fleet, feature, session, process, fleet.caller.actor.name, did="claim")
 
 
 def claim_for_caller(fleet: Fleet, feature: Feature) -> Feature:
     """An agent that makes or adopts a feature holds it. For a person this does nothing."""
-    return (
-        bind(fleet, feature, fleet.caller.session, fleet.caller.process) if fleet.caller.session else feature
-    )
+    session, process = session_of(fleet.caller)
+    return bind(fleet, feature, session, process, fleet.caller.actor.name) if session else feature
 
 
 @operation(JOB)
-def claim_by_first_edit(fleet: Fleet, feature: Feature, session: str, process: Process | None) -> None:
-    with fleet.acting_for(Actor("agent", "claude", fleet.context.via)):  # no other client is hooked unasked
-        bind(fleet, feature, session, process, did="claim")
+def claim_by_first_edit(
+    fleet: Fleet, feature: Feature, session: str, process: Process | None, client: str
+) -> None:
+    with fleet.acting_for(Actor("agent", client, fleet.context.via)):
+        bind(fleet, feature, session, process, client, did="claim")
 
 
-def bind(fleet: Fleet, feature: Feature, session: str, process: Process | None, did: str = "") -> Feature:
+def bind(
+    fleet: Fleet, feature: Feature, session: str, process: Process | None, client: str, did: str = ""
+) -> Feature:
     """Take a feature that is free, or whose holder has died."""
 
     def taken(feature: Feature) -> Feature:
@@ -63,7 +66,7 @@ def bind(fleet: Fleet, feature: Feature, session: str, process: Process | None, 
             raise Busy(
                 f"another agent is working on {feature.name}", hint="start your own with `woodlot new NAME`"
             )
-        return runs.hold(feature, Holder((session,), clock.now(), process))
+        return runs.hold(feature, Holder((session,), clock.now(), process), client)
 
     return fleet.update(feature, taken, did=did)
 

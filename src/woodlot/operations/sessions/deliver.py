@@ -60,14 +60,12 @@ def mark_delivered(fleet: Fleet, feature: Feature, ids: tuple[str, ...]) -> None
 class _Typist:
     def __init__(self, fleet: Fleet, feature: Feature, agent: Agent) -> None:
         self.token = feature.id
+        self.client = client_of_kind(agent.kind, hooked=agent.hooked)
         # A stage's prompt waits for the turn to end, so that it cannot cross with a repeated `ready`.
-        self.between_turns = (
-            feature.outbox[0] == feature.stage_prompt or not client_of_kind(agent.kind).steerable
-        )
+        self.between_turns = feature.outbox[0] == feature.stage_prompt or not self.client.steerable
         self.errand = ErrandFile(feature.worktree_path)
         self.process = agent.process
         self.files = fleet.files(feature)
-        self.client = client_of_kind(agent.kind)
         self.tmux = Tmux(agent.tmux_socket, fleet.env)
 
     def attempt(self, message: MessageFiles) -> bool:

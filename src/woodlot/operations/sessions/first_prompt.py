@@ -1,6 +1,7 @@
 """How an agent's run begins: a new conversation or its old one, and what it is told first."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from woodlot.agents.client import Client, Launch
 from woodlot.model import prompts
@@ -19,21 +20,28 @@ _MAX_INSTRUCTION_BYTES = 8_000  # some clients get them in the same argument as 
 _MAX_PROMPT_BYTES = 120_000  # it travels as one argument
 
 
+class Opening(NamedTuple):
+    args: list[str]
+    variables: dict[str, str]
+    prompted: bool
+
+
 def agent_of(feature: Feature) -> Agent:
     assert feature.agent is not None
     return feature.agent
 
 
-def open_conversation(space: Workspace, client: Client, env: Environment) -> tuple[list[str], bool]:
-    """The command to run, and whether it carries a prompt."""
+def open_conversation(space: Workspace, client: Client, env: Environment) -> Opening:
     agent = agent_of(space.reload())
-    resume = bool(agent.conversation and client.transcripts(agent.conversation, env))
+    resume = client.remembers(agent.conversation, env)
     prompt = ""
     if not resume:
         again = space.files.activity.exists() or space.feature.adopted
         prompt = prompts.opening(space.feature, space.config, space.files.task(), again=again)
         space.update(lambda feature: runs.begin_conversation(feature, client.new_conversation()))
-    prompt = _with_messages(space, client, prompt)
+    space.files.forget_typing()
+    if client.prompts_on_resume or not resume:
+        prompt = _with_messages(space, client, prompt)
     launch = Launch(
         home=space.fleet.home,
         feature=space.feature,
@@ -55,7 +63,7 @@ def open_conversation(space: Workspace, client: Client, env: Environment) -> tup
         ],
         git_folders=git_folders(space),
     )
-    return client.command(launch), bool(prompt)
+    return Opening(client.command(launch), client.variables(launch), bool(prompt))
 
 
 def _about_its_folder(space: Workspace, client: Client) -> str:
@@ -82,7 +90,6 @@ def _about_its_folder(space: Workspace, client: Client) -> str:
 
 def _with_messages(space: Workspace, client: Client, prompt: str) -> str:
     """Waiting messages go along as part of the first prompt, which needs no typing."""
-    space.files.forget_typing()
     for message_id in space.feature.outbox:
         message = space.files.message(message_id)
         text = message.text.read_bytes().decode()

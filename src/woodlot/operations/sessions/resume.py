@@ -64,7 +64,7 @@ def resume(
     with fleet.working_on(feature, Purpose.STARTING):
         space.reload()
         space.files.save_environment(for_agent, "agent")
-        continuing = bool(agent.conversation and client.transcripts(agent.conversation, env))
+        continuing = client.remembers(agent.conversation, env)
         if feature.agent and not (continuing or fresh or kind):
             fleet.warn(
                 f"{feature.name} has no conversation to resume, so its agent starts afresh with the task"

@@ -78,7 +78,8 @@ def _run(space: Workspace, client: Client) -> int:
     start = environment.in_terminal(launched | space.files.environment("agent"), space.fleet.env)
     env = feature_environment(space, space.site, start, before_set_up=space.feature.phase in PREPARING)
     env |= {"WOODLOT_FEATURE": space.feature.key, "WOODLOT_HOME": str(home.path)}
-    args, prompted = open_conversation(space, client, env)
+    args, variables, prompted = open_conversation(space, client, env)
+    env |= variables
     if "/" not in args[0] and not programs.find(args[0], env):  # it is installed in the main checkout
         args[0] = programs.find(args[0], launched) or args[0]
     if agent.confined:

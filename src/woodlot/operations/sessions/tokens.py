@@ -18,6 +18,6 @@ def token_use(fleet: Fleet, feature: Feature) -> TokenUse | None:
     for session, kind in feature.conversations.items():
         client = client_of_kind(kind)
         with suppress(OSError):  # clients delete old transcripts
-            used += [client.tokens(transcript) for transcript in client.transcripts(session, env)]
+            used += client.token_use(session, env)
     read, written = sum(tokens.input for tokens in used), sum(tokens.output for tokens in used)
     return TokenUse(read, written, read + written) if used else None

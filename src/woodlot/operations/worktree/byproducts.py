@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
 
+from woodlot.model.clients import SETTINGS_FOLDERS
 from woodlot.model.lifecycle import PREPARING
 from woodlot.model.litter import is_litter, is_tool_output
 from woodlot.operations.core.workspace import Workspace
@@ -67,7 +68,7 @@ class Leavings:
 def ignored_work(space: Workspace) -> list[str]:
     """What git ignores in the worktree, and no script or tool is known to have made."""
     entries = ignored_entries(space.git) - space.files.made_by_scripts()
-    agents = (".claude/", ".gemini/", ".codex/")
+    agents = tuple(f"{folder}/" for folder in SETTINGS_FOLDERS)
     return [
         path
         for entry in sorted(entries)

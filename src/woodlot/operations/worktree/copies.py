@@ -5,13 +5,14 @@ import re
 import shutil
 from pathlib import Path
 
+from woodlot.model.clients import CLIENTS
 from woodlot.model.text import listed
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.store.settings import project_file
 from woodlot.system.git import Git, null_terminated
 
 INCLUDE_FILE = ".worktreeinclude"
-_PERSONAL_INSTRUCTIONS = ("CLAUDE.local.md", "AGENTS.override.md", "CLAUDE.md", "AGENTS.md", "GEMINI.md")
+_PERSONAL_INSTRUCTIONS = dict.fromkeys(name for known in CLIENTS.values() for name in known.instructions)
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 _SEARCHED_BYTES = 100_000
 _COMPOSE_PROJECT = re.compile(
