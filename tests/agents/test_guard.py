@@ -105,39 +105,6 @@ def test_list_warns_of_an_agent_whose_hook_is_silent(project, model, world):
     until(lambda: "the hook of login is silent" in project.woodlot("list").stderr)
 
 
-def test_a_confined_agents_scripts_cannot_write_outside_and_its_feature_lands(project, model, world):
-    other = project.new("other")
-    targets = [project.root / "README.md", other.root / "README.md", project.root / ".git/config"]
-    scripts = [bash(f'python3 -c \'open("{target}", "a").write("#")\'') for target in targets]
-    before = [target.read_text() for target in targets]
-    revise, again = bash("woodlot revise"), bash("echo v2 > form.py && woodlot ready -m Form")
-    work = bash("echo v1 > form.py && git add form.py && woodlot diff && woodlot ready -m Form")
-
-    login = project.spawn("login", model.cue(*scripts, work, revise, again), "--unattended", "--confine")
-    until(lambda: model.result_of(again), login.explain)
-
-    assert all("Read-only file system" in model.result_of(script) for script in scripts)
-    assert [target.read_text() for target in targets] == before
-    assert "+v1" in model.result_of(work) and "open for edits" in model.result_of(revise)
-    project.woodlot("send", "login", "Thank you")
-    login.approve()
-    project.woodlot("merge", "login", "--clean")
-    assert project.read("form.py") == "v2\n"
-    assert not [process for process in world.processes() if process.name() == "claude"]
-
-
-def test_confine_refuses_when_bubblewrap_is_missing_or_cannot_run(project, model, world):
-    assert "bwrap is not installed" in project.refuses(
-        "spawn", "login", "--confine", env={"PATH": str(world.bin)}
-    )
-    (world.bin / "bwrap").write_text(
-        "#!/bin/sh\necho 'bwrap: No permissions to create new namespace' >&2; exit 1\n"
-    )
-    (world.bin / "bwrap").chmod(0o755)
-    assert "No permissions" in project.refuses("spawn", "login", "--confine")
-    assert project.json("list") == []
-
-
 def test_ready_and_revise_work_from_claude_codes_own_sandbox(project, model, world):
     (world.home / ".claude").mkdir(exist_ok=True)
     sandbox = {"enabled": True, "allowUnsandboxedCommands": False, "enableWeakerNestedSandbox": True}

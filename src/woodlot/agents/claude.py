@@ -18,6 +18,7 @@ class Claude(Client):
     name = "claude"
     install_hint = "install it with `npm install -g @anthropic-ai/claude-code`"
     oldest = Oldest("2.1.295", "a call goes ahead when the guard fails")
+    files_in_main_checkout = (PROJECT_SETTINGS,)  # where it keeps "don't ask again"
     steerable = True
     reserved_flags = MappingProxyType(
         dict.fromkeys(["--worktree", "-w"], "woodlot makes the worktree")

@@ -71,6 +71,7 @@ class Client(ABC):
     install_hint: str
     oldest: Oldest | None = None
     files_in_worktree: tuple[str, ...] = ()  # that woodlot has to keep there for it
+    files_in_main_checkout: tuple[str, ...] = ()  # that it must be able to write, even when confined
     prompts_on_resume = True  # its command line can carry a message into an old conversation
     hooked = True
     greets = True  # it calls its hook when it starts, without waiting for a prompt

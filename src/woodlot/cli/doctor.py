@@ -35,6 +35,7 @@ def doctor(fix: bool, yes: bool, as_json: bool) -> None:
         terminal.say(
             ", ".join(f"{name} {version or 'not installed'}" for name, version in found.programs.items())
         )
+        terminal.say(f"Confinement is {found.confinement}.")
         for finding in found.mended:
             terminal.say(f"mended: {finding.problem}")
         for finding in found.findings:

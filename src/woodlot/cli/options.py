@@ -115,3 +115,10 @@ base_option = click.option("--base", default="", metavar="REF", help="Start from
 branch_option = click.option(
     "--branch", default="", metavar="BRANCH", help="Use this branch, new or existing."
 )
+
+
+confine_flag = click.option(
+    "--confine/--no-confine",
+    default=None,
+    help="Make the rest of the repository read-only to it and its checks, or refuse; or leave it free.",
+)

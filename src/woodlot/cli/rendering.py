@@ -14,7 +14,7 @@ from woodlot.cli.terminal import styled
 from woodlot.model.feature import Feature
 from woodlot.model.feature_view import FeatureDetail, FeatureView
 from woodlot.model.question import Question
-from woodlot.model.text import age, first_line, printable, revealed, shortened
+from woodlot.model.text import age, first_line, listed, printable, revealed, shortened
 from woodlot.system import clock
 
 _PATCH_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -111,6 +111,8 @@ def _own_lines(view: FeatureDetail, feature: Feature) -> Iterator[tuple[str, obj
     )
     if agent := feature.agent:
         yield "agent", _joined(agent.kind, view.activity, agent.exit_code and f"exit code {agent.exit_code}")
+        yield "confined", "yes" if agent.confined else _joined("no", agent.unconfined_because)
+    yield "changed outside", listed(feature.changed_outside, 20)
     yield "hook heard", view.hook_heard_at and f"{_age(view.hook_heard_at)} ago"
     yield "last screen", view.last_screen
     yield "tokens", view.tokens and f"{view.tokens.input:,} in, {view.tokens.output:,} out"

@@ -10,6 +10,7 @@ from woodlot.cli.options import (
     base_option,
     branch_option,
     command,
+    confine_flag,
     foreground_flag,
     json_of,
     no_cache_flag,
@@ -51,7 +52,7 @@ from woodlot.system import files
     help=f"{', '.join(BUILT_IN)}, or one from the settings.",
 )
 @click.option("--unattended", is_flag=True, help="Let the agent edit and run commands without asking.")
-@click.option("--confine", is_flag=True, help="Make the rest of the repository read-only to it (Linux).")
+@confine_flag
 @foreground_flag
 @base_option
 @branch_option
@@ -65,7 +66,7 @@ def spawn(
     mode: str,
     agent: str,
     unattended: bool,
-    confine: bool,
+    confine: bool | None,
     foreground: bool,
     base: str,
     branch: str,
@@ -88,7 +89,13 @@ def spawn(
         text,
         base,
         branch,
-        Agent(agent, passed, unattended, confine, foreground),
+        Agent(
+            agent,
+            passed,
+            unattended,
+            foreground=foreground,
+            confine={True: "always", False: "never", None: ""}[confine],
+        ),
         pipeline,
         no_cache,
     )

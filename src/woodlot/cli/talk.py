@@ -10,6 +10,7 @@ from woodlot.cli import terminal
 from woodlot.cli.context import narrowed_to, open_fleet
 from woodlot.cli.options import (
     command,
+    confine_flag,
     foreground_flag,
     json_of,
     optional_name,
@@ -77,6 +78,7 @@ def stop(name: str | None, as_json: bool) -> None:
 @click.option("--all", "everything", is_flag=True, help="Every agent that is not running, one after another.")
 @click.option("--fresh", is_flag=True, help="Start a new conversation, with the task.")
 @click.option("--agent", default="", metavar="AGENT", help="Start a new conversation with this agent.")
+@confine_flag
 @foreground_flag
 @take_env_flag
 @repo_option
@@ -86,6 +88,7 @@ def resume(
     everything: bool,
     fresh: bool,
     agent: str,
+    confine: bool | None,
     foreground: bool,
     take_env: bool,
     repo: Path | None,
@@ -104,7 +107,14 @@ def resume(
     def one(name: str | None) -> Done:
         feature = find(fleet, name)
         done = resuming.resume(
-            fleet, feature, fresh=fresh, kind=agent, foreground=foreground, take_env=take_env
+            fleet,
+            feature,
+            fresh=fresh,
+            kind=agent,
+            foreground=foreground,
+            take_env=take_env,
+            confine=confine is True,
+            no_confine=confine is False,
         )
         if foreground:
             run_here(fleet, done.feature)

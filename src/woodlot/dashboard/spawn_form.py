@@ -48,6 +48,7 @@ class SpawnForm(Dialog[Order | None]):
                 yield Input(agent.kind, id="agent", compact=True)
                 yield _Box("Plan first", self.order.mode is Mode.PHASED, id="phased", compact=True)
                 yield _Box("Unattended", agent.unattended, id="unattended", compact=True)
+                yield _Box("Unconfined", agent.confine == "never", id="unconfined", compact=True)
         yield footer()
 
     def on_input_submitted(self) -> None:
@@ -55,8 +56,12 @@ class SpawnForm(Dialog[Order | None]):
 
     def action_done(self) -> None:
         name, kind = (self.query_one(f"#{field}", Input).value.strip() for field in ("name", "agent"))
-        phased, unattended = (
-            self.query_one(f"#{field}", Checkbox).value for field in ("phased", "unattended")
+        phased, unattended, unconfined = (
+            self.query_one(f"#{field}", Checkbox).value for field in ("phased", "unattended", "unconfined")
         )
         task, mode = self.query_one(TextArea).text, Mode.PHASED if phased else Mode.SLFG
-        self.dismiss(Order(name, task, agent=Agent(kind, unattended=unattended), mode=mode))
+        self.dismiss(
+            Order(
+                name, task, agent=Agent(kind, unattended=unattended, confine="never" * unconfined), mode=mode
+            )
+        )

@@ -33,6 +33,7 @@ class Event:
         self.actor = text(payload, "agent_id")
         self.changed_file = text(payload, "file_path")
         self.said = text(payload, "last_assistant_message") or text(payload, "prompt_response")
+        self.results = [payload.get(key) for key in ("tool_response", "tool_result", "error")]
         self.detail = ""
         self.can_wait = False  # its dialog stays usable while the hook waits for a person's reply
         self.client = ""

@@ -8,7 +8,7 @@ from woodlot.hook import reports
 from woodlot.hook.dialects import Dialect, Event, waving_through
 from woodlot.hook.guard import judge
 from woodlot.hook.session import Session
-from woodlot.model.places import ALLOWED
+from woodlot.model.places import ALLOWED, CONFINED
 
 MAX_PAYLOAD_BYTES = 32_000_000
 
@@ -64,7 +64,16 @@ def _answer(event: Event, session: Session) -> str | None:
         from woodlot.hook.resume import way_back
 
         return way_back(session)
-    return session.mail() if event.kind in ("prompt", "result", "stop") else None
+    mail = session.mail() if event.kind in ("prompt", "result", "stop") else None
+    return "\n\n".join(filter(None, [_why_it_failed(event, session), mail]))
+
+
+def _why_it_failed(event: Event, session: Session) -> str:
+    if not (event.kind == "result" and event.command and session.held and CONFINED in os.environ):
+        return ""
+    from woodlot.hook.stopped import explanation
+
+    return explanation(str(event.results), session.held)
 
 
 def _needs_no_asking(event: Event) -> bool:

@@ -25,7 +25,15 @@ def report(event: Event, session: Session, *, denied: bool = False) -> None:
         if kind in ("prompt", "stop", "pause") and not event.actor:
             append_utterance(f"{folder}/{places.TURNS}", None if kind == "prompt" else event.said.strip())
         detail = fingerprint(event) if kind == "call" else event.detail
-        append_signal(f"{folder}/{places.ACTIVITY}", kind, call=event.call, actor=event.actor, detail=detail)
+        shell = "yes" * bool(event.command and not denied)
+        append_signal(
+            f"{folder}/{places.ACTIVITY}",
+            kind,
+            call=event.call,
+            actor=event.actor,
+            detail=detail,
+            shell=shell,
+        )
         if event.kind == "prompt":
             _confirm_messages(f"{folder}/{places.MESSAGES}", event.prompt)
         elif event.kind in ("stop", "error", "interrupted") and not event.actor:

@@ -16,15 +16,15 @@ class Session:
         self.home = home
         self.event = event
         self._background = background
+        self._our_fleet = os.environ.get("WOODLOT_HOME", home) == home  # another may use the same names
         self.reload()
 
     def reload(self) -> None:
         features, event = index.read(self.home), self.event
         self.features = index.parse(self._run("index")) if features is None else features
-        our_fleet = os.environ.get("WOODLOT_HOME", self.home) == self.home  # another may use the same name
         self.held = held_by(
             self.features,
-            os.environ if our_fleet else {},
+            os.environ if self._our_fleet else {},
             event.session,
             lambda feature: event.pid == feature.pid and index.holder_alive(feature),
         )
@@ -100,17 +100,6 @@ class Session:
         return said
 
     def _run(self, *args: str) -> str:
-        import subprocess
+        from woodlot.hook.hand_over import hand_over
 
-        done = subprocess.run(
-            [*self._background, *args], stdin=subprocess.DEVNULL, capture_output=True, text=True
-        )
-        if done.returncode != 0:
-            raise RuntimeError(_cause(done.stderr))
-        return done.stdout.strip()
-
-
-def _cause(stderr: str) -> str:
-    """A problem's first line, or a traceback's last."""
-    lines = stderr.strip().split("\n")
-    return next((line.removeprefix("woodlot: ") for line in lines if line.startswith("woodlot: ")), lines[-1])
+        return hand_over(self._background, args, relayed=self._our_fleet)

@@ -32,6 +32,7 @@ class Signal(Struct, frozen=True):
     actor: str = ""  # a subagent's id; empty for the main agent
     detail: str = ""
     question: str = ""  # the id of what a dialog asks
+    shell: str = ""  # not empty for the call or the result of a shell command
 
 
 class Pulse(Struct, frozen=True):
@@ -41,6 +42,7 @@ class Pulse(Struct, frozen=True):
     heard_at: float | None = None
     launched_at: float | None = None
     prompted_at: float | None = None
+    commanded_at: float = 0  # when its last shell command ended
     transcript: str = ""
     questions: tuple[str, ...] = ()  # one for each open dialog, oldest first
     mid_call: bool = False  # a tool call is under way, so a dialog could open at any moment
@@ -87,6 +89,7 @@ def pulse(signals: Iterable[Signal]) -> Pulse:
                 calls[signal.call] = signal.actor
             case "result":
                 calls.pop(signal.call, None)
+                now = replace(now, commanded_at=signal.at) if signal.shell else now
             case "stop" | "pause":  # a pause is a stop while background tasks still run
                 calls = {call: actor for call, actor in calls.items() if actor != signal.actor}
                 if signal.kind == "stop" and not signal.actor and now.activity is not Activity.WAITING:
@@ -99,6 +102,23 @@ def pulse(signals: Iterable[Signal]) -> Pulse:
         asked = tuple(dialog.question for dialog in dialogs)
         now = replace(now, activity=Activity.WAITING, reason=dialogs[0].detail, questions=asked)
     return replace(now, mid_call=bool(calls))
+
+
+def command_spans(signals: Iterable[Signal]) -> list[tuple[float, float]]:
+    """When each shell command began and ended. One that is still running has no end."""
+    spans: list[tuple[float, float]] = []
+    running: list[Signal] = []
+    for signal in signals:
+        if signal.kind == "call" and signal.shell:
+            running.append(signal)
+        elif signal.kind == "result":
+            alike = (call for call in running if (call.call, call.actor) == (signal.call, signal.actor))
+            if (signal.shell or signal.call) and (call := next(alike, None)):
+                running.remove(call)
+                spans.append((call.at, signal.at))
+        elif signal.kind in ("launch", "interrupted", "error", "end", "stop") and not signal.actor:
+            spans, running = spans + [(call.at, signal.at) for call in running], []
+    return spans + [(call.at, float("inf")) for call in running]
 
 
 def _dialogs_after(signal: Signal, dialogs: list[Signal]) -> list[Signal]:

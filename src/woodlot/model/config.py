@@ -50,6 +50,8 @@ class Config(Struct, frozen=True):
     merge_strategy: Literal["merge", "squash", "rebase"] = "merge"
     notify_command: str = ""
     reviewer: str = ""
+    confine: Literal["", "auto", "always", "never"] = ""  # unset, it depends on the fleet folder's age
+    confine_writable: tuple[str, ...] = ()
     agents: dict[str, AgentConfig] = field(default_factory=dict)
     stages: dict[str, StageConfig] = field(default_factory=dict)
 
@@ -62,7 +64,7 @@ class Config(Struct, frozen=True):
         return self.hooks.get(key) or self.hooks.get(key.replace("-", "_"), "")
 
     def commands(self) -> dict[str, str]:
-        """Everything that these settings would have woodlot run, by key."""
+        """Everything that these settings would have woodlot run or let an agent do, by key."""
         found = {
             "setup_script": self.setup_script,
             "validation_command": self.validation_command,
@@ -70,6 +72,8 @@ class Config(Struct, frozen=True):
             "dev_command": self.dev_command,
             "cleanup_script": self.cleanup_script,
             "notify_command": self.notify_command,
+            "confine": self.confine * (self.confine != "always"),
+            "confine_writable": shlex.join(self.confine_writable),
             **{f"hooks.{key}": script for key, script in self.hooks.items()},
             **{f"agents.{key}": shlex.join(agent.command + agent.args) for key, agent in self.agents.items()},
         }
@@ -116,7 +120,7 @@ def _typed(table: dict[str, Any], source: str) -> Config:
             except msgspec.ValidationError as error:
                 cause, _, where = str(error).replace(" | null", "").partition(" - at ")
                 if choices := get_args(Config.__annotations__[key]) if "enum" in cause else ():
-                    cause = f"Expected one of {', '.join(sorted(choices))}"
+                    cause = f"Expected one of {', '.join(sorted(filter(None, choices)))}"
                 raise _invalid(source, name + where.strip("`").partition("[...]")[2], cause) from None
     try:
         return msgspec.convert(table, Config)

@@ -10,6 +10,7 @@ from msgspec import Struct, field
 
 from woodlot.model.lifecycle import Phase
 from woodlot.model.pipeline import Mode, Stage
+from woodlot.model.text import listed
 
 
 class Record(Struct, frozen=True, rename="camel"):
@@ -87,6 +88,8 @@ class Agent(Record, frozen=True):
     process: Process | None = None  # the agent itself, once set-up is over
     stopping: bool = False  # its end was asked for, so it is no crash
     exit_code: int | None = None  # of its last run
+    confine: str = ""  # always or never, if a flag said so, and otherwise settings; empty in older records
+    unconfined_because: str = ""  # why it is not confined
 
 
 class Holder(Record, frozen=True):
@@ -270,6 +273,9 @@ class Feature(Record, frozen=True, kw_only=True):
     failing_action: str = ""  # which of the supervisor's jobs for it keeps dying
     failing_job: str = ""  # the same, for people to read
     unsaved: str = ""  # why its last checkpoint failed
+    changed_outside: tuple[
+        str, ...
+    ] = ()  # others' files and branches that changed while its agent ran a command
 
     # Owned by `transitions.runs`.
     agent: Agent | None = None  # the agent that woodlot launches for it
@@ -344,6 +350,16 @@ class Feature(Record, frozen=True, kw_only=True):
         return (
             self.phase is Phase.REVIEW and self.open and self.opinion is not None and not self.opinion.summary
         )
+
+    @property
+    def confined(self) -> bool:
+        """Whether whoever holds it is."""
+        return bool(self.agent and self.agent.confined and self.holder and self.holder.spawned)
+
+    @property
+    def outside_note(self) -> str:
+        names = listed(self.changed_outside[::-1])
+        return names and f"Changed outside its worktree while its agent ran a command: {names}"
 
     @property
     def trouble(self) -> str:

@@ -10,6 +10,9 @@ CLAUDE_SETTINGS = (
 # A variable, with commands on its lines. The hook allows those for a client whose own rules cannot name them.
 ALLOWED = "WOODLOT_ALLOWED"
 
+CONFINED = "WOODLOT_CONFINED"
+RELAY = "WOODLOT_RELAY"  # the socket through which a confined agent's hook reaches woodlot
+
 # In the fleet folder.
 REGISTRY = "registry.json"
 GUARD_INDEX = "hook/features.json"
@@ -18,7 +21,8 @@ GUARD_INDEX = "hook/features.json"
 ACTIVITY = "activity.jsonl"  # appended to by the hook
 TYPING = "typing"  # while it is fresh, the hook holds tool calls back
 MESSAGES = "messages"
-ASKED = "asked"  # there from a person's question until the turn ends
+QUESTIONS = "questions"
+ASKED = f"{QUESTIONS}/asked"  # there from a person's question until the turn ends
 TURNS = "turns.jsonl"  # what its agent said last in each, appended to by the hook
 
 
@@ -41,4 +45,4 @@ def message_files(stem: str) -> tuple[str, str, str, str]:
 
 def question_files(question_id: str) -> tuple[str, str]:
     """In a feature's folder: what is asked, and a person's reply."""
-    return f"questions/{question_id}.json", f"questions/{question_id}.reply"
+    return f"{QUESTIONS}/{question_id}.json", f"{QUESTIONS}/{question_id}.reply"

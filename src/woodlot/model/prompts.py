@@ -51,7 +51,8 @@ Your worktree is {feature.worktree_path}, on the branch {feature.branch}, made f
 
 - Change files only in your worktree. You may read anywhere, but the main checkout ({feature.repo}) \
 and other worktrees belong to others. Leave {feature.status_file} alone.
-- {commits} Do not push, merge, switch branches or use `git stash`.
+- {commits} Do not push, merge, switch branches or use `git stash`. To see whether something failed before \
+your change, use `woodlot run --base -- COMMAND`.
 - Servers that you start should use your own ports ({ports}). End processes by pid, never by name.
 - To finish, run `woodlot ready -m 'MESSAGE'` as a command of its own, where MESSAGE is the commit message \
 for your whole change, as one quoted string. It runs {checks}. If they fail, fix the cause and run it again.
@@ -59,6 +60,15 @@ for your whole change, as one quoted string. It runs {checks}. If they fail, fix
 reach you as a message. Only a person can approve or merge.
 - If you cannot go on without an answer, ask your question and end your turn without running `woodlot ready`.
 """
+
+
+def changed_outside(feature: Feature, names: list[str]) -> str:
+    listing = "".join(f"- {name}\n" for name in names)
+    return (
+        f"woodlot: these changed while a command of yours was running, and are not in your worktree:\n{listing}"
+        "If your command did it, do not run it that way again, and say so in your next message. Do not undo anything: "
+        f"the changes may be the user's, who has been told. Your own work belongs in {feature.worktree_path}."
+    )
 
 
 def opening(feature: Feature, config: Config, task: str, *, again: bool) -> str:

@@ -91,6 +91,8 @@ def standing(feature: Feature, activity: Activity, seen: World) -> Standing:
     if seen.question and feature.open:  # whatever else it waits for, as while it answers a reviewer
         verb = "answer" if seen.question.answerable else "attach"
         return Standing(State.NEEDS_INPUT, command(verb, feature.name), True)
+    if feature.open and not now.reason:
+        now = replace(now, reason=feature.outside_note)
     if feature.trouble and not seen.busy:
         return replace(now, needs_person=True, reason="; ".join(filter(None, [feature.trouble, now.reason])))
     return now

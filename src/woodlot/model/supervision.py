@@ -25,6 +25,7 @@ class Observation(Struct, frozen=True):
     errand_silence: float = 0
     checkpointed_at: float = 0
     poll_due: bool = False
+    looked_outside_at: float = 0  # for changes to the rest of its repository
 
 
 class Action(StrEnum):
@@ -39,6 +40,7 @@ class Action(StrEnum):
     POLL = "poll"
     SIDE_CHECK = "side-check"
     OPINION = "opinion"
+    NOTICE = "notice"
 
 
 def next_actions(feature: Feature, seen: Observation) -> list[Action]:
@@ -55,10 +57,16 @@ def next_actions(feature: Feature, seen: Observation) -> list[Action]:
         Action.CHECKPOINT: _checkpoint_due(feature, seen),
         Action.SIDE_CHECK: bool(feature.side_checks) and feature.phase not in PREPARING,
         Action.OPINION: feature.awaits_opinion,
+        Action.NOTICE: may_stray(feature) and seen.pulse.commanded_at > seen.looked_outside_at,
         Action.POLL: seen.poll_due and feature.tracked,
         Action.NOTIFY: not needs(feature).keys() <= set(feature.notified),
     }
     return [action for action, wanted in due.items() if wanted]
+
+
+def may_stray(feature: Feature) -> bool:
+    """Whether a command of its agent's could change what is not its own. Git cannot be kept to one branch."""
+    return feature.holder is not None and (not feature.confined or feature.commits == "free")
 
 
 def needs_watching(feature: Feature, seen: Observation) -> bool:
@@ -104,6 +112,8 @@ def needs(feature: Feature) -> dict[str, str]:
         found["review"] = "needs review"
     if feature.status is Status.CRASHED:
         found["crash"] = "its agent crashed"
+    if feature.changed_outside:
+        found[f"outside {len(feature.changed_outside)}"] = feature.outside_note
     if feature.trouble:
         found["trouble"] = feature.trouble
     if feature.block and (feature.holder or feature.pr):

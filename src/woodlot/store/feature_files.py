@@ -113,11 +113,26 @@ class FeatureFiles:
             for file in self.path.glob(pattern):
                 file.unlink()
 
+    def mark_asked(self) -> None:
+        files.write_atomically(self.asked, b"")
+
+    def open_for_hook(self) -> list[Path]:
+        """All that its agent's hook writes. Only what exists can be left writable."""
+        folders = [self.path / places.MESSAGES, self.path / places.QUESTIONS]
+        for folder in folders:
+            folder.mkdir(exist_ok=True)
+        for log in (self.activity, self.turn_log):
+            log.touch()
+        return [*folders, self.activity, self.turn_log]
+
     def signal(self, kind: str, detail: str = "") -> None:
         append_signal(str(self.activity), kind, detail=detail)
 
     def pulse(self) -> Pulse:
-        return pulse(read_lines(files.tail(self.activity, WINDOW), Signal))
+        return pulse(self.signals())
+
+    def signals(self) -> list[Signal]:
+        return read_lines(files.tail(self.activity, WINDOW), Signal)
 
     def question(self, now: Pulse) -> Question | None:
         """The oldest that is open."""

@@ -12,6 +12,7 @@ import msgspec
 
 import woodlot
 from woodlot.model.places import HOOK_SCRIPT
+from woodlot.store.confinement import mark_if_new
 from woodlot.store.home import Home
 from woodlot.system import files
 from woodlot.system.programs import PYTHON
@@ -30,6 +31,7 @@ def background_command(home: Home, *args: str) -> list[str]:
 
 
 def install_launchers(home: Home) -> None:
+    mark_if_new(home)
     # The hook starts without site-packages, for speed, and is told where the code and libraries are.
     folders = dict.fromkeys(str(Path(module.__file__ or "").parents[1]) for module in (woodlot, msgspec))
     script = (

@@ -1,33 +1,93 @@
 """Running a program with parts of the file system read-only."""
 
+import json
+import os
+import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
-from woodlot.model.problem import External
-from woodlot.system import environment, programs
+from woodlot.model.text import first_line
+from woodlot.system import environment, files, programs
 from woodlot.system.environment import Environment
 
-_WITHOUT = "or spawn without --confine"
+_APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+_APPARMOR = (
+    "AppArmor forbids it: install apparmor-profiles, copy bwrap-userns-restrict from "
+    "/usr/share/apparmor/extra-profiles to /etc/apparmor.d, and load it with `apparmor_parser -r`"
+)
+# What bubblewrap says -> what to do about it.
+_ADVICE = {
+    "max_*_namespaces": "raise the sysctl user.max_user_namespaces",
+    "pivot_root": "run woodlot outside this chroot",
+    "does not support user namespaces": "use a kernel that has user namespaces, such as WSL2's",
+    "make / slave": "run the container without Docker's AppArmor profile, or use Podman",
+}
+_USUAL_ADVICE = "allow unprivileged user namespaces; Docker's default seccomp filter forbids them"
 
 
-def confined(args: list[str], *, read_only: Iterable[Path], writable: Iterable[Path]) -> list[str]:
-    """Where the two overlap, the deeper folder decides."""
-    mounts = dict.fromkeys(read_only, "--ro-bind") | dict.fromkeys(writable, "--bind")
-    ordered = sorted(filter(Path.exists, mounts), key=lambda path: len(path.parts))
-    binds = [word for path in ordered for word in (mounts[path], str(path), str(path))]
-    return ["bwrap", "--die-with-parent", "--dev-bind", "/", "/", *binds, "--", *args]
+class Obstacle(NamedTuple):
+    why: str
+    remedy: str = ""  # empty if there is none
 
 
-def require_bubblewrap(env: Environment) -> None:
-    """It can be installed and still be unable to run, in a container or under AppArmor."""
+def confining(
+    *, read_only: Iterable[Path], writable: Iterable[Path] = (), replaced: Mapping[Path, Path] | None = None
+) -> list[str]:
+    """The words to put before a command. Of paths that overlap, the deeper decides. `replaced` gives stand-ins."""
+    wanted = {path.resolve(): "--ro-bind" for path in read_only} | {
+        path.resolve(): "--bind" for path in writable
+    }
+    mounts: dict[Path, str] = {}
+    for path in sorted(wanted, key=lambda path: len(path.parts)):
+        around = next((mounts[above] for above in path.parents if above in mounts), "--bind")
+        if wanted[path] != around and path.exists():  # each mount slows the start
+            mounts[path] = wanted[path]
+    binds = [word for path, how in mounts.items() for word in (how, str(path), str(path))]
+    binds += [word for path, copy in (replaced or {}).items() for word in ("--ro-bind", str(copy), str(path))]
+    return ["bwrap", "--dev-bind", "/", "/", *binds, "--"]
+
+
+def start(
+    walls: list[str], args: list[str], cwd: Path, env: Environment
+) -> tuple[subprocess.Popen[bytes], int]:
+    """Returns bubblewrap, and the pid of the command below it."""
+    reading, writing = os.pipe()
+    with open(reading, "rb") as info:
+        with open(writing, "wb"):
+            words = [walls[0], "--info-fd", str(writing), *walls[1:], *args]
+            child = subprocess.Popen(
+                _sparing_it_ctrl_c(words, len(args), env), cwd=cwd, env=env, pass_fds=[writing]
+            )
+        return child, int(json.loads(info.read() or b"{}").get("child-pid", child.pid))
+
+
+def _sparing_it_ctrl_c(words: list[str], own: int, env: Environment) -> list[str]:
+    """Ctrl-C would end bubblewrap, whatever the command makes of it. Only GNU's env can give the signal back."""
+    restoring = ["env", "--default-signal=INT"]
+    if (
+        "=" in words[-own]
+        or programs.run([*restoring, "true"], cwd=Path("/"), env=env, accept=programs.ANY_EXIT).code
+    ):
+        return words
+    return ["env", "--ignore-signal=INT", *words[:-own], *restoring, *words[-own:]]
+
+
+def obstacle(env: Environment) -> Obstacle | None:
+    """Only a trial tells: it can be installed and still be unable to run. Files and messages only word the advice."""
     if sys.platform != "linux":
-        raise External("--confine needs Linux", hint="spawn without it")
-    programs.require("bwrap", f"install it with `sudo apt install bubblewrap`, {_WITHOUT}", env)
-    trial = confined(["true"], read_only=[Path("/usr")], writable=[])
+        return Obstacle("confinement needs Linux")
+    if not programs.find("bwrap", env):
+        return Obstacle("bwrap is not installed", "install bubblewrap, as with `sudo apt install bubblewrap`")
+    trial = [*confining(read_only=[Path("/usr")]), "/bin/sh", "-c", ":"]
     result = programs.run(
         trial, cwd=Path("/"), env=environment.minimal(env), accept=programs.ANY_EXIT, timeout=20
     )
-    if result.code != 0:
-        hint = f"allow unprivileged user namespaces on this machine, {_WITHOUT}"
-        raise External("bubblewrap cannot run here", output=result.err, hint=hint)
+    if result.code == 0:
+        return None
+    advice = next((advice for sign, advice in _ADVICE.items() if sign in result.err), _USUAL_ADVICE)
+    by_apparmor = "uid map" in result.err and files.read_bytes(_APPARMOR_SWITCH) == b"1\n"
+    return Obstacle(
+        f"bubblewrap cannot run here ({first_line(result.err)})", _APPARMOR if by_apparmor else advice
+    )

@@ -3,7 +3,7 @@
 import json
 import os
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -32,6 +32,7 @@ def run_script(
     progress: Callable[[str], None],
     lingers: bool = False,
     stop_at_failure: bool = False,
+    walls: Sequence[str] = (),
 ) -> Outcome:
     """What the script starts ends with it, unless it `lingers` and succeeds.
 
@@ -39,7 +40,7 @@ def run_script(
     """
     script_id = os.urandom(8).hex()
     tags = programs.child_tag() | {environment.OWNER: env[environment.OWNER]}
-    args = ["/bin/sh", "-ec" if stop_at_failure else "-c", script]
+    args = [*walls, "/bin/sh", "-ec" if stop_at_failure else "-c", script]
     job = {
         "id": script_id,
         "args": args,

@@ -38,6 +38,10 @@ def fail_to_save(feature: Feature, why: str) -> Feature:
     return replace(feature, unsaved=why)
 
 
+def saw_change_outside(feature: Feature, names: Iterable[str]) -> Feature:
+    return replace(feature, changed_outside=tuple(dict.fromkeys([*feature.changed_outside, *names])))
+
+
 def job_keeps_dying(feature: Feature, job: str, what_to_say: str) -> Feature:
     return replace(feature, failing_action=job, failing_job=what_to_say)
 

@@ -31,9 +31,18 @@ def agent_to_resume(feature: Feature, *, fresh: bool, kind: str) -> Agent:
     agent = feature.agent or Agent(feature.conversations.get(by_hand, DEFAULT), conversation=by_hand)
     if kind and kind != agent.kind:
         return Agent(
-            kind, unattended=agent.unattended, confined=agent.confined
+            kind, unattended=agent.unattended, confined=agent.confined, confine=agent.confine
         )  # its arguments were the other's
     return replace(agent, conversation="") if fresh or kind else agent
+
+
+def asking_for(agent: Agent, confine: str) -> Agent:
+    return replace(agent, confine=confine) if confine else agent
+
+
+def confined_unless(agent: Agent, reason: str) -> Agent:
+    asked = agent.confine or ("always" if agent.confined else "settings")
+    return replace(agent, confine=asked, confined=not reason, unconfined_because=reason)
 
 
 def in_terminal(agent: Agent, *, foreground: bool) -> Agent:

@@ -42,7 +42,13 @@ def _judge(space: Workspace, what: str, script: str, site: Site, variables: Envi
             # As in CI, each line of several must succeed.
             several = "\n" in script.strip()
             outcome = scripts.run(
-                space, label, script, site=site, variables=variables, stop_at_failure=several
+                space,
+                label,
+                script,
+                site=site,
+                variables=variables,
+                stop_at_failure=several,
+                runs_agents_code=True,
             )
     except ScriptFailed as failure:
         return Verdict(False, summarize(failure.outcome.output, passed=False), failure)

@@ -13,6 +13,7 @@ from woodlot.model.clients import CLIENTS
 from woodlot.model.feature import Feature, Process
 from woodlot.model.guarded import held_by
 from woodlot.model.history import Actor
+from woodlot.model.places import CONFINED
 from woodlot.model.problem import NotPermitted
 from woodlot.model.text import printable
 from woodlot.operations.core.context import Context, Origin
@@ -72,7 +73,7 @@ def identify_caller(context: Context, features: Iterable[Feature]) -> Caller:
     spawned = held is not None and held.key == env.get("WOODLOT_FEATURE")
     # In a pid namespace of its own, a shell cannot see the agent that runs it.
     hidden = (bool(pid) and process is None) or (spawned and held is not None and not agent_running(held))
-    confined = "WOODLOT_CONFINED" in env or (home.exists() and not os.access(home, os.W_OK))
+    confined = CONFINED in env or (home.exists() and not os.access(home, os.W_OK))
     return Caller(actor, session, process, held, sandboxed=hidden or confined, only_looks=REVIEWER in env)
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import woodlot
 from woodlot.model.authority import JOB
+from woodlot.model.places import CONFINED
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
 from woodlot.store.launchers import background_command
@@ -37,7 +38,7 @@ def wake_if_needed(fleet: Fleet) -> None:
 
 @operation(JOB)
 def wake_for_hook(fleet: Fleet) -> None:
-    if "WOODLOT_CONFINED" not in fleet.env:  # it would be confined too; the pane's runner starts it instead
+    if CONFINED not in fleet.env:  # it would be confined too; the pane's runner starts it instead
         wake_supervisor(fleet)
 
 

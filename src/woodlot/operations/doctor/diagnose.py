@@ -15,6 +15,7 @@ from woodlot.model.results import Result
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
 from woodlot.operations.doctor.checkouts import feature_findings, repository_findings
+from woodlot.operations.doctor.confinement import examine_confinement
 from woodlot.operations.doctor.finding import Finding
 from woodlot.operations.doctor.guard import guard_findings
 from woodlot.operations.doctor.records import (
@@ -54,6 +55,7 @@ class Diagnosis(Result, frozen=True):
     programs: dict[str, str | None]  # the version of each, or null if it is not installed
     findings: list[Reported]  # what is still amiss
     mended: list[Reported]  # what --fix put right
+    confinement: str  # whether agents are confined here, and why not, for people to read
 
 
 @query
@@ -70,10 +72,11 @@ def mend(fleet: Fleet, agree: Callable[[Finding], bool]) -> Diagnosis:
 def _diagnose(fleet: Fleet, agree: Callable[[Finding], bool] | None) -> Diagnosis:
     versions = {name: version_of(fleet, name, flag) for name, (flag, _) in _PROGRAMS.items()}
     versions |= {name: version_of(fleet, name) for name in BUILT_IN}
+    walls, wall_findings = examine_confinement(fleet)
     offered: dict[str, Finding] = {}
     mended = []
     while True:  # one mend may uncover the next finding, or do away with it
-        findings = [*_old_programs(versions), *_examine(fleet, versions)]
+        findings = [*_old_programs(versions), *wall_findings, *_examine(fleet, versions)]
         due = next((found for found in findings if found.mend and found.problem not in offered), None)
         if agree is None or due is None:
             break
@@ -88,6 +91,7 @@ def _diagnose(fleet: Fleet, agree: Callable[[Finding], bool] | None) -> Diagnosi
             for found in findings
         ],
         [Reported(found.problem, found.fix, True) for found in mended if found.problem not in left],
+        walls,
     )
 
 

@@ -25,9 +25,12 @@ def spawn(fleet: Fleet, order: Order, repository: Repository) -> Done:
         raise BadInput("a phased run needs a task", hint="give it as TEXT, or with --prompt-file")
     if order.agent.unattended:
         fleet.permit("--unattended")
-    client = client_for(order.agent.kind, read_settings(fleet.home, repository, order.base or "HEAD").config)
+    if order.agent.confine == "never":
+        fleet.permit("--no-confine")
+    config = read_settings(fleet.home, repository, order.base or "HEAD").config
+    client = client_for(order.agent.kind, config)
     client.check_args(order.agent.args, from_agent=fleet.caller.is_agent)
-    require_programs(fleet, order.agent, client)
+    require_programs(fleet, order.agent, client, config)
     with fleet.working_on(create(fleet, repository, order), Purpose.STARTING) as feature:
         space = Workspace(fleet, feature)
         launch(space, order.agent)

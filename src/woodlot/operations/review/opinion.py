@@ -24,9 +24,8 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.review.comments import drafted
 from woodlot.operations.review.frozen import shown_review
-from woodlot.operations.sessions.confine import shared_folders
-from woodlot.system import diffs, environment, files, programs
-from woodlot.system.bubblewrap import confined, require_bubblewrap
+from woodlot.operations.worktree.walls import shared_folders
+from woodlot.system import bubblewrap, diffs, environment, files, programs
 from woodlot.system.scripts import run_script
 from woodlot.system.snapshot import scratch_index
 
@@ -158,8 +157,8 @@ def _go_on(fleet: Fleet, progress: Callable[[str], None], line: str) -> None:
 
 def _unable_to_write(space: Workspace, args: list[str]) -> list[str]:
     """A built-in client is also held by its own read-only mode."""
-    try:
-        require_bubblewrap(space.fleet.env)
-    except Problem:
-        return args
-    return confined(args, read_only=[*shared_folders(space), space.fleet.home.path], writable=[])
+    return (
+        args
+        if bubblewrap.obstacle(space.fleet.env)
+        else [*bubblewrap.confining(read_only=shared_folders(space)), *args]
+    )

@@ -160,6 +160,7 @@ def _request(space: Workspace, review: Review, *, running: bool) -> ReviewReques
         notes=[
             *clashes.notes(feature.target),
             *feature.notes,
+            *filter(None, [feature.outside_note]),
             *review.notes,
             *pointed_out(git, review, files, commits, history_only),
         ],

@@ -47,7 +47,7 @@ def ask(fleet: Fleet, feature: Feature, question: str) -> Exchange:
         )
     with fleet.lock(fleet.home.job_lock("ask", feature.id), fleet.repository(feature), "asking"):
         asked_at = time.time()
-        files.asked.touch()
+        files.mark_asked()
         feature = fleet.update(feature, queue_message(files, text), did="ask")
         message = feature.outbox[-1]
         if agent_running(feature):

@@ -3,6 +3,7 @@
 from woodlot.agents.catalog import client_for
 from woodlot.agents.client import Client
 from woodlot.model import names
+from woodlot.model.config import Config
 from woodlot.model.feature import Agent, Process
 from woodlot.model.problem import WrongState
 from woodlot.model.transitions import runs
@@ -10,16 +11,19 @@ from woodlot.operations.core.caller import agent_running, live_holder
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.sessions.confine import settle_confinement
+from woodlot.operations.worktree.walls import confinement, require_bubblewrap
 from woodlot.store.launchers import background_command
 from woodlot.system import clock, processes, programs, tmux
-from woodlot.system.bubblewrap import require_bubblewrap
 from woodlot.system.environment import Environment
 
 
-def require_programs(fleet: Fleet, agent: Agent, client: Client, saved: Environment | None = None) -> None:
+def require_programs(
+    fleet: Fleet, agent: Agent, client: Client, config: Config, saved: Environment | None = None
+) -> None:
     """`saved` is the environment that the agent will run in, if that is not the caller's."""
-    if agent.confined:
-        require_bubblewrap(fleet.env)
+    if confinement(fleet, config, agent) == "always":
+        require_bubblewrap(saved or fleet.env)
     if not agent.foreground:
         tmux.require_tmux(fleet.env)
     if client.program[0].startswith("/") or "/" not in client.program[0]:  # any other is in the worktree
@@ -39,7 +43,8 @@ def launch(space: Workspace, agent: Agent, did: str = "") -> None:
         )
     space.require_worktree()  # given a missing folder, tmux would start in another one
     client = client_for(agent.kind, space.config)
-    require_programs(fleet, agent, client, space.files.environment())
+    require_programs(fleet, agent, client, space.config, space.files.environment())
+    agent = settle_confinement(space, agent, client)
     if agent.foreground:
         pane = tmux.Pane("", processes.myself().pid, "", "", "")
     else:

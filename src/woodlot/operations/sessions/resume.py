@@ -44,6 +44,8 @@ def resume(
     kind: str = "",
     foreground: bool = False,
     take_env: bool = False,
+    confine: bool = False,
+    no_confine: bool = False,
 ) -> Done:
     """`fresh`, or another `kind` of agent, starts a new conversation."""
     if not feature.open:
@@ -52,13 +54,14 @@ def resume(
     if take_env:
         space.take_environment()
     agent = runs.in_terminal(runs.agent_to_resume(feature, fresh=fresh, kind=kind), foreground=foreground)
+    agent = runs.asking_for(agent, "always" if confine else "never" * no_confine)
     if agent_running(feature) and not (fresh or kind):
         raise WrongState(f"the agent of {feature.name} is running", hint=command("attach", feature.name))
     client = client_for(agent.kind, space.config)
     # Only the agent gets these. The feature's scripts go on with the environment that it was started with.
     for_agent = space.files.environment("agent") | environment.for_a_client(fleet.env)
     env = space.launch_environment | for_agent
-    require_programs(fleet, agent, client, env)
+    require_programs(fleet, agent, client, space.config, env)
     if fresh or kind:
         end_agent(fleet, feature)
     with fleet.working_on(feature, Purpose.STARTING):

@@ -21,13 +21,12 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.preparation.steps import StepFailed, copy_included_files, prepare
 from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.sessions.activity import Watcher
-from woodlot.operations.sessions.confine import confine
+from woodlot.operations.sessions.confine import running
 from woodlot.operations.sessions.early_start import set_up_meanwhile, starts_early
 from woodlot.operations.sessions.first_prompt import agent_of, open_conversation
 from woodlot.operations.sessions.pane import pane_screen
 from woodlot.operations.worktree.variables import feature_environment
 from woodlot.system import clock, environment, logs, processes, programs
-from woodlot.system.environment import Environment
 
 _LOOK_INTERVAL = 1.0
 
@@ -73,7 +72,7 @@ def _has_more(space: Workspace) -> bool:
 def _run(space: Workspace, client: Client) -> int:
     space.require_worktree()
     require_trust(space.fleet, space.repository, space.settings)
-    agent, home = agent_of(space.feature), space.fleet.home
+    home = space.fleet.home
     launched = space.launch_environment
     start = environment.in_terminal(launched | space.files.environment("agent"), space.fleet.env)
     env = feature_environment(space, space.site, start, before_set_up=space.feature.phase in PREPARING)
@@ -82,39 +81,28 @@ def _run(space: Workspace, client: Client) -> int:
     env |= variables
     if "/" not in args[0] and not programs.find(args[0], env):  # it is installed in the main checkout
         args[0] = programs.find(args[0], launched) or args[0]
-    if agent.confined:
-        args, env = confine(space, args), env | {"WOODLOT_CONFINED": "1"}
     logs.cap(space.files.activity)
     logs.cap(space.files.turn_log)
     space.files.forget_questions()
     space.files.signal("launch")
-    with set_up_meanwhile(space) as look_at_set_up:
-        return _watch(space, client, args, env, look_at_set_up, prompted=prompted)
+    watcher = Watcher(space.fleet, space.feature, client, env, prompted=prompted)
+    with set_up_meanwhile(space) as look_at_set_up, running(space, client, args, env) as (child, pid):
+        return _watch(space, child, pid, [look_at_set_up, *[watcher.look] * client.hooked])
 
 
 def _watch(
-    space: Workspace,
-    client: Client,
-    args: list[str],
-    env: Environment,
-    also: Callable[[], None],
-    *,
-    prompted: bool,
+    space: Workspace, child: subprocess.Popen[bytes], pid: int, looks: list[Callable[[], None]]
 ) -> int:
-    child = subprocess.Popen(args, cwd=space.feature.worktree, env=env)
-    process, watcher = (
-        processes.identify(child.pid),
-        Watcher(space.fleet, space.feature, client, env, prompted=prompted),
-    )
+    """`child` is the agent, or the bubblewrap around it."""
+    process = processes.identify(pid)
     try:
         signal.signal(signal.SIGINT, lambda *_: None)  # from here on, Ctrl-C in the pane is the agent's
         space.update(lambda feature: runs.started(feature, process, holder_alive=bool(live_holder(feature))))
         exited = processes.exit_alarm(child)
         while not exited.wait(_LOOK_INTERVAL):
             wake_supervisor(space.fleet)  # in case it was killed
-            also()
-            if client.hooked:
-                watcher.look()
+            for look in looks:
+                look()
     finally:
         processes.end([process])
         _keep_last_screen(space)

@@ -195,8 +195,8 @@ class Supervisor:
 
 
 def _job_key(feature: Feature, action: Action) -> tuple[str, Action]:
-    """One poll serves a whole repository."""
-    return feature.git_dir if action is Action.POLL else feature.id, action
+    """One poll, or one look, serves a whole repository."""
+    return feature.git_dir if action in (Action.POLL, Action.NOTICE) else feature.id, action
 
 
 def _holds_its_place(job: subprocess.Popen[bytes], started: float) -> bool:

@@ -11,6 +11,7 @@ from woodlot.model.supervision import Observation
 from woodlot.operations.core.caller import agent_running, live_holder
 from woodlot.operations.core.fleet import Fleet
 from woodlot.store.errands import ErrandFile
+from woodlot.store.last_look import LookFile
 from woodlot.store.polling import Schedule
 from woodlot.system import files
 
@@ -21,6 +22,7 @@ class Observer:
         self._files = fleet.files(feature)
         self._errand = ErrandFile(feature.worktree_path)
         self._schedule = Schedule(fleet.home, Path(feature.git_dir))
+        self._last_look = LookFile(fleet.home, Path(feature.git_dir))
         self._pulse, self._log_size = Pulse(), 0
         self._shown: Activity | None = None
 
@@ -41,6 +43,7 @@ class Observer:
             errand_silence=self._errand.silence() if errand else 0,
             checkpointed_at=files.modified_at(self._files.checkpointed) if feature.holder else 0,
             poll_due=poll_now or (feature.pr is not None and self._schedule.due()),
+            looked_outside_at=self._last_look.time() if self._pulse.commanded_at else 0,
         )
 
     def keep_status_line(self, seen: Observation) -> None:

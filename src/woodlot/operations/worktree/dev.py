@@ -17,6 +17,7 @@ from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.worktree.checkpoints import save_any_work
 from woodlot.operations.worktree.scripts import labelled
 from woodlot.operations.worktree.variables import feature_environment
+from woodlot.operations.worktree.walls import around_agents_code
 from woodlot.store.launchers import background_command
 from woodlot.store.settings import CONFIG_FILE
 from woodlot.system import environment, files, locks, ports, processes, programs
@@ -86,10 +87,13 @@ def keep_server(fleet: Fleet, feature: Feature, script: str) -> None:
                 held.describe(_SERVING)
 
         if held:
+            env = {"BROWSER": "none"} | feature_environment(space, space.site)
+            walls, walled_env = around_agents_code(space, feature.worktree, env)
             outcome = run_script(
                 script,
                 cwd=feature.worktree,
-                env={"BROWSER": "none"} | feature_environment(space, space.site),
+                env=walled_env,
+                walls=walls,
                 caller_env=fleet.env,
                 log=space.files.dev_log,
                 timeout=float("inf"),

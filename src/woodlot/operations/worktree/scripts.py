@@ -14,6 +14,7 @@ from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.worktree.byproducts import noting_byproducts
 from woodlot.operations.worktree.checkpoints import save_any_work
 from woodlot.operations.worktree.variables import feature_environment
+from woodlot.operations.worktree.walls import around_agents_code
 from woodlot.store.settings import CONFIG_FILE
 from woodlot.system.environment import Environment
 from woodlot.system.scripts import Outcome, run_script
@@ -52,6 +53,7 @@ def run(
     variables: Environment | None = None,
     lingers: bool = False,
     stop_at_failure: bool = False,
+    runs_agents_code: bool = False,
 ) -> Outcome:
     """Run in the worktree, unless `site` is given. Raises ScriptFailed unless it exits 0.
 
@@ -63,7 +65,8 @@ def run(
     if site.folder == space.feature.worktree:
         space.require_worktree()
         save_any_work(space, f"before {what.partition(' (')[0]}")
-    env = feature_environment(space, site) | dict(variables or {})
+    env: Environment = feature_environment(space, site) | dict(variables or {})
+    walls, env = around_agents_code(space, site.folder, env) if runs_agents_code else ([], env)
     with space.fleet.report.running(f"Running {what}") as progress:
         outcome = run_script(
             script,
@@ -75,6 +78,7 @@ def run(
             progress=progress,
             lingers=lingers,
             stop_at_failure=stop_at_failure,
+            walls=walls,
         )
     if outcome.code != 0:
         raise ScriptFailed(what, outcome, space)

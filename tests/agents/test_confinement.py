@@ -1,0 +1,290 @@
+"""What no parser can follow is stopped or, where it cannot be, noticed."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+from unittest import mock
+
+import pytest
+
+from support.clients import CLIENTS
+from support.hook import HookSession
+from support.scripted_model import bash
+from support.waiting import until
+from woodlot.system import bubblewrap, ssh_config
+
+AGENT = {"CLAUDE_CODE_SESSION_ID": "session-1"}
+
+
+def break_bubblewrap(world, saying="No permissions to create new namespace"):
+    (world.bin / "bwrap").write_text(f"#!/bin/sh\necho 'bwrap: {saying}' >&2; exit 1\n")
+    (world.bin / "bwrap").chmod(0o755)
+
+
+def hide_bubblewrap(world):
+    (rest := world.root / "usr-bin").mkdir()
+    for program in Path("/usr/bin").iterdir():
+        if program.name != "bwrap":
+            (rest / program.name).symlink_to(program)
+    world.env["PATH"] = f"{world.bin}:{rest}"
+
+
+@pytest.fixture
+def straying(project):
+    """A script, a make target and inline Python, each aimed at the main checkout and at another worktree."""
+    places = [project.root, project.root / ".claude/worktrees/other"]
+    targets = [place / name for name in ("README.md", "by-make", "by-python") for place in places]
+    project.commit(
+        {
+            "tools/sync.sh": "".join(f"echo x >> {target}\n" for target in targets[:2]),
+            "Makefile": "sync:\n" + "".join(f"\t-touch {target}\n" for target in targets[2:4]),
+        }
+    )
+    project.configure(validation_command="true")
+    project.new("other")
+    inline = "; ".join(f'python3 -c \'open("{target}", "w")\'' for target in targets[4:])
+    return targets, [bash("sh tools/sync.sh"), bash("make sync"), bash(inline)]
+
+
+def test_with_no_flag_scripts_cannot_write_outside_and_the_feature_lands(project, model, world, straying):
+    targets, scripts = straying
+    records = [project.root / ".git/config", world.fleet / "registry.json", world.fleet / "config.toml"]
+    scripts += [bash(f'python3 -c \'open("{record}", "a").write("#")\'') for record in records]
+    scripts += [bash("python3 -c 'import os; os.system(\"git update-ref refs/heads/main HEAD~1\")'")]
+    revise, again = bash("woodlot revise"), bash("echo v2 > form.py && woodlot ready -m Form")
+    work = bash("echo v1 > form.py && git add form.py && woodlot run --base -- ls && woodlot ready -m Form")
+
+    login = project.spawn("login", model.cue(*scripts, work, revise, again), "--unattended")
+    until(lambda: model.result_of(again), login.explain)
+
+    assert all("Read-only file system" in model.result_of(script) for script in scripts)
+    assert model.heard(f"Make the change in {login.root} instead") == len(scripts)
+    assert [target.read_text() for target in targets if target.exists()] == ["# Shop\n"] * 2
+    assert "Makefile" in model.result_of(work) and "open for edits" in model.result_of(revise)
+    assert login.record["agent"]["confined"] and not login.record["changedOutside"]
+    login.wait_for(activity="idle")
+    world.tmux("send-keys", "-t", login.record["tmuxSessionId"], "/clear", "Enter")
+    until(
+        lambda: len(login.record["holder"]["sessions"]) == 2, login.explain
+    )  # which its hook could not write
+    project.woodlot("send", "login", "Thank you")
+    login.approve()
+    project.woodlot("merge", "login", "--clean")
+    assert project.read("form.py") == "v2\n"
+    assert not [process for process in world.processes() if process.name() == "claude"]
+
+
+def test_without_bubblewrap_the_same_run_names_the_files_and_undoes_nothing(project, model, world, straying):
+    targets, scripts = straying
+    hide_bubblewrap(world)
+    (world.fleet / "config.toml").write_text(
+        f"notify_command = 'echo \"$NOTIFY_MESSAGE\" >> {world.root}/told'"
+    )
+    project.write("mine.txt", "a person's, from before\n")
+    work = bash("echo v1 > form.py && woodlot ready -m Form")
+
+    said = project.woodlot("spawn", "login", model.cue(*scripts, work), "--unattended").stderr
+    login = project.feature("login")
+    until(lambda: len(login.record["changedOutside"]) >= len(targets), login.explain)
+
+    assert sorted(login.record["changedOutside"]) == sorted(map(str, targets)) and all(
+        map(Path.exists, targets)
+    )
+    until(lambda: all(model.heard(f"- {target}") for target in targets), login.explain)
+    until(lambda: (world.root / "told").exists() and "Changed outside" in (world.root / "told").read_text())
+    login.wait_for(state="needs review")
+    assert any("by-python" in note for note in login.request()["notes"])
+    assert "not confined, as bwrap is not installed" in said
+    assert "no, bwrap is not installed" in project.woodlot("show", "login").stdout
+    assert "cannot be confined" in project.woodlot("doctor", code=1).stdout
+    assert "confined" not in project.woodlot("spawn", "second").stderr
+
+
+def test_a_change_between_commands_is_nobodys_and_a_deletion_is_noticed(project, model, world):
+    project.commit({"docs/old.md": "old\n"})
+
+    def meanwhile():
+        project.write("mine.txt", "a person's\n")
+        return bash(f"python3 -c 'import os; os.remove(\"{project.root}/docs/old.md\")'")
+
+    login = project.spawn("login", model.cue(bash("true"), meanwhile), "--unattended", "--no-confine")
+    assert until(lambda: login.record["changedOutside"], login.explain) == [f"{project.root}/docs/old.md"]
+
+
+def test_with_free_commits_moving_another_branch_is_reported(project, model):
+    project.configure(commits="free")
+    project.git("branch", "release")
+    commit = bash("echo v1 > form.py && git add form.py && git commit -qm Form && echo committed")
+    move = bash("python3 -c 'import os; os.system(\"git update-ref refs/heads/release HEAD\")'")
+    login = project.spawn("login", model.cue(commit, move), "--unattended")
+    assert until(lambda: login.record["changedOutside"], login.explain) == ["the branch release"]
+    assert model.result_of(commit).strip() == "committed" and login.record["agent"]["confined"]
+
+
+def test_dont_ask_again_is_remembered(project, model, world):
+    call = bash("python3 -m json.tool --help")
+    login = project.spawn("login", model.cue(call), "--", "--permission-mode", "default")
+    until(lambda: "ask again" in login.screen(), login.explain)
+    world.tmux("send-keys", "-t", login.record["tmuxSessionId"], "2")
+    until(lambda: model.result_of(call), login.explain)
+    settings = json.loads(project.read(".claude/settings.local.json"))
+    assert (
+        login.record["agent"]["confined"]
+        and "python3" in settings["permissions"]["allow"][0]
+        and settings["hooks"]
+    )
+
+
+def confined_run(project, script, **settings):
+    """What a script prints, run as a confined agent."""
+    command = [
+        "sh",
+        "-c",
+        f"({script}) > said.tmp 2>&1; echo exit $? >> said.tmp; mv said.tmp said; sleep 600",
+    ]
+    project.configure(agents={"script": {"command": command}}, **settings)
+    login = project.spawn("login", "A task", "--agent", "script", "--confine")
+    until(lambda: login.has("said"), login.explain)
+    return login.read("said")
+
+
+@pytest.mark.parametrize("first_fetch", [True, False])
+def test_a_plain_fetch_works_whatever_the_config(project, world, first_fetch):
+    upstream = world.project("upstream")
+    upstream.git("branch", "gone")
+    project.git("remote", "add", "origin", str(upstream.root))
+    if not first_fetch:
+        project.git("fetch", "-q")
+        project.git("pack-refs", "--all")
+    for key in ("fetch.prune", "fetch.pruneTags", "remote.origin.prune", "fetch.writeCommitGraph"):
+        project.git("config", key, "true")
+    project.git("config", "core.logAllRefUpdates", "always")
+    project.git("config", "--add", "remote.origin.fetch", "+refs/pull/*:refs/pull/*")
+    upstream.commit({"new.txt": "new\n"})
+    for args in (["tag", "v2"], ["branch", "-D", "gone"], ["update-ref", "refs/pull/1/head", "HEAD"]):
+        upstream.git(*args)
+
+    assert confined_run(project, "git fetch -q") == "exit 0\n"
+    assert len(set(project.git("rev-parse", "v2", "origin/main", "refs/pull/1/head").split())) == 1
+
+
+def test_pnpm_keeps_its_store_for_a_project_in_a_folder(project, world):
+    world.provide("node"), world.provide("pnpm", CLIENTS / "pnpm")
+    project.commit({"web/package.json": "{}", "web/pnpm-lock.yaml": ""})
+    outside = world.run("pnpm", "store", "path", cwd=project.root / "web").stdout
+    assert confined_run(project, "cd web && pnpm store path") == f"{outside}exit 0\n"
+
+
+def test_an_exception_is_writable_and_needs_a_persons_trust(project, world):
+    (project.root / "cache").mkdir()
+    said = confined_run(project, f"touch {project.root}/cache/x {project.root}/y", confine_writable=["cache"])
+    assert project.has("cache/x") and not project.has("y") and "Read-only" in said
+    for line in ('confine_writable = ["."]', 'confine = "never"'):
+        project.write(".agents/.worktree-config.toml", line)
+        assert "nobody has accepted" in project.refuses("new", "other", env=AGENT)
+
+
+def test_ctrl_c_is_the_agents_and_a_stop_lets_it_end_in_order(project, world):
+    script = (
+        "trap 'touch interrupted' INT; trap 'touch ended; exit' TERM; touch up; while :; do sleep 0.1; done"
+    )
+    project.configure(agents={"script": {"command": ["sh", "-c", script]}})
+    login = project.spawn("login", "A task", "--agent", "script", "--confine")
+    until(lambda: login.has("up") and login.record["agent"]["process"])
+    world.tmux("send-keys", "-t", login.record["tmuxSessionId"], "C-c")
+    until(lambda: login.has("interrupted"))
+    assert login.show()["state"] == "running" and not login.has("ended")
+    project.woodlot("stop", "login")
+    assert login.has("ended")
+
+
+def test_always_confines_the_checks_in_the_worktree_and_in_the_clean_checkout(project):
+    project.commit({"check.sh": "true\n"})
+    project.configure(confine="always", validation_command="sh check.sh")
+    check = f"touch {project.root}/stray; git status -s && touch own && rm own\n"
+    login = project.approved("login", {"check.sh": check})
+    project.woodlot("merge", "login")
+    assert (
+        not project.has("stray") and Path(login.show()["log"]).read_text().count("Read-only file system") == 2
+    )
+
+
+def test_always_refuses_where_it_cannot_and_going_without_takes_a_person(project, model, world):
+    assert "bwrap is not installed" in project.refuses(
+        "spawn", "login", "--confine", env={"PATH": str(world.bin)}
+    )
+    break_bubblewrap(
+        world, "Creating new namespace failed: /proc/sys/user/max_*_namespaces exceeded (ENOSPC)"
+    )
+    project.configure(confine="always")
+    assert "user.max_user_namespaces" in project.refuses("spawn", "login")
+    assert "agents cannot start" in project.woodlot("doctor", code=1).stdout
+    assert "takes a person" in project.refuses("spawn", "login", "--no-confine", env=AGENT)
+    assert project.json("list") == []
+
+    assert (
+        project.spawn("login", "A task", "--no-confine").record["agent"]["unconfinedBecause"]
+        == "--no-confine"
+    )
+    project.woodlot("stop", "login")
+    assert "takes a person" in project.refuses("resume", "login", "--no-confine", env=AGENT)
+    (world.bin / "bwrap").unlink()
+    assert project.json("resume", "login", "--confine")["agent"]["confined"]
+
+
+def test_a_fleet_folder_of_the_first_release_keeps_its_ways_and_says_once_how_to_switch(
+    project, model, world
+):
+    project.new("earlier")
+    (world.fleet / "confines-by-default").unlink()
+    assert 'confine = "auto"' in project.woodlot("spawn", "one").stderr
+    assert "confine" not in project.woodlot("spawn", "two").stderr
+    assert not project.feature("two").record["agent"]["confined"]
+    assert "Confinement is off" in project.woodlot("doctor").stdout
+    (world.fleet / "config.toml").write_text('confine = "auto"')
+    assert project.json("spawn", "three")["agent"]["confined"]
+
+
+def test_an_agent_is_told_why_sudo_fails(project):
+    project.new("login", env=AGENT)
+    hook, said = (
+        HookSession(project, env={"WOODLOT_CONFINED": "1"}),
+        'sudo: The "no new privileges" flag is set',
+    )
+    reply = hook.send(
+        "PostToolUseFailure", tool_name="Bash", tool_input={"command": "sudo make install"}, error=said
+    )
+    assert "sudo cannot work" in reply["hookSpecificOutput"]["additionalContext"]
+    assert hook.send("PostToolUse", tool_name="Read", tool_response=said) is None
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can make a file that is root's")
+def test_ssh_reads_roots_settings_for_an_ordinary_user():
+    ordinary = 1  # daemon
+    with tempfile.TemporaryDirectory(dir="/tmp") as name:
+        (folder := Path(name)).chmod(0o777)
+        (folder / "real.conf").write_text("Port 2201\n")
+        (folder / "linked.conf").symlink_to("real.conf")
+        (config := folder / "config").write_text(f"Include {folder}/link*.conf\n")
+        with mock.patch("os.getuid", lambda: ordinary):
+            copies = ssh_config.own_copies([config], folder)
+        for copy in copies.values():
+            shutil.chown(copy, ordinary)
+
+        def ssh(replaced):
+            args = [*bubblewrap.confining(read_only=[], replaced=replaced), "ssh", "-F", config, "-G", "host"]
+            done = subprocess.run(
+                args,
+                user=ordinary,
+                group=ordinary,
+                cwd="/",
+                env={"PATH": "/usr/bin"},
+                capture_output=True,
+                text=True,
+            )
+            return done.stdout + done.stderr
+
+        assert "Bad owner" in ssh({}) and "port 2201" in ssh(copies)
