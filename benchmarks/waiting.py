@@ -1,9 +1,9 @@
-"""How long a person waits: `waiting.py [start|train|culprit|in_a_row|spare|conflicts]...`"""
+"""How long a person waits: `waiting.py [start|confined|train|culprit|in_a_row|spare|conflicts]...`"""
 
 import sys
 import time
 
-from common import in_parallel, project_of, row, scratch_world, timed
+from common import in_parallel, paired, project_of, row, scratch_world, timed
 
 from support.clients import enable_claude
 from support.runs import Counted
@@ -32,6 +32,26 @@ def start(world):
         )
         row("spawn, to the first request", "claude --worktree", 1.5, ours, theirs, 9)
         model.shutdown()
+
+
+def confined(world):
+    """A stand-in for the client notes when it was started, so that the client's own start-up adds no noise."""
+    project, started = project_of(world, "shop", 200), world.root / "started"
+    (world.bin / "claude").write_text(f'#!/bin/sh\n[ "$1" = --version ] || date +%s.%N > {started}\n')
+    (world.bin / "claude").chmod(0o755)
+    in_parallel(lambda n: project.new(f"other{n}"), range(20))
+
+    def start(name, *flags):
+        started.write_text("")
+        began = time.time()
+        timed(project, "woodlot", "spawn", name, *flags)
+        seconds = float(until(started.read_text)) - began
+        world.kill_everything()
+        return seconds
+
+    walled, free, _ = paired(lambda turn: start(f"w{turn}"), lambda turn: start(f"f{turn}", "--no-confine"), 31)
+    assert project.feature("w1").record["agent"]["confined"]
+    count("ms that confinement adds to a start", round((walled - free) * 1000), 50)
 
 
 def count(work, found, limit):
@@ -86,7 +106,7 @@ def conflicts(world):
 
 
 if __name__ == "__main__":
-    sections = {each.__name__: each for each in (start, train, culprit, in_a_row, spare, conflicts)}
+    sections = {each.__name__: each for each in (start, confined, train, culprit, in_a_row, spare, conflicts)}
     for name in sys.argv[1:] or sections:
         with scratch_world() as world:
             sections[name](world)
