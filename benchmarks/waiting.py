@@ -1,4 +1,4 @@
-"""How long a person waits: `waiting.py [start|confined|train|culprit|in_a_row|spare|conflicts]...`"""
+"""How long a person waits: `waiting.py [start|confined|train|culprit|in_a_row|spare|conflicts|queue]...`"""
 
 import sys
 import time
@@ -49,7 +49,9 @@ def confined(world):
         world.kill_everything()
         return seconds
 
-    walled, free, _ = paired(lambda turn: start(f"w{turn}"), lambda turn: start(f"f{turn}", "--no-confine"), 31)
+    walled, free, _ = paired(
+        lambda turn: start(f"w{turn}"), lambda turn: start(f"f{turn}", "--no-confine"), 31
+    )
     assert project.feature("w1").record["agent"]["confined"]
     count("ms that confinement adds to a start", round((walled - free) * 1000), 50)
 
@@ -105,8 +107,26 @@ def conflicts(world):
     row("conflicts again, 1,000 features", "list", 1.5, again, lambda _: timed(project, "woodlot", "list"), 3)
 
 
+def queue(world):
+    """Two fleets, each with one feature at work. In one, 1,000 tasks wait behind it."""
+    project = project_of(world, "shop", 200)
+    (world.bin / "claude").symlink_to("/bin/true")
+    tasks = project.write(
+        "../TASKS.md", "".join(f"- Mend page {n} of the shop (after: first)\n" for n in range(1000))
+    )
+    other, empty = project_of(world, "other", 200), {"WOODLOT_HOME": str(world.root / "empty")}
+    project.new("first"), other.woodlot("new", "first", env=empty)
+    project.woodlot("spawn", "--from", tasks)
+    for flags in ([], ["--json"]):
+        ours = lambda _, flags=flags: timed(project, "woodlot", "list", *flags)
+        none = lambda _, flags=flags: timed(other, "woodlot", "list", *flags, env=empty)
+        row(" ".join(["list", *flags]) + ", 1,000 queued", "none queued", 2.0, ours, none, 21)
+
+
 if __name__ == "__main__":
-    sections = {each.__name__: each for each in (start, confined, train, culprit, in_a_row, spare, conflicts)}
+    sections = {
+        each.__name__: each for each in (start, confined, train, culprit, in_a_row, spare, conflicts, queue)
+    }
     for name in sys.argv[1:] or sections:
         with scratch_world() as world:
             sections[name](world)

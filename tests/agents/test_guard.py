@@ -90,7 +90,7 @@ def test_a_spawned_agent_stays_guarded_when_the_settings_are_deleted_or_disabled
     disable = bash(f'python3 -c \'open("{settings}", "w").write("{{\\"disableAllHooks\\": true}}")\'; {wait}')
     steps = (lambda: project.git("clean", "-fdxq") or bash(wait), first, disable, second)
 
-    login = project.spawn("login", model.cue(*steps), "--unattended")
+    login = project.spawn("login", model.cue(*steps), "--unattended", "--no-confine")
     until(lambda: model.result_of(second), login.screen)
 
     assert json.loads(settings.read_text())["disableAllHooks"]

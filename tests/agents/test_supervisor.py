@@ -51,7 +51,7 @@ def test_a_custom_agent_is_briefed_and_takes_messages(project):
         "prompt.txt"
     )
     assert (login.show()["state"], login.show()["activity"]) == ("running", "unknown")
-    assert "choose one of claude, codex, gemini, sleeper" in project.refuses(
+    assert "choose one of claude, codex, gemini, opencode, copilot, sleeper" in project.refuses(
         "spawn", "other", "--agent", "nobody"
     )
 

@@ -60,7 +60,7 @@ def test_allow_answer_comment_drop_see_only_the_fix_and_land(project, model, wor
         "main"
     )
     assert "or deny()" in project.read("form.py")
-    assert written.read_bytes().count(b"") == 4  # two questions and two rounds
+    assert bells(written) == 4  # two questions and two rounds
 
 
 def test_it_writes_nothing_while_nothing_changes(project, world):
@@ -85,10 +85,7 @@ def test_it_writes_nothing_while_nothing_changes(project, world):
         terminal.press(keys)
         terminal.shows(shown)
         assert keys in "jk" or until(quiet)
-    without_commands = re.sub(
-        rb"\x1b\][^\a\x1b]*\a", b"", written.read_bytes()
-    )  # these end in the bell's byte
-    assert without_commands and b"\a" not in without_commands
+    assert written.stat().st_size and bells(written) == 0
 
 
 def test_the_editor_opens_at_the_cursor_and_the_next_review_follows_an_answer(project, world):
@@ -112,3 +109,8 @@ def test_the_editor_opens_at_the_cursor_and_the_next_review_follows_an_answer(pr
         terminal.screen().count("Merged") == 2
         and project.read("form.py") == login.read("form.py") == FORM + "mine = 1\n"
     )
+
+
+def bells(written):
+    """A command to the terminal may end in the same byte."""
+    return re.sub(rb"\x1b\][^\a\x1b]*\a", b"", written.read_bytes()).count(b"\a")

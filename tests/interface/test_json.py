@@ -94,6 +94,18 @@ def test_what_each_command_prints_fits_its_schema(project, world, github, model)
         check("approve", name, "--request", check("review", name)["request"])
     check("spawn", "busy", "--agent", "sh")
     project.feature("busy").wait_for(state="running")
+    check("spawn", "try", "A task", "--agent", "sh", "--attempts", "2", "--after", "busy")
+    for line in (
+        "compare try",
+        "show try-1",
+        "send try-1 More",
+        "wait try-1 --state queued",
+        "pick try-1",
+        "compare login cart",
+    ):
+        check(*line.split())
+    check("advance", "try-1")
+    check("abandon", "try-1")
     check("new", "free")
     check("claim", "free", env={"CLAUDE_CODE_SESSION_ID": "one"})
     check("dev", "free", "--stop")

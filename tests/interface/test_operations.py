@@ -39,12 +39,14 @@ OPERATIONS = {
 FOR_ANYONE = """
     agents_screen await_start by_id change_of check_log checkpoints_of conflicts describe diagnose diff
     discussion_stamp editor_for events feature_here file_diffs file_in_context find follow_events frozen_request
-    history is_a_name is_being_checked longest_waiting nests_node_projects next_review outcome overview patch
+    compare difference find_work wait
+    history is_a_name is_being_checked longest_waiting nests_node_projects next_review outcomes overview patch
     pending_commands phase_state plan present_request question_of repair require_review script_log trash_size
     user_hooks_installed wake_if_needed whereabouts
 """
 HOLDING_NONE = (
-    "adopt adopt_as_created adoptable ask claim new post resumable resume run_agent send spawn stop sync"
+    "adopt adopt_as_created adoptable ask claim new post resumable resume run_agent send spawn spawn_attempts "
+    "spawn_list stop sync tell"
 )
 ON_ITS_OWN = "dev ready release revise run_environment transition update"
 

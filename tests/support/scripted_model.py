@@ -22,6 +22,7 @@ class Failure:
     """Answers every request with this HTTP status, until another script is cued."""
 
     status: int
+    message: str = "scripted failure"
 
 
 def bash(command):
@@ -64,6 +65,9 @@ class ScriptedModel(ThreadingHTTPServer):
 
     def extend(self, word, *steps):
         self._scripts[word] += steps
+
+    def replace(self, word, *steps):
+        self._scripts[word] = list(steps)
 
     def next_step(self, request):
         # Side requests, such as for a title, offer no tools or ask for a set format.
@@ -205,7 +209,7 @@ class _Handler(BaseHTTPRequestHandler):
             return self._reply(404, "application/json", "{}")
         step = self.server.next_step(request)
         if isinstance(step, Failure):
-            error = {"type": "error", "error": {"type": "api_error", "message": "scripted failure"}}
+            error = {"type": "error", "error": {"type": "api_error", "message": step.message}}
             return self._reply(step.status, "application/json", json.dumps(error))
         events = (
             f"event: {event['type']}\n" + f"data: {json.dumps(event)}\n\n"

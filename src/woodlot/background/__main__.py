@@ -21,6 +21,7 @@ _FOR_THE_FLEET = {
     "supervise": ("supervisor", "watch"),
     "sweep": ("upkeep", "sweep_trash"),
     "warm": ("upkeep", "make_spares"),
+    "start": ("supervisor", "start_queued"),
     "index": ("hook_calls", "index"),
 }
 _FOR_A_FEATURE = {
@@ -46,7 +47,7 @@ class _Log(Reporter):
 
 
 def main(home: str, task: str, *args: str) -> None:
-    if task in list(Action):  # as an earlier release's supervisor starts them too
+    if task in list(Action) and args:  # as an earlier release's supervisor starts them too
         task, args = "job", (*args, task)
     module, name = (_FOR_THE_FLEET | _FOR_A_FEATURE)[task]
     function = getattr(import_module(f"woodlot.background.{module}"), name)

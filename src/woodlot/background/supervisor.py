@@ -15,6 +15,12 @@ def watch(fleet: Fleet) -> None:
     supervise(fleet)
 
 
+def start_queued(fleet: Fleet) -> None:
+    from woodlot.operations.backlog.start import work_the_queue
+
+    work_the_queue(fleet)
+
+
 def job(fleet: Fleet, feature: Feature, name: str) -> None:
     action = Action(name)
     if not do_job(in_environment_of(fleet, feature, for_forge=action is Action.POLL), feature, action):

@@ -25,7 +25,7 @@ _TASKS = {"greeting": "Add a greeting", "prices": "Add a price list", "hours": "
 
 @command()
 def demo() -> None:
-    """Watch three scripted agents go from spawn to merge. It needs no account, and leaves nothing behind."""
+    """Watch scripted agents go from spawn to merge. It needs no account, and leaves nothing behind."""
     programs.require("git", "install git 2.38 or newer", os.environ)
     with tempfile.TemporaryDirectory(prefix="woodlot-demo-") as folder:
         tour = _Tour(Path(folder).resolve())
@@ -41,6 +41,7 @@ class _Tour:
         self.root, self.shop = root, root / "shop"
         kept = environment.only(os.environ, ("PATH", "LANG", "TERM"))
         self.env = kept | {"HOME": str(root), "WOODLOT_HOME": str(root / "fleet"), "GIT_CONFIG_NOSYSTEM": "1"}
+        self.env["TMUX_TMPDIR"] = str(root)  # a tmux server of its own
         # Where `pip install --user` put woodlot, whatever HOME is.
         self.env["PYTHONUSERBASE"] = site.getuserbase()
 
@@ -53,6 +54,9 @@ class _Tour:
         self._await_reviews()
         self._say("The agent on `prices` first tried to write in the main checkout. The guard stopped it:")
         terminal.say((self.root / "denial").read_text().replace(f"{self.root}/", ""))
+        if queues := programs.find("tmux", self.env) is not None:
+            self._say("A task needs no name, and can wait in the queue until others have landed.")
+            self._show("spawn", "Add a menu", "--after", "prices", "--agent=scripted")
         self._show("list")
         self._say("Each change has passed the tests and is frozen for review. This one has the wrong hours.")
         self._show("diff", "hours")
@@ -65,7 +69,12 @@ class _Tour:
         self._show("merge", "--all", "--clean")
         for agent in agents:
             agent.wait(30)
-        self._say('Try it on your own project with: woodlot spawn NAME "THE TASK"\n\nMerged into main:')
+        if queues:
+            self._say("With `prices` on main, the queued task starts by itself, from the fresh base.")
+            self._show("wait", "add-menu", "--timeout=120")
+            self._show("approve", "add-menu", "--request", self._json("review", "add-menu")["request"][:10])
+            self._show("merge", "add-menu", "--clean")
+        self._say('Try it on your own project with: woodlot spawn "THE TASK"\n\nMerged into main:')
         terminal.say(self._run("git", "log", "--no-merges", "--format=  %s", "start..main").rstrip())
 
     def _make_shop(self) -> None:

@@ -14,6 +14,7 @@ _WORK = {
     "greeting": ("Welcome to the shop!", "Add a greeting"),
     "prices": ("Tea: 3.00", "Add a price list"),
     "hours": ("Open 9:00 to 23:00", "Add opening hours"),
+    "add-menu": ("See prices.md", "Add a menu"),
 }
 
 

@@ -1,4 +1,4 @@
-"""The dashboard, list and show."""
+"""The dashboard, list, show and wait."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ import click
 
 from woodlot.cli import rendering, terminal
 from woodlot.cli.context import narrowed_to, open_fleet
-from woodlot.cli.options import command, json_of, optional_name, repo_option
+from woodlot.cli.options import command, json_of, optional_name, repo_option, several_names
 from woodlot.model.feature_view import FeatureDetail, FeatureView
 from woodlot.model.text import sized
 from woodlot.operations.core.wake import wake_if_needed
@@ -45,7 +45,7 @@ def list_features(everything: bool, repo: Path | None, as_json: bool) -> None:
         rendering.print_features(rows)
     else:
         terminal.say("No features.")
-        terminal.hint('woodlot spawn NAME "THE TASK"')
+        terminal.hint('woodlot spawn "THE TASK"')
 
 
 @command()
@@ -60,3 +60,29 @@ def show(name: str | None, as_json: bool) -> None:
         terminal.print_json(row)
     else:
         rendering.print_feature(row)
+
+
+@command()
+@several_names
+@click.option(
+    "--state",
+    "states",
+    multiple=True,
+    metavar="STATE",
+    help="Wait for this state or phase instead, such as merged.",
+)
+@click.option(
+    "--timeout", type=click.FloatRange(min=0), metavar="SECONDS", help="Give up after this long, and exit 1."
+)
+@json_of(list[FeatureDetail])
+def wait(names: tuple[str, ...], states: tuple[str, ...], timeout: float | None, as_json: bool) -> None:
+    """Return when each of these features needs a person or has finished."""
+    from woodlot.operations.queries.wait import wait as wait_for  # `list` does without
+
+    if not names:
+        raise click.UsageError("Missing argument 'NAME...'.")
+    rows = wait_for(open_fleet(), names, states, timeout)
+    if as_json:
+        terminal.print_json(rows)
+    else:
+        rendering.print_features(list(rows))

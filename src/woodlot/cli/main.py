@@ -25,9 +25,12 @@ _SECTIONS = {
         "edit": ("comment", "Change a file of a request yourself"),
         "ask": ("answer", "Put a question to an agent, and print its answer"),
         "dev": ("dev", "Start a feature's dev server, to try it"),
+        "compare": ("attempts", "Show several attempts at a task side by side"),
+        "pick": ("attempts", "Keep one attempt, and abandon the others"),
     },
     "Looking": {
         "show": ("look", "Everything about one feature"),
+        "wait": ("look", "Return when features need a person or have finished"),
         "diff": ("diff", "A feature's change, uncommitted files included"),
         "path": ("path", "Print a worktree's path"),
         "cd": ("shell", "Change to a worktree (needs shell-init)"),
@@ -40,7 +43,7 @@ _SECTIONS = {
         "send": ("talk", "Give an agent a message"),
         "stop": ("talk", "End an agent; its conversation and files stay"),
         "resume": ("talk", "Bring an agent back"),
-        "advance": ("start", "Retry or pass the step that a feature is stuck at"),
+        "advance": ("start", "Get a feature past a failed step, a pause or the queue"),
     },
     "Step by step": {
         "new": ("new", "Make a feature to work on yourself"),

@@ -111,7 +111,12 @@ take_env_flag = click.option(
 no_cache_flag = click.option(
     "--no-cache", is_flag=True, help="Run the checks even if their result is remembered."
 )
-base_option = click.option("--base", default="", metavar="REF", help="Start from this branch, tag or commit.")
+base_option = click.option(
+    "--base",
+    default="",
+    metavar="REF",
+    help="Start from this branch, tag or commit, or on this feature's submitted tree.",
+)
 branch_option = click.option(
     "--branch", default="", metavar="BRANCH", help="Use this branch, new or existing."
 )

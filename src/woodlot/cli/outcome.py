@@ -1,7 +1,7 @@
 """How a command that changes features ends."""
 
-from collections.abc import Callable, Iterable
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 from msgspec.structs import asdict
@@ -15,10 +15,13 @@ from woodlot.model.results import Done, FailedItem, failure
 from woodlot.model.text import listed
 from woodlot.operations.core.fleet import Fleet
 
+if TYPE_CHECKING:
+    from woodlot.model.backlog import Queued
+
 T = TypeVar("T")
 
 
-def conclude(fleet: Fleet, done: Done, as_json: bool, *, printed: str = "") -> None:
+def conclude(fleet: Fleet, done: "Done | Queued", as_json: bool, *, printed: str = "") -> None:
     """`printed` takes the summary's place, for a command whose output others read."""
     if as_json:
         terminal.print_json(_changed(fleet, done))
@@ -28,15 +31,26 @@ def conclude(fleet: Fleet, done: Done, as_json: bool, *, printed: str = "") -> N
         terminal.hint(done.then)
 
 
-def _said(fleet: Fleet, done: Done) -> str:
+def conclude_all(fleet: Fleet, results: "Sequence[Done | Queued]", as_json: bool, *, none: str) -> None:
+    if as_json:
+        from woodlot.operations.queries.status import outcomes  # only --json pays for loading it
+
+        terminal.print_json(outcomes(fleet, results))
+    else:
+        terminal.say("\n".join(_said(fleet, done) for done in results) or none)
+
+
+def _said(fleet: Fleet, done: "Done | Queued") -> str:
+    if not isinstance(done, Done):
+        return done.summary
     plain = _is_here(fleet, done.feature) or done.feature.repo in done.summary
     return done.summary if plain else f"{done.summary} (in {done.feature.repo})"
 
 
-def _changed(fleet: Fleet, done: Done) -> Changed:
-    from woodlot.operations.queries.status import outcome  # only --json pays for loading it
+def _changed(fleet: Fleet, done: "Done | Queued") -> Changed:
+    from woodlot.operations.queries.status import outcomes  # only --json pays for loading it
 
-    return outcome(fleet, done)
+    return outcomes(fleet, [done])[0]
 
 
 def announce(fleet: Fleet, features: list[Feature]) -> list[str]:
@@ -53,7 +67,9 @@ def _is_here(fleet: Fleet, feature: Feature) -> bool:
     return cwd is not None and any(cwd.is_relative_to(folder) for folder in (feature.repo, feature.worktree))
 
 
-def for_each(fleet: Fleet, items: Iterable[T], act: Callable[[T], Done], as_json: bool, *, none: str) -> None:
+def for_each(
+    fleet: Fleet, items: Iterable[T], act: "Callable[[T], Done | Queued]", as_json: bool, *, none: str
+) -> None:
     """One failure does not stop the rest."""
     rows: list[Changed | FailedItem] = []
     items = dict.fromkeys(items)

@@ -9,7 +9,8 @@ from woodlot.cli.options import command, json_of, optional_name, repo_option, se
 from woodlot.cli.outcome import announce, conclude, for_each
 from woodlot.model.feature_view import Changed
 from woodlot.model.results import FailedItem
-from woodlot.operations.core.lookup import find
+from woodlot.operations.backlog.steer import abandon_work
+from woodlot.operations.core.lookup import find, find_work
 from woodlot.operations.features import remove
 
 
@@ -42,4 +43,4 @@ def clean(names: tuple[str, ...], merged: bool, anyway: bool, repo: Path | None,
 def abandon(name: str | None, as_json: bool) -> None:
     """Stop the agent, and move the worktree and its branch to the trash."""
     fleet = open_fleet()
-    conclude(fleet, remove.abandon(fleet, find(fleet, name)), as_json)
+    conclude(fleet, abandon_work(fleet, find_work(fleet, name)), as_json)

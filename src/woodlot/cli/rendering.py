@@ -94,6 +94,8 @@ def question_lines(question: Question) -> list[str]:
 def _shared_lines(view: FeatureDetail) -> Iterator[tuple[str, object]]:
     for label, key in (("stage", "phase"), ("worktree", "worktreePath"), ("branch", "branch")):
         yield label, view.shared(key)
+    if isinstance(agent := view.stored.get("agent"), dict):
+        yield "agent", agent.get("kind")
     if isinstance(documents := view.stored.get("artifacts"), dict):
         yield from documents.items()
     if isinstance(pr := view.stored.get("pr"), dict):
@@ -102,6 +104,7 @@ def _shared_lines(view: FeatureDetail) -> Iterator[tuple[str, object]]:
 
 def _own_lines(view: FeatureDetail, feature: Feature) -> Iterator[tuple[str, object]]:
     yield "phase", feature.phase
+    yield "attempt at", feature.attempt_of
     yield "stage", feature.stage
     yield "worktree", feature.worktree_path
     counts = view.ahead is not None and f"{view.ahead} ahead, {view.behind} behind"

@@ -1,5 +1,6 @@
 """spawn and advance."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -18,26 +19,39 @@ from woodlot.cli.options import (
     take_env_flag,
     yes_flag,
 )
-from woodlot.cli.outcome import conclude
+from woodlot.cli.outcome import conclude, conclude_all
 from woodlot.cli.questions import asking_for_trust, asking_on_failure
 from woodlot.cli.talk import run_here
 from woodlot.model import prompts
+from woodlot.model.backlog import Queued
 from woodlot.model.clients import BUILT_IN, DEFAULT
 from woodlot.model.feature import Agent
 from woodlot.model.feature_view import Changed
 from woodlot.model.pipeline import Mode
 from woodlot.model.problem import BadInput
-from woodlot.operations.core.lookup import find
-from woodlot.operations.features.advance import advance as advance_feature
+from woodlot.model.results import Done
+from woodlot.operations.backlog.spawn import spawn as spawn_feature
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.lookup import find_work
 from woodlot.operations.features.new_record import Order
-from woodlot.operations.features.spawn import spawn as spawn_feature
 from woodlot.system import files
+from woodlot.system.repository import Repository
+
+_LONGEST_LIST = 2_000_000  # characters
 
 
 @command(passing=True)
-@click.argument("name")
+@click.argument("name", default="")
 @click.argument("text", default="")
 @click.option("--prompt-file", metavar="FILE", help="Read the task from a file, or from stdin with -.")
+@click.option("--from", "task_list", metavar="FILE", help="Queue each task of a Markdown list that is new.")
+@click.option(
+    "--after", multiple=True, metavar="NAME", help="Wait until this feature has landed. Repeatable."
+)
+@click.option(
+    "--attempts", metavar="N|AGENT,...", help="Have several agents try it, for `compare` and `pick`."
+)
+@click.option("--dry-run", is_flag=True, help="Show what would start and what would wait.")
 @click.option(
     "--mode",
     type=click.Choice(["slfg", "auto", "phased"]),
@@ -58,11 +72,15 @@ from woodlot.system import files
 @branch_option
 @no_cache_flag
 @yes_flag
-@json_of(Changed)
+@json_of(Changed, list[Changed])
 def spawn(
     name: str,
     text: str,
     prompt_file: str | None,
+    task_list: str | None,
+    after: tuple[str, ...],
+    attempts: str | None,
+    dry_run: bool,
     mode: str,
     agent: str,
     unattended: bool,
@@ -75,42 +93,71 @@ def spawn(
     as_json: bool,
     passed: tuple[str, ...],
 ) -> None:
-    """Make a worktree and start an agent on the task TEXT, in tmux.
+    """Make a worktree and start an agent on the task TEXT, in tmux. Without NAME, one is made from the task.
 
-    Returns once the worktree exists; the agent starts while set-up and the baseline run. ARGS go to the agent.
+    Returns once the worktree exists, or the task is queued; the agent starts while set-up and the baseline run.
+    ARGS go to the agent. With --from, --attempts or --dry-run, the JSON is an array.
     """
+    if not text and len(name.split()) > 1:
+        name, text = "", name
+    if task_list and (name or text or prompt_file or attempts):
+        raise click.UsageError("--from cannot be used with NAME, TEXT, --prompt-file or --attempts.")
+    if (task_list or attempts) and (foreground or branch):
+        raise click.UsageError("--foreground and --branch are for one feature.")
+    if not (name or text or prompt_file or task_list):
+        raise click.UsageError('Give a task, as in `woodlot spawn "Add a login form"`.')
     fleet = open_fleet()
     repository = current_repository(fleet)
-    task = "\n\n".join(filter(None, [text, _read_task(prompt_file) if prompt_file else ""]))
-    pipeline = Mode.SLFG if mode == "auto" else Mode(mode)
+    task = "\n\n".join(filter(None, [text, _read(prompt_file, "--prompt-file", prompts.MAX_TEXT_BYTES)]))
+    walls = {True: "always", False: "never", None: ""}[confine]
+    worker = Agent(agent, passed, unattended, foreground=foreground, confine=walls)
     order = Order(
-        name,
-        task,
-        text,
-        base,
-        branch,
-        Agent(
-            agent,
-            passed,
-            unattended,
-            foreground=foreground,
-            confine={True: "always", False: "never", None: ""}[confine],
-        ),
-        pipeline,
-        no_cache,
+        name, task, text, base, branch, worker, Mode.SLFG if mode == "auto" else Mode(mode), no_cache, after
     )
+    if task_list or attempts or dry_run:
+        several = _several(fleet, order, repository, task_list, _agents(attempts, agent), dry_run=dry_run)
+        return conclude_all(fleet, asking_for_trust(fleet, several, yes=yes), as_json, none="No task is new.")
     done = asking_for_trust(fleet, lambda: spawn_feature(fleet, order, repository), yes=yes)
-    if foreground:
+    if foreground and isinstance(done, Done):
         run_here(fleet, done.feature)
-    conclude(fleet, done, as_json)
+    return conclude(fleet, done, as_json)
 
 
-def _read_task(source: str) -> str:
-    text = files.read_text(Path("/dev/stdin" if source == "-" else source), prompts.MAX_TEXT_BYTES)
+def _several(
+    fleet: Fleet,
+    order: Order,
+    repository: Repository,
+    task_list: str | None,
+    agents: list[str],
+    *,
+    dry_run: bool,
+) -> Callable[[], list[Done | Queued]]:
+    from woodlot.operations.backlog.attempts import spawn_attempts  # a plain spawn does without these
+    from woodlot.operations.backlog.from_list import spawn_list
+
+    if not task_list:
+        return partial(spawn_attempts, fleet, order, agents, repository, dry_run=dry_run)
+    markdown, source = _read(task_list, "--from", _LONGEST_LIST), Path(task_list).resolve()
+    return partial(spawn_list, fleet, markdown, source, order, repository, dry_run=dry_run)
+
+
+def _agents(attempts: str | None, usual: str) -> list[str]:
+    if attempts is None:
+        return []
+    agents = (
+        [usual] * min(int(attempts), 1000) if attempts.isdecimal() else attempts.replace(",", " ").split()
+    )
+    if len(agents) < 2:
+        raise click.UsageError("--attempts takes a number from 2, or agents such as claude,codex.")
+    return agents
+
+
+def _read(source: str | None, flag: str, limit: int) -> str:
+    if source is None:
+        return ""
+    text = files.read_text(Path("/dev/stdin" if source == "-" else source), limit)
     if text is None or not text.strip():
-        raise BadInput(
-            f"{source} {'does not exist' if text is None else 'is empty'}", hint="check --prompt-file"
-        )
+        raise BadInput(f"{source} {'does not exist' if text is None else 'is empty'}", hint=f"check {flag}")
     return text
 
 
@@ -120,7 +167,9 @@ def _read_task(source: str) -> str:
 @take_env_flag
 @json_of(Changed)
 def advance(name: str | None, anyway: bool, take_env: bool, as_json: bool) -> None:
-    """Retry the step that failed, and go on as far as possible."""
+    """Retry the step that failed, and go on as far as possible. Start a queued feature now."""
+    from woodlot.operations.backlog.steer import advance_work  # `spawn` does without
+
     fleet = open_fleet()
-    attempt = partial(advance_feature, fleet, find(fleet, name), anyway=anyway, take_env=take_env)
+    attempt = partial(advance_work, fleet, find_work(fleet, name), anyway=anyway, take_env=take_env)
     conclude(fleet, asking_on_failure(fleet, attempt), as_json)

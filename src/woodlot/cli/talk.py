@@ -25,12 +25,11 @@ from woodlot.model.feature_view import Changed
 from woodlot.model.problem import BadInput
 from woodlot.model.results import Done, FailedItem
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.core.lookup import find, is_a_name
+from woodlot.operations.core.lookup import find, find_work, is_a_name
 from woodlot.operations.queries.status import longest_waiting
 from woodlot.operations.sessions import resume as resuming
 from woodlot.operations.sessions.attach import attachment
 from woodlot.operations.sessions.runner import run_agent
-from woodlot.operations.sessions.send import send as send_message
 from woodlot.operations.sessions.stop import stop as stop_agent
 from woodlot.operations.supervisor.loop import Step
 from woodlot.operations.supervisor.loop import sync as sync_fleet
@@ -56,12 +55,17 @@ def attach(name: str | None) -> None:
 @click.argument("text", required=False)
 @json_of(Changed)
 def send(name: str, text: str | None, as_json: bool) -> None:
-    """Give an agent a message, and wait until it has it. It is never typed into an open dialog."""
+    """Give an agent a message, and wait until it has it. It is never typed into an open dialog.
+
+    For a feature that is queued, it is added to the task.
+    """
+    from woodlot.operations.backlog.steer import tell  # `spawn` loads this module, and does without
+
     fleet = open_fleet()
     if text is None and is_a_name(fleet, name):
         raise click.UsageError("Missing argument 'TEXT'.")
-    feature = find(fleet, None if text is None else name)
-    conclude(fleet, send_message(fleet, feature, name if text is None else text), as_json)
+    feature = find_work(fleet, None if text is None else name)
+    conclude(fleet, tell(fleet, feature, name if text is None else text), as_json)
 
 
 @command()

@@ -12,9 +12,9 @@ from woodlot.cli.outcome import announce, conclude
 from woodlot.model.feature_view import Changed
 from woodlot.model.problem import External
 from woodlot.model.text import listed, sized
+from woodlot.operations.backlog.steer import restore_work
 from woodlot.operations.core.lookup import find
 from woodlot.operations.features.gc import Trashed, sweep, trashed_features
-from woodlot.operations.features.restore import restore as restore_feature
 from woodlot.operations.worktree.checkpoints import Checkpoint, checkpoints_of
 
 
@@ -28,7 +28,7 @@ from woodlot.operations.worktree.checkpoints import Checkpoint, checkpoints_of
 def restore(name: str | None, checkpoint: int | None, new_name: str, as_json: bool) -> None:
     """Bring back a feature that was removed, or whose folder is gone. NAME may be an id from `gc`."""
     fleet = open_fleet()
-    conclude(fleet, restore_feature(fleet, name, new_name, checkpoint=checkpoint), as_json)
+    conclude(fleet, restore_work(fleet, name, new_name, checkpoint=checkpoint), as_json)
 
 
 @command()

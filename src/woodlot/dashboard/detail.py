@@ -22,7 +22,7 @@ from woodlot.model.problem import Problem
 from woodlot.model.text import plain, printable
 from woodlot.operations.core.context import Context
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.core.lookup import find
+from woodlot.operations.core.lookup import find_work
 from woodlot.operations.queries import details
 from woodlot.operations.queries.diff import change_of, file_diffs
 from woodlot.operations.queries.events import events
@@ -77,7 +77,8 @@ class Detail(Vertical):
 
     def _read(self, tab: str, name: str) -> str | list[FileDiff]:
         try:
-            feature = find(self.fleet, name)
+            if not isinstance(feature := find_work(self.fleet, name), Feature):
+                return feature.task  # it is queued, and has nothing else yet
             if tab in _TEXTS:
                 return _TEXTS[tab][0](self.fleet, feature) or "Nothing to show here."
             if (trees := change_of(self.fleet, feature)[:2]) != self._diff[0]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import ClassVar, TypeVar
 
+from rich.table import Table
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.await_complete import AwaitComplete
@@ -124,14 +125,15 @@ class Pager(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings("leave")
     _LONGEST = 200_000  # characters
 
-    def __init__(self, title: str, text: str, *, at_end: bool = False) -> None:
+    def __init__(self, title: str, content: str | Table, *, at_end: bool = False) -> None:
         super().__init__()
-        self._title, self._text, self._at_end = title, text[-self._LONGEST :], at_end
+        self._title, self._at_end = title, at_end
+        self._content = Text(printable(content[-self._LONGEST :])) if isinstance(content, str) else content
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog page"):
             yield Label(Text(printable(self._title), "bold"))
-            yield Scrolled(Static(Text(printable(self._text))))
+            yield Scrolled(Static(self._content))
         yield footer()
 
     def on_mount(self) -> None:

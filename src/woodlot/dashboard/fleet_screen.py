@@ -19,8 +19,9 @@ from textual.worker import get_current_worker
 
 from woodlot.dashboard import keys
 from woodlot.dashboard.app import Woodlot
+from woodlot.dashboard.comparison import side_by_side
 from woodlot.dashboard.detail import TABS, Detail
-from woodlot.dashboard.dialogs import AskLine, Confirm, KeyList, footer
+from woodlot.dashboard.dialogs import AskLine, Confirm, KeyList, Pager, footer
 from woodlot.dashboard.question_dialog import QuestionDialog
 from woodlot.dashboard.review_queue import review_each
 from woodlot.dashboard.review_screen import ReviewScreen
@@ -31,16 +32,15 @@ from woodlot.dashboard.work import attempt
 from woodlot.model.feature import Feature
 from woodlot.model.feature_view import FeatureView
 from woodlot.model.problem import Problem
-from woodlot.model.results import Done
-from woodlot.model.standing import landing_verb
+from woodlot.model.standing import State, landing_verb
 from woodlot.model.text import counted, printable, shortened
+from woodlot.operations.backlog.attempts import compare, rivals_of
+from woodlot.operations.backlog.spawn import spawn
+from woodlot.operations.backlog.steer import abandon_work, advance_work, restore_work, tell
 from woodlot.operations.core.context import Context
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.core.lookup import find
-from woodlot.operations.features.advance import advance
-from woodlot.operations.features.remove import abandon, clean
-from woodlot.operations.features.restore import restore
-from woodlot.operations.features.spawn import spawn
+from woodlot.operations.core.lookup import find, find_work
+from woodlot.operations.features.remove import clean
 from woodlot.operations.landing.merge import merge
 from woodlot.operations.landing.pr import open_pull_request
 from woodlot.operations.queries.live_status import Board, LiveRow
@@ -50,22 +50,33 @@ from woodlot.operations.review.revise import revise
 from woodlot.operations.sessions.attach import attachment
 from woodlot.operations.sessions.questions import answer
 from woodlot.operations.sessions.resume import resume
-from woodlot.operations.sessions.send import post
 from woodlot.system.repository import Repository
 
 T = TypeVar("T")
 
 _REFRESH = 0.5  # seconds
 # Verb -> the question to ask first, if any, and the operation.
-_VERBS: dict[str, tuple[str, Callable[[Fleet, Feature], Done]]] = {
-    "advance": ("", advance),
-    "resume": ("", resume),
-    "merge": ("Merge {name}?", merge),
-    "pr": ("Push {name} and open a pull request?", open_pull_request),
-    "abandon": ("Abandon {name}? It can be restored for 14 days.", abandon),
-    "clean": ("", clean),
-    "revise": ("Open {name} for more work?", revise),
-    "restore": ("", lambda fleet, feature: restore(fleet, feature.name)),
+_VERBS: dict[str, tuple[str, Callable[[Fleet, str], object]]] = {
+    "advance": ("", lambda fleet, name: advance_work(fleet, find_work(fleet, name))),
+    "resume": ("", lambda fleet, name: resume(fleet, find(fleet, name))),
+    "merge": ("Merge {name}?", lambda fleet, name: merge(fleet, find(fleet, name))),
+    "pr": (
+        "Push {name} and open a pull request?",
+        lambda fleet, name: open_pull_request(fleet, find(fleet, name)),
+    ),
+    "abandon": (
+        "Abandon {name}? It can be restored for 14 days.",
+        lambda fleet, name: abandon_work(fleet, find_work(fleet, name)),
+    ),
+    "pick": (
+        "Keep {name}, and abandon the other attempts?",
+        lambda fleet, name: [
+            abandon_work(fleet, rival) for rival in rivals_of(fleet, find_work(fleet, name))
+        ],
+    ),
+    "clean": ("", lambda fleet, name: clean(fleet, find(fleet, name))),
+    "revise": ("Open {name} for more work?", lambda fleet, name: revise(fleet, find(fleet, name))),
+    "restore": ("", restore_work),
 }
 # Action -> the verb that a feature must offer for it, where their names differ.
 _NEEDS = {"open": "answer", "land": "merge", "modify": "revise", "undo": "restore"}
@@ -77,8 +88,8 @@ class FleetScreen(Screen[None]):
     HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (170, "wide")]  # noqa: RUF012 (Textual declares it so)
     BINDINGS: ClassVar[list[BindingType]] = [
         *keys.bindings(
-            "keys open review land verb:advance verb:resume verb:clean verb:undo attach send spawn leave",
-            "verb:pr verb:modify verb:abandon search everything pane log",
+            "keys open review land verb:advance verb:resume verb:clean verb:undo compare attach send spawn leave",
+            "verb:pick verb:pr verb:modify verb:abandon search everything pane log",
             open="Answer",
             undo="Restore",
             leave="Quit",
@@ -121,9 +132,11 @@ class FleetScreen(Screen[None]):
         wanted = self.filter.lower()
         self.table.show([row for row in rows if wanted in _searched(row.view)])
         waiting = sum(row.view.needs_person for row in rows)
+        queued = sum(row.view.state == State.QUEUED for row in rows)
         parts = [
             counted(len(rows), "feature"),
             f"{waiting} waiting for you" * bool(waiting),
+            f"{queued} queued" * bool(queued),
             f"filter: {self.filter}" * bool(wanted),
         ]
         self._heading.show(Text(printable("woodlot  " + " \N{MIDDLE DOT} ".join(filter(None, parts)))))
@@ -167,7 +180,7 @@ class FleetScreen(Screen[None]):
             self.action_open()
         elif "review" in self._offered:
             self.action_review()
-        else:
+        elif "attach" in self._offered:
             self.action_attach()
 
     def on_tabs_tab_activated(self) -> None:
@@ -182,7 +195,7 @@ class FleetScreen(Screen[None]):
         """The footer shows only the keys that make sense for the chosen feature."""
         name = str(parameters[0]) if action == "verb" else action
         verb = _NEEDS.get(name, name)
-        return verb in self._offered or verb not in (*_VERBS, "answer", "attach", "send", "review")
+        return verb in self._offered or verb not in (*_VERBS, "answer", "attach", "send", "review", "compare")
 
     def action_keys(self) -> None:
         self.app.push_screen(KeyList(keys.listing(self.BINDINGS, _MORE_KEYS)))
@@ -245,14 +258,26 @@ class FleetScreen(Screen[None]):
         if row and (
             not question or await self.app.push_screen_wait(Confirm(question.format(name=row.address)))
         ):
-            await attempt(self.app, self.context, lambda fleet: operation(fleet, find(fleet, row.address)))
+            await attempt(self.app, self.context, lambda fleet: operation(fleet, row.address))
             self.everything |= verb == "abandon"  # it stays in sight, to be restored
 
     @work
     async def action_send(self) -> None:
         row = self.table.selected
         if row and (text := await self.app.push_screen_wait(AskLine(f"Message for {row.address}"))):
-            await attempt(self.app, self.context, lambda fleet: post(fleet, find(fleet, row.address), text))
+            await attempt(
+                self.app,
+                self.context,
+                lambda fleet: tell(fleet, find_work(fleet, row.address), text, wait=False),
+            )
+
+    @work
+    async def action_compare(self) -> None:
+        row = self.table.selected
+        if row and (
+            found := await attempt(self.app, self.context, lambda fleet: compare(fleet, row.address))
+        ):
+            self.app.push_screen(Pager(f"Attempts at {row.shared('attemptOf')}", side_by_side(found)))
 
     async def _on_selected(self, operation: Callable[[Fleet, Feature], T]) -> T | None:
         row = self.table.selected

@@ -41,8 +41,14 @@ class SpawnForm(Dialog[Order | None]):
         agent = self.order.agent or Agent(DEFAULT)
         with Vertical(classes="dialog"):
             yield Label(Text(f"New feature in {printable(self.repository)}", "bold"))
-            yield Input(self.order.name, placeholder="Name", id="name")
+            yield Input(self.order.name, placeholder="Name (optional)", id="name")
             yield TextArea(self.order.task, placeholder="Task")
+            yield Input(
+                " ".join(self.order.after),
+                placeholder="After: features that must land first",
+                id="after",
+                compact=True,
+            )
             with Horizontal():
                 yield Label("Agent ")
                 yield Input(agent.kind, id="agent", compact=True)
@@ -55,13 +61,19 @@ class SpawnForm(Dialog[Order | None]):
         self.focus_next()
 
     def action_done(self) -> None:
-        name, kind = (self.query_one(f"#{field}", Input).value.strip() for field in ("name", "agent"))
+        name, kind, after = (
+            self.query_one(f"#{field}", Input).value.strip() for field in ("name", "agent", "after")
+        )
         phased, unattended, unconfined = (
             self.query_one(f"#{field}", Checkbox).value for field in ("phased", "unattended", "unconfined")
         )
         task, mode = self.query_one(TextArea).text, Mode.PHASED if phased else Mode.SLFG
         self.dismiss(
             Order(
-                name, task, agent=Agent(kind, unattended=unattended, confine="never" * unconfined), mode=mode
+                name,
+                task,
+                agent=Agent(kind, unattended=unattended, confine="never" * unconfined),
+                mode=mode,
+                after=tuple(after.replace(",", " ").split()),
             )
         )

@@ -149,7 +149,8 @@ def _detail(event: Event, payload: dict[str, object]) -> str:
     said, error = " ".join(event.said.split()), payload.get("error")
     if event.kind == "error":
         cause = text(error, "message") if isinstance(error, dict) else text(payload, "error")
-        return (said or f"API error: {' '.join(cause.split())}")[:300]
+        limited = " (rate limit)" * (cause == "rate_limit" and "limit" not in said)
+        return (said or f"API error: {' '.join(cause.split())}")[:300] + limited * bool(said)
     if event.kind == "stop":
         return said if len(said) <= 200 else f"...{said[-200:]}"  # a question comes last
     return text(payload, "transcript_path") if event.kind == "prompt" else ""

@@ -9,6 +9,8 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from woodlot.model.usage_limits import is_limit
+
 T = TypeVar("T")
 
 WINDOW = 32_000  # bytes from the end of the log: a few hundred signals are plenty to tell the present state
@@ -43,6 +45,9 @@ class Pulse(Struct, frozen=True):
     launched_at: float | None = None
     prompted_at: float | None = None
     commanded_at: float = 0  # when its last shell command ended
+    limit: tuple[str, float, int] | None = (
+        None  # the usage limit that it is at: its words, when, and how often
+    )
     transcript: str = ""
     questions: tuple[str, ...] = ()  # one for each open dialog, oldest first
     mid_call: bool = False  # a tool call is under way, so a dialog could open at any moment
@@ -72,6 +77,12 @@ def pulse(signals: Iterable[Signal]) -> Pulse:
         if signal.kind in ("launch", "start", "interrupted", "error", "end"):
             calls.clear()
         dialogs = _dialogs_after(signal, dialogs)
+        if signal.kind == "error" and is_limit(signal.detail):
+            now = replace(now, limit=(signal.detail, signal.at, (now.limit[2] if now.limit else 0) + 1))
+        elif (
+            now.limit and signal.kind in ("call", "stop", "error", "interrupted", "end") and not signal.actor
+        ):
+            now = replace(now, limit=None)  # not at a prompt, which may only meet it again
         match signal.kind:
             case "launch":
                 now = Pulse(launched_at=signal.at)

@@ -38,6 +38,7 @@ class Config(Struct, frozen=True):
     baseline: Literal["first", "background"] = "first"
     check_ahead: bool = True
     spares: Annotated[int, Meta(ge=0, le=50)] = 0
+    max_agents: Annotated[int, Meta(ge=1)] | None = None
     max_parallel_checks: Annotated[int, Meta(ge=1)] | None = None  # as many as there are cores
     script_timeout: Annotated[float, Meta(gt=0)] = 1800
     hooks: dict[str, str] = field(default_factory=dict)

@@ -90,6 +90,8 @@ class Agent(Record, frozen=True):
     exit_code: int | None = None  # of its last run
     confine: str = ""  # always or never, if a flag said so, and otherwise settings; empty in older records
     unconfined_because: str = ""  # why it is not confined
+    vanished: bool = False  # its last run ended with no word from its runner, as at a power cut
+    revivals: int = 0  # how often woodlot has resumed it unasked
 
 
 class Holder(Record, frozen=True):
@@ -237,6 +239,8 @@ class Feature(Record, frozen=True, kw_only=True):
     commits: str = "review"  # when its agent may commit: review or free
     land: str = "merge"  # how it is meant to land: merge or pr
     ports: dict[str, int] = field(default_factory=dict)  # its own, by name
+    from_queue: bool = False  # it was started from the queue
+    attempt_of: str = ""  # the name of its group, if it is one of several attempts at a task
     started_at: str  # when it was started
     updated_at: str  # when its record last changed
 
@@ -273,9 +277,7 @@ class Feature(Record, frozen=True, kw_only=True):
     failing_action: str = ""  # which of the supervisor's jobs for it keeps dying
     failing_job: str = ""  # the same, for people to read
     unsaved: str = ""  # why its last checkpoint failed
-    changed_outside: tuple[
-        str, ...
-    ] = ()  # others' files and branches that changed while its agent ran a command
+    changed_outside: tuple[str, ...] = ()  # others' files and branches, while its agent ran a command
 
     # Owned by `transitions.runs`.
     agent: Agent | None = None  # the agent that woodlot launches for it
@@ -286,6 +288,8 @@ class Feature(Record, frozen=True, kw_only=True):
     conversations: dict[str, str] = field(default_factory=dict)  # every session id, and its kind of agent
     outbox: tuple[str, ...] = ()  # ids of the messages that the agent has yet to receive
     answer: Answer | None = None  # to its agent's last errand
+    awaits_place: bool = False  # its agent gets its feedback once max_agents allows
+    limited_until: float = 0  # its agent is at a usage limit, and tries again then, in seconds since 1970
 
     # Owned by `transitions.reviews`.
     proposed_message: str = ""  # the commit message that was last proposed
@@ -304,6 +308,8 @@ class Feature(Record, frozen=True, kw_only=True):
     # Owned by `transitions.landings`.
     base_branch: str  # what it was started from, as the user named it: any ref
     base_commit: str  # its recorded base
+    parent: str = ""  # the id of the feature that it is stacked on
+    parent_state: str = ""  # the version of that one that it last followed
     target: str  # the local branch that it lands on
     updating: Update | None = None  # an update that has begun
     conflicts: tuple[str, ...] = ()  # the files that the last update left to resolve
@@ -366,6 +372,10 @@ class Feature(Record, frozen=True, kw_only=True):
         """What woodlot is failing to do for it in the background."""
         unsaved = self.unsaved and f"its work is not being saved: {self.unsaved}"
         return "; ".join(filter(None, [unsaved, self.failing_job])) if self.open else ""
+
+    def is_rival_of(self, other: "Feature") -> bool:
+        """Only one of several attempts will land."""
+        return bool(self.attempt_of) and (self.attempt_of, self.git_dir) == (other.attempt_of, other.git_dir)
 
     def blocked_by(self, *needs: Need) -> bool:
         return self.block is not None and self.block.need in needs

@@ -4,13 +4,14 @@ from msgspec import field
 
 from woodlot.model.activity import Activity
 from woodlot.model.feature import Feature, Record
+from woodlot.model.patch import FileChange
 from woodlot.model.question import Question
 from woodlot.model.results import Json, Result
 from woodlot.model.text import first_line
 
 
 class FeatureView(Result, frozen=True, kw_only=True):
-    """A feature. One that another tool manages has only that tool's keys, besides those that are required."""
+    """A feature. One that is queued, or that another tool manages, lacks most of the keys that are not required."""
 
     name: str  # its key in the registry
     address: str  # the shortest name that means it from any folder
@@ -29,8 +30,9 @@ class FeatureView(Result, frozen=True, kw_only=True):
     hook_silent: bool = False  # its agent is running, and its hook has not been heard from
     last_screen: str | None = None  # the file that has a crashed agent's last screen
     log: str | None = None  # the file that has its scripts' output
+    waits_for: tuple[str, ...] = ()  # for one that is queued, the features that must come first
     stored: Json = field(name="*stored")  # as the registry has it, with other tools' keys
-    feature: Feature | None = field(name="?feature", default=None)  # None if another tool manages it
+    feature: Feature | None = field(name="?feature", default=None)  # None if it is queued, or another tool's
 
     @property
     def gist(self) -> str:
@@ -57,10 +59,19 @@ class Stray(Record, frozen=True):
     command: str  # its command line
 
 
+class Attempt(Record, frozen=True):
+    """What there is to compare of one of several attempts at a task."""
+
+    files: list[FileChange]  # its change
+    seconds: int | None  # from its start to its latest request; null until there is one
+    agent_said: str  # the words that its agent last ended on
+
+
 class FeatureDetail(FeatureView, frozen=True, kw_only=True):
     """A feature, with what is too slow to find out for a whole list."""
 
     tokens: TokenUse | None = None  # null if no transcript was found
+    attempt: Attempt | None = None  # null unless it is one of several attempts
     dev_url: str | None = None  # the address of its dev server, if that is running
     processes: tuple[Stray, ...] = ()  # what it has left running
 

@@ -1,13 +1,18 @@
 """Feature names, and the forms they take in paths, tmux and commands."""
 
+import os
 import re
 import shlex
 import unicodedata
+from collections.abc import Iterator
+from itertools import chain, count
 
 from woodlot.model.problem import BadInput, Problem
-from woodlot.model.text import printable, shortened
+from woodlot.model.text import first_line, printable, shortened
 
 MAX_NAME_BYTES = 200  # with its prefixes and suffixes, a name must fit a 255-byte file name
+_MADE_NAME_LENGTH, _WORDS_IN_A_NAME = 32, 4
+_FILLERS = {"a", "an", "the", "to", "of", "in", "on", "for", "and", "with", "that", "is", "it", "please"}
 
 
 def check_name(name: str) -> None:
@@ -37,6 +42,26 @@ def file_name(name: str) -> str:
 def folded(name: str) -> str:
     """Two names with one folded form would share a folder and a branch on macOS."""
     return unicodedata.normalize("NFD", name).casefold()
+
+
+def from_task(task: str) -> str:
+    """A few words of its first line."""
+    line = unicodedata.normalize("NFC", first_line(task.strip())[:200]).lower().replace("'", "")
+    words = re.findall(r"[^\W_]+", line)
+    name = ""
+    for word in ([word for word in words if word not in _FILLERS] or words)[:_WORDS_IN_A_NAME]:
+        if not name or len(name) + len(word) < _MADE_NAME_LENGTH:
+            name = f"{name}-{word}".lstrip("-")
+    return name[:_MADE_NAME_LENGTH] or "task"
+
+
+def numbered(name: str) -> Iterator[str]:
+    """The name, then others like it."""
+    return chain([name], (f"{name}-{number}" for number in count(2)))
+
+
+def new_id(name: str) -> str:
+    return f"{slug(name)}-{os.urandom(4).hex()}"
 
 
 def slug(name: str) -> str:

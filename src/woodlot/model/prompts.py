@@ -174,6 +174,7 @@ def started_in(folder: str, instructions: dict[str, str]) -> str:
     return f"The user started you from {folder}/ in your worktree, so the task is likely about that folder.\n{told}"
 
 
+LIMIT_LIFTED = "The usage limit should have lifted by now. Carry on from where you stopped."
 CARRY_ON = "Your session was interrupted and has been resumed. Carry on from where you stopped."
 
 

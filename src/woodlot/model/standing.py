@@ -20,6 +20,7 @@ class State(StrEnum):
     ABANDONED = "abandoned"
     APPROVED = "approved"
     BASELINE_FAILED = "baseline failed"
+    BLOCKED = "blocked"
     CHECKS_FAILED = "checks failed"
     CI_FAILING = "CI failing"
     CLEANED = "cleaned"
@@ -39,6 +40,7 @@ class State(StrEnum):
     NOT_SET_UP = "not set up"
     PAUSED = "paused"
     PR_CLOSED = "PR closed"
+    QUEUED = "queued"
     RUNNING = "running"
     SETTING_UP = "setting up"
     SET_UP_FAILED = "set-up failed"
@@ -142,6 +144,8 @@ def _standing(feature: Feature, activity: Activity, seen: World) -> Standing:
             if feature.approval
             else waiting(State.NEEDS_REVIEW, "review")
         )
+    if feature.awaits_place:
+        return Standing(State.QUEUED, reason="its feedback waits for a place under max_agents")
     died = (
         feature.agent is not None
         and feature.agent.runner is not None
@@ -190,9 +194,11 @@ def verbs(feature: Feature, now: Standing) -> list[str]:
         "send": running and not approved,
         "resume": not running and feature.phase is Phase.IMPLEMENTING,
         "review": feature.phase is Phase.REVIEW or (now.state is State.BUSY and feature.checking is not None),
-        "advance": feature.blocked_by(Need.STEP, Need.CHECKS, Need.PAUSE),
+        "advance": feature.blocked_by(Need.STEP, Need.CHECKS, Need.PAUSE) or feature.awaits_place,
         "merge": approved,
         "pr": approved,
+        "compare": bool(feature.attempt_of),
+        "pick": bool(feature.attempt_of),
         "abandon": True,
     }
     return [verb for verb, wanted in sensible.items() if wanted]

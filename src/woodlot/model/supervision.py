@@ -7,7 +7,9 @@ from msgspec import Struct
 from woodlot.model.activity import STARTUP_SECONDS, Activity, Pulse
 from woodlot.model.feature import Feature, Need, Status
 from woodlot.model.lifecycle import PREPARING, Phase
+from woodlot.model.stacks import has_moved_on
 from woodlot.model.text import printable
+from woodlot.model.usage_limits import lifts_at
 
 CHECKPOINT_INTERVAL = 180  # seconds, while an agent works
 _CHECKPOINT_RETRY = 15  # seconds after one that failed
@@ -25,6 +27,7 @@ class Observation(Struct, frozen=True):
     errand_silence: float = 0
     checkpointed_at: float = 0
     poll_due: bool = False
+    parent: Feature | None = None  # that it is stacked on
     looked_outside_at: float = 0  # for changes to the rest of its repository
 
 
@@ -32,6 +35,8 @@ class Action(StrEnum):
     END_RUN = "end-run"
     TRACK_INPUT = "track-input"
     FORWARD_ANSWER = "forward-answer"
+    TRACK_LIMIT = "track-limit"
+    TRY_AGAIN = "try-again"
     # The rest are slow, and run as jobs.
     CHECK = "check"
     DELIVER = "deliver"
@@ -41,6 +46,8 @@ class Action(StrEnum):
     SIDE_CHECK = "side-check"
     OPINION = "opinion"
     NOTICE = "notice"
+    FOLLOW = "follow-parent"
+    START = "start"
 
 
 def next_actions(feature: Feature, seen: Observation) -> list[Action]:
@@ -53,7 +60,10 @@ def next_actions(feature: Feature, seen: Observation) -> list[Action]:
         Action.TRACK_INPUT: _input_block_is_stale(feature, seen),
         Action.FORWARD_ANSWER: bool(seen.errand) and answered and seen.errand_silence > WAITER_SILENCE,
         Action.CHECK: bool(seen.errand) and not answered,
-        Action.DELIVER: bool(feature.outbox) and typable,
+        Action.DELIVER: bool(feature.outbox) and typable and not feature.awaits_place,
+        Action.TRACK_LIMIT: limit_lifts_at(seen) != feature.limited_until,
+        Action.TRY_AGAIN: typable and _limit_has_lifted(feature, seen),
+        Action.FOLLOW: _should_follow(feature, seen),
         Action.CHECKPOINT: _checkpoint_due(feature, seen),
         Action.SIDE_CHECK: bool(feature.side_checks) and feature.phase not in PREPARING,
         Action.OPINION: feature.awaits_opinion,
@@ -77,6 +87,11 @@ def needs_watching(feature: Feature, seen: Observation) -> bool:
         or seen.holder_alive
         or bool(seen.errand or feature.side_checks)
         or feature.awaits_opinion
+        or (
+            feature.open
+            and seen.parent is not None
+            and (seen.parent.open or has_moved_on(seen.parent, feature))
+        )
     )
 
 
@@ -90,6 +105,8 @@ def awaited_input(feature: Feature, seen: Observation) -> str:
         return (
             "it is at a start-up dialog, such as for trust or login, or its hooks are off" if stalled else ""
         )
+    if pulse.limit and not pulse.dialog_open:  # also while it tries again, so that a person hears of it once
+        return printable(f"{pulse.limit[0]} (it goes on by itself when the limit lifts)")
     if pulse.activity is Activity.WAITING:
         return printable(pulse.reason)
     # Only `ready` means finished. A turn that ends without one is a question, or an agent that has given up.
@@ -103,6 +120,28 @@ def awaited_input(feature: Feature, seen: Observation) -> str:
             else "it stopped before it was ready"
         )
     return ""
+
+
+def limit_lifts_at(seen: Observation) -> float:
+    return lifts_at(*seen.pulse.limit) if seen.pulse.limit and seen.run_alive else 0
+
+
+def _limit_has_lifted(feature: Feature, seen: Observation) -> bool:
+    stopped = seen.pulse.activity is Activity.WAITING and not seen.pulse.dialog_open
+    at_work = feature.open and feature.phase is not Phase.REVIEW
+    return at_work and stopped and not feature.outbox and 0 < limit_lifts_at(seen) < seen.now
+
+
+def _should_follow(feature: Feature, seen: Observation) -> bool:
+    """Not under the hands of an agent that is at work."""
+    if not (
+        feature.open
+        and feature.phase in (Phase.IMPLEMENTING, Phase.REVIEW)
+        and has_moved_on(seen.parent, feature)
+    ):
+        return False
+    resting = seen.pulse.activity is Activity.IDLE or not (seen.run_alive or seen.holder_alive)
+    return not seen.errand and (feature.phase is Phase.REVIEW or (resting and not feature.conflicts))
 
 
 def needs(feature: Feature) -> dict[str, str]:

@@ -21,6 +21,7 @@ class Home:
         self.events = path / "events.jsonl"
         self.history = path / "history.jsonl"
         self.archive = path / "archive.jsonl"
+        self.backlog = path / "backlog.json"
         self.config = path / "config.toml"
         self.trash = path / "trash"
         self.trials = path / "trials"

@@ -1,7 +1,7 @@
 """registry.json, the one truth about features. Other tools may write it too, and what they wrote is kept."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -125,6 +125,7 @@ class Registry:
         self.home = home
         self.log = EventLog(home.events)
         self.history = EventLog(home.history)
+        self._archived: dict[str, Feature | None] = {}
         self._last: tuple[bytes, Contents] | None = None  # a command reads often, and decodes what is new
 
     def read(self) -> Contents:
@@ -151,6 +152,19 @@ class Registry:
                 f"{self.home.registry} is damaged, and was left as it is: {error}",
                 hint="`woodlot doctor --fix` rebuilds it from what each repository holds",
             ) from None
+
+    def archived(self, ids: Collection[str]) -> dict[str, Feature]:
+        """The last record of each. One that has been looked for is not looked for again."""
+        if wanted := {id for id in ids if id not in self._archived}:
+            self._archived |= dict.fromkeys(wanted)
+            for line in files.lines_from_end(self.home.archive):
+                with suppress(msgspec.DecodeError):
+                    if (record := msgspec.json.decode(line, type=dict)).get("woodlotId") in wanted:
+                        self._archived[record["woodlotId"]] = _feature(record["name"], record)
+                        wanted.remove(record["woodlotId"])
+                if not wanted:
+                    break
+        return {id: feature for id in ids if (feature := self._archived.get(id))}
 
     def index_for_guard(self) -> str:
         """After another tool or an earlier release has written the registry."""

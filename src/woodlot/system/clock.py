@@ -1,6 +1,7 @@
 """Timestamps as they are stored."""
 
 from datetime import UTC, datetime
+from functools import cache
 
 
 def now() -> str:
@@ -17,3 +18,10 @@ def epoch(timestamp: str) -> float:
 
 def seconds_since(timestamp: str) -> float:
     return datetime.now(UTC).timestamp() - epoch(timestamp)
+
+
+@cache
+def booted_at() -> str:
+    import psutil  # slow to import
+
+    return iso(psutil.boot_time())

@@ -65,6 +65,10 @@ def follow_parent(feature: Feature, parent: Feature, fork: str) -> Feature:
     return replace(feature, target=parent.target, base_branch=base, base_commit=fork)
 
 
+def followed(feature: Feature, parent_state: str) -> Feature:
+    return replace(feature, parent_state=parent_state)
+
+
 def retarget(feature: Feature, target: str, base_branch: str) -> Feature:
     return replace(feature, target=target, base_branch=base_branch)
 

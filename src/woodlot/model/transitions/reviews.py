@@ -46,6 +46,7 @@ def submit(feature: Feature, review: Review, now: str) -> Feature:
         failed_checks=0,
         conflicts=(),
         checking=None,
+        awaits_place=False,
         clashed_with=clashed_with,
     )
 

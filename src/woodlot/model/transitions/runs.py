@@ -36,6 +36,10 @@ def agent_to_resume(feature: Feature, *, fresh: bool, kind: str) -> Agent:
     return replace(agent, conversation="") if fresh or kind else agent
 
 
+def of_kind(agent: Agent, kind: str) -> Agent:
+    return replace(agent, kind=kind)
+
+
 def asking_for(agent: Agent, confine: str) -> Agent:
     return replace(agent, confine=confine) if confine else agent
 
@@ -58,13 +62,19 @@ def launch(feature: Feature, agent: Agent, run: Run, now: str) -> Feature:
         tmux_socket=run.tmux_socket,
         exit_code=None,
         hooked=run.hooked,
+        vanished=False,
     )
     if not (feature.holder and feature.holder.spawned):
         feature = hold(
             feature, Holder(tuple(filter(None, [agent.conversation])), now, spawned=True), agent.kind
         )
     return replace(
-        revive(feature), agent=agent, tmux_session=run.tmux_session, tmux_session_id=run.tmux_session_id
+        revive(feature),
+        agent=agent,
+        awaits_place=False,
+        limited_until=0,
+        tmux_session=run.tmux_session,
+        tmux_session_id=run.tmux_session_id,
     )
 
 
@@ -100,9 +110,28 @@ def end_run(feature: Feature, exit_code: int | None, now: str) -> Feature:
         return feature
     if exit_code != 0:
         return replace(feature, status=Status.CRASHED, waiting_since=now)
-    if feature.phase is Phase.IMPLEMENTING and feature.block is None:
+    if feature.phase is Phase.IMPLEMENTING and feature.block is None and not feature.awaits_place:
         return block(feature, Need.AGENT, "the agent exited before it was ready", now)
     return feature
+
+
+def lose_run(feature: Feature, now: str) -> Feature:
+    """Neither the agent nor its runner is there any more."""
+    feature = end_run(feature, None, now)
+    return replace(feature, agent=feature.agent and replace(feature.agent, vanished=True))
+
+
+def revived_unasked(feature: Feature) -> Feature:
+    agent = feature.agent
+    return replace(feature, agent=agent and replace(agent, revivals=agent.revivals + 1))
+
+
+def awaiting_place(feature: Feature, waits: bool) -> Feature:
+    return replace(feature, awaits_place=waits)
+
+
+def limited(feature: Feature, until: float) -> Feature:
+    return replace(feature, limited_until=until)
 
 
 def revive(feature: Feature) -> Feature:

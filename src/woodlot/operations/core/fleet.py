@@ -2,10 +2,11 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from woodlot.model.authority import LOOK
 from woodlot.model.feature import Feature
@@ -22,6 +23,10 @@ from woodlot.store.registry import Damaged, Registry, Transaction
 from woodlot.system import clock, environment, git_recovery, locks
 from woodlot.system.programs import Killed
 from woodlot.system.repository import Repository, find_repository
+
+if TYPE_CHECKING:
+    from woodlot.model.backlog import Item
+    from woodlot.store.backlog import BacklogFile
 
 _WARNINGS_KEPT = 100  # the supervisor never takes its own
 
@@ -49,6 +54,22 @@ class Fleet:
             features = self.registry.read().unfinished()
         return identify_caller(self.context, features)
 
+    @cached_property
+    def backlog(self) -> "BacklogFile":
+        from woodlot.store.backlog import BacklogFile  # most commands find no queue
+
+        return BacklogFile(self.home)
+
+    def queued_items(self, *, abandoned_too: bool = False) -> "list[Item]":
+        """Those that are no feature yet."""
+        if not self.home.backlog.exists():
+            return []
+        items, started = (
+            self.backlog.read().items,
+            {found.id for found in self.registry.read().features.values()},
+        )
+        return [item for item in items if item.id not in started and (abandoned_too or not item.abandoned_at)]
+
     def permit(self, verb: str, feature: Feature | None = None) -> None:
         if verb != LOOK:  # which saves finding out who is calling
             self.caller.permit(verb, feature)
@@ -66,6 +87,10 @@ class Fleet:
         """Say it now, and keep it for the result."""
         self._warnings.append(text)
         self.report.warn(text)
+
+    def keep_warnings(self, said: Iterable[str]) -> None:
+        """Those that work on this caller's behalf has given."""
+        self._warnings.extend(said)
 
     def take_warnings(self) -> tuple[str, ...]:
         warnings = tuple(dict.fromkeys(self._warnings))

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 
 from woodlot.model import addresses
 from woodlot.model.feature import Feature
+from woodlot.model.names import command
 from woodlot.model.problem import BadInput, NotFound, Problem, WrongState
 from woodlot.model.purpose import Purpose
 from woodlot.model.text import listed
@@ -12,6 +14,9 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import query
 from woodlot.store.registry import Contents
 from woodlot.system.repository import Repository
+
+if TYPE_CHECKING:
+    from woodlot.model.backlog import Item
 
 
 @query
@@ -22,6 +27,42 @@ def find(fleet: Fleet, name: str | None) -> Feature:
     if key not in contents.features:
         raise WrongState(f"{key} is managed by another tool", hint="woodlot adopt PATH")
     return contents.features[key]
+
+
+@query
+def find_work(fleet: Fleet, name: str | None) -> "Feature | Item":
+    """The same, or one that is still queued."""
+    return queued_item(fleet, name) or find(fleet, name)
+
+
+def queued_item(fleet: Fleet, name: str | None) -> "Item | None":
+    """If that is what the name means. One that was abandoned counts only while no feature at work has the name."""
+    items = {f"\0{item.id}": item for item in fleet.queued_items(abandoned_too=True)} if name else {}
+    if not (name and items):
+        return None
+    contents = fleet.registry.read()
+    known = contents.known() | {key: (item.name, item.repo) for key, item in items.items()}
+    keys = addresses.meant_by(name, known, lambda: _current_repo(fleet))
+    live = [
+        key for key in keys if not (items[key].abandoned_at if key in items else contents.is_finished(key))
+    ]
+    _refuse_several(name, live or keys, known)
+    return items.get("".join((live or keys)[-1:]))
+
+
+def all_work(fleet: Fleet) -> "list[Feature | Item]":
+    """That is unfinished, or queued."""
+    return [*fleet.registry.read().unfinished(), *fleet.queued_items()]
+
+
+def attempts_at(fleet: Fleet, name: str) -> "list[Feature | Item]":
+    """The unfinished members of the group that goes by this name."""
+    members = [found for found in all_work(fleet) if found.attempt_of]
+    known = {found.id: (found.attempt_of, found.repo) for found in members}
+    meant = in_one_repository(fleet, name, known)
+    return sorted(
+        (found for found in members if found.id in meant), key=lambda found: (len(found.name), found.name)
+    )
 
 
 @query
@@ -39,7 +80,9 @@ def by_id(fleet: Fleet, feature_id: str) -> Feature | None:
 
 @query
 def is_a_name(fleet: Fleet, word: str) -> bool:
-    return bool(addresses.meant_by(word, fleet.registry.read().known(), lambda: ""))
+    return bool(
+        queued_item(fleet, word) or addresses.meant_by(word, fleet.registry.read().known(), lambda: "")
+    )
 
 
 @query
@@ -58,8 +101,18 @@ def key_of(fleet: Fleet, contents: Contents, name: str | None) -> str:
         if found := feature_here(fleet) or fleet.caller.held:
             return found.key
         raise NotFound("no feature was named, and this folder is not in one", hint="woodlot list")
+    if item := queued_item(fleet, name):
+        state, verb = (
+            ("was abandoned before it started", "restore") if item.abandoned_at else ("is queued", "advance")
+        )
+        raise WrongState(f"{name} {state}, and has no worktree", hint=command(verb, name))
     known = contents.known()
     keys = addresses.meant_by(name, known, lambda: _current_repo(fleet))
+    if all(map(contents.is_finished, keys)) and (group := attempts_at(fleet, name)):
+        raise BadInput(
+            f"{name} is a group of attempts: {listed((found.name for found in group), 50)}",
+            hint=f"name one of them; `{command('compare', name)}` shows them side by side",
+        )
     if not keys:
         raise NotFound(f"there is no feature called {name}", hint="woodlot list --all")
     keys = [key for key in keys if not contents.is_finished(key)] or keys

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import woodlot
 from woodlot.model.authority import JOB
+from woodlot.model.feature import Feature, Status
 from woodlot.model.places import CONFINED
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
@@ -34,6 +35,33 @@ def wake_if_needed(fleet: Fleet) -> None:
         )
         if expected and not fleet.caller.sandboxed:
             wake_supervisor(fleet)
+
+
+def wake_for_what_waits(fleet: Fleet) -> None:
+    """Any command may be the one that the queue, or a stacked feature, is waiting for."""
+    features = fleet.registry.read().unfinished()
+    open_ids = {feature.id for feature in features if feature.open}
+    waiting = any(
+        feature.open
+        and (
+            feature.parent in open_ids
+            or feature.awaits_place
+            or (feature.from_queue and _was_at_work(feature))
+        )
+        for feature in features
+    )
+    if (
+        (waiting or fleet.queued_items())
+        and not locks.holder(fleet.home.lock("supervisor"))
+        and not fleet.caller.sandboxed
+    ):
+        wake_supervisor(fleet)
+
+
+def _was_at_work(feature: Feature) -> bool:
+    return feature.agent is not None and (
+        feature.agent.runner is not None or feature.holder is None or feature.status is Status.CRASHED
+    )
 
 
 @operation(JOB)

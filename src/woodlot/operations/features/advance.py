@@ -15,7 +15,7 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.preparation.steps import prepare
 from woodlot.operations.review.ready import submit
 from woodlot.operations.sessions.launch import relaunch
-from woodlot.operations.sessions.send import rouse
+from woodlot.operations.sessions.send import rouse, take_place
 from woodlot.operations.sessions.stages import begin_next_stage
 
 
@@ -70,6 +70,8 @@ def _go_on(fleet: Fleet, feature: Feature, anyway: bool) -> Feature:
             begin_next_stage(space)
         elif feature.blocked_by(Need.CHECKS):
             submit(space, anyway=anyway)
+        elif feature.awaits_place:
+            take_place(space)
         else:
             fleet.report.step(f"{feature.name} has no failed step to retry, and is not paused")
         return space.feature

@@ -5,6 +5,7 @@ import shlex
 import shutil
 
 from woodlot.model import names, prompts
+from woodlot.model.config import Config
 from woodlot.model.config_template import NESTING
 from woodlot.model.feature import Feature
 from woodlot.model.lifecycle import PREPARING, Phase
@@ -15,9 +16,17 @@ from woodlot.operations.core.caller import agent_running
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import by_id, holding_name, key_for
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.features.new_record import Order, draft_feature, enrol, require_free_name, save_launch
+from woodlot.operations.features.new_record import (
+    Order,
+    draft_feature,
+    enrol,
+    require_free_name,
+    require_not_queued,
+    save_launch,
+)
 from woodlot.operations.repository.agent_hooks import install, nests_node_projects
-from woodlot.operations.repository.base_branch import remote_base, resolve_base
+from woodlot.operations.repository.base_branch import Base, remote_base, resolve_base
+from woodlot.operations.repository.stacks import base_on, parent_named
 from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.worktree import scripts
 from woodlot.store.registry import Contents
@@ -36,12 +45,10 @@ def create(fleet: Fleet, repository: Repository, order: Order) -> Feature:
     earlier = _unfinished_attempt(fleet, fleet.registry.read(), repository, order, locked=False)
     if earlier and earlier.phase is Phase.IMPLEMENTING:
         return earlier
-    base = order.base or (
-        remote_base(fleet, repository, settings.config) if settings.config.land == "pr" else ""
-    )
-    draft = draft_feature(
-        repository, order, settings.config, resolve_base(repository, base, settings.config), fleet.context.cwd
-    )
+    require_not_queued(fleet, repository, order.name, order.queued_as)
+    base = order.start or base_for(fleet, repository, order.base, settings.config)
+    draft = draft_feature(repository, order, settings.config, base, fleet.context.cwd)
+
     require_trust(fleet, repository, settings)
     if install(fleet, repository, settings.config):
         fleet.report.step("Added woodlot's hooks to .claude/settings.local.json")
@@ -68,6 +75,16 @@ def create(fleet: Fleet, repository: Repository, order: Order) -> Feature:
             raise
         scripts.after(space, Phase.CREATED)
         return space.feature
+
+
+def base_for(fleet: Fleet, repository: Repository, wanted: str, config: Config) -> Base:
+    if wanted and (parent := parent_named(fleet, repository, wanted)):
+        if parent.open:
+            return base_on(fleet, parent)
+        wanted = "" if config.land == "pr" else parent.target
+    if not wanted and config.land == "pr":
+        wanted = remote_base(fleet, repository, config)
+    return resolve_base(repository, wanted, config)
 
 
 def _unfinished_attempt(

@@ -1,6 +1,5 @@
 """A new record, for a feature that is created, adopted or restored."""
 
-import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,6 +28,10 @@ class Order(NamedTuple):
     agent: Agent | None = None
     mode: Mode = Mode.SLFG
     no_cache: bool = False
+    after: tuple[str, ...] = ()  # names of the features that must land first
+    attempt_of: str = ""
+    queued_as: str = ""  # the id that it had in the queue
+    start: Base | None = None  # its base, if that has been worked out
 
 
 def draft_feature(
@@ -53,12 +56,12 @@ def draft_feature(
     }
     for what, text in (texts | {"the base": base.name, "the target": base.target}).items():
         require_utf8(str(text), what)
-    now, feature_id = clock.now(), f"{names.slug(order.name)}-{os.urandom(4).hex()}"
+    now, feature_id = clock.now(), order.queued_as or names.new_id(order.name)
     return Feature(
         key=order.name,
         id=feature_id,
         compose_project=f"{names.slug(repository.root.name)}-{feature_id}".lower().lstrip("_"),
-        folder=_part_of_project(called_from),
+        folder=part_of_project(called_from),
         description=shortened(order.description or order.task, _DESCRIPTION_LENGTH),
         repo=str(repository.root),
         git_dir=str(repository.git_dir),
@@ -67,6 +70,10 @@ def draft_feature(
         base_branch=base.name,
         base_commit=base.commit,
         target=base.target,
+        parent=base.parent,
+        parent_state=base.parent_state,
+        from_queue=bool(order.queued_as),
+        attempt_of=order.attempt_of,
         mode=order.mode,
         stage=STAGES[order.mode][0] if order.agent else Stage.WORK,
         agent=order.agent,
@@ -80,7 +87,7 @@ def draft_feature(
     )
 
 
-def _part_of_project(folder: Path | None) -> str:
+def part_of_project(folder: Path | None) -> str:
     top = (
         next((above for above in (folder, *folder.parents) if (above / ".git").exists()), None)
         if folder
@@ -129,6 +136,19 @@ def _require_distinct_name(contents: Contents, draft: Feature) -> None:
             raise Conflict(
                 f"{draft.bare_name} differs from the feature {other.bare_name} only by case or encoding",
                 hint="choose another name, as some file systems cannot tell the two apart",
+            )
+
+
+def require_not_queued(fleet: Fleet, repository: Repository, name: str, besides: str = "") -> None:
+    """`besides` is the id of an item."""
+    for item in fleet.queued_items():
+        if (item.git_dir, names.folded(item.name)) == (
+            str(repository.git_dir),
+            names.folded(name),
+        ) and item.id != besides:
+            raise Conflict(
+                f"the name {item.name} is taken, by a feature that is queued",
+                hint=f"choose another name, or see `{names.command('show', item.name)}`",
             )
 
 

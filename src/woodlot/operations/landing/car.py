@@ -7,6 +7,7 @@ from woodlot.model.history import Actor
 from woodlot.model.names import command
 from woodlot.model.problem import NotFound, Problem, WrongState
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.repository.stacks import open_parent
 from woodlot.system.programs import Killed
 
 
@@ -35,6 +36,11 @@ class Car:
     def target_tip(self) -> str:
         feature, target = self.space.feature, self.target
         elsewhere = command("merge", feature.name, "--into BRANCH")
+        if parent := open_parent(self.space.fleet, feature):
+            raise WrongState(
+                f"{feature.name} is built on {parent.name}, which has not landed",
+                hint=f"merge {parent.name} first; `woodlot merge --all` takes them in order",
+            )
         for other in self.space.fleet.registry.read().unfinished():
             if (other.git_dir, other.branch) == (feature.git_dir, target):
                 hint = (

@@ -95,7 +95,7 @@ def _overlaps(changes: dict[str, Change]) -> dict[tuple[str, str], set[str]]:
     for name, change in changes.items():
         for path in with_folders(change.paths):
             for other in changed_by.get((change.feature.git_dir, change.feature.target, path), ()):
-                if other != name:
+                if other != name and not changes[name].feature.is_rival_of(changes[other].feature):
                     shared[(name, other) if place[name] < place[other] else (other, name)].add(path)
     return dict(sorted(shared.items(), key=lambda item: [place[name] for name in item[0]]))
 

@@ -12,6 +12,7 @@ from woodlot.model.problem import Problem
 from woodlot.operations.checks.memory import digest
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.repository.stacks import open_parent
 from woodlot.store.forecasts import Forecasts, Measured, read_forecasts, write_forecasts
 from woodlot.system import files, remotes
 from woodlot.system.git import EVERY_SUBMODULE
@@ -111,5 +112,6 @@ class Forecaster:
 def _measure(space: Workspace, stamp: str, tip: str | None) -> Measured:
     git, tree = space.landing_git, space.snapshot().tree
     fork = space.fork_point(*space.parents())
-    with_base = git.merge_trees(tip, tree, base=fork).conflicts if tip and tip != fork else []
+    stacked = open_parent(space.fleet, space.feature)  # whose branch may lack what it has submitted
+    with_base = git.merge_trees(tip, tree, base=fork).conflicts if tip and tip != fork and not stacked else []
     return Measured(stamp, fork, tree, git.changed_paths(fork, tree), with_base)

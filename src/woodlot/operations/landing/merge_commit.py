@@ -38,7 +38,7 @@ def combine(space: Workspace, approved: str, target: str, tip: str) -> str:
     if tree == git.tree_of(tip):
         return tip
     if strategy != "squash" and not in_history:
-        if replayed := _replay(git, fork, approved, tip, tree):
+        if replayed := replay(git, fork, approved, tip, tree):
             return replayed
         space.fleet.report.step(
             f"The commits of {space.feature.name} do not apply one by one, so they land as one"
@@ -58,7 +58,7 @@ def _resolved(merged: Merged, target: str) -> str:
     return merged.tree
 
 
-def _replay(git: Git, fork: str, approved: str, onto: str, expected_tree: str) -> str | None:
+def replay(git: Git, fork: str, approved: str, onto: str, expected_tree: str) -> str | None:
     """The feature's commits on top of `onto`, unless that conflicts or ends in another tree than a merge would."""
     for commit in git.text(
         "rev-list", "--reverse", "--topo-order", "--no-merges", approved, f"^{fork}", f"^{onto}"

@@ -19,6 +19,7 @@ from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.clearance import Candidate, clear, turn_back
 from woodlot.operations.landing.last_check import admit
+from woodlot.operations.landing.update import bring_base_in
 from woodlot.operations.repository.fetch import fetch
 from woodlot.operations.review.approve import approved_commit
 from woodlot.operations.review.frozen import review_of
@@ -46,6 +47,7 @@ def open_pull_request(
         fleet.distrust_earlier_results()
     with fleet.working_on(feature, Purpose.PUSHING) as feature:
         space = Workspace(fleet, feature)
+        _leave_stand_in(space)
         git, commit = space.git, approved_commit(space)
         theirs, ours = remotes.base_remote(git), remotes.push_remote(git, feature.branch)
         github, fork = GitHub(remotes.hosted_at(git, theirs), fleet.env), remotes.hosted_at(git, ours)
@@ -90,6 +92,17 @@ def open_pull_request(
         Schedule(fleet.home, space.repository.git_dir).hurry()
         wake_supervisor(fleet)
     return Done(space.feature, pull_requests.pr_of(space.feature).url)
+
+
+def _leave_stand_in(space: Workspace) -> None:
+    """A stacked feature may lie on a stand-in for its parent's commit, which no remote will ever have."""
+    feature, git = space.feature, space.repository.git
+    if (
+        feature.parent
+        and feature.approval
+        and not git.text("branch", "--remotes", "--contains", feature.base_commit)
+    ):
+        bring_base_in(space, tell_agent=True)
 
 
 def _refuse_stale(space: Workspace, github: GitHub, pull: OpenPull | None) -> None:

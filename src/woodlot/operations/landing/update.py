@@ -14,9 +14,10 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.landing.merge_commit import join
+from woodlot.operations.landing.merge_commit import join, replay
 from woodlot.operations.repository.base_branch import resolve_base
 from woodlot.operations.repository.fetch import fetched
+from woodlot.operations.repository.stacks import open_parent, submitted_commit
 from woodlot.operations.sessions.ask import refuse_while_asked
 from woodlot.operations.sessions.send import rouse
 from woodlot.operations.worktree.checkpoints import is_build, save_checkpoint
@@ -153,6 +154,8 @@ def _pushed_by_others(space: Workspace) -> str | None:
 
 def _latest_base(space: Workspace) -> str | None:
     feature, git = space.feature, space.git
+    if parent := open_parent(space.fleet, feature):
+        return submitted_commit(space.fleet, parent) or feature.base_commit
     remote = feature.base_branch.removesuffix(f"/{feature.target}")
     if feature.tracked:
         remote = remotes.base_remote(git)
@@ -196,6 +199,8 @@ def _new_head(space: Workspace, head: str, fork: str, base: str) -> tuple[str, b
     committed = git.merge_trees(head, base, base=fork)
     if not git.is_ancestor(fork, base):
         # What it was built on was squashed or dropped, and must not come back through its history.
+        if feature.parent and committed.clean and (replayed := replay(git, fork, head, base, committed.tree)):
+            return replayed, False
         message = (feature.review and feature.review.message) or feature.proposed_message or feature.name
         return git.commit(committed.tree, [base], message) if committed.clean else base, False
     if not committed.clean:

@@ -1,26 +1,29 @@
 """`list` and `show`. Nothing here takes a lock or changes a file, so it also works in a sandbox."""
 
 import time
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec.structs import asdict
 
 from woodlot.model.activity import STARTUP_SECONDS, Pulse
 from woodlot.model.feature import Feature, Status
-from woodlot.model.feature_view import Changed, FeatureDetail, FeatureView
+from woodlot.model.feature_view import Attempt, Changed, FeatureDetail, FeatureView
 from woodlot.model.lifecycle import Phase
-from woodlot.model.problem import NotFound
+from woodlot.model.problem import NotFound, Problem
 from woodlot.model.results import Done
 from woodlot.model.standing import Standing, World, standing, verbs
 from woodlot.model.transitions import reviews
 from woodlot.operations.core.caller import agent_running, live_holder
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.core.lookup import feature_here, key_of
+from woodlot.operations.core.lookup import feature_here, key_of, queued_item
 from woodlot.operations.core.operation import query
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.queries.ahead_behind import GitState, git_states
+from woodlot.operations.queries.diff import change_of, changed_files
 from woodlot.operations.sessions.pulse import present_pulse
 from woodlot.operations.sessions.tokens import token_use
 from woodlot.operations.worktree.dev import dev_url
@@ -28,6 +31,9 @@ from woodlot.operations.worktree.strays import left_running
 from woodlot.store.registry import Contents
 from woodlot.system import clock, locks
 from woodlot.system.repository import Repository
+
+if TYPE_CHECKING:
+    from woodlot.model.backlog import Item, Queued
 
 
 @query
@@ -39,7 +45,16 @@ def overview(
     known: Mapping[str, GitState] | None = None,
 ) -> list[FeatureView]:
     """Features that need a person come first, the most urgent on top. With `known`, git is not asked."""
+    items = fleet.queued_items(
+        abandoned_too=everything
+    )  # first, or one that starts meanwhile would be in neither
     contents = fleet.registry.read()
+    started = {feature.id for feature in contents.features.values()}
+    items = [
+        item
+        for item in items
+        if item.id not in started and (repository is None or item.git_dir == str(repository.git_dir))
+    ]
     keys = [
         key
         for key, (_, repo) in contents.known().items()
@@ -49,7 +64,16 @@ def overview(
     if known is None:
         known = git_states(fleet, [contents.features[key] for key in keys if key in contents.features])
     views = [_view(fleet, contents, key, known.get(key, GitState())) for key in keys]
+    views += _queued(fleet, items)
     return sorted(views, key=lambda view: (_urgency(view), view.shared("waitingSince") * view.needs_person))
+
+
+def _queued(fleet: Fleet, items: "list[Item]") -> list[FeatureView]:
+    if not items:
+        return []
+    from woodlot.operations.queries.queued import queued_views  # a fleet without a queue does without
+
+    return queued_views(fleet, items)
 
 
 def _urgency(view: FeatureView) -> int:
@@ -63,14 +87,36 @@ def _urgency(view: FeatureView) -> int:
 
 @query
 def describe(fleet: Fleet, name: str | None) -> FeatureDetail:
+    if item := queued_item(fleet, name):
+        return describe_work(fleet, item)
     contents = fleet.registry.read()
     return _detail(fleet, contents, key_of(fleet, contents, name))
 
 
+def describe_work(fleet: Fleet, work: "Feature | Item") -> FeatureDetail:
+    if isinstance(work, Feature):
+        return _detail(fleet, fleet.registry.read(), work.key)
+    return FeatureDetail(**asdict(_queued(fleet, [work])[0]))
+
+
+def glance(fleet: Fleet, work_id: str) -> FeatureView | None:
+    """Without asking git."""
+    item = next((item for item in fleet.queued_items(abandoned_too=True) if item.id == work_id), None)
+    contents = fleet.registry.read()
+    key = next((feature.key for feature in contents.features.values() if feature.id == work_id), None)
+    return _view(fleet, contents, key, GitState()) if key else _queued(fleet, [item])[0] if item else None
+
+
 @query
-def outcome(fleet: Fleet, done: Done) -> Changed:
-    detail = _detail(fleet, fleet.registry.read(), done.feature.key)
-    return Changed(**asdict(detail), summary=done.summary).warned_of(done.warnings)
+def outcomes(fleet: Fleet, results: "Sequence[Done | Queued]") -> list[Changed]:
+    queued = iter(_queued(fleet, [done.item for done in results if not isinstance(done, Done)]))
+    details = (
+        describe_work(fleet, done.feature) if isinstance(done, Done) else next(queued) for done in results
+    )
+    return [
+        Changed(**asdict(detail), summary=done.summary).warned_of(done.warnings)
+        for detail, done in zip(details, results, strict=True)
+    ]
 
 
 def standing_of(fleet: Fleet, feature: Feature) -> Standing:
@@ -85,9 +131,25 @@ def _detail(fleet: Fleet, contents: Contents, key: str) -> FeatureDetail:
     return FeatureDetail(
         **asdict(_view(fleet, contents, key, git_states(fleet, [feature])[key])),
         tokens=token_use(fleet, feature),
+        attempt=_as_an_attempt(fleet, feature)
+        if feature.attempt_of and feature.phase and not feature.finished
+        else None,
         dev_url=dev_url(fleet, feature),
         processes=() if fleet.caller.sandboxed else tuple(left_running(feature)),
     )
+
+
+def _as_an_attempt(fleet: Fleet, feature: Feature) -> Attempt:
+    changed = []
+    with suppress(Problem):  # its worktree is damaged, which its state says
+        changed = changed_files(fleet, feature, *change_of(fleet, feature)[:2])
+    took = (
+        round(feature.submitted_at - clock.epoch(feature.started_at))
+        if feature.review and feature.submitted_at
+        else None
+    )
+    said = next((turn.said for turn in reversed(fleet.files(feature).turns()) if turn.said), "")
+    return Attempt(changed, took, said)
 
 
 def _view(fleet: Fleet, contents: Contents, key: str, from_git: GitState) -> FeatureView:

@@ -10,7 +10,7 @@ from woodlot.model.places import ERRAND_FOLDER, LOCKS_FOLDER
 from woodlot.model.problem import Problem
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
-from woodlot.operations.core.wake import replace_old_supervisor
+from woodlot.operations.core.wake import replace_old_supervisor, wake_for_what_waits
 from woodlot.store import mirror, views
 from woodlot.store.launchers import install_launchers
 from woodlot.store.repository_state import read_state, write_state
@@ -51,9 +51,11 @@ def repair(fleet: Fleet) -> None:
             for name in registry.features.keys() & stale:
                 views.refresh(registry.features[name])
                 mirror.refresh(fleet.home, registry.features[name])
+    replace_old_supervisor(fleet)
+    with suppress(Problem):  # a damaged queue stops only the commands that need it
+        wake_for_what_waits(fleet)
     if not features:
         return
-    replace_old_supervisor(fleet)
     with suppress(OSError):
         install_launchers(fleet.home)
     for repository in {fleet.repository(feature) for feature in features}:

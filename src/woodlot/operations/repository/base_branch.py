@@ -15,6 +15,8 @@ class Base(NamedTuple):
     name: str
     commit: str
     target: str
+    parent: str = ""  # the id of the feature that it is the submitted tree of
+    parent_state: str = ""
 
 
 def resolve_base(repository: Repository, wanted: str, config: Config) -> Base:
@@ -26,7 +28,9 @@ def resolve_base(repository: Repository, wanted: str, config: Config) -> Base:
     if commit is None and not (wanted or config.base_branch):
         raise WrongState(f"{repository.root} has no commits yet on {name}", hint="make a first commit")
     if commit is None:
-        raise NotFound(f"the base {name} is not a branch, tag or commit", hint="see `git branch --all`")
+        raise NotFound(
+            f"the base {name} is not a branch, tag, commit or feature", hint="see `git branch --all`"
+        )
     ref = git.text("rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", name)
     if ref.startswith("refs/heads/"):
         return Base(name, commit, ref.removeprefix("refs/heads/"))

@@ -6,6 +6,7 @@ from woodlot.model.patch import with_folders
 from woodlot.model.text import listed
 from woodlot.operations.core.lookup import unfinished_in
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.repository.stacks import open_parent
 
 
 class Clashes(Record, frozen=True):
@@ -30,13 +31,18 @@ def clashes_of(space: Workspace, review: Review) -> Clashes:
         return set(git.merge_trees(tree, review.tree, base=review.base).conflicts)
 
     # A target that is behind the base lacks commits that land with the feature.
-    behind = git.is_ancestor(tip, review.base)
+    behind = git.is_ancestor(tip, review.base) or open_parent(space.fleet, feature) is not None
     onto = review.base if behind else tip
     with_target = set() if behind else conflicts(tip)
     paths, with_features = set(git.changed_paths(review.base, review.tree)), {}
     for other in unfinished_in(space.fleet, space.repository):
         theirs = other.review if other.phase is Phase.REVIEW and other.open else None
-        if not (theirs and theirs.tree) or other.id == feature.id or other.target != feature.target:
+        if (
+            not (theirs and theirs.tree)
+            or other.id == feature.id
+            or other.target != feature.target
+            or other.is_rival_of(feature)
+        ):
             continue
         their_paths = set(git.changed_paths(theirs.base, theirs.tree))
         if with_folders(paths) & their_paths or paths & with_folders(their_paths):

@@ -8,6 +8,7 @@ from woodlot.model.litter import is_tool_output
 from woodlot.model.patch import FileChange, parse_patch
 from woodlot.model.text import listed
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.repository.stacks import open_parent
 from woodlot.operations.worktree.byproducts import ignored_work
 from woodlot.system import diffs
 from woodlot.system.diffs import Commit
@@ -30,6 +31,13 @@ def left_out_notes(space: Workspace, taken: Snapshot) -> list[str]:
         "as git ignores them": ignored_work(space),
     }
     return [f"Left out, {why}: {listed(paths, 30)}" for why, paths in kinds.items() if paths]
+
+
+def about_its_parent(space: Workspace, review: Review) -> list[str]:
+    if not (parent := open_parent(space.fleet, space.feature)):
+        return []
+    current = parent.review and parent.review.tree == space.repository.git.tree_of(review.base)
+    return [f"Built on {'' if current else 'an earlier version of '}{parent.name}, which must land first"]
 
 
 def pointed_out(

@@ -20,6 +20,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.repository.stacks import open_parent
 from woodlot.operations.review.gate import Gate
 from woodlot.operations.sessions.stages import finish_stage
 from woodlot.operations.worktree import scripts
@@ -76,6 +77,7 @@ def submit(space: Workspace, message: str = "", *, anyway: bool = False, staying
     save_checkpoint(space, "ready", staged_too=True)
     review = Gate(space, anyway=anyway, staying=staying).freeze(message)
     ahead = space.config.check_ahead and bool(review.passed) and landing_verb(feature) == "merge"
+    ahead = ahead and not open_parent(space.fleet, feature)
 
     entering = feature.phase is not Phase.REVIEW
 

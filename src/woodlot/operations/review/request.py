@@ -19,7 +19,7 @@ from woodlot.operations.review.discussion import Discussion, discussion
 from woodlot.operations.review.folding import folded_files
 from woodlot.operations.review.frozen import incoming, is_outdated, review_of, running_check
 from woodlot.operations.review.interdiff import on_present_base
-from woodlot.operations.review.notes import pointed_out
+from woodlot.operations.review.notes import about_its_parent, pointed_out
 from woodlot.operations.review.ready import submit
 from woodlot.system import diffs
 from woodlot.system.diffs import Commit
@@ -159,6 +159,7 @@ def _request(space: Workspace, review: Review, *, running: bool) -> ReviewReques
         history_only=sorted(history_only),
         notes=[
             *clashes.notes(feature.target),
+            *about_its_parent(space, review),
             *feature.notes,
             *filter(None, [feature.outside_note]),
             *review.notes,

@@ -11,7 +11,7 @@ from woodlot.model.problem import BadInput, NotFound, WrongState
 from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
 from woodlot.model.text import printable
-from woodlot.model.transitions import origins, reviews, stages
+from woodlot.model.transitions import origins, reviews, runs, stages
 from woodlot.operations.core.ask_supervisor import ask_supervisor
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
@@ -122,7 +122,11 @@ def send_back(
         file.remove()  # a late "passed" would only confuse the agent now
     enqueue = queue_message(space.files, message)
     if space.feature.phase is Phase.REVIEW:
-        space.update(lambda feature: along_with(enqueue(reviews.reopen(feature))), did="revise")
+        holder = space.feature.holder
+        waits = bool(message and space.config.max_agents and holder and holder.spawned)
+        space.update(
+            lambda now: along_with(enqueue(runs.awaiting_place(reviews.reopen(now), waits))), did="revise"
+        )
         scripts.after(space, Phase.IMPLEMENTING)
     else:  # it is being fixed already, and this is more news
         space.update(lambda feature: along_with(enqueue(feature)), did="revise")

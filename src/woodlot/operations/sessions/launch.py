@@ -4,8 +4,9 @@ from woodlot.agents.catalog import client_for
 from woodlot.agents.client import Client
 from woodlot.model import names
 from woodlot.model.config import Config
-from woodlot.model.feature import Agent, Process
+from woodlot.model.feature import Agent, Feature, Process
 from woodlot.model.problem import WrongState
+from woodlot.model.results import Done
 from woodlot.model.transitions import runs
 from woodlot.operations.core.caller import agent_running, live_holder
 from woodlot.operations.core.fleet import Fleet
@@ -64,3 +65,8 @@ def launch(space: Workspace, agent: Agent, did: str = "") -> None:
 def relaunch(space: Workspace) -> None:
     assert space.feature.agent is not None
     launch(space, runs.in_terminal(space.feature.agent, foreground=False))
+
+
+def spawned(feature: Feature) -> Done:
+    then = f"`woodlot list` to follow it, or `{names.command('attach', feature.name)}` to watch"
+    return Done(feature, f"Spawned {feature.name} in {feature.worktree}", then)

@@ -66,7 +66,9 @@ def _ours(feature: Feature) -> bool:
 
 
 def _has_more(space: Workspace) -> bool:
-    return bool(space.reload().outbox) and not agent_of(space.feature).stopping
+    return bool(space.reload().outbox) and not (
+        agent_of(space.feature).stopping or space.feature.awaits_place
+    )
 
 
 def _run(space: Workspace, client: Client) -> int:

@@ -7,6 +7,7 @@ from woodlot.model.feature import Feature
 from woodlot.model.names import command
 from woodlot.model.problem import BadInput, External, Problem, WrongState
 from woodlot.model.results import Done
+from woodlot.model.transitions import runs
 from woodlot.operations.core.caller import agent_running
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
@@ -17,10 +18,16 @@ from woodlot.operations.sessions.deliver import mark_delivered
 from woodlot.operations.sessions.launch import relaunch
 
 
+def take_place(space: Workspace) -> None:
+    """Needs the feature's lock."""
+    space.update(lambda now: runs.awaiting_place(now, False))
+    rouse(space)
+
+
 def rouse(space: Workspace) -> None:
     """See that the outbox gets read, resuming the agent if it has stopped. Needs the feature's lock."""
     feature, fleet = space.feature, space.fleet
-    if agent_running(feature):
+    if agent_running(feature) or feature.awaits_place:
         wake_supervisor(fleet)
     elif feature.agent and (feature.holder is None or feature.holder.spawned):
         try:
@@ -42,6 +49,11 @@ def post(fleet: Fleet, feature: Feature, text: str) -> str:
     if feature.agent and feature.agent.foreground and not feature.agent.hooked:
         raise WrongState(
             f"the agent of {feature.name} runs in the foreground", hint="type it in that terminal"
+        )
+    if feature.awaits_place:
+        raise WrongState(
+            f"{feature.name} waits for a place under max_agents",
+            hint=f"`{command('advance', feature.name)}` starts it now",
         )
     files = fleet.files(feature)
     # A repeat of a command that was killed joins the message that it left.

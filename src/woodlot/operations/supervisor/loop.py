@@ -6,13 +6,14 @@ from collections import Counter
 
 from woodlot.model import prompts
 from woodlot.model.authority import JOB
-from woodlot.model.feature import Feature, Need, Record
+from woodlot.model.feature import Feature, Need, Record, Status
 from woodlot.model.problem import Internal, NotPermitted, Problem
 from woodlot.model.supervision import (
     STILL_AT_IT,
     Action,
     Observation,
     awaited_input,
+    limit_lifts_at,
     needs_watching,
     next_actions,
 )
@@ -22,6 +23,7 @@ from woodlot.model.transitions.phases import SideCheck
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.outbox import queue_message
+from woodlot.operations.core.queue import present_plan
 from woodlot.operations.core.wake import supervising, wake_supervisor
 from woodlot.operations.supervisor.failed_errands import answer_with_failure
 from woodlot.operations.supervisor.observe import Observer
@@ -83,6 +85,7 @@ class Supervisor:
         self.done: list[Step] = []  # in the last pass
         self.jobs: dict[tuple[str, Action], tuple[subprocess.Popen[bytes], float]] = {}
         self._observers: dict[str, Observer] = {}
+        self._by_id: dict[str, Feature] = {}
         self._stamp: object = None
         self._deaths: Counter[tuple[str, Action]] = Counter()  # in a row
 
@@ -101,7 +104,7 @@ class Supervisor:
                 for (owner, action), code in ended.items():
                     if owner == feature.id and code != STILL_AT_IT:
                         self._note_end(feature, action, code)
-                seen = observer.observe(poll_now=poll_now)
+                seen = observer.observe(poll_now=poll_now, parent=self._by_id.get(feature.parent))
                 observer.keep_status_line(seen)
                 watching |= needs_watching(feature, seen)
                 for action in next_actions(feature, seen):
@@ -109,13 +112,34 @@ class Supervisor:
                     self.done.append(Step(feature.key, action))
             except (Problem, OSError) as problem:  # one feature's trouble must not stop the rest
                 self.fleet.warn(f"{feature.name}: {problem}")
-        return watching
+        return self._mind_the_queue() or watching
+
+    def _mind_the_queue(self) -> bool:
+        """Returns whether anything is waiting there."""
+        stalled = (
+            found.awaits_place or (found.from_queue and found.status is Status.CRASHED)
+            for found in self._by_id.values()
+        )
+        if not (self.fleet.home.backlog.exists() or any(stalled)):
+            return False
+        try:
+            plan = present_plan(self.fleet)
+        except (Problem, OSError) as problem:
+            self.fleet.warn(str(problem))
+            return False
+        if plan.has_work and ("", Action.START) not in self.jobs:
+            self._run_job(("", Action.START), [Action.START], {})
+            self.done += [Step(item.name, Action.START) for item in plan.start]
+        return plan.has_work or bool(plan.held)
 
     def _current_observers(self) -> list[Observer]:
         try:
             stat = self.fleet.home.registry.stat()
             if (stamp := (stat.st_ino, stat.st_ctime_ns, stat.st_size)) != self._stamp:
                 features, self._stamp = self.fleet.registry.read().unfinished(), stamp
+                self._by_id = {
+                    feature.id: feature for feature in self.fleet.registry.read().features.values()
+                }
                 self._observers = {
                     feature.id: known
                     if (known := self._observers.get(feature.id)) and known.feature == feature
@@ -132,13 +156,17 @@ class Supervisor:
     def _act(self, action: Action, feature: Feature, seen: Observation) -> None:
         if action is Action.END_RUN:
             self.fleet.files(feature).signal("end")  # which makes a checkpoint due
-            self._update(feature, runs.end_run(feature, None, clock.now()))
+            self._update(feature, runs.lose_run(feature, clock.now()))
         elif action is Action.TRACK_INPUT:
             reason = awaited_input(feature, seen)
             self._update(
                 feature,
                 blocks.block(feature, Need.INPUT, reason, clock.now()) if reason else blocks.unblock(feature),
             )
+        elif action is Action.TRACK_LIMIT:
+            self.fleet.update(feature, lambda now: runs.limited(now, limit_lifts_at(seen)))
+        elif action is Action.TRY_AGAIN:
+            self.fleet.update(feature, queue_message(self.fleet.files(feature), prompts.LIMIT_LIFTED))
         elif action is Action.FORWARD_ANSWER:
             self._forward_answer(feature)
         elif _job_key(feature, action) not in self.jobs:
@@ -172,18 +200,21 @@ class Supervisor:
         only_ahead = action is Action.SIDE_CHECK and SideCheck.BASELINE not in feature.side_checks
         if (action is Action.CHECKPOINT or only_ahead) and running >= 2:
             return  # fifty agents that started together would otherwise be saved, or checked, together
+        self._run_job(_job_key(feature, action), [action, feature.id], {environment.OWNER: feature.id})
+
+    def _run_job(self, key: tuple[str, Action], args: list[str], tags: dict[str, str]) -> None:
         logs.cap(self.fleet.home.supervisor_log)
         with self.fleet.home.supervisor_log.open("ab") as log:
             job = subprocess.Popen(
-                background_command(self.fleet.home, action, feature.id),
+                background_command(self.fleet.home, *args),
                 cwd="/",
-                env=environment.minimal(self.fleet.env) | {environment.OWNER: feature.id},
+                env=environment.minimal(self.fleet.env) | tags,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
             )
-        self.jobs[_job_key(feature, action)] = job, time.monotonic()
+        self.jobs[key] = job, time.monotonic()
 
     def _forward_answer(self, feature: Feature) -> None:
         assert feature.answer is not None

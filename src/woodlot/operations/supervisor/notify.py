@@ -1,9 +1,5 @@
 """Telling the person that a feature needs them: once per need, in every way that is to hand."""
 
-import html
-import sys
-from pathlib import Path
-
 from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
 from woodlot.model.supervision import needs
@@ -11,11 +7,9 @@ from woodlot.model.text import first_line, printable, shortened
 from woodlot.model.transitions import blocks
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.sessions.announce import on_desktop
 from woodlot.operations.worktree import scripts
-from woodlot.system import programs
 from woodlot.system.tmux import Tmux
-
-_APPLESCRIPT = 'on run argv\ndisplay notification (item 1 of argv) with title "woodlot"\nend run'
 
 
 def notify(fleet: Fleet, feature: Feature) -> None:
@@ -34,12 +28,7 @@ def notify(fleet: Fleet, feature: Feature) -> None:
 
 
 def _on_desktop(space: Workspace, message: str) -> None:
-    if sys.platform == "darwin":
-        args = ["osascript", "-e", _APPLESCRIPT, "--", message]
-    else:
-        args = ["notify-send", "--app-name=woodlot", "--", "woodlot", html.escape(message, quote=False)]
-    if programs.find(args[0], space.fleet.env):
-        programs.run(args, cwd=Path("/"), env=space.fleet.env, accept=programs.ANY_EXIT, timeout=10)
+    on_desktop(space.fleet, message)
 
 
 def _in_tmux(space: Workspace, message: str) -> None:

@@ -26,7 +26,7 @@ class Observer:
         self._pulse, self._log_size = Pulse(), 0
         self._shown: Activity | None = None
 
-    def observe(self, *, poll_now: bool) -> Observation:
+    def observe(self, *, poll_now: bool, parent: Feature | None) -> Observation:
         feature = self.feature
         errand = self._errand.read()
         running = agent_running(feature)
@@ -39,6 +39,7 @@ class Observer:
             run_alive=running,
             holder_alive=not running and feature.open and live_holder(feature) is not None,
             pulse=self._pulse,
+            parent=parent,
             errand=errand.id if errand else "",
             errand_silence=self._errand.silence() if errand else 0,
             checkpointed_at=files.modified_at(self._files.checkpointed) if feature.holder else 0,

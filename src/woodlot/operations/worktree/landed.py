@@ -84,6 +84,18 @@ def was_dropped(space: Workspace, *, upstream_too: bool = True) -> bool:
     )
 
 
+def is_part_of(space: Workspace, commit: str) -> bool:
+    """Whether that commit has the change of this feature, which has landed somewhere."""
+    feature, git = space.feature, space.repository.git
+    landed = feature.landing and git.resolve(f"{feature.landing.after}^{{commit}}")
+    if (change := _landed_change(space)) is None:
+        return not landed or git.is_ancestor(landed, commit)  # long ago; git has no more to go by
+    last = feature.approval and git.resolve(f"{feature.approval.commit}^{{commit}}")
+    if any(tip and git.is_ancestor(tip, commit) for tip in (landed, last)):
+        return not git.undid(commit, *change)
+    return _contains(git, commit, change[0], last or change[0], change[1])
+
+
 def has_left_target(space: Workspace) -> bool:
     """Whether a merged feature has since been dropped or reverted."""
     feature, git = space.feature, space.repository.git

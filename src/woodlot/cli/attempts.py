@@ -1,0 +1,62 @@
+"""compare and pick."""
+
+import shlex
+
+import click
+
+from woodlot.cli import rendering, terminal
+from woodlot.cli.context import open_fleet
+from woodlot.cli.options import command, json_of, optional_name
+from woodlot.cli.outcome import for_each
+from woodlot.model.feature_view import Changed, FeatureDetail
+from woodlot.model.names import command as hint_for
+from woodlot.model.results import FailedItem
+from woodlot.operations.backlog import attempts
+from woodlot.operations.backlog.steer import abandon_work
+from woodlot.operations.core.lookup import find, find_work
+from woodlot.operations.queries.diff import Diff
+
+
+@command()
+@optional_name
+@click.argument("other", required=False)
+@json_of(list[FeatureDetail], Diff)
+def compare(name: str | None, other: str | None, as_json: bool) -> None:
+    """Show the attempts at a task side by side. Given two of them, show the diff from NAME to OTHER."""
+    fleet = open_fleet()
+    if other:
+        found = attempts.difference(fleet, find(fleet, name), find(fleet, other))
+        return terminal.print_json(found) if as_json else rendering.print_patch(found.patch)
+    rows = attempts.compare(fleet, name)
+    if as_json:
+        return terminal.print_json(rows)
+    from rich.console import Console  # slow to import
+
+    from woodlot.dashboard.comparison import side_by_side
+
+    Console(width=None if terminal.interactive() else 160).print(side_by_side(rows))
+    two = shlex.join(row.address for row in rows[:2])
+    return (
+        terminal.hint(f"`woodlot compare {two}` for a diff, then `woodlot pick NAME`")
+        if len(rows) > 1
+        else None
+    )
+
+
+@command()
+@optional_name
+@json_of(list[Changed | FailedItem])
+def pick(name: str | None, as_json: bool) -> None:
+    """Keep this attempt, and abandon the others, which `restore` brings back. It approves nothing."""
+    fleet = open_fleet()
+    chosen = find_work(fleet, name)
+    rivals = {rival.name: rival for rival in attempts.rivals_of(fleet, chosen)}
+    for_each(
+        fleet,
+        rivals,
+        lambda rival: abandon_work(fleet, rivals[rival]),
+        as_json,
+        none="No other attempt is left.",
+    )
+    if not as_json:
+        terminal.hint(hint_for("review", chosen.name))

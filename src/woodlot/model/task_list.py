@@ -1,0 +1,114 @@
+"""Reading a Markdown list of tasks."""
+
+import re
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
+from typing import NamedTuple
+
+from markdown_it import MarkdownIt
+from mdit_py_plugins.front_matter import front_matter_plugin
+
+from woodlot.model.backlog import MOST_ITEMS
+from woodlot.model.names import folded
+from woodlot.model.problem import BadInput, Problem
+
+_MARKER = re.compile(r"\s*(?:[-+*]|\d+[.)])\s*")
+_CHECKBOX = re.compile(r"\[\s*([xX~✓✔-]?)\s*\](?![(\[])\s*")
+_NAME = re.compile(r"([*_`]*)(?P<name>[^\W_][\w./-]*?)(?:\1:|:\1)(?:\s+|$)")
+_AFTER = re.compile(r"\s*\(\s*after\s*:([^()]*)\)\.?[^\S\n]*$", re.IGNORECASE | re.MULTILINE)
+
+
+class Task(NamedTuple):
+    line: int
+    name: str  # empty unless the item gives one
+    text: str
+    after: tuple[str, ...]
+    done: bool
+
+
+def read_tasks(markdown: str, source: str) -> list[Task]:
+    """The outermost items that have a checkbox or, if none has, the top-level ones."""
+    lines = textwrap.dedent(markdown.replace("\N{NO-BREAK SPACE}", " ")).split("\n")
+    items = list(_items(lines))
+    boxed = [(start, end) for start, end in items if _CHECKBOX.match(_unmarked(lines[start]))]
+    tasks: list[Task] = []
+    taken_until = 0
+    for start, end in boxed or items:
+        if start >= taken_until:
+            taken_until = _end_of_indented(lines, start, end)
+            tasks += filter(lambda task: task.text, [_task(lines, start, taken_until)])
+    if not tasks:
+        raise BadInput(
+            f"{source} has no list of tasks", hint="write each as `- [ ] The task`, or as `- The task`"
+        )
+    _check(tasks, source)
+    return tasks
+
+
+def _items(lines: list[str]) -> Iterator[tuple[int, int]]:
+    """The lines of each list item that is not code, a comment or a quotation."""
+    parser = MarkdownIt().use(front_matter_plugin).disable("inline")
+    quoted = 0
+    for token in parser.parse("\n".join(lines)):
+        quoted += token.nesting * (token.tag == "blockquote")
+        if token.type == "list_item_open" and token.map and not quoted:
+            yield token.map[0], token.map[1]
+
+
+def _unmarked(line: str) -> str:
+    return _MARKER.sub("", line, count=1)
+
+
+def _indent(line: str) -> int:
+    return len(wide := line.expandtabs(4)) - len(wide.lstrip())
+
+
+def _end_of_indented(lines: list[str], start: int, end: int) -> int:
+    """Markdown wants an item's text indented as far as its first word. People indent it by any amount."""
+    while end < len(lines) and (not lines[end].strip() or _indent(lines[end]) > _indent(lines[start])):
+        if _MARKER.match(lines[end]) and _indent(lines[end]) == _indent(lines[start]) + 1:
+            break  # the next item, set in by a stray space or a shorter number
+        end += 1
+    return end
+
+
+def _task(lines: list[str], start: int, end: int) -> Task:
+    first = _unmarked(lines[start])
+    box = _CHECKBOX.match(first)
+    text = "\n".join(
+        [first[box.end() if box else 0 :].rstrip(), textwrap.dedent("\n".join(lines[start + 1 : end]))]
+    )
+    after = [name.strip("`*") for found in _AFTER.findall(text) for name in found.replace(",", " ").split()]
+    named = _NAME.match(text := _AFTER.sub("", text).strip())
+    name, rest = (named["name"], text[named.end() :]) if named else ("", text)
+    return Task(start + 1, name, rest or name, tuple(dict.fromkeys(after)), done=bool(box and box[1]))
+
+
+def _check(tasks: list[Task], source: str) -> None:
+    if len(waiting := [task for task in tasks if not task.done]) > MOST_ITEMS:
+        raise at_line(
+            source, waiting[MOST_ITEMS].line, f"it has more than {MOST_ITEMS:,} tasks", "split the list"
+        )
+    first_with: dict[str, Task] = {}
+    for task in filter(lambda task: task.name, tasks):
+        if (other := first_with.setdefault(folded(task.name), task)) is not task:
+            cause = f"line {other.line} has the name {other.name} too"
+            raise at_line(
+                source, task.line, cause, "rename one; a word and a colon at an item's start are its name"
+            )
+
+
+def refuse_cycle(after: Mapping[str, Sequence[str]], lines: Mapping[str, int], source: str) -> None:
+    try:
+        TopologicalSorter(after).prepare()
+    except CycleError as error:
+        cycle = error.args[1][::-1]
+        cause = f"these wait for each other: {' after '.join(cycle)}"
+        raise at_line(
+            source, min(map(lines.__getitem__, cycle)), cause, "take one of those `after` out"
+        ) from None
+
+
+def at_line(source: str, line: int, cause: str, hint: str) -> Problem:
+    return BadInput(f"{source}, line {line}: {cause}", hint=hint)

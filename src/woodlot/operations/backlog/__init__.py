@@ -1,0 +1,4 @@
+"""Handing work over: `spawn`, the queue, task lists and attempts.
+
+It may use `features`, `queries` and all below them.
+"""

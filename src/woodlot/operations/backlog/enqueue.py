@@ -1,0 +1,141 @@
+"""Putting work in the queue. All that can be refused is refused before anything is made."""
+
+from collections.abc import Mapping
+
+from woodlot.model import names, prompts
+from woodlot.model.backlog import Dependency, Item, Queued
+from woodlot.model.config import Config
+from woodlot.model.feature import Feature
+from woodlot.model.problem import Conflict, Problem, WrongState
+from woodlot.model.results import Done
+from woodlot.model.text import require_utf8
+from woodlot.operations.backlog.naming import TakenNames
+from woodlot.operations.backlog.start import start_due
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.lookup import find_work, unfinished_in
+from woodlot.operations.core.queue import present_plan
+from woodlot.operations.core.wake import wake_supervisor
+from woodlot.operations.features.new_record import Order, branch_for, part_of_project
+from woodlot.operations.repository.agent_hooks import install
+from woodlot.operations.repository.base_branch import resolve_base
+from woodlot.operations.repository.stacks import names_a_ref
+from woodlot.operations.repository.trust import require_trust
+from woodlot.operations.sessions.launch import spawned
+from woodlot.store.settings import read_settings
+from woodlot.system import clock
+from woodlot.system.repository import Repository
+
+
+class Drafter:
+    """Turns orders that share a base into items."""
+
+    def __init__(self, fleet: Fleet, repository: Repository, config: Config, base: str) -> None:
+        self.fleet, self.repository, self.config = fleet, repository, config
+        self.taken = TakenNames(fleet, repository, config)
+        self._parent = self._parent_named(base)
+        # By name, so that it starts from what that has by then, whatever the main checkout has been switched to.
+        follows_remote = not base and config.land == "pr"
+        self._base = "" if self._parent or follows_remote else resolve_base(repository, base, config).name
+
+    def _parent_named(self, base: str) -> Dependency | None:
+        queued = [item for item in self.fleet.queued_items() if item.git_dir == str(self.repository.git_dir)]
+        known = {found.bare_name: found.id for found in unfinished_in(self.fleet, self.repository)}
+        known |= {item.name: item.id for item in queued}
+        return (
+            Dependency(known[base], base)
+            if base in known and not names_a_ref(self.repository, base)
+            else None
+        )
+
+    def dependency(self, name: str) -> Dependency:
+        found = find_work(self.fleet, name)
+        if (found.finished and not found.merged_at) if isinstance(found, Feature) else found.abandoned_at:
+            raise WrongState(
+                f"{name} was abandoned, so it will never land", hint=names.command("restore", name)
+            )
+        return Dependency(found.id, found.name)
+
+    def draft(self, order: Order, after: tuple[Dependency, ...], item_id: str = "") -> Item:
+        assert order.agent is not None
+        names.check_name(order.name)
+        if order.branch or not order.name.replace("-", "").isalnum():  # asking git a thousand times is slow
+            branch_for(self.repository, self.config, order.name, order.branch)
+        prompts.check_text(order.task, "the task")
+        for text in (order.task, str(self.repository.git_dir), self._base, order.branch, *order.agent.args):
+            require_utf8(text, "what is queued")
+        self.taken.take(order.name, own_branch=not order.branch)
+        return Item(
+            id=item_id or names.new_id(order.name),
+            name=order.name,
+            repo=str(self.repository.root),
+            git_dir=str(self.repository.git_dir),
+            task=order.task,
+            agent=order.agent,
+            actor=self.fleet.caller.actor,
+            queued_at=clock.now(),
+            environment="",
+            mode=order.mode,
+            base=self._base,
+            branch=order.branch,
+            folder=part_of_project(self.fleet.context.cwd),
+            no_cache=order.no_cache,
+            attempt_of=order.attempt_of,
+            after=after,
+            parent=self._parent,
+        )
+
+
+def draft_all(fleet: Fleet, orders: list[Order], repository: Repository, config: Config) -> list[Item]:
+    drafter = Drafter(fleet, repository, config, orders[0].base)
+    return [
+        drafter.draft(order, tuple(map(drafter.dependency, dict.fromkeys(order.after)))) for order in orders
+    ]
+
+
+def enqueue(
+    fleet: Fleet, repository: Repository, items: list[Item], listed: Mapping[str, Dependency]
+) -> list[Item]:
+    """In one write, so that a list is queued whole or not at all."""
+    settings = read_settings(fleet.home, repository)
+    require_trust(fleet, repository, settings)
+    install(fleet, repository, settings.config)
+    with fleet.backlog.changing() as backlog:
+        environment = fleet.backlog.save_environment(fleet.env)
+        items = [item.restored(environment) for item in items]
+        waiting = {(item.git_dir, item.name) for item in backlog.items if not item.abandoned_at}
+        if twice := [item.name for item in items if (item.git_dir, item.name) in waiting]:
+            raise Conflict(f"{twice[0]} was queued just now by another command", hint="woodlot list")
+        backlog.items += items
+        backlog.listed |= listed
+    return items
+
+
+def enqueue_and_start(
+    fleet: Fleet, orders: list[Order], repository: Repository, config: Config
+) -> list[Done | Queued]:
+    """Those whose turn has come are started before it returns."""
+    items = enqueue(fleet, repository, draft_all(fleet, orders, repository, config), {})
+    try:
+        start_due(fleet, only={item.id for item in items})
+    except Problem:
+        with fleet.backlog.changing() as backlog:  # the caller hears of it, so none is left to start later
+            backlog.items = [item for item in backlog.items if item not in items]
+        raise
+    finally:
+        wake_supervisor(fleet)
+    return outcomes(fleet, items)
+
+
+def outcomes(fleet: Fleet, items: list[Item], *, dry_run: bool = False) -> list[Done | Queued]:
+    plan = present_plan(fleet, items if dry_run else [])
+    started = {feature.id: feature for feature in fleet.registry.read().unfinished()}
+
+    def waiting(item: Item) -> Queued:
+        verbs = ("Would queue", "Would start") if dry_run else ("Queued", "Starting")
+        hold = plan.held.get(item.id)
+        then = f"`{names.command('advance', item.name)}` starts it now" * bool(hold and not dry_run)
+        return Queued(
+            item, f"{verbs[0]} {item.name}: {hold.reason}" if hold else f"{verbs[1]} {item.name}", then
+        )
+
+    return [spawned(started[item.id]) if item.id in started else waiting(item) for item in items]

@@ -1,0 +1,48 @@
+"""Where the queue stands."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from woodlot.model.backlog import Cap, Item, Plan, Situation, plan
+from woodlot.model.feature import Feature, Status
+from woodlot.model.problem import Problem
+from woodlot.operations.core.fleet import Fleet
+from woodlot.store.settings import read_settings, settings_from
+from woodlot.system import clock
+from woodlot.system.repository import Repository
+
+
+def present_plan(fleet: Fleet, also: list[Item] | None = None) -> Plan:
+    """`also` are items that are not queued yet."""
+    # In this order: an item leaves the queue only after its feature has been recorded.
+    items = [*fleet.backlog.read().items, *(also or ())]
+    features = known_features(fleet, items)
+    waiting = [*items, *(feature for feature in features.values() if feature.awaits_place)]
+    places = {(found.repo, found.git_dir) for found in waiting}
+    caps = {
+        git_dir: cap_for(fleet, Repository(Path(repo), Path(git_dir), fleet.env)) for repo, git_dir in places
+    }
+    crashed = any(feature.status is Status.CRASHED for feature in features.values())
+    limits = {git_dir: cap for git_dir, cap in caps.items() if cap}
+    return plan(Situation(items, features, limits, time.time(), clock.booted_at() if crashed else ""))
+
+
+def known_features(fleet: Fleet, items: list[Item]) -> dict[str, Feature]:
+    """By id: those of the registry, and those that the items name and that have since been archived."""
+    features = {feature.id: feature for feature in fleet.registry.read().features.values()}
+    named = {wanted.id for item in items for wanted in (*item.after, item.parent) if wanted}
+    return fleet.registry.archived(named - features.keys() - {item.id for item in items}) | features
+
+
+def cap_for(fleet: Fleet, repository: Repository) -> Cap | None:
+    """A repository's own setting counts its own agents, and the user's counts the whole fleet's."""
+    with suppress(Problem):  # bad settings stop the start itself, and say why
+        users = settings_from(fleet.home, None, fleet.home.config).config.max_agents
+        if most := read_settings(fleet.home, repository).config.max_agents:
+            return Cap("" if most == users else str(repository.git_dir), most)
+    return None
+
+
+def item_repository(fleet: Fleet, item: Item) -> Repository:
+    return Repository(Path(item.repo), Path(item.git_dir), fleet.env)

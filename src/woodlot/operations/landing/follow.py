@@ -1,0 +1,44 @@
+"""Keeping a stacked feature on the latest version of its parent."""
+
+from woodlot.model import stacks
+from woodlot.model.feature import Feature
+from woodlot.model.lifecycle import Phase
+from woodlot.model.problem import Problem
+from woodlot.model.purpose import Purpose
+from woodlot.model.standing import landing_verb
+from woodlot.model.transitions import landings
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.landing.update import bring_base_in
+from woodlot.operations.review.frozen import is_outdated
+from woodlot.operations.review.ready import submit
+from woodlot.system.programs import Killed
+
+
+def follow_parent(fleet: Fleet, feature: Feature) -> None:
+    """Each version is tried once. A conflict goes to its agent, and the review says if it was left behind."""
+    with fleet.working_on(feature, Purpose.UPDATING) as feature, fleet.by_itself():
+        space = Workspace(fleet, feature)
+        parent = next(
+            (found for found in fleet.registry.read().features.values() if found.id == feature.parent), None
+        )
+        if not (parent and feature.open and not feature.landing and stacks.has_moved_on(parent, feature)):
+            return
+        try:
+            if feature.updating or _is_worth_it(space, parent):
+                bring_base_in(space, tell_agent=True)
+            if space.feature.phase is Phase.REVIEW and not space.feature.approval and is_outdated(space):
+                submit(space, staying=True)
+        except Killed:
+            raise
+        except Problem as problem:
+            fleet.warn(f"{feature.name} follows {parent.name}: {problem.message}")
+        space.update(lambda now: landings.followed(now, stacks.state_of(parent)))
+
+
+def _is_worth_it(space: Workspace, parent: Feature) -> bool:
+    """An approval changes only the parent's commit. A pull request needs that, and a merge does not."""
+    tree = parent.landed_tree if parent.merged_at else parent.review and parent.review.tree
+    return (
+        tree != space.repository.git.tree_of(space.feature.base_commit) or landing_verb(space.feature) == "pr"
+    )

@@ -1,0 +1,55 @@
+"""Items of the queue, in the shape of the features that they will be."""
+
+import msgspec
+
+from woodlot.model.addresses import addresses
+from woodlot.model.backlog import Hold, Item
+from woodlot.model.feature import Status
+from woodlot.model.feature_view import FeatureView
+from woodlot.model.names import command
+from woodlot.model.standing import State
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.queue import present_plan
+
+_DESCRIPTION_LENGTH = 2000
+_ABOUT_TO_START = Hold("it is about to start")
+
+
+def queued_views(fleet: Fleet, items: list[Item]) -> list[FeatureView]:
+    """Those that are not in the queue are shown as they would be."""
+    queued = {item.id: item for item in fleet.backlog.read().items}
+    held = present_plan(fleet, [item for item in items if item.id not in queued]).held
+    known = fleet.registry.read().known() | {
+        item.id: (item.name, item.repo) for item in (*queued.values(), *items)
+    }
+    several = len({repo for _, repo in known.values()}) > 1
+    names = addresses(known) if several else {}
+    return [_view(item, names.get(item.id, item.name), held.get(item.id, _ABOUT_TO_START)) for item in items]
+
+
+def _view(item: Item, address: str, hold: Hold) -> FeatureView:
+    status = Status.ABANDONED if item.abandoned_at else Status.BLOCKED if hold.needs_person else Status.ACTIVE
+    stored = {
+        "woodlotId": item.id,
+        "description": item.task[:_DESCRIPTION_LENGTH],
+        "repo": item.repo,
+        "status": status.value,
+        "mode": item.mode.value,
+        "agent": msgspec.to_builtins(item.agent),
+        "attemptOf": item.attempt_of,
+    }
+    if item.abandoned_at:
+        return FeatureView(
+            name=address, address=address, state=State.ABANDONED.value, verbs=("restore",), stored=stored
+        )
+    return FeatureView(
+        name=address,
+        address=address,
+        state=(State.BLOCKED if hold.needs_person else State.QUEUED).value,
+        needs_person=hold.needs_person,
+        reason=hold.reason,
+        next=command("advance", address) if hold.needs_person else "",
+        verbs=("advance", "send", "abandon"),
+        waits_for=hold.waits_for,
+        stored=stored,
+    )

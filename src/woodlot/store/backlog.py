@@ -1,0 +1,83 @@
+"""backlog.json: the queue. An item leaves it once its feature's agent has been launched."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import msgspec
+
+from woodlot.model.backlog import Dependency, Item
+from woodlot.model.problem import WrongState
+from woodlot.store.home import Home
+from woodlot.system import files, locks
+from woodlot.system.environment import Environment
+
+
+class Backlog(msgspec.Struct):
+    items: list[Item] = []
+    listed: dict[str, Dependency] = {}  # what each task of a list has become, so that none is added twice
+
+    def put(self, item: Item) -> Item:
+        self.items = [item if old.id == item.id else old for old in self.items]
+        return item
+
+    def get(self, item_id: str) -> Item | None:
+        return next((item for item in self.items if item.id == item_id), None)
+
+    def remove(self, item_id: str) -> None:
+        self.items = [item for item in self.items if item.id != item_id]
+
+
+class BacklogFile:
+    def __init__(self, home: Home) -> None:
+        self._home, self._environments = home, home.path / "backlog"
+        self._last = b"", Backlog()
+
+    def read(self) -> Backlog:
+        """Takes no lock: the file is only ever replaced whole."""
+        if (data := files.read_bytes(self._home.backlog) or b"") != self._last[0]:
+            self._last = data, self._decode(data)
+        return self._last[1]
+
+    def _decode(self, data: bytes) -> Backlog:
+        try:
+            return msgspec.json.decode(data, type=Backlog) if data else Backlog()
+        except msgspec.DecodeError as error:
+            raise WrongState(
+                f"{self._home.backlog} is damaged, and was left as it is: {error}",
+                hint="correct it, or move it away and queue its tasks again",
+            ) from None
+
+    @contextmanager
+    def changing(self) -> Iterator[Backlog]:
+        with locks.lock(self._home.lock("backlog"), "writing the queue"):
+            backlog = self._decode(files.read_bytes(self._home.backlog) or b"")
+            yield backlog
+            if backlog.items or backlog.listed:
+                files.write_atomically(
+                    self._home.backlog, msgspec.json.encode(backlog), mode=0o600, durable=True
+                )
+            else:
+                self._home.backlog.unlink(missing_ok=True)
+            in_use = {item.environment for item in backlog.items}
+            for file in self._environments.glob("*.json"):
+                if file.stem not in in_use:
+                    file.unlink()
+
+    def save_environment(self, env: Environment) -> str:
+        """Only while `changing`. Returns its name."""
+        name = os.urandom(6).hex()
+        data = json.dumps(
+            dict(env)
+        ).encode()  # json, not msgspec: a variable may hold bytes that are not UTF-8
+        files.write_atomically(self._environments / f"{name}.json", data, mode=0o600, durable=True)
+        return name
+
+    def environment(self, item: Item) -> dict[str, str]:
+        try:
+            return dict(json.loads(files.read_bytes(self._environments / f"{item.environment}.json") or b""))
+        except (ValueError, TypeError):
+            raise WrongState(
+                f"the environment that {item.name} was queued with is lost", hint="abandon it, and restore it"
+            ) from None

@@ -1,0 +1,94 @@
+"""`spawn --from`."""
+
+import pytest
+
+from support.workers import Workers
+from woodlot.model.task_list import read_tasks
+
+LIST = """\
+---
+tags:
+  - not a task
+---
+# This week
+
+- [x] schema: Make the tables
+- [ ] api: Serve the orders (after: schema)
+  With paging.
+
+  ```
+  - [ ] not a task
+  ```
+  - [ ] a part of it
+- The shop front
+  * [ ] Show the orders (after: api)
+- [A link](https://example.com) is no checkbox
+
+> - [ ] quoted
+
+<!--
+- [ ] commented out
+-->
+"""
+
+
+def read(text):
+    return [(task.name, task.text, task.after) for task in read_tasks(text, "list") if not task.done]
+
+
+def test_each_unchecked_item_is_a_task_with_all_that_is_indented_below_it():
+    whole = "Serve the orders\nWith paging.\n\n```\n- [ ] not a task\n```\n- [ ] a part of it"
+    assert read(LIST) == [("api", whole, ("schema",)), ("", "Show the orders", ("api",))]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "- a: One\n  More\n- Two (after: a)\n",
+        "1. a: One\n  More\n2) Two (After: a).\n\nThat is all.",
+        "* [ ] **a:** One\n\tMore\n\n\n+ [] Two ( after : `a` )  \n- [X] Done\n- [-] Dropped",
+        "    -\u00a0[\u00a0] `a`: One\n      More\n     - [ ] Two (after: a,)",
+        "- a: One\nMore\n- Two\n  (after: a)\n-\n",
+    ],
+)
+def test_a_list_reads_alike_however_it_is_typed(text):
+    assert read(text) == [("a", "One\nMore", ()), ("", "Two", ("a",))]
+
+
+def test_a_dry_run_shows_the_plan_and_a_repeat_adds_only_what_is_new(project, world):
+    workers = Workers(project)
+    file = project.write("TASKS.md", ("\ufeff" + LIST).replace("\n", "\r\n"))
+    before = file.read_bytes()
+    plan = project.woodlot("spawn", "--from", file, "--agent", "worker", "--dry-run").stdout
+    assert plan == "Would start api\nWould queue show-orders: waits for api to land\n"
+    assert project.json("list") == [] and not project.has(".claude")
+
+    assert [row["name"] for row in workers.spawn("--from", file)] == ["api", "show-orders"]
+    assert workers.spawn("--from", file) == [] and file.read_bytes() == before
+    workers.land("api"), workers.land("show-orders")
+    assert "With paging." in workers.prompt("api")
+    project.write("TASKS.md", LIST.replace("Serve the", "Serve all") + "\n- [ ] Ship it (after: api)")
+    assert [row["name"] for row in workers.spawn("--from", file)] == ["ship"]
+    workers.submitted("ship")
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (
+            "- One\n- a: A (after: b)\n- b: B (after: c)\n- c: C (after: a)",
+            "line 2: these wait for each other",
+        ),
+        ("- a: A (after: a)", "line 1: these wait for each other"),
+        ("- a: A\n\n- b: B (after: nothing)", "line 3: it comes after nothing"),
+        ("- a: A\n- b: B\n- A: C", "line 3: line 1 has the name a too"),
+        ("- a: A\n- b..c: B", "line 2: 'b..c' cannot be"),
+        ("- A task\n" * 1001, "line 1001: it has more than 1,000"),
+        ("Only words.", "no list of tasks"),
+    ],
+    ids=range(7),
+)
+def test_a_bad_list_is_refused_by_its_line_before_anything_is_made(project, world, text, said):
+    Workers(project)
+    assert said in project.refuses("spawn", "--from", project.write("TASKS.md", text), "--agent", "worker")
+    assert project.json("list", "--all") == [] and not (world.fleet / "backlog.json").exists()
