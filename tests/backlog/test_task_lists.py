@@ -48,6 +48,7 @@ def test_each_unchecked_item_is_a_task_with_all_that_is_indented_below_it():
         "1. a: One\n  More\n2) Two (After: a).\n\nThat is all.",
         "* [ ] **a:** One\n\tMore\n\n\n+ [] Two ( after : `a` )  \n- [X] Done\n- [-] Dropped",
         "    -\u00a0[\u00a0] `a`: One\n      More\n     - [ ] Two (after: a,)",
+        "- a: One\n  More\n- (after: a) Two",
         "- a: One\nMore\n- Two\n  (after: a)\n-\n",
     ],
 )

@@ -16,7 +16,9 @@ from woodlot.model.problem import BadInput, Problem
 _MARKER = re.compile(r"\s*(?:[-+*]|\d+[.)])\s*")
 _CHECKBOX = re.compile(r"\[\s*([xX~✓✔-]?)\s*\](?![(\[])\s*")
 _NAME = re.compile(r"([*_`]*)(?P<name>[^\W_][\w./-]*?)(?:\1:|:\1)(?:\s+|$)")
-_AFTER = re.compile(r"\s*\(\s*after\s*:([^()]*)\)\.?[^\S\n]*$", re.IGNORECASE | re.MULTILINE)
+_AFTER = re.compile(
+    r"\s*\(\s*after\s*:([^()]*)\)(?:\.?[^\S\n]*$)?", re.IGNORECASE | re.MULTILINE
+)  # wherever it is
 
 
 class Task(NamedTuple):
