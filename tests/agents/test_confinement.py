@@ -119,7 +119,14 @@ def test_with_free_commits_moving_another_branch_is_reported(project, model):
     project.git("branch", "release")
     commit = bash("echo v1 > form.py && git add form.py && git commit -qm Form && echo committed")
     move = bash("python3 -c 'import os; os.system(\"git update-ref refs/heads/release HEAD\")'")
-    login = project.spawn("login", model.cue(commit, move), "--unattended")
+    again = bash("git revert -n HEAD && git reset -q --hard && git rebase -qf HEAD~1")
+    state, ready = (
+        bash("git status"),
+        bash("git cherry-pick -n HEAD 2>/dev/null; git revert -n HEAD 2>/dev/null; touch x; woodlot ready"),
+    )
+    login = project.spawn("login", model.cue(commit, move, again, state, ready), "--unattended")
+    assert "waits for a person's review" in until(lambda: model.result_of(ready), login.explain)
+    assert "currently" not in model.result_of(state) and model.heard("that error is harmless")
     assert until(lambda: login.record["changedOutside"], login.explain) == ["the branch release"]
     assert model.result_of(commit).strip() == "committed" and login.record["agent"]["confined"]
 

@@ -128,6 +128,26 @@ def test_at_a_usage_limit_none_of_that_kind_starts_and_the_agent_goes_on_by_itse
     until(lambda: "later" in world.registry()["features"], workers.explain)
 
 
+def test_a_limit_that_an_agent_met_in_review_holds_the_queue_only_for_its_time(project, model, world):
+    world.env["CLAUDE_CODE_MAX_RETRIES"] = "0"
+    limit = Failure(429, "Usage limit reached. Try again in 2 seconds.")
+    login = project.spawn(
+        "login", model.cue(bash("echo v1 > form.py && woodlot ready"), limit), "--unattended"
+    )
+    until(lambda: login.record["limitedUntil"], login.explain)
+    project.woodlot("spawn", "later")
+    until(lambda: "later" in world.registry()["features"], login.explain)
+
+
+def test_an_agent_that_a_conflict_calls_back_waits_for_a_place(project):
+    workers = Workers(project, held=True, max_agents=1)
+    workers.spawn("a", "A task"), workers.let("a"), workers.submitted("a")
+    workers.spawn("b", "A task"), workers.prompt("b")
+    project.commit({"a.txt": "main's\n"})
+    assert "conflicts" in project.refuses("update", "a")
+    assert workers.states()["a"] == "queued" and workers.begun() == ["a", "b"]
+
+
 def test_wait_ends_at_a_need_or_a_state_and_says_when_that_cannot_come(project):
     project.in_review("login", {"a": "1"}), project.new("cart")
     assert [row["name"] for row in project.json("wait", "login", env=AGENT)] == ["login"]

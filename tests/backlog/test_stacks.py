@@ -63,7 +63,7 @@ def test_a_child_of_an_abandoned_parent_takes_none_of_it_along(project):
     project.in_review("api", {"api.py": "v1\n"})
     ui = project.approved("ui", {"ui.py": "v1\n"}, "--base", "api")
     project.woodlot("abandon", "api")
-    assert "does not exist" in project.refuses("merge", "ui")
+    assert "woodlot update ui" in project.refuses("merge", "ui")
     ui.woodlot("update")
     project.woodlot("merge", "ui")
     assert project.has("ui.py") and "api.py" not in project.git("log", "--name-only", "main")
@@ -99,6 +99,7 @@ def test_spawn_waits_for_the_parents_first_request_and_a_ref_of_that_name_wins(p
 def test_a_childs_pull_request_holds_no_stand_in(project, github):
     api = project.in_review("api", {"api.py": "v1\n"})
     ui = project.approved("ui", {"ui.py": "v1\n"}, "--base", "api")
+    assert "woodlot pr api" in ui.refuses("pr")
     api.approve()
     api.woodlot("pr"), ui.woodlot("pr")
     assert project.git("log", "--format=%s", "origin/main..origin/worktree-ui").splitlines() == [

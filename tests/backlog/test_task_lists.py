@@ -93,3 +93,22 @@ def test_a_bad_list_is_refused_by_its_line_before_anything_is_made(project, worl
     Workers(project)
     assert said in project.refuses("spawn", "--from", project.write("TASKS.md", text), "--agent", "worker")
     assert project.json("list", "--all") == [] and not (world.fleet / "backlog.json").exists()
+
+
+def test_what_only_looks_known_is_added_or_refused_and_what_was_edited_is_named(project):
+    workers = Workers(project)
+    project.new("docs")
+
+    def add(file, text):
+        return project.said(
+            "spawn", "--from", project.write(file, text), "--agent", "worker", "--after", "docs", code=None
+        )
+
+    assert "line 1: the name docs is taken" in add("A.md", "- docs: Document the orders")
+    add("A.md", "- [ ] Add tests\n  for the cart\n- [ ] fix: The crash")
+    assert "Queued add-tests-2" in add("B.md", "- Add tests\n  for the payments")
+    said = add(
+        "A.md", "- [x] Add tests\n  - [ ] for refunds (after: the lock is taken) too\n- [ ] fix: The rounding"
+    )
+    assert "add-tests is still queued" in said and "line 3 has changed since it became fix" in said
+    assert set(workers.states()) == {"docs", "add-tests", "add-tests-2", "fix", "refunds-after-lock-taken"}

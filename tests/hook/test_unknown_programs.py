@@ -51,6 +51,9 @@ KINDS = {
         cd {main} && bucket rm old-key
         cd {main} && pip install requests
         pytest -k git tests
+        pytest -x -k pkill -v
+        cargo run -- git push
+        npm run cli -- git push
         python3 script.py git push
         """,
     ),
@@ -76,6 +79,8 @@ KINDS = {
         cd {main} && biome check --write {wt}/src
         cd {main} && report --write {tmp}/out.txt
         cd {main} && terraform fmt -check
+        cd {main} && cargo fmt --all -- --check
+        python3 tools/load.py {main}/README.md --write
         cd {main} && go mod graph && go mod tidy -diff && go vet ./...
         cd {main} && grep -rn -e --fix docs
         cd {main} && git log --grep --fix
@@ -98,7 +103,7 @@ KINDS = {
         cd {main} && mise run fmt --check
         cd {main} && npm run format:check
         cd {main} && pnpm docker:build
-        cd {main} && make -n build
+        cd {main} && make -n build && make print-build-dir && npm run format -- -c
         cd {main} && make test && npm test && pnpm lint
         cd {main} && pnpm test build
         cd {main} && npm view format

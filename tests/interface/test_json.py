@@ -136,7 +136,7 @@ def test_what_each_command_prints_fits_its_schema(project, world, github, model)
             "gc",
             "restore cart",
         ),
-        *("adopt --all", "events", "history login", "doctor", "list --all"),
+        *("adopt --all", "events", "history login", "doctor", "list --all", "web --forget"),
     ):
         assert check(*line.split(), code=None if line == "doctor" else 0) or line == "sync"
     check("merge", "cart", "nothing", code=1)

@@ -40,6 +40,7 @@ FOR_ANYONE = """
     agents_screen await_start by_id change_of check_log checkpoints_of conflicts describe diagnose diff
     discussion_stamp editor_for events feature_here file_diffs file_in_context find follow_events frozen_request
     compare difference find_work wait
+    agents_of file_content known_repository repositories task_and_plan
     history is_a_name is_being_checked longest_waiting nests_node_projects next_review outcomes overview patch
     pending_commands phase_state plan present_request question_of repair require_review script_log trash_size
     user_hooks_installed wake_if_needed whereabouts
@@ -101,13 +102,13 @@ def nodes(*packages):
 
 def test_front_ends_reach_only_declared_operations():
     reached, modules = [], {}
-    for file, node in nodes("cli", "dashboard", "background"):
+    for file, node in nodes("cli", "dashboard", "background", "web"):
         if isinstance(node, ast.ImportFrom) and node.module.startswith("woodlot.operations"):
             for alias in node.names:
                 reached.append(member := getattr(importlib.import_module(node.module), alias.name))
                 if inspect.ismodule(member):
                     modules[file, alias.asname or alias.name] = member
-    for file, node in nodes("cli", "dashboard", "background"):
+    for file, node in nodes("cli", "dashboard", "background", "web"):
         if isinstance(node, ast.Attribute) and (module := modules.get((file, getattr(node.value, "id", "")))):
             reached.append(getattr(module, node.attr))
         assert getattr(node, "attr", "") not in (

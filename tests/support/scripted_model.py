@@ -67,6 +67,7 @@ class ScriptedModel(ThreadingHTTPServer):
         self._scripts[word] += steps
 
     def replace(self, word, *steps):
+        """`word` may be any text that a prompt will have."""
         self._scripts[word] = list(steps)
 
     def next_step(self, request):
@@ -74,7 +75,9 @@ class ScriptedModel(ThreadingHTTPServer):
         if not request.get("tools") or request.get("text", {}).get("format"):
             return "A title"
         self.turns.append(request)
-        cues = re.findall(r"cue-\d+-cue", "\n".join(_strings(_from_user(request))))
+        cues = re.findall(
+            "|".join(map(re.escape, [*self._scripts, "cue-0-cue"])), "\n".join(_strings(_from_user(request)))
+        )
         script = self._scripts[cues[-1]] if cues else []
         if not script:
             return "Finished."

@@ -30,7 +30,8 @@ export const Woodlot = async ({ directory, client }) => {
     }).then((out) => JSON.parse(out || "{}"));
 
   // Reports keep their order, and one that fails stops nothing.
-  const tell = (event, session, fields = {}) => (queue = queue.then(() => run(event, session, fields)).catch(() => ({})));
+  const tell = (event, session, fields = {}) =>
+    (queue = queue.then(() => run(event, session, fields)).catch(() => ({})));
 
   const contextIn = (reply) => reply.hookSpecificOutput?.additionalContext;
 
@@ -48,7 +49,8 @@ export const Woodlot = async ({ directory, client }) => {
   const endTurn = async (session, event, fields) => {
     if (!working.delete(session)) return; // it says "idle" twice after an error
     const { reason } = await tell(event, session, fields);
-    if (reason) await client.session.promptAsync({ path: { id: session }, body: { parts: [{ type: "text", text: reason }] } });
+    if (reason)
+      await client.session.promptAsync({ path: { id: session }, body: { parts: [{ type: "text", text: reason }] } });
   };
 
   const on = {
@@ -57,14 +59,17 @@ export const Woodlot = async ({ directory, client }) => {
       status.type === "retry" && tell("StopFailure", sessionID, { error: status.message }),
     "session.error": ({ sessionID, error }) =>
       parents.has(sessionID) ||
-      endTurn(sessionID, error?.name === "MessageAbortedError" ? "Interrupt" : "StopFailure", { error: error?.data?.message }),
+      endTurn(sessionID, error?.name === "MessageAbortedError" ? "Interrupt" : "StopFailure", {
+        error: error?.data?.message,
+      }),
     "session.idle": ({ sessionID }) =>
       endTurn(sessionID, "Stop", { last_assistant_message: [...(words.get(sessionID)?.values() ?? [])].join("\n") }),
     "message.part.updated": ({ part }) => {
       if (part.type === "step-start") words.set(part.sessionID, new Map());
       if (part.type === "text") words.get(part.sessionID)?.set(part.id, part.text);
       // No hook follows a call that failed or was refused.
-      if (part.state?.status === "error" && calls.delete(part.callID)) tell("PostToolUse", part.sessionID, { tool_use_id: part.callID });
+      if (part.state?.status === "error" && calls.delete(part.callID))
+        tell("PostToolUse", part.sessionID, { tool_use_id: part.callID });
     },
     "permission.asked": async (asked) => {
       const subject = asked.metadata?.command ? {} : { query: asked.patterns.join("\n") };
@@ -77,12 +82,14 @@ export const Woodlot = async ({ directory, client }) => {
       const questions = asked.questions.map((one) => ({ ...one, multiSelect: one.multiple === true }));
       const decision = await ask(asked, "AskUserQuestion", { questions });
       const answers = decision?.updatedInput?.answers;
-      if (answers) await post(`/question/${asked.id}/reply`, { answers: questions.map((one) => [answers[one.question]]) });
+      if (answers)
+        await post(`/question/${asked.id}/reply`, { answers: questions.map((one) => [answers[one.question]]) });
       else if (decision) await post(`/question/${asked.id}/reject`, {});
     },
   };
   for (const event of ["permission.replied", "question.replied", "question.rejected"]) {
-    on[event] = ({ requestID, sessionID }) => dialogs.delete(requestID) && dialogs.size === 0 && tell("Answered", sessionID);
+    on[event] = ({ requestID, sessionID }) =>
+      dialogs.delete(requestID) && dialogs.size === 0 && tell("Answered", sessionID);
   }
 
   tell("SessionStart", "");
@@ -100,11 +107,16 @@ export const Woodlot = async ({ directory, client }) => {
       env.OPENCODE_SESSION_ID = rootOf(sessionID ?? announced);
     },
     "chat.message": async ({ sessionID }, { parts }) => {
-      if (!parents.has(sessionID) && sessionID !== announced) tell("SessionStart", (announced = sessionID));
+      if (!parents.has(sessionID) && sessionID !== announced) {
+        announced = sessionID;
+        tell("SessionStart", sessionID);
+      }
       working.add(sessionID);
       words.delete(sessionID);
       const texts = parts.filter((part) => part.type === "text");
-      const context = contextIn(await tell("UserPromptSubmit", sessionID, { prompt: texts.map((part) => part.text).join("\n") }));
+      const context = contextIn(
+        await tell("UserPromptSubmit", sessionID, { prompt: texts.map((part) => part.text).join("\n") }),
+      );
       if (context && texts.length) texts.at(-1).text += `\n\n${context}`;
     },
     "tool.execute.before": async ({ tool, sessionID, callID }, { args }) => {

@@ -22,6 +22,7 @@ _FOR_THE_FLEET = {
     "sweep": ("upkeep", "sweep_trash"),
     "warm": ("upkeep", "make_spares"),
     "start": ("supervisor", "start_queued"),
+    "push": ("supervisor", "push_notification"),
     "index": ("hook_calls", "index"),
 }
 _FOR_A_FEATURE = {

@@ -21,6 +21,12 @@ def start_queued(fleet: Fleet) -> None:
     work_the_queue(fleet)
 
 
+def push_notification(fleet: Fleet) -> None:
+    from woodlot.operations.sessions.announce import push
+
+    push(fleet)
+
+
 def job(fleet: Fleet, feature: Feature, name: str) -> None:
     action = Action(name)
     if not do_job(in_environment_of(fleet, feature, for_forge=action is Action.POLL), feature, action):

@@ -8,6 +8,7 @@ from woodlot.cli import rendering, terminal
 from woodlot.cli.context import open_fleet
 from woodlot.cli.options import command, json_of, optional_name
 from woodlot.cli.outcome import for_each
+from woodlot.model.feature import Feature
 from woodlot.model.feature_view import Changed, FeatureDetail
 from woodlot.model.names import command as hint_for
 from woodlot.model.results import FailedItem
@@ -58,5 +59,5 @@ def pick(name: str | None, as_json: bool) -> None:
         as_json,
         none="No other attempt is left.",
     )
-    if not as_json:
+    if not as_json and isinstance(chosen, Feature) and chosen.review:
         terminal.hint(hint_for("review", chosen.name))

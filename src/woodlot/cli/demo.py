@@ -15,8 +15,13 @@ import click
 import tomli_w
 
 from woodlot.cli import terminal
+from woodlot.cli.context import shell_context
 from woodlot.cli.options import command
+from woodlot.cli.web import serve
 from woodlot.model.problem import Internal
+from woodlot.operations.core.context import Context, Origin
+from woodlot.operations.core.fleet import Fleet
+from woodlot.store.home import Home
 from woodlot.store.settings import CONFIG_FILE
 from woodlot.system import environment, files, processes, programs
 
@@ -24,13 +29,16 @@ _TASKS = {"greeting": "Add a greeting", "prices": "Add a price list", "hours": "
 
 
 @command()
-def demo() -> None:
+@click.option("--web", is_flag=True, help="Review their work yourself, in the browser.")
+def demo(web: bool) -> None:
     """Watch scripted agents go from spawn to merge. It needs no account, and leaves nothing behind."""
     programs.require("git", "install git 2.38 or newer", os.environ)
+    if web:
+        Fleet(shell_context()).permit("web")
     with tempfile.TemporaryDirectory(prefix="woodlot-demo-") as folder:
         tour = _Tour(Path(folder).resolve())
         try:
-            tour.give()
+            tour.give_in_browser() if web else tour.give()
         finally:
             for _ in range(2):  # one may start another as it goes
                 processes.end(processes.tagged("WOODLOT_HOME", tour.env["WOODLOT_HOME"]))
@@ -54,9 +62,7 @@ class _Tour:
         self._await_reviews()
         self._say("The agent on `prices` first tried to write in the main checkout. The guard stopped it:")
         terminal.say((self.root / "denial").read_text().replace(f"{self.root}/", ""))
-        if queues := programs.find("tmux", self.env) is not None:
-            self._say("A task needs no name, and can wait in the queue until others have landed.")
-            self._show("spawn", "Add a menu", "--after", "prices", "--agent=scripted")
+        queues = self._queue_one()
         self._show("list")
         self._say("Each change has passed the tests and is frozen for review. This one has the wrong hours.")
         self._show("diff", "hours")
@@ -76,6 +82,23 @@ class _Tour:
             self._show("merge", "add-menu", "--clean")
         self._say('Try it on your own project with: woodlot spawn "THE TASK"\n\nMerged into main:')
         terminal.say(self._run("git", "log", "--no-merges", "--format=  %s", "start..main").rstrip())
+
+    def give_in_browser(self) -> None:
+        self._say("This is a scratch repository with scripted agents. Ctrl-C removes it.")
+        self._make_shop()
+        for name, task in _TASKS.items():
+            self._spawn(name, task)
+        self._await_reviews()
+        self._queue_one()
+        self._say("The hours are wrong. Comment that the shop closes at 18:00, and send it back.")
+        context = Context(Origin.PERSON, "web", Home(Path(self.env["WOODLOT_HOME"])), self.env, self.shop)
+        serve(Fleet(context, terminal.TerminalReporter()), "127.0.0.1", 0, (), as_json=False)
+
+    def _queue_one(self) -> bool:
+        if queues := programs.find("tmux", self.env) is not None:
+            self._say("A task needs no name, and can wait in the queue until others have landed.")
+            self._show("spawn", "Add a menu", "--after", "prices", "--agent=scripted")
+        return queues
 
     def _make_shop(self) -> None:
         agent = [sys.executable, "-P", "-m", "woodlot.cli.demo_agent", "{prompt_file}"]

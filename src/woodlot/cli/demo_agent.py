@@ -33,7 +33,7 @@ def _write(path: Path, text: str) -> None:
 
 def main(prompt: str) -> None:
     name = os.environ["WOODLOT_FEATURE"]
-    text, message = _WORK[name]
+    text, message = _WORK.get(name, ("A scripted agent wrote this.", f"Add {name}"))
     if name == "prices":
         _write(Path(os.environ["REPO_ROOT"], "prices.md"), text)
     _write(Path.cwd() / f"{name}.md", text.replace("23:00", "18:00") if "18:00" in prompt else text)

@@ -15,6 +15,7 @@ _SECTIONS = {
         "answer": ("answer", "Allow, deny or answer what an agent asks"),
         "attach": ("talk", "Open an agent's terminal"),
         "review": ("review", "Approve a finished feature, or send it back"),
+        "web": ("web", "Review and answer from a browser or a phone"),
         "merge": ("merge", "Land approved features"),
         "pr": ("pr", "Open a pull request for an approved feature"),
         "clean": ("remove", "Remove the worktrees of merged features"),

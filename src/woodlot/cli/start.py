@@ -23,6 +23,7 @@ from woodlot.cli.outcome import conclude, conclude_all
 from woodlot.cli.questions import asking_for_trust, asking_on_failure
 from woodlot.cli.talk import run_here
 from woodlot.model import prompts
+from woodlot.model.attempts import agents_for
 from woodlot.model.backlog import Queued
 from woodlot.model.clients import BUILT_IN, DEFAULT
 from woodlot.model.feature import Agent
@@ -115,7 +116,14 @@ def spawn(
         name, task, text, base, branch, worker, Mode.SLFG if mode == "auto" else Mode(mode), no_cache, after
     )
     if task_list or attempts or dry_run:
-        several = _several(fleet, order, repository, task_list, _agents(attempts, agent), dry_run=dry_run)
+        several = _several(
+            fleet,
+            order,
+            repository,
+            task_list,
+            agents_for(attempts, agent) if attempts else [],
+            dry_run=dry_run,
+        )
         return conclude_all(fleet, asking_for_trust(fleet, several, yes=yes), as_json, none="No task is new.")
     done = asking_for_trust(fleet, lambda: spawn_feature(fleet, order, repository), yes=yes)
     if foreground and isinstance(done, Done):
@@ -139,17 +147,6 @@ def _several(
         return partial(spawn_attempts, fleet, order, agents, repository, dry_run=dry_run)
     markdown, source = _read(task_list, "--from", _LONGEST_LIST), Path(task_list).resolve()
     return partial(spawn_list, fleet, markdown, source, order, repository, dry_run=dry_run)
-
-
-def _agents(attempts: str | None, usual: str) -> list[str]:
-    if attempts is None:
-        return []
-    agents = (
-        [usual] * min(int(attempts), 1000) if attempts.isdecimal() else attempts.replace(",", " ").split()
-    )
-    if len(agents) < 2:
-        raise click.UsageError("--attempts takes a number from 2, or agents such as claude,codex.")
-    return agents
 
 
 def _read(source: str | None, flag: str, limit: int) -> str:

@@ -39,7 +39,7 @@ def _folded(path: str) -> str:
 def checkout_of(path: str, git_dir: str) -> str:
     """The root of the repository's linked worktree that has this path, or "" if none does."""
     while len(path) > 1:
-        if (own := _linked_git_dir(path)) and within(own, git_dir):
+        if (own := linked_git_dir(path)) and within(own, git_dir):
             return path
         path = os.path.dirname(path)
     return ""
@@ -55,11 +55,11 @@ def checkout_root(folder: str, about_to_exist: set[str]) -> str | None:
 
 
 def common_git_dir(root: str) -> str:
-    own = _linked_git_dir(root) or f"{root}/.git"
+    own = linked_git_dir(root) or f"{root}/.git"
     return resolve(_pointer(f"{own}/commondir"), own)
 
 
-def _linked_git_dir(root: str) -> str:
+def linked_git_dir(root: str) -> str:
     target = _pointer(f"{root}/.git").removeprefix("gitdir: ")
     return target and resolve(target, root)
 

@@ -20,7 +20,7 @@ WHILE_HOLDING_NONE = frozenset({"new", "adopt", "claim", "spawn", "send", "ask",
 # Named only so that the hook can deny them early, and tell them from words that are no command.
 PERSON_ONLY = frozenset(
     {"review", "approve", "merge", "pr", "advance", "attach", "clean", "abandon", "restore", "gc"}
-    | {"init", "trust", "uninstall", "warm", "comment", "drop", "edit", "answer", "pick"}
+    | {"init", "trust", "uninstall", "warm", "comment", "drop", "edit", "answer", "pick", "web"}
 )
 PERSON_ONLY_FLAGS = frozenset(
     {"--yes", "--anyway", "--unattended", "--from-pr", "--fix", "--take-env", "--no-confine"}

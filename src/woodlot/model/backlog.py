@@ -149,14 +149,20 @@ def takes_a_place(feature: Feature, booted_at: str) -> bool:
     return not feature.blocked_by(Need.PAUSE) and (agent.runner is not None or about_to_run or held_up)
 
 
-def limited_clients(features: Iterable[Feature]) -> set[str]:
-    agents = (feature.agent for feature in features if feature.limited_until and feature.open)
+def limited_clients(features: Iterable[Feature], now: float) -> set[str]:
+    """An agent at work tries again, and shows whether the limit has lifted. For one in review, the time decides."""
+    limited = (feature for feature in features if feature.limited_until and feature.open)
+    agents = (
+        feature.agent
+        for feature in limited
+        if feature.phase is not Phase.REVIEW or now < feature.limited_until
+    )
     return {agent.kind for agent in agents if agent and agent.runner}
 
 
 class _Places:
     def __init__(self, now: Situation) -> None:
-        self._caps, self._limited = now.caps, limited_clients(now.features.values())
+        self._caps, self._limited = now.caps, limited_clients(now.features.values(), now.now)
         working = [feature for feature in now.features.values() if takes_a_place(feature, now.booted_at)]
         self._taken = Counter(scope for feature in working for scope in ("", feature.git_dir))
 
@@ -183,7 +189,12 @@ def _waiting(item: Item, features: Mapping[str, Feature], items: Mapping[str, It
         if not (feature.open if feature else queued and not queued.abandoned_at):
             lost.append(wanted.name)
     if lost:
-        return Hold(f"it comes after {listed(lost)}, which was abandoned", tuple(pending), needs_person=True)
+        present = {found.name for found in items.values() if not found.abandoned_at}
+        present |= {found.name for found in features.values() if not found.finished}
+        namesake = "; the one that has that name now is another" * (not present.isdisjoint(lost))
+        return Hold(
+            f"it comes after {listed(lost)}, which was abandoned{namesake}", tuple(pending), needs_person=True
+        )
     goal = "be submitted" if item.parent and pending == [item.parent.name] else "land"
     return Hold(f"waits for {listed(pending)} to {goal}", tuple(pending)) if pending else None
 

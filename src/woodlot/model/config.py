@@ -50,6 +50,8 @@ class Config(Struct, frozen=True):
     land: Literal["merge", "pr"] = "merge"
     merge_strategy: Literal["merge", "squash", "rebase"] = "merge"
     notify_command: str = ""
+    notify_urls: tuple[str, ...] = ()
+    web_url: str = ""
     reviewer: str = ""
     confine: Literal["", "auto", "always", "never"] = ""  # unset, it depends on the fleet folder's age
     confine_writable: tuple[str, ...] = ()
@@ -147,6 +149,10 @@ def _check_values(config: Config, source: str) -> None:
         raise _invalid(source, "status_file_path", "Expected a file's path inside the worktree")
     if "{name}" not in config.branch_format:
         raise _invalid(source, "branch_format", "Expected {name} somewhere in it")
+    if config.web_url and not re.fullmatch(r"https?://[\w.:\[\]-]+/?", config.web_url):
+        raise _invalid(
+            source, "web_url", "Expected an address with no path, such as https://desk.example.com"
+        )
     if not all(re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name) for name in config.ports):
         raise _invalid(source, "ports", "Expected names made of letters, digits and _")
 

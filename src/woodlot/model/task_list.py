@@ -16,9 +16,10 @@ from woodlot.model.problem import BadInput, Problem
 _MARKER = re.compile(r"\s*(?:[-+*]|\d+[.)])\s*")
 _CHECKBOX = re.compile(r"\[\s*([xX~✓✔-]?)\s*\](?![(\[])\s*")
 _NAME = re.compile(r"([*_`]*)(?P<name>[^\W_][\w./-]*?)(?:\1:|:\1)(?:\s+|$)")
+# At the end of a line; or anywhere, if it holds nothing but names.
 _AFTER = re.compile(
-    r"\s*\(\s*after\s*:([^()]*)\)(?:\.?[^\S\n]*$)?", re.IGNORECASE | re.MULTILINE
-)  # wherever it is
+    r"(?im)\s*\(\s*after\s*:([^()]*(?=\)\.?[^\S\n]*$)|\s*[\w./-]+(?:,\s*[\w./-]+)*)\)(?:\.$)?"
+)
 
 
 class Task(NamedTuple):
@@ -38,8 +39,9 @@ def read_tasks(markdown: str, source: str) -> list[Task]:
     taken_until = 0
     for start, end in boxed or items:
         if start >= taken_until:
-            taken_until = _end_of_indented(lines, start, end)
-            tasks += filter(lambda task: task.text, [_task(lines, start, taken_until)])
+            task = _task(lines, start, end := _end_of_indented(lines, start, end))
+            tasks += [task] * bool(task.text)
+            taken_until = start if task.done else end  # what is unchecked below a checked one is still to do
     if not tasks:
         raise BadInput(
             f"{source} has no list of tasks", hint="write each as `- [ ] The task`, or as `- The task`"

@@ -12,6 +12,7 @@ from woodlot.system import files
 from woodlot.system.repository import Repository
 
 CONFIG_FILE = ".agents/.worktree-config.toml"
+_PERSONAL = ("notify_urls", "web_url")  # where a person's questions go is not a repository's to say
 
 
 class Settings(NamedTuple):
@@ -28,7 +29,13 @@ def read_settings(home: Home, repository: Repository, base: str = "HEAD") -> Set
 def settings_from(home: Home, text: str | None, source: Path) -> Settings:
     user_table, _ = _parse(files.read_text(home.config), home.config)
     table, own = _parse(text, source)
+    if personal := [key for key in _PERSONAL if key in table]:
+        raise BadInput(f"{source}: a repository may not set {personal[0]}", hint=f"move it to {home.config}")
     return Settings(parse_config(layered(user_table, table), CONFIG_FILE), own.commands(), text)
+
+
+def users_config(home: Home) -> Config:
+    return _parse(files.read_text(home.config), home.config)[1]
 
 
 def project_file(repository: Repository, name: str, base: str) -> str | None:

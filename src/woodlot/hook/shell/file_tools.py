@@ -31,7 +31,9 @@ class Tool:
 
     def apply(self, words: list[str], state: State) -> None:
         args = Arguments(words, self.valued, glued=self.glued)
-        if args.has(f"{self.unless} --help --version --dry-run"):
+        if args.has(f"{self.unless} --help --version --dry-run") or (
+            "--check" in self.unless and "--check" in words
+        ):
             return
         state = state.fork()
         for folder in args.values(self.folder):

@@ -73,6 +73,21 @@ _NOT_HERE = [
     "fly",
     "heroku",
 ]
+# What follows them is for the project's own code.
+_RUN_THE_PROJECT = (
+    "pytest",
+    "py.test",
+    "unittest",
+    "tox",
+    "jest",
+    "vitest",
+    "mocha",
+    "rspec",
+    "cargo",
+    "go",
+    "dotnet",
+)
+_SCRIPTED = ("npm", "pnpm", "yarn", "bun")
 _RUNNING = ("run", "exec", "x", "dlx", "proxy", "tool")
 _FIXING = r"--(write|fix|fix-only|autofix|auto-fix|in-?place|apply-unsafe)(=true)?"
 _INTERPRETER = r"(python|pypy|node|tsx|ts-node|ruby|php|bun|deno)[\d.]*"
@@ -80,7 +95,7 @@ _INTERPRETER = r"(python|pypy|node|tsx|ts-node|ruby|php|bun|deno)[\d.]*"
 
 def wrapped_command(name: str, words: list[str], known: "Callable[[str], bool]") -> list[str]:
     """The known command that follows a program's own options, as in `rtk git push` or `op run -- git push`."""
-    if name in _NOT_HERE:
+    if name in _NOT_HERE or name in _RUN_THE_PROJECT or (name in _SCRIPTED and words[:1] == ["run"]):
         return []
     for at, (before, word) in enumerate(zip([name, *words], words[:20], strict=False)):
         if known(word):
@@ -103,10 +118,12 @@ def note_fixes(name: str, words: list[str], state: State) -> None:
         # After another option, a word may be its value, such as a file of settings to read.
         if not word.startswith("-") and (not before.startswith("-") or re.fullmatch(f"{_FIXING}|--", before))
     ]
-    if re.fullmatch(_INTERPRETER, name):
-        operands = operands[1:]  # its script
+    scripted = re.fullmatch(_INTERPRETER, name) is not None
+    operands = operands[scripted:]
     paths = [
         word for word in operands if {"/", UNKNOWN} & set(word) or os.path.exists(state.path(word) or "")
     ]
-    for path in paths or ["."]:
+    for path in (
+        () if scripted and paths else paths or ["."]
+    ):  # a script may only read the paths that it is given
         state.note_path(WRITE, path)

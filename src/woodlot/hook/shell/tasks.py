@@ -8,7 +8,20 @@ from woodlot.hook.shell.state import State
 
 _REWRITING = {"fmt", "format", "fix", "autofix", "tidy", "prettify", "generate", "codegen"}
 _BUILDING = {"build", "rebuild", "compile", "bundle"}
-_ONLY_LOOKING = {"check", "checks", "verify", "diff", "dry", "list", "help", "test", "docker", "image"}
+_ONLY_LOOKING = {
+    "check",
+    "checks",
+    "verify",
+    "diff",
+    "dry",
+    "list",
+    "help",
+    "test",
+    "docker",
+    "image",
+    "print",
+    "show",
+}
 CHECKING = r"--?(check|diff|dry-?run|list|help|version|stdout|verify|no-write)([=-].*)?|-h"
 
 
@@ -22,7 +35,12 @@ class Runner:
     def apply(self, words: list[str], state: State) -> bool:
         """Returns whether it knew what to make of them."""
         args = Arguments(words, self.valued)
-        if args.has(self.unless) or any(re.fullmatch(CHECKING, word) for word in words):
+        passed_on = words[words.index("--") :] if "--" in words else []
+        if (
+            args.has(self.unless)
+            or {"-c", "-l"} & set(passed_on)
+            or any(re.fullmatch(CHECKING, word) for word in words)
+        ):
             return True
         tasks = [
             word for word in args.operands if word not in ("run", "run-script", "task") and "=" not in word

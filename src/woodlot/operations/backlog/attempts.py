@@ -21,8 +21,6 @@ from woodlot.store.settings import read_settings
 from woodlot.system import diffs, locks
 from woodlot.system.repository import Repository
 
-MOST_ATTEMPTS = 20
-
 
 @operation("spawn")
 def spawn_attempts(
@@ -30,10 +28,8 @@ def spawn_attempts(
 ) -> list[Done | Queued]:
     """One for each of `agents`. With none, the order alone, which only a dry run has use for."""
     assert order.agent is not None
-    if len(agents) > MOST_ATTEMPTS or (agents and not order.task.strip()):
-        raise BadInput(
-            f"attempts need a task, and there can be at most {MOST_ATTEMPTS}", hint="correct the command"
-        )
+    if agents and not order.task.strip():
+        raise BadInput("attempts need a task", hint="give it as TEXT, or with --prompt-file")
     config = read_settings(fleet.home, repository, order.base or "HEAD").config
     with locks.lock(fleet.home.lock("naming"), "making a name"):
         taken = TakenNames(fleet, repository, config)

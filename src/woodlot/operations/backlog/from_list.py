@@ -46,31 +46,47 @@ def spawn_list(
 class _List:
     def __init__(self, drafter: Drafter, tasks: list[Task], source: Path) -> None:
         self.drafter, self.source = drafter, source
-        fleet, git_dir = drafter.fleet, str(drafter.repository.git_dir)
-        at_work = {found.bare_name: found.id for found in unfinished_in(fleet, drafter.repository)}
-        at_work |= {item.name: item.id for item in fleet.queued_items() if item.git_dir == git_dir}
-        earlier, repeats = fleet.backlog.read().listed, Counter[str]()
-        drafter.taken.avoid([task.name for task in tasks])
         self.became: dict[Task, Dependency] = {}
         self.new: dict[Task, Dependency] = {}
         self.memory: dict[str, Dependency] = {}
+        self._earlier, self._repeats = drafter.fleet.backlog.read().listed, Counter[str]()
+        self._queued = {item.id for item in drafter.fleet.queued_items()}
+        drafter.taken.avoid([task.name for task in tasks])
         for task in tasks:
-            # A task is known by its first line, or by its name in this file, so that either may be edited.
-            repeats[title := " ".join([task.name, *first_line(task.text).split()])] += 1
-            keys = [
-                digest(git_dir, title, repeats[title]),
-                *[digest(git_dir, str(source), task.name)] * bool(task.name),
-            ]
-            if task.name in at_work:
-                self.became[task] = Dependency(at_work[task.name], task.name)
-            elif found := next(filter(None, map(earlier.get, keys)), None):
-                self.became[task] = found
-            elif not task.done:
-                name = task.name or drafter.taken.free_one(names.from_task(task.text))
-                self.became[task] = self.new[task] = Dependency(names.new_id(name), name)
-                self.memory |= dict.fromkeys(keys, self.became[task])
-        self._done = {task.name for task in tasks if task.done and task.name not in at_work}
+            self._recognise(task)
+        unfinished = self._queued | {found.id for found in unfinished_in(drafter.fleet, drafter.repository)}
         self._by_name = {task.name or found.name: found for task, found in self.became.items()}
+        ticked = (task.name for task in tasks if task.done)
+        self._done = {
+            name for name in ticked if name not in self._by_name or self._by_name[name].id not in unfinished
+        }
+
+    def _recognise(self, task: Task) -> None:
+        """By all its words, in any file; or in this one by its name or first line, so that it may be edited."""
+        here = str(self.source)
+        exact = self._key(task.name, task.text.split(), task.after)
+        loose = self._key(here, task.name or first_line(task.text).split())
+        if found := self._earlier.get(exact) or self._earlier.get(loose):
+            self.became[task] = found
+            self._warn_if_changed(task, found, edited=exact not in self._earlier)
+        elif not task.done:
+            name = task.name or self.drafter.taken.free_one(names.from_task(task.text))
+            self.became[task] = self.new[task] = Dependency(names.new_id(name), name)
+            self.memory |= dict.fromkeys([exact, loose], self.became[task])
+
+    def _key(self, *parts: object) -> str:
+        """Two items that are alike get different keys."""
+        self._repeats[text := repr(parts)] += 1
+        return digest(str(self.drafter.repository.git_dir), text, self._repeats[text])
+
+    def _warn_if_changed(self, task: Task, found: Dependency, *, edited: bool) -> None:
+        where, warn = f"{self.source.name}, line {task.line}", self.drafter.fleet.warn
+        if task.done and found.id in self._queued:
+            warn(f"{where} is ticked, but {found.name} is still queued; abandon it if it is done")
+        elif edited and not task.done:
+            warn(
+                f"{where} has changed since it became {found.name}, which stays as it was. To add it, rename it"
+            )
 
     def items(self, like: Order) -> list[Item]:
         lines = {found.name: task.line for task, found in self.new.items()}

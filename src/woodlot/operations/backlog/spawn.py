@@ -1,5 +1,7 @@
 """`spawn`: a feature with an agent, now or when its turn comes."""
 
+import time
+
 from woodlot.agents.catalog import client_for
 from woodlot.model import names
 from woodlot.model.backlog import Queued, limited_clients
@@ -74,5 +76,8 @@ def _may_have_to_wait(fleet: Fleet, order: Order, config: Config) -> bool:
         *(item.name for item in fleet.queued_items()),
     }
     return bool(
-        order.after or config.max_agents or waits_for_base or order.agent.kind in limited_clients(features)
+        order.after
+        or config.max_agents
+        or waits_for_base
+        or order.agent.kind in limited_clients(features, time.time())
     )

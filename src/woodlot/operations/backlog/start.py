@@ -112,6 +112,8 @@ def _base(fleet: Fleet, item: Item, config: Config, anyway: bool) -> Base:
     parent = known.get(item.parent.id) if item.parent else None
     if parent and parent.open and (parent.review or not anyway):
         return base_on(fleet, parent)
+    if item.parent and not (parent and parent.merged_at):
+        fleet.warn(f"{item.parent.name} has no submitted tree, so {item.name} is not built on it")
     base = base_for(
         fleet, repository, item.base or (parent.target if parent and config.land != "pr" else ""), config
     )

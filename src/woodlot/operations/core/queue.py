@@ -8,7 +8,7 @@ from woodlot.model.backlog import Cap, Item, Plan, Situation, plan
 from woodlot.model.feature import Feature, Status
 from woodlot.model.problem import Problem
 from woodlot.operations.core.fleet import Fleet
-from woodlot.store.settings import read_settings, settings_from
+from woodlot.store.settings import read_settings, users_config
 from woodlot.system import clock
 from woodlot.system.repository import Repository
 
@@ -38,7 +38,7 @@ def known_features(fleet: Fleet, items: list[Item]) -> dict[str, Feature]:
 def cap_for(fleet: Fleet, repository: Repository) -> Cap | None:
     """A repository's own setting counts its own agents, and the user's counts the whole fleet's."""
     with suppress(Problem):  # bad settings stop the start itself, and say why
-        users = settings_from(fleet.home, None, fleet.home.config).config.max_agents
+        users = users_config(fleet.home).max_agents
         if most := read_settings(fleet.home, repository).config.max_agents:
             return Cap("" if most == users else str(repository.git_dir), most)
     return None

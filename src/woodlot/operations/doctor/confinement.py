@@ -8,7 +8,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.doctor.finding import Finding
 from woodlot.operations.sessions.confine import old_folder
 from woodlot.operations.worktree.walls import confinement
-from woodlot.store.settings import read_settings, settings_from
+from woodlot.store.settings import read_settings, users_config
 from woodlot.system import bubblewrap
 
 
@@ -16,7 +16,7 @@ def examine_confinement(fleet: Fleet) -> tuple[str, list[Finding]]:
     """What nobody can mend, as on macOS, is said and is no finding."""
     config = Config()
     with suppress(Problem):  # bad settings are a finding of their own
-        config = settings_from(fleet.home, None, fleet.home.config).config
+        config = users_config(fleet.home)
         config = read_settings(fleet.home, fleet.repository_at(fleet.cwd)).config
     mode = confinement(fleet, config)
     if config.confine == "never":

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from importlib.util import find_spec
 
 from woodlot.agents.catalog import client_of_kind
 from woodlot.agents.claude_settings import PROJECT_SETTINGS, user_settings
@@ -25,9 +26,10 @@ from woodlot.operations.doctor.records import (
     rebuild_registry,
 )
 from woodlot.operations.features.to_trash import is_known_to_repository
+from woodlot.operations.sessions.announce import APPRISE_HINT
 from woodlot.operations.sessions.versions import too_old, version_of
 from woodlot.store.registry import Damaged
-from woodlot.store.settings import read_settings
+from woodlot.store.settings import read_settings, users_config
 from woodlot.store.trash import Trash
 from woodlot.system.repository import Repository
 from woodlot.system.tmux import Tmux, current_socket
@@ -76,7 +78,12 @@ def _diagnose(fleet: Fleet, agree: Callable[[Finding], bool] | None) -> Diagnosi
     offered: dict[str, Finding] = {}
     mended = []
     while True:  # one mend may uncover the next finding, or do away with it
-        findings = [*_old_programs(versions), *wall_findings, *_examine(fleet, versions)]
+        findings = [
+            *_old_programs(versions),
+            *wall_findings,
+            *_missing_extra(fleet),
+            *_examine(fleet, versions),
+        ]
         due = next((found for found in findings if found.mend and found.problem not in offered), None)
         if agree is None or due is None:
             break
@@ -147,6 +154,12 @@ def _old_programs(versions: dict[str, str | None]) -> Iterator[Finding]:
     for client in map(client_of_kind, BUILT_IN):
         if fault := too_old(client, versions[client.name]):
             yield Finding(fault, f"to update it, {client.install_hint}")
+
+
+def _missing_extra(fleet: Fleet) -> Iterator[Finding]:
+    with suppress(Problem):  # bad settings are a finding of their own
+        if users_config(fleet.home).notify_urls and find_spec("apprise") is None:
+            yield Finding("notify_urls is set, and apprise is not installed", APPRISE_HINT)
 
 
 def _repository(

@@ -49,4 +49,9 @@ class Car:
                 raise WrongState(f"{target} is the branch of the feature {other.name}", hint=hint)
         if tip := self.space.repository.git.tip(target):
             return tip
+        if feature.parent and target == feature.target:
+            raise NotFound(
+                f"the feature that {feature.name} is built on was abandoned, so {target} does not exist",
+                hint=f"`{command('update', feature.name)}` moves it to the usual base",
+            )
         raise NotFound(f"the target branch {target} does not exist", hint=elsewhere)

@@ -21,6 +21,7 @@ from woodlot.operations.landing.clearance import Candidate, clear, turn_back
 from woodlot.operations.landing.last_check import admit
 from woodlot.operations.landing.update import bring_base_in
 from woodlot.operations.repository.fetch import fetch
+from woodlot.operations.repository.stacks import open_parent
 from woodlot.operations.review.approve import approved_commit
 from woodlot.operations.review.frozen import review_of
 from woodlot.operations.worktree.submodules import share_submodule_commits
@@ -97,11 +98,14 @@ def open_pull_request(
 def _leave_stand_in(space: Workspace) -> None:
     """A stacked feature may lie on a stand-in for its parent's commit, which no remote will ever have."""
     feature, git = space.feature, space.repository.git
-    if (
-        feature.parent
-        and feature.approval
-        and not git.text("branch", "--remotes", "--contains", feature.base_commit)
-    ):
+    if not (feature.parent and feature.approval):
+        return
+    if (parent := open_parent(space.fleet, feature)) and not pull_requests.is_pushed(parent):
+        raise WrongState(
+            f"{feature.name} is built on {parent.name}, whose latest request has no pull request yet",
+            hint=f"approve {parent.name}, then run `{command('pr', parent.name)}`",
+        )
+    if not git.text("branch", "--remotes", "--contains", feature.base_commit):
         bring_base_in(space, tell_agent=True)
 
 

@@ -8,7 +8,7 @@ from woodlot.model.problem import Clash, Conflict, NotFound, Problem, WrongState
 from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
 from woodlot.model.text import from_storable, listed, printable, storable
-from woodlot.model.transitions import landings
+from woodlot.model.transitions import landings, runs
 from woodlot.operations.core.ask_supervisor import ask_supervisor
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
@@ -19,7 +19,7 @@ from woodlot.operations.repository.base_branch import resolve_base
 from woodlot.operations.repository.fetch import fetched
 from woodlot.operations.repository.stacks import open_parent, submitted_commit
 from woodlot.operations.sessions.ask import refuse_while_asked
-from woodlot.operations.sessions.send import rouse
+from woodlot.operations.sessions.send import must_wait_for_a_place, rouse
 from woodlot.operations.worktree.checkpoints import is_build, save_checkpoint
 from woodlot.operations.worktree.submodules import follow_pointers
 from woodlot.system import files, remotes
@@ -74,7 +74,11 @@ def bring_base_in(space: Workspace, *, tell_agent: bool) -> str:
     conflicts = tuple(map(printable, unmerged_paths(map(from_storable, plan.unmerged))))
     told = prompts.conflicts(source, conflicts) if conflicts else ""
     post = queue_message(space.files, told if tell_agent and feature.holder else "")
-    space.update(lambda feature: post(landings.finish_update(feature, plan, conflicts)), did="update")
+    waits = feature.awaits_place or (bool(conflicts) and tell_agent and must_wait_for_a_place(space))
+    space.update(
+        lambda now: post(runs.awaiting_place(landings.finish_update(now, plan, conflicts), waits)),
+        did="update",
+    )
     save_checkpoint(space, "after an update")
     if not conflicts:
         kept = " The approval carries over." if space.feature.approval else ""

@@ -2,6 +2,7 @@
 
 import re
 
+from woodlot.model.backlog import Item
 from woodlot.model.feature import Feature
 from woodlot.model.pipeline import Stage
 from woodlot.model.results import Result
@@ -26,6 +27,18 @@ def plan(fleet: Fleet, feature: Feature) -> str:
     """Its plan, or failing that its brainstorm, or its task."""
     path = feature.artifacts.get(Stage.PLAN) or feature.artifacts.get(Stage.BRAINSTORM)
     return (path and files.read_text(feature.worktree / path)) or fleet.files(feature).task()
+
+
+class Task(Result, frozen=True):
+    task: str
+    plan: str = ""
+
+
+@query
+def task_and_plan(fleet: Fleet, work: Feature | Item) -> Task:
+    if isinstance(work, Item):
+        return Task(work.task)
+    return Task(fleet.files(work).task() or work.description, plan(fleet, work) if work.artifacts else "")
 
 
 @query

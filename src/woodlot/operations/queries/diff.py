@@ -1,5 +1,6 @@
 """`diff`: a feature's change."""
 
+import os
 from typing import NamedTuple
 
 from woodlot.model.feature import Feature
@@ -101,3 +102,12 @@ def file_in_context(
     return diffs.file_diff(
         fleet.repository(feature).git, old, new, change, context=context, whitespace=whitespace
     )
+
+
+@query
+def file_content(fleet: Fleet, feature: Feature, tree: str, path: str, limit: int) -> bytes | None:
+    """None if the tree has no such file, or it has more bytes than `limit`."""
+    git = fleet.repository(feature).git
+    size = git.run("cat-file", "-s", f"{tree}:{path}", accept=(0, 128)).out
+    text = diffs.text_in(git, tree, path) if size and int(size) <= limit else None
+    return None if text is None else os.fsencode(text)

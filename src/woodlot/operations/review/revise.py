@@ -19,7 +19,7 @@ from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.comments import due_comments, present_comments
 from woodlot.operations.sessions.ask import refuse_while_asked
-from woodlot.operations.sessions.send import rouse
+from woodlot.operations.sessions.send import must_wait_for_a_place, rouse
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.landed import base_for_more_work
 from woodlot.store.errands import ErrandFile
@@ -122,8 +122,7 @@ def send_back(
         file.remove()  # a late "passed" would only confuse the agent now
     enqueue = queue_message(space.files, message)
     if space.feature.phase is Phase.REVIEW:
-        holder = space.feature.holder
-        waits = bool(message and space.config.max_agents and holder and holder.spawned)
+        waits = bool(message) and must_wait_for_a_place(space)
         space.update(
             lambda now: along_with(enqueue(runs.awaiting_place(reviews.reopen(now), waits))), did="revise"
         )

@@ -13,6 +13,7 @@ from woodlot.operations.worktree.submodules import declared_submodules
 from woodlot.system import files
 from woodlot.system.checkout import Checkout
 from woodlot.system.git import Git, null_terminated
+from woodlot.system.git_markers import clear_markers
 from woodlot.system.snapshot import raw_diff
 
 _OURS, _THEIRS = "2", "3"  # the stages of a conflicted entry
@@ -20,6 +21,8 @@ _OURS, _THEIRS = "2", "3"  # the stages of a conflicted entry
 
 def refuse_conflict(space: Workspace) -> None:
     """Nobody can waive this. A merge may be open, since approval finishes it, but only with its conflicts resolved."""
+    if space.feature.confined and not space.git.text("ls-files", "--unmerged"):
+        clear_markers(str(space.git.path("HEAD").parent))
     git, sides = space.git, defaultdict[str, dict[str, str]](dict)
     for row in git.fields("ls-files", "-z", "--unmerged"):
         entry, _, path = row.partition("\t")

@@ -3,15 +3,21 @@
 import html
 import sys
 from pathlib import Path
+from urllib.parse import urlencode
 
+from woodlot.model.authority import JOB
 from woodlot.model.backlog import Item
+from woodlot.model.problem import External
 from woodlot.model.text import printable
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.operation import operation
 from woodlot.operations.core.queue import item_repository
 from woodlot.operations.repository.trust import require_trust
-from woodlot.store.settings import read_settings
+from woodlot.store.launchers import background_command
+from woodlot.store.settings import read_settings, users_config
 from woodlot.system import programs, tmux
 
+APPRISE_HINT = "install woodlot with its extra, as in `pip install '.[notify]'`"
 _APPLESCRIPT = 'on run argv\ndisplay notification (item 1 of argv) with title "woodlot"\nend run'
 
 
@@ -24,8 +30,45 @@ def on_desktop(fleet: Fleet, message: str) -> None:
         programs.run(args, cwd=Path("/"), env=fleet.env, accept=programs.ANY_EXIT, timeout=10)
 
 
+def far_away(fleet: Fleet, name: str, message: str, page: str) -> None:
+    """In a process of its own, so that a service that is down delays nothing."""
+    config = users_config(fleet.home)
+    if config.notify_urls:
+        link = config.web_url and f"{config.web_url.rstrip('/')}/{page}?{urlencode({'name': name})}"
+        said = {"NOTIFY_FEATURE": name, "NOTIFY_MESSAGE": f"{message}\n{link}".strip()}
+        programs.detach(
+            background_command(fleet.home, "push"), env=fleet.env | said, log=fleet.home.supervisor_log
+        )
+
+
+@operation(JOB)
+def push(fleet: Fleet) -> None:
+    """A URL may hold a secret, so none is ever logged."""
+    try:
+        import apprise
+    except ImportError:
+        raise External("notify_urls needs apprise", hint=APPRISE_HINT) from None
+    from concurrent.futures import ThreadPoolExecutor  # every notification loads this module
+
+    # Otherwise each message would name an icon on a public site.
+    plain = apprise.AppriseAsset(image_url_mask="", image_url_logo="")
+
+    def send(number: int, url: str) -> None:
+        service = apprise.Apprise(asset=plain)
+        title, body = f"woodlot: {fleet.env['NOTIFY_FEATURE']}", fleet.env["NOTIFY_MESSAGE"]
+        if not (
+            service.add(url) and service.notify(title=title, body=body, body_format=apprise.NotifyFormat.TEXT)
+        ):
+            fleet.warn(f"number {number} of notify_urls is not valid, or did not take the notification")
+
+    urls = users_config(fleet.home).notify_urls
+    with ThreadPoolExecutor(len(urls) or 1) as side_by_side:
+        list(side_by_side.map(send, range(1, len(urls) + 1), urls))
+
+
 def announce_queued(fleet: Fleet, item: Item, reason: str) -> None:
     message, repository = printable(f"{item.name}: {reason}"), item_repository(fleet, item)
+    far_away(fleet, item.name, printable(reason), "feature")
     on_desktop(fleet, message)
     tmux.Tmux(tmux.current_socket(fleet.env), fleet.env).announce(f"woodlot: {message}")
     settings = read_settings(fleet.home, repository)

@@ -4,6 +4,7 @@ import time
 
 from woodlot.model import prompts
 from woodlot.model.feature import Feature
+from woodlot.model.lifecycle import Phase
 from woodlot.model.names import command
 from woodlot.model.problem import BadInput, External, Problem, WrongState
 from woodlot.model.results import Done
@@ -16,6 +17,17 @@ from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.sessions.deliver import mark_delivered
 from woodlot.operations.sessions.launch import relaunch
+
+
+def must_wait_for_a_place(space: Workspace) -> bool:
+    """For an agent that is about to be called back from review."""
+    feature = space.feature
+    return bool(
+        space.config.max_agents
+        and feature.phase is Phase.REVIEW
+        and feature.holder
+        and feature.holder.spawned
+    )
 
 
 def take_place(space: Workspace) -> None:

@@ -1,5 +1,7 @@
 """Telling the person that a feature needs them: once per need, in every way that is to hand."""
 
+from contextlib import suppress
+
 from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
 from woodlot.model.supervision import needs
@@ -7,7 +9,7 @@ from woodlot.model.text import first_line, printable, shortened
 from woodlot.model.transitions import blocks
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.sessions.announce import on_desktop
+from woodlot.operations.sessions.announce import far_away, on_desktop
 from woodlot.operations.worktree import scripts
 from woodlot.system.tmux import Tmux
 
@@ -16,9 +18,17 @@ def notify(fleet: Fleet, feature: Feature) -> None:
     # Recorded first: after a kill, a missed notification is better than a doubled one, as `list` still shows it.
     with fleet.registry.transaction() as registry:
         feature = registry.current(feature)
-        fresh = [text for key, text in needs(feature).items() if key not in feature.notified]
+        fresh = {key: text for key, text in needs(feature).items() if key not in feature.notified}
         space = Workspace(fleet, registry.put(blocks.announced(feature, needs(feature))))
-    for need in fresh:
+    for key, need in fresh.items():
+        with suppress(Problem, OSError):  # bad settings, which the next channel reports
+            about = f": {first_line(feature.review.message)}" if key == "review" and feature.review else ""
+            far_away(
+                fleet,
+                feature.name,
+                printable(shortened(need + about, 1000)),
+                "review" if about else "feature",
+            )
         message = printable(f"{feature.name}: {shortened(first_line(need), 200)}")
         for channel in (_on_desktop, _in_tmux, _by_command):
             try:

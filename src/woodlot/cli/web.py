@@ -1,0 +1,112 @@
+"""`web`."""
+
+import json
+import os
+import sys
+import threading
+import time
+from contextlib import suppress
+
+import click
+
+from woodlot.cli import terminal
+from woodlot.cli.context import open_fleet
+from woodlot.cli.options import command, json_of
+from woodlot.model.results import Result, encoded
+from woodlot.model.text import counted
+from woodlot.operations.access.browsers import CODE_SECONDS, Door, Forgotten, forget_browsers, open_door
+from woodlot.operations.core.context import Origin
+from woodlot.operations.core.fleet import Fleet
+from woodlot.system import clock
+
+_PORT = 7420  # a browser keeps its token by address, so the port stays the same
+_BROWSER_SECONDS = 60
+
+
+class Serving(Result, frozen=True):
+    """A server that has started. It is printed on one line, and again for each line that it reads."""
+
+    url: str  # its address
+    pairing: str  # the code for `POST /api/pair`, which works once
+    link: str  # opens the page and pairs it; it begins with web_url, if that is set
+    expires_at: str  # when the code stops working
+
+
+@command()
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=_PORT, show_default=True, help="0 takes a free one."
+)
+@click.option(
+    "--host", default="127.0.0.1", show_default=True, metavar="ADDRESS", help="Listen on this address."
+)
+@click.option(
+    "--allow-host",
+    "allowed",
+    multiple=True,
+    metavar="NAME",
+    help="Also answer to this name, as behind a proxy.",
+)
+@click.option("--forget", is_flag=True, help="Make every browser pair again, and do not serve.")
+@json_of(Serving, Forgotten)
+def web(port: int, host: str, allowed: tuple[str, ...], forget: bool, as_json: bool) -> None:
+    """Serve the page for reviewing and answering from a browser or a phone, until Ctrl-C.
+
+    It shows a code that pairs one browser. Enter makes another.
+    """
+    fleet = open_fleet("web")
+    if not forget:
+        return serve(fleet, host, port, allowed, as_json=as_json)
+    done = forget_browsers(fleet)
+    return (
+        terminal.print_json(done) if as_json else terminal.say(f"Forgot {counted(done.forgotten, 'browser')}")
+    )
+
+
+def serve(fleet: Fleet, host: str, port: int, allowed: tuple[str, ...], *, as_json: bool) -> None:
+    door = open_door(fleet)
+    from woodlot.web.server import Server  # no other command loads a web server
+
+    server = Server(fleet.context._replace(origin=Origin.PERSON), door, host, port, allowed)
+    if not server.is_private:
+        fleet.warn(
+            f"{host} is not loopback, and nothing here is encrypted: whoever can listen in can approve code"
+        )
+
+    def offer_codes() -> None:
+        while sys.stdin and sys.stdin.readline():
+            _offer(door, server.url, as_json)
+
+    _offer(door, server.url, as_json)
+    threading.Thread(target=offer_codes, daemon=True).start()
+    if not as_json:
+        threading.Thread(target=_open_browser, args=(door, server.url), daemon=True).start()
+    with suppress(KeyboardInterrupt):
+        server.serve_until_stopped()
+
+
+def _offer(door: Door, url: str, as_json: bool) -> None:
+    code = door.new_code()
+    link = f"{door.public_url or url}/#pair={code}"  # a fragment is sent to no server and kept in no log
+    if as_json:
+        return click.echo(
+            json.dumps(encoded(Serving(url, code, link, clock.iso(time.time() + CODE_SECONDS))))
+        )
+    import segno
+
+    segno.make(link, error="l", micro=False).terminal(compact=True, border=2)
+    click.echo(
+        f"woodlot is at {url}. To pair a browser, scan that, or open\n  {terminal.styled(link, bold=True)}"
+    )
+    return terminal.say("It works once, for ten minutes. Enter makes another, and Ctrl-C stops the server.")
+
+
+def _open_browser(door: Door, url: str) -> None:
+    """With a code of its own, which is spent at once, as other processes can read a browser's arguments."""
+    import webbrowser
+
+    if sys.platform == "darwin" or os.environ.keys() & {
+        "DISPLAY",
+        "WAYLAND_DISPLAY",
+        "BROWSER",
+    }:  # not lynx, over ssh
+        webbrowser.open(f"{url}/#pair={door.new_code('browser', _BROWSER_SECONDS)}")

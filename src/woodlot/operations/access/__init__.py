@@ -1,0 +1,4 @@
+"""Letting a person in from elsewhere.
+
+It may use `repository` and `core`.
+"""

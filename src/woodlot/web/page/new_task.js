@@ -1,0 +1,95 @@
+// Handing an agent a task.
+
+import { report } from "./actions.js";
+import { get, post } from "./api.js";
+import { textForm } from "./dialogs.js";
+import { fill, folderOf, go, h } from "./dom.js";
+
+/** @import { View } from "./types.js" */
+
+/** @returns {Promise<View>} */
+export async function newTaskView() {
+  /** @type {{repo: string, agents: string[]}[]} */
+  const known = await get("repositories");
+  const title = "New task";
+  if (!known.length) {
+    const why = h(
+      "p",
+      "empty",
+      "This fleet knows no repository yet. Start the first feature in a terminal, with ",
+      h("code", "", "woodlot spawn"),
+      ".",
+    );
+    return { title, element: h("div", "page narrow", h("h1", "", title), why) };
+  }
+  /** @param {string} path */
+  const shown = (path) =>
+    known.filter((other) => folderOf(other.repo) === folderOf(path)).length > 1 ? path : folderOf(path);
+  const repo = h(
+    "select",
+    { onchange: offerAgents },
+    known.map((one) =>
+      h("option", { value: one.repo, selected: one.repo === localStorage.getItem("repo") }, shown(one.repo)),
+    ),
+  );
+  const agent = h("select");
+  const plain = { autocapitalize: "none", spellcheck: "false" };
+  const name = h("input", { ...plain, placeholder: "Made from the task" });
+  const after = h("input", { ...plain, placeholder: "Features that must land first" });
+  const attempts = h("input", { type: "number", min: 1, max: 20, value: 1 });
+  const phased = h("input", { type: "checkbox" });
+
+  function offerAgents() {
+    const agents = known[repo.selectedIndex].agents;
+    fill(
+      agent,
+      (agents.length ? agents : ["claude"]).map((one) => h("option", "", one)),
+    );
+  }
+
+  /** @param {string} text */
+  async function save(text) {
+    const order = {
+      repo: repo.value,
+      text,
+      name: name.value.trim(),
+      agent: agent.value,
+      mode: phased.checked ? "phased" : "slfg",
+    };
+    const more = {
+      after: after.value.split(/[\s,]+/).filter(Boolean),
+      attempts: attempts.valueAsNumber > 1 ? attempts.value : "",
+    };
+    for (const result of [await post("spawn", { ...order, ...more })].flat()) report(result);
+    localStorage.setItem("repo", repo.value);
+  }
+
+  offerAgents();
+  /**
+   * @param {string} label
+   * @param {HTMLElement} control
+   */
+  const field = (label, control) => h("label", "field", label, control);
+  const form = textForm({
+    key: "task",
+    label: "What should the agent do?",
+    action: "Start",
+    save,
+    done: () => go("/"),
+  });
+  const task = /** @type {HTMLTextAreaElement} */ (form.firstElementChild);
+  Object.assign(task, { rows: 6, autofocus: true });
+  task.after(
+    h(
+      "div",
+      "fields",
+      field("Repository", repo),
+      field("Agent", agent),
+      field("Name", name),
+      field("After", after),
+      field("Attempts", attempts),
+      h("label", "tick", phased, "Plan first, and wait for me"),
+    ),
+  );
+  return { title, element: h("div", "page narrow stack", h("h1", "", title), form) };
+}

@@ -1,0 +1,102 @@
+// What a review opens on: the task, the agent's words, the checks, and what deserves a second look.
+
+import { ago, button, h, outward } from "./dom.js";
+
+/** @import { Child } from "./dom.js" */
+/** @import { Discussion, Request } from "./types.js" */
+
+const LONG = 8; // lines
+
+/**
+ * @param {Request} request
+ * @param {Discussion} talk
+ * @param {string} message
+ * @param {{log: () => unknown, message: () => unknown}} actions
+ */
+export function overview(request, talk, message, actions) {
+  const lists = {
+    "Already committed": request.commits.map((commit) => commit.subject),
+    "Upstream commits that land with it": request.incoming.map((commit) => commit.subject),
+    "Only in those commits": request.historyOnly,
+  };
+  const notes = [
+    ...request.notes,
+    ...Object.entries(lists).flatMap(([what, items]) => (items.length ? [`${what}: ${items.join(", ")}`] : [])),
+  ];
+  /** @type {Record<string, Child | Child[]>} */
+  const parts = {
+    Task: prose(request.task),
+    Agent: prose(talk.agentSaid),
+    Checks: checks(request, actions.log),
+    "Look at":
+      notes.length > 0 &&
+      h(
+        "ul",
+        "notes",
+        notes.map((note) => h("li", "", note)),
+      ),
+    Opinion: talk.opinion && `${talk.opinion.agent}: ${talk.opinion.summary || "still reading"}`,
+    "Try it": talk.devUrl && outward(talk.devUrl),
+    Message: [
+      h("span", "prose", message),
+      " ",
+      !request.approved &&
+        button("Edit", actions.message, { class: "quiet inline", "aria-label": "Edit the commit message" }),
+    ],
+    Branch: h("span", "muted", `${request.branch} → ${request.baseBranch}, request ${request.request.slice(0, 10)}`),
+  };
+  return h(
+    "dl",
+    "overview card",
+    Object.entries(parts).flatMap(([label, part]) => (part ? [h("dt", "", label), h("dd", "", part)] : [])),
+  );
+}
+
+/** @param {string} text */
+function prose(text) {
+  const lines = text.trim().split("\n");
+  if (lines.length <= LONG + 1) return text.trim() && h("p", "prose", text.trim());
+  return [
+    h("p", "prose", lines.slice(0, LONG).join("\n")),
+    h(
+      "details",
+      "",
+      h("summary", "", `${lines.length - LONG} more lines`),
+      h("p", "prose", lines.slice(LONG).join("\n")),
+    ),
+  ];
+}
+
+/**
+ * @param {Request} request
+ * @param {() => unknown} showLog
+ */
+function checks(request, showLog) {
+  const { checksPassed: passed, checksCommand: command, checksAt: at } = request;
+  return [
+    h(
+      "p",
+      "",
+      h("strong", passed ? "good" : passed === false ? "bad" : "warning", request.checksSummary),
+      " ",
+      command && button("Log", showLog, "quiet inline"),
+    ),
+    command && h("p", "muted", h("code", "", command.split("\n")[0]), at && `, ${ago(at)} in ${request.checksWhere}`),
+    request.objection && h("p", "bad", `It cannot be approved as it is: ${request.objection}`),
+    request.checksOutput && h("pre", "wrapped", request.checksOutput),
+    request.baselineFailure &&
+      h(
+        "details",
+        "",
+        h("summary", "", "What failed before the work began"),
+        h("pre", "wrapped", request.baselineFailure),
+      ),
+  ];
+}
+
+/** @param {Request} request */
+export function checksPill({ checksRunning, checksPassed, objection }) {
+  if (checksRunning) return h("span", "pill busy", "checks running");
+  if (objection || checksPassed === false) return h("span", "pill bad", "checks failed");
+  return checksPassed ? h("span", "pill good", "checks passed") : h("span", "pill warning", "not checked");
+}

@@ -1,0 +1,362 @@
+// A person's answers to a request. Whatever the worktree does meanwhile, the request shown is the one approved.
+
+import { act, report } from "./actions.js";
+import { get, post, Refusal } from "./api.js";
+import { askText, attempt, confirm, explained, modal, show, toast } from "./dialogs.js";
+import { address, button, counted, fill, go, h } from "./dom.js";
+import { questionCard, settle } from "./question.js";
+import { Reading } from "./reading.js";
+
+/** @import { Changed, Keys, News, Request, View } from "./types.js" */
+
+const PREVIEW_LINES = 12;
+
+/**
+ * @param {URLSearchParams} query
+ * @returns {Promise<View>}
+ */
+export async function reviewView(query) {
+  const name = query.get("name") ?? "";
+  /** @type {Request} */
+  const request = await get("review", { name }).catch(async (error) => {
+    if (!(error instanceof Refusal) || !error.status || error.kind === "not_found") throw error;
+    return post("review", { name }); // it may never have been checked
+  });
+  const review = new Review(name, request, query);
+  await review.reading.load(request);
+  review.checkIfOutdated();
+  return review.view();
+}
+
+class Review {
+  /**
+   * @param {string} name
+   * @param {Request} request
+   * @param {URLSearchParams} query
+   */
+  constructor(name, request, query) {
+    this.name = name;
+    this.reading = new Reading(name, request, query, {
+      drop: this.drop.bind(this),
+      editMessage: () => this.editMessage(),
+      drawn: () => this.draw(),
+    });
+    /** @type {News | undefined} */
+    this.news = undefined;
+    /** @type {number[]} */
+    this.checkpoints = []; // from before each drop
+    this.busy = false; // an answer of the person's is being carried out
+    this.left = false;
+    this.asked = "";
+    this.trouble = h("div");
+    this.asking = h("div");
+    this.notice = h("div", { role: "status" });
+    this.progress = h("p", { class: "progress", role: "status" });
+    this.buttons = h("div", "buttons end");
+  }
+
+  /** @returns {View} */
+  view() {
+    const { head, about, general, index, tools, diff } = this.reading;
+    const element = h(
+      "div",
+      "page wide review",
+      h("div", "stack", head, this.trouble, this.asking, about, general),
+      h("div", "columns", index, h("div", "stack", tools, diff.element)),
+      h("footer", "", this.notice, this.progress, this.buttons),
+    );
+    const leave = () => {
+      this.left = true;
+      diff.close();
+    };
+    return { title: `Review ${this.name}`, element, keys: this.keys(), hear: (news) => this.hear(news), leave };
+  }
+
+  get row() {
+    return this.news?.rows.find((row) => row.address === this.reading.request.address);
+  }
+
+  get replaced() {
+    return Boolean(this.news?.focus) && this.news?.focus?.request !== this.reading.request.request;
+  }
+
+  get due() {
+    return this.reading.talk.comments.filter((comment) => comment.chosen && !comment.sent).length;
+  }
+
+  /** This also notes that the person has opened it. */
+  async checkIfOutdated() {
+    await post("review", { name: this.name }).catch(
+      (error) => error.kind === "checks_failed" && fill(this.trouble, explained(error)),
+    );
+  }
+
+  /** @param {News} news */
+  async hear(news) {
+    const changed = news.focus?.stamp !== this.news?.focus?.stamp || this.reading.request.checksRunning;
+    this.news = news;
+    this.progress.textContent = news.progress[this.name] ?? "";
+    const question = this.row?.question;
+    if (this.asked !== (question?.id ?? "")) {
+      this.asked = question?.id ?? "";
+      fill(this.asking, question && h("div", "card waiting", questionCard(this.name, question)));
+      settle(this.asking);
+    }
+    this.draw();
+    if (changed && !this.replaced) await this.renew();
+  }
+
+  /** Its checks, its approval and its comments may change while the request stays the same. */
+  async renew() {
+    const latest = await get("review", { name: this.name }).catch(() => null);
+    if (latest?.request !== this.reading.request.request) return;
+    this.reading.request = this.reading.talk = latest;
+    this.reading.draw();
+  }
+
+  async showLatest() {
+    const latest = await attempt(get("review", { name: this.name }));
+    if (!latest) return;
+    this.reading.onlyNew = latest.sinceLastReview.length > 0 && latest.lastReviewAnswered && this.reading.onlyNew;
+    await attempt(this.reading.load(latest));
+    if (this.news?.focus) this.news.focus.request = latest.request;
+    fill(this.trouble);
+    this.draw();
+  }
+
+  draw() {
+    const { request } = this.reading;
+    const replaced = this.replaced && !this.busy;
+    const newer = this.news?.focus?.request;
+    const way = newer
+      ? button("Show it", () => this.showLatest(), "primary")
+      : h("a", { href: address("feature", { name: this.name }), class: "button" }, "See the feature");
+    const notice =
+      replaced &&
+      h(
+        "div",
+        "banner warning",
+        h("span", "", newer ? "There is a newer request than this one." : "This request is no longer in review."),
+        way,
+      );
+    if ((notice ? notice.textContent : "") !== this.notice.textContent) fill(this.notice, notice);
+    const off = replaced || this.busy;
+    const unfit = off || Boolean(request.objection);
+    const land = request.land === "pr" ? "open PR" : "merge";
+    const buttons = [
+      button("More", () => this.more(), { disabled: off }),
+      button(this.due ? `Send back (${this.due})` : "Send back", () => this.sendBack(), {
+        disabled: off,
+        "data-key": "back",
+      }),
+      !request.approved && button("Approve", () => this.approve(false), { disabled: unfit }),
+      button(
+        request.approved ? land[0].toUpperCase() + land.slice(1) : `Approve and ${land}`,
+        () => this.approve(true),
+        { class: "primary", disabled: unfit },
+      ),
+    ];
+    const state = JSON.stringify([off, unfit, this.due, request.approved]);
+    if (state !== this.buttons.dataset.state) fill(this.buttons, buttons);
+    this.buttons.dataset.state = state;
+  }
+
+  /**
+   * @template T
+   * @param {() => Promise<T>} answer
+   */
+  async carryOut(answer) {
+    this.busy = true;
+    this.draw();
+    try {
+      return await answer();
+    } finally {
+      this.busy = false;
+      this.draw();
+    }
+  }
+
+  /** @param {boolean} land */
+  async approve(land) {
+    const { request, message, whitespaceHidden } = this.reading;
+    if (this.busy) return;
+    const how = request.land === "pr" ? " and open a pull request" : " and merge it";
+    const cautions = [
+      this.due > 0 && `${counted(this.due, "comment")} will not be sent.`,
+      this.reading.comments.writing.size > 0 && "A comment is still being written.",
+      whitespaceHidden && "Changes to whitespace are not being shown.",
+    ];
+    const shown = cautions.map((caution) => caution && h("p", "banner warning", caution));
+    if (
+      !(await confirm(
+        `Approve ${request.address}${land ? how : ""}?`,
+        land ? "Approve and land" : "Approve",
+        h("p", "prose muted", message),
+        ...shown,
+      ))
+    )
+      return;
+    const answer = {
+      name: this.name,
+      request: request.request,
+      message: message === request.message ? "" : message,
+      land,
+    };
+    await this.carryOut(async () => (await act("approve", answer)) && this.goOn());
+  }
+
+  async sendBack() {
+    const { name, due } = this;
+    const title = due ? `Send ${counted(due, "comment")} to the agent` : `Send ${name} back`;
+    const save = (/** @type {string} */ message) =>
+      this.carryOut(async () => report(await post("revise", { name, message, tree: this.reading.request.tree })));
+    const label = due ? "Anything more?" : "What should change?";
+    if (await askText(title, { key: `feedback ${name}`, label, action: "Send", optional: due > 0, save })) this.goOn();
+  }
+
+  /** To the review that has waited longest, if there is another. */
+  goOn() {
+    const next = this.news?.rows.find((row) => row.state === "needs review" && row !== this.row);
+    if (!this.left) go(next ? address("review", { name: next.address }) : "/");
+  }
+
+  /**
+   * @param {string} path
+   * @param {number | null} line
+   */
+  async drop(path, line) {
+    const { name } = this;
+    const { request } = this.reading;
+    /** @type {string[] | undefined} */
+    const lines = await attempt(get("part", { name, base: request.baseCommit, tree: request.tree, path, line }));
+    if (!lines) return;
+    const more = lines.length > PREVIEW_LINES && `\n… and ${lines.length - PREVIEW_LINES} more`;
+    const preview = lines.length > 0 && h("pre", "wrapped", lines.slice(0, PREVIEW_LINES).join("\n"), more);
+    if (!(await confirm(`Drop ${line ? "this hunk of" : "all that it does to"} ${path}?`, "Drop", preview))) return;
+    const done = await this.amend("drop", { name, paths: [line ? `${path}:${line}` : path], request: request.request });
+    if (done?.checkpoint) this.checkpoints.push(done.checkpoint);
+    if (done)
+      toast(
+        done.summary,
+        "",
+        button("Undo", () => this.undo()),
+      );
+  }
+
+  async undo() {
+    const checkpoint = this.checkpoints.at(-1);
+    if (!checkpoint) return toast("You have dropped nothing here");
+    const done = await this.amend("undo", { name: this.name, checkpoint, request: this.reading.request.request });
+    if (done) this.checkpoints.pop();
+    return done && report(done);
+  }
+
+  /**
+   * @param {string} route
+   * @param {object} body
+   * @returns {Promise<Changed | undefined>}
+   */
+  amend(route, body) {
+    return this.carryOut(async () => {
+      const done = await attempt(post(route, body));
+      if (done) await this.showLatest();
+      return done;
+    });
+  }
+
+  editMessage() {
+    const save = async (/** @type {string} */ text) => {
+      this.reading.message = text.trim();
+      this.reading.draw();
+    };
+    return askText("Commit message", {
+      key: `commit ${this.name}`,
+      label: "Commit message",
+      action: "Save",
+      text: this.reading.message,
+      save,
+    });
+  }
+
+  async ask() {
+    const { name } = this;
+    const save = async (/** @type {string} */ question) => {
+      toast("Asked. Its answer will open here.");
+      attempt(post("ask", { name, question })).then(
+        (exchange) => exchange && show(`You asked: ${question}`, h("p", "prose", exchange.answer)),
+      );
+    };
+    await askText(`Ask the agent of ${name}`, { key: `ask ${name}`, label: "Your question", action: "Ask", save });
+  }
+
+  async opinion() {
+    /** @type {{repo: string, agents: string[]}[]} */
+    const known = (await attempt(get("repositories"))) ?? [];
+    const agents = known.find(({ repo }) => repo === this.row?.repo)?.agents ?? [];
+    const consult = (/** @type {string} */ agent) => attempt(post("review", { name: this.name, with: agent }));
+    await this.menu(
+      "Get a second opinion from",
+      agents.map((agent) => [agent, () => consult(agent)]),
+    );
+  }
+
+  dev() {
+    return act("dev", { name: this.name, stop: Boolean(this.reading.talk.devUrl) });
+  }
+
+  more() {
+    const { name } = this;
+    /** @type {[string, () => unknown][]} */
+    const entries = [
+      ["Comment on the whole change", () => this.reading.comment({ path: "", line: null, endLine: null, side: "new" })],
+      ["Ask the agent", () => this.ask()],
+      ["Get a second opinion", () => this.opinion()],
+      [this.reading.talk.devUrl ? "Stop the dev server" : "Start the dev server", () => this.dev()],
+      ["Bring in the base", () => this.amend("update", { name }).then((done) => done && report(done))],
+    ];
+    if (this.row?.verbs.includes("compare"))
+      entries.push(["Compare the attempts", () => go(address("compare", { name }))]);
+    if (this.checkpoints.length) entries.push(["Undo the last drop", () => this.undo()]);
+    return this.menu("More", entries);
+  }
+
+  /**
+   * @param {string} title
+   * @param {[string, () => unknown][]} entries
+   */
+  async menu(title, entries) {
+    /** @type {(() => unknown)[]} */
+    const chosen = [];
+    await modal(title, (close) => [
+      ...entries.map(([label, action]) => button(label, () => chosen.push(action) && close(), "option")),
+      h(
+        "div",
+        "buttons end",
+        button("Close", () => close()),
+      ),
+    ]);
+    chosen[0]?.();
+  }
+
+  /** @returns {Keys} */
+  keys() {
+    const { diff } = this.reading;
+    const dropAtCursor = (/** @type {boolean} */ whole) =>
+      diff.file
+        ? this.drop(diff.file.file.path, whole ? null : (diff.chosenLines()[0]?.[3] ?? null))
+        : toast("Move to a file first: } goes to the next");
+    return {
+      ...this.reading.keys(),
+      d: ["Drop the hunk", () => dropAtCursor(false)],
+      D: ["Drop the file", () => dropAtCursor(true)],
+      u: ["Undo a drop", () => this.undo()],
+      Q: ["Ask the agent a question", () => this.ask()],
+      o: ["Get a second opinion", () => this.opinion()],
+      T: ["Start or stop the dev server", () => this.dev()],
+      M: ["Edit the commit message", () => this.editMessage()],
+      m: ["Send it back for more work", () => this.sendBack()],
+      a: ["Approve", () => this.approve(false)],
+      l: ["Land it, approving it if need be", () => this.approve(true)],
+    };
+  }
+}

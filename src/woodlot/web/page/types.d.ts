@@ -1,0 +1,159 @@
+// What the API gives, as far as the page uses it. `woodlot schema` has the rest.
+
+export interface Question {
+  id: string;
+  kind: "permission" | "question";
+  text: string;
+  tool: string;
+  options: string[];
+  descriptions: string[];
+  multiple: boolean;
+  subagent: boolean;
+  answerable: boolean;
+}
+
+export interface Row {
+  id: string;
+  address: string;
+  repo: string;
+  state: string;
+  needsPerson: boolean;
+  reason: string;
+  summary: string;
+  checksPassed: boolean | null;
+  question: Question | null;
+  verbs: string[];
+  waitingSince: string;
+  updatedAt: string;
+}
+
+export interface News {
+  rows: Row[];
+  problem: string;
+  progress: Record<string, string>;
+  focus: { request: string | null; stamp: string } | null;
+}
+
+export interface FileChange {
+  path: string;
+  oldPath?: string;
+  status: string;
+  added: number;
+  deleted: number;
+  remarks: string[];
+}
+
+export interface Feature {
+  address: string;
+  state: string;
+  needsPerson: boolean;
+  reason: string;
+  verbs: string[];
+  question: Question | null;
+  description: string;
+  repo: string;
+  devUrl: string | null;
+  tokens: { total: number } | null;
+  attempt: { files: FileChange[]; seconds: number | null; agentSaid: string } | null;
+  worktreePath?: string;
+  branch?: string;
+  target?: string;
+  land?: string;
+  attemptOf?: string;
+  block?: { need: string } | null;
+  agent?: { kind: string; confined: boolean } | null;
+  pr?: { url: string; number: number; ciStatus: string } | null;
+  review?: { passed: boolean | null; summary: string } | null;
+}
+
+export interface Changed extends Feature {
+  summary: string;
+  warnings?: string[];
+  checkpoint?: number;
+}
+
+export interface Place {
+  path: string;
+  line: number | null;
+  endLine: number | null;
+  side: "new" | "old";
+}
+
+export interface Comment extends Place {
+  id: number;
+  text: string;
+  author: string;
+  quoted: string[];
+  changed: boolean;
+  chosen: boolean;
+  sent: boolean;
+  reply: string;
+}
+
+export interface Discussion {
+  agentSaid: string;
+  comments: Comment[];
+  opinion: { agent: string; summary: string } | null;
+  viewed: string[];
+  devUrl: string | null;
+}
+
+export interface Request extends Discussion {
+  address: string;
+  request: string;
+  task: string;
+  branch: string;
+  baseBranch: string;
+  baseCommit: string;
+  tree: string;
+  message: string;
+  checksPassed: boolean | null;
+  checksSummary: string;
+  checksCommand: string;
+  checksRunning: boolean;
+  checksAt: string | null;
+  checksWhere: string | null;
+  checksOutput: string;
+  objection: string;
+  baselineFailure: string;
+  files: FileChange[];
+  folded: Record<string, string>;
+  commits: { subject: string }[];
+  incoming: { subject: string }[];
+  historyOnly: string[];
+  notes: string[];
+  sinceTree: string | null;
+  sinceLastReview: FileChange[];
+  lastReviewAnswered: boolean;
+  approved: boolean;
+  land: string;
+}
+
+/** Its kind, its text, and its number on the old side and the new. */
+export type Line = [" " | "+" | "-" | "@" | "\\", string, number, number];
+export type Pair = [number | null, number | null];
+
+export interface FileDiff extends FileChange {
+  lines: Line[];
+  pairs: Pair[];
+  image: boolean;
+}
+
+/** Which diff is meant. */
+export interface Between {
+  name: string;
+  old: string;
+  new: string;
+  ignoreWhitespace: boolean;
+}
+
+/** What a key means, and what it does. */
+export type Keys = Record<string, [string, () => unknown]>;
+
+export interface View {
+  element: HTMLElement;
+  title: string;
+  keys?: Keys;
+  hear?: (news: News) => void;
+  leave?: () => void;
+}

@@ -1,0 +1,97 @@
+"""The real `woodlot web`, called over HTTP or driven in a real browser."""
+
+import http.client
+import json
+import os
+import shutil
+import subprocess
+from contextlib import contextmanager
+from urllib.parse import urlencode, urlsplit
+
+import pytest
+
+SIZES = {"desktop": {"width": 1400, "height": 900}, "phone": {"width": 390, "height": 844}}
+# Left to itself, Chromium calls home.
+_QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+
+def needed(program, where=None):
+    if not (found := shutil.which(program, path=where)):
+        assert not os.environ.get("WOODLOT_TEST_EVERYTHING"), f"{program} is not installed"
+        pytest.skip(f"{program} is not installed")
+    return found
+
+
+class Web:
+    def __init__(self, folder, *flags, port=0):
+        self.process = folder.start("web", "--json", "--port", port, *flags, stdin=subprocess.PIPE)
+        self.started = self._offer()
+        self.url, self.token = self.started["url"], None
+        self.port = urlsplit(self.url).port
+
+    def _offer(self):
+        line = self.process.stdout.readline()
+        assert line, self.process.stderr.read()
+        return json.loads(line)
+
+    def another_code(self):
+        print(file=self.process.stdin, flush=True)
+        return self._offer()
+
+    def paired(self):
+        self.token = self.post("pair", code=self.another_code()["pairing"])["token"]
+        return self
+
+    def call(self, method, path, body=None, **headers):
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=120)
+        bearer = {"Authorization": f"Bearer {self.token}"} if self.token else {}
+        connection.request(method, path, body, bearer | headers)
+        return connection.getresponse()
+
+    def get(self, route, status=200, **query):
+        return self._body(self.call("GET", f"/api/{route}?{urlencode(query)}"), status)
+
+    def post(self, route, status=200, **body):
+        return self._body(self.call("POST", f"/api/{route}", json.dumps(body)), status)
+
+    def _body(self, response, status):
+        body = json.load(response)
+        assert response.status == status, body
+        return body
+
+    def stop(self):
+        self.process.terminate()
+        assert self.process.wait(30) == 0 and "Traceback" not in self.process.stderr.read()
+
+
+@contextmanager
+def chromium(home):
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=20_000)
+    path = needed("chromium")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=path, args=_QUIET, env={"HOME": str(home), "PATH": "/usr/bin:/bin"}
+        )
+        yield browser
+        browser.close()
+
+
+@contextmanager
+def paired_page(browser, web, size="desktop", scheme="light"):
+    """It fails on any error of the page's scripts, breach of its policy, or request to another site."""
+    touch = size == "phone"
+    context = browser.new_context(viewport=SIZES[size], is_mobile=touch, has_touch=touch, color_scheme=scheme)
+    context.set_default_timeout(20_000)
+    page, faults = context.new_page(), []
+    page.on("pageerror", lambda error: faults.append(error.stack))
+    page.on("console", lambda said: "Content Security" in said.text and faults.append(said.text))
+    page.on("request", lambda sent: sent.url.startswith((web.url, "data:")) or faults.append(sent.url))
+    page.goto(web.another_code()["link"])
+    page.get_by_role("heading", name="Inbox").wait_for()
+    try:
+        yield page
+    finally:
+        context.close()
+        assert faults == []

@@ -1,0 +1,267 @@
+"""The pages, in a real Chromium."""
+
+import base64
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from support.scripted_model import bash, question, write
+from support.waiting import until
+from support.web import SIZES, Web, chromium, paired_page
+from support.workers import Workers
+
+FORM = "def login(name):\n    user = find(name)\n    return start(user)\n"
+MARKUP = '<img src=x onerror="document.title=1"><script>document.title=1</script>'
+PIXEL = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
+)
+
+
+@pytest.fixture
+def browser(world):
+    with chromium(world.root) as browser:
+        yield browser
+
+
+def press(page, name, **options):
+    """In the dialog, if one is open."""
+    within = page.get_by_role("dialog") if page.get_by_role("dialog").count() else page
+    within.get_by_role("button", name=name, exact=True, **options).click()
+
+
+def answer_dialog(page, name):
+    page.get_by_role("dialog").get_by_role("button", name=name, exact=True).click()
+
+
+def fits_and_has_labels(page):
+    unlabelled = """[...document.querySelectorAll("button, a, input, textarea, select, img:not([alt])")]
+        .filter((one) => !(one.textContent.trim() || one.ariaLabel || one.labels?.length))
+        .map((one) => one.outerHTML)"""
+    assert page.evaluate(unlabelled) == []
+    assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
+
+
+@pytest.mark.parametrize("size", SIZES)
+def test_a_whole_feature_with_the_real_claude_code(project, model, world, browser, size):
+    project.configure(
+        validation_command="true", agents={"claude": {"args": ["--permission-mode", "acceptEdits"]}}
+    )
+    worktree = project.root / ".claude/worktrees/login"
+    stray, asks = (
+        bash('python3 -c \'open("debug.log", "w").write("noise")\''),
+        question(("Which?", "Red", "Blue")),
+    )
+    task = model.cue(
+        stray,
+        asks,
+        write(worktree / "form.py", FORM),
+        bash("woodlot ready -m 'Add a form'"),
+        "Beware: it may crash.",
+    )
+    fix = model.cue(
+        write(worktree / "form.py", FORM.replace("find(name)", "find(name) or deny()")),
+        bash("woodlot ready"),
+        "#1: Checked.",
+    )
+
+    with paired_page(browser, Web(project), size) as page:
+        page.get_by_role("link", name="Add a task").click()
+        page.get_by_label("What should the agent do?").fill(f"Add a form {task}")
+        page.get_by_label("Name").fill("login")
+        fits_and_has_labels(page)
+        press(page, "Start")
+        expect(page.locator(".question")).to_contain_text('open("debug.log"')
+        expect(page).to_have_title("(1) woodlot")
+        fits_and_has_labels(page)
+        press(page, "Allow")
+        page.get_by_role("button", name="Blue").click()
+        press(page, "Review login")
+        expect(page.locator(".overview")).to_contain_text("Beware: it may crash.")
+        assert "Blue" in model.result_of(asks)
+
+        press(page, "Drop debug.log")
+        answer_dialog(page, "Drop")
+        expect(page.locator(".file")).to_have_count(1)
+        press(page, "Comment on line 2")
+        page.get_by_role("textbox", name="Comment on form.py:2").fill(f"Check it {fix}")
+        page.reload()
+        expect(page.get_by_role("textbox", name="Comment on form.py:2")).to_have_value(f"Check it {fix}")
+        fits_and_has_labels(page)
+        press(page, "Add comment")
+        expect(page.get_by_role("article")).to_contain_text("to send")
+        assert [one["line"] for one in project.json("comment", "login")] == [2]
+
+        press(page, "More")
+        answer_dialog(page, "Ask the agent")
+        page.get_by_label("Your question").fill(f"Why? {model.cue('Because.')}")
+        answer_dialog(page, "Ask")
+        expect(page.get_by_role("dialog")).to_contain_text("Because.")
+        answer_dialog(page, "Close")
+        press(page, "Send back (1)")
+        answer_dialog(page, "Send")
+        until(
+            lambda: (
+                "deny" in (worktree / "form.py").read_text() and project.json("show", "login")["reviewTree"]
+            )
+        )
+        press(page, "Review login")
+
+        expect(page.get_by_role("button", name="Since your last review")).to_have_attribute(
+            "aria-pressed", "true"
+        )
+        expect(page.locator(".added .word.keyword")).to_have_text("or")
+        expect(page.get_by_role("article")).to_contain_text("Checked.")
+        press(page, "Approve and merge")
+        answer_dialog(page, "Approve and land")
+        page.get_by_role("link", name="login").click()
+        expect(page.locator(".title .pill")).to_have_text("merged")
+        press(page, "Screen")
+        expect(page.get_by_label("Screen")).to_contain_text("Checked.")
+        fits_and_has_labels(page)
+        press(page, "History")
+        expect(page.locator(".history")).to_contain_text(re.compile(r"approve by \w+, through web"))
+    assert "or deny()" in project.read("form.py") and not project.has("debug.log")
+
+
+def test_a_link_pairs_once_and_the_page_says_when_it_is_cut_off_or_forgotten(project, browser):
+    project.new("login")
+    web = Web(project)
+    with paired_page(browser, web) as page:
+        assert "#" not in page.url and not page.context.cookies()
+        page.goto(f"{web.url}/review?name=login")
+        expect(page.get_by_role("alert")).to_contain_text("not ready for review")
+        page.goto(f"{web.url}/feature?name=login")
+        expect(page.locator(".title .pill")).to_have_text("in progress")
+        web.stop()
+        expect(page.locator("#offline")).to_be_visible()
+        project.woodlot("abandon", "login")
+        again = Web(project, port=web.port)
+        press(page, "Restore login")
+        expect(page.locator("#offline")).to_be_hidden()
+        expect(page.locator(".title .pill")).to_have_text("in progress")
+
+        project.woodlot("web", "--forget")
+        page.get_by_label("Code").fill(web.started["pairing"])
+        press(page, "Pair")
+        expect(page.get_by_role("alert")).to_contain_text("wrong, used or too old")
+        page.get_by_label("Code").fill(again.started["pairing"])
+        press(page, "Pair")
+        expect(page.get_by_role("heading", name="login")).to_be_visible()
+
+
+def test_the_terminals_keys_work_and_a_newer_request_is_never_swapped_in(project, browser):
+    lines = [f"value_{number} = {number}\n" for number in range(60)]
+    project.commit({"a.py": "".join(lines), "spaced.txt": "one two\n"})
+    lines[5], lines[50] = "value_5 = 'five'\n", "value_50 = 'fifty'\n"
+    login = project.in_review(
+        "login", {"a.py": "".join(lines), "spaced.txt": "one  two\n", "uv.lock": "locked\n"}
+    )
+    project.in_review("cart", {"cart.py": "items = []\n"})
+
+    with paired_page(browser, Web(project)) as page:
+        keys = page.keyboard
+        expect(page.locator(".card.waiting")).to_have_count(2)
+        keys.type("jr")
+        expect(page.locator(".fold", has_text="uv.lock")).to_have_attribute("aria-expanded", "false")
+        keys.type("]Vjc")
+        keys.type("Why five?")
+        keys.press("Control+Enter")
+        expect(page.get_by_role("article")).to_contain_text("a.py:6-7")
+        project.woodlot("comment", "login", "a.py:51", "From the terminal")
+        expect(page.get_by_role("article").last).to_contain_text("From the terminal")
+
+        keys.type("/")
+        keys.type("fifty\n")
+        expect(page.locator(".row.here")).to_contain_text("fifty")
+        keys.type("d")
+        expect(page.get_by_role("dialog")).to_contain_text("+ value_50 = 'fifty'")
+        keys.type("y")
+        expect(page.locator(".cell", has_text="fifty")).to_have_count(0)
+        expect(page.get_by_role("button", name="Undo")).to_be_visible()
+        keys.type("u")
+        expect(page.locator(".cell", has_text="fifty")).to_have_count(1)
+        keys.type("}+")
+        expect(page.locator(".cell", has_text="value_20 =").first).to_be_visible()
+        keys.type("v")
+        until(lambda: login.request()["viewed"] == ["a.py"])
+        keys.type("w")
+        expect(page.get_by_text("Only whitespace has changed.")).to_be_visible()
+
+        login.woodlot("revise")
+        login.write("unseen.py", "later\n")
+        login.woodlot("ready")
+        expect(page.get_by_text("There is a newer request")).to_be_visible()
+        keys.type("ay")
+        expect(page.get_by_role("alert")).to_contain_text("is not the request under review")
+        assert "unseen.py" not in page.content() and not login.record["approval"]
+        answer_dialog(page, "Close")
+        press(page, "Show it")
+        expect(page.locator(".diff")).to_contain_text("unseen.py")
+        keys.type("ay")
+        expect(page.get_by_role("heading", name="cart", exact=True)).to_be_visible()
+        assert login.record["approval"]
+
+
+def test_what_an_agent_wrote_stays_inert_and_images_are_shown_before_and_after(project, browser):
+    drawing = (
+        '<svg xmlns="http://www.w3.org/2000/svg" width="{}" height="9"><script>top.close()</script></svg>'
+    )
+    project.commit({"logo.svg": drawing.format(10)})
+    files = {"logo.svg": drawing.format(20), "dot.png": PIXEL, "<b>x&.html": MARKUP, "caf\udce9.txt": "x\n"}
+    project.woodlot("new", "<i>&#", MARKUP)
+    feature = project.feature("<i>&#")
+    for path, text in files.items():
+        feature.write(path, text)
+    feature.woodlot("ready", "-m", MARKUP)
+    project.woodlot("comment", feature.name, "logo.svg:1", MARKUP)
+
+    with paired_page(browser, Web(project)) as page:
+        page.get_by_role("link", name=feature.name).click()
+        expect(page.locator("figcaption")).to_have_text(
+            ["After 1 \u00d7 1", "Before 10 \u00d7 9", "After 20 \u00d7 9"]
+        )
+        expect(page.locator(".cell .keyword").first).to_be_visible()
+        assert page.locator("main").inner_text().count(MARKUP) == 4
+        assert page.locator("main :is(script, b, i, svg, img:not([src^='data:']))").count() == 0
+        assert page.title() == f"(1) Review {feature.name} · woodlot"
+
+
+def test_the_queue_and_the_attempts(project, browser):
+    workers = Workers(project)
+    workers.spawn("try", "A task", "--attempts", "2")
+    workers.submitted("try-1"), workers.submitted("try-2")
+    workers.spawn("later", "What comes next", "--after", "try-1")
+    with paired_page(browser, Web(project), "phone") as page:
+        expect(page.locator("section", has_text="Queued in shop")).to_contain_text("waits for try-1 to land")
+        press(page, "Compare try-1")
+        expect(page.locator(".diff")).to_contain_text("try-2.txt")
+        fits_and_has_labels(page)
+        press(page, "Pick try-1")
+        answer_dialog(page, "Pick")
+        expect(page.locator(".attempts > li")).to_have_count(1)
+        page.goto(page.url.replace("compare?name=try-1", "feature?name=later"))
+        press(page, "Message later")
+        page.get_by_label("Your message").fill("And a test")
+        answer_dialog(page, "Send")
+        expect(page.get_by_text("Added that to the task")).to_be_visible()
+        press(page, "Advance later")
+        assert "And a test" in workers.prompt("later")
+
+
+def test_the_demo_in_the_browser(world, browser):
+    demo = world.start("woodlot", "demo", "--web")
+    link = next(found[0] for line in demo.stdout if (found := re.search(r"http\S+#pair=\S+", line)))
+    page = browser.new_page()
+    page.goto(link)
+    expect(page.get_by_text("waits for prices to land")).to_be_visible()
+    press(page, "Review hours")
+    press(page, "Send back")
+    page.get_by_label("What should change?").fill("We close at 18:00")
+    answer_dialog(page, "Send")
+    page.get_by_role("link", name="woodlot").click()
+    expect(page).to_have_title("(3) woodlot")
+    press(page, "Review hours")
+    expect(page.locator(".diff")).to_contain_text("18:00")
+    demo.terminate()
+    assert demo.wait(60) == 0 and not world.fleet.exists() and list(world.scratch.iterdir()) == []
