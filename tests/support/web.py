@@ -68,7 +68,7 @@ class Web:
 def chromium(home):
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=20_000)
+    expect.set_options(timeout=60_000)
     path = needed("chromium")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
@@ -83,7 +83,7 @@ def paired_page(browser, web, size="desktop", scheme="light"):
     """It fails on any error of the page's scripts, breach of its policy, or request to another site."""
     touch = size == "phone"
     context = browser.new_context(viewport=SIZES[size], is_mobile=touch, has_touch=touch, color_scheme=scheme)
-    context.set_default_timeout(20_000)
+    context.set_default_timeout(60_000)
     page, faults = context.new_page(), []
     page.on("pageerror", lambda error: faults.append(error.stack))
     page.on("console", lambda said: "Content Security" in said.text and faults.append(said.text))

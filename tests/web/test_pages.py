@@ -114,7 +114,7 @@ def test_a_whole_feature_with_the_real_claude_code(project, model, world, browse
         expect(page.get_by_role("article")).to_contain_text("Checked.")
         press(page, "Approve and merge")
         answer_dialog(page, "Approve and land")
-        page.get_by_role("link", name="login").click()
+        page.locator(".cards").get_by_role("link", name="login").click()
         expect(page.locator(".title .pill")).to_have_text("merged")
         press(page, "Screen")
         expect(page.get_by_label("Screen")).to_contain_text("Checked.")
@@ -224,7 +224,7 @@ def test_what_an_agent_wrote_stays_inert_and_images_are_shown_before_and_after(p
         expect(page.locator(".cell .keyword").first).to_be_visible()
         assert page.locator("main").inner_text().count(MARKUP) == 4
         assert page.locator("main :is(script, b, i, svg, img:not([src^='data:']))").count() == 0
-        assert page.title() == f"(1) Review {feature.name} · woodlot"
+        expect(page).to_have_title(f"(1) Review {feature.name} · woodlot")
 
 
 def test_the_queue_and_the_attempts(project, browser):
