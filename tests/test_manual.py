@@ -7,6 +7,7 @@ import tomllib
 from support.project import Folder
 from support.scripted_model import bash, write
 from support.waiting import until
+from support.workers import Workers
 from support.world import CHECKOUT
 from woodlot.model.config import Config, parse_config
 
@@ -49,9 +50,18 @@ def approve_on_screen(terminal):
 
 
 def test_every_shell_example_is_one_that_a_test_runs():
-    # The README's others are scripts/compatibility, and this suite itself.
+    # The README's others are scripts/compatibility, and this suite itself. web.md's are in tests/web, but for
+    # ssh and tailscale, which need a second machine.
     counts = {page: len(found) for page, text in PAGES.items() if (found := blocks("sh", text))}
-    assert counts == {"README.md": 3, "guide.md": 3, "pull-requests.md": 1, "dashboard.md": 1}
+    assert counts == {
+        "README.md": 3,
+        "guide.md": 3,
+        "backlog.md": 3,
+        "web.md": 3,
+        "guard.md": 1,
+        "pull-requests.md": 1,
+        "dashboard.md": 1,
+    }
 
 
 def test_the_readmes_daily_work_runs(project, model, world):
@@ -60,10 +70,12 @@ def test_the_readmes_daily_work_runs(project, model, world):
     )
     task = model.cue(write(project.root / ".claude/worktrees/login/form.py", "v1\n"), bash("woodlot ready"))
     wait = "until woodlot list | grep -q 'needs review'; do sleep 0.2; done\n"
-    script = example("README.md", "spawn").replace('form"', f'form {task}"')
+    script = (
+        example("README.md", "spawn").replace('form"', f'form {task}"').replace(" web ", " web --port 0 ")
+    )
     terminal = run_in_terminal(project, script.replace("woodlot review", f"{wait}woodlot review"))
     approve_on_screen(terminal)
-    terminal.shows("[exit 0]")
+    terminal.shows("#pair=")
     assert project.read("form.py") == "v1\n" and project.branches() == ["main"]
 
 
@@ -74,6 +86,27 @@ def test_the_guides_ways_to_start_and_to_land_run(project, model):
     run_in_terminal(project, example("guide.md", "spawn") + finish + landing).shows("[exit 0]")
     until(lambda: model.heard("Add a login form") and model.heard("Cache the price list"))
     assert any("opus" in turn["model"] for turn in model.turns) and project.has("typo.py")
+
+
+def test_the_examples_of_a_days_work_run(project):
+    Workers(project)
+    project.write("TASKS.md", "- [ ] Mend the footer\n")
+    project.in_review("api", {"api.py": "orders\n"})
+    script = "".join(blocks("sh", PAGES["backlog.md"])).replace("claude,codex", "worker,worker")
+    script = re.sub(r"woodlot spawn(?!.*--attempts)", r"\g<0> --agent worker", script)
+    wait = "".join(f"woodlot wait cache-{n} --state needs-review\n" for n in (1, 2))
+    script = script.replace("woodlot compare", f"{wait}woodlot compare", 1)
+    run_in_terminal(project, script).shows("[exit 0]")
+    names = {row["name"] for row in project.json("list")}
+    assert names == {"add-login-form", "docs", "api", "ui", "cache-2"}
+
+
+def test_the_example_of_a_run_on_the_base_runs(project, world):
+    project.commit({"tests/test_form.py": "old\n"})
+    project.new("login", {"tests/test_form.py": "new\n"})
+    (world.bin / "pytest").write_text('#!/bin/sh\ncat "$1"\n')
+    (world.bin / "pytest").chmod(0o755)
+    assert world.run("sh", "-c", example("guard.md", "--base"), cwd=project.root).stdout == "old\n"
 
 
 def test_the_pull_request_example_runs(project, github):

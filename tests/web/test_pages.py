@@ -265,3 +265,57 @@ def test_the_demo_in_the_browser(world, browser):
     expect(page.locator(".diff")).to_contain_text("18:00")
     demo.terminate()
     assert demo.wait(60) == 0 and not world.fleet.exists() and list(world.scratch.iterdir()) == []
+
+
+def test_a_reworded_message_survives_a_reload_and_gives_way_to_one_that_was_approved(project, browser):
+    login = project.in_review("login", {"a.py": "x = 1\n"})
+    proposed, web = login.request()["message"].strip(), Web(project)
+    with paired_page(browser, web) as page:
+        page.goto(f"{web.url}/review?name=login")
+        press(page, "Edit the commit message")
+        page.get_by_role("textbox", name="Commit message").fill("In my words")
+        answer_dialog(page, "Save")
+        expect(page.locator(".overview")).to_contain_text("In my words")
+        page.reload()
+        expect(page.locator(".overview")).to_contain_text("In my words")
+
+        project.woodlot("approve", "login", "--request", login.request()["request"])
+        press(page, "Merge")
+        expect(page.get_by_role("dialog")).to_contain_text(proposed)
+        expect(page.get_by_text("In my words")).to_have_count(0)
+
+
+def cut_off(route):
+    route.fulfill(body='[{"path": ')
+
+
+def test_a_broken_line_is_said_and_leaves_the_screen_truthful(project, browser):
+    project.in_review("login", {"a.py": "x = 1\n"})
+    web = Web(project)
+    with paired_page(browser, web) as page:
+        page.route("**/api/files?*", cut_off, times=1)
+        page.goto(f"{web.url}/review?name=login")
+        press(page, "Try again")
+        expect(page.locator(".cell", has_text="x = 1")).to_be_visible()
+
+        page.route("**/api/files?*", cut_off, times=1)
+        press(page, "Ignore whitespace")
+        answer_dialog(page, "Close")
+        project.woodlot("comment", "login", "a.py:1", "Draws it again")
+        expect(page.get_by_role("article")).to_be_visible()
+        expect(page.get_by_role("button", name="Ignore whitespace")).to_have_attribute(
+            "aria-pressed", "false"
+        )
+
+
+def test_hidden_tabs_keep_count_and_leave_the_browsers_connections_free(project, browser):
+    login, web = project.new("login", {"a.py": "x = 1\n"}), Web(project)
+    with paired_page(browser, web) as page:
+        for _ in range(7):
+            tab = page.context.new_page()
+            tab.add_init_script('Object.defineProperty(document, "hidden", {value: true})')
+            tab.goto(web.url)
+            expect(tab.locator(".card")).to_have_count(1)
+        login.woodlot("ready")
+        expect(tab).to_have_title("(1) woodlot")
+        expect(tab.locator("#offline")).to_be_hidden()

@@ -5,6 +5,7 @@
 const TOKEN = "token";
 const SILENCE = 12_000; // ms without a heartbeat, after which the line is taken for dead
 const RETRY = 1500; // ms
+const UNREACHABLE = { error: "woodlot cannot be reached", hint: "check that `woodlot web` is running" };
 
 export class Refusal extends Error {
   /**
@@ -18,6 +19,11 @@ export class Refusal extends Error {
     this.output = body.output ?? "";
     this.kind = body.kind ?? "";
   }
+}
+
+/** @returns {never} */
+function cutOff() {
+  throw new Refusal(0, UNREACHABLE);
 }
 
 export const isPaired = () => localStorage.getItem(TOKEN) !== null;
@@ -34,16 +40,13 @@ export async function pair(code) {
 async function request(path, init = {}) {
   const token = localStorage.getItem(TOKEN);
   const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
-  const unreachable = { error: "woodlot cannot be reached", hint: "check that `woodlot web` is running" };
-  const response = await fetch(`/api/${path}`, { ...init, headers }).catch(() => {
-    throw new Refusal(0, unreachable);
-  });
+  const response = await fetch(`/api/${path}`, { ...init, headers }).catch(cutOff);
   if (response.ok) return response;
   if (response.status === 401 && path !== "pair" && token === localStorage.getItem(TOKEN)) {
     localStorage.removeItem(TOKEN);
     dispatchEvent(new PopStateEvent("popstate"));
   }
-  const body = await response.json().catch(() => unreachable); // a proxy's own page
+  const body = await response.json().catch(() => UNREACHABLE); // a proxy's own page
   throw new Refusal(response.status, Array.isArray(body) ? body.find((row) => row.error) : body);
 }
 
@@ -53,7 +56,7 @@ async function request(path, init = {}) {
  */
 export async function get(route, query = {}) {
   const given = Object.entries(query).flatMap(([key, value]) => (value === null ? [] : [[key, String(value)]]));
-  return (await request(`${route}?${new URLSearchParams(given)}`)).json();
+  return (await request(`${route}?${new URLSearchParams(given)}`)).json().catch(cutOff);
 }
 
 /**
@@ -61,11 +64,12 @@ export async function get(route, query = {}) {
  * @param {object} body
  */
 export async function post(route, body) {
-  return (await request(route, { method: "POST", body: JSON.stringify(body) })).json();
+  return (await request(route, { method: "POST", body: JSON.stringify(body) })).json().catch(cutOff);
 }
 
 /**
  * Follow the fleet until `signal` says stop. EventSource cannot send a header, so the stream is read here.
+ * A browser allows six connections to a server, so a hidden tab only looks in now and then.
  * @param {string} name of the feature whose page is open
  * @param {(news: News) => void} hear
  * @param {(online: boolean) => void} connected
@@ -74,6 +78,7 @@ export async function post(route, body) {
 export async function follow(name, hear, connected, signal) {
   while (!signal.aborted && isPaired()) {
     const line = new AbortController();
+    let resting = false;
     let watchdog = setTimeout(() => line.abort(), SILENCE);
     try {
       const response = await request(`stream?${new URLSearchParams({ name })}`, {
@@ -89,12 +94,15 @@ export async function follow(name, hear, connected, signal) {
         const latest = events.findLast((event) => event.startsWith("data: "));
         connected(true);
         if (latest) hear(JSON.parse(latest.slice("data: ".length)));
+        resting = document.hidden;
+        if (resting) break;
       }
     } catch (error) {
       if (!(error instanceof Refusal || error instanceof DOMException || error instanceof TypeError)) throw error;
     }
     clearTimeout(watchdog);
-    if (!signal.aborted) connected(false);
+    line.abort();
+    if (!signal.aborted && !resting) connected(false);
     await new Promise((resolve) => setTimeout(resolve, RETRY));
   }
 }

@@ -3,7 +3,7 @@
 import { post } from "./api.js";
 import { attempt, confirm, textForm } from "./dialogs.js";
 import { button, fill, h, revealed } from "./dom.js";
-import { keep, keysFrom } from "./drafts.js";
+import { draft, keep, keysFrom } from "./drafts.js";
 
 /** @import { Child } from "./dom.js" */
 /** @import { Comment, Place } from "./types.js" */
@@ -80,24 +80,26 @@ export class Comments {
       class: `note ${comment.sent ? "sent" : ""} ${comment.changed ? "moved" : ""}`,
       "aria-label": `Comment ${id}`,
     });
+    const key = `edit ${name} ${id}`;
     const change = async (/** @type {object} */ how) =>
       (await attempt(post("comment", { name, ...how }))) && this.changed();
     const edit = () => {
       const save = (/** @type {string} */ text) => post("comment", { name, edit: id, text });
       const done = () => {
+        keep(key, "");
         read();
         this.changed();
       };
       fill(
         element,
         textForm({
-          key: `edit ${name} ${id}`,
+          key,
           label: `Comment ${id}`,
           action: "Save",
           text: comment.text,
           save,
           done,
-          cancel: read,
+          cancel: done,
         }),
       );
       element.querySelector("textarea")?.focus();
@@ -119,14 +121,9 @@ export class Comments {
         comment.quoted.length > 0 && h("pre", "quoted wrapped", revealed(comment.quoted.slice(0, 3).join("\n"))),
         h("p", "prose", comment.text),
         comment.reply && h("p", "prose reply", comment.reply),
-        h(
-          "div",
-          "buttons",
-          !comment.sent && [button("Edit", edit, "quiet"), choice],
-          button("Delete", remove, "quiet"),
-        ),
+        h("div", "buttons", button("Edit", edit, "quiet"), !comment.sent && choice, button("Delete", remove, "quiet")),
       );
-    read();
+    (draft(key) ? edit : read)();
     return element;
   }
 }

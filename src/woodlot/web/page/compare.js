@@ -33,11 +33,17 @@ export async function compareView(query) {
   }
 
   const diff = new DiffView();
-  if (started.length > 1) {
+  let trees = "";
+  async function drawDiff() {
+    if (started.length < 2) return;
     const { base, tree } = await get("compare", { name: from.value, other: to.value });
+    if (trees === base + tree) return;
     const between = { name: to.value, old: base, new: tree, ignoreWhitespace: false };
     diff.show(between, await get("files", between), "These two are the same.");
+    trees = base + tree;
   }
+
+  await drawDiff();
   let seen = "";
   const between = started.length > 1 && [
     h("div", "title", h("h2", "", "From"), from, h("h2", "", "to"), to),
@@ -61,7 +67,14 @@ export async function compareView(query) {
       const first = !seen;
       if (now === seen) return;
       seen = now;
-      if (!first) fill(columns, (await get("compare", { name }).catch(() => attempts)).map(column));
+      if (first) return;
+      try {
+        await drawDiff();
+      } catch {
+        fill(diff.element, h("p", "empty", "These two can no longer be compared."));
+        trees = "";
+      }
+      fill(columns, (await get("compare", { name }).catch(() => attempts)).map(column));
     },
     leave: () => diff.close(),
   };

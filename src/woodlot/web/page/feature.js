@@ -78,9 +78,10 @@ export async function featureView(query) {
       const now = JSON.stringify(news.rows.find((row) => row.address === feature.address) ?? null);
       if (now === seen) return;
       seen = now;
-      const latest = await get("show", { name }).catch(() => feature);
+      const latest = await get("show", { name }).catch(() => null);
       if (now !== seen) return;
-      feature = latest;
+      if (!latest) seen = ""; // so that the next news tries again
+      feature = latest ?? feature;
       draw();
       await refreshPanel();
     },

@@ -61,7 +61,9 @@ export function inboxView(query) {
     const several = new Set(news.rows.map((row) => row.repo)).size > 1;
     cards = new Map(
       rows.map((row) => {
-        const seen = JSON.stringify([row, progress[row.address], several, row.needsPerson && ago(row.waitingSince)]);
+        // A new card would lose what has been ticked, so a question's age is not kept up.
+        const age = row.needsPerson && !row.question?.multiple && ago(row.waitingSince);
+        const seen = JSON.stringify([row, progress[row.address], several, age]);
         const known = cards.get(row.id);
         return [row.id, known?.seen === seen ? known : { seen, element: card(row, progress[row.address], several) }];
       }),

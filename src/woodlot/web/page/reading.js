@@ -5,6 +5,7 @@ import { Comments } from "./comments.js";
 import { attempt, show, toast } from "./dialogs.js";
 import { DiffView } from "./diff.js";
 import { address, button, counted, fill, h, revealed, size } from "./dom.js";
+import { draft, keep } from "./drafts.js";
 import { checksPill, overview } from "./overview.js";
 
 /** @import { Spot } from "./comments.js" */
@@ -32,7 +33,6 @@ export class Reading {
     this.answers = answers;
     /** @type {Discussion} */
     this.talk = request;
-    this.message = request.message;
     this.old = request.baseCommit; // the side that the files on the screen are compared with
     this.onlyNew = query.has("since")
       ? query.get("since") === "review"
@@ -69,16 +69,26 @@ export class Reading {
     const between = { name: this.name, old, new: request.tree, ignoreWhitespace: this.ignoreWhitespace };
     const files = await get("files", between);
     if (turn !== this.loads) return;
-    if (request !== this.request) {
-      if (request.message !== this.request.message) this.message = request.message;
-      this.talk = request;
-    }
+    if (request !== this.request) this.talk = request;
     this.request = request;
     this.old = old;
     this.whitespaceHidden = between.ignoreWhitespace;
     this.diff.show(between, files, "Nothing is new since your last review.");
     for (const file of this.diff.files) file.fold(Boolean(this.remarkOn(file)));
     this.draw();
+  }
+
+  /** A person's wording lasts for as long as the agent proposes the same, and until an approval has fixed it. */
+  get message() {
+    return (!this.request.approved && draft(this.messageKey)) || this.request.message;
+  }
+
+  set message(text) {
+    keep(this.messageKey, text);
+  }
+
+  get messageKey() {
+    return `reworded ${this.name} ${this.request.message}`;
   }
 
   /** @param {FileView} file */
@@ -113,8 +123,8 @@ export class Reading {
     const since = `Since your last review (${this.request.sinceLastReview.length})`;
     fill(
       this.tools,
-      this.request.sinceTree && toggle(since, this.onlyNew, () => this.toggle("onlyNew")),
-      toggle("Ignore whitespace", this.ignoreWhitespace, () => this.toggle("ignoreWhitespace")),
+      this.request.sinceTree && toggle(since, this.old !== this.request.baseCommit, () => this.toggle("onlyNew")),
+      toggle("Ignore whitespace", Boolean(this.whitespaceHidden), () => this.toggle("ignoreWhitespace")),
       h(
         "span",
         "roomy",
@@ -235,7 +245,7 @@ export class Reading {
   /** @param {"onlyNew" | "ignoreWhitespace"} setting */
   async toggle(setting) {
     if (setting === "onlyNew" && !this.request.sinceTree) return toast("This is the first that you have seen of it");
-    this[setting] = !this[setting];
+    this[setting] = setting === "onlyNew" ? this.old === this.request.baseCommit : !this.whitespaceHidden;
     const since = this.request.sinceTree ? { since: this.onlyNew ? "review" : "base" } : null;
     history.replaceState(
       null,

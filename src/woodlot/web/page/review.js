@@ -4,6 +4,7 @@ import { act, report } from "./actions.js";
 import { get, post, Refusal } from "./api.js";
 import { askText, attempt, confirm, explained, modal, show, toast } from "./dialogs.js";
 import { address, button, counted, fill, go, h } from "./dom.js";
+import { keep } from "./drafts.js";
 import { questionCard, settle } from "./question.js";
 import { Reading } from "./reading.js";
 
@@ -47,6 +48,7 @@ class Review {
     this.checkpoints = []; // from before each drop
     this.busy = false; // an answer of the person's is being carried out
     this.left = false;
+    this.renewed = true; // the last look at the request got through
     this.asked = "";
     this.trouble = h("div");
     this.asking = h("div");
@@ -80,6 +82,10 @@ class Review {
     return Boolean(this.news?.focus) && this.news?.focus?.request !== this.reading.request.request;
   }
 
+  get behind() {
+    return this.reading.request.checksRunning || !this.renewed;
+  }
+
   get due() {
     return this.reading.talk.comments.filter((comment) => comment.chosen && !comment.sent).length;
   }
@@ -93,7 +99,7 @@ class Review {
 
   /** @param {News} news */
   async hear(news) {
-    const changed = news.focus?.stamp !== this.news?.focus?.stamp || this.reading.request.checksRunning;
+    const changed = news.focus?.stamp !== this.news?.focus?.stamp || this.behind;
     this.news = news;
     this.progress.textContent = news.progress[this.name] ?? "";
     const question = this.row?.question;
@@ -109,6 +115,7 @@ class Review {
   /** Its checks, its approval and its comments may change while the request stays the same. */
   async renew() {
     const latest = await get("review", { name: this.name }).catch(() => null);
+    this.renewed = Boolean(latest);
     if (latest?.request !== this.reading.request.request) return;
     this.reading.request = this.reading.talk = latest;
     this.reading.draw();
@@ -202,11 +209,18 @@ class Review {
       message: message === request.message ? "" : message,
       land,
     };
-    await this.carryOut(async () => (await act("approve", answer)) && this.goOn());
+    const { messageKey } = this.reading;
+    await this.carryOut(async () => {
+      if (!(await act("approve", answer))) return;
+      keep(messageKey, "");
+      this.goOn();
+    });
   }
 
   async sendBack() {
     const { name, due } = this;
+    const unfinished = this.reading.comments.writing.size > 0;
+    if (unfinished && !(await confirm("A comment is still being written", "Send back without it"))) return;
     const title = due ? `Send ${counted(due, "comment")} to the agent` : `Send ${name} back`;
     const save = (/** @type {string} */ message) =>
       this.carryOut(async () => report(await post("revise", { name, message, tree: this.reading.request.tree })));
@@ -265,6 +279,7 @@ class Review {
   }
 
   editMessage() {
+    if (this.reading.request.approved) return toast("It has been approved with this message");
     const save = async (/** @type {string} */ text) => {
       this.reading.message = text.trim();
       this.reading.draw();
@@ -282,9 +297,10 @@ class Review {
     const { name } = this;
     const save = async (/** @type {string} */ question) => {
       toast("Asked. Its answer will open here.");
-      attempt(post("ask", { name, question })).then(
-        (exchange) => exchange && show(`You asked: ${question}`, h("p", "prose", exchange.answer)),
-      );
+      attempt(post("ask", { name, question })).then((exchange) => {
+        if (exchange) show(`You asked: ${question}`, h("p", "prose", exchange.answer));
+        else keep(`ask ${name}`, question);
+      });
     };
     await askText(`Ask the agent of ${name}`, { key: `ask ${name}`, label: "Your question", action: "Ask", save });
   }
