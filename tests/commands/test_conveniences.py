@@ -20,7 +20,7 @@ def test_the_demo_runs_to_the_end_and_leaves_nothing(world):
     said = world.run("woodlot", "demo", env={"CLAUDECODE": "1"}).stdout
     assert "scripted" in said and "is in the main checkout" in said and "woodlot revise hours" in said
     assert re.search(r"add-menu +queued +waits for prices to land", said)
-    assert sorted(said.split("\n")[-4:-1]) == [
+    assert sorted(said.split("\n")[-5:-1]) == [
         "  Add a greeting",
         "  Add a menu",
         "  Add a price list",

@@ -111,7 +111,7 @@ def test_the_base_can_be_any_ref(project, base, target):
     assert not login.has("later.py") and login.record["baseBranch"] == base
     login.woodlot("merge")
     assert "form.py" in project.files_on(target)
-    assert "not a branch, tag or commit" in project.refuses("new", "other", "--base", "nowhere")
+    assert "not a branch, tag, commit or feature" in project.refuses("new", "other", "--base", "nowhere")
 
 
 @pytest.mark.parametrize(

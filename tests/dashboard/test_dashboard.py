@@ -21,7 +21,7 @@ def test_spawn_comment_revise_approve_and_merge(project):
     async def story(ui):
         await ui.sees("No features yet")
         await ui.press("S", then="New feature in shop")
-        await ui.press(*"login", "enter", *"Form", "tab", *"writer", "ctrl+s", then="needs review")
+        await ui.press(*"login", "enter", *"Form", "tab", "tab", *"writer", "ctrl+s", then="needs review")
         await ui.sees("1 waiting for you", "+1 -0", "r Review")
         await ui.press("r", then="1 + v1")
         await ui.press("end", "c", then="Comment on form.py:1")

@@ -148,7 +148,7 @@ def test_what_needs_a_person_stays_on_a_narrow_screen_in_the_order_of_need(proje
             state in row for state, row in zip(["exited", "needs review", "approved"], rows, strict=True)
         ] == [True] * 3
         await ui.press("S", then="[ ] Plan first")
-        await ui.press("tab", "tab", "tab", "space", then="[x] Plan first")
+        await ui.press("tab", "tab", "tab", "tab", "space", then="[x] Plan first")
 
     pilot_dashboard(project, story, env={"NO_COLOR": "1"})
 

@@ -48,6 +48,10 @@ def commit_status(context, state):
     }
 
 
+def _said(body):
+    return {"author": {"__typename": "User", "login": "reviewer"}, "body": body}
+
+
 def _pages(items):
     def page(_info, first=None, after=None, **_):
         start = int(after or 0)
@@ -69,6 +73,8 @@ class StandIn(ThreadingHTTPServer):
         self.project, self.world = project, project.world
         self.pulls, self.queries = [], []
         self.checks, self.logs, self.threads, self.remotes = {}, {}, [], {}
+        self.settings, self.suites, self.issues, self.renamed = {}, [], [], {}
+        self.errors = []  # those that come with the data about pull requests
         self.faults = {}  # operation -> (status, message); "hang"; or "lose the reply"
         self.world.provide("gh", os.environ.get("WOODLOT_TEST_GH"))
         self.world.env |= {
@@ -102,14 +108,39 @@ class StandIn(ThreadingHTTPServer):
 
     def squash_merge(self, number=1):
         pull, head = self.pulls[number - 1], self.head(number)
-        tree = self.origin.git("merge-tree", "--write-tree", "main", head)
+        base = pull["baseRefName"]
+        tree = self.origin.git("merge-tree", "--write-tree", base, head)
         self.origin.git(
             "update-ref",
-            "refs/heads/main",
-            self.origin.git("commit-tree", tree, "-p", "main", "-m", "Squashed"),
+            f"refs/heads/{base}",
+            self.origin.git("commit-tree", tree, "-p", base, "-m", "Squashed"),
         )
         self.origin.git("branch", "-D", pull["headRefName"])
         pull |= {"state": "MERGED", "mergedHead": head}
+
+    def pull(self, number):
+        return self.pulls[number - 1] | {"base": self.pulls[number - 1]["baseRefName"]}
+
+    def change_base(self, number, base):
+        self.pulls[number - 1]["baseRefName"] = base
+
+    def report(self, commit, context, state):
+        self.checks.setdefault(commit, []).append(commit_status(context, state.upper()))
+
+    def comment_on_line(self, _number, path, line, body):
+        self.threads.append(
+            {"isResolved": False, "path": path, "line": line, "comments": {"nodes": [_said(body)]}}
+        )
+
+    def add_issue(self, title, body="", comments=(), label=""):
+        number = 101 + len(self.issues)
+        url = f"http://{HOST}/acme/shop/issues/{number}"
+        own = {"number": number, "url": url, "title": title, "state": "OPEN", "label": label}
+        self.issues.append(_said(body) | own | {"comments": _pages(list(map(_said, comments)))})
+        return number, url
+
+    def _owner(self, login):
+        return {"__typename": "User", "login": self.renamed.get(login, login)}
 
     def create(self, given):
         owner, _, branch = given["headRefName"].rpartition(":")
@@ -119,17 +150,16 @@ class StandIn(ThreadingHTTPServer):
             "number": number,
             "url": f"http://{HOST}/acme/shop/pull/{number}",
             "state": "OPEN",
+            "mergeable": "MERGEABLE",
         }
         self.pulls.append(
-            given
-            | own
-            | {"headRefName": branch, "headRepositoryOwner": {"__typename": "User", "login": owner or "acme"}}
+            given | own | {"headRefName": branch, "headRepositoryOwner": self._owner(owner or "acme")}
         )
         return self.pulls[-1]
 
     def answer(self, operation, query, variables):
         if operation.startswith("Woodlot"):
-            root = {"repository": self._repository(), "updatePullRequest": self._update}
+            root = {"repository": self._repository, "updatePullRequest": self._update}
             result = graphql.graphql_sync(_schema(), query, root, variable_values=variables)
             assert not result.errors, result.errors
             return result.data
@@ -142,7 +172,7 @@ class StandIn(ThreadingHTTPServer):
         about = {"id": "R_1", "name": "shop", "owner": {"login": "acme"}, "viewerPermission": "WRITE"}
         return {"repository": about | {"defaultBranchRef": {"name": "main"}}}
 
-    def _repository(self):
+    def _repository(self, _info, owner, **_):
         def by_branch(_info, headRefName, states, **_):
             return {
                 "nodes": [
@@ -157,11 +187,20 @@ class StandIn(ThreadingHTTPServer):
             extra = {
                 "headRefOid": head,
                 "commits": {"nodes": [{"commit": self._commit(head)}]},
-                "reviewThreads": _pages(self.threads),
+                "reviewThreads": _pages([{"diffSide": "RIGHT"} | thread for thread in self.threads]),
+                "reviews": {"totalCount": len(self.threads)},
             }
             return self.pulls[number - 1] | extra
 
+        def labelled(info, labels, **page):
+            return _pages([issue for issue in self.issues if issue["label"] in labels])(info, **page)
+
         return {
+            "owner": self._owner(owner),
+            "issue": lambda _info, number: next(
+                (one for one in self.issues if one["number"] == number), None
+            ),
+            "issues": labelled,
             "pullRequests": by_branch,
             "pullRequest": by_number,
             "object": lambda _info, oid: self._commit(oid),
@@ -169,10 +208,15 @@ class StandIn(ThreadingHTTPServer):
 
     def _commit(self, oid):
         rollup = {"contexts": _pages(self.checks[oid])} if self.checks.get(oid) else None
-        return {"__typename": "Commit", "oid": oid, "statusCheckRollup": rollup}
+        return {
+            "__typename": "Commit",
+            "oid": oid,
+            "statusCheckRollup": rollup,
+            "checkSuites": {"nodes": self.suites},
+        }
 
     def _update(self, _info, input):
-        self.pulls[int(input["pullRequestId"][3:]) - 1]["body"] = input["body"]
+        self.pulls[int(input.pop("pullRequestId")[3:]) - 1] |= input
         return {}
 
 
@@ -189,7 +233,8 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(fault, tuple):
             return self._reply(fault[0], json.dumps({"message": fault[1]}))
         data = self.server.answer(operation, request["query"], request.get("variables"))
-        return self._reply(502, "{}") if fault else self._reply(200, json.dumps({"data": data}))
+        errors = {"errors": self.server.errors} if operation == "WoodlotPulls" and self.server.errors else {}
+        return self._reply(502, "{}") if fault else self._reply(200, json.dumps({"data": data} | errors))
 
     def do_GET(self):
         if fault := self.server.faults.get("log"):

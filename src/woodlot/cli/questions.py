@@ -23,17 +23,24 @@ T = TypeVar("T")
 def asking_for_trust(fleet: Fleet, attempt: Callable[[], T], *, yes: bool) -> T:
     if yes:
         fleet.permit("--yes")
-    try:
-        return attempt()
-    except Untrusted as untrusted:
-        if fleet.caller.is_agent or not (yes or terminal.interactive()):
-            raise
-        put_to_person(fleet, untrusted, yes=yes)
+    for _ in ("the forge's server", "the commands"):
+        try:
+            return attempt()
+        except Untrusted as untrusted:
+            if fleet.caller.is_agent or not (yes or terminal.interactive()):
+                raise
+            put_to_person(fleet, untrusted, yes=yes)
     return attempt()
 
 
 def put_to_person(fleet: Fleet, untrusted: Untrusted, *, yes: bool) -> Accepted:
-    click.echo(f"{CONFIG_FILE} has woodlot run these commands:", err=True)
+    only_server = list(untrusted.commands) == ["forge_url"]
+    asked = (
+        "This server would get your token:"
+        if only_server
+        else f"{CONFIG_FILE} has woodlot run these commands:"
+    )
+    click.echo(asked, err=True)
     for line in untrusted.output.split("\n"):
         click.echo(f"  {terminal.styled(line, bold=True)}", err=True)
     if not (yes or terminal.confirm("Accept them?")):

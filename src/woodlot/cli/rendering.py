@@ -105,6 +105,7 @@ def _shared_lines(view: FeatureDetail) -> Iterator[tuple[str, object]]:
 def _own_lines(view: FeatureDetail, feature: Feature) -> Iterator[tuple[str, object]]:
     yield "phase", feature.phase
     yield "attempt at", feature.attempt_of
+    yield "issue", feature.issue
     yield "stage", feature.stage
     yield "worktree", feature.worktree_path
     counts = view.ahead is not None and f"{view.ahead} ahead, {view.behind} behind"

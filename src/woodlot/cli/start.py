@@ -46,6 +46,10 @@ _LONGEST_LIST = 2_000_000  # characters
 @click.argument("text", default="")
 @click.option("--prompt-file", metavar="FILE", help="Read the task from a file, or from stdin with -.")
 @click.option("--from", "task_list", metavar="FILE", help="Queue each task of a Markdown list that is new.")
+@click.option("--issue", metavar="NUMBER|URL", help="Take the name and the task from an issue on the forge.")
+@click.option(
+    "--issue-label", "label", metavar="LABEL", help="Queue each open issue with it that has no feature yet."
+)
 @click.option(
     "--after", multiple=True, metavar="NAME", help="Wait until this feature has landed. Repeatable."
 )
@@ -79,6 +83,8 @@ def spawn(
     text: str,
     prompt_file: str | None,
     task_list: str | None,
+    issue: str | None,
+    label: str | None,
     after: tuple[str, ...],
     attempts: str | None,
     dry_run: bool,
@@ -97,15 +103,19 @@ def spawn(
     """Make a worktree and start an agent on the task TEXT, in tmux. Without NAME, one is made from the task.
 
     Returns once the worktree exists, or the task is queued; the agent starts while set-up and the baseline run.
-    ARGS go to the agent. With --from, --attempts or --dry-run, the JSON is an array.
+    ARGS go to the agent. With --from, --issue-label, --attempts or --dry-run, the JSON is an array.
     """
     if not text and len(name.split()) > 1:
         name, text = "", name
     if task_list and (name or text or prompt_file or attempts):
         raise click.UsageError("--from cannot be used with NAME, TEXT, --prompt-file or --attempts.")
-    if (task_list or attempts) and (foreground or branch):
+    if label and (name or text or prompt_file or attempts):
+        raise click.UsageError("--issue-label cannot be used with NAME, TEXT, --prompt-file or --attempts.")
+    if sum(map(bool, [task_list, issue, label])) > 1:
+        raise click.UsageError("Give only one of --from, --issue and --issue-label.")
+    if (task_list or label or attempts) and (foreground or branch):
         raise click.UsageError("--foreground and --branch are for one feature.")
-    if not (name or text or prompt_file or task_list):
+    if not (name or text or prompt_file or task_list or issue or label):
         raise click.UsageError('Give a task, as in `woodlot spawn "Add a login form"`.')
     fleet = open_fleet()
     repository = current_repository(fleet)
@@ -115,6 +125,18 @@ def spawn(
     order = Order(
         name, task, text, base, branch, worker, Mode.SLFG if mode == "auto" else Mode(mode), no_cache, after
     )
+    if issue or label:
+        from woodlot.operations.backlog.from_issues import (  # a plain spawn does without
+            for_issue,
+            spawn_labelled,
+        )
+    if issue:
+        order = asking_for_trust(fleet, partial(for_issue, fleet, order, issue, repository), yes=yes)
+    if label:
+        labelled = partial(spawn_labelled, fleet, label, order, repository, dry_run=dry_run)
+        return conclude_all(
+            fleet, asking_for_trust(fleet, labelled, yes=yes), as_json, none="No issue is new."
+        )
     if task_list or attempts or dry_run:
         several = _several(
             fleet,

@@ -29,17 +29,21 @@ from woodlot.dashboard.spawn_form import SpawnForm
 from woodlot.dashboard.steady import Steady
 from woodlot.dashboard.table import FeatureTable
 from woodlot.dashboard.work import attempt
+from woodlot.model.backlog import Queued
 from woodlot.model.feature import Feature
 from woodlot.model.feature_view import FeatureView
 from woodlot.model.problem import Problem
+from woodlot.model.results import Done
 from woodlot.model.standing import State, landing_verb
 from woodlot.model.text import counted, printable, shortened
 from woodlot.operations.backlog.attempts import compare, rivals_of
+from woodlot.operations.backlog.from_issues import as_typed
 from woodlot.operations.backlog.spawn import spawn
 from woodlot.operations.backlog.steer import abandon_work, advance_work, restore_work, tell
 from woodlot.operations.core.context import Context
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find, find_work
+from woodlot.operations.features.new_record import Order
 from woodlot.operations.features.remove import clean
 from woodlot.operations.landing.merge import merge
 from woodlot.operations.landing.pr import open_pull_request
@@ -318,7 +322,7 @@ class FleetScreen(Screen[None]):
         order = None
         # After a refusal the form comes back as it was filled in.
         while order := await self.app.push_screen_wait(SpawnForm(repository.root.name, order)):
-            if await attempt(self.app, self.context, partial(spawn, repository=repository, order=order)):
+            if await attempt(self.app, self.context, partial(_spawn, repository=repository, order=order)):
                 return
 
 
@@ -334,3 +338,7 @@ def _repository(fleet: Fleet, selected: FeatureView | None) -> Repository:
         if selected is None:
             raise
         return fleet.repository_at(Path(selected.shared("repo")))
+
+
+def _spawn(fleet: Fleet, repository: Repository, order: Order) -> Done | Queued:
+    return spawn(fleet, as_typed(fleet, order, repository), repository)

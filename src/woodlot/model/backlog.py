@@ -40,6 +40,7 @@ class Item(Record, frozen=True, kw_only=True, omit_defaults=True):
     folder: str = ""
     no_cache: bool = False
     attempt_of: str = ""
+    issue: str = ""
     after: tuple[Dependency, ...] = ()  # which must have landed
     parent: Dependency | None = None  # which must have been submitted
     problem: str = ""  # why its last start failed

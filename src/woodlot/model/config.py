@@ -49,6 +49,8 @@ class Config(Struct, frozen=True):
     commits: Literal["review", "free"] = "review"
     land: Literal["merge", "pr"] = "merge"
     merge_strategy: Literal["merge", "squash", "rebase"] = "merge"
+    forge: Literal["github", "gitea"] = "github"
+    forge_url: str = ""
     notify_command: str = ""
     notify_urls: tuple[str, ...] = ()
     web_url: str = ""
@@ -75,6 +77,7 @@ class Config(Struct, frozen=True):
             "dev_command": self.dev_command,
             "cleanup_script": self.cleanup_script,
             "notify_command": self.notify_command,
+            "forge_url": self.forge_url.rstrip("/"),
             "confine": self.confine * (self.confine != "always"),
             "confine_writable": shlex.join(self.confine_writable),
             **{f"hooks.{key}": script for key, script in self.hooks.items()},
@@ -153,6 +156,10 @@ def _check_values(config: Config, source: str) -> None:
         raise _invalid(
             source, "web_url", "Expected an address with no path, such as https://desk.example.com"
         )
+    if config.forge_url and not re.fullmatch(
+        r"https?://[\w.:\[\]-]+(/[\w./-]*)?", config.forge_url, re.ASCII
+    ):
+        raise _invalid(source, "forge_url", "Expected the server's address, such as https://git.example.com")
     if not all(re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name) for name in config.ports):
         raise _invalid(source, "ports", "Expected names made of letters, digits and _")
 

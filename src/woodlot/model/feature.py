@@ -37,7 +37,7 @@ class Process(Record, frozen=True):
 class PullRequest(Record, frozen=True):
     """A feature's pull request. The first four keys are shared with other tools."""
 
-    number: int  # its number on GitHub
+    number: int  # its number on the forge
     url: str  # its address
     ci_status: str = "unknown"  # pending, passing, failing or unknown
     last_checked: str = ""  # when its checks were last read
@@ -53,6 +53,13 @@ class PullRequest(Record, frozen=True):
     problem: str = ""  # why the last look failed
     checked: str = ""  # what the check of `pushed` said
     with_task: bool = False  # the person has chosen to publish the task and the plan
+    server: str = ""  # the accepted address of its Gitea; empty for GitHub
+    base: str = ""  # the branch that it was last pushed for
+    approved_at: str = ""  # when what it was last given was approved
+    stuck: str = ""  # why it could not be moved to the target after its parent
+    activity: str = ""  # changes when the forge may have new review comments
+    heard: tuple[str, ...] = ()  # a digest of each review comment that has been brought in
+    unanswered: tuple[str, ...] = ()  # those that have come since the last `pr`, and are unresolved
 
 
 class Need(StrEnum):
@@ -63,7 +70,7 @@ class Need(StrEnum):
     AGENT = "agent"  # the agent exited before it finished
     INPUT = "input"  # the agent is waiting at a dialog or with a question; this clears by itself
     PAUSE = "pause"  # the pipeline waits for a person between two stages
-    PR = "pr"  # its pull request was closed, or CI is beyond the agent
+    PR = "pr"  # its pull request was closed, has comments, or has trouble that is beyond the agent
 
 
 class Block(Record, frozen=True):
@@ -241,6 +248,7 @@ class Feature(Record, frozen=True, kw_only=True):
     ports: dict[str, int] = field(default_factory=dict)  # its own, by name
     from_queue: bool = False  # it was started from the queue
     attempt_of: str = ""  # the name of its group, if it is one of several attempts at a task
+    issue: str = ""  # the address of the issue that it is for
     started_at: str  # when it was started
     updated_at: str  # when its record last changed
 
@@ -320,7 +328,7 @@ class Feature(Record, frozen=True, kw_only=True):
     pushed: tuple[str, ...] = ()  # every commit that woodlot has pushed there
     found_pushed: tuple[str, ...] = ()  # the tips that others have pushed there
     pr: PullRequest | None = None  # its pull request
-    flags: tuple[str, ...] = ()  # what was irregular about a merge on GitHub
+    flags: tuple[str, ...] = ()  # what was irregular about a merge on the forge
 
     @property
     def name(self) -> str:

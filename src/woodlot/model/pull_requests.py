@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from woodlot.model.ci import MAX_ROUNDS, Check, CiStatus, Result, ci_status, latest
 from woodlot.model.feature import Feature, Need, PullRequest
 from woodlot.model.lifecycle import Phase
-from woodlot.model.text import listed, shortened
+from woodlot.model.names import command
+from woodlot.model.text import counted, listed, printable, shortened
 from woodlot.model.transitions import blocks
 
 START, END = "<!-- woodlot -->", "<!-- /woodlot -->"  # around the part of a description that woodlot keeps up
@@ -19,6 +20,10 @@ class Sighting(NamedTuple):
     state: str  # OPEN, CLOSED or MERGED
     head: str
     checks: list[Check]
+    base: str  # the branch that it goes into
+    activity: str = ""  # changes when there may be new review comments
+    conflicting: bool = False
+    hidden: str = ""  # why some of its checks cannot be read
 
 
 def pr_of(feature: Feature) -> PullRequest:
@@ -35,17 +40,50 @@ def is_pushed(feature: Feature) -> bool:
     )
 
 
+def is_left_behind(feature: Feature) -> bool:
+    """Its parent has been merged since it was last pushed."""
+    pr = pr_of(feature)
+    return pr.base not in ("", feature.target) and not pr.stuck
+
+
+def has_pushed_approval(feature: Feature) -> bool:
+    """The approval that was pushed still stands, even if an update has carried it to another commit."""
+    return feature.approval is not None and feature.approval.at == pr_of(feature).approved_at
+
+
+def has_landed(feature: Feature, seen: Sighting) -> bool:
+    return seen.state == "MERGED" and seen.base == feature.target
+
+
+def stuck(feature: Feature, why: str) -> Feature:
+    return replace(feature, pr=replace(pr_of(feature), stuck=why))
+
+
+def heard(feature: Feature, activity: str, unresolved: list[str]) -> Feature:
+    pr = pr_of(feature)
+    unanswered = tuple(key for key in unresolved if key in pr.unanswered or key not in pr.heard)
+    known = tuple(dict.fromkeys([*pr.heard, *unresolved]))
+    return replace(feature, pr=replace(pr, activity=activity, heard=known, unanswered=unanswered))
+
+
 def sighted(feature: Feature, seen: Sighting, now: str, *, just_pushed: bool) -> Feature:
     """Record the checks of an unmerged pull request, and block the feature if only a person can help."""
     pr = pr_of(feature)
-    if seen.head != pr.pushed and seen.head in pr.earlier:
-        return feature  # GitHub has not caught up with the push
+    if seen.state == "OPEN" and seen.head != pr.pushed and seen.head in pr.earlier:
+        return feature  # the forge has not caught up with the push
     status = ci_status(seen.checks, just_pushed=just_pushed)
+    if (seen.hidden or seen.conflicting) and status is not CiStatus.FAILING:
+        status = CiStatus.UNKNOWN  # workflows do not start during a conflict, so the rest prove nothing
     verdict = f"{status} {seen.head}" if status in (CiStatus.PASSING, CiStatus.FAILING) else pr.verdict
     feature = replace(
         feature,
         pr=replace(
-            pr, ci_status=status, last_checked=now, verdict=verdict, problem="", closed=seen.state == "CLOSED"
+            pr,
+            ci_status=status,
+            last_checked=now,
+            verdict=verdict,
+            problem=printable(seen.hidden),
+            closed=seen.state == "CLOSED",
         ),
     )
     if reason := _needs_person(feature, seen, status):
@@ -91,21 +129,46 @@ def _needs_person(feature: Feature, seen: Sighting, status: CiStatus) -> str:
     pr = pr_of(feature)
     if seen.state == "CLOSED":
         return f"pull request #{pr.number} was closed without being merged"
-    if status is not CiStatus.FAILING or not is_pushed(feature):
+    if seen.state == "MERGED":
+        elsewhere = f"pull request #{pr.number} was merged into {printable(seen.base)}, not {feature.target}"
+        return (
+            "" if has_landed(feature, seen) else f"{elsewhere}; `{command('pr', feature.name)}` opens another"
+        )
+    if pr.stuck and has_pushed_approval(feature):
+        return f"pull request #{pr.number} could not follow its parent to {feature.target}: {pr.stuck}"
+    if not is_pushed(feature):
         return ""
+    if seen.base not in (feature.target, pr.base):
+        return f"pull request #{pr.number} now goes into {printable(seen.base)}, not {feature.target}"
+    if seen.conflicting and not is_left_behind(feature):
+        return f"pull request #{pr.number} conflicts with {feature.target}; run `{command('update', feature.name)}`"
+    if status is CiStatus.FAILING and (reason := _beyond_the_agent(pr, seen)):
+        return reason
+    new = counted(len(pr.unanswered), "new review comment")
+    return f"{new} on pull request #{pr.number}; see `{command('review', feature.name)}`" * bool(
+        pr.unanswered
+    )
+
+
+def _beyond_the_agent(pr: PullRequest, seen: Sighting) -> str:
     failed = [check.name for check in latest(seen.checks) if check.result is Result.FAILED]
     if seen.head != pr.pushed:
         return "CI fails on a commit that someone else pushed; `woodlot update` brings it in"
     if not failed:
         stopped = [check.name for check in latest(seen.checks) if check.result is Result.STOPPED]
-        return f"cancelled or waiting for approval on GitHub: {listed(stopped)}"
+        return f"cancelled or waiting for approval on the forge: {listed(stopped)}"
     return (
         f"CI still fails after {MAX_ROUNDS} rounds of fixes: {listed(failed)}" if _out_of_rounds(pr) else ""
     )
 
 
-def description(message: str, task: str, plan: str, checks: str) -> str:
-    sections = {"": message.partition("\n")[2], "Task": task, "Plan": plan, "Checks": checks}
+def description(message: str, task: str, plan: str, checks: str, closes: str) -> str:
+    sections = {
+        "": f"{closes}\n\n" + message.partition("\n")[2].strip(),
+        "Task": task,
+        "Plan": plan,
+        "Checks": checks,
+    }
     parts = [
         (f"## {title}\n\n" if title else "") + shortened(text.strip(), _MAX_SECTION)
         for title, text in sections.items()

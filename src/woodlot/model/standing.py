@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from woodlot.model.activity import Activity
+from woodlot.model.ci import CiStatus
 from woodlot.model.feature import Feature, Need, Status
 from woodlot.model.lifecycle import PREPARING, Phase
 from woodlot.model.names import command
@@ -23,6 +24,7 @@ class State(StrEnum):
     BLOCKED = "blocked"
     CHECKS_FAILED = "checks failed"
     CI_FAILING = "CI failing"
+    PR_NEEDS_YOU = "PR needs you"
     CLEANED = "cleaned"
     CRASHED = "crashed"
     DAMAGED = "damaged"
@@ -131,9 +133,12 @@ def _standing(feature: Feature, activity: Activity, seen: World) -> Standing:
     if feature.phase is Phase.REVIEW and seen.drifted:
         return waiting(State.NEEDS_REVIEW, "review", "it changed after you approved it")
     if feature.pr and feature.block and feature.blocked_by(Need.PR):
+        if feature.pr.closed:
+            return waiting(State.PR_CLOSED, "abandon", feature.block.reason)
+        if feature.pr.ci_status == CiStatus.FAILING:
+            return waiting(State.CI_FAILING, "show", feature.block.reason)
         return waiting(
-            *((State.PR_CLOSED, "abandon") if feature.pr.closed else (State.CI_FAILING, "show")),
-            feature.block.reason,
+            State.PR_NEEDS_YOU, "review" if feature.pr.unanswered else "show", feature.block.reason
         )
     if feature.pr and is_pushed(feature):
         detail = f"PR #{feature.pr.number}: CI {feature.pr.ci_status}"

@@ -1,4 +1,4 @@
-"""A repository's remotes: which is the project's, which is the user's, and where on GitHub each is."""
+"""A repository's remotes: which is the project's, which is the user's, and where each is hosted."""
 
 import re
 from contextlib import suppress
@@ -11,7 +11,7 @@ from woodlot.system.environment import Environment
 from woodlot.system.git import Git
 
 _URL = re.compile(
-    r"(?:(?P<scheme>\w+)://)?(?:[^@/]+@)?(?P<host>[^:/]+)(?::\d+)?[:/](?P<path>[^/]+/[^/]+?)(?:\.git)?/?"
+    r"(?:(?:git\+)?(?P<scheme>\w+)://)?(?:[^@/]+@)?(?P<host>[^:/]+)(?::\d+)?[:/](?P<path>[^/]+/[^/]+?)(?:\.git)?/?"
 )
 _NETWORK_TIMEOUT = 300
 
@@ -80,6 +80,32 @@ def hosted_at(git: Git, remote: str) -> Hosted:
     if found[0]["scheme"] in (None, "ssh"):
         host = _behind_ssh_alias(host, git.env)
     return Hosted(host.lower().removeprefix("www.").removeprefix("ssh."), *found[0]["path"].split("/"))
+
+
+def default_without_remote(git: Git) -> str:
+    """OWNER/NAME, as `gh repo set-default` records one that no remote leads to."""
+    chosen = (git.setting(f"remote.{name}.gh-resolved") for name in git.text("remote").split())
+    return next(("/".join(one.split("/")[-2:]) for one in chosen if "/" in one), "")
+
+
+def owner_and_name(git: Git, remote: str) -> tuple[str, str]:
+    parts = re.split("[:/]", git.text("remote", "get-url", remote).rstrip("/").removesuffix(".git"))
+    if len(parts) < 2:
+        raise BadInput(f"the remote {remote} names no owner and repository", hint="check `git remote -v`")
+    return parts[-2], parts[-1]
+
+
+def web_address(git: Git, remote: str) -> str:
+    """Of the server, which may lie under a path. For ssh it is a guess."""
+    url = git.text("remote", "get-url", remote)
+    if found := re.fullmatch(r"(?:git\+)?(https?://)(?:[^/]*@)?(.+?)/[^/]+/[^/]+/?", url):
+        return found[1] + found[2]
+    try:
+        return f"https://{hosted_at(git, remote).host}"
+    except BadInput:
+        raise BadInput(
+            f"the remote {remote} does not give the server's address", hint="set forge_url"
+        ) from None
 
 
 def _behind_ssh_alias(host: str, env: Environment) -> str:

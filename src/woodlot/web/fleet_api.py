@@ -14,6 +14,7 @@ from woodlot.model.question import ALLOW, DENY
 from woodlot.model.results import Done, encoded
 from woodlot.model.text import printable
 from woodlot.operations.backlog import attempts
+from woodlot.operations.backlog.from_issues import as_typed
 from woodlot.operations.backlog.spawn import spawn
 from woodlot.operations.backlog.steer import abandon_work, advance_work, restore_work, tell
 from woodlot.operations.core.fleet import Fleet
@@ -123,6 +124,7 @@ def _spawn(fleet: Fleet, given: _Task) -> object:
     order = Order(
         given.name, given.text, base=given.base, agent=Agent(given.agent), mode=given.mode, after=given.after
     )
+    order = as_typed(fleet, order, repository)
     if given.attempts:
         agents = agents_for(str(given.attempts), given.agent)
         return status.outcomes(fleet, attempts.spawn_attempts(fleet, order, agents, repository))

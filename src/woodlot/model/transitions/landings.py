@@ -120,13 +120,21 @@ def track(feature: Feature, opened: PullRequest) -> Feature:
     )
     if known.pushed != opened.pushed:
         earlier = tuple(commit for commit in feature.pushed if commit != opened.pushed)
-        known = replace(
-            opened, earlier=earlier, verdict=known.verdict, reported=known.reported, rounds=known.rounds
-        )
+        kept = ("verdict", "reported", "rounds", "activity", "heard")
+        known = replace(opened, earlier=earlier, **{field: getattr(known, field) for field in kept})
         feature = unblock(feature, Need.PR)
-    pr = replace(
-        known, repository=opened.repository, closed=False, checked=opened.checked, with_task=opened.with_task
+    renewed = (
+        "repository",
+        "server",
+        "base",
+        "approved_at",
+        "closed",
+        "checked",
+        "with_task",
+        "stuck",
+        "unanswered",
     )
+    pr = replace(known, **{field: getattr(opened, field) for field in renewed})
     return replace(feature, pr=pr, stage=Stage.PR_MONITORING)
 
 

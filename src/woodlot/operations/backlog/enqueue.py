@@ -80,6 +80,7 @@ class Drafter:
             folder=part_of_project(self.fleet.context.cwd),
             no_cache=order.no_cache,
             attempt_of=order.attempt_of,
+            issue=order.issue,
             after=after,
             parent=self._parent,
         )

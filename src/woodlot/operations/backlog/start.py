@@ -102,6 +102,7 @@ def _order(fleet: Fleet, item: Item, anyway: bool) -> Order:
         mode=item.mode,
         no_cache=item.no_cache,
         attempt_of=item.attempt_of,
+        issue=item.issue,
         queued_as=item.id,
         start=_base(fleet, item, config, anyway),
     )

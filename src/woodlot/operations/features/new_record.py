@@ -30,6 +30,7 @@ class Order(NamedTuple):
     no_cache: bool = False
     after: tuple[str, ...] = ()  # names of the features that must land first
     attempt_of: str = ""
+    issue: str = ""  # its address
     queued_as: str = ""  # the id that it had in the queue
     start: Base | None = None  # its base, if that has been worked out
 
@@ -74,6 +75,7 @@ def draft_feature(
         parent_state=base.parent_state,
         from_queue=bool(order.queued_as),
         attempt_of=order.attempt_of,
+        issue=order.issue,
         mode=order.mode,
         stage=STAGES[order.mode][0] if order.agent else Stage.WORK,
         agent=order.agent,

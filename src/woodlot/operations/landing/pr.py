@@ -3,9 +3,12 @@
 import re
 import time
 
+from woodlot.forges import catalog
+from woodlot.forges.forge import Forge, OpenPull
 from woodlot.model import pull_requests
 from woodlot.model.ci import CiStatus
 from woodlot.model.feature import Feature, PullRequest
+from woodlot.model.issues import closing_line
 from woodlot.model.names import command
 from woodlot.model.pipeline import Stage
 from woodlot.model.problem import Conflict, External, NotFound, Objection, WrongState
@@ -21,6 +24,7 @@ from woodlot.operations.landing.clearance import Candidate, clear, turn_back
 from woodlot.operations.landing.last_check import admit
 from woodlot.operations.landing.update import bring_base_in
 from woodlot.operations.repository.fetch import fetch
+from woodlot.operations.repository.forge import accepted_forge
 from woodlot.operations.repository.stacks import open_parent
 from woodlot.operations.review.approve import approved_commit
 from woodlot.operations.review.frozen import review_of
@@ -28,7 +32,6 @@ from woodlot.operations.worktree.submodules import share_submodule_commits
 from woodlot.store.polling import Schedule
 from woodlot.system import clock, remotes
 from woodlot.system.git import Git
-from woodlot.system.github import GitHub, OpenPull
 
 _TEMPLATE = re.compile(r"(\.github/|docs/)?pull_request_template(\.md|\.txt)?", re.IGNORECASE)
 
@@ -49,50 +52,55 @@ def open_pull_request(
     with fleet.working_on(feature, Purpose.PUSHING) as feature:
         space = Workspace(fleet, feature)
         _leave_stand_in(space)
-        git, commit = space.git, approved_commit(space)
-        theirs, ours = remotes.base_remote(git), remotes.push_remote(git, feature.branch)
-        github, fork = GitHub(remotes.hosted_at(git, theirs), fleet.env), remotes.hosted_at(git, ours)
-        github.require_login()
-        # Before the push, so that a logged-out gh changes nothing.
-        pull = github.open_pull(fork.owner, feature.branch)
-        _refuse_stale(space, github, pull)
-        base = _require_base(space, theirs)
-        checked = _checked(space, commit, base, anyway)
-        _push(space, ours, commit, base)
-        with_task = with_task or (feature.pr is not None and feature.pr.with_task)
-        ours_text = _description(space, checked, with_task)
-        if pull is None:
-            head = feature.branch if fork == github.repository else f"{fork.owner}:{feature.branch}"
-            body = pull_requests.in_template(ours_text, _template(space, base))
-            github.create_pull(
-                head,
-                feature.target,
-                _title(git, commit),
-                body,
-                draft=draft,
-            )
-            pull = github.open_pull(fork.owner, feature.branch)
-        if pull is None:
-            raise External("GitHub does not show the new pull request yet", hint=command("pr", feature.name))
-        if (body := pull_requests.refreshed(pull.body, ours_text)) != pull.body:
-            github.edit_pull(pull, body)
-        space.files.save_environment(fleet.env, "forge")
-        opened = PullRequest(
-            pull.number,
-            pull.url,
-            ci_status=CiStatus.PENDING,
-            last_checked=clock.now(),
-            repository=str(github.repository),
-            pushed=commit,
-            pushed_tree=git.tree_of(commit),
-            pushed_at=time.time(),
-            checked=checked,
-            with_task=with_task,
-        )
-        space.update(lambda now: landings.track(now, opened), did="pr", anyway=anyway)
-        Schedule(fleet.home, space.repository.git_dir).hurry()
-        wake_supervisor(fleet)
+        publish(space, draft=draft, with_task=with_task, anyway=anyway)
     return Done(space.feature, pull_requests.pr_of(space.feature).url)
+
+
+def publish(space: Workspace, *, draft: bool = False, with_task: bool = False, anyway: bool = False) -> None:
+    fleet, feature, git, commit = space.fleet, space.feature, space.git, approved_commit(space)
+    assert feature.approval is not None
+    theirs, ours = remotes.base_remote(git), remotes.push_remote(git, feature.branch)
+    # Before the push, so that without a login nothing changes.
+    forge, server = accepted_forge(fleet, space.repository, space.config)
+    fork = catalog.hosted(git, ours, server)
+    pull = forge.open_pull(fork, feature.branch)
+    _refuse_stale(space, forge, pull)
+    base = _require_base(space, theirs)
+    checked = _checked(space, commit, base, anyway)
+    _push(space, ours, commit, base)
+    with_task = with_task or (feature.pr is not None and feature.pr.with_task)
+    ours_text = _description(space, checked, with_task)
+    if pull is None:
+        body = pull_requests.in_template(ours_text, _template(space, base))
+        forge.create_pull(fork, feature.branch, feature.target, _title(git, commit), body, draft=draft)
+        pull = forge.open_pull(fork, feature.branch)
+    if pull is None:
+        raise External(
+            f"{forge.name} does not show the new pull request yet", hint=command("pr", feature.name)
+        )
+    if pull.base != feature.target:
+        forge.move_pull(pull.number, feature.target)
+    if (body := pull_requests.refreshed(pull.body, ours_text)) != pull.body:
+        forge.edit_pull(pull, body)
+    space.files.save_environment(fleet.env, "forge")
+    opened = PullRequest(
+        pull.number,
+        pull.url,
+        ci_status=CiStatus.PENDING,
+        last_checked=clock.now(),
+        repository=str(forge.repository),
+        pushed=commit,
+        pushed_tree=git.tree_of(commit),
+        pushed_at=time.time(),
+        checked=checked,
+        with_task=with_task,
+        server=server,
+        base=feature.target,
+        approved_at=feature.approval.at,
+    )
+    space.update(lambda now: landings.track(now, opened), did="pr", anyway=anyway)
+    Schedule(fleet.home, space.repository.git_dir).hurry()
+    wake_supervisor(fleet)
 
 
 def _leave_stand_in(space: Workspace) -> None:
@@ -109,16 +117,16 @@ def _leave_stand_in(space: Workspace) -> None:
         bring_base_in(space, tell_agent=True)
 
 
-def _refuse_stale(space: Workspace, github: GitHub, pull: OpenPull | None) -> None:
+def _refuse_stale(space: Workspace, forge: Forge, pull: OpenPull | None) -> None:
     feature = space.feature
-    if pull and pull.base != feature.target:
+    if pull and pull.base not in (feature.target, feature.pr and feature.pr.base):
         raise Conflict(
             f"{pull.url} is for this branch, but goes into {pull.base}, not {feature.target}",
-            hint="change its base on GitHub, or close it",
+            hint=f"change its base on {forge.name}, or close it",
         )
     if pull is None and feature.pr and feature.tracked:
-        seen = github.sight([feature.pr.number]).get(feature.pr.number)
-        if seen and seen.state == "MERGED":
+        seen = forge.sight([feature.pr.number]).get(feature.pr.number)
+        if seen and pull_requests.has_landed(feature, seen):
             raise WrongState(f"{feature.pr.url} has been merged", hint="woodlot sync")
 
 
@@ -177,13 +185,17 @@ def _push(space: Workspace, remote: str, commit: str, tip: str) -> None:
 
 def _description(space: Workspace, checked: str, with_task: bool) -> str:
     """Never a command, which may hold a secret, and the task only by choice, as nobody approved its words."""
-    review, git = review_of(space.feature), space.git
+    review, git, closes = review_of(space.feature), space.git, closing_line(space.feature.issue)
     if not with_task:
-        return pull_requests.description(review.message, "", "", checked)
+        return pull_requests.description(review.message, "", "", checked, closes)
     path = space.feature.artifacts.get(Stage.PLAN)
     plan = git.resolve(f"{review.tree}:{path}") if path else None  # as approved, not as it may be on disk
     return pull_requests.description(
-        review.message, space.files.task(), git.text("cat-file", "blob", plan) if plan else "", checked
+        review.message,
+        space.files.task(),
+        git.text("cat-file", "blob", plan) if plan else "",
+        checked,
+        closes,
     )
 
 

@@ -5,10 +5,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from woodlot.forges.catalog import forge_of
+from woodlot.forges.forge import Forge, Refused
 from woodlot.model import prompts, pull_requests
 from woodlot.model.ci import Check, failed_step_tail
 from woodlot.model.feature import Feature
-from woodlot.model.problem import Problem
+from woodlot.model.problem import External, Problem
 from woodlot.model.pull_requests import Sighting, pr_of
 from woodlot.model.purpose import Purpose
 from woodlot.model.text import plain, printable
@@ -16,19 +18,19 @@ from woodlot.model.transitions import landings
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.move_target import record_merged
+from woodlot.operations.landing.restack import restack
 from woodlot.operations.repository.fetch import fetch
+from woodlot.operations.review.from_forge import hear_comments
 from woodlot.operations.review.revise import send_back
 from woodlot.store.polling import Schedule
 from woodlot.system import clock, remotes
-from woodlot.system.github import GitHub, Refused
-from woodlot.system.remotes import Hosted
 
 _CHECKS_APPEAR_WITHIN = 120  # seconds of a push
 _LOGS_PER_MESSAGE = 4
 
 
 def poll(fleet: Fleet, feature: Feature) -> None:
-    """Look at every pull request of this feature's repository, in one request."""
+    """Look at every pull request of this feature's repository."""
     batch = [
         other
         for other in fleet.registry.read().unfinished()
@@ -37,21 +39,19 @@ def poll(fleet: Fleet, feature: Feature) -> None:
     schedule = Schedule(fleet.home, Path(feature.git_dir))
     schedule.back_off(failed=False)  # first, so that a look that dies is not repeated at once
     changed = failed = False
-    for hosted in {pr_of(other).repository for other in batch}:
-        github, members = (
-            GitHub(Hosted.parse(hosted), fleet.env),
-            [other for other in batch if pr_of(other).repository == hosted],
-        )
+    for place in {(pr_of(other).server, pr_of(other).repository) for other in batch}:
+        members = [other for other in batch if (pr_of(other).server, pr_of(other).repository) == place]
+        # Parents first: a child that went into a merged parent's branch has not landed.
+        members.sort(key=lambda member: member.started_at)
+        forge = forge_of(pr_of(members[0]), fleet.env)
         try:
-            sightings, trouble = (
-                github.sight(pr_of(member).number for member in members),
-                "GitHub no longer has it",
-            )
+            sightings = forge.sight(pr_of(member).number for member in members)
+            trouble = f"{forge.name} no longer has it"
         except Problem as problem:
             sightings, trouble, failed = {}, problem.message, True
         for member in members:
             try:
-                after = _follow(fleet, member, github, sightings.get(pr_of(member).number), trouble)
+                after = _follow(fleet, member, forge, sightings.get(pr_of(member).number), trouble)
                 changed |= pr_of(after).ci_status != pr_of(member).ci_status
             except Problem as problem:
                 fleet.warn(f"{member.name}: {problem.message}")
@@ -61,7 +61,7 @@ def poll(fleet: Fleet, feature: Feature) -> None:
         schedule.hurry()
 
 
-def _follow(fleet: Fleet, feature: Feature, github: GitHub, seen: Sighting | None, trouble: str) -> Feature:
+def _follow(fleet: Fleet, feature: Feature, forge: Forge, seen: Sighting | None, trouble: str) -> Feature:
     def if_unchanged(change: Callable[[Feature], Feature]) -> Callable[[Feature], Feature]:
         # After a push in the meantime, what was seen is about another commit.
         return lambda now: (
@@ -70,19 +70,29 @@ def _follow(fleet: Fleet, feature: Feature, github: GitHub, seen: Sighting | Non
 
     if seen is None:
         return fleet.update(feature, if_unchanged(lambda now: landings.lose_sight(now, printable(trouble))))
+    present = fleet.registry.read().current(feature)  # its parent may have been merged in this look
+    if pr_of(present).pushed != pr_of(feature).pushed:
+        return present
+    feature = present
+    if feature.open and seen.state == "OPEN" and pull_requests.is_left_behind(feature):
+        before, feature = pr_of(feature), restack(fleet, feature, forge, seen)
+        if pr_of(feature).base != before.base:
+            return feature
+    with suppress(External):  # comments wait for the next look, and must not hold up the checks
+        feature = hear_comments(Workspace(fleet, feature), forge, seen)
     just_pushed = time.time() - pr_of(feature).pushed_at < _CHECKS_APPEAR_WITHIN
     sighting = seen
     feature = fleet.update(
         feature,
         if_unchanged(lambda now: pull_requests.sighted(now, sighting, clock.now(), just_pushed=just_pushed)),
     )
-    if seen.state == "MERGED":
+    if pull_requests.has_landed(feature, seen):
         with fleet.working_on(feature, Purpose.MERGING) as feature:
             return _merged(Workspace(fleet, feature), seen.head) if feature.open else feature
     if pull_requests.unreported_failures(feature, seen):
         with fleet.working_on(feature, Purpose.REOPENING) as feature:
             if feature.open and (failures := pull_requests.unreported_failures(feature, seen)):
-                logs = {check.name: _evidence(github, check) for check in failures[:_LOGS_PER_MESSAGE]}
+                logs = {check.name: _evidence(forge, check) for check in failures[:_LOGS_PER_MESSAGE]}
                 message = prompts.ci_failure(seen.head, [check.name for check in failures], logs)
                 send_back(
                     Workspace(fleet, feature),
@@ -92,10 +102,10 @@ def _follow(fleet: Fleet, feature: Feature, github: GitHub, seen: Sighting | Non
     return feature
 
 
-def _evidence(github: GitHub, check: Check) -> str:
+def _evidence(forge: Forge, check: Check) -> str:
     with suppress(Refused):  # the log has expired. After a passing fault, the next look tries again instead
         if check.has_log:
-            return failed_step_tail(github.job_log(check))
+            return failed_step_tail(forge.job_log(check))
     return plain(f"{check.summary[-4000:]}\n{check.url}").strip() or "(it gave no details)"
 
 

@@ -37,6 +37,7 @@ def _view(item: Item, address: str, hold: Hold) -> FeatureView:
         "mode": item.mode.value,
         "agent": msgspec.to_builtins(item.agent),
         "attemptOf": item.attempt_of,
+        "issue": item.issue,
     }
     if item.abandoned_at:
         return FeatureView(

@@ -1,18 +1,20 @@
 """A repository's commands run only once a person has accepted them."""
 
-from woodlot.model.problem import NotPermitted
+from contextlib import suppress
+
+from woodlot.model.problem import NotPermitted, Problem
 from woodlot.model.results import Result
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
 from woodlot.store.repository_state import read_state, write_state
-from woodlot.store.settings import CONFIG_FILE, Settings, read_settings
+from woodlot.store.settings import CONFIG_FILE, Settings, read_settings, users_config
 from woodlot.system.repository import Repository
 
 
 class Untrusted(NotPermitted):
-    def __init__(self, repository: Repository, commands: dict[str, str]) -> None:
+    def __init__(self, repository: Repository, commands: dict[str, str], cause: str = "") -> None:
         super().__init__(
-            f"{repository.root / CONFIG_FILE} has commands that nobody has accepted yet",
+            cause or f"{repository.root / CONFIG_FILE} has commands that nobody has accepted yet",
             output="\n".join(f"{key} = {text}" for key, text in commands.items()),
             hint="a person accepts them with `woodlot trust`, or with --yes on `new`, `spawn` or `init`",
         )
@@ -30,13 +32,30 @@ class Accepted(Result, frozen=True):
 def pending_commands(
     fleet: Fleet, repository: Repository, settings: Settings | None = None
 ) -> dict[str, str]:
-    settings = settings or read_settings(fleet.home, repository)
+    """With the forge's server, if that is new."""
+    settings, server = settings or read_settings(fleet.home, repository), ""
+    if settings.config.forge != "github":
+        from woodlot.forges.catalog import server_of  # most commands do without
+
+        with suppress(Problem):  # there is no remote yet
+            server = server_of(repository.git, settings.config)
+    return _unaccepted(fleet, repository, settings.commands) | pending_server(fleet, repository, server)
+
+
+def pending_server(fleet: Fleet, repository: Repository, server: str) -> dict[str, str]:
+    """One that the person's own settings name needs no accepting."""
+    if not server or server == users_config(fleet.home).forge_url.rstrip("/"):
+        return {}
+    return _unaccepted(fleet, repository, {"forge_url": server})
+
+
+def _unaccepted(fleet: Fleet, repository: Repository, commands: dict[str, str]) -> dict[str, str]:
     accepted = read_state(fleet.home, repository.git_dir).accepted
-    return {key: text for key, text in settings.commands.items() if accepted.get(key) != text}
+    return {key: text for key, text in commands.items() if accepted.get(key) != text}
 
 
 def require_trust(fleet: Fleet, repository: Repository, settings: Settings) -> None:
-    if commands := pending_commands(fleet, repository, settings):
+    if commands := _unaccepted(fleet, repository, settings.commands):
         raise Untrusted(repository, commands)
 
 

@@ -24,8 +24,6 @@ from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.landed import base_for_more_work
 from woodlot.store.errands import ErrandFile
 from woodlot.system import clock
-from woodlot.system.github import GitHub
-from woodlot.system.remotes import Hosted
 
 
 @operation("revise")
@@ -56,7 +54,9 @@ def pull_request_comments(fleet: Fleet, feature: Feature) -> str:
     """The unresolved ones, as text for a person to read and then pass on."""
     if feature.pr is None or not feature.tracked:
         raise NotFound(f"{feature.name} has no open pull request", hint=command("pr", feature.name))
-    comments = GitHub(Hosted.parse(feature.pr.repository), fleet.env).unresolved_comments(feature.pr.number)
+    from woodlot.forges.catalog import forge_of  # a plain `revise` does without
+
+    comments = forge_of(feature.pr, fleet.env).unresolved_comments(feature.pr.number)
     if not comments:
         raise NotFound(
             f"pull request #{feature.pr.number} has no unresolved comments",
@@ -64,7 +64,7 @@ def pull_request_comments(fleet: Fleet, feature: Feature) -> str:
         )
     places = (f"{comment.path}:{comment.line}" if comment.line else comment.path for comment in comments)
     said = (
-        f"{place} ({comment.author})\n{comment.body.strip()}"
+        f"{place or 'The whole change'} ({comment.author})\n{comment.body.strip()}"
         for place, comment in zip(places, comments, strict=True)
     )
     return printable("\n\n".join(said).replace("\r\n", "\n"))

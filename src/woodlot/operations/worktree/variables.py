@@ -21,6 +21,7 @@ def feature_environment(
     env |= redirections(space, env, folder)
     env = _with_envrc(space, env | own, folder)
     env = isolation.without_shared_builds(env | from_env_file(space, env, own), str(folder))
+    env.pop("GITEA_TOKEN", None)  # with it, an agent or its code could merge a pull request
     venv = folder / ".venv" / "bin"
     own_tools = [space.fleet.home.bin, *[venv] * (before_set_up or venv.is_dir())]
     path = os.pathsep.join([*map(str, own_tools), env["PATH"]])

@@ -4,9 +4,12 @@ import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+import woodlot.forges.github_queries as queries
+from woodlot.forges.forge import OpenPull, Refused, Remark
 from woodlot.model.ci import Check
+from woodlot.model.issues import Issue
 from woodlot.model.problem import BadInput, External, Problem
 from woodlot.model.pull_requests import Sighting
 from woodlot.system import programs
@@ -15,6 +18,7 @@ from woodlot.system.programs import Result
 from woodlot.system.remotes import Hosted
 
 _LOGGED_OUT = 4
+_OF_CHECKS = {"statusCheckRollup", "checkSuites"}
 _RAW = "--allow-escape-sequences"
 # What gh's error says, what that means, and what to do.
 _CAUSES = (
@@ -28,62 +32,14 @@ _CAUSES = (
     (r"dial tcp|connect|EOF|timeout", "GitHub could not be reached", "check the network, then try again"),
 )
 
-_CHECKS = """
-fragment checks on StatusCheckRollupContextConnection {
-  pageInfo { hasNextPage endCursor }
-  nodes {
-    ... on CheckRun {
-      name status conclusion databaseId detailsUrl title summary
-      checkSuite { app { slug } workflowRun { event workflow { name } } }
-    }
-    ... on StatusContext { context state description targetUrl }
-  }
-}"""
-_PULL = """pull%(number)d: pullRequest(number: %(number)d) {
-  state headRefOid
-  commits(last: 1) { nodes { commit { oid statusCheckRollup { contexts(first: 100) { ...checks } } } } }
-}"""
-_MORE_CHECKS = """object(oid: $commit) {
-  ... on Commit { statusCheckRollup { contexts(first: 100, after: $after) { ...checks } } }
-}"""
-_OPEN_PULLS = """pullRequests(headRefName: $branch, states: OPEN, first: 100) {
-  nodes { id number url body baseRefName headRepositoryOwner { login } }
-}"""
-_THREADS = """pullRequest(number: $number) {
-  latestOpinionatedReviews(first: 100) { nodes { state author { login } body } }
-  reviewThreads(first: 100, after: $after) {
-    pageInfo { hasNextPage endCursor }
-    nodes { isResolved path line originalLine comments(first: 100) { nodes { author { login } body } } }
-  }
-}"""
-_EDIT = """mutation WoodlotEdit($id: ID!, $body: String!) {
-  updatePullRequest(input: {pullRequestId: $id, body: $body}) { clientMutationId }
-}"""
-
-
-class Refused(External):
-    """GitHub's answer was no, so asking again will not help."""
-
-
-class OpenPull(NamedTuple):
-    id: str
-    number: int
-    url: str
-    body: str
-    base: str
-
-
-class Comment(NamedTuple):
-    path: str
-    line: int | None
-    author: str
-    body: str
-
 
 class GitHub:
+    name = "GitHub"
+
     def __init__(self, repository: Hosted, env: Environment) -> None:
         self.repository = repository
         self._env = dict(env)
+        self._hidden: dict[str, str] = {}  # why, by the field whose checks the token may not read
 
     def require_login(self) -> None:
         host = self.repository.host
@@ -94,29 +50,34 @@ class GitHub:
         # For another host, a token from the environment proves nothing: only a login there does.
         if not known and self._call("config", "get", "--host", host, "user").code != 0:
             hint = (
-                f"land it with `woodlot merge`; for GitHub Enterprise, run `gh auth login --hostname {host}`"
+                f'land it with `woodlot merge`; for Gitea or Forgejo, set `forge = "gitea"`;'
+                f" for GitHub Enterprise, run `gh auth login --hostname {host}`"
             )
             raise BadInput(f"the remote is at {host}, which is not GitHub", hint=hint)
 
-    def open_pull(self, owner: str, branch: str) -> OpenPull | None:
-        found = self._query("OpenPulls", "$branch: String!", _OPEN_PULLS, branch=branch)["pullRequests"][
-            "nodes"
+    def open_pull(self, fork: Hosted, branch: str) -> OpenPull | None:
+        found = self._query("OpenPulls", "$branch: String!", queries.OPEN_PULLS, branch=branch)[
+            "pullRequests"
         ]
         # Other forks may have a branch of the same name.
-        ours = (
-            pull
-            for pull in found
-            if (pull["headRepositoryOwner"] or {}).get("login", "").lower() == owner.lower()
-        )
-        return next(
-            (
-                OpenPull(pull["id"], pull["number"], pull["url"], pull["body"], pull["baseRefName"])
-                for pull in ours
-            ),
-            None,
+        pulls = {
+            (pull["headRepositoryOwner"] or {}).get("login", "").lower(): pull for pull in found["nodes"]
+        }
+        pull = pulls and (pulls.get(fork.owner.lower()) or pulls.get(self._present_owner(fork).lower()))
+        return (
+            OpenPull(pull["id"], pull["number"], pull["url"], pull["body"], pull["baseRefName"])
+            if pull
+            else None
         )
 
-    def create_pull(self, head: str, base: str, title: str, body: str, *, draft: bool) -> None:
+    def _present_owner(self, fork: Hosted) -> str:
+        """After a rename or a transfer, the old address still works, but replies have the new name."""
+        return str(GitHub(fork, self._env)._query("Owner", "", "owner { login }")["owner"]["login"])
+
+    def create_pull(
+        self, fork: Hosted, branch: str, base: str, title: str, body: str, *, draft: bool
+    ) -> None:
+        head = branch if fork == self.repository else f"{self._present_owner(fork)}:{branch}"
         flags = [
             f"--repo={self.repository}",
             f"--head={head}",
@@ -127,17 +88,32 @@ class GitHub:
         self._run("pr", "create", *flags, "--body-file=-", stdin=body)
 
     def edit_pull(self, pull: OpenPull, body: str) -> None:
-        self._graphql(_EDIT, {"id": pull.id, "body": body})
+        self._graphql(queries.EDIT, {"id": pull.id, "body": body})
+
+    def move_pull(self, number: int, base: str) -> None:
+        found = self._query("Id", "$number: Int!", "pullRequest(number: $number) { id }", number=number)
+        self._graphql(queries.MOVE, {"id": found["pullRequest"]["id"], "base": base})
 
     def sight(self, numbers: Iterable[int]) -> dict[int, Sighting]:
         """One request for all of them, and one more for each further page of checks."""
         numbers = list(numbers)
-        found = self._query("Pulls", "", "\n".join(_PULL % {"number": number} for number in numbers))
-        pulls = {number: pull for number in numbers if (pull := found[f"pull{number}"])}
+        self._hidden.clear()
+        found = self._query("Pulls", "", "\n".join(queries.PULL % {"number": number} for number in numbers))
         return {
-            number: Sighting(pull["state"], pull["headRefOid"], self._checks(pull))
-            for number, pull in pulls.items()
+            number: self._sighting(number, pull) for number in numbers if (pull := found[f"pull{number}"])
         }
+
+    def _sighting(self, number: int, pull: dict[str, Any]) -> Sighting:
+        checks = self._checks(pull)  # first, as a later page may be hidden too
+        return Sighting(
+            pull["state"],
+            pull["headRefOid"],
+            checks,
+            pull["baseRefName"],
+            activity=str((pull["reviews"] or {}).get("totalCount") or ""),
+            conflicting=pull["mergeable"] == "CONFLICTING",
+            hidden=self._hidden.get(f"pull{number}") or self._hidden.pop("object", ""),
+        )
 
     def job_log(self, check: Check) -> str:
         _, owner, name = self.repository
@@ -149,51 +125,86 @@ class GitHub:
         # Logs are coloured, which a recent gh refuses to print without a flag that an older one does not know.
         return self._run(*request, *[_RAW] * (_RAW in self._run("api", "--help")))
 
-    def unresolved_comments(self, number: int) -> list[Comment]:
-        comments, after = [], None
-        while True:
-            page = self._query(
-                "Threads", "$number: Int!, $after: String", _THREADS, number=number, after=after
+    def unresolved_comments(self, number: int) -> list[Remark]:
+        pages = self._pages(
+            "Threads", "$number: Int!", queries.THREADS, ("pullRequest", "reviewThreads"), number=number
+        )
+        if not pages:
+            raise Refused(f"GitHub no longer has pull request #{number}", hint="woodlot sync")
+        reviews = (pages[0]["latestOpinionatedReviews"] or {}).get("nodes", [])
+        requests = (said for said in reviews if said["state"] == "CHANGES_REQUESTED" and said["body"])
+        return [Remark("", None, _author(said), said["body"]) for said in requests] + [
+            Remark(
+                thread["path"],
+                thread["line"] or thread["originalLine"],
+                _author(said),
+                said["body"],
+                commit="" if thread["line"] and thread["diffSide"] == "RIGHT" else None,
             )
-            threads = page["pullRequest"]["reviewThreads"]
-            comments += [
-                Comment(
-                    thread["path"],
-                    thread["line"] or thread["originalLine"],
-                    _author(said),
-                    said["body"],
-                )
-                for thread in threads["nodes"]
-                if not thread["isResolved"]
-                for said in thread["comments"]["nodes"]
-            ]
-            if not threads["pageInfo"]["hasNextPage"]:
-                reviews = (page["pullRequest"]["latestOpinionatedReviews"] or {}).get("nodes", [])
-                requests = (said for said in reviews if said["state"] == "CHANGES_REQUESTED" and said["body"])
-                return [
-                    Comment("The whole change", None, _author(said), said["body"]) for said in requests
-                ] + comments
-            after = threads["pageInfo"]["endCursor"]
+            for page in pages
+            for thread in page["reviewThreads"]["nodes"]
+            if not thread["isResolved"]
+            for said in thread["comments"]["nodes"]
+        ]
+
+    def issue(self, number: int) -> Issue | None:
+        if not (
+            pages := self._pages(
+                "Issue", "$number: Int!", queries.ISSUE, ("issue", "comments"), number=number
+            )
+        ):
+            return None
+        found, comments = pages[0], (said for page in pages for said in page["comments"]["nodes"])
+        said = [(_author(one), one["body"]) for one in (found, *comments)]
+        return Issue(number, found["url"], found["title"], said, found["state"] == "OPEN")
+
+    def labelled(self, label: str) -> dict[int, str]:
+        pages = self._pages("Labelled", "$label: String!", queries.LABELLED, ("issues", ""), label=label)
+        return {issue["number"]: issue["url"] for page in pages for issue in page["nodes"]}
+
+    def _pages(
+        self, name: str, declared: str, fields: str, place: tuple[str, str], **variables: object
+    ) -> list[dict[str, Any]]:
+        """The field `place[0]`, once for each page of its list `place[1]`, or of itself."""
+        pages, after = [], None
+        while page := self._query(name, f"{declared}, $after: String", fields, after=after, **variables)[
+            place[0]
+        ]:
+            pages.append(page)
+            if not (info := page.get(place[1], page)["pageInfo"])["hasNextPage"]:
+                break
+            after = info["endCursor"]
+        return pages
 
     def _checks(self, pull: dict[str, Any]) -> list[Check]:
-        commits = [
-            node["commit"] for node in pull["commits"]["nodes"] if node["commit"]["oid"] == pull["headRefOid"]
+        commits = (node["commit"] for node in pull["commits"]["nodes"] or [] if node)
+        head: dict[str, Any] = next((commit for commit in commits if commit["oid"] == pull["headRefOid"]), {})
+        # A workflow that awaits approval has no jobs yet, so it is not in the rollup.
+        suites = (suite for suite in (head.get("checkSuites") or {}).get("nodes") or [] if suite)
+        held = (suite["workflowRun"] for suite in suites if suite["conclusion"] == "ACTION_REQUIRED")
+        checks = [
+            Check(run["workflow"]["name"], "ACTION_REQUIRED", source=run["event"]) for run in held if run
         ]
-        rollup, checks = commits[0]["statusCheckRollup"] if commits else None, []
+        rollup = head.get("statusCheckRollup")
         while rollup:
             checks += [_check(node) for node in rollup["contexts"]["nodes"] if node]
             page, rollup = rollup["contexts"]["pageInfo"], None
             if page["hasNextPage"]:
                 declared = "$commit: GitObjectID!, $after: String"
                 more = self._query(
-                    "Checks", declared, _MORE_CHECKS, commit=pull["headRefOid"], after=page["endCursor"]
+                    "Checks",
+                    declared,
+                    queries.MORE_CHECKS,
+                    commit=pull["headRefOid"],
+                    after=page["endCursor"],
                 )
                 rollup = more["object"]["statusCheckRollup"]
         return checks
 
     def _query(self, name: str, declared: str, fields: str, **variables: object) -> dict[str, Any]:
         head = f"query Woodlot{name}($owner: String!, $name: String!{declared and ', '}{declared})"
-        query = f"{head} {{ repository(owner: $owner, name: $name) {{ {fields} }} }}{_CHECKS * ('...checks' in fields)}"
+        fragment = queries.CHECKS * ("...checks" in fields)
+        query = f"{head} {{ repository(owner: $owner, name: $name) {{ {fields} }} }}{fragment}"
         found: dict[str, Any] = self._graphql(
             query, {"owner": self.repository.owner, "name": self.repository.name, **variables}
         )["repository"]
@@ -206,10 +217,11 @@ class GitHub:
         result = self._call("api", "graphql", f"--hostname={self.repository.host}", *fields)
         try:
             reply = json.loads(result.out)
-            # One pull request that is gone must not hide the others of its batch.
-            if any(reply["data"].values()) and all(
-                error.get("type") == "NOT_FOUND" for error in reply.get("errors", [])
-            ):
+            # One pull request that is gone must not hide the others of its batch, nor a hidden check its state.
+            errors = [error for error in reply.get("errors", []) if error.get("type") != "NOT_FOUND"]
+            if any(reply["data"].values()) and all(_OF_CHECKS & set(error["path"]) for error in errors):
+                for error in errors:
+                    self._hidden[error["path"][1]] = f"GitHub hides some checks: {error['message']}"
                 return dict(reply["data"])
         except (ValueError, KeyError, TypeError, AttributeError):
             pass

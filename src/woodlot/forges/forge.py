@@ -1,0 +1,63 @@
+"""What woodlot needs of a forge."""
+
+from collections.abc import Iterable
+from typing import NamedTuple, Protocol
+
+from woodlot.model.ci import Check
+from woodlot.model.issues import Issue
+from woodlot.model.problem import External
+from woodlot.model.pull_requests import Sighting
+from woodlot.system.remotes import Hosted
+
+
+class Refused(External):
+    """The forge's answer was no, so asking again will not help."""
+
+
+class OpenPull(NamedTuple):
+    id: str
+    number: int
+    url: str
+    body: str
+    base: str
+
+
+class Remark(NamedTuple):
+    """A review comment, or with no path a request for changes."""
+
+    path: str
+    line: int | None
+    author: str
+    body: str
+    commit: str | None = None  # whose line that is: "" for the head's, None if that is not known
+
+
+class Forge(Protocol):
+    """One repository there. `fork` is the one that has the branch, and may be the same."""
+
+    name: str
+    repository: Hosted
+
+    def require_login(self) -> None: ...
+
+    def open_pull(self, fork: Hosted, branch: str) -> OpenPull | None: ...
+
+    def create_pull(
+        self, fork: Hosted, branch: str, base: str, title: str, body: str, *, draft: bool
+    ) -> None: ...
+
+    def edit_pull(self, pull: OpenPull, body: str) -> None: ...
+
+    def move_pull(self, number: int, base: str) -> None: ...
+
+    def sight(self, numbers: Iterable[int]) -> dict[int, Sighting]:
+        """One that the forge does not have is left out."""
+
+    def job_log(self, check: Check) -> str: ...
+
+    def unresolved_comments(self, number: int) -> list[Remark]: ...
+
+    def issue(self, number: int) -> Issue | None: ...
+
+    def labelled(self, label: str) -> dict[int, str]:
+        """The open issues' addresses, by number."""

@@ -1,0 +1,47 @@
+"""What woodlot asks GitHub, in GraphQL. But for the mutations, each is a field of a repository."""
+
+CHECKS = """
+fragment checks on StatusCheckRollupContextConnection {
+  pageInfo { hasNextPage endCursor }
+  nodes {
+    ... on CheckRun {
+      name status conclusion databaseId detailsUrl title summary
+      checkSuite { app { slug } workflowRun { event workflow { name } } }
+    }
+    ... on StatusContext { context state description targetUrl }
+  }
+}"""
+PULL = """pull%(number)d: pullRequest(number: %(number)d) {
+  state headRefOid baseRefName mergeable reviews { totalCount }
+  commits(last: 1) { nodes { commit {
+    oid
+    statusCheckRollup { contexts(first: 100) { ...checks } }
+    checkSuites(last: 100) { nodes { conclusion workflowRun { event workflow { name } } } }
+  } } }
+}"""
+MORE_CHECKS = """object(oid: $commit) {
+  ... on Commit { statusCheckRollup { contexts(first: 100, after: $after) { ...checks } } }
+}"""
+OPEN_PULLS = """pullRequests(headRefName: $branch, states: OPEN, first: 100) {
+  nodes { id number url body baseRefName headRepositoryOwner { login } }
+}"""
+THREADS = """pullRequest(number: $number) {
+  latestOpinionatedReviews(first: 100) { nodes { state author { login } body } }
+  reviewThreads(first: 100, after: $after) {
+    pageInfo { hasNextPage endCursor }
+    nodes { isResolved path line originalLine diffSide comments(first: 100) { nodes { author { login } body } } }
+  }
+}"""
+EDIT = """mutation WoodlotEdit($id: ID!, $body: String!) {
+  updatePullRequest(input: {pullRequestId: $id, body: $body}) { clientMutationId }
+}"""
+MOVE = """mutation WoodlotMove($id: ID!, $base: String!) {
+  updatePullRequest(input: {pullRequestId: $id, baseRefName: $base}) { clientMutationId }
+}"""
+ISSUE = """issue(number: $number) {
+  url title state author { login } body
+  comments(first: 100, after: $after) { pageInfo { hasNextPage endCursor } nodes { author { login } body } }
+}"""
+LABELLED = """issues(labels: [$label], states: OPEN, first: 100, after: $after) {
+  pageInfo { hasNextPage endCursor } nodes { number url }
+}"""

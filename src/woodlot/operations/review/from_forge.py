@@ -1,0 +1,44 @@
+"""Bringing a pull request's review comments into woodlot's review."""
+
+from contextlib import suppress
+
+from woodlot.forges.forge import Forge, Remark
+from woodlot.model import pull_requests
+from woodlot.model.comments import MAX_COMMENT_BYTES, Place, Stored
+from woodlot.model.feature import Feature
+from woodlot.model.problem import BadInput
+from woodlot.model.pull_requests import Sighting, pr_of
+from woodlot.model.text import printable, shortened
+from woodlot.operations.checks.memory import digest
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.review.comments import drafted
+
+
+def hear_comments(space: Workspace, forge: Forge, seen: Sighting) -> Feature:
+    """Each comes once, and goes to the agent only if a person chooses it."""
+    pr = pr_of(space.feature)
+    if seen.state != "OPEN" or (seen.activity == pr.activity and not pr.unanswered):
+        return space.feature
+    remarks = {
+        digest(one.path, one.author, one.body)[:16]: one for one in forge.unresolved_comments(pr.number)
+    }
+    drafts = [_drafted(space, remark, seen.head) for key, remark in remarks.items() if key not in pr.heard]
+    if drafts:
+        with space.files.marks.changing() as marks:
+            known = {
+                (one.author, one.path, one.text) for one in marks.comments
+            }  # from a look that was killed
+            for draft in drafts:
+                if (draft.author, draft.path, draft.text) not in known:
+                    marks.add(draft, above=space.feature.sent_comments)
+    return space.update(lambda now: pull_requests.heard(now, seen.activity, list(remarks)))
+
+
+def _drafted(space: Workspace, remark: Remark, head: str) -> Stored:
+    text = shortened(printable(remark.body.replace("\r\n", "\n")).strip(), MAX_COMMENT_BYTES // 4)
+    author, path = f"@{printable(remark.author)}", printable(remark.path)
+    tree = remark.commit is not None and space.repository.git.resolve(f"{remark.commit or head}^{{tree}}")
+    if tree and remark.line:
+        with suppress(BadInput):  # that file has no such line
+            return drafted(space, tree, Place(path, range(remark.line, remark.line + 1)), text, author=author)
+    return drafted(space, pr_of(space.feature).pushed_tree, Place(path, range(0)), text, author=author)

@@ -1,0 +1,103 @@
+"""Where GitHub does not behave as one would first assume."""
+
+import pytest
+
+from support.github import HOST
+from support.web import Web
+from support.workers import Workers
+
+
+@pytest.fixture
+def login(project, github):
+    return project.approved("login", {"form.py": "v1\n"})
+
+
+@pytest.fixture
+def green(login, github):
+    login.woodlot("pr")
+    github.report(github.head(), "bot", "success")
+    return login
+
+
+def looked(feature):
+    feature.woodlot("sync")
+    shown = feature.show()
+    return shown["pr"]["ciStatus"], shown["reason"]
+
+
+def test_a_workflow_that_awaits_approval_is_not_passing(green, github):
+    github.suites.append({"conclusion": "ACTION_REQUIRED", "workflowRun": None})
+    assert looked(green)[0] == "passing"
+    run = {"event": "pull_request", "workflow": {"name": "CI"}}
+    github.suites.append({"conclusion": "ACTION_REQUIRED", "workflowRun": run})
+    assert looked(green) == ("failing", "cancelled or waiting for approval on the forge: CI")
+
+
+def test_a_conflict_is_said_and_an_unknown_one_is_not(green, github):
+    github.pulls[0]["mergeable"] = "CONFLICTING"
+    assert looked(green) == ("unknown", "pull request #1 conflicts with main; run `woodlot update login`")
+    github.pulls[0]["mergeable"] = "UNKNOWN"
+    assert not looked(green)[1]
+
+
+def test_hidden_checks_are_unknown_and_do_not_hide_a_merge(green, github):
+    path = [
+        "repository",
+        "pull1",
+        "commits",
+        "nodes",
+        0,
+        "commit",
+        "statusCheckRollup",
+        "contexts",
+        "nodes",
+        1,
+    ]
+    github.errors = [{"type": "FORBIDDEN", "path": path, "message": "Resource not accessible"}]
+    assert looked(green) == ("unknown", "GitHub hides some checks: Resource not accessible")
+    github.squash_merge()
+    looked(green)
+    assert green.phase == "merged"
+
+
+def test_a_child_that_went_into_its_merged_parents_branch_has_not_landed(project, green, github):
+    child = project.approved("ui", {"ui.py": "v1\n"}, "--base", "login")
+    child.woodlot("pr")
+    github.pulls[1] |= {"state": "MERGED", "mergedHead": github.head(2)}
+    github.squash_merge(1)
+    assert "merged into worktree-login, not main" in looked(child)[1] and child.record["approval"]
+
+
+def test_a_renamed_owner_is_followed(login, github):
+    github.renamed["acme"], github.remotes["apex"] = "apex", github.origin
+    login.woodlot("pr"), login.woodlot("pr")
+    assert len(github.pulls) == 1 == login.record["pr"]["number"]
+
+
+def test_a_default_repository_with_no_remote_is_not_passed_over(project, login, github):
+    project.git("config", "remote.origin.gh-resolved", "parent/shop")
+    assert f"git remote add upstream https://{HOST}/parent/shop.git" in login.refuses("pr")
+    assert github.pulls == []
+
+
+@pytest.mark.parametrize("scheme", ["git+ssh://git@", "git+https://"])
+def test_a_scheme_of_two_words(project, login, github, scheme):
+    url = f"{scheme}{HOST}/acme/shop.git"
+    project.git("config", "--global", "--add", f"url.{github.origin.root}.insteadOf", url)
+    project.git("remote", "set-url", "origin", url)
+    login.woodlot("pr")
+    assert login.record["pr"]["repository"] == f"{HOST}/acme/shop"
+
+
+def test_a_change_that_was_merged_by_hand_upstream_of_a_fork_has_landed(project, login, github):
+    upstream = github.add_remote("upstream", "parent")
+    project.git("push", "-q", upstream.root, "worktree-login:main")
+    project.git("fetch", "-q", "upstream")
+    assert "Cleaned" in project.woodlot("clean", "login").stdout
+
+
+def test_on_the_web_page_a_task_that_is_only_an_issues_number_means_that_issue(project, github):
+    Workers(project)
+    number, url = github.add_issue("Slow search")
+    started = Web(project).paired().post("spawn", text=f"#{number}", agent="worker")
+    assert (started["name"], started["issue"]) == ("slow-search", url)
