@@ -1,6 +1,7 @@
 import pytest
 
 from support.gitea import Gitea, serving
+from support.waiting import until
 
 
 @pytest.fixture(scope="session")
@@ -11,7 +12,9 @@ def gitea_server(tmp_path_factory):
 
 @pytest.fixture
 def gitea(project, gitea_server, tmp_path_factory):
-    return landing_on(Gitea(project, *gitea_server, tmp_path_factory.mktemp("shop").name))
+    found = landing_on(Gitea(project, *gitea_server, tmp_path_factory.mktemp("shop").name))
+    until(lambda: not found.call("GET", "")["empty"])  # it notices a first push a moment later
+    return found
 
 
 @pytest.fixture(params=["github", "gitea"])

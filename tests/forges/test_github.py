@@ -3,6 +3,7 @@
 import pytest
 
 from support.github import HOST
+from support.waiting import until
 from support.web import Web
 from support.workers import Workers
 
@@ -33,11 +34,32 @@ def test_a_workflow_that_awaits_approval_is_not_passing(green, github):
     assert looked(green) == ("failing", "cancelled or waiting for approval on the forge: CI")
 
 
-def test_a_conflict_is_said_and_an_unknown_one_is_not(green, github):
+def test_a_conflict_is_said_until_github_knows_better(green, github):
     github.pulls[0]["mergeable"] = "CONFLICTING"
     assert looked(green) == ("unknown", "pull request #1 conflicts with main; run `woodlot update login`")
     github.pulls[0]["mergeable"] = "UNKNOWN"
-    assert not looked(green)[1]
+    assert "conflicts" in looked(green)[1]
+    github.pulls[0]["mergeable"] = "MERGEABLE"
+    assert looked(green)[0] == "passing"
+
+
+def test_a_reply_in_part_is_unknown(green, github):
+    assert looked(green)[0] == "passing"
+    github.answer = lambda *_: {"repository": {"pull1": {"state": "MERGED"}}}
+    assert looked(green) == ("unknown", "the forge's reply is incomplete")
+
+
+def test_a_restack_that_is_rejected_calls_the_person(project, github):
+    project.configure(land="pr")
+    project.git("push", "-q", "origin", "main")
+    project.approved("api", {"api.py": "v1\n"}).woodlot("pr")
+    ui = project.approved("ui", {"ui.py": "v1\n"}, "--base", "api")
+    ui.woodlot("pr")
+    pushed = github.head(2)
+    project.git_hook("pre-push", "exit 1")
+    github.squash_merge(1)
+    until(lambda: "could not follow its parent" in looked(ui)[1], ui.explain)
+    assert github.head(2) == pushed and ui.record["approval"]
 
 
 def test_hidden_checks_are_unknown_and_do_not_hide_a_merge(green, github):

@@ -34,15 +34,12 @@ def asking_for_trust(fleet: Fleet, attempt: Callable[[], T], *, yes: bool) -> T:
 
 
 def put_to_person(fleet: Fleet, untrusted: Untrusted, *, yes: bool) -> Accepted:
-    only_server = list(untrusted.commands) == ["forge_url"]
-    asked = (
-        "This server would get your token:"
-        if only_server
-        else f"{CONFIG_FILE} has woodlot run these commands:"
-    )
-    click.echo(asked, err=True)
+    if list(untrusted.commands) != ["forge_url"]:
+        click.echo(f"{CONFIG_FILE} has woodlot run these commands:", err=True)
     for line in untrusted.output.split("\n"):
         click.echo(f"  {terminal.styled(line, bold=True)}", err=True)
+    if "forge_url" in untrusted.commands:
+        click.echo("The server at forge_url gets your token.", err=True)
     if not (yes or terminal.confirm("Accept them?")):
         raise NotPermitted("the commands were not accepted", hint=f"edit {CONFIG_FILE}, then try again")
     return trust(fleet, untrusted.repository, untrusted.commands)

@@ -1,6 +1,7 @@
 """What woodlot needs of a forge."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple, Protocol
 
 from woodlot.model.ci import Check
@@ -12,6 +13,17 @@ from woodlot.system.remotes import Hosted
 
 class Refused(External):
     """The forge's answer was no, so asking again will not help."""
+
+
+@contextmanager
+def reading_replies() -> Iterator[None]:
+    """For a method that takes replies apart, so that half of one is never taken for an answer."""
+    try:
+        yield
+    except (LookupError, TypeError, AttributeError) as error:
+        raise External(
+            "the forge's reply is incomplete", output=repr(error), hint="try again in a while"
+        ) from None
 
 
 class OpenPull(NamedTuple):
@@ -30,6 +42,7 @@ class Remark(NamedTuple):
     author: str
     body: str
     commit: str | None = None  # whose line that is: "" for the head's, None if that is not known
+    id: int | None = None
 
 
 class Forge(Protocol):

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import quote, urljoin
 
-from woodlot.forges.forge import OpenPull, Refused, Remark
+from woodlot.forges.forge import OpenPull, Refused, Remark, reading_replies
 from woodlot.forges.gitea_api import Api, Missing
 from woodlot.model.ci import Check
 from woodlot.model.issues import Issue
@@ -47,9 +47,11 @@ class Gitea:
                 hint="check the remote, forge_url, and what the token may read",
             ) from None
 
+    @reading_replies()
     def require_login(self) -> None:
         assert self._path
 
+    @reading_replies()
     def open_pull(self, fork: Hosted, branch: str) -> OpenPull | None:
         ours = self._about(fork)["id"]
         for pull in self._api.pages(f"{self._path}/pulls", state="open"):  # it cannot search by branch
@@ -63,6 +65,7 @@ class Gitea:
                 )
         return None
 
+    @reading_replies()
     def create_pull(
         self, fork: Hosted, branch: str, base: str, title: str, body: str, *, draft: bool
     ) -> None:
@@ -73,9 +76,11 @@ class Gitea:
     def edit_pull(self, pull: OpenPull, body: str) -> None:
         self._api.call("PATCH", f"{self._path}/pulls/{pull.number}", {"body": body})
 
+    @reading_replies()
     def move_pull(self, number: int, base: str) -> None:
         self._api.call("PATCH", f"{self._path}/pulls/{number}", {"base": base})
 
+    @reading_replies()
     def sight(self, numbers: Iterable[int]) -> dict[int, Sighting]:
         found, path = {}, self._path
         for number in numbers:
@@ -115,6 +120,7 @@ class Gitea:
                     return log.content.decode(errors="replace")
         raise Refused("Gitea has no log of that job", hint=check.url)
 
+    @reading_replies()
     def unresolved_comments(self, number: int) -> list[Remark]:
         path = f"{self._path}/pulls/{number}/reviews"
         reviews = [review for review in self._api.pages(path) if review["state"] != "PENDING"]
@@ -133,11 +139,19 @@ class Gitea:
         # Only the first comment on a line is marked when its conversation is resolved.
         settled = {_line(said) for said in comments if said.get("resolver")}
         return requests + [
-            Remark(said["path"], said["position"] or None, _author(said), said["body"], said["commit_id"])
+            Remark(
+                said["path"],
+                said["position"] or None,
+                _author(said),
+                said["body"],
+                said["commit_id"],
+                said["id"],
+            )
             for said in comments
             if _line(said) not in settled
         ]
 
+    @reading_replies()
     def issue(self, number: int) -> Issue | None:
         path = f"{self._path}/issues/{number}"
         try:
@@ -149,6 +163,7 @@ class Gitea:
         said = [(_author(one), one["body"] or "") for one in (found, *self._api.get(f"{path}/comments"))]
         return Issue(number, found["html_url"], found["title"], said, found["state"] == "open")
 
+    @reading_replies()
     def labelled(self, label: str) -> dict[int, str]:
         # Asked for a label that it does not have, Gitea gives every issue.
         found = self._api.pages(f"{self._path}/issues", state="open", type="issues", labels=label)

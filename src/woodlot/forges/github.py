@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import woodlot.forges.github_queries as queries
-from woodlot.forges.forge import OpenPull, Refused, Remark
+from woodlot.forges.forge import OpenPull, Refused, Remark, reading_replies
 from woodlot.model.ci import Check
 from woodlot.model.issues import Issue
 from woodlot.model.problem import BadInput, External, Problem
@@ -55,6 +55,7 @@ class GitHub:
             )
             raise BadInput(f"the remote is at {host}, which is not GitHub", hint=hint)
 
+    @reading_replies()
     def open_pull(self, fork: Hosted, branch: str) -> OpenPull | None:
         found = self._query("OpenPulls", "$branch: String!", queries.OPEN_PULLS, branch=branch)[
             "pullRequests"
@@ -74,6 +75,7 @@ class GitHub:
         """After a rename or a transfer, the old address still works, but replies have the new name."""
         return str(GitHub(fork, self._env)._query("Owner", "", "owner { login }")["owner"]["login"])
 
+    @reading_replies()
     def create_pull(
         self, fork: Hosted, branch: str, base: str, title: str, body: str, *, draft: bool
     ) -> None:
@@ -90,10 +92,12 @@ class GitHub:
     def edit_pull(self, pull: OpenPull, body: str) -> None:
         self._graphql(queries.EDIT, {"id": pull.id, "body": body})
 
+    @reading_replies()
     def move_pull(self, number: int, base: str) -> None:
         found = self._query("Id", "$number: Int!", "pullRequest(number: $number) { id }", number=number)
         self._graphql(queries.MOVE, {"id": found["pullRequest"]["id"], "base": base})
 
+    @reading_replies()
     def sight(self, numbers: Iterable[int]) -> dict[int, Sighting]:
         """One request for all of them, and one more for each further page of checks."""
         numbers = list(numbers)
@@ -111,7 +115,7 @@ class GitHub:
             checks,
             pull["baseRefName"],
             activity=str((pull["reviews"] or {}).get("totalCount") or ""),
-            conflicting=pull["mergeable"] == "CONFLICTING",
+            conflicting={"CONFLICTING": True, "MERGEABLE": False}.get(pull["mergeable"]),
             hidden=self._hidden.get(f"pull{number}") or self._hidden.pop("object", ""),
         )
 
@@ -125,6 +129,7 @@ class GitHub:
         # Logs are coloured, which a recent gh refuses to print without a flag that an older one does not know.
         return self._run(*request, *[_RAW] * (_RAW in self._run("api", "--help")))
 
+    @reading_replies()
     def unresolved_comments(self, number: int) -> list[Remark]:
         pages = self._pages(
             "Threads", "$number: Int!", queries.THREADS, ("pullRequest", "reviewThreads"), number=number
@@ -140,6 +145,7 @@ class GitHub:
                 _author(said),
                 said["body"],
                 commit="" if thread["line"] and thread["diffSide"] == "RIGHT" else None,
+                id=said["databaseId"],
             )
             for page in pages
             for thread in page["reviewThreads"]["nodes"]
@@ -147,6 +153,7 @@ class GitHub:
             for said in thread["comments"]["nodes"]
         ]
 
+    @reading_replies()
     def issue(self, number: int) -> Issue | None:
         if not (
             pages := self._pages(
@@ -158,6 +165,7 @@ class GitHub:
         said = [(_author(one), one["body"]) for one in (found, *comments)]
         return Issue(number, found["url"], found["title"], said, found["state"] == "OPEN")
 
+    @reading_replies()
     def labelled(self, label: str) -> dict[int, str]:
         pages = self._pages("Labelled", "$label: String!", queries.LABELLED, ("issues", ""), label=label)
         return {issue["number"]: issue["url"] for page in pages for issue in page["nodes"]}

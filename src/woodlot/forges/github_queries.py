@@ -29,7 +29,8 @@ THREADS = """pullRequest(number: $number) {
   latestOpinionatedReviews(first: 100) { nodes { state author { login } body } }
   reviewThreads(first: 100, after: $after) {
     pageInfo { hasNextPage endCursor }
-    nodes { isResolved path line originalLine diffSide comments(first: 100) { nodes { author { login } body } } }
+    nodes { isResolved path line originalLine diffSide
+      comments(first: 100) { nodes { databaseId author { login } body } } }
   }
 }"""
 EDIT = """mutation WoodlotEdit($id: ID!, $body: String!) {

@@ -56,6 +56,7 @@ class PullRequest(Record, frozen=True):
     server: str = ""  # the accepted address of its Gitea; empty for GitHub
     base: str = ""  # the branch that it was last pushed for
     approved_at: str = ""  # when what it was last given was approved
+    conflicting: bool = False  # with its base, when the forge last knew
     stuck: str = ""  # why it could not be moved to the target after its parent
     activity: str = ""  # changes when the forge may have new review comments
     heard: tuple[str, ...] = ()  # a digest of each review comment that has been brought in

@@ -29,6 +29,11 @@ def without_activation(env: Mapping[str, str]) -> dict[str, str]:
     return kept | {"PATH": os.pathsep.join(entry for entry in os.get_exec_path(env) if entry != active)}
 
 
+def without_forge_token(env: Mapping[str, str]) -> dict[str, str]:
+    """With it, an agent or its code could merge a pull request."""
+    return {name: value for name, value in env.items() if name != "GITEA_TOKEN"}
+
+
 def without_shared_builds(env: Mapping[str, str], folder: str) -> dict[str, str]:
     """In one build folder, features would run each other's binaries."""
     return {

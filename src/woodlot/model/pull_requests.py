@@ -22,7 +22,7 @@ class Sighting(NamedTuple):
     checks: list[Check]
     base: str  # the branch that it goes into
     activity: str = ""  # changes when there may be new review comments
-    conflicting: bool = False
+    conflicting: bool | None = False  # None while the forge works it out
     hidden: str = ""  # why some of its checks cannot be read
 
 
@@ -59,6 +59,11 @@ def stuck(feature: Feature, why: str) -> Feature:
     return replace(feature, pr=replace(pr_of(feature), stuck=why))
 
 
+def still_unanswered(feature: Feature, unanswered: tuple[str, ...]) -> Feature:
+    """A push that woodlot makes by itself answers no comment."""
+    return replace(feature, pr=replace(pr_of(feature), unanswered=unanswered))
+
+
 def heard(feature: Feature, activity: str, unresolved: list[str]) -> Feature:
     pr = pr_of(feature)
     unanswered = tuple(key for key in unresolved if key in pr.unanswered or key not in pr.heard)
@@ -72,7 +77,11 @@ def sighted(feature: Feature, seen: Sighting, now: str, *, just_pushed: bool) ->
     if seen.state == "OPEN" and seen.head != pr.pushed and seen.head in pr.earlier:
         return feature  # the forge has not caught up with the push
     status = ci_status(seen.checks, just_pushed=just_pushed)
-    if (seen.hidden or seen.conflicting) and status is not CiStatus.FAILING:
+    pr = replace(pr, conflicting=pr.conflicting if seen.conflicting is None else seen.conflicting)
+    undecided = seen.conflicting is None and seen.state == "OPEN" and pr.ci_status != CiStatus.PASSING
+    if undecided and status is CiStatus.PASSING:
+        status = CiStatus.PENDING
+    if (seen.hidden or pr.conflicting) and status is not CiStatus.FAILING:
         status = CiStatus.UNKNOWN  # workflows do not start during a conflict, so the rest prove nothing
     verdict = f"{status} {seen.head}" if status in (CiStatus.PASSING, CiStatus.FAILING) else pr.verdict
     feature = replace(
@@ -135,12 +144,13 @@ def _needs_person(feature: Feature, seen: Sighting, status: CiStatus) -> str:
             "" if has_landed(feature, seen) else f"{elsewhere}; `{command('pr', feature.name)}` opens another"
         )
     if pr.stuck and has_pushed_approval(feature):
-        return f"pull request #{pr.number} could not follow its parent to {feature.target}: {pr.stuck}"
+        again = command("pr", feature.name)
+        return f"pull request #{pr.number} could not follow its parent ({pr.stuck}); `{again}` tries again"
     if not is_pushed(feature):
         return ""
     if seen.base not in (feature.target, pr.base):
         return f"pull request #{pr.number} now goes into {printable(seen.base)}, not {feature.target}"
-    if seen.conflicting and not is_left_behind(feature):
+    if pr.conflicting and not is_left_behind(feature):
         return f"pull request #{pr.number} conflicts with {feature.target}; run `{command('update', feature.name)}`"
     if status is CiStatus.FAILING and (reason := _beyond_the_agent(pr, seen)):
         return reason

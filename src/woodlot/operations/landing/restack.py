@@ -1,9 +1,9 @@
 """A pull request whose parent has been merged moves to the target, with only its own change."""
 
-from woodlot.forges.forge import Forge, Refused
+from woodlot.forges.forge import Forge
 from woodlot.model import pull_requests
 from woodlot.model.feature import Feature
-from woodlot.model.problem import External, Problem
+from woodlot.model.problem import Problem
 from woodlot.model.pull_requests import Sighting, pr_of
 from woodlot.model.purpose import Purpose
 from woodlot.model.text import printable
@@ -26,9 +26,10 @@ def restack(fleet: Fleet, feature: Feature, forge: Forge, seen: Sighting) -> Fea
             if pull_requests.has_pushed_approval(feature):
                 bring_base_in(space, tell_agent=True)
                 publish(space)
+                space.update(lambda now: pull_requests.still_unanswered(now, pr.unanswered))
+        except Killed:
+            raise
         except Problem as problem:
-            if isinstance(problem, Killed | External) and not isinstance(problem, Refused):
-                raise  # it may pass, so the next look tries again
             why = printable(problem.message)
             space.update(lambda now: pull_requests.stuck(now, why))
     return space.feature

@@ -20,18 +20,21 @@ def hear_comments(space: Workspace, forge: Forge, seen: Sighting) -> Feature:
     if seen.state != "OPEN" or (seen.activity == pr.activity and not pr.unanswered):
         return space.feature
     remarks = {
-        digest(one.path, one.author, one.body)[:16]: one for one in forge.unresolved_comments(pr.number)
+        digest(one.id, one.path, one.author, one.body)[:16]: one
+        for one in forge.unresolved_comments(pr.number)
     }
     drafts = [_drafted(space, remark, seen.head) for key, remark in remarks.items() if key not in pr.heard]
     if drafts:
         with space.files.marks.changing() as marks:
-            known = {
-                (one.author, one.path, one.text) for one in marks.comments
-            }  # from a look that was killed
+            known = set(map(_likeness, marks.comments))  # from a look that was killed
             for draft in drafts:
-                if (draft.author, draft.path, draft.text) not in known:
+                if _likeness(draft) not in known:
                     marks.add(draft, above=space.feature.sent_comments)
     return space.update(lambda now: pull_requests.heard(now, seen.activity, list(remarks)))
+
+
+def _likeness(comment: Stored) -> tuple[object, ...]:
+    return comment.author, comment.text, comment.tree, comment.path, comment.quoted
 
 
 def _drafted(space: Workspace, remark: Remark, head: str) -> Stored:

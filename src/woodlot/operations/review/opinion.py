@@ -14,6 +14,7 @@ from woodlot.model import prompts
 from woodlot.model.authority import REVIEWER
 from woodlot.model.comments import MAX_COMMENT_BYTES, Place, Stored, findings
 from woodlot.model.feature import Feature, Opinion, Review
+from woodlot.model.isolation import without_forge_token
 from woodlot.model.problem import External, Problem, as_problem
 from woodlot.model.supervision import Action
 from woodlot.model.text import counted, plain, printable, shortened
@@ -129,7 +130,7 @@ def _run(space: Workspace, review: Review, agent: str) -> str:
             outcome = run_script(
                 f". {shlex.quote(str(script))}",
                 cwd=folder,
-                env=fleet.env | marks,
+                env=without_forge_token(fleet.env) | marks,
                 caller_env=fleet.env,
                 log=space.files.opinion_log,
                 timeout=space.config.script_timeout,

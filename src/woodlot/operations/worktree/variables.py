@@ -19,9 +19,9 @@ def feature_environment(
     own, folder = _own_variables(space, site), site.folder
     env = isolation.without_activation(space.launch_environment if start is None else start)
     env |= redirections(space, env, folder)
-    env = _with_envrc(space, env | own, folder)
+    env = _with_envrc(space, isolation.without_forge_token(env) | own, folder)
     env = isolation.without_shared_builds(env | from_env_file(space, env, own), str(folder))
-    env.pop("GITEA_TOKEN", None)  # with it, an agent or its code could merge a pull request
+    env = isolation.without_forge_token(env)  # also one that those files set
     venv = folder / ".venv" / "bin"
     own_tools = [space.fleet.home.bin, *[venv] * (before_set_up or venv.is_dir())]
     path = os.pathsep.join([*map(str, own_tools), env["PATH"]])
