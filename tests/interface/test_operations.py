@@ -47,7 +47,7 @@ FOR_ANYONE = """
 """
 HOLDING_NONE = (
     "adopt adopt_as_created adoptable ask claim new post resumable resume run_agent send spawn spawn_attempts "
-    "spawn_list stop sync tell"
+    "spawn_list spawn_labelled for_issue as_typed stop sync tell"
 )
 ON_ITS_OWN = "dev ready release revise run_environment transition update"
 
