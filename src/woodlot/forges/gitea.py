@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cached_property
+from functools import cache
 from typing import Any
 from urllib.parse import quote, urljoin
 
@@ -32,12 +32,13 @@ class Gitea:
 
     def __init__(self, repository: Hosted, server: str, env: Environment) -> None:
         self.repository, self._server, self._api = repository, server, Api(server, env)
+        self._about = cache(self._look_up)
 
-    @cached_property
+    @property
     def _path(self) -> str:
         return f"repos/{self._about(self.repository)['full_name']}"
 
-    def _about(self, repository: Hosted) -> Any:
+    def _look_up(self, repository: Hosted) -> Any:
         """Under its present name, if it has been renamed."""
         try:
             return self._api.get(f"repos/{quote(repository.owner, '')}/{quote(repository.name, '')}")

@@ -154,10 +154,10 @@ def _needs_person(feature: Feature, seen: Sighting, status: CiStatus) -> str:
         return f"pull request #{pr.number} conflicts with {feature.target}; run `{command('update', feature.name)}`"
     if status is CiStatus.FAILING and (reason := _beyond_the_agent(pr, seen)):
         return reason
+    if not pr.unanswered:
+        return ""
     new = counted(len(pr.unanswered), "new review comment")
-    return f"{new} on pull request #{pr.number}; see `{command('review', feature.name)}`" * bool(
-        pr.unanswered
-    )
+    return f"{new} on pull request #{pr.number}; see `{command('review', feature.name)}`"
 
 
 def _beyond_the_agent(pr: PullRequest, seen: Sighting) -> str:

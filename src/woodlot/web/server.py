@@ -28,10 +28,9 @@ class Server(uvicorn.Server):
                 hint="if `woodlot web` is running already, use that; otherwise choose another --port or --host",
             ) from None
         address, port = self.socket.getsockname()[:2]
-        self.is_private = ip_address(address.partition("%")[0]).is_loopback
-        shown = (
-            "127.0.0.1" if ip_address(address.partition("%")[0]).is_unspecified and ":" not in host else host
-        )
+        bound = ip_address(address.partition("%")[0])
+        self.is_private = bound.is_loopback
+        shown = "127.0.0.1" if bound.is_unspecified and ":" not in host else host
         self.url = f"http://{f'[{shown}]' if ':' in shown else shown}:{port}"
         self._site = Site(context, door)
         named = [

@@ -29,11 +29,9 @@ class Accepted(Result, frozen=True):
 
 
 @query
-def pending_commands(
-    fleet: Fleet, repository: Repository, settings: Settings | None = None
-) -> dict[str, str]:
+def pending_commands(fleet: Fleet, repository: Repository) -> dict[str, str]:
     """With the forge's server, if that is new."""
-    settings, server = settings or read_settings(fleet.home, repository), ""
+    settings, server = read_settings(fleet.home, repository), ""
     if settings.config.forge != "github":
         from woodlot.forges.catalog import server_of  # most commands do without
 
