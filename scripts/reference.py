@@ -11,7 +11,10 @@ def sections(group, name):
     yield name, group.get_help(top)
     for verb in group.list_commands(top):
         command = group.get_command(top, verb)
-        yield f"{name} {verb}", command.get_help(click.Context(command, parent=top, info_name=verb))
+        if isinstance(command, click.Group):
+            yield from sections(command, f"{name} {verb}")
+        else:
+            yield f"{name} {verb}", command.get_help(click.Context(command, parent=top, info_name=verb))
 
 
 print("# Commands\n\nGenerated from `--help` by `scripts/reference.py`.")

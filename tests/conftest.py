@@ -42,3 +42,14 @@ def github(project):
     with StandIn(project) as github:
         yield github
         github.shutdown()
+
+
+@pytest.fixture
+def box(world, project):
+    """A host, which has not been added yet."""
+    from support.hosts import Box
+
+    box = Box(world)
+    yield box
+    world.kill_everything()  # or it would go on calling
+    box.close()

@@ -47,7 +47,8 @@ def test_from_spawn_to_merge_with_the_guard_feedback_and_a_resume(project, model
     assert f"Use {login.root}/form.py instead" in model.result_of(redirect)
     assert "frozen" in model.result_of(late) and not project.has("form.py")
     assert "+v1" in model.result_of(ready) and "waits for a person's review" in model.result_of(ready)
-    assert row["status"] == "active" and row["tokens"] == {"input": 600, "output": 120, "total": 720}
+    assert row["status"] == "active"
+    login.wait_for(tokens={"input": 600, "output": 120, "total": 720})  # a client writes its transcript late
     assert login.status() == "A  form.py" and login.request()["agentSaid"] == "It has a form."
 
     project.woodlot("stop", "login")

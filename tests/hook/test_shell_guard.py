@@ -68,6 +68,10 @@ DENIED = [
     "tmux kill-server",
     "woodlot ready --anyway",
     "woodlot ready theirs",
+    "woodlot host add box box",
+    "woodlot spawn --host box other",
+    "ssh -p 22 box woodlot answer theirs --allow",
+    "ssh box \"bash -lc 'cd shop && ~/.local/bin/woodlot abandon theirs'\"",
     "worktree-state transition merged",
     "env -u CLAUDECODE python3 -m woodlot approve mine --tree abc",
     "woodlot run theirs -- touch x",
@@ -103,6 +107,7 @@ ALLOWED = [
     "pkill -f {wt}/server.py",
     "tmux -L scratch kill-server",
     "woodlot approve --help",
+    "woodlot host list; ssh box woodlot list; ssh box grep woodlot merge",
     "echo 'unterminated > {main}/x",
 ]
 

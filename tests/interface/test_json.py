@@ -65,14 +65,16 @@ def strict(schema):
     return {key: strict(value) for key, value in schema.items()} | closed
 
 
-def test_what_each_command_prints_fits_its_schema(project, world, github, model):
+def test_what_each_command_prints_fits_its_schema(project, world, github, model, box):
     seen = set()
 
     def check(*args, program="woodlot", code=0, env=None):
         name = args[0] if program == "woodlot" else f"{program} {args[0]}"
         schema = json.loads(world.run("woodlot", "schema", name).stdout)
         printed = json.loads(
-            world.run(program, args[0], "--json", *args[1:], cwd=project.root, code=code, env=env).stdout
+            world.run(
+                program, *args[0].split(), "--json", *args[1:], cwd=project.root, code=code, env=env
+            ).stdout
         )
         Draft202012Validator.check_schema(schema)
         Draft202012Validator(strict(schema)).validate(printed)
@@ -142,6 +144,8 @@ def test_what_each_command_prints_fits_its_schema(project, world, github, model)
     check("merge", "cart", "nothing", code=1)
     for line in ("phases", "show", "show --name cart", "transition human-manual-review --name cart"):
         check(*line.split(), program="worktree-state")
+    check("host add", "box", "box"), check("spawn", "far", "--agent", "sh", "--host", "box")
+    check("list"), check("host list"), check("abandon", "far"), check("host remove", "box")
     check("uninstall")
     assert seen | {"error"} == {name for name in PUBLISHED["$defs"] if name[0].islower()}
 

@@ -19,6 +19,7 @@ from woodlot.operations.core.lookup import find
 from woodlot.operations.core.operation import operation
 from woodlot.operations.features.new import new
 from woodlot.operations.features.new_record import Order
+from woodlot.operations.hosts import relays
 from woodlot.operations.landing.approve_and_land import approve_and_land
 from woodlot.operations.review.ready import ready
 from woodlot.operations.review.request import open_review
@@ -43,13 +44,13 @@ FOR_ANYONE = """
     agents_of file_content known_repository repositories task_and_plan
     history is_a_name is_being_checked longest_waiting nests_node_projects next_review outcomes overview patch
     pending_commands phase_state plan present_request question_of repair require_review script_log trash_size
-    user_hooks_installed wake_if_needed whereabouts
+    host_names list_hosts report user_hooks_installed wake_if_needed whereabouts
 """
 HOLDING_NONE = (
     "adopt adopt_as_created adoptable ask claim new post resumable resume run_agent send spawn spawn_attempts "
     "spawn_list spawn_labelled for_issue as_typed stop sync tell"
 )
-ON_ITS_OWN = "dev ready release revise run_environment transition update"
+ON_ITS_OWN = "dev ready release revise run_environment running_on_host transition update"
 
 
 def fleet_for(world, origin=Origin.SHELL, cwd=None, **variables):
@@ -118,6 +119,18 @@ def test_front_ends_reach_only_declared_operations():
         ) or "fleet" not in ast.unparse(node)
     functions = [member for member in reached if inspect.isfunction(member)]
     assert len(functions) > 50 and [found.__name__ for found in functions if not hasattr(found, "verb")] == []
+
+
+def test_each_relayed_operation_has_a_relay_that_takes_the_same_arguments():
+    relayed = {
+        node.name: node
+        for _, node in nodes("operations")
+        if isinstance(node, ast.FunctionDef) and "relayed" in map(ast.unparse, node.decorator_list)
+    }
+    assert len(relayed) > 15
+    for name, node in relayed.items():
+        own = [argument.arg for argument in (*node.args.args, *node.args.kwonlyargs)]
+        assert list(inspect.signature(getattr(relays, name)).parameters) == own
 
 
 def test_operations_change_a_record_only_through_named_transitions():

@@ -94,7 +94,7 @@ def test_a_real_ntfy_gets_the_question_and_a_link_past_a_service_that_hangs(proj
         project.write(world.fleet / "config.toml", tomli_w.dumps(settings))
         project.spawn("login", model.cue(bash("python3 -c 'print()'")), "--", "--permission-mode", "default")
         message = until(
-            lambda: next((one for one in received()[:-1] if "permission" in one["message"]), None)
+            lambda: next((one for one in (received() or [])[:-1] if "permission" in one["message"]), None)
         )
         assert (world.home / "told").exists()
     assert message["title"] == "woodlot: login" and "icon" not in message

@@ -22,6 +22,7 @@ _FOR_THE_FLEET = {
     "sweep": ("upkeep", "sweep_trash"),
     "warm": ("upkeep", "make_spares"),
     "start": ("supervisor", "start_queued"),
+    "watch-hosts": ("supervisor", "follow_hosts"),
     "push": ("supervisor", "push_notification"),
     "index": ("hook_calls", "index"),
 }

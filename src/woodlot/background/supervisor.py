@@ -21,6 +21,12 @@ def start_queued(fleet: Fleet) -> None:
     work_the_queue(fleet)
 
 
+def follow_hosts(fleet: Fleet) -> None:
+    from woodlot.operations.supervisor.watch_hosts import watch_hosts
+
+    watch_hosts(fleet)
+
+
 def push_notification(fleet: Fleet) -> None:
     from woodlot.operations.sessions.announce import push
 

@@ -11,10 +11,10 @@ from woodlot.model.feature import Feature
 from woodlot.model.feature_view import Changed
 from woodlot.model.problem import BadInput, NotPermitted
 from woodlot.model.question import ALLOW, DENY, Question
+from woodlot.model.session_results import Exchange
 from woodlot.model.text import shortened
 from woodlot.operations.core.lookup import find
 from woodlot.operations.sessions import questions
-from woodlot.operations.sessions.ask import Exchange
 from woodlot.operations.sessions.ask import ask as ask_agent
 
 

@@ -6,8 +6,9 @@ from woodlot.cli import terminal
 from woodlot.cli.context import open_fleet
 from woodlot.cli.options import command, json_of, optional_name
 from woodlot.model import names
+from woodlot.model.session_results import DevServer
 from woodlot.operations.core.lookup import find
-from woodlot.operations.worktree.dev import WAIT_SECONDS, DevServer
+from woodlot.operations.worktree.dev import WAIT_SECONDS
 from woodlot.operations.worktree.dev import dev as run_dev
 
 

@@ -5,6 +5,7 @@ import signal
 
 import click
 
+from woodlot.cli import terminal
 from woodlot.cli.context import open_fleet
 from woodlot.cli.options import (
     command,
@@ -37,6 +38,11 @@ def run(name: str | None, base: bool, passed: tuple[str, ...]) -> None:
         raise click.UsageError("Give the command after --, as in `woodlot run NAME -- npm start`.")
     fleet = open_fleet()
     feature = find(fleet, name)
+    if feature.host:
+        from woodlot.operations.hosts.commands import running_on_host  # most fleets do without
+
+        ssh = running_on_host(fleet, feature, passed, base=base, terminal=terminal.full_screen())
+        os.execvpe(ssh[0], ssh, fleet.env)
     env = run_environment(fleet, feature, base=base)
     os.chdir(env["PWD"])
     program = programs.require(passed[0], "check its name", env)

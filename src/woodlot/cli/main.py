@@ -67,6 +67,7 @@ _SECTIONS = {
         "demo": ("demo", "A one-minute tour, with scripted agents"),
         "init": ("setup", "Write a config and install the agents' hooks"),
         "trust": ("setup", "Accept the commands in a repository's config"),
+        "host": ("host", "Add, list or remove machines that run agents"),
         "warm": ("warm", "Make spare checkouts, so that features start sooner"),
         "adopt": ("setup", "Take over worktrees made by hand"),
         "shell-init": ("shell", "Print shell code for cd and completion"),
@@ -77,6 +78,7 @@ _SECTIONS = {
     },
 }
 _COMMANDS = {name: entry for section in _SECTIONS.values() for name, entry in section.items()}
+_UNLISTED = {"guest": ("guest", "")}
 
 
 class _Commands(click.Group):
@@ -84,9 +86,9 @@ class _Commands(click.Group):
         return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
+        if not (entry := (_COMMANDS | _UNLISTED).get(cmd_name)):
             return None
-        module, summary = _COMMANDS[cmd_name]
+        module, summary = entry
         members = vars(import_module(f"woodlot.cli.{module}")).values()
         command = next(
             found for found in members if isinstance(found, click.Command) and found.name == cmd_name

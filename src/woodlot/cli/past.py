@@ -9,8 +9,9 @@ from woodlot.cli.context import open_fleet
 from woodlot.cli.options import command, json_of, optional_name
 from woodlot.model.events import Event, event_line
 from woodlot.model.history import Deed, deed_line
+from woodlot.model.session_results import CheckLog
 from woodlot.operations.core.lookup import find
-from woodlot.operations.queries.details import CheckLog, check_log
+from woodlot.operations.queries.details import check_log
 from woodlot.operations.queries.events import events as logged_events
 from woodlot.operations.queries.events import follow_events
 from woodlot.operations.queries.history import history as deeds_of

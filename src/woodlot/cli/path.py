@@ -41,6 +41,7 @@ def _plain_case(name: str | None) -> tuple[str, str, str] | None:
         if (
             name
             and registry["version"] == FORMAT_VERSION
+            and not registry["features"][name].get("host")
             and not any(":" in key for key in registry["features"])
         ):
             return name, name, str(registry["features"][name]["worktreePath"])

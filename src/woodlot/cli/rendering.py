@@ -24,12 +24,14 @@ def print_features(rows: list[FeatureView]) -> None:
     from rich.cells import cell_len, set_cell_size  # slow to import, and --json does without
 
     several_repos = len({row.shared("repo") for row in rows}) > 1
-    table = [["NAME", *["REPO"] * several_repos, "STATE", "NEXT", "DETAIL"]]
+    hosts = any(row.shared("host") for row in rows)
+    table = [["NAME", *["REPO"] * several_repos, *["HOST"] * hosts, "STATE", "NEXT", "DETAIL"]]
     for row in rows:
-        repo = [Path(row.shared("repo")).name] * several_repos
+        place = [Path(row.shared("repo")).name] * several_repos
+        place += [row.shared("host")] * hosts
         detail = row.gist
         table.append(
-            [printable(cell).expandtabs(1) for cell in (row.address, *repo, _state(row), row.next, detail)]
+            [printable(cell).expandtabs(1) for cell in (row.address, *place, _state(row), row.next, detail)]
         )
     widths = [max(cell_len(line[column]) for line in table) for column in range(len(table[0]) - 1)]
     columns = shutil.get_terminal_size((200, 0)).columns
@@ -67,6 +69,7 @@ def print_feature(view: FeatureDetail) -> None:
         ("state", _state(view)),
         ("reason", view.question is None and view.reason),
         ("task", first_line(view.shared("description"))),
+        ("host", view.shared("host")),
         *(_own_lines(view, view.feature) if view.feature else _shared_lines(view)),
         ("next", view.next),
     ]
@@ -107,7 +110,7 @@ def _own_lines(view: FeatureDetail, feature: Feature) -> Iterator[tuple[str, obj
     yield "attempt at", feature.attempt_of
     yield "issue", feature.issue
     yield "stage", feature.stage
-    yield "worktree", feature.worktree_path
+    yield "worktree", view.shared("worktreePath")
     counts = view.ahead is not None and f"{view.ahead} ahead, {view.behind} behind"
     yield (
         "branch",
@@ -129,7 +132,7 @@ def _own_lines(view: FeatureDetail, feature: Feature) -> Iterator[tuple[str, obj
     yield "pull request", feature.pr and _joined(feature.pr.url, f"CI {feature.pr.ci_status}")
     yield "review tree", view.review_tree
     yield "dev server", view.dev_url
-    yield "ports", _joined(*(f"{name} {port}" for name, port in feature.ports.items()))
+    yield "ports", _joined(*(f"{name} {port}" for name, port in view.stored["ports"].items()))
     yield (
         "left running",
         _joined(*(f"{shortened(found.command, 60)} (pid {found.pid})" for found in view.processes)),

@@ -17,15 +17,17 @@ from woodlot.model.results import Failure
 def schema(context: click.Context, words: tuple[str, ...], _as_json: bool) -> None:
     """Print the JSON Schema of what COMMAND prints with --json.
 
-    COMMAND may also be `worktree-state show` and its like, or `error` for what any command prints when it fails.
-    With none, it prints them all as one document.
+    COMMAND may also be `host list`, `worktree-state show` and their like, or `error` for what any command prints when
+    it fails. With none, it prints them all as one document.
     """
+    from woodlot.cli.host import host
     from woodlot.cli.worktree_state import worktree_state
 
     top = context.find_root().command
     assert isinstance(top, click.Group)
     results = (
         _results(context, top, "")
+        | _results(context, host, "host ")
         | _results(context, worktree_state, "worktree-state ")
         | {"error": (Failure,)}
     )

@@ -56,6 +56,9 @@ _LONGEST_LIST = 2_000_000  # characters
 @click.option(
     "--attempts", metavar="N|AGENT,...", help="Have several agents try it, for `compare` and `pick`."
 )
+@click.option(
+    "--host", default="", metavar="NAME|auto", help="Run it on this host, or on the one with most room."
+)
 @click.option("--dry-run", is_flag=True, help="Show what would start and what would wait.")
 @click.option(
     "--mode",
@@ -87,6 +90,7 @@ def spawn(
     label: str | None,
     after: tuple[str, ...],
     attempts: str | None,
+    host: str,
     dry_run: bool,
     mode: str,
     agent: str,
@@ -123,7 +127,16 @@ def spawn(
     walls = {True: "always", False: "never", None: ""}[confine]
     worker = Agent(agent, passed, unattended, foreground=foreground, confine=walls)
     order = Order(
-        name, task, text, base, branch, worker, Mode.SLFG if mode == "auto" else Mode(mode), no_cache, after
+        name,
+        task,
+        text,
+        base,
+        branch,
+        worker,
+        Mode.SLFG if mode == "auto" else Mode(mode),
+        no_cache,
+        after,
+        host=host,
     )
     if issue or label:
         from woodlot.operations.backlog.from_issues import (  # a plain spawn does without

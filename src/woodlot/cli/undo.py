@@ -11,11 +11,12 @@ from woodlot.cli.options import command, json_of, optional_name, repo_option
 from woodlot.cli.outcome import announce, conclude
 from woodlot.model.feature_view import Changed
 from woodlot.model.problem import External
+from woodlot.model.session_results import Checkpoint
 from woodlot.model.text import listed, sized
 from woodlot.operations.backlog.steer import restore_work
 from woodlot.operations.core.lookup import find
 from woodlot.operations.features.gc import Trashed, sweep, trashed_features
-from woodlot.operations.worktree.checkpoints import Checkpoint, checkpoints_of
+from woodlot.operations.worktree.checkpoints import checkpoints_of
 
 
 @command()

@@ -45,6 +45,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find, find_work
 from woodlot.operations.features.new_record import Order
 from woodlot.operations.features.remove import clean
+from woodlot.operations.hosts.roster import host_names
 from woodlot.operations.landing.merge import merge
 from woodlot.operations.landing.pr import open_pull_request
 from woodlot.operations.queries.live_status import Board, LiveRow
@@ -173,7 +174,8 @@ class FleetScreen(Screen[None]):
         while True:
             if self.is_active:
                 await self.detail.show(self.table.selected)
-            await asyncio.sleep(2 * _REFRESH)
+            far = self.table.selected is not None and self.table.selected.shared("host")
+            await asyncio.sleep(6 * _REFRESH if far else 2 * _REFRESH)  # each look is a call to its host
 
     def on_data_table_row_highlighted(self) -> None:
         self._offer_keys()
@@ -319,15 +321,15 @@ class FleetScreen(Screen[None]):
             ):
                 return
             await attempt(self.app, self.context, lambda fleet: trust(fleet, repository, commands))
-        order = None
+        order, hosts = None, await attempt(self.app, self.context, host_names) or []
         # After a refusal the form comes back as it was filled in.
-        while order := await self.app.push_screen_wait(SpawnForm(repository.root.name, order)):
+        while order := await self.app.push_screen_wait(SpawnForm(repository.root.name, order, hosts)):
             if await attempt(self.app, self.context, partial(_spawn, repository=repository, order=order)):
                 return
 
 
 def _searched(view: FeatureView) -> str:
-    return "\n".join([view.address, view.state, view.shared("repo"), view.shared("description")]).lower()
+    return "\n".join([view.address, view.state, *map(view.shared, ("repo", "host", "description"))]).lower()
 
 
 def _repository(fleet: Fleet, selected: FeatureView | None) -> Repository:

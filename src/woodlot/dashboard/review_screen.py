@@ -16,6 +16,7 @@ from woodlot.dashboard.reading_screen import READING_KEYS, ReadingScreen, Verdic
 from woodlot.model.clients import BUILT_IN
 from woodlot.model.comments import Place, Side
 from woodlot.model.feature import Feature
+from woodlot.model.session_results import Exchange
 from woodlot.model.text import counted, first_line, printable
 from woodlot.operations.core.context import Context
 from woodlot.operations.core.fleet import Fleet
@@ -30,7 +31,7 @@ from woodlot.operations.review.request import (
     request_being_checked,
 )
 from woodlot.operations.review.revise import revise
-from woodlot.operations.sessions.ask import Exchange, ask
+from woodlot.operations.sessions.ask import ask
 from woodlot.operations.worktree.dev import dev
 
 T = TypeVar("T")

@@ -9,6 +9,7 @@ from textual.containers import Horizontal, Vertical
 from textual.widgets import Checkbox, Input, Label, TextArea
 
 from woodlot.dashboard.dialogs import CANCEL, Dialog, footer
+from woodlot.model.backlog import AUTO
 from woodlot.model.clients import DEFAULT
 from woodlot.model.feature import Agent
 from woodlot.model.pipeline import Mode
@@ -32,9 +33,9 @@ class SpawnForm(Dialog[Order | None]):
         CANCEL,
     ]
 
-    def __init__(self, repository: str, earlier: Order | None) -> None:
+    def __init__(self, repository: str, earlier: Order | None, hosts: list[str]) -> None:
         super().__init__()
-        self.repository = repository
+        self.repository, self.hosts = repository, hosts
         self.order = earlier or Order("")
 
     def compose(self) -> ComposeResult:
@@ -42,13 +43,17 @@ class SpawnForm(Dialog[Order | None]):
         with Vertical(classes="dialog"):
             yield Label(Text(f"New feature in {printable(self.repository)}", "bold"))
             yield Input(self.order.name, placeholder="Name (optional)", id="name")
-            yield TextArea(self.order.task, placeholder="Task")
+            yield TextArea(self.order.task, placeholder="Task, or #12 for an issue")
             yield Input(
                 " ".join(self.order.after),
                 placeholder="After: features that must land first",
                 id="after",
                 compact=True,
             )
+            where = f"Host: {', '.join([*self.hosts, AUTO])}; empty for this machine"
+            host = Input(self.order.host, placeholder=where, id="host", compact=True)
+            host.display = bool(self.hosts)
+            yield host
             with Horizontal():
                 yield Label("Agent ")
                 yield Input(agent.kind, id="agent", compact=True)
@@ -61,8 +66,8 @@ class SpawnForm(Dialog[Order | None]):
         self.focus_next()
 
     def action_done(self) -> None:
-        name, kind, after = (
-            self.query_one(f"#{field}", Input).value.strip() for field in ("name", "agent", "after")
+        name, kind, after, host = (
+            self.query_one(f"#{field}", Input).value.strip() for field in ("name", "agent", "after", "host")
         )
         phased, unattended, unconfined = (
             self.query_one(f"#{field}", Checkbox).value for field in ("phased", "unattended", "unconfined")
@@ -75,5 +80,6 @@ class SpawnForm(Dialog[Order | None]):
                 agent=Agent(kind, unattended=unattended, confine="never" * unconfined),
                 mode=mode,
                 after=tuple(after.replace(",", " ").split()),
+                host=host,
             )
         )

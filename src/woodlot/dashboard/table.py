@@ -18,7 +18,7 @@ _CI = {"passing": "green", "failing": _ALARM, "pending": "yellow"}
 _LAST = "About"
 _LEAST_ROOM = 24  # for the last column
 _DISPENSABLE = ("Tokens", "Stage", "Checks", "Diff", "CI")
-_SHORTEST = {"Clash": 5, "Repo": 6, "Feature": 12}
+_SHORTEST = {"Clash": 5, "Repo": 6, "Host": 6, "Feature": 12}
 
 
 class FeatureTable(DataTable[Text]):
@@ -103,6 +103,7 @@ def _cells(row: LiveRow, several_repos: bool) -> dict[str, Text]:
         "Repo": Text(
             shortened(listed([PurePath(view.shared("repo")).name]), 14) if several_repos else "", "dim"
         ),
+        "Host": Text(shortened(listed([view.shared("host")]), 14), "dim"),
         "State": Text(
             listed([view.state.removesuffix(f": CI {ci}")]), "bold yellow" if view.needs_person else ""
         ),

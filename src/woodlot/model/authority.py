@@ -21,6 +21,7 @@ WHILE_HOLDING_NONE = frozenset({"new", "adopt", "claim", "spawn", "send", "ask",
 PERSON_ONLY = frozenset(
     {"review", "approve", "merge", "pr", "advance", "attach", "clean", "abandon", "restore", "gc"}
     | {"init", "trust", "uninstall", "warm", "comment", "drop", "edit", "answer", "pick", "web"}
+    | {"host add", "host remove", "guest"}
 )
 PERSON_ONLY_FLAGS = frozenset(
     {"--yes", "--anyway", "--unattended", "--from-pr", "--fix", "--take-env", "--no-confine"}

@@ -1,7 +1,7 @@
 """Work that waits to become a feature, and the decision to start it."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -14,6 +14,7 @@ from woodlot.model.results import Result
 from woodlot.model.text import counted, listed
 
 MOST_ITEMS = 1000  # in one list
+AUTO = "auto"  # in place of a host's name: the one with most room
 _RETRY = 60  # seconds after a start that failed
 _MOST_REVIVALS = 5
 _KILLED_BY_SHUTDOWN = (None, 129, 143)  # exit codes
@@ -41,6 +42,7 @@ class Item(Record, frozen=True, kw_only=True, omit_defaults=True):
     no_cache: bool = False
     attempt_of: str = ""
     issue: str = ""
+    host: str = ""  # a name, or `auto`
     after: tuple[Dependency, ...] = ()  # which must have landed
     parent: Dependency | None = None  # which must have been submitted
     problem: str = ""  # why its last start failed
@@ -77,12 +79,21 @@ class Cap(NamedTuple):
     most: int
 
 
+class Room(NamedTuple):
+    """Of a host."""
+
+    most: int | None
+    cores: int  # which stands for its size where there is no `most`
+    reachable: bool
+
+
 class Situation(NamedTuple):
     items: list[Item]  # in the order of the queue
     features: Mapping[str, Feature]  # by id: the registry's, and older ones that an item names
     caps: Mapping[str, Cap]  # by git directory
     now: float
     booted_at: str
+    hosts: Mapping[str, Room]
 
 
 class Hold(NamedTuple):
@@ -119,7 +130,10 @@ def plan(now: Situation) -> Plan:
             continue
         hold = _after_failure(item, now.now)
         if item.id not in now.features:  # or else its start was cut short, and it has its place
-            hold = _waiting(item, now.features, items) or hold or places.take(item.git_dir, item.agent.kind)
+            hold = _waiting(item, now.features, items) or hold
+            hold = hold or (
+                places.take_on_host(item.host) if item.host else places.take(item.git_dir, item.agent.kind)
+            )
         if hold is None:
             found.start.append(item)
             continue
@@ -132,7 +146,7 @@ def plan(now: Situation) -> Plan:
 def was_cut_off(feature: Feature, booted_at: str) -> bool:
     """By a reboot, or a kill of its runner. Nobody watches work from the queue, so that goes on by itself."""
     agent = feature.agent
-    if not (
+    if feature.host or not (
         feature.from_queue and agent and feature.status is Status.CRASHED and agent.revivals < _MOST_REVIVALS
     ):
         return False
@@ -141,8 +155,15 @@ def was_cut_off(feature: Feature, booted_at: str) -> bool:
 
 
 def takes_a_place(feature: Feature, booted_at: str) -> bool:
+    """On this machine."""
     agent = feature.agent
-    if agent is None or not feature.open or feature.phase is Phase.REVIEW or feature.awaits_place:
+    if (
+        agent is None
+        or feature.host
+        or not feature.open
+        or feature.phase is Phase.REVIEW
+        or feature.awaits_place
+    ):
         return False
     about_to_run = feature.holder is None and feature.phase in (None, Phase.CREATED)
     # One whose set-up failed keeps it, or a broken base would run through the whole queue.
@@ -166,6 +187,8 @@ class _Places:
         self._caps, self._limited = now.caps, limited_clients(now.features.values(), now.now)
         working = [feature for feature in now.features.values() if takes_a_place(feature, now.booted_at)]
         self._taken = Counter(scope for feature in working for scope in ("", feature.git_dir))
+        self._rooms = now.hosts
+        self._on_host = working_on_hosts(now.features.values())
 
     def take(self, git_dir: str, client: str) -> Hold | None:
         """Returns why not."""
@@ -175,6 +198,34 @@ class _Places:
             return Hold(f"waits for a place: max_agents allows {counted(cap.most, 'agent')} at once")
         self._taken.update(("", git_dir))
         return None
+
+    def take_on_host(self, wanted: str) -> Hold | None:
+        name = most_room(self._rooms, self._on_host) if wanted == AUTO else wanted
+        if name is None:
+            return Hold("waits for a host that can be reached")
+        if (room := self._rooms.get(name)) and room.most and self._on_host[name] >= room.most:
+            where = (
+                "a host" if wanted == AUTO else f"{name}, which allows {counted(room.most, 'agent')} at once"
+            )
+            return Hold(f"waits for a place on {where}")
+        self._on_host[name] += 1
+        return None
+
+
+def working_on_hosts(features: Iterable[Feature]) -> Counter[str]:
+    return Counter(twin.host for twin in features if twin.host and twin.at_work and twin.open)
+
+
+def most_room(rooms: Mapping[str, Room], working: Counter[str]) -> str | None:
+    """One that is full comes last."""
+    free = {name: (room.most or room.cores) - working[name] for name, room in rooms.items() if room.reachable}
+    return max(free, key=lambda name: (free[name] > 0 or not rooms[name].most, free[name]), default=None)
+
+
+def watched_hosts(features: Iterable[Feature], items: Iterable[Item], hosts: Collection[str]) -> set[str]:
+    """Those that have a feature under way, or that a queued one may go to."""
+    wanted = {twin.host for twin in features if twin.watched} | {item.host for item in items}
+    return {name for name in hosts if name in wanted or AUTO in wanted}
 
 
 def _waiting(item: Item, features: Mapping[str, Feature], items: Mapping[str, Item]) -> Hold | None:

@@ -37,6 +37,7 @@ class Config(Struct, frozen=True):
     start: Literal["at_once", "after_checks"] = "at_once"
     baseline: Literal["first", "background"] = "first"
     check_ahead: bool = True
+    check_runner: tuple[str, ...] = ()
     spares: Annotated[int, Meta(ge=0, le=50)] = 0
     max_agents: Annotated[int, Meta(ge=1)] | None = None
     max_parallel_checks: Annotated[int, Meta(ge=1)] | None = None  # as many as there are cores
@@ -74,6 +75,7 @@ class Config(Struct, frozen=True):
             "setup_script": self.setup_script,
             "validation_command": self.validation_command,
             "baseline_command": self.baseline_command,
+            "check_runner": shlex.join(self.check_runner),
             "dev_command": self.dev_command,
             "cleanup_script": self.cleanup_script,
             "notify_command": self.notify_command,

@@ -225,6 +225,14 @@ class Answer(Record, frozen=True):
     kind: str = ""  # of the problem, if it is not ok
 
 
+class Owed(Record, frozen=True):
+    """What has been decided here, and a feature's host has yet to hear."""
+
+    id: str  # the host acts on each once
+    verb: str  # revise, landed or remove
+    approved: str = ""  # the commit that was approved, which its branch there then gets
+
+
 class Feature(Record, frozen=True, kw_only=True):
     """A piece of work: a branch, a worktree and perhaps an agent."""
 
@@ -331,6 +339,15 @@ class Feature(Record, frozen=True, kw_only=True):
     pr: PullRequest | None = None  # its pull request
     flags: tuple[str, ...] = ()  # what was irregular about a merge on the forge
 
+    # Owned by `transitions.twins`.
+    host: str | None = None  # the machine that has its worktree and its agent; null for this one
+    unconfirmed: bool = False  # its `spawn` was cut off, so the same command again means this feature
+    at_work: bool = False  # its agent takes one of its host's places
+    offered: str = ""  # the id that its host has for its request
+    owed: Owed | None = None  # what its host has yet to hear
+    desk: str = ""  # on a host: the machine that started it, where it is approved and merged
+    heeded: tuple[str, ...] = ()  # on a host: the last notices and messages that came from there
+
     @property
     def name(self) -> str:
         """What to call it in a message or a hint: this means it from any folder."""
@@ -346,6 +363,10 @@ class Feature(Record, frozen=True, kw_only=True):
         return Path(self.worktree_path)
 
     @property
+    def whereabouts(self) -> str:
+        return f"on {self.host}" if self.host else f"in {self.worktree}"
+
+    @property
     def finished(self) -> bool:
         """Its worktree is gone, and its name and ports are free again."""
         return self.phase is Phase.CLEANED or self.status is Status.ABANDONED
@@ -359,6 +380,11 @@ class Feature(Record, frozen=True, kw_only=True):
     def tracked(self) -> bool:
         """woodlot is following its pull request."""
         return self.pr is not None and bool(self.pr.repository) and self.open
+
+    @property
+    def watched(self) -> bool:
+        """Its host may have news of it, or has yet to hear some."""
+        return bool(self.host) and (self.open or self.owed is not None)
 
     @property
     def awaits_opinion(self) -> bool:

@@ -30,6 +30,7 @@ class FeatureView(Result, frozen=True, kw_only=True):
     hook_silent: bool = False  # its agent is running, and its hook has not been heard from
     last_screen: str | None = None  # the file that has a crashed agent's last screen
     log: str | None = None  # the file that has its scripts' output
+    last_state: str | None = None  # if its host is unreachable, the state that was last known
     waits_for: tuple[str, ...] = ()  # for one that is queued, the features that must come first
     stored: Json = field(name="*stored")  # as the registry has it, with other tools' keys
     feature: Feature | None = field(name="?feature", default=None)  # None if it is queued, or another tool's

@@ -82,6 +82,14 @@ class External(Problem):
     kind = Kind.EXTERNAL
 
 
+class Unreachable(External):
+    """A host did not answer, so what was asked of it may or may not have been done."""
+
+
+class RunnerFailed(External):
+    """A check's job did not reach its end, so the check has neither passed nor failed."""
+
+
 class Internal(Problem):
     kind = Kind.INTERNAL
 

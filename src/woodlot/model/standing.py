@@ -48,6 +48,7 @@ class State(StrEnum):
     SET_UP_FAILED = "set-up failed"
     STARTING = "starting"
     STOPPED = "stopped"
+    UNREACHABLE = "unreachable"
     WORKING = "working"
     # These two are shown by their detail.
     BUSY = "busy"

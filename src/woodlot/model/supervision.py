@@ -48,6 +48,10 @@ class Action(StrEnum):
     NOTICE = "notice"
     FOLLOW = "follow-parent"
     START = "start"
+    WATCH_HOSTS = "watch-hosts"
+
+
+_AT_THE_DESK = (Action.NOTIFY, Action.POLL, Action.SIDE_CHECK, Action.OPINION)  # a host does the rest itself
 
 
 def next_actions(feature: Feature, seen: Observation) -> list[Action]:
@@ -71,7 +75,9 @@ def next_actions(feature: Feature, seen: Observation) -> list[Action]:
         Action.POLL: seen.poll_due and feature.tracked,
         Action.NOTIFY: not needs(feature).keys() <= set(feature.notified),
     }
-    return [action for action, wanted in due.items() if wanted]
+    return [
+        action for action, wanted in due.items() if wanted and (action in _AT_THE_DESK or not feature.host)
+    ]
 
 
 def may_stray(feature: Feature) -> bool:
@@ -83,6 +89,7 @@ def needs_watching(feature: Feature, seen: Observation) -> bool:
     open_pull_request = feature.pr is not None and feature.tracked and not feature.pr.closed
     return (
         open_pull_request
+        or feature.watched
         or seen.run_alive
         or seen.holder_alive
         or bool(seen.errand or feature.side_checks)
@@ -147,7 +154,7 @@ def _should_follow(feature: Feature, seen: Observation) -> bool:
 def needs(feature: Feature) -> dict[str, str]:
     """What the person is wanted for, by keys that stay the same for as long as each need lasts."""
     found = {}
-    if feature.phase is Phase.REVIEW and feature.approval is None and feature.holder:
+    if feature.phase is Phase.REVIEW and feature.approval is None and (feature.holder or feature.offered):
         found["review"] = "needs review"
     if feature.status is Status.CRASHED:
         found["crash"] = "its agent crashed"
@@ -155,7 +162,7 @@ def needs(feature: Feature) -> dict[str, str]:
         found[f"outside {len(feature.changed_outside)}"] = feature.outside_note
     if feature.trouble:
         found["trouble"] = feature.trouble
-    if feature.block and (feature.holder or feature.pr):
+    if feature.block and (feature.holder or feature.pr or feature.host):
         found[f"{feature.block.need} {feature.waiting_since}"] = feature.block.reason
     return found
 

@@ -20,6 +20,7 @@ _NAME = re.compile(r"([*_`]*)(?P<name>[^\W_][\w./-]*?)(?:\1:|:\1)(?:\s+|$)")
 _AFTER = re.compile(
     r"(?im)\s*\(\s*after\s*:([^()]*(?=\)\.?[^\S\n]*$)|\s*[\w./-]+(?:,\s*[\w./-]+)*)\)(?:\.$)?"
 )
+_HOST = re.compile(r"(?i)\s*\(\s*host\s*:\s*`?([\w.-]+)`?\s*\)")
 
 
 class Task(NamedTuple):
@@ -28,6 +29,7 @@ class Task(NamedTuple):
     text: str
     after: tuple[str, ...]
     done: bool
+    host: str = ""
 
 
 def read_tasks(markdown: str, source: str) -> list[Task]:
@@ -83,10 +85,13 @@ def _task(lines: list[str], start: int, end: int) -> Task:
     text = "\n".join(
         [first[box.end() if box else 0 :].rstrip(), textwrap.dedent("\n".join(lines[start + 1 : end]))]
     )
+    host, text = "".join(_HOST.findall(text)[-1:]), _HOST.sub("", text)
     after = [name.strip("`*") for found in _AFTER.findall(text) for name in found.replace(",", " ").split()]
     named = _NAME.match(text := _AFTER.sub("", text).strip())
     name, rest = (named["name"], text[named.end() :]) if named else ("", text)
-    return Task(start + 1, name, rest or name, tuple(dict.fromkeys(after)), done=bool(box and box[1]))
+    return Task(
+        start + 1, name, rest or name, tuple(dict.fromkeys(after)), done=bool(box and box[1]), host=host
+    )
 
 
 def _check(tasks: list[Task], source: str) -> None:

@@ -2,8 +2,11 @@
 
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+import msgspec
 
 from woodlot.model import places
 from woodlot.model.activity import WINDOW, Pulse, Signal, pulse, read_lines
@@ -15,6 +18,9 @@ from woodlot.store.review_marks import MarksFile
 from woodlot.system import files
 from woodlot.system.activity_log import append_signal
 from woodlot.system.environment import Environment
+
+if TYPE_CHECKING:
+    from woodlot.model.hosts import Offer
 
 _TURNS_WINDOW = 400_000  # bytes
 
@@ -47,6 +53,8 @@ class FeatureFiles:
         self.checkpointed = path / "checkpointed"  # its time is that of the last look
         self.status_line = path / "status-line"  # tmux reads it while someone is attached
         self.settings = path / "settings.toml"  # the repository's, as last accepted
+        self.offer = path / "offer.json"  # what its host said last of its change
+        self.forward = path / "forward"  # the ports by which its dev server on a host is reached
         self._task = path / "task.md"
         self._made_by_scripts = path / "made-by-scripts"
 
@@ -80,6 +88,16 @@ class FeatureFiles:
 
     def environment_file(self, use: Use) -> Path:
         return self.path / f"{use}{use and '-'}environment.json"
+
+    def save_offer(self, offer: "Offer") -> None:
+        files.write_if_changed(self.offer, json.dumps(msgspec.to_builtins(offer)).encode())
+
+    def last_offer(self) -> "Offer | None":
+        from woodlot.model.hosts import Offer  # a fleet without hosts does without
+
+        with suppress(ValueError):
+            return msgspec.convert(json.loads(files.read_bytes(self.offer) or b""), Offer)
+        return None
 
     def made_by_scripts(self) -> set[str]:
         """The ignored files and folders that appeared while a script ran. It only keeps them out of a note."""

@@ -45,7 +45,7 @@ def entry_of(feature: Feature) -> Entry:
 
 def write(home: Home, registry: os.stat_result, features: Iterable[Feature]) -> str:
     """Returns its text. Where it cannot be written, the hook finds it stale and asks for that."""
-    return _write(home, registry, [vars(entry_of(feature)) for feature in features])
+    return _write(home, registry, [vars(entry_of(feature)) for feature in features if not feature.host])
 
 
 def keep_last(home: Home, registry: os.stat_result) -> str | None:

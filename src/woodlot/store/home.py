@@ -22,6 +22,7 @@ class Home:
         self.history = path / "history.jsonl"
         self.archive = path / "archive.jsonl"
         self.backlog = path / "backlog.json"
+        self.hosts = path / "hosts.json"
         self.config = path / "config.toml"
         self.trash = path / "trash"
         self.trials = path / "trials"
@@ -40,6 +41,10 @@ class Home:
     def repository(self, git_dir: Path) -> Path:
         project = git_dir.parent.name if git_dir.name.startswith(".") else git_dir.name
         return self.path / "repos" / f"{slug(project)}-{zlib.crc32(os.fsencode(git_dir)):08x}"
+
+    def desks_settings(self, git_dir: Path) -> Path:
+        """On a host, those that a desk has accepted for its clone."""
+        return self.repository(git_dir) / "settings.toml"
 
     def lock(self, name: str) -> Path:
         return self.path / places.fleet_lock(name)

@@ -32,6 +32,8 @@ def is_lacking(feature: Feature) -> bool:
     """Only while git has its worktree, so that a new clone in the same place is not taken for its repository."""
     if feature.phase is None or file_of(feature).exists():
         return False
+    if feature.host:
+        return Path(feature.git_dir, "refs").is_dir()
     admin_dir = worktrees.pointed_at(feature.worktree)
     return admin_dir is not None and admin_dir.is_dir() and Path(feature.git_dir).is_dir()
 

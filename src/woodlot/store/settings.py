@@ -23,6 +23,8 @@ class Settings(NamedTuple):
 
 def read_settings(home: Home, repository: Repository, base: str = "HEAD") -> Settings:
     """Never from a feature's worktree, where its agent could rewrite the checks."""
+    if (given := files.read_text(source := home.desks_settings(repository.git_dir))) is not None:
+        return settings_from(home, given, source)._replace(commands={})
     return settings_from(home, project_file(repository, CONFIG_FILE, base), repository.root / CONFIG_FILE)
 
 

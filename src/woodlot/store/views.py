@@ -19,7 +19,7 @@ def lock_file(feature: Feature) -> Path:
 
 
 def refresh(feature: Feature) -> None:
-    if feature.phase is None:
+    if feature.phase is None or feature.host:
         return
     # A view that cannot be written must not undo or hide the change that it shows.
     with suppress(OSError):
@@ -54,6 +54,8 @@ def drop_lock(before: Feature | None, after: Feature) -> None:
 
 
 def incomplete(feature: Feature) -> bool:
+    if feature.host:
+        return False
     if feature.holder and not lock_file(feature).exists():
         return True
     return not (feature.worktree / feature.status_file).exists() and feature.worktree.exists()

@@ -138,6 +138,11 @@ class Git:
     def set_ref(self, ref: str, value: str) -> None:
         self.run("update-ref", ref, value)
 
+    def delete_refs(self, prefix: str) -> None:
+        self.run(
+            "update-ref", "--stdin", stdin=self.run("for-each-ref", "--format=delete %(refname)", prefix).out
+        )
+
     def move_branch(self, branch: str, *, old: str, new: str, reason: str) -> None:
         """Compare-and-swap: fails if the branch is no longer at `old`."""
         self.run("update-ref", "-m", f"woodlot: {reason}", f"refs/heads/{branch}", new, old)

@@ -17,6 +17,7 @@ from woodlot.system.signals import interrupt_on_termination
 
 _KEPT_BYTES = 256_000  # of output, for the caller
 _PROGRESS_INTERVAL = 0.2
+_TIDYING = 5  # seconds that a cancelled job has to end by itself
 _PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -25,6 +26,8 @@ class Keeper:
         self.job = job
         self.code: int | None = None
         self.recent = b""
+        self.runner: dict[str, Any] = job.get("runner") or {}
+        self.deadline = float("inf") if self.runner else time.monotonic() + job["timeout"]
         self.log = os.open(job["log"], os.O_WRONLY | os.O_APPEND)
         self.start = os.fstat(self.log).st_size
         self.child_ended = _alarm_on_child_exit()
@@ -36,7 +39,7 @@ class Keeper:
             job["args"],
             job["env"],
             file_actions=[
-                (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+                (os.POSIX_SPAWN_OPEN, 0, self.runner["input"] if self.runner else os.devnull, os.O_RDONLY, 0),
                 (os.POSIX_SPAWN_DUP2, sink, 1),
                 (os.POSIX_SPAWN_DUP2, sink, 2),
             ],
@@ -62,8 +65,8 @@ class Keeper:
             self._end_everything()
 
     def _await_shell(self) -> None:
-        deadline, said_at = time.monotonic() + self.job["timeout"], time.monotonic()
-        while self.code is None and (now := time.monotonic()) < deadline:
+        said_at = time.monotonic()
+        while self.code is None and (now := time.monotonic()) < self.deadline:
             if self._wait(_PROGRESS_INTERVAL, sys.stdin.fileno()):
                 raise KeyboardInterrupt
             self._reap()
@@ -88,6 +91,9 @@ class Keeper:
     def _copy_output(self) -> None:
         if not (data := os.read(self.open_output[0], 1 << 20)):
             self.open_output = []
+        if self.runner and b"\0" in data:  # its job has left the queue
+            self.deadline = min(self.deadline, time.monotonic() + self.job["timeout"])
+            data = data.replace(b"\0", b"")
         self.recent = (self.recent + data)[-_KEPT_BYTES:]
         with suppress(OSError):  # a full disk is the script's to meet
             os.write(self.log, data)
@@ -101,7 +107,18 @@ class Keeper:
             return True
         return False
 
+    def _cancel_job(self) -> None:
+        import subprocess  # slow to import
+
+        with suppress(subprocess.TimeoutExpired):
+            subprocess.run(self.runner["cancel"], env=self.job["env"], capture_output=True, timeout=10)
+        patience = time.monotonic() + _TIDYING
+        while self._reap() and self.code is None and time.monotonic() < patience:
+            self._wait(_PROGRESS_INTERVAL)
+
     def _end_everything(self) -> None:
+        if self.runner and self.runner["cancel"] and self.code is None:
+            self._cancel_job()
         if self._reap() or sys.platform != "linux":
             from woodlot.system.scripts import end_script  # slow to import, and most scripts leave nothing
 

@@ -13,7 +13,7 @@ _TRIAL_PORTS = range(31000, 32000)
 
 
 def free_ports(names: Iterable[str], leased: Container[int]) -> dict[str, int]:
-    free = (port for port in _PORTS if port not in leased and _can_bind(port))
+    free = (port for port in _PORTS if port not in leased and is_free(port))
     try:
         return {name: next(free) for name in names}
     except StopIteration:
@@ -23,10 +23,10 @@ def free_ports(names: Iterable[str], leased: Container[int]) -> dict[str, int]:
 def trial_ports() -> Iterator[int]:
     """Free ones, apart from the features'. From a random start, since another fleet may be choosing too."""
     start = int.from_bytes(os.urandom(2)) % len(_TRIAL_PORTS)
-    return filter(_can_bind, [*_TRIAL_PORTS[start:], *_TRIAL_PORTS[:start]])
+    return filter(is_free, [*_TRIAL_PORTS[start:], *_TRIAL_PORTS[:start]])
 
 
-def _can_bind(port: int) -> bool:
+def is_free(port: int) -> bool:
     dual = socket.has_dualstack_ipv6()  # a dev server on `localhost` may listen on ::1 alone
     family = socket.AF_INET6 if dual else socket.AF_INET
     with socket.socket(family) as probe:

@@ -21,6 +21,14 @@ class Outcome(NamedTuple):
         return "\n".join(line[:400] for line in self.output.strip("\n").split("\n")[-lines:])
 
 
+class Runner(NamedTuple):
+    """Takes the place of the shell. The time limit begins when it prints a NUL, and none of those is kept."""
+
+    args: list[str]
+    input: Path
+    cancel: list[str]  # what to run before it is ended, if anything
+
+
 def run_script(
     script: str,
     *,
@@ -33,6 +41,7 @@ def run_script(
     lingers: bool = False,
     stop_at_failure: bool = False,
     walls: Sequence[str] = (),
+    runner: Runner | None = None,
 ) -> Outcome:
     """What the script starts ends with it, unless it `lingers` and succeeds.
 
@@ -40,7 +49,7 @@ def run_script(
     """
     script_id = os.urandom(8).hex()
     tags = programs.child_tag() | {environment.OWNER: env[environment.OWNER]}
-    args = [*walls, "/bin/sh", "-ec" if stop_at_failure else "-c", script]
+    args = runner.args if runner else [*walls, "/bin/sh", "-ec" if stop_at_failure else "-c", script]
     job = {
         "id": script_id,
         "args": args,
@@ -49,6 +58,7 @@ def run_script(
         "log": str(log),
         "timeout": timeout,
         "lingers": lingers,
+        "runner": runner and {"input": str(runner.input), "cancel": runner.cancel},
     }
     logs.cap(log)
     with log.open("ab", buffering=0) as sink:

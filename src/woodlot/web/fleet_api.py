@@ -22,6 +22,7 @@ from woodlot.operations.core.lookup import find, find_work
 from woodlot.operations.features.merge_and_clean import clean_after
 from woodlot.operations.features.new_record import Order
 from woodlot.operations.features.remove import clean
+from woodlot.operations.hosts.roster import host_names
 from woodlot.operations.landing.merge import merge
 from woodlot.operations.landing.pr import open_pull_request
 from woodlot.operations.landing.update import update
@@ -101,7 +102,8 @@ def _compare(fleet: Fleet, given: _Pair) -> object:
 
 @routes.add("GET", "repositories")
 def _repositories(fleet: Fleet, given: Given) -> object:
-    return [{"repo": root, "agents": agents_of(fleet, root)} for root in repositories(fleet)]
+    hosts = host_names(fleet)
+    return [{"repo": root, "agents": agents_of(fleet, root), "hosts": hosts} for root in repositories(fleet)]
 
 
 class _Task(Given, frozen=True, kw_only=True):
@@ -113,6 +115,7 @@ class _Task(Given, frozen=True, kw_only=True):
     base: str = ""
     after: tuple[str, ...] = ()
     attempts: str | int = ""
+    host: str = ""
 
 
 @routes.add("POST", "spawn", slow=True)
@@ -122,7 +125,13 @@ def _spawn(fleet: Fleet, given: _Task) -> object:
     repository = known_repository(fleet, given.repo)
     fleet = Fleet(fleet.context._replace(cwd=repository.root), fleet.report)  # whose names `after` means
     order = Order(
-        given.name, given.text, base=given.base, agent=Agent(given.agent), mode=given.mode, after=given.after
+        given.name,
+        given.text,
+        base=given.base,
+        agent=Agent(given.agent),
+        mode=given.mode,
+        after=given.after,
+        host=given.host,
     )
     order = as_typed(fleet, order, repository)
     if given.attempts:

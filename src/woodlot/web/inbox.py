@@ -61,6 +61,7 @@ def _row(view: FeatureView) -> dict[str, object]:
         "id": view.shared("woodlotId") or view.name,
         "address": view.address,
         "repo": view.shared("repo"),
+        "host": view.shared("host") or None,
         "state": view.state,
         "needsPerson": view.needs_person,
         "reason": printable(view.reason),

@@ -1,5 +1,7 @@
 """Commands that end other people's processes, and woodlot's own."""
 
+import re
+
 from woodlot.hook.shell.arguments import Arguments
 from woodlot.hook.shell.effects import KILL_BY_NAME, KILL_TMUX, PIDS_BY_NAME, WOODLOT
 from woodlot.hook.shell.state import State
@@ -48,8 +50,19 @@ def tmux(words: list[str], state: State) -> None:
 
 def woodlot(words: list[str], state: State) -> None:
     args = _woodlot_arguments(words, state)
-    if args and args.operands:
+    if args and args.operands[:1] == ["host"]:
+        state.note(WOODLOT, " ".join(args.operands[:2]))
+    elif args and args.operands:
         state.note(WOODLOT, args.operands[0], "".join(args.operands[1:2]))
+
+
+def ssh(words: list[str], state: State) -> None:
+    """The other side cannot tell an agent from a person, so woodlot's commands are judged on this one."""
+    remote = Arguments(words, "-b -B -c -D -e -E -F -i -I -J -l -L -m -o -O -p -P -Q -R -S -w -W", stop=True)
+    for command in re.split(r"[;&|\n]+|\s-l?c\s", " ".join(remote.operands[1:])):
+        program, *args = command.replace("'", " ").replace('"', " ").split() or [""]
+        if program.rpartition("/")[2] == "woodlot":
+            woodlot(args, state)
 
 
 def worktree_state(words: list[str], state: State) -> None:
@@ -62,9 +75,7 @@ def worktree_state(words: list[str], state: State) -> None:
 
 def _woodlot_arguments(words: list[str], state: State) -> Arguments | None:
     own = words[: words.index("--")] if "--" in words else words
-    valued = (
-        "-m --message --name --branch --prompt-file --mode --agent --tree --into --limit --request --repo"
-    )
+    valued = "-m --message --name --branch --prompt-file --mode --agent --tree --into --limit --request --repo --host"
     args = Arguments(own, valued + " --base" * (own[:1] != ["run"]))
     if args.has("-h --help"):
         return None

@@ -24,6 +24,7 @@ _SPECIAL = {
     "kill": process_commands.kill,
     "killall": process_commands.kill_by_name,
     "pkill": process_commands.pkill,
+    "ssh": process_commands.ssh,
     "tmux": process_commands.tmux,
     "woodlot": process_commands.woodlot,
     "worktree-state": process_commands.worktree_state,

@@ -19,6 +19,7 @@ from woodlot.model.transitions.blocks import unblock
 from woodlot.model.transitions.phases import refuse_abandoned, step
 from woodlot.model.transitions.reviews import carry_approval, reopen
 from woodlot.model.transitions.stages import finish_stage
+from woodlot.model.transitions.twins import LANDED, owing
 
 
 def merge(feature: Feature, now: str) -> Feature:
@@ -40,7 +41,11 @@ def _landed(feature: Feature, tree: str) -> Feature:
     # A session started by hand may go on to other work.
     holder = feature.holder if feature.holder and feature.holder.spawned else None
     feature = replace(
-        finish_stage(feature), holder=holder, former_sessions=(), landed_tree=tree, side_checks=()
+        finish_stage(owing(feature, LANDED)),
+        holder=holder,
+        former_sessions=(),
+        landed_tree=tree,
+        side_checks=(),
     )
     return replace(feature, stage=Stage.DONE, status=Status.DONE)
 

@@ -18,7 +18,7 @@ from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.features.new_record import Order, branch_for, part_of_project
 from woodlot.operations.repository.agent_hooks import install
 from woodlot.operations.repository.base_branch import resolve_base
-from woodlot.operations.repository.stacks import names_a_ref
+from woodlot.operations.repository.stacks import names_a_ref, no_stacks_on_hosts
 from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.sessions.launch import spawned
 from woodlot.store.settings import read_settings
@@ -63,6 +63,8 @@ class Drafter:
         prompts.check_text(order.task, "the task")
         for text in (order.task, str(self.repository.git_dir), self._base, order.branch, *order.agent.args):
             require_utf8(text, "what is queued")
+        if self._parent and (order.host or find_work(self.fleet, self._parent.name).host):
+            raise no_stacks_on_hosts(self._parent.name)
         self.taken.take(order.name, own_branch=not order.branch)
         return Item(
             id=item_id or names.new_id(order.name),
@@ -81,6 +83,7 @@ class Drafter:
             no_cache=order.no_cache,
             attempt_of=order.attempt_of,
             issue=order.issue,
+            host=order.host,
             after=after,
             parent=self._parent,
         )

@@ -31,7 +31,6 @@ def spawn_list(
     """`like` has what the tasks share. The supervisor starts them."""
     tasks = read_tasks(markdown, source.name)
     config = read_settings(fleet.home, repository, like.base or "HEAD").config
-    admit(fleet, like._replace(task=markdown), config)
     with locks.lock(fleet.home.lock("naming"), "reading a list of tasks"):
         reader = _List(Drafter(fleet, repository, config, like.base), tasks, source)
         items = reader.items(like)
@@ -92,14 +91,15 @@ class _List:
         lines = {found.name: task.line for task, found in self.new.items()}
         refuse_cycle({found.name: task.after for task, found in self.new.items()}, lines, self.source.name)
         for_all, items = tuple(map(self.drafter.dependency, like.after)), []
+        admitted: set[str] = set()  # hosts, and this machine as ""
         for task, found in self.new.items():
             with self._at(task):
                 after = tuple(self._dependency(name) for name in task.after if name not in self._done)
-                items.append(
-                    self.drafter.draft(
-                        like._replace(name=found.name, task=task.text), for_all + after, found.id
-                    )
-                )
+                order = like._replace(name=found.name, task=task.text, host=task.host or like.host)
+                if order.host not in admitted:
+                    admit(self.drafter.fleet, order, self.drafter.config)
+                    admitted.add(order.host)
+                items.append(self.drafter.draft(order, for_all + after, found.id))
         return items
 
     def _dependency(self, name: str) -> Dependency:

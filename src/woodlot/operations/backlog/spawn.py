@@ -28,6 +28,11 @@ def spawn(fleet: Fleet, order: Order, repository: Repository) -> Done | Queued:
     """Returns once the worktree exists, or the work is queued. Without a name, one is made from the task."""
     config = read_settings(fleet.home, repository, order.base or "HEAD").config
     admit(fleet, order, config)
+    if order.host:
+        from woodlot.operations.backlog import on_host  # a spawn here does without
+
+        if begun := on_host.cut_off_spawn(fleet, order, repository):
+            return spawned(on_host.assign(fleet, begun))
     if order.name:
         return _spawn(fleet, order, repository, config)
     if not order.task.strip():
@@ -48,7 +53,12 @@ def admit(fleet: Fleet, order: Order, config: Config) -> None:
         fleet.permit("--no-confine")
     client = client_for(order.agent.kind, config)
     client.check_args(order.agent.args, from_agent=fleet.caller.is_agent)
-    require_programs(fleet, order.agent, client, config)
+    if order.host:
+        from woodlot.operations.backlog.on_host import admit_to_host
+
+        admit_to_host(fleet, order)
+    else:
+        require_programs(fleet, order.agent, client, config)
 
 
 def _spawn(fleet: Fleet, order: Order, repository: Repository, config: Config) -> Done | Queued:
@@ -59,11 +69,16 @@ def _spawn(fleet: Fleet, order: Order, repository: Repository, config: Config) -
         from woodlot.operations.backlog.enqueue import enqueue_and_start  # a plain spawn does without
 
         [outcome] = enqueue_and_start(fleet, [order], repository, config)
+    elif order.host:
+        from woodlot.operations.backlog.on_host import spawn_on_host
+
+        outcome = spawned(spawn_on_host(fleet, order, repository))
     else:
         with fleet.working_on(create(fleet, repository, order), Purpose.STARTING) as feature:
             launch(space := Workspace(fleet, feature), order.agent)
         outcome = spawned(space.feature)
-    warn_if_old(fleet, client_for(order.agent.kind, config))
+    if not order.host:
+        warn_if_old(fleet, client_for(order.agent.kind, config))
     return outcome
 
 
@@ -75,6 +90,10 @@ def _may_have_to_wait(fleet: Fleet, order: Order, config: Config) -> bool:
         *(found.bare_name for found in unsubmitted),
         *(item.name for item in fleet.queued_items()),
     }
+    if order.host:
+        from woodlot.operations.backlog.on_host import must_count_places
+
+        return must_count_places(fleet, order.host) or bool(order.after or waits_for_base)
     return bool(
         order.after
         or config.max_agents

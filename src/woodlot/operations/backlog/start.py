@@ -18,7 +18,7 @@ from woodlot.model.transitions import runs
 from woodlot.operations.core.context import Context, Origin
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
-from woodlot.operations.core.queue import item_repository, known_features, present_plan
+from woodlot.operations.core.queue import item_repository, known_features, present_plan, roomiest
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.create import base_for, create
 from woodlot.operations.features.new_record import Order
@@ -73,16 +73,33 @@ def start(fleet: Fleet, item: Item, *, anyway: bool = False) -> Feature:
     theirs = Fleet(context, fleet.report)
     feature = known_features(theirs, []).get(item.id)
     with theirs.acting_for(item.actor):
-        if feature is None or (feature.phase is None and feature.open):
-            feature = create(theirs, item_repository(theirs, item), _order(theirs, item, anyway))
-        if feature.open and feature.holder is None:
-            with theirs.working_on(feature, Purpose.STARTING) as feature:
-                launch(space := Workspace(theirs, feature), item.agent)
-                feature = space.feature
+        if item.host:
+            feature = _start_on_host(theirs, item, feature, anyway)
+        else:
+            if feature is None or (feature.phase is None and feature.open):
+                feature = create(theirs, item_repository(theirs, item), _order(theirs, item, anyway))
+            feature = launch_once(theirs, feature)
     fleet.keep_warnings(theirs.take_warnings())
     with fleet.backlog.changing() as backlog:
         backlog.remove(item.id)
     return feature
+
+
+def launch_once(fleet: Fleet, feature: Feature) -> Feature:
+    if not (feature.open and feature.agent and feature.holder is None):
+        return feature
+    with fleet.working_on(feature, Purpose.STARTING) as now:
+        launch(space := Workspace(fleet, now), feature.agent)
+    return space.feature
+
+
+def _start_on_host(fleet: Fleet, item: Item, begun: Feature | None, anyway: bool) -> Feature:
+    from woodlot.operations.backlog.on_host import assign, spawn_on_host  # most queues do without
+
+    if begun:
+        return assign(fleet, begun) if begun.unconfirmed and begun.open else begun
+    host = roomiest(fleet, item.host)
+    return spawn_on_host(fleet, _order(fleet, item, anyway)._replace(host=host), item_repository(fleet, item))
 
 
 def _environment(fleet: Fleet, item: Item) -> Environment:

@@ -49,7 +49,9 @@ def surroundings(space: Workspace) -> str:
     named += [str(environment.expanded(space.config.env_file, env))] * bool(space.config.env_file)
     paths = [*(root / name for name in named), *filter(None, [git_hook(space, "post-checkout")])]
     variables = {name: value for name, value in env.items() if not _OF_THE_SESSION.fullmatch(name)}
-    return digest({str(path): _stamp(path) for path in paths}, variables, space.config.ports)
+    return digest(
+        {str(path): _stamp(path) for path in paths}, variables, space.config.ports, *space.config.check_runner
+    )
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

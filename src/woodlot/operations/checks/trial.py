@@ -11,11 +11,10 @@ from typing import NamedTuple
 
 from woodlot.model.feature import Checks
 from woodlot.model.problem import Objection
-from woodlot.model.text import listed
 from woodlot.operations.checks import shelving
 from woodlot.operations.checks.memory import ALONE, Memory, digest, reused, trial_place
 from woodlot.operations.checks.scratch import clean_up_after, scratch_worktree
-from woodlot.operations.checks.validation import Verdict, validate
+from woodlot.operations.checks.validation import Verdict, could_not_run, lacks_its_script, rewrote, validate
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.worktree.check_slots import AHEAD, end_check_ahead
 from woodlot.operations.worktree.set_up import set_up
@@ -94,6 +93,10 @@ class _Trial(NamedTuple):
 
     def run(self, cold: bool) -> Verdict:
         space, name = self.space, warm_name(self.space)
+        if space.config.check_runner:
+            from woodlot.operations.checks.runner import try_on_runner  # most repositories have none
+
+            return try_on_runner(space, self.what, self.commit, self.checks, self.target)
         with (
             _warm_shelf(space) as (shelf, once_set_up),
             scratch_worktree(space, self.commit, name if shelf else "") as site,
@@ -117,8 +120,7 @@ class _Trial(NamedTuple):
                 set_up(space, site, self.checks.setup)
             except Objection as failure:
                 clean_up_after(space, site)
-                failure.message = f"{self.what} could not run: {failure.message}"
-                return Verdict(None, "not run: set-up failed", failure)
+                return could_not_run(self.what, failure)
             if shelf:
                 installs = tuple(sorted(shelving.installs_in(space, git))) if self.checks.setup else ()
                 kept = Kept(
@@ -140,14 +142,9 @@ class _Trial(NamedTuple):
         variables = {"MERGE_TARGET": self.target} if self.target else {}
         verdict = validate(self.space, self.what, self.checks.validation, site, variables)
         if verdict.passed is None:
-            return verdict._replace(
-                failure=Objection(f"{self.what} could not run: a clean checkout lacks its script")
-            )
+            return lacks_its_script(self.what)
         if verdict.passed and (rewritten := sorted(tracked_files.changed(git, self.commit) - unlike)):
-            stale = Objection(
-                f"{self.what} rewrites {listed(rewritten)}, so what passed is not what would land"
-            )
-            return Verdict(False, "it rewrites tracked files", stale)
+            return rewrote(self.what, rewritten)
         return verdict
 
 

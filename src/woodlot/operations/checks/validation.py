@@ -5,13 +5,15 @@ from typing import NamedTuple
 from woodlot.model.check_summary import counts_a_failure, summarize
 from woodlot.model.places import ERRAND_FOLDER
 from woodlot.model.problem import Objection, Problem
-from woodlot.model.text import printable
+from woodlot.model.runner_job import stops_at_failure
+from woodlot.model.text import listed, printable
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.check_slots import check_slot
 from woodlot.operations.worktree.scripts import ScriptFailed
 from woodlot.system import clock
 from woodlot.system.environment import Environment
+from woodlot.system.scripts import Outcome
 
 
 class Verdict(NamedTuple):
@@ -25,6 +27,9 @@ class Verdict(NamedTuple):
     flaky: bool = False  # it passed only when it was run again
 
 
+_NO_SCRIPT = Verdict(None, "not run: its script does not exist", lacks_script=True)
+
+
 def validate(
     space: Workspace, what: str, script: str, site: Site, variables: Environment | None = None
 ) -> Verdict:
@@ -36,22 +41,26 @@ def validate(
 def _judge(space: Workspace, what: str, script: str, site: Site, variables: Environment | None) -> Verdict:
     label = scripts.labelled(what, script)
     if scripts.skips(space, what, script, site):
-        return Verdict(None, "not run: its script does not exist", lacks_script=True)
+        return _NO_SCRIPT
     try:
         with check_slot(space):
-            # As in CI, each line of several must succeed.
-            several = "\n" in script.strip()
             outcome = scripts.run(
                 space,
                 label,
                 script,
                 site=site,
                 variables=variables,
-                stop_at_failure=several,
+                stop_at_failure=stops_at_failure(script),
                 runs_agents_code=True,
             )
     except ScriptFailed as failure:
-        return Verdict(False, summarize(failure.outcome.output, passed=False), failure)
+        outcome = failure.outcome
+    return verdict_of(space, label, outcome)
+
+
+def verdict_of(space: Workspace, label: str, outcome: Outcome) -> Verdict:
+    if outcome.code != 0:
+        return Verdict(False, summarize(outcome.output, passed=False), ScriptFailed(label, outcome, space))
     if counts_a_failure(outcome.output):
         summary = summarize(outcome.output, passed=False)
         hint = "a pipe or a later command hides the exit code of the tests; they must pass all the same"
@@ -61,6 +70,28 @@ def _judge(space: Workspace, what: str, script: str, site: Site, variables: Envi
             Objection(f"{label} exited 0, but says: {summary}", output=outcome.tail(), hint=hint),
         )
     return Verdict(True, summarize(outcome.output, passed=True))
+
+
+def could_not_run(what: str, set_up_failure: Objection) -> Verdict:
+    set_up_failure.message = f"{what} could not run: {set_up_failure.message}"
+    return Verdict(None, "not run: set-up failed", set_up_failure)
+
+
+def lacks_its_script(what: str) -> Verdict:
+    return _NO_SCRIPT._replace(
+        failure=Objection(
+            f"{what} could not run: a clean checkout lacks its script",
+            hint="commit that script, or correct the command",
+        )
+    )
+
+
+def rewrote(what: str, paths: list[str]) -> Verdict:
+    stale = Objection(
+        f"{what} rewrites {listed(paths)}, so what passed is not what would land",
+        hint="run it in the worktree and keep what it writes, or have git ignore those files",
+    )
+    return Verdict(False, "it rewrites tracked files", stale)
 
 
 def tripped_on_our_files(space: Workspace, verdict: Verdict) -> bool:

@@ -45,7 +45,7 @@ class Fleet:
         self._acting_for: Actor | None = None
         self.began = time.time()
         self.results_since = 0.0  # a check that ran before this does not count
-        self._feature_locks: list[locks.Lock] = []  # those that this operation holds
+        self._feature_locks: dict[str, locks.Lock] = {}  # those that this operation holds, by key
 
     @cached_property
     def caller(self) -> Caller:
@@ -173,16 +173,22 @@ class Fleet:
     def lock_name(self, key: str, repository: Repository, purpose: Purpose) -> Iterator[None]:
         """`purpose` is what `list` shows as the feature's state meanwhile."""
         with self.lock(self.home.feature_lock(key), repository, purpose) as held:
-            self._feature_locks.append(held)
+            self._feature_locks[key] = held
             try:
                 yield
             finally:
-                self._feature_locks.remove(held)
+                del self._feature_locks[key]
+
+    def is_anothers_turn(self, feature: Feature) -> bool:
+        """Whether some other operation is working on it."""
+        return feature.key not in self._feature_locks and bool(
+            locks.holder(self.home.feature_lock(feature.key))
+        )
 
     @contextmanager
     def queued(self) -> Iterator[None]:
         """Show the features at hand as queued."""
-        purposes = [(held, held.purpose) for held in self._feature_locks]
+        purposes = [(held, held.purpose) for held in self._feature_locks.values()]
         for held, _ in purposes:
             held.describe(Purpose.QUEUED)
         yield
@@ -221,4 +227,11 @@ def repository_gone(repository: Repository) -> Problem:
     return NotFound(
         f"the repository was moved or deleted from {repository.root}",
         hint="run `woodlot doctor --fix`, in its new place if it has one",
+    )
+
+
+def elsewhere(twin: Feature) -> Problem:
+    return WrongState(
+        f"the worktree of {twin.name} is on {twin.host}",
+        hint=f"`{command('run', twin.name)} -- COMMAND` runs a shell or an editor there",
     )

@@ -10,7 +10,7 @@ from woodlot.model.names import command
 from woodlot.model.problem import BadInput, NotFound, Problem, WrongState
 from woodlot.model.purpose import Purpose
 from woodlot.model.text import listed
-from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.fleet import Fleet, elsewhere
 from woodlot.operations.core.operation import query
 from woodlot.store.registry import Contents
 from woodlot.system.repository import Repository
@@ -70,6 +70,8 @@ def whereabouts(fleet: Fleet, name: str | None) -> tuple[str, str, str]:
     """The key, the address and the worktree of any tool's feature."""
     contents = fleet.registry.read()
     key = key_of(fleet, contents, name)
+    if (feature := contents.features.get(key)) and feature.host:
+        raise elsewhere(feature)
     return key, contents.addresses[key], str(contents.records[key].get("worktreePath"))
 
 
@@ -90,7 +92,9 @@ def feature_here(fleet: Fleet) -> Feature | None:
     """The feature whose worktree has the caller's folder."""
     cwd = fleet.cwd
     inside = [
-        feature for feature in fleet.registry.read().unfinished() if cwd.is_relative_to(feature.worktree)
+        feature
+        for feature in fleet.registry.read().unfinished()
+        if cwd.is_relative_to(feature.worktree) and not feature.host
     ]
     return max(inside, key=lambda feature: len(feature.worktree_path), default=None)
 
@@ -108,6 +112,9 @@ def key_of(fleet: Fleet, contents: Contents, name: str | None) -> str:
         raise WrongState(f"{name} {state}, and has no worktree", hint=command(verb, name))
     known = contents.known()
     keys = addresses.meant_by(name, known, lambda: _current_repo(fleet))
+    keys = keys or [
+        key for key, feature in contents.features.items() if feature.id == name
+    ]  # as a desk names it
     if all(map(contents.is_finished, keys)) and (group := attempts_at(fleet, name)):
         raise BadInput(
             f"{name} is a group of attempts: {listed((found.name for found in group), 50)}",

@@ -4,9 +4,9 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from woodlot.model.backlog import Cap, Item, Plan, Situation, plan
+from woodlot.model.backlog import AUTO, Cap, Item, Plan, Room, Situation, most_room, plan, working_on_hosts
 from woodlot.model.feature import Feature, Status
-from woodlot.model.problem import Problem
+from woodlot.model.problem import Problem, Unreachable
 from woodlot.operations.core.fleet import Fleet
 from woodlot.store.settings import read_settings, users_config
 from woodlot.system import clock
@@ -25,7 +25,17 @@ def present_plan(fleet: Fleet, also: list[Item] | None = None) -> Plan:
     }
     crashed = any(feature.status is Status.CRASHED for feature in features.values())
     limits = {git_dir: cap for git_dir, cap in caps.items() if cap}
-    return plan(Situation(items, features, limits, time.time(), clock.booted_at() if crashed else ""))
+    hosts = rooms(fleet) if any(item.host for item in items) else {}
+    return plan(Situation(items, features, limits, time.time(), clock.booted_at() if crashed else "", hosts))
+
+
+def rooms(fleet: Fleet) -> dict[str, Room]:
+    from woodlot.store.hosts import NewsFile, read_roster  # most queues do without
+
+    return {
+        name: Room(host.max_agents, host.cores, not NewsFile(fleet.home, name).read().problem)
+        for name, host in read_roster(fleet.home).hosts.items()
+    }
 
 
 def known_features(fleet: Fleet, items: list[Item]) -> dict[str, Feature]:
@@ -46,3 +56,12 @@ def cap_for(fleet: Fleet, repository: Repository) -> Cap | None:
 
 def item_repository(fleet: Fleet, item: Item) -> Repository:
     return Repository(Path(item.repo), Path(item.git_dir), fleet.env)
+
+
+def roomiest(fleet: Fleet, wanted: str) -> str:
+    """The host that `wanted` means now."""
+    if wanted != AUTO:
+        return wanted
+    if name := most_room(rooms(fleet), working_on_hosts(fleet.registry.read().unfinished())):
+        return name
+    raise Unreachable("no host can be reached", hint="woodlot host list")

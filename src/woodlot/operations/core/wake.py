@@ -29,6 +29,7 @@ def wake_if_needed(fleet: Fleet) -> None:
         expected = any(
             (feature.agent and feature.agent.runner)
             or feature.tracked
+            or feature.watched
             or feature.side_checks
             or feature.awaits_opinion
             for feature in fleet.registry.read().unfinished()

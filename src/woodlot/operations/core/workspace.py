@@ -13,7 +13,7 @@ from woodlot.model.names import command
 from woodlot.model.places import ERRAND_FOLDER
 from woodlot.model.problem import NotFound, Problem, WrongState
 from woodlot.model.toolchains import Commands
-from woodlot.operations.core.fleet import Fleet, repository_gone
+from woodlot.operations.core.fleet import Fleet, elsewhere, repository_gone
 from woodlot.store.byproducts import Byproducts
 from woodlot.store.settings import CONFIG_FILE, Settings, read_settings, settings_from
 from woodlot.system import environment, files, git_recovery, remotes
@@ -120,7 +120,7 @@ class Workspace:
     def exists(self) -> bool:
         feature = self.feature
         return (
-            not feature.finished
+            not (feature.finished or feature.host)
             and (feature.worktree / ".git").is_file()
             and self.repository.git_dir.is_dir()
         )
@@ -131,6 +131,8 @@ class Workspace:
             raise WrongState(f"{feature.name} is only half created", hint="run the same command again")
         if self.exists:
             return
+        if feature.host:
+            raise elsewhere(feature)
         if not self.repository.git_dir.is_dir():
             raise repository_gone(self.repository)
         lost = "the link to git of " * feature.worktree.is_dir()
@@ -149,8 +151,13 @@ class Workspace:
         """For merges towards the target: git finds attributes and merge drivers only from a checkout."""
         root, git_dir = self.repository.root, self.repository.git_dir
         if self.repository.bare:
-            return self.git
+            return self.repository.git if self.feature.host else self.git
         return self.repository.git.in_folder(root, GIT_DIR=str(git_dir), GIT_WORK_TREE=str(root))
+
+    @property
+    def gate_git(self) -> Git:
+        """For committing and pushing what was approved, which is done here wherever the worktree is."""
+        return self.landing_git if self.feature.host else self.git
 
     def require_own_branch(self) -> None:
         branch = self.feature.branch

@@ -114,7 +114,7 @@ def _mend(fleet: Fleet, finding: Finding) -> bool:
 
 def _examine(fleet: Fleet, versions: dict[str, str | None]) -> Iterator[Finding]:
     try:
-        features = fleet.registry.read().unfinished()
+        features = [feature for feature in fleet.registry.read().unfinished() if not feature.host]
     except Damaged as problem:
         fix = "keep that file, and rebuild the registry from what each repository holds"
         yield Finding(problem.message, fix, partial(rebuild_registry, fleet))

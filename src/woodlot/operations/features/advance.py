@@ -12,6 +12,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.preparation.steps import prepare
 from woodlot.operations.review.ready import submit
 from woodlot.operations.sessions.launch import relaunch
@@ -20,6 +21,7 @@ from woodlot.operations.sessions.stages import begin_next_stage
 
 
 @operation("advance")
+@relayed
 def advance(fleet: Fleet, feature: Feature, *, anyway: bool = False, take_env: bool = False) -> Done:
     if take_env:
         Workspace(fleet, feature).take_environment()

@@ -106,7 +106,6 @@ def _delete(fleet: Fleet, receipt: Receipt) -> list[str]:
     if repository.git_dir.is_dir():
         with fleet.lock_repository(repository, "worktrees", "emptying the trash"):
             worktrees.unlock(repository, nested_owner(feature))
-            refs = repository.git.run("for-each-ref", "--format=delete %(refname)", feature.ref("")).out
-            repository.git.run("update-ref", "--stdin", stdin=refs)
+            repository.git.delete_refs(feature.ref(""))
     Trash(fleet.home).forget(feature.id)
     return folders.delete(fleet.files(feature).path)

@@ -6,6 +6,7 @@ from woodlot.model.names import command
 from woodlot.model.problem import NotFound
 from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
+from woodlot.model.session_results import Checkpoint
 from woodlot.model.text import listed, printable
 from woodlot.model.transitions import landings
 from woodlot.operations.core.caller import agent_running
@@ -14,13 +15,15 @@ from woodlot.operations.core.operation import operation
 from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.review.amend import Amended, require_as_shown
-from woodlot.operations.review.frozen import review_of
+from woodlot.operations.review.frozen import catch_up, review_of
 from woodlot.operations.review.ready import submit
-from woodlot.operations.worktree.checkpoints import Checkpoint, is_build, list_checkpoints, save_checkpoint
+from woodlot.operations.worktree.checkpoints import is_build, list_checkpoints, save_checkpoint
 from woodlot.system.checkout import Checkout
 
 
+@relayed
 def go_back(fleet: Fleet, feature: Feature, number: int) -> Done:
     with fleet.working_on(feature, Purpose.RESTORING) as feature:
         space = Workspace(fleet, feature)
@@ -77,5 +80,8 @@ def undo_amendment(fleet: Fleet, feature: Feature, checkpoint: int, request: str
     go_back(fleet, feature, checkpoint)
     with fleet.working_on(feature, Purpose.CHECKING) as feature, fleet.by_itself():
         review_of(feature)
-        review = submit(space := Workspace(fleet, feature), staying=True)
+        space = Workspace(fleet, feature)
+        if feature.host:
+            catch_up(space, renew=True)
+        review = review_of(space.feature) if feature.host else submit(space, staying=True)
     return Amended(space.feature, f"Undone. Checks: {review.summary}.", checkpoint=checkpoint)

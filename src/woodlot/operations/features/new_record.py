@@ -31,6 +31,8 @@ class Order(NamedTuple):
     after: tuple[str, ...] = ()  # names of the features that must land first
     attempt_of: str = ""
     issue: str = ""  # its address
+    host: str = ""  # a name, or `auto`
+    desk: str = ""  # on a host, the machine that it comes from
     queued_as: str = ""  # the id that it had in the queue
     start: Base | None = None  # its base, if that has been worked out
 
@@ -76,6 +78,7 @@ def draft_feature(
         from_queue=bool(order.queued_as),
         attempt_of=order.attempt_of,
         issue=order.issue,
+        desk=order.desk,
         mode=order.mode,
         stage=STAGES[order.mode][0] if order.agent else Stage.WORK,
         agent=order.agent,

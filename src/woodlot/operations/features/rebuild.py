@@ -5,12 +5,13 @@ from pathlib import Path
 
 from woodlot.model import names
 from woodlot.model.problem import Problem
+from woodlot.model.session_results import Checkpoint
 from woodlot.model.text import listed
 from woodlot.operations.core.fleet import repository_gone
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.to_trash import is_known_to_repository
 from woodlot.operations.worktree.byproducts import noting_byproducts
-from woodlot.operations.worktree.checkpoints import Checkpoint, list_checkpoints
+from woodlot.operations.worktree.checkpoints import list_checkpoints
 from woodlot.operations.worktree.set_up import set_up
 from woodlot.system import folders, worktrees
 from woodlot.system.git import Git, null_terminated

@@ -37,9 +37,16 @@ def clean(fleet: Fleet, feature: Feature, *, anyway: bool = False) -> Done:
     if feature.finished:
         return Done(feature, f"{feature.name} was removed already")
     feature = _clean(fleet, feature, anyway)
+    if not feature.finished:
+        return _left_to_its_host(feature)
     return Done(
         feature, f"Cleaned {feature.name}" if feature.cleaned_at else f"Removed {feature.name}, as abandoned"
     )
+
+
+def _left_to_its_host(twin: Feature) -> Done:
+    for_good = f"if it is gone for good, `woodlot host remove {twin.host}`"
+    return Done(twin, f"{twin.name} will be gone from here once {twin.host} confirms its removal", for_good)
 
 
 def _clean(fleet: Fleet, feature: Feature, anyway: bool, did: str = "clean") -> Feature:
@@ -47,6 +54,8 @@ def _clean(fleet: Fleet, feature: Feature, anyway: bool, did: str = "clean") -> 
         return feature
     if feature.open:
         feature = notice_merge(fleet, feature)
+    if feature.host:
+        return _clean_on_host(fleet, feature, anyway, did)
     if feature.open:
         _require_no_work(Workspace(fleet, feature))
         if agent_running(feature):
@@ -64,6 +73,16 @@ def _clean(fleet: Fleet, feature: Feature, anyway: bool, did: str = "clean") -> 
         remove_base_checkout(space)
         space.files.forget_environment()
         return space.feature
+
+
+def _clean_on_host(fleet: Fleet, twin: Feature, anyway: bool, did: str) -> Feature:
+    from woodlot.operations.features import on_host  # most fleets do without
+
+    if did == "abandon" or twin.removing:
+        return on_host.abandon_on_host(fleet, twin, did)
+    if not twin.open:
+        _check_merged(Workspace(fleet, twin), anyway)
+    return on_host.clean_on_host(fleet, twin, anyway=anyway)
 
 
 def _require_no_work(space: Workspace) -> None:
@@ -86,7 +105,8 @@ def _check_merged(space: Workspace, anyway: bool) -> None:
                 f"{name} was merged, but {space.feature.target} no longer has it",
                 hint=f"`{command('revise', name)}` opens it again",
             )
-        run_pre_cleaned(space)
+        if not space.feature.host:
+            run_pre_cleaned(space)
         if work := unlanded(space):
             warn(f"{listed(work)} changed after the merge; `{command('restore', name)}` brings that back")
     except Problem as problem:
@@ -116,6 +136,8 @@ def merged_features(fleet: Fleet, repository: Repository | None = None) -> list[
 def abandon(fleet: Fleet, feature: Feature) -> Done:
     """It works in every state. For a feature that is merged, it is `clean --anyway`."""
     feature = _abandon(fleet, feature, "abandon")
+    if not feature.finished:
+        return _left_to_its_host(feature)
     summary = (
         f"Cleaned {feature.name}, which was merged" if feature.cleaned_at else f"Abandoned {feature.name}"
     )
@@ -131,6 +153,9 @@ def _abandon(fleet: Fleet, feature: Feature, did: str) -> Feature:
         ):
             finish_interrupted(fleet, repository)
     feature = fleet.current(feature)
+    if feature.host:
+        _end_jobs(fleet, feature)
+        return _clean_on_host(fleet, feature, True, did)
     if not feature.open:
         return _clean(fleet, feature, True, did)
     end_agent(fleet, feature)

@@ -33,7 +33,7 @@ def restore(fleet: Fleet, name: str | None, new_name: str = "", *, checkpoint: i
     if checkpoint is not None:
         return go_back(fleet, feature, checkpoint)
     then = names.command("advance", feature.name) if feature.phase in PREPARING else ""
-    return Done(feature, f"Restored {feature.name} in {feature.worktree}", then)
+    return Done(feature, f"Restored {feature.name} {feature.whereabouts}", then)
 
 
 def _bring_back(fleet: Fleet, name: str, new_name: str, *, only_if_gone: bool) -> Feature:
@@ -43,6 +43,10 @@ def _bring_back(fleet: Fleet, name: str, new_name: str, *, only_if_gone: bool) -
     meant = in_one_repository(fleet, name, {found.id: (found.bare_name, found.repo) for found in features})
     live = next((feature for feature in contents.unfinished() if feature.id in meant), None)
     receipts = [receipt for receipt in receipts if receipt.feature.id in meant]
+    if live and live.host and not new_name:
+        from woodlot.operations.hosts.commands import done  # most fleets do without
+
+        return live if only_if_gone else done(fleet, live, "restore").feature
     if live and not new_name:
         only_if_gone |= locks.killed_while(fleet.home.feature_lock(live.key)) == Purpose.RESTORING
         with fleet.working_on(live, Purpose.RESTORING) as live:
@@ -73,7 +77,7 @@ def _bring_back(fleet: Fleet, name: str, new_name: str, *, only_if_gone: bool) -
 def _from_trash(fleet: Fleet, receipt: Receipt, new_name: str) -> Feature:
     old, trash = receipt.feature, Trash(fleet.home)
     repository, config = fleet.repository(old), Workspace(fleet, old).config
-    if not (repository.git_dir.is_dir() and repository.git.resolve(old.ref("removed"))):
+    if not (repository.git_dir.is_dir() and (old.host or repository.git.resolve(old.ref("removed")))):
         raise NotFound(
             f"the repository at {repository.root} is not the one whose trash has {old.name}",
             hint="if that one was moved, run `woodlot doctor --fix` in it",
@@ -82,6 +86,10 @@ def _from_trash(fleet: Fleet, receipt: Receipt, new_name: str) -> Feature:
     feature = origins.reborn(
         _renamed(repository, old, new_name, config) if new_name else old, base, clock.now()
     )
+    if old.host:
+        from woodlot.operations.features.on_host import restore_on_host
+
+        return restore_on_host(fleet, old, feature)
     other_name = names.command("restore", old.id, "--as NEW_NAME")
     with (
         holding_name(fleet, repository, feature.bare_name, Purpose.RESTORING) as key,

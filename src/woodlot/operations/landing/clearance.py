@@ -5,7 +5,7 @@ from typing import NamedTuple
 from woodlot.model import prompts
 from woodlot.model.feature import NO_COMMAND, Checks, Review
 from woodlot.model.names import command
-from woodlot.model.problem import CheckFailed, Objection, PassedOn, Problem
+from woodlot.model.problem import CheckFailed, Objection, PassedOn, Problem, RunnerFailed
 from woodlot.model.text import listed
 from woodlot.model.transitions import landings
 from woodlot.operations.checks.trial import failed_alone, try_again, try_alone, try_cleanly, try_quickly
@@ -61,7 +61,12 @@ def _clear_by(space: Workspace, checks: Checks, candidate: Candidate, anyway: bo
     judged_at_ready = _judged_at_ready(space, review, checks, candidate.commit)
     # At `ready`, a person may have said so of this very tree.
     waived = anyway or (judged_at_ready and (review.passed is False or (review.waived and not review.passed)))
-    verdict = _verdict(space, checks, candidate, waived=waived)
+    try:
+        verdict = _verdict(space, checks, candidate, waived=waived)
+    except RunnerFailed as broken:
+        if not anyway:
+            raise
+        verdict = Verdict(None, "not run: check_runner failed", Objection(broken.message))
     if (failure := verdict.failure) is None:
         return passed(space, verdict)
     if waived:
@@ -71,7 +76,7 @@ def _clear_by(space: Workspace, checks: Checks, candidate: Candidate, anyway: bo
     waive = command(candidate.verb, name, "--anyway")
     if review.passed is False:  # the person approved a failing change, so this is theirs to decide too
         raise CheckFailed(failure.message, output=failure.output, hint=waive)
-    lacking = ignored_work(space)
+    lacking = [] if space.feature.host else ignored_work(space)
     lacks = f"; a clean checkout lacks what git ignores in the worktree: {listed(lacking)}" if lacking else ""
     alone = try_alone(space, candidate.tip, checks, target)
     brings_the_check = alone.lacks_script and not verdict.lacks_script
@@ -82,10 +87,13 @@ def _clear_by(space: Workspace, checks: Checks, candidate: Candidate, anyway: bo
             f"{target} itself cannot pass in a clean checkout, so {name} goes by its pass in the worktree{lacks}"
         )
         return Clearance(f"{review.summary}, in the worktree only: {target} cannot pass in a clean checkout")
+    in_worktree = f"check it in its worktree with `{command('update', name)}` and `{command('ready', name)}`"
     raise CheckFailed(
         f"{failure.message}, and {target} alone does not pass in a clean checkout either{lacks}",
         output=failure.output,
-        hint=f"check it in its worktree with `{command('update', name)}` and `{command('ready', name)}`, or `{waive}`",
+        hint=f"mend {target}, or `{waive}`"
+        if space.feature.host or space.config.check_runner
+        else f"{in_worktree}, or `{waive}`",
     )
 
 
@@ -115,7 +123,8 @@ def passed(space: Workspace, verdict: Verdict) -> Clearance:
 
 def _judged_at_ready(space: Workspace, review: Review, checks: Checks, commit: str) -> bool:
     same_command = review.checks is None or review.checks.validation == checks.validation
-    return same_command and not review.carried_over and space.repository.git.tree_of(commit) == review.tree
+    believed = not (review.carried_over or space.feature.host)  # a host's word excuses nothing
+    return same_command and believed and space.repository.git.tree_of(commit) == review.tree
 
 
 def turn_back(space: Workspace, failure: Objection, target: str, tip: str, *, local: bool = True) -> Problem:

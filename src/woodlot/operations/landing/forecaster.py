@@ -55,12 +55,17 @@ class Forecaster:
 
     def change_of(self, feature: Feature) -> Change | None:
         space = Workspace(self.fleet, feature)
+        if feature.host and not feature.review:
+            return None  # until it is submitted, its change is only on its host
         try:
             if (tip := self._tip(feature.target)) is None:
                 self.fleet.warn(
                     f"the base of {feature.name} is gone; `{command('update', feature.name)}` gives it another"
                 )
-            stamp, known = self._stamp(space, tip), self._before.changes.get(feature.id)
+            stamp, known = (
+                "" if feature.host else self._stamp(space, tip),
+                self._before.changes.get(feature.id),
+            )
             measured = known if known and stamp and known.stamp == stamp else _measure(space, stamp, tip)
         except Problem as problem:
             self.fleet.warn(f"{feature.name} was passed over: {problem.message}")
@@ -110,8 +115,9 @@ class Forecaster:
 
 
 def _measure(space: Workspace, stamp: str, tip: str | None) -> Measured:
-    git, tree = space.landing_git, space.snapshot().tree
-    fork = space.fork_point(*space.parents())
+    git, fetched = space.landing_git, space.feature.review if space.feature.host else None
+    tree = fetched.tree if fetched else space.snapshot().tree
+    fork = fetched.base if fetched else space.fork_point(*space.parents())
     stacked = open_parent(space.fleet, space.feature)  # whose branch may lack what it has submitted
     with_base = git.merge_trees(tip, tree, base=fork).conflicts if tip and tip != fork and not stacked else []
     return Measured(stamp, fork, tree, git.changed_paths(fork, tree), with_base)

@@ -170,6 +170,10 @@ def _arrived(car: Car) -> Done:
     feature = car.space.feature
     with car.answering_for_itself():
         scripts.after(car.space, Phase.MERGED, MERGE_TARGET=feature.target)
+        if feature.owed:
+            from woodlot.operations.hosts.notices import tell_host_if_there  # most fleets do without
+
+            tell_host_if_there(car.space)
     return Done(feature, f"Merged {feature.name} into {feature.target}")
 
 

@@ -57,7 +57,7 @@ def open_pull_request(
 
 
 def publish(space: Workspace, *, draft: bool = False, with_task: bool = False, anyway: bool = False) -> None:
-    fleet, feature, git, commit = space.fleet, space.feature, space.git, approved_commit(space)
+    fleet, feature, git, commit = space.fleet, space.feature, space.gate_git, approved_commit(space)
     assert feature.approval is not None
     theirs, ours = remotes.base_remote(git), remotes.push_remote(git, feature.branch)
     # Before the push, so that without a login nothing changes.
@@ -139,7 +139,7 @@ def _require_base(space: Workspace, remote: str) -> str:
             f"{remote} has no branch {feature.target} to merge into",
             hint="push that branch, or open its pull request, first",
         )
-    if not space.git.is_ancestor(review_of(feature).base, tip):
+    if not space.gate_git.is_ancestor(review_of(feature).base, tip):
         raise WrongState(
             f"{feature.name} lies on commits that {remote}/{feature.target} lacks, and they would be pushed too",
             hint=f"push {feature.target} first, or `{command('update', feature.name)}` if it is behind;"
@@ -162,7 +162,9 @@ def _checked(space: Workspace, commit: str, tip: str, anyway: bool) -> str:
 
 def _push(space: Workspace, remote: str, commit: str, tip: str) -> None:
     feature = space.feature
-    admit(space.git, feature, tip=tip, before=space.git.merge_base(commit, tip) or tip, after=commit)
+    admit(
+        space.gate_git, feature, tip=tip, before=space.gate_git.merge_base(commit, tip) or tip, after=commit
+    )
     there = fetch(space.fleet, space.repository, remote, feature.branch)
     space.update(lambda now: landings.push_to(now, remote))
     # woodlot may replace its own commits, but every tip that it has found there and did not push must stay.
@@ -170,22 +172,25 @@ def _push(space: Workspace, remote: str, commit: str, tip: str) -> None:
         dict.fromkeys([*feature.found_pushed, *([there] if there and there not in feature.pushed else [])])
     )
     if there and any(
-        space.git.is_ancestor(tip, there) and not space.git.is_ancestor(tip, commit) for tip in theirs
+        space.gate_git.is_ancestor(tip, there) and not space.gate_git.is_ancestor(tip, commit)
+        for tip in theirs
     ):
         raise Conflict(
             f"someone else has pushed to {feature.branch} on {remote}",
-            hint=f"bring their commits in with `{command('update', feature.name)}`, then review again",
+            hint=f"merge or close the pull request on the forge, as {feature.host} cannot take their commits in"
+            if feature.host
+            else f"bring their commits in with `{command('update', feature.name)}`, then review again",
         )
     # Recorded first, so that after a kill the commit is still known as ours.
     space.update(lambda now: landings.begin_push(now, commit, theirs))
     if there != commit:
         space.fleet.report.step(f"Pushing {commit[:10]} to {remote}")
-        remotes.push(space.git, remote, commit, feature.branch, expected=there)
+        remotes.push(space.gate_git, remote, commit, feature.branch, expected=there)
 
 
 def _description(space: Workspace, checked: str, with_task: bool) -> str:
     """Never a command, which may hold a secret, and the task only by choice, as nobody approved its words."""
-    review, git, closes = review_of(space.feature), space.git, closing_line(space.feature.issue)
+    review, git, closes = review_of(space.feature), space.gate_git, closing_line(space.feature.issue)
     if not with_task:
         return pull_requests.description(review.message, "", "", checked, closes)
     path = space.feature.artifacts.get(Stage.PLAN)
@@ -200,10 +205,10 @@ def _description(space: Workspace, checked: str, with_task: bool) -> str:
 
 
 def _template(space: Workspace, commit: str) -> str:
-    names = space.git.fields("ls-tree", "-z", "--name-only", commit, "--", ".", ".github/", "docs/")
+    names = space.gate_git.fields("ls-tree", "-z", "--name-only", commit, "--", ".", ".github/", "docs/")
     found = (name for name in names if _TEMPLATE.fullmatch(name) and name.lower().endswith((".md", ".txt")))
     name = next(found, None)
-    return space.git.written_text(f"{commit}:{name}") if name else ""
+    return space.gate_git.written_text(f"{commit}:{name}") if name else ""
 
 
 def _title(git: Git, commit: str) -> str:

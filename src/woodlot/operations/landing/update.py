@@ -14,6 +14,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.landing.merge_commit import join, replay
 from woodlot.operations.repository.base_branch import resolve_base
 from woodlot.operations.repository.fetch import fetched
@@ -29,6 +30,7 @@ from woodlot.system.programs import Killed
 
 
 @operation("update")
+@relayed
 def update(fleet: Fleet, feature: Feature) -> Done:
     if fleet.caller.sandboxed:
         return ask_supervisor(fleet, feature, "update")

@@ -32,6 +32,12 @@ def baseline(space: Workspace) -> None:
     elif space.config.baseline == "background":
         space.update(phases.put_baseline_off)
         wake_supervisor(space.fleet)
+    elif space.config.check_runner:
+        head = space.git.head()
+        memory, verdict, known = _shared(
+            space, checks, head, partial(try_cleanly, space, _WHAT, head, checks)
+        )
+        _conclude(space, verdict, memory.key, known)
     elif space.feature.adopted or space.feature.set_up_waived or space.changed_since("HEAD"):
         # This is no commit as set-up leaves it, so nothing is shared.
         _conclude(space, _in_worktree(space, checks))
@@ -96,7 +102,7 @@ def _in_worktree(space: Workspace, checks: Checks) -> Verdict:
 
 def _conclude(space: Workspace, verdict: Verdict, key: str = "", known: Remembered | None = None) -> None:
     _record(space, _as_baseline(verdict, key, known))
-    if verdict.failure and not (known and known.accepted):
+    if verdict.failure and not (verdict.lacks_script or (known and known.accepted)):
         raise verdict.failure
     if verdict.failure and known:
         space.fleet.warn(f"the baseline fails, and you said to go on from that: {verdict.summary}")

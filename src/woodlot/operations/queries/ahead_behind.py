@@ -33,6 +33,8 @@ def git_states(fleet: Fleet, features: list[Feature]) -> dict[str, GitState]:
     count = cache(_count)
 
     def state(feature: Feature) -> GitState:
+        if feature.host:
+            return GitState()  # its host says
         space, repository = Workspace(fleet, feature), fleet.repository(feature)
         try:
             git, admin_dir = space.git, repository.admin_dir(feature.worktree)

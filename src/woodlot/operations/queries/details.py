@@ -6,15 +6,18 @@ from woodlot.model.backlog import Item
 from woodlot.model.feature import Feature
 from woodlot.model.pipeline import Stage
 from woodlot.model.results import Result
+from woodlot.model.session_results import CheckLog
 from woodlot.model.text import plain, printable
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import query
+from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.review.frozen import running_check
 from woodlot.operations.sessions.pane import pane_screen
 from woodlot.system import files
 
 
 @query
+@relayed
 def agents_screen(fleet: Fleet, feature: Feature) -> str:
     """What it shows now or, if it has stopped, what it showed last."""
     if feature.agent and feature.agent.runner and (screen := pane_screen(fleet, feature)):
@@ -23,6 +26,7 @@ def agents_screen(fleet: Fleet, feature: Feature) -> str:
 
 
 @query
+@relayed
 def plan(fleet: Fleet, feature: Feature) -> str:
     """Its plan, or failing that its brainstorm, or its task."""
     path = feature.artifacts.get(Stage.PLAN) or feature.artifacts.get(Stage.BRAINSTORM)
@@ -42,18 +46,13 @@ def task_and_plan(fleet: Fleet, work: Feature | Item) -> Task:
 
 
 @query
+@relayed
 def script_log(fleet: Fleet, feature: Feature) -> str:
     return files.tail(fleet.files(feature).log, 30_000).decode(errors="replace")
 
 
-class CheckLog(Result, frozen=True):
-    """What the check of a request printed."""
-
-    name: str  # the feature's key in the registry
-    log: str  # its output or, if the feature's log has no such run, the end of that log
-
-
 @query
+@relayed
 def check_log(fleet: Fleet, feature: Feature) -> CheckLog:
     review = running_check(fleet, feature) or feature.review
     log = plain(files.tail(fleet.files(feature).log, 4_000_000).decode(errors="replace"))

@@ -1,18 +1,19 @@
 """`diff`: a feature's change."""
 
 import os
-from typing import NamedTuple
 
 from woodlot.model.feature import Feature
 from woodlot.model.names import command
 from woodlot.model.patch import CONTEXT, FileChange, FileDiff
 from woodlot.model.problem import WrongState
 from woodlot.model.results import Result
+from woodlot.model.session_results import Change
 from woodlot.model.text import listed
 from woodlot.model.transitions import reviews
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import query
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.review.interdiff import on_present_base
 from woodlot.system import diffs
 
@@ -26,13 +27,6 @@ class Diff(Result, frozen=True):
     patch: str  # as `git apply` takes it
     too_large: list[str]  # changed files that are not stored before `ready`, so that the tree lacks them
     since_frozen: list[str]  # in review, the paths where the worktree is no longer the tree
-
-
-class Change(NamedTuple):
-    base: str
-    tree: str
-    too_large: list[str]
-    since_frozen: list[str]
 
 
 @query
@@ -66,6 +60,7 @@ def _last_reviewed(fleet: Fleet, feature: Feature, base: str) -> str:
 
 
 @query
+@relayed
 def change_of(fleet: Fleet, feature: Feature) -> Change:
     """In review, the frozen tree. Otherwise the files as they are, uncommitted and new ones included."""
     space = Workspace(fleet, feature)

@@ -5,7 +5,7 @@ import msgspec
 from woodlot.model.history import Deed
 from woodlot.model.problem import BadInput
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.core.lookup import find, in_one_repository
+from woodlot.operations.core.lookup import by_id, find, in_one_repository
 from woodlot.operations.core.operation import query
 
 
@@ -14,7 +14,12 @@ def history(fleet: Fleet, name: str | None) -> list[Deed]:
     """Oldest first. Of features that have had one name in one repository, the latest."""
     feature_id = find(fleet, None).id if name is None else _latest(fleet, name)
     lines = fleet.registry.history.newest_first(fleet.registry.read().last_deeds, feature_id, "id")
-    return msgspec.convert(list(lines)[::-1], list[Deed])
+    deeds = msgspec.convert(list(lines)[::-1], list[Deed])
+    if (twin := by_id(fleet, feature_id)) and twin.host:
+        from woodlot.operations.hosts.commands import agents_deeds  # most fleets do without
+
+        return sorted([*deeds, *agents_deeds(fleet, twin)], key=lambda deed: deed.ts)
+    return deeds
 
 
 def _latest(fleet: Fleet, name: str) -> str:

@@ -82,7 +82,12 @@ class Board:
         stamp, last = (feature, files.modified_at(space.files.activity)), self._details.get(feature.key)
         if last and last.stamp == stamp and time.monotonic() - last.at < _MAX_AGE:
             return
-        base, tree, _, _ = change_of(self.fleet, feature)
+        if not feature.host:
+            base, tree, _, _ = change_of(self.fleet, feature)
+        elif feature.review:  # a call for each feature would be too many, so only what has been fetched
+            base, tree = feature.review.base, feature.review.tree
+        else:
+            base = tree = feature.base_commit
         self._details[feature.key] = _Details(
             stamp,
             time.monotonic(),

@@ -38,6 +38,7 @@ def _view(item: Item, address: str, hold: Hold) -> FeatureView:
         "agent": msgspec.to_builtins(item.agent),
         "attemptOf": item.attempt_of,
         "issue": item.issue,
+        "host": item.host or None,
     }
     if item.abandoned_at:
         return FeatureView(

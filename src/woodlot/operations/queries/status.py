@@ -1,4 +1,4 @@
-"""`list` and `show`. Nothing here takes a lock or changes a file, so it also works in a sandbox."""
+"""`list` and `show`. Only asking a host takes a lock or changes a file, so the rest also works in a sandbox."""
 
 import time
 from collections.abc import Container, Mapping, Sequence
@@ -19,7 +19,7 @@ from woodlot.model.standing import Standing, World, standing, verbs
 from woodlot.model.transitions import reviews
 from woodlot.operations.core.caller import agent_running, live_holder
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.core.lookup import feature_here, key_of, queued_item
+from woodlot.operations.core.lookup import feature_here, key_of, queued_item, unfinished_in
 from woodlot.operations.core.operation import query
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.queries.ahead_behind import GitState, git_states
@@ -44,7 +44,11 @@ def overview(
     repository: Repository | None = None,
     known: Mapping[str, GitState] | None = None,
 ) -> list[FeatureView]:
-    """Features that need a person come first, the most urgent on top. With `known`, git is not asked."""
+    """Features that need a person come first, the most urgent on top. With `known`, neither git nor a host is asked."""
+    if known is None and any(twin.host for twin in unfinished_in(fleet, repository)):
+        from woodlot.operations.hosts.reports import LIST_PATIENCE, ask_hosts  # most fleets do without
+
+        ask_hosts(fleet, unfinished_in(fleet, repository), "quick", LIST_PATIENCE)
     items = fleet.queued_items(
         abandoned_too=everything
     )  # first, or one that starts meanwhile would be in neither
@@ -80,7 +84,7 @@ def _urgency(view: FeatureView) -> int:
     """An agent that is held up, then a request to read, then one that only has to land."""
     if not view.needs_person:
         return 3
-    if view.question or not (view.feature and view.feature.review):
+    if view.question or not (view.feature and (view.feature.review or view.review_tree)):
         return 0
     return 2 if view.feature.approval else 1
 
@@ -89,8 +93,24 @@ def _urgency(view: FeatureView) -> int:
 def describe(fleet: Fleet, name: str | None) -> FeatureDetail:
     if item := queued_item(fleet, name):
         return describe_work(fleet, item)
+    key = key_of(fleet, contents := fleet.registry.read(), name)
+    if (feature := contents.features.get(key)) and feature.host:
+        from woodlot.operations.hosts.reports import CONNECTING, ask_hosts
+
+        ask_hosts(fleet, [feature], "detail", CONNECTING)
+    return _detail(fleet, fleet.registry.read(), key)
+
+
+def views_by_id(fleet: Fleet, ids: Container[str], depth: str) -> dict[str, FeatureView]:
+    """`depth` is as in `model/hosts.py`."""
     contents = fleet.registry.read()
-    return _detail(fleet, contents, key_of(fleet, contents, name))
+    features = [feature for feature in contents.features.values() if feature.id in ids]
+    if depth == "detail":
+        return {feature.id: _detail(fleet, contents, feature.key) for feature in features}
+    known = git_states(fleet, features) if depth == "git" else {}
+    return {
+        found.id: _view(fleet, contents, found.key, known.get(found.key, GitState())) for found in features
+    }
 
 
 def describe_work(fleet: Fleet, work: "Feature | Item") -> FeatureDetail:
@@ -149,7 +169,8 @@ def _as_an_attempt(fleet: Fleet, feature: Feature) -> Attempt:
         else None
     )
     said = next((turn.said for turn in reversed(fleet.files(feature).turns()) if turn.said), "")
-    return Attempt(changed, took, said)
+    offer = fleet.files(feature).last_offer() if feature.host else None
+    return Attempt(changed, took, offer.agent_said if offer else said)
 
 
 def _view(fleet: Fleet, contents: Contents, key: str, from_git: GitState) -> FeatureView:
@@ -157,6 +178,10 @@ def _view(fleet: Fleet, contents: Contents, key: str, from_git: GitState) -> Fea
     if feature is None:
         state = f"{stored.get('status', 'unknown')} (another tool's)"
         return FeatureView(name=key, address=contents.addresses[key], state=state, stored=stored)
+    if feature.host:
+        from woodlot.operations.hosts.views import hosted_view
+
+        return hosted_view(fleet, feature, stored)
     space = Workspace(fleet, feature)
     pulse, last_screen = present_pulse(fleet, feature), space.files.last_screen
     question, silent = space.files.question(pulse), _hook_is_silent(feature, pulse)
@@ -226,5 +251,9 @@ def longest_waiting(fleet: Fleet) -> Feature:
 def next_review(fleet: Fleet, besides: Container[str] = ()) -> Feature | None:
     """The one that has waited longest to be read. `besides` are ids."""
     features = (view.feature for view in overview(fleet, known={}) if "review" in view.verbs)
-    waiting = (one for one in features if one and one.review and not one.approval and one.id not in besides)
+    waiting = (
+        one
+        for one in features
+        if one and (one.review or one.host) and not one.approval and one.id not in besides
+    )
     return next(waiting, None)

@@ -1,9 +1,11 @@
 """Building on another feature's submitted tree."""
 
+import shlex
+
 from woodlot.model import stacks
 from woodlot.model.feature import Feature
 from woodlot.model.names import command
-from woodlot.model.problem import WrongState
+from woodlot.model.problem import BadInput, Problem, WrongState
 from woodlot.model.request_id import request_id
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import by_id, unfinished_in
@@ -24,7 +26,16 @@ def parent_named(fleet: Fleet, repository: Repository, base: str) -> Feature | N
     return parent if parent and not names_a_ref(repository, base) else None
 
 
+def no_stacks_on_hosts(parent: str) -> Problem:
+    return BadInput(
+        "a feature on a host cannot be part of a stack",
+        hint=f"use --after {shlex.quote(parent)} in place of --base",
+    )
+
+
 def base_on(fleet: Fleet, parent: Feature) -> Base:
+    if parent.host:
+        raise no_stacks_on_hosts(parent.name)
     if not (commit := submitted_commit(fleet, parent)):
         raise WrongState(
             f"{parent.name} has no submitted tree to build on",

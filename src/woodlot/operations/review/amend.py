@@ -17,13 +17,14 @@ from woodlot.operations.core.operation import operation
 from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.review.frozen import is_outdated, review_of, shown_review
+from woodlot.operations.review.frozen import catch_up, is_outdated, review_of, shown_review, with_its_request
 from woodlot.operations.review.parts import without
-from woodlot.operations.review.paths import readings
+from woodlot.operations.review.paths import changes_at, readings
 from woodlot.operations.review.ready import submit
 from woodlot.operations.review.unfit import refuse_conflict
-from woodlot.operations.worktree.checkpoints import save_checkpoint
+from woodlot.operations.worktree.checkpoints import checkpoints_of, save_checkpoint
 from woodlot.operations.worktree.run import editor_for
+from woodlot.system import diffs
 from woodlot.system.checkout import Checkout
 from woodlot.system.snapshot import raw_diff
 
@@ -42,9 +43,11 @@ class Editing(NamedTuple):
 def drop(fleet: Fleet, feature: Feature, parts: Sequence[Place], *, request: str | None = None) -> Amended:
     """A part with lines means the hunks that they are in. `request` is the one that the person was shown."""
     with fleet.working_on(feature, Purpose.CHECKING) as feature:
-        space, review = Workspace(fleet, feature), review_of(feature)
-        again = command("review", feature.name)
+        space = Workspace(fleet, feature := with_its_request(fleet, feature))
+        review, again = review_of(feature), command("review", feature.name)
         require_as_shown(space, request)
+        if feature.host:
+            return _drop_on_host(space, review, parts)
         refuse_conflict(space)
         space.require_own_branch()
         tree = without(space, review, parts)
@@ -65,6 +68,24 @@ def drop(fleet: Fleet, feature: Feature, parts: Sequence[Place], *, request: str
     return _amended(space, review, f"Dropped {what} from {feature.name}", saved.number)
 
 
+def _drop_on_host(space: Workspace, review: Review, parts: Sequence[Place]) -> Amended:
+    from woodlot.operations.hosts.commands import done  # most fleets do without
+
+    fleet, twin = space.fleet, space.feature
+    changes = diffs.file_changes(space.repository.git, review.base, review.tree)
+    from_the_top = [
+        str(part._replace(path=change.path))
+        for part in parts
+        for change in changes_at(fleet, twin, changes, part.path)
+    ]
+    summary = done(fleet, twin, "drop", *from_the_top, request=twin.offered.partition(" ")[0]).summary
+    catch_up(space)
+    saved = next(
+        (found.number for found in reversed(checkpoints_of(fleet, twin)) if found.tree == review.tree), 0
+    )
+    return Amended(space.feature, summary, _way_on(twin.name, saved), saved)
+
+
 def require_as_shown(space: Workspace, request: str | None, *, but_for_edits: bool = False) -> None:
     """A person's change makes a new request, which must not bring in what they have not seen."""
     review = review_of(space.feature)
@@ -78,6 +99,7 @@ def require_as_shown(space: Workspace, request: str | None, *, but_for_edits: bo
 def begin_edit(fleet: Fleet, feature: Feature, place: Place, *, request: str | None = None) -> Editing:
     """The front end runs the editor, and then calls `take_edits`."""
     space = Workspace(fleet, feature)
+    space.require_worktree()
     shown_review(fleet, feature)
     paths = (feature.worktree / path for path in readings(fleet, feature, place.path))
     file = next(
@@ -133,10 +155,10 @@ def _amended(space: Workspace, review: Review, did: str, checkpoint: int) -> Ame
     name = space.feature.name
     if review.objection:
         space.fleet.warn(f"it cannot be approved as it is: {review.objection}")
-    undo = command("restore", name, f"--checkpoint {checkpoint}")
-    return Amended(
-        space.feature,
-        f"{did}. Checks: {review.summary}.",
-        f"{command('review', name)}; `{undo}` undoes this",
-        checkpoint,
+    return Amended(space.feature, f"{did}. Checks: {review.summary}.", _way_on(name, checkpoint), checkpoint)
+
+
+def _way_on(name: str, checkpoint: int) -> str:
+    return (
+        f"{command('review', name)}; `{command('restore', name, f'--checkpoint {checkpoint}')}` undoes this"
     )

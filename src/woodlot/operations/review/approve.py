@@ -16,6 +16,7 @@ from woodlot.operations.review.comments import due_comments
 from woodlot.operations.review.commit_hooks import through_message_hook
 from woodlot.operations.review.frozen import (
     branch_as_reviewed,
+    catch_up,
     has_reviewed_files,
     review_of,
     unrecorded_approval,
@@ -31,15 +32,19 @@ def approve(
 ) -> Done:
     """`request` and `tree` are ids that the person was shown, or their starts. `message` replaces the proposed one."""
     with fleet.working_on(feature, Purpose.APPROVING) as feature:
-        space, review = Workspace(fleet, feature), review_of(feature)
+        if feature.desk:
+            raise WrongState(
+                f"{feature.name} is reviewed and merged on {feature.desk}", hint="run this there"
+            )
+        space = Workspace(fleet, feature)
+        on_host = catch_up(space) if feature.host else []
+        feature, review = space.feature, review_of(space.feature)
         again = command("review", feature.name)
         _require_as_shown(space, request, tree)
         if review.objection:
             raise _still_failing(feature, review)
-        committed_by_hand = feature.approval is None and has_reviewed_files(space, space.git.head())
-        space.require_own_branch()
-        if not (branch_as_reviewed(space) or committed_by_hand):
-            raise Conflict(f"the branch {feature.branch} has moved since it was checked", hint=again)
+        if not feature.host:
+            _require_branch_as_reviewed(space)
         if message and feature.approval is None:
             prompts.check_text(message, "the message")
             message = through_message_hook(space, "commit-msg", printable(message))
@@ -49,9 +54,20 @@ def approve(
             space.update(lambda feature: reviews.approve(feature, approval), did="approve")
         if unsent := len(due_comments(space)):
             fleet.warn(f"{counted(unsent, 'comment')} on {feature.name} did not go to its agent")
-        if drift := _changed_since_approval(space):
+        if drift := on_host if feature.host else _changed_since_approval(space):
             fleet.warn(f"{listed(drift)} changed meanwhile, so nothing lands until you run `{again}`")
     return _approved(space.feature)
+
+
+def _require_branch_as_reviewed(space: Workspace) -> None:
+    feature = space.feature
+    committed_by_hand = feature.approval is None and has_reviewed_files(space, space.git.head())
+    space.require_own_branch()
+    if not (branch_as_reviewed(space) or committed_by_hand):
+        raise Conflict(
+            f"the branch {feature.branch} has moved since it was checked",
+            hint=command("review", feature.name),
+        )
 
 
 def _still_failing(feature: Feature, review: Review) -> Problem:
@@ -69,7 +85,8 @@ def _approved(feature: Feature) -> Done:
     verb = landing_verb(feature)
     return Done(
         feature,
-        f"Approved {feature.name}: commit {feature.approval.commit[:10]} on {feature.branch}",
+        f"Approved {feature.name}: commit {feature.approval.commit[:10]}"
+        + f" on {feature.branch}" * (not feature.host),
         command(verb, feature.name, "--clean" if verb == "merge" else ""),
     )
 
@@ -86,7 +103,7 @@ def _require_as_shown(space: Workspace, request: str | None, tree: str | None) -
     for earlier in feature.earlier_requests if feature.approval is None else ():
         if earlier.tree != review.tree:
             continue
-        if unseen := _unseen_commits(space.git, earlier, review):
+        if unseen := _unseen_commits(space.gate_git, earlier, review):
             named = listed(f"{commit.id[:10]} {commit.subject}" for commit in unseen)
             raise Conflict(
                 f"that tree has been submitted with different commits: {named}",
@@ -110,12 +127,17 @@ def _unseen_commits(git: Git, earlier: EarlierRequest, review: Review) -> list[d
 
 
 def approved_commit(space: Workspace) -> str:
-    feature = space.feature
+    on_host = catch_up(space) if space.feature.host and space.feature.approval else []
+    feature = space.reload() if space.feature.host else space.feature
     review_of(feature)
     again = command("review", feature.name)
     if feature.approval is None:
         raise WrongState(f"{feature.name} is not approved", hint=again)
     approval = feature.approval
+    if on_host:
+        raise Conflict(f"{feature.name} changed after you approved it: {listed(on_host)}", hint=again)
+    if feature.host:
+        return approval.commit
     if space.git.position() == (feature.branch, approval.commit, approval.tree) and not space.changed_since(
         approval.tree
     ):
@@ -145,10 +167,7 @@ def _changed_since_approval(space: Workspace) -> list[str]:
 
 
 def _commit(space: Workspace, review: Review) -> str:
-    git, feature = space.git, space.feature
-    head = git.head()
-    if git.status():  # the index is about to be replaced
-        save_checkpoint(space, "before the approval", staged_too=True)
+    git, feature = space.gate_git, space.feature
     nothing_to_add = len(review.parents) == 1 and git.tree_of(review.parents[0]) == review.tree
     commit = (
         review.parents[0]
@@ -156,11 +175,19 @@ def _commit(space: Workspace, review: Review) -> str:
         else unrecorded_approval(space) or git.commit(review.tree, review.parents, review.message)
     )
     git.set_ref(feature.ref("approved"), commit)  # first, so that after a kill it is known as ours
+    if not feature.host:
+        put_on_branch(space, review, commit)
+    return commit
+
+
+def put_on_branch(space: Workspace, review: Review, commit: str) -> None:
+    git, head = space.git, space.git.head()
+    if git.status():  # the index is about to be replaced
+        save_checkpoint(space, "before the approval", staged_too=True)
     if head != commit:
         if head != review.parents[0]:
             space.fleet.warn(f"{head[:10]} was not in the request, so the approved commit takes its place")
-        git.move_branch(feature.branch, old=head, new=commit, reason="approve")
+        git.move_branch(space.feature.branch, old=head, new=commit, reason="approve")
     if len(review.parents) > 1:
         git.run("merge", "--quit")
     space.stage(review.tree)
-    return commit

@@ -4,7 +4,7 @@ from woodlot.model.problem import Objection
 from woodlot.model.text import listed, plain
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.worktree.git_hooks import git_hook, run_git_hook
-from woodlot.operations.worktree.scripts import ScriptFailed
+from woodlot.operations.worktree.scripts import ScriptFailed, in_main_checkout
 from woodlot.system.snapshot import Snapshot
 
 PASSES = 4  # formatters may feed each other, but not for ever
@@ -44,9 +44,10 @@ def through_message_hook(space: Workspace, name: str, message: str, *args: str) 
     hook = git_hook(space, name)
     if hook is None:
         return message
-    file = space.git.path("COMMIT_EDITMSG")
+    site = in_main_checkout(space) if space.feature.host else None
+    file = space.files.path / "COMMIT_EDITMSG" if site else space.git.path("COMMIT_EDITMSG")
     file.write_text(message + "\n", encoding="utf-8")
-    run_git_hook(space, hook, str(file), *args)
+    run_git_hook(space, hook, str(file), *args, site=site)
     return plain(file.read_text(encoding="utf-8-sig", errors="replace")).strip() or message
 
 

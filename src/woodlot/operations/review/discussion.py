@@ -34,7 +34,7 @@ def discussion_of(fleet: Fleet, feature: Feature, base: str, tree: str) -> Discu
 def discussion_stamp(fleet: Fleet, feature: Feature) -> object:
     """While this stays the same, so does the discussion."""
     own = fleet.files(feature)
-    watched = (fleet.home.registry, own.marks.path, own.turn_log)
+    watched = (fleet.home.registry, own.marks.path, own.turn_log, own.offer)
     return [files.modified_at(file) for file in watched], dev_url(fleet, feature)
 
 
@@ -42,7 +42,7 @@ def discussion(space: Workspace, base: str, tree: str) -> Discussion:
     marks = space.files.marks.read()
     digests = change_digests(space, base, tree) if marks.viewed else {}
     return Discussion(
-        _agent_said(space),
+        agent_said(space),
         comments_in(space, base, tree, marks.comments),
         space.feature.opinion,
         [path for path, digest in digests.items() if digest in marks.viewed],
@@ -50,10 +50,12 @@ def discussion(space: Workspace, base: str, tree: str) -> Discussion:
     )
 
 
-def _agent_said(space: Workspace) -> str:
+def agent_said(space: Workspace) -> str:
     feature = space.feature
     if feature.phase is not Phase.REVIEW:
         return ""
+    if feature.host:
+        return offer.agent_said if (offer := space.files.last_offer()) else ""
     late = feature.answer is not None and feature.answer.forwarded
     return closing_words(space.files.turns(), feature.submitted_at, answered_late=late)
 
@@ -62,7 +64,7 @@ def comments_in(space: Workspace, base: str, tree: str, comments: list[Stored]) 
     """With no `tree`, each stays where it was made."""
     git, sent = space.repository.git, space.feature.sent_comments
     between = cache(lambda old, new: diffs.file_diffs(git, old, new, context=0) if new and old != new else [])
-    words = cache(lambda message: _answer_to(space, message))
+    words = cache(lambda message: answer_to(space, message))
     found = []
     for stored in comments:
         place, changed = _followed(stored, between(stored.tree, tree))
@@ -104,11 +106,13 @@ def _followed(stored: Stored, files: list[FileDiff]) -> tuple[Place, bool]:
     return Place(file.change.path, lines), changed
 
 
-def _answer_to(space: Workspace, message_id: str) -> str:
+def answer_to(space: Workspace, message_id: str) -> str:
     """For the feedback that led to this round, the closing words. Otherwise, how the turn that heard it ended."""
     feature = space.feature
+    if feature.host:
+        return offer.answers.get(message_id, "") if (offer := space.files.last_offer()) else ""
     if not (heard := files.modified_at(space.files.message(message_id).received)):
         return ""
     latest = message_id == next(reversed(feature.sent_comments.values()))
-    closing = latest and heard < feature.submitted_at and _agent_said(space)
+    closing = latest and heard < feature.submitted_at and agent_said(space)
     return closing or answer_after(space.files.turns(), heard) or ""

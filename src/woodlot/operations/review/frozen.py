@@ -30,8 +30,24 @@ def running_check(fleet: Fleet, feature: Feature) -> Review | None:
     return fleet.current(feature).checking if running else None
 
 
+def with_its_request(fleet: Fleet, feature: Feature) -> Feature:
+    """That of a feature on a host may not have been fetched yet."""
+    if feature.host and not feature.review:
+        catch_up(space := Workspace(fleet, feature))
+        return space.feature
+    return feature
+
+
+def catch_up(space: Workspace, *, renew: bool = False) -> list[str]:
+    """With a feature's host, if it answers. Returns what has changed there since its request was frozen."""
+    from woodlot.operations.hosts.offers import offer_if_reachable  # most fleets do without
+
+    offer = offer_if_reachable(space, renew=renew)
+    return (offer.since_frozen or ["its branch or its checks"]) if offer and offer.outdated else []
+
+
 def shown_review(fleet: Fleet, feature: Feature) -> Review:
-    review = running_check(fleet, feature) or review_of(feature)
+    review = running_check(fleet, feature) or review_of(with_its_request(fleet, feature))
     if not review.tree:
         raise WrongState(f"{feature.name} has not been checked yet", hint=command("review", feature.name))
     return review
@@ -40,6 +56,8 @@ def shown_review(fleet: Fleet, feature: Feature) -> Review:
 def is_outdated(space: Workspace) -> bool:
     """Whether the request is no longer true of the worktree, the branch or, before approval, the checks."""
     review = review_of(space.feature)
+    if space.feature.host:
+        return bool(catch_up(space)) or space.feature.review != review
     other_checks = (
         review.checks
         and not space.feature.approval
@@ -62,7 +80,7 @@ def branch_as_reviewed(space: Workspace) -> bool:
 
 def unrecorded_approval(space: Workspace) -> str | None:
     """The commit that an `approve` of this request made before it was killed."""
-    git, review = space.git, review_of(space.feature)
+    git, review = space.gate_git, review_of(space.feature)
     made = git.resolve(space.feature.ref("approved"))
     same = made and has_reviewed_files(space, made) and git.message_of(made) == review.message.strip()
     return made if same else None

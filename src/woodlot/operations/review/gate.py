@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from woodlot.model.feature import NO_COMMAND, Review
 from woodlot.model.lifecycle import Phase
-from woodlot.model.problem import Objection
+from woodlot.model.problem import Objection, RunnerFailed
 from woodlot.model.text import listed, printable
 from woodlot.model.transitions import reviews
 from woodlot.operations.checks.memory import ANY_TRIAL, Memory, reused
@@ -113,6 +113,8 @@ class Gate:
         space = self.space
         if not space.validation_command:
             return taken, Verdict(None, NO_COMMAND)
+        if space.config.check_runner:
+            return taken, self._on_runner(taken.tree)
         for _ in range(PASSES):
             memory, place = Memory(space, taken.tree, space.checks), f"worktree-{space.feature.id}"
             known = memory.recall(place, ANY_TRIAL)
@@ -130,6 +132,16 @@ class Gate:
         return taken, Verdict(
             False, "it rewrites files on every run", restless(space, "validation", before, taken)
         )
+
+    def _on_runner(self, tree: str) -> Verdict:
+        try:
+            return self._in_clean_checkout(tree, "validation")
+        except RunnerFailed as failure:
+            if not (self.anyway or self.staying):
+                raise
+            return Verdict(
+                None, "not run: check_runner failed", Objection(failure.message, output=failure.output)
+            )
 
     def _in_worktree(self, tree: str) -> Verdict:
         space = self.space
@@ -162,11 +174,11 @@ class Gate:
             verdict.failure.hint = "have git see those changes, or do without them"
         return verdict
 
-    def _in_clean_checkout(self, tree: str) -> Verdict:
+    def _in_clean_checkout(self, tree: str, what: str = "validation in a clean checkout") -> Verdict:
         space = self.space
         share_submodule_commits(space)
         commit = space.git.private_commit(tree, space.parents(), "to be checked")
-        return try_cleanly(space, "validation in a clean checkout", commit, space.checks)
+        return try_cleanly(space, what, commit, space.checks)
 
     def _object(self, failure: Objection | None) -> None:
         if failure and self.anyway:

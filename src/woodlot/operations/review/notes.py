@@ -10,6 +10,7 @@ from woodlot.model.text import listed
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.repository.stacks import open_parent
 from woodlot.operations.worktree.byproducts import ignored_work
+from woodlot.operations.worktree.git_hooks import git_hook
 from woodlot.system import diffs
 from woodlot.system.diffs import Commit
 from woodlot.system.git import Git
@@ -38,6 +39,12 @@ def about_its_parent(space: Workspace, review: Review) -> list[str]:
         return []
     current = parent.review and parent.review.tree == space.repository.git.tree_of(review.base)
     return [f"Built on {'' if current else 'an earlier version of '}{parent.name}, which must land first"]
+
+
+def about_its_host(space: Workspace) -> list[str]:
+    host = space.feature.host
+    hooks = [name for name in ("pre-commit", "commit-msg") if git_hook(space, name)] if host else []
+    return [f"git's hooks here ({listed(hooks)}) ran on {host} only if set-up installs them"] * bool(hooks)
 
 
 def pointed_out(

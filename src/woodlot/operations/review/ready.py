@@ -20,6 +20,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.repository.stacks import open_parent
 from woodlot.operations.review.gate import Gate
 from woodlot.operations.sessions.stages import finish_stage
@@ -29,6 +30,7 @@ from woodlot.system import clock
 
 
 @operation("ready")
+@relayed
 def ready(
     fleet: Fleet,
     feature: Feature,

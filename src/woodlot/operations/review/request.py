@@ -17,9 +17,16 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.clashes import Clashes, clashes_of
 from woodlot.operations.review.discussion import Discussion, discussion
 from woodlot.operations.review.folding import folded_files
-from woodlot.operations.review.frozen import incoming, is_outdated, review_of, running_check
+from woodlot.operations.review.frozen import (
+    catch_up,
+    incoming,
+    is_outdated,
+    review_of,
+    running_check,
+    with_its_request,
+)
 from woodlot.operations.review.interdiff import on_present_base
-from woodlot.operations.review.notes import about_its_parent, pointed_out
+from woodlot.operations.review.notes import about_its_host, about_its_parent, pointed_out
 from woodlot.operations.review.ready import submit
 from woodlot.system import diffs
 from woodlot.system.diffs import Commit
@@ -69,8 +76,10 @@ def open_review(fleet: Fleet, feature: Feature) -> ReviewRequest:
         return being_checked
     with fleet.working_on(feature, Purpose.CHECKING) as feature:
         space = Workspace(fleet, feature)
-        review = review_of(feature)
-        if is_outdated(space):
+        if feature.host:
+            catch_up(space, renew=True)
+        review = review_of(space.feature)
+        if not feature.host and is_outdated(space):
             fleet.report.step(f"{feature.name} has changed since it was checked")
             review = _check_again(space)
         space.update(lambda feature: reviews.opened(feature, review.tree))
@@ -99,12 +108,12 @@ def is_being_checked(fleet: Fleet, feature: Feature) -> bool:
 @query
 def frozen_request(fleet: Fleet, feature: Feature) -> ReviewRequest:
     """As it was last checked. Nobody is taken to have seen it."""
-    return current_request(Workspace(fleet, feature))
+    return current_request(Workspace(fleet, with_its_request(fleet, feature)))
 
 
 @query
-def require_review(_fleet: Fleet, feature: Feature) -> None:
-    review_of(feature)
+def require_review(fleet: Fleet, feature: Feature) -> None:
+    review_of(with_its_request(fleet, feature))
 
 
 def _check_again(space: Workspace) -> Review:
@@ -160,6 +169,7 @@ def _request(space: Workspace, review: Review, *, running: bool) -> ReviewReques
         notes=[
             *clashes.notes(feature.target),
             *about_its_parent(space, review),
+            *about_its_host(space),
             *feature.notes,
             *filter(None, [feature.outside_note]),
             *review.notes,

@@ -1,23 +1,25 @@
 """Sending a feature back from review, with the reason for its agent."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from woodlot.model import prompts
 from woodlot.model.comments import as_feedback
 from woodlot.model.feature import Feature, Need
 from woodlot.model.lifecycle import Phase
 from woodlot.model.names import command
-from woodlot.model.problem import BadInput, NotFound, WrongState
+from woodlot.model.problem import BadInput, NotFound, Unreachable, WrongState
 from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
 from woodlot.model.text import printable
-from woodlot.model.transitions import origins, reviews, runs, stages
+from woodlot.model.transitions import origins, reviews, runs, stages, twins
 from woodlot.operations.core.ask_supervisor import ask_supervisor
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.comments import due_comments, present_comments
+from woodlot.operations.review.frozen import catch_up
 from woodlot.operations.sessions.ask import refuse_while_asked
 from woodlot.operations.sessions.send import must_wait_for_a_place, rouse
 from woodlot.operations.worktree import scripts
@@ -34,9 +36,18 @@ def revise(fleet: Fleet, feature: Feature, feedback: str = "", *, shown: str = "
         return ask_supervisor(fleet, feature, "revise")
     with fleet.working_on(feature, Purpose.REOPENING) as feature:
         space, by_person = Workspace(fleet, feature), not fleet.caller.is_agent
+        if feature.host and not feature.review:
+            with suppress(Unreachable):
+                catch_up(space)
+            feature = space.feature
+        sent_before = feature.sent_comments
         stuck = feature.blocked_by(Need.PAUSE, Need.CHECKS) and feature.phase is Phase.IMPLEMENTING
         if by_person and feature.phase is Phase.MERGED:
             _go_on_after_merge(space, feedback)
+        elif stuck and feature.host:
+            from woodlot.operations.hosts.commands import done  # most fleets do without
+
+            return done(fleet, feature, "revise", message=feedback)
         elif by_person and stuck:
             _try_again(space, feedback)
         elif by_person:
@@ -45,7 +56,12 @@ def revise(fleet: Fleet, feature: Feature, feedback: str = "", *, shown: str = "
             refuse_while_asked(fleet, feature)
             reopen(space, "")
     feature = space.feature
-    told = ", and your feedback is on its way to the agent" if feature.outbox and feature.holder else ""
+    said = (
+        (feedback.strip() or feature.sent_comments != sent_before)
+        if feature.host
+        else feature.outbox and feature.holder
+    )
+    told = ", and your feedback is on its way to the agent" if said else ""
     return Done(feature, f"{feature.name} is open for edits again{told}")
 
 
@@ -78,11 +94,18 @@ def _return_with_comments(space: Workspace, feedback: str, shown: str) -> None:
 
 
 def _go_on_after_merge(space: Workspace, feedback: str) -> None:
-    base = base_for_more_work(space, space.git.tip(space.feature.branch))
     post = queue_message(space.files, prompts.feedback(feedback) if feedback.strip() else "")
-    space.update(lambda now: post(origins.go_on_after_merge(now, base, clock.now())), did="revise")
-    if feedback.strip():
+    go_on_after_merge(space, post)
+    if feedback.strip() or space.feature.host:
         rouse(space)
+
+
+def go_on_after_merge(space: Workspace, along_with: Callable[[Feature], Feature]) -> None:
+    base = base_for_more_work(space, space.gate_git.tip(space.feature.branch))
+    space.update(
+        lambda now: along_with(origins.go_on_after_merge(twins.owing(now, twins.REVISE), base, clock.now())),
+        did="revise",
+    )
 
 
 def _try_again(space: Workspace, feedback: str) -> None:
@@ -124,10 +147,13 @@ def send_back(
     if space.feature.phase is Phase.REVIEW:
         waits = bool(message) and must_wait_for_a_place(space)
         space.update(
-            lambda now: along_with(enqueue(runs.awaiting_place(reviews.reopen(now), waits))), did="revise"
+            lambda now: along_with(
+                enqueue(runs.awaiting_place(reviews.reopen(twins.owing(now, twins.REVISE)), waits))
+            ),
+            did="revise",
         )
         scripts.after(space, Phase.IMPLEMENTING)
     else:  # it is being fixed already, and this is more news
-        space.update(lambda feature: along_with(enqueue(feature)), did="revise")
-    if message:
+        space.update(lambda feature: along_with(enqueue(twins.owing(feature, twins.REVISE))), did="revise")
+    if message or space.feature.host:
         rouse(space)

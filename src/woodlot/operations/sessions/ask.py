@@ -10,7 +10,7 @@ from woodlot.model.lifecycle import Phase
 from woodlot.model.names import command
 from woodlot.model.problem import BadInput, External, OnlyAsked, WrongState
 from woodlot.model.purpose import Purpose
-from woodlot.model.results import Result
+from woodlot.model.session_results import Exchange
 from woodlot.model.turns import answer_after
 from woodlot.operations.core.caller import agent_running
 from woodlot.operations.core.fleet import Fleet
@@ -18,21 +18,15 @@ from woodlot.operations.core.operation import operation
 from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.sessions.pulse import present_pulse
 from woodlot.operations.sessions.send import await_delivery, rouse
 
 _SETTLED = 3.0  # seconds of idleness, after which a turn has ended without a word
 
 
-class Exchange(Result, frozen=True):
-    """A question for an agent, and what it said."""
-
-    name: str  # the feature's key in the registry
-    question: str  # as it was put
-    answer: str  # the agent's last message of that turn
-
-
 @operation("ask")
+@relayed
 def ask(fleet: Fleet, feature: Feature, question: str) -> Exchange:
     """An agent that has stopped is resumed for it."""
     prompts.check_text(question, "the question")

@@ -1,25 +1,18 @@
 """Finding the way to an agent's terminal."""
 
-from typing import NamedTuple
-
 from woodlot.model.feature import Feature
 from woodlot.model.names import command
 from woodlot.model.problem import WrongState
+from woodlot.model.session_results import Attachment
 from woodlot.operations.core.caller import agent_running
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
+from woodlot.operations.hosts.relayed import relayed
 from woodlot.system import tmux
 
 
-class Attachment(NamedTuple):
-    """The tmux command that shows an agent's pane to the caller."""
-
-    args: list[str]
-    env: dict[str, str]
-    takes_terminal: bool  # inside the same server it only switches, and returns at once
-
-
 @operation("attach")
+@relayed
 def attachment(fleet: Fleet, feature: Feature) -> Attachment:
     socket = feature.agent.tmux_socket if feature.agent else ""
     server = tmux.Tmux(socket, fleet.env)

@@ -8,7 +8,7 @@ from woodlot.model.problem import BadInput, Busy, NotPermitted, WrongState
 from woodlot.model.results import Done
 from woodlot.model.transitions import runs
 from woodlot.operations.core.caller import agent_running, live_holder, session_of
-from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.fleet import Fleet, elsewhere
 from woodlot.operations.core.operation import operation
 from woodlot.system import clock
 
@@ -52,6 +52,8 @@ def bind(
     fleet: Fleet, feature: Feature, session: str, process: Process | None, client: str, did: str = ""
 ) -> Feature:
     """Take a feature that is free, or whose holder has died."""
+    if feature.host:
+        raise elsewhere(feature)
 
     def taken(feature: Feature) -> Feature:
         holder = feature.holder

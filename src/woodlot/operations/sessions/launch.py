@@ -69,4 +69,4 @@ def relaunch(space: Workspace) -> None:
 
 def spawned(feature: Feature) -> Done:
     then = f"`woodlot list` to follow it, or `{names.command('attach', feature.name)}` to watch"
-    return Done(feature, f"Spawned {feature.name} in {feature.worktree}", then)
+    return Done(feature, f"Spawned {feature.name} {feature.whereabouts}", then)

@@ -16,6 +16,7 @@ from woodlot.model.transitions import blocks
 from woodlot.operations.core.caller import client_of
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
+from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.sessions.pane import pane_screen
 from woodlot.operations.sessions.pulse import present_pulse
 from woodlot.store.questions import QuestionFiles
@@ -26,6 +27,7 @@ _PICK_UP = 10.0  # seconds that a waiting hook may take to read a reply
 
 
 @query
+@relayed
 def question_of(fleet: Fleet, feature: Feature) -> Question:
     if question := fleet.files(feature).question(present_pulse(fleet, feature)):
         return question
@@ -35,6 +37,7 @@ def question_of(fleet: Fleet, feature: Feature) -> Question:
 
 
 @operation("answer")
+@relayed
 def answer(fleet: Fleet, feature: Feature, question_id: str, choices: Sequence[str], words: str = "") -> Done:
     """`choices` are options, their numbers, `allow` or `deny`. `words` say why not, or stand in for a choice."""
     prompts.check_text(words, "the message")

@@ -17,6 +17,7 @@ from woodlot.operations.core.lookup import unfinished_in
 from woodlot.operations.core.operation import operation, query
 from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.sessions.launch import launch, require_programs
 from woodlot.operations.sessions.stop import end_agent
 from woodlot.system import environment
@@ -32,10 +33,13 @@ def resumable(fleet: Fleet, repository: Repository | None = None) -> list[Featur
         for feature in unfinished_in(fleet, repository)
         if feature.agent and feature.open and not agent_running(feature)
         if not feature.blocked_by(Need.STEP)
+        if not feature.host
+        or not (feature.at_work or feature.phase is Phase.REVIEW or feature.blocked_by(Need.PAUSE))
     ]
 
 
 @operation("resume")
+@relayed
 def resume(
     fleet: Fleet,
     feature: Feature,
@@ -79,6 +83,7 @@ def resume(
 
 
 @query
+@relayed
 def await_start(fleet: Fleet, feature: Feature) -> None:
     """Agents that start together race to refresh one login, and all but one can lose it."""
     began = time.time()

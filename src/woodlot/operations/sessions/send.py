@@ -15,6 +15,7 @@ from woodlot.operations.core.operation import operation
 from woodlot.operations.core.outbox import as_message_text, queue_message
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.sessions.deliver import mark_delivered
 from woodlot.operations.sessions.launch import relaunch
 
@@ -39,7 +40,11 @@ def take_place(space: Workspace) -> None:
 def rouse(space: Workspace) -> None:
     """See that the outbox gets read, resuming the agent if it has stopped. Needs the feature's lock."""
     feature, fleet = space.feature, space.fleet
-    if agent_running(feature) or feature.awaits_place:
+    if feature.host:
+        from woodlot.operations.hosts.notices import tell_host_if_there  # most fleets do without
+
+        tell_host_if_there(space)
+    elif agent_running(feature) or feature.awaits_place:
         wake_supervisor(fleet)
     elif feature.agent and (feature.holder is None or feature.holder.spawned):
         try:
@@ -50,6 +55,7 @@ def rouse(space: Workspace) -> None:
 
 
 @operation("send")
+@relayed
 def post(fleet: Fleet, feature: Feature, text: str) -> str:
     """Queue a message for a running agent, and return its id."""
     prompts.check_text(text, "the message")
@@ -80,6 +86,7 @@ def post(fleet: Fleet, feature: Feature, text: str) -> str:
 
 
 @operation("send")
+@relayed
 def send(fleet: Fleet, feature: Feature, text: str) -> Done:
     """Returns once the agent has the message."""
     message_id = post(fleet, feature, text)

@@ -9,12 +9,14 @@ from woodlot.operations.core.caller import live_holder
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.worktree.checkpoints import save_checkpoint, showing_failure
 from woodlot.operations.worktree.strays import started_by_agent
 from woodlot.system import clock, processes
 
 
 @operation("stop")
+@relayed
 def stop(fleet: Fleet, feature: Feature) -> Done:
     if stopped := end_agent(fleet, feature):
         fleet.record(feature, "stop")

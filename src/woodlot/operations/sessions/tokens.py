@@ -5,8 +5,10 @@ from contextlib import suppress
 from woodlot.model.feature import Feature
 from woodlot.model.feature_view import TokenUse
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.hosts.relayed import relayed
 
 
+@relayed
 def token_use(fleet: Fleet, feature: Feature) -> TokenUse | None:
     if not feature.conversations:
         return None

@@ -3,9 +3,11 @@
 import subprocess
 import time
 from collections import Counter
+from contextlib import suppress
 
 from woodlot.model import prompts
 from woodlot.model.authority import JOB
+from woodlot.model.backlog import watched_hosts
 from woodlot.model.feature import Feature, Need, Record, Status
 from woodlot.model.problem import Internal, NotPermitted, Problem
 from woodlot.model.supervision import (
@@ -28,6 +30,7 @@ from woodlot.operations.core.wake import supervising, wake_supervisor
 from woodlot.operations.supervisor.failed_errands import answer_with_failure
 from woodlot.operations.supervisor.observe import Observer
 from woodlot.store.errands import ErrandFile
+from woodlot.store.hosts import read_roster
 from woodlot.store.launchers import background_command
 from woodlot.system import clock, environment, locks, logs
 
@@ -74,7 +77,12 @@ def sync(fleet: Fleet) -> list[Step]:
     if supervisor.make_pass(poll_now=True):
         wake_supervisor(fleet)
     for (_, action), (job, _) in supervisor.jobs.items():
-        if action not in (Action.DELIVER, Action.SIDE_CHECK, Action.OPINION):  # those may take minutes
+        if action not in (
+            Action.DELIVER,
+            Action.SIDE_CHECK,
+            Action.OPINION,
+            Action.WATCH_HOSTS,
+        ):  # those may take minutes
             job.wait()
     return supervisor.done
 
@@ -112,7 +120,15 @@ class Supervisor:
                     self.done.append(Step(feature.key, action))
             except (Problem, OSError) as problem:  # one feature's trouble must not stop the rest
                 self.fleet.warn(f"{feature.name}: {problem}")
+        self._mind_the_hosts()
         return self._mind_the_queue() or watching
+
+    def _mind_the_hosts(self) -> None:
+        key, home = ("", Action.WATCH_HOSTS), self.fleet.home
+        if home.hosts.exists() and key not in self.jobs and not locks.holder(home.lock(Action.WATCH_HOSTS)):
+            with suppress(Problem):  # a damaged queue is reported below
+                if watched_hosts(self._by_id.values(), self.fleet.queued_items(), read_roster(home).hosts):
+                    self._run_job(key, [Action.WATCH_HOSTS], {})
 
     def _mind_the_queue(self) -> bool:
         """Returns whether anything is waiting there."""

@@ -11,7 +11,8 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.sessions.announce import far_away, on_desktop
 from woodlot.operations.worktree import scripts
-from woodlot.system.tmux import Tmux
+from woodlot.system import programs
+from woodlot.system.tmux import Tmux, current_socket
 
 
 def notify(fleet: Fleet, feature: Feature) -> None:
@@ -42,8 +43,13 @@ def _on_desktop(space: Workspace, message: str) -> None:
 
 
 def _in_tmux(space: Workspace, message: str) -> None:
-    if space.feature.agent and space.feature.agent.tmux_socket:
-        Tmux(space.feature.agent.tmux_socket, space.fleet.env).announce(f"woodlot: {message}")
+    feature, env = space.feature, space.fleet.env
+    if (
+        socket := current_socket(env)
+        if feature.host and programs.find("tmux", env)
+        else feature.agent and feature.agent.tmux_socket
+    ):
+        Tmux(socket, env).announce(f"woodlot: {message}")
 
 
 def _by_command(space: Workspace, message: str) -> None:

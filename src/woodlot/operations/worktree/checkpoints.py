@@ -4,14 +4,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from woodlot.model.activity import Activity
-from woodlot.model.feature import Feature, Record
+from woodlot.model.feature import Feature
 from woodlot.model.litter import is_tool_output
 from woodlot.model.problem import Problem, as_problem
+from woodlot.model.session_results import Checkpoint
 from woodlot.model.text import listed, printable, shortened, sized
 from woodlot.model.transitions import blocks
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import query
 from woodlot.operations.core.workspace import LARGE_FILE_BYTES, Workspace
+from woodlot.operations.hosts.relayed import relayed
 from woodlot.system import clock
 from woodlot.system.git import EVERY_SUBMODULE
 from woodlot.system.snapshot import Entry, Snapshot, overlaid, raw_diff
@@ -19,19 +21,8 @@ from woodlot.system.snapshot import Entry, Snapshot, overlaid, raw_diff
 _KEPT = 200
 
 
-class Checkpoint(Record, frozen=True):
-    """A saved state of a feature's files."""
-
-    number: int  # what `restore --checkpoint` takes
-    at: str  # when it was saved
-    reason: str  # why it was saved
-    commit: str  # the private commit that holds it
-    tree: str  # its files
-    parents: tuple[str, ...]  # where the branch was, and any commit that was being merged in
-    skipped: list[str]  # files over the size limit, and nested repositories, which end in /
-
-
 @query
+@relayed
 def checkpoints_of(fleet: Fleet, feature: Feature) -> list[Checkpoint]:
     if feature.trouble:
         fleet.warn(feature.trouble)

@@ -75,6 +75,13 @@ def included(space: Workspace) -> list[str]:
     return [name for name in matching if not name.endswith("/")]  # that is a repository or a worktree
 
 
+def ignored_to_copy(space: Workspace) -> list[str]:
+    """What `copy_into` would take from .worktreeinclude."""
+    main = space.repository.root
+    names = [] if space.repository.bare else _ignored(space.repository.git.at(main), included(space))
+    return [name for name in names if not _python_environment(main, name)]
+
+
 def _ignored(main: Git, names: list[str]) -> list[str]:
     if not names:
         return []

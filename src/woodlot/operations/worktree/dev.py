@@ -7,12 +7,13 @@ from woodlot.model.feature import Feature, Process
 from woodlot.model.lifecycle import PREPARING
 from woodlot.model.names import command
 from woodlot.model.problem import Busy, External, NotFound, WrongState
-from woodlot.model.results import Result
+from woodlot.model.session_results import DevServer
 from woodlot.model.text import listed, plain
 from woodlot.operations.core.ask_supervisor import ask_supervisor
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.worktree.checkpoints import save_any_work
 from woodlot.operations.worktree.scripts import labelled
@@ -28,16 +29,8 @@ WAIT_SECONDS = 60
 _SERVING = "serving"
 
 
-class DevServer(Result, frozen=True):
-    """A feature's dev server."""
-
-    name: str  # the feature's key in the registry
-    url: str | None  # its address; null if it is not running
-    log: str  # the file that has its output
-    summary: str  # what the command did, for people to read
-
-
 @operation("dev")
+@relayed
 def dev(fleet: Fleet, feature: Feature, *, stop: bool = False, wait: float = WAIT_SECONDS) -> DevServer:
     """Returns once it answers, or has ended."""
     space = Workspace(fleet, feature)
@@ -47,6 +40,7 @@ def dev(fleet: Fleet, feature: Feature, *, stop: bool = False, wait: float = WAI
     return stop_serving(space) if stop else serve(space, wait)
 
 
+@relayed
 def dev_url(fleet: Fleet, feature: Feature) -> str | None:
     note = locks.holder(fleet.home.job_lock("dev", feature.id))
     return _url(feature) if note and note.purpose == _SERVING else None

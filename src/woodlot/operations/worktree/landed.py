@@ -12,7 +12,7 @@ _DIFF = ("-r", "--patch", "--unified=0", "--full-index", "--no-renames", EVERY_S
 def unlanded(space: Workspace) -> list[str]:
     """The paths, in files or in commits, where the feature differs from what has landed."""
     feature, git = space.feature, space.repository.git
-    if feature.phase is None or not space.repository.git_dir.is_dir():
+    if feature.phase is None or feature.host or not space.repository.git_dir.is_dir():
         return []
     commits = list(filter(None, [git.tip(feature.branch), space.git.head() if space.exists else None]))
     trees, unstored = list(commits), []
@@ -28,6 +28,13 @@ def unlanded(space: Workspace) -> list[str]:
 
 def merged_tree(space: Workspace) -> str | None:
     feature, git = space.feature, space.repository.git
+    if feature.host:
+        review = feature.review
+        tips = _target_tips(space) if review else []
+        landed = review and any(
+            _contains(git, tip, review.base, review.parents[0], review.tree) for tip in tips
+        )
+        return review.tree if review and landed else None
     tip = git.tip(feature.branch) if space.repository.git_dir.is_dir() else None
     if tip is None:
         return None

@@ -16,7 +16,7 @@ def feature_environment(
     space: Workspace, site: Site, start: Environment | None = None, *, before_set_up: bool = False
 ) -> dict[str, str]:
     """`start` takes the place of the environment that the feature was started with."""
-    own, folder = _own_variables(space, site), site.folder
+    own, folder = own_variables(space, site), site.folder
     env = isolation.without_activation(space.launch_environment if start is None else start)
     env |= redirections(space, env, folder)
     env = _with_envrc(space, isolation.without_forge_token(env) | own, folder)
@@ -55,7 +55,7 @@ def from_env_file(space: Workspace, under: Environment, own: Environment) -> dic
     return values or {}
 
 
-def _own_variables(space: Workspace, site: Site) -> dict[str, str]:
+def own_variables(space: Workspace, site: Site) -> dict[str, str]:
     feature = space.feature
     own = {f"{name.upper()}_PORT": str(port) for name, port in site.ports.items()} | {
         "PORT": str(site.ports.get("server", "")),

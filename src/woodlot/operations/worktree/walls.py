@@ -63,7 +63,7 @@ def shared_folders(space: Workspace) -> list[Path]:
     repository = space.repository
     folders = [repository.root, repository.git_dir, space.fleet.home.path]
     folders += [worktree.path for worktree in repository.worktrees()]
-    folders += [other.worktree for other in space.fleet.registry.read().unfinished()]
+    folders += [other.worktree for other in space.fleet.registry.read().unfinished() if not other.host]
     # The folder of worktrees covers those that are made later, unless it is one that holds much else.
     folder = repository.worktree_folder(space.config.worktree_dir)
     return folders if repository.root.is_relative_to(folder) else [*folders, folder]

@@ -94,6 +94,7 @@ function heading(feature) {
   const { agent, pr, tokens } = feature;
   const facts = [
     folderOf(feature.repo),
+    feature.host && `on ${feature.host}`,
     feature.branch && `${feature.branch} → ${feature.target}`,
     agent && `${agent.kind}${agent.confined ? ", confined" : ""}`,
     tokens && `${tokens.total.toLocaleString("en")} tokens`,

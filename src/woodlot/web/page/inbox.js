@@ -56,7 +56,7 @@ export function inboxView(query) {
     const { progress, problem } = news;
     const wanted = filter.value.toLowerCase();
     const rows = news.rows.filter((row) =>
-      `${row.address} ${row.repo} ${row.state} ${row.summary}`.toLowerCase().includes(wanted),
+      `${row.address} ${row.repo} ${row.host ?? ""} ${row.state} ${row.summary}`.toLowerCase().includes(wanted),
     );
     const several = new Set(news.rows.map((row) => row.repo)).size > 1;
     cards = new Map(
@@ -178,6 +178,7 @@ function card(row, progress, withRepository) {
   );
   const where = [
     row.needsPerson && withRepository && folderOf(row.repo),
+    row.host && `on ${row.host}`,
     row.needsPerson && row.waitingSince && ago(row.waitingSince),
   ];
   const fits = question && question.text.length <= LONGEST_QUESTION && question.text.split("\n").length <= 8;

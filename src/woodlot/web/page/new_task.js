@@ -9,7 +9,7 @@ import { fill, folderOf, go, h } from "./dom.js";
 
 /** @returns {Promise<View>} */
 export async function newTaskView() {
-  /** @type {{repo: string, agents: string[]}[]} */
+  /** @type {{repo: string, agents: string[], hosts: string[]}[]} */
   const known = await get("repositories");
   const title = "New task";
   if (!known.length) {
@@ -33,6 +33,14 @@ export async function newTaskView() {
     ),
   );
   const agent = h("select");
+  const { hosts } = known[0];
+  const host = h(
+    "select",
+    {},
+    h("option", { value: "" }, "This machine"),
+    hosts.map((one) => h("option", "", one)),
+    h("option", { value: "auto" }, "The one with most room"),
+  );
   const plain = { autocapitalize: "none", spellcheck: "false" };
   const name = h("input", { ...plain, placeholder: "Made from the task" });
   const after = h("input", { ...plain, placeholder: "Features that must land first" });
@@ -54,6 +62,7 @@ export async function newTaskView() {
       text,
       name: name.value.trim(),
       agent: agent.value,
+      host: host.value,
       mode: phased.checked ? "phased" : "slfg",
     };
     const more = {
@@ -78,13 +87,14 @@ export async function newTaskView() {
     done: () => go("/"),
   });
   const task = /** @type {HTMLTextAreaElement} */ (form.firstElementChild);
-  Object.assign(task, { rows: 6, autofocus: true });
+  Object.assign(task, { rows: 6, autofocus: true, placeholder: "What should the agent do? Or #12, for an issue" });
   task.after(
     h(
       "div",
       "fields",
       field("Repository", repo),
       field("Agent", agent),
+      hosts.length > 0 && field("Host", host),
       field("Name", name),
       field("After", after),
       field("Attempts", attempts),

@@ -16,6 +16,7 @@ export interface Row {
   id: string;
   address: string;
   repo: string;
+  host: string | null;
   state: string;
   needsPerson: boolean;
   reason: string;
@@ -55,6 +56,7 @@ export interface Feature {
   devUrl: string | null;
   tokens: { total: number } | null;
   attempt: { files: FileChange[]; seconds: number | null; agentSaid: string } | null;
+  host?: string | null;
   worktreePath?: string;
   branch?: string;
   target?: string;

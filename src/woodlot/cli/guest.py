@@ -1,0 +1,43 @@
+"""`guest`, which a desk runs on a host. It reads its arguments as JSON on stdin, and is in no list of commands."""
+
+import json
+import sys
+from importlib import import_module
+from typing import get_type_hints
+
+import click
+import msgspec
+
+from woodlot.cli import terminal
+from woodlot.cli.context import open_fleet
+from woodlot.cli.options import command
+from woodlot.model.hosts import DIALECT
+from woodlot.model.problem import BadInput, External
+
+_MODULES = {
+    "report": "reporting",
+    "offer": "offering",
+    "glimpse": "offering",
+    "take": "taking",
+    "heed": "heeding",
+}
+
+
+@command()
+@click.argument("verb")
+@click.option("--dialect", type=int, required=True)
+@click.option("--json", "_as_json", is_flag=True)
+def guest(verb: str, dialect: int, _as_json: bool) -> None:
+    if dialect != DIALECT or verb not in _MODULES:
+        raise External(
+            "this woodlot speaks another dialect", hint="install the same version on both machines"
+        )
+    operation = getattr(import_module(f"woodlot.operations.guests.{_MODULES[verb]}"), verb)
+    _, kind, _ = get_type_hints(operation).values()
+    try:
+        given = msgspec.convert(json.load(sys.stdin), kind)
+    except ValueError as error:
+        raise BadInput(
+            f"the desk's arguments cannot be read: {error}", hint="run the command again"
+        ) from None
+    terminal.print_json(operation(open_fleet("ssh"), given))

@@ -1,0 +1,182 @@
+"""Starting a feature on a host. Its twin is recorded first, so that a repeat after a cut finds it."""
+
+import shutil
+import socket
+import stat
+from contextlib import suppress
+
+from woodlot.model import names, prompts
+from woodlot.model.backlog import AUTO
+from woodlot.model.feature import Feature
+from woodlot.model.hosts import Assignment, Inquiry, Report
+from woodlot.model.problem import BadInput, Conflict, NotFound, PassedOn, Problem
+from woodlot.model.purpose import Purpose
+from woodlot.model.text import listed, sized
+from woodlot.model.transitions import twins
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.lookup import holding_name, unfinished_in
+from woodlot.operations.core.wake import wake_supervisor
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.features.create import base_for
+from woodlot.operations.features.new_record import (
+    Order,
+    draft_feature,
+    enrol,
+    require_not_queued,
+    save_launch,
+)
+from woodlot.operations.hosts import clones
+from woodlot.operations.hosts.link import Link, link_to
+from woodlot.operations.hosts.reports import CONNECTING, ask_hosts, inquire, take_in
+from woodlot.operations.repository.stacks import no_stacks_on_hosts
+from woodlot.operations.repository.trust import require_trust
+from woodlot.operations.worktree.copies import INCLUDE_FILE, ignored_to_copy
+from woodlot.store import mirror
+from woodlot.store.hosts import read_roster
+from woodlot.store.settings import read_settings
+from woodlot.system.repository import Repository
+
+_MOST_IGNORED_BYTES = 20_000_000
+
+
+def admit_to_host(fleet: Fleet, order: Order) -> None:
+    if order.agent and order.agent.foreground:
+        raise BadInput(
+            "an agent on a host cannot run in the foreground", hint="drop --foreground, and attach"
+        )
+    if order.host != AUTO:
+        link_to(fleet, order.host)
+    elif not read_roster(fleet.home).hosts:
+        raise NotFound("there is no host to choose from", hint="woodlot host add NAME DESTINATION")
+
+
+def must_count_places(fleet: Fleet, wanted: str) -> bool:
+    """If so, the hosts have just been asked how many of theirs are taken."""
+    hosts = read_roster(fleet.home).hosts
+    asked = list(hosts) if wanted == AUTO else [wanted] * bool(hosts[wanted].max_agents)
+    there = (twin for twin in fleet.registry.read().unfinished() if twin.host in asked)
+    ask_hosts(fleet, there, "quick", CONNECTING, also=asked)
+    return bool(asked)
+
+
+def cut_off_spawn(fleet: Fleet, order: Order, repository: Repository) -> Feature | None:
+    """What an earlier run of this same command began."""
+    begun = (twin for twin in unfinished_in(fleet, repository) if twin.unconfirmed and not twin.attempt_of)
+    alike = (twin for twin in begun if order.name in ("", twin.bare_name) and order.host in (AUTO, twin.host))
+    return next((twin for twin in alike if fleet.files(twin).task() == order.task), None)
+
+
+def spawn_on_host(fleet: Fleet, order: Order, repository: Repository) -> Feature:
+    names.check_name(order.name)
+    prompts.check_text(order.task, "the task")
+    settings = read_settings(fleet.home, repository, order.base or "HEAD")
+    require_not_queued(fleet, repository, order.name, order.queued_as)
+    base = order.start or base_for(fleet, repository, order.base, settings.config)
+    if base.parent:
+        raise no_stacks_on_hosts(order.base)
+    draft = twins.placed(
+        draft_feature(repository, order, settings.config, base, fleet.context.cwd), order.host
+    )
+    if repository.git.tip(draft.branch):
+        raise Conflict(
+            f"the branch {draft.branch} exists already",
+            hint="choose another name; --base starts from a branch",
+        )
+    require_trust(fleet, repository, settings)
+    with holding_name(fleet, repository, order.name, Purpose.CREATING) as key:
+        save_launch(fleet, draft, order.task)
+        try:
+            with fleet.registry.transaction() as registry:
+                twin = enrol(registry, draft, key, settings.config)
+                fleet.note(registry, twin, "spawn")
+        except BaseException:
+            shutil.rmtree(fleet.files(draft).path)
+            raise
+        fleet.report.step(f"Starting from {twin.base_branch} at {twin.base_commit[:10]}, on {twin.host}")
+        return _assign(Workspace(fleet, twin), first_try=True)
+
+
+def assign(fleet: Fleet, twin: Feature) -> Feature:
+    """Finishes a start that was cut off."""
+    with fleet.working_on(twin, Purpose.CREATING) as twin:
+        return _assign(Workspace(fleet, twin), first_try=False)
+
+
+def _assign(space: Workspace, *, first_try: bool) -> Feature:
+    twin, link, asked = space.feature, link_to(space.fleet, space.feature.host), not first_try
+    try:
+        space.keep_settings()
+        assignment = _assignment(space, link)
+        from_target = twin.base_branch.rpartition("/")[2] == twin.target.rpartition("/")[2] and first_try
+        clones.push(
+            link, space, twin.base_commit if from_target else clones.latest_base(space), base=twin.base_commit
+        )
+        asked = True
+        report = link.guest("take", assignment, Report)
+    except BaseException as failure:
+        if not asked or (isinstance(failure, PassedOn) and not _host_has_it(space)):
+            _take_back(space)
+        raise
+    finally:
+        wake_supervisor(space.fleet)
+    for warning in report.warnings:
+        space.fleet.warn(f"on {link.name}: {warning}")
+    take_in(link, report, "detail", twins.confirmed)
+    return space.reload()
+
+
+def _host_has_it(space: Workspace) -> bool:
+    """Unless it says that it has not."""
+    with suppress(Problem):
+        report, _ = inquire(link_to(space.fleet, space.feature.host), Inquiry([space.feature.id]))
+        return report.features.get(space.feature.id) is not None
+    return True
+
+
+def _assignment(space: Workspace, link: Link) -> Assignment:
+    twin, git = space.feature, space.landing_git
+    assert twin.agent is not None
+    return Assignment(
+        clones.supplies(space),
+        desk=socket.gethostname(),
+        actor=space.fleet.caller.actor,
+        identity={key: value for key in ("user.name", "user.email") if (value := git.setting(key))},
+        ignored=_ignored_files(space, link),
+        id=twin.id,
+        name=twin.bare_name,
+        task=space.files.task(),
+        branch=twin.branch,
+        base_commit=twin.base_commit,
+        target=twin.target,
+        folder=twin.folder,
+        agent=twin.agent,
+        mode=twin.mode,
+        no_cache=twin.no_cache,
+    )
+
+
+def _ignored_files(space: Workspace, link: Link) -> dict[str, tuple[int, bytes]]:
+    root = space.repository.root
+    wanted = {name: (root / name).stat() for name in ignored_to_copy(space) if (root / name).is_file()}
+    if wanted and not link.host.copy_ignored:
+        space.fleet.warn(
+            f"{listed(wanted)} of {INCLUDE_FILE} did not go to {link.name}, which was added without --copy-ignored"
+        )
+    if not (wanted and link.host.copy_ignored):
+        return {}
+    if sum(found.st_size for found in wanted.values()) > _MOST_IGNORED_BYTES:
+        raise BadInput(
+            f"the files of {INCLUDE_FILE} are over the limit of {sized(_MOST_IGNORED_BYTES)} for a host",
+            hint="have setup_script make or fetch the large ones",
+        )
+    modes = {name: stat.S_IMODE(found.st_mode) for name, found in wanted.items()} | {INCLUDE_FILE: 0o644}
+    return {name: (mode, (root / name).read_bytes()) for name, mode in modes.items()}
+
+
+def _take_back(space: Workspace) -> None:
+    twin = space.feature
+    with space.fleet.registry.transaction() as registry:
+        registry.drop(twin.key)
+    mirror.file_of(twin).unlink(missing_ok=True)
+    space.repository.git.delete_refs(twin.ref(""))
+    shutil.rmtree(space.files.path, ignore_errors=True)

@@ -1,0 +1,137 @@
+"""A trial on `check_runner`: a cluster, a container or another machine, which shares no files with this one."""
+
+import io
+import os
+import shlex
+import tarfile
+from pathlib import Path
+
+from woodlot.model import isolation, runner_job
+from woodlot.model.feature import Checks
+from woodlot.model.problem import RunnerFailed
+from woodlot.operations.checks.scratch import scratch_worktree
+from woodlot.operations.checks.validation import Verdict, could_not_run, lacks_its_script, rewrote, verdict_of
+from woodlot.operations.core.workspace import Site, Workspace
+from woodlot.operations.repository.trust import require_trust
+from woodlot.operations.worktree import scripts
+from woodlot.operations.worktree.submodules import initialize_submodules
+from woodlot.operations.worktree.variables import own_variables
+from woodlot.system import clock, environment, programs, worktrees
+from woodlot.system.git import null_terminated
+from woodlot.system.scripts import Outcome, Runner, run_script
+
+# What a runner's own program finds its cluster by. Nothing else of the person's is there for it to pass on.
+_FOR_THE_RUNNER = (
+    "SLURM_CONF",
+    "SLURM_CLUSTERS",
+    "KUBECONFIG",
+    "DOCKER_HOST",
+    "DOCKER_CONTEXT",
+    "KRB5CCNAME",
+)
+_OF_THIS_MACHINE = ("PWD", "WORKTREE_PATH", "REPO_ROOT", environment.OWNER)
+
+
+def try_on_runner(space: Workspace, what: str, commit: str, checks: Checks, target: str) -> Verdict:
+    """Raises RunnerFailed if the job did not reach its end, which says nothing of the tree."""
+    require_trust(space.fleet, space.repository, space.settings)
+    space.keep_settings()
+    token = f"woodlot-{os.urandom(8).hex()}"
+    with scratch_worktree(space, commit) as site:
+        worktrees.check_out(space.repository, site.folder, whole=True)
+        initialize_submodules(space, site)
+        job = space.repository.git.at(site.folder).path("job")  # it goes when the checkout does
+        _pack(site.folder, _script(space, site, token, checks, target), job)
+        outcome = _run(space, site, scripts.labelled(what, checks.validation), checks, job, token)
+    where = f"a job of `{shlex.join(space.config.check_runner)}`"
+    return _verdict(space, what, checks, outcome, token)._replace(at=clock.now(), where=where)
+
+
+def _script(space: Workspace, site: Site, token: str, checks: Checks, target: str) -> str:
+    variables = {
+        name: value for name, value in own_variables(space, site).items() if name not in _OF_THIS_MACHINE
+    }
+    set_up = "" if scripts.skips(space, "set-up", checks.setup, site) else checks.setup
+    return runner_job.job_input(
+        token,
+        Checks(set_up, checks.validation),
+        clean_up=set_up and f"WORKTREE_BRANCH={site.compose_project}\n{space.config.cleanup_script}",
+        needs=scripts.missing_script(checks.validation, site.folder) or "",
+        variables=variables
+        | {"POETRY_VIRTUALENVS_IN_PROJECT": "true"}
+        | ({"MERGE_TARGET": target} if target else {}),
+    )
+
+
+def _pack(checkout: Path, script: str, job: Path) -> None:
+    """Not `git archive`, which leaves out and rewrites files by their attributes."""
+    regular = []
+
+    def without_git(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
+        if member.name.endswith("/.git"):
+            return None
+        if member.isreg():
+            regular.append(f".{member.name.removeprefix(runner_job.TREE)}")
+        return member
+
+    with job.open("wb") as file:
+        file.write(os.fsencode(script))
+        with tarfile.open(fileobj=file, mode="w:gz", compresslevel=1, format=tarfile.GNU_FORMAT) as archive:
+            archive.add(checkout, runner_job.TREE, filter=without_git)
+            names, listing = os.fsencode(null_terminated(regular)), tarfile.TarInfo(runner_job.TRACKED)
+            listing.size = len(names)
+            archive.addfile(listing, io.BytesIO(names))
+
+
+def _run(space: Workspace, site: Site, label: str, checks: Checks, job: Path, name: str) -> Outcome:
+    program, *args = space.config.check_runner
+    given = isolation.without_activation(space.launch_environment)
+    env = (
+        environment.minimal(given)
+        | environment.only(given, _FOR_THE_RUNNER)
+        | {environment.OWNER: site.owner}
+    )
+    in_checkout = space.repository.root / environment.expanded(program, env)
+    if not (path := programs.find(str(in_checkout) if "/" in program else program, env)):
+        raise RunnerFailed(f"check_runner needs {program}, which is not on PATH", hint=f"install {program}")
+    cancel = []
+    if scancel := Path(path).name == "srun" and programs.find("scancel", env):
+        # Every task would get the whole input. And srun, if it is ended, gives its job no time to tidy up.
+        env |= {"SLURM_NTASKS": "1", "SLURM_EXPORT_ENV": "PATH,HOME,USER,LANG", "SLURM_JOB_NAME": name}
+        cancel = [scancel, "--name", name]
+    with space.fleet.report.running(f"Running {label} through {Path(program).name}") as progress:
+        return run_script(
+            checks.validation,
+            cwd=space.repository.root,
+            env=env,
+            caller_env=space.fleet.env,
+            log=space.files.log,
+            timeout=space.config.script_timeout,
+            progress=progress,
+            runner=Runner([path, *args, "sh"], job, cancel),
+        )
+
+
+def _verdict(space: Workspace, what: str, checks: Checks, outcome: Outcome, token: str) -> Verdict:
+    label, ended = scripts.labelled(what, checks.validation), runner_job.ending(token, outcome.output)
+    if ended is None and outcome.code is None:
+        return verdict_of(space, label, outcome)  # it ran out of time
+    if ended is None:
+        raise RunnerFailed(
+            f"{what} has no result: check_runner failed, or its job was cancelled (exit code {outcome.code})",
+            output=outcome.tail(10),
+            hint=f"see that `echo hostname | {shlex.join(space.config.check_runner)} sh` works, then try again",
+        )
+    step = Outcome(ended.code, ended.output)
+    if ended.step == runner_job.SET_UP:
+        return could_not_run(
+            what, scripts.ScriptFailed(scripts.labelled("set-up", checks.setup), step, space)
+        )
+    if ended.step == runner_job.LACKING:
+        return lacks_its_script(what)
+    verdict = verdict_of(space, label, step)
+    return (
+        rewrote(what, [path.removeprefix("./") for path in ended.changed])
+        if verdict.passed and ended.changed
+        else verdict
+    )

@@ -1,0 +1,103 @@
+"""The clone that woodlot keeps on a host for each repository: what is pushed to it, and fetched from it."""
+
+import shlex
+import zlib
+from collections.abc import Mapping
+
+import msgspec
+import tomli_w
+
+from woodlot.model.config import Config
+from woodlot.model.hosts import Supplies
+from woodlot.model.names import slug
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.hosts.link import Link
+from woodlot.operations.repository.fetch import fetched
+from woodlot.operations.repository.trust import Untrusted, require_trust
+from woodlot.store.hosts import read_roster
+from woodlot.system import locks, remotes
+
+_REMOTE = "host:clone"  # only a form that makes git use ssh
+# These are about this machine or its owner, or about what happens after review.
+_STAYING = (
+    *("notify_command", "notify_urls", "web_url", "forge", "forge_url"),
+    *("worktree_dir", "spares", "max_agents", "max_parallel_checks"),
+)
+_STAYING_UNLESS_THE_REPOSITORYS = ("check_runner", "confine_writable")
+_DONE_HERE = {"check_ahead": False, "reviewer": ""}
+
+
+def clone_of(space: Workspace) -> str:
+    """From the host's home. It needs no quoting."""
+    whose = zlib.crc32(f"{read_roster(space.fleet.home).desk_id} {space.feature.git_dir}".encode())
+    return f"woodlot-clones/{slug(space.repository.root.name)}-{whose:08x}"
+
+
+def supplies(space: Workspace) -> Supplies:
+    """Settings that nobody has accepted here stay here."""
+    try:
+        require_trust(space.fleet, space.repository, space.settings)
+    except Untrusted:
+        return Supplies(clone_of(space), None)
+    own = [key for key in _STAYING_UNLESS_THE_REPOSITORYS if key not in space.settings.commands]
+    usual, chosen = msgspec.to_builtins(Config()), msgspec.to_builtins(space.config)
+    travelling = {
+        key: value for key, value in chosen.items() if value != usual[key] and key not in (*_STAYING, *own)
+    }
+    return Supplies(clone_of(space), tomli_w.dumps(_without_unset(travelling | _DONE_HERE)))
+
+
+def _without_unset(table: Mapping[str, object]) -> dict[str, object]:
+    return {
+        key: _without_unset(value) if isinstance(value, dict) else value
+        for key, value in table.items()
+        if value is not None
+    }
+
+
+def latest_base(space: Workspace) -> str:
+    """What `update` should bring in: the target as its remote has it, if the feature goes by that."""
+    feature, git = space.feature, space.repository.git
+    remote = (
+        remotes.base_remote(git)
+        if feature.tracked
+        else feature.base_branch.removesuffix(f"/{feature.target}")
+    )
+    goes_by_remote = (
+        remote != feature.base_branch and git.setting(f"remote.{remote}.url") and not feature.clashed_with
+    )
+    theirs = fetched(space.fleet, space.repository, remote, feature.target) if goes_by_remote else None
+    return theirs or git.tip(feature.target) or feature.base_commit
+
+
+def push(link: Link, space: Workspace, tip: str, **private: str) -> None:
+    """`tip` becomes the target there, and each of `private` a ref of the feature's. Only new objects travel."""
+    feature, git, clone = space.feature, space.repository.git, shlex.quote(clone_of(space))
+    refs = {f"refs/heads/{feature.target}": tip} | {
+        feature.ref(leaf): at for leaf, at in private.items() if at
+    }
+    hash_name = "sha1" if len(tip) == 40 else "sha256"
+    # Without a reflog, the move of the target is not taken for an agent's doing.
+    settings = ("core.logAllRefUpdates=false", "core.hooksPath=/dev/null", "receive.shallowUpdate=true")
+    other_end = (
+        f"cd && {{ [ -f {clone}/.git/HEAD -a -d {clone}/.git/objects ]"
+        f" || git init --quiet --initial-branch=woodlot-clone --object-format={hash_name} {clone} >&2; }}"
+        f" && exec git {' '.join(f'-c {setting}' for setting in settings)} receive-pack {clone}"
+    )
+    flags = ["--quiet", "--no-verify", "--no-signed", "--follow-tags", "--recurse-submodules=no"]
+    with locks.lock(space.fleet.home.repository(space.repository.git_dir) / f"{link.name}.lock", "pushing"):
+        git.set_ref(feature.ref(f"given/{tip}"), tip)
+        link.git(git, other_end, "push", *flags, _REMOTE, *(f"+{at}:{ref}" for ref, at in refs.items()))
+
+
+def fetch(link: Link, space: Workspace, commit: str) -> None:
+    """It names no ref here, so the host can move none."""
+    git, ref = space.repository.git, space.feature.ref("fetched")
+    if git.resolve(ref) == commit:
+        return
+    other_end = (
+        f"cd && exec git -c uploadpack.allowAnySHA1InWant=true upload-pack {shlex.quote(clone_of(space))}"
+    )
+    flags = ["--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc"]
+    link.git(git, other_end, "-c", "fetch.fsckObjects=true", "fetch", *flags, _REMOTE, commit)
+    git.set_ref(ref, commit)

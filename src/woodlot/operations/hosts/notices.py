@@ -1,0 +1,49 @@
+"""Telling a host what was decided here. It is recorded first, so a host that is away hears it when it is back."""
+
+from woodlot.model.feature import Feature
+from woodlot.model.hosts import Notice, Report, Supplies
+from woodlot.model.problem import Problem, Unreachable
+from woodlot.model.transitions import twins
+from woodlot.operations.core.wake import wake_supervisor
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.hosts import clones
+from woodlot.operations.hosts.link import link_to
+from woodlot.operations.hosts.reports import take_in
+
+
+def tell_host(space: Workspace) -> None:
+    """Whatever is owed, with the latest base and settings."""
+    twin, link = space.reload(), link_to(space.fleet, space.feature.host)
+    owed, there = twin.owed, space.repository.git_dir.is_dir()
+    if there and not (owed and owed.verb == twins.REMOVE and not twin.merged_at):
+        clones.push(link, space, clones.latest_base(space), approved=owed.approved if owed else "")
+    notice = Notice(
+        clones.supplies(space) if there and not twin.removing else Supplies(clones.clone_of(space), None),
+        twin.id,
+        owed,
+        {id: space.files.message(id).text.read_bytes().decode() for id in twin.outbox},
+        twin.sent_comments,
+        twin.landed_tree,
+    )
+    report = link.guest("heed", notice, Report)
+    for warning in report.warnings:
+        space.fleet.warn(f"on {link.name}: {warning}")
+
+    def paid(now: Feature) -> Feature:
+        return twins.paid(now, owed, twin.outbox) if owed else now
+
+    take_in(link, report, "detail", paid)
+    space.reload()
+
+
+def tell_host_if_there(space: Workspace) -> None:
+    """What was decided stands, whatever the host says. The supervisor goes on trying."""
+    fleet, twin = space.fleet, space.feature
+    try:
+        news = link_to(fleet, twin.host).news.read()
+        if news.problem and news.tried_at > fleet.began:
+            raise Unreachable(f"{twin.host} cannot be reached")
+        tell_host(space)
+    except Problem as problem:
+        fleet.warn(f"{problem.message}; it will hear of this when it answers")
+    wake_supervisor(fleet)

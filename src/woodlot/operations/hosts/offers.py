@@ -1,0 +1,132 @@
+"""Taking a host's word for a change only as far as the fetched objects bear it out."""
+
+import re
+import time
+
+from woodlot.model.feature import Feature, Review
+from woodlot.model.hosts import Inquiry, Offer, Report
+from woodlot.model.lifecycle import Phase
+from woodlot.model.names import command
+from woodlot.model.problem import CheckFailed, Problem, Unreachable, WrongState
+from woodlot.model.standing import landing_verb
+from woodlot.model.text import first_line, printable
+from woodlot.model.transitions import phases, reviews, twins
+from woodlot.model.transitions.phases import SideCheck
+from woodlot.operations.core.wake import wake_supervisor
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.hosts import clones
+from woodlot.operations.hosts.link import link_to
+from woodlot.operations.hosts.reports import take_in
+from woodlot.system.ssh import FOR_EVER
+
+_PATIENCE = 120.0  # seconds, for a look at a whole worktree
+
+
+def fetch_offer(space: Workspace, *, renew: bool = False) -> Offer:
+    """If the feature is in review, its request is then the twin's. `renew` checks a changed worktree again first."""
+    link, inquiry = link_to(space.fleet, space.feature.host), Inquiry([space.feature.id], renew=renew)
+    report = link.guest("offer", inquiry, Report, timeout=FOR_EVER if renew else _PATIENCE)
+    take_in(link, report, "quick")
+    space.reload()
+    if (offer := report.offer) is None:
+        raise WrongState(f"{space.feature.name} has been removed on {link.name}", hint="woodlot list --all")
+    named = [offer.commit, offer.base, offer.tree, *(offer.review.parents if offer.review else ())]
+    if not all(re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", name) for name in named):
+        raise _disbelieved(space, "it names no objects")
+    clones.fetch(link, space, offer.commit)
+    _verify(space, offer)
+    space.files.save_offer(offer)
+    if offer.review:
+        _accept(space, offer, offer.review)
+    return offer
+
+
+def offer_if_reachable(space: Workspace, *, renew: bool = False) -> Offer | None:
+    """The gate needs nothing more of a host once it has the request. One command waits for a silent host only once."""
+    fleet, twin = space.fleet, space.feature
+    if twin.owed or not twin.open or twin.landing:
+        return None
+    news = link_to(fleet, twin.host).news.read()
+    try:
+        if not (news.problem and news.tried_at > fleet.began and twin.review):
+            return fetch_offer(space, renew=renew)
+    except Unreachable:
+        if twin.review is None:
+            raise
+    space.warn_once(f"{twin.host} cannot be reached, so this goes by the request that was last fetched")
+    return None
+
+
+def _verify(space: Workspace, offer: Offer) -> None:
+    git, twin, review = space.repository.git, space.feature, offer.review
+    held = git.parents(offer.commit)
+    if git.tree_of(offer.commit) != offer.tree or not {
+        offer.base,
+        *(review.parents if review else ()),
+    } <= set(held):
+        raise _disbelieved(space, "what was fetched is not what it names")
+    if review and not (
+        (review.base, review.tree) == (offer.base, offer.tree) and 0 < len(review.parents) <= 2
+    ):
+        raise _disbelieved(space, "its request is for another change")
+    # A diff hides whatever its base has, so that must be a commit of ours.
+    given = git.text("for-each-ref", "--format=%(objectname)", twin.ref("given/")).split()
+    ours = filter(None, [twin.base_commit, *given, git.tip(twin.target), *space.upstream_tips(twin.target)])
+    if offer.base != twin.base_commit and git.commits(offer.base, without=ours):
+        raise _disbelieved(space, f"it is measured from {offer.base[:10]}, which {twin.target} never had")
+
+
+def _disbelieved(space: Workspace, why: str) -> Problem:
+    twin = space.feature
+    return CheckFailed(
+        f"what {twin.host} offers for {twin.name} is refused: {why}", hint=command("update", twin.name)
+    )
+
+
+def _accept(space: Workspace, offer: Offer, theirs: Review) -> None:
+    fleet, git, offered = space.fleet, space.repository.git, twins.offer_id(theirs)
+    if space.feature.review:  # the same one: `take_in` withdraws any other
+        return
+    review = _as_known_here(space, theirs)
+    git.set_ref(space.feature.ref(f"trees/{review.tree}"), review.tree)
+    git.set_ref(space.feature.ref(f"requests/{offer.commit}"), offer.commit)
+    ahead = space.config.check_ahead and bool(review.passed) and landing_verb(space.feature) == "merge"
+
+    def accepted(twin: Feature) -> Feature:
+        if (
+            twin.phase is not Phase.REVIEW
+            or not twin.open
+            or twin.owed
+            or twin.review
+            or fleet.is_anothers_turn(twin)
+        ):
+            return twin
+        twin = reviews.entered(twins.fetched(twin, review, offered), time.time(), space.config.reviewer)
+        return phases.want_side_check(twin, SideCheck.AHEAD) if ahead else twin
+
+    space.update(accepted)
+    wake_supervisor(fleet)
+
+
+def _as_known_here(space: Workspace, theirs: Review) -> Review:
+    """The commands are ours, as they will run here before it lands. Nothing is waived."""
+    twin, checks = space.feature, space.checks
+    ran = theirs.checks.validation if theirs.checks else ""
+    other = ran != checks.validation
+    seen = twin.seen_tree or twin.opened_tree
+    return Review(
+        theirs.tree,
+        theirs.parents,
+        theirs.base,
+        printable(theirs.message),
+        None if other and theirs.passed else theirs.passed,
+        printable(theirs.summary + f", by another command (`{first_line(ran)}`)" * bool(other and ran)),
+        notes=tuple(map(printable, theirs.notes)),
+        since="" if seen == theirs.tree else seen,
+        checks=checks,
+        onto=space.repository.git.tip(twin.target) or "",
+        checked_at=theirs.checked_at,
+        checked_in=theirs.checked_in and printable(f"{theirs.checked_in} on {twin.host}"),
+        output=printable(theirs.output),
+        objection=printable(theirs.objection),
+    )

@@ -1,0 +1,39 @@
+"""Reaching a dev server on a host through a port of this machine."""
+
+from contextlib import suppress
+
+from woodlot.model.feature import Feature
+from woodlot.model.problem import External, Problem
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.hosts.link import link_to
+from woodlot.system import files, ports
+
+
+def forward(fleet: Fleet, twin: Feature, there: int) -> str:
+    """Returns the address here."""
+    stop_forwarding(fleet, twin)
+    here = own if ports.is_free(own := twin.ports["server"]) else next(ports.trial_ports())
+    if (asked := link_to(fleet, twin.host).ssh.forward(here, there)).code:
+        raise External(
+            f"ssh could not forward port {here} to {twin.host}",
+            output=asked.err,
+            hint="run the same command again",
+        )
+    files.write_atomically(fleet.files(twin).forward, f"{here} {there}".encode())
+    return f"http://localhost:{here}"
+
+
+def forwarded_url(fleet: Fleet, twin: Feature) -> str | None:
+    found = _ports(fleet, twin)
+    return f"http://localhost:{found[0]}" if found and not ports.is_free(found[0]) else None
+
+
+def stop_forwarding(fleet: Fleet, twin: Feature) -> None:
+    if found := _ports(fleet, twin):
+        with suppress(Problem):  # it has ended with the connection
+            link_to(fleet, twin.host).ssh.forward(found[0], found[1], cancel=True)
+        fleet.files(twin).forward.unlink(missing_ok=True)
+
+
+def _ports(fleet: Fleet, twin: Feature) -> list[int]:
+    return list(map(int, (files.read_bytes(fleet.files(twin).forward) or b"").split()))

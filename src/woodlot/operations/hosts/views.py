@@ -1,0 +1,98 @@
+"""A feature on a host, as `list` and `show` give it: the host's word up to review, and ours from the approval on."""
+
+import shlex
+import time
+
+from woodlot.model.activity import Activity
+from woodlot.model.feature import Feature, Need
+from woodlot.model.feature_view import FeatureDetail, FeatureView
+from woodlot.model.names import command
+from woodlot.model.results import Json
+from woodlot.model.standing import Standing, State, World, standing, verbs
+from woodlot.model.text import age, printable
+from woodlot.model.transitions import reviews
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.hosts.reports import last_seen
+from woodlot.store.hosts import News, NewsFile
+from woodlot.system import locks
+
+_OF_THE_HOST = ("worktreePath", "ports", "agent", "holder", "tmuxSession", "tmuxSessionId", "conflicts")
+_WITHOUT_THE_HOST = ("review", "merge", "pr", "revise", "abandon")
+
+
+def news_of(fleet: Fleet, twin: Feature) -> News:
+    return NewsFile(fleet.home, twin.host or "").read()
+
+
+def in_our_words(fleet: Fleet, twin: Feature, text: str) -> str:
+    """The host knows it by its id, and may need a longer name for it."""
+    theirs = last_seen(news_of(fleet, twin).features.get(twin.id))
+    for name in (twin.id, *([theirs.address] if theirs and ":" in theirs.address else ())):
+        text = text.replace(shlex.quote(name), shlex.quote(twin.name)).replace(name, twin.name)
+    return text
+
+
+def hosted_view(fleet: Fleet, twin: Feature, stored: Json) -> FeatureView:
+    news = news_of(fleet, twin)
+    sighting = news.features.get(twin.id)
+    theirs = last_seen(sighting) or FeatureDetail(name="", address="", state="", stored={})
+    row = (sighting and sighting.row) or {}
+    now, offered = _standing(fleet, twin, theirs, lost=sighting is not None and not row)
+    last_state = None
+    if news.problem and not twin.finished and now.state is not State.BUSY:
+        last_state, offered = now.label, [verb for verb in offered if verb in _WITHOUT_THE_HOST]
+        ago = f", {age(time.time() - news.heard_at)} ago" * bool(news.heard_at)
+        now = Standing(State.UNREACHABLE, reason=f"last known: {last_state}{ago}; {news.problem}")
+    question = theirs.question if "answer" in offered else None
+    return FeatureView(
+        name=twin.key,
+        address=twin.name,
+        state=printable(now.label),
+        needs_person=now.needs_person,
+        reason=now.reason,
+        next=now.next_command,
+        verbs=tuple(offered),
+        activity=Activity.UNKNOWN if last_state else theirs.activity,
+        question=question,
+        dirty=theirs.dirty,
+        ahead=theirs.ahead,
+        behind=theirs.behind,
+        review_tree=twin.review.tree if twin.review and twin.open else theirs.review_tree,
+        hook_heard_at=theirs.hook_heard_at,
+        hook_silent=theirs.hook_silent,
+        last_screen=theirs.last_screen,
+        log=theirs.log,
+        last_state=last_state,
+        stored=stored | {key: row[key] for key in _OF_THE_HOST if key in row},
+        feature=reviews.as_shown(twin),
+    )
+
+
+def _standing(
+    fleet: Fleet, twin: Feature, theirs: FeatureDetail, *, lost: bool
+) -> tuple[Standing, list[str]]:
+    busy = locks.holder(fleet.home.feature_lock(twin.key))
+    ours = standing(twin, Activity.UNKNOWN, World(busy=busy.purpose if busy else ""))
+    decided_here = (
+        twin.approval or twin.removing or not twin.open or twin.blocked_by(Need.PR) or twin.phase is None
+    )
+    talk = [verb for verb in theirs.verbs if verb in ("answer", "attach")]
+    if busy or (decided_here and not (theirs.question and twin.open)):
+        return ours, [*talk * twin.open, *verbs(twin, ours)]
+    if lost:
+        reason = f"{twin.host} has no record of it"
+        return Standing(State.MISSING, command("abandon", twin.name), True, reason), ["abandon"]
+    if twin.owed:
+        return Standing(State.QUEUED, reason=f"{twin.host} has yet to hear that it was sent back"), [
+            "abandon"
+        ]
+    if not theirs.state:
+        return ours, verbs(twin, ours)
+    said = Standing(
+        State.IN_PROGRESS,
+        in_our_words(fleet, twin, theirs.next),
+        theirs.needs_person,
+        in_our_words(fleet, twin, theirs.reason),
+        detail=theirs.state,
+    )
+    return said, [*theirs.verbs, *("compare", "pick") * bool(twin.attempt_of)]

@@ -1,0 +1,104 @@
+"""Following the features on hosts. Each host has a thread, whose call returns when something has changed there."""
+
+import threading
+import time
+from collections.abc import Callable
+
+from woodlot.model.authority import JOB
+from woodlot.model.backlog import watched_hosts
+from woodlot.model.feature import Feature
+from woodlot.model.hosts import Inquiry, Report
+from woodlot.model.lifecycle import Phase
+from woodlot.model.problem import Problem, Unreachable
+from woodlot.model.supervision import Action
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.operation import operation
+from woodlot.operations.core.wake import supervising
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.hosts.link import link_to
+from woodlot.operations.hosts.notices import tell_host
+from woodlot.operations.hosts.offers import fetch_offer
+from woodlot.operations.hosts.reports import inquire
+from woodlot.store.hosts import read_roster
+from woodlot.system import locks
+
+_REST, _LONGEST_REST = 1.0, 15.0  # seconds between two calls; it doubles while they fail
+_GIT_INTERVAL = 15  # seconds between two looks at the worktrees
+_PATIENCE = 90.0  # seconds
+
+
+@operation(JOB)
+def watch_hosts(fleet: Fleet) -> None:
+    version, threads = supervising(), dict[str, threading.Thread]()
+    with locks.try_lock(fleet.home.lock(Action.WATCH_HOSTS), version) as held:
+        while held and held.still_ours() and supervising() == version and (names := _watched(fleet)):
+            for name in names:
+                if name not in threads or not threads[name].is_alive():
+                    threads[name] = threading.Thread(target=_Watch(fleet, name).run, daemon=True)
+                    threads[name].start()
+            time.sleep(_REST)
+
+
+def _watched(fleet: Fleet) -> set[str]:
+    return watched_hosts(
+        fleet.registry.read().unfinished(), fleet.queued_items(), read_roster(fleet.home).hosts
+    )
+
+
+class _Watch:
+    def __init__(self, fleet: Fleet, host: str) -> None:
+        self.fleet, self.host = Fleet(fleet.context, fleet.report), host
+        self._stamp, self._git_due = "", 0.0
+        self._fetched_for: dict[str, object] = {}
+
+    def run(self) -> None:
+        rest = _REST
+        while True:
+            try:
+                if self.host not in _watched(self.fleet):
+                    return
+                self._look()
+                rest = _REST
+            except (Problem, OSError) as problem:
+                self.fleet.warn(str(problem))
+                self._stamp, rest = "", min(2 * rest, _LONGEST_REST)
+            time.sleep(rest)
+
+    def _twins(self) -> list[Feature]:
+        return [twin for twin in self.fleet.registry.read().unfinished() if twin.host == self.host]
+
+    def _look(self) -> None:
+        for twin in self._twins():
+            if twin.owed and not self.fleet.is_anothers_turn(twin):
+                self._try(tell_host, twin)
+        twins, thorough = self._twins(), time.monotonic() > self._git_due
+        waits = not any(twin.owed for twin in twins)
+        inquiry = Inquiry([twin.id for twin in twins], "git" if thorough else "quick", self._stamp * waits)
+        report, followed = inquire(link_to(self.fleet, self.host), inquiry, _PATIENCE)
+        self._stamp = report.stamp if followed else ""
+        self._git_due = time.monotonic() + _GIT_INTERVAL if thorough else self._git_due
+        for twin in self._twins():
+            self._fetch_request(twin, report)
+
+    def _fetch_request(self, twin: Feature, report: Report) -> None:
+        """So that it can be read at once, and without the host. The agent's closing words come after it."""
+        row = report.features.get(twin.id) or {}
+        state = row.get("updatedAt"), row.get("hookHeardAt"), row.get("activity"), twin.review is None
+        due = (
+            twin.phase is Phase.REVIEW
+            and twin.open
+            and not twin.owed
+            and self._fetched_for.get(twin.id) != state
+        )
+        if due and not self.fleet.is_anothers_turn(twin):
+            self._try(fetch_offer, twin)
+            self._fetched_for[twin.id] = (*state[:-1], self.fleet.current(twin).review is None)
+
+    def _try(self, call: Callable[[Workspace], object], twin: Feature) -> None:
+        """One feature's trouble must not stop the rest."""
+        try:
+            call(Workspace(self.fleet, twin))
+        except Unreachable:
+            raise
+        except Problem as problem:
+            self.fleet.warn(f"{twin.name}: {problem.message}")

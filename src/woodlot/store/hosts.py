@@ -1,0 +1,81 @@
+"""The list of hosts, and what each said last. Only the list matters: the rest is heard again."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct, field
+
+from woodlot.model.hosts import Host
+from woodlot.model.problem import WrongState
+from woodlot.model.results import Json
+from woodlot.store.home import Home
+from woodlot.system import files, locks
+
+
+class Roster(Struct, rename="camel"):
+    desk_id: str = field(default_factory=lambda: os.urandom(8).hex())  # keeps two desks' clones apart
+    hosts: dict[str, Host] = field(default_factory=dict)
+
+
+def read_roster(home: Home) -> Roster:
+    try:
+        return msgspec.json.decode(files.read_bytes(home.hosts) or b"{}", type=Roster)
+    except msgspec.DecodeError as error:
+        raise WrongState(
+            f"{home.hosts} is damaged: {error}", hint="correct it, or delete it and add the hosts again"
+        ) from None
+
+
+@contextmanager
+def changing_roster(home: Home) -> Iterator[Roster]:
+    with locks.lock(home.lock("hosts"), "changing the list of hosts"):
+        yield (roster := read_roster(home))
+        files.write_atomically(home.hosts, msgspec.json.format(msgspec.json.encode(roster)), durable=True)
+
+
+class Sighting(Struct):
+    at: float  # by the host's clock
+    row: Json | None  # None if the host has no such feature
+
+
+class News(Struct, rename="camel"):
+    problem: str = ""  # why the last call got no answer
+    tried_at: float = 0
+    heard_at: float = 0
+    version: str = ""
+    features: dict[str, Sighting] = field(default_factory=dict)  # by id
+
+
+class NewsFile:
+    def __init__(self, home: Home, host: str) -> None:
+        self.path = home.path / "hosts" / f"{host}.json"
+
+    def read(self) -> News:
+        """Not to be changed."""
+        try:
+            found = self.path.stat()
+        except FileNotFoundError:
+            return News()
+        return _read_once(self.path, found.st_ino, found.st_mtime_ns)
+
+    @contextmanager
+    def changing(self) -> Iterator[News]:
+        with locks.lock(self.path.with_suffix(".lock"), "noting what a host said"):
+            yield (news := _read(self.path))
+            files.write_atomically(self.path, json.dumps(msgspec.to_builtins(news)).encode())
+
+
+@lru_cache(maxsize=256)
+def _read_once(path: Path, *_version: int) -> News:
+    return _read(path)
+
+
+def _read(path: Path) -> News:
+    with suppress(ValueError):  # json, not msgspec: a path may hold bytes that are not UTF-8
+        return msgspec.convert(json.loads(files.read_bytes(path) or b"{}"), News)
+    return News()

@@ -1,0 +1,95 @@
+"""Hosts that are away, lines that drop, and hosts that are not fit."""
+
+import json
+
+from support.releases import LAST_RELEASE, install_release
+from support.waiting import until
+
+
+def test_a_frozen_host_is_unreachable_with_its_last_state_and_never_crashed(desk, project, box, world):
+    desk.spawn("login"), project.new("here")
+    assert project.json("show", "login")["state"] == "running"
+    box.line.freeze()
+    rows = {row["name"]: row for row in project.json("list")}
+    assert (rows["login"]["state"], rows["login"]["lastState"]) == ("unreachable", "running")
+    assert "did not answer within 1.8 s" in rows["login"]["reason"] and rows["here"]["state"] == "in progress"
+    box.line.restore()
+    assert project.json("show", "login")["state"] == "running"
+    assert "crashed" not in {event["event"] for event in world.events()}
+
+    box.world.run("kill", "-9", box.record("login")["agent"]["process"]["pid"])
+    until(lambda: desk.twin("login")["status"] == "crashed")  # only the host says so
+
+
+def test_a_spawn_that_is_cut_off_is_finished_by_a_repeat(desk, project, box, world):
+    desk.configure(hooks={"post_created": "touch ~/made; until test -e ~/go; do sleep 0.1; done"})
+    spawn = ["spawn", "Add a login form", "--host", "box", "--agent", "sh"]
+    box.line.cut()
+    assert "box cannot be reached" in project.refuses(*spawn) and project.json("list") == []
+    box.line.restore()
+
+    spawning = project.start(*spawn)
+    until(lambda: box.home.has("made"))
+    box.line.cut()
+    assert "run the same command again" in spawning.communicate()[1]
+    box.home.write("go", ""), box.line.restore()
+    project.woodlot(*spawn)
+
+    assert list(world.registry()["features"]) == list(box.world.registry()["features"]) == ["add-login-form"]
+    until(lambda: project.json("show", "add-login-form")["state"] == "running")
+    assert project.json(*spawn)["name"] == "add-login-form-2"
+
+
+def test_feedback_and_a_removal_wait_for_the_host_and_arrive_once(desk, project, box):
+    desk.in_review("login", {"form.py": "v1"})
+    cart = desk.approved("cart", {"cart.py": "v1"})
+    project.json("review", "login")
+    box.line.cut()
+    assert "it will hear of this" in project.said("revise", "login", "-m", "Call it v2")
+    assert "once box confirms" in project.said("abandon", "cart")
+    assert "half removed" in project.refuses("merge", "cart")
+    box.line.restore()
+
+    assert desk.heard("login", "Call it v2").count("Call it v2") == 1
+    until(lambda: desk.twin("cart")["status"] == "abandoned" and not desk.twin("login")["owed"])
+    assert box.record("login")["lifecycle"] == "implementing" and not cart.root.exists()
+
+
+def test_a_host_that_is_gone_for_good_can_be_removed(desk, project, box):
+    desk.spawn("login")
+    box.line.cut()
+    assert "woodlot abandon login" in project.refuses("host", "remove", "box")
+    project.woodlot("abandon", "login")
+    assert "never confirmed removing login" in project.said("host", "remove", "box")
+    assert project.json("list") == [] and "woodlot host add box" in project.refuses("restore", "login")
+
+
+def test_add_says_what_is_missing_and_how_to_install_it(project, box, world, tmp_path):
+    add = ["host", "add", "box", "box"]
+    (box.world.bin / "woodlot").rename(box.world.home / "my woodlot")
+    error = project.refuses(*add)
+    assert f"PATH is {box.world.bin}:" in error and "--woodlot PATH" in error
+    old = install_release(LAST_RELEASE, tmp_path / "release") / "woodlot"
+    assert "cannot work with the woodlot 0.2.0 here" in project.refuses(*add, "--woodlot", old)
+    assert json.loads(project.woodlot("host", "list", "--json").stdout) == []
+
+    assert "no agent is installed" in project.said(*add, "--woodlot", "~/my woodlot")
+    error = project.refuses("spawn", "login", "--host", "box")
+    assert "on box: claude is not installed" in error and f"PATH is {box.world.bin}:" in error
+    assert project.json("list") == [] and project.git("for-each-ref", "refs/woodlot") == ""
+
+
+def test_an_unknown_host_key_is_the_persons_to_accept(project, box, world):
+    (box.world.root / "known").write_text("")
+    (config := world.root / "ssh.conf").write_text(config.read_text().replace("Checking yes", "Checking ask"))
+    assert "Host key verification failed" in project.refuses("host", "add", "box", "box")
+    terminal = world.terminal("woodlot host add box box", project.root)
+    terminal.shows("continue connecting")
+    terminal.answer("yes")
+    terminal.shows("Added box")
+
+
+def test_bad_names_and_destinations_are_refused(project):
+    for args in (["auto", "x"], ["a/b", "x"], ["--", "box", "-oProxyCommand=x"], ["box", "-p 22 x"]):
+        project.refuses("host", "add", *args)
+    assert "woodlot host add" in project.refuses("spawn", "login", "--host", "auto")

@@ -1,0 +1,149 @@
+"""A feature on a host, by its name."""
+
+import json
+import random
+import sys
+import urllib.request
+
+from support.hosts import Box
+from support.waiting import until
+from support.web import Web
+
+
+def test_the_daily_commands_work_by_name(desk, project, box):
+    there = desk.spawn("login", {"form.py": "v1\n", "stray": "x\n"})
+    project.new("here")
+    assert {row["name"]: row["host"] for row in project.json("list")} == {"login": "box", "here": None}
+    assert "HOST" in project.said("list") and str(there.root) in project.said("show", "login")
+    assert "+v1" in project.woodlot("diff", "login").stdout and project.json("show", "login")["dirty"]
+    words = ["it's", '"$HOME"', "a\\b\nc", "-x"]
+    ran = project.woodlot(
+        "run",
+        "login",
+        "--",
+        "sh",
+        "-c",
+        'cat >in; printf "%s|" "$@" >out; exit 3',
+        "sh",
+        *words,
+        stdin="hi",
+        code=3,
+    )
+    assert (there.read("in"), there.read("out")) == ("hi", "|".join(words) + "|"), ran
+    project.woodlot("send", "login", "--", '- it\'s "quoted" $(x)')
+    desk.heard("login", '- it\'s "quoted" $(x)')
+    for verb in ("path", "open"):
+        assert "is on box" in project.refuses(verb, "login")
+
+    assert project.json("stop", "login")["state"] == "stopped"
+    assert "woodlot resume login" in project.refuses("send", "login", "Hello")
+    project.woodlot("resume", "--all")
+    project.woodlot("ready", "login", "-m", "Add a form")
+    dropped = project.said("drop", "login", "stray", "in", "out")
+    assert [file["path"] for file in project.json("review", "login")["files"]] == [
+        "form.py"
+    ] and not there.has("stray")
+    project.woodlot(*dropped.split("`woodlot ")[1].split("`")[0].split())
+    assert there.has("stray") and project.json("checkpoints", "login")
+
+    assert "has work that has not landed" in project.refuses("clean", "login")
+    assert project.json("abandon", "login")["state"] == "abandoned" and not there.root.exists()
+    assert project.json("restore", "login")["host"] == "box" and there.read("form.py") == "v1\n"
+    assert project.json("doctor")["findings"] == []
+
+
+def test_dev_forwards_its_port(desk, project, box):
+    desk.configure(dev_command=f"exec {sys.executable} -m http.server --bind 127.0.0.1 $PORT")
+    desk.spawn("login", {"page.txt": "from the box"})
+    port = box.clone("login").lease_port("login")
+    project.lease_port("login")
+    url = project.json("dev", "login")["url"]
+    assert str(port) not in url and project.json("show", "login")["devUrl"] == url
+    assert (
+        urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{url}/page.txt").read()
+        == b"from the box"
+    )
+    project.woodlot("dev", "login", "--stop")
+    assert project.json("show", "login")["devUrl"] is None
+
+
+def test_the_dashboard_and_the_web_page_show_it(desk, project, world):
+    there = desk.in_review("login", {"form.py": "v1\n"})
+    project.woodlot("send", "login", "On its screen")
+    terminal = world.terminal("woodlot", project.root)
+    assert "box" in terminal.shows("needs review")
+    terminal.shows("On its screen")
+    terminal.press("q")
+
+    web = Web(project).paired()
+    assert (
+        web.get("repositories")[0]["hosts"] == ["box"]
+        and "On its screen" in web.get("screen", name="login")["text"]
+    )
+    request = web.post("review", name="login")
+    assert (
+        web.get("files", name="login", old=request["baseCommit"], new=request["tree"])[0]["path"] == "form.py"
+    )
+    assert web.post("approve", name="login", request=request["request"], land=True)["state"] == "merged"
+    assert project.read("form.py") == "v1\n" and there.status() == ""
+
+
+def test_settings_travel_as_accepted_and_ignored_files_only_by_choice(desk, project, box, world):
+    project.commit({".gitignore": ".env\n", ".worktreeinclude": ".env\n"})
+    project.write(".env", "KEY=hunter2\n").chmod(0o600)
+    (world.fleet / "config.toml").write_text(
+        'notify_urls = ["json://hunter2"]\nsetup_script = "touch set-up"\n'
+    )
+    assert "without --copy-ignored" in project.said("spawn", "one", "--host", "box", "--agent", "sh")
+    until(lambda: box.worktree("one").has("set-up"))
+    assert world.run("grep", "-rl", "hunter2", box.world.home, code=1).stdout == ""
+    (world.fleet / "config.toml").write_text("")
+
+    project.woodlot("host", "add", "box", "box", "--copy-ignored")
+    there = desk.spawn("two", {"form.py": "v1"})
+    assert there.read(".env") == "KEY=hunter2\n" and (there.root / ".env").stat().st_mode & 0o777 == 0o600
+
+    project.commit({".agents/.worktree-config.toml": 'validation_command = "touch ~/unaccepted"\n'})
+    project.woodlot("update", "two"), there.woodlot("ready")
+    assert not box.home.has("unaccepted")
+    assert "nobody has accepted" in project.refuses("spawn", "three", "--host", "box")
+
+
+def test_auto_takes_the_host_with_most_room_and_the_rest_wait(desk, project, box, world):
+    other = Box(world, "other")
+    try:
+        project.woodlot("host", "add", "box", "box", "--max-agents", "1")
+        project.woodlot("host", "add", "other", "other", "--max-agents", "2")
+        assert project.json("spawn", "a", "--host", "auto", "--agent", "sh")["host"] == "other"
+        project.write("TASKS.md", "- b: B (host: box)\n- c: C\n- d: D (host: box)\n- e: E (host: nowhere)\n")
+        spawn = ["spawn", "--from", "TASKS.md", "--host", "auto", "--agent", "sh"]
+        assert "line 4: there is no host called nowhere" in project.refuses(*spawn)
+        project.write("TASKS.md", project.read("TASKS.md").rpartition("- e")[0])
+        project.woodlot(*spawn)
+        until(lambda: world.registry()["features"].get("c", {}).get("lifecycle"))
+        assert [desk.twin(name)["host"] for name in "bc"] == ["box", "other"]
+        assert "waits for a place on box" in desk.row("d")["reason"]
+        assert "box still has b, d" in project.refuses("host", "remove", "box")
+
+        until(lambda: box.record("b")["lifecycle"] == "implementing")
+        box.worktree("b").write("b.py", "x"), box.worktree("b").woodlot("ready")
+        until(lambda: "d" in box.world.registry()["features"])
+        assert "cannot be part of a stack" in project.refuses(
+            "new", "child", "--base", "b"
+        ) + project.refuses("spawn", "child", "--base", "b", "--agent", "sh")
+        assert [row["maxAgents"] for row in json.loads(project.woodlot("host", "list", "--json").stdout)] == [
+            1,
+            2,
+        ]
+    finally:
+        world.kill_everything()
+        other.close()
+
+
+def test_a_second_spawn_pushes_only_what_is_new(desk, project, box):
+    project.commit({"large.bin": random.Random(1).randbytes(2_000_000)})
+    desk.spawn("one")
+    first = box.line.sent
+    project.commit({"small.txt": "x"})
+    assert desk.spawn("two").has("small.txt")
+    assert first > 2_000_000 and box.line.sent - first < 100_000 and box.line.connections == 1

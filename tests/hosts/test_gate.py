@@ -1,0 +1,155 @@
+"""The gate stays here, whatever a host says."""
+
+import json
+
+import pytest
+
+from support.waiting import until
+
+AGENT = {"CLAUDECODE": "1"}
+
+
+def forge_record(box, name, change):
+    registry = box.world.registry()
+    change(registry["features"][name])
+    (draft := box.world.fleet / "draft").write_text(json.dumps(registry))
+    draft.replace(box.world.fleet / "registry.json")
+
+
+def test_a_host_that_says_approved_or_merged_moves_nothing(desk, project, box):
+    there = desk.in_review("login", {"form.py": "v1"})
+    assert "is reviewed and merged on" in there.refuses(
+        "approve", "--request", there.json("review")["request"]
+    )
+    refs, tree = (
+        project.git("for-each-ref", "refs/heads", "refs/tags", "refs/remotes"),
+        box.record("login")["review"]["tree"],
+    )
+    commit = there.git("commit-tree", tree, "-p", "HEAD", "-m", "Add login")
+    there.git("update-ref", "refs/heads/main", commit), there.git("tag", "v9", commit)
+
+    forge_record(
+        box, "login", lambda record: record.update(approval={"tree": tree, "commit": commit, "at": "now"})
+    )
+    project.json("review", "login")
+    assert "not approved" in project.refuses("merge", "login")
+    forge_record(
+        box, "login", lambda record: record.update(lifecycle="merged", status="done", mergedAt="now")
+    )
+    project.woodlot("list")
+    assert not desk.twin("login")["mergedAt"] and desk.twin("login")["status"] == "active"
+    assert project.git("for-each-ref", "refs/heads", "refs/tags", "refs/remotes") == refs
+
+
+def test_a_base_that_hides_a_commit_is_refused(desk, project, box):
+    there = desk.spawn("login")
+    hidden = there.commit({"backdoor.py": "x"}, "Hidden")
+    forge_record(box, "login", lambda record: record.update(baseCommit=hidden))
+    there.write("form.py", "v1"), there.woodlot("ready")
+    assert [file["path"] for file in there.json("review")["files"]] == ["form.py"]
+    assert "which main never had" in project.refuses("review", "login")
+    project.refuses("approve", "login", "--request", there.json("review")["request"])
+    assert desk.twin("login")["review"] is None
+
+
+@pytest.mark.parametrize("passed", [True, False])
+def test_a_hosts_commands_never_run_here_and_its_verdict_excuses_nothing(desk, project, box, world, passed):
+    desk.configure(validation_command="test -e ~/is-the-box -o ! -e form.py")
+    box.home.write("is-the-box", "")
+    there = desk.spawn("login", {"form.py": "v1"})
+    box.line.cut()
+    there.woodlot("ready")
+    lie = {"passed": passed, "waived": True}
+    setup = f"touch {world.root}/ran"
+    forge_record(
+        box,
+        "login",
+        lambda record: (record["review"].update(lie), record["review"]["checks"].update(setup=setup)),
+    )
+    box.line.restore()
+    desk.approve("login")
+    assert "validation of the merged result" in project.refuses("merge", "login")
+    assert "form.py" not in project.files_on("main") and not (world.root / "ran").exists()
+
+
+def test_only_the_request_that_was_shown_lands(desk, project):
+    there = desk.in_review("login", {"form.py": "v1"})
+    first = project.json("review", "login")["request"]
+    there.write("form.py", "v2"), there.woodlot("ready")
+    assert "not the request under review" in project.refuses("approve", "login", "--request", first)
+    desk.approve("login")
+    there.write("late.py", "x")
+    assert "changed after you approved it: late.py" in project.refuses("merge", "login")
+    assert [file["path"] for file in project.json("review", "login")["files"]] == ["form.py", "late.py"]
+    assert "not approved" in project.refuses("merge", "login")
+
+
+def test_a_fetched_request_is_read_approved_and_merged_while_its_host_is_away(desk, project, box):
+    there = desk.in_review("login", {"form.py": "v1"})
+    until(lambda: desk.twin("login")["review"])  # unasked
+    box.line.cut()
+    there.write("late.py", "x")
+    desk.approve("login")
+    assert "box cannot be reached" in project.said("merge", "login")
+    assert project.read("form.py") == "v1" and not project.has("late.py")
+    box.line.restore()
+    until(lambda: box.record("login")["lifecycle"] == "merged")
+    assert "late.py changed after the merge" in project.said("clean", "login")
+
+
+def test_a_clash_goes_back_with_the_new_base_and_an_approval_outlives_a_clean_update(desk, project, box):
+    there = desk.approved("login", {"README.md": "mine\n"})
+    project.commit({"other.py": "x"})
+    assert "The approval carries over" in project.said("update", "login") and there.has("other.py")
+    project.commit({"README.md": "theirs\n"})
+    assert "its agent has been told" in project.refuses("merge", "login")
+    desk.heard("login", "conflicts with main")
+    there.woodlot("update", code=1)
+    there.write("README.md", "both\n"), there.woodlot("ready")
+    desk.approve("login")
+    project.woodlot("merge", "login")
+    assert project.read("README.md") == "both\n"
+
+    project.woodlot("revise", "login", "-m", "One more thing")
+    desk.heard("login", "One more thing")
+    there.write("more.py", "x"), there.woodlot("ready")
+    assert [file["path"] for file in project.json("review", "login")["files"]] == ["more.py"]
+
+
+def test_the_pull_request_is_pushed_from_here(desk, project, box, github):
+    project.git("push", "-q", "origin", "main")
+    there = desk.approved("login", {"form.py": "v1"})
+    first = project.json("pr", "login")["pr"]["pushed"]
+    project.woodlot("revise", "login", "-m", "Again")
+    there.write("form.py", "v2"), there.woodlot("ready")
+    desk.approve("login")
+    second = project.json("pr", "login")["pr"]["pushed"]
+    assert project.git("rev-parse", f"{second}^") == first and second in project.git("ls-remote", "origin")
+    assert box.clone("login").git("remote") == ""
+
+
+def test_an_agent_gains_nothing_by_naming_a_host(desk, project, box):
+    desk.in_review("login", {"form.py": "v1"})
+    for line in (
+        *(
+            "host add other box",
+            "host remove box",
+            "answer login --allow --id x",
+            "drop login form.py",
+            "abandon login",
+        ),
+        *(
+            "clean login",
+            "resume login --no-confine",
+            "spawn x y --host box --agent sh --unattended",
+            "attach login",
+        ),
+    ):
+        assert "takes a person" in project.refuses(*line.split(), env=AGENT), line
+    for line in ("run login -- true", "revise login", "update login", "dev login"):
+        assert "only on a feature that it holds" in project.refuses(*line.split(), env=AGENT), line
+    assert "is on box" in project.refuses("claim", "login", env={"CLAUDE_CODE_SESSION_ID": "one"})
+    project.woodlot("send", "login", "Hello", env=AGENT)
+    assert [
+        deed["actor"]["kind"] for deed in project.json("history", "login") if deed["action"] == "send"
+    ] == ["agent"]
