@@ -79,9 +79,11 @@ def _serve(requests):
     import gc
 
     import woodlot.cli
+    import woodlot.operations
 
-    for module in pkgutil.iter_modules(woodlot.cli.__path__, "woodlot.cli."):
-        importlib.import_module(module.name)
+    for package in (woodlot.cli, woodlot.operations):
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+            importlib.import_module(module.name)
     for name in ("psutil", "tempfile", "hashlib", "tomllib", "rich.cells"):
         importlib.import_module(name)
     gc.freeze()
