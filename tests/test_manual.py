@@ -58,6 +58,7 @@ def test_every_shell_example_is_one_that_a_test_runs():
         "guide.md": 3,
         "backlog.md": 3,
         "web.md": 3,
+        "hosts.md": 1,
         "guard.md": 1,
         "pull-requests.md": 1,
         "dashboard.md": 1,
@@ -130,3 +131,10 @@ def test_the_walk_through_for_a_worktree_made_by_hand_runs(project):
     terminal.answer("y")
     terminal.shows("[exit 0]")
     assert project.read("fix.py") == "x\n"
+
+
+def test_the_example_of_a_host_runs(project, box):
+    Folder(box.world, box.world.bin).write("claude", "#!/bin/sh\necho 9.9.9\n", executable=True)
+    script = example("hosts.md", "host add").replace("devbox", "box")
+    assert " of 8" in run_in_terminal(project, script).shows("[exit 0]")
+    assert box.record("login")["description"] == "Add a login form"

@@ -7,6 +7,7 @@ import pytest
 
 from support.client_ways import WAYS
 from support.clients import enable_gemini
+from support.depth import cases
 from support.project import Folder
 from support.scripted_model import Call, Failure
 from support.waiting import until
@@ -20,8 +21,8 @@ def client(request, world, project, model):
     return WAYS[request.param]
 
 
-def each(*names):
-    return pytest.mark.parametrize("client", names, indirect=True)
+def each(*names, also=()):
+    return pytest.mark.parametrize("client", cases(*names, also=also), indirect=True)
 
 
 @each(*BUILT_IN)
@@ -65,7 +66,7 @@ def test_from_spawn_to_merge_with_the_guard_feedback_and_a_resume(project, model
     assert project.read("form.py") == "v2\n" and project.status() == ""
 
 
-@each("codex", "gemini", "opencode", "copilot")
+@each("codex", "gemini", also=["opencode", "copilot"])
 def test_a_dialog_and_an_api_error_need_a_person_but_ready_does_not(project, model, world, client):
     ready = client.shell("woodlot ready")
     login = project.spawn("login", model.cue(ready, client.needs_permission(world)), "--agent", client.name)
@@ -84,7 +85,7 @@ def test_a_dialog_and_an_api_error_need_a_person_but_ready_does_not(project, mod
     until(lambda: "scripted failure" in login.show()["reason"], login.explain)
 
 
-@each("codex", "gemini")
+@each("codex", also=["gemini"])
 def test_the_users_own_settings_stay_in_force_but_cannot_switch_the_guard_off(project, model, world, client):
     probe, rule = client.have_settings_of_its_own(Folder(world, world.home))
     (moved := world.root / "moved").mkdir()
@@ -108,7 +109,7 @@ def test_a_question_from_gemini_is_no_request_for_permission(project, model, wor
     project.spawn("login", model.cue(question), "--agent", "gemini").wait_for(reason="it has a question")
 
 
-@each("opencode", "copilot")
+@each("copilot", also=["opencode"])
 def test_a_subagent_is_guarded_and_its_end_is_not_the_agents(project, model, world, client):
     push, gate = client.shell("git push"), world.root / "gate"
     waiting = client.shell(f"touch {gate}.reached; until [ -e {gate} ]; do sleep 0.1; done")
@@ -172,7 +173,7 @@ def test_copilot_does_not_start_where_the_project_switches_its_hooks_off(project
     assert "disableAllHooks" in login.wait_for(status="blocked")["reason"] and not model.turns
 
 
-@each("gemini", "opencode", "copilot")
+@each("gemini", "copilot", also=["opencode"])
 def test_a_session_started_by_hand_finishes_its_feature_and_cannot_approve_it(project, model, world, client):
     worktree = project.root / ".claude/worktrees/login"
     work = client.shell(f"woodlot new login && echo v1 > {worktree}/form.py")

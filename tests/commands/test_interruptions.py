@@ -7,7 +7,8 @@ import subprocess
 import pytest
 
 from support import faults
-from support.stress import Stress
+from support.depth import THOROUGH
+from support.stress.run import Stress
 
 WORK = {"form.py": "v1\n", "README.md": "edited\n", "deep/er/file.py": "x\n"}
 
@@ -90,7 +91,7 @@ def test_a_repeat_finishes_the_command_after_a_fault_at_any_step(project, world,
     project.woodlot(*args)
     expected = outcome(project, world)
 
-    for step in itertools.count():
+    for step in itertools.count() if THOROUGH else itertools.count(int(fault == "full"), 2):
         shutil.rmtree(world.root)
         shutil.copytree(saved, world.root, symlinks=True)
         hit = world.run("faults", fault, step, *args, cwd=project.root, code=None)
@@ -108,8 +109,8 @@ def test_a_repeat_finishes_the_command_after_a_fault_at_any_step(project, world,
 
 
 def test_random_kills_lose_nothing(world):
-    report = Stress(world, seed=1, writers=3, kill_chance=0.5).run(operations=60)
-    assert report.losses == [] and report.kills >= 5
+    report = Stress(world, seed=1, writers=3, kill_chance=0.5).run(operations=60 if THOROUGH else 40)
+    assert report.losses == [] and report.killed.total() >= 5
 
 
 def kill_git_once_at_read_tree(project, world):

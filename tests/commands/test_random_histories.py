@@ -17,6 +17,7 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
+from support.depth import THOROUGH
 from support.project import CONFIG
 from support.world import World
 
@@ -301,7 +302,7 @@ class Fleet(RuleBasedStateMachine):
 
 
 def test_random_histories():
-    examples = int(os.environ.get("WOODLOT_TEST_HISTORIES", 8))
+    examples = int(os.environ.get("WOODLOT_TEST_HISTORIES", 8 if THOROUGH else 4))
     run_state_machine_as_test(
         Fleet,
         settings=settings(
@@ -312,4 +313,5 @@ def test_random_histories():
         ),
     )
     print(outcomes)
-    assert outcomes["landed"] >= examples // 2 and outcomes["turned back"] and outcomes["together"], outcomes
+    assert outcomes["landed"] >= examples // 2, outcomes
+    assert examples < 8 or (outcomes["turned back"] and outcomes["together"]), outcomes

@@ -1,8 +1,11 @@
 """What is particular to Gitea, on a real one."""
 
+from support.gitea import Front
 from support.project import Folder
 from support.scripted_model import bash
 from support.waiting import until
+from woodlot.forges.catalog import forge_at
+from woodlot.system.remotes import Hosted
 
 
 def test_the_real_claude_code_takes_an_issue_to_merged_and_the_next_starts(project, model, gitea, world):
@@ -63,3 +66,62 @@ def test_every_page_of_statuses_counts_also_after_a_rename(project, gitea):
     gitea.call("DELETE", "")
     project.woodlot("sync")
     assert login.record["pr"]["ciStatus"] == "unknown" and "no repository" in login.record["pr"]["problem"]
+
+
+def test_a_failed_jobs_own_log_goes_to_the_agent(project, gitea):
+    job = "{runs-on: any, steps: [{run: make}]}"
+    project.commit({".gitea/workflows/ci.yml": f"on: pull_request\njobs:\n  lint: {job}\n  test: {job}\n"})
+    project.git("push", "-q", "origin", "main")
+    login = project.approved("login", {"form.py": "v1\n"})
+    login.woodlot("pr")
+    gitea.fail_a_job("test", "AssertionError: no heron")
+    until(lambda: project.woodlot("sync") and login.record["outbox"])
+    [message] = (file.read_text() for file in login.folder.glob("messages/*"))
+    assert "AssertionError: no heron" in message and "all is well" not in message
+
+
+def test_a_look_is_bounded_and_a_server_that_fails_has_said_nothing(project, gitea, world):
+    with Front(gitea) as front:
+        project.configure(land="pr", forge="gitea", forge_url=front.url)
+        project.git("push", "-q", "origin", "main")
+        login = project.approved("login", {"form.py": "v1\n"})
+        front.status = 429
+        assert "is limiting the rate" in login.refuses("pr") and login.record["approval"]
+        front.status = None
+        login.woodlot("pr")
+        gitea.report(gitea.head(1), "test", "success")
+
+        with Front(gitea) as counted:
+            forge = forge_at(Hosted("", *gitea.path.split("/")[1:]), counted.url, world.env)
+            assert forge.sight([1] * 50)[1].checks and len(counted.calls) == 1 + 3 * 50
+            counted.shutdown()
+
+        for status, said in ((429, "limiting the rate"), (502, "server error"), (200, "incomplete")):
+            front.status = status
+            project.woodlot("sync")
+            assert login.record["pr"]["ciStatus"] == "unknown" and said in login.record["pr"]["problem"]
+        front.shutdown()
+    project.woodlot("sync")
+    assert "could not be reached" in login.record["pr"]["problem"] and login.record["approval"]
+
+
+def test_from_a_fork_and_with_the_same_comment_twice(project, gitea):
+    fork = gitea.call("POST", "forks", "reviewer", name=f"{gitea.path.rpartition('/')[2]}-fork")["clone_url"]
+    project.git("remote", "rename", "origin", "upstream")
+    project.git("remote", "add", "origin", fork)
+    gitea.call(
+        "PUT",
+        f"/repos/{fork.removesuffix('.git').split('/', 3)[3]}/collaborators/acme",
+        "reviewer",
+        permission="write",
+    )
+    login = project.approved("login", {"form.py": "v1\n"})
+    login.woodlot("pr"), login.woodlot("pr")
+    [pull] = gitea.call("GET", "pulls")
+    assert pull["head"]["repo"]["owner"]["login"] == "reviewer" and login.record["pr"]["number"] == 1
+
+    for _ in range(2):
+        gitea.comment_on_line(1, "form.py", 1, "Why?")
+        project.woodlot("sync")
+        assert login.show()["state"] == "PR needs you"
+        login.woodlot("pr")

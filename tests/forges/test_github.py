@@ -3,9 +3,12 @@
 import pytest
 
 from support.github import HOST
+from support.piloting import pilot_dashboard
 from support.waiting import until
 from support.web import Web
 from support.workers import Workers
+from woodlot.forges.catalog import forge_at
+from woodlot.system.remotes import Hosted
 
 
 @pytest.fixture
@@ -123,3 +126,43 @@ def test_on_the_web_page_a_task_that_is_only_an_issues_number_means_that_issue(p
     number, url = github.add_issue("Slow search")
     started = Web(project).paired().post("spawn", text=f"#{number}", agent="worker")
     assert (started["name"], started["issue"]) == ("slow-search", url)
+
+
+def test_one_request_serves_fifty_pull_requests(login, github, world):
+    login.woodlot("pr")
+    github.pulls += [github.pulls[0] | {"number": number} for number in range(2, 51)]
+    world.kill_everything()  # the supervisor would look too
+    github.queries.clear()
+    assert len(forge_at(Hosted(HOST, "acme", "shop"), "", world.env).sight(range(1, 51))) == 50
+    assert len(github.queries) == 1
+
+
+@pytest.mark.parametrize("colleague_has_pushed", [False, True])
+def test_a_restack_keeps_others_commits_and_unanswered_comments(project, login, github, colleague_has_pushed):
+    login.woodlot("pr")  # these start from the local branch, as `land` is "merge"
+    ui = project.approved("ui", {"ui.py": "v1\n"}, "--base", "login")
+    ui.woodlot("pr")
+    if colleague_has_pushed:
+        colleague = github.colleague("worktree-ui")
+        theirs = colleague.commit({"theirs.py": "x"})
+        colleague.git("push", "-q")
+    github.comment_on_line(2, "ui.py", 1, "Why?")
+    looked(ui)
+    github.squash_merge(1)
+    until(lambda: looked(ui) and (ui.record["pr"]["stuck"] or ui.record["pr"]["base"] == "main"), ui.explain)
+    assert ui.record["pr"]["unanswered"]
+    if colleague_has_pushed:
+        assert github.head(2) == theirs
+    else:
+        assert github.origin.git("diff", "--name-only", "main...worktree-ui") == "ui.py"
+
+
+def test_so_does_one_in_the_dashboard(project, github):
+    Workers(project)
+    number, _ = github.add_issue("Slow search")
+
+    async def story(ui):
+        await ui.press("S", then="or #12 for an issue")
+        await ui.press("enter", *f"#{number}", "tab", "tab", *"worker", "ctrl+s", then="slow-search")
+
+    pilot_dashboard(project, story)

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from support.depth import THOROUGH
 from support.guard_cases import GuardedFleet, read_cases
 from support.world import World
 
@@ -262,7 +263,7 @@ soups = st.lists(st.tuples(st.sampled_from(PIECES), st.sampled_from(["", " ", " 
 )
 
 
-@settings(max_examples=2500)
+@settings(max_examples=2500 if THOROUGH else 800)
 @given(soups)
 def test_any_text_is_judged_without_an_error(fleets, command):
     denial = fleets["implementing"].denial(command)

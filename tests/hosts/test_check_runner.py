@@ -47,7 +47,7 @@ def test_a_train_of_four_is_one_job_that_gets_the_tree_and_none_of_the_persons_e
     log = (project.feature("f0").folder / "log").read_text()
     assert "f3.txt" in log and "SLURM_CPUS_PER_TASK=2" in log and "MERGE_TARGET=main" in log
     assert "hunter2" not in log and "\n.env\n" not in log and "\0" not in log
-    assert project.feature("f3").record["landing"]["checked"] == "7 passed"
+    assert project.feature("f3").record["landing"]["checked"] == "7 tests passed"
     assert not (world.root / (world.root / "place").read_text().strip()).exists()
 
 
@@ -143,6 +143,7 @@ def test_a_runner_that_fails_blames_nobody_and_only_a_person_goes_past_it(projec
         assert login.show()["state"] == "approved" and cart.json("ready", code=1)["kind"] == "external"
     cart.woodlot("ready", "--anyway")
     assert cart.request()["checksPassed"] is None
+    assert not cart.record["review"]["waived"]  # so a failure now would stop it
     project.woodlot("merge", "login", "--anyway")
     assert login.record["landing"]["waived"]
 

@@ -4,6 +4,7 @@ import json
 
 from support.releases import LAST_RELEASE, install_release
 from support.waiting import until
+from woodlot.system import locks
 
 
 def test_a_frozen_host_is_unreachable_with_its_last_state_and_never_crashed(desk, project, box, world):
@@ -32,7 +33,9 @@ def test_a_spawn_that_is_cut_off_is_finished_by_a_repeat(desk, project, box, wor
     until(lambda: box.home.has("made"))
     box.line.cut()
     assert "run the same command again" in spawning.communicate()[1]
-    box.home.write("go", ""), box.line.restore()
+    box.home.write("go", "")
+    until(lambda: box.record("add-login-form")["lifecycle"] in ("created", "implementing"))
+    box.line.restore()
     project.woodlot(*spawn)
 
     assert list(world.registry()["features"]) == list(box.world.registry()["features"]) == ["add-login-form"]
@@ -53,6 +56,26 @@ def test_feedback_and_a_removal_wait_for_the_host_and_arrive_once(desk, project,
     assert desk.heard("login", "Call it v2").count("Call it v2") == 1
     until(lambda: desk.twin("cart")["status"] == "abandoned" and not desk.twin("login")["owed"])
     assert box.record("login")["lifecycle"] == "implementing" and not cart.root.exists()
+
+
+def test_a_message_that_is_cut_off_is_not_doubled_by_a_repeat(desk, project, box):
+    desk.spawn("login")
+    lock = box.world.fleet / "features" / box.record("login")["woodlotId"] / "deliver.lock"
+    with locks.lock(lock, "keeping the message from its agent"):
+        sending = project.start("send", "login", "Hello")
+        until(lambda: box.record("login")["outbox"])
+        box.line.cut()
+        assert sending.wait() == 1
+    desk.heard("login", "Hello")
+    box.line.restore()
+    for text in ("Hello", "Bye"):
+        project.woodlot("send", "login", text)
+    assert desk.heard("login", "Bye").count("Hello") == 1
+
+    box.line.cut()
+    project.woodlot("abandon", "login")
+    box.line.restore()
+    assert project.json("restore", "login")["status"] == box.record("login")["status"] == "active"
 
 
 def test_a_host_that_is_gone_for_good_can_be_removed(desk, project, box):

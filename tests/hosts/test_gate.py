@@ -153,3 +153,48 @@ def test_an_agent_gains_nothing_by_naming_a_host(desk, project, box):
     assert [
         deed["actor"]["kind"] for deed in project.json("history", "login") if deed["action"] == "send"
     ] == ["agent"]
+
+
+def test_the_merge_hooks_see_the_change_and_not_the_main_checkout(desk, project, world):
+    desk.configure(
+        hooks={"pre_merged": "! grep KEY form.py", "post_merged": "touch stray; cp form.py ~/seen"}
+    )
+    there = desk.approved("login", {"form.py": "KEY"})
+    assert "pre_merged hook" in project.refuses("merge", "login")
+    there.write("form.py", "v2")
+    desk.approve("login")
+    project.woodlot("merge", "login")
+    assert (world.home / "seen").read_text() == "v2" and project.status() == ""
+
+
+def test_a_request_that_is_withdrawn_there_does_not_ride_in_anothers_train(desk, project, world):
+    desk.configure(
+        validation_command="true",
+        hooks={"pre_merged": "test ! -e first || until test -e ~/go; do sleep 0.1; done"},
+    )
+    there = desk.approved("login", {"form.py": "v1"})
+    project.approved("first", {"first": ""})
+    first = project.start("merge", "first")
+    assert "pre_merged" in first.stderr.readline()
+    second = project.start("merge", "login")
+    assert "Waiting" in second.stderr.readline()
+    there.woodlot("revise")
+    (world.home / "go").touch()
+    assert (first.wait(), second.wait()) == (0, 1) and not project.has("form.py")
+
+
+def test_each_feature_updates_from_its_own_base(desk, project, box):
+    project.remote("origin")
+    project.git("branch", "release")
+    project.commit({"local.py": "x"})
+    ours = desk.approved("ours", {"README.md": "mine\n"})
+    desk.spawn("theirs", None, "--base", "origin/main")
+    assert "has everything" in ours.said("update") and ours.has("local.py")
+
+    (
+        project.git("switch", "-q", "release"),
+        project.commit({"README.md": "released\n"}),
+        project.git("switch", "-q", "main"),
+    )
+    project.refuses("merge", "ours", "--into", "release")
+    assert "README.md" in ours.said("update", code=1) and "released" in ours.read("README.md")

@@ -66,19 +66,18 @@ def strict(schema):
 
 
 def test_what_each_command_prints_fits_its_schema(project, world, github, model, box):
-    seen = set()
+    schemas = {}
 
     def check(*args, program="woodlot", code=0, env=None):
         name = args[0] if program == "woodlot" else f"{program} {args[0]}"
-        schema = json.loads(world.run("woodlot", "schema", name).stdout)
+        if name not in schemas:
+            schemas[name] = json.loads(world.run("woodlot", "schema", name).stdout)
         printed = json.loads(
             world.run(
                 program, *args[0].split(), "--json", *args[1:], cwd=project.root, code=code, env=env
             ).stdout
         )
-        Draft202012Validator.check_schema(schema)
-        Draft202012Validator(strict(schema)).validate(printed)
-        seen.add(name)
+        Draft202012Validator(strict(schemas[name])).validate(printed)
         return printed
 
     project.configure(validation_command="true", spares=1, agents={"sh": {"command": ["sh", "-c", "cat"]}})
@@ -147,7 +146,9 @@ def test_what_each_command_prints_fits_its_schema(project, world, github, model,
     check("host add", "box", "box"), check("spawn", "far", "--agent", "sh", "--host", "box")
     check("list"), check("host list"), check("abandon", "far"), check("host remove", "box")
     check("uninstall")
-    assert seen | {"error"} == {name for name in PUBLISHED["$defs"] if name[0].islower()}
+    for schema in (PUBLISHED, schemas["list"]):
+        Draft202012Validator.check_schema(schema)
+    assert schemas.keys() | {"error"} == {name for name in PUBLISHED["$defs"] if name[0].islower()}
 
 
 def kind_of(folder, *args, code=1, **options):

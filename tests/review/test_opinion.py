@@ -117,3 +117,10 @@ def test_a_reviewer_that_fails_says_so_and_holds_nothing_up(project):
     request = project.json("review", "login", "--with", "content")
     assert (request["opinion"]["summary"], request["comments"]) == ("no findings", [])
     login.approve()
+
+
+def test_the_reviewing_agent_does_not_get_the_forges_token(project):
+    project.configure(agents={"sh": {"command": ["sh", "-c", 'echo "form.py:1: [$GITEA_TOKEN]"']}})
+    login = project.in_review("login", {"form.py": "v1\n"})
+    [comment] = login.json("review", "--with", "sh", env={"GITEA_TOKEN": "secret"})["comments"]
+    assert comment["text"] == "[]"

@@ -1,9 +1,12 @@
 """A real Gitea on loopback, with the same handles as the stand-in for GitHub."""
 
+import http.client
 import re
 import socket
 import subprocess
+import threading
 from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import requests
 
@@ -122,6 +125,27 @@ class Gitea:
         comments = [{"path": path, "new_position": line, "body": body}]
         self.call("POST", f"pulls/{number}/reviews", "reviewer", event="COMMENT", comments=comments)
 
+    def fail_a_job(self, name, log):
+        """Plays a runner: takes jobs until it has the one of that name, and fails that one with this log."""
+        token = self.call("POST", "actions/runners/registration-token")["token"]
+        runner = self._as_runner("Register", {}, name="runner", token=token, labels=["any"])["runner"]
+        login = {"x-runner-uuid": runner["uuid"], "x-runner-token": runner["token"]}
+        while True:
+            task = until(lambda: self._as_runner("FetchTask", login).get("task"))
+            failed, now = task["context"]["job"] == name, "2026-01-01T00:00:00Z"
+            rows = [{"time": now, "content": log if failed else "all is well"}]
+            self._as_runner("UpdateLog", login, taskId=task["id"], rows=rows, noMore=True)
+            result = "RESULT_FAILURE" if failed else "RESULT_SUCCESS"
+            self._as_runner("UpdateTask", login, state={"id": task["id"], "result": result, "stoppedAt": now})
+            if failed:
+                return
+
+    def _as_runner(self, method, headers, **body):
+        url = f"{self.url}/api/actions/runner.v1.RunnerService/{method}"
+        reply = self._session.post(url, json=body, headers=headers)
+        assert reply.ok, reply.text
+        return reply.json()
+
     def add_issue(self, title, body="", comments=(), label=""):
         known = {one["name"]: one["id"] for one in self.call("GET", "labels")}
         labels = (
@@ -133,3 +157,35 @@ class Gitea:
         for comment in comments:
             self.call("POST", f"issues/{issue['number']}/comments", "reviewer", body=comment)
         return issue["number"], issue["html_url"]
+
+
+class Front(ThreadingHTTPServer):
+    """A proxy before a Gitea, which counts requests and can answer them all with one status."""
+
+    def __init__(self, gitea):
+        super().__init__(("127.0.0.1", 0), _Forward)
+        self.gitea, self.url, self.calls, self.status = (
+            gitea,
+            f"http://127.0.0.1:{self.server_port}",
+            [],
+            None,
+        )
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+
+class _Forward(BaseHTTPRequestHandler):
+    def do_GET(self):
+        front, body = self.server, self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        front.calls.append(self.path)
+        behind = http.client.HTTPConnection(front.gitea.url.removeprefix("http://"))
+        behind.request(self.command, self.path, body, dict(self.headers))
+        reply = behind.getresponse()
+        self.send_response(front.status or reply.status)
+        self.send_header("X-Total-Count", reply.headers.get("X-Total-Count", ""))
+        self.end_headers()
+        self.wfile.write(b"{}" if front.status else reply.read())
+
+    do_POST = do_PATCH = do_GET
+
+    def log_message(self, *_):
+        pass

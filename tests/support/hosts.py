@@ -10,6 +10,8 @@ import threading
 import time
 from contextlib import suppress
 
+import psutil
+
 from support.project import Folder, Project
 from support.waiting import until
 from support.web import needed
@@ -156,6 +158,10 @@ class Box:
     def sessions(self):
         """How many commands it has run."""
         return self.log().count("Starting session")
+
+    def commands(self):
+        """The processes that are running for a caller."""
+        return psutil.Process(self._sshd.pid).children(recursive=True)
 
     def record(self, name):
         [found] = [

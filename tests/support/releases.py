@@ -1,9 +1,7 @@
 """Installing a release from this repository's own history."""
 
-import io
 import subprocess
 import sysconfig
-import tarfile
 import venv
 
 import pytest
@@ -19,8 +17,8 @@ def install_release(commit, folder):
     archive = subprocess.run(["git", "-C", CHECKOUT, "archive", commit, "src"], capture_output=True)
     if archive.returncode != 0:
         pytest.skip(f"this checkout lacks {commit}; `git fetch --unshallow` brings it")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(folder, filter="data")
+    folder.mkdir(parents=True, exist_ok=True)
+    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
     venv.create(folder, symlinks=True)
     put_source(folder / "bin", folder / "src")
     for program, module in _PROGRAMS.items():

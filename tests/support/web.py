@@ -42,8 +42,8 @@ class Web:
         self.token = self.post("pair", code=self.another_code()["pairing"])["token"]
         return self
 
-    def call(self, method, path, body=None, **headers):
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=120)
+    def call(self, method, path, body=None, *, timeout=120, **headers):
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=timeout)
         bearer = {"Authorization": f"Bearer {self.token}"} if self.token else {}
         connection.request(method, path, body, bearer | headers)
         return connection.getresponse()

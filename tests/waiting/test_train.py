@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from support import faults
+from support.depth import THOROUGH, cases
 from support.runs import Counted
 from support.waiting import until
 
@@ -31,7 +32,7 @@ def test_features_land_with_one_run_and_one_move_each_as_its_own_commit(project,
         assert project.git("log", "--no-merges", "--format=%s", "--", f"{name}.txt") == f"Add {name}"
 
 
-@pytest.mark.parametrize("culprit", [0, 4, 7])
+@pytest.mark.parametrize("culprit", cases(4, also=[0, 7]))
 def test_a_culprit_among_8_is_found_in_6_runs_and_the_rest_land(project, culprit):
     counted = Counted(project)
     names = counted.approved(8, failing_on_main(culprit))
@@ -104,7 +105,7 @@ def test_a_kill_at_any_step_lands_all_or_nothing_and_a_repeat_finishes(project, 
     for name in ("a", "b"):
         project.approved(name, {name: name})
     saved = shutil.copytree(world.root, world.scratch / "saved", symlinks=True)
-    for step in itertools.count(0, 2):
+    for step in itertools.count(0, 1 if THOROUGH else 3):
         shutil.rmtree(world.root)
         shutil.copytree(saved, world.root, symlinks=True)
         if (

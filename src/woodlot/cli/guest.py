@@ -20,6 +20,7 @@ _MODULES = {
     "glimpse": "offering",
     "take": "taking",
     "heed": "heeding",
+    "deliver": "heeding",
 }
 
 

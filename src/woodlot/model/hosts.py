@@ -86,6 +86,13 @@ class Notice(Record, frozen=True):
     landed_tree: str = ""
 
 
+class Letter(Record, frozen=True):
+    id: str
+    message_id: str
+    text: str
+    wait: bool  # until the agent has it
+
+
 class Offer(Record, frozen=True):
     """A feature's change, as its host has it. All of it is hearsay until the objects have been fetched."""
 

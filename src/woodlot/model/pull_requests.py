@@ -55,22 +55,6 @@ def has_landed(feature: Feature, seen: Sighting) -> bool:
     return seen.state == "MERGED" and seen.base == feature.target
 
 
-def stuck(feature: Feature, why: str) -> Feature:
-    return replace(feature, pr=replace(pr_of(feature), stuck=why))
-
-
-def still_unanswered(feature: Feature, unanswered: tuple[str, ...]) -> Feature:
-    """A push that woodlot makes by itself answers no comment."""
-    return replace(feature, pr=replace(pr_of(feature), unanswered=unanswered))
-
-
-def heard(feature: Feature, activity: str, unresolved: list[str]) -> Feature:
-    pr = pr_of(feature)
-    unanswered = tuple(key for key in unresolved if key in pr.unanswered or key not in pr.heard)
-    known = tuple(dict.fromkeys([*pr.heard, *unresolved]))
-    return replace(feature, pr=replace(pr, activity=activity, heard=known, unanswered=unanswered))
-
-
 def sighted(feature: Feature, seen: Sighting, now: str, *, just_pushed: bool) -> Feature:
     """Record the checks of an unmerged pull request, and block the feature if only a person can help."""
     pr = pr_of(feature)

@@ -18,16 +18,20 @@ TREE, TRACKED = (
 SET_UP, CHECK, LACKING = "set-up", "check", "lacking"  # the steps that a job can end at
 _PADDING = "\n" * 16_384  # a shell reads ahead of what it runs, and must not swallow the archive
 
-# A NUL byte is a sign of life. The first starts the clock, and one that cannot be written means that nobody listens.
+# A line of one NUL is a sign of life. The first starts the clock. If one cannot be written, nobody is listening.
 _SCRIPT = r"""job() {{
   here=$(mktemp -d) || exit
   trap 'trap "" HUP PIPE TERM; kill 0; cd /; chmod -R u+w "$here"; rm -rf "$here"' EXIT
   trap 'exit 143' HUP INT PIPE TERM
-  printf 'Started on %s\0\n' "$(uname -n)"
+  printf 'Started on %s\n\0\n' "$(uname -n)"
   while read -r line && [ "$line" != {token} ]; do :; done
   cat >"$here/job.tgz" && cd "$here" && tar xzof job.tgz && cd {tree} || exit
   exec </dev/null 2>&1
-  (trap '' PIPE; while sleep 2 && printf '\0'; do :; done; trap '' TERM; kill 0; sleep 10; kill -KILL 0) 2>/dev/null &
+  (
+    trap '' PIPE
+    while sleep 2 && printf '\0\n'; do :; done
+    trap '' TERM; kill 0; sleep 10; kill -KILL 0
+  ) 2>/dev/null &
   export {variables} WORKTREE_PATH="$PWD" REPO_ROOT="$PWD" PATH="$PWD/.venv/bin:$PATH"
   sums() {{ xargs -0 cksum <../{tracked} 2>/dev/null; }}
   end() {{ sh -c {clean_up} >/dev/null 2>&1; printf '\n{token} ended %s %s\n' "$1" "$2"; exit; }}

@@ -10,7 +10,8 @@ import msgspec
 
 from woodlot.model import places
 from woodlot.model.history import Actor
-from woodlot.system import files, worktrees
+from woodlot.system import files
+from woodlot.system.git import pointed_at
 
 Verb = Literal["ready", "revise", "update", "dev", "dev --stop"]
 
@@ -29,7 +30,7 @@ class ErrandFile:
     def __init__(self, worktree: str) -> None:
         # The worktree's git directory is out of sight of the project's tools, but some sandboxes close it.
         # Formatters pass over a name without an extension. An earlier release wrote the last.
-        admin_dir, self._folder = worktrees.pointed_at(Path(worktree)), Path(worktree, places.ERRAND_FOLDER)
+        admin_dir, self._folder = pointed_at(Path(worktree)), Path(worktree, places.ERRAND_FOLDER)
         hidden = [admin_dir / "woodlot-request"] if admin_dir and admin_dir.is_dir() else []
         self._places = [*hidden, self._folder / "request", self._folder / "request.json"]
 

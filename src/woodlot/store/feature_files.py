@@ -54,6 +54,7 @@ class FeatureFiles:
         self.status_line = path / "status-line"  # tmux reads it while someone is attached
         self.settings = path / "settings.toml"  # the repository's, as last accepted
         self.offer = path / "offer.json"  # what its host said last of its change
+        self.sending = path / "sending"  # the id of a message that its host has not confirmed
         self.forward = path / "forward"  # the ports by which its dev server on a host is reached
         self._task = path / "task.md"
         self._made_by_scripts = path / "made-by-scripts"

@@ -48,6 +48,7 @@ class News(Struct, rename="camel"):
     tried_at: float = 0
     heard_at: float = 0
     version: str = ""
+    supplied: dict[str, int] = field(default_factory=dict)  # a checksum of each clone's settings
     features: dict[str, Sighting] = field(default_factory=dict)  # by id
 
 

@@ -8,7 +8,8 @@ import msgspec
 
 from woodlot.model.feature import Feature, Record
 from woodlot.store.home import Home
-from woodlot.system import files, worktrees
+from woodlot.system import files
+from woodlot.system.git import pointed_at
 
 
 class Mirrored(Record, frozen=True):
@@ -34,7 +35,7 @@ def is_lacking(feature: Feature) -> bool:
         return False
     if feature.host:
         return Path(feature.git_dir, "refs").is_dir()
-    admin_dir = worktrees.pointed_at(feature.worktree)
+    admin_dir = pointed_at(feature.worktree)
     return admin_dir is not None and admin_dir.is_dir() and Path(feature.git_dir).is_dir()
 
 

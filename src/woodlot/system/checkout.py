@@ -35,7 +35,7 @@ class Checkout:
         self.root = git.folder
         self.git = git
         self._diffs: dict[tuple[str, str], list[Entry]] = {}
-        self.git_dir = Path(self.git.text("rev-parse", "--absolute-git-dir"))
+        self.git_dir = self.git.git_dir
 
     def operation_in_progress(self) -> str | None:
         return next((name for mark, name in _IN_PROGRESS.items() if self._has(mark)), None)

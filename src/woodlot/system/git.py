@@ -1,7 +1,9 @@
 """Running git in one checkout, and the plumbing that several operations share."""
 
+import os
 import re
 from collections.abc import Container, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +14,9 @@ from woodlot.system.programs import Result
 
 # Without it, a setting such as `ignore = all` in .gitmodules hides a change.
 EVERY_SUBMODULE = "--ignore-submodules=none"
+_OBJECT_ID = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
+_KNOWN_KEPT = 200
+_known: dict[tuple[str, ...], str] = {}
 
 
 class Merged(NamedTuple):
@@ -26,6 +31,14 @@ class Merged(NamedTuple):
 
 def unmerged_paths(entries: Iterable[str]) -> list[str]:
     return sorted({entry.partition("\t")[2] for entry in entries})
+
+
+def pointed_at(checkout: Path) -> Path | None:
+    """The git directory that a worktree's own link names."""
+    with suppress(OSError, ValueError):
+        if (link := os.fsdecode((checkout / ".git").read_bytes())).startswith("gitdir: "):
+            return checkout / link.removeprefix("gitdir: ").rstrip("\n")
+    return None
 
 
 class Git:
@@ -63,8 +76,21 @@ class Git:
         return self.run(*args, stdin=stdin).out.split("\0")[:-1]
 
     def path(self, name: str) -> Path:
-        """Where git keeps `name` for this checkout."""
-        return self.folder / self.text("rev-parse", "--git-path", name)
+        """Where git keeps a file that is this checkout's own, such as its index."""
+        return (
+            Path(self._own["GIT_INDEX_FILE"])
+            if name == "index" and "GIT_INDEX_FILE" in self._own
+            else self.git_dir / name
+        )
+
+    @property
+    def git_dir(self) -> Path:
+        """This checkout's own. Where its link says so, that is not worth a process."""
+        named = Path(self._own["GIT_DIR"]) if "GIT_DIR" in self._own else None
+        found = named and (pointed_at(named.parent) if named.is_file() else named)
+        if found and (found / "HEAD").is_file():
+            return found.resolve()
+        return Path(self.text("rev-parse", "--absolute-git-dir"))
 
     def setting(self, key: str, kind: str = "") -> str:
         flags = [f"--type={kind}"] if kind else []
@@ -89,7 +115,17 @@ class Git:
         return self.text("rev-parse", "--verify", "HEAD")
 
     def tree_of(self, commit: str) -> str:
-        return self.text("rev-parse", "--verify", f"{commit}^{{tree}}")
+        return self._about_objects([commit], "rev-parse", "--verify", f"{commit}^{{tree}}").strip()
+
+    def _about_objects(self, named: list[str], *args: str) -> str:
+        """An object never changes, so git is not asked twice running about those that are named by their ids."""
+        if not all(map(_OBJECT_ID.fullmatch, named)):
+            return self.run(*args).out
+        if (answer := _known.get(key := (str(self.folder), *args))) is None:
+            if len(_known) > _KNOWN_KEPT:
+                _known.clear()
+            answer = _known[key] = self.run(*args).out
+        return answer
 
     def position(self) -> tuple[str | None, str, str]:
         """The branch, its commit and that commit's tree, in one call."""
@@ -129,7 +165,8 @@ class Git:
         return self.text("hash-object", "-w", "--no-filters", "--stdin", stdin=text)
 
     def changed_paths(self, old: str, new: str) -> list[str]:
-        return self.fields("diff-tree", "-r", "-z", "--name-only", "--no-renames", EVERY_SUBMODULE, old, new)
+        flags = ["-r", "-z", "--name-only", "--no-renames", EVERY_SUBMODULE]
+        return self._about_objects([old, new], "diff-tree", *flags, old, new).split("\0")[:-1]
 
     def status(self, *flags: str) -> list[str]:
         """With new files, which a setting can hide."""

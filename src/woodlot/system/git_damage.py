@@ -6,7 +6,7 @@ from enum import Enum
 from pathlib import Path
 
 from woodlot.system import files, programs, worktrees
-from woodlot.system.git import Git
+from woodlot.system.git import Git, pointed_at
 from woodlot.system.repository import Repository
 
 
@@ -18,7 +18,7 @@ class Damage(Enum):
 
 
 def damage(repository: Repository, worktree: Path, branch: str) -> Damage | None:
-    admin_dir, git = worktrees.pointed_at(worktree), repository.git.at(worktree)
+    admin_dir, git = pointed_at(worktree), repository.git.at(worktree)
     if admin_dir is None or not (admin_dir / "commondir").is_file() or not repository.admin_dir(worktree):
         return Damage.LINK
     if _fails(git, "rev-parse", "--git-dir"):

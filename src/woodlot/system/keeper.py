@@ -17,6 +17,7 @@ from woodlot.system.signals import interrupt_on_termination
 
 _KEPT_BYTES = 256_000  # of output, for the caller
 _PROGRESS_INTERVAL = 0.2
+_SILENCE = 15  # seconds without a sign of life from a job
 _TIDYING = 5  # seconds that a cancelled job has to end by itself
 _PR_SET_CHILD_SUBREAPER = 36
 
@@ -27,6 +28,7 @@ class Keeper:
         self.code: int | None = None
         self.recent = b""
         self.runner: dict[str, Any] = job.get("runner") or {}
+        self.alive_at = 0.0
         self.deadline = float("inf") if self.runner else time.monotonic() + job["timeout"]
         self.log = os.open(job["log"], os.O_WRONLY | os.O_APPEND)
         self.start = os.fstat(self.log).st_size
@@ -53,6 +55,8 @@ class Keeper:
         try:
             self._await_shell()
             in_time = self.code
+            if self.runner and in_time is None and time.monotonic() - self.alive_at > _SILENCE:
+                in_time = -signal.SIGTERM  # it is the runner that hangs, not the script
             if not (self.job["lingers"] and in_time == 0):
                 self._end_everything()
             self._drain()
@@ -93,7 +97,7 @@ class Keeper:
             self.open_output = []
         if self.runner and b"\0" in data:  # its job has left the queue
             self.deadline = min(self.deadline, time.monotonic() + self.job["timeout"])
-            data = data.replace(b"\0", b"")
+            self.alive_at, data = time.monotonic(), data.replace(b"\0\n", b"").replace(b"\0", b"")
         self.recent = (self.recent + data)[-_KEPT_BYTES:]
         with suppress(OSError):  # a full disk is the script's to meet
             os.write(self.log, data)

@@ -69,14 +69,6 @@ def folder_of(admin_dir: Path) -> Path | None:
     return (admin_dir / back).parent.resolve() if back else None
 
 
-def pointed_at(checkout: Path) -> Path | None:
-    """The git directory that a worktree's own link names."""
-    with suppress(OSError, ValueError):
-        if (link := os.fsdecode((checkout / ".git").read_bytes())).startswith("gitdir: "):
-            return checkout / link.removeprefix("gitdir: ").rstrip("\n")
-    return None
-
-
 def delete(repository: Repository, path: Path, owner: str) -> None:
     """For a worktree that holds no work. Unlike `git worktree remove`, this copes with a half-made one."""
     folders.delete(path)

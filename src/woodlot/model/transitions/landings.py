@@ -129,7 +129,7 @@ def track(feature: Feature, opened: PullRequest) -> Feature:
     )
     if known.pushed != opened.pushed:
         earlier = tuple(commit for commit in feature.pushed if commit != opened.pushed)
-        kept = ("verdict", "reported", "rounds", "activity", "heard")
+        kept = ("verdict", "reported", "rounds", "activity", "heard", "unanswered")
         known = replace(opened, earlier=earlier, **{field: getattr(known, field) for field in kept})
         feature = unblock(feature, Need.PR)
     renewed = (
@@ -141,7 +141,6 @@ def track(feature: Feature, opened: PullRequest) -> Feature:
         "checked",
         "with_task",
         "stuck",
-        "unanswered",
     )
     pr = replace(known, **{field: getattr(opened, field) for field in renewed})
     return replace(feature, pr=pr, stage=Stage.PR_MONITORING)
@@ -150,3 +149,22 @@ def track(feature: Feature, opened: PullRequest) -> Feature:
 def lose_sight(feature: Feature, why: str) -> Feature:
     assert feature.pr is not None
     return replace(feature, pr=replace(feature.pr, ci_status=CiStatus.UNKNOWN, problem=why))
+
+
+def stuck(feature: Feature, why: str) -> Feature:
+    assert feature.pr is not None
+    return replace(feature, pr=replace(feature.pr, stuck=why))
+
+
+def heard(feature: Feature, activity: str, unresolved: list[str]) -> Feature:
+    pr = feature.pr
+    assert pr is not None
+    unanswered = tuple(key for key in unresolved if key in pr.unanswered or key not in pr.heard)
+    known = tuple(dict.fromkeys([*pr.heard, *unresolved]))
+    return replace(feature, pr=replace(pr, activity=activity, heard=known, unanswered=unanswered))
+
+
+def comments_answered(feature: Feature) -> Feature:
+    """By a person's `pr`. A push that woodlot makes by itself answers none."""
+    assert feature.pr is not None
+    return replace(feature, pr=replace(feature.pr, unanswered=()))

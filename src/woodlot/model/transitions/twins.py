@@ -62,9 +62,7 @@ def offer_id(review: Review | None) -> str:
 
 def fetched(twin: Feature, review: Review, offered: str) -> Feature:
     """`review` has been checked against the objects here."""
-    return replace(
-        twin, review=review, offered=offered, base_commit=review.base, unconfirmed=False, clashed_with=""
-    )
+    return replace(twin, review=review, offered=offered, base_commit=review.base, clashed_with="")
 
 
 def approval_carried(twin: Feature, before: Feature, commit: str) -> Feature:
@@ -103,5 +101,9 @@ def removed(twin: Feature, now: str) -> Feature:
     return replace(twin, status=Status.ABANDONED)
 
 
-def heeding(guest: Feature, ids: tuple[str, ...], sent_comments: dict[str, str]) -> Feature:
-    return replace(guest, heeded=(*guest.heeded, *ids)[-_HEEDED_KEPT:], sent_comments=sent_comments)
+def heeding(guest: Feature, ids: tuple[str, ...]) -> Feature:
+    return replace(guest, heeded=(*guest.heeded, *ids)[-_HEEDED_KEPT:])
+
+
+def given_comments(guest: Feature, sent_comments: dict[str, str]) -> Feature:
+    return replace(guest, sent_comments=sent_comments)

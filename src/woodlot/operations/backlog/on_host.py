@@ -61,7 +61,11 @@ def must_count_places(fleet: Fleet, wanted: str) -> bool:
 
 def cut_off_spawn(fleet: Fleet, order: Order, repository: Repository) -> Feature | None:
     """What an earlier run of this same command began."""
-    begun = (twin for twin in unfinished_in(fleet, repository) if twin.unconfirmed and not twin.attempt_of)
+    begun = (
+        twin
+        for twin in unfinished_in(fleet, repository)
+        if twin.unconfirmed and not (twin.attempt_of or twin.approval)
+    )
     alike = (twin for twin in begun if order.name in ("", twin.bare_name) and order.host in (AUTO, twin.host))
     return next((twin for twin in alike if fleet.files(twin).task() == order.task), None)
 
@@ -96,13 +100,13 @@ def spawn_on_host(fleet: Fleet, order: Order, repository: Repository) -> Feature
         return _assign(Workspace(fleet, twin), first_try=True)
 
 
-def assign(fleet: Fleet, twin: Feature) -> Feature:
-    """Finishes a start that was cut off."""
+def assign(fleet: Fleet, twin: Feature, *, by_a_repeat: bool = True) -> Feature:
+    """Finishes a start that was cut off. If the queue does that, the person's repeat may be still to come."""
     with fleet.working_on(twin, Purpose.CREATING) as twin:
-        return _assign(Workspace(fleet, twin), first_try=False)
+        return _assign(Workspace(fleet, twin), first_try=False, confirming=by_a_repeat)
 
 
-def _assign(space: Workspace, *, first_try: bool) -> Feature:
+def _assign(space: Workspace, *, first_try: bool, confirming: bool = True) -> Feature:
     twin, link, asked = space.feature, link_to(space.fleet, space.feature.host), not first_try
     try:
         space.keep_settings()
@@ -112,7 +116,8 @@ def _assign(space: Workspace, *, first_try: bool) -> Feature:
             link, space, twin.base_commit if from_target else clones.latest_base(space), base=twin.base_commit
         )
         asked = True
-        report = link.guest("take", assignment, Report)
+        with clones.supplying(link, assignment.supplies):
+            report = link.guest("take", assignment, Report)
     except BaseException as failure:
         if not asked or (isinstance(failure, PassedOn) and not _host_has_it(space)):
             _take_back(space)
@@ -121,7 +126,7 @@ def _assign(space: Workspace, *, first_try: bool) -> Feature:
         wake_supervisor(space.fleet)
     for warning in report.warnings:
         space.fleet.warn(f"on {link.name}: {warning}")
-    take_in(link, report, "detail", twins.confirmed)
+    take_in(link, report, "detail", twins.confirmed if confirming else lambda same: same)
     return space.reload()
 
 

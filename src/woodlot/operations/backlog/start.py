@@ -97,7 +97,7 @@ def _start_on_host(fleet: Fleet, item: Item, begun: Feature | None, anyway: bool
     from woodlot.operations.backlog.on_host import assign, spawn_on_host  # most queues do without
 
     if begun:
-        return assign(fleet, begun) if begun.unconfirmed and begun.open else begun
+        return assign(fleet, begun, by_a_repeat=False) if begun.unconfirmed and begun.open else begun
     host = roomiest(fleet, item.host)
     return spawn_on_host(fleet, _order(fleet, item, anyway)._replace(host=host), item_repository(fleet, item))
 

@@ -44,6 +44,7 @@ class Workspace:
         self.files = fleet.files(feature)
         self.ahead = False  # its checks are a guess at what will be wanted, and give way to any other
         self._warned: set[str] = set()
+        self.hook_settings: tuple[float, str] | None = None  # git's, and when its config was written
         self.from_direnv: dict[Path, dict[str, str]] = {}  # by folder, as an .envrc can be slow
 
     def warn_once(self, text: str) -> None:
@@ -169,7 +170,9 @@ class Workspace:
 
     def parents(self) -> tuple[str, ...]:
         """What a commit made now would descend from."""
-        return (self.git.head(), *filter(None, [self.git.resolve("MERGE_HEAD")]))
+        git = self.git
+        merging = git.resolve("MERGE_HEAD") if git.path("MERGE_HEAD").exists() else None
+        return (git.head(), *filter(None, [merging]))
 
     def fork_point(self, *tips: str) -> str:
         """The commit that the feature's change is measured from."""

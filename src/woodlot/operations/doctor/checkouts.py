@@ -21,6 +21,7 @@ from woodlot.operations.queries.status import standing_of
 from woodlot.operations.worktree.checkpoints import list_checkpoints
 from woodlot.store.feature_files import USES
 from woodlot.system import files, git_damage, git_recovery, worktrees
+from woodlot.system.git import pointed_at
 from woodlot.system.git_damage import Damage
 from woodlot.system.repository import Repository
 
@@ -68,11 +69,7 @@ def _whereabouts(space: Workspace) -> Iterator[Finding]:
     )
     places = [admin_dir and worktrees.folder_of(admin_dir), *([cwd, *cwd.parents] if cwd else ()), *nearby]
     for place in filter(None, places):
-        if (
-            admin_dir
-            and (pointed := worktrees.pointed_at(place))
-            and pointed.resolve() == admin_dir.resolve()
-        ):
+        if admin_dir and (pointed := pointed_at(place)) and pointed.resolve() == admin_dir.resolve():
             problem = f"the worktree of {feature.name} was moved to {place}"
             yield Finding(problem, "follow it there", partial(_follow, space, place.resolve(), admin_dir))
             return

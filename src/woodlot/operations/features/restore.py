@@ -43,6 +43,13 @@ def _bring_back(fleet: Fleet, name: str, new_name: str, *, only_if_gone: bool) -
     meant = in_one_repository(fleet, name, {found.id: (found.bare_name, found.repo) for found in features})
     live = next((feature for feature in contents.unfinished() if feature.id in meant), None)
     receipts = [receipt for receipt in receipts if receipt.feature.id in meant]
+    if live and live.host and live.removing:
+        from woodlot.operations.hosts.notices import tell_host  # most fleets do without
+
+        with fleet.working_on(live, Purpose.REMOVING):
+            tell_host(Workspace(fleet, live))
+        if fleet.current(live).finished:
+            return _bring_back(fleet, name, new_name, only_if_gone=only_if_gone)
     if live and live.host and not new_name:
         from woodlot.operations.hosts.commands import done  # most fleets do without
 

@@ -1,23 +1,28 @@
 """Acting on what a desk has decided: a feature goes back to its agent, has landed, or is to be removed."""
 
+from contextlib import suppress
+
 from woodlot.model.feature import Feature, Owed
-from woodlot.model.hosts import Notice, Report
+from woodlot.model.hosts import Letter, Notice, Report
 from woodlot.model.lifecycle import Phase
-from woodlot.model.problem import Problem
+from woodlot.model.problem import Conflict, Problem
 from woodlot.model.purpose import Purpose
 from woodlot.model.transitions import landings, runs, twins
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.core.lookup import by_id
+from woodlot.operations.core.lookup import by_id, find
 from woodlot.operations.core.operation import operation
+from woodlot.operations.core.outbox import as_message_text
+from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.remove import abandon
 from woodlot.operations.guests.reporting import report_on
 from woodlot.operations.guests.taking import supplied
 from woodlot.operations.landing.move_target import record_merged
+from woodlot.operations.landing.update import update
 from woodlot.operations.review.approve import put_on_branch
 from woodlot.operations.review.frozen import branch_as_reviewed, has_reviewed_files
 from woodlot.operations.review.revise import go_on_after_merge, send_back
-from woodlot.operations.sessions.send import rouse
+from woodlot.operations.sessions.send import await_delivery, require_listener, rouse
 from woodlot.operations.worktree import scripts
 from woodlot.system import clock, files, locks
 
@@ -33,20 +38,29 @@ def heed(fleet: Fleet, notice: Notice) -> Report:
 
 
 def _act(fleet: Fleet, feature: Feature, notice: Notice, owed: Owed) -> None:
-    if not feature.removing and (notice.landed_tree or owed.verb == twins.REVISE):
-        with fleet.working_on(
-            feature, Purpose.REOPENING if owed.verb == twins.REVISE else Purpose.MERGING
-        ) as feature:
-            space = Workspace(fleet, feature)
-            _take_approved_commit(space, owed.approved)
-            if owed.verb == twins.REVISE:
-                _go_back_to_work(space, notice, owed)
-            elif feature.open:
-                record_merged(
-                    fleet, feature, lambda now: landings.merge_elsewhere(now, notice.landed_tree, clock.now())
-                )
-    if owed.verb == twins.REMOVE:
-        abandon(fleet, fleet.current(feature))
+    if owed.verb != twins.REMOVE:
+        return _follow_decision(fleet, feature, notice, owed)
+    if notice.landed_tree:
+        with suppress(Problem):  # then it goes to the trash as abandoned, as a removal always works
+            _follow_decision(fleet, feature, notice, owed)
+    abandon(fleet, fleet.current(feature))
+    return None
+
+
+def _follow_decision(fleet: Fleet, feature: Feature, notice: Notice, owed: Owed) -> None:
+    if feature.updating:  # it was cut short, and stands in the way of all else
+        with suppress(Conflict):
+            update(fleet, feature)
+    purpose = Purpose.REOPENING if owed.verb == twins.REVISE else Purpose.MERGING
+    with fleet.working_on(feature, purpose) as feature:
+        space = Workspace(fleet, feature)
+        _take_approved_commit(space, owed.approved)
+        if owed.verb == twins.REVISE:
+            _go_back_to_work(space, notice, owed)
+        elif feature.open:
+            record_merged(
+                fleet, feature, lambda now: landings.merge_elsewhere(now, notice.landed_tree, clock.now())
+            )
 
 
 def _take_approved_commit(space: Workspace, commit: str) -> None:
@@ -64,7 +78,9 @@ def _go_back_to_work(space: Workspace, notice: Notice, owed: Owed) -> None:
         files.write_atomically(space.files.message(id).text, notice.messages[id].encode(), durable=True)
 
     def told(now: Feature) -> Feature:
-        return twins.heeding(runs.post(now, fresh), (*fresh, owed.id), notice.sent_comments)
+        return twins.given_comments(
+            twins.heeding(runs.post(now, fresh), (*fresh, owed.id)), notice.sent_comments
+        )
 
     if not space.feature.open:
         go_on_after_merge(space, told)
@@ -77,3 +93,22 @@ def _go_back_to_work(space: Workspace, notice: Notice, owed: Owed) -> None:
         send_back(space, "", told)
     if fresh:
         rouse(space)
+
+
+@operation("guest")
+def deliver(fleet: Fleet, letter: Letter) -> Report:
+    """A repeat after a cut waits for the same message."""
+    feature = find(fleet, letter.id)
+    if letter.message_id not in feature.heeded:
+        require_listener(feature, letter.text)
+        text, ids = as_message_text(letter.text), (letter.message_id,)
+        files.write_atomically(
+            fleet.files(feature).message(letter.message_id).text, text.encode(), durable=True
+        )
+        fleet.update(
+            feature, lambda now: now if ids[0] in now.heeded else twins.heeding(runs.post(now, ids), ids)
+        )
+        wake_supervisor(fleet)
+    if letter.wait:
+        await_delivery(fleet, feature, letter.message_id)
+    return report_on(fleet, [letter.id], "detail")

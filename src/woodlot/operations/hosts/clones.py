@@ -2,7 +2,8 @@
 
 import shlex
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 import msgspec
 import tomli_w
@@ -47,6 +48,26 @@ def supplies(space: Workspace) -> Supplies:
     return Supplies(clone_of(space), tomli_w.dumps(_without_unset(travelling | _DONE_HERE)))
 
 
+def has_settings(link: Link, given: Supplies) -> bool:
+    return given.settings is None or link.news.read().supplied.get(given.clone) == _checksum(given)
+
+
+@contextmanager
+def supplying(link: Link, given: Supplies) -> Iterator[None]:
+    """Around a call that carries them. Until it returns, nobody knows which the host has."""
+    if changed := not has_settings(link, given):
+        with link.news.changing() as news:
+            news.supplied.pop(given.clone, None)
+    yield
+    if changed:
+        with link.news.changing() as news:
+            news.supplied[given.clone] = _checksum(given)
+
+
+def _checksum(given: Supplies) -> int:
+    return zlib.crc32((given.settings or "").encode())
+
+
 def _without_unset(table: Mapping[str, object]) -> dict[str, object]:
     return {
         key: _without_unset(value) if isinstance(value, dict) else value
@@ -56,7 +77,7 @@ def _without_unset(table: Mapping[str, object]) -> dict[str, object]:
 
 
 def latest_base(space: Workspace) -> str:
-    """What `update` should bring in: the target as its remote has it, if the feature goes by that."""
+    """What `update` should bring in: the branch that a merge failed on, or the target here or on its remote."""
     feature, git = space.feature, space.repository.git
     remote = (
         remotes.base_remote(git)
@@ -67,15 +88,15 @@ def latest_base(space: Workspace) -> str:
         remote != feature.base_branch and git.setting(f"remote.{remote}.url") and not feature.clashed_with
     )
     theirs = fetched(space.fleet, space.repository, remote, feature.target) if goes_by_remote else None
-    return theirs or git.tip(feature.target) or feature.base_commit
+    return theirs or git.tip(feature.clashed_with or feature.target) or feature.base_commit
 
 
 def push(link: Link, space: Workspace, tip: str, **private: str) -> None:
-    """`tip` becomes the target there, and each of `private` a ref of the feature's. Only new objects travel."""
+    """`tip` is what an `update` there brings in, and each of `private` another ref of the feature's."""
     feature, git, clone = space.feature, space.repository.git, shlex.quote(clone_of(space))
-    refs = {f"refs/heads/{feature.target}": tip} | {
-        feature.ref(leaf): at for leaf, at in private.items() if at
-    }
+    refs = {feature.ref(leaf): at for leaf, at in (private | {"target": tip}).items() if at}
+    # The branch is for the agent's own git commands. Its features may differ in which version they go by.
+    refs |= {f"refs/heads/{feature.target}": tip} if feature.clashed_with in ("", feature.target) else {}
     hash_name = "sha1" if len(tip) == 40 else "sha256"
     # Without a reflog, the move of the target is not taken for an agent's doing.
     settings = ("core.logAllRefUpdates=false", "core.hooksPath=/dev/null", "receive.shallowUpdate=true")

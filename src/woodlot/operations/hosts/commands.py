@@ -1,23 +1,26 @@
 """Running one of woodlot's usual commands for a feature on its host."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
+from woodlot.model import prompts
 from woodlot.model.authority import ON_ITS_OWN_FEATURE
 from woodlot.model.feature import Feature
 from woodlot.model.history import Deed
-from woodlot.model.hosts import Inquiry
+from woodlot.model.hosts import Inquiry, Letter, Report
 from woodlot.model.problem import PassedOn, Problem
 from woodlot.model.results import Done, Result
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.hosts.link import PATIENCE, link_to
+from woodlot.operations.hosts import clones
+from woodlot.operations.hosts.link import PATIENCE, Link, link_to
 from woodlot.operations.hosts.notices import tell_host
-from woodlot.operations.hosts.reports import inquire
+from woodlot.operations.hosts.reports import inquire, take_in
 from woodlot.operations.hosts.views import in_our_words
+from woodlot.system import files
 from woodlot.system.ssh import Ssh
 
 
@@ -32,23 +35,14 @@ def look_up(fleet: Fleet, twin: Feature, verb: str) -> Any:
 def carry_out(fleet: Fleet, twin: Feature, verb: str, *texts: str, **options: object) -> Any:
     """Returns its JSON. An option that is true is a flag, one that is false is left out, and a tuple is repeated."""
     link = link_to(fleet, twin.host)
-    if fleet.current(twin).owed:
-        tell_host(Workspace(fleet, twin))
+    _bring_up_to_date(link, twin, base_too=verb == "update")
     flags = [
         f"--{name.replace('_', '-')}" + ("" if one is True else f"={one}")
         for name, value in options.items()
         for one in (value if isinstance(value, tuple) else [value] * bool(value))
     ]
-    try:
-        with fleet.report.running(f"Asking {link.name}"):
-            reply = link.woodlot(verb, *flags, "--", twin.id, *texts)
-    except PassedOn as refusal:
-        with suppress(Problem):
-            inquire(link, Inquiry([twin.id]))
-        refusal.message, refusal.hint = (
-            in_our_words(fleet, twin, text) for text in (refusal.message, refusal.hint)
-        )
-        raise
+    with _asking(link, twin):
+        reply = link.woodlot(verb, *flags, "--", twin.id, *texts)
     fleet.record(twin, verb, anyway=bool(options.get("anyway")))
     with suppress(Problem):  # it is done, and the next look will show that
         inquire(link, Inquiry([twin.id], "detail"))
@@ -57,6 +51,48 @@ def carry_out(fleet: Fleet, twin: Feature, verb: str, *texts: str, **options: ob
     for warning in link.read(reply, _Said).warnings:
         fleet.warn(in_our_words(fleet, twin, warning))
     return reply
+
+
+def send_once(fleet: Fleet, twin: Feature, text: str, *, wait: bool) -> str:
+    """Until the host has answered, the same text keeps its id, by which the host knows a repeat."""
+    prompts.check_text(text, "the message")
+    link, own = link_to(fleet, twin.host), fleet.files(twin)
+    _bring_up_to_date(link, twin, base_too=False)
+    message_id = files.read_text(own.sending)
+    if not message_id or files.read_bytes(own.message(message_id).text) != text.encode():
+        files.write_atomically(own.sending, (message_id := own.save_message(text)).encode())
+    try:
+        with _asking(link, twin):
+            report = link.guest("deliver", Letter(twin.id, message_id, text, wait), Report)
+    except PassedOn:
+        own.sending.unlink(missing_ok=True)
+        raise
+    own.sending.unlink(missing_ok=True)
+    fleet.record(twin, "send")
+    take_in(link, report, "detail")
+    return message_id
+
+
+def _bring_up_to_date(link: Link, twin: Feature, *, base_too: bool) -> None:
+    space = Workspace(link.fleet, link.fleet.current(twin))
+    try:
+        if base_too or space.feature.owed or not clones.has_settings(link, clones.supplies(space)):
+            tell_host(space)
+    except PassedOn as refusal:  # the command at hand may be the one that mends it
+        link.fleet.warn(refusal.message)
+
+
+@contextmanager
+def _asking(link: Link, twin: Feature) -> Iterator[None]:
+    try:
+        with link.fleet.report.running(f"Asking {link.name}"):
+            yield
+    except PassedOn as refusal:
+        with suppress(Problem):
+            inquire(link, Inquiry([twin.id]))
+        refusal.message = in_our_words(link.fleet, twin, refusal.message)
+        refusal.hint = in_our_words(link.fleet, twin, refusal.hint)
+        raise
 
 
 def done(fleet: Fleet, twin: Feature, verb: str, *texts: str, **options: object) -> Done:

@@ -25,7 +25,8 @@ def tell_host(space: Workspace) -> None:
         twin.sent_comments,
         twin.landed_tree,
     )
-    report = link.guest("heed", notice, Report)
+    with clones.supplying(link, notice.supplies):
+        report = link.guest("heed", notice, Report)
     for warning in report.warnings:
         space.fleet.warn(f"on {link.name}: {warning}")
 

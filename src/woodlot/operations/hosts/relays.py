@@ -17,9 +17,8 @@ from woodlot.model.transitions import landings, twins
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts import ports
-from woodlot.operations.hosts.commands import carry_out, done, look_up
+from woodlot.operations.hosts.commands import carry_out, done, look_up, send_once
 from woodlot.operations.hosts.link import PATIENCE, link_to
-from woodlot.operations.hosts.notices import tell_host
 from woodlot.operations.hosts.offers import fetch_offer, offer_if_reachable
 from woodlot.operations.hosts.reports import inquire, last_seen
 from woodlot.operations.hosts.views import news_of
@@ -27,12 +26,12 @@ from woodlot.system.ssh import Ssh
 
 
 def send(fleet: Fleet, feature: Feature, text: str) -> Done:
-    return done(fleet, feature, "send", text)
+    send_once(fleet, feature, text, wait=True)
+    return Done(fleet.current(feature), f"Delivered to {feature.name}")
 
 
 def post(fleet: Fleet, feature: Feature, text: str) -> str:
-    send(fleet, feature, text)
-    return ""
+    return send_once(fleet, feature, text, wait=False)
 
 
 def ask(fleet: Fleet, feature: Feature, question: str) -> Exchange:
@@ -74,7 +73,6 @@ def resume(
         raise BadInput(
             f"{feature.name} is on {feature.host}", hint="drop --foreground, and use `woodlot attach`"
         )
-    tell_host(Workspace(fleet, feature))  # another kind of agent may be new in the settings
     resumed = done(
         fleet,
         feature,
@@ -93,7 +91,6 @@ def await_start(fleet: Fleet, feature: Feature) -> None:
 
 
 def advance(fleet: Fleet, feature: Feature, *, anyway: bool = False, take_env: bool = False) -> Done:
-    tell_host(Workspace(fleet, feature))  # the settings may be what was mended
     return done(fleet, feature, "advance", anyway=anyway, take_env=take_env)
 
 
@@ -112,7 +109,7 @@ def ready(
 
 def update(fleet: Fleet, feature: Feature) -> Done:
     with fleet.working_on(feature, Purpose.UPDATING) as before:
-        tell_host(space := Workspace(fleet, before))
+        space = Workspace(fleet, before)
         summary = done(fleet, before, "update").summary
         space.update(lambda now: landings.clashed(now, ""))
         if space.reload().approval:
@@ -145,7 +142,6 @@ def checkpoints_of(fleet: Fleet, feature: Feature) -> list[Checkpoint]:
 
 
 def dev(fleet: Fleet, feature: Feature, *, stop: bool = False, wait: float = 0) -> DevServer:
-    tell_host(Workspace(fleet, feature))  # dev_command may be new in the settings
     theirs = link_to(fleet, feature.host).read(
         carry_out(fleet, feature, "dev", stop=stop, wait=wait), DevServer
     )

@@ -18,10 +18,10 @@ from woodlot.operations.core.lookup import by_id
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.car import Car
+from woodlot.operations.landing.merge_hooks import after_merge, before_merge
 from woodlot.operations.landing.move_target import finish_interrupted
 from woodlot.operations.landing.train import Train
 from woodlot.operations.review.approve import approved_commit
-from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.landed import has_left_target, unlanded
 from woodlot.operations.worktree.submodules import share_submodule_commits
 from woodlot.store.tickets import Ticket, Tickets
@@ -151,7 +151,7 @@ def _is_cleared_to_leave(car: Car) -> bool:
     with car.answering_for_itself():
         if car.space.config.hook("pre", Phase.MERGED):
             car.target_tip()
-            scripts.before(car.space, Phase.MERGED, MERGE_TARGET=car.target)
+            before_merge(car.space, car.target)
         share_submodule_commits(car.space)
     return car.problem is None
 
@@ -169,7 +169,7 @@ def _passenger(fleet: Fleet, ticket: Ticket) -> Car | None:
 def _arrived(car: Car) -> Done:
     feature = car.space.feature
     with car.answering_for_itself():
-        scripts.after(car.space, Phase.MERGED, MERGE_TARGET=feature.target)
+        after_merge(car.space, feature.target)
         if feature.owed:
             from woodlot.operations.hosts.notices import tell_host_if_there  # most fleets do without
 

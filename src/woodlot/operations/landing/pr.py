@@ -53,6 +53,7 @@ def open_pull_request(
         space = Workspace(fleet, feature)
         _leave_stand_in(space)
         publish(space, draft=draft, with_task=with_task, anyway=anyway)
+        space.update(landings.comments_answered)
     return Done(space.feature, pull_requests.pr_of(space.feature).url)
 
 

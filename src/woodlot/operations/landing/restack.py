@@ -7,6 +7,7 @@ from woodlot.model.problem import Problem
 from woodlot.model.pull_requests import Sighting, pr_of
 from woodlot.model.purpose import Purpose
 from woodlot.model.text import printable
+from woodlot.model.transitions import landings
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.pr import publish
@@ -26,10 +27,9 @@ def restack(fleet: Fleet, feature: Feature, forge: Forge, seen: Sighting) -> Fea
             if pull_requests.has_pushed_approval(feature):
                 bring_base_in(space, tell_agent=True)
                 publish(space)
-                space.update(lambda now: pull_requests.still_unanswered(now, pr.unanswered))
         except Killed:
             raise
         except Problem as problem:
             why = printable(problem.message)
-            space.update(lambda now: pull_requests.stuck(now, why))
+            space.update(lambda now: landings.stuck(now, why))
     return space.feature

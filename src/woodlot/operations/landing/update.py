@@ -160,6 +160,8 @@ def _pushed_by_others(space: Workspace) -> str | None:
 
 def _latest_base(space: Workspace) -> str | None:
     feature, git = space.feature, space.git
+    if feature.desk:
+        return git.resolve(feature.ref("target"))
     if parent := open_parent(space.fleet, feature):
         return submitted_commit(space.fleet, parent) or feature.base_commit
     remote = feature.base_branch.removesuffix(f"/{feature.target}")

@@ -3,12 +3,12 @@
 from contextlib import suppress
 
 from woodlot.forges.forge import Forge, Remark
-from woodlot.model import pull_requests
 from woodlot.model.comments import MAX_COMMENT_BYTES, Place, Stored
 from woodlot.model.feature import Feature
 from woodlot.model.problem import BadInput
 from woodlot.model.pull_requests import Sighting, pr_of
 from woodlot.model.text import printable, shortened
+from woodlot.model.transitions import landings
 from woodlot.operations.checks.memory import digest
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.comments import drafted
@@ -30,7 +30,7 @@ def hear_comments(space: Workspace, forge: Forge, seen: Sighting) -> Feature:
             for draft in drafts:
                 if _likeness(draft) not in known:
                     marks.add(draft, above=space.feature.sent_comments)
-    return space.update(lambda now: pull_requests.heard(now, seen.activity, list(remarks)))
+    return space.update(lambda now: landings.heard(now, seen.activity, list(remarks)))
 
 
 def _likeness(comment: Stored) -> tuple[object, ...]:

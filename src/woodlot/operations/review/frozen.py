@@ -5,6 +5,7 @@ from woodlot.model.lifecycle import Phase
 from woodlot.model.names import command
 from woodlot.model.problem import WrongState
 from woodlot.model.purpose import Purpose
+from woodlot.model.transitions import twins
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.system import diffs, locks
@@ -43,6 +44,11 @@ def catch_up(space: Workspace, *, renew: bool = False) -> list[str]:
     from woodlot.operations.hosts.offers import offer_if_reachable  # most fleets do without
 
     offer = offer_if_reachable(space, renew=renew)
+    if offer and space.feature.offered not in (
+        "",
+        twins.offer_id(offer.review),
+    ):  # another command has its lock
+        return ["its request"]
     return (offer.since_frozen or ["its branch or its checks"]) if offer and offer.outdated else []
 
 

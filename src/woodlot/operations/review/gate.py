@@ -37,6 +37,7 @@ class Gate:
         self.objection = ""
         self.notes: list[str] = []
         self._leavings = Leavings(space)
+        self._runner_failed = False
 
     def freeze(self, message: str) -> Review:
         """Check the worktree, and return the tree that was checked. Raises Objection if it does not pass."""
@@ -71,7 +72,7 @@ class Gate:
             since=self._since(taken.tree),
             checks=space.checks,
             onto=git.tip(space.feature.target) or "",
-            waived=self.anyway,
+            waived=self.anyway and not self._runner_failed,  # an outage excuses no later failure
             checked_at=verdict.at,
             checked_in=verdict.where,
             output=excerpt(verdict.failure),
@@ -139,6 +140,7 @@ class Gate:
         except RunnerFailed as failure:
             if not (self.anyway or self.staying):
                 raise
+            self._runner_failed = True
             return Verdict(
                 None, "not run: check_runner failed", Objection(failure.message, output=failure.output)
             )

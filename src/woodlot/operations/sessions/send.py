@@ -54,10 +54,7 @@ def rouse(space: Workspace) -> None:
             fleet.warn(f"{problem.message}; the agent gets the message after `{resume}`")
 
 
-@operation("send")
-@relayed
-def post(fleet: Fleet, feature: Feature, text: str) -> str:
-    """Queue a message for a running agent, and return its id."""
+def require_listener(feature: Feature, text: str) -> None:
     prompts.check_text(text, "the message")
     if not text.strip():
         raise BadInput("the message is empty", hint=command("send", feature.name, "TEXT"))
@@ -73,6 +70,13 @@ def post(fleet: Fleet, feature: Feature, text: str) -> str:
             f"{feature.name} waits for a place under max_agents",
             hint=f"`{command('advance', feature.name)}` starts it now",
         )
+
+
+@operation("send")
+@relayed
+def post(fleet: Fleet, feature: Feature, text: str) -> str:
+    """Queue a message for a running agent, and return its id."""
+    require_listener(feature, text)
     files = fleet.files(feature)
     # A repeat of a command that was killed joins the message that it left.
     waiting = (

@@ -6,13 +6,12 @@ from pathlib import Path
 
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.worktree.scripts import run
+from woodlot.system import files
 
 
 def git_hook(space: Workspace, name: str) -> Path | None:
     """The main checkout's copy: a worktree lacks husky's ignored folder, and its agent could edit its own."""
-    query = ["config", "-z", "--type=path", "--get-regexp", r"^(core\.hookspath|hook\..*\.event)$"]
-    rows = space.repository.git.run(*query, accept=(0, 1)).out.split("\0")
-    settings = [row.partition("\n")[::2] for row in rows]
+    settings = [row.partition("\n")[::2] for row in _hook_settings(space).split("\0")]
     configured = dict(settings).get("core.hookspath")
     folder = space.repository.root / configured if configured else space.repository.git_dir / "hooks"
     if not folder.is_dir():
@@ -20,6 +19,15 @@ def git_hook(space: Workspace, name: str) -> Path | None:
     # A recent git also runs the commands that its config names for the event, with no file.
     in_config = any(key.startswith("hook.") and event == name for key, event in settings)
     return folder / name if in_config or os.access(folder / name, os.X_OK) else None
+
+
+def _hook_settings(space: Workspace) -> str:
+    """Asked again only if the config has been replaced, as set-up may do."""
+    stamp = files.modified_at(space.repository.git_dir / "config")
+    if space.hook_settings is None or space.hook_settings[0] != stamp:
+        query = ["config", "-z", "--type=path", "--get-regexp", r"^(core\.hookspath|hook\..*\.event)$"]
+        space.hook_settings = stamp, space.repository.git.run(*query, accept=(0, 1)).out
+    return space.hook_settings[1]
 
 
 def run_git_hook(space: Workspace, hook: Path, *args: str, site: Site | None = None) -> None:

@@ -141,7 +141,7 @@ def _run_hook(
 ) -> None:
     if not (script := space.config.hook(when, phase)) or not space.repository.git_dir.is_dir():
         return
-    if space.feature.host and phase is not Phase.MERGED:
+    if space.feature.host:
         return  # its host runs it
     label, sets_up = f"the {when}_{phase} hook", phase in (*PREPARING, Phase.IMPLEMENTING)
     if not space.exists:  # before it is created, and once it is cleaned

@@ -62,9 +62,9 @@ def _share(git: Git, main: Path, main_git_dir: Path, feature_id: str) -> None:
         if not (folder / path / ".git").exists():
             continue
         inner = git.at(folder / path)
-        ours = _git_dir(inner)
+        ours = inner.git_dir
         theirs = (
-            _git_dir(git.at(main / path))
+            git.at(main / path).git_dir
             if (main / path / ".git").exists()
             else main_git_dir / "modules" / name
         )
@@ -109,10 +109,6 @@ def _escapes(path: str) -> bool:
 def main_copy(space: Workspace, name: str, path: str) -> Path | None:
     checkout, stored = space.repository.root / path, space.repository.git_dir / "modules" / name
     return checkout if (checkout / ".git").exists() else stored if stored.is_dir() else None
-
-
-def _git_dir(git: Git) -> Path:
-    return Path(git.text("rev-parse", "--absolute-git-dir"))
 
 
 def _fetch(git: Git, source: Path, *refspecs: str) -> None:

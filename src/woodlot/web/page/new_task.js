@@ -37,7 +37,7 @@ export async function newTaskView() {
   const host = h(
     "select",
     {},
-    h("option", { value: "" }, "This machine"),
+    h("option", "", "This machine"),
     hosts.map((one) => h("option", "", one)),
     h("option", { value: "auto" }, "The one with most room"),
   );
@@ -62,7 +62,7 @@ export async function newTaskView() {
       text,
       name: name.value.trim(),
       agent: agent.value,
-      host: host.value,
+      host: host.selectedIndex ? host.value : "",
       mode: phased.checked ? "phased" : "slfg",
     };
     const more = {

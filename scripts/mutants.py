@@ -1,0 +1,183 @@
+"""Breaks the gate on purpose, one place at a time, and fails unless a test notices each: `mutants.py [NUMBER]...`
+
+It edits the source and puts it back, so run nothing else in this checkout meanwhile.
+"""
+
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+# What goes wrong; the file under operations/; its text, and what replaces it; where pytest should look.
+MUTANTS = [
+    (
+        "the last check is not run before the target moves",
+        "landing/last_check.py",
+        "    if faults:\n        raise",
+        "    if False:\n        raise",
+        ["tests/gate/test_last_check.py", "-k", "moves_nothing"],
+    ),
+    (
+        "a push skips the last check",
+        "landing/pr.py",
+        "    admit(",
+        "    (lambda *_, **__: None)(",
+        ["tests/gate/test_last_check.py", "-k", "pushes_nothing"],
+    ),
+    (
+        "a commit with unknown words may land",
+        "landing/last_check.py",
+        "if not known_words or not",
+        "if not",
+        ["tests/gate/test_last_check.py", "-k", "empty"],
+    ),
+    (
+        "a file may hide in history",
+        "landing/last_check.py",
+        " or not _touched(git, [commit.id]) <= allowed",
+        "",
+        ["tests/gate/test_last_check.py", "-k", "history"],
+    ),
+    (
+        "an approved file may differ",
+        "landing/last_check.py",
+        " | (self.unlike_approved - self.contested)",
+        "",
+        ["tests/gate/test_last_check.py", "-k", "alters"],
+    ),
+    (
+        "any request id approves",
+        "review/approve.py",
+        'if not request_id.names(request or "", request_id.request_id(review)):',
+        "if False:",
+        ["tests/gate/test_what_lands.py", "-k", "_id_"],
+    ),
+    (
+        "a tree's id approves commits that came later",
+        "review/approve.py",
+        "        if unseen := _unseen",
+        "        if unseen := () and _unseen",
+        ["tests/gate/test_what_lands.py", "-k", "_id_"],
+    ),
+    (
+        "a change after the approval is not noticed",
+        "review/approve.py",
+        "    if drift := _changed_since_approval(space):\n        raise",
+        "    if drift := []:\n        raise",
+        ["tests/commands/test_merge.py", "-k", "after_approval"],
+    ),
+    (
+        "a rewritten branch keeps its approval",
+        "review/approve.py",
+        "    if not branch_as_reviewed(space):",
+        "    if False:",
+        [
+            "tests/gate/test_what_lands.py",
+            "tests/commands/test_merge.py",
+            "-k",
+            "covers_the_commits or rewording",
+        ],
+    ),
+    (
+        "a request that fails since a drop can be approved",
+        "review/approve.py",
+        "        if review.objection:",
+        "        if False:",
+        ["tests/review/test_drop.py"],
+    ),
+    (
+        "a failing merged result lands",
+        "landing/clearance.py",
+        "    if waived:\n        space.fleet.warn",
+        "    if True:\n        space.fleet.warn",
+        ["tests/commands/test_merge.py", "-k", "merged_result"],
+    ),
+    (
+        "only today's commands judge",
+        "landing/clearance.py",
+        "if reviewed and reviewed.validation else {}",
+        "if False else {}",
+        ["tests/gate/test_passed.py", "-k", "reviewed_under"],
+    ),
+    (
+        "a check that rewrites the tree has passed",
+        "checks/trial.py",
+        "if verdict.passed and (rewritten",
+        "if False and (rewritten",
+        ["tests/gate/test_passed.py", "-k", "rewrites"],
+    ),
+    (
+        "a remembered pass outlives its surroundings",
+        "checks/memory.py",
+        "checks.validation, self.surroundings)",
+        "checks.validation)",
+        ["tests/waiting/test_results.py", "-k", "depends_on"],
+    ),
+    (
+        "a train lands past its culprit",
+        "landing/train.py",
+        "self._publish(stack[:good], verdict)",
+        "self._publish(stack, verdict)",
+        ["tests/waiting/test_train.py", "-k", "culprit"],
+    ),
+    (
+        "an edit during a train's check is not noticed",
+        "landing/train.py",
+        "if approved_commit(car.space) != car.approved or not",
+        "if not",
+        ["tests/waiting/test_train.py", "-k", "an_edit"],
+    ),
+    (
+        "a child lands before its parent",
+        "landing/car.py",
+        "if parent := open_parent(self.space.fleet, feature):",
+        "if parent := None:",
+        ["tests/backlog/test_stacks.py"],
+    ),
+    (
+        "a host may choose the base",
+        "hosts/offers.py",
+        "if offer.base != twin.base_commit and",
+        "if False and",
+        ["tests/hosts/test_gate.py", "-k", "hides"],
+    ),
+    (
+        "a host's verdict is believed",
+        "landing/clearance.py",
+        "review.carried_over or space.feature.host",
+        "review.carried_over",
+        ["tests/hosts/test_gate.py", "-k", "excuses"],
+    ),
+    (
+        "a job without a closing line has passed",
+        "checks/runner.py",
+        "    if ended is None and outcome.code is None:",
+        "    if ended is None:",
+        ["tests/hosts/test_check_runner.py", "-k", "blames_nobody"],
+    ),
+]
+
+
+def survives(file, old, new, tests):
+    path = ROOT / "src/woodlot/operations" / file
+    whole = path.read_text()
+    if whole.count(old) != 1:
+        sys.exit(f"{file} has {old!r} {whole.count(old)} times; bring this script up to date")
+    try:
+        path.write_text(whole.replace(old, new))
+        command = [sys.executable, "-m", "pytest", "-xq", "--tb=no", *tests]
+        ended = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    finally:
+        path.write_text(whole)
+    if ended.returncode not in (0, 1):
+        sys.exit(ended.stdout + ended.stderr)
+    return ended.returncode == 0
+
+
+if __name__ == "__main__":
+    chosen, alive = [int(number) for number in sys.argv[1:]] or range(1, len(MUTANTS) + 1), 0
+    for number in chosen:
+        what, *mutation = MUTANTS[number - 1]
+        alive += (unnoticed := survives(*mutation))
+        print(f"{number:2} {'SURVIVED' if unnoticed else 'caught':9}{what}", flush=True)
+    sys.exit(bool(alive))

@@ -1,0 +1,42 @@
+"""The hooks around a merge. They expect the change's files, which for a feature on a host takes a checkout here."""
+
+from typing import Literal
+
+from woodlot.model.lifecycle import Phase
+from woodlot.model.problem import Problem
+from woodlot.operations.checks.scratch import clean_up_after, scratch_worktree
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.worktree import scripts
+from woodlot.operations.worktree.set_up import set_up
+from woodlot.system import worktrees
+
+
+def before_merge(space: Workspace, target: str) -> None:
+    if space.feature.host:
+        _in_a_checkout(space, "pre", target)
+    else:
+        scripts.before(space, Phase.MERGED, MERGE_TARGET=target)
+
+
+def after_merge(space: Workspace, target: str) -> None:
+    if not space.feature.host:
+        return scripts.after(space, Phase.MERGED, MERGE_TARGET=target)
+    try:
+        return _in_a_checkout(space, "post", target)
+    except Problem as problem:
+        return space.fleet.warn(problem.report())
+
+
+def _in_a_checkout(space: Workspace, when: Literal["pre", "post"], target: str) -> None:
+    approval = space.feature.approval
+    if not (approval and (script := space.config.hook(when, Phase.MERGED))):
+        return
+    with scratch_worktree(space, approval.commit) as site:
+        worktrees.check_out(space.repository, site.folder, whole=True)
+        try:
+            set_up(space, site, space.setup_script)
+            label = f"the {when}_{Phase.MERGED} hook"
+            scripts.run_if_present(space, label, script, site=site, variables={"MERGE_TARGET": target})
+        finally:
+            if space.setup_script:
+                clean_up_after(space, site)
