@@ -59,6 +59,8 @@ def test_every_shell_example_is_one_that_a_test_runs():
         "backlog.md": 3,
         "web.md": 3,
         "hosts.md": 1,
+        "recipes.md": 1,
+        "troubleshooting.md": 1,
         "guard.md": 1,
         "pull-requests.md": 1,
         "dashboard.md": 1,
@@ -138,3 +140,26 @@ def test_the_example_of_a_host_runs(project, box):
     script = example("hosts.md", "host add").replace("devbox", "box")
     assert " of 8" in run_in_terminal(project, script).shows("[exit 0]")
     assert box.record("login")["description"] == "Add a login form"
+
+
+def test_the_recipe_for_a_red_main_and_the_first_steps_in_trouble_run(project, world):
+    Folder(world, world.bin).write(
+        "claude", "#!/bin/sh\ntest $1 = --version || sleep 600; echo 9.9.9\n", executable=True
+    )
+    project.configure(validation_command="echo it is red; false")
+    world.run("sh", "-ec", example("recipes.md", "advance"), cwd=project.root)
+    assert project.feature("green").phase == "implementing"
+    looks = example("troubleshooting.md", "doctor").replace("login", "green")
+    assert "it is red" in world.run("sh", "-ec", looks, cwd=project.root).stdout
+
+
+def test_the_recipe_for_a_database_gives_each_checkout_its_own(project, world):
+    [settings] = [block for block in blocks("toml", PAGES["recipes.md"]) if "createdb" in block]
+    for program, script in (("createdb", "mkdir ~/db-$1"), ("dropdb", "rm -rf ~/db-$2")):
+        Folder(world, world.bin).write(program, f"#!/bin/sh\n{script}\n", executable=True)
+    project.write(".agents/database.env", *blocks("dotenv", PAGES["recipes.md"]))
+    check = "cd ~/db-${DATABASE_URL#postgres:///} && echo $PWD >>~/used"
+    project.configure(**tomllib.loads(settings), validation_command=check)
+    project.approved("login", {"form.py": "v1"})
+    project.woodlot("merge", "login", "--clean")
+    assert len(set((world.home / "used").read_text().split())) == 2 and not list(world.home.glob("db-*"))

@@ -16,7 +16,9 @@ from woodlot.operations.worktree.dev import dev as run_dev
 @optional_name
 @click.option("--stop", is_flag=True, help="End it.")
 @click.option(
+    "--timeout",
     "--wait",
+    "wait",
     type=click.FloatRange(min=0, min_open=True),
     default=WAIT_SECONDS,
     show_default=True,

@@ -100,7 +100,7 @@ def uninstall(user: bool, as_json: bool) -> None:
 @click.option(
     "--all", "everything", is_flag=True, help="Every worktree of this repository that is on a branch."
 )
-@click.option("--name", default="", help="The feature's name, if not that of its folder.")
+@click.option("--as", "--name", "name", default="", help="The feature's name, if not that of its folder.")
 @repo_option
 @yes_flag
 @json_of(Changed, list[Changed | FailedItem])

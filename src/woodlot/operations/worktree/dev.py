@@ -141,7 +141,7 @@ def _await_answer(space: Workspace, wait: float) -> None:
         f"the dev server was stopped, as it did not listen on port {port} within {wait:g} s"
         + (others and f", but on {others}"),
         output=output,
-        hint=f"have dev_command in {CONFIG_FILE} listen on $PORT, or give it longer with --wait",
+        hint=f"have dev_command in {CONFIG_FILE} listen on $PORT, or give it longer with --timeout",
     )
 
 
