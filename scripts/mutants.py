@@ -1,6 +1,6 @@
 """Breaks the gate on purpose, one place at a time, and fails unless a test notices each: `mutants.py [NUMBER]...`
 
-It edits the source and puts it back, so run nothing else in this checkout meanwhile.
+The suite must pass first. This edits the source and puts it back, so run nothing else in this checkout meanwhile.
 """
 
 import subprocess
@@ -29,21 +29,21 @@ MUTANTS = [
         "landing/last_check.py",
         "if not known_words or not",
         "if not",
-        ["tests/gate/test_last_check.py", "-k", "empty"],
+        ["tests/gate/test_last_check.py", "-k", "moves_nothing"],
     ),
     (
         "a file may hide in history",
         "landing/last_check.py",
         " or not _touched(git, [commit.id]) <= allowed",
         "",
-        ["tests/gate/test_last_check.py", "-k", "history"],
+        ["tests/gate/test_last_check.py", "-k", "moves_nothing"],
     ),
     (
         "an approved file may differ",
         "landing/last_check.py",
         " | (self.unlike_approved - self.contested)",
         "",
-        ["tests/gate/test_last_check.py", "-k", "alters"],
+        ["tests/gate/test_last_check.py", "-k", "moves_nothing"],
     ),
     (
         "any request id approves",

@@ -64,7 +64,7 @@ def test_the_baseline_and_ready_run_there_too_and_are_remembered(project, slurm)
 
     assert len(slurm.jobs()) == before + 3
     assert (login.request()["checksPassed"], login.request()["checksWhere"]) == (True, "a job of `srun`")
-    assert "Started on" in login.woodlot("log").stdout
+    assert "Started on" in (log := login.woodlot("log").stdout) and "ended check" not in log
 
 
 def test_a_cancelled_job_has_not_passed_though_it_exits_0_and_the_approval_stays(project, slurm, world):

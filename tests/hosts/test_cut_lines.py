@@ -1,6 +1,7 @@
 """Hosts that are away, lines that drop, and hosts that are not fit."""
 
 import json
+import shutil
 
 from support.releases import LAST_RELEASE, install_release
 from support.waiting import until
@@ -51,6 +52,8 @@ def test_feedback_and_a_removal_wait_for_the_host_and_arrive_once(desk, project,
     assert "it will hear of this" in project.said("revise", "login", "-m", "Call it v2")
     assert "once box confirms" in project.said("abandon", "cart")
     assert "half removed" in project.refuses("merge", "cart")
+    assert [desk.row(name)["lastState"] for name in ("login", "cart")] == ["sent back", "being removed"]
+    assert "box cannot be reached" in project.woodlot("doctor", code=1).stdout
     box.line.restore()
 
     assert desk.heard("login", "Call it v2").count("Call it v2") == 1
@@ -96,7 +99,7 @@ def test_add_says_what_is_missing_and_how_to_install_it(project, box, world, tmp
     assert "cannot work with the woodlot 0.2.0 here" in project.refuses(*add, "--woodlot", old)
     assert json.loads(project.woodlot("host", "list", "--json").stdout) == []
 
-    assert "no agent is installed" in project.said(*add, "--woodlot", "~/my woodlot")
+    assert "no built-in agent is installed" in project.said(*add, "--woodlot", "~/my woodlot")
     error = project.refuses("spawn", "login", "--host", "box")
     assert "on box: claude is not installed" in error and f"PATH is {box.world.bin}:" in error
     assert project.json("list") == [] and project.git("for-each-ref", "refs/woodlot") == ""
@@ -116,3 +119,14 @@ def test_bad_names_and_destinations_are_refused(project):
     for args in (["auto", "x"], ["a/b", "x"], ["--", "box", "-oProxyCommand=x"], ["box", "-p 22 x"]):
         project.refuses("host", "add", *args)
     assert "woodlot host add" in project.refuses("spawn", "login", "--host", "auto")
+
+
+def test_a_fetch_outlasts_a_worktree_that_is_being_made(desk, project, world):
+    desk.spawn("login", {"form.py": "v1\n"})
+    half = project.root / ".git/worktrees/half"
+    for name, text in (("HEAD", "0" * 40), ("gitdir", f"{world.root}/half/.git"), ("commondir", "../..")):
+        project.write(half / name, f"{text}\n")
+    (world.bin / "git").unlink()
+    finishing = f'#!/bin/sh\n{shutil.which("git")} "$@" && exit\ncode=$?; case "$*" in *fetch*) rm -r {half};; esac; exit $code\n'
+    project.write(world.bin / "git", finishing, executable=True)
+    assert "+v1" in project.woodlot("diff", "login").stdout and not half.exists()

@@ -23,13 +23,13 @@ def test_the_daily_commands_work_by_name(desk, project, box):
         "--",
         "sh",
         "-c",
-        'cat >in; printf "%s|" "$@" >out; exit 3',
+        'cat >in; printf "%s|" "$@" | tee out; exit 3',
         "sh",
         *words,
         stdin="hi",
         code=3,
     )
-    assert (there.read("in"), there.read("out")) == ("hi", "|".join(words) + "|"), ran
+    assert (there.read("in"), ran.stdout) == ("hi", "|".join(words) + "|")
     project.woodlot("send", "login", "--", '- it\'s "quoted" $(x)')
     desk.heard("login", '- it\'s "quoted" $(x)')
     for verb in ("path", "open"):

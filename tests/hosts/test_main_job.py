@@ -78,3 +78,6 @@ def test_an_agent_works_on_a_host_through_a_cut_line_and_lands_from_here(project
     assert project.json("list") == [] and not list(world.root.rglob("pwned"))
     assert world.run("grep", "-rl", "hunter2", box.world.home, code=1).stdout == ""
     assert "needs review" in notices.read_text()
+    assert [deed["actor"]["kind"] for deed in project.json("history", name) if deed["action"] == "ready"] == [
+        "agent"
+    ] * 2

@@ -34,7 +34,7 @@ def host() -> None:
 def add(
     name: str, destination: str, program: str, max_agents: int | None, copy_ignored: bool, as_json: bool
 ) -> None:
-    """Add a host, or change one, and run doctor there. DESTINATION is anything that ssh accepts."""
+    """Add a host, or replace all its settings, and run doctor there. DESTINATION is anything that ssh accepts."""
     wanted = Host(name, destination, program, max_agents, copy_ignored)
     added = add_host(open_fleet(), wanted, may_ask=terminal.interactive())
     if as_json:
@@ -42,6 +42,8 @@ def add(
     found = added.examined
     installed = (f"{program} {version}" for program, version in found.programs.items() if version)
     terminal.say(f"Added {name}, which has woodlot {added.version}, {', '.join(installed)}.")
+    limit, ignored = max_agents or "any number of", "gets" if copy_ignored else "does not get"
+    terminal.say(f"It runs {limit} agents at once, and {ignored} the files of .worktreeinclude.")
     terminal.say(f"Confinement there is {found.confinement}.")
     for lack in found.findings:
         terminal.say(f"\nproblem on {name}: {lack.problem}\n    fix: {lack.fix}")

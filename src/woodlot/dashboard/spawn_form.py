@@ -9,10 +9,10 @@ from textual.containers import Horizontal, Vertical
 from textual.widgets import Checkbox, Input, Label, TextArea
 
 from woodlot.dashboard.dialogs import CANCEL, Dialog, footer
-from woodlot.model.backlog import AUTO
 from woodlot.model.clients import DEFAULT
 from woodlot.model.feature import Agent
 from woodlot.model.pipeline import Mode
+from woodlot.model.rooms import AUTO
 from woodlot.model.text import printable
 from woodlot.operations.features.new_record import Order
 

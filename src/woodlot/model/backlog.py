@@ -11,10 +11,10 @@ from woodlot.model.history import Actor
 from woodlot.model.lifecycle import Phase
 from woodlot.model.pipeline import Mode
 from woodlot.model.results import Result
+from woodlot.model.rooms import AUTO, Room, most_room, working_on_hosts
 from woodlot.model.text import counted, listed
 
 MOST_ITEMS = 1000  # in one list
-AUTO = "auto"  # in place of a host's name: the one with most room
 _RETRY = 60  # seconds after a start that failed
 _MOST_REVIVALS = 5
 _KILLED_BY_SHUTDOWN = (None, 129, 143)  # exit codes
@@ -77,14 +77,6 @@ class Queued(Result, frozen=True):
 class Cap(NamedTuple):
     scope: str  # the git directory whose agents it counts; empty for the whole fleet's
     most: int
-
-
-class Room(NamedTuple):
-    """Of a host."""
-
-    most: int | None
-    cores: int  # which stands for its size where there is no `most`
-    reachable: bool
 
 
 class Situation(NamedTuple):
@@ -210,16 +202,6 @@ class _Places:
             return Hold(f"waits for a place on {where}")
         self._on_host[name] += 1
         return None
-
-
-def working_on_hosts(features: Iterable[Feature]) -> Counter[str]:
-    return Counter(twin.host for twin in features if twin.host and twin.at_work and twin.open)
-
-
-def most_room(rooms: Mapping[str, Room], working: Counter[str]) -> str | None:
-    """One that is full comes last."""
-    free = {name: (room.most or room.cores) - working[name] for name, room in rooms.items() if room.reachable}
-    return max(free, key=lambda name: (free[name] > 0 or not rooms[name].most, free[name]), default=None)
 
 
 def watched_hosts(features: Iterable[Feature], items: Iterable[Item], hosts: Collection[str]) -> set[str]:

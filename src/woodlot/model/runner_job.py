@@ -91,3 +91,8 @@ def ending(token: str, output: str) -> Ending | None:
     said = output[: ended.start()].rpartition(f"{token} checking\n")[2]
     own, *changed = said.split(f"\n{token} changed ")
     return Ending(ended[1], int(ended[2]), own, sorted({path.strip("\n") for path in changed}))
+
+
+def without_marks(log: str) -> str:
+    """Less the lines by which a job speaks to woodlot."""
+    return re.sub(r"(?m)^\n?woodlot-[0-9a-f]{16} (checking|ended .*)$\n?", "", log)

@@ -2,8 +2,10 @@
 
 import os
 import re
+import time
 from collections.abc import Container, Iterable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +17,9 @@ from woodlot.system.programs import Result
 # Without it, a setting such as `ignore = all` in .gitmodules hides a change.
 EVERY_SUBMODULE = "--ignore-submodules=none"
 _OBJECT_ID = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
+# A fetch or a push looks at every worktree's HEAD, which names no commit while `git worktree add` is at work.
+_HALF_MADE_WORKTREE = re.compile(r"bad object worktrees/\S+/HEAD")
+_PAUSES = (0.1, 0.5, 2)  # seconds
 _KNOWN_KEPT = 200
 _known: dict[tuple[str, ...], str] = {}
 
@@ -64,9 +69,23 @@ class Git:
         # A replaced object would show a review one history, and land another.
         settings = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1"}
         env = {**self.env, **programs.child_tag(), **settings, **self._own}
-        return programs.run(
-            ["git", *args], cwd=self.folder, env=env, stdin=stdin, accept=accept, timeout=timeout
+        attempt = partial(
+            programs.run,
+            ["git", *args],
+            cwd=self.folder,
+            env=env,
+            stdin=stdin,
+            accept=accept,
+            timeout=timeout,
         )
+        for pause in _PAUSES:
+            try:
+                return attempt()
+            except External as problem:
+                if not _HALF_MADE_WORKTREE.search(problem.output):
+                    raise
+                time.sleep(pause)
+        return attempt()
 
     def text(self, *args: str, stdin: str = "") -> str:
         return self.run(*args, stdin=stdin).out.removesuffix("\n")

@@ -50,13 +50,19 @@ class Ssh:
 
     def command(self, script: str, *, terminal: bool) -> list[str]:
         """For a script that gets the caller's own input and output."""
-        return self._session("-t" if terminal else "-T", _logged_in(f"exec sh -c {_quoted(script)}"))
+        if terminal:
+            return self._session("-t", _logged_in(f"exec sh -c {_quoted(script)}"))
+        return ["/bin/sh", "-c", f'{self._without_greeting(script)}; exit "$code"']
+
+    def _without_greeting(self, script: str) -> str:
+        """Shell code that passes on only the script's own output, and leaves ssh's exit code in `code`."""
+        ssh = shlex.join(self._session("-T", _logged_in(f"exec sh -c {_quoted(_announced(script))}")))
+        skip = f'while read -r line && [ "$line" != {_BEGINS} ]; do :; done'
+        return f"exec 3>&1; code=$({{ {{ {ssh} 3>&- 4>&-; echo $? >&4; }} | {{ {skip}; exec cat; }} >&3; }} 4>&1)"
 
     def git(self, git: Git, other_end: str, *args: str) -> None:
         """`args` name the remote `host:`, and the script `other_end` answers there."""
-        ssh = shlex.join(self.command(_announced(other_end), terminal=False))
-        skip = f'while read -r line && [ "$line" != {_BEGINS} ]; do :; done'
-        call = f"{{ {ssh}; [ $? != {_SSH_FAILED} ] || echo {_CUT} >&2; }} | {{ {skip}; exec cat; }}"
+        call = f'{self._without_greeting(other_end)}; [ "$code" != {_SSH_FAILED} ] || echo {_CUT} >&2'
         reach = f"reach() {{ {call}; }}; reach"  # a function, so that git's own arguments are dropped
         try:
             git.with_env(GIT_SSH_COMMAND=reach, GIT_SSH_VARIANT="simple").run(*args, timeout=FOR_EVER)

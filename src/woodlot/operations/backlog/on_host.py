@@ -6,11 +6,11 @@ import stat
 from contextlib import suppress
 
 from woodlot.model import names, prompts
-from woodlot.model.backlog import AUTO
 from woodlot.model.feature import Feature
 from woodlot.model.hosts import Assignment, Inquiry, Report
 from woodlot.model.problem import BadInput, Conflict, NotFound, PassedOn, Problem
 from woodlot.model.purpose import Purpose
+from woodlot.model.rooms import AUTO
 from woodlot.model.text import listed, sized
 from woodlot.model.transitions import twins
 from woodlot.operations.core.fleet import Fleet
@@ -28,7 +28,7 @@ from woodlot.operations.features.new_record import (
 from woodlot.operations.hosts import clones
 from woodlot.operations.hosts.link import Link, link_to
 from woodlot.operations.hosts.reports import CONNECTING, ask_hosts, inquire, take_in
-from woodlot.operations.repository.stacks import no_stacks_on_hosts
+from woodlot.operations.repository.stacks import no_stacks_on_hosts, parent_named
 from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.worktree.copies import INCLUDE_FILE, ignored_to_copy
 from woodlot.store import mirror
@@ -75,9 +75,9 @@ def spawn_on_host(fleet: Fleet, order: Order, repository: Repository) -> Feature
     prompts.check_text(order.task, "the task")
     settings = read_settings(fleet.home, repository, order.base or "HEAD")
     require_not_queued(fleet, repository, order.name, order.queued_as)
-    base = order.start or base_for(fleet, repository, order.base, settings.config)
-    if base.parent:
+    if order.base and parent_named(fleet, repository, order.base):
         raise no_stacks_on_hosts(order.base)
+    base = order.start or base_for(fleet, repository, order.base, settings.config)
     draft = twins.placed(
         draft_feature(repository, order, settings.config, base, fleet.context.cwd), order.host
     )

@@ -65,20 +65,30 @@ def _spawn(fleet: Fleet, order: Order, repository: Repository, config: Config) -
     assert order.agent is not None
     if order.after and order.agent.foreground:
         raise BadInput("an agent in the foreground cannot wait in the queue", hint="drop --foreground")
+    if order.host:
+        return _spawn_on_host(fleet, order, repository, config)
     if _may_have_to_wait(fleet, order, config) and not order.agent.foreground:
-        from woodlot.operations.backlog.enqueue import enqueue_and_start  # a plain spawn does without
-
-        [outcome] = enqueue_and_start(fleet, [order], repository, config)
-    elif order.host:
-        from woodlot.operations.backlog.on_host import spawn_on_host
-
-        outcome = spawned(spawn_on_host(fleet, order, repository))
+        outcome = _through_the_queue(fleet, order, repository, config)
     else:
         with fleet.working_on(create(fleet, repository, order), Purpose.STARTING) as feature:
             launch(space := Workspace(fleet, feature), order.agent)
         outcome = spawned(space.feature)
-    if not order.host:
-        warn_if_old(fleet, client_for(order.agent.kind, config))
+    warn_if_old(fleet, client_for(order.agent.kind, config))
+    return outcome
+
+
+def _spawn_on_host(fleet: Fleet, order: Order, repository: Repository, config: Config) -> Done | Queued:
+    from woodlot.operations.backlog.on_host import must_count_places, spawn_on_host
+
+    if must_count_places(fleet, order.host) or order.after:
+        return _through_the_queue(fleet, order, repository, config)
+    return spawned(spawn_on_host(fleet, order, repository))
+
+
+def _through_the_queue(fleet: Fleet, order: Order, repository: Repository, config: Config) -> Done | Queued:
+    from woodlot.operations.backlog.enqueue import enqueue_and_start  # a plain spawn does without
+
+    [outcome] = enqueue_and_start(fleet, [order], repository, config)
     return outcome
 
 
@@ -90,10 +100,6 @@ def _may_have_to_wait(fleet: Fleet, order: Order, config: Config) -> bool:
         *(found.bare_name for found in unsubmitted),
         *(item.name for item in fleet.queued_items()),
     }
-    if order.host:
-        from woodlot.operations.backlog.on_host import must_count_places
-
-        return must_count_places(fleet, order.host) or bool(order.after or waits_for_base)
     return bool(
         order.after
         or config.max_agents

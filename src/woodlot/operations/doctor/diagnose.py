@@ -28,6 +28,7 @@ from woodlot.operations.doctor.records import (
 from woodlot.operations.features.to_trash import is_known_to_repository
 from woodlot.operations.sessions.announce import APPRISE_HINT
 from woodlot.operations.sessions.versions import too_old, version_of
+from woodlot.store.hosts import NewsFile
 from woodlot.store.registry import Damaged
 from woodlot.store.settings import read_settings, users_config
 from woodlot.store.trash import Trash
@@ -82,6 +83,7 @@ def _diagnose(fleet: Fleet, agree: Callable[[Finding], bool] | None) -> Diagnosi
             *_old_programs(versions),
             *wall_findings,
             *_missing_extra(fleet),
+            *_silent_hosts(fleet),
             *_examine(fleet, versions),
         ]
         due = next((found for found in findings if found.mend and found.problem not in offered), None)
@@ -160,6 +162,14 @@ def _missing_extra(fleet: Fleet) -> Iterator[Finding]:
     with suppress(Problem):  # bad settings are a finding of their own
         if users_config(fleet.home).notify_urls and find_spec("apprise") is None:
             yield Finding("notify_urls is set, and apprise is not installed", APPRISE_HINT)
+
+
+def _silent_hosts(fleet: Fleet) -> Iterator[Finding]:
+    """By what was last heard, as `doctor` changes nothing."""
+    with suppress(Problem):  # a registry that cannot be read is a finding of its own
+        for host in sorted({twin.host for twin in fleet.registry.read().unfinished() if twin.host}):
+            if problem := NewsFile(fleet.home, host).read().problem:
+                yield Finding(f"{host} cannot be reached: {problem}", "`woodlot host list` tries it again")
 
 
 def _repository(

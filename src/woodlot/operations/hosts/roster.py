@@ -19,6 +19,7 @@ from woodlot.operations.core.operation import operation, query
 from woodlot.operations.hosts.link import Link, link_to
 from woodlot.operations.hosts.reports import CONNECTING, ask_hosts, keep_receipt, take_in
 from woodlot.store.hosts import NewsFile, changing_roster, read_roster
+from woodlot.store.settings import users_config
 from woodlot.system import clock
 
 _LOGGING_IN = 300.0  # seconds, as a person may have to find their key
@@ -72,8 +73,8 @@ def add_host(fleet: Fleet, host: Host, *, may_ask: bool) -> HostAdded:
     with fleet.report.running(f"Running doctor on {host.destination}"):
         report = link.guest("report", Inquiry([]), Report, timeout=_LOGGING_IN)
         examined = link.read(link.woodlot("doctor", timeout=_LOGGING_IN), Examined)
-    if not any(map(examined.programs.get, BUILT_IN)):
-        examined.findings.append(Lack("no agent is installed", client_of_kind(DEFAULT).install_hint))
+    if not (any(map(examined.programs.get, BUILT_IN)) or users_config(fleet.home).agents):
+        examined.findings.append(Lack("no built-in agent is installed", client_of_kind(DEFAULT).install_hint))
     with changing_roster(fleet.home) as roster:
         roster.hosts[host.name] = host = host.with_cores(report.cores)
     take_in(link, report, "quick")
@@ -100,7 +101,12 @@ def remove_host(fleet: Fleet, name: str) -> HostRemoved:
         own = [twin for twin in registry.unfinished() if twin.host == name]
         queued = [item.name for item in fleet.queued_items() if item.host == name]
         if live := [*(twin.name for twin in own if not twin.removing), *queued]:
-            raise WrongState(f"{name} still has {listed(live)}", hint=command("abandon", live[0]))
+            merged = (
+                any(twin.name == live[0] and twin.merged_at for twin in own) and not link.news.read().problem
+            )
+            raise WrongState(
+                f"{name} still has {listed(live)}", hint=command("clean" if merged else "abandon", live[0])
+            )
         for twin in own:
             keep_receipt(fleet, registry.put(twins.removed(twin, clock.now())))
         del roster.hosts[name]

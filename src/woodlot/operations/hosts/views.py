@@ -39,7 +39,7 @@ def hosted_view(fleet: Fleet, twin: Feature, stored: Json) -> FeatureView:
     row = (sighting and sighting.row) or {}
     now, offered = _standing(fleet, twin, theirs, lost=sighting is not None and not row)
     last_state = None
-    if news.problem and not twin.finished and now.state is not State.BUSY:
+    if news.problem and not twin.finished and not fleet.is_anothers_turn(twin):
         last_state, offered = now.label, [verb for verb in offered if verb in _WITHOUT_THE_HOST]
         ago = f", {age(time.time() - news.heard_at)} ago" * bool(news.heard_at)
         now = Standing(State.UNREACHABLE, reason=f"last known: {last_state}{ago}; {news.problem}")
@@ -73,17 +73,19 @@ def _standing(
 ) -> tuple[Standing, list[str]]:
     busy = locks.holder(fleet.home.feature_lock(twin.key))
     ours = standing(twin, Activity.UNKNOWN, World(busy=busy.purpose if busy else ""))
-    decided_here = (
-        twin.approval or twin.removing or not twin.open or twin.blocked_by(Need.PR) or twin.phase is None
-    )
+    decided_here = twin.approval or not twin.open or twin.blocked_by(Need.PR) or twin.phase is None
     talk = [verb for verb in theirs.verbs if verb in ("answer", "attach")]
+    if twin.removing and not busy:
+        return Standing(State.BUSY, reason=f"{twin.host} has yet to confirm that", detail="being removed"), [
+            "abandon"
+        ]
     if busy or (decided_here and not (theirs.question and twin.open)):
         return ours, [*talk * twin.open, *verbs(twin, ours)]
     if lost:
         reason = f"{twin.host} has no record of it"
         return Standing(State.MISSING, command("abandon", twin.name), True, reason), ["abandon"]
     if twin.owed:
-        return Standing(State.QUEUED, reason=f"{twin.host} has yet to hear that it was sent back"), [
+        return Standing(State.BUSY, reason=f"{twin.host} has yet to hear that", detail="sent back"), [
             "abandon"
         ]
     if not theirs.state:

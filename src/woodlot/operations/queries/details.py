@@ -6,6 +6,7 @@ from woodlot.model.backlog import Item
 from woodlot.model.feature import Feature
 from woodlot.model.pipeline import Stage
 from woodlot.model.results import Result
+from woodlot.model.runner_job import without_marks
 from woodlot.model.session_results import CheckLog
 from woodlot.model.text import plain, printable
 from woodlot.operations.core.fleet import Fleet
@@ -55,7 +56,7 @@ def script_log(fleet: Fleet, feature: Feature) -> str:
 @relayed
 def check_log(fleet: Fleet, feature: Feature) -> CheckLog:
     review = running_check(fleet, feature) or feature.review
-    log = plain(files.tail(fleet.files(feature).log, 4_000_000).decode(errors="replace"))
+    log = without_marks(plain(files.tail(fleet.files(feature).log, 4_000_000).decode(errors="replace")))
     validation = printable(review.checks.validation) if review and review.checks else ""
     _, *parts = re.split(r"\n\[([\dT:-]{19}Z)\] \$ ", log)
     runs = [

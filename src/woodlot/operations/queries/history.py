@@ -5,7 +5,7 @@ import msgspec
 from woodlot.model.history import Deed
 from woodlot.model.problem import BadInput
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.core.lookup import by_id, find, in_one_repository
+from woodlot.operations.core.lookup import find, in_one_repository
 from woodlot.operations.core.operation import query
 
 
@@ -15,7 +15,10 @@ def history(fleet: Fleet, name: str | None) -> list[Deed]:
     feature_id = find(fleet, None).id if name is None else _latest(fleet, name)
     lines = fleet.registry.history.newest_first(fleet.registry.read().last_deeds, feature_id, "id")
     deeds = msgspec.convert(list(lines)[::-1], list[Deed])
-    if (twin := by_id(fleet, feature_id)) and twin.host:
+    twins = (
+        found for found in fleet.registry.read().features.values() if found.host and found.id == feature_id
+    )
+    if twin := next(twins, None):
         from woodlot.operations.hosts.commands import agents_deeds  # most fleets do without
 
         return sorted([*deeds, *agents_deeds(fleet, twin)], key=lambda deed: deed.ts)

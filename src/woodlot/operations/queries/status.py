@@ -155,7 +155,7 @@ def _detail(fleet: Fleet, contents: Contents, key: str) -> FeatureDetail:
         if feature.attempt_of and feature.phase and not feature.finished
         else None,
         dev_url=dev_url(fleet, feature),
-        processes=() if fleet.caller.sandboxed else tuple(left_running(feature)),
+        processes=() if fleet.caller.sandboxed or feature.host else tuple(left_running(feature)),
     )
 
 
