@@ -127,6 +127,7 @@ def test_a_fetch_outlasts_a_worktree_that_is_being_made(desk, project, world):
     for name, text in (("HEAD", "0" * 40), ("gitdir", f"{world.root}/half/.git"), ("commondir", "../..")):
         project.write(half / name, f"{text}\n")
     (world.bin / "git").unlink()
-    finishing = f'#!/bin/sh\n{shutil.which("git")} "$@" && exit\ncode=$?; case "$*" in *fetch*) rm -r {half};; esac; exit $code\n'
+    finish = f'case "$*" in *fetch*) rm -r {half};; esac'
+    finishing = f'#!/bin/sh\n{shutil.which("git")} "$@" && exit\ncode=$?; {finish}; exit $code\n'
     project.write(world.bin / "git", finishing, executable=True)
     assert "+v1" in project.woodlot("diff", "login").stdout and not half.exists()
