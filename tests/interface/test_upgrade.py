@@ -23,7 +23,7 @@ def flags_by_command(reference):
     return {
         (name, flag)
         for name, _, text in sections
-        for flag in ["", *re.findall(r"(?m)^  (?:-\w, )?(--[\w-]+)", text)]
+        for flag in ["", *re.findall(r"--[\w-]+", " ".join(re.findall(r"(?m)^  ((?:-[\w-]+,? ?)+)", text)))]
     }
 
 

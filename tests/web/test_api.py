@@ -76,7 +76,10 @@ def test_a_real_ntfy_gets_the_question_and_a_link_past_a_service_that_hangs(proj
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     ntfy = needed("ntfy", f"{CHECKOUT}/.servers/bin:/usr/bin")
-    world.start(ntfy, "serve", "--listen-http", f"127.0.0.1:{port}", stderr=subprocess.DEVNULL)
+    unlimited = (
+        "--visitor-request-limit-burst=100000"  # or the polling below would use up what a sender may ask
+    )
+    world.start(ntfy, "serve", "--listen-http", f"127.0.0.1:{port}", unlimited, stderr=subprocess.DEVNULL)
 
     def received():
         with (
