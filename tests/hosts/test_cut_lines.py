@@ -3,6 +3,8 @@
 import json
 import shutil
 
+import pytest
+
 from support.releases import LAST_RELEASE, install_release
 from support.waiting import until
 from woodlot.system import locks
@@ -121,8 +123,12 @@ def test_bad_names_and_destinations_are_refused(project):
     assert "woodlot host add" in project.refuses("spawn", "login", "--host", "auto")
 
 
-def test_a_fetch_outlasts_a_worktree_that_is_being_made(desk, project, world):
-    desk.spawn("login", {"form.py": "v1\n"})
+@pytest.mark.parametrize("source", ["host", "remote"])
+def test_a_fetch_outlasts_a_worktree_that_is_being_made(desk, project, world, source):
+    origin = project.remote("origin")
+    desk.spawn("login", {"form.py": "v1\n"}, "--base", "origin/main")
+    newer = origin.git("commit-tree", "main^{tree}", "-p", "main", "-m", "Newer")
+    origin.git("update-ref", "refs/heads/main", newer)
     half = project.root / ".git/worktrees/half"
     for name, text in (("HEAD", "0" * 40), ("gitdir", f"{world.root}/half/.git"), ("commondir", "../..")):
         project.write(half / name, f"{text}\n")
@@ -130,4 +136,11 @@ def test_a_fetch_outlasts_a_worktree_that_is_being_made(desk, project, world):
     finish = f'case "$*" in *fetch*) rm -r {half};; esac'
     finishing = f'#!/bin/sh\n{shutil.which("git")} "$@" && exit\ncode=$?; {finish}; exit $code\n'
     project.write(world.bin / "git", finishing, executable=True)
-    assert "+v1" in project.woodlot("diff", "login").stdout and not half.exists()
+    if source == "host":
+        assert "+v1" in project.woodlot("diff", "login").stdout
+    else:
+        assert (
+            "warning" not in project.said("update", "login")
+            and project.git("rev-parse", "origin/main") == newer
+        )
+    assert not half.exists()

@@ -157,7 +157,8 @@ def test_an_agent_gains_nothing_by_naming_a_host(desk, project, box):
 
 def test_the_merge_hooks_see_the_change_and_not_the_main_checkout(desk, project, world):
     desk.configure(
-        hooks={"pre_merged": "! grep KEY form.py", "post_merged": "touch stray; cp form.py ~/seen"}
+        setup_script="test ! -e ~/.gitconfig",
+        hooks={"pre_merged": "! grep KEY form.py", "post_merged": "touch stray; cp form.py ~/seen"},
     )
     there = desk.approved("login", {"form.py": "KEY"})
     assert "pre_merged hook" in project.refuses("merge", "login")
@@ -190,6 +191,11 @@ def test_each_feature_updates_from_its_own_base(desk, project, box):
     ours = desk.approved("ours", {"README.md": "mine\n"})
     desk.spawn("theirs", None, "--base", "origin/main")
     assert "has everything" in ours.said("update") and ours.has("local.py")
+    project.commit({"later.py": "x"})
+    ahead = desk.spawn("ahead")
+    project.commit({"latest.py": "x"})
+    desk.spawn("last"), ahead.git("merge", "-q", "main")
+    assert "has everything" in ahead.said("update") and ahead.has("latest.py")
 
     (
         project.git("switch", "-q", "release"),

@@ -5,7 +5,6 @@ import re
 import time
 from collections.abc import Container, Iterable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -69,23 +68,18 @@ class Git:
         # A replaced object would show a review one history, and land another.
         settings = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1"}
         env = {**self.env, **programs.child_tag(), **settings, **self._own}
-        attempt = partial(
-            programs.run,
-            ["git", *args],
-            cwd=self.folder,
-            env=env,
-            stdin=stdin,
-            accept=accept,
-            timeout=timeout,
-        )
-        for pause in _PAUSES:
+        for pause in (*_PAUSES, None):
             try:
-                return attempt()
+                result = programs.run(
+                    ["git", *args], cwd=self.folder, env=env, stdin=stdin, accept=accept, timeout=timeout
+                )
+                if not (pause and result.code and _HALF_MADE_WORKTREE.search(result.err)):
+                    break
             except External as problem:
-                if not _HALF_MADE_WORKTREE.search(problem.output):
+                if not (pause and _HALF_MADE_WORKTREE.search(problem.output)):
                     raise
-                time.sleep(pause)
-        return attempt()
+            time.sleep(pause)
+        return result
 
     def text(self, *args: str, stdin: str = "") -> str:
         return self.run(*args, stdin=stdin).out.removesuffix("\n")

@@ -98,17 +98,20 @@ def _go_back_to_work(space: Workspace, notice: Notice, owed: Owed) -> None:
 @operation("guest")
 def deliver(fleet: Fleet, letter: Letter) -> Report:
     """A repeat after a cut waits for the same message."""
-    feature = find(fleet, letter.id)
+    feature, text = find(fleet, letter.id), as_message_text(letter.text).encode()
+    own = fleet.files(feature)
+    waiting = next((id for id in feature.outbox if own.message(id).text.read_bytes() == text), None)
     if letter.message_id not in feature.heeded:
         require_listener(feature, letter.text)
-        text, ids = as_message_text(letter.text), (letter.message_id,)
-        files.write_atomically(
-            fleet.files(feature).message(letter.message_id).text, text.encode(), durable=True
-        )
+        ids = (letter.message_id,)
+        files.write_atomically(own.message(letter.message_id).text, text, durable=True)
         fleet.update(
-            feature, lambda now: now if ids[0] in now.heeded else twins.heeding(runs.post(now, ids), ids)
+            feature,
+            lambda now: (
+                now if ids[0] in now.heeded else twins.heeding(runs.post(now, () if waiting else ids), ids)
+            ),
         )
         wake_supervisor(fleet)
     if letter.wait:
-        await_delivery(fleet, feature, letter.message_id)
+        await_delivery(fleet, feature, waiting or letter.message_id)
     return report_on(fleet, [letter.id], "detail")

@@ -1,5 +1,6 @@
 """Running one of woodlot's usual commands for a feature on its host."""
 
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -22,6 +23,8 @@ from woodlot.operations.hosts.reports import inquire, take_in
 from woodlot.operations.hosts.views import in_our_words
 from woodlot.system import files
 from woodlot.system.ssh import Ssh
+
+_REPEAT_WITHIN = 600  # seconds; after that, the same text is another message
 
 
 class _Said(Result, frozen=True):
@@ -58,7 +61,11 @@ def send_once(fleet: Fleet, twin: Feature, text: str, *, wait: bool) -> str:
     prompts.check_text(text, "the message")
     link, own = link_to(fleet, twin.host), fleet.files(twin)
     _bring_up_to_date(link, twin, base_too=False)
-    message_id = files.read_text(own.sending)
+    message_id = (
+        files.read_text(own.sending)
+        if time.time() - files.modified_at(own.sending) < _REPEAT_WITHIN
+        else None
+    )
     if not message_id or files.read_bytes(own.message(message_id).text) != text.encode():
         files.write_atomically(own.sending, (message_id := own.save_message(text)).encode())
     try:

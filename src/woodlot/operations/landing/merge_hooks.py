@@ -3,9 +3,9 @@
 from typing import Literal
 
 from woodlot.model.lifecycle import Phase
-from woodlot.model.problem import Problem
+from woodlot.model.problem import Objection, Problem
 from woodlot.operations.checks.scratch import clean_up_after, scratch_worktree
-from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.set_up import set_up
 from woodlot.system import worktrees
@@ -34,9 +34,17 @@ def _in_a_checkout(space: Workspace, when: Literal["pre", "post"], target: str) 
     with scratch_worktree(space, approval.commit) as site:
         worktrees.check_out(space.repository, site.folder, whole=True)
         try:
-            set_up(space, site, space.setup_script)
+            _set_up_if_possible(space, site)
             label = f"the {when}_{Phase.MERGED} hook"
             scripts.run_if_present(space, label, script, site=site, variables={"MERGE_TARGET": target})
         finally:
             if space.setup_script:
                 clean_up_after(space, site)
+
+
+def _set_up_if_possible(space: Workspace, site: Site) -> None:
+    """The toolchain may be only on the host. A hook that needs it then fails by itself."""
+    try:
+        set_up(space, site, space.setup_script)
+    except Objection as failure:
+        space.fleet.warn(f"{failure.message}, so the hook runs without it")

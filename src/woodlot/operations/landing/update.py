@@ -116,6 +116,8 @@ def _plan(space: Workspace) -> Update | None:
     fork = (pushed and git.merge_base(head, pushed)) or space.fork_point(head)
     if not pushed and feature.base_branch == feature.target and space.took_from_upstream(fork, base):
         base = fork if git.is_ancestor(base, fork) else _joined(space, base, fork, "upstream")
+    if feature.desk and fork != feature.base_commit and git.is_ancestor(base, fork):
+        return None  # it has taken in more of the target than its desk has yet given it
     if fork == base or (git.is_ancestor(base, head) and feature.base_branch != feature.target):
         return None
     work = git.merge_trees(tree, base, base=fork)
