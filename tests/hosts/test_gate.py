@@ -204,3 +204,12 @@ def test_each_feature_updates_from_its_own_base(desk, project, box):
     )
     project.refuses("merge", "ours", "--into", "release")
     assert "README.md" in ours.said("update", code=1) and "released" in ours.read("README.md")
+
+
+def test_a_drop_goes_by_the_hosts_latest_request(desk, project, world):
+    there = desk.in_review("login", {"form.py": "v1"})
+    project.json("review", "login")
+    world.kill_everything()  # so that nothing here hears of the next one
+    there.write("stray", "x"), there.woodlot("ready")
+    project.woodlot("drop", "login", "stray")
+    assert not there.has("stray")

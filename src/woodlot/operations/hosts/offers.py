@@ -15,7 +15,7 @@ from woodlot.model.transitions.phases import SideCheck
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts import clones
-from woodlot.operations.hosts.link import link_to
+from woodlot.operations.hosts.link import Link, link_to
 from woodlot.operations.hosts.reports import take_in
 from woodlot.system.ssh import FOR_EVER
 
@@ -36,7 +36,7 @@ def fetch_offer(space: Workspace, *, renew: bool = False) -> Offer:
     clones.fetch(link, space, offer.commit)
     _verify(space, offer)
     space.files.save_offer(offer)
-    if offer.review:
+    if offer.review and _is_the_latest(link, space.feature, offer.review):
         _accept(space, offer, offer.review)
     return offer
 
@@ -55,6 +55,14 @@ def offer_if_reachable(space: Workspace, *, renew: bool = False) -> Offer | None
             raise
     space.warn_once(f"{twin.host} cannot be reached, so this goes by the request that was last fetched")
     return None
+
+
+def _is_the_latest(link: Link, twin: Feature, review: Review) -> bool:
+    """Another call may have heard of a newer request while this one was being fetched."""
+    seen = link.news.read().features.get(twin.id)
+    return not (seen and seen.row) or twins.offer_id(link.read(seen.row, Feature).review) == twins.offer_id(
+        review
+    )
 
 
 def _verify(space: Workspace, offer: Offer) -> None:

@@ -17,7 +17,7 @@ from woodlot.operations.core.operation import operation
 from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.review.frozen import catch_up, is_outdated, review_of, shown_review, with_its_request
+from woodlot.operations.review.frozen import catch_up, is_outdated, review_of, shown_review
 from woodlot.operations.review.parts import without
 from woodlot.operations.review.paths import changes_at, readings
 from woodlot.operations.review.ready import submit
@@ -43,8 +43,10 @@ class Editing(NamedTuple):
 def drop(fleet: Fleet, feature: Feature, parts: Sequence[Place], *, request: str | None = None) -> Amended:
     """A part with lines means the hunks that they are in. `request` is the one that the person was shown."""
     with fleet.working_on(feature, Purpose.CHECKING) as feature:
-        space = Workspace(fleet, feature := with_its_request(fleet, feature))
-        review, again = review_of(feature), command("review", feature.name)
+        space = Workspace(fleet, feature)
+        if feature.host:
+            catch_up(space)
+        review, again = review_of(space.feature), command("review", feature.name)
         require_as_shown(space, request)
         if feature.host:
             return _drop_on_host(space, review, parts)
