@@ -229,7 +229,7 @@ def test_always_refuses_where_it_cannot_and_going_without_takes_a_person(project
     project.configure(confine="always")
     assert "user.max_user_namespaces" in project.refuses("spawn", "login")
     assert "agents cannot start" in project.woodlot("doctor", code=1).stdout
-    assert "takes a person" in project.refuses("spawn", "login", "--no-confine", env=AGENT)
+    assert "needs a person" in project.refuses("spawn", "login", "--no-confine", env=AGENT)
     assert project.json("list") == []
 
     assert (
@@ -237,7 +237,7 @@ def test_always_refuses_where_it_cannot_and_going_without_takes_a_person(project
         == "--no-confine"
     )
     project.woodlot("stop", "login")
-    assert "takes a person" in project.refuses("resume", "login", "--no-confine", env=AGENT)
+    assert "needs a person" in project.refuses("resume", "login", "--no-confine", env=AGENT)
     (world.bin / "bwrap").unlink()
     assert project.json("resume", "login", "--confine")["agent"]["confined"]
 

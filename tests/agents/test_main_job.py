@@ -26,7 +26,7 @@ def test_an_agent_builds_a_feature_and_only_what_a_person_approved_lands(project
     assert f"Use {worktree}/form.py instead" in model.result_of(stray)
     assert "waits for a person's review" in model.result_of(ready)
     assert "frozen" in model.result_of(late)
-    assert "takes a person" in model.result_of(self_approval)
+    assert "needs a person" in model.result_of(self_approval)
     assert login.has(".set-up") and login.record["approval"] is None
     assert "needs review" in project.woodlot("list").stdout
     first_tree = login.request()["tree"]

@@ -184,7 +184,7 @@ def test_a_session_started_by_hand_finishes_its_feature_and_cannot_approve_it(pr
     world.run(client.name, *client.headless(model.cue(work, ready, approve)), cwd=project.root)
 
     assert "waits for a person's review" in model.result_of(ready)
-    assert "takes a person" in model.result_of(approve)
+    assert "needs a person" in model.result_of(approve)
     login = project.feature("login")
     assert not login.record["approval"] and set(login.record["conversations"].values()) == {client.name}
 

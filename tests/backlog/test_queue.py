@@ -54,9 +54,9 @@ def test_it_waits_for_what_it_comes_after_then_starts_from_the_fresh_base_as_who
 def test_an_agent_gains_nothing_by_queueing(project, model):
     project.new("first")
     for flags in (["--unattended"], ["--no-confine"], ["--", "--dangerously-skip-permissions"]):
-        assert "takes a person" in project.refuses("spawn", "next", "--after", "first", *flags, env=AGENT)
+        assert "needs a person" in project.refuses("spawn", "next", "--after", "first", *flags, env=AGENT)
     project.woodlot("spawn", "next", "--after", "first", env=AGENT)
-    assert "takes a person" in project.refuses("advance", "next", env=AGENT)
+    assert "needs a person" in project.refuses("advance", "next", env=AGENT)
 
 
 def test_those_behind_an_abandoned_one_are_blocked_until_it_is_restored_or_they_are_advanced(project, world):

@@ -29,7 +29,7 @@ def test_an_agent_may_look_but_not_decide(project, world):
     before, agent = world.registry(), {"CLAUDECODE": "1"}
     for args in PERSON_ONLY:
         args = [login.record["review"]["tree"] if arg == "TREE" else arg for arg in args]
-        assert "takes a person" in project.refuses(*args, env=agent)
+        assert "needs a person" in project.refuses(*args, env=agent)
     for verb in ("show", "diff", "path", "events"):
         assert project.woodlot(verb, "login", env=agent).stdout
     assert "only on a feature that it holds" in login.refuses("revise", env=agent)
@@ -40,12 +40,12 @@ def test_every_clients_marker_makes_the_caller_an_agent(project):
     assert {"WOODLOT_FEATURE", "CLAUDECODE", "CODEX_THREAD_ID", "GEMINI_CLI"} <= set(MARKERS)
     assert {"OPENCODE", "COPILOT_CLI", "QWEN_CODE", "PI_CODING_AGENT"} <= set(MARKERS)
     for marker in MARKERS:
-        assert "takes a person" in project.refuses("merge", "login", env={marker: "1"})
+        assert "needs a person" in project.refuses("merge", "login", env={marker: "1"})
 
 
 def test_an_agent_cannot_waive_its_own_checks(project):
     login = project.new("login", {"form.py": "v1\n"}, env=(agent := {"CLAUDE_CODE_SESSION_ID": "one"}))
-    assert "`--anyway` takes a person" in login.refuses("ready", "--anyway", env=agent)
+    assert "`--anyway` needs a person" in login.refuses("ready", "--anyway", env=agent)
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_an_agent_cannot_waive_its_own_checks(project):
 def test_an_agent_cannot_grant_another_what_takes_a_person(project, given):
     kind, *args = given.split()
     refusal = project.refuses("spawn", "login", "--agent", kind, "--", *args, env={"CLAUDECODE": "1"})
-    assert "takes a person" in refusal
+    assert "needs a person" in refusal
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,7 @@ def test_doctor_changes_nothing_and_fix_mends(project, world, damage):
     before = everything_in(world.root)
     assert "--fix` mends" in world.run("woodlot", "doctor", code=1).stdout
     assert "--yes" in world.run("woodlot", "doctor", "--fix", code=1).stderr
-    assert "takes a person" in project.refuses("doctor", "--fix", "--yes", env={"CLAUDECODE": "1"})
+    assert "needs a person" in project.refuses("doctor", "--fix", "--yes", env={"CLAUDECODE": "1"})
     assert everything_in(world.root) == before
 
     mended = json.loads(world.run("woodlot", "doctor", "--fix", "--yes", "--json").stdout)

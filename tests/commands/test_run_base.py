@@ -26,7 +26,7 @@ def test_the_command_sees_the_base_set_up_once_and_leaves_no_trace(project, worl
     assert at_base("cat form.py lock.txt; test ! -e stray") == "old\nmade\n"
     assert (world.root / "set-ups").read_text() == "\n\n"  # the worktree's, and the base's
     assert at_base("echo $PORT").strip() != str(login.record["ports"]["server"])
-    assert "takes a person" in at_base("woodlot abandon login 2>&1", 1)
+    assert "needs a person" in at_base("woodlot abandon login 2>&1", 1)
     at_base("git push origin HEAD:refs/heads/x", 128)
     assert (project.git("for-each-ref"), login.status(), login.read("form.py")) == (refs, status, "new\n")
 

@@ -96,7 +96,7 @@ def test_a_person_can_give_a_feature_another_environment(project):
     project.configure(setup_script='test -n "$DATABASE"')
     project.refuses("new", "a")
     project.refuses("advance", "a", env={"DATABASE": "x"})
-    assert "takes a person" in project.refuses("advance", "a", "--take-env", env={"CLAUDECODE": "1"})
+    assert "needs a person" in project.refuses("advance", "a", "--take-env", env={"CLAUDECODE": "1"})
     project.woodlot("advance", "a", "--take-env", env={"DATABASE": "x"})
 
 

@@ -52,7 +52,7 @@ def test_claude_codes_own_tools_stay_in_the_worktree(agent, mine, project):
     assert "main checkout" in agent.denial("Monitor", command=f"touch {project.root}/x")
     assert f"Use {mine.root}" in agent.denial("EnterWorktree", name="other")
     assert agent.denial("EnterWorktree", path=str(mine.root)) is None
-    assert "takes a person" in agent.denial("ExitWorktree", action="remove")
+    assert "needs a person" in agent.denial("ExitWorktree", action="remove")
     assert "without `isolation`" in agent.denial("Agent", prompt="Look", isolation="worktree")
     assert agent.denial("Agent", prompt="Look") is None
 

@@ -145,7 +145,7 @@ def test_an_agent_gains_nothing_by_naming_a_host(desk, project, box):
             "attach login",
         ),
     ):
-        assert "takes a person" in project.refuses(*line.split(), env=AGENT), line
+        assert "needs a person" in project.refuses(*line.split(), env=AGENT), line
     for line in ("run login -- true", "revise login", "update login", "dev login"):
         assert "only on a feature that it holds" in project.refuses(*line.split(), env=AGENT), line
     assert "is on box" in project.refuses("claim", "login", env={"CLAUDE_CODE_SESSION_ID": "one"})

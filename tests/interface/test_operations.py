@@ -89,9 +89,9 @@ def test_each_operation_admits_exactly_the_callers_that_it_should(project, world
 
 def test_a_new_verb_and_a_persons_flag_are_refused_to_agents(world):
     agent = fleet_for(world, CLAUDECODE="1")
-    with pytest.raises(NotPermitted, match="`invent` takes a person"):
+    with pytest.raises(NotPermitted, match="`invent` needs a person"):
         operation("invent")(lambda fleet: None)(agent)
-    with pytest.raises(NotPermitted, match="`--anyway` takes a person"):
+    with pytest.raises(NotPermitted, match="`--anyway` needs a person"):
         operation("look")(lambda fleet, anyway: None)(agent, anyway=True)
 
 

@@ -112,7 +112,7 @@ def test_bad_input_is_refused_and_no_comment_is_lost(project, login):
         (["--edit", "1", ""], "empty"),
     ]:
         assert cause in project.refuses("comment", "login", *args)
-    assert "takes a person" in project.refuses("comment", "login", "form.py:1", "x", env=HOLDER)
+    assert "needs a person" in project.refuses("comment", "login", "form.py:1", "x", env=HOLDER)
     assert "over the limit" in project.refuses("revise", "login", "-m", "x" * 99_990)
     assert [(one["text"], one["sent"]) for one in project.json("comment", "login")] == [("Mine", False)]
 

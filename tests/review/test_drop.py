@@ -100,7 +100,7 @@ def test_bad_input_changes_nothing(project, login):
         (["form.py", "--request", "0123456789"], "changed since you looked"),
     ]:
         assert cause in project.refuses("drop", "login", *args)
-    assert "takes a person" in project.refuses("drop", "login", "form.py", env=HOLDER)
+    assert "needs a person" in project.refuses("drop", "login", "form.py", env=HOLDER)
     assert login.request() == before and not login.record["outbox"]
     login.write("form.py", "by hand\n")
     assert "form.py changed since" in project.refuses("drop", "login", "form.py")

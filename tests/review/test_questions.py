@@ -38,7 +38,7 @@ def test_an_answer_reaches_the_question_that_it_names_and_no_other(project, mode
     until(lambda: (world.root / "notices").exists() and "first" in (world.root / "notices").read_text())
 
     assert "needs --id" in project.refuses("answer", "login", "--allow")
-    assert "takes a person" in project.refuses(
+    assert "needs a person" in project.refuses(
         "answer", "login", "--allow", "--id", one["id"], env={"CLAUDECODE": "1"}
     )
     assert "no longer open" in project.refuses("answer", "login", "--allow", "--id", "../../x")

@@ -98,7 +98,7 @@ def test_guesses_are_limited_and_a_new_or_old_code_ends_the_last(project, world)
 
 def test_only_a_person_starts_it_and_only_loopback_goes_without_a_warning(project, world):
     for args in (["web"], ["web", "--forget"], ["demo", "--web"]):
-        assert "takes a person" in project.refuses(*args, env={"CLAUDECODE": "1"})
+        assert "needs a person" in project.refuses(*args, env={"CLAUDECODE": "1"})
     call = {
         "home": str(world.fleet),
         "cwd": None,
@@ -109,7 +109,7 @@ def test_only_a_person_starts_it_and_only_loopback_goes_without_a_warning(projec
     said = world.run(
         sys.executable, "-m", "woodlot.web.worker", stdin=json.dumps(call), env={"CLAUDECODE": "1"}
     ).stdout
-    assert "takes a person" in said
+    assert "needs a person" in said
     web = Web(project, "--host", "0.0.0.0")
     web.process.terminate()
     assert "nothing here is encrypted" in web.process.stderr.read()

@@ -96,7 +96,7 @@ class Client(ABC):
                 )
             if from_agent and flag in self.permission_flags:
                 raise NotPermitted(
-                    f"granting {flag} takes a person", hint="drop it, or ask the user to spawn"
+                    f"granting {flag} needs a person", hint="drop it, or ask the user to spawn"
                 )
 
     def require_guard(self, args: tuple[str, ...], where: str = "here") -> None:

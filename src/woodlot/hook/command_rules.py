@@ -13,7 +13,7 @@ from woodlot.model.guarded import Entry
 _CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache")  # never part of what is reviewed
 _WHILE_HOLDING = {
     effects.PUSH: "only a person pushes, and only approved work. Finish with `woodlot ready -m MESSAGE`",
-    effects.MERGE_PULL_REQUEST: "merging a pull request takes a person. Tell the user when it is ready",
+    effects.MERGE_PULL_REQUEST: "merging a pull request needs a person. Tell the user when it is ready",
     effects.STASH: (
         "every worktree shares one stash, so agents pop each other's work. To see whether something failed "
         "before your change, use `woodlot run --base -- COMMAND`. To set changes aside, use "

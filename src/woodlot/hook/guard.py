@@ -36,7 +36,7 @@ def _worktree_tool(event: Event, session: Session) -> str | None:
         return f"a subagent's own worktree would be outside {held.name}. Run it without `isolation`"
     if held and event.tool == "ExitWorktree" and text(event.input, "action") == "remove":
         return (
-            "removing a feature's worktree takes a person. Keep it, and ask the user to run `woodlot clean`"
+            "removing a feature's worktree needs a person. Keep it, and ask the user to run `woodlot clean`"
         )
     return None
 

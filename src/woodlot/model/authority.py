@@ -11,7 +11,7 @@ MARKERS = {
     **{marker: name for name, known in CLIENTS.items() for marker in known.markers},
 }
 
-# The verbs that operations declare. One that is in no set here takes a person.
+# The verbs that operations declare. One that is in no set here needs a person.
 LOOK = "look"  # anyone may
 JOB = "job"  # what woodlot does by itself
 BY_WOODLOT = frozenset({LOOK, JOB, "gc", "resume", "warm"})
@@ -46,6 +46,6 @@ def refusal(action: str, held: str | None, feature: str | None) -> tuple[str, st
             return f"an agent that holds {held} cannot use `{action}`", f"finish {held}, or ask the user"
         return None
     return (
-        f"`{action}` takes a person, and this is an agent's shell",
+        f"`{action}` needs a person, and this is an agent's shell",
         "ask the user to run it in a terminal of their own",
     )

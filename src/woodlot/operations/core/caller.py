@@ -39,7 +39,7 @@ class Caller(NamedTuple):
             raise NotPermitted(f"woodlot does not `{verb}` by itself", hint="run it yourself")
         if self.only_looks:
             raise NotPermitted(
-                f"`{verb}` takes a person, and this is a reviewing agent", hint="say it in your last message"
+                f"`{verb}` needs a person, and this is a reviewing agent", hint="say it in your last message"
             )
         held = self.held.name if self.held else None
         own = feature is None or (self.held is not None and feature.id == self.held.id)
