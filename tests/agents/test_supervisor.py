@@ -8,6 +8,11 @@ import signal
 import pytest
 
 from support.waiting import until
+from woodlot.model.supervision import Action
+from woodlot.operations.core.context import Context, Origin
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.supervisor import loop
+from woodlot.store.home import Home
 
 AGENTS = {
     "sleeper": {"command": ["sleep", "600"]},
@@ -32,6 +37,11 @@ AGENTS = {
 @pytest.fixture(autouse=True)
 def agents(project):
     project.configure(agents=AGENTS)
+
+
+@pytest.fixture
+def fleet(world):
+    return Fleet(Context(Origin.WOODLOT, "supervisor", Home(world.fleet), world.env, None))
 
 
 def supervisors(world):
@@ -184,3 +194,22 @@ def test_a_yes_or_no_prompt_is_not_answered_and_ctrl_c_withdraws_the_message(pro
     assert "Waiting until" in sending.stderr.readline()
     sending.send_signal(signal.SIGINT)
     assert sending.wait() == 130 and login.record["outbox"] == [] and not login.has("answer")
+
+
+@pytest.mark.parametrize("action", [Action.CHECKPOINT, Action.POLL])
+def test_a_job_that_keeps_dying_is_reported_until_it_recovers(project, fleet, monkeypatch, action):
+    login = project.new("login")
+    monkeypatch.setattr(loop, "_JOB_RETRY", 0)
+    monkeypatch.setattr(loop, "next_actions", lambda *_: [action])
+    supervisor = loop.Supervisor(fleet)
+
+    def trouble_when_jobs_run(program):
+        monkeypatch.setattr(loop, "background_command", lambda *_: [program])
+        for _ in range(4):
+            supervisor.make_pass()
+            for job in supervisor.jobs.values():
+                job.process.wait()
+        return login.record["failingJob"]
+
+    assert f"{action} job keeps dying" in trouble_when_jobs_run("false")
+    assert not trouble_when_jobs_run("true")

@@ -4,6 +4,7 @@ import subprocess
 import time
 from collections import Counter
 from contextlib import suppress
+from typing import NamedTuple
 
 from woodlot.model import prompts
 from woodlot.model.authority import JOB
@@ -30,7 +31,6 @@ from woodlot.operations.core.wake import supervising, wake_supervisor
 from woodlot.operations.supervisor.failed_errands import answer_with_failure
 from woodlot.operations.supervisor.observe import Observer
 from woodlot.store.errands import ErrandFile
-from woodlot.store.hosts import read_roster
 from woodlot.store.launchers import background_command
 from woodlot.system import clock, environment, locks, logs
 
@@ -38,6 +38,9 @@ _PASS_INTERVAL = 0.5
 _LINGER = 10  # seconds of idleness before it exits
 _JOB_ATTEMPTS = 3  # before a person is told
 _JOB_RETRY = 5  # seconds before a job that failed is started again
+_LONG_JOBS = (Action.DELIVER, Action.SIDE_CHECK, Action.OPINION, Action.WATCH_HOSTS)  # may take minutes
+
+_JobKey = tuple[str, Action]  # the feature or repository that it serves, and what it does
 
 
 class Step(Record, frozen=True):
@@ -45,6 +48,16 @@ class Step(Record, frozen=True):
 
     name: str  # the key of the feature
     action: Action  # what it did about it
+
+
+class _Job(NamedTuple):
+    process: subprocess.Popen[bytes]
+    started: float
+    feature_id: str  # that it was started for, if any
+
+    def holds_its_place(self) -> bool:
+        code = self.process.poll()
+        return code is None or (code != 0 and time.monotonic() - self.started < _JOB_RETRY)
 
 
 @operation(JOB)
@@ -76,14 +89,9 @@ def sync(fleet: Fleet) -> list[Step]:
     supervisor = Supervisor(fleet)
     if supervisor.make_pass(poll_now=True):
         wake_supervisor(fleet)
-    for (_, action), (job, _) in supervisor.jobs.items():
-        if action not in (
-            Action.DELIVER,
-            Action.SIDE_CHECK,
-            Action.OPINION,
-            Action.WATCH_HOSTS,
-        ):  # those may take minutes
-            job.wait()
+    for (_, action), job in supervisor.jobs.items():
+        if action not in _LONG_JOBS:
+            job.process.wait()
     return supervisor.done
 
 
@@ -91,27 +99,23 @@ class Supervisor:
     def __init__(self, fleet: Fleet) -> None:
         self.fleet = fleet
         self.done: list[Step] = []  # in the last pass
-        self.jobs: dict[tuple[str, Action], tuple[subprocess.Popen[bytes], float]] = {}
+        self.jobs: dict[_JobKey, _Job] = {}
         self._observers: dict[str, Observer] = {}
         self._by_id: dict[str, Feature] = {}
         self._stamp: object = None
-        self._deaths: Counter[tuple[str, Action]] = Counter()  # in a row
+        self._deaths: Counter[_JobKey] = Counter()  # in a row
 
     def make_pass(self, *, poll_now: bool = False) -> bool:
         """Returns whether anything still needs watching."""
-        ended = {
-            key: job.returncode
-            for key, (job, started) in self.jobs.items()
-            if not _holds_its_place(job, started)
-        }
+        ended = {key: job for key, job in self.jobs.items() if not job.holds_its_place()}
         self.jobs = {key: job for key, job in self.jobs.items() if key not in ended}
         self.done, watching = [], False
         for observer in self._current_observers():
             feature = observer.feature
             try:
-                for (owner, action), code in ended.items():
-                    if owner == feature.id and code != STILL_AT_IT:
-                        self._note_end(feature, action, code)
+                for (served, action), job in ended.items():
+                    if (served, action) == _job_key(feature, action):
+                        self._note_end(feature, action, job)
                 seen = observer.observe(poll_now=poll_now, parent=self._by_id.get(feature.parent))
                 observer.keep_status_line(seen)
                 watching |= needs_watching(feature, seen)
@@ -126,9 +130,11 @@ class Supervisor:
     def _mind_the_hosts(self) -> None:
         key, home = ("", Action.WATCH_HOSTS), self.fleet.home
         if home.hosts.exists() and key not in self.jobs and not locks.holder(home.lock(Action.WATCH_HOSTS)):
+            from woodlot.store.hosts import read_roster  # a fleet without hosts does without
+
             with suppress(Problem):  # a damaged queue is reported below
                 if watched_hosts(self._by_id.values(), self.fleet.queued_items(), read_roster(home).hosts):
-                    self._run_job(key, [Action.WATCH_HOSTS], {})
+                    self._run_job(key)
 
     def _mind_the_queue(self) -> bool:
         """Returns whether anything is waiting there."""
@@ -144,7 +150,7 @@ class Supervisor:
             self.fleet.warn(str(problem))
             return False
         if plan.has_work and ("", Action.START) not in self.jobs:
-            self._run_job(("", Action.START), [Action.START], {})
+            self._run_job(("", Action.START))
             self.done += [Step(item.name, Action.START) for item in plan.start]
         return plan.has_work or bool(plan.held)
 
@@ -152,15 +158,13 @@ class Supervisor:
         try:
             stat = self.fleet.home.registry.stat()
             if (stamp := (stat.st_ino, stat.st_ctime_ns, stat.st_size)) != self._stamp:
-                features, self._stamp = self.fleet.registry.read().unfinished(), stamp
-                self._by_id = {
-                    feature.id: feature for feature in self.fleet.registry.read().features.values()
-                }
+                contents, self._stamp = self.fleet.registry.read(), stamp
+                self._by_id = {feature.id: feature for feature in contents.features.values()}
                 self._observers = {
                     feature.id: known
                     if (known := self._observers.get(feature.id)) and known.feature == feature
                     else Observer(self.fleet, feature)
-                    for feature in features
+                    for feature in contents.unfinished()
                 }
         except FileNotFoundError:
             return []
@@ -188,22 +192,27 @@ class Supervisor:
         elif _job_key(feature, action) not in self.jobs:
             self._start_job(feature, action)
 
-    def _note_end(self, feature: Feature, action: Action, code: int) -> None:
-        """A job that keeps dying cannot say so itself."""
-        key = feature.id, action
-        self._deaths[key] = self._deaths[key] + 1 if code else 0
+    def _note_end(self, feature: Feature, action: Action, job: _Job) -> None:
+        """A job that keeps dying cannot say so itself. Only the feature that it was started for reports it."""
+        key, code = _job_key(feature, action), job.process.returncode
+        if code == 0:
+            del self._deaths[key]
+            if feature.failing_action == action:
+                self.fleet.update(feature, blocks.job_recovered)
+        elif code != STILL_AT_IT and job.feature_id == feature.id:
+            self._deaths[key] += 1
+            if self._deaths[key] >= _JOB_ATTEMPTS:
+                self._report_dying(feature, action)
+
+    def _report_dying(self, feature: Feature, action: Action) -> None:
         dying = Internal(f"woodlot's {action} job keeps dying", hint=f"see {self.fleet.home.supervisor_log}")
-        if not code and feature.failing_action == action:
-            self.fleet.update(feature, blocks.job_recovered)
-        elif self._deaths[key] < _JOB_ATTEMPTS:
-            return
-        elif action is not Action.CHECK:
+        if action is not Action.CHECK:
             self.fleet.update(
                 feature,
                 lambda now: blocks.job_keeps_dying(now, action, printable(f"{dying.message}; {dying.hint}")),
             )
         elif errand := ErrandFile(feature.worktree_path).read():
-            del self._deaths[key]
+            del self._deaths[_job_key(feature, action)]
             answer_with_failure(self.fleet, feature, errand, dying)
 
     def _update(self, seen_as: Feature, changed: Feature) -> None:
@@ -212,16 +221,18 @@ class Supervisor:
 
     def _start_job(self, feature: Feature, action: Action) -> None:
         """Slow work gets a process of its own, so that it never holds up a pass."""
-        running = sum(job.poll() is None for (_, kind), (job, _) in self.jobs.items() if kind is action)
+        running = sum(job.process.poll() is None for (_, kind), job in self.jobs.items() if kind is action)
         only_ahead = action is Action.SIDE_CHECK and SideCheck.BASELINE not in feature.side_checks
         if (action is Action.CHECKPOINT or only_ahead) and running >= 2:
             return  # fifty agents that started together would otherwise be saved, or checked, together
-        self._run_job(_job_key(feature, action), [action, feature.id], {environment.OWNER: feature.id})
+        self._run_job(_job_key(feature, action), feature.id)
 
-    def _run_job(self, key: tuple[str, Action], args: list[str], tags: dict[str, str]) -> None:
+    def _run_job(self, key: _JobKey, feature_id: str = "") -> None:
+        _, action = key
+        args, tags = ([action, feature_id], {environment.OWNER: feature_id}) if feature_id else ([action], {})
         logs.cap(self.fleet.home.supervisor_log)
         with self.fleet.home.supervisor_log.open("ab") as log:
-            job = subprocess.Popen(
+            process = subprocess.Popen(
                 background_command(self.fleet.home, *args),
                 cwd="/",
                 env=environment.minimal(self.fleet.env) | tags,
@@ -230,7 +241,7 @@ class Supervisor:
                 stderr=log,
                 start_new_session=True,
             )
-        self.jobs[key] = job, time.monotonic()
+        self.jobs[key] = _Job(process, time.monotonic(), feature_id)
 
     def _forward_answer(self, feature: Feature) -> None:
         assert feature.answer is not None
@@ -241,11 +252,6 @@ class Supervisor:
             self._update(feature, runs.answer_forwarded(post(feature)))
 
 
-def _job_key(feature: Feature, action: Action) -> tuple[str, Action]:
+def _job_key(feature: Feature, action: Action) -> _JobKey:
     """One poll, or one look, serves a whole repository."""
     return feature.git_dir if action in (Action.POLL, Action.NOTICE) else feature.id, action
-
-
-def _holds_its_place(job: subprocess.Popen[bytes], started: float) -> bool:
-    code = job.poll()
-    return code is None or (code != 0 and time.monotonic() - started < _JOB_RETRY)
