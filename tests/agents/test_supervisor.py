@@ -4,13 +4,19 @@ import json
 import os
 import shutil
 import signal
+from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from support.waiting import until
+from woodlot.agents.codex import Codex
 from woodlot.model.supervision import Action
 from woodlot.operations.core.context import Context, Origin
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.lookup import find
+from woodlot.operations.sessions.activity import Watcher
+from woodlot.operations.sessions.tokens import token_use
 from woodlot.operations.supervisor import loop
 from woodlot.store.home import Home
 
@@ -213,3 +219,17 @@ def test_a_job_that_keeps_dying_is_reported_until_it_recovers(project, fleet, mo
 
     assert f"{action} job keeps dying" in trouble_when_jobs_run("false")
     assert not trouble_when_jobs_run("true")
+
+
+def test_a_transcript_in_an_unfamiliar_form_says_nothing_and_stops_nothing(project, world, fleet):
+    login = project.new("login")
+    transcript = Path(world.env["HOME"], ".codex/sessions/2026/01/01/rollout-1-abc.jsonl")
+    transcript.parent.mkdir(parents=True)
+    transcript.write_text('{"payload": "total_token_usage"}\n')
+    prompt = json.dumps({"at": 1, "kind": "prompt", "detail": str(transcript)})
+    feature = replace(find(fleet, login.name), conversations={"abc": "codex"})
+    fleet.files(feature).activity.write_text(prompt)
+
+    Watcher(fleet, feature, Codex(), world.env, prompted=True).look()
+
+    assert fleet.files(feature).activity.read_text() == prompt and token_use(fleet, feature) is None

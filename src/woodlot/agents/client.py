@@ -17,6 +17,9 @@ from woodlot.system.environment import Environment
 from woodlot.system.git import Git
 from woodlot.system.tmux import Screen
 
+# What reading a client's transcript, listing or screen raises when a new version has changed its form.
+UNFAMILIAR_FORM = (LookupError, TypeError, AttributeError)
+
 
 class Launch(NamedTuple):
     home: Home

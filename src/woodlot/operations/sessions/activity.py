@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from woodlot.agents.client import Client, InputBox, json_rows
+from woodlot.agents.client import UNFAMILIAR_FORM, Client, InputBox, json_rows
 from woodlot.model.activity import Activity, Pulse
 from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
@@ -30,7 +30,7 @@ class Watcher:
         self._asked_at = 0.0
 
     def look(self) -> None:
-        with suppress(Problem, OSError):  # "could not tell" changes nothing
+        with suppress(Problem, OSError, *UNFAMILIAR_FORM):  # an error here would end the agent
             pulse = self.files.pulse()
             kind, detail = self._unsaid(pulse)
             if kind and self.files.pulse() == pulse:
@@ -57,13 +57,11 @@ class Watcher:
         return question is not None and question.subagent and question.answerable
 
     def _failure(self, pulse: Pulse) -> str:
-        if not pulse.transcript or files.modified_at(Path(pulse.transcript)) < (
-            pulse.prompted_at or time.time()
-        ):
+        transcript = Path(pulse.transcript)
+        if not pulse.transcript or files.modified_at(transcript) < (pulse.prompted_at or time.time()):
             return ""
-        return self.client.failure(list(json_rows(files.tail(Path(pulse.transcript), 8000).splitlines())))[
-            :300
-        ]
+        last_rows = list(json_rows(files.tail(transcript, 8000).splitlines()))
+        return self.client.failure(last_rows)[:300]
 
     def _box_is_shown(self) -> bool:
         screen = pane_screen(self.fleet, self.feature)

@@ -13,13 +13,14 @@ def token_use(fleet: Fleet, feature: Feature) -> TokenUse | None:
     if not feature.conversations:
         return None
     from woodlot.agents.catalog import client_of_kind  # which `list` can do without
+    from woodlot.agents.client import UNFAMILIAR_FORM
 
     files = fleet.files(feature)
     env = fleet.env | files.environment() | files.environment("agent")
     used = []
     for session, kind in feature.conversations.items():
         client = client_of_kind(kind)
-        with suppress(OSError):  # clients delete old transcripts
+        with suppress(OSError, *UNFAMILIAR_FORM):  # clients delete old transcripts
             used += client.token_use(session, env)
     read, written = sum(tokens.input for tokens in used), sum(tokens.output for tokens in used)
     return TokenUse(read, written, read + written) if used else None
