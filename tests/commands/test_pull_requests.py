@@ -236,10 +236,12 @@ def test_each_failure_is_named_keeps_the_approval_and_a_repeat_opens_one_pull_re
     hook.unlink()
     for fault, said in [
         ((403, "API rate limit exceeded"), "rate limit is used up"),
+        ((403, "geoff/connect-db is closed to you"), "GitHub refused the request"),
         ("hang", "did not answer within 3 s"),
     ]:
         github.faults = {"WoodlotOpenPulls": fault}
         refused(said, WOODLOT_GITHUB_TIMEOUT="3")
+    refused("not a positive number of seconds", WOODLOT_GITHUB_TIMEOUT="3s")
     github.faults = {"PullRequestCreate": "lose the reply"}
     refused("server error")
 
@@ -254,6 +256,7 @@ def test_when_github_cannot_be_asked_the_status_is_unknown_and_it_backs_off(proj
     github.checks[github.head()] = [check_run("test", "SUCCESS")]
     project.woodlot("sync")
     github.faults = {"WoodlotPulls": (502, "Bad Gateway")}
+    next(world.fleet.glob("repos/*/next-poll")).write_text("\0\0\0")  # as a power cut can leave it
     project.woodlot("sync")
     assert (opened.record["pr"]["ciStatus"], opened.show()["reason"]) == (
         "unknown",

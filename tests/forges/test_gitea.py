@@ -43,7 +43,7 @@ def test_a_token_goes_only_to_an_accepted_server_and_a_wrong_one_loses_nothing(p
     assert "nobody has accepted http://localhost" in login.refuses("pr")
     project.git("remote", "set-url", "origin", url)
 
-    assert "does not take the token" in login.refuses("pr", env={"GITEA_TOKEN": "0" * 40})
+    assert "does not accept the token" in login.refuses("pr", env={"GITEA_TOKEN": "0" * 40})
     token, home = world.env.pop("GITEA_TOKEN"), Folder(world, world.home)
     home.write(".config/tea/config.yml", f"logins:\n- url: https://git.example.com\n  token: '{token}'\n")
     assert "there is no token" in login.refuses("pr")

@@ -1,18 +1,29 @@
 """What woodlot needs of a forge."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NamedTuple, Protocol
 
 from woodlot.model.ci import Check
 from woodlot.model.issues import Issue
-from woodlot.model.problem import External
+from woodlot.model.problem import BadInput, External
 from woodlot.model.pull_requests import Sighting
+from woodlot.system.environment import Environment
 from woodlot.system.remotes import Hosted
+
+_TIMEOUT = "WOODLOT_GITHUB_TIMEOUT"  # for either forge
 
 
 class Refused(External):
     """The forge's answer was no, so asking again will not help."""
+
+
+def request_timeout(env: Environment) -> float:
+    """In seconds, and at most a day."""
+    with suppress(ValueError):
+        if (seconds := float(env.get(_TIMEOUT) or 60)) > 0:
+            return min(seconds, 86400)
+    raise BadInput(f"{_TIMEOUT} is not a positive number of seconds", hint="correct it, or unset it")
 
 
 @contextmanager

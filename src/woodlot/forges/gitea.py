@@ -50,7 +50,7 @@ class Gitea:
 
     @reading_replies()
     def require_login(self) -> None:
-        assert self._path
+        self._about(self.repository)
 
     @reading_replies()
     def open_pull(self, fork: Hosted, branch: str) -> OpenPull | None:
@@ -74,6 +74,7 @@ class Gitea:
         pull = {"head": head, "base": base, "title": f"{'WIP: ' * draft}{title}"[:255], "body": body}
         self._api.call("POST", f"{self._path}/pulls", pull)
 
+    @reading_replies()
     def edit_pull(self, pull: OpenPull, body: str) -> None:
         self._api.call("PATCH", f"{self._path}/pulls/{pull.number}", {"body": body})
 

@@ -8,7 +8,7 @@ from typing import Any
 import requests
 import yaml
 
-from woodlot.forges.forge import Refused
+from woodlot.forges.forge import Refused, request_timeout
 from woodlot.model.problem import BadInput, External, Problem
 from woodlot.system import files
 from woodlot.system.environment import Environment
@@ -18,7 +18,7 @@ _MOST_PAGES = 100
 
 
 class Missing(Refused):
-    pass
+    """The reply was 404."""
 
 
 class Api:
@@ -48,7 +48,7 @@ class Api:
                 params=query,
                 json=body,
                 auth=self._sign,
-                timeout=float(self._env.get("WOODLOT_GITHUB_TIMEOUT", 60)),
+                timeout=request_timeout(self._env),
                 allow_redirects=method == "GET",
             )
         except requests.RequestException as error:
@@ -90,7 +90,7 @@ class Api:
     def _problem(self, reply: requests.Response) -> Problem:
         status, said = reply.status_code, reply.text[:500].replace(self._token, "TOKEN")
         if status == 401:
-            return External(f"{self._server} does not take the token", hint=self._how_to_log_in)
+            return External(f"{self._server} does not accept the token", hint=self._how_to_log_in)
         if status == 429 or status >= 500:
             cause = "is limiting the rate" if status == 429 else "had a server error"
             return External(f"{self._server} {cause}", output=said, hint="try again in a while")
@@ -108,7 +108,7 @@ def _teas_token(server: str, env: Environment) -> str:
             logins = (yaml.safe_load(files.read_text(path) or "") or {}).get("logins") or []
             tokens = [login.get("token") for login in logins if login["url"].rstrip("/") == server]
         except (yaml.YAMLError, AttributeError, KeyError, TypeError):  # its message could quote a token
-            raise BadInput(f"{path} is damaged", hint="mend it, or set GITEA_TOKEN") from None
+            raise BadInput(f"{path} is damaged", hint="correct it, or set GITEA_TOKEN") from None
         if tokens:
             return str(tokens[0] or "")
     return ""

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import woodlot.forges.github_queries as queries
-from woodlot.forges.forge import OpenPull, Refused, Remark, reading_replies
+from woodlot.forges.forge import OpenPull, Refused, Remark, reading_replies, request_timeout
 from woodlot.model.ci import Check
 from woodlot.model.issues import Issue
 from woodlot.model.problem import BadInput, External, Problem
@@ -29,7 +29,12 @@ _CAUSES = (
         "gh auth login --hostname {host}",
     ),
     (r"HTTP 5\d\d", "GitHub had a server error", "try again in a while"),
-    (r"dial tcp|connect|EOF|timeout", "GitHub could not be reached", "check the network, then try again"),
+    # Whole phrases, as a refusal may quote a name such as `connect-db`.
+    (
+        r'(Get|Post) "http|dial tcp|error connecting|connection (reset|refused)|unexpected EOF|\b(a|i/o) timeout',
+        "GitHub could not be reached",
+        "check the network, then try again",
+    ),
 )
 
 
@@ -249,7 +254,7 @@ class GitHub:
         }
         for colouring in ("GH_FORCE_TTY", "CLICOLOR_FORCE"):
             env.pop(colouring, None)
-        timeout = float(env.get("WOODLOT_GITHUB_TIMEOUT", 60))
+        timeout = request_timeout(env)
         return programs.run(
             ["gh", *args], cwd=Path("/"), env=env, stdin=stdin, accept=programs.ANY_EXIT, timeout=timeout
         )

@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from woodlot.store.home import Home
@@ -23,8 +24,13 @@ class Schedule:
         self._wait(_SOON)
 
     def back_off(self, *, failed: bool) -> None:
-        last = float(files.read_bytes(self._file) or _SOON)
+        last = self._last_pause()
         self._wait(min(max(last * 2, 60), _AFTER_FAILURES) if failed else min(last * 1.5, _QUIET))
+
+    def _last_pause(self) -> float:
+        with suppress(ValueError):
+            return float(files.read_bytes(self._file) or _SOON)
+        return _SOON
 
     def _wait(self, seconds: float) -> None:
         files.write_atomically(self._file, str(seconds).encode())
