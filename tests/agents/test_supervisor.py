@@ -10,7 +10,9 @@ import pytest
 from msgspec.structs import replace
 
 from support.waiting import until
+from woodlot.agents import gemini, opencode
 from woodlot.agents.codex import Codex
+from woodlot.model.problem import BadInput
 from woodlot.model.supervision import Action
 from woodlot.operations.core.context import Context, Origin
 from woodlot.operations.core.fleet import Fleet
@@ -233,3 +235,11 @@ def test_a_transcript_in_an_unfamiliar_form_says_nothing_and_stops_nothing(proje
     Watcher(fleet, feature, Codex(), world.env, prompted=True).look()
 
     assert fleet.files(feature).activity.read_text() == prompt and token_use(fleet, feature) is None
+
+
+def test_a_clients_setting_of_the_wrong_type_is_named(project):
+    project.write("settings.json", '{"hooksConfig": true}')
+    with pytest.raises(BadInput, match="hooksConfig"):
+        gemini._settings(project.root / "settings.json")
+    with pytest.raises(BadInput, match="plugin"):
+        opencode._users_config({"OPENCODE_CONFIG_CONTENT": '{"plugin": "mine.js"}'})

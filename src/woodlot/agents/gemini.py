@@ -7,10 +7,18 @@ from string import Template
 from types import MappingProxyType
 from typing import Any
 
+import msgspec
 import tomli_w
 
 from woodlot.agents.client import Client, InputBox, Launch, Oldest, Tokens, json_rows
-from woodlot.agents.hook_settings import events_of, hook_groups, parse_settings, set_hooks, write_settings
+from woodlot.agents.hook_settings import (
+    Outline,
+    events_of,
+    hook_groups,
+    parse_settings,
+    set_hooks,
+    write_settings,
+)
 from woodlot.store.byproducts import Byproducts
 from woodlot.store.feature_files import FeatureFiles
 from woodlot.store.launchers import hook_command
@@ -118,11 +126,15 @@ def _config_folder(env: Environment) -> Path:
     return Path(env.get("GEMINI_CLI_HOME") or environment.expanded("~", env), ".gemini")
 
 
+class _Outline(Outline):
+    hooks_config: dict[str, Any] = msgspec.field(default_factory=dict)
+    policy_paths: tuple[str, ...] = ()
+
+
 def _settings(path: Path) -> dict[str, Any]:
     """Gemini allows comments in them."""
-    return parse_settings(
-        _STRING_OR_COMMENT.sub(lambda found: found[1] or "", files.read_text(path) or ""), path
-    )
+    text = _STRING_OR_COMMENT.sub(lambda found: found[1] or "", files.read_text(path) or "")
+    return parse_settings(text, path, _Outline)
 
 
 def _users_policies(launch: Launch) -> list[str]:

@@ -56,7 +56,9 @@ class _Group(msgspec.Struct):
     hooks: list[dict[str, Any]]
 
 
-class _Outline(msgspec.Struct):
+class Outline(msgspec.Struct, rename="camel"):
+    """The keys of a settings file that woodlot reads."""
+
     hooks: dict[str, list[_Group]] = msgspec.field(default_factory=dict)
 
 
@@ -64,10 +66,10 @@ def _read(path: Path) -> dict[str, Any]:
     return parse_settings(files.read_text(path) or "", path)
 
 
-def parse_settings(text: str, path: Path) -> dict[str, Any]:
+def parse_settings(text: str, path: Path, outline: type[Outline] = Outline) -> dict[str, Any]:
     try:
         settings: dict[str, Any] = json.loads(text.rstrip() or "{}")
-        msgspec.convert(settings, _Outline)
+        msgspec.convert(settings, outline)
     except (json.JSONDecodeError, msgspec.ValidationError) as error:
         raise BadInput(
             f"{path} is not a valid settings file, and was left as it is: {error}",

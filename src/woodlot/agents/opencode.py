@@ -7,6 +7,8 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
+import msgspec
+
 from woodlot.agents.client import Client, InputBox, Launch, Oldest, Tokens
 from woodlot.model.problem import BadInput
 from woodlot.store.launchers import hook_command
@@ -98,11 +100,23 @@ class OpenCode(Client):
         return InputBox.EMPTY if (screen.cursor_x, screen.cursor_y) == home else InputBox.FILLED
 
 
+class _Outline(msgspec.Struct):
+    """The keys that woodlot adds to."""
+
+    plugin: tuple[Any, ...] = ()
+    instructions: tuple[Any, ...] = ()
+
+
 def _users_config(env: Environment) -> dict[str, Any]:
     try:
-        return dict(json.loads(env.get(_CONFIG) or "{}"))
-    except (ValueError, TypeError):
-        raise BadInput(f"{_CONFIG} is not a JSON object", hint="correct it, or unset it") from None
+        config: dict[str, Any] = json.loads(env.get(_CONFIG) or "{}")
+        msgspec.convert(config, _Outline)
+    except (json.JSONDecodeError, msgspec.ValidationError) as error:
+        raise BadInput(
+            f"{_CONFIG} is not a valid configuration: {error}",
+            hint="correct it or unset it, then run `woodlot resume NAME --take-env`",
+        ) from None
+    return config
 
 
 def _query(sql: str, session: str, env: Environment) -> list[Any]:

@@ -31,14 +31,16 @@ def warn_if_old(fleet: Fleet, client: Client) -> None:
 
 
 def _remembered_version(fleet: Fleet, name: str, path: str) -> str | None:
-    """Some take seconds to tell."""
+    """Some clients take seconds to print their version."""
     stat, memo = os.stat(path), fleet.home.versions / f"{name}.json"
     stamp = [os.path.realpath(path), stat.st_ctime_ns, stat.st_size]
-    *known_for, version = json.loads(files.read_bytes(memo) or b"[null]")
-    if known_for != stamp:
-        version = version_of(fleet, name)
-        files.write_atomically(memo, json.dumps([*stamp, version]).encode())
-    return str(version)
+    with suppress(ValueError, TypeError):  # a missing or damaged memo is written again
+        *known_for, remembered = json.loads(files.read_bytes(memo) or b"")
+        if known_for == stamp:
+            return str(remembered)
+    version = version_of(fleet, name)
+    files.write_atomically(memo, json.dumps([*stamp, version]).encode())
+    return version
 
 
 def version_of(fleet: Fleet, program: str, flag: str = "--version") -> str | None:
