@@ -243,3 +243,23 @@ def test_a_clients_setting_of_the_wrong_type_is_named(project):
         gemini._settings(project.root / "settings.json")
     with pytest.raises(BadInput, match="plugin"):
         opencode._users_config({"OPENCODE_CONFIG_CONTENT": '{"plugin": "mine.js"}'})
+
+
+def test_a_refusal_offers_only_a_command_that_the_caller_can_use(project):
+    login = project.spawn("login", "--agent", "sleeper")
+    assert "woodlot show login" in project.refuses("resume", "login", env={"AI_AGENT": "1"})
+    assert "woodlot attach login" in project.refuses("resume", "login", "--take-env", env={"LATER": "1"})
+    assert "LATER" not in (login.folder / "environment.json").read_text()
+    project.woodlot("abandon", "login")
+    assert "woodlot resume" not in project.refuses("attach", "login")
+
+
+def test_an_agent_that_was_started_by_hand_is_not_said_to_be_missing(project):
+    agent = project.world.start("sleep", "600")
+    shell = {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": "one", "CLAUDE_PID": str(agent.pid)}
+    project.new("login", env=shell)
+    assert "go to that terminal" in project.refuses("attach", "login")
+    assert "started by hand" in project.said("stop", "login")
+    agent.kill()
+    agent.wait()
+    assert "woodlot resume login" in project.refuses("ask", "login", "Why?")

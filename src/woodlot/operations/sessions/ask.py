@@ -19,6 +19,7 @@ from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.relayed import relayed
+from woodlot.operations.sessions.attach import how_to_watch, in_own_terminal, no_longer_open, no_running_agent
 from woodlot.operations.sessions.pulse import present_pulse
 from woodlot.operations.sessions.send import await_delivery, rouse
 
@@ -32,7 +33,7 @@ def ask(fleet: Fleet, feature: Feature, question: str) -> Exchange:
     prompts.check_text(question, "the question")
     if not question.strip():
         raise BadInput("the question is empty", hint=command("ask", feature.name, "QUESTION"))
-    _require_listener(feature)
+    _require_listener(fleet, feature)
     files, text = fleet.files(feature), prompts.question(question, frozen=feature.phase is Phase.REVIEW)
     if agent_running(feature):
         # In mid-turn, the words that end that turn would pass for the answer.
@@ -65,20 +66,22 @@ def refuse_while_asked(fleet: Fleet, feature: Feature) -> None:
         raise OnlyAsked(authority.ONLY_ASKED, hint="answer it, and end your turn")
 
 
-def _require_listener(feature: Feature) -> None:
-    agent = feature.agent
+def _require_listener(fleet: Fleet, feature: Feature) -> None:
+    agent, holder = feature.agent, feature.holder
     if not feature.open:
-        raise WrongState(f"{feature.name} is {feature.status} already", hint="woodlot list")
-    if (feature.holder and not feature.holder.spawned) or (
-        agent and agent.foreground and agent_running(feature)
-    ):
+        raise no_longer_open(feature)
+    by_hand = holder is not None and not holder.spawned
+    # A session whose process is not known may well be alive.
+    if in_own_terminal(feature) or (by_hand and holder and holder.process is None):
         raise WrongState(f"the agent of {feature.name} runs in a terminal of yours", hint="ask it there")
-    if agent is None:
-        raise WrongState(f"{feature.name} has no agent", hint=command("resume", feature.name))
+    if agent is None or by_hand:
+        raise no_running_agent(feature)
     if not agent.hooked:
+        if not agent_running(feature):
+            raise no_running_agent(feature)
         raise WrongState(
             f"{agent.kind} has no hooks, so woodlot cannot hear its answer",
-            hint=f"`{command('send', feature.name, 'TEXT')}`, then `{command('attach', feature.name)}`",
+            hint=f"`{command('send', feature.name, 'TEXT')}`, then `{how_to_watch(fleet, feature)}`",
         )
 
 
@@ -94,7 +97,7 @@ def _has_answered(fleet: Fleet, feature: Feature, asked_at: float) -> bool:
     if _is_free(fleet, feature) and time.time() - (pulse.heard_at or time.time()) > _SETTLED:
         raise External(
             f"the agent of {feature.name} did not answer: {pulse.reason or 'it was interrupted'}",
-            hint=command("attach", feature.name),
+            hint=how_to_watch(fleet, feature),
         )
     return False
 
@@ -103,7 +106,7 @@ def _until(fleet: Fleet, feature: Feature, done: Callable[[Feature], bool], wait
     said = ""
     while not done(feature := fleet.current(feature)):
         if not agent_running(feature):
-            raise WrongState(f"the agent of {feature.name} has stopped", hint=command("resume", feature.name))
+            raise no_running_agent(feature)
         pulse = present_pulse(fleet, feature)
         if (news := f"Waiting, as {pulse.reason}" if pulse.dialog_open else waiting) != said:
             fleet.report.step(said := news)

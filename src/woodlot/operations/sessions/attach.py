@@ -1,10 +1,10 @@
-"""Finding the way to an agent's terminal."""
+"""Finding the way to an agent's terminal, and saying why there is none."""
 
 from woodlot.model.feature import Feature
 from woodlot.model.names import command
 from woodlot.model.problem import WrongState
 from woodlot.model.session_results import Attachment
-from woodlot.operations.core.caller import agent_running
+from woodlot.operations.core.caller import agent_running, live_holder
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.hosts.relayed import relayed
@@ -17,15 +17,45 @@ def attachment(fleet: Fleet, feature: Feature) -> Attachment:
     socket = feature.agent.tmux_socket if feature.agent else ""
     server = tmux.Tmux(socket, fleet.env)
     pane = server.find(feature.id) if socket else None
-    if pane is None and feature.agent and feature.agent.foreground and agent_running(feature):
+    if pane is None and in_own_terminal(feature):
         raise WrongState(
-            f"the agent of {feature.name} runs in the foreground", hint="go to the terminal that spawned it"
+            f"the agent of {feature.name} runs in a terminal of yours", hint="go to that terminal"
+        )
+    if pane is None and agent_running(feature):
+        raise WrongState(
+            f"the agent of {feature.name} is running, but its tmux pane cannot be found",
+            hint=f"`{command('stop', feature.name)}`, then `{command('resume', feature.name)}`",
         )
     if pane is None:
-        raise WrongState(f"{feature.name} has no running agent", hint=command("resume", feature.name))
+        raise no_running_agent(feature)
     focus = ["select-window", "-t", pane.id, ";", "select-pane", "-t", pane.id, ";"]
     inside = tmux.current_socket(fleet.env) == socket
     args = [*server.command, *focus, "switch-client" if inside else "attach-session", "-t", pane.session_id]
     # Inside another server, tmux would refuse to nest.
     env = {name: value for name, value in fleet.context.env.items() if inside or name != "TMUX"}
     return Attachment(args, env, takes_terminal=not inside)
+
+
+def in_own_terminal(feature: Feature) -> bool:
+    """Its agent runs in the foreground, or was started by hand."""
+    if agent_running(feature):
+        return feature.agent is not None and feature.agent.foreground
+    return feature.holder is not None and not feature.holder.spawned and live_holder(feature) is not None
+
+
+def how_to_watch(fleet: Fleet, feature: Feature) -> str:
+    """A command that shows this caller what a running agent is doing."""
+    can_attach = not fleet.caller.is_agent and not in_own_terminal(feature)
+    return command("attach" if can_attach else "show", feature.name)
+
+
+def no_running_agent(feature: Feature) -> WrongState:
+    if not feature.open:
+        return no_longer_open(feature)
+    return WrongState(f"{feature.name} has no running agent", hint=command("resume", feature.name))
+
+
+def no_longer_open(feature: Feature) -> WrongState:
+    return WrongState(
+        f"{feature.name} is {feature.status}, so no agent can work on it", hint="woodlot spawn NAME TASK"
+    )

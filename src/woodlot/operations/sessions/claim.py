@@ -60,7 +60,9 @@ def bind(
         if holder and session in holder.sessions:
             return feature
         if not feature.open:
-            raise WrongState(f"{feature.name} is {feature.status}", hint="woodlot new NAME")
+            raise WrongState(
+                f"{feature.name} is {feature.status}", hint="start your own with `woodlot new NAME`"
+            )
         # A holder whose process is not known may well be alive.
         if holder and (
             agent_running(feature) or live_holder(feature) or not (holder.spawned or holder.process)
@@ -78,7 +80,8 @@ def release(fleet: Fleet, feature: Feature) -> Done:
     spawned = feature.holder is not None and feature.holder.spawned
     if spawned and fleet.caller.is_agent:
         raise NotPermitted(
-            "an agent that woodlot spawned holds its feature for good", hint="woodlot ready -m MESSAGE"
+            "an agent that woodlot spawned cannot release its feature",
+            hint="when the work is done, run `woodlot ready -m MESSAGE`",
         )
     if agent_running(feature):
         raise WrongState(f"the agent of {feature.name} is running", hint=command("stop", feature.name))

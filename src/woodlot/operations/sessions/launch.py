@@ -39,8 +39,10 @@ def launch(space: Workspace, agent: Agent, did: str = "") -> None:
     """
     fleet, feature, home = space.fleet, space.feature, space.fleet.home
     if agent_running(feature) or live_holder(feature):
+        by_hand = feature.holder is not None and not feature.holder.spawned
         raise WrongState(
-            f"{feature.name} has a running agent already", hint=names.command("show", feature.name)
+            f"{feature.name} has a running agent already",
+            hint="end it in its own terminal first" if by_hand else names.command("show", feature.name),
         )
     space.require_worktree()  # given a missing folder, tmux would start in another one
     client = client_for(agent.kind, space.config)

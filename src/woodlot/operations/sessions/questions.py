@@ -13,10 +13,11 @@ from woodlot.model.question import ALLOW, DENY, Question, Reply
 from woodlot.model.results import Done
 from woodlot.model.text import listed, shortened
 from woodlot.model.transitions import blocks
-from woodlot.operations.core.caller import client_of
+from woodlot.operations.core.caller import agent_running, client_of
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
 from woodlot.operations.hosts.relayed import relayed
+from woodlot.operations.sessions.attach import in_own_terminal
 from woodlot.operations.sessions.pane import pane_screen
 from woodlot.operations.sessions.pulse import present_pulse
 from woodlot.store.questions import QuestionFiles
@@ -31,9 +32,8 @@ _PICK_UP = 10.0  # seconds that a waiting hook may take to read a reply
 def question_of(fleet: Fleet, feature: Feature) -> Question:
     if question := fleet.files(feature).question(present_pulse(fleet, feature)):
         return question
-    raise NotFound(
-        f"the agent of {feature.name} is not at a dialog", hint=command("send", feature.name, "TEXT")
-    )
+    hint = command("send", feature.name, "TEXT") if agent_running(feature) else command("show", feature.name)
+    raise NotFound(f"the agent of {feature.name} is not at a dialog", hint=hint)
 
 
 @operation("answer")
@@ -48,7 +48,7 @@ def answer(fleet: Fleet, feature: Feature, question_id: str, choices: Sequence[s
     if not question.answerable:
         raise WrongState(
             f"this question can be answered safely only in the terminal of {client_of(feature)}",
-            hint=command("attach", feature.name),
+            hint="answer it there" if in_own_terminal(feature) else command("attach", feature.name),
         )
     reply = _reply(feature, question, choices, words.strip())
     if _closed_by_hand(fleet, feature, question, asked) or not asked.offer(reply):

@@ -6,7 +6,6 @@ from woodlot.agents.catalog import client_for
 from woodlot.model import prompts
 from woodlot.model.feature import Feature, Need
 from woodlot.model.lifecycle import PREPARING, Phase
-from woodlot.model.names import command
 from woodlot.model.problem import WrongState
 from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
@@ -18,6 +17,7 @@ from woodlot.operations.core.operation import operation, query
 from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.relayed import relayed
+from woodlot.operations.sessions.attach import how_to_watch, no_longer_open
 from woodlot.operations.sessions.launch import launch, require_programs
 from woodlot.operations.sessions.stop import end_agent
 from woodlot.system import environment
@@ -53,14 +53,14 @@ def resume(
 ) -> Done:
     """`fresh`, or another `kind` of agent, starts a new conversation."""
     if not feature.open:
-        raise WrongState(f"{feature.name} is {feature.status}", hint="woodlot list")
+        raise no_longer_open(feature)
+    if agent_running(feature) and not (fresh or kind):
+        raise WrongState(f"the agent of {feature.name} is running", hint=how_to_watch(fleet, feature))
     space = Workspace(fleet, feature)
     if take_env:
         space.take_environment()
     agent = runs.in_terminal(runs.agent_to_resume(feature, fresh=fresh, kind=kind), foreground=foreground)
     agent = runs.asking_for(agent, "always" if confine else "never" * no_confine)
-    if agent_running(feature) and not (fresh or kind):
-        raise WrongState(f"the agent of {feature.name} is running", hint=command("attach", feature.name))
     client = client_for(agent.kind, space.config)
     # Only the agent gets these. The feature's scripts go on with the environment that it was started with.
     for_agent = space.files.environment("agent") | environment.for_a_client(fleet.env)
@@ -79,7 +79,7 @@ def resume(
         launch(space, agent, did="resume")
         if continuing and _was_at_work(space.feature):
             space.update(queue_message(space.files, prompts.CARRY_ON))
-    return Done(space.feature, f"Resumed {feature.name}", command("attach", feature.name))
+    return Done(space.feature, f"Resumed {feature.name}", how_to_watch(fleet, space.feature))
 
 
 @query

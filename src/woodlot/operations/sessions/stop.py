@@ -27,6 +27,10 @@ def stop(fleet: Fleet, feature: Feature) -> Done:
         processes.end(left)
     with showing_failure(space := Workspace(fleet, fleet.current(feature))):
         save_checkpoint(space, "the agent was stopped")
+    if not stopped and feature.holder and not feature.holder.spawned and live_holder(feature):
+        return Done(
+            space.feature, f"The agent of {feature.name} was started by hand, so end it in its own terminal"
+        )
     summary = f"Stopped {feature.name}" if stopped else f"{feature.name} has no running agent"
     return Done(space.feature, summary, command("resume", feature.name) if feature.open else "")
 
