@@ -18,6 +18,7 @@ from woodlot.operations.core.context import Context, Origin
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find
 from woodlot.operations.sessions.activity import Watcher
+from woodlot.operations.sessions.announce import announce_queued
 from woodlot.operations.sessions.tokens import token_use
 from woodlot.operations.supervisor import loop
 from woodlot.store.home import Home
@@ -263,3 +264,15 @@ def test_an_agent_that_was_started_by_hand_is_not_said_to_be_missing(project):
     agent.kill()
     agent.wait()
     assert "woodlot resume login" in project.refuses("ask", "login", "Why?")
+
+
+def test_a_queued_tasks_notification_outlasts_a_channel_that_fails(project, world, fleet):
+    project.configure(agents=AGENTS, notify_command=f'echo "$NOTIFY_MESSAGE" > {world.root}/told')
+    project.new("first")
+    project.woodlot("spawn", "second", "A task", "--agent", "sleeper", "--after", "first")
+    (world.bin / "notify-send").write_text("not a program")
+    (world.bin / "notify-send").chmod(0o755)
+
+    announce_queued(fleet, fleet.queued_items()[0], "it is stuck")
+
+    assert (world.root / "told").read_text() == "second: it is stuck\n"

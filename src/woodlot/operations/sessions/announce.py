@@ -2,12 +2,13 @@
 
 import html
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import urlencode
 
 from woodlot.model.authority import JOB
 from woodlot.model.backlog import Item
-from woodlot.model.problem import External
+from woodlot.model.problem import External, Problem
 from woodlot.model.text import printable
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
@@ -21,6 +22,20 @@ APPRISE_HINT = "install woodlot with its extra, as in `pip install '.[notify]'`"
 _APPLESCRIPT = 'on run argv\ndisplay notification (item 1 of argv) with title "woodlot"\nend run'
 
 
+def through_each(fleet: Fleet, name: str, *channels: Callable[[], object]) -> None:
+    """A channel that fails must not silence the others."""
+    for channel in channels:
+        try:
+            channel()
+        except (Problem, OSError) as problem:
+            fleet.warn(f"a notification for {name} failed: {problem}")
+
+
+def in_tmux(fleet: Fleet, socket: str, message: str) -> None:
+    if programs.find("tmux", fleet.env):  # a desk whose agents are all on hosts needs none
+        tmux.Tmux(socket, fleet.env).announce(f"woodlot: {message}")
+
+
 def on_desktop(fleet: Fleet, message: str) -> None:
     if sys.platform == "darwin":
         args = ["osascript", "-e", _APPLESCRIPT, "--", message]
@@ -30,7 +45,7 @@ def on_desktop(fleet: Fleet, message: str) -> None:
         programs.run(args, cwd=Path("/"), env=fleet.env, accept=programs.ANY_EXIT, timeout=10)
 
 
-def far_away(fleet: Fleet, name: str, message: str, page: str) -> None:
+def to_notify_urls(fleet: Fleet, name: str, message: str, page: str) -> None:
     """In a process of its own, so that a service that is down delays nothing."""
     config = users_config(fleet.home)
     if config.notify_urls:
@@ -59,7 +74,7 @@ def push(fleet: Fleet) -> None:
         if not (
             service.add(url) and service.notify(title=title, body=body, body_format=apprise.NotifyFormat.TEXT)
         ):
-            fleet.warn(f"number {number} of notify_urls is not valid, or did not take the notification")
+            fleet.warn(f"number {number} of notify_urls is not valid, or did not accept the notification")
 
     urls = users_config(fleet.home).notify_urls
     with ThreadPoolExecutor(len(urls) or 1) as side_by_side:
@@ -67,10 +82,19 @@ def push(fleet: Fleet) -> None:
 
 
 def announce_queued(fleet: Fleet, item: Item, reason: str) -> None:
-    message, repository = printable(f"{item.name}: {reason}"), item_repository(fleet, item)
-    far_away(fleet, item.name, printable(reason), "feature")
-    on_desktop(fleet, message)
-    tmux.Tmux(tmux.current_socket(fleet.env), fleet.env).announce(f"woodlot: {message}")
+    message = printable(f"{item.name}: {reason}")
+    through_each(
+        fleet,
+        item.name,
+        lambda: to_notify_urls(fleet, item.name, printable(reason), "feature"),
+        lambda: on_desktop(fleet, message),
+        lambda: in_tmux(fleet, tmux.current_socket(fleet.env), message),
+        lambda: _by_command(fleet, item, message),
+    )
+
+
+def _by_command(fleet: Fleet, item: Item, message: str) -> None:
+    repository = item_repository(fleet, item)
     settings = read_settings(fleet.home, repository)
     if script := settings.config.notify_command:
         require_trust(fleet, repository, settings)

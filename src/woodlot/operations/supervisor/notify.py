@@ -1,18 +1,14 @@
-"""Telling the person that a feature needs them: once per need, in every way that is to hand."""
-
-from contextlib import suppress
+"""Telling the person that a feature needs them: once per need, through every available channel."""
 
 from woodlot.model.feature import Feature
-from woodlot.model.problem import Problem
 from woodlot.model.supervision import needs
 from woodlot.model.text import first_line, printable, shortened
 from woodlot.model.transitions import blocks
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.sessions.announce import far_away, on_desktop
+from woodlot.operations.sessions.announce import in_tmux, on_desktop, through_each, to_notify_urls
 from woodlot.operations.worktree import scripts
-from woodlot.system import programs
-from woodlot.system.tmux import Tmux, current_socket
+from woodlot.system.tmux import current_socket
 
 
 def notify(fleet: Fleet, feature: Feature) -> None:
@@ -22,34 +18,24 @@ def notify(fleet: Fleet, feature: Feature) -> None:
         fresh = {key: text for key, text in needs(feature).items() if key not in feature.notified}
         space = Workspace(fleet, registry.put(blocks.announced(feature, needs(feature))))
     for key, need in fresh.items():
-        with suppress(Problem, OSError):  # bad settings, which the next channel reports
-            about = f": {first_line(feature.review.message)}" if key == "review" and feature.review else ""
-            far_away(
-                fleet,
-                feature.name,
-                printable(shortened(need + about, 1000)),
-                "review" if about else "feature",
-            )
-        message = printable(f"{feature.name}: {shortened(first_line(need), 200)}")
-        for channel in (_on_desktop, _in_tmux, _by_command):
-            try:
-                channel(space, message)
-            except (Problem, OSError) as problem:
-                fleet.warn(f"a notification for {feature.name} failed: {problem}")
+        _announce(space, need, of_review=key == "review")
 
 
-def _on_desktop(space: Workspace, message: str) -> None:
-    on_desktop(space.fleet, message)
-
-
-def _in_tmux(space: Workspace, message: str) -> None:
-    feature, env = space.feature, space.fleet.env
-    if (
-        socket := current_socket(env)
-        if feature.host and programs.find("tmux", env)
-        else feature.agent and feature.agent.tmux_socket
-    ):
-        Tmux(socket, env).announce(f"woodlot: {message}")
+def _announce(space: Workspace, need: str, *, of_review: bool) -> None:
+    fleet, feature = space.fleet, space.feature
+    about = f": {first_line(feature.review.message)}" if of_review and feature.review else ""
+    in_full, page = printable(shortened(need + about, 1000)), "review" if about else "feature"
+    message = printable(f"{feature.name}: {shortened(first_line(need), 200)}")
+    own_socket = feature.agent.tmux_socket if feature.agent else ""
+    socket = current_socket(fleet.env) if feature.host else own_socket
+    through_each(
+        fleet,
+        feature.name,
+        lambda: to_notify_urls(fleet, feature.name, in_full, page),
+        lambda: on_desktop(fleet, message),
+        lambda: in_tmux(fleet, socket, message) if socket else None,
+        lambda: _by_command(space, message),
+    )
 
 
 def _by_command(space: Workspace, message: str) -> None:
