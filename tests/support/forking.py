@@ -36,19 +36,34 @@ def _server():
     return ours
 
 
-def run(entry, args, *, cwd, env, stdin, timeout):
-    """`entry` is the module whose `main` runs. Returns the exit code, stdout and stderr."""
-    (read_in, write_in), (read_out, write_out), (read_err, write_err) = (os.pipe() for _ in range(3))
-    ours, theirs = socket.socketpair()
-    with _starting:
-        socket.send_fds(_server(), [b"run"], [theirs.fileno(), read_in, write_out, write_err])
-    for descriptor in (theirs.detach(), read_in, write_out, write_err):
-        os.close(descriptor)
-    with ours, ours.makefile("rwb", buffering=0) as line:
-        ours.sendall(json.dumps([entry, args, str(cwd), env]).encode() + b"\n")
+class Forked:
+    """A running command, with as much of `Popen` as the tests use. `entry` is the module whose `main` runs."""
+
+    def __init__(self, entry, args, *, cwd, env, stdin=""):
+        (read_in, write_in), (read_out, write_out), (read_err, write_err) = (os.pipe() for _ in range(3))
+        self._socket, theirs = socket.socketpair()
+        with _starting:
+            socket.send_fds(_server(), [b"run"], [theirs.fileno(), read_in, write_out, write_err])
+        for descriptor in (theirs.detach(), read_in, write_out, write_err):
+            os.close(descriptor)
+        self._socket.sendall(json.dumps([entry, args, str(cwd), env]).encode() + b"\n")
         threading.Thread(target=_feed, args=(write_in, os.fsencode(stdin)), daemon=True).start()
-        out, err = _drain([read_out, read_err], timeout)
-        return int(line.readline()), os.fsdecode(out), os.fsdecode(err)
+        self._line, self._outputs = self._socket.makefile("rb", buffering=0), [read_out, read_err]
+        self.args, self.pid, self.returncode = args, int(self._line.readline()), None
+
+    def poll(self, patience=0):
+        if self.returncode is None:
+            with selectors.DefaultSelector() as selector:
+                selector.register(self._line, selectors.EVENT_READ)
+                if selector.select(patience):
+                    self.returncode = int(self._line.readline())
+        return self.returncode
+
+    def communicate(self, timeout=None):
+        with self._socket, self._line:
+            out, err = _drain(self._outputs, timeout)
+            assert self.poll(timeout) is not None, f"{self.args} has not ended"
+        return os.fsdecode(out), os.fsdecode(err)
 
 
 def _feed(descriptor, data):
@@ -105,11 +120,16 @@ def _wait_on_command(line, *standard):
     with open(line, "rb", closefd=False) as reader:
         entry, args, cwd, env = json.loads(reader.readline())
     if (command := os.fork()) == 0:
+        os.setsid()
+        os.write(line, b"%d\n" % os.getpid())
         os.close(line)
         _become(entry, args, cwd, env, standard)
     for descriptor in standard:
         os.close(descriptor)
-    os.write(line, b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(command, 0)[1]))
+    ended = os.waitid(os.P_PID, command, os.WEXITED | os.WNOWAIT)
+    os.write(line, b"%d\n" % (ended.si_status if ended.si_code == os.CLD_EXITED else -ended.si_status))
+    os.read(line, 1)  # the pid stays taken for as long as the test may signal it
+    os.waitpid(command, 0)
     os._exit(0)
 
 
@@ -119,7 +139,6 @@ def _become(entry, args, cwd, env, standard):
         for number, descriptor in enumerate(standard):
             os.dup2(descriptor, number)
             os.close(descriptor)
-        os.setsid()
         os.chdir(cwd)
         os.environ.clear()
         os.environ.update(env)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from support import forking
+from support.forking import Forked
 from support.project import Project
 from support.terminal import Terminal
 
@@ -80,17 +80,19 @@ class World:
             **options,
         )
 
+    def fork(self, *args, cwd=None, env=None, stdin=""):
+        words, variables = list(map(str, args)), self.env | (env or {})
+        return Forked(_FORKED[args[0]], words, cwd=cwd or self.root, env=variables, stdin=stdin)
+
     def run(self, *args, stdin="", code=0, cwd=None, env=None):
         """Asserts the exit code, unless `code` is None, and that nothing ended in a traceback."""
         if self._can_fork(args[0], env or {}):
-            words, variables = list(map(str, args)), self.env | (env or {})
-            ended, out, err = forking.run(
-                _FORKED[args[0]], words, cwd=cwd or self.root, env=variables, stdin=stdin, timeout=120
-            )
+            process = self.fork(*args, cwd=cwd, env=env, stdin=stdin)
+            out, err = process.communicate(timeout=120)
         else:
             process = self.start(*args, stdin=subprocess.PIPE, cwd=cwd, env=env)
             out, err = process.communicate(stdin, timeout=120)
-            ended = process.returncode
+        ended = process.returncode
         assert "\nTraceback (most recent" not in f"\n{err}", err
         assert self.expects_bug or "a bug in woodlot" not in err, err + self._bug_logs()
         assert code in (None, ended), f"{args} exited {ended}\n{out}\n{err}"

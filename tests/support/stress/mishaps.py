@@ -4,7 +4,6 @@ import http.client
 import json
 import os
 import signal
-import subprocess
 import threading
 import time
 from contextlib import suppress
@@ -38,10 +37,11 @@ class Mishaps:
     def command(self, args, chance, *, done=(), refused="", also_fine="", far=False):
         """Returns what it printed. `done` is how a repeat is refused when the killed command had in fact finished."""
         for attempt in range(30):
-            started, process, victim = time.monotonic(), self.project.start(*args), None
+            # Forked, so that a kill meets the command at work, and not still importing.
+            process = self.world.fork("woodlot", *args, cwd=self.project.root)
+            started, victim = time.monotonic(), None
             if attempt < _KILLED_TRIES and chance.random() < self.kill_chance:
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(chance.uniform(0.2, 1) * self._durations.get((args[0], far), 0.5))
+                process.poll(chance.random() * self._durations.get((args[0], far), 0.2))
                 victim = self._kill(process, chance.choice(_OF_A_COMMAND + _OF_A_HOST * far))
             out, error = process.communicate()
             self._count(args[0] + " on a host" * far, victim)
@@ -135,7 +135,7 @@ class Mishaps:
             while victim in ("git", "woodlot on the host") and process.poll() is None:
                 if self._kill_one(process, victim):
                     return victim
-                time.sleep(0.05)
+                time.sleep(0.01)
             if process.poll() is None:
                 (os.kill if victim == "command" else os.killpg)(process.pid, signal.SIGKILL)
                 return victim
