@@ -7,11 +7,8 @@ from woodlot.model.clients import CLIENTS
 _PATH_KEYS = ("file_path", "notebook_path", "filePath", "path")
 _PATCH_KEYS = ("command", "patchText", "patch")
 _FOLDER_KEYS = ("dir_path", "workdir")
-_DIALOG_TOOLS = {
-    "ask_user": "ask_user",
-    "exec": "Shell",
-    "edit": "Edit",
-}  # by the type of a notification's details
+# By the type of a notification's details.
+_DIALOG_TOOLS = {"ask_user": "ask_user", "exec": "Shell", "edit": "Edit"}
 
 
 class Event:

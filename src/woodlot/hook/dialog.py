@@ -1,5 +1,6 @@
 """An open dialog: telling woodlot what it asks and, where the client lets the hook wait, bringing back the reply."""
 
+import gc
 import json
 import os
 import signal
@@ -29,6 +30,7 @@ class Dialog:
 
     def attend(self) -> dict[str, object] | None:
         """What to tell the client, or None to leave the dialog to whoever is at its terminal."""
+        gc.enable()  # unlike other calls, this one may last for hours
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         answers = {}
         for asked in questions_in(self.event):

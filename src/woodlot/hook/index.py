@@ -4,12 +4,8 @@ import json
 import os
 
 from woodlot.model import places
-from woodlot.model.guarded import Entry, stamp
+from woodlot.model.guarded import Entry, entries_in, stamp
 from woodlot.system.identity import start_time
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 
 def read(home: str) -> list[Entry] | None:
@@ -21,17 +17,13 @@ def read(home: str) -> list[Entry] | None:
     try:
         with open(f"{home}/{places.GUARD_INDEX}", "rb") as file:
             index = json.loads(file.read())
-        return _entries(index) if index["stamp"] == wanted else None
+        return entries_in(index) if index["stamp"] == wanted else None
     except (OSError, ValueError, KeyError, TypeError):
         return None
 
 
 def parse(text: str) -> list[Entry]:
-    return _entries(json.loads(text))
-
-
-def _entries(index: "dict[str, list[dict[str, Any]]]") -> list[Entry]:
-    return [Entry(**row) for row in index["features"]]
+    return entries_in(json.loads(text))
 
 
 def holder_alive(feature: Entry) -> bool:

@@ -29,10 +29,11 @@ def main(home: str, background: list[str]) -> None:
         else:
             reply = waving_through(event) if _needs_no_asking(event) else None
         if reply:
-            print(json.dumps(reply))
+            print(json.dumps(reply), flush=True)
     except Exception as error:
         # Exit 1 blocks the call in the sessions that woodlot spawned, and in no others.
         sys.exit(f"woodlot's hook failed: {error}. Ask the user to run `woodlot doctor`.")
+    os._exit(0)  # tearing the interpreter down would take a tenth of the call
 
 
 def _payload() -> object:

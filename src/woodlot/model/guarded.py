@@ -4,64 +4,53 @@ TYPE_CHECKING = False  # importing typing would cost more than the rest of the h
 if TYPE_CHECKING:
     import os
     from collections.abc import Callable, Mapping, Sequence
-
-_FORMAT = 2  # raise it when Entry changes
+    from typing import Any
 
 
 def stamp(registry: "os.stat_result") -> list[int]:
     """An index is true of the registry that has its stamp."""
-    return [_FORMAT, registry.st_ino, registry.st_size, registry.st_ctime_ns]
+    return [registry.st_ino, registry.st_size, registry.st_ctime_ns]
 
 
 class Entry:
-    """An unfinished feature. The index has its attributes as keys."""
+    """An unfinished feature. The index has its attributes as columns."""
 
-    def __init__(
-        self,
-        *,
-        key: str,
-        name: str,
-        bare_name: str,
-        id: str,
-        worktree: str,
-        repo: str,
-        git_dir: str,
-        branch: str,
-        status_file: str,
-        preparing: bool,
-        failed_step: str,
-        implementing: bool,
-        in_review: bool,
-        merged: bool,
-        approved: bool,
-        commits_freely: bool,
-        held: bool,
-        spawned: bool,
-        sessions: list[str],
-        former_sessions: list[str],
-        pid: int,
-        started: str,
-        has_mail: bool,
-        in_pane: bool,
-    ) -> None:
-        self.key, self.name, self.bare_name, self.id = key, name, bare_name, id
-        self.worktree, self.repo, self.git_dir, self.branch = worktree, repo, git_dir, branch
-        self.status_file, self.commits_freely = status_file, commits_freely
-        self.implementing, self.in_review, self.merged, self.approved = (
-            implementing,
-            in_review,
-            merged,
-            approved,
-        )
-        self.held, self.spawned, self.sessions, self.former_sessions = (
-            held,
-            spawned,
-            sessions,
-            former_sessions,
-        )
-        self.pid, self.started = pid, started  # of its holder; 0 if that is not known
-        self.preparing, self.failed_step = preparing, failed_step
-        self.has_mail, self.in_pane = has_mail, in_pane
+    key: str
+    name: str
+    bare_name: str
+    id: str
+    worktree: str
+    repo: str
+    git_dir: str
+    branch: str
+    status_file: str
+    preparing: bool
+    failed_step: str
+    implementing: bool
+    in_review: bool
+    merged: bool
+    approved: bool
+    commits_freely: bool
+    held: bool
+    spawned: bool
+    sessions: list[str]
+    former_sessions: list[str]
+    pid: int  # of its holder; 0 if that is not known
+    started: str
+    has_mail: bool
+    in_pane: bool
+
+    def __init__(self, **values: object) -> None:
+        self.__dict__ = values
+
+
+COLUMNS = list(Entry.__annotations__)
+
+
+def entries_in(index: "Mapping[str, Any]") -> list[Entry]:
+    if index["columns"] != COLUMNS:
+        raise ValueError("the index is another version's")
+    return [Entry(**dict(zip(COLUMNS, row, strict=True))) for row in index["rows"]]
 
 
 def held_by(

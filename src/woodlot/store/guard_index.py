@@ -4,9 +4,10 @@ import json
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from operator import attrgetter
 
 from woodlot.model.feature import Feature, Need
-from woodlot.model.guarded import Entry, stamp
+from woodlot.model.guarded import COLUMNS, Entry, entries_in, stamp
 from woodlot.model.lifecycle import PREPARING, Phase
 from woodlot.store.home import Home
 from woodlot.system import files
@@ -45,19 +46,20 @@ def entry_of(feature: Feature) -> Entry:
 
 def write(home: Home, registry: os.stat_result, features: Iterable[Feature]) -> str:
     """Returns its text. Where it cannot be written, the hook finds it stale and asks for that."""
-    return _write(home, registry, [vars(entry_of(feature)) for feature in features if not feature.host])
+    return _write(home, registry, [entry_of(feature) for feature in features if not feature.host])
 
 
 def keep_last(home: Home, registry: os.stat_result) -> str | None:
     """While the registry cannot be read, the guard goes by what it last knew, if it knew anything."""
     with suppress(ValueError, KeyError, TypeError):
         last = json.loads(files.read_bytes(home.guard_index) or b"")
-        return _write(home, registry, [vars(Entry(**row)) for row in last["features"]])
+        return _write(home, registry, entries_in(last))
     return None
 
 
-def _write(home: Home, registry: os.stat_result, rows: list[dict[str, object]]) -> str:
-    text = json.dumps({"stamp": stamp(registry), "features": rows})
+def _write(home: Home, registry: os.stat_result, entries: list[Entry]) -> str:
+    rows = list(map(attrgetter(*COLUMNS), entries))
+    text = json.dumps({"stamp": stamp(registry), "columns": COLUMNS, "rows": rows})
     with suppress(OSError):
         files.write_atomically(home.guard_index, text.encode())
     return text

@@ -32,10 +32,10 @@ def background_command(home: Home, *args: str) -> list[str]:
 
 def install_launchers(home: Home) -> None:
     mark_if_new(home)
-    # The hook starts without site-packages, for speed, and is told where the code and libraries are.
+    # For speed the hook starts without garbage collection or site-packages, so it is told where its code is.
     folders = dict.fromkeys(str(Path(module.__file__ or "").parents[1]) for module in (woodlot, msgspec))
     script = (
-        f"import sys\nsys.path += {list(folders)!a}\n"
+        f"import gc, sys\ngc.disable()\nsys.path += {list(folders)!a}\n"
         f"from woodlot.hook.main import main\nmain({str(home.path)!a}, {background_command(home)!a})\n"
     )
     files.write_if_changed(home.path / "hook" / HOOK_SCRIPT, script.encode())

@@ -131,10 +131,12 @@ class _Command:
             self.state.note_path(kind if path.strip("./") else WRITE, path)
 
     def _on_rm(self) -> None:
-        if not self.args.has("-n"):
-            self.note(CHANGE_INDEX) if self.args.has("--cached") else self._change_paths(
-                REPLACE, self.args.operands
-            )
+        if self.args.has("-n"):
+            return
+        if self.args.has("--cached"):
+            self.note(CHANGE_INDEX)
+        else:
+            self._change_paths(REPLACE, self.args.operands)
 
     def _on_mv(self) -> None:
         if not self.args.has("-n"):

@@ -34,35 +34,8 @@ _SPECIAL = {
 _FILE_VERBS = {"rm", "rmdir", "mv", "cp", "ln", "mkdir", "touch", "tee"}
 # Many programs have a subcommand of one of these names.
 _PLAIN_WORDS = {
-    *(
-        "install",
-        "patch",
-        "rename",
-        "sort",
-        "split",
-        "trash",
-        "truncate",
-        "unlink",
-        "zip",
-        "unzip",
-        "tar",
-        "venv",
-    ),
-    *(
-        "env",
-        "exec",
-        "command",
-        "time",
-        "timeout",
-        "repeat",
-        "arch",
-        "kill",
-        "task",
-        "invoke",
-        "ed",
-        "ex",
-        "bundle",
-    ),
+    *"install patch rename sort split trash truncate unlink zip unzip tar venv".split(),
+    *"env exec command time timeout repeat arch kill task invoke ed ex bundle".split(),
 }
 _DISTINCTIVE = {key.split()[0] for key in (*_SHELLS, *_SPECIAL, *TOOLS, *WRAPPERS, *RUNNERS)} - _PLAIN_WORDS
 

@@ -13,43 +13,11 @@ if TYPE_CHECKING:
 # Program -> a pattern for the arguments with which it would write, or run another.
 _READERS = {
     **dict.fromkeys(
-        [
-            "basename",
-            "cat",
-            "cd",
-            "cmp",
-            "column",
-            "cut",
-            "diff",
-            "dirname",
-            "du",
-            "echo",
-            "egrep",
-            "fgrep",
-            "grep",
-            "head",
-            "jq",
-            "ls",
-            "nl",
-        ],
+        "basename cat cd cmp column cut diff dirname du echo egrep fgrep grep head jq ls nl".split(),
         "",
     ),
     **dict.fromkeys(
-        [
-            "printf",
-            "pwd",
-            "readlink",
-            "realpath",
-            "stat",
-            "tac",
-            "tail",
-            "test",
-            "tr",
-            "true",
-            "type",
-            "wc",
-            "which",
-        ],
+        "printf pwd readlink realpath stat tac tail test tr true type wc which".split(),
         "",
     ),
     "fd": r"-\w*[xX].*|--exec.*",
@@ -61,21 +29,11 @@ _READERS = {
     "uniq": r"[^-].*",
 }
 _SUBCOMMANDS = {
-    "git": {
-        "blame",
-        "cat-file",
-        "describe",
-        "diff",
-        "grep",
-        "log",
-        "ls-files",
-        "ls-tree",
-        "rev-list",
-        "rev-parse",
-        "shortlog",
-        "show",
-        "status",
-    },
+    "git": set(
+        (
+            "blame cat-file describe diff grep log ls-files ls-tree rev-list rev-parse shortlog show status"
+        ).split()
+    ),
     "woodlot": {"diff", "events", "history", "list", "path", "show"},
 }
 _GIT_WRITES = r"--(output|open-files|ext-diff).*|-O.*"

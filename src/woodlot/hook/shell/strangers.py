@@ -12,81 +12,14 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 # Their arguments are only text, or a command for some other machine.
-_NOT_HERE = [
-    "echo",
-    "printf",
-    "print",
-    "test",
-    "[",
-    "[[",
-    "grep",
-    "egrep",
-    "fgrep",
-    "rg",
-    "ag",
-    "ack",
-    "fd",
-    "locate",
-    "jq",
-    "cat",
-    "ls",
-    "head",
-    "tail",
-    "wc",
-    "diff",
-    "less",
-    "stat",
-    "file",
-    "man",
-    "info",
-    "help",
-    "tldr",
-    "whatis",
-    "apropos",
-    "which",
-    "whereis",
-    "type",
-    "hash",
-    "alias",
-    "complete",
-    "history",
-    "export",
-    "logger",
-    "say",
-    "pgrep",
-    "ps",
-    "ssh",
-    "mosh",
-    "docker",
-    "docker-compose",
-    "podman",
-    "nerdctl",
-    "kubectl",
-    "oc",
-    "lxc",
-    "vagrant",
-    "multipass",
-    "limactl",
-    "adb",
-    "gcloud",
-    "aws",
-    "fly",
-    "heroku",
-]
+_NOT_HERE = (
+    "echo printf print test [ [[ grep egrep fgrep rg ag ack fd locate jq cat ls head tail wc diff "
+    "less stat file man info help tldr whatis apropos which whereis type hash alias complete history "
+    "export logger say pgrep ps ssh mosh docker docker-compose podman nerdctl kubectl oc lxc vagrant "
+    "multipass limactl adb gcloud aws fly heroku"
+).split()
 # What follows them is for the project's own code.
-_RUN_THE_PROJECT = (
-    "pytest",
-    "py.test",
-    "unittest",
-    "tox",
-    "jest",
-    "vitest",
-    "mocha",
-    "rspec",
-    "cargo",
-    "go",
-    "dotnet",
-)
+_RUN_THE_PROJECT = "pytest py.test unittest tox jest vitest mocha rspec cargo go dotnet".split()
 _SCRIPTED = ("npm", "pnpm", "yarn", "bun")
 _RUNNING = ("run", "exec", "x", "dlx", "proxy", "tool")
 _FIXING = r"--(write|fix|fix-only|autofix|auto-fix|in-?place|apply-unsafe)(=true)?"

@@ -8,20 +8,7 @@ from woodlot.hook.shell.state import State
 
 _REWRITING = {"fmt", "format", "fix", "autofix", "tidy", "prettify", "generate", "codegen"}
 _BUILDING = {"build", "rebuild", "compile", "bundle"}
-_ONLY_LOOKING = {
-    "check",
-    "checks",
-    "verify",
-    "diff",
-    "dry",
-    "list",
-    "help",
-    "test",
-    "docker",
-    "image",
-    "print",
-    "show",
-}
+_ONLY_LOOKING = set("check checks verify diff dry list help test docker image print show".split())
 CHECKING = r"--?(check|diff|dry-?run|list|help|version|stdout|verify|no-write)([=-].*)?|-h"
 
 

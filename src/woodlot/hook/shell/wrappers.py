@@ -9,16 +9,7 @@ from woodlot.hook.shell.state import State
 
 Commands = list[list[str]]
 
-_BEFORE_THE_ROOTS = (
-    "-H",
-    "-L",
-    "-P",
-    "-E",
-    "-X",
-    "-d",
-    "-s",
-    "-x",
-)  # find's own options; the last five are BSD's
+_BEFORE_THE_ROOTS = "-H -L -P -E -X -d -s -x".split()  # find's own options; the last five are BSD's
 
 
 class Wrapper:
