@@ -61,14 +61,14 @@ MUTANTS = [
     ),
     (
         "a change after the approval is not noticed",
-        "review/approve.py",
-        "    if drift := _changed_since_approval(space):\n        raise",
+        "review/approved.py",
+        "    if drift := changed_since_approval(space):\n        raise",
         "    if drift := []:\n        raise",
         ["tests/commands/test_merge.py", "-k", "after_approval"],
     ),
     (
         "a rewritten branch keeps its approval",
-        "review/approve.py",
+        "review/approved.py",
         "    if not branch_as_reviewed(space):",
         "    if False:",
         [

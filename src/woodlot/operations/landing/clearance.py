@@ -2,12 +2,10 @@
 
 from typing import NamedTuple
 
-from woodlot.model import prompts
 from woodlot.model.feature import NO_COMMAND, Checks, Review
 from woodlot.model.names import command
-from woodlot.model.problem import CheckFailed, Objection, PassedOn, Problem, RunnerFailed
+from woodlot.model.problem import CheckFailed, Objection, RunnerFailed
 from woodlot.model.text import listed
-from woodlot.model.transitions import landings
 from woodlot.operations.checks.trial import failed_alone, try_again, try_alone, try_cleanly, try_quickly
 from woodlot.operations.checks.validation import Verdict
 from woodlot.operations.core.workspace import Workspace
@@ -125,25 +123,3 @@ def _judged_at_ready(space: Workspace, review: Review, checks: Checks, commit: s
     same_command = review.checks is None or review.checks.validation == checks.validation
     believed = not (review.carried_over or space.feature.host)  # a host's word excuses nothing
     return same_command and believed and space.repository.git.tree_of(commit) == review.tree
-
-
-def turn_back(space: Workspace, failure: Objection, target: str, tip: str, *, local: bool = True) -> Problem:
-    """Return the feature to its agent, and give the error for the person. `local`: the target is not the remote's."""
-    from woodlot.operations.review.revise import (
-        send_back,  # with all that talks to agents, which a pass does without
-    )
-
-    name = space.feature.name
-    behind = tip != review_of(space.feature).base
-    advice = f"Run `woodlot update` to bring {target} in, then put right what it shows." * behind
-    clashed = target if behind and local else ""
-    with space.fleet.by_itself():
-        message = prompts.sent_back(f"{failure.report()}\n\n{advice}".strip())
-        send_back(space, message, lambda now: landings.clashed(now, clashed))
-    by_hand = command("update", name) if behind else f"put that right, then `{command('ready', name)}`"
-    return PassedOn(
-        failure.kind,
-        f"{name} did not land, and is back in implementing: {failure.message}",
-        output=failure.output,
-        hint="its agent has been told" if space.feature.agent else by_hand,
-    )

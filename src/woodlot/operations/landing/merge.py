@@ -21,7 +21,7 @@ from woodlot.operations.landing.car import Car
 from woodlot.operations.landing.merge_hooks import after_merge, before_merge
 from woodlot.operations.landing.move_target import finish_interrupted
 from woodlot.operations.landing.train import Train
-from woodlot.operations.review.approve import approved_commit
+from woodlot.operations.review.approved import approved_commit
 from woodlot.operations.worktree.landed import has_left_target, unlanded
 from woodlot.operations.worktree.submodules import share_submodule_commits
 from woodlot.store.tickets import Ticket, Tickets

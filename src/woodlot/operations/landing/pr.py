@@ -20,13 +20,14 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.landing.clearance import Candidate, clear, turn_back
+from woodlot.operations.landing.clearance import Candidate, clear
 from woodlot.operations.landing.last_check import admit
+from woodlot.operations.landing.turn_back import turn_back
 from woodlot.operations.landing.update import bring_base_in
 from woodlot.operations.repository.fetch import fetch
 from woodlot.operations.repository.forge import accepted_forge
 from woodlot.operations.repository.stacks import open_parent
-from woodlot.operations.review.approve import approved_commit
+from woodlot.operations.review.approved import approved_commit
 from woodlot.operations.review.frozen import review_of
 from woodlot.operations.worktree.submodules import share_submodule_commits
 from woodlot.store.polling import Schedule

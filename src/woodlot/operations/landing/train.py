@@ -11,10 +11,10 @@ from woodlot.operations.checks.memory import surroundings
 from woodlot.operations.checks.trial import try_alone, try_quickly
 from woodlot.operations.checks.validation import Verdict
 from woodlot.operations.landing.car import Car
-from woodlot.operations.landing.clearance import Candidate, checks_for, clear, passed, turn_back
+from woodlot.operations.landing.clearance import Candidate, checks_for, clear, passed
 from woodlot.operations.landing.merge_commit import combine
 from woodlot.operations.landing.move_target import TargetMoved, publish
-from woodlot.operations.review.approve import approved_commit
+from woodlot.operations.review.approved import approved_commit
 from woodlot.store.tickets import Tickets
 from woodlot.system.programs import Killed
 
@@ -170,4 +170,6 @@ class Train:
             candidate = Candidate(result, target, tip, "merge", car.failed_once, car.failed_on in (None, tip))
             return Landing(target, tip, result, *clear(space, candidate, anyway=self._anyway))
         except Objection as failure:
+            from woodlot.operations.landing.turn_back import turn_back  # it loads all that talks to agents
+
             raise turn_back(space, failure, target, tip) from None

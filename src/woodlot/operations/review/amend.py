@@ -44,8 +44,7 @@ def drop(fleet: Fleet, feature: Feature, parts: Sequence[Place], *, request: str
     """A part with lines means the hunks that they are in. `request` is the one that the person was shown."""
     with fleet.working_on(feature, Purpose.CHECKING) as feature:
         space = Workspace(fleet, feature)
-        if feature.host:
-            catch_up(space)
+        catch_up(space)
         review, again = review_of(space.feature), command("review", feature.name)
         require_as_shown(space, request)
         if feature.host:

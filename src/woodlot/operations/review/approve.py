@@ -12,6 +12,7 @@ from woodlot.model.transitions import reviews
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.review.approved import changed_since_approval
 from woodlot.operations.review.comments import due_comments
 from woodlot.operations.review.commit_hooks import through_message_hook
 from woodlot.operations.review.frozen import (
@@ -37,7 +38,7 @@ def approve(
                 f"{feature.name} is reviewed and merged on {feature.desk}", hint="run this there"
             )
         space = Workspace(fleet, feature)
-        on_host = catch_up(space) if feature.host else []
+        on_host = catch_up(space)
         feature, review = space.feature, review_of(space.feature)
         again = command("review", feature.name)
         _require_as_shown(space, request, tree)
@@ -54,7 +55,7 @@ def approve(
             space.update(lambda feature: reviews.approve(feature, approval), did="approve")
         if unsent := len(due_comments(space)):
             fleet.warn(f"{counted(unsent, 'comment')} on {feature.name} did not go to its agent")
-        if drift := on_host if feature.host else _changed_since_approval(space):
+        if drift := on_host if feature.host else changed_since_approval(space):
             fleet.warn(f"{listed(drift)} changed meanwhile, so nothing lands until you run `{again}`")
     return _approved(space.feature)
 
@@ -124,46 +125,6 @@ def _unseen_commits(git: Git, earlier: EarlierRequest, review: Review) -> list[d
         for commit in diffs.commits_between(git, [review.base], review.parents)
         if commit.id not in seen
     ]
-
-
-def approved_commit(space: Workspace) -> str:
-    on_host = catch_up(space) if space.feature.host and space.feature.approval else []
-    feature = space.reload() if space.feature.host else space.feature
-    review_of(feature)
-    again = command("review", feature.name)
-    if feature.approval is None:
-        raise WrongState(f"{feature.name} is not approved", hint=again)
-    approval = feature.approval
-    if on_host:
-        raise Conflict(f"{feature.name} changed after you approved it: {listed(on_host)}", hint=again)
-    if feature.host:
-        return approval.commit
-    if space.git.position() == (feature.branch, approval.commit, approval.tree) and not space.changed_since(
-        approval.tree
-    ):
-        return approval.commit  # as it nearly always is
-    space.require_own_branch()
-    if drift := _changed_since_approval(space):
-        raise Conflict(f"{feature.name} changed after you approved it: {listed(drift)}", hint=again)
-    if not branch_as_reviewed(space):
-        raise Conflict(f"the commits of {feature.name} were rewritten after you approved them", hint=again)
-    if space.git.head() != feature.approval.commit:
-        space.warn_once(
-            f"the commits added to {feature.branch} after the approval change nothing, and stay behind"
-        )
-    return feature.approval.commit
-
-
-def _changed_since_approval(space: Workspace) -> list[str]:
-    """The paths where the worktree or the branch no longer has the approved tree."""
-    assert space.feature.approval is not None
-    approved = space.feature.approval.tree
-    return sorted(
-        {
-            *space.changed_since(approved),
-            *space.git.changed_paths(approved, f"refs/heads/{space.feature.branch}"),
-        }
-    )
 
 
 def _commit(space: Workspace, review: Review) -> str:

@@ -40,15 +40,14 @@ def with_its_request(fleet: Fleet, feature: Feature) -> Feature:
 
 
 def catch_up(space: Workspace, *, renew: bool = False) -> list[str]:
-    """With a feature's host, if it answers. Returns what has changed there since its request was frozen."""
+    """With a feature's host, if it has one that answers. Returns what has changed there since `ready`."""
+    if not space.feature.host:
+        return []
     from woodlot.operations.hosts.offers import offer_if_reachable  # most fleets do without
 
     offer = offer_if_reachable(space, renew=renew)
-    if offer and space.feature.offered not in (
-        "",
-        twins.offer_id(offer.review),
-    ):  # another command has its lock
-        return ["its request"]
+    if offer and space.feature.offered not in ("", twins.offer_id(offer.review)):
+        return ["its request"]  # it could not be taken in, as another command has the feature's lock
     return (offer.since_frozen or ["its branch or its checks"]) if offer and offer.outdated else []
 
 

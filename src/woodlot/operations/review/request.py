@@ -76,8 +76,7 @@ def open_review(fleet: Fleet, feature: Feature) -> ReviewRequest:
         return being_checked
     with fleet.working_on(feature, Purpose.CHECKING) as feature:
         space = Workspace(fleet, feature)
-        if feature.host:
-            catch_up(space, renew=True)
+        catch_up(space, renew=True)
         review = review_of(space.feature)
         if not feature.host and is_outdated(space):
             fleet.report.step(f"{feature.name} has changed since it was checked")

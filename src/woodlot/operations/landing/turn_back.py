@@ -1,0 +1,27 @@
+"""Returning a feature that could not land to its agent."""
+
+from woodlot.model import prompts
+from woodlot.model.names import command
+from woodlot.model.problem import Objection, PassedOn, Problem
+from woodlot.model.transitions import landings
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.review.frozen import review_of
+from woodlot.operations.review.revise import send_back
+
+
+def turn_back(space: Workspace, failure: Objection, target: str, tip: str, *, local: bool = True) -> Problem:
+    """Returns the error for the person. `local`: the target is not the remote's."""
+    name = space.feature.name
+    behind = tip != review_of(space.feature).base
+    advice = f"Run `woodlot update` to bring {target} in, then put right what it shows." if behind else ""
+    clashed = target if behind and local else ""
+    with space.fleet.by_itself():
+        message = prompts.sent_back(f"{failure.report()}\n\n{advice}".strip())
+        send_back(space, message, lambda now: landings.clashed(now, clashed))
+    by_hand = command("update", name) if behind else f"fix that, then run `{command('ready', name)}`"
+    return PassedOn(
+        failure.kind,
+        f"{name} did not land, and is back in implementing: {failure.message}",
+        output=failure.output,
+        hint="its agent has been told" if space.feature.agent else by_hand,
+    )
