@@ -184,6 +184,9 @@ def test_a_rebase_in_progress_a_foreign_lock_and_a_missing_target_are_refused(pr
     (project.root / ".git/index.lock").unlink()
     project.git("branch", "-m", "main", "trunk")
     assert "--into" in login.refuses("merge")
+    project.write("form.py", "mine\n")
+    assert "`woodlot merge login --into trunk`" in login.refuses("merge", "--into", "trunk")
+    (project.root / "form.py").unlink()
     login.woodlot("merge", "--into", "trunk")
     assert project.has("form.py")
 
@@ -252,6 +255,8 @@ def test_a_change_that_was_approved_failing_keeps_its_approval_and_lands_with_an
     login.woodlot("ready", "--anyway")
     login.approve()
     project.commit({"upstream.py": "x\n"})
+    project.git("branch", "release")
+    assert "merge login --into release --anyway" in login.refuses("merge", "--into", "release")
     assert "merge login --anyway" in login.refuses("merge")
     login.woodlot("merge", "--anyway")
     assert project.has("form.py")

@@ -7,6 +7,7 @@ from woodlot.model.history import Actor
 from woodlot.model.names import command
 from woodlot.model.problem import NotFound, Problem, WrongState
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.landing.hints import landing_command
 from woodlot.operations.repository.stacks import open_parent
 from woodlot.system.programs import Killed
 
@@ -20,6 +21,10 @@ class Car:
         self.failed_on: str | None = None  # the tip that it failed on, if nothing showed that to be sound
         self.problem: Problem | None = None
         self.warnings: tuple[str, ...] = ()
+
+    @property
+    def retry_command(self) -> str:
+        return landing_command("merge", self.space.feature, self.target)
 
     @contextmanager
     def answering_for_itself(self) -> Iterator[None]:

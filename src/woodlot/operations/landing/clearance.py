@@ -9,6 +9,7 @@ from woodlot.model.text import listed
 from woodlot.operations.checks.trial import failed_alone, try_again, try_alone, try_cleanly, try_quickly
 from woodlot.operations.checks.validation import Verdict
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.landing.hints import landing_command
 from woodlot.operations.review.frozen import review_of
 from woodlot.operations.worktree.byproducts import ignored_work
 from woodlot.store.settings import CONFIG_FILE
@@ -50,8 +51,12 @@ def clear(space: Workspace, candidate: Candidate, *, anyway: bool) -> Clearance:
         return Clearance("not checked, by --anyway", waived=True)
     raise CheckFailed(
         f"{space.feature.name} was reviewed under a validation command that can no longer be found",
-        hint=f"put {CONFIG_FILE} back, or `{command(candidate.verb, space.feature.name, '--anyway')}`",
+        hint=f"put {CONFIG_FILE} back, or `{_waiver(space, candidate)}`",
     )
+
+
+def _waiver(space: Workspace, candidate: Candidate) -> str:
+    return landing_command(candidate.verb, space.feature, candidate.target, "--anyway")
 
 
 def _clear_by(space: Workspace, checks: Checks, candidate: Candidate, anyway: bool) -> Clearance:
@@ -71,7 +76,7 @@ def _clear_by(space: Workspace, checks: Checks, candidate: Candidate, anyway: bo
         space.fleet.warn(failure.message)
         return Clearance(f"{verdict.summary}, and let through by --anyway", waived=True)
 
-    waive = command(candidate.verb, name, "--anyway")
+    waive = _waiver(space, candidate)
     if review.passed is False:  # the person approved a failing change, so this is theirs to decide too
         raise CheckFailed(failure.message, output=failure.output, hint=waive)
     lacking = [] if space.feature.host else ignored_work(space)
@@ -86,12 +91,12 @@ def _clear_by(space: Workspace, checks: Checks, candidate: Candidate, anyway: bo
         )
         return Clearance(f"{review.summary}, in the worktree only: {target} cannot pass in a clean checkout")
     in_worktree = f"check it in its worktree with `{command('update', name)}` and `{command('ready', name)}`"
+    # `update` brings in only the feature's own target, and only a pass on this machine would count.
+    would_help = target == space.feature.target and not (space.feature.host or space.config.check_runner)
     raise CheckFailed(
         f"{failure.message}, and {target} alone does not pass in a clean checkout either{lacks}",
         output=failure.output,
-        hint=f"mend {target}, or `{waive}`"
-        if space.feature.host or space.config.check_runner
-        else f"{in_worktree}, or `{waive}`",
+        hint=f"{in_worktree if would_help else f'fix {target}'}, or `{waive}`",
     )
 
 

@@ -7,7 +7,6 @@ from functools import partial
 
 from woodlot.model.feature import Feature, Landing
 from woodlot.model.lifecycle import Phase
-from woodlot.model.names import command
 from woodlot.model.problem import Conflict, Problem
 from woodlot.model.text import listed
 from woodlot.model.transitions import landings
@@ -28,7 +27,7 @@ def publish(landings_of: Mapping[Car, Landing]) -> None:
     """One compare-and-swap, for landings that each begin where the last ended. Needs the repository's landing lock."""
     first, landing = next(iter(landings_of.items()))
     fleet, repository, target = first.space.fleet, first.space.repository, landing.target
-    again = command("merge", first.space.feature.name)
+    again = first.retry_command
     _refuse_during_rebase(repository, target, again)
     for car, own in landings_of.items():
         upstreams = partial(car.space.upstream_tips, target)

@@ -4,7 +4,6 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from woodlot.model.feature import Checks, Landing
-from woodlot.model.names import command
 from woodlot.model.problem import Busy, Conflict, Objection, Problem
 from woodlot.model.text import listed
 from woodlot.operations.checks.memory import surroundings
@@ -119,10 +118,7 @@ class Train:
                 if approved_commit(car.space) != car.approved or not (
                     car.ours or car.space.feature.id in still_waiting
                 ):
-                    raise Conflict(
-                        f"{car.space.feature.name} changed in the queue",
-                        hint=command("merge", car.space.feature.name),
-                    )
+                    raise Conflict(f"{car.space.feature.name} changed in the queue", hint=car.retry_command)
             if car.problem:
                 self._waiting.remove(car)
                 raise TargetMoved  # or as good as: the rest must be stacked again
@@ -159,7 +155,7 @@ class Train:
                 with suppress(TargetMoved):
                     return publish({car: landing})
                 car.failed_once = False
-            raise Busy(f"{car.target} keeps moving", hint=command("merge", car.space.feature.name))
+            raise Busy(f"{car.target} keeps moving", hint=car.retry_command)
 
     def _checked_landing(self, car: Car, tip: str) -> Landing:
         space, target = car.space, car.target
