@@ -3,6 +3,11 @@
 import pytest
 
 from support.project import CONFIG
+from woodlot.operations.core.context import Context, Origin
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.lookup import find
+from woodlot.operations.review.approve import approve
+from woodlot.store.home import Home
 
 
 def paths(request):
@@ -52,6 +57,14 @@ def test_approval_needs_the_tree_and_commits_exactly_it(project):
 
     assert login.git("log", "--format=%T %s", "main..") == f"{tree} Add login"
     assert login.status() == ""
+
+
+def test_a_message_that_is_edited_at_approval_is_tidied_and_never_blank(project, world):
+    fleet = Fleet(Context(Origin.SHELL, "test", Home(world.fleet), world.env, None))
+    for name, typed, committed in (("a", " \n", "Add a"), ("b", "Add b\r\n\r\nWhy\r\n", "Add b\n\nWhy")):
+        feature = project.in_review(name, {name: "x\n"})
+        approve(fleet, find(fleet, name), tree=find(fleet, name).review.tree, message=typed)
+        assert feature.git("log", "-1", "--format=%B") == committed
 
 
 def test_an_edit_after_the_request_is_not_committed_with_it(project):

@@ -7,7 +7,7 @@ from woodlot.model.problem import CheckFailed, Conflict, Problem, WrongState
 from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
 from woodlot.model.standing import landing_verb
-from woodlot.model.text import counted, listed, printable
+from woodlot.model.text import counted, listed
 from woodlot.model.transitions import reviews
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
@@ -22,6 +22,7 @@ from woodlot.operations.review.frozen import (
     review_of,
     unrecorded_approval,
 )
+from woodlot.operations.review.ready import as_message
 from woodlot.operations.worktree.checkpoints import save_checkpoint
 from woodlot.system import clock, diffs
 from woodlot.system.git import Git
@@ -46,10 +47,8 @@ def approve(
             raise _still_failing(feature, review)
         if not feature.host:
             _require_branch_as_reviewed(space)
-        if message and feature.approval is None:
-            prompts.check_text(message, "the message")
-            message = through_message_hook(space, "commit-msg", printable(message))
-            review = review_of(space.update(lambda now: reviews.reword(now, message)))
+        if message.strip():
+            review = _reworded(space, message)
         if feature.approval is None:
             approval = Approval(review.tree, _commit(space, review), clock.now(), review.submission)
             space.update(lambda feature: reviews.approve(feature, approval), did="approve")
@@ -58,6 +57,17 @@ def approve(
         if drift := on_host if feature.host else changed_since_approval(space):
             fleet.warn(f"{listed(drift)} changed meanwhile, so nothing lands until you run `{again}`")
     return _approved(space.feature)
+
+
+def _reworded(space: Workspace, message: str) -> Review:
+    prompts.check_text(message, "the message")
+    message = as_message(message)
+    if space.feature.approval is None:
+        message = through_message_hook(space, "commit-msg", message)
+        space.update(lambda now: reviews.reword(now, message))
+    elif message != review_of(space.feature).message:
+        space.fleet.warn(f"{space.feature.name} was approved already, so it keeps the message that it had")
+    return review_of(space.feature)
 
 
 def _require_branch_as_reviewed(space: Workspace) -> None:
