@@ -13,6 +13,7 @@ def test_an_approved_feature_lands_and_is_cleaned(project):
     assert project.git("rev-parse", "main^{tree}") == tree
     assert project.read("form.py") == "v1\n" and project.status() == ""
     assert project.branches() == ["main"] and project.git("worktree", "list").count("\n") == 0
+    assert "`woodlot restore login`" in project.refuses("revise", "login")
 
 
 @pytest.mark.parametrize("change", ["edit", "add", "delete", "commit", "chmod"])

@@ -196,7 +196,10 @@ def test_every_kind_of_change_is_described(project):
 
 
 def test_a_change_of_nothing_is_not_submitted(project):
-    assert "nothing has changed" in project.new("login").refuses("ready")
+    login = project.in_review("login", {"form.py": "v1\n"})
+    (login.root / "form.py").unlink()
+    assert "nothing has changed" in login.refuses("ready", "--anyway")
+    assert "--anyway" not in login.refuses("review")
 
 
 def test_revise_reopens_and_voids_the_approval(project):
@@ -204,6 +207,7 @@ def test_revise_reopens_and_voids_the_approval(project):
     login.woodlot("revise")
     assert (login.phase, login.show()["reviewTree"]) == ("implementing", None)
     assert "not ready for review" in login.refuses("merge")
+    assert "open for edits already" in login.refuses("revise", "-m", "There is no agent to send this to")
     login.woodlot("ready")
     assert "not approved" in login.refuses("merge")
 

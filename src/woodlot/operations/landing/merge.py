@@ -7,7 +7,6 @@ from itertools import islice
 
 from woodlot.model.feature import Feature
 from woodlot.model.lifecycle import Phase
-from woodlot.model.names import command
 from woodlot.model.problem import Problem, WrongState, as_problem
 from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
@@ -22,6 +21,7 @@ from woodlot.operations.landing.merge_hooks import after_merge, before_merge
 from woodlot.operations.landing.move_target import finish_interrupted
 from woodlot.operations.landing.train import Train
 from woodlot.operations.review.approved import approved_commit
+from woodlot.operations.review.frozen import reopening_command
 from woodlot.operations.worktree.landed import has_left_target, unlanded
 from woodlot.operations.worktree.submodules import share_submodule_commits
 from woodlot.store.tickets import Ticket, Tickets
@@ -179,8 +179,7 @@ def _arrived(car: Car) -> Done:
 
 def _require_still_merged(space: Workspace, into: str) -> None:
     feature = space.feature
-    verb = "restore" if feature.finished else "revise"
-    again = f"`{command(verb, feature.name)}` opens it again, for `ready`, your review and another merge"
+    again = f"`{reopening_command(feature)}` opens it again, for `ready`, your review and another merge"
     if into not in ("", feature.target):
         raise WrongState(
             f"{feature.name} was merged into {feature.target}, not {into}",

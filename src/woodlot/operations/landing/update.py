@@ -19,6 +19,7 @@ from woodlot.operations.landing.merge_commit import join, replay
 from woodlot.operations.repository.base_branch import resolve_base
 from woodlot.operations.repository.fetch import fetched
 from woodlot.operations.repository.stacks import open_parent, submitted_commit
+from woodlot.operations.review.frozen import require_open
 from woodlot.operations.sessions.ask import refuse_while_asked
 from woodlot.operations.sessions.send import must_wait_for_a_place, rouse
 from woodlot.operations.worktree.checkpoints import is_build, save_checkpoint
@@ -44,7 +45,8 @@ def update(fleet: Fleet, feature: Feature) -> Done:
 
 def bring_base_in(space: Workspace, *, tell_agent: bool) -> str:
     feature = space.feature
-    if feature.phase not in (Phase.IMPLEMENTING, Phase.REVIEW) or not feature.open:
+    require_open(feature)
+    if feature.phase not in (Phase.IMPLEMENTING, Phase.REVIEW):
         raise WrongState(
             f"{feature.name} is not being worked on or reviewed", hint=command("show", feature.name)
         )
@@ -110,7 +112,8 @@ def _plan(space: Workspace) -> Update | None:
     if base is None:
         raise NotFound(
             f"the base branch {feature.target} does not exist",
-            hint=command("merge", feature.name, "--into BRANCH"),
+            hint=f"create it again; or, once {feature.name} is approved, a person can run"
+            f" `{command('merge', feature.name, '--into BRANCH')}`",
         )
     head, (tree, _, large, _) = git.head(), space.snapshot()
     fork = (pushed and git.merge_base(head, pushed)) or space.fork_point(head)

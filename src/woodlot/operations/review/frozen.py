@@ -1,7 +1,7 @@
 """A frozen request against the world: whether it is still true, and what would land with it."""
 
-from woodlot.model.feature import Feature, Review
-from woodlot.model.lifecycle import Phase
+from woodlot.model.feature import Feature, Need, Review
+from woodlot.model.lifecycle import PREPARING, Phase
 from woodlot.model.names import command
 from woodlot.model.problem import WrongState
 from woodlot.model.purpose import Purpose
@@ -13,15 +13,28 @@ from woodlot.system.diffs import Commit
 
 
 def review_of(feature: Feature) -> Review:
-    if feature.review and feature.phase is Phase.REVIEW and feature.open:
+    require_open(feature)
+    if feature.review and feature.phase is Phase.REVIEW:
         return feature.review
+    if feature.phase in PREPARING or feature.blocked_by(Need.PAUSE):  # `ready` would be refused
+        hint = f"wait for it or, if it has stopped, run `{command('advance', feature.name)}`"
+    else:
+        hint = f"wait for its agent, or submit it yourself with `{command('ready', feature.name)}`"
+    raise WrongState(f"{feature.name} is not ready for review", hint=hint)
+
+
+def require_open(feature: Feature) -> None:
     if not feature.open:
         state = "abandoned" if feature.finished and not feature.merged_at else "merged"
-        raise WrongState(f"{feature.name} is {state} already", hint="woodlot list")
-    raise WrongState(
-        f"{feature.name} is not ready for review",
-        hint=f"wait for its agent, or submit it yourself with `{command('ready', feature.name)}`",
-    )
+        raise WrongState(
+            f"{feature.name} is {state} already",
+            hint=f"`{reopening_command(feature)}`, run by a person, opens it for more work",
+        )
+
+
+def reopening_command(feature: Feature) -> str:
+    """For one that is merged or abandoned."""
+    return command("restore" if feature.finished else "revise", feature.name)
 
 
 def running_check(fleet: Fleet, feature: Feature) -> Review | None:

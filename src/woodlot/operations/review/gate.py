@@ -28,6 +28,10 @@ from woodlot.operations.worktree.submodules import share_submodule_commits
 from woodlot.system.snapshot import Snapshot, hidden_differences
 
 
+class NothingChanged(Objection):
+    """There is no change to submit, so there is nothing to waive either."""
+
+
 class Gate:
     def __init__(self, space: Workspace, *, anyway: bool, staying: bool = False) -> None:
         """`staying`: a person has changed a request, which stays in review whatever fails, and shows that."""
@@ -90,7 +94,7 @@ class Gate:
         if taken.tree == space.git.tree_of(base):
             absent = [*taken.left_out, *taken.unreadable]
             left_out = f" but for files that are left out: {listed(absent)}" if absent else ""
-            raise Objection(
+            raise NothingChanged(
                 f"nothing has changed in {space.feature.worktree}{left_out}",
                 hint="make the change there first",
             )

@@ -22,6 +22,7 @@ from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.repository.stacks import open_parent
+from woodlot.operations.review.frozen import require_open
 from woodlot.operations.review.gate import Gate
 from woodlot.operations.sessions.stages import finish_stage
 from woodlot.operations.worktree import scripts
@@ -102,12 +103,12 @@ def as_message(text: str) -> str:
 
 
 def _require_submittable(feature: Feature) -> None:
-    if feature.phase is Phase.MERGED:
-        raise WrongState(
-            f"{feature.name} is merged already, so nothing more of it can land",
-            hint=f"`{command('revise', feature.name)}`, run by a person, opens it for more work",
+    require_open(feature)
+    if feature.phase is None:
+        hint = "wait for the command that is creating it, or run that again if it was cut short"
+        raise WrongState(f"{feature.name} is not set up yet", hint=hint)
+    if feature.phase in PREPARING:
+        hint = (
+            f"wait for its set-up; if that has stopped, a person can run `{command('advance', feature.name)}`"
         )
-    if not feature.open:
-        raise WrongState(f"{feature.name} is {feature.status} already", hint="woodlot list")
-    if feature.phase is None or feature.phase in PREPARING:
-        raise WrongState(f"{feature.name} is not set up yet", hint=command("advance", feature.name))
+        raise WrongState(f"{feature.name} is not set up yet", hint=hint)

@@ -5,7 +5,7 @@ from msgspec import field
 from woodlot.model.feature import Feature, Review
 from woodlot.model.names import command
 from woodlot.model.patch import FileChange
-from woodlot.model.problem import Objection
+from woodlot.model.problem import Clash, Objection
 from woodlot.model.purpose import Purpose
 from woodlot.model.request_id import request_id
 from woodlot.model.results import Result
@@ -25,6 +25,7 @@ from woodlot.operations.review.frozen import (
     running_check,
     with_its_request,
 )
+from woodlot.operations.review.gate import NothingChanged
 from woodlot.operations.review.interdiff import on_present_base
 from woodlot.operations.review.notes import about_its_host, about_its_parent, pointed_out
 from woodlot.operations.review.ready import submit
@@ -121,10 +122,10 @@ def _check_again(space: Workspace) -> Review:
             return submit(space)
     except Objection as failure:
         name = space.feature.name
-        failure.hint += (
-            f"\nfix it and review again, send it back with `{command('revise', name, '-m FEEDBACK')}`,"
-            f" or pass it with `{command('ready', name, '--anyway')}`"
-        )
+        ways = f"fix it and review again, or send it back with `{command('revise', name, '-m FEEDBACK')}`"
+        if not isinstance(failure, Clash | NothingChanged):
+            ways += f", or pass it with `{command('ready', name, '--anyway')}`"
+        failure.hint = f"{failure.hint}\n{ways}".strip()
         raise
 
 

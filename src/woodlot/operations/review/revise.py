@@ -19,7 +19,7 @@ from woodlot.operations.core.operation import operation
 from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.comments import due_comments, present_comments
-from woodlot.operations.review.frozen import catch_up
+from woodlot.operations.review.frozen import catch_up, require_open
 from woodlot.operations.sessions.ask import refuse_while_asked
 from woodlot.operations.sessions.send import must_wait_for_a_place, rouse
 from woodlot.operations.worktree import scripts
@@ -68,16 +68,14 @@ def revise(fleet: Fleet, feature: Feature, feedback: str = "", *, shown: str = "
 @operation("--from-pr")
 def pull_request_comments(fleet: Fleet, feature: Feature) -> str:
     """The unresolved ones, as text for a person to read and then pass on."""
+    in_own_words = command("revise", feature.name, "-m FEEDBACK")
     if feature.pr is None or not feature.tracked:
-        raise NotFound(f"{feature.name} has no open pull request", hint=command("pr", feature.name))
+        raise NotFound(f"{feature.name} has no open pull request", hint=in_own_words)
     from woodlot.forges.catalog import forge_of  # a plain `revise` does without
 
     comments = forge_of(feature.pr, fleet.env).unresolved_comments(feature.pr.number)
     if not comments:
-        raise NotFound(
-            f"pull request #{feature.pr.number} has no unresolved comments",
-            hint=command("revise", feature.name, "-m FEEDBACK"),
-        )
+        raise NotFound(f"pull request #{feature.pr.number} has no unresolved comments", hint=in_own_words)
     places = (f"{comment.path}:{comment.line}" if comment.line else comment.path for comment in comments)
     said = (
         f"{place or 'The whole change'} ({comment.author})\n{comment.body.strip()}"
@@ -127,13 +125,21 @@ def reopen(space: Workspace, message: str, comments: Sequence[int] = (), shown: 
     feature = space.feature
     if feature.phase is Phase.IMPLEMENTING and message and feature.tracked:
         return send_back(space, message)
-    if feature.phase is not Phase.REVIEW or not feature.open:
-        hint = command("send", feature.name, "TEXT") if feature.open else "woodlot list"
-        raise WrongState(f"{feature.name} is not in review", hint=hint)
+    require_open(feature)
+    if feature.phase is not Phase.REVIEW:
+        raise WrongState(f"{feature.name} is not in review", hint=_instead_of_revising(feature, message))
     scripts.before(space, Phase.IMPLEMENTING)
     # Feedback is a person's answer.
     seen = (shown or feature.review.tree) if message and feature.review else feature.seen_tree
     return send_back(space, message, lambda now: reviews.comments_sent(reviews.answered(now, seen), comments))
+
+
+def _instead_of_revising(feature: Feature, message: str) -> str:
+    if message and (feature.agent or feature.holder):
+        return command("send", feature.name, "TEXT")
+    if feature.phase is Phase.IMPLEMENTING and not feature.blocked_by(Need.PAUSE):
+        return f"it is open for edits already; `{command('ready', feature.name)}` submits them"
+    return command("show", feature.name)
 
 
 def send_back(
