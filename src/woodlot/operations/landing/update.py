@@ -4,7 +4,7 @@ from woodlot.model import prompts
 from woodlot.model.feature import Feature, Update
 from woodlot.model.lifecycle import Phase
 from woodlot.model.names import command
-from woodlot.model.problem import Clash, Conflict, NotFound, Problem, WrongState
+from woodlot.model.problem import Conflict, NotFound, Problem, WrongState
 from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
 from woodlot.model.text import from_storable, listed, printable, storable
@@ -15,16 +15,15 @@ from woodlot.operations.core.operation import operation
 from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.relayed import relayed
-from woodlot.operations.landing.merge_commit import join, replay
+from woodlot.operations.landing.merge_commit import replay
+from woodlot.operations.landing.update_source import joined, latest_base, pushed_by_others
 from woodlot.operations.repository.base_branch import resolve_base
-from woodlot.operations.repository.fetch import fetched
-from woodlot.operations.repository.stacks import open_parent, submitted_commit
 from woodlot.operations.review.frozen import require_open
 from woodlot.operations.sessions.ask import refuse_while_asked
 from woodlot.operations.sessions.send import must_wait_for_a_place, rouse
 from woodlot.operations.worktree.checkpoints import is_build, save_checkpoint
 from woodlot.operations.worktree.submodules import follow_pointers
-from woodlot.system import files, remotes
+from woodlot.system import files
 from woodlot.system.checkout import Checkout
 from woodlot.system.git import null_terminated, unmerged_paths
 from woodlot.system.programs import Killed
@@ -51,21 +50,8 @@ def bring_base_in(space: Workspace, *, tell_agent: bool) -> str:
             f"{feature.name} is not being worked on or reviewed", hint=command("show", feature.name)
         )
     space.require_own_branch()
-    if not feature.updating and not space.git.text(
-        "for-each-ref", f"refs/heads/{feature.target}", f"refs/remotes/*/{feature.target}"
-    ):
-        usual = resolve_base(space.repository, "", space.config)
-        space.fleet.warn(f"the branch {feature.target} is gone, so {feature.name} now builds on {usual.name}")
-        feature = space.update(lambda now: landings.retarget(now, usual.target, usual.name))
-    if (
-        not feature.updating
-        and feature.clashed_with not in ("", feature.target)
-        and space.git.tip(feature.clashed_with)
-    ):
-        space.fleet.warn(
-            f"{feature.name} now builds on {feature.clashed_with}, as you tried to merge it there"
-        )
-        feature = space.update(lambda now: landings.retarget(now, now.clashed_with, now.clashed_with))
+    if not feature.updating:
+        feature = _retargeted(space)
     plan = feature.updating or _plan(space)
     if plan is None:
         space.update(lambda feature: landings.clashed(feature, ""))
@@ -98,17 +84,29 @@ def bring_base_in(space: Workspace, *, tell_agent: bool) -> str:
     )
 
 
+def _retargeted(space: Workspace) -> Feature:
+    """If its target is gone, or a merge into another branch has failed."""
+    name, target = space.feature.name, space.feature.target
+    if not space.git.text("for-each-ref", f"refs/heads/{target}", f"refs/remotes/*/{target}"):
+        usual = resolve_base(space.repository, "", space.config)
+        space.fleet.warn(f"the branch {target} is gone, so {name} now builds on {usual.name}")
+        space.update(lambda now: landings.retarget(now, usual.target, usual.name))
+    tried = space.feature.clashed_with
+    if tried not in ("", space.feature.target) and space.git.tip(tried):
+        space.fleet.warn(f"{name} now builds on {tried}, as you tried to merge it there")
+        space.update(lambda now: landings.retarget(now, tried, tried))
+    return space.feature
+
+
 def _plan(space: Workspace) -> Update | None:
     feature, git, checkout = space.feature, space.git, Checkout(space.git)
-    if operation := checkout.operation_in_progress() or (
-        "merge" if git.text("ls-files", "--unmerged") else None
-    ):
+    if (operation := checkout.operation_in_progress()) or git.text("ls-files", "--unmerged"):
         raise Conflict(
-            f"{feature.name} is in the middle of a {operation}",
+            f"{feature.name} is in the middle of a {operation or 'merge'}",
             hint=f"resolve it, then run `{command('ready', feature.name)}`",
         )
-    pushed = _pushed_by_others(space)
-    base = pushed or _latest_base(space)
+    pushed = pushed_by_others(space)
+    base = pushed or latest_base(space)
     if base is None:
         raise NotFound(
             f"the base branch {feature.target} does not exist",
@@ -118,7 +116,7 @@ def _plan(space: Workspace) -> Update | None:
     head, (tree, _, large, _) = git.head(), space.snapshot()
     fork = (pushed and git.merge_base(head, pushed)) or space.fork_point(head)
     if not pushed and feature.base_branch == feature.target and space.took_from_upstream(fork, base):
-        base = fork if git.is_ancestor(base, fork) else _joined(space, base, fork, "upstream")
+        base = fork if git.is_ancestor(base, fork) else joined(space, base, fork, "upstream")
     if feature.desk and fork != feature.base_commit and git.is_ancestor(base, fork):
         return None  # it has taken in more of the target than its desk has yet given it
     if fork == base or (git.is_ancestor(base, head) and feature.base_branch != feature.target):
@@ -133,7 +131,8 @@ def _plan(space: Workspace) -> Update | None:
     saved = save_checkpoint(space, "before an update", staged_too=True)
     if saved and (guessed := [path for path in in_the_way if not is_build(space, path)]):
         space.fleet.warn(
-            f"{listed(guessed)} changed during set-up, and give way to the base; checkpoint {saved.number} has them"
+            f"{listed(guessed)} changed during set-up, and the base's version replaces them;"
+            f" checkpoint {saved.number} has them"
         )
     approval = feature.approval
     approved = approval is not None and (approval.tree, approval.commit) == (tree, head) and not large
@@ -155,55 +154,6 @@ def _is_replaceable(space: Workspace, path: str) -> bool:
     return is_build(space, path) or (space.byproducts.unchanged(path) and not space.is_large(path))
 
 
-def _pushed_by_others(space: Workspace) -> str | None:
-    """Their commits on the feature's own branch come first. They are part of the change, so they need review."""
-    feature = space.feature
-    there = fetched(space.fleet, space.repository, feature.remote, feature.branch) if feature.remote else None
-    theirs = [there] if there and there not in feature.pushed else feature.found_pushed
-    return there if any(not space.git.is_ancestor(tip, "HEAD") for tip in theirs) else None
-
-
-def _latest_base(space: Workspace) -> str | None:
-    feature, git = space.feature, space.git
-    if feature.desk:
-        return git.resolve(feature.ref("target"))
-    if parent := open_parent(space.fleet, feature):
-        return submitted_commit(space.fleet, parent) or feature.base_commit
-    remote = feature.base_branch.removesuffix(f"/{feature.target}")
-    if feature.tracked:
-        remote = remotes.base_remote(git)
-    if remote != feature.base_branch and git.setting(f"remote.{remote}.url"):
-        return _with_local(space, fetched(space.fleet, space.repository, remote, feature.target))
-    return git.tip(feature.target)
-
-
-def _with_local(space: Workspace, theirs: str | None) -> str | None:
-    """The local target comes in too if a merge has failed on it, or if it came in before."""
-    feature, git = space.feature, space.git
-    local = git.tip(feature.target)
-    if theirs is None or local is None or git.is_ancestor(local, theirs):
-        return theirs
-    only_local = set(git.commits(local, without=[theirs]))
-    if not feature.clashed_with and (
-        feature.tracked or only_local.isdisjoint(git.commits(feature.base_commit, without=[theirs]))
-    ):
-        return theirs
-    if git.is_ancestor(theirs, local):
-        return local
-    if not git.commits(local, theirs, without=[feature.base_commit]):
-        return feature.base_commit
-    return _joined(space, local, theirs, feature.base_branch)
-
-
-def _joined(space: Workspace, local: str, theirs: str, source: str) -> str:
-    target = space.feature.target
-    try:
-        return join(space.landing_git, local, theirs, source, target)
-    except Clash as failure:
-        hint = f"merge {source} into {target} yourself, then update again"
-        raise Conflict(f"{source} cannot come in: {failure.message}", hint=hint) from None
-
-
 def _new_head(space: Workspace, head: str, fork: str, base: str) -> tuple[str, bool]:
     """Where the branch goes, and whether a merge is left open on it."""
     feature, git = space.feature, space.git
@@ -218,9 +168,8 @@ def _new_head(space: Workspace, head: str, fork: str, base: str) -> tuple[str, b
         return git.commit(committed.tree, [base], message) if committed.clean else base, False
     if not committed.clean:
         return head, True
-    return git.commit(
-        committed.tree, [head, base], f"Merge commit '{base[:10]}' into {feature.branch}"
-    ), False
+    message = f"Merge commit '{base[:10]}' into {feature.branch}"
+    return git.commit(committed.tree, [head, base], message), False
 
 
 def _carry_out(space: Workspace, plan: Update) -> None:
