@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from woodlot.model.check_summary import counts_a_failure, summarize
 from woodlot.model.places import ERRAND_FOLDER
-from woodlot.model.problem import Objection, Problem
+from woodlot.model.problem import Objection, Problem, RunnerFailed
 from woodlot.model.runner_job import stops_at_failure
 from woodlot.model.text import listed, printable
 from woodlot.operations.core.workspace import Site, Workspace
@@ -75,6 +75,11 @@ def verdict_of(space: Workspace, label: str, outcome: Outcome) -> Verdict:
 def could_not_run(what: str, set_up_failure: Objection) -> Verdict:
     set_up_failure.message = f"{what} could not run: {set_up_failure.message}"
     return Verdict(None, "not run: set-up failed", set_up_failure)
+
+
+def runner_failed(failure: RunnerFailed) -> Verdict:
+    """For a caller that may go on without a result."""
+    return Verdict(None, "not run: check_runner failed", Objection(failure.message, output=failure.output))
 
 
 def lacks_its_script(what: str) -> Verdict:

@@ -7,7 +7,7 @@ from woodlot.model.names import command
 from woodlot.model.problem import CheckFailed, Objection, RunnerFailed
 from woodlot.model.text import listed
 from woodlot.operations.checks.trial import failed_alone, try_again, try_alone, try_cleanly, try_quickly
-from woodlot.operations.checks.validation import Verdict
+from woodlot.operations.checks.validation import Verdict, runner_failed
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.hints import landing_command
 from woodlot.operations.review.frozen import review_of
@@ -69,7 +69,7 @@ def _clear_by(space: Workspace, checks: Checks, candidate: Candidate, anyway: bo
     except RunnerFailed as broken:
         if not anyway:
             raise
-        verdict = Verdict(None, "not run: check_runner failed", Objection(broken.message))
+        verdict = runner_failed(broken)
     if (failure := verdict.failure) is None:
         return passed(space, verdict)
     if waived:

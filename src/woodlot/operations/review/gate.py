@@ -10,7 +10,13 @@ from woodlot.model.text import listed, printable
 from woodlot.model.transitions import reviews
 from woodlot.operations.checks.memory import ANY_TRIAL, Memory, reused
 from woodlot.operations.checks.trial import try_cleanly
-from woodlot.operations.checks.validation import Verdict, excerpt, tripped_on_our_files, validate
+from woodlot.operations.checks.validation import (
+    Verdict,
+    excerpt,
+    runner_failed,
+    tripped_on_our_files,
+    validate,
+)
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review import unfit
 from woodlot.operations.review.commit_hooks import (
@@ -145,9 +151,7 @@ class Gate:
             if not (self.anyway or self.staying):
                 raise
             self._runner_failed = True
-            return Verdict(
-                None, "not run: check_runner failed", Objection(failure.message, output=failure.output)
-            )
+            return runner_failed(failure)
 
     def _in_worktree(self, tree: str) -> Verdict:
         space = self.space
@@ -177,7 +181,7 @@ class Gate:
             verdict.failure.message += (
                 f"; it passes in the worktree, where these differ from what would land: {listed(unlike)}"
             )
-            verdict.failure.hint = "have git see those changes, or do without them"
+            verdict.failure.hint = "make those changes visible to git, or undo them"
         return verdict
 
     def _in_clean_checkout(self, tree: str, what: str = "validation in a clean checkout") -> Verdict:
