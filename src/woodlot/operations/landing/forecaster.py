@@ -62,10 +62,8 @@ class Forecaster:
                 self.fleet.warn(
                     f"the base of {feature.name} is gone; `{command('update', feature.name)}` gives it another"
                 )
-            stamp, known = (
-                "" if feature.host else self._stamp(space, tip),
-                self._before.changes.get(feature.id),
-            )
+            stamp = "" if feature.host else self._stamp(space, tip)
+            known = self._before.changes.get(feature.id)
             measured = known if known and stamp and known.stamp == stamp else _measure(space, stamp, tip)
         except Problem as problem:
             self.fleet.warn(f"{feature.name} was passed over: {problem.message}")

@@ -105,9 +105,8 @@ class _Paths:
         moved = _renames(git, request.base, request.tree)
         self.contested |= {new for old, new in moved if old in self.contested}
         folders = {(PurePosixPath(old).parent, PurePosixPath(new).parent) for old, new in moved}
-        for old, new in _renames(
-            git, before, after
-        ):  # what the target added to a folder that the request moves
+        # What the target added to a folder that the request moves.
+        for old, new in _renames(git, before, after):
             if old in self.contested and any(_moves(old, new, *pair) for pair in folders):
                 self.allowed |= {old, new}
                 self.contested.add(new)

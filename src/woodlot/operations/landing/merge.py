@@ -71,9 +71,8 @@ def _merge_together(
     outcomes: dict[Car, Done | Problem] = {}
     try:
         with ExitStack() as held:
-            for car in sorted(
-                cars, key=lambda car: car.space.feature.key
-            ):  # two commands must not wait for each other
+            # Locks are taken in one order, so that two commands never wait for each other.
+            for car in sorted(cars, key=lambda car: car.space.feature.key):
                 with car.answering_for_itself():
                     if _is_merged_already(car, held):
                         outcomes[car] = Done(
@@ -122,7 +121,8 @@ def _take_turn(fleet: Fleet, cars: list[Car], anyway: bool) -> None:
     repository, target = cars[0].space.repository, cars[0].target
     tickets = Tickets(fleet.home, repository.git_dir)
     with ExitStack() as held:
-        for car in cars if not fleet.results_since else ():  # another command might go by what it remembers
+        # A ticket lets another command land it, perhaps on a remembered result, which --no-cache rules out.
+        for car in () if fleet.results_since else cars:
             tickets.post(
                 Ticket(car.space.feature.id, processes.myself(), car.actor, target, car.approved, time.time())
             )
@@ -134,10 +134,8 @@ def _take_turn(fleet: Fleet, cars: list[Car], anyway: bool) -> None:
         )
         finish_interrupted(fleet, repository)
         remove_dead_trials(fleet, repository)  # a killed merge may have left one
-        ours = [
-            car for car in cars if not car.space.reload().merged_at
-        ]  # the command ahead may have taken them
-        ours = list(filter(_is_cleared_to_leave, ours))
+        # The command ahead may have landed some of them.
+        ours = [car for car in cars if not car.space.reload().merged_at and _passes_pre_hook(car)]
         waiting = {ticket.feature: ticket for ticket in tickets.waiting() if ticket.target == target}
         for car in cars:
             ticket = waiting.pop(car.space.feature.id, None)
@@ -147,23 +145,24 @@ def _take_turn(fleet: Fleet, cars: list[Car], anyway: bool) -> None:
             Train([*ours, *islice(others, _LONGEST_TRAIN - len(ours))], tickets, anyway=anyway).run()
 
 
-def _is_cleared_to_leave(car: Car) -> bool:
+def _passes_pre_hook(car: Car) -> bool:
+    """Also hands over its submodules' commits, which the check will need."""
     with car.answering_for_itself():
         if car.space.config.hook("pre", Phase.MERGED):
-            car.target_tip()
+            car.target_tip()  # the hook must not run for a merge that will be refused
             before_merge(car.space, car.target)
         share_submodule_commits(car.space)
     return car.problem is None
 
 
 def _passenger(fleet: Fleet, ticket: Ticket) -> Car | None:
+    """The feature of another command that waits for its turn, if it can share our run of the check."""
     feature = by_id(fleet, ticket.feature)
     if feature is None or feature.approval is None or not feature.open or ticket.failed:
         return None
     car = Car(Workspace(fleet, feature), ticket.target, ticket.actor, ours=False)
     car.approved = ticket.approved
-    # With nothing to check, there is no run to share.
-    return car if car.space.validation_command and _is_cleared_to_leave(car) else None
+    return car if car.space.validation_command and _passes_pre_hook(car) else None
 
 
 def _arrived(car: Car) -> Done:

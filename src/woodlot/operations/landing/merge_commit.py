@@ -9,14 +9,14 @@ from woodlot.system.git import Git, Merged
 
 def combine(space: Workspace, approved: str, target: str, tip: str) -> str:
     """The target gains the reviewed change, and no commit that merely lay under it."""
-    git, fork, strategy = space.landing_git, review_of(space.feature).base, space.config.merge_strategy
+    git, review, strategy = space.landing_git, review_of(space.feature), space.config.merge_strategy
+    fork = review.base
     in_history = git.is_ancestor(approved, tip)
     # Without attributes: a union merge would add the lines again, and pass for proof that they are gone.
     if in_history and not space.repository.git.undid(tip, fork, approved):
         return tip
-    if (upstream_commits := incoming(space, review_of(space.feature), target)) and not git.is_ancestor(
-        fork, tip
-    ):  # a train may have them
+    upstream_commits = incoming(space, review, target)
+    if upstream_commits and not git.is_ancestor(fork, tip):  # the cars ahead in a train may have brought them
         subjects = listed(f"{commit.id[:10]} {commit.subject}" for commit in upstream_commits)
         space.fleet.report.step(f"{target} also gains these from its upstream: {subjects}")
         tip = fork if git.is_ancestor(tip, fork) else join(git, tip, fork, space.feature.base_branch, target)
@@ -43,7 +43,7 @@ def combine(space: Workspace, approved: str, target: str, tip: str) -> str:
         space.fleet.report.step(
             f"The commits of {space.feature.name} do not apply one by one, so they land as one"
         )
-    return git.commit(tree, [tip], review_of(space.feature).message)
+    return git.commit(tree, [tip], review.message)
 
 
 def join(git: Git, tip: str, upstream: str, source: str, target: str) -> str:

@@ -34,7 +34,7 @@ from woodlot.store.polling import Schedule
 from woodlot.system import clock, remotes
 from woodlot.system.git import Git
 
-_TEMPLATE = re.compile(r"(\.github/|docs/)?pull_request_template(\.md|\.txt)?", re.IGNORECASE)
+_TEMPLATE = re.compile(r"(\.github/|docs/)?pull_request_template\.(md|txt)", re.IGNORECASE)
 
 
 @operation("pr")
@@ -163,10 +163,8 @@ def _checked(space: Workspace, commit: str, tip: str, anyway: bool) -> str:
 
 
 def _push(space: Workspace, remote: str, commit: str, tip: str) -> None:
-    feature = space.feature
-    admit(
-        space.gate_git, feature, tip=tip, before=space.gate_git.merge_base(commit, tip) or tip, after=commit
-    )
+    feature, git = space.feature, space.gate_git
+    admit(git, feature, tip=tip, before=git.merge_base(commit, tip) or tip, after=commit)
     there = fetch(space.fleet, space.repository, remote, feature.branch)
     space.update(lambda now: landings.push_to(now, remote))
     # woodlot may replace its own commits, but every tip that it has found there and did not push must stay.
@@ -174,8 +172,7 @@ def _push(space: Workspace, remote: str, commit: str, tip: str) -> None:
         dict.fromkeys([*feature.found_pushed, *([there] if there and there not in feature.pushed else [])])
     )
     if there and any(
-        space.gate_git.is_ancestor(tip, there) and not space.gate_git.is_ancestor(tip, commit)
-        for tip in theirs
+        git.is_ancestor(found, there) and not git.is_ancestor(found, commit) for found in theirs
     ):
         raise Conflict(
             f"someone else has pushed to {feature.branch} on {remote}",
@@ -187,7 +184,7 @@ def _push(space: Workspace, remote: str, commit: str, tip: str) -> None:
     space.update(lambda now: landings.begin_push(now, commit, theirs))
     if there != commit:
         space.fleet.report.step(f"Pushing {commit[:10]} to {remote}")
-        remotes.push(space.gate_git, remote, commit, feature.branch, expected=there)
+        remotes.push(git, remote, commit, feature.branch, expected=there)
 
 
 def _description(space: Workspace, checked: str, with_task: bool) -> str:
@@ -208,8 +205,7 @@ def _description(space: Workspace, checked: str, with_task: bool) -> str:
 
 def _template(space: Workspace, commit: str) -> str:
     names = space.gate_git.fields("ls-tree", "-z", "--name-only", commit, "--", ".", ".github/", "docs/")
-    found = (name for name in names if _TEMPLATE.fullmatch(name) and name.lower().endswith((".md", ".txt")))
-    name = next(found, None)
+    name = next(filter(_TEMPLATE.fullmatch, names), None)
     return space.gate_git.written_text(f"{commit}:{name}") if name else ""
 
 

@@ -81,10 +81,9 @@ def _follow(fleet: Fleet, feature: Feature, forge: Forge, seen: Sighting | None,
     with suppress(External):  # comments wait for the next look, and must not hold up the checks
         feature = hear_comments(Workspace(fleet, feature), forge, seen)
     just_pushed = time.time() - pr_of(feature).pushed_at < _CHECKS_APPEAR_WITHIN
-    sighting = seen
     feature = fleet.update(
         feature,
-        if_unchanged(lambda now: pull_requests.sighted(now, sighting, clock.now(), just_pushed=just_pushed)),
+        if_unchanged(lambda now: pull_requests.sighted(now, seen, clock.now(), just_pushed=just_pushed)),
     )
     if pull_requests.has_landed(feature, seen):
         with fleet.working_on(feature, Purpose.MERGING) as feature:

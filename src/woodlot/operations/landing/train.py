@@ -85,7 +85,8 @@ class Train:
                 self._suspect(stack[good], after_a_pass=good > 0)
         except TargetMoved:
             self._moves += 1
-            self._one_by_one |= set(self._waiting) if self._moves >= _ATTEMPTS else set()
+            if self._moves >= _ATTEMPTS:
+                self._one_by_one.update(self._waiting)
         except Killed:
             raise
         except Problem:  # alone, each finds out whether it is the cause
@@ -104,9 +105,8 @@ class Train:
         car = stack[0].car
         what = f"validation of {listed(stacked.car.space.feature.name for stacked in stack)}, merged"
         for checks in checks_for(car.space):
-            if not (
-                verdict := try_quickly(car.space, what, stack[-1].after, checks, target=car.target)
-            ).passed:
+            verdict = try_quickly(car.space, what, stack[-1].after, checks, target=car.target)
+            if not verdict.passed:
                 break
         return verdict
 
@@ -143,7 +143,8 @@ class Train:
             alone = (
                 try_alone(car.space, failed.before, checks, car.target) for checks in checks_for(car.space)
             )
-            self._one_by_one |= set() if all(verdict.passed for verdict in alone) else set(self._waiting)
+            if not all(verdict.passed for verdict in alone):
+                self._one_by_one.update(self._waiting)
 
     def _land_alone(self, car: Car) -> None:
         if not car.ours:

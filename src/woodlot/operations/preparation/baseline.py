@@ -105,7 +105,7 @@ def _conclude(space: Workspace, verdict: Verdict, key: str = "", known: Remember
     if verdict.failure and not (verdict.lacks_script or (known and known.accepted)):
         raise verdict.failure
     if verdict.failure and known:
-        space.fleet.warn(f"the baseline fails, and you said to go on from that: {verdict.summary}")
+        space.fleet.warn(f"the baseline fails, and you chose to continue anyway: {verdict.summary}")
         go_on_from_failure(space, f"Passed with --anyway before the work began: {verdict.failure.message}")
 
 

@@ -116,17 +116,15 @@ def begin_edit(fleet: Fleet, feature: Feature, place: Place, *, request: str | N
             f"the worktree of {feature.name} has no file {place.path}", hint=command("diff", feature.name)
         )
     editor = editor_for(fleet, feature)
-    with fleet.working_on(
-        feature, Purpose.CHECKING
-    ):  # a check that is running would take the edit for its own
+    # Wait for any check that is running, which would take the edit for its own.
+    with fleet.working_on(feature, Purpose.CHECKING):
         space.reload()
         require_as_shown(space, request)
         saved = save_checkpoint(space, "before an edit")
     assert saved is not None
     arguments = editors.at_line(editor, str(file), max(1, place.lines.start))
-    return Editing(
-        ["/bin/sh", "-c", f'{editor} "$@"', editor, *arguments], saved.number, request
-    )  # as git runs it
+    through_shell = ["/bin/sh", "-c", f'{editor} "$@"', editor, *arguments]  # as git runs it
+    return Editing(through_shell, saved.number, request)
 
 
 @operation("edit")

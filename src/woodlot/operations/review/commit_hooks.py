@@ -59,13 +59,11 @@ def what_hooks_missed(space: Workspace, base: str) -> list[str]:
         absent = folder and not any(
             (root / folder).exists() for root in (space.repository.root, feature.worktree)
         )
-        return [f"No commit hooks ran: core.hooksPath is {plain(folder)}, which does not exist"] * bool(
-            absent
-        )
+        note = f"No commit hooks ran: core.hooksPath is {plain(folder)}, which does not exist"
+        return [note] if absent else []
     # The hook is shown what is staged, which leaves out what is committed. It has seen what was approved before.
     unseen = set(git.changed_paths(base, "HEAD"))
     if unseen and (approved := git.resolve(feature.ref("approved"))):
         unseen &= set(git.changed_paths(approved, "HEAD"))
-    return [f"The pre-commit hook did not see what was committed already: {listed(sorted(unseen))}"] * bool(
-        unseen
-    )
+    note = f"The pre-commit hook did not see what was committed already: {listed(sorted(unseen))}"
+    return [note] if unseen else []

@@ -108,18 +108,7 @@ def _run(space: Workspace, review: Review, agent: str) -> str:
         # The copy lies below the agent's folder, so that its client loads no settings that the change brings.
         folder, said = Path(scratch, "review"), Path(scratch, "said")
         (copy := folder / prompts.REVIEWED_FOLDER).mkdir(parents=True)
-        with scratch_index(
-            git.in_folder(copy, GIT_DIR=space.feature.git_dir, GIT_WORK_TREE=str(copy)), copy=False
-        ) as own:
-            own.run(
-                "-c",
-                "core.sparseCheckout=false",
-                "read-tree",
-                "--reset",
-                "-u",
-                "--no-recurse-submodules",
-                review.tree,
-            )
+        _write_out(space, review.tree, copy)
         (folder / prompts.REVIEWED_PATCH).write_bytes(os.fsencode(patch))
         args = _unable_to_write(space, client.reading_command(prompt, Path(scratch)))
         (script := Path(scratch, "run")).write_bytes(
@@ -138,17 +127,19 @@ def _run(space: Workspace, review: Review, agent: str) -> str:
             )
         text = plain(files.tail(said, 500_000).decode(errors="replace")).strip()
     if outcome.code != 0 or not text:
-        how = (
-            "ran out of time"
-            if outcome.code is None
-            else f"exited {outcome.code}"
-            if outcome.code
-            else "said nothing"
-        )
+        how = {None: "ran out of time", 0: "said nothing"}.get(outcome.code, f"exited {outcome.code}")
         raise External(
             f"{agent} {how}", output=text[-1000:] or outcome.tail(8), hint=f"see {space.files.opinion_log}"
         )
     return text
+
+
+def _write_out(space: Workspace, tree: str, folder: Path) -> None:
+    """As plain files, with no link to git."""
+    git = space.repository.git.in_folder(folder, GIT_DIR=space.feature.git_dir, GIT_WORK_TREE=str(folder))
+    flags = ["--reset", "-u", "--no-recurse-submodules"]
+    with scratch_index(git, copy=False) as own:
+        own.run("-c", "core.sparseCheckout=false", "read-tree", *flags, tree)
 
 
 def _go_on(fleet: Fleet, progress: Callable[[str], None], line: str) -> None:

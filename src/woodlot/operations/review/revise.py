@@ -36,7 +36,7 @@ def revise(fleet: Fleet, feature: Feature, feedback: str = "", *, shown: str = "
         return ask_supervisor(fleet, feature, "revise")
     with fleet.working_on(feature, Purpose.REOPENING) as feature:
         space, by_person = Workspace(fleet, feature), not fleet.caller.is_agent
-        if feature.host and not feature.review:
+        if not feature.review:
             with suppress(Unreachable):
                 catch_up(space)
             feature = space.feature
