@@ -140,3 +140,13 @@ def test_bash_completes_a_name_after_its_colon(project, blog, world):
     terminal.shows("loaded 0")
     terminal.press("woodlot path blog:f", "Tab", "Enter")
     terminal.shows(f"{blog.root}/.claude/worktrees/fix")
+
+
+def test_a_name_that_is_queued_cannot_be_adopted_or_restored(project, world):
+    project.configure(agents={"idle": {"command": ["sleep", "60"]}})
+    project.new("first")
+    project.new("old").woodlot("abandon")
+    project.woodlot("spawn", "next", "--agent", "idle", "--after", "first")
+    project.git("worktree", "add", "-q", "-b", "by-hand", world.root / "next")
+    assert "that is queued" in project.refuses("adopt", world.root / "next")
+    assert "that is queued" in project.refuses("restore", "old", "--as", "next")

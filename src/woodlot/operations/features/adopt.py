@@ -14,7 +14,14 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import holding_name
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.features.new_record import Order, draft_feature, enrol, require_free_name, save_launch
+from woodlot.operations.features.new_record import (
+    Order,
+    draft_feature,
+    enrol,
+    require_free_name,
+    require_not_queued,
+    save_launch,
+)
 from woodlot.operations.preparation.steps import prepare
 from woodlot.operations.repository.agent_hooks import install
 from woodlot.operations.repository.base_branch import resolve_base
@@ -66,6 +73,7 @@ def _take_over(fleet: Fleet, path: Path, name: str, *, keep_phase: bool) -> tupl
     theirs = _other_tools_name(contents, worktree.path)
     name = theirs or name or worktree.path.name.lstrip("~").replace("~", "/").replace(" ", "-")
     names.check_name(name)
+    require_not_queued(fleet, repository, name)
     require_utf8(str(worktree.path), "the worktree's path")
     status = read_status(worktree.path / config.status_file_path) if keep_phase else None
     base = resolve_base(repository, status.base_branch if status else "", config)

@@ -124,7 +124,7 @@ def enrol(
             if other == key or known == (draft.bare_name, draft.repo):
                 require_free_name(registry, other)
                 registry.archive(other)
-        _require_distinct_name(registry, draft)
+        require_distinct_name(registry, draft)
     leased = {port for feature in registry.unfinished() for port in feature.ports.values()}
     kept = {name: port for name, port in draft.ports.items() if port not in leased}
     wanted = [
@@ -135,9 +135,11 @@ def enrol(
     )
 
 
-def _require_distinct_name(contents: Contents, draft: Feature) -> None:
+def require_distinct_name(contents: Contents, draft: Feature) -> None:
+    """The very same name is for `require_free_name` to refuse."""
     for other in contents.unfinished():
-        if other.repo == draft.repo and names.folded(other.bare_name) == names.folded(draft.bare_name):
+        alike = names.folded(other.bare_name) == names.folded(draft.bare_name)
+        if alike and other.repo == draft.repo and other.bare_name != draft.bare_name:
             raise Conflict(
                 f"{draft.bare_name} differs from the feature {other.bare_name} only by case or encoding",
                 hint="choose another name, as some file systems cannot tell the two apart",

@@ -17,7 +17,12 @@ from woodlot.operations.core.lookup import find, holding_name, in_one_repository
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.go_back import go_back
-from woodlot.operations.features.new_record import branch_for, enrol
+from woodlot.operations.features.new_record import (
+    branch_for,
+    enrol,
+    require_distinct_name,
+    require_not_queued,
+)
 from woodlot.operations.features.rebuild import rebuild
 from woodlot.operations.worktree.landed import base_for_more_work
 from woodlot.store.trash import KEPT_DAYS, Receipt, Trash, TrashEntry, nested_owner
@@ -93,11 +98,12 @@ def _from_trash(fleet: Fleet, receipt: Receipt, new_name: str) -> Feature:
     feature = origins.reborn(
         _renamed(repository, old, new_name, config) if new_name else old, base, clock.now()
     )
+    other_name = names.command("restore", old.id, "--as NEW_NAME")
+    _require_usable_name(fleet, feature, other_name)
     if old.host:
         from woodlot.operations.features.on_host import restore_on_host
 
         return restore_on_host(fleet, old, feature)
-    other_name = names.command("restore", old.id, "--as NEW_NAME")
     with (
         holding_name(fleet, repository, feature.bare_name, Purpose.RESTORING) as key,
         trash.entry_locked(old.id),
@@ -130,6 +136,16 @@ def _from_trash(fleet: Fleet, receipt: Receipt, new_name: str) -> Feature:
         if harm := damage(repository, feature.worktree, feature.branch):
             fleet.warn(f"{harm.value} in its worktree, as before; `woodlot doctor --fix` mends that")
     return fleet.current(feature)
+
+
+def _require_usable_name(fleet: Fleet, feature: Feature, other_name: str) -> None:
+    """Before anything moves: a refusal after that would leave the files outside the trash, with no record."""
+    try:
+        require_not_queued(fleet, fleet.repository(feature), feature.bare_name, feature.id)
+        require_distinct_name(fleet.registry.read(), feature)
+    except Conflict as taken:
+        taken.hint = other_name
+        raise
 
 
 def _renamed(repository: Repository, old: Feature, name: str, config: Config) -> Feature:
