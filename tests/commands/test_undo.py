@@ -255,7 +255,17 @@ def test_a_restore_under_a_name_or_onto_a_branch_that_is_in_use_loses_nothing(pr
     removed.woodlot("abandon")
     project.new("cart")
     assert "in use again" in project.refuses("restore", "login", "--as", "cart")
+    assert "only by case" in project.refuses("restore", "login", "--as", "Cart")
     project.git("branch", "worktree-login", project.commit({"later": ""}))
     assert "has moved on" in project.refuses("restore", "login")
     project.woodlot("restore", "login", "--as", "older")
     assert project.feature("older").read("form.py") == "v1\n"
+
+
+def test_a_clean_up_script_that_deletes_the_whole_worktree_loses_no_ignored_work(project):
+    project.commit({".gitignore": "notes.txt\n"})
+    project.configure(cleanup_script='rm -rf "$WORKTREE_PATH"')
+    login = project.new("login", {"form.py": "v1\n", "notes.txt": "mine\n"})
+    project.woodlot("abandon", "login")
+    project.woodlot("restore", "login")
+    assert (login.read("form.py"), login.read("notes.txt")) == ("v1\n", "mine\n")

@@ -16,6 +16,10 @@ from woodlot.operations.worktree.checkpoints import savable, save_checkpoint
 from woodlot.system.checkout import Checkout
 from woodlot.system.snapshot import raw_diff
 
+KEPT_ASIDE = (
+    "woodlot-large"  # in a worktree's git directory, second links to the files that no checkpoint holds
+)
+
 
 def run_pre_cleaned(space: Workspace) -> None:
     if space.config.hook("pre", Phase.CLEANED):
@@ -55,7 +59,7 @@ def _work_put_back(space: Workspace) -> Iterator[None]:
 @contextmanager
 def _unsaved_files_kept(space: Workspace) -> Iterator[None]:
     """No checkpoint has what is large, ignored or in a nested repository, but a second link costs nothing."""
-    worktree, aside = space.feature.worktree, space.git.path("woodlot-large")
+    worktree, aside = space.feature.worktree, space.git.path(KEPT_ASIDE)
     taken = savable(space)
     for path in _files_among(worktree, [*taken.large, *space.nested_work(taken), *ignored_work(space)]):
         with suppress(OSError):
@@ -64,17 +68,19 @@ def _unsaved_files_kept(space: Workspace) -> Iterator[None]:
     try:
         yield
     finally:
-        for link in list(_files_among(aside, ["."])) if space.exists else ():
-            if not os.path.lexists(place := worktree / link):
-                place.parent.mkdir(parents=True, exist_ok=True)
-                (aside / link).rename(place)
-        shutil.rmtree(aside, ignore_errors=True)
+        if space.exists:  # or else these may be the only links left, and a rebuild puts them back
+            for link in list(_files_among(aside, ["."])):
+                if not os.path.lexists(place := worktree / link):
+                    place.parent.mkdir(parents=True, exist_ok=True)
+                    (aside / link).rename(place)
+            shutil.rmtree(aside, ignore_errors=True)
 
 
 def _files_among(root: Path, paths: list[str]) -> Iterator[Path]:
     for path in paths:
         if (root / path).is_symlink() or not (root / path).is_dir():
-            yield from [Path(path)] * os.path.lexists(root / path)
+            if os.path.lexists(root / path):
+                yield Path(path)
             continue
         for folder, folders, names in os.walk(root / path):
             folders[:] = [name for name in folders if not is_tool_output(f"{name}/")]

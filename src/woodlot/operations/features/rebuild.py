@@ -1,6 +1,7 @@
 """Making a worktree again, after its folder was deleted by hand."""
 
 import os
+import shutil
 from pathlib import Path
 
 from woodlot.model import names
@@ -9,6 +10,7 @@ from woodlot.model.session_results import Checkpoint
 from woodlot.model.text import listed
 from woodlot.operations.core.fleet import repository_gone
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.features.clean_up import KEPT_ASIDE
 from woodlot.operations.features.to_trash import is_known_to_repository
 from woodlot.operations.worktree.byproducts import noting_byproducts
 from woodlot.operations.worktree.checkpoints import list_checkpoints
@@ -43,6 +45,9 @@ def rebuild(space: Workspace) -> None:
     (draft / ".git").unlink()
     had_files = feature.worktree.is_dir()
     written = _fill_in(draft, feature.worktree)
+    if (kept := admin_dir / KEPT_ASIDE).is_dir():
+        _fill_in(kept, feature.worktree)
+        folders.delete(kept)
     worktrees.point(feature.worktree, admin_dir)  # last, so that it does not pass for whole before it is
     folders.delete(aside)
     if not written:
@@ -85,7 +90,7 @@ def _latest_files(space: Workspace, git: Git, last: Checkpoint | None) -> tuple[
 def _fill_in(source: Path, place: Path) -> bool:
     """Move what `place` lacks into it. Returns whether it lacked anything."""
     if not os.path.lexists(place):
-        source.rename(place)
+        shutil.move(source, place)
         return True
     both_folders = all(path.is_dir() and not path.is_symlink() for path in (source, place))
     filled = [_fill_in(child, place / child.name) for child in list(source.iterdir())] if both_folders else []
