@@ -100,3 +100,10 @@ def test_the_settings_may_replace_the_briefing(project, model):
     project.configure(agents={"claude": {"args": ["--append-system-prompt", "Mind the herons."]}})
     login = project.spawn("login", "A task")
     until(lambda: model.heard("Mind the herons."), login.explain)
+
+
+def test_an_agent_may_repeat_its_new_only_in_the_same_repository(project, world):
+    agent = {"CLAUDE_CODE_SESSION_ID": "one"}
+    project.configure(setup_script="false")
+    assert "set-up" in project.refuses("new", "login", env=agent)
+    assert "cannot use `new`" in world.project("other").refuses("new", "login", env=agent)

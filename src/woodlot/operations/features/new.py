@@ -20,6 +20,8 @@ def _is_repeat(fleet: Fleet, order: Order) -> bool:
 
 @operation("new", unless=_is_repeat)
 def new(fleet: Fleet, order: Order, repository: Repository, *, claim: bool) -> Done:
+    if (held := fleet.caller.held) and held.git_dir != str(repository.git_dir):
+        fleet.permit("new")  # the same name in another repository is no repeat
     feature = create(fleet, repository, order)
     feature = prepare(fleet, claim_for_caller(fleet, feature) if claim else feature)
     return Done(
