@@ -272,3 +272,12 @@ def test_a_detached_main_checkout_starts_features_from_the_usual_branch_or_says_
     other = world.project("other", branch="trunk")
     other.git("switch", "-q", "--detach")
     assert "--base" in other.refuses("new", "cart")
+
+
+def test_adopt_is_suggested_only_for_a_worktree_that_it_would_take(project):
+    login = project.new("login")
+    assert "woodlot show login" in project.refuses("new", "again", "--branch", "worktree-login")
+    (place := login.root.with_name("cart")).mkdir()
+    assert "adopt" not in project.refuses("new", "cart").partition("hint:")[2]
+    project.git("worktree", "add", "-q", "-b", "by-hand", place)
+    assert f"woodlot adopt {place}" in project.refuses("new", "cart")

@@ -25,7 +25,8 @@ def find(fleet: Fleet, name: str | None) -> Feature:
     contents = fleet.registry.read()
     key = key_of(fleet, contents, name)
     if key not in contents.features:
-        raise WrongState(f"{key} is managed by another tool", hint="woodlot adopt PATH")
+        path = str(contents.records[key].get("worktreePath") or "PATH")
+        raise WrongState(f"{key} is managed by another tool", hint=command("adopt", path))
     return contents.features[key]
 
 

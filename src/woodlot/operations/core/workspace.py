@@ -128,8 +128,17 @@ class Workspace:
 
     def require_worktree(self) -> None:
         feature = self.feature
+        if feature.finished:
+            raise NotFound(
+                f"{feature.name} has been removed",
+                hint=f"`{command('restore', feature.name)}` brings it back, for as long as the trash has it",
+            )
         if feature.phase is None:
-            raise WrongState(f"{feature.name} is only half created", hint="run the same command again")
+            maker = "spawn" if feature.agent else "new"
+            raise WrongState(
+                f"{feature.name} is only half created",
+                hint=f"repeat its `woodlot {maker}`, or give it up with `{command('abandon', feature.name)}`",
+            )
         if self.exists:
             return
         if feature.host:

@@ -139,8 +139,9 @@ def _examine(fleet: Fleet, versions: dict[str, str | None]) -> Iterator[Finding]
     for check in checks:
         try:
             yield from check
-        except Problem as problem:
-            yield Finding(problem.message, problem.hint)
+        except (Problem, OSError) as error:  # one unreadable repository must not hide the others
+            failure = as_problem(error)
+            yield Finding(failure.message, failure.hint)
 
 
 def _old_programs(versions: dict[str, str | None]) -> Iterator[Finding]:

@@ -167,7 +167,7 @@ def _follow(fleet: Fleet, old: Repository, new: Repository, features: list[Featu
         if moved.worktree != feature.worktree:
             again = command("run", feature.name, "-- COMMAND")
             fleet.report.step(
-                f"{feature.name} is in {moved.worktree}; a .venv there needs making again, with `{again}`"
+                f"{feature.name} is in {moved.worktree}; if it has a .venv, make that again with `{again}`"
             )
 
 

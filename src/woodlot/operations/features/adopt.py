@@ -125,7 +125,7 @@ def _worktree_at(repository: Repository, path: Path) -> Worktree:
     containing = [found for found in _linked(repository) if path.is_relative_to(found.path)]
     if not containing:
         raise BadInput(
-            f"{path} is the main checkout, not a worktree of its own",
+            f"{path} is not in a linked worktree, and the main checkout cannot be adopted",
             hint="make one with `woodlot new NAME`, or with `git worktree add PATH -b BRANCH`",
         )
     worktree = max(containing, key=lambda found: len(found.path.parts))

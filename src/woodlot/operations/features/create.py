@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+from pathlib import Path
 
 from woodlot.model import names, prompts
 from woodlot.model.config import Config
@@ -14,7 +15,7 @@ from woodlot.model.purpose import Purpose
 from woodlot.model.transitions import origins, phases
 from woodlot.operations.core.caller import agent_running
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.core.lookup import by_id, holding_name, key_for
+from woodlot.operations.core.lookup import by_id, holding_name, key_for, unfinished_in
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.new_record import (
     Order,
@@ -60,7 +61,7 @@ def create(fleet: Fleet, repository: Repository, order: Order) -> Feature:
             return earlier
         if earlier:
             _take_back(fleet, earlier)
-        draft = _claim_place(repository, draft, existing_branch=bool(order.branch))
+        draft = _claim_place(fleet, repository, draft, existing_branch=bool(order.branch))
         fleet.report.step(f"Starting from {draft.base_branch} at {draft.base_commit[:10]}")
         try:
             # The record comes first, so that a kill leaves nothing unaccounted for.
@@ -111,20 +112,19 @@ def _unfinished_attempt(
     return None
 
 
-def _claim_place(repository: Repository, draft: Feature, *, existing_branch: bool) -> Feature:
+def _claim_place(fleet: Fleet, repository: Repository, draft: Feature, *, existing_branch: bool) -> Feature:
     """Make sure that the folder and the branch are ours to make, and so ours to take back."""
     if os.path.lexists(draft.worktree) or repository.admin_dir(draft.worktree):
-        raise Conflict(
-            f"{draft.worktree} is in use already",
-            hint="choose another name, or take that worktree over with `woodlot adopt`",
-        )
-    if repository.git.tip(draft.branch) is None:
-        return _from_remote(repository, draft) if existing_branch else draft
+        way = _way_to_use(fleet, repository, draft.worktree)
+        raise Conflict(f"{draft.worktree} is in use already", hint=f"choose another name, or {way}")
+    if repository.git.tip(draft.branch) is None and not (
+        existing_branch and _branch_from_remote(repository, draft.branch)
+    ):
+        return draft
     if other := next((found.path for found in repository.worktrees() if found.branch == draft.branch), None):
-        adopt = f"take that worktree over with `woodlot adopt {shlex.quote(str(other))}`"
         raise Conflict(
             f"the branch {draft.branch} exists already, and is checked out in {other}",
-            hint="switch that checkout to another branch first" if other == repository.root else adopt,
+            hint=_way_to_use(fleet, repository, other),
         )
     if not existing_branch:
         raise Conflict(
@@ -136,14 +136,26 @@ def _claim_place(repository: Repository, draft: Feature, *, existing_branch: boo
     )
 
 
-def _from_remote(repository: Repository, draft: Feature) -> Feature:
+def _way_to_use(fleet: Fleet, repository: Repository, place: Path) -> str:
+    """What to do about a folder that is in the way, or that has the branch."""
+    if place == repository.root:
+        return "switch that checkout to another branch first"
+    if owner := next((found for found in unfinished_in(fleet, repository) if found.worktree == place), None):
+        return f"work in the feature that has it: `{names.command('show', owner.name)}`"
+    if repository.admin_dir(place) is None:
+        return "move that folder away"
+    if not place.is_dir():
+        return f"have git forget that deleted worktree: `git worktree remove {shlex.quote(str(place))}`"
+    return f"take that worktree over with `{names.command('adopt', str(place))}`"
+
+
+def _branch_from_remote(repository: Repository, branch: str) -> bool:
     """As `git switch` does, take a branch that only a remote has to mean that one. The user's own comes first."""
     git = repository.git
-    names = [f"refs/remotes/{remote}/{draft.branch}" for remote in ("origin", remotes.project_remote(git))]
-    if remote := next(filter(git.resolve, names), None):
-        git.run("branch", "--no-track", draft.branch, remote)
-        return _claim_place(repository, draft, existing_branch=True)
-    return draft
+    refs = [f"refs/remotes/{remote}/{branch}" for remote in ("origin", remotes.project_remote(git)) if remote]
+    if ref := next(filter(git.resolve, refs), None):
+        git.run("branch", "--no-track", branch, ref)
+    return ref is not None
 
 
 def _make_worktree(space: Workspace) -> None:

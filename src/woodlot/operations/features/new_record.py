@@ -43,7 +43,8 @@ def draft_feature(
     branch = branch_for(repository, config, order.name, order.branch)
     if branch == base.target:
         raise BadInput(
-            f"{branch} cannot be both the feature's branch and its base", hint="choose another --base"
+            f"{branch} cannot be both the feature's branch and its base",
+            hint="give the feature another branch, or another base",
         )
     if config.status_file_path != Config().status_file_path and repository.git.resolve(
         f"{base.commit}:{config.status_file_path}"
@@ -103,9 +104,13 @@ def part_of_project(folder: Path | None) -> str:
 
 def branch_for(repository: Repository, config: Config, name: str, chosen: str = "") -> str:
     branch = chosen or config.branch_format.replace("{name}", name)
-    if not repository.git.valid_branch(branch):
-        raise names.unusable_name(chosen or name)
-    return branch
+    if repository.git.valid_branch(branch):
+        return branch
+    if chosen:
+        raise BadInput(
+            f"git refuses {shortened(chosen, 60)!r} as a branch's name", hint="choose another --branch"
+        )
+    raise names.unusable_name(name)
 
 
 def save_launch(fleet: Fleet, draft: Feature, task: str) -> None:

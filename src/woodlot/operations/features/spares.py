@@ -43,7 +43,8 @@ def warm(fleet: Fleet, repository: Repository) -> Warmed:
         raise BadInput("this repository keeps no spares", hint=f"set `spares = 2` or so in {CONFIG_FILE}")
     if _is_sparse(repository):
         raise WrongState(
-            "a sparse checkout can have no spares", hint="`git sparse-checkout disable`, or set `spares = 0`"
+            "spares do not work with a sparse checkout",
+            hint="`git sparse-checkout disable`, or set `spares = 0`",
         )
     require_trust(fleet, repository, settings)
     ready = made = 0

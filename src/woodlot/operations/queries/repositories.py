@@ -29,7 +29,8 @@ def known_repository(fleet: Fleet, root: str) -> Repository:
     meant = [known for known in repositories(fleet) if root in ("", known, Path(known).name)]
     if len(meant) != 1:
         raise NotFound(
-            f"{root or 'that'} is not one repository that this fleet knows",
+            f"this fleet knows {'several repositories' if meant else 'no repository'}"
+            + (root and f" called {root}"),
             hint="name it by its path; the first feature of a repository is started from a terminal",
         )
     return fleet.repository_at(Path(meant[0]))

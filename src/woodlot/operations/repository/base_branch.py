@@ -6,6 +6,7 @@ from woodlot.model.config import Config
 from woodlot.model.problem import NotFound, WrongState
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.repository.fetch import fetched
+from woodlot.store.settings import CONFIG_FILE
 from woodlot.system import remotes
 from woodlot.system.git import Git
 from woodlot.system.repository import Repository
@@ -60,4 +61,6 @@ def _default_branch(git: Git) -> str:
     for branch in (remote.removeprefix("refs/remotes/origin/"), "main", "master"):
         if branch and git.tip(branch):
             return branch
-    raise WrongState("the main checkout is not on a branch", hint="name one with --base")
+    raise WrongState(
+        "the main checkout is not on a branch", hint=f"switch it to one, or set base_branch in {CONFIG_FILE}"
+    )

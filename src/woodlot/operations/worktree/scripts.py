@@ -35,7 +35,7 @@ class ScriptFailed(Objection):
             take = command("advance", space.feature.name, "--take-env")
             hint = (
                 f"install the program that was not found, or set another command in {CONFIG_FILE};"
-                f" `{take}` gives the feature this shell's PATH"
+                f" a person can give the feature their shell's PATH with `{take}`"
             )
         super().__init__(f"{what} {how}", output=outcome.tail(), hint=hint)
         self.outcome = outcome
