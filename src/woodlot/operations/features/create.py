@@ -27,7 +27,6 @@ from woodlot.operations.features.new_record import (
 )
 from woodlot.operations.repository.agent_hooks import install, nests_node_projects
 from woodlot.operations.repository.base_branch import Base, remote_base, resolve_base
-from woodlot.operations.repository.stacks import base_on, parent_named
 from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.worktree import scripts
 from woodlot.store.registry import Contents
@@ -79,10 +78,13 @@ def create(fleet: Fleet, repository: Repository, order: Order) -> Feature:
 
 
 def base_for(fleet: Fleet, repository: Repository, wanted: str, config: Config) -> Base:
-    if wanted and (parent := parent_named(fleet, repository, wanted)):
-        if parent.open:
-            return base_on(fleet, parent)
-        wanted = "" if config.land == "pr" else parent.target
+    if wanted:
+        from woodlot.operations.repository.stacks import base_on, parent_named  # only --base needs them
+
+        if parent := parent_named(fleet, repository, wanted):
+            if parent.open:
+                return base_on(fleet, parent)
+            wanted = "" if config.land == "pr" else parent.target
     if not wanted and config.land == "pr":
         wanted = remote_base(fleet, repository, config)
     return resolve_base(repository, wanted, config)

@@ -22,6 +22,8 @@ class Base(NamedTuple):
 
 def resolve_base(repository: Repository, wanted: str, config: Config) -> Base:
     git = repository.git
+    if not (wanted or config.base_branch) and (usual := _checked_out(git)):
+        return usual
     name = wanted or config.base_branch or _default_branch(git)
     if commit := git.tip(name) if name != "HEAD" and not set("~^:@") & set(name) else None:
         return Base(name, commit, name)
@@ -38,6 +40,13 @@ def resolve_base(repository: Repository, wanted: str, config: Config) -> Base:
     if ref.startswith("refs/remotes/"):
         return Base(name, commit, ref.split("/", 3)[-1])
     return Base(name, commit, config.base_branch or _default_branch(git))
+
+
+def _checked_out(git: Git) -> Base | None:
+    """The main checkout's branch and its commit, in one call. None if it is detached, or has no commit."""
+    found = git.run("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", accept=(0, 128))
+    commit, on_a_branch, branch = found.out.removesuffix("\n").partition("\nrefs/heads/")
+    return Base(branch, commit, branch) if on_a_branch and found.code == 0 else None
 
 
 def remote_base(fleet: Fleet, repository: Repository, config: Config) -> str:

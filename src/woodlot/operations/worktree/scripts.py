@@ -14,7 +14,6 @@ from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.worktree.byproducts import noting_byproducts
 from woodlot.operations.worktree.checkpoints import save_any_work
 from woodlot.operations.worktree.variables import feature_environment
-from woodlot.operations.worktree.walls import around_agents_code
 from woodlot.store.settings import CONFIG_FILE
 from woodlot.system.environment import Environment
 from woodlot.system.scripts import Outcome, run_script
@@ -66,7 +65,11 @@ def run(
         space.require_worktree()
         save_any_work(space, f"before {what.partition(' (')[0]}")
     env: Environment = feature_environment(space, site) | dict(variables or {})
-    walls, env = around_agents_code(space, site.folder, env) if runs_agents_code else ([], env)
+    walls: list[str] = []
+    if runs_agents_code:
+        from woodlot.operations.worktree.walls import around_agents_code  # set-up and hooks do without
+
+        walls, env = around_agents_code(space, site.folder, env)
     with space.fleet.report.running(f"Running {what}") as progress:
         outcome = run_script(
             script,
