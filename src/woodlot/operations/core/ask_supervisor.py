@@ -26,17 +26,11 @@ def ask_supervisor(
     if errand and errand.verb != verb and not (feature.answer and feature.answer.request == errand.id):
         raise Busy(f"your `woodlot {errand.verb}` is still running", hint="wait for its result")
     if errand is None or errand.verb != verb:
-        file.write(
-            errand := Errand(
-                os.urandom(8).hex(),
-                verb,
-                message,
-                feature.stage,
-                include,
-                fleet.caller.actor,
-                bool(fleet.results_since),
-            )
+        no_cache = bool(fleet.results_since)
+        errand = Errand(
+            os.urandom(8).hex(), verb, message, feature.stage, include, fleet.caller.actor, no_cache
         )
+        file.write(errand)
     if not fleet.caller.sandboxed:
         wake_supervisor(fleet)
     deadline = time.monotonic() + float(fleet.env.get("WOODLOT_READY_WAIT", WAIT_SECONDS))

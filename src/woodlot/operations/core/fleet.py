@@ -64,10 +64,8 @@ class Fleet:
         """Those that are no feature yet."""
         if not self.home.backlog.exists():
             return []
-        items, started = (
-            self.backlog.read().items,
-            {found.id for found in self.registry.read().features.values()},
-        )
+        items = self.backlog.read().items
+        started = {found.id for found in self.registry.read().features.values()}
         return [item for item in items if item.id not in started and (abandoned_too or not item.abandoned_at)]
 
     def permit(self, verb: str, feature: Feature | None = None) -> None:

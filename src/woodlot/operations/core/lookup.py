@@ -48,7 +48,7 @@ def queued_item(fleet: Fleet, name: str | None) -> "Item | None":
         key for key in keys if not (items[key].abandoned_at if key in items else contents.is_finished(key))
     ]
     _refuse_several(name, live or keys, known)
-    return items.get("".join((live or keys)[-1:]))
+    return items.get((live or keys)[-1]) if keys else None
 
 
 def all_work(fleet: Fleet) -> "list[Feature | Item]":
@@ -107,15 +107,13 @@ def key_of(fleet: Fleet, contents: Contents, name: str | None) -> str:
             return found.key
         raise NotFound("no feature was named, and this folder is not in one", hint="woodlot list")
     if item := queued_item(fleet, name):
-        state, verb = (
-            ("was abandoned before it started", "restore") if item.abandoned_at else ("is queued", "advance")
-        )
+        state = "was abandoned before it started" if item.abandoned_at else "is queued"
+        verb = "restore" if item.abandoned_at else "advance"
         raise WrongState(f"{name} {state}, and has no worktree", hint=command(verb, name))
     known = contents.known()
     keys = addresses.meant_by(name, known, lambda: _current_repo(fleet))
-    keys = keys or [
-        key for key, feature in contents.features.items() if feature.id == name
-    ]  # as a desk names it
+    if not keys:  # a desk names it by its id
+        keys = [key for key, feature in contents.features.items() if feature.id == name]
     if all(map(contents.is_finished, keys)) and (group := attempts_at(fleet, name)):
         raise BadInput(
             f"{name} is a group of attempts: {listed((found.name for found in group), 50)}",
@@ -148,6 +146,11 @@ def _current_repo(fleet: Fleet) -> str:
     with suppress(Problem):
         return str(fleet.repository_at(fleet.cwd).root)
     return ""
+
+
+def in_use(contents: Contents, key: str) -> bool:
+    """Whether an unfinished record, of any tool, has this key."""
+    return key in contents.records and not contents.is_finished(key)
 
 
 def key_for(contents: Contents, repository: Repository, name: str) -> str:

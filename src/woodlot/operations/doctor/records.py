@@ -1,6 +1,5 @@
 """Whether the registry and the repositories agree on which features there are, and where."""
 
-import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -12,7 +11,7 @@ from woodlot.model.problem import Problem
 from woodlot.model.text import listed, require_utf8
 from woodlot.model.transitions import origins
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.core.lookup import key_for
+from woodlot.operations.core.lookup import in_use, key_for
 from woodlot.operations.doctor.finding import Finding
 from woodlot.operations.features.remove import abandon
 from woodlot.operations.features.to_trash import is_known_to_repository
@@ -46,10 +45,8 @@ def lost_records(fleet: Fleet, repository: Repository) -> Iterator[Finding]:
         if not ours or (known and not (known.finished and (moved or feature.id in still_locked))):
             continue
         problem = f"{feature.name} was made by woodlot in {repository.root}, and has no record"
-        if (
-            key := key_for(contents, repository, feature.bare_name)
-        ) in contents.records and not contents.is_finished(key):
-            adopt = f"woodlot adopt {shlex.quote(feature.worktree_path)} --name NEW_NAME"
+        if in_use(contents, key := key_for(contents, repository, feature.bare_name)):
+            adopt = command("adopt", feature.worktree_path, "--name NEW_NAME")
             if all(live.worktree != feature.worktree for live in contents.unfinished()):
                 yield Finding(problem, f"its name is in use again, so take it back with `{adopt}`")
         else:
@@ -59,22 +56,17 @@ def lost_records(fleet: Fleet, repository: Repository) -> Iterator[Finding]:
     owners = {*recorded, *(copy.feature.id for copy in copies)}
     adopted = {feature.worktree for feature in contents.unfinished()}
     for admin_dir, owner in worktrees.locked_for(repository).items():
-        if (
-            " " not in owner
-            and owner not in owners
-            and (path := worktrees.folder_of(admin_dir)) not in adopted
-        ):
-            yield Finding(
-                f"{path} was made by woodlot, and has no record", f"woodlot adopt {shlex.quote(str(path))}"
-            )
+        of_a_feature = " " not in owner  # an id, unlike the owner of a trial or of something in the trash
+        path = worktrees.folder_of(admin_dir)
+        if of_a_feature and owner not in owners and path and path not in adopted:
+            yield Finding(f"{path} was made by woodlot, and has no record", command("adopt", str(path)))
 
 
 def _recover(fleet: Fleet, feature: Feature, free_key: str) -> None:
     fleet.files(feature).create()
     with fleet.registry.transaction() as registry:
         # Its agent knows it by the key that it had.
-        taken = feature.key in registry.records and not registry.is_finished(feature.key)
-        key = free_key if taken else feature.key
+        key = free_key if in_use(registry, feature.key) else feature.key
         if key in registry.records:
             registry.archive(key)
         registry.recover(origins.enrolled(feature, key, feature.ports))
@@ -153,9 +145,8 @@ def _follow(fleet: Fleet, old: Repository, new: Repository, features: list[Featu
         if fleet.repository(receipt.feature) == old:
             trash.record(receipt.about(_moved(receipt.feature, old, new)))
     for closed in fleet.registry.read().features.values():  # its name is that repository's too
-        lost = mirror.file_in(
-            new.git_dir, closed.id
-        ).exists()  # it was only closed, and is about to be rebuilt
+        # One that the repository still has a copy of was only closed, and is about to be rebuilt.
+        lost = mirror.file_in(new.git_dir, closed.id).exists()
         if closed.finished and fleet.repository(closed) == old and not lost:
             fleet.update(closed, partial(_moved, old=old, new=new))
     for feature in features:

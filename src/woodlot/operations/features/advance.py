@@ -42,9 +42,8 @@ def _finish_set_up(fleet: Fleet, feature: Feature, anyway: bool) -> Feature:
     with fleet.working_on(prepare(fleet, feature, anyway=anyway), Purpose.STARTING) as feature:
         space = Workspace(fleet, feature)
         if feature.agent and space.files.activity.exists() and (was_blocked or not agent_running(feature)):
-            space.update(
-                queue_message(space.files, prompts.SET_UP_DONE)
-            )  # it started early, and was stopped short
+            # It started early, and was stopped short.
+            space.update(queue_message(space.files, prompts.SET_UP_DONE))
         if feature.agent and not agent_running(feature):
             relaunch(space)
         elif feature.outbox:

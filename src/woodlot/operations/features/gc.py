@@ -6,6 +6,7 @@ from contextlib import suppress
 from woodlot.model.feature import Feature, Record
 from woodlot.model.text import counted
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.lookup import by_id
 from woodlot.operations.core.operation import operation, query
 from woodlot.operations.repository.kept_checkouts import drop_kept_checkouts
 from woodlot.store.launchers import background_command
@@ -42,7 +43,7 @@ def sweep(fleet: Fleet, *, everything: bool, repository: Repository | None = Non
         with trash.entry_locked(feature.id):
             receipt = trash.receipt(feature.id, emptying_too=True)
             # One whose feature is live is in the middle of being removed or restored.
-            if receipt is None or any(live.id == feature.id for live in fleet.registry.read().unfinished()):
+            if receipt is None or by_id(fleet, feature.id):
                 continue
             doomed = everything or _expired(receipt)
             trash.record(receipt.measured(size, emptying=doomed))
@@ -96,11 +97,9 @@ def _expired(receipt: Receipt) -> bool:
 
 
 def _delete(fleet: Fleet, receipt: Receipt) -> list[str]:
-    feature, entry, repository = (
-        receipt.feature,
-        TrashEntry(receipt.feature),
-        fleet.repository(receipt.feature),
-    )
+    """Returns the paths that it could not delete."""
+    feature = receipt.feature
+    entry, repository = TrashEntry(feature), fleet.repository(feature)
     if stuck := folders.delete(entry.path) + folders.delete(entry.beside):
         return stuck
     if repository.git_dir.is_dir():

@@ -11,6 +11,7 @@ from woodlot.model.problem import BadInput, Conflict
 from woodlot.model.text import printable, require_utf8, shortened
 from woodlot.model.transitions import origins
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.lookup import in_use
 from woodlot.operations.repository.base_branch import Base
 from woodlot.store.registry import Contents, Transaction
 from woodlot.system import clock, ports, processes
@@ -53,13 +54,11 @@ def draft_feature(
             f"status_file_path names {config.status_file_path}, which git tracks", hint="choose another path"
         )
     worktree = repository.worktree_folder(config.worktree_dir) / names.file_name(order.name)
-    texts = {
-        "the repository's path": repository.git_dir,
-        "the worktree's path": worktree,
-        "the branch": branch,
-    }
-    for what, text in (texts | {"the base": base.name, "the target": base.target}).items():
-        require_utf8(str(text), what)
+    require_utf8(str(repository.git_dir), "the repository's path")
+    require_utf8(str(worktree), "the worktree's path")
+    require_utf8(branch, "the branch")
+    require_utf8(base.name, "the base")
+    require_utf8(base.target, "the target")
     now, feature_id = clock.now(), order.queued_as or names.new_id(order.name)
     return Feature(
         key=order.name,
@@ -94,12 +93,15 @@ def draft_feature(
 
 
 def part_of_project(folder: Path | None) -> str:
-    top = (
-        next((above for above in (folder, *folder.parents) if (above / ".git").exists()), None)
-        if folder
-        else None
-    )
-    return printable(str(folder.relative_to(top))) if folder and top and folder != top else ""
+    """The folder's path from the top of its checkout."""
+    if folder is None:
+        return ""
+    top = next((above for above in (folder, *folder.parents) if (above / ".git").exists()), folder)
+    return "" if folder == top else printable(str(folder.relative_to(top)))
+
+
+def port_names(config: Config) -> list[str]:
+    return list(dict.fromkeys(["server", "webui", *map(str.lower, config.ports)]))
 
 
 def branch_for(repository: Repository, config: Config, name: str, chosen: str = "") -> str:
@@ -132,9 +134,7 @@ def enrol(
         require_distinct_name(registry, draft)
     leased = {port for feature in registry.unfinished() for port in feature.ports.values()}
     kept = {name: port for name, port in draft.ports.items() if port not in leased}
-    wanted = [
-        name for name in dict.fromkeys(["server", "webui", *map(str.lower, config.ports)]) if name not in kept
-    ]
+    wanted = [name for name in port_names(config) if name not in kept]
     return registry.put(
         origins.enrolled(draft, key, kept | ports.free_ports(wanted, {*leased, *kept.values()}))
     )
@@ -154,10 +154,8 @@ def require_distinct_name(contents: Contents, draft: Feature) -> None:
 def require_not_queued(fleet: Fleet, repository: Repository, name: str, besides: str = "") -> None:
     """`besides` is the id of an item."""
     for item in fleet.queued_items():
-        if (item.git_dir, names.folded(item.name)) == (
-            str(repository.git_dir),
-            names.folded(name),
-        ) and item.id != besides:
+        alike = names.folded(item.name) == names.folded(name)
+        if alike and item.git_dir == str(repository.git_dir) and item.id != besides:
             raise Conflict(
                 f"the name {item.name} is taken, by a feature that is queued",
                 hint=f"choose another name, or see `{names.command('show', item.name)}`",
@@ -165,7 +163,7 @@ def require_not_queued(fleet: Fleet, repository: Repository, name: str, besides:
 
 
 def require_free_name(contents: Contents, key: str) -> None:
-    if key not in contents.records or contents.is_finished(key):
+    if not in_use(contents, key):
         return
     own, record = contents.features.get(key), contents.records[key]
     verb = "show" if own is None or own.open else "clean"

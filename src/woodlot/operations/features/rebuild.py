@@ -13,7 +13,7 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.clean_up import KEPT_ASIDE
 from woodlot.operations.features.to_trash import is_known_to_repository
 from woodlot.operations.worktree.byproducts import noting_byproducts
-from woodlot.operations.worktree.checkpoints import list_checkpoints
+from woodlot.operations.worktree.checkpoints import list_checkpoints, staged_files
 from woodlot.operations.worktree.set_up import set_up
 from woodlot.system import folders, worktrees
 from woodlot.system.git import Git, null_terminated
@@ -82,8 +82,7 @@ def _latest_files(space: Workspace, git: Git, last: Checkpoint | None) -> tuple[
         else []
     )
     large = [entry for entry in frozen if last and listed([entry.path]) in last.skipped]
-    staged = [entry for entry in raw_diff(git, "diff-index", "--cached", "HEAD") if entry.status in "AMT"]
-    more = [entry for entry in large + staged if entry.path not in saved]
+    more = [entry for entry in large + staged_files(git) if entry.path not in saved]
     return overlaid(git, tree, more), source + " and what was staged" * bool(more)
 
 

@@ -13,7 +13,7 @@ from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
 from woodlot.model.transitions import origins
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.core.lookup import find, holding_name, in_one_repository
+from woodlot.operations.core.lookup import find, holding_name, in_one_repository, in_use
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.go_back import go_back
@@ -72,7 +72,7 @@ def _bring_back(fleet: Fleet, name: str, new_name: str, *, only_if_gone: bool) -
                 raise WrongState(f"{harm.value} in the worktree of {live.name}", hint="woodlot doctor --fix")
             elif not only_if_gone:
                 way = (
-                    f"{names.command('restore', receipts[-1].feature.id, '--as NEW_NAME')}"
+                    names.command("restore", receipts[-1].feature.id, "--as NEW_NAME")
                     if receipts
                     else names.command("checkpoints", live.name)
                 )
@@ -116,7 +116,7 @@ def _from_trash(fleet: Fleet, receipt: Receipt, new_name: str) -> Feature:
             )
         if trash.receipt(old.id) is None:
             raise NotFound(f"{old.name} has just left the trash", hint="woodlot list")
-        if key in contents.records and not contents.is_finished(key):
+        if in_use(contents, key):
             raise Conflict(f"the name {feature.bare_name} is in use again", hint=other_name)
         with fleet.lock_repository(repository, "worktrees", f"restoring {feature.name}"):
             if foreign := worktrees.set_aside_foreign_git(repository, TrashEntry(old).worktree):
@@ -156,12 +156,10 @@ def _renamed(repository: Repository, old: Feature, name: str, config: Config) ->
 def _put_back(repository: Repository, receipt: Receipt, feature: Feature, other_name: str) -> None:
     """Each step looks at what is done already, so a repeat finishes the job."""
     git, entry = repository.git, TrashEntry(receipt.feature)
-    in_use = [
-        found
-        for found in repository.worktrees()
-        if found.branch == feature.branch and found.path != feature.worktree
-    ]
-    if in_use or git.tip(feature.branch) not in (None, receipt.tip):
+    checked_out = any(
+        found.branch == feature.branch and found.path != feature.worktree for found in repository.worktrees()
+    )
+    if checked_out or git.tip(feature.branch) not in (None, receipt.tip):
         raise Conflict(
             f"the branch {feature.branch} has moved on, or is checked out elsewhere", hint=other_name
         )

@@ -16,7 +16,7 @@ from woodlot.operations.checks.scratch import clean_up_after, scratch_worktree
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Site, Workspace
-from woodlot.operations.features.new_record import Order, draft_feature
+from woodlot.operations.features.new_record import Order, draft_feature, port_names
 from woodlot.operations.repository.base_branch import resolve_base
 from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.worktree.set_up import set_up
@@ -105,7 +105,7 @@ def _is_sparse(repository: Repository) -> bool:
 def _stand_in(fleet: Fleet, repository: Repository, config: Config) -> Workspace:
     """Scripts are run for a feature. This one has no record."""
     draft = draft_feature(repository, Order("woodlot-spare"), config, resolve_base(repository, "", config))
-    ports = dict.fromkeys(["server", "webui", *map(str.lower, config.ports)], 0)
+    ports = dict.fromkeys(port_names(config), 0)
     space = Workspace(
         fleet, origins.stand_in(draft, f"spares-{fleet.home.repository(repository.git_dir).name}", ports)
     )
@@ -144,9 +144,8 @@ def _install(space: Workspace, site: Site) -> tuple[str, ...]:
     movable = not any(
         folders.mentions(site.folder / path, own if path.endswith("/") else own + ports) for path in made
     )
-    all_ignored = not git.fields(
-        "ls-files", "-z", "--others", "--exclude-standard"
-    )  # or they would pass for work
+    # What git does not ignore would pass for work.
+    all_ignored = not git.fields("ls-files", "-z", "--others", "--exclude-standard")
     return tuple(sorted(made)) if movable and all_ignored else ()
 
 

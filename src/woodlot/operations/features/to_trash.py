@@ -112,10 +112,8 @@ def _index_tree(shared: Git, admin_dir: Path) -> str:
     git = shared.with_env(GIT_INDEX_FILE=str(admin_dir / "index"))
     try:
         return git.text("write-tree")
-    except Problem:  # it has conflicts or is locked: a flat tree of its blobs keeps them just as well
-        listing = git.run(
-            "ls-files", "-z", "--format=%(objectmode) %(objectname)", accept=(0, 128)
-        )  # or is damaged
+    except Problem:  # it has conflicts, or is locked or damaged: a flat tree keeps what blobs can be listed
+        listing = git.run("ls-files", "-z", "--format=%(objectmode) %(objectname)", accept=(0, 128))
         rows = (row.split() for row in listing.out.split("\0")[:-1])
         blobs = {blob for mode, blob in rows if mode != "160000"}
         return shared.text(

@@ -16,8 +16,8 @@ from woodlot.system.repository import Repository
 @query
 def repositories(fleet: Fleet) -> list[str]:
     """Those of its features, finished ones included, and the one that the caller is in."""
-    work = [*fleet.registry.read().features.values()]
-    known = {found.repo for found in work} | {item.repo for item in fleet.queued_items()}
+    known = {feature.repo for feature in fleet.registry.read().features.values()}
+    known |= {item.repo for item in fleet.queued_items()}
     with suppress(Problem):
         known.add(str(fleet.repository_at(fleet.cwd).root))
     return sorted(root for root in known if Path(root).is_dir())

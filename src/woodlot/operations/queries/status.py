@@ -49,9 +49,8 @@ def overview(
         from woodlot.operations.hosts.reports import LIST_PATIENCE, ask_hosts  # most fleets do without
 
         ask_hosts(fleet, unfinished_in(fleet, repository), "quick", LIST_PATIENCE)
-    items = fleet.queued_items(
-        abandoned_too=everything
-    )  # first, or one that starts meanwhile would be in neither
+    # The queue first, or an item that starts meanwhile would be in neither.
+    items = fleet.queued_items(abandoned_too=everything)
     contents = fleet.registry.read()
     started = {feature.id for feature in contents.features.values()}
     items = [
@@ -124,7 +123,9 @@ def glance(fleet: Fleet, work_id: str) -> FeatureView | None:
     item = next((item for item in fleet.queued_items(abandoned_too=True) if item.id == work_id), None)
     contents = fleet.registry.read()
     key = next((feature.key for feature in contents.features.values() if feature.id == work_id), None)
-    return _view(fleet, contents, key, GitState()) if key else _queued(fleet, [item])[0] if item else None
+    if key:
+        return _view(fleet, contents, key, GitState())
+    return _queued(fleet, [item])[0] if item else None
 
 
 @query

@@ -54,10 +54,12 @@ def _has_arrived(view: FeatureView | None, name: str, wanted: set[str]) -> bool:
     over = view.shared("status") in ("done", "abandoned")
     if not wanted:
         return view.needs_person or over
-    passed = [State.MERGED] * bool(feature and feature.merged_at) + [
-        State.PULL_REQUEST
-    ] * view.state.startswith("PR #")
-    if wanted.intersection(map(_spelt_plainly, [view.state, view.shared("lifecycle"), *passed])):
+    reached = [view.state, view.shared("lifecycle")]
+    if feature and feature.merged_at:
+        reached.append(State.MERGED)
+    if view.state.startswith("PR #"):  # a view has only that state's label
+        reached.append(State.PULL_REQUEST)
+    if wanted.intersection(map(_spelt_plainly, reached)):
         return True
     if feature.finished if feature else over:
         raise WrongState(

@@ -15,7 +15,7 @@ from woodlot.operations.core.operation import query
 from woodlot.operations.core.workspace import LARGE_FILE_BYTES, Workspace
 from woodlot.operations.hosts.relayed import relayed
 from woodlot.system import clock
-from woodlot.system.git import EVERY_SUBMODULE
+from woodlot.system.git import EVERY_SUBMODULE, Git
 from woodlot.system.snapshot import Entry, Snapshot, overlaid, raw_diff
 
 _KEPT = 200
@@ -95,13 +95,15 @@ def is_build(space: Workspace, path: str) -> bool:
     return is_tool_output(path) and space.byproducts.unchanged(path)
 
 
+def staged_files(git: Git) -> list[Entry]:
+    """Those that the index has added or changed."""
+    return [entry for entry in raw_diff(git, "diff-index", "--cached", "HEAD") if entry.status in "AMT"]
+
+
 def _only_in_index(space: Workspace, tree: str) -> list[Entry]:
-    staged = [
-        entry for entry in raw_diff(space.git, "diff-index", "--cached", "HEAD") if entry.status in "AMT"
-    ]
-    differing = (
-        {entry.path for entry in raw_diff(space.git, "diff-index", "--cached", tree)} if staged else set()
-    )
+    if not (staged := staged_files(space.git)):
+        return []
+    differing = {entry.path for entry in raw_diff(space.git, "diff-index", "--cached", tree)}
     return [entry for entry in staged if entry.path in differing and not _not_worth_saving(space, entry.path)]
 
 

@@ -44,9 +44,9 @@ def copy_into(space: Workspace, site: Site) -> list[str]:
     if space.repository.bare:
         return []
     personal = personal_instructions(space) if site == space.site else []
-    names = _ignored(space.repository.git.at(main), [*included(space), *personal]) + [
-        name for name in personal if name.count(".") > 1
-    ]
+    names = _ignored(space.repository.git.at(main), [*included(space), *personal])
+    # A file such as CLAUDE.local.md is personal by its name, even if git does not ignore it.
+    names += [name for name in personal if len(Path(name).suffixes) > 1]
     environments = {_python_environment(main, name) for name in names} - {""}
     copied = [
         name
@@ -54,12 +54,15 @@ def copy_into(space: Workspace, site: Site) -> list[str]:
         if not _python_environment(main, name) and not os.path.lexists(site.folder / name)
     ]
     leading_back = [name for name in dict.fromkeys(copied) if _copy(main, name, site)]
-    warnings = {
-        f"{listed(sorted(environments))} was not copied: its programs would run the main checkout's code."
-        " Have setup_script make one": environments,
-        f"Copied from the main checkout, and still naming its path: {listed(leading_back)}": leading_back,
-    }
-    return [warning for warning, cause in warnings.items() if cause]
+    warnings = []
+    if environments:
+        warnings.append(
+            f"{listed(sorted(environments))} was not copied: its programs would run the main checkout's code."
+            " Have setup_script make one"
+        )
+    if leading_back:
+        warnings.append(f"Copied from the main checkout, and still naming its path: {listed(leading_back)}")
+    return warnings
 
 
 def included(space: Workspace) -> list[str]:

@@ -75,31 +75,34 @@ def stop_serving(space: Workspace) -> DevServer:
 def keep_server(fleet: Fleet, feature: Feature, script: str) -> None:
     space = Workspace(fleet, feature)
     with locks.try_lock(fleet.home.job_lock("dev", feature.id), "starting") as held:
+        if not held:
+            return
 
         def look(_line: str) -> None:
-            if held and held.purpose != _SERVING and ports.answers(feature.ports["server"]):
+            if held.purpose != _SERVING and ports.answers(feature.ports["server"]):
                 held.describe(_SERVING)
 
-        if held:
-            env = {"BROWSER": "none"} | feature_environment(space, space.site)
-            walls, walled_env = around_agents_code(space, feature.worktree, env)
-            outcome = run_script(
-                script,
-                cwd=feature.worktree,
-                env=walled_env,
-                walls=walls,
-                caller_env=fleet.env,
-                log=space.files.dev_log,
-                timeout=float("inf"),
-                progress=look,
-            )
-            fleet.report.step(f"it exited with code {outcome.code}")
+        env = {"BROWSER": "none"} | feature_environment(space, space.site)
+        walls, walled_env = around_agents_code(space, feature.worktree, env)
+        outcome = run_script(
+            script,
+            cwd=feature.worktree,
+            env=walled_env,
+            walls=walls,
+            caller_env=fleet.env,
+            log=space.files.dev_log,
+            timeout=float("inf"),
+            progress=look,
+        )
+        fleet.report.step(f"it exited with code {outcome.code}")
 
 
 def _start(space: Workspace) -> None:
     fleet, feature, port = space.fleet, space.feature, space.feature.ports["server"]
     script = space.config.dev_command
-    if not (script := detect_commands(space.git, space.snapshot().tree).dev if script is None else script):
+    if script is None:
+        script = detect_commands(space.git, space.snapshot().tree).dev
+    if not script:
         raise NotFound(
             f"{feature.name} has no dev command, and no `dev` script in a package.json",
             hint=f"set dev_command in {CONFIG_FILE}; it should listen on $PORT",

@@ -14,8 +14,8 @@ def git_hook(space: Workspace, name: str) -> Path | None:
     settings = [row.partition("\n")[::2] for row in _hook_settings(space).split("\0")]
     configured = dict(settings).get("core.hookspath")
     folder = space.repository.root / configured if configured else space.repository.git_dir / "hooks"
-    if not folder.is_dir():
-        folder = space.feature.worktree / configured if configured else folder
+    if configured and not folder.is_dir():
+        folder = space.feature.worktree / configured
     # A recent git also runs the commands that its config names for the event, with no file.
     in_config = any(key.startswith("hook.") and event == name for key, event in settings)
     return folder / name if in_config or os.access(folder / name, os.X_OK) else None

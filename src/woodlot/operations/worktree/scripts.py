@@ -38,9 +38,8 @@ class ScriptFailed(Objection):
             )
         super().__init__(f"{what} {how}", output=outcome.tail(), hint=hint)
         self.outcome = outcome
-        self.cut_short = (
-            outcome.code in (None, _NOT_FOUND) or int(outcome.code or 0) < 0
-        )  # so it says nothing of the tree
+        # A run that timed out, could not start or was killed says nothing of the tree.
+        self.cut_short = outcome.code is None or outcome.code == _NOT_FOUND or outcome.code < 0
 
 
 def run(

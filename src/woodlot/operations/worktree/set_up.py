@@ -2,10 +2,7 @@
 
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.worktree.check_slots import check_slot
-from woodlot.operations.worktree.copies import (
-    copy_into,
-    has_files_to_copy,
-)
+from woodlot.operations.worktree.copies import copy_into, has_files_to_copy
 from woodlot.operations.worktree.git_hooks import git_hook, run_git_hook
 from woodlot.operations.worktree.scripts import run_if_present
 from woodlot.operations.worktree.submodules import initialize_submodules
