@@ -71,5 +71,6 @@ def _default_branch(git: Git) -> str:
         if branch and git.tip(branch):
             return branch
     raise WrongState(
-        "the main checkout is not on a branch", hint=f"switch it to one, or set base_branch in {CONFIG_FILE}"
+        "the main checkout is not on a branch",
+        hint=f"switch it to one, or set base_branch in {CONFIG_FILE}; `new` and `spawn` also take --base",
     )
