@@ -21,6 +21,8 @@ class Folder:
     def write(self, name, text, *, executable=False):
         path = self.root / name
         path.parent.mkdir(parents=True, exist_ok=True)
+        if path.parent == self.world.bin:
+            path.unlink(missing_ok=True)  # it may be a link to the machine's own program
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
         if executable:
             path.chmod(0o755)
