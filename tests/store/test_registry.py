@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from support.project import Folder
+from support.waiting import until
+from woodlot.system import locks
 
 FOREIGN = {
     "description": "Made by another tool",
@@ -158,3 +160,15 @@ def test_a_fleet_stored_in_format_version_1_opens_whole(project, world):
         for name, record in before.items()
     )
     assert project.json("events", "--limit", "999")[: len(events)] == events
+
+
+def test_a_process_waits_for_the_registry_even_if_its_parent_holds_it(project, world):
+    """As a job does for the supervisor, and an agent's command for its runner."""
+    with locks.lock(world.fleet / "locks/registry.lock", "writing the registry"):
+        child = project.start("new", "login")
+        until(lambda: child.poll() is not None or f" {child.pid} " in queued_for_locks())
+    assert child.wait(60) == 0, child.stderr.read()
+
+
+def queued_for_locks():
+    return "\n".join(line for line in Path("/proc/locks").read_text().splitlines() if "->" in line)

@@ -51,7 +51,7 @@ class BacklogFile:
 
     @contextmanager
     def changing(self) -> Iterator[Backlog]:
-        with locks.lock(self._home.lock("backlog"), "writing the queue"):
+        with locks.lock(self._home.lock("backlog"), "writing the queue", brief=True):
             backlog = self._decode(files.read_bytes(self._home.backlog) or b"")
             yield backlog
             if backlog.items or backlog.listed:

@@ -33,7 +33,7 @@ def read_roster(home: Home) -> Roster:
 
 @contextmanager
 def changing_roster(home: Home) -> Iterator[Roster]:
-    with locks.lock(home.lock("hosts"), "changing the list of hosts"):
+    with locks.lock(home.lock("hosts"), "changing the list of hosts", brief=True):
         yield (roster := read_roster(home))
         files.write_atomically(home.hosts, msgspec.json.format(msgspec.json.encode(roster)), durable=True)
 
@@ -66,7 +66,7 @@ class NewsFile:
 
     @contextmanager
     def changing(self) -> Iterator[News]:
-        with locks.lock(self.path.with_suffix(".lock"), "noting what a host said"):
+        with locks.lock(self.path.with_suffix(".lock"), "noting what a host said", brief=True):
             yield (news := _read(self.path))
             files.write_atomically(self.path, json.dumps(msgspec.to_builtins(news)).encode())
 

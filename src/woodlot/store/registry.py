@@ -180,7 +180,7 @@ class Registry:
 
     def set_aside_damaged(self) -> Path:
         """Start again with the records that can still be read. Returns where the damaged file is kept."""
-        with locks.lock(self.home.lock("registry"), "writing the registry"):
+        with locks.lock(self.home.lock("registry"), "writing the registry", brief=True):
             data = self.home.registry.read_bytes()
             kept = self.home.registry.with_name(
                 f"registry.damaged-{clock.now().replace(':', '')}-{os.getpid()}.json"
@@ -197,7 +197,7 @@ class Registry:
     @contextmanager
     def transaction(self) -> Iterator[Transaction]:
         """Holds the registry's lock, so nothing slow belongs inside."""
-        with locks.lock(self.home.lock("registry"), "writing the registry"):
+        with locks.lock(self.home.lock("registry"), "writing the registry", brief=True):
             change = Transaction(self.read())
             self.log.complete(change.last_events)
             self.history.complete(change.last_deeds)

@@ -37,6 +37,6 @@ class MarksFile:
     @contextmanager
     def changing(self) -> Iterator[Marks]:
         """It has a lock of its own, so that a comment need not wait for a check."""
-        with locks.lock(self.path.with_suffix(".lock"), "commenting"):
+        with locks.lock(self.path.with_suffix(".lock"), "commenting", brief=True):
             yield (marks := self.read())
             files.write_atomically(self.path, msgspec.json.encode(marks), durable=True)

@@ -18,7 +18,7 @@ class WebTokens:
 
     def issue(self) -> str:
         token = secrets.token_urlsafe(32)
-        with locks.lock(self._lock, "pairing a browser"):
+        with locks.lock(self._lock, "pairing a browser", brief=True):
             expiries = self._current() | {_hashed(token): time.time() + KEPT_DAYS * 86400}
             files.write_atomically(self._path, json.dumps(expiries).encode(), mode=0o600, durable=True)
         return token
@@ -27,7 +27,7 @@ class WebTokens:
         return _hashed(token) in self._current()
 
     def forget_all(self) -> int:
-        with locks.lock(self._lock, "forgetting browsers"):
+        with locks.lock(self._lock, "forgetting browsers", brief=True):
             known = len(self._current())
             self._path.unlink(missing_ok=True)
         return known

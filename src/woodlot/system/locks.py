@@ -55,11 +55,18 @@ def try_lock(path: Path, purpose: str) -> Iterator[Lock | None]:
 
 
 @contextmanager
-def lock(path: Path, purpose: str, on_wait: Callable[[Note], None] = lambda _: None) -> Iterator[Lock]:
-    """`on_wait` is told once who holds the lock, if the wait is long enough to notice."""
+def lock(
+    path: Path, purpose: str, on_wait: Callable[[Note], None] = lambda _: None, *, brief: bool = False
+) -> Iterator[Lock]:
+    """`on_wait` is told once who holds the lock, if the wait is long enough to notice.
+
+    Nobody runs a program under a `brief` lock, so a job can wait even for the supervisor that started it.
+    """
     while True:
         with _opened(path) as descriptor:
             if not _acquire(descriptor):
+                if not brief:
+                    _refuse_to_wait_for_ancestor(path)
                 _queue(descriptor, path, on_wait)
             with _held(descriptor, path, purpose) as held:
                 if held.still_ours():
@@ -99,14 +106,16 @@ def _held(descriptor: int, path: Path, purpose: str) -> Iterator[Lock]:
         os.ftruncate(descriptor, 0)
 
 
-def _queue(descriptor: int, path: Path, on_wait: Callable[[Note], None]) -> None:
-    """The kernel serves waiters in turn. Polling would let newcomers pass one for minutes."""
-
+def _refuse_to_wait_for_ancestor(path: Path) -> None:
     if (above := holder(path)) and above.process in processes.ancestors():
         raise BadInput(
             f"this runs inside a script of the woodlot command that is {above.purpose}, and would wait for it for ever",
             hint="run it after that command, not from a hook; `woodlot merge --clean` merges and cleans",
         )
+
+
+def _queue(descriptor: int, path: Path, on_wait: Callable[[Note], None]) -> None:
+    """The kernel serves waiters in turn. Polling would let newcomers pass one for minutes."""
 
     def tell() -> None:
         if note := holder(path):
