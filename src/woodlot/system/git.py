@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Container, Iterable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,9 +16,10 @@ from woodlot.system.programs import Result
 
 # Without it, a setting such as `ignore = all` in .gitmodules hides a change.
 EVERY_SUBMODULE = "--ignore-submodules=none"
-_OBJECT_ID = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
+OBJECT_ID = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
 # A fetch or a push looks at every worktree's HEAD, which names no commit while `git worktree add` is at work.
 _HALF_MADE_WORKTREE = re.compile(r"bad object worktrees/\S+/HEAD")
+_REPEATABLE = ("fetch", "push")  # another command may only be passing on what its hook or filter printed
 _PAUSES = (0.1, 0.5, 2)  # seconds
 _KNOWN_KEPT = 200
 _known: dict[tuple[str, ...], str] = {}
@@ -68,18 +70,25 @@ class Git:
         # A replaced object would show a review one history, and land another.
         settings = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1"}
         env = {**self.env, **programs.child_tag(), **settings, **self._own}
-        for pause in (*_PAUSES, None):
+        attempt = partial(
+            programs.run,
+            ["git", *args],
+            cwd=self.folder,
+            env=env,
+            stdin=stdin,
+            accept=accept,
+            timeout=timeout,
+        )
+        for pause in _PAUSES if _subcommand(args) in _REPEATABLE else ():
             try:
-                result = programs.run(
-                    ["git", *args], cwd=self.folder, env=env, stdin=stdin, accept=accept, timeout=timeout
-                )
-                if not (pause and result.code and _HALF_MADE_WORKTREE.search(result.err)):
-                    break
+                result = attempt()
+                if result.code == 0 or not _HALF_MADE_WORKTREE.search(result.err):
+                    return result
             except External as problem:
-                if not (pause and _HALF_MADE_WORKTREE.search(problem.output)):
+                if not _HALF_MADE_WORKTREE.search(problem.output):
                     raise
             time.sleep(pause)
-        return result
+        return attempt()
 
     def text(self, *args: str, stdin: str = "") -> str:
         return self.run(*args, stdin=stdin).out.removesuffix("\n")
@@ -132,7 +141,7 @@ class Git:
 
     def _about_objects(self, named: list[str], *args: str) -> str:
         """An object never changes, so git is not asked twice running about those that are named by their ids."""
-        if not all(map(_OBJECT_ID.fullmatch, named)):
+        if not all(map(OBJECT_ID.fullmatch, named)):
             return self.run(*args).out
         if (answer := _known.get(key := (str(self.folder), *args))) is None:
             if len(_known) > _KNOWN_KEPT:
@@ -236,6 +245,11 @@ class Git:
         """Whether `commit` lacks the change from `old` to `new`, which would apply to it cleanly."""
         merged = self.merge_trees(commit, new, base=old)
         return merged.clean and merged.tree != self.tree_of(commit)
+
+
+def _subcommand(args: Iterable[str]) -> str:
+    """Past git's own options, such as `-c KEY=VALUE`."""
+    return next((word for word in args if not word.startswith("-") and "=" not in word), "")
 
 
 def null_terminated(items: Iterable[str]) -> str:
