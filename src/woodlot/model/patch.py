@@ -57,7 +57,7 @@ class FileDiff(NamedTuple):
 def parse_patch(patch: str, changes: Sequence[FileChange]) -> list[FileDiff]:
     """One for each of `changes`, whether or not the patch has it, and for no other file."""
     files = [FileDiff(change, []) for change in changes]
-    by_header = {f"a/{file.change.paths[-1]} b/{file.change.path}".replace('"', ""): file for file in files}
+    by_header = {f"a/{file.change.paths[-1]} b/{file.change.path}": file for file in files}
     hunks: list[Hunk] = []
     lines: list[Line] | None = None
     old = new = 0
@@ -82,7 +82,12 @@ def _span(start: str, count: str | None) -> range:
 
 
 def _unquoted(header: str) -> str:
-    return os.fsdecode(codecs.escape_decode(os.fsencode(header))[0]).replace('"', "")
+    """git quotes each name that has an unusual character, such as a quote, and escapes that as C does."""
+    return re.sub(
+        r'"((?:[^"\\]|\\.)*)"',
+        lambda name: os.fsdecode(codecs.escape_decode(os.fsencode(name[1]))[0]),
+        header,
+    )
 
 
 def runs(hunk: Hunk) -> Iterator[Hunk]:
