@@ -31,11 +31,14 @@ def with_settled_index(git: Git, index: Path, folder: Path) -> Git:
 
 def _refresh(git: Git, index: Path, copy: Path) -> None:
     draft = copy.with_name(f"{copy.name}.{os.urandom(4).hex()}")
-    shutil.copy2(index, draft)
-    git.with_env(GIT_INDEX_FILE=str(draft)).run(
-        "update-index", "-q", "--unmerged", "--no-split-index", "--refresh"
-    )
-    draft.replace(copy)
+    try:
+        shutil.copy2(index, draft)
+        git.with_env(GIT_INDEX_FILE=str(draft)).run(
+            "update-index", "-q", "--unmerged", "--no-split-index", "--refresh"
+        )
+        draft.replace(copy)
+    finally:
+        draft.unlink(missing_ok=True)
     for old in copy.parent.glob("index-*"):
         # Another command may have just chosen it, and git would take a missing index for an empty one.
         if old != copy and time.time() - old.stat().st_ctime > 60:
