@@ -1,11 +1,16 @@
 """Settings that change what git shows or does, and tmux's too."""
 
+import os
 import shutil
 
 import pytest
 
 from support.project import Folder
 from support.waiting import until
+from woodlot.model.problem import External
+from woodlot.system import diffs
+from woodlot.system.git import Git
+from woodlot.system.settled_index import with_settled_index
 
 
 def require_git(world, version):
@@ -126,3 +131,37 @@ def test_with_reftable_a_cherry_pick_in_progress_stops_a_merge(tabled):
     tabled.commit({"README.md": "two\n"})
     tabled.git("cherry-pick", earlier, code=1)
     assert "cherry-pick is in progress" in tabled.refuses("merge", "login")
+
+
+@pytest.mark.parametrize("command, runs", [("fetch", 2), ("push", 2), ("commit", 1)])
+def test_only_a_transfer_is_repeated_after_it_meets_a_half_made_worktree(world, command, runs):
+    folder = Folder(world, world.root)
+    fails_once = (
+        "echo >>runs; [ -e met ] && exit; : >met; echo 'bad object worktrees/half/HEAD' >&2; exit 128"
+    )
+    (world.bin / "git").unlink()  # or the real git would be overwritten through the link
+    folder.write(world.bin / "git", f"#!/bin/sh\n{fails_once}\n", executable=True)
+    Git(world.root, world.env).run("-c", "core.fileMode=true", command, accept=(0, 128))
+    assert folder.read("runs") == "\n" * runs
+
+
+def test_a_failed_command_is_named_without_its_settings(project, world):
+    with pytest.raises(External, match="`git read-tree --reset` failed"):
+        Git(project.root, world.env).run("-c", "a.b=c", "-c", "d.e=f", "read-tree", "--reset", "nothing")
+
+
+def test_files_whose_names_git_quotes_keep_their_own_lines(project, world):
+    names = ["ab", 'a"b', '"a b"', "a b", "a\\b", "é\tb"]
+    project.commit({name: f"{name}\n" for name in names})
+    files = diffs.file_diffs(Git(project.root, world.env), "HEAD~", "HEAD")
+    shown = {file.change.path: [line.text for line in file.lines("+")] for file in files}
+    assert shown == {name: [name] for name in names}
+
+
+def test_looking_at_a_damaged_index_leaves_no_copies_behind(project, world):
+    index, copies = project.root / ".git/index", world.root / "copies"
+    index.write_bytes(bytes(10_000))
+    os.utime(index, (0, 0))
+    copies.mkdir()
+    git = Git(project.root, world.env)
+    assert with_settled_index(git, index, copies) is git and not list(copies.iterdir())

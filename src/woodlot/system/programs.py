@@ -59,8 +59,7 @@ def run(
     timeout: float = 600,
 ) -> Result:
     """Any exit code outside `accept` raises, so a failure cannot pass for an answer."""
-    name = " ".join([Path(args[0]).name, *[arg for arg in args[1:] if arg.replace("-", "").isalpha()][:2]])
-    pipe = subprocess.PIPE
+    name, pipe = _short_form(args), subprocess.PIPE
     try:
         child = subprocess.Popen(args, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe)
     except FileNotFoundError:
@@ -86,6 +85,12 @@ def run(
             f"`{name}` failed in {cwd}", output=output, hint="fix that, then run the command again"
         )
     return result
+
+
+def _short_form(args: Sequence[str]) -> str:
+    """For a message: `git read-tree --reset`. A one-letter option, such as git's -c, would tell nothing."""
+    words = [word for word in args[1:] if len(letters := word.replace("-", "")) > 1 and letters.isalpha()]
+    return " ".join([Path(args[0]).name, *words[:2]])
 
 
 def detach(args: Sequence[str], *, env: Environment, log: Path) -> Process | None:
