@@ -1,5 +1,6 @@
 """The seven phases that every feature passes through, in order."""
 
+import shlex
 from enum import StrEnum
 
 from woodlot.model.problem import WrongState
@@ -24,8 +25,8 @@ def next_phase(phase: Phase | None) -> Phase | None:
     return _NEXT.get(phase)
 
 
-def check_step(current: Phase | None, wanted: Phase) -> None:
-    """Refuse a skip, a repeat or a step back."""
+def check_step(current: Phase | None, wanted: Phase, name: str = "") -> None:
+    """Refuse a skip, a repeat or a step back. Without `name`, the hint is about the caller's own worktree."""
     following = next_phase(current)
     if wanted is following:
         return
@@ -33,5 +34,5 @@ def check_step(current: Phase | None, wanted: Phase) -> None:
         raise WrongState(f"cannot go to {wanted}: cleaned is the last phase", hint="woodlot new NAME")
     raise WrongState(
         f"cannot go from {current or 'nothing'} to {wanted}: the next phase is {following}",
-        hint=f"worktree-state transition {following}",
+        hint=f"worktree-state transition {following}" + (f" --name {shlex.quote(name)}" if name else ""),
     )

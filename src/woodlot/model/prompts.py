@@ -87,7 +87,7 @@ def stage(feature: Feature, config: Config, task: str) -> str:
     phased = feature.mode is Mode.PHASED
     default = PROMPTS[feature.stage if phased and feature.stage in PROMPTS else Stage.SLFG]
     template = config.stages.get(feature.stage, StageConfig()).prompt or default
-    values = {"{task}": task, "{name}": feature.name, "{slug}": slug(feature.name)}
+    values = {"{task}": task, "{name}": feature.name, "{slug}": slug(feature.bare_name)}
     text = re.sub(r"\{(task|name|slug)\}", lambda found: values[found[0]], template)
     heading = f"Stage: {feature.stage}. " if phased else ""
     return f"{heading}{text}\n\n{_FINISH_STAGE if next_stage(feature.mode, feature.stage) else _FINISH}"

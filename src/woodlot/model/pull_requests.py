@@ -136,7 +136,7 @@ def _needs_person(feature: Feature, seen: Sighting, status: CiStatus) -> str:
         return f"pull request #{pr.number} now goes into {printable(seen.base)}, not {feature.target}"
     if pr.conflicting and not is_left_behind(feature):
         return f"pull request #{pr.number} conflicts with {feature.target}; run `{command('update', feature.name)}`"
-    if status is CiStatus.FAILING and (reason := _beyond_the_agent(pr, seen)):
+    if status is CiStatus.FAILING and (reason := _beyond_the_agent(feature, seen)):
         return reason
     if not pr.unanswered:
         return ""
@@ -144,10 +144,13 @@ def _needs_person(feature: Feature, seen: Sighting, status: CiStatus) -> str:
     return f"{new} on pull request #{pr.number}; see `{command('review', feature.name)}`"
 
 
-def _beyond_the_agent(pr: PullRequest, seen: Sighting) -> str:
+def _beyond_the_agent(feature: Feature, seen: Sighting) -> str:
+    pr = pr_of(feature)
     failed = [check.name for check in latest(seen.checks) if check.result is Result.FAILED]
     if seen.head != pr.pushed:
-        return "CI fails on a commit that someone else pushed; `woodlot update` brings it in"
+        return (
+            f"CI fails on a commit that someone else pushed; `{command('update', feature.name)}` brings it in"
+        )
     if not failed:
         stopped = [check.name for check in latest(seen.checks) if check.result is Result.STOPPED]
         return f"cancelled or waiting for approval on the forge: {listed(stopped)}"

@@ -33,7 +33,7 @@ def merge_elsewhere(feature: Feature, tree: str, now: str, flags: tuple[str, ...
     """Someone has landed `tree` without woodlot, so the record catches up with what has happened."""
     refuse_abandoned(feature)
     if feature.phase not in (Phase.IMPLEMENTING, Phase.REVIEW):
-        check_step(feature.phase, Phase.MERGED)
+        check_step(feature.phase, Phase.MERGED, feature.name)
     return _landed(replace(unblock(feature), phase=Phase.MERGED, merged_at=now, flags=flags), tree)
 
 

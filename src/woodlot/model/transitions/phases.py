@@ -41,7 +41,7 @@ class SideCheck(StrEnum):
 
 def step(feature: Feature, phase: Phase, now: str) -> Feature:
     refuse_abandoned(feature)
-    check_step(feature.phase, phase)
+    check_step(feature.phase, phase, feature.name)
     stamp = {_TIMESTAMPS[phase]: now} if phase in _TIMESTAMPS else {}
     return replace(unblock(feature), phase=phase, **stamp)
 
@@ -54,7 +54,7 @@ def refuse_abandoned(feature: Feature) -> None:
 def prepare(feature: Feature, phase: Phase, now: str) -> Feature:
     """One of the steps from nothing to implementing."""
     if phase not in (*PREPARING, Phase.IMPLEMENTING):
-        raise BadInput(f"{phase} is not reached by preparing a worktree")
+        raise BadInput(f"{phase} is not reached by preparing a worktree", hint=command("show", feature.name))
     return step(feature, phase, now)
 
 

@@ -34,7 +34,9 @@ def submit(feature: Feature, review: Review, now: str) -> Feature:
     """Put a frozen tree before a person, in place of any earlier one."""
     refuse_abandoned(feature)
     if next_stage(feature.mode, feature.stage):
-        raise WrongState(f"{feature.name} has stages left after {feature.stage}")
+        raise WrongState(
+            f"{feature.name} has stages left after {feature.stage}", hint=command("show", feature.name)
+        )
     if feature.phase is not Phase.REVIEW:
         feature = replace(step(feature, Phase.REVIEW, now), waiting_since=now)
     feature = feature if feature.stage is Stage.PR_MONITORING else finish_stage(feature)
