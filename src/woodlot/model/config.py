@@ -95,7 +95,11 @@ _SUBTABLES: dict[str, type[Struct]] = {"agents": AgentConfig, "stages": StageCon
 def parse_config(table: dict[str, Any], source: str) -> Config:
     """`source` names the file in errors."""
     if foreign := translations(table):
-        raise BadInput(f"{source} has keys of worktree-flow's", output="\n".join(foreign), hint="rename them")
+        raise BadInput(
+            f"{source} has worktree-flow keys that woodlot does not use",
+            output="\n".join(foreign),
+            hint="rename or delete each, as listed",
+        )
     _check_keys(table, Config.__struct_fields__, "", source)
     config = _typed(table, source)
     _check_keys(config.hooks, _HOOKS + [key.replace("-", "_") for key in _HOOKS], "hooks.", source)

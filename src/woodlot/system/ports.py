@@ -17,7 +17,10 @@ def free_ports(names: Iterable[str], leased: Container[int]) -> dict[str, int]:
     try:
         return {name: next(free) for name in names}
     except StopIteration:
-        raise Busy(f"no port from {_PORTS[0]} to {_PORTS[-1]} is free", hint="woodlot list") from None
+        raise Busy(
+            f"no port from {_PORTS[0]} to {_PORTS[-1]} is free",
+            hint="clean or abandon features that you no longer need, or end what listens on those ports",
+        ) from None
 
 
 def trial_ports() -> Iterator[int]:

@@ -75,7 +75,10 @@ def hosted_at(git: Git, remote: str) -> Hosted:
         match for url in urls if not url.startswith((".", "/", "file:")) and (match := _URL.fullmatch(url))
     ]
     if not found:
-        raise BadInput(f"the remote {remote} is not on GitHub", hint="land it with `woodlot merge` instead")
+        raise BadInput(
+            f"the remote {remote} is not on GitHub",
+            hint='check `git remote -v`; for Gitea, set forge = "gitea"; without a forge, use `woodlot merge`',
+        )
     host = found[0]["host"]
     if found[0]["scheme"] in (None, "ssh"):
         host = _behind_ssh_alias(host, git.env)
@@ -104,7 +107,8 @@ def web_address(git: Git, remote: str) -> str:
         return f"https://{hosted_at(git, remote).host}"
     except BadInput:
         raise BadInput(
-            f"the remote {remote} does not give the server's address", hint="set forge_url"
+            f"the remote {remote} does not give the server's address",
+            hint="set forge_url to that address, such as https://git.example.com",
         ) from None
 
 
@@ -125,7 +129,7 @@ def fetch_branch(git: Git, remote: str, branch: str) -> str | None:
         return None
     if result.code != 0:
         raise External(
-            f"git could not fetch from {remote}", output=result.err, hint="put that right, then try again"
+            f"git could not fetch from {remote}", output=result.err, hint="fix that, then try again"
         )
     return git.resolve(tracking)
 
@@ -145,7 +149,7 @@ def push(git: Git, remote: str, commit: str, branch: str, *, expected: str | Non
     result = git.run(*args, accept=programs.ANY_EXIT, timeout=_NETWORK_TIMEOUT)
     if result.code != 0:
         raise External(
-            f"the push to {remote} was rejected",
+            f"git could not push to {remote}",
             output=result.out + result.err,
-            hint="put that right, then try again",
+            hint="fix that, then try again",
         )
