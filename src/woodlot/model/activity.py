@@ -37,6 +37,14 @@ class Signal(Struct, frozen=True):
     shell: str = ""  # not empty for the call or the result of a shell command
 
 
+class Limit(Struct, frozen=True):
+    """A usage limit that an agent has met."""
+
+    words: str  # the client's
+    at: float
+    times: int  # in a row
+
+
 class Pulse(Struct, frozen=True):
     activity: Activity = Activity.UNKNOWN
     reason: str = ""  # what it is waiting for
@@ -45,9 +53,7 @@ class Pulse(Struct, frozen=True):
     launched_at: float | None = None
     prompted_at: float | None = None
     commanded_at: float = 0  # when its last shell command ended
-    limit: tuple[str, float, int] | None = (
-        None  # the usage limit that it is at: its words, when, and how often
-    )
+    limit: Limit | None = None
     transcript: str = ""
     questions: tuple[str, ...] = ()  # one for each open dialog, oldest first
     mid_call: bool = False  # a tool call is under way, so a dialog could open at any moment
@@ -78,7 +84,7 @@ def pulse(signals: Iterable[Signal]) -> Pulse:
             calls.clear()
         dialogs = _dialogs_after(signal, dialogs)
         if signal.kind == "error" and is_limit(signal.detail):
-            now = replace(now, limit=(signal.detail, signal.at, (now.limit[2] if now.limit else 0) + 1))
+            now = replace(now, limit=Limit(signal.detail, signal.at, now.limit.times + 1 if now.limit else 1))
         elif (
             now.limit and signal.kind in ("call", "stop", "error", "interrupted", "end") and not signal.actor
         ):

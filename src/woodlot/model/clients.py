@@ -16,15 +16,15 @@ class Hooks:
         shells: str,
         readers: str,  # tools that change nothing, or only through calls that are hooked too
         replies: str = "nested",  # context is "nested" as Claude Code has it, or "flat"; "decision" also denies flatly
-        dialogs: dict[str, str]
-        | None = None,  # the notifications that mean a dialog, and the tool behind each
-        waits_if: tuple[str, str]
-        | None = None,  # with this variable and value, a dialog stays usable while a hook runs
+        # The notifications that mean a dialog, and the tool behind each.
+        dialogs: dict[str, str] | None = None,
+        # With this variable and value, a dialog stays usable while a hook runs.
+        waits_if: tuple[str, str] | None = None,
         nested_if: str = "",  # a variable that marks a second copy, which the agent runs in its shell
         shared: bool = False,  # sessions that woodlot did not launch have these hooks too
         unnamed: bool = False,  # some of the agent's events have no session id, or a subagent's
-        last_words: tuple[str, str]
-        | None = None,  # if only its transcript has them: marks of that row and the stop's
+        # If only its transcript has them: the text that marks their row, and the text that marks the stop's.
+        last_words: tuple[str, str] | None = None,
     ) -> None:
         self.events, self.replies, self.dialogs = events, replies, dialogs or {}
         self.writers, self.shells, self.readers = writers.split(), shells.split(), readers.split()
@@ -42,8 +42,8 @@ class Known:
         dropped: str = "",  # prefixes of others that must not reach another agent
         logins: str = "",  # prefixes of those that it logs in and connects with, its own first
         settings: str = "",  # folders of a project where it reads settings
-        home: tuple[str, str]
-        | None = None,  # a variable that moves the user's settings, and their path below it
+        # A variable that moves the user's settings, and their path below it.
+        home: tuple[str, str] | None = None,
         instructions: str = "AGENTS.md",  # the files that it reads them from
         borrows: str = "",  # a client whose settings it reads too, hooks and all
         hooks: Hooks | None = None,

@@ -11,10 +11,8 @@ from typing import NamedTuple
 
 from woodlot.model.feature import Checks
 
-TREE, TRACKED = (
-    "tree",
-    "tracked",
-)  # in the archive: the files, and the NUL-separated names of the regular ones
+TREE = "tree"  # in the archive: the files
+TRACKED = "tracked"  # in the archive: the NUL-separated names of the regular ones
 SET_UP, CHECK, LACKING = "set-up", "check", "lacking"  # the steps that a job can end at
 _PADDING = "\n" * 16_384  # a shell reads ahead of what it runs, and must not swallow the archive
 

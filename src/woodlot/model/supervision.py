@@ -113,7 +113,7 @@ def awaited_input(feature: Feature, seen: Observation) -> str:
             "it is at a start-up dialog, such as for trust or login, or its hooks are off" if stalled else ""
         )
     if pulse.limit and not pulse.dialog_open:  # also while it tries again, so that a person hears of it once
-        return printable(f"{pulse.limit[0]} (it goes on by itself when the limit lifts)")
+        return printable(f"{pulse.limit.words} (it goes on by itself when the limit lifts)")
     if pulse.activity is Activity.WAITING:
         return printable(pulse.reason)
     # Only `ready` means finished. A turn that ends without one is a question, or an agent that has given up.
@@ -130,7 +130,8 @@ def awaited_input(feature: Feature, seen: Observation) -> str:
 
 
 def limit_lifts_at(seen: Observation) -> float:
-    return lifts_at(*seen.pulse.limit) if seen.pulse.limit and seen.run_alive else 0
+    limit = seen.pulse.limit
+    return lifts_at(limit.words, limit.at, limit.times) if limit and seen.run_alive else 0
 
 
 def _limit_has_lifted(feature: Feature, seen: Observation) -> bool:

@@ -43,7 +43,7 @@ def _aligned(old: list[Line], new: list[Line]) -> list[Pair]:
 
 
 def changed_spans(old: str, new: str) -> tuple[list[range], list[range]]:
-    """In each. None if the lines have so little in common that marks would only be noise."""
+    """In each line. There are none if the lines have so little in common that marks would only be noise."""
     if max(len(old), len(new)) > _LONGEST_LINE:
         return [], []
     before, after = _WORD.findall(old), _WORD.findall(new)

@@ -78,7 +78,7 @@ class Checkout:
         return sorted(
             path
             for path in staged
-            if path in moving | folders or not moving.isdisjoint(map(str, Path(path).parents))
+            if path in moving or path in folders or not moving.isdisjoint(map(str, Path(path).parents))
         )
 
     def deleted_among(self, old: str, new: str) -> list[str]:

@@ -10,14 +10,10 @@ _PYTHON_FILES = ("*.py", "*.toml", "*.ini", "*.cfg", "*requirements*.txt")
 def detect_commands(git: Git, commit: str, *, own_check: bool = False) -> Commands:
     top = dict(row.split("\t", 1)[::-1] for row in git.fields("ls-tree", "-z", commit))
     below: dict[str, list[str]] = {name: [] for name, kind in top.items() if " tree " in kind}
-    folders = [f"{name}/" for name in below]
-    for path in (
-        git.fields("--literal-pathspecs", "ls-tree", "-z", "--name-only", commit, "--", *folders)
-        if folders
-        else []
-    ):
-        folder, _, name = path.partition("/")
-        below[folder].append(name)
+    if folders := [f"{name}/" for name in below]:
+        for path in git.fields("--literal-pathspecs", "ls-tree", "-z", "--name-only", commit, "--", *folders):
+            folder, _, name = path.partition("/")
+            below[folder].append(name)
     top_folder, *others = (
         _folder(git, commit, *item)._replace(own_check=own_check)
         for item in [("", list(top)), *below.items()]

@@ -57,10 +57,8 @@ def mend(
             (admin_dir / "index").replace(admin_dir / "index.damaged")
         git = repository.git.at(worktree)
         git.run("read-tree", "HEAD")
-        if (
-            git.setting("core.sparseCheckout", "bool") == "true"
-        ):  # or what it leaves out would pass for deleted
-            git.run("sparse-checkout", "reapply")
+        if git.setting("core.sparseCheckout", "bool") == "true":
+            git.run("sparse-checkout", "reapply")  # or what it leaves out would pass for deleted
 
 
 def link(repository: Repository, worktree: Path, admin_dir: Path, owner: str) -> None:

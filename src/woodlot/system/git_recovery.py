@@ -43,9 +43,8 @@ def clear_index_lock(admin_dir: Path) -> None:
     """Remove a worktree's index.lock if the git that made it has crashed."""
     lock = admin_dir / "index.lock"
     if made := files.modified_at(lock):
-        time.sleep(
-            min(_BRIEF, max(0, made + _BRIEF - time.time()))
-        )  # an editor's own git is no process of that name
+        # An editor with git built in has no process of that name, so it gets time to finish.
+        time.sleep(min(_BRIEF, max(0, made + _BRIEF - time.time())))
         if not any(processes.having_open(lock)):
             _clear_unowned({lock: made}, [_worktree_of(lock)])
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from woodlot.model.problem import NotFound
 from woodlot.system import environment, files
 from woodlot.system.environment import Environment
-from woodlot.system.git import Git
+from woodlot.system.git import Git, pointed_at
 
 
 class Worktree(NamedTuple):
@@ -23,9 +23,8 @@ class Repository:
     def __init__(self, root: Path, git_dir: Path, env: Environment) -> None:
         self.root = root  # the main checkout, or the folder that stands for a bare repository
         self.git_dir = git_dir
-        self.git = Git(
-            git_dir, env, {"GIT_DIR": str(git_dir)}
-        )  # for refs and objects, which all worktrees share
+        # For refs and objects, which all worktrees share.
+        self.git = Git(git_dir, env, {"GIT_DIR": str(git_dir)})
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Repository) and (self.root, self.git_dir) == (other.root, other.git_dir)
@@ -64,24 +63,19 @@ class Repository:
     def worktrees(self) -> list[Worktree]:
         """Every checkout, the main one first if there is one."""
         found = []
-        for index, block in enumerate(
-            self.git.text("worktree", "list", "--porcelain", "-z").split("\0\0")[:-1]
-        ):
+        blocks = self.git.text("worktree", "list", "--porcelain", "-z").split("\0\0")[:-1]
+        for index, block in enumerate(blocks):
             keys = dict(line.partition(" ")[::2] for line in block.split("\0"))
             if "bare" not in keys:
                 # For a submodule, git names the git directory as the main worktree.
                 path = self.root if index == 0 else Path(keys["worktree"]).resolve()
-                found.append(
-                    Worktree(
-                        path, keys.get("branch", "").removeprefix("refs/heads/") or None, keys.get("locked")
-                    )
-                )
+                branch = keys.get("branch", "").removeprefix("refs/heads/")
+                found.append(Worktree(path, branch or None, keys.get("locked")))
         return found
 
     def admin_dir(self, worktree: Path) -> Path | None:
         """A linked worktree's own git directory, found even when its folder is gone."""
-        pointer = files.read_bytes(worktree / ".git") if (worktree / ".git").is_file() else None
-        likely = [worktree / os.fsdecode(pointer).removeprefix("gitdir: ").rstrip("\n")] if pointer else []
+        likely = filter(None, [pointed_at(worktree)])
         for folder in chain(likely, self.git_dir.glob("worktrees/*")):
             back = os.fsdecode(files.read_bytes(folder / "gitdir") or b"").rstrip("\n")
             if back.endswith(f"/{worktree.name}/.git") and (folder / back).resolve() == worktree / ".git":

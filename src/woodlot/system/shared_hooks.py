@@ -19,7 +19,7 @@ def kept(repository: Repository, folder: Path) -> Iterator[None]:
     try:
         yield
     finally:
-        for path in leading_into(repository, folder).keys() & before.keys():
+        for path in _leading_into(repository, folder).keys() & before.keys():
             _write(path, before[path])
         for key, value in _settings_naming(repository, folder).items():
             if key in settings:
@@ -29,7 +29,7 @@ def kept(repository: Repository, folder: Path) -> Iterator[None]:
 def release(repository: Repository, folder: Path, *, drop: bool) -> list[str]:
     """Lead the hooks to the main checkout's copies instead. Returns those that have none, unless it may `drop` them."""
     stranded = []
-    for path, (is_link, content) in leading_into(repository, folder).items():
+    for path, (is_link, content) in _leading_into(repository, folder).items():
         moved = content.replace(os.fsencode(folder), os.fsencode(repository.root))
         if is_link and os.path.exists(moved):
             _write(path, (True, moved))
@@ -45,7 +45,7 @@ def release(repository: Repository, folder: Path, *, drop: bool) -> list[str]:
     return stranded
 
 
-def leading_into(repository: Repository, folder: Path) -> dict[Path, _Hook]:
+def _leading_into(repository: Repository, folder: Path) -> dict[Path, _Hook]:
     return {path: hook for path, hook in _hooks(repository).items() if os.fsencode(f"{folder}/") in hook[1]}
 
 

@@ -3,14 +3,7 @@
 from msgspec.structs import replace
 
 from woodlot.model.ci import CiStatus
-from woodlot.model.feature import (
-    Feature,
-    Landing,
-    Need,
-    PullRequest,
-    Status,
-    Update,
-)
+from woodlot.model.feature import Feature, Landing, Need, PullRequest, Status, Update
 from woodlot.model.lifecycle import Phase, check_step
 from woodlot.model.names import command
 from woodlot.model.pipeline import Stage

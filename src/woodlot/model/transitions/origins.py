@@ -6,11 +6,7 @@ from contextlib import suppress
 import msgspec
 from msgspec.structs import replace
 
-from woodlot.model.feature import (
-    Feature,
-    Review,
-    Status,
-)
+from woodlot.model.feature import Feature, Review, Status
 from woodlot.model.lifecycle import PREPARING, Phase, check_step
 from woodlot.model.names import file_name
 from woodlot.model.pipeline import Stage

@@ -6,10 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from woodlot.model.feature import (
-    Feature,
-    Status,
-)
+from woodlot.model.feature import Feature, Status
 from woodlot.model.lifecycle import PREPARING, Phase, check_step
 from woodlot.model.names import command
 from woodlot.model.problem import BadInput, WrongState

@@ -4,15 +4,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from woodlot.model.feature import (
-    Approval,
-    EarlierRequest,
-    Feature,
-    Need,
-    Opinion,
-    Review,
-    Submission,
-)
+from woodlot.model.feature import Approval, EarlierRequest, Feature, Need, Opinion, Review, Submission
 from woodlot.model.lifecycle import Phase
 from woodlot.model.names import command
 from woodlot.model.pipeline import Stage, next_stage

@@ -5,15 +5,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from woodlot.model.clients import DEFAULT
-from woodlot.model.feature import (
-    Agent,
-    Answer,
-    Feature,
-    Holder,
-    Need,
-    Process,
-    Status,
-)
+from woodlot.model.feature import Agent, Answer, Feature, Holder, Need, Process, Status
 from woodlot.model.lifecycle import Phase
 from woodlot.model.transitions.blocks import block, unblock
 
@@ -30,9 +22,8 @@ def agent_to_resume(feature: Feature, *, fresh: bool, kind: str) -> Agent:
     by_hand = feature.holder.sessions[-1] if feature.holder and feature.holder.sessions else ""
     agent = feature.agent or Agent(feature.conversations.get(by_hand, DEFAULT), conversation=by_hand)
     if kind and kind != agent.kind:
-        return Agent(
-            kind, unattended=agent.unattended, confined=agent.confined, confine=agent.confine
-        )  # its arguments were the other's
+        # Without the arguments, which were for the other client.
+        return Agent(kind, unattended=agent.unattended, confined=agent.confined, confine=agent.confine)
     return replace(agent, conversation="") if fresh or kind else agent
 
 

@@ -2,10 +2,7 @@
 
 from msgspec.structs import replace
 
-from woodlot.model.feature import (
-    Feature,
-    Need,
-)
+from woodlot.model.feature import Feature, Need
 from woodlot.model.lifecycle import Phase
 from woodlot.model.names import command
 from woodlot.model.pipeline import next_stage
