@@ -101,6 +101,8 @@ def test_a_clash_goes_back_with_the_new_base_and_an_approval_outlives_a_clean_up
     there = desk.approved("login", {"README.md": "mine\n"})
     project.commit({"other.py": "x"})
     assert "The approval carries over" in project.said("update", "login") and there.has("other.py")
+    project.commit({"another.py": "x"})
+    assert "The approval carries over" in project.said("update", "login")
     project.commit({"README.md": "theirs\n"})
     assert "its agent has been told" in project.refuses("merge", "login")
     desk.heard("login", "conflicts with main")
@@ -114,6 +116,16 @@ def test_a_clash_goes_back_with_the_new_base_and_an_approval_outlives_a_clean_up
     desk.heard("login", "One more thing")
     there.write("more.py", "x"), there.woodlot("ready")
     assert [file["path"] for file in project.json("review", "login")["files"]] == ["more.py"]
+
+
+def test_an_approval_does_not_carry_over_once_its_commits_are_gone(desk, project):
+    there = desk.spawn("login")
+    there.commit({"form.py": "v1"}, "Add a form"), there.woodlot("ready")
+    desk.approve("login")
+    there.git("reset", "--soft", "HEAD^")
+    project.commit({"other.py": "x"})
+    project.woodlot("update", "login")
+    assert desk.twin("login")["approval"] is None
 
 
 def test_the_pull_request_is_pushed_from_here(desk, project, box, github):

@@ -13,7 +13,7 @@ from woodlot.model.purpose import Purpose
 from woodlot.model.question import Question
 from woodlot.model.results import Done
 from woodlot.model.session_results import Attachment, Change, CheckLog, Checkpoint, DevServer, Exchange
-from woodlot.model.transitions import landings, twins
+from woodlot.model.transitions import landings, reviews, twins
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts import ports
@@ -122,7 +122,10 @@ def update(fleet: Fleet, feature: Feature) -> Done:
 def _carry_approval(space: Workspace, before: Feature) -> bool:
     """Only if git, here, makes the same tree of the approved change and the new base."""
     git, old, new = space.landing_git, before.review, space.feature.review
-    if not (old and new and before.approval) or space.feature.approval or new.parents != (new.base,):
+    if not (old and new and before.approval) or space.feature.approval:
+        return False
+    # The commit that is made below would stand in for a branch's own commits, which are part of a request.
+    if any(request.parents != (request.base,) for request in (reviews.approved_submission(before), new)):
         return False
     merged = git.merge_trees(old.tree, new.base, base=old.base)
     if not merged.clean or merged.tree != new.tree:
