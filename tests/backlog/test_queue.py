@@ -139,13 +139,18 @@ def test_a_limit_that_an_agent_met_in_review_holds_the_queue_only_for_its_time(p
     until(lambda: "later" in world.registry()["features"], login.explain)
 
 
-def test_an_agent_that_a_conflict_calls_back_waits_for_a_place(project):
+def test_an_agent_that_a_conflict_calls_back_waits_for_a_place(project, world):
     workers = Workers(project, held=True, max_agents=1)
     workers.spawn("a", "A task"), workers.let("a"), workers.submitted("a")
     workers.spawn("b", "A task"), workers.prompt("b")
     project.commit({"a.txt": "main's\n"})
     assert "conflicts" in project.refuses("update", "a")
     assert workers.states()["a"] == "queued" and workers.begun() == ["a", "b"]
+    assert "woodlot advance a" in project.refuses("send", "a", "Hello")
+
+    # One that cannot go on holds up none behind it.
+    (world.fleet / "features" / project.feature("a").record["woodlotId"] / "environment.json").write_text("{")
+    workers.spawn("c", "A task"), workers.let("b"), workers.prompt("c")
 
 
 def test_wait_ends_at_a_need_or_a_state_and_says_when_that_cannot_come(project):

@@ -141,9 +141,8 @@ def _base(fleet: Fleet, item: Item, config: Config, anyway: bool) -> Base:
     def lacking(base: Base) -> list[Feature]:
         return [found for found in landed if not is_part_of(Workspace(fleet, found), base.commit)]
 
-    if (missing := lacking(base)) and not all(
-        found.landing for found in missing
-    ):  # they landed on the remote
+    missing = lacking(base)
+    if not all(found.landing for found in missing):  # some landed on the remote
         remote = remotes.base_remote(repository.git)
         if fetched(fleet, repository, remote, base.target):
             upstream = resolve_base(repository, f"{remote}/{base.target}", config)
@@ -151,7 +150,7 @@ def _base(fleet: Fleet, item: Item, config: Config, anyway: bool) -> Base:
     if missing and not anyway:
         raise WrongState(
             f"{base.name} lacks {listed(found.name for found in missing)}, which landed",
-            hint=f"bring that in, or start it all the same with `{command('advance', item.name)}`",
+            hint=f"merge that into {base.name}, or start without it: `{command('advance', item.name)}`",
         )
     return _as_for_its_rivals(fleet, item, base)
 
@@ -177,14 +176,16 @@ def _start_or_note(fleet: Fleet, item: Item) -> Feature | None:
 
 def _go_on(fleet: Fleet, feature: Feature) -> Feature | None:
     """Its record changes first, so that a failure is not tried for ever."""
-    env = environment.revived(fleet.files(feature).environment(), fleet.env)
-    own = Fleet(fleet.context._replace(env=environment.in_terminal(env, fleet.env)), fleet.report)
+    cut_off = was_cut_off(feature, clock.booted_at())
     try:
-        if was_cut_off(feature, clock.booted_at()):
-            return resume(own, own.update(feature, runs.revived_unasked)).feature
-        with own.working_on(
-            own.update(feature, lambda now: runs.awaiting_place(now, False)), Purpose.STARTING
-        ) as feature:
+        feature = fleet.update(
+            feature, runs.revived_unasked if cut_off else lambda now: runs.awaiting_place(now, False)
+        )
+        env = environment.revived(fleet.files(feature).environment(), fleet.env)
+        own = Fleet(fleet.context._replace(env=environment.in_terminal(env, fleet.env)), fleet.report)
+        if cut_off:
+            return resume(own, feature).feature
+        with own.working_on(feature, Purpose.STARTING) as feature:
             rouse(Workspace(own, feature))
     except Problem as problem:
         fleet.warn(f"{feature.name}: {problem.message}")

@@ -22,7 +22,7 @@ from woodlot.operations.landing.update import update
 from woodlot.operations.review.approve import put_on_branch
 from woodlot.operations.review.frozen import branch_as_reviewed, has_reviewed_files
 from woodlot.operations.review.revise import go_on_after_merge, send_back
-from woodlot.operations.sessions.send import await_delivery, require_listener, rouse
+from woodlot.operations.sessions.send import await_delivery, require_listener, rouse, waiting_message
 from woodlot.operations.worktree import scripts
 from woodlot.system import clock, files, locks
 
@@ -98,19 +98,20 @@ def _go_back_to_work(space: Workspace, notice: Notice, owed: Owed) -> None:
 @operation("guest")
 def deliver(fleet: Fleet, letter: Letter) -> Report:
     """A repeat after a cut waits for the same message."""
-    feature, text = find(fleet, letter.id), as_message_text(letter.text).encode()
+    feature, ids = find(fleet, letter.id), (letter.message_id,)
     own = fleet.files(feature)
-    waiting = next((id for id in feature.outbox if own.message(id).text.read_bytes() == text), None)
+    waiting = waiting_message(own, feature, letter.text)
+
+    def posted_once(now: Feature) -> Feature:
+        if letter.message_id in now.heeded:
+            return now
+        return twins.heeding(now if waiting else runs.post(now, ids), ids)
+
     if letter.message_id not in feature.heeded:
         require_listener(feature, letter.text)
-        ids = (letter.message_id,)
+        text = as_message_text(letter.text).encode()
         files.write_atomically(own.message(letter.message_id).text, text, durable=True)
-        fleet.update(
-            feature,
-            lambda now: (
-                now if ids[0] in now.heeded else twins.heeding(runs.post(now, () if waiting else ids), ids)
-            ),
-        )
+        fleet.update(feature, posted_once)
         wake_supervisor(fleet)
     if letter.wait:
         await_delivery(fleet, feature, waiting or letter.message_id)

@@ -18,6 +18,7 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.sessions.deliver import mark_delivered
 from woodlot.operations.sessions.launch import relaunch
+from woodlot.store.feature_files import FeatureFiles
 
 
 def must_wait_for_a_place(space: Workspace) -> bool:
@@ -58,18 +59,29 @@ def require_listener(feature: Feature, text: str) -> None:
     prompts.check_text(text, "the message")
     if not text.strip():
         raise BadInput("the message is empty", hint=command("send", feature.name, "TEXT"))
-    resume = command("resume", feature.name)
+    if feature.awaits_place:
+        raise WrongState(
+            f"{feature.name} waits for a place under max_agents",
+            hint=f"send it once that has started, which `{command('advance', feature.name)}` does now",
+        )
     if not agent_running(feature):
-        raise WrongState(f"{feature.name} has no running agent", hint=resume)
+        raise WrongState(f"{feature.name} has no running agent", hint=_way_to_an_agent(feature))
     if feature.agent and feature.agent.foreground and not feature.agent.hooked:
         raise WrongState(
             f"the agent of {feature.name} runs in the foreground", hint="type it in that terminal"
         )
-    if feature.awaits_place:
-        raise WrongState(
-            f"{feature.name} waits for a place under max_agents",
-            hint=f"`{command('advance', feature.name)}` starts it now",
-        )
+
+
+def _way_to_an_agent(feature: Feature) -> str:
+    if feature.finished:
+        return command("restore", feature.name)
+    return command("resume", feature.name) if feature.open else command("revise", feature.name, "-m TEXT")
+
+
+def waiting_message(files: FeatureFiles, feature: Feature, text: str) -> str | None:
+    """The id of one with this text in the outbox. A repeat of a command that was killed joins it."""
+    wanted = as_message_text(text).encode()
+    return next((id for id in feature.outbox if files.message(id).text.read_bytes() == wanted), None)
 
 
 @operation("send")
@@ -78,13 +90,8 @@ def post(fleet: Fleet, feature: Feature, text: str) -> str:
     """Queue a message for a running agent, and return its id."""
     require_listener(feature, text)
     files = fleet.files(feature)
-    # A repeat of a command that was killed joins the message that it left.
-    waiting = (
-        id for id in feature.outbox if files.message(id).text.read_bytes().decode() == as_message_text(text)
-    )
-    message_id = (
-        next(waiting, None) or fleet.update(feature, queue_message(files, text), did="send").outbox[-1]
-    )
+    if not (message_id := waiting_message(files, feature, text)):
+        message_id = fleet.update(feature, queue_message(files, text), did="send").outbox[-1]
     wake_supervisor(fleet)
     return message_id
 
@@ -108,11 +115,13 @@ def await_delivery(fleet: Fleet, feature: Feature, message_id: str) -> None:
 
 
 def _await_delivery(fleet: Fleet, feature: Feature, message_id: str) -> None:
-    resume = command("resume", feature.name)
     patience: float | None = time.monotonic() + 3
     while message_id in (feature := fleet.current(feature)).outbox:
         if not agent_running(feature):
-            raise WrongState(f"the agent of {feature.name} stopped; the message is kept for it", hint=resume)
+            raise WrongState(
+                f"the agent of {feature.name} stopped; the message is kept for it",
+                hint=_way_to_an_agent(feature),
+            )
         if patience and time.monotonic() > patience:
             patience = None
             fleet.report.step("Waiting until the agent can take input. Ctrl-C withdraws the message")
