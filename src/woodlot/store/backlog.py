@@ -68,9 +68,8 @@ class BacklogFile:
     def save_environment(self, env: Environment) -> str:
         """Only while `changing`. Returns its name."""
         name = os.urandom(6).hex()
-        data = json.dumps(
-            dict(env)
-        ).encode()  # json, not msgspec: a variable may hold bytes that are not UTF-8
+        # json, not msgspec: a variable may hold bytes that are not UTF-8.
+        data = json.dumps(dict(env)).encode()
         files.write_atomically(self._environments / f"{name}.json", data, mode=0o600, durable=True)
         return name
 

@@ -39,10 +39,7 @@ class Ssh:
         except Killed:
             raise
         except External as problem:
-            late = "did not answer" in problem.message
-            raise Unreachable(
-                f"it did not answer within {timeout:g} s" if late else problem.message
-            ) from None
+            raise Unreachable(problem.message) from None
         _, began, out = ended.out.partition(f"\n{_BEGINS}\n")
         if ended.code == _SSH_FAILED or not began:
             raise Unreachable(_last_line(ended.err) or "the connection was cut")

@@ -13,11 +13,10 @@ SYSTEM_CONFIG = Path("/etc/ssh/ssh_config")
 
 def own_copies(configs: list[Path], folder: Path) -> dict[Path, Path]:
     """Copies, in `folder`, of root's among these files and all that they include, by the original's real path."""
+    if os.getuid() == 0:  # root gets no namespace
+        return {}
     copies: dict[Path, Path] = {}
-    seen, pending = (
-        set(),
-        [(path, path.parent) for path in configs] * (os.getuid() != 0),
-    )  # root gets no namespace
+    seen, pending = set(), [(path, path.parent) for path in configs]
     while pending:
         path, base = pending.pop()
         with suppress(OSError):
@@ -28,9 +27,8 @@ def own_copies(configs: list[Path], folder: Path) -> dict[Path, Path]:
             for patterns in re.findall(r"(?im)^\s*include[\s=]+(.+)", os.fsdecode(text)):
                 wanted = (base / pattern.strip('"').replace("~/.ssh/", "", 1) for pattern in patterns.split())
                 pending += [(Path(found), base) for pattern in wanted for found in glob.glob(str(pattern))]
-            if (
-                stat.st_uid == 0 and not stat.st_mode & 0o022 and path != SYSTEM_CONFIG
-            ):  # whose owner is not checked
+            # ssh does not check the owner of the system's own file.
+            if stat.st_uid == 0 and not stat.st_mode & 0o022 and path != SYSTEM_CONFIG:
                 files.write_atomically(copy := folder / str(len(copies)), text, mode=0o600)
                 copies[real] = copy
     return copies

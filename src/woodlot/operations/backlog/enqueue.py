@@ -32,20 +32,19 @@ class Drafter:
     def __init__(self, fleet: Fleet, repository: Repository, config: Config, base: str) -> None:
         self.fleet, self.repository, self.config = fleet, repository, config
         self.taken = TakenNames(fleet, repository, config)
-        self._parent = self._parent_named(base)
+        parent = self._work_named(base)
+        self._parent = Dependency(parent.id, base) if parent else None
+        self._parent_host = parent.host if parent else None
         # By name, so that it starts from what that has by then, whatever the main checkout has been switched to.
         follows_remote = not base and config.land == "pr"
         self._base = "" if self._parent or follows_remote else resolve_base(repository, base, config).name
 
-    def _parent_named(self, base: str) -> Dependency | None:
+    def _work_named(self, base: str) -> Feature | Item | None:
+        """A git ref of that name wins."""
         queued = [item for item in self.fleet.queued_items() if item.git_dir == str(self.repository.git_dir)]
-        known = {found.bare_name: found.id for found in unfinished_in(self.fleet, self.repository)}
-        known |= {item.name: item.id for item in queued}
-        return (
-            Dependency(known[base], base)
-            if base in known and not names_a_ref(self.repository, base)
-            else None
-        )
+        features = unfinished_in(self.fleet, self.repository)
+        known = {found.bare_name: found for found in features} | {item.name: item for item in queued}
+        return known[base] if base in known and not names_a_ref(self.repository, base) else None
 
     def dependency(self, name: str) -> Dependency:
         found = find_work(self.fleet, name)
@@ -63,7 +62,7 @@ class Drafter:
         prompts.check_text(order.task, "the task")
         for text in (order.task, str(self.repository.git_dir), self._base, order.branch, *order.agent.args):
             require_utf8(text, "what is queued")
-        if self._parent and (order.host or find_work(self.fleet, self._parent.name).host):
+        if self._parent and (order.host or self._parent_host):
             raise no_stacks_on_hosts(self._parent.name)
         self.taken.take(order.name, own_branch=not order.branch)
         return Item(

@@ -97,44 +97,53 @@ def spawn_on_host(fleet: Fleet, order: Order, repository: Repository) -> Feature
             shutil.rmtree(fleet.files(draft).path)
             raise
         fleet.report.step(f"Starting from {twin.base_branch} at {twin.base_commit[:10]}, on {twin.host}")
-        return _assign(Workspace(fleet, twin), first_try=True)
+        space = Workspace(fleet, twin)
+        from_target = twin.base_branch.rpartition("/")[2] == twin.target.rpartition("/")[2]
+        try:
+            assignment = _prepare(space, twin.base_commit if from_target else clones.latest_base(space))
+        except BaseException:  # the host has not been asked, so it has nothing
+            _take_back(space)
+            raise
+        return _hand_over(space, assignment, confirming=True)
 
 
 def assign(fleet: Fleet, twin: Feature, *, by_a_repeat: bool = True) -> Feature:
     """Finishes a start that was cut off. If the queue does that, the person's repeat may be still to come."""
     with fleet.working_on(twin, Purpose.CREATING) as twin:
-        return _assign(Workspace(fleet, twin), first_try=False, confirming=by_a_repeat)
+        space = Workspace(fleet, twin)
+        return _hand_over(space, _prepare(space, clones.latest_base(space)), confirming=by_a_repeat)
 
 
-def _assign(space: Workspace, *, first_try: bool, confirming: bool = True) -> Feature:
-    twin, link, asked = space.feature, link_to(space.fleet, space.feature.host), not first_try
+def _prepare(space: Workspace, tip: str) -> Assignment:
+    """Pushes the commits that it needs. `tip` is what an `update` there would bring in."""
+    link = link_to(space.fleet, space.feature.host)
+    space.keep_settings()
+    assignment = _assignment(space, link)
+    clones.push(link, space, tip, base=space.feature.base_commit)
+    return assignment
+
+
+def _hand_over(space: Workspace, assignment: Assignment, *, confirming: bool) -> Feature:
+    link = link_to(space.fleet, space.feature.host)
     try:
-        space.keep_settings()
-        assignment = _assignment(space, link)
-        from_target = twin.base_branch.rpartition("/")[2] == twin.target.rpartition("/")[2] and first_try
-        clones.push(
-            link, space, twin.base_commit if from_target else clones.latest_base(space), base=twin.base_commit
-        )
-        asked = True
         with clones.supplying(link, assignment.supplies):
             report = link.guest("take", assignment, Report)
-    except BaseException as failure:
-        if not asked or (isinstance(failure, PassedOn) and not _host_has_it(space)):
+    except PassedOn:
+        if not _host_has_it(link, space.feature):
             _take_back(space)
         raise
     finally:
         wake_supervisor(space.fleet)
-    for warning in report.warnings:
-        space.fleet.warn(f"on {link.name}: {warning}")
+    link.pass_on_warnings(report)
     take_in(link, report, "detail", twins.confirmed if confirming else lambda same: same)
     return space.reload()
 
 
-def _host_has_it(space: Workspace) -> bool:
+def _host_has_it(link: Link, twin: Feature) -> bool:
     """Unless it says that it has not."""
     with suppress(Problem):
-        report, _ = inquire(link_to(space.fleet, space.feature.host), Inquiry([space.feature.id]))
-        return report.features.get(space.feature.id) is not None
+        report, _ = inquire(link, Inquiry([twin.id]))
+        return report.features.get(twin.id) is not None
     return True
 
 

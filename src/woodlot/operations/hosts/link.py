@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 import msgspec
 
 from woodlot import __version__
-from woodlot.model.hosts import DIALECT, Host
+from woodlot.model.feature import Feature
+from woodlot.model.hosts import DIALECT, Host, Report
 from woodlot.model.problem import External, NotFound, PassedOn, Problem, Unreachable
 from woodlot.model.results import Failure
 from woodlot.model.text import listed, printable
@@ -86,6 +87,19 @@ class Link:
             f"exec {program} {shlex.join(words)}"
         )
 
+    def twins(self) -> list[Feature]:
+        """The unfinished features that are on this host."""
+        return [twin for twin in self.fleet.registry.read().unfinished() if twin.host == self.name]
+
+    def found_silent(self) -> bool:
+        """Whether a call has failed since this command began, so that it need not wait a second time."""
+        news = self.news.read()
+        return bool(news.problem) and news.tried_at > self.fleet.began
+
+    def pass_on_warnings(self, report: Report) -> None:
+        for warning in report.warnings:
+            self.fleet.warn(f"on {self.name}: {warning}")
+
     def note_silence(self, why: str) -> None:
         with self.news.changing() as news:
             news.problem, news.tried_at = printable(why), time.time()
@@ -113,6 +127,7 @@ class Link:
         )
 
     def _failure(self, verb: str, failure: Failure) -> Problem:
+        # These words come from another release, which has no kind of its own for them.
         if verb == "guest" and re.match("No such command|.*another dialect", failure.error):
             return self._mismatch()
         problem = PassedOn(

@@ -14,11 +14,13 @@ from woodlot.operations.hosts.reports import take_in
 def tell_host(space: Workspace) -> None:
     """Whatever is owed, with the latest base and settings."""
     twin, link = space.reload(), link_to(space.fleet, space.feature.host)
-    owed, there = twin.owed, space.repository.git_dir.is_dir()
-    if there and not (owed and owed.verb == twins.REMOVE and not twin.merged_at):
+    owed, has_repository = twin.owed, space.repository.git_dir.is_dir()
+    abandoned = owed and owed.verb == twins.REMOVE and not twin.merged_at
+    if has_repository and not abandoned:
         clones.push(link, space, clones.latest_base(space), approved=owed.approved if owed else "")
+    with_settings = has_repository and not twin.removing
     notice = Notice(
-        clones.supplies(space) if there and not twin.removing else Supplies(clones.clone_of(space), None),
+        clones.supplies(space) if with_settings else Supplies(clones.clone_of(space), None),
         twin.id,
         owed,
         {id: space.files.message(id).text.read_bytes().decode() for id in twin.outbox},
@@ -27,8 +29,7 @@ def tell_host(space: Workspace) -> None:
     )
     with clones.supplying(link, notice.supplies):
         report = link.guest("heed", notice, Report)
-    for warning in report.warnings:
-        space.fleet.warn(f"on {link.name}: {warning}")
+    link.pass_on_warnings(report)
 
     def paid(now: Feature) -> Feature:
         return twins.paid(now, owed, twin.outbox) if owed else now
@@ -41,8 +42,7 @@ def tell_host_if_there(space: Workspace) -> None:
     """What was decided stands, whatever the host says. The supervisor goes on trying."""
     fleet, twin = space.fleet, space.feature
     try:
-        news = link_to(fleet, twin.host).news.read()
-        if news.problem and news.tried_at > fleet.began:
+        if link_to(fleet, twin.host).found_silent():
             raise Unreachable(f"{twin.host} cannot be reached")
         tell_host(space)
     except Problem as problem:

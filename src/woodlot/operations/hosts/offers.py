@@ -46,9 +46,8 @@ def offer_if_reachable(space: Workspace, *, renew: bool = False) -> Offer | None
     fleet, twin = space.fleet, space.feature
     if twin.owed or not twin.open or twin.landing:
         return None
-    news = link_to(fleet, twin.host).news.read()
     try:
-        if not (news.problem and news.tried_at > fleet.began and twin.review):
+        if not (twin.review and link_to(fleet, twin.host).found_silent()):
             return fetch_offer(space, renew=renew)
     except Unreachable:
         if twin.review is None:
@@ -60,18 +59,14 @@ def offer_if_reachable(space: Workspace, *, renew: bool = False) -> Offer | None
 def _is_the_latest(link: Link, twin: Feature, review: Review) -> bool:
     """Another call may have heard of a newer request while this one was being fetched."""
     seen = link.news.read().features.get(twin.id)
-    return not (seen and seen.row) or twins.offer_id(link.read(seen.row, Feature).review) == twins.offer_id(
-        review
-    )
+    latest = link.read(seen.row, Feature).review if seen and seen.row else review
+    return twins.offer_id(latest) == twins.offer_id(review)
 
 
 def _verify(space: Workspace, offer: Offer) -> None:
     git, twin, review = space.repository.git, space.feature, offer.review
-    held = git.parents(offer.commit)
-    if git.tree_of(offer.commit) != offer.tree or not {
-        offer.base,
-        *(review.parents if review else ()),
-    } <= set(held):
+    named = {offer.base, *(review.parents if review else ())}
+    if git.tree_of(offer.commit) != offer.tree or not named.issubset(git.parents(offer.commit)):
         raise _disbelieved(space, "what was fetched is not what it names")
     if review and not (
         (review.base, review.tree) == (offer.base, offer.tree) and 0 < len(review.parents) <= 2

@@ -20,8 +20,8 @@ from woodlot.operations.hosts import ports
 from woodlot.operations.hosts.commands import carry_out, done, look_up, send_once
 from woodlot.operations.hosts.link import PATIENCE, link_to
 from woodlot.operations.hosts.offers import fetch_offer, offer_if_reachable
-from woodlot.operations.hosts.reports import inquire, last_seen
-from woodlot.operations.hosts.views import news_of
+from woodlot.operations.hosts.reports import inquire
+from woodlot.operations.hosts.views import last_view
 from woodlot.system.ssh import Ssh
 
 
@@ -41,7 +41,7 @@ def ask(fleet: Fleet, feature: Feature, question: str) -> Exchange:
 
 def question_of(fleet: Fleet, feature: Feature) -> Question:
     inquire(link_to(fleet, feature.host), Inquiry([feature.id]))
-    theirs = last_seen(news_of(fleet, feature).features.get(feature.id))
+    theirs = last_view(fleet, feature)
     if theirs and theirs.question:
         return theirs.question
     raise NotFound(
@@ -169,7 +169,7 @@ def attachment(fleet: Fleet, feature: Feature) -> Attachment:
 
 
 def token_use(fleet: Fleet, feature: Feature) -> TokenUse | None:
-    theirs = last_seen(news_of(fleet, feature).features.get(feature.id))
+    theirs = last_view(fleet, feature)
     return theirs.tokens if theirs else None
 
 

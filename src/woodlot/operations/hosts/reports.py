@@ -71,7 +71,7 @@ def take_in(
         news.problem, news.version, news.heard_at = "", report.version, time.time()
         for id, row in report.features.items():
             news.features[id] = _newer(news.features.get(id), Sighting(report.at, row), depth)
-        ours = {twin.id for twin in fleet.registry.read().unfinished() if twin.host == link.name}
+        ours = {twin.id for twin in link.twins()}
         news.features = {id: seen for id, seen in news.features.items() if id in ours}
         rows = {id: news.features[id].row for id in ours.intersection(report.features)}
         return _follow(

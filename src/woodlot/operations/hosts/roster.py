@@ -18,7 +18,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
 from woodlot.operations.hosts.link import Link, link_to
 from woodlot.operations.hosts.reports import CONNECTING, ask_hosts, keep_receipt, take_in
-from woodlot.store.hosts import NewsFile, changing_roster, read_roster
+from woodlot.store.hosts import changing_roster, read_roster
 from woodlot.store.settings import users_config
 from woodlot.system import clock
 
@@ -78,14 +78,14 @@ def add_host(fleet: Fleet, host: Host, *, may_ask: bool) -> HostAdded:
     with changing_roster(fleet.home) as roster:
         roster.hosts[host.name] = host = host.with_cores(report.cores)
     take_in(link, report, "quick")
-    return HostAdded(**asdict(_view(fleet, host)), examined=examined)
+    return HostAdded(**asdict(_view(Link(fleet, host))), examined=examined)
 
 
 @query
 def list_hosts(fleet: Fleet) -> list[HostView]:
     hosts = read_roster(fleet.home).hosts
     ask_hosts(fleet, fleet.registry.read().unfinished(), "quick", CONNECTING, also=hosts)
-    return [_view(fleet, host) for host in hosts.values()]
+    return [_view(Link(fleet, host)) for host in hosts.values()]
 
 
 @query
@@ -98,7 +98,7 @@ def remove_host(fleet: Fleet, name: str) -> HostRemoved:
     """Its clones and its trash stay where they are."""
     link = link_to(fleet, name)
     with changing_roster(fleet.home) as roster, fleet.registry.transaction() as registry:
-        own = [twin for twin in registry.unfinished() if twin.host == name]
+        own = link.twins()
         queued = [item.name for item in fleet.queued_items() if item.host == name]
         if live := [*(twin.name for twin in own if not twin.removing), *queued]:
             merged = (
@@ -116,11 +116,10 @@ def remove_host(fleet: Fleet, name: str) -> HostRemoved:
     return HostRemoved(name, [twin.name for twin in own])
 
 
-def _view(fleet: Fleet, host: Host) -> HostView:
-    news = NewsFile(fleet.home, host.name).read()
-    own = [twin for twin in fleet.registry.read().unfinished() if twin.host == host.name]
+def _view(link: Link) -> HostView:
+    news, own = link.news.read(), link.twins()
     return HostView(
-        host=host,
+        host=link.host,
         reachable=not news.problem,
         problem=news.problem,
         version=news.version or None,

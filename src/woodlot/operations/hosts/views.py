@@ -24,9 +24,14 @@ def news_of(fleet: Fleet, twin: Feature) -> News:
     return NewsFile(fleet.home, twin.host or "").read()
 
 
+def last_view(fleet: Fleet, twin: Feature) -> FeatureDetail | None:
+    """As its host last showed it."""
+    return last_seen(news_of(fleet, twin).features.get(twin.id))
+
+
 def in_our_words(fleet: Fleet, twin: Feature, text: str) -> str:
     """The host knows it by its id, and may need a longer name for it."""
-    theirs = last_seen(news_of(fleet, twin).features.get(twin.id))
+    theirs = last_view(fleet, twin)
     for name in (twin.id, *([theirs.address] if theirs and ":" in theirs.address else ())):
         text = text.replace(shlex.quote(name), shlex.quote(twin.name)).replace(name, twin.name)
     return text

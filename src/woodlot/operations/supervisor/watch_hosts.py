@@ -64,20 +64,18 @@ class _Watch:
                 self._stamp, rest = "", min(2 * rest, _LONGEST_REST)
             time.sleep(rest)
 
-    def _twins(self) -> list[Feature]:
-        return [twin for twin in self.fleet.registry.read().unfinished() if twin.host == self.host]
-
     def _look(self) -> None:
-        for twin in self._twins():
+        link = link_to(self.fleet, self.host)
+        for twin in link.twins():
             if twin.owed and not self.fleet.is_anothers_turn(twin):
                 self._try(tell_host, twin)
-        twins, thorough = self._twins(), time.monotonic() > self._git_due
+        twins, thorough = link.twins(), time.monotonic() > self._git_due
         waits = not any(twin.owed for twin in twins)
         inquiry = Inquiry([twin.id for twin in twins], "git" if thorough else "quick", self._stamp * waits)
-        report, followed = inquire(link_to(self.fleet, self.host), inquiry, _PATIENCE)
+        report, followed = inquire(link, inquiry, _PATIENCE)
         self._stamp = report.stamp if followed else ""
         self._git_due = time.monotonic() + _GIT_INTERVAL if thorough else self._git_due
-        for twin in self._twins():
+        for twin in link.twins():
             self._fetch_request(twin, report)
 
     def _fetch_request(self, twin: Feature, report: Report) -> None:
