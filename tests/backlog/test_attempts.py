@@ -33,6 +33,7 @@ def test_attempts_share_a_baseline_are_compared_and_one_is_picked(project, model
     )
     for verb in ("show", "merge", "abandon", "pick"):
         assert "try-1, try-2, try-3" in project.refuses(verb, "try")
+    assert "no feature was named" in project.refuses("compare")
     assert "needs a person" in project.refuses("pick", "try-2", env={"CLAUDECODE": "1"})
 
     project.woodlot("pick", "try-2")

@@ -55,7 +55,7 @@ def test_an_agent_gains_nothing_by_queueing(project, model):
     project.new("first")
     for flags in (["--unattended"], ["--no-confine"], ["--", "--dangerously-skip-permissions"]):
         assert "needs a person" in project.refuses("spawn", "next", "--after", "first", *flags, env=AGENT)
-    project.woodlot("spawn", "next", "--after", "first", env=AGENT)
+    assert "advance" not in project.said("spawn", "next", "--after", "first", env=AGENT)
     assert "needs a person" in project.refuses("advance", "next", env=AGENT)
 
 
@@ -72,6 +72,7 @@ def test_those_behind_an_abandoned_one_are_blocked_until_it_is_restored_or_they_
         ) and f"{lost}, which was abandoned" in row["reason"]
         until(lambda: (world.home / "told").exists() and f"{behind}: " in (world.home / "told").read_text())  # noqa: B023
         assert "never land" in project.refuses("spawn", "x", "--agent", "worker", "--after", lost)
+        assert f"woodlot restore {lost}" in project.refuses("send", lost, "Hello")
         project.woodlot("restore", lost)
         assert project.json("show", behind)["state"] == "queued"
     project.woodlot("advance", "third")

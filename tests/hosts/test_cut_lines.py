@@ -86,6 +86,8 @@ def test_a_message_that_is_cut_off_is_not_doubled_by_a_repeat(desk, project, box
 def test_a_host_that_is_gone_for_good_can_be_removed(desk, project, box):
     desk.spawn("login")
     box.line.cut()
+    assert "woodlot host list" in project.said("spawn", "cart", "--host", "auto", "--agent", "sh")
+    project.woodlot("abandon", "cart")
     assert "woodlot abandon login" in project.refuses("host", "remove", "box")
     project.woodlot("abandon", "login")
     assert "never confirmed removing login" in project.said("host", "remove", "box")
@@ -95,8 +97,8 @@ def test_a_host_that_is_gone_for_good_can_be_removed(desk, project, box):
 def test_add_says_what_is_missing_and_how_to_install_it(project, box, world, tmp_path):
     add = ["host", "add", "box", "box"]
     (box.world.bin / "woodlot").rename(box.world.home / "my woodlot")
-    error = project.refuses(*add)
-    assert f"PATH is {box.world.bin}:" in error and "--woodlot PATH" in error
+    error = project.refuses(*add, "--max-agents", "2")
+    assert f"PATH is {box.world.bin}:" in error and "--max-agents=2 --woodlot PATH" in error
     old = install_release(LAST_RELEASE, tmp_path / "release") / "woodlot"
     assert "cannot work with the woodlot 0.2.0 here" in project.refuses(*add, "--woodlot", old)
     assert json.loads(project.woodlot("host", "list", "--json").stdout) == []
@@ -121,6 +123,7 @@ def test_bad_names_and_destinations_are_refused(project):
     for args in (["auto", "x"], ["a/b", "x"], ["--", "box", "-oProxyCommand=x"], ["box", "-p 22 x"]):
         project.refuses("host", "add", *args)
     assert "woodlot host add" in project.refuses("spawn", "login", "--host", "auto")
+    assert "woodlot host list" in project.refuses("host", "remove", "box")
 
 
 @pytest.mark.parametrize("source", ["host", "remote"])

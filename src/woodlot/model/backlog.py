@@ -92,6 +92,7 @@ class Hold(NamedTuple):
     reason: str
     waits_for: tuple[str, ...] = ()  # names
     needs_person: bool = False
+    no_host: bool = False  # there is nowhere to start it, so `advance` cannot
 
 
 class Plan(NamedTuple):
@@ -194,7 +195,7 @@ class _Places:
     def take_on_host(self, wanted: str) -> Hold | None:
         name = most_room(self._rooms, self._on_host) if wanted == AUTO else wanted
         if name is None:
-            return Hold("waits for a host that can be reached")
+            return Hold("waits for a host that can be reached", no_host=True)
         if (room := self._rooms.get(name)) and room.most and self._on_host[name] >= room.most:
             where = (
                 "a host" if wanted == AUTO else f"{name}, which allows {counted(room.most, 'agent')} at once"

@@ -42,7 +42,7 @@ def check_host(host: Host) -> None:
         )
     if not re.fullmatch(r"[^\s-]\S*", host.destination):
         raise BadInput(
-            f"{host.destination!r} is no destination for ssh",
+            f"{host.destination!r} is not a destination that ssh accepts",
             hint="give HOST, USER@HOST or ssh://USER@HOST:PORT; options belong in ~/.ssh/config",
         )
 

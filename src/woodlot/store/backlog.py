@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import msgspec
 
 from woodlot.model.backlog import Dependency, Item
+from woodlot.model.names import command
 from woodlot.model.problem import WrongState
 from woodlot.store.home import Home
 from woodlot.system import files, locks
@@ -78,5 +79,7 @@ class BacklogFile:
             return dict(json.loads(files.read_bytes(self._environments / f"{item.environment}.json") or b""))
         except (ValueError, TypeError):
             raise WrongState(
-                f"the environment that {item.name} was queued with is lost", hint="abandon it, and restore it"
+                f"the environment that {item.name} was queued with is lost",
+                hint=f"to queue it with yours, run `{command('abandon', item.name)}`,"
+                f" then `{command('restore', item.name)}`",
             ) from None

@@ -56,6 +56,8 @@ def compare(fleet: Fleet, name: str | None) -> list[FeatureDetail]:
     try:
         return [describe_work(fleet, found) for found in group or _group_of(fleet, find_work(fleet, name))]
     except NotFound:
+        if name is None:
+            raise
         raise NotFound(
             f"there are no attempts at {name}", hint="woodlot spawn NAME TEXT --attempts 3"
         ) from None

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from woodlot.model import names, prompts
-from woodlot.model.backlog import Dependency, Item, Queued
+from woodlot.model.backlog import Dependency, Hold, Item, Queued
 from woodlot.model.config import Config
 from woodlot.model.feature import Feature
 from woodlot.model.problem import Conflict, Problem, WrongState
@@ -134,11 +134,16 @@ def outcomes(fleet: Fleet, items: list[Item], *, dry_run: bool = False) -> list[
     started = {feature.id: feature for feature in fleet.registry.read().unfinished()}
 
     def waiting(item: Item) -> Queued:
-        verbs = ("Would queue", "Would start") if dry_run else ("Queued", "Starting")
-        hold = plan.held.get(item.id)
-        then = f"`{names.command('advance', item.name)}` starts it now" * bool(hold and not dry_run)
-        return Queued(
-            item, f"{verbs[0]} {item.name}: {hold.reason}" if hold else f"{verbs[1]} {item.name}", then
-        )
+        if (hold := plan.held.get(item.id)) is None:
+            return Queued(item, f"{'Would start' if dry_run else 'Starting'} {item.name}")
+        if dry_run:
+            return Queued(item, f"Would queue {item.name}: {hold.reason}")
+        return Queued(item, f"Queued {item.name}: {hold.reason}", _next_step(fleet, item, hold))
 
     return [spawned(started[item.id]) if item.id in started else waiting(item) for item in items]
+
+
+def _next_step(fleet: Fleet, item: Item, hold: Hold) -> str:
+    if hold.no_host:
+        return "woodlot host list"
+    return "" if fleet.caller.is_agent else f"`{names.command('advance', item.name)}` starts it now"

@@ -42,7 +42,8 @@ _MOST_IGNORED_BYTES = 20_000_000
 def admit_to_host(fleet: Fleet, order: Order) -> None:
     if order.agent and order.agent.foreground:
         raise BadInput(
-            "an agent on a host cannot run in the foreground", hint="drop --foreground, and attach"
+            "an agent on a host cannot run in the foreground",
+            hint="leave out --foreground; `woodlot attach` shows it once it runs",
         )
     if order.host != AUTO:
         link_to(fleet, order.host)

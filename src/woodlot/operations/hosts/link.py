@@ -112,8 +112,11 @@ class Link:
         )
 
     def _unreadable(self, ended: Result) -> Problem:
-        add = f"woodlot host add {self.name} {shlex.quote(self.host.destination)} --woodlot PATH"
         if ended.code == _NOT_FOUND:
+            # `host add` replaces all of a host's settings, so the others are given again.
+            limit = [f"--max-agents={self.host.max_agents}"] if self.host.max_agents else []
+            settings = [*limit, *["--copy-ignored"] * self.host.copy_ignored, "--woodlot", "PATH"]
+            add = shlex.join(["woodlot", "host", "add", self.name, self.host.destination, *settings])
             return NotFound(
                 f"{self.name} has no {self.host.woodlot}; its login shell's PATH is {ended.out.strip()}",
                 hint=f"install woodlot there as you did here, such as with `uv tool install`, or name it: {add}",

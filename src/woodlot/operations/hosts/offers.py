@@ -29,10 +29,11 @@ def fetch_offer(space: Workspace, *, renew: bool = False) -> Offer:
     take_in(link, report, "quick")
     space.reload()
     if (offer := report.offer) is None:
-        raise WrongState(f"{space.feature.name} has been removed on {link.name}", hint="woodlot list --all")
+        name, way_out = space.feature.name, "restore" if space.feature.finished else "abandon"
+        raise WrongState(f"{name} has been removed on {link.name}", hint=command(way_out, name))
     named = [offer.commit, offer.base, offer.tree, *(offer.review.parents if offer.review else ())]
     if not all(re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", name) for name in named):
-        raise _disbelieved(space, "it names no objects")
+        raise _disbelieved(space, "its object ids are malformed")
     clones.fetch(link, space, offer.commit)
     _verify(space, offer)
     space.files.save_offer(offer)

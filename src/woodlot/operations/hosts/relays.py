@@ -71,7 +71,8 @@ def resume(
 ) -> Done:
     if foreground:
         raise BadInput(
-            f"{feature.name} is on {feature.host}", hint="drop --foreground, and use `woodlot attach`"
+            f"{feature.name} is on {feature.host}, so it cannot run in the foreground",
+            hint=f"leave out --foreground, then run `{command('attach', feature.name)}`",
         )
     resumed = done(
         fleet,

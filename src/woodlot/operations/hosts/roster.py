@@ -10,7 +10,7 @@ from woodlot.model.clients import BUILT_IN, DEFAULT
 from woodlot.model.feature import Record
 from woodlot.model.hosts import Host, Inquiry, Report, check_host
 from woodlot.model.names import command
-from woodlot.model.problem import Problem, WrongState
+from woodlot.model.problem import NotFound, Problem, WrongState
 from woodlot.model.results import Result
 from woodlot.model.text import listed, require_utf8
 from woodlot.model.transitions import twins
@@ -96,6 +96,8 @@ def host_names(fleet: Fleet) -> list[str]:
 @operation("host remove")
 def remove_host(fleet: Fleet, name: str) -> HostRemoved:
     """Its clones and its trash stay where they are."""
+    if name not in read_roster(fleet.home).hosts:
+        raise NotFound(f"there is no host called {name}", hint="woodlot host list")
     link = link_to(fleet, name)
     with changing_roster(fleet.home) as roster, fleet.registry.transaction() as registry:
         own = link.twins()

@@ -13,7 +13,7 @@ from woodlot.model.text import age, printable
 from woodlot.model.transitions import reviews
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.hosts.reports import last_seen
-from woodlot.store.hosts import News, NewsFile
+from woodlot.store.hosts import News, NewsFile, read_roster
 from woodlot.system import locks
 
 _OF_THE_HOST = ("worktreePath", "ports", "agent", "holder", "tmuxSession", "tmuxSessionId", "conflicts")
@@ -30,7 +30,10 @@ def last_view(fleet: Fleet, twin: Feature) -> FeatureDetail | None:
 
 
 def in_our_words(fleet: Fleet, twin: Feature, text: str) -> str:
-    """The host knows it by its id, and may need a longer name for it."""
+    """The host knows it by its id, and may need a longer name for it. `doctor` mends only where it is run."""
+    if "woodlot doctor" in text and (host := read_roster(fleet.home).hosts.get(twin.host or "")):
+        there = shlex.join(["ssh", "-t", host.destination, host.woodlot, "doctor"])
+        text = text.replace("woodlot doctor", there)
     theirs = last_view(fleet, twin)
     for name in (twin.id, *([theirs.address] if theirs and ":" in theirs.address else ())):
         text = text.replace(shlex.quote(name), shlex.quote(twin.name)).replace(name, twin.name)
@@ -78,25 +81,31 @@ def _standing(
 ) -> tuple[Standing, list[str]]:
     busy = locks.holder(fleet.home.feature_lock(twin.key))
     ours = standing(twin, Activity.UNKNOWN, World(busy=busy.purpose if busy else ""))
-    decided_here = twin.approval or not twin.open or twin.blocked_by(Need.PR) or twin.phase is None
+    decided_here = twin.approval or not twin.open or twin.blocked_by(Need.PR)
     talk = [verb for verb in theirs.verbs if verb in ("answer", "attach")]
+
+    def pending(label: str, reason: str) -> tuple[Standing, list[str]]:
+        return Standing(State.BUSY, reason=reason, detail=label), ["abandon"]
+
+    def stuck(state: State, reason: str) -> tuple[Standing, list[str]]:
+        return Standing(state, command("abandon", twin.name), True, reason), ["abandon"]
+
     if twin.removing and not busy:
-        return Standing(State.BUSY, reason=f"{twin.host} has yet to confirm that", detail="being removed"), [
-            "abandon"
-        ]
+        return pending("being removed", f"{twin.host} has not confirmed that yet")
     if busy or (decided_here and not (theirs.question and twin.open)):
         return ours, [*talk * twin.open, *verbs(twin, ours)]
+    if twin.phase is None:  # a bare `spawn NAME`, as for a feature here, would not be the same command
+        return stuck(
+            State.HALF_CREATED, f"its start on {twin.host} was cut short; the same `spawn` finishes it"
+        )
     if lost:
-        reason = f"{twin.host} has no record of it"
-        return Standing(State.MISSING, command("abandon", twin.name), True, reason), ["abandon"]
+        return stuck(State.MISSING, f"{twin.host} has no record of it")
     if twin.owed:
-        return Standing(State.BUSY, reason=f"{twin.host} has yet to hear that", detail="sent back"), [
-            "abandon"
-        ]
+        return pending("sent back", f"{twin.host} has not been told yet")
     if not theirs.state:
         return ours, verbs(twin, ours)
     said = Standing(
-        State.IN_PROGRESS,
+        State.IN_PROGRESS,  # never shown: the host's own label is, which may be one that is unknown here
         in_our_words(fleet, twin, theirs.next),
         theirs.needs_person,
         in_our_words(fleet, twin, theirs.reason),
