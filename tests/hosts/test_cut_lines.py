@@ -36,6 +36,7 @@ def test_a_spawn_that_is_cut_off_is_finished_by_a_repeat(desk, project, box, wor
     until(lambda: box.home.has("made"))
     box.line.cut()
     assert "run the same command again" in spawning.communicate()[1]
+    assert "is taken" in project.refuses("new", "add-login-form")  # or the host's agent would be orphaned
     box.home.write("go", "")
     until(lambda: box.record("add-login-form")["lifecycle"] in ("created", "implementing"))
     box.line.restore()

@@ -95,9 +95,7 @@ class Api:
             cause = "is limiting the rate" if status == 429 else "had a server error"
             return External(f"{self._server} {cause}", output=said, hint="try again in a while")
         kind = Missing if status == 404 else Refused
-        return kind(
-            f"Gitea refused the request ({status})", output=said, hint="put that right, then try again"
-        )
+        return kind(f"Gitea refused the request ({status})", output=said, hint="fix that, then try again")
 
 
 def _teas_token(server: str, env: Environment) -> str:

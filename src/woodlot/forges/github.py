@@ -270,7 +270,7 @@ class GitHub:
         return Refused(
             "GitHub refused the request",
             output=said or result.out[:500],
-            hint="put that right, then try again",
+            hint="fix that, then try again",
         )
 
 

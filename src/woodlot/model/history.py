@@ -10,7 +10,7 @@ class Actor(Record, frozen=True):
 
     kind: Literal["person", "agent", "woodlot"]  # `woodlot` is what it does by itself
     name: str  # a person's login name, or an agent's client
-    via: str  # the way in: cli, worktree-state, dashboard, tmux, hook or supervisor
+    via: str  # the way in: cli, worktree-state, dashboard, web, tmux, hook or supervisor
 
 
 class Deed(Record, frozen=True, omit_defaults=True):

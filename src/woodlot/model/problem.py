@@ -116,4 +116,4 @@ def as_problem(error: Problem | OSError) -> Problem:
     if isinstance(error, Problem):
         return error
     cause = f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror or error)
-    return External(cause, hint="put that right, then run the same command again")
+    return External(cause, hint="fix that, then run the same command again")

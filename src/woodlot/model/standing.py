@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from woodlot.model.activity import Activity
 from woodlot.model.ci import CiStatus
-from woodlot.model.feature import Feature, Need, Status
+from woodlot.model.feature import Feature, Need, Review, Status
+from woodlot.model.landing_hints import landing_command
 from woodlot.model.lifecycle import PREPARING, Phase
 from woodlot.model.names import command
 from woodlot.model.pull_requests import is_pushed
@@ -130,7 +131,7 @@ def _standing(feature: Feature, activity: Activity, seen: World) -> Standing:
     if feature.updating:
         return waiting(State.HALF_UPDATED, "update")
     if feature.phase is Phase.REVIEW and feature.landing:
-        return waiting(State.HALF_MERGED, "merge")
+        return Standing(State.HALF_MERGED, landing_command("merge", feature, feature.landing.target), True)
     if feature.phase is Phase.REVIEW and seen.drifted:
         return waiting(State.NEEDS_REVIEW, "review", "it changed after you approved it")
     if feature.pr and feature.block and feature.blocked_by(Need.PR):
@@ -183,6 +184,10 @@ def _standing(feature: Feature, activity: Activity, seen: World) -> Standing:
 
 def landing_verb(feature: Feature) -> str:
     return "pr" if feature.land == "pr" or feature.tracked else "merge"
+
+
+def worth_checking_ahead(feature: Feature, review: Review) -> bool:
+    return bool(review.passed) and landing_verb(feature) == "merge"
 
 
 def verbs(feature: Feature, now: Standing) -> list[str]:

@@ -93,6 +93,20 @@ def _short_form(args: Sequence[str]) -> str:
     return " ".join([Path(args[0]).name, *words[:2]])
 
 
+def start_job(args: Sequence[str], *, env: Environment, log: Path) -> subprocess.Popen[bytes]:
+    """A child in a session of its own, where a Ctrl-C that is meant for its parent does not reach it."""
+    with log.open("ab") as output:
+        return subprocess.Popen(
+            args,
+            cwd="/",
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+
+
 def detach(args: Sequence[str], *, env: Environment, log: Path) -> Process | None:
     """Start a process that outlives this one and is nobody's descendant. None if it has ended already."""
     with trace.timed(args), log.open("ab") as output:

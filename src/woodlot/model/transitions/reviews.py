@@ -22,6 +22,12 @@ def refuse_outside_review(feature: Feature) -> None:
         raise WrongState(f"{feature.name} is not in review", hint=command("show", feature.name))
 
 
+def last_seen(feature: Feature, tree: str) -> str:
+    """The tree that a person was shown before this one, if there was another."""
+    seen = feature.seen_tree or feature.opened_tree
+    return "" if seen == tree else seen
+
+
 def submit(feature: Feature, review: Review, now: str) -> Feature:
     """Put a frozen tree before a person, in place of any earlier one."""
     refuse_abandoned(feature)

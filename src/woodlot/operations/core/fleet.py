@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from woodlot.model.authority import LOOK
 from woodlot.model.feature import Feature
 from woodlot.model.history import Actor, deed
+from woodlot.model.landing_hints import landing_command
 from woodlot.model.lifecycle import Phase
 from woodlot.model.names import command
 from woodlot.model.problem import NotFound, Problem, WrongState
@@ -156,7 +157,8 @@ class Fleet:
                 and Path(feature.git_dir).is_dir()
             ):
                 raise WrongState(
-                    f"a merge of {feature.name} was cut short", hint=command("merge", feature.name)
+                    f"a merge of {feature.name} was cut short",
+                    hint=landing_command("merge", feature, feature.landing.target),
                 )
             if feature.updating and purpose not in (Purpose.UPDATING, Purpose.REMOVING):
                 raise WrongState(

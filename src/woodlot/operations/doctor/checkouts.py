@@ -52,7 +52,7 @@ def feature_findings(fleet: Fleet, feature: Feature) -> Iterator[Finding]:
     yield from _own_files(space)
     if feature.trouble:
         yield Finding(
-            f"{name}: {feature.trouble}", f"put that right; `{command('stop', name)}` then saves its work"
+            f"{name}: {feature.trouble}", f"fix that; `{command('stop', name)}` then saves its work"
         )
     if feature.agent and feature.agent.runner and not agent_running(feature):
         yield Finding(f"the agent of {name} is recorded as running, and is not", command("resume", name))

@@ -96,7 +96,8 @@ def _unfinished_attempt(
     """What an interrupted run of this same command left. Any other use of the name is refused."""
     key = key_for(contents, repository, order.name)
     found = contents.features.get(key)
-    if found and not found.finished and not found.removing and found.git_dir == str(repository.git_dir):
+    in_this_repository = found is not None and found.git_dir == str(repository.git_dir)
+    if found and in_this_repository and not (found.finished or found.removing or found.host):
         busy = not locked and locks.holder(fleet.home.feature_lock(key))
         # Its creator lets go of the lock between two steps.
         between_steps = found.creator != processes.myself() and processes.alive(found.creator)

@@ -2,6 +2,8 @@
 
 from woodlot.model.feature import Feature
 from woodlot.model.lifecycle import PREPARING, Phase, check_step
+from woodlot.model.names import command
+from woodlot.model.problem import WrongState
 from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
 from woodlot.operations.core.fleet import Fleet
@@ -17,10 +19,15 @@ from woodlot.operations.review.ready import ready
 def transition(
     fleet: Fleet, feature: Feature, phase: Phase, message: str = "", *, anyway: bool = False
 ) -> Done:
-    check_step(feature.phase, phase)
+    if feature.phase is None:
+        raise WrongState(
+            f"{feature.name} is half created",
+            hint=f"run the command that began it again, or `{command('abandon', feature.name)}`",
+        )
+    check_step(feature.phase, phase, feature.name)
     if feature.phase in PREPARING:
         with fleet.working_on(feature, Purpose.SETTING_UP) as feature:
-            check_step(feature.phase, phase)
+            check_step(feature.phase, phase, feature.name)
             space = Workspace(fleet, feature)
             if feature.block:  # a retry is a wish to see it run
                 fleet.distrust_earlier_results()

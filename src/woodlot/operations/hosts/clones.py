@@ -13,10 +13,10 @@ from woodlot.model.hosts import Supplies
 from woodlot.model.names import slug
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.link import Link
-from woodlot.operations.repository.fetch import fetched
+from woodlot.operations.repository.fetch import fetched, followed_remote
 from woodlot.operations.repository.trust import Untrusted, require_trust
 from woodlot.store.hosts import read_roster
-from woodlot.system import locks, remotes
+from woodlot.system import locks
 
 _REMOTE = "host:clone"  # only a form that makes git use ssh
 # These are about this machine or its owner, or about what happens after review.
@@ -79,15 +79,8 @@ def _without_unset(table: Mapping[str, object]) -> dict[str, object]:
 def latest_base(space: Workspace) -> str:
     """What `update` should bring in: the branch that a merge failed on, or the target here or on its remote."""
     feature, git = space.feature, space.repository.git
-    remote = (
-        remotes.base_remote(git)
-        if feature.tracked
-        else feature.base_branch.removesuffix(f"/{feature.target}")
-    )
-    goes_by_remote = (
-        remote != feature.base_branch and git.setting(f"remote.{remote}.url") and not feature.clashed_with
-    )
-    theirs = fetched(space.fleet, space.repository, remote, feature.target) if goes_by_remote else None
+    remote = None if feature.clashed_with else followed_remote(git, feature)
+    theirs = fetched(space.fleet, space.repository, remote, feature.target) if remote else None
     return theirs or git.tip(feature.clashed_with or feature.target) or feature.base_commit
 
 

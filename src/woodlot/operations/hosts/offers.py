@@ -1,6 +1,5 @@
 """Taking a host's word for a change only as far as the fetched objects bear it out."""
 
-import re
 import time
 
 from woodlot.model.feature import Feature, Review
@@ -8,7 +7,7 @@ from woodlot.model.hosts import Inquiry, Offer, Report
 from woodlot.model.lifecycle import Phase
 from woodlot.model.names import command
 from woodlot.model.problem import CheckFailed, Problem, Unreachable, WrongState
-from woodlot.model.standing import landing_verb
+from woodlot.model.standing import worth_checking_ahead
 from woodlot.model.text import first_line, printable
 from woodlot.model.transitions import phases, reviews, twins
 from woodlot.model.transitions.phases import SideCheck
@@ -17,6 +16,7 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts import clones
 from woodlot.operations.hosts.link import Link, link_to
 from woodlot.operations.hosts.reports import take_in
+from woodlot.system.git import OBJECT_ID
 from woodlot.system.ssh import FOR_EVER
 
 _PATIENCE = 120.0  # seconds, for a look at a whole worktree
@@ -32,7 +32,7 @@ def fetch_offer(space: Workspace, *, renew: bool = False) -> Offer:
         name, way_out = space.feature.name, "restore" if space.feature.finished else "abandon"
         raise WrongState(f"{name} has been removed on {link.name}", hint=command(way_out, name))
     named = [offer.commit, offer.base, offer.tree, *(offer.review.parents if offer.review else ())]
-    if not all(re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", name) for name in named):
+    if not all(map(OBJECT_ID.fullmatch, named)):
         raise _disbelieved(space, "its object ids are malformed")
     clones.fetch(link, space, offer.commit)
     _verify(space, offer)
@@ -94,7 +94,7 @@ def _accept(space: Workspace, offer: Offer, theirs: Review) -> None:
     review = _as_known_here(space, theirs)
     git.set_ref(space.feature.ref(f"trees/{review.tree}"), review.tree)
     git.set_ref(space.feature.ref(f"requests/{offer.commit}"), offer.commit)
-    ahead = space.config.check_ahead and bool(review.passed) and landing_verb(space.feature) == "merge"
+    ahead = space.config.check_ahead and worth_checking_ahead(space.feature, review)
 
     def accepted(twin: Feature) -> Feature:
         if (
@@ -117,7 +117,6 @@ def _as_known_here(space: Workspace, theirs: Review) -> Review:
     twin, checks = space.feature, space.checks
     ran = theirs.checks.validation if theirs.checks else ""
     other = ran != checks.validation
-    seen = twin.seen_tree or twin.opened_tree
     return Review(
         theirs.tree,
         theirs.parents,
@@ -126,7 +125,7 @@ def _as_known_here(space: Workspace, theirs: Review) -> Review:
         None if other and theirs.passed else theirs.passed,
         printable(theirs.summary + f", by another command (`{first_line(ran)}`)" * bool(other and ran)),
         notes=tuple(map(printable, theirs.notes)),
-        since="" if seen == theirs.tree else seen,
+        since=reviews.last_seen(twin, theirs.tree),
         checks=checks,
         onto=space.repository.git.tip(twin.target) or "",
         checked_at=theirs.checked_at,

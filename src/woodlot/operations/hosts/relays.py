@@ -44,9 +44,7 @@ def question_of(fleet: Fleet, feature: Feature) -> Question:
     theirs = last_view(fleet, feature)
     if theirs and theirs.question:
         return theirs.question
-    raise NotFound(
-        f"the agent of {feature.name} is not at a dialog", hint=command("send", feature.name, "TEXT")
-    )
+    raise NotFound(f"the agent of {feature.name} is not at a dialog", hint=command("show", feature.name))
 
 
 def answer(fleet: Fleet, feature: Feature, question_id: str, choices: Sequence[str], words: str = "") -> Done:

@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 from woodlot.model.feature import NO_COMMAND, Checks, Review
+from woodlot.model.landing_hints import landing_command
 from woodlot.model.names import command
 from woodlot.model.problem import CheckFailed, Objection, RunnerFailed
 from woodlot.model.text import listed
 from woodlot.operations.checks.trial import failed_alone, try_again, try_alone, try_cleanly, try_quickly
 from woodlot.operations.checks.validation import Verdict, runner_failed
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.landing.hints import landing_command
 from woodlot.operations.review.frozen import review_of
 from woodlot.operations.worktree.byproducts import ignored_work
 from woodlot.store.settings import CONFIG_FILE

@@ -3,9 +3,8 @@
 from woodlot.model.problem import Clash, Conflict
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.merge_commit import join
-from woodlot.operations.repository.fetch import fetched
+from woodlot.operations.repository.fetch import fetched, followed_remote
 from woodlot.operations.repository.stacks import open_parent, submitted_commit
-from woodlot.system import remotes
 
 
 def pushed_by_others(space: Workspace) -> str | None:
@@ -22,10 +21,7 @@ def latest_base(space: Workspace) -> str | None:
         return git.resolve(feature.ref("target"))
     if parent := open_parent(space.fleet, feature):
         return submitted_commit(space.fleet, parent) or feature.base_commit
-    remote = feature.base_branch.removesuffix(f"/{feature.target}")
-    if feature.tracked:
-        remote = remotes.base_remote(git)
-    if remote != feature.base_branch and git.setting(f"remote.{remote}.url"):
+    if remote := followed_remote(git, feature):
         return _with_local(space, fetched(space.fleet, space.repository, remote, feature.target))
     return git.tip(feature.target)
 

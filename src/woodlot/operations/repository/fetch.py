@@ -1,8 +1,10 @@
 """Fetching, for features that start from a remote or land on one."""
 
+from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
 from woodlot.operations.core.fleet import Fleet
 from woodlot.system import remotes
+from woodlot.system.git import Git
 from woodlot.system.repository import Repository
 
 
@@ -23,3 +25,10 @@ def fetched(fleet: Fleet, repository: Repository, remote: str, branch: str) -> s
             fleet.warn(f"{problem.message}, so {remote}/{branch} is used as it was last fetched")
             return known
         raise
+
+
+def followed_remote(git: Git, feature: Feature) -> str | None:
+    """The remote whose copy of the target an `update` goes by, if it does not go by the local one."""
+    started_from = feature.base_branch.removesuffix(f"/{feature.target}")
+    remote = remotes.base_remote(git) if feature.tracked else started_from
+    return remote if remote != feature.base_branch and git.setting(f"remote.{remote}.url") else None

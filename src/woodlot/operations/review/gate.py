@@ -62,7 +62,7 @@ class Gate:
         taken = self._staged(base)
         message = self._checked_message(message)
         if space.validation_command:  # so that a person can read it meanwhile
-            since = self._since(taken.tree)
+            since = reviews.last_seen(self.space.feature, taken.tree)
             running = Review(
                 taken.tree, parents, base, message, None, "still running", since=since, checks=space.checks
             )
@@ -79,7 +79,7 @@ class Gate:
             verdict.passed,
             verdict.summary,
             notes=tuple(dict.fromkeys(notes)),
-            since=self._since(taken.tree),
+            since=reviews.last_seen(self.space.feature, taken.tree),
             checks=space.checks,
             onto=git.tip(space.feature.target) or "",
             waived=self.anyway and not self._runner_failed,  # an outage excuses no later failure
@@ -88,10 +88,6 @@ class Gate:
             output=excerpt(verdict.failure),
             objection=self.objection,
         )
-
-    def _since(self, tree: str) -> str:
-        seen = self.space.feature.seen_tree or self.space.feature.opened_tree
-        return "" if seen == tree else seen
 
     def _staged(self, base: str) -> Snapshot:
         space = self.space

@@ -11,7 +11,7 @@ from woodlot.model.pipeline import next_stage
 from woodlot.model.problem import WrongState
 from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
-from woodlot.model.standing import landing_verb
+from woodlot.model.standing import worth_checking_ahead
 from woodlot.model.text import first_line, printable, shortened
 from woodlot.model.transitions import phases, reviews
 from woodlot.model.transitions.phases import SideCheck
@@ -79,7 +79,7 @@ def submit(space: Workspace, message: str = "", *, anyway: bool = False, staying
     space.require_worktree()
     save_checkpoint(space, "ready", staged_too=True)
     review = Gate(space, anyway=anyway, staying=staying).freeze(message)
-    ahead = space.config.check_ahead and bool(review.passed) and landing_verb(feature) == "merge"
+    ahead = space.config.check_ahead and worth_checking_ahead(feature, review)
     ahead = ahead and not open_parent(space.fleet, feature)
 
     entering = feature.phase is not Phase.REVIEW

@@ -19,9 +19,14 @@ from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.relayed import relayed
-from woodlot.operations.sessions.attach import how_to_watch, in_own_terminal, no_longer_open, no_running_agent
 from woodlot.operations.sessions.pulse import present_pulse
 from woodlot.operations.sessions.send import await_delivery, rouse
+from woodlot.operations.sessions.whereabouts import (
+    how_to_watch,
+    in_own_terminal,
+    no_longer_open,
+    no_running_agent,
+)
 
 _SETTLED = 3.0  # seconds of idleness, after which a turn has ended without a word
 

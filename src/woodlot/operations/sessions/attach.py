@@ -1,13 +1,14 @@
-"""Finding the way to an agent's terminal, and saying why there is none."""
+"""Finding the way to an agent's terminal."""
 
 from woodlot.model.feature import Feature
 from woodlot.model.names import command
 from woodlot.model.problem import WrongState
 from woodlot.model.session_results import Attachment
-from woodlot.operations.core.caller import agent_running, live_holder
+from woodlot.operations.core.caller import agent_running
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.hosts.relayed import relayed
+from woodlot.operations.sessions.whereabouts import in_own_terminal, no_running_agent
 from woodlot.system import tmux
 
 
@@ -34,28 +35,3 @@ def attachment(fleet: Fleet, feature: Feature) -> Attachment:
     # Inside another server, tmux would refuse to nest.
     env = {name: value for name, value in fleet.context.env.items() if inside or name != "TMUX"}
     return Attachment(args, env, takes_terminal=not inside)
-
-
-def in_own_terminal(feature: Feature) -> bool:
-    """Its agent runs in the foreground, or was started by hand."""
-    if agent_running(feature):
-        return feature.agent is not None and feature.agent.foreground
-    return feature.holder is not None and not feature.holder.spawned and live_holder(feature) is not None
-
-
-def how_to_watch(fleet: Fleet, feature: Feature) -> str:
-    """A command that shows this caller what a running agent is doing."""
-    can_attach = not fleet.caller.is_agent and not in_own_terminal(feature)
-    return command("attach" if can_attach else "show", feature.name)
-
-
-def no_running_agent(feature: Feature) -> WrongState:
-    if not feature.open:
-        return no_longer_open(feature)
-    return WrongState(f"{feature.name} has no running agent", hint=command("resume", feature.name))
-
-
-def no_longer_open(feature: Feature) -> WrongState:
-    return WrongState(
-        f"{feature.name} is {feature.status}, so no agent can work on it", hint="woodlot spawn NAME TASK"
-    )

@@ -1,6 +1,5 @@
 """Setting a worktree up while its agent is already reading. The hook holds back any call that would do more."""
 
-import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -16,7 +15,7 @@ from woodlot.operations.preparation.steps import StepFailed, prepare
 from woodlot.operations.sessions.first_prompt import agent_of
 from woodlot.operations.worktree.set_up import needs_setting_up
 from woodlot.store.launchers import background_command
-from woodlot.system import clock, environment, processes
+from woodlot.system import clock, environment, processes, programs
 
 
 def starts_early(space: Workspace, client: Client) -> bool:
@@ -36,16 +35,11 @@ def set_up_meanwhile(space: Workspace) -> Iterator[Callable[[], None]]:
         yield lambda: None
         return
     fleet, noticed = space.fleet, False
-    with fleet.home.supervisor_log.open("ab") as log:
-        job = subprocess.Popen(
-            background_command(fleet.home, "prepare", space.feature.id),
-            cwd="/",
-            env=environment.minimal(fleet.env) | {environment.OWNER: space.feature.id},
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            start_new_session=True,  # Ctrl-C in the pane is the agent's
-        )
+    job = programs.start_job(
+        background_command(fleet.home, "prepare", space.feature.id),
+        env=environment.minimal(fleet.env) | {environment.OWNER: space.feature.id},
+        log=fleet.home.supervisor_log,
+    )
 
     def look() -> None:
         nonlocal noticed

@@ -17,9 +17,9 @@ from woodlot.operations.core.operation import operation, query
 from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.relayed import relayed
-from woodlot.operations.sessions.attach import how_to_watch, no_longer_open
 from woodlot.operations.sessions.launch import launch, require_programs
 from woodlot.operations.sessions.stop import end_agent
+from woodlot.operations.sessions.whereabouts import how_to_watch, no_longer_open
 from woodlot.system import environment
 from woodlot.system.repository import Repository
 

@@ -18,6 +18,7 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.sessions.deliver import mark_delivered
 from woodlot.operations.sessions.launch import relaunch
+from woodlot.operations.sessions.whereabouts import how_to_watch, no_running_agent, way_to_an_agent
 from woodlot.store.feature_files import FeatureFiles
 
 
@@ -65,17 +66,11 @@ def require_listener(feature: Feature, text: str) -> None:
             hint=f"send it once that has started, which `{command('advance', feature.name)}` does now",
         )
     if not agent_running(feature):
-        raise WrongState(f"{feature.name} has no running agent", hint=_way_to_an_agent(feature))
+        raise no_running_agent(feature)
     if feature.agent and feature.agent.foreground and not feature.agent.hooked:
         raise WrongState(
             f"the agent of {feature.name} runs in the foreground", hint="type it in that terminal"
         )
-
-
-def _way_to_an_agent(feature: Feature) -> str:
-    if feature.finished:
-        return command("restore", feature.name)
-    return command("resume", feature.name) if feature.open else command("revise", feature.name, "-m TEXT")
 
 
 def waiting_message(files: FeatureFiles, feature: Feature, text: str) -> str | None:
@@ -120,12 +115,12 @@ def _await_delivery(fleet: Fleet, feature: Feature, message_id: str) -> None:
         if not agent_running(feature):
             raise WrongState(
                 f"the agent of {feature.name} stopped; the message is kept for it",
-                hint=_way_to_an_agent(feature),
+                hint=way_to_an_agent(feature),
             )
         if patience and time.monotonic() > patience:
             patience = None
             fleet.report.step("Waiting until the agent can take input. Ctrl-C withdraws the message")
         fleet.report.pause(0.1)
     if not fleet.files(feature).message(message_id).received.exists():
-        look = command("attach", feature.name)
+        look = how_to_watch(fleet, feature)
         raise External(f"the agent of {feature.name} did not confirm the message", hint=f"see with `{look}`")

@@ -32,7 +32,7 @@ from woodlot.operations.supervisor.failed_errands import answer_with_failure
 from woodlot.operations.supervisor.observe import Observer
 from woodlot.store.errands import ErrandFile
 from woodlot.store.launchers import background_command
-from woodlot.system import clock, environment, locks, logs
+from woodlot.system import clock, environment, locks, logs, programs
 
 _PASS_INTERVAL = 0.5
 _LINGER = 10  # seconds of idleness before it exits
@@ -231,16 +231,11 @@ class Supervisor:
         _, action = key
         args, tags = ([action, feature_id], {environment.OWNER: feature_id}) if feature_id else ([action], {})
         logs.cap(self.fleet.home.supervisor_log)
-        with self.fleet.home.supervisor_log.open("ab") as log:
-            process = subprocess.Popen(
-                background_command(self.fleet.home, *args),
-                cwd="/",
-                env=environment.minimal(self.fleet.env) | tags,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-            )
+        process = programs.start_job(
+            background_command(self.fleet.home, *args),
+            env=environment.minimal(self.fleet.env) | tags,
+            log=self.fleet.home.supervisor_log,
+        )
         self.jobs[key] = _Job(process, time.monotonic(), feature_id)
 
     def _forward_answer(self, feature: Feature) -> None:

@@ -1,0 +1,38 @@
+"""Where a feature's agent is, and what to tell a caller who finds none."""
+
+from woodlot.model.feature import Feature
+from woodlot.model.names import command
+from woodlot.model.problem import WrongState
+from woodlot.operations.core.caller import agent_running, live_holder
+from woodlot.operations.core.fleet import Fleet
+
+
+def in_own_terminal(feature: Feature) -> bool:
+    """Its agent runs in the foreground, or was started by hand."""
+    if agent_running(feature):
+        return feature.agent is not None and feature.agent.foreground
+    return feature.holder is not None and not feature.holder.spawned and live_holder(feature) is not None
+
+
+def how_to_watch(fleet: Fleet, feature: Feature) -> str:
+    """A command that shows this caller what a running agent is doing."""
+    can_attach = not fleet.caller.is_agent and not in_own_terminal(feature)
+    return command("attach" if can_attach else "show", feature.name)
+
+
+def way_to_an_agent(feature: Feature) -> str:
+    if feature.finished:
+        return command("restore", feature.name)
+    if in_own_terminal(feature):
+        return "type it in the terminal where you started the agent"
+    return command("resume", feature.name) if feature.open else command("revise", feature.name, "-m TEXT")
+
+
+def no_running_agent(feature: Feature) -> WrongState:
+    return WrongState(f"{feature.name} has no running agent", hint=way_to_an_agent(feature))
+
+
+def no_longer_open(feature: Feature) -> WrongState:
+    return WrongState(
+        f"{feature.name} is {feature.status}, so no agent can work on it", hint=way_to_an_agent(feature)
+    )
