@@ -52,9 +52,10 @@ def test_an_error_is_json_when_json_was_asked_for(project):
 
 
 def test_every_command_has_help_and_a_usage_error_exits_2(project):
-    listed = project.woodlot("--help").stdout.partition("Daily work:")[2]
+    listed, brief = (project.woodlot(flag).stdout for flag in ("--help-all", "--help"))
     verbs = [line.split()[0] for line in listed.splitlines() if line.startswith("  ") and line[2] != " "]
     assert verbs[:2] == ["spawn", "list"]
+    assert set(verbs) <= set(brief.replace(",", "").split()) and brief.count("\n") <= 30
     for verb in verbs:
         assert f"Usage: woodlot {verb}" in project.woodlot(verb, "--help").stdout
     assert "No such" in project.woodlot("lst", code=2).stderr

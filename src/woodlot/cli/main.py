@@ -7,74 +7,75 @@ import click
 from woodlot.cli.boundary import run
 from woodlot.cli.verbose import verbose_flag
 
-# Section -> command -> its module and its line in --help.
+_DAILY = "Daily work"
+# Section -> command -> its module and its line in the help.
 _SECTIONS = {
-    "Daily work": {
+    _DAILY: {
         "spawn": ("start", "Start an agent on a new feature"),
-        "list": ("look", "See who is working and who needs you"),
+        "list": ("look", "See who is working, who needs you, and what to run next"),
         "answer": ("answer", "Allow, deny or answer what an agent asks"),
-        "attach": ("talk", "Open an agent's terminal"),
         "review": ("review", "Approve a finished feature, or send it back"),
-        "web": ("web", "Review and answer from a browser or a phone"),
         "merge": ("merge", "Land approved features"),
-        "pr": ("pr", "Open a pull request for an approved feature"),
-        "clean": ("remove", "Remove the worktrees of merged features"),
     },
-    "Reviewing": {
-        "comment": ("comment", "Comment on lines; revise sends the comments"),
-        "drop": ("comment", "Take a file or a hunk out of a request"),
-        "edit": ("comment", "Change a file of a request yourself"),
-        "ask": ("answer", "Put a question to an agent, and print its answer"),
-        "dev": ("dev", "Start a feature's dev server, to try it"),
+    "Agents": {
+        "attach": ("talk", "Open an agent's terminal"),
+        "send": ("talk", "Give an agent a message"),
+        "ask": ("answer", "Ask an agent a question, and print its answer"),
+        "stop": ("talk", "Stop an agent; its conversation and files stay"),
+        "resume": ("talk", "Bring an agent back"),
+        "advance": ("start", "Get a feature past a failed step, a pause or the queue"),
         "compare": ("attempts", "Show several attempts at a task side by side"),
         "pick": ("attempts", "Keep one attempt, and abandon the others"),
     },
-    "Looking": {
-        "show": ("look", "Everything about one feature"),
-        "wait": ("look", "Return when features need a person or have finished"),
-        "diff": ("diff", "A feature's change, uncommitted files included"),
-        "path": ("path", "Print a worktree's path"),
-        "cd": ("shell", "Change to a worktree (needs shell-init)"),
-        "open": ("enter", "Start your editor in a worktree"),
-        "events": ("past", "What has happened, oldest first"),
-        "log": ("past", "What a feature's check printed"),
-        "history": ("past", "Who did what to a feature"),
-    },
-    "Steering agents": {
-        "send": ("talk", "Give an agent a message"),
-        "stop": ("talk", "End an agent; its conversation and files stay"),
-        "resume": ("talk", "Bring an agent back"),
-        "advance": ("start", "Get a feature past a failed step, a pause or the queue"),
-    },
-    "Step by step": {
-        "new": ("new", "Make a feature to work on yourself"),
-        "ready": ("review", "Check the work and submit it for review"),
-        "approve": ("review", "Commit the reviewed request"),
+    "Reviewing": {
+        "web": ("web", "Review and answer from a browser or a phone"),
+        "diff": ("diff", "Show a feature's change, uncommitted files included"),
+        "comment": ("comment", "Comment on lines; revise sends the comments"),
+        "drop": ("comment", "Take a file or a hunk out of a change in review"),
+        "edit": ("comment", "Edit a file of a change in review yourself"),
+        "dev": ("dev", "Start a feature's dev server, to try it"),
+        "approve": ("review", "Approve and commit what you reviewed"),
         "revise": ("review", "Send a feature back from review"),
-        "run": ("enter", "Run a command with a feature's folder and ports"),
-        "claim": ("claim", "Bind the calling agent to a feature"),
-        "release": ("claim", "Free a feature from its session"),
-        "abandon": ("remove", "Give a feature up and remove its worktree"),
     },
-    "Landing and undoing": {
+    "Finishing": {
+        "pr": ("pr", "Open a pull request for an approved feature"),
         "update": ("update", "Bring the base's new commits into a feature"),
-        "conflicts": ("update", "Forecast which features clash"),
-        "checkpoints": ("undo", "List a feature's saved states"),
+        "conflicts": ("update", "Show which features would conflict"),
+        "clean": ("remove", "Remove the worktrees of merged features"),
+        "abandon": ("remove", "Give a feature up and remove its worktree"),
         "restore": ("undo", "Undo a removal, or go back to a checkpoint"),
         "gc": ("undo", "Show and free the space that removed worktrees take"),
     },
+    "Looking": {
+        "show": ("look", "Show everything about one feature"),
+        "log": ("past", "Show what a feature's checks printed"),
+        "history": ("past", "Show who did what to a feature"),
+        "events": ("past", "Show what has happened, oldest first"),
+        "checkpoints": ("undo", "List a feature's saved states"),
+        "wait": ("look", "Wait until features need a person or have finished"),
+    },
+    "By hand": {
+        "new": ("new", "Make a feature to work on yourself"),
+        "adopt": ("setup", "Take over worktrees made by hand"),
+        "cd": ("shell", "Change to a worktree (needs shell-init)"),
+        "path": ("path", "Print a worktree's path"),
+        "open": ("enter", "Start your editor in a worktree"),
+        "run": ("enter", "Run a command with a feature's folder and ports"),
+        "ready": ("review", "Check the work and submit it for review"),
+        "claim": ("claim", "Assign a feature to the agent that runs this"),
+        "release": ("claim", "Free a feature from the agent that holds it"),
+    },
     "Setting up": {
-        "demo": ("demo", "A one-minute tour, with scripted agents"),
+        "demo": ("demo", "Take a short tour, with scripted agents"),
         "init": ("setup", "Write a config and install the agents' hooks"),
         "trust": ("setup", "Accept the commands in a repository's config"),
+        "doctor": ("doctor", "Find problems, and fix them"),
+        "shell-init": ("shell", "Print shell code for cd and completion"),
         "host": ("host", "Add, list or remove machines that run agents"),
         "warm": ("warm", "Make spare checkouts, so that features start sooner"),
-        "adopt": ("setup", "Take over worktrees made by hand"),
-        "shell-init": ("shell", "Print shell code for cd and completion"),
-        "doctor": ("doctor", "Find what is amiss, and mend it"),
-        "uninstall": ("setup", "Take back what init put in"),
-        "sync": ("talk", "Make one pass of the supervisor now"),
+        "sync": ("talk", "Do woodlot's background work once, now"),
         "schema": ("schema", "Print the JSON Schema of a command's --json"),
+        "uninstall": ("setup", "Remove what init installed"),
     },
 }
 _COMMANDS = {name: entry for section in _SECTIONS.values() for name, entry in section.items()}
@@ -97,9 +98,26 @@ class _Commands(click.Group):
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, section in _SECTIONS.items():
-            with formatter.section(title):
-                formatter.write_dl([(name.ljust(11), summary) for name, (_, summary) in section.items()])
+        """Only the daily commands get a line each, so that the help fits on a screen."""
+        _describe(formatter, _DAILY)
+        with formatter.section("More commands (--help-all describes them)"):
+            formatter.write_dl(
+                [(title, ", ".join(section)) for title, section in _SECTIONS.items() if title != _DAILY]
+            )
+
+
+def _describe(formatter: click.HelpFormatter, title: str) -> None:
+    with formatter.section(title):
+        formatter.write_dl([(name, summary) for name, (_, summary) in _SECTIONS[title].items()])
+
+
+def _describe_all(context: click.Context, _parameter: click.Parameter, wanted: bool) -> None:
+    if wanted and not context.resilient_parsing:
+        formatter = context.make_formatter()
+        for title in _SECTIONS:
+            _describe(formatter, title)
+        click.echo(formatter.getvalue(), nl=False)
+        context.exit()
 
 
 @click.group(
@@ -107,6 +125,13 @@ class _Commands(click.Group):
 )
 @click.version_option(package_name="woodlot", message="woodlot %(version)s")
 @verbose_flag()
+@click.option(
+    "--help-all",
+    is_flag=True,
+    expose_value=False,
+    callback=_describe_all,
+    help="Describe every command and exit.",
+)
 @click.pass_context
 def woodlot(context: click.Context) -> None:
     """Run many coding agents at once, each in its own git worktree. Only what you approve lands.

@@ -15,7 +15,7 @@ def _trace_programs(_context: click.Context, _parameter: click.Parameter, wanted
 
 
 def verbose_flag(*, hidden: bool = False) -> Callable[[Any], Any]:
-    text = "Show each program that woodlot runs, with its time. It may also follow the command."
+    text = "Show each program that woodlot runs, and how long it took."
     return click.option(
         "--verbose", is_flag=True, expose_value=False, callback=_trace_programs, hidden=hidden, help=text
     )
