@@ -16,7 +16,13 @@ from woodlot.operations.features import remove
 
 @command()
 @several_names
-@click.option("--merged", is_flag=True, help="Every merged feature, also if merged by hand or by squash.")
+@click.option(
+    "--all",
+    "--merged",
+    "merged",
+    is_flag=True,
+    help="Every merged feature, including those merged by hand or by squash.",
+)
 @click.option("--anyway", is_flag=True, help="Remove a merged feature even if its pre_cleaned hook fails.")
 @repo_option
 @json_of(list[Changed | FailedItem])
@@ -24,7 +30,7 @@ def clean(names: tuple[str, ...], merged: bool, anyway: bool, repo: Path | None,
     """Remove the worktree and branch of features that have landed, or that changed nothing."""
     fleet = open_fleet()
     fleet.permit("clean")  # once, and not for each
-    repository = narrowed_to(fleet, repo, only_with=("--merged", merged))
+    repository = narrowed_to(fleet, repo, only_with=("--all", merged))
     chosen = (
         [*names, *announce(fleet, remove.merged_features(fleet, repository))] if merged else names or [None]
     )

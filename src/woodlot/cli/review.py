@@ -49,7 +49,13 @@ def ready(
 @command()
 @optional_name
 @click.option("--plain", is_flag=True, help="A simple prompt in place of the review screen.")
-@click.option("--with", "reviewer", metavar="AGENT", help="Have this agent read it and leave comments.")
+@click.option(
+    "--agent",
+    "--with",
+    "reviewer",
+    metavar="AGENT",
+    help="Have this agent read the change and leave comments.",
+)
 @click.option("--viewed", multiple=True, metavar="PATH", help="Mark this file as viewed, until it changes.")
 @click.option("--unviewed", multiple=True, metavar="PATH", help="Take that mark off.")
 @json_of(ReviewRequest)

@@ -100,7 +100,14 @@ def uninstall(user: bool, as_json: bool) -> None:
 @click.option(
     "--all", "everything", is_flag=True, help="Every worktree of this repository that is on a branch."
 )
-@click.option("--as", "--name", "name", default="", help="The feature's name, if not that of its folder.")
+@click.option(
+    "--as",
+    "--name",
+    "name",
+    default="",
+    metavar="NAME",
+    help="The feature's name. By default it is the folder's.",
+)
 @repo_option
 @yes_flag
 @json_of(Changed, list[Changed | FailedItem])
@@ -112,7 +119,7 @@ def adopt(path: Path, everything: bool, name: str, repo: Path | None, yes: bool,
     fleet = open_fleet()
     repository = narrowed_to(fleet, repo, only_with=("--all", everything))
     if everything and name:
-        raise click.UsageError("--name cannot be used with --all.")
+        raise click.UsageError("--as cannot be used with --all.")
 
     def one(folder: Path) -> Done:
         trusted = partial(asking_for_trust, fleet, partial(adopting.adopt, fleet, folder, name), yes=yes)
