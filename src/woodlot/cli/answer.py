@@ -23,7 +23,7 @@ from woodlot.operations.sessions.ask import ask as ask_agent
 @click.argument("question")
 @json_of(Exchange)
 def ask(name: str, question: str, as_json: bool) -> None:
-    """Put a question to a feature's agent, and print its answer. A tree that is in review stays frozen."""
+    """Ask a feature's agent a question, and print its answer. A change that is in review stays as it is."""
     fleet = open_fleet()
     exchange = ask_agent(fleet, find(fleet, name), question)
     if as_json:
@@ -34,14 +34,14 @@ def ask(name: str, question: str, as_json: bool) -> None:
 
 @command()
 @optional_name
-@click.option("--allow", is_flag=True, help="Let it do what it asks, this once.")
+@click.option("--allow", is_flag=True, help="Let the agent do what it asks, this once.")
 @click.option("--deny", is_flag=True, help="Refuse. The agent goes on without it.")
 @click.option(
-    "--choose", multiple=True, metavar="OPTION", help="An option, or its number. Repeat it for several."
+    "--choose", multiple=True, metavar="OPTION", help="Choose this option, by its text or number. Repeatable."
 )
-@click.option("-m", "--message", default="", help="Why not; or, at a question, an answer in your own words.")
+@click.option("-m", "--message", default="", help="The reason for --deny, or an answer in your own words.")
 @click.option(
-    "--id", "question_id", metavar="ID", help="The question that you mean. Needed without a terminal."
+    "--id", "question_id", metavar="ID", help="The question's id, from `show`. Needed without a terminal."
 )
 @json_of(Changed)
 def answer(
@@ -55,7 +55,7 @@ def answer(
 ) -> None:
     """Answer the permission request or question that an agent is waiting at.
 
-    Without --id it shows the question first, and asks.
+    Without --id it shows the question, and asks for your answer.
     """
     if allow + deny + bool(choose) > 1:
         raise click.UsageError("Give only one of --allow, --deny and --choose.")
@@ -79,7 +79,7 @@ def answer(
 def _at_the_terminal(
     feature: Feature, question: Question, choices: list[str], words: str
 ) -> tuple[list[str], str]:
-    """The one that the person last saw may have been replaced, so they see this one."""
+    """The question is shown again, as it may have been replaced since the person last saw it."""
     click.echo("\n".join(rendering.question_lines(question)), err=True)
     if choices or words:
         if not terminal.confirm(f"Answer {', '.join(choices) or words}?"):
@@ -88,6 +88,6 @@ def _at_the_terminal(
     if question.kind == "permission":
         choice = terminal.choose("Your answer?", [ALLOW, DENY])
         return [choice], terminal.ask("Why not? (optional)") if choice == DENY else ""
-    typed = terminal.ask("Its number, or your own words")
+    typed = terminal.ask("An option's number, or your own words")
     numbers = typed.replace(",", " ").split()
     return (numbers, "") if all(map(str.isdecimal, numbers)) else ([], typed)

@@ -48,7 +48,7 @@ def compare(name: str | None, other: str | None, as_json: bool) -> None:
 @optional_name
 @json_of(list[Changed | FailedItem])
 def pick(name: str | None, as_json: bool) -> None:
-    """Keep this attempt, and abandon the others, which `restore` brings back. It approves nothing."""
+    """Keep this attempt, and abandon the others. `restore` can bring them back. Nothing is approved."""
     fleet = open_fleet()
     chosen = find_work(fleet, name)
     rivals = {rival.name: rival for rival in attempts.rivals_of(fleet, chosen)}

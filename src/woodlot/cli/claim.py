@@ -12,7 +12,7 @@ from woodlot.operations.sessions import claim as holds
 @optional_name
 @json_of(Changed)
 def claim(name: str | None, as_json: bool) -> None:
-    """Bind the calling agent's session to a feature that is free, or whose holder has died."""
+    """Assign a feature to the agent that runs this. No other running agent may be holding it."""
     fleet = open_fleet()
     conclude(fleet, holds.claim(fleet, find(fleet, name)), as_json)
 
@@ -21,6 +21,6 @@ def claim(name: str | None, as_json: bool) -> None:
 @optional_name
 @json_of(Changed)
 def release(name: str | None, as_json: bool) -> None:
-    """Free a feature from the session that holds it."""
+    """Free a feature from the agent that holds it."""
     fleet = open_fleet()
     conclude(fleet, holds.release(fleet, find(fleet, name)), as_json)

@@ -20,16 +20,16 @@ from woodlot.operations.review import amend, comments
 @command()
 @required_name
 @click.argument("words", nargs=-1, metavar="[PATH:LINE[-LINE] TEXT]")
-@click.option("--removed", is_flag=True, help="The lines are removed ones, numbered as in the base.")
-@click.option("--edit", type=int, metavar="ID", help="Give that comment the new TEXT.")
-@click.option("--delete", type=int, metavar="ID", help="Delete that comment.")
+@click.option("--removed", is_flag=True, help="Comment on removed lines, by their old numbers.")
+@click.option("--edit", type=int, metavar="ID", help="Replace this comment's text with TEXT.")
+@click.option("--delete", type=int, metavar="ID", help="Delete this comment.")
 @click.option(
-    "--choose", type=int, metavar="ID", help="Have `revise` send that comment of a reviewing agent's."
+    "--choose", type=int, metavar="ID", help="Choose this comment by a reviewing agent for `revise` to send."
 )
-@click.option("--hold", type=int, metavar="ID", help="Keep that comment, and do not send it.")
+@click.option("--hold", type=int, metavar="ID", help="Keep this comment, but do not send it.")
 @json_of(Comment, list[Comment])
 def comment(name: str, words: tuple[str, ...], removed: bool, as_json: bool, **numbers: int | None) -> None:
-    """Comment on lines of a request, or on a whole file. `revise` sends the unsent comments to the agent.
+    """Comment on lines of a change in review, or on a whole file. `revise` sends the unsent comments to the agent.
 
     With only NAME, list its comments. A TEXT of - is read from standard input.
     """
@@ -78,10 +78,12 @@ def _list(found: list[Comment], as_json: bool) -> None:
 @command()
 @required_name
 @click.argument("paths", nargs=-1, required=True, metavar="PATH[:LINE]...")
-@click.option("--request", "request_id", metavar="ID", help="Refuse unless this is still the request.")
+@click.option(
+    "--request", "request_id", metavar="ID", help="Refuse unless this is still the id that `review` shows."
+)
 @json_of(Changed)
 def drop(name: str, paths: tuple[str, ...], request_id: str | None, as_json: bool) -> None:
-    """Put part of a request back as the base has it: a file, a folder, or the hunk at a line.
+    """Undo part of a change in review: a file, a folder, or the hunk at a line.
 
     A checkpoint is saved, the checks run again, the agent is told, and the feature stays in review.
     """
@@ -95,7 +97,7 @@ def drop(name: str, paths: tuple[str, ...], request_id: str | None, as_json: boo
 @click.argument("place", metavar="PATH[:LINE]")
 @json_of(Changed)
 def edit(name: str, place: str, as_json: bool) -> None:
-    """Open a file of a request in your editor. What you change is then checked, as after `drop`."""
+    """Open a file of a change in review in your editor. The checks then run again, as after `drop`."""
     fleet = open_fleet()
     feature = find(fleet, name)
     editing = amend.begin_edit(fleet, feature, Place.parse(place))

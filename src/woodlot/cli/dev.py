@@ -14,7 +14,7 @@ from woodlot.operations.worktree.dev import dev as run_dev
 
 @command()
 @optional_name
-@click.option("--stop", is_flag=True, help="End it.")
+@click.option("--stop", is_flag=True, help="Stop the server.")
 @click.option(
     "--timeout",
     "--wait",
@@ -23,7 +23,7 @@ from woodlot.operations.worktree.dev import dev as run_dev
     default=WAIT_SECONDS,
     show_default=True,
     metavar="SECONDS",
-    help="How long it may take to answer.",
+    help="How long to wait for the server to answer.",
 )
 @json_of(DevServer)
 def dev(name: str | None, stop: bool, wait: float, as_json: bool) -> None:
@@ -36,6 +36,6 @@ def dev(name: str | None, stop: bool, wait: float, as_json: bool) -> None:
     terminal.say(server.url or server.summary)
     if server.url:
         terminal.hint(
-            f"`{names.command('dev', feature.name, '--stop')}` ends it; its output is in {server.log}"
+            f"`{names.command('dev', feature.name, '--stop')}` stops it; its output is in {server.log}"
         )
     return None

@@ -20,14 +20,14 @@ from woodlot.operations.queries.diff import diff as diff_of
     type=click.IntRange(0, 10**6),
     default=CONTEXT,
     metavar="LINES",
-    help="Lines around each change.",
+    help="How many lines to show around each change.",
 )
 @click.option("-w", "--ignore-whitespace", is_flag=True, help="Leave out changes to whitespace.")
 @json_of(Diff)
 def diff(name: str | None, since_review: bool, context: int, ignore_whitespace: bool, as_json: bool) -> None:
     """Show a feature's change against its own base, uncommitted and new files included.
 
-    In review, it shows the frozen tree, which is what an approval covers.
+    In review, it shows what was submitted, which is what an approval covers.
     """
     fleet = open_fleet()
     change = diff_of(

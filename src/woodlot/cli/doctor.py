@@ -12,11 +12,11 @@ from woodlot.operations.doctor.finding import Finding
 
 
 @command()
-@click.option("--fix", is_flag=True, help="Mend what can be mended, asking before each step.")
+@click.option("--fix", is_flag=True, help="Fix what can be fixed, asking before each step.")
 @click.option("--yes", is_flag=True, help="With --fix, do not ask.")
 @json_of(Diagnosis)
 def doctor(fix: bool, yes: bool, as_json: bool) -> None:
-    """Check programs, hooks, and that the registry, git and tmux agree. Exits 1 if anything is amiss."""
+    """Check programs, hooks, and that the registry, git and tmux agree. Exits 1 if there is a problem."""
     if yes and not fix:
         raise click.UsageError("--yes needs --fix.")
     # Not open_fleet, which would repair what this is to find.
@@ -25,7 +25,10 @@ def doctor(fix: bool, yes: bool, as_json: bool) -> None:
     def agree(finding: Finding) -> bool:
         fleet.report.step(f"problem: {finding.problem}\n    fix: {finding.fix}")
         if not (yes or terminal.interactive()):
-            raise BadInput("without a terminal, doctor cannot ask before it mends that", hint="add --yes")
+            raise BadInput(
+                "without a terminal, doctor cannot ask before it fixes that",
+                hint="woodlot doctor --fix --yes",
+            )
         return yes or terminal.confirm("Do that?")
 
     found = mend(fleet, agree) if fix else diagnose(fleet)
@@ -37,11 +40,11 @@ def doctor(fix: bool, yes: bool, as_json: bool) -> None:
         )
         terminal.say(f"Confinement is {found.confinement}.")
         for finding in found.mended:
-            terminal.say(f"mended: {finding.problem}")
+            terminal.say(f"fixed: {finding.problem}")
         for finding in found.findings:
             terminal.say(f"\nproblem: {finding.problem}\n    fix: {finding.fix}")
         if not found.findings:
-            terminal.say("Nothing is amiss.")
+            terminal.say("No problems found.")
         elif mendable := sum(finding.mendable for finding in found.findings):
             terminal.say(f"\n`woodlot doctor --fix` mends {mendable} of {len(found.findings)}.")
     raise click.exceptions.Exit(int(bool(found.findings)))

@@ -7,10 +7,7 @@ import click
 
 from woodlot.cli import terminal
 from woodlot.cli.context import open_fleet
-from woodlot.cli.options import (
-    command,
-    optional_name,
-)
+from woodlot.cli.options import command, optional_name
 from woodlot.operations.core.lookup import find
 from woodlot.operations.worktree.run import editor_for, run_environment
 from woodlot.system import programs
@@ -30,7 +27,9 @@ def open_editor(name: str | None) -> None:
 @command(passing=True)
 @optional_name
 @click.option(
-    "--base", is_flag=True, help="Run it in a set-up checkout of the base instead, without the change."
+    "--base",
+    is_flag=True,
+    help="Run it in a checkout of the base instead, which is set up but lacks the change.",
 )
 def run(name: str | None, base: bool, passed: tuple[str, ...]) -> None:
     """Run the command ARGS in a feature's worktree, with its ports and variables."""
@@ -45,6 +44,6 @@ def run(name: str | None, base: bool, passed: tuple[str, ...]) -> None:
         os.execvpe(ssh[0], ssh, fleet.env)
     env = run_environment(fleet, feature, base=base)
     os.chdir(env["PWD"])
-    program = programs.require(passed[0], "check its name", env)
+    program = programs.require(passed[0], "check the spelling of the command after --", env)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and exec would pass that on
     os.execve(program, passed, env)

@@ -26,10 +26,20 @@ def host() -> None:
 @click.argument("name")
 @click.argument("destination")
 @click.option(
-    "--woodlot", "program", default="woodlot", metavar="PATH", help="Where woodlot is there, if not on PATH."
+    "--woodlot",
+    "program",
+    default="woodlot",
+    metavar="PATH",
+    help="The path of woodlot on the host, if it is not on PATH.",
 )
-@click.option("--max-agents", type=click.IntRange(1), metavar="N", help="How many may work there at once.")
-@click.option("--copy-ignored", is_flag=True, help="Give it the files of .worktreeinclude, such as .env.")
+@click.option(
+    "--max-agents", type=click.IntRange(1), metavar="N", help="How many agents may work there at once."
+)
+@click.option(
+    "--copy-ignored",
+    is_flag=True,
+    help="Copy the files that .worktreeinclude lists, such as .env, to the host.",
+)
 @json_of(HostAdded)
 def add(
     name: str, destination: str, program: str, max_agents: int | None, copy_ignored: bool, as_json: bool

@@ -69,14 +69,14 @@ def show(name: str | None, as_json: bool) -> None:
     "states",
     multiple=True,
     metavar="STATE",
-    help="Wait for this state or phase instead, such as merged.",
+    help="Wait for this state or phase instead, such as merged. Repeatable.",
 )
 @click.option(
     "--timeout", type=click.FloatRange(min=0), metavar="SECONDS", help="Give up after this long, and exit 1."
 )
 @json_of(list[FeatureDetail])
 def wait(names: tuple[str, ...], states: tuple[str, ...], timeout: float | None, as_json: bool) -> None:
-    """Return when each of these features needs a person or has finished."""
+    """Wait until each of these features needs a person or has finished."""
     from woodlot.operations.queries.wait import wait as wait_for  # `list` does without
 
     if not names:

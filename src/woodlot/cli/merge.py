@@ -20,11 +20,14 @@ from woodlot.operations.landing.merge import merge_all
 @command()
 @several_names
 @click.option(
-    "--all", "everything", is_flag=True, help="Every approved feature, in the order of `conflicts`."
+    "--all",
+    "everything",
+    is_flag=True,
+    help="Every approved feature, in the order that `conflicts` suggests.",
 )
 @click.option("--into", default="", metavar="BRANCH", help="Land on this branch instead of the base.")
 @click.option("--clean", "then_clean", is_flag=True, help="Also remove the worktree and the branch.")
-@click.option("--anyway", is_flag=True, help="Land it even if the merged result does not pass.")
+@click.option("--anyway", is_flag=True, help="Land it even if the merged result fails its checks.")
 @no_cache_flag
 @repo_option
 @json_of(list[Changed | FailedItem])
@@ -38,7 +41,7 @@ def merge(
     repo: Path | None,
     as_json: bool,
 ) -> None:
-    """Land approved features. They are stacked and validated together first, in a clean checkout."""
+    """Land approved features. They are first combined and checked together, in a clean checkout."""
     fleet = open_fleet()
     fleet.permit("merge")  # once, and not for each
     repository = narrowed_to(fleet, repo, only_with=("--all", everything))

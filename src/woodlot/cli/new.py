@@ -25,14 +25,14 @@ from woodlot.operations.features.new_record import Order
 @click.argument("text", default="")
 @base_option
 @branch_option
-@click.option("--no-claim", is_flag=True, help="Do not bind the calling agent to the feature.")
+@click.option("--no-claim", is_flag=True, help="When an agent runs this, do not assign the feature to it.")
 @no_cache_flag
 @yes_flag
 @json_of(Changed)
 def new(
     name: str, text: str, base: str, branch: str, no_claim: bool, no_cache: bool, yes: bool, as_json: bool
 ) -> None:
-    """Make a worktree, set it up, run the baseline, and print its path. No agent is started."""
+    """Make a worktree, set it up, run the checks once, and print its path. No agent is started."""
     fleet = open_fleet()
     order = Order(name, text, base=base, branch=branch, no_cache=no_cache)
     make = partial(new_feature, fleet, order, current_repository(fleet), claim=not no_claim)

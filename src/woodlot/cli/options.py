@@ -97,7 +97,7 @@ repo_option = click.option(
     "--repo",
     metavar="PATH",
     type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
-    help="Only this repository's.",
+    help="Only look at this repository.",
 )
 yes_flag = click.option("--yes", is_flag=True, help="Accept the commands in the repository's config.")
 foreground_flag = click.option(
@@ -109,13 +109,13 @@ take_env_flag = click.option(
     help="Give the feature this shell's environment, in place of the one it started with.",
 )
 no_cache_flag = click.option(
-    "--no-cache", is_flag=True, help="Run the checks even if their result is remembered."
+    "--no-cache", is_flag=True, help="Run the checks again, even if an earlier result is saved."
 )
 base_option = click.option(
     "--base",
     default="",
     metavar="REF",
-    help="Start from this branch, tag or commit, or on this feature's submitted tree.",
+    help="Start from this branch, tag or commit, or from what another feature has submitted.",
 )
 branch_option = click.option(
     "--branch", default="", metavar="BRANCH", help="Use this branch, new or existing."
@@ -125,5 +125,5 @@ branch_option = click.option(
 confine_flag = click.option(
     "--confine/--no-confine",
     default=None,
-    help="Make the rest of the repository read-only to it and its checks, or refuse; or leave it free.",
+    help="Require a sandbox in which the rest of the repository is read-only to the agent and its checks, or use none.",
 )

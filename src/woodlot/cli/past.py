@@ -20,9 +20,14 @@ from woodlot.operations.queries.history import history as deeds_of
 @command()
 @optional_name
 @click.option(
-    "--limit", type=click.IntRange(0), default=50, show_default=True, help="How many of the newest."
+    "--limit",
+    type=click.IntRange(0),
+    default=50,
+    show_default=True,
+    metavar="N",
+    help="How many of the newest events to show.",
 )
-@click.option("--follow", is_flag=True, help="Go on printing new ones. With --json, one object a line.")
+@click.option("--follow", is_flag=True, help="Keep printing new events. With --json, one object a line.")
 @json_of(list[Event])
 def events(name: str | None, limit: int, follow: bool, as_json: bool) -> None:
     """Show what has happened, to one feature or to all."""
@@ -43,14 +48,14 @@ def history(name: str | None, as_json: bool) -> None:
     if as_json:
         terminal.print_json(deeds)
     else:
-        terminal.say("\n".join(map(deed_line, deeds)) or "Nothing is recorded of it.")
+        terminal.say("\n".join(map(deed_line, deeds)) or "No history yet.")
 
 
 @command()
 @optional_name
 @json_of(CheckLog)
 def log(name: str | None, as_json: bool) -> None:
-    """Show what the check of a feature's request printed. Outside review, the end of all its scripts' output."""
+    """Show what a feature's checks printed. Outside review, show the latest output of all its scripts."""
     fleet = open_fleet()
     found = check_log(fleet, find(fleet, name))
     if as_json:

@@ -47,6 +47,6 @@ def clean(names: tuple[str, ...], merged: bool, anyway: bool, repo: Path | None,
 @optional_name
 @json_of(Changed)
 def abandon(name: str | None, as_json: bool) -> None:
-    """Stop the agent, and move the worktree and its branch to the trash."""
+    """Stop the agent, and move the worktree and its branch to the trash. `restore` undoes it."""
     fleet = open_fleet()
     conclude(fleet, abandon_work(fleet, find_work(fleet, name)), as_json)

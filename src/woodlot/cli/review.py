@@ -37,7 +37,7 @@ from woodlot.operations.review.viewed import mark_viewed
 def ready(
     name: str | None, message: str, anyway: bool, include: tuple[str, ...], no_cache: bool, as_json: bool
 ) -> None:
-    """Stage everything, run the commit hooks and validation, and freeze the result for review."""
+    """Stage everything, run the commit hooks and the checks, and submit the result for review."""
     fleet = open_fleet()
     conclude(
         fleet,
@@ -48,7 +48,7 @@ def ready(
 
 @command()
 @optional_name
-@click.option("--plain", is_flag=True, help="A simple prompt in place of the review screen.")
+@click.option("--plain", is_flag=True, help="Use a simple prompt instead of the review screen.")
 @click.option(
     "--agent",
     "--with",
@@ -57,7 +57,7 @@ def ready(
     help="Have this agent read the change and leave comments.",
 )
 @click.option("--viewed", multiple=True, metavar="PATH", help="Mark this file as viewed, until it changes.")
-@click.option("--unviewed", multiple=True, metavar="PATH", help="Take that mark off.")
+@click.option("--unviewed", multiple=True, metavar="PATH", help="Mark this file as not viewed.")
 @json_of(ReviewRequest)
 def review(
     name: str | None,
@@ -67,7 +67,7 @@ def review(
     unviewed: tuple[str, ...],
     as_json: bool,
 ) -> None:
-    """Show the review request, then approve, show the diff, or modify.
+    """Read a feature's change, then approve it or send it back.
 
     With no NAME outside a worktree, it takes the one that has waited longest. Without a terminal it prints the
     request and the command for each action.
@@ -134,10 +134,15 @@ def _ask_feedback() -> str:
 @command()
 @optional_name
 @click.option(
-    "--request", "request_id", metavar="ID", help="The id of the request that you reviewed. Asks nothing."
+    "--request",
+    "request_id",
+    metavar="ID",
+    help="The id that `review` showed you. With it, nothing is asked.",
 )
 @click.option(
-    "--tree", metavar="TREE", help="The id of its tree, unless that was submitted with other commits too."
+    "--tree",
+    metavar="TREE",
+    help="Name the request by its git tree instead. Refused if that tree was also submitted with other commits.",
 )
 @click.option("--pr", "then_pr", is_flag=True, help="Then push it, and open or update its pull request.")
 @json_of(Changed)
@@ -178,7 +183,7 @@ def _approve(
 @click.option("--from-pr", is_flag=True, help="Pass on the pull request's unresolved review comments.")
 @json_of(Changed)
 def revise(name: str | None, feedback: str, from_pr: bool, as_json: bool) -> None:
-    """Take a feature out of review, so that it can be edited again. Any approval is void.
+    """Take a feature out of review, so that it can be edited again. This cancels any approval.
 
     Its agent gets your unsent comments too. It also opens a merged feature for more work.
     """

@@ -17,7 +17,7 @@ from woodlot.model.results import Failure
 def schema(context: click.Context, words: tuple[str, ...], _as_json: bool) -> None:
     """Print the JSON Schema of what COMMAND prints with --json.
 
-    COMMAND may also be `host list`, `worktree-state show` and their like, or `error` for what any command prints when
+    COMMAND may also be `host list`, `worktree-state show` and so on, or `error` for what any command prints when
     it fails. With none, it prints them all as one document.
     """
     from woodlot.cli.host import host

@@ -27,8 +27,12 @@ _USER_OFFER = (
 
 @command()
 @yes_flag
-@click.option("--user", is_flag=True, help="Also hook sessions that are resumed from other folders.")
-@click.option("--shims", is_flag=True, help="Write the two scripts under skills/worktree-flow/.")
+@click.option(
+    "--user",
+    is_flag=True,
+    help="Also add the hooks to your user settings, to guard sessions resumed from other folders.",
+)
+@click.option("--shims", is_flag=True, help="Also write the two wrapper scripts in skills/worktree-flow/.")
 @json_of(Initialized)
 def init(yes: bool, user: bool, shims: bool, as_json: bool) -> None:
     """Show what was detected, write a config if there is none, and install the agents' hooks."""
@@ -63,7 +67,7 @@ def init(yes: bool, user: bool, shims: bool, as_json: bool) -> None:
 @yes_flag
 @json_of(Accepted)
 def trust(yes: bool, as_json: bool) -> None:
-    """Accept the commands in this repository's config. One that changes needs accepting again."""
+    """Accept the commands in this repository's config. If one changes, it must be accepted again."""
     fleet = open_fleet()
     repository = current_repository(fleet)
     fleet.permit("trust")
@@ -86,7 +90,7 @@ def trust(yes: bool, as_json: bool) -> None:
 )
 @json_of(Uninstalled)
 def uninstall(user: bool, as_json: bool) -> None:
-    """Take back what init put in this repository. Features, and files that you have edited, stay."""
+    """Remove what init installed in this repository. Features, and files that you have edited, stay."""
     fleet = open_fleet()
     done = take_back(fleet, current_repository(fleet), user=user)
     if as_json:

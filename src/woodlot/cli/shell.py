@@ -86,6 +86,7 @@ def shell_init(context: click.Context, shell: str | None) -> None:
 def cd(name: str | None) -> None:
     """Change to a feature's worktree. Needs `woodlot shell-init`."""
     raise BadInput(
-        "only the shell can change its own folder",
-        hint='add `eval "$(woodlot shell-init)"` to its start-up file',
+        "`woodlot cd` needs a shell function, and this shell has not loaded it",
+        hint='add `eval "$(woodlot shell-init)"` to your shell\'s start-up file'
+        "; for fish, `woodlot shell-init fish | source`",
     )

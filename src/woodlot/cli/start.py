@@ -45,10 +45,15 @@ _LONGEST_LIST = 2_000_000  # characters
 @click.argument("name", default="")
 @click.argument("text", default="")
 @click.option("--prompt-file", metavar="FILE", help="Read the task from a file, or from stdin with -.")
-@click.option("--from", "task_list", metavar="FILE", help="Queue each task of a Markdown list that is new.")
-@click.option("--issue", metavar="NUMBER|URL", help="Take the name and the task from an issue on the forge.")
+@click.option("--from", "task_list", metavar="FILE", help="Queue each new task in this Markdown list.")
 @click.option(
-    "--issue-label", "label", metavar="LABEL", help="Queue each open issue with it that has no feature yet."
+    "--issue", metavar="NUMBER|URL", help="Take the name and the task from a GitHub or Gitea issue."
+)
+@click.option(
+    "--issue-label",
+    "label",
+    metavar="LABEL",
+    help="Queue each open issue that has this label and no feature yet.",
 )
 @click.option(
     "--after", multiple=True, metavar="NAME", help="Wait until this feature has landed. Repeatable."
@@ -57,14 +62,17 @@ _LONGEST_LIST = 2_000_000  # characters
     "--attempts", metavar="N|AGENT,...", help="Have several agents try it, for `compare` and `pick`."
 )
 @click.option(
-    "--host", default="", metavar="NAME|auto", help="Run it on this host, or on the one with most room."
+    "--host",
+    default="",
+    metavar="NAME|auto",
+    help="Run it on this host, or on the one with the most free capacity.",
 )
 @click.option("--dry-run", is_flag=True, help="Show what would start and what would wait.")
 @click.option(
     "--mode",
     type=click.Choice(["slfg", "auto", "phased"]),
     default="slfg",
-    help="slfg (or auto), the default, is one run. phased goes by stages, and pauses after the plan.",
+    help="auto (or slfg), the default, does the task in one go. phased works in stages, and pauses after the plan.",
 )
 @click.option(
     "--agent",
@@ -106,7 +114,7 @@ def spawn(
 ) -> None:
     """Make a worktree and start an agent on the task TEXT, in tmux. Without NAME, one is made from the task.
 
-    Returns once the worktree exists, or the task is queued; the agent starts while set-up and the baseline run.
+    Returns once the worktree exists, or the task is queued; the agent starts while set-up and the first checks run.
     ARGS go to the agent. With --from, --issue-label, --attempts or --dry-run, the JSON is an array.
     """
     if not text and len(name.split()) > 1:
@@ -147,9 +155,7 @@ def spawn(
         order = asking_for_trust(fleet, partial(for_issue, fleet, order, issue, repository), yes=yes)
     if label:
         labelled = partial(spawn_labelled, fleet, label, order, repository, dry_run=dry_run)
-        return conclude_all(
-            fleet, asking_for_trust(fleet, labelled, yes=yes), as_json, none="No issue is new."
-        )
+        return conclude_all(fleet, asking_for_trust(fleet, labelled, yes=yes), as_json, none="No new issues.")
     if task_list or attempts or dry_run:
         several = _several(
             fleet,
@@ -159,7 +165,7 @@ def spawn(
             agents_for(attempts, agent) if attempts else [],
             dry_run=dry_run,
         )
-        return conclude_all(fleet, asking_for_trust(fleet, several, yes=yes), as_json, none="No task is new.")
+        return conclude_all(fleet, asking_for_trust(fleet, several, yes=yes), as_json, none="No new tasks.")
     done = asking_for_trust(fleet, lambda: spawn_feature(fleet, order, repository), yes=yes)
     if foreground and isinstance(done, Done):
         run_here(fleet, done.feature)
@@ -189,17 +195,20 @@ def _read(source: str | None, flag: str, limit: int) -> str:
         return ""
     text = files.read_text(Path("/dev/stdin" if source == "-" else source), limit)
     if text is None or not text.strip():
-        raise BadInput(f"{source} {'does not exist' if text is None else 'is empty'}", hint=f"check {flag}")
+        raise BadInput(
+            f"{source} {'does not exist' if text is None else 'is empty'}",
+            hint=f"give {flag} a file with text in it",
+        )
     return text
 
 
 @command()
 @optional_name
-@click.option("--anyway", is_flag=True, help="Pass the failed step. The review will say so.")
+@click.option("--anyway", is_flag=True, help="Go past the failed step. The review will say so.")
 @take_env_flag
 @json_of(Changed)
 def advance(name: str | None, anyway: bool, take_env: bool, as_json: bool) -> None:
-    """Retry the step that failed, and go on as far as possible. Start a queued feature now."""
+    """Retry the step that failed, and go on as far as possible. If the feature is queued, start it now."""
     from woodlot.operations.backlog.steer import advance_work  # `spawn` does without
 
     fleet = open_fleet()

@@ -46,7 +46,10 @@ def attach(name: str | None) -> None:
     feature = find(fleet, name) if name else longest_waiting(fleet)
     way = attachment(fleet, feature)
     if way.takes_terminal and not terminal.interactive():
-        raise BadInput("attach needs a terminal", hint=names.command("show", feature.name))
+        raise BadInput(
+            "attach needs a terminal",
+            hint=f"run it in one, or see what the agent is doing with `{names.command('show', feature.name)}`",
+        )
     os.execvpe(way.args[0], way.args, way.env)
 
 
@@ -72,15 +75,17 @@ def send(name: str, text: str | None, as_json: bool) -> None:
 @optional_name
 @json_of(Changed)
 def stop(name: str | None, as_json: bool) -> None:
-    """End an agent and its tmux session. Its worktree and its conversation stay."""
+    """Stop an agent and its tmux session. Its worktree and its conversation stay."""
     fleet = open_fleet()
     conclude(fleet, stop_agent(fleet, find(fleet, name)), as_json)
 
 
 @command()
 @optional_name
-@click.option("--all", "everything", is_flag=True, help="Every agent that is not running, one after another.")
-@click.option("--fresh", is_flag=True, help="Start a new conversation, with the task.")
+@click.option(
+    "--all", "everything", is_flag=True, help="Resume every agent that is not running, one after another."
+)
+@click.option("--fresh", is_flag=True, help="Start a new conversation from the original task.")
 @click.option("--agent", default="", metavar="AGENT", help="Start a new conversation with this agent.")
 @confine_flag
 @foreground_flag
@@ -140,7 +145,7 @@ def run_here(fleet: Fleet, feature: Feature) -> NoReturn:
 @command()
 @json_of(list[Step])
 def sync(as_json: bool) -> None:
-    """Make one pass of the supervisor now. It normally runs by itself."""
+    """Do the supervisor's background work once, now. It normally runs by itself."""
     done = sync_fleet(open_fleet())
     if as_json:
         terminal.print_json(done)

@@ -60,7 +60,7 @@ def checkpoints(name: str | None, as_json: bool) -> None:
 @repo_option
 @json_of(list[Trashed])
 def gc(everything: bool, repo: Path | None, as_json: bool) -> None:
-    """Show the trash, and delete what has been in it for more than 14 days, and any spare checkouts."""
+    """List the trash. Delete what has been in it for more than 14 days, and any spare checkouts."""
     fleet = open_fleet()
     repository = narrowed_to(fleet, repo)
     if everything:

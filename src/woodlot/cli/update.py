@@ -27,7 +27,7 @@ def update(name: str | None, as_json: bool) -> None:
 @repo_option
 @json_of(Conflicts)
 def conflicts(repo: Path | None, as_json: bool) -> None:
-    """Forecast which features clash with their base and with each other, uncommitted work included."""
+    """Show which features would conflict with their base or with each other, uncommitted work included."""
     fleet = open_fleet()
     forecast = forecast_conflicts(fleet, narrowed_to(fleet, repo))
     if as_json:

@@ -34,7 +34,11 @@ class Serving(Result, frozen=True):
 
 @command()
 @click.option(
-    "--port", type=click.IntRange(0, 65535), default=_PORT, show_default=True, help="0 takes a free one."
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=_PORT,
+    show_default=True,
+    help="Listen on this port. 0 picks a free one.",
 )
 @click.option(
     "--host", default="127.0.0.1", show_default=True, metavar="ADDRESS", help="Listen on this address."
@@ -44,9 +48,9 @@ class Serving(Result, frozen=True):
     "allowed",
     multiple=True,
     metavar="NAME",
-    help="Also answer to this name, as behind a proxy.",
+    help="Also accept requests for this host name, such as a proxy's.",
 )
-@click.option("--forget", is_flag=True, help="Make every browser pair again, and do not serve.")
+@click.option("--forget", is_flag=True, help="Unpair every browser, and exit.")
 @json_of(Serving, Forgotten)
 def web(port: int, host: str, allowed: tuple[str, ...], forget: bool, as_json: bool) -> None:
     """Serve the page for reviewing and answering from a browser or a phone, until Ctrl-C.
@@ -104,9 +108,6 @@ def _open_browser(door: Door, url: str) -> None:
     """With a code of its own, which is spent at once, as other processes can read a browser's arguments."""
     import webbrowser
 
-    if sys.platform == "darwin" or os.environ.keys() & {
-        "DISPLAY",
-        "WAYLAND_DISPLAY",
-        "BROWSER",
-    }:  # not lynx, over ssh
+    # Without a desktop, as over ssh, a text browser would take the terminal.
+    if sys.platform == "darwin" or os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"}:
         webbrowser.open(f"{url}/#pair={door.new_code('browser', _BROWSER_SECONDS)}")

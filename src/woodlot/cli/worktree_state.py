@@ -53,7 +53,7 @@ def phases(as_json: bool) -> None:
     "wanted", metavar="PHASE", type=click.Choice([phase.value for phase in Phase], case_sensitive=False)
 )
 @click.option("-m", "--message", default="", help="The commit message to propose for review.")
-@click.option("--anyway", is_flag=True, help="Pass a step that has failed. The review will say so.")
+@click.option("--anyway", is_flag=True, help="Go past a step that has failed. The review will say so.")
 @_name
 @yes_flag
 @json_of(PhaseState)

@@ -299,7 +299,7 @@ class ReadingScreen(Screen[Verdict | None]):
 
     async def action_interdiff(self) -> None:
         if not self.request.since_tree:
-            return self.notify("This is the first that you have seen of it")
+            return self.notify("There is no earlier review to compare with")
         self.only_new = not self.only_new
         return await self.load(self.request, from_top=True)
 

@@ -187,7 +187,7 @@ class ReviewScreen(ReadingScreen):
     @work
     async def action_undo(self) -> None:
         if not self._checkpoints:
-            self.notify("You have dropped and edited nothing here")
+            self.notify("There is no drop or edit to undo")
             return
         number, shown = self._checkpoints[-1], self.request.request
         if await self._amend(lambda fleet, feature: undo_amendment(fleet, feature, number, shown)):
