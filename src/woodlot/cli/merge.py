@@ -1,6 +1,5 @@
 """`merge`."""
 
-from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -50,19 +49,24 @@ def merge(
         from woodlot.operations.landing.conflicts import landing_order
 
         chosen += announce(fleet, landing_order(fleet, repository))
+    # Names are looked up once, before anything lands. One that is refused is reported in its turn.
     found: dict[str | None, Feature] = {}
+    refused: dict[str | None, Problem] = {}
     for name in chosen:
-        with suppress(Problem):  # it is said when its turn comes
+        try:
             found[name] = find(fleet, name)
+        except Problem as problem:
+            refused[name] = problem
     arrivals = merge_all(fleet, list(found.values()), into, anyway=anyway, no_cache=no_cache)
     outcomes: dict[str, Done | Problem] = {}
 
     def outcome_of(name: str | None) -> Done:
-        wanted = found.get(name) or find(fleet, name)
-        while wanted.id not in outcomes:
+        if name in refused:
+            raise refused[name]
+        while found[name].id not in outcomes:
             feature, arrived = next(arrivals)
             outcomes[feature.id] = arrived
-        if isinstance(outcome := outcomes[wanted.id], Problem):
+        if isinstance(outcome := outcomes[found[name].id], Problem):
             raise outcome
         return _cleaned(fleet, outcome) if then_clean else outcome
 
