@@ -1,6 +1,5 @@
 """Problems that a person at a terminal is asked about. Without one, they are errors."""
 
-import sys
 from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
@@ -10,7 +9,8 @@ import click
 from woodlot.cli import terminal
 from woodlot.cli.boundary import show_problem
 from woodlot.model.feature import Feature
-from woodlot.model.problem import NotPermitted
+from woodlot.model.names import command
+from woodlot.model.problem import NotPermitted, PassedOn
 from woodlot.model.results import Done
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.preparation.steps import StepFailed
@@ -61,8 +61,10 @@ def asking_on_failure(
             again = again or (lambda feature, anyway: advance(fleet, feature, anyway=anyway))
             show_problem(failure.cause)
             answer = terminal.choose("What now?", ["retry", "go on", "abandon", "leave it blocked"])
+            name = failure.feature.name
             if answer == "abandon":
                 fleet.report.step(abandon(fleet, failure.feature).summary)
-            if answer not in ("retry", "go on"):
-                sys.exit(1)
+                raise PassedOn(failure.kind, f"{name} was abandoned", hint=command("restore", name)) from None
+            if answer == "leave it blocked":
+                raise PassedOn(failure.kind, f"{name} is still blocked", hint=failure.hint) from None
             attempt = partial(again, failure.feature, answer == "go on")
