@@ -39,6 +39,18 @@ def test_a_request_that_was_replaced_is_not_edited_undone_or_taken_for_read(proj
     assert [file["path"] for file in login.request()["sinceLastReview"]] == ["unseen.py"]
 
 
+def test_quitting_at_once_still_says_what_was_approved(project, world):
+    project.in_review("login", {"form.py": "v1\n"})
+    project.in_review("cart", {"cart.py": "items\n"})
+    terminal = world.terminal("woodlot review login", project.root)
+    terminal.shows("+ v1")
+    terminal.press("a", "y")
+    terminal.shows("+ items")
+    terminal.press("C-q")
+    terminal.shows("[exit 0]")
+    assert "Approved login" in terminal.screen() and "as it is" not in terminal.screen()
+
+
 def test_keys_that_arrive_together_each_reach_the_screen_that_they_were_meant_for(project, world):
     login = project.in_review("login", {"form.py": "v1\n"})
     terminal = world.terminal("woodlot", project.root)

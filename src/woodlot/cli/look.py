@@ -23,7 +23,9 @@ def open_dashboard(context: click.Context) -> None:
 
     fleet = open_fleet("dashboard")
     wake_if_needed(fleet)
-    Woodlot(FleetScreen(fleet.context)).run()
+    app = Woodlot(FleetScreen(fleet.context))
+    app.run()
+    context.exit(app.return_code or 0)
 
 
 @command("list")

@@ -99,10 +99,12 @@ def _on_screen(fleet: Fleet, feature: Feature, request: ReviewRequest, reviewer:
     from woodlot.dashboard.review_screen import ReviewScreen
 
     first = ReviewScreen(fleet.context._replace(via="dashboard"), feature, request, reviewer)
-    outcomes = Woodlot(ReviewQueue(first)).run() or [f"Left {feature.name} as it is"]
+    app = Woodlot(queue := ReviewQueue(first))
+    app.run()
+    outcomes = queue.outcomes or [f"Left {feature.name} as it is"]
     for outcome in outcomes:
         show_problem(outcome) if isinstance(outcome, Problem) else terminal.say(outcome)
-    if any(isinstance(outcome, Problem) for outcome in outcomes):
+    if app.return_code or any(isinstance(outcome, Problem) for outcome in outcomes):
         raise click.exceptions.Exit(1)
 
 

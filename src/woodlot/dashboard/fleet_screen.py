@@ -295,7 +295,7 @@ class FleetScreen(Screen[None]):
     async def action_review(self) -> None:
         opened = await self._on_selected(lambda fleet, feature: (feature, open_review(fleet, feature)))
         if opened:
-            self.app.run_worker(review_each(self.app, self.context, ReviewScreen(self.context, *opened)))
+            self.app.run_worker(review_each(self.app, self.context, ReviewScreen(self.context, *opened), []))
 
     @work
     async def action_attach(self) -> None:

@@ -28,10 +28,9 @@ Outcome = str | Problem
 
 
 async def review_each(
-    app: App[Any], context: Context, first: ReviewScreen, *, then_others: bool = True
-) -> list[Outcome]:
-    """Until the person leaves one unanswered, or none is waiting. Returns what was done."""
-    outcomes: list[Outcome] = []
+    app: App[Any], context: Context, first: ReviewScreen, outcomes: list[Outcome], *, then_others: bool = True
+) -> None:
+    """Until the person leaves one unanswered, or none is waiting. What is done is added to `outcomes` at once."""
     landings, one_at_a_time, shown = [], asyncio.Lock(), set()
 
     def report(summary: str) -> None:
@@ -59,7 +58,6 @@ async def review_each(
         found = await attempt(app, context, partial(_next, besides=shown)) if then_others else None
         screen = ReviewScreen(context, *found) if found else None
     await asyncio.gather(*landings)
-    return outcomes
 
 
 def _next(fleet: Fleet, besides: set[str]) -> tuple[Feature, ReviewRequest] | None:
@@ -73,6 +71,7 @@ class ReviewQueue(Screen[list[Outcome]]):
     def __init__(self, first: ReviewScreen, *, then_others: bool = True) -> None:
         super().__init__()
         self._first, self._then_others = first, then_others
+        self.outcomes: list[Outcome] = []  # also there after Ctrl-Q, which gives no result
 
     def compose(self) -> ComposeResult:
         yield Static(Text("woodlot is finishing…", "dim"))
@@ -82,6 +81,7 @@ class ReviewQueue(Screen[list[Outcome]]):
 
     @work
     async def _go_through(self) -> None:
-        self.dismiss(
-            await review_each(self.app, self._first.context, self._first, then_others=self._then_others)
+        await review_each(
+            self.app, self._first.context, self._first, self.outcomes, then_others=self._then_others
         )
+        self.dismiss(self.outcomes)
