@@ -1,5 +1,7 @@
 """Reading a request on the review screen."""
 
+from unittest import mock
+
 import pytest
 
 from support.piloting import pilot_dashboard
@@ -7,6 +9,7 @@ from woodlot.dashboard import keys
 from woodlot.dashboard.diff_view import DiffView
 from woodlot.dashboard.fleet_screen import FleetScreen
 from woodlot.dashboard.review_screen import ReviewScreen
+from woodlot.model.problem import Busy
 
 BASE = "".join(f"value_{number} = compute({number}, fast)\n" for number in range(1, 101))
 
@@ -49,6 +52,10 @@ def test_words_hunks_context_search_whitespace_and_folds(project, login):
         assert "heron" not in ui.text() and "\\r" not in ui.text()
         await ui.press("w", then="only whitespace")
         await ui.lacks("+     y")
+        with mock.patch("woodlot.dashboard.reading_screen.file_diffs", side_effect=Busy("not now")):
+            await ui.press("w")
+            await ui.told("not now")
+        assert not ui.app.screen.whitespace  # so an approval still warns of it
         await ui.press("g", "/", then="Search for")
         await ui.press(*"HERON", "enter", then="+ heron")
         await ui.press("/", then="Search for")

@@ -88,13 +88,23 @@ class ReadingScreen(Screen[Verdict | None]):
             self.app, self.context, lambda fleet: operation(fleet, fleet.current(self.feature))
         )
 
-    async def load(self, request: ReviewRequest, *, from_top: bool = False) -> None:
-        """A request and its diff reach the screen together, so that an approval is of what is shown."""
-        old, replaced = (self.only_new and request.since_tree) or request.base_commit, self.request.request
+    async def load(
+        self,
+        request: ReviewRequest,
+        *,
+        from_top: bool = False,
+        only_new: bool | None = None,
+        whitespace: bool | None = None,
+    ) -> None:
+        """A request, its diff and the view's settings change together, so that an approval is of what is shown."""
+        only_new = self.only_new if only_new is None else only_new
+        spaces = self.whitespace if whitespace is None else whitespace
+        old, replaced = (only_new and request.since_tree) or request.base_commit, self.request.request
         files = await self.attempt(
-            lambda fleet, feature: file_diffs(fleet, feature, old, request.tree, whitespace=self.whitespace)
+            lambda fleet, feature: file_diffs(fleet, feature, old, request.tree, whitespace=spaces)
         )
         if files is not None:
+            self.only_new, self.whitespace = only_new, spaces
             self.talk = self.talk if request is self.request else request.discussion
             self.request, self.old, self.files, self._contexts = request, old, files, {}
             self.loaded, self.superseded = True, self.superseded and request.request == replaced
@@ -294,14 +304,12 @@ class ReadingScreen(Screen[Verdict | None]):
         self.action_more_context(CONTEXT)
 
     async def action_whitespace(self) -> None:
-        self.whitespace = not self.whitespace
-        await self.load(self.request)
+        await self.load(self.request, whitespace=not self.whitespace)
 
     async def action_interdiff(self) -> None:
         if not self.request.since_tree:
             return self.notify("There is no earlier review to compare with")
-        self.only_new = not self.only_new
-        return await self.load(self.request, from_top=True)
+        return await self.load(self.request, from_top=True, only_new=not self.only_new)
 
     async def action_viewed(self) -> None:
         if (file := self.diff.file) is None:

@@ -88,7 +88,7 @@ class ReviewScreen(ReadingScreen):
             None if typed is None else await self.attempt(lambda fleet, feature: save(fleet, feature, typed))
         )
         if done:
-            del self._drafts[about]
+            self._drafts.pop(about, None)  # the same dialog may have been sent twice
         return done
 
     @work
