@@ -37,13 +37,7 @@ class Command(click.Command):
         verbose_flag(hidden=True)(self)  # the top-level help has it
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        rest = super().parse_args(
-            ctx,
-            [
-                _SHIELD + arg if re.match(r"-+\w*\s", arg) and not re.match(r"-m\S", arg) else arg
-                for arg in args
-            ],
-        )
+        rest = super().parse_args(ctx, [_SHIELD + arg if _is_text(arg) else arg for arg in args])
         ctx.params = {name: _unshielded(value) for name, value in ctx.params.items()}
         return rest
 
@@ -61,10 +55,25 @@ class _Passing(Command):
         return [*super().collect_usage_pieces(ctx), "[-- ARGS]..."]
 
 
+def _is_text(arg: str) -> bool:
+    """No flag has a space in its name, but `-mFix it` is -m with its value."""
+    return bool(re.match(r"(?!-m\S)-[\w-]*\s", arg))
+
+
 def _unshielded(value: object) -> object:
     if isinstance(value, tuple):
         return tuple(map(_unshielded, value))
     return value.removeprefix(_SHIELD) if isinstance(value, str) else value
+
+
+class FolderPath(click.Path):
+    """click converts a value while it still has the shield, which the system refuses in a path."""
+
+    def __init__(self, *, exists: bool = False) -> None:
+        super().__init__(exists=exists, file_okay=False, resolve_path=True, path_type=Path)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return super().convert(value.removeprefix(_SHIELD) if isinstance(value, str) else value, param, ctx)
 
 
 def command(
@@ -96,7 +105,7 @@ several_names = click.argument("names", nargs=-1, metavar="[NAME]...", shell_com
 repo_option = click.option(
     "--repo",
     metavar="PATH",
-    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    type=FolderPath(exists=True),
     help="Only look at this repository.",
 )
 yes_flag = click.option("--yes", is_flag=True, help="Accept the commands in the repository's config.")

@@ -1,6 +1,7 @@
 """events, history and log."""
 
 import json
+import sys
 
 import click
 
@@ -31,7 +32,7 @@ from woodlot.operations.queries.history import history as deeds_of
 @json_of(list[Event])
 def events(name: str | None, limit: int, follow: bool, as_json: bool) -> None:
     """Show what has happened, to one feature or to all."""
-    fleet = open_fleet()
+    fleet, limit = open_fleet(), min(limit, sys.maxsize)
     if as_json and not follow:
         terminal.print_json(logged_events(fleet, name, limit))
         return

@@ -7,7 +7,7 @@ import click
 
 from woodlot.cli import terminal
 from woodlot.cli.context import current_repository, narrowed_to, open_fleet
-from woodlot.cli.options import command, json_of, repo_option, yes_flag
+from woodlot.cli.options import FolderPath, command, json_of, repo_option, yes_flag
 from woodlot.cli.outcome import conclude, for_each
 from woodlot.cli.questions import asking_for_trust, asking_on_failure, put_to_person
 from woodlot.model.config_template import NESTING
@@ -100,7 +100,7 @@ def uninstall(user: bool, as_json: bool) -> None:
 
 
 @command()
-@click.argument("path", default=".", type=click.Path(file_okay=False, resolve_path=True, path_type=Path))
+@click.argument("path", default=".", type=FolderPath())
 @click.option(
     "--all", "everything", is_flag=True, help="Every worktree of this repository that is on a branch."
 )

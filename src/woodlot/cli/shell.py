@@ -12,7 +12,8 @@ from woodlot.model.problem import BadInput
 _POSIX = """\
 woodlot() {
   local folder code
-  case "$1" in
+  case "${1-} ${2-}" in "cd -h"|"cd --help") command woodlot "$@"; return ;; esac
+  case "${1-}" in
     cd) shift; folder="$(command woodlot path "$@")" && builtin cd -- "$folder" ;;
     clean|abandon|merge)
       folder="$(git rev-parse --path-format=absolute --git-common-dir 2>/dev/null)"
@@ -46,6 +47,7 @@ _FUNCTIONS = {
 function woodlot
   switch "$argv[1]"
     case cd
+      if contains -- "$argv[2]" -h --help; command woodlot $argv; return; end
       set -l folder (command woodlot path $argv[2..]); and cd $folder
     case clean abandon merge
       set -l folder (git rev-parse --path-format=absolute --git-common-dir 2>/dev/null)

@@ -1,5 +1,7 @@
 """The `worktree-state` command: the same operations, one phase at a time."""
 
+import shlex
+
 import click
 
 from woodlot.cli import terminal
@@ -11,6 +13,7 @@ from woodlot.cli.request_view import print_actions, print_request
 from woodlot.cli.verbose import verbose_flag
 from woodlot.model.feature import Feature
 from woodlot.model.lifecycle import Phase, check_step
+from woodlot.model.names import command
 from woodlot.model.results import Done, encoded
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import feature_here, find
@@ -95,10 +98,19 @@ def _print_state(fleet: Fleet, feature: Feature | None, as_json: bool, *, after:
     for key, value in (pair for pair in values if pair[0] != "current_phase"):
         terminal.say(f"  {key:20}{str(value).lower() if isinstance(value, bool) else value}".rstrip())
     if following := state.next_phase:
-        approve = (
-            "woodlot approve, then " if following is Phase.MERGED and feature and not feature.approval else ""
-        )
-        terminal.hint(f"{approve}worktree-state transition {following}")
+        terminal.hint(_way_to(fleet, feature, following))
+
+
+def _way_to(fleet: Fleet, feature: Feature | None, phase: Phase) -> str:
+    """Outside the feature's worktree, the commands need its name."""
+    approve, step = "woodlot approve", f"worktree-state transition {phase}"
+    if feature and not _is_in_worktree(fleet, feature):
+        approve, step = command("approve", feature.name), f"{step} --name {shlex.quote(feature.name)}"
+    return f"{approve}, then {step}" if phase is Phase.MERGED and feature and not feature.approval else step
+
+
+def _is_in_worktree(fleet: Fleet, feature: Feature) -> bool:
+    return fleet.context.cwd is not None and fleet.context.cwd.is_relative_to(feature.worktree)
 
 
 def main() -> None:
