@@ -1,9 +1,11 @@
-"""What a review opens on: the task, the agent's words, the checks, and what deserves a second look."""
+"""What a review opens on: its title, the task, the agent's words, the checks, and what deserves a second look."""
 
 from collections.abc import Iterator
 
+from rich.text import Text
+
 from woodlot.dashboard.sheet import Prose
-from woodlot.model.text import age, first_line, listed, shortened
+from woodlot.model.text import age, counted, first_line, listed, shortened
 from woodlot.operations.review.discussion import Discussion
 from woodlot.operations.review.request import ReviewRequest
 from woodlot.system import clock
@@ -17,12 +19,43 @@ def overview(request: ReviewRequest, talk: Discussion, message: str) -> Iterator
     if talk.agent_said:
         yield Prose("Agent", talk.agent_said, rows=12)
     yield from _checks(request)
-    for at, note in enumerate(warnings(request)):
+    for at, note in enumerate(_warnings(request)):
         yield Prose("" if at else "Look at", f"! {note}", "warning")
     if talk.opinion:
         yield Prose("Opinion", f"{talk.opinion.agent}: {talk.opinion.summary or 'still reading'}")
     yield Prose("Message", message, rows=3)
     yield Prose("Branch", f"{request.branch} → {request.base_branch}, tree {request.tree[:10]}", "dim")
+
+
+def about_the_round(request: ReviewRequest, *, only_new: bool) -> list[Prose]:
+    if not request.since_tree or not (request.last_review_answered or only_new):
+        return []
+    if only_new:
+        return [Prose("Showing", "only what is new since your last review; i shows all", "bold")]
+    new = counted(len(request.since_last_review), "file")
+    return [Prose("Showing", f"the whole change; {new} changed since your last review (i)")]
+
+
+def title(request: ReviewRequest) -> Text:
+    flagged = len(_warnings(request))
+    added, deleted = (
+        sum(file.added for file in request.files),
+        sum(file.deleted for file in request.files),
+    )
+    checks = {
+        True: ("checks passed", "green"),
+        False: ("CHECKS FAILED", "bold red"),
+        None: ("not checked", "yellow"),
+    }
+    state = False if request.objection else request.checks_passed
+    return Text.assemble(
+        (shortened(listed([request.address]), 24), "bold"),
+        f"  {counted(len(request.files), 'file')} ",
+        *((f"+{added} ", "green"), (f"-{deleted}  ", "red")),
+        ("checks running", "yellow") if request.checks_running else checks[state],
+        (f"  {flagged} to look at" * bool(flagged), "yellow"),
+        ("  approved" * request.approved, "bold green"),
+    )
 
 
 def _checks(request: ReviewRequest) -> Iterator[Prose]:
@@ -41,7 +74,7 @@ def _checks(request: ReviewRequest) -> Iterator[Prose]:
             yield Prose(label, "Before the work began:\n" * (label == "Failed") + output, rows=4)
 
 
-def warnings(request: ReviewRequest) -> list[str]:
+def _warnings(request: ReviewRequest) -> list[str]:
     lists = {
         "Already committed": [commit.subject for commit in request.commits],
         "Upstream commits that land with it": [commit.subject for commit in request.incoming],

@@ -1,4 +1,4 @@
-"""Reading a request: its overview, its diff and its comments. `review_screen` adds the answers."""
+"""Reading a request: its overview, its diff and its comments. `amending_screen` and `review_screen` build on it."""
 
 import asyncio
 from collections.abc import Callable
@@ -16,14 +16,14 @@ from woodlot.dashboard import keys
 from woodlot.dashboard.dialogs import AskLine, KeyList, Pager, footer
 from woodlot.dashboard.diff_view import DiffView
 from woodlot.dashboard.file_list import FileList
-from woodlot.dashboard.overview import overview, warnings
-from woodlot.dashboard.sheet import Prose, Sheet
+from woodlot.dashboard.overview import about_the_round, overview, title
+from woodlot.dashboard.sheet import Sheet
 from woodlot.dashboard.steady import Steady
 from woodlot.dashboard.work import attempt
 from woodlot.model.feature import Feature
 from woodlot.model.patch import CONTEXT, FileDiff
 from woodlot.model.problem import Problem
-from woodlot.model.text import counted, listed, printable, shortened
+from woodlot.model.text import listed, printable
 from woodlot.operations.core.context import Context
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.queries.details import check_log
@@ -83,6 +83,11 @@ class ReadingScreen(Screen[Verdict | None]):
         await self.load(self.request, from_top=True)
         self._follow()
 
+    @property
+    def unsent(self) -> int:
+        """How many comments would go to the agent."""
+        return sum(comment.due for comment in self.talk.comments)
+
     async def attempt(self, operation: Callable[[Fleet, Feature], T]) -> T | None:
         return await attempt(
             self.app, self.context, lambda fleet: operation(fleet, fleet.current(self.feature))
@@ -116,56 +121,25 @@ class ReadingScreen(Screen[Verdict | None]):
         folded = frozenset(
             path for path, fold in (dict.fromkeys(remarks, True) | self._folds).items() if fold
         )
-        prose = [*overview(request, talk, self.message), *self._about_the_round()]
+        prose = [*overview(request, talk, self.message), *about_the_round(request, only_new=self.only_new)]
         self.diff.show(
             Sheet(list(self.files), prose, talk.comments, remarks, folded, self._opened), from_top=from_top
         )
         self.file_list.show([file.change for file in self.files], talk.viewed)
-        self._heading.show(self._title())
+        self._heading.show(title(request))
         self.on_diff_view_moved()
-
-    def _about_the_round(self) -> list[Prose]:
-        request = self.request
-        if not request.since_tree or not (request.last_review_answered or self.only_new):
-            return []
-        if self.only_new:
-            return [Prose("Showing", "only what is new since your last review; i shows all", "bold")]
-        new = counted(len(request.since_last_review), "file")
-        return [Prose("Showing", f"the whole change; {new} changed since your last review (i)")]
-
-    def _title(self) -> Text:
-        request, flagged = self.request, len(warnings(self.request))
-        added, deleted = (
-            sum(file.added for file in request.files),
-            sum(file.deleted for file in request.files),
-        )
-        checks = {
-            True: ("checks passed", "green"),
-            False: ("CHECKS FAILED", "bold red"),
-            None: ("not checked", "yellow"),
-        }
-        state = False if request.objection else request.checks_passed
-        return Text.assemble(
-            (shortened(listed([request.address]), 24), "bold"),
-            f"  {counted(len(request.files), 'file')} ",
-            *((f"+{added} ", "green"), (f"-{deleted}  ", "red")),
-            ("checks running", "yellow") if request.checks_running else checks[state],
-            (f"  {flagged} to look at" * bool(flagged), "yellow"),
-            ("  approved" * request.approved, "bold green"),
-        )
 
     def on_diff_view_moved(self) -> None:
         index, file, talk = self.diff.row.file, self.diff.file, self.talk
         if not self.file_list.has_focus:
             self.file_list.follow(index if file else None)
-        due = sum(comment.due for comment in talk.comments)
         parts = [
             "THIS REQUEST HAS BEEN REPLACED; open it again" * self.superseded,
             "waiting for the agent's answer" * self.asking,
             "selecting lines" * (self.diff.selected_from is not None),
             "since last review" * self.only_new,
             "whitespace ignored" * (not self.whitespace),
-            f"{due} to send" * bool(due),
+            f"{self.unsent} to send" * bool(self.unsent),
             f"{len(talk.viewed)} viewed" * bool(talk.viewed),
             talk.dev_url,
             file and f"{index + 1}/{len(self.files)} {listed([file.change.path])}",

@@ -1,8 +1,7 @@
-"""A person's answers to a request: comments, changes of their own, questions, and the verdict."""
+"""A person's answers to a request: comments, questions, and the verdict."""
 
 import asyncio
-import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import ClassVar, TypeVar
 
 from textual import on, work
@@ -10,9 +9,10 @@ from textual.binding import BindingType
 from textual.events import Mount
 
 from woodlot.dashboard import keys
-from woodlot.dashboard.dialogs import AskLine, AskText, Confirm, Pager
+from woodlot.dashboard.amending_screen import AmendingScreen
+from woodlot.dashboard.dialogs import AskLine, AskText, Pager
 from woodlot.dashboard.diff_view import DiffView
-from woodlot.dashboard.reading_screen import READING_KEYS, ReadingScreen, Verdict
+from woodlot.dashboard.reading_screen import READING_KEYS, Verdict
 from woodlot.model.clients import BUILT_IN
 from woodlot.model.comments import Place, Side
 from woodlot.model.feature import Feature
@@ -20,15 +20,11 @@ from woodlot.model.session_results import Exchange
 from woodlot.model.text import counted, first_line, printable
 from woodlot.operations.core.context import Context
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.features.go_back import undo_amendment
-from woodlot.operations.review import amend, comments
+from woodlot.operations.review import comments
 from woodlot.operations.review.approve import approve
 from woodlot.operations.review.opinion import second_opinion
-from woodlot.operations.review.parts import part_at
 from woodlot.operations.review.request import (
     ReviewRequest,
-    frozen_request,
-    request_being_checked,
 )
 from woodlot.operations.review.revise import revise
 from woodlot.operations.sessions.ask import ask
@@ -36,10 +32,8 @@ from woodlot.operations.worktree.dev import dev
 
 T = TypeVar("T")
 
-_PREVIEW_LINES = 12
 
-
-class ReviewScreen(ReadingScreen):
+class ReviewScreen(AmendingScreen):
     """Whatever the worktree does meanwhile, the request shown is the one approved."""
 
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings(
@@ -53,9 +47,7 @@ class ReviewScreen(ReadingScreen):
     ) -> None:
         super().__init__(context, feature, request)
         self._reviewer = reviewer
-        self.amendments: list[asyncio.Future[amend.Amended | None]] = []  # which go on if the screen is left
         self._drafts: dict[object, str] = {}  # what was typed and not saved
-        self._checkpoints: list[int] = []  # from before each of the person's own changes
 
     @on(Mount)
     def _start_reviewer(self) -> None:
@@ -72,10 +64,6 @@ class ReviewScreen(ReadingScreen):
             "message": not self.request.approved,
         }
         return sensible.get(action, True)
-
-    async def _confirm(self, question: str, diff: Sequence[str] = ()) -> bool:
-        yes = await self.app.push_screen_wait(Confirm(question, diff))
-        return bool(yes)
 
     async def _write(
         self, about: object, title: str, save: Callable[[Fleet, Feature, str], T], text: str = ""
@@ -133,82 +121,9 @@ class ReviewScreen(ReadingScreen):
     @work
     async def action_delete(self) -> None:
         comment = self.diff.row.comment
-        if comment and await self._confirm(f"Delete comment #{comment.id}?"):
+        if comment and await self.confirm(f"Delete comment #{comment.id}?"):
             await self.attempt(lambda fleet, feature: comments.delete_comment(fleet, feature, comment.id))
             await self.renew_talk()
-
-    def _cursor_place(self) -> Place | None:
-        file, cell = self.diff.file, self.diff.cell
-        if file is None:
-            self.notify("Move to a file first: } goes to the next")
-        return file and Place(file.change.path, range(cell.line.new, cell.line.new + 1) if cell else range(0))
-
-    def action_drop(self) -> None:
-        if place := self._cursor_place():
-            self._drop(place)
-
-    def action_drop_file(self) -> None:
-        if place := self._cursor_place():
-            self._drop(Place(place.path))
-
-    @work
-    async def _drop(self, place: Place) -> None:
-        shown = self.request
-        part = await self.attempt(
-            lambda fleet, feature: part_at(fleet, feature, shown.base_commit, shown.tree, place)
-        )
-        if part is None:
-            return
-        whole = not place.lines or part.change.status not in ("modified", "renamed")
-        lines = [
-            f"{line.kind} {line.text}" for hunk in part.hunks for line in hunk.lines if line.kind in "+-"
-        ]
-        preview = lines[:_PREVIEW_LINES] + [f"… and {len(lines) - _PREVIEW_LINES} more"] * (
-            len(lines) > _PREVIEW_LINES
-        )
-        question = f"Drop {'all that it does to' if whole else 'this hunk of'} {place.path}?"
-        if await self._confirm(question, preview):
-            await self._amend(
-                lambda fleet, feature: amend.drop(fleet, feature, [place], request=shown.request)
-            )
-
-    @work
-    async def action_edit(self) -> None:
-        place, shown = self._cursor_place(), self.request.request
-        if place and (
-            editing := await self.attempt(
-                lambda fleet, feature: amend.begin_edit(fleet, feature, place, request=shown)
-            )
-        ):
-            with self.app.suspend():
-                code = subprocess.run(editing.editor, cwd=self.feature.worktree).returncode
-            await self._amend(lambda fleet, feature: amend.take_edits(fleet, feature, editing, code))
-
-    @work
-    async def action_undo(self) -> None:
-        if not self._checkpoints:
-            self.notify("There is no drop or edit to undo")
-            return
-        number, shown = self._checkpoints[-1], self.request.request
-        if await self._amend(lambda fleet, feature: undo_amendment(fleet, feature, number, shown)):
-            del self._checkpoints[-2:]  # that one, and the undo's own
-
-    async def _amend(self, change: Callable[[Fleet, Feature], amend.Amended]) -> bool:
-        """The result can be read while its checks run."""
-        self.amending, running = True, asyncio.ensure_future(self.attempt(change))
-        self.amendments.append(running)
-        while not (await asyncio.wait([running], timeout=0.3))[0]:
-            early = await self.attempt(request_being_checked)
-            if early and early.request != self.request.request:
-                await self.load(early)
-        if done := running.result():
-            self.notify(printable(done.summary), markup=False)
-        if done and done.checkpoint:
-            self._checkpoints.append(done.checkpoint)
-            if latest := await self.attempt(frozen_request):
-                await self.load(latest)
-        self.amending = not all(amendment.done() for amendment in self.amendments)
-        return done is not None
 
     @work
     async def action_ask(self) -> None:
@@ -253,7 +168,7 @@ class ReviewScreen(ReadingScreen):
 
     @work
     async def action_modify(self) -> None:
-        due = sum(comment.due for comment in self.talk.comments)
+        due = self.unsent
         title = (
             f"Send {counted(due, 'comment')} to the agent. Anything more?" if due else "What should change?"
         )
@@ -278,11 +193,11 @@ class ReviewScreen(ReadingScreen):
             if request.land == "pr"
             else f" and merge it into {self.feature.target}"
         )
-        due = sum(comment.due for comment in self.talk.comments)
+        due = self.unsent
         cautions = [f"{counted(due, 'comment')} will not be sent."] * bool(due)
         cautions += ["Changes to whitespace are not being shown."] * (not self.whitespace)
         question = " ".join([f"Approve {self.feature.name}{how * land}?", *cautions])
-        if not (self.loaded and await self._confirm(question)):
+        if not (self.loaded and await self.confirm(question)):
             return
         message = "" if self.message == request.message else self.message
         if done := await self.attempt(

@@ -1,20 +1,34 @@
-"""The form for a new feature."""
+"""Spawning from the dashboard: the form, and the question about commands that comes before it."""
 
-from typing import ClassVar
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar
 
 from rich.text import Text
-from textual.app import ComposeResult
+from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Checkbox, Input, Label, TextArea
 
-from woodlot.dashboard.dialogs import CANCEL, Dialog, footer
+from woodlot.dashboard.dialogs import CANCEL, Confirm, Dialog, footer
+from woodlot.dashboard.work import attempt
+from woodlot.model.backlog import Queued
 from woodlot.model.clients import DEFAULT
 from woodlot.model.feature import Agent
+from woodlot.model.feature_view import FeatureView
 from woodlot.model.pipeline import Mode
+from woodlot.model.problem import Problem
+from woodlot.model.results import Done
 from woodlot.model.rooms import AUTO
 from woodlot.model.text import printable
+from woodlot.operations.backlog.from_issues import as_typed
+from woodlot.operations.backlog.spawn import spawn
+from woodlot.operations.core.context import Context
+from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.features.new_record import Order
+from woodlot.operations.hosts.roster import host_names
+from woodlot.operations.repository.trust import Untrusted, pending_commands, trust
+from woodlot.system.repository import Repository
 
 
 class _Box(Checkbox):
@@ -83,3 +97,35 @@ class SpawnForm(Dialog[Order | None]):
                 host=host,
             )
         )
+
+
+async def ask_and_spawn(app: App[Any], context: Context, selected: FeatureView | None) -> None:
+    repository = await attempt(app, context, lambda fleet: _repository(fleet, selected))
+    if repository is None:
+        return
+    if commands := await attempt(app, context, lambda fleet: pending_commands(fleet, repository)):
+        question = f"Accept this repository's commands?\n\n{Untrusted(repository, commands).output}"
+        if "forge_url" in commands:
+            question += "\n\nThe server at forge_url gets your token."
+        if not await app.push_screen_wait(Confirm(question)):
+            return
+        await attempt(app, context, lambda fleet: trust(fleet, repository, commands))
+    order, hosts = None, await attempt(app, context, host_names) or []
+    # After a refusal the form comes back as it was filled in.
+    while order := await app.push_screen_wait(SpawnForm(repository.root.name, order, hosts)):
+        if await attempt(app, context, partial(_spawn, repository=repository, order=order)):
+            return
+
+
+def _repository(fleet: Fleet, selected: FeatureView | None) -> Repository:
+    """The one that the dashboard was opened in, or else the chosen feature's."""
+    try:
+        return fleet.repository_at(fleet.cwd)
+    except Problem:
+        if selected is None:
+            raise
+        return fleet.repository_at(Path(selected.shared("repo")))
+
+
+def _spawn(fleet: Fleet, repository: Repository, order: Order) -> Done | Queued:
+    return spawn(fleet, as_typed(fleet, order, repository), repository)
