@@ -1,4 +1,7 @@
-"""woodlot beside raw git, bare Python and agent-worktree: `speed.py [hook|list|files|merge]...`"""
+"""woodlot beside raw git, bare Python and agent-worktree: `speed.py [--release] [hook|list|files|merge]...`
+
+With --release it measures the last release instead, so that the two can be compared on one machine.
+"""
 
 import json
 import shlex
@@ -12,6 +15,7 @@ from common import in_parallel, project_of, row, scratch_world, timed
 
 from support.hook import HookSession
 from support.project import Folder
+from support.releases import LAST_RELEASE, install_release, use
 
 _RIVAL = "@nekocode/agent-worktree-linux-x64"
 
@@ -115,12 +119,14 @@ def merge(world):
         folder.commit({f"wt{turn}": "x\n"})
         return timed(folder, wt(), "merge")
 
-    row("merge", "git merge", None, ours, with_git, 5)
+    row("merge", "git merge", None, ours, with_git, 15)
     row("merge", "wt merge", 2.5, ours, with_wt, 15)
 
 
 if __name__ == "__main__":
     sections = {"hook": hook, "list": listing, "files": files, "merge": merge}
-    for name in sys.argv[1:] or sections:
+    for name in [word for word in sys.argv[1:] if word != "--release"] or sections:
         with scratch_world() as world:
+            if "--release" in sys.argv:
+                use(world, install_release(LAST_RELEASE, world.root / "release"))
             sections[name](world)

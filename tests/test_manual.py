@@ -163,3 +163,19 @@ def test_the_recipe_for_a_database_gives_each_checkout_its_own(project, world):
     project.approved("login", {"form.py": "v1"})
     project.woodlot("merge", "login", "--clean")
     assert len(set((world.home / "used").read_text().split())) == 2 and not list(world.home.glob("db-*"))
+
+
+def test_every_link_in_the_manual_leads_to_a_page_and_a_heading():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", PAGES[page], re.MULTILINE)
+        return {"", *(re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings)}
+
+    links = [
+        (target.removeprefix("docs/") or page, anchor)
+        for page, text in PAGES.items()
+        for target, anchor in re.findall(r"\]\(((?:[\w/-]+\.md)?)#?([\w-]*)\)", text)
+    ]
+    assert len(links) > 100
+    assert [
+        (page, anchor) for page, anchor in links if page not in PAGES or anchor not in anchors(page)
+    ] == []
