@@ -88,3 +88,11 @@ def test_an_event_has_its_time_and_any_detail(project):
     last = project.json("events", "--limit", "1")[0]
     assert last["event"] == "needs_input" and "set-up" in last["detail"]
     assert last["ts"] == project.feature("login").record["updatedAt"]
+
+
+def test_a_slip_is_answered_with_what_was_probably_meant(project):
+    project.new("fourth")
+    assert "did you mean fourth?" in project.refuses("diff", "forth")
+    assert "Did you mean 'list'?" in project.said("lsit", code=2)
+    assert "--allow" in project.said("answer", "fourth", "allow", code=2)
+    assert "`woodlot clean --all`" in project.refuses("clean")

@@ -197,8 +197,13 @@ def test_gits_config_never_leads_into_a_checkout_that_is_gone(world):
 
 
 def test_what_a_script_left_is_not_named_as_the_folder_that_has_the_work(project):
-    project.configure(setup_script="mkdir -p src/__pycache__; cd src/__pycache__; touch a b c d")
-    assert "src/__pycache__/ (4 files)" in project.in_review("login", {"src/form.py": "v1"}).notes()
+    project.configure(
+        setup_script="mkdir -p src/__pycache__; cd src/__pycache__; touch a b c d x.pyc ../y.pyc"
+    )
+    assert (
+        "src/__pycache__/ (4 files), 2 compiled Python files"
+        in project.in_review("login", {"src/form.py": "v1"}).notes()
+    )
 
 
 def test_the_first_feature_of_a_node_project_says_that_tools_will_crawl_it(world):

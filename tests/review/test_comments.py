@@ -156,3 +156,39 @@ def test_a_comment_on_a_line_that_stays_is_found_where_that_line_is(project):
         login.write("form.py", "".join(lines))
         for line, (_, number, _, _, changed) in zip(marked, places(login), strict=True):
             assert changed == (line not in lines) and (changed or lines[number - 1] == line)
+
+
+@pytest.mark.parametrize("ours_first", [True, False])
+def test_a_comment_keeps_its_place_and_its_reply_when_the_base_brings_the_same_line(project, ours_first):
+    start, third, fourth = (
+        "# items\n",
+        "def third(seq):\n    return seq[3]\n",
+        "def fourth(seq):\n    return seq[3]\n",
+    )
+    project.commit({"items.py": start})
+    login, hook = project.new("login", {"items.py": start + third}, env=HOLDER), HookSession(project)
+    login.woodlot("ready")
+    project.woodlot("comment", "login", "items.py:3", "Off by one")
+
+    def another_round(text, last_words):
+        hook.send("UserPromptSubmit", prompt="Go on")
+        login.write("items.py", text)
+        login.git("add", "items.py")
+        login.woodlot("ready")
+        hook.send("Stop", last_assistant_message=last_words)
+
+    project.woodlot("revise", "login")
+    another_round(start + (third := third.replace("3", "2")), "Fixed the index.")
+    project.commit({"items.py": start + fourth})
+    assert "next: woodlot update login" in project.said(
+        "approve", "login", "--request", login.request()["request"]
+    )
+    project.woodlot("merge", "login", code=1)
+    assert login.show()["reason"] == "it did not land on main"
+    project.woodlot("update", "login", code=None)
+    assert login.show()["reason"] == "its update conflicted in items.py"
+    another_round(start + (third + fourth if ours_first else fourth + third), "Resolved.")
+
+    [comment] = login.request()["comments"]
+    assert (comment["line"], comment["changed"]) == (3 if ours_first else 5, True)
+    assert comment["reply"] == "Fixed the index."

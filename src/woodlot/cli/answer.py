@@ -32,8 +32,14 @@ def ask(name: str, question: str, as_json: bool) -> None:
         terminal.say(exchange.answer)
 
 
+def _refuse_stray_words(_context: click.Context, _parameter: click.Parameter, words: tuple[str, ...]) -> None:
+    if words:
+        raise click.UsageError("Give the answer with --allow, --deny, --choose OPTION or -m TEXT.")
+
+
 @command()
 @optional_name
+@click.argument("stray", nargs=-1, metavar="", expose_value=False, callback=_refuse_stray_words)
 @click.option("--allow", is_flag=True, help="Let the agent do what it asks, this once.")
 @click.option("--deny", is_flag=True, help="Refuse. The agent goes on without it.")
 @click.option(

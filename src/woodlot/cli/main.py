@@ -97,6 +97,16 @@ class _Commands(click.Group):
         command.short_help = summary
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in _COMMANDS | _UNLISTED and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            for alike in get_close_matches(args[0], _COMMANDS, 1):
+                ctx.fail(f"No such command {args[0]!r}. Did you mean {alike!r}?")
+        return super().resolve_command(ctx, args)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """Only the daily commands get a line each, so that the help fits on a screen."""
         _describe(formatter, _DAILY)

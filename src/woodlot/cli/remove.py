@@ -8,9 +8,10 @@ from woodlot.cli.context import narrowed_to, open_fleet
 from woodlot.cli.options import command, json_of, optional_name, repo_option, several_names
 from woodlot.cli.outcome import announce, conclude, for_each
 from woodlot.model.feature_view import Changed
+from woodlot.model.problem import NotFound
 from woodlot.model.results import FailedItem
 from woodlot.operations.backlog.steer import abandon_work
-from woodlot.operations.core.lookup import find, find_work
+from woodlot.operations.core.lookup import feature_here, find, find_work
 from woodlot.operations.features import remove
 
 
@@ -31,6 +32,11 @@ def clean(names: tuple[str, ...], merged: bool, anyway: bool, repo: Path | None,
     fleet = open_fleet()
     fleet.permit("clean")  # once, and not for each
     repository = narrowed_to(fleet, repo, only_with=("--all", merged))
+    if not (names or merged or feature_here(fleet)):
+        raise NotFound(
+            "no feature was named",
+            hint="`woodlot clean NAME`, or `woodlot clean --all` for all that are merged",
+        )
     chosen = (
         [*names, *announce(fleet, remove.merged_features(fleet, repository))] if merged else names or [None]
     )

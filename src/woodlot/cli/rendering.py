@@ -13,6 +13,7 @@ import click
 from woodlot.cli.terminal import styled
 from woodlot.model.feature import Feature
 from woodlot.model.feature_view import FeatureDetail, FeatureView
+from woodlot.model.pipeline import Stage
 from woodlot.model.question import Question
 from woodlot.model.text import age, first_line, listed, printable, revealed, shortened
 from woodlot.system import clock
@@ -109,7 +110,7 @@ def _own_lines(view: FeatureDetail, feature: Feature) -> Iterator[tuple[str, obj
     yield "phase", feature.phase
     yield "attempt at", feature.attempt_of
     yield "issue", feature.issue
-    yield "stage", feature.stage
+    yield "stage", feature.stage is not Stage.SLFG and feature.stage
     yield "worktree", view.shared("worktreePath")
     counts = view.ahead is not None and f"{view.ahead} ahead, {view.behind} behind"
     yield (
@@ -134,7 +135,7 @@ def _own_lines(view: FeatureDetail, feature: Feature) -> Iterator[tuple[str, obj
     yield "dev server", view.dev_url
     yield "ports", _joined(*(f"{name} {port}" for name, port in view.stored["ports"].items()))
     yield (
-        "left running",
+        "processes",
         _joined(*(f"{shortened(found.command, 60)} (pid {found.pid})" for found in view.processes)),
     )
     yield "merged", feature.merged_at

@@ -82,4 +82,6 @@ def gc(everything: bool, repo: Path | None, as_json: bool) -> None:
         raise click.exceptions.Exit(1)
     if not as_json:
         freed, kept = (sum(item.size for item in items if item.deleted == state) for state in (True, False))
-        terminal.say(f"Freed {sized(freed)}; the trash holds {sized(kept)}.")
+        terminal.say(
+            f"The trash holds {sized(kept)}" + f", after {sized(freed)} was deleted" * bool(freed) + "."
+        )

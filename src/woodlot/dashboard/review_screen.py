@@ -16,6 +16,7 @@ from woodlot.dashboard.reading_screen import READING_KEYS, Verdict
 from woodlot.model.clients import BUILT_IN
 from woodlot.model.comments import Place, Side
 from woodlot.model.feature import Feature
+from woodlot.model.results import Done
 from woodlot.model.session_results import Exchange
 from woodlot.model.text import counted, first_line, printable
 from woodlot.operations.core.context import Context
@@ -172,14 +173,15 @@ class ReviewScreen(AmendingScreen):
         title = (
             f"Send {counted(due, 'comment')} to the agent. Anything more?" if due else "What should change?"
         )
-        sent = await self._write(
-            "modify",
-            title,
-            lambda fleet, feature, text: (
-                revise(fleet, feature, text, shown=self.request.tree) if due or text.strip() else None
-            ),
-        )
-        if sent:
+
+        def send(fleet: Fleet, feature: Feature, text: str) -> Done | None:
+            if not (due or text.strip()):
+                return None
+            if self.amending or self.request.checks_running:
+                fleet.warn("It will go back to the agent when the running check ends")
+            return revise(fleet, feature, text, shown=self.request.tree)
+
+        if sent := await self._write("modify", title, send):
             await self._close(Verdict(sent.summary))
 
     def action_land(self) -> None:

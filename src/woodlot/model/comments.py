@@ -54,6 +54,7 @@ class Stored(Record, frozen=True):
     side: Side = "new"
     quoted: tuple[str, ...] = ()
     chosen: bool = True
+    base: str = ""  # the feature's, at the time
 
     @property
     def place(self) -> Place:

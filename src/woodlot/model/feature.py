@@ -319,6 +319,7 @@ class Feature(Record, frozen=True, kw_only=True):
     opened_tree: str = ""  # the last that they looked at, perhaps only for a moment
     approval: Approval | None = None  # of its request
     submitted_at: float = 0  # when it last entered review, in seconds since 1970
+    earlier_submitted_at: tuple[float, ...] = ()  # the same for each round before that
     sent_comments: dict[str, str] = field(default_factory=dict)  # each one's number, and its message's id
     opinion: Opinion | None = None  # the last second opinion
 

@@ -124,6 +124,10 @@ def followed(hunks: Sequence[Hunk], lines: range, texts: Sequence[str]) -> tuple
     return range(first, max(first, _moved(hunks, lines[-1], last=True)) + 1), True
 
 
+def added_lines(files: Sequence[FileDiff], path: str) -> dict[int, str]:
+    return {line.new: line.text for file in files if file.change.path == path for line in file.lines("+")}
+
+
 def _moved(hunks: Sequence[Hunk], line: int, *, last: bool) -> int:
     shift = 0
     for hunk in hunks:

@@ -95,7 +95,7 @@ class Internal(Problem):
 
 
 class Objection(CheckFailed):
-    """The work itself is at fault. Unlike other problems, this can be put right in the worktree, or waived."""
+    """The work itself is at fault. Unlike other problems, this can be fixed in the worktree, or waived."""
 
 
 class Clash(Objection):

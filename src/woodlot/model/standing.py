@@ -14,6 +14,7 @@ from woodlot.model.lifecycle import PREPARING, Phase
 from woodlot.model.names import command
 from woodlot.model.pull_requests import is_pushed
 from woodlot.model.question import Question
+from woodlot.model.text import listed
 
 
 class State(StrEnum):
@@ -58,6 +59,8 @@ class State(StrEnum):
 
 HALF_DONE = (State.HALF_CREATED, State.HALF_MERGED, State.HALF_REMOVED, State.HALF_UPDATED)
 
+_AT_WORK = (State.IDLE, State.IN_PROGRESS, State.NEEDS_INPUT, State.RUNNING, State.STOPPED, State.WORKING)
+
 
 class Standing(Struct, frozen=True):
     state: State
@@ -97,11 +100,22 @@ def standing(feature: Feature, activity: Activity, seen: World) -> Standing:
     if seen.question and feature.open:  # whatever else it waits for, as while it answers a reviewer
         verb = "answer" if seen.question.answerable else "attach"
         return Standing(State.NEEDS_INPUT, command(verb, feature.name), True)
+    if now.state in _AT_WORK and (now.reason or activity is not Activity.WAITING):
+        now = replace(now, reason="; ".join(filter(None, [_setback(feature), now.reason])))
     if feature.open and not now.reason:
         now = replace(now, reason=feature.outside_note)
     if feature.trouble and not seen.busy:
         return replace(now, needs_person=True, reason="; ".join(filter(None, [feature.trouble, now.reason])))
     return now
+
+
+def _setback(feature: Feature) -> str:
+    """What has kept it out of review, or put it back to work."""
+    if feature.failed_checks:
+        return "its last `ready` failed"
+    if feature.conflicts:
+        return f"its update conflicted in {listed(feature.conflicts)}"
+    return feature.clashed_with and f"it did not land on {feature.clashed_with}"
 
 
 def _standing(feature: Feature, activity: Activity, seen: World) -> Standing:
@@ -168,7 +182,8 @@ def _standing(feature: Feature, activity: Activity, seen: World) -> Standing:
         return waiting(*_BLOCKED[feature.block.need], feature.block.reason)
     running = feature.agent is not None and feature.agent.runner is not None
     if feature.phase in PREPARING:
-        return Standing(State.SETTING_UP) if running else waiting(State.NOT_SET_UP, "advance")
+        about_to_run = feature.from_queue and feature.agent is not None and feature.holder is None
+        return Standing(State.SETTING_UP) if running or about_to_run else waiting(State.NOT_SET_UP, "advance")
     if activity is Activity.WAITING:
         return waiting(State.NEEDS_INPUT, "attach")
     if activity is Activity.IDLE:

@@ -128,9 +128,13 @@ def end(processes: Iterable[Process | None], *, grace: float = 5) -> None:
         for process in filter(alive, remaining):
             with suppress(ProcessLookupError, PermissionError):
                 os.kill(process.pid, number)
-        deadline = time.monotonic() + grace
-        while (remaining := list(filter(alive, remaining))) and time.monotonic() < deadline:
-            time.sleep(0.02)
+        await_end(remaining, grace)
+
+
+def await_end(processes: list[Process], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while any(map(alive, processes)) and time.monotonic() < deadline:
+        time.sleep(0.02)
 
 
 def exit_alarm(child: subprocess.Popen[bytes]) -> threading.Event:

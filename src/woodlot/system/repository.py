@@ -111,11 +111,10 @@ def find_repository(folder: Path, env: Environment) -> Repository:
     git = Git(folder, env)
     found = git.run("rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir", accept=(0, 128))
     if found.code != 0:
-        raise NotFound(
-            f"{folder} is not in a git repository that git can open",
-            output="" if "not a git repository" in found.err else found.err,
-            hint="change to your project's folder, or start one with `git init`",
-        )
+        message = f"{folder} is not in a git repository that git can open"
+        if "not a git repository" in found.err:
+            raise NotFound(message, hint="change to your project's folder, or start one with `git init`")
+        raise NotFound(message, output=found.err, hint="fix what git reports, then run the command again")
     git_dir, own_git_dir = (Path(line).resolve() for line in found.out.split("\n")[:2])
     if git_dir.name == ".git":
         return Repository(git_dir.parent, git_dir, env)

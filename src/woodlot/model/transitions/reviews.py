@@ -138,7 +138,9 @@ def reword(feature: Feature, message: str) -> Feature:
 
 def entered(feature: Feature, at: float, reviewer: str) -> Feature:
     """A new round has begun. `reviewer` is the agent that should read it, if any."""
-    return replace(feature, submitted_at=at, opinion=Opinion(reviewer) if reviewer else None)
+    earlier = tuple(filter(None, [*feature.earlier_submitted_at, feature.submitted_at]))
+    opinion = Opinion(reviewer) if reviewer else None
+    return replace(feature, submitted_at=at, earlier_submitted_at=earlier, opinion=opinion)
 
 
 def opined(feature: Feature, opinion: Opinion) -> Feature:

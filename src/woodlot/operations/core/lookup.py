@@ -120,10 +120,19 @@ def key_of(fleet: Fleet, contents: Contents, name: str | None) -> str:
             hint=f"name one of them; `{command('compare', name)}` shows them side by side",
         )
     if not keys:
-        raise NotFound(f"there is no feature called {name}", hint="woodlot list --all")
+        raise _no_such_feature(
+            name, [*(bare for bare, _ in known.values()), *(item.name for item in fleet.queued_items())]
+        )
     keys = [key for key in keys if not contents.is_finished(key)] or keys
     _refuse_several(name, keys, known)
     return keys[0]
+
+
+def _no_such_feature(name: str, names: list[str]) -> NotFound:
+    from difflib import get_close_matches
+
+    guess = "".join(f"; did you mean {alike}?" for alike in get_close_matches(name, names, 1, cutoff=0.75))
+    return NotFound(f"there is no feature called {name}{guess}", hint="woodlot list --all")
 
 
 def in_one_repository(fleet: Fleet, name: str, known: Mapping[str, tuple[str, str]]) -> list[str]:

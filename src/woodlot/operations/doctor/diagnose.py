@@ -57,7 +57,7 @@ class Diagnosis(Result, frozen=True):
 
     programs: dict[str, str | None]  # the version of each, or null if it is not installed
     findings: list[Reported]  # what is still amiss
-    mended: list[Reported]  # what --fix put right
+    mended: list[Reported]  # what --fix repaired
     confinement: str  # whether agents are confined here, and why not, for people to read
 
 

@@ -12,6 +12,7 @@ from woodlot.model.feature import Feature
 from woodlot.model.lifecycle import PREPARING, Phase
 from woodlot.model.problem import Conflict
 from woodlot.model.purpose import Purpose
+from woodlot.model.text import first_line
 from woodlot.model.transitions import origins, phases
 from woodlot.operations.core.caller import agent_running
 from woodlot.operations.core.fleet import Fleet
@@ -50,7 +51,7 @@ def create(fleet: Fleet, repository: Repository, order: Order) -> Feature:
     draft = draft_feature(repository, order, settings.config, base, fleet.context.cwd)
 
     require_trust(fleet, repository, settings)
-    if install(fleet, repository, settings.config):
+    if first_here := install(fleet, repository, settings.config):
         fleet.report.step("Added woodlot's hooks to .claude/settings.local.json")
         if nests_node_projects(fleet, repository):  # as `init` would have said
             fleet.warn(NESTING)
@@ -73,8 +74,19 @@ def create(fleet: Fleet, repository: Repository, order: Order) -> Feature:
         except BaseException:
             _take_back(fleet, draft)
             raise
+        if first_here and order.agent and settings.text is None:
+            _say_what_will_run(space)
         scripts.after(space, Phase.CREATED)
         return space.feature
+
+
+def _say_what_will_run(space: Workspace) -> None:
+    """It runs in the background, where nobody would see what was detected."""
+    for what, script in (("Set-up", space.setup_script), ("Tests", space.validation_command)):
+        if script:
+            space.fleet.report.step(
+                f"{what}: `{first_line(script)}` (`woodlot init` writes a config to change it)"
+            )
 
 
 def base_for(fleet: Fleet, repository: Repository, wanted: str, config: Config) -> Base:

@@ -202,8 +202,14 @@ def _vacate(space: Workspace) -> None:
         space.fleet.warn(
             f"your shell is in the removed worktree; leave it with `cd {shlex.quote(space.feature.repo)}`"
         )
+    # A git that the dashboard or `list` is running there ends in a moment.
+    processes.await_end(
+        [process for process, name in inside.items() if name == "git" and process not in callers], 1
+    )
     if others := [
-        f"{name} (pid {process.pid})" for process, name in inside.items() if process not in callers
+        f"{name} (pid {process.pid})"
+        for process, name in inside.items()
+        if process not in callers and processes.alive(process)
     ]:
         space.fleet.warn(
             f"still running in the removed worktree, and not started by woodlot: {listed(others)}"

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from itertools import islice
 
 from woodlot.model.feature import Feature
-from woodlot.model.lifecycle import Phase
+from woodlot.model.lifecycle import PREPARING, Phase
 from woodlot.model.problem import Problem, WrongState, as_problem
 from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
@@ -21,7 +21,7 @@ from woodlot.operations.landing.merge_hooks import after_merge, before_merge
 from woodlot.operations.landing.move_target import finish_interrupted
 from woodlot.operations.landing.train import Train
 from woodlot.operations.review.approved import approved_commit
-from woodlot.operations.review.frozen import reopening_command
+from woodlot.operations.review.frozen import reopening_command, review_of
 from woodlot.operations.worktree.landed import has_left_target, unlanded
 from woodlot.operations.worktree.submodules import share_submodule_commits
 from woodlot.store.tickets import Ticket, Tickets
@@ -98,6 +98,8 @@ def _with_warnings(car: Car, outcome: Done | Problem) -> Done | Problem:
 def _is_merged_already(car: Car, held: ExitStack) -> bool:
     """Takes the feature's lock."""
     space, fleet = car.space, car.space.fleet
+    if space.feature.phase in PREPARING:  # refuses now, and not after a wait for its set-up
+        review_of(space.feature)
     # The kill may have come in its post hook, when the record already says merged.
     cut_short = locks.killed_while(fleet.home.feature_lock(space.feature.key)) == Purpose.MERGING
     space.feature = feature = held.enter_context(fleet.working_on(space.feature, Purpose.MERGING))

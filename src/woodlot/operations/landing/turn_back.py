@@ -13,7 +13,7 @@ def turn_back(space: Workspace, failure: Objection, target: str, tip: str, *, lo
     """Returns the error for the person. `local`: the target is not the remote's."""
     name = space.feature.name
     behind = tip != review_of(space.feature).base
-    advice = f"Run `woodlot update` to bring {target} in, then put right what it shows." if behind else ""
+    advice = f"Run `woodlot update` to bring {target} in, then fix what it shows." if behind else ""
     clashed = target if behind and local else ""
     with space.fleet.by_itself():
         message = prompts.sent_back(f"{failure.report()}\n\n{advice}".strip())

@@ -13,6 +13,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.approved import changed_since_approval
+from woodlot.operations.review.clashes import conflicts_with_target
 from woodlot.operations.review.comments import due_comments
 from woodlot.operations.review.commit_hooks import through_message_hook
 from woodlot.operations.review.frozen import (
@@ -56,7 +57,7 @@ def approve(
             fleet.warn(f"{counted(unsent, 'comment')} on {feature.name} did not go to its agent")
         if drift := on_host if feature.host else changed_since_approval(space):
             fleet.warn(f"{listed(drift)} changed meanwhile, so nothing lands until you run `{again}`")
-    return _approved(space.feature)
+    return _approved(space)
 
 
 def _reworded(space: Workspace, message: str) -> Review:
@@ -91,9 +92,13 @@ def _still_failing(feature: Feature, review: Review) -> Problem:
     )
 
 
-def _approved(feature: Feature) -> Done:
+def _approved(space: Workspace) -> Done:
+    feature = space.feature
     assert feature.approval is not None
     verb = landing_verb(feature)
+    if verb == "merge" and (paths := conflicts_with_target(space, review_of(feature))):
+        space.fleet.warn(f"{feature.name} conflicts with {feature.target} in {listed(sorted(paths))}")
+        verb = "update"
     return Done(
         feature,
         f"Approved {feature.name}: commit {feature.approval.commit[:10]}"

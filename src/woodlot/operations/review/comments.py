@@ -53,9 +53,8 @@ def drafted(
     git.set_ref(space.feature.ref(f"trees/{tree}"), tree)
     first, last = (place.lines[0], place.lines[-1]) if place.lines else (0, 0)
     path = storable(place.path)
-    return Stored(
-        0, text, author, clock.now(), tree, path, first, last, side, tuple(quoted), author == PERSON
-    )
+    chosen, base = author == PERSON, space.feature.base_commit
+    return Stored(0, text, author, clock.now(), tree, path, first, last, side, tuple(quoted), chosen, base)
 
 
 def _find(space: Workspace, review: Review, place: Place, side: Side) -> tuple[Place, Side]:

@@ -5,7 +5,7 @@ from functools import cache
 from woodlot.model.comments import Comment, Place, Side, Stored, reply_to
 from woodlot.model.feature import Feature, Opinion, Record
 from woodlot.model.lifecycle import Phase
-from woodlot.model.patch import FileDiff, followed
+from woodlot.model.patch import FileDiff, added_lines, followed
 from woodlot.model.turns import answer_after, closing_words
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
@@ -65,9 +65,14 @@ def comments_in(space: Workspace, base: str, tree: str, comments: list[Stored]) 
     git, sent = space.repository.git, space.feature.sent_comments
     between = cache(lambda old, new: diffs.file_diffs(git, old, new, context=0) if new and old != new else [])
     words = cache(lambda message: answer_to(space, message))
+
     found = []
     for stored in comments:
         place, changed = _followed(stored, between(stored.tree, tree))
+        rebased = base and stored.base not in ("", base) and git.resolve(f"{stored.base}^{{tree}}")
+        if rebased and place.lines and stored.side == "new" and not changed:
+            then, now = between(stored.base, stored.tree), between(base, tree)
+            place, changed = _kept_to_the_change(stored, place, then, now)
         side: Side = "new"
         if stored.side == "old" and stored.line and (changed or not tree):  # they are still removed
             place, not_of_the_base = _followed(stored, between(stored.tree, base))
@@ -106,13 +111,31 @@ def _followed(stored: Stored, files: list[FileDiff]) -> tuple[Place, bool]:
     return Place(file.change.path, lines), changed
 
 
+def _kept_to_the_change(
+    stored: Stored, place: Place, then: list[FileDiff], now: list[FileDiff]
+) -> tuple[Place, bool]:
+    """If the change had added the line, an equal one that came in with a newer base is not it."""
+    from difflib import get_close_matches
+
+    own = added_lines(now, place.path)
+    if stored.line in added_lines(then, stored.place.path) and place.lines[0] not in own:
+        for alike in get_close_matches(stored.quoted[0], own.values(), 1):
+            first = next(number for number, text in own.items() if text == alike)
+            return place._replace(lines=range(first, first + len(place.lines))), alike != stored.quoted[0]
+    return place, False
+
+
 def answer_to(space: Workspace, message_id: str) -> str:
-    """For the feedback that led to this round, the closing words. Otherwise, how the turn that heard it ended."""
+    """For feedback, the closing words of the round that it led to. Otherwise, how the turn that heard it ended."""
     feature = space.feature
     if feature.host:
         return offer.answers.get(message_id, "") if (offer := space.files.last_offer()) else ""
     if not (heard := files.modified_at(space.files.message(message_id).received)):
         return ""
     latest = message_id == next(reversed(feature.sent_comments.values()))
-    closing = latest and heard < feature.submitted_at and agent_said(space)
-    return closing or answer_after(space.files.turns(), heard) or ""
+    turns = space.files.turns()
+    if earlier := next((at for at in feature.earlier_submitted_at if heard < at), None):
+        closing = closing_words(turns, earlier, answered_late=False)
+    else:
+        closing = agent_said(space) if latest and heard < feature.submitted_at else ""
+    return closing or answer_after(turns, heard) or ""

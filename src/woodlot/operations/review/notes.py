@@ -6,7 +6,7 @@ from woodlot.model import red_flags
 from woodlot.model.feature import Review
 from woodlot.model.litter import is_tool_output
 from woodlot.model.patch import FileChange, parse_patch
-from woodlot.model.text import listed
+from woodlot.model.text import counted, listed
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.repository.stacks import open_parent
 from woodlot.operations.worktree.byproducts import ignored_work
@@ -28,7 +28,7 @@ def left_out_notes(space: Workspace, taken: Snapshot) -> list[str]:
             [path for path in taken.left_out if not path.endswith("/")]
         ),
         "as folders that cannot be read": taken.unreadable,
-        "as changes that git is told to pass over": [path for path in hidden if path not in taken.left_out],
+        "as changes that git is told to skip": [path for path in hidden if path not in taken.left_out],
         "as git ignores them": ignored_work(space),
     }
     return [f"Left out, {why}: {listed(paths, 30)}" for why, paths in kinds.items() if paths]
@@ -84,14 +84,16 @@ def _earlier_versions(git: Git, commits: list[Commit], tree: str) -> set[str]:
 def _by_folder(paths: list[str]) -> list[str]:
     """An unignored node_modules is named once, not file by file."""
     groups: dict[str, list[str]] = {}
-    for path in paths:
+    compiled = {path for path in paths if path.endswith(".pyc")}  # these are in every package's folder
+    for path in (path for path in paths if path not in compiled):
         parts = path.split("/")
         made = next((at for at in range(1, len(parts)) if is_tool_output("/".join(parts[:at]) + "/")), 1)
         groups.setdefault("/".join(parts[:made]), []).append(path)
-    return [
+    names = [
         name
         for members in groups.values()
         for name in (
             members if len(members) <= 3 else [f"{os.path.commonpath(members)}/ ({len(members)} files)"]
         )
     ]
+    return names + [counted(len(compiled), "compiled Python file")] * bool(compiled)

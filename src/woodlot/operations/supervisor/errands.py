@@ -69,7 +69,7 @@ def _ready(space: Workspace, errand: Errand) -> str:
         failing = feature.review is not None and bool(feature.review.objection)
         if reworded or failing or (errand.no_cache and not feature.approval) or is_outdated(space):
             refuse_while_asked(space.fleet, feature)
-            space.update(reviews.reopen)  # so that it can put right whatever fails
+            space.update(reviews.reopen)  # so that it can fix whatever fails
     in_review = space.feature.review if space.feature.phase is Phase.REVIEW else None
     review = in_review or submit(space, errand.message)
     return (
