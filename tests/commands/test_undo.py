@@ -262,10 +262,11 @@ def test_a_restore_under_a_name_or_onto_a_branch_that_is_in_use_loses_nothing(pr
     assert project.feature("older").read("form.py") == "v1\n"
 
 
-def test_a_clean_up_script_that_deletes_the_whole_worktree_loses_no_ignored_work(project):
-    project.commit({".gitignore": "notes.txt\n"})
+def test_a_clean_up_script_that_deletes_the_whole_worktree_loses_no_ignored_or_large_file(project):
+    project.commit({".gitignore": "notes.txt\n", "data.bin": "small\n"})
     project.configure(cleanup_script='rm -rf "$WORKTREE_PATH"')
-    login = project.new("login", {"form.py": "v1\n", "notes.txt": "mine\n"})
+    login = project.new("login", {"form.py": "v1\n", "notes.txt": "mine\n", "data.bin": bytes(25_000_000)})
     project.woodlot("abandon", "login")
     project.woodlot("restore", "login")
     assert (login.read("form.py"), login.read("notes.txt")) == ("v1\n", "mine\n")
+    assert (login.root / "data.bin").stat().st_size == 25_000_000

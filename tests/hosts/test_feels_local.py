@@ -51,7 +51,7 @@ def test_the_daily_commands_work_by_name(desk, project, box):
     assert project.json("restore", "login")["host"] == "box" and there.read("form.py") == "v1\n"
     assert project.json("doctor")["findings"] == []
     (there.root / there.git("rev-parse", "--git-path", "index")).write_text("damaged")
-    assert project.json("show", "login")["next"] == "ssh -t box woodlot doctor --fix"
+    assert project.json("show", "login")["next"] == "ssh box, and there: woodlot doctor --fix"
 
 
 def test_dev_forwards_its_port(desk, project, box):

@@ -100,10 +100,10 @@ def standing(feature: Feature, activity: Activity, seen: World) -> Standing:
     if seen.question and feature.open:  # whatever else it waits for, as while it answers a reviewer
         verb = "answer" if seen.question.answerable else "attach"
         return Standing(State.NEEDS_INPUT, command(verb, feature.name), True)
-    if now.state in _AT_WORK and (now.reason or activity is not Activity.WAITING):
-        now = replace(now, reason="; ".join(filter(None, [_setback(feature), now.reason])))
     if feature.open and not now.reason:
         now = replace(now, reason=feature.outside_note)
+    if now.state in _AT_WORK and (now.reason or activity is not Activity.WAITING):
+        now = replace(now, reason="; ".join(filter(None, [_setback(feature), now.reason])))
     if feature.trouble and not seen.busy:
         return replace(now, needs_person=True, reason="; ".join(filter(None, [feature.trouble, now.reason])))
     return now
@@ -182,8 +182,7 @@ def _standing(feature: Feature, activity: Activity, seen: World) -> Standing:
         return waiting(*_BLOCKED[feature.block.need], feature.block.reason)
     running = feature.agent is not None and feature.agent.runner is not None
     if feature.phase in PREPARING:
-        about_to_run = feature.from_queue and feature.agent is not None and feature.holder is None
-        return Standing(State.SETTING_UP) if running or about_to_run else waiting(State.NOT_SET_UP, "advance")
+        return Standing(State.SETTING_UP) if running else waiting(State.NOT_SET_UP, "advance")
     if activity is Activity.WAITING:
         return waiting(State.NEEDS_INPUT, "attach")
     if activity is Activity.IDLE:

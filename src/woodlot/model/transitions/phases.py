@@ -43,6 +43,29 @@ def step(feature: Feature, phase: Phase, now: str) -> Feature:
     return replace(unblock(feature), phase=phase, **stamp)
 
 
+def refuse_half_created(feature: Feature) -> None:
+    if feature.phase is None:
+        maker, give_up = "spawn" if feature.agent else "new", command("abandon", feature.name)
+        raise WrongState(
+            f"{feature.name} is only half created",
+            hint=f"if its `woodlot {maker}` has ended, repeat that, or give it up with `{give_up}`",
+        )
+
+
+def reopening_command(feature: Feature) -> str:
+    """For one that is merged or abandoned."""
+    return command("restore" if feature.finished else "revise", feature.name)
+
+
+def refuse_closed(feature: Feature) -> None:
+    if not feature.open:
+        state = "abandoned" if feature.finished and not feature.merged_at else "merged"
+        raise WrongState(
+            f"{feature.name} is {state} already",
+            hint=f"`{reopening_command(feature)}`, run by a person, opens it for more work",
+        )
+
+
 def refuse_abandoned(feature: Feature) -> None:
     if feature.status is Status.ABANDONED:
         raise WrongState(f"{feature.name} was abandoned", hint=command("restore", feature.name))

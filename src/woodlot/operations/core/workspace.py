@@ -13,6 +13,7 @@ from woodlot.model.names import command
 from woodlot.model.places import ERRAND_FOLDER
 from woodlot.model.problem import NotFound, Problem, WrongState
 from woodlot.model.toolchains import Commands
+from woodlot.model.transitions.phases import refuse_half_created
 from woodlot.operations.core.fleet import Fleet, elsewhere, repository_gone
 from woodlot.store.byproducts import Byproducts
 from woodlot.store.settings import CONFIG_FILE, Settings, read_settings, settings_from
@@ -133,12 +134,7 @@ class Workspace:
                 f"{feature.name} has been removed",
                 hint=f"`{command('restore', feature.name)}` brings it back, for as long as the trash has it",
             )
-        if feature.phase is None:
-            maker = "spawn" if feature.agent else "new"
-            raise WrongState(
-                f"{feature.name} is only half created",
-                hint=f"repeat its `woodlot {maker}`, or give it up with `{command('abandon', feature.name)}`",
-            )
+        refuse_half_created(feature)
         if self.exists:
             return
         if feature.host:

@@ -44,16 +44,19 @@ def rebuild(space: Workspace) -> None:
     _write_out(git, tree)
     (draft / ".git").unlink()
     had_files = feature.worktree.is_dir()
-    written = _fill_in(draft, feature.worktree)
-    if (kept := admin_dir / KEPT_ASIDE).is_dir():
+    if had_kept := (
+        kept := admin_dir / KEPT_ASIDE
+    ).is_dir():  # first, as git has only older versions of these
         _fill_in(kept, feature.worktree)
         folders.delete(kept)
+    written = _fill_in(draft, feature.worktree)
     worktrees.point(feature.worktree, admin_dir)  # last, so that it does not pass for whole before it is
     folders.delete(aside)
     if not written:
         return  # only its link to git was lost
     fleet.report.step(f"Rebuilt from {source}" + ", around the files that were there" * had_files)
-    _name_the_missing(space, last)
+    if not had_kept:
+        _name_the_missing(space, last)
     try:
         with noting_byproducts(space, always=True):
             set_up(space, space.site, space.setup_script)

@@ -2,10 +2,9 @@
 
 from woodlot.model.feature import Feature
 from woodlot.model.lifecycle import PREPARING, Phase, check_step
-from woodlot.model.names import command
-from woodlot.model.problem import WrongState
 from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
+from woodlot.model.transitions.phases import refuse_half_created
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
@@ -19,11 +18,7 @@ from woodlot.operations.review.ready import ready
 def transition(
     fleet: Fleet, feature: Feature, phase: Phase, message: str = "", *, anyway: bool = False
 ) -> Done:
-    if feature.phase is None:
-        raise WrongState(
-            f"{feature.name} is half created",
-            hint=f"run the command that began it again, or `{command('abandon', feature.name)}`",
-        )
+    refuse_half_created(feature)
     check_step(feature.phase, phase, feature.name)
     if feature.phase in PREPARING:
         with fleet.working_on(feature, Purpose.SETTING_UP) as feature:

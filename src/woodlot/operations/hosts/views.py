@@ -30,10 +30,10 @@ def last_view(fleet: Fleet, twin: Feature) -> FeatureDetail | None:
 
 
 def in_our_words(fleet: Fleet, twin: Feature, text: str) -> str:
-    """The host knows it by its id, and may need a longer name for it. `doctor` mends only where it is run."""
+    """The host knows it by its id, and may need a longer name for it. `doctor` repairs only where it is run."""
     if "woodlot doctor" in text and (host := read_roster(fleet.home).hosts.get(twin.host or "")):
-        there = shlex.join(["ssh", "-t", host.destination, host.woodlot, "doctor"])
-        text = text.replace("woodlot doctor", there)
+        # Plain `ssh HOST woodlot` would not find it on the login shell's PATH.
+        text = text.replace("woodlot doctor", f"ssh {host.destination}, and there: {host.woodlot} doctor")
     theirs = last_view(fleet, twin)
     for name in (twin.id, *([theirs.address] if theirs and ":" in theirs.address else ())):
         text = text.replace(shlex.quote(name), shlex.quote(twin.name)).replace(name, twin.name)

@@ -11,6 +11,7 @@ from woodlot.model.problem import Problem, WrongState, as_problem
 from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
 from woodlot.model.text import listed, require_utf8
+from woodlot.model.transitions.phases import reopening_command
 from woodlot.operations.checks.scratch import remove_dead_trials
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import by_id
@@ -21,7 +22,7 @@ from woodlot.operations.landing.merge_hooks import after_merge, before_merge
 from woodlot.operations.landing.move_target import finish_interrupted
 from woodlot.operations.landing.train import Train
 from woodlot.operations.review.approved import approved_commit
-from woodlot.operations.review.frozen import reopening_command, review_of
+from woodlot.operations.review.frozen import review_of
 from woodlot.operations.worktree.landed import has_left_target, unlanded
 from woodlot.operations.worktree.submodules import share_submodule_commits
 from woodlot.store.tickets import Ticket, Tickets

@@ -9,6 +9,7 @@ from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
 from woodlot.model.text import from_storable, listed, printable, storable
 from woodlot.model.transitions import landings, runs
+from woodlot.model.transitions.phases import refuse_closed
 from woodlot.operations.core.ask_supervisor import ask_supervisor
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
@@ -18,7 +19,6 @@ from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.landing.merge_commit import replay
 from woodlot.operations.landing.update_source import joined, latest_base, pushed_by_others
 from woodlot.operations.repository.base_branch import resolve_base
-from woodlot.operations.review.frozen import require_open
 from woodlot.operations.sessions.ask import refuse_while_asked
 from woodlot.operations.sessions.send import must_wait_for_a_place, rouse
 from woodlot.operations.worktree.checkpoints import is_build, save_checkpoint
@@ -44,7 +44,7 @@ def update(fleet: Fleet, feature: Feature) -> Done:
 
 def bring_base_in(space: Workspace, *, tell_agent: bool) -> str:
     feature = space.feature
-    require_open(feature)
+    refuse_closed(feature)
     if feature.phase not in (Phase.IMPLEMENTING, Phase.REVIEW):
         raise WrongState(
             f"{feature.name} is not being worked on or reviewed", hint=command("show", feature.name)

@@ -14,6 +14,7 @@ from woodlot.model.feature import Feature, Status
 from woodlot.model.feature_view import Attempt, Changed, FeatureDetail, FeatureView
 from woodlot.model.lifecycle import Phase
 from woodlot.model.problem import NotFound, Problem
+from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
 from woodlot.model.standing import Standing, World, standing, verbs
 from woodlot.model.transitions import reviews
@@ -221,8 +222,11 @@ def _view(fleet: Fleet, contents: Contents, key: str, from_git: GitState) -> Fea
 def _seen(space: Workspace, from_git: GitState) -> World:
     fleet, feature = space.fleet, space.feature
     busy = locks.holder(fleet.home.feature_lock(feature.key))
+    # The queue lets go of a feature's lock between making it and launching its agent.
+    unlaunched = feature.from_queue and feature.holder is None and feature.phase in (None, Phase.CREATED)
+    starting = unlaunched and locks.holder(fleet.home.lock("starting"))
     return World(
-        busy=busy.purpose if busy else "",
+        busy=busy.purpose if busy else Purpose.STARTING if starting else "",
         missing=not space.exists,
         damage=from_git.damage,
         drifted=from_git.drifted and feature.approval is not None,

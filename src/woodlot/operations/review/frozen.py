@@ -6,6 +6,7 @@ from woodlot.model.names import command
 from woodlot.model.problem import WrongState
 from woodlot.model.purpose import Purpose
 from woodlot.model.transitions import twins
+from woodlot.model.transitions.phases import refuse_closed
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.system import diffs, locks
@@ -13,7 +14,7 @@ from woodlot.system.diffs import Commit
 
 
 def review_of(feature: Feature) -> Review:
-    require_open(feature)
+    refuse_closed(feature)
     if feature.review and feature.phase is Phase.REVIEW:
         return feature.review
     if feature.phase in PREPARING or feature.blocked_by(Need.PAUSE):  # `ready` would be refused
@@ -21,20 +22,6 @@ def review_of(feature: Feature) -> Review:
     else:
         hint = f"wait for its agent, or submit it yourself with `{command('ready', feature.name)}`"
     raise WrongState(f"{feature.name} is not ready for review", hint=hint)
-
-
-def require_open(feature: Feature) -> None:
-    if not feature.open:
-        state = "abandoned" if feature.finished and not feature.merged_at else "merged"
-        raise WrongState(
-            f"{feature.name} is {state} already",
-            hint=f"`{reopening_command(feature)}`, run by a person, opens it for more work",
-        )
-
-
-def reopening_command(feature: Feature) -> str:
-    """For one that is merged or abandoned."""
-    return command("restore" if feature.finished else "revise", feature.name)
 
 
 def running_check(fleet: Fleet, feature: Feature) -> Review | None:

@@ -14,7 +14,7 @@ from woodlot.model.results import Done
 from woodlot.model.standing import worth_checking_ahead
 from woodlot.model.text import first_line, printable, shortened
 from woodlot.model.transitions import phases, reviews
-from woodlot.model.transitions.phases import SideCheck
+from woodlot.model.transitions.phases import SideCheck, refuse_closed, refuse_half_created
 from woodlot.operations.core.ask_supervisor import ask_supervisor
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
@@ -22,7 +22,6 @@ from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.repository.stacks import open_parent
-from woodlot.operations.review.frozen import require_open
 from woodlot.operations.review.gate import Gate
 from woodlot.operations.sessions.stages import finish_stage
 from woodlot.operations.worktree import scripts
@@ -103,10 +102,8 @@ def as_message(text: str) -> str:
 
 
 def _require_submittable(feature: Feature) -> None:
-    require_open(feature)
-    if feature.phase is None:
-        hint = "wait for the command that is creating it, or run that again if it was cut short"
-        raise WrongState(f"{feature.name} is not set up yet", hint=hint)
+    refuse_closed(feature)
+    refuse_half_created(feature)
     if feature.phase in PREPARING:
         hint = (
             f"wait for its set-up; if that has stopped, a person can run `{command('advance', feature.name)}`"

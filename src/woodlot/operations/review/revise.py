@@ -13,13 +13,14 @@ from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
 from woodlot.model.text import printable
 from woodlot.model.transitions import origins, reviews, runs, stages, twins
+from woodlot.model.transitions.phases import refuse_closed
 from woodlot.operations.core.ask_supervisor import ask_supervisor
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.comments import due_comments, present_comments
-from woodlot.operations.review.frozen import catch_up, require_open
+from woodlot.operations.review.frozen import catch_up
 from woodlot.operations.sessions.ask import refuse_while_asked
 from woodlot.operations.sessions.send import must_wait_for_a_place, rouse
 from woodlot.operations.worktree import scripts
@@ -125,7 +126,7 @@ def reopen(space: Workspace, message: str, comments: Sequence[int] = (), shown: 
     feature = space.feature
     if feature.phase is Phase.IMPLEMENTING and message and feature.tracked:
         return send_back(space, message)
-    require_open(feature)
+    refuse_closed(feature)
     if feature.phase is not Phase.REVIEW:
         raise WrongState(f"{feature.name} is not in review", hint=_instead_of_revising(feature, message))
     scripts.before(space, Phase.IMPLEMENTING)

@@ -11,6 +11,7 @@ from woodlot.model.names import command
 from woodlot.model.problem import BadInput, External, OnlyAsked, WrongState
 from woodlot.model.purpose import Purpose
 from woodlot.model.session_results import Exchange
+from woodlot.model.transitions.phases import refuse_closed
 from woodlot.model.turns import answer_after
 from woodlot.operations.core.caller import agent_running
 from woodlot.operations.core.fleet import Fleet
@@ -24,7 +25,6 @@ from woodlot.operations.sessions.send import await_delivery, rouse
 from woodlot.operations.sessions.whereabouts import (
     how_to_watch,
     in_own_terminal,
-    no_longer_open,
     no_running_agent,
 )
 
@@ -73,8 +73,7 @@ def refuse_while_asked(fleet: Fleet, feature: Feature) -> None:
 
 def _require_listener(fleet: Fleet, feature: Feature) -> None:
     agent, holder = feature.agent, feature.holder
-    if not feature.open:
-        raise no_longer_open(feature)
+    refuse_closed(feature)
     by_hand = holder is not None and not holder.spawned
     # A session whose process is not known may well be alive.
     if in_own_terminal(feature) or (by_hand and holder and holder.process is None):

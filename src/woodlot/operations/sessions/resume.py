@@ -10,6 +10,7 @@ from woodlot.model.problem import WrongState
 from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
 from woodlot.model.transitions import runs
+from woodlot.model.transitions.phases import refuse_closed
 from woodlot.operations.core.caller import agent_running
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import unfinished_in
@@ -19,7 +20,7 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.sessions.launch import launch, require_programs
 from woodlot.operations.sessions.stop import end_agent
-from woodlot.operations.sessions.whereabouts import how_to_watch, no_longer_open
+from woodlot.operations.sessions.whereabouts import how_to_watch
 from woodlot.system import environment
 from woodlot.system.repository import Repository
 
@@ -52,8 +53,7 @@ def resume(
     no_confine: bool = False,
 ) -> Done:
     """`fresh`, or another `kind` of agent, starts a new conversation."""
-    if not feature.open:
-        raise no_longer_open(feature)
+    refuse_closed(feature)
     if agent_running(feature) and not (fresh or kind):
         raise WrongState(f"the agent of {feature.name} is running", hint=how_to_watch(fleet, feature))
     space = Workspace(fleet, feature)

@@ -3,6 +3,7 @@
 from woodlot.model.feature import Feature
 from woodlot.model.names import command
 from woodlot.model.problem import WrongState
+from woodlot.model.transitions.phases import reopening_command
 from woodlot.operations.core.caller import agent_running, live_holder
 from woodlot.operations.core.fleet import Fleet
 
@@ -21,18 +22,12 @@ def how_to_watch(fleet: Fleet, feature: Feature) -> str:
 
 
 def way_to_an_agent(feature: Feature) -> str:
-    if feature.finished:
-        return command("restore", feature.name)
+    if not feature.open:
+        return reopening_command(feature)
     if in_own_terminal(feature):
         return "type it in the terminal where you started the agent"
-    return command("resume", feature.name) if feature.open else command("revise", feature.name, "-m TEXT")
+    return command("resume", feature.name)
 
 
 def no_running_agent(feature: Feature) -> WrongState:
     return WrongState(f"{feature.name} has no running agent", hint=way_to_an_agent(feature))
-
-
-def no_longer_open(feature: Feature) -> WrongState:
-    return WrongState(
-        f"{feature.name} is {feature.status}, so no agent can work on it", hint=way_to_an_agent(feature)
-    )
