@@ -27,21 +27,28 @@ function present(children) {
 }
 
 /**
- * Replace an element's children. The focus goes back to the one with the same `data-key`, or the same label.
+ * Replace an element's children.
  * @param {Element} parent
  * @param {...(Child | Child[])} children
  */
-export function fill(parent, ...children) {
-  const focused = document.activeElement;
-  const was = focused instanceof HTMLElement && focused !== parent && parent.contains(focused) ? focused : null;
-  parent.replaceChildren(...present(children));
-  if (!was) return;
-  /** @param {HTMLElement} other */
-  const alike = (other) =>
-    was.dataset.key ? other.dataset.key === was.dataset.key : other.textContent === was.textContent;
+export const fill = (parent, ...children) => keepingFocus(parent, () => parent.replaceChildren(...present(children)));
+
+/**
+ * An element loses the focus when it is moved, and what is typed next would be taken for keys. So the focus goes back
+ * to it, or to the one with the same `data-key` or label.
+ * @param {Element} parent
+ * @param {() => void} redraw
+ */
+export function keepingFocus(parent, redraw) {
+  const was = document.activeElement;
+  const inside = was instanceof HTMLElement && was !== parent && parent.contains(was);
+  redraw();
+  if (!inside) return;
+  /** @param {HTMLElement} one */
+  const label = (one) => one.dataset.key ?? one.ariaLabel ?? one.textContent;
   const next = was.isConnected
     ? was
-    : [...parent.querySelectorAll(was.tagName)].find((one) => one instanceof HTMLElement && alike(one));
+    : [...parent.querySelectorAll(was.tagName)].find((one) => one instanceof HTMLElement && label(one) === label(was));
   if (next instanceof HTMLElement) next.focus({ preventScroll: true });
 }
 

@@ -2,7 +2,7 @@
 
 import { actionButtons, actionKeys } from "./actions.js";
 import { get } from "./api.js";
-import { address, ago, fill, folderOf, go, h } from "./dom.js";
+import { address, ago, fill, folderOf, go, h, keepingFocus } from "./dom.js";
 import { questionCard, settle } from "./question.js";
 
 /** @import { Feature, News, Row, View } from "./types.js" */
@@ -51,7 +51,10 @@ export function inboxView(query) {
     if (event.key === "Enter" || event.key === "Escape") filter.blur();
   }
 
-  function draw() {
+  // Building a section moves the cards that are kept.
+  const draw = () => keepingFocus(list, drawCards);
+
+  function drawCards() {
     if (!news) return;
     const { progress, problem } = news;
     const wanted = filter.value.toLowerCase();
@@ -102,9 +105,7 @@ export function inboxView(query) {
       "Needs you",
       rows.filter((row) => row.needsPerson),
     );
-    const focused = document.activeElement;
     fill(list, problem ? h("p", "failure", problem) : waiting || nothing(news.rows.length, rows.length), byRepository);
-    if (focused instanceof HTMLElement && focused.isConnected) focused.focus({ preventScroll: true });
     const before = order;
     order = rows
       .map((row) => row.needsPerson && `${row.id} ${row.question?.id}`)

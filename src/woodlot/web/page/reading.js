@@ -4,7 +4,7 @@ import { get, post } from "./api.js";
 import { Comments } from "./comments.js";
 import { attempt, show, toast } from "./dialogs.js";
 import { DiffView } from "./diff.js";
-import { address, button, counted, fill, h, revealed, size } from "./dom.js";
+import { address, button, counted, fill, h, keepingFocus, revealed, size } from "./dom.js";
 import { draft, keep } from "./drafts.js";
 import { checksPill, overview } from "./overview.js";
 
@@ -73,9 +73,11 @@ export class Reading {
     this.request = request;
     this.old = old;
     this.whitespaceHidden = between.ignoreWhitespace;
-    this.diff.show(between, files, "Nothing is new since your last review.");
-    for (const file of this.diff.files) file.fold(Boolean(this.remarkOn(file)));
-    this.draw();
+    keepingFocus(document.body, () => {
+      this.diff.show(between, files, "Nothing is new since your last review.");
+      for (const file of this.diff.files) file.fold(Boolean(this.remarkOn(file)));
+      this.draw();
+    });
   }
 
   /** A person's wording lasts for as long as the agent proposes the same, and until an approval has fixed it. */
@@ -113,7 +115,7 @@ export class Reading {
     if (about.textContent !== this.about.textContent) fill(this.about, about);
     this.drawTools();
     this.drawFiles();
-    this.drawNotes();
+    keepingFocus(document.body, () => this.drawNotes());
     this.answers.drawn();
   }
 
