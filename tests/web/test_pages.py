@@ -113,7 +113,7 @@ def test_a_whole_feature_with_the_real_claude_code(project, model, world, browse
         expect(page.locator(".added .word.keyword")).to_have_text("or")
         expect(page.get_by_role("article")).to_contain_text("Checked.")
         press(page, "Approve and merge")
-        answer_dialog(page, "Approve and land")
+        answer_dialog(page, "Approve and merge")
         page.locator(".cards").get_by_role("link", name="login").click()
         expect(page.locator(".title .pill")).to_have_text("merged")
         press(page, "Screen")
@@ -291,6 +291,19 @@ def test_a_reworded_message_survives_a_reload_and_gives_way_to_one_that_was_appr
         press(page, "Merge")
         expect(page.get_by_role("dialog")).to_contain_text(proposed)
         expect(page.get_by_text("In my words")).to_have_count(0)
+
+
+def test_a_conflict_is_said_before_an_approval_and_an_update_sends_it_back(project, browser):
+    login, web = project.in_review("login", {"a.py": "x = 1\n"}), Web(project)
+    project.commit({"a.py": "x = 2\n"})
+    with paired_page(browser, web, "phone") as page:
+        press(page, "Review login")
+        press(page, "Approve and merge")
+        expect(page.get_by_role("dialog")).to_contain_text("It conflicts with main")
+        answer_dialog(page, "Cancel")
+        page.get_by_role("button", name="Update it").click()
+        expect(page.get_by_role("heading", name="Inbox")).to_be_visible()
+        assert "<<<<<<<" in login.read("a.py") and not page.get_by_role("alert").count()
 
 
 def cut_off(route):

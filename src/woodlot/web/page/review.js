@@ -12,6 +12,9 @@ import { Reading } from "./reading.js";
 
 const PREVIEW_LINES = 12;
 
+/** @param {string} text */
+const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
+
 /**
  * @param {URLSearchParams} query
  * @returns {Promise<View>}
@@ -90,6 +93,17 @@ class Review {
     return this.reading.talk.comments.filter((comment) => comment.chosen && !comment.sent).length;
   }
 
+  get conflict() {
+    const { conflicts, baseBranch } = this.reading.request;
+    return conflicts.withTarget.length > 0 && `It conflicts with ${baseBranch}.`;
+  }
+
+  get landLabel() {
+    const { land, approved } = this.reading.request;
+    const how = land === "pr" ? "open PR" : "merge";
+    return approved ? capitalised(how) : `Approve and ${how}`;
+  }
+
   /** This also notes that the person has opened it. */
   async checkIfOutdated() {
     await post("review", { name: this.name }).catch(
@@ -131,25 +145,33 @@ class Review {
     this.draw();
   }
 
+  /** What keeps the request on the screen from landing, with the way on. */
+  obstacle() {
+    /** @type {(text: string, way: HTMLElement) => HTMLElement} */
+    const banner = (text, way) => h("div", "banner warning", h("span", "", text), way);
+    if (!this.replaced)
+      return (
+        this.conflict &&
+        banner(
+          this.conflict,
+          button("Update it", () => this.update()),
+        )
+      );
+    if (this.news?.focus?.request)
+      return banner(
+        "There is a newer request than this one.",
+        button("Show it", () => this.showLatest(), "primary"),
+      );
+    const link = h("a", { href: address("feature", { name: this.name }), class: "button" }, "See the feature");
+    return banner("This request is no longer in review.", link);
+  }
+
   draw() {
     const { request } = this.reading;
-    const replaced = this.replaced && !this.busy;
-    const newer = this.news?.focus?.request;
-    const way = newer
-      ? button("Show it", () => this.showLatest(), "primary")
-      : h("a", { href: address("feature", { name: this.name }), class: "button" }, "See the feature");
-    const notice =
-      replaced &&
-      h(
-        "div",
-        "banner warning",
-        h("span", "", newer ? "There is a newer request than this one." : "This request is no longer in review."),
-        way,
-      );
+    const notice = !this.busy && this.obstacle();
     if ((notice ? notice.textContent : "") !== this.notice.textContent) fill(this.notice, notice);
-    const off = replaced || this.busy;
+    const off = this.replaced || this.busy;
     const unfit = off || Boolean(request.objection);
-    const land = request.land === "pr" ? "open PR" : "merge";
     const buttons = [
       button("More", () => this.more(), { disabled: off }),
       button(this.due ? `Send back (${this.due})` : "Send back", () => this.sendBack(), {
@@ -157,11 +179,7 @@ class Review {
         "data-key": "back",
       }),
       !request.approved && button("Approve", () => this.approve(false), { disabled: unfit }),
-      button(
-        request.approved ? land[0].toUpperCase() + land.slice(1) : `Approve and ${land}`,
-        () => this.approve(true),
-        { class: "primary", disabled: unfit },
-      ),
+      button(this.landLabel, () => this.approve(true), { class: "primary", disabled: unfit }),
     ];
     const state = JSON.stringify([off, unfit, this.due, request.approved]);
     if (state !== this.buttons.dataset.state) fill(this.buttons, buttons);
@@ -187,22 +205,17 @@ class Review {
   async approve(land) {
     const { request, message, whitespaceHidden } = this.reading;
     if (this.busy) return;
-    const how = request.land === "pr" ? " and open a pull request" : " and merge it";
+    const how = request.land === "pr" ? "open a pull request for" : "merge";
+    const deed = land ? (request.approved ? capitalised(how) : `Approve and ${how}`) : "Approve";
     const cautions = [
+      this.conflict && `${this.conflict} Update it first.`,
       this.due > 0 && `${counted(this.due, "comment")} will not be sent.`,
       this.reading.comments.writing.size > 0 && "A comment is still being written.",
       whitespaceHidden && "Changes to whitespace are not being shown.",
     ];
     const shown = cautions.map((caution) => caution && h("p", "banner warning", caution));
-    if (
-      !(await confirm(
-        `Approve ${request.address}${land ? how : ""}?`,
-        land ? "Approve and land" : "Approve",
-        h("p", "prose muted", message),
-        ...shown,
-      ))
-    )
-      return;
+    const yes = land ? this.landLabel : "Approve";
+    if (!(await confirm(`${deed} ${request.address}?`, yes, h("p", "prose muted", message), ...shown))) return;
     const answer = {
       name: this.name,
       request: request.request,
@@ -273,9 +286,15 @@ class Review {
   amend(route, body) {
     return this.carryOut(async () => {
       const done = await attempt(post(route, body));
-      if (done) await this.showLatest();
+      if (done?.verbs.includes("review")) await this.showLatest();
+      else if (done) this.goOn(); // such as after an update whose conflicts went to the agent
       return done;
     });
+  }
+
+  async update() {
+    const done = await this.amend("update", { name: this.name });
+    if (done) report(done);
   }
 
   editMessage() {
@@ -328,7 +347,7 @@ class Review {
       ["Ask the agent", () => this.ask()],
       ["Get a second opinion", () => this.opinion()],
       [this.reading.talk.devUrl ? "Stop the dev server" : "Start the dev server", () => this.dev()],
-      ["Bring in the base", () => this.amend("update", { name }).then((done) => done && report(done))],
+      [`Update from ${this.reading.request.baseBranch}`, () => this.update()],
     ];
     if (this.row?.verbs.includes("compare"))
       entries.push(["Compare the attempts", () => go(address("compare", { name }))]);

@@ -124,6 +124,7 @@ export interface Request extends Discussion {
   incoming: { subject: string }[];
   historyOnly: string[];
   notes: string[];
+  conflicts: { withTarget: string[] };
   sinceTree: string | null;
   sinceLastReview: FileChange[];
   lastReviewAnswered: boolean;
