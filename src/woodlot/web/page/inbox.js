@@ -2,12 +2,14 @@
 
 import { actionButtons, actionKeys } from "./actions.js";
 import { get } from "./api.js";
+import { explained } from "./dialogs.js";
 import { address, ago, fill, folderOf, go, h, keepingFocus } from "./dom.js";
 import { questionCard, settle } from "./question.js";
 
 /** @import { Feature, News, Row, View } from "./types.js" */
 
-const ON_A_CARD = ["review", "merge", "advance", "resume", "clean", "restore", "compare"];
+const WHEN_WAITING = ["review", "merge", "advance", "resume", "clean", "restore", "compare"];
+const OTHERWISE = ["resume", "clean", "restore"];
 const LONGEST_QUESTION = 600; // characters; a longer one is read on its own page
 const TONES = {
   crashed: "bad",
@@ -122,7 +124,6 @@ export function inboxView(query) {
   }
 
   const chosen = () => news?.rows.find((row) => cards.get(row.id)?.element.contains(document.activeElement));
-  if (everything) finished().then((element) => fill(past, element));
   const toggle = h("a", { href: everything ? "/" : "/?all" }, everything ? "Hide finished" : "Show finished");
   return {
     title: "",
@@ -141,9 +142,11 @@ export function inboxView(query) {
       A: ["Include finished features", () => go(toggle.href)],
       ...actionKeys(chosen),
     },
-    hear(latest) {
+    async hear(latest) {
+      const cameOrWent = latest.rows.length !== news?.rows.length;
       news = latest;
       draw();
+      if (everything && cameOrWent) fill(past, await finished().catch(explained));
     },
   };
 }
@@ -183,7 +186,8 @@ function card(row, progress, withRepository) {
     row.needsPerson && row.waitingSince && ago(row.waitingSince),
   ];
   const fits = question && question.text.length <= LONGEST_QUESTION && question.text.split("\n").length <= 8;
-  const buttons = row.needsPerson && !question ? actionButtons(row, ON_A_CARD) : [];
+  const verbs = row.state === "needs input" ? [...WHEN_WAITING, "send"] : row.needsPerson ? WHEN_WAITING : OTHERWISE;
+  const buttons = question ? [] : actionButtons(row, verbs);
   return h(
     "li",
     `card ${row.needsPerson ? "waiting" : ""}`,
@@ -212,17 +216,17 @@ function card(row, progress, withRepository) {
 
 async function finished() {
   /** @type {Feature[]} */
-  const rows = await get("list", { all: true }).catch(() => []);
+  const rows = await get("list", { all: true });
   const items = rows
     .filter((row) => row.state === "cleaned" || row.state === "abandoned")
     .map((row) => {
-      const title = h(
-        "div",
-        "title",
-        h("a", { href: address("feature", { name: row.address }), class: "name" }, row.address),
-        statePill(row),
+      const link = h("a", { href: address("feature", { name: row.address }), class: "name" }, row.address);
+      return h(
+        "li",
+        "card",
+        h("div", "about", h("div", "title", link, statePill(row)), h("p", "summary", row.description.split("\n")[0])),
+        h("div", "buttons", actionButtons(row, ["restore"])),
       );
-      return h("li", "card", h("div", "about", title, h("p", "summary", row.description.split("\n")[0])));
     });
   return h(
     "section",
