@@ -312,6 +312,15 @@ def test_a_conflict_is_said_before_an_approval_and_an_update_sends_it_back(proje
         assert "<<<<<<<" in login.read("a.py") and not page.get_by_role("alert").count()
 
 
+def test_a_long_log_opens_at_its_end(project, browser):
+    project.configure(setup_script="seq 200")
+    project.new("login")
+    web = Web(project)
+    with paired_page(browser, web) as page:
+        page.goto(f"{web.url}/feature?name=login&tab=Log")
+        assert page.get_by_label("Log").evaluate("(log) => log.scrollTop") > 0
+
+
 def cut_off(route):
     route.fulfill(body='[{"path": ')
 

@@ -64,7 +64,7 @@ export async function featureView(query) {
   }
 
   draw();
-  await refreshPanel();
+  refreshPanel(); // not awaited, as the panel can only scroll to its end once it is on the page
   const timer = setInterval(() => document.hidden || tab === "Task" || refreshPanel(), REFRESH);
   return {
     title: name,
@@ -151,9 +151,14 @@ async function contentOf(tab, name) {
     );
     return h("ol", "history card", items.reverse());
   }
-  const text =
-    tab === "Log" ? (await get("log", { name })).log : (await get("screen", { name })).text.replace(/\n{3,}/g, "\n\n");
+  const text = tab === "Log" ? (await get("log", { name })).log : compact((await get("screen", { name })).text);
   return text
     ? h("pre", { class: "terminal", tabindex: 0, "aria-label": tab }, text)
-    : h("p", "empty small", tab === "Log" ? "No script has run." : "It has no agent's screen.");
+    : h("p", "empty small", tab === "Log" ? "No script has run." : "There is no screen to show.");
 }
+
+/**
+ * A terminal's blank lines and its rules, which wrap, would fill a phone.
+ * @param {string} screen
+ */
+const compact = (screen) => screen.replace(/\n{3,}/g, "\n\n").replace(/─{40,}/g, "─".repeat(40));
