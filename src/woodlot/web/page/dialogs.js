@@ -79,6 +79,32 @@ export const show = (title, ...content) =>
   ]);
 
 /**
+ * @param {string} title
+ * @param {[string, () => unknown][]} entries each a label, and what to do once the menu has closed
+ */
+export async function menu(title, entries) {
+  let chosen = -1;
+  await modal(title, (close) => [
+    ...entries.map(([label], at) =>
+      button(
+        label,
+        () => {
+          chosen = at;
+          close();
+        },
+        "option",
+      ),
+    ),
+    h(
+      "div",
+      "buttons end",
+      button("Close", () => close()),
+    ),
+  ]);
+  entries[chosen]?.[1]();
+}
+
+/**
  * `y` says yes, as in the terminal. Enter does not, so a stray one answers nothing.
  * @param {string} title
  * @param {string} yes

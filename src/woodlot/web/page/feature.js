@@ -5,7 +5,7 @@ import { get } from "./api.js";
 import { confirm, explained } from "./dialogs.js";
 import { address, ago, button, fill, folderOf, h, outward } from "./dom.js";
 import { statePill } from "./inbox.js";
-import { questionCard, settle } from "./question.js";
+import { questionSlot } from "./question.js";
 
 /** @import { Feature, View } from "./types.js" */
 
@@ -21,17 +21,17 @@ export async function featureView(query) {
   /** @type {Feature} */
   let feature = await get("show", { name });
   let tab = TABS.find((known) => known === query.get("tab")) ?? (feature.verbs.includes("attach") ? "Screen" : "Task");
-  const [head, asking, progress] = [h("div", "stack"), h("div"), h("p", { class: "progress", role: "status" })];
+  const [head, asking, progress] = [
+    h("div", "stack"),
+    questionSlot(name),
+    h("p", { class: "progress", role: "status" }),
+  ];
   const [tabs, panel] = [h("nav", { class: "tabs", "aria-label": "Parts" }), h("div")];
-  let [seen, asked, shown] = ["", "", ""];
+  let [seen, shown] = ["", ""];
 
   function draw() {
     fill(head, heading(feature), buttons(feature));
-    if (asked !== (feature.question?.id ?? "")) {
-      asked = feature.question?.id ?? "";
-      fill(asking, feature.question && h("div", "card waiting", questionCard(name, feature.question)));
-      settle(asking);
-    }
+    asking.show(feature.question);
     const offered = feature.worktreePath ? TABS : TABS.slice(0, 1);
     fill(
       tabs,
@@ -68,7 +68,7 @@ export async function featureView(query) {
   const timer = setInterval(() => document.hidden || tab === "Task" || refreshPanel(), REFRESH);
   return {
     title: name,
-    element: h("div", "page stack loose", head, progress, asking, h("div", "stack", tabs, panel)),
+    element: h("div", "page stack loose", head, progress, asking.element, h("div", "stack", tabs, panel)),
     keys: {
       ...actionKeys(() => feature),
       ...Object.fromEntries(TABS.map((title, at) => [at + 1, [title, () => choose(title)]])),

@@ -3,7 +3,7 @@
 import { act } from "./actions.js";
 import { post } from "./api.js";
 import { askText } from "./dialogs.js";
-import { button, h, revealed } from "./dom.js";
+import { button, fill, h, revealed } from "./dom.js";
 
 /** @import { Question } from "./types.js" */
 
@@ -19,6 +19,24 @@ export function settle(parent) {
     clearTimeout(Number(answers.dataset.timer));
     answers.dataset.timer = String(setTimeout(() => answers.removeAttribute("disabled"), SETTLE));
   }
+}
+
+/**
+ * The place on a feature's own page for whatever it is asking.
+ * @param {string} name
+ */
+export function questionSlot(name) {
+  const element = h("div");
+  /** @type {string | undefined} */
+  let shown;
+  /** @param {Question | null | undefined} question */
+  function show(question) {
+    if (shown === question?.id) return;
+    shown = question?.id;
+    fill(element, question && h("div", "card waiting", questionCard(name, question)));
+    settle(element);
+  }
+  return { element, show };
 }
 
 /**

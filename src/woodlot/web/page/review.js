@@ -2,10 +2,10 @@
 
 import { act, report } from "./actions.js";
 import { get, post, Refusal } from "./api.js";
-import { askText, attempt, confirm, explained, modal, show, toast } from "./dialogs.js";
+import { askText, attempt, confirm, explained, menu, show, toast } from "./dialogs.js";
 import { address, button, counted, fill, go, h } from "./dom.js";
 import { keep } from "./drafts.js";
-import { questionCard, settle } from "./question.js";
+import { questionSlot } from "./question.js";
 import { Reading } from "./reading.js";
 
 /** @import { Changed, Keys, News, Request, View } from "./types.js" */
@@ -52,9 +52,8 @@ class Review {
     this.busy = false; // an answer of the person's is being carried out
     this.left = false;
     this.renewed = true; // the last look at the request got through
-    this.asked = "";
     this.trouble = h("div");
-    this.asking = h("div");
+    this.asking = questionSlot(name);
     this.notice = h("div", { role: "status" });
     this.progress = h("p", { class: "progress", role: "status" });
     this.buttons = h("div", "buttons end");
@@ -66,7 +65,7 @@ class Review {
     const element = h(
       "div",
       "page wide review",
-      h("div", "stack", head, this.trouble, this.asking, about, general),
+      h("div", "stack", head, this.trouble, this.asking.element, about, general),
       h("div", "columns", index, h("div", "stack", tools, diff.element)),
       h("footer", "", this.notice, this.progress, this.buttons),
     );
@@ -116,12 +115,7 @@ class Review {
     const changed = news.focus?.stamp !== this.news?.focus?.stamp || this.behind;
     this.news = news;
     this.progress.textContent = news.progress[this.name] ?? "";
-    const question = this.row?.question;
-    if (this.asked !== (question?.id ?? "")) {
-      this.asked = question?.id ?? "";
-      fill(this.asking, question && h("div", "card waiting", questionCard(this.name, question)));
-      settle(this.asking);
-    }
+    this.asking.show(this.row?.question);
     this.draw();
     if (changed && !this.replaced) await this.renew();
   }
@@ -329,7 +323,7 @@ class Review {
     const known = (await attempt(get("repositories"))) ?? [];
     const agents = known.find(({ repo }) => repo === this.row?.repo)?.agents ?? [];
     const consult = (/** @type {string} */ agent) => attempt(post("review", { name: this.name, with: agent }));
-    await this.menu(
+    await menu(
       "Get a second opinion from",
       agents.map((agent) => [agent, () => consult(agent)]),
     );
@@ -352,25 +346,7 @@ class Review {
     if (this.row?.verbs.includes("compare"))
       entries.push(["Compare the attempts", () => go(address("compare", { name }))]);
     if (this.checkpoints.length) entries.push(["Undo the last drop", () => this.undo()]);
-    return this.menu("More", entries);
-  }
-
-  /**
-   * @param {string} title
-   * @param {[string, () => unknown][]} entries
-   */
-  async menu(title, entries) {
-    /** @type {(() => unknown)[]} */
-    const chosen = [];
-    await modal(title, (close) => [
-      ...entries.map(([label, action]) => button(label, () => chosen.push(action) && close(), "option")),
-      h(
-        "div",
-        "buttons end",
-        button("Close", () => close()),
-      ),
-    ]);
-    chosen[0]?.();
+    return menu("More", entries);
   }
 
   /** @returns {Keys} */
