@@ -22,15 +22,17 @@ export function toast(text, tone = "", action = null) {
 /** @param {unknown} error */
 export function explained(error) {
   if (!(error instanceof Refusal)) throw error;
-  const cause = error.message[0].toUpperCase() + error.message.slice(1);
   return h(
     "div",
     { class: "failure", role: "alert" },
-    h("p", "", cause),
+    h("p", "", error.message),
     error.output && h("pre", { tabindex: 0 }, error.output),
     error.hint && h("p", "muted", error.hint),
   );
 }
+
+/** @param {unknown} error */
+const showRefusal = (error) => show("That did not work", explained(error));
 
 /**
  * Its result, or undefined once its refusal has been shown.
@@ -38,10 +40,11 @@ export function explained(error) {
  * @param {Promise<T>} call
  */
 export async function attempt(call) {
+  const bar = document.body.appendChild(h("progress", { "aria-label": "Working" }));
   try {
-    return await call;
+    return await call.finally(() => bar.remove());
   } catch (error) {
-    await show("That did not work", explained(error));
+    await showRefusal(error);
     return undefined;
   }
 }
@@ -150,7 +153,8 @@ export function textForm({ key, label, action, save, done, cancel, text = "", op
       try {
         await save(field.value);
       } catch (error) {
-        return trouble.replaceChildren(explained(error));
+        // The form may have been closed during a slow call.
+        return trouble.isConnected ? trouble.replaceChildren(explained(error)) : showRefusal(error);
       }
       keep(key, "");
       field.value = "";

@@ -84,7 +84,7 @@ export async function newTaskView() {
     label: "What should the agent do?",
     action: "Start",
     save,
-    done: () => go("/"),
+    done: () => form.isConnected && go("/"),
   });
   const task = /** @type {HTMLTextAreaElement} */ (form.firstElementChild);
   Object.assign(task, { rows: 6, autofocus: true, placeholder: "What should the agent do? Or #12, for an issue" });
