@@ -37,6 +37,12 @@ def test_it_gives_what_the_commands_give_and_a_get_changes_nothing(project, worl
     }
 
 
+def test_a_file_that_is_named_like_a_line_of_another_is_dropped_itself(project):
+    login = project.in_review("login", {"form.py": "v1\n", "form.py:1": "a stray copy\n"})
+    Web(project).paired().post("drop", name="login", path="form.py:1")
+    assert login.has("form.py") and not login.has("form.py:1")
+
+
 def test_a_merge_shows_its_progress_and_outlives_the_server(project, world):
     project.configure(validation_command="echo at it; while [ -e ~/hold ]; do sleep 0.1; done; echo done")
     project.approved("login", {"form.py": "v1\n"})

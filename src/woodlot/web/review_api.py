@@ -141,17 +141,18 @@ def _part(fleet: Fleet, given: _Part) -> object:
 
 
 class _Drop(Named, frozen=True, kw_only=True):
-    paths: tuple[str, ...]  # each PATH or PATH:LINE
+    paths: tuple[str, ...] = ()  # each PATH or PATH:LINE
+    path: str = ""  # taken as it is, also if it ends like a line's number
+    line: int | None = None
     request: str | None = None
 
 
 @routes.add("POST", "drop", slow=True)
 def _drop(fleet: Fleet, given: _Drop) -> object:
-    if not given.paths:
+    parts = [*map(Place.parse, given.paths), *([_place(given.path, given.line)] if given.path else [])]
+    if not parts:
         raise BadInput("there is nothing to drop", hint="give PATH or PATH:LINE in `paths`")
-    done = amend.drop(
-        fleet, find(fleet, given.name), list(map(Place.parse, given.paths)), request=given.request
-    )
+    done = amend.drop(fleet, find(fleet, given.name), parts, request=given.request)
     return encoded(changed(fleet, done)) | {"checkpoint": done.checkpoint}
 
 

@@ -253,8 +253,8 @@ class Review {
     if (!lines) return;
     const more = lines.length > PREVIEW_LINES && `\n… and ${lines.length - PREVIEW_LINES} more`;
     const preview = lines.length > 0 && h("pre", "wrapped", lines.slice(0, PREVIEW_LINES).join("\n"), more);
-    if (!(await confirm(`Drop ${line ? "this hunk of" : "all that it does to"} ${path}?`, "Drop", preview))) return;
-    const done = await this.amend("drop", { name, paths: [line ? `${path}:${line}` : path], request: request.request });
+    if (!(await confirm(`Drop ${line ? "this hunk of" : "every change to"} ${path}?`, "Drop", preview))) return;
+    const done = await this.amend("drop", { name, path, line, request: request.request });
     if (done?.checkpoint) this.checkpoints.push(done.checkpoint);
     if (done)
       toast(
