@@ -67,9 +67,7 @@ class Site:
     async def _call(self, request: Request) -> Response:
         name, method = request.path_params["route"], request.method
         if (route := ROUTES.get((method, name))) is None:
-            other_method = any(known == name for _, known in ROUTES)
-            problem = NotFound(f"there is no {method} /api/{name}", hint="see docs/web.md")
-            return as_response(refusal(problem, 405 if other_method else 404))
+            return as_response(_no_route(method, name))
         arguments: dict[str, object] = dict(request.query_params) if method == "GET" else await _body(request)
         if route.slow:
             return as_response(await asyncio.shield(self._in_a_worker(name, arguments)))
@@ -96,13 +94,13 @@ class Site:
             start_new_session=True,
         )
         done: Future[Reply] = Future()
-        Thread(target=lambda: done.set_result(self._follow(worker, call, about)), daemon=True).start()
+        Thread(target=lambda: done.set_result(self._follow(worker, route, call, about)), daemon=True).start()
         return await asyncio.wrap_future(done)
 
-    def _follow(self, worker: subprocess.Popen[bytes], call: object, about: str) -> Reply:
+    def _follow(self, worker: subprocess.Popen[bytes], route: str, call: object, about: str) -> Reply:
         assert worker.stdin and worker.stdout
         reply = refusal(
-            External("that was cut short", hint="nothing was lost; do the same again to finish it")
+            External(f"{route} ended before it had finished", hint="nothing was lost; do it again")
         )
         with suppress(OSError, ValueError), worker:
             with worker.stdin:
@@ -129,6 +127,15 @@ class Site:
             await asyncio.sleep(LOOK_INTERVAL)
 
 
+def _no_route(method: str, name: str) -> Reply:
+    cause = f"there is no {method} /api/{name}"
+    if methods := [other for other, known in ROUTES if known == name]:
+        return refusal(NotFound(cause, hint=f"use {' or '.join(methods)}"), 405)
+    return refusal(
+        NotFound(cause, hint=f"the routes are: {', '.join(sorted({known for _, known in ROUTES}))}")
+    )
+
+
 async def _body(request: Request) -> dict[str, object]:
     data = b""
     async for chunk in request.stream():
@@ -141,5 +148,7 @@ async def _body(request: Request) -> dict[str, object]:
 
 
 def _refuse(_request: Request, error: Exception) -> Response:
-    problem = error if isinstance(error, Problem) else BadInput("the request was cut short")
+    problem = (
+        error if isinstance(error, Problem) else BadInput("the request was cut short", hint="send it again")
+    )
     return as_response(refusal(problem, 413 if isinstance(error, _TooLarge) else 0))

@@ -58,17 +58,24 @@ class Gatekeeper:
     def _refusal(self, scope: Scope, headers: Headers, is_api: bool) -> Reply | None:
         host, (address, port) = headers.get("host", "").lower(), scope["server"]
         names = {*_LOOPBACK, f"[{address}]" if ":" in address else address, *self._allowed}
-        # A name of another's that is made to lead here, and a page on another port, are both strangers.
+        # This stops DNS rebinding, where another site's name is made to lead here.
         if host not in {
             *self._allowed,
             *(f"{name}:{port}" for name in names),
             *(names if port == 80 else ()),
         }:
             return refusal(
-                NotPermitted("this server does not go by that name", hint="add it with --allow-host")
+                NotPermitted(
+                    "that host name is not allowed",
+                    hint="if it is yours, start `woodlot web` with --allow-host NAME",
+                )
             )
         if (origin := headers.get("origin")) is not None and not self._is_ours(origin.lower(), host):
-            return refusal(NotPermitted("that request came from another page", hint="open woodlot's own"))
+            return refusal(
+                NotPermitted(
+                    "that request came from another site", hint="use the address that `woodlot web` shows"
+                )
+            )
         if is_api and scope["path"] != PAIRING and not self._tokens.knows(token_in(headers)):
             return refusal(NotPermitted("this browser is not paired", hint="`woodlot web` shows a code"), 401)
         return None

@@ -123,7 +123,7 @@ def _place(path: str, line: int | None, end_line: int | None = None) -> Place:
     if line is None:
         return Place(path)
     if not 0 < line <= (end_line or line) < 10**9:
-        raise BadInput("those are no lines", hint="count from 1, the first line first")
+        raise BadInput("that is not a range of lines", hint="count from 1, and end at or after the start")
     return Place(path, range(line, (end_line or line) + 1))
 
 

@@ -16,9 +16,9 @@ export async function newTaskView() {
     const why = h(
       "p",
       "empty",
-      "This fleet knows no repository yet. Start the first feature in a terminal, with ",
-      h("code", "", "woodlot spawn"),
-      ".",
+      "woodlot knows no repository yet. Start ",
+      h("code", "", "woodlot web"),
+      " again, from inside one.",
     );
     return { title, element: h("div", "page narrow", h("h1", "", title), why) };
   }

@@ -246,7 +246,7 @@ export class Reading {
 
   /** @param {"onlyNew" | "ignoreWhitespace"} setting */
   async toggle(setting) {
-    if (setting === "onlyNew" && !this.request.sinceTree) return toast("This is the first that you have seen of it");
+    if (setting === "onlyNew" && !this.request.sinceTree) return toast("This is your first review of it");
     this[setting] = setting === "onlyNew" ? this.old === this.request.baseCommit : !this.whitespaceHidden;
     const since = this.request.sinceTree ? { since: this.onlyNew ? "review" : "base" } : null;
     history.replaceState(
