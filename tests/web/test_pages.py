@@ -126,12 +126,15 @@ def test_a_whole_feature_with_the_real_claude_code(project, model, world, browse
 
 
 def test_a_link_pairs_once_and_the_page_says_when_it_is_cut_off_or_forgotten(project, browser):
+    project.configure(setup_script="seq 200")
     project.new("login")
     web = Web(project)
     with paired_page(browser, web) as page:
         assert "#" not in page.url and not page.context.cookies()
         page.goto(f"{web.url}/review?name=login")
         expect(page.get_by_role("alert")).to_contain_text("not ready for review")
+        page.goto(f"{web.url}/feature?name=login&tab=Log")
+        assert page.get_by_label("Log", exact=True).evaluate("(log) => log.scrollTop") > 0
         page.goto(f"{web.url}/?all")
         expect(page.get_by_text("None yet.")).to_be_visible()
         project.woodlot("abandon", "login")
@@ -308,17 +311,10 @@ def test_a_conflict_is_said_before_an_approval_and_an_update_sends_it_back(proje
         expect(page.get_by_role("dialog")).to_contain_text("It conflicts with main")
         answer_dialog(page, "Cancel")
         page.get_by_role("button", name="Update it").click()
-        expect(page.get_by_role("heading", name="Inbox")).to_be_visible()
-        assert "<<<<<<<" in login.read("a.py") and not page.get_by_role("alert").count()
-
-
-def test_a_long_log_opens_at_its_end(project, browser):
-    project.configure(setup_script="seq 200")
-    project.new("login")
-    web = Web(project)
-    with paired_page(browser, web) as page:
-        page.goto(f"{web.url}/feature?name=login&tab=Log")
-        assert page.get_by_label("Log").evaluate("(log) => log.scrollTop") > 0
+        expect(page.get_by_role("dialog", name="Updating login")).to_contain_text("conflicts to resolve")
+        answer_dialog(page, "Close")
+        expect(page.get_by_role("link", name="See the feature")).to_be_visible()
+        assert "<<<<<<<" in login.read("a.py")
 
 
 def cut_off(route):

@@ -6,6 +6,7 @@ import { draft, keep } from "./drafts.js";
 
 /** @import { Child } from "./dom.js" */
 
+const FAILED = "That did not work";
 const TOAST_TIME = 6000; // ms
 
 /**
@@ -31,20 +32,18 @@ export function explained(error) {
   );
 }
 
-/** @param {unknown} error */
-const showRefusal = (error) => show("That did not work", explained(error));
-
 /**
  * Its result, or undefined once its refusal has been shown.
  * @template T
  * @param {Promise<T>} call
+ * @param {string} [title] of the refusal
  */
-export async function attempt(call) {
+export async function attempt(call, title = FAILED) {
   const bar = document.body.appendChild(h("progress", { "aria-label": "Working" }));
   try {
     return await call.finally(() => bar.remove());
   } catch (error) {
-    await showRefusal(error);
+    await show(title, explained(error));
     return undefined;
   }
 }
@@ -154,7 +153,7 @@ export function textForm({ key, label, action, save, done, cancel, text = "", op
         await save(field.value);
       } catch (error) {
         // The form may have been closed during a slow call.
-        return trouble.isConnected ? trouble.replaceChildren(explained(error)) : showRefusal(error);
+        return trouble.isConnected ? trouble.replaceChildren(explained(error)) : show(FAILED, explained(error));
       }
       keep(key, "");
       field.value = "";

@@ -275,19 +275,20 @@ class Review {
   /**
    * @param {string} route
    * @param {object} body
+   * @param {string} [title] of a refusal
    * @returns {Promise<Changed | undefined>}
    */
-  amend(route, body) {
+  amend(route, body, title) {
     return this.carryOut(async () => {
-      const done = await attempt(post(route, body));
+      const done = await attempt(post(route, body), title);
       if (done?.verbs.includes("review")) await this.showLatest();
-      else if (done) this.goOn(); // such as after an update whose conflicts went to the agent
       return done;
     });
   }
 
   async update() {
-    const done = await this.amend("update", { name: this.name });
+    // Conflicts come as a refusal, though the update has been made.
+    const done = await this.amend("update", { name: this.name }, `Updating ${this.name}`);
     if (done) report(done);
   }
 
