@@ -96,3 +96,5 @@ def test_a_slip_is_answered_with_what_was_probably_meant(project):
     assert "Did you mean 'list'?" in project.said("lsit", code=2)
     assert "--allow" in project.said("answer", "fourth", "allow", code=2)
     assert "`woodlot clean --all`" in project.refuses("clean")
+    project.write(".agents/.worktree-config.toml", 'setup_command = "make"')
+    assert "nearest valid key is setup_script" in project.refuses("new", "fifth")

@@ -129,7 +129,7 @@ def test_a_trial_does_not_test_the_worktrees_server(project, started_by):
     project.configure(**settings | {started_by: f"{server}\n{settings[started_by]}"})
     a = project.approved("a", {"a": ""})
     project.commit({"m": ""})
-    assert "back in implementing" in a.refuses("merge")
+    assert "open for edits again" in a.refuses("merge")
 
 
 @pytest.mark.parametrize(

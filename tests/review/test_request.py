@@ -93,7 +93,7 @@ def test_after_a_conflict_what_is_new_is_its_resolution(project):
     assert [file["path"] for file in login.request()["sinceLastReview"]] == ["a.py"]
     patch = project.woodlot("diff", "login", "--since-review", "-U0").stdout.splitlines()[4:]
     assert [line for line in patch if line[0] in "+-"] == [
-        "-<<<<<<< as you last reviewed it",
+        "-<<<<<<< a conflict, now resolved: as you last reviewed it",
         "-=======",
         "->>>>>>> as the base has it now",
         "+glue",

@@ -145,7 +145,8 @@ def _check_keys(keys: Iterable[str], valid: Sequence[str], prefix: str, source: 
         if key not in valid:
             from difflib import get_close_matches  # only a mistake pays for loading it
 
-            nearest = get_close_matches(key, valid, n=1, cutoff=0)[0]
+            same_subject = [name for name in valid if name.partition("_")[0] == key.partition("_")[0]]
+            nearest = get_close_matches(key, same_subject or valid, n=1, cutoff=0)[0]
             raise BadInput(f"{source}: unknown key {prefix}{key}", hint=f"the nearest valid key is {nearest}")
 
 

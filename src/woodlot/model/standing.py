@@ -13,6 +13,7 @@ from woodlot.model.landing_hints import landing_command
 from woodlot.model.lifecycle import PREPARING, Phase
 from woodlot.model.names import command
 from woodlot.model.pull_requests import is_pushed
+from woodlot.model.purpose import Purpose
 from woodlot.model.question import Question
 from woodlot.model.text import listed
 
@@ -109,6 +110,13 @@ def standing(feature: Feature, activity: Activity, seen: World) -> Standing:
     return now
 
 
+def _busy_with(feature: Feature, purpose: str) -> str:
+    if purpose == Purpose.QUEUED:
+        return "it waits for other features' set-up or checks (max_parallel_checks)"
+    at_baseline = purpose == Purpose.SETTING_UP and feature.phase is Phase.INITIALIZED
+    return "its tests are running once, as a baseline" * at_baseline
+
+
 def _setback(feature: Feature) -> str:
     """What has kept it out of review, or put it back to work."""
     if feature.failed_checks:
@@ -125,7 +133,7 @@ def _standing(feature: Feature, activity: Activity, seen: World) -> Standing:
     if feature.finished:
         return Standing(State.CLEANED if feature.phase is Phase.CLEANED else State.ABANDONED)
     if seen.busy and not (feature.phase in PREPARING and feature.blocked_by(Need.INPUT)):
-        return Standing(State.BUSY, detail=seen.busy)
+        return Standing(State.BUSY, reason=_busy_with(feature, seen.busy), detail=seen.busy)
     if feature.removing:
         return waiting(State.HALF_REMOVED, "abandon" if feature.open else "clean")
     if feature.phase is None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from woodlot.model import names
 from woodlot.model.config import Config
 from woodlot.model.feature import Feature
-from woodlot.model.lifecycle import PREPARING
+from woodlot.model.lifecycle import PREPARING, Phase
 from woodlot.model.problem import Busy, Conflict, NotFound, WrongState
 from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
@@ -37,8 +37,14 @@ def restore(fleet: Fleet, name: str | None, new_name: str = "", *, checkpoint: i
     feature = _bring_back(fleet, name or find(fleet, None).id, new_name, only_if_gone=checkpoint is not None)
     if checkpoint is not None:
         return go_back(fleet, feature, checkpoint)
-    then = names.command("advance", feature.name) if feature.phase in PREPARING else ""
-    return Done(feature, f"Restored {feature.name} {feature.whereabouts}", then)
+    return Done(feature, f"Restored {feature.name} {feature.whereabouts}", _next_step(feature))
+
+
+def _next_step(feature: Feature) -> str:
+    if feature.phase in PREPARING:
+        return names.command("advance", feature.name)
+    stopped = feature.agent is not None and feature.agent.runner is None
+    return names.command("resume", feature.name) if stopped and feature.phase is Phase.IMPLEMENTING else ""
 
 
 def _bring_back(fleet: Fleet, name: str, new_name: str, *, only_if_gone: bool) -> Feature:

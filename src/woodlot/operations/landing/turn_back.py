@@ -21,7 +21,7 @@ def turn_back(space: Workspace, failure: Objection, target: str, tip: str, *, lo
     by_hand = command("update", name) if behind else f"fix that, then run `{command('ready', name)}`"
     return PassedOn(
         failure.kind,
-        f"{name} did not land, and is back in implementing: {failure.message}",
+        f"{name} did not land, and is open for edits again: {failure.message}",
         output=failure.output,
         hint="its agent has been told" if space.feature.agent else by_hand,
     )

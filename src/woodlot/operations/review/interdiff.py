@@ -5,7 +5,7 @@ import re
 from woodlot.system.git import Git
 from woodlot.system.snapshot import Entry, overlaid, raw_diff
 
-_LABELS = {"<": "as you last reviewed it", ">": "as the base has it now"}
+_LABELS = {"<": "a conflict, now resolved: as you last reviewed it", ">": "as the base has it now"}
 
 
 def on_present_base(git: Git, seen: str, base_then: str, base_now: str) -> str:
