@@ -2,6 +2,7 @@
 
 import os
 import signal
+from contextlib import suppress
 
 import psutil
 
@@ -21,7 +22,8 @@ def test_stop_ends_the_session_and_resume_brings_the_conversation_back(project, 
     pid = login.record["agent"]["process"]["pid"]
 
     project.woodlot("stop", "login")
-    assert not psutil.pid_exists(pid)
+    with suppress(psutil.NoSuchProcess):  # it has ended, but its parent may not have collected it yet
+        assert psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
     row = login.show()
     assert (row["status"], row["activity"], row["next"]) == ("active", "stopped", "woodlot resume login")
     assert "woodlot resume login" in project.refuses("send", "login", "hello")

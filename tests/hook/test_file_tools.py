@@ -109,7 +109,7 @@ def test_the_usual_path_imports_almost_nothing(agent, mine, world):
         "tool_name": "Write",
         "tool_input": {"file_path": f"{mine.root}/x"},
     }
-    floor = imported(agent.command.partition(" -I -S")[0] + " -I -S -c 'import json, os'")
+    floor = imported(agent.command.partition(" -I -S")[0] + " -I -S -c 'import gc, json, os'")
     extra = imported(agent.command, json.dumps(call)) - floor
     assert "woodlot.hook.guard" in extra
     assert [module for module in extra if not module.startswith("woodlot")] == []
