@@ -35,6 +35,13 @@ def project_of(world, name, files):
     return project
 
 
+def fleet_of_200(world):
+    project = project_of(world, "fleet", 200)
+    session = lambda n: {"CLAUDE_CODE_SESSION_ID": f"s{n}"}
+    in_parallel(lambda n: project.new(f"f{n}", {"new.py": "x\n"}, env=session(n)), range(200))
+    return project
+
+
 def in_parallel(function, items):
     with ThreadPoolExecutor(3) as pool:
         return list(pool.map(function, items))

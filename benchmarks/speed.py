@@ -1,7 +1,4 @@
-"""woodlot beside raw git, bare Python and agent-worktree: `speed.py [--release] [hook|list|files|merge]...`
-
-With --release it measures the last release instead, so that the two can be compared on one machine.
-"""
+"""woodlot beside raw git, bare Python and agent-worktree: `speed.py [hook|list|files|merge]...`"""
 
 import json
 import shlex
@@ -11,11 +8,10 @@ import time
 from functools import cache
 from pathlib import Path
 
-from common import in_parallel, project_of, row, scratch_world, timed
+from common import fleet_of_200, project_of, row, scratch_world, timed
 
 from support.hook import HookSession
 from support.project import Folder
-from support.releases import LAST_RELEASE, install_release, use
 
 _RIVAL = "@nekocode/agent-worktree-linux-x64"
 
@@ -26,14 +22,6 @@ def wt():
     if not prefix.exists():
         subprocess.run(["npm", "install", "--silent", "--prefix", prefix, f"{_RIVAL}@0.13.6"], check=True)
     return prefix / "node_modules" / _RIVAL / "bin" / "wt"
-
-
-def fleet_of_200(world):
-    project = project_of(world, "fleet", 200)
-    in_parallel(
-        lambda n: project.new(f"f{n}", {"new.py": "x\n"}, env={"CLAUDE_CODE_SESSION_ID": f"s{n}"}), range(200)
-    )
-    return project
 
 
 def hook(world):
@@ -125,8 +113,6 @@ def merge(world):
 
 if __name__ == "__main__":
     sections = {"hook": hook, "list": listing, "files": files, "merge": merge}
-    for name in [word for word in sys.argv[1:] if word != "--release"] or sections:
+    for name in sys.argv[1:] or sections:
         with scratch_world() as world:
-            if "--release" in sys.argv:
-                use(world, install_release(LAST_RELEASE, world.root / "release"))
             sections[name](world)

@@ -20,7 +20,6 @@ from woodlot.operations.features.clean_up import run_clean_up, run_pre_cleaned
 from woodlot.operations.features.gc import sweep_if_due
 from woodlot.operations.features.to_trash import discard
 from woodlot.operations.landing.merged_elsewhere import notice_merge
-from woodlot.operations.landing.move_target import finish_interrupted
 from woodlot.operations.sessions.stop import end_agent
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.base_checkout import remove_base_checkout
@@ -151,6 +150,8 @@ def _abandon(fleet: Fleet, feature: Feature, did: str) -> Feature:
             fleet.working_on(feature, Purpose.MERGING),
             fleet.lock_repository(repository, "landing", "merging"),
         ):
+            from woodlot.operations.landing.move_target import finish_interrupted  # only after a kill
+
             finish_interrupted(fleet, repository)
     feature = fleet.current(feature)
     if feature.host:

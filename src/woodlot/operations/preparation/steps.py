@@ -11,7 +11,8 @@ from woodlot.model.text import printable
 from woodlot.model.transitions import blocks, phases
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.preparation.baseline import accept_failure, baseline, go_on_from_failure
+from woodlot.operations.preparation.baseline import baseline
+from woodlot.operations.preparation.baseline_results import accept_failure, go_on_from_failure
 from woodlot.operations.preparation.import_check import misdirected_imports
 from woodlot.operations.preparation.leads import announce_redirections, env_file_leads, missing_neighbour
 from woodlot.operations.worktree import scripts

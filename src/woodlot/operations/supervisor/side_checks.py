@@ -13,7 +13,7 @@ from woodlot.operations.checks.trial import try_quickly
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.clearance import checks_for
-from woodlot.operations.preparation.baseline import baseline_on_the_side
+from woodlot.operations.preparation.baseline_runs import baseline_on_the_side
 from woodlot.operations.review.frozen import review_of
 from woodlot.operations.worktree.check_slots import take_idle_slot
 from woodlot.operations.worktree.submodules import share_submodule_commits
