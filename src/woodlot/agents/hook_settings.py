@@ -4,6 +4,7 @@ import json
 import shlex
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -78,9 +79,8 @@ def parse_settings(text: str, path: Path, outline: type[Outline] = Outline) -> d
     return settings
 
 
-def _is_ours(hook: dict[str, Any], home: Home) -> bool:
+def _is_ours(command: str, home: Home) -> bool:
     """Another fleet's hook stays for as long as that fleet does, or its features would go unguarded."""
-    command = str(hook.get("command"))
     if HOOK_SCRIPT not in command:
         return False
     with suppress(ValueError):
@@ -91,9 +91,10 @@ def _is_ours(hook: dict[str, Any], home: Home) -> bool:
 
 def _select(hooks: Hooks, home: Home, *, ours: bool) -> Hooks:
     selected: Hooks = {}
+    is_ours = cache(lambda command: _is_ours(command, home))  # every event has the same command
     for event, groups in hooks.items():
         for group in groups:
-            if chosen := [hook for hook in group["hooks"] if _is_ours(hook, home) == ours]:
+            if chosen := [hook for hook in group["hooks"] if is_ours(str(hook.get("command"))) == ours]:
                 selected.setdefault(event, []).append(group | {"hooks": chosen})
     return selected
 

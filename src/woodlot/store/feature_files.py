@@ -3,6 +3,7 @@
 import json
 import os
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -14,13 +15,13 @@ from woodlot.model.problem import WrongState
 from woodlot.model.question import Question
 from woodlot.model.turns import Turn, Utterance, as_turns
 from woodlot.store.questions import QuestionFiles
-from woodlot.store.review_marks import MarksFile
 from woodlot.system import files
 from woodlot.system.activity_log import append_signal
 from woodlot.system.environment import Environment
 
 if TYPE_CHECKING:
     from woodlot.model.hosts import Offer
+    from woodlot.store.review_marks import MarksFile
 
 _TURNS_WINDOW = 400_000  # bytes
 
@@ -37,27 +38,38 @@ class MessageFiles(NamedTuple):
     received: Path  # the hook renames `pasted` to this when the agent reports the prompt
 
 
+def _file(name: str) -> "cached_property[Path]":
+    """Joined on first use, as `list` wants two of these from hundreds of features."""
+    return cached_property(lambda own: own.path / name)
+
+
 class FeatureFiles:
+    log = _file("log")
+    activity = _file(places.ACTIVITY)
+    turn_log = _file(places.TURNS)
+    dev_log = _file("dev-log")
+    opinion_log = _file("opinion-log")
+    asked = _file(places.ASKED)
+    typing = _file(places.TYPING)
+    last_screen = _file("last-screen")
+    byproducts = _file("byproducts.json")
+    checkpointed = _file("checkpointed")  # its time is that of the last look
+    status_line = _file("status-line")  # tmux reads it while someone is attached
+    settings = _file("settings.toml")  # the repository's, as last accepted
+    offer = _file("offer.json")  # what its host said last of its change
+    sending = _file("sending")  # the id of a message that its host has not confirmed
+    forward = _file("forward")  # the ports by which its dev server on a host is reached
+    _task = _file("task.md")
+    _made_by_scripts = _file("made-by-scripts")
+
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.log = path / "log"
-        self.activity = path / places.ACTIVITY
-        self.turn_log = path / places.TURNS
-        self.marks = MarksFile(path)
-        self.dev_log = path / "dev-log"
-        self.opinion_log = path / "opinion-log"
-        self.asked = path / places.ASKED
-        self.typing = path / places.TYPING
-        self.last_screen = path / "last-screen"
-        self.byproducts = path / "byproducts.json"
-        self.checkpointed = path / "checkpointed"  # its time is that of the last look
-        self.status_line = path / "status-line"  # tmux reads it while someone is attached
-        self.settings = path / "settings.toml"  # the repository's, as last accepted
-        self.offer = path / "offer.json"  # what its host said last of its change
-        self.sending = path / "sending"  # the id of a message that its host has not confirmed
-        self.forward = path / "forward"  # the ports by which its dev server on a host is reached
-        self._task = path / "task.md"
-        self._made_by_scripts = path / "made-by-scripts"
+
+    @cached_property
+    def marks(self) -> "MarksFile":
+        from woodlot.store.review_marks import MarksFile  # only a review needs comments
+
+        return MarksFile(self.path)
 
     def create(self) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)

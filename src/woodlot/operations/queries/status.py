@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Container, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,9 +10,9 @@ from msgspec.structs import asdict
 
 from woodlot.model.activity import STARTUP_SECONDS, Pulse
 from woodlot.model.feature import Feature, Status
-from woodlot.model.feature_view import Attempt, Changed, FeatureDetail, FeatureView
+from woodlot.model.feature_view import Changed, FeatureDetail, FeatureView
 from woodlot.model.lifecycle import Phase
-from woodlot.model.problem import NotFound, Problem
+from woodlot.model.problem import NotFound
 from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
 from woodlot.model.standing import Standing, World, standing, verbs
@@ -24,11 +23,7 @@ from woodlot.operations.core.lookup import feature_here, key_of, queued_item, un
 from woodlot.operations.core.operation import query
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.queries.ahead_behind import GitState, git_states
-from woodlot.operations.queries.diff import change_of, changed_files
 from woodlot.operations.sessions.pulse import present_pulse
-from woodlot.operations.sessions.tokens import token_use
-from woodlot.operations.worktree.dev import dev_url
-from woodlot.operations.worktree.strays import left_running
 from woodlot.store.registry import Contents
 from woodlot.system import clock, locks
 from woodlot.system.repository import Repository
@@ -148,31 +143,11 @@ def standing_of(fleet: Fleet, feature: Feature) -> Standing:
 
 
 def _detail(fleet: Fleet, contents: Contents, key: str) -> FeatureDetail:
+    from woodlot.operations.queries.particulars import with_particulars  # `list` does without
+
     if (feature := contents.features.get(key)) is None:
         return FeatureDetail(**asdict(_view(fleet, contents, key, GitState())))
-    return FeatureDetail(
-        **asdict(_view(fleet, contents, key, git_states(fleet, [feature])[key])),
-        tokens=token_use(fleet, feature),
-        attempt=_as_an_attempt(fleet, feature)
-        if feature.attempt_of and feature.phase and not feature.finished
-        else None,
-        dev_url=dev_url(fleet, feature),
-        processes=() if fleet.caller.sandboxed or feature.host else tuple(left_running(feature)),
-    )
-
-
-def _as_an_attempt(fleet: Fleet, feature: Feature) -> Attempt:
-    changed = []
-    with suppress(Problem):  # its worktree is damaged, which its state says
-        changed = changed_files(fleet, feature, *change_of(fleet, feature)[:2])
-    took = (
-        round(feature.submitted_at - clock.epoch(feature.started_at))
-        if feature.review and feature.submitted_at
-        else None
-    )
-    said = next((turn.said for turn in reversed(fleet.files(feature).turns()) if turn.said), "")
-    offer = fleet.files(feature).last_offer() if feature.host else None
-    return Attempt(changed, took, offer.agent_said if offer else said)
+    return with_particulars(fleet, feature, _view(fleet, contents, key, git_states(fleet, [feature])[key]))
 
 
 def _view(fleet: Fleet, contents: Contents, key: str, from_git: GitState) -> FeatureView:
