@@ -47,12 +47,18 @@ def redirected(
     env: Mapping[str, str], checkouts: Iterable[str], folder: str, real_path: Callable[[str], str]
 ) -> dict[str, str]:
     """The variables that lead into one of the checkouts, with values that lead into `folder` instead."""
-    roots = sorted({*checkouts, folder}, key=len, reverse=True)
+    entries = {text for value in env.values() for text in value.split(os.pathsep)}
+    real = {text: real_path(text) for text in entries if os.path.isabs(text)}
+    mentioned = "\0".join([*env.values(), *real.values()])
+    # A pattern of every worktree would be slow to compile, and as a rule none is mentioned.
+    roots = sorted({root for root in (*checkouts, folder) if root in mentioned}, key=len, reverse=True)
+    if not roots:
+        return {}
     inside = re.compile(rf"(?<![\w.~-])(?:{'|'.join(map(re.escape, roots))})(?![\w.~-]|/\.git\b(?![\w-]))")
 
     def entry(text: str) -> str:
-        if not inside.search(text) and os.path.isabs(text) and inside.match(real := real_path(text)):
-            text = real
+        if not inside.search(text) and inside.match(real.get(text, "")):
+            text = real[text]
         return inside.sub(lambda _: folder, text)
 
     # In a repository of dotfiles, nearly every path is inside the checkout.

@@ -283,7 +283,7 @@ def _record(feature: Feature) -> Json:
 
 def _keep_unknown(stored: Any, known_before: Any, known_after: Any) -> Any:
     """`known_after`, plus whatever `stored` has, at any depth, that woodlot does not know."""
-    if not all(isinstance(value, dict) for value in (stored, known_before, known_after)):
+    if not (isinstance(known_after, dict) and isinstance(known_before, dict) and isinstance(stored, dict)):
         return known_after
     unknown = {key: value for key, value in stored.items() if key not in known_before}
     return unknown | {
