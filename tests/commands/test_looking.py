@@ -98,3 +98,12 @@ def test_a_slip_is_answered_with_what_was_probably_meant(project):
     assert "`woodlot clean --all`" in project.refuses("clean")
     project.write(".agents/.worktree-config.toml", 'setup_command = "make"')
     assert "nearest valid key is setup_script" in project.refuses("new", "fifth")
+
+
+def test_list_asks_git_little_about_a_merged_feature_and_still_sees_a_reset(project):
+    for name in "abc":
+        project.approved(name, {name: ""}).woodlot("merge")
+    assert "merge-base" not in project.woodlot("list", "--verbose").stderr
+    project.git("reset", "-q", "--hard", "HEAD~2")
+    lost = {row["name"] for row in project.json("list") if "no longer has it" in row["reason"]}
+    assert lost == {"b", "c"}

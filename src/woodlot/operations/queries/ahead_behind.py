@@ -50,7 +50,8 @@ def git_states(fleet: Fleet, features: list[Feature]) -> dict[str, GitState]:
                 return found._replace(drifted=not untouched and is_outdated(space))
             if feature.merged_at:
                 untouched = not dirty and feature.approval is not None and head == feature.approval.commit
-                in_target = feature.landing is None or feature.landing.after == base
+                reached = untouched and not found.ahead and head != feature.base_commit
+                in_target = feature.landing is None or feature.landing.after == base or reached
                 return found._replace(unlanded=_unlanded(space, changed=not untouched, moved=not in_target))
         except (Problem, OSError):  # a worktree or a repository that has gone must not hide the others
             return GitState(damage=_damage(space))
