@@ -118,7 +118,8 @@ def branch_for(repository: Repository, config: Config, name: str, chosen: str = 
 def save_launch(fleet: Fleet, draft: Feature, task: str) -> None:
     files = fleet.files(draft)
     files.create()
-    files.save_task(task)
+    if task:
+        files.save_task(task)
     files.save_environment(fleet.env)
 
 
