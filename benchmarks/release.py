@@ -6,7 +6,8 @@ import time
 from common import fleet_of_200, project_of, row, scratch_world, timed
 
 from support.hook import HookSession
-from support.releases import LAST_RELEASE, install_release, use
+from support.releases import LAST_RELEASE, install_release, put_source, use
+from support.world import CHECKOUT
 
 
 def compare(work, timing, projects, pairs):
@@ -37,8 +38,10 @@ def merge(project, turn):
 
 if __name__ == "__main__":
     with scratch_world() as ours, scratch_world() as released:
-        use(released, install_release(LAST_RELEASE, released.root / "release"))
         worlds = (ours, released)
+        for world in worlds:  # installed alike, since what else an environment holds slows Python's start
+            use(world, install_release(LAST_RELEASE, world.root / "release"))
+        put_source(ours.root / "release" / "bin", CHECKOUT / "src")
         compare("merge", merge, [project_of(world, "merging", 200) for world in worlds], 21)
         large = [project_of(world, "large", 7000) for world in worlds]
         compare("new, 7,000 files", command("new", "n{}"), large, 21)
