@@ -61,7 +61,7 @@ def test_an_agent_cannot_waive_its_own_checks(project):
         "gemini --admin-policy=rules",
     ],
 )
-def test_an_agent_cannot_grant_another_what_takes_a_person(project, given):
+def test_an_agent_cannot_grant_another_what_needs_a_person(project, given):
     kind, *args = given.split()
     refusal = project.refuses("spawn", "login", "--agent", kind, "--", *args, env={"CLAUDECODE": "1"})
     assert "needs a person" in refusal
@@ -94,6 +94,12 @@ def test_arguments_that_only_look_alike_pass(project, args):
 def test_arguments_that_would_take_the_session_elsewhere_are_refused(project, given):
     kind, *args = given.split()
     assert "cannot be given" in project.refuses("spawn", "login", "--agent", kind, "--", *args)
+
+
+def test_an_agent_that_spawns_another_is_not_told_to_attach(project):
+    project.configure(agents={"idle": {"command": ["sleep", "60"]}})
+    hint = project.woodlot("spawn", "login", "--agent", "idle", env={"CLAUDECODE": "1"}).stderr
+    assert "`woodlot show login` to watch" in hint
 
 
 def test_the_settings_may_replace_the_briefing(project, model):

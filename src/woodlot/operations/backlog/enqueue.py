@@ -140,7 +140,7 @@ def outcomes(fleet: Fleet, items: list[Item], *, dry_run: bool = False) -> list[
             return Queued(item, f"Would queue {item.name}: {hold.reason}")
         return Queued(item, f"Queued {item.name}: {hold.reason}", _next_step(fleet, item, hold))
 
-    return [spawned(started[item.id]) if item.id in started else waiting(item) for item in items]
+    return [spawned(fleet, started[item.id]) if item.id in started else waiting(item) for item in items]
 
 
 def _next_step(fleet: Fleet, item: Item, hold: Hold) -> str:

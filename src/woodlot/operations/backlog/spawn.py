@@ -32,7 +32,7 @@ def spawn(fleet: Fleet, order: Order, repository: Repository) -> Done | Queued:
         from woodlot.operations.backlog import on_host  # a spawn here does without
 
         if begun := on_host.cut_off_spawn(fleet, order, repository):
-            return spawned(on_host.assign(fleet, begun))
+            return spawned(fleet, on_host.assign(fleet, begun))
     if order.name:
         return _spawn(fleet, order, repository, config)
     if not order.task.strip():
@@ -72,7 +72,7 @@ def _spawn(fleet: Fleet, order: Order, repository: Repository, config: Config) -
     else:
         with fleet.working_on(create(fleet, repository, order), Purpose.STARTING) as feature:
             launch(space := Workspace(fleet, feature), order.agent)
-        outcome = spawned(space.feature)
+        outcome = spawned(fleet, space.feature)
     warn_if_old(fleet, client_for(order.agent.kind, config))
     return outcome
 
@@ -82,7 +82,7 @@ def _spawn_on_host(fleet: Fleet, order: Order, repository: Repository, config: C
 
     if must_count_places(fleet, order.host) or order.after:
         return _through_the_queue(fleet, order, repository, config)
-    return spawned(spawn_on_host(fleet, order, repository))
+    return spawned(fleet, spawn_on_host(fleet, order, repository))
 
 
 def _through_the_queue(fleet: Fleet, order: Order, repository: Repository, config: Config) -> Done | Queued:

@@ -33,7 +33,7 @@ def advance_work(fleet: Fleet, work: Feature | Item, *, anyway: bool = False, ta
             now = _with_callers_environment(fleet, _live(now)) if take_env else _live(now)
             now = start(fleet, now, anyway=True)
             fleet.record(now, "advance")
-    return spawned(now)
+    return spawned(fleet, now)
 
 
 @operation("abandon")

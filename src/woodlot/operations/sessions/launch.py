@@ -13,6 +13,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.sessions.confine import settle_confinement
+from woodlot.operations.sessions.whereabouts import how_to_watch
 from woodlot.operations.worktree.walls import confinement, require_bubblewrap
 from woodlot.store.launchers import background_command
 from woodlot.system import clock, processes, programs, tmux
@@ -69,6 +70,6 @@ def relaunch(space: Workspace) -> None:
     launch(space, runs.in_terminal(space.feature.agent, foreground=False))
 
 
-def spawned(feature: Feature) -> Done:
-    then = f"`woodlot list` to follow it, or `{names.command('attach', feature.name)}` to watch"
+def spawned(fleet: Fleet, feature: Feature) -> Done:
+    then = f"`woodlot list` to follow it, or `{how_to_watch(fleet, feature)}` to watch"
     return Done(feature, f"Spawned {feature.name} {feature.whereabouts}", then)
