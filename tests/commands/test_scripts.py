@@ -125,6 +125,16 @@ def test_a_missing_program_is_a_failure(project):
     assert "exit code 127" in project.refuses("new", "login")
 
 
+def test_a_script_that_cannot_be_started_says_why(project):
+    project.configure(setup_script="true # " + "x" * 140_000)  # more than Linux allows one argument
+    assert "could not be run: OSError: [Errno 7] Argument list too long" in project.refuses("new", "login")
+
+
+def test_a_script_may_signal_its_whole_process_group(project):
+    project.configure(validation_command="trap '' TERM; sleep 100 & kill 0")
+    assert project.new("login").record["validationPassed"]
+
+
 def test_stdin_is_closed_and_a_script_that_never_ends_is_stopped_with_its_children(project, world):
     project.git_hook("post-checkout", f'cat; echo "$3" > {world.root}/flag')
     project.configure(

@@ -45,7 +45,7 @@ class Keeper:
                 (os.POSIX_SPAWN_DUP2, sink, 1),
                 (os.POSIX_SPAWN_DUP2, sink, 2),
             ],
-            setsid=True,
+            setpgroup=0,  # not `setsid`, which a Python built for an old glibc lacks, as conda's does
             setsigdef=[signal.SIGPIPE, signal.SIGXFSZ],
         )
         os.close(sink)

@@ -76,6 +76,9 @@ def run_script(
         if outcome := _follow(keeper, job, progress):
             return outcome
     end_script(script_id)
+    if keeper.wait() > 0:  # it crashed, and the log ends with the cause
+        cause = plain(log.read_text(errors="replace")).strip().rpartition("\n")[2]
+        raise programs.Killed(f"the script could not be run: {cause}", hint=f"the details are in {log}")
     raise programs.Killed(f"the script was ended from outside; see {log}", hint="run the same command again")
 
 
