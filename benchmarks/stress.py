@@ -2,12 +2,24 @@
 
 import argparse
 import sys
+import threading
 import time
 
 from common import scratch_world
 
 from support.hosts import Box
 from support.stress.run import Stress
+
+
+def show_progress(report) -> None:
+    while True:
+        time.sleep(300)
+        print(
+            f"So far: {report.operations.total()} operations, {report.killed.total()} kills",
+            *report.losses,
+            sep="\n",
+            file=sys.stderr,
+        )
 
 
 def main() -> None:
@@ -30,6 +42,7 @@ def main() -> None:
                 box=box,
                 web=True,
             )
+            threading.Thread(target=show_progress, args=[stress.report], daemon=True).start()
             report = stress.run(options.operations, options.seconds)
             print(*report.losses, sep="\n", flush=True)
         finally:
