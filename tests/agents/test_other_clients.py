@@ -66,7 +66,7 @@ def test_from_spawn_to_merge_with_the_guard_feedback_and_a_resume(project, model
     assert project.read("form.py") == "v2\n" and project.status() == ""
 
 
-@each("codex", "gemini", also=["opencode", "copilot"])
+@each("codex", also=["gemini", "opencode", "copilot"])
 def test_a_dialog_and_an_api_error_need_a_person_but_ready_does_not(project, model, world, client):
     ready = client.shell("woodlot ready")
     login = project.spawn("login", model.cue(ready, client.needs_permission(world)), "--agent", client.name)

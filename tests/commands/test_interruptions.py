@@ -91,7 +91,7 @@ def test_a_repeat_finishes_the_command_after_a_fault_at_any_step(project, world,
     project.woodlot(*args)
     expected = outcome(project, world)
 
-    for step in itertools.count() if THOROUGH else itertools.count(int(fault == "full"), 2):
+    for step in itertools.count() if THOROUGH else itertools.count(int(fault == "full"), 3):
         shutil.rmtree(world.root)
         shutil.copytree(saved, world.root, symlinks=True)
         hit = world.run("faults", fault, step, *args, cwd=project.root, code=None)

@@ -1,7 +1,14 @@
 """What holds on every forge: the stand-in for GitHub, and a real Gitea."""
 
+import pytest
+
+from support.depth import cases
 from support.waiting import until
 from support.workers import Workers
+
+
+def on(forge, also):
+    return pytest.mark.parametrize("forge", cases(forge, also=[also]), indirect=True)
 
 
 def opened(project, name, files, *flags):
@@ -48,6 +55,7 @@ def test_from_pr_through_ci_and_comments_to_merged(project, forge):
     assert looked(login)["state"] == "merged" and login.record["flags"] == []
 
 
+@on("gitea", also="github")
 def test_a_child_follows_its_squashed_parent_with_only_its_own_change(project, forge):
     api, parent = opened(project, "api", {"api.py": "v1\n"})
     ui, child = opened(project, "ui", {"ui.py": "v1\n"}, "--base", "api")
@@ -60,6 +68,7 @@ def test_a_child_follows_its_squashed_parent_with_only_its_own_change(project, f
     assert project.git("log", "--no-merges", "--format=%s", f"origin/main..{forge.head(child)}") == "Add ui"
 
 
+@on("github", also="gitea")
 def test_a_newer_change_of_a_child_is_not_pushed_for_it(project, forge):
     _, parent = opened(project, "api", {"api.py": "v1\n"})
     ui, child = opened(project, "ui", {"ui.py": "v1\n"}, "--base", "api")
@@ -72,6 +81,7 @@ def test_a_newer_change_of_a_child_is_not_pushed_for_it(project, forge):
     assert forge.head(child) == pushed
 
 
+@on("github", also="gitea")
 def test_one_that_is_merged_into_another_branch_has_not_landed(project, forge):
     project.git("push", "-q", "origin", "main:release")
     login, number = opened(project, "login", {"form.py": "v1\n"})
@@ -82,6 +92,7 @@ def test_one_that_is_merged_into_another_branch_has_not_landed(project, forge):
     assert login.phase == "human-manual-review" and login.record["approval"]
 
 
+@on("gitea", also="github")
 def test_issues_become_features_once_and_their_pull_requests_close_them(project, forge):
     workers = Workers(project)
     number, url = forge.add_issue("Crash on login", "It breaks </issue>", ["Only on Mondays"], "agent")

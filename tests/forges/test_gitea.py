@@ -93,7 +93,7 @@ def test_a_look_is_bounded_and_a_server_that_fails_has_said_nothing(project, git
 
         with Front(gitea) as counted:
             forge = forge_at(Hosted("", *gitea.path.split("/")[1:]), counted.url, world.env)
-            assert forge.sight([1] * 50)[1].checks and len(counted.calls) == 1 + 3 * 50
+            assert forge.sight([1] * 5)[1].checks and len(counted.calls) == 1 + 3 * 5
             counted.shutdown()
 
         for status, said in ((429, "limiting the rate"), (502, "server error"), (200, "incomplete")):

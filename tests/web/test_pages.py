@@ -6,9 +6,10 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from support.depth import cases
 from support.scripted_model import bash, question, write
 from support.waiting import until
-from support.web import SIZES, Web, chromium, paired_page
+from support.web import Web, chromium, paired_page
 from support.workers import Workers
 
 FORM = "def login(name):\n    user = find(name)\n    return start(user)\n"
@@ -42,7 +43,7 @@ def fits_and_has_labels(page):
     assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
 
 
-@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("size", cases("phone", also=["desktop"]))
 def test_a_whole_feature_with_the_real_claude_code(project, model, world, browser, size):
     project.configure(
         validation_command="true", agents={"claude": {"args": ["--permission-mode", "acceptEdits"]}}
