@@ -122,6 +122,38 @@ def test_a_scratch_worktree_that_a_kill_left_is_removed_with_its_processes(proje
     assert sum(process.cmdline() == ["sleep", "305"] for process in world.processes()) == 1
 
 
+def test_a_scratch_worktree_is_spared_where_another_was_found_dead(project, world):
+    wait = "echo $PWD >> ~/runs; until test -e ~/go; do sleep 0.1; done"
+    project.configure(validation_command=f'test -z "$MERGE_TARGET" || {{ {wait}; test -e a; }}')
+    a, runs = project.approved("a", {"a": ""}), world.home / "runs"
+    killed = a.start("merge")
+    until(runs.exists)
+    killed.kill()
+    killed.wait()
+    doctor = world.terminal("woodlot doctor --fix", project.root)
+    assert "scratch worktree" in doctor.shows("Do that?")
+    merging = a.start("merge")
+    until(lambda: len(runs.read_text().splitlines()) == 2)
+
+    doctor.answer("y")
+    doctor.shows("[exit")
+    (world.home / "go").touch()
+
+    said = merging.communicate()
+    killed_in, *then_in = runs.read_text().splitlines()
+    assert then_in == [killed_in] and merging.returncode == 0 and project.has("a"), said
+
+
+def test_a_check_goes_elsewhere_when_git_still_has_its_usual_place(project, world):
+    project.configure(validation_command='test -z "$MERGE_TARGET" || echo $PWD >> ~/runs')
+    project.approved("a", {"a": ""}).woodlot("merge")
+    usual = (world.home / "runs").read_text().strip()
+    project.git("worktree", "add", "-q", "--detach", usual)
+    shutil.rmtree(usual)
+    project.approved("b", {"b": ""}).woodlot("merge")
+    assert project.has("b")
+
+
 def test_a_scratch_worktree_that_cannot_be_emptied_stops_no_merge_and_is_named(project, world):
     project.configure(validation_command="true")
     project.approved("a", {"a": ""})

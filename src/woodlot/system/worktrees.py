@@ -74,6 +74,7 @@ def delete(repository: Repository, path: Path, owner: str) -> None:
     folders.delete(path)
     for admin_dir, locked in locked_for(repository).items():
         if locked == owner:
+            (admin_dir / "gitdir").unlink(missing_ok=True)  # git ignores whatever a kill leaves after this
             shutil.rmtree(admin_dir)
 
 

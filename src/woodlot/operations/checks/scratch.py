@@ -30,12 +30,12 @@ def scratch_worktree(space: Workspace, commit: str, name: str = "") -> Iterator[
     """Registered at `commit`, and empty. A `name` gives it the same path each time, if that is free."""
     fleet, repository, process = space.fleet, space.repository, processes.myself()
     remove_dead_trials(fleet, repository)
-    if not name or os.path.lexists(place_for(space, name)):
+    if not name or _is_taken(repository, place_for(space, name)):
         name = f"woodlot-trial-{os.urandom(4).hex()}"
     trial = Trial(f"{_OWNER}{process.pid} {process.started} {name}", place_for(space, name))
     with ExitStack() as held:
         site = Site(trial.folder, _lease_ports(space, held), trial.owner, name)
-        held.callback(remove_trial, fleet, repository, trial)
+        held.callback(_remove, fleet, repository, trial)
         with fleet.lock_repository(repository, "worktrees", "making a clean checkout"):
             worktrees.register(repository, trial.folder, None, commit, trial.owner)
         yield site
@@ -52,6 +52,10 @@ def place_for(space: Workspace, name: str) -> Path:
     if beside_the_others.is_relative_to(space.repository.root) and not space.repository.bare:
         return space.fleet.home.trials / name
     return beside_the_others / f".{name}"  # so that `../lib` leads where it does from the worktree
+
+
+def _is_taken(repository: Repository, place: Path) -> bool:
+    return os.path.lexists(place) or repository.admin_dir(place) is not None
 
 
 def _lease_ports(space: Workspace, held: ExitStack) -> dict[str, int]:
@@ -88,10 +92,18 @@ def dead_trials(repository: Repository) -> list[Trial]:
 
 def remove_dead_trials(fleet: Fleet, repository: Repository) -> None:
     for trial in dead_trials(repository):
-        remove_trial(fleet, repository, trial)
+        remove_dead_trial(fleet, repository, trial)
 
 
-def remove_trial(fleet: Fleet, repository: Repository, trial: Trial, *, give_up: bool = False) -> list[str]:
+def remove_dead_trial(
+    fleet: Fleet, repository: Repository, trial: Trial, *, give_up: bool = False
+) -> list[str]:
+    """Since it was found, another command may have removed it, and a live trial may have its path."""
+    with fleet.lock_repository(repository, "dead-trials", "clearing up after a killed check"):
+        return _remove(fleet, repository, trial, give_up=give_up) if trial in dead_trials(repository) else []
+
+
+def _remove(fleet: Fleet, repository: Repository, trial: Trial, *, give_up: bool = False) -> list[str]:
     """Returns what could not be deleted. git keeps such a trial, for the next to try again, unless we `give_up`."""
     vacate(repository, trial)
     if stuck := folders.delete(trial.folder):

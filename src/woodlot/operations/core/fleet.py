@@ -201,7 +201,7 @@ class Fleet:
 
     @contextmanager
     def lock_repository(self, repository: Repository, part: str, purpose: str) -> Iterator[None]:
-        """Taken after a feature's lock, in this order: landing, commit-hooks, worktrees. Every fleet takes the same."""
+        """Every fleet takes the same, after a feature's lock: landing, commit-hooks, dead-trials, then worktrees."""
         if not repository.git_dir.is_dir():
             raise repository_gone(repository)
         with self.lock(repository.turn(part), repository, purpose):

@@ -11,7 +11,7 @@ from woodlot.model.purpose import Purpose
 from woodlot.model.standing import HALF_DONE
 from woodlot.model.text import listed, require_utf8
 from woodlot.model.transitions import origins
-from woodlot.operations.checks.scratch import Trial, dead_trials, remove_trial
+from woodlot.operations.checks.scratch import Trial, dead_trials, remove_dead_trial
 from woodlot.operations.core.caller import agent_running
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
@@ -38,7 +38,7 @@ def repository_findings(fleet: Fleet, repository: Repository) -> Iterator[Findin
 
 
 def _remove(fleet: Fleet, repository: Repository, trial: Trial) -> None:
-    if stuck := remove_trial(fleet, repository, trial, give_up=True):
+    if stuck := remove_dead_trial(fleet, repository, trial, give_up=True):
         fleet.warn(f"git has forgotten it; only their owner can delete {listed(stuck)}")
 
 
