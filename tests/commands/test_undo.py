@@ -188,6 +188,11 @@ def test_list_mentions_a_large_trash_and_an_expired_one_empties_itself(project, 
     receipt.write_text(json.dumps(json.loads(receipt.read_text()) | {"size": 230 * 10**9}))
     assert "230.0 GB" in project.woodlot("list").stderr
 
+    project.new("later").woodlot("abandon")
+    [later] = set((world.fleet / "trash").glob("*.json")) - {receipt}
+    until(lambda: project.woodlot("list") and json.loads(later.read_text())["size"])
+    assert "230.0 GB" in project.woodlot("list").stderr  # what was measured is not walked again
+
     age_trash(world, 15)
     (world.fleet / "trash/swept").unlink()
     until(lambda: project.woodlot("list") and not receipt.exists())

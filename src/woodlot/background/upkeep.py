@@ -8,7 +8,7 @@ from woodlot.operations.features.spares import warm
 
 
 def sweep_trash(fleet: Fleet) -> None:
-    sweep(fleet, everything=False)
+    sweep(fleet, everything=False, only_due=True)
 
 
 def make_spares(fleet: Fleet, git_dir: str) -> None:

@@ -31,13 +31,18 @@ class Trashed(Record, frozen=True):
 
 
 @operation("gc")
-def sweep(fleet: Fleet, *, everything: bool, repository: Repository | None = None) -> list[Trashed]:
+def sweep(
+    fleet: Fleet, *, everything: bool, repository: Repository | None = None, only_due: bool = False
+) -> list[Trashed]:
+    """`only_due` passes over what has been measured and has not expired."""
     trash, items = Trash(fleet.home), []
     if fleet.caller.actor.kind == "person" and (dropped := drop_kept_checkouts(fleet, repository)):
         fleet.report.step(f"Deleted {counted(dropped, 'spare checkout')}")
     for listed in trash.receipts(emptying_too=True):
         feature, entry = listed.feature, TrashEntry(listed.feature)
         if repository and feature.git_dir != str(repository.git_dir):
+            continue
+        if only_due and listed.size is not None and not _expired(listed):
             continue
         size = folders.disk_usage(entry.path) + folders.disk_usage(entry.beside)
         with trash.entry_locked(feature.id):
