@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 
 import psutil
 import pytest
@@ -88,6 +89,22 @@ def hang(world):
     """A script that hangs in a child process, until the file `go` exists."""
     marker = world.root / "pid"
     return marker, f"test -f {world.root}/go || {{ sleep 300 & echo $! > {marker}; wait; }}"
+
+
+_TOLD_TO_END_IN_A_FINALISER = """
+import signal, time, weakref
+from woodlot.system.signals import interrupt_on_termination
+interrupt_on_termination()
+try:
+    weakref.finalize(set(), signal.raise_signal, signal.SIGTERM)
+    time.sleep(20)
+except KeyboardInterrupt:
+    print("ended")
+"""
+
+
+def test_a_signal_that_meets_a_finaliser_still_ends_the_process(world):
+    assert world.run(sys.executable, "-c", _TOLD_TO_END_IN_A_FINALISER).stdout == "ended\n"
 
 
 def test_ctrl_c_during_checkout_leaves_nothing(project, world):
