@@ -118,12 +118,19 @@ def enqueue_and_start(
 ) -> list[Done | Queued]:
     """Those whose turn has come are started before it returns."""
     items = enqueue(fleet, repository, draft_all(fleet, orders, repository, config), {})
+    ids = {item.id for item in items}
     try:
-        start_due(fleet, only={item.id for item in items})
-    except Problem:
-        with fleet.backlog.changing() as backlog:  # the caller hears of it, so none is left to start later
-            backlog.items = [item for item in backlog.items if item not in items]
-        raise
+        start_due(fleet, only=ids)
+    except Problem as problem:
+        if len(items) > 1 and any(feature.id in ids for feature in fleet.registry.read().unfinished()):
+            # A repeat of the command would be refused, so the queue has to finish it.
+            fleet.warn(f"{problem.message}; those that have not started stay in the queue")
+        else:
+            with (
+                fleet.backlog.changing() as backlog
+            ):  # the caller hears of it, so none is left to start later
+                backlog.items = [item for item in backlog.items if item not in items]
+            raise
     finally:
         wake_supervisor(fleet)
     return outcomes(fleet, items)
