@@ -22,6 +22,12 @@ def show_progress(report) -> None:
         )
 
 
+def show_result(report, seconds) -> None:
+    print(f"{report.operations.total()} operations in {seconds:.0f} s: {dict(report.operations)}")
+    print(f"{report.killed.total()} kills: {dict(report.killed)}")
+    print(f"{len(report.losses)} losses", *report.losses, sep="\n", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
@@ -44,15 +50,10 @@ def main() -> None:
             )
             threading.Thread(target=show_progress, args=[stress.report], daemon=True).start()
             report = stress.run(options.operations, options.seconds)
-            print(*report.losses, sep="\n", flush=True)
+            show_result(report, time.monotonic() - started)
         finally:
             world.kill_everything()
             box.close()
-    print(
-        f"{report.operations.total()} operations in {time.monotonic() - started:.0f} s: {dict(report.operations)}"
-    )
-    print(f"{report.killed.total()} kills: {dict(report.killed)}")
-    print(f"{len(report.losses)} losses")
     sys.exit(bool(report.losses))
 
 
