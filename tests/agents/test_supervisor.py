@@ -54,7 +54,7 @@ def fleet(world):
 
 
 def supervisors(world):
-    return [process for process in world.processes() if process.cmdline()[-1:] == ["supervise"]]
+    return [process for process, words in world.command_lines().items() if words[-1:] == ["supervise"]]
 
 
 def the_supervisor(world, other_than=None):

@@ -119,7 +119,7 @@ def test_a_scratch_worktree_that_a_kill_left_is_removed_with_its_processes(proje
     assert "scratch worktree" in project.woodlot("doctor", code=1).stdout
     project.woodlot("doctor", "--fix", "--yes")
     assert project.git("worktree", "list").count("\n") == 1 and not list(world.fleet.glob("trials/*"))
-    assert sum(process.cmdline() == ["sleep", "305"] for process in world.processes()) == 1
+    assert list(world.command_lines().values()).count(["sleep", "305"]) == 1
 
 
 def test_a_scratch_worktree_is_spared_where_another_was_found_dead(project, world):

@@ -24,7 +24,7 @@ def listening(feature):
 
 
 def servers(world):
-    return [found for found in world.processes() if "http.server" in found.cmdline()]
+    return [found for found, words in world.command_lines().items() if "http.server" in words]
 
 
 def test_it_serves_the_features_files_until_it_is_stopped_or_removed(project, world):

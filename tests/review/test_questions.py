@@ -71,7 +71,7 @@ def test_an_answer_in_the_pane_wins_and_a_late_one_is_refused(project, model, wo
     press(login, "Escape")
     login.wait_for(question=None, activity="idle")
     assert "no longer open" in project.refuses("answer", "login", "--allow", "--id", two["id"])
-    until(lambda: not any("woodlot-hook" in " ".join(found.cmdline()) for found in world.processes()))
+    until(lambda: not any("woodlot-hook" in " ".join(words) for words in world.command_lines().values()))
     assert not login.has("next")
 
 

@@ -136,13 +136,17 @@ class World:
                 if process.environ().get("HOME") == str(self.home) and process.pid != os.getpid():
                     yield process
 
-    def running(self, *command):
-        """Whether a process of this world has that command line."""
+    def command_lines(self):
+        """By process, less those that end while they are read."""
+        found = {}
         for process in self.processes():
             with suppress(psutil.Error):
-                if process.cmdline() == list(command):
-                    return True
-        return False
+                found[process] = process.cmdline()
+        return found
+
+    def running(self, *command):
+        """Whether a process of this world has that command line."""
+        return list(command) in self.command_lines().values()
 
     def kill_everything(self):
         for _ in range(3):  # one may start another as it goes

@@ -24,7 +24,7 @@ def test_it_reads_at_once_and_its_edit_waits_for_the_baseline(project, model, wo
 
     until(
         lambda: (
-            asked and any("woodlot-hook.py" in " ".join(process.cmdline()) for process in world.processes())
+            asked and any("woodlot-hook.py" in " ".join(words) for words in world.command_lines().values())
         ),
         login.explain,
     )
