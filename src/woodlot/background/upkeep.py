@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.features.gc import sweep
+from woodlot.operations.features.gc import sweep_new_and_expired
 from woodlot.operations.features.spares import warm
 
 
 def sweep_trash(fleet: Fleet) -> None:
-    sweep(fleet, everything=False, only_due=True)
+    sweep_new_and_expired(fleet)
 
 
 def make_spares(fleet: Fleet, git_dir: str) -> None:

@@ -82,6 +82,10 @@ class Repository:
                 return folder.resolve()
         return None
 
+    def is_taken(self, place: Path) -> bool:
+        """Something is there, or git still has a worktree there whose folder is gone."""
+        return os.path.lexists(place) or self.admin_dir(place) is not None
+
     def exclude(self, paths: list[str]) -> None:
         """Hide paths from `git status` in every checkout, without touching a tracked file."""
         file = self.git_dir / "info" / "exclude"

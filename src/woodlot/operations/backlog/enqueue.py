@@ -122,15 +122,13 @@ def enqueue_and_start(
     try:
         start_due(fleet, only=ids)
     except Problem as problem:
-        if len(items) > 1 and any(feature.id in ids for feature in fleet.registry.read().unfinished()):
-            # A repeat of the command would be refused, so the queue has to finish it.
-            fleet.warn(f"{problem.message}; those that have not started stay in the queue")
-        else:
-            with (
-                fleet.backlog.changing() as backlog
-            ):  # the caller hears of it, so none is left to start later
+        if len(items) == 1 or not any(feature.id in ids for feature in fleet.registry.read().unfinished()):
+            # The caller hears of it, so none is left to start later.
+            with fleet.backlog.changing() as backlog:
                 backlog.items = [item for item in backlog.items if item not in items]
             raise
+        # A repeat of the command would be refused, so the queue has to finish it.
+        fleet.warn(f"{problem.message}; those that have not started stay in the queue")
     finally:
         wake_supervisor(fleet)
     return outcomes(fleet, items)

@@ -30,7 +30,7 @@ def scratch_worktree(space: Workspace, commit: str, name: str = "") -> Iterator[
     """Registered at `commit`, and empty. A `name` gives it the same path each time, if that is free."""
     fleet, repository, process = space.fleet, space.repository, processes.myself()
     remove_dead_trials(fleet, repository)
-    if not name or _is_taken(repository, place_for(space, name)):
+    if not name or repository.is_taken(place_for(space, name)):
         name = f"woodlot-trial-{os.urandom(4).hex()}"
     trial = Trial(f"{_OWNER}{process.pid} {process.started} {name}", place_for(space, name))
     with ExitStack() as held:
@@ -52,10 +52,6 @@ def place_for(space: Workspace, name: str) -> Path:
     if beside_the_others.is_relative_to(space.repository.root) and not space.repository.bare:
         return space.fleet.home.trials / name
     return beside_the_others / f".{name}"  # so that `../lib` leads where it does from the worktree
-
-
-def _is_taken(repository: Repository, place: Path) -> bool:
-    return os.path.lexists(place) or repository.admin_dir(place) is not None
 
 
 def _lease_ports(space: Workspace, held: ExitStack) -> dict[str, int]:

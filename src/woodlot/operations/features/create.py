@@ -1,6 +1,5 @@
 """Making a feature: its record, its branch and its worktree."""
 
-import os
 import shlex
 import shutil
 from pathlib import Path
@@ -129,7 +128,7 @@ def _unfinished_attempt(
 
 def _claim_place(fleet: Fleet, repository: Repository, draft: Feature, *, existing_branch: bool) -> Feature:
     """Make sure that the folder and the branch are ours to make, and so ours to take back."""
-    if os.path.lexists(draft.worktree) or repository.admin_dir(draft.worktree):
+    if repository.is_taken(draft.worktree):
         way = _way_to_use(fleet, repository, draft.worktree)
         raise Conflict(f"{draft.worktree} is in use already", hint=f"choose another name, or {way}")
     if repository.git.tip(draft.branch) is None and not (

@@ -31,40 +31,35 @@ class Trashed(Record, frozen=True):
 
 
 @operation("gc")
-def sweep(
-    fleet: Fleet, *, everything: bool, repository: Repository | None = None, only_due: bool = False
-) -> list[Trashed]:
-    """`only_due` passes over what has been measured and has not expired."""
-    trash, items = Trash(fleet.home), []
+def sweep(fleet: Fleet, *, everything: bool, repository: Repository | None = None) -> list[Trashed]:
     if fleet.caller.actor.kind == "person" and (dropped := drop_kept_checkouts(fleet, repository)):
         fleet.report.step(f"Deleted {counted(dropped, 'spare checkout')}")
-    for listed in trash.receipts(emptying_too=True):
-        feature, entry = listed.feature, TrashEntry(listed.feature)
-        if repository and feature.git_dir != str(repository.git_dir):
-            continue
-        if only_due and listed.size is not None and not _expired(listed):
-            continue
-        size = folders.disk_usage(entry.path) + folders.disk_usage(entry.beside)
-        with trash.entry_locked(feature.id):
-            receipt = trash.receipt(feature.id, emptying_too=True)
-            # One whose feature is live is in the middle of being removed or restored.
-            if receipt is None or by_id(fleet, feature.id):
-                continue
-            doomed = everything or _expired(receipt)
-            trash.record(receipt.measured(size, emptying=doomed))
-            stuck = _delete(fleet, receipt) if doomed else []
-        items.append(
-            Trashed(
-                feature.key,
-                feature.id,
-                feature.repo,
-                clock.iso(receipt.removed_at),
-                size,
-                doomed and not stuck,
-                stuck,
-            )
-        )
-    return items
+    features = trashed_features(fleet, repository)
+    return list(filter(None, (_sweep_one(fleet, feature, delete=everything) for feature in features)))
+
+
+@operation("gc")
+def sweep_new_and_expired(fleet: Fleet) -> None:
+    """Measuring all of a large trash after each removal would slow every other command."""
+    for receipt in Trash(fleet.home).receipts(emptying_too=True):
+        if receipt.size is None or _expired(receipt):
+            _sweep_one(fleet, receipt.feature, delete=False)
+
+
+def _sweep_one(fleet: Fleet, feature: Feature, *, delete: bool) -> Trashed | None:
+    """Measures it, and deletes it if asked to or if it has expired."""
+    trash, entry = Trash(fleet.home), TrashEntry(feature)
+    size = folders.disk_usage(entry.path) + folders.disk_usage(entry.beside)
+    with trash.entry_locked(feature.id):
+        receipt = trash.receipt(feature.id, emptying_too=True)
+        # One whose feature is live is in the middle of being removed or restored.
+        if receipt is None or by_id(fleet, feature.id):
+            return None
+        doomed = delete or _expired(receipt)
+        trash.record(receipt.measured(size, emptying=doomed))
+        stuck = _delete(fleet, receipt) if doomed else []
+    removed_at = clock.iso(receipt.removed_at)
+    return Trashed(feature.key, feature.id, feature.repo, removed_at, size, doomed and not stuck, stuck)
 
 
 @operation("gc")
@@ -77,11 +72,11 @@ def trashed_features(fleet: Fleet, repository: Repository | None = None) -> list
 def trash_size(fleet: Fleet) -> int:
     """As last measured. It has what is new measured, and what has expired deleted, in the background."""
     if not fleet.caller.sandboxed:
-        sweep_if_due(fleet, measure=True)
+        start_sweep_if_due(fleet, measure=True)
     return sum(receipt.size or 0 for receipt in Trash(fleet.home).receipts(emptying_too=True))
 
 
-def sweep_if_due(fleet: Fleet, *, measure: bool) -> None:
+def start_sweep_if_due(fleet: Fleet, *, measure: bool) -> None:
     """In the background, so that no command waits for it."""
     home = fleet.home
     receipts, mark = Trash(home).receipts(emptying_too=True), home.trash / "swept"

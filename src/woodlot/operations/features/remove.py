@@ -17,7 +17,7 @@ from woodlot.operations.core.lookup import unfinished_in
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.clean_up import run_clean_up, run_pre_cleaned
-from woodlot.operations.features.gc import sweep_if_due
+from woodlot.operations.features.gc import start_sweep_if_due
 from woodlot.operations.features.to_trash import discard
 from woodlot.operations.landing.merged_elsewhere import notice_merge
 from woodlot.operations.sessions.stop import end_agent
@@ -191,7 +191,7 @@ def _remove(space: Workspace) -> None:
         if space.exists:
             space.update(phases.call_off_removal)
         raise
-    sweep_if_due(fleet, measure=False)
+    start_sweep_if_due(fleet, measure=False)
 
 
 def _vacate(space: Workspace) -> None:
