@@ -107,9 +107,10 @@ def test_the_agent_gets_the_callers_environment_and_nothing_else_does(project, m
     assert login.record["tmuxSession"] == "woodlot-login-2"
     assert "hunter2" not in str(world.registry())
     assert (login.folder / "environment.json").stat().st_mode & 0o777 == 0o600
-    for process in world.processes():
-        if process.name().startswith("tmux") or "supervise" in process.cmdline():
-            assert not {"SECRET", "WOODLOT_FEATURE"} & process.environ().keys()
+    server = psutil.Process(int(world.tmux("display-message", "-p", "#{pid}")))
+    supervisors = [process for process, words in world.command_lines().items() if "supervise" in words]
+    for process in (server, *supervisors):
+        assert not {"SECRET", "WOODLOT_FEATURE"} & process.environ().keys()
 
 
 def test_a_checkpoint_is_saved_when_the_agent_ends_its_turn(project, model):

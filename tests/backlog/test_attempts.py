@@ -1,7 +1,5 @@
 """Several attempts at one task."""
 
-import shutil
-
 from support.piloting import pilot_dashboard
 from support.scripted_model import bash
 from support.workers import Workers
@@ -80,9 +78,7 @@ def test_the_dashboard_shows_the_queue_and_the_attempts(project, world):
 
 def test_once_one_attempt_is_made_the_others_outlive_a_failure_to_start(project, world):
     workers = Workers(project)
-    (world.bin / "git").unlink()
-    once = f'case "$*" in "worktree add"*try-2*) mkdir {world.root}/once 2>/dev/null && kill -9 $$;; esac'
-    project.write(world.bin / "git", f'#!/bin/sh\n{once}\nexec {shutil.which("git")} "$@"\n', executable=True)
+    world.kill_git_once("'worktree add'*try-2*")
     said = project.said("spawn", "try", "A task", "--attempts", "worker,worker,worker")
     assert "killed by signal 9" in said and "stay in the queue" in said
     for number in "123":

@@ -1,7 +1,6 @@
 """`new`, on the repositories that people really have."""
 
 import os
-import shutil
 import signal
 import socket
 
@@ -259,9 +258,7 @@ def test_placement_can_be_set(project, world):
 
 
 def test_a_git_that_is_killed_during_set_up_blocks_nothing(project, world):
-    (world.bin / "git").unlink()
-    once = f'[ "$1" = ls-tree ] && mkdir {world.root}/once 2>/dev/null && kill -9 $$'
-    project.write(world.bin / "git", f'#!/bin/sh\n{once}\nexec {shutil.which("git")} "$@"\n', executable=True)
+    world.kill_git_once("ls-tree*")
     assert "killed by signal 9" in project.refuses("new", "login")
     assert project.new("login").phase == "implementing"
 

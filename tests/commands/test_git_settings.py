@@ -135,14 +135,11 @@ def test_with_reftable_a_cherry_pick_in_progress_stops_a_merge(tabled):
 
 @pytest.mark.parametrize("command, runs", [("fetch", 2), ("push", 2), ("commit", 1)])
 def test_only_a_transfer_is_repeated_after_it_meets_a_half_made_worktree(world, command, runs):
-    folder = Folder(world, world.root)
-    fails_once = (
+    world.wrap_git(
         "echo >>runs; [ -e met ] && exit; : >met; echo 'bad object worktrees/half/HEAD' >&2; exit 128"
     )
-    (world.bin / "git").unlink()  # or the real git would be overwritten through the link
-    folder.write(world.bin / "git", f"#!/bin/sh\n{fails_once}\n", executable=True)
     Git(world.root, world.env).run("-c", "core.fileMode=true", command, accept=(0, 128))
-    assert folder.read("runs") == "\n" * runs
+    assert (world.root / "runs").read_text() == "\n" * runs
 
 
 def test_a_failed_command_is_named_without_its_settings(project, world):

@@ -114,10 +114,7 @@ def test_random_kills_lose_nothing(world):
 
 
 def kill_git_once_at_read_tree(project, world):
-    (world.bin / "git").unlink()
-    die = f"touch {project.root}/.git/worktrees/login/index.lock && kill -9 $$"
-    once = f'[ "$1" = read-tree ] && mkdir {world.root}/once 2>/dev/null && {die}'
-    project.write(world.bin / "git", f'#!/bin/sh\n{once}\nexec {shutil.which("git")} "$@"\n', executable=True)
+    world.kill_git_once("read-tree*", first=f"touch {project.root}/.git/worktrees/login/index.lock")
 
 
 def test_the_lock_file_of_a_git_that_alone_was_killed_is_cleared(project, world):

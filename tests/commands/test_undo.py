@@ -88,9 +88,7 @@ def test_what_woodlot_started_is_stopped_and_the_rest_is_named(project, world):
     said = world.run("sh", "-c", "woodlot abandon; true", cwd=login.root).stderr
 
     assert f"sleep (pid {theirs.pid})" in said and f"cd {project.root}" in said
-    assert [process.cmdline() for process in world.processes() if process.name() == "sleep"] == [
-        ["sleep", "602"]
-    ]
+    assert [words for words in world.command_lines().values() if words[:1] == ["sleep"]] == [["sleep", "602"]]
 
 
 @pytest.mark.parametrize("how", ["rm", "git clean", "git worktree remove"])

@@ -1,5 +1,6 @@
 """What is particular to Gitea, on a real one."""
 
+from support.depth import THOROUGH
 from support.gitea import Front
 from support.project import Folder
 from support.scripted_model import bash
@@ -93,7 +94,8 @@ def test_a_look_is_bounded_and_a_server_that_fails_has_said_nothing(project, git
 
         with Front(gitea) as counted:
             forge = forge_at(Hosted("", *gitea.path.split("/")[1:]), counted.url, world.env)
-            assert forge.sight([1] * 5)[1].checks and len(counted.calls) == 1 + 3 * 5
+            asked = 50 if THOROUGH else 5
+            assert forge.sight([1] * asked)[1].checks and len(counted.calls) == 1 + 3 * asked
             counted.shutdown()
 
         for status, said in ((429, "limiting the rate"), (502, "server error"), (200, "incomplete")):

@@ -1,7 +1,6 @@
 """Hosts that are away, lines that drop, and hosts that are not fit."""
 
 import json
-import shutil
 
 import pytest
 
@@ -136,10 +135,8 @@ def test_a_fetch_outlasts_a_worktree_that_is_being_made(desk, project, world, so
     half = project.root / ".git/worktrees/half"
     for name, text in (("HEAD", "0" * 40), ("gitdir", f"{world.root}/half/.git"), ("commondir", "../..")):
         project.write(half / name, f"{text}\n")
-    (world.bin / "git").unlink()
     finish = f'case "$*" in *fetch*) rm -r {half};; esac'
-    finishing = f'#!/bin/sh\n{shutil.which("git")} "$@" && exit\ncode=$?; {finish}; exit $code\n'
-    project.write(world.bin / "git", finishing, executable=True)
+    world.wrap_git(f'$git "$@" && exit; code=$?; {finish}; exit $code')
     if source == "host":
         assert "+v1" in project.woodlot("diff", "login").stdout
     else:

@@ -61,6 +61,17 @@ class World:
         assert path and Path(path).exists(), f"{name} is missing; scripts/test installs it or says how"
         (self.bin / name).symlink_to(path)
 
+    def wrap_git(self, script):
+        """Runs `script` before each git, which it may replace by exiting. It has the real one in $git."""
+        (self.bin / "git").unlink()  # or the real git would be overwritten through the link
+        (self.bin / "git").write_text(f'#!/bin/sh\ngit={shutil.which("git")}\n{script}\nexec $git "$@"\n')
+        (self.bin / "git").chmod(0o755)
+
+    def kill_git_once(self, arguments, *, first=":"):
+        """The first git whose arguments match that shell pattern runs `first`, and is killed."""
+        once = f"mkdir {self.root}/once 2>/dev/null && {first} && kill -9 $$"
+        self.wrap_git(f'case "$*" in {arguments}) {once};; esac')
+
     def project(self, name="shop", files=None, branch="main"):
         return Project.create(self, self.root / name, {"README.md": "# Shop\n"} | (files or {}), branch)
 
