@@ -11,6 +11,13 @@ from support.scripted_model import ScriptedModel
 from support.waiting import until
 
 
+def clear_away(project, name):
+    """Left as a crash, it would have the next start share the cores with its checkpoint and its notice."""
+    project.world.kill_everything()
+    project.woodlot("abandon", name)
+    project.world.kill_everything()
+
+
 def start(world):
     project = project_of(world, "slow", 200)
     project.configure(setup_script="sleep 10", validation_command="sleep 20")
@@ -26,7 +33,11 @@ def start(world):
             world.kill_everything()
             return seconds
 
-        ours = lambda turn: until_asked(lambda cue: timed(project, "woodlot", "spawn", f"s{turn}", cue))
+        def ours(turn):
+            seconds = until_asked(lambda cue: timed(project, "woodlot", "spawn", f"s{turn}", cue))
+            clear_away(project, f"s{turn}")
+            return seconds
+
         theirs = lambda turn: until_asked(
             lambda cue: world.terminal(f"claude --worktree c{turn} {cue}", project.root)
         )
@@ -46,13 +57,13 @@ def confined(world):
         began = time.time()
         timed(project, "woodlot", "spawn", name, *flags)
         seconds = float(until(started.read_text)) - began
-        world.kill_everything()
+        assert project.feature(name).record["agent"].get("confined", False) == (not flags)
+        clear_away(project, name)
         return seconds
 
     walled, free, _ = paired(
         lambda turn: start(f"w{turn}"), lambda turn: start(f"f{turn}", "--no-confine"), 31
     )
-    assert project.feature("w1").record["agent"]["confined"]
     count("ms that confinement adds to a start", round((walled - free) * 1000), 50)
 
 
