@@ -83,15 +83,16 @@ class Checkout:
 
     def deleted_among(self, old: str, new: str) -> list[str]:
         """The files that have been deleted here, and that the move would bring back."""
-        arriving = {
-            entry.path for entry in self._changes(old, new) if entry.new_mode not in (_ABSENT, _SUBMODULE)
-        }
-        return [path for path in self.git.fields("ls-files", "-z", "--deleted") if path in arriving]
+        edited = _files(_files(self._changes(old, new), "old"), "new")
+        missing = {entry.path for entry in edited if not os.path.lexists(self.root / entry.path)}
+        # Only git can tell a deleted file from one that a sparse checkout leaves out.
+        return sorted(missing.intersection(self.git.fields("ls-files", "-z", "--deleted"))) if missing else []
 
     def in_the_way(self, old: str, new: str) -> list[str]:
         """The paths where the move would destroy something that neither tree holds."""
         changes = self._changes(old, new)
-        known = self._matching(changes, "old") | self._matching(changes, "new")
+        known = self._matching(changes, "old")
+        known |= self._matching([entry for entry in changes if entry.path not in known], "new")
         leaving = {entry.path for entry in changes if entry.new_mode == _ABSENT and entry.path in known}
         return sorted({path for entry in changes for path in self._obstacles(entry, known, leaving)})
 
@@ -126,7 +127,7 @@ class Checkout:
             if index:
                 # Only for speed.
                 git.run("update-index", "-q", "--unmerged", "--refresh", accept=programs.ANY_EXIT)
-                if git.setting("core.sparseCheckout", "bool") == "true":
+                if git.is_sparse():
                     git.run("sparse-checkout", "reapply", accept=programs.ANY_EXIT)
                 draft.replace(self.git_dir / "index")
 
@@ -198,7 +199,9 @@ class Checkout:
 
     def _matching(self, changes: list[Entry], side: Side) -> set[str]:
         """Paths whose file is as that side has it. By content: assume-unchanged must not hide an edit."""
-        present = [entry for entry in changes if getattr(entry, f"{side}_mode") not in (_ABSENT, _SUBMODULE)]
+        present = [entry for entry in _files(changes, side) if os.path.lexists(self.root / entry.path)]
+        if not present:
+            return set()
         with scratch_index(self.git, copy=False) as scratch:
             scratch.run("update-index", "-z", "--index-info", stdin=_index_info(present, side))
             return {entry.path for entry in present} - set(scratch.fields("ls-files", "-z", "--modified"))
@@ -207,6 +210,10 @@ class Checkout:
         if (old, new) not in self._diffs:  # both are object ids, so it stays true
             self._diffs[old, new] = raw_diff(self.git, "diff-tree", "-r", old, new)
         return self._diffs[old, new]
+
+
+def _files(changes: list[Entry], side: Side) -> list[Entry]:
+    return [entry for entry in changes if getattr(entry, f"{side}_mode") not in (_ABSENT, _SUBMODULE)]
 
 
 def _index_info(changes: list[Entry], side: Side) -> str:

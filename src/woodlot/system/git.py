@@ -118,6 +118,10 @@ class Git:
         flags = [f"--type={kind}"] if kind else []
         return self.run("config", *flags, "--get", key, accept=(0, 1)).out.strip()
 
+    def is_sparse(self) -> bool:
+        patterns = self.git_dir / "info" / "sparse-checkout"
+        return patterns.exists() and self.setting("core.sparseCheckout", "bool") == "true"
+
     def resolve(self, revision: str) -> str | None:
         found = self.run("rev-parse", "--quiet", "--verify", "--end-of-options", revision, accept=(0, 1))
         return found.out.strip() if found.code == 0 else None

@@ -57,7 +57,7 @@ def mend(
             (admin_dir / "index").replace(admin_dir / "index.damaged")
         git = repository.git.at(worktree)
         git.run("read-tree", "HEAD")
-        if git.setting("core.sparseCheckout", "bool") == "true":
+        if git.is_sparse():
             git.run("sparse-checkout", "reapply")  # or what it leaves out would pass for deleted
 
 

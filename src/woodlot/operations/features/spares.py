@@ -41,7 +41,7 @@ def warm(fleet: Fleet, repository: Repository) -> Warmed:
     settings = read_settings(fleet.home, repository)
     if not settings.config.spares:
         raise BadInput("this repository keeps no spares", hint=f"set `spares = 2` or so in {CONFIG_FILE}")
-    if _is_sparse(repository):
+    if repository.git.is_sparse():
         raise WrongState(
             "spares do not work with a sparse checkout",
             hint="`git sparse-checkout disable`, or set `spares = 0`",
@@ -59,7 +59,7 @@ def warm(fleet: Fleet, repository: Repository) -> Warmed:
 
 def fill_from_spare(space: Workspace) -> bool:
     """Into the feature's empty worktree. Returns whether there was one to take."""
-    if _is_sparse(space.repository):
+    if space.repository.git.is_sparse():
         return False
     commit = (
         space.feature.base_commit
@@ -82,7 +82,7 @@ def fill_from_spare(space: Workspace) -> bool:
 def refill(space: Workspace) -> None:
     """In the background, with the environment that the feature's own set-up has."""
     fleet = space.fleet
-    if not fleet.caller.sandboxed and not _is_sparse(space.repository):
+    if not fleet.caller.sandboxed and not space.repository.git.is_sparse():
         with suppress(OSError):
             args = background_command(fleet.home, "warm", str(space.repository.git_dir))
             programs.detach(["nice", *args], env=fleet.env, log=fleet.home.supervisor_log)
@@ -95,11 +95,6 @@ def _shelves(fleet: Fleet, repository: Repository, count: int) -> list[Shelf]:
 def _holds_one(shelf: Shelf) -> bool:
     kept = shelf.read()
     return kept is not None and kept.whole and Path(kept.place, "index").exists()
-
-
-def _is_sparse(repository: Repository) -> bool:
-    patterns = repository.git_dir / "info" / "sparse-checkout"
-    return patterns.exists() and repository.git.setting("core.sparseCheckout", "bool") == "true"
 
 
 def _stand_in(fleet: Fleet, repository: Repository, config: Config) -> Workspace:
