@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 import psutil
@@ -161,9 +162,10 @@ class World:
 
     def kill_everything(self):
         for _ in range(3):  # one may start another as it goes
-            for process in self.processes():
+            # All are stopped first, so that none lives to record another's death.
+            for act, process in product((psutil.Process.suspend, psutil.Process.kill), self.processes()):
                 with suppress(psutil.Error):
-                    process.kill()
+                    act(process)
 
     def close(self):
         log = self.fleet / "supervisor.log"

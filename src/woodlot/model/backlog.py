@@ -140,11 +140,17 @@ def was_cut_off(feature: Feature, booted_at: str) -> bool:
     """By a reboot, or a kill of its runner. Nobody watches work from the queue, so that goes on by itself."""
     agent = feature.agent
     if feature.host or not (
-        feature.from_queue and agent and feature.status is Status.CRASHED and agent.revivals < _MOST_REVIVALS
+        feature.from_queue and agent and crashed_at_work(feature) and agent.revivals < _MOST_REVIVALS
     ):
         return False
     by_shutdown = feature.waiting_since < booted_at and agent.exit_code in _KILLED_BY_SHUTDOWN
     return agent.vanished or by_shutdown
+
+
+def crashed_at_work(feature: Feature) -> bool:
+    """Not while it waited for a person: it might begin its task again, in files that they are reading."""
+    waiting = feature.phase is Phase.REVIEW or feature.blocked_by(Need.PAUSE, Need.CHECKS)
+    return feature.status is Status.CRASHED and not (waiting or feature.awaits_place)
 
 
 def takes_a_place(feature: Feature, booted_at: str) -> bool:

@@ -27,7 +27,7 @@ from woodlot.operations.repository.fetch import fetched
 from woodlot.operations.repository.stacks import base_on
 from woodlot.operations.sessions.announce import announce_queued
 from woodlot.operations.sessions.launch import launch
-from woodlot.operations.sessions.resume import await_start, resume
+from woodlot.operations.sessions.resume import await_start, resume_unasked
 from woodlot.operations.sessions.send import rouse
 from woodlot.operations.worktree.landed import is_part_of
 from woodlot.store.settings import read_settings
@@ -183,13 +183,12 @@ def _go_on(fleet: Fleet, feature: Feature) -> Feature | None:
         )
         env = environment.revived(fleet.files(feature).environment(), fleet.env)
         own = Fleet(fleet.context._replace(env=environment.in_terminal(env, fleet.env)), fleet.report)
-        if cut_off:
-            return resume(own, feature).feature
         with own.working_on(feature, Purpose.STARTING) as feature:
-            rouse(Workspace(own, feature))
+            (resume_unasked if cut_off else rouse)(space := Workspace(own, feature))
     except Problem as problem:
         fleet.warn(f"{feature.name}: {problem.message}")
-    return None
+        return None
+    return space.feature if cut_off else None
 
 
 def _announce(fleet: Fleet, item: Item, reason: str) -> None:

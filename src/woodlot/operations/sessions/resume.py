@@ -4,7 +4,8 @@ import time
 
 from woodlot.agents.catalog import client_for
 from woodlot.model import prompts
-from woodlot.model.feature import Feature, Need
+from woodlot.model.backlog import crashed_at_work
+from woodlot.model.feature import Agent, Feature, Need
 from woodlot.model.lifecycle import PREPARING, Phase
 from woodlot.model.problem import WrongState
 from woodlot.model.purpose import Purpose
@@ -71,15 +72,26 @@ def resume(
     with fleet.working_on(feature, Purpose.STARTING):
         space.reload()
         space.files.save_environment(for_agent, "agent")
-        continuing = client.remembers(agent.conversation, env)
-        if feature.agent and not (continuing or fresh or kind):
-            fleet.warn(
-                f"{feature.name} has no conversation to resume, so its agent starts afresh with the task"
-            )
-        launch(space, agent, did="resume")
-        if continuing and _was_at_work(space.feature):
-            space.update(queue_message(space.files, prompts.CARRY_ON))
+        _launch_again(space, agent, meant_afresh=bool(fresh or kind))
     return Done(space.feature, f"Resumed {feature.name}", how_to_watch(fleet, space.feature))
+
+
+def resume_unasked(space: Workspace) -> None:
+    """Needs the feature's lock, and looks again: a `ready` that outlived the agent may have had it before."""
+    if space.feature.agent and crashed_at_work(space.feature):
+        _launch_again(space, runs.in_terminal(space.feature.agent, foreground=False), meant_afresh=False)
+
+
+def _launch_again(space: Workspace, agent: Agent, *, meant_afresh: bool) -> None:
+    feature, env = space.feature, space.launch_environment | space.files.environment("agent")
+    continuing = client_for(agent.kind, space.config).remembers(agent.conversation, env)
+    if feature.agent and not (continuing or meant_afresh):
+        space.fleet.warn(
+            f"{feature.name} has no conversation to resume, so its agent starts afresh with the task"
+        )
+    launch(space, agent, did="resume")
+    if continuing and _was_at_work(space.feature):
+        space.update(queue_message(space.files, prompts.CARRY_ON))
 
 
 @query

@@ -76,7 +76,8 @@ def _run(space: Workspace, client: Client) -> int:
     require_trust(space.fleet, space.repository, space.settings)
     home = space.fleet.home
     launched = space.launch_environment
-    start = environment.in_terminal(launched | space.files.environment("agent"), space.fleet.env)
+    own = environment.revived(space.files.environment("agent"), space.fleet.env)
+    start = environment.in_terminal(launched | own, space.fleet.env)
     env = feature_environment(space, space.site, start, before_set_up=space.feature.phase in PREPARING)
     env |= {"WOODLOT_FEATURE": space.feature.key, "WOODLOT_HOME": str(home.path)}
     args, variables, prompted = open_conversation(space, client, env)
