@@ -83,6 +83,18 @@ def test_a_message_that_is_cut_off_is_not_doubled_by_a_repeat(desk, project, box
     assert project.json("restore", "login")["status"] == box.record("login")["status"] == "active"
 
 
+def test_a_review_without_the_host_shows_the_last_request_and_says_so(desk, project, box):
+    there = desk.in_review("login", {"form.py": "v1", "stray": "x"})
+    project.json("review", "login")
+    (there.root / "stray").unlink()  # as a drop that was killed there leaves it
+    box.line.cut()
+    earlier = project.json("review", "login")
+    assert len(earlier["files"]) == 2 and "the request that was last fetched" in earlier["warnings"][0]
+    box.line.restore()
+    latest = project.json("review", "login")
+    assert [file["path"] for file in latest["files"]] == ["form.py"] and not latest.get("warnings")
+
+
 def test_a_host_that_is_gone_for_good_can_be_removed(desk, project, box):
     desk.spawn("login")
     box.line.cut()

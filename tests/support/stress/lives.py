@@ -141,7 +141,12 @@ class Life:
         return self.do(verb, self.name, *args, done=done)
 
     def _request(self):
-        return json.loads(self._either("review", "--json"))
+        """Asks again if it warns that the host could not be reached, and so shows an earlier one."""
+        for _ in range(30):
+            request = json.loads(self._either("review", "--json"))
+            if not any("last fetched" in warning for warning in request.get("warnings", ())):
+                return request
+        raise AssertionError("its host never answered")
 
     def _review(self):
         name, stray, commented = (
