@@ -3,9 +3,11 @@
 import json
 
 import pytest
+from playwright.sync_api import expect
 
 from support.releases import LAST_RELEASE, install_release
 from support.waiting import until
+from support.web import Web, chromium, paired_page
 from woodlot.system import locks
 
 
@@ -83,13 +85,17 @@ def test_a_message_that_is_cut_off_is_not_doubled_by_a_repeat(desk, project, box
     assert project.json("restore", "login")["status"] == box.record("login")["status"] == "active"
 
 
-def test_a_review_without_the_host_shows_the_last_request_and_says_so(desk, project, box):
+def test_a_review_without_the_host_shows_the_last_request_and_says_so(desk, project, box, world):
     there = desk.in_review("login", {"form.py": "v1", "stray": "x"})
     project.json("review", "login")
     (there.root / "stray").unlink()  # as a drop that was killed there leaves it
     box.line.cut()
     earlier = project.json("review", "login")
     assert len(earlier["files"]) == 2 and "the request that was last fetched" in earlier["warnings"][0]
+    web = Web(project)
+    with chromium(world.root) as browser, paired_page(browser, web) as page:
+        page.goto(f"{web.url}/review?name=login")
+        expect(page.get_by_text("the request that was last fetched")).to_be_visible()
     box.line.restore()
     latest = project.json("review", "login")
     assert [file["path"] for file in latest["files"]] == ["form.py"] and not latest.get("warnings")

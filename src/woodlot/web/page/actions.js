@@ -21,6 +21,11 @@ export async function act(route, body) {
 /** @param {Changed} result */
 export function report(result) {
   toast(result.summary);
+  showWarnings(result);
+}
+
+/** @param {{ warnings?: string[] }} result */
+export function showWarnings(result) {
   for (const warning of result.warnings ?? []) toast(warning, "warning");
 }
 

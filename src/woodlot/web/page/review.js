@@ -1,6 +1,6 @@
 // A person's answers to a request. Whatever the worktree does meanwhile, the request shown is the one approved.
 
-import { act, report } from "./actions.js";
+import { act, report, showWarnings } from "./actions.js";
 import { get, post, Refusal } from "./api.js";
 import { askText, attempt, confirm, explained, menu, show, toast } from "./dialogs.js";
 import { address, button, counted, fill, go, h } from "./dom.js";
@@ -105,7 +105,8 @@ class Review {
 
   /** This also notes that the person has opened it. */
   async checkIfOutdated() {
-    await post("review", { name: this.name }).catch(
+    await post("review", { name: this.name }).then(
+      showWarnings,
       (error) => error.kind === "checks_failed" && fill(this.trouble, explained(error)),
     );
   }
