@@ -163,3 +163,17 @@ def test_a_fetch_outlasts_a_worktree_that_is_being_made(desk, project, world, so
             and project.git("rev-parse", "origin/main") == newer
         )
     assert not half.exists()
+
+
+def test_a_push_outlasts_one_that_a_killed_command_left_under_way(desk, project, box):
+    desk.spawn("login")
+    late, clone = project.git("rev-parse", "main"), box.clone("login")
+    project.commit({"newer": "x\n"})
+    project.woodlot("update", "login")
+    project.commit({"newest": "x\n"})
+    # A push sends its first byte once it has heard where the host's branches are.
+    arrive = f"mkdir ~/arrived && $git -C {clone.root} update-ref refs/heads/main {late}"
+    relay = f'{{ dd bs=1 count=1 status=none; {arrive}; cat; }} | $git "$@"; exit'
+    box.world.wrap_git(f'case "$*" in *receive-pack*) test -e ~/arrived || {{ {relay}; }};; esac')
+    project.woodlot("update", "login")
+    assert box.home.has("arrived") and clone.git("rev-parse", "main") == project.git("rev-parse", "main")

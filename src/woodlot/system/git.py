@@ -17,8 +17,12 @@ from woodlot.system.programs import Result
 # Without it, a setting such as `ignore = all` in .gitmodules hides a change.
 EVERY_SUBMODULE = "--ignore-submodules=none"
 OBJECT_ID = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
-# A fetch or a push looks at every worktree's HEAD, which names no commit while `git worktree add` is at work.
-_HALF_MADE_WORKTREE = re.compile(r"bad object worktrees/\S+/HEAD")
+_ANOTHER_GIT_AT_WORK = re.compile(
+    # A fetch or a push looks at every worktree's HEAD, which names no commit during `git worktree add`.
+    r"bad object worktrees/\S+/HEAD"
+    # An editor's fetch, or the far end of a push that was killed, is moving the same ref.
+    r"|is at \w+ but expected|incorrect old value|reference already exists|\.lock': File exists"
+)
 _REPEATABLE = ("fetch", "push")  # another command may only be passing on what its hook or filter printed
 _PAUSES = (0.1, 0.5, 2)  # seconds
 _KNOWN_KEPT = 200
@@ -82,10 +86,10 @@ class Git:
         for pause in _PAUSES if _subcommand(args) in _REPEATABLE else ():
             try:
                 result = attempt()
-                if result.code == 0 or not _HALF_MADE_WORKTREE.search(result.err):
+                if result.code == 0 or not _ANOTHER_GIT_AT_WORK.search(result.err):
                     return result
             except External as problem:
-                if not _HALF_MADE_WORKTREE.search(problem.output):
+                if not _ANOTHER_GIT_AT_WORK.search(problem.output):
                     raise
             time.sleep(pause)
         return attempt()
