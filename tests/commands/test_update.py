@@ -123,7 +123,7 @@ def test_a_remote_that_cannot_be_reached_is_used_as_it_was_last_fetched(project)
     assert "as it was last fetched" in login.said("update")
 
 
-def test_a_fetch_outlasts_another_of_the_same_branch(project, world):
+def test_a_fetch_outlasts_another_of_the_same_branch(project):
     origin = project.remote("origin")
     login = project.new("login", None, "--base", "origin/main")
     between = project.git("commit-tree", "main^{tree}", "-p", "main", "-m", "Between")
