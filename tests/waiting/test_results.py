@@ -9,8 +9,9 @@ from support.runs import Counted
 from support.waiting import until
 
 
-def test_a_tree_is_checked_once_at_ready_and_the_review_says_when_and_where(project):
-    counted = Counted(project)
+def test_a_tree_is_checked_once_at_ready_and_the_review_says_when_and_where(project, world):
+    counted = Counted(project, also="! test -e form.py || touch ~/checked")
+    world.wrap_git("rm ~/checked 2>/dev/null && sleep 1")  # so the result is stored in a later second
     login = project.in_review("login", {"form.py": "v1"})
     first = login.request()
     assert counted.runs() == 2 and first["checksWhere"] == "the worktree of login"

@@ -18,7 +18,7 @@ from woodlot.operations.worktree.copies import included
 from woodlot.operations.worktree.git_hooks import git_hook
 from woodlot.operations.worktree.scripts import ScriptFailed
 from woodlot.store.check_results import CheckResults, Remembered
-from woodlot.system import clock, environment, locks
+from woodlot.system import environment, locks
 
 BASELINE = "baseline"
 ALONE = "alone"
@@ -91,7 +91,7 @@ class Memory:
             result = Remembered(
                 bool(verdict.passed),
                 verdict.summary,
-                time.time(),
+                verdict.at or time.time(),
                 verdict.where,
                 name,
                 *said,
@@ -119,7 +119,7 @@ def reused(space: Workspace, what: str, result: Remembered) -> Verdict:
         result.passed,
         result.summary,
         failure,
-        at=clock.iso(result.at),
+        at=result.at,
         where=result.where,
         flaky=result.flaky,
     )

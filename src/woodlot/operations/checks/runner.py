@@ -4,6 +4,7 @@ import io
 import os
 import shlex
 import tarfile
+import time
 from pathlib import Path
 
 from woodlot.model import isolation, runner_job
@@ -16,7 +17,7 @@ from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.submodules import initialize_submodules
 from woodlot.operations.worktree.variables import own_variables
-from woodlot.system import clock, environment, programs, worktrees
+from woodlot.system import environment, programs, worktrees
 from woodlot.system.git import null_terminated
 from woodlot.system.scripts import Outcome, Runner, run_script
 
@@ -44,7 +45,7 @@ def try_on_runner(space: Workspace, what: str, commit: str, checks: Checks, targ
         _pack(site.folder, _script(space, site, token, checks, target), job)
         outcome = _run(space, site, scripts.labelled(what, checks.validation), checks, job, token)
     where = f"a job of `{shlex.join(space.config.check_runner)}`"
-    return _verdict(space, what, checks, outcome, token)._replace(at=clock.now(), where=where)
+    return _verdict(space, what, checks, outcome, token)._replace(at=time.time(), where=where)
 
 
 def _script(space: Workspace, site: Site, token: str, checks: Checks, target: str) -> str:

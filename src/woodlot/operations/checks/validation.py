@@ -1,5 +1,6 @@
 """The one runner of a validation command: for the baseline, for `ready`, and for what is about to land."""
 
+import time
 from typing import NamedTuple
 
 from woodlot.model.check_summary import counts_a_failure, summarize
@@ -11,7 +12,6 @@ from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.check_slots import check_slot
 from woodlot.operations.worktree.scripts import ScriptFailed
-from woodlot.system import clock
 from woodlot.system.environment import Environment
 from woodlot.system.scripts import Outcome
 
@@ -21,7 +21,7 @@ class Verdict(NamedTuple):
     summary: str
     failure: Objection | None = None
     lacks_script: bool = False
-    at: str = ""
+    at: float = 0  # when the check ended, if one ran
     where: str = ""
     warm: bool = False  # it ran among the installs of an earlier trial
     flaky: bool = False  # it passed only when it was run again
@@ -35,7 +35,7 @@ def validate(
 ) -> Verdict:
     own = site.folder == space.feature.worktree
     where = f"the worktree of {space.feature.name}" if own else "a clean checkout"
-    return _judge(space, what, script, site, variables)._replace(at=clock.now(), where=where)
+    return _judge(space, what, script, site, variables)._replace(at=time.time(), where=where)
 
 
 def _judge(space: Workspace, what: str, script: str, site: Site, variables: Environment | None) -> Verdict:

@@ -31,6 +31,7 @@ from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.byproducts import Leavings
 from woodlot.operations.worktree.dev import dev_url
 from woodlot.operations.worktree.submodules import share_submodule_commits
+from woodlot.system import clock
 from woodlot.system.snapshot import Snapshot, hidden_differences
 
 
@@ -83,7 +84,7 @@ class Gate:
             checks=space.checks,
             onto=git.tip(space.feature.target) or "",
             waived=self.anyway and not self._runner_failed,  # an outage excuses no later failure
-            checked_at=verdict.at,
+            checked_at=clock.iso(verdict.at) if verdict.at else "",
             checked_in=verdict.where,
             output=excerpt(verdict.failure),
             objection=self.objection,
