@@ -57,16 +57,19 @@ def test_an_attempt_that_cannot_be_removed_is_named(project, world):
 
 
 def test_the_dashboard_shows_the_queue_and_the_attempts(project, world):
-    workers = Workers(project)
+    workers = Workers(project, held=True)
     workers.spawn("try", "A task", "--attempts", "2")
-    workers.submitted("try-1"), workers.submitted("try-2")
+    for name in ("try-1", "try-2"):  # one by one, as the cursor starts on the one that has waited longest
+        workers.let(name)
+        workers.submitted(name)
     workers.spawn("later", "What comes next", "--after", "try-1")
+    workers.let("later")
 
     async def story(ui):
         await ui.sees("waits for try-1 to land")
         await ui.sees("1 queued")
         await ui.press("=", then="try-2.txt +")
-        await ui.press("q", "P", then="abandon the other attempts?")
+        await ui.press("q", "P", then="Keep try-1, and abandon the other attempts?")
         await ui.press("y", then="2 features")
         await ui.press("G", "j", then="What comes next")
         await ui.press("f")
