@@ -19,6 +19,7 @@ from support.terminal import Terminal
 CHECKOUT = Path(__file__).parents[2]
 VENV_BIN = Path(sys.executable).parent
 INSTALLED_BIN = Path(os.environ.get("WOODLOT_TEST_BIN", VENV_BIN))
+_JITTER = int(os.environ.get("WOODLOT_TEST_JITTER", 0))  # one call in this many stalls
 _FORKED = {
     "woodlot": "woodlot.cli.main",
     "worktree-state": "woodlot.cli.worktree_state",
@@ -52,6 +53,8 @@ class World:
             self.provide(program, INSTALLED_BIN / program)
         for program in ("git", "tmux"):
             self.provide(program)
+            if _JITTER:  # over a second, so that timestamps differ too
+                self._wrap(program, f"[ $(($$ % {_JITTER})) = 0 ] && /bin/sleep 1.3")
         (self.home / ".gitconfig").write_text(
             "[user]\nname = Test User\nemail = user@example.com\n"
             '[init]\ndefaultBranch = main\n[protocol "file"]\nallow = always\n'
@@ -64,9 +67,12 @@ class World:
 
     def wrap_git(self, script):
         """Runs `script` before each git, which it may replace by exiting. It has the real one in $git."""
-        (self.bin / "git").unlink()  # or the real git would be overwritten through the link
-        (self.bin / "git").write_text(f'#!/bin/sh\ngit={shutil.which("git")}\n{script}\nexec $git "$@"\n')
-        (self.bin / "git").chmod(0o755)
+        self._wrap("git", script)
+
+    def _wrap(self, name, script):
+        (wrapper := self.bin / name).unlink()  # or the real program would be overwritten through the link
+        wrapper.write_text(f'#!/bin/sh\n{name}={shutil.which(name)}\n{script}\nexec ${name} "$@"\n')
+        wrapper.chmod(0o755)
 
     def kill_git_once(self, arguments, *, first=":"):
         """The first git whose arguments match that shell pattern runs `first`, and is killed."""
