@@ -1,5 +1,6 @@
 """Reading a request on the review screen."""
 
+import re
 from unittest import mock
 
 import pytest
@@ -42,7 +43,8 @@ def test_words_hunks_context_search_whitespace_and_folds(project, login):
         await opened(ui)
         await ui.press("]", then="1/5 app.py")
         assert ui.styled(lambda style: style.underline) == ["fast", "slow"]
-        await ui.press("]", then="90 - value_90")
+        await ui.press("]")
+        await ui.until(lambda: re.search("▌ *90 - value_90", ui.text()))
         assert "value_75 " not in ui.text()
         await ui.press("+", *"k" * 15, then="value_75 ")
         await ui.press("-")

@@ -75,7 +75,7 @@ def test_the_screens(shop, world):
             ("spawn", ["S"], "New feature", ["escape"]),
             ("filter", ["slash"], "Show only", ["escape"]),
             ("abandon", ["x"], "Abandon login?", ["n"]),
-            ("review", ["r"], "def login", []),
+            ("review", ["r"], "a Approve", []),
             ("keys of the review", ["question_mark"], "Next hunk", ["q"]),
             ("comment", ["right_square_bracket", "c"], "Comment on", ["escape"]),
             ("drop", ["D"], "Drop all", ["escape"]),
@@ -85,7 +85,7 @@ def test_the_screens(shop, world):
         ]:
             await ui.press(*keys, then=shown)
             screens.append(f"=== {name}\n{await ui.settled()}")
-            await ui.press(*back)
+            await ui.press(*back, then="def login")
 
     pilot_dashboard(shop, story)
     matches_snapshot("screens", "\n".join(screens), world)

@@ -1,5 +1,6 @@
 """Text that is compared with a file, so that a change of wording shows in a diff."""
 
+import difflib
 import os
 import re
 
@@ -11,6 +12,7 @@ _CHANGING = {
     r"\b[0-9a-f]{40}\b|\b[0-9a-f]{10}\b": "HASH",
     r"(?<=server )\d+|(?<=webui )\d+": "PORT",
     r"\b\d+[sm]\b": "AGE",
+    r"(?m)^Waiting .*\n": "",  # said only when something is slow
 }
 
 
@@ -24,4 +26,5 @@ def matches_snapshot(name, text, world):
     file = CHECKOUT / "tests" / "snapshots" / f"{name}.txt"
     if os.environ.get("WOODLOT_TEST_ACCEPT"):
         file.write_text(text)
-    assert text == file.read_text(), "if that is meant, run it with WOODLOT_TEST_ACCEPT=1"
+    changes = "".join(difflib.unified_diff(file.read_text().splitlines(True), text.splitlines(True)))
+    assert not changes, f"{changes}\nIf that is meant, run it with WOODLOT_TEST_ACCEPT=1."
