@@ -93,14 +93,20 @@ def _drain(descriptors, timeout):
 def _serve(requests):
     import gc
 
+    import msgspec
+
     import woodlot.cli
     import woodlot.operations
+    from woodlot.model.config import Config
+    from woodlot.model.feature import Feature
 
     for package in (woodlot.cli, woodlot.operations):
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             importlib.import_module(module.name)
     for name in ("psutil", "tempfile", "hashlib", "tomllib", "rich.cells"):
         importlib.import_module(name)
+    for record in (Feature, Config):
+        msgspec.json.Decoder(record)  # msgspec keeps what it has made of their annotations
     gc.freeze()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     with selectors.SelectSelector() as selector:

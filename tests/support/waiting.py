@@ -4,7 +4,10 @@ import time
 def until(condition, explain=lambda: "", timeout=60):
     """Poll until `condition` returns something true, and return that."""
     deadline = time.monotonic() + timeout
-    while not (result := condition()):
-        assert time.monotonic() < deadline, f"still not true after {timeout} s\n{explain()}"
-        time.sleep(0.1)
-    return result
+    while True:
+        asked = time.monotonic()
+        if result := condition():
+            return result
+        assert asked < deadline, f"still not true after {timeout} s\n{explain()}"
+        # A condition that runs a command would take the processor from what it is waiting for.
+        time.sleep(min(1, 0.1 + 3 * (time.monotonic() - asked)))

@@ -168,8 +168,10 @@ class World:
 
     def kill_everything(self):
         for _ in range(3):  # one may start another as it goes
+            if not (running := list(self.processes())):
+                return
             # All are stopped first, so that none lives to record another's death.
-            for act, process in product((psutil.Process.suspend, psutil.Process.kill), self.processes()):
+            for act, process in product((psutil.Process.suspend, psutil.Process.kill), running):
                 with suppress(psutil.Error):
                     act(process)
 

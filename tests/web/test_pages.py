@@ -19,10 +19,17 @@ PIXEL = base64.b64decode(
 )
 
 
-@pytest.fixture
-def browser(world):
-    with chromium(world.root) as browser:
+@pytest.fixture(scope="module")
+def started_browser(tmp_path_factory):
+    with chromium(tmp_path_factory.mktemp("browser")) as browser:
         yield browser
+
+
+@pytest.fixture
+def browser(started_browser):
+    yield started_browser
+    for context in started_browser.contexts:
+        context.close()
 
 
 def press(page, name, **options):
