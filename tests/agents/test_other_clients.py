@@ -25,7 +25,7 @@ def each(*names, also=()):
     return pytest.mark.parametrize("client", cases(*names, also=also), indirect=True)
 
 
-@each(*BUILT_IN)
+@each(*(name for name in BUILT_IN if name != "claude"), also=["claude"])  # it has test_main_job.py
 def test_from_spawn_to_merge_with_the_guard_feedback_and_a_resume(project, model, client):
     project.commit({".gemini/settings.json": '{\n  // the team\'s\n  "ui": {"hideTips": true}\n}\n'})
     project.configure(validation_command="true")
@@ -126,7 +126,7 @@ def test_a_subagent_is_guarded_and_its_end_is_not_the_agents(project, model, wor
     assert "heard" in until(lambda: model.result_of(last), login.explain) and model.heard("Line two.") == 1
 
 
-@each("opencode", "copilot")
+@each("copilot", also=["opencode"])
 def test_no_call_runs_while_the_hook_is_broken(project, model, world, client):
     def break_it():
         (world.fleet / "hook/woodlot-hook.py").write_text("raise SystemExit(1)")
@@ -173,7 +173,7 @@ def test_copilot_does_not_start_where_the_project_switches_its_hooks_off(project
     assert "disableAllHooks" in login.wait_for(status="blocked")["reason"] and not model.turns
 
 
-@each("gemini", "copilot", also=["opencode"])
+@each("gemini", also=["copilot", "opencode"])
 def test_a_session_started_by_hand_finishes_its_feature_and_cannot_approve_it(project, model, world, client):
     worktree = project.root / ".claude/worktrees/login"
     work = client.shell(f"woodlot new login && echo v1 > {worktree}/form.py")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.depth import cases
 from support.waiting import until
 from support.workers import Workers
 from woodlot.system import locks
@@ -27,7 +28,7 @@ def has_followed(child, path, text):
     until(followed, child.explain)
 
 
-@pytest.mark.parametrize("strategy", ["merge", "squash", "rebase"])
+@pytest.mark.parametrize("strategy", cases("squash", also=["merge", "rebase"]))
 def test_a_child_shows_its_own_change_follows_its_parent_and_lands_after_it(project, strategy):
     project.configure(merge_strategy=strategy, validation_command="test ! -e ui.py || test -e api.py")
     api = project.in_review("api", {"api.py": "v1\n", "secret": "never approved\n"})

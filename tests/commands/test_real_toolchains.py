@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.clients import CLIENTS
+from support.depth import cases
 from support.waiting import until
 from support.world import VENV_BIN
 
@@ -50,7 +51,7 @@ def tools(world):
     world.env |= {"UV_OFFLINE": "1", "npm_config_offline": "true", "npm_config_update_notifier": "false"}
 
 
-@pytest.mark.parametrize("tool", PROJECTS)
+@pytest.mark.parametrize("tool", cases("npm", "uv", "cargo", also=["pnpm", "poetry"]))
 def test_the_baseline_passes_and_the_gate_sees_the_worktrees_code(world, tools, tool):
     files, source = PROJECTS[tool]
     project = world.project("shop", files)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.depth import cases
 from support.piloting import pilot_dashboard
 from support.waiting import until
 
@@ -70,9 +71,7 @@ def test_the_tree_on_the_screen_is_approved_and_nothing_can_hide_in_it(project):
     assert "far_right" in login.git("show", "HEAD:form.py") and not project.has("form.py")
 
 
-@pytest.mark.parametrize(
-    "env", [{}, {"NO_COLOR": "1"}, {"COLORFGBG": "0;15"}], ids=["dark", "no colour", "light"]
-)
+@pytest.mark.parametrize("env", cases({"COLORFGBG": "0;15"}, also=[{}, {"NO_COLOR": "1"}]), ids=str)
 def test_tabs_filter_abandon_and_restore(project, env):
     project.woodlot("new", "漢字", "[b]Task\x1b[2J")
     project.feature("漢字").write("big.txt", "".join(f"line {number}\n" for number in range(50_000)))

@@ -55,7 +55,7 @@ def test_from_pr_through_ci_and_comments_to_merged(project, forge):
     assert looked(login)["state"] == "merged" and login.record["flags"] == []
 
 
-@on("gitea", also="github")
+@on("github", also="gitea")
 def test_a_child_follows_its_squashed_parent_with_only_its_own_change(project, forge):
     api, parent = opened(project, "api", {"api.py": "v1\n"})
     ui, child = opened(project, "ui", {"ui.py": "v1\n"}, "--base", "api")

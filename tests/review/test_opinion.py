@@ -5,6 +5,7 @@ import json
 import pytest
 
 from support.client_ways import WAYS
+from support.depth import cases
 from support.scripted_model import Call, bash, write
 from support.waiting import until
 
@@ -50,7 +51,7 @@ def said(feature):
     return [(one["path"], one["line"], one["endLine"], one["text"]) for one in comments]
 
 
-@pytest.mark.parametrize("agent", TOOLS)
+@pytest.mark.parametrize("agent", cases("claude", "codex", also=["gemini", "opencode", "copilot"]))
 def test_each_client_reads_and_comments_and_its_own_mode_stops_its_writes(project, model, world, agent):
     world.provide("node")
     WAYS[agent].enable(world, model, [])

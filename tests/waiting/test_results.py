@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from support.depth import cases
 from support.runs import Counted
 from support.waiting import until
 
@@ -128,7 +129,7 @@ def test_a_failure_that_only_the_warm_checkout_has_blames_nobody(project):
     project.woodlot("merge", "login")
 
 
-@pytest.mark.parametrize("harm", ["deleted", "index", "edited", "note"])
+@pytest.mark.parametrize("harm", cases("index", "edited", also=["deleted", "note"]))
 def test_a_damaged_warm_checkout_costs_only_time(project, world, harm):
     counted = Counted(project, also="grep -q Shop README.md")
     first, second = counted.approved(2)
