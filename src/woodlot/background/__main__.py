@@ -65,7 +65,6 @@ def main(home: str, task: str, *args: str) -> None:
 
 if __name__ == "__main__":
     signals.interrupt_on_termination()
-    gc.set_threshold(200_000)
     try:
         main(*sys.argv[1:])
     except Problem as problem:

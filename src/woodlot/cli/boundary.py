@@ -1,7 +1,6 @@
 """The one place where errors become text and exit codes."""
 
 import atexit
-import gc
 import io
 import os
 import sys
@@ -24,7 +23,6 @@ def run(command: click.Command, name: str) -> NoReturn:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     interrupt_on_termination()
-    gc.set_threshold(200_000)  # start-up makes many objects and no garbage
     ending: list[int] = []
     atexit.register(_leave_at_once, ending)  # first, so that it runs last
     try:
