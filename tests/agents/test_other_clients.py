@@ -13,9 +13,12 @@ from support.scripted_model import Call, Failure
 from support.waiting import until
 from woodlot.model.clients import BUILT_IN
 
+pytestmark = pytest.mark.timeout(600)
+
 
 @pytest.fixture
-def client(request, world, project, model):
+def client(request, world, project, model, monkeypatch):
+    monkeypatch.setattr("support.waiting.PATIENCE", 180)  # OpenCode can take a minute to start
     world.provide("node")
     WAYS[request.param].enable(world, model, [project.root])
     return WAYS[request.param]

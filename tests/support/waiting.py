@@ -1,8 +1,11 @@
 import time
 
+PATIENCE = 60  # seconds
 
-def until(condition, explain=lambda: "", timeout=60):
+
+def until(condition, explain=lambda: "", timeout=None):
     """Poll until `condition` returns something true, and return that."""
+    timeout = timeout or PATIENCE
     deadline = time.monotonic() + timeout
     while True:
         asked = time.monotonic()
