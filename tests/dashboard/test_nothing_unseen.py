@@ -1,10 +1,14 @@
 """Whatever happens behind the screen, and however fast the keys come, a person answers only what they saw."""
 
+import asyncio
 import json
 import subprocess
+import threading
+from unittest import mock
 
 from support.hook import HookSession
 from support.piloting import pilot_dashboard
+from woodlot.operations.review.approve import approve
 
 
 def resubmit(feature, files):
@@ -37,6 +41,30 @@ def test_a_request_that_was_replaced_is_not_edited_undone_or_taken_for_read(proj
     pilot_dashboard(project, story, env={"EDITOR": "true"})
     login.woodlot("ready")
     assert [file["path"] for file in login.request()["sinceLastReview"]] == ["unseen.py"]
+
+
+def test_an_approval_in_other_words_is_not_taken_for_a_newer_request(project):
+    login, go_on = project.in_review("login", {"form.py": "v1\n"}), threading.Event()
+
+    def slowly(*args, **keywords):
+        done = approve(*args, **keywords)
+        go_on.wait(60)
+        return done
+
+    async def story(ui):
+        await ui.sees("r Review")
+        await ui.press("r", then="+ v1")
+        await ui.press("M", "!", "enter", "a", then="Approve login?")
+        await ui.press("y")
+        await ui.until(lambda: login.record["approval"])
+        await asyncio.sleep(2)  # several of its looks
+        meanwhile = ui.text()
+        go_on.set()
+        assert "+ v1" in meanwhile and "REPLACED" not in meanwhile
+        await ui.sees("q Quit")
+
+    with mock.patch("woodlot.dashboard.review_screen.approve", slowly):
+        pilot_dashboard(project, story)
 
 
 def test_quitting_at_once_still_says_what_was_approved(project, world):

@@ -72,6 +72,7 @@ class ReadingScreen(Screen[Verdict | None]):
         self.loaded = self.superseded = False
         self.asking = False
         self.amending = False  # a change of the person's own is being checked
+        self.approving = False  # with a reworded message, that too gives the request another id
 
     def compose(self) -> ComposeResult:
         yield self._heading
@@ -155,7 +156,7 @@ class ReadingScreen(Screen[Verdict | None]):
         fleet, seen = Fleet(self.context), None
         while True:
             with suppress(Problem, OSError):
-                if (stamp := discussion_stamp(fleet, self.feature)) != seen:
+                if not self.approving and (stamp := discussion_stamp(fleet, self.feature)) != seen:
                     seen = stamp
                     await self.renew_talk()
                     if not self.amending:

@@ -202,9 +202,14 @@ class ReviewScreen(AmendingScreen):
         if not (self.loaded and await self.confirm(question)):
             return
         message = "" if self.message == request.message else self.message
-        if done := await self.attempt(
-            lambda fleet, feature: approve(fleet, feature, request=request.request, message=message)
-        ):
+        self.approving = True
+        try:
+            done = await self.attempt(
+                lambda fleet, feature: approve(fleet, feature, request=request.request, message=message)
+            )
+        finally:  # a second answer cancels this one
+            self.approving = False
+        if done:
             await self._close(Verdict(done.summary, request.land * land))
 
     async def _close(self, verdict: Verdict) -> None:
