@@ -41,7 +41,8 @@ def test_spawn_comment_revise_approve_and_merge(project):
         await ui.press("M", then="Commit message")
         await ui.press("home", *"A ", "enter", then="Message  A Form")
         await ui.press("a", then="Approve login?")
-        await ui.press("y", then="l Land")
+        await ui.press("y")
+        await ui.sees("l Land", "q Quit")
         await ui.press("l", then="Merge login?")
         await ui.press("y", then="merged")
 

@@ -88,6 +88,7 @@ def test_hidden_checks_are_unknown_and_do_not_hide_a_merge(green, github):
 def test_a_child_that_went_into_its_merged_parents_branch_has_not_landed(project, green, github):
     child = project.approved("ui", {"ui.py": "v1\n"}, "--base", "login")
     child.woodlot("pr")
+    project.world.kill_everything()  # so that no look falls between the two merges
     github.pulls[1] |= {"state": "MERGED", "mergedHead": github.head(2)}
     github.squash_merge(1)
     assert "merged into worktree-login, not main" in looked(child)[1] and child.record["approval"]

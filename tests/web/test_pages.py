@@ -190,7 +190,7 @@ def test_the_terminals_keys_work_and_a_newer_request_is_never_swapped_in(project
 
         keys.type("/")
         keys.type("fifty\n")
-        expect(page.locator(".row.here")).to_contain_text("fifty")
+        expect(page.locator(".row.here")).to_have_text([re.compile("fifty")])
         keys.type("d")
         expect(page.get_by_role("dialog")).to_contain_text("+ value_50 = 'fifty'")
         held = []
