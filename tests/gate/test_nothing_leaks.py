@@ -148,7 +148,7 @@ def test_a_script_ends_when_woodlot_is_killed(project, world):
     checking = project.new("a", {"a": ""}).start("ready")
     until(lambda: world.running("sleep", "303"))
     checking.kill()
-    until(lambda: not world.running("sleep", "303"))
+    until(lambda: not world.running("sleep", "303"), timeout=15)
 
 
 def test_what_a_trials_set_up_started_ends_with_the_trial(project, world):

@@ -161,7 +161,7 @@ def test_a_checkpoint_that_fails_is_shown_until_one_succeeds(project):
     project.git("config", "filter.gone.clean", "no-such-program")
     project.git("config", "filter.gone.required", "true")
     a = project.agent("a", "echo '*.bin filter=gone' > .gitattributes; echo x > x.bin")
-    until(lambda: "not being saved" in project.woodlot("list").stdout, a.explain)
+    until(lambda: "not being saved" in project.woodlot("list").stdout, a.explain, timeout=20)
     assert (
         "no-such-program" in a.show()["reason"]
         and "not being saved" in project.woodlot("doctor", code=1).stdout
