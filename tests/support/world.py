@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 
 from support.forking import Forked
-from support.project import Project
+from support.project import Folder, Project
 from support.terminal import Terminal
 
 CHECKOUT = Path(__file__).parents[2]
@@ -70,9 +70,8 @@ class World:
         self._wrap("git", script)
 
     def _wrap(self, name, script):
-        (wrapper := self.bin / name).unlink()  # or the real program would be overwritten through the link
-        wrapper.write_text(f'#!/bin/sh\n{name}={shutil.which(name)}\n{script}\nexec ${name} "$@"\n')
-        wrapper.chmod(0o755)
+        wrapper = f'#!/bin/sh\n{name}={shutil.which(name)}\n{script}\nexec ${name} "$@"\n'
+        Folder(self, self.bin).write(name, wrapper, executable=True)
 
     def kill_git_once(self, arguments, *, first=":"):
         """The first git whose arguments match that shell pattern runs `first`, and is killed."""
