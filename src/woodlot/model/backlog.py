@@ -82,7 +82,7 @@ class Cap(NamedTuple):
 class Situation(NamedTuple):
     items: list[Item]  # in the order of the queue
     features: Mapping[str, Feature]  # by id: the registry's, and older ones that an item names
-    caps: Mapping[str, Cap]  # by git directory
+    caps: Mapping[str, list[Cap]]  # by git directory: all that its agents must stay within
     now: float
     booted_at: str
     hosts: Mapping[str, Room]
@@ -193,8 +193,9 @@ class _Places:
         """Returns why not."""
         if client in self._limited:
             return Hold(f"waits for the usage limit of {client} to lift")
-        if (cap := self._caps.get(git_dir)) and self._taken[cap.scope] >= cap.most:
-            return Hold(f"waits for a place: max_agents allows {counted(cap.most, 'agent')} at once")
+        for cap in self._caps.get(git_dir, ()):
+            if self._taken[cap.scope] >= cap.most:
+                return Hold(f"waits for a place: max_agents allows {counted(cap.most, 'agent')} at once")
         self._taken.update(("", git_dir))
         return None
 

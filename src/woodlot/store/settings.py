@@ -7,6 +7,7 @@ import msgspec
 
 from woodlot.model.config import Config, layered, parse_config
 from woodlot.model.problem import BadInput
+from woodlot.model.user_limits import without_raised_limits
 from woodlot.store.home import Home
 from woodlot.system import files
 from woodlot.system.repository import Repository
@@ -16,7 +17,7 @@ _PERSONAL = ("notify_urls", "web_url")  # where a person's questions go is not a
 
 
 class Settings(NamedTuple):
-    config: Config  # the repository's over the user's
+    config: Config  # the repository's over the user's, but within the user's limits
     commands: dict[str, str]  # those that the repository supplies, which a person must accept
     text: str | None  # of the repository's file, if it has one
 
@@ -30,10 +31,12 @@ def read_settings(home: Home, repository: Repository, base: str = "HEAD") -> Set
 
 def settings_from(home: Home, text: str | None, source: Path) -> Settings:
     user_table, _ = _parse(files.read_text(home.config), home.config)
-    table, own = _parse(text, source)
+    table, _ = _parse(text, source)
     if personal := [key for key in _PERSONAL if key in table]:
         raise BadInput(f"{source}: a repository may not set {personal[0]}", hint=f"move it to {home.config}")
-    return Settings(parse_config(layered(user_table, table), CONFIG_FILE), own.commands(), text)
+    table = without_raised_limits(table, user=user_table)
+    commands = parse_config(table, str(source)).commands()
+    return Settings(parse_config(layered(user_table, table), CONFIG_FILE), commands, text)
 
 
 def users_config(home: Home) -> Config:

@@ -22,12 +22,11 @@ def present_plan(fleet: Fleet, also: list[Item] | None = None) -> Plan:
     waiting = [*items, *(feature for feature in features.values() if feature.awaits_place)]
     places = {(found.repo, found.git_dir) for found in waiting}
     caps = {
-        git_dir: cap_for(fleet, Repository(Path(repo), Path(git_dir), fleet.env)) for repo, git_dir in places
+        git_dir: caps_for(fleet, Repository(Path(repo), Path(git_dir), fleet.env)) for repo, git_dir in places
     }
     crashed = any(feature.status is Status.CRASHED for feature in features.values())
-    limits = {git_dir: cap for git_dir, cap in caps.items() if cap}
     hosts = rooms(fleet) if any(item.host for item in items) else {}
-    return plan(Situation(items, features, limits, time.time(), clock.booted_at() if crashed else "", hosts))
+    return plan(Situation(items, features, caps, time.time(), clock.booted_at() if crashed else "", hosts))
 
 
 def rooms(fleet: Fleet) -> dict[str, Room]:
@@ -46,13 +45,15 @@ def known_features(fleet: Fleet, items: list[Item]) -> dict[str, Feature]:
     return fleet.registry.archived(named - features.keys() - {item.id for item in items}) | features
 
 
-def cap_for(fleet: Fleet, repository: Repository) -> Cap | None:
-    """A repository's own setting counts its own agents, and the user's counts the whole fleet's."""
+def caps_for(fleet: Fleet, repository: Repository) -> list[Cap]:
+    """The user's limit counts the whole fleet's agents, and a repository's counts its own. Both apply."""
+    caps = []
     with suppress(Problem):  # bad settings stop the start itself, and say why
-        users = users_config(fleet.home).max_agents
+        if most := users_config(fleet.home).max_agents:
+            caps.append(Cap("", most))
         if most := read_settings(fleet.home, repository).config.max_agents:
-            return Cap("" if most == users else str(repository.git_dir), most)
-    return None
+            caps.append(Cap(str(repository.git_dir), most))
+    return caps
 
 
 def item_repository(fleet: Fleet, item: Item) -> Repository:

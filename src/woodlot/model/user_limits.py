@@ -1,0 +1,42 @@
+"""The settings that are limits. A repository may make one stricter than the user's, and never looser."""
+
+from collections.abc import Callable
+from operator import gt
+from typing import Any
+
+Table = dict[str, Any]
+
+_CONFINEMENT = ("always", "auto", "never", "")  # strictest first; "" leaves it to the fleet folder's age
+
+# Whether the repository's value, the first argument, allows more than the user's.
+_ALLOWS_MORE: dict[str, Callable[[Any, Any], bool]] = {
+    "max_agents": gt,
+    "max_parallel_checks": gt,
+    "script_timeout": gt,
+    "spares": gt,
+    "check_ahead": gt,
+    "confine": lambda theirs, users: _CONFINEMENT.index(theirs) > _CONFINEMENT.index(users),
+    "confine_writable": lambda theirs, users: not set(theirs) <= set(users),
+    "commits": lambda theirs, users: (theirs, users) == ("free", "review"),
+}
+
+
+def without_raised_limits(repository: Table, *, user: Table) -> Table:
+    """The repository's settings, less those that would loosen a limit that the user has set."""
+    kept = {key: value for key, value in repository.items() if not _raises_limit(key, value, user)}
+    if "stages" in kept:
+        kept["stages"] = _without_skipped_pauses(kept["stages"], user.get("stages", {}))
+    return kept
+
+
+def _raises_limit(key: str, value: object, user: Table) -> bool:
+    return key in _ALLOWS_MORE and key in user and _ALLOWS_MORE[key](value, user[key])
+
+
+def _without_skipped_pauses(stages: Table, users_stages: Table) -> Table:
+    kept = {}
+    for name, stage in stages.items():
+        kept[name] = dict(stage)
+        if users_stages.get(name, {}).get("pause"):
+            kept[name].pop("pause", None)
+    return kept
