@@ -125,3 +125,16 @@ def test_the_reviewing_agent_does_not_get_the_forges_token(project):
     login = project.in_review("login", {"form.py": "v1\n"})
     [comment] = login.json("review", "--with", "sh", env={"GITEA_TOKEN": "secret"})["comments"]
     assert comment["text"] == "[]"
+
+
+def test_abandon_ends_the_reviewing_agent_and_tells_the_person_who_was_waiting(project, world):
+    project.configure(agents={"slow": {"command": ["sh", "-c", "exec sleep 307"]}})
+    project.in_review("login", {"form.py": "v1\n"})
+    person = project.start("review", "login", "--with", "slow")
+    until(lambda: world.running("sleep", "307"))
+
+    project.woodlot("abandon", "login")
+
+    _, said = person.communicate(timeout=60)
+    assert person.returncode == 1 and "login was removed meanwhile" in said, said
+    assert not world.running("sleep", "307")

@@ -174,8 +174,13 @@ def _abandon(fleet: Fleet, feature: Feature, did: str) -> Feature:
 
 def _end_jobs(fleet: Fleet, feature: Feature) -> None:
     """A check that the supervisor is running would keep the feature's lock for minutes."""
-    jobs = (locks.holder(fleet.home.job_lock(action, feature.id)) for action in Action)
-    processes.end(job.process for job in jobs if job)
+    jobs = []
+    for action in Action:
+        holder = locks.holder(fleet.home.job_lock(action, feature.id))
+        # A job gives its action as its purpose. Any other holder is a person's command or screen.
+        if holder and holder.purpose == action:
+            jobs.append(holder.process)
+    processes.end(jobs)
 
 
 def _remove(space: Workspace) -> None:

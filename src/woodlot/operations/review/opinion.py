@@ -15,7 +15,8 @@ from woodlot.model.authority import REVIEWER
 from woodlot.model.comments import MAX_COMMENT_BYTES, Place, Stored, findings
 from woodlot.model.feature import Feature, Opinion, Review
 from woodlot.model.isolation import without_forge_token
-from woodlot.model.problem import External, Problem, as_problem
+from woodlot.model.names import command
+from woodlot.model.problem import External, NotFound, Problem, as_problem
 from woodlot.model.supervision import Action
 from woodlot.model.text import counted, plain, printable, shortened
 from woodlot.model.transitions import reviews
@@ -68,6 +69,7 @@ def _consult(space: Workspace, review: Review, agent: str) -> Opinion:
     try:
         said = _run(space, review, agent)
     except (Problem, OSError) as error:
+        _refuse_if_removed(space)  # a removal ends the reviewing agent, which is no failure of that agent
         problem = as_problem(error)
         conclude(
             f"failed: {problem.message}. {shortened(' '.join(problem.output.split()[-40:]), 300)}".strip()
@@ -84,6 +86,12 @@ def _consult(space: Workspace, review: Review, agent: str) -> Opinion:
             marks.add(draft, above=space.feature.sent_comments)
     space.fleet.record(space.feature, "opinion")
     return conclude(counted(len(drafts), "comment") if drafts else "no findings")
+
+
+def _refuse_if_removed(space: Workspace) -> None:
+    feature = space.reload()
+    if feature.removing or feature.finished:
+        raise NotFound(f"{feature.name} was removed meanwhile", hint=command("restore", feature.name))
 
 
 def _draft(space: Workspace, review: Review, agent: str, place: Place, text: str) -> Stored:
