@@ -20,7 +20,7 @@ from woodlot.operations.features.rebuild import rebuild
 from woodlot.operations.queries.status import standing_of
 from woodlot.operations.worktree.checkpoints import list_checkpoints
 from woodlot.store.feature_files import USES
-from woodlot.system import files, git_damage, git_recovery, worktrees
+from woodlot.system import files, git_damage, git_recovery, shared_config, worktrees
 from woodlot.system.git import pointed_at
 from woodlot.system.git_damage import Damage
 from woodlot.system.repository import Repository
@@ -31,6 +31,12 @@ def repository_findings(fleet: Fleet, repository: Repository) -> Iterator[Findin
         unset = partial(repository.git.run, "config", "core.bare", "false")
         yield Finding(
             f"core.bare is true in {repository.root}, which has a checkout", "set it to false", unset
+        )
+    for key, value in shared_config.misplaced_settings(repository).items():
+        yield Finding(
+            shared_config.describe(repository, key),
+            "move it to config.worktree, which only the main checkout reads",
+            partial(shared_config.move_to_main_checkout, repository, key, value),
         )
     for trial in dead_trials(repository):
         problem = f"the scratch worktree {trial.folder} was left behind"

@@ -31,7 +31,7 @@ from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.worktree import scripts
 from woodlot.store.registry import Contents
 from woodlot.store.settings import read_settings
-from woodlot.system import clock, locks, processes, remotes, worktrees
+from woodlot.system import clock, locks, processes, remotes, shared_config, worktrees
 from woodlot.system.repository import Repository
 
 
@@ -46,6 +46,7 @@ def create(fleet: Fleet, repository: Repository, order: Order) -> Feature:
     if earlier and earlier.phase is Phase.IMPLEMENTING:
         return earlier
     require_not_queued(fleet, repository, order.name, order.queued_as)
+    shared_config.refuse_misplaced_settings(repository)
     base = order.start or base_for(fleet, repository, order.base, settings.config)
     draft = draft_feature(repository, order, settings.config, base, fleet.context.cwd)
 

@@ -9,7 +9,7 @@ from woodlot.model.clients import CLIENTS
 from woodlot.model.text import listed
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.store.settings import project_file
-from woodlot.system.git import Git, null_terminated
+from woodlot.system.git import Git, null_terminated, pointed_at
 
 INCLUDE_FILE = ".worktreeinclude"
 _PERSONAL_INSTRUCTIONS = dict.fromkeys(name for known in CLIENTS.values() for name in known.instructions)
@@ -44,7 +44,8 @@ def copy_into(space: Workspace, site: Site) -> list[str]:
     if space.repository.bare:
         return []
     personal = personal_instructions(space) if site == space.site else []
-    names = _ignored(space.repository.git.at(main), [*included(space), *personal])
+    matching, linked = _files_and_links(space)
+    names = _ignored(space.repository.git.at(main), [*matching, *personal])
     # A file such as CLAUDE.local.md is personal by its name, even if git does not ignore it.
     names += [name for name in personal if len(Path(name).suffixes) > 1]
     environments = {_python_environment(main, name) for name in names} - {""}
@@ -54,7 +55,13 @@ def copy_into(space: Workspace, site: Site) -> list[str]:
         if not _python_environment(main, name) and not os.path.lexists(site.folder / name)
     ]
     leading_back = [name for name in dict.fromkeys(copied) if _copy(main, name, site)]
+    _complete_git_folders(site.folder, copied)
     warnings = []
+    if linked:
+        warnings.append(
+            f"{listed(linked)} was not copied: git in the copy would change the original, whose git directory"
+            " is elsewhere. Have setup_script make it"
+        )
     if environments:
         warnings.append(
             f"{listed(sorted(environments))} was not copied: its programs would run the main checkout's code."
@@ -66,6 +73,46 @@ def copy_into(space: Workspace, site: Site) -> list[str]:
 
 
 def included(space: Workspace) -> list[str]:
+    """The untracked files that .worktreeinclude matches, with those of any clone that it matches."""
+    return _files_and_links(space)[0]
+
+
+def _files_and_links(space: Workspace) -> tuple[list[str], list[str]]:
+    """Those files, and the other repositories' checkouts that cannot be copied because their .git is a link."""
+    main, git_dir = space.repository.root, space.repository.git_dir
+    names, linked = [], []
+    for name in _matches(space):
+        if not name.endswith("/"):  # git lists a nested repository as one folder
+            names.append(name)
+        elif (elsewhere := pointed_at(main / name)) is None:
+            names += _files_of_clone(main, name)
+        elif not elsewhere.resolve().is_relative_to(git_dir):  # our own worktrees are never meant
+            linked.append(name)
+    return names, linked
+
+
+def _files_of_clone(main: Path, clone: str) -> list[str]:
+    names = []
+    for folder, subfolders, file_names in os.walk(main / clone):
+        here = Path(folder)
+        if here.name == ".git" and "worktrees" in subfolders:
+            subfolders.remove("worktrees")  # they are the original's, and the copy must not manage them
+        links = [name for name in subfolders if (here / name).is_symlink()]
+        for path in (here / name for name in sorted(file_names + links)):
+            if path.is_symlink() or path.is_file():  # not a socket, such as that of git's fsmonitor
+                names.append(str(path.relative_to(main)))
+    return names
+
+
+def _complete_git_folders(root: Path, copied: list[str]) -> None:
+    """Only files are copied, and git does not recognise a repository that lacks these folders."""
+    for path in (root / name for name in copied if name.endswith("/HEAD") and "/.git/" in name):
+        if (path.parent / "config").exists():
+            for name in ("refs", "objects"):
+                (path.parent / name).mkdir(exist_ok=True)
+
+
+def _matches(space: Workspace) -> list[str]:
     patterns = project_file(space.repository, INCLUDE_FILE, space.feature.base_branch)
     if not patterns:
         return []
@@ -74,8 +121,7 @@ def included(space: Workspace) -> list[str]:
     with tempfile.NamedTemporaryFile("w", encoding="utf-8") as cleaned:
         print(patterns, file=cleaned, flush=True)
         flags = ["-z", "--others", "--ignored", f"--exclude-from={cleaned.name}"]
-        matching = space.repository.git.at(space.repository.root).fields("ls-files", *flags)
-    return [name for name in matching if not name.endswith("/")]  # that is a repository or a worktree
+        return space.repository.git.at(space.repository.root).fields("ls-files", *flags)
 
 
 def ignored_to_copy(space: Workspace) -> list[str]:

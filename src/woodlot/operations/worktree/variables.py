@@ -8,7 +8,7 @@ from woodlot.model import isolation
 from woodlot.model.problem import Problem
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.store.env_file import read_env_file
-from woodlot.system import direnv, environment, files
+from woodlot.system import direnv, environment, files, shared_config
 from woodlot.system.environment import Environment
 
 
@@ -17,6 +17,9 @@ def feature_environment(
 ) -> dict[str, str]:
     """`start` takes the place of the environment that the feature was started with."""
     own, folder = own_variables(space, site), site.folder
+    if folder != space.repository.root:
+        # Every script, agent and `run` passes here, and the config may have changed since the worktree was made.
+        shared_config.refuse_misplaced_settings(space.repository)
     env = isolation.without_activation(space.launch_environment if start is None else start)
     env |= redirections(space, env, folder)
     env = _with_envrc(space, isolation.without_forge_token(env) | own, folder)
