@@ -1,5 +1,7 @@
 """What is particular to Gitea, on a real one."""
 
+import pytest
+
 from support.depth import THOROUGH
 from support.gitea import Front
 from support.project import Folder
@@ -79,6 +81,27 @@ def test_a_failed_jobs_own_log_goes_to_the_agent(project, gitea):
     until(lambda: project.woodlot("sync") and login.record["outbox"])
     [message] = (file.read_text() for file in login.folder.glob("messages/*"))
     assert "AssertionError: no heron" in message and "all is well" not in message
+
+
+@pytest.mark.parametrize("second_fails", [True, False])
+def test_of_two_workflows_with_one_name_both_must_finish_and_pass(project, gitea, second_fails):
+    workflow = "name: CI\non: pull_request\njobs:\n  test: {runs-on: any, steps: [{run: make}]}\n"
+    project.commit({".gitea/workflows/a.yml": workflow, ".gitea/workflows/b.yml": workflow})
+    project.git("push", "-q", "origin", "main")
+    login = project.approved("login", {"form.py": "v1\n"})
+    login.woodlot("pr")
+    runner = gitea.runner()
+    first, second = gitea.take_job(runner), gitea.take_job(runner)
+
+    def status():
+        project.woodlot("sync")
+        return login.record["pr"]["ciStatus"]
+
+    gitea.finish_job(runner, second, "done", failed=second_fails)
+    if not second_fails:
+        assert status() == "pending"
+    gitea.finish_job(runner, first, "done", failed=False)
+    assert status() == ("failing" if second_fails else "passing")
 
 
 def test_a_look_is_bounded_and_a_server_that_fails_has_said_nothing(project, gitea, world):

@@ -2,12 +2,13 @@
 
 import pytest
 
-from support.github import HOST
+from support.github import HOST, check_run, check_suite
 from support.piloting import pilot_dashboard
 from support.waiting import until
 from support.web import Web
 from support.workers import Workers
 from woodlot.forges.catalog import forge_at
+from woodlot.model.ci import latest
 from woodlot.system.remotes import Hosted
 
 
@@ -30,11 +31,36 @@ def looked(feature):
 
 
 def test_a_workflow_that_awaits_approval_is_not_passing(green, github):
-    github.suites.append({"conclusion": "ACTION_REQUIRED", "workflowRun": None})
+    github.suites.append(check_suite("COMPLETED", "ACTION_REQUIRED", workflow=None))
     assert looked(green)[0] == "passing"
-    run = {"event": "pull_request", "workflow": {"name": "CI"}}
-    github.suites.append({"conclusion": "ACTION_REQUIRED", "workflowRun": run})
+    github.suites.append(check_suite("COMPLETED", "ACTION_REQUIRED"))
     assert looked(green) == ("failing", "cancelled or waiting for approval on the forge: CI")
+
+
+def test_a_workflow_without_jobs_is_pending_while_queued_and_goes_to_the_agent_if_invalid(green, github):
+    github.suites += [check_suite("QUEUED", workflow=None)] * 100  # these never run, and fill the first page
+    github.suites.append(check_suite("QUEUED"))
+    assert looked(green)[0] == "pending"
+    github.suites[-1] = check_suite("COMPLETED", "STARTUP_FAILURE")
+    assert looked(green)[0] == "failing"
+    [message] = (file.read_text() for file in green.folder.glob("messages/*"))
+    assert "workflow's file" in message and "actions/runs/1" in message
+
+
+def test_a_green_namesake_hides_no_failure_but_a_rerun_replaces_one(green, github, world):
+    world.kill_everything()  # the supervisor would look too
+    forge = forge_at(Hosted(HOST, "acme", "shop"), "", world.env)
+
+    def failed(jobs, suites):
+        github.checks[github.head()], github.suites = jobs, suites
+        checks = latest(forge.sight([1])[1].checks)
+        return [check.name for check in checks if check.conclusion != "SUCCESS"]
+
+    red, green_later = check_run("test", "FAILURE"), check_run("test", "SUCCESS", run=2)
+    red_suite = check_suite("COMPLETED", "FAILURE")
+    assert failed([red, check_run("test", "SUCCESS", run=2, workflow=2)], [red_suite]) == ["CI / test"]
+    assert failed([red, green_later], [red_suite]) == ["CI"]  # two jobs of one run share the name
+    assert failed([red, green_later], [red_suite, check_suite("COMPLETED", "SUCCESS", run=2)]) == []
 
 
 def test_a_conflict_is_said_until_github_knows_better(green, github):

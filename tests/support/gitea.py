@@ -127,18 +127,29 @@ class Gitea:
 
     def fail_a_job(self, name, log):
         """Plays a runner: takes jobs until it has the one of that name, and fails that one with this log."""
-        token = self.call("POST", "actions/runners/registration-token")["token"]
-        runner = self._as_runner("Register", {}, name="runner", token=token, labels=["any"])["runner"]
-        login = {"x-runner-uuid": runner["uuid"], "x-runner-token": runner["token"]}
+        runner = self.runner()
         while True:
-            task = until(lambda: self._as_runner("FetchTask", login).get("task"))
-            failed, now = task["context"]["job"] == name, "2026-01-01T00:00:00Z"
-            rows = [{"time": now, "content": log if failed else "all is well"}]
-            self._as_runner("UpdateLog", login, taskId=task["id"], rows=rows, noMore=True)
-            result = "RESULT_FAILURE" if failed else "RESULT_SUCCESS"
-            self._as_runner("UpdateTask", login, state={"id": task["id"], "result": result, "stoppedAt": now})
+            task = self.take_job(runner)
+            failed = task["context"]["job"] == name
+            self.finish_job(runner, task, log if failed else "all is well", failed=failed)
             if failed:
                 return
+
+    def runner(self):
+        token = self.call("POST", "actions/runners/registration-token")["token"]
+        runner = self._as_runner("Register", {}, name="runner", token=token, labels=["any"])["runner"]
+        return {"x-runner-uuid": runner["uuid"], "x-runner-token": runner["token"]}
+
+    def take_job(self, runner):
+        return until(lambda: self._as_runner("FetchTask", runner).get("task"))
+
+    def finish_job(self, runner, task, log, *, failed):
+        now = "2026-01-01T00:00:00Z"
+        self._as_runner(
+            "UpdateLog", runner, taskId=task["id"], rows=[{"time": now, "content": log}], noMore=True
+        )
+        result = "RESULT_FAILURE" if failed else "RESULT_SUCCESS"
+        self._as_runner("UpdateTask", runner, state={"id": task["id"], "result": result, "stoppedAt": now})
 
     def _as_runner(self, method, headers, **body):
         url = f"{self.url}/api/actions/runner.v1.RunnerService/{method}"

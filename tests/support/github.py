@@ -24,8 +24,27 @@ def _schema():
     return graphql.build_schema(re.sub(r'"""[\s\S]*?"""', "", text), assume_valid=True, no_location=True)
 
 
-def check_run(name, conclusion, *, run=1, app="github-actions", summary=None):
-    workflow = {"event": "pull_request", "workflow": {"name": "CI"}} if app == "github-actions" else None
+def _workflow_run(workflow, run):
+    """Every workflow is called CI. Only its id, `workflow`, tells it from another."""
+    return {
+        "databaseId": run,
+        "event": "pull_request",
+        "url": f"http://{HOST}/acme/shop/actions/runs/{run}",
+        "workflow": {"id": f"W_{workflow}", "name": "CI"},
+    }
+
+
+def check_suite(status, conclusion=None, *, workflow=1, run=1):
+    """With no `workflow`, it is the suite that GitHub opens for any installed app."""
+    return {
+        "status": status,
+        "conclusion": conclusion,
+        "workflowRun": workflow and _workflow_run(workflow, run),
+    }
+
+
+def check_run(name, conclusion, *, run=1, app="github-actions", summary=None, workflow=1):
+    workflow = _workflow_run(workflow, run) if app == "github-actions" else None
     status = "COMPLETED" if conclusion else "IN_PROGRESS"
     suite = {"app": {"slug": app}, "workflowRun": workflow}
     return {
@@ -212,7 +231,7 @@ class StandIn(ThreadingHTTPServer):
             "__typename": "Commit",
             "oid": oid,
             "statusCheckRollup": rollup,
-            "checkSuites": {"nodes": self.suites},
+            "checkSuites": _pages(self.suites),
         }
 
     def _update(self, _info, input):

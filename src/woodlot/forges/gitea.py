@@ -9,7 +9,7 @@ from urllib.parse import quote, urljoin
 
 from woodlot.forges.forge import OpenPull, Refused, Remark, reading_replies
 from woodlot.forges.gitea_api import Api, Missing
-from woodlot.model.ci import Check
+from woodlot.model.ci import Check, adds_to_its_jobs, latest, workflow_check
 from woodlot.model.issues import Issue
 from woodlot.model.problem import NotFound
 from woodlot.model.pull_requests import Sighting
@@ -97,9 +97,26 @@ class Gitea:
         seen = Sighting(state, head, [], pull["base"]["label"], activity)
         try:
             statuses = self._api.pages(f"{self._path}/commits/{head}/status", "statuses")
+            seen = seen._replace(checks=[self._check(status, head) for status in statuses])
+            return seen._replace(checks=seen.checks + self._workflows(head, seen.checks))
         except Refused as refused:
             return seen._replace(hidden=refused.message)
-        return seen._replace(checks=[self._check(status, head) for status in statuses])
+
+    def _workflows(self, commit: str, statuses: list[Check]) -> list[Check]:
+        """The workflow runs that the statuses do not account for.
+
+        Gitea 1.25 keeps one status for jobs of the same name, even if they are in different workflow files.
+        """
+        jobs = [status for status in statuses if status.has_log]
+        if not jobs:
+            return []  # each run has statuses from the moment it is queued
+        try:
+            runs = self._api.pages(f"{self._path}/actions/runs", "workflow_runs", head_sha=commit)
+        except Missing:
+            return []  # an older Gitea does not list its runs
+        # Forgejo's runs have other keys.
+        workflows = latest(_workflow(run) for run in runs if run.get("head_sha") == commit)
+        return [workflow for workflow in workflows if adds_to_its_jobs(workflow, _jobs_of(workflow, jobs))]
 
     def _check(self, status: Any, commit: str) -> Check:
         link, summary = status["target_url"] or "", status["description"] or ""
@@ -107,13 +124,15 @@ class Gitea:
         cancelled = is_job and summary == "Has been cancelled"
         conclusion = "CANCELLED" if cancelled else _CONCLUSIONS.get(status["status"], "")
         url = link and urljoin(self._server, link)
-        return Check(status["context"], conclusion, status["id"], commit, is_job, summary, url)
+        # Gitea lists only the latest status of each check, so two of one name are two checks.
+        source = f"status {status['id']}"
+        return Check(status["context"], conclusion, status["id"], source, is_job, summary, url, commit)
 
     def job_log(self, check: Check) -> str:
         """The numbers in a status's link are a run's in its repository, and a job's place in that run."""
         actions, (run_number, _, place) = f"{self._path}/actions", check.url.split("/")[-3:]
         with suppress(KeyError, TypeError, IndexError):  # Forgejo's replies differ
-            for run in self._api.pages(f"{actions}/runs", "workflow_runs", head_sha=check.source):
+            for run in self._api.pages(f"{actions}/runs", "workflow_runs", head_sha=check.commit):
                 if run["run_number"] == int(run_number):
                     jobs = sorted(
                         job["id"] for job in self._api.pages(f"{actions}/runs/{run['id']}/jobs", "jobs")
@@ -174,6 +193,17 @@ class Gitea:
             for issue in found
             if label.lower() in (one["name"].lower() for one in issue["labels"] or [])
         }
+
+
+def _workflow(run: Any) -> Check:
+    file = run["path"].partition("@")[0]
+    conclusion = run["conclusion"].upper() if run["status"] == "completed" else ""
+    return workflow_check(file, conclusion, run=run["id"], source=run["event"], url=run["html_url"])
+
+
+def _jobs_of(workflow: Check, jobs: list[Check]) -> list[Check]:
+    run_number = workflow.url.rpartition("/")[2]
+    return [job for job in jobs if f"/actions/runs/{run_number}/jobs/" in job.url]
 
 
 def _author(said: Any) -> str:

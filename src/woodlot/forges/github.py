@@ -8,7 +8,7 @@ from typing import Any
 
 import woodlot.forges.github_queries as queries
 from woodlot.forges.forge import OpenPull, Refused, Remark, reading_replies, request_timeout
-from woodlot.model.ci import Check
+from woodlot.model.ci import Check, adds_to_its_jobs, latest, workflow_check
 from woodlot.model.issues import Issue
 from woodlot.model.problem import BadInput, External, Problem
 from woodlot.model.pull_requests import Sighting
@@ -19,6 +19,7 @@ from woodlot.system.remotes import Hosted
 
 _LOGGED_OUT = 4
 _OF_CHECKS = {"statusCheckRollup", "checkSuites"}
+_FRAGMENTS = {"...checks": queries.CHECKS, "...suites": queries.SUITES}
 _RAW = "--allow-escape-sequences"
 # What gh's error says, what that means, and what to do.
 _CAUSES = (
@@ -192,31 +193,48 @@ class GitHub:
     def _checks(self, pull: dict[str, Any]) -> list[Check]:
         commits = (node["commit"] for node in pull["commits"]["nodes"] or [] if node)
         head: dict[str, Any] = next((commit for commit in commits if commit["oid"] == pull["headRefOid"]), {})
-        # A workflow that awaits approval has no jobs yet, so it is not in the rollup.
-        suites = (suite for suite in (head.get("checkSuites") or {}).get("nodes") or [] if suite)
-        held = (suite["workflowRun"] for suite in suites if suite["conclusion"] == "ACTION_REQUIRED")
-        checks = [
-            Check(run["workflow"]["name"], "ACTION_REQUIRED", source=run["event"]) for run in held if run
-        ]
-        rollup = head.get("statusCheckRollup")
-        while rollup:
-            checks += [_check(node) for node in rollup["contexts"]["nodes"] if node]
-            page, rollup = rollup["contexts"]["pageInfo"], None
-            if page["hasNextPage"]:
-                declared = "$commit: GitObjectID!, $after: String"
-                more = self._query(
-                    "Checks",
-                    declared,
-                    queries.MORE_CHECKS,
-                    commit=pull["headRefOid"],
-                    after=page["endCursor"],
-                )
-                rollup = more["object"]["statusCheckRollup"]
+        jobs = self._jobs(head)
+        checks = list(jobs)
+        for workflow in latest(self._workflows(head)):
+            own_jobs = [job for job in jobs if job.source == workflow.source]
+            if adds_to_its_jobs(workflow, own_jobs):
+                checks.append(workflow)
         return checks
+
+    def _jobs(self, commit: dict[str, Any]) -> list[Check]:
+        """The commit's check runs and statuses."""
+        jobs = []
+        rollup = commit.get("statusCheckRollup")
+        while rollup:
+            jobs += [_check(node) for node in rollup["contexts"]["nodes"] if node]
+            page = rollup["contexts"]["pageInfo"]
+            if not page["hasNextPage"]:
+                break
+            rollup = self._next_page("Checks", queries.MORE_CHECKS, commit, page)["statusCheckRollup"]
+        return jobs
+
+    def _workflows(self, commit: dict[str, Any]) -> list[Check]:
+        """The commit's workflow runs."""
+        workflows = []
+        suites = commit.get("checkSuites")
+        while suites:
+            # GitHub also opens a suite for each installed app, which stays queued if the app runs nothing.
+            workflows += [
+                _workflow(suite) for suite in suites["nodes"] or [] if suite and suite["workflowRun"]
+            ]
+            page = suites["pageInfo"]
+            if not page["hasNextPage"]:
+                break
+            suites = self._next_page("Suites", queries.MORE_SUITES, commit, page)["checkSuites"]
+        return workflows
+
+    def _next_page(self, name: str, fields: str, commit: dict[str, Any], page: dict[str, Any]) -> Any:
+        declared = "$commit: GitObjectID!, $after: String"
+        return self._query(name, declared, fields, commit=commit["oid"], after=page["endCursor"])["object"]
 
     def _query(self, name: str, declared: str, fields: str, **variables: object) -> dict[str, Any]:
         head = f"query Woodlot{name}($owner: String!, $name: String!{declared and ', '}{declared})"
-        fragment = queries.CHECKS * ("...checks" in fields)
+        fragment = "".join(text for spread, text in _FRAGMENTS.items() if spread in fields)
         query = f"{head} {{ repository(owner: $owner, name: $name) {{ {fields} }} }}{fragment}"
         found: dict[str, Any] = self._graphql(
             query, {"owner": self.repository.owner, "name": self.repository.name, **variables}
@@ -285,11 +303,26 @@ def _check(node: dict[str, Any]) -> Check:
         name=f"{run['workflow']['name']} / {node['name']}" if run else node["name"],
         conclusion=node["conclusion"] or "" if node["status"] == "COMPLETED" else "",
         run=node["databaseId"] or 0,
-        source=f"{app} {run['event'] if run else ''}",
+        source=_source(run) if run else f"app {app}",
         has_log=app == "github-actions",
         summary="\n".join(filter(None, [node["title"], node["summary"]])),
         url=node["detailsUrl"] or "",
     )
+
+
+def _workflow(suite: dict[str, Any]) -> Check:
+    run = suite["workflowRun"]
+    conclusion = suite["conclusion"] or ""
+    # A run that awaits approval will not finish by itself, whatever its status.
+    if suite["status"] != "COMPLETED" and conclusion != "ACTION_REQUIRED":
+        conclusion = ""
+    name = run["workflow"]["name"]
+    return workflow_check(name, conclusion, run=run["databaseId"] or 0, source=_source(run), url=run["url"])
+
+
+def _source(run: dict[str, Any]) -> str:
+    # By id, since two workflow files may have the same name.
+    return f"{run['workflow']['id']} {run['event']}"
 
 
 def _author(said: dict[str, Any]) -> str:

@@ -6,21 +6,29 @@ fragment checks on StatusCheckRollupContextConnection {
   nodes {
     ... on CheckRun {
       name status conclusion databaseId detailsUrl title summary
-      checkSuite { app { slug } workflowRun { event workflow { name } } }
+      checkSuite { app { slug } workflowRun { event workflow { id name } } }
     }
     ... on StatusContext { context state description targetUrl }
   }
+}"""
+SUITES = """
+fragment suites on CheckSuiteConnection {
+  pageInfo { hasNextPage endCursor }
+  nodes { status conclusion workflowRun { databaseId event url workflow { id name } } }
 }"""
 PULL = """pull%(number)d: pullRequest(number: %(number)d) {
   state headRefOid baseRefName mergeable reviews { totalCount }
   commits(last: 1) { nodes { commit {
     oid
     statusCheckRollup { contexts(first: 100) { ...checks } }
-    checkSuites(last: 100) { nodes { conclusion workflowRun { event workflow { name } } } }
+    checkSuites(first: 100) { ...suites }
   } } }
 }"""
 MORE_CHECKS = """object(oid: $commit) {
   ... on Commit { statusCheckRollup { contexts(first: 100, after: $after) { ...checks } } }
+}"""
+MORE_SUITES = """object(oid: $commit) {
+  ... on Commit { checkSuites(first: 100, after: $after) { ...suites } }
 }"""
 OPEN_PULLS = """pullRequests(headRefName: $branch, states: OPEN, first: 100) {
   nodes { id number url body baseRefName headRepositoryOwner { login } }

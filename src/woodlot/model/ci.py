@@ -40,6 +40,7 @@ class Check(NamedTuple):
     has_log: bool = False
     summary: str = ""
     url: str = ""
+    commit: str = ""  # for a forge that needs it to find the log
 
     @property
     def result(self) -> Result:
@@ -50,6 +51,26 @@ def latest(checks: Iterable[Check]) -> list[Check]:
     return list(
         {(check.source, check.name): check for check in sorted(checks, key=lambda check: check.run)}.values()
     )
+
+
+def workflow_check(name: str, conclusion: str, *, run: int, source: str, url: str) -> Check:
+    """A run of a whole workflow, as a check. It has no log of its own."""
+    summary = (
+        "No job of this workflow shows the failure. Check that the workflow's file is valid, or see its run:"
+    )
+    return Check(name, conclusion, run, source, summary=summary, url=url)
+
+
+def adds_to_its_jobs(workflow: Check, jobs: Iterable[Check]) -> bool:
+    """Whether a workflow is unfinished, or did not pass although none of its jobs says so.
+
+    One that is queued or invalid has no jobs, and one job can hide another of the same name.
+    """
+    if workflow.result is Result.PASSED:
+        return False
+    if workflow.result is Result.PENDING:
+        return True
+    return not any(job.result in (Result.FAILED, Result.STOPPED) for job in latest(jobs))
 
 
 def ci_status(checks: Iterable[Check], *, just_pushed: bool) -> CiStatus:

@@ -91,7 +91,7 @@ def _follow(fleet: Fleet, feature: Feature, forge: Forge, seen: Sighting | None,
     if pull_requests.unreported_failures(feature, seen):
         with fleet.working_on(feature, Purpose.REOPENING) as feature:
             if feature.open and (failures := pull_requests.unreported_failures(feature, seen)):
-                logs = {check.name: _evidence(forge, check) for check in failures[:_LOGS_PER_MESSAGE]}
+                logs = _logs(forge, failures[:_LOGS_PER_MESSAGE])
                 message = prompts.ci_failure(seen.head, [check.name for check in failures], logs)
                 send_back(
                     Workspace(fleet, feature),
@@ -99,6 +99,14 @@ def _follow(fleet: Fleet, feature: Feature, forge: Forge, seen: Sighting | None,
                     along_with=lambda now: pull_requests.reported(now, failures),
                 )
     return feature
+
+
+def _logs(forge: Forge, failures: list[Check]) -> dict[str, str]:
+    """What each check printed, by its name. Checks that share a name share an entry."""
+    logs: dict[str, list[str]] = {}
+    for check in failures:
+        logs.setdefault(check.name, []).append(_evidence(forge, check))
+    return {name: "\n\n".join(parts) for name, parts in logs.items()}
 
 
 def _evidence(forge: Forge, check: Check) -> str:
