@@ -86,9 +86,16 @@ class Claude(Client):
         return ruled_box(screen, "\N{HEAVY RIGHT-POINTING ANGLE QUOTATION MARK ORNAMENT}")
 
     def is_idle(self, pid: int, screen: Screen, env: Environment) -> bool:
+        return self._status(pid, env) == "idle"
+
+    def is_at_dialog(self, pid: int, env: Environment, *, screen_is_still: bool) -> bool:
+        return self._status(pid, env) == "waiting"
+
+    def _status(self, pid: int, env: Environment) -> str:
+        """What Claude Code says that this session is doing, or "" if it does not say."""
         with suppress(Problem, ValueError):
             listing = programs.run([*self.program, "agents", "--json"], cwd=Path("/"), env=env, timeout=10)
-            return any(
-                row.get("pid") == pid and row.get("status") == "idle" for row in json.loads(listing.out)
-            )
-        return False
+            for row in json.loads(listing.out):
+                if row.get("pid") == pid:
+                    return str(row.get("status"))
+        return ""

@@ -170,6 +170,10 @@ class Client(ABC):
         """For when a person interrupted it and no hook fired."""
         return False
 
+    def is_at_dialog(self, pid: int, env: Environment, *, screen_is_still: bool) -> bool:
+        """For when its input box is hidden and no hook fired. A client at work animates its screen."""
+        return screen_is_still
+
 
 def json_rows(lines: Iterable[bytes], containing: bytes = b"") -> Iterator[dict[str, Any]]:
     for line in lines:

@@ -29,7 +29,8 @@ class Signal(Struct, frozen=True):
     """One line of the activity log. The hook writes most; the pane's runner adds what no hook reports."""
 
     at: float
-    kind: str  # launch, start, prompt, call, result, ask, unheld, answered, stop, pause, interrupted, error or end
+    # launch, start, prompt, call, result, ask, unheld, answered, stop, pause, interrupted, error, stall or end
+    kind: str
     call: str = ""  # pairs a tool call with its result
     actor: str = ""  # a subagent's id; empty for the main agent
     detail: str = ""
@@ -57,13 +58,20 @@ class Pulse(Struct, frozen=True):
     transcript: str = ""
     questions: tuple[str, ...] = ()  # one for each open dialog, oldest first
     mid_call: bool = False  # a tool call is under way, so a dialog could open at any moment
+    stall: str = ""  # why it is stuck, although no hook has said so
 
     @property
     def dialog_open(self) -> bool:
         return bool(self.questions)
 
     def stopped(self) -> "Pulse":
-        return replace(self, activity=Activity.STOPPED, reason="", questions=())
+        return replace(self, activity=Activity.STOPPED, reason="", questions=(), stall="")
+
+    def as_shown(self) -> "Pulse":
+        """To a person, an agent that is stuck is waiting, whatever its hooks last reported."""
+        if not self.stall:
+            return self
+        return replace(self, activity=Activity.WAITING, reason=self.stall)
 
 
 def read_lines(log: bytes, kind: type[T]) -> list[T]:
@@ -79,7 +87,12 @@ def pulse(signals: Iterable[Signal]) -> Pulse:
     dialogs: list[Signal] = []
     calls: dict[str, str] = {}
     for signal in signals:
+        if signal.kind == "stall":  # an empty detail ends it
+            now = replace(now, stall=signal.detail)
+            continue
         now = replace(now, heard_at=signal.at)
+        if now.stall and not signal.actor:
+            now = replace(now, stall="")
         if signal.kind in ("launch", "start", "interrupted", "error", "end"):
             calls.clear()
         dialogs = _dialogs_after(signal, dialogs)

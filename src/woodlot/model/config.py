@@ -42,6 +42,7 @@ class Config(Struct, frozen=True):
     max_agents: Annotated[int, Meta(ge=1)] | None = None
     max_parallel_checks: Annotated[int, Meta(ge=1)] | None = None  # as many as there are cores
     script_timeout: Annotated[float, Meta(gt=0)] = 1800
+    stall_timeout: Annotated[float, Meta(gt=0)] = 900
     hooks: dict[str, str] = field(default_factory=dict)
     worktree_dir: str = ".claude/worktrees"
     branch_format: str = "worktree-{name}"

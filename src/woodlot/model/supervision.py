@@ -105,8 +105,10 @@ def needs_watching(feature: Feature, seen: Observation) -> bool:
 def awaited_input(feature: Feature, seen: Observation) -> str:
     """Why an agent that woodlot launched cannot go on without a person, if it cannot."""
     agent, pulse = feature.agent, seen.pulse
-    if not (agent and agent.hooked and agent.process and seen.run_alive and feature.open) or agent.stopping:
+    if not (agent and agent.process and seen.run_alive and feature.open) or agent.stopping:
         return ""
+    if pulse.stall or not agent.hooked:
+        return pulse.stall
     if pulse.heard_at is None:
         stalled = pulse.launched_at is not None and seen.now - pulse.launched_at > STARTUP_SECONDS
         return (

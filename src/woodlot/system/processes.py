@@ -57,6 +57,19 @@ def with_descendants(roots: Iterable[Process]) -> set[Process]:
     return {member for root in roots for member in (root, *descendants(root))}
 
 
+def processor_time(root: Process, *, own_group: bool) -> float:
+    """The seconds that a process and its descendants have used. `own_group` counts those in its process group."""
+    import psutil
+
+    total = 0.0
+    for member in with_descendants([root]):
+        with suppress(psutil.Error, OSError):  # it may have just ended
+            if own_group or os.getpgid(member.pid) != os.getpgid(root.pid):
+                used = psutil.Process(member.pid).cpu_times()
+                total += used.user + used.system + used.children_user + used.children_system
+    return total
+
+
 def _all() -> Iterator["psutil.Process"]:
     """None in a sandbox that forbids listing them."""
     import psutil

@@ -91,7 +91,7 @@ def _require_listener(fleet: Fleet, feature: Feature) -> None:
 
 def _is_free(fleet: Fleet, feature: Feature) -> bool:
     pulse = present_pulse(fleet, feature)
-    return pulse.activity in (Activity.IDLE, Activity.WAITING) and not pulse.dialog_open
+    return pulse.activity in (Activity.IDLE, Activity.WAITING) and not (pulse.dialog_open or pulse.stall)
 
 
 def _has_answered(fleet: Fleet, feature: Feature, asked_at: float) -> bool:
@@ -112,6 +112,7 @@ def _until(fleet: Fleet, feature: Feature, done: Callable[[Feature], bool], wait
         if not agent_running(feature):
             raise no_running_agent(feature)
         pulse = present_pulse(fleet, feature)
-        if (news := f"Waiting, as {pulse.reason}" if pulse.dialog_open else waiting) != said:
+        news = f"Waiting, as {pulse.reason}" if pulse.dialog_open or pulse.stall else waiting
+        if news != said:
             fleet.report.step(said := news)
         fleet.report.pause(0.2)

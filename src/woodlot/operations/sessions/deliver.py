@@ -1,6 +1,5 @@
 """Typing the outbox into an agent's pane: each message once, and never into a dialog."""
 
-import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from woodlot.model import prompts
 from woodlot.model.activity import Activity
 from woodlot.model.authority import JOB
 from woodlot.model.feature import Agent, Feature
+from woodlot.model.stalls import YES_OR_NO
 from woodlot.model.transitions import runs
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
@@ -21,7 +21,6 @@ from woodlot.system.files import modified_at
 from woodlot.system.tmux import Pane, Tmux
 
 _SETTLE = 1.0  # seconds after start-up, during which a paste can be split
-_YES_OR_NO = re.compile(r"\by(es)?\W{0,3}/\W{0,3}no?\b|\(y\)es", re.IGNORECASE)
 _TYPING_PAUSE = 3.0  # seconds since a person's last key
 _CONFIRMATION = 20.0  # seconds for the hook to report a prompt, before it is given up on
 
@@ -97,7 +96,7 @@ class _Typist:
         line = self._cursor_line(pane)
         time.sleep(_SETTLE)
         typing = time.time() - self.tmux.last_keystroke(pane) < _TYPING_PAUSE
-        if typing or self._cursor_line(pane) != line or _YES_OR_NO.search(line) or self.errand.read():
+        if typing or self._cursor_line(pane) != line or YES_OR_NO.search(line) or self.errand.read():
             return
         if time.time() - modified_at(message.pasted) < _CONFIRMATION or not processes.alive(self.process):
             return

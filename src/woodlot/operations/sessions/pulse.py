@@ -11,6 +11,6 @@ def present_pulse(fleet: Fleet, feature: Feature) -> Pulse:
     if agent_running(feature) and feature.agent and feature.agent.process is None:
         return Pulse()  # still setting up
     if agent_running(feature) or live_holder(feature):
-        return pulse
+        return pulse.as_shown()
     known_to_have_stopped = feature.agent or feature.holder is None or feature.holder.process
     return pulse.stopped() if known_to_have_stopped else pulse

@@ -30,8 +30,15 @@ _PICK_UP = 10.0  # seconds that a waiting hook may take to read a reply
 @query
 @relayed
 def question_of(fleet: Fleet, feature: Feature) -> Question:
-    if question := fleet.files(feature).question(present_pulse(fleet, feature)):
+    pulse = present_pulse(fleet, feature)
+    if question := fleet.files(feature).question(pulse):
         return question
+    at_start_up_dialog = pulse.heard_at is None and feature.blocked_by(Need.INPUT)
+    if agent_running(feature) and (pulse.stall or at_start_up_dialog):
+        raise WrongState(
+            f"whatever the agent of {feature.name} waits for can be seen and answered only in its terminal",
+            hint="answer it there" if in_own_terminal(feature) else command("attach", feature.name),
+        )
     hint = command("send", feature.name, "TEXT") if agent_running(feature) else command("show", feature.name)
     raise NotFound(f"the agent of {feature.name} is not at a dialog", hint=hint)
 

@@ -25,6 +25,7 @@ from woodlot.operations.sessions.confine import running
 from woodlot.operations.sessions.early_start import set_up_meanwhile, starts_early
 from woodlot.operations.sessions.first_prompt import agent_of, open_conversation
 from woodlot.operations.sessions.pane import pane_screen
+from woodlot.operations.sessions.stalls import StallWatcher
 from woodlot.operations.worktree.variables import feature_environment
 from woodlot.system import clock, environment, logs, processes, programs
 
@@ -89,8 +90,11 @@ def _run(space: Workspace, client: Client) -> int:
     space.files.forget_questions()
     space.files.signal("launch")
     watcher = Watcher(space.fleet, space.feature, client, env, prompted=prompted)
+    stall_watcher = StallWatcher(space, client, env, prompted=prompted)
     with set_up_meanwhile(space) as look_at_set_up, running(space, client, args, env) as (child, pid):
-        return _watch(space, child, pid, [look_at_set_up, *[watcher.look] * client.hooked])
+        return _watch(
+            space, child, pid, [look_at_set_up, stall_watcher.look, *[watcher.look] * client.hooked]
+        )
 
 
 def _watch(

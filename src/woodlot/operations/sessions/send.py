@@ -8,6 +8,7 @@ from woodlot.model.lifecycle import Phase
 from woodlot.model.names import command
 from woodlot.model.problem import BadInput, External, Problem, WrongState
 from woodlot.model.results import Done
+from woodlot.model.stalls import AT_DIALOG, AT_PROMPT
 from woodlot.model.transitions import runs
 from woodlot.operations.core.caller import agent_running
 from woodlot.operations.core.fleet import Fleet
@@ -111,6 +112,7 @@ def await_delivery(fleet: Fleet, feature: Feature, message_id: str) -> None:
 
 def _await_delivery(fleet: Fleet, feature: Feature, message_id: str) -> None:
     patience: float | None = time.monotonic() + 3
+    told_of_dialog = False
     while message_id in (feature := fleet.current(feature)).outbox:
         if not agent_running(feature):
             raise WrongState(
@@ -120,6 +122,13 @@ def _await_delivery(fleet: Fleet, feature: Feature, message_id: str) -> None:
         if patience and time.monotonic() > patience:
             patience = None
             fleet.report.step("Waiting until the agent can take input. Ctrl-C withdraws the message")
+        if (
+            not (patience or told_of_dialog)
+            and feature.block
+            and feature.block.reason in (AT_DIALOG, AT_PROMPT)
+        ):
+            told_of_dialog = True
+            fleet.report.step(f"{feature.name}: {feature.block.reason}; see `{how_to_watch(fleet, feature)}`")
         fleet.report.pause(0.1)
     if not fleet.files(feature).message(message_id).received.exists():
         look = how_to_watch(fleet, feature)

@@ -48,7 +48,8 @@ class Observer:
         )
 
     def keep_status_line(self, seen: Observation) -> None:
-        if seen.run_alive and seen.pulse.activity is not self._shown:
-            self._shown = seen.pulse.activity
-            text = f"{self.feature.name}: {standing(self.feature, seen.pulse.activity, World()).label}"
+        activity = seen.pulse.as_shown().activity
+        if seen.run_alive and activity is not self._shown:
+            self._shown = activity
+            text = f"{self.feature.name}: {standing(self.feature, activity, World()).label}"
             files.write_if_changed(self._files.status_line, f"{text.replace('#', '##')}\n".encode())

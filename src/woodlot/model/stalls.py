@@ -1,0 +1,21 @@
+"""Why an agent is stuck although no hook has said so, in the words that the person is shown."""
+
+import re
+
+from woodlot.model.text import age
+
+AT_DIALOG = "it is at a dialog, which must be answered in its terminal"
+AT_PROMPT = "it is waiting at a prompt in its terminal"
+
+YES_OR_NO = re.compile(r"\by(es)?\W{0,3}/\W{0,3}no?\b|\(y\)es", re.IGNORECASE)
+# A question, a bare prompt sign as in "> " or "ask> ", or a request for a secret.
+_OTHER_PROMPT = re.compile(r"(\?|^\W*(?<!<)\w*>|pass(word|phrase).*:)\s*$", re.IGNORECASE)
+
+
+def no_progress(seconds: float) -> str:
+    return f"it has made no progress for {age(seconds)}"
+
+
+def is_prompt(line: str) -> bool:
+    """Whether the line that has the cursor asks for input."""
+    return bool(YES_OR_NO.search(line) or _OTHER_PROMPT.search(line))

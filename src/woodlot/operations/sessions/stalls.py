@@ -1,0 +1,170 @@
+"""Noticing that an agent is stuck when no hook reports it, or when it has no hooks."""
+
+import time
+from contextlib import suppress
+
+from woodlot.agents.client import UNFAMILIAR_FORM, Client, InputBox
+from woodlot.model import stalls
+from woodlot.model.activity import Activity, Pulse
+from woodlot.model.feature import Feature, Need, Process
+from woodlot.model.lifecycle import Phase
+from woodlot.model.problem import Problem
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.sessions.pane import pane_screen
+from woodlot.operations.worktree.checkpoints import list_checkpoints
+from woodlot.store.errands import ErrandFile
+from woodlot.system import files, processes
+from woodlot.system.environment import Environment
+from woodlot.system.tmux import Screen
+
+_LOOK_INTERVAL = 2.0  # seconds
+_DIALOG_SECONDS = 3.0  # without a hook call, before the screen is searched for a dialog
+_PROMPT_SECONDS = 6.0  # without output, before a line that looks like a prompt is taken for one
+_BUSY_SHARE = 0.05  # of one core; a program that only waits uses less
+
+
+class StallWatcher:
+    """Runs beside one agent, and writes to its activity log when it gets stuck and when it goes on.
+
+    Progress is a hook call, or processor time used by the agent's commands. An agent with hooks animates its
+    screen even when it is stuck, so output and changed files count only for an agent without them.
+    """
+
+    def __init__(self, space: Workspace, client: Client, env: Environment, *, prompted: bool) -> None:
+        self._space = space
+        self._client = client
+        self._env = env
+        self._prompted = prompted
+        self._timeout = space.config.stall_timeout
+        self._looked_at = time.monotonic()
+        self._progressed_at = time.monotonic()
+        self._heard_at: float | None = None
+        self._screen: Screen | None = None
+        self._processor_time: float | None = None
+        self._checkpoint_tried_at = 0.0
+        self._checkpoint = ""
+
+    def look(self) -> None:
+        if time.monotonic() - self._looked_at < _LOOK_INTERVAL:
+            return
+        with suppress(Problem, OSError, *UNFAMILIAR_FORM):  # an error here would end the agent
+            pulse = self._space.files.pulse()
+            reason = self._why_stuck(pulse)
+            # A hook call that came meanwhile makes the answer out of date.
+            if reason != pulse.stall and self._space.files.pulse() == pulse:
+                self._space.files.signal("stall", reason)
+        self._looked_at = time.monotonic()
+
+    def _why_stuck(self, pulse: Pulse) -> str:
+        """Return the reason to show, or "" if the agent is not stuck."""
+        feature = self._space.fleet.current(self._space.feature)
+        process = feature.agent.process if feature.agent else None
+        if process is None or not self._should_be_active(feature, pulse):
+            self._note_progress()
+            return ""
+        if self._client.hooked:
+            self._note_hook_calls(pulse)
+            if self._is_at_dialog(feature, process, pulse):
+                return stalls.AT_DIALOG
+        else:
+            self._note_output(feature)
+            self._note_changed_files()
+        if not _has_work_to_do(feature):
+            self._note_progress()
+            return ""
+
+        shows_prompt = self._shows_prompt()
+        # Listing processes is slow, so it waits until the answer could matter.
+        if not shows_prompt and self._quiet_seconds() < self._timeout / 4:
+            return ""
+        if self._may_be_computing(process):
+            return ""
+        if shows_prompt and self._quiet_seconds() > _PROMPT_SECONDS:
+            return stalls.AT_PROMPT
+        # A command may only be waiting for work that is done elsewhere, as by Docker or on CI.
+        patience = 2 * self._timeout if pulse.mid_call else self._timeout
+        if self._quiet_seconds() > patience:
+            return stalls.no_progress(patience)
+        return ""
+
+    def _should_be_active(self, feature: Feature, pulse: Pulse) -> bool:
+        if not self._client.hooked:
+            # In the foreground there is no screen to read, so nothing is known.
+            return feature.agent is not None and not feature.agent.foreground
+        if pulse.activity is Activity.IDLE:
+            first_prompt_is_held_up = self._prompted and pulse.prompted_at is None
+            message_is_held_up = bool(feature.outbox) and not feature.awaits_place
+            return first_prompt_is_held_up or message_is_held_up
+        return pulse.activity is Activity.WORKING
+
+    def _is_at_dialog(self, feature: Feature, process: Process, pulse: Pulse) -> bool:
+        if pulse.prompted_at is None:
+            return False  # a client that is slow to start has no input box either
+        was_at_dialog = pulse.stall == stalls.AT_DIALOG
+        if self._quiet_seconds() < _DIALOG_SECONDS and not was_at_dialog:
+            return False
+        earlier = self._screen
+        self._screen = pane_screen(self._space.fleet, feature)
+        if self._screen is None or self._client.input_box(self._screen) is not InputBox.HIDDEN:
+            if was_at_dialog:
+                self._note_progress()
+            return False
+        if was_at_dialog:
+            return True
+        return self._client.is_at_dialog(process.pid, self._env, screen_is_still=self._screen == earlier)
+
+    def _shows_prompt(self) -> bool:
+        if self._client.hooked or self._screen is None:
+            return False
+        return stalls.is_prompt(self._screen.lines[self._screen.cursor_y])
+
+    def _quiet_seconds(self) -> float:
+        return time.monotonic() - self._progressed_at
+
+    def _note_progress(self) -> None:
+        self._progressed_at = time.monotonic()
+        self._processor_time = None
+
+    def _note_hook_calls(self, pulse: Pulse) -> None:
+        if pulse.heard_at != self._heard_at:
+            self._heard_at = pulse.heard_at
+            self._note_progress()
+
+    def _note_output(self, feature: Feature) -> None:
+        screen = pane_screen(self._space.fleet, feature)
+        if screen != self._screen:
+            self._screen = screen
+            self._note_progress()
+
+    def _note_changed_files(self) -> None:
+        """The supervisor tries a checkpoint every few minutes, and keeps a new one only if files have changed."""
+        tried_at = files.modified_at(self._space.files.checkpointed)
+        if tried_at == self._checkpoint_tried_at:
+            return
+        self._checkpoint_tried_at = tried_at
+        saved = list_checkpoints(self._space)
+        if saved and saved[-1].commit != self._checkpoint:
+            self._checkpoint = saved[-1].commit
+            self._note_progress()
+
+    def _may_be_computing(self, process: Process) -> bool:
+        """Whether it has used the processor since the last look, or that is not known yet."""
+        earlier = self._processor_time
+        # A client with hooks runs each command in a process group of its own.
+        self._processor_time = processes.processor_time(process, own_group=not self._client.hooked)
+        if earlier is None:
+            return True
+        interval = time.monotonic() - self._looked_at
+        is_busy = self._processor_time - earlier > _BUSY_SHARE * interval
+        if is_busy:
+            self._note_progress()
+        return is_busy
+
+
+def _has_work_to_do(feature: Feature) -> bool:
+    """False while it waits for woodlot or for a person's decision, however long that takes."""
+    if feature.phase is not Phase.IMPLEMENTING or feature.awaits_place:
+        return False
+    if feature.block and not feature.blocked_by(Need.INPUT):
+        return False
+    return ErrandFile(feature.worktree_path).read() is None
