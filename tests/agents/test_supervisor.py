@@ -4,12 +4,14 @@ import json
 import os
 import shutil
 import signal
+import sys
 from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
 
 from support.waiting import until
+from support.world import CHECKOUT
 from woodlot.agents import gemini, opencode
 from woodlot.agents.codex import Codex
 from woodlot.model.problem import BadInput
@@ -129,6 +131,29 @@ def test_another_version_replaces_the_running_supervisor(project, world):
     lock.write_text(json.dumps(json.loads(note) | {"purpose": "supervising as an older woodlot"}))
     project.woodlot("list")
     assert the_supervisor(world, other_than=old)
+
+
+def test_a_second_install_of_the_same_version_leaves_the_supervisor_and_a_later_version_replaces_it(
+    project, world
+):
+    other = world.root / "other-install"
+    shutil.copytree(CHECKOUT / "src/woodlot", other / "woodlot")
+
+    def list_with_the_other():
+        world.run(sys.executable, "-m", "woodlot", "list", cwd=other)
+
+    project.spawn("login", "--agent", "sleeper").wait_for(state="running")
+    first = the_supervisor(world)
+    lock = world.fleet / "locks/supervisor.lock"
+    until(lambda: lock.read_text().strip())
+
+    list_with_the_other()
+    project.woodlot("list")
+    assert the_supervisor(world) == first
+
+    (other / "woodlot/__init__.py").write_text('__version__ = "99.0.0"\n')
+    list_with_the_other()
+    assert the_supervisor(world, other_than=first)
 
 
 def test_a_silent_tmux_and_a_deleted_repository_mark_nothing_and_stop_nobody(project, world):

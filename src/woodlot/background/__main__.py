@@ -24,6 +24,7 @@ _FOR_THE_FLEET = {
     "start": ("supervisor", "start_queued"),
     "watch-hosts": ("supervisor", "follow_hosts"),
     "push": ("supervisor", "push_notification"),
+    "announce-dying": ("supervisor", "announce_dying_job"),
     "index": ("hook_calls", "index"),
 }
 _FOR_A_FEATURE = {

@@ -33,6 +33,12 @@ def push_notification(fleet: Fleet) -> None:
     push(fleet)
 
 
+def announce_dying_job(fleet: Fleet, name: str) -> None:
+    from woodlot.operations.supervisor.dying import announce_dying
+
+    announce_dying(fleet, name)
+
+
 def job(fleet: Fleet, feature: Feature, name: str) -> None:
     action = Action(name)
     if not do_job(in_environment_of(fleet, feature, for_forge=action is Action.POLL), feature, action):

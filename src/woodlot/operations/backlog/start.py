@@ -30,6 +30,7 @@ from woodlot.operations.sessions.launch import launch
 from woodlot.operations.sessions.resume import await_start, resume_unasked
 from woodlot.operations.sessions.send import rouse
 from woodlot.operations.worktree.landed import is_part_of
+from woodlot.store import bug_log
 from woodlot.store.settings import read_settings
 from woodlot.system import clock, environment, locks, remotes, tmux
 from woodlot.system.environment import Environment
@@ -169,8 +170,12 @@ def _start_or_note(fleet: Fleet, item: Item) -> Feature | None:
     except Killed:
         raise
     except (Problem, OSError) as error:
-        with fleet.backlog.changing() as backlog:
-            backlog.put(item.failed(printable(as_problem(error).message), time.time()))
+        reason = as_problem(error).message
+    except Exception as error:  # a bug that one item meets must not hold up those behind it
+        bug = bug_log.logged(fleet.home, error)
+        reason = f"{bug.message}; see {fleet.home.bugs}"
+    with fleet.backlog.changing() as backlog:
+        backlog.put(item.failed(printable(reason), time.time()))
     return None
 
 

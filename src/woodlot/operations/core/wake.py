@@ -6,6 +6,7 @@ from pathlib import Path
 import woodlot
 from woodlot.model.authority import JOB
 from woodlot.model.feature import Feature, Status
+from woodlot.model.installs import Install
 from woodlot.model.places import CONFINED
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
@@ -72,12 +73,22 @@ def wake_for_hook(fleet: Fleet) -> None:
 
 
 def supervising() -> str:
-    """The purpose that a supervisor gives for its lock, which tells one installed version from another."""
-    return f"supervising as {woodlot.__file__} of {files.modified_at(Path(woodlot.__file__))}"
+    """The purpose that a supervisor or the hosts' watcher gives for its lock, which names its install."""
+    return _this_install().purpose
 
 
 def replace_old_supervisor(fleet: Fleet) -> None:
-    running = locks.holder(fleet.home.lock("supervisor"))
-    if running and running.purpose != supervising():
-        processes.end([running.process])
+    """End the supervisor and the hosts' watcher if this install is an upgrade of theirs, and start anew."""
+    outdated = []
+    for name in ("supervisor", "watch-hosts"):
+        running = locks.holder(fleet.home.lock(name))
+        if running and _this_install().replaces(running.purpose):
+            outdated.append(running.process)
+    if outdated:
+        processes.end(outdated)
         wake_supervisor(fleet)
+
+
+def _this_install() -> Install:
+    installed_at = files.modified_at(Path(woodlot.__file__))
+    return Install(woodlot.__version__, woodlot.__file__, str(installed_at))

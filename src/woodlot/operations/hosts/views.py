@@ -7,11 +7,13 @@ from woodlot.model.activity import Activity
 from woodlot.model.feature import Feature, Need
 from woodlot.model.feature_view import FeatureDetail, FeatureView
 from woodlot.model.names import command
+from woodlot.model.obstacles import with_trouble
 from woodlot.model.results import Json
 from woodlot.model.standing import Standing, State, World, standing, verbs
 from woodlot.model.text import age, printable
 from woodlot.model.transitions import reviews
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.fleet_jobs import host_trouble
 from woodlot.operations.hosts.reports import last_seen
 from woodlot.store.hosts import News, NewsFile, read_roster
 from woodlot.system import locks
@@ -51,6 +53,9 @@ def hosted_view(fleet: Fleet, twin: Feature, stored: Json) -> FeatureView:
         last_state, offered = now.label, [verb for verb in offered if verb in _WITHOUT_THE_HOST]
         ago = f", {age(time.time() - news.heard_at)} ago" * bool(news.heard_at)
         now = Standing(State.UNREACHABLE, reason=f"last known: {last_state}{ago}; {news.problem}")
+    trouble = host_trouble(fleet, twin.host or "") if twin.watched else ""
+    if trouble:
+        now = with_trouble(now, trouble)
     question = theirs.question if "answer" in offered else None
     return FeatureView(
         name=twin.key,

@@ -9,6 +9,7 @@ from woodlot.model.feature_view import FeatureView
 from woodlot.model.names import command
 from woodlot.model.standing import State
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.fleet_jobs import queue_trouble
 from woodlot.operations.core.queue import present_plan
 
 _DESCRIPTION_LENGTH = 2000
@@ -24,7 +25,9 @@ def queued_views(fleet: Fleet, items: list[Item]) -> list[FeatureView]:
     }
     several = len({repo for _, repo in known.values()}) > 1
     names = addresses(known) if several else {}
-    return [_view(item, names.get(item.id, item.name), held.get(item.id, _ABOUT_TO_START)) for item in items]
+    trouble = queue_trouble(fleet)
+    due = Hold(trouble, needs_person=True) if trouble else _ABOUT_TO_START
+    return [_view(item, names.get(item.id, item.name), held.get(item.id, due)) for item in items]
 
 
 def _view(item: Item, address: str, hold: Hold) -> FeatureView:

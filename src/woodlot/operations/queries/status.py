@@ -12,6 +12,7 @@ from woodlot.model.activity import STARTUP_SECONDS, Pulse
 from woodlot.model.feature import Feature, Status
 from woodlot.model.feature_view import Changed, FeatureDetail, FeatureView
 from woodlot.model.lifecycle import Phase
+from woodlot.model.obstacles import with_trouble
 from woodlot.model.problem import NotFound
 from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
@@ -19,6 +20,7 @@ from woodlot.model.standing import Standing, World, standing, verbs
 from woodlot.model.transitions import reviews
 from woodlot.operations.core.caller import agent_running, live_holder
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.fleet_jobs import queue_trouble
 from woodlot.operations.core.lookup import feature_here, key_of, queued_item, unfinished_in
 from woodlot.operations.core.operation import query
 from woodlot.operations.core.workspace import Workspace
@@ -163,6 +165,9 @@ def _view(fleet: Fleet, contents: Contents, key: str, from_git: GitState) -> Fea
     pulse, last_screen = present_pulse(fleet, feature), space.files.last_screen
     question, silent = space.files.question(pulse), _hook_is_silent(feature, pulse)
     now = standing(feature, pulse.activity, _seen(space, from_git)._replace(question=question))
+    trouble = queue_trouble(fleet) if feature.awaits_place and feature.open else ""
+    if trouble:
+        now = with_trouble(now, trouble)
     shown = reviews.as_shown(feature)
     revised = {} if shown is feature else {"review": stored["review"] | msgspec.to_builtins(shown.review)}
     unheard = (

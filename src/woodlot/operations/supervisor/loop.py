@@ -24,19 +24,21 @@ from woodlot.model.text import printable
 from woodlot.model.transitions import blocks, runs
 from woodlot.model.transitions.phases import SideCheck
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.fleet_jobs import DEATHS_BEFORE_REPORT, report_dying
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.queue import present_plan
 from woodlot.operations.core.wake import supervising, wake_supervisor
 from woodlot.operations.supervisor.failed_errands import answer_with_failure
 from woodlot.operations.supervisor.observe import Observer
+from woodlot.store import dying_jobs
 from woodlot.store.errands import ErrandFile
 from woodlot.store.launchers import background_command
 from woodlot.system import clock, environment, locks, logs, programs
 
 _PASS_INTERVAL = 0.5
 _LINGER = 10  # seconds of idleness before it exits
-_JOB_ATTEMPTS = 3  # before a person is told
+_RECOVERED = 60  # seconds that the hosts' watcher must last, as it does not end while it is sound
 _JOB_RETRY = 5  # seconds before a job that failed is started again
 _LONG_JOBS = (Action.DELIVER, Action.SIDE_CHECK, Action.OPINION, Action.WATCH_HOSTS)  # may take minutes
 
@@ -124,8 +126,32 @@ class Supervisor:
                     self.done.append(Step(feature.key, action))
             except (Problem, OSError) as problem:  # one feature's trouble must not stop the rest
                 self.fleet.warn(f"{feature.name}: {problem}")
+        try:
+            self._note_fleet_jobs(ended)
+        except OSError as problem:
+            self.fleet.warn(str(problem))
         self._mind_the_hosts()
         return self._mind_the_queue() or watching
+
+    def _note_fleet_jobs(self, ended: dict[_JobKey, _Job]) -> None:
+        """Count the deaths of the jobs that serve the queue and the hosts, which no one feature reports."""
+        for action in (Action.START, Action.WATCH_HOSTS):
+            job = ended.get(("", action))
+            if job is None:
+                continue
+            if job.process.returncode == 0:
+                self._note_recovery(action)
+                continue
+            self._deaths["", action] += 1
+            if self._deaths["", action] >= DEATHS_BEFORE_REPORT:
+                report_dying(self.fleet, action)
+        watcher = self.jobs.get(("", Action.WATCH_HOSTS))
+        if watcher and time.monotonic() - watcher.started > _RECOVERED:
+            self._note_recovery(Action.WATCH_HOSTS)
+
+    def _note_recovery(self, action: Action) -> None:
+        del self._deaths["", action]
+        dying_jobs.mark_recovered(self.fleet.home, action)
 
     def _mind_the_hosts(self) -> None:
         key, home = ("", Action.WATCH_HOSTS), self.fleet.home
@@ -143,13 +169,16 @@ class Supervisor:
             for found in self._by_id.values()
         )
         if not (self.fleet.home.backlog.exists() or any(stalled)):
+            self._note_recovery(Action.START)  # nothing waits for it any more
             return False
         try:
             plan = present_plan(self.fleet)
         except (Problem, OSError) as problem:
             self.fleet.warn(str(problem))
             return False
-        if plan.has_work and ("", Action.START) not in self.jobs:
+        if not plan.has_work:
+            self._note_recovery(Action.START)
+        elif ("", Action.START) not in self.jobs:
             self._run_job(("", Action.START))
             self.done += [Step(item.name, Action.START) for item in plan.start]
         return plan.has_work or bool(plan.held)
@@ -201,7 +230,7 @@ class Supervisor:
                 self.fleet.update(feature, blocks.job_recovered)
         elif code != STILL_AT_IT and job.feature_id == feature.id:
             self._deaths[key] += 1
-            if self._deaths[key] >= _JOB_ATTEMPTS:
+            if self._deaths[key] >= DEATHS_BEFORE_REPORT:
                 self._report_dying(feature, action)
 
     def _report_dying(self, feature: Feature, action: Action) -> None:

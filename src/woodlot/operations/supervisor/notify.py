@@ -18,10 +18,10 @@ def notify(fleet: Fleet, feature: Feature) -> None:
         fresh = {key: text for key, text in needs(feature).items() if key not in feature.notified}
         space = Workspace(fleet, registry.put(blocks.announced(feature, needs(feature))))
     for key, need in fresh.items():
-        _announce(space, need, of_review=key == "review")
+        announce_need(space, need, of_review=key == "review")
 
 
-def _announce(space: Workspace, need: str, *, of_review: bool) -> None:
+def announce_need(space: Workspace, need: str, *, of_review: bool) -> None:
     fleet, feature = space.fleet, space.feature
     about = f": {first_line(feature.review.message)}" if of_review and feature.review else ""
     in_full, page = printable(shortened(need + about, 1000)), "review" if about else "feature"

@@ -12,6 +12,7 @@ from woodlot.model.lifecycle import Phase
 from woodlot.model.problem import Problem, Unreachable
 from woodlot.model.supervision import Action
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.fleet_jobs import DEATHS_BEFORE_REPORT, job_for_host, report_dying
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.wake import supervising
 from woodlot.operations.core.workspace import Workspace
@@ -19,6 +20,7 @@ from woodlot.operations.hosts.link import link_to
 from woodlot.operations.hosts.notices import tell_host
 from woodlot.operations.hosts.offers import fetch_offer
 from woodlot.operations.hosts.reports import inquire
+from woodlot.store import bug_log, dying_jobs
 from woodlot.store.hosts import read_roster
 from woodlot.system import locks
 
@@ -53,15 +55,26 @@ class _Watch:
 
     def run(self) -> None:
         rest = _REST
+        crashes = 0  # in a row
+        job = job_for_host(self.host)
         while True:
             try:
                 if self.host not in _watched(self.fleet):
                     return
                 self._look()
                 rest = _REST
+                crashes = 0
+                dying_jobs.mark_recovered(self.fleet.home, job)
             except (Problem, OSError) as problem:
                 self.fleet.warn(str(problem))
                 self._stamp, rest = "", min(2 * rest, _LONGEST_REST)
+            except Exception as error:  # a bug, which would otherwise end this thread unseen
+                bug = bug_log.logged(self.fleet.home, error)
+                self.fleet.warn(f"{self.host}: {bug.message}; {bug.hint}")
+                self._stamp, rest = "", min(2 * rest, _LONGEST_REST)
+                crashes += 1
+                if crashes >= DEATHS_BEFORE_REPORT:
+                    report_dying(self.fleet, job)
             time.sleep(rest)
 
     def _look(self) -> None:

@@ -1,0 +1,34 @@
+"""Which of several installs of woodlot runs a fleet's supervisor."""
+
+import re
+from typing import NamedTuple
+
+_PURPOSE = re.compile(r"supervising as woodlot (\S+) at (.*) of (\S+)", re.DOTALL)
+
+
+class Install(NamedTuple):
+    version: str
+    path: str
+    installed_at: str
+
+    @property
+    def purpose(self) -> str:
+        """What its supervisor writes in the lock file."""
+        return f"supervising as woodlot {self.version} at {self.path} of {self.installed_at}"
+
+    def replaces(self, purpose: str) -> bool:
+        """Whether this install is an upgrade of the one whose supervisor gave that purpose.
+
+        Of two installs side by side, at most one replaces the other.
+        """
+        match = _PURPOSE.fullmatch(purpose)
+        if match is None:
+            return True
+        running = Install(*match.groups())
+        if running.path == self.path:
+            return running != self
+        return _release(self.version) > _release(running.version)
+
+
+def _release(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)[:3]]

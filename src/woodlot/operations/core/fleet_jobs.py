@@ -1,0 +1,36 @@
+"""Telling the person that a job for the whole fleet keeps dying: the queue's, or the one that follows the hosts."""
+
+from woodlot.model.supervision import Action
+from woodlot.operations.core.fleet import Fleet
+from woodlot.store import dying_jobs
+from woodlot.store.launchers import background_command
+from woodlot.system import environment, programs
+
+DEATHS_BEFORE_REPORT = 3  # in a row
+
+
+def job_for_host(host: str) -> str:
+    """The name of the part of the hosts' watcher that follows this host."""
+    return f"{Action.WATCH_HOSTS}-{host}"
+
+
+def report_dying(fleet: Fleet, job: str) -> None:
+    """Show it on whatever waits for the job, and send one notification for as long as it lasts."""
+    if dying_jobs.mark_dying(fleet.home, job):
+        command = background_command(fleet.home, "announce-dying")
+        programs.detach([*command, job], env=environment.minimal(fleet.env), log=fleet.home.supervisor_log)
+
+
+def queue_trouble(fleet: Fleet) -> str:
+    """Why nothing starts from the queue, or "" if its job is sound."""
+    if not dying_jobs.is_dying(fleet.home, Action.START):
+        return ""
+    return f"the job that starts queued work keeps dying; see {fleet.home.supervisor_log}"
+
+
+def host_trouble(fleet: Fleet, host: str) -> str:
+    """Why no news comes from this host, or "" if its job is sound."""
+    jobs = (Action.WATCH_HOSTS, job_for_host(host))
+    if not any(dying_jobs.is_dying(fleet.home, job) for job in jobs):
+        return ""
+    return f"the job that follows {host} keeps dying; see {fleet.home.supervisor_log}"

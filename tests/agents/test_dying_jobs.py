@@ -1,0 +1,73 @@
+"""When the job that serves the queue or the hosts keeps dying, the person is told."""
+
+import json
+
+import pytest
+
+from support.waiting import until
+from woodlot.operations.core.context import Context, Origin
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.supervisor import loop
+from woodlot.store.home import Home
+from woodlot.system import locks
+
+
+@pytest.fixture
+def notices(project, world):
+    file = world.root / "notices"
+    file.touch()
+    agents = {"sleeper": {"command": ["sleep", "600"]}}
+    project.configure(agents=agents, notify_command=f'echo "$NOTIFY_MESSAGE" >> {file}')
+    return lambda: file.read_text().splitlines()
+
+
+@pytest.fixture
+def supervise(world, monkeypatch):
+    """Makes passes of a supervisor whose jobs are the given program. It holds the lock, so no other starts."""
+    fleet = Fleet(Context(Origin.WOODLOT, "supervisor", Home(world.fleet), world.env, None))
+    supervisor = loop.Supervisor(fleet)
+    monkeypatch.setattr(loop, "_JOB_RETRY", 0)
+
+    def passes_with(program):
+        monkeypatch.setattr(loop, "background_command", lambda *_: [program])
+        for _ in range(6):
+            supervisor.make_pass()
+            for job in supervisor.jobs.values():
+                job.process.wait()
+
+    with locks.lock(fleet.home.lock("supervisor"), loop.supervising()):
+        yield passes_with
+
+
+def test_a_queue_whose_job_keeps_dying_says_so_once_until_it_recovers(project, notices, supervise):
+    project.write("tasks.md", "- login: Add a form\n- cart: Add a cart\n")
+    project.woodlot("spawn", "--from", "tasks.md", "--agent", "sleeper")
+
+    supervise("false")
+
+    for row in project.json("list"):
+        assert row["needsPerson"] and "the job that starts queued work keeps dying" in row["reason"]
+    [notice] = until(notices)
+    assert notice.startswith("login: the job that starts queued work keeps dying")
+
+    supervise("true")
+    assert [row["needsPerson"] for row in project.json("list")] == [False, False]
+
+
+def test_a_feature_on_a_host_says_when_the_job_that_follows_it_keeps_dying(
+    project, world, notices, supervise
+):
+    project.new("login")
+    registry = world.registry()
+    registry["features"]["login"]["host"] = "box"
+    (world.fleet / "registry.json").write_text(json.dumps(registry))
+    roster = {"deskId": "d", "hosts": {"box": {"name": "box", "destination": "box"}}}
+    (world.fleet / "hosts.json").write_text(json.dumps(roster))
+    project.write(world.bin / "ssh", "#!/bin/sh\nexit 255\n", executable=True)  # no host is called
+
+    supervise("false")
+
+    [row] = project.json("list")
+    assert row["needsPerson"] and "the job that follows box keeps dying" in row["reason"]
+    [notice] = until(notices)
+    assert notice.startswith("login: the job that follows box keeps dying")
