@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Literal
 
 from woodlot.model.problem import Busy, External
-from woodlot.system import files, programs
+from woodlot.system import files, letter_case, programs
 from woodlot.system.git import Git, null_terminated
 from woodlot.system.snapshot import Entry, raw_diff, scratch_index
 
@@ -94,6 +94,8 @@ class Checkout:
         known = self._matching(changes, "old")
         known |= self._matching([entry for entry in changes if entry.path not in known], "new")
         leaving = {entry.path for entry in changes if entry.new_mode == _ABSENT and entry.path in known}
+        # On a disk that ignores case, a file that is leaving also answers to its new spelling.
+        known |= letter_case.other_spellings(self.root, leaving, [entry.path for entry in changes])
         return sorted({path for entry in changes for path in self._obstacles(entry, known, leaving)})
 
     def move(self, old: str, new: str, *, keep: Iterable[str] = (), index: bool = True) -> None:
@@ -124,6 +126,8 @@ class Checkout:
                     self._remove(entry.path)
             for path in arriving:
                 self._place(aside / path, self.root / path)
+            removed = [entry.path for entry in free if entry.new_mode == _ABSENT]
+            letter_case.rename_folders(self.root, removed, arriving)
             if index:
                 # Only for speed.
                 git.run("update-index", "-q", "--unmerged", "--refresh", accept=programs.ANY_EXIT)

@@ -1,13 +1,17 @@
 """Describing the difference between two trees."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
 from woodlot.model.patch import CONTEXT, FileChange, FileDiff, parse_patch
+from woodlot.system import filters
+from woodlot.system.filters import Readable
 from woodlot.system.git import EVERY_SUBMODULE, Git
 
 # Neither the repository's attributes nor the user's settings may change what a reviewer is shown.
+_SETTINGS = ("-c", "core.quotePath=false", "-c", f"core.attributesFile={os.devnull}")
 _DIFF = ("diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv", EVERY_SUBMODULE)
 _STATUS = {"A": "added", "D": "deleted", "M": "modified", "R": "renamed", "T": "retyped"}
 _KIND = {"120000": "symlink", "160000": "submodule"}
@@ -21,7 +25,26 @@ class Commit(Struct, frozen=True):
 
 
 def file_changes(git: Git, old: str, new: str, *, renames: bool = True) -> list[FileChange]:
-    fields = iter(git.fields(*_DIFF, *["--no-renames"] * (not renames), "-z", "--raw", "--numstat", old, new))
+    with filters.readable(git, old, new) as trees:
+        return _file_changes(trees, renames=renames)
+
+
+def _diff(trees: Readable, flags: Sequence[str], paths: Sequence[str] = ()) -> str:
+    git = trees.git.with_env(
+        GIT_DIFF_OPTS="",
+        GIT_LITERAL_PATHSPECS="1",
+        # git would read attributes from the main checkout's index or files, and `-diff` hides a file's text.
+        GIT_INDEX_FILE=str(trees.git.folder / ".woodlot-no-index"),
+        GIT_WORK_TREE=str(trees.git.folder),
+    )
+    return git.run(*_SETTINGS, *_DIFF, *flags, trees.old, trees.new, "--", *paths).out
+
+
+def _file_changes(trees: Readable, *, renames: bool = True) -> list[FileChange]:
+    flags = ["-z", "--raw", "--numstat"]
+    if not renames:
+        flags.append("--no-renames")
+    fields = iter(_diff(trees, flags).split("\0")[:-1])
     described: dict[str, tuple[str, list[str]]] = {}
     changes = []
     for field in fields:
@@ -35,6 +58,8 @@ def file_changes(git: Git, old: str, new: str, *, renames: bool = True) -> list[
         status, remarks = described[path]
         if added == "-":
             added, deleted, remarks = "0", "0", [*remarks, "binary"]
+        if path in trees.remarks:
+            remarks = [*remarks, trees.remarks[path]]
         changes.append(FileChange(path, status, int(added), int(deleted), tuple(remarks), old_path))
     return changes
 
@@ -54,18 +79,29 @@ def patch(
     *,
     context: int = CONTEXT,
     whitespace: bool = True,
-    paths: Iterable[str] = (),
+    paths: Sequence[str] = (),
 ) -> str:
-    flags = [f"--unified={context}", *["--ignore-all-space"] * (not whitespace)]
-    plain = git.with_env(GIT_DIFF_OPTS="", GIT_LITERAL_PATHSPECS="1")
-    return plain.run("-c", "core.quotePath=false", *_DIFF, *flags, old, new, "--", *paths).out
+    with filters.readable(git, old, new, paths) as trees:
+        return _diff(trees, _patch_flags(context, whitespace), paths)
+
+
+def stored_patch(git: Git, old: str, new: str) -> str:
+    """The changed lines as the repository will hold them, with no filter undone."""
+    return _diff(Readable(git, old, new, {}), ["--unified=0"])
+
+
+def _patch_flags(context: int, whitespace: bool) -> list[str]:
+    flags = [f"--unified={context}"]
+    if not whitespace:
+        flags.append("--ignore-all-space")
+    return flags
 
 
 def file_diffs(
     git: Git, old: str, new: str, *, context: int = CONTEXT, whitespace: bool = True
 ) -> list[FileDiff]:
-    changes = file_changes(git, old, new)
-    return parse_patch(patch(git, old, new, context=context, whitespace=whitespace), changes)
+    with filters.readable(git, old, new) as trees:
+        return parse_patch(_diff(trees, _patch_flags(context, whitespace)), _file_changes(trees))
 
 
 def file_diff(
@@ -77,12 +113,12 @@ def file_diff(
 
 
 def text_in(git: Git, tree: str, path: str) -> str | None:
-    """None if it has no such file."""
+    """A file's text, as a diff shows it. None if the tree has no such file."""
     if path.partition("/")[0] in ("", ".."):
         return None
     entry = git.fields("--literal-pathspecs", "ls-tree", "-z", "--full-tree", tree, "--", path)
     named = [row.split() for row in entry if row.partition("\t")[2] == path]
-    return git.run("cat-file", "blob", named[0][2]).out if named and named[0][1] == "blob" else None
+    return filters.text_of(git, tree, path, named[0][2]) if named and named[0][1] == "blob" else None
 
 
 def commits_between(git: Git, bases: Iterable[str], heads: Iterable[str]) -> list[Commit]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from woodlot.model.litter import is_litter
+from woodlot.system import letter_case
 from woodlot.system.git import EVERY_SUBMODULE, Git, null_terminated
 
 _PLAIN = ("-c", "core.fileMode=true", "-c", "core.sparseCheckout=false", "-c", "core.ignoreStat=false")
@@ -52,6 +53,8 @@ def scratch_index(git: Git, *, copy: bool) -> Iterator[Git]:
 
 def snapshot(git: Git, leave_out: Callable[[str], bool], too_large: Callable[[str], bool]) -> Snapshot:
     with scratch_index(git, copy=True) as scratch:
+        if letter_case.is_ignored(git):
+            letter_case.record_renames(scratch)
         listing = scratch.with_env(LC_ALL="C").run(
             "ls-files", "-z", "-t", "--modified", "--others", "--exclude-standard"
         )

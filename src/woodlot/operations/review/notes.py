@@ -53,7 +53,8 @@ def pointed_out(
     """What in the request deserves a second look."""
     changed = git.changed_paths(review.base, review.tree)
     commands = f"{review.checks.setup}\n{review.checks.validation}" if review.checks else ""
-    lines = parse_patch(diffs.patch(git, review.base, review.tree, context=0), files)
+    # As stored, since a secret in an encrypted file is where it belongs.
+    lines = parse_patch(diffs.stored_patch(git, review.base, review.tree), files)
     kinds = {
         "Adds what looks like a secret": red_flags.secrets(lines),
         "Deletes tests": red_flags.deleted_tests(lines),

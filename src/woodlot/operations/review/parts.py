@@ -11,7 +11,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.paths import changes_at
-from woodlot.system import diffs
+from woodlot.system import diffs, filters
 from woodlot.system.snapshot import overlaid, raw_diff
 
 
@@ -25,7 +25,7 @@ def part_at(fleet: Fleet, feature: Feature, base: str, tree: str, place: Place) 
 
 
 def without(space: Workspace, review: Review, parts: Sequence[Place]) -> str:
-    git, feature = space.git, space.feature
+    git, feature = space.repository.git, space.feature
     changes = diffs.file_changes(git, review.base, review.tree)
     whole: set[str] = set()
     hunks: dict[FileChange, dict[int, Hunk]] = {}
@@ -51,10 +51,14 @@ def without(space: Workspace, review: Review, parts: Sequence[Place]) -> str:
         if change.path not in whole:
             old = diffs.text_in(git, review.base, change.paths[-1]) or ""
             text = diffs.text_in(git, review.tree, change.path) or ""
+            entry = undoing[change.path]
+            if text == old:
+                entries.append(entry)  # only its stored form has changed, which has no parts
+                continue
             for start in sorted(chosen, reverse=True):
                 text = undone(chosen[start], old, text)
-            entry = undoing[change.path]
-            entries.append(entry._replace(new_mode=entry.old_mode, new_id=git.store_blob(text)))
+            blob = filters.store_text(git, review.tree, change.path, text)
+            entries.append(entry._replace(new_mode=entry.old_mode, new_id=blob))
     return overlaid(git, review.tree, entries)
 
 
