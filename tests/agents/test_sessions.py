@@ -135,3 +135,19 @@ def test_a_conflict_goes_back_to_the_agent_which_updates_and_resolves_it(project
     login.approve()
     project.woodlot("merge", "login")
     assert project.read("README.md") == "both\n"
+
+
+def test_a_restored_agent_goes_on_with_its_conversation_and_does_not_do_its_task_again(project, model):
+    task = model.cue(bash("echo once >> form.py"), bash("woodlot ready"))
+    login = project.spawn("login", f"Remember the word heron. {task}", "--unattended")
+    login.wait_for(state="needs review", activity="idle")
+    conversation = login.record["agent"]["conversation"]
+    project.woodlot("abandon", "login")
+    project.woodlot("restore", "login", "--as", "older")
+    older = project.feature("older")
+
+    project.woodlot("revise", "older", "-m", "Add a title")
+
+    until(lambda: model.heard("Add a title"), older.explain)
+    assert "echo once" in str(model.turns[-1]) and older.record["agent"]["conversation"] == conversation
+    assert older.read("form.py") == "once\n" and not model.heard("has been resumed")

@@ -226,12 +226,12 @@ def test_a_feature_that_is_restored_after_a_revert_has_its_change_again(project,
     assert project.has("a") and project.has("fix")
 
 
-def test_a_feature_whose_set_up_had_failed_is_restored_as_not_set_up(project):
+def test_a_feature_whose_set_up_had_failed_is_restored_as_failed(project):
     project.configure(setup_script="false")
     project.refuses("new", "a")
     project.woodlot("abandon", "a")
     row = project.json("restore", "a")
-    assert (row["state"], row["next"]) == ("not set up", "woodlot advance a")
+    assert (row["state"], row["next"]) == ("set-up failed", "woodlot advance a")
 
 
 def test_a_status_file_that_says_merged_is_not_taken_at_its_word(project, world):

@@ -54,6 +54,15 @@ def test_the_daily_commands_work_by_name(desk, project, box):
     assert project.json("show", "login")["next"] == "ssh box, and there: woodlot doctor --fix"
 
 
+def test_an_approved_feature_is_restored_with_its_approval(desk, project, box):
+    desk.in_review("login", {"form.py": "v1\n"})
+    project.woodlot("approve", "login", "--request", project.json("review", "login")["request"])
+    project.woodlot("abandon", "login")
+    assert project.json("restore", "login")["state"] == "approved"
+    project.woodlot("merge", "login")
+    assert project.read("form.py") == "v1\n"
+
+
 def test_dev_forwards_its_port(desk, project, box):
     desk.configure(dev_command=f"exec {sys.executable} -m http.server --bind 127.0.0.1 $PORT")
     desk.spawn("login", {"page.txt": "from the box"})

@@ -248,6 +248,7 @@ class Feature(Record, frozen=True, kw_only=True):
     branch: str  # its branch
     own_branch: bool = True  # woodlot made the branch
     adopted: bool = False  # woodlot did not make the worktree
+    worktree_marked: bool = False  # its worktree's git directory has its id; false in older records
     creator: Process | None = None  # the command that made it, which may still be setting it up
     folder: str = ""  # the part of the project that it was started from
     compose_project: str = ""  # its COMPOSE_PROJECT_NAME

@@ -149,7 +149,9 @@ def _standing(feature: Feature, activity: Activity, seen: World) -> Standing:
             State.MERGED, command("clean", feature.name), bool(feature.flags), "; ".join(feature.flags)
         )
     if seen.missing:
-        return waiting(State.MISSING, "restore", "its worktree's folder is gone, or has lost its link to git")
+        return waiting(
+            State.MISSING, "restore", "its worktree is gone, was replaced, or has lost its link to git"
+        )
     if feature.updating:
         return waiting(State.HALF_UPDATED, "update")
     if feature.phase is Phase.REVIEW and feature.landing:

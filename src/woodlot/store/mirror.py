@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from woodlot.model.feature import Feature, Record
+from woodlot.store import ownership
 from woodlot.store.home import Home
 from woodlot.system import files
 from woodlot.system.git import pointed_at
@@ -36,7 +37,9 @@ def is_lacking(feature: Feature) -> bool:
     if feature.host:
         return Path(feature.git_dir, "refs").is_dir()
     admin_dir = pointed_at(feature.worktree)
-    return admin_dir is not None and admin_dir.is_dir() and Path(feature.git_dir).is_dir()
+    if admin_dir is None or not admin_dir.is_dir():
+        return False
+    return ownership.owns(feature, admin_dir) and Path(feature.git_dir).is_dir()
 
 
 def refresh(home: Home, feature: Feature) -> None:

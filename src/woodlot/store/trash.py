@@ -50,9 +50,10 @@ class TrashEntry:
     def worktree(self) -> Path:
         return self.beside if self.beside.exists() else self.path / "worktree"
 
-    def take(self, folder: Path, admin_dir: Path) -> None:
+    def take(self, folder: Path | None, admin_dir: Path) -> None:
+        """`folder` is None if only the git directory is the feature's."""
         self.path.mkdir(parents=True, exist_ok=True)
-        if os.path.lexists(folder):
+        if folder and os.path.lexists(folder):
             try:
                 os.rename(folder, self.path / "worktree")
             except OSError as error:

@@ -11,6 +11,7 @@ from woodlot.model.names import file_name
 from woodlot.model.places import LOCKS_FOLDER
 from woodlot.model.results import encoded
 from woodlot.model.status_values import status_values
+from woodlot.store import ownership
 from woodlot.system import clock, files
 
 
@@ -23,7 +24,7 @@ def refresh(feature: Feature) -> None:
         return
     # A view that cannot be written must not undo or hide the change that it shows.
     with suppress(OSError):
-        if not feature.finished and (feature.worktree / ".git").exists():
+        if not feature.finished and ownership.is_in_place(feature):
             text = "# Written by woodlot. Edits here change nothing.\n" + tomli_w.dumps(
                 encoded(status_values(feature))
             )
@@ -58,4 +59,4 @@ def incomplete(feature: Feature) -> bool:
         return False
     if feature.holder and not lock_file(feature).exists():
         return True
-    return not (feature.worktree / feature.status_file).exists() and feature.worktree.exists()
+    return not (feature.worktree / feature.status_file).exists() and ownership.is_in_place(feature)

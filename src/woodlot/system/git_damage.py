@@ -65,6 +65,7 @@ def link(repository: Repository, worktree: Path, admin_dir: Path, owner: str) ->
     """Tie a worktree and its git directory to each other."""
     files.write_atomically(admin_dir / "commondir", b"../..\n")
     worktrees.point_back(admin_dir, worktree)
+    worktrees.mark(admin_dir, owner)
     if not (admin_dir / "locked").exists():
         worktrees.lock(admin_dir, owner)
     if worktree.is_dir():

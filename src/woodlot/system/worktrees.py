@@ -8,6 +8,8 @@ from pathlib import Path
 from woodlot.system import files, folders
 from woodlot.system.repository import Repository
 
+_MARK = "woodlot-feature"  # in a worktree's git directory: the id of its feature
+
 
 def lock_reason(owner: str) -> str:
     return f"woodlot {owner}"
@@ -55,6 +57,17 @@ def lock(admin_dir: Path, owner: str) -> None:
     files.write_atomically(admin_dir / "locked", f"{lock_reason(owner)}\n".encode())
 
 
+def mark(admin_dir: Path, feature_id: str) -> None:
+    """Record whose worktree this is. Its lock says the same, but a person may unlock it."""
+    files.write_if_changed(admin_dir / _MARK, feature_id.encode())
+
+
+def belongs_to(admin_dir: Path, feature_id: str) -> bool:
+    if files.read_bytes(admin_dir / _MARK) == feature_id.encode():
+        return True
+    return files.read_bytes(admin_dir / "locked") == f"{lock_reason(feature_id)}\n".encode()
+
+
 def unlock(repository: Repository, owner: str) -> list[Path]:
     """Returns the git directories that were locked for `owner`."""
     found = [admin_dir for admin_dir, locked in locked_for(repository).items() if locked == owner]
@@ -72,6 +85,11 @@ def folder_of(admin_dir: Path) -> Path | None:
 def delete(repository: Repository, path: Path, owner: str) -> None:
     """For a worktree that holds no work. Unlike `git worktree remove`, this copes with a half-made one."""
     folders.delete(path)
+    forget(repository, owner)
+
+
+def forget(repository: Repository, owner: str) -> None:
+    """Delete the git directories that are locked for `owner`, and leave their folders."""
     for admin_dir, locked in locked_for(repository).items():
         if locked == owner:
             (admin_dir / "gitdir").unlink(missing_ok=True)  # git ignores whatever a kill leaves after this

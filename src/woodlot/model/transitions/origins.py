@@ -6,13 +6,15 @@ from contextlib import suppress
 import msgspec
 from msgspec.structs import replace
 
-from woodlot.model.feature import Feature, Review, Status
+from woodlot.model.feature import Feature, Need, Review, Status
 from woodlot.model.lifecycle import PREPARING, Phase, check_step
 from woodlot.model.names import file_name
 from woodlot.model.pipeline import Stage
 from woodlot.model.status_values import Recorded
+from woodlot.model.transitions.blocks import unblock
 from woodlot.model.transitions.phases import let_go
 from woodlot.model.transitions.reviews import withdraw_request
+from woodlot.model.transitions.runs import revive
 
 
 def resume_at(feature: Feature, phase: Phase, now: str) -> Feature:
@@ -27,22 +29,47 @@ def resume_at(feature: Feature, phase: Phase, now: str) -> Feature:
     return replace(feature, phase=phase, review=unchecked if phase is Phase.REVIEW else None)
 
 
+def restored(old: Feature, base: str, now: str) -> Feature:
+    """The record of a feature that comes back from the trash.
+
+    One that was abandoned is as it was, with its agent stopped. One that had landed is open for more work on `base`.
+    """
+    if old.merged_at or old.phase is None:
+        return reborn(old, base, now)
+    feature = replace(
+        old,
+        status=Status.BLOCKED if old.block else Status.ACTIVE,
+        removing=False,
+        agent=old.agent and replace(old.agent, runner=None, process=None, stopping=False),
+        landing=None,
+        answer=None,
+    )
+    if feature.pr and feature.pr.closed:
+        feature = _without_pull_request(feature)
+    return revive(feature)
+
+
+def _without_pull_request(feature: Feature) -> Feature:
+    if feature.pr is None:
+        return feature
+    return replace(unblock(feature, Need.PR), pr=None, stage=_last_working_stage(feature))
+
+
+def _last_working_stage(feature: Feature) -> Stage:
+    for stage in reversed((*feature.finished_stages, feature.stage)):
+        if stage not in (Stage.DONE, Stage.PR_MONITORING):
+            return stage
+    return Stage.WORK
+
+
 def reborn(old: Feature, base: str, now: str) -> Feature:
     """A new record for the worktree that `old` had. Its agent can be resumed."""
-    stage = next(
-        (
-            stage
-            for stage in reversed((*old.finished_stages, old.stage))
-            if stage not in (Stage.DONE, Stage.PR_MONITORING)
-        ),
-        Stage.WORK,
-    )
     fresh = replace(
         withdraw_request(let_go(old)),
         phase=None,
         base_commit=base,
         status=Status.ACTIVE,
-        stage=stage,
+        stage=_last_working_stage(old),
         agent=old.agent and replace(old.agent, runner=None, process=None, stopping=False),
         started_at=now,
         merged_at="",
@@ -106,9 +133,15 @@ def with_past(draft: Feature, status: Recorded, phase: Phase, now: str) -> Featu
 
 def renamed(old: Feature, name: str, branch: str) -> Feature:
     worktree = str(old.worktree.with_name(file_name(name)))
+    if branch != old.branch:
+        old = _without_pull_request(old)  # a pull request cannot follow it to another branch
     return replace(
         old, key=name, local_name="", address="", branch=branch, own_branch=True, worktree_path=worktree
     )
+
+
+def worktree_marked(feature: Feature) -> Feature:
+    return replace(feature, worktree_marked=True)
 
 
 def worktree_moved(feature: Feature, worktree: str) -> Feature:

@@ -12,6 +12,7 @@ from woodlot.model.purpose import Purpose
 from woodlot.model.text import listed
 from woodlot.operations.core.fleet import Fleet, elsewhere
 from woodlot.operations.core.operation import query
+from woodlot.store import ownership
 from woodlot.store.registry import Contents
 from woodlot.system.repository import Repository
 
@@ -73,6 +74,8 @@ def whereabouts(fleet: Fleet, name: str | None) -> tuple[str, str, str]:
     key = key_of(fleet, contents, name)
     if (feature := contents.features.get(key)) and feature.host:
         raise elsewhere(feature)
+    if feature and not feature.finished and ownership.is_replaced(feature):
+        raise ownership.replaced(feature)
     return key, contents.addresses[key], str(contents.records[key].get("worktreePath"))
 
 

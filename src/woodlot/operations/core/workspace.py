@@ -15,6 +15,7 @@ from woodlot.model.problem import NotFound, Problem, WrongState
 from woodlot.model.toolchains import Commands
 from woodlot.model.transitions.phases import refuse_half_created
 from woodlot.operations.core.fleet import Fleet, elsewhere, repository_gone
+from woodlot.store import ownership
 from woodlot.store.byproducts import Byproducts
 from woodlot.store.settings import CONFIG_FILE, Settings, read_settings, settings_from
 from woodlot.system import environment, files, git_recovery, remotes
@@ -120,10 +121,11 @@ class Workspace:
 
     @property
     def exists(self) -> bool:
+        """Whether the feature's own worktree is at its path."""
         feature = self.feature
         return (
             not (feature.finished or feature.host)
-            and (feature.worktree / ".git").is_file()
+            and ownership.is_in_place(feature)
             and self.repository.git_dir.is_dir()
         )
 
@@ -141,6 +143,8 @@ class Workspace:
             raise elsewhere(feature)
         if not self.repository.git_dir.is_dir():
             raise repository_gone(self.repository)
+        if ownership.is_replaced(feature):
+            raise ownership.replaced(feature)
         lost = "the link to git of " * feature.worktree.is_dir()
         raise NotFound(
             f"{lost}the worktree of {feature.name} is gone from {feature.worktree}",
@@ -254,7 +258,7 @@ class Workspace:
         return [path for path in taken.left_out if path.endswith("/") and not self.byproducts.unchanged(path)]
 
     def stage(self, tree: str) -> None:
-        if admin_dir := self.repository.admin_dir(self.feature.worktree):
+        if admin_dir := ownership.own_admin_dir(self.feature):
             git_recovery.clear_index_lock(admin_dir)
         stage(self.git, tree)
 

@@ -19,6 +19,7 @@ from woodlot.operations.doctor.finding import Finding
 from woodlot.operations.features.rebuild import rebuild
 from woodlot.operations.queries.status import standing_of
 from woodlot.operations.worktree.checkpoints import list_checkpoints
+from woodlot.store import ownership
 from woodlot.store.feature_files import USES
 from woodlot.system import files, git_damage, git_recovery, shared_config, worktrees
 from woodlot.system.git import pointed_at
@@ -54,7 +55,8 @@ def feature_findings(fleet: Fleet, feature: Feature) -> Iterator[Finding]:
     if now.state in HALF_DONE:
         yield Finding(f"{name} is {now.label}", now.next_command)
     elif feature.phase and not feature.removing:
-        yield from _worktree(space) if feature.worktree.is_dir() else _whereabouts(space)
+        has_folder = feature.worktree.is_dir() and not ownership.is_replaced(feature)
+        yield from _worktree(space) if has_folder else _whereabouts(space)
     yield from _own_files(space)
     if feature.trouble:
         yield Finding(
@@ -67,7 +69,7 @@ def feature_findings(fleet: Fleet, feature: Feature) -> Iterator[Finding]:
 def _whereabouts(space: Workspace) -> Iterator[Finding]:
     feature, repository, cwd = space.feature, space.repository, space.fleet.context.cwd
     locked = (place for place, owner in worktrees.locked_for(repository).items() if owner == feature.id)
-    admin_dir = next(locked, None) or repository.admin_dir(feature.worktree)
+    admin_dir = next(locked, None) or ownership.own_admin_dir(feature)
     nearby = (
         link.parent
         for folder in (feature.worktree.parent, repository.root, repository.root.parent)
@@ -79,6 +81,10 @@ def _whereabouts(space: Workspace) -> Iterator[Finding]:
             problem = f"the worktree of {feature.name} was moved to {place}"
             yield Finding(problem, "follow it there", partial(_follow, space, place.resolve(), admin_dir))
             return
+    if ownership.is_replaced(feature):
+        refusal = ownership.replaced(feature)
+        yield Finding(refusal.message, refusal.hint)
+        return
     fix = f"`{command('restore', feature.name)}`; if it was only moved, run `woodlot doctor --fix` in it"
     yield Finding(f"the worktree of {feature.name} is gone from {feature.worktree}", fix)
 

@@ -15,7 +15,7 @@ from woodlot.operations.core.lookup import in_use, key_for
 from woodlot.operations.doctor.finding import Finding
 from woodlot.operations.features.remove import abandon
 from woodlot.operations.features.to_trash import is_known_to_repository
-from woodlot.store import mirror
+from woodlot.store import mirror, ownership
 from woodlot.store.repository_state import read_state, write_state
 from woodlot.store.trash import Trash
 from woodlot.system import git_damage, worktrees
@@ -152,7 +152,8 @@ def _follow(fleet: Fleet, old: Repository, new: Repository, features: list[Featu
     for feature in features:
         moved = _moved(feature, old, new)
         for admin_dir in new.git_dir.glob("worktrees/*"):
-            if worktrees.folder_of(admin_dir) in (feature.worktree, moved.worktree):
+            at_its_path = worktrees.folder_of(admin_dir) in (feature.worktree, moved.worktree)
+            if at_its_path and ownership.owns(feature, admin_dir):
                 git_damage.link(new, moved.worktree, admin_dir, feature.id)
         fleet.update(feature, partial(_moved, old=old, new=new))
         if moved.worktree != feature.worktree:

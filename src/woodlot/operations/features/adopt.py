@@ -18,6 +18,7 @@ from woodlot.operations.features.new_record import (
     Order,
     draft_feature,
     enrol,
+    mark_worktree,
     require_free_name,
     require_not_queued,
     save_launch,
@@ -29,6 +30,7 @@ from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.sessions.claim import claim_for_caller
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.landed import merged_tree, unlanded
+from woodlot.store import ownership
 from woodlot.store.registry import Contents
 from woodlot.store.settings import read_settings
 from woodlot.store.status_file import read_status
@@ -67,6 +69,11 @@ def _take_over(fleet: Fleet, path: Path, name: str, *, keep_phase: bool) -> tupl
     config = settings.config
     contents = fleet.registry.read()
     if own := next((found for found in contents.unfinished() if found.worktree == worktree.path), None):
+        if ownership.is_replaced(own):
+            raise Conflict(
+                f"{worktree.path} is still recorded as the place of {own.name}, whose worktree it has replaced",
+                hint=f"`{names.command('abandon', own.name)}` closes that record, and leaves this worktree alone",
+            )
         raise Conflict(
             f"{worktree.path} is the feature {own.name} already", hint=names.command("show", own.name)
         )
@@ -93,6 +100,8 @@ def _take_over(fleet: Fleet, path: Path, name: str, *, keep_phase: bool) -> tupl
         if not theirs:
             require_free_name(fleet.registry.read(), key)
         save_launch(fleet, draft, task)
+        mark_worktree(repository, draft)
+        draft = origins.worktree_marked(draft)
         if status is None:
             scripts.before(Workspace(fleet, draft), Phase.CREATED)
         now = clock.now()

@@ -21,6 +21,7 @@ from woodlot.operations.features.new_record import (
     Order,
     draft_feature,
     enrol,
+    mark_worktree,
     require_free_name,
     require_not_queued,
     save_launch,
@@ -29,6 +30,7 @@ from woodlot.operations.repository.agent_hooks import install, nests_node_projec
 from woodlot.operations.repository.base_branch import Base, remote_base, resolve_base
 from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.worktree import scripts
+from woodlot.store import ownership
 from woodlot.store.registry import Contents
 from woodlot.store.settings import read_settings
 from woodlot.system import clock, locks, processes, remotes, shared_config, worktrees
@@ -63,6 +65,7 @@ def create(fleet: Fleet, repository: Repository, order: Order) -> Feature:
             _take_back(fleet, earlier)
         draft = _claim_place(fleet, repository, draft, existing_branch=bool(order.branch))
         fleet.report.step(f"Starting from {draft.base_branch} at {draft.base_commit[:10]}")
+        draft = origins.worktree_marked(draft)  # until the mark is written, the worktree's lock has the id
         try:
             # The record comes first, so that a kill leaves nothing unaccounted for.
             save_launch(fleet, draft, order.task)
@@ -179,6 +182,7 @@ def _make_worktree(space: Workspace) -> None:
     with space.fleet.lock_repository(space.repository, "worktrees", f"creating {feature.name}"):
         start = feature.base_commit if feature.own_branch else None
         worktrees.register(space.repository, feature.worktree, feature.branch, start, feature.id)
+    mark_worktree(space.repository, feature)
     if not (space.config.spares and _from_a_spare(space)):
         worktrees.check_out(space.repository, feature.worktree)  # the slow part, which needs no lock
     space.update(
@@ -202,8 +206,16 @@ def _take_back(fleet: Fleet, feature: Feature) -> None:
             return
         repository = fleet.repository(feature)
         with fleet.lock_repository(repository, "worktrees", f"taking back {feature.name}"):
-            worktrees.delete(repository, feature.worktree, feature.id)
-            if feature.own_branch and repository.git.tip(feature.branch) == feature.base_commit:
+            if ownership.is_replaced(feature):
+                worktrees.forget(repository, feature.id)
+            else:
+                worktrees.delete(repository, feature.worktree, feature.id)
+            in_use = any(found.branch == feature.branch for found in repository.worktrees())
+            if (
+                feature.own_branch
+                and not in_use
+                and repository.git.tip(feature.branch) == feature.base_commit
+            ):
                 repository.git.run("update-ref", "-d", f"refs/heads/{feature.branch}", feature.base_commit)
         with fleet.registry.transaction() as registry:
             registry.drop(recorded.key)

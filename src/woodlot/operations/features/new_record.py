@@ -14,7 +14,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import in_use
 from woodlot.operations.repository.base_branch import Base
 from woodlot.store.registry import Contents, Transaction
-from woodlot.system import clock, ports, processes
+from woodlot.system import clock, ports, processes, worktrees
 from woodlot.system.repository import Repository
 
 _DESCRIPTION_LENGTH = 2000  # the whole task is kept in the feature's folder
@@ -121,6 +121,14 @@ def save_launch(fleet: Fleet, draft: Feature, task: str) -> None:
     if task:
         files.save_task(task)
     files.save_environment(fleet.env)
+
+
+def mark_worktree(repository: Repository, feature: Feature) -> None:
+    """Record, in the git directory of the worktree at the feature's path, that it is this feature's."""
+    admin_dir = repository.admin_dir(feature.worktree)
+    if admin_dir is None:
+        raise Conflict(f"git has no worktree at {feature.worktree}", hint="git worktree repair")
+    worktrees.mark(admin_dir, feature.id)
 
 
 def enrol(

@@ -15,6 +15,7 @@ from woodlot.operations.features.to_trash import is_known_to_repository
 from woodlot.operations.worktree.byproducts import noting_byproducts
 from woodlot.operations.worktree.checkpoints import list_checkpoints, staged_files
 from woodlot.operations.worktree.set_up import set_up
+from woodlot.store import ownership
 from woodlot.system import folders, worktrees
 from woodlot.system.git import Git, null_terminated
 from woodlot.system.snapshot import overlaid, raw_diff, scratch_index
@@ -27,6 +28,8 @@ def rebuild(space: Workspace) -> None:
         space.require_worktree()
     if not is_known_to_repository(space.fleet, feature):
         raise repository_gone(repository)
+    if ownership.is_replaced(feature):
+        raise ownership.replaced(feature)
     last = next(reversed(list_checkpoints(space)), None)
     aside = feature.worktree.with_name(f".woodlot-rebuild-{feature.id}")
     draft = aside / feature.worktree.name
@@ -37,6 +40,7 @@ def rebuild(space: Workspace) -> None:
         admin_dir = repository.admin_dir(feature.worktree) or _register_again(
             space, draft, last.parents[0] if last else feature.base_commit
         )
+    worktrees.mark(admin_dir, feature.id)
     worktrees.share_keys(repository, feature.worktree)
     worktrees.point(draft, admin_dir)
     git = repository.git.at(draft)

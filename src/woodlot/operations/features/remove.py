@@ -25,6 +25,7 @@ from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.base_checkout import remove_base_checkout
 from woodlot.operations.worktree.landed import unlanded, was_dropped
 from woodlot.operations.worktree.strays import started_for
+from woodlot.store import ownership
 from woodlot.store.trash import Trash
 from woodlot.system import clock, locks, processes
 from woodlot.system.repository import Repository
@@ -86,7 +87,8 @@ def _clean_on_host(fleet: Fleet, twin: Feature, anyway: bool, did: str) -> Featu
 
 def _require_no_work(space: Workspace) -> None:
     feature = space.feature
-    if feature.phase and feature.worktree.is_dir() and space.repository.git_dir.is_dir():
+    has_folder = feature.worktree.is_dir() and not ownership.is_replaced(feature)
+    if feature.phase and has_folder and space.repository.git_dir.is_dir():
         space.require_worktree()  # without its link to git, there is no telling
     if work := unlanded(space):
         go_on = command("review" if feature.review else "ready", feature.name)
@@ -202,6 +204,8 @@ def _remove(space: Workspace) -> None:
 def _vacate(space: Workspace) -> None:
     """End what woodlot started for the feature, and name whatever else is running in its worktree."""
     processes.end(started_for(space.feature))
+    if ownership.is_replaced(space.feature):
+        return
     inside = dict(processes.working_in(space.feature.worktree))
     callers = set(processes.ancestors()) if inside else set()
     if inside.keys() & callers:

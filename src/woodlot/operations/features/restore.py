@@ -6,15 +6,17 @@ from pathlib import Path
 
 from woodlot.model import names
 from woodlot.model.config import Config
-from woodlot.model.feature import Feature
+from woodlot.model.feature import Feature, Need
 from woodlot.model.lifecycle import PREPARING, Phase
 from woodlot.model.problem import Busy, Conflict, NotFound, WrongState
 from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
-from woodlot.model.transitions import origins
+from woodlot.model.standing import landing_verb
+from woodlot.model.transitions import origins, runs
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find, holding_name, in_one_repository, in_use
 from woodlot.operations.core.operation import operation
+from woodlot.operations.core.wake import wake_for_what_waits, wake_if_needed
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.go_back import go_back
 from woodlot.operations.features.new_record import (
@@ -25,6 +27,8 @@ from woodlot.operations.features.new_record import (
 )
 from woodlot.operations.features.rebuild import rebuild
 from woodlot.operations.worktree.landed import base_for_more_work
+from woodlot.store import ownership
+from woodlot.store.registry import Contents
 from woodlot.store.trash import KEPT_DAYS, Receipt, Trash, TrashEntry, nested_owner
 from woodlot.system import clock, locks, worktrees
 from woodlot.system.git_damage import damage
@@ -41,8 +45,10 @@ def restore(fleet: Fleet, name: str | None, new_name: str = "", *, checkpoint: i
 
 
 def _next_step(feature: Feature) -> str:
-    if feature.phase in PREPARING:
+    if feature.phase in PREPARING or feature.blocked_by(Need.PAUSE, Need.CHECKS):
         return names.command("advance", feature.name)
+    if feature.phase is Phase.REVIEW and not feature.tracked:
+        return names.command(landing_verb(feature) if feature.approval else "review", feature.name)
     stopped = feature.agent is not None and feature.agent.runner is None
     return names.command("resume", feature.name) if stopped and feature.phase is Phase.IMPLEMENTING else ""
 
@@ -101,7 +107,7 @@ def _from_trash(fleet: Fleet, receipt: Receipt, new_name: str) -> Feature:
             hint="if that one was moved, run `woodlot doctor --fix` in it",
         )
     base = base_for_more_work(Workspace(fleet, old), receipt.tip)
-    feature = origins.reborn(
+    feature = origins.restored(
         _renamed(repository, old, new_name, config) if new_name else old, base, clock.now()
     )
     other_name = names.command("restore", old.id, "--as NEW_NAME")
@@ -133,6 +139,8 @@ def _from_trash(fleet: Fleet, receipt: Receipt, new_name: str) -> Feature:
         with fleet.registry.transaction() as registry:
             for closed in [found for found in registry.features.values() if found.id == old.id]:
                 registry.archive(closed.key)
+            if _holder_has_moved_on(registry, feature):
+                feature = runs.release(feature, forgive=False)
             feature = enrol(registry, feature, key, config)
             fleet.note(registry, feature, "restore")
         trash.forget(old.id)
@@ -141,7 +149,17 @@ def _from_trash(fleet: Fleet, receipt: Receipt, new_name: str) -> Feature:
             rebuild(space)
         if harm := damage(repository, feature.worktree, feature.branch):
             fleet.warn(f"{harm.value} in its worktree, as before; `woodlot doctor --fix` mends that")
+    wake_if_needed(fleet)  # for its pull request, or a check or second opinion that the removal ended
+    wake_for_what_waits(fleet)
     return fleet.current(feature)
+
+
+def _holder_has_moved_on(contents: Contents, feature: Feature) -> bool:
+    """Whether the session that held the feature has claimed another since."""
+    sessions = set(feature.holder.sessions) if feature.holder else set()
+    return any(
+        other.holder and sessions.intersection(other.holder.sessions) for other in contents.unfinished()
+    )
 
 
 def _require_usable_name(fleet: Fleet, feature: Feature, other_name: str) -> None:
@@ -169,7 +187,8 @@ def _put_back(repository: Repository, receipt: Receipt, feature: Feature, other_
         raise Conflict(
             f"the branch {feature.branch} has moved on, or is checked out elsewhere", hint=other_name
         )
-    if os.path.lexists(feature.worktree) and (entry.worktree.exists() or entry.admin_dir.exists()):
+    still_in_trash = entry.worktree.exists() or entry.admin_dir.exists()
+    if ownership.is_replaced(feature) or (still_in_trash and os.path.lexists(feature.worktree)):
         raise Conflict(f"{feature.worktree} is in use", hint=other_name)
     if receipt.tip:
         git.set_ref(f"refs/heads/{feature.branch}", receipt.tip)
@@ -199,6 +218,7 @@ def _relink(
     old = receipt.feature
     worktrees.point_back(entry.admin_dir, feature.worktree)
     worktrees.lock(entry.admin_dir, feature.id)
+    worktrees.mark(entry.admin_dir, feature.id)
     if not entry.worktree.exists():
         return
     worktrees.point(entry.worktree, admin_dir)

@@ -12,7 +12,7 @@ from woodlot.operations.checks.scratch import remove_dead_trials
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.worktree.submodules import share_submodule_commits
-from woodlot.store import mirror
+from woodlot.store import mirror, ownership
 from woodlot.store.trash import Receipt, Trash, TrashEntry, nested_owner
 from woodlot.system import files, shared_hooks, worktrees
 from woodlot.system.git import Git
@@ -36,20 +36,21 @@ def discard(space: Workspace) -> None:
     remove_dead_trials(space.fleet, repository)
     trash, entry = Trash(space.fleet.home), TrashEntry(feature)
     with space.fleet.lock_repository(repository, "worktrees", f"removing {feature.name}"):
-        admin_dir, receipt = repository.admin_dir(feature.worktree), trash.receipt(feature.id)
+        admin_dir, receipt = ownership.own_admin_dir(feature), trash.receipt(feature.id)
+        replaced = ownership.is_replaced(feature)
         tip = repository.git.tip(feature.branch)
         if admin_dir or receipt is None:
             _keep_objects(space, admin_dir, tip)
             trash.record(receipt := Receipt(feature, tip, admin_dir.name if admin_dir else "", time.time()))
-        _protect_nested(space)
-        if stranded := shared_hooks.release(repository, feature.worktree, drop=False):
-            space.fleet.warn(
-                f"git's {listed(stranded)} leads into the removed worktree; install it from the main checkout"
-            )
+        if not replaced:
+            _protect_nested(space)
+            _release_hooks(space)
         if admin_dir:
-            entry.take(feature.worktree, admin_dir)
-        elif os.path.lexists(feature.worktree):
-            space.fleet.warn(f"{feature.worktree} is not a worktree of this repository, and was left alone")
+            entry.take(None if replaced else feature.worktree, admin_dir)
+        if os.path.lexists(feature.worktree):
+            space.fleet.warn(
+                f"what is at {feature.worktree} is no longer the worktree of {feature.name}, and was left alone"
+            )
         if tip and receipt.tip == tip:
             _delete_branch(space, tip)
 
@@ -59,10 +60,17 @@ def is_known_to_repository(fleet: Fleet, feature: Feature) -> bool:
     repository = fleet.repository(feature)
     return repository.git_dir.is_dir() and bool(
         feature.phase is None
-        or repository.admin_dir(feature.worktree)
+        or ownership.own_admin_dir(feature)
         or mirror.file_of(feature).exists()
         or repository.git.text("for-each-ref", "--count=1", feature.ref(""))
     )
+
+
+def _release_hooks(space: Workspace) -> None:
+    if stranded := shared_hooks.release(space.repository, space.feature.worktree, drop=False):
+        space.fleet.warn(
+            f"git's {listed(stranded)} leads into the removed worktree; install it from the main checkout"
+        )
 
 
 def _protect_nested(space: Workspace) -> None:
