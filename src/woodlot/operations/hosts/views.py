@@ -7,7 +7,7 @@ from woodlot.model.activity import Activity
 from woodlot.model.feature import Feature, Need
 from woodlot.model.feature_view import FeatureDetail, FeatureView
 from woodlot.model.names import command
-from woodlot.model.obstacles import with_trouble
+from woodlot.model.obstacles import Obstacle, with_obstacle, with_trouble
 from woodlot.model.results import Json
 from woodlot.model.standing import Standing, State, World, standing, verbs
 from woodlot.model.text import age, printable
@@ -42,12 +42,13 @@ def in_our_words(fleet: Fleet, twin: Feature, text: str) -> str:
     return text
 
 
-def hosted_view(fleet: Fleet, twin: Feature, stored: Json) -> FeatureView:
+def hosted_view(fleet: Fleet, twin: Feature, stored: Json, obstacle: Obstacle | None) -> FeatureView:
     news = news_of(fleet, twin)
     sighting = news.features.get(twin.id)
     theirs = last_seen(sighting) or FeatureDetail(name="", address="", state="", stored={})
     row = (sighting and sighting.row) or {}
     now, offered = _standing(fleet, twin, theirs, lost=sighting is not None and not row)
+    now, offered = with_obstacle(now, offered, obstacle)
     last_state = None
     if news.problem and not twin.finished and not fleet.is_anothers_turn(twin):
         last_state, offered = now.label, [verb for verb in offered if verb in _WITHOUT_THE_HOST]

@@ -7,10 +7,12 @@ from functools import cache
 from typing import NamedTuple
 
 from woodlot.model.feature import Feature
+from woodlot.model.obstacles import Obstacle
 from woodlot.model.problem import Problem
 from woodlot.model.text import listed
 from woodlot.operations.core.fleet import Fleet, repository_gone
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.queries.merge_obstacles import ObstacleFinder
 from woodlot.operations.review.frozen import is_outdated
 from woodlot.operations.worktree.landed import unlanded, was_dropped
 from woodlot.system.git_damage import damage
@@ -25,16 +27,26 @@ class GitState(NamedTuple):
     drifted: bool = False  # it has changed since its approval
     unlanded: str = ""  # why the target lacks some of a merged feature
     damage: str = ""  # to its repository or its git files
+    obstacle: Obstacle | None = None  # to merging it, once it is approved
 
 
 def git_states(fleet: Fleet, features: list[Feature]) -> dict[str, GitState]:
     """By key."""
     tip = cache(lambda repository, target: repository.git.tip(target))
     count = cache(_count)
+    obstacles = ObstacleFinder()
+
+    def obstacle(feature: Feature) -> Obstacle | None:
+        with suppress(Problem, OSError):  # in a read-only sandbox, git cannot try a merge
+            target_tip = tip(fleet.repository(feature), feature.target)
+            return obstacles.obstacle(Workspace(fleet, feature), target_tip)
+        return None
 
     def state(feature: Feature) -> GitState:
         if feature.host:
-            return GitState()  # its host says
+            return GitState(
+                obstacle=obstacle(feature) if feature.approval else None
+            )  # its host says the rest
         space, repository = Workspace(fleet, feature), fleet.repository(feature)
         try:
             git, admin_dir = space.git, repository.admin_dir(feature.worktree)
@@ -47,7 +59,9 @@ def git_states(fleet: Fleet, features: list[Feature]) -> dict[str, GitState]:
             )
             if feature.approval and feature.open:  # does the approval still hold?
                 untouched = not dirty and head == feature.approval.commit
-                return found._replace(drifted=not untouched and is_outdated(space))
+                return found._replace(
+                    drifted=not untouched and is_outdated(space), obstacle=obstacle(feature)
+                )
             if feature.merged_at:
                 untouched = not dirty and feature.approval is not None and head == feature.approval.commit
                 reached = untouched and not found.ahead and head != feature.base_commit

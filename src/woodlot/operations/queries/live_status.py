@@ -20,6 +20,7 @@ from woodlot.operations.sessions.tokens import token_use
 from woodlot.system import files
 
 _MAX_AGE = 20  # seconds for which details stand when nothing says that they have changed
+_OBSTACLES_AGE = 5  # the same, for what stands in the way of a merge
 
 
 class _Details(NamedTuple):
@@ -43,6 +44,7 @@ class Board:
         self.fleet = fleet
         self._details: dict[str, _Details] = {}
         self._clashes: dict[str, list[str]] = {}
+        self._obstacles_at = 0.0
 
     def rows(self, *, everything: bool) -> list[LiveRow]:
         details = defaultdict(_Details, self._details)
@@ -62,6 +64,7 @@ class Board:
                 return
             with suppress(Problem, OSError):
                 self._renew(feature)
+        self._renew_obstacles([feature for feature in features if feature.approval and feature.open])
         self._details = {
             feature.key: self._details[feature.key] for feature in features if feature.key in self._details
         }
@@ -76,6 +79,15 @@ class Board:
                 entry.name: [entry.target] * bool(entry.with_base) + list(entry.with_features)
                 for entry in found
             }
+
+    def _renew_obstacles(self, approved: list[Feature]) -> None:
+        """Another merge, or a stash in the person's checkout, changes them without touching the feature."""
+        if time.monotonic() - self._obstacles_at < _OBSTACLES_AGE:
+            return
+        for key, state in git_states(self.fleet, approved).items():
+            if key in self._details:
+                self._details[key] = self._details[key]._replace(git=state)
+        self._obstacles_at = time.monotonic()
 
     def _renew(self, feature: Feature) -> None:
         space = Workspace(self.fleet, feature)

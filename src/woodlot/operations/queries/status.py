@@ -12,7 +12,7 @@ from woodlot.model.activity import STARTUP_SECONDS, Pulse
 from woodlot.model.feature import Feature, Status
 from woodlot.model.feature_view import Changed, FeatureDetail, FeatureView
 from woodlot.model.lifecycle import Phase
-from woodlot.model.obstacles import with_trouble
+from woodlot.model.obstacles import with_obstacle, with_trouble
 from woodlot.model.problem import NotFound
 from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
@@ -160,7 +160,7 @@ def _view(fleet: Fleet, contents: Contents, key: str, from_git: GitState) -> Fea
     if feature.host:
         from woodlot.operations.hosts.views import hosted_view
 
-        return hosted_view(fleet, feature, stored)
+        return hosted_view(fleet, feature, stored, from_git.obstacle)
     space = Workspace(fleet, feature)
     pulse, last_screen = present_pulse(fleet, feature), space.files.last_screen
     question, silent = space.files.question(pulse), _hook_is_silent(feature, pulse)
@@ -168,6 +168,7 @@ def _view(fleet: Fleet, contents: Contents, key: str, from_git: GitState) -> Fea
     trouble = queue_trouble(fleet) if feature.awaits_place and feature.open else ""
     if trouble:
         now = with_trouble(now, trouble)
+    now, offered = with_obstacle(now, verbs(feature, now), from_git.obstacle)
     shown = reviews.as_shown(feature)
     revised = {} if shown is feature else {"review": stored["review"] | msgspec.to_builtins(shown.review)}
     unheard = (
@@ -180,7 +181,7 @@ def _view(fleet: Fleet, contents: Contents, key: str, from_git: GitState) -> Fea
         needs_person=now.needs_person,
         reason=(pulse.reason if question else "") or now.reason or pulse.reason,
         next=now.next_command,
-        verbs=("answer",) * bool(question) + tuple(verbs(feature, now)),
+        verbs=("answer",) * bool(question) + tuple(offered),
         activity=pulse.activity,
         question=question,
         dirty=from_git.dirty,

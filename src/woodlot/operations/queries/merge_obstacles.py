@@ -1,0 +1,91 @@
+"""Why `merge` would refuse an approved feature now, found cheaply enough for every `list`."""
+
+import shlex
+from pathlib import Path
+
+from woodlot.model.names import command
+from woodlot.model.obstacles import Obstacle
+from woodlot.model.patch import with_folders
+from woodlot.model.standing import landing_verb
+from woodlot.model.text import listed
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.repository.stacks import open_parent
+from woodlot.operations.review.clashes import conflicts_with_target
+from woodlot.system.checkout import Checkout
+
+
+class _TargetCheckout:
+    """A checkout that has the target branch, and the paths in it that differ from its commit."""
+
+    def __init__(self, checkout: Checkout) -> None:
+        self.checkout = checkout
+        entries = checkout.git.status("--ignored=matching")
+        self.uncommitted = {entry[3:].removesuffix("/") for entry in entries}
+
+    def may_overlap(self, paths: set[str]) -> bool:
+        return bool(with_folders(paths) & self.uncommitted or paths & with_folders(self.uncommitted))
+
+    def in_the_way(self, old: str, new: str) -> list[str]:
+        staged = self.checkout.staged_among(old, new)
+        deleted = self.checkout.deleted_among(old, new)
+        return sorted({*staged, *deleted, *self.checkout.in_the_way(old, new)})
+
+
+class ObstacleFinder:
+    """Looks at each target's checkouts once, however many features land there."""
+
+    def __init__(self) -> None:
+        self._checkouts: dict[tuple[str, str], list[_TargetCheckout]] = {}
+
+    def obstacle(self, space: Workspace, tip: str | None) -> Obstacle | None:
+        """`tip` is the target's, or None if that branch is gone."""
+        feature = space.feature
+        review, approval = feature.review, feature.approval
+        if review is None or approval is None or not feature.open or landing_verb(feature) != "merge":
+            return None
+        parent = open_parent(space.fleet, feature)
+        if parent:
+            step = "woodlot merge --all" if parent.approval else command("show", parent.name)
+            return Obstacle(f"it is built on {parent.name}, which has to land first", step)
+        update = command("update", feature.name)
+        if tip is None:
+            return Obstacle(f"its target {feature.target} no longer exists", update, "update")
+
+        result = review.tree
+        if tip != review.base:
+            merged = space.landing_git.merge_trees(tip, approval.commit)
+            result = merged.tree
+            # The second merge is slower, but also right where the target's history has been rewritten.
+            conflicts = set() if merged.clean else conflicts_with_target(space, review)
+            if conflicts:
+                reason = f"it conflicts with {feature.target} in {listed(sorted(conflicts))}"
+                return Obstacle(reason, update, "update")
+
+        for target in self._checkouts_of_target(space):
+            root = target.checkout.root
+            operation = target.checkout.operation_in_progress()
+            if operation:
+                reason = f"a {operation} is in progress in {root}; finish or abort it"
+                return Obstacle(reason, shlex.join(["git", "-C", str(root), "status"]))
+            changed = set(space.repository.git.changed_paths(tip, result))
+            paths = target.in_the_way(tip, result) if target.may_overlap(changed) else []
+            if paths:
+                reason = f"your changes to {listed(paths)} in {root} are in the way; commit or stash them"
+                return Obstacle(reason, _stash_command(root, paths))
+        return None
+
+    def _checkouts_of_target(self, space: Workspace) -> list[_TargetCheckout]:
+        key = space.feature.git_dir, space.feature.target
+        if key not in self._checkouts:
+            repository = space.repository
+            folders = [found.path for found in repository.worktrees() if found.branch == space.feature.target]
+            checkouts = [
+                Checkout(repository.git.at(folder)) for folder in folders if (folder / ".git").exists()
+            ]
+            self._checkouts[key] = [_TargetCheckout(checkout) for checkout in checkouts]
+        return self._checkouts[key]
+
+
+def _stash_command(root: Path, paths: list[str]) -> str:
+    """It names the paths, so that the person's other changes stay where they are."""
+    return shlex.join(["git", "-C", str(root), "stash", "--all", "--", *paths])

@@ -1,0 +1,53 @@
+"""`list` advises `merge` only where it would be accepted, and otherwise the step that helps."""
+
+import pytest
+
+
+def row_of(project, name):
+    return next(row for row in project.json("list") if row["name"] == name)
+
+
+def type_in(world, line, code=0):
+    return world.run("sh", "-c", line, cwd=world.home, code=code)
+
+
+def test_an_approved_feature_that_conflicts_is_sent_to_update(project, world):
+    login = project.approved("login", {"README.md": "# Login\n"})
+    project.approved("cart", {"cart.py": "v1\n"})
+    project.commit({"README.md": "# Store\n"})
+
+    row = row_of(project, "login")
+    assert (row["state"], row["reason"]) == ("approved", "it conflicts with main in README.md")
+    assert "merge" not in row["verbs"] and "update" in row["verbs"]
+    assert login.show()["next"] == row["next"] == "woodlot update login"
+    assert row_of(project, "cart")["next"] == "woodlot merge cart"
+
+    type_in(world, row["next"], code=1)
+    assert "<<<<<<<" in login.read("README.md")
+
+
+@pytest.mark.parametrize("path", ["README.md", "new.py", "ignored.py"])
+def test_your_uncommitted_change_in_the_way_is_named_and_the_advised_stash_clears_it(project, world, path):
+    project.approved("login", {path: "the feature's\n"})
+    project.write(".git/info/exclude", project.read(".git/info/exclude") + "ignored.py\n")
+    project.write("notes.txt", "not in the way\n")
+    project.write(path, "yours\n")
+
+    row = row_of(project, "login")
+    assert f"your changes to {path}" in row["reason"] and "merge" not in row["verbs"]
+    type_in(world, row["next"])
+
+    row = row_of(project, "login")
+    assert row["next"] == "woodlot merge login"
+    type_in(world, row["next"])
+    assert project.read(path) == "the feature's\n" and project.has("notes.txt")
+
+
+def test_a_feature_is_not_advised_to_merge_before_the_one_that_it_is_built_on(project, world):
+    project.approved("login", {"form.py": "v1\n"})
+    project.approved("logout", {"button.py": "v1\n"}, "--base", "login")
+
+    row = row_of(project, "logout")
+    assert row["reason"] == "it is built on login, which has to land first"
+    type_in(world, row["next"])
+    assert {"form.py", "button.py"} <= project.files_on("main")
