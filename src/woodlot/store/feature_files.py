@@ -61,6 +61,7 @@ class FeatureFiles:
     forward = _file("forward")  # the ports by which its dev server on a host is reached
     _task = _file("task.md")
     _made_by_scripts = _file("made-by-scripts")
+    _unignored = _file("unignored")
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -119,6 +120,13 @@ class FeatureFiles:
     def add_made_by_scripts(self, paths: set[str]) -> None:
         if not paths <= (known := self.made_by_scripts()):
             files.write_atomically(self._made_by_scripts, os.fsencode("\0".join(known | paths)))
+
+    def unignored(self) -> set[str]:
+        """The files that git ignored until a person dropped the rule. It only chooses the words of a note."""
+        return set(os.fsdecode(files.read_bytes(self._unignored) or b"").split("\0"))
+
+    def add_unignored(self, paths: list[str]) -> None:
+        files.write_atomically(self._unignored, os.fsencode("\0".join(self.unignored().union(paths))))
 
     def save_message(self, text: str) -> str:
         """Returns the id to put in the record's outbox."""

@@ -112,6 +112,11 @@ def file_diff(
     return parse_patch(text, [change])[0]
 
 
+def renames(git: Git, old: str, new: str) -> list[tuple[str, str]]:
+    """Each renamed file's old and new path."""
+    return [(change.old_path, change.path) for change in file_changes(git, old, new) if change.old_path]
+
+
 def text_in(git: Git, tree: str, path: str) -> str | None:
     """A file's text, as a diff shows it. None if the tree has no such file."""
     if path.partition("/")[0] in ("", ".."):

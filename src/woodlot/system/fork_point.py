@@ -7,7 +7,7 @@ from woodlot.system.git import Git
 
 # The entries of a reflog that stand for a commit made there, rather than one arrived at.
 _MADE = re.compile(
-    r"commit|cherry-pick(?!: fast-forward)|revert|am\b|woodlot: approve"
+    r"commit|cherry-pick(?!: fast-forward)|revert|am\b|woodlot: (approve|drop)"
     r"|(rebase|pull).*\((pick|reword|edit|squash|fixup|continue)\)"
 )
 

@@ -18,9 +18,12 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.review.amend import Amended, require_as_shown
 from woodlot.operations.review.frozen import catch_up, review_of
+from woodlot.operations.review.history import undo_rewrite
 from woodlot.operations.review.ready import submit
-from woodlot.operations.worktree.checkpoints import is_build, list_checkpoints, save_checkpoint
+from woodlot.operations.worktree.checkpoints import is_build, list_checkpoints, savable, save_checkpoint
 from woodlot.system.checkout import Checkout
+from woodlot.system.git import null_terminated
+from woodlot.system.snapshot import raw_diff
 
 
 @relayed
@@ -37,7 +40,11 @@ def go_back(fleet: Fleet, feature: Feature, number: int) -> Done:
         assert present is not None
         checkout, tree = Checkout(space.git), _on_present_base(space, wanted)
         unsaved = [path for path in checkout.in_the_way(present.tree, tree) if not is_build(space, path)]
-        checkout.move(present.tree, tree, keep=unsaved, index=False)
+        # The checkpoint lacks what git ignored then, which is no reason to delete it.
+        unignored = [path for path in space.files.unignored() if space.byproducts.unchanged(path)]
+        checkout.move(present.tree, tree, keep=[*unsaved, *unignored], index=False)
+        _stage_what_git_would_miss(space, tree, unsaved)
+        undo_rewrite(space, number, wanted.parents[0])
         if unsaved:
             fleet.warn(f"{listed(unsaved)} stayed as they are, since no checkpoint holds them")
         if wanted.skipped:
@@ -49,6 +56,18 @@ def go_back(fleet: Fleet, feature: Feature, number: int) -> Done:
     return Done(
         space.feature, f"{feature.name} is as it was at checkpoint {number}{rebased}", f"`{undo}` undoes this"
     )
+
+
+def _stage_what_git_would_miss(space: Workspace, tree: str, kept: list[str]) -> None:
+    """Stage the restored changes that only the index can show: an ignored file, or a mode that git passes over."""
+    missed = [
+        entry
+        for entry in raw_diff(space.git, "diff-tree", "-r", savable(space).tree, tree)
+        if entry.path not in kept and (entry.status == "A" or entry.old_id == entry.new_id)
+    ]
+    if missed:
+        rows = null_terminated(f"{entry.new_mode} {entry.new_id}\t{entry.path}" for entry in missed)
+        space.git.run("update-index", "-z", "--index-info", stdin=rows)
 
 
 def _on_present_base(space: Workspace, saved: Checkpoint) -> str:

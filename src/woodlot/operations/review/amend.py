@@ -17,14 +17,14 @@ from woodlot.operations.core.operation import operation
 from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.review import history
 from woodlot.operations.review.frozen import catch_up, is_outdated, review_of, shown_review
-from woodlot.operations.review.parts import without
+from woodlot.operations.review.parts import Dropped, droppable, without
 from woodlot.operations.review.paths import changes_at, readings
 from woodlot.operations.review.ready import submit
 from woodlot.operations.review.unfit import refuse_conflict
 from woodlot.operations.worktree.checkpoints import checkpoints_of, save_checkpoint
 from woodlot.operations.worktree.run import editor_for
-from woodlot.system import diffs
 from woodlot.system.checkout import Checkout
 from woodlot.system.snapshot import raw_diff
 
@@ -51,29 +51,69 @@ def drop(fleet: Fleet, feature: Feature, parts: Sequence[Place], *, request: str
             return _drop_on_host(space, review, parts)
         refuse_conflict(space)
         space.require_own_branch()
-        tree = without(space, review, parts)
+        dropped = without(space, review, parts)
+        tree = dropped.tree
         if tree == space.git.tree_of(review.base):
             raise BadInput(f"that is all that {feature.name} changes", hint=command("abandon", feature.name))
-        checkout = Checkout(space.git)
-        if edited := checkout.in_the_way(review.tree, tree):
+        if edited := Checkout(space.git).in_the_way(review.tree, tree):
             raise Conflict(f"{listed(edited)} changed since it was checked", hint=again)
+        head, new_head = space.git.head(), history.rewritten_head(space, review, dropped)
+        paths = dropped.whole | dropped.in_part
+        staying = history.in_published_commits(space, review.base, [head], paths)
+        if staying and (tree, new_head) == (review.tree, head):
+            raise BadInput(
+                f"{listed(staying)} is only in commits that have been pushed, which woodlot does not rewrite",
+                hint="squash the feature when you merge it, to keep those commits out of the target",
+            )
+
         leaving = raw_diff(space.git, "diff-tree", "-r", tree, review.tree)
         saved = save_checkpoint(space, "before a drop", staged_too=True, holding=leaving)
         assert saved is not None
-        checkout.move(review.tree, tree, index=False)
-        space.stage(tree)
+        if new_head != head:
+            history.move_to_rewritten(space, head, new_head, saved.number)
+        _put_files_back(space, review.tree, tree)
+
         what = listed((f"the change at {part}" if part.lines else part.path for part in parts), 30)
-        review = _check_again(space, "drop", f"put this back as the base has it: {what}")
-        if back := {entry.path for entry in leaving}.intersection(space.git.changed_paths(tree, review.tree)):
-            fleet.warn(f"the checks wrote {listed(sorted(back))} again")
-    return _amended(space, review, f"Dropped {what} from {feature.name}", saved.number)
+        too = " and from its commits" if new_head != head else ""
+        told = "put this back as the base has it" + (", and rewritten your commits without it" if too else "")
+        review = _check_again(space, "drop", f"{told}: {what}")
+        _warn_of_surprises(space, dropped, review)
+    return _amended(space, review, f"Dropped {what} from {feature.name}{too}", saved.number)
+
+
+def _put_files_back(space: Workspace, old: str, new: str) -> None:
+    """Move the worktree and its index to the new tree. Files that git ignored until now stay out of the request."""
+    git = space.git
+    untracked = ("ls-files", "-z", "--others", "--exclude-standard")
+    before = set(git.fields(*untracked))
+    Checkout(git).move(old, new, index=False)
+    space.stage(new)
+    if unignored := sorted(set(git.fields(*untracked)) - before):
+        space.byproducts.add(unignored)
+        space.files.add_unignored(unignored)
+        include = command("ready", space.feature.name, "--include PATH")
+        space.fleet.warn(
+            f"no longer ignored, but left out of the request: {listed(unignored)}; `{include}` adds one"
+        )
+
+
+def _warn_of_surprises(space: Workspace, dropped: Dropped, review: Review) -> None:
+    """Say where the new request is not simply the old one without what was dropped."""
+    paths = dropped.whole | dropped.in_part
+    differing = set(space.git.changed_paths(dropped.tree, review.tree))
+    if back := sorted(differing & paths):
+        space.fleet.warn(f"the checks wrote {listed(back)} again")
+    if others := sorted(differing - paths):
+        space.fleet.warn(f"the request also differs from the one before in {listed(others)}")
+    if pushed := history.in_published_commits(space, review.base, review.parents, paths):
+        space.fleet.warn(f"what pushed commits did to {listed(pushed)} stays in the history")
 
 
 def _drop_on_host(space: Workspace, review: Review, parts: Sequence[Place]) -> Amended:
     from woodlot.operations.hosts.commands import done  # most fleets do without
 
     fleet, twin = space.fleet, space.feature
-    changes = diffs.file_changes(space.repository.git, review.base, review.tree)
+    changes = droppable(space, review)
     from_the_top = [
         str(part._replace(path=change.path))
         for part in parts

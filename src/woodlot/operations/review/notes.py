@@ -9,6 +9,7 @@ from woodlot.model.patch import FileChange, parse_patch
 from woodlot.model.text import counted, listed
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.repository.stacks import open_parent
+from woodlot.operations.review.history import in_published_commits
 from woodlot.operations.worktree.byproducts import ignored_work
 from woodlot.operations.worktree.git_hooks import git_hook
 from woodlot.system import diffs
@@ -20,12 +21,17 @@ from woodlot.system.snapshot import Snapshot, hidden_differences
 def left_out_notes(space: Workspace, taken: Snapshot) -> list[str]:
     """What the worktree has and the request lacks."""
     hidden = [path for path in hidden_differences(space.git) if (space.feature.worktree / path).exists()]
+    left_out_files = [path for path in taken.left_out if not path.endswith("/")]
+    unignored = space.files.unignored()
     kinds = {
         "as files inside a submodule or a nested repository": [
             path for path in taken.left_out if path.endswith("/")
         ],
         "as written by a script (see `ready --include`)": _by_folder(
-            [path for path in taken.left_out if not path.endswith("/")]
+            [path for path in left_out_files if path not in unignored]
+        ),
+        "as git ignored them before a drop (see `ready --include`)": _by_folder(
+            [path for path in left_out_files if path in unignored]
         ),
         "as folders that cannot be read": taken.unreadable,
         "as changes that git is told to skip": [path for path in hidden if path not in taken.left_out],
@@ -45,6 +51,11 @@ def about_its_host(space: Workspace) -> list[str]:
     host = space.feature.host
     hooks = [name for name in ("pre-commit", "commit-msg") if git_hook(space, name)] if host else []
     return [f"git's hooks here ({listed(hooks)}) ran on {host} only if set-up installs them"] * bool(hooks)
+
+
+def about_pushed_commits(space: Workspace, review: Review, history_only: set[str]) -> list[str]:
+    pushed = in_published_commits(space, review.base, review.parents, history_only)
+    return [f"Already pushed, so they stay in the branch's history: {listed(pushed)}"] if pushed else []
 
 
 def pointed_out(

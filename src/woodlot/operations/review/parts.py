@@ -1,6 +1,7 @@
 """A request's tree with some of its files and hunks as the base has them."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from woodlot.model.comments import Place
 from woodlot.model.feature import Feature, Review
@@ -15,6 +16,12 @@ from woodlot.system import diffs, filters
 from woodlot.system.snapshot import overlaid, raw_diff
 
 
+class Dropped(NamedTuple):
+    tree: str  # the request's, without the dropped changes
+    whole: set[str]  # the paths whose whole change is dropped
+    in_part: set[str]  # those that lose only some hunks
+
+
 @operation("drop")
 def part_at(fleet: Fleet, feature: Feature, base: str, tree: str, place: Place) -> FileDiff:
     """What dropping it would take out."""
@@ -24,9 +31,18 @@ def part_at(fleet: Fleet, feature: Feature, base: str, tree: str, place: Place) 
     return file._replace(hunks=_hunks_at(feature, file, place)) if place.lines else file
 
 
-def without(space: Workspace, review: Review, parts: Sequence[Place]) -> str:
-    git, feature = space.repository.git, space.feature
+def droppable(space: Workspace, review: Review) -> list[FileChange]:
+    """The request's files, and those that only its commits touch."""
+    git = space.repository.git
     changes = diffs.file_changes(git, review.base, review.tree)
+    committed = diffs.paths_touched(git, diffs.commits_between(git, [review.base], review.parents))
+    history_only = committed - {path for change in changes for path in change.paths}
+    return changes + [FileChange(path, "deleted", 0, 0, ()) for path in sorted(history_only)]
+
+
+def without(space: Workspace, review: Review, parts: Sequence[Place]) -> Dropped:
+    git, feature = space.repository.git, space.feature
+    changes = droppable(space, review)
     whole: set[str] = set()
     hunks: dict[FileChange, dict[int, Hunk]] = {}
     for part in parts:
@@ -46,7 +62,9 @@ def without(space: Workspace, review: Review, parts: Sequence[Place]) -> str:
                 whole.update(change.paths)
     undoing = {entry.path: entry for entry in raw_diff(git, "diff-tree", "-r", review.tree, review.base)}
     # Removals come first, since a file may take the place of a folder.
-    entries = sorted((undoing[path] for path in whole), key=lambda entry: entry.status != "D")
+    entries = sorted(
+        (undoing[path] for path in whole if path in undoing), key=lambda entry: entry.status != "D"
+    )
     for change, chosen in hunks.items():
         if change.path not in whole:
             old = diffs.text_in(git, review.base, change.paths[-1]) or ""
@@ -59,7 +77,8 @@ def without(space: Workspace, review: Review, parts: Sequence[Place]) -> str:
                 text = undone(chosen[start], old, text)
             blob = filters.store_text(git, review.tree, change.path, text)
             entries.append(entry._replace(new_mode=entry.old_mode, new_id=blob))
-    return overlaid(git, review.tree, entries)
+    in_part = {change.path for change in hunks} - whole
+    return Dropped(overlaid(git, review.tree, entries), whole, in_part)
 
 
 def _hunks_at(feature: Feature, file: FileDiff, place: Place) -> list[Hunk]:

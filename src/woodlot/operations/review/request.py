@@ -27,7 +27,12 @@ from woodlot.operations.review.frozen import (
 )
 from woodlot.operations.review.gate import NothingChanged
 from woodlot.operations.review.interdiff import on_present_base
-from woodlot.operations.review.notes import about_its_host, about_its_parent, pointed_out
+from woodlot.operations.review.notes import (
+    about_its_host,
+    about_its_parent,
+    about_pushed_commits,
+    pointed_out,
+)
 from woodlot.operations.review.ready import submit
 from woodlot.system import diffs
 from woodlot.system.diffs import Commit
@@ -173,6 +178,7 @@ def _request(space: Workspace, review: Review, *, running: bool) -> ReviewReques
             *feature.notes,
             *filter(None, [feature.outside_note]),
             *review.notes,
+            *about_pushed_commits(space, review, history_only),
             *pointed_out(git, review, files, commits, history_only),
         ],
         last_reviewed_tree=review.since or None,
