@@ -71,7 +71,7 @@ def parse_settings(text: str, path: Path, outline: type[Outline] = Outline) -> d
     try:
         settings: dict[str, Any] = json.loads(text.rstrip() or "{}")
         msgspec.convert(settings, outline)
-    except (json.JSONDecodeError, msgspec.ValidationError) as error:
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise BadInput(
             f"{path} is not a valid settings file, and was left as it is: {error}",
             hint="correct it, then run the command again",

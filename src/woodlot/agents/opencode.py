@@ -111,7 +111,7 @@ def _users_config(env: Environment) -> dict[str, Any]:
     try:
         config: dict[str, Any] = json.loads(env.get(_CONFIG) or "{}")
         msgspec.convert(config, _Outline)
-    except (json.JSONDecodeError, msgspec.ValidationError) as error:
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise BadInput(
             f"{_CONFIG} is not a valid configuration: {error}",
             hint="correct it or unset it, then run `woodlot resume NAME --take-env`",

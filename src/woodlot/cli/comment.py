@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from codecs import BOM_UTF8
 
 import click
 
@@ -13,6 +14,7 @@ from woodlot.cli.request_view import comment_lines
 from woodlot.model import names
 from woodlot.model.comments import MAX_COMMENT_BYTES, Comment, Place
 from woodlot.model.feature_view import Changed
+from woodlot.model.problem import BadInput
 from woodlot.operations.core.lookup import find
 from woodlot.operations.review import amend, comments
 
@@ -44,7 +46,7 @@ def comment(name: str, words: tuple[str, ...], removed: bool, as_json: bool, **n
         return _list(comments.list_comments(fleet, feature), as_json)
     text = "".join(words[-1:])
     if text == "-":
-        text = sys.stdin.buffer.read(MAX_COMMENT_BYTES + 1).decode("utf-8-sig", "surrogateescape")
+        text = _comment_from_stdin()
     match given:
         case {"edit": number}:
             did, done = "Changed", comments.edit_comment(fleet, feature, number, text)
@@ -103,3 +105,10 @@ def edit(name: str, place: str, as_json: bool) -> None:
     editing = amend.begin_edit(fleet, feature, Place.parse(place))
     ended = subprocess.run(editing.editor, cwd=feature.worktree, stdout=sys.stderr if as_json else None)
     conclude(fleet, amend.take_edits(fleet, feature, editing, ended.returncode), as_json)
+
+
+def _comment_from_stdin() -> str:
+    data = sys.stdin.buffer.read(len(BOM_UTF8) + MAX_COMMENT_BYTES + 1).removeprefix(BOM_UTF8)
+    if len(data) > MAX_COMMENT_BYTES:
+        raise BadInput(f"the comment is over the limit of {MAX_COMMENT_BYTES:,} bytes", hint="shorten it")
+    return data.decode("utf-8", "surrogateescape")

@@ -14,6 +14,7 @@ from woodlot.cli.options import command
 from woodlot.model.hosts import DIALECT
 from woodlot.model.problem import BadInput, External
 
+_MOST_BYTES = 64_000_000  # room for the files of .worktreeinclude, in base64
 _MODULES = {
     "report": "reporting",
     "offer": "offering",
@@ -35,9 +36,12 @@ def guest(verb: str, dialect: int, _as_json: bool) -> None:
         )
     operation = getattr(import_module(f"woodlot.operations.guests.{_MODULES[verb]}"), verb)
     _, kind, _ = get_type_hints(operation).values()
+    data = sys.stdin.buffer.read(_MOST_BYTES + 1)
+    if len(data) > _MOST_BYTES:
+        raise BadInput(f"the desk's arguments are over the limit of {_MOST_BYTES:,} bytes", hint="send less")
     try:
-        given = msgspec.convert(json.load(sys.stdin), kind)
-    except ValueError as error:
+        given = msgspec.convert(json.loads(data), kind)
+    except (ValueError, RecursionError) as error:
         raise BadInput(
             f"the desk's arguments cannot be read: {error}", hint="run the command again"
         ) from None

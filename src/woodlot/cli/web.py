@@ -77,7 +77,8 @@ def serve(fleet: Fleet, host: str, port: int, allowed: tuple[str, ...], *, as_js
         )
 
     def offer_codes() -> None:
-        while sys.stdin and sys.stdin.readline():
+        # A line that has no end, as from /dev/zero, is not someone pressing Enter.
+        while sys.stdin and sys.stdin.readline(1000).endswith("\n"):
             _offer(door, server.url, as_json)
 
     _offer(door, server.url, as_json)

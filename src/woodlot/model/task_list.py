@@ -12,15 +12,22 @@ from mdit_py_plugins.front_matter import front_matter_plugin
 from woodlot.model.backlog import MOST_ITEMS
 from woodlot.model.names import folded
 from woodlot.model.problem import BadInput, Problem
+from woodlot.model.prompts import MAX_TEXT_BYTES
+
+# Parsing costs kilobytes of memory for each line and each item, so these are counted first.
+_MOST_LINES = 50_000
+_MOST_LIST_ITEMS = 10_000  # ticked and nested ones too
+_LONGEST_ITEM = 2 * MAX_TEXT_BYTES  # characters, with its indentation; its task is measured exactly later
 
 _MARKER = re.compile(r"\s*(?:[-+*]|\d+[.)])\s*")
-_CHECKBOX = re.compile(r"\[\s*([xX~✓✔-]?)\s*\](?![(\[])\s*")
-_NAME = re.compile(r"([*_`]*)(?P<name>[^\W_][\w./-]*?)(?:\1:|:\1)(?:\s+|$)")
+_OPENING_MARKERS = re.compile(r"(?m)^(?:[ \t>]*+(?:[-+*]|\d+[.)])(?!\S))++")
+_CHECKBOX = re.compile(r"\[\s*+([xX~✓✔-]?)\s*\](?![(\[])\s*")
+_NAME = re.compile(r"([*_`]*+)(?P<name>[^\W_][\w./-]*?)(?:\1:|:\1)(?:\s+|$)")
 # At the end of a line; or anywhere, if it holds nothing but names.
 _AFTER = re.compile(
-    r"(?im)\s*\(\s*after\s*:([^()]*(?=\)\.?[^\S\n]*$)|\s*[\w./-]+(?:,\s*[\w./-]+)*)\)(?:\.$)?"
+    r"(?im)(?:(?<!\s)\s*+)?\(\s*after\s*:([^()]*(?=\)\.?[^\S\n]*$)|\s*[\w./-]+(?:,\s*[\w./-]+)*)\)(?:\.$)?"
 )
-_HOST = re.compile(r"(?i)\s*\(\s*host\s*:\s*`?([\w.-]+)`?\s*\)")
+_HOST = re.compile(r"(?i)(?:(?<!\s)\s*+)?\(\s*host\s*:\s*`?([\w.-]+)`?\s*\)")
 
 
 class Task(NamedTuple):
@@ -34,14 +41,22 @@ class Task(NamedTuple):
 
 def read_tasks(markdown: str, source: str) -> list[Task]:
     """The outermost items that have a checkbox or, if none has, the top-level ones."""
-    lines = textwrap.dedent(markdown.replace("\N{NO-BREAK SPACE}", " ")).split("\n")
+    markdown = markdown.replace("\N{NO-BREAK SPACE}", " ")
+    _refuse_if_huge(markdown, source)
+    lines = textwrap.dedent(markdown).split("\n")
     items = list(_items(lines))
     boxed = [(start, end) for start, end in items if _CHECKBOX.match(_unmarked(lines[start]))]
     tasks: list[Task] = []
     taken_until = 0
     for start, end in boxed or items:
         if start >= taken_until:
-            task = _task(lines, start, end := _end_of_indented(lines, start, end))
+            end = _end_of_indented(lines, start, end)
+            if sum(map(len, lines[start:end])) > _LONGEST_ITEM:
+                cause = f"that item is over the limit of {MAX_TEXT_BYTES:,} bytes"
+                raise at_line(
+                    source, start + 1, cause, "keep its details in a file, and name that file in it"
+                )
+            task = _task(lines, start, end)
             tasks += [task] * bool(task.text)
             taken_until = start if task.done else end  # what is unchecked below a checked one is still to do
     if not tasks:
@@ -50,6 +65,16 @@ def read_tasks(markdown: str, source: str) -> list[Task]:
         )
     _check(tasks, source)
     return tasks
+
+
+def _refuse_if_huge(markdown: str, source: str) -> None:
+    hint = f"split it into lists of up to {MOST_ITEMS:,} tasks"
+    if markdown.count("\n") > _MOST_LINES:
+        raise BadInput(f"{source} has more than {_MOST_LINES:,} lines", hint=hint)
+    # One line can open several items, as in "- - a".
+    items = sum(len(markers.replace(">", " ").split()) for markers in _OPENING_MARKERS.findall(markdown))
+    if items > _MOST_LIST_ITEMS:
+        raise BadInput(f"{source} has more than {_MOST_LIST_ITEMS:,} list items", hint=hint)
 
 
 def _items(lines: list[str]) -> Iterator[tuple[int, int]]:

@@ -181,7 +181,7 @@ def _for_tests(sets: dict[str, Any]) -> dict[str, Any]:
 
 def _table(parse: Callable[[str], Any], text: str) -> dict[str, Any]:
     # The tool itself will say what is wrong with its manifest.
-    with suppress(ValueError, msgspec.DecodeError):
+    with suppress(ValueError, RecursionError, msgspec.DecodeError):
         return _at(parse(text.removeprefix("\ufeff")))
     return {}
 

@@ -1,6 +1,7 @@
 """Reading a dotenv file."""
 
 import io
+from collections import ChainMap
 from pathlib import Path
 
 from woodlot.model.problem import BadInput
@@ -17,6 +18,8 @@ def read_env_file(path: Path, *, under: Environment, over: Environment) -> dict[
     if text is None:
         return None
     values: dict[str, str] = {}
+    known = ChainMap(dict(over), values, dict(under))
+    expanded = 0  # characters
     for entry in parse_stream(io.StringIO(text)):
         source = entry.original.string
         if entry.error or "\0" in source or "=" in (entry.key or ""):
@@ -24,9 +27,14 @@ def read_env_file(path: Path, *, under: Environment, over: Environment) -> dict[
             raise BadInput(f"{path}, line {line}: expected NAME=value", hint="correct that line")
         if entry.key is None or entry.value is None:
             continue
-        known = {**under, **values, **over}
         literal = source.partition("=")[2].lstrip().startswith("'")
-        values[entry.key] = (
-            entry.value if literal else "".join(part.resolve(known) for part in parse_variables(entry.value))
-        )
+        parts = [entry.value] if literal else [part.resolve(known) for part in parse_variables(entry.value)]
+        # Lines such as A=${A}${A} make a short file grow without bound.
+        expanded += sum(map(len, parts))
+        if expanded > files.LONGEST_TEXT:
+            raise BadInput(
+                f"{path} is over the limit of {files.LONGEST_TEXT:,} characters once {entry.key} is expanded",
+                hint="shorten its values",
+            )
+        values[entry.key] = "".join(parts)
     return values

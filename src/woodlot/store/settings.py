@@ -49,7 +49,11 @@ def project_file(repository: Repository, name: str, base: str) -> str | None:
     if text is not None or not repository.git_dir.is_dir() or not repository.bare:
         return text
     blob = repository.git.resolve(f"{base}:{name}")
-    return blob and repository.git.written_text(blob)
+    if blob is None:
+        return None
+    if int(repository.git.text("cat-file", "-s", blob)) > files.LONGEST_TEXT:
+        raise BadInput(f"{base}:{name} is over the limit of {files.LONGEST_TEXT:,} bytes", hint="shorten it")
+    return repository.git.written_text(blob)
 
 
 def _parse(text: str | None, source: Path) -> tuple[dict[str, Any], Config]:
@@ -57,4 +61,6 @@ def _parse(text: str | None, source: Path) -> tuple[dict[str, Any], Config]:
         table: dict[str, Any] = msgspec.toml.decode(text) if text else {}  # loads the parser only now
     except msgspec.DecodeError as error:
         raise BadInput(f"{source} is not valid TOML: {error}", hint="correct that line") from None
+    except RecursionError:
+        raise BadInput(f"{source} has values that are nested too deeply", hint="flatten them") from None
     return table, parse_config(table, str(source))

@@ -23,7 +23,7 @@ def read_status(path: Path) -> Recorded | None:
             if value != ""
         }
         return msgspec.convert(given, Recorded)
-    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+    except (tomllib.TOMLDecodeError, RecursionError, msgspec.ValidationError) as error:
         raise BadInput(
             f"{path} cannot be read: {error}", hint="correct it, or delete it to start over"
         ) from None

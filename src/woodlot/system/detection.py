@@ -1,7 +1,7 @@
 """Showing a commit's files to toolchain detection. A commit, because an agent can edit its worktree."""
 
 from woodlot.model.toolchains import Commands, Folder, detect
-from woodlot.system import programs
+from woodlot.system import files, programs
 from woodlot.system.git import Git
 
 _PYTHON_FILES = ("*.py", "*.toml", "*.ini", "*.cfg", "*requirements*.txt")
@@ -26,10 +26,17 @@ def _folder(git: Git, commit: str, path: str, names: list[str]) -> Folder:
     return Folder(
         path,
         names,
-        read=lambda name: git.text("cat-file", "blob", f"{tree}{'/' if path else ''}{name}"),
+        read=lambda name: _manifest(git, f"{tree}{'/' if path else ''}{name}"),
         has=lambda name: git.resolve(f"{tree}{'/' if path else ''}{name}") is not None,
         mentions=lambda word: (
             git.run("grep", "-qF", word, tree, "--", *_PYTHON_FILES, accept=(0, 1)).code == 0
         ),
         installed=lambda program: programs.find(program, git.env) is not None,
     )
+
+
+def _manifest(git: Git, blob: str) -> str:
+    """One that is too large to be a manifest is taken as empty."""
+    if int(git.text("cat-file", "-s", blob)) > files.LONGEST_TEXT:
+        return ""
+    return git.text("cat-file", "blob", blob)

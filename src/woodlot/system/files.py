@@ -9,6 +9,7 @@ from pathlib import Path
 from woodlot.model.problem import BadInput
 
 TEMPORARY = ".woodlot-tmp"  # ends the name of a file that a kill can leave behind
+LONGEST_TEXT = 1_000_000  # characters of a file that a person wrote
 
 
 def write_atomically(path: Path, data: bytes, *, mode: int = 0o666, durable: bool = False) -> None:
@@ -48,7 +49,16 @@ def read_bytes(path: Path) -> bytes | None:
         return None
 
 
-def read_text(path: Path, limit: int = 1_000_000) -> str | None:
+def head(path: Path, limit: int = LONGEST_TEXT) -> bytes:
+    """At most the first `limit` bytes of a file that is not woodlot's, and may be huge or have no end."""
+    try:
+        with path.open("rb") as file:
+            return file.read(limit)
+    except (FileNotFoundError, NotADirectoryError):
+        return b""
+
+
+def read_text(path: Path, limit: int = LONGEST_TEXT) -> str | None:
     """A file that a person wrote: a byte-order mark and CRLF line ends make no difference."""
     try:
         with path.open(encoding="utf-8-sig") as file:

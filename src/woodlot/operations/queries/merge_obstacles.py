@@ -1,6 +1,7 @@
 """Why `merge` would refuse an approved feature now, found cheaply enough for every `list`."""
 
 import shlex
+import threading
 from pathlib import Path
 
 from woodlot.model.names import command
@@ -12,6 +13,7 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.repository.stacks import open_parent
 from woodlot.operations.review.clashes import conflicts_with_target
 from woodlot.system.checkout import Checkout
+from woodlot.system.repository import Repository
 
 
 class _TargetCheckout:
@@ -36,6 +38,7 @@ class ObstacleFinder:
 
     def __init__(self) -> None:
         self._checkouts: dict[tuple[str, str], list[_TargetCheckout]] = {}
+        self._looking = threading.Lock()  # `list` asks about features side by side
 
     def obstacle(self, space: Workspace, tip: str | None) -> Obstacle | None:
         """`tip` is the target's, or None if that branch is gone."""
@@ -76,14 +79,16 @@ class ObstacleFinder:
 
     def _checkouts_of_target(self, space: Workspace) -> list[_TargetCheckout]:
         key = space.feature.git_dir, space.feature.target
-        if key not in self._checkouts:
-            repository = space.repository
-            folders = [found.path for found in repository.worktrees() if found.branch == space.feature.target]
-            checkouts = [
-                Checkout(repository.git.at(folder)) for folder in folders if (folder / ".git").exists()
-            ]
-            self._checkouts[key] = [_TargetCheckout(checkout) for checkout in checkouts]
-        return self._checkouts[key]
+        with self._looking:
+            if key not in self._checkouts:
+                self._checkouts[key] = _checkouts_of(space.repository, space.feature.target)
+            return self._checkouts[key]
+
+
+def _checkouts_of(repository: Repository, branch: str) -> list[_TargetCheckout]:
+    folders = [worktree.path for worktree in repository.worktrees() if worktree.branch == branch]
+    present = [folder for folder in folders if (folder / ".git").exists()]
+    return [_TargetCheckout(Checkout(repository.git.at(folder))) for folder in present]
 
 
 def _stash_command(root: Path, paths: list[str]) -> str:

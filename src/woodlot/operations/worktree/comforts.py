@@ -41,7 +41,7 @@ def _pnpm_store(folder: Path, env: Environment) -> dict[str, str]:
         files.matching(folder, f"{up}pnpm-lock.yaml") for up in ("*/", "*/*/")
     )
     settings = [environment.expanded(path, env) for path in ("~/.npmrc", "~/.config/pnpm/rc")]
-    chosen = any(b"store-dir" in (files.read_bytes(path) or b"") for path in settings)
+    chosen = any(b"store-dir" in files.head(path) for path in settings)
     if not nested or chosen or any(name.lower().endswith("_store_dir") for name in env):
         return {}
     data = Path(env.get("XDG_DATA_HOME") or environment.expanded("~/.local/share", env))

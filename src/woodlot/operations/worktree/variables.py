@@ -93,6 +93,6 @@ def _own_cargo_folder(env: Environment, folder: Path) -> dict[str, str]:
         Path(env.get("CARGO_HOME") or environment.expanded("~/.cargo", env)),
         *(above / ".cargo" for above in folder.parents),
     ]
-    texts = (files.read_bytes(home / "config.toml") or b"" for home in homes if os.access(home, os.X_OK))
+    texts = (files.head(home / "config.toml") for home in homes if os.access(home, os.X_OK))
     shared = any(re.search(rb"(?m)^[^#\n]*\btarget-dir\b", text) for text in texts)
     return {"CARGO_TARGET_DIR": str(folder / "target")} if shared else {}
