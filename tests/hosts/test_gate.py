@@ -225,3 +225,14 @@ def test_a_drop_goes_by_the_hosts_latest_request(desk, project, world):
     there.write("stray", "x"), there.woodlot("ready")
     project.woodlot("drop", "login", "stray")
     assert not there.has("stray")
+
+
+def test_a_drop_on_a_host_reaches_the_commit_of_an_earlier_round(desk, project):
+    there = desk.approved("login", {"form.py": "v1", "key.pem": "hush"})
+    project.woodlot("revise", "login", "-m", "More")
+    desk.heard("login", "More")
+    there.write("form.py", "v2"), there.woodlot("ready")
+    project.woodlot("drop", "login", "key.pem")
+    desk.approve("login")
+    project.woodlot("merge", "login")
+    assert project.read("form.py") == "v2" and "hush" not in project.git("log", "--patch", "main")

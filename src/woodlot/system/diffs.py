@@ -22,6 +22,8 @@ class Commit(Struct, frozen=True):
 
     id: str  # its full id
     subject: str  # the first line of its message
+    message: str  # the whole of it
+    author: str  # NAME <EMAIL>
 
 
 def file_changes(git: Git, old: str, new: str, *, renames: bool = True) -> list[FileChange]:
@@ -128,18 +130,22 @@ def text_in(git: Git, tree: str, path: str) -> str | None:
 
 def commits_between(git: Git, bases: Iterable[str], heads: Iterable[str]) -> list[Commit]:
     """Oldest first."""
-    lines = git.text(
+    listing = git.text(
         "rev-list",
         "--reverse",
         "--no-commit-header",
         "--encoding=UTF-8",
-        "--format=%H %s",
+        "--format=%H%n%an <%ae>%n%s%n%B%x00",
         *heads,
         "--not",
         *bases,
         "--",
     )
-    return [Commit(*line.partition(" ")[::2]) for line in lines.split("\n") if line]
+    commits = []
+    for record in listing.split("\0")[:-1]:
+        commit, author, subject, message = record.lstrip("\n").split("\n", 3)
+        commits.append(Commit(commit, subject, message.strip(), author))
+    return commits
 
 
 def paths_touched(git: Git, commits: list[Commit]) -> set[str]:
