@@ -1,4 +1,4 @@
-"""How long a person waits: `waiting.py [start|confined|train|culprit|in_a_row|spare|conflicts|queue]...`"""
+"""How long a person waits: `waiting.py [start|confined|train|culprit|ahead|spare|conflicts|queue]...`"""
 
 import sys
 import time
@@ -78,18 +78,24 @@ def train(world):
 
 
 def culprit(world):
-    counted = Counted(world.project())
-    names = counted.approved(8, lambda at: {"app.needs": "second"} if at == 2 else {})
-    counted.project.commit({"deps.txt": "first\n"})
-    counted.project.woodlot("merge", *names, code=1)
-    count("the same, with one bad", counted.runs(), 6)
+    runs = []
+    for bad in range(8):
+        counted = Counted(world.project(f"shop{bad}"))
+        names = counted.approved(8, lambda at, bad=bad: {"app.needs": "second"} if at == bad else {})
+        counted.project.commit({"deps.txt": "first\n"})
+        counted.project.woodlot("merge", *names, code=1)
+        runs.append(counted.runs())
+        world.fleet.rename(world.root / f"fleet{bad}")  # so that the next eight can have the same names
+    count("the same, with one bad, at worst", max(runs), 6)
 
 
-def in_a_row(world):
-    counted = Counted(world.project())
-    for name in counted.approved(3):
-        counted.project.woodlot("merge", name)
-    count("cold set-ups for 3 merges", counted.cold_set_ups(), 1)
+def ahead(world):
+    counted = Counted(world.project(), check_ahead=True)
+    [name] = counted.approved(1)
+    counted.settle()
+    counted.runs()
+    counted.project.woodlot("merge", name)
+    count("runs after a check ahead", counted.runs(), 0)
 
 
 def spare(world):
@@ -136,7 +142,7 @@ def queue(world):
 
 if __name__ == "__main__":
     sections = {
-        each.__name__: each for each in (start, confined, train, culprit, in_a_row, spare, conflicts, queue)
+        each.__name__: each for each in (start, confined, train, culprit, ahead, spare, conflicts, queue)
     }
     for name in sys.argv[1:] or sections:
         with scratch_world() as world:

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from support.project import CONFIG, Folder
+from support.runs import settle
 from support.waiting import until
 
 TOGETHER = "! test -e a -a -e m"
@@ -59,10 +60,46 @@ def test_a_check_that_could_not_run_has_not_passed(project, world):
     assert a.record["landing"]["waived"] and "--anyway" in world.events("a")[-1]["detail"]
 
 
-def test_where_the_target_cannot_pass_cleanly_the_very_tree_that_passed_lands_with_a_warning(project):
+def test_a_pass_in_the_worktree_lands_nothing_on_a_target_that_cannot_pass(project):
     a = with_check_only_in_the_worktree(project)
-    assert "main itself cannot pass in a clean checkout" in a.woodlot("merge").stderr
-    assert project.has("a") and "in the worktree only" in a.woodlot("show").stdout
+    refusal = a.refuses("merge")
+    assert "main alone does not pass in a fresh checkout" in refusal and "keeps its approval" in refusal
+    assert not project.has("a") and a.record["approval"]
+
+
+def test_a_fix_for_a_red_main_that_git_ignores_does_not_land(project):
+    project.commit({".gitignore": "lib/\n"})
+    project.configure(validation_command="test -e lib/fix", baseline_command="")
+    a = project.approved("a", {"a": "", "lib/fix": ""})
+    assert "lacks what git ignores in the worktree: lib/fix" in a.refuses("merge") and not project.has("a")
+
+
+def test_a_check_whose_script_is_not_committed_is_said_to_be_hopeless_at_the_start(project):
+    project.configure(validation_command="sh check.sh")
+    project.write("check.sh", "true\n")
+    assert "no change can pass its check until that script is committed" in project.said("new", "a")
+
+
+def test_a_set_up_that_fails_at_the_merge_costs_no_approval(project, world):
+    project.configure(setup_script="! test -e a -a -e ~/offline", validation_command="true")
+    a = project.approved("a", {"a": ""})
+    (world.home / "offline").touch()
+    assert "could not run" in a.refuses("merge") and a.record["approval"]
+    (world.home / "offline").unlink()
+    a.woodlot("merge")
+
+
+def test_a_good_file_that_is_swapped_in_only_while_ready_runs_does_not_pass(project, world):
+    waits = "touch ~/began; until test -e ~/swapped; do sleep 0.1; done"
+    checks = "grep -q good app; code=$?; touch ~/read; until test -e ~/back; do sleep 0.1; done; exit $code"
+    project.configure(validation_command=f"{waits}; {checks}", baseline_command="")
+    a = project.new("a", {"app": "bad\n"})
+    submitting = a.start("ready")
+    for awaited, text, done in (("began", "good\n", "swapped"), ("read", "bad\n", "back")):
+        until((world.home / awaited).exists)
+        a.write("app", text)
+        (world.home / done).touch()
+    assert submitting.wait() == 1 and a.phase == "implementing"
 
 
 def test_a_tracked_file_that_the_check_regenerates_is_part_of_the_change(project):
@@ -90,14 +127,41 @@ def test_a_tree_that_needs_an_ignored_file_does_not_land_even_as_a_fast_forward(
     assert "lib/util.py" in a.refuses("merge") and project.read("app.py") == ""
 
 
-def test_a_clean_checkout_borrows_no_package_from_the_main_checkout(project, world):
+def node_project(world, **settings):
+    """Its main checkout has a package that its manifest does not declare."""
     world.provide("node")
-    project.commit({".gitignore": "node_modules/\n", "app.js": ""})
+    files = {".gitignore": "node_modules\n", "package.json": "{}", "app.js": ""}
+    project = world.project("site", files)
     project.write("node_modules/undeclared/index.js", "")
-    project.configure(validation_command="node app.js")
-    assert "Cannot find module" in project.approved("a", {"app.js": "require('undeclared')\n"}).refuses(
-        "merge"
-    )
+    project.configure(**{"setup_script": "", "validation_command": "node app.js"} | settings)
+    return project
+
+
+NEEDS_A_PACKAGE = {"app.js": "require('undeclared')\n"}
+
+
+def test_a_node_worktree_lies_beside_the_repository_and_has_none_of_its_packages(world):
+    project = node_project(world)
+    project.commit({".worktreeinclude": "node_modules/\n"})
+    a = project.new("a", NEEDS_A_PACKAGE)
+    assert a.root == world.root / "site.worktrees/a"
+    assert "Cannot find module" in a.refuses("ready")
+
+
+def test_a_fresh_checkout_borrows_no_package_even_if_the_worktree_does(world):
+    project = node_project(world, worktree_dir=".claude/worktrees")
+    assert "Cannot find module" in project.approved("a", NEEDS_A_PACKAGE).refuses("merge")
+
+
+def test_a_set_up_that_links_to_the_main_checkouts_packages_passes_nothing(world):
+    project = node_project(world, setup_script="ln -s $REPO_ROOT/node_modules .", check_ahead=True)
+    assert "node_modules is a link" in project.said("new", "a")
+    a = project.feature("a")
+    a.write("app.js", NEEDS_A_PACKAGE["app.js"])
+    a.ok()
+    settle(world)
+    assert a.request()["checksPassed"] is None and "node_modules is a link" in a.said("review")
+    assert "node_modules is a link" in a.refuses("merge") and a.record["approval"]
 
 
 def test_an_update_leaves_no_pass_beside_a_tree_that_was_never_checked(project, github):

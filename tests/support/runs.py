@@ -6,7 +6,7 @@ from support.waiting import until
 class Counted:
     """A project whose set-up installs what deps.txt lists, and whose check fails on a file called bad*."""
 
-    SET_UP = "test -d .deps || echo cold >>~/set-ups; mkdir -p .deps; for d in $(cat deps.txt); do touch .deps/$d; done"
+    SET_UP = "echo $PWD >>~/set-ups; mkdir -p .deps; for d in $(cat deps.txt); do touch .deps/$d; done"
     CHECK = "for d in $(cat *.needs 2>/dev/null); do test -e .deps/$d || exit 1; done; ! ls bad* 2>/dev/null"
 
     def __init__(self, project, also="true", **settings):
@@ -25,24 +25,27 @@ class Counted:
         """Since this was last asked."""
         return self._take("runs")
 
-    def cold_set_ups(self):
+    def set_ups(self):
         return self._take("set-ups")
 
     def approved(self, count, files=lambda number: {}):
         names = [f"f{number}" for number in range(count)]
         for number, name in enumerate(names):
             self.project.approved(name, {f"{name}.txt": name} | files(number))
-        self.runs(), self.cold_set_ups()
+        self.runs(), self.set_ups()
         return names
 
     def settle(self):
-        """Until no check is under way or due."""
-        world = self.project.world
+        settle(self.project.world)
 
-        def quiet():
-            due = any(record.get("sideChecks") for record in world.registry()["features"].values())
-            return not due and not any(
-                lock.stat().st_size for lock in world.fleet.glob("features/*/side-check.lock")
-            )
 
-        until(quiet)
+def settle(world, timeout=None):
+    """Wait until no check is under way or due in the background."""
+
+    def quiet():
+        due = any(record.get("sideChecks") for record in world.registry()["features"].values())
+        return not due and not any(
+            lock.stat().st_size for lock in world.fleet.glob("features/*/side-check.lock")
+        )
+
+    until(quiet, timeout=timeout)

@@ -1,25 +1,21 @@
-"""A check is never run twice, and what is remembered or kept never gives a wrong answer."""
+"""Results are shared and reused, and that never gives a wrong answer."""
 
 import json
-import shutil
 
-import pytest
-
-from support.depth import cases
+from support.project import CONFIG, Folder
 from support.runs import Counted
 from support.waiting import until
 
 
-def test_a_tree_is_checked_once_at_ready_and_the_review_says_when_and_where(project, world):
-    counted = Counted(project, also="! test -e form.py || touch ~/checked")
-    world.wrap_git("rm ~/checked 2>/dev/null && sleep 1")  # so the result is stored in a later second
+def test_ready_always_runs_the_check_and_the_review_says_when_and_where(project):
+    counted = Counted(project)
     login = project.in_review("login", {"form.py": "v1"})
-    first = login.request()
-    assert counted.runs() == 2 and first["checksWhere"] == "the worktree of login"
+    request = login.request()
+    assert counted.runs() == 2 and request["checksWhere"] == "the worktree of login"
+    assert request["checksAt"] in login.said("review")
+    assert request["checkStatus"]["state"] == "checks passed at ready"
     login.woodlot("revise")
-    assert "Not running validation again" in login.said("ready")
-    assert counted.runs() == 0 and first["checksAt"] in login.said("review")
-    login.woodlot("ready", "--no-cache")
+    login.woodlot("ready")
     assert counted.runs() == 1
 
 
@@ -32,37 +28,42 @@ def test_a_tree_that_passed_at_landing_needs_no_baseline(project):
     assert counted.runs() == 1
 
 
-@pytest.mark.parametrize("change", ["env_file", "included", "variable", "set-up", "a day", "damage"])
-def test_a_result_is_not_used_once_what_it_depends_on_has_changed(project, world, change):
+def age_results(world, seconds):
+    for file in world.fleet.glob("repos/*/results/*.json"):
+        saved = json.loads(file.read_text())
+        file.write_text(json.dumps(saved | {"at": saved["at"] - seconds}))
+
+
+def test_a_result_is_reused_only_while_all_that_it_depends_on_stays_the_same(project, world):
+    home, programs = Folder(world, world.home), Folder(world, world.bin)
     project.commit({".worktreeinclude": "copied.local\n"})
-    counted = Counted(project, env_file="env.local")
+    counted = Counted(project, also='cat ~/rules "$HOME/more rules"/* >/dev/null', env_file="env.local")
     project.write("env.local", "A=1\n"), project.write("copied.local", "1\n")
-    project.new("first"), project.new("same", env={"TERM_SESSION_ID": "another terminal"})
-    assert counted.runs() == 1
-    [file] = world.fleet.glob("repos/*/results/*")
-    if change in ("env_file", "included"):
-        project.write("env.local" if change == "env_file" else "copied.local", "A=2\n")
-    elif change == "set-up":
-        config = project.root / ".agents/.worktree-config.toml"
-        config.write_text(config.read_text().replace("mkdir -p", "mkdir  -p"))
-    elif change == "a day":
-        filed = json.loads(file.read_text())
-        filed["result"]["at"] -= 86401
-        file.write_text(json.dumps(filed))
-    elif change == "damage":
-        file.write_bytes(b"\xff{")
-    project.new("second", None, "--yes", env={"DB_SOCKET": "other"} if change == "variable" else {})
+    home.write("rules", "1"), home.write("more rules/one", "1")
+    project.new("first")
+    project.new("same", env={"TERM_SESSION_ID": "another terminal"})
     assert counted.runs() == 1
 
+    def damage():
+        for file in world.fleet.glob("repos/*/results/*.json"):
+            file.write_bytes(b"\xff{")
 
-def test_a_failure_at_ready_is_not_remembered_and_ends_an_earlier_pass(project, world):
-    Counted(project, also="! test -e ~/broken")
-    login = project.in_review("login", {"form.py": "v1"})
-    (world.home / "broken").touch()
-    login.refuses("ready", "--no-cache")
-    login.refuses("ready")
-    (world.home / "broken").unlink()
-    login.woodlot("ready")
+    changes = {
+        "env-file": lambda: project.write("env.local", "A=2\n"),
+        "included": lambda: project.write("copied.local", "2\n"),
+        "set-up": lambda: project.write(CONFIG, project.read(CONFIG).replace("mkdir -p", "mkdir  -p")),
+        "program": lambda: programs.write("lint", "#!/bin/sh\n", executable=True),
+        "named-file": lambda: home.write("rules", "2"),
+        "named-folder": lambda: home.write("more rules/one", "2"),
+        "tag": lambda: project.git("tag", "v1"),
+        "hours": lambda: age_results(world, 4 * 3600),
+        "damage": damage,
+        "variable": lambda: world.env.update(DB_SOCKET="other"),
+    }
+    for name, change in changes.items():
+        change()
+        project.new(name, None, "--yes")
+        assert counted.runs() == 1, name
 
 
 def test_a_red_baseline_is_run_once_and_answered_once(project):
@@ -87,6 +88,7 @@ def test_one_retry_of_a_red_baseline_runs_it_again_for_all(project, world):
     (world.home / "database").touch()
     project.woodlot("advance", "second")
     assert counted.runs() == 2 and project.feature("first").record["validationPassed"]
+    assert "flaky before the work began" in project.feature("first").record["notes"][0]
 
 
 def test_a_baseline_in_the_background_lets_work_begin_and_reports_later(project, world):
@@ -100,14 +102,23 @@ def test_a_baseline_in_the_background_lets_work_begin_and_reports_later(project,
     assert login.record["status"] == "active" and counted.runs() == 1
 
 
-def test_three_merges_set_up_cold_once_and_find_nothing_of_each_other(project, world):
-    counted = Counted(
-        project, also='! ls left* 2>/dev/null && { test -z "$MERGE_TARGET" || touch left left.local; }'
-    )
+def test_each_merge_sets_up_from_nothing_and_finds_nothing_of_the_last(project, world):
+    leaves_files = 'test -z "$MERGE_TARGET" || touch left left.local .deps/left'
+    counted = Counted(project, also=f"! ls left* .deps/left* 2>/dev/null | grep . && {{ {leaves_files}; }}")
     for name in counted.approved(3):
         project.woodlot("merge", name, "--clean")
-    assert (counted.cold_set_ups(), counted.runs()) == (1, 3)
+    assert (counted.set_ups(), counted.runs()) == (3, 3)
     assert project.git("worktree", "list").count("\n") == 0
+
+
+def test_a_build_that_set_up_would_skip_is_never_left_from_the_last_merge(project):
+    project.commit({".gitignore": "dist/\n", "app": "good\n"})
+    project.configure(
+        setup_script="test -d dist || { mkdir dist; cp app dist; }",
+        validation_command="grep -q good dist/app",
+    )
+    project.approved("first", {"first": ""}).woodlot("merge")
+    assert "did not land" in project.approved("broken", {"app": "bad\n"}).refuses("merge")
 
 
 def test_a_pass_never_leans_on_a_dependency_that_the_tree_has_dropped(project):
@@ -115,55 +126,6 @@ def test_a_pass_never_leans_on_a_dependency_that_the_tree_has_dropped(project):
     project.woodlot("merge", *counted.approved(1, lambda _: {"app.needs": "second"}))
     project.approved("drop", {"deps.txt": "first\n"})  # its own worktree still has the install
     assert "did not land" in project.refuses("merge", "drop")
-
-
-def test_a_failure_that_only_the_warm_checkout_has_blames_nobody(project):
-    counted = Counted(
-        project, setup_script="test -d .deps || { mkdir .deps; cd .deps; touch $(cat ../deps.txt); }"
-    )
-    project.woodlot("merge", *counted.approved(1))
-    login = project.new(
-        "login", {"deps.txt": "first\nsecond\nthird\n", "app.needs": "third", ".deps/third": ""}
-    )
-    login.ok()
-    project.woodlot("merge", "login")
-
-
-@pytest.mark.parametrize("harm", cases("index", "edited", also=["deleted", "note"]))
-def test_a_damaged_warm_checkout_costs_only_time(project, world, harm):
-    counted = Counted(project, also="grep -q Shop README.md")
-    first, second = counted.approved(2)
-    project.woodlot("merge", first)
-    [shelf] = world.fleet.glob("repos/*/shelves/woodlot-shelf-*")
-    if harm == "deleted":
-        shutil.rmtree(shelf / "files")
-    else:
-        files = {"index": "index", "edited": "files/README.md", "note": "../warm.json"}
-        (shelf / files[harm]).write_text("rubbish")
-    (shelf / "files").exists() and (shelf / "files/bad-planted").touch()
-    assert "flaky" not in project.said("merge", second) and counted.runs() == 2
-
-
-def test_a_merged_result_is_checked_ahead_once_so_that_the_merge_runs_nothing(project):
-    counted = Counted(project, check_ahead=True)
-    login = project.new("login", {"form.py": "v1"})
-    project.commit({"later": ""})
-    login.ok()
-    counted.settle()
-    assert counted.runs() == 3
-    project.woodlot("merge", "login")
-    assert counted.runs() == 0 and project.has("form.py")
-
-
-def test_a_check_ahead_gives_way_to_a_person(project, world):
-    slow = 'test -z "$MERGE_TARGET" || ! test -e slow.py || { touch ~/began; sleep 300; }'
-    Counted(project, also=slow, check_ahead=True, max_parallel_checks=1)
-    other = project.new("other", {"other.py": "v1"})
-    project.in_review("slow", {"slow.py": "v1"})
-    until((world.home / "began").exists)
-    other.ok()
-    project.woodlot("merge", "other")
-    assert not world.running("sleep", "300") and project.feature("slow").show()["state"] == "needs review"
 
 
 def test_a_persons_check_goes_before_an_agents(project, world):
@@ -217,31 +179,6 @@ def test_conflicts_merges_nothing_twice_and_sees_each_edit(project):
     assert asked() == (["first", "second"], 0)
     second.write("README.md", first.read("README.md"))
     assert asked() == ([], 1)
-
-
-def test_what_a_check_wrote_among_the_installs_is_not_there_for_the_next(project):
-    counted = Counted(
-        project, also='test -z "$MERGE_TARGET" || { ! test -e .deps/built && touch .deps/built; }'
-    )
-    for name in counted.approved(2):
-        assert "flaky" not in project.said("merge", name)
-
-
-def test_a_pass_never_leans_on_what_set_up_built_from_a_deleted_source(project):
-    project.commit({"util.js": ""})
-    counted = Counted(project, setup_script="mkdir -p .deps; cp *.js .deps; true")
-    project.woodlot("merge", *counted.approved(1, lambda _: {"app.needs": "util.js"}))
-    drop = project.new("drop")
-    drop.git("rm", "-q", "util.js")
-    drop.ok()
-    assert "did not land" in project.refuses("merge", "drop")
-
-
-def test_new_attributes_apply_in_the_warm_checkout(project):
-    counted = Counted(project, also="! grep -q \"$(printf '\\r')\" README.md")
-    project.woodlot("merge", *counted.approved(1))
-    project.approved("crlf", {".gitattributes": "README.md text eol=crlf\n"})
-    assert "did not land" in project.refuses("merge", "crlf")
 
 
 def test_an_earlier_pass_of_the_target_blames_nobody(project, world):

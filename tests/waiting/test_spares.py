@@ -1,7 +1,6 @@
 """Checkouts that are made before they are wanted."""
 
 import shutil
-import sys
 
 import pytest
 
@@ -27,27 +26,18 @@ def test_a_feature_takes_a_spare_at_its_own_base_and_the_pool_refills(project, w
     assert (login.root / "same.py").stat().st_ino == inode and login.has(".deps/first")
     assert (login.has("old.py"), login.read("README.md"), login.status()) == (False, "newer", "")
     until(lambda: spares(project))
-    assert counted.cold_set_ups() == 2  # one for each spare, and none for the feature
+    assert counted.set_ups() == 1 and not (spares(project)[0] / "files/.deps").exists()
     login.write("form.py", "v1")
     login.ok()
     assert login.notes() == ""
     project.woodlot("merge", "login", "--clean")
 
 
-def test_an_install_that_holds_its_own_path_is_made_again(project):
-    project.commit({".gitignore": ".venv/\n"})
-    project.configure(spares=1, setup_script=f"test -d .venv || {sys.executable} -m venv --without-pip .venv")
+def test_a_spare_is_not_used_where_git_would_now_write_its_files_differently(project):
+    project.configure(spares=1)
     project.woodlot("warm")
-    login = project.new("login")
-    assert str(login.root) in login.read(".venv/bin/activate")
-
-
-def test_a_spares_install_of_what_the_base_has_dropped_is_not_kept(project):
-    Counted(project, spares=1)
-    project.woodlot("warm")
-    project.commit({"deps.txt": "first\n"})
-    login = project.new("login")
-    assert login.has(".deps/first") and not login.has(".deps/second")
+    project.commit({".gitattributes": "README.md text eol=crlf\n"})
+    assert (project.new("login").root / "README.md").read_bytes() == b"# Shop\r\n"
 
 
 @pytest.mark.parametrize("harm", ["deleted", "index", "edited"])

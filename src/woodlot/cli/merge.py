@@ -14,6 +14,7 @@ from woodlot.model.results import Done, FailedItem
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find
 from woodlot.operations.landing.merge import merge_all
+from woodlot.operations.landing.rivals import refuse_to_choose
 
 
 @command()
@@ -26,7 +27,7 @@ from woodlot.operations.landing.merge import merge_all
 )
 @click.option("--into", default="", metavar="BRANCH", help="Land on this branch instead of the base.")
 @click.option("--clean", "then_clean", is_flag=True, help="Also remove the worktree and the branch.")
-@click.option("--anyway", is_flag=True, help="Land it even if the merged result fails its checks.")
+@click.option("--anyway", is_flag=True, help="Land it even if its check fails, is flaky or cannot run.")
 @no_cache_flag
 @repo_option
 @json_of(list[Changed | FailedItem])
@@ -40,7 +41,7 @@ def merge(
     repo: Path | None,
     as_json: bool,
 ) -> None:
-    """Land approved features. They are first combined and checked together, in a clean checkout."""
+    """Land approved features. They are first combined and checked together, in a fresh checkout."""
     fleet = open_fleet()
     fleet.permit("merge")  # once, and not for each
     repository = narrowed_to(fleet, repo, only_with=("--all", everything))
@@ -54,7 +55,10 @@ def merge(
     refused: dict[str | None, Problem] = {}
     for name in chosen:
         try:
-            found[name] = find(fleet, name)
+            feature = find(fleet, name)
+            if everything and name not in names:
+                refuse_to_choose(fleet, feature)
+            found[name] = feature
         except Problem as problem:
             refused[name] = problem
     arrivals = merge_all(fleet, list(found.values()), into, anyway=anyway, no_cache=no_cache)

@@ -14,7 +14,7 @@ from woodlot.operations.landing.pr import open_pull_request
 @optional_name
 @click.option("--draft", is_flag=True, help="Open it as a draft.")
 @click.option("--with-task", is_flag=True, help="Also publish the task and the plan in its description.")
-@click.option("--anyway", is_flag=True, help="Push it even if its checks fail in a clean checkout.")
+@click.option("--anyway", is_flag=True, help="Push it even if its check fails, is flaky or cannot run.")
 @no_cache_flag
 @json_of(Changed)
 def pr(name: str | None, draft: bool, with_task: bool, anyway: bool, no_cache: bool, as_json: bool) -> None:

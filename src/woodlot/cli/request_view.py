@@ -3,6 +3,7 @@
 import click
 
 from woodlot.cli.terminal import say, styled
+from woodlot.model.check_status import CheckState
 from woodlot.model.comments import Comment
 from woodlot.model.names import command
 from woodlot.model.patch import FileChange
@@ -10,7 +11,7 @@ from woodlot.model.text import counted, first_line, listed, shortened
 from woodlot.operations.review.request import ReviewRequest
 from woodlot.system.diffs import Commit
 
-_CHECK_COLOURS = {True: "green", False: "red", None: "yellow"}
+_COLOURS = {"good": "green", "bad": "red", "warning": "yellow"}
 
 
 def print_request(request: ReviewRequest) -> None:
@@ -19,10 +20,7 @@ def print_request(request: ReviewRequest) -> None:
     _field("Base", styled(f"{request.base_branch} at {request.base_commit[:10]}"))
     _field("Tree", request.tree)
     _field("Request", request.request)
-    by = styled(f"  ({first_line(request.checks_command)})", dim=True) if request.checks_command else ""
-    _field("Checks", styled(request.checks_summary, fg=_CHECK_COLOURS[request.checks_passed]) + by)
-    if request.checks_at:
-        _field("", styled(f"at {request.checks_at}, in {request.checks_where}", dim=True))
+    _print_checks(request)
     talk = request.discussion
     if request.objection:
         _field("Blocked", styled(request.objection, fg="red"))
@@ -34,6 +32,8 @@ def print_request(request: ReviewRequest) -> None:
     _section("The agent said", _lines(talk.agent_said))
     _section("Comments", [line for comment in talk.comments for line in comment_lines(comment)])
     _section("Failing now", _lines(request.checks_output))
+    merge_check = talk.check_status.merge_check if talk.check_status else None
+    _section("Failing in a fresh checkout", _lines(merge_check.output if merge_check else ""))
     _section("Failing before the work began", _lines(request.baseline_failure))
     _section("Commit message", _lines(request.message))
     _section(
@@ -46,6 +46,17 @@ def print_request(request: ReviewRequest) -> None:
     _section("Files that only those commits touch", [listed([path]) for path in request.history_only])
     _section("Notes", [styled(note, fg="yellow") for note in request.notes])
     click.echo()
+
+
+def _print_checks(request: ReviewRequest) -> None:
+    status = request.discussion.check_status
+    state = status.state if status else CheckState.NOT_CHECKED
+    by = styled(f"  ({first_line(request.checks_command)})", dim=True) if request.checks_command else ""
+    _field("Checks", styled(request.checks_summary, fg=_COLOURS[state.tone]) + by)
+    if request.checks_at:
+        _field("", styled(f"at {request.checks_at}, in {request.checks_where}", dim=True))
+    for line in status.lines if status else ():
+        _field("", styled(line.text, fg=_COLOURS[line.tone]))
 
 
 def print_actions(request: ReviewRequest) -> None:

@@ -10,11 +10,9 @@ from woodlot.cli.context import current_repository, narrowed_to, open_fleet
 from woodlot.cli.options import FolderPath, command, json_of, repo_option, yes_flag
 from woodlot.cli.outcome import conclude, for_each
 from woodlot.cli.questions import asking_for_trust, asking_on_failure, put_to_person
-from woodlot.model.config_template import NESTING
 from woodlot.model.feature_view import Changed
 from woodlot.model.results import Done, FailedItem
 from woodlot.operations.features import adopt as adopting
-from woodlot.operations.repository.agent_hooks import nests_node_projects
 from woodlot.operations.repository.init import Initialized, initialize, user_hooks_installed
 from woodlot.operations.repository.trust import Accepted, Untrusted, pending_commands
 from woodlot.operations.repository.uninstall import Uninstalled
@@ -40,15 +38,9 @@ def init(yes: bool, user: bool, shims: bool, as_json: bool) -> None:
     repository = current_repository(fleet)
     fleet.permit("init")  # before anything is asked
     asking = terminal.interactive() and not (yes or as_json)
-    beside = False
-    if nests_node_projects(fleet, repository):
-        fleet.warn(NESTING)
-        beside = asking and terminal.confirm("Put worktrees beside the repository?")
     offer_user = not (user or user_hooks_installed(fleet))
     user = user or (offer_user and asking and terminal.confirm(_USER_OFFER))
-    done = asking_for_trust(
-        fleet, partial(initialize, fleet, repository, user=user, shims=shims, beside=beside), yes=yes
-    )
+    done = asking_for_trust(fleet, partial(initialize, fleet, repository, user=user, shims=shims), yes=yes)
     if as_json:
         terminal.print_json(done)
         return

@@ -45,6 +45,14 @@ _VERBS: dict[str, tuple[str, Callable[[Fleet, str], object]]] = {
         "Push {name} and open a pull request?",
         lambda fleet, name: open_pull_request(fleet, find(fleet, name)),
     ),
+    "merge-anyway": (
+        "Merge {name}, even if its check fails or is flaky?",
+        lambda fleet, name: merge(fleet, find(fleet, name), anyway=True),
+    ),
+    "pr-anyway": (
+        "Push {name}, even if its check fails or is flaky?",
+        lambda fleet, name: open_pull_request(fleet, find(fleet, name), anyway=True),
+    ),
     "abandon": (
         "Abandon {name}? It can be restored for 14 days.",
         lambda fleet, name: abandon_work(fleet, find_work(fleet, name)),
@@ -67,7 +75,8 @@ _MORE_KEYS = {**dict(list(keys.MOVES.items())[:3]), "1 to 6": "Choose the detail
 class FleetScreen(BoardScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
         *keys.bindings(
-            "keys open review land verb:advance verb:resume verb:clean verb:undo compare attach send spawn leave",
+            "keys open review land anyway verb:advance verb:resume verb:clean verb:undo compare attach send"
+            " spawn leave",
             "verb:pick verb:pr verb:modify verb:abandon search everything pane log",
             open="Answer",
             undo="Restore",
@@ -86,6 +95,8 @@ class FleetScreen(BoardScreen):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """The footer shows only the keys that make sense for the chosen feature."""
+        if action == "anyway":
+            return any(verb.endswith("-anyway") for verb in self.offered)
         name = str(parameters[0]) if action == "verb" else action
         verb = _NEEDS.get(name, name)
         return verb in self.offered or verb not in (*_VERBS, "answer", "attach", "send", "review", "compare")
@@ -96,6 +107,9 @@ class FleetScreen(BoardScreen):
     def action_land(self) -> None:
         row = self.table.selected
         self.action_verb(landing_verb(row.feature) if row and row.feature else "merge")
+
+    def action_anyway(self) -> None:
+        self.action_verb("pr-anyway" if "pr-anyway" in self.offered else "merge-anyway")
 
     @work
     async def action_open(self) -> None:

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from woodlot.dashboard.sheet import Prose
+from woodlot.model.check_status import CheckState
 from woodlot.model.text import age, counted, first_line, listed, shortened
 from woodlot.operations.review.discussion import Discussion
 from woodlot.operations.review.request import ReviewRequest
 from woodlot.system import clock
 
-_CHECKS = {True: "good", False: "bad", None: "warning"}
+_COLOURS = {"good": "green", "bad": "bold red", "warning": "yellow"}
 
 
 def overview(request: ReviewRequest, talk: Discussion, message: str) -> Iterator[Prose]:
@@ -18,7 +19,7 @@ def overview(request: ReviewRequest, talk: Discussion, message: str) -> Iterator
         yield Prose("Task", request.task, rows=3)
     if talk.agent_said:
         yield Prose("Agent", talk.agent_said, rows=12)
-    yield from _checks(request)
+    yield from _checks(request, talk)
     for at, note in enumerate(_warnings(request)):
         yield Prose("" if at else "Look at", f"! {note}", "warning")
     if talk.opinion:
@@ -36,37 +37,41 @@ def about_the_round(request: ReviewRequest, *, only_new: bool) -> list[Prose]:
     return [Prose("Showing", f"the whole change; {new} changed since your last review (i)")]
 
 
-def title(request: ReviewRequest) -> Text:
+def title(request: ReviewRequest, talk: Discussion) -> Text:
     flagged = len(_warnings(request))
     added, deleted = (
         sum(file.added for file in request.files),
         sum(file.deleted for file in request.files),
     )
-    checks = {
-        True: ("checks passed", "green"),
-        False: ("CHECKS FAILED", "bold red"),
-        None: ("not checked", "yellow"),
-    }
-    state = False if request.objection else request.checks_passed
+    state = _state(talk)
     return Text.assemble(
         (shortened(listed([request.address]), 24), "bold"),
         f"  {counted(len(request.files), 'file')} ",
         *((f"+{added} ", "green"), (f"-{deleted}  ", "red")),
-        ("checks running", "yellow") if request.checks_running else checks[state],
+        (state.upper() if state.tone == "bad" else state, _COLOURS[state.tone]),
         (f"  {flagged} to look at" * bool(flagged), "yellow"),
         ("  approved" * request.approved, "bold green"),
     )
 
 
-def _checks(request: ReviewRequest) -> Iterator[Prose]:
+def _state(talk: Discussion) -> CheckState:
+    return talk.check_status.state if talk.check_status else CheckState.NOT_CHECKED
+
+
+def _checks(request: ReviewRequest, talk: Discussion) -> Iterator[Prose]:
     yield Prose(
         "Checks",
         request.checks_summary + " (L: the log)" * bool(request.checks_command),
-        _CHECKS[request.checks_passed],
+        _state(talk).tone,
     )
     if request.checks_command:
         got = f", {_ago(request.checks_at)} in {request.checks_where}" if request.checks_at else ""
         yield Prose("", f"{shortened(first_line(request.checks_command), 60)}{got}", "dim")
+    if status := talk.check_status:
+        for line in status.lines:
+            yield Prose("", line.text, line.tone)
+        if status.merge_check and status.merge_check.output:
+            yield Prose("Fails", status.merge_check.output, rows=4)
     if request.objection:
         yield Prose("", f"It cannot be approved as it is: {request.objection}", "bad")
     for label, output in (("Fails", request.checks_output), ("Failed", request.baseline_failure)):

@@ -127,7 +127,7 @@ class ReadingScreen(Screen[Verdict | None]):
             Sheet(list(self.files), prose, talk.comments, remarks, folded, self._opened), from_top=from_top
         )
         self.file_list.show([file.change for file in self.files], talk.viewed)
-        self._heading.show(title(request))
+        self._heading.show(title(request, talk))
         self.on_diff_view_moved()
 
     def on_diff_view_moved(self) -> None:

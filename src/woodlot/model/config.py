@@ -44,7 +44,7 @@ class Config(Struct, frozen=True):
     script_timeout: Annotated[float, Meta(gt=0)] = 1800
     stall_timeout: Annotated[float, Meta(gt=0)] = 900
     hooks: dict[str, str] = field(default_factory=dict)
-    worktree_dir: str = ".claude/worktrees"
+    worktree_dir: str | None = None  # it depends on the project
     branch_format: str = "worktree-{name}"
     base_branch: str = ""
     ports: tuple[str, ...] = ()

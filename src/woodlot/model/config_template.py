@@ -2,8 +2,6 @@
 
 import tomli_w
 
-BESIDE_REPOSITORY = "../{repo}.worktrees"
-
 # Key -> its comment and an example value.
 _KEYS: dict[str, tuple[str, object]] = {
     "setup_script": (
@@ -13,7 +11,7 @@ _KEYS: dict[str, tuple[str, object]] = {
     "validation_command": ("Must pass before review, and on a merged result.", "make test"),
     "cleanup_script": ("Runs just before a worktree is removed.", "docker compose down"),
     "env_file": ("A dotenv file in the main checkout, loaded for scripts and the agent.", ".env"),
-    "worktree_dir": ("Where worktrees go. {repo} is this folder's name.", BESIDE_REPOSITORY),
+    "worktree_dir": ("Where worktrees go. {repo} is this folder's name.", "../{repo}.worktrees"),
 }
 
 
@@ -24,9 +22,3 @@ def config_template(values: dict[str, str]) -> str:
         line = tomli_w.dumps({key: values.get(key) or example})
         blocks.append(f"# {comment}\n{'' if values.get(key) else '# '}{line}")
     return "\n".join(blocks)
-
-
-NESTING = (
-    "with worktrees inside this checkout, tools that you run here, such as jest and biome, will crawl them, and a "
-    f'worktree with no install borrows this node_modules. `worktree_dir = "{BESIDE_REPOSITORY}"` puts them beside it'
-)

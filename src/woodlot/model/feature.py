@@ -138,6 +138,26 @@ class EarlierRequest(Record, frozen=True):
 NO_COMMAND = "no validation command"  # as a summary, it is stored
 
 
+class FailedRun(Record, frozen=True):
+    """A run of a check that failed."""
+
+    at: float  # when it ended, in seconds since 1970
+    where: str  # where it ran
+    tests: tuple[str, ...] = ()  # the tests that failed, as far as its output names them
+
+
+class MergeCheck(Record, frozen=True):
+    """The check of the commit that a request would land as, in a fresh checkout."""
+
+    passed: bool | None  # null if it could not run
+    summary: str  # what the check said
+    target: str  # the branch that it would land on
+    onto: str  # the commit of that branch that it was built on
+    at: str  # when it ended
+    reason: str = ""  # why it did not pass
+    output: str = ""  # the end of what it printed, if it did not pass
+
+
 class Review(Record, frozen=True):
     """A frozen tree, and what was known of it then."""
 
@@ -157,6 +177,7 @@ class Review(Record, frozen=True):
     checked_in: str = ""  # where it ran
     output: str = ""  # the end of what a check that failed printed
     objection: str = ""  # what has failed since a person changed it, and bars its approval
+    flaky: FailedRun | None = None  # a run that failed on files which also passed
 
     @property
     def had_no_command(self) -> bool:
@@ -192,7 +213,7 @@ class Landing(Record, frozen=True):
     after: str  # its tip afterwards
     checked: str = ""  # what the check of `after` said
     waived: bool = False  # it did not pass, and a person's --anyway let it land
-    flaky: bool = False  # its check failed, and passed when it was run again
+    flaky: bool = False  # its check both failed and passed on the same files
     train: tuple[str, ...] = ()  # if it landed with others, the target's tip before and after them all
 
     @property
@@ -313,7 +334,9 @@ class Feature(Record, frozen=True, kw_only=True):
     proposed_message: str = ""  # the commit message that was last proposed
     message_prepared: bool = False  # that message has been through git's prepare-commit-msg hook
     failed_checks: int = 0  # how often in a row its agent's `ready` has failed
+    failed_ahead: int = 0  # how often in a row the check ahead has sent it back to its agent
     review: Review | None = None  # its request
+    merge_check: MergeCheck | None = None  # the last check of what that request would land as
     checking: Review | None = None  # the request that `ready` is checking, or last began to
     earlier_requests: tuple[EarlierRequest, ...] = ()  # those that were withdrawn
     seen_tree: str = ""  # the last tree that a person approved or sent back
@@ -387,6 +410,11 @@ class Feature(Record, frozen=True, kw_only=True):
     def watched(self) -> bool:
         """Its host may have news of it, or has yet to hear some."""
         return bool(self.host) and (self.open or self.owed is not None)
+
+    @property
+    def awaits_check_ahead(self) -> bool:
+        """The check of what its request would land as is running, or due."""
+        return self.open and self.review is not None and "ahead" in self.side_checks
 
     @property
     def awaits_opinion(self) -> bool:

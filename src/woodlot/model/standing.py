@@ -7,8 +7,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from woodlot.model.activity import Activity
+from woodlot.model.check_status import needs_anyway
 from woodlot.model.ci import CiStatus
-from woodlot.model.feature import Feature, Need, Review, Status
+from woodlot.model.feature import Feature, Need, Status
 from woodlot.model.landing_hints import landing_command
 from woodlot.model.lifecycle import PREPARING, Phase
 from woodlot.model.names import command
@@ -170,11 +171,7 @@ def _standing(feature: Feature, activity: Activity, seen: World) -> Standing:
         detail = f"PR #{feature.pr.number}: CI {feature.pr.ci_status}"
         return Standing(State.PULL_REQUEST, reason=feature.pr.problem, detail=detail)
     if feature.phase is Phase.REVIEW:
-        return (
-            waiting(State.APPROVED, landing_verb(feature))
-            if feature.approval
-            else waiting(State.NEEDS_REVIEW, "review")
-        )
+        return _in_review(feature)
     if feature.awaits_place:
         return Standing(State.QUEUED, reason="its feedback waits for a place under max_agents")
     died = (
@@ -206,12 +203,19 @@ def _standing(feature: Feature, activity: Activity, seen: World) -> Standing:
     return Standing(State.IN_PROGRESS, command("ready", feature.name))
 
 
+def _in_review(feature: Feature) -> Standing:
+    reason = needs_anyway(feature)
+    if feature.approval is None:
+        if feature.awaits_check_ahead and not reason:
+            reason = "it is still being checked in a fresh checkout"
+        return Standing(State.NEEDS_REVIEW, command("review", feature.name), True, reason)
+    is_flaky = feature.review is not None and feature.review.flaky is not None
+    land = command(landing_verb(feature), feature.name, "--anyway" if is_flaky else "")
+    return Standing(State.APPROVED, land, True, reason)
+
+
 def landing_verb(feature: Feature) -> str:
     return "pr" if feature.land == "pr" or feature.tracked else "merge"
-
-
-def worth_checking_ahead(feature: Feature, review: Review) -> bool:
-    return bool(review.passed) and landing_verb(feature) == "merge"
 
 
 def verbs(feature: Feature, now: Standing) -> list[str]:
@@ -232,6 +236,7 @@ def verbs(feature: Feature, now: Standing) -> list[str]:
         "advance": feature.blocked_by(Need.STEP, Need.CHECKS, Need.PAUSE) or feature.awaits_place,
         "merge": approved,
         "pr": approved,
+        f"{landing_verb(feature)}-anyway": approved and bool(needs_anyway(feature)),
         "compare": bool(feature.attempt_of),
         "pick": bool(feature.attempt_of),
         "abandon": True,

@@ -157,7 +157,10 @@ def _should_follow(feature: Feature, seen: Observation) -> bool:
 def needs(feature: Feature) -> dict[str, str]:
     """What the person is wanted for, by keys that stay the same for as long as each need lasts."""
     found = {}
-    if feature.phase is Phase.REVIEW and feature.approval is None and (feature.holder or feature.offered):
+    is_submitted = feature.phase is Phase.REVIEW and bool(feature.holder or feature.offered)
+    # Until its first check ahead has ended, it may yet go back to its agent.
+    may_go_back = feature.awaits_check_ahead and feature.merge_check is None
+    if is_submitted and feature.approval is None and not may_go_back:
         found["review"] = "needs review"
     if feature.status is Status.CRASHED:
         found["crash"] = "its agent crashed"

@@ -1,4 +1,4 @@
-"""What checks have said of trees, for a day. Deleting any of it costs time, and changes no answer."""
+"""What checks have said: recent results, which only save time, and failures, which are kept for good."""
 
 import time
 from contextlib import suppress
@@ -7,64 +7,69 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from woodlot.model.feature import Record
+from woodlot.model.feature import FailedRun, Record
 from woodlot.store.home import Home
-from woodlot.system import files
+from woodlot.system import files, folders
 
-KEPT_SECONDS = 86400
+REUSED_SECONDS = 4 * 3600
+_KEPT_SECONDS = 2 * 86400  # a lock file must outlast the longest run
 
 
-class Remembered(Record, frozen=True):
-    passed: bool
+class SavedResult(Record, frozen=True):
+    key: str  # repeated here, so that a file in the wrong place says nothing
+    passed: bool | None
     summary: str
     at: float
     where: str  # for people to read
     feature: str  # that it was run for
     message: str = ""  # of a failure
     output: str = ""
+    lacks_script: bool = False
     accepted: bool = False  # a person has said to go on from this failure
-    flaky: bool = False
-
-
-class _Filed(Record, frozen=True):
-    name: str  # so that a file in the wrong place says nothing
-    result: Remembered
 
 
 class CheckResults:
-    """A key stands for all that a result depends on, and a place for the kind of checkout that it came from."""
+    """The results for one repository. A key stands for all that a result depends on."""
 
     def __init__(self, home: Home, git_dir: Path) -> None:
-        self._folder = home.repository(git_dir) / "results"
+        self._results = home.repository(git_dir) / "results"
+        self._failures = home.repository(git_dir) / "failures"
 
-    def get(self, key: str, places: str) -> list[Remembered]:
-        """Newest first. `places` is a pattern."""
-        found = []
-        for file in self._folder.glob(f"{key}.{places}.json"):
-            with suppress(OSError, ValueError):
-                filed = msgspec.json.decode(file.read_bytes(), type=_Filed)
-                if filed.name == file.name and 0 <= time.time() - filed.result.at < KEPT_SECONDS:
-                    found.append(filed.result)
-        return sorted(found, key=lambda result: -result.at)
+    def get(self, key: str) -> SavedResult | None:
+        """Return the last result, unless it is too old or its file is damaged."""
+        try:
+            result = msgspec.json.decode((self._results / f"{key}.json").read_bytes(), type=SavedResult)
+        except (OSError, ValueError):
+            return None
+        is_recent = 0 <= time.time() - result.at < REUSED_SECONDS
+        return result if result.key == key and is_recent else None
 
-    def put(self, key: str, place: str, result: Remembered) -> None:
-        file = self._folder / f"{key}.{place}.json"
-        with suppress(OSError):
-            files.write_atomically(file, msgspec.json.encode(_Filed(file.name, result)))
-            for old in self._folder.iterdir():
-                if time.time() - files.modified_at(old) > 2 * KEPT_SECONDS:
-                    old.unlink()
+    def put(self, result: SavedResult) -> None:
+        with suppress(OSError):  # the check then runs again
+            files.write_atomically(self._results / f"{result.key}.json", msgspec.json.encode(result))
+            for file in self._results.iterdir():
+                if time.time() - files.modified_at(file) > _KEPT_SECONDS:
+                    file.unlink()
 
-    def accept(self, key: str, place: str) -> None:
-        for result in self.get(key, place):
-            self.put(key, place, replace(result, accepted=True))
+    def accept(self, key: str) -> None:
+        if result := self.get(key):
+            self.put(replace(result, accepted=True))
 
-    def forget(self, key: str) -> None:
-        for file in self._folder.glob(f"{key}.*.json"):
-            with suppress(OSError):
-                file.unlink()
+    def lock(self, key: str) -> Path:
+        """The lock of whoever is getting this result."""
+        return self._results / f"{key}.lock"
 
-    def lock(self, key: str, place: str) -> Path:
-        return (
-            self._folder.with_name("running") / f"{key[:4]}.{place}.lock"
-        )  # a short name bounds how many pile up
+    def last_failure(self, key: str) -> FailedRun | None:
+        file = self._failures / f"{key}.json"
+        if not file.exists():
+            return None
+        try:
+            return msgspec.json.decode(file.read_bytes(), type=FailedRun)
+        except (OSError, ValueError):  # the details are lost, but the file still shows that there was one
+            return FailedRun(files.modified_at(file), "an earlier run")
+
+    def put_failure(self, key: str, failure: FailedRun) -> None:
+        file = self._failures / f"{key}.json"
+        if file.is_dir():
+            folders.delete(file)
+        files.write_atomically(file, msgspec.json.encode(failure), durable=True)

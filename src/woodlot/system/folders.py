@@ -1,8 +1,6 @@
 """Measuring and deleting a folder without following a symlink or entering another file system."""
 
-import mmap
 import os
-import re
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -15,25 +13,6 @@ def disk_usage(root: Path) -> int:
 
 def files_in(root: Path) -> Iterator[tuple[str, os.stat_result]]:
     return ((path, found) for path, found in _walk(root, unlock=False) if not stat.S_ISDIR(found.st_mode))
-
-
-def mentions(root: Path, words: list[str]) -> bool:
-    """Whether any file or link there has one of them in it. What cannot be read may."""
-    wanted = re.compile(b"|".join(re.escape(os.fsencode(word)) for word in words))
-    try:
-        for path, found in _walk(root, unlock=False):
-            if stat.S_ISLNK(found.st_mode) and wanted.search(os.fsencode(os.readlink(path))):
-                return True
-            if stat.S_ISREG(found.st_mode) and found.st_size:
-                with (
-                    open(path, "rb") as file,
-                    mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
-                ):
-                    if wanted.search(content):
-                        return True
-    except OSError:
-        return True
-    return False
 
 
 def delete(root: Path) -> list[str]:

@@ -69,6 +69,11 @@ class Git:
     def with_env(self, **variables: str) -> "Git":
         return Git(self.folder, self.env, self._own | variables)
 
+    def unsigned(self) -> "Git":
+        """The same git, but it signs no commit, whatever the settings say."""
+        given = self.env.get("GIT_CONFIG_PARAMETERS", "")  # how `git -c` hands a setting down
+        return self.with_env(GIT_CONFIG_PARAMETERS=f"{given} 'commit.gpgSign=false'".strip())
+
     def run(self, *args: str, stdin: str = "", accept: Container[int] = (0,), timeout: float = 600) -> Result:
         # Optional locks would make an agent's own git commands fail while we look.
         # A replaced object would show a review one history, and land another.

@@ -55,7 +55,12 @@ class Repository:
     def has_reftable(self) -> bool:
         return (self.git_dir / "reftable").is_dir()
 
-    def worktree_folder(self, setting: str) -> Path:
+    def worktree_folder(self, setting: str | None) -> Path:
+        """Return where new worktrees go. `setting` is worktree_dir."""
+        if setting is None:
+            # Node looks for packages in every folder above, and its tools crawl every folder below.
+            uses_node = any((self.root / name).exists() for name in ("package.json", "node_modules"))
+            setting = "../{repo}.worktrees" if uses_node else ".claude/worktrees"
         return (
             self.root / environment.expanded(setting.replace("{repo}", self.root.name), self.git.env)
         ).resolve()

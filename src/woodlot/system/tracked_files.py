@@ -1,8 +1,14 @@
-"""Holding a scratch checkout to its commit, whatever its scripts have done."""
+"""Whether a checkout's files are those of its commit, whatever its scripts have done."""
 
+import os
+import stat
+import zlib
 from collections.abc import Iterable
+from contextlib import suppress
 
+from woodlot.system import files
 from woodlot.system.git import Git
+from woodlot.system.repository import Repository
 from woodlot.system.snapshot import stop_passing_over
 
 _WHOLE = ("-c", "core.sparseCheckout=false", "-c", "core.fileMode=true")
@@ -36,3 +42,21 @@ def changed(git: Git, commit: str) -> set[str]:
 def untracked(git: Git) -> set[str]:
     """Ignored or not. A folder that has no tracked file is one entry, which ends in /."""
     return set(git.fields("ls-files", "-z", "--others", "--directory"))
+
+
+def stamps(git: Git) -> dict[str, tuple[int, int]]:
+    """Return a value for each tracked file that changes whenever it is written, even back to what it was."""
+    found = {}
+    for path in git.fields("ls-files", "-z"):
+        with suppress(OSError):
+            status = os.lstat(git.folder / path)
+            if not stat.S_ISDIR(status.st_mode):  # a submodule
+                found[path] = (status.st_ino, status.st_ctime_ns)
+    return found
+
+
+def conversions(repository: Repository) -> str:
+    """Digest the settings by which git converts a file as it checks it out."""
+    query = ["config", "-z", "--get-regexp", r"^(core\.(autocrlf|eol|symlinks|attributesfile)|filter\..*)$"]
+    settings = repository.git.run(*query, accept=(0, 1)).out
+    return f"{zlib.crc32(os.fsencode(settings))} {files.modified_at(repository.git_dir / 'info/attributes')}"

@@ -214,22 +214,26 @@ def _clean(fleet: Fleet, given: Named) -> object:
     return _for_each(fleet, {given.name: lambda: clean(fleet, find(fleet, given.name))})
 
 
-class _Merge(Named, frozen=True, kw_only=True):
+class _Landing(Named, frozen=True, kw_only=True):
+    anyway: bool = False
+
+
+class _Merge(_Landing, frozen=True, kw_only=True):
     clean: bool = False
 
 
 @routes.add("POST", "merge", slow=True)
 def _merge(fleet: Fleet, given: _Merge) -> object:
     def land() -> Done:
-        done = merge(fleet, find(fleet, given.name))
+        done = merge(fleet, find(fleet, given.name), anyway=given.anyway)
         return clean_after(fleet, done) if given.clean else done
 
     return _for_each(fleet, {given.name: land})
 
 
 @routes.add("POST", "pr", slow=True)
-def _pr(fleet: Fleet, given: Named) -> object:
-    return changed(fleet, open_pull_request(fleet, find(fleet, given.name)))
+def _pr(fleet: Fleet, given: _Landing) -> object:
+    return changed(fleet, open_pull_request(fleet, find(fleet, given.name), anyway=given.anyway))
 
 
 @routes.add("POST", "pick", slow=True)

@@ -4,6 +4,7 @@ import time
 from contextlib import suppress
 from threading import Lock
 
+from woodlot.model.check_status import check_status, has_passed
 from woodlot.model.feature_view import FeatureView
 from woodlot.model.problem import Problem
 from woodlot.model.results import encoded
@@ -57,6 +58,7 @@ class Inbox:
 
 def _row(view: FeatureView) -> dict[str, object]:
     review = view.feature.review if view.feature and view.feature.open else None
+    status = check_status(view.feature, review) if view.feature and review else None
     return {
         "id": view.shared("woodlotId") or view.name,
         "address": view.address,
@@ -68,7 +70,8 @@ def _row(view: FeatureView) -> dict[str, object]:
         "summary": printable(
             shortened(first_line(review.message if review else view.shared("description")), 300)
         ),
-        "checksPassed": review and review.passed,
+        "checksPassed": has_passed(status, review) if status and review else None,
+        "checksState": status.state if status else None,
         "question": view.question and encoded(view.question),
         "verbs": view.verbs,
         "waitingSince": view.shared("waitingSince"),

@@ -94,10 +94,6 @@ def enrolled(draft: Feature, key: str, ports: dict[str, int]) -> Feature:
     return replace(draft, key=key, local_name=local_name, address="", ports=ports)
 
 
-def stand_in(draft: Feature, id: str, ports: dict[str, int]) -> Feature:
-    return replace(draft, id=id, ports=ports)
-
-
 def on_existing_branch(draft: Feature, fork: str | None) -> Feature:
     return replace(draft, own_branch=False, base_commit=fork or draft.base_commit)
 

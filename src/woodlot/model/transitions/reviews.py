@@ -4,13 +4,23 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from woodlot.model.feature import Approval, EarlierRequest, Feature, Need, Opinion, Review, Submission
+from woodlot.model.feature import (
+    Approval,
+    EarlierRequest,
+    FailedRun,
+    Feature,
+    MergeCheck,
+    Need,
+    Opinion,
+    Review,
+    Submission,
+)
 from woodlot.model.lifecycle import Phase
 from woodlot.model.names import command
 from woodlot.model.pipeline import Stage, next_stage
 from woodlot.model.problem import Conflict, WrongState
 from woodlot.model.transitions.blocks import block, unblock
-from woodlot.model.transitions.phases import refuse_abandoned, step
+from woodlot.model.transitions.phases import SideCheck, refuse_abandoned, side_check_done, step
 from woodlot.model.transitions.stages import finish_stage
 
 MAX_FAILED_CHECKS = 3
@@ -60,7 +70,23 @@ def withdraw_request(feature: Feature) -> Feature:
         else []
     )
     earlier = tuple(dict.fromkeys([*feature.earlier_requests, *gone]))
-    return replace(feature, review=None, approval=None, earlier_requests=earlier)
+    feature = side_check_done(feature, SideCheck.AHEAD)
+    return replace(feature, review=None, approval=None, merge_check=None, earlier_requests=earlier)
+
+
+def merge_checked(feature: Feature, checked: Review, result: MergeCheck, flaky: FailedRun | None) -> Feature:
+    """The commit that `checked` would land as has been checked. That says nothing of any other request."""
+    if feature.review != checked or not feature.open:
+        return feature
+    feature = replace(feature, review=replace(checked, flaky=flaky or checked.flaky))
+    if result.target != feature.target:  # a `merge --into`
+        return feature
+    failures = 0 if result.passed else feature.failed_ahead
+    return replace(side_check_done(feature, SideCheck.AHEAD), merge_check=result, failed_ahead=failures)
+
+
+def failed_ahead(feature: Feature) -> Feature:
+    return replace(feature, failed_ahead=feature.failed_ahead + 1)
 
 
 def fail_check(feature: Feature, reason: str, now: str) -> Feature:
@@ -94,7 +120,7 @@ def carry_approval(feature: Feature, *, base: str, tree: str, commit: str) -> Fe
     assert review is not None and approval is not None
     approval = replace(approval, tree=tree, commit=commit, of=approved_submission(feature))
     moved = replace(review, tree=tree, base=base, parents=(commit,), since="", carried_over=True)
-    return approve(replace(feature, review=as_it_stands(moved)), approval)
+    return approve(replace(feature, review=as_it_stands(moved), merge_check=None), approval)
 
 
 def approved_submission(feature: Feature) -> Submission:
@@ -133,7 +159,7 @@ def reword(feature: Feature, message: str) -> Feature:
     """The person has edited the message of the request."""
     assert feature.review is not None
     review = replace(feature.review, message=message)
-    return replace(feature, review=review, proposed_message=message, message_prepared=True)
+    return replace(feature, review=review, proposed_message=message, message_prepared=True, merge_check=None)
 
 
 def entered(feature: Feature, at: float, reviewer: str) -> Feature:

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from woodlot.model import names
 from woodlot.model.backlog import Dependency, Item, Queued
+from woodlot.model.digest import digest
 from woodlot.model.problem import NotFound, Problem
 from woodlot.model.results import Done
 from woodlot.model.task_list import Task, read_tasks, refuse_cycle
 from woodlot.model.text import counted, first_line, listed
 from woodlot.operations.backlog.enqueue import Drafter, enqueue, outcomes
 from woodlot.operations.backlog.spawn import admit
-from woodlot.operations.checks.memory import digest
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import unfinished_in
 from woodlot.operations.core.operation import operation

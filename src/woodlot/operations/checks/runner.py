@@ -4,7 +4,6 @@ import io
 import os
 import shlex
 import tarfile
-import time
 from pathlib import Path
 
 from woodlot.model import isolation, runner_job
@@ -45,7 +44,7 @@ def try_on_runner(space: Workspace, what: str, commit: str, checks: Checks, targ
         _pack(site.folder, _script(space, site, token, checks, target), job)
         outcome = _run(space, site, scripts.labelled(what, checks.validation), checks, job, token)
     where = f"a job of `{shlex.join(space.config.check_runner)}`"
-    return _verdict(space, what, checks, outcome, token)._replace(at=time.time(), where=where)
+    return _verdict(space, what, checks, outcome, token).ended_in(where)
 
 
 def _script(space: Workspace, site: Site, token: str, checks: Checks, target: str) -> str:

@@ -26,24 +26,18 @@ class Trial(NamedTuple):
 
 
 @contextmanager
-def scratch_worktree(space: Workspace, commit: str, name: str = "") -> Iterator[Site]:
-    """Registered at `commit`, and empty. A `name` gives it the same path each time, if that is free."""
+def scratch_worktree(space: Workspace, commit: str) -> Iterator[Site]:
+    """Register an empty worktree at `commit`, and remove it afterwards, with its processes."""
     fleet, repository, process = space.fleet, space.repository, processes.myself()
     remove_dead_trials(fleet, repository)
-    if not name or repository.is_taken(place_for(space, name)):
-        name = f"woodlot-trial-{os.urandom(4).hex()}"
+    name = f"woodlot-trial-{os.urandom(4).hex()}"
     trial = Trial(f"{_OWNER}{process.pid} {process.started} {name}", place_for(space, name))
     with ExitStack() as held:
         site = Site(trial.folder, _lease_ports(space, held), trial.owner, name)
         held.callback(_remove, fleet, repository, trial)
-        with fleet.lock_repository(repository, "worktrees", "making a clean checkout"):
+        with fleet.lock_repository(repository, "worktrees", "making a fresh checkout"):
             worktrees.register(repository, trial.folder, None, commit, trial.owner)
         yield site
-
-
-def vacate(repository: Repository, trial: Trial) -> None:
-    processes.end(processes.with_descendants(processes.tagged(environment.OWNER, trial.owner)), grace=2)
-    shared_hooks.release(repository, trial.folder, drop=True)
 
 
 def place_for(space: Workspace, name: str) -> Path:
@@ -61,7 +55,7 @@ def _lease_ports(space: Workspace, held: ExitStack) -> dict[str, int]:
     names = list(space.feature.ports)
     leased = list(islice(filter(leases, ports.trial_ports()), len(names)))
     if len(leased) < len(names):
-        raise Busy("no port is free for a clean checkout", hint="try again once other checks have ended")
+        raise Busy("no port is free for a fresh checkout", hint="try again once other checks have ended")
     return dict(zip(names, leased, strict=True))
 
 
@@ -94,17 +88,18 @@ def remove_dead_trials(fleet: Fleet, repository: Repository) -> None:
 def remove_dead_trial(
     fleet: Fleet, repository: Repository, trial: Trial, *, give_up: bool = False
 ) -> list[str]:
-    """Since it was found, another command may have removed it, and a live trial may have its path."""
+    """Since it was found, another command may have removed it."""
     with fleet.lock_repository(repository, "dead-trials", "clearing up after a killed check"):
         return _remove(fleet, repository, trial, give_up=give_up) if trial in dead_trials(repository) else []
 
 
 def _remove(fleet: Fleet, repository: Repository, trial: Trial, *, give_up: bool = False) -> list[str]:
     """Returns what could not be deleted. git keeps such a trial, for the next to try again, unless we `give_up`."""
-    vacate(repository, trial)
+    processes.end(processes.with_descendants(processes.tagged(environment.OWNER, trial.owner)), grace=2)
+    shared_hooks.release(repository, trial.folder, drop=True)
     if stuck := folders.delete(trial.folder):
         fleet.warn(f"could not delete {listed(stuck, 3)} from a scratch worktree; see `woodlot doctor`")
     if give_up or not stuck:
-        with fleet.lock_repository(repository, "worktrees", "removing a clean checkout"):
+        with fleet.lock_repository(repository, "worktrees", "removing a fresh checkout"):
             worktrees.delete(repository, trial.folder, trial.owner)
     return stuck

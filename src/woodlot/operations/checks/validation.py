@@ -1,9 +1,11 @@
 """The one runner of a validation command: for the baseline, for `ready`, and for what is about to land."""
 
+import signal
 import time
 from typing import NamedTuple
 
-from woodlot.model.check_summary import counts_a_failure, summarize
+from woodlot.model.check_summary import counts_a_failure, failed_tests, summarize
+from woodlot.model.feature import FailedRun
 from woodlot.model.places import ERRAND_FOLDER
 from woodlot.model.problem import Objection, Problem, RunnerFailed
 from woodlot.model.runner_job import stops_at_failure
@@ -15,30 +17,46 @@ from woodlot.operations.worktree.scripts import ScriptFailed
 from woodlot.system.environment import Environment
 from woodlot.system.scripts import Outcome
 
+_MOST_TESTS_NAMED = 50
+# The exit codes that say nothing of the code under test.
+_NO_RESULT: dict[int | None, str] = {
+    127: "a program was not found",
+    -signal.SIGTERM: "it was ended from outside",
+    -signal.SIGKILL: "it was killed",
+}
+
 
 class Verdict(NamedTuple):
+    """How one run of a check ended."""
+
     passed: bool | None  # None: it could not run
     summary: str
-    failure: Objection | None = None
+    failure: Objection | None = None  # why it failed or could not run
     lacks_script: bool = False
-    at: float = 0  # when the check ended, if one ran
-    where: str = ""
-    warm: bool = False  # it ran among the installs of an earlier trial
-    flaky: bool = False  # it passed only when it was run again
+    at: float = 0  # when it ended
+    where: str = ""  # for people to read
+    failed_tests: tuple[str, ...] = ()
+    earlier_failure: FailedRun | None = None  # on the same files
+
+    @property
+    def flaky(self) -> FailedRun | None:
+        """The earlier failure, if this run has passed."""
+        return self.earlier_failure if self.passed else None
+
+    def ended_in(self, where: str) -> "Verdict":
+        return self._replace(at=time.time(), where=where)
 
 
 _NO_SCRIPT = Verdict(None, "not run: its script does not exist", lacks_script=True)
 
 
+def validate_worktree(space: Workspace, what: str, script: str) -> Verdict:
+    return validate(space, what, script, space.site).ended_in(f"the worktree of {space.feature.name}")
+
+
 def validate(
     space: Workspace, what: str, script: str, site: Site, variables: Environment | None = None
 ) -> Verdict:
-    own = site.folder == space.feature.worktree
-    where = f"the worktree of {space.feature.name}" if own else "a clean checkout"
-    return _judge(space, what, script, site, variables)._replace(at=time.time(), where=where)
-
-
-def _judge(space: Workspace, what: str, script: str, site: Site, variables: Environment | None) -> Verdict:
     label = scripts.labelled(what, script)
     if scripts.skips(space, what, script, site):
         return _NO_SCRIPT
@@ -59,17 +77,20 @@ def _judge(space: Workspace, what: str, script: str, site: Site, variables: Envi
 
 
 def verdict_of(space: Workspace, label: str, outcome: Outcome) -> Verdict:
-    if outcome.code != 0:
-        return Verdict(False, summarize(outcome.output, passed=False), ScriptFailed(label, outcome, space))
-    if counts_a_failure(outcome.output):
-        summary = summarize(outcome.output, passed=False)
+    """Judge a run by its exit code, and by the totals of any test runner in its output."""
+    reports_a_failure = counts_a_failure(outcome.output)
+    if outcome.code == 0 and not reports_a_failure:
+        return Verdict(True, summarize(outcome.output, passed=True))
+    if outcome.code in _NO_RESULT and not reports_a_failure:
+        return Verdict(None, f"not run: {_NO_RESULT[outcome.code]}", ScriptFailed(label, outcome, space))
+    summary = summarize(outcome.output, passed=False)
+    if outcome.code == 0:
         hint = "a pipe or a later command hides the exit code of the tests; they must pass all the same"
-        return Verdict(
-            False,
-            summary,
-            Objection(f"{label} exited 0, but says: {summary}", output=outcome.tail(), hint=hint),
-        )
-    return Verdict(True, summarize(outcome.output, passed=True))
+        failure = Objection(f"{label} exited 0, but says: {summary}", output=outcome.tail(), hint=hint)
+    else:
+        failure = ScriptFailed(label, outcome, space)
+    tests = tuple(failed_tests(outcome.output)[:_MOST_TESTS_NAMED])
+    return Verdict(False, summary, failure, failed_tests=tests)
 
 
 def could_not_run(what: str, set_up_failure: Objection) -> Verdict:
@@ -85,7 +106,7 @@ def runner_failed(failure: RunnerFailed) -> Verdict:
 def lacks_its_script(what: str) -> Verdict:
     return _NO_SCRIPT._replace(
         failure=Objection(
-            f"{what} could not run: a clean checkout lacks its script",
+            f"{what} could not run: a fresh checkout lacks its script",
             hint="commit that script, or correct the command",
         )
     )

@@ -30,7 +30,7 @@ LARGE_FILE_BYTES = 20_000_000
 
 
 class Site(NamedTuple):
-    """Where scripts run: a feature's worktree, or a clean checkout that shares nothing with it."""
+    """Where scripts run: a feature's worktree, or a fresh checkout that shares nothing with it."""
 
     folder: Path
     ports: Mapping[str, int]
@@ -44,7 +44,7 @@ class Workspace:
         self.feature = feature
         self.repository = fleet.repository(feature)
         self.files = fleet.files(feature)
-        self.ahead = False  # its checks are a guess at what will be wanted, and give way to any other
+        self.ahead = False  # it is in a check ahead, which holds a check slot from start to end
         self._warned: set[str] = set()
         self.hook_settings: tuple[float, str] | None = None  # git's, and when its config was written
         self.from_direnv: dict[Path, dict[str, str]] = {}  # by folder, as an .envrc can be slow

@@ -30,9 +30,10 @@ def advance(fleet: Fleet, feature: Feature, *, anyway: bool = False, take_env: b
         fleet.record(feature, "advance", anyway=anyway)
     if preparing and feature.block and not anyway:  # a retry is a wish to see it run
         fleet.distrust_earlier_results()
+    stopped_by = feature.baseline_key  # whatever mended it may give the next run another key
     feature = _finish_set_up(fleet, feature, anyway) if preparing else _go_on(fleet, feature, anyway)
     if preparing:
-        _answer_for_the_others(fleet, feature, anyway)
+        _answer_for_the_others(fleet, feature, stopped_by, anyway)
     staged = feature.mode is Mode.PHASED and feature.phase is Phase.IMPLEMENTING
     return Done(feature, f"{feature.name} is in {feature.stage if staged else feature.phase}")
 
@@ -51,11 +52,11 @@ def _finish_set_up(fleet: Fleet, feature: Feature, anyway: bool) -> Feature:
         return space.feature
 
 
-def _answer_for_the_others(fleet: Fleet, answered: Feature, anyway: bool) -> None:
+def _answer_for_the_others(fleet: Fleet, answered: Feature, baseline_key: str, anyway: bool) -> None:
     """Those that were stopped by the same baseline."""
-    for other in fleet.registry.read().unfinished() if answered.baseline_key else ():
+    for other in fleet.registry.read().unfinished() if baseline_key else ():
         stopped = other.phase is Phase.INITIALIZED and other.blocked_by(Need.STEP) and other.baseline_failure
-        if stopped and (other.git_dir, other.baseline_key) == (answered.git_dir, answered.baseline_key):
+        if stopped and (other.git_dir, other.baseline_key) == (answered.git_dir, baseline_key):
             try:
                 fleet.record(other, "advance", anyway=anyway)
                 _finish_set_up(fleet, other, anyway)

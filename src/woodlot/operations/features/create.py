@@ -6,7 +6,6 @@ from pathlib import Path
 
 from woodlot.model import names, prompts
 from woodlot.model.config import Config
-from woodlot.model.config_template import NESTING
 from woodlot.model.feature import Feature
 from woodlot.model.lifecycle import PREPARING, Phase
 from woodlot.model.problem import Conflict
@@ -26,7 +25,7 @@ from woodlot.operations.features.new_record import (
     require_not_queued,
     save_launch,
 )
-from woodlot.operations.repository.agent_hooks import install, nests_node_projects
+from woodlot.operations.repository.agent_hooks import install
 from woodlot.operations.repository.base_branch import Base, remote_base, resolve_base
 from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.worktree import scripts
@@ -55,8 +54,6 @@ def create(fleet: Fleet, repository: Repository, order: Order) -> Feature:
     require_trust(fleet, repository, settings)
     if first_here := install(fleet, repository, settings.config):
         fleet.report.step("Added woodlot's hooks to .claude/settings.local.json")
-        if nests_node_projects(fleet, repository):  # as `init` would have said
-            fleet.warn(NESTING)
     with holding_name(fleet, repository, order.name, Purpose.CREATING) as key:
         earlier = _unfinished_attempt(fleet, fleet.registry.read(), repository, order, locked=True)
         if earlier and earlier.phase:

@@ -8,8 +8,8 @@ from woodlot.model.text import counted
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import by_id
 from woodlot.operations.core.operation import operation, query
-from woodlot.operations.repository.kept_checkouts import drop_kept_checkouts
 from woodlot.store.launchers import background_command
+from woodlot.store.spares import delete_spares
 from woodlot.store.trash import KEPT_DAYS, Receipt, Trash, TrashEntry, nested_owner
 from woodlot.system import clock, environment, files, folders, programs, worktrees
 from woodlot.system.repository import Repository
@@ -32,8 +32,10 @@ class Trashed(Record, frozen=True):
 
 @operation("gc")
 def sweep(fleet: Fleet, *, everything: bool, repository: Repository | None = None) -> list[Trashed]:
-    if fleet.caller.actor.kind == "person" and (dropped := drop_kept_checkouts(fleet, repository)):
-        fleet.report.step(f"Deleted {counted(dropped, 'spare checkout')}")
+    if fleet.caller.actor.kind == "person":
+        deleted = delete_spares(fleet.home, repository.git_dir if repository else None)
+        if deleted:
+            fleet.report.step(f"Deleted {counted(deleted, 'spare checkout')}")
     features = trashed_features(fleet, repository)
     return list(filter(None, (_sweep_one(fleet, feature, delete=everything) for feature in features)))
 

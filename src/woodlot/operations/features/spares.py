@@ -1,32 +1,28 @@
-"""Spare checkouts, which are made ahead so that a new feature need not wait for one."""
+"""Spare checkouts, which are made ahead so that a new feature need not wait for git to write its files.
+
+A spare holds tracked files only. Set-up runs after it is taken, as in any new worktree.
+"""
 
 import os
+import shutil
 import time
 import zlib
 from contextlib import suppress
 from pathlib import Path
 
 from woodlot.model.config import Config
-from woodlot.model.problem import BadInput, Objection, WrongState
+from woodlot.model.problem import BadInput, Problem, WrongState
 from woodlot.model.results import Result
-from woodlot.model.transitions import origins
-from woodlot.operations.checks import shelving
-from woodlot.operations.checks.memory import digest, surroundings
-from woodlot.operations.checks.scratch import clean_up_after, scratch_worktree
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
-from woodlot.operations.core.workspace import Site, Workspace
-from woodlot.operations.features.new_record import Order, draft_feature, port_names
+from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.repository.base_branch import resolve_base
-from woodlot.operations.repository.trust import require_trust
-from woodlot.operations.worktree.set_up import set_up
 from woodlot.store.launchers import background_command
 from woodlot.store.settings import CONFIG_FILE, read_settings
-from woodlot.store.shelves import Kept, Shelf, shelf_of
-from woodlot.system import folders, locks, programs, worktrees
+from woodlot.store.spares import FOLDER_PREFIX, Spare, SpareSlot, spare_slots
+from woodlot.system import folders, locks, programs, tracked_files, worktrees
+from woodlot.system.programs import Killed
 from woodlot.system.repository import Repository
-
-_SPARE = "spare-"
 
 
 class Warmed(Result, frozen=True):
@@ -38,49 +34,36 @@ class Warmed(Result, frozen=True):
 
 @operation("warm")
 def warm(fleet: Fleet, repository: Repository) -> Warmed:
-    settings = read_settings(fleet.home, repository)
-    if not settings.config.spares:
+    config = read_settings(fleet.home, repository).config
+    if not config.spares:
         raise BadInput("this repository keeps no spares", hint=f"set `spares = 2` or so in {CONFIG_FILE}")
     if repository.git.is_sparse():
         raise WrongState(
             "spares do not work with a sparse checkout",
             hint="`git sparse-checkout disable`, or set `spares = 0`",
         )
-    require_trust(fleet, repository, settings)
-    ready = made = 0
-    for shelf in _shelves(fleet, repository, settings.config.spares):
-        with fleet.lock(shelf.lock, repository, "making a spare"):
-            if not _holds_one(shelf):
-                _make(_stand_in(fleet, repository, settings.config), shelf)
-                made += _holds_one(shelf)
-            ready += _holds_one(shelf)
-    return Warmed(ready, made)
+    made = 0
+    for slot in spare_slots(fleet.home, repository.git_dir, config.spares):
+        with fleet.lock(slot.lock, repository, "making a spare"):
+            if _ready_spare(slot) is None:
+                _make(repository, config, slot)
+                made += 1
+    return Warmed(config.spares, made)
 
 
 def fill_from_spare(space: Workspace) -> bool:
-    """Into the feature's empty worktree. Returns whether there was one to take."""
+    """Fill the feature's empty worktree from a spare. Returns whether there was one to take."""
     if space.repository.git.is_sparse():
         return False
-    commit = (
-        space.feature.base_commit
-        if space.feature.own_branch
-        else space.repository.git.at(space.feature.worktree).head()
-    )
-    for shelf in _shelves(space.fleet, space.repository, space.config.spares):
-        with locks.try_lock(shelf.lock, "taking a spare") as held:
-            if held and (kept := shelf.read()) and kept.whole:
-                setup = space.setup_script if kept.installs else ""
-                made_with = digest(setup, surroundings(space)) if kept.installs else ""
-                if taken := shelving.take(
-                    space, shelf, space.feature.worktree, commit, made_with, setup, whole=False
-                ):
-                    space.files.add_made_by_scripts(set(taken.installs))
-                    return True
+    for slot in spare_slots(space.fleet.home, space.repository.git_dir, space.config.spares):
+        with locks.try_lock(slot.lock, "taking a spare") as held:
+            if held and _take(space, slot):
+                return True
     return False
 
 
 def refill(space: Workspace) -> None:
-    """In the background, with the environment that the feature's own set-up has."""
+    """Make the missing spares in the background."""
     fleet = space.fleet
     if not fleet.caller.sandboxed and not space.repository.git.is_sparse():
         with suppress(OSError):
@@ -88,65 +71,80 @@ def refill(space: Workspace) -> None:
             programs.detach(["nice", *args], env=fleet.env, log=fleet.home.supervisor_log)
 
 
-def _shelves(fleet: Fleet, repository: Repository, count: int) -> list[Shelf]:
-    return [shelf_of(fleet.home, repository.git_dir, f"{_SPARE}{number}") for number in range(count)]
+def _ready_spare(slot: SpareSlot) -> Spare | None:
+    spare = slot.read()
+    return spare if spare and spare.whole and spare.index.exists() else None
 
 
-def _holds_one(shelf: Shelf) -> bool:
-    kept = shelf.read()
-    return kept is not None and kept.whole and Path(kept.place, "index").exists()
-
-
-def _stand_in(fleet: Fleet, repository: Repository, config: Config) -> Workspace:
-    """Scripts are run for a feature. This one has no record."""
-    draft = draft_feature(repository, Order("woodlot-spare"), config, resolve_base(repository, "", config))
-    ports = dict.fromkeys(port_names(config), 0)
-    space = Workspace(
-        fleet, origins.stand_in(draft, f"spares-{fleet.home.repository(repository.git_dir).name}", ports)
+def _make(repository: Repository, config: Config, slot: SpareSlot) -> None:
+    commit = resolve_base(repository, "", config).commit
+    place = _place(repository, config, slot)
+    spare = Spare(str(place), True, commit, tracked_files.conversions(repository))
+    slot.clear()
+    slot.write(Spare(spare.place))  # so that after a kill, the folder is still known as ours to delete
+    folders.delete(place)
+    spare.files.mkdir(parents=True)
+    git = repository.git.in_folder(
+        spare.files,
+        GIT_DIR=str(repository.git_dir),
+        GIT_WORK_TREE=str(spare.files),
+        GIT_INDEX_FILE=str(spare.index),
     )
-    space.files.create()
-    return space
+    git.run("read-tree", "--reset", "-u", "--no-recurse-submodules", commit, timeout=3600)
+    # git reads again every file that is as new as its index. Done now, that is not left for the taker.
+    time.sleep(1.1)
+    git.run("update-index", "-q", "--refresh", "--ignore-submodules", "--force-write-index", accept=(0, 1))
+    slot.write(spare)
 
 
-def _make(space: Workspace, shelf: Shelf) -> None:
-    repository, commit = space.repository, space.feature.base_commit
-    with scratch_worktree(space, commit) as site:
-        worktrees.check_out(repository, site.folder)
-        installs = _install(space, site) if space.setup_script else ()
-        made_with = digest(space.setup_script, surroundings(space))
-        kept = Kept(
-            str(_place(space, shelf)), True, commit, installs, made_with, shelving.conversions(repository)
-        )
-        shelving.shelve(space, site, shelf, kept, time.time_ns())
-    if _holds_one(shelf):
-        shelving.settle(repository, kept)
+def _place(repository: Repository, config: Config, slot: SpareSlot) -> Path:
+    """Choose a folder on the worktrees' file system, where no tool crawls it."""
+    name = f"{FOLDER_PREFIX}{slot.name}-{zlib.crc32(os.fsencode(slot.lock)):08x}"
+    worktree_folder = repository.worktree_folder(config.worktree_dir)
+    if worktree_folder.is_relative_to(repository.root):
+        return repository.own_folder / name
+    return worktree_folder / f".{name}"
 
 
-def _install(space: Workspace, site: Site) -> tuple[str, ...]:
-    """What set-up made, if it can be moved. The feature's own set-up runs in any case, and finds it there."""
-    git = space.repository.git.at(site.folder)
+def _take(space: Workspace, slot: SpareSlot) -> bool:
+    """Use up the slot's spare, and return whether that filled the worktree. If not, the worktree is empty."""
+    repository, worktree = space.repository, space.feature.worktree
+    spare, admin_dir = _ready_spare(slot), repository.admin_dir(worktree)
+    if spare is None or admin_dir is None:
+        return False
     try:
-        set_up(space, site, space.setup_script)
-    except Objection as failure:
-        space.fleet.warn(f"a spare has no installs: {failure.message}")
-        return ()
+        slot.write(Spare(spare.place))
+        if _has_same_conversions(space, spare) and _move_in(repository, spare, worktree, admin_dir):
+            return True
+    except Killed:
+        raise
+    except (OSError, Problem):
+        pass  # the spare is damaged
     finally:
-        clean_up_after(space, site)
-    made = shelving.installs_in(space, git)
-    # A virtual environment has its path all through it. Part of an install could pass for the whole, so none is kept.
-    own = [site.compose_project, space.feature.branch]
-    ports = [str(port) for port in site.ports.values()]
-    movable = not any(
-        folders.mentions(site.folder / path, own if path.endswith("/") else own + ports) for path in made
-    )
-    # What git does not ignore would pass for work.
-    all_ignored = not git.fields("ls-files", "-z", "--others", "--exclude-standard")
-    return tuple(sorted(made)) if movable and all_ignored else ()
+        slot.clear()
+    folders.delete(worktree)
+    (admin_dir / "index").unlink(missing_ok=True)
+    worktrees.point(worktree, admin_dir)
+    return False
 
 
-def _place(space: Workspace, shelf: Shelf) -> Path:
-    """On the worktrees' file system, and where no tool crawls it."""
-    repository, beside = space.repository, space.feature.worktree.parent
-    owner = zlib.crc32(os.fsencode(shelf.lock))
-    name = f"woodlot-shelf-{shelf.name}-{owner:08x}"
-    return repository.own_folder / name if beside.is_relative_to(repository.root) else beside / f".{name}"
+def _has_same_conversions(space: Workspace, spare: Spare) -> bool:
+    """git leaves an unchanged file as it is, even one that it wrote with other line ends or filters."""
+    git = space.repository.git.at(space.feature.worktree)
+    commit = space.feature.base_commit if space.feature.own_branch else git.head()
+    changed = git.changed_paths(spare.commit, commit) if spare.commit != commit else []
+    if any(path.endswith(".gitattributes") for path in changed):
+        return False
+    return spare.conversions == tracked_files.conversions(space.repository)
+
+
+def _move_in(repository: Repository, spare: Spare, worktree: Path, admin_dir: Path) -> bool:
+    """Returns whether the worktree now holds its commit's files and nothing else."""
+    git = repository.git.at(worktree)
+    folders.delete(worktree)
+    spare.files.rename(worktree)
+    worktrees.point(worktree, admin_dir)
+    shutil.move(spare.index, admin_dir / "index")
+    worktrees.check_out(repository, worktree)
+    stuck = [folders.delete(worktree / path) for path in tracked_files.untracked(git)]
+    return not any(stuck)

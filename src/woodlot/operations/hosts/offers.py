@@ -2,12 +2,11 @@
 
 import time
 
-from woodlot.model.feature import Feature, Review
+from woodlot.model.feature import FailedRun, Feature, Review
 from woodlot.model.hosts import Inquiry, Offer, Report
 from woodlot.model.lifecycle import Phase
 from woodlot.model.names import command
 from woodlot.model.problem import CheckFailed, Problem, Unreachable, WrongState
-from woodlot.model.standing import worth_checking_ahead
 from woodlot.model.text import first_line, printable
 from woodlot.model.transitions import phases, reviews, twins
 from woodlot.model.transitions.phases import SideCheck
@@ -94,7 +93,7 @@ def _accept(space: Workspace, offer: Offer, theirs: Review) -> None:
     review = _as_known_here(space, theirs)
     git.set_ref(space.feature.ref(f"trees/{review.tree}"), review.tree)
     git.set_ref(space.feature.ref(f"requests/{offer.commit}"), offer.commit)
-    ahead = space.config.check_ahead and worth_checking_ahead(space.feature, review)
+    ahead = space.config.check_ahead and bool(review.passed)
 
     def accepted(twin: Feature) -> Feature:
         if (
@@ -132,4 +131,10 @@ def _as_known_here(space: Workspace, theirs: Review) -> Review:
         checked_in=theirs.checked_in and printable(f"{theirs.checked_in} on {twin.host}"),
         output=printable(theirs.output),
         objection=printable(theirs.objection),
+        flaky=theirs.flaky and _failure_as_known_here(theirs.flaky, twin),
     )
+
+
+def _failure_as_known_here(theirs: FailedRun, twin: Feature) -> FailedRun:
+    where = printable(f"{theirs.where} on {twin.host}")
+    return FailedRun(theirs.at, where, tuple(map(printable, theirs.tests)))

@@ -6,10 +6,10 @@ import time
 from functools import cache, partial
 from typing import NamedTuple
 
+from woodlot.model.digest import digest
 from woodlot.model.feature import Feature
 from woodlot.model.names import command
 from woodlot.model.problem import Problem
-from woodlot.operations.checks.memory import digest
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.repository.stacks import open_parent

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
-from itertools import islice
 
 from woodlot.model.feature import Feature
 from woodlot.model.lifecycle import PREPARING, Phase
@@ -17,16 +16,19 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import by_id
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.landing.car import Car
+from woodlot.operations.landing.entry import Entry
 from woodlot.operations.landing.merge_hooks import after_merge, before_merge
 from woodlot.operations.landing.move_target import finish_interrupted
-from woodlot.operations.landing.train import Train
+from woodlot.operations.landing.require_pass import refuse_flaky
+from woodlot.operations.landing.rivals import landed_rivals
+from woodlot.operations.landing.train import land_next, may_share_a_run
 from woodlot.operations.review.approved import approved_commit
 from woodlot.operations.review.frozen import review_of
 from woodlot.operations.worktree.landed import has_left_target, unlanded
 from woodlot.operations.worktree.submodules import share_submodule_commits
-from woodlot.store.tickets import Ticket, Tickets
-from woodlot.system import locks, processes
+from woodlot.store.merge_queue import MergeQueue, QueuedMerge
+from woodlot.system import git_recovery, locks, processes
+from woodlot.system.programs import Killed
 
 _LONGEST_TRAIN = 32
 
@@ -43,140 +45,180 @@ def merge(fleet: Fleet, feature: Feature, into: str = "", *, anyway: bool = Fals
 def merge_all(
     fleet: Fleet, features: list[Feature], into: str = "", *, anyway: bool = False, no_cache: bool = False
 ) -> Iterator[tuple[Feature, Done | Problem]]:
-    """Those for one target go as a train. `anyway` lands one even if its merged result does not pass."""
+    """Merge them in order, and yield each one's outcome. `anyway` lands one even if it has not passed."""
     require_utf8(into, "the branch")
     if no_cache:
         fleet.distrust_earlier_results()
-    return _in_trains(fleet, features, into, anyway)
+    return _merge_in_order(fleet, features, into, anyway)
 
 
-def _in_trains(
+def _merge_in_order(
     fleet: Fleet, features: list[Feature], into: str, anyway: bool
 ) -> Iterator[tuple[Feature, Done | Problem]]:
+    """Each turn reads the records and the settings afresh, as the next `merge` command would."""
     pending = {feature.id: feature for feature in features}
     while pending:
-        # A feature that is built on another gets its target only when that one has landed.
-        now = {feature.id: feature for feature in fleet.registry.read().features.values()}
-        bound_for = {
-            id: (feature.git_dir, into or now.get(id, feature).target) for id, feature in pending.items()
-        }
-        front = next(iter(bound_for.values()))
-        ids = [id for id, destination in bound_for.items() if destination == front][:_LONGEST_TRAIN]
-        yield from _merge_together(fleet, [pending.pop(id) for id in ids], into, anyway)
+        entries = _next_entries(fleet, list(pending.values()), into, anyway)
+        for feature, outcome in _merge_entries(fleet, entries, anyway):
+            del pending[feature.id]
+            yield feature, outcome
 
 
-def _merge_together(
-    fleet: Fleet, features: list[Feature], into: str, anyway: bool
-) -> list[tuple[Feature, Done | Problem]]:
-    cars = [Car(Workspace(fleet, feature), into, fleet.caller.actor) for feature in features]
-    outcomes: dict[Car, Done | Problem] = {}
+def _next_entries(fleet: Fleet, pending: list[Feature], into: str, anyway: bool) -> list[Entry]:
+    """Choose the first feature, and those for the same target if they may share its run."""
+    # A feature that is built on another gets its target only when that one has landed.
+    current = {feature.id: feature for feature in fleet.registry.read().features.values()}
+    features = [current.get(feature.id, feature) for feature in pending]
+    first = Entry(Workspace(fleet, features[0]), into, fleet.caller.actor)
+    if len(features) == 1 or not _may_share(first, anyway):
+        return [first]
+    destination = (features[0].git_dir, into or features[0].target)
+    others = [feature for feature in features[1:] if (feature.git_dir, into or feature.target) == destination]
+    entries = [Entry(Workspace(fleet, feature), into, first.actor) for feature in others]
+    return [first, *entries][:_LONGEST_TRAIN]
+
+
+def _may_share(entry: Entry, anyway: bool) -> bool:
     try:
-        with ExitStack() as held:
+        return not anyway and may_share_a_run(entry.space)
+    except (Problem, OSError):  # the merge itself says what is wrong with the settings
+        return False
+
+
+def _merge_entries(fleet: Fleet, entries: list[Entry], anyway: bool) -> list[tuple[Feature, Done | Problem]]:
+    """Take one turn at landing. Returns the outcomes so far; any other entry waits for the next turn."""
+    began = time.time()
+    with ExitStack() as feature_locks:
+        try:
             # Locks are taken in one order, so that two commands never wait for each other.
-            for car in sorted(cars, key=lambda car: car.space.feature.key):
-                with car.answering_for_itself():
-                    if _is_merged_already(car, held):
-                        outcomes[car] = Done(
-                            car.space.feature, f"{car.space.feature.name} is in {car.target} already"
-                        )
+            for entry in sorted(entries, key=lambda entry: entry.space.feature.key):
+                with entry.catching_problems():
+                    _lock(entry, feature_locks)
             # What needs no turn in the queue is done before it, so that it holds nobody up.
-            for car in (boarding := [car for car in cars if not (car.problem or car in outcomes)]):
-                with car.answering_for_itself():
-                    _board(car)
-            if riding := [car for car in boarding if car.approved and not car.problem]:
-                _take_turn(fleet, riding, anyway)
-            for car in (car for car in boarding if not car.problem):
-                outcomes[car] = _arrived(car)
-    except (Problem, OSError) as error:
-        outcomes = dict.fromkeys(cars, as_problem(error)) | outcomes
-    return [(car.space.feature, _with_warnings(car, car.problem or outcomes[car])) for car in cars]
+            for entry in entries:
+                if not (entry.problem or entry.was_merged):
+                    with entry.catching_problems():
+                        _prepare(entry, anyway)
+            if pending := [entry for entry in entries if entry.is_pending]:
+                _take_turn(fleet, pending, anyway)
+        except (Problem, OSError) as error:
+            if isinstance(error, Killed):  # a git that was killed leaves its lock files
+                git_recovery.clear_locks(entries[0].space.repository, began)
+            for entry in entries:
+                if entry.is_pending:
+                    entry.problem = as_problem(error)
+        return [(entry.space.feature, _finish(entry)) for entry in entries if not entry.is_pending]
 
 
-def _with_warnings(car: Car, outcome: Done | Problem) -> Done | Problem:
-    return outcome.warned_of(car.warnings) if isinstance(outcome, Done) else outcome
-
-
-def _is_merged_already(car: Car, held: ExitStack) -> bool:
-    """Takes the feature's lock."""
-    space, fleet = car.space, car.space.fleet
+def _lock(entry: Entry, feature_locks: ExitStack) -> None:
+    """Take the feature's lock, and find out whether an earlier command has merged it."""
+    space, fleet = entry.space, entry.space.fleet
     if space.feature.phase in PREPARING:  # refuses now, and not after a wait for its set-up
         review_of(space.feature)
     # The kill may have come in its post hook, when the record already says merged.
     cut_short = locks.killed_while(fleet.home.feature_lock(space.feature.key)) == Purpose.MERGING
-    space.feature = feature = held.enter_context(fleet.working_on(space.feature, Purpose.MERGING))
-    into, car.target = car.target, car.target or feature.target
-    if already := bool(feature.merged_at) and (feature.finished or not cut_short):
+    space.feature = feature_locks.enter_context(fleet.working_on(space.feature, Purpose.MERGING))
+    into = entry.target
+    entry.target = into or space.feature.target
+    entry.was_merged = bool(space.feature.merged_at) and (space.feature.finished or not cut_short)
+    if entry.was_merged:
         _require_still_merged(space, into)
-    return already
 
 
-def _board(car: Car) -> None:
-    space = car.space
+def _prepare(entry: Entry, anyway: bool) -> None:
+    space = entry.space
     _refuse_wrongly_bare(space)
     if space.feature.landing:
         with space.fleet.lock_repository(space.repository, "landing", f"merging {space.feature.name}"):
             finish_interrupted(space.fleet, space.repository)
-    if not space.reload().merged_at:
-        car.approved = approved_commit(space)
-
-
-def _take_turn(fleet: Fleet, cars: list[Car], anyway: bool) -> None:
-    repository, target = cars[0].space.repository, cars[0].target
-    tickets = Tickets(fleet.home, repository.git_dir)
-    with ExitStack() as held:
-        # A ticket lets another command land it, perhaps on a remembered result, which --no-cache rules out.
-        for car in () if fleet.results_since else cars:
-            tickets.post(
-                Ticket(car.space.feature.id, processes.myself(), car.actor, target, car.approved, time.time())
-            )
-            held.callback(tickets.withdraw, car.space.feature.id)
-        held.enter_context(
-            fleet.lock_repository(
-                repository, "landing", f"merging {listed(car.space.feature.name for car in cars)}"
-            )
+    if space.reload().merged_at:
+        return
+    entry.approved = approved_commit(space)
+    if not anyway:
+        refuse_flaky(space, entry.retry_command)
+    if landed := landed_rivals(space.fleet, space.feature):
+        space.fleet.warn(
+            f"{space.feature.name} is an attempt at the same task as {listed(landed)}, which has landed"
         )
+    share_submodule_commits(space)  # the check needs them
+
+
+def _take_turn(fleet: Fleet, entries: list[Entry], anyway: bool) -> None:
+    repository = entries[0].space.repository
+    queue = MergeQueue(fleet.home, repository.git_dir)
+    names = listed(entry.space.feature.name for entry in entries)
+    with ExitStack() as held:
+        # In the queue, another command may land them, perhaps on an earlier result, which --no-cache rules out.
+        if not (anyway or fleet.results_since):
+            for entry in entries:
+                feature_id = entry.space.feature.id
+                queue.add(QueuedMerge(feature_id, processes.myself(), entry.actor, entry.target, time.time()))
+                held.callback(queue.remove, feature_id)
+        held.enter_context(fleet.lock_repository(repository, "landing", f"merging {names}"))
         finish_interrupted(fleet, repository)
         remove_dead_trials(fleet, repository)  # a killed merge may have left one
-        # The command ahead may have landed some of them.
-        ours = [car for car in cars if not car.space.reload().merged_at and _passes_pre_hook(car)]
-        waiting = {ticket.feature: ticket for ticket in tickets.waiting() if ticket.target == target}
-        for car in cars:
-            ticket = waiting.pop(car.space.feature.id, None)
-            car.failed_once = ticket is not None and ticket.failed
-        if ours:
-            others = filter(None, (_passenger(fleet, ticket) for ticket in waiting.values()))
-            Train([*ours, *islice(others, _LONGEST_TRAIN - len(ours))], tickets, anyway=anyway).run()
+        for entry in entries:
+            entry.space.reload()  # the command ahead may have landed it
+        if not all(entry.is_pending for entry in entries):
+            return
+        first = entries[0]
+        first.space = Workspace(fleet, first.space.feature)  # it may have changed the settings, too
+        _run_pre_merge_hook(first)
+        if first.is_pending:
+            land_next(_train_for(entries, queue, anyway), queue, anyway=anyway)
 
 
-def _passes_pre_hook(car: Car) -> bool:
-    """Also hands over its submodules' commits, which the check will need."""
-    with car.answering_for_itself():
-        if car.space.config.hook("pre", Phase.MERGED):
-            car.target_tip()  # the hook must not run for a merge that will be refused
-            before_merge(car.space, car.target)
-        share_submodule_commits(car.space)
-    return car.problem is None
+def _run_pre_merge_hook(entry: Entry) -> None:
+    with entry.catching_problems():
+        if entry.space.config.hook("pre", Phase.MERGED):
+            entry.target_tip()  # the hook must not run for a merge that will be refused
+            before_merge(entry.space, entry.target)
 
 
-def _passenger(fleet: Fleet, ticket: Ticket) -> Car | None:
-    """The feature of another command that waits for its turn, if it can share our run of the check."""
-    feature = by_id(fleet, ticket.feature)
-    if feature is None or feature.approval is None or not feature.open or ticket.failed:
-        return None
-    car = Car(Workspace(fleet, feature), ticket.target, ticket.actor, ours=False)
-    car.approved = ticket.approved
-    return car if car.space.validation_command and _passes_pre_hook(car) else None
+def _train_for(entries: list[Entry], queue: MergeQueue, anyway: bool) -> list[Entry]:
+    """Return our entries and, behind them, those of the commands that are waiting for the same target."""
+    first, *rest = entries
+    fleet, ours = first.space.fleet, {entry.space.feature.id for entry in entries}
+    queued = [
+        merge for merge in queue.waiting() if merge.target == first.target and merge.feature not in ours
+    ]
+    if not (rest or queued) or not _may_share(first, anyway):
+        return [first]
+    for entry in rest:
+        entry.space = Workspace(fleet, entry.space.feature)
+    train = list(entries)
+    for merge in queued[: _LONGEST_TRAIN - len(entries)]:
+        feature = by_id(fleet, merge.feature)
+        if feature is None:
+            continue
+        entry = Entry(Workspace(fleet, feature), merge.target, merge.actor, ours=False)
+        with entry.catching_problems():
+            entry.approved = approved_commit(entry.space)
+            train.append(entry)
+    return train
 
 
-def _arrived(car: Car) -> Done:
-    feature = car.space.feature
-    with car.answering_for_itself():
-        after_merge(car.space, feature.target)
-        if feature.owed:
-            from woodlot.operations.hosts.notices import tell_host_if_there  # most fleets do without
+def _finish(entry: Entry) -> Done | Problem:
+    """Run what follows a merge, and return its outcome."""
+    feature = entry.space.feature
+    if entry.problem:
+        return entry.problem
+    if entry.was_merged:
+        return Done(feature, f"{feature.name} is in {entry.target} already")
+    try:
+        _after_landing(entry.space)
+    except (Problem, OSError) as error:  # it has landed, whatever happens now
+        entry.space.fleet.warn(as_problem(error).report())
+    warnings = entry.warnings + entry.space.fleet.take_warnings()
+    return Done(feature, f"Merged {feature.name} into {feature.target}").warned_of(warnings)
 
-            tell_host_if_there(car.space)
-    return Done(feature, f"Merged {feature.name} into {feature.target}")
+
+def _after_landing(space: Workspace) -> None:
+    after_merge(space, space.feature.target)
+    if space.feature.owed:
+        from woodlot.operations.hosts.notices import tell_host_if_there  # most fleets do without
+
+        tell_host_if_there(space)
 
 
 def _require_still_merged(space: Workspace, into: str) -> None:

@@ -7,16 +7,19 @@ from woodlot.operations.review.frozen import incoming, review_of
 from woodlot.system.git import Git, Merged
 
 
-def combine(space: Workspace, approved: str, target: str, tip: str) -> str:
+def combine(space: Workspace, approved: str, target: str, tip: str, *, signed: bool = True) -> str:
     """The target gains the reviewed change, and no commit that merely lay under it."""
-    git, review, strategy = space.landing_git, review_of(space.feature), space.config.merge_strategy
+    git = space.landing_git if signed else space.landing_git.unsigned()
+    review, strategy = review_of(space.feature), space.config.merge_strategy
     fork = review.base
     in_history = git.is_ancestor(approved, tip)
     # Without attributes: a union merge would add the lines again, and pass for proof that they are gone.
     if in_history and not space.repository.git.undid(tip, fork, approved):
         return tip
     upstream_commits = incoming(space, review, target)
-    if upstream_commits and not git.is_ancestor(fork, tip):  # the cars ahead in a train may have brought them
+    if upstream_commits and not git.is_ancestor(
+        fork, tip
+    ):  # the features ahead in a train may have brought them
         subjects = listed(f"{commit.id[:10]} {commit.subject}" for commit in upstream_commits)
         space.fleet.report.step(f"{target} also gains these from its upstream: {subjects}")
         tip = fork if git.is_ancestor(tip, fork) else join(git, tip, fork, space.feature.base_branch, target)

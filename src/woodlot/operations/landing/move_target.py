@@ -12,7 +12,7 @@ from woodlot.model.text import listed
 from woodlot.model.transitions import landings
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.landing.car import Car
+from woodlot.operations.landing.entry import Entry
 from woodlot.operations.landing.last_check import admit
 from woodlot.system import clock, files
 from woodlot.system.checkout import Checkout
@@ -23,33 +23,35 @@ class TargetMoved(Exception):
     """Someone else moved the target after the result was built."""
 
 
-def publish(landings_of: Mapping[Car, Landing]) -> None:
+def publish(landings_of: Mapping[Entry, Landing]) -> None:
     """One compare-and-swap, for landings that each begin where the last ended. Needs the repository's landing lock."""
     first, landing = next(iter(landings_of.items()))
     fleet, repository, target = first.space.fleet, first.space.repository, landing.target
     again = first.retry_command
     _refuse_during_rebase(repository, target, again)
-    for car, own in landings_of.items():
-        upstreams = partial(car.space.upstream_tips, target)
+    for entry, own in landings_of.items():
+        upstreams = partial(entry.space.upstream_tips, target)
         admit(
             repository.git,
-            car.space.feature,
+            entry.space.feature,
             tip=own.before,
             before=own.before,
             after=own.after,
             upstreams=upstreams,
         )
     with fleet.registry.transaction() as registry:
-        for car, own in landings_of.items():
-            car.space.feature = registry.put(landings.begin_landing(registry.current(car.space.feature), own))
+        for entry, own in landings_of.items():
+            entry.space.feature = registry.put(
+                landings.begin_landing(registry.current(entry.space.feature), own)
+            )
     finish = _settle  # whether the branch moved decides it, so Ctrl-C too ends in a merge that is whole or not made
     try:
-        _move(repository, landing, " ".join(car.space.feature.name for car in landings_of), again)
+        _move(repository, landing, " ".join(entry.space.feature.name for entry in landings_of), again)
         finish = _record
     finally:
-        for car in landings_of:
-            with fleet.acting_for(car.actor):
-                car.space.feature = finish(fleet, fleet.current(car.space.feature))
+        for entry in landings_of:
+            with fleet.acting_for(entry.actor):
+                entry.space.feature = finish(fleet, fleet.current(entry.space.feature))
 
 
 def _move(repository: Repository, landing: Landing, names: str, again: str) -> None:
@@ -61,7 +63,7 @@ def _move(repository: Repository, landing: Landing, names: str, again: str) -> N
             if git.tip(landing.target) != before or checkout.git.current_branch() != landing.target:
                 raise TargetMoved
             finishers.append(held.enter_context(checkout.prepared(before, after)))
-            _refuse_overlap(checkout, landing, again)  # last, so that the look is as fresh as can be
+            _refuse_overlap(checkout, before, after, again)  # last, so that the look is as fresh as can be
         try:
             git.move_branch(landing.target, old=before, new=after, reason=f"merge {names}")
         except Problem:
@@ -131,12 +133,20 @@ def _checkouts(repository: Repository, branch: str) -> list[Checkout]:
     return [Checkout(repository.git.at(path)) for path in having if (path / ".git").exists()]
 
 
-def _refuse_overlap(checkout: Checkout, landing: Landing, again: str) -> None:
+def refuse_obstacles(entry: Entry, before: str, after: str) -> None:
+    """Refuse now what `publish` would refuse after the check: a rebase, or the person's edits in the way."""
+    repository = entry.space.repository
+    _refuse_during_rebase(repository, entry.target, entry.retry_command)
+    for checkout in _checkouts(repository, entry.target):
+        _refuse_overlap(checkout, before, after, entry.retry_command)
+
+
+def _refuse_overlap(checkout: Checkout, before: str, after: str, again: str) -> None:
     if operation := checkout.operation_in_progress():
         raise Conflict(
             f"a {operation} is in progress in {checkout.root}", hint=f"finish or abort it, then run `{again}`"
         )
-    moving = landing.move
+    moving = (before, after)
     if paths := sorted(
         {*checkout.staged_among(*moving), *checkout.deleted_among(*moving), *checkout.in_the_way(*moving)}
     ):

@@ -20,9 +20,10 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.landing.clearance import Candidate, clear
 from woodlot.operations.landing.last_check import admit
-from woodlot.operations.landing.turn_back import turn_back
+from woodlot.operations.landing.merge_check import Candidate
+from woodlot.operations.landing.reject import reject
+from woodlot.operations.landing.require_pass import require_pass
 from woodlot.operations.landing.update import bring_base_in
 from woodlot.operations.repository.fetch import fetch
 from woodlot.operations.repository.forge import accepted_forge
@@ -156,10 +157,11 @@ def _checked(space: Workspace, commit: str, tip: str, anyway: bool) -> str:
     if feature.pr and feature.pr.pushed == commit and feature.pr.checked and not space.fleet.results_since:
         return feature.pr.checked
     share_submodule_commits(space)
+    candidate = Candidate(commit, feature.target, review_of(feature).base, "the approved commit")
     try:
-        return clear(space, Candidate(commit, feature.target, tip, "pr"), anyway=anyway).summary
+        return require_pass(space, candidate, "pr", anyway=anyway).summary
     except Objection as failure:
-        raise turn_back(space, failure, feature.target, tip, local=False) from None
+        raise reject(space, failure, feature.target, tip, local=False) from None
 
 
 def _push(space: Workspace, remote: str, commit: str, tip: str) -> None:

@@ -1,172 +1,205 @@
-"""A merge train: features are stacked, each as its own commit, and checked once."""
+"""A merge train: several features are stacked, each as its own commit, and checked in one run.
+
+Only a pass is shared. A feature that fails, conflicts or is unusual in any way is landed or refused alone.
+"""
 
 from contextlib import suppress
 from typing import NamedTuple
 
-from woodlot.model.feature import Checks, Landing
+from woodlot.model.feature import Landing
+from woodlot.model.lifecycle import Phase
 from woodlot.model.problem import Busy, Conflict, Objection, Problem
+from woodlot.model.red_flags import named_by
 from woodlot.model.text import listed
-from woodlot.operations.checks.memory import surroundings
-from woodlot.operations.checks.trial import try_alone, try_quickly
-from woodlot.operations.checks.validation import Verdict
-from woodlot.operations.landing.car import Car
-from woodlot.operations.landing.clearance import Candidate, checks_for, clear, passed
+from woodlot.operations.checks.inputs import outside_files, settings_digest
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.landing.entry import Entry
+from woodlot.operations.landing.merge_check import Candidate, check, has_failed, required_checks
 from woodlot.operations.landing.merge_commit import combine
-from woodlot.operations.landing.move_target import TargetMoved, publish
+from woodlot.operations.landing.move_target import TargetMoved, publish, refuse_obstacles
+from woodlot.operations.landing.require_pass import Permit, refuse_flaky, require_pass
 from woodlot.operations.review.approved import approved_commit
-from woodlot.store.tickets import Tickets
+from woodlot.operations.review.frozen import review_of
+from woodlot.store.merge_queue import MergeQueue
+from woodlot.store.settings import CONFIG_FILE
+from woodlot.system.detection import detect_commands
 from woodlot.system.programs import Killed
 
 _ATTEMPTS = 5  # at a target that something other than woodlot keeps moving
 
 
 class _Stacked(NamedTuple):
-    car: Car
+    entry: Entry
     before: str
     after: str
 
 
-class Train:
-    """Needs the repository's landing lock. Each of our cars ends up merged, or with its problem."""
+def may_share_a_run(space: Workspace) -> bool:
+    """Whether the repository's settings allow a train. Merge hooks must run between one landing and the next."""
+    config = space.config
+    has_hooks = config.hook("pre", Phase.MERGED) or config.hook("post", Phase.MERGED)
+    return bool(space.validation_command) and not has_hooks
 
-    def __init__(self, cars: list[Car], tickets: Tickets, *, anyway: bool) -> None:
-        self._waiting = [car for car in cars if not car.failed_once]
-        self._suspects = [car for car in cars if car.failed_once]
-        self._one_by_one: set[Car] = set()
-        self._tickets, self._anyway = tickets, anyway
-        self._moves = 0
 
-    def run(self) -> None:
-        while self._waiting:
-            if len(stack := self._stack()) > 1:
-                self._land_together(stack)
-            else:
-                self._land_alone(self._waiting.pop(0))
-        # By now the others have shown whether the target can pass.
-        for car in self._suspects:
-            self._land_alone(car)
+def land_next(entries: list[Entry], queue: MergeQueue, *, anyway: bool) -> None:
+    """Land or refuse the first entry, and as many after it as can share its run. Needs the landing lock."""
+    train = _stack(entries) if len(entries) > 1 else []
+    if len(train) < 2:
+        _land_alone(entries[0], anyway=anyway)
+        return
+    try:
+        _land_train(train, queue)
+    except Killed:
+        raise
+    except (Problem, TargetMoved):
+        if entries[0].is_pending:  # alone, it finds out whether it is the cause
+            _land_alone(entries[0], anyway=anyway)
 
-    def _stack(self) -> list[_Stacked]:
-        """The first, and those that are judged as it is. One that conflicts is left for later."""
-        if len(self._waiting) < 2 or not (judge := self._judge(self._waiting[0])):
-            return []
-        stack: list[_Stacked] = []
-        for car in (car for car in self._waiting if self._judge(car) == judge):
-            try:
-                before = stack[-1].after if stack else car.target_tip()
-                if (after := combine(car.space, car.approved, car.target, before)) != before:
-                    stack.append(_Stacked(car, before, after))
-            except Killed:
-                raise
-            except Problem:
-                pass
-            if not stack:
-                break
-        return stack
 
-    def _judge(self, car: Car) -> tuple[list[Checks], str] | None:
-        """Its commands and what they are given. None if it goes alone, as does one that is known to fail."""
-        review = car.space.feature.review
-        if (
-            review is None
-            or review.passed is False
-            or car in self._one_by_one
-            or not (checks := checks_for(car.space))
-        ):
-            return None
-        return checks, surroundings(car.space)
-
-    def _land_together(self, stack: list[_Stacked]) -> None:
+def _stack(entries: list[Entry]) -> list[_Stacked]:
+    """Merge each entry onto the one before, up to the first that has to go alone."""
+    train: list[_Stacked] = []
+    for entry in entries:
         try:
-            good, verdict = self._longest_passing(stack)
-            if verdict:
-                self._publish(stack[:good], verdict)
-            if good < len(stack):
-                self._suspect(stack[good], after_a_pass=good > 0)
-        except TargetMoved:
-            self._moves += 1
-            if self._moves >= _ATTEMPTS:
-                self._one_by_one.update(self._waiting)
+            stacked = _stack_one(entry, train)
         except Killed:
             raise
-        except Problem:  # alone, each finds out whether it is the cause
-            self._one_by_one |= {stacked.car for stacked in stack}
+        except Problem:
+            break
+        if stacked is None:
+            break
+        train.append(stacked)
+    return train
 
-    def _longest_passing(self, stack: list[_Stacked]) -> tuple[int, Verdict | None]:
-        """By bisection: how many cars from the front have passed together, where one more has failed."""
-        good, bad, tried, found = 0, len(stack) + 1, len(stack), None
-        while bad - good > 1:
-            verdict = self._check(stack[:tried])
-            good, bad, found = (tried, bad, verdict) if verdict.passed else (good, tried, found)
-            tried = (good + bad) // 2
-        return good, found
 
-    def _check(self, stack: list[_Stacked]) -> Verdict:
-        car = stack[0].car
-        what = f"validation of {listed(stacked.car.space.feature.name for stacked in stack)}, merged"
-        for checks in checks_for(car.space):
-            verdict = try_quickly(car.space, what, stack[-1].after, checks, target=car.target)
-            if not verdict.passed:
-                break
-        return verdict
+def _stack_one(entry: Entry, train: list[_Stacked]) -> _Stacked | None:
+    space = entry.space
+    if not _has_only_passed(space) or (train and not _is_checked_alike(space, train[0].entry.space)):
+        return None
+    tip = entry.target_tip()
+    before = train[-1].after if train else tip
+    after = combine(space, entry.approved, entry.target, before)
+    if after == before or has_failed(space, after) or _changes_the_checks(space, before, after):
+        return None
+    refuse_obstacles(entry, tip, after)
+    return _Stacked(entry, before, after)
 
-    def _publish(self, stack: list[_Stacked], verdict: Verdict) -> None:
-        still_waiting = {ticket.feature for ticket in self._tickets.waiting()}
-        for car, _, _ in stack:  # in the queue or during validation, its worktree may have changed
-            with car.answering_for_itself():
-                car.space.reload()
-                if approved_commit(car.space) != car.approved or not (
-                    car.ours or car.space.feature.id in still_waiting
-                ):
-                    raise Conflict(f"{car.space.feature.name} changed in the queue", hint=car.retry_command)
-            if car.problem:
-                self._waiting.remove(car)
-                raise TargetMoved  # or as good as: the rest must be stacked again
-        whole = (stack[0].before, stack[-1].after)
-        publish(
-            {
-                car: Landing(car.target, before, after, *passed(car.space, verdict), whole)
-                for car, before, after in stack
-            }
-        )
-        self._waiting = [car for car in self._waiting if car.space.feature.open]
 
-    def _suspect(self, failed: _Stacked, *, after_a_pass: bool) -> None:
-        car = failed.car
-        car.failed_once, car.failed_on = True, None if after_a_pass else failed.before
-        self._waiting.remove(car)
-        self._suspects.append(car)
-        if not car.ours:
-            self._tickets.mark_failed(car.space.feature.id)
-        # If it is the target that fails, every bisection would end at the first car.
-        if len(self._suspects) > 1 and not after_a_pass:
-            alone = (
-                try_alone(car.space, failed.before, checks, car.target) for checks in checks_for(car.space)
-            )
-            if not all(verdict.passed for verdict in alone):
-                self._one_by_one.update(self._waiting)
+def _has_only_passed(space: Workspace) -> bool:
+    review, merge_check = review_of(space.feature), space.feature.merge_check
+    if merge_check and not merge_check.passed:
+        return False
+    return review.passed is not False and not (review.waived or review.flaky)
 
-    def _land_alone(self, car: Car) -> None:
-        if not car.ours:
-            return None
-        with car.answering_for_itself():
-            for _ in range(_ATTEMPTS):
-                landing = self._checked_landing(car, car.target_tip())
-                approved_commit(car.space)  # in the queue or during validation, the worktree may have changed
-                with suppress(TargetMoved):
-                    return publish({car: landing})
-                car.failed_once = False
-            raise Busy(f"{car.target} keeps moving", hint=car.retry_command)
 
-    def _checked_landing(self, car: Car, tip: str) -> Landing:
-        space, target = car.space, car.target
-        try:
-            result = combine(space, car.approved, target, tip)
-            if result == tip:
-                return Landing(target, tip, result, f"not run: {target} had the change already")
-            candidate = Candidate(result, target, tip, "merge", car.failed_once, car.failed_on in (None, tip))
-            return Landing(target, tip, result, *clear(space, candidate, anyway=self._anyway))
-        except Objection as failure:
-            from woodlot.operations.landing.turn_back import turn_back  # it loads all that talks to agents
+def _is_checked_alike(space: Workspace, other: Workspace) -> bool:
+    return required_checks(space) == required_checks(other) and settings_digest(space) == settings_digest(
+        other
+    )
 
-            raise turn_back(space, failure, target, tip) from None
+
+def _changes_the_checks(space: Workspace, before: str, after: str) -> bool:
+    """Whether landing this would change how the features before or after it are merged or checked."""
+    git, root = space.repository.git, space.repository.root
+    changed = git.changed_paths(before, after)
+    read_from_main = [root / CONFIG_FILE, *outside_files(space, space.checks)]
+    if any((root / path).is_relative_to(file) for path in changed for file in read_from_main):
+        return True
+    if any(path.endswith(".gitattributes") for path in changed):
+        return True
+    if named_by(f"{space.setup_script}\n{space.validation_command}", changed):
+        return True
+    uses_detection = None in (space.config.setup_script, space.config.validation_command)
+    return uses_detection and detect_commands(git, before) != detect_commands(git, after)
+
+
+def _land_train(train: list[_Stacked], queue: MergeQueue) -> None:
+    passing, summary = _longest_passing(train)
+    if passing and not _publish(train[:passing], Permit(summary), queue):
+        return
+    if passing == len(train):
+        return
+    culprit, *others = (stacked.entry for stacked in train[passing:])
+    if culprit.ours:
+        # The others' run is needed anyway. If they pass without it, the target is not to blame.
+        target_passes = passing > 0 or _passes_together(others)
+        _land_alone(culprit, anyway=False, target_passes=target_passes)
+
+
+def _longest_passing(train: list[_Stacked]) -> tuple[int, str]:
+    """Bisect for how many from the front pass together. Returns that number, and what their check said."""
+    passing, failing, summary = 0, len(train) + 1, ""
+    length = len(train)
+    while failing - passing > 1:
+        if passed := _passing_summary(train[:length]):
+            passing, summary = length, passed
+        else:
+            failing = length
+        length = (passing + failing) // 2
+    return passing, summary
+
+
+def _passes_together(entries: list[Entry]) -> bool:
+    train = _stack(entries)
+    return len(train) == len(entries) and bool(_passing_summary(train))
+
+
+def _passing_summary(train: list[_Stacked]) -> str | None:
+    """Check the last commit, and return what the check said if that lets it land."""
+    last = train[-1]
+    names = listed(stacked.entry.space.feature.name for stacked in train)
+    candidate = Candidate(last.after, last.entry.target, train[0].before, f"{names}, merged")
+    verdict = check(last.entry.space, candidate)
+    return verdict.summary if verdict.passed and not verdict.flaky else None
+
+
+def _publish(train: list[_Stacked], permit: Permit, queue: MergeQueue) -> bool:
+    """Move the target once, for all of them. Returns False, with nothing moved, if one has changed meanwhile."""
+    waiting = {merge.feature for merge in queue.waiting()}
+    for entry, _, _ in train:
+        if not entry.ours and entry.space.feature.id not in waiting:
+            return False  # its command has given up
+        with entry.catching_problems():
+            _require_still_approved(entry)
+        if entry.problem:
+            return False
+    whole = (train[0].before, train[-1].after)
+    publish({entry: Landing(entry.target, before, after, *permit, whole) for entry, before, after in train})
+    return True
+
+
+def _require_still_approved(entry: Entry) -> None:
+    """In the queue or during the check, its worktree may have changed, or a check ahead found it flaky."""
+    entry.space.reload()
+    if approved_commit(entry.space) != entry.approved:
+        raise Conflict(f"{entry.space.feature.name} changed in the queue", hint=entry.retry_command)
+    refuse_flaky(entry.space, entry.retry_command)
+
+
+def _land_alone(entry: Entry, *, anyway: bool, target_passes: bool = False) -> None:
+    with entry.catching_problems():
+        for _ in range(_ATTEMPTS):
+            landing = _checked_landing(entry, anyway, target_passes)
+            approved_commit(entry.space)  # in the queue or during the check, the worktree may have changed
+            with suppress(TargetMoved):
+                publish({entry: landing})
+                return
+            target_passes = False  # that was known of its earlier tip
+        raise Busy(f"{entry.target} keeps moving", hint=entry.retry_command)
+
+
+def _checked_landing(entry: Entry, anyway: bool, target_passes: bool) -> Landing:
+    space, target, tip = entry.space, entry.target, entry.target_tip()
+    try:
+        merged = combine(space, entry.approved, target, tip)
+        if merged == tip:
+            return Landing(target, tip, merged, f"not run: {target} had the change already")
+        if required_checks(space):  # so that nobody waits for a check whose pass would be of no use
+            refuse_obstacles(entry, tip, merged)
+        candidate = Candidate(merged, target, tip, "the merged result")
+        permit = require_pass(space, candidate, "merge", anyway=anyway, target_passes=target_passes)
+    except Objection as failure:
+        from woodlot.operations.landing.reject import reject  # it loads all that talks to agents
+
+        raise reject(space, failure, target, tip) from None
+    return Landing(target, tip, merged, *permit)

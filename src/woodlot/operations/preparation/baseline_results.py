@@ -29,9 +29,8 @@ def go_on_from_failure(space: Workspace, note: str) -> None:
 
 
 def accept_failure(space: Workspace) -> None:
-    """A person's answer, which covers every feature on that tree while the failure is remembered."""
+    """A person's answer, which covers every feature on that commit while the failure is remembered."""
     if key := space.feature.baseline_key:
-        from woodlot.operations.checks.memory import BASELINE  # `new` and `spawn` start sooner without
-        from woodlot.store.check_results import CheckResults
+        from woodlot.store.check_results import CheckResults  # `new` and `spawn` start sooner without
 
-        CheckResults(space.fleet.home, space.repository.git_dir).accept(key, BASELINE)
+        CheckResults(space.fleet.home, space.repository.git_dir).accept(key)

@@ -1,79 +1,96 @@
-"""Running the baseline, or reusing a run on the same tree."""
+"""Running the baseline, or reusing a run on the same commit."""
 
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
+from woodlot.model.check_status import flaky_summary
 from woodlot.model.feature import Checks
+from woodlot.model.transitions import phases
 from woodlot.model.transitions.phases import Baseline
-from woodlot.operations.checks.memory import ANY_TRIAL, BASELINE, Memory, reused
-from woodlot.operations.checks.trial import try_cleanly
-from woodlot.operations.checks.validation import Verdict, excerpt, tripped_on_our_files, validate
+from woodlot.operations.checks.history import History
+from woodlot.operations.checks.trial import run_trial
+from woodlot.operations.checks.validation import Verdict, excerpt, tripped_on_our_files, validate_worktree
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.preparation.baseline_results import baseline_checks, go_on_from_failure, record
 from woodlot.operations.worktree.byproducts import noting_byproducts
-from woodlot.store.check_results import Remembered
+from woodlot.store.check_results import SavedResult
+from woodlot.store.settings import CONFIG_FILE
 
 _WHAT = "the baseline"
 
 
+class _Run(NamedTuple):
+    verdict: Verdict
+    key: str = ""  # under which other features find it
+    reused: SavedResult | None = None
+
+
 def run_baseline(space: Workspace, checks: Checks) -> None:
-    """Features on one tree share one run, and one answer if it fails."""
+    """Run it before any work is done. Features on one commit share one run, and one answer if it fails."""
+    head = space.git.head()
     if space.config.check_runner:
-        head = space.git.head()
-        memory, verdict, known = _shared(
-            space, checks, head, partial(try_cleanly, space, _WHAT, head, checks)
-        )
-        _conclude(space, verdict, memory.key, known)
+        run = _shared(space, checks, head, partial(run_trial, space, _WHAT, head, checks))
     elif space.feature.adopted or space.feature.set_up_waived or space.changed_since("HEAD"):
         # This is no commit as set-up leaves it, so nothing is shared.
-        _conclude(space, _in_worktree(space, checks))
+        run = _Run(_in_worktree(space, checks, space.snapshot().tree))
     else:
-        memory, verdict, known = _shared(space, checks, "HEAD", partial(_in_worktree, space, checks))
-        _conclude(space, verdict, memory.key, known)
+        run = _shared(space, checks, head, partial(_in_worktree, space, checks, space.git.tree_of(head)))
+    _record(space, run)
+    failure = run.verdict.failure
+    if failure is None or run.verdict.lacks_script:
+        return
+    if not (run.reused and run.reused.accepted):
+        raise failure
+    space.fleet.warn(f"the baseline fails, and you chose to continue anyway: {run.verdict.summary}")
+    go_on_from_failure(space, f"Passed with --anyway before the work began: {failure.message}")
 
 
 def baseline_on_the_side(space: Workspace) -> None:
-    """In a clean checkout of the base, as the worktree may be changing. A failure stops nothing."""
+    """Run it in a fresh checkout of the base, as the worktree may be changing. A failure stops nothing."""
     checks, base = baseline_checks(space), space.feature.base_commit
-    memory, verdict, known = _shared(space, checks, base, partial(try_cleanly, space, _WHAT, base, checks))
-    record(space, _as_baseline(verdict, memory.key, known))
-    if verdict.failure:
-        go_on_from_failure(space, f"The baseline failed: {verdict.failure.message}")
+    run = _shared(space, checks, base, partial(run_trial, space, _WHAT, base, checks))
+    _record(space, run)
+    if run.verdict.failure:
+        go_on_from_failure(space, f"The baseline failed: {run.verdict.failure.message}")
 
 
-def _shared(
-    space: Workspace, checks: Checks, commit: str, run: Callable[[], Verdict]
-) -> tuple[Memory, Verdict, Remembered | None]:
+def _shared(space: Workspace, checks: Checks, commit: str, run: Callable[[], Verdict]) -> _Run:
     if space.feature.no_cache:
         space.fleet.distrust_earlier_results()
-    memory = Memory(space, space.git.tree_of(commit), checks)
-    with memory.turn(BASELINE):
-        if known := memory.recall(BASELINE, ANY_TRIAL):
-            return memory, reused(space, _WHAT, known), known
-        memory.remember(BASELINE, verdict := run())
-        return memory, verdict, None
+    history = History(space, space.git.tree_of(commit), checks)
+    key = history.key(commit)
+    with history.turn(key):
+        saved = history.saved(key)
+        if saved and saved.passed is not None:
+            return _Run(history.reuse(_WHAT, saved), key, saved)
+        verdict = run()
+        history.save(key, verdict)
+        return _Run(verdict, key)
 
 
-def _in_worktree(space: Workspace, checks: Checks) -> Verdict:
+def _in_worktree(space: Workspace, checks: Checks, tree: str) -> Verdict:
     # A tracked file that changes meanwhile is part of the change, whether the check or a person changed it.
     with noting_byproducts(space, tracked_too=False):
-        verdict = validate(space, _WHAT, checks.validation, space.site)
+        verdict = validate_worktree(space, _WHAT, checks.validation)
     if tripped_on_our_files(space, verdict):
-        verdict = try_cleanly(space, f"{_WHAT} in a clean checkout", space.git.head(), checks)
+        verdict = run_trial(space, f"{_WHAT} in a fresh checkout", space.git.head(), checks)
+    else:
+        verdict = History(space, tree, checks).add(verdict)
     if verdict.passed:
         space.fleet.report.step(f"Baseline: {verdict.summary}")
     return verdict
 
 
-def _conclude(space: Workspace, verdict: Verdict, key: str = "", known: Remembered | None = None) -> None:
-    record(space, _as_baseline(verdict, key, known))
-    if verdict.failure and not (verdict.lacks_script or (known and known.accepted)):
-        raise verdict.failure
-    if verdict.failure and known:
-        space.fleet.warn(f"the baseline fails, and you chose to continue anyway: {verdict.summary}")
-        go_on_from_failure(space, f"Passed with --anyway before the work began: {verdict.failure.message}")
-
-
-def _as_baseline(verdict: Verdict, key: str, known: Remembered | None) -> Baseline:
+def _record(space: Workspace, run: _Run) -> None:
+    verdict = run.verdict
     summary = "skipped: its script does not exist" if verdict.lacks_script else verdict.summary
-    return Baseline(verdict.passed, summary, key, known.feature if known else "", excerpt(verdict.failure))
+    shared_from = run.reused.feature if run.reused else ""
+    record(space, Baseline(verdict.passed, summary, run.key, shared_from, excerpt(verdict.failure)))
+    if verdict.lacks_script and space.config.baseline_command is None:
+        space.fleet.warn(
+            f"no change can pass its check until that script is committed, or {CONFIG_FILE} names another"
+        )
+    if verdict.flaky:
+        note = f"The check was flaky before the work began: {flaky_summary(verdict.flaky)}"
+        space.update(lambda feature: phases.add_notes(feature, [note]))

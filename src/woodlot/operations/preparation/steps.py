@@ -18,7 +18,7 @@ from woodlot.operations.preparation.leads import announce_redirections, env_file
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.byproducts import noting_byproducts
 from woodlot.operations.worktree.copies import copy_into, has_files_to_copy
-from woodlot.operations.worktree.set_up import needs_setting_up, set_up
+from woodlot.operations.worktree.set_up import borrowed_packages, needs_setting_up, set_up
 from woodlot.system import clock
 from woodlot.system.programs import Killed
 
@@ -100,6 +100,8 @@ def _initialize(space: Workspace) -> None:
         with noting_byproducts(space):
             said = set_up(space, space.site, space.setup_script, fresh=not space.feature.adopted)
     warnings = [*said, *env_file_leads(space), *filter(None, [misdirected_imports(space)])]
+    if borrowed := borrowed_packages(space, space.site):
+        warnings.append(f"{borrowed}. No change can pass its check until setup_script installs them instead")
     for warning in warnings:
         space.warn_once(warning)
     if warnings:

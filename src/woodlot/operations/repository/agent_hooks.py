@@ -14,7 +14,6 @@ from woodlot.operations.core.wake import replace_old_supervisor, wake_for_what_w
 from woodlot.store import mirror, views
 from woodlot.store.launchers import install_launchers
 from woodlot.store.repository_state import read_state, write_state
-from woodlot.store.settings import read_settings
 from woodlot.system.repository import Repository
 
 
@@ -67,10 +66,3 @@ def repair(fleet: Fleet) -> None:
 @operation(JOB)
 def guard_index(fleet: Fleet) -> str:
     return fleet.registry.index_for_guard()
-
-
-@query
-def nests_node_projects(fleet: Fleet, repository: Repository) -> bool:
-    """Node's tools look both down and up the folder tree, so they mind a worktree inside the checkout."""
-    folder = repository.worktree_folder(read_settings(fleet.home, repository).config.worktree_dir)
-    return (repository.root / "package.json").exists() and folder.is_relative_to(repository.root)

@@ -1,10 +1,8 @@
 """`init`: getting a repository ready for woodlot."""
 
-from pathlib import Path
-
 from woodlot.agents.claude_settings import PROJECT_SETTINGS, claude_hooks, user_settings
 from woodlot.agents.hook_settings import guard_command, set_hooks
-from woodlot.model.config_template import BESIDE_REPOSITORY, config_template
+from woodlot.model.config_template import config_template
 from woodlot.model.results import Result
 from woodlot.model.shims import SHIMS
 from woodlot.model.toolchains import Commands
@@ -36,8 +34,7 @@ def user_hooks_installed(fleet: Fleet) -> bool:
 
 
 @operation("init")
-def initialize(fleet: Fleet, repository: Repository, *, user: bool, shims: bool, beside: bool) -> Initialized:
-    """`beside` puts the worktrees next to the repository."""
+def initialize(fleet: Fleet, repository: Repository, *, user: bool, shims: bool) -> Initialized:
     settings = read_settings(fleet.home, repository)
     require_trust(fleet, repository, settings)
     install(fleet, repository, settings.config)
@@ -54,14 +51,7 @@ def initialize(fleet: Fleet, repository: Repository, *, user: bool, shims: bool,
         # What the user's own config sets is left to it.
         commands = {key: text for key, text in found.items() if text and getattr(config, key) is None}
         trust(fleet, repository, commands)
-        _write(
-            fleet,
-            repository,
-            CONFIG_FILE,
-            config_template(commands | ({"worktree_dir": BESIDE_REPOSITORY} if beside else {})),
-        )
-    elif beside:
-        _set_worktree_dir(path)
+        _write(fleet, repository, CONFIG_FILE, config_template(commands))
     if user:
         set_hooks(user_settings(fleet.env), fleet.home, claude_hooks(fleet.home))
     for name, text in SHIMS.items() if shims else ():
@@ -85,11 +75,3 @@ def _write(fleet: Fleet, repository: Repository, name: str, text: str, mode: int
     state = read_state(fleet.home, repository.git_dir)
     write_state(fleet.home, repository.git_dir, state.having_written(name, text))
     files.write_if_changed(repository.root / name, text.encode(), mode=mode)
-
-
-def _set_worktree_dir(path: Path) -> None:
-    import tomlkit  # keeps the user's comments; slow to import
-
-    document = tomlkit.parse(files.read_text(path) or "")
-    document["worktree_dir"] = BESIDE_REPOSITORY
-    files.write_atomically(path.resolve(), tomlkit.dumps(document).encode())

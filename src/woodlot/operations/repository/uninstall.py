@@ -10,9 +10,9 @@ from woodlot.model.results import Result
 from woodlot.model.text import counted, listed
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
-from woodlot.operations.repository.kept_checkouts import drop_kept_checkouts
 from woodlot.store import mirror
 from woodlot.store.repository_state import RepositoryState, any_hooked, read_state, write_state
+from woodlot.store.spares import delete_spares
 from woodlot.system import files
 from woodlot.system.repository import Repository
 
@@ -27,7 +27,7 @@ class Uninstalled(Result, frozen=True):
 def uninstall(fleet: Fleet, repository: Repository, *, user: bool) -> Uninstalled:
     """The user-wide hooks go with the last repository, or with `user`."""
     root, removed = repository.root, []
-    if dropped := drop_kept_checkouts(fleet, repository):
+    if dropped := delete_spares(fleet.home, repository.git_dir):
         removed.append(counted(dropped, "spare checkout"))
     with fleet.lock_repository(repository, "worktrees", "uninstalling"):
         state = read_state(fleet.home, repository.git_dir)

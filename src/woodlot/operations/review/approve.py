@@ -19,6 +19,7 @@ from woodlot.operations.review.commit_hooks import through_message_hook
 from woodlot.operations.review.frozen import (
     branch_as_reviewed,
     catch_up,
+    commit_request,
     has_reviewed_files,
     review_of,
     unrecorded_approval,
@@ -96,6 +97,8 @@ def _approved(space: Workspace) -> Done:
     feature = space.feature
     assert feature.approval is not None
     verb = landing_verb(feature)
+    if feature.review and feature.review.flaky:
+        space.fleet.warn(f"the check of {feature.name} is flaky, so it lands only with --anyway")
     if verb == "merge" and (paths := conflicts_with_target(space, review_of(feature))):
         space.fleet.warn(f"{feature.name} conflicts with {feature.target} in {listed(sorted(paths))}")
         verb = "update"
@@ -144,12 +147,7 @@ def _unseen_commits(git: Git, earlier: EarlierRequest, review: Review) -> list[d
 
 def _commit(space: Workspace, review: Review) -> str:
     git, feature = space.gate_git, space.feature
-    nothing_to_add = len(review.parents) == 1 and git.tree_of(review.parents[0]) == review.tree
-    commit = (
-        review.parents[0]
-        if nothing_to_add
-        else unrecorded_approval(space) or git.commit(review.tree, review.parents, review.message)
-    )
+    commit = unrecorded_approval(space) or commit_request(git, review)
     git.set_ref(feature.ref("approved"), commit)  # first, so that after a kill it is known as ours
     if not feature.host:
         put_on_branch(space, review, commit)

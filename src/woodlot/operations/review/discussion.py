@@ -2,6 +2,7 @@
 
 from functools import cache
 
+from woodlot.model.check_status import CheckStatus, check_status
 from woodlot.model.comments import Comment, Place, Side, Stored, reply_to
 from woodlot.model.feature import Feature, Opinion, Record
 from woodlot.model.lifecycle import Phase
@@ -10,6 +11,7 @@ from woodlot.model.turns import answer_after, closing_words
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.review.frozen import running_check
 from woodlot.operations.review.viewed import change_digests
 from woodlot.operations.worktree.dev import dev_url
 from woodlot.system import diffs, files
@@ -23,6 +25,7 @@ class Discussion(Record, frozen=True):
     opinion: Opinion | None  # the second opinion on this round, if one was asked for
     viewed: list[str]  # the files that are marked as viewed, and have not changed since
     dev_url: str | None  # the address of its dev server, if that is running
+    check_status: CheckStatus | None  # what all the runs of its check add up to; null outside review
 
 
 @operation("review")
@@ -47,7 +50,13 @@ def discussion(space: Workspace, base: str, tree: str) -> Discussion:
         space.feature.opinion,
         [path for path, digest in digests.items() if digest in marks.viewed],
         dev_url(space.fleet, space.feature),
+        _check_status(space, tree),
     )
+
+
+def _check_status(space: Workspace, tree: str) -> CheckStatus | None:
+    review = running_check(space.fleet, space.feature) or space.feature.review
+    return check_status(space.feature, review) if review and review.tree == tree else None
 
 
 def agent_said(space: Workspace) -> str:

@@ -11,6 +11,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.system import diffs, locks
 from woodlot.system.diffs import Commit
+from woodlot.system.git import Git
 
 
 def review_of(feature: Feature) -> Review:
@@ -81,6 +82,13 @@ def branch_as_reviewed(space: Workspace) -> bool:
     if approval:
         return git.tree_of("HEAD") == review.tree and git.is_ancestor(approval.commit, "HEAD")
     return space.parents() == review.parents or git.head() == unrecorded_approval(space)
+
+
+def commit_request(git: Git, review: Review) -> str:
+    """Return a commit of the request: the branch's tip if that has it all, and otherwise a new one."""
+    if len(review.parents) == 1 and git.tree_of(review.parents[0]) == review.tree:
+        return review.parents[0]
+    return git.commit(review.tree, review.parents, review.message)
 
 
 def unrecorded_approval(space: Workspace) -> str | None:

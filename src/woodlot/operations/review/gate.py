@@ -8,14 +8,14 @@ from woodlot.model.lifecycle import Phase
 from woodlot.model.problem import Objection, RunnerFailed
 from woodlot.model.text import listed, printable
 from woodlot.model.transitions import reviews
-from woodlot.operations.checks.memory import ANY_TRIAL, Memory, reused
-from woodlot.operations.checks.trial import try_cleanly
+from woodlot.operations.checks.history import History
+from woodlot.operations.checks.trial import run_trial
 from woodlot.operations.checks.validation import (
     Verdict,
     excerpt,
     runner_failed,
     tripped_on_our_files,
-    validate,
+    validate_worktree,
 )
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review import unfit
@@ -31,7 +31,7 @@ from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.byproducts import Leavings
 from woodlot.operations.worktree.dev import dev_url
 from woodlot.operations.worktree.submodules import share_submodule_commits
-from woodlot.system import clock
+from woodlot.system import clock, tracked_files
 from woodlot.system.snapshot import Snapshot, hidden_differences
 
 
@@ -78,7 +78,7 @@ class Gate:
             base,
             message,
             verdict.passed,
-            verdict.summary,
+            f"{verdict.summary}, but flaky" if verdict.flaky else verdict.summary,
             notes=tuple(dict.fromkeys(notes)),
             since=reviews.last_seen(self.space.feature, taken.tree),
             checks=space.checks,
@@ -88,6 +88,7 @@ class Gate:
             checked_in=verdict.where,
             output=excerpt(verdict.failure),
             objection=self.objection,
+            flaky=verdict.flaky,
         )
 
     def _staged(self, base: str) -> Snapshot:
@@ -124,17 +125,11 @@ class Gate:
         if space.config.check_runner:
             return taken, self._on_runner(taken.tree)
         for _ in range(PASSES):
-            memory, place = Memory(space, taken.tree, space.checks), f"worktree-{space.feature.id}"
-            known = memory.recall(place, ANY_TRIAL)
-            verdict = reused(space, "validation", known) if known else self._in_worktree(taken.tree)
-            if verdict.failure:
-                memory.remember(place, verdict)
+            verdict = self._in_worktree(taken.tree)
             if verdict.failure and not (self.anyway or self.staying):
                 raise verdict.failure
             before, settled = taken, space.snapshot(store_large=True)
             if settled.tree == taken.tree and (true_of_tree := self._of_the_tree(settled, verdict)):
-                if true_of_tree.passed and not known:
-                    memory.remember(place, true_of_tree)
                 return settled, true_of_tree
             taken = self._staged(base)
         return taken, Verdict(
@@ -143,7 +138,7 @@ class Gate:
 
     def _on_runner(self, tree: str) -> Verdict:
         try:
-            return self._in_clean_checkout(tree, "validation")
+            return self._in_fresh_checkout(tree, "validation")
         except RunnerFailed as failure:
             if not (self.anyway or self.staying):
                 raise
@@ -151,13 +146,22 @@ class Gate:
             return runner_failed(failure)
 
     def _in_worktree(self, tree: str) -> Verdict:
+        """Validate in the worktree or, where a run there would say nothing of the tree, in a fresh checkout."""
         space = self.space
+        if dev_url(space.fleet, space.feature):  # the dev server has the feature's port
+            return self._in_fresh_checkout(tree)
+        stamps = tracked_files.stamps(space.git)
         with self._leavings.sorted_out():
-            verdict = validate(space, "validation", space.validation_command, space.site)
-        disturbed = tripped_on_our_files(space, verdict) or (
-            verdict.failure and dev_url(space.fleet, space.feature)
-        )
-        return self._in_clean_checkout(tree) if disturbed else verdict  # a dev server has the feature's port
+            verdict = validate_worktree(space, "validation", space.validation_command)
+        if tripped_on_our_files(space, verdict):
+            return self._in_fresh_checkout(tree)
+        verdict = History(space, tree, space.checks).add(verdict)
+        if verdict.passed and tracked_files.stamps(space.git) != stamps and not space.changed_since(tree):
+            space.fleet.report.step(
+                "Files were changed and put back meanwhile, so a fresh checkout is checked too"
+            )
+            return self._in_fresh_checkout(tree)
+        return verdict
 
     def _of_the_tree(self, taken: Snapshot, verdict: Verdict) -> Verdict | None:
         """A pass in the worktree says nothing of a tree that differs from it. None means that the tree has grown."""
@@ -167,9 +171,9 @@ class Gate:
         if not (verdict.passed and unlike):
             return verdict
         space.fleet.report.step(
-            f"The worktree's {listed(unlike)} will not land as it is, so a clean checkout is checked too"
+            f"The worktree's {listed(unlike)} will not land as it is, so a fresh checkout is checked too"
         )
-        verdict = self._in_clean_checkout(taken.tree)
+        verdict = self._in_fresh_checkout(taken.tree)
         if verdict.failure and by_set_up:
             space.byproducts.forget(by_set_up)
             self.notes.append(f"Changed by set-up, and included as the check needs them: {listed(by_set_up)}")
@@ -181,11 +185,11 @@ class Gate:
             verdict.failure.hint = "make those changes visible to git, or undo them"
         return verdict
 
-    def _in_clean_checkout(self, tree: str, what: str = "validation in a clean checkout") -> Verdict:
+    def _in_fresh_checkout(self, tree: str, what: str = "validation in a fresh checkout") -> Verdict:
         space = self.space
         share_submodule_commits(space)
         commit = space.git.private_commit(tree, space.parents(), "to be checked")
-        return try_cleanly(space, what, commit, space.checks)
+        return run_trial(space, what, commit, space.checks)
 
     def _object(self, failure: Objection | None) -> None:
         if failure and self.anyway:

@@ -11,7 +11,6 @@ from woodlot.model.pipeline import next_stage
 from woodlot.model.problem import WrongState
 from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
-from woodlot.model.standing import worth_checking_ahead
 from woodlot.model.text import first_line, printable, shortened
 from woodlot.model.transitions import phases, reviews
 from woodlot.model.transitions.phases import SideCheck, refuse_closed, refuse_half_created
@@ -21,10 +20,11 @@ from woodlot.operations.core.operation import operation
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.relayed import relayed
-from woodlot.operations.repository.stacks import open_parent
+from woodlot.operations.review.ahead import can_check_ahead
 from woodlot.operations.review.gate import Gate
 from woodlot.operations.sessions.stages import finish_stage
 from woodlot.operations.worktree import scripts
+from woodlot.operations.worktree.check_slots import stop_own_check_ahead
 from woodlot.operations.worktree.checkpoints import save_checkpoint
 from woodlot.system import clock
 
@@ -76,11 +76,10 @@ def submit(space: Workspace, message: str = "", *, anyway: bool = False, staying
     message = as_message(message) or printable(default)
     space.update(lambda feature: reviews.propose(feature, message))
     space.require_worktree()
+    stop_own_check_ahead(space)  # it starts again when the feature's lock is free
     save_checkpoint(space, "ready", staged_too=True)
     review = Gate(space, anyway=anyway, staying=staying).freeze(message)
-    ahead = space.config.check_ahead and worth_checking_ahead(feature, review)
-    ahead = ahead and not open_parent(space.fleet, feature)
-
+    ahead = can_check_ahead(space, review)
     entering = feature.phase is not Phase.REVIEW
 
     def submitted(feature: Feature) -> Feature:

@@ -2,6 +2,7 @@
 
 from msgspec import field
 
+from woodlot.model.check_status import has_passed
 from woodlot.model.feature import Feature, Review
 from woodlot.model.names import command
 from woodlot.model.patch import FileChange
@@ -14,6 +15,7 @@ from woodlot.model.transitions import reviews
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.review.ahead import refresh_check_ahead
 from woodlot.operations.review.clashes import Clashes, clashes_of
 from woodlot.operations.review.discussion import Discussion, discussion
 from woodlot.operations.review.folding import folded_files
@@ -50,8 +52,8 @@ class ReviewRequest(Result, frozen=True):
     base_commit: str  # the commit that the change is measured from
     tree: str  # the frozen tree
     message: str  # the commit message
-    checks_passed: bool | None  # null if no check has judged this tree
-    checks_summary: str  # what the check said
+    checks_passed: bool | None  # false if a run has failed or is flaky; null if none could judge it
+    checks_summary: str  # what the check said at `ready`
     checks_command: str  # the validation command that judged it
     checks_running: bool  # the check has not ended, so the request may yet change; approval waits for it
     checks_at: str | None  # when the result was got
@@ -88,6 +90,7 @@ def open_review(fleet: Fleet, feature: Feature) -> ReviewRequest:
             fleet.report.step(f"{feature.name} has changed since it was checked")
             review = _check_again(space)
         space.update(lambda feature: reviews.opened(feature, review.tree))
+        refresh_check_ahead(space)
         return current_request(space)
 
 
@@ -146,6 +149,7 @@ def _request(space: Workspace, review: Review, *, running: bool) -> ReviewReques
     clashes = clashes_of(space, review)
     seen = review.since
     since = seen and on_present_base(git, seen, reviews.base_of(feature, seen), review.base)
+    talk = discussion(space, review.base, review.tree)
     return ReviewRequest(
         name=feature.key,
         address=feature.name,
@@ -156,7 +160,7 @@ def _request(space: Workspace, review: Review, *, running: bool) -> ReviewReques
         base_commit=review.base,
         tree=review.tree,
         message=review.message,
-        checks_passed=review.passed,
+        checks_passed=has_passed(talk.check_status, review) if talk.check_status else None,
         checks_summary=review.summary,
         checks_command=review.checks.validation if review.checks else "",
         checks_running=running,
@@ -187,5 +191,5 @@ def _request(space: Workspace, review: Review, *, running: bool) -> ReviewReques
         last_review_answered=review.since == feature.seen_tree != "",
         approved=feature.approval is not None and not running,
         land=landing_verb(feature),
-        discussion=discussion(space, review.base, review.tree),
+        discussion=talk,
     )

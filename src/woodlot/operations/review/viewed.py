@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from woodlot.model.digest import digest
 from woodlot.model.feature import Feature
-from woodlot.operations.checks.memory import digest
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace

@@ -1,5 +1,6 @@
 """The supervisor: observe, decide, act. It keeps nothing that matters in memory, so it may be killed."""
 
+import os
 import subprocess
 import time
 from collections import Counter
@@ -39,6 +40,7 @@ from woodlot.system import clock, environment, locks, logs, programs
 _PASS_INTERVAL = 0.5
 _LINGER = 10  # seconds of idleness before it exits
 _RECOVERED = 60  # seconds that the hosts' watcher must last, as it does not end while it is sound
+_AT_ONCE = max(2, (os.cpu_count() or 1) // 2)  # checkpoints, and checks ahead
 _JOB_RETRY = 5  # seconds before a job that failed is started again
 _LONG_JOBS = (Action.DELIVER, Action.SIDE_CHECK, Action.OPINION, Action.WATCH_HOSTS)  # may take minutes
 
@@ -252,7 +254,7 @@ class Supervisor:
         """Slow work gets a process of its own, so that it never holds up a pass."""
         running = sum(job.process.poll() is None for (_, kind), job in self.jobs.items() if kind is action)
         only_ahead = action is Action.SIDE_CHECK and SideCheck.BASELINE not in feature.side_checks
-        if (action is Action.CHECKPOINT or only_ahead) and running >= 2:
+        if (action is Action.CHECKPOINT or only_ahead) and running >= _AT_ONCE:
             return  # fifty agents that started together would otherwise be saved, or checked, together
         self._run_job(_job_key(feature, action), feature.id)
 

@@ -4,80 +4,89 @@ import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from enum import IntEnum
+from contextlib import ExitStack, contextmanager, nullcontext
 from itertools import count
 from pathlib import Path
 
+from woodlot.model.text import listed
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.system import locks, processes
 
-AHEAD = "checking ahead"  # the purpose of a lock that anyone else may have
-
-
-class _Rank(IntEnum):
-    PERSON = 0
-    AGENT = 1
-    AHEAD = 2
+_AHEAD = "the check ahead of "  # then a feature's name. A person's check may take such a slot
+_PERSON_WAITING = "waiting-0"  # a folder of locks, one for each check that a person is waiting for
 
 
 @contextmanager
 def check_slot(space: Workspace) -> Iterator[None]:
+    """Wait for a free slot, and hold it."""
     if space.ahead:  # it has one already, for its whole run
         yield
         return
-    fleet = space.fleet
-    rank = _Rank.PERSON if fleet.caller.actor.kind == "person" else _Rank.AGENT
-    with ExitStack() as turn:
-        if not _take_one(space, rank, turn):
-            fleet.report.step("Queued behind other checks (max_parallel_checks)")
-            with fleet.queued(), _waiting(fleet, rank):
-                while not _take_one(space, rank, turn):
+    fleet, purpose = space.fleet, f"the check of {space.feature.name}"
+    for_person = fleet.caller.actor.kind == "person"
+    with ExitStack() as slot:
+        if not _take_slot(space, slot, purpose, for_person=for_person):
+            busy = listed(holder.purpose for holder in _holders(space))
+            fleet.report.step(f"Queued behind {busy or 'other checks'} (max_parallel_checks)")
+            with fleet.queued(), _person_waiting(fleet) if for_person else nullcontext():
+                while not _take_slot(space, slot, purpose, for_person=for_person):
+                    if for_person:
+                        _stop_one_check_ahead(space)
                     time.sleep(0.1)
         yield
 
 
-def take_idle_slot(space: Workspace, turn: ExitStack) -> bool:
-    """For a check ahead, if nobody else is waiting."""
-    return _take_one(space, _Rank.AHEAD, turn)
+def take_slot_for_check_ahead(space: Workspace, slot: ExitStack) -> bool:
+    """Take a slot if one is free, until `slot` is closed. Returns whether it did."""
+    return _take_slot(space, slot, _AHEAD + space.feature.name, for_person=False)
 
 
-def end_check_ahead(lock: Path) -> bool:
-    """If that is what holds this lock. Returns whether it did."""
-    holder = locks.holder(lock)
-    if holder is None or holder.purpose != AHEAD:
-        return False
-    processes.end([holder.process], grace=30)
-    return True
+def stop_own_check_ahead(space: Workspace) -> None:
+    """Stop the feature's check ahead, whose request is about to be replaced."""
+    own = [holder for holder in _holders(space) if holder.purpose == _AHEAD + space.feature.name]
+    processes.end([holder.process for holder in own], grace=30)
+
+
+def _stop_one_check_ahead(space: Workspace) -> None:
+    """The supervisor starts it again later."""
+    ahead = [holder for holder in _holders(space) if holder.purpose.startswith(_AHEAD)]
+    if ahead:
+        youngest = max(ahead, key=lambda holder: holder.since)
+        space.fleet.report.step(f"Putting off {youngest.purpose}")
+        processes.end([youngest.process], grace=30)
 
 
 def _slots(space: Workspace) -> list[Path]:
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    return [
-        space.fleet.home.lock(f"check-{slot}") for slot in range(space.config.max_parallel_checks or cores)
-    ]
+    slots = space.config.max_parallel_checks or cores
+    return [space.fleet.home.lock(f"check-{number}") for number in range(slots)]
 
 
-def _take_one(space: Workspace, rank: _Rank, turn: ExitStack) -> bool:
-    if _outranked(space.fleet, rank):
+def _holders(space: Workspace) -> list[locks.Note]:
+    return [holder for holder in map(locks.holder, _slots(space)) if holder]
+
+
+def _take_slot(space: Workspace, slot: ExitStack, purpose: str, *, for_person: bool) -> bool:
+    if not for_person and _is_a_person_waiting(space.fleet):
         return False
-    for slot in (slots := _slots(space)):
+    for lock in _slots(space):
         with ExitStack() as attempt:
-            if attempt.enter_context(locks.try_lock(slot, AHEAD if rank is _Rank.AHEAD else "checking")):
-                turn.push(attempt.pop_all())
+            if attempt.enter_context(locks.try_lock(lock, purpose)):
+                slot.push(attempt.pop_all())
                 return True
-    return rank is _Rank.PERSON and any(map(end_check_ahead, slots)) and _take_one(space, rank, turn)
+    return False
 
 
 @contextmanager
-def _waiting(fleet: Fleet, rank: _Rank) -> Iterator[None]:
-    with ExitStack() as held:
-        marks = (fleet.home.lock(f"waiting-{rank}/{number}") for number in count())
-        next(mark for mark in marks if held.enter_context(locks.try_lock(mark, "waiting")))
-        yield
+def _person_waiting(fleet: Fleet) -> Iterator[None]:
+    for number in count():
+        with locks.try_lock(fleet.home.lock(f"{_PERSON_WAITING}/{number}"), "waiting") as held:
+            if held:
+                yield
+                return
 
 
-def _outranked(fleet: Fleet, rank: _Rank) -> bool:
-    folders = (fleet.home.lock(f"waiting-{higher}/0").parent for higher in range(rank))
-    return any(locks.holder(mark) for folder in folders for mark in folder.glob("*.lock"))
+def _is_a_person_waiting(fleet: Fleet) -> bool:
+    folder = fleet.home.lock(f"{_PERSON_WAITING}/0").parent
+    return any(locks.holder(lock) for lock in folder.glob("*.lock"))

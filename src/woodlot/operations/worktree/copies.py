@@ -48,11 +48,11 @@ def copy_into(space: Workspace, site: Site) -> list[str]:
     names = _ignored(space.repository.git.at(main), [*matching, *personal])
     # A file such as CLAUDE.local.md is personal by its name, even if git does not ignore it.
     names += [name for name in personal if len(Path(name).suffixes) > 1]
-    environments = {_python_environment(main, name) for name in names} - {""}
+    environments = {_installed_packages(main, name) for name in names} - {""}
     copied = [
         name
         for name in names
-        if not _python_environment(main, name) and not os.path.lexists(site.folder / name)
+        if not _installed_packages(main, name) and not os.path.lexists(site.folder / name)
     ]
     leading_back = [name for name in dict.fromkeys(copied) if _copy(main, name, site)]
     _complete_git_folders(site.folder, copied)
@@ -64,8 +64,8 @@ def copy_into(space: Workspace, site: Site) -> list[str]:
         )
     if environments:
         warnings.append(
-            f"{listed(sorted(environments))} was not copied: its programs would run the main checkout's code."
-            " Have setup_script make one"
+            f"{listed(sorted(environments))} was not copied: tests would use the main checkout's packages."
+            " Have setup_script install them"
         )
     if leading_back:
         warnings.append(f"Copied from the main checkout, and still naming its path: {listed(leading_back)}")
@@ -128,7 +128,7 @@ def ignored_to_copy(space: Workspace) -> list[str]:
     """What `copy_into` would take from .worktreeinclude."""
     main = space.repository.root
     names = [] if space.repository.bare else _ignored(space.repository.git.at(main), included(space))
-    return [name for name in names if not _python_environment(main, name)]
+    return [name for name in names if not _installed_packages(main, name)]
 
 
 def _ignored(main: Git, names: list[str]) -> list[str]:
@@ -139,8 +139,11 @@ def _ignored(main: Git, names: list[str]) -> list[str]:
     return [name.removeprefix("./") for name in found]
 
 
-def _python_environment(main: Path, name: str) -> str:
-    """The virtual environment that has this path. One cannot be moved, as its own path is written all through it."""
+def _installed_packages(main: Path, name: str) -> str:
+    """Return the node_modules or the virtual environment that has this path, if one does."""
+    parts = Path(name).parts
+    if "node_modules" in parts:
+        return str(Path(*parts[: parts.index("node_modules") + 1]))
     folders = [*reversed(Path(name).parents[:-1]), Path(name)][:3]
     return next(
         (str(at) for at in folders if any(os.path.exists(main / at / mark) for mark in _ENVIRONMENT_MARKS)),
@@ -152,11 +155,8 @@ def _copy(main: Path, name: str, site: Site) -> bool:
     """Returns whether the copy mentions the main checkout."""
     source, copy = main / name, site.folder / name
     copy.parent.mkdir(parents=True, exist_ok=True)
-    if (
-        source.is_symlink()
-        and (target := source.resolve()).is_relative_to(main)
-        and _is_part_of_a_package(source)
-    ):
+    target = source.resolve()
+    if source.is_symlink() and source.is_dir() and target.is_relative_to(main):
         copy.symlink_to(os.path.relpath(site.folder / target.relative_to(main), copy.parent))
         return False
     # Any other link to a file is copied as the file, so that an edit cannot reach the original.
@@ -168,8 +168,3 @@ def _copy(main: Path, name: str, site: Site) -> bool:
         copy.chmod(copy.stat().st_mode | 0o200)
         copy.write_bytes(_COMPOSE_PROJECT.sub(rb"\g<1>" + site.compose_project.encode(), text))
     return os.fsencode(f"{main}/") in text and b"\0" not in text
-
-
-def _is_part_of_a_package(link: Path) -> bool:
-    """Its target must stay where it is, beside the files that it loads."""
-    return link.is_dir() or "node_modules" in link.parts

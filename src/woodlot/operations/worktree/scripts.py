@@ -38,8 +38,6 @@ class ScriptFailed(Objection):
             )
         super().__init__(f"{what} {how}", output=outcome.tail(), hint=hint)
         self.outcome = outcome
-        # A run that timed out, could not start or was killed says nothing of the tree.
-        self.cut_short = outcome.code is None or outcome.code == _NOT_FOUND or outcome.code < 0
 
 
 def run(

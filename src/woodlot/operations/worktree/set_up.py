@@ -8,6 +8,8 @@ from woodlot.operations.worktree.scripts import run_if_present
 from woodlot.operations.worktree.submodules import initialize_submodules
 from woodlot.system import shared_hooks
 
+_PACKAGE_FOLDERS = ("node_modules", "*/node_modules", ".venv", "*/.venv", "venv")
+
 
 def needs_setting_up(space: Workspace) -> bool:
     has_submodules = (space.feature.worktree / ".gitmodules").exists()
@@ -30,3 +32,15 @@ def set_up(space: Workspace, site: Site, script: str, *, fresh: bool = True) -> 
             with check_slot(space):
                 run_if_present(space, "set-up", script, site=site, lingers=True)
     return warnings
+
+
+def borrowed_packages(space: Workspace, site: Site) -> str:
+    """Say which package folder of a checkout is a link into the main one, if any is."""
+    checkout = site.folder.resolve()
+    for pattern in _PACKAGE_FOLDERS:
+        for folder in checkout.glob(pattern):
+            real = folder.resolve()
+            if real.is_relative_to(space.repository.root) and not real.is_relative_to(checkout):
+                name = folder.relative_to(checkout)
+                return f"{name} is a link to {real}, so tests would use the main checkout's packages"
+    return ""

@@ -33,9 +33,10 @@ export function showWarnings(result) {
  * @param {string} route
  * @param {(name: string) => string} question
  * @param {string} yes
+ * @param {object} [flags]
  */
-const asking = (route, question, yes) => async (/** @type {string} */ name) =>
-  (await confirm(question(name), yes)) && act(route, { name });
+const asking = (route, question, yes, flags) => async (/** @type {string} */ name) =>
+  (await confirm(question(name), yes)) && act(route, { name, ...flags });
 
 /** @param {string} name */
 const message = (name) =>
@@ -64,6 +65,18 @@ const ACTIONS = [
   ["review", "Review", "r", (name) => go(address("review", { name }))],
   ["merge", "Merge", "l", asking("merge", (name) => `Merge ${name}?`, "Merge")],
   ["pr", "Pull request", "p", asking("pr", (name) => `Push ${name} and open a pull request?`, "Push")],
+  [
+    "merge-anyway",
+    "Merge anyway",
+    "",
+    asking("merge", (name) => `Merge ${name}, even if its check fails or is flaky?`, "Merge", { anyway: true }),
+  ],
+  [
+    "pr-anyway",
+    "Push anyway",
+    "",
+    asking("pr", (name) => `Push ${name}, even if its check fails or is flaky?`, "Push", { anyway: true }),
+  ],
   ["advance", "Advance", "f", (name) => act("advance", { name })],
   ["resume", "Resume", "R", (name) => act("resume", { name })],
   ["clean", "Clean up", "C", (name) => act("clean", { name })],

@@ -8,7 +8,17 @@ import { questionCard, settle } from "./question.js";
 
 /** @import { Feature, News, Row, View } from "./types.js" */
 
-const WHEN_WAITING = ["review", "merge", "advance", "resume", "clean", "restore", "compare"];
+const WHEN_WAITING = [
+  "review",
+  "merge",
+  "merge-anyway",
+  "pr-anyway",
+  "advance",
+  "resume",
+  "clean",
+  "restore",
+  "compare",
+];
 const OTHERWISE = ["resume", "clean", "restore"];
 const LONGEST_QUESTION = 600; // characters; a longer one is read on its own page
 const TONES = {
@@ -199,7 +209,7 @@ function card(row, progress, withRepository) {
         "title",
         link,
         statePill(row),
-        row.checksPassed === false && h("span", "pill bad", "checks failed"),
+        row.checksPassed === false && h("span", "pill bad", row.checksState),
         h("span", "muted when", where.filter(Boolean).join(" · ")),
       ),
       row.summary && h("p", "summary", row.summary),

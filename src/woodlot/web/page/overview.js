@@ -6,6 +6,14 @@ import { ago, button, h, outward } from "./dom.js";
 /** @import { Discussion, Request } from "./types.js" */
 
 const LONG = 8; // lines
+/** @type {Record<string, string>} */
+const TONES = {
+  "checks passed": "good",
+  "checks passed at ready": "good",
+  "checks running": "busy",
+  "checks failed": "bad",
+  "checks flaky": "bad",
+};
 
 /**
  * @param {Request} request
@@ -27,7 +35,7 @@ export function overview(request, talk, message, actions) {
   const parts = {
     Task: prose(request.task),
     Agent: prose(talk.agentSaid),
-    Checks: checks(request, actions.log),
+    Checks: checks(request, talk, actions.log),
     "Look at":
       notes.length > 0 &&
       h(
@@ -69,19 +77,24 @@ function prose(text) {
 
 /**
  * @param {Request} request
+ * @param {Discussion} talk
  * @param {() => unknown} showLog
  */
-function checks(request, showLog) {
-  const { checksPassed: passed, checksCommand: command, checksAt: at } = request;
+function checks(request, { checkStatus }, showLog) {
+  const { checksCommand: command, checksAt: at } = request;
+  const tone = TONES[checkStatus?.state ?? ""];
+  const freshOutput = checkStatus?.mergeCheck?.output;
   return [
     h(
       "p",
       "",
-      h("strong", passed ? "good" : passed === false ? "bad" : "warning", request.checksSummary),
+      h("strong", tone === "good" || tone === "bad" ? tone : "warning", request.checksSummary),
       " ",
       command && button("Log", showLog, "quiet inline"),
     ),
     command && h("p", "muted", h("code", "", command.split("\n")[0]), at && `, ${ago(at)} in ${request.checksWhere}`),
+    ...(checkStatus?.lines ?? []).map((line) => h("p", line.tone, line.text)),
+    freshOutput && h("pre", "wrapped", freshOutput),
     request.objection && h("p", "bad", `It cannot be approved as it is: ${request.objection}`),
     request.checksOutput && h("pre", "wrapped", request.checksOutput),
     request.baselineFailure &&
@@ -94,9 +107,8 @@ function checks(request, showLog) {
   ];
 }
 
-/** @param {Request} request */
-export function checksPill({ checksRunning, checksPassed, objection }) {
-  if (checksRunning) return h("span", "pill busy", "checks running");
-  if (objection || checksPassed === false) return h("span", "pill bad", "checks failed");
-  return checksPassed ? h("span", "pill good", "checks passed") : h("span", "pill warning", "not checked");
+/** @param {Discussion} talk */
+export function checksPill({ checkStatus }) {
+  const state = checkStatus?.state ?? "not checked";
+  return h("span", `pill ${TONES[state] ?? "warning"}`, state);
 }

@@ -104,7 +104,7 @@ export class Reading {
     fill(
       this.head,
       title,
-      checksPill(request),
+      checksPill(talk),
       request.approved && h("span", "pill good", "approved"),
       h("span", "muted", `${counted(request.files.length, "file")} `, size(request.files)),
     );

@@ -22,6 +22,7 @@ export interface Row {
   reason: string;
   summary: string;
   checksPassed: boolean | null;
+  checksState: string | null;
   question: Question | null;
   verbs: string[];
   waitingSince: string;
@@ -92,12 +93,19 @@ export interface Comment extends Place {
   reply: string;
 }
 
+export interface CheckStatus {
+  state: string;
+  mergeCheck: { output: string } | null;
+  lines: { text: string; tone: string }[];
+}
+
 export interface Discussion {
   agentSaid: string;
   comments: Comment[];
   opinion: { agent: string; summary: string } | null;
   viewed: string[];
   devUrl: string | null;
+  checkStatus: CheckStatus | null;
 }
 
 export interface Request extends Discussion {

@@ -12,23 +12,28 @@ from woodlot.operations.repository.stacks import open_parent
 from woodlot.system.programs import Killed
 
 
-class Car:
+class Entry:
     def __init__(self, space: Workspace, target: str, actor: Actor, *, ours: bool = True) -> None:
-        self.space, self.target, self.actor = space, target, actor
+        self.space = space
+        self.target = target
+        self.actor = actor  # who asked for the merge
         self.ours = ours  # if not, another command is waiting with it, and deals with whatever goes wrong
         self.approved = ""  # its commit
-        self.failed_once = False
-        self.failed_on: str | None = None  # the tip that it failed on, if nothing showed that to be sound
+        self.was_merged = False  # before this command
         self.problem: Problem | None = None
         self.warnings: tuple[str, ...] = ()
+
+    @property
+    def is_pending(self) -> bool:
+        return self.problem is None and not self.space.feature.merged_at
 
     @property
     def retry_command(self) -> str:
         return landing_command("merge", self.space.feature, self.target)
 
     @contextmanager
-    def answering_for_itself(self) -> Iterator[None]:
-        """What is said or goes wrong in here is about this feature alone."""
+    def catching_problems(self) -> Iterator[None]:
+        """Keep any problem or warning as this feature's own, so that the others can go on."""
         try:
             yield
         except Killed:

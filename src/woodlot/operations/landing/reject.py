@@ -1,4 +1,4 @@
-"""Returning a feature that could not land to its agent."""
+"""Returning a feature that cannot land to its agent."""
 
 from woodlot.model import prompts
 from woodlot.model.names import command
@@ -9,8 +9,8 @@ from woodlot.operations.review.frozen import review_of
 from woodlot.operations.review.revise import send_back
 
 
-def turn_back(space: Workspace, failure: Objection, target: str, tip: str, *, local: bool = True) -> Problem:
-    """Returns the error for the person. `local`: the target is not the remote's."""
+def reject(space: Workspace, failure: Objection, target: str, tip: str, *, local: bool = True) -> Problem:
+    """Send the feature back, and return the error for the person. `local`: the target is not the remote's."""
     name = space.feature.name
     behind = tip != review_of(space.feature).base
     advice = f"Run `woodlot update` to bring {target} in, then fix what it shows." if behind else ""

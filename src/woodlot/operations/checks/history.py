@@ -1,0 +1,105 @@
+"""The earlier runs of a check: whether it has ever failed on these files, and whether a result can be reused."""
+
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+
+from woodlot.model.digest import digest
+from woodlot.model.feature import Checks, FailedRun
+from woodlot.model.problem import Objection
+from woodlot.model.text import age, printable
+from woodlot.operations.checks.inputs import inputs_digest
+from woodlot.operations.checks.validation import Verdict
+from woodlot.operations.core.workspace import Workspace
+from woodlot.store.check_results import CheckResults, SavedResult
+from woodlot.system import locks
+
+
+class History:
+    """The runs of one pair of commands on one tree."""
+
+    def __init__(self, space: Workspace, tree: str, checks: Checks) -> None:
+        self._space = space
+        self._checks = checks
+        self._results = CheckResults(space.fleet.home, space.repository.git_dir)
+        # Nothing else is in this key, so that no other message, place or variable makes a failure go away.
+        self._failure_key = digest(tree, checks.setup, checks.validation)
+
+    def last_failure(self) -> FailedRun | None:
+        return self._results.last_failure(self._failure_key)
+
+    def add_failure(self, failure: FailedRun) -> None:
+        self._results.put_failure(self._failure_key, failure)
+
+    def add(self, verdict: Verdict) -> Verdict:
+        """Record a run that has just ended. Returns its verdict with any earlier failure on the same files."""
+        earlier = self.last_failure()
+        if verdict.passed is False:
+            known_tests = earlier.tests if earlier else ()
+            tests = tuple(dict.fromkeys([*known_tests, *verdict.failed_tests]))
+            self.add_failure(FailedRun(verdict.at, verdict.where, tests))
+        return verdict._replace(earlier_failure=earlier)
+
+    def key(self, *subject: str) -> str:
+        """Return the key of a result. `subject` is what else it is a fact about, such as a commit and a target."""
+        return digest(self._failure_key, self._inputs, subject)
+
+    @cached_property
+    def _inputs(self) -> str:
+        return inputs_digest(self._space, self._checks)
+
+    def save(self, key: str, verdict: Verdict) -> None:
+        failure = verdict.failure
+        result = SavedResult(
+            key,
+            verdict.passed,
+            verdict.summary,
+            verdict.at,
+            verdict.where,
+            self._space.feature.name,
+            message=printable(failure.message) if failure else "",
+            output=printable(failure.output) if failure else "",
+            lacks_script=verdict.lacks_script,
+        )
+        self._results.put(result)
+
+    def saved(self, key: str, since: float = 0) -> SavedResult | None:
+        """Return the result under that key, unless it is from before `since`, or a pass from before a failure."""
+        result = self._results.get(key)
+        if result is None or result.at < max(since, self._space.fleet.results_since):
+            return None
+        failure = self.last_failure()
+        if result.passed and failure and failure.at > result.at:
+            return None
+        return result
+
+    def reuse(self, what: str, result: SavedResult) -> Verdict:
+        ago = age(time.time() - result.at)
+        self._space.fleet.report.step(
+            f"Not running {what} again: {result.summary}, {ago} ago in {result.where}"
+        )
+        return Verdict(
+            result.passed,
+            result.summary,
+            failure=None if result.passed else Objection(result.message, output=result.output),
+            lacks_script=result.lacks_script,
+            at=result.at,
+            where=result.where,
+            earlier_failure=self.last_failure(),
+        )
+
+    @contextmanager
+    def turn(self, key: str) -> Iterator[None]:
+        """Wait for any run of the very same check that has begun, since it ends sooner than a new one would."""
+        space, lock = self._space, self._results.lock(key)
+        with ExitStack() as held:
+            is_free = held.enter_context(locks.try_lock(lock, space.feature.name))
+            # A check ahead holds a check slot, which the other run may be waiting for.
+            if not is_free and not space.ahead:
+                other = locks.holder(lock)
+                began = f", begun {age(time.time() - other.since)} ago for {other.purpose}" if other else ""
+                space.fleet.report.step(f"Waiting for the same check{began}; see {space.files.log}")
+                with space.fleet.queued():
+                    held.enter_context(locks.lock(lock, space.feature.name))
+            yield

@@ -1,0 +1,103 @@
+"""All that woodlot can see of what a check depends on, besides the commit that it runs on."""
+
+import os
+import re
+import stat
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+import msgspec
+
+from woodlot.model.digest import digest
+from woodlot.model.feature import Checks
+from woodlot.model.named_paths import outside_paths
+from woodlot.operations.checks.scratch import place_for
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.worktree.copies import INCLUDE_FILE, included
+from woodlot.operations.worktree.git_hooks import git_hook
+from woodlot.operations.worktree.scripts import in_main_checkout
+from woodlot.operations.worktree.variables import feature_environment
+from woodlot.operations.worktree.walls import confinement
+from woodlot.system import environment, folders, tracked_files
+
+_LARGEST_FOLDER = 5000  # files
+# Variables that tell one terminal or login from another, and mean nothing to a check.
+_SESSION_VARIABLE = re.compile(
+    r"_|(OLD)?PWD|SHLVL|COLUMNS|LINES|DISPLAY|TMPDIR|COLORTERM|COLORFGBG|WINDOWID|GPG_TTY|STY|SECURITYSESSIONID"
+    r"|(TERM|ITERM|GNOME_TERMINAL|XDG_SESSION|DBUS_SESSION|SSH|TMUX|KITTY|VSCODE|WEZTERM|ALACRITTY|KONSOLE|GHOSTTY"
+    r"|ZELLIJ|STARSHIP|DIRENV|ATUIN|WT)(_\w*)?"
+)
+
+
+def settings_digest(space: Workspace) -> str:
+    """Digest the settings and variables that a feature's checks run with."""
+    variables = {
+        name: value
+        for name, value in space.launch_environment.items()
+        if not _SESSION_VARIABLE.fullmatch(name)
+    }
+    confined = confinement(space.fleet, space.config, space.feature.agent)
+    return digest(msgspec.to_builtins(space.config), variables, confined)
+
+
+def inputs_digest(space: Workspace, checks: Checks) -> str:
+    """Digest the settings, the programs on PATH, git's tags, and the files outside the commit that a check reads."""
+    return digest(
+        settings_digest(space),
+        _programs(space),
+        {str(path): _stamp_of_all(path) for path in outside_files(space, checks)},
+        space.repository.git.text("for-each-ref", "refs/tags"),
+        tracked_files.conversions(space.repository),
+    )
+
+
+def outside_files(space: Workspace, checks: Checks) -> list[Path]:
+    """Return the files that woodlot takes from the main checkout for a check, and those that its commands name."""
+    root = space.repository.root
+    paths = [root / name for name in (".envrc", INCLUDE_FILE, *included(space))]
+    if space.config.env_file:
+        paths.append(root / environment.expanded(space.config.env_file, space.launch_environment))
+    if hook := git_hook(space, "post-checkout"):
+        paths.append(hook)
+    return paths + _named_files(space, checks)
+
+
+def _named_files(space: Workspace, checks: Checks) -> list[Path]:
+    env = feature_environment(space, in_main_checkout(space))
+    del env["PWD"], env["WORKTREE_PATH"]  # they lead into the checkout, whose files the commit covers
+    commands = "\n".join([checks.setup, checks.validation, *space.config.check_runner])
+    checkout = place_for(space, "checkout")
+    return [Path(os.path.normpath(checkout / path)) for path in outside_paths(commands, env)]
+
+
+def _programs(space: Workspace) -> list[tuple[str, object]]:
+    env = feature_environment(space, in_main_checkout(space))
+    found = []
+    for folder in os.get_exec_path(env):
+        if not os.path.isabs(folder) or Path(folder) == space.fleet.home.bin:
+            continue
+        with suppress(OSError):  # PATH often names folders that do not exist
+            for name in sorted(os.listdir(folder)):
+                found.append((f"{folder}/{name}", _stamp(f"{folder}/{name}")))
+    return found
+
+
+def _stamp_of_all(path: Path) -> object:
+    """Return a value that changes when the file does, or any file in the folder."""
+    if not os.path.isdir(path):
+        return _stamp(str(path))
+    inside = [name for name, _ in islice(folders.files_in(path.resolve()), _LARGEST_FOLDER + 1)]
+    if len(inside) > _LARGEST_FOLDER:
+        return os.urandom(8).hex()  # too large to look through, so it always counts as changed
+    return {name: _stamp(name) for name in inside}
+
+
+def _stamp(path: str) -> object:
+    try:
+        found = os.stat(path)
+    except OSError:
+        return None
+    if not stat.S_ISREG(found.st_mode):
+        return stat.S_IFMT(found.st_mode)
+    return found.st_ino, found.st_size, found.st_ctime_ns

@@ -1,0 +1,133 @@
+"""The one rule for landing: the commit has passed in a fresh checkout, or a person has said --anyway."""
+
+from typing import NamedTuple
+
+from woodlot.model.check_status import flaky_summary
+from woodlot.model.feature import NO_COMMAND, FailedRun
+from woodlot.model.landing_hints import landing_command
+from woodlot.model.names import command
+from woodlot.model.problem import CheckFailed, Objection, Problem, RunnerFailed
+from woodlot.operations.checks.validation import runner_failed
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.landing.merge_check import (
+    Candidate,
+    Diagnosis,
+    check,
+    diagnose,
+    explanation,
+    record,
+    required_checks,
+)
+from woodlot.operations.review.frozen import review_of
+from woodlot.store.settings import CONFIG_FILE
+
+
+class Permit(NamedTuple):
+    """On what grounds a commit may land."""
+
+    summary: str  # it names no command, as it may be published
+    waived: bool = False
+    flaky: bool = False
+
+
+def require_pass(
+    space: Workspace, candidate: Candidate, verb: str, *, anyway: bool, target_passes: bool = False
+) -> Permit:
+    """Raises Objection if the change is at fault, and a plain CheckFailed if it keeps its approval.
+
+    `verb` is the command that is landing it.
+    """
+    retry = landing_command(verb, space.feature, candidate.target)
+    if not required_checks(space):
+        return _without_a_command(space, retry, anyway)
+    if anyway or _was_waived_at_ready(space, candidate):
+        return _let_through(space, candidate, anyway)
+    refuse_flaky(space, retry)
+    diagnosis = diagnose(space, candidate, target_passes=target_passes)
+    if diagnosis.verdict.passed and not diagnosis.verdict.flaky:
+        return Permit(diagnosis.verdict.summary)
+    record(space, candidate, diagnosis)
+    raise _refusal(space, candidate, diagnosis, retry)
+
+
+def refuse_flaky(space: Workspace, retry: str) -> None:
+    """No run can change this answer, so none is made. `retry` is the command that was landing it."""
+    if failed := review_of(space.feature).flaky:
+        raise _flaky(space, failed, retry)
+
+
+def _without_a_command(space: Workspace, retry: str, anyway: bool) -> Permit:
+    if review_of(space.feature).had_no_command or space.config.validation_command == "":
+        return Permit(NO_COMMAND)
+    if anyway:
+        return Permit("not checked, by --anyway", waived=True)
+    raise CheckFailed(
+        f"{space.feature.name} was reviewed under a validation command that can no longer be found",
+        hint=f"put {CONFIG_FILE} back, or `{retry} --anyway`",
+    )
+
+
+def _was_waived_at_ready(space: Workspace, candidate: Candidate) -> bool:
+    """Whether a person has submitted these very files with --anyway, knowing that this check did not pass."""
+    review = review_of(space.feature)
+    if space.feature.host or review.carried_over:  # a host's word excuses nothing
+        return False
+    if review.passed or not (review.waived or review.passed is False):
+        return False
+    commands = {checks.validation for checks in required_checks(space)}
+    if review.checks and commands != {review.checks.validation}:
+        return False
+    return space.repository.git.tree_of(candidate.commit) == review.tree
+
+
+def _let_through(space: Workspace, candidate: Candidate, anyway: bool) -> Permit:
+    """The check runs all the same, so that the record says what was let through."""
+    try:
+        verdict = check(space, candidate)
+    except RunnerFailed as broken:
+        if not anyway:
+            raise
+        verdict = runner_failed(broken)
+    if verdict.failure:
+        space.fleet.warn(verdict.failure.message)
+        return Permit(f"{verdict.summary}, and let through by --anyway", waived=True)
+    if failed := verdict.flaky or review_of(space.feature).flaky:
+        space.fleet.warn(f"the check of {space.feature.name} is flaky: {flaky_summary(failed)}")
+        return Permit(f"{verdict.summary}, but flaky, and let through by --anyway", waived=True, flaky=True)
+    return Permit(verdict.summary)
+
+
+def _refusal(space: Workspace, candidate: Candidate, diagnosis: Diagnosis, retry: str) -> Problem:
+    verdict, name = diagnosis.verdict, space.feature.name
+    if verdict.flaky:
+        return _flaky(space, verdict.flaky, retry)
+    assert verdict.failure is not None
+    why, output = explanation(space, candidate, diagnosis), verdict.failure.output
+    waive = f"`{retry} --anyway` lands it as it is"
+    if diagnosis.of_target:
+        hint = f"{_how_to_fix_target(space, candidate.target, retry)}; {waive}"
+    elif verdict.passed is None:
+        send_back = command("revise", name, "-m FEEDBACK")
+        hint = f"{verdict.failure.hint}\nrun `{retry}` again, or send it back with `{send_back}`; {waive}"
+    elif (
+        review_of(space.feature).passed is False
+    ):  # the person approved a failing change, so this is theirs too
+        hint = waive
+    else:
+        return Objection(why, output=output)
+    return CheckFailed(f"{why}. {name} keeps its approval", output=output, hint=hint.strip())
+
+
+def _how_to_fix_target(space: Workspace, target: str, retry: str) -> str:
+    if len(required_checks(space)) > 1:
+        submit = command("ready", space.feature.name)
+        return f"it was reviewed under another validation command; `{submit}` submits it under today's"
+    return f"fix {target}, or the commands in {CONFIG_FILE}, then run `{retry}`"
+
+
+def _flaky(space: Workspace, failed: FailedRun, retry: str) -> Problem:
+    name = space.feature.name
+    return CheckFailed(
+        f"the check of {name} is flaky: {flaky_summary(failed)}. {name} keeps its approval",
+        hint=f"`{retry} --anyway` lands it, and `{command('revise', name, '-m FEEDBACK')}` sends it back",
+    )

@@ -1,0 +1,32 @@
+"""Asking for a request's check ahead, which the supervisor then runs."""
+
+from woodlot.model.feature import Review
+from woodlot.model.standing import landing_verb
+from woodlot.model.transitions import phases
+from woodlot.model.transitions.phases import SideCheck
+from woodlot.operations.core.wake import wake_supervisor
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.repository.stacks import open_parent
+from woodlot.store.check_results import REUSED_SECONDS
+from woodlot.system import clock
+
+
+def can_check_ahead(space: Workspace, review: Review) -> bool:
+    """What a stacked feature will land as is not known until its parent has landed."""
+    return space.config.check_ahead and bool(review.passed) and not open_parent(space.fleet, space.feature)
+
+
+def refresh_check_ahead(space: Workspace) -> None:
+    """Check ahead again if a merge could not use the last result. A person is about to decide on this request."""
+    feature = space.feature
+    if not (feature.review and can_check_ahead(space, feature.review)) or _has_current_result(space):
+        return
+    space.update(lambda now: phases.want_side_check(now, SideCheck.AHEAD) if now.review else now)
+    wake_supervisor(space.fleet)
+
+
+def _has_current_result(space: Workspace) -> bool:
+    feature, last = space.feature, space.feature.merge_check
+    if last is None or clock.seconds_since(last.at) > REUSED_SECONDS:
+        return False
+    return landing_verb(feature) == "pr" or last.onto == space.repository.git.tip(feature.target)

@@ -1,0 +1,41 @@
+"""The merges that are waiting for their turn in a repository, so that the one ahead can check them with its own."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from woodlot.model.feature import Process, Record
+from woodlot.model.history import Actor
+from woodlot.store.home import Home
+from woodlot.system import files, processes
+
+
+class QueuedMerge(Record, frozen=True):
+    feature: str  # its id
+    process: Process  # the command that is waiting, and holds the feature's lock
+    actor: Actor
+    target: str
+    since: float
+
+
+class MergeQueue:
+    def __init__(self, home: Home, git_dir: Path) -> None:
+        self._folder = home.repository(git_dir) / "waiting"
+
+    def add(self, merge: QueuedMerge) -> None:
+        with suppress(OSError):  # it then lands by itself
+            files.write_atomically(self._folder / merge.feature, msgspec.json.encode(merge))
+
+    def remove(self, feature_id: str) -> None:
+        with suppress(OSError):
+            (self._folder / feature_id).unlink()
+
+    def waiting(self) -> list[QueuedMerge]:
+        """Return those whose command is still running, in order of arrival."""
+        found = []
+        for file in self._folder.glob("[!.]*"):
+            with suppress(OSError, ValueError):
+                found.append(msgspec.json.decode(file.read_bytes(), type=QueuedMerge))
+        alive = [merge for merge in found if processes.alive(merge.process)]
+        return sorted(alive, key=lambda merge: merge.since)

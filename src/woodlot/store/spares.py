@@ -1,0 +1,72 @@
+"""The notes that say where a repository's spare checkouts are."""
+
+from pathlib import Path
+
+import msgspec
+
+from woodlot.model.feature import Record
+from woodlot.store.home import Home
+from woodlot.system import files, folders, locks
+
+FOLDER_PREFIX = "woodlot-shelf-"  # in the name of each spare's folder
+
+
+class Spare(Record, frozen=True):
+    """A commit's tracked files, and an index of them. git does not know of it until it is taken."""
+
+    place: str
+    whole: bool = False  # if not, the note only says what there is to delete
+    commit: str = ""
+    conversions: str = ""  # a digest of the settings by which git wrote its files
+
+    @property
+    def files(self) -> Path:
+        return Path(self.place, "files")
+
+    @property
+    def index(self) -> Path:
+        return Path(self.place, "index")
+
+
+class SpareSlot:
+    """The place for one spare. Whoever makes, takes or deletes it holds `lock`."""
+
+    def __init__(self, folder: Path, name: str) -> None:
+        self.name = name
+        self.lock = folder / f"{name}.lock"
+        self._note = folder / f"{name}.json"
+
+    def read(self) -> Spare | None:
+        try:
+            spare = msgspec.json.decode(self._note.read_bytes(), type=Spare)
+        except (OSError, ValueError):
+            return None
+        # The folder that a note names gets deleted, so a damaged note must not name any other.
+        return spare if FOLDER_PREFIX in Path(spare.place).name else None
+
+    def write(self, spare: Spare) -> None:
+        files.write_atomically(self._note, msgspec.json.encode(spare))
+
+    def clear(self) -> bool:
+        """Delete the spare, and return whether there was one."""
+        spare = self.read()
+        if spare:
+            folders.delete(Path(spare.place))
+        folders.delete(self._note)
+        return spare is not None
+
+
+def spare_slots(home: Home, git_dir: Path, count: int) -> list[SpareSlot]:
+    folder = home.repository(git_dir) / "shelves"
+    return [SpareSlot(folder, f"spare-{number}") for number in range(count)]
+
+
+def delete_spares(home: Home, git_dir: Path | None) -> int:
+    """Delete those of one repository or, with None, of all. Returns how many there were."""
+    repositories = [home.repository(git_dir)] if git_dir else home.path.glob("repos/*")
+    deleted = 0
+    for repository in repositories:
+        for lock in sorted(repository.glob("shelves/*.lock")):
+            with locks.lock(lock, "deleting"):
+                deleted += SpareSlot(lock.parent, lock.stem).clear()
+    return deleted

@@ -1,0 +1,87 @@
+"""A failure is never forgotten: what failed and then passed on the same files lands only with --anyway."""
+
+import json
+
+import pytest
+
+from support.runs import Counted
+
+# A runner's output, for a test that fails once after the file `~/will-fail` is made.
+FAILS_ONCE = """
+if test -e form.py && rm ~/will-fail 2>/dev/null; then
+  printf 'FAILED test_form.py::test_submit - boom\\n1 failed in 0.1s\\n'
+  exit 1
+fi
+"""
+
+
+@pytest.fixture
+def fail_next_run(project, world):
+    project.commit({"check.sh": FAILS_ONCE})
+    return (world.home / "will-fail").touch
+
+
+def test_a_failure_at_the_merge_that_does_not_repeat_lands_only_with_anyway(project, world, fail_next_run):
+    counted = Counted(project, also="sh check.sh")
+    login = project.approved("login", {"form.py": "v1"})
+    fail_next_run()
+    refusal = login.refuses("merge")
+    assert "flaky: test_form.py::test_submit failed in a fresh checkout" in refusal
+    assert login.show()["next"] == "woodlot merge login --anyway"
+
+    # Neither a new target nor an update makes it another change, and no run could help.
+    project.commit({"later": ""})
+    login.woodlot("update")
+    counted.runs()
+    assert "flaky" in login.refuses("merge", "--no-cache") and counted.runs() == 0
+    assert login.record["approval"] and not project.has("form.py")
+
+    [landed] = login.json("merge", "--anyway")
+    assert landed["landing"]["flaky"] and landed["landing"]["waived"]
+    assert "flaky" in world.events("login")[-1]["detail"]
+
+
+def test_a_failure_at_ready_outlasts_a_new_message_the_results_and_damage(project, world, fail_next_run):
+    Counted(project, also="sh check.sh")
+    login = project.new("login", {"form.py": "v1"})
+    fail_next_run()
+    login.refuses("ready", "-m", "First words")
+    assert "flaky" in login.said("ready", "-m", "Other words")
+    request = login.request()
+    assert request["checksPassed"] is False and request["checkStatus"]["state"] == "checks flaky"
+    assert request["checkStatus"]["flaky"]["tests"] == ["test_form.py::test_submit"]
+    assert "test_form.py::test_submit failed in the worktree of login" in login.said("review")
+
+    for file in [*world.fleet.glob("repos/*/results/*"), *world.fleet.glob("repos/*/failures/*")]:
+        file.write_text(json.dumps([]))
+    login.ok()
+    assert "flaky" in login.refuses("merge")
+
+
+def test_a_fix_is_not_flaky(project, fail_next_run):
+    Counted(project, also="sh check.sh")
+    login = project.new("login", {"form.py": "v1"})
+    fail_next_run()
+    login.refuses("ready")
+    login.write("form.py", "v2")
+    login.ok()
+    login.woodlot("merge")
+
+
+def test_a_program_that_was_missing_makes_nothing_flaky(project, world):
+    project.configure(validation_command="lint", baseline_command="")
+    login = project.new("login", {"form.py": "v1"})
+    assert "a program was not found" in login.refuses("ready")
+    world.provide("lint", "/bin/true")
+    login.ok()
+    login.woodlot("merge")
+
+
+def test_a_flaky_check_stops_a_push_too(project, github, fail_next_run):
+    Counted(project, also="sh check.sh")
+    project.git("push", "-q", "origin", "main")
+    login = project.approved("login", {"form.py": "v1"})
+    fail_next_run()
+    assert "woodlot pr login --anyway" in login.refuses("pr") and github.pulls == []
+    login.woodlot("pr", "--anyway")
+    assert "flaky" in login.record["pr"]["checked"]
