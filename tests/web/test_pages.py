@@ -310,6 +310,23 @@ def test_a_reworded_message_survives_a_reload_and_gives_way_to_one_that_was_appr
         expect(page.get_by_text("In my words")).to_have_count(0)
 
 
+def test_a_review_names_its_repository_and_a_replaced_message_and_leads_to_no_other_repository(
+    project, world, browser
+):
+    world.project("blog").in_review("post", {"post.md": "hello\n"})
+    login = project.in_review("login", {"a.py": "x = 1\n"})
+    login.woodlot("revise", "-m", "Shorter")
+    login.woodlot("ready", "-m", "Address review comments")
+    with paired_page(browser, Web(project)) as page:
+        press(page, "Review login")
+        expect(page.locator(".review .title").first).to_contain_text("in shop")
+        expect(page.locator(".overview")).to_contain_text("The files are the same as at your last review")
+        expect(page.locator(".overview")).to_contain_text("ReplacedAdd login")
+        press(page, "Approve")
+        answer_dialog(page, "Approve")
+        page.get_by_role("heading", name="Inbox").wait_for()
+
+
 def test_a_conflict_is_said_before_an_approval_and_an_update_sends_it_back(project, browser):
     login, web = project.in_review("login", {"a.py": "x = 1\n"}), Web(project)
     project.commit({"a.py": "x = 2\n"})

@@ -16,7 +16,8 @@ _COLOURS = {"good": "green", "bad": "red", "warning": "yellow"}
 
 def print_request(request: ReviewRequest) -> None:
     click.echo(styled(f"Review {request.address}{' (approved)' if request.approved else ''}", bold=True))
-    _field("Branch", styled(request.branch))
+    _field("Repo", styled(request.repo))
+    _field("Branch", styled(f"{request.branch}, into {request.target}"))
     _field("Base", styled(f"{request.base_branch} at {request.base_commit[:10]}"))
     _field("Tree", request.tree)
     _field("Request", request.request)
@@ -35,13 +36,16 @@ def print_request(request: ReviewRequest) -> None:
     merge_check = talk.check_status.merge_check if talk.check_status else None
     _section("Failing in a fresh checkout", _lines(merge_check.output if merge_check else ""))
     _section("Failing before the work began", _lines(request.baseline_failure))
-    _section("Commit message", _lines(request.message))
+    unused = "" if request.message_lands else " (not used: the branch's commits hold the whole change)"
+    _section(f"Commit message{unused}", _lines(request.message))
+    for message in request.replaced_messages:
+        _section("It replaces this message, which will no longer land", _lines(message))
     _section(
         f"Since your last review: {_totals(request.since_last_review)}",
         _file_lines(request.since_last_review, request),
     )
     _section(_totals(request.files), _file_lines(request.files, request))
-    _section("Commits already on the branch", _commit_lines(request.commits))
+    _section("Commits already on the branch", _whole_commit_lines(request.commits))
     _section("Upstream commits that the target lacks, and gains with it", _commit_lines(request.incoming))
     _section("Files that only those commits touch", [listed([path]) for path in request.history_only])
     _section("Notes", [styled(note, fg="yellow") for note in request.notes])
@@ -98,6 +102,14 @@ def _section(title: str, lines: list[str]) -> None:
 
 def _commit_lines(commits: list[Commit]) -> list[str]:
     return [styled(f"{commit.id[:10]} {commit.subject}") for commit in commits]
+
+
+def _whole_commit_lines(commits: list[Commit]) -> list[str]:
+    lines = []
+    for commit in commits:
+        lines.append(styled(f"{commit.id[:10]} {commit.subject}") + styled(f"  {commit.author}", dim=True))
+        lines += [f"    {line}" for line in _lines(commit.message.partition("\n\n")[2])]
+    return lines
 
 
 def _totals(files: list[FileChange]) -> str:

@@ -1,6 +1,7 @@
 """What a review opens on: its title, the task, the agent's words, the checks, and what deserves a second look."""
 
 from collections.abc import Iterator
+from pathlib import PurePath
 
 from rich.text import Text
 
@@ -25,7 +26,14 @@ def overview(request: ReviewRequest, talk: Discussion, message: str) -> Iterator
     if talk.opinion:
         yield Prose("Opinion", f"{talk.opinion.agent}: {talk.opinion.summary or 'still reading'}")
     yield Prose("Message", message, rows=3)
-    yield Prose("Branch", f"{request.branch} → {request.base_branch}, tree {request.tree[:10]}", "dim")
+    if not request.message_lands:
+        yield Prose("", "Not used: the branch's commits hold the whole change", "warning")
+    if request.replaced_messages:
+        yield Prose("Replaced", "\n\n".join(request.replaced_messages), "warning", rows=6)
+    if request.commits:
+        commits = [f"{commit.author}: {commit.message}" for commit in request.commits]
+        yield Prose("Commits", "\n".join(commits), rows=3)
+    yield Prose("Branch", f"{request.branch} → {request.target}, tree {request.tree[:10]}", "dim")
 
 
 def about_the_round(request: ReviewRequest, *, only_new: bool) -> list[Prose]:
@@ -46,6 +54,7 @@ def title(request: ReviewRequest, talk: Discussion) -> Text:
     state = _state(talk)
     return Text.assemble(
         (shortened(listed([request.address]), 24), "bold"),
+        f" in {shortened(listed([PurePath(request.repo).name]), 14)}",
         f"  {counted(len(request.files), 'file')} ",
         *((f"+{added} ", "green"), (f"-{deleted}  ", "red")),
         (state.upper() if state.tone == "bad" else state, _COLOURS[state.tone]),

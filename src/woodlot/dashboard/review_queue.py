@@ -21,7 +21,7 @@ from woodlot.operations.core.context import Context
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.landing.merge import merge
 from woodlot.operations.landing.pr import open_pull_request
-from woodlot.operations.queries.status import next_review
+from woodlot.operations.queries.status import next_review, overview
 from woodlot.operations.review.request import ReviewRequest, open_review
 
 Outcome = str | Problem
@@ -55,13 +55,17 @@ async def review_each(
         if verdict.land:
             how = open_pull_request if verdict.land == "pr" else merge
             landings.append(asyncio.ensure_future(land(screen.feature, how)))
-        found = await attempt(app, context, partial(_next, besides=shown)) if then_others else None
+        look_for_next = partial(_next, after=screen.feature, besides=shown)
+        found = await attempt(app, context, look_for_next) if then_others else None
         screen = ReviewScreen(context, *found) if found else None
     await asyncio.gather(*landings)
 
 
-def _next(fleet: Fleet, besides: set[str]) -> tuple[Feature, ReviewRequest] | None:
-    feature = next_review(fleet, besides)
+def _next(fleet: Fleet, after: Feature, besides: set[str]) -> tuple[Feature, ReviewRequest] | None:
+    """The next request of the same repository. One of another, opened unasked, could be approved by mistake."""
+    features = [view.feature for view in overview(fleet, known={}) if view.feature]
+    elsewhere = {feature.id for feature in features if feature.git_dir != after.git_dir}
+    feature = next_review(fleet, besides | elsewhere)
     return (feature, open_review(fleet, feature)) if feature else None
 
 

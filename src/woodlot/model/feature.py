@@ -339,6 +339,7 @@ class Feature(Record, frozen=True, kw_only=True):
     merge_check: MergeCheck | None = None  # the last check of what that request would land as
     checking: Review | None = None  # the request that `ready` is checking, or last began to
     earlier_requests: tuple[EarlierRequest, ...] = ()  # those that were withdrawn
+    earlier_messages: tuple[str, ...] = ()  # their commit messages, since it last landed
     seen_tree: str = ""  # the last tree that a person approved or sent back
     opened_tree: str = ""  # the last that they looked at, perhaps only for a moment
     approval: Approval | None = None  # of its request

@@ -75,6 +75,7 @@ def reborn(old: Feature, base: str, now: str) -> Feature:
         merged_at="",
         cleaned_at="",
         landed_tree="",
+        earlier_messages=(),
         pr=None,
         flags=(),
         landing=None,

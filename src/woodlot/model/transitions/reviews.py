@@ -70,6 +70,8 @@ def withdraw_request(feature: Feature) -> Feature:
         else []
     )
     earlier = tuple(dict.fromkeys([*feature.earlier_requests, *gone]))
+    if review and review.message and review.message not in feature.earlier_messages:
+        feature = replace(feature, earlier_messages=(*feature.earlier_messages, review.message))
     feature = side_check_done(feature, SideCheck.AHEAD)
     return replace(feature, review=None, approval=None, merge_check=None, earlier_requests=earlier)
 

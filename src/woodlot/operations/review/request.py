@@ -15,6 +15,7 @@ from woodlot.model.transitions import reviews
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.review import rounds
 from woodlot.operations.review.ahead import refresh_check_ahead
 from woodlot.operations.review.clashes import Clashes, clashes_of
 from woodlot.operations.review.discussion import Discussion, discussion
@@ -47,11 +48,15 @@ class ReviewRequest(Result, frozen=True):
     address: str  # the shortest name that means it from any folder
     request: str  # its id, which covers the base, the tree, the commits and the message
     task: str  # what its agent was asked to do
+    repo: str  # the main checkout of its repository
+    target: str  # the branch that it lands on
     branch: str  # the feature's branch
     base_branch: str  # what the feature was started from
     base_commit: str  # the commit that the change is measured from
     tree: str  # the frozen tree
     message: str  # the commit message
+    message_lands: bool  # false if the branch's commits hold the whole change, under other messages
+    replaced_messages: list[str]  # those of earlier requests that no commit will carry
     checks_passed: bool | None  # false if a run has failed or is flaky; null if none could judge it
     checks_summary: str  # what the check said at `ready`
     checks_command: str  # the validation command that judged it
@@ -72,6 +77,7 @@ class ReviewRequest(Result, frozen=True):
     since_tree: str | None  # that tree with the base's later commits in it
     since_last_review: list[FileChange]  # the change from there, with nothing that came from the base
     last_review_answered: bool  # they approved it or sent it back; if not, they may never have read it
+    unchanged: bool  # it is the change that they last approved or sent back, submitted again
     approved: bool  # a person has approved this request
     land: str  # how it will land: merge or pr
     discussion: Discussion = field(name="*discussion")
@@ -149,17 +155,24 @@ def _request(space: Workspace, review: Review, *, running: bool) -> ReviewReques
     clashes = clashes_of(space, review)
     seen = review.since
     since = seen and on_present_base(git, seen, reviews.base_of(feature, seen), review.base)
+    since_files = diffs.file_changes(git, since, review.tree) if since else []
+    approved = feature.approval is not None and not running
+    unchanged = not approved and rounds.is_unchanged(feature, review, since_files)
     talk = discussion(space, review.base, review.tree)
     return ReviewRequest(
         name=feature.key,
         address=feature.name,
         request=request_id(review),
         task=space.files.task() or feature.description,
+        repo=feature.repo,
+        target=feature.target,
         branch=feature.branch,
         base_branch=feature.base_branch,
         base_commit=review.base,
         tree=review.tree,
         message=review.message,
+        message_lands=rounds.message_lands(space, review, commits),
+        replaced_messages=rounds.replaced_messages(space, review, commits),
         checks_passed=has_passed(talk.check_status, review) if talk.check_status else None,
         checks_summary=review.summary,
         checks_command=review.checks.validation if review.checks else "",
@@ -176,6 +189,7 @@ def _request(space: Workspace, review: Review, *, running: bool) -> ReviewReques
         incoming=incoming(space, review, feature.target) if landing_verb(feature) == "merge" else [],
         history_only=sorted(history_only),
         notes=[
+            *([rounds.UNCHANGED] if unchanged else []),
             *clashes.notes(feature.target),
             *about_its_parent(space, review),
             *about_its_host(space),
@@ -187,9 +201,10 @@ def _request(space: Workspace, review: Review, *, running: bool) -> ReviewReques
         ],
         last_reviewed_tree=review.since or None,
         since_tree=since or None,
-        since_last_review=diffs.file_changes(git, since, review.tree) if since else [],
+        since_last_review=since_files,
         last_review_answered=review.since == feature.seen_tree != "",
-        approved=feature.approval is not None and not running,
+        unchanged=unchanged,
+        approved=approved,
         land=landing_verb(feature),
         discussion=talk,
     )

@@ -50,8 +50,11 @@ export function overview(request, talk, message, actions) {
       " ",
       !request.approved &&
         button("Edit", actions.message, { class: "quiet inline", "aria-label": "Edit the commit message" }),
+      !request.messageLands && h("p", "warning", "Not used: the branch's commits hold the whole change"),
     ],
-    Branch: h("span", "muted", `${request.branch} → ${request.baseBranch}, request ${request.request.slice(0, 10)}`),
+    Replaced: prose(request.replacedMessages.join("\n\n")),
+    Commits: prose(request.commits.map((commit) => `${commit.author}: ${commit.message}`).join("\n")),
+    Branch: h("span", "muted", `${request.branch} → ${request.target}, request ${request.request.slice(0, 10)}`),
   };
   return h(
     "dl",

@@ -4,7 +4,7 @@ import { get, post } from "./api.js";
 import { Comments } from "./comments.js";
 import { attempt, show, toast } from "./dialogs.js";
 import { DiffView } from "./diff.js";
-import { address, button, counted, fill, h, keepingFocus, revealed, size } from "./dom.js";
+import { address, button, counted, fill, folderOf, h, keepingFocus, revealed, size } from "./dom.js";
 import { draft, keep } from "./drafts.js";
 import { checksPill, overview } from "./overview.js";
 
@@ -104,6 +104,7 @@ export class Reading {
     fill(
       this.head,
       title,
+      h("span", "muted", `in ${folderOf(request.repo)}`),
       checksPill(talk),
       request.approved && h("span", "pill good", "approved"),
       h("span", "muted", `${counted(request.files.length, "file")} `, size(request.files)),

@@ -236,9 +236,10 @@ class Review {
     if (await askText(title, { key: `feedback ${name}`, label, action: "Send", optional: due > 0, save })) this.goOn();
   }
 
-  /** To the review that has waited longest, if there is another. */
+  /** To the review that has waited longest in the same repository, if there is another. */
   goOn() {
-    const next = this.news?.rows.find((row) => row.state === "needs review" && row !== this.row);
+    const { repo } = this.reading.request;
+    const next = this.news?.rows.find((row) => row.state === "needs review" && row.repo === repo && row !== this.row);
     if (!this.left) go(next ? address("review", { name: next.address }) : "/");
   }
 

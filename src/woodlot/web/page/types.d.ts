@@ -113,10 +113,14 @@ export interface Request extends Discussion {
   request: string;
   task: string;
   branch: string;
+  repo: string;
+  target: string;
   baseBranch: string;
   baseCommit: string;
   tree: string;
   message: string;
+  messageLands: boolean;
+  replacedMessages: string[];
   checksPassed: boolean | null;
   checksSummary: string;
   checksCommand: string;
@@ -128,7 +132,7 @@ export interface Request extends Discussion {
   baselineFailure: string;
   files: FileChange[];
   folded: Record<string, string>;
-  commits: { subject: string }[];
+  commits: { subject: string; message: string; author: string }[];
   incoming: { subject: string }[];
   historyOnly: string[];
   notes: string[];
