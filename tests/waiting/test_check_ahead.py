@@ -57,6 +57,16 @@ def test_a_message_that_the_check_refuses_shows_in_the_review_and_does_not_land(
     assert "did not land" in login.refuses("merge")
 
 
+def test_its_pass_does_not_stand_for_a_reworded_commit(project):
+    counted = Counted(project, also="! git log --format=%s | grep WIP", check_ahead=True)
+    login = project.in_review("login", {"form.py": "v1"})
+    counted.settle()
+    assert status(login)["state"] == "checks passed"
+    project.write(".git/hooks/commit-msg", "#!/bin/sh\necho WIP >$1\n", executable=True)
+    login.ok()
+    assert "did not land" in login.refuses("merge")
+
+
 def test_its_pass_does_not_outlast_a_stricter_program_on_path(project, world):
     programs = Folder(world, world.bin)
     programs.write("lint", "#!/bin/sh\n", executable=True)

@@ -13,6 +13,7 @@ from woodlot.model.feature import Checks
 
 TREE = "tree"  # in the archive: the files
 TRACKED = "tracked"  # in the archive: the NUL-separated names of the regular ones
+HISTORY = "history.pack"  # in the archive: the commits that would land, and those that they lie on
 SET_UP, CHECK, LACKING = "set-up", "check", "lacking"  # the steps that a job can end at
 _PADDING = "\n" * 16_384  # a shell reads ahead of what it runs, and must not swallow the archive
 
@@ -34,7 +35,10 @@ _SCRIPT = r"""job() {{
   sums() {{ xargs -0 cksum <../{tracked} 2>/dev/null; }}
   end() {{ sh -c {clean_up} >/dev/null 2>&1; printf '\n{token} ended %s %s\n' "$1" "$2"; exit; }}
   sums >../sums
-  (git init && git add -Af && git -c user.name=woodlot -c user.email=woodlot commit -nm checked) >/dev/null 2>&1
+  (
+    git init --object-format={object_format} || git init
+    git index-pack --stdin <../{history} && printf '%s\n' {oldest} >.git/shallow && git reset -q {commit}
+  ) >/dev/null 2>&1
   sh -c {set_up} || end {set_up_step} $?
   sums | cmp -s - ../sums || (cd .. && tar xzof job.tgz {tree}) || exit
   [ -e {needs} ] || end {lacking_step} 0
@@ -49,6 +53,13 @@ job
 """
 
 
+class Commits(NamedTuple):
+    """The part of the history that a job gets, as in a shallow clone."""
+
+    head: str
+    oldest: list[str]  # their parents are left out
+
+
 class Ending(NamedTuple):
     step: str
     code: int
@@ -56,12 +67,24 @@ class Ending(NamedTuple):
     changed: list[str]  # the tracked files that the check rewrote
 
 
-def job_input(token: str, checks: Checks, *, clean_up: str, needs: str, variables: Mapping[str, str]) -> str:
+def job_input(
+    token: str,
+    checks: Checks,
+    commits: Commits,
+    *,
+    clean_up: str,
+    needs: str,
+    variables: Mapping[str, str],
+) -> str:
     """All that comes before the archive. `needs` is a file that the check cannot run without."""
     script = _SCRIPT.format(
         token=token,
         tree=TREE,
         tracked=TRACKED,
+        history=HISTORY,
+        commit=commits.head,
+        oldest=" ".join(commits.oldest),
+        object_format="sha1" if len(commits.head) == 40 else "sha256",
         variables=shlex.join(f"{name}={value}" for name, value in variables.items()),
         set_up=shlex.quote(checks.setup),
         needs=shlex.quote(f"./{needs}"),

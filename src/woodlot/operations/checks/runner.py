@@ -17,7 +17,7 @@ from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.submodules import initialize_submodules
 from woodlot.operations.worktree.variables import own_variables
 from woodlot.system import environment, programs, worktrees
-from woodlot.system.git import null_terminated
+from woodlot.system.git import Git, null_terminated
 from woodlot.system.scripts import Outcome, Runner, run_script
 
 # What a runner's own program finds its cluster by. Nothing else of the person's is there for it to pass on.
@@ -40,14 +40,34 @@ def try_on_runner(space: Workspace, what: str, commit: str, checks: Checks, targ
     with scratch_worktree(space, commit) as site:
         worktrees.check_out(space.repository, site.folder, whole=True)
         initialize_submodules(space, site)
-        job = space.repository.git.at(site.folder).path("job")  # it goes when the checkout does
-        _pack(site.folder, _script(space, site, token, checks, target), job)
+        git = space.repository.git.at(site.folder)
+        job = git.path("job")  # it goes when the checkout does
+        commits = _commits_to_send(space, commit)
+        script = _script(space, site, token, checks, target, commits)
+        _pack(site.folder, script, _pack_history(git, commits), job)
         outcome = _run(space, site, scripts.labelled(what, checks.validation), checks, job, token)
     where = f"a job of `{shlex.join(space.config.check_runner)}`"
     return _verdict(space, what, checks, outcome, token).ended_in(where)
 
 
-def _script(space: Workspace, site: Site, token: str, checks: Checks, target: str) -> str:
+def _commits_to_send(space: Workspace, commit: str) -> runner_job.Commits:
+    """A check may read the messages and authors of the commits that would land."""
+    git = space.repository.git
+    tip = git.tip(space.feature.target) or space.feature.base_commit
+    rows = git.text("rev-list", "--boundary", commit, f"^{tip}", "--").split()
+    boundary = [row.removeprefix("-") for row in rows if row.startswith("-")]
+    return runner_job.Commits(commit, boundary or [commit])
+
+
+def _pack_history(git: Git, commits: runner_job.Commits) -> Path:
+    revisions = "".join(f"--shallow {commit}\n" for commit in commits.oldest) + f"{commits.head}\n"
+    name = git.text("pack-objects", "--quiet", "--revs", str(git.path("history")), stdin=revisions)
+    return git.path(f"history-{name}.pack")
+
+
+def _script(
+    space: Workspace, site: Site, token: str, checks: Checks, target: str, commits: runner_job.Commits
+) -> str:
     variables = {
         name: value for name, value in own_variables(space, site).items() if name not in _OF_THIS_MACHINE
     }
@@ -55,6 +75,7 @@ def _script(space: Workspace, site: Site, token: str, checks: Checks, target: st
     return runner_job.job_input(
         token,
         Checks(set_up, checks.validation),
+        commits,
         clean_up=set_up and f"WORKTREE_BRANCH={site.compose_project}\n{space.config.cleanup_script}",
         needs=scripts.missing_script(checks.validation, site.folder) or "",
         variables=variables
@@ -63,7 +84,7 @@ def _script(space: Workspace, site: Site, token: str, checks: Checks, target: st
     )
 
 
-def _pack(checkout: Path, script: str, job: Path) -> None:
+def _pack(checkout: Path, script: str, history: Path, job: Path) -> None:
     """Not `git archive`, which leaves out and rewrites files by their attributes."""
     regular = []
 
@@ -78,6 +99,7 @@ def _pack(checkout: Path, script: str, job: Path) -> None:
         file.write(os.fsencode(script))
         with tarfile.open(fileobj=file, mode="w:gz", compresslevel=1, format=tarfile.GNU_FORMAT) as archive:
             archive.add(checkout, runner_job.TREE, filter=without_git)
+            archive.add(history, runner_job.HISTORY)
             names, listing = os.fsencode(null_terminated(regular)), tarfile.TarInfo(runner_job.TRACKED)
             listing.size = len(names)
             archive.addfile(listing, io.BytesIO(names))
