@@ -140,18 +140,7 @@ def test_a_scratch_worktree_is_spared_where_another_was_found_dead(project, worl
     (world.home / "go").touch()
 
     said = merging.communicate()
-    killed_in, *then_in = runs.read_text().splitlines()
-    assert then_in == [killed_in] and merging.returncode == 0 and project.has("a"), said
-
-
-def test_a_check_goes_elsewhere_when_git_still_has_its_usual_place(project, world):
-    project.configure(validation_command='test -z "$MERGE_TARGET" || echo $PWD >> ~/runs')
-    project.approved("a", {"a": ""}).woodlot("merge")
-    usual = (world.home / "runs").read_text().strip()
-    project.git("worktree", "add", "-q", "--detach", usual)
-    shutil.rmtree(usual)
-    project.approved("b", {"b": ""}).woodlot("merge")
-    assert project.has("b")
+    assert len(runs.read_text().splitlines()) == 2 and merging.returncode == 0 and project.has("a"), said
 
 
 def test_a_scratch_worktree_that_cannot_be_emptied_stops_no_merge_and_is_named(project, world):

@@ -162,7 +162,8 @@ def test_features_on_one_commit_share_one_passing_baseline(project, world):
 
 
 def test_a_failing_baseline_is_shared_until_it_is_asked_for_again(project, world):
-    project.configure(baseline_command=f"test -f {world.root}/fixed", validation_command="true")
+    project.commit({"probe.sh": f"test -f {world.root}/fixed\n"})  # like a database, which woodlot cannot see
+    project.configure(baseline_command="sh probe.sh", validation_command="true")
     project.refuses("new", "one")
     (world.root / "fixed").touch()
     assert "in the worktree of one" in project.refuses("new", "two")

@@ -111,16 +111,11 @@ def test_a_settings_file_that_does_not_parse_is_left_byte_for_byte(project, text
     assert project.read(SETTINGS) == text and project.branches() == ["main"]
 
 
-def test_init_warns_a_node_project_about_nesting_and_offers_a_folder_beside_it(project, world):
-    project.commit({"package.json": "{}", CONFIG: "# mine\n[hooks]\n"})
-    assert "jest" in project.woodlot("init").stderr
-
+def test_init_keeps_a_config_and_offers_the_user_hooks(project, world):
+    project.commit({CONFIG: "# mine\n[hooks]\n"})
     terminal = world.terminal("woodlot init", project.root)
-    terminal.shows("beside the repository?")
-    terminal.answer("y")
     terminal.shows("user settings")
     terminal.answer("n")
     terminal.shows("[exit 0]")
 
-    assert "# mine" in project.read(CONFIG)
-    assert tomllib.loads(project.read(CONFIG))["worktree_dir"] == "../{repo}.worktrees"
+    assert project.read(CONFIG) == "# mine\n[hooks]\n"

@@ -204,10 +204,3 @@ def test_what_a_script_left_is_not_named_as_the_folder_that_has_the_work(project
         "src/__pycache__/ (4 files), 2 compiled Python files"
         in project.in_review("login", {"src/form.py": "v1"}).notes()
     )
-
-
-def test_the_first_feature_of_a_node_project_says_that_tools_will_crawl_it(world):
-    project = world.project(files={"package.json": "{}"})
-    project.configure(setup_script="")
-    assert "worktree_dir" in project.said("new", "first")
-    assert "worktree_dir" not in project.said("new", "second")

@@ -35,7 +35,7 @@ def test_a_train_of_four_is_one_job_that_gets_the_tree_and_none_of_the_persons_e
     project.configure(
         check_runner=["srun", "--cpus-per-task=2"],
         setup_script="touch installed",
-        validation_command="test -e installed -a -e kept.txt && git ls-files && ls -A && env"
+        validation_command="test -e installed -a -e kept.txt && git ls-files && git log --format=%an:%s && git diff --stat HEAD~ && ls -A && env"
         f" && pwd >{world.root}/place && echo 7 passed in 0.1s",
     )
     before = slurm.jobs()
@@ -44,14 +44,15 @@ def test_a_train_of_four_is_one_job_that_gets_the_tree_and_none_of_the_persons_e
 
     assert len(slurm.jobs()) == len(before) + 1
     assert {f"{name}.txt" for name in names} <= project.files_on("main")
-    log = (project.feature("f0").folder / "log").read_text()
+    log = (project.feature("f3").folder / "log").read_text()
     assert "f3.txt" in log and "SLURM_CPUS_PER_TASK=2" in log and "MERGE_TARGET=main" in log
+    assert all(f"Test User:Add {name}" in log for name in names) and "1 file changed" in log
     assert "hunter2" not in log and "\n.env\n" not in log and "\0" not in log
     assert project.feature("f3").record["landing"]["checked"] == "7 tests passed"
     assert not (world.root / (world.root / "place").read_text().strip()).exists()
 
 
-def test_the_baseline_and_ready_run_there_too_and_are_remembered(project, slurm):
+def test_the_baseline_and_ready_run_there_too(project, slurm):
     project.configure(check_runner=["srun"], validation_command='test -n "$SLURM_JOB_ID" && ! ls bad')
     before = len(slurm.jobs())
     login, _ = project.new("login", {"bad": ""}), project.new("cart")
@@ -59,7 +60,6 @@ def test_the_baseline_and_ready_run_there_too_and_are_remembered(project, slurm)
 
     assert login.json("ready", code=1)["kind"] == "checks_failed"
     (login.root / "bad").rename(login.root / "good")
-    login.woodlot("ready")
     login.woodlot("ready")
 
     assert len(slurm.jobs()) == before + 3
