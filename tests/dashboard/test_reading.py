@@ -6,6 +6,7 @@ from unittest import mock
 import pytest
 
 from support.piloting import pilot_dashboard
+from support.runs import flaky_once_let_go
 from woodlot.dashboard import keys
 from woodlot.dashboard.diff_view import DiffView
 from woodlot.dashboard.fleet_screen import FleetScreen
@@ -170,3 +171,20 @@ def test_one_key_means_one_thing():
         named = [bound for bound in screen.BINDINGS if not bound.key.isdigit()]
         assert len(keys.listing(screen.BINDINGS, {})) == len(named)
         assert all(hasattr(screen, f"action_{bound.action.partition('(')[0]}") for bound in named)
+
+
+def test_the_check_aheads_result_arrives_while_you_read_and_a_flaky_one_lands_only_anyway(project, world):
+    login = flaky_once_let_go(project)
+
+    async def story(ui):
+        await ui.sees("needs review")
+        await ui.press("r", then="checks running")
+        (world.home / "go").touch()
+        await ui.sees("CHECKS FLAKY", "test_a.py::test_b")
+        await ui.press("a", then="Approve login?")
+        await ui.press("y", then="! Land anyway")
+        await ui.press("exclamation_mark", then="even if its check fails or is flaky")
+        await ui.press("y", then="merged")
+
+    pilot_dashboard(project, story, size=(120, 40))
+    assert login.record["landing"]["flaky"]

@@ -35,7 +35,8 @@ def test_a_train_of_four_is_one_job_that_gets_the_tree_and_none_of_the_persons_e
     project.configure(
         check_runner=["srun", "--cpus-per-task=2"],
         setup_script="touch installed",
-        validation_command="test -e installed -a -e kept.txt && git ls-files && git log --format=%an:%s && git diff --stat HEAD~ && ls -A && env"
+        validation_command="test -e installed -a -e kept.txt && git ls-files"
+        " && git log --format=%an:%s && git diff --stat HEAD~ && ls -A && env"
         f" && pwd >{world.root}/place && echo 7 passed in 0.1s",
     )
     before = slurm.jobs()

@@ -49,3 +49,15 @@ def settle(world, timeout=None):
         )
 
     until(quiet, timeout=timeout)
+
+
+def flaky_once_let_go(project):
+    """A feature in review. Its check ahead waits for the file ~/go, fails, and then passes."""
+    script = """test -n "$MERGE_TARGET" || exit 0
+        until test -e ~/go; do sleep 0.1; done
+        mkdir ~/failed 2>/dev/null || exit 0
+        printf 'FAILED test_a.py::test_b\\n1 failed in 0.1s\\n'; exit 1
+    """
+    project.commit({"check.sh": script})
+    project.configure(validation_command="sh check.sh", check_ahead=True)
+    return project.in_review("login", {"form.py": "v1\n"})

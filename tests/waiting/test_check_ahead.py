@@ -111,7 +111,7 @@ def test_a_failure_goes_back_to_the_agent_before_the_person_is_called(project, w
     assert status(login)["state"] == "checks passed" and "lib/util" in login.shown_files()
 
 
-def test_opening_a_review_checks_it_again_on_a_target_that_has_moved(project):
+def test_a_review_or_an_update_has_it_checked_again_on_a_target_that_has_moved(project):
     counted = Counted(project, check_ahead=True)
     login = project.in_review("login", {"form.py": "v1"})
     counted.settle()
@@ -119,8 +119,11 @@ def test_opening_a_review_checks_it_again_on_a_target_that_has_moved(project):
     assert status(login)["state"] == "checks running"
     counted.settle()
     assert status(login)["mergeCheck"]["onto"] == moved
-    counted.runs()
     login.approve()
+    project.commit({"later still": ""})
+    login.woodlot("update")
+    counted.settle()
+    counted.runs()
     login.woodlot("merge")
     assert counted.runs() == 0
 

@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from support.depth import cases
+from support.runs import flaky_once_let_go
 from support.scripted_model import bash, question, write
 from support.waiting import until
 from support.web import Web, chromium, paired_page
@@ -376,3 +377,21 @@ def test_hidden_tabs_keep_count_and_leave_the_browsers_connections_free(project,
         login.woodlot("ready")
         expect(tab).to_have_title("(1) woodlot")
         expect(tab.locator("#offline")).to_be_hidden()
+
+
+def test_the_check_aheads_result_arrives_while_you_read_and_a_flaky_one_lands_only_anyway(
+    project, world, browser
+):
+    login = flaky_once_let_go(project)
+    with paired_page(browser, Web(project)) as page:
+        press(page, "Review login")
+        expect(page.get_by_text("checks running")).to_be_visible()
+        (world.home / "go").touch()
+        expect(page.get_by_text("checks flaky")).to_be_visible()
+        expect(page.locator(".overview")).to_contain_text("test_a.py::test_b failed in a fresh checkout")
+        press(page, "Approve")
+        answer_dialog(page, "Approve")
+        press(page, "Merge anyway login")
+        answer_dialog(page, "Merge")
+        expect(page.get_by_role("button", name="Clean up login")).to_be_visible()
+    assert login.record["landing"]["flaky"]

@@ -19,6 +19,7 @@ from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.landing.merge_commit import replay
 from woodlot.operations.landing.update_source import joined, latest_base, pushed_by_others
 from woodlot.operations.repository.base_branch import resolve_base
+from woodlot.operations.review.ahead import refresh_check_ahead
 from woodlot.operations.sessions.ask import refuse_while_asked
 from woodlot.operations.sessions.send import must_wait_for_a_place, rouse
 from woodlot.operations.worktree.checkpoints import is_build, save_checkpoint
@@ -39,6 +40,8 @@ def update(fleet: Fleet, feature: Feature) -> Done:
     with fleet.working_on(feature, Purpose.UPDATING) as feature:
         space = Workspace(fleet, feature)
         summary = bring_base_in(space, tell_agent=not fleet.caller.is_agent)
+        if space.feature.approval:
+            refresh_check_ahead(space)
     return Done(space.feature, summary)
 
 

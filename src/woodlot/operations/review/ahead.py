@@ -12,12 +12,16 @@ from woodlot.system import clock
 
 
 def can_check_ahead(space: Workspace, review: Review) -> bool:
-    """What a stacked feature will land as is not known until its parent has landed."""
-    return space.config.check_ahead and bool(review.passed) and not open_parent(space.fleet, space.feature)
+    feature = space.feature
+    if not space.config.check_ahead or feature.desk:  # its desk lands it, and so checks it
+        return False
+    if open_parent(space.fleet, feature):  # what it will land as is not known until its parent has landed
+        return False
+    return bool(review.passed) or (review.carried_over and not review.had_no_command)
 
 
 def refresh_check_ahead(space: Workspace) -> None:
-    """Check ahead again if a merge could not use the last result. A person is about to decide on this request."""
+    """Check ahead again if a merge could not use the last result."""
     feature = space.feature
     if not (feature.review and can_check_ahead(space, feature.review)) or _has_current_result(space):
         return
