@@ -98,7 +98,6 @@ def test_what_another_tool_wrote_is_listed_and_survives_our_writes(project, worl
         (b"[]", "damaged"),
         (b"\xff\xfe", "damaged"),
         (b'{"version": 1, "features": []}', "damaged"),
-        (b'{"version": 1, "features": {"a": {"woodlotId": "a-1"}}}', "in the feature a"),
         (b'{"version": 2, "features": "a new shape"}', "upgrade woodlot"),
     ],
 )

@@ -77,7 +77,7 @@ class Pulse(Struct, frozen=True):
 def read_lines(log: bytes, kind: type[T]) -> list[T]:
     found = []
     for line in log.splitlines():
-        with suppress(msgspec.DecodeError):  # a window on the log may begin inside a line
+        with suppress(msgspec.DecodeError, UnicodeDecodeError):  # a window on the log may begin inside a line
             found.append(msgspec.json.decode(line, type=kind))
     return found
 

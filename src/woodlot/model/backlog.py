@@ -86,6 +86,7 @@ class Situation(NamedTuple):
     now: float
     booted_at: str
     hosts: Mapping[str, Room]
+    unreadable: Collection[str] = ()  # the ids of features whose records cannot be read
 
 
 class Hold(NamedTuple):
@@ -123,7 +124,7 @@ def plan(now: Situation) -> Plan:
             continue
         hold = _after_failure(item, now.now)
         if item.id not in now.features:  # or else its start was cut short, and it has its place
-            hold = _waiting(item, now.features, items) or hold
+            hold = _after_unreadable(item, now.unreadable) or _waiting(item, now.features, items) or hold
             hold = hold or (
                 places.take_on_host(item.host) if item.host else places.take(item.git_dir, item.agent.kind)
             )
@@ -216,6 +217,14 @@ def watched_hosts(features: Iterable[Feature], items: Iterable[Item], hosts: Col
     """Those that have a feature under way, or that a queued one may go to."""
     wanted = {twin.host for twin in features if twin.watched} | {item.host for item in items}
     return {name for name in hosts if name in wanted or AUTO in wanted}
+
+
+def _after_unreadable(item: Item, unreadable: Collection[str]) -> Hold | None:
+    """Such a feature has neither landed nor been abandoned, as far as anyone can tell."""
+    names = [wanted.name for wanted in (*item.after, item.parent) if wanted and wanted.id in unreadable]
+    if not names:
+        return None
+    return Hold(f"waits for {listed(names)}, whose record is damaged", tuple(names))
 
 
 def _waiting(item: Item, features: Mapping[str, Feature], items: Mapping[str, Item]) -> Hold | None:

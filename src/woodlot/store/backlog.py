@@ -10,6 +10,7 @@ import msgspec
 from woodlot.model.backlog import Dependency, Item
 from woodlot.model.names import command
 from woodlot.model.problem import WrongState
+from woodlot.store import damage
 from woodlot.store.home import Home
 from woodlot.system import files, locks
 from woodlot.system.environment import Environment
@@ -33,27 +34,21 @@ class Backlog(msgspec.Struct):
 class BacklogFile:
     def __init__(self, home: Home) -> None:
         self._home, self._environments = home, home.path / "backlog"
-        self._last = b"", Backlog()
+        self._last: tuple[bytes | None, Backlog] = None, Backlog()
 
     def read(self) -> Backlog:
         """Takes no lock: the file is only ever replaced whole."""
-        if (data := files.read_bytes(self._home.backlog) or b"") != self._last[0]:
+        if (data := damage.read_bytes(self._home.backlog)) != self._last[0]:
             self._last = data, self._decode(data)
         return self._last[1]
 
-    def _decode(self, data: bytes) -> Backlog:
-        try:
-            return msgspec.json.decode(data, type=Backlog) if data else Backlog()
-        except msgspec.DecodeError as error:
-            raise WrongState(
-                f"{self._home.backlog} is damaged, and was left as it is: {error}",
-                hint="correct it, or move it away and queue its tasks again",
-            ) from None
+    def _decode(self, data: bytes | None) -> Backlog:
+        return Backlog() if data is None else damage.decode_json(self._home.backlog, data, Backlog)
 
     @contextmanager
     def changing(self) -> Iterator[Backlog]:
         with locks.lock(self._home.lock("backlog"), "writing the queue", brief=True):
-            backlog = self._decode(files.read_bytes(self._home.backlog) or b"")
+            backlog = self._decode(damage.read_bytes(self._home.backlog))
             yield backlog
             if backlog.items or backlog.listed:
                 files.write_atomically(
@@ -63,23 +58,26 @@ class BacklogFile:
                 self._home.backlog.unlink(missing_ok=True)
             in_use = {item.environment for item in backlog.items}
             for file in self._environments.glob("*.json"):
-                if file.stem not in in_use:
+                if file.stem not in in_use and not file.is_dir():
                     file.unlink()
 
     def save_environment(self, env: Environment) -> str:
         """Only while `changing`. Returns its name."""
         name = os.urandom(6).hex()
+        self.write_environment(name, env)
+        return name
+
+    def write_environment(self, name: str, env: Environment) -> None:
         # json, not msgspec: a variable may hold bytes that are not UTF-8.
         data = json.dumps(dict(env)).encode()
         files.write_atomically(self._environments / f"{name}.json", data, mode=0o600, durable=True)
-        return name
 
     def environment(self, item: Item) -> dict[str, str]:
-        try:
-            return dict(json.loads(files.read_bytes(self._environments / f"{item.environment}.json") or b""))
-        except (ValueError, TypeError):
+        saved = damage.read_json(self._environments / f"{item.environment}.json", dict[str, str])
+        if saved is None:
             raise WrongState(
                 f"the environment that {item.name} was queued with is lost",
                 hint=f"to queue it with yours, run `{command('abandon', item.name)}`,"
                 f" then `{command('restore', item.name)}`",
-            ) from None
+            )
+        return saved

@@ -5,22 +5,17 @@ import os
 from collections.abc import Iterable
 from pathlib import Path, PurePath
 
-from woodlot.model.problem import WrongState
+from woodlot.store import damage
 from woodlot.system import files
+
+Seen = dict[str, tuple[str, str]]  # by path: the file's size and time, and its digest
 
 
 class Byproducts:
     def __init__(self, record: Path, worktree: Path) -> None:
         self._record = record
         self._worktree = worktree
-        # path -> [size and time, digest]. json, not msgspec: a file's name may not be UTF-8.
-        try:
-            seen = json.loads(files.read_bytes(record) or b"{}")
-            self._seen: dict[str, list[str]] = {
-                path: [stamp, digest] for path, (stamp, digest) in seen.items()
-            }
-        except (ValueError, TypeError, AttributeError):
-            raise WrongState(f"{record} is damaged", hint="woodlot doctor --fix") from None
+        self._seen = damage.read_json(record, Seen) or {}
 
     def unchanged(self, path: str) -> bool:
         if path not in self._seen:
@@ -30,7 +25,7 @@ class Byproducts:
 
     def add(self, paths: Iterable[str]) -> None:
         if fresh := {
-            path: [self.stamp(path), self._digest(path)] for path in paths if not self.unchanged(path)
+            path: (self.stamp(path), self._digest(path)) for path in paths if not self.unchanged(path)
         }:
             self._seen |= fresh
             self._save()
@@ -48,6 +43,7 @@ class Byproducts:
             self._save()
 
     def _save(self) -> None:
+        # json, not msgspec: a file's name may not be UTF-8.
         files.write_atomically(self._record, json.dumps(self._seen).encode(), durable=True)
 
     def stamp(self, path: str) -> str:

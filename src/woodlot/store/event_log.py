@@ -25,7 +25,7 @@ class EventLog:
         self.path = path
 
     def size(self) -> int:
-        return self.path.stat().st_size if self.path.exists() else 0
+        return self.path.stat().st_size if self.path.is_file() else 0
 
     def unwritten(self, batch: Batch) -> list[Json]:
         if not batch.events or self.size() < batch.offset:
@@ -48,14 +48,14 @@ class EventLog:
             os.fsync(log.fileno())
 
     def since(self, offset: int) -> Iterator[Json]:
-        with suppress(FileNotFoundError), self.path.open("rb") as log:
+        with suppress(*files.NO_FILE), self.path.open("rb") as log:
             log.seek(offset)
             yield from _parsed(log)
 
     def read_on(self, offset: int) -> tuple[list[Json], int]:
         """The whole lines from `offset`, and where the next will start."""
         offset = offset if offset <= self.size() else 0  # it was rotated
-        with suppress(FileNotFoundError), self.path.open("rb") as log:
+        with suppress(*files.NO_FILE), self.path.open("rb") as log:
             log.seek(offset)
             whole, newline, _ = log.read().rpartition(b"\n")
             return list(_parsed(whole.split(b"\n"))), offset + len(whole + newline)

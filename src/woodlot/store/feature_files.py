@@ -11,9 +11,9 @@ import msgspec
 
 from woodlot.model import places
 from woodlot.model.activity import WINDOW, Pulse, Signal, pulse, read_lines
-from woodlot.model.problem import WrongState
 from woodlot.model.question import Question
 from woodlot.model.turns import Turn, Utterance, as_turns
+from woodlot.store import damage
 from woodlot.store.questions import QuestionFiles
 from woodlot.system import files
 from woodlot.system.activity_log import append_signal
@@ -28,7 +28,6 @@ _TURNS_WINDOW = 400_000  # bytes
 
 # Besides its own, a feature keeps what its agent took from the last `resume`, and what `pr` reached GitHub with.
 Use = Literal["", "agent", "forge"]
-USES: tuple[Use, ...] = ("", "agent", "forge")
 
 
 class MessageFiles(NamedTuple):
@@ -37,9 +36,19 @@ class MessageFiles(NamedTuple):
     entered: Path  # likewise, just before Enter
     received: Path  # the hook renames `pasted` to this when the agent reports the prompt
 
+    def read(self) -> str:
+        text = damage.read_text(self.text)
+        if text is None:
+            raise damage.DamagedFile(self.text, "it is gone")
+        return text
+
+
+FILE_NAMES: list[str] = []  # every name that `_file` is given, for `doctor` to check
+
 
 def _file(name: str) -> "cached_property[Path]":
     """Joined on first use, as `list` wants two of these from hundreds of features."""
+    FILE_NAMES.append(name)
     return cached_property(lambda own: own.path / name)
 
 
@@ -79,7 +88,7 @@ class FeatureFiles:
         files.write_atomically(self._task, text.encode(), durable=True)
 
     def task(self) -> str:
-        return (files.read_bytes(self._task) or b"").decode()
+        return damage.read_text(self._task) or ""
 
     def save_environment(self, env: Environment, use: Use = "") -> None:
         # json, not msgspec: a variable may hold bytes that are not UTF-8.
@@ -89,16 +98,12 @@ class FeatureFiles:
 
     def environment(self, use: Use = "") -> dict[str, str]:
         """The environment of whoever launched the feature, for the processes that work on it later."""
-        try:
-            return dict(json.loads(files.read_bytes(self.environment_file(use)) or b"{}"))
-        except (ValueError, TypeError):
-            raise WrongState(
-                f"{self.environment_file(use)} is damaged", hint="woodlot doctor --fix"
-            ) from None
+        return damage.read_json(self.environment_file(use), dict[str, str]) or {}
 
     def forget_environment(self) -> None:
         for file in self.path.glob("*environment.*"):
-            file.unlink()
+            if not file.is_dir():
+                file.unlink()
 
     def environment_file(self, use: Use) -> Path:
         return self.path / f"{use}{use and '-'}environment.json"

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from operator import attrgetter
 
@@ -44,16 +44,28 @@ def entry_of(feature: Feature) -> Entry:
     )
 
 
-def write(home: Home, registry: os.stat_result, features: Iterable[Feature]) -> str:
-    """Returns its text. Where it cannot be written, the hook finds it stale and asks for that."""
-    return _write(home, registry, [entry_of(feature) for feature in features if not feature.host])
+def write(
+    home: Home, registry: os.stat_result, features: Iterable[Feature], unreadable: Collection[str]
+) -> str:
+    """Returns its text. Where it cannot be written, the hook finds it stale and asks for that.
+
+    `unreadable` are the keys of records that cannot be read. Their features stay guarded as they last were.
+    """
+    entries = [entry_of(feature) for feature in features if not feature.host]
+    if unreadable:
+        entries += [entry for entry in _last_entries(home) or () if entry.key in unreadable]
+    return _write(home, registry, entries)
 
 
 def keep_last(home: Home, registry: os.stat_result) -> str | None:
     """While the registry cannot be read, the guard goes by what it last knew, if it knew anything."""
-    with suppress(ValueError, KeyError, TypeError):
-        last = json.loads(files.read_bytes(home.guard_index) or b"")
-        return _write(home, registry, entries_in(last))
+    last = _last_entries(home)
+    return None if last is None else _write(home, registry, last)
+
+
+def _last_entries(home: Home) -> list[Entry] | None:
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        return entries_in(json.loads(home.guard_index.read_bytes()))
     return None
 
 

@@ -11,8 +11,8 @@ import msgspec
 from msgspec import Struct, field
 
 from woodlot.model.hosts import Host
-from woodlot.model.problem import WrongState
 from woodlot.model.results import Json
+from woodlot.store import damage
 from woodlot.store.home import Home
 from woodlot.system import files, locks
 
@@ -23,12 +23,7 @@ class Roster(Struct, rename="camel"):
 
 
 def read_roster(home: Home) -> Roster:
-    try:
-        return msgspec.json.decode(files.read_bytes(home.hosts) or b"{}", type=Roster)
-    except msgspec.DecodeError as error:
-        raise WrongState(
-            f"{home.hosts} is damaged: {error}", hint="correct it, or delete it and add the hosts again"
-        ) from None
+    return damage.read_json(home.hosts, Roster) or Roster()
 
 
 @contextmanager
@@ -60,7 +55,7 @@ class NewsFile:
         """Not to be changed."""
         try:
             found = self.path.stat()
-        except FileNotFoundError:
+        except files.NO_FILE:
             return News()
         return _read_once(self.path, found.st_ino, found.st_mtime_ns)
 

@@ -47,10 +47,11 @@ def refresh(home: Home, feature: Feature) -> None:
         if feature.finished:
             file_of(feature).unlink(missing_ok=True)
             return
-        if first := is_lacking(feature):
-            files.write_if_changed(
-                home.repository(Path(feature.git_dir)) / "git-dir", os.fsencode(feature.git_dir)
-            )
+        first = is_lacking(feature)
+        if first:
+            with suppress(OSError):  # the copy is worth having without this
+                note = home.repository(Path(feature.git_dir)) / "git-dir"
+                files.write_if_changed(note, os.fsencode(feature.git_dir))
         if first or file_of(feature).exists():
             files.write_atomically(file_of(feature), msgspec.json.encode(Mirrored(str(home.path), feature)))
 
@@ -58,11 +59,17 @@ def refresh(home: Home, feature: Feature) -> None:
 def read_all(git_dir: Path) -> list[Mirrored]:
     found = []
     for file in sorted(_folder(git_dir).glob("*.json")):
-        with suppress(OSError, msgspec.DecodeError):
+        with suppress(OSError, ValueError):
             found.append(msgspec.json.decode(file.read_bytes(), type=Mirrored))
     return found
 
 
 def known_git_dirs(home: Home) -> list[Path]:
     """Of every repository that this fleet has had a feature in."""
-    return [Path(os.fsdecode(file.read_bytes())) for file in sorted(home.path.glob("repos/*/git-dir"))]
+    return list(filter(None, map(git_dir_in, sorted(home.path.glob("repos/*/git-dir")))))
+
+
+def git_dir_in(note: Path) -> Path | None:
+    """None if the note is damaged, which the name of its folder shows."""
+    git_dir = Path(os.fsdecode(files.read_bytes(note) or b""))
+    return git_dir if Home(note.parents[2]).repository(git_dir) == note.parent else None

@@ -29,7 +29,9 @@ class Schedule:
 
     def _last_pause(self) -> float:
         with suppress(ValueError):
-            return float(files.read_bytes(self._file) or _SOON)
+            pause = float(files.read_bytes(self._file) or _SOON)
+            if _SOON <= pause <= _AFTER_FAILURES:
+                return pause
         return _SOON
 
     def _wait(self, seconds: float) -> None:

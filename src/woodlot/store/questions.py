@@ -24,7 +24,7 @@ class QuestionFiles:
         self.asked, self.reply = (feature_folder / name for name in places.question_files(question_id))
 
     def read(self) -> Question | None:
-        with suppress(msgspec.DecodeError):
+        with suppress(ValueError):
             asked = msgspec.json.decode(files.read_bytes(self.asked) or b"", type=_Asked)
             waiting = asked.hook is not None and start_time(asked.hook.pid) == asked.hook.started
             return replace(asked.question, answerable=waiting)

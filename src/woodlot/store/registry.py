@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -16,7 +16,7 @@ from woodlot.model.history import Deed
 from woodlot.model.problem import BadInput, NotFound, Problem, WrongState
 from woodlot.model.results import Json
 from woodlot.model.text import printable
-from woodlot.store import guard_index, mirror, views
+from woodlot.store import damage, guard_index, mirror, views
 from woodlot.store.event_log import Batch, EventLog
 from woodlot.store.home import FORMAT_VERSION, Home
 from woodlot.system import clock, files, locks
@@ -28,14 +28,24 @@ class Damaged(WrongState):
     """The registry cannot be read."""
 
 
+class Unreadable(NamedTuple):
+    """A record that this woodlot cannot read. It keeps its name and its ports, and is written back as it was."""
+
+    why: str
+    text: bytes
+
+
 class Contents:
     """The registry at one moment."""
 
-    def __init__(self, document: Json, features: dict[str, Feature]) -> None:
+    def __init__(
+        self, document: Json, features: dict[str, Feature], unreadable: dict[str, Unreadable]
+    ) -> None:
         self.document = document
         self.features = features  # woodlot's own, by key
-        self.last_events = msgspec.convert(document.get("lastEvents", {}), Batch)
-        self.last_deeds = msgspec.convert(document.get("lastDeeds", {}), Batch)
+        self.unreadable = unreadable  # by key
+        self.last_events = _batch(document.get("lastEvents"))
+        self.last_deeds = _batch(document.get("lastDeeds"))
         self._give_addresses()
 
     def _give_addresses(self) -> None:
@@ -47,10 +57,31 @@ class Contents:
 
     def known(self) -> dict[str, tuple[str, str]]:
         """The bare name and the repository of each record."""
-        return {
-            key: (self.features[key].bare_name if key in self.features else key, str(record.get("repo")))
-            for key, record in self.records.items()
-        }
+        return {key: (self._bare_name(key), str(record.get("repo"))) for key, record in self.records.items()}
+
+    def _bare_name(self, key: str) -> str:
+        if key in self.features:
+            return self.features[key].bare_name
+        if key in self.unreadable:
+            return str(self.records[key].get("localName") or key)
+        return key
+
+    def require_readable(self, key: str) -> None:
+        if key in self.unreadable:
+            raise WrongState(
+                f"the record of {key} is damaged, and was left as it is: {self.unreadable[key].why}",
+                hint="woodlot doctor --fix",
+            )
+
+    def unreadable_ids(self) -> set[str]:
+        return {str(self.records[key].get("woodlotId")) for key in self.unreadable}
+
+    def leased_ports(self) -> set[int]:
+        leased = {port for feature in self.unfinished() for port in feature.ports.values()}
+        for key in self.unreadable:
+            with suppress(msgspec.ValidationError):
+                leased.update(msgspec.convert(self.records[key].get("ports"), dict[str, int]).values())
+        return leased
 
     @property
     def records(self) -> dict[str, Json]:
@@ -64,10 +95,11 @@ class Contents:
     def is_finished(self, name: str) -> bool:
         if name in self.features:
             return self.features[name].finished
-        return self.records[name].get("status") in ("done", "abandoned")
+        return name not in self.unreadable and self.records[name].get("status") in ("done", "abandoned")
 
     def current(self, feature: Feature) -> Feature:
         """The latest state of the same record, never of a namesake."""
+        self.require_readable(feature.key)
         found = self.features.get(feature.key)
         if found is None or found.id != feature.id:
             raise NotFound(f"{feature.name} was removed meanwhile", hint="woodlot list --all")
@@ -78,7 +110,8 @@ class Transaction(Contents):
     """Changes that are saved together or not at all."""
 
     def __init__(self, contents: Contents) -> None:
-        super().__init__(contents.document | {"features": dict(contents.records)}, dict(contents.features))
+        document = contents.document | {"features": dict(contents.records)}
+        super().__init__(document, dict(contents.features), dict(contents.unreadable))
         self.events: list[Event] = []
         self.deeds: list[Json] = []
         self.changed: list[tuple[Feature | None, Feature]] = []
@@ -113,6 +146,7 @@ class Transaction(Contents):
 
     def drop(self, name: str) -> Json:
         self.features.pop(name, None)
+        self.unreadable.pop(name, None)
         self.dirty = True
         return self.records.pop(name)
 
@@ -130,9 +164,12 @@ class Registry:
 
     def read(self) -> Contents:
         """Takes no lock: the file is only ever replaced whole."""
-        data = files.read_bytes(self.home.registry)
+        try:
+            data = damage.read_bytes(self.home.registry)
+        except damage.DamagedFile:
+            raise self._damaged(damage.A_FOLDER) from None
         if data is None:
-            return Contents({"version": FORMAT_VERSION, "updated": "", "features": {}}, {})
+            return Contents({"version": FORMAT_VERSION, "updated": "", "features": {}}, {}, {})
         last = self._last
         if last is None or last[0] != data:
             last = self._last = data, self._decode(data)
@@ -140,25 +177,26 @@ class Registry:
 
     def _decode(self, data: bytes) -> Contents:
         try:
-            document = msgspec.json.decode(data.decode("utf-8-sig"), type=dict)
+            text = data.decode("utf-8-sig")
+            document = msgspec.json.decode(text, type=dict)
             self._check_version(msgspec.convert(document, _Versioned).version)
-            records = msgspec.convert(document, _Outline).features
-            return Contents(
-                document,
-                {name: _feature(name, record) for name, record in records.items() if "woodlotId" in record},
-            )
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            raise Damaged(
-                f"{self.home.registry} is damaged, and was left as it is: {error}",
-                hint="`woodlot doctor --fix` rebuilds it from what each repository holds",
-            ) from None
+            msgspec.convert(document, _Outline)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise self._damaged(str(error)) from None
+        return _contents(document, text)
+
+    def _damaged(self, why: str) -> Damaged:
+        return Damaged(
+            f"{self.home.registry} is damaged, and was left as it is: {why}",
+            hint="`woodlot doctor --fix` rebuilds it from what each repository holds",
+        )
 
     def archived(self, ids: Collection[str]) -> dict[str, Feature]:
         """The last record of each. One that has been looked for is not looked for again."""
         if wanted := {id for id in ids if id not in self._archived}:
             self._archived |= dict.fromkeys(wanted)
             for line in files.lines_from_end(self.home.archive):
-                with suppress(msgspec.DecodeError):
+                with suppress(ValueError, KeyError, TypeError):  # a damaged line spoils only itself
                     if (record := msgspec.json.decode(line, type=dict)).get("woodlotId") in wanted:
                         self._archived[record["woodlotId"]] = _feature(record["name"], record)
                         wanted.remove(record["woodlotId"])
@@ -172,7 +210,8 @@ class Registry:
             self.home.registry.stat()
         )  # first, so that a write in between leaves the index stale, not wrong
         try:
-            return guard_index.write(self.home, seen, self.read().unfinished())
+            contents = self.read()
+            return guard_index.write(self.home, seen, contents.unfinished(), contents.unreadable)
         except Problem:
             if last := guard_index.keep_last(self.home, seen):
                 return last
@@ -181,17 +220,23 @@ class Registry:
     def set_aside_damaged(self) -> Path:
         """Start again with the records that can still be read. Returns where the damaged file is kept."""
         with locks.lock(self.home.lock("registry"), "writing the registry", brief=True):
+            if self.home.registry.is_dir():
+                return damage.set_aside(self.home.registry)
             data = self.home.registry.read_bytes()
-            kept = self.home.registry.with_name(
-                f"registry.damaged-{clock.now().replace(':', '')}-{os.getpid()}.json"
-            )
+            kept = damage.place_to_keep(self.home.registry)
             files.write_atomically(kept, data, durable=True)
-            document = {
-                "version": FORMAT_VERSION,
-                "updated": clock.now(),
-                "features": _readable_records(data),
-            }
+            document = {"version": FORMAT_VERSION, "updated": clock.now(), "features": _intact_records(data)}
             files.write_atomically(self.home.registry, msgspec.json.encode(document), durable=True)
+        return kept
+
+    def set_aside_record(self, key: str) -> Path | None:
+        """Move a record that cannot be read to a file of its own. Returns that, or None if it can be read by now."""
+        with self.transaction() as change:
+            if key not in change.unreadable:
+                return None
+            kept = damage.place_to_keep(self.home.registry)
+            files.write_atomically(kept, change.unreadable[key].text, durable=True)
+            change.drop(key)
         return kept
 
     @contextmanager
@@ -218,12 +263,12 @@ class Registry:
         deeds = Batch(self.history.size(), tuple(change.deeds))
         batches = msgspec.to_builtins({"lastEvents": batch, "lastDeeds": deeds})
         document = change.document | {"updated": clock.now()} | batches
-        data = msgspec.json.format(msgspec.json.encode(document)) + b"\n"
+        data = _formatted(document, change.unreadable)
         files.write_atomically(self.home.registry, data, durable=True)
-        saved = Contents(document, change.features)
+        saved = Contents(document, change.features, change.unreadable)
         self._last = data, saved
         # The change is made. What follows is derived from it, and the next write catches up if it fails.
-        guard_index.write(self.home, self.home.registry.stat(), saved.unfinished())
+        guard_index.write(self.home, self.home.registry.stat(), saved.unfinished(), saved.unreadable)
         for before, after in change.changed:
             views.drop_lock(before, after)
             views.refresh(after)
@@ -250,24 +295,56 @@ class _Versioned(msgspec.Struct):
 
 
 class _Outline(msgspec.Struct):
-    features: dict[str, Json]
+    features: dict[str, Any]
+
+
+class _Verbatim(msgspec.Struct):
+    features: dict[str, msgspec.Raw]
+
+
+def _contents(document: Json, text: str) -> Contents:
+    features, errors = {}, {}
+    records = document["features"]
+    for key, record in records.items():
+        if not isinstance(record, dict):
+            errors[key], records[key] = "it is not an object", {}
+        elif "woodlotId" in record:
+            try:
+                features[key] = _feature(key, record)
+            except msgspec.ValidationError as error:
+                errors[key] = str(error)
+    verbatim = msgspec.json.decode(text, type=_Verbatim).features if errors else {}
+    return Contents(
+        document, features, {key: Unreadable(why, bytes(verbatim[key])) for key, why in errors.items()}
+    )
+
+
+def _formatted(document: Json, unreadable: dict[str, Unreadable]) -> bytes:
+    # Formatting would change the spacing and spelling of an unreadable record, so its text goes in afterwards.
+    placeholders = {key: os.urandom(16).hex() for key in unreadable}
+    data = msgspec.json.format(
+        msgspec.json.encode(document | {"features": document["features"] | placeholders})
+    )
+    for key, placeholder in placeholders.items():
+        data = data.replace(f'"{placeholder}"'.encode(), unreadable[key].text)
+    return data + b"\n"
+
+
+def _batch(stored: object) -> Batch:
+    """A batch is only a second copy of a log's last lines, so a damaged one is left out."""
+    try:
+        return msgspec.convert(stored or {}, Batch)
+    except msgspec.ValidationError:
+        return Batch()
 
 
 def _feature(name: str, record: Json) -> Feature:
-    try:
-        return msgspec.convert(record | {"name": name, "address": ""}, Feature)
-    except msgspec.ValidationError as error:
-        raise msgspec.ValidationError(f"in the feature {name}: {error}") from None
+    return msgspec.convert(record | {"name": name, "address": ""}, Feature)
 
 
-def _readable_records(data: bytes) -> dict[str, Json]:
-    readable = {}
-    with suppress(msgspec.DecodeError, UnicodeDecodeError):
-        for name, record in msgspec.json.decode(data.decode("utf-8-sig"), type=_Outline).features.items():
-            with suppress(msgspec.ValidationError):
-                if "woodlotId" not in record or _feature(name, record):
-                    readable[name] = record
-    return readable
+def _intact_records(data: bytes) -> Json:
+    records = damage.intact_part(data).get("features")
+    return records if isinstance(records, dict) else {}
 
 
 def _record(feature: Feature) -> Json:

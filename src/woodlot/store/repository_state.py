@@ -5,7 +5,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from woodlot.model.problem import WrongState
+from woodlot.store import damage
 from woodlot.store.home import Home
 from woodlot.system import files
 
@@ -35,10 +35,7 @@ def read_state(home: Home, git_dir: Path) -> RepositoryState:
 
 
 def _read(file: Path) -> RepositoryState:
-    try:
-        return msgspec.json.decode(files.read_bytes(file) or b"{}", type=RepositoryState)
-    except msgspec.DecodeError as error:
-        raise WrongState(f"{file} is damaged: {error}", hint="delete it, then run `woodlot init`") from None
+    return damage.read_json(file, RepositoryState) or RepositoryState()
 
 
 def write_state(home: Home, git_dir: Path, state: RepositoryState) -> None:

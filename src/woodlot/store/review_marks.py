@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct, field
 
 from woodlot.model.comments import Stored
-from woodlot.model.problem import WrongState
+from woodlot.store import damage
 from woodlot.system import files, locks
 
 
@@ -29,10 +29,7 @@ class MarksFile:
         self.path = feature_folder / "review.json"
 
     def read(self) -> Marks:
-        try:
-            return msgspec.json.decode(files.read_bytes(self.path) or b"{}", type=Marks)
-        except msgspec.DecodeError:
-            raise WrongState(f"{self.path} is damaged", hint="woodlot doctor --fix") from None
+        return damage.read_json(self.path, Marks) or Marks()
 
     @contextmanager
     def changing(self) -> Iterator[Marks]:

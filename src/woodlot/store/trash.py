@@ -9,10 +9,12 @@ import msgspec
 from msgspec.structs import replace
 
 from woodlot.model.feature import Feature, Record
+from woodlot.store import damage
 from woodlot.store.home import Home
 from woodlot.system import files, locks, worktrees
 
 KEPT_DAYS = 14
+_RECEIPT = "receipt.json"  # in an entry: a copy, from which `doctor --fix` mends the receipt
 
 
 class Receipt(Record, frozen=True):
@@ -41,10 +43,20 @@ class TrashEntry:
     """One removed worktree: its files and its git directory."""
 
     def __init__(self, feature: Feature) -> None:
-        # Inside the git directory, `git clean` cannot reach it and test runners do not crawl it.
-        self.path = Path(feature.git_dir, "woodlot", "trash", feature.id)
+        self.path = self.folder_in(Path(feature.git_dir), feature.id)
         self.admin_dir = self.path / "git"
         self.beside = feature.worktree.parent / ".woodlot-trash" / feature.id
+
+    @staticmethod
+    def folder_in(git_dir: Path, feature_id: str) -> Path:
+        # Inside the git directory, `git clean` cannot reach it and test runners do not crawl it.
+        return git_dir / "woodlot" / "trash" / feature_id
+
+    @staticmethod
+    def copy_of_receipt(folder: Path) -> Receipt | None:
+        with suppress(damage.DamagedFile):
+            return damage.read_json(folder / _RECEIPT, Receipt)
+        return None
 
     @property
     def worktree(self) -> Path:
@@ -76,10 +88,17 @@ class Trash:
         self.home = home
 
     def record(self, receipt: Receipt) -> None:
-        files.write_atomically(self._file(receipt.feature.id), msgspec.json.encode(receipt), durable=True)
+        data, entry = msgspec.json.encode(receipt), TrashEntry(receipt.feature)
+        files.write_atomically(self._file(receipt.feature.id), data, durable=True)
+        if entry.path.is_dir():
+            with suppress(OSError):
+                files.write_atomically(entry.path / _RECEIPT, data, durable=True)
+
+    def require_readable(self, feature_id: str) -> None:
+        damage.read_json(self._file(feature_id), Receipt)
 
     def receipt(self, feature_id: str, *, emptying_too: bool = False) -> Receipt | None:
-        with suppress(FileNotFoundError, msgspec.DecodeError):
+        with suppress(*files.NO_FILE, ValueError):
             receipt = msgspec.json.decode(self._file(feature_id).read_bytes(), type=Receipt)
             return receipt if emptying_too or not receipt.emptying else None
         return None

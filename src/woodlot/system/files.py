@@ -10,6 +10,7 @@ from woodlot.model.problem import BadInput
 
 TEMPORARY = ".woodlot-tmp"  # ends the name of a file that a kill can leave behind
 LONGEST_TEXT = 1_000_000  # characters of a file that a person wrote
+NO_FILE = (FileNotFoundError, NotADirectoryError, IsADirectoryError)  # the ways in which a path leads to none
 
 
 def write_atomically(path: Path, data: bytes, *, mode: int = 0o666, durable: bool = False) -> None:
@@ -45,7 +46,7 @@ def write_if_changed(path: Path, data: bytes, *, mode: int = 0o666) -> bool:
 def read_bytes(path: Path) -> bytes | None:
     try:
         return path.read_bytes()
-    except (FileNotFoundError, NotADirectoryError):
+    except NO_FILE:
         return None
 
 
@@ -78,12 +79,12 @@ def tail(path: Path, limit: int, *, start: int = 0) -> bytes:
         with path.open("rb") as file:
             file.seek(max(start, file.seek(0, os.SEEK_END) - limit))
             return file.read(limit)
-    except FileNotFoundError:
+    except NO_FILE:
         return b""
 
 
 def lines_from_end(path: Path, containing: bytes = b"") -> Iterator[bytes]:
-    with suppress(FileNotFoundError), path.open("rb") as file:
+    with suppress(*NO_FILE), path.open("rb") as file:
         position, partial = file.seek(0, os.SEEK_END), b""
         while position > 0:
             size = min(position, 65536)
@@ -100,7 +101,7 @@ def modified_at(path: Path) -> float:
     """0 if there is no such file."""
     try:
         return path.stat().st_mtime
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return 0
 
 

@@ -16,7 +16,7 @@ def read_lock_note(path: str) -> tuple[int, str, str, float] | None:
         with open(path, "rb") as file:
             note = json.loads(file.read())
         return note["process"]["pid"], note["process"]["started"], note["purpose"], note["since"]
-    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError, ValueError, KeyError, TypeError):
         return None
 
 

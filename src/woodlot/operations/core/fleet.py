@@ -19,6 +19,7 @@ from woodlot.model.purpose import Purpose
 from woodlot.operations.core.caller import Caller, identify_caller
 from woodlot.operations.core.context import Context
 from woodlot.operations.core.reporter import Reporter
+from woodlot.store.damage import DamagedFile
 from woodlot.store.feature_files import FeatureFiles
 from woodlot.store.registry import Damaged, Registry, Transaction
 from woodlot.system import clock, environment, git_recovery, locks
@@ -62,11 +63,18 @@ class Fleet:
         return BacklogFile(self.home)
 
     def queued_items(self, *, abandoned_too: bool = False) -> "list[Item]":
-        """Those that are no feature yet."""
+        """Those that are no feature yet. A damaged queue has none, so that it stops only what changes or serves it."""
         if not self.home.backlog.exists():
             return []
-        items = self.backlog.read().items
-        started = {found.id for found in self.registry.read().features.values()}
+        try:
+            items = self.backlog.read().items
+        except DamagedFile as problem:
+            warning = f"{problem.message}. No queued task shows or starts until `{problem.hint}`"
+            if warning not in self._warnings:
+                self.warn(warning)
+            return []
+        contents = self.registry.read()
+        started = {found.id for found in contents.features.values()} | contents.unreadable_ids()
         return [item for item in items if item.id not in started and (abandoned_too or not item.abandoned_at)]
 
     def permit(self, verb: str, feature: Feature | None = None) -> None:

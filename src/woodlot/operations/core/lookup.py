@@ -12,7 +12,6 @@ from woodlot.model.purpose import Purpose
 from woodlot.model.text import listed
 from woodlot.operations.core.fleet import Fleet, elsewhere
 from woodlot.operations.core.operation import query
-from woodlot.store import ownership
 from woodlot.store.registry import Contents
 from woodlot.system.repository import Repository
 
@@ -25,6 +24,7 @@ def find(fleet: Fleet, name: str | None) -> Feature:
     """One of woodlot's own features."""
     contents = fleet.registry.read()
     key = key_of(fleet, contents, name)
+    contents.require_readable(key)
     if key not in contents.features:
         path = str(contents.records[key].get("worktreePath") or "PATH")
         raise WrongState(f"{key} is managed by another tool", hint=command("adopt", path))
@@ -74,8 +74,6 @@ def whereabouts(fleet: Fleet, name: str | None) -> tuple[str, str, str]:
     key = key_of(fleet, contents, name)
     if (feature := contents.features.get(key)) and feature.host:
         raise elsewhere(feature)
-    if feature and not feature.finished and ownership.is_replaced(feature):
-        raise ownership.replaced(feature)
     return key, contents.addresses[key], str(contents.records[key].get("worktreePath"))
 
 
@@ -108,6 +106,9 @@ def key_of(fleet: Fleet, contents: Contents, name: str | None) -> str:
     if name is None:
         if found := feature_here(fleet) or fleet.caller.held:
             return found.key
+        for key in contents.unreadable:
+            if fleet.cwd.is_relative_to(str(contents.records[key].get("worktreePath"))):
+                return key
         raise NotFound("no feature was named, and this folder is not in one", hint="woodlot list")
     if item := queued_item(fleet, name):
         state = "was abandoned before it started" if item.abandoned_at else "is queued"

@@ -9,6 +9,7 @@ from woodlot.model.feature import Feature
 from woodlot.model.problem import Problem
 from woodlot.model.results import Result
 from woodlot.operations.core.fleet import Fleet
+from woodlot.store.damage import refuse_if_in_fleet
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -37,6 +38,10 @@ def operation(
                     result = function(fleet, *args, **keywords)
                 except Problem as problem:
                     problem.warnings += fleet.take_warnings() if outermost else ()
+                    raise
+                except (IsADirectoryError, NotADirectoryError, FileExistsError) as error:
+                    if outermost:
+                        refuse_if_in_fleet(fleet.home.path, error)
                     raise
             if outermost and isinstance(result, Result):
                 return cast(T, result.warned_of(fleet.take_warnings()))

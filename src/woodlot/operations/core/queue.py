@@ -26,7 +26,9 @@ def present_plan(fleet: Fleet, also: list[Item] | None = None) -> Plan:
     }
     crashed = any(feature.status is Status.CRASHED for feature in features.values())
     hosts = rooms(fleet) if any(item.host for item in items) else {}
-    return plan(Situation(items, features, caps, time.time(), clock.booted_at() if crashed else "", hosts))
+    booted_at = clock.booted_at() if crashed else ""
+    unreadable = fleet.registry.read().unreadable_ids()
+    return plan(Situation(items, features, caps, time.time(), booted_at, hosts, unreadable))
 
 
 def rooms(fleet: Fleet) -> dict[str, Room]:

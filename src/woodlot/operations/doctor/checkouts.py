@@ -1,4 +1,4 @@
-"""Whether a repository's checkouts, and each feature's own files, are whole."""
+"""Whether a repository's checkouts, and each feature's worktree, are whole."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -6,7 +6,6 @@ from pathlib import Path
 
 from woodlot.model.feature import Feature
 from woodlot.model.names import command
-from woodlot.model.problem import Problem
 from woodlot.model.purpose import Purpose
 from woodlot.model.standing import HALF_DONE
 from woodlot.model.text import listed, require_utf8
@@ -20,7 +19,6 @@ from woodlot.operations.features.rebuild import rebuild
 from woodlot.operations.queries.status import standing_of
 from woodlot.operations.worktree.checkpoints import list_checkpoints
 from woodlot.store import ownership
-from woodlot.store.feature_files import USES
 from woodlot.system import files, git_damage, git_recovery, shared_config, worktrees
 from woodlot.system.git import pointed_at
 from woodlot.system.git_damage import Damage
@@ -57,7 +55,6 @@ def feature_findings(fleet: Fleet, feature: Feature) -> Iterator[Finding]:
     elif feature.phase and not feature.removing:
         has_folder = feature.worktree.is_dir() and not ownership.is_replaced(feature)
         yield from _worktree(space) if has_folder else _whereabouts(space)
-    yield from _own_files(space)
     if feature.trouble:
         yield Finding(
             f"{name}: {feature.trouble}", f"fix that; `{command('stop', name)}` then saves its work"
@@ -132,21 +129,3 @@ def _mend(space: Workspace, harm: Damage) -> None:
     git_damage.mend(
         space.repository, feature.worktree, feature.branch, harm, owner=feature.id, last_known=last_known
     )
-
-
-def _own_files(space: Workspace) -> Iterator[Finding]:
-    own = space.files
-    readers: dict[Path, Callable[[], object]] = {
-        own.byproducts: lambda: space.byproducts,
-        own.marks.path: own.marks.read,
-        **{own.environment_file(use): partial(own.environment, use) for use in USES},
-    }
-    for file, read in readers.items():
-        try:
-            read()
-        except Problem as problem:
-            yield Finding(
-                problem.message,
-                "set it aside, and go on without it",
-                partial(file.replace, file.with_suffix(".damaged")),
-            )

@@ -15,7 +15,7 @@ from woodlot.system import bubblewrap
 def examine_confinement(fleet: Fleet) -> tuple[str, list[Finding]]:
     """What nobody can mend, as on macOS, is said and is no finding."""
     config = Config()
-    with suppress(Problem):  # bad settings are a finding of their own
+    with suppress(Problem, OSError):  # bad settings are a finding of their own
         config = users_config(fleet.home)
         config = read_settings(fleet.home, fleet.repository_at(fleet.cwd)).config
     mode = confinement(fleet, config)

@@ -20,14 +20,18 @@ from woodlot.operations.doctor.confinement import examine_confinement
 from woodlot.operations.doctor.finding import Finding
 from woodlot.operations.doctor.guard import guard_findings
 from woodlot.operations.doctor.records import (
+    damaged_copies,
     known_repositories,
     lost_records,
     lost_repository,
     rebuild_registry,
+    unreadable_records,
 )
+from woodlot.operations.doctor.state_files import file_findings, record_file_findings, users_config_findings
 from woodlot.operations.features.to_trash import is_known_to_repository
 from woodlot.operations.sessions.announce import APPRISE_HINT
 from woodlot.operations.sessions.versions import too_old, version_of
+from woodlot.store.damage import DamagedFile
 from woodlot.store.hosts import NewsFile
 from woodlot.store.registry import Damaged
 from woodlot.store.settings import read_settings, users_config
@@ -84,7 +88,9 @@ def _diagnose(fleet: Fleet, agree: Callable[[Finding], bool] | None) -> Diagnosi
             *wall_findings,
             *_missing_extra(fleet),
             *_silent_hosts(fleet),
+            *file_findings(fleet),
             *_examine(fleet, versions),
+            *record_file_findings(fleet),
         ]
         due = next((found for found in findings if found.mend and found.problem not in offered), None)
         if agree is None or due is None:
@@ -124,6 +130,7 @@ def _examine(fleet: Fleet, versions: dict[str, str | None]) -> Iterator[Finding]
     except Problem as problem:
         yield Finding(problem.message, problem.hint)
         return
+    yield from unreadable_records(fleet)
     here = None
     with suppress(Problem):
         here = fleet.repository_at(fleet.cwd)
@@ -139,6 +146,8 @@ def _examine(fleet: Fleet, versions: dict[str, str | None]) -> Iterator[Finding]
     for check in checks:
         try:
             yield from check
+        except DamagedFile:
+            continue  # that is a finding of its own, and this check runs again once it is mended
         except (Problem, OSError) as error:  # one unreadable repository must not hide the others
             failure = as_problem(error)
             yield Finding(failure.message, failure.hint)
@@ -160,7 +169,7 @@ def _old_programs(versions: dict[str, str | None]) -> Iterator[Finding]:
 
 
 def _missing_extra(fleet: Fleet) -> Iterator[Finding]:
-    with suppress(Problem):  # bad settings are a finding of their own
+    with suppress(Problem, OSError):  # bad settings are a finding of their own
         if users_config(fleet.home).notify_urls and find_spec("apprise") is None:
             yield Finding("notify_urls is set, and apprise is not installed", APPRISE_HINT)
 
@@ -184,12 +193,14 @@ def _repository(
     yield from lost_records(fleet, repository)
     yield from repository_findings(fleet, repository)
     own = [feature for feature in own if is_known_to_repository(fleet, feature)]
+    yield from damaged_copies(fleet, own)
     for feature in own:
         yield from feature_findings(fleet, feature)
     yield from guard_findings(
         fleet, repository.root / PROJECT_SETTINGS, required=bool(own), guarding=bool(features)
     )
-    read_settings(fleet.home, repository)
+    if not any(users_config_findings(fleet)):
+        read_settings(fleet.home, repository)
 
 
 def _panes(fleet: Fleet, features: list[Feature]) -> Iterator[Finding]:
@@ -198,8 +209,9 @@ def _panes(fleet: Fleet, features: list[Feature]) -> Iterator[Finding]:
         *(feature.agent.tmux_socket for feature in features if feature.agent),
     }
     panes = {pane: token for socket in sockets for token, pane in Tmux(socket, fleet.env).tokens().items()}
+    ids = {feature.id for feature in features} | fleet.registry.read().unreadable_ids()
     for pane, token in panes.items():
-        if all(feature.id != token for feature in features):
+        if token not in ids:
             fix = shlex.join(["tmux", "-S", pane.socket, "kill-session", "-t", pane.session_id])
             problem = f"the tmux session {pane.session_name} belongs to no feature of this fleet"
             yield Finding(f"{problem} (it may be another WOODLOT_HOME's)", fix)

@@ -15,7 +15,7 @@ from woodlot.operations.core.lookup import in_use, key_for
 from woodlot.operations.doctor.finding import Finding
 from woodlot.operations.features.remove import abandon
 from woodlot.operations.features.to_trash import is_known_to_repository
-from woodlot.store import mirror, ownership
+from woodlot.store import damage, mirror, ownership
 from woodlot.store.repository_state import read_state, write_state
 from woodlot.store.trash import Trash
 from woodlot.system import git_damage, worktrees
@@ -25,6 +25,35 @@ from woodlot.system.repository import Repository
 def rebuild_registry(fleet: Fleet) -> None:
     """The next look finds each record that it now lacks, in its repository."""
     fleet.report.step(f"The damaged file is kept as {fleet.registry.set_aside_damaged()}")
+
+
+def unreadable_records(fleet: Fleet) -> Iterator[Finding]:
+    for key, record in fleet.registry.read().unreadable.items():
+        yield Finding(
+            f"the record of {key} is damaged: {record.why}",
+            "move it to a file of its own; the repository's copy, if there is one, can then take its place",
+            partial(_set_aside_record, fleet, key),
+        )
+
+
+def _set_aside_record(fleet: Fleet, key: str) -> None:
+    if kept := fleet.registry.set_aside_record(key):
+        fleet.report.step(f"The damaged record is kept as {kept}")
+
+
+def damaged_copies(fleet: Fleet, features: list[Feature]) -> Iterator[Finding]:
+    for feature in features:
+        try:
+            damage.read_json(mirror.file_of(feature), mirror.Mirrored)
+        except damage.DamagedFile as problem:
+            fix = "set it aside, and copy the record again"
+            yield Finding(problem.message, fix, partial(_copy_again, fleet, feature))
+
+
+def _copy_again(fleet: Fleet, feature: Feature) -> None:
+    with fleet.registry.transaction() as registry:  # so that no newer copy is overwritten
+        damage.set_aside(mirror.file_of(feature))
+        mirror.refresh(fleet.home, registry.current(feature))
 
 
 def known_repositories(fleet: Fleet) -> Iterator[Repository]:
@@ -42,6 +71,8 @@ def lost_records(fleet: Fleet, repository: Repository) -> Iterator[Finding]:
         moved = not Path(feature.git_dir).is_dir()
         ours = copy.fleet == str(fleet.home.path) and (moved or fleet.repository(feature) == repository)
         # A record that was closed while its repository was away is as good as lost.
+        if feature.id in contents.unreadable_ids():
+            continue  # that is a finding of its own
         if not ours or (known and not (known.finished and (moved or feature.id in still_locked))):
             continue
         problem = f"{feature.name} was made by woodlot in {repository.root}, and has no record"
@@ -53,7 +84,7 @@ def lost_records(fleet: Fleet, repository: Repository) -> Iterator[Finding]:
             yield Finding(
                 problem, "rebuild it from the repository's copy", partial(_recover, fleet, feature, key)
             )
-    owners = {*recorded, *(copy.feature.id for copy in copies)}
+    owners = {*recorded, *contents.unreadable_ids(), *(copy.feature.id for copy in copies)}
     adopted = {feature.worktree for feature in contents.unfinished()}
     for admin_dir, owner in worktrees.locked_for(repository).items():
         of_a_feature = " " not in owner  # an id, unlike the owner of a trial or of something in the trash

@@ -147,5 +147,6 @@ def _other_tools_name(contents: Contents, worktree: Path) -> str:
     for name, record in contents.records.items():
         theirs = name not in contents.features and not contents.is_finished(name)
         if theirs and Path(str(record.get("worktreePath"))).resolve() == worktree:
+            contents.require_readable(name)
             return name
     return ""

@@ -141,7 +141,7 @@ def enrol(
                 require_free_name(registry, other)
                 registry.archive(other)
         require_distinct_name(registry, draft)
-    leased = {port for feature in registry.unfinished() for port in feature.ports.values()}
+    leased = registry.leased_ports()
     kept = {name: port for name, port in draft.ports.items() if port not in leased}
     wanted = [name for name in port_names(config) if name not in kept]
     return registry.put(
@@ -174,6 +174,7 @@ def require_not_queued(fleet: Fleet, repository: Repository, name: str, besides:
 def require_free_name(contents: Contents, key: str) -> None:
     if not in_use(contents, key):
         return
+    contents.require_readable(key)
     own, record = contents.features.get(key), contents.records[key]
     verb = "show" if own is None or own.open else "clean"
     raise Conflict(

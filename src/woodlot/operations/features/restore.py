@@ -57,7 +57,12 @@ def _bring_back(fleet: Fleet, name: str, new_name: str, *, only_if_gone: bool) -
     contents, trash = fleet.registry.read(), Trash(fleet.home)
     receipts = trash.receipts()
     features = [*(receipt.feature for receipt in receipts), *contents.features.values()]
-    meant = in_one_repository(fleet, name, {found.id: (found.bare_name, found.repo) for found in features})
+    known = {found.id: (found.bare_name, found.repo) for found in features}
+    known |= {key: contents.known()[key] for key in contents.unreadable}
+    meant = in_one_repository(fleet, name, known)
+    for found in meant:  # or an older namesake would come back in place of a damaged one
+        contents.require_readable(found)
+        trash.require_readable(found)
     live = next((feature for feature in contents.unfinished() if feature.id in meant), None)
     receipts = [receipt for receipt in receipts if receipt.feature.id in meant]
     if live and live.host and live.removing:

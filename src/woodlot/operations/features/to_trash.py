@@ -41,6 +41,7 @@ def discard(space: Workspace) -> None:
         tip = repository.git.tip(feature.branch)
         if admin_dir or receipt is None:
             _keep_objects(space, admin_dir, tip)
+            entry.path.mkdir(parents=True, exist_ok=True)
             trash.record(receipt := Receipt(feature, tip, admin_dir.name if admin_dir else "", time.time()))
         if not replaced:
             _protect_nested(space)

@@ -23,7 +23,7 @@ def tell_host(space: Workspace) -> None:
         clones.supplies(space) if with_settings else Supplies(clones.clone_of(space), None),
         twin.id,
         owed,
-        {id: space.files.message(id).text.read_bytes().decode() for id in twin.outbox},
+        {id: space.files.message(id).read() for id in twin.outbox},
         twin.sent_comments,
         twin.landed_tree,
     )

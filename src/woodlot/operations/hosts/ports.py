@@ -36,4 +36,7 @@ def stop_forwarding(fleet: Fleet, twin: Feature) -> None:
 
 
 def _ports(fleet: Fleet, twin: Feature) -> list[int]:
-    return list(map(int, (files.read_bytes(fleet.files(twin).forward) or b"").split()))
+    with suppress(ValueError):  # a damaged note forwards nothing
+        here, there = map(int, (files.read_bytes(fleet.files(twin).forward) or b"").split())
+        return [here, there]
+    return []

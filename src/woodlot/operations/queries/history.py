@@ -1,5 +1,7 @@
 """`history`: who did what to a feature."""
 
+from contextlib import suppress
+
 import msgspec
 
 from woodlot.model.history import Deed
@@ -14,7 +16,10 @@ def history(fleet: Fleet, name: str | None) -> list[Deed]:
     """Oldest first. Of features that have had one name in one repository, the latest."""
     feature_id = find(fleet, None).id if name is None else _latest(fleet, name)
     lines = fleet.registry.history.newest_first(fleet.registry.read().last_deeds, feature_id, "id")
-    deeds = msgspec.convert(list(lines)[::-1], list[Deed])
+    deeds = []
+    for line in reversed(list(lines)):
+        with suppress(msgspec.ValidationError):  # a damaged line spoils only itself
+            deeds.append(msgspec.convert(line, Deed))
     twins = (
         found for found in fleet.registry.read().features.values() if found.host and found.id == feature_id
     )
@@ -30,7 +35,8 @@ def _latest(fleet: Fleet, name: str) -> str:
     known = {feature.id: (feature.bare_name, feature.repo) for feature in contents.features.values()}
     live = {feature.id for feature in contents.unfinished()}
     for line in fleet.registry.history.newest_first(contents.last_deeds, name.rpartition(":")[2]):
-        known.setdefault(line["id"], (line["feature"], line["repo"]))
+        with suppress(KeyError, TypeError):
+            known.setdefault(line["id"], (line["feature"], line["repo"]))
     try:
         meant = in_one_repository(fleet, name, known)
     except BadInput:  # as for any command, a feature that is still there goes before those that are gone

@@ -16,7 +16,7 @@ from woodlot.model.obstacles import with_obstacle, with_trouble
 from woodlot.model.problem import NotFound
 from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
-from woodlot.model.standing import Standing, World, standing, verbs
+from woodlot.model.standing import Standing, State, World, standing, verbs
 from woodlot.model.transitions import reviews
 from woodlot.operations.core.caller import agent_running, live_holder
 from woodlot.operations.core.fleet import Fleet
@@ -154,6 +154,16 @@ def _detail(fleet: Fleet, contents: Contents, key: str) -> FeatureDetail:
 
 def _view(fleet: Fleet, contents: Contents, key: str, from_git: GitState) -> FeatureView:
     stored, feature = contents.records[key], contents.features.get(key)
+    if key in contents.unreadable:
+        return FeatureView(
+            name=key,
+            address=contents.addresses[key],
+            state=State.DAMAGED.value,
+            needs_person=True,
+            reason=f"its record cannot be read: {contents.unreadable[key].why}",
+            next="woodlot doctor --fix",
+            stored=stored,
+        )
     if feature is None:
         state = f"{stored.get('status', 'unknown')} (another tool's)"
         return FeatureView(name=key, address=contents.addresses[key], state=state, stored=stored)

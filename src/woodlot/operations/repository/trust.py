@@ -48,6 +48,8 @@ def pending_server(fleet: Fleet, repository: Repository, server: str) -> dict[st
 
 
 def _unaccepted(fleet: Fleet, repository: Repository, commands: dict[str, str]) -> dict[str, str]:
+    if not commands:
+        return {}
     accepted = read_state(fleet.home, repository.git_dir).accepted
     return {key: text for key, text in commands.items() if accepted.get(key) != text}
 

@@ -46,7 +46,7 @@ def hand_over(fleet: Fleet, feature: Feature, take: Callable[[str], None], *, mi
     # A stage's prompt waits for the turn to end, so that it cannot cross with a repeated `ready`.
     due = tuple(id for id in feature.outbox if not mid_turn or id != feature.stage_prompt)
     unread = [message for message in map(fleet.files(feature).message, due) if not message.received.exists()]
-    take("\n\n".join(message.text.read_text(encoding="utf-8") for message in unread))
+    take("\n\n".join(message.read() for message in unread))
     for message in unread:
         message.received.touch()
     mark_delivered(fleet, feature, due)
@@ -82,7 +82,7 @@ class _Typist:
                     # The client took it and never said so. A second copy could do more harm than none.
                     return time.time() - entered_at > _CONFIRMATION
                 message.pasted.touch()
-                self.tmux.paste(pane, prompts.as_text(message.text.read_bytes().decode()))
+                self.tmux.paste(pane, prompts.as_text(message.read()))
                 self._await_text(pane)
             elif not message.pasted.exists():
                 return False  # what is in the box is a person's, half typed
@@ -101,7 +101,7 @@ class _Typist:
         if time.time() - modified_at(message.pasted) < _CONFIRMATION or not processes.alive(self.process):
             return
         message.pasted.touch()
-        self.tmux.paste(pane, message.text.read_bytes().decode())
+        self.tmux.paste(pane, message.read())
         time.sleep(0.2)
         self.tmux.press_enter(pane)
         if self.tmux.input_was_read(pane, within=2):

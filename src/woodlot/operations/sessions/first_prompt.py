@@ -92,7 +92,7 @@ def _with_messages(space: Workspace, client: Client, prompt: str) -> str:
     """Waiting messages go along as part of the first prompt, which needs no typing."""
     for message_id in space.feature.outbox:
         message = space.files.message(message_id)
-        text = message.text.read_bytes().decode()
+        text = message.read()
         if message_id == space.feature.stage_prompt and text in prompt:
             message.received.touch()  # a new conversation's opening has the stage's prompt already
         if message.received.exists():

@@ -76,8 +76,8 @@ def require_listener(feature: Feature, text: str) -> None:
 
 def waiting_message(files: FeatureFiles, feature: Feature, text: str) -> str | None:
     """The id of one with this text in the outbox. A repeat of a command that was killed joins it."""
-    wanted = as_message_text(text).encode()
-    return next((id for id in feature.outbox if files.message(id).text.read_bytes() == wanted), None)
+    wanted = as_message_text(text)
+    return next((id for id in feature.outbox if files.message(id).read() == wanted), None)
 
 
 @operation("send")

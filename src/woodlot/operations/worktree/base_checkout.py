@@ -6,6 +6,7 @@ made by the caller, and nothing in the repository or the fleet folder is touched
 
 import os
 import shlex
+from contextlib import suppress
 from pathlib import Path
 
 from woodlot.model.feature import Feature
@@ -16,6 +17,7 @@ from woodlot.operations.worktree.copies import copy_into
 from woodlot.operations.worktree.scripts import labelled, skips
 from woodlot.operations.worktree.submodules import declared_submodules, main_copy
 from woodlot.operations.worktree.variables import feature_environment
+from woodlot.store.damage import DamagedFile
 from woodlot.system import files, folders, locks, ports
 from woodlot.system.environment import Environment
 from woodlot.system.git import Git
@@ -45,7 +47,10 @@ def base_checkout(space: Workspace) -> Site:
 
 
 def remove_base_checkout(space: Workspace) -> None:
-    for place in {_place(space.feature, env) for env in (space.launch_environment, space.fleet.env)}:
+    places = {_place(space.feature, space.fleet.env)}
+    with suppress(DamagedFile):  # a removal always works
+        places.add(_place(space.feature, space.launch_environment))
+    for place in places:
         if _is_ours(place):
             folders.delete(place)
 
