@@ -217,5 +217,5 @@ def test_twelve_tasks_land_under_a_cap_of_three_through_kills_and_a_reboot(proje
 def test_a_damaged_queue_is_named_and_left_as_it_is(project, world):
     project.new("first")
     (world.fleet / "backlog.json").write_text(json.dumps({"items": 3}))
-    assert "backlog.json is damaged" in project.refuses("list")
+    assert "backlog.json is damaged" in project.woodlot("list").stderr
     assert (world.fleet / "backlog.json").read_text() == '{"items": 3}'

@@ -48,7 +48,9 @@ DAMAGE = {
 def everything_in(folder):
     """But the hook's cache, which any call of it renews."""
     return {
-        file: file.read_bytes() for file in folder.rglob("*") if file.is_file() and file.name != "index.json"
+        file: file.read_bytes()
+        for file in folder.rglob("*")
+        if file.is_file() and file.name != "features.json"
     }
 
 
