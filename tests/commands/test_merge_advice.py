@@ -35,6 +35,7 @@ def test_your_uncommitted_change_in_the_way_is_named_and_the_advised_stash_clear
 
     row = row_of(project, "login")
     assert f"your changes to {path}" in row["reason"] and "merge" not in row["verbs"]
+    assert f"{row['next']}\n  {row['reason']}" in project.woodlot("list").stdout
     type_in(world, row["next"])
 
     row = row_of(project, "login")

@@ -34,7 +34,12 @@ def print_features(rows: list[FeatureView]) -> None:
         table.append(
             [printable(cell).expandtabs(1) for cell in (row.address, *place, _state(row), row.next, detail)]
         )
-    widths = [max(cell_len(line[column]) for line in table) for column in range(len(table[0]) - 1)]
+    # A git command names a folder, and would leave no row any room for its detail.
+    long_steps = {line[-2] for line in table if line[-2].startswith("git ")}
+    widths = [
+        max(cell_len(line[column]) for line in table if line[column] not in long_steps)
+        for column in range(len(table[0]) - 1)
+    ]
     columns = shutil.get_terminal_size((200, 0)).columns
     room = columns - sum(widths) - 2 * len(widths) - 1
     styles: list[dict[str, Any]] = [
@@ -49,7 +54,10 @@ def print_features(rows: list[FeatureView]) -> None:
         styles, [None, *(row.question for row in rows)], table, strict=True
     ):
         line = "  ".join(map(set_cell_size, cells, widths))
-        if asks and cell_len(detail) > room:  # it gets a line of its own
+        if cells[-1] in long_steps:
+            start = "  ".join(map(set_cell_size, cells[:-1], widths))
+            line = f"{start}  {cells[-1]}\n  {detail}"
+        elif asks and cell_len(detail) > room:  # it gets a line of its own
             line = f"{line.rstrip()}\n  {fitted(detail, columns - 3)}"
         else:
             line = f"{line}  {fitted(detail, room)}".rstrip()

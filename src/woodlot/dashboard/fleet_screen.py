@@ -28,6 +28,7 @@ from woodlot.operations.core.lookup import find, find_work
 from woodlot.operations.features.remove import clean
 from woodlot.operations.landing.merge import merge
 from woodlot.operations.landing.pr import open_pull_request
+from woodlot.operations.landing.update import update
 from woodlot.operations.review.request import open_review
 from woodlot.operations.review.revise import revise
 from woodlot.operations.sessions.attach import attachment
@@ -63,6 +64,7 @@ _VERBS: dict[str, tuple[str, Callable[[Fleet, str], object]]] = {
             abandon_work(fleet, rival) for rival in rivals_of(fleet, find_work(fleet, name))
         ],
     ),
+    "update": ("Bring the target into {name}?", lambda fleet, name: update(fleet, find(fleet, name))),
     "clean": ("", lambda fleet, name: clean(fleet, find(fleet, name))),
     "revise": ("Open {name} for more work?", lambda fleet, name: revise(fleet, find(fleet, name))),
     "restore": ("", restore_work),
@@ -75,7 +77,7 @@ _MORE_KEYS = {**dict(list(keys.MOVES.items())[:3]), "1 to 6": "Choose the detail
 class FleetScreen(BoardScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
         *keys.bindings(
-            "keys open review land anyway verb:advance verb:resume verb:clean verb:undo compare attach send"
+            "keys open review land anyway verb:update verb:advance verb:resume verb:clean verb:undo compare attach send"
             " spawn leave",
             "verb:pick verb:pr verb:modify verb:abandon search everything pane log",
             open="Answer",

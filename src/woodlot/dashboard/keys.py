@@ -49,6 +49,7 @@ KEYS = {
     "approve": Key("a", "a", "Approve", "Approve"),
     "land": Key("l", "l", "Land", "Land it, approving it if need be"),
     "anyway": Key("exclamation_mark", "!", "Land anyway", "Land it, although its check has not passed"),
+    "update": Key("U", "U", "Update", "Bring its target in"),
     "pr": Key("p", "p", "PR", "Open a pull request"),
     "review": Key("r", "r", "Review", "Review"),
     "spawn": Key("S", "S", "Spawn", "Spawn an agent"),

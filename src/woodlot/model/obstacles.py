@@ -6,9 +6,11 @@ from msgspec.structs import replace
 
 from woodlot.model.standing import Standing, State
 
+_BEFORE_LANDING = (State.IN_PROGRESS, State.NEEDS_REVIEW, State.APPROVED)
+
 
 class Obstacle(NamedTuple):
-    """Why `merge` would refuse an approved feature now."""
+    """Why the command that would usually come next, such as `merge`, would be refused now."""
 
     reason: str
     next_command: str
@@ -16,11 +18,11 @@ class Obstacle(NamedTuple):
 
 
 def with_obstacle(now: Standing, verbs: list[str], obstacle: Obstacle | None) -> tuple[Standing, list[str]]:
-    """Advise the step that removes the obstacle, in place of `merge`."""
-    if obstacle is None or now.state is not State.APPROVED:
+    """Advise the step that removes the obstacle, and offer no merge."""
+    if obstacle is None or now.state not in _BEFORE_LANDING:
         return now, verbs
     reason = "; ".join(filter(None, [obstacle.reason, now.reason]))
-    offered = [obstacle.verb if verb == "merge" else verb for verb in verbs]
+    offered = [obstacle.verb if verb == "merge" else verb for verb in verbs if verb != "merge-anyway"]
     return replace(now, reason=reason, next_command=obstacle.next_command), list(filter(None, offered))
 
 

@@ -100,8 +100,10 @@ class World(NamedTuple):
 def standing(feature: Feature, activity: Activity, seen: World) -> Standing:
     now = _standing(feature, activity, seen)
     if seen.question and feature.open:  # whatever else it waits for, as while it answers a reviewer
-        verb = "answer" if seen.question.answerable else "attach"
-        return Standing(State.NEEDS_INPUT, command(verb, feature.name), True)
+        step = command("answer", feature.name) if seen.question.answerable else _attach_command(feature)
+        return Standing(State.NEEDS_INPUT, step, True)
+    if now.state in (State.NEEDS_INPUT, State.IDLE) and now.next_command:
+        now = replace(now, next_command=_attach_command(feature))
     if feature.open and not now.reason:
         now = replace(now, reason=feature.outside_note)
     if now.state in _AT_WORK and (now.reason or activity is not Activity.WAITING):
@@ -109,6 +111,13 @@ def standing(feature: Feature, activity: Activity, seen: World) -> Standing:
     if feature.trouble and not seen.busy:
         return replace(now, needs_person=True, reason="; ".join(filter(None, [feature.trouble, now.reason])))
     return now
+
+
+def _attach_command(feature: Feature) -> str:
+    """Empty for an agent in a terminal of the person's own, where `attach` cannot go."""
+    started_by_hand = feature.holder is not None and not feature.holder.spawned
+    in_foreground = feature.agent is not None and feature.agent.foreground
+    return "" if started_by_hand or in_foreground else command("attach", feature.name)
 
 
 def _busy_with(feature: Feature, purpose: str) -> str:

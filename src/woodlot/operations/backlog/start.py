@@ -1,6 +1,7 @@
 """Starting what is due. An item stays in the queue until its agent is launched, so a repeat finishes a start."""
 
 import os
+import shlex
 import time
 from collections.abc import Collection
 from contextlib import AbstractContextManager, suppress
@@ -10,11 +11,11 @@ from woodlot.model.authority import JOB
 from woodlot.model.backlog import Item, was_cut_off
 from woodlot.model.config import Config
 from woodlot.model.feature import Feature
-from woodlot.model.names import command
 from woodlot.model.problem import Problem, WrongState, as_problem
 from woodlot.model.purpose import Purpose
 from woodlot.model.text import listed, printable
 from woodlot.model.transitions import runs
+from woodlot.model.transitions.phases import reopening_command
 from woodlot.operations.core.context import Context, Origin
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
@@ -151,9 +152,19 @@ def _base(fleet: Fleet, item: Item, config: Config, anyway: bool) -> Base:
     if missing and not anyway:
         raise WrongState(
             f"{base.name} lacks {listed(found.name for found in missing)}, which landed",
-            hint=f"merge that into {base.name}, or start without it: `{command('advance', item.name)}`",
+            hint=_way_to_get(missing[0], base),
         )
     return _as_for_its_rivals(fleet, item, base)
+
+
+def _way_to_get(missing: Feature, base: Base) -> str:
+    """For the caller of `spawn`, whose task is not queued when it is refused."""
+    landed_on = missing.landing.target if missing.landing else missing.target
+    otherwise = f"to start without it, leave {missing.name} out of the command"
+    if landed_on != base.target:
+        return f"it landed on {landed_on}, so add --base {shlex.quote(landed_on)}; or, {otherwise}"
+    reopen = reopening_command(missing)
+    return f"to land it again, run `{reopen}` and repeat this command; or, {otherwise}"
 
 
 def _as_for_its_rivals(fleet: Fleet, item: Item, base: Base) -> Base:

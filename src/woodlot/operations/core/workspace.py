@@ -19,6 +19,7 @@ from woodlot.store import ownership
 from woodlot.store.byproducts import Byproducts
 from woodlot.store.settings import CONFIG_FILE, Settings, read_settings, settings_from
 from woodlot.system import environment, files, git_recovery, remotes
+from woodlot.system.branch_hints import way_back_to_branch
 from woodlot.system.detection import detect_commands
 from woodlot.system.files import TEMPORARY
 from woodlot.system.fork_point import commits_made, fork_point
@@ -174,7 +175,7 @@ class Workspace:
         if self.git.current_branch() != branch:
             raise WrongState(
                 f"the worktree of {self.feature.name} is not on its branch {branch}",
-                hint=f"finish any rebase there, or run `git switch {branch}` in {self.feature.worktree}",
+                hint=way_back_to_branch(self.git, branch),
             )
 
     def parents(self) -> tuple[str, ...]:

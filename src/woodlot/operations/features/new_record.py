@@ -176,8 +176,7 @@ def require_free_name(contents: Contents, key: str) -> None:
         return
     contents.require_readable(key)
     own, record = contents.features.get(key), contents.records[key]
-    verb = "show" if own is None or own.open else "clean"
     raise Conflict(
         f"the name {own.bare_name if own else key} is taken, by a feature in {record.get('repo')}",
-        hint=f"choose another name, or see `{names.command(verb, contents.addresses[key])}`",
+        hint=f"choose another name, or see `{names.command('show', contents.addresses[key])}`",
     )

@@ -28,6 +28,7 @@ from woodlot.operations.worktree.strays import started_for
 from woodlot.store import ownership
 from woodlot.store.trash import Trash
 from woodlot.system import clock, locks, processes
+from woodlot.system.branch_hints import way_back_to_branch
 from woodlot.system.repository import Repository
 
 
@@ -91,11 +92,20 @@ def _require_no_work(space: Workspace) -> None:
     if feature.phase and has_folder and space.repository.git_dir.is_dir():
         space.require_worktree()  # without its link to git, there is no telling
     if work := unlanded(space):
-        go_on = command("review" if feature.review else "ready", feature.name)
+        go_on = _way_to_go_on(space)
         raise WrongState(
             f"{feature.name} has work that has not landed: {listed(work)}",
             hint=f"go on with `{go_on}`, or give it up with `{command('abandon', feature.name)}`",
         )
+
+
+def _way_to_go_on(space: Workspace) -> str:
+    feature = space.feature
+    if not space.exists:
+        return command("restore", feature.name)
+    if space.git.current_branch() != feature.branch:
+        return way_back_to_branch(space.git, feature.branch)
+    return command("review" if feature.review else "ready", feature.name)
 
 
 def _check_merged(space: Workspace, anyway: bool) -> None:

@@ -15,6 +15,7 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.queries.merge_obstacles import ObstacleFinder
 from woodlot.operations.review.frozen import is_outdated
 from woodlot.operations.worktree.landed import unlanded, was_dropped
+from woodlot.system.branch_hints import way_back_to_branch
 from woodlot.system.git_damage import damage
 from woodlot.system.repository import Repository
 from woodlot.system.settled_index import with_settled_index
@@ -27,7 +28,7 @@ class GitState(NamedTuple):
     drifted: bool = False  # it has changed since its approval
     unlanded: str = ""  # why the target lacks some of a merged feature
     damage: str = ""  # to its repository or its git files
-    obstacle: Obstacle | None = None  # to merging it, once it is approved
+    obstacle: Obstacle | None = None  # to its next step
 
 
 def git_states(fleet: Fleet, features: list[Feature]) -> dict[str, GitState]:
@@ -57,11 +58,14 @@ def git_states(fleet: Fleet, features: list[Feature]) -> dict[str, GitState]:
             found = GitState(
                 dirty, count(repository, head, base, feature.base_commit), count(repository, base, head)
             )
+            if feature.open and f"# branch.head {feature.branch}" not in status:
+                reason = f"its worktree is not on its branch {feature.branch}"
+                off_branch = Obstacle(reason, way_back_to_branch(space.git, feature.branch))
+                return found._replace(obstacle=off_branch)
             if feature.approval and feature.open:  # does the approval still hold?
                 untouched = not dirty and head == feature.approval.commit
-                return found._replace(
-                    drifted=not untouched and is_outdated(space), obstacle=obstacle(feature)
-                )
+                drifted = not untouched and is_outdated(space)
+                return found._replace(drifted=drifted, obstacle=None if drifted else obstacle(feature))
             if feature.merged_at:
                 untouched = not dirty and feature.approval is not None and head == feature.approval.commit
                 reached = untouched and not found.ahead and head != feature.base_commit

@@ -29,7 +29,10 @@ def resolve_base(repository: Repository, wanted: str, config: Config) -> Base:
         return Base(name, commit, name)
     commit = git.resolve(f"{name}^{{commit}}")
     if commit is None and not (wanted or config.base_branch):
-        raise WrongState(f"{repository.root} has no commits yet on {name}", hint="make a first commit")
+        raise WrongState(
+            f"{repository.root} has no commits yet on {name}",
+            hint="make a first commit, as with `git commit --allow-empty -m Start`",
+        )
     if commit is None:
         raise NotFound(
             f"the base {name} is not a branch, tag, commit or feature", hint="see `git branch --all`"

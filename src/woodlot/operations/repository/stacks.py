@@ -39,7 +39,7 @@ def base_on(fleet: Fleet, parent: Feature) -> Base:
     if not (commit := submitted_commit(fleet, parent)):
         raise WrongState(
             f"{parent.name} has no submitted tree to build on",
-            hint=f"wait for its `{command('ready', parent.name)}`; `spawn --base` waits by itself",
+            hint=f"wait for that, as `spawn --base` does by itself; see `{command('show', parent.name)}`",
         )
     return Base(parent.branch, commit, parent.branch, parent.id, stacks.state_of(parent))
 

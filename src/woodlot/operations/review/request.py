@@ -128,6 +128,8 @@ def frozen_request(fleet: Fleet, feature: Feature) -> ReviewRequest:
 @query
 def require_review(fleet: Fleet, feature: Feature) -> None:
     review_of(with_its_request(fleet, feature))
+    if feature.open and not feature.host:
+        Workspace(fleet, feature).require_own_branch()
 
 
 def _check_again(space: Workspace) -> Review:

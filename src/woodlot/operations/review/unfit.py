@@ -38,7 +38,7 @@ def refuse_conflict(space: Workspace) -> None:
             hint="git could not mark it, so choose what to keep, then `git add` or `git rm` each file",
         )
     if (operation := Checkout(git).operation_in_progress()) not in (None, "merge"):
-        raise Clash(f"{space.feature.name} is in the middle of a {operation}", hint="finish it, or quit it")
+        raise Clash(f"{space.feature.name} is in the middle of a {operation}", hint=_way_to_end(operation))
 
 
 def _has_new_markers(space: Workspace, path: str) -> bool:
@@ -110,3 +110,9 @@ def refuse_deleted_script(space: Workspace, base: str) -> None:
     path = missing_script(space.validation_command, space.feature.worktree)
     if path and space.git.resolve(f"{base}:./{path}"):
         raise Objection(f"this change deletes {path}, the validation script", hint="put it back")
+
+
+def _way_to_end(operation: str) -> str:
+    if operation == "bisect":
+        return "run `git bisect reset` in its worktree"
+    return f"in its worktree, finish it with `git {operation} --continue`, or undo it with `git {operation} --abort`"

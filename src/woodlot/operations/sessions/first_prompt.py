@@ -74,13 +74,13 @@ def _about_its_folder(space: Workspace, client: Client) -> str:
     folders = [*reversed(Path(feature.folder).parents[:-1]), Path(feature.folder)]
     paths = [folder / name for folder in folders for name in client.instruction_files]
     texts = {
-        str(path): files.read_bytes(feature.worktree / path)
+        str(path): files.head(feature.worktree / path, _MAX_INSTRUCTION_BYTES + 1)
         for path in paths
         if (feature.worktree / path).is_file()
     }
-    fits = sum(len(text or b"") for text in texts.values()) <= _MAX_INSTRUCTION_BYTES
+    fits = sum(len(text) for text in texts.values()) <= _MAX_INSTRUCTION_BYTES
     instructions = {
-        path: printable((text or b"").decode("utf-8-sig", "replace").replace("\r\n", "\n"))
+        path: printable(text.decode("utf-8-sig", "replace").replace("\r\n", "\n"))
         if fits
         else "Read that file first."
         for path, text in texts.items()

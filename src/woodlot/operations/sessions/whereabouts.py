@@ -26,6 +26,8 @@ def way_to_an_agent(feature: Feature) -> str:
         return reopening_command(feature)
     if in_own_terminal(feature):
         return "type it in the terminal where you started the agent"
+    if not feature.host and not (feature.worktree / ".git").exists():
+        return command("restore", feature.name)
     return command("resume", feature.name)
 
 

@@ -77,6 +77,7 @@ const ACTIONS = [
     "",
     asking("pr", (name) => `Push ${name}, even if its check fails or is flaky?`, "Push", { anyway: true }),
   ],
+  ["update", "Update", "U", asking("update", (name) => `Bring the target into ${name}?`, "Update")],
   ["advance", "Advance", "f", (name) => act("advance", { name })],
   ["resume", "Resume", "R", (name) => act("resume", { name })],
   ["clean", "Clean up", "C", (name) => act("clean", { name })],
@@ -101,7 +102,7 @@ const ACTIONS = [
 export function actionButtons(feature, only) {
   // Once it is approved, landing is the next step.
   const offered = ACTIONS.filter(([verb]) => feature.verbs.includes(verb) && (!only || only.includes(verb)));
-  const main = offered.find(([verb]) => verb === "merge") ?? offered[0];
+  const main = offered.find(([verb]) => verb === "merge" || verb === "update") ?? offered[0];
   return offered.map((action) => {
     const [verb, label, , run] = action;
     const tone =

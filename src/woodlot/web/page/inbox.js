@@ -13,6 +13,7 @@ const WHEN_WAITING = [
   "merge",
   "merge-anyway",
   "pr-anyway",
+  "update",
   "advance",
   "resume",
   "clean",
