@@ -181,6 +181,18 @@ def test_a_file_in_place_of_a_features_folder_and_a_damaged_copy_of_a_record_are
     assert json.loads(copy.read_text())["feature"]["branch"] == "worktree-b"
 
 
+def test_mending_the_note_of_a_failed_check_does_not_forget_the_failure(project, world):
+    project.configure(validation_command="! rm ~/fail-once")
+    a = project.new("a", {"a": ""})
+    (world.home / "fail-once").touch()
+    a.refuses("ready")
+    [note] = world.fleet.glob("repos/*/failures/*.json")
+    note.write_bytes(JUNK)
+    assert len(project.json("doctor", "--fix", "--yes")["mended"]) == 1
+    a.ok()
+    assert "flaky" in project.refuses("merge", "a")
+
+
 def test_a_cut_off_document_keeps_only_whole_entries():
     whole = {
         "id": "x",

@@ -43,12 +43,11 @@ def read_bytes(path: Path) -> bytes | None:
         raise DamagedFile(path, A_FOLDER) from None
 
 
-def read_text(path: Path) -> str | None:
-    """For a file that woodlot never leaves empty."""
+def read_text(path: Path, *, may_be_empty: bool = False) -> str | None:
     data = read_bytes(path)
     if data is None:
         return None
-    if not data:
+    if not (data or may_be_empty):
         raise DamagedFile(path, "it is empty")
     with suppress(UnicodeDecodeError):
         if b"\0" not in data:

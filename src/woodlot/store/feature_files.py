@@ -88,7 +88,8 @@ class FeatureFiles:
         files.write_atomically(self._task, text.encode(), durable=True)
 
     def task(self) -> str:
-        return damage.read_text(self._task) or ""
+        # An earlier release wrote an empty file for a feature without a task.
+        return damage.read_text(self._task, may_be_empty=True) or ""
 
     def save_environment(self, env: Environment, use: Use = "") -> None:
         # json, not msgspec: a variable may hold bytes that are not UTF-8.

@@ -6,6 +6,7 @@ be read of it, or is known from elsewhere, is written in its place.
 
 import hashlib
 import os
+import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -14,7 +15,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from woodlot.model import places
-from woodlot.model.feature import Feature
+from woodlot.model.feature import FailedRun, Feature
 from woodlot.model.problem import Problem
 from woodlot.model.transitions import runs
 from woodlot.operations.core.fleet import Fleet
@@ -120,8 +121,7 @@ def _any_file(path: Path) -> None:
 
 
 def _text_or_nothing(path: Path) -> None:
-    if damage.read_bytes(path):
-        damage.read_text(path)
+    damage.read_text(path, may_be_empty=True)
 
 
 def _json_of(kind: Any) -> Callable[[Path], object]:
@@ -182,6 +182,11 @@ def _keep_what_is_readable(kind: type) -> Callable[[Fleet, Path, bytes], None]:
         files.write_atomically(path, kept, mode=0o600, durable=True)
 
     return write
+
+
+def _keep_failure(_fleet: Fleet, path: Path, _data: bytes) -> None:
+    """Without it, a check that failed and then passed would count as passed."""
+    files.write_atomically(path, msgspec.json.encode(FailedRun(time.time(), "an earlier run")), durable=True)
 
 
 def _take_callers_environment(fleet: Fleet, path: Path, _data: bytes) -> None:
@@ -300,6 +305,12 @@ _PLAIN = [
     _Kind(["hosts/*.json"], _json_of(News)),
     _Kind(["versions/*.json"], _json_of(list[Any])),
     _Kind([places.GUARD_INDEX, "features/*/*.json", "repos/*/*.json"], _json_of(dict[str, Any])),
+    _Kind(
+        ["repos/*/failures/*.json"],
+        _json_of(FailedRun),
+        "set it aside, but remember the failure",
+        _keep_failure,
+    ),
     _Kind(["repos/*/*/*.json"], _json_of(dict[str, Any] | list[Any])),
     _Kind(
         ["features/*/*.md", "features/*/*.js", "features/*/*.toml"], _text_or_nothing
@@ -318,7 +329,7 @@ _NEEDING_RECORDS = [
     ),
     _Kind(
         ["features/*/task.md"],
-        damage.read_text,
+        _text_or_nothing,
         "set it aside, and take the task from the feature's description",
         _task_from_record,
     ),
