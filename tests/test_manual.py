@@ -11,7 +11,8 @@ from support.workers import Workers
 from support.world import CHECKOUT
 from woodlot.model.config import Config, parse_config
 
-PAGES = {path.name: path.read_text() for path in [CHECKOUT / "README.md", *CHECKOUT.glob("docs/*.md")]}
+_FILES = [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")]
+PAGES = {path.name: path.read_text() for path in _FILES}
 
 
 def blocks(language, text):

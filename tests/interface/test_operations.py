@@ -42,7 +42,7 @@ FOR_ANYONE = """
     discussion_stamp editor_for events feature_here file_diffs file_in_context find follow_events frozen_request
     compare difference find_work wait
     agents_of file_content known_repository repositories task_and_plan
-    history is_a_name is_being_checked longest_waiting nests_node_projects next_review outcomes overview patch
+    history is_a_name is_being_checked longest_waiting next_review outcomes overview patch
     pending_commands phase_state plan present_request question_of repair require_review script_log trash_size
     host_names list_hosts report user_hooks_installed wake_if_needed whereabouts
 """
