@@ -2,6 +2,10 @@
 
 import pytest
 
+from support.piloting import pilot_dashboard
+from support.waiting import until
+from support.web import Web, chromium, paired_page
+
 
 def row_of(project, name):
     return next(row for row in project.json("list") if row["name"] == name)
@@ -52,3 +56,31 @@ def test_a_feature_is_not_advised_to_merge_before_the_one_that_it_is_built_on(pr
     assert row["reason"] == "it is built on login, which has to land first"
     type_in(world, row["next"])
     assert {"form.py", "button.py"} <= project.files_on("main")
+
+
+def test_the_dashboard_offers_update_in_place_of_land_once_the_target_conflicts(project):
+    login = project.approved("login", {"README.md": "# Login\n"})
+
+    async def story(ui):
+        await ui.sees("l Land")
+        project.commit({"README.md": "# Store\n"})
+        await ui.sees("it conflicts with main in README.md", "U Update")
+        await ui.lacks("l Land")
+        await ui.press("U", then="Bring the target into login?")
+        await ui.press("y")
+        await ui.told("with conflicts to resolve")
+
+    pilot_dashboard(project, story, size=(140, 24))
+    assert "<<<<<<<" in login.read("README.md")
+
+
+def test_the_web_page_offers_update_in_place_of_merge(project, tmp_path_factory):
+    login = project.approved("login", {"README.md": "# Login\n"})
+    project.commit({"README.md": "# Store\n"})
+
+    with chromium(tmp_path_factory.mktemp("browser")) as browser, paired_page(browser, Web(project)) as page:
+        page.get_by_text("it conflicts with main in README.md").wait_for()
+        assert page.get_by_role("button", name="Merge login").count() == 0
+        page.get_by_role("button", name="Update login").click()
+        page.get_by_role("dialog").get_by_role("button", name="Update").click()
+        until(lambda: "<<<<<<<" in login.read("README.md"))

@@ -13,6 +13,7 @@ from woodlot.operations.core.context import Context
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find
 from woodlot.operations.core.wake import wake_if_needed
+from woodlot.operations.queries.approved_states import ApprovedStates
 from woodlot.operations.queries.status import overview
 from woodlot.operations.review.discussion import discussion_stamp
 from woodlot.operations.review.request import present_request
@@ -21,12 +22,13 @@ LOOK_INTERVAL = 0.3  # seconds
 
 
 class Inbox:
-    """One look serves all the pages. It does not ask git, which takes too long for that."""
+    """One look serves all the pages. Git is too slow for that, so it is asked only about approved features."""
 
     def __init__(self, context: Context) -> None:
         self.progress: dict[str, str] = {}  # the latest line of each slow call, by the name that it was given
         self._fleet, self._lock = Fleet(context), Lock()
         self._looked_at = 0.0
+        self._approved = ApprovedStates()
         self._seen: dict[str, object] = {}
 
     def news(self, focus: str) -> dict[str, object]:
@@ -42,7 +44,8 @@ class Inbox:
     def _look(self) -> dict[str, object]:
         try:
             wake_if_needed(self._fleet)
-            return {"rows": list(map(_row, overview(self._fleet, known={}))), "problem": ""}
+            views = overview(self._fleet, known=self._approved.of(self._fleet))
+            return {"rows": list(map(_row, views)), "problem": ""}
         except (Problem, OSError) as problem:
             return {"rows": [], "problem": printable(str(problem))}
 

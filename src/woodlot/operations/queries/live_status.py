@@ -15,12 +15,12 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.conflicts import forecast
 from woodlot.operations.queries import status
 from woodlot.operations.queries.ahead_behind import GitState, git_states
+from woodlot.operations.queries.approved_states import ApprovedStates
 from woodlot.operations.queries.diff import change_of, changed_files
 from woodlot.operations.sessions.tokens import token_use
 from woodlot.system import files
 
 _MAX_AGE = 20  # seconds for which details stand when nothing says that they have changed
-_OBSTACLES_AGE = 5  # the same, for what stands in the way of a merge
 
 
 class _Details(NamedTuple):
@@ -44,7 +44,7 @@ class Board:
         self.fleet = fleet
         self._details: dict[str, _Details] = {}
         self._clashes: dict[str, list[str]] = {}
-        self._obstacles_at = 0.0
+        self._approved = ApprovedStates()
 
     def rows(self, *, everything: bool) -> list[LiveRow]:
         details = defaultdict(_Details, self._details)
@@ -64,7 +64,9 @@ class Board:
                 return
             with suppress(Problem, OSError):
                 self._renew(feature)
-        self._renew_obstacles([feature for feature in features if feature.approval and feature.open])
+        for key, state in self._approved.of(self.fleet).items():
+            if key in self._details:
+                self._details[key] = self._details[key]._replace(git=state)
         self._details = {
             feature.key: self._details[feature.key] for feature in features if feature.key in self._details
         }
@@ -79,15 +81,6 @@ class Board:
                 entry.name: [entry.target] * bool(entry.with_base) + list(entry.with_features)
                 for entry in found
             }
-
-    def _renew_obstacles(self, approved: list[Feature]) -> None:
-        """Another merge, or a stash in the person's checkout, changes them without touching the feature."""
-        if time.monotonic() - self._obstacles_at < _OBSTACLES_AGE:
-            return
-        for key, state in git_states(self.fleet, approved).items():
-            if key in self._details:
-                self._details[key] = self._details[key]._replace(git=state)
-        self._obstacles_at = time.monotonic()
 
     def _renew(self, feature: Feature) -> None:
         space = Workspace(self.fleet, feature)
