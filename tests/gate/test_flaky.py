@@ -85,3 +85,35 @@ def test_a_flaky_check_stops_a_push_too(project, github, fail_next_run):
     assert "woodlot pr login --anyway" in login.refuses("pr") and github.pulls == []
     login.woodlot("pr", "--anyway")
     assert "flaky" in login.record["pr"]["checked"]
+
+
+def test_a_change_stays_flaky_when_it_is_submitted_again_on_a_newer_base(project, fail_next_run):
+    Counted(project, also="sh check.sh")
+    login = project.new("login", {"form.py": "v1"})
+    fail_next_run()
+    login.refuses("ready")
+    login.woodlot("ready")
+    login.woodlot("revise")
+    project.commit({"later": ""})
+    login.woodlot("update")
+    login.ok()
+    assert "flaky" in login.refuses("merge")
+
+
+def test_a_package_that_an_update_brings_in_makes_nothing_flaky(project):
+    Counted(project)
+    login = project.new("login", {"form.py": "v1"})
+    project.commit({"deps.txt": "first\nsecond\nthird\n", "app.needs": "third"})
+    login.woodlot("update")
+    assert "The base has changed deps.txt since set-up ran" in login.said("ready")
+    login.approve()
+    login.woodlot("merge")
+
+
+def test_a_file_that_a_sparse_worktree_lacks_makes_nothing_flaky(project):
+    project.commit({"far/needed": ""})
+    project.configure(validation_command="test -e far/needed")
+    login = project.new("login", {"form.py": "v1"})
+    login.git("sparse-checkout", "set", "near")
+    login.ok()
+    login.woodlot("merge")

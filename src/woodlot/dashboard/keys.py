@@ -48,7 +48,7 @@ KEYS = {
     "modify": Key("m", "m", "Modify", "Send it back for more work"),
     "approve": Key("a", "a", "Approve", "Approve"),
     "land": Key("l", "l", "Land", "Land it, approving it if need be"),
-    "anyway": Key("exclamation_mark", "!", "Land anyway", "Land it, although its check has not passed"),
+    "anyway": Key("exclamation_mark", "!", "Land anyway", "Land it without a pass"),
     "update": Key("U", "U", "Update", "Bring its target in"),
     "pr": Key("p", "p", "PR", "Open a pull request"),
     "review": Key("r", "r", "Review", "Review"),

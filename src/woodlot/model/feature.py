@@ -351,6 +351,7 @@ class Feature(Record, frozen=True, kw_only=True):
     # Owned by `transitions.landings`.
     base_branch: str  # what it was started from, as the user named it: any ref
     base_commit: str  # its recorded base
+    first_base: str = ""  # the base that it was set up on, once an update has replaced that
     parent: str = ""  # the id of the feature that it is stacked on
     parent_state: str = ""  # the version of that one that it last followed
     target: str  # the local branch that it lands on

@@ -147,10 +147,25 @@ _REQUIREMENTS = (
     "requirements/test.txt",
     "requirements/tests.txt",
 )
+# cargo and go are absent because their tests fetch whatever is missing.
+_DEPENDENCY_FILES = (
+    "package.json",
+    *_NODE_LOCK_FILES,
+    "pyproject.toml",
+    "setup.py",
+    "poetry.lock",
+    "uv.lock",
+    *_REQUIREMENTS,
+)
 # Folders whose manifests belong to something other than the product.
 _NOT_PROJECTS = re.compile(
     r"[._-].*|docs?|examples?|samples?|tests?|fixtures|bench\w*|vendor|third.party|node_modules"
 )
+
+
+def declares_dependencies(path: str) -> bool:
+    """Whether that is one of a toolchain's manifests or lock files, in any folder."""
+    return any(f"/{path}".endswith(f"/{name}") for name in _DEPENDENCY_FILES)
 
 
 def detect(top: Folder, below: Sequence[Folder]) -> Commands:

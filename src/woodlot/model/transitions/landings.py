@@ -92,6 +92,7 @@ def finish_update(feature: Feature, plan: Update, conflicts: tuple[str, ...]) ->
     feature = replace(
         feature,
         updating=None,
+        first_base=feature.first_base or feature.base_commit,
         base_commit=feature.base_commit if plan.theirs else plan.base,
         conflicts=conflicts,
         clashed_with=feature.clashed_with if plan.theirs else "",

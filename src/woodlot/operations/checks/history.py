@@ -14,6 +14,7 @@ from woodlot.operations.checks.validation import Verdict
 from woodlot.operations.core.workspace import Workspace
 from woodlot.store.check_results import CheckResults, SavedResult
 from woodlot.system import locks
+from woodlot.system.git import EVERY_SUBMODULE
 
 
 class History:
@@ -103,3 +104,13 @@ class History:
                 with space.fleet.queued():
                     held.enter_context(locks.lock(lock, space.feature.name))
             yield
+
+
+def change_history(space: Workspace, base: str, tree: str, checks: Checks) -> History:
+    """Return the history of a change, which stays the same on any base. Only flaky runs are added to it."""
+    git = space.repository.git
+    patch = git.run(
+        "diff-tree", "-r", "--patch", "--unified=0", "--full-index", EVERY_SUBMODULE, base, tree
+    ).out
+    patch_id = git.text("patch-id", "--stable", stdin=patch).partition(" ")[0]
+    return History(space, f"change {patch_id or tree}", checks)

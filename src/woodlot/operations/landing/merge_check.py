@@ -6,7 +6,7 @@ from woodlot.model.digest import digest
 from woodlot.model.feature import Checks, MergeCheck
 from woodlot.model.text import listed, printable
 from woodlot.model.transitions import reviews
-from woodlot.operations.checks.history import History
+from woodlot.operations.checks.history import History, change_history
 from woodlot.operations.checks.trial import run_trial
 from woodlot.operations.checks.validation import Verdict, excerpt
 from woodlot.operations.core.workspace import Workspace
@@ -151,7 +151,7 @@ def record(space: Workspace, candidate: Candidate, diagnosis: Diagnosis) -> None
     if verdict.flaky:
         # The change is flaky, whatever it is merged with next and however often it is submitted.
         for checks in required_checks(space):
-            History(space, review.tree, checks).add_failure(verdict.flaky)
+            change_history(space, review.base, review.tree, checks).add_failure(verdict.flaky)
     result = MergeCheck(
         passed=verdict.passed,
         summary=verdict.summary,

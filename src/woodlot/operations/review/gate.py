@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from woodlot.model.feature import NO_COMMAND, Review
+from woodlot.model.feature import NO_COMMAND, FailedRun, Review
 from woodlot.model.lifecycle import Phase
 from woodlot.model.problem import Objection, RunnerFailed
+from woodlot.model.red_flags import named_by
 from woodlot.model.text import listed, printable
+from woodlot.model.toolchains import declares_dependencies
 from woodlot.model.transitions import reviews
-from woodlot.operations.checks.history import History
+from woodlot.operations.checks.history import History, change_history
 from woodlot.operations.checks.trial import run_trial
 from woodlot.operations.checks.validation import (
     Verdict,
@@ -49,6 +51,7 @@ class Gate:
         self.notes: list[str] = []
         self._leavings = Leavings(space)
         self._runner_failed = False
+        self._message = ""
 
     def freeze(self, message: str) -> Review:
         """Check the worktree, and return the tree that was checked. Raises Objection if it does not pass."""
@@ -61,7 +64,7 @@ class Gate:
         parents = space.parents()
         base = space.fork_point(*parents)
         taken = self._staged(base)
-        message = self._checked_message(message)
+        message = self._message = self._checked_message(message)
         if space.validation_command:  # so that a person can read it meanwhile
             since = reviews.last_seen(self.space.feature, taken.tree)
             running = Review(
@@ -70,6 +73,7 @@ class Gate:
             space.update(lambda feature: reviews.begin_check(feature, running))
         taken, verdict = self._settled(base, taken)
         self._object(verdict.failure)
+        flaky = self._flaky_run(base, taken.tree, verdict)
         git.set_ref(space.feature.ref(f"trees/{taken.tree}"), taken.tree)
         notes = [*self.notes, *what_hooks_missed(space, base), *left_out_notes(space, taken)]
         return Review(
@@ -78,7 +82,7 @@ class Gate:
             base,
             message,
             verdict.passed,
-            f"{verdict.summary}, but flaky" if verdict.flaky else verdict.summary,
+            f"{verdict.summary}, but flaky" if flaky else verdict.summary,
             notes=tuple(dict.fromkeys(notes)),
             since=reviews.last_seen(self.space.feature, taken.tree),
             checks=space.checks,
@@ -88,8 +92,17 @@ class Gate:
             checked_in=verdict.where,
             output=excerpt(verdict.failure),
             objection=self.objection,
-            flaky=verdict.flaky,
+            flaky=flaky,
         )
+
+    def _flaky_run(self, base: str, tree: str, verdict: Verdict) -> FailedRun | None:
+        """A change that has been flaky stays so, on whatever base it is submitted again."""
+        if not verdict.passed:
+            return None
+        history = change_history(self.space, base, tree, self.space.checks)
+        if verdict.flaky:
+            history.add_failure(verdict.flaky)
+        return history.last_failure()
 
     def _staged(self, base: str) -> Snapshot:
         space = self.space
@@ -125,7 +138,7 @@ class Gate:
         if space.config.check_runner:
             return taken, self._on_runner(taken.tree)
         for _ in range(PASSES):
-            verdict = self._in_worktree(taken.tree)
+            verdict = self._validate(base, taken)
             if verdict.failure and not (self.anyway or self.staying):
                 raise verdict.failure
             before, settled = taken, space.snapshot(store_large=True)
@@ -138,30 +151,40 @@ class Gate:
 
     def _on_runner(self, tree: str) -> Verdict:
         try:
-            return self._in_fresh_checkout(tree, "validation")
+            return self._trial(tree, "validation")
         except RunnerFailed as failure:
             if not (self.anyway or self.staying):
                 raise
             self._runner_failed = True
             return runner_failed(failure)
 
-    def _in_worktree(self, tree: str) -> Verdict:
+    def _validate(self, base: str, taken: Snapshot) -> Verdict:
         """Validate in the worktree or, where a run there would say nothing of the tree, in a fresh checkout."""
-        space = self.space
-        if dev_url(space.fleet, space.feature):  # the dev server has the feature's port
-            return self._in_fresh_checkout(tree)
+        space, tree = self.space, taken.tree
+        if dev_url(space.fleet, space.feature):
+            return self._in_fresh_checkout(tree, "The dev server has the worktree's port")
+        if newer := self._newer_dependencies(base):
+            return self._in_fresh_checkout(tree, f"The base has changed {listed(newer)} since set-up ran")
         stamps = tracked_files.stamps(space.git)
         with self._leavings.sorted_out():
             verdict = validate_worktree(space, "validation", space.validation_command)
         if tripped_on_our_files(space, verdict):
-            return self._in_fresh_checkout(tree)
+            return self._in_fresh_checkout(tree, "The check has tripped over one of woodlot's files")
+        if verdict.failure and (hidden := hidden_differences(space.git)):
+            return self._in_fresh_checkout(tree, f"That ran on other versions of {listed(hidden)}")
         verdict = History(space, tree, space.checks).add(verdict)
         if verdict.passed and tracked_files.stamps(space.git) != stamps and not space.changed_since(tree):
-            space.fleet.report.step(
-                "Files were changed and put back meanwhile, so a fresh checkout is checked too"
-            )
-            return self._in_fresh_checkout(tree)
+            return self._in_fresh_checkout(tree, "Files were changed and put back meanwhile")
         return verdict
+
+    def _newer_dependencies(self, base: str) -> list[str]:
+        """Return the files of set-up's that the base has changed. A failure for want of a package would mislead."""
+        space = self.space
+        first_base = space.feature.first_base or space.feature.base_commit
+        if first_base == base or not space.setup_script:
+            return []
+        changed = space.git.changed_paths(first_base, base)
+        return sorted({*filter(declares_dependencies, changed), *named_by(space.setup_script, changed)})
 
     def _of_the_tree(self, taken: Snapshot, verdict: Verdict) -> Verdict | None:
         """A pass in the worktree says nothing of a tree that differs from it. None means that the tree has grown."""
@@ -170,10 +193,9 @@ class Gate:
         unlike = sorted({*by_set_up, *space.nested_work(taken), *hidden_differences(space.git)})
         if not (verdict.passed and unlike):
             return verdict
-        space.fleet.report.step(
-            f"The worktree's {listed(unlike)} will not land as it is, so a fresh checkout is checked too"
+        verdict = self._in_fresh_checkout(
+            taken.tree, f"The worktree's {listed(unlike)} will not land as it is"
         )
-        verdict = self._in_fresh_checkout(taken.tree)
         if verdict.failure and by_set_up:
             space.byproducts.forget(by_set_up)
             self.notes.append(f"Changed by set-up, and included as the check needs them: {listed(by_set_up)}")
@@ -185,10 +207,14 @@ class Gate:
             verdict.failure.hint = "make those changes visible to git, or undo them"
         return verdict
 
-    def _in_fresh_checkout(self, tree: str, what: str = "validation in a fresh checkout") -> Verdict:
+    def _in_fresh_checkout(self, tree: str, why: str) -> Verdict:
+        self.space.fleet.report.step(f"{why}, so a fresh checkout is checked")
+        return self._trial(tree, "validation in a fresh checkout")
+
+    def _trial(self, tree: str, what: str) -> Verdict:
         space = self.space
         share_submodule_commits(space)
-        commit = space.git.private_commit(tree, space.parents(), "to be checked")
+        commit = space.git.private_commit(tree, space.parents(), self._message)
         return run_trial(space, what, commit, space.checks)
 
     def _object(self, failure: Objection | None) -> None:
