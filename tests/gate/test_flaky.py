@@ -117,3 +117,18 @@ def test_a_file_that_a_sparse_worktree_lacks_makes_nothing_flaky(project):
     login.git("sparse-checkout", "set", "near")
     login.ok()
     login.woodlot("merge")
+
+
+def test_a_test_that_is_killed_from_outside_makes_nothing_flaky(project):
+    Counted(project, also="! test -e form.py || ! mkdir ~/once 2>/dev/null || sh -c 'kill -9 $$'")
+    login = project.new("login", {"form.py": "v1"})
+    login.refuses("ready")
+    login.ok()
+    login.woodlot("merge")
+
+
+def test_a_failure_is_not_forgotten_because_its_output_names_the_status_file(project, fail_next_run):
+    Counted(project, also="ls; sh check.sh")
+    login = project.new("login", {"form.py": "v1"})
+    fail_next_run()
+    assert "flaky" in login.said("ready")

@@ -361,3 +361,45 @@ def test_a_pass_whose_command_is_no_longer_known_does_not_land(project, world):
     (world.fleet / "registry.json").write_text(json.dumps(registry))
     assert "can no longer be found" in project.refuses("merge", "login")
     assert project.json("merge", "login", "--anyway")[0]["landing"]["waived"]
+
+
+@pytest.mark.parametrize("as_link", [False, True])
+def test_a_change_that_names_its_own_worktree_is_refused(project, as_link):
+    a = project.new("a", {"data.json": "{}"})
+    a.write("plan.md", f"Work in {a.root}\n")
+    if as_link:
+        (a.root / "load").symlink_to(a.root / "data.json")
+    else:
+        a.write("load", f"cat {a.root}/data.json\n")
+    assert "is removed after the merge, is in load\n" in a.refuses("ready")
+
+
+def test_tests_that_a_feature_brings_have_to_pass_before_it_lands(world):
+    world.provide("node"), world.provide("npm")
+    project = world.project(files={"web/package.json": "{}"})
+    project.configure(setup_script="", check_ahead=True)
+    a = project.approved("a", {"web/package.json": '{"scripts": {"test": "exit 1"}}'})
+    settle(world)
+    assert a.request()["checksPassed"] is False and "did not land" in a.refuses("merge")
+
+
+@pytest.mark.parametrize("by", ["env_file", "an editable install"])
+def test_a_check_imports_its_own_checkouts_python(world, by):
+    project = world.project(files={"src/shop/__init__.py": "price = 1\n", ".gitignore": "*.local\n"})
+    if by == "env_file":
+        project.write("env.local", f"PYTHONPATH={project.root}/src\n")
+    else:
+        site_packages = world.run("python3", "-m", "site", "--user-site").stdout.strip()
+        Folder(world, site_packages).write("shop.pth", f"{project.root}/src\n")
+    check = "python3 -Bc 'import shop; assert shop.price == 1'"
+    project.configure(validation_command=check, env_file="env.local" if by == "env_file" else "")
+    a = project.new("a", {"src/shop/__init__.py": "price = 2\n"})
+    assert "AssertionError" in a.refuses("ready")
+    a.woodlot("ready", "--anyway")
+    a.approve()
+    assert a.json("merge")[0]["landing"]["waived"]
+
+
+def test_a_trial_beside_the_worktrees_is_in_no_hidden_folder(world):
+    project = node_project(world, validation_command="! pwd | grep '/[.]'")
+    project.approved("a", {"a": ""}).woodlot("merge")

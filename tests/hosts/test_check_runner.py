@@ -49,7 +49,11 @@ def test_a_train_of_four_is_one_job_that_gets_the_tree_and_none_of_the_persons_e
     assert "f3.txt" in log and "SLURM_CPUS_PER_TASK=2" in log and "MERGE_TARGET=main" in log
     assert all(f"Test User:Add {name}" in log for name in names) and "1 file changed" in log
     assert "hunter2" not in log and "\n.env\n" not in log and "\0" not in log
-    assert project.feature("f3").record["landing"]["checked"] == "7 tests passed"
+    assert (
+        project.feature("f3")
+        .record["landing"]["checked"]
+        .startswith("7 tests passed, in one run for f0, f1, f2, f3")
+    )
     assert not (world.root / (world.root / "place").read_text().strip()).exists()
 
 

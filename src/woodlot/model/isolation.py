@@ -15,6 +15,7 @@ _BUILD_FOLDERS = (
     *("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"),
     *("MIX_BUILD_ROOT", "MIX_BUILD_PATH", "DUNE_BUILD_DIR", "TOX_WORK_DIR"),
 )
+IMPORT_PATHS = {"PYTHONPATH", "NODE_PATH"}
 # The user's own, wherever they lie.
 _OWNERS = ("WOODLOT", "GIT", "XDG", "TMUX", *(name.upper() for name in BUILT_IN))
 _NOT_THE_PROJECTS = rf"HOME|PWD|_|SHELL|TMPDIR|REPO_ROOT|WORKTREE_PATH|({'|'.join(_OWNERS)})(_.*)?"
@@ -63,7 +64,7 @@ def redirected(
 
     # In a repository of dotfiles, nearly every path is inside the checkout.
     at_home = inside.match(env.get("HOME", ""))
-    names = env.keys() & {"PYTHONPATH", "NODE_PATH"} if at_home else env.keys()
+    names = env.keys() & IMPORT_PATHS if at_home else env.keys()
     moved = {
         name: os.pathsep.join(map(entry, env[name].split(os.pathsep)))
         for name in names

@@ -45,7 +45,8 @@ def place_for(space: Workspace, name: str) -> Path:
     beside_the_others = space.feature.worktree.parent
     if beside_the_others.is_relative_to(space.repository.root) and not space.repository.bare:
         return space.fleet.home.trials / name
-    return beside_the_others / f".{name}"  # so that `../lib` leads where it does from the worktree
+    # There, `../lib` leads where it does from the worktree. Its name has no dot: some tools skip hidden paths.
+    return beside_the_others / name
 
 
 def _lease_ports(space: Workspace, held: ExitStack) -> dict[str, int]:

@@ -13,6 +13,7 @@ from woodlot.model.text import listed, printable
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.check_slots import check_slot
+from woodlot.operations.worktree.import_check import own_import_path
 from woodlot.operations.worktree.scripts import ScriptFailed
 from woodlot.system.environment import Environment
 from woodlot.system.scripts import Outcome
@@ -23,6 +24,8 @@ _NO_RESULT: dict[int | None, str] = {
     127: "a program was not found",
     -signal.SIGTERM: "it was ended from outside",
     -signal.SIGKILL: "it was killed",
+    128 + signal.SIGTERM: "it was ended from outside",  # as a shell reports it of a child
+    128 + signal.SIGKILL: "it was killed",
 }
 
 
@@ -67,7 +70,7 @@ def validate(
                 label,
                 script,
                 site=site,
-                variables=variables,
+                variables={**own_import_path(space, site), **(variables or {})},
                 stop_at_failure=stops_at_failure(script),
                 runs_agents_code=True,
             )

@@ -112,6 +112,14 @@ class Workspace:
         configured = self.config.validation_command
         return self._detected.validation if configured is None else configured
 
+    def checks_detected_in(self, commit: str) -> Checks | None:
+        """Return the commands that would be detected if the target had that commit or tree, unless one is set."""
+        if self.config.validation_command is not None:
+            return None
+        detected = detect_commands(self.repository.git, commit)
+        setup = detected.setup if self.config.setup_script is None else self.config.setup_script
+        return Checks(setup, detected.validation) if detected.validation else None
+
     @cached_property
     def _detected(self) -> Commands:
         feature, git = self.feature, self.repository.git

@@ -13,10 +13,10 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.merge_check import (
     Candidate,
     Diagnosis,
+    checks_on,
     diagnose,
     explanation,
     record,
-    required_checks,
 )
 from woodlot.operations.landing.merge_commit import combine
 from woodlot.operations.landing.reject import reject
@@ -38,6 +38,8 @@ def check_ahead(space: Workspace) -> None:
         review = review_of(space.feature)
         try:
             candidate = _candidate(space, review)
+            if not checks_on(space, candidate.commit):
+                raise Objection("there is no validation command")
             diagnosis = diagnose(space, candidate)
         except Killed:
             raise
@@ -64,8 +66,6 @@ def _await_turn(space: Workspace, slot: ExitStack) -> bool:
 def _candidate(space: Workspace, review: Review) -> Candidate:
     """Build the commits that `approve` and then `merge` or `pr` would, but unsigned: a key may need a person."""
     feature = space.feature
-    if not required_checks(space):
-        raise Objection("there is no validation command")
     share_submodule_commits(space)
     commit = (
         feature.approval.commit if feature.approval else commit_request(space.gate_git.unsigned(), review)

@@ -10,6 +10,7 @@ from woodlot.model.transitions import landings
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.update import bring_base_in
+from woodlot.operations.review.ahead import refresh_check_ahead
 from woodlot.operations.review.frozen import is_outdated
 from woodlot.operations.review.ready import submit
 from woodlot.system.programs import Killed
@@ -34,6 +35,7 @@ def follow_parent(fleet: Fleet, feature: Feature) -> None:
         except Problem as problem:
             fleet.warn(f"{feature.name} follows {parent.name}: {problem.message}")
         space.update(lambda now: landings.followed(now, stacks.state_of(parent)))
+        refresh_check_ahead(space)  # which had to wait until the parent had landed
 
 
 def _is_worth_it(space: Workspace, parent: Feature) -> bool:

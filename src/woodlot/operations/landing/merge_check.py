@@ -42,10 +42,19 @@ def required_checks(space: Workspace) -> list[Checks]:
     return list(by_command.values())
 
 
+def checks_on(space: Workspace, commit: str) -> list[Checks]:
+    """Return the required checks and, if the commit brings other tests for woodlot to detect, those too."""
+    required = required_checks(space)
+    brought = space.checks_detected_in(commit)
+    if brought and all(brought.validation != checks.validation for checks in required):
+        return [*required, brought]
+    return required
+
+
 def check(space: Workspace, candidate: Candidate) -> Verdict:
     """Run each required check on the candidate, and return the worst verdict."""
     verdicts = []
-    for checks in required_checks(space):
+    for checks in checks_on(space, candidate.commit):
         verdict = _check_by(space, candidate, checks)
         if not verdict.passed:
             return verdict
@@ -128,7 +137,7 @@ def _check_target(space: Workspace, candidate: Candidate) -> Verdict | None:
 def has_failed(space: Workspace, commit: str) -> bool:
     """Whether a required check has ever failed on that commit's files."""
     tree = space.repository.git.tree_of(commit)
-    return any(History(space, tree, checks).last_failure() for checks in required_checks(space))
+    return any(History(space, tree, checks).last_failure() for checks in checks_on(space, commit))
 
 
 def explanation(space: Workspace, candidate: Candidate, diagnosis: Diagnosis) -> str:

@@ -13,6 +13,7 @@ from woodlot.operations.landing.merge_check import (
     Candidate,
     Diagnosis,
     check,
+    checks_on,
     diagnose,
     explanation,
     record,
@@ -38,16 +39,18 @@ def require_pass(
     `verb` is the command that is landing it.
     """
     retry = landing_command(verb, space.feature, candidate.target)
-    if not required_checks(space):
+    if not checks_on(space, candidate.commit):
         return _without_a_command(space, retry, anyway)
     if anyway or _was_waived_at_ready(space, candidate):
         return _let_through(space, candidate, anyway)
     refuse_flaky(space, retry)
     diagnosis = diagnose(space, candidate, target_passes=target_passes)
-    if diagnosis.verdict.passed and not diagnosis.verdict.flaky:
-        return Permit(diagnosis.verdict.summary)
-    record(space, candidate, diagnosis)
-    raise _refusal(space, candidate, diagnosis, retry)
+    has_passed = diagnosis.verdict.passed and not diagnosis.verdict.flaky
+    if verb == "pr" or not has_passed:  # its request stays open, and should say so
+        record(space, candidate, diagnosis)
+    if not has_passed:
+        raise _refusal(space, candidate, diagnosis, retry)
+    return Permit(diagnosis.verdict.summary)
 
 
 def refuse_flaky(space: Workspace, retry: str) -> None:
@@ -74,7 +77,7 @@ def _was_waived_at_ready(space: Workspace, candidate: Candidate) -> bool:
         return False
     if review.passed or not (review.waived or review.passed is False):
         return False
-    commands = {checks.validation for checks in required_checks(space)}
+    commands = {checks.validation for checks in checks_on(space, candidate.commit)}
     if review.checks and commands != {review.checks.validation}:
         return False
     return space.repository.git.tree_of(candidate.commit) == review.tree

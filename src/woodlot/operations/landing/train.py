@@ -150,7 +150,11 @@ def _passing_summary(train: list[_Stacked]) -> str | None:
     names = listed(stacked.entry.space.feature.name for stacked in train)
     candidate = Candidate(last.after, last.entry.target, train[0].before, f"{names}, merged")
     verdict = check(last.entry.space, candidate)
-    return verdict.summary if verdict.passed and not verdict.flaky else None
+    if not verdict.passed or verdict.flaky:
+        return None
+    if len(train) == 1:
+        return verdict.summary
+    return f"{verdict.summary}, in one run for {names}, at {last.after[:10]}"
 
 
 def _publish(train: list[_Stacked], permit: Permit, queue: MergeQueue) -> bool:

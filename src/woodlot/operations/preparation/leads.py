@@ -29,9 +29,9 @@ def announce_redirections(space: Workspace) -> None:
 
 
 def env_file_leads(space: Workspace) -> list[str]:
-    """What the person wrote there is left as it is, so it is said."""
+    """What the person wrote there is left as it is, apart from import paths, so it is said."""
     values = from_env_file(space, {}, {"REPO_ROOT": space.feature.repo})
-    leading = redirections(space, values, space.feature.worktree)
+    leading = sorted(redirections(space, values, space.feature.worktree).keys() - isolation.IMPORT_PATHS)
     return [
         f"env_file leads into the main checkout with {listed(leading)}; ${{WORKTREE_PATH}} is the feature's own"
     ] * bool(leading)

@@ -13,11 +13,11 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.preparation.baseline import baseline
 from woodlot.operations.preparation.baseline_results import accept_failure, go_on_from_failure
-from woodlot.operations.preparation.import_check import misdirected_imports
 from woodlot.operations.preparation.leads import announce_redirections, env_file_leads, missing_neighbour
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.byproducts import noting_byproducts
 from woodlot.operations.worktree.copies import copy_into, has_files_to_copy
+from woodlot.operations.worktree.import_check import misdirected_imports
 from woodlot.operations.worktree.set_up import borrowed_packages, needs_setting_up, set_up
 from woodlot.system import clock
 from woodlot.system.programs import Killed

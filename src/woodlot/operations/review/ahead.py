@@ -17,7 +17,9 @@ def can_check_ahead(space: Workspace, review: Review) -> bool:
         return False
     if open_parent(space.fleet, feature):  # what it will land as is not known until its parent has landed
         return False
-    return bool(review.passed) or (review.carried_over and not review.had_no_command)
+    if review.had_no_command:  # unless it brings the project's first tests
+        return space.checks_detected_in(review.tree) is not None
+    return bool(review.passed) or review.carried_over
 
 
 def refresh_check_ahead(space: Workspace) -> None:

@@ -29,6 +29,7 @@ from woodlot.operations.review.commit_hooks import (
     what_hooks_missed,
 )
 from woodlot.operations.review.notes import left_out_notes
+from woodlot.operations.review.own_path import refuse_own_path
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.byproducts import Leavings
 from woodlot.operations.worktree.dev import dev_url
@@ -121,6 +122,8 @@ class Gate:
             unfit.refuse_stray_pointers(space, base, taken.tree)
         with self._waivable():
             unfit.refuse_deleted_script(space, base)
+        with self._waivable():
+            refuse_own_path(space, base, taken.tree)
         return taken
 
     def _checked_message(self, message: str) -> str:
@@ -169,12 +172,26 @@ class Gate:
         with self._leavings.sorted_out():
             verdict = validate_worktree(space, "validation", space.validation_command)
         if tripped_on_our_files(space, verdict):
-            return self._in_fresh_checkout(tree, "The check has tripped over one of woodlot's files")
+            return self._without_our_files(tree, verdict)
         if verdict.failure and (hidden := hidden_differences(space.git)):
             return self._in_fresh_checkout(tree, f"That ran on other versions of {listed(hidden)}")
         verdict = History(space, tree, space.checks).add(verdict)
         if verdict.passed and tracked_files.stamps(space.git) != stamps and not space.changed_since(tree):
             return self._in_fresh_checkout(tree, "Files were changed and put back meanwhile")
+        return verdict
+
+    def _without_our_files(self, tree: str, tripped: Verdict) -> Verdict:
+        space = self.space
+        verdict = self._in_fresh_checkout(tree, "The check's output names one of woodlot's own files")
+        if not (verdict.passed and tripped.failed_tests):
+            return verdict
+        # If that file made the tests fail, it does so again. If not, they are flaky.
+        with self._leavings.sorted_out():
+            again = validate_worktree(space, "validation", space.validation_command)
+        if again.passed:
+            history = History(space, tree, space.checks)
+            history.add(tripped)
+            return history.add(verdict)
         return verdict
 
     def _newer_dependencies(self, base: str) -> list[str]:

@@ -24,6 +24,7 @@ def feature_environment(
     env |= redirections(space, env, folder)
     env = _with_envrc(space, isolation.without_forge_token(env) | own, folder)
     env = isolation.without_shared_builds(env | from_env_file(space, env, own), str(folder))
+    env |= redirections(space, environment.only(env, isolation.IMPORT_PATHS), folder)
     env = isolation.without_forge_token(env)  # also one that those files set
     venv = folder / ".venv" / "bin"
     own_tools = [space.fleet.home.bin, *[venv] * (before_set_up or venv.is_dir())]
