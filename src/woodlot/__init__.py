@@ -1,3 +1,3 @@
 """woodlot's interface is its command line. Every module here is private and may change in any release."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

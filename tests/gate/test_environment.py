@@ -37,11 +37,11 @@ def test_a_virtual_environment_is_not_copied(project, world):
 
 
 def test_a_copied_link_leads_into_the_worktree(project):
-    project.commit({".gitignore": "node_modules\n", ".worktreeinclude": "node_modules\n", "pkg/index.js": ""})
-    (project.root / "node_modules").mkdir()
-    (project.root / "node_modules/pkg").symlink_to(project.root / "pkg")
+    project.commit({".gitignore": "plugins\n", ".worktreeinclude": "plugins\n", "pkg/index.js": ""})
+    (project.root / "plugins").mkdir()
+    (project.root / "plugins/pkg").symlink_to(project.root / "pkg")
     a = project.new("a")
-    assert (a.root / "node_modules/pkg").resolve() == a.root / "pkg"
+    assert (a.root / "plugins/pkg").resolve() == a.root / "pkg"
 
 
 def test_what_leads_into_another_checkout_is_led_into_this_one_and_announced(project, world):

@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from support.releases import LAST_RELEASE, install_release
+from support.releases import FIRST_RELEASE, install_release
 from support.waiting import until
 from support.web import Web, chromium, paired_page
 from woodlot.system import locks
@@ -117,8 +117,10 @@ def test_add_says_what_is_missing_and_how_to_install_it(project, box, world, tmp
     (box.world.bin / "woodlot").rename(box.world.home / "my woodlot")
     error = project.refuses(*add, "--max-agents", "2")
     assert f"PATH is {box.world.bin}:" in error and "--max-agents=2 --woodlot PATH" in error
-    old = install_release(LAST_RELEASE, tmp_path / "release") / "woodlot"
-    assert "cannot work with the woodlot 0.2.0 here" in project.refuses(*add, "--woodlot", old)
+    old = install_release(FIRST_RELEASE, tmp_path / "release") / "woodlot"
+    assert f"cannot work with the woodlot {woodlot.__version__} here" in project.refuses(
+        *add, "--woodlot", old
+    )
     assert json.loads(project.woodlot("host", "list", "--json").stdout) == []
 
     assert "no built-in agent is installed" in project.said(*add, "--woodlot", "~/my woodlot")

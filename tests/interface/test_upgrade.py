@@ -8,14 +8,19 @@ import tomli_w
 
 from support.hook import HookSession
 from support.project import CONFIG
-from support.releases import LAST_RELEASE, install_release, put_source, use
+from support.releases import FIRST_RELEASE, LAST_RELEASE, install_release, put_source, use
 from support.waiting import until
 from support.world import CHECKOUT, World
 
 
 @pytest.fixture
-def release(tmp_path_factory):
-    return install_release(LAST_RELEASE, tmp_path_factory.mktemp("release"))
+def commit():
+    return LAST_RELEASE
+
+
+@pytest.fixture
+def release(commit, tmp_path_factory):
+    return install_release(commit, tmp_path_factory.mktemp("release"))
 
 
 def flags_by_command(reference):
@@ -90,11 +95,12 @@ def test_every_released_json_key_is_still_there_with_its_type(release, world, tm
         promised = json_of_a_days_work(earlier)
     finally:
         earlier.close()
-    assert ("list[].approval.commit", "str") in promised and ("show.address", "str") not in promised
+    assert ("list[].approval.commit", "str") in promised and ("review.checkStatus", "dict") not in promised
     assert promised - json_of_a_days_work(world) == set()
 
 
-def test_features_and_an_agent_from_the_last_release_carry_on(release, project, world):
+@pytest.mark.parametrize("commit", [FIRST_RELEASE, LAST_RELEASE])
+def test_features_and_an_agent_from_a_release_carry_on(commit, release, project, world):
     use(world, release)
     script = "echo x > agent.py; until [ -e ~/go ]; do sleep 0.1; done; woodlot ready; cat"
     settings = {"validation_command": "test ! -e bad", "agents": {"sh": {"command": ["sh", "-c", script]}}}
@@ -106,10 +112,10 @@ def test_features_and_an_agent_from_the_last_release_carry_on(release, project, 
     project.new("dropped", {"c.py": "c"}).woodlot("abandon")
     running.wait_for(state="running")
     hook = HookSession(project)
-    assert hook.write(project.root / "stray") and not (world.fleet / "history.jsonl").exists()
+    assert hook.write(project.root / "stray")
 
     put_source(release, CHECKOUT / "src")
-    assert project.json("history", "approved") == []
+    assert bool(project.json("history", "approved")) == (commit != FIRST_RELEASE)
     assert hook.write(project.root / "stray") and hook.write(held.root / "fine") is None
     (world.home / "go").touch()
     until(lambda: running.phase == "human-manual-review", running.explain)
@@ -123,3 +129,21 @@ def test_features_and_an_agent_from_the_last_release_carry_on(release, project, 
 
     put_source(release, release.parent / "src")  # as a pane's runner does, which outlives an upgrade
     assert [row["name"] for row in project.json("list")] == ["held"]
+
+
+def test_the_checkouts_that_the_last_release_kept_bring_no_installs_and_can_be_deleted(
+    release, project, world
+):
+    use(world, release)
+    project.commit({".gitignore": "built/\n"})
+    set_up = "test -d built || { mkdir built; cp README.md built; }"
+    project.configure(setup_script=set_up, validation_command="cmp README.md built/README.md", spares=1)
+    project.approved("first", {"first": ""}).woodlot("merge", "--clean")
+    project.woodlot("warm")
+    assert list(world.fleet.glob("repos/*/shelves/*/files/built"))
+
+    put_source(release, CHECKOUT / "src")
+    project.commit({"README.md": "newer"})
+    project.approved("second", {"second": ""}).woodlot("merge", "--clean")
+    project.woodlot("gc")
+    assert not list(world.fleet.glob("repos/*/shelves/woodlot-shelf-*"))

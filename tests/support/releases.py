@@ -8,7 +8,8 @@ import pytest
 
 from support.world import CHECKOUT
 
-LAST_RELEASE = "05f2ce4"
+FIRST_RELEASE = "05f2ce4"
+LAST_RELEASE = "3e99e1d"
 _PROGRAMS = {"woodlot": "woodlot.cli.main", "worktree-state": "woodlot.cli.worktree_state"}
 
 

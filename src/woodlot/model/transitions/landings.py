@@ -18,7 +18,7 @@ from woodlot.model.transitions.twins import LANDED, owing
 def merge(feature: Feature, now: str) -> Feature:
     merged = step(feature, Phase.MERGED, now)
     if feature.approval is None:
-        raise WrongState(f"{feature.name} is not approved", hint=command("approve", feature.name))
+        raise WrongState(f"{feature.name} is not approved", hint=command("review", feature.name))
     return _landed(merged, feature.approval.tree)
 
 

@@ -1,6 +1,7 @@
 """Moving the target branch, and the checkout that has it, so that a kill at any point can be made good."""
 
 import os
+import shlex
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from functools import partial
@@ -144,16 +145,23 @@ def refuse_obstacles(entry: Entry, before: str, after: str) -> None:
 def _refuse_overlap(checkout: Checkout, before: str, after: str, again: str) -> None:
     if operation := checkout.operation_in_progress():
         raise Conflict(
-            f"a {operation} is in progress in {checkout.root}", hint=f"finish or abort it, then run `{again}`"
+            f"a {operation} is in progress in {checkout.root}",
+            hint=f"finish it, or end it with `{_abort_command(checkout, operation)}`, then run `{again}`",
         )
     moving = (before, after)
     if paths := sorted(
         {*checkout.staged_among(*moving), *checkout.deleted_among(*moving), *checkout.in_the_way(*moving)}
     ):
+        stash = shlex.join(["git", "-C", str(checkout.root), "stash", "--all", "--", *paths])
         raise Conflict(
             f"the merge would overwrite your changes in {checkout.root}: {listed(paths)}",
-            hint=f"commit them or move them away, then run `{again}`",
+            hint=f"commit them, or put them aside with `{stash}`, then run `{again}`",
         )
+
+
+def _abort_command(checkout: Checkout, operation: str) -> str:
+    abort = "reset" if operation == "bisect" else "--abort"
+    return shlex.join(["git", "-C", str(checkout.root), operation, abort])
 
 
 def _refuse_during_rebase(repository: Repository, branch: str, again: str) -> None:

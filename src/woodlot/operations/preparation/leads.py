@@ -40,7 +40,7 @@ def env_file_leads(space: Workspace) -> list[str]:
 def missing_neighbour(space: Workspace) -> str:
     """Advice, if the project reaches for a folder that lies beside the main checkout and not beside the worktree."""
     main, worktree = space.repository.root, space.feature.worktree
-    manifests = ((files.read_bytes(worktree / name) or b"").decode(errors="replace") for name in _MANIFESTS)
+    manifests = (files.head(worktree / name).decode(errors="replace") for name in _MANIFESTS)
     log = files.tail(space.files.log, 20_000).decode(errors="replace")
     for path in re.findall(r"(?<![\w./])\.\./[\w-][\w.-]*", "\n".join([*manifests, log])):
         if (main / path).exists() and not (worktree / path).exists():
