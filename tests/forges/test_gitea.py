@@ -1,5 +1,7 @@
 """What is particular to Gitea, on a real one."""
 
+import base64
+
 import pytest
 
 from support.depth import THOROUGH
@@ -102,6 +104,54 @@ def test_of_two_workflows_with_one_name_both_must_finish_and_pass(project, gitea
         assert status() == "pending"
     gitea.finish_job(runner, first, "done", failed=False)
     assert status() == ("failing" if second_fails else "passing")
+
+
+ON, JOB = "on: pull_request\n", "{runs-on: any, steps: [{run: make}]}"
+VALID_WORKFLOWS = {
+    "anchor.yml": f"{ON}jobs:\n  a: &job {JOB}\n  b: *job\n",
+    "deep/tabs.yaml": f"{ON}jobs:\t\n  a: {JOB}\t# a comment\n",
+    "zz-two-documents.yml": f"{ON}jobs: {{a: {JOB}}}\n---\n",
+}
+INVALID_WORKFLOWS = {
+    "empty.yml": "",
+    "syntax.yml": f"{ON}jobs: [\n",
+    "no-jobs.yml": ON,
+    "no-event.yml": f"jobs: {{a: {JOB}}}\n",
+    "job-twice.yml": f"{ON}jobs: {{a: {JOB}, a: {JOB}}}\n",
+    "env-list.yml": f"{ON}env: [A=1]\njobs: {{a: {JOB}}}\n",
+    "steps-mapping.yml": ON + "jobs: {a: {runs-on: any, steps: {run: make}}}\n",
+    "step-text.yml": ON + "jobs: {a: {runs-on: any, steps: [make]}}\n",
+    "run-list.yml": ON + "jobs: {a: {runs-on: any, steps: [{run: [make]}]}}\n",
+}
+
+
+def test_each_workflow_file_that_gitea_passes_over_is_a_failure_for_the_agent(project, gitea):
+    files = {f".gitea/workflows/{name}": text for name, text in (VALID_WORKFLOWS | INVALID_WORKFLOWS).items()}
+    login = project.approved("login", files | {".github/workflows/unused.yml": "["})
+    login.woodlot("pr")
+
+    def started():
+        return {run["path"].partition("@")[0] for run in gitea.call("GET", "actions/runs")["workflow_runs"]}
+
+    until(lambda: "zz-two-documents.yml" in started())  # it takes the files in order
+    assert started() == set(VALID_WORKFLOWS)
+    until(lambda: project.woodlot("sync") and login.record["outbox"])
+    assert login.record["pr"]["ciStatus"] == "failing"
+    assert {key.partition("/workflows/")[2] for key in login.record["pr"]["reported"]} == set(
+        INVALID_WORKFLOWS
+    )
+    [message] = (file.read_text() for file in login.folder.glob("messages/*"))
+    assert "empty.yml is not a valid workflow, so it does not run: it has no jobs" in message
+
+
+def test_a_green_check_does_not_hide_an_invalid_workflow_that_someone_else_pushed(project, gitea):
+    login = project.approved("login", {"form.py": "v1\n"})
+    login.woodlot("pr")
+    content = base64.b64encode(b"jobs: [").decode()
+    gitea.call("POST", "contents/.github/workflows/ci.yml", branch="worktree-login", content=content)
+    gitea.report(gitea.head(1), "lint", "success")
+    project.woodlot("sync")
+    assert login.record["pr"]["ciStatus"] == "failing"
 
 
 def test_a_look_is_bounded_and_a_server_that_fails_has_said_nothing(project, gitea, world):

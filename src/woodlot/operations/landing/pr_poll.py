@@ -7,6 +7,8 @@ from pathlib import Path
 
 from woodlot.forges.catalog import forge_of
 from woodlot.forges.forge import Forge, Refused
+from woodlot.forges.gitea import Gitea
+from woodlot.forges.gitea_workflows import invalid_workflows
 from woodlot.model import prompts, pull_requests
 from woodlot.model.ci import Check, failed_step_tail
 from woodlot.model.feature import Feature
@@ -80,6 +82,7 @@ def _follow(fleet: Fleet, feature: Feature, forge: Forge, seen: Sighting | None,
             return feature
     with suppress(External):  # comments wait for the next look, and must not hold up the checks
         feature = hear_comments(Workspace(fleet, feature), forge, seen)
+    seen = _with_invalid_workflows(Workspace(fleet, feature), forge, seen)
     just_pushed = time.time() - pr_of(feature).pushed_at < _CHECKS_APPEAR_WITHIN
     feature = fleet.update(
         feature,
@@ -99,6 +102,19 @@ def _follow(fleet: Fleet, feature: Feature, forge: Forge, seen: Sighting | None,
                     along_with=lambda now: pull_requests.reported(now, failures),
                 )
     return feature
+
+
+def _with_invalid_workflows(space: Workspace, forge: Forge, seen: Sighting) -> Sighting:
+    """Add a failed check for each workflow file that Gitea passes over. GitHub reports those itself."""
+    if not isinstance(forge, Gitea) or seen.state != "OPEN":
+        return seen
+    feature, git, head = space.feature, space.repository.git, f"{seen.head}^{{commit}}"
+    if git.resolve(head) is None:  # someone else pushed it
+        with suppress(Problem):
+            fetch(space.fleet, space.repository, feature.remote, feature.branch)
+    if git.resolve(head) is None:
+        return seen._replace(hidden=f"{seen.head[:10]} could not be fetched, so its workflows are not known")
+    return seen._replace(checks=[*seen.checks, *invalid_workflows(git, seen.head)])
 
 
 def _logs(forge: Forge, failures: list[Check]) -> dict[str, str]:
