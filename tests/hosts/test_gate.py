@@ -227,6 +227,21 @@ def test_a_drop_goes_by_the_hosts_latest_request(desk, project, world):
     assert not there.has("stray")
 
 
+def test_a_drop_on_a_host_leaves_pushed_commits_as_they_are(desk, project, github):
+    project.git("push", "-q", "origin", "main")
+    there = desk.approved("login", {"form.py": "v1", "debug.py": "x"})
+    first = project.json("pr", "login")["pr"]["pushed"]
+    assert "woodlot revise login" in project.refuses("drop", "login", "debug.py")
+
+    project.woodlot("revise", "login", "-m", "More")
+    desk.heard("login", "More")
+    there.write("form.py", "v2"), there.woodlot("ready")
+    assert "debug.py stays in the history" in project.said("drop", "login", "debug.py")
+    desk.approve("login")
+    second = project.json("pr", "login")["pr"]["pushed"]
+    assert project.git("rev-parse", f"{second}^") == first and "debug.py" not in project.files_on(second)
+
+
 def test_a_drop_on_a_host_reaches_the_commit_of_an_earlier_round(desk, project):
     there = desk.approved("login", {"form.py": "v1", "key.pem": "hush"})
     project.woodlot("revise", "login", "-m", "More")

@@ -84,6 +84,7 @@ class Notice(Record, frozen=True):
     messages: dict[str, str] = field(default_factory=dict)  # for its agent, by id
     sent_comments: dict[str, str] = field(default_factory=dict)
     landed_tree: str = ""
+    pushed: tuple[str, ...] = ()  # its commits that a remote has, which a drop must not rewrite
 
 
 class Letter(Record, frozen=True):

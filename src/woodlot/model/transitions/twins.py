@@ -107,3 +107,8 @@ def heeding(guest: Feature, ids: tuple[str, ...]) -> Feature:
 
 def given_comments(guest: Feature, sent_comments: dict[str, str]) -> Feature:
     return replace(guest, sent_comments=sent_comments)
+
+
+def pushed_by_desk(feature: Feature, commits: tuple[str, ...]) -> Feature:
+    """Record, on the host, which of the feature's commits its desk has pushed to a remote."""
+    return replace(feature, pushed=commits)

@@ -56,6 +56,7 @@ def _follow_decision(fleet: Fleet, feature: Feature, notice: Notice, owed: Owed)
         space = Workspace(fleet, feature)
         _take_approved_commit(space, owed.approved)
         if owed.verb == twins.REVISE:
+            space.update(lambda now: twins.pushed_by_desk(now, notice.pushed))
             _go_back_to_work(space, notice, owed)
         elif feature.open:
             record_merged(

@@ -26,6 +26,7 @@ def tell_host(space: Workspace) -> None:
         {id: space.files.message(id).read() for id in twin.outbox},
         twin.sent_comments,
         twin.landed_tree,
+        twin.pushed,
     )
     with clones.supplying(link, notice.supplies):
         report = link.guest("heed", notice, Report)

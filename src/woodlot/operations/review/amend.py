@@ -7,7 +7,7 @@ from woodlot.model import editors, prompts, request_id
 from woodlot.model.comments import Place
 from woodlot.model.feature import Feature, Review
 from woodlot.model.names import command
-from woodlot.model.problem import BadInput, Conflict, External, NotFound
+from woodlot.model.problem import BadInput, Conflict, External, NotFound, WrongState
 from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
 from woodlot.model.text import listed
@@ -113,6 +113,12 @@ def _drop_on_host(space: Workspace, review: Review, parts: Sequence[Place]) -> A
     from woodlot.operations.hosts.commands import done  # most fleets do without
 
     fleet, twin = space.fleet, space.feature
+    if twin.approval and twin.approval.commit in twin.pushed:
+        # The host gets the approved commit with the next `revise`. Until then, a drop there would replace it.
+        raise WrongState(
+            f"this request has been pushed, and a drop on {twin.host} would replace the pushed commit",
+            hint=f"send it back with `{command('revise', twin.name, '-m FEEDBACK')}`, and drop from the next",
+        )
     changes = droppable(space, review)
     from_the_top = [
         str(part._replace(path=change.path))
