@@ -27,7 +27,11 @@ def compare(name: str | None, other: str | None, as_json: bool) -> None:
     fleet = open_fleet()
     if other:
         found = attempts.difference(fleet, find(fleet, name), find(fleet, other))
-        return terminal.print_json(found) if as_json else rendering.print_patch(found.patch)
+        return (
+            terminal.print_json(found)
+            if as_json
+            else rendering.print_patch(found.patch + found.submodule_patch)
+        )
     rows = attempts.compare(fleet, name)
     if as_json:
         return terminal.print_json(rows)

@@ -36,4 +36,4 @@ def diff(name: str | None, since_review: bool, context: int, ignore_whitespace: 
     if as_json:
         terminal.print_json(change)
     else:
-        rendering.print_patch(change.patch)
+        rendering.print_patch(change.patch + change.submodule_patch)

@@ -1,20 +1,24 @@
-"""Describing the difference between two trees."""
+"""Describing the difference between two trees. A submodule's pointer is followed by the files that change in it."""
 
 import os
 from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from woodlot.model.patch import CONTEXT, FileChange, FileDiff, parse_patch
-from woodlot.system import filters
+from woodlot.model.problem import External
+from woodlot.system import filters, submodules
 from woodlot.system.filters import Readable
 from woodlot.system.git import EVERY_SUBMODULE, Git
+from woodlot.system.submodules import Move
 
 # Neither the repository's attributes nor the user's settings may change what a reviewer is shown.
 _SETTINGS = ("-c", "core.quotePath=false", "-c", f"core.attributesFile={os.devnull}")
 _DIFF = ("diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv", EVERY_SUBMODULE)
 _STATUS = {"A": "added", "D": "deleted", "M": "modified", "R": "renamed", "T": "retyped"}
 _KIND = {"120000": "symlink", "160000": "submodule"}
+IN_SUBMODULE = "in a submodule"  # the remark on such a file
 
 
 class Commit(Struct, frozen=True):
@@ -28,7 +32,27 @@ class Commit(Struct, frozen=True):
 
 def file_changes(git: Git, old: str, new: str, *, renames: bool = True) -> list[FileChange]:
     with filters.readable(git, old, new) as trees:
-        return _file_changes(trees, renames=renames)
+        changes = _file_changes(trees, renames=renames)
+    if not any("submodule" in change.remarks for change in changes):
+        return changes
+    for move in submodules.moves(git, old, new):
+        pointer = next((at for at, change in enumerate(changes) if change.path == move.path), len(changes))
+        changes[pointer + 1 : pointer + 1] = changes_in_submodule(move) or []
+    return changes
+
+
+def changes_in_submodule(move: Move) -> list[FileChange] | None:
+    """With paths from the top of the repository. None if it is removed, or this machine lacks what they need."""
+    if not move.new or move.missing():
+        return None
+    try:
+        changes = _file_changes(Readable(move.copies.git, *move.trees(), {}), renames=False)
+    except External:  # a partial clone
+        return None
+    return [
+        replace(change, path=f"{move.path}/{change.path}", remarks=(*change.remarks, IN_SUBMODULE))
+        for change in changes
+    ]
 
 
 def _diff(trees: Readable, flags: Sequence[str], paths: Sequence[str] = ()) -> str:
@@ -67,8 +91,8 @@ def _file_changes(trees: Readable, *, renames: bool = True) -> list[FileChange]:
 
 
 def _mode_remarks(old: str, new: str) -> list[str]:
-    if kind := _KIND.get(new) or _KIND.get(old):
-        return [kind]
+    if kinds := [_KIND[mode] for mode in dict.fromkeys([new, old]) if mode in _KIND]:
+        return kinds
     if old != new and new != "000000" and "100755" in (old, new):
         return ["executable" if new == "100755" else "no longer executable"]
     return []
@@ -83,8 +107,25 @@ def patch(
     whitespace: bool = True,
     paths: Sequence[str] = (),
 ) -> str:
+    """Of the repository's own files, as `git apply` takes it."""
     with filters.readable(git, old, new, paths) as trees:
         return _diff(trees, _patch_flags(context, whitespace), paths)
+
+
+def submodule_patch(git: Git, old: str, new: str, *, context: int = CONTEXT, whitespace: bool = True) -> str:
+    """Of the files that change inside submodules, with paths from the top of the repository."""
+    parts = []
+    for move in submodules.moves(git, old, new):
+        if changes_in_submodule(move):
+            flags = ["--no-renames", f"--src-prefix=a/{move.path}/", f"--dst-prefix=b/{move.path}/"]
+            trees = Readable(move.copies.git, *move.trees(), {})
+            parts.append(_diff(trees, [*_patch_flags(context, whitespace), *flags]))
+    return "".join(parts)
+
+
+def whole_patch(git: Git, old: str, new: str) -> str:
+    """All that a reviewer should read."""
+    return patch(git, old, new) + submodule_patch(git, old, new)
 
 
 def stored_patch(git: Git, old: str, new: str) -> str:
@@ -103,14 +144,21 @@ def file_diffs(
     git: Git, old: str, new: str, *, context: int = CONTEXT, whitespace: bool = True
 ) -> list[FileDiff]:
     with filters.readable(git, old, new) as trees:
-        return parse_patch(_diff(trees, _patch_flags(context, whitespace)), _file_changes(trees))
+        text, changes = _diff(trees, _patch_flags(context, whitespace)), _file_changes(trees)
+    if any("submodule" in change.remarks for change in changes):
+        text += submodule_patch(git, old, new, context=context, whitespace=whitespace)
+        changes = file_changes(git, old, new)
+    return parse_patch(text, changes)
 
 
 def file_diff(
     git: Git, old: str, new: str, change: FileChange, *, context: int = CONTEXT, whitespace: bool = True
 ) -> FileDiff:
     """Of one file among those that differ."""
-    text = patch(git, old, new, context=context, whitespace=whitespace, paths=change.paths)
+    if IN_SUBMODULE in change.remarks:
+        text = submodule_patch(git, old, new, context=context, whitespace=whitespace)
+    else:
+        text = patch(git, old, new, context=context, whitespace=whitespace, paths=change.paths)
     return parse_patch(text, [change])[0]
 
 
@@ -125,7 +173,14 @@ def text_in(git: Git, tree: str, path: str) -> str | None:
         return None
     entry = git.fields("--literal-pathspecs", "ls-tree", "-z", "--full-tree", tree, "--", path)
     named = [row.split() for row in entry if row.partition("\t")[2] == path]
-    return filters.text_of(git, tree, path, named[0][2]) if named and named[0][1] == "blob" else None
+    if named:
+        return filters.text_of(git, tree, path, named[0][2]) if named[0][1] == "blob" else None
+    inside = submodules.holding(git, tree, path)
+    if inside is None:
+        return None
+    reader, commit, rest = inside
+    blob = reader.run("cat-file", "blob", f"{commit}:{rest}", accept=(0, 128))
+    return blob.out if blob.code == 0 else None
 
 
 def commits_between(git: Git, bases: Iterable[str], heads: Iterable[str]) -> list[Commit]:

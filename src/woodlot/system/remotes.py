@@ -140,7 +140,7 @@ def push(git: Git, remote: str, commit: str, branch: str, *, expected: str | Non
     args = [
         "push",
         "--no-follow-tags",
-        "--recurse-submodules=check",
+        "--recurse-submodules=no",  # the caller checks them, in every copy and not only in this checkout's
         lease,
         "--",
         remote,

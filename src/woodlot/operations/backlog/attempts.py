@@ -71,7 +71,8 @@ def difference(fleet: Fleet, first: Feature, second: Feature) -> Diff:
     old, new, git = change_of(fleet, first), change_of(fleet, second), fleet.repository(first).git
     tree = on_present_base(git, old.tree, old.base, new.base)
     files, patch = diffs.file_changes(git, tree, new.tree), diffs.patch(git, tree, new.tree)
-    return Diff(tree, new.tree, files, patch, sorted({*old.too_large, *new.too_large}), [])
+    in_submodules = diffs.submodule_patch(git, tree, new.tree)
+    return Diff(tree, new.tree, files, patch, in_submodules, sorted({*old.too_large, *new.too_large}), [])
 
 
 @operation("pick")

@@ -14,7 +14,7 @@ from woodlot.model.pipeline import Stage
 from woodlot.model.problem import Conflict, External, NotFound, Objection, WrongState
 from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
-from woodlot.model.text import first_line
+from woodlot.model.text import first_line, listed
 from woodlot.model.transitions import landings
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
@@ -30,9 +30,10 @@ from woodlot.operations.repository.forge import accepted_forge
 from woodlot.operations.repository.stacks import open_parent
 from woodlot.operations.review.approved import approved_commit
 from woodlot.operations.review.frozen import review_of
+from woodlot.operations.review.submodule_notes import is_only_here, push_command
 from woodlot.operations.worktree.submodules import share_submodule_commits
 from woodlot.store.polling import Schedule
-from woodlot.system import clock, remotes
+from woodlot.system import clock, remotes, submodules
 from woodlot.system.git import Git
 
 _TEMPLATE = re.compile(r"(\.github/|docs/)?pull_request_template\.(md|txt)", re.IGNORECASE)
@@ -69,6 +70,7 @@ def publish(space: Workspace, *, draft: bool = False, with_task: bool = False, a
     pull = forge.open_pull(fork, feature.branch)
     _refuse_stale(space, forge, pull)
     base = _require_base(space, theirs)
+    _require_pushed_submodules(space, commit, base)
     checked = _checked(space, commit, base, anyway)
     _push(space, ours, commit, base)
     with_task = with_task or (feature.pr is not None and feature.pr.with_task)
@@ -149,6 +151,24 @@ def _require_base(space: Workspace, remote: str) -> str:
             ' with `land = "pr"`, features start from the remote',
         )
     return tip
+
+
+def _require_pushed_submodules(space: Workspace, commit: str, tip: str) -> None:
+    """Refuse a pointer that nobody else could check out, in any commit that the push would publish."""
+    git = space.repository.git
+    for row in git.text("rev-list", "--parents", commit, f"^{tip}", "--").splitlines():
+        child, *parents = row.split()
+        moves = submodules.moves(git, parents[0], child) if parents else []
+        for move in filter(is_only_here, moves):
+            # A merge of the target brings pointers that are not this feature's to publish.
+            is_the_targets = submodules.pointer_at(git, tip, move.path) == move.new
+            if not is_the_targets and not submodules.is_at_origin(move.copies, move.new):
+                raise WrongState(
+                    f"no remote of the submodule {listed([move.path])} is known to have {move.new[:10]},"
+                    " so nobody else could check the pull request out",
+                    hint=f"push it with `{push_command(space, move)}`,"
+                    f" then run `{command('pr', space.feature.name)}`",
+                )
 
 
 def _checked(space: Workspace, commit: str, tip: str, anyway: bool) -> str:

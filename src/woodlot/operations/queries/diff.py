@@ -25,6 +25,7 @@ class Diff(Result, frozen=True):
     tree: str  # in review, the frozen tree; otherwise the files as they are
     files: list[FileChange]  # what differs
     patch: str  # as `git apply` takes it
+    submodule_patch: str  # the same of the files that change inside submodules
     too_large: list[str]  # changed files that are not stored before `ready`, so that the tree lacks them
     since_frozen: list[str]  # in review, the paths where the worktree is no longer the tree
 
@@ -48,8 +49,10 @@ def diff(
             f"this is the tree under review; the worktree now differs from it in {listed(since_frozen)}"
         )
     files = changed_files(fleet, feature, base, tree)
-    text = diffs.patch(fleet.repository(feature).git, base, tree, context=context, whitespace=whitespace)
-    return Diff(base, tree, files, text, too_large, since_frozen)
+    git = fleet.repository(feature).git
+    text = diffs.patch(git, base, tree, context=context, whitespace=whitespace)
+    in_submodules = diffs.submodule_patch(git, base, tree, context=context, whitespace=whitespace)
+    return Diff(base, tree, files, text, in_submodules, too_large, since_frozen)
 
 
 def _last_reviewed(fleet: Fleet, feature: Feature, base: str) -> str:
@@ -76,7 +79,7 @@ def change_of(fleet: Fleet, feature: Feature) -> Change:
 
 @query
 def patch(fleet: Fleet, feature: Feature, old: str, new: str) -> str:
-    return diffs.patch(fleet.repository(feature).git, old, new)
+    return diffs.whole_patch(fleet.repository(feature).git, old, new)
 
 
 def changed_files(fleet: Fleet, feature: Feature, old: str, new: str) -> list[FileChange]:

@@ -107,7 +107,7 @@ def _draft(space: Workspace, review: Review, agent: str, place: Place, text: str
 def _run(space: Workspace, review: Review, agent: str) -> str:
     fleet, git = space.fleet, space.repository.git
     require_trust(fleet, space.repository, space.settings)
-    client, patch = client_for(agent, space.config), diffs.patch(git, review.base, review.tree)
+    client, patch = client_for(agent, space.config), diffs.whole_patch(git, review.base, review.tree)
     inline = printable(patch) if len(printable(patch).encode()) < _INLINE_BYTES else ""
     prompt = prompts.second_opinion(
         shortened(space.files.task(), 8000), shortened(review.message, 2000), inline

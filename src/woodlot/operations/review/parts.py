@@ -51,6 +51,10 @@ def without(space: Workspace, review: Review, parts: Sequence[Place]) -> Dropped
                 raise BadInput(
                     f"{change.path} is a submodule", hint=command("revise", feature.name, "-m FEEDBACK")
                 )
+            if diffs.IN_SUBMODULE in change.remarks:
+                raise BadInput(
+                    f"{change.path} is in a submodule", hint=command("revise", feature.name, "-m FEEDBACK")
+                )
             found = (
                 _hunks_at(feature, diffs.file_diff(git, review.base, review.tree, change), part)
                 if part.lines

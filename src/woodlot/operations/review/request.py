@@ -37,6 +37,7 @@ from woodlot.operations.review.notes import (
     pointed_out,
 )
 from woodlot.operations.review.ready import submit
+from woodlot.operations.review.submodule_notes import about_submodules
 from woodlot.system import diffs
 from woodlot.system.diffs import Commit
 
@@ -199,6 +200,7 @@ def _request(space: Workspace, review: Review, *, running: bool) -> ReviewReques
             *filter(None, [feature.outside_note]),
             *review.notes,
             *about_pushed_commits(space, review, history_only),
+            *about_submodules(space, review, files),
             *pointed_out(git, review, files, commits, history_only),
         ],
         last_reviewed_tree=review.since or None,

@@ -9,12 +9,12 @@ from woodlot.model.problem import Clash, Objection
 from woodlot.model.text import listed
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.worktree.scripts import missing_script
-from woodlot.operations.worktree.submodules import declared_submodules
-from woodlot.system import files
+from woodlot.system import files, submodules
 from woodlot.system.checkout import Checkout
 from woodlot.system.git import Git, null_terminated
 from woodlot.system.git_markers import clear_markers
-from woodlot.system.snapshot import raw_diff
+from woodlot.system.snapshot import Entry, raw_diff
+from woodlot.system.submodules import POINTER_MODE
 
 _OURS, _THEIRS = "2", "3"  # the stages of a conflicted entry
 
@@ -95,9 +95,38 @@ def _markers_at(git: Git, commit: str, path: str) -> int:
 
 
 def refuse_stray_pointers(space: Workspace, base: str, tree: str) -> None:
+    """Refuse a submodule pointer that .gitmodules does not declare, or that goes back by accident."""
     entries = raw_diff(space.git, "diff-tree", "-r", base, tree)
-    pointers = [entry.path for entry in entries if entry.new_mode == "160000" != entry.old_mode]
-    declared = declared_submodules(space.git).values() if pointers else ()
+    _refuse_undeclared(space, base, tree, entries)
+    if any(entry.old_mode == entry.new_mode == POINTER_MODE for entry in entries):
+        _refuse_left_behind(space, base, tree)
+
+
+def _refuse_left_behind(space: Workspace, base: str, tree: str) -> None:
+    """When a pointer moves and the submodule's checkout does not, the checkout's commit looks like a change."""
+    git = space.git
+    for move in submodules.moves(git, base, tree):
+        is_own = move.old and submodules.pointer_at(git, base, move.path)  # not one inside another submodule
+        if not is_own or not move.new or move.missing():
+            continue
+        is_committed = submodules.pointer_at(git, "HEAD", move.path) == move.new
+        goes_back = move.copies.git.run("merge-base", "--is-ancestor", move.new, move.old, accept=(0, 1, 128))
+        if goes_back.code == 0 and not is_committed:
+            path = shlex.quote(move.path)
+            raise Objection(
+                f"the submodule {listed([move.path])} is checked out at an older commit than the base has,"
+                " so this change would move it backwards",
+                hint=f"in the worktree, run `git reset -q {base[:10]} -- {path} && git submodule update -- {path}`;"
+                " or, to go back on purpose, commit the pointer",
+            )
+
+
+def _refuse_undeclared(space: Workspace, base: str, tree: str, entries: list[Entry]) -> None:
+    pointers = [entry.path for entry in entries if entry.new_mode == POINTER_MODE != entry.old_mode]
+    if any(entry.path == ".gitmodules" for entry in entries):
+        earlier = [entry.path for entry in submodules.declarations(space.git, base)]
+        pointers += [path for path in earlier if submodules.pointer_at(space.git, tree, path)]
+    declared = [entry.path for entry in submodules.declarations(space.git, tree)] if pointers else []
     if stray := [path for path in pointers if path not in declared]:
         raise Objection(
             f"{listed(stray)} is a repository of its own with no entry in .gitmodules, so its files would not land",

@@ -9,7 +9,7 @@ from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.frozen import shown_review
 from woodlot.operations.review.paths import changes_at
-from woodlot.system import diffs
+from woodlot.system import diffs, submodules
 from woodlot.system.snapshot import raw_diff
 
 
@@ -32,6 +32,9 @@ def mark_viewed(
 
 
 def change_digests(space: Workspace, base: str, tree: str) -> dict[str, str]:
-    return {
-        entry.path: digest(entry) for entry in raw_diff(space.repository.git, "diff-tree", "-r", base, tree)
-    }
+    git = space.repository.git
+    digests = {entry.path: digest(entry) for entry in raw_diff(git, "diff-tree", "-r", base, tree)}
+    for move in submodules.moves(git, base, tree):
+        for change in diffs.changes_in_submodule(move) or []:
+            digests.setdefault(change.path, digest((change.path, move.old, move.new)))
+    return digests

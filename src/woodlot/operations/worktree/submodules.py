@@ -6,7 +6,9 @@ from pathlib import Path
 
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.worktree.scripts import run
+from woodlot.system import remotes, submodules
 from woodlot.system.git import Git
+from woodlot.system.submodules import Declaration, escapes
 
 
 def initialize_submodules(space: Workspace, site: Site) -> None:
@@ -18,15 +20,68 @@ def initialize_submodules(space: Workspace, site: Site) -> None:
         return
     with space.fleet.lock_repository(space.repository, "worktrees", "registering submodules"):
         git.run("submodule", "init")  # writes the config that all worktrees share
+    is_trial = folder != space.feature.worktree
+    changed = _with_new_urls(space, git) if is_trial else {}
     for name, path in absent.items():
-        if local := main_copy(space, name, path):
+        if name in changed:
+            _clone_from_declared_url(space, site, changed[name])
+        elif local := main_copy(space, name, path):
             # The main checkout's copy is quicker, works offline, and has commits that were never pushed.
             settings = ["-c", f"submodule.{name}.url={local}", "-c", "protocol.file.allow=always"]
             clone = shlex.join(["git", *settings, "submodule", "update", "--", path])
             run(space, f"the clone of the submodule {path}", clone, site=site)
             if (folder / path / ".git").exists():
-                git.at(folder / path).run("config", "remote.origin.url", git.setting(f"submodule.{name}.url"))
+                _point_at_origin(git.at(folder / path), git.setting(f"submodule.{name}.url"), local)
     _update(space, site, list(absent.values()))
+
+
+def _point_at_origin(clone: Git, url: str, source: Path) -> None:
+    """Make a clone of a local copy look like one of the remote, so that no local branch passes for a pushed one."""
+    clone.run("config", "remote.origin.url", url)
+    branches, head = "+refs/remotes/origin/*:refs/remotes/origin/*", "refs/remotes/origin/HEAD"
+    _fetch(clone, source, "--prune", "--update-shallow", branches, f"^{head}")
+    # `git submodule update --remote` follows it.
+    default = clone.in_folder(source).run("symbolic-ref", "--quiet", head, accept=(0, 1, 128)).out.strip()
+    if default:
+        clone.run("symbolic-ref", head, default)
+
+
+def _with_new_urls(space: Workspace, git: Git) -> dict[str, Declaration]:
+    """This checkout's submodules whose URL is neither the target's nor the base's, by name."""
+    feature = space.feature
+    earlier = filter(None, [git.tip(feature.target), feature.base_commit])
+    known = {(entry.name, entry.url) for commit in earlier for entry in submodules.declarations(git, commit)}
+    declared = submodules.declarations(git, "HEAD")
+    return {entry.name: entry for entry in declared if (entry.name, entry.url) not in known}
+
+
+def _clone_from_declared_url(space: Workspace, site: Site, entry: Declaration) -> None:
+    """Clone a submodule as a fresh clone of the repository would. Local copies say nothing of a new URL."""
+    git = space.repository.git.at(site.folder)
+    commit = submodules.pointer_at(git, "HEAD", entry.path)
+    if not commit:
+        return
+    remote = remotes.project_remote(git)
+    superproject = git.setting(f"remote.{remote}.url") if remote else str(space.repository.root)
+    url = submodules.absolute_url(entry.url, superproject)
+    # The variable applies the limits that git puts on a submodule's URL.
+    clone = ["env", "GIT_PROTOCOL_FROM_USER=0", "git", "clone", "--no-checkout", "--", url, entry.path]
+    run(space, f"the clone of the submodule {entry.path}", shlex.join(clone), site=site)
+
+    local = main_copy(space, entry.name, entry.path)
+    if local and _is_unpushed_work(space, git, entry.path, commit):
+        _fetch(git.at(site.folder / entry.path), local, commit)
+    # Forced, as the clone has no files yet, even if its HEAD is that commit.
+    checkout = shlex.join(["git", "submodule", "update", "--force", "--", entry.path])
+    run(space, f"the checkout of the submodule {entry.path}", checkout, site=site)
+
+
+def _is_unpushed_work(space: Workspace, git: Git, path: str, commit: str) -> bool:
+    """Whether the feature brings this commit, and has yet to push it. The review says so, and `pr` refuses it."""
+    if submodules.pointer_at(git, space.feature.base_commit, path) == commit:
+        return False
+    copies = submodules.copies_of_submodule(submodules.copies_of_repository(git), path, "HEAD")
+    return submodules.has_commit(copies, commit) and not submodules.is_known_pushed(copies, commit)
 
 
 def follow_pointers(space: Workspace, changed: list[str]) -> None:
@@ -98,12 +153,8 @@ def declared_submodules(git: Git) -> dict[str, str]:
     )
     found = {key.removeprefix("submodule.").removesuffix(".path"): path for key, _, path in rows}
     # The file is the agent's to edit, so neither may lead anywhere else.
-    inside = {name: path for name, path in found.items() if not any(_escapes(part) for part in (name, path))}
+    inside = {name: path for name, path in found.items() if not any(escapes(part) for part in (name, path))}
     return {name: path for name, path in inside.items() if (folder / path).is_dir()}
-
-
-def _escapes(path: str) -> bool:
-    return not Path(path).parts or Path(path).is_absolute() or ".." in Path(path).parts
 
 
 def main_copy(space: Workspace, name: str, path: str) -> Path | None:

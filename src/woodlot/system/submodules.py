@@ -1,0 +1,204 @@
+"""Reading the submodules that a tree points to, from whichever copies of them this machine has.
+
+Each worktree has its own copy of a submodule, and an agent may have written that copy's settings. So git never runs
+in a copy: the repository's own git borrows the objects of all of them.
+"""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from woodlot.model.problem import External
+from woodlot.system import programs
+from woodlot.system.git import Git, pointed_at
+from woodlot.system.snapshot import raw_diff
+
+POINTER_MODE = "160000"
+_NETWORK_TIMEOUT = 60
+
+
+class Declaration(NamedTuple):
+    """An entry of .gitmodules."""
+
+    name: str
+    path: str
+    url: str
+
+
+class Copies(NamedTuple):
+    """The copies of one repository or submodule. Those of the main checkout come first."""
+
+    git: Git  # reads the objects of all of them
+    git_dirs: list[Path]
+    checkouts: list[Path]
+
+
+class Move(NamedTuple):
+    """A change of one submodule's pointer."""
+
+    path: str  # from the top of the outermost repository
+    old: str  # empty if the submodule is new
+    new: str  # empty if it is removed
+    copies: Copies
+
+    def missing(self) -> list[str]:
+        """Those of its two commits that this machine lacks."""
+        return [commit for commit in (self.old, self.new) if commit and not has_commit(self.copies, commit)]
+
+    def trees(self) -> tuple[str, str]:
+        """What to compare, to see what it changes."""
+        return self.old or self.copies.git.text("hash-object", "-t", "tree", "--stdin"), self.new
+
+
+def declarations(git: Git, tree: str) -> list[Declaration]:
+    """Return the entries of a tree's .gitmodules, less those that lead out of the repository."""
+    query = ["config", "-z", f"--blob={tree}:.gitmodules", "--get-regexp", r"^submodule\..*\.(path|url)$"]
+    settings = {}
+    for row in git.run(*query, accept=programs.ANY_EXIT).out.split("\0")[:-1]:
+        key, _, value = row.partition("\n")
+        settings[key.removeprefix("submodule.")] = value
+    names = [key.removesuffix(".path") for key in settings if key.endswith(".path")]
+    found = [Declaration(name, settings[f"{name}.path"], settings.get(f"{name}.url", "")) for name in names]
+    return [entry for entry in found if not escapes(entry.name) and not escapes(entry.path)]
+
+
+def escapes(path: str) -> bool:
+    return not Path(path).parts or Path(path).is_absolute() or ".." in Path(path).parts
+
+
+def moves(git: Git, old: str, new: str) -> list[Move]:
+    """Return the pointers that differ between two trees, each followed by those that differ inside it."""
+    if not _changed_pointers(git, old, new):
+        return []
+    return _moves(copies_of_repository(git), old, new, "")
+
+
+def _moves(parent: Copies, old: str, new: str, prefix: str) -> list[Move]:
+    found = []
+    for path, old_commit, new_commit in _changed_pointers(parent.git, old, new):
+        move = Move(prefix + path, old_commit, new_commit, copies_of_submodule(parent, path, old, new))
+        found.append(move)
+        if move.new and not move.missing():
+            with suppress(External):  # a partial clone may lack trees, which the review reports
+                found += _moves(move.copies, *move.trees(), f"{move.path}/")
+    return found
+
+
+def _changed_pointers(git: Git, old: str, new: str) -> list[tuple[str, str, str]]:
+    """The path, old commit and new commit of each."""
+    return [
+        (
+            entry.path,
+            entry.old_id if entry.old_mode == POINTER_MODE else "",
+            entry.new_id if entry.new_mode == POINTER_MODE else "",
+        )
+        for entry in raw_diff(git, "diff-tree", "-r", old, new)
+        if POINTER_MODE in (entry.old_mode, entry.new_mode)
+    ]
+
+
+def copies_of_repository(git: Git) -> Copies:
+    common = Path(git.text("rev-parse", "--path-format=absolute", "--git-common-dir"))
+    linked = sorted(common.glob("worktrees/*"))
+    checkouts = [common.parent] if common.name == ".git" else []
+    for git_dir in linked:
+        with suppress(OSError):  # it is being made or removed
+            link = os.fsdecode((git_dir / "gitdir").read_bytes()).rstrip("\n")
+            checkouts.append((git_dir / link).parent)
+    return Copies(git, [common, *linked], checkouts)
+
+
+def copies_of_submodule(parent: Copies, path: str, *trees: str) -> Copies:
+    """`trees` are the parent's, and give the submodule's name."""
+    names = [entry.name for tree in trees for entry in declarations(parent.git, tree) if entry.path == path]
+    checkouts = [checkout / path for checkout in parent.checkouts if (checkout / path / ".git").exists()]
+    candidates = [git_dir / "modules" / name for git_dir in parent.git_dirs for name in names]
+    candidates += [pointed_at(checkout) or checkout / ".git" for checkout in checkouts]
+    git_dirs = list(dict.fromkeys(place.resolve() for place in candidates if (place / "objects").is_dir()))
+    alternates = os.pathsep.join(_quoted(git_dir / "objects") for git_dir in git_dirs)
+    return Copies(parent.git.with_env(GIT_ALTERNATE_OBJECT_DIRECTORIES=alternates), git_dirs, checkouts)
+
+
+def _quoted(path: Path) -> str:
+    """As git reads an entry of a list, in which a colon would end it."""
+    escaped = str(path).replace("\\", "\\\\").replace('"', '\\"')
+    return f'"{escaped}"'
+
+
+def has_commit(copies: Copies, commit: str) -> bool:
+    return copies.git.resolve(f"{commit}^{{commit}}") is not None
+
+
+def holding(git: Git, tree: str, path: str) -> tuple[Git, str, str] | None:
+    """For a path inside a submodule: a git that reads the submodule, its commit, and the path from there."""
+    copies, found = copies_of_repository(git), None
+    while True:
+        pointer = _pointer_above(copies.git, tree, path)
+        if pointer is None:
+            return found
+        folder, commit = pointer
+        copies = copies_of_submodule(copies, folder, tree)
+        if not has_commit(copies, commit):
+            return None
+        tree, path = commit, path.removeprefix(f"{folder}/")
+        found = copies.git, tree, path
+
+
+def _pointer_above(git: Git, tree: str, path: str) -> tuple[str, str] | None:
+    for folder in map(str, reversed(Path(path).parents[:-1])):
+        commit = pointer_at(git, tree, folder)
+        if commit:
+            return folder, commit
+    return None
+
+
+def pointer_at(git: Git, tree: str, path: str) -> str:
+    """Return the commit that a tree has at this path. Empty if no submodule is there."""
+    rows = git.fields("--literal-pathspecs", "ls-tree", "-z", "--full-tree", tree, "--", path)
+    return rows[0].split()[2] if rows and rows[0].startswith(POINTER_MODE) else ""
+
+
+def is_known_pushed(copies: Copies, commit: str) -> bool:
+    """Whether a remote-tracking branch of any copy has the commit."""
+    tips: set[str] = set()
+    for git_dir in copies.git_dirs:
+        # Only refs are read, which runs nothing that the copy's settings name.
+        refs = copies.git.in_folder(git_dir, GIT_DIR=str(git_dir), GIT_WORK_TREE=str(git_dir))
+        listing = refs.run("for-each-ref", "--format=%(objectname)", "refs/remotes/", accept=(0, 128))
+        tips.update(listing.out.split())
+    return _is_reachable(copies, commit, tips)
+
+
+def is_at_origin(copies: Copies, commit: str) -> bool:
+    """Ask the submodule's remote whether a branch or tag has the commit. False if it does not answer."""
+    urls = {
+        copies.git.run("config", f"--file={git_dir}/config", "remote.origin.url", accept=(0, 1)).out.strip()
+        for git_dir in copies.git_dirs
+    }
+    asking = copies.git.with_env(GIT_PROTOCOL_FROM_USER="0")  # the limits that git puts on a submodule's URL
+    tips: set[str] = set()
+    for url in filter(None, urls):
+        with suppress(External):
+            listing = asking.run("ls-remote", "--heads", "--tags", "--", url, timeout=_NETWORK_TIMEOUT)
+            tips.update(row.split()[0] for row in listing.out.splitlines())
+    return _is_reachable(copies, commit, tips)
+
+
+def _is_reachable(copies: Copies, commit: str, tips: set[str]) -> bool:
+    excluded = "".join(f"^{tip}\n" for tip in tips)
+    query = ["rev-list", "--ignore-missing", "--max-count=1", "--stdin"]
+    beyond = copies.git.run(*query, stdin=f"{commit}\n{excluded}", accept=(0, 128))
+    return has_commit(copies, commit) and beyond.code == 0 and not beyond.out
+
+
+def absolute_url(url: str, superproject: str) -> str:
+    """Resolve a URL of .gitmodules, which may be relative to the superproject's."""
+    if not url.startswith(("./", "../")):
+        return url
+    base, separator = superproject.rstrip("/"), "/"
+    while url.startswith(("./", "../")):
+        step, _, url = url.partition("/")
+        if step == "..":
+            base, separator, _ = base.rpartition("/" if "/" in base else ":")
+    return f"{base}{separator}{url}"

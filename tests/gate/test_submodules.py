@@ -1,0 +1,158 @@
+"""A submodule neither makes "passed" false, nor lets something land unseen."""
+
+import re
+
+import pytest
+
+from support.project import Folder
+from support.web import Web
+
+
+@pytest.fixture
+def library(project, world):
+    library = world.project("library", {"version": "1\n"})
+    project.git("submodule", "add", library.root, "lib")
+    project.git("commit", "-qm", "Add the library")
+    return library
+
+
+def inside(checkout, path="lib"):
+    return Folder(checkout.world, checkout.root / path)
+
+
+def type_hint(checkout, text):
+    """Run the git command that a message gives."""
+    checkout.world.run("sh", "-c", re.search("`(git [^`]+)`", text)[1], cwd=checkout.root)
+
+
+def test_the_review_shows_what_a_moved_pointer_brings(project, library):
+    a = project.new("a", {"a": ""})
+    inside(a).commit({"version": "2\n"}, "Raise the version")
+    a.woodlot("ready")
+    request = a.request()
+
+    assert [file["path"] for file in request["files"]] == ["a", "lib", "lib/version"]
+    assert re.search(r"lib gains 1 commit: \w+ Raise the version", "\n".join(request["notes"]))
+    assert "+++ b/lib/version\n@@ -1 +1 @@\n-1\n+2\n" in a.said("diff")
+    assert "lib/version" not in a.json("diff")["patch"]
+
+    web, between = Web(project).paired(), {"name": "a", "old": request["baseCommit"], "new": request["tree"]}
+    for shown in (web.get("files", **between)[2], web.get("file", **between, file=2, context=20)):
+        assert (shown["path"], [line[1] for line in shown["lines"]]) == ("lib/version", ["1", "2"])
+
+    a.woodlot("comment", "a", "lib/version:1", "Why?")
+    a.woodlot("review", "a", "--viewed", "lib/version")
+    request = a.request()
+    assert request["comments"][0]["quoted"] == ["2"] and request["viewed"] == ["lib/version"]
+    assert "submodule" in a.refuses("drop", "a", "lib/version")
+
+
+def test_a_new_submodule_is_shown_with_those_inside_it(project, world):
+    outer, inner = world.project("outer"), world.project("inner", {"deep.py": "x\n"})
+    outer.git("submodule", "add", inner.root, "inner")
+    outer.git("commit", "-qm", "Add the inner one")
+    a = project.new("a")
+    a.git("submodule", "add", outer.root, "lib")
+    a.git("submodule", "update", "--init", "--recursive")
+    a.woodlot("ready")
+    request = a.request()
+    assert {"lib/README.md", "lib/inner/deep.py"} <= {file["path"] for file in request["files"]}
+    assert not [note for note in request["notes"] if "No remote" in note]
+
+
+def test_the_review_says_when_this_machine_lacks_the_commit(project, library):
+    a = project.new("a")
+    a.git("submodule", "deinit", "lib")
+    a.git("update-index", "--cacheinfo", f"160000,{library.commit({'version': '2'})},lib")
+    a.woodlot("ready")
+    assert "so the diff does not show what changes in it" in a.notes()
+
+
+def test_an_update_that_could_not_move_a_submodule_does_not_undo_the_base(project, library):
+    a = project.new("a", {"a": "", "lib/version": "mine\n"})
+    old = inside(a).git("rev-parse", "HEAD")
+    inside(project).commit({"version": "2\n"}, "Raise the version")
+    project.git("commit", "-qam", "Move the library on")
+    a.woodlot("update")
+    inside(a).git("restore", "version")
+
+    type_hint(a, a.refuses("ready"))
+    a.woodlot("ready")
+    assert a.shown_files() == ["a"]
+
+    inside(a).git("checkout", "-q", old)
+    a.git("commit", "-qam", "Go back on purpose")
+    assert re.search(r"lib moves backwards, and loses 1 commit: \w+ Raise the version", a.notes())
+
+
+@pytest.mark.parametrize("made_in", ["the worktree", "the main checkout"])
+def test_a_commit_that_no_remote_has_is_named_and_not_pushed(project, library, github, made_in):
+    project.git("push", "-q", "origin", "main")
+    if made_in == "the main checkout":  # a clone of that copy takes its branches for a remote's
+        commit = inside(project).commit({"version": "2\n"})
+    a = project.new("a")
+    if made_in == "the worktree":
+        commit = inside(a).commit({"version": "2\n"})
+    inside(a).git("checkout", "-q", commit)
+    a.ok()
+    assert f"No remote of the submodule lib is known to have {commit[:10]}" in a.notes()
+
+    error = a.refuses("pr")
+    assert "worktree-a" not in project.git("ls-remote", "origin") and a.record["approval"]
+    type_hint(project, error)
+    a.woodlot("pr")
+    assert library.git("branch", "--contains", commit) and "No remote" not in a.notes()
+
+
+def test_a_commit_that_only_a_tag_of_the_remote_has_may_be_pushed(project, library, github):
+    project.git("push", "-q", "origin", "main")
+    a = project.new("a")
+    library.git("switch", "-q", "--detach")
+    library.commit({"version": "2\n"})
+    library.git("tag", "v2")
+    inside(a).git("fetch", "-q", "--tags")
+    inside(a).git("checkout", "-q", "v2")
+    a.ok()
+    a.woodlot("pr")
+    assert "worktree-a" in project.git("ls-remote", "origin")
+
+
+def test_a_changed_url_is_used_as_a_fresh_clone_would_use_it(project, library, world):
+    project.configure(validation_command="test -e lib/version")
+    world.project("unrelated", {"other": ""})
+    world.run("git", "clone", "-q", library.root, "moved")
+    a = project.new("a")
+
+    def declare(url):
+        a.git("config", "--file=.gitmodules", "submodule.lib.url", url)
+        a.ok()
+
+    for wrong in ("nowhere", "unrelated"):
+        declare(world.root / wrong)
+        assert "submodule lib" in a.refuses("merge")
+    declare("../moved")
+    a.woodlot("merge")
+    world.run("git", "clone", "-q", "--recurse-submodules", project.root, "fresh")
+
+
+def test_a_new_submodule_needs_a_url_that_works_but_may_have_a_commit_of_its_own(project, world):
+    project.configure(validation_command="test ! -e lib || test -e lib/fix.py")
+    library, a = world.project("library"), project.new("a")
+    a.git("submodule", "add", library.root, "lib")
+    inside(a).commit({"fix.py": ""})
+    a.git("config", "--file=.gitmodules", "submodule.lib.url", world.root / "nowhere")
+    a.ok()
+    assert "submodule lib" in a.refuses("merge")
+
+    a.git("config", "--file=.gitmodules", "submodule.lib.url", library.root)
+    a.ok()
+    a.woodlot("merge")
+    assert "lib" in project.files_on("main")
+
+
+def test_a_submodule_is_removed_whole_or_not_at_all(project, library):
+    a = project.new("a", {".gitmodules": ""})
+    assert "no entry in .gitmodules" in a.refuses("ready")
+    a.git("rm", "-qf", "--cached", "lib")
+    a.woodlot("ready")
+    assert "Removes the submodule lib" in a.notes()
