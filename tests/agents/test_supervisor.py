@@ -29,10 +29,10 @@ AGENTS = {
     "sleeper": {"command": ["sleep", "600"]},
     "listener": {"command": ["sh", "-c", 'cp "$0" prompt.txt; cat > heard.txt', "{prompt_file}"]},
     "one-shot": {
-        "command": ["sh", "-c", 'printf "%s\\n=====\\n" "$0" >> log.txt; woodlot ready -m Logged', "{prompt}"]
+        "command": ["sh", "-c", 'printf "%s\\n=====\\n" "$0" >> log.md; woodlot ready -m Logged', "{prompt}"]
     },
     "deaf": {
-        "command": ["sh", "-c", 'echo "$0" >> log.txt; until test -f go; do sleep 0.1; done', "{prompt}"]
+        "command": ["sh", "-c", 'echo "$0" >> log.md; until test -f go; do sleep 0.1; done', "{prompt}"]
     },
     "asking": {
         "command": [
@@ -84,7 +84,7 @@ def test_an_agent_that_exits_after_each_prompt_is_run_for_every_stage_and_for_fe
     tree = login.wait_for(state="needs review", activity="stopped")["reviewTree"]
     project.woodlot("revise", "login", "-m", "Once more")
     until(lambda: login.show()["reviewTree"] not in (None, tree), login.explain)
-    prompts = login.read("log.txt").split("=====\n")[:-1]
+    prompts = login.read("log.md").split("=====\n")[:-1]
     assert [prompt.count("Stage: ") for prompt in prompts] == [1] * 6 and "Once more" in prompts[-1]
 
 
@@ -213,12 +213,12 @@ def test_finished_features_beyond_the_newest_50_are_archived(project, world):
 
 def test_a_message_that_a_custom_agent_does_not_read_goes_to_its_next_run(project):
     login = project.spawn("login", "A task", "--agent", "deaf")
-    until(lambda: login.has("log.txt"))
+    until(lambda: login.has("log.md"))
     sending = project.start("send", "login", "Use Postgres")
     until(lambda: "Use Postgres" in login.screen())
     assert "Waiting until" in sending.stderr.readline()
     login.write("go", "")
-    assert sending.wait() == 0 and until(lambda: "Use Postgres" in login.read("log.txt"))
+    assert sending.wait() == 0 and until(lambda: "Use Postgres" in login.read("log.md"))
 
 
 def test_a_yes_or_no_prompt_is_not_answered_and_ctrl_c_withdraws_the_message(project):

@@ -5,6 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
+import woodlot
 from support.releases import FIRST_RELEASE, install_release
 from support.waiting import until
 from support.web import Web, chromium, paired_page

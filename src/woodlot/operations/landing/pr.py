@@ -174,7 +174,8 @@ def _require_pushed_submodules(space: Workspace, commit: str, tip: str) -> None:
 def _checked(space: Workspace, commit: str, tip: str, anyway: bool) -> str:
     """`tip` is the target's, on the remote."""
     feature = space.feature
-    if feature.pr and feature.pr.pushed == commit and feature.pr.checked and not space.fleet.results_since:
+    must_check_again = space.fleet.results_since or review_of(feature).flaky
+    if feature.pr and feature.pr.pushed == commit and feature.pr.checked and not must_check_again:
         return feature.pr.checked
     share_submodule_commits(space)
     candidate = Candidate(commit, feature.target, review_of(feature).base, "the approved commit")
