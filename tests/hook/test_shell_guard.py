@@ -199,7 +199,19 @@ HUGE = {
 
 @pytest.mark.parametrize("shape", HUGE)
 def test_a_huge_or_deep_command_gets_an_answer(fleet, shape):
-    assert fleet.hook.denial("Bash", fleet.fill("{wt}"), command=fleet.fill(HUGE[shape])) is None
+    denial = fleet.hook.denial("Bash", fleet.fill("{wt}"), command=fleet.fill(HUGE[shape]))
+    if shape in ("unclosed", "braces", "doubling"):  # these are read to their end
+        assert denial is None
+    else:
+        assert "too long to check" in denial and "Split it" in denial
+
+
+@pytest.mark.parametrize(
+    "command", ["pnpm --filter web add react", "npm -w web install zod", "go build ./cmd/shop", "cargo build"]
+)
+def test_an_install_or_a_build_is_denied_only_in_another_checkout(fleet, command):
+    assert fleet.hook.denial("Bash", fleet.fill("{wt}"), command=command) is None
+    assert "main checkout" in fleet.hook.denial("Bash", fleet.fill("{main}"), command=command)
 
 
 PIECES = [

@@ -11,6 +11,10 @@ from woodlot.model import authority
 from woodlot.model.guarded import Entry
 
 _CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache")  # never part of what is reviewed
+_TOO_LONG = (
+    "this command is too long to check, so none of it ran. Split it into shorter commands, or write it to a file "
+    "and run that"
+)
 _WHILE_HOLDING = {
     effects.PUSH: "only a person pushes, and only approved work. Finish with `woodlot ready -m MESSAGE`",
     effects.MERGE_PULL_REQUEST: "merging a pull request needs a person. Tell the user when it is ready",
@@ -47,6 +51,8 @@ class CommandRules:
                 return self._drop_worktree(effect)
             case effects.KILL_BY_NAME | effects.KILL_TMUX:
                 return self._kill(effect)
+            case effects.TOO_LONG:
+                return _TOO_LONG
             case effects.WOODLOT:
                 return self._woodlot(effect)
         return self._shared(effect)

@@ -7,6 +7,7 @@ PIDS_BY_NAME = "\0pids"  # what `pgrep node` prints
 WRITE = "write"  # follows a symlink
 REPLACE = "replace"  # acts on a symlink itself
 REMOVE = "remove"  # the same, and takes all that is below it
+TOO_LONG = "too-long"  # the rest of the command was not read
 INSTALL = "install"  # writes only what git ignores, so it is no change to a frozen worktree
 
 # On a repository. `subject` is the folder that git works in.

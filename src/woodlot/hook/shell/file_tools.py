@@ -49,6 +49,16 @@ class Tool:
                 state.note_path(self.kind, target)
 
 
+class Builds(Tool):
+    """Writes where its `output` says, or else in the folder that it runs in."""
+
+    def note(self, args: Arguments, state: State) -> None:
+        if args.values(self.output):
+            super().note(args, state)
+        else:
+            state.note_path(INSTALL, ".")
+
+
 class MakesFolders(Tool):
     def note(self, args: Arguments, state: State) -> None:
         for word in args.operands:
@@ -260,7 +270,9 @@ TOOLS = {
         output="-O --output-document -P --directory-prefix",
         default=".",
     ),
-    **dict.fromkeys(["cc", "gcc", "g++", "clang", "rustc", "pandoc", "go build"], _COMPILER),
+    **dict.fromkeys(["cc", "gcc", "g++", "clang", "rustc", "pandoc"], _COMPILER),
+    "go build": Builds(NONE, output="-o", folder="-C", unless="-n"),
+    "cargo build": Builds(NONE, output="--target-dir", folder="-C", unless="--manifest-path"),
     **dict.fromkeys(
         [
             "npm install",

@@ -30,6 +30,15 @@ _SPECIAL = {
     "worktree-state": process_commands.worktree_state,
 }
 
+# The package managers that take options before their subcommand, and those options that take a value.
+_OPTIONS_BEFORE_SUBCOMMAND = {
+    "npm": "-w --workspace --prefix",
+    "pnpm": "-F --filter -C --dir",
+    "yarn": "--cwd",
+    "bun": "-F --filter --cwd",
+    "uv": "--directory --project",
+}
+_PACKAGE_VERBS = ("add", "remove", "install", "i", "ci", "uninstall", "sync")
 
 _FILE_VERBS = {"rm", "rmdir", "mv", "cp", "ln", "mkdir", "touch", "tee"}
 # Many programs have a subcommand of one of these names.
@@ -50,6 +59,8 @@ def run_program(words: list[str], stdin: str, state: State, run_script: "Callabl
         return _run_shell(args, stdin, state.fork(), run_script)
     if name in _SPECIAL:
         _SPECIAL[name](args, state)
+    if name in _OPTIONS_BEFORE_SUBCOMMAND:
+        args = _subcommand_first(args, _OPTIONS_BEFORE_SUBCOMMAND[name])
     for key, rest in ((" ".join([name, *args[:1]]), args[1:]), (name, args)):
         if key in TOOLS:
             TOOLS[key].apply(rest, state)
@@ -64,6 +75,15 @@ def run_program(words: list[str], stdin: str, state: State, run_script: "Callabl
     if name not in _SPECIAL and not (name in RUNNERS and RUNNERS[name].apply(args, state)):
         _run_stranger(name, args, state, run_script)
     return output_of(name, args, stdin, state)
+
+
+def _subcommand_first(words: list[str], valued: str) -> list[str]:
+    """Turn `--filter web add react` into `add --filter web react`."""
+    rest = Arguments(words, valued, stop=True).operands
+    options = words[: len(words) - len(rest)]
+    if not rest or rest[0] not in _PACKAGE_VERBS:
+        return words
+    return [rest[0], *options, *rest[1:]]
 
 
 def _name_of(word: str) -> str:

@@ -15,7 +15,7 @@ _MAX_STEPS = 3000
 
 
 class TooLong(Exception):
-    """The script takes more steps than a hook has time for."""
+    """The script has more bytes, or takes more steps, than a hook has time for."""
 
 
 class Findings:

@@ -1,6 +1,7 @@
 """Parsing with tree-sitter, and straightening out the trees that it gives."""
 
 from woodlot.hook.shell.grammar import bash_parser
+from woodlot.hook.shell.state import TooLong
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ def parse(script: str, heredocs: list[tuple[str, bool]]) -> "list[Node]":
     while b"<<" in source and (lifted := _lift_heredoc(source, heredocs)):
         source = lifted
     if len(source) > MAX_COMMAND_BYTES:
-        return []
+        raise TooLong
     root = root_of(source)
     statements = []
     for node in root.children if root.type == "program" else []:

@@ -1,7 +1,7 @@
 """Following a script's control flow, and collecting the effects of every command that it could run."""
 
 from woodlot.hook.shell.arguments import Arguments
-from woodlot.hook.shell.effects import UNKNOWN, WRITE, Effect
+from woodlot.hook.shell.effects import TOO_LONG, UNKNOWN, WRITE, Effect
 from woodlot.hook.shell.programs import run_program, set_positional
 from woodlot.hook.shell.state import Findings, State, TooLong
 from woodlot.hook.shell.syntax import HEREDOC, Step, parse, pipelines, text
@@ -26,7 +26,7 @@ def effects_of(
     try:
         run_script(script, State(findings, cwd, variables))
     except (RecursionError, TooLong):
-        pass  # what was found so far still counts
+        findings.effects.append(Effect(TOO_LONG, "", ""))
     return findings.effects
 
 
