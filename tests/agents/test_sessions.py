@@ -106,7 +106,7 @@ def test_the_agent_gets_the_callers_environment_and_nothing_else_does(project, m
     assert "[hunter2//login]" in model.result_of(look)
     assert login.record["tmuxSession"] == "woodlot-login-2"
     assert "hunter2" not in str(world.registry())
-    assert (login.folder / "environment.json").stat().st_mode & 0o777 == 0o600
+    assert login.saved_environment.stat().st_mode & 0o777 == 0o600
     server = psutil.Process(int(world.tmux("display-message", "-p", "#{pid}")))
     supervisors = [process for process, words in world.command_lines().items() if "supervise" in words]
     for process in (server, *supervisors):

@@ -275,7 +275,7 @@ def test_a_refusal_offers_only_a_command_that_the_caller_can_use(project):
     login = project.spawn("login", "--agent", "sleeper")
     assert "woodlot show login" in project.refuses("resume", "login", env={"AI_AGENT": "1"})
     assert "woodlot attach login" in project.refuses("resume", "login", "--take-env", env={"LATER": "1"})
-    assert "LATER" not in (login.folder / "environment.json").read_text()
+    assert "LATER" not in login.saved_environment.read_text()
     project.woodlot("abandon", "login")
     assert "woodlot resume" not in project.refuses("attach", "login")
 

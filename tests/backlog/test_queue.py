@@ -150,7 +150,7 @@ def test_an_agent_that_a_conflict_calls_back_waits_for_a_place(project, world):
     assert "woodlot advance a" in project.refuses("send", "a", "Hello")
 
     # One that cannot go on holds up none behind it.
-    (world.fleet / "features" / project.feature("a").record["woodlotId"] / "environment.json").write_text("{")
+    project.feature("a").saved_environment.write_text("{")
     workers.spawn("c", "A task"), workers.let("b"), workers.prompt("c")
 
 

@@ -73,7 +73,12 @@ def start(world, settings):
     outside = Folder(world, world.root)
     outside.write("bin/lint", "#!/bin/sh\n", executable=True)
     outside.write("home/rules", "")
-    config = {"setup_script": SET_UP, "validation_command": CHECK, "baseline_command": ""}
+    config = {
+        "setup_script": SET_UP,
+        "validation_command": CHECK,
+        "baseline_command": "",
+        "confine_writable": ["~"],
+    }
     return world.project(files=FILES | {CONFIG: tomli_w.dumps(config | settings)})
 
 

@@ -78,10 +78,14 @@ def test_an_update_finishes_though_a_submodule_cannot_be_reached(project, world)
     assert a.shown_files() == ["a"]
 
 
-@pytest.mark.parametrize("file", ["byproducts.json", "environment.json"])
-def test_a_job_that_fails_answers_the_agent_and_calls_a_person(project, world, file):
-    damage = f"echo '{{' > $WOODLOT_HOME/features/$WOODLOT_OWNER/{file}"
-    a = project.agent("a", f"touch a; {damage}; woodlot ready > {world.root}/said 2>&1; sleep 60")
+@pytest.mark.parametrize(
+    ("folder", "file"), [("features", "byproducts.json"), ("environments", "environment.json")]
+)
+def test_a_job_that_fails_answers_the_agent_and_calls_a_person(project, world, folder, file):
+    damage = f"echo '{{' > $WOODLOT_HOME/{folder}/$WOODLOT_OWNER/{file}"
+    a = project.agent(
+        "a", f"touch a; {damage}; woodlot ready > {world.root}/said 2>&1; sleep 60", "--no-confine"
+    )
     until(lambda: a.record["block"], timeout=40)
     until(lambda: "A person has been called" in (world.root / "said").read_text())
     assert project.json("list")[0]["needsPerson"] and file in project.woodlot("doctor", code=1).stdout

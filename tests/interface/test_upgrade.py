@@ -6,9 +6,11 @@ import subprocess
 import pytest
 import tomli_w
 
+from support.depth import cases
 from support.hook import HookSession
 from support.project import CONFIG
 from support.releases import FIRST_RELEASE, LAST_RELEASE, install_release, put_source, use
+from support.sandbox import run_as_agent
 from support.waiting import until
 from support.world import CHECKOUT, World
 
@@ -129,6 +131,20 @@ def test_features_and_an_agent_from_a_release_carry_on(commit, release, project,
 
     put_source(release, release.parent / "src")  # as a pane's runner does, which outlives an upgrade
     assert [row["name"] for row in project.json("list")] == ["held"]
+
+
+@pytest.mark.parametrize("commit", cases(FIRST_RELEASE, also=[LAST_RELEASE]))
+def test_a_fleet_folder_from_a_release_becomes_private_and_confines_its_agents(release, project, world):
+    use(world, release)
+    earlier = project.new("earlier", {"a": ""}, env={"TOKEN": "its-own-secret"})
+
+    put_source(release, CHECKOUT / "src")
+    world.scripts_report_in_home = False
+    said = run_as_agent(project, "grep -r its-own-secre[t] ~/.claude/fleet/*/earlier-*/*.json; touch ~/stray")
+
+    assert "its-own-secret" not in said and "Read-only file system" in said
+    assert [folder.stat().st_mode & 0o077 for folder in (world.fleet, earlier.root.parent)] == [0, 0]
+    assert "its-own-secret" in earlier.saved_environment.read_text()
 
 
 def test_the_checkouts_that_the_last_release_kept_bring_no_installs_and_can_be_deleted(

@@ -83,8 +83,14 @@ class Project(Folder):
         return project
 
     def configure(self, **settings):
-        """Checks ahead are off unless asked for, so that a test can count runs and processes."""
-        self.commit({CONFIG: tomli_w.dumps({"check_ahead": False} | settings)}, "Configure woodlot")
+        """Checks ahead are off unless asked for, so that a test can count runs and processes.
+
+        A script may report to its test through a file in the home. If one names such a file, it may write there.
+        """
+        defaults = {"check_ahead": False}
+        if self.world.scripts_report_in_home and "~/" in tomli_w.dumps(settings):
+            defaults["confine_writable"] = ["~"]
+        self.commit({CONFIG: tomli_w.dumps(defaults | settings)}, "Configure woodlot")
         self.woodlot("trust")
 
     def agent(self, name, script, *flags, settings=None, **options):
@@ -161,6 +167,10 @@ class Feature(Folder):
     @property
     def folder(self):
         return self.world.fleet / "features" / self.record["woodlotId"]
+
+    @property
+    def saved_environment(self):
+        return self.world.fleet / "environments" / self.record["woodlotId"] / "environment.json"
 
     def show(self):
         return self.project.json("show", "--", self.name)

@@ -59,5 +59,5 @@ def flaky_once_let_go(project):
         printf 'FAILED test_a.py::test_b\\n1 failed in 0.1s\\n'; exit 1
     """
     project.commit({"check.sh": script})
-    project.configure(validation_command="sh check.sh", check_ahead=True)
+    project.configure(validation_command="sh check.sh", check_ahead=True, confine_writable=["~"])
     return project.in_review("login", {"form.py": "v1\n"})

@@ -19,7 +19,7 @@ class Workers:
         command = ["sh", "-c", _SCRIPT, "worker", "{prompt_file}"]
         self.world.fleet.mkdir(parents=True, exist_ok=True)
         (self.world.fleet / "config.toml").write_text(
-            tomli_w.dumps({"agents": {"worker": {"command": command}}} | settings)
+            tomli_w.dumps({"agents": {"worker": {"command": command}}, "confine_writable": ["~"]} | settings)
         )
         if held:
             (self.home / "hold").touch()

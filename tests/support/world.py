@@ -36,6 +36,7 @@ class World:
         self.bin = self.root / "bin"
         self.forks = True  # a test of what a command imports turns this off
         self.expects_bug = False
+        self.scripts_report_in_home = True
         self.home.mkdir()
         self.bin.mkdir()
         self.scratch = Path(tempfile.mkdtemp(prefix="wl"))  # short, as a socket's path must be

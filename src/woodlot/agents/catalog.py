@@ -18,7 +18,10 @@ def client_for(name: str, config: Config) -> Client:
             f"there is no agent called {name}", hint=f"choose one of {known}, or define it as [agents.NAME]"
         )
     hooked = not any("{prompt" in word for word in configured.command)
-    client = _class_of(name, hooked)(configured.command)
+    if hooked and name in BUILT_IN:
+        client = _class_of(name, hooked)(configured.command)
+    else:
+        client = Custom(configured.command, _built_in_among([name, *configured.command]))
     client.require_guard(configured.args, f"in the settings' [agents.{name}] args")
     return client
 
@@ -26,6 +29,12 @@ def client_for(name: str, config: Config) -> Client:
 def client_of_kind(name: str, *, hooked: bool = True) -> Client:
     """Enough to watch an agent or read its transcripts, whatever has become of the settings."""
     return _class_of(name, hooked)()
+
+
+def _built_in_among(words: list[str]) -> Client | None:
+    names = (word.rpartition("/")[2] for word in words)
+    name = next((name for name in names if name in BUILT_IN), None)
+    return client_of_kind(name) if name else None
 
 
 def _class_of(name: str, hooked: bool) -> type[Client]:

@@ -7,11 +7,15 @@ from pathlib import Path
 from types import MappingProxyType
 
 from woodlot.agents.claude_settings import PROJECT_SETTINGS, claude_hooks, config_folder
-from woodlot.agents.client import Client, InputBox, Launch, Oldest, Tokens, json_rows, ruled_box
+from woodlot.agents.client import Client, InputBox, Launch, Oldest, OwnFiles, Tokens, json_rows, ruled_box
 from woodlot.model.problem import Problem
-from woodlot.system import files, programs
+from woodlot.system import environment, files, programs
 from woodlot.system.environment import Environment
 from woodlot.system.tmux import Screen
+
+_PERSONS_SETTINGS = (
+    "settings.json CLAUDE.md keybindings.json agents commands hooks output-styles rules skills local"
+)
 
 
 class Claude(Client):
@@ -39,6 +43,15 @@ class Claude(Client):
 
     def new_conversation(self) -> str:
         return str(uuid.uuid4())
+
+    def own_files(self, env: Environment) -> OwnFiles:
+        own = OwnFiles.in_folder(config_folder(env), settings=_PERSONS_SETTINGS)
+        if env.get("CLAUDE_CONFIG_DIR"):
+            return own
+        state = environment.expanded("~/.claude.json", env)
+        if not state.exists():
+            files.write_atomically(state, b"{}", mode=0o600)
+        return own._replace(writable=[*own.writable, state])
 
     def transcripts(self, session: str, env: Environment) -> list[Path]:
         projects = config_folder(env) / "projects"

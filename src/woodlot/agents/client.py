@@ -2,7 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from enum import Enum, auto
 from itertools import zip_longest
@@ -13,6 +13,7 @@ from woodlot.model.clients import CLIENTS
 from woodlot.model.feature import Agent, Feature
 from woodlot.model.problem import BadInput, NotPermitted
 from woodlot.store.home import Home
+from woodlot.system import files
 from woodlot.system.environment import Environment
 from woodlot.system.git import Git
 from woodlot.system.tmux import Screen
@@ -67,6 +68,19 @@ class Oldest(NamedTuple):
 
     version: str
     lost: str = ""  # with one before it; empty if those have only not been tried
+
+
+class OwnFiles(NamedTuple):
+    """What a client keeps in the person's home."""
+
+    writable: Sequence[Path] = ()  # its state, which it must write even when confined
+    settings: Sequence[Path] = ()  # what the person has written, inside that
+
+    @classmethod
+    def in_folder(cls, folder: Path, *, settings: str) -> "OwnFiles":
+        """`settings` is names, between spaces. The folder is made, as only one that exists can be left writable."""
+        files.create_if_missing(folder, is_folder=True)
+        return cls([folder], [folder / name for name in settings.split()])
 
 
 class Client(ABC):
@@ -139,6 +153,9 @@ class Client(ABC):
     @abstractmethod
     def reading_command(self, prompt: str, scratch: Path) -> list[str]:
         """One turn with no terminal, in which it can only read, and which prints its last message."""
+
+    @abstractmethod
+    def own_files(self, env: Environment) -> OwnFiles: ...
 
     def new_conversation(self) -> str:
         """An id for a conversation about to start, or "" if the client chooses its own."""

@@ -7,7 +7,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
-from woodlot.agents.client import Client, InputBox, Launch, Oldest, Tokens, json_rows, ruled_box
+from woodlot.agents.client import Client, InputBox, Launch, Oldest, OwnFiles, Tokens, json_rows, ruled_box
 from woodlot.agents.hook_settings import events_of
 from woodlot.store.launchers import hook_command
 from woodlot.system import environment, files
@@ -82,6 +82,12 @@ class Codex(Client):
         for flags, value in ((_SANDBOX, "workspace-write"), (_APPROVAL, "never")):
             if not self.is_given(args, *flags, *_PRESETS):
                 yield f"{flags[0]}={value}"
+
+    def own_files(self, env: Environment) -> OwnFiles:
+        # config.toml stays writable: Codex keeps there which folders and hooks the person trusts.
+        return OwnFiles.in_folder(
+            _config_folder(env), settings="AGENTS.md AGENTS.override.md hooks.json prompts"
+        )
 
     def transcripts(self, session: str, env: Environment) -> list[Path]:
         return list(_config_folder(env).glob(f"sessions/*/*/*/rollout-*-{session}.jsonl"))

@@ -6,7 +6,7 @@ import uuid
 from pathlib import Path
 from types import MappingProxyType
 
-from woodlot.agents.client import Client, InputBox, Launch, Oldest, Tokens, json_rows, ruled_box
+from woodlot.agents.client import Client, InputBox, Launch, Oldest, OwnFiles, Tokens, json_rows, ruled_box
 from woodlot.agents.hook_settings import events_of, hook_groups
 from woodlot.model.places import ALLOWED
 from woodlot.model.problem import BadInput
@@ -75,9 +75,12 @@ class Copilot(Client):
         limits = ["--available-tools=view,grep,glob,rg", "--disable-builtin-mcps", "--allow-all-tools"]
         return [*self.program, "--silent", *limits, f"--prompt={prompt}"]
 
+    def own_files(self, env: Environment) -> OwnFiles:
+        settings = "settings.json mcp-config.json copilot-instructions.md agents hooks skills"
+        return OwnFiles.in_folder(_config_folder(env), settings=settings)
+
     def transcripts(self, session: str, env: Environment) -> list[Path]:
-        folder = Path(env.get("COPILOT_HOME") or environment.expanded("~/.copilot", env))
-        return list(filter(Path.exists, [folder / "session-state" / session / "events.jsonl"]))
+        return list(filter(Path.exists, [_config_folder(env) / "session-state" / session / "events.jsonl"]))
 
     def tokens(self, transcript: Path) -> Tokens:
         with transcript.open("rb") as lines:
@@ -95,6 +98,10 @@ class Copilot(Client):
     def is_idle(self, pid: int, screen: Screen, env: Environment) -> bool:
         busy = any(re.search(r"(?i)esc (to )?(cancel|interrupt)", line) for line in screen.lines)
         return self.input_box(screen) is not InputBox.HIDDEN and not busy
+
+
+def _config_folder(env: Environment) -> Path:
+    return Path(env.get("COPILOT_HOME") or environment.expanded("~/.copilot", env))
 
 
 def _plugin(launch: Launch) -> Path:

@@ -3,8 +3,9 @@
 import re
 from pathlib import Path
 
-from woodlot.agents.client import Client, Launch
+from woodlot.agents.client import Client, Launch, OwnFiles
 from woodlot.system import files
+from woodlot.system.environment import Environment
 
 
 class Custom(Client):
@@ -12,11 +13,19 @@ class Custom(Client):
     install_hint = "check `command` under [agents.NAME] in the settings"
     hooked = False
 
+    def __init__(self, program: tuple[str, ...] = (), runs: Client | None = None) -> None:
+        """`runs` is the built-in client that its command starts, if any."""
+        super().__init__(program)
+        self._runs = runs
+
     def command(self, launch: Launch) -> list[str]:
         return [*self._filled(launch.briefed_prompt, launch.folder), *launch.args]
 
     def reading_command(self, prompt: str, scratch: Path) -> list[str]:
         return self._filled(prompt, scratch)
+
+    def own_files(self, env: Environment) -> OwnFiles:
+        return self._runs.own_files(env) if self._runs else OwnFiles()
 
     def _filled(self, prompt: str, folder: Path) -> list[str]:
         files.write_atomically(prompt_file := folder / "prompt.md", prompt.encode())

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 import tomli_w
 
-from woodlot.agents.client import Client, InputBox, Launch, Oldest, Tokens, json_rows
+from woodlot.agents.client import Client, InputBox, Launch, Oldest, OwnFiles, Tokens, json_rows
 from woodlot.agents.hook_settings import (
     Outline,
     events_of,
@@ -87,6 +87,11 @@ class Gemini(Client):
 
     def new_conversation(self) -> str:
         return str(uuid.uuid4())
+
+    def own_files(self, env: Environment) -> OwnFiles:
+        return OwnFiles.in_folder(
+            _config_folder(env), settings="settings.json GEMINI.md .env agents commands skills"
+        )
 
     def transcripts(self, session: str, env: Environment) -> list[Path]:
         found = _config_folder(env).glob(f"tmp/*/chats/session-*-{session[:8]}.jsonl")

@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from woodlot.agents.client import Client, InputBox, Launch, Oldest, Tokens
+from woodlot.agents.client import Client, InputBox, Launch, Oldest, OwnFiles, Tokens
 from woodlot.model.problem import BadInput
 from woodlot.store.launchers import hook_command
 from woodlot.system import environment, files
@@ -80,6 +80,15 @@ class OpenCode(Client):
             prompt,
         ]
 
+    def own_files(self, env: Environment) -> OwnFiles:
+        # It installs its plugins' packages beside the person's settings.
+        settings = "opencode.json opencode.jsonc AGENTS.md agent agents command commands plugin plugins"
+        own = OwnFiles.in_folder(_folder("XDG_CONFIG_HOME", "~/.config", env), settings=settings)
+        state = [_data_folder(env), _folder("XDG_STATE_HOME", "~/.local/state", env)]
+        for folder in state:
+            files.create_if_missing(folder, is_folder=True)
+        return own._replace(writable=[*own.writable, *state])
+
     def remembers(self, session: str, env: Environment) -> bool:
         return bool(_query("select 1 from session where id = ?", session, env))
 
@@ -119,9 +128,17 @@ def _users_config(env: Environment) -> dict[str, Any]:
     return config
 
 
+def _folder(variable: str, default: str, env: Environment) -> Path:
+    return Path(env.get(variable) or environment.expanded(default, env), "opencode")
+
+
+def _data_folder(env: Environment) -> Path:
+    return _folder("XDG_DATA_HOME", "~/.local/share", env)
+
+
 def _query(sql: str, session: str, env: Environment) -> list[Any]:
     """It keeps no transcripts, only a database. Its own `export` takes a second."""
-    folder = Path(env.get("XDG_DATA_HOME") or environment.expanded("~/.local/share", env), "opencode")
+    folder = _data_folder(env)
     rows: list[Any] = []
     for path in [folder / env["OPENCODE_DB"]] if env.get("OPENCODE_DB") else folder.glob("opencode*.db"):
         with (

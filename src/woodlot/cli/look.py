@@ -39,7 +39,7 @@ def list_features(everything: bool, repo: Path | None, as_json: bool) -> None:
     rows = status.overview(fleet, everything=everything, repository=narrowed_to(fleet, repo))
     if (size := trash_size(fleet)) > LARGE_TRASH:
         terminal.hint(f"removed worktrees take up {sized(size)}; `woodlot gc` shows them")
-    for warning in (warning for row in rows for warning in row.warnings):
+    for warning in dict.fromkeys(warning for row in rows for warning in row.warnings):
         fleet.report.warn(warning)
     if as_json:
         terminal.print_json(rows)

@@ -134,5 +134,5 @@ branch_option = click.option(
 confine_flag = click.option(
     "--confine/--no-confine",
     default=None,
-    help="Require a sandbox in which the rest of the repository is read-only to the agent and its checks, or use none.",
+    help="Require a sandbox for the agent and the code that it writes, or use none.",
 )

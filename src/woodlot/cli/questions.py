@@ -15,6 +15,7 @@ from woodlot.model.results import Done
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.preparation.steps import StepFailed
 from woodlot.operations.repository.trust import Accepted, Untrusted, trust
+from woodlot.operations.sandbox.unattended import NoSandbox, give_consent
 from woodlot.store.settings import CONFIG_FILE
 
 T = TypeVar("T")
@@ -23,14 +24,24 @@ T = TypeVar("T")
 def asking_for_trust(fleet: Fleet, attempt: Callable[[], T], *, yes: bool) -> T:
     if yes:
         fleet.permit("--yes")
-    for _ in ("the forge's server", "the commands"):
+    for _ in ("the forge's server", "the commands", "running without a sandbox"):
         try:
             return attempt()
-        except Untrusted as untrusted:
+        except (Untrusted, NoSandbox) as problem:
             if fleet.caller.is_agent or not (yes or terminal.interactive()):
                 raise
-            put_to_person(fleet, untrusted, yes=yes)
+            if isinstance(problem, Untrusted):
+                put_to_person(fleet, problem, yes=yes)
+            else:
+                _ask_about_sandbox(fleet, problem, yes=yes)
     return attempt()
+
+
+def _ask_about_sandbox(fleet: Fleet, problem: NoSandbox, *, yes: bool) -> None:
+    fleet.report.warn(problem.message)
+    if not (yes or terminal.confirm("Run unattended agents without a sandbox, now and later?")):
+        raise NotPermitted("the agent was not started", hint="run the command again without --unattended")
+    give_consent(fleet)
 
 
 def put_to_person(fleet: Fleet, untrusted: Untrusted, *, yes: bool) -> Accepted:

@@ -85,7 +85,7 @@ def print_feature(view: FeatureDetail) -> None:
     click.echo(styled(view.address, bold=True))
     for label, value in lines:
         if value:
-            click.echo(f"  {styled(label.ljust(14), dim=True)}{printable(str(value))}")
+            click.echo(f"  {styled(label.ljust(16), dim=True)}{printable(str(value))}")
     if view.question:
         click.echo("\n".join(["", *question_lines(view.question)]))
 
@@ -129,6 +129,9 @@ def _own_lines(view: FeatureDetail, feature: Feature) -> Iterator[tuple[str, obj
         yield "agent", _joined(agent.kind, view.activity, agent.exit_code and f"exit code {agent.exit_code}")
         yield "confined", "yes" if agent.confined else _joined("no", agent.unconfined_because)
     yield "changed outside", listed(feature.changed_outside, 20)
+    for refusal in view.refused_writes:
+        yield "write refused", refusal.path
+        yield "", refusal.advice
     yield "hook heard", view.hook_heard_at and f"{_age(view.hook_heard_at)} ago"
     yield "last screen", view.last_screen
     yield "tokens", view.tokens and f"{view.tokens.input:,} in, {view.tokens.output:,} out"

@@ -35,7 +35,7 @@ _TEXTS: dict[str, tuple[Callable[[Fleet, Feature], str], bool]] = {
         True,
     ),
     "Plan": (details.plan, False),
-    "Log": (lambda fleet, feature: plain(details.script_log(fleet, feature)).strip(), True),
+    "Log": (lambda fleet, feature: _log(fleet, feature), True),
     "Events": (
         lambda fleet, feature: "\n".join(map(event_line, events(fleet, feature.name, 100))),
         True,
@@ -92,4 +92,14 @@ def _headline(row: FeatureView | None) -> Text:
     if row is None:
         return Text("No features yet. Press S to spawn one.")
     said = f"{row.question.title}: {row.question.text[:1000]}" if row.question else row.gist
-    return Text.assemble((printable(f"{row.address}  "), "bold"), printable(said))
+    agent = row.feature.agent if row.feature else None
+    unconfined = "not confined  " if agent and agent.lacks_sandbox else ""
+    return Text.assemble((printable(f"{row.address}  "), "bold"), (unconfined, "yellow"), printable(said))
+
+
+def _log(fleet: Fleet, feature: Feature) -> str:
+    """Return its scripts' output, and below that the writes that its sandbox has refused."""
+    lines = [plain(details.script_log(fleet, feature)).strip()]
+    for refusal in details.refused_writes_of(fleet, feature):
+        lines += ["", f"Write refused: {refusal.path}", refusal.advice]
+    return "\n".join(lines).strip()

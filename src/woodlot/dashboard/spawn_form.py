@@ -28,6 +28,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.features.new_record import Order
 from woodlot.operations.hosts.roster import host_names
 from woodlot.operations.repository.trust import Untrusted, pending_commands, trust
+from woodlot.operations.sandbox.unattended import NoSandbox, give_consent
 from woodlot.system.repository import Repository
 
 
@@ -113,8 +114,16 @@ async def ask_and_spawn(app: App[Any], context: Context, selected: FeatureView |
     order, hosts = None, await attempt(app, context, host_names) or []
     # After a refusal the form comes back as it was filled in.
     while order := await app.push_screen_wait(SpawnForm(repository.root.name, order, hosts)):
-        if await attempt(app, context, partial(_spawn, repository=repository, order=order)):
+        problems: list[Problem] = []
+        spawn_it = partial(_spawn, repository=repository, order=order)
+        if await attempt(app, context, spawn_it, problems.append):
             return
+        if problems and isinstance(problems[0], NoSandbox):
+            question = f"{problems[0].message}.\n\nRun unattended agents without a sandbox, now and later?"
+            if await app.push_screen_wait(Confirm(question)):
+                await attempt(app, context, give_consent)
+                if await attempt(app, context, spawn_it):
+                    return
 
 
 def _repository(fleet: Fleet, selected: FeatureView | None) -> Repository:

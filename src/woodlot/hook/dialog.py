@@ -11,6 +11,7 @@ from contextlib import suppress
 
 from woodlot.hook.asked import Asked, questions_in, reason
 from woodlot.hook.dialects import Event, allowing, refusing
+from woodlot.hook.hand_over import through_the_runner
 from woodlot.hook.reports import fingerprint
 from woodlot.model import places
 from woodlot.model.activity import WINDOW, Signal, pulse, read_lines
@@ -111,6 +112,9 @@ class Dialog:
 
 
 def _pane_is_unwatched() -> bool:
+    answer = through_the_runner(("viewers",))
+    if answer:
+        return answer[1] == "0"
     if "WOODLOT_FEATURE" in os.environ and (pane := os.environ.get("TMUX_PANE")):
         with suppress(OSError, subprocess.SubprocessError):
             args = ["tmux", "display-message", "-p", "-t", pane, "#{session_attached}"]

@@ -11,13 +11,13 @@ from woodlot.model.places import RELAY
 
 def hand_over(background: list[str], args: tuple[str, ...], *, relayed: bool) -> str:
     """Returns what it printed. With `relayed`, through the runner of a confined agent, if there is one."""
-    code, out, err = (relayed and _through_the_runner(args)) or _directly([*background, *args])
+    code, out, err = (relayed and through_the_runner(args)) or _directly([*background, *args])
     if code != 0:
         raise RuntimeError(_cause(err))
     return out.strip()
 
 
-def _through_the_runner(args: tuple[str, ...]) -> tuple[int, str, str] | None:
+def through_the_runner(args: tuple[str, ...]) -> tuple[int, str, str] | None:
     with suppress(KeyError, OSError, ValueError), socket.socket(socket.AF_UNIX) as runner:
         runner.connect(f"\0{os.environ[RELAY]}")
         runner.sendall(json.dumps(args).encode())

@@ -70,11 +70,12 @@ def _answer(event: Event, session: Session) -> str | None:
 
 
 def _why_it_failed(event: Event, session: Session) -> str:
-    if not (event.kind == "result" and event.command and session.held and CONFINED in os.environ):
+    may_have_written = event.kind == "result" and not event.reads_only
+    if not (may_have_written and session.held and CONFINED in os.environ):
         return ""
     from woodlot.hook.stopped import explanation
 
-    return explanation(str(event.results), session.held)
+    return explanation(event, session.held, session.folder(session.held))
 
 
 def _needs_no_asking(event: Event) -> bool:

@@ -18,6 +18,7 @@ from woodlot.model.worktree_flow import translations
 class AgentConfig(Struct, frozen=True):
     command: tuple[str, ...] = ()
     args: tuple[str, ...] = ()
+    confine_writable: tuple[str, ...] = ()
 
 
 class StageConfig(Struct, frozen=True):
@@ -57,7 +58,7 @@ class Config(Struct, frozen=True):
     notify_urls: tuple[str, ...] = ()
     web_url: str = ""
     reviewer: str = ""
-    confine: Literal["", "auto", "always", "never"] = ""  # unset, it depends on the fleet folder's age
+    confine: Literal["auto", "always", "never"] = "auto"
     confine_writable: tuple[str, ...] = ()
     agents: dict[str, AgentConfig] = field(default_factory=dict)
     stages: dict[str, StageConfig] = field(default_factory=dict)
@@ -81,11 +82,13 @@ class Config(Struct, frozen=True):
             "cleanup_script": self.cleanup_script,
             "notify_command": self.notify_command,
             "forge_url": self.forge_url.rstrip("/"),
-            "confine": self.confine * (self.confine != "always"),
+            "confine": self.confine if self.confine == "never" else "",
             "confine_writable": shlex.join(self.confine_writable),
             **{f"hooks.{key}": script for key, script in self.hooks.items()},
             **{f"agents.{key}": shlex.join(agent.command + agent.args) for key, agent in self.agents.items()},
         }
+        for name, agent in self.agents.items():
+            found[f"agents.{name}.confine_writable"] = shlex.join(agent.confine_writable)
         return {key: text for key, text in found.items() if text}
 
 

@@ -81,13 +81,18 @@ class Block(Record, frozen=True):
     reason: str  # for people to read
 
 
+# The two reasons for which a person has chosen not to confine an agent. They are stored.
+BY_FLAG = "--no-confine"
+BY_SETTING = 'confine = "never"'
+
+
 class Agent(Record, frozen=True):
     """An agent that woodlot launches, and its current run."""
 
     kind: str  # a built-in client, such as claude, or a name from the settings
     args: tuple[str, ...] = ()  # what it was given after --
     unattended: bool = False  # it acts without asking
-    confined: bool = False  # the rest of the repository is read-only to it
+    confined: bool = False  # it runs in a sandbox
     foreground: bool = False  # it runs in its caller's terminal, not in tmux
     hooked: bool = True  # its client calls woodlot's hook
     conversation: str = ""  # the session id that it is resumed with
@@ -100,6 +105,11 @@ class Agent(Record, frozen=True):
     unconfined_because: str = ""  # why it is not confined
     vanished: bool = False  # its last run ended with no word from its runner, as at a power cut
     revivals: int = 0  # how often woodlot has resumed it unasked
+
+    @property
+    def lacks_sandbox(self) -> bool:
+        """Whether it is unconfined although nobody chose that."""
+        return self.unconfined_because not in ("", BY_FLAG, BY_SETTING)
 
 
 class Holder(Record, frozen=True):
@@ -316,7 +326,7 @@ class Feature(Record, frozen=True, kw_only=True):
     failing_action: str = ""  # which of the supervisor's jobs for it keeps dying
     failing_job: str = ""  # the same, for people to read
     unsaved: str = ""  # why its last checkpoint failed
-    changed_outside: tuple[str, ...] = ()  # others' files and branches, while its agent ran a command
+    changed_outside: tuple[str, ...] = ()  # others' files and branches, while its agent or its check ran
 
     # Owned by `transitions.runs`.
     agent: Agent | None = None  # the agent that woodlot launches for it
@@ -430,9 +440,15 @@ class Feature(Record, frozen=True, kw_only=True):
         return bool(self.agent and self.agent.confined and self.holder and self.holder.spawned)
 
     @property
+    def sandbox_warning(self) -> str:
+        if self.open and self.agent and self.agent.lacks_sandbox:
+            return f"agents are not confined, as {self.agent.unconfined_because}"
+        return ""
+
+    @property
     def outside_note(self) -> str:
         names = listed(self.changed_outside[::-1])
-        return names and f"Changed outside its worktree while its agent ran a command: {names}"
+        return names and f"Changed outside its worktree while its agent or its check ran: {names}"
 
     @property
     def trouble(self) -> str:

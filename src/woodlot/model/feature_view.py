@@ -60,6 +60,18 @@ class Stray(Record, frozen=True):
     command: str  # its command line
 
 
+class RefusedWrite(Record, frozen=True):
+    """A write that a feature's sandbox stopped."""
+
+    path: str  # what was to be written
+    allow: str = ""  # the line of settings that would allow it; empty for git's and woodlot's own files
+    allow_in: str = ""  # the file to put that line in
+
+    @property
+    def advice(self) -> str:
+        return f"to allow it, put `{self.allow}` in {self.allow_in}" if self.allow else ""
+
+
 class Attempt(Record, frozen=True):
     """What there is to compare of one of several attempts at a task."""
 
@@ -75,6 +87,7 @@ class FeatureDetail(FeatureView, frozen=True, kw_only=True):
     attempt: Attempt | None = None  # null unless it is one of several attempts
     dev_url: str | None = None  # the address of its dev server, if that is running
     processes: tuple[Stray, ...] = ()  # what it has left running
+    refused_writes: tuple[RefusedWrite, ...] = ()  # the latest that its sandbox stopped
 
 
 class Changed(FeatureDetail, frozen=True, kw_only=True):

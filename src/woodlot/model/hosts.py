@@ -29,9 +29,10 @@ class Host(Record, frozen=True):
     max_agents: int | None = None  # how many may work there at once; null for no limit
     copy_ignored: bool = False  # it is given the files of .worktreeinclude
     cores: int = 1  # how many it had when it was added
+    no_sandbox: str = ""  # why none could run there when it was added
 
-    def with_cores(self, cores: int) -> "Host":
-        return replace(self, cores=cores)
+    def as_found(self, cores: int, no_sandbox: str) -> "Host":
+        return replace(self, cores=cores, no_sandbox=no_sandbox)
 
 
 def check_host(host: Host) -> None:

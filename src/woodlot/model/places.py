@@ -11,14 +11,21 @@ CLAUDE_SETTINGS = (
 ALLOWED = "WOODLOT_ALLOWED"
 
 CONFINED = "WOODLOT_CONFINED"
+# What git prints when a confined process tries these.
+NO_PUSH = "woodlot: only a person pushes, and only approved work"
+NO_STASH = (
+    "woodlot: the stash is the user's. To test without your change, use `woodlot run --base -- COMMAND`"
+)
 RELAY = "WOODLOT_RELAY"  # the socket through which a confined agent's hook reaches woodlot
 
 # In the fleet folder.
 REGISTRY = "registry.json"
+ENVIRONMENTS = "environments"
 GUARD_INDEX = "hook/features.json"
 
 # In a feature's own folder.
 ACTIVITY = "activity.jsonl"  # appended to by the hook
+REFUSED_WRITES = "refused-writes.jsonl"  # likewise
 TYPING = "typing"  # while it is fresh, the hook holds tool calls back
 MESSAGES = "messages"
 QUESTIONS = "questions"

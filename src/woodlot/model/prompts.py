@@ -65,7 +65,7 @@ reach you as a message. Only a person can approve or merge.
 def changed_outside(feature: Feature, names: list[str]) -> str:
     listing = "".join(f"- {name}\n" for name in names)
     return (
-        f"woodlot: these changed while a command of yours was running, and are not in your worktree:\n{listing}"
+        f"woodlot: these changed while your command or your check ran, and are not in your worktree:\n{listing}"
         "If your command did it, do not run it that way again, and say so in your next message. Do not undo anything: "
         f"the changes may be the user's, who has been told. Your own work belongs in {feature.worktree_path}."
     )

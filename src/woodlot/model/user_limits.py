@@ -6,7 +6,7 @@ from typing import Any
 
 Table = dict[str, Any]
 
-_CONFINEMENT = ("always", "auto", "never", "")  # strictest first; "" leaves it to the fleet folder's age
+_CONFINEMENT = ("always", "auto", "never")  # strictest first
 
 # Whether the repository's value, the first argument, allows more than the user's.
 _ALLOWS_MORE: dict[str, Callable[[Any, Any], bool]] = {
@@ -23,10 +23,16 @@ _ALLOWS_MORE: dict[str, Callable[[Any, Any], bool]] = {
 
 def without_raised_limits(repository: Table, *, user: Table) -> Table:
     """The repository's settings, less those that would loosen a limit that the user has set."""
-    kept = {key: value for key, value in repository.items() if not _raises_limit(key, value, user)}
+    kept = _within_limits(repository, user)
     if "stages" in kept:
         kept["stages"] = _without_skipped_pauses(kept["stages"], user.get("stages", {}))
+    if "agents" in kept and "confine_writable" in user:
+        kept["agents"] = {name: _within_limits(agent, user) for name, agent in kept["agents"].items()}
     return kept
+
+
+def _within_limits(table: Table, user: Table) -> Table:
+    return {key: value for key, value in table.items() if not _raises_limit(key, value, user)}
 
 
 def _raises_limit(key: str, value: object, user: Table) -> bool:

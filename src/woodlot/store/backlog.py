@@ -33,7 +33,7 @@ class Backlog(msgspec.Struct):
 
 class BacklogFile:
     def __init__(self, home: Home) -> None:
-        self._home, self._environments = home, home.path / "backlog"
+        self._home, self._environments = home, home.queued_environments
         self._last: tuple[bytes | None, Backlog] = None, Backlog()
 
     def read(self) -> Backlog:

@@ -13,7 +13,7 @@ from woodlot.model import places
 from woodlot.model.activity import WINDOW, Pulse, Signal, pulse, read_lines
 from woodlot.model.question import Question
 from woodlot.model.turns import Turn, Utterance, as_turns
-from woodlot.store import damage
+from woodlot.store import damage, migrate
 from woodlot.store.questions import QuestionFiles
 from woodlot.system import files
 from woodlot.system.activity_log import append_signal
@@ -43,6 +43,10 @@ class MessageFiles(NamedTuple):
         return text
 
 
+class _RefusedWrite(msgspec.Struct):
+    path: str
+
+
 FILE_NAMES: list[str] = []  # every name that `_file` is given, for `doctor` to check
 
 
@@ -56,6 +60,7 @@ class FeatureFiles:
     log = _file("log")
     activity = _file(places.ACTIVITY)
     turn_log = _file(places.TURNS)
+    refused_writes = _file(places.REFUSED_WRITES)
     dev_log = _file("dev-log")
     opinion_log = _file("opinion-log")
     asked = _file(places.ASKED)
@@ -68,12 +73,18 @@ class FeatureFiles:
     offer = _file("offer.json")  # what its host said last of its change
     sending = _file("sending")  # the id of a message that its host has not confirmed
     forward = _file("forward")  # the ports by which its dev server on a host is reached
+    push_update = _file("push-update")  # the input of git's pre-push hook
     _task = _file("task.md")
     _made_by_scripts = _file("made-by-scripts")
     _unignored = _file("unignored")
 
     def __init__(self, path: Path) -> None:
         self.path = path
+
+    @property
+    def sandbox(self) -> Path:
+        """The folder for what its sandboxes are made of. Each start writes that again."""
+        return self.path / "sandbox"
 
     @cached_property
     def marks(self) -> "MarksFile":
@@ -99,15 +110,26 @@ class FeatureFiles:
 
     def environment(self, use: Use = "") -> dict[str, str]:
         """The environment of whoever launched the feature, for the processes that work on it later."""
+        if not self.environment_file(use).exists():
+            migrate.move_environments(self.path)
         return damage.read_json(self.environment_file(use), dict[str, str]) or {}
 
     def forget_environment(self) -> None:
-        for file in self.path.glob("*environment.*"):
+        migrate.move_environments(self.path)
+        for file in self.environment_file("").parent.glob("*"):
             if not file.is_dir():
                 file.unlink()
+        with suppress(OSError):
+            self.environment_file("").parent.rmdir()
 
     def environment_file(self, use: Use) -> Path:
-        return self.path / f"{use}{use and '-'}environment.json"
+        name = f"{use}-environment.json" if use else "environment.json"
+        return self.path.parents[1] / places.ENVIRONMENTS / self.path.name / name
+
+    def refused_paths(self) -> list[str]:
+        """Return the paths that its sandbox has kept from being written, the latest last."""
+        entries = read_lines(files.tail(self.refused_writes, WINDOW), _RefusedWrite)
+        return list(dict.fromkeys(entry.path for entry in entries))
 
     def save_offer(self, offer: "Offer") -> None:
         files.write_if_changed(self.offer, json.dumps(msgspec.to_builtins(offer)).encode())
@@ -166,9 +188,10 @@ class FeatureFiles:
         folders = [self.path / places.MESSAGES, self.path / places.QUESTIONS]
         for folder in folders:
             folder.mkdir(exist_ok=True)
-        for log in (self.activity, self.turn_log):
+        logs = [self.activity, self.turn_log, self.refused_writes]
+        for log in logs:
             log.touch()
-        return [*folders, self.activity, self.turn_log]
+        return [*folders, *logs]
 
     def signal(self, kind: str, detail: str = "") -> None:
         append_signal(str(self.activity), kind, detail=detail)

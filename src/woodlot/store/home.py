@@ -30,6 +30,13 @@ class Home:
         self.versions = path / "versions"
         self.bugs = path / "bugs"
         self.supervisor_log = path / "supervisor.log"
+        self.environments = path / places.ENVIRONMENTS
+        self.queued_environments = path / "backlog"
+
+    @property
+    def secrets(self) -> list[Path]:
+        """The folders of saved environments, which no confined process may read."""
+        return [self.environments, self.queued_environments]
 
     @classmethod
     def locate(cls, env: Environment) -> "Home":

@@ -8,7 +8,7 @@ from pathlib import Path
 from woodlot.store.home import Home
 from woodlot.system import files
 
-Look = dict[str, list[str]]  # a checkout's path -> the entries of its status; and "" -> the branches
+Look = dict[str, list[str]]  # the status of each checkout, and each repository's branches and their moves
 
 
 class LookFile:

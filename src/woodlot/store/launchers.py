@@ -12,7 +12,6 @@ import msgspec
 
 import woodlot
 from woodlot.model.places import HOOK_SCRIPT
-from woodlot.store.confinement import mark_if_new
 from woodlot.store.home import Home
 from woodlot.system import files
 from woodlot.system.programs import PYTHON
@@ -31,7 +30,6 @@ def background_command(home: Home, *args: str) -> list[str]:
 
 
 def install_launchers(home: Home) -> None:
-    mark_if_new(home)
     # For speed the hook starts without garbage collection or site-packages, so it is told where its code is.
     folders = dict.fromkeys(str(Path(module.__file__ or "").parents[1]) for module in (woodlot, msgspec))
     script = (

@@ -50,10 +50,13 @@ def refresh(home: Home, feature: Feature) -> None:
         first = is_lacking(feature)
         if first:
             with suppress(OSError):  # the copy is worth having without this
-                note = home.repository(Path(feature.git_dir)) / "git-dir"
-                files.write_if_changed(note, os.fsencode(feature.git_dir))
+                note_git_dir(home, Path(feature.git_dir))
         if first or file_of(feature).exists():
             files.write_atomically(file_of(feature), msgspec.json.encode(Mirrored(str(home.path), feature)))
+
+
+def note_git_dir(home: Home, git_dir: Path) -> None:
+    files.write_if_changed(home.repository(git_dir) / "git-dir", os.fsencode(git_dir))
 
 
 def read_all(git_dir: Path) -> list[Mirrored]:
@@ -65,7 +68,7 @@ def read_all(git_dir: Path) -> list[Mirrored]:
 
 
 def known_git_dirs(home: Home) -> list[Path]:
-    """Of every repository that this fleet has had a feature in."""
+    """Of every repository that this fleet has had a feature in, or has set up."""
     return list(filter(None, map(git_dir_in, sorted(home.path.glob("repos/*/git-dir")))))
 
 

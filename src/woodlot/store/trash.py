@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from woodlot.model.feature import Feature, Record
 from woodlot.store import damage
 from woodlot.store.home import Home
-from woodlot.system import files, locks, worktrees
+from woodlot.system import files, folders, locks, worktrees
 
 KEPT_DAYS = 14
 _RECEIPT = "receipt.json"  # in an entry: a copy, from which `doctor --fix` mends the receipt
@@ -65,6 +65,7 @@ class TrashEntry:
     def take(self, folder: Path | None, admin_dir: Path) -> None:
         """`folder` is None if only the git directory is the feature's."""
         self.path.mkdir(parents=True, exist_ok=True)
+        folders.make_private(self.path.parent)
         if folder and os.path.lexists(folder):
             try:
                 os.rename(folder, self.path / "worktree")
@@ -73,6 +74,7 @@ class TrashEntry:
                     raise
                 # The worktree is on another file system, so its trash must be too.
                 files.write_if_changed(self.beside.parent / ".gitignore", b"*\n")
+                folders.make_private(self.beside.parent)
                 os.rename(folder, self.beside)
         admin_dir.rename(self.admin_dir)
         # A shell that is still in there must not reach a later worktree of the same name.

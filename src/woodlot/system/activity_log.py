@@ -18,6 +18,10 @@ def append_utterance(log: str, said: str | None) -> None:
     _append(log, {"said": said})
 
 
+def append_refused_write(log: str, path: str) -> None:
+    _append(log, {"path": path})
+
+
 def _append(log: str, fields: dict[str, str | None]) -> None:
     with open(log, "ab", buffering=0) as file:  # one write, as several hooks may be at it
         file.write(json.dumps({"at": time.time(), **fields}).encode() + b"\n")

@@ -1,13 +1,13 @@
-"""Running a program with parts of the file system read-only."""
+"""Enforcing a sandbox's policy on Linux, with bubblewrap."""
 
 import json
 import os
 import subprocess
 import sys
-from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from woodlot.model.sandbox_policy import Access, Policy
 from woodlot.model.text import first_line
 from woodlot.system import environment, files, programs
 from woodlot.system.environment import Environment
@@ -20,6 +20,7 @@ _APPARMOR = (
 # What bubblewrap says -> what to do about it.
 _ADVICE = {
     "max_*_namespaces": "raise the sysctl user.max_user_namespaces",
+    "Unknown option": "install bubblewrap 0.5 or newer",
     "pivot_root": "run woodlot outside this chroot",
     "does not support user namespaces": "use a kernel that has user namespaces, such as WSL2's",
     "make / slave": "run the container without Docker's AppArmor profile, or use Podman",
@@ -32,31 +33,45 @@ class Obstacle(NamedTuple):
     remedy: str = ""  # empty if there is none
 
 
-def confining(
-    *, read_only: Iterable[Path], writable: Iterable[Path] = (), replaced: Mapping[Path, Path] | None = None
-) -> list[str]:
-    """The words to put before a command. Of paths that overlap, the deeper decides. `replaced` gives stand-ins."""
-    wanted = {path.resolve(): "--ro-bind" for path in read_only} | {
-        path.resolve(): "--bind" for path in writable
-    }
-    mounts: dict[Path, str] = {}
-    for path in sorted(wanted, key=lambda path: len(path.parts)):
-        around = next((mounts[above] for above in path.parents if above in mounts), "--bind")
-        if wanted[path] != around and path.exists():  # each mount slows the start
-            mounts[path] = wanted[path]
-    binds = [word for path, how in mounts.items() for word in (how, str(path), str(path))]
-    binds += [word for path, copy in (replaced or {}).items() for word in ("--ro-bind", str(copy), str(path))]
-    return ["bwrap", "--dev-bind", "/", "/", *binds, "--"]
+def command_prefix(policy: Policy, env: Environment) -> list[str]:
+    """Return the words that run the command after them under this policy."""
+    # A sandbox inside this one, such as Codex's or Chromium's, has to write to /proc.
+    words = [programs.find("bwrap", env) or "bwrap", "--ro-bind", "/", "/"]
+    words += ["--dev-bind", "/dev", "/dev", "--bind", "/proc", "/proc"]
+    for path in sorted(policy.rules, key=lambda path: len(path.parts)):
+        if _needs_mount(policy, path):
+            words += _mount(policy, path)
+    return [*words, "--"]
+
+
+def _needs_mount(policy: Policy, path: Path) -> bool:
+    """Each mount slows the start, so one that changes nothing is left out."""
+    if path in policy.substitutes or path.parent in policy.substitutes:
+        return True
+    is_root = path == path.parent
+    around = Access.READ if is_root else policy.access_to(path.parent)
+    return policy.rules[path] is not around and path.exists()
+
+
+def _mount(policy: Policy, path: Path) -> list[str]:
+    access = policy.rules[path]
+    if access is Access.HIDDEN:
+        if path.is_dir():
+            return ["--perms", "0700", "--tmpfs", str(path)]
+        return ["--ro-bind", os.devnull, str(path)]
+    # With -try, a path that another process has just removed is no error.
+    option = "--bind-try" if access is Access.WRITE else "--ro-bind-try"
+    return [option, str(policy.substitutes.get(path, path)), str(path)]
 
 
 def start(
-    walls: list[str], args: list[str], cwd: Path, env: Environment
+    prefix: list[str], args: list[str], cwd: Path, env: Environment
 ) -> tuple[subprocess.Popen[bytes], int]:
-    """Returns bubblewrap, and the pid of the command below it."""
+    """Start a command in a terminal. Returns bubblewrap's process, and the pid of the command below it."""
     reading, writing = os.pipe()
     with open(reading, "rb") as info:
         with open(writing, "wb"):
-            words = [walls[0], "--info-fd", str(writing), *walls[1:], *args]
+            words = [prefix[0], "--info-fd", str(writing), *prefix[1:], *args]
             child = subprocess.Popen(
                 _sparing_it_ctrl_c(words, len(args), env), cwd=cwd, env=env, pass_fds=[writing]
             )
@@ -80,7 +95,9 @@ def obstacle(env: Environment) -> Obstacle | None:
         return Obstacle("confinement needs Linux")
     if not programs.find("bwrap", env):
         return Obstacle("bwrap is not installed", "install bubblewrap, as with `sudo apt install bubblewrap`")
-    trial = [*confining(read_only=[Path("/usr")]), "/bin/sh", "-c", ":"]
+    policy = Policy()
+    policy.hide([Path("/tmp").resolve()])
+    trial = [*command_prefix(policy, env), "/bin/sh", "-c", ":"]
     result = programs.run(
         trial, cwd=Path("/"), env=environment.minimal(env), accept=programs.ANY_EXIT, timeout=20
     )

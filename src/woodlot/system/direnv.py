@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from woodlot.system import programs
@@ -20,14 +21,20 @@ direnv dump json
 _SHELLS_OWN = re.compile(r"DIRENV_.*|SHLVL|_|OLDPWD")
 
 
-def applied(env: Environment, allowed_in: Path, folder: Path, timeout: float) -> dict[str, str] | None:
-    """`env` as that .envrc leaves it in `folder`, or None if there is no such file or it is not allowed."""
-    file = allowed_in / ".envrc"
+def allowed_file(checkout: Path, env: Environment) -> Path | None:
+    """Return the checkout's .envrc, if it has one that the person has allowed."""
+    file = checkout / ".envrc"
     if not file.is_file() or not programs.find("direnv", env):
         return None
-    status = programs.run(["direnv", "status"], cwd=allowed_in, env=env).out
-    if not re.search(r"^Found RC allowed (true|0)$", status, re.MULTILINE):  # 0 since direnv 2.33
-        return None
-    args = ["bash", "--noprofile", "--norc", "-c", _EVALUATE, "direnv", str(file)]
+    status = programs.run(["direnv", "status"], cwd=checkout, env=env).out
+    is_allowed = re.search(r"^Found RC allowed (true|0)$", status, re.MULTILINE)  # 0 since direnv 2.33
+    return file if is_allowed else None
+
+
+def evaluate(
+    file: Path, env: Environment, folder: Path, timeout: float, *, prefix: Sequence[str] = ()
+) -> dict[str, str]:
+    """Return `env` as that .envrc leaves it in `folder`. `prefix` is the words that confine it."""
+    args = [*prefix, "bash", "--noprofile", "--norc", "-c", _EVALUATE, "direnv", str(file)]
     found: dict[str, str] = json.loads(programs.run(args, cwd=folder, env=env, timeout=timeout).out or "{}")
-    return {name: value for name, value in found.items() if not _SHELLS_OWN.fullmatch(name)} or None
+    return {name: value for name, value in found.items() if not _SHELLS_OWN.fullmatch(name)}

@@ -43,6 +43,16 @@ def write_if_changed(path: Path, data: bytes, *, mode: int = 0o666) -> bool:
     return True
 
 
+def create_if_missing(path: Path, *, is_folder: bool) -> None:
+    """Make an empty folder or file, if that is possible."""
+    with suppress(OSError):
+        if is_folder:
+            path.mkdir(parents=True, exist_ok=True)
+        elif not os.path.lexists(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch()
+
+
 def read_bytes(path: Path) -> bytes | None:
     try:
         return path.read_bytes()

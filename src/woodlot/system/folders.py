@@ -1,10 +1,12 @@
-"""Measuring and deleting a folder without following a symlink or entering another file system."""
+"""Working on a whole folder, without following a symlink or entering another file system."""
 
 import os
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
+
+from woodlot.system import files
 
 
 def disk_usage(root: Path) -> int:
@@ -13,6 +15,37 @@ def disk_usage(root: Path) -> int:
 
 def files_in(root: Path) -> Iterator[tuple[str, os.stat_result]]:
     return ((path, found) for path, found in _walk(root, unlock=False) if not stat.S_ISDIR(found.st_mode))
+
+
+def make_private(folder: Path) -> None:
+    """Close a folder to other users, if it exists and is this user's."""
+    with suppress(OSError):
+        mode = stat.S_IMODE(folder.stat().st_mode)
+        if mode & 0o077:
+            folder.chmod(mode & ~0o077)
+
+
+def copy_files_linked_outside(root: Path) -> None:
+    """Replace each file that has a hard link outside this folder with a copy of its own."""
+    inside: dict[int, list[str]] = {}  # by inode
+    total: dict[int, int] = {}
+    for path, found in files_in(root):
+        if stat.S_ISREG(found.st_mode) and found.st_nlink > 1:
+            inside.setdefault(found.st_ino, []).append(path)
+            total[found.st_ino] = found.st_nlink
+    for inode, paths in inside.items():
+        if len(paths) < total[inode]:
+            for path in paths:
+                _replace_with_copy(path)
+
+
+def _replace_with_copy(path: str) -> None:
+    import shutil  # slow to import
+
+    copy = os.path.join(os.path.dirname(path), f".copy{files.TEMPORARY}")
+    with suppress(FileNotFoundError):  # a server that set-up started may have removed it
+        shutil.copy2(path, copy)
+        os.replace(copy, path)
 
 
 def delete(root: Path) -> list[str]:

@@ -59,8 +59,12 @@ class Git:
         self._own = dict(own or {})
 
     def at(self, root: Path) -> "Git":
-        """git for exactly that checkout. If its .git is gone, git must not find the one above."""
-        return Git(root, self.env, {"GIT_DIR": str(root / ".git"), "GIT_WORK_TREE": str(root)})
+        """Return git for exactly that checkout. If its .git is gone, git must not find the one above.
+
+        It runs no hooks: with a relative core.hooksPath they would be the agent's files, outside its sandbox.
+        """
+        located = Git(root, self.env, {"GIT_DIR": str(root / ".git"), "GIT_WORK_TREE": str(root)})
+        return located._with_setting(f"core.hooksPath={os.devnull}")
 
     def in_folder(self, folder: Path, **variables: str) -> "Git":
         """git for whichever repository it finds from there, or `variables` name."""
@@ -71,8 +75,12 @@ class Git:
 
     def unsigned(self) -> "Git":
         """The same git, but it signs no commit, whatever the settings say."""
-        given = self.env.get("GIT_CONFIG_PARAMETERS", "")  # how `git -c` hands a setting down
-        return self.with_env(GIT_CONFIG_PARAMETERS=f"{given} 'commit.gpgSign=false'".strip())
+        return self._with_setting("commit.gpgSign=false")
+
+    def _with_setting(self, setting: str) -> "Git":
+        variable = "GIT_CONFIG_PARAMETERS"  # how `git -c` hands a setting down
+        given = self._own.get(variable) or self.env.get(variable, "")
+        return self.with_env(**{variable: f"{given} '{setting}'".strip()})
 
     def run(self, *args: str, stdin: str = "", accept: Container[int] = (0,), timeout: float = 600) -> Result:
         # Optional locks would make an agent's own git commands fail while we look.

@@ -139,6 +139,7 @@ def push(git: Git, remote: str, commit: str, branch: str, *, expected: str | Non
     lease = f"--force-with-lease=refs/heads/{branch}:{expected or ''}"
     args = [
         "push",
+        "--no-verify",  # the caller runs the hook, in a sandbox
         "--no-follow-tags",
         "--recurse-submodules=no",  # the caller checks them, in every copy and not only in this checkout's
         lease,

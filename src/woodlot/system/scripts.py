@@ -16,6 +16,7 @@ from woodlot.system.environment import Environment
 class Outcome(NamedTuple):
     code: int | None  # None: it ran out of time
     output: str  # the end of it; the log has more
+    refused_write: str = ""  # the first path that its sandbox kept it from writing
 
     def tail(self, lines: int = 30) -> str:
         return "\n".join(line[:400] for line in self.output.strip("\n").split("\n")[-lines:])
@@ -40,16 +41,17 @@ def run_script(
     progress: Callable[[str], None],
     lingers: bool = False,
     stop_at_failure: bool = False,
-    walls: Sequence[str] = (),
+    prefix: Sequence[str] = (),
     runner: Runner | None = None,
 ) -> Outcome:
     """What the script starts ends with it, unless it `lingers` and succeeds.
 
     Its keeper runs in `caller_env`, where Python is known to work. `progress` is given each latest line of output.
+    `prefix` is the words that confine it.
     """
     script_id = os.urandom(8).hex()
     tags = programs.child_tag() | {environment.OWNER: env[environment.OWNER]}
-    args = runner.args if runner else [*walls, "/bin/sh", "-ec" if stop_at_failure else "-c", script]
+    args = runner.args if runner else [*prefix, "/bin/sh", "-ec" if stop_at_failure else "-c", script]
     job = {
         "id": script_id,
         "args": args,

@@ -48,6 +48,11 @@ def current_socket(env: Environment) -> str:
     return env.get("TMUX", "").rsplit(",", 2)[0]
 
 
+def socket_folder(env: Environment) -> Path:
+    """Return the folder that has the sockets of this user's servers."""
+    return Path(env.get("TMUX_TMPDIR") or "/tmp", f"tmux-{os.getuid()}")
+
+
 class Tmux:
     def __init__(self, socket: str, env: Environment) -> None:
         """An empty `socket` means the user's default server."""
@@ -137,6 +142,10 @@ class Tmux:
         """When someone attached to the pane's session last pressed a key; 0 if nobody is attached."""
         times = self.run(["list-clients", "-t", pane.session_id, "-F", "#{client_activity}"]).out.split()
         return max(map(float, times), default=0)
+
+    def viewers(self, pane: Pane) -> int:
+        """Count the terminals that are attached to the pane's session."""
+        return len(self.run(["list-clients", "-t", pane.session_id]).out.splitlines())
 
     def announce(self, text: str) -> None:
         """Show a line to everyone who is attached to this server."""

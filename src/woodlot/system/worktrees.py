@@ -25,6 +25,18 @@ def register(repository: Repository, path: Path, branch: str | None, start: str 
     repository.git.run(
         "worktree", "add", "--quiet", "--no-checkout", "--lock", "--reason", lock_reason(owner), *where
     )
+    make_private(path)
+
+
+def make_private(checkout: Path) -> None:
+    """Close a checkout to other users.
+
+    Where the folder above holds only worktrees, that is closed instead. A container that mounts the checkout may
+    run as another user.
+    """
+    above = checkout.parent
+    holds_only_worktrees = above.name.endswith(".worktrees") or above.parts[-2:] == (".claude", "worktrees")
+    folders.make_private(above if holds_only_worktrees else checkout)
 
 
 def check_out(repository: Repository, path: Path, *, whole: bool = False) -> None:

@@ -6,6 +6,7 @@ import stat
 from contextlib import suppress
 
 from woodlot.model import names, prompts
+from woodlot.model.config import Config
 from woodlot.model.feature import Feature
 from woodlot.model.hosts import Assignment, Inquiry, Report
 from woodlot.model.problem import BadInput, Conflict, NotFound, PassedOn, Problem
@@ -30,6 +31,8 @@ from woodlot.operations.hosts.link import Link, link_to
 from woodlot.operations.hosts.reports import CONNECTING, ask_hosts, inquire, take_in
 from woodlot.operations.repository.stacks import no_stacks_on_hosts, parent_named
 from woodlot.operations.repository.trust import require_trust
+from woodlot.operations.sandbox.mode import confinement_mode
+from woodlot.operations.sandbox.unattended import require_consent
 from woodlot.operations.worktree.copies import INCLUDE_FILE, ignored_to_copy
 from woodlot.store import mirror
 from woodlot.store.hosts import read_roster
@@ -39,7 +42,7 @@ from woodlot.system.repository import Repository
 _MOST_IGNORED_BYTES = 20_000_000
 
 
-def admit_to_host(fleet: Fleet, order: Order) -> None:
+def admit_to_host(fleet: Fleet, order: Order, config: Config) -> None:
     if order.agent and order.agent.foreground:
         raise BadInput(
             "an agent on a host cannot run in the foreground",
@@ -49,6 +52,10 @@ def admit_to_host(fleet: Fleet, order: Order) -> None:
         link_to(fleet, order.host)
     elif not read_roster(fleet.home).hosts:
         raise NotFound("there is no host to choose from", hint="woodlot host add NAME DESTINATION")
+    if order.agent and order.agent.unattended and confinement_mode(config, order.agent) == "auto":
+        for host in read_roster(fleet.home).hosts.values():
+            if host.no_sandbox and order.host in (AUTO, host.name):
+                require_consent(fleet, f"{host.no_sandbox} on {host.name}")
 
 
 def must_count_places(fleet: Fleet, wanted: str) -> bool:
@@ -194,4 +201,5 @@ def _take_back(space: Workspace) -> None:
         registry.drop(twin.key)
     mirror.file_of(twin).unlink(missing_ok=True)
     space.repository.git.delete_refs(twin.ref(""))
+    space.files.forget_environment()
     shutil.rmtree(space.files.path, ignore_errors=True)

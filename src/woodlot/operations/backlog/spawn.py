@@ -16,6 +16,7 @@ from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.create import create
 from woodlot.operations.features.new_record import Order
+from woodlot.operations.sessions.confine import require_consent_if_unconfined
 from woodlot.operations.sessions.launch import launch, require_programs, spawned
 from woodlot.operations.sessions.versions import warn_if_old
 from woodlot.store.settings import read_settings
@@ -56,9 +57,10 @@ def admit(fleet: Fleet, order: Order, config: Config) -> None:
     if order.host:
         from woodlot.operations.backlog.on_host import admit_to_host
 
-        admit_to_host(fleet, order)
+        admit_to_host(fleet, order, config)
     else:
         require_programs(fleet, order.agent, client, config)
+        require_consent_if_unconfined(fleet, order.agent, config)
 
 
 def _spawn(fleet: Fleet, order: Order, repository: Repository, config: Config) -> Done | Queued:

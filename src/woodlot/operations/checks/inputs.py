@@ -14,11 +14,11 @@ from woodlot.model.feature import Checks
 from woodlot.model.named_paths import outside_paths
 from woodlot.operations.checks.scratch import place_for
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.sandbox.mode import confinement_mode
 from woodlot.operations.worktree.copies import INCLUDE_FILE, included
 from woodlot.operations.worktree.git_hooks import git_hook
 from woodlot.operations.worktree.scripts import in_main_checkout
 from woodlot.operations.worktree.variables import feature_environment
-from woodlot.operations.worktree.walls import confinement
 from woodlot.system import environment, folders, tracked_files
 
 _LARGEST_FOLDER = 5000  # files
@@ -37,7 +37,7 @@ def settings_digest(space: Workspace) -> str:
         for name, value in space.launch_environment.items()
         if not _SESSION_VARIABLE.fullmatch(name)
     }
-    confined = confinement(space.fleet, space.config, space.feature.agent)
+    confined = confinement_mode(space.config, space.feature.agent)
     return digest(msgspec.to_builtins(space.config), variables, confined)
 
 

@@ -40,7 +40,7 @@ def _run_here(space: Workspace, what: str, commit: str, checks: Checks, target: 
 
 
 def _set_up_from_nothing(space: Workspace, site: Site, script: str) -> None:
-    set_up(space, site, script)
+    set_up(space, site, script, confined=True)
     if borrowed := borrowed_packages(space, site):
         raise Objection(borrowed, hint=f"have setup_script in {CONFIG_FILE} install them instead")
 

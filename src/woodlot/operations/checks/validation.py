@@ -72,7 +72,6 @@ def validate(
                 site=site,
                 variables={**own_import_path(space, site), **(variables or {})},
                 stop_at_failure=stops_at_failure(script),
-                runs_agents_code=True,
             )
     except ScriptFailed as failure:
         outcome = failure.outcome

@@ -19,10 +19,11 @@ from woodlot.model.purpose import Purpose
 from woodlot.operations.core.caller import Caller, identify_caller
 from woodlot.operations.core.context import Context
 from woodlot.operations.core.reporter import Reporter
+from woodlot.store import migrate
 from woodlot.store.damage import DamagedFile
 from woodlot.store.feature_files import FeatureFiles
 from woodlot.store.registry import Damaged, Registry, Transaction
-from woodlot.system import clock, environment, git_recovery, locks
+from woodlot.system import clock, environment, folders, git_recovery, locks
 from woodlot.system.programs import Killed
 from woodlot.system.repository import Repository, find_repository
 
@@ -80,6 +81,16 @@ class Fleet:
     def permit(self, verb: str, feature: Feature | None = None) -> None:
         if verb != LOOK:  # which saves finding out who is calling
             self.caller.permit(verb, feature)
+
+    def prepare_home(self, *, create: bool) -> None:
+        """Make the fleet folder private and up to date. Without `create`, a missing one stays missing."""
+        # A confined caller cannot write there, and damage is for the command that meets it to report.
+        with suppress(OSError, Problem):
+            if create:
+                self.home.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if self.home.path.is_dir():
+                folders.make_private(self.home.path)
+                migrate.upgrade_folder(self.home, lambda: self.registry.read().unfinished())
 
     @contextmanager
     def inside_operation(self) -> Iterator[bool]:

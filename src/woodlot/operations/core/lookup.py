@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from woodlot.model import addresses
@@ -12,6 +13,7 @@ from woodlot.model.purpose import Purpose
 from woodlot.model.text import listed
 from woodlot.operations.core.fleet import Fleet, elsewhere
 from woodlot.operations.core.operation import query
+from woodlot.store import mirror
 from woodlot.store.registry import Contents
 from woodlot.system.repository import Repository
 
@@ -185,6 +187,17 @@ def holding_name(fleet: Fleet, repository: Repository, name: str, purpose: Purpo
             if key == key_for(fleet.registry.read(), repository, name):
                 yield key
                 return
+
+
+def known_repositories(fleet: Fleet) -> list[Repository]:
+    """Return every repository that woodlot has set up, or has had a feature or a queued task in."""
+    roots = {}
+    for git_dir in mirror.known_git_dirs(fleet.home):
+        roots[git_dir] = git_dir.parent if git_dir.name == ".git" else git_dir
+    recorded = {(feature.git_dir, feature.repo) for feature in fleet.registry.read().features.values()}
+    recorded |= {(item.git_dir, item.repo) for item in fleet.queued_items()}
+    roots |= {Path(git_dir): Path(root) for git_dir, root in sorted(recorded)}
+    return [Repository(root, git_dir, fleet.env) for git_dir, root in roots.items() if git_dir.is_dir()]
 
 
 def unfinished_in(fleet: Fleet, repository: Repository | None) -> list[Feature]:

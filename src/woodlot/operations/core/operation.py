@@ -34,6 +34,8 @@ def operation(
                 if value and (flag := f"--{name.replace('_', '-')}") in PERSON_ONLY_FLAGS:
                     fleet.permit(flag)
             with fleet.inside_operation() as outermost:
+                if outermost:
+                    fleet.prepare_home(create=verb != LOOK)
                 try:
                     result = function(fleet, *args, **keywords)
                 except Problem as problem:

@@ -46,6 +46,7 @@ class Workspace:
         self.repository = fleet.repository(feature)
         self.files = fleet.files(feature)
         self.ahead = False  # it is in a check ahead, which holds a check slot from start to end
+        self.sandbox_works: bool | None = None  # None until it has been tried
         self._warned: set[str] = set()
         self.hook_settings: tuple[float, str] | None = None  # git's, and when its config was written
         self.from_direnv: dict[Path, dict[str, str]] = {}  # by folder, as an .envrc can be slow

@@ -3,11 +3,10 @@
 from contextlib import suppress
 
 from woodlot.model.config import Config
+from woodlot.model.feature import BY_SETTING
 from woodlot.model.problem import Problem
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.doctor.finding import Finding
-from woodlot.operations.sessions.confine import old_folder
-from woodlot.operations.worktree.walls import confinement
 from woodlot.store.settings import read_settings, users_config
 from woodlot.system import bubblewrap
 
@@ -18,13 +17,15 @@ def examine_confinement(fleet: Fleet) -> tuple[str, list[Finding]]:
     with suppress(Problem, OSError):  # bad settings are a finding of their own
         config = users_config(fleet.home)
         config = read_settings(fleet.home, fleet.repository_at(fleet.cwd)).config
-    mode = confinement(fleet, config)
     if config.confine == "never":
-        return 'off, as confine = "never"', []
-    if mode == "never":
-        return "off, as {}; to switch it on, {}".format(*old_folder(fleet)), []
-    if not (found := bubblewrap.obstacle(fleet.env)):
-        return "on" if mode == "always" else "on for the built-in agents", []
-    problem = f"agents cannot {'start' if mode == 'always' else 'be confined'}: {found.why}"
-    fix = ", or ".join(filter(None, [found.remedy, f'put confine = "never" in {fleet.home.config}']))
-    return f"off, as {found.why}", [Finding(problem, fix)] * bool(found.remedy or mode == "always")
+        return f"off, as {BY_SETTING}", []
+    obstacle = bubblewrap.obstacle(fleet.env)
+    if obstacle is None:
+        return "on", []
+    is_required = config.confine == "always"
+    findings = []
+    if obstacle.remedy or is_required:
+        problem = f"agents cannot {'start' if is_required else 'be confined'}: {obstacle.why}"
+        ways = [obstacle.remedy, f'put confine = "never" in {fleet.home.config}']
+        findings.append(Finding(problem, ", or ".join(filter(None, ways))))
+    return f"off, as {obstacle.why}", findings

@@ -20,6 +20,7 @@ from woodlot.model.problem import Problem
 from woodlot.model.transitions import runs
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.doctor.finding import Finding
+from woodlot.operations.sandbox.unattended import CONSENT
 from woodlot.store import damage, mirror
 from woodlot.store.backlog import Backlog
 from woodlot.store.byproducts import Seen
@@ -27,6 +28,7 @@ from woodlot.store.damage import A_FOLDER, SET_ASIDE, DamagedFile
 from woodlot.store.feature_files import FILE_NAMES
 from woodlot.store.hosts import News, Roster
 from woodlot.store.launchers import install_launchers
+from woodlot.store.migrate import UP_TO_DATE
 from woodlot.store.repository_state import RepositoryState
 from woodlot.store.review_marks import Marks
 from woodlot.store.settings import users_config
@@ -238,17 +240,19 @@ def _receipt_from_repository(fleet: Fleet, path: Path, _data: bytes) -> None:
 
 
 _FOLDERS = (
-    *("backlog", "bin", "bugs", "features", "hook", "hosts", "locks", "repos", "told", "trash", "versions"),
+    *("backlog", "bin", "bugs", "features", "hook", "hosts", "locks", "repos", "trash", "versions"),
+    *(places.ENVIRONMENTS, f"{places.ENVIRONMENTS}/*", "features/*/sandbox", "features/*/sandbox/bin"),
     *("features/*", "repos/*", f"features/*/{places.MESSAGES}", f"features/*/{places.QUESTIONS}"),
 )
 _LAUNCHERS = ("bin/woodlot", "bin/worktree-state", f"hook/{places.HOOK_SCRIPT}")
 _LOGS = (
     *("events.jsonl", "history.jsonl", "archive.jsonl"),
-    *(f"features/*/{places.ACTIVITY}", f"features/*/{places.TURNS}"),
+    *(f"features/*/{places.ACTIVITY}", f"features/*/{places.TURNS}", f"features/*/{places.REFUSED_WRITES}"),
 )
 # Any content will do for these: they are locks, marks, and text for people.
 _FREE_FORM = (
-    *("supervisor.log", "confines-by-default", "dying-*", "hook/python", "told/*", "trash/swept"),
+    *("supervisor.log", UP_TO_DATE, CONSENT, "dying-*", "hook/python", "trash/swept"),
+    *("features/*/sandbox/*.gitconfig", "features/*/sandbox/bin/*"),
     *(
         "locks/**/*.lock",
         "hosts/*.lock",
@@ -287,7 +291,7 @@ _PLAIN = [
         _take_callers_environment,
     ),
     _Kind(
-        ["features/*/*environment.json"],
+        [f"{places.ENVIRONMENTS}/*/*.json"],
         _json_of(dict[str, str]),
         "set it aside; the feature then runs in the environment of each command",
     ),

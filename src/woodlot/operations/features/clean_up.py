@@ -32,7 +32,10 @@ def run_clean_up(space: Workspace) -> None:
     try:
         if space.exists and space.config.cleanup_script:
             with _work_put_back(space):
-                scripts.run_if_present(space, "clean-up", space.config.cleanup_script)
+                has_landed = space.feature.phase is Phase.MERGED
+                scripts.run_if_present(
+                    space, "clean-up", space.config.cleanup_script, confined=not has_landed
+                )
     except Problem as problem:
         space.fleet.warn(f"clean-up did not finish: {problem.report()}")
 

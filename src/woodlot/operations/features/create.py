@@ -216,4 +216,5 @@ def _take_back(fleet: Fleet, feature: Feature) -> None:
                 repository.git.run("update-ref", "-d", f"refs/heads/{feature.branch}", feature.base_commit)
         with fleet.registry.transaction() as registry:
             registry.drop(recorded.key)
+    fleet.files(feature).forget_environment()
     shutil.rmtree(fleet.files(feature).path, ignore_errors=True)

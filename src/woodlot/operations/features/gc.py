@@ -109,4 +109,5 @@ def _delete(fleet: Fleet, receipt: Receipt) -> list[str]:
             worktrees.unlock(repository, nested_owner(feature))
             repository.git.delete_refs(feature.ref(""))
     Trash(fleet.home).forget(feature.id)
+    fleet.files(feature).forget_environment()
     return folders.delete(fleet.files(feature).path)

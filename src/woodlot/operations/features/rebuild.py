@@ -43,6 +43,7 @@ def rebuild(space: Workspace) -> None:
     worktrees.mark(admin_dir, feature.id)
     worktrees.share_keys(repository, feature.worktree)
     worktrees.point(draft, admin_dir)
+    folders.make_private(aside)
     git = repository.git.at(draft)
     tree, source = _latest_files(space, git, last)
     _write_out(git, tree)
@@ -55,6 +56,7 @@ def rebuild(space: Workspace) -> None:
         folders.delete(kept)
     written = _fill_in(draft, feature.worktree)
     worktrees.point(feature.worktree, admin_dir)  # last, so that it does not pass for whole before it is
+    worktrees.make_private(feature.worktree)
     folders.delete(aside)
     if not written:
         return  # only its link to git was lost
@@ -63,7 +65,7 @@ def rebuild(space: Workspace) -> None:
         _name_the_missing(space, last)
     try:
         with noting_byproducts(space, always=True):
-            set_up(space, space.site, space.setup_script)
+            set_up(space, space.site, space.setup_script, confined=True)
     except Problem as problem:
         fleet.warn(problem.report())
 

@@ -211,6 +211,8 @@ def _put_back(repository: Repository, receipt: Receipt, feature: Feature, other_
     if entry.worktree.exists():
         feature.worktree.parent.mkdir(parents=True, exist_ok=True)
         entry.worktree.rename(feature.worktree)
+        if not feature.adopted:
+            worktrees.make_private(feature.worktree)
     for admin_dir in worktrees.unlock(repository, nested_owner(feature)):
         if (nested := worktrees.folder_of(admin_dir)) and nested.is_relative_to(receipt.feature.worktree):
             worktrees.point_back(admin_dir, feature.worktree / nested.relative_to(receipt.feature.worktree))

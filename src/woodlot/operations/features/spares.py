@@ -84,6 +84,7 @@ def _make(repository: Repository, config: Config, slot: SpareSlot) -> None:
     slot.write(Spare(spare.place))  # so that after a kill, the folder is still known as ours to delete
     folders.delete(place)
     spare.files.mkdir(parents=True)
+    folders.make_private(place)
     git = repository.git.in_folder(
         spare.files,
         GIT_DIR=str(repository.git_dir),
@@ -125,6 +126,7 @@ def _take(space: Workspace, slot: SpareSlot) -> bool:
     folders.delete(worktree)
     (admin_dir / "index").unlink(missing_ok=True)
     worktrees.point(worktree, admin_dir)
+    worktrees.make_private(worktree)
     return False
 
 
@@ -143,6 +145,7 @@ def _move_in(repository: Repository, spare: Spare, worktree: Path, admin_dir: Pa
     git = repository.git.at(worktree)
     folders.delete(worktree)
     spare.files.rename(worktree)
+    worktrees.make_private(worktree)
     worktrees.point(worktree, admin_dir)
     shutil.move(spare.index, admin_dir / "index")
     worktrees.check_out(repository, worktree)

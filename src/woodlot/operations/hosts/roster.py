@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 
 from woodlot.agents.catalog import client_of_kind
 from woodlot.model.clients import BUILT_IN, DEFAULT
-from woodlot.model.feature import Record
+from woodlot.model.feature import BY_SETTING, Record
 from woodlot.model.hosts import Host, Inquiry, Report, check_host
 from woodlot.model.names import command
 from woodlot.model.problem import NotFound, Problem, WrongState
@@ -75,8 +75,10 @@ def add_host(fleet: Fleet, host: Host, *, may_ask: bool) -> HostAdded:
         examined = link.read(link.woodlot("doctor", timeout=_LOGGING_IN), Examined)
     if not (any(map(examined.programs.get, BUILT_IN)) or users_config(fleet.home).agents):
         examined.findings.append(Lack("no built-in agent is installed", client_of_kind(DEFAULT).install_hint))
+    why_unconfined = examined.confinement.partition("off, as ")[2]
+    host = host.as_found(report.cores, "" if why_unconfined == BY_SETTING else why_unconfined)
     with changing_roster(fleet.home) as roster:
-        roster.hosts[host.name] = host = host.with_cores(report.cores)
+        roster.hosts[host.name] = host
     take_in(link, report, "quick")
     return HostAdded(**asdict(_view(Link(fleet, host))), examined=examined)
 

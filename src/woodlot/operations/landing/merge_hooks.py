@@ -36,7 +36,10 @@ def _in_a_checkout(space: Workspace, when: Literal["pre", "post"], target: str) 
         try:
             _set_up_if_possible(space, site)
             label = f"the {when}_{Phase.MERGED} hook"
-            scripts.run_if_present(space, label, script, site=site, variables={"MERGE_TARGET": target})
+            variables = {"MERGE_TARGET": target}
+            scripts.run_if_present(
+                space, label, script, site=site, variables=variables, confined=when == "pre"
+            )
         finally:
             if space.setup_script:
                 clean_up_after(space, site)
@@ -45,6 +48,6 @@ def _in_a_checkout(space: Workspace, when: Literal["pre", "post"], target: str) 
 def _set_up_if_possible(space: Workspace, site: Site) -> None:
     """The toolchain may be only on the host. A hook that needs it then fails by itself."""
     try:
-        set_up(space, site, space.setup_script)
+        set_up(space, site, space.setup_script, confined=True)
     except Objection as failure:
         space.fleet.warn(f"{failure.message}, so the hook runs without it")

@@ -14,6 +14,7 @@ from woodlot.model.pipeline import Stage
 from woodlot.model.problem import Conflict, External, NotFound, Objection, WrongState
 from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
+from woodlot.model.secrets import masked
 from woodlot.model.text import first_line, listed
 from woodlot.model.transitions import landings
 from woodlot.operations.core.fleet import Fleet
@@ -22,6 +23,7 @@ from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.last_check import admit
 from woodlot.operations.landing.merge_check import Candidate
+from woodlot.operations.landing.pre_push import before_push
 from woodlot.operations.landing.reject import reject
 from woodlot.operations.landing.require_pass import require_pass
 from woodlot.operations.landing.update import bring_base_in
@@ -31,6 +33,7 @@ from woodlot.operations.repository.stacks import open_parent
 from woodlot.operations.review.approved import approved_commit
 from woodlot.operations.review.frozen import review_of
 from woodlot.operations.review.submodule_notes import is_only_here, push_command
+from woodlot.operations.worktree.secrets import known_secrets
 from woodlot.operations.worktree.submodules import share_submodule_commits
 from woodlot.store.polling import Schedule
 from woodlot.system import clock, remotes, submodules
@@ -74,10 +77,12 @@ def publish(space: Workspace, *, draft: bool = False, with_task: bool = False, a
     checked = _checked(space, commit, base, anyway)
     _push(space, ours, commit, base)
     with_task = with_task or (feature.pr is not None and feature.pr.with_task)
-    ours_text = _description(space, checked, with_task)
+    secrets = known_secrets(space)
+    ours_text = masked(_description(space, checked, with_task), secrets)
     if pull is None:
         body = pull_requests.in_template(ours_text, _template(space, base))
-        forge.create_pull(fork, feature.branch, feature.target, _title(git, commit), body, draft=draft)
+        title = masked(_title(git, commit), secrets)
+        forge.create_pull(fork, feature.branch, feature.target, title, body, draft=draft)
         pull = forge.open_pull(fork, feature.branch)
     if pull is None:
         raise External(
@@ -206,6 +211,7 @@ def _push(space: Workspace, remote: str, commit: str, tip: str) -> None:
     # Recorded first, so that after a kill the commit is still known as ours.
     space.update(lambda now: landings.begin_push(now, commit, theirs))
     if there != commit:
+        before_push(space, remote, commit, there)
         space.fleet.report.step(f"Pushing {commit[:10]} to {remote}")
         remotes.push(git, remote, commit, feature.branch, expected=there)
 

@@ -97,8 +97,11 @@ def _initialize(space: Workspace) -> None:
     announce_redirections(space)
     said = []
     if needs_setting_up(space):  # looking for by-products reads every file of a fresh checkout
+        confined = not scripts.starts_from_persons_commit(space.feature)
         with noting_byproducts(space):
-            said = set_up(space, space.site, space.setup_script, fresh=not space.feature.adopted)
+            said = set_up(
+                space, space.site, space.setup_script, confined=confined, fresh=not space.feature.adopted
+            )
     warnings = [*said, *env_file_leads(space), *filter(None, [misdirected_imports(space)])]
     if borrowed := borrowed_packages(space, space.site):
         warnings.append(f"{borrowed}. No change can pass its check until setup_script installs them instead")

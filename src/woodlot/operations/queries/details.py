@@ -1,18 +1,24 @@
 """What the dashboard shows of the selected feature."""
 
 import re
+from contextlib import suppress
 
 from woodlot.model.backlog import Item
 from woodlot.model.feature import Feature
+from woodlot.model.feature_view import RefusedWrite
 from woodlot.model.pipeline import Stage
+from woodlot.model.problem import Problem
 from woodlot.model.results import Result
 from woodlot.model.runner_job import without_marks
 from woodlot.model.session_results import CheckLog
 from woodlot.model.text import plain, printable
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import query
+from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.relayed import relayed
+from woodlot.operations.hosts.views import last_view
 from woodlot.operations.review.frozen import running_check
+from woodlot.operations.sandbox.refused_writes import refused_writes
 from woodlot.operations.sessions.pane import pane_screen
 from woodlot.system import files
 
@@ -32,6 +38,17 @@ def plan(fleet: Fleet, feature: Feature) -> str:
     """Its plan, or failing that its brainstorm, or its task."""
     path = feature.artifacts.get(Stage.PLAN) or feature.artifacts.get(Stage.BRAINSTORM)
     return (path and files.read_text(feature.worktree / path)) or fleet.files(feature).task()
+
+
+@query
+def refused_writes_of(fleet: Fleet, feature: Feature) -> tuple[RefusedWrite, ...]:
+    with suppress(Problem):  # its settings are broken, which other commands report
+        if feature.open and feature.host:
+            theirs = last_view(fleet, feature)
+            return theirs.refused_writes if theirs else ()
+        if feature.open:
+            return tuple(refused_writes(Workspace(fleet, feature)))
+    return ()
 
 
 class Task(Result, frozen=True):

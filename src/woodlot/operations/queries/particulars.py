@@ -8,6 +8,7 @@ from woodlot.model.feature import Feature
 from woodlot.model.feature_view import Attempt, FeatureDetail, FeatureView
 from woodlot.model.problem import Problem
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.queries.details import refused_writes_of
 from woodlot.operations.queries.diff import change_of, changed_files
 from woodlot.operations.sessions.tokens import token_use
 from woodlot.operations.worktree.dev import dev_url
@@ -23,6 +24,7 @@ def with_particulars(fleet: Fleet, feature: Feature, view: FeatureView) -> Featu
         attempt=_as_an_attempt(fleet, feature) if is_attempt else None,
         dev_url=dev_url(fleet, feature),
         processes=() if fleet.caller.sandboxed or feature.host else tuple(left_running(feature)),
+        refused_writes=refused_writes_of(fleet, feature),
     )
 
 

@@ -206,7 +206,7 @@ def _view(fleet: Fleet, contents: Contents, key: str, from_git: GitState) -> Fea
         log=str(space.files.log),
         stored=stored | revised,
         feature=shown,
-        warnings=(unheard,) * silent,
+        warnings=tuple(filter(None, [unheard if silent else "", feature.sandbox_warning])),
     )
 
 

@@ -14,6 +14,7 @@ from woodlot.operations.core.wake import replace_old_supervisor, wake_for_what_w
 from woodlot.store import mirror, views
 from woodlot.store.launchers import install_launchers
 from woodlot.store.repository_state import read_state, write_state
+from woodlot.system import folders
 from woodlot.system.repository import Repository
 
 
@@ -30,6 +31,8 @@ def install(fleet: Fleet, repository: Repository, config: Config) -> bool:
     if worktrees.is_relative_to(repository.root) and worktrees != repository.root:
         hidden.append(f"{worktrees.relative_to(repository.root)}/")
     with fleet.lock_repository(repository, "worktrees", "installing hooks"):
+        folders.make_private(repository.own_folder)
+        mirror.note_git_dir(fleet.home, repository.git_dir)
         repository.exclude(hidden)
         changed = set_hooks(repository.root / PROJECT_SETTINGS, fleet.home, claude_hooks(fleet.home))
         state = read_state(fleet.home, repository.git_dir)

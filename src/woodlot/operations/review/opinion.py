@@ -26,8 +26,8 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.review.comments import drafted
 from woodlot.operations.review.frozen import shown_review
-from woodlot.operations.worktree.walls import shared_folders
-from woodlot.system import bubblewrap, diffs, environment, files, programs
+from woodlot.operations.sandbox.sandbox import for_second_opinion
+from woodlot.system import diffs, environment, files, programs
 from woodlot.system.scripts import run_script
 from woodlot.system.snapshot import scratch_index
 
@@ -118,16 +118,18 @@ def _run(space: Workspace, review: Review, agent: str) -> str:
         (copy := folder / prompts.REVIEWED_FOLDER).mkdir(parents=True)
         _write_out(space, review.tree, copy)
         (folder / prompts.REVIEWED_PATCH).write_bytes(os.fsencode(patch))
-        args = _unable_to_write(space, client.reading_command(prompt, Path(scratch)))
+        args = client.reading_command(prompt, Path(scratch))
         (script := Path(scratch, "run")).write_bytes(
             os.fsencode(f"exec {shlex.join(args)} >{shlex.quote(str(said))}")
         )
         marks = {REVIEWER: agent, environment.OWNER: space.feature.id, "PWD": str(folder)}
+        sandbox = for_second_opinion(space, client, agent, without_forge_token(fleet.env) | marks)
         with fleet.report.running(f"{agent} is reading the request") as progress:
             outcome = run_script(
                 f". {shlex.quote(str(script))}",
                 cwd=folder,
-                env=without_forge_token(fleet.env) | marks,
+                env=sandbox.env,
+                prefix=sandbox.prefix,
                 caller_env=fleet.env,
                 log=space.files.opinion_log,
                 timeout=space.config.script_timeout,
@@ -153,12 +155,3 @@ def _write_out(space: Workspace, tree: str, folder: Path) -> None:
 def _go_on(fleet: Fleet, progress: Callable[[str], None], line: str) -> None:
     progress(line)
     fleet.report.pause(0)  # which ends the reading if nobody waits for it any more
-
-
-def _unable_to_write(space: Workspace, args: list[str]) -> list[str]:
-    """A built-in client is also held by its own read-only mode."""
-    return (
-        args
-        if bubblewrap.obstacle(space.fleet.env)
-        else [*bubblewrap.confining(read_only=shared_folders(space)), *args]
-    )

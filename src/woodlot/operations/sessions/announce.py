@@ -3,12 +3,14 @@
 import html
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlencode
 
 from woodlot.model.authority import JOB
 from woodlot.model.backlog import Item
 from woodlot.model.problem import External, Problem
+from woodlot.model.secrets import masked, secret_values
 from woodlot.model.text import printable
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
@@ -82,6 +84,10 @@ def push(fleet: Fleet) -> None:
 
 
 def announce_queued(fleet: Fleet, item: Item, reason: str) -> None:
+    secrets = secret_values(fleet.env)
+    with suppress(Problem):
+        secrets += secret_values(fleet.backlog.environment(item))
+    reason = masked(reason, secrets)
     message = printable(f"{item.name}: {reason}")
     through_each(
         fleet,

@@ -11,8 +11,8 @@ from woodlot.model.lifecycle import PREPARING
 from woodlot.model.text import printable
 from woodlot.model.transitions import runs
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.sandbox.git_directory import agents_git_folders
 from woodlot.operations.sessions.deliver import mark_delivered
-from woodlot.operations.worktree.walls import git_folders
 from woodlot.system import files
 from woodlot.system.environment import Environment
 
@@ -61,7 +61,7 @@ def open_conversation(space: Workspace, client: Client, env: Environment) -> Ope
             "woodlot diff",
             space.validation_command,
         ],
-        git_folders=git_folders(space, space.feature.worktree),
+        git_folders=agents_git_folders(space),
     )
     return Opening(client.command(launch), client.variables(launch), bool(prompt))
 

@@ -12,9 +12,9 @@ from woodlot.operations.core.caller import agent_running, live_holder
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.sandbox.mode import confinement_mode, require_sandbox
 from woodlot.operations.sessions.confine import settle_confinement
 from woodlot.operations.sessions.whereabouts import how_to_watch
-from woodlot.operations.worktree.walls import confinement, require_bubblewrap
 from woodlot.store.launchers import background_command
 from woodlot.system import clock, processes, programs, tmux
 from woodlot.system.environment import Environment
@@ -24,8 +24,8 @@ def require_programs(
     fleet: Fleet, agent: Agent, client: Client, config: Config, saved: Environment | None = None
 ) -> None:
     """`saved` is the environment that the agent will run in, if that is not the caller's."""
-    if confinement(fleet, config, agent) == "always":
-        require_bubblewrap(saved or fleet.env)
+    if confinement_mode(config, agent) == "always":
+        require_sandbox(saved or fleet.env)
     if not agent.foreground:
         tmux.require_tmux(fleet.env)
     if client.program[0].startswith("/") or "/" not in client.program[0]:  # any other is in the worktree
@@ -48,7 +48,7 @@ def launch(space: Workspace, agent: Agent, did: str = "") -> None:
     space.require_worktree()  # given a missing folder, tmux would start in another one
     client = client_for(agent.kind, space.config)
     require_programs(fleet, agent, client, space.config, space.files.environment())
-    agent = settle_confinement(space, agent, client)
+    agent = settle_confinement(space, agent)
     if agent.foreground:
         pane = tmux.Pane("", processes.myself().pid, "", "", "")
     else:

@@ -1,4 +1,4 @@
-"""A confined agent's hook cannot write woodlot's records. For the few events that must, its runner does."""
+"""A confined agent's hook cannot write woodlot's records, or reach tmux. Its runner does that for it."""
 
 import json
 import os
@@ -10,9 +10,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from woodlot.model.feature import Feature
+from woodlot.model.problem import Problem
 from woodlot.operations.core.fleet import Fleet
 from woodlot.store.launchers import background_command
 from woodlot.system import environment
+from woodlot.system.tmux import Tmux
 
 _ON_ITS_OWN_FEATURE = ("follow", "collect-mail", "wake")
 _CREDENTIALS = struct.Struct("3i")  # pid, uid and gid
@@ -43,6 +45,8 @@ def _serve(server: socket.socket, fleet: Fleet, feature: Feature) -> None:
 
 
 def _carry_out(fleet: Fleet, feature: Feature, task: str, *args: str) -> tuple[int, str, str]:
+    if task == "viewers":
+        return _count_viewers(fleet, feature)
     if task != "index" and not (task in _ON_ITS_OWN_FEATURE and args[:1] == (feature.id,)):
         return 1, "", f"woodlot: a confined agent cannot ask for `{task}` there"
     done = subprocess.run(
@@ -55,3 +59,16 @@ def _carry_out(fleet: Fleet, feature: Feature, task: str, *args: str) -> tuple[i
         start_new_session=True,
     )
     return done.returncode, done.stdout, done.stderr
+
+
+def _count_viewers(fleet: Fleet, feature: Feature) -> tuple[int, str, str]:
+    """Say how many terminals are attached to the agent's session. The tmux server is out of the hook's reach."""
+    agent = feature.agent
+    if agent is None or agent.foreground:
+        return 0, "1", ""
+    try:
+        server = Tmux(agent.tmux_socket, fleet.env)
+        pane = server.find(feature.id)
+        return 0, str(server.viewers(pane) if pane else 1), ""
+    except Problem as problem:
+        return 1, "", problem.message

@@ -4,6 +4,7 @@ import signal
 import subprocess
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from woodlot.agents.catalog import client_for
 from woodlot.agents.client import Client
@@ -11,6 +12,7 @@ from woodlot.model.feature import Feature, Need
 from woodlot.model.lifecycle import PREPARING
 from woodlot.model.problem import Problem
 from woodlot.model.purpose import Purpose
+from woodlot.model.sandbox_policy import Policy
 from woodlot.model.text import printable
 from woodlot.model.transitions import blocks, runs
 from woodlot.operations.core.caller import live_holder
@@ -20,6 +22,7 @@ from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.preparation.steps import StepFailed, copy_included_files, prepare
 from woodlot.operations.repository.trust import require_trust
+from woodlot.operations.sandbox.refused_writes import note_refused_writes
 from woodlot.operations.sessions.activity import Watcher
 from woodlot.operations.sessions.confine import running
 from woodlot.operations.sessions.early_start import set_up_meanwhile, starts_early
@@ -91,10 +94,22 @@ def _run(space: Workspace, client: Client) -> int:
     space.files.signal("launch")
     watcher = Watcher(space.fleet, space.feature, client, env, prompted=prompted)
     stall_watcher = StallWatcher(space, client, env, prompted=prompted)
-    with set_up_meanwhile(space) as look_at_set_up, running(space, client, args, env) as (child, pid):
-        return _watch(
-            space, child, pid, [look_at_set_up, stall_watcher.look, *[watcher.look] * client.hooked]
-        )
+    with set_up_meanwhile(space) as look_at_set_up, running(space, client, args, env) as agent:
+        looks = [look_at_set_up, stall_watcher.look]
+        if client.hooked:
+            return _watch(space, agent.child, agent.pid, [*looks, watcher.look])
+        # Without a hook to report them, refused writes are read from the screen.
+        look_for_refusals = partial(_note_refusals_on_screen, space, agent.policy)
+        exit_code = _watch(space, agent.child, agent.pid, [*looks, look_for_refusals])
+        look_for_refusals()
+        return exit_code
+
+
+def _note_refusals_on_screen(space: Workspace, policy: Policy | None) -> None:
+    with suppress(Problem, OSError):
+        screen = pane_screen(space.fleet, space.feature) if policy else None
+        if screen and policy:
+            note_refused_writes(space, policy, "\n".join(screen.lines), space.feature.worktree)
 
 
 def _watch(

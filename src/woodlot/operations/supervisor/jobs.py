@@ -18,7 +18,7 @@ _JOBS = {
     Action.NOTIFY: ("supervisor.notify", "notify"),
     Action.SIDE_CHECK: ("supervisor.side_checks", "run_side_checks"),
     Action.OPINION: ("review.opinion", "opinion_on_the_side"),
-    Action.NOTICE: ("supervisor.notice", "notice_changes"),
+    Action.NOTICE: ("sandbox.watcher", "notice_changes"),
     Action.FOLLOW: ("landing.follow", "follow_parent"),
     Action.POLL: ("landing.pr_poll", "poll"),
 }

@@ -1,6 +1,7 @@
 """Telling the person that a feature needs them: once per need, through every available channel."""
 
 from woodlot.model.feature import Feature
+from woodlot.model.secrets import masked
 from woodlot.model.supervision import needs
 from woodlot.model.text import first_line, printable, shortened
 from woodlot.model.transitions import blocks
@@ -8,6 +9,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.sessions.announce import in_tmux, on_desktop, through_each, to_notify_urls
 from woodlot.operations.worktree import scripts
+from woodlot.operations.worktree.secrets import known_secrets
 from woodlot.system.tmux import current_socket
 
 
@@ -24,7 +26,10 @@ def notify(fleet: Fleet, feature: Feature) -> None:
 def announce_need(space: Workspace, need: str, *, of_review: bool) -> None:
     fleet, feature = space.fleet, space.feature
     about = f": {first_line(feature.review.message)}" if of_review and feature.review else ""
-    in_full, page = printable(shortened(need + about, 1000)), "review" if about else "feature"
+    secrets = known_secrets(space)
+    need = masked(need, secrets)
+    in_full = printable(shortened(need + masked(about, secrets), 1000))
+    page = "review" if about else "feature"
     message = printable(f"{feature.name}: {shortened(first_line(need), 200)}")
     own_socket = feature.agent.tmux_socket if feature.agent else ""
     socket = current_socket(fleet.env) if feature.host else own_socket

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import stat
 from pathlib import Path
 
 from woodlot.model.clients import CLIENTS
@@ -151,10 +152,19 @@ def _installed_packages(main: Path, name: str) -> str:
     )
 
 
+def _copy_folders_above(main: Path, name: str, checkout: Path) -> None:
+    """Make the missing folders of this path with their originals' modes, though the owner can always write."""
+    for folder in reversed(Path(name).parents):
+        if not (checkout / folder).is_dir():
+            mode = stat.S_IMODE((main / folder).stat().st_mode) | stat.S_IRWXU
+            (checkout / folder).mkdir(mode=0o700)
+            (checkout / folder).chmod(mode)
+
+
 def _copy(main: Path, name: str, site: Site) -> bool:
     """Returns whether the copy mentions the main checkout."""
     source, copy = main / name, site.folder / name
-    copy.parent.mkdir(parents=True, exist_ok=True)
+    _copy_folders_above(main, name, site.folder)
     target = source.resolve()
     if source.is_symlink() and source.is_dir() and target.is_relative_to(main):
         copy.symlink_to(os.path.relpath(site.folder / target.relative_to(main), copy.parent))

@@ -15,10 +15,11 @@ from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.repository.trust import require_trust
+from woodlot.operations.sandbox.refused_writes import note_refused_writes
+from woodlot.operations.sandbox.sandbox import for_script
 from woodlot.operations.worktree.checkpoints import save_any_work
 from woodlot.operations.worktree.scripts import labelled
 from woodlot.operations.worktree.variables import feature_environment
-from woodlot.operations.worktree.walls import around_agents_code
 from woodlot.store.launchers import background_command
 from woodlot.store.settings import CONFIG_FILE
 from woodlot.system import environment, files, locks, ports, processes, programs
@@ -83,17 +84,19 @@ def keep_server(fleet: Fleet, feature: Feature, script: str) -> None:
                 held.describe(_SERVING)
 
         env = {"BROWSER": "none"} | feature_environment(space, space.site)
-        walls, walled_env = around_agents_code(space, feature.worktree, env)
-        outcome = run_script(
-            script,
-            cwd=feature.worktree,
-            env=walled_env,
-            walls=walls,
-            caller_env=fleet.env,
-            log=space.files.dev_log,
-            timeout=float("inf"),
-            progress=look,
-        )
+        with for_script(space, feature.worktree, env) as sandbox:
+            outcome = run_script(
+                script,
+                cwd=feature.worktree,
+                env=sandbox.env,
+                prefix=sandbox.prefix,
+                caller_env=fleet.env,
+                log=space.files.dev_log,
+                timeout=float("inf"),
+                progress=look,
+            )
+        if sandbox.policy:
+            note_refused_writes(space, sandbox.policy, outcome.output, feature.worktree)
         fleet.report.step(f"it exited with code {outcome.code}")
 
 

@@ -30,9 +30,21 @@ def _hook_settings(space: Workspace) -> str:
     return space.hook_settings[1]
 
 
-def run_git_hook(space: Workspace, hook: Path, *args: str, site: Site | None = None) -> None:
-    git = ["git", "-c", f"core.hooksPath={hook.parent}"]
-    line = shlex.join([*git, "hook", "run", "--ignore-missing", hook.name, "--", *args])
+def run_git_hook(
+    space: Workspace,
+    hook: Path,
+    *args: str,
+    site: Site | None = None,
+    stdin: Path | None = None,
+    confined: bool = True,
+) -> None:
+    git = ["git", "-c", f"core.hooksPath={hook.parent}", "hook", "run", "--ignore-missing"]
+    if stdin is None:
+        line = shlex.join([*git, hook.name, "--", *args])
+    elif _has_configured_hooks(space):
+        line = shlex.join([*git, f"--to-stdin={stdin}", hook.name, "--", *args])
+    else:  # before git 2.40, `git hook run` gives a hook no input
+        line = f"{shlex.join([str(hook), *args])} <{shlex.quote(str(stdin))}"
     run(
         space,
         f"git's {hook.name} hook",
@@ -40,4 +52,9 @@ def run_git_hook(space: Workspace, hook: Path, *args: str, site: Site | None = N
         site=site,
         variables={"GIT_EDITOR": ":"},
         lingers=hook.name == "post-checkout",
+        confined=confined,
     )
+
+
+def _has_configured_hooks(space: Workspace) -> bool:
+    return any(row.startswith("hook.") for row in _hook_settings(space).split("\0"))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from woodlot.model.problem import Problem
 from woodlot.operations.core.workspace import Site, Workspace
+from woodlot.operations.sandbox.sandbox import for_script
 from woodlot.operations.worktree.variables import feature_environment
 from woodlot.system import programs
 
@@ -53,10 +54,13 @@ def _misdirected(space: Workspace, site: Site) -> list[_Misdirected]:
     for python in dict.fromkeys(filter(None, (programs.find(name, env) for name in ("python", "python3")))):
         probe = [python, "-c", _PROBE, *(package.name for package in packages)]
         try:
-            origins = programs.run(probe, cwd=site.folder, env=env, timeout=20).out.splitlines()
+            with for_script(space, site.folder, env) as sandbox:  # Python runs its .pth files as it starts
+                printed = programs.run(
+                    [*sandbox.prefix, *probe], cwd=site.folder, env=sandbox.env, timeout=20
+                )
         except Problem:
             continue  # the check itself will show what is wrong with that Python
-        for package, origin in zip(packages, origins[-len(packages) :], strict=False):
+        for package, origin in zip(packages, printed.out.splitlines()[-len(packages) :], strict=False):
             found_at = Path(origin).resolve().parent
             in_main = origin.startswith("/") and found_at.is_relative_to(space.repository.root)
             if in_main and not found_at.is_relative_to(site.folder):

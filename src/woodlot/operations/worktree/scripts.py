@@ -2,19 +2,25 @@
 
 import os
 import re
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Literal
 
+from woodlot.model.feature import Feature
 from woodlot.model.lifecycle import PREPARING, Phase
 from woodlot.model.names import command
 from woodlot.model.problem import Objection, Problem
-from woodlot.model.text import first_line, shortened
+from woodlot.model.text import first_line, printable, shortened
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.repository.trust import require_trust
+from woodlot.operations.sandbox.refused_writes import describe_refusal, note_refused_writes
+from woodlot.operations.sandbox.sandbox import Sandbox, for_script
+from woodlot.operations.sandbox.watcher import watching_script
 from woodlot.operations.worktree.byproducts import noting_byproducts
 from woodlot.operations.worktree.checkpoints import save_any_work
 from woodlot.operations.worktree.variables import feature_environment
 from woodlot.store.settings import CONFIG_FILE
+from woodlot.system import folders
 from woodlot.system.environment import Environment
 from woodlot.system.scripts import Outcome, run_script
 
@@ -36,8 +42,18 @@ class ScriptFailed(Objection):
                 f"install the program that was not found, or set another command in {CONFIG_FILE};"
                 f" a person can give the feature their shell's PATH with `{take}`"
             )
+        elif outcome.refused_write:
+            hint = f"{_explain_refusal(space, outcome.refused_write)}; {hint}"
         super().__init__(f"{what} {how}", output=outcome.tail(), hint=hint)
         self.outcome = outcome
+
+
+def _explain_refusal(space: Workspace, path: str) -> str:
+    refusal = describe_refusal(space, path)
+    text = f"it is confined, and could not write {refusal.path}. Have it write in its own checkout"
+    if refusal.allow:
+        text += f", or have a person put `{refusal.allow}` in {refusal.allow_in}"
+    return printable(text)
 
 
 def run(
@@ -49,11 +65,12 @@ def run(
     variables: Environment | None = None,
     lingers: bool = False,
     stop_at_failure: bool = False,
-    runs_agents_code: bool = False,
+    confined: bool = True,
 ) -> Outcome:
     """Run in the worktree, unless `site` is given. Raises ScriptFailed unless it exits 0.
 
-    What it starts ends with it or, if it `lingers`, with the feature.
+    What it starts ends with it or, if it `lingers`, with the feature. Turn `confined` off only for a script that
+    can run no code of an agent's. One in the main checkout is never confined.
     """
     site = site or space.site
     require_trust(space.fleet, space.repository, space.settings)
@@ -61,28 +78,40 @@ def run(
     if site.folder == space.feature.worktree:
         space.require_worktree()
         save_any_work(space, f"before {what.partition(' (')[0]}")
-    env: Environment = feature_environment(space, site) | dict(variables or {})
-    walls: list[str] = []
-    if runs_agents_code:
-        from woodlot.operations.worktree.walls import around_agents_code  # set-up and hooks do without
-
-        walls, env = around_agents_code(space, site.folder, env)
-    with space.fleet.report.running(f"Running {what}") as progress:
+    env = feature_environment(space, site) | dict(variables or {})
+    confined = confined and site.folder != space.repository.root
+    with ExitStack() as during:
+        sandbox = Sandbox([], env)
+        if confined:
+            sandbox = during.enter_context(for_script(space, site.folder, env))
+        if confined and sandbox.policy is None:
+            during.enter_context(watching_script(space))
         outcome = run_script(
             script,
             cwd=site.folder,
-            env=env,
+            env=sandbox.env,
             caller_env=space.fleet.env,
             log=space.files.log,
             timeout=space.config.script_timeout,
-            progress=progress,
+            progress=during.enter_context(space.fleet.report.running(f"Running {what}")),
             lingers=lingers,
             stop_at_failure=stop_at_failure,
-            walls=walls,
+            prefix=sandbox.prefix,
         )
+    if sandbox.policy:
+        refused = note_refused_writes(space, sandbox.policy, outcome.output, site.folder)
+        outcome = outcome._replace(refused_write=refused[0] if refused else "")
+    elif lingers and site.folder == space.feature.worktree:
+        # Through a hard link to a package store or another checkout, the agent's edit would change that too.
+        folders.copy_files_linked_outside(site.folder)
     if outcome.code != 0:
         raise ScriptFailed(what, outcome, space)
     return outcome
+
+
+def starts_from_persons_commit(feature: Feature) -> bool:
+    """Whether a new worktree of this feature holds nothing that an agent may have written and nobody landed."""
+    return feature.own_branch and not feature.parent and not feature.adopted
 
 
 def in_main_checkout(space: Workspace) -> Site:
@@ -107,9 +136,11 @@ def run_if_present(
     site: Site | None = None,
     variables: Environment | None = None,
     lingers: bool = False,
+    confined: bool = True,
 ) -> None:
     if script and not skips(space, label, script, site or space.site):
-        run(space, labelled(label, script), script, site=site, variables=variables, lingers=lingers)
+        what = labelled(label, script)
+        run(space, what, script, site=site, variables=variables, lingers=lingers, confined=confined)
 
 
 def skips(space: Workspace, label: str, script: str, site: Site) -> bool:
@@ -149,5 +180,8 @@ def _run_hook(
             space, label, script, site=in_main_checkout(space), variables=variables, lingers=sets_up
         )
         return
+    feature = space.feature
+    is_first_set_up = sets_up and not feature.submitted_at and starts_from_persons_commit(feature)
+    confined = not is_first_set_up and feature.phase is not Phase.MERGED
     with noting_byproducts(space):
-        run_if_present(space, label, script, variables=variables, lingers=sets_up)
+        run_if_present(space, label, script, variables=variables, lingers=sets_up, confined=confined)

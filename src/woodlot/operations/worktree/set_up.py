@@ -18,7 +18,7 @@ def needs_setting_up(space: Workspace) -> bool:
     )
 
 
-def set_up(space: Workspace, site: Site, script: str, *, fresh: bool = True) -> list[str]:
+def set_up(space: Workspace, site: Site, script: str, *, confined: bool, fresh: bool = True) -> list[str]:
     """Returns its warnings. `fresh` is false for a worktree made by hand, for which git ran its own hook."""
     warnings = copy_into(space, site)
     for warning in warnings:
@@ -27,10 +27,10 @@ def set_up(space: Workspace, site: Site, script: str, *, fresh: bool = True) -> 
     with shared_hooks.kept(space.repository, site.folder):
         if fresh and (hook := git_hook(space, "post-checkout")):
             head = space.repository.git.at(site.folder).head()
-            run_git_hook(space, hook, "0" * len(head), head, "1", site=site)
+            run_git_hook(space, hook, "0" * len(head), head, "1", site=site, confined=confined)
         if script:
             with check_slot(space):
-                run_if_present(space, "set-up", script, site=site, lingers=True)
+                run_if_present(space, "set-up", script, site=site, lingers=True, confined=confined)
     return warnings
 
 

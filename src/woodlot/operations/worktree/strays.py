@@ -12,8 +12,13 @@ def left_running(feature: Feature) -> list[Stray]:
     return [
         Stray(process.pid, " ".join(words).strip())
         for process, words in sorted(commands.items(), key=lambda item: item[0].pid)
-        if words and not {"woodlot.background", "woodlot.system.keeper"}.intersection(words)
+        if words and not _is_woodlots(words)
     ]
+
+
+def _is_woodlots(words: list[str]) -> bool:
+    is_sandbox = words[0].rpartition("/")[2] == "bwrap"
+    return is_sandbox or "woodlot.background" in words or "woodlot.system.keeper" in words
 
 
 def started_for(feature: Feature) -> set[Process]:

@@ -29,7 +29,7 @@ def initialize_submodules(space: Workspace, site: Site) -> None:
             # The main checkout's copy is quicker, works offline, and has commits that were never pushed.
             settings = ["-c", f"submodule.{name}.url={local}", "-c", "protocol.file.allow=always"]
             clone = shlex.join(["git", *settings, "submodule", "update", "--", path])
-            run(space, f"the clone of the submodule {path}", clone, site=site)
+            _run_git(space, site, f"the clone of the submodule {path}", clone)
             if (folder / path / ".git").exists():
                 _point_at_origin(git.at(folder / path), git.setting(f"submodule.{name}.url"), local)
     _update(space, site, list(absent.values()))
@@ -66,14 +66,14 @@ def _clone_from_declared_url(space: Workspace, site: Site, entry: Declaration) -
     url = submodules.absolute_url(entry.url, superproject)
     # The variable applies the limits that git puts on a submodule's URL.
     clone = ["env", "GIT_PROTOCOL_FROM_USER=0", "git", "clone", "--no-checkout", "--", url, entry.path]
-    run(space, f"the clone of the submodule {entry.path}", shlex.join(clone), site=site)
+    _run_git(space, site, f"the clone of the submodule {entry.path}", shlex.join(clone))
 
     local = main_copy(space, entry.name, entry.path)
     if local and _is_unpushed_work(space, git, entry.path, commit):
         _fetch(git.at(site.folder / entry.path), local, commit)
     # Forced, as the clone has no files yet, even if its HEAD is that commit.
     checkout = shlex.join(["git", "submodule", "update", "--force", "--", entry.path])
-    run(space, f"the checkout of the submodule {entry.path}", checkout, site=site)
+    _run_git(space, site, f"the checkout of the submodule {entry.path}", checkout)
 
 
 def _is_unpushed_work(space: Workspace, git: Git, path: str, commit: str) -> bool:
@@ -169,4 +169,9 @@ def _fetch(git: Git, source: Path, *refspecs: str) -> None:
 
 def _update(space: Workspace, site: Site, paths: list[str]) -> None:
     update = shlex.join(["git", "submodule", "update", "--init", "--recursive", "--", *paths])
-    run(space, "the update of the submodules", update, site=site)
+    _run_git(space, site, "the update of the submodules", update)
+
+
+def _run_git(space: Workspace, site: Site, what: str, command: str) -> None:
+    """These commands run none of the checkout's files, and must write the real git config."""
+    run(space, what, command, site=site, confined=False)

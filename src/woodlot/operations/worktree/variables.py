@@ -7,6 +7,8 @@ from pathlib import Path
 from woodlot.model import isolation
 from woodlot.model.problem import Problem
 from woodlot.operations.core.workspace import Site, Workspace
+from woodlot.operations.sandbox.caches import package_manager_settings
+from woodlot.operations.sandbox.sandbox import for_script
 from woodlot.store.env_file import read_env_file
 from woodlot.system import direnv, environment, files, shared_config
 from woodlot.system.environment import Environment
@@ -34,6 +36,7 @@ def feature_environment(
         {"POETRY_VIRTUALENVS_IN_PROJECT": "true"}
         | _own_cargo_folder(env, folder)
         | env
+        | ({} if folder == space.repository.root else package_manager_settings(env, space.repository.root))
         | own
         | {"PATH": path}
     )
@@ -80,12 +83,24 @@ def own_variables(space: Workspace, site: Site) -> dict[str, str]:
 def _with_envrc(space: Workspace, env: dict[str, str], folder: Path) -> dict[str, str]:
     if folder not in space.from_direnv:
         try:
-            applied = direnv.applied(env, space.repository.root, folder, space.config.script_timeout) or {}
+            applied = _evaluate_envrc(space, env, folder)
         except Problem as problem:
             space.warn_once(f".envrc was not applied: {problem.report()}")
             applied = {}
         space.from_direnv[folder] = {name: value for name, value in applied.items() if env.get(name) != value}
     return env | space.from_direnv[folder]
+
+
+def _evaluate_envrc(space: Workspace, env: dict[str, str], folder: Path) -> dict[str, str]:
+    envrc = direnv.allowed_file(space.repository.root, env)
+    if envrc is None:
+        return {}
+    timeout = space.config.script_timeout
+    if folder == space.repository.root:
+        return direnv.evaluate(envrc, env, folder, timeout)
+    with for_script(space, folder, env) as sandbox:  # it may run the checkout's files
+        applied = direnv.evaluate(envrc, sandbox.env, folder, timeout, prefix=sandbox.prefix)
+    return {name: value for name, value in applied.items() if sandbox.env.get(name) != value}
 
 
 def _own_cargo_folder(env: Environment, folder: Path) -> dict[str, str]:

@@ -96,7 +96,7 @@ function heading(feature) {
     folderOf(feature.repo),
     feature.host && `on ${feature.host}`,
     feature.branch && `${feature.branch} → ${feature.target}`,
-    agent && `${agent.kind}${agent.confined ? ", confined" : ""}`,
+    agent && `${agent.kind}${agent.confined ? ", confined" : ", not confined"}`,
     tokens && `${tokens.total.toLocaleString("en")} tokens`,
     pr && outward(pr.url, `Pull request #${pr.number}, CI ${pr.ciStatus}`),
     feature.devUrl && outward(feature.devUrl),
@@ -110,7 +110,14 @@ function heading(feature) {
       facts.map((fact) => fact && h("li", "", fact)),
     ),
     feature.reason && !feature.question && h("p", `banner ${feature.needsPerson ? "warning" : ""}`, feature.reason),
+    ...feature.refusedWrites.map(refusedWrite),
   ];
+}
+
+/** @param {Feature["refusedWrites"][number]} refusal */
+function refusedWrite({ path, allow, allowIn }) {
+  const advice = allow && [" To allow it, put ", h("code", "", allow), ` in ${allowIn}.`];
+  return h("p", "banner", `The sandbox refused a write to ${path}.`, advice);
 }
 
 /** @param {Feature} feature */

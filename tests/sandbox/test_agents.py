@@ -10,26 +10,15 @@ from unittest import mock
 
 import pytest
 
-from support.clients import CLIENTS
 from support.hook import HookSession
-from support.scripted_model import bash
+from support.project import CONFIG, Project
+from support.sandbox import break_bubblewrap, hide_bubblewrap, run_as_agent
+from support.scripted_model import bash, write
 from support.waiting import until
+from woodlot.model.sandbox_policy import Access, Policy
 from woodlot.system import bubblewrap, ssh_config
 
 AGENT = {"CLAUDE_CODE_SESSION_ID": "session-1"}
-
-
-def break_bubblewrap(world, saying="No permissions to create new namespace"):
-    (world.bin / "bwrap").write_text(f"#!/bin/sh\necho 'bwrap: {saying}' >&2; exit 1\n")
-    (world.bin / "bwrap").chmod(0o755)
-
-
-def hide_bubblewrap(world):
-    (rest := world.root / "usr-bin").mkdir()
-    for program in Path("/usr/bin").iterdir():
-        if program.name != "bwrap":
-            (rest / program.name).symlink_to(program)
-    world.env["PATH"] = f"{world.bin}:{rest}"
 
 
 @pytest.fixture
@@ -61,7 +50,8 @@ def test_with_no_flag_scripts_cannot_write_outside_and_the_feature_lands(project
     until(lambda: model.result_of(again), login.explain)
 
     assert all("Read-only file system" in model.result_of(script) for script in scripts)
-    assert model.heard(f"Make the change in {login.root} instead") == len(scripts)
+    assert model.heard(f"Make the change in {login.root} instead") == len(scripts) - 2
+    assert model.heard("every worktree shares git's config") == 2
     assert [target.read_text() for target in targets if target.exists()] == ["# Shop\n"] * 2
     assert "Makefile" in model.result_of(work) and "open for edits" in model.result_of(revise)
     assert login.record["agent"]["confined"] and not login.record["changedOutside"]
@@ -86,7 +76,8 @@ def test_without_bubblewrap_the_same_run_names_the_files_and_undoes_nothing(proj
     project.write("mine.txt", "a person's, from before\n")
     work = bash("echo v1 > form.py && woodlot ready -m Form")
 
-    said = project.woodlot("spawn", "login", model.cue(*scripts, work), "--unattended").stderr
+    assert "add --yes" in project.refuses("spawn", "login", "A task", "--unattended")
+    said = project.woodlot("spawn", "login", model.cue(*scripts, work), "--unattended", "--yes").stderr
     login = project.feature("login")
     until(lambda: len(login.record["changedOutside"]) >= len(targets), login.explain)
 
@@ -100,7 +91,8 @@ def test_without_bubblewrap_the_same_run_names_the_files_and_undoes_nothing(proj
     assert "not confined, as bwrap is not installed" in said
     assert "no, bwrap is not installed" in project.woodlot("show", "login").stdout
     assert "cannot be confined" in project.woodlot("doctor", code=1).stdout
-    assert "confined" not in project.woodlot("spawn", "second").stderr
+    assert "not confined" in project.woodlot("spawn", "second", "--unattended").stderr  # it asked only once
+    assert project.woodlot("list").stderr.count("agents are not confined, as bwrap is not installed") == 1
 
 
 def test_a_change_between_commands_is_nobodys_and_a_deletion_is_noticed(project, model, world):
@@ -145,19 +137,6 @@ def test_dont_ask_again_is_remembered(project, model, world):
     )
 
 
-def confined_run(project, script, **settings):
-    """What a script prints, run as a confined agent."""
-    command = [
-        "sh",
-        "-c",
-        f"({script}) > said.tmp 2>&1; echo exit $? >> said.tmp; mv said.tmp said; sleep 600",
-    ]
-    project.configure(agents={"script": {"command": command}}, **settings)
-    login = project.spawn("login", "A task", "--agent", "script", "--confine")
-    until(lambda: login.has("said"), login.explain)
-    return login.read("said")
-
-
 @pytest.mark.parametrize("first_fetch", [True, False])
 def test_a_plain_fetch_works_whatever_the_config(project, world, first_fetch):
     upstream = world.project("upstream")
@@ -174,20 +153,14 @@ def test_a_plain_fetch_works_whatever_the_config(project, world, first_fetch):
     for args in (["tag", "v2"], ["branch", "-D", "gone"], ["update-ref", "refs/pull/1/head", "HEAD"]):
         upstream.git(*args)
 
-    assert confined_run(project, "git fetch -q") == "exit 0\n"
-    assert len(set(project.git("rev-parse", "v2", "origin/main", "refs/pull/1/head").split())) == 1
-
-
-def test_pnpm_keeps_its_store_for_a_project_in_a_folder(project, world):
-    world.provide("node"), world.provide("pnpm", CLIENTS / "pnpm")
-    project.commit({"web/package.json": "{}", "web/pnpm-lock.yaml": ""})
-    outside = world.run("pnpm", "store", "path", cwd=project.root / "web").stdout
-    assert confined_run(project, "cd web && pnpm store path") == f"{outside}exit 0\n"
+    assert run_as_agent(project, "git fetch -q") == "exit 0\n"
+    assert len(set(project.git("rev-parse", "origin/main", "refs/pull/1/head").split())) == 1
+    assert project.git("tag") == ""
 
 
 def test_an_exception_is_writable_and_needs_a_persons_trust(project, world):
     (project.root / "cache").mkdir()
-    said = confined_run(project, f"touch {project.root}/cache/x {project.root}/y", confine_writable=["cache"])
+    said = run_as_agent(project, f"touch {project.root}/cache/x {project.root}/y", confine_writable=["cache"])
     assert project.has("cache/x") and not project.has("y") and "Read-only" in said
     for line in ('confine_writable = ["."]', 'confine = "never"'):
         project.write(".agents/.worktree-config.toml", line)
@@ -206,17 +179,6 @@ def test_ctrl_c_is_the_agents_and_a_stop_lets_it_end_in_order(project, world):
     assert login.show()["state"] == "running" and not login.has("ended")
     project.woodlot("stop", "login")
     assert login.has("ended")
-
-
-def test_always_confines_the_checks_in_the_worktree_and_in_the_clean_checkout(project):
-    project.commit({"check.sh": "true\n"})
-    project.configure(confine="always", validation_command="sh check.sh")
-    check = f"touch {project.root}/stray; git status -s && touch own && rm own\n"
-    login = project.approved("login", {"check.sh": check})
-    project.woodlot("merge", "login")
-    assert (
-        not project.has("stray") and Path(login.show()["log"]).read_text().count("Read-only file system") == 2
-    )
 
 
 def test_always_refuses_where_it_cannot_and_going_without_takes_a_person(project, model, world):
@@ -242,17 +204,122 @@ def test_always_refuses_where_it_cannot_and_going_without_takes_a_person(project
     assert project.json("resume", "login", "--confine")["agent"]["confined"]
 
 
-def test_a_fleet_folder_of_the_first_release_keeps_its_ways_and_says_once_how_to_switch(
-    project, model, world
-):
-    project.new("earlier")
-    (world.fleet / "confines-by-default").unlink()
-    assert 'confine = "auto"' in project.woodlot("spawn", "one").stderr
-    assert "confine" not in project.woodlot("spawn", "two").stderr
-    assert not project.feature("two").record["agent"]["confined"]
-    assert "Confinement is off" in project.woodlot("doctor").stdout
-    (world.fleet / "config.toml").write_text('confine = "auto"')
-    assert project.json("spawn", "three")["agent"]["confined"]
+def test_a_refused_write_shows_with_the_line_that_allows_it(project, model, world):
+    (world.home / "notes").mkdir()
+    project.commit({"commit.sh": "git commit --allow-empty -m Mine\n", "push.sh": "git push origin HEAD\n"})
+    project.remote("origin")
+    quoting = bash("echo \"touch: cannot touch '$PWD/x': Read-only file system\"")
+    by_shell, by_tool = bash("mkdir ~/.tool"), write(world.home / "notes/todo.md", "x")
+    steps = [quoting, by_shell, by_tool, bash("sh commit.sh"), bash("sh push.sh"), "Done."]
+
+    login = project.spawn("login", model.cue(*steps), "--unattended", "--", "--allowedTools=Write")
+    until(lambda: model.heard("only a person pushes"), login.explain)
+
+    assert model.heard("Leave your change uncommitted") and model.heard("`woodlot show login` gives them")
+    settings = str(world.fleet / "config.toml")
+    assert login.show()["refusedWrites"] == [
+        {"path": f"{world.home}/.tool", "allow": 'confine_writable = ["~/.tool/"]', "allowIn": settings},
+        {
+            "path": f"{world.home}/notes/todo.md",
+            "allow": 'confine_writable = ["~/notes/"]',
+            "allowIn": settings,
+        },
+    ]
+    assert f'put `confine_writable = ["~/.tool/"]` in {settings}' in project.woodlot("show", "login").stdout
+    assert login.show()["processes"] == []
+
+    (world.fleet / "config.toml").write_text('confine_writable = ["~/.tool/"]')
+    assert [one["allow"] for one in login.show()["refusedWrites"]] == [
+        'confine_writable = ["~/.tool/", "~/notes/"]'
+    ]
+    assert run_as_agent(project, "touch ~/.tool/state", name="second") == "exit 0\n"
+
+
+def test_a_check_that_needs_a_folder_says_how_to_allow_it(project, world):
+    project.configure(validation_command="mkdir -p ~/.config/tool && touch ~/.config/tool/state")
+    (world.home / ".config").mkdir(exist_ok=True)
+    line = 'confine_writable = ["~/.config/tool/"]'
+    assert f"put `{line}` in {world.fleet}/config.toml" in project.refuses("new", "login")
+    (world.fleet / "config.toml").write_text(line)
+    project.woodlot("advance", "login")
+    assert (world.home / ".config/tool/state").exists()
+
+
+def test_the_whole_home_can_be_opened_but_repositories_and_the_fleet_stay_protected(world):
+    project = Project.create(world, world.home / "shop", {"README.md": "# Shop\n"}, "main")
+    known = Project.create(world, world.home / "library", {"README.md": "# Library\n"}, "main")
+    known.new("docs")
+    (world.home / "bin").mkdir()
+    world.env["PATH"] += f":{world.home}/bin"
+    places = ["", "bin", "shop", "shop/.git", "library", "library/.claude/worktrees/docs", ".claude/fleet"]
+    script = "; ".join(f"touch ~/{place}/stray" for place in places)
+
+    def written():
+        return [place for place in places if (world.home / place / "stray").exists()]
+
+    run_as_agent(project, script, confine_writable=["~"])
+    assert written() == ["", "bin"]
+    run_as_agent(project, script, name="second", confine_writable=["~", "~/library"])
+    assert written() == ["", "bin", "library"]
+
+
+def test_a_custom_agent_names_its_own_folders_which_its_checks_do_not_get(project, world):
+    settings = {"validation_command": "! touch ~/.helper/by-check"}
+    said = run_as_agent(
+        project, "touch ~/.helper/state", agent={"confine_writable": ["~/.helper/"]}, **settings
+    )
+    assert said == "exit 0\n"
+    project.feature("login").write("a", "")
+    project.woodlot("ready", "login")
+    assert os.listdir(world.home / ".helper") == ["state"]
+
+    project.write(CONFIG, project.read(CONFIG).replace("~/.helper/", "~"))
+    assert "agents.script.confine_writable" in project.refuses("new", "other", env=AGENT)
+
+
+def test_a_custom_agents_refused_write_is_read_from_its_screen(project, world):
+    login = project.agent("login", "mkdir ~/.helper; sleep 600")
+    [refusal] = until(lambda: login.show()["refusedWrites"], login.explain)
+    assert refusal["allow"] == 'confine_writable = ["~/.helper/"]'
+
+
+def test_a_repository_that_holds_the_home_is_confined_like_any_other(world):
+    dotfiles = Project(world, world.home)
+    dotfiles.git("init", "-q")
+    dotfiles.commit({".bashrc": "# mine\n"})
+    said = run_as_agent(dotfiles, "echo x >> ~/.bashrc; echo x >> .bashrc && touch ~/.cache/x")
+    assert said.endswith("Read-only file system\nexit 0\n") and dotfiles.read(".bashrc") == "# mine\n"
+
+
+def test_claude_goes_on_when_another_session_replaces_its_state_file(project, model, world):
+    state = world.home / ".claude.json"
+
+    def replace_it():
+        shutil.copy(state, world.home / "draft")
+        (world.home / "draft").replace(state)
+        return bash("echo v1 > form.py")
+
+    login = project.spawn("login", model.cue(bash("true"), replace_it, "Done."), "--unattended")
+    until(lambda: login.has("form.py"), login.explain)
+    login.wait_for(activity="idle")
+    assert json.loads(state.read_text())["numStartups"] == 1  # which it saved while confined
+    project.woodlot("send", "login", model.cue(bash("woodlot ready -m Form")))
+    login.wait_for(state="needs review")
+
+
+def test_without_a_sandbox_a_checks_changes_in_any_known_repository_are_reported(project, world):
+    library = world.project("library")
+    library.woodlot("init", "--yes")
+    hide_bubblewrap(world)
+    project.write("mine.txt", "a person's\n")
+    project.configure(validation_command="test ! -f stray.sh || sh stray.sh")
+    stray = f"rm {project.root}/mine.txt; cd {library.root}; echo x > new.txt; git commit -q --allow-empty -m Stray"
+
+    login = project.in_review("login", {"stray.sh": stray})
+
+    changed = [f"{project.root}/mine.txt", f"{library.root}/new.txt", f"the branch main of {library.root}"]
+    assert sorted(login.record["changedOutside"]) == sorted(changed)
+    assert f"{library.root}/new.txt" in login.notes()
 
 
 def test_an_agent_is_told_why_sudo_fails(project):
@@ -282,7 +349,10 @@ def test_ssh_reads_roots_settings_for_an_ordinary_user():
             shutil.chown(copy, ordinary)
 
         def ssh(replaced):
-            args = [*bubblewrap.confining(read_only=[], replaced=replaced), "ssh", "-F", config, "-G", "host"]
+            policy = Policy()
+            for path, copy in replaced.items():
+                policy.substitute(path, copy, Access.READ)
+            args = [*bubblewrap.command_prefix(policy, {}), "ssh", "-F", config, "-G", "host"]
             done = subprocess.run(
                 args,
                 user=ordinary,

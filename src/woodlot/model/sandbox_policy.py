@@ -1,0 +1,45 @@
+"""What a confined process may write and read, whichever program enforces it."""
+
+from collections.abc import Iterable
+from enum import Enum, auto
+from pathlib import Path
+
+
+class Access(Enum):
+    WRITE = auto()
+    READ = auto()
+    HIDDEN = auto()  # a folder looks empty, and a file or a socket cannot be opened
+
+
+class Policy:
+    """Rules by real path. The deepest rule decides, and what has none is read-only.
+
+    A later rule for the same path replaces the earlier one.
+    """
+
+    def __init__(self) -> None:
+        self.rules: dict[Path, Access] = {}
+        self.substitutes: dict[Path, Path] = {}  # a path, and the file or folder that is shown in its place
+
+    def allow(self, paths: Iterable[Path]) -> None:
+        self._add(paths, Access.WRITE)
+
+    def protect(self, paths: Iterable[Path]) -> None:
+        self._add(paths, Access.READ)
+
+    def hide(self, paths: Iterable[Path]) -> None:
+        self._add(paths, Access.HIDDEN)
+
+    def substitute(self, path: Path, replacement: Path, access: Access) -> None:
+        self.rules[path] = access
+        self.substitutes[path] = replacement
+
+    def access_to(self, path: Path) -> Access:
+        for place in (path, *path.parents):
+            if place in self.rules:
+                return self.rules[place]
+        return Access.READ
+
+    def _add(self, paths: Iterable[Path], access: Access) -> None:
+        for path in paths:
+            self.rules[path] = access

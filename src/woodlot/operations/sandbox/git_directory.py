@@ -1,0 +1,101 @@
+"""What a confined process sees of the git directory that all worktrees share."""
+
+import os
+import shutil
+from pathlib import Path
+
+from woodlot.model.sandbox_policy import Access, Policy
+from woodlot.operations.core.workspace import Workspace
+from woodlot.system import files, programs
+from woodlot.system.repository import Repository
+
+_NEVER_FETCHED_INTO = ("heads", "tags", "stash", "notes", "replace", "woodlot", "*")  # below refs/
+_COPIED = ("config", "hooks", "info", "reftable")
+_WRITTEN_AFRESH = ("refs", "logs", "packed-refs")
+
+
+def agents_git_folders(space: Workspace) -> list[Path]:
+    """Return what an agent must write to stage, diff and fetch, and with `commits = "free"` to commit."""
+    repository = space.repository
+    names = _fetched_into(repository)
+    if space.feature.commits == "free":
+        names.append("refs/heads")
+    if repository.has_reftable:
+        names = ["reftable"]  # all refs are in the same files
+    else:
+        names += [f"logs/{name}" for name in names]
+    folders = [repository.git_dir / name for name in names]
+    for folder in folders:
+        folder.mkdir(parents=True, exist_ok=True)
+    return [*_own_and_objects(repository, space.feature.worktree), *folders]
+
+
+def _fetched_into(repository: Repository) -> list[str]:
+    """Return the folders of refs that a plain `git fetch` writes, other than the person's own."""
+    query = ["config", "--get-regexp", r"^remote\..*\.fetch$"]
+    names = ["refs/remotes"]
+    for line in repository.git.run(*query, accept=(0, 1)).out.splitlines():
+        parts = line.rpartition(":")[2].split("/")
+        if len(parts) > 2 and parts[0] == "refs" and parts[1] not in _NEVER_FETCHED_INTO:
+            names.append(f"refs/{parts[1]}")
+    return list(dict.fromkeys(names))
+
+
+def _own_and_objects(repository: Repository, checkout: Path) -> list[Path]:
+    """Return the checkout's own git directory, and the stores that its files go into."""
+    lfs = repository.git_dir / "lfs"
+    if programs.find("git-lfs", repository.git.env):
+        lfs.mkdir(exist_ok=True)
+    folders = [repository.admin_dir(checkout), repository.git_dir / "objects", lfs]
+    return [folder.resolve() for folder in folders if folder and folder.is_dir()]
+
+
+def give_private_copy(
+    policy: Policy, repository: Repository, checkout: Path, copy: Path, settings: str
+) -> None:
+    """Fill `copy` with the config, hooks and refs, and show it in place of the git directory.
+
+    What a script changes there is gone when it ends. It starts with an empty stash, and cannot write a branch.
+    `settings` is added to the config.
+    """
+    git_dir = repository.git_dir
+    _copy_settings(git_dir, copy)
+    # The copy lacks the stash and the reflogs, so git must not delete the objects that only they lead to.
+    with (copy / "config").open("ab") as config:
+        config.write(os.fsencode(f"\n{settings}[extensions]\npreciousObjects = true\n"))
+    policy.substitute(git_dir, copy, Access.WRITE)
+
+    shared = [path for path in git_dir.iterdir() if path.name not in (*_COPIED, *_WRITTEN_AFRESH)]
+    for path in shared:
+        if path not in policy.rules and not path.name.endswith(".lock"):
+            policy.protect([path])
+    policy.allow(_own_and_objects(repository, checkout))
+
+    (copy / "refs/heads").mkdir(parents=True)
+    if not repository.has_reftable:
+        _write_refs(repository, copy)
+        # Otherwise a script could leave the checkout on a branch that ends with the copy.
+        policy.substitute(git_dir / "refs/heads", copy / "refs/heads", Access.READ)
+
+
+def _copy_settings(git_dir: Path, copy: Path) -> None:
+    for name in _COPIED:
+        source = git_dir / name
+        if source.is_dir():
+            shutil.copytree(source, copy / name, symlinks=True)
+        elif source.exists():
+            shutil.copyfile(source, copy / name)
+
+
+def _write_refs(repository: Repository, copy: Path) -> None:
+    """Write all refs as they are at one moment. A copy of the files could miss one that git is packing."""
+    packed = []
+    for line in repository.git.text(
+        "for-each-ref", "--format=%(objectname) %(refname) %(symref)"
+    ).splitlines():
+        commit, name, target = line.split(" ")
+        if target:
+            files.write_atomically(copy / name, os.fsencode(f"ref: {target}\n"))
+        elif name != "refs/stash":
+            packed.append(f"{commit} {name}\n")
+    (copy / "packed-refs").write_bytes(os.fsencode("".join(packed)))

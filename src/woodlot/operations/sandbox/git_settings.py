@@ -1,0 +1,119 @@
+"""The git settings that a confined process gets on top of the person's. They stop what no mount can."""
+
+import os
+import re
+import shlex
+from pathlib import Path
+
+from woodlot.model.places import NO_PUSH, NO_STASH
+from woodlot.operations.core.workspace import Workspace
+from woodlot.system import environment, files, programs
+from woodlot.system.environment import Environment
+from woodlot.system.git import Git
+
+_ANY_SERVER = ("https://", "http://", "ssh://", "git://", "git@")
+_THIS_MACHINE = ("localhost", "127.0.0.1", "[::1]")
+
+# git has no switch that turns a command off, but it stops at a setting of that command that it cannot read, and
+# prints the value. Unlike a hook, this holds for every address, and despite --no-verify.
+_PUSH_REFUSAL = f'[push]\nrecurseSubmodules = "{NO_PUSH}"\n'
+_STASH_REFUSAL = f'[stash]\nshowStat = "{NO_STASH}"\n'
+# To prune or pack refs, git writes beside its config, which is read-only.
+_NO_UPKEEP = "[fetch]\nprune = false\npruneTags = false\n[maintenance]\nauto = false\n[gc]\nauto = 0\n"
+
+_WRAPPER = """\
+#!/bin/sh
+# git's config is read-only here. Setting a value that it has already, as a `prepare` script does, still succeeds.
+git={git}
+
+is_set_already() {{
+  [ "$1" = config ] || return 1
+  shift
+  [ "$1" = set ] && shift
+  [ "$1" = --local ] && shift
+  [ $# = 2 ] || return 1
+  value=$("$git" config --local --get -- "$1" 2>/dev/null) && [ "$value" = "$2" ]
+}}
+
+is_set_already "$@" && exit 0
+# The settings are given again, for a script that has cleared its environment.
+exec "$git" -c {setting} "$@"
+"""
+
+
+def variables_for_agent(space: Workspace, env: Environment) -> dict[str, str]:
+    git, folder = space.repository.git, space.files.sandbox
+    in_repository = _PUSH_REFUSAL + _STASH_REFUSAL + _NO_UPKEEP
+    for remote in git.text("remote").splitlines():
+        in_repository += f"[remote {_quoted(remote)}]\ntagOpt = --no-tags\nprune = false\npruneTags = false\n"
+    config = _write_config(space, "agent", in_repository)
+
+    real_git = programs.find("git", env) or "git"
+    wrapper = _WRAPPER.format(git=shlex.quote(real_git), setting=shlex.quote(f"include.path={config}"))
+    files.write_if_changed(folder / "bin" / "git", os.fsencode(wrapper), mode=0o777)
+    return _variables(git, config, env) | {"PATH": os.pathsep.join([str(folder / "bin"), env["PATH"]])}
+
+
+def variables_for_script(space: Workspace, env: Environment) -> dict[str, str]:
+    config = _write_config(space, "script", _PUSH_REFUSAL)
+    # A push uploads its LFS files itself, outside the sandbox that its pre-push hook runs in.
+    return _variables(space.repository.git, config, env) | {"GIT_LFS_SKIP_PUSH": "1"}
+
+
+def settings_for_private_copy() -> str:
+    """Return what holds even for a script that has cleared its environment."""
+    return _PUSH_REFUSAL + "[maintenance]\nauto = false\n[gc]\nauto = 0\n"
+
+
+def _write_config(space: Workspace, name: str, in_repository: str) -> Path:
+    """Write the settings for every repository, which include others for this one and its submodules."""
+    config = space.files.sandbox / f"{name}.gitconfig"
+    included = space.files.sandbox / f"{name}-repository.gitconfig"
+    files.write_if_changed(included, os.fsencode(in_repository))
+
+    text = _no_push_to_servers(space.repository.git)
+    pattern = re.sub(r"[][*?\\\n]", "?", str(space.repository.git_dir))
+    for git_dirs in (pattern, f"{pattern}/"):
+        text += f"[includeIf {_quoted(f'gitdir:{git_dirs}')}]\npath = {included.name}\n"
+    files.write_if_changed(config, os.fsencode(text))
+    return config
+
+
+def _no_push_to_servers(git: Git) -> str:
+    """Return the settings that keep any other clone from pushing. Of the prefixes that match, the longest wins."""
+    text = '[url "no-push-when-confined://"]\n'
+    for prefix in [*_ANY_SERVER, *_remote_addresses(git)]:
+        text += f"pushInsteadOf = {_quoted(prefix)}\n"
+    # A project's tests may push to a server that they have started.
+    for scheme in ("http", "https", "ssh", "git"):
+        for host in _THIS_MACHINE:
+            text += f'[url "{scheme}://{host}"]\npushInsteadOf = "{scheme}://{host}"\n'
+    return text
+
+
+def _remote_addresses(git: Git) -> list[str]:
+    """Return each remote's addresses, as they are written and as git rewrites them."""
+    written = git.run("config", "--get-regexp", r"^remote\..*\.(push)?url$", accept=(0, 1)).out
+    addresses = [line.partition(" ")[2] for line in written.splitlines()]
+    if addresses:
+        rewritten = git.text("remote", "--verbose")
+        addresses += re.findall(r"(?m)\t(.+) \((?:fetch|push)\)", rewritten)
+    prefixes = (address.rstrip("/").removesuffix(".git") for address in addresses)
+    return [prefix for prefix in dict.fromkeys(prefixes) if prefix.strip(".")]
+
+
+def _variables(git: Git, config: Path, env: Environment) -> dict[str, str]:
+    # This is how `git -c` hands a setting down. Some clients drop GIT_CONFIG_KEY_0 as a secret.
+    setting = "'" + f"include.path={config}".replace("'", "'\\''") + "'"
+    variables = {"GIT_CONFIG_PARAMETERS": f"{env.get('GIT_CONFIG_PARAMETERS', '')} {setting}".strip()}
+
+    # ssh gives up if it cannot make the socket for a shared connection, which usually lies in ~/.ssh.
+    shares_connections = b"controlmaster" in files.head(environment.expanded("~/.ssh/config", env)).lower()
+    has_own_command = "GIT_SSH" in env or "GIT_SSH_COMMAND" in env
+    if shares_connections and not has_own_command and not git.setting("core.sshCommand"):
+        variables["GIT_SSH_COMMAND"] = "ssh -o ControlMaster=no"
+    return variables
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'

@@ -1,0 +1,114 @@
+"""What every confined process may write, before its own folder is added."""
+
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from woodlot.model.sandbox_policy import Access, Policy
+from woodlot.operations.core.lookup import known_repositories
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.sandbox.caches import cache_paths
+from woodlot.system import environment, files, ssh_config, tmux
+from woodlot.system.environment import Environment
+
+
+def common_policy(
+    space: Workspace,
+    env: Environment,
+    *,
+    client_state: Sequence[Path] = (),
+    client_settings: Sequence[Path] = (),
+    also_named: Sequence[str] = (),
+) -> Policy:
+    """Each step can override those before it. `also_named` adds to the setting `confine_writable`."""
+    policy = Policy()
+    caches, beside_caches = cache_paths(env, space.repository.root)
+    policy.allow(_real([*_temporary_folders(env), *caches, *client_state]))
+
+    named = _real(_named_paths(space, env, [*space.config.confine_writable, *also_named]))
+    persons = _real([environment.expanded("~", env), *beside_caches, *client_settings])
+    for path in [*persons, *_program_folders(policy, env)]:
+        if not any(path.is_relative_to(folder) for folder in named):
+            policy.protect([path])
+
+    policy.protect([space.fleet.home.path, *_repository_folders(space)])
+    policy.allow(named)
+
+    policy.hide(_real([*space.fleet.home.secrets, *_tmux_sockets(space, env)]))
+    configs = [ssh_config.SYSTEM_CONFIG, environment.expanded("~/.ssh/config", env)]
+    for path, copy in ssh_config.own_copies(configs, space.files.sandbox / "ssh").items():
+        policy.substitute(path, copy, Access.READ)
+    return policy
+
+
+def _real(paths: Iterable[Path]) -> list[Path]:
+    return [Path(os.path.realpath(path)) for path in paths]
+
+
+def _temporary_folders(env: Environment) -> list[Path]:
+    names = ["/tmp", "/var/tmp", env.get("TMPDIR", ""), env.get("XDG_RUNTIME_DIR", "")]
+    return [Path(name) for name in names if name.startswith("/")]
+
+
+def _named_paths(space: Workspace, env: Environment, names: Iterable[str]) -> list[Path]:
+    paths = []
+    for name in names:
+        path = space.repository.root / environment.expanded(name, env)
+        if name.endswith("/"):
+            files.create_if_missing(path, is_folder=True)
+        paths.append(path)
+    return paths
+
+
+def _program_folders(policy: Policy, env: Environment) -> list[Path]:
+    """Return the folders that hold woodlot and the programs on PATH, as far as `policy` lets them be written."""
+    home = environment.expanded("~", env)
+    folders = [Path(sys.prefix), Path(sys.base_prefix)]
+    for folder in map(Path, os.get_exec_path(env)):
+        if folder.is_absolute():
+            folders.append(folder)
+        if folder.is_relative_to(home):  # the system's programs are many, and lead to no cache
+            folders += _link_targets(folder)
+    return [
+        folder
+        for folder in _real(set(folders))
+        # A PATH that has /tmp itself must not take the temporary folder away.
+        if folder not in policy.rules and policy.access_to(folder) is Access.WRITE
+    ]
+
+
+def _link_targets(folder: Path) -> list[Path]:
+    """Return the folders that the symlinks in this one lead into."""
+    with suppress(OSError), os.scandir(folder) as entries:
+        return [Path(os.path.realpath(entry)).parent for entry in entries if entry.is_symlink()]
+    return []
+
+
+def _repository_folders(space: Workspace) -> list[Path]:
+    """Return every repository and worktree that woodlot knows, and the folders where worktrees will go."""
+    own = space.repository
+    folders = [worktree.path for worktree in own.worktrees()]
+    folders += [feature.worktree for feature in space.fleet.registry.read().unfinished() if not feature.host]
+    for repository in [own, *known_repositories(space.fleet)]:
+        beside = repository.root.parent / f"{repository.root.name}.worktrees"
+        folders += [repository.root, repository.git_dir, beside]
+    worktree_folder = own.worktree_folder(space.config.worktree_dir)
+    if not own.root.is_relative_to(worktree_folder):  # otherwise it holds much else
+        folders.append(worktree_folder)
+    return folders
+
+
+def _tmux_sockets(space: Workspace, env: Environment) -> list[Path]:
+    """A command that is typed into one of the person's panes would run outside the sandbox."""
+    paths = []
+    for settings in (env, space.fleet.env, {}):
+        folder = tmux.socket_folder(settings)
+        with suppress(OSError):
+            folder.mkdir(mode=0o700)  # or a server that starts later would be in reach
+        paths.append(folder)
+    agent = space.feature.agent
+    sockets = [tmux.current_socket(env), agent.tmux_socket if agent else ""]
+    elsewhere = [Path(socket) for socket in sockets if socket and Path(socket).parent not in _real(paths)]
+    return [*paths, *elsewhere]

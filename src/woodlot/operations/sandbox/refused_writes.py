@@ -1,0 +1,73 @@
+"""The writes that a feature's sandbox has stopped, and the setting that would allow each."""
+
+import json
+import os
+from pathlib import Path
+
+from woodlot.model.feature_view import RefusedWrite
+from woodlot.model.refused_writes import refused_paths
+from woodlot.model.sandbox_policy import Access, Policy
+from woodlot.operations.core.workspace import Workspace
+from woodlot.store.settings import CONFIG_FILE
+from woodlot.system import environment
+from woodlot.system.activity_log import append_refused_write
+
+_MOST_SHOWN = 10
+# Many programs share these folders of the home, so the advice names one program's part of them.
+_SHARED_FOLDERS = (".", ".config", ".local", ".local/share", ".local/state")
+
+
+def note_refused_writes(space: Workspace, policy: Policy, output: str, cwd: Path) -> list[str]:
+    """Record the paths that this output says could not be written, and return them."""
+    paths = []
+    for name in refused_paths(output):
+        path = Path(os.path.realpath(cwd / name))
+        if policy.access_to(path) is Access.READ:
+            paths.append(f"{path}/" if name.endswith("/") else str(path))
+    known = space.files.refused_paths()
+    for name in paths:
+        if name not in known:
+            append_refused_write(str(space.files.refused_writes), name)
+    return paths
+
+
+def refused_writes(space: Workspace) -> list[RefusedWrite]:
+    """Return the latest, less those that the settings allow by now."""
+    return [
+        describe_refusal(space, path)
+        for path in space.files.refused_paths()[-_MOST_SHOWN:]
+        if _entry_for(space, path) not in space.config.confine_writable
+    ]
+
+
+def describe_refusal(space: Workspace, path: str) -> RefusedWrite:
+    entry = _entry_for(space, path)
+    if entry is None:
+        return RefusedWrite(path.rstrip("/"))
+    entries = [*space.config.confine_writable, entry]
+    is_repositorys = "confine_writable" in space.settings.commands
+    file = space.repository.root / CONFIG_FILE if is_repositorys else space.fleet.home.config
+    line = f"confine_writable = {json.dumps(entries, ensure_ascii=False)}"
+    return RefusedWrite(path.rstrip("/"), line, str(file))
+
+
+def _entry_for(space: Workspace, name: str) -> str | None:
+    """Return the narrowest entry of `confine_writable` that allows this write, or None if none should."""
+    path, repository = Path(name), space.repository
+    if path.is_relative_to(space.fleet.home.path) or ".git" in path.parts:
+        return None
+    if path.is_relative_to(repository.git_dir):
+        return None
+    home = environment.expanded("~", space.launch_environment).resolve()
+    is_in_shared_folder = path.parent in [repository.root, *(home / shared for shared in _SHARED_FOLDERS)]
+    if name.endswith("/") or path.is_dir():
+        return f"{_from_home(path, home)}/"
+    if is_in_shared_folder and path.exists():
+        return _from_home(path, home)
+    return f"{_from_home(path.parent, home)}/"
+
+
+def _from_home(path: Path, home: Path) -> str:
+    if path.is_relative_to(home):
+        return str("~" / path.relative_to(home))
+    return str(path).rstrip("/")

@@ -1,0 +1,95 @@
+"""The sandbox for each kind of process: an agent, a script and a second opinion."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from woodlot.model.config import AgentConfig
+from woodlot.model.places import CONFINED
+from woodlot.model.sandbox_policy import Policy
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.sandbox import git_settings
+from woodlot.operations.sandbox.git_directory import agents_git_folders, give_private_copy
+from woodlot.operations.sandbox.mode import require_sandbox, scripts_are_confined
+from woodlot.operations.sandbox.policy import common_policy
+from woodlot.system import bubblewrap, folders, processes
+from woodlot.system.environment import Environment
+
+if TYPE_CHECKING:
+    from woodlot.agents.client import Client
+
+_COPY_PREFIX = "git-"  # then the id of the process that made the copy
+
+
+class Sandbox(NamedTuple):
+    prefix: list[str]  # the words to put before a command
+    env: Environment  # the command's whole environment
+    policy: Policy | None = None  # None if the command is not confined
+
+
+def for_agent(space: Workspace, client: "Client", name: str, env: Environment) -> Sandbox:
+    """`name` is the agent's, in the settings."""
+    policy = _with_client_state(space, client, name, env)
+    policy.allow([space.feature.worktree, *agents_git_folders(space)])
+    policy.allow(space.repository.root / path for path in client.files_in_main_checkout)
+    if client.hooked:
+        policy.allow(space.files.open_for_hook())
+    return _sandbox(policy, env, git_settings.variables_for_agent(space, env))
+
+
+def for_second_opinion(space: Workspace, client: "Client", name: str, env: Environment) -> Sandbox:
+    """The reviewing agent works in the temporary folder, so it needs only its client's state.
+
+    The flags of the feature's own agent do not count for it.
+    """
+    if space.config.confine == "always":
+        require_sandbox(env)
+    elif space.config.confine == "never" or bubblewrap.obstacle(env):
+        return Sandbox([], env)
+    policy = _with_client_state(space, client, name, env)
+    return _sandbox(policy, env, git_settings.variables_for_script(space, env))
+
+
+@contextmanager
+def for_script(space: Workspace, checkout: Path, env: Environment) -> Iterator[Sandbox]:
+    """For a command that runs the agent's code, in its worktree or in a fresh checkout."""
+    # What a confined process starts is confined already.
+    if CONFINED in space.fleet.env or not scripts_are_confined(space):
+        yield Sandbox([], env)
+        return
+    policy = common_policy(space, env)
+    policy.allow([checkout])
+    with _folder_for_git_copy(space) as copy:
+        give_private_copy(policy, space.repository, checkout, copy, git_settings.settings_for_private_copy())
+        yield _sandbox(policy, env, git_settings.variables_for_script(space, env))
+
+
+def _with_client_state(space: Workspace, client: "Client", name: str, env: Environment) -> Policy:
+    state = client.own_files(env)
+    return common_policy(
+        space,
+        env,
+        client_state=state.writable,
+        client_settings=state.settings,
+        also_named=space.config.agents.get(name, AgentConfig()).confine_writable,
+    )
+
+
+def _sandbox(policy: Policy, env: Environment, variables: Environment) -> Sandbox:
+    return Sandbox(bubblewrap.command_prefix(policy, env), {**env, **variables, CONFINED: "1"}, policy)
+
+
+@contextmanager
+def _folder_for_git_copy(space: Workspace) -> Iterator[Path]:
+    for left in space.files.sandbox.glob(f"{_COPY_PREFIX}*"):
+        pid = left.name.split("-")[1]
+        if not (pid.isdecimal() and processes.identify(int(pid))):  # its command was killed
+            folders.delete(left)
+    folder = space.files.sandbox / f"{_COPY_PREFIX}{os.getpid()}-{os.urandom(4).hex()}"
+    folder.mkdir(parents=True)
+    try:
+        yield folder
+    finally:
+        folders.delete(folder)

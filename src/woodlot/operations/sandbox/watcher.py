@@ -1,0 +1,189 @@
+"""Reporting what changed outside a worktree while an unconfined agent's command, or its code, was running.
+
+Only the time ties a change to that command, and it may be a person's. So it is reported, and never undone.
+"""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from woodlot.model import prompts
+from woodlot.model.activity import Activity, command_spans
+from woodlot.model.feature import Feature
+from woodlot.model.lifecycle import Phase
+from woodlot.model.problem import Problem
+from woodlot.model.supervision import may_stray
+from woodlot.model.text import printable
+from woodlot.model.transitions import blocks
+from woodlot.operations.core.caller import agent_running
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.lookup import known_repositories
+from woodlot.operations.core.outbox import queue_message
+from woodlot.operations.core.workspace import Workspace
+from woodlot.store.last_look import Look, LookFile
+from woodlot.system import clock, files, locks
+from woodlot.system.repository import Repository
+
+_MOST_NAMED = 50  # for one feature
+_CLOCK_TICK = 0.01  # seconds by which a file's time may lag
+_REST = 1.0  # seconds after a look, at least
+
+
+class _Change(NamedTuple):
+    name: str
+    earliest: float
+    latest: float
+    is_file: bool = True
+    owner: Feature | None = None  # the feature whose worktree or branch it is
+
+
+def notice_changes(fleet: Fleet, feature: Feature) -> None:
+    """Look once for all the agents of this feature's repository."""
+    repository = fleet.repository(feature)
+    began = time.time()
+    last_look = LookFile(fleet.home, repository.git_dir)
+    before = last_look.read()
+    suspects = [other for other in _features_of(fleet, repository) if may_stray(other)]
+
+    survey = _Survey(fleet, repository, before, since=last_look.time())
+    if all(suspect.confined for suspect in suspects):
+        changes = survey.own_branches()
+    else:
+        changes = survey.everything()
+    for suspect in suspects:
+        possible = [change for change in changes if not (change.is_file and suspect.confined)]
+        if possible:
+            _report(fleet, suspect, possible, command_spans(fleet.files(suspect).signals()))
+
+    last_look.write(before | survey.now, began)
+    time.sleep(max(_REST, min(30, 5 * (time.time() - began))))  # no other look starts until this job ends
+
+
+@contextmanager
+def watching_script(space: Workspace) -> Iterator[None]:
+    """Around a script that runs an agent's code without a sandbox."""
+    first = _Survey(space.fleet, space.repository, {}, since=0)
+    first.main_checkouts()
+    began = time.time()
+    yield
+    ended = time.time()
+    changes = _Survey(space.fleet, space.repository, first.now, since=began).everything()
+    _report(space.fleet, space.feature, changes, [(began, ended)])
+    space.reload()
+
+
+class _Survey:
+    """One look at the repositories, compared with the look `before`. It fills in `now` for the next."""
+
+    def __init__(self, fleet: Fleet, own: Repository, before: Look, *, since: float) -> None:
+        self._fleet = fleet
+        self._own = own
+        self._before = before
+        self._since = since
+        self._repositories = list(dict.fromkeys([own, *known_repositories(fleet)]))
+        self.now: Look = {}
+
+    def own_branches(self) -> list[_Change]:
+        return self._unexplained(list(self._moved_branches(self._own)))
+
+    def main_checkouts(self) -> list[_Change]:
+        changes: list[_Change] = []
+        for repository in self._repositories:
+            with suppress(Problem):  # one that is damaged, or is being removed
+                changes += self._moved_branches(repository)
+                if not repository.bare:
+                    changes += self._changed_files(repository, repository.root, None)
+        return changes
+
+    def everything(self) -> list[_Change]:
+        changes = self.main_checkouts()
+        for feature in self._fleet.registry.read().unfinished():
+            if not feature.host and not _is_in_use(self._fleet, feature):
+                with suppress(Problem):
+                    changes += self._changed_files(self._fleet.repository(feature), feature.worktree, feature)
+        return self._unexplained(changes)
+
+    def _unexplained(self, changes: list[_Change]) -> list[_Change]:
+        return [change for change in changes if not _is_explained(self._fleet, change)]
+
+    def _changed_files(self, repository: Repository, root: Path, owner: Feature | None) -> Iterator[_Change]:
+        entries = repository.git.at(root).status("--untracked-files=all", "--ignore-submodules=dirty")
+        self.now[str(root)] = entries
+        earlier = self._before.get(str(root), [])
+        deleted_already = {entry[3:] for entry in earlier if "D" in entry[:2]}
+        # One that differed from its commit and no longer does may have had a person's work in it.
+        for path in dict.fromkeys(entry[3:] for entry in [*entries, *earlier]):
+            file = root / path
+            if os.path.lexists(file) or path not in deleted_already:
+                nearest = next(above for above in (file, *file.parents) if os.path.lexists(above))
+                at = nearest.lstat().st_ctime
+                yield _Change(str(file), at, at + _CLOCK_TICK, owner=owner)
+
+    def _moved_branches(self, repository: Repository) -> Iterator[_Change]:
+        git = repository.git
+        records = self._fleet.registry.read().features.values()
+        owners = {found.branch: found for found in records if found.git_dir == str(repository.git_dir)}
+        where = "" if repository == self._own else f" of {repository.root}"
+
+        key = f"branches{where}"
+        self.now[key] = git.text("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").splitlines()
+        for branch in set(self._before.get(key, ())) - {*self.now[key], *owners}:
+            yield _Change(f"the branch {branch}{where}", self._since, time.time(), is_file=False)
+
+        log = git.run("log", "-g", "-n50", "--branches", "--date=unix", "--format=%gD %gs", accept=(0, 128))
+        moves = log.out.splitlines()
+        known_moves = set(self._before.get(f"moves{where}", ()))
+        self.now[f"moves{where}"] = moves
+        for move in moves:
+            selector, _, reason = move.partition(" ")
+            if move in known_moves or reason.startswith(("woodlot", "branch: Created")):
+                continue
+            branch, _, at = selector.removeprefix("refs/heads/").removesuffix("}").rpartition("@{")
+            name = f"the branch {branch}{where}"
+            yield _Change(name, int(at), int(at) + 1, is_file=False, owner=owners.get(branch))
+
+
+def _features_of(fleet: Fleet, repository: Repository) -> list[Feature]:
+    return [found for found in fleet.registry.read().unfinished() if found.git_dir == str(repository.git_dir)]
+
+
+def _is_in_use(fleet: Fleet, feature: Feature) -> bool:
+    """Whether its own agent or woodlot is at work in its worktree, so that a change there says nothing."""
+    if feature.phase not in (Phase.IMPLEMENTING, Phase.REVIEW):
+        return True
+    if locks.holder(fleet.home.feature_lock(feature.key)):
+        return True
+    if feature.agent and not feature.agent.hooked and agent_running(feature):
+        return True
+    return fleet.files(feature).pulse().activity is Activity.WORKING
+
+
+def _is_explained(fleet: Fleet, change: _Change) -> bool:
+    """Whether the change is in a feature that its own agent, or a script of woodlot's, has been at since."""
+    if change.owner is None:
+        return False
+    own = fleet.files(change.owner)
+    unfollowed = change.owner.holder is not None and not own.activity.exists()
+    touched = max(files.modified_at(own.activity), files.modified_at(own.log), files.modified_at(own.dev_log))
+    updated = clock.epoch(change.owner.updated_at) + 1 > change.earliest  # it is in whole seconds
+    return unfollowed or updated or touched > change.earliest or _is_in_use(fleet, change.owner)
+
+
+def _report(fleet: Fleet, feature: Feature, changes: list[_Change], spans: list[tuple[float, float]]) -> None:
+    """Tell the person and the agent of the changes that fall within one of the spans."""
+    names = []
+    for change in changes:
+        is_own = change.owner is not None and change.owner.id == feature.id
+        is_during = any(began <= change.latest and change.earliest <= ended for began, ended in spans)
+        name = printable(change.name)
+        if is_during and not is_own and name not in names and name not in feature.changed_outside:
+            names.append(name)
+    names = names[: _MOST_NAMED - len(feature.changed_outside)]
+    if not names:
+        return
+    fleet.update(feature, lambda now: blocks.saw_change_outside(now, names))
+    if feature.holder:
+        fleet.update(feature, queue_message(fleet.files(feature), prompts.changed_outside(feature, names)))
