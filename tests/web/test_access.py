@@ -14,7 +14,7 @@ from woodlot.operations.access.browsers import Door
 from woodlot.operations.core.context import Context, Origin
 from woodlot.operations.core.fleet import Fleet
 from woodlot.store.home import Home
-from woodlot.web.api import ROUTES
+from woodlot.web.app import ROUTES
 
 
 def test_every_route_needs_a_token_and_a_known_host_and_origin(project, world):

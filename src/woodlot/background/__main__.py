@@ -9,10 +9,9 @@ from pathlib import Path
 from woodlot.model.problem import Problem
 from woodlot.model.supervision import Action
 from woodlot.model.text import printable
-from woodlot.operations.core.context import Context, Origin
+from woodlot.operations.core.context import Context, Origin, Reporter
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import by_id
-from woodlot.operations.core.reporter import Reporter
 from woodlot.store.home import Home
 from woodlot.system import clock, signals
 

@@ -2,7 +2,7 @@
 
 from woodlot.model.feature import Feature
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.core.saved_environment import saved_environment
+from woodlot.operations.core.workspace import saved_environment
 
 
 def in_environment_of(fleet: Fleet, feature: Feature, *, for_forge: bool = False) -> Fleet:

@@ -34,7 +34,7 @@ def push_notification(fleet: Fleet) -> None:
 
 
 def announce_dying_job(fleet: Fleet, name: str) -> None:
-    from woodlot.operations.supervisor.dying import announce_dying
+    from woodlot.operations.supervisor.notify import announce_dying
 
     announce_dying(fleet, name)
 

@@ -13,8 +13,7 @@ from woodlot.model.problem import Problem
 from woodlot.model.results import Done, FailedItem
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find
-from woodlot.operations.landing.merge import merge_all
-from woodlot.operations.landing.rivals import refuse_to_choose
+from woodlot.operations.landing.merge import merge_all, refuse_to_choose
 
 
 @command()
@@ -78,6 +77,6 @@ def merge(
 
 
 def _cleaned(fleet: Fleet, merged: Done) -> Done:
-    from woodlot.operations.features.merge_and_clean import clean_after  # a plain merge does without
+    from woodlot.operations.features.remove import clean_after  # a plain merge does without
 
     return clean_after(fleet, merged)

@@ -11,13 +11,16 @@ from woodlot.cli.options import (
     command,
     json_of,
     no_cache_flag,
+    optional_name,
     yes_flag,
 )
 from woodlot.cli.outcome import conclude
 from woodlot.cli.questions import asking_for_trust, asking_on_failure
 from woodlot.model.feature_view import Changed
+from woodlot.operations.core.lookup import find
 from woodlot.operations.features.new import new as new_feature
 from woodlot.operations.features.new_record import Order
+from woodlot.operations.sessions import claim as holds
 
 
 @command()
@@ -38,3 +41,24 @@ def new(
     make = partial(new_feature, fleet, order, current_repository(fleet), claim=not no_claim)
     done = asking_on_failure(fleet, partial(asking_for_trust, fleet, make, yes=yes))
     conclude(fleet, done, as_json, printed=done.feature.worktree_path)
+
+
+# FOLDED IN: claim and release.
+
+
+@command()
+@optional_name
+@json_of(Changed)
+def claim(name: str | None, as_json: bool) -> None:
+    """Assign a feature to the agent that runs this. No other running agent may be holding it."""
+    fleet = open_fleet()
+    conclude(fleet, holds.claim(fleet, find(fleet, name)), as_json)
+
+
+@command()
+@optional_name
+@json_of(Changed)
+def release(name: str | None, as_json: bool) -> None:
+    """Free a feature from the agent that holds it."""
+    fleet = open_fleet()
+    conclude(fleet, holds.release(fleet, find(fleet, name)), as_json)

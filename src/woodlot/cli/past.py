@@ -13,8 +13,8 @@ from woodlot.model.history import Deed, deed_line
 from woodlot.model.session_results import CheckLog
 from woodlot.operations.core.lookup import find
 from woodlot.operations.queries.details import check_log
-from woodlot.operations.queries.events import events as logged_events
-from woodlot.operations.queries.events import follow_events
+from woodlot.operations.queries.history import events as logged_events
+from woodlot.operations.queries.history import follow_events
 from woodlot.operations.queries.history import history as deeds_of
 
 

@@ -15,7 +15,7 @@ from woodlot.model.results import Done
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.preparation.steps import StepFailed
 from woodlot.operations.repository.trust import Accepted, Untrusted, trust
-from woodlot.operations.sandbox.unattended import NoSandbox, give_consent
+from woodlot.operations.sandbox.mode import NoSandbox, give_consent
 from woodlot.store.settings import CONFIG_FILE
 
 T = TypeVar("T")

@@ -12,7 +12,10 @@ from woodlot.cli.outcome import conclude, for_each
 from woodlot.cli.questions import asking_for_trust, asking_on_failure, put_to_person
 from woodlot.model.feature_view import Changed
 from woodlot.model.results import Done, FailedItem
+from woodlot.model.text import counted
 from woodlot.operations.features import adopt as adopting
+from woodlot.operations.features.spares import Warmed
+from woodlot.operations.features.spares import warm as fill_pool
 from woodlot.operations.repository.init import Initialized, initialize, user_hooks_installed
 from woodlot.operations.repository.trust import Accepted, Untrusted, pending_commands
 from woodlot.operations.repository.uninstall import Uninstalled
@@ -131,3 +134,18 @@ def adopt(path: Path, everything: bool, name: str, repo: Path | None, yes: bool,
         )
     else:
         conclude(fleet, one(path), as_json)
+
+
+# FOLDED IN: `warm`.
+
+
+@command()
+@json_of(Warmed)
+def warm(as_json: bool) -> None:
+    """Make this repository's spare checkouts now, as many as the setting `spares` asks for."""
+    fleet = open_fleet()
+    done = fill_pool(fleet, current_repository(fleet))
+    if as_json:
+        terminal.print_json(done)
+    else:
+        terminal.say(f"{counted(done.spares, 'spare')} ready, of which {done.made} new.")

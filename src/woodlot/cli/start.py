@@ -23,8 +23,7 @@ from woodlot.cli.outcome import conclude, conclude_all
 from woodlot.cli.questions import asking_for_trust, asking_on_failure
 from woodlot.cli.talk import run_here
 from woodlot.model import prompts
-from woodlot.model.attempts import agents_for
-from woodlot.model.backlog import Queued
+from woodlot.model.backlog import Queued, agents_for
 from woodlot.model.clients import BUILT_IN, DEFAULT
 from woodlot.model.feature import Agent
 from woodlot.model.feature_view import Changed

@@ -13,7 +13,7 @@ import click
 
 from woodlot.model.results import encoded
 from woodlot.model.text import printable, revealed
-from woodlot.operations.core.reporter import Reporter
+from woodlot.operations.core.context import Reporter
 
 
 def interactive() -> bool:

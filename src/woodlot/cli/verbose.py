@@ -9,9 +9,9 @@ import click
 def _trace_programs(_context: click.Context, _parameter: click.Parameter, wanted: bool) -> None:
     if wanted:
         from woodlot.cli.terminal import show_program
-        from woodlot.system import trace
+        from woodlot.system import programs
 
-        trace.listeners.add(show_program)
+        programs.listeners.add(show_program)
 
 
 def verbose_flag(*, hidden: bool = False) -> Callable[[Any], Any]:

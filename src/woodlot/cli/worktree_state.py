@@ -18,7 +18,7 @@ from woodlot.model.results import Done, encoded
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import feature_here, find
 from woodlot.operations.features.adopt import adopt_as_created
-from woodlot.operations.features.transition import transition as move_on
+from woodlot.operations.features.advance import transition as move_on
 from woodlot.operations.queries.phase import PhaseState, phase_state
 from woodlot.operations.review.request import frozen_request
 

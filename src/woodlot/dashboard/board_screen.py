@@ -13,8 +13,7 @@ from textual.worker import get_current_worker
 
 from woodlot.dashboard.app import Woodlot
 from woodlot.dashboard.detail import Detail
-from woodlot.dashboard.dialogs import AskLine, footer
-from woodlot.dashboard.steady import Steady
+from woodlot.dashboard.dialogs import AskLine, Steady, footer
 from woodlot.dashboard.table import FeatureTable
 from woodlot.model.feature_view import FeatureView
 from woodlot.model.problem import Problem

@@ -9,10 +9,9 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.widgets import Tab, Tabs
 
-from woodlot.dashboard.dialogs import Scrolled
+from woodlot.dashboard.dialogs import Scrolled, Steady
 from woodlot.dashboard.diff_view import DiffView
 from woodlot.dashboard.sheet import Sheet
-from woodlot.dashboard.steady import Steady
 from woodlot.model.events import event_line
 from woodlot.model.feature import Feature
 from woodlot.model.feature_view import FeatureView
@@ -25,8 +24,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find_work
 from woodlot.operations.queries import details
 from woodlot.operations.queries.diff import change_of, file_diffs
-from woodlot.operations.queries.events import events
-from woodlot.operations.queries.history import history
+from woodlot.operations.queries.history import events, history
 
 # Tab -> what it shows, and whether its end matters most.
 _TEXTS: dict[str, tuple[Callable[[Fleet, Feature], str], bool]] = {

@@ -166,3 +166,18 @@ class KeyList(Dialog[None]):
         self.dismiss(None)
 
     action_keys = action_leave
+
+
+# FOLDED IN: Text that is drawn again only when it has changed.
+
+
+class Steady(Static):
+    """An idle dashboard writes nothing to its terminal."""
+
+    _shown: Text | None = None
+
+    def show(self, text: Text) -> bool:
+        if changed := text != self._shown:
+            self._shown = text
+            self.update(text)
+        return changed

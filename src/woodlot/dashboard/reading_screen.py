@@ -13,12 +13,11 @@ from textual.screen import Screen
 from textual.widgets import OptionList
 
 from woodlot.dashboard import keys
-from woodlot.dashboard.dialogs import AskLine, KeyList, Pager, footer
+from woodlot.dashboard.dialogs import AskLine, KeyList, Pager, Steady, footer
 from woodlot.dashboard.diff_view import DiffView
 from woodlot.dashboard.file_list import FileList
 from woodlot.dashboard.overview import about_the_round, overview, title
 from woodlot.dashboard.sheet import Sheet
-from woodlot.dashboard.steady import Steady
 from woodlot.dashboard.work import attempt
 from woodlot.model.feature import Feature
 from woodlot.model.patch import CONTEXT, FileDiff

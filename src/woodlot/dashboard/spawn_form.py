@@ -12,14 +12,13 @@ from textual.widgets import Checkbox, Input, Label, TextArea
 
 from woodlot.dashboard.dialogs import CANCEL, Confirm, Dialog, footer
 from woodlot.dashboard.work import attempt
-from woodlot.model.backlog import Queued
+from woodlot.model.backlog import AUTO, Queued
 from woodlot.model.clients import DEFAULT
 from woodlot.model.feature import Agent
 from woodlot.model.feature_view import FeatureView
 from woodlot.model.pipeline import Mode
 from woodlot.model.problem import Problem
 from woodlot.model.results import Done
-from woodlot.model.rooms import AUTO
 from woodlot.model.text import printable
 from woodlot.operations.backlog.from_issues import as_typed
 from woodlot.operations.backlog.spawn import spawn
@@ -28,7 +27,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.features.new_record import Order
 from woodlot.operations.hosts.roster import host_names
 from woodlot.operations.repository.trust import Untrusted, pending_commands, trust
-from woodlot.operations.sandbox.unattended import NoSandbox, give_consent
+from woodlot.operations.sandbox.mode import NoSandbox, give_consent
 from woodlot.system.repository import Repository
 
 

@@ -9,9 +9,8 @@ from textual.app import App
 
 from woodlot.model.problem import Problem, as_problem
 from woodlot.model.text import printable
-from woodlot.operations.core.context import Context
+from woodlot.operations.core.context import Context, Reporter
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.core.reporter import Reporter
 from woodlot.store import bug_log
 
 T = TypeVar("T")

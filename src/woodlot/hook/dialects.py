@@ -1,6 +1,8 @@
 """Each client's payloads and replies, turned into and out of one form. `model/clients.py` has how they differ."""
 
+import json
 import os
+import time
 
 from woodlot.model.clients import CLIENTS
 
@@ -73,8 +75,6 @@ class Dialect:
         event.can_wait = hooks.waits_if is not None and env.get(hooks.waits_if[0]) == hooks.waits_if[1]
         self._read_call(event)
         if kind == "stop" and hooks.last_words and not event.actor:
-            from woodlot.hook.last_words import last_words
-
             event.said = text(last_words(text(payload, "transcript_path"), *hooks.last_words), "content")
         event.detail = _detail(event, payload)
         if kind == "stop" and payload.get("background_tasks"):
@@ -151,3 +151,24 @@ def _detail(event: Event, payload: dict[str, object]) -> str:
     if event.kind == "stop":
         return said if len(said) <= 200 else f"...{said[-200:]}"  # a question comes last
     return text(payload, "transcript_path") if event.kind == "prompt" else ""
+
+
+# FOLDED IN: What an agent said last, for a client whose hook is not told.
+
+_WINDOW = 400_000  # bytes
+_PATIENCE = 40  # looks; the client writes its transcript a moment late
+
+
+def last_words(transcript: str, message_mark: str, stop_mark: str) -> dict[str, object]:
+    """The `data` of the last row with `message_mark`, once a row with `stop_mark` has ended the file."""
+    try:
+        for _ in range(_PATIENCE):
+            with open(transcript, "rb") as file:
+                file.seek(max(0, file.seek(0, os.SEEK_END) - _WINDOW))
+                rows = file.readlines()
+            if rows and stop_mark.encode() in rows[-1]:
+                break
+            time.sleep(0.05)
+        return dict(json.loads([row for row in rows if message_mark.encode() in row][-1])["data"])
+    except (OSError, ValueError, LookupError):
+        return {}

@@ -10,8 +10,8 @@ from woodlot.model.feature import Agent, Feature, Need, Record, Status
 from woodlot.model.history import Actor
 from woodlot.model.lifecycle import Phase
 from woodlot.model.pipeline import Mode
+from woodlot.model.problem import BadInput
 from woodlot.model.results import Result
-from woodlot.model.rooms import AUTO, Room, most_room, working_on_hosts
 from woodlot.model.text import counted, listed
 
 MOST_ITEMS = 1000  # in one list
@@ -254,3 +254,45 @@ def _after_failure(item: Item, now: float) -> Hold | None:
     """It is tried again now and then, since a fetch or a person may have put the cause right."""
     recent = item.problem and 0 <= now - item.tried_at < _RETRY
     return Hold(f"it could not start: {item.problem}", needs_person=True) if recent else None
+
+
+# FOLDED IN: How much room each host has.
+
+AUTO = "auto"  # in place of a host's name: the one with most room
+
+
+class Room(NamedTuple):
+    """Of a host."""
+
+    most: int | None
+    cores: int  # which stands for its size where there is no `most`
+    reachable: bool
+
+
+def working_on_hosts(features: Iterable[Feature]) -> Counter[str]:
+    return Counter(twin.host for twin in features if twin.host and twin.at_work and twin.open)
+
+
+def most_room(rooms: Mapping[str, Room], working: Counter[str]) -> str | None:
+    """One that is full comes last."""
+    free = {name: (room.most or room.cores) - working[name] for name, room in rooms.items() if room.reachable}
+    return max(free, key=lambda name: (free[name] > 0 or not rooms[name].most, free[name]), default=None)
+
+
+# FOLDED IN: What `--attempts` asks for.
+
+_MOST = 20
+
+
+def agents_for(attempts: str, usual: str) -> list[str]:
+    """`attempts` is a number, or agents between commas."""
+    agents = (
+        [usual] * min(int(attempts[:9]), _MOST + 1)
+        if attempts.isdecimal()
+        else attempts.replace(",", " ").split()
+    )
+    if not 2 <= len(agents) <= _MOST:
+        raise BadInput(
+            f"there can be from 2 to {_MOST} attempts", hint="give a number, or agents such as claude,codex"
+        )
+    return agents

@@ -9,12 +9,12 @@ from typing import Any, Literal
 from msgspec import field
 from msgspec.structs import replace
 
+from woodlot.model.backlog import AUTO
 from woodlot.model.feature import Agent, Owed, Record, Review
 from woodlot.model.history import Actor
 from woodlot.model.pipeline import Mode
 from woodlot.model.problem import BadInput
 from woodlot.model.results import Result
-from woodlot.model.rooms import AUTO
 
 DIALECT = 1  # of `woodlot guest`. It goes up with any change that an earlier woodlot would misread
 Depth = Literal["quick", "git", "detail"]  # as the dashboard's first rows, as `list`, or as `show`

@@ -36,3 +36,25 @@ def check_step(current: Phase | None, wanted: Phase, name: str = "") -> None:
         f"cannot go from {current or 'nothing'} to {wanted}: the next phase is {following}",
         hint=f"worktree-state transition {following}" + (f" --name {shlex.quote(name)}" if name else ""),
     )
+
+
+# FOLDED IN: Why a feature's lock is held.
+
+
+class Purpose(StrEnum):
+    """The values are left in lock files, where other releases read them, and `list` shows them."""
+
+    ADOPTING = "adopting"
+    APPROVING = "approving"
+    CHECKING = "checking"
+    CREATING = "creating"
+    MENDING = "mending"
+    MERGING = "merging"
+    PUSHING = "pushing"
+    QUEUED = "queued"
+    REMOVING = "removing"
+    REOPENING = "reopening"
+    RESTORING = "restoring"
+    SETTING_UP = "setting up"
+    STARTING = "starting"
+    UPDATING = "updating"

@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Iterator
 from itertools import chain, count
 
+from woodlot.model.feature import Feature
 from woodlot.model.problem import BadInput, Problem
 from woodlot.model.text import first_line, printable, shortened
 
@@ -73,3 +74,12 @@ def command(verb: str, name: str, flags: str = "") -> str:
     """A woodlot command that can be pasted into a shell."""
     words = [flags, "--", shlex.quote(name)] if name.startswith("-") else [shlex.quote(name), flags]
     return " ".join(["woodlot", verb, *filter(None, words)])
+
+
+# FOLDED IN: The command that tries a landing again.
+
+
+def landing_command(verb: str, feature: Feature, target: str, *flags: str) -> str:
+    """It repeats `--into`, without which the feature would land on another branch than was asked for."""
+    into = [] if target == feature.target else ["--into", shlex.quote(target)]
+    return command(verb, feature.name, " ".join([*into, *flags]))

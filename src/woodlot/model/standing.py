@@ -10,11 +10,9 @@ from woodlot.model.activity import Activity
 from woodlot.model.check_status import needs_anyway
 from woodlot.model.ci import CiStatus
 from woodlot.model.feature import Feature, Need, Status
-from woodlot.model.landing_hints import landing_command
-from woodlot.model.lifecycle import PREPARING, Phase
-from woodlot.model.names import command
+from woodlot.model.lifecycle import PREPARING, Phase, Purpose
+from woodlot.model.names import command, landing_command
 from woodlot.model.pull_requests import is_pushed
-from woodlot.model.purpose import Purpose
 from woodlot.model.question import Question
 from woodlot.model.text import listed
 
@@ -251,3 +249,32 @@ def verbs(feature: Feature, now: Standing) -> list[str]:
         "abandon": True,
     }
     return [verb for verb, wanted in sensible.items() if wanted]
+
+
+# FOLDED IN: What holds a feature up although its record does not say so, and how that changes what is
+# shown.
+
+_BEFORE_LANDING = (State.IN_PROGRESS, State.NEEDS_REVIEW, State.APPROVED)
+
+
+class Obstacle(NamedTuple):
+    """Why the command that would usually come next, such as `merge`, would be refused now."""
+
+    reason: str
+    next_command: str
+    verb: str = ""  # what the screens offer in place of `merge`, if they can take that step
+
+
+def with_obstacle(now: Standing, verbs: list[str], obstacle: Obstacle | None) -> tuple[Standing, list[str]]:
+    """Advise the step that removes the obstacle, and offer no merge."""
+    if obstacle is None or now.state not in _BEFORE_LANDING:
+        return now, verbs
+    reason = "; ".join(filter(None, [obstacle.reason, now.reason]))
+    offered = [obstacle.verb if verb == "merge" else verb for verb in verbs if verb != "merge-anyway"]
+    return replace(now, reason=reason, next_command=obstacle.next_command), list(filter(None, offered))
+
+
+def with_trouble(now: Standing, trouble: str) -> Standing:
+    """The same state, but it needs a person, and the trouble comes first in its reason."""
+    reason = "; ".join(filter(None, [trouble, now.reason]))
+    return replace(now, needs_person=True, reason=reason)

@@ -1,6 +1,8 @@
 """Files that show a record to other tools. They are rewritten when they differ, and decide nothing."""
 
+import tomllib
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 import msgspec
@@ -9,8 +11,9 @@ import tomli_w
 from woodlot.model.feature import Feature
 from woodlot.model.names import file_name
 from woodlot.model.places import LOCKS_FOLDER
+from woodlot.model.problem import BadInput
 from woodlot.model.results import encoded
-from woodlot.model.status_values import status_values
+from woodlot.model.status_values import Recorded, status_values
 from woodlot.store import ownership
 from woodlot.system import clock, files
 
@@ -60,3 +63,24 @@ def incomplete(feature: Feature) -> bool:
     if feature.holder and not lock_file(feature).exists():
         return True
     return not (feature.worktree / feature.status_file).exists() and ownership.is_in_place(feature)
+
+
+# FOLDED IN: Reading a status file that was there before woodlot. Only `adopt` does.
+
+
+def read_status(path: Path) -> Recorded | None:
+    text = files.read_text(path)
+    if text is None:
+        return None
+    try:
+        table = tomllib.loads(text)
+        given = {
+            key: value.isoformat() if isinstance(value, datetime) else value
+            for key, value in table.items()
+            if value != ""
+        }
+        return msgspec.convert(given, Recorded)
+    except (tomllib.TOMLDecodeError, RecursionError, msgspec.ValidationError) as error:
+        raise BadInput(
+            f"{path} cannot be read: {error}", hint="correct it, or delete it to start over"
+        ) from None

@@ -1,17 +1,20 @@
 """Starting programs: always with an argument list, a folder, an environment and a time limit."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Container, Sequence
+import time
+from collections.abc import Callable, Container, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from woodlot.model.feature import Process
 from woodlot.model.problem import External, NotFound
-from woodlot.system import environment, processes, trace
+from woodlot.system import environment, processes
 from woodlot.system.environment import Environment
 
 ANY_EXIT = range(256)
@@ -68,7 +71,7 @@ def run(
                 f"there is no folder {cwd}", hint="check the path; if it was moved, move it back"
             ) from None
         raise External(f"{args[0]} is not installed, or not on PATH", hint=f"install {args[0]}") from None
-    with trace.timed(args), child:
+    with timed(args), child:
         try:
             out, err = child.communicate(os.fsencode(stdin), timeout)
         except subprocess.TimeoutExpired:
@@ -109,7 +112,7 @@ def start_job(args: Sequence[str], *, env: Environment, log: Path) -> subprocess
 
 def detach(args: Sequence[str], *, env: Environment, log: Path) -> Process | None:
     """Start a process that outlives this one and is nobody's descendant. None if it has ended already."""
-    with trace.timed(args), log.open("ab") as output:
+    with timed(args), log.open("ab") as output:
         started = subprocess.run(
             ["/bin/sh", "-c", '"$@" >&2 & echo $!', "sh", *args],
             cwd="/",
@@ -121,3 +124,19 @@ def detach(args: Sequence[str], *, env: Environment, log: Path) -> Process | Non
             check=True,
         )
     return processes.identify(int(started.stdout))
+
+
+# FOLDED IN: Telling a front end of each program that woodlot runs, for `--verbose`.
+
+# Like logging's handlers, these are the process's. Each is given the command and the seconds that it took.
+listeners: set[Callable[[str, float], None]] = set()
+
+
+@contextmanager
+def timed(args: Sequence[str]) -> Iterator[None]:
+    began = time.monotonic()
+    try:
+        yield
+    finally:
+        for tell in listeners:
+            tell(shlex.join(args), time.monotonic() - began)

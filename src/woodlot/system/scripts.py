@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from woodlot.model.text import plain
-from woodlot.system import clock, environment, logs, processes, programs, trace
+from woodlot.system import clock, environment, logs, processes, programs
 from woodlot.system.environment import Environment
 
 
@@ -74,7 +74,7 @@ def run_script(
             stderr=sink,
             start_new_session=True,
         )
-    with trace.timed(args):
+    with programs.timed(args):
         if outcome := _follow(keeper, job, progress):
             return outcome
     end_script(script_id)

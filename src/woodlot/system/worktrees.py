@@ -1,11 +1,13 @@
 """Adding and deleting git worktrees."""
 
 import os
+import shlex
 import shutil
 from contextlib import suppress
 from pathlib import Path
 
 from woodlot.system import files, folders
+from woodlot.system.git import Git
 from woodlot.system.repository import Repository
 
 _MARK = "woodlot-feature"  # in a worktree's git directory: the id of its feature
@@ -143,3 +145,26 @@ def set_aside_foreign_git(repository: Repository, checkout: Path) -> Path | None
     place = repository.own_folder / "set-aside" / f"{checkout.name}-{os.urandom(4).hex()}.git"
     place.parent.mkdir(parents=True, exist_ok=True)
     return Path(shutil.move(checkout / ".git", place))
+
+
+# FOLDED IN: The git command that puts a worktree back on its branch.
+
+
+def way_back_to_branch(git: Git, branch: str) -> str:
+    """For a worktree that is on another branch, or on none. The command works from any folder."""
+
+    def git_line(*words: str) -> str:
+        return shlex.join(["git", "-C", str(git.folder), *words])
+
+    if git.path("rebase-merge").exists() or git.path("rebase-apply").exists():
+        return git_line("rebase", "--continue")
+    if git.path("BISECT_LOG").exists():
+        return git_line("bisect", "reset")
+    tip = git.tip(branch)
+    if tip is None:
+        was_renamed = git.current_branch() is not None
+        return git_line("branch", "-m", branch) if was_renamed else git_line("switch", "-c", branch)
+    head = git.resolve("HEAD")
+    if head and head != tip and git.is_ancestor(tip, head):
+        return git_line("switch", "-C", branch)  # a plain switch would leave the newer commits behind
+    return git_line("switch", branch)

@@ -22,9 +22,11 @@ from woodlot.operations.access.browsers import Door
 from woodlot.operations.core.context import Context
 from woodlot.operations.core.fleet import Fleet
 from woodlot.system.programs import PYTHON
-from woodlot.web.api import ROUTES
+from woodlot.web.diff_api import routes as diffs
+from woodlot.web.fleet_api import routes as steering
 from woodlot.web.gatekeeper import PAIRING, Gatekeeper, as_response, token_in
 from woodlot.web.inbox import LOOK_INTERVAL, Inbox
+from woodlot.web.review_api import routes as reviewing
 from woodlot.web.routes import Reply, answer, refusal
 
 LARGEST_BODY = 1_000_000  # bytes
@@ -152,3 +154,8 @@ def _refuse(_request: Request, error: Exception) -> Response:
         error if isinstance(error, Problem) else BadInput("the request was cut short", hint="send it again")
     )
     return as_response(refusal(problem, 413 if isinstance(error, _TooLarge) else 0))
+
+
+# FOLDED IN: Every route.
+
+ROUTES = steering | reviewing | diffs

@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from woodlot.model.attempts import agents_for
-from woodlot.model.backlog import Queued
+from woodlot.model.backlog import Queued, agents_for
 from woodlot.model.clients import DEFAULT
 from woodlot.model.feature import Agent
 from woodlot.model.feature_view import Changed
@@ -19,9 +18,8 @@ from woodlot.operations.backlog.spawn import spawn
 from woodlot.operations.backlog.steer import abandon_work, advance_work, restore_work, tell
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find, find_work
-from woodlot.operations.features.merge_and_clean import clean_after
 from woodlot.operations.features.new_record import Order
-from woodlot.operations.features.remove import clean
+from woodlot.operations.features.remove import clean, clean_after
 from woodlot.operations.hosts.roster import host_names
 from woodlot.operations.landing.merge import merge
 from woodlot.operations.landing.pr import open_pull_request

@@ -13,7 +13,7 @@ from woodlot.operations.core.context import Context
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find
 from woodlot.operations.core.wake import wake_if_needed
-from woodlot.operations.queries.approved_states import ApprovedStates
+from woodlot.operations.queries.live_status import ApprovedStates
 from woodlot.operations.queries.status import overview
 from woodlot.operations.review.discussion import discussion_stamp
 from woodlot.operations.review.request import present_request

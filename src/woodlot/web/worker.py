@@ -14,13 +14,12 @@ from pathlib import Path
 
 from woodlot.model.problem import Problem
 from woodlot.model.text import printable
-from woodlot.operations.core.context import Context, Origin
+from woodlot.operations.core.context import Context, Origin, Reporter
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.core.reporter import Reporter
 from woodlot.operations.repository.agent_hooks import repair
 from woodlot.store.home import Home
 from woodlot.system import signals
-from woodlot.web.api import ROUTES
+from woodlot.web.app import ROUTES
 from woodlot.web.routes import answer
 
 

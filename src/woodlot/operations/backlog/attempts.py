@@ -8,15 +8,14 @@ from woodlot.model.problem import BadInput, Conflict, NotFound, WrongState
 from woodlot.model.results import Done
 from woodlot.model.transitions import runs
 from woodlot.operations.backlog.enqueue import draft_all, enqueue_and_start, outcomes
-from woodlot.operations.backlog.naming import TakenNames
 from woodlot.operations.backlog.spawn import admit
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import all_work, attempts_at, find_work
 from woodlot.operations.core.operation import operation, query
-from woodlot.operations.features.new_record import Order
+from woodlot.operations.features.new_record import Order, TakenNames
 from woodlot.operations.queries.diff import Diff, change_of
 from woodlot.operations.queries.status import describe_work
-from woodlot.operations.review.interdiff import on_present_base
+from woodlot.operations.review.rounds import on_present_base
 from woodlot.store.settings import read_settings
 from woodlot.system import diffs, locks
 from woodlot.system.repository import Repository

@@ -9,13 +9,12 @@ from woodlot.model.feature import Feature
 from woodlot.model.problem import Conflict, Problem, WrongState
 from woodlot.model.results import Done
 from woodlot.model.text import require_utf8
-from woodlot.operations.backlog.naming import TakenNames
 from woodlot.operations.backlog.start import start_due
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find_work, unfinished_in
 from woodlot.operations.core.queue import present_plan
 from woodlot.operations.core.wake import wake_supervisor
-from woodlot.operations.features.new_record import Order, branch_for, part_of_project
+from woodlot.operations.features.new_record import Order, TakenNames, branch_for, part_of_project
 from woodlot.operations.repository.agent_hooks import install
 from woodlot.operations.repository.base_branch import resolve_base
 from woodlot.operations.repository.stacks import names_a_ref, no_stacks_on_hosts

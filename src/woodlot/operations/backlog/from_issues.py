@@ -9,13 +9,12 @@ from woodlot.model.issues import Issue
 from woodlot.model.problem import BadInput, Conflict, NotFound
 from woodlot.model.results import Done
 from woodlot.operations.backlog.enqueue import draft_all, enqueue, outcomes
-from woodlot.operations.backlog.naming import TakenNames
 from woodlot.operations.backlog.spawn import admit
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import all_work
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.wake import wake_supervisor
-from woodlot.operations.features.new_record import Order
+from woodlot.operations.features.new_record import Order, TakenNames
 from woodlot.operations.repository.forge import accepted_forge
 from woodlot.store.settings import read_settings
 from woodlot.system import locks

@@ -6,12 +6,12 @@ import stat
 from contextlib import suppress
 
 from woodlot.model import names, prompts
+from woodlot.model.backlog import AUTO
 from woodlot.model.config import Config
 from woodlot.model.feature import Feature
 from woodlot.model.hosts import Assignment, Inquiry, Report
+from woodlot.model.lifecycle import Purpose
 from woodlot.model.problem import BadInput, Conflict, NotFound, PassedOn, Problem
-from woodlot.model.purpose import Purpose
-from woodlot.model.rooms import AUTO
 from woodlot.model.text import listed, sized
 from woodlot.model.transitions import twins
 from woodlot.operations.core.fleet import Fleet
@@ -31,8 +31,7 @@ from woodlot.operations.hosts.link import Link, link_to
 from woodlot.operations.hosts.reports import CONNECTING, ask_hosts, inquire, take_in
 from woodlot.operations.repository.stacks import no_stacks_on_hosts, parent_named
 from woodlot.operations.repository.trust import require_trust
-from woodlot.operations.sandbox.mode import confinement_mode
-from woodlot.operations.sandbox.unattended import require_consent
+from woodlot.operations.sandbox.mode import confinement_mode, require_consent
 from woodlot.operations.worktree.copies import INCLUDE_FILE, ignored_to_copy
 from woodlot.store import mirror
 from woodlot.store.hosts import read_roster

@@ -6,16 +6,15 @@ from woodlot.agents.catalog import client_for
 from woodlot.model import names
 from woodlot.model.backlog import Queued, limited_clients
 from woodlot.model.config import Config
+from woodlot.model.lifecycle import Purpose
 from woodlot.model.pipeline import Mode
 from woodlot.model.problem import BadInput
-from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
-from woodlot.operations.backlog.naming import TakenNames
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.create import create
-from woodlot.operations.features.new_record import Order
+from woodlot.operations.features.new_record import Order, TakenNames
 from woodlot.operations.sessions.confine import require_consent_if_unconfined
 from woodlot.operations.sessions.launch import launch, require_programs, spawned
 from woodlot.operations.sessions.versions import warn_if_old

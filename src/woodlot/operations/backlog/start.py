@@ -11,8 +11,8 @@ from woodlot.model.authority import JOB
 from woodlot.model.backlog import Item, was_cut_off
 from woodlot.model.config import Config
 from woodlot.model.feature import Feature
+from woodlot.model.lifecycle import Purpose
 from woodlot.model.problem import Problem, WrongState, as_problem
-from woodlot.model.purpose import Purpose
 from woodlot.model.text import listed, printable
 from woodlot.model.transitions import runs
 from woodlot.model.transitions.phases import reopening_command

@@ -11,14 +11,11 @@ from typing import TYPE_CHECKING
 from woodlot.model.authority import LOOK
 from woodlot.model.feature import Feature
 from woodlot.model.history import Actor, deed
-from woodlot.model.landing_hints import landing_command
-from woodlot.model.lifecycle import Phase
-from woodlot.model.names import command
+from woodlot.model.lifecycle import Phase, Purpose
+from woodlot.model.names import command, landing_command
 from woodlot.model.problem import NotFound, Problem, WrongState
-from woodlot.model.purpose import Purpose
 from woodlot.operations.core.caller import Caller, identify_caller
-from woodlot.operations.core.context import Context
-from woodlot.operations.core.reporter import Reporter
+from woodlot.operations.core.context import Context, Reporter
 from woodlot.store import migrate
 from woodlot.store.damage import DamagedFile
 from woodlot.store.feature_files import FeatureFiles

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from woodlot.model import addresses
 from woodlot.model.feature import Feature
+from woodlot.model.lifecycle import Purpose
 from woodlot.model.names import command
 from woodlot.model.problem import BadInput, NotFound, Problem, WrongState
-from woodlot.model.purpose import Purpose
 from woodlot.model.text import listed
 from woodlot.operations.core.fleet import Fleet, elsewhere
 from woodlot.operations.core.operation import query

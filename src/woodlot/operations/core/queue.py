@@ -4,10 +4,9 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from woodlot.model.backlog import Cap, Item, Plan, Situation, plan
+from woodlot.model.backlog import AUTO, Cap, Item, Plan, Room, Situation, most_room, plan, working_on_hosts
 from woodlot.model.feature import Feature, Status
 from woodlot.model.problem import Problem, Unreachable
-from woodlot.model.rooms import AUTO, Room, most_room, working_on_hosts
 from woodlot.operations.core.fleet import Fleet
 from woodlot.store.settings import read_settings, users_config
 from woodlot.system import clock

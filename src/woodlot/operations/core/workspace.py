@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from woodlot.model.authority import JOB
 from woodlot.model.config import Config
 from woodlot.model.feature import Checks, Feature
 from woodlot.model.names import command
@@ -15,17 +16,18 @@ from woodlot.model.problem import NotFound, Problem, WrongState
 from woodlot.model.toolchains import Commands
 from woodlot.model.transitions.phases import refuse_half_created
 from woodlot.operations.core.fleet import Fleet, elsewhere, repository_gone
+from woodlot.operations.core.operation import operation
 from woodlot.store import ownership
 from woodlot.store.byproducts import Byproducts
 from woodlot.store.settings import CONFIG_FILE, Settings, read_settings, settings_from
 from woodlot.system import environment, files, git_recovery, remotes
-from woodlot.system.branch_hints import way_back_to_branch
 from woodlot.system.detection import detect_commands
 from woodlot.system.files import TEMPORARY
 from woodlot.system.fork_point import commits_made, fork_point
 from woodlot.system.git import Git
 from woodlot.system.git_damage import damage
 from woodlot.system.snapshot import Snapshot, snapshot, stage
+from woodlot.system.worktrees import way_back_to_branch
 
 LARGE_FILE_BYTES = 20_000_000
 
@@ -293,3 +295,14 @@ class Workspace:
             return False
         found = file.lstat()
         return found.st_size == 0 and not (stat.S_ISREG(found.st_mode) and found.st_mode & stat.S_IWUSR)
+
+
+# FOLDED IN: The environment that a feature was started with, for the processes that work on it later.
+
+
+@operation(JOB)
+def saved_environment(fleet: Fleet, feature: Feature, *, for_forge: bool) -> dict[str, str]:
+    """What woodlot's own processes work on a feature with, in the present terminal."""
+    files = fleet.files(feature)
+    saved = (for_forge and files.environment("forge")) or files.environment()
+    return environment.in_terminal(saved, fleet.env) if saved else dict(fleet.context.env)

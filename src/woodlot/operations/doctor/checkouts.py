@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 
 from woodlot.model.feature import Feature
+from woodlot.model.lifecycle import Purpose
 from woodlot.model.names import command
-from woodlot.model.purpose import Purpose
 from woodlot.model.standing import HALF_DONE
 from woodlot.model.text import listed, require_utf8
 from woodlot.model.transitions import origins

@@ -16,9 +16,8 @@ from woodlot.model.results import Result
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
 from woodlot.operations.doctor.checkouts import feature_findings, repository_findings
-from woodlot.operations.doctor.confinement import examine_confinement
 from woodlot.operations.doctor.finding import Finding
-from woodlot.operations.doctor.guard import guard_findings
+from woodlot.operations.doctor.guard import examine_confinement, guard_findings
 from woodlot.operations.doctor.records import (
     damaged_copies,
     known_repositories,

@@ -3,15 +3,20 @@
 import json
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from woodlot.agents.claude_settings import claude_hooks
 from woodlot.agents.hook_settings import guard_command, set_hooks
+from woodlot.model.config import Config
+from woodlot.model.feature import BY_SETTING
+from woodlot.model.problem import Problem
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.doctor.finding import Finding
 from woodlot.store.launchers import install_launchers
-from woodlot.system import programs
+from woodlot.store.settings import read_settings, users_config
+from woodlot.system import bubblewrap, programs
 
 
 def guard_findings(fleet: Fleet, settings: Path, *, required: bool, guarding: bool) -> Iterator[Finding]:
@@ -49,3 +54,26 @@ def _install_again(fleet: Fleet, settings: Path) -> None:
     install_launchers(fleet.home)
     fleet.home.guard_index.unlink(missing_ok=True)
     set_hooks(settings, fleet.home, claude_hooks(fleet.home))
+
+
+# FOLDED IN: Whether agents that are spawned here will be confined.
+
+
+def examine_confinement(fleet: Fleet) -> tuple[str, list[Finding]]:
+    """What nobody can mend, as on macOS, is said and is no finding."""
+    config = Config()
+    with suppress(Problem, OSError):  # bad settings are a finding of their own
+        config = users_config(fleet.home)
+        config = read_settings(fleet.home, fleet.repository_at(fleet.cwd)).config
+    if config.confine == "never":
+        return f"off, as {BY_SETTING}", []
+    obstacle = bubblewrap.obstacle(fleet.env)
+    if obstacle is None:
+        return "on", []
+    is_required = config.confine == "always"
+    findings = []
+    if obstacle.remedy or is_required:
+        problem = f"agents cannot {'start' if is_required else 'be confined'}: {obstacle.why}"
+        ways = [obstacle.remedy, f'put confine = "never" in {fleet.home.config}']
+        findings.append(Finding(problem, ", or ".join(filter(None, ways))))
+    return f"off, as {obstacle.why}", findings

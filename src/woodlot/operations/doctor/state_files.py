@@ -20,7 +20,7 @@ from woodlot.model.problem import Problem
 from woodlot.model.transitions import runs
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.doctor.finding import Finding
-from woodlot.operations.sandbox.unattended import CONSENT
+from woodlot.operations.sandbox.mode import CONSENT
 from woodlot.store import damage, mirror
 from woodlot.store.backlog import Backlog
 from woodlot.store.byproducts import Seen

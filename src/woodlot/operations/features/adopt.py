@@ -4,9 +4,8 @@ from pathlib import Path
 
 from woodlot.model import names
 from woodlot.model.feature import Feature
-from woodlot.model.lifecycle import Phase
+from woodlot.model.lifecycle import Phase, Purpose
 from woodlot.model.problem import BadInput, Conflict, WrongState
-from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
 from woodlot.model.text import require_utf8
 from woodlot.model.transitions import origins, phases
@@ -33,7 +32,7 @@ from woodlot.operations.worktree.landed import merged_tree, unlanded
 from woodlot.store import ownership
 from woodlot.store.registry import Contents
 from woodlot.store.settings import read_settings
-from woodlot.store.status_file import read_status
+from woodlot.store.views import read_status
 from woodlot.system import clock, worktrees
 from woodlot.system.repository import Repository, Worktree
 

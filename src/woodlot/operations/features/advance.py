@@ -2,19 +2,21 @@
 
 from woodlot.model import prompts
 from woodlot.model.feature import Feature, Need
-from woodlot.model.lifecycle import PREPARING, Phase
+from woodlot.model.lifecycle import PREPARING, Phase, Purpose, check_step
 from woodlot.model.pipeline import Mode
 from woodlot.model.problem import Problem
-from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
+from woodlot.model.transitions.phases import refuse_half_created
 from woodlot.operations.core.caller import agent_running
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.features.remove import clean
 from woodlot.operations.hosts.relayed import relayed
-from woodlot.operations.preparation.steps import prepare
-from woodlot.operations.review.ready import submit
+from woodlot.operations.landing.merge import merge
+from woodlot.operations.preparation.steps import prepare, take_step, waive_step
+from woodlot.operations.review.ready import ready, submit
 from woodlot.operations.sessions.launch import relaunch
 from woodlot.operations.sessions.send import rouse, take_place
 from woodlot.operations.sessions.stages import begin_next_stage
@@ -77,3 +79,30 @@ def _go_on(fleet: Fleet, feature: Feature, anyway: bool) -> Feature:
         else:
             fleet.report.step(f"{feature.name} has no failed step to retry, and is not paused")
         return space.feature
+
+
+# FOLDED IN: Moving a feature on by exactly one phase.
+
+
+@operation("transition")
+def transition(
+    fleet: Fleet, feature: Feature, phase: Phase, message: str = "", *, anyway: bool = False
+) -> Done:
+    refuse_half_created(feature)
+    check_step(feature.phase, phase, feature.name)
+    if feature.phase in PREPARING:
+        with fleet.working_on(feature, Purpose.SETTING_UP) as feature:
+            check_step(feature.phase, phase, feature.name)
+            space = Workspace(fleet, feature)
+            if feature.block:  # a retry is a wish to see it run
+                fleet.distrust_earlier_results()
+            (waive_step if anyway and feature.block else take_step)(space)
+            fleet.record(feature, "transition", anyway=anyway)
+    elif phase is Phase.REVIEW:
+        fleet.report.step(ready(fleet, feature, message, anyway=anyway).summary)
+    elif phase is Phase.MERGED:
+        merge(fleet, feature)
+    else:
+        clean(fleet, feature)
+    feature = fleet.current(feature)
+    return Done(feature, f"{feature.name} is in {feature.phase}")

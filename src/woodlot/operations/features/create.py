@@ -7,9 +7,8 @@ from pathlib import Path
 from woodlot.model import names, prompts
 from woodlot.model.config import Config
 from woodlot.model.feature import Feature
-from woodlot.model.lifecycle import PREPARING, Phase
+from woodlot.model.lifecycle import PREPARING, Phase, Purpose
 from woodlot.model.problem import Conflict
-from woodlot.model.purpose import Purpose
 from woodlot.model.text import first_line
 from woodlot.model.transitions import origins, phases
 from woodlot.operations.core.caller import agent_running

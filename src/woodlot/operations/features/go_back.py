@@ -2,9 +2,9 @@
 
 from woodlot.model import prompts
 from woodlot.model.feature import Feature
+from woodlot.model.lifecycle import Purpose
 from woodlot.model.names import command
 from woodlot.model.problem import NotFound
-from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
 from woodlot.model.session_results import Checkpoint
 from woodlot.model.text import listed, printable

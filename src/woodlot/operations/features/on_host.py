@@ -2,7 +2,7 @@
 
 from woodlot.model.feature import Feature
 from woodlot.model.hosts import Inquiry
-from woodlot.model.purpose import Purpose
+from woodlot.model.lifecycle import Purpose
 from woodlot.model.transitions import twins
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import holding_name

@@ -3,10 +3,9 @@
 import shlex
 
 from woodlot.model.feature import Feature
-from woodlot.model.lifecycle import Phase
+from woodlot.model.lifecycle import Phase, Purpose
 from woodlot.model.names import command
 from woodlot.model.problem import Problem, WrongState
-from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
 from woodlot.model.supervision import Action
 from woodlot.model.text import listed
@@ -28,8 +27,8 @@ from woodlot.operations.worktree.strays import started_for
 from woodlot.store import ownership
 from woodlot.store.trash import Trash
 from woodlot.system import clock, locks, processes
-from woodlot.system.branch_hints import way_back_to_branch
 from woodlot.system.repository import Repository
+from woodlot.system.worktrees import way_back_to_branch
 
 
 @operation("clean")
@@ -234,3 +233,16 @@ def _vacate(space: Workspace) -> None:
         space.fleet.warn(
             f"still running in the removed worktree, and not started by woodlot: {listed(others)}"
         )
+
+
+# FOLDED IN: `merge --clean`.
+
+
+@operation("clean")
+def clean_after(fleet: Fleet, merged: Done) -> Done:
+    try:
+        cleaned = clean(fleet, merged.feature)
+    except Problem as problem:
+        problem.message = f"{merged.feature.name} is merged, but not cleaned: {problem.message}"
+        raise
+    return Done(cleaned.feature, f"{merged.summary}, and removed its worktree", warnings=merged.warnings)

@@ -7,9 +7,8 @@ from pathlib import Path
 from woodlot.model import names
 from woodlot.model.config import Config
 from woodlot.model.feature import Feature, Need
-from woodlot.model.lifecycle import PREPARING, Phase
+from woodlot.model.lifecycle import PREPARING, Phase, Purpose
 from woodlot.model.problem import Busy, Conflict, NotFound, WrongState
-from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
 from woodlot.model.standing import landing_verb
 from woodlot.model.transitions import origins, runs

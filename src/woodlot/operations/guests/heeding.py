@@ -4,9 +4,8 @@ from contextlib import suppress
 
 from woodlot.model.feature import Feature, Owed
 from woodlot.model.hosts import Letter, Notice, Report
-from woodlot.model.lifecycle import Phase
+from woodlot.model.lifecycle import Phase, Purpose
 from woodlot.model.problem import Conflict, Problem
-from woodlot.model.purpose import Purpose
 from woodlot.model.transitions import landings, runs, twins
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import by_id, find

@@ -2,8 +2,7 @@
 
 from woodlot.model.feature import Feature
 from woodlot.model.hosts import Glimpse, Inquiry, Offer, Report
-from woodlot.model.lifecycle import Phase
-from woodlot.model.purpose import Purpose
+from woodlot.model.lifecycle import Phase, Purpose
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import by_id, find
 from woodlot.operations.core.operation import operation

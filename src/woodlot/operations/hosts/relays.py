@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 from woodlot.model.feature import Feature
 from woodlot.model.feature_view import TokenUse
 from woodlot.model.hosts import Glimpse, Inquiry
+from woodlot.model.lifecycle import Purpose
 from woodlot.model.names import command
 from woodlot.model.problem import BadInput, NotFound, PassedOn
-from woodlot.model.purpose import Purpose
 from woodlot.model.question import Question
 from woodlot.model.results import Done
 from woodlot.model.session_results import Attachment, Change, CheckLog, Checkpoint, DevServer, Exchange

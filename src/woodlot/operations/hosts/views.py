@@ -7,9 +7,17 @@ from woodlot.model.activity import Activity
 from woodlot.model.feature import Feature, Need
 from woodlot.model.feature_view import FeatureDetail, FeatureView
 from woodlot.model.names import command
-from woodlot.model.obstacles import Obstacle, with_obstacle, with_trouble
 from woodlot.model.results import Json
-from woodlot.model.standing import Standing, State, World, standing, verbs
+from woodlot.model.standing import (
+    Obstacle,
+    Standing,
+    State,
+    World,
+    standing,
+    verbs,
+    with_obstacle,
+    with_trouble,
+)
 from woodlot.model.text import age, printable
 from woodlot.model.transitions import reviews
 from woodlot.operations.core.fleet import Fleet

@@ -4,8 +4,8 @@ import time
 from contextlib import ExitStack
 
 from woodlot.model.feature import Feature, MergeCheck, Review
+from woodlot.model.lifecycle import Purpose
 from woodlot.model.problem import Objection, Problem
-from woodlot.model.purpose import Purpose
 from woodlot.model.standing import landing_verb
 from woodlot.model.text import printable
 from woodlot.model.transitions import reviews

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from woodlot.model.history import Actor
-from woodlot.model.landing_hints import landing_command
-from woodlot.model.names import command
+from woodlot.model.names import command, landing_command
 from woodlot.model.problem import NotFound, Problem, WrongState
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.repository.stacks import open_parent

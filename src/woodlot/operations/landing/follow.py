@@ -1,14 +1,17 @@
 """Keeping a stacked feature on the latest version of its parent."""
 
-from woodlot.model import stacks
+from woodlot.forges.forge import Forge
+from woodlot.model import pull_requests, stacks
 from woodlot.model.feature import Feature
-from woodlot.model.lifecycle import Phase
+from woodlot.model.lifecycle import Phase, Purpose
 from woodlot.model.problem import Problem
-from woodlot.model.purpose import Purpose
+from woodlot.model.pull_requests import Sighting, pr_of
 from woodlot.model.standing import landing_verb
+from woodlot.model.text import printable
 from woodlot.model.transitions import landings
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.landing.pr import publish
 from woodlot.operations.landing.update import bring_base_in
 from woodlot.operations.review.ahead import refresh_check_ahead
 from woodlot.operations.review.frozen import is_outdated
@@ -44,3 +47,26 @@ def _is_worth_it(space: Workspace, parent: Feature) -> bool:
     return (
         tree != space.repository.git.tree_of(space.feature.base_commit) or landing_verb(space.feature) == "pr"
     )
+
+
+# FOLDED IN: A pull request whose parent has been merged moves to the target, with only its own change.
+
+
+def restack(fleet: Fleet, feature: Feature, forge: Forge, seen: Sighting) -> Feature:
+    """Only the change that a person had pushed is pushed again. A newer one waits for their `pr`."""
+    with fleet.working_on(feature, Purpose.PUSHING) as feature, fleet.by_itself():
+        space, pr = Workspace(fleet, feature), pr_of(feature)
+        if not (feature.open and pull_requests.is_left_behind(feature)):
+            return feature
+        try:
+            if seen.base == pr.base:
+                forge.move_pull(pr.number, feature.target)
+            if pull_requests.has_pushed_approval(feature):
+                bring_base_in(space, tell_agent=True)
+                publish(space)
+        except Killed:
+            raise
+        except Problem as problem:
+            why = printable(problem.message)
+            space.update(lambda now: landings.stuck(now, why))
+    return space.feature

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 
 from woodlot.model.feature import Feature
-from woodlot.model.lifecycle import PREPARING, Phase
-from woodlot.model.problem import Problem, WrongState, as_problem
-from woodlot.model.purpose import Purpose
+from woodlot.model.lifecycle import PREPARING, Phase, Purpose
+from woodlot.model.names import command
+from woodlot.model.problem import Conflict, Problem, WrongState, as_problem
 from woodlot.model.results import Done
 from woodlot.model.text import listed, require_utf8
 from woodlot.model.transitions.phases import reopening_command
@@ -20,7 +20,6 @@ from woodlot.operations.landing.entry import Entry
 from woodlot.operations.landing.merge_hooks import after_merge, before_merge
 from woodlot.operations.landing.move_target import finish_interrupted
 from woodlot.operations.landing.require_pass import refuse_flaky
-from woodlot.operations.landing.rivals import landed_rivals
 from woodlot.operations.landing.train import land_next, may_share_a_run
 from woodlot.operations.review.approved import approved_commit
 from woodlot.operations.review.frozen import review_of
@@ -242,4 +241,33 @@ def _refuse_wrongly_bare(space: Workspace) -> None:
         raise WrongState(
             f"core.bare is true in {space.repository.root}, which has a checkout that a merge would leave behind",
             hint="woodlot doctor --fix",
+        )
+
+
+# FOLDED IN: Of several attempts at one task, only one is meant to land.
+
+
+def _rivals(fleet: Fleet, feature: Feature) -> list[Feature]:
+    features = fleet.registry.read().features.values()
+    return [other for other in features if other.id != feature.id and feature.is_rival_of(other)]
+
+
+def landed_rivals(fleet: Fleet, feature: Feature) -> list[str]:
+    """Name the other attempts that have landed. An earlier group of the same name does not count."""
+    return [other.name for other in _rivals(fleet, feature) if other.merged_at >= feature.started_at]
+
+
+@operation("merge")
+def refuse_to_choose(fleet: Fleet, feature: Feature) -> None:
+    """For `merge --all`: refuse an attempt if another has landed, or is approved too."""
+    by_name = f"`{command('merge', feature.name)}` lands it all the same"
+    if landed := landed_rivals(fleet, feature):
+        raise Conflict(
+            f"{feature.name} is an attempt at the same task as {listed(landed)}, which has landed",
+            hint=f"`{command('abandon', feature.name)}` gives it up, and {by_name}",
+        )
+    if approved := [other.name for other in _rivals(fleet, feature) if other.open and other.approval]:
+        raise Conflict(
+            f"{feature.name} is an attempt at the same task as {listed(approved)}, which is approved too",
+            hint=f"`{command('pick', feature.name)}` abandons the others, and {by_name}",
         )

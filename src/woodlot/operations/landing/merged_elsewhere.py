@@ -1,8 +1,7 @@
 """Noticing a merge that woodlot did not make."""
 
 from woodlot.model.feature import Feature
-from woodlot.model.lifecycle import Phase
-from woodlot.model.purpose import Purpose
+from woodlot.model.lifecycle import Phase, Purpose
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.worktree.landed import merged_tree

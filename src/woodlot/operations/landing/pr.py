@@ -9,10 +9,10 @@ from woodlot.model import pull_requests
 from woodlot.model.ci import CiStatus
 from woodlot.model.feature import Feature, PullRequest
 from woodlot.model.issues import closing_line
+from woodlot.model.lifecycle import Purpose
 from woodlot.model.names import command
 from woodlot.model.pipeline import Stage
 from woodlot.model.problem import Conflict, External, NotFound, Objection, WrongState
-from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
 from woodlot.model.secrets import masked
 from woodlot.model.text import first_line, listed

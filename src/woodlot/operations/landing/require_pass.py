@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 from woodlot.model.check_status import flaky_summary
 from woodlot.model.feature import NO_COMMAND, FailedRun
-from woodlot.model.landing_hints import landing_command
-from woodlot.model.names import command
+from woodlot.model.names import command, landing_command
 from woodlot.model.problem import CheckFailed, Objection, Problem, RunnerFailed
 from woodlot.operations.checks.validation import runner_failed
 from woodlot.operations.core.workspace import Workspace

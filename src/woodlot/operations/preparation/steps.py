@@ -3,16 +3,14 @@
 from collections.abc import Callable
 
 from woodlot.model.feature import Feature, Need
-from woodlot.model.lifecycle import PREPARING, Phase, next_phase
+from woodlot.model.lifecycle import PREPARING, Phase, Purpose, next_phase
 from woodlot.model.names import command
 from woodlot.model.problem import Objection, PassedOn, Problem
-from woodlot.model.purpose import Purpose
 from woodlot.model.text import printable
 from woodlot.model.transitions import blocks, phases
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.preparation.baseline import baseline
-from woodlot.operations.preparation.baseline_results import accept_failure, go_on_from_failure
+from woodlot.operations.preparation.baseline import accept_failure, baseline, go_on_from_failure
 from woodlot.operations.preparation.leads import announce_redirections, env_file_leads, missing_neighbour
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.byproducts import noting_byproducts

@@ -7,18 +7,18 @@ from functools import cache
 from typing import NamedTuple
 
 from woodlot.model.feature import Feature
-from woodlot.model.obstacles import Obstacle
 from woodlot.model.problem import Problem
+from woodlot.model.standing import Obstacle
 from woodlot.model.text import listed
 from woodlot.operations.core.fleet import Fleet, repository_gone
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.queries.merge_obstacles import ObstacleFinder
 from woodlot.operations.review.frozen import is_outdated
 from woodlot.operations.worktree.landed import unlanded, was_dropped
-from woodlot.system.branch_hints import way_back_to_branch
 from woodlot.system.git_damage import damage
 from woodlot.system.repository import Repository
 from woodlot.system.settled_index import with_settled_index
+from woodlot.system.worktrees import way_back_to_branch
 
 
 class GitState(NamedTuple):

@@ -3,9 +3,11 @@
 import re
 from contextlib import suppress
 
+from msgspec.structs import asdict
+
 from woodlot.model.backlog import Item
 from woodlot.model.feature import Feature
-from woodlot.model.feature_view import RefusedWrite
+from woodlot.model.feature_view import Attempt, FeatureDetail, FeatureView, RefusedWrite
 from woodlot.model.pipeline import Stage
 from woodlot.model.problem import Problem
 from woodlot.model.results import Result
@@ -17,10 +19,14 @@ from woodlot.operations.core.operation import query
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.hosts.views import last_view
+from woodlot.operations.queries.diff import change_of, changed_files
 from woodlot.operations.review.frozen import running_check
 from woodlot.operations.sandbox.refused_writes import refused_writes
 from woodlot.operations.sessions.pane import pane_screen
-from woodlot.system import files
+from woodlot.operations.sessions.tokens import token_use
+from woodlot.operations.worktree.dev import dev_url
+from woodlot.operations.worktree.strays import left_running
+from woodlot.system import clock, files
 
 
 @query
@@ -85,3 +91,32 @@ def check_log(fleet: Fleet, feature: Feature) -> CheckLog:
         and began <= ((review and review.checked_at) or began)
     ]
     return CheckLog(feature.key, (runs[-1] if runs else log[-30_000:]).strip())
+
+
+# FOLDED IN: What `show` says of a feature beyond its row in `list`.
+
+
+def with_particulars(fleet: Fleet, feature: Feature, view: FeatureView) -> FeatureDetail:
+    is_attempt = feature.attempt_of and feature.phase and not feature.finished
+    return FeatureDetail(
+        **asdict(view),
+        tokens=token_use(fleet, feature),
+        attempt=_as_an_attempt(fleet, feature) if is_attempt else None,
+        dev_url=dev_url(fleet, feature),
+        processes=() if fleet.caller.sandboxed or feature.host else tuple(left_running(feature)),
+        refused_writes=refused_writes_of(fleet, feature),
+    )
+
+
+def _as_an_attempt(fleet: Fleet, feature: Feature) -> Attempt:
+    changed = []
+    with suppress(Problem):  # its worktree is damaged, which its state says
+        changed = changed_files(fleet, feature, *change_of(fleet, feature)[:2])
+    took = (
+        round(feature.submitted_at - clock.epoch(feature.started_at))
+        if feature.review and feature.submitted_at
+        else None
+    )
+    said = next((turn.said for turn in reversed(fleet.files(feature).turns()) if turn.said), "")
+    offer = fleet.files(feature).last_offer() if feature.host else None
+    return Attempt(changed, took, offer.agent_said if offer else said)

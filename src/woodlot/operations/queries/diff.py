@@ -14,7 +14,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import query
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.relayed import relayed
-from woodlot.operations.review.interdiff import on_present_base
+from woodlot.operations.review.rounds import on_present_base
 from woodlot.system import diffs
 
 

@@ -15,7 +15,6 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.conflicts import forecast
 from woodlot.operations.queries import status
 from woodlot.operations.queries.ahead_behind import GitState, git_states
-from woodlot.operations.queries.approved_states import ApprovedStates
 from woodlot.operations.queries.diff import change_of, changed_files
 from woodlot.operations.sessions.tokens import token_use
 from woodlot.system import files
@@ -105,3 +104,30 @@ class Board:
     def _contents(self) -> dict[str, object]:
         """While this stays the same, so does the forecast."""
         return {key: (details.tree, details.git.behind) for key, details in self._details.items()}
+
+
+# FOLDED IN: What git says of the approved features, for a display that stays open.
+
+_APPROVED_MAX_AGE = 5  # seconds
+
+
+class ApprovedStates:
+    """Asks git every few seconds: a commit or a stash elsewhere changes whether a feature can merge."""
+
+    def __init__(self) -> None:
+        self._features: list[Feature] = []
+        self._states: dict[str, GitState] = {}
+        self._asked_at = 0.0
+
+    def of(self, fleet: Fleet) -> dict[str, GitState]:
+        """By key."""
+        features = _approved(fleet)
+        if features != self._features or time.monotonic() - self._asked_at > _APPROVED_MAX_AGE:
+            self._states = git_states(fleet, features)
+            self._features = features
+            self._asked_at = time.monotonic()
+        return self._states
+
+
+def _approved(fleet: Fleet) -> list[Feature]:
+    return [feature for feature in fleet.registry.read().unfinished() if feature.approval and feature.open]

@@ -5,9 +5,8 @@ import threading
 from pathlib import Path
 
 from woodlot.model.names import command
-from woodlot.model.obstacles import Obstacle
 from woodlot.model.patch import with_folders
-from woodlot.model.standing import landing_verb
+from woodlot.model.standing import Obstacle, landing_verb
 from woodlot.model.text import listed
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.repository.stacks import open_parent

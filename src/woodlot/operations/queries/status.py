@@ -11,12 +11,10 @@ from msgspec.structs import asdict
 from woodlot.model.activity import STARTUP_SECONDS, Pulse
 from woodlot.model.feature import Feature, Status
 from woodlot.model.feature_view import Changed, FeatureDetail, FeatureView
-from woodlot.model.lifecycle import Phase
-from woodlot.model.obstacles import with_obstacle, with_trouble
+from woodlot.model.lifecycle import Phase, Purpose
 from woodlot.model.problem import NotFound
-from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
-from woodlot.model.standing import Standing, State, World, standing, verbs
+from woodlot.model.standing import Standing, State, World, standing, verbs, with_obstacle, with_trouble
 from woodlot.model.transitions import reviews
 from woodlot.operations.core.caller import agent_running, live_holder
 from woodlot.operations.core.fleet import Fleet
@@ -25,7 +23,7 @@ from woodlot.operations.core.lookup import feature_here, key_of, queued_item, un
 from woodlot.operations.core.operation import query
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.queries.ahead_behind import GitState, git_states
-from woodlot.operations.sessions.pulse import present_pulse
+from woodlot.operations.sessions.pane import present_pulse
 from woodlot.store.registry import Contents
 from woodlot.system import clock, locks
 from woodlot.system.repository import Repository
@@ -145,7 +143,7 @@ def standing_of(fleet: Fleet, feature: Feature) -> Standing:
 
 
 def _detail(fleet: Fleet, contents: Contents, key: str) -> FeatureDetail:
-    from woodlot.operations.queries.particulars import with_particulars  # `list` does without
+    from woodlot.operations.queries.details import with_particulars  # `list` does without
 
     if (feature := contents.features.get(key)) is None:
         return FeatureDetail(**asdict(_view(fleet, contents, key, GitState())))

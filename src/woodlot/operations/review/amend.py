@@ -1,14 +1,15 @@
 """A person's own change to a request: dropping a part of it, or editing a file. It stays in review."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from woodlot.model import editors, prompts, request_id
+from woodlot.model import prompts, request_id
 from woodlot.model.comments import Place
 from woodlot.model.feature import Feature, Review
+from woodlot.model.lifecycle import Purpose
 from woodlot.model.names import command
 from woodlot.model.problem import BadInput, Conflict, External, NotFound, WrongState
-from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
 from woodlot.model.text import listed
 from woodlot.operations.core.caller import agent_running
@@ -19,8 +20,7 @@ from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review import history
 from woodlot.operations.review.frozen import catch_up, is_outdated, review_of, shown_review
-from woodlot.operations.review.parts import Dropped, droppable, without
-from woodlot.operations.review.paths import changes_at, readings
+from woodlot.operations.review.parts import Dropped, changes_at, droppable, readings, without
 from woodlot.operations.review.ready import submit
 from woodlot.operations.review.unfit import refuse_conflict
 from woodlot.operations.worktree.checkpoints import checkpoints_of, save_checkpoint
@@ -168,7 +168,7 @@ def begin_edit(fleet: Fleet, feature: Feature, place: Place, *, request: str | N
         require_as_shown(space, request)
         saved = save_checkpoint(space, "before an edit")
     assert saved is not None
-    arguments = editors.at_line(editor, str(file), max(1, place.lines.start))
+    arguments = at_line(editor, str(file), max(1, place.lines.start))
     through_shell = ["/bin/sh", "-c", f'{editor} "$@"', editor, *arguments]  # as git runs it
     return Editing(through_shell, saved.number, request)
 
@@ -207,3 +207,19 @@ def _way_on(name: str, checkpoint: int) -> str:
     return (
         f"{command('review', name)}; `{command('restore', name, f'--checkpoint {checkpoint}')}` undoes this"
     )
+
+
+# FOLDED IN: How each editor is told which line to open.
+
+
+def at_line(editor: str, path: str, line: int) -> list[str]:
+    """The arguments. One that opens a window is also told to wait until the file is closed."""
+    words = set(re.findall(r"[\w.-]+", editor))
+    wait = [] if words & {"--wait", "-w"} else ["--wait"]
+    if words & {"code", "code-insiders", "codium", "cursor", "windsurf"}:
+        return [*wait, "--goto", f"{path}:{line}"]
+    if words & {"subl", "zed"}:
+        return [*wait, f"{path}:{line}"]
+    if words & {"idea", "pycharm", "webstorm", "goland", "rustrover"}:
+        return [*wait, "--line", str(line), path]
+    return [f"{path}:{line}"] if words & {"hx", "helix"} else [f"+{line}", path]

@@ -2,9 +2,9 @@
 
 from woodlot.model import prompts, request_id
 from woodlot.model.feature import Approval, EarlierRequest, Feature, Review
+from woodlot.model.lifecycle import Purpose
 from woodlot.model.names import command
 from woodlot.model.problem import CheckFailed, Conflict, Problem, WrongState
-from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
 from woodlot.model.standing import landing_verb
 from woodlot.model.text import counted, listed

@@ -16,7 +16,7 @@ from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.discussion import comments_in
 from woodlot.operations.review.frozen import running_check, shown_review
-from woodlot.operations.review.paths import readings
+from woodlot.operations.review.parts import readings
 from woodlot.system import clock, diffs
 
 

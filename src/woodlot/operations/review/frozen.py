@@ -1,10 +1,9 @@
 """A frozen request against the world: whether it is still true, and what would land with it."""
 
 from woodlot.model.feature import Feature, Need, Review
-from woodlot.model.lifecycle import PREPARING, Phase
+from woodlot.model.lifecycle import PREPARING, Phase, Purpose
 from woodlot.model.names import command
 from woodlot.model.problem import WrongState
-from woodlot.model.purpose import Purpose
 from woodlot.model.transitions import twins
 from woodlot.model.transitions.phases import refuse_closed
 from woodlot.operations.core.fleet import Fleet

@@ -29,7 +29,7 @@ from woodlot.operations.review.commit_hooks import (
     what_hooks_missed,
 )
 from woodlot.operations.review.notes import left_out_notes
-from woodlot.operations.review.own_path import refuse_own_path
+from woodlot.operations.review.unfit import refuse_own_path
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.byproducts import Leavings
 from woodlot.operations.worktree.dev import dev_url

@@ -5,11 +5,10 @@ import time
 
 from woodlot.model import prompts
 from woodlot.model.feature import Feature, Need, Review
-from woodlot.model.lifecycle import PREPARING, Phase
+from woodlot.model.lifecycle import PREPARING, Phase, Purpose
 from woodlot.model.names import command
 from woodlot.model.pipeline import next_stage
 from woodlot.model.problem import WrongState
-from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
 from woodlot.model.text import first_line, printable, shortened
 from woodlot.model.transitions import phases, reviews

@@ -4,10 +4,10 @@ from msgspec import field
 
 from woodlot.model.check_status import has_passed
 from woodlot.model.feature import Feature, Review
+from woodlot.model.lifecycle import Purpose
 from woodlot.model.names import command
 from woodlot.model.patch import FileChange
 from woodlot.model.problem import Clash, Objection
-from woodlot.model.purpose import Purpose
 from woodlot.model.request_id import request_id
 from woodlot.model.results import Result
 from woodlot.model.standing import landing_verb
@@ -29,7 +29,6 @@ from woodlot.operations.review.frozen import (
     with_its_request,
 )
 from woodlot.operations.review.gate import NothingChanged
-from woodlot.operations.review.interdiff import on_present_base
 from woodlot.operations.review.notes import (
     about_its_host,
     about_its_parent,
@@ -37,6 +36,7 @@ from woodlot.operations.review.notes import (
     pointed_out,
 )
 from woodlot.operations.review.ready import submit
+from woodlot.operations.review.rounds import on_present_base
 from woodlot.operations.review.submodule_notes import about_submodules
 from woodlot.system import diffs
 from woodlot.system.diffs import Commit

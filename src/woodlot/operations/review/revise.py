@@ -6,10 +6,9 @@ from contextlib import suppress
 from woodlot.model import prompts
 from woodlot.model.comments import as_feedback
 from woodlot.model.feature import Feature, Need
-from woodlot.model.lifecycle import Phase
+from woodlot.model.lifecycle import Phase, Purpose
 from woodlot.model.names import command
 from woodlot.model.problem import BadInput, NotFound, Unreachable, WrongState
-from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
 from woodlot.model.text import printable
 from woodlot.model.transitions import origins, reviews, runs, stages, twins

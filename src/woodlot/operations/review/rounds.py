@@ -1,10 +1,14 @@
 """How a request compares with the earlier rounds, and which commit messages will land."""
 
+import re
+
 from woodlot.model.feature import Feature, Review
 from woodlot.model.patch import FileChange
 from woodlot.model.standing import landing_verb
 from woodlot.operations.core.workspace import Workspace
 from woodlot.system.diffs import Commit
+from woodlot.system.git import Git
+from woodlot.system.snapshot import Entry, overlaid, raw_diff
 
 UNCHANGED = "The files are the same as at your last review"
 
@@ -37,3 +41,35 @@ def replaced_messages(space: Workspace, review: Review, commits: list[Commit]) -
 
 def _will_squash(space: Workspace) -> bool:
     return space.config.merge_strategy == "squash" and landing_verb(space.feature) == "merge"
+
+
+# FOLDED IN: What is new since a person last looked, without what merely came from the base.
+
+_LABELS = {"<": "a conflict, now resolved: as you last reviewed it", ">": "as the base has it now"}
+
+
+def on_present_base(git: Git, seen: str, base_then: str, base_now: str) -> str:
+    """The tree that was seen, as an update would have left it.
+
+    A conflict keeps its markers, to show how it was resolved. One that can have none is as the base has it.
+    """
+    if base_then in ("", base_now) or not git.resolve(f"{base_then}^{{commit}}"):
+        return seen
+    merged = git.merge_trees(seen, base_now, base=base_then)
+    conflicts = set(merged.conflicts)
+    to_the_base = raw_diff(git, "diff-tree", "-r", merged.tree, base_now) if conflicts else []
+    return overlaid(
+        git, merged.tree, [_shown(git, entry) for entry in to_the_base if entry.path in conflicts]
+    )
+
+
+def _shown(git: Git, to_the_base: Entry) -> Entry:
+    text = (
+        git.run("cat-file", "blob", to_the_base.old_id).out if to_the_base.old_mode.startswith("100") else ""
+    )
+    text, markers = re.subn(
+        r"(?m)^(([<>])\2{6,}) [0-9a-f]{40,}[^\r\n]*", lambda found: f"{found[1]} {_LABELS[found[2]]}", text
+    )
+    if not markers:
+        return to_the_base
+    return to_the_base._replace(new_mode=to_the_base.old_mode, new_id=git.store_blob(text))

@@ -2,9 +2,11 @@
 
 from woodlot.model.config import Config
 from woodlot.model.feature import Agent
-from woodlot.model.problem import External
+from woodlot.model.problem import External, NotPermitted
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
-from woodlot.system import bubblewrap
+from woodlot.system import bubblewrap, files
 from woodlot.system.environment import Environment
 
 
@@ -36,3 +38,27 @@ def scripts_are_confined(space: Workspace) -> bool:
     if space.sandbox_works is None:
         space.sandbox_works = bubblewrap.obstacle(space.launch_environment) is None
     return space.sandbox_works
+
+
+# FOLDED IN: An agent that neither asks nor is confined can do anything that the person can, so they agree
+# to that once.
+
+CONSENT = "unattended-without-sandbox"  # an empty file in the fleet folder
+
+
+class NoSandbox(NotPermitted):
+    def __init__(self, why: str) -> None:
+        super().__init__(
+            f"no sandbox can run, as {why}. An unattended agent could change any file of yours without asking",
+            hint="add --yes to accept that from now on, or leave out --unattended",
+        )
+
+
+def require_consent(fleet: Fleet, why_no_sandbox: str) -> None:
+    if not (fleet.home.path / CONSENT).exists():
+        raise NoSandbox(why_no_sandbox)
+
+
+@operation("--unattended")
+def give_consent(fleet: Fleet) -> None:
+    files.write_atomically(fleet.home.path / CONSENT, b"")

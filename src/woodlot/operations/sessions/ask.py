@@ -6,10 +6,9 @@ from collections.abc import Callable
 from woodlot.model import authority, prompts
 from woodlot.model.activity import Activity
 from woodlot.model.feature import Feature
-from woodlot.model.lifecycle import Phase
+from woodlot.model.lifecycle import Phase, Purpose
 from woodlot.model.names import command
 from woodlot.model.problem import BadInput, External, OnlyAsked, WrongState
-from woodlot.model.purpose import Purpose
 from woodlot.model.session_results import Exchange
 from woodlot.model.transitions.phases import refuse_closed
 from woodlot.model.turns import answer_after
@@ -20,13 +19,13 @@ from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.relayed import relayed
-from woodlot.operations.sessions.pulse import present_pulse
-from woodlot.operations.sessions.send import await_delivery, rouse
-from woodlot.operations.sessions.whereabouts import (
+from woodlot.operations.sessions.attach import (
     how_to_watch,
     in_own_terminal,
     no_running_agent,
 )
+from woodlot.operations.sessions.pane import present_pulse
+from woodlot.operations.sessions.send import await_delivery, rouse
 
 _SETTLED = 3.0  # seconds of idleness, after which a turn has ended without a word
 

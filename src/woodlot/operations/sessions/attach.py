@@ -4,11 +4,11 @@ from woodlot.model.feature import Feature
 from woodlot.model.names import command
 from woodlot.model.problem import WrongState
 from woodlot.model.session_results import Attachment
-from woodlot.operations.core.caller import agent_running
+from woodlot.model.transitions.phases import reopening_command
+from woodlot.operations.core.caller import agent_running, live_holder
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.hosts.relayed import relayed
-from woodlot.operations.sessions.whereabouts import in_own_terminal, no_running_agent
 from woodlot.system import tmux
 
 
@@ -35,3 +35,33 @@ def attachment(fleet: Fleet, feature: Feature) -> Attachment:
     # Inside another server, tmux would refuse to nest.
     env = {name: value for name, value in fleet.context.env.items() if inside or name != "TMUX"}
     return Attachment(args, env, takes_terminal=not inside)
+
+
+# FOLDED IN: Where a feature's agent is, and what to tell a caller who finds none.
+
+
+def in_own_terminal(feature: Feature) -> bool:
+    """Its agent runs in the foreground, or was started by hand."""
+    if agent_running(feature):
+        return feature.agent is not None and feature.agent.foreground
+    return feature.holder is not None and not feature.holder.spawned and live_holder(feature) is not None
+
+
+def how_to_watch(fleet: Fleet, feature: Feature) -> str:
+    """A command that shows this caller what a running agent is doing."""
+    can_attach = not fleet.caller.is_agent and not in_own_terminal(feature)
+    return command("attach" if can_attach else "show", feature.name)
+
+
+def way_to_an_agent(feature: Feature) -> str:
+    if not feature.open:
+        return reopening_command(feature)
+    if in_own_terminal(feature):
+        return "type it in the terminal where you started the agent"
+    if not feature.host and not (feature.worktree / ".git").exists():
+        return command("restore", feature.name)
+    return command("resume", feature.name)
+
+
+def no_running_agent(feature: Feature) -> WrongState:
+    return WrongState(f"{feature.name} has no running agent", hint=way_to_an_agent(feature))

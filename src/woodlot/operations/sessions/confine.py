@@ -13,9 +13,8 @@ from woodlot.model.sandbox_policy import Policy
 from woodlot.model.transitions import runs
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.sandbox.mode import confinement_mode
+from woodlot.operations.sandbox.mode import confinement_mode, require_consent
 from woodlot.operations.sandbox.sandbox import for_agent
-from woodlot.operations.sandbox.unattended import require_consent
 from woodlot.operations.sessions.relay import relay
 from woodlot.system import bubblewrap
 from woodlot.system.environment import Environment

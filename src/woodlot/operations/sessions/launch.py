@@ -13,8 +13,8 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.sandbox.mode import confinement_mode, require_sandbox
+from woodlot.operations.sessions.attach import how_to_watch
 from woodlot.operations.sessions.confine import settle_confinement
-from woodlot.operations.sessions.whereabouts import how_to_watch
 from woodlot.store.launchers import background_command
 from woodlot.system import clock, processes, programs, tmux
 from woodlot.system.environment import Environment

@@ -17,9 +17,8 @@ from woodlot.operations.core.caller import agent_running, client_of
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
 from woodlot.operations.hosts.relayed import relayed
-from woodlot.operations.sessions.pane import pane_screen
-from woodlot.operations.sessions.pulse import present_pulse
-from woodlot.operations.sessions.whereabouts import in_own_terminal
+from woodlot.operations.sessions.attach import in_own_terminal
+from woodlot.operations.sessions.pane import pane_screen, present_pulse
 from woodlot.store.questions import QuestionFiles
 from woodlot.system import files
 

@@ -6,9 +6,8 @@ from woodlot.agents.catalog import client_for
 from woodlot.model import prompts
 from woodlot.model.backlog import crashed_at_work
 from woodlot.model.feature import Agent, Feature, Need
-from woodlot.model.lifecycle import PREPARING, Phase
+from woodlot.model.lifecycle import PREPARING, Phase, Purpose
 from woodlot.model.problem import WrongState
-from woodlot.model.purpose import Purpose
 from woodlot.model.results import Done
 from woodlot.model.transitions import runs
 from woodlot.model.transitions.phases import refuse_closed
@@ -19,9 +18,9 @@ from woodlot.operations.core.operation import operation, query
 from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.relayed import relayed
+from woodlot.operations.sessions.attach import how_to_watch
 from woodlot.operations.sessions.launch import launch, require_programs
 from woodlot.operations.sessions.stop import end_agent
-from woodlot.operations.sessions.whereabouts import how_to_watch
 from woodlot.system import environment
 from woodlot.system.repository import Repository
 

@@ -9,9 +9,8 @@ from functools import partial
 from woodlot.agents.catalog import client_for
 from woodlot.agents.client import Client
 from woodlot.model.feature import Feature, Need
-from woodlot.model.lifecycle import PREPARING
+from woodlot.model.lifecycle import PREPARING, Purpose
 from woodlot.model.problem import Problem
-from woodlot.model.purpose import Purpose
 from woodlot.model.sandbox_policy import Policy
 from woodlot.model.text import printable
 from woodlot.model.transitions import blocks, runs

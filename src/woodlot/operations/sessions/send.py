@@ -17,9 +17,9 @@ from woodlot.operations.core.outbox import as_message_text, queue_message
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.relayed import relayed
+from woodlot.operations.sessions.attach import how_to_watch, no_running_agent, way_to_an_agent
 from woodlot.operations.sessions.deliver import mark_delivered
 from woodlot.operations.sessions.launch import relaunch
-from woodlot.operations.sessions.whereabouts import how_to_watch, no_running_agent, way_to_an_agent
 from woodlot.store.feature_files import FeatureFiles
 
 

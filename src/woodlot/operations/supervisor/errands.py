@@ -4,10 +4,9 @@ from collections.abc import Callable
 
 from woodlot.model.feature import Answer, Feature, Need
 from woodlot.model.history import Actor
-from woodlot.model.lifecycle import Phase
+from woodlot.model.lifecycle import Phase, Purpose
 from woodlot.model.pipeline import next_stage
 from woodlot.model.problem import Internal, Problem, as_problem
-from woodlot.model.purpose import Purpose
 from woodlot.model.text import printable
 from woodlot.model.transitions import reviews, runs
 from woodlot.operations.core.caller import client_of

@@ -24,6 +24,7 @@ from woodlot.model.supervision import (
 from woodlot.model.text import printable
 from woodlot.model.transitions import blocks, runs
 from woodlot.model.transitions.phases import SideCheck
+from woodlot.operations.core import fleet_jobs
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.fleet_jobs import DEATHS_BEFORE_REPORT, report_dying
 from woodlot.operations.core.operation import operation
@@ -32,7 +33,6 @@ from woodlot.operations.core.queue import present_plan
 from woodlot.operations.core.wake import supervising, wake_supervisor
 from woodlot.operations.supervisor.failed_errands import answer_with_failure
 from woodlot.operations.supervisor.observe import Observer
-from woodlot.store import dying_jobs
 from woodlot.store.errands import ErrandFile
 from woodlot.store.launchers import background_command
 from woodlot.system import clock, environment, locks, logs, programs
@@ -153,7 +153,7 @@ class Supervisor:
 
     def _note_recovery(self, action: Action) -> None:
         del self._deaths["", action]
-        dying_jobs.mark_recovered(self.fleet.home, action)
+        fleet_jobs.mark_recovered(self.fleet.home, action)
 
     def _mind_the_hosts(self) -> None:
         key, home = ("", Action.WATCH_HOSTS), self.fleet.home

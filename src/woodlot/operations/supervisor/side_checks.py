@@ -10,7 +10,7 @@ from woodlot.model.transitions.phases import SideCheck
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.check_ahead import check_ahead
-from woodlot.operations.preparation.baseline_runs import baseline_on_the_side
+from woodlot.operations.preparation.baseline import baseline_on_the_side
 from woodlot.system.programs import Killed
 
 

@@ -11,6 +11,7 @@ from woodlot.model.hosts import Inquiry, Report
 from woodlot.model.lifecycle import Phase
 from woodlot.model.problem import Problem, Unreachable
 from woodlot.model.supervision import Action
+from woodlot.operations.core import fleet_jobs
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.fleet_jobs import DEATHS_BEFORE_REPORT, job_for_host, report_dying
 from woodlot.operations.core.operation import operation
@@ -20,7 +21,7 @@ from woodlot.operations.hosts.link import link_to
 from woodlot.operations.hosts.notices import tell_host
 from woodlot.operations.hosts.offers import fetch_offer
 from woodlot.operations.hosts.reports import inquire
-from woodlot.store import bug_log, dying_jobs
+from woodlot.store import bug_log
 from woodlot.store.hosts import read_roster
 from woodlot.system import locks
 
@@ -64,7 +65,7 @@ class _Watch:
                 self._look()
                 rest = _REST
                 crashes = 0
-                dying_jobs.mark_recovered(self.fleet.home, job)
+                fleet_jobs.mark_recovered(self.fleet.home, job)
             except (Problem, OSError) as problem:
                 self.fleet.warn(str(problem))
                 self._stamp, rest = "", min(2 * rest, _LONGEST_REST)
