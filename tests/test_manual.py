@@ -9,7 +9,7 @@ from support.scripted_model import bash, write
 from support.waiting import until
 from support.workers import Workers
 from support.world import CHECKOUT
-from woodlot.model.config import Config, parse_config
+from woodlot.model.settings.config import Config, parse_config
 
 _FILES = [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")]
 PAGES = {path.name: path.read_text() for path in _FILES}

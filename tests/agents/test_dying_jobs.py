@@ -6,9 +6,9 @@ from unittest.mock import Mock
 import pytest
 
 from support.waiting import until
-from woodlot.operations.backlog import start
 from woodlot.operations.core.context import Context, Origin
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.spawning import start
 from woodlot.operations.supervisor import loop, watch_hosts
 from woodlot.store.home import Home
 from woodlot.system import locks

@@ -11,7 +11,7 @@ from support.depth import cases
 from support.project import Folder
 from support.scripted_model import Call, Failure
 from support.waiting import until
-from woodlot.model.clients import BUILT_IN
+from woodlot.model.sessions.known_clients import BUILT_IN
 
 pytestmark = pytest.mark.timeout(600)
 

@@ -12,15 +12,15 @@ from msgspec.structs import replace
 
 from support.waiting import until
 from support.world import CHECKOUT
-from woodlot.agents import gemini, opencode
-from woodlot.agents.codex import Codex
-from woodlot.model.problem import BadInput
-from woodlot.model.supervision import Action
+from woodlot.clients import gemini, opencode
+from woodlot.clients.codex import Codex
+from woodlot.model.errors import BadInput
+from woodlot.model.supervisor.decisions import Action
 from woodlot.operations.core.context import Context, Origin
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find
 from woodlot.operations.sessions.activity import Watcher
-from woodlot.operations.sessions.announce import announce_queued
+from woodlot.operations.sessions.notifications import announce_queued
 from woodlot.operations.sessions.tokens import token_use
 from woodlot.operations.supervisor import loop
 from woodlot.store.home import Home

@@ -3,7 +3,7 @@
 import pytest
 
 from support.workers import Workers
-from woodlot.model.task_list import read_tasks
+from woodlot.model.spawning.task_list import read_tasks
 
 LIST = """\
 ---

@@ -3,7 +3,7 @@
 import pytest
 
 from support.waiting import until
-from woodlot.model.authority import MARKERS
+from woodlot.model.guard.permissions import MARKERS
 
 PERSON_ONLY = [
     ["approve", "login", "--tree", "TREE"],

@@ -7,10 +7,10 @@ import pytest
 
 from support.project import Folder
 from support.waiting import until
-from woodlot.model.problem import External
+from woodlot.model.errors import External
 from woodlot.system import diffs
 from woodlot.system.git import Git
-from woodlot.system.settled_index import with_settled_index
+from woodlot.system.index_copy import with_settled_index
 
 
 def require_git(world, version):

@@ -5,9 +5,9 @@ import shlex
 import pytest
 
 from support.project import CONFIG
-from woodlot.model import task_list
-from woodlot.model.hosts import DIALECT
-from woodlot.model.problem import BadInput
+from woodlot.model.errors import BadInput
+from woodlot.model.hosts.messages import DIALECT
+from woodlot.model.spawning import task_list
 
 DEEP = "[" * 100_000 + "]" * 100_000
 

@@ -4,7 +4,7 @@ import pytest
 
 from support.waiting import until
 from support.workers import Workers
-from woodlot.model.user_limits import without_raised_limits
+from woodlot.model.settings.user_limits import without_raised_limits
 
 # A stricter value of each limit, then a looser one.
 LIMITS = {

@@ -11,7 +11,7 @@ from woodlot.dashboard import keys
 from woodlot.dashboard.diff_view import DiffView
 from woodlot.dashboard.fleet_screen import FleetScreen
 from woodlot.dashboard.review_screen import ReviewScreen
-from woodlot.model.problem import Busy
+from woodlot.model.errors import Busy
 
 BASE = "".join(f"value_{number} = compute({number}, fast)\n" for number in range(1, 101))
 

@@ -8,7 +8,7 @@ from support.waiting import until
 from support.web import Web
 from support.workers import Workers
 from woodlot.forges.catalog import forge_at
-from woodlot.model.ci import latest
+from woodlot.model.landing.ci import latest
 from woodlot.system.remotes import Hosted
 
 

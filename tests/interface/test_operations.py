@@ -12,7 +12,7 @@ import pytest
 
 import woodlot.operations
 from support.world import CHECKOUT
-from woodlot.model.problem import NotPermitted
+from woodlot.model.errors import NotPermitted
 from woodlot.operations.core.context import Context, Origin
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find

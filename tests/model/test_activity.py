@@ -1,6 +1,6 @@
 import pytest
 
-from woodlot.model.activity import Signal, pulse
+from woodlot.model.sessions.activity import Signal, pulse
 
 
 def after(story):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from woodlot.model.check_summary import counts_a_failure, failed_tests
+from woodlot.model.checks.test_output import counts_a_failure, failed_tests
 
 PYTEST = """\
 test_a.py::T::test_a FAILED                                              [ 16%]

@@ -1,6 +1,6 @@
 import pytest
 
-from woodlot.model.ci import Check, ci_status
+from woodlot.model.landing.ci import Check, ci_status
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from woodlot.model.installs import Install
+from woodlot.model.supervisor.installs import Install
 
 RUNNING = Install("0.9.0", "/one place/woodlot", "100.0")
 

@@ -1,6 +1,6 @@
 import pytest
 
-from woodlot.model.named_paths import outside_paths
+from woodlot.model.checks.named_paths import outside_paths
 
 ENV = {"HOME": "/home/me", "REPO_ROOT": "/repo"}
 

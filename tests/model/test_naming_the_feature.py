@@ -3,13 +3,14 @@
 import pytest
 
 from support.records import NOW, draft
-from woodlot.model import prompts, pull_requests
-from woodlot.model.ci import Check
-from woodlot.model.config import Config
-from woodlot.model.feature import Approval, PullRequest
-from woodlot.model.lifecycle import Phase
-from woodlot.model.pipeline import Mode, Stage
-from woodlot.model.problem import WrongState
+from woodlot.model.errors import WrongState
+from woodlot.model.features.lifecycle import Phase
+from woodlot.model.features.record import Approval, PullRequest
+from woodlot.model.landing import pull_requests
+from woodlot.model.landing.ci import Check
+from woodlot.model.sessions import prompts
+from woodlot.model.sessions.pipeline import Mode, Stage
+from woodlot.model.settings.config import Config
 from woodlot.model.transitions import phases
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from woodlot.model.refused_writes import refused_paths
+from woodlot.model.sandbox.refused_writes import refused_paths
 
 
 @pytest.mark.parametrize(

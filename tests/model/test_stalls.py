@@ -1,6 +1,6 @@
 import pytest
 
-from woodlot.model.stalls import is_prompt
+from woodlot.model.sessions.stalls import is_prompt
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import unicodedata
 from hypothesis import given
 from hypothesis import strategies as st
 
-from woodlot.model.names import command, file_name
+from woodlot.model.features.names import command, file_name
 from woodlot.model.text import plain, printable, revealed
 
 branch_names = st.text("ab/.+%-", min_size=1, max_size=4).filter(lambda name: "/." not in name)

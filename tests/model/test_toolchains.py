@@ -1,7 +1,7 @@
 import pytest
 
-from woodlot.model.check_summary import summarize
-from woodlot.model.toolchains import Folder, detect
+from woodlot.model.checks.test_output import summarize
+from woodlot.model.checks.toolchains import Folder, detect
 
 NODE = {"package.json": '{"scripts": {"test": "jest"}}'}
 PYTEST = {"tests": "def test_it(): ..."}

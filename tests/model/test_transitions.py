@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from support.records import NOW, REVIEW, draft
-from woodlot.model.events import events_between
-from woodlot.model.feature import Approval, Need, Process, Status
-from woodlot.model.lifecycle import Phase, check_step
-from woodlot.model.problem import Problem
+from woodlot.model.errors import Problem
+from woodlot.model.features.events import events_between
+from woodlot.model.features.lifecycle import Phase, check_step
+from woodlot.model.features.record import Approval, Need, Process, Status
 from woodlot.model.transitions import blocks, landings, phases, reviews, runs
 
 ORDER = [

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from woodlot.model.usage_limits import is_limit, lifts_at
+from woodlot.model.sessions.usage_limits import is_limit, lifts_at
 
 NOON = datetime(2026, 12, 30, 12, tzinfo=UTC).timestamp()
 

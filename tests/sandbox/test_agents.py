@@ -15,7 +15,7 @@ from support.project import CONFIG, Project
 from support.sandbox import break_bubblewrap, hide_bubblewrap, run_as_agent
 from support.scripted_model import bash, write
 from support.waiting import until
-from woodlot.model.sandbox_policy import Access, Policy
+from woodlot.model.sandbox.policy import Access, Policy
 from woodlot.system import bubblewrap, ssh_config
 
 AGENT = {"CLAUDE_CODE_SESSION_ID": "session-1"}

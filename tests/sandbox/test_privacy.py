@@ -7,7 +7,7 @@ import pytest
 
 from support.scripted_model import bash
 from support.waiting import until
-from woodlot.model.secrets import masked, secret_values
+from woodlot.model.sandbox.secrets import masked, secret_values
 
 
 def others_can_read(path, world):

@@ -97,8 +97,8 @@ def _serve(requests):
 
     import woodlot.cli
     import woodlot.operations
-    from woodlot.model.config import Config
-    from woodlot.model.feature import Feature
+    from woodlot.model.features.record import Feature
+    from woodlot.model.settings.config import Config
 
     for package in (woodlot.cli, woodlot.operations):
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):

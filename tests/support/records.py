@@ -1,7 +1,7 @@
 """Records for tests of the pure model."""
 
-from woodlot.model.feature import Agent, Feature, Review
-from woodlot.model.pipeline import Stage
+from woodlot.model.features.record import Agent, Feature, Review
+from woodlot.model.sessions.pipeline import Stage
 
 NOW = "2026-01-01T00:00:00Z"
 REVIEW = Review("tree", ("head",), "base", "Add login", True, "passed")

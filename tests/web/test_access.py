@@ -9,10 +9,10 @@ import pytest
 
 from support.waiting import until
 from support.web import Web
-from woodlot.model.problem import NotPermitted
-from woodlot.operations.access.browsers import Door
+from woodlot.model.errors import NotPermitted
 from woodlot.operations.core.context import Context, Origin
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.pairing import Door
 from woodlot.store.home import Home
 from woodlot.web.app import ROUTES
 

@@ -6,8 +6,8 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-from woodlot.model.problem import Problem
-from woodlot.model.supervision import Action
+from woodlot.model.errors import Problem
+from woodlot.model.supervisor.decisions import Action
 from woodlot.model.text import printable
 from woodlot.operations.core.context import Context, Origin, Reporter
 from woodlot.operations.core.fleet import Fleet

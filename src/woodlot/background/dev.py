@@ -1,7 +1,7 @@
 """The process that keeps a feature's dev server."""
 
 from woodlot.background.environment import in_environment_of
-from woodlot.model.feature import Feature
+from woodlot.model.features.record import Feature
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.worktree.dev import keep_server
 

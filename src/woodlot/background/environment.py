@@ -1,6 +1,6 @@
 """A process that works on a feature does so in the environment that the feature was started with."""
 
-from woodlot.model.feature import Feature
+from woodlot.model.features.record import Feature
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import saved_environment
 

@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from woodlot.model.feature import Feature
-from woodlot.model.problem import Problem
+from woodlot.model.errors import Problem
+from woodlot.model.features.record import Feature
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.wake import wake_for_hook
 from woodlot.operations.repository.agent_hooks import guard_index

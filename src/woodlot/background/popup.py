@@ -4,8 +4,8 @@ from woodlot.background.environment import in_environment_of
 from woodlot.dashboard.app import Woodlot
 from woodlot.dashboard.review_queue import ReviewQueue
 from woodlot.dashboard.review_screen import ReviewScreen
-from woodlot.model.feature import Feature
-from woodlot.model.problem import Problem
+from woodlot.model.errors import Problem
+from woodlot.model.features.record import Feature
 from woodlot.model.text import printable
 from woodlot.operations.core.context import Origin
 from woodlot.operations.core.fleet import Fleet

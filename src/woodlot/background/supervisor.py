@@ -3,8 +3,8 @@
 import sys
 
 from woodlot.background.environment import in_environment_of
-from woodlot.model.feature import Feature
-from woodlot.model.supervision import STILL_AT_IT, Action
+from woodlot.model.features.record import Feature
+from woodlot.model.supervisor.decisions import STILL_AT_IT, Action
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.supervisor.jobs import do_job
 
@@ -16,7 +16,7 @@ def watch(fleet: Fleet) -> None:
 
 
 def start_queued(fleet: Fleet) -> None:
-    from woodlot.operations.backlog.start import work_the_queue
+    from woodlot.operations.spawning.start import work_the_queue
 
     work_the_queue(fleet)
 
@@ -28,7 +28,7 @@ def follow_hosts(fleet: Fleet) -> None:
 
 
 def push_notification(fleet: Fleet) -> None:
-    from woodlot.operations.sessions.announce import push
+    from woodlot.operations.sessions.notifications import push
 
     push(fleet)
 

@@ -6,12 +6,12 @@ from woodlot.cli import rendering, terminal
 from woodlot.cli.context import open_fleet
 from woodlot.cli.options import command, json_of, optional_name, required_name
 from woodlot.cli.outcome import conclude
-from woodlot.model import names
-from woodlot.model.feature import Feature
-from woodlot.model.feature_view import Changed
-from woodlot.model.problem import BadInput, NotPermitted
-from woodlot.model.question import ALLOW, DENY, Question
-from woodlot.model.session_results import Exchange
+from woodlot.model.errors import BadInput, NotPermitted
+from woodlot.model.features import names
+from woodlot.model.features.record import Feature
+from woodlot.model.features.view import Changed
+from woodlot.model.hosts.shared_results import Exchange
+from woodlot.model.sessions.question import ALLOW, DENY, Question
 from woodlot.model.text import shortened
 from woodlot.operations.core.lookup import find
 from woodlot.operations.sessions import questions

@@ -8,14 +8,14 @@ from woodlot.cli import rendering, terminal
 from woodlot.cli.context import open_fleet
 from woodlot.cli.options import command, json_of, optional_name
 from woodlot.cli.outcome import for_each
-from woodlot.model.feature import Feature
-from woodlot.model.feature_view import Changed, FeatureDetail
-from woodlot.model.names import command as hint_for
+from woodlot.model.features.names import command as hint_for
+from woodlot.model.features.record import Feature
+from woodlot.model.features.view import Changed, FeatureDetail
 from woodlot.model.results import FailedItem
-from woodlot.operations.backlog import attempts
-from woodlot.operations.backlog.steer import abandon_work
 from woodlot.operations.core.lookup import find, find_work
 from woodlot.operations.queries.diff import Diff
+from woodlot.operations.spawning import attempts
+from woodlot.operations.spawning.queued_or_started import abandon_work
 
 
 @command()

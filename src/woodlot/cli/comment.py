@@ -11,10 +11,10 @@ from woodlot.cli.context import open_fleet
 from woodlot.cli.options import command, json_of, required_name
 from woodlot.cli.outcome import conclude
 from woodlot.cli.request_view import comment_lines
-from woodlot.model import names
-from woodlot.model.comments import MAX_COMMENT_BYTES, Comment, Place
-from woodlot.model.feature_view import Changed
-from woodlot.model.problem import BadInput
+from woodlot.model.errors import BadInput
+from woodlot.model.features import names
+from woodlot.model.features.view import Changed
+from woodlot.model.review.comments import MAX_COMMENT_BYTES, Comment, Place
 from woodlot.operations.core.lookup import find
 from woodlot.operations.review import amend, comments
 

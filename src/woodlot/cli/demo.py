@@ -18,7 +18,7 @@ from woodlot.cli import terminal
 from woodlot.cli.context import shell_context
 from woodlot.cli.options import command
 from woodlot.cli.web import serve
-from woodlot.model.problem import Internal
+from woodlot.model.errors import Internal
 from woodlot.operations.core.context import Context, Origin
 from woodlot.operations.core.fleet import Fleet
 from woodlot.store.home import Home

@@ -5,8 +5,8 @@ import click
 from woodlot.cli import terminal
 from woodlot.cli.context import open_fleet
 from woodlot.cli.options import command, json_of, optional_name
-from woodlot.model import names
-from woodlot.model.session_results import DevServer
+from woodlot.model.features import names
+from woodlot.model.hosts.shared_results import DevServer
 from woodlot.operations.core.lookup import find
 from woodlot.operations.worktree.dev import WAIT_SECONDS
 from woodlot.operations.worktree.dev import dev as run_dev

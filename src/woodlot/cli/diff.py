@@ -5,7 +5,7 @@ import click
 from woodlot.cli import rendering, terminal
 from woodlot.cli.context import open_fleet
 from woodlot.cli.options import command, json_of, optional_name
-from woodlot.model.patch import CONTEXT
+from woodlot.model.review.patch import CONTEXT
 from woodlot.operations.core.lookup import find
 from woodlot.operations.queries.diff import Diff
 from woodlot.operations.queries.diff import diff as diff_of

@@ -5,7 +5,7 @@ import click
 from woodlot.cli import terminal
 from woodlot.cli.context import shell_context
 from woodlot.cli.options import command, json_of
-from woodlot.model.problem import BadInput
+from woodlot.model.errors import BadInput
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.doctor.diagnose import Diagnosis, diagnose, mend
 from woodlot.operations.doctor.finding import Finding

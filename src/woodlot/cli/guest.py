@@ -11,8 +11,8 @@ import msgspec
 from woodlot.cli import terminal
 from woodlot.cli.context import open_fleet
 from woodlot.cli.options import command
-from woodlot.model.hosts import DIALECT
-from woodlot.model.problem import BadInput, External
+from woodlot.model.errors import BadInput, External
+from woodlot.model.hosts.messages import DIALECT
 
 _MOST_BYTES = 64_000_000  # room for the files of .worktreeinclude, in base64
 _MODULES = {
@@ -34,7 +34,7 @@ def guest(verb: str, dialect: int, _as_json: bool) -> None:
         raise External(
             "this woodlot speaks another dialect", hint="install the same version on both machines"
         )
-    operation = getattr(import_module(f"woodlot.operations.guests.{_MODULES[verb]}"), verb)
+    operation = getattr(import_module(f"woodlot.operations.host_side.{_MODULES[verb]}"), verb)
     _, kind, _ = get_type_hints(operation).values()
     data = sys.stdin.buffer.read(_MOST_BYTES + 1)
     if len(data) > _MOST_BYTES:

@@ -5,9 +5,9 @@ import click
 from woodlot.cli import terminal
 from woodlot.cli.context import open_fleet
 from woodlot.cli.options import Command, json_of
-from woodlot.model.hosts import Host
+from woodlot.model.hosts.messages import Host
 from woodlot.model.text import listed
-from woodlot.operations.hosts.roster import (
+from woodlot.operations.hosts.manage import (
     HostAdded,
     HostRemoved,
     HostView,

@@ -4,26 +4,26 @@ from importlib import import_module
 
 import click
 
-from woodlot.cli.boundary import run
+from woodlot.cli.errors import run
 from woodlot.cli.verbose import verbose_flag
 
 _DAILY = "Daily work"
 # Section -> command -> its module and its line in the help.
 _SECTIONS = {
     _DAILY: {
-        "spawn": ("start", "Start an agent on a new feature"),
-        "list": ("look", "See who is working, who needs you, and what to run next"),
+        "spawn": ("spawn", "Start an agent on a new feature"),
+        "list": ("status", "See who is working, who needs you, and what to run next"),
         "answer": ("answer", "Allow, deny or answer what an agent asks"),
         "review": ("review", "Approve a finished feature, or send it back"),
         "merge": ("merge", "Land approved features"),
     },
     "Agents": {
-        "attach": ("talk", "Open an agent's terminal"),
-        "send": ("talk", "Give an agent a message"),
+        "attach": ("agents", "Open an agent's terminal"),
+        "send": ("agents", "Give an agent a message"),
         "ask": ("answer", "Ask an agent a question, and print its answer"),
-        "stop": ("talk", "Stop an agent; its conversation and files stay"),
-        "resume": ("talk", "Bring an agent back"),
-        "advance": ("start", "Get a feature past a failed step, a pause or the queue"),
+        "stop": ("agents", "Stop an agent; its conversation and files stay"),
+        "resume": ("agents", "Bring an agent back"),
+        "advance": ("spawn", "Get a feature past a failed step, a pause or the queue"),
         "compare": ("attempts", "Show several attempts at a task side by side"),
         "pick": ("attempts", "Keep one attempt, and abandon the others"),
     },
@@ -43,24 +43,24 @@ _SECTIONS = {
         "conflicts": ("update", "Show which features would conflict"),
         "clean": ("remove", "Remove the worktrees of merged features"),
         "abandon": ("remove", "Give a feature up and remove its worktree"),
-        "restore": ("undo", "Undo a removal, or go back to a checkpoint"),
-        "gc": ("undo", "Show and free the space that removed worktrees take"),
+        "restore": ("restore", "Undo a removal, or go back to a checkpoint"),
+        "gc": ("restore", "Show and free the space that removed worktrees take"),
     },
     "Looking": {
-        "show": ("look", "Show everything about one feature"),
-        "log": ("past", "Show what a feature's checks printed"),
-        "history": ("past", "Show who did what to a feature"),
-        "events": ("past", "Show what has happened, oldest first"),
-        "checkpoints": ("undo", "List a feature's saved states"),
-        "wait": ("look", "Wait until features need a person or have finished"),
+        "show": ("status", "Show everything about one feature"),
+        "log": ("history", "Show what a feature's checks printed"),
+        "history": ("history", "Show who did what to a feature"),
+        "events": ("history", "Show what has happened, oldest first"),
+        "checkpoints": ("restore", "List a feature's saved states"),
+        "wait": ("status", "Wait until features need a person or have finished"),
     },
     "By hand": {
         "new": ("new", "Make a feature to work on yourself"),
         "adopt": ("setup", "Take over worktrees made by hand"),
         "cd": ("shell", "Change to a worktree (needs shell-init)"),
         "path": ("path", "Print a worktree's path"),
-        "open": ("enter", "Start your editor in a worktree"),
-        "run": ("enter", "Run a command with a feature's folder and ports"),
+        "open": ("run", "Start your editor in a worktree"),
+        "run": ("run", "Run a command with a feature's folder and ports"),
         "ready": ("review", "Check the work and submit it for review"),
         "claim": ("new", "Assign a feature to the agent that runs this"),
         "release": ("new", "Free a feature from the agent that holds it"),
@@ -73,7 +73,7 @@ _SECTIONS = {
         "shell-init": ("shell", "Print shell code for cd and completion"),
         "host": ("host", "Add, list or remove machines that run agents"),
         "warm": ("setup", "Make spare checkouts, so that features start sooner"),
-        "sync": ("talk", "Do woodlot's background work once, now"),
+        "sync": ("agents", "Do woodlot's background work once, now"),
         "schema": ("schema", "Print the JSON Schema of a command's --json"),
         "uninstall": ("setup", "Remove what init installed"),
     },
@@ -149,7 +149,7 @@ def woodlot(context: click.Context) -> None:
     With no command it opens the dashboard. NAME can be left out inside a feature's worktree.
     """
     if context.invoked_subcommand is None:
-        from woodlot.cli.look import open_dashboard
+        from woodlot.cli.status import open_dashboard
 
         open_dashboard(context)
 

@@ -7,9 +7,9 @@ import click
 from woodlot.cli.context import narrowed_to, open_fleet
 from woodlot.cli.options import command, json_of, no_cache_flag, repo_option, several_names
 from woodlot.cli.outcome import announce, for_each
-from woodlot.model.feature import Feature
-from woodlot.model.feature_view import Changed
-from woodlot.model.problem import Problem
+from woodlot.model.errors import Problem
+from woodlot.model.features.record import Feature
+from woodlot.model.features.view import Changed
 from woodlot.model.results import Done, FailedItem
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find

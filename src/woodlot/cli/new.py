@@ -16,7 +16,7 @@ from woodlot.cli.options import (
 )
 from woodlot.cli.outcome import conclude
 from woodlot.cli.questions import asking_for_trust, asking_on_failure
-from woodlot.model.feature_view import Changed
+from woodlot.model.features.view import Changed
 from woodlot.operations.core.lookup import find
 from woodlot.operations.features.new import new as new_feature
 from woodlot.operations.features.new_record import Order

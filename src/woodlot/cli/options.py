@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from woodlot.cli.verbose import verbose_flag
-from woodlot.model.problem import Problem
+from woodlot.model.errors import Problem
 
 _SHIELD = "\0"  # cannot occur in a real argument
 

@@ -7,16 +7,16 @@ import click
 from msgspec.structs import asdict
 
 from woodlot.cli import terminal
-from woodlot.cli.boundary import show_problem
-from woodlot.model.feature import Feature
-from woodlot.model.feature_view import Changed
-from woodlot.model.problem import Problem, as_problem
+from woodlot.cli.errors import show_problem
+from woodlot.model.errors import Problem, as_problem
+from woodlot.model.features.record import Feature
+from woodlot.model.features.view import Changed
 from woodlot.model.results import Done, FailedItem, failure
 from woodlot.model.text import listed
 from woodlot.operations.core.fleet import Fleet
 
 if TYPE_CHECKING:
-    from woodlot.model.backlog import Queued
+    from woodlot.model.spawning.queue import Queued
 
 T = TypeVar("T")
 

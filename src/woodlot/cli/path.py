@@ -8,8 +8,8 @@ from typing import TypedDict
 import click
 
 from woodlot.cli.options import command, json_of, optional_name
-from woodlot.model import names
-from woodlot.model.problem import NotFound
+from woodlot.model.errors import NotFound
+from woodlot.model.features import names
 from woodlot.store.home import FORMAT_VERSION, Home
 
 

@@ -5,7 +5,7 @@ import click
 from woodlot.cli.context import open_fleet
 from woodlot.cli.options import command, json_of, no_cache_flag, optional_name
 from woodlot.cli.outcome import conclude
-from woodlot.model.feature_view import Changed
+from woodlot.model.features.view import Changed
 from woodlot.operations.core.lookup import find
 from woodlot.operations.landing.pr import open_pull_request
 

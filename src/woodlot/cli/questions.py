@@ -7,15 +7,15 @@ from typing import TypeVar
 import click
 
 from woodlot.cli import terminal
-from woodlot.cli.boundary import show_problem
-from woodlot.model.feature import Feature
-from woodlot.model.names import command
-from woodlot.model.problem import NotPermitted, PassedOn
+from woodlot.cli.errors import show_problem
+from woodlot.model.errors import NotPermitted, PassedOn
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Feature
 from woodlot.model.results import Done
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.preparation.steps import StepFailed
 from woodlot.operations.repository.trust import Accepted, Untrusted, trust
 from woodlot.operations.sandbox.mode import NoSandbox, give_consent
+from woodlot.operations.setup.steps import StepFailed
 from woodlot.store.settings import CONFIG_FILE
 
 T = TypeVar("T")

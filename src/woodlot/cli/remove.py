@@ -7,9 +7,9 @@ import click
 from woodlot.cli.context import narrowed_to, open_fleet
 from woodlot.cli.options import command, json_of, optional_name, repo_option, several_names
 from woodlot.cli.outcome import announce, conclude, for_each
-from woodlot.model.feature import Feature
-from woodlot.model.feature_view import Changed
-from woodlot.model.problem import NotFound
+from woodlot.model.errors import NotFound
+from woodlot.model.features.record import Feature
+from woodlot.model.features.view import Changed
 from woodlot.model.results import FailedItem
 from woodlot.operations.core.lookup import feature_here, find, find_work
 from woodlot.operations.features import remove
@@ -58,6 +58,8 @@ def abandon(name: str | None, as_json: bool) -> None:
     if isinstance(work := find_work(fleet, name), Feature):
         conclude(fleet, remove.abandon(fleet, work), as_json)
     else:
-        from woodlot.operations.backlog.steer import abandon_work  # it loads all that the queue can start
+        from woodlot.operations.spawning.queued_or_started import (
+            abandon_work,  # it loads all that the queue can start
+        )
 
         conclude(fleet, abandon_work(fleet, work), as_json)

@@ -11,10 +11,10 @@ from typing import Any
 import click
 
 from woodlot.cli.terminal import styled
-from woodlot.model.feature import Feature
-from woodlot.model.feature_view import FeatureDetail, FeatureView
-from woodlot.model.pipeline import Stage
-from woodlot.model.question import Question
+from woodlot.model.features.record import Feature
+from woodlot.model.features.view import FeatureDetail, FeatureView
+from woodlot.model.sessions.pipeline import Stage
+from woodlot.model.sessions.question import Question
 from woodlot.model.text import age, first_line, listed, printable, revealed, shortened
 from woodlot.system import clock
 

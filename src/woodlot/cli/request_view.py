@@ -3,10 +3,10 @@
 import click
 
 from woodlot.cli.terminal import say, styled
-from woodlot.model.check_status import CheckState
-from woodlot.model.comments import Comment
-from woodlot.model.names import command
-from woodlot.model.patch import FileChange
+from woodlot.model.checks.status import CheckState
+from woodlot.model.features.names import command
+from woodlot.model.review.comments import Comment
+from woodlot.model.review.patch import FileChange
 from woodlot.model.text import counted, first_line, listed, shortened
 from woodlot.operations.review.request import ReviewRequest
 from woodlot.system.diffs import Commit

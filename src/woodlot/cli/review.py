@@ -3,27 +3,28 @@
 import click
 
 from woodlot.cli import rendering, terminal
-from woodlot.cli.boundary import show_problem
 from woodlot.cli.context import open_fleet
+from woodlot.cli.errors import show_problem
 from woodlot.cli.options import command, json_of, no_cache_flag, optional_name
 from woodlot.cli.outcome import conclude
 from woodlot.cli.request_view import print_actions, print_request
-from woodlot.model import names, prompts
-from woodlot.model.feature import Feature
-from woodlot.model.feature_view import Changed
-from woodlot.model.problem import BadInput, NotPermitted, Problem
-from woodlot.model.standing import landing_verb
+from woodlot.model.errors import BadInput, NotPermitted, Problem
+from woodlot.model.features import names
+from woodlot.model.features.display_state import landing_verb
+from woodlot.model.features.record import Feature
+from woodlot.model.features.view import Changed
+from woodlot.model.sessions import prompts
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import feature_here, find
 from woodlot.operations.landing.approve_and_land import approve_and_land
 from woodlot.operations.queries.diff import patch
 from woodlot.operations.queries.status import next_review
 from woodlot.operations.review.approve import approve as approve_request
-from woodlot.operations.review.opinion import second_opinion
 from woodlot.operations.review.ready import ready as submit
 from woodlot.operations.review.request import ReviewRequest, open_review, require_review
 from woodlot.operations.review.revise import pull_request_comments
 from woodlot.operations.review.revise import revise as send_back
+from woodlot.operations.review.second_opinion import second_opinion
 from woodlot.operations.review.viewed import mark_viewed
 
 

@@ -6,7 +6,7 @@ import click
 
 from woodlot.cli.options import JsonFlag, command
 from woodlot.model import json_schema
-from woodlot.model.problem import NotFound
+from woodlot.model.errors import NotFound
 from woodlot.model.results import Failure
 
 

@@ -10,7 +10,7 @@ from woodlot.cli.context import current_repository, narrowed_to, open_fleet
 from woodlot.cli.options import FolderPath, command, json_of, repo_option, yes_flag
 from woodlot.cli.outcome import conclude, for_each
 from woodlot.cli.questions import asking_for_trust, asking_on_failure, put_to_person
-from woodlot.model.feature_view import Changed
+from woodlot.model.features.view import Changed
 from woodlot.model.results import Done, FailedItem
 from woodlot.model.text import counted
 from woodlot.operations.features import adopt as adopting

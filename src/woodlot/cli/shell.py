@@ -6,7 +6,7 @@ import click
 from click.shell_completion import get_completion_class
 
 from woodlot.cli.options import command, optional_name
-from woodlot.model.problem import BadInput
+from woodlot.model.errors import BadInput
 
 # Only a function can change the shell's folder: for `cd`, and to step out of a worktree that has been removed.
 _POSIX = """\

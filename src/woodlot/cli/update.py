@@ -6,7 +6,7 @@ from woodlot.cli import terminal
 from woodlot.cli.context import narrowed_to, open_fleet
 from woodlot.cli.options import command, json_of, optional_name, repo_option
 from woodlot.cli.outcome import conclude
-from woodlot.model.feature_view import Changed
+from woodlot.model.features.view import Changed
 from woodlot.model.text import listed
 from woodlot.operations.core.lookup import find
 from woodlot.operations.landing.conflicts import Conflicts

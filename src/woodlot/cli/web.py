@@ -14,9 +14,9 @@ from woodlot.cli.context import open_fleet
 from woodlot.cli.options import command, json_of
 from woodlot.model.results import Result, encoded
 from woodlot.model.text import counted
-from woodlot.operations.access.browsers import CODE_SECONDS, Door, Forgotten, forget_browsers, open_door
 from woodlot.operations.core.context import Origin
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.pairing import CODE_SECONDS, Door, Forgotten, forget_browsers, open_door
 from woodlot.system import clock
 
 _PORT = 7420  # a browser keeps its token by address, so the port stays the same

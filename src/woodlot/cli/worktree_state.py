@@ -5,15 +5,15 @@ import shlex
 import click
 
 from woodlot.cli import terminal
-from woodlot.cli.boundary import run
 from woodlot.cli.context import current_repository, open_fleet
+from woodlot.cli.errors import run
 from woodlot.cli.options import Command, json_of, yes_flag
 from woodlot.cli.questions import asking_for_trust, asking_on_failure
 from woodlot.cli.request_view import print_actions, print_request
 from woodlot.cli.verbose import verbose_flag
-from woodlot.model.feature import Feature
-from woodlot.model.lifecycle import Phase, check_step
-from woodlot.model.names import command
+from woodlot.model.features.lifecycle import Phase, check_step
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Feature
 from woodlot.model.results import Done, encoded
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import feature_here, find

@@ -8,12 +8,12 @@ from textual import work
 
 from woodlot.dashboard.dialogs import Confirm
 from woodlot.dashboard.reading_screen import ReadingScreen
-from woodlot.model.comments import Place
-from woodlot.model.feature import Feature
+from woodlot.model.features.record import Feature
+from woodlot.model.review.comments import Place
 from woodlot.model.text import printable
 from woodlot.operations.core.context import Context
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.features.go_back import undo_amendment
+from woodlot.operations.features.restore_checkpoint import undo_amendment
 from woodlot.operations.review import amend
 from woodlot.operations.review.parts import part_at
 from woodlot.operations.review.request import (

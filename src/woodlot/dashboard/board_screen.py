@@ -15,9 +15,9 @@ from woodlot.dashboard.app import Woodlot
 from woodlot.dashboard.detail import Detail
 from woodlot.dashboard.dialogs import AskLine, Steady, footer
 from woodlot.dashboard.table import FeatureTable
-from woodlot.model.feature_view import FeatureView
-from woodlot.model.problem import Problem
-from woodlot.model.standing import State
+from woodlot.model.errors import Problem
+from woodlot.model.features.display_state import State
+from woodlot.model.features.view import FeatureView
 from woodlot.model.text import counted, printable
 from woodlot.operations.core.context import Context
 from woodlot.operations.core.fleet import Fleet

@@ -6,7 +6,7 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from woodlot.model.feature_view import FeatureDetail
+from woodlot.model.features.view import FeatureDetail
 from woodlot.model.text import age, counted, printable, shortened
 
 _MOST_FILES = 12

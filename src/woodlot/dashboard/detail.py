@@ -11,13 +11,13 @@ from textual.widgets import Tab, Tabs
 
 from woodlot.dashboard.dialogs import Scrolled, Steady
 from woodlot.dashboard.diff_view import DiffView
-from woodlot.dashboard.sheet import Sheet
-from woodlot.model.events import event_line
-from woodlot.model.feature import Feature
-from woodlot.model.feature_view import FeatureView
-from woodlot.model.history import deed_line
-from woodlot.model.patch import FileDiff
-from woodlot.model.problem import Problem
+from woodlot.dashboard.layout import Sheet
+from woodlot.model.errors import Problem
+from woodlot.model.features.events import event_line
+from woodlot.model.features.history import deed_line
+from woodlot.model.features.record import Feature
+from woodlot.model.features.view import FeatureView
+from woodlot.model.review.patch import FileDiff
 from woodlot.model.text import plain, printable
 from woodlot.operations.core.context import Context
 from woodlot.operations.core.fleet import Fleet

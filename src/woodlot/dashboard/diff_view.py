@@ -13,9 +13,9 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from woodlot.dashboard import keys
-from woodlot.dashboard.paint import DARK, LIGHT, PLAIN, Painter
-from woodlot.dashboard.sheet import Bodies, Cell, Row, Sheet, lay_out
-from woodlot.model.patch import FileDiff, Line
+from woodlot.dashboard.colours import DARK, LIGHT, PLAIN, Painter
+from woodlot.dashboard.layout import Bodies, Cell, Row, Sheet, lay_out
+from woodlot.model.review.patch import FileDiff, Line
 
 WIDE = 130  # columns, from which two sides fit
 _MARGIN = 3  # rows kept in sight beyond the cursor

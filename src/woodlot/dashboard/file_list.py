@@ -8,7 +8,7 @@ from rich.text import Text
 from textual.binding import Binding, BindingType
 from textual.widgets import OptionList
 
-from woodlot.model.patch import FileChange
+from woodlot.model.review.patch import FileChange
 from woodlot.model.text import listed
 
 

@@ -17,12 +17,10 @@ from woodlot.dashboard.question_dialog import QuestionDialog
 from woodlot.dashboard.review_queue import review_each
 from woodlot.dashboard.review_screen import ReviewScreen
 from woodlot.dashboard.spawn_form import ask_and_spawn
-from woodlot.dashboard.work import attempt
-from woodlot.model.feature import Feature
-from woodlot.model.standing import landing_verb
+from woodlot.dashboard.workers import attempt
+from woodlot.model.features.display_state import landing_verb
+from woodlot.model.features.record import Feature
 from woodlot.model.text import shortened
-from woodlot.operations.backlog.attempts import compare, rivals_of
-from woodlot.operations.backlog.steer import abandon_work, advance_work, restore_work, tell
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find, find_work
 from woodlot.operations.features.remove import clean
@@ -34,6 +32,8 @@ from woodlot.operations.review.revise import revise
 from woodlot.operations.sessions.attach import attachment
 from woodlot.operations.sessions.questions import answer
 from woodlot.operations.sessions.resume import resume
+from woodlot.operations.spawning.attempts import compare, rivals_of
+from woodlot.operations.spawning.queued_or_started import abandon_work, advance_work, restore_work, tell
 
 T = TypeVar("T")
 

@@ -5,8 +5,8 @@ from pathlib import PurePath
 
 from rich.text import Text
 
-from woodlot.dashboard.sheet import Prose
-from woodlot.model.check_status import CheckState
+from woodlot.dashboard.layout import Prose
+from woodlot.model.checks.status import CheckState
 from woodlot.model.text import age, counted, first_line, listed, shortened
 from woodlot.operations.review.discussion import Discussion
 from woodlot.operations.review.request import ReviewRequest

@@ -13,7 +13,7 @@ from textual.widgets import Label, Static
 
 from woodlot.dashboard import keys
 from woodlot.dashboard.dialogs import AskText, Dialog, Scrolled, footer
-from woodlot.model.question import ALLOW, DENY, Question
+from woodlot.model.sessions.question import ALLOW, DENY, Question
 from woodlot.model.text import printable, revealed
 
 _REFRESH = 0.5  # seconds

@@ -16,12 +16,12 @@ from woodlot.dashboard import keys
 from woodlot.dashboard.dialogs import AskLine, KeyList, Pager, Steady, footer
 from woodlot.dashboard.diff_view import DiffView
 from woodlot.dashboard.file_list import FileList
+from woodlot.dashboard.layout import Sheet
 from woodlot.dashboard.overview import about_the_round, overview, title
-from woodlot.dashboard.sheet import Sheet
-from woodlot.dashboard.work import attempt
-from woodlot.model.feature import Feature
-from woodlot.model.patch import CONTEXT, FileDiff
-from woodlot.model.problem import Problem
+from woodlot.dashboard.workers import attempt
+from woodlot.model.errors import Problem
+from woodlot.model.features.record import Feature
+from woodlot.model.review.patch import CONTEXT, FileDiff
 from woodlot.model.text import listed, printable
 from woodlot.operations.core.context import Context
 from woodlot.operations.core.fleet import Fleet

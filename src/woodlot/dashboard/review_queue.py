@@ -12,9 +12,9 @@ from textual.screen import Screen
 from textual.widgets import Static
 
 from woodlot.dashboard.review_screen import ReviewScreen
-from woodlot.dashboard.work import attempt
-from woodlot.model.feature import Feature
-from woodlot.model.problem import Problem
+from woodlot.dashboard.workers import attempt
+from woodlot.model.errors import Problem
+from woodlot.model.features.record import Feature
 from woodlot.model.results import Done
 from woodlot.model.text import printable
 from woodlot.operations.core.context import Context

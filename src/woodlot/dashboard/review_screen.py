@@ -13,21 +13,21 @@ from woodlot.dashboard.amending_screen import AmendingScreen
 from woodlot.dashboard.dialogs import AskLine, AskText, Pager
 from woodlot.dashboard.diff_view import DiffView
 from woodlot.dashboard.reading_screen import READING_KEYS, Verdict
-from woodlot.model.clients import BUILT_IN
-from woodlot.model.comments import Place, Side
-from woodlot.model.feature import Feature
+from woodlot.model.features.record import Feature
+from woodlot.model.hosts.shared_results import Exchange
 from woodlot.model.results import Done
-from woodlot.model.session_results import Exchange
+from woodlot.model.review.comments import Place, Side
+from woodlot.model.sessions.known_clients import BUILT_IN
 from woodlot.model.text import counted, first_line, printable
 from woodlot.operations.core.context import Context
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.review import comments
 from woodlot.operations.review.approve import approve
-from woodlot.operations.review.opinion import second_opinion
 from woodlot.operations.review.request import (
     ReviewRequest,
 )
 from woodlot.operations.review.revise import revise
+from woodlot.operations.review.second_opinion import second_opinion
 from woodlot.operations.sessions.ask import ask
 from woodlot.operations.worktree.dev import dev
 

@@ -11,23 +11,23 @@ from textual.containers import Horizontal, Vertical
 from textual.widgets import Checkbox, Input, Label, TextArea
 
 from woodlot.dashboard.dialogs import CANCEL, Confirm, Dialog, footer
-from woodlot.dashboard.work import attempt
-from woodlot.model.backlog import AUTO, Queued
-from woodlot.model.clients import DEFAULT
-from woodlot.model.feature import Agent
-from woodlot.model.feature_view import FeatureView
-from woodlot.model.pipeline import Mode
-from woodlot.model.problem import Problem
+from woodlot.dashboard.workers import attempt
+from woodlot.model.errors import Problem
+from woodlot.model.features.record import Agent
+from woodlot.model.features.view import FeatureView
 from woodlot.model.results import Done
+from woodlot.model.sessions.known_clients import DEFAULT
+from woodlot.model.sessions.pipeline import Mode
+from woodlot.model.spawning.queue import AUTO, Queued
 from woodlot.model.text import printable
-from woodlot.operations.backlog.from_issues import as_typed
-from woodlot.operations.backlog.spawn import spawn
 from woodlot.operations.core.context import Context
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.features.new_record import Order
-from woodlot.operations.hosts.roster import host_names
+from woodlot.operations.hosts.manage import host_names
 from woodlot.operations.repository.trust import Untrusted, pending_commands, trust
 from woodlot.operations.sandbox.mode import NoSandbox, give_consent
+from woodlot.operations.spawning.from_issues import as_typed
+from woodlot.operations.spawning.spawn import spawn
 from woodlot.system.repository import Repository
 
 

@@ -7,8 +7,8 @@ from rich.text import Text
 from textual.binding import Binding, BindingType
 from textual.widgets import DataTable
 
-from woodlot.model.feature_view import FeatureView
-from woodlot.model.pipeline import Mode
+from woodlot.model.features.view import FeatureView
+from woodlot.model.sessions.pipeline import Mode
 from woodlot.model.text import age, listed, shortened
 from woodlot.operations.queries.live_status import LiveRow
 from woodlot.system import clock

@@ -4,9 +4,9 @@ from urllib.parse import urlsplit
 
 from woodlot.forges.forge import Forge
 from woodlot.forges.github import GitHub
-from woodlot.model.config import Config
-from woodlot.model.feature import PullRequest
-from woodlot.model.problem import BadInput
+from woodlot.model.errors import BadInput
+from woodlot.model.features.record import PullRequest
+from woodlot.model.settings.config import Config
 from woodlot.system import remotes
 from woodlot.system.environment import Environment
 from woodlot.system.git import Git

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple, Protocol
 
-from woodlot.model.ci import Check
-from woodlot.model.issues import Issue
-from woodlot.model.problem import BadInput, External
-from woodlot.model.pull_requests import Sighting
+from woodlot.model.errors import BadInput, External
+from woodlot.model.landing.ci import Check
+from woodlot.model.landing.pull_requests import Sighting
+from woodlot.model.spawning.issues import Issue
 from woodlot.system.environment import Environment
 from woodlot.system.remotes import Hosted
 

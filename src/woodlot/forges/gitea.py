@@ -9,10 +9,10 @@ from urllib.parse import quote, urljoin
 
 from woodlot.forges.forge import OpenPull, Refused, Remark, reading_replies
 from woodlot.forges.gitea_api import Api, Missing
-from woodlot.model.ci import Check, adds_to_its_jobs, latest, workflow_check
-from woodlot.model.issues import Issue
-from woodlot.model.problem import NotFound
-from woodlot.model.pull_requests import Sighting
+from woodlot.model.errors import NotFound
+from woodlot.model.landing.ci import Check, adds_to_its_jobs, latest, workflow_check
+from woodlot.model.landing.pull_requests import Sighting
+from woodlot.model.spawning.issues import Issue
 from woodlot.system.environment import Environment
 from woodlot.system.remotes import Hosted
 

@@ -9,7 +9,7 @@ import requests
 import yaml
 
 from woodlot.forges.forge import Refused, request_timeout
-from woodlot.model.problem import BadInput, External, Problem
+from woodlot.model.errors import BadInput, External, Problem
 from woodlot.system import files
 from woodlot.system.environment import Environment
 

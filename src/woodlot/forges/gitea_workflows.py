@@ -4,7 +4,7 @@ from collections import Counter
 
 import yaml
 
-from woodlot.model.ci import Check
+from woodlot.model.landing.ci import Check
 from woodlot.system.git import Git
 
 _OWN_FOLDERS = (".gitea/workflows/", ".forgejo/workflows/")

@@ -8,10 +8,10 @@ from typing import Any
 
 import woodlot.forges.github_queries as queries
 from woodlot.forges.forge import OpenPull, Refused, Remark, reading_replies, request_timeout
-from woodlot.model.ci import Check, adds_to_its_jobs, latest, workflow_check
-from woodlot.model.issues import Issue
-from woodlot.model.problem import BadInput, External, Problem
-from woodlot.model.pull_requests import Sighting
+from woodlot.model.errors import BadInput, External, Problem
+from woodlot.model.landing.ci import Check, adds_to_its_jobs, latest, workflow_check
+from woodlot.model.landing.pull_requests import Sighting
+from woodlot.model.spawning.issues import Issue
 from woodlot.system import programs
 from woodlot.system.environment import Environment
 from woodlot.system.programs import Result

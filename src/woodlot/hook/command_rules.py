@@ -7,8 +7,8 @@ from woodlot.hook.file_rules import FileRules
 from woodlot.hook.paths import checkout_of, within
 from woodlot.hook.shell import effects
 from woodlot.hook.shell.effects import Effect
-from woodlot.model import authority
-from woodlot.model.guarded import Entry
+from woodlot.model.guard import permissions
+from woodlot.model.guard.index_entry import Entry
 
 _CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache")  # never part of what is reviewed
 _TOO_LONG = (
@@ -132,16 +132,16 @@ class CommandRules:
 
     def _woodlot(self, effect: Effect) -> str | None:
         action, held = effect.subject, self.held.name if self.held else None
-        certain = authority.PERSON_ONLY | authority.PERSON_ONLY_FLAGS
+        certain = permissions.PERSON_ONLY | permissions.PERSON_ONLY_FLAGS
         if held:  # otherwise, an earlier command of the same line may have claimed one
-            certain |= authority.WHILE_HOLDING_NONE | authority.ON_ITS_OWN_FEATURE
+            certain |= permissions.WHILE_HOLDING_NONE | permissions.ON_ITS_OWN_FEATURE
         named = self.files.session.named(effect.detail)
         refused = (
-            authority.refusal(action, held, named.name if named else None) if action in certain else None
+            permissions.refusal(action, held, named.name if named else None) if action in certain else None
         )
         if action == "revise" and self.held and self.held.in_review:
             if self.files.session.is_being_asked(self.held):
-                return authority.ONLY_ASKED
+                return permissions.ONLY_ASKED
             self.held.in_review, self.held.implementing = False, True  # for the rest of this command line
         return f"{refused[0]}. Instead, {refused[1]}" if refused else None
 

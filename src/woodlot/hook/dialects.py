@@ -1,10 +1,10 @@
-"""Each client's payloads and replies, turned into and out of one form. `model/clients.py` has how they differ."""
+"""Each client's payloads and replies, turned into and out of one form. `model/sessions/known_clients.py` has how they differ."""
 
 import json
 import os
 import time
 
-from woodlot.model.clients import CLIENTS
+from woodlot.model.sessions.known_clients import CLIENTS
 
 _PATH_KEYS = ("file_path", "notebook_path", "filePath", "path")
 _PATCH_KEYS = ("command", "patchText", "patch")

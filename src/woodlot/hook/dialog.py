@@ -9,12 +9,12 @@ import sys
 import time
 from contextlib import suppress
 
-from woodlot.hook.asked import Asked, questions_in, reason
+from woodlot.hook.background_calls import through_the_runner
 from woodlot.hook.dialects import Event, allowing, refusing
-from woodlot.hook.hand_over import through_the_runner
+from woodlot.hook.questions import Asked, questions_in, reason
 from woodlot.hook.reports import fingerprint
-from woodlot.model import places
-from woodlot.model.activity import WINDOW, Signal, pulse, read_lines
+from woodlot.model import shared_names
+from woodlot.model.sessions.activity import WINDOW, Signal, pulse, read_lines
 from woodlot.system.activity_log import append_signal
 from woodlot.system.identity import start_time
 
@@ -24,7 +24,7 @@ _PANE_INTERVAL = 1.0
 
 class Dialog:
     def __init__(self, event: Event, folder: str) -> None:
-        self.event, self.folder, self.log = event, folder, f"{folder}/{places.ACTIVITY}"
+        self.event, self.folder, self.log = event, folder, f"{folder}/{shared_names.ACTIVITY}"
         self._parents = self._present_parents()
         self.call = (event.call or self._its_call()) if event.can_wait else ""
         self._size = self._announced_at = 0  # of the log
@@ -46,7 +46,7 @@ class Dialog:
 
     def _put(self, asked: Asked) -> dict[str, object] | None:
         question, waits = os.urandom(4).hex(), self._may_wait()
-        file, reply_file = (f"{self.folder}/{name}" for name in places.question_files(question))
+        file, reply_file = (f"{self.folder}/{name}" for name in shared_names.question_files(question))
         hook = {"pid": os.getpid(), "started": start_time(os.getpid())} if waits else None
         os.makedirs(os.path.dirname(file), exist_ok=True)
         with open(file, "w") as written:

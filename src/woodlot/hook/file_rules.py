@@ -5,8 +5,8 @@ import os
 from woodlot.hook.index import holder_alive
 from woodlot.hook.paths import checkout_of, respelled, within
 from woodlot.hook.session import Session
-from woodlot.model.guarded import Entry
-from woodlot.model.places import ERRAND_FOLDER, LOCKS_FOLDER
+from woodlot.model.guard.index_entry import Entry
+from woodlot.model.shared_names import ERRAND_FOLDER, LOCKS_FOLDER
 
 _IN_REVIEW = "is in review, so its files are frozen. To change them, run `woodlot revise` first"
 _MERGED = "is merged, so a change there would never land. Ask the user for a new feature"

@@ -4,8 +4,8 @@ import os
 import re
 
 from woodlot.hook.dialects import Event, text
-from woodlot.model.clients import CLIENTS, SETTINGS_FOLDERS
-from woodlot.model.places import CLAUDE_SETTINGS, HOOK_SCRIPT
+from woodlot.model.sessions.known_clients import CLIENTS, SETTINGS_FOLDERS
+from woodlot.model.shared_names import CLAUDE_SETTINGS, HOOK_SCRIPT
 
 _DISABLING = rf"disableAllHooks\W+true|hooksConfig[^}}]{{1,2000}}?(\benabled\W+false|{HOOK_SCRIPT})"
 

@@ -3,19 +3,19 @@
 import json
 import os
 
-from woodlot.model import places
-from woodlot.model.guarded import Entry, entries_in, stamp
+from woodlot.model import shared_names
+from woodlot.model.guard.index_entry import Entry, entries_in, stamp
 from woodlot.system.identity import start_time
 
 
 def read(home: str) -> list[Entry] | None:
     """None if it is not true of the registry as it is now."""
     try:
-        wanted = stamp(os.stat(f"{home}/{places.REGISTRY}"))
+        wanted = stamp(os.stat(f"{home}/{shared_names.REGISTRY}"))
     except FileNotFoundError:
         return []
     try:
-        with open(f"{home}/{places.GUARD_INDEX}", "rb") as file:
+        with open(f"{home}/{shared_names.GUARD_INDEX}", "rb") as file:
             index = json.loads(file.read())
         return entries_in(index) if index["stamp"] == wanted else None
     except (OSError, ValueError, KeyError, TypeError):

@@ -8,7 +8,7 @@ from woodlot.hook import reports
 from woodlot.hook.dialects import Dialect, Event, waving_through
 from woodlot.hook.guard import judge
 from woodlot.hook.session import Session
-from woodlot.model.places import ALLOWED, CONFINED
+from woodlot.model.shared_names import ALLOWED, CONFINED
 
 MAX_PAYLOAD_BYTES = 32_000_000
 
@@ -73,7 +73,7 @@ def _why_it_failed(event: Event, session: Session) -> str:
     may_have_written = event.kind == "result" and not event.reads_only
     if not (may_have_written and session.held and CONFINED in os.environ):
         return ""
-    from woodlot.hook.stopped import explanation
+    from woodlot.hook.sandbox_advice import explanation
 
     return explanation(event, session.held, session.folder(session.held))
 

@@ -5,7 +5,7 @@ import time
 
 from woodlot.hook.dialects import Event, text
 from woodlot.hook.session import Session
-from woodlot.model import places
+from woodlot.model import shared_names
 from woodlot.system.activity_log import append_signal, append_utterance
 
 _LONGEST_HOLD = 5  # seconds that a delivery may hold a tool call back
@@ -23,11 +23,13 @@ def report(event: Event, session: Session, *, denied: bool = False) -> None:
     try:
         kind = "result" if denied else event.kind
         if kind in ("prompt", "stop", "pause") and not event.actor:
-            append_utterance(f"{folder}/{places.TURNS}", None if kind == "prompt" else event.said.strip())
+            append_utterance(
+                f"{folder}/{shared_names.TURNS}", None if kind == "prompt" else event.said.strip()
+            )
         detail = fingerprint(event) if kind == "call" else event.detail
         shell = "yes" * bool(event.command and not denied)
         append_signal(
-            f"{folder}/{places.ACTIVITY}",
+            f"{folder}/{shared_names.ACTIVITY}",
             kind,
             call=event.call,
             actor=event.actor,
@@ -35,11 +37,11 @@ def report(event: Event, session: Session, *, denied: bool = False) -> None:
             shell=shell,
         )
         if event.kind == "prompt":
-            _confirm_messages(f"{folder}/{places.MESSAGES}", event.prompt)
+            _confirm_messages(f"{folder}/{shared_names.MESSAGES}", event.prompt)
         elif event.kind in ("stop", "error", "interrupted") and not event.actor:
-            os.unlink(f"{folder}/{places.ASKED}")
+            os.unlink(f"{folder}/{shared_names.ASKED}")
         elif event.kind == "call":
-            _wait_for_delivery(f"{folder}/{places.TYPING}")
+            _wait_for_delivery(f"{folder}/{shared_names.TYPING}")
     except OSError:
         pass  # nobody had asked; or the disk is full, which should not stop the agent's work as well
 
@@ -54,7 +56,9 @@ def _confirm_messages(folder: str, prompt: str) -> None:
     # Clients wrap a long paste and respace it, so only the other characters can be compared.
     received = "".join(prompt.split())
     names = set(os.listdir(folder))
-    for file_name, pasted, _, confirmed in {places.message_files(name.partition(".")[0]) for name in names}:
+    for file_name, pasted, _, confirmed in {
+        shared_names.message_files(name.partition(".")[0]) for name in names
+    }:
         if pasted in names:
             with open(f"{folder}/{file_name}", encoding="utf-8") as file:
                 sent = "".join(file.read().split())

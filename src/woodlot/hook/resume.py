@@ -5,7 +5,7 @@ import os
 import shlex
 
 from woodlot.hook.session import Session
-from woodlot.model.places import LOCKS_FOLDER
+from woodlot.model.shared_names import LOCKS_FOLDER
 
 
 def way_back(session: Session) -> str | None:

@@ -5,9 +5,9 @@ import os
 from woodlot.hook import index
 from woodlot.hook.dialects import Event
 from woodlot.hook.paths import within
-from woodlot.model import places
-from woodlot.model.addresses import meant_by
-from woodlot.model.guarded import Entry, held_by
+from woodlot.model import shared_names
+from woodlot.model.features.addresses import meant_by
+from woodlot.model.guard.index_entry import Entry, held_by
 from woodlot.system.lock_notes import lock_is_held
 
 
@@ -81,17 +81,17 @@ class Session:
 
     def wake_supervisor(self) -> None:
         """An errand needs the supervisor, and the agent's shell may be too confined to start it."""
-        if self.held and not lock_is_held(f"{self.home}/{places.fleet_lock('supervisor')}"):
+        if self.held and not lock_is_held(f"{self.home}/{shared_names.fleet_lock('supervisor')}"):
             self.ask_woodlot("wake", self.held.id)
 
     def folder(self, feature: Entry) -> str:
-        return f"{self.home}/{places.feature_folder(feature.id)}"
+        return f"{self.home}/{shared_names.feature_folder(feature.id)}"
 
     def is_being_checked(self, feature: Entry) -> bool:
-        return lock_is_held(f"{self.home}/{places.job_lock('check', feature.id)}")
+        return lock_is_held(f"{self.home}/{shared_names.job_lock('check', feature.id)}")
 
     def is_being_asked(self, feature: Entry) -> bool:
-        return os.path.exists(f"{self.folder(feature)}/{places.ASKED}")
+        return os.path.exists(f"{self.folder(feature)}/{shared_names.ASKED}")
 
     def ask_woodlot(self, *args: str) -> str:
         """For rare events only: this costs ten times what the rest of the hook does."""
@@ -100,6 +100,6 @@ class Session:
         return said
 
     def _run(self, *args: str) -> str:
-        from woodlot.hook.hand_over import hand_over
+        from woodlot.hook.background_calls import hand_over
 
         return hand_over(self._background, args, relayed=self._our_fleet)

@@ -8,8 +8,8 @@ from typing import Any, get_args, get_origin, get_type_hints, is_typeddict
 
 import msgspec
 
-from woodlot.model.pipeline import Stage
 from woodlot.model.results import DECODED, INLINE, Json, Result
+from woodlot.model.sessions.pipeline import Stage
 
 _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 _REFERENCE = "#/$defs/"

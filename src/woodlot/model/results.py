@@ -4,8 +4,8 @@ from typing import Any, Self
 
 import msgspec
 
-from woodlot.model.feature import Feature, Record
-from woodlot.model.problem import Kind, Problem
+from woodlot.model.errors import Kind, Problem
+from woodlot.model.features.record import Feature, Record
 
 Json = dict[str, Any]
 # What a field's name may begin with.

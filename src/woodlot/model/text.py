@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from woodlot.model.problem import BadInput
+from woodlot.model.errors import BadInput
 
 # Control codes, direction overrides, line separators, and bytes that were not UTF-8.
 _INVISIBLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 
 import msgspec
 
-from woodlot.model.backlog import Dependency, Item
-from woodlot.model.names import command
-from woodlot.model.problem import WrongState
+from woodlot.model.errors import WrongState
+from woodlot.model.features.names import command
+from woodlot.model.spawning.queue import Dependency, Item
 from woodlot.store import damage
 from woodlot.store.home import Home
 from woodlot.system import files, locks

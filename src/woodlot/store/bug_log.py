@@ -5,7 +5,7 @@ import traceback
 from contextlib import suppress
 from importlib.metadata import version
 
-from woodlot.model.problem import Internal
+from woodlot.model.errors import Internal
 from woodlot.model.text import first_line, shortened
 from woodlot.store.home import Home
 from woodlot.system import clock, files

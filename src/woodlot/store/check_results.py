@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from woodlot.model.feature import FailedRun, Record
+from woodlot.model.features.record import FailedRun, Record
 from woodlot.store.home import Home
 from woodlot.system import files, folders
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from woodlot.model.problem import WrongState
+from woodlot.model.errors import WrongState
 from woodlot.system import clock
 
 T = TypeVar("T")

@@ -4,7 +4,7 @@ import io
 from collections import ChainMap
 from pathlib import Path
 
-from woodlot.model.problem import BadInput
+from woodlot.model.errors import BadInput
 from woodlot.system import files
 from woodlot.system.environment import Environment
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import msgspec
 
-from woodlot.model import places
-from woodlot.model.activity import WINDOW, Pulse, Signal, pulse, read_lines
-from woodlot.model.question import Question
-from woodlot.model.turns import Turn, Utterance, as_turns
+from woodlot.model import shared_names
+from woodlot.model.sessions.activity import WINDOW, Pulse, Signal, pulse, read_lines
+from woodlot.model.sessions.question import Question
+from woodlot.model.sessions.turns import Turn, Utterance, as_turns
 from woodlot.store import damage, migrate
 from woodlot.store.questions import QuestionFiles
 from woodlot.system import files
@@ -20,7 +20,7 @@ from woodlot.system.activity_log import append_signal
 from woodlot.system.environment import Environment
 
 if TYPE_CHECKING:
-    from woodlot.model.hosts import Offer
+    from woodlot.model.hosts.messages import Offer
     from woodlot.store.review_marks import MarksFile
 
 _TURNS_WINDOW = 400_000  # bytes
@@ -58,13 +58,13 @@ def _file(name: str) -> "cached_property[Path]":
 
 class FeatureFiles:
     log = _file("log")
-    activity = _file(places.ACTIVITY)
-    turn_log = _file(places.TURNS)
-    refused_writes = _file(places.REFUSED_WRITES)
+    activity = _file(shared_names.ACTIVITY)
+    turn_log = _file(shared_names.TURNS)
+    refused_writes = _file(shared_names.REFUSED_WRITES)
     dev_log = _file("dev-log")
     opinion_log = _file("opinion-log")
-    asked = _file(places.ASKED)
-    typing = _file(places.TYPING)
+    asked = _file(shared_names.ASKED)
+    typing = _file(shared_names.TYPING)
     last_screen = _file("last-screen")
     byproducts = _file("byproducts.json")
     checkpointed = _file("checkpointed")  # its time is that of the last look
@@ -124,7 +124,7 @@ class FeatureFiles:
 
     def environment_file(self, use: Use) -> Path:
         name = f"{use}-environment.json" if use else "environment.json"
-        return self.path.parents[1] / places.ENVIRONMENTS / self.path.name / name
+        return self.path.parents[1] / shared_names.ENVIRONMENTS / self.path.name / name
 
     def refused_paths(self) -> list[str]:
         """Return the paths that its sandbox has kept from being written, the latest last."""
@@ -135,7 +135,7 @@ class FeatureFiles:
         files.write_if_changed(self.offer, json.dumps(msgspec.to_builtins(offer)).encode())
 
     def last_offer(self) -> "Offer | None":
-        from woodlot.model.hosts import Offer  # a fleet without hosts does without
+        from woodlot.model.hosts.messages import Offer  # a fleet without hosts does without
 
         with suppress(ValueError):
             return msgspec.convert(json.loads(files.read_bytes(self.offer) or b""), Offer)
@@ -164,7 +164,7 @@ class FeatureFiles:
 
     def message(self, message_id: str) -> MessageFiles:
         return MessageFiles(
-            *(self.path / places.MESSAGES / name for name in places.message_files(message_id))
+            *(self.path / shared_names.MESSAGES / name for name in shared_names.message_files(message_id))
         )
 
     def forget_typing(self) -> None:
@@ -176,7 +176,7 @@ class FeatureFiles:
 
     def forget_questions(self) -> None:
         """Those of an earlier run."""
-        for pattern in places.question_files("*"):
+        for pattern in shared_names.question_files("*"):
             for file in self.path.glob(pattern):
                 file.unlink()
 
@@ -185,7 +185,7 @@ class FeatureFiles:
 
     def open_for_hook(self) -> list[Path]:
         """All that its agent's hook writes. Only what exists can be left writable."""
-        folders = [self.path / places.MESSAGES, self.path / places.QUESTIONS]
+        folders = [self.path / shared_names.MESSAGES, self.path / shared_names.QUESTIONS]
         for folder in folders:
             folder.mkdir(exist_ok=True)
         logs = [self.activity, self.turn_log, self.refused_writes]

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from operator import attrgetter
 
-from woodlot.model.feature import Feature, Need
-from woodlot.model.guarded import COLUMNS, Entry, entries_in, stamp
-from woodlot.model.lifecycle import PREPARING, Phase
+from woodlot.model.features.lifecycle import PREPARING, Phase
+from woodlot.model.features.record import Feature, Need
+from woodlot.model.guard.index_entry import COLUMNS, Entry, entries_in, stamp
 from woodlot.store.home import Home
 from woodlot.system import files
 

@@ -4,8 +4,8 @@ import os
 import zlib
 from pathlib import Path
 
-from woodlot.model import places
-from woodlot.model.names import file_name, slug
+from woodlot.model import shared_names
+from woodlot.model.features.names import file_name, slug
 from woodlot.system import environment
 from woodlot.system.environment import Environment
 
@@ -16,8 +16,8 @@ _LONGEST_LOCK_NAME = 230  # bytes
 class Home:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.registry = path / places.REGISTRY
-        self.guard_index = path / places.GUARD_INDEX
+        self.registry = path / shared_names.REGISTRY
+        self.guard_index = path / shared_names.GUARD_INDEX
         self.events = path / "events.jsonl"
         self.history = path / "history.jsonl"
         self.archive = path / "archive.jsonl"
@@ -30,7 +30,7 @@ class Home:
         self.versions = path / "versions"
         self.bugs = path / "bugs"
         self.supervisor_log = path / "supervisor.log"
-        self.environments = path / places.ENVIRONMENTS
+        self.environments = path / shared_names.ENVIRONMENTS
         self.queued_environments = path / "backlog"
 
     @property
@@ -43,7 +43,7 @@ class Home:
         return cls(environment.expanded(env.get("WOODLOT_HOME") or "~/.claude/fleet", env).resolve())
 
     def feature(self, feature_id: str) -> Path:
-        return self.path / places.feature_folder(feature_id)
+        return self.path / shared_names.feature_folder(feature_id)
 
     def repository(self, git_dir: Path) -> Path:
         project = git_dir.parent.name if git_dir.name.startswith(".") else git_dir.name
@@ -54,7 +54,7 @@ class Home:
         return self.repository(git_dir) / "settings.toml"
 
     def lock(self, name: str) -> Path:
-        return self.path / places.fleet_lock(name)
+        return self.path / shared_names.fleet_lock(name)
 
     def feature_lock(self, key: str) -> Path:
         name = file_name(key)
@@ -63,4 +63,4 @@ class Home:
         return self.lock(f"feature-{name}")
 
     def job_lock(self, job: str, feature_id: str) -> Path:
-        return self.path / places.job_lock(job, feature_id)
+        return self.path / shared_names.job_lock(job, feature_id)

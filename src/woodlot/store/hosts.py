@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct, field
 
-from woodlot.model.hosts import Host
+from woodlot.model.hosts.messages import Host
 from woodlot.model.results import Json
 from woodlot.store import damage
 from woodlot.store.home import Home

@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 import woodlot
-from woodlot.model.places import HOOK_SCRIPT
+from woodlot.model.shared_names import HOOK_SCRIPT
 from woodlot.store.home import Home
 from woodlot.system import files
 from woodlot.system.programs import PYTHON

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import msgspec
 
-from woodlot.model.feature import Process, Record
-from woodlot.model.history import Actor
+from woodlot.model.features.history import Actor
+from woodlot.model.features.record import Process, Record
 from woodlot.store.home import Home
 from woodlot.system import files, processes
 

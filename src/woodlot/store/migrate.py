@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from woodlot.model import places
-from woodlot.model.feature import Feature
+from woodlot.model import shared_names
+from woodlot.model.features.record import Feature
 from woodlot.store.home import Home
 from woodlot.system import folders, worktrees
 
@@ -32,7 +32,7 @@ def upgrade_folder(home: Home, read_features: Callable[[], Iterable[Feature]]) -
 
 def move_environments(feature_folder: Path) -> None:
     """Up to 0.2, they lay in the feature's folder, which other agents can read."""
-    place = feature_folder.parents[1] / places.ENVIRONMENTS / feature_folder.name
+    place = feature_folder.parents[1] / shared_names.ENVIRONMENTS / feature_folder.name
     for file in feature_folder.glob("*environment.json*"):
         with suppress(OSError):  # another command has moved it, or this one is confined
             place.mkdir(parents=True, exist_ok=True)

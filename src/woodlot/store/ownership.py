@@ -8,9 +8,9 @@ worktree is known by the feature's id in its git directory, which git deletes wi
 import os
 from pathlib import Path
 
-from woodlot.model.feature import Feature
-from woodlot.model.names import command
-from woodlot.model.problem import Conflict
+from woodlot.model.errors import Conflict
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Feature
 from woodlot.system import files, worktrees
 from woodlot.system.git import pointed_at
 from woodlot.system.repository import Repository

@@ -7,9 +7,9 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from woodlot.model import places
-from woodlot.model.feature import Process, Record
-from woodlot.model.question import Question, Reply
+from woodlot.model import shared_names
+from woodlot.model.features.record import Process, Record
+from woodlot.model.sessions.question import Question, Reply
 from woodlot.system import files
 from woodlot.system.identity import start_time
 
@@ -21,7 +21,7 @@ class _Asked(Record, frozen=True):
 
 class QuestionFiles:
     def __init__(self, feature_folder: Path, question_id: str) -> None:
-        self.asked, self.reply = (feature_folder / name for name in places.question_files(question_id))
+        self.asked, self.reply = (feature_folder / name for name in shared_names.question_files(question_id))
 
     def read(self) -> Question | None:
         with suppress(ValueError):

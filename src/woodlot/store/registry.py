@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from woodlot.model.addresses import addresses
-from woodlot.model.events import Event, events_between
-from woodlot.model.feature import Feature
-from woodlot.model.history import Deed
-from woodlot.model.problem import BadInput, NotFound, Problem, WrongState
+from woodlot.model.errors import BadInput, NotFound, Problem, WrongState
+from woodlot.model.features.addresses import addresses
+from woodlot.model.features.events import Event, events_between
+from woodlot.model.features.history import Deed
+from woodlot.model.features.record import Feature
 from woodlot.model.results import Json
 from woodlot.model.text import printable
-from woodlot.store import damage, guard_index, mirror, views
+from woodlot.store import damage, guard_index, record_copies, status_files
 from woodlot.store.event_log import Batch, EventLog
 from woodlot.store.home import FORMAT_VERSION, Home
 from woodlot.system import clock, files, locks
@@ -270,9 +270,9 @@ class Registry:
         # The change is made. What follows is derived from it, and the next write catches up if it fails.
         guard_index.write(self.home, self.home.registry.stat(), saved.unfinished(), saved.unreadable)
         for before, after in change.changed:
-            views.drop_lock(before, after)
-            views.refresh(after)
-            mirror.refresh(self.home, after)
+            status_files.drop_lock(before, after)
+            status_files.refresh(after)
+            record_copies.refresh(self.home, after)
         with suppress(OSError):
             self.log.complete(batch)
             self.history.complete(deeds)

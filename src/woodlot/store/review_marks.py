@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct, field
 
-from woodlot.model.comments import Stored
+from woodlot.model.review.comments import Stored
 from woodlot.store import damage
 from woodlot.system import files, locks
 

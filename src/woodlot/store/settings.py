@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from woodlot.model.config import Config, layered, parse_config
-from woodlot.model.problem import BadInput
-from woodlot.model.user_limits import without_raised_limits
+from woodlot.model.errors import BadInput
+from woodlot.model.settings.config import Config, layered, parse_config
+from woodlot.model.settings.user_limits import without_raised_limits
 from woodlot.store.home import Home
 from woodlot.system import files
 from woodlot.system.repository import Repository

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import msgspec
 
-from woodlot.model.feature import Record
+from woodlot.model.features.record import Record
 from woodlot.store.home import Home
 from woodlot.system import files, folders, locks
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from woodlot.model.feature import Feature, Record
+from woodlot.model.features.record import Feature, Record
 from woodlot.store import damage
 from woodlot.store.home import Home
 from woodlot.system import files, folders, locks, worktrees

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from woodlot.model.sandbox_policy import Access, Policy
+from woodlot.model.sandbox.policy import Access, Policy
 from woodlot.model.text import first_line
 from woodlot.system import environment, files, programs
 from woodlot.system.environment import Environment

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
-from woodlot.model.problem import Busy, External
+from woodlot.model.errors import Busy, External
 from woodlot.system import files, letter_case, programs
 from woodlot.system.git import Git, null_terminated
 from woodlot.system.snapshot import Entry, raw_diff, scratch_index

@@ -1,6 +1,6 @@
 """Showing a commit's files to toolchain detection. A commit, because an agent can edit its worktree."""
 
-from woodlot.model.toolchains import Commands, Folder, detect
+from woodlot.model.checks.toolchains import Commands, Folder, detect
 from woodlot.system import files, programs
 from woodlot.system.git import Git
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from woodlot.model.patch import CONTEXT, FileChange, FileDiff, parse_patch
-from woodlot.model.problem import External
+from woodlot.model.errors import External
+from woodlot.model.review.patch import CONTEXT, FileChange, FileDiff, parse_patch
 from woodlot.system import filters, submodules
 from woodlot.system.filters import Readable
 from woodlot.system.git import EVERY_SUBMODULE, Git

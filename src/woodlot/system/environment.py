@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from woodlot.model.authority import MARKERS
-from woodlot.model.clients import CLIENTS
+from woodlot.model.guard.permissions import MARKERS
+from woodlot.model.sessions.known_clients import CLIENTS
 
 Environment = Mapping[str, str]
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from woodlot.model.problem import BadInput
+from woodlot.model.errors import BadInput
 
 TEMPORARY = ".woodlot-tmp"  # ends the name of a file that a kill can leave behind
 LONGEST_TEXT = 1_000_000  # characters of a file that a person wrote

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from woodlot.model.problem import External, Problem
+from woodlot.model.errors import External, Problem
 from woodlot.system import programs
 from woodlot.system.environment import Environment
 from woodlot.system.programs import Result

@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
-from woodlot.model.feature import Process
+from woodlot.model.features.record import Process
 from woodlot.system import environment, files, processes, programs
 from woodlot.system.locks import Note
 from woodlot.system.repository import Repository

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from woodlot.model.patch import with_folders
+from woodlot.model.review.patch import with_folders
 from woodlot.system.git import Git, null_terminated
 
 

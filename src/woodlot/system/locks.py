@@ -10,8 +10,8 @@ from pathlib import Path
 
 import msgspec
 
-from woodlot.model.feature import Process
-from woodlot.model.problem import BadInput
+from woodlot.model.errors import BadInput
+from woodlot.model.features.record import Process
 from woodlot.system import processes
 from woodlot.system.lock_notes import lock_note, read_lock_note
 

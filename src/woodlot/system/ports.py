@@ -5,7 +5,7 @@ import socket
 from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 
-from woodlot.model.problem import Busy
+from woodlot.model.errors import Busy
 
 # Both lie below the range that Linux hands to outgoing connections.
 _PORTS = range(19000, 31000)

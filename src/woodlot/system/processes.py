@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from woodlot.model.feature import Process
+from woodlot.model.features.record import Process
 from woodlot.system.identity import start_time
 
 if TYPE_CHECKING:

@@ -12,8 +12,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from woodlot.model.feature import Process
-from woodlot.model.problem import External, NotFound
+from woodlot.model.errors import External, NotFound
+from woodlot.model.features.record import Process
 from woodlot.system import environment, processes
 from woodlot.system.environment import Environment
 

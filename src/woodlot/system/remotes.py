@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from woodlot.model.problem import BadInput, External, NotFound, Problem
+from woodlot.model.errors import BadInput, External, NotFound, Problem
 from woodlot.system import programs
 from woodlot.system.environment import Environment
 from woodlot.system.git import Git

@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from woodlot.model.problem import NotFound
+from woodlot.model.errors import NotFound
 from woodlot.system import environment, files
 from woodlot.system.environment import Environment
 from woodlot.system.git import Git, pointed_at

@@ -66,7 +66,7 @@ def run_script(
     with log.open("ab", buffering=0) as sink:
         sink.write(os.fsencode(f"\n[{clock.now()}] $ {script}\n"))
         keeper = subprocess.Popen(
-            [*programs.PYTHON, "-m", "woodlot.system.keeper"],
+            [*programs.PYTHON, "-m", "woodlot.system.script_monitor"],
             cwd="/",
             env=environment.minimal(caller_env) | tags,
             stdin=subprocess.PIPE,

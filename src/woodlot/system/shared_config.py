@@ -5,7 +5,7 @@ With `extensions.worktreeConfig` on, `core.worktree` and `core.bare` belong in t
 files, and the second makes it refuse to run there.
 """
 
-from woodlot.model.problem import WrongState
+from woodlot.model.errors import WrongState
 from woodlot.system import files
 from woodlot.system.repository import Repository
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from woodlot.model.litter import is_litter
+from woodlot.model.review.generated_files import is_litter
 from woodlot.system import letter_case
 from woodlot.system.git import EVERY_SUBMODULE, Git, null_terminated
 

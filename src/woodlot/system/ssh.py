@@ -6,7 +6,7 @@ import shlex
 import zlib
 from pathlib import Path
 
-from woodlot.model.problem import Conflict, External, Unreachable
+from woodlot.model.errors import Conflict, External, Unreachable
 from woodlot.system import programs
 from woodlot.system.environment import Environment
 from woodlot.system.git import Git

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from woodlot.model.problem import External
+from woodlot.model.errors import External
 from woodlot.system import programs
 from woodlot.system.git import Git, pointed_at
 from woodlot.system.snapshot import raw_diff

@@ -10,7 +10,7 @@ from collections.abc import Container, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from woodlot.model.problem import External
+from woodlot.model.errors import External
 from woodlot.system import environment, programs
 from woodlot.system.environment import Environment
 from woodlot.system.programs import Result

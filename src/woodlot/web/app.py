@@ -17,15 +17,15 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from woodlot.model.problem import BadInput, Busy, External, NotFound, Problem
-from woodlot.operations.access.browsers import Door
+from woodlot.model.errors import BadInput, Busy, External, NotFound, Problem
 from woodlot.operations.core.context import Context
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.pairing import Door
 from woodlot.system.programs import PYTHON
 from woodlot.web.diff_api import routes as diffs
 from woodlot.web.fleet_api import routes as steering
-from woodlot.web.gatekeeper import PAIRING, Gatekeeper, as_response, token_in
 from woodlot.web.inbox import LOOK_INTERVAL, Inbox
+from woodlot.web.request_checks import PAIRING, Gatekeeper, as_response, token_in
 from woodlot.web.review_api import routes as reviewing
 from woodlot.web.routes import Reply, answer, refusal
 

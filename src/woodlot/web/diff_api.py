@@ -10,8 +10,8 @@ from typing import Annotated
 
 import msgspec
 
-from woodlot.model.patch import CONTEXT, FileDiff
-from woodlot.model.problem import NotFound
+from woodlot.model.errors import NotFound
+from woodlot.model.review.patch import CONTEXT, FileDiff
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find
 from woodlot.operations.queries.diff import file_content, file_diffs, file_in_context

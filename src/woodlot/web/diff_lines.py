@@ -9,9 +9,9 @@ from pygments.lexer import Lexer
 from pygments.lexers import find_lexer_class_for_filename
 from pygments.token import Token
 
-from woodlot.model.patch import FileDiff, Line
+from woodlot.model.review.patch import FileDiff, Line
+from woodlot.model.review.word_diff import blocks, changed_spans
 from woodlot.model.text import revealed
-from woodlot.model.word_marks import blocks, changed_spans
 
 Pair = tuple[int | None, int | None]  # the lines that stand side by side
 Piece = tuple[str, str]  # text, and its classes

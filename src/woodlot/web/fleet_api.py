@@ -3,24 +3,20 @@
 from collections.abc import Callable
 from functools import partial
 
-from woodlot.model.backlog import Queued, agents_for
-from woodlot.model.clients import DEFAULT
-from woodlot.model.feature import Agent
-from woodlot.model.feature_view import Changed
-from woodlot.model.pipeline import Mode
-from woodlot.model.problem import BadInput, Problem
-from woodlot.model.question import ALLOW, DENY
+from woodlot.model.errors import BadInput, Problem
+from woodlot.model.features.record import Agent
+from woodlot.model.features.view import Changed
 from woodlot.model.results import Done, encoded
+from woodlot.model.sessions.known_clients import DEFAULT
+from woodlot.model.sessions.pipeline import Mode
+from woodlot.model.sessions.question import ALLOW, DENY
+from woodlot.model.spawning.queue import Queued, agents_for
 from woodlot.model.text import printable
-from woodlot.operations.backlog import attempts
-from woodlot.operations.backlog.from_issues import as_typed
-from woodlot.operations.backlog.spawn import spawn
-from woodlot.operations.backlog.steer import abandon_work, advance_work, restore_work, tell
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find, find_work
 from woodlot.operations.features.new_record import Order
 from woodlot.operations.features.remove import clean, clean_after
-from woodlot.operations.hosts.roster import host_names
+from woodlot.operations.hosts.manage import host_names
 from woodlot.operations.landing.merge import merge
 from woodlot.operations.landing.pr import open_pull_request
 from woodlot.operations.landing.update import update
@@ -31,6 +27,10 @@ from woodlot.operations.sessions import questions
 from woodlot.operations.sessions.ask import ask
 from woodlot.operations.sessions.resume import resume
 from woodlot.operations.sessions.stop import stop
+from woodlot.operations.spawning import attempts
+from woodlot.operations.spawning.from_issues import as_typed
+from woodlot.operations.spawning.queued_or_started import abandon_work, advance_work, restore_work, tell
+from woodlot.operations.spawning.spawn import spawn
 from woodlot.operations.worktree.dev import dev
 from woodlot.web.routes import Given, Named, Reply, Routes, refusal
 

@@ -4,9 +4,9 @@ import time
 from contextlib import suppress
 from threading import Lock
 
-from woodlot.model.check_status import check_status, has_passed
-from woodlot.model.feature_view import FeatureView
-from woodlot.model.problem import Problem
+from woodlot.model.checks.status import check_status, has_passed
+from woodlot.model.errors import Problem
+from woodlot.model.features.view import FeatureView
 from woodlot.model.results import encoded
 from woodlot.model.text import first_line, printable, shortened
 from woodlot.operations.core.context import Context

@@ -4,24 +4,24 @@ from typing import Literal
 
 import msgspec
 
-from woodlot.model.comments import Place
-from woodlot.model.patch import CONTEXT
-from woodlot.model.problem import BadInput
+from woodlot.model.errors import BadInput
+from woodlot.model.features.display_state import landing_verb
 from woodlot.model.results import encoded
-from woodlot.model.standing import landing_verb
+from woodlot.model.review.comments import Place
+from woodlot.model.review.patch import CONTEXT
 from woodlot.model.text import revealed
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find
-from woodlot.operations.features.go_back import undo_amendment
+from woodlot.operations.features.restore_checkpoint import undo_amendment
 from woodlot.operations.landing.approve_and_land import approve_and_land
 from woodlot.operations.queries.diff import diff
 from woodlot.operations.review import amend, comments
 from woodlot.operations.review.approve import approve
 from woodlot.operations.review.discussion import discussion_of
-from woodlot.operations.review.opinion import second_opinion
 from woodlot.operations.review.parts import part_at
 from woodlot.operations.review.request import frozen_request, open_review, request_being_checked
 from woodlot.operations.review.revise import revise
+from woodlot.operations.review.second_opinion import second_opinion
 from woodlot.operations.review.viewed import mark_viewed
 from woodlot.web.fleet_api import changed
 from woodlot.web.routes import Named, ObjectId, Routes

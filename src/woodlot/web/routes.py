@@ -5,7 +5,7 @@ from typing import Annotated, Any, NamedTuple, TypeVar, get_type_hints
 
 import msgspec
 
-from woodlot.model.problem import BadInput, Kind, Problem, as_problem
+from woodlot.model.errors import BadInput, Kind, Problem, as_problem
 from woodlot.model.results import encoded, failure
 from woodlot.operations.core.fleet import Fleet
 from woodlot.store import bug_log

@@ -7,9 +7,9 @@ from types import FrameType
 
 import uvicorn
 
-from woodlot.model.problem import BadInput
-from woodlot.operations.access.browsers import Door
+from woodlot.model.errors import BadInput
 from woodlot.operations.core.context import Context
+from woodlot.operations.pairing import Door
 from woodlot.web.app import Site
 
 

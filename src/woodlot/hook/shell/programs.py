@@ -8,8 +8,8 @@ from woodlot.hook.shell.effects import UNKNOWN
 from woodlot.hook.shell.file_tools import TOOLS
 from woodlot.hook.shell.outputs import output_of
 from woodlot.hook.shell.state import State
-from woodlot.hook.shell.strangers import note_fixes, wrapped_command
 from woodlot.hook.shell.tasks import RUNNERS
+from woodlot.hook.shell.unknown_programs import note_fixes, wrapped_command
 from woodlot.hook.shell.words import BREAK
 from woodlot.hook.shell.wrappers import WRAPPERS, Find
 

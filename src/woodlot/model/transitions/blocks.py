@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from woodlot.model.feature import Block, Feature, Need, Status
+from woodlot.model.features.record import Block, Feature, Need, Status
 
 
 def block(feature: Feature, need: Need, reason: str, now: str) -> Feature:

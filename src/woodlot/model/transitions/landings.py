@@ -2,17 +2,17 @@
 
 from msgspec.structs import replace
 
-from woodlot.model.ci import CiStatus
-from woodlot.model.feature import Feature, Landing, Need, PullRequest, Status, Update
-from woodlot.model.lifecycle import Phase, check_step
-from woodlot.model.names import command
-from woodlot.model.pipeline import Stage
-from woodlot.model.problem import WrongState
+from woodlot.model.errors import WrongState
+from woodlot.model.features.lifecycle import Phase, check_step
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Feature, Landing, Need, PullRequest, Status, Update
+from woodlot.model.landing.ci import CiStatus
+from woodlot.model.sessions.pipeline import Stage
 from woodlot.model.transitions.blocks import unblock
+from woodlot.model.transitions.hosted import LANDED, owing
 from woodlot.model.transitions.phases import refuse_abandoned, step
 from woodlot.model.transitions.reviews import carry_approval, reopen
 from woodlot.model.transitions.stages import finish_stage
-from woodlot.model.transitions.twins import LANDED, owing
 
 
 def merge(feature: Feature, now: str) -> Feature:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from woodlot.model.feature import Feature, Status
-from woodlot.model.lifecycle import PREPARING, Phase, check_step
-from woodlot.model.names import command
-from woodlot.model.problem import BadInput, WrongState
+from woodlot.model.errors import BadInput, WrongState
+from woodlot.model.features.lifecycle import PREPARING, Phase, check_step
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Feature, Status
 from woodlot.model.transitions.blocks import unblock
 
 _TIMESTAMPS = {

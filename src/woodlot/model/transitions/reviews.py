@@ -4,7 +4,10 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from woodlot.model.feature import (
+from woodlot.model.errors import Conflict, WrongState
+from woodlot.model.features.lifecycle import Phase
+from woodlot.model.features.names import command
+from woodlot.model.features.record import (
     Approval,
     EarlierRequest,
     FailedRun,
@@ -15,10 +18,7 @@ from woodlot.model.feature import (
     Review,
     Submission,
 )
-from woodlot.model.lifecycle import Phase
-from woodlot.model.names import command
-from woodlot.model.pipeline import Stage, next_stage
-from woodlot.model.problem import Conflict, WrongState
+from woodlot.model.sessions.pipeline import Stage, next_stage
 from woodlot.model.transitions.blocks import block, unblock
 from woodlot.model.transitions.phases import SideCheck, refuse_abandoned, side_check_done, step
 from woodlot.model.transitions.stages import finish_stage

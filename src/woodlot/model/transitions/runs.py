@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from woodlot.model.clients import DEFAULT
-from woodlot.model.feature import Agent, Answer, Feature, Holder, Need, Process, Status
-from woodlot.model.lifecycle import Phase
+from woodlot.model.features.lifecycle import Phase
+from woodlot.model.features.record import Agent, Answer, Feature, Holder, Need, Process, Status
+from woodlot.model.sessions.known_clients import DEFAULT
 from woodlot.model.transitions.blocks import block, unblock
 
 

@@ -2,11 +2,11 @@
 
 from msgspec.structs import replace
 
-from woodlot.model.feature import Feature, Need
-from woodlot.model.lifecycle import Phase
-from woodlot.model.names import command
-from woodlot.model.pipeline import next_stage
-from woodlot.model.problem import WrongState
+from woodlot.model.errors import WrongState
+from woodlot.model.features.lifecycle import Phase
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Feature, Need
+from woodlot.model.sessions.pipeline import next_stage
 from woodlot.model.transitions.blocks import block, unblock
 from woodlot.model.transitions.phases import refuse_abandoned
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 
-from woodlot.model.digest import digest
-from woodlot.model.feature import Checks, FailedRun
-from woodlot.model.problem import Objection
+from woodlot.model.checks.digest import digest
+from woodlot.model.errors import Objection
+from woodlot.model.features.record import Checks, FailedRun
 from woodlot.model.text import age, printable
 from woodlot.operations.checks.inputs import inputs_digest
 from woodlot.operations.checks.validation import Verdict

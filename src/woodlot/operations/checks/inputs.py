@@ -9,10 +9,10 @@ from pathlib import Path
 
 import msgspec
 
-from woodlot.model.digest import digest
-from woodlot.model.feature import Checks
-from woodlot.model.named_paths import outside_paths
-from woodlot.operations.checks.scratch import place_for
+from woodlot.model.checks.digest import digest
+from woodlot.model.checks.named_paths import outside_paths
+from woodlot.model.features.record import Checks
+from woodlot.operations.checks.temporary_checkout import place_for
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.sandbox.mode import confinement_mode
 from woodlot.operations.worktree.copies import INCLUDE_FILE, included

@@ -6,10 +6,11 @@ import shlex
 import tarfile
 from pathlib import Path
 
-from woodlot.model import isolation, runner_job
-from woodlot.model.feature import Checks
-from woodlot.model.problem import RunnerFailed
-from woodlot.operations.checks.scratch import scratch_worktree
+from woodlot.model.checks import runner_job
+from woodlot.model.errors import RunnerFailed
+from woodlot.model.features.record import Checks
+from woodlot.model.sandbox import isolation
+from woodlot.operations.checks.temporary_checkout import scratch_worktree
 from woodlot.operations.checks.validation import Verdict, could_not_run, lacks_its_script, rewrote, verdict_of
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.repository.trust import require_trust

@@ -1,9 +1,9 @@
 """A trial: validating a commit in a fresh checkout, whose set-up has run from nothing."""
 
-from woodlot.model.feature import Checks
-from woodlot.model.problem import Objection
+from woodlot.model.errors import Objection
+from woodlot.model.features.record import Checks
 from woodlot.operations.checks.history import History
-from woodlot.operations.checks.scratch import clean_up_after, scratch_worktree
+from woodlot.operations.checks.temporary_checkout import clean_up_after, scratch_worktree
 from woodlot.operations.checks.validation import Verdict, could_not_run, lacks_its_script, rewrote, validate
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.worktree.set_up import borrowed_packages, set_up

@@ -4,11 +4,11 @@ import signal
 import time
 from typing import NamedTuple
 
-from woodlot.model.check_summary import counts_a_failure, failed_tests, summarize
-from woodlot.model.feature import FailedRun
-from woodlot.model.places import ERRAND_FOLDER
-from woodlot.model.problem import Objection, Problem, RunnerFailed
-from woodlot.model.runner_job import stops_at_failure
+from woodlot.model.checks.runner_job import stops_at_failure
+from woodlot.model.checks.test_output import counts_a_failure, failed_tests, summarize
+from woodlot.model.errors import Objection, Problem, RunnerFailed
+from woodlot.model.features.record import FailedRun
+from woodlot.model.shared_names import ERRAND_FOLDER
 from woodlot.model.text import listed, printable
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.worktree import scripts
@@ -131,7 +131,7 @@ def tripped_on_our_files(space: Workspace, verdict: Verdict) -> bool:
 
 
 def _hook_files(space: Workspace) -> tuple[str, ...]:
-    from woodlot.agents.catalog import client_of_kind  # only a failure pays for it
+    from woodlot.clients.catalog import client_of_kind  # only a failure pays for it
 
     agent = space.feature.agent
     return client_of_kind(agent.kind).files_in_worktree if agent else ()

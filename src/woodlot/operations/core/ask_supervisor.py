@@ -3,13 +3,13 @@
 import os
 import time
 
-from woodlot.model.feature import Feature
-from woodlot.model.problem import Busy, Kind, PassedOn
+from woodlot.model.errors import Busy, Kind, PassedOn
+from woodlot.model.features.record import Feature
 from woodlot.model.results import Done
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
-from woodlot.store.errands import Errand, ErrandFile, Verb
+from woodlot.store.agent_requests import Errand, ErrandFile, Verb
 
 WAIT_SECONDS = 90  # agents' shells give up after two minutes
 

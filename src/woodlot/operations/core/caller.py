@@ -8,13 +8,13 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
-from woodlot.model.authority import BY_WOODLOT, MARKERS, REVIEWER, refusal
-from woodlot.model.clients import CLIENTS
-from woodlot.model.feature import Feature, Process
-from woodlot.model.guarded import held_by
-from woodlot.model.history import Actor
-from woodlot.model.places import CONFINED
-from woodlot.model.problem import NotPermitted
+from woodlot.model.errors import NotPermitted
+from woodlot.model.features.history import Actor
+from woodlot.model.features.record import Feature, Process
+from woodlot.model.guard.index_entry import held_by
+from woodlot.model.guard.permissions import BY_WOODLOT, MARKERS, REVIEWER, refusal
+from woodlot.model.sessions.known_clients import CLIENTS
+from woodlot.model.shared_names import CONFINED
 from woodlot.model.text import printable
 from woodlot.operations.core.context import Context, Origin
 from woodlot.store.guard_index import entry_of

@@ -8,12 +8,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from woodlot.model.authority import LOOK
-from woodlot.model.feature import Feature
-from woodlot.model.history import Actor, deed
-from woodlot.model.lifecycle import Phase, Purpose
-from woodlot.model.names import command, landing_command
-from woodlot.model.problem import NotFound, Problem, WrongState
+from woodlot.model.errors import NotFound, Problem, WrongState
+from woodlot.model.features.history import Actor, deed
+from woodlot.model.features.lifecycle import Phase, Purpose
+from woodlot.model.features.names import command, landing_command
+from woodlot.model.features.record import Feature
+from woodlot.model.guard.permissions import LOOK
 from woodlot.operations.core.caller import Caller, identify_caller
 from woodlot.operations.core.context import Context, Reporter
 from woodlot.store import migrate
@@ -25,7 +25,7 @@ from woodlot.system.programs import Killed
 from woodlot.system.repository import Repository, find_repository
 
 if TYPE_CHECKING:
-    from woodlot.model.backlog import Item
+    from woodlot.model.spawning.queue import Item
     from woodlot.store.backlog import BacklogFile
 
 _WARNINGS_KEPT = 100  # the supervisor never takes its own

@@ -5,20 +5,20 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from woodlot.model import addresses
-from woodlot.model.feature import Feature
-from woodlot.model.lifecycle import Purpose
-from woodlot.model.names import command
-from woodlot.model.problem import BadInput, NotFound, Problem, WrongState
+from woodlot.model.errors import BadInput, NotFound, Problem, WrongState
+from woodlot.model.features import addresses
+from woodlot.model.features.lifecycle import Purpose
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Feature
 from woodlot.model.text import listed
 from woodlot.operations.core.fleet import Fleet, elsewhere
 from woodlot.operations.core.operation import query
-from woodlot.store import mirror
+from woodlot.store import record_copies
 from woodlot.store.registry import Contents
 from woodlot.system.repository import Repository
 
 if TYPE_CHECKING:
-    from woodlot.model.backlog import Item
+    from woodlot.model.spawning.queue import Item
 
 
 @query
@@ -192,7 +192,7 @@ def holding_name(fleet: Fleet, repository: Repository, name: str, purpose: Purpo
 def known_repositories(fleet: Fleet) -> list[Repository]:
     """Return every repository that woodlot has set up, or has had a feature or a queued task in."""
     roots = {}
-    for git_dir in mirror.known_git_dirs(fleet.home):
+    for git_dir in record_copies.known_git_dirs(fleet.home):
         roots[git_dir] = git_dir.parent if git_dir.name == ".git" else git_dir
     recorded = {(feature.git_dir, feature.repo) for feature in fleet.registry.read().features.values()}
     recorded |= {(item.git_dir, item.repo) for item in fleet.queued_items()}

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
-from woodlot.model.authority import LOOK, PERSON_ONLY_FLAGS
-from woodlot.model.feature import Feature
-from woodlot.model.problem import Problem
+from woodlot.model.errors import Problem
+from woodlot.model.features.record import Feature
+from woodlot.model.guard.permissions import LOOK, PERSON_ONLY_FLAGS
 from woodlot.model.results import Result
 from woodlot.operations.core.fleet import Fleet
 from woodlot.store.damage import refuse_if_in_fleet
@@ -19,7 +19,7 @@ Operation = Callable[Concatenate[Fleet, P], T]
 def operation(
     verb: str, *, unless: Callable[[Fleet, Any], bool] | None = None
 ) -> Callable[[Operation[P, T]], Operation[P, T]]:
-    """Every call is checked against `model/authority.py`: the verb, the feature and flags such as `anyway`.
+    """Every call is checked against `model/guard/permissions.py`: the verb, the feature and flags such as `anyway`.
 
     `unless` is given the first argument, and spares a repeat of what the caller has been allowed already.
     """

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from woodlot.model.feature import Feature
+from woodlot.model.features.record import Feature
 from woodlot.model.text import printable
 from woodlot.model.transitions import runs
 from woodlot.store.feature_files import FeatureFiles

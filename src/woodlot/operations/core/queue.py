@@ -4,9 +4,19 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from woodlot.model.backlog import AUTO, Cap, Item, Plan, Room, Situation, most_room, plan, working_on_hosts
-from woodlot.model.feature import Feature, Status
-from woodlot.model.problem import Problem, Unreachable
+from woodlot.model.errors import Problem, Unreachable
+from woodlot.model.features.record import Feature, Status
+from woodlot.model.spawning.queue import (
+    AUTO,
+    Cap,
+    Item,
+    Plan,
+    Room,
+    Situation,
+    most_room,
+    plan,
+    working_on_hosts,
+)
 from woodlot.operations.core.fleet import Fleet
 from woodlot.store.settings import read_settings, users_config
 from woodlot.system import clock

@@ -4,10 +4,10 @@ from contextlib import suppress
 from pathlib import Path
 
 import woodlot
-from woodlot.model.authority import JOB
-from woodlot.model.feature import Feature, Status
-from woodlot.model.installs import Install
-from woodlot.model.places import CONFINED
+from woodlot.model.features.record import Feature, Status
+from woodlot.model.guard.permissions import JOB
+from woodlot.model.shared_names import CONFINED
+from woodlot.model.supervisor.installs import Install
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
 from woodlot.store.launchers import background_command

@@ -7,18 +7,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from woodlot.model.authority import JOB
-from woodlot.model.config import Config
-from woodlot.model.feature import Checks, Feature
-from woodlot.model.names import command
-from woodlot.model.places import ERRAND_FOLDER
-from woodlot.model.problem import NotFound, Problem, WrongState
-from woodlot.model.toolchains import Commands
+from woodlot.model.checks.toolchains import Commands
+from woodlot.model.errors import NotFound, Problem, WrongState
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Checks, Feature
+from woodlot.model.guard.permissions import JOB
+from woodlot.model.settings.config import Config
+from woodlot.model.shared_names import ERRAND_FOLDER
 from woodlot.model.transitions.phases import refuse_half_created
 from woodlot.operations.core.fleet import Fleet, elsewhere, repository_gone
 from woodlot.operations.core.operation import operation
 from woodlot.store import ownership
-from woodlot.store.byproducts import Byproducts
+from woodlot.store.generated_files import Byproducts
 from woodlot.store.settings import CONFIG_FILE, Settings, read_settings, settings_from
 from woodlot.system import environment, files, git_recovery, remotes
 from woodlot.system.detection import detect_commands

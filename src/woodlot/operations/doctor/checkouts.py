@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from woodlot.model.feature import Feature
-from woodlot.model.lifecycle import Purpose
-from woodlot.model.names import command
-from woodlot.model.standing import HALF_DONE
+from woodlot.model.features.display_state import HALF_DONE
+from woodlot.model.features.lifecycle import Purpose
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Feature
 from woodlot.model.text import listed, require_utf8
-from woodlot.model.transitions import origins
-from woodlot.operations.checks.scratch import Trial, dead_trials, remove_dead_trial
+from woodlot.model.transitions import creation
+from woodlot.operations.checks.temporary_checkout import Trial, dead_trials, remove_dead_trial
 from woodlot.operations.core.caller import agent_running
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
@@ -89,7 +89,7 @@ def _whereabouts(space: Workspace) -> Iterator[Finding]:
 def _follow(space: Workspace, place: Path, admin_dir: Path) -> None:
     require_utf8(str(place), "the worktree's path")
     git_damage.link(space.repository, place, admin_dir, space.feature.id)
-    space.update(lambda feature: origins.worktree_moved(feature, str(place)))
+    space.update(lambda feature: creation.worktree_moved(feature, str(place)))
 
 
 def _worktree(space: Workspace) -> Iterator[Finding]:

@@ -7,12 +7,12 @@ from contextlib import suppress
 from functools import partial
 from importlib.util import find_spec
 
-from woodlot.agents.catalog import client_of_kind
-from woodlot.agents.claude_settings import PROJECT_SETTINGS, user_settings
-from woodlot.model.clients import BUILT_IN
-from woodlot.model.feature import Feature, Record
-from woodlot.model.problem import Problem, as_problem
+from woodlot.clients.catalog import client_of_kind
+from woodlot.clients.claude_settings import PROJECT_SETTINGS, user_settings
+from woodlot.model.errors import Problem, as_problem
+from woodlot.model.features.record import Feature, Record
 from woodlot.model.results import Result
+from woodlot.model.sessions.known_clients import BUILT_IN
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
 from woodlot.operations.doctor.checkouts import feature_findings, repository_findings
@@ -28,7 +28,7 @@ from woodlot.operations.doctor.records import (
 )
 from woodlot.operations.doctor.state_files import file_findings, record_file_findings, users_config_findings
 from woodlot.operations.features.to_trash import is_known_to_repository
-from woodlot.operations.sessions.announce import APPRISE_HINT
+from woodlot.operations.sessions.notifications import APPRISE_HINT
 from woodlot.operations.sessions.versions import too_old, version_of
 from woodlot.store.damage import DamagedFile
 from woodlot.store.hosts import NewsFile

@@ -7,11 +7,11 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from woodlot.agents.claude_settings import claude_hooks
-from woodlot.agents.hook_settings import guard_command, set_hooks
-from woodlot.model.config import Config
-from woodlot.model.feature import BY_SETTING
-from woodlot.model.problem import Problem
+from woodlot.clients.claude_settings import claude_hooks
+from woodlot.clients.hook_settings import guard_command, set_hooks
+from woodlot.model.errors import Problem
+from woodlot.model.features.record import BY_SETTING
+from woodlot.model.settings.config import Config
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.doctor.finding import Finding
 from woodlot.store.launchers import install_launchers

@@ -5,17 +5,17 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from woodlot.model.feature import Feature
-from woodlot.model.names import command
-from woodlot.model.problem import Problem
+from woodlot.model.errors import Problem
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Feature
 from woodlot.model.text import listed, require_utf8
-from woodlot.model.transitions import origins
+from woodlot.model.transitions import creation
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import in_use, key_for
 from woodlot.operations.doctor.finding import Finding
 from woodlot.operations.features.remove import abandon
 from woodlot.operations.features.to_trash import is_known_to_repository
-from woodlot.store import damage, mirror, ownership
+from woodlot.store import damage, ownership, record_copies
 from woodlot.store.repository_state import read_state, write_state
 from woodlot.store.trash import Trash
 from woodlot.system import git_damage, worktrees
@@ -44,7 +44,7 @@ def _set_aside_record(fleet: Fleet, key: str) -> None:
 def damaged_copies(fleet: Fleet, features: list[Feature]) -> Iterator[Finding]:
     for feature in features:
         try:
-            damage.read_json(mirror.file_of(feature), mirror.Mirrored)
+            damage.read_json(record_copies.file_of(feature), record_copies.Mirrored)
         except damage.DamagedFile as problem:
             fix = "set it aside, and copy the record again"
             yield Finding(problem.message, fix, partial(_copy_again, fleet, feature))
@@ -52,18 +52,20 @@ def damaged_copies(fleet: Fleet, features: list[Feature]) -> Iterator[Finding]:
 
 def _copy_again(fleet: Fleet, feature: Feature) -> None:
     with fleet.registry.transaction() as registry:  # so that no newer copy is overwritten
-        damage.set_aside(mirror.file_of(feature))
-        mirror.refresh(fleet.home, registry.current(feature))
+        damage.set_aside(record_copies.file_of(feature))
+        record_copies.refresh(fleet.home, registry.current(feature))
 
 
 def known_repositories(fleet: Fleet) -> Iterator[Repository]:
-    for git_dir in mirror.known_git_dirs(fleet.home):
-        if copies := [copy for copy in mirror.read_all(git_dir) if copy.feature.git_dir == str(git_dir)]:
+    for git_dir in record_copies.known_git_dirs(fleet.home):
+        if copies := [
+            copy for copy in record_copies.read_all(git_dir) if copy.feature.git_dir == str(git_dir)
+        ]:
             yield fleet.repository(copies[0].feature)
 
 
 def lost_records(fleet: Fleet, repository: Repository) -> Iterator[Finding]:
-    contents, copies = fleet.registry.read(), mirror.read_all(repository.git_dir)
+    contents, copies = fleet.registry.read(), record_copies.read_all(repository.git_dir)
     recorded = {feature.id: feature for feature in contents.features.values()}
     still_locked = set(worktrees.locked_for(repository).values())
     for copy in copies:
@@ -100,7 +102,7 @@ def _recover(fleet: Fleet, feature: Feature, free_key: str) -> None:
         key = free_key if in_use(registry, feature.key) else feature.key
         if key in registry.records:
             registry.archive(key)
-        registry.recover(origins.enrolled(feature, key, feature.ports))
+        registry.recover(creation.enrolled(feature, key, feature.ports))
 
 
 def lost_repository(
@@ -142,7 +144,7 @@ def _new_place(
 
 
 def _is_up_to_date(repository: Repository, features: list[Feature]) -> bool:
-    copies = {copy.feature.id: copy.feature for copy in mirror.read_all(repository.git_dir)}
+    copies = {copy.feature.id: copy.feature for copy in record_copies.read_all(repository.git_dir)}
     return all(
         _has(repository, feature) and _work_of(copies.get(feature.id, feature)) == _work_of(feature)
         for feature in features
@@ -163,7 +165,7 @@ def _repository_at(fleet: Fleet, git_dir: Path) -> Repository | None:
 def _has(repository: Repository, feature: Feature) -> bool:
     return (
         feature.id in worktrees.locked_for(repository).values()
-        or mirror.file_in(repository.git_dir, feature.id).exists()
+        or record_copies.file_in(repository.git_dir, feature.id).exists()
         or (repository.own_folder / "trash" / feature.id).exists()
     )
 
@@ -177,7 +179,7 @@ def _follow(fleet: Fleet, old: Repository, new: Repository, features: list[Featu
             trash.record(receipt.about(_moved(receipt.feature, old, new)))
     for closed in fleet.registry.read().features.values():  # its name is that repository's too
         # One that the repository still has a copy of was only closed, and is about to be rebuilt.
-        lost = mirror.file_in(new.git_dir, closed.id).exists()
+        lost = record_copies.file_in(new.git_dir, closed.id).exists()
         if closed.finished and fleet.repository(closed) == old and not lost:
             fleet.update(closed, partial(_moved, old=old, new=new))
     for feature in features:
@@ -200,4 +202,4 @@ def _moved(feature: Feature, old: Repository, new: Repository) -> Feature:
         worktree = new.root / worktree.relative_to(old.root)
     elif not worktree.exists() and worktree.is_relative_to(old.root.parent):  # the folder above was moved
         worktree = new.root.parent / worktree.relative_to(old.root.parent)
-    return origins.repository_moved(feature, str(new.root), str(new.git_dir), str(worktree))
+    return creation.repository_moved(feature, str(new.root), str(new.git_dir), str(worktree))

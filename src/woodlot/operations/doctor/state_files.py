@@ -14,18 +14,18 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from woodlot.model import places
-from woodlot.model.feature import FailedRun, Feature
-from woodlot.model.problem import Problem
+from woodlot.model import shared_names
+from woodlot.model.errors import Problem
+from woodlot.model.features.record import FailedRun, Feature
 from woodlot.model.transitions import runs
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.doctor.finding import Finding
 from woodlot.operations.sandbox.mode import CONSENT
-from woodlot.store import damage, mirror
+from woodlot.store import damage, record_copies
 from woodlot.store.backlog import Backlog
-from woodlot.store.byproducts import Seen
 from woodlot.store.damage import A_FOLDER, SET_ASIDE, DamagedFile
 from woodlot.store.feature_files import FILE_NAMES
+from woodlot.store.generated_files import Seen
 from woodlot.store.hosts import News, Roster
 from woodlot.store.launchers import install_launchers
 from woodlot.store.migrate import UP_TO_DATE
@@ -163,7 +163,7 @@ def _copy_of_index(path: Path) -> None:
 
 
 def _git_dir_note(path: Path) -> None:
-    if mirror.git_dir_in(path) is None:
+    if record_copies.git_dir_in(path) is None:
         raise DamagedFile(path, "it does not name its repository")
 
 
@@ -218,7 +218,7 @@ def _give_up_message(fleet: Fleet, path: Path, _data: bytes) -> None:
 def _known_git_dirs(fleet: Fleet) -> set[Path]:
     features = [*fleet.registry.read().features.values()]
     features += [receipt.feature for receipt in Trash(fleet.home).receipts()]
-    return {*mirror.known_git_dirs(fleet.home), *(Path(feature.git_dir) for feature in features)}
+    return {*record_copies.known_git_dirs(fleet.home), *(Path(feature.git_dir) for feature in features)}
 
 
 def _note_git_dir_again(fleet: Fleet, path: Path, _data: bytes) -> None:
@@ -241,13 +241,22 @@ def _receipt_from_repository(fleet: Fleet, path: Path, _data: bytes) -> None:
 
 _FOLDERS = (
     *("backlog", "bin", "bugs", "features", "hook", "hosts", "locks", "repos", "trash", "versions"),
-    *(places.ENVIRONMENTS, f"{places.ENVIRONMENTS}/*", "features/*/sandbox", "features/*/sandbox/bin"),
-    *("features/*", "repos/*", f"features/*/{places.MESSAGES}", f"features/*/{places.QUESTIONS}"),
+    *(
+        shared_names.ENVIRONMENTS,
+        f"{shared_names.ENVIRONMENTS}/*",
+        "features/*/sandbox",
+        "features/*/sandbox/bin",
+    ),
+    *("features/*", "repos/*", f"features/*/{shared_names.MESSAGES}", f"features/*/{shared_names.QUESTIONS}"),
 )
-_LAUNCHERS = ("bin/woodlot", "bin/worktree-state", f"hook/{places.HOOK_SCRIPT}")
+_LAUNCHERS = ("bin/woodlot", "bin/worktree-state", f"hook/{shared_names.HOOK_SCRIPT}")
 _LOGS = (
     *("events.jsonl", "history.jsonl", "archive.jsonl"),
-    *(f"features/*/{places.ACTIVITY}", f"features/*/{places.TURNS}", f"features/*/{places.REFUSED_WRITES}"),
+    *(
+        f"features/*/{shared_names.ACTIVITY}",
+        f"features/*/{shared_names.TURNS}",
+        f"features/*/{shared_names.REFUSED_WRITES}",
+    ),
 )
 # Any content will do for these: they are locks, marks, and text for people.
 _FREE_FORM = (
@@ -262,7 +271,10 @@ _FREE_FORM = (
         "features/*/*.*",
         "features/*/COMMIT_EDITMSG",
     ),
-    *(f"features/*/{name}" for name in (*FILE_NAMES, f"{places.MESSAGES}/*", f"{places.QUESTIONS}/*")),
+    *(
+        f"features/*/{name}"
+        for name in (*FILE_NAMES, f"{shared_names.MESSAGES}/*", f"{shared_names.QUESTIONS}/*")
+    ),
 )
 _SALVAGE = "set it aside, and keep the {} that can still be read"
 
@@ -291,7 +303,7 @@ _PLAIN = [
         _take_callers_environment,
     ),
     _Kind(
-        [f"{places.ENVIRONMENTS}/*/*.json"],
+        [f"{shared_names.ENVIRONMENTS}/*/*.json"],
         _json_of(dict[str, str]),
         "set it aside; the feature then runs in the environment of each command",
     ),
@@ -308,7 +320,7 @@ _PLAIN = [
     _Kind(["web-tokens.json"], _json_of(dict[str, float]), "set it aside; pair your browsers again"),
     _Kind(["hosts/*.json"], _json_of(News)),
     _Kind(["versions/*.json"], _json_of(list[Any])),
-    _Kind([places.GUARD_INDEX, "features/*/*.json", "repos/*/*.json"], _json_of(dict[str, Any])),
+    _Kind([shared_names.GUARD_INDEX, "features/*/*.json", "repos/*/*.json"], _json_of(dict[str, Any])),
     _Kind(
         ["repos/*/failures/*.json"],
         _json_of(FailedRun),
@@ -338,7 +350,7 @@ _NEEDING_RECORDS = [
         _task_from_record,
     ),
     _Kind(
-        [f"features/*/{places.MESSAGES}/*.text"],
+        [f"features/*/{shared_names.MESSAGES}/*.text"],
         damage.read_text,
         "set it aside, and deliver the messages after it",
         _give_up_message,

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from woodlot.model import names
-from woodlot.model.feature import Feature
-from woodlot.model.lifecycle import Phase, Purpose
-from woodlot.model.problem import BadInput, Conflict, WrongState
+from woodlot.model.errors import BadInput, Conflict, WrongState
+from woodlot.model.features import names
+from woodlot.model.features.lifecycle import Phase, Purpose
+from woodlot.model.features.record import Feature
 from woodlot.model.results import Done
 from woodlot.model.text import require_utf8
-from woodlot.model.transitions import origins, phases
+from woodlot.model.transitions import creation, phases
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import holding_name
 from woodlot.operations.core.operation import operation
@@ -22,17 +22,17 @@ from woodlot.operations.features.new_record import (
     require_not_queued,
     save_launch,
 )
-from woodlot.operations.preparation.steps import prepare
 from woodlot.operations.repository.agent_hooks import install
 from woodlot.operations.repository.base_branch import resolve_base
 from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.sessions.claim import claim_for_caller
+from woodlot.operations.setup.steps import prepare
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.landed import merged_tree, unlanded
 from woodlot.store import ownership
 from woodlot.store.registry import Contents
 from woodlot.store.settings import read_settings
-from woodlot.store.views import read_status
+from woodlot.store.status_files import read_status
 from woodlot.system import clock, worktrees
 from woodlot.system.repository import Repository, Worktree
 
@@ -86,9 +86,9 @@ def _take_over(fleet: Fleet, path: Path, name: str, *, keep_phase: bool) -> tupl
     fork = repository.git.merge_base(base.commit, f"refs/heads/{worktree.branch}")
     task = str(contents.records[theirs].get("description", "")) if theirs else ""
     draft = draft_feature(repository, Order(name, task, branch=worktree.branch or ""), config, base)
-    draft = origins.adopted(draft, str(worktree.path), fork)
+    draft = creation.adopted(draft, str(worktree.path), fork)
     if theirs:
-        draft = origins.with_values_of(draft, contents.records[theirs])
+        draft = creation.with_values_of(draft, contents.records[theirs])
     phase = status.phase() if status else Phase.CREATED
     if phase in (Phase.MERGED, Phase.CLEANED) and not _has_landed(fleet, draft):
         fleet.warn(f"the status file of {name} says merged, but it has work that {base.target} lacks")
@@ -100,11 +100,11 @@ def _take_over(fleet: Fleet, path: Path, name: str, *, keep_phase: bool) -> tupl
             require_free_name(fleet.registry.read(), key)
         save_launch(fleet, draft, task)
         mark_worktree(repository, draft)
-        draft = origins.worktree_marked(draft)
+        draft = creation.worktree_marked(draft)
         if status is None:
             scripts.before(Workspace(fleet, draft), Phase.CREATED)
         now = clock.now()
-        draft = origins.with_past(draft, status, phase, now) if status else phases.prepare(draft, phase, now)
+        draft = creation.with_past(draft, status, phase, now) if status else phases.prepare(draft, phase, now)
         with fleet.registry.transaction() as registry:
             feature = enrol(registry, draft, theirs or key, config, merging=bool(theirs))
             fleet.note(registry, feature, "adopt")
@@ -119,7 +119,7 @@ def _take_over(fleet: Fleet, path: Path, name: str, *, keep_phase: bool) -> tupl
 
 def _has_landed(fleet: Fleet, draft: Feature) -> bool:
     """A status file may have been copied from another worktree, so it is not taken at its word."""
-    space = Workspace(fleet, origins.resume_at(draft, Phase.IMPLEMENTING, clock.now()))
+    space = Workspace(fleet, creation.resume_at(draft, Phase.IMPLEMENTING, clock.now()))
     return not unlanded(space) or merged_tree(space) is not None
 
 

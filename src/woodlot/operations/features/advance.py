@@ -1,11 +1,11 @@
 """`advance`: get a feature past whatever it is stuck at."""
 
-from woodlot.model import prompts
-from woodlot.model.feature import Feature, Need
-from woodlot.model.lifecycle import PREPARING, Phase, Purpose, check_step
-from woodlot.model.pipeline import Mode
-from woodlot.model.problem import Problem
+from woodlot.model.errors import Problem
+from woodlot.model.features.lifecycle import PREPARING, Phase, Purpose, check_step
+from woodlot.model.features.record import Feature, Need
 from woodlot.model.results import Done
+from woodlot.model.sessions import prompts
+from woodlot.model.sessions.pipeline import Mode
 from woodlot.model.transitions.phases import refuse_half_created
 from woodlot.operations.core.caller import agent_running
 from woodlot.operations.core.fleet import Fleet
@@ -15,11 +15,11 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.remove import clean
 from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.landing.merge import merge
-from woodlot.operations.preparation.steps import prepare, take_step, waive_step
 from woodlot.operations.review.ready import ready, submit
 from woodlot.operations.sessions.launch import relaunch
 from woodlot.operations.sessions.send import rouse, take_place
 from woodlot.operations.sessions.stages import begin_next_stage
+from woodlot.operations.setup.steps import prepare, take_step, waive_step
 
 
 @operation("advance")

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from woodlot.model.lifecycle import Phase
-from woodlot.model.litter import is_tool_output
-from woodlot.model.problem import Problem
+from woodlot.model.errors import Problem
+from woodlot.model.features.lifecycle import Phase
+from woodlot.model.review.generated_files import is_tool_output
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.worktree import scripts
-from woodlot.operations.worktree.byproducts import ignored_work
 from woodlot.operations.worktree.checkpoints import savable, save_checkpoint
+from woodlot.operations.worktree.generated_files import ignored_work
 from woodlot.system.checkout import Checkout
 from woodlot.system.snapshot import raw_diff
 

@@ -4,13 +4,14 @@ import shlex
 import shutil
 from pathlib import Path
 
-from woodlot.model import names, prompts
-from woodlot.model.config import Config
-from woodlot.model.feature import Feature
-from woodlot.model.lifecycle import PREPARING, Phase, Purpose
-from woodlot.model.problem import Conflict
+from woodlot.model.errors import Conflict
+from woodlot.model.features import names
+from woodlot.model.features.lifecycle import PREPARING, Phase, Purpose
+from woodlot.model.features.record import Feature
+from woodlot.model.sessions import prompts
+from woodlot.model.settings.config import Config
 from woodlot.model.text import first_line
-from woodlot.model.transitions import origins, phases
+from woodlot.model.transitions import creation, phases
 from woodlot.operations.core.caller import agent_running
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import by_id, holding_name, key_for, unfinished_in
@@ -61,7 +62,7 @@ def create(fleet: Fleet, repository: Repository, order: Order) -> Feature:
             _take_back(fleet, earlier)
         draft = _claim_place(fleet, repository, draft, existing_branch=bool(order.branch))
         fleet.report.step(f"Starting from {draft.base_branch} at {draft.base_commit[:10]}")
-        draft = origins.worktree_marked(draft)  # until the mark is written, the worktree's lock has the id
+        draft = creation.worktree_marked(draft)  # until the mark is written, the worktree's lock has the id
         try:
             # The record comes first, so that a kill leaves nothing unaccounted for.
             save_launch(fleet, draft, order.task)
@@ -145,7 +146,7 @@ def _claim_place(fleet: Fleet, repository: Repository, draft: Feature, *, existi
             f"the branch {draft.branch} exists already",
             hint=f"choose another name, or work on it with --branch {shlex.quote(draft.branch)}",
         )
-    return origins.on_existing_branch(
+    return creation.on_existing_branch(
         draft, repository.git.merge_base(draft.base_commit, f"refs/heads/{draft.branch}")
     )
 

@@ -3,7 +3,7 @@
 import time
 from contextlib import suppress
 
-from woodlot.model.feature import Feature, Record
+from woodlot.model.features.record import Feature, Record
 from woodlot.model.text import counted
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import by_id

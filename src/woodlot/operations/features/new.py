@@ -1,14 +1,14 @@
 """`new`: a feature to work on by hand."""
 
-from woodlot.model.lifecycle import PREPARING
-from woodlot.model.names import command
+from woodlot.model.features.lifecycle import PREPARING
+from woodlot.model.features.names import command
 from woodlot.model.results import Done
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.features.create import create
 from woodlot.operations.features.new_record import Order
-from woodlot.operations.preparation.steps import prepare
 from woodlot.operations.sessions.claim import claim_for_caller
+from woodlot.operations.setup.steps import prepare
 from woodlot.system.repository import Repository
 
 

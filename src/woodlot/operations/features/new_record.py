@@ -4,13 +4,13 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from woodlot.model import names
-from woodlot.model.config import Config
-from woodlot.model.feature import Agent, Feature
-from woodlot.model.pipeline import STAGES, Mode, Stage
-from woodlot.model.problem import BadInput, Conflict
+from woodlot.model.errors import BadInput, Conflict
+from woodlot.model.features import names
+from woodlot.model.features.record import Agent, Feature
+from woodlot.model.sessions.pipeline import STAGES, Mode, Stage
+from woodlot.model.settings.config import Config
 from woodlot.model.text import printable, require_utf8, shortened
-from woodlot.model.transitions import origins
+from woodlot.model.transitions import creation
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import in_use, unfinished_in
 from woodlot.operations.repository.base_branch import Base
@@ -146,7 +146,7 @@ def enrol(
     kept = {name: port for name, port in draft.ports.items() if port not in leased}
     wanted = [name for name in port_names(config) if name not in kept]
     return registry.put(
-        origins.enrolled(draft, key, kept | ports.free_ports(wanted, {*leased, *kept.values()}))
+        creation.enrolled(draft, key, kept | ports.free_ports(wanted, {*leased, *kept.values()}))
     )
 
 

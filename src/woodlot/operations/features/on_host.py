@@ -1,15 +1,15 @@
 """Removing a feature that is on a host, and bringing it back. Its files go to the trash there."""
 
-from woodlot.model.feature import Feature
-from woodlot.model.hosts import Inquiry
-from woodlot.model.lifecycle import Purpose
-from woodlot.model.transitions import twins
+from woodlot.model.features.lifecycle import Purpose
+from woodlot.model.features.record import Feature
+from woodlot.model.hosts.messages import Inquiry
+from woodlot.model.transitions import hosted
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import holding_name
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.new_record import enrol, require_free_name
 from woodlot.operations.hosts.commands import carry_out
-from woodlot.operations.hosts.link import link_to
+from woodlot.operations.hosts.connection import link_to
 from woodlot.operations.hosts.notices import tell_host_if_there
 from woodlot.operations.hosts.reports import inquire
 from woodlot.store.trash import Trash
@@ -27,7 +27,7 @@ def abandon_on_host(fleet: Fleet, twin: Feature, did: str) -> Feature:
     with fleet.working_on(twin, Purpose.REMOVING) as twin:
         space = Workspace(fleet, twin)
         if not twin.finished:
-            space.update(lambda now: twins.owing(now, twins.REMOVE), did=did)
+            space.update(lambda now: hosted.owing(now, hosted.REMOVE), did=did)
             tell_host_if_there(space)
         return space.feature
 

@@ -4,16 +4,16 @@ import os
 import shutil
 from pathlib import Path
 
-from woodlot.model import names
-from woodlot.model.problem import Problem
-from woodlot.model.session_results import Checkpoint
+from woodlot.model.errors import Problem
+from woodlot.model.features import names
+from woodlot.model.hosts.shared_results import Checkpoint
 from woodlot.model.text import listed
 from woodlot.operations.core.fleet import repository_gone
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.clean_up import KEPT_ASIDE
 from woodlot.operations.features.to_trash import is_known_to_repository
-from woodlot.operations.worktree.byproducts import noting_byproducts
 from woodlot.operations.worktree.checkpoints import list_checkpoints, staged_files
+from woodlot.operations.worktree.generated_files import noting_byproducts
 from woodlot.operations.worktree.set_up import set_up
 from woodlot.store import ownership
 from woodlot.system import folders, worktrees

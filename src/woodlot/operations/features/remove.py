@@ -2,12 +2,12 @@
 
 import shlex
 
-from woodlot.model.feature import Feature
-from woodlot.model.lifecycle import Phase, Purpose
-from woodlot.model.names import command
-from woodlot.model.problem import Problem, WrongState
+from woodlot.model.errors import Problem, WrongState
+from woodlot.model.features.lifecycle import Phase, Purpose
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Feature
 from woodlot.model.results import Done
-from woodlot.model.supervision import Action
+from woodlot.model.supervisor.decisions import Action
 from woodlot.model.text import listed
 from woodlot.model.transitions import phases
 from woodlot.operations.core.caller import agent_running, live_holder
@@ -23,7 +23,7 @@ from woodlot.operations.sessions.stop import end_agent
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.base_checkout import remove_base_checkout
 from woodlot.operations.worktree.landed import unlanded, was_dropped
-from woodlot.operations.worktree.strays import started_for
+from woodlot.operations.worktree.orphan_processes import started_for
 from woodlot.store import ownership
 from woodlot.store.trash import Trash
 from woodlot.system import clock, locks, processes

@@ -4,20 +4,19 @@ import os
 import shutil
 from pathlib import Path
 
-from woodlot.model import names
-from woodlot.model.config import Config
-from woodlot.model.feature import Feature, Need
-from woodlot.model.lifecycle import PREPARING, Phase, Purpose
-from woodlot.model.problem import Busy, Conflict, NotFound, WrongState
+from woodlot.model.errors import Busy, Conflict, NotFound, WrongState
+from woodlot.model.features import names
+from woodlot.model.features.display_state import landing_verb
+from woodlot.model.features.lifecycle import PREPARING, Phase, Purpose
+from woodlot.model.features.record import Feature, Need
 from woodlot.model.results import Done
-from woodlot.model.standing import landing_verb
-from woodlot.model.transitions import origins, runs
+from woodlot.model.settings.config import Config
+from woodlot.model.transitions import creation, runs
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find, holding_name, in_one_repository, in_use
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.wake import wake_for_what_waits, wake_if_needed
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.features.go_back import go_back
 from woodlot.operations.features.new_record import (
     branch_for,
     enrol,
@@ -25,6 +24,7 @@ from woodlot.operations.features.new_record import (
     require_not_queued,
 )
 from woodlot.operations.features.rebuild import rebuild
+from woodlot.operations.features.restore_checkpoint import go_back
 from woodlot.operations.worktree.landed import base_for_more_work
 from woodlot.store import ownership
 from woodlot.store.registry import Contents
@@ -111,7 +111,7 @@ def _from_trash(fleet: Fleet, receipt: Receipt, new_name: str) -> Feature:
             hint="if that one was moved, run `woodlot doctor --fix` in it",
         )
     base = base_for_more_work(Workspace(fleet, old), receipt.tip)
-    feature = origins.restored(
+    feature = creation.restored(
         _renamed(repository, old, new_name, config) if new_name else old, base, clock.now()
     )
     other_name = names.command("restore", old.id, "--as NEW_NAME")
@@ -178,7 +178,7 @@ def _require_usable_name(fleet: Fleet, feature: Feature, other_name: str) -> Non
 
 def _renamed(repository: Repository, old: Feature, name: str, config: Config) -> Feature:
     names.check_name(name)
-    return origins.renamed(old, name, branch_for(repository, config, name))
+    return creation.renamed(old, name, branch_for(repository, config, name))
 
 
 def _put_back(repository: Repository, receipt: Receipt, feature: Feature, other_name: str) -> None:

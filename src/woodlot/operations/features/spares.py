@@ -10,9 +10,9 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
-from woodlot.model.config import Config
-from woodlot.model.problem import BadInput, Problem, WrongState
+from woodlot.model.errors import BadInput, Problem, WrongState
 from woodlot.model.results import Result
+from woodlot.model.settings.config import Config
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace

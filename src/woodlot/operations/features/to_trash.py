@@ -5,14 +5,14 @@ import re
 import time
 from pathlib import Path
 
-from woodlot.model.feature import Feature
-from woodlot.model.problem import Problem
+from woodlot.model.errors import Problem
+from woodlot.model.features.record import Feature
 from woodlot.model.text import listed
-from woodlot.operations.checks.scratch import remove_dead_trials
+from woodlot.operations.checks.temporary_checkout import remove_dead_trials
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.worktree.submodules import share_submodule_commits
-from woodlot.store import mirror, ownership
+from woodlot.store import ownership, record_copies
 from woodlot.store.trash import Receipt, Trash, TrashEntry, nested_owner
 from woodlot.system import files, shared_hooks, worktrees
 from woodlot.system.git import Git
@@ -62,7 +62,7 @@ def is_known_to_repository(fleet: Fleet, feature: Feature) -> bool:
     return repository.git_dir.is_dir() and bool(
         feature.phase is None
         or ownership.own_admin_dir(feature)
-        or mirror.file_of(feature).exists()
+        or record_copies.file_of(feature).exists()
         or repository.git.text("for-each-ref", "--count=1", feature.ref(""))
     )
 

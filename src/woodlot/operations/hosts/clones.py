@@ -8,11 +8,11 @@ from contextlib import contextmanager
 import msgspec
 import tomli_w
 
-from woodlot.model.config import Config
-from woodlot.model.hosts import Supplies
-from woodlot.model.names import slug
+from woodlot.model.features.names import slug
+from woodlot.model.hosts.messages import Supplies
+from woodlot.model.settings.config import Config
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.hosts.link import Link
+from woodlot.operations.hosts.connection import Link
 from woodlot.operations.repository.fetch import fetched, followed_remote
 from woodlot.operations.repository.trust import Untrusted, require_trust
 from woodlot.store.hosts import read_roster

@@ -5,19 +5,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from woodlot.model import prompts
-from woodlot.model.authority import ON_ITS_OWN_FEATURE
-from woodlot.model.feature import Feature
-from woodlot.model.history import Deed
-from woodlot.model.hosts import Inquiry, Letter, Report
-from woodlot.model.problem import PassedOn, Problem
+from woodlot.model.errors import PassedOn, Problem
+from woodlot.model.features.history import Deed
+from woodlot.model.features.record import Feature
+from woodlot.model.guard.permissions import ON_ITS_OWN_FEATURE
+from woodlot.model.hosts.messages import Inquiry, Letter, Report
 from woodlot.model.results import Done, Result
+from woodlot.model.sessions import prompts
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts import clones
-from woodlot.operations.hosts.link import PATIENCE, Link, link_to
+from woodlot.operations.hosts.connection import PATIENCE, Link, link_to
 from woodlot.operations.hosts.notices import tell_host
 from woodlot.operations.hosts.reports import inquire, take_in
 from woodlot.operations.hosts.views import in_our_words

@@ -1,13 +1,13 @@
 """Telling a host what was decided here. It is recorded first, so a host that is away hears it when it is back."""
 
-from woodlot.model.feature import Feature
-from woodlot.model.hosts import Notice, Report, Supplies
-from woodlot.model.problem import Problem, Unreachable
-from woodlot.model.transitions import twins
+from woodlot.model.errors import Problem, Unreachable
+from woodlot.model.features.record import Feature
+from woodlot.model.hosts.messages import Notice, Report, Supplies
+from woodlot.model.transitions import hosted
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts import clones
-from woodlot.operations.hosts.link import link_to
+from woodlot.operations.hosts.connection import link_to
 from woodlot.operations.hosts.reports import take_in
 
 
@@ -15,7 +15,7 @@ def tell_host(space: Workspace) -> None:
     """Whatever is owed, with the latest base and settings."""
     twin, link = space.reload(), link_to(space.fleet, space.feature.host)
     owed, has_repository = twin.owed, space.repository.git_dir.is_dir()
-    abandoned = owed and owed.verb == twins.REMOVE and not twin.merged_at
+    abandoned = owed and owed.verb == hosted.REMOVE and not twin.merged_at
     if has_repository and not abandoned:
         clones.push(link, space, clones.latest_base(space), approved=owed.approved if owed else "")
     with_settings = has_repository and not twin.removing
@@ -33,7 +33,7 @@ def tell_host(space: Workspace) -> None:
     link.pass_on_warnings(report)
 
     def paid(now: Feature) -> Feature:
-        return twins.paid(now, owed, twin.outbox) if owed else now
+        return hosted.paid(now, owed, twin.outbox) if owed else now
 
     take_in(link, report, "detail", paid)
     space.reload()

@@ -2,18 +2,18 @@
 
 import time
 
-from woodlot.model.feature import FailedRun, Feature, Review
-from woodlot.model.hosts import Inquiry, Offer, Report
-from woodlot.model.lifecycle import Phase
-from woodlot.model.names import command
-from woodlot.model.problem import CheckFailed, Problem, Unreachable, WrongState
+from woodlot.model.errors import CheckFailed, Problem, Unreachable, WrongState
+from woodlot.model.features.lifecycle import Phase
+from woodlot.model.features.names import command
+from woodlot.model.features.record import FailedRun, Feature, Review
+from woodlot.model.hosts.messages import Inquiry, Offer, Report
 from woodlot.model.text import first_line, printable
-from woodlot.model.transitions import phases, reviews, twins
+from woodlot.model.transitions import hosted, phases, reviews
 from woodlot.model.transitions.phases import SideCheck
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts import clones
-from woodlot.operations.hosts.link import Link, link_to
+from woodlot.operations.hosts.connection import Link, link_to
 from woodlot.operations.hosts.reports import take_in
 from woodlot.system.git import OBJECT_ID
 from woodlot.system.ssh import FOR_EVER
@@ -60,7 +60,7 @@ def _is_the_latest(link: Link, twin: Feature, review: Review) -> bool:
     """Another call may have heard of a newer request while this one was being fetched."""
     seen = link.news.read().features.get(twin.id)
     latest = link.read(seen.row, Feature).review if seen and seen.row else review
-    return twins.offer_id(latest) == twins.offer_id(review)
+    return hosted.offer_id(latest) == hosted.offer_id(review)
 
 
 def _verify(space: Workspace, offer: Offer) -> None:
@@ -87,7 +87,7 @@ def _disbelieved(space: Workspace, why: str) -> Problem:
 
 
 def _accept(space: Workspace, offer: Offer, theirs: Review) -> None:
-    fleet, git, offered = space.fleet, space.repository.git, twins.offer_id(theirs)
+    fleet, git, offered = space.fleet, space.repository.git, hosted.offer_id(theirs)
     if space.feature.review:  # the same one: `take_in` withdraws any other
         return
     review = _as_known_here(space, theirs)
@@ -104,7 +104,7 @@ def _accept(space: Workspace, offer: Offer, theirs: Review) -> None:
             or fleet.is_anothers_turn(twin)
         ):
             return twin
-        twin = reviews.entered(twins.fetched(twin, review, offered), time.time(), space.config.reviewer)
+        twin = reviews.entered(hosted.fetched(twin, review, offered), time.time(), space.config.reviewer)
         return phases.want_side_check(twin, SideCheck.AHEAD) if ahead else twin
 
     space.update(accepted)

@@ -2,10 +2,10 @@
 
 from contextlib import suppress
 
-from woodlot.model.feature import Feature
-from woodlot.model.problem import External, Problem
+from woodlot.model.errors import External, Problem
+from woodlot.model.features.record import Feature
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.hosts.link import link_to
+from woodlot.operations.hosts.connection import link_to
 from woodlot.system import files, ports
 
 

@@ -5,7 +5,7 @@ from functools import wraps
 from importlib import import_module
 from typing import Concatenate, ParamSpec, TypeVar
 
-from woodlot.model.feature import Feature
+from woodlot.model.features.record import Feature
 from woodlot.operations.core.fleet import Fleet
 
 P = ParamSpec("P")

@@ -4,21 +4,21 @@ from collections.abc import Sequence
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from woodlot.model.feature import Feature
-from woodlot.model.feature_view import TokenUse
-from woodlot.model.hosts import Glimpse, Inquiry
-from woodlot.model.lifecycle import Purpose
-from woodlot.model.names import command
-from woodlot.model.problem import BadInput, NotFound, PassedOn
-from woodlot.model.question import Question
+from woodlot.model.errors import BadInput, NotFound, PassedOn
+from woodlot.model.features.lifecycle import Purpose
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Feature
+from woodlot.model.features.view import TokenUse
+from woodlot.model.hosts.messages import Glimpse, Inquiry
+from woodlot.model.hosts.shared_results import Attachment, Change, CheckLog, Checkpoint, DevServer, Exchange
 from woodlot.model.results import Done
-from woodlot.model.session_results import Attachment, Change, CheckLog, Checkpoint, DevServer, Exchange
-from woodlot.model.transitions import landings, reviews, twins
+from woodlot.model.sessions.question import Question
+from woodlot.model.transitions import hosted, landings, reviews
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts import ports
 from woodlot.operations.hosts.commands import carry_out, done, look_up, send_once
-from woodlot.operations.hosts.link import PATIENCE, link_to
+from woodlot.operations.hosts.connection import PATIENCE, link_to
 from woodlot.operations.hosts.offers import fetch_offer, offer_if_reachable
 from woodlot.operations.hosts.reports import inquire
 from woodlot.operations.hosts.views import last_view
@@ -131,7 +131,7 @@ def _carry_approval(space: Workspace, before: Feature) -> bool:
         return False
     commit = git.commit(new.tree, new.parents, old.message)
     git.set_ref(before.ref("approved"), commit)
-    space.update(lambda now: twins.approval_carried(now, before, commit))
+    space.update(lambda now: hosted.approval_carried(now, before, commit))
     return True
 
 

@@ -8,15 +8,15 @@ from contextlib import suppress
 
 import msgspec
 
-from woodlot.model.backlog import takes_a_place
-from woodlot.model.feature import Feature
-from woodlot.model.feature_view import FeatureDetail
-from woodlot.model.hosts import Depth, Inquiry, Report
-from woodlot.model.problem import Problem, Unreachable
+from woodlot.model.errors import Problem, Unreachable
+from woodlot.model.features.record import Feature
+from woodlot.model.features.view import FeatureDetail
+from woodlot.model.hosts.messages import Depth, Inquiry, Report
 from woodlot.model.results import INLINE, Json
-from woodlot.model.transitions import twins
+from woodlot.model.spawning.queue import takes_a_place
+from woodlot.model.transitions import hosted
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.hosts.link import PATIENCE, Link, link_to
+from woodlot.operations.hosts.connection import PATIENCE, Link, link_to
 from woodlot.operations.hosts.ports import stop_forwarding
 from woodlot.store.hosts import Sighting
 from woodlot.store.trash import Receipt, Trash
@@ -97,9 +97,9 @@ def _follow(fleet: Fleet, records: dict[str, Feature | None], first: Callable[[F
             if fleet.is_anothers_turn(twin):
                 followed = False
             elif theirs:
-                after = twins.following(after, theirs, at_work=takes_a_place(theirs, ""), now=clock.now())
+                after = hosted.following(after, theirs, at_work=takes_a_place(theirs, ""), now=clock.now())
             elif after.removing and not after.owed:
-                after = twins.removed(after, clock.now())
+                after = hosted.removed(after, clock.now())
             if after.finished:
                 ended.append(after)
                 keep_receipt(fleet, after)

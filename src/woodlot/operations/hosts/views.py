@@ -3,12 +3,7 @@
 import shlex
 import time
 
-from woodlot.model.activity import Activity
-from woodlot.model.feature import Feature, Need
-from woodlot.model.feature_view import FeatureDetail, FeatureView
-from woodlot.model.names import command
-from woodlot.model.results import Json
-from woodlot.model.standing import (
+from woodlot.model.features.display_state import (
     Obstacle,
     Standing,
     State,
@@ -18,10 +13,15 @@ from woodlot.model.standing import (
     with_obstacle,
     with_trouble,
 )
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Feature, Need
+from woodlot.model.features.view import FeatureDetail, FeatureView
+from woodlot.model.results import Json
+from woodlot.model.sessions.activity import Activity
 from woodlot.model.text import age, printable
 from woodlot.model.transitions import reviews
+from woodlot.operations.core.failing_jobs import host_trouble
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.core.fleet_jobs import host_trouble
 from woodlot.operations.hosts.reports import last_seen
 from woodlot.store.hosts import News, NewsFile, read_roster
 from woodlot.system import locks

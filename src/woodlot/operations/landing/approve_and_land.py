@@ -1,6 +1,6 @@
 """A review's answer that also lands the feature."""
 
-from woodlot.model.feature import Feature
+from woodlot.model.features.record import Feature
 from woodlot.model.results import Done
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation

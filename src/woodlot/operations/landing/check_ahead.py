@@ -3,10 +3,10 @@
 import time
 from contextlib import ExitStack
 
-from woodlot.model.feature import Feature, MergeCheck, Review
-from woodlot.model.lifecycle import Purpose
-from woodlot.model.problem import Objection, Problem
-from woodlot.model.standing import landing_verb
+from woodlot.model.errors import Objection, Problem
+from woodlot.model.features.display_state import landing_verb
+from woodlot.model.features.lifecycle import Purpose
+from woodlot.model.features.record import Feature, MergeCheck, Review
 from woodlot.model.text import printable
 from woodlot.model.transitions import reviews
 from woodlot.operations.core.workspace import Workspace

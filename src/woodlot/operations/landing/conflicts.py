@@ -4,11 +4,11 @@ import os
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
-from woodlot.model.feature import Feature, Record
-from woodlot.model.merge_order import merge_order
-from woodlot.model.patch import with_folders
+from woodlot.model.features.display_state import landing_verb
+from woodlot.model.features.record import Feature, Record
+from woodlot.model.landing.merge_order import merge_order
 from woodlot.model.results import Result
-from woodlot.model.standing import landing_verb
+from woodlot.model.review.patch import with_folders
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import unfinished_in
 from woodlot.operations.core.operation import operation, query

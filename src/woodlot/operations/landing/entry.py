@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from woodlot.model.history import Actor
-from woodlot.model.names import command, landing_command
-from woodlot.model.problem import NotFound, Problem, WrongState
+from woodlot.model.errors import NotFound, Problem, WrongState
+from woodlot.model.features.history import Actor
+from woodlot.model.features.names import command, landing_command
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.repository.stacks import open_parent
 from woodlot.system.programs import Killed

@@ -6,18 +6,18 @@ import time
 from functools import cache, partial
 from typing import NamedTuple
 
-from woodlot.model.digest import digest
-from woodlot.model.feature import Feature
-from woodlot.model.names import command
-from woodlot.model.problem import Problem
+from woodlot.model.checks.digest import digest
+from woodlot.model.errors import Problem
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Feature
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.repository.stacks import open_parent
 from woodlot.store.forecasts import Forecasts, Measured, read_forecasts, write_forecasts
 from woodlot.system import files, remotes
 from woodlot.system.git import EVERY_SUBMODULE
+from woodlot.system.index_copy import with_settled_index
 from woodlot.system.repository import Repository
-from woodlot.system.settled_index import with_settled_index
 
 _TICK = 0.02  # seconds within which a file can change twice and keep its time
 

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from woodlot.model.feature import Feature, Submission
-from woodlot.model.names import command
-from woodlot.model.problem import CheckFailed, WrongState
+from woodlot.model.errors import CheckFailed, WrongState
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Feature, Submission
 from woodlot.model.text import listed
 from woodlot.model.transitions import reviews
 from woodlot.system.git import Git

@@ -4,14 +4,14 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack
 
-from woodlot.model.feature import Feature
-from woodlot.model.lifecycle import PREPARING, Phase, Purpose
-from woodlot.model.names import command
-from woodlot.model.problem import Conflict, Problem, WrongState, as_problem
+from woodlot.model.errors import Conflict, Problem, WrongState, as_problem
+from woodlot.model.features.lifecycle import PREPARING, Phase, Purpose
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Feature
 from woodlot.model.results import Done
 from woodlot.model.text import listed, require_utf8
 from woodlot.model.transitions.phases import reopening_command
-from woodlot.operations.checks.scratch import remove_dead_trials
+from woodlot.operations.checks.temporary_checkout import remove_dead_trials
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import by_id
 from woodlot.operations.core.operation import operation

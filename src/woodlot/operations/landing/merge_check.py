@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from woodlot.model.digest import digest
-from woodlot.model.feature import Checks, MergeCheck
+from woodlot.model.checks.digest import digest
+from woodlot.model.features.record import Checks, MergeCheck
 from woodlot.model.text import listed, printable
 from woodlot.model.transitions import reviews
 from woodlot.operations.checks.history import History, change_history
@@ -11,7 +11,7 @@ from woodlot.operations.checks.trial import run_trial
 from woodlot.operations.checks.validation import Verdict, excerpt
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.frozen import review_of
-from woodlot.operations.worktree.byproducts import ignored_work
+from woodlot.operations.worktree.generated_files import ignored_work
 from woodlot.system import clock
 from woodlot.system.git import Git
 

@@ -1,6 +1,6 @@
 """Building the commit that the target will move to, without touching any checkout."""
 
-from woodlot.model.problem import Clash
+from woodlot.model.errors import Clash
 from woodlot.model.text import listed
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.frozen import incoming, review_of

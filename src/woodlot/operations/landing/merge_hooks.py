@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from woodlot.model.lifecycle import Phase
-from woodlot.model.problem import Objection, Problem
-from woodlot.operations.checks.scratch import clean_up_after, scratch_worktree
+from woodlot.model.errors import Objection, Problem
+from woodlot.model.features.lifecycle import Phase
+from woodlot.operations.checks.temporary_checkout import clean_up_after, scratch_worktree
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.set_up import set_up

@@ -1,7 +1,7 @@
 """Noticing a merge that woodlot did not make."""
 
-from woodlot.model.feature import Feature
-from woodlot.model.lifecycle import Phase, Purpose
+from woodlot.model.features.lifecycle import Phase, Purpose
+from woodlot.model.features.record import Feature
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.worktree.landed import merged_tree

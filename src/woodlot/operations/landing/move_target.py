@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from functools import partial
 
-from woodlot.model.feature import Feature, Landing
-from woodlot.model.lifecycle import Phase
-from woodlot.model.problem import Conflict, Problem
+from woodlot.model.errors import Conflict, Problem
+from woodlot.model.features.lifecycle import Phase
+from woodlot.model.features.record import Feature, Landing
 from woodlot.model.text import listed
 from woodlot.model.transitions import landings
 from woodlot.operations.core.fleet import Fleet

@@ -5,16 +5,16 @@ import time
 
 from woodlot.forges import catalog
 from woodlot.forges.forge import Forge, OpenPull
-from woodlot.model import pull_requests
-from woodlot.model.ci import CiStatus
-from woodlot.model.feature import Feature, PullRequest
-from woodlot.model.issues import closing_line
-from woodlot.model.lifecycle import Purpose
-from woodlot.model.names import command
-from woodlot.model.pipeline import Stage
-from woodlot.model.problem import Conflict, External, NotFound, Objection, WrongState
+from woodlot.model.errors import Conflict, External, NotFound, Objection, WrongState
+from woodlot.model.features.lifecycle import Purpose
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Feature, PullRequest
+from woodlot.model.landing import pull_requests
+from woodlot.model.landing.ci import CiStatus
 from woodlot.model.results import Done
-from woodlot.model.secrets import masked
+from woodlot.model.sandbox.secrets import masked
+from woodlot.model.sessions.pipeline import Stage
+from woodlot.model.spawning.issues import closing_line
 from woodlot.model.text import first_line, listed
 from woodlot.model.transitions import landings
 from woodlot.operations.core.fleet import Fleet

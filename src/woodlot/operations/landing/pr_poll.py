@@ -9,18 +9,19 @@ from woodlot.forges.catalog import forge_of
 from woodlot.forges.forge import Forge, Refused
 from woodlot.forges.gitea import Gitea
 from woodlot.forges.gitea_workflows import invalid_workflows
-from woodlot.model import prompts, pull_requests
-from woodlot.model.ci import Check, failed_step_tail
-from woodlot.model.feature import Feature
-from woodlot.model.lifecycle import Purpose
-from woodlot.model.problem import External, Problem
-from woodlot.model.pull_requests import Sighting, pr_of
+from woodlot.model.errors import External, Problem
+from woodlot.model.features.lifecycle import Purpose
+from woodlot.model.features.record import Feature
+from woodlot.model.landing import pull_requests
+from woodlot.model.landing.ci import Check, failed_step_tail
+from woodlot.model.landing.pull_requests import Sighting, pr_of
+from woodlot.model.sessions import prompts
 from woodlot.model.text import plain, printable
 from woodlot.model.transitions import landings
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.landing.follow import restack
 from woodlot.operations.landing.move_target import record_merged
+from woodlot.operations.landing.stacks import restack
 from woodlot.operations.repository.fetch import fetch
 from woodlot.operations.review.from_forge import hear_comments
 from woodlot.operations.review.revise import send_back

@@ -1,6 +1,6 @@
 """What git would do before a push: run the pre-push hook, which also uploads the files that LFS stores."""
 
-from woodlot.model.problem import External
+from woodlot.model.errors import External
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.worktree.git_hooks import git_hook, run_git_hook
 from woodlot.operations.worktree.scripts import ScriptFailed, in_main_checkout

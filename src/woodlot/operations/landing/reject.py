@@ -1,8 +1,8 @@
 """Returning a feature that cannot land to its agent."""
 
-from woodlot.model import prompts
-from woodlot.model.names import command
-from woodlot.model.problem import Objection, PassedOn, Problem
+from woodlot.model.errors import Objection, PassedOn, Problem
+from woodlot.model.features.names import command
+from woodlot.model.sessions import prompts
 from woodlot.model.transitions import landings
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.frozen import review_of

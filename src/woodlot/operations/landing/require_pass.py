@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from woodlot.model.check_status import flaky_summary
-from woodlot.model.feature import NO_COMMAND, FailedRun
-from woodlot.model.names import command, landing_command
-from woodlot.model.problem import CheckFailed, Objection, Problem, RunnerFailed
+from woodlot.model.checks.status import flaky_summary
+from woodlot.model.errors import CheckFailed, Objection, Problem, RunnerFailed
+from woodlot.model.features.names import command, landing_command
+from woodlot.model.features.record import NO_COMMAND, FailedRun
 from woodlot.operations.checks.validation import runner_failed
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.merge_check import (

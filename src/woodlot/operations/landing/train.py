@@ -6,10 +6,10 @@ Only a pass is shared. A feature that fails, conflicts or is unusual in any way 
 from contextlib import suppress
 from typing import NamedTuple
 
-from woodlot.model.feature import Landing
-from woodlot.model.lifecycle import Phase
-from woodlot.model.problem import Busy, Conflict, Objection, Problem
-from woodlot.model.red_flags import named_by
+from woodlot.model.errors import Busy, Conflict, Objection, Problem
+from woodlot.model.features.lifecycle import Phase
+from woodlot.model.features.record import Landing
+from woodlot.model.review.red_flags import named_by
 from woodlot.model.text import listed
 from woodlot.operations.checks.inputs import outside_files, settings_digest
 from woodlot.operations.core.workspace import Workspace

@@ -1,11 +1,11 @@
 """`update`: bring the base's new commits into a feature, whose own work may be uncommitted."""
 
-from woodlot.model import prompts
-from woodlot.model.feature import Feature, Update
-from woodlot.model.lifecycle import Phase, Purpose
-from woodlot.model.names import command
-from woodlot.model.problem import Clash, Conflict, NotFound, Problem, WrongState
+from woodlot.model.errors import Clash, Conflict, NotFound, Problem, WrongState
+from woodlot.model.features.lifecycle import Phase, Purpose
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Feature, Update
 from woodlot.model.results import Done
+from woodlot.model.sessions import prompts
 from woodlot.model.text import from_storable, listed, printable, storable
 from woodlot.model.transitions import landings, runs
 from woodlot.model.transitions.phases import refuse_closed

@@ -6,9 +6,9 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
-from woodlot.model.feature import Feature
-from woodlot.model.problem import Problem
-from woodlot.model.standing import Obstacle
+from woodlot.model.errors import Problem
+from woodlot.model.features.display_state import Obstacle
+from woodlot.model.features.record import Feature
 from woodlot.model.text import listed
 from woodlot.operations.core.fleet import Fleet, repository_gone
 from woodlot.operations.core.workspace import Workspace
@@ -16,8 +16,8 @@ from woodlot.operations.queries.merge_obstacles import ObstacleFinder
 from woodlot.operations.review.frozen import is_outdated
 from woodlot.operations.worktree.landed import unlanded, was_dropped
 from woodlot.system.git_damage import damage
+from woodlot.system.index_copy import with_settled_index
 from woodlot.system.repository import Repository
-from woodlot.system.settled_index import with_settled_index
 from woodlot.system.worktrees import way_back_to_branch
 
 

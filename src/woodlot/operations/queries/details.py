@@ -5,14 +5,14 @@ from contextlib import suppress
 
 from msgspec.structs import asdict
 
-from woodlot.model.backlog import Item
-from woodlot.model.feature import Feature
-from woodlot.model.feature_view import Attempt, FeatureDetail, FeatureView, RefusedWrite
-from woodlot.model.pipeline import Stage
-from woodlot.model.problem import Problem
+from woodlot.model.checks.runner_job import without_marks
+from woodlot.model.errors import Problem
+from woodlot.model.features.record import Feature
+from woodlot.model.features.view import Attempt, FeatureDetail, FeatureView, RefusedWrite
+from woodlot.model.hosts.shared_results import CheckLog
 from woodlot.model.results import Result
-from woodlot.model.runner_job import without_marks
-from woodlot.model.session_results import CheckLog
+from woodlot.model.sessions.pipeline import Stage
+from woodlot.model.spawning.queue import Item
 from woodlot.model.text import plain, printable
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import query
@@ -22,10 +22,10 @@ from woodlot.operations.hosts.views import last_view
 from woodlot.operations.queries.diff import change_of, changed_files
 from woodlot.operations.review.frozen import running_check
 from woodlot.operations.sandbox.refused_writes import refused_writes
-from woodlot.operations.sessions.pane import pane_screen
+from woodlot.operations.sessions.agent_state import pane_screen
 from woodlot.operations.sessions.tokens import token_use
 from woodlot.operations.worktree.dev import dev_url
-from woodlot.operations.worktree.strays import left_running
+from woodlot.operations.worktree.orphan_processes import left_running
 from woodlot.system import clock, files
 
 

@@ -2,12 +2,12 @@
 
 import os
 
-from woodlot.model.feature import Feature
-from woodlot.model.names import command
-from woodlot.model.patch import CONTEXT, FileChange, FileDiff
-from woodlot.model.problem import WrongState
+from woodlot.model.errors import WrongState
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Feature
+from woodlot.model.hosts.shared_results import Change
 from woodlot.model.results import Result
-from woodlot.model.session_results import Change
+from woodlot.model.review.patch import CONTEXT, FileChange, FileDiff
 from woodlot.model.text import listed
 from woodlot.model.transitions import reviews
 from woodlot.operations.core.fleet import Fleet

@@ -8,9 +8,9 @@ from typing import cast
 
 import msgspec
 
-from woodlot.model.events import Event
-from woodlot.model.history import Deed
-from woodlot.model.problem import BadInput, NotFound
+from woodlot.model.errors import BadInput, NotFound
+from woodlot.model.features.events import Event
+from woodlot.model.features.history import Deed
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find, in_one_repository, key_of
 from woodlot.operations.core.operation import query

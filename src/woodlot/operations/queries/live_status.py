@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from woodlot.model.feature import Feature
-from woodlot.model.feature_view import FeatureView, TokenUse
-from woodlot.model.patch import FileChange
-from woodlot.model.problem import Problem
+from woodlot.model.errors import Problem
+from woodlot.model.features.record import Feature
+from woodlot.model.features.view import FeatureView, TokenUse
+from woodlot.model.review.patch import FileChange
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.conflicts import forecast

@@ -4,13 +4,13 @@ import shlex
 import threading
 from pathlib import Path
 
-from woodlot.model.names import command
-from woodlot.model.patch import with_folders
-from woodlot.model.standing import Obstacle, landing_verb
+from woodlot.model.features.display_state import Obstacle, landing_verb
+from woodlot.model.features.names import command
+from woodlot.model.review.patch import with_folders
 from woodlot.model.text import listed
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.repository.stacks import open_parent
-from woodlot.operations.review.clashes import conflicts_with_target
+from woodlot.operations.review.conflicts import conflicts_with_target
 from woodlot.system.checkout import Checkout
 from woodlot.system.repository import Repository
 

@@ -2,10 +2,10 @@
 
 from msgspec import field
 
-from woodlot.model.feature import Feature
-from woodlot.model.lifecycle import Phase, next_phase
+from woodlot.model.features.lifecycle import Phase, next_phase
+from woodlot.model.features.record import Feature
+from woodlot.model.features.status_values import StatusValues, status_values
 from woodlot.model.results import Result
-from woodlot.model.status_values import StatusValues, status_values
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import query
 

@@ -2,14 +2,14 @@
 
 import msgspec
 
-from woodlot.model.addresses import addresses
-from woodlot.model.backlog import Hold, Item
-from woodlot.model.feature import Status
-from woodlot.model.feature_view import FeatureView
-from woodlot.model.names import command
-from woodlot.model.standing import State
+from woodlot.model.features.addresses import addresses
+from woodlot.model.features.display_state import State
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Status
+from woodlot.model.features.view import FeatureView
+from woodlot.model.spawning.queue import Hold, Item
+from woodlot.operations.core.failing_jobs import queue_trouble
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.core.fleet_jobs import queue_trouble
 from woodlot.operations.core.queue import present_plan
 
 _DESCRIPTION_LENGTH = 2000

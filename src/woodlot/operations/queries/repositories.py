@@ -3,9 +3,9 @@
 from contextlib import suppress
 from pathlib import Path
 
-from woodlot.model.clients import BUILT_IN
-from woodlot.model.config import AgentConfig
-from woodlot.model.problem import NotFound, Problem
+from woodlot.model.errors import NotFound, Problem
+from woodlot.model.sessions.known_clients import BUILT_IN
+from woodlot.model.settings.config import AgentConfig
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import query
 from woodlot.store.settings import read_settings

@@ -8,28 +8,36 @@ from typing import TYPE_CHECKING
 import msgspec
 from msgspec.structs import asdict
 
-from woodlot.model.activity import STARTUP_SECONDS, Pulse
-from woodlot.model.feature import Feature, Status
-from woodlot.model.feature_view import Changed, FeatureDetail, FeatureView
-from woodlot.model.lifecycle import Phase, Purpose
-from woodlot.model.problem import NotFound
+from woodlot.model.errors import NotFound
+from woodlot.model.features.display_state import (
+    Standing,
+    State,
+    World,
+    standing,
+    verbs,
+    with_obstacle,
+    with_trouble,
+)
+from woodlot.model.features.lifecycle import Phase, Purpose
+from woodlot.model.features.record import Feature, Status
+from woodlot.model.features.view import Changed, FeatureDetail, FeatureView
 from woodlot.model.results import Done
-from woodlot.model.standing import Standing, State, World, standing, verbs, with_obstacle, with_trouble
+from woodlot.model.sessions.activity import STARTUP_SECONDS, Pulse
 from woodlot.model.transitions import reviews
 from woodlot.operations.core.caller import agent_running, live_holder
+from woodlot.operations.core.failing_jobs import queue_trouble
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.core.fleet_jobs import queue_trouble
 from woodlot.operations.core.lookup import feature_here, key_of, queued_item, unfinished_in
 from woodlot.operations.core.operation import query
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.queries.ahead_behind import GitState, git_states
-from woodlot.operations.sessions.pane import present_pulse
+from woodlot.operations.sessions.agent_state import present_pulse
 from woodlot.store.registry import Contents
 from woodlot.system import clock, locks
 from woodlot.system.repository import Repository
 
 if TYPE_CHECKING:
-    from woodlot.model.backlog import Item, Queued
+    from woodlot.model.spawning.queue import Item, Queued
 
 
 @query
@@ -97,7 +105,7 @@ def describe(fleet: Fleet, name: str | None) -> FeatureDetail:
 
 
 def views_by_id(fleet: Fleet, ids: Container[str], depth: str) -> dict[str, FeatureView]:
-    """`depth` is as in `model/hosts.py`."""
+    """`depth` is as in `model/hosts/messages.py`."""
     contents = fleet.registry.read()
     features = [feature for feature in contents.features.values() if feature.id in ids]
     if depth == "detail":

@@ -3,10 +3,10 @@
 import time
 from collections.abc import Sequence
 
-from woodlot.model.feature_view import FeatureDetail, FeatureView
-from woodlot.model.lifecycle import Phase
-from woodlot.model.problem import BadInput, Busy, NotFound, WrongState
-from woodlot.model.standing import State
+from woodlot.model.errors import BadInput, Busy, NotFound, WrongState
+from woodlot.model.features.display_state import State
+from woodlot.model.features.lifecycle import Phase
+from woodlot.model.features.view import FeatureDetail, FeatureView
 from woodlot.model.text import listed
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find_work

@@ -2,16 +2,16 @@
 
 from contextlib import suppress
 
-from woodlot.agents.claude_settings import PROJECT_SETTINGS, claude_hooks
-from woodlot.agents.hook_settings import set_hooks
-from woodlot.model.authority import JOB
-from woodlot.model.config import Config
-from woodlot.model.places import ERRAND_FOLDER, LOCKS_FOLDER
-from woodlot.model.problem import Problem
+from woodlot.clients.claude_settings import PROJECT_SETTINGS, claude_hooks
+from woodlot.clients.hook_settings import set_hooks
+from woodlot.model.errors import Problem
+from woodlot.model.guard.permissions import JOB
+from woodlot.model.settings.config import Config
+from woodlot.model.shared_names import ERRAND_FOLDER, LOCKS_FOLDER
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
 from woodlot.operations.core.wake import replace_old_supervisor, wake_for_what_waits
-from woodlot.store import mirror, views
+from woodlot.store import record_copies, status_files
 from woodlot.store.launchers import install_launchers
 from woodlot.store.repository_state import read_state, write_state
 from woodlot.system import folders
@@ -32,7 +32,7 @@ def install(fleet: Fleet, repository: Repository, config: Config) -> bool:
         hidden.append(f"{worktrees.relative_to(repository.root)}/")
     with fleet.lock_repository(repository, "worktrees", "installing hooks"):
         folders.make_private(repository.own_folder)
-        mirror.note_git_dir(fleet.home, repository.git_dir)
+        record_copies.note_git_dir(fleet.home, repository.git_dir)
         repository.exclude(hidden)
         changed = set_hooks(repository.root / PROJECT_SETTINGS, fleet.home, claude_hooks(fleet.home))
         state = read_state(fleet.home, repository.git_dir)
@@ -45,14 +45,18 @@ def repair(fleet: Fleet) -> None:
     """Put back what a kill, `git clean -x` or an upgrade took away. The command at hand goes on regardless."""
     contents = fleet.registry.read()
     features = contents.unfinished()
-    stale = {feature.key for feature in features if views.incomplete(feature) or mirror.is_lacking(feature)}
+    stale = {
+        feature.key
+        for feature in features
+        if status_files.incomplete(feature) or record_copies.is_lacking(feature)
+    }
     stale |= {event["feature"] for event in fleet.registry.log.unwritten(contents.last_events)}
     if stale:
         # Taking the registry's lock appends the events, and keeps a newer view from being overwritten.
         with suppress(OSError), fleet.registry.transaction() as registry:
             for name in registry.features.keys() & stale:
-                views.refresh(registry.features[name])
-                mirror.refresh(fleet.home, registry.features[name])
+                status_files.refresh(registry.features[name])
+                record_copies.refresh(fleet.home, registry.features[name])
     replace_old_supervisor(fleet)
     with suppress(Problem):  # a damaged queue stops only the commands that need it
         wake_for_what_waits(fleet)

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from woodlot.model.config import Config
-from woodlot.model.problem import NotFound, WrongState
+from woodlot.model.errors import NotFound, WrongState
+from woodlot.model.settings.config import Config
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.repository.fetch import fetched
 from woodlot.store.settings import CONFIG_FILE

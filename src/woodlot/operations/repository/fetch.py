@@ -1,7 +1,7 @@
 """Fetching, for features that start from a remote or land on one."""
 
-from woodlot.model.feature import Feature
-from woodlot.model.problem import Problem
+from woodlot.model.errors import Problem
+from woodlot.model.features.record import Feature
 from woodlot.operations.core.fleet import Fleet
 from woodlot.system import remotes
 from woodlot.system.git import Git

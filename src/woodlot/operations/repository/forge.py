@@ -2,7 +2,7 @@
 
 from woodlot.forges import catalog
 from woodlot.forges.forge import Forge
-from woodlot.model.config import Config
+from woodlot.model.settings.config import Config
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.repository.trust import Untrusted, pending_server
 from woodlot.system.repository import Repository

@@ -2,11 +2,11 @@
 
 import tomli_w
 
-from woodlot.agents.claude_settings import PROJECT_SETTINGS, claude_hooks, user_settings
-from woodlot.agents.hook_settings import guard_command, set_hooks
+from woodlot.clients.claude_settings import PROJECT_SETTINGS, claude_hooks, user_settings
+from woodlot.clients.hook_settings import guard_command, set_hooks
+from woodlot.model.checks.toolchains import Commands
 from woodlot.model.results import Result
-from woodlot.model.shims import SHIMS
-from woodlot.model.toolchains import Commands
+from woodlot.model.settings.shims import SHIMS
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
 from woodlot.operations.repository.agent_hooks import install

@@ -2,11 +2,11 @@
 
 import shlex
 
-from woodlot.model import stacks
-from woodlot.model.feature import Feature
-from woodlot.model.names import command
-from woodlot.model.problem import BadInput, Problem, WrongState
-from woodlot.model.request_id import request_id
+from woodlot.model.errors import BadInput, Problem, WrongState
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Feature
+from woodlot.model.landing import stacks
+from woodlot.model.review.request_id import request_id
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import by_id, unfinished_in
 from woodlot.operations.repository.base_branch import Base

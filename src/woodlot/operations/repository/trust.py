@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from woodlot.model.problem import NotPermitted, Problem
+from woodlot.model.errors import NotPermitted, Problem
 from woodlot.model.results import Result
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query

@@ -3,14 +3,14 @@
 from contextlib import suppress
 from pathlib import Path
 
-from woodlot.agents.claude_settings import PROJECT_SETTINGS, user_settings
-from woodlot.agents.hook_settings import set_hooks
-from woodlot.model.places import LOCKS_FOLDER
+from woodlot.clients.claude_settings import PROJECT_SETTINGS, user_settings
+from woodlot.clients.hook_settings import set_hooks
 from woodlot.model.results import Result
+from woodlot.model.shared_names import LOCKS_FOLDER
 from woodlot.model.text import counted, listed
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
-from woodlot.store import mirror
+from woodlot.store import record_copies
 from woodlot.store.repository_state import RepositoryState, any_hooked, read_state, write_state
 from woodlot.store.spares import delete_spares
 from woodlot.system import files
@@ -44,7 +44,7 @@ def uninstall(fleet: Fleet, repository: Repository, *, user: bool) -> Uninstalle
             feature.name for feature in fleet.registry.read().unfinished() if feature.repo == str(root)
         ]:
             fleet.warn(f"sessions started by hand are no longer guarded in: {listed(live)}")
-        elif not mirror.read_all(repository.git_dir):  # another fleet may still have features here
+        elif not record_copies.read_all(repository.git_dir):  # another fleet may still have features here
             repository.remove_exclusions()
         for name in (*state.written, PROJECT_SETTINGS, f"{LOCKS_FOLDER}/*", ".claude/worktrees/*"):
             _remove_empty_folders(root, Path(name))

@@ -1,7 +1,7 @@
 """Asking for a request's check ahead, which the supervisor then runs."""
 
-from woodlot.model.feature import Review
-from woodlot.model.standing import landing_verb
+from woodlot.model.features.display_state import landing_verb
+from woodlot.model.features.record import Review
 from woodlot.model.transitions import phases
 from woodlot.model.transitions.phases import SideCheck
 from woodlot.operations.core.wake import wake_supervisor

@@ -4,13 +4,14 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from woodlot.model import prompts, request_id
-from woodlot.model.comments import Place
-from woodlot.model.feature import Feature, Review
-from woodlot.model.lifecycle import Purpose
-from woodlot.model.names import command
-from woodlot.model.problem import BadInput, Conflict, External, NotFound, WrongState
+from woodlot.model.errors import BadInput, Conflict, External, NotFound, WrongState
+from woodlot.model.features.lifecycle import Purpose
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Feature, Review
 from woodlot.model.results import Done
+from woodlot.model.review import request_id
+from woodlot.model.review.comments import Place
+from woodlot.model.sessions import prompts
 from woodlot.model.text import listed
 from woodlot.operations.core.caller import agent_running
 from woodlot.operations.core.fleet import Fleet
@@ -22,7 +23,7 @@ from woodlot.operations.review import history
 from woodlot.operations.review.frozen import catch_up, is_outdated, review_of, shown_review
 from woodlot.operations.review.parts import Dropped, changes_at, droppable, readings, without
 from woodlot.operations.review.ready import submit
-from woodlot.operations.review.unfit import refuse_conflict
+from woodlot.operations.review.refusals import refuse_conflict
 from woodlot.operations.worktree.checkpoints import checkpoints_of, save_checkpoint
 from woodlot.operations.worktree.run import editor_for
 from woodlot.system.checkout import Checkout

@@ -1,21 +1,22 @@
 """A person's approval: it names a request, and commits exactly that."""
 
-from woodlot.model import prompts, request_id
-from woodlot.model.feature import Approval, EarlierRequest, Feature, Review
-from woodlot.model.lifecycle import Purpose
-from woodlot.model.names import command
-from woodlot.model.problem import CheckFailed, Conflict, Problem, WrongState
+from woodlot.model.errors import CheckFailed, Conflict, Problem, WrongState
+from woodlot.model.features.display_state import landing_verb
+from woodlot.model.features.lifecycle import Purpose
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Approval, EarlierRequest, Feature, Review
 from woodlot.model.results import Done
-from woodlot.model.standing import landing_verb
+from woodlot.model.review import request_id
+from woodlot.model.sessions import prompts
 from woodlot.model.text import counted, listed
 from woodlot.model.transitions import reviews
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.approved import changed_since_approval
-from woodlot.operations.review.clashes import conflicts_with_target
 from woodlot.operations.review.comments import due_comments
 from woodlot.operations.review.commit_hooks import through_message_hook
+from woodlot.operations.review.conflicts import conflicts_with_target
 from woodlot.operations.review.frozen import (
     branch_as_reviewed,
     catch_up,

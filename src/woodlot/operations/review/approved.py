@@ -1,8 +1,8 @@
 """Whether an approval still holds when its feature is about to land."""
 
-from woodlot.model.feature import Approval
-from woodlot.model.names import command
-from woodlot.model.problem import Conflict, WrongState
+from woodlot.model.errors import Conflict, WrongState
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Approval
 from woodlot.model.text import listed
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.frozen import branch_as_reviewed, catch_up, review_of

@@ -3,12 +3,20 @@
 from collections.abc import Callable
 from functools import partial
 
-from woodlot.model import prompts
-from woodlot.model.comments import LONGEST_QUOTE, MAX_COMMENT_BYTES, PERSON, Comment, Place, Side, Stored
-from woodlot.model.feature import Feature, Review
-from woodlot.model.names import command
-from woodlot.model.patch import split_lines
-from woodlot.model.problem import BadInput, NotFound
+from woodlot.model.errors import BadInput, NotFound
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Feature, Review
+from woodlot.model.review.comments import (
+    LONGEST_QUOTE,
+    MAX_COMMENT_BYTES,
+    PERSON,
+    Comment,
+    Place,
+    Side,
+    Stored,
+)
+from woodlot.model.review.patch import split_lines
+from woodlot.model.sessions import prompts
 from woodlot.model.text import counted, printable, storable
 from woodlot.model.transitions import reviews
 from woodlot.operations.core.fleet import Fleet

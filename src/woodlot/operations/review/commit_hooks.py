@@ -1,6 +1,6 @@
 """A repository's commit hooks, run at `ready` so that a person sees what they make of the change."""
 
-from woodlot.model.problem import Objection
+from woodlot.model.errors import Objection
 from woodlot.model.text import listed, plain
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.worktree.git_hooks import git_hook, run_git_hook

@@ -2,12 +2,12 @@
 
 from functools import cache
 
-from woodlot.model.check_status import CheckStatus, check_status
-from woodlot.model.comments import Comment, Place, Side, Stored, reply_to
-from woodlot.model.feature import Feature, Opinion, Record
-from woodlot.model.lifecycle import Phase
-from woodlot.model.patch import FileDiff, added_lines, followed
-from woodlot.model.turns import answer_after, closing_words
+from woodlot.model.checks.status import CheckStatus, check_status
+from woodlot.model.features.lifecycle import Phase
+from woodlot.model.features.record import Feature, Opinion, Record
+from woodlot.model.review.comments import Comment, Place, Side, Stored, reply_to
+from woodlot.model.review.patch import FileDiff, added_lines, followed
+from woodlot.model.sessions.turns import answer_after, closing_words
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
 from woodlot.operations.core.workspace import Workspace

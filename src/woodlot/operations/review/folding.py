@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from woodlot.model import litter
-from woodlot.model.patch import FileChange
+from woodlot.model.review import generated_files
+from woodlot.model.review.patch import FileChange
 from woodlot.operations.core.workspace import Workspace
 from woodlot.system.git import null_terminated
 
@@ -17,7 +17,7 @@ def folded_files(space: Workspace, base: str, tree: str, changes: list[FileChang
     marked = list(_marked(space, tree, paths))
     # Adding the mark to a file that a person wrote does not fold it.
     always = {*_marked(space, base, marked), *(change.path for change in changes if change.status == "added")}
-    kinds = {path: litter.by_name(path) for path in paths} | dict.fromkeys(
+    kinds = {path: generated_files.by_name(path) for path in paths} | dict.fromkeys(
         always.intersection(marked), "generated"
     )
     if paths and not space.repository.bare:
@@ -36,8 +36,8 @@ def _marked(space: Workspace, tree: str, paths: list[str]) -> Iterator[str]:
     for start in range(0, len(paths), _AT_ONCE):
         some = paths[start : start + _AT_ONCE]
         found = space.repository.git.run(
-            "--literal-pathspecs", "grep", *flags, litter.MARK, tree, "--", *some, accept=(0, 1)
+            "--literal-pathspecs", "grep", *flags, generated_files.MARK, tree, "--", *some, accept=(0, 1)
         )
         for path, line in re.findall(rf"{tree}:([^\0]*)\0(\d+)\0", found.out):
-            if int(line) <= litter.MARK_LINES:
+            if int(line) <= generated_files.MARK_LINES:
                 yield path

@@ -3,11 +3,11 @@
 from contextlib import suppress
 
 from woodlot.forges.forge import Forge, Remark
-from woodlot.model.comments import MAX_COMMENT_BYTES, Place, Stored
-from woodlot.model.digest import digest
-from woodlot.model.feature import Feature
-from woodlot.model.problem import BadInput
-from woodlot.model.pull_requests import Sighting, pr_of
+from woodlot.model.checks.digest import digest
+from woodlot.model.errors import BadInput
+from woodlot.model.features.record import Feature
+from woodlot.model.landing.pull_requests import Sighting, pr_of
+from woodlot.model.review.comments import MAX_COMMENT_BYTES, Place, Stored
 from woodlot.model.text import printable, shortened
 from woodlot.model.transitions import landings
 from woodlot.operations.core.workspace import Workspace

@@ -1,10 +1,10 @@
 """A frozen request against the world: whether it is still true, and what would land with it."""
 
-from woodlot.model.feature import Feature, Need, Review
-from woodlot.model.lifecycle import PREPARING, Phase, Purpose
-from woodlot.model.names import command
-from woodlot.model.problem import WrongState
-from woodlot.model.transitions import twins
+from woodlot.model.errors import WrongState
+from woodlot.model.features.lifecycle import PREPARING, Phase, Purpose
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Feature, Need, Review
+from woodlot.model.transitions import hosted
 from woodlot.model.transitions.phases import refuse_closed
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
@@ -46,7 +46,7 @@ def catch_up(space: Workspace, *, renew: bool = False) -> list[str]:
     from woodlot.operations.hosts.offers import offer_if_reachable  # most fleets do without
 
     offer = offer_if_reachable(space, renew=renew)
-    if offer and space.feature.offered not in ("", twins.offer_id(offer.review)):
+    if offer and space.feature.offered not in ("", hosted.offer_id(offer.review)):
         return ["its request"]  # it could not be taken in, as another command has the feature's lock
     return (offer.since_frozen or ["its branch or its checks"]) if offer and offer.outdated else []
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from woodlot.model.feature import NO_COMMAND, FailedRun, Review
-from woodlot.model.lifecycle import Phase
-from woodlot.model.problem import Objection, RunnerFailed
-from woodlot.model.red_flags import named_by
+from woodlot.model.checks.toolchains import declares_dependencies
+from woodlot.model.errors import Objection, RunnerFailed
+from woodlot.model.features.lifecycle import Phase
+from woodlot.model.features.record import NO_COMMAND, FailedRun, Review
+from woodlot.model.review.red_flags import named_by
 from woodlot.model.text import listed, printable
-from woodlot.model.toolchains import declares_dependencies
 from woodlot.model.transitions import reviews
 from woodlot.operations.checks.history import History, change_history
 from woodlot.operations.checks.trial import run_trial
@@ -20,7 +20,7 @@ from woodlot.operations.checks.validation import (
     validate_worktree,
 )
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.review import unfit
+from woodlot.operations.review import refusals
 from woodlot.operations.review.commit_hooks import (
     PASSES,
     restless,
@@ -29,10 +29,10 @@ from woodlot.operations.review.commit_hooks import (
     what_hooks_missed,
 )
 from woodlot.operations.review.notes import left_out_notes
-from woodlot.operations.review.unfit import refuse_own_path
+from woodlot.operations.review.refusals import refuse_own_path
 from woodlot.operations.worktree import scripts
-from woodlot.operations.worktree.byproducts import Leavings
 from woodlot.operations.worktree.dev import dev_url
+from woodlot.operations.worktree.generated_files import Leavings
 from woodlot.operations.worktree.submodules import share_submodule_commits
 from woodlot.system import clock, tracked_files
 from woodlot.system.snapshot import Snapshot, hidden_differences
@@ -57,7 +57,7 @@ class Gate:
     def freeze(self, message: str) -> Review:
         """Check the worktree, and return the tree that was checked. Raises Objection if it does not pass."""
         space, git = self.space, self.space.git
-        unfit.refuse_conflict(space)
+        refusals.refuse_conflict(space)
         space.require_own_branch()
         if space.feature.phase is not Phase.REVIEW:
             with self._waivable():
@@ -117,11 +117,11 @@ class Gate:
                 hint="make the change there first",
             )
         with self._waivable():
-            unfit.refuse_new_markers(space, base, taken.tree)
+            refusals.refuse_new_markers(space, base, taken.tree)
         with self._waivable():
-            unfit.refuse_stray_pointers(space, base, taken.tree)
+            refusals.refuse_stray_pointers(space, base, taken.tree)
         with self._waivable():
-            unfit.refuse_deleted_script(space, base)
+            refusals.refuse_deleted_script(space, base)
         with self._waivable():
             refuse_own_path(space, base, taken.tree)
         return taken

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from woodlot.model.feature import Review
+from woodlot.model.features.record import Review
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.parts import Dropped
 from woodlot.system import diffs

@@ -2,15 +2,15 @@
 
 import os
 
-from woodlot.model import red_flags
-from woodlot.model.feature import Review
-from woodlot.model.litter import is_tool_output
-from woodlot.model.patch import FileChange, parse_patch
+from woodlot.model.features.record import Review
+from woodlot.model.review import red_flags
+from woodlot.model.review.generated_files import is_tool_output
+from woodlot.model.review.patch import FileChange, parse_patch
 from woodlot.model.text import counted, listed
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.repository.stacks import open_parent
 from woodlot.operations.review.history import in_published_commits
-from woodlot.operations.worktree.byproducts import ignored_work
+from woodlot.operations.worktree.generated_files import ignored_work
 from woodlot.operations.worktree.git_hooks import git_hook
 from woodlot.system import diffs
 from woodlot.system.diffs import Commit

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from woodlot.model.comments import Place
-from woodlot.model.feature import Feature, Review
-from woodlot.model.names import command
-from woodlot.model.patch import CONTEXT, FileChange, FileDiff, Hunk, runs, undone, with_folders
-from woodlot.model.problem import BadInput, NotFound
+from woodlot.model.errors import BadInput, NotFound
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Feature, Review
+from woodlot.model.review.comments import Place
+from woodlot.model.review.patch import CONTEXT, FileChange, FileDiff, Hunk, runs, undone, with_folders
 from woodlot.model.text import listed
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation

@@ -3,13 +3,13 @@
 import os
 import time
 
-from woodlot.model import prompts
-from woodlot.model.feature import Feature, Need, Review
-from woodlot.model.lifecycle import PREPARING, Phase, Purpose
-from woodlot.model.names import command
-from woodlot.model.pipeline import next_stage
-from woodlot.model.problem import WrongState
+from woodlot.model.errors import WrongState
+from woodlot.model.features.lifecycle import PREPARING, Phase, Purpose
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Feature, Need, Review
 from woodlot.model.results import Done
+from woodlot.model.sessions import prompts
+from woodlot.model.sessions.pipeline import next_stage
 from woodlot.model.text import first_line, printable, shortened
 from woodlot.model.transitions import phases, reviews
 from woodlot.model.transitions.phases import SideCheck, refuse_closed, refuse_half_created

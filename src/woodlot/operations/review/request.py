@@ -2,22 +2,22 @@
 
 from msgspec import field
 
-from woodlot.model.check_status import has_passed
-from woodlot.model.feature import Feature, Review
-from woodlot.model.lifecycle import Purpose
-from woodlot.model.names import command
-from woodlot.model.patch import FileChange
-from woodlot.model.problem import Clash, Objection
-from woodlot.model.request_id import request_id
+from woodlot.model.checks.status import has_passed
+from woodlot.model.errors import Clash, Objection
+from woodlot.model.features.display_state import landing_verb
+from woodlot.model.features.lifecycle import Purpose
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Feature, Review
 from woodlot.model.results import Result
-from woodlot.model.standing import landing_verb
+from woodlot.model.review.patch import FileChange
+from woodlot.model.review.request_id import request_id
 from woodlot.model.transitions import reviews
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review import rounds
 from woodlot.operations.review.ahead import refresh_check_ahead
-from woodlot.operations.review.clashes import Clashes, clashes_of
+from woodlot.operations.review.conflicts import Clashes, clashes_of
 from woodlot.operations.review.discussion import Discussion, discussion
 from woodlot.operations.review.folding import folded_files
 from woodlot.operations.review.frozen import (

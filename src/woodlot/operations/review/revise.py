@@ -3,15 +3,15 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from woodlot.model import prompts
-from woodlot.model.comments import as_feedback
-from woodlot.model.feature import Feature, Need
-from woodlot.model.lifecycle import Phase, Purpose
-from woodlot.model.names import command
-from woodlot.model.problem import BadInput, NotFound, Unreachable, WrongState
+from woodlot.model.errors import BadInput, NotFound, Unreachable, WrongState
+from woodlot.model.features.lifecycle import Phase, Purpose
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Feature, Need
 from woodlot.model.results import Done
+from woodlot.model.review.comments import as_feedback
+from woodlot.model.sessions import prompts
 from woodlot.model.text import printable
-from woodlot.model.transitions import origins, reviews, runs, stages, twins
+from woodlot.model.transitions import creation, hosted, reviews, runs, stages
 from woodlot.model.transitions.phases import refuse_closed
 from woodlot.operations.core.ask_supervisor import ask_supervisor
 from woodlot.operations.core.fleet import Fleet
@@ -24,7 +24,7 @@ from woodlot.operations.sessions.ask import refuse_while_asked
 from woodlot.operations.sessions.send import must_wait_for_a_place, rouse
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.landed import base_for_more_work
-from woodlot.store.errands import ErrandFile
+from woodlot.store.agent_requests import ErrandFile
 from woodlot.system import clock
 
 
@@ -101,7 +101,9 @@ def _go_on_after_merge(space: Workspace, feedback: str) -> None:
 def go_on_after_merge(space: Workspace, along_with: Callable[[Feature], Feature]) -> None:
     base = base_for_more_work(space, space.gate_git.tip(space.feature.branch))
     space.update(
-        lambda now: along_with(origins.go_on_after_merge(twins.owing(now, twins.REVISE), base, clock.now())),
+        lambda now: along_with(
+            creation.go_on_after_merge(hosted.owing(now, hosted.REVISE), base, clock.now())
+        ),
         did="revise",
     )
 
@@ -154,12 +156,12 @@ def send_back(
         waits = bool(message) and must_wait_for_a_place(space)
         space.update(
             lambda now: along_with(
-                enqueue(runs.awaiting_place(reviews.reopen(twins.owing(now, twins.REVISE)), waits))
+                enqueue(runs.awaiting_place(reviews.reopen(hosted.owing(now, hosted.REVISE)), waits))
             ),
             did="revise",
         )
         scripts.after(space, Phase.IMPLEMENTING)
     else:  # it is being fixed already, and this is more news
-        space.update(lambda feature: along_with(enqueue(twins.owing(feature, twins.REVISE))), did="revise")
+        space.update(lambda feature: along_with(enqueue(hosted.owing(feature, hosted.REVISE))), did="revise")
     if message or space.feature.host:
         rouse(space)

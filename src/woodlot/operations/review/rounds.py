@@ -2,9 +2,9 @@
 
 import re
 
-from woodlot.model.feature import Feature, Review
-from woodlot.model.patch import FileChange
-from woodlot.model.standing import landing_verb
+from woodlot.model.features.display_state import landing_verb
+from woodlot.model.features.record import Feature, Review
+from woodlot.model.review.patch import FileChange
 from woodlot.operations.core.workspace import Workspace
 from woodlot.system.diffs import Commit
 from woodlot.system.git import Git

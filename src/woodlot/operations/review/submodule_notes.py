@@ -2,9 +2,9 @@
 
 import shlex
 
-from woodlot.model.feature import Review
-from woodlot.model.patch import FileChange
-from woodlot.model.problem import External
+from woodlot.model.errors import External
+from woodlot.model.features.record import Review
+from woodlot.model.review.patch import FileChange
 from woodlot.model.text import counted, listed, printable
 from woodlot.operations.core.workspace import Workspace
 from woodlot.system import diffs, submodules

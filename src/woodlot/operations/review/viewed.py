@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from woodlot.model.digest import digest
-from woodlot.model.feature import Feature
+from woodlot.model.checks.digest import digest
+from woodlot.model.features.record import Feature
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace

@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-from woodlot.model.sandbox_policy import Access, Policy
+from woodlot.model.sandbox.policy import Access, Policy
 from woodlot.operations.core.workspace import Workspace
 from woodlot.system import files, programs
 from woodlot.system.repository import Repository

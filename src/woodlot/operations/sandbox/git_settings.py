@@ -5,7 +5,7 @@ import re
 import shlex
 from pathlib import Path
 
-from woodlot.model.places import NO_PUSH, NO_STASH
+from woodlot.model.shared_names import NO_PUSH, NO_STASH
 from woodlot.operations.core.workspace import Workspace
 from woodlot.system import environment, files, programs
 from woodlot.system.environment import Environment

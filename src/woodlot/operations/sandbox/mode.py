@@ -1,8 +1,8 @@
 """Whether a feature's processes are confined."""
 
-from woodlot.model.config import Config
-from woodlot.model.feature import Agent
-from woodlot.model.problem import External, NotPermitted
+from woodlot.model.errors import External, NotPermitted
+from woodlot.model.features.record import Agent
+from woodlot.model.settings.config import Config
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from woodlot.model.sandbox_policy import Access, Policy
+from woodlot.model.sandbox.policy import Access, Policy
 from woodlot.operations.core.lookup import known_repositories
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.sandbox.caches import cache_paths

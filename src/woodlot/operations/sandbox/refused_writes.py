@@ -4,9 +4,9 @@ import json
 import os
 from pathlib import Path
 
-from woodlot.model.feature_view import RefusedWrite
-from woodlot.model.refused_writes import refused_paths
-from woodlot.model.sandbox_policy import Access, Policy
+from woodlot.model.features.view import RefusedWrite
+from woodlot.model.sandbox.policy import Access, Policy
+from woodlot.model.sandbox.refused_writes import refused_paths
 from woodlot.operations.core.workspace import Workspace
 from woodlot.store.settings import CONFIG_FILE
 from woodlot.system import environment

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from woodlot.model.config import AgentConfig
-from woodlot.model.places import CONFINED
-from woodlot.model.sandbox_policy import Policy
+from woodlot.model.sandbox.policy import Policy
+from woodlot.model.settings.config import AgentConfig
+from woodlot.model.shared_names import CONFINED
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.sandbox import git_settings
 from woodlot.operations.sandbox.git_directory import agents_git_folders, give_private_copy
@@ -18,7 +18,7 @@ from woodlot.system import bubblewrap, folders, processes
 from woodlot.system.environment import Environment
 
 if TYPE_CHECKING:
-    from woodlot.agents.client import Client
+    from woodlot.clients.client import Client
 
 _COPY_PREFIX = "git-"  # then the id of the process that made the copy
 

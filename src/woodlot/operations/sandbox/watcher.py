@@ -10,12 +10,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from woodlot.model import prompts
-from woodlot.model.activity import Activity, command_spans
-from woodlot.model.feature import Feature
-from woodlot.model.lifecycle import Phase
-from woodlot.model.problem import Problem
-from woodlot.model.supervision import may_stray
+from woodlot.model.errors import Problem
+from woodlot.model.features.lifecycle import Phase
+from woodlot.model.features.record import Feature
+from woodlot.model.sessions import prompts
+from woodlot.model.sessions.activity import Activity, command_spans
+from woodlot.model.supervisor.decisions import may_stray
 from woodlot.model.text import printable
 from woodlot.model.transitions import blocks
 from woodlot.operations.core.caller import agent_running
@@ -23,7 +23,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import known_repositories
 from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.workspace import Workspace
-from woodlot.store.last_look import Look, LookFile
+from woodlot.store.watcher_state import Look, LookFile
 from woodlot.system import clock, files, locks
 from woodlot.system.repository import Repository
 

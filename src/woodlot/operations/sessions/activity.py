@@ -4,13 +4,13 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from woodlot.agents.client import UNFAMILIAR_FORM, Client, InputBox, json_rows
-from woodlot.model.activity import Activity, Pulse
-from woodlot.model.feature import Feature
-from woodlot.model.problem import Problem
+from woodlot.clients.client import UNFAMILIAR_FORM, Client, InputBox, json_rows
+from woodlot.model.errors import Problem
+from woodlot.model.features.record import Feature
+from woodlot.model.sessions.activity import Activity, Pulse
 from woodlot.operations.core.caller import live_holder
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.sessions.pane import pane_screen
+from woodlot.operations.sessions.agent_state import pane_screen
 from woodlot.system import files
 from woodlot.system.environment import Environment
 

@@ -3,15 +3,16 @@
 import time
 from collections.abc import Callable
 
-from woodlot.model import authority, prompts
-from woodlot.model.activity import Activity
-from woodlot.model.feature import Feature
-from woodlot.model.lifecycle import Phase, Purpose
-from woodlot.model.names import command
-from woodlot.model.problem import BadInput, External, OnlyAsked, WrongState
-from woodlot.model.session_results import Exchange
+from woodlot.model.errors import BadInput, External, OnlyAsked, WrongState
+from woodlot.model.features.lifecycle import Phase, Purpose
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Feature
+from woodlot.model.guard import permissions
+from woodlot.model.hosts.shared_results import Exchange
+from woodlot.model.sessions import prompts
+from woodlot.model.sessions.activity import Activity
+from woodlot.model.sessions.turns import answer_after
 from woodlot.model.transitions.phases import refuse_closed
-from woodlot.model.turns import answer_after
 from woodlot.operations.core.caller import agent_running
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
@@ -19,12 +20,12 @@ from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.relayed import relayed
+from woodlot.operations.sessions.agent_state import present_pulse
 from woodlot.operations.sessions.attach import (
     how_to_watch,
     in_own_terminal,
     no_running_agent,
 )
-from woodlot.operations.sessions.pane import present_pulse
 from woodlot.operations.sessions.send import await_delivery, rouse
 
 _SETTLED = 3.0  # seconds of idleness, after which a turn has ended without a word
@@ -67,7 +68,7 @@ def ask(fleet: Fleet, feature: Feature, question: str) -> Exchange:
 def refuse_while_asked(fleet: Fleet, feature: Feature) -> None:
     """For what an agent could do to a request that it has only been asked about."""
     if feature.phase is Phase.REVIEW and fleet.files(feature).asked.exists():
-        raise OnlyAsked(authority.ONLY_ASKED, hint="answer it, and end your turn")
+        raise OnlyAsked(permissions.ONLY_ASKED, hint="answer it, and end your turn")
 
 
 def _require_listener(fleet: Fleet, feature: Feature) -> None:

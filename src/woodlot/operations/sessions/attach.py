@@ -1,9 +1,9 @@
 """Finding the way to an agent's terminal."""
 
-from woodlot.model.feature import Feature
-from woodlot.model.names import command
-from woodlot.model.problem import WrongState
-from woodlot.model.session_results import Attachment
+from woodlot.model.errors import WrongState
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Feature
+from woodlot.model.hosts.shared_results import Attachment
 from woodlot.model.transitions.phases import reopening_command
 from woodlot.operations.core.caller import agent_running, live_holder
 from woodlot.operations.core.fleet import Fleet

@@ -1,10 +1,10 @@
 """Binding an agent's session to a feature, and freeing it."""
 
-from woodlot.model.authority import JOB
-from woodlot.model.feature import Feature, Holder, Process
-from woodlot.model.history import Actor
-from woodlot.model.names import command
-from woodlot.model.problem import BadInput, Busy, NotPermitted, WrongState
+from woodlot.model.errors import BadInput, Busy, NotPermitted, WrongState
+from woodlot.model.features.history import Actor
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Feature, Holder, Process
+from woodlot.model.guard.permissions import JOB
 from woodlot.model.results import Done
 from woodlot.model.transitions import runs
 from woodlot.operations.core.caller import agent_running, live_holder, session_of

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from woodlot.agents.client import Client
-from woodlot.model.config import Config
-from woodlot.model.feature import BY_FLAG, BY_SETTING, Agent
-from woodlot.model.places import RELAY
-from woodlot.model.sandbox_policy import Policy
+from woodlot.clients.client import Client
+from woodlot.model.features.record import BY_FLAG, BY_SETTING, Agent
+from woodlot.model.sandbox.policy import Policy
+from woodlot.model.settings.config import Config
+from woodlot.model.shared_names import RELAY
 from woodlot.model.transitions import runs
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace

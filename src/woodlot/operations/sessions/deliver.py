@@ -4,17 +4,17 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from woodlot.agents.catalog import client_of_kind
-from woodlot.agents.client import InputBox
-from woodlot.model import prompts
-from woodlot.model.activity import Activity
-from woodlot.model.authority import JOB
-from woodlot.model.feature import Agent, Feature
-from woodlot.model.stalls import YES_OR_NO
+from woodlot.clients.catalog import client_of_kind
+from woodlot.clients.client import InputBox
+from woodlot.model.features.record import Agent, Feature
+from woodlot.model.guard.permissions import JOB
+from woodlot.model.sessions import prompts
+from woodlot.model.sessions.activity import Activity
+from woodlot.model.sessions.stalls import YES_OR_NO
 from woodlot.model.transitions import runs
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
-from woodlot.store.errands import ErrandFile
+from woodlot.store.agent_requests import ErrandFile
 from woodlot.store.feature_files import MessageFiles
 from woodlot.system import processes
 from woodlot.system.files import modified_at

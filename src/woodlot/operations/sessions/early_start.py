@@ -3,16 +3,16 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from woodlot.agents.client import Client
-from woodlot.model.authority import JOB
-from woodlot.model.feature import Feature, Need
-from woodlot.model.lifecycle import PREPARING
+from woodlot.clients.client import Client
+from woodlot.model.features.lifecycle import PREPARING
+from woodlot.model.features.record import Feature, Need
+from woodlot.model.guard.permissions import JOB
 from woodlot.model.transitions import blocks
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.preparation.steps import StepFailed, prepare
 from woodlot.operations.sessions.first_prompt import agent_of
+from woodlot.operations.setup.steps import StepFailed, prepare
 from woodlot.operations.worktree.set_up import needs_setting_up
 from woodlot.store.launchers import background_command
 from woodlot.system import clock, environment, processes, programs

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from woodlot.agents.client import Client, Launch
-from woodlot.model import prompts
-from woodlot.model.config import AgentConfig
-from woodlot.model.feature import Agent, Feature
-from woodlot.model.lifecycle import PREPARING
+from woodlot.clients.client import Client, Launch
+from woodlot.model.features.lifecycle import PREPARING
+from woodlot.model.features.record import Agent, Feature
+from woodlot.model.sessions import prompts
+from woodlot.model.settings.config import AgentConfig
 from woodlot.model.text import printable
 from woodlot.model.transitions import runs
 from woodlot.operations.core.workspace import Workspace

@@ -1,12 +1,12 @@
 """Starting a feature's tmux session."""
 
-from woodlot.agents.catalog import client_for
-from woodlot.agents.client import Client
-from woodlot.model import names
-from woodlot.model.config import Config
-from woodlot.model.feature import Agent, Feature, Process
-from woodlot.model.problem import WrongState
+from woodlot.clients.catalog import client_for
+from woodlot.clients.client import Client
+from woodlot.model.errors import WrongState
+from woodlot.model.features import names
+from woodlot.model.features.record import Agent, Feature, Process
 from woodlot.model.results import Done
+from woodlot.model.settings.config import Config
 from woodlot.model.transitions import runs
 from woodlot.operations.core.caller import agent_running, live_holder
 from woodlot.operations.core.fleet import Fleet

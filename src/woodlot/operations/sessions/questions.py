@@ -3,22 +3,22 @@
 import time
 from collections.abc import Sequence
 
-from woodlot.agents.catalog import client_of_kind
-from woodlot.agents.client import InputBox
-from woodlot.model import prompts
-from woodlot.model.feature import Feature, Need
-from woodlot.model.names import command
-from woodlot.model.problem import BadInput, Conflict, NotFound, Problem, WrongState
-from woodlot.model.question import ALLOW, DENY, Question, Reply
+from woodlot.clients.catalog import client_of_kind
+from woodlot.clients.client import InputBox
+from woodlot.model.errors import BadInput, Conflict, NotFound, Problem, WrongState
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Feature, Need
 from woodlot.model.results import Done
+from woodlot.model.sessions import prompts
+from woodlot.model.sessions.question import ALLOW, DENY, Question, Reply
 from woodlot.model.text import listed, shortened
 from woodlot.model.transitions import blocks
 from woodlot.operations.core.caller import agent_running, client_of
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
 from woodlot.operations.hosts.relayed import relayed
+from woodlot.operations.sessions.agent_state import pane_screen, present_pulse
 from woodlot.operations.sessions.attach import in_own_terminal
-from woodlot.operations.sessions.pane import pane_screen, present_pulse
 from woodlot.store.questions import QuestionFiles
 from woodlot.system import files
 

@@ -9,8 +9,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from woodlot.model.feature import Feature
-from woodlot.model.problem import Problem
+from woodlot.model.errors import Problem
+from woodlot.model.features.record import Feature
 from woodlot.operations.core.fleet import Fleet
 from woodlot.store.launchers import background_command
 from woodlot.system import environment

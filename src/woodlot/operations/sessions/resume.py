@@ -2,13 +2,13 @@
 
 import time
 
-from woodlot.agents.catalog import client_for
-from woodlot.model import prompts
-from woodlot.model.backlog import crashed_at_work
-from woodlot.model.feature import Agent, Feature, Need
-from woodlot.model.lifecycle import PREPARING, Phase, Purpose
-from woodlot.model.problem import WrongState
+from woodlot.clients.catalog import client_for
+from woodlot.model.errors import WrongState
+from woodlot.model.features.lifecycle import PREPARING, Phase, Purpose
+from woodlot.model.features.record import Agent, Feature, Need
 from woodlot.model.results import Done
+from woodlot.model.sessions import prompts
+from woodlot.model.spawning.queue import crashed_at_work
 from woodlot.model.transitions import runs
 from woodlot.model.transitions.phases import refuse_closed
 from woodlot.operations.core.caller import agent_running

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from woodlot.agents.catalog import client_for
-from woodlot.agents.client import Client
-from woodlot.model.feature import Feature, Need
-from woodlot.model.lifecycle import PREPARING, Purpose
-from woodlot.model.problem import Problem
-from woodlot.model.sandbox_policy import Policy
+from woodlot.clients.catalog import client_for
+from woodlot.clients.client import Client
+from woodlot.model.errors import Problem
+from woodlot.model.features.lifecycle import PREPARING, Purpose
+from woodlot.model.features.record import Feature, Need
+from woodlot.model.sandbox.policy import Policy
 from woodlot.model.text import printable
 from woodlot.model.transitions import blocks, runs
 from woodlot.operations.core.caller import live_holder
@@ -19,15 +19,15 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.preparation.steps import StepFailed, copy_included_files, prepare
 from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.sandbox.refused_writes import note_refused_writes
 from woodlot.operations.sessions.activity import Watcher
+from woodlot.operations.sessions.agent_state import pane_screen
 from woodlot.operations.sessions.confine import running
 from woodlot.operations.sessions.early_start import set_up_meanwhile, starts_early
 from woodlot.operations.sessions.first_prompt import agent_of, open_conversation
-from woodlot.operations.sessions.pane import pane_screen
 from woodlot.operations.sessions.stalls import StallWatcher
+from woodlot.operations.setup.steps import StepFailed, copy_included_files, prepare
 from woodlot.operations.worktree.variables import feature_environment
 from woodlot.system import clock, environment, logs, processes, programs
 

@@ -2,13 +2,13 @@
 
 import time
 
-from woodlot.model import prompts
-from woodlot.model.feature import Feature
-from woodlot.model.lifecycle import Phase
-from woodlot.model.names import command
-from woodlot.model.problem import BadInput, External, Problem, WrongState
+from woodlot.model.errors import BadInput, External, Problem, WrongState
+from woodlot.model.features.lifecycle import Phase
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Feature
 from woodlot.model.results import Done
-from woodlot.model.stalls import AT_DIALOG, AT_PROMPT
+from woodlot.model.sessions import prompts
+from woodlot.model.sessions.stalls import AT_DIALOG, AT_PROMPT
 from woodlot.model.transitions import runs
 from woodlot.operations.core.caller import agent_running
 from woodlot.operations.core.fleet import Fleet

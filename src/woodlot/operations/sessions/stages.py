@@ -1,7 +1,7 @@
 """Moving an agent through the stages before the last, which ends at the review gate instead."""
 
-from woodlot.model import prompts
-from woodlot.model.prompts import ARTIFACT_FOLDERS
+from woodlot.model.sessions import prompts
+from woodlot.model.sessions.prompts import ARTIFACT_FOLDERS
 from woodlot.model.text import printable
 from woodlot.model.transitions import stages
 from woodlot.operations.core.outbox import queue_message

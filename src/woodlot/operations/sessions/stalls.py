@@ -3,16 +3,16 @@
 import time
 from contextlib import suppress
 
-from woodlot.agents.client import UNFAMILIAR_FORM, Client, InputBox
-from woodlot.model import stalls
-from woodlot.model.activity import Activity, Pulse
-from woodlot.model.feature import Feature, Need, Process
-from woodlot.model.lifecycle import Phase
-from woodlot.model.problem import Problem
+from woodlot.clients.client import UNFAMILIAR_FORM, Client, InputBox
+from woodlot.model.errors import Problem
+from woodlot.model.features.lifecycle import Phase
+from woodlot.model.features.record import Feature, Need, Process
+from woodlot.model.sessions import stalls
+from woodlot.model.sessions.activity import Activity, Pulse
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.sessions.pane import pane_screen
+from woodlot.operations.sessions.agent_state import pane_screen
 from woodlot.operations.worktree.checkpoints import list_checkpoints
-from woodlot.store.errands import ErrandFile
+from woodlot.store.agent_requests import ErrandFile
 from woodlot.system import files, processes
 from woodlot.system.environment import Environment
 from woodlot.system.tmux import Screen

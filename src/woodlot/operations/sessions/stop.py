@@ -1,7 +1,7 @@
 """Ending an agent's run. Its conversation and its files stay."""
 
-from woodlot.model.feature import Feature
-from woodlot.model.names import command
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Feature
 from woodlot.model.results import Done
 from woodlot.model.text import listed
 from woodlot.model.transitions import runs
@@ -11,7 +11,7 @@ from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.worktree.checkpoints import save_checkpoint, showing_failure
-from woodlot.operations.worktree.strays import started_by_agent
+from woodlot.operations.worktree.orphan_processes import started_by_agent
 from woodlot.system import clock, processes
 
 

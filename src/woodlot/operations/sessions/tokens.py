@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
-from woodlot.model.feature import Feature
-from woodlot.model.feature_view import TokenUse
+from woodlot.model.features.record import Feature
+from woodlot.model.features.view import TokenUse
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.hosts.relayed import relayed
 
@@ -12,8 +12,8 @@ from woodlot.operations.hosts.relayed import relayed
 def token_use(fleet: Fleet, feature: Feature) -> TokenUse | None:
     if not feature.conversations:
         return None
-    from woodlot.agents.catalog import client_of_kind  # which `list` can do without
-    from woodlot.agents.client import UNFAMILIAR_FORM
+    from woodlot.clients.catalog import client_of_kind  # which `list` can do without
+    from woodlot.clients.client import UNFAMILIAR_FORM
 
     files = fleet.files(feature)
     env = fleet.env | files.environment() | files.environment("agent")

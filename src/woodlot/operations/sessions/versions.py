@@ -6,8 +6,8 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from woodlot.agents.client import Client
-from woodlot.model.problem import Problem
+from woodlot.clients.client import Client
+from woodlot.model.errors import Problem
 from woodlot.operations.core.fleet import Fleet
 from woodlot.system import files, programs
 

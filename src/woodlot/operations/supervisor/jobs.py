@@ -4,22 +4,22 @@ from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 
-from woodlot.model.authority import JOB
-from woodlot.model.feature import Feature
-from woodlot.model.supervision import Action
+from woodlot.model.features.record import Feature
+from woodlot.model.guard.permissions import JOB
+from woodlot.model.supervisor.decisions import Action
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.system import locks
 
 _JOBS = {
-    Action.CHECK: ("supervisor.errands", "run_errand"),
+    Action.CHECK: ("supervisor.agent_requests", "run_errand"),
     Action.DELIVER: ("sessions.deliver", "deliver"),
     Action.CHECKPOINT: ("worktree.checkpoints", "checkpoint_agents_work"),
     Action.NOTIFY: ("supervisor.notify", "notify"),
-    Action.SIDE_CHECK: ("supervisor.side_checks", "run_side_checks"),
-    Action.OPINION: ("review.opinion", "opinion_on_the_side"),
+    Action.SIDE_CHECK: ("supervisor.background_checks", "run_side_checks"),
+    Action.OPINION: ("review.second_opinion", "opinion_on_the_side"),
     Action.NOTICE: ("sandbox.watcher", "notice_changes"),
-    Action.FOLLOW: ("landing.follow", "follow_parent"),
+    Action.FOLLOW: ("landing.stacks", "follow_parent"),
     Action.POLL: ("landing.pr_poll", "poll"),
 }
 

@@ -7,12 +7,12 @@ from collections import Counter
 from contextlib import suppress
 from typing import NamedTuple
 
-from woodlot.model import prompts
-from woodlot.model.authority import JOB
-from woodlot.model.backlog import watched_hosts
-from woodlot.model.feature import Feature, Need, Record, Status
-from woodlot.model.problem import Internal, NotPermitted, Problem
-from woodlot.model.supervision import (
+from woodlot.model.errors import Internal, NotPermitted, Problem
+from woodlot.model.features.record import Feature, Need, Record, Status
+from woodlot.model.guard.permissions import JOB
+from woodlot.model.sessions import prompts
+from woodlot.model.spawning.queue import watched_hosts
+from woodlot.model.supervisor.decisions import (
     STILL_AT_IT,
     Action,
     Observation,
@@ -24,16 +24,16 @@ from woodlot.model.supervision import (
 from woodlot.model.text import printable
 from woodlot.model.transitions import blocks, runs
 from woodlot.model.transitions.phases import SideCheck
-from woodlot.operations.core import fleet_jobs
+from woodlot.operations.core import failing_jobs
+from woodlot.operations.core.failing_jobs import DEATHS_BEFORE_REPORT, report_dying
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.core.fleet_jobs import DEATHS_BEFORE_REPORT, report_dying
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.queue import present_plan
 from woodlot.operations.core.wake import supervising, wake_supervisor
-from woodlot.operations.supervisor.failed_errands import answer_with_failure
+from woodlot.operations.supervisor.failed_requests import answer_with_failure
 from woodlot.operations.supervisor.observe import Observer
-from woodlot.store.errands import ErrandFile
+from woodlot.store.agent_requests import ErrandFile
 from woodlot.store.launchers import background_command
 from woodlot.system import clock, environment, locks, logs, programs
 
@@ -153,7 +153,7 @@ class Supervisor:
 
     def _note_recovery(self, action: Action) -> None:
         del self._deaths["", action]
-        fleet_jobs.mark_recovered(self.fleet.home, action)
+        failing_jobs.mark_recovered(self.fleet.home, action)
 
     def _mind_the_hosts(self) -> None:
         key, home = ("", Action.WATCH_HOSTS), self.fleet.home

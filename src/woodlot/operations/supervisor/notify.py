@@ -1,18 +1,18 @@
 """Telling the person that a feature needs them: once per need, through every available channel."""
 
-from woodlot.model.authority import JOB
-from woodlot.model.backlog import Item
-from woodlot.model.feature import Feature
-from woodlot.model.secrets import masked
-from woodlot.model.supervision import Action, needs
+from woodlot.model.features.record import Feature
+from woodlot.model.guard.permissions import JOB
+from woodlot.model.sandbox.secrets import masked
+from woodlot.model.spawning.queue import Item
+from woodlot.model.supervisor.decisions import Action, needs
 from woodlot.model.text import first_line, printable, shortened
 from woodlot.model.transitions import blocks
+from woodlot.operations.core.failing_jobs import host_trouble, job_for_host, queue_trouble
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.core.fleet_jobs import host_trouble, job_for_host, queue_trouble
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.queue import present_plan
 from woodlot.operations.core.workspace import Workspace, saved_environment
-from woodlot.operations.sessions.announce import (
+from woodlot.operations.sessions.notifications import (
     announce_queued,
     in_tmux,
     on_desktop,

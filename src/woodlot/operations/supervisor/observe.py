@@ -4,15 +4,15 @@ import os
 import time
 from pathlib import Path
 
-from woodlot.model.activity import Activity, Pulse
-from woodlot.model.feature import Feature
-from woodlot.model.standing import World, standing
-from woodlot.model.supervision import Observation
+from woodlot.model.features.display_state import World, standing
+from woodlot.model.features.record import Feature
+from woodlot.model.sessions.activity import Activity, Pulse
+from woodlot.model.supervisor.decisions import Observation
 from woodlot.operations.core.caller import agent_running, live_holder
 from woodlot.operations.core.fleet import Fleet
-from woodlot.store.errands import ErrandFile
-from woodlot.store.last_look import LookFile
+from woodlot.store.agent_requests import ErrandFile
 from woodlot.store.polling import Schedule
+from woodlot.store.watcher_state import LookFile
 from woodlot.system import files
 
 

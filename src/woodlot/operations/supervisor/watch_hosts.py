@@ -4,20 +4,20 @@ import threading
 import time
 from collections.abc import Callable
 
-from woodlot.model.authority import JOB
-from woodlot.model.backlog import watched_hosts
-from woodlot.model.feature import Feature
-from woodlot.model.hosts import Inquiry, Report
-from woodlot.model.lifecycle import Phase
-from woodlot.model.problem import Problem, Unreachable
-from woodlot.model.supervision import Action
-from woodlot.operations.core import fleet_jobs
+from woodlot.model.errors import Problem, Unreachable
+from woodlot.model.features.lifecycle import Phase
+from woodlot.model.features.record import Feature
+from woodlot.model.guard.permissions import JOB
+from woodlot.model.hosts.messages import Inquiry, Report
+from woodlot.model.spawning.queue import watched_hosts
+from woodlot.model.supervisor.decisions import Action
+from woodlot.operations.core import failing_jobs
+from woodlot.operations.core.failing_jobs import DEATHS_BEFORE_REPORT, job_for_host, report_dying
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.core.fleet_jobs import DEATHS_BEFORE_REPORT, job_for_host, report_dying
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.wake import supervising
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.hosts.link import link_to
+from woodlot.operations.hosts.connection import link_to
 from woodlot.operations.hosts.notices import tell_host
 from woodlot.operations.hosts.offers import fetch_offer
 from woodlot.operations.hosts.reports import inquire
@@ -65,7 +65,7 @@ class _Watch:
                 self._look()
                 rest = _REST
                 crashes = 0
-                fleet_jobs.mark_recovered(self.fleet.home, job)
+                failing_jobs.mark_recovered(self.fleet.home, job)
             except (Problem, OSError) as problem:
                 self.fleet.warn(str(problem))
                 self._stamp, rest = "", min(2 * rest, _LONGEST_REST)

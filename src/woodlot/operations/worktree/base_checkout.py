@@ -9,8 +9,8 @@ import shlex
 from contextlib import suppress
 from pathlib import Path
 
-from woodlot.model.feature import Feature
-from woodlot.model.problem import Conflict, Objection
+from woodlot.model.errors import Conflict, Objection
+from woodlot.model.features.record import Feature
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.worktree.copies import copy_into

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from woodlot.model.activity import Activity
-from woodlot.model.feature import Feature
-from woodlot.model.litter import is_tool_output
-from woodlot.model.problem import Problem, as_problem
-from woodlot.model.session_results import Checkpoint
+from woodlot.model.errors import Problem, as_problem
+from woodlot.model.features.record import Feature
+from woodlot.model.hosts.shared_results import Checkpoint
+from woodlot.model.review.generated_files import is_tool_output
+from woodlot.model.sessions.activity import Activity
 from woodlot.model.text import listed, printable, shortened, sized
 from woodlot.model.transitions import blocks
 from woodlot.operations.core.fleet import Fleet

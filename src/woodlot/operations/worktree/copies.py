@@ -6,7 +6,7 @@ import shutil
 import stat
 from pathlib import Path
 
-from woodlot.model.clients import CLIENTS
+from woodlot.model.sessions.known_clients import CLIENTS
 from woodlot.model.text import listed
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.store.settings import project_file

@@ -2,12 +2,12 @@
 
 import time
 
-from woodlot.model.authority import JOB
-from woodlot.model.feature import Feature, Process
-from woodlot.model.lifecycle import PREPARING
-from woodlot.model.names import command
-from woodlot.model.problem import Busy, External, NotFound, WrongState
-from woodlot.model.session_results import DevServer
+from woodlot.model.errors import Busy, External, NotFound, WrongState
+from woodlot.model.features.lifecycle import PREPARING
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Feature, Process
+from woodlot.model.guard.permissions import JOB
+from woodlot.model.hosts.shared_results import DevServer
 from woodlot.model.text import listed, plain
 from woodlot.operations.core.ask_supervisor import ask_supervisor
 from woodlot.operations.core.fleet import Fleet

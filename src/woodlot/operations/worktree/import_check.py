@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from woodlot.model.problem import Problem
+from woodlot.model.errors import Problem
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.sandbox.sandbox import for_script
 from woodlot.operations.worktree.variables import feature_environment

@@ -1,8 +1,8 @@
 """What `run` and `open` start in a feature's worktree."""
 
-from woodlot.model.authority import MARKERS
-from woodlot.model.feature import Feature
-from woodlot.model.problem import BadInput
+from woodlot.model.errors import BadInput
+from woodlot.model.features.record import Feature
+from woodlot.model.guard.permissions import MARKERS
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
 from woodlot.operations.core.workspace import Workspace

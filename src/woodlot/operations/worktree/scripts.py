@@ -6,18 +6,18 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Literal
 
-from woodlot.model.feature import Feature
-from woodlot.model.lifecycle import PREPARING, Phase
-from woodlot.model.names import command
-from woodlot.model.problem import Objection, Problem
+from woodlot.model.errors import Objection, Problem
+from woodlot.model.features.lifecycle import PREPARING, Phase
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Feature
 from woodlot.model.text import first_line, printable, shortened
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.sandbox.refused_writes import describe_refusal, note_refused_writes
 from woodlot.operations.sandbox.sandbox import Sandbox, for_script
 from woodlot.operations.sandbox.watcher import watching_script
-from woodlot.operations.worktree.byproducts import noting_byproducts
 from woodlot.operations.worktree.checkpoints import save_any_work
+from woodlot.operations.worktree.generated_files import noting_byproducts
 from woodlot.operations.worktree.variables import feature_environment
 from woodlot.store.settings import CONFIG_FILE
 from woodlot.system import folders

@@ -3,8 +3,8 @@
 from contextlib import suppress
 from pathlib import PurePosixPath
 
-from woodlot.model.problem import Problem
-from woodlot.model.secrets import secret_values
+from woodlot.model.errors import Problem
+from woodlot.model.sandbox.secrets import secret_values
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.worktree.copies import included
 from woodlot.store.env_file import read_env_file

@@ -4,8 +4,8 @@ import os
 import re
 from pathlib import Path
 
-from woodlot.model import isolation
-from woodlot.model.problem import Problem
+from woodlot.model.errors import Problem
+from woodlot.model.sandbox import isolation
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.sandbox.caches import package_manager_settings
 from woodlot.operations.sandbox.sandbox import for_script

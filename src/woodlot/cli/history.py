@@ -1,0 +1,65 @@
+"""events, history and log."""
+
+import json
+import sys
+
+import click
+
+from woodlot.cli import terminal
+from woodlot.cli.context import open_fleet
+from woodlot.cli.options import command, json_of, optional_name
+from woodlot.model.features.events import Event, event_line
+from woodlot.model.features.history import Deed, deed_line
+from woodlot.model.hosts.shared_results import CheckLog
+from woodlot.operations.core.lookup import find
+from woodlot.operations.queries.details import check_log
+from woodlot.operations.queries.history import events as logged_events
+from woodlot.operations.queries.history import follow_events
+from woodlot.operations.queries.history import history as deeds_of
+
+
+@command()
+@optional_name
+@click.option(
+    "--limit",
+    type=click.IntRange(0),
+    default=50,
+    show_default=True,
+    metavar="N",
+    help="How many of the newest events to show.",
+)
+@click.option("--follow", is_flag=True, help="Keep printing new events. With --json, one object a line.")
+@json_of(list[Event])
+def events(name: str | None, limit: int, follow: bool, as_json: bool) -> None:
+    """Show what has happened, to one feature or to all."""
+    fleet, limit = open_fleet(), min(limit, sys.maxsize)
+    if as_json and not follow:
+        terminal.print_json(logged_events(fleet, name, limit))
+        return
+    for event in (follow_events if follow else logged_events)(fleet, name, limit):
+        terminal.say(json.dumps(event) if as_json else event_line(event))
+
+
+@command()
+@optional_name
+@json_of(list[Deed])
+def history(name: str | None, as_json: bool) -> None:
+    """Show who did what to a feature, oldest first. It works after the feature is cleaned too."""
+    deeds = deeds_of(open_fleet(), name)
+    if as_json:
+        terminal.print_json(deeds)
+    else:
+        terminal.say("\n".join(map(deed_line, deeds)) or "No history yet.")
+
+
+@command()
+@optional_name
+@json_of(CheckLog)
+def log(name: str | None, as_json: bool) -> None:
+    """Show what a feature's checks printed. Outside review, show the latest output of all its scripts."""
+    fleet = open_fleet()
+    found = check_log(fleet, find(fleet, name))
+    if as_json:
+        terminal.print_json(found)
+    else:
+        terminal.say(found.log)

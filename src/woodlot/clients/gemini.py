@@ -1,0 +1,173 @@
+"""Gemini CLI."""
+
+import re
+import uuid
+from pathlib import Path
+from string import Template
+from types import MappingProxyType
+from typing import Any
+
+import msgspec
+import tomli_w
+
+from woodlot.clients.client import Client, InputBox, Launch, Oldest, OwnFiles, Tokens, json_rows
+from woodlot.clients.hook_settings import (
+    Outline,
+    events_of,
+    hook_groups,
+    parse_settings,
+    set_hooks,
+    write_settings,
+)
+from woodlot.store.feature_files import FeatureFiles
+from woodlot.store.generated_files import Byproducts
+from woodlot.store.launchers import hook_command
+from woodlot.system import environment, files
+from woodlot.system.environment import Environment
+from woodlot.system.tmux import Screen
+
+_SETTINGS = ".gemini/settings.json"
+_READING_TOOLS = ("read_file", "read_many_files", "list_directory", "glob", "grep_search")
+_APPROVAL = ("-y", "--yolo", "--approval-mode")
+_STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+
+
+class Gemini(Client):
+    name = "gemini"
+    install_hint = "install it with `npm install -g @google/gemini-cli`"
+    reserved_flags = MappingProxyType(
+        dict.fromkeys(["--worktree", "-w"], "woodlot makes the worktree")
+        | dict.fromkeys(["--session-id", "--resume", "-r"], "use `woodlot resume`")
+        | dict.fromkeys(["--prompt", "-p", "--prompt-interactive", "-i"], "give the task to `woodlot spawn`")
+    )
+    permission_flags = (
+        *_APPROVAL,
+        *("--policy", "--admin-policy", "--allowed-tools", "--include-directories", "--skip-trust"),
+    )
+    short_switches = "dsy"
+    files_in_worktree = (_SETTINGS,)
+    oldest = Oldest("0.72.0")
+
+    def command(self, launch: Launch) -> list[str]:
+        _install_hooks(launch)
+        rule = {
+            "toolName": "run_shell_command",
+            "commandPrefix": launch.allowed_prefixes,
+            "decision": "allow",
+            "priority": 100,
+        }
+        files.write_atomically(
+            policy := launch.folder / "gemini-policy.toml", tomli_w.dumps({"rule": [rule]}).encode()
+        )
+        # --policy takes the place of the user's own, unless those are named too.
+        policies = [policy, *_users_policies(launch)]
+        chosen = self.is_given(launch.args, *_APPROVAL)
+        return [
+            *self.program,
+            f"{'--resume' if launch.resume else '--session-id'}={launch.agent.conversation}",
+            *(f"--policy={path}" for path in policies),
+            *(["--approval-mode=yolo"] if launch.agent.unattended and not chosen else []),
+            *launch.args,
+            *([f"--prompt-interactive={launch.briefed_prompt}"] if launch.briefed_prompt else []),
+        ]
+
+    def reading_command(self, prompt: str, scratch: Path) -> list[str]:
+        rules = [
+            {"toolName": "*", "decision": "deny", "priority": 900},
+            {"toolName": list(_READING_TOOLS), "decision": "allow", "priority": 999},
+        ]
+        files.write_atomically(policy := scratch / "policy.toml", tomli_w.dumps({"rule": rules}).encode())
+        return [
+            *self.program,
+            "--skip-trust",
+            "--approval-mode=default",
+            f"--policy={policy}",
+            f"--prompt={prompt}",
+        ]
+
+    def new_conversation(self) -> str:
+        return str(uuid.uuid4())
+
+    def own_files(self, env: Environment) -> OwnFiles:
+        return OwnFiles.in_folder(
+            _config_folder(env), settings="settings.json GEMINI.md .env agents commands skills"
+        )
+
+    def transcripts(self, session: str, env: Environment) -> list[Path]:
+        found = _config_folder(env).glob(f"tmp/*/chats/session-*-{session[:8]}.jsonl")
+        return sorted(found, key=files.modified_at, reverse=True)
+
+    def tokens(self, transcript: Path) -> Tokens:
+        with transcript.open("rb") as lines:
+            # A message is written again whenever it changes.
+            used = {
+                row.get("id"): row["tokens"] for row in json_rows(lines, b'"tokens"') if row.get("tokens")
+            }.values()
+        return Tokens(
+            sum(usage.get("input", 0) for usage in used),
+            sum(usage.get("output", 0) + usage.get("thoughts", 0) for usage in used),
+        )
+
+    def failure(self, rows: list[dict[str, Any]]) -> str:
+        said = [row for row in rows if row.get("type") in ("user", "gemini", "error")]
+        return str(said[-1].get("content")) if said and said[-1]["type"] == "error" else ""
+
+    def input_box(self, screen: Screen) -> InputBox:
+        # The box starts with a prompt sign, its later lines are indented, and a dialog parks the cursor at the left.
+        row = screen.cursor_y
+        while row > 0 and not screen.lines[row][:3].strip():
+            row -= 1
+        if screen.cursor_x < 3 or screen.lines[row][:2] not in (" >", " *"):
+            return InputBox.HIDDEN
+        return InputBox.EMPTY if (screen.cursor_x, screen.cursor_y) == (3, row) else InputBox.FILLED
+
+    def is_idle(self, pid: int, screen: Screen, env: Environment) -> bool:
+        return self.input_box(screen) is not InputBox.HIDDEN and not any(
+            "esc to cancel" in line for line in screen.lines
+        )
+
+
+def _config_folder(env: Environment) -> Path:
+    return Path(env.get("GEMINI_CLI_HOME") or environment.expanded("~", env), ".gemini")
+
+
+class _Outline(Outline):
+    hooks_config: dict[str, Any] = msgspec.field(default_factory=dict)
+    policy_paths: tuple[str, ...] = ()
+
+
+def _settings(path: Path) -> dict[str, Any]:
+    """Gemini allows comments in them."""
+    text = _STRING_OR_COMMENT.sub(lambda found: found[1] or "", files.read_text(path) or "")
+    return parse_settings(text, path, _Outline)
+
+
+def _users_policies(launch: Launch) -> list[str]:
+    folder = _config_folder(launch.env)
+    layers = (folder / "settings.json", launch.feature.worktree / _SETTINGS)
+    named = [
+        Template(path).safe_substitute(launch.env)
+        for layer in layers
+        for path in _settings(layer).get("policyPaths", ())
+    ]
+    return named or [str(path) for path in folder.glob("policies")]
+
+
+def _install_hooks(launch: Launch) -> None:
+    """Gemini reads a project's settings only from the folder it runs in, so they go in the worktree, unseen by git."""
+    worktree = launch.feature.worktree
+    git, path = launch.git, worktree / _SETTINGS
+    settings = _settings(path)
+    settings["hooksConfig"] = settings.get("hooksConfig", {}) | {"enabled": True}
+    write_settings(path, settings)
+    # Gemini denies a call when its hook exits 2, so a broken hook stops the agent.
+    guard = hook_groups(["BeforeTool"], hook_command(launch.home, "gemini", on_failure=2))
+    guard["BeforeTool"][0]["hooks"][0]["timeout"] = 600_000  # ms; it may hold a call until set-up has ended
+    set_hooks(
+        path, launch.home, hook_groups(events_of("gemini"), hook_command(launch.home, "gemini")) | guard
+    )
+    if git.text("ls-files", _SETTINGS):
+        git.run("update-index", "--skip-worktree", _SETTINGS)
+    elif not path.with_name(".gitignore").exists():
+        files.write_atomically(path.with_name(".gitignore"), b"/settings.json\n/.gitignore\n")
+    Byproducts(FeatureFiles(launch.folder).byproducts, worktree).add([_SETTINGS])

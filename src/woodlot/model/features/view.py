@@ -1,0 +1,96 @@
+"""A feature as `list` and `show` give it: its record, and what has been seen of it."""
+
+from msgspec import field
+
+from woodlot.model.features.record import Feature, Record
+from woodlot.model.results import Json, Result
+from woodlot.model.review.patch import FileChange
+from woodlot.model.sessions.activity import Activity
+from woodlot.model.sessions.question import Question
+from woodlot.model.text import first_line
+
+
+class FeatureView(Result, frozen=True, kw_only=True):
+    """A feature. One that is queued, or that another tool manages, lacks most of the keys that are not required."""
+
+    name: str  # its key in the registry
+    address: str  # the shortest name that means it from any folder
+    state: str  # its phase, stage and status in a word or two, for people to read
+    needs_person: bool = False  # it cannot go on without one
+    reason: str = ""  # why it is in that state
+    next: str = ""  # the command to type next
+    verbs: tuple[str, ...] = ()  # the commands that make sense for it now
+    activity: Activity = Activity.UNKNOWN  # what its agent is doing
+    question: Question | None = None  # what its agent is waiting at a dialog to be told
+    dirty: bool | None = None  # it has uncommitted changes; null if git could not tell
+    ahead: int | None = None  # how many commits it has that its target lacks
+    behind: int | None = None  # how many commits its target has that it lacks
+    review_tree: str | None = None  # the tree that is under review
+    hook_heard_at: str | None = None  # when its agent's hook last ran
+    hook_silent: bool = False  # its agent is running, and its hook has not been heard from
+    last_screen: str | None = None  # the file that has a crashed agent's last screen
+    log: str | None = None  # the file that has its scripts' output
+    last_state: str | None = None  # if its host is unreachable, the state that was last known
+    waits_for: tuple[str, ...] = ()  # for one that is queued, the features that must come first
+    stored: Json = field(name="*stored")  # as the registry has it, with other tools' keys
+    feature: Feature | None = field(name="?feature", default=None)  # None if it is queued, or another tool's
+
+    @property
+    def gist(self) -> str:
+        """In one line: what it asks, or why it waits, or else its task."""
+        return self.question.gist if self.question else first_line(self.reason or self.shared("description"))
+
+    def shared(self, key: str) -> str:
+        """The text under a key that every tool's records have."""
+        return str(self.stored.get(key) or "")
+
+
+class TokenUse(Record, frozen=True):
+    """What a feature's conversations have used, by the clients' own transcripts."""
+
+    input: int  # tokens read, cached ones included
+    output: int  # tokens written
+    total: int  # both together
+
+
+class Stray(Record, frozen=True):
+    """A process that a feature's scripts or its agent left running."""
+
+    pid: int  # its process id
+    command: str  # its command line
+
+
+class RefusedWrite(Record, frozen=True):
+    """A write that a feature's sandbox stopped."""
+
+    path: str  # what was to be written
+    allow: str = ""  # the line of settings that would allow it; empty for git's and woodlot's own files
+    allow_in: str = ""  # the file to put that line in
+
+    @property
+    def advice(self) -> str:
+        return f"to allow it, put `{self.allow}` in {self.allow_in}" if self.allow else ""
+
+
+class Attempt(Record, frozen=True):
+    """What there is to compare of one of several attempts at a task."""
+
+    files: list[FileChange]  # its change
+    seconds: int | None  # from its start to its latest request; null until there is one
+    agent_said: str  # the words that its agent last ended on
+
+
+class FeatureDetail(FeatureView, frozen=True, kw_only=True):
+    """A feature, with what is too slow to find out for a whole list."""
+
+    tokens: TokenUse | None = None  # null if no transcript was found
+    attempt: Attempt | None = None  # null unless it is one of several attempts
+    dev_url: str | None = None  # the address of its dev server, if that is running
+    processes: tuple[Stray, ...] = ()  # what it has left running
+    refused_writes: tuple[RefusedWrite, ...] = ()  # the latest that its sandbox stopped
+
+
+class Changed(FeatureDetail, frozen=True, kw_only=True):
+    """A feature, as a command has left it."""
+
+    summary: str  # what the command did, for people to read

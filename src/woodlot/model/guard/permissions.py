@@ -1,0 +1,51 @@
+"""Who may do what. The hook reads this too, so it stays light."""
+
+from woodlot.model.sessions.known_clients import CLIENTS
+
+REVIEWER = "WOODLOT_REVIEWER"  # set for an agent that gives a second opinion, which may only look
+# Variables that agents have in their shells, and whose they are. Any of them marks the caller as an agent.
+MARKERS = {
+    "WOODLOT_FEATURE": "",
+    REVIEWER: "",
+    "AI_AGENT": "",
+    **{marker: name for name, known in CLIENTS.items() for marker in known.markers},
+}
+
+# The verbs that operations declare. One that is in no set here needs a person.
+LOOK = "look"  # anyone may
+JOB = "job"  # what woodlot does by itself
+BY_WOODLOT = frozenset({LOOK, JOB, "gc", "resume", "warm"})
+ON_ITS_OWN_FEATURE = frozenset({"ready", "revise", "update", "run", "dev", "transition", "release"})
+WHILE_HOLDING_NONE = frozenset({"new", "adopt", "claim", "spawn", "send", "ask", "stop", "resume", "sync"})
+# Named only so that the hook can deny them early, and tell them from words that are no command.
+PERSON_ONLY = frozenset(
+    {"review", "approve", "merge", "pr", "advance", "attach", "clean", "abandon", "restore", "gc"}
+    | {"init", "trust", "uninstall", "warm", "comment", "drop", "edit", "answer", "pick", "web"}
+    | {"host add", "host remove", "guest"}
+)
+PERSON_ONLY_FLAGS = frozenset(
+    {"--yes", "--anyway", "--unattended", "--from-pr", "--fix", "--take-env", "--no-confine"}
+)
+
+
+ONLY_ASKED = "the reviewer has only asked a question, so the change stays as it is"
+
+
+def refusal(action: str, held: str | None, feature: str | None) -> tuple[str, str] | None:
+    """Why an agent that holds `held` may not do `action` to `feature`, and what to do instead."""
+    if action == LOOK:
+        return None
+    if action in ON_ITS_OWN_FEATURE:
+        if held is None:
+            return f"an agent can use `{action}` only on a feature that it holds", "woodlot claim NAME"
+        if feature not in (None, held):
+            return f"this agent holds {held}, not {feature}", f"leave {feature} to its own agent"
+        return None
+    if action in WHILE_HOLDING_NONE:
+        if held is not None:
+            return f"an agent that holds {held} cannot use `{action}`", f"finish {held}, or ask the user"
+        return None
+    return (
+        f"`{action}` needs a person, and this is an agent's shell",
+        "ask the user to run it in a terminal of their own",
+    )

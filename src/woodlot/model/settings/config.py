@@ -1,0 +1,219 @@
+"""The settings, and the checks that a file of them must pass."""
+
+import re
+import shlex
+from collections.abc import Iterable, Sequence
+from pathlib import PurePosixPath
+from typing import Annotated, Any, Literal, get_args
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from woodlot.model.errors import BadInput, Problem
+from woodlot.model.features.lifecycle import Phase
+from woodlot.model.sessions.pipeline import STAGES, Stage
+
+
+class AgentConfig(Struct, frozen=True):
+    command: tuple[str, ...] = ()
+    args: tuple[str, ...] = ()
+    confine_writable: tuple[str, ...] = ()
+
+
+class StageConfig(Struct, frozen=True):
+    prompt: str = ""
+    pause: bool | None = None
+
+
+class Config(Struct, frozen=True):
+    # None means "detect it"; an empty string means "run nothing".
+    setup_script: str | None = None
+    validation_command: str | None = None
+    baseline_command: str | None = None
+    dev_command: str | None = None
+    cleanup_script: str = ""
+    env_file: str = ""
+    status_file_path: str = "worktree-status.toml"
+    start: Literal["at_once", "after_checks"] = "at_once"
+    baseline: Literal["first", "background"] = "first"
+    check_ahead: bool = True
+    check_runner: tuple[str, ...] = ()
+    spares: Annotated[int, Meta(ge=0, le=50)] = 0
+    max_agents: Annotated[int, Meta(ge=1)] | None = None
+    max_parallel_checks: Annotated[int, Meta(ge=1)] | None = None  # as many as there are cores
+    script_timeout: Annotated[float, Meta(gt=0)] = 1800
+    stall_timeout: Annotated[float, Meta(gt=0)] = 900
+    hooks: dict[str, str] = field(default_factory=dict)
+    worktree_dir: str | None = None  # it depends on the project
+    branch_format: str = "worktree-{name}"
+    base_branch: str = ""
+    ports: tuple[str, ...] = ()
+    commits: Literal["review", "free"] = "review"
+    land: Literal["merge", "pr"] = "merge"
+    merge_strategy: Literal["merge", "squash", "rebase"] = "merge"
+    forge: Literal["github", "gitea"] = "github"
+    forge_url: str = ""
+    notify_command: str = ""
+    notify_urls: tuple[str, ...] = ()
+    web_url: str = ""
+    reviewer: str = ""
+    confine: Literal["auto", "always", "never"] = "auto"
+    confine_writable: tuple[str, ...] = ()
+    agents: dict[str, AgentConfig] = field(default_factory=dict)
+    stages: dict[str, StageConfig] = field(default_factory=dict)
+
+    def pauses_after(self, stage: Stage) -> bool:
+        chosen = self.stages.get(stage, StageConfig()).pause
+        return stage is Stage.PLAN if chosen is None else chosen
+
+    def hook(self, when: Literal["pre", "post"], phase: Phase) -> str:
+        key = f"{when}_{phase}"
+        return self.hooks.get(key) or self.hooks.get(key.replace("-", "_"), "")
+
+    def commands(self) -> dict[str, str]:
+        """Everything that these settings would have woodlot run or let an agent do, by key."""
+        found = {
+            "setup_script": self.setup_script,
+            "validation_command": self.validation_command,
+            "baseline_command": self.baseline_command,
+            "check_runner": shlex.join(self.check_runner),
+            "dev_command": self.dev_command,
+            "cleanup_script": self.cleanup_script,
+            "notify_command": self.notify_command,
+            "forge_url": self.forge_url.rstrip("/"),
+            "confine": self.confine if self.confine == "never" else "",
+            "confine_writable": shlex.join(self.confine_writable),
+            **{f"hooks.{key}": script for key, script in self.hooks.items()},
+            **{f"agents.{key}": shlex.join(agent.command + agent.args) for key, agent in self.agents.items()},
+        }
+        for name, agent in self.agents.items():
+            found[f"agents.{name}.confine_writable"] = shlex.join(agent.confine_writable)
+        return {key: text for key, text in found.items() if text}
+
+
+_HOOKS = [f"{when}_{phase}" for when in ("pre", "post") for phase in Phase]
+_SUBTABLES: dict[str, type[Struct]] = {"agents": AgentConfig, "stages": StageConfig}
+
+
+def parse_config(table: dict[str, Any], source: str) -> Config:
+    """`source` names the file in errors."""
+    if foreign := translations(table):
+        raise BadInput(
+            f"{source} has worktree-flow keys that woodlot does not use",
+            output="\n".join(foreign),
+            hint="rename or delete each, as listed",
+        )
+    _check_keys(table, Config.__struct_fields__, "", source)
+    config = _typed(table, source)
+    _check_keys(config.hooks, _HOOKS + [key.replace("-", "_") for key in _HOOKS], "hooks.", source)
+    _check_keys(config.stages, [stage for stages in STAGES.values() for stage in stages], "stages.", source)
+    for section, kind in _SUBTABLES.items():
+        for name, subtable in table.get(section, {}).items():
+            _check_keys(subtable, kind.__struct_fields__, f"{section}.{name}.", source)
+    _check_values(config, source)
+    return config
+
+
+def layered(lower: dict[str, Any], upper: dict[str, Any]) -> dict[str, Any]:
+    """Tables merge key by key; any other value in `upper` replaces the lower one."""
+    return lower | {
+        key: layered(lower[key], value) if isinstance(value, dict) and key in lower else value
+        for key, value in upper.items()
+    }
+
+
+def _typed(table: dict[str, Any], source: str) -> Config:
+    # Each setting is tried alone, because msgspec's errors do not name the keys of a table.
+    for key, value in table.items():
+        for name, part in (
+            {f"{key}.{inner}": {inner: value[inner]} for inner in value}
+            if isinstance(value, dict)
+            else {key: value}
+        ).items():
+            try:
+                msgspec.convert({key: part}, Config)
+            except msgspec.ValidationError as error:
+                cause, _, where = str(error).replace(" | null", "").partition(" - at ")
+                if choices := get_args(Config.__annotations__[key]) if "enum" in cause else ():
+                    cause = f"Expected one of {', '.join(sorted(filter(None, choices)))}"
+                raise _invalid(source, name + where.strip("`").partition("[...]")[2], cause) from None
+    try:
+        return msgspec.convert(table, Config)
+    except msgspec.ValidationError as error:  # an empty table where a value belongs
+        raise BadInput(f"{source}: {error}", hint="correct that key") from None
+
+
+def _check_keys(keys: Iterable[str], valid: Sequence[str], prefix: str, source: str) -> None:
+    for key in keys:
+        if key not in valid:
+            from difflib import get_close_matches  # only a mistake pays for loading it
+
+            same_subject = [name for name in valid if name.partition("_")[0] == key.partition("_")[0]]
+            nearest = get_close_matches(key, same_subject or valid, n=1, cutoff=0)[0]
+            raise BadInput(f"{source}: unknown key {prefix}{key}", hint=f"the nearest valid key is {nearest}")
+
+
+def _check_values(config: Config, source: str) -> None:
+    for key, value in (msgspec.structs.asdict(config) | config.commands()).items():
+        if isinstance(value, str) and "\0" in value:
+            raise _invalid(source, key, "Expected no NUL character")
+    status_file = PurePosixPath(config.status_file_path)
+    if status_file.is_absolute() or not status_file.parts or {"..", ".git"} & set(status_file.parts):
+        raise _invalid(source, "status_file_path", "Expected a file's path inside the worktree")
+    if "{name}" not in config.branch_format:
+        raise _invalid(source, "branch_format", "Expected {name} somewhere in it")
+    if config.web_url and not re.fullmatch(r"https?://[\w.:\[\]-]+/?", config.web_url):
+        raise _invalid(
+            source, "web_url", "Expected an address with no path, such as https://desk.example.com"
+        )
+    if config.forge_url and not re.fullmatch(
+        r"https?://[\w.:\[\]-]+(/[\w./-]*)?", config.forge_url, re.ASCII
+    ):
+        raise _invalid(source, "forge_url", "Expected the server's address, such as https://git.example.com")
+    if not all(re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name) for name in config.ports):
+        raise _invalid(source, "ports", "Expected names made of letters, digits and _")
+
+
+def _invalid(source: str, key: str, cause: str) -> Problem:
+    return BadInput(f"{source}: {key}: {cause}", hint=f"correct {key} in that file")
+
+
+# FOLDED IN: The keys of a worktree-flow config that woodlot lacks, and what to use for each.
+
+_PHASES = {
+    "create": "created",
+    "init": "initialized",
+    "validate": "validated",
+    "implement": "implementing",
+    "review": "human-manual-review",
+    "merge": "merged",
+    "cleanup": "cleaned",
+}
+
+
+def translations(table: dict[str, Any]) -> list[str]:
+    """A line for each such key."""
+    advice = {"review_script": _hook("pre_review")} if "review_script" in table else {}
+    for key in _keys(table.get("validation")):
+        if key.endswith("_command"):
+            advice[f"validation.{key}"] = "validation_command (join several with &&)"
+        else:
+            advice[f"validation.{key}"] = "script_timeout" if key == "timeout" else ""
+    lifecycle = table.get("lifecycle")
+    for section in _keys(lifecycle):
+        for key in _keys(table["lifecycle"][section]):
+            advice[f"lifecycle.{section}.{key}"] = _hook(key) if section == "hooks" else ""
+    return [
+        f"{theirs}: {f'use {ours}' if ours else 'woodlot has none; delete it'}"
+        for theirs, ours in advice.items()
+    ]
+
+
+def _hook(key: str) -> str:
+    when, _, step = key.partition("_")
+    phase = _PHASES.get(step, step)
+    return f"hooks.{when}_{phase}" if when in ("pre", "post") and phase in _PHASES.values() else ""
+
+
+def _keys(value: object) -> list[str]:
+    return list(value) if isinstance(value, dict) else []

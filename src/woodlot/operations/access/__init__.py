@@ -1,4 +1,0 @@
-"""Letting a person in from elsewhere.
-
-It may use `repository` and `core`.
-"""

@@ -1,0 +1,108 @@
+"""Calling the person, where that needs no feature."""
+
+import html
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import urlencode
+
+from woodlot.model.errors import External, Problem
+from woodlot.model.guard.permissions import JOB
+from woodlot.model.sandbox.secrets import masked, secret_values
+from woodlot.model.spawning.queue import Item
+from woodlot.model.text import printable
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.operation import operation
+from woodlot.operations.core.queue import item_repository
+from woodlot.operations.repository.trust import require_trust
+from woodlot.store.launchers import background_command
+from woodlot.store.settings import read_settings, users_config
+from woodlot.system import programs, tmux
+
+APPRISE_HINT = "install woodlot with its extra, as in `pip install '.[notify]'`"
+_APPLESCRIPT = 'on run argv\ndisplay notification (item 1 of argv) with title "woodlot"\nend run'
+
+
+def through_each(fleet: Fleet, name: str, *channels: Callable[[], object]) -> None:
+    """A channel that fails must not silence the others."""
+    for channel in channels:
+        try:
+            channel()
+        except (Problem, OSError) as problem:
+            fleet.warn(f"a notification for {name} failed: {problem}")
+
+
+def in_tmux(fleet: Fleet, socket: str, message: str) -> None:
+    if programs.find("tmux", fleet.env):  # a desk whose agents are all on hosts needs none
+        tmux.Tmux(socket, fleet.env).announce(f"woodlot: {message}")
+
+
+def on_desktop(fleet: Fleet, message: str) -> None:
+    if sys.platform == "darwin":
+        args = ["osascript", "-e", _APPLESCRIPT, "--", message]
+    else:
+        args = ["notify-send", "--app-name=woodlot", "--", "woodlot", html.escape(message, quote=False)]
+    if programs.find(args[0], fleet.env):
+        programs.run(args, cwd=Path("/"), env=fleet.env, accept=programs.ANY_EXIT, timeout=10)
+
+
+def to_notify_urls(fleet: Fleet, name: str, message: str, page: str) -> None:
+    """In a process of its own, so that a service that is down delays nothing."""
+    config = users_config(fleet.home)
+    if config.notify_urls:
+        link = config.web_url and f"{config.web_url.rstrip('/')}/{page}?{urlencode({'name': name})}"
+        said = {"NOTIFY_FEATURE": name, "NOTIFY_MESSAGE": f"{message}\n{link}".strip()}
+        programs.detach(
+            background_command(fleet.home, "push"), env=fleet.env | said, log=fleet.home.supervisor_log
+        )
+
+
+@operation(JOB)
+def push(fleet: Fleet) -> None:
+    """A URL may hold a secret, so none is ever logged."""
+    try:
+        import apprise
+    except ImportError:
+        raise External("notify_urls needs apprise", hint=APPRISE_HINT) from None
+    from concurrent.futures import ThreadPoolExecutor  # every notification loads this module
+
+    # Otherwise each message would name an icon on a public site.
+    plain = apprise.AppriseAsset(image_url_mask="", image_url_logo="")
+
+    def send(number: int, url: str) -> None:
+        service = apprise.Apprise(asset=plain)
+        title, body = f"woodlot: {fleet.env['NOTIFY_FEATURE']}", fleet.env["NOTIFY_MESSAGE"]
+        if not (
+            service.add(url) and service.notify(title=title, body=body, body_format=apprise.NotifyFormat.TEXT)
+        ):
+            fleet.warn(f"number {number} of notify_urls is not valid, or did not accept the notification")
+
+    urls = users_config(fleet.home).notify_urls
+    with ThreadPoolExecutor(len(urls) or 1) as side_by_side:
+        list(side_by_side.map(send, range(1, len(urls) + 1), urls))
+
+
+def announce_queued(fleet: Fleet, item: Item, reason: str) -> None:
+    secrets = secret_values(fleet.env)
+    with suppress(Problem):
+        secrets += secret_values(fleet.backlog.environment(item))
+    reason = masked(reason, secrets)
+    message = printable(f"{item.name}: {reason}")
+    through_each(
+        fleet,
+        item.name,
+        lambda: to_notify_urls(fleet, item.name, printable(reason), "feature"),
+        lambda: on_desktop(fleet, message),
+        lambda: in_tmux(fleet, tmux.current_socket(fleet.env), message),
+        lambda: _by_command(fleet, item, message),
+    )
+
+
+def _by_command(fleet: Fleet, item: Item, message: str) -> None:
+    repository = item_repository(fleet, item)
+    settings = read_settings(fleet.home, repository)
+    if script := settings.config.notify_command:
+        require_trust(fleet, repository, settings)
+        env = fleet.env | {"NOTIFY_FEATURE": item.name, "NOTIFY_MESSAGE": message, "REPO_ROOT": item.repo}
+        programs.run(["/bin/sh", "-c", script], cwd=repository.root, env=env, timeout=30)

@@ -1,0 +1,50 @@
+"""Noticing what leads from a worktree to somewhere else, before it makes a check meaningless or puzzling."""
+
+import re
+
+from woodlot.model.sandbox import isolation
+from woodlot.model.text import listed
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.worktree.variables import from_env_file, redirections
+from woodlot.store.settings import CONFIG_FILE
+from woodlot.system import files
+
+_MANIFESTS = (
+    "Cargo.toml",
+    "go.mod",
+    "go.work",
+    "package.json",
+    "pyproject.toml",
+    "requirements.txt",
+    "Gemfile",
+)
+
+
+def announce_redirections(space: Workspace) -> None:
+    inherited = isolation.without_activation(space.launch_environment)
+    if moved := redirections(space, inherited, space.feature.worktree):
+        space.fleet.warn(
+            f"{listed(moved)} led into another checkout, and will lead into this worktree instead"
+        )
+
+
+def env_file_leads(space: Workspace) -> list[str]:
+    """What the person wrote there is left as it is, apart from import paths, so it is said."""
+    values = from_env_file(space, {}, {"REPO_ROOT": space.feature.repo})
+    leading = sorted(redirections(space, values, space.feature.worktree).keys() - isolation.IMPORT_PATHS)
+    return [
+        f"env_file leads into the main checkout with {listed(leading)}; ${{WORKTREE_PATH}} is the feature's own"
+    ] * bool(leading)
+
+
+def missing_neighbour(space: Workspace) -> str:
+    """Advice, if the project reaches for a folder that lies beside the main checkout and not beside the worktree."""
+    main, worktree = space.repository.root, space.feature.worktree
+    manifests = (files.head(worktree / name).decode(errors="replace") for name in _MANIFESTS)
+    log = files.tail(space.files.log, 20_000).decode(errors="replace")
+    for path in re.findall(r"(?<![\w./])\.\./[\w-][\w.-]*", "\n".join([*manifests, log])):
+        if (main / path).exists() and not (worktree / path).exists():
+            return (
+                f'{path} is not beside this worktree; with `worktree_dir = ".."` in {CONFIG_FILE} it would be'
+            )
+    return ""

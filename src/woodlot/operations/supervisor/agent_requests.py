@@ -1,0 +1,92 @@
+"""Doing what an agent has asked for, outside its shell and its sandbox."""
+
+from collections.abc import Callable
+
+from woodlot.model.errors import Internal, Problem, as_problem
+from woodlot.model.features.history import Actor
+from woodlot.model.features.lifecycle import Phase, Purpose
+from woodlot.model.features.record import Answer, Feature, Need
+from woodlot.model.sessions.pipeline import next_stage
+from woodlot.model.text import printable
+from woodlot.model.transitions import reviews, runs
+from woodlot.operations.core.caller import client_of
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.landing.update import bring_base_in
+from woodlot.operations.review.frozen import is_outdated
+from woodlot.operations.review.ready import as_message, submit
+from woodlot.operations.review.revise import reopen
+from woodlot.operations.sessions.ask import refuse_while_asked
+from woodlot.operations.sessions.stages import awaits_its_prompt, finish_stage
+from woodlot.operations.supervisor.failed_requests import answer_with_failure
+from woodlot.operations.worktree.dev import serve, stop_serving
+from woodlot.store.agent_requests import Errand, ErrandFile
+
+
+def run_errand(fleet: Fleet, feature: Feature) -> None:
+    """Whatever goes wrong, the agent gets an answer."""
+    errand = ErrandFile(feature.worktree_path).read()
+    if errand is None:
+        return
+    purpose = Purpose.UPDATING if errand.verb == "update" else Purpose.CHECKING
+    asker = errand.actor or Actor("agent", client_of(feature), "cli")
+    if errand.no_cache:
+        fleet.distrust_earlier_results()
+    try:
+        with fleet.working_on(feature, purpose) as feature, fleet.acting_for(asker):
+            if not (feature.answer and feature.answer.request == errand.id):
+                _answer(Workspace(fleet, feature), errand)
+    except (Problem, OSError) as error:
+        answer_with_failure(fleet, feature, errand, as_problem(error))
+    except Exception as error:
+        log = fleet.home.supervisor_log
+        answer_with_failure(fleet, feature, errand, Internal(f"woodlot failed: {error!r}", hint=f"see {log}"))
+        raise
+
+
+def _answer(space: Workspace, errand: Errand) -> None:
+    try:
+        if errand.verb in ("revise", "update"):
+            refuse_while_asked(space.fleet, space.feature)
+        answer = Answer(errand.id, True, printable(_VERBS[errand.verb](space, errand)))
+    except Problem as problem:  # under the lock, so that nobody sees it idle and unanswered
+        answer_with_failure(space.fleet, space.feature, errand, problem)
+    else:
+        space.update(lambda feature: runs.answer(feature, answer))
+
+
+def _ready(space: Workspace, errand: Errand) -> str:
+    feature = space.feature
+    repeat = errand.stage != feature.stage or feature.blocked_by(Need.PAUSE) or awaits_its_prompt(space)
+    if feature.phase is Phase.IMPLEMENTING and (repeat or next_stage(feature.mode, feature.stage)):
+        if not repeat:
+            finish_stage(space)
+        return "That stage is finished. End your turn; what comes next will reach you as a message."
+    space.byproducts.forget(errand.include)
+    if feature.phase is Phase.REVIEW:
+        reworded = not feature.approval and as_message(errand.message) not in ("", feature.proposed_message)
+        failing = feature.review is not None and bool(feature.review.objection)
+        if reworded or failing or (errand.no_cache and not feature.approval) or is_outdated(space):
+            refuse_while_asked(space.fleet, feature)
+            space.update(reviews.reopen)  # so that it can fix whatever fails
+    in_review = space.feature.review if space.feature.phase is Phase.REVIEW else None
+    review = in_review or submit(space, errand.message)
+    return (
+        f"Checks: {review.summary}. Your change now waits for a person's review. "
+        "End your turn; any feedback will reach you as a message."
+    )
+
+
+def _revise(space: Workspace, _errand: Errand) -> str:
+    if space.feature.phase is not Phase.IMPLEMENTING or space.feature.blocked_by(Need.PAUSE):
+        reopen(space, "")
+    return f"{space.feature.name} is open for edits again."
+
+
+_VERBS: dict[str, Callable[[Workspace, Errand], str]] = {
+    "ready": _ready,
+    "revise": _revise,
+    "update": lambda space, _: bring_base_in(space, tell_agent=False),
+    "dev": lambda space, _: serve(space).summary,
+    "dev --stop": lambda space, _: stop_serving(space).summary,
+}

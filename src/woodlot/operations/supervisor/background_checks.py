@@ -1,0 +1,36 @@
+"""The checks that nobody waits for: a baseline in the background, and the check ahead of a merge."""
+
+from contextlib import suppress
+
+from woodlot.model.errors import Problem
+from woodlot.model.features.record import Feature
+from woodlot.model.text import printable
+from woodlot.model.transitions import phases
+from woodlot.model.transitions.phases import SideCheck
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.landing.check_ahead import check_ahead
+from woodlot.operations.setup.baseline import baseline_on_the_side
+from woodlot.system.programs import Killed
+
+
+def run_side_checks(fleet: Fleet, feature: Feature) -> None:
+    space = Workspace(fleet, feature)
+    if SideCheck.BASELINE in feature.side_checks:
+        _baseline(space)
+    elif feature.awaits_check_ahead:
+        with suppress(KeyboardInterrupt):  # it was stopped to make way, which is no failure of this job
+            check_ahead(space)
+    else:  # its request is gone
+        space.update(lambda now: now if now.review else phases.side_check_done(now, SideCheck.AHEAD))
+
+
+def _baseline(space: Workspace) -> None:
+    try:
+        baseline_on_the_side(space)
+    except Killed:
+        raise
+    except Problem as problem:
+        why = printable(f"not run: {problem.message}")
+        space.update(lambda now: phases.record_baseline(now, phases.Baseline(None, why)))
+    space.update(lambda now: phases.side_check_done(now, SideCheck.BASELINE))

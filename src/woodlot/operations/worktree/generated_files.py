@@ -1,0 +1,91 @@
+"""Telling what scripts leave behind from work. In doubt it is work, because the review then shows it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+
+from woodlot.model.features.lifecycle import PREPARING
+from woodlot.model.review.generated_files import is_litter, is_tool_output
+from woodlot.model.sessions.known_clients import SETTINGS_FOLDERS
+from woodlot.operations.core.workspace import Workspace
+from woodlot.system.git import EVERY_SUBMODULE
+from woodlot.system.snapshot import ignored_entries
+
+_NAMED_IN_A_FOLDER = 3
+
+
+@contextmanager
+def noting_byproducts(space: Workspace, *, always: bool = False, tracked_too: bool = True) -> Iterator[None]:
+    """Before work begins, what appears while a script runs is guessed to be the script's. Checkpoints still hold it."""
+    if space.feature.phase not in PREPARING and not always:
+        yield
+        return
+    before = _status(space)
+    work = {path for path, kind in before.items() if kind != "!!" and not space.byproducts.unchanged(path)}
+    try:
+        yield
+    finally:
+        if space.exists:
+            after = _status(space)
+            guessed = (path for path, kind in after.items() if kind == "??" or (tracked_too and kind != "!!"))
+            space.byproducts.add(set(guessed) - work)
+            space.files.add_made_by_scripts({path for path in after.keys() - before if after[path] == "!!"})
+
+
+def _status(space: Workspace) -> dict[str, str]:
+    return {row[3:]: row[:2] for row in space.git.status("--untracked-files=all", "--ignored=matching")}
+
+
+class Leavings:
+    """Watches the validation runs of one submission. Everything under review is staged when each begins.
+
+    A tracked file that a run rewrites is never a by-product: the check has judged the tree with it.
+    """
+
+    def __init__(self, space: Workspace) -> None:
+        self.space = space
+        self._suspects: set[str] = set()  # new during a run, by it or by someone at work meanwhile
+
+    @contextmanager
+    def sorted_out(self) -> Iterator[None]:
+        space, byproducts = self.space, self.space.byproducts
+        before = _status(space)
+        known = {path for path, kind in before.items() if kind == "??" and byproducts.unchanged(path)}
+        stamps = {path: byproducts.stamp(path) for path in self._suspects}
+        staged = space.git.fields("diff-index", "--cached", "--name-only", "-z", EVERY_SUBMODULE, "HEAD")
+        try:
+            yield
+        finally:
+            after = _status(space)
+            untracked = {path for path, kind in after.items() if kind == "??"}
+            rewritten = {path for path, stamp in stamps.items() if byproducts.stamp(path) != stamp}
+            byproducts.add(rewritten | {path for path in untracked if path in known or is_tool_output(path)})
+            self._suspects |= {path for path in untracked if not byproducts.unchanged(path)} - set(staged)
+            space.files.add_made_by_scripts({path for path in after.keys() - before if after[path] == "!!"})
+
+
+def ignored_work(space: Workspace) -> list[str]:
+    """What git ignores in the worktree, and no script or tool is known to have made."""
+    entries = ignored_entries(space.git) - space.files.made_by_scripts()
+    agents = tuple(f"{folder}/" for folder in SETTINGS_FOLDERS)
+    return [
+        path
+        for entry in sorted(entries)
+        if not (space.is_ours(entry) or is_tool_output(entry) or is_litter(entry) or entry.startswith(agents))
+        for path in _few_files(space, entry)
+    ]
+
+
+def _few_files(space: Workspace, entry: str) -> list[str]:
+    """The files in a folder, unless they are too many to name."""
+    if not entry.endswith("/"):
+        return [entry]
+    root = space.feature.worktree
+    inside = (
+        os.path.relpath(f"{folder}/{name}", root)
+        for folder, _, names in os.walk(root / entry)
+        for name in names
+    )
+    found = list(islice((path for path in inside if not is_tool_output(path)), _NAMED_IN_A_FOLDER + 1))
+    return [entry] if len(found) > _NAMED_IN_A_FOLDER else sorted(found)
