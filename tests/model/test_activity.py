@@ -1,6 +1,6 @@
 import pytest
 
-from woodlot.model.sessions.activity import Signal, pulse
+from woodlot.model.sessions.activity import ActivityEntry, activity_state
 
 
 def after(story):
@@ -9,8 +9,8 @@ def after(story):
     for at, word in enumerate(story.split()):
         word, _, actor = word.partition("@")
         kind, _, call = word.partition(":")
-        signals.append(Signal(at, kind, call, actor, "why" if kind in ("ask", "error") else ""))
-    return pulse(signals)
+        signals.append(ActivityEntry(at, kind, call, actor, "why" if kind in ("ask", "error") else ""))
+    return activity_state(signals)
 
 
 @pytest.mark.parametrize(

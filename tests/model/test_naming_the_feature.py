@@ -28,7 +28,7 @@ def test_a_step_out_of_turn_names_the_feature_in_its_hint():
 def test_a_failure_on_a_foreign_commit_names_the_feature_to_update():
     pr = PullRequest(1, "url", repository="host/ann/shop", pushed="ours", pushed_tree="tree")
     feature = draft(phase=Phase.REVIEW, pr=pr, approval=Approval("tree", "ours", NOW))
-    seen = pull_requests.Sighting("OPEN", "theirs", [Check("tests", "FAILURE")], "main")
+    seen = pull_requests.PullRequestStatus("OPEN", "theirs", [Check("tests", "FAILURE")], "main")
     assert (
         "`woodlot update login`" in pull_requests.sighted(feature, seen, NOW, just_pushed=False).block.reason
     )

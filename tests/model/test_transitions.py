@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from support.records import NOW, REVIEW, draft
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 from woodlot.model.features.events import events_between
 from woodlot.model.features.lifecycle import Phase, check_step
 from woodlot.model.features.record import Approval, Need, Process, Status
@@ -62,7 +62,7 @@ def changes(history):
     for move in history:
         try:
             after = MOVES[move](feature)
-        except Problem:
+        except WoodlotError:
             continue
         yield move, feature, after
         feature = after
@@ -73,7 +73,7 @@ def test_only_the_next_phase_is_allowed(current, wanted):
     if ORDER.index(wanted) == ORDER.index(current) + 1:
         assert check_step(current, wanted) is None
     else:
-        with pytest.raises(Problem, match="cannot go"):
+        with pytest.raises(WoodlotError, match="cannot go"):
             check_step(current, wanted)
 
 

@@ -6,7 +6,7 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 from woodlot.model.supervisor.decisions import Action
 from woodlot.model.text import printable
 from woodlot.operations.core.context import Context, Origin, Reporter
@@ -67,7 +67,7 @@ if __name__ == "__main__":
     signals.interrupt_on_termination()
     try:
         main(*sys.argv[1:])
-    except Problem as problem:
+    except WoodlotError as problem:
         sys.exit(printable(f"woodlot: {problem.report()}\n{problem.hint}"))
     except KeyboardInterrupt:
         sys.exit(130)

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 from woodlot.model.features.record import Feature
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.wake import wake_for_hook
@@ -15,7 +15,7 @@ from woodlot.system import processes
 def claim(fleet: Fleet, feature: Feature, session: str, pid: str, client: str) -> None:
     try:
         claim_by_first_edit(fleet, feature, session, processes.identify(int(pid)), client)
-    except Problem as problem:
+    except WoodlotError as problem:
         print(f"{problem.message}. Instead, {problem.hint}")
     else:
         wake_for_hook(fleet)

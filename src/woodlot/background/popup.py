@@ -4,7 +4,7 @@ from woodlot.background.environment import in_environment_of
 from woodlot.dashboard.app import Woodlot
 from woodlot.dashboard.review_queue import ReviewQueue
 from woodlot.dashboard.review_screen import ReviewScreen
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 from woodlot.model.features.record import Feature
 from woodlot.model.text import printable
 from woodlot.operations.core.context import Origin
@@ -19,8 +19,8 @@ def review(fleet: Fleet, feature: Feature) -> None:
     try:
         first = ReviewScreen(context, feature, open_review(Fleet(context, fleet.report), feature))
         for outcome in Woodlot(ReviewQueue(first, then_others=False)).run() or ():
-            if isinstance(outcome, Problem):
+            if isinstance(outcome, WoodlotError):
                 raise outcome
-    except Problem as problem:
+    except WoodlotError as problem:
         # Without a pause the popup would vanish unread.
         input(printable(f"{problem.report()}\n{problem.hint}\n\nPress Enter to close."))

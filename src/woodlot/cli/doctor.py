@@ -7,7 +7,7 @@ from woodlot.cli.context import shell_context
 from woodlot.cli.options import command, json_of
 from woodlot.model.errors import BadInput
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.doctor.diagnose import Diagnosis, diagnose, mend
+from woodlot.operations.doctor.diagnose import Diagnosis, diagnose, fix_findings
 from woodlot.operations.doctor.finding import Finding
 
 
@@ -31,7 +31,7 @@ def doctor(fix: bool, yes: bool, as_json: bool) -> None:
             )
         return yes or terminal.confirm("Do that?")
 
-    found = mend(fleet, agree) if fix else diagnose(fleet)
+    found = fix_findings(fleet, agree) if fix else diagnose(fleet)
     if as_json:
         terminal.print_json(found)
     else:

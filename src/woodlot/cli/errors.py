@@ -10,7 +10,7 @@ from typing import NoReturn
 
 import click
 
-from woodlot.model.errors import BadInput, External, Problem, as_problem
+from woodlot.model.errors import BadInput, External, WoodlotError, as_error
 from woodlot.system.signals import interrupt_on_termination
 
 _REFUSED, _INTERRUPTED, _PIPE_CLOSED = 1, 130, 141
@@ -55,10 +55,10 @@ def _run(command: click.Command, name: str) -> NoReturn:
         )
     except BrokenPipeError:
         os._exit(_PIPE_CLOSED)  # a normal exit would try to flush the pipe again
-    except Problem as problem:
+    except WoodlotError as problem:
         _fail(problem, _REFUSED)
     except OSError as error:
-        _fail(as_problem(error), _REFUSED)
+        _fail(as_error(error), _REFUSED)
     except Exception as error:
         from woodlot.store import bug_log
         from woodlot.store.home import Home
@@ -70,7 +70,7 @@ def _command_path(error: click.ClickException, name: str) -> str:
     return error.ctx.command_path if isinstance(error, click.UsageError) and error.ctx else name
 
 
-def show_problem(problem: Problem) -> None:
+def show_problem(problem: WoodlotError) -> None:
     from woodlot.model.text import printable
 
     click.echo(click.style("error: ", fg="red", bold=True) + printable(problem.message), err=True)
@@ -80,13 +80,13 @@ def show_problem(problem: Problem) -> None:
         click.echo(click.style("hint: ", fg="cyan") + line, err=True)
 
 
-def _fail(problem: Problem, code: int) -> NoReturn:
+def _fail(problem: WoodlotError, code: int) -> NoReturn:
     show_problem(problem)
     _print_json(problem)
     sys.exit(code)
 
 
-def _print_json(problem: Problem) -> None:
+def _print_json(problem: WoodlotError) -> None:
     if "--json" in takewhile(lambda word: word != "--", sys.argv):
         import json
 

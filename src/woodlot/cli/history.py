@@ -9,7 +9,7 @@ from woodlot.cli import terminal
 from woodlot.cli.context import open_fleet
 from woodlot.cli.options import command, json_of, optional_name
 from woodlot.model.features.events import Event, event_line
-from woodlot.model.features.history import Deed, deed_line
+from woodlot.model.features.history import HistoryEntry, history_line
 from woodlot.model.hosts.shared_results import CheckLog
 from woodlot.operations.core.lookup import find
 from woodlot.operations.queries.details import check_log
@@ -42,14 +42,14 @@ def events(name: str | None, limit: int, follow: bool, as_json: bool) -> None:
 
 @command()
 @optional_name
-@json_of(list[Deed])
+@json_of(list[HistoryEntry])
 def history(name: str | None, as_json: bool) -> None:
     """Show who did what to a feature, oldest first. It works after the feature is cleaned too."""
     deeds = deeds_of(open_fleet(), name)
     if as_json:
         terminal.print_json(deeds)
     else:
-        terminal.say("\n".join(map(deed_line, deeds)) or "No history yet.")
+        terminal.say("\n".join(map(history_line, deeds)) or "No history yet.")
 
 
 @command()

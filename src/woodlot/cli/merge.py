@@ -7,7 +7,7 @@ import click
 from woodlot.cli.context import narrowed_to, open_fleet
 from woodlot.cli.options import command, json_of, no_cache_flag, repo_option, several_names
 from woodlot.cli.outcome import announce, for_each
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 from woodlot.model.features.record import Feature
 from woodlot.model.features.view import Changed
 from woodlot.model.results import Done, FailedItem
@@ -51,17 +51,17 @@ def merge(
         chosen += announce(fleet, landing_order(fleet, repository))
     # Names are looked up once, before anything lands. One that is refused is reported in its turn.
     found: dict[str | None, Feature] = {}
-    refused: dict[str | None, Problem] = {}
+    refused: dict[str | None, WoodlotError] = {}
     for name in chosen:
         try:
             feature = find(fleet, name)
             if everything and name not in names:
                 refuse_to_choose(fleet, feature)
             found[name] = feature
-        except Problem as problem:
+        except WoodlotError as problem:
             refused[name] = problem
     arrivals = merge_all(fleet, list(found.values()), into, anyway=anyway, no_cache=no_cache)
-    outcomes: dict[str, Done | Problem] = {}
+    outcomes: dict[str, Done | WoodlotError] = {}
 
     def outcome_of(name: str | None) -> Done:
         if name in refused:
@@ -69,7 +69,7 @@ def merge(
         while found[name].id not in outcomes:
             feature, arrived = next(arrivals)
             outcomes[feature.id] = arrived
-        if isinstance(outcome := outcomes[found[name].id], Problem):
+        if isinstance(outcome := outcomes[found[name].id], WoodlotError):
             raise outcome
         return _cleaned(fleet, outcome) if then_clean else outcome
 

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from woodlot.cli.verbose import verbose_flag
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 
 _SHIELD = "\0"  # cannot occur in a real argument
 
@@ -86,7 +86,7 @@ def _feature_names(_context: click.Context, _parameter: click.Parameter, typed: 
     from woodlot.store.home import Home  # `path` does without these
     from woodlot.store.registry import Registry
 
-    with suppress(Problem, OSError):
+    with suppress(WoodlotError, OSError):
         contents = Registry(Home.locate(os.environ)).read()
         known = contents.known()
         names = (

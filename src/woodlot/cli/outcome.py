@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from woodlot.cli import terminal
 from woodlot.cli.errors import show_problem
-from woodlot.model.errors import Problem, as_problem
+from woodlot.model.errors import WoodlotError, as_error
 from woodlot.model.features.record import Feature
 from woodlot.model.features.view import Changed
 from woodlot.model.results import Done, FailedItem, failure
@@ -76,8 +76,8 @@ def for_each(
     for item in items:
         try:
             done = act(item)
-        except (Problem, OSError) as error:
-            show_problem(problem := as_problem(error))
+        except (WoodlotError, OSError) as error:
+            show_problem(problem := as_error(error))
             failed = failure(problem)
             rows.append(FailedItem(name=None if item is None else str(item), **asdict(failed)))
             continue

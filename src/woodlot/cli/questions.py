@@ -8,7 +8,7 @@ import click
 
 from woodlot.cli import terminal
 from woodlot.cli.errors import show_problem
-from woodlot.model.errors import NotPermitted, PassedOn
+from woodlot.model.errors import ForwardedError, NotPermitted
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature
 from woodlot.model.results import Done
@@ -75,7 +75,9 @@ def asking_on_failure(
             name = failure.feature.name
             if answer == "abandon":
                 fleet.report.step(abandon(fleet, failure.feature).summary)
-                raise PassedOn(failure.kind, f"{name} was abandoned", hint=command("restore", name)) from None
+                raise ForwardedError(
+                    failure.kind, f"{name} was abandoned", hint=command("restore", name)
+                ) from None
             if answer == "leave it blocked":
-                raise PassedOn(failure.kind, f"{name} is still blocked", hint=failure.hint) from None
+                raise ForwardedError(failure.kind, f"{name} is still blocked", hint=failure.hint) from None
             attempt = partial(again, failure.feature, answer == "go on")

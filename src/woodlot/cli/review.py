@@ -8,7 +8,7 @@ from woodlot.cli.errors import show_problem
 from woodlot.cli.options import command, json_of, no_cache_flag, optional_name
 from woodlot.cli.outcome import conclude
 from woodlot.cli.request_view import print_actions, print_request
-from woodlot.model.errors import BadInput, NotPermitted, Problem
+from woodlot.model.errors import BadInput, NotPermitted, WoodlotError
 from woodlot.model.features import names
 from woodlot.model.features.display_state import landing_verb
 from woodlot.model.features.record import Feature
@@ -104,8 +104,8 @@ def _on_screen(fleet: Fleet, feature: Feature, request: ReviewRequest, reviewer:
     app.run()
     outcomes = queue.outcomes or [f"Left {feature.name} as it is"]
     for outcome in outcomes:
-        show_problem(outcome) if isinstance(outcome, Problem) else terminal.say(outcome)
-    if app.return_code or any(isinstance(outcome, Problem) for outcome in outcomes):
+        show_problem(outcome) if isinstance(outcome, WoodlotError) else terminal.say(outcome)
+    if app.return_code or any(isinstance(outcome, WoodlotError) for outcome in outcomes):
         raise click.exceptions.Exit(1)
 
 

@@ -8,7 +8,7 @@ from types import MappingProxyType
 
 from woodlot.clients.claude_settings import PROJECT_SETTINGS, claude_hooks, config_folder
 from woodlot.clients.client import Client, InputBox, Launch, Oldest, OwnFiles, Tokens, json_rows, ruled_box
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 from woodlot.system import environment, files, programs
 from woodlot.system.environment import Environment
 from woodlot.system.tmux import Screen
@@ -106,7 +106,7 @@ class Claude(Client):
 
     def _status(self, pid: int, env: Environment) -> str:
         """What Claude Code says that this session is doing, or "" if it does not say."""
-        with suppress(Problem, ValueError):
+        with suppress(WoodlotError, ValueError):
             listing = programs.run([*self.program, "agents", "--json"], cwd=Path("/"), env=env, timeout=10)
             for row in json.loads(listing.out):
                 if row.get("pid") == pid:

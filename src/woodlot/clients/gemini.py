@@ -20,7 +20,7 @@ from woodlot.clients.hook_settings import (
     write_settings,
 )
 from woodlot.store.feature_files import FeatureFiles
-from woodlot.store.generated_files import Byproducts
+from woodlot.store.generated_files import GeneratedFiles
 from woodlot.store.launchers import hook_command
 from woodlot.system import environment, files
 from woodlot.system.environment import Environment
@@ -170,4 +170,4 @@ def _install_hooks(launch: Launch) -> None:
         git.run("update-index", "--skip-worktree", _SETTINGS)
     elif not path.with_name(".gitignore").exists():
         files.write_atomically(path.with_name(".gitignore"), b"/settings.json\n/.gitignore\n")
-    Byproducts(FeatureFiles(launch.folder).byproducts, worktree).add([_SETTINGS])
+    GeneratedFiles(FeatureFiles(launch.folder).byproducts, worktree).add([_SETTINGS])

@@ -15,7 +15,7 @@ from woodlot.dashboard.app import Woodlot
 from woodlot.dashboard.detail import Detail
 from woodlot.dashboard.dialogs import AskLine, Steady, footer
 from woodlot.dashboard.table import FeatureTable
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 from woodlot.model.features.display_state import State
 from woodlot.model.features.view import FeatureView
 from woodlot.model.text import counted, printable
@@ -59,7 +59,7 @@ class BoardScreen(Screen[None]):
     async def show_rows(self) -> None:
         try:
             rows = await asyncio.to_thread(self.board.rows, everything=self.everything)
-        except (Problem, OSError) as problem:
+        except (WoodlotError, OSError) as problem:
             self._heading.show(Text(printable(str(problem))))
             return
         wanted = self.filter.lower()
@@ -94,7 +94,7 @@ class BoardScreen(Screen[None]):
     def _fill_in(self) -> None:
         worker = get_current_worker()
         while not worker.cancelled_event.wait(_REFRESH):
-            with suppress(Problem, OSError):
+            with suppress(WoodlotError, OSError):
                 self.board.fill_in(lambda: worker.is_cancelled)
 
     @work(exclusive=True, group="detail")

@@ -12,9 +12,9 @@ from textual.widgets import Tab, Tabs
 from woodlot.dashboard.dialogs import Scrolled, Steady
 from woodlot.dashboard.diff_view import DiffView
 from woodlot.dashboard.layout import Sheet
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 from woodlot.model.features.events import event_line
-from woodlot.model.features.history import deed_line
+from woodlot.model.features.history import history_line
 from woodlot.model.features.record import Feature
 from woodlot.model.features.view import FeatureView
 from woodlot.model.review.patch import FileDiff
@@ -38,7 +38,7 @@ _TEXTS: dict[str, tuple[Callable[[Fleet, Feature], str], bool]] = {
         lambda fleet, feature: "\n".join(map(event_line, events(fleet, feature.name, 100))),
         True,
     ),
-    "History": (lambda fleet, feature: "\n".join(map(deed_line, history(fleet, feature.name))), True),
+    "History": (lambda fleet, feature: "\n".join(map(history_line, history(fleet, feature.name))), True),
 }
 TABS = ("Agent", "Diff", "Plan", "Log", "Events", "History")
 
@@ -82,7 +82,7 @@ class Detail(Vertical):
             if (trees := change_of(self.fleet, feature)[:2]) != self._diff[0]:
                 self._diff = trees, file_diffs(self.fleet, feature, *trees)
             return self._diff[1] or "No changes yet."
-        except (Problem, OSError) as problem:
+        except (WoodlotError, OSError) as problem:
             return str(problem)
 
 

@@ -19,7 +19,7 @@ from woodlot.dashboard.file_list import FileList
 from woodlot.dashboard.layout import Sheet
 from woodlot.dashboard.overview import about_the_round, overview, title
 from woodlot.dashboard.workers import attempt
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 from woodlot.model.features.record import Feature
 from woodlot.model.review.patch import CONTEXT, FileDiff
 from woodlot.model.text import listed, printable
@@ -154,7 +154,7 @@ class ReadingScreen(Screen[Verdict | None]):
         """The agent's last words, a second opinion and the check's result may all come while the person reads."""
         fleet, seen = Fleet(self.context), None
         while True:
-            with suppress(Problem, OSError):
+            with suppress(WoodlotError, OSError):
                 if not self.approving and (stamp := discussion_stamp(fleet, self.feature)) != seen:
                     seen = stamp
                     await self.renew_talk()

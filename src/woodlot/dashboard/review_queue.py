@@ -13,7 +13,7 @@ from textual.widgets import Static
 
 from woodlot.dashboard.review_screen import ReviewScreen
 from woodlot.dashboard.workers import attempt
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 from woodlot.model.features.record import Feature
 from woodlot.model.results import Done
 from woodlot.model.text import printable
@@ -24,7 +24,7 @@ from woodlot.operations.landing.pr import open_pull_request
 from woodlot.operations.queries.status import next_review, overview
 from woodlot.operations.review.request import ReviewRequest, open_review
 
-Outcome = str | Problem
+Outcome = str | WoodlotError
 
 
 async def review_each(

@@ -12,7 +12,7 @@ from textual.widgets import Checkbox, Input, Label, TextArea
 
 from woodlot.dashboard.dialogs import CANCEL, Confirm, Dialog, footer
 from woodlot.dashboard.workers import attempt
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 from woodlot.model.features.record import Agent
 from woodlot.model.features.view import FeatureView
 from woodlot.model.results import Done
@@ -113,7 +113,7 @@ async def ask_and_spawn(app: App[Any], context: Context, selected: FeatureView |
     order, hosts = None, await attempt(app, context, host_names) or []
     # After a refusal the form comes back as it was filled in.
     while order := await app.push_screen_wait(SpawnForm(repository.root.name, order, hosts)):
-        problems: list[Problem] = []
+        problems: list[WoodlotError] = []
         spawn_it = partial(_spawn, repository=repository, order=order)
         if await attempt(app, context, spawn_it, problems.append):
             return
@@ -129,7 +129,7 @@ def _repository(fleet: Fleet, selected: FeatureView | None) -> Repository:
     """The one that the dashboard was opened in, or else the chosen feature's."""
     try:
         return fleet.repository_at(fleet.cwd)
-    except Problem:
+    except WoodlotError:
         if selected is None:
             raise
         return fleet.repository_at(Path(selected.shared("repo")))

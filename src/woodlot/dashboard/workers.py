@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from textual.app import App
 
-from woodlot.model.errors import Problem, as_problem
+from woodlot.model.errors import WoodlotError, as_error
 from woodlot.model.text import printable
 from woodlot.operations.core.context import Context, Reporter
 from woodlot.operations.core.fleet import Fleet
@@ -36,7 +36,7 @@ async def attempt(
     app: App[Any],
     context: Context,
     operation: Callable[[Fleet], T],
-    failed: Callable[[Problem], None] = lambda _: None,
+    failed: Callable[[WoodlotError], None] = lambda _: None,
 ) -> T | None:
     """The operation's result, or None once its problem has been shown."""
 
@@ -47,8 +47,8 @@ async def attempt(
 
     try:
         return await asyncio.to_thread(run)
-    except (Problem, OSError) as error:
-        problem = as_problem(error)
+    except (WoodlotError, OSError) as error:
+        problem = as_error(error)
     except Exception as error:
         problem = bug_log.logged(context.home, error)
     lines = [problem.message, *problem.output.splitlines()[-6:], problem.hint]

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 from woodlot.model.errors import BadInput, External
 from woodlot.model.landing.ci import Check
-from woodlot.model.landing.pull_requests import Sighting
+from woodlot.model.landing.pull_requests import PullRequestStatus
 from woodlot.model.spawning.issues import Issue
 from woodlot.system.environment import Environment
 from woodlot.system.remotes import Hosted
@@ -74,7 +74,7 @@ class Forge(Protocol):
 
     def move_pull(self, number: int, base: str) -> None: ...
 
-    def sight(self, numbers: Iterable[int]) -> dict[int, Sighting]:
+    def sight(self, numbers: Iterable[int]) -> dict[int, PullRequestStatus]:
         """One that the forge does not have is left out."""
 
     def job_log(self, check: Check) -> str: ...

@@ -11,7 +11,7 @@ from woodlot.forges.forge import OpenPull, Refused, Remark, reading_replies
 from woodlot.forges.gitea_api import Api, Missing
 from woodlot.model.errors import NotFound
 from woodlot.model.landing.ci import Check, adds_to_its_jobs, latest, workflow_check
-from woodlot.model.landing.pull_requests import Sighting
+from woodlot.model.landing.pull_requests import PullRequestStatus
 from woodlot.model.spawning.issues import Issue
 from woodlot.system.environment import Environment
 from woodlot.system.remotes import Hosted
@@ -83,18 +83,18 @@ class Gitea:
         self._api.call("PATCH", f"{self._path}/pulls/{number}", {"base": base})
 
     @reading_replies()
-    def sight(self, numbers: Iterable[int]) -> dict[int, Sighting]:
+    def sight(self, numbers: Iterable[int]) -> dict[int, PullRequestStatus]:
         found, path = {}, self._path
         for number in numbers:
             with suppress(Missing):
                 found[number] = self._sighting(self._api.get(f"{path}/pulls/{number}"))
         return found
 
-    def _sighting(self, pull: Any) -> Sighting:
+    def _sighting(self, pull: Any) -> PullRequestStatus:
         """`mergeable` is passed over: it is also false for a draft, and while Gitea works it out."""
         head, state = pull["head"]["sha"], "MERGED" if pull["merged"] else pull["state"].upper()
         activity = f"{pull.get('review_comments')} {pull['updated_at']}"
-        seen = Sighting(state, head, [], pull["base"]["label"], activity)
+        seen = PullRequestStatus(state, head, [], pull["base"]["label"], activity)
         try:
             statuses = self._api.pages(f"{self._path}/commits/{head}/status", "statuses")
             seen = seen._replace(checks=[self._check(status, head) for status in statuses])

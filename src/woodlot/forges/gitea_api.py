@@ -9,7 +9,7 @@ import requests
 import yaml
 
 from woodlot.forges.forge import Refused, request_timeout
-from woodlot.model.errors import BadInput, External, Problem
+from woodlot.model.errors import BadInput, External, WoodlotError
 from woodlot.system import files
 from woodlot.system.environment import Environment
 
@@ -87,7 +87,7 @@ class Api:
         except ValueError:
             raise External(f"{self._server} did not answer as Gitea does", hint="check forge_url") from None
 
-    def _problem(self, reply: requests.Response) -> Problem:
+    def _problem(self, reply: requests.Response) -> WoodlotError:
         status, said = reply.status_code, reply.text[:500].replace(self._token, "TOKEN")
         if status == 401:
             return External(f"{self._server} does not accept the token", hint=self._how_to_log_in)

@@ -8,9 +8,9 @@ from typing import Any
 
 import woodlot.forges.github_queries as queries
 from woodlot.forges.forge import OpenPull, Refused, Remark, reading_replies, request_timeout
-from woodlot.model.errors import BadInput, External, Problem
+from woodlot.model.errors import BadInput, External, WoodlotError
 from woodlot.model.landing.ci import Check, adds_to_its_jobs, latest, workflow_check
-from woodlot.model.landing.pull_requests import Sighting
+from woodlot.model.landing.pull_requests import PullRequestStatus
 from woodlot.model.spawning.issues import Issue
 from woodlot.system import programs
 from woodlot.system.environment import Environment
@@ -104,7 +104,7 @@ class GitHub:
         self._graphql(queries.MOVE, {"id": found["pullRequest"]["id"], "base": base})
 
     @reading_replies()
-    def sight(self, numbers: Iterable[int]) -> dict[int, Sighting]:
+    def sight(self, numbers: Iterable[int]) -> dict[int, PullRequestStatus]:
         """One request for all of them, and one more for each further page of checks."""
         numbers = list(numbers)
         self._hidden.clear()
@@ -113,9 +113,9 @@ class GitHub:
             number: self._sighting(number, pull) for number in numbers if (pull := found[f"pull{number}"])
         }
 
-    def _sighting(self, number: int, pull: dict[str, Any]) -> Sighting:
+    def _sighting(self, number: int, pull: dict[str, Any]) -> PullRequestStatus:
         checks = self._checks(pull)  # first, as a later page may be hidden too
-        return Sighting(
+        return PullRequestStatus(
             pull["state"],
             pull["headRefOid"],
             checks,
@@ -277,7 +277,7 @@ class GitHub:
             ["gh", *args], cwd=Path("/"), env=env, stdin=stdin, accept=programs.ANY_EXIT, timeout=timeout
         )
 
-    def _problem(self, result: Result) -> Problem:
+    def _problem(self, result: Result) -> WoodlotError:
         said = result.err.strip() + (" gh auth login" if result.code == _LOGGED_OUT else "")
         for pattern, cause, hint in _CAUSES:
             if re.search(pattern, said, re.IGNORECASE):

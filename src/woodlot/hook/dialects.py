@@ -1,4 +1,4 @@
-"""Each client's payloads and replies, turned into and out of one form. `model/sessions/known_clients.py` has how they differ."""
+"""Reading each client's payloads into one form, and writing its replies."""
 
 import json
 import os

@@ -14,7 +14,7 @@ from woodlot.hook.dialects import Event, allowing, refusing
 from woodlot.hook.questions import Asked, questions_in, reason
 from woodlot.hook.reports import fingerprint
 from woodlot.model import shared_names
-from woodlot.model.sessions.activity import WINDOW, Signal, pulse, read_lines
+from woodlot.model.sessions.activity import WINDOW, ActivityEntry, activity_state, read_lines
 from woodlot.system.activity_log import append_signal
 from woodlot.system.identity import start_time
 
@@ -91,7 +91,7 @@ class Dialog:
     def _still_open(self, question: str) -> bool:
         """A person's yes at the terminal does not end the hook."""
         size, self._size = self._size, os.stat(self.log).st_size
-        return size == self._size or question in pulse(self._signals()).questions
+        return size == self._size or question in activity_state(self._signals()).questions
 
     def _may_wait(self) -> bool:
         """A subagent's dialog does not open until the hook has ended, so only while nobody is there to see it."""
@@ -104,10 +104,10 @@ class Dialog:
         calls = (one for one in reversed(signals) if one.kind == "call" and one.call not in settled)
         return next((one.call for one in calls if (one.actor, one.detail) == mark), "")
 
-    def _signals(self) -> list[Signal]:
+    def _signals(self) -> list[ActivityEntry]:
         with suppress(FileNotFoundError), open(self.log, "rb") as file:
             file.seek(max(0, file.seek(0, os.SEEK_END) - WINDOW))
-            return read_lines(file.read(), Signal)
+            return read_lines(file.read(), ActivityEntry)
         return []
 
 

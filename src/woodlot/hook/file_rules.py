@@ -6,7 +6,7 @@ from woodlot.hook.index import holder_alive
 from woodlot.hook.paths import checkout_of, respelled, within
 from woodlot.hook.session import Session
 from woodlot.model.guard.index_entry import Entry
-from woodlot.model.shared_names import ERRAND_FOLDER, LOCKS_FOLDER
+from woodlot.model.shared_names import LOCKS_FOLDER, REQUEST_FOLDER
 
 _IN_REVIEW = "is in review, so its files are frozen. To change them, run `woodlot revise` first"
 _MERGED = "is merged, so a change there would never land. Ask the user for a new feature"
@@ -33,7 +33,7 @@ class FileRules:
         path = respelled(path, roots)
         if owner := self.owner(path):
             return respelled(
-                path, [f"{owner.worktree}/{own}" for own in (owner.status_file, ".git", ERRAND_FOLDER)]
+                path, [f"{owner.worktree}/{own}" for own in (owner.status_file, ".git", REQUEST_FOLDER)]
             )
         return path
 
@@ -92,7 +92,7 @@ class FileRules:
             return _FLEET_FOLDER if within(path, self.session.home) else None
         if path == f"{owner.worktree}/{owner.status_file}":
             return f"{path} is written by woodlot. To finish your work, run `woodlot ready -m MESSAGE`"
-        if path == f"{owner.worktree}/.git" or within(path, f"{owner.worktree}/{ERRAND_FOLDER}"):
+        if path == f"{owner.worktree}/.git" or within(path, f"{owner.worktree}/{REQUEST_FOLDER}"):
             return f"{path} ties the worktree to git and to woodlot. Leave it as it is"
         return None
 

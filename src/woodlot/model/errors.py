@@ -3,7 +3,7 @@
 from enum import StrEnum
 
 
-class Kind(StrEnum):
+class ErrorKind(StrEnum):
     """What a program may tell errors apart by."""
 
     NOT_FOUND = "not_found"
@@ -17,10 +17,10 @@ class Kind(StrEnum):
     INTERNAL = "internal"
 
 
-class Problem(Exception):
+class WoodlotError(Exception):
     """A failure the user can act on, raised as one of the kinds below. Any other exception is a bug in woodlot."""
 
-    kind: Kind
+    kind: ErrorKind
 
     def __init__(self, message: str, *, hint: str = "", output: str = "") -> None:
         super().__init__(message)
@@ -34,52 +34,52 @@ class Problem(Exception):
         return f"{self.message}\n\n{self.output}".strip()
 
 
-class NotFound(Problem):
-    kind = Kind.NOT_FOUND
+class NotFound(WoodlotError):
+    kind = ErrorKind.NOT_FOUND
 
 
-class NotPermitted(Problem):
+class NotPermitted(WoodlotError):
     """This caller may not, or the person said no."""
 
-    kind = Kind.NOT_PERMITTED
+    kind = ErrorKind.NOT_PERMITTED
 
 
-class WrongState(Problem):
+class WrongState(WoodlotError):
     """Another command has to come first."""
 
-    kind = Kind.WRONG_STATE
+    kind = ErrorKind.WRONG_STATE
 
 
 class OnlyAsked(WrongState):
     """An agent would change a request that it has only been asked about."""
 
 
-class Conflict(Problem):
+class Conflict(WoodlotError):
     """Something else has the name or the place, or has changed what the caller counted on."""
 
-    kind = Kind.CONFLICT
+    kind = ErrorKind.CONFLICT
 
 
-class CheckFailed(Problem):
-    kind = Kind.CHECKS_FAILED
+class CheckFailed(WoodlotError):
+    kind = ErrorKind.CHECKS_FAILED
 
 
-class BadInput(Problem):
+class BadInput(WoodlotError):
     """In the arguments, or in a file that a person wrote."""
 
-    kind = Kind.BAD_INPUT
+    kind = ErrorKind.BAD_INPUT
 
 
-class Busy(Problem):
+class Busy(WoodlotError):
     """The same command may work later."""
 
-    kind = Kind.BUSY
+    kind = ErrorKind.BUSY
 
 
-class External(Problem):
+class External(WoodlotError):
     """Another program, a server or the system failed."""
 
-    kind = Kind.EXTERNAL
+    kind = ErrorKind.EXTERNAL
 
 
 class Unreachable(External):
@@ -90,30 +90,30 @@ class RunnerFailed(External):
     """A check's job did not reach its end, so the check has neither passed nor failed."""
 
 
-class Internal(Problem):
-    kind = Kind.INTERNAL
+class Internal(WoodlotError):
+    kind = ErrorKind.INTERNAL
 
 
-class Objection(CheckFailed):
+class CheckError(CheckFailed):
     """The work itself is at fault. Unlike other problems, this can be fixed in the worktree, or waived."""
 
 
-class Clash(Objection):
+class MergeConflict(CheckError):
     """The work conflicts with its base."""
 
-    kind = Kind.CONFLICT
+    kind = ErrorKind.CONFLICT
 
 
-class PassedOn(Problem):
+class ForwardedError(WoodlotError):
     """Another problem in new words, which keeps its kind."""
 
-    def __init__(self, kind: Kind, message: str, *, hint: str = "", output: str = "") -> None:
+    def __init__(self, kind: ErrorKind, message: str, *, hint: str = "", output: str = "") -> None:
         super().__init__(message, hint=hint, output=output)
         self.kind = kind
 
 
-def as_problem(error: Problem | OSError) -> Problem:
-    if isinstance(error, Problem):
+def as_error(error: WoodlotError | OSError) -> WoodlotError:
+    if isinstance(error, WoodlotError):
         return error
     cause = f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror or error)
     return External(cause, hint="fix that, then run the same command again")

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import msgspec
 
-from woodlot.model.errors import Kind, Problem
+from woodlot.model.errors import ErrorKind, WoodlotError
 from woodlot.model.features.record import Feature, Record
 
 Json = dict[str, Any]
@@ -32,7 +32,7 @@ class Failure(Result, frozen=True):
     """A command that failed."""
 
     error: str  # what happened
-    kind: Kind  # what sort of failure it is
+    kind: ErrorKind  # what sort of failure it is
     hint: str  # what to try next
     output: str  # what a script or program printed
 
@@ -43,7 +43,7 @@ class FailedItem(Failure, frozen=True):
     name: str | None  # as it was given, if it was
 
 
-def failure(problem: Problem) -> Failure:
+def failure(problem: WoodlotError) -> Failure:
     return Failure(problem.message, problem.kind, problem.hint, problem.output, warnings=problem.warnings)
 
 

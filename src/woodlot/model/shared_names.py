@@ -2,7 +2,7 @@
 
 HOOK_SCRIPT = "woodlot-hook.py"  # in the fleet folder's hook/
 LOCKS_FOLDER = ".claude/cat/locks"  # in a repository
-ERRAND_FOLDER = ".woodlot"  # in a worktree
+REQUEST_FOLDER = ".woodlot"  # in a worktree
 CLAUDE_SETTINGS = (
     ".claude/settings.local.json"  # in a repository; the main checkout's applies in its worktrees too
 )

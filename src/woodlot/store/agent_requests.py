@@ -16,7 +16,7 @@ from woodlot.system.git import pointed_at
 Verb = Literal["ready", "revise", "update", "dev", "dev --stop"]
 
 
-class Errand(msgspec.Struct, frozen=True):
+class AgentRequest(msgspec.Struct, frozen=True):
     id: str
     verb: Verb
     message: str
@@ -26,24 +26,24 @@ class Errand(msgspec.Struct, frozen=True):
     no_cache: bool = False
 
 
-class ErrandFile:
+class AgentRequestFile:
     def __init__(self, worktree: str) -> None:
         # The worktree's git directory is out of sight of the project's tools, but some sandboxes close it.
         # Formatters pass over a name without an extension. An earlier release wrote the last.
-        admin_dir, self._folder = pointed_at(Path(worktree)), Path(worktree, shared_names.ERRAND_FOLDER)
+        admin_dir, self._folder = pointed_at(Path(worktree)), Path(worktree, shared_names.REQUEST_FOLDER)
         hidden = [admin_dir / "woodlot-request"] if admin_dir and admin_dir.is_dir() else []
         self._places = [*hidden, self._folder / "request", self._folder / "request.json"]
 
     def _present(self) -> Path | None:
         return next((place for place in self._places if os.access(place, os.F_OK)), None)
 
-    def read(self) -> Errand | None:
+    def read(self) -> AgentRequest | None:
         with suppress(OSError, msgspec.DecodeError):
             if path := self._present():
-                return msgspec.json.decode(path.read_bytes(), type=Errand)
+                return msgspec.json.decode(path.read_bytes(), type=AgentRequest)
         return None
 
-    def write(self, errand: Errand) -> None:
+    def write(self, errand: AgentRequest) -> None:
         self.remove()
         data = msgspec.json.encode(errand) + b"\n"
         try:

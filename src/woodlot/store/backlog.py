@@ -9,7 +9,7 @@ import msgspec
 
 from woodlot.model.errors import WrongState
 from woodlot.model.features.names import command
-from woodlot.model.spawning.queue import Dependency, Item
+from woodlot.model.spawning.queue import Dependency, QueuedTask
 from woodlot.store import damage
 from woodlot.store.home import Home
 from woodlot.system import files, locks
@@ -17,14 +17,14 @@ from woodlot.system.environment import Environment
 
 
 class Backlog(msgspec.Struct):
-    items: list[Item] = []
+    items: list[QueuedTask] = []
     listed: dict[str, Dependency] = {}  # what each task of a list has become, so that none is added twice
 
-    def put(self, item: Item) -> Item:
+    def put(self, item: QueuedTask) -> QueuedTask:
         self.items = [item if old.id == item.id else old for old in self.items]
         return item
 
-    def get(self, item_id: str) -> Item | None:
+    def get(self, item_id: str) -> QueuedTask | None:
         return next((item for item in self.items if item.id == item_id), None)
 
     def remove(self, item_id: str) -> None:
@@ -72,7 +72,7 @@ class BacklogFile:
         data = json.dumps(dict(env)).encode()
         files.write_atomically(self._environments / f"{name}.json", data, mode=0o600, durable=True)
 
-    def environment(self, item: Item) -> dict[str, str]:
+    def environment(self, item: QueuedTask) -> dict[str, str]:
         saved = damage.read_json(self._environments / f"{item.environment}.json", dict[str, str])
         if saved is None:
             raise WrongState(

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import msgspec
 
 from woodlot.model import shared_names
-from woodlot.model.sessions.activity import WINDOW, Pulse, Signal, pulse, read_lines
+from woodlot.model.sessions.activity import WINDOW, ActivityEntry, ActivityState, activity_state, read_lines
 from woodlot.model.sessions.question import Question
 from woodlot.model.sessions.turns import Turn, Utterance, as_turns
 from woodlot.store import damage, migrate
@@ -196,13 +196,13 @@ class FeatureFiles:
     def signal(self, kind: str, detail: str = "") -> None:
         append_signal(str(self.activity), kind, detail=detail)
 
-    def pulse(self) -> Pulse:
-        return pulse(self.signals())
+    def pulse(self) -> ActivityState:
+        return activity_state(self.signals())
 
-    def signals(self) -> list[Signal]:
-        return read_lines(files.tail(self.activity, WINDOW), Signal)
+    def signals(self) -> list[ActivityEntry]:
+        return read_lines(files.tail(self.activity, WINDOW), ActivityEntry)
 
-    def question(self, now: Pulse) -> Question | None:
+    def question(self, now: ActivityState) -> Question | None:
         """The oldest that is open."""
         return next(filter(None, (QuestionFiles(self.path, id).read() for id in now.questions)), None)
 

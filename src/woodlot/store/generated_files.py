@@ -11,7 +11,7 @@ from woodlot.system import files
 Seen = dict[str, tuple[str, str]]  # by path: the file's size and time, and its digest
 
 
-class Byproducts:
+class GeneratedFiles:
     def __init__(self, record: Path, worktree: Path) -> None:
         self._record = record
         self._worktree = worktree

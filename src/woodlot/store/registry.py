@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from woodlot.model.errors import BadInput, NotFound, Problem, WrongState
+from woodlot.model.errors import BadInput, NotFound, WoodlotError, WrongState
 from woodlot.model.features.addresses import addresses
 from woodlot.model.features.events import Event, events_between
-from woodlot.model.features.history import Deed
+from woodlot.model.features.history import HistoryEntry
 from woodlot.model.features.record import Feature
 from woodlot.model.results import Json
 from woodlot.model.text import printable
@@ -132,7 +132,7 @@ class Transaction(Contents):
         self.dirty = True
         return feature
 
-    def note(self, feature: Feature, deed: Deed) -> None:
+    def note(self, feature: Feature, deed: HistoryEntry) -> None:
         """Add to a feature's history, which outlives its record."""
         about = {"feature": feature.bare_name, "id": feature.id, "repo": feature.repo}
         self.deeds.append(about | msgspec.to_builtins(deed))
@@ -212,7 +212,7 @@ class Registry:
         try:
             contents = self.read()
             return guard_index.write(self.home, seen, contents.unfinished(), contents.unreadable)
-        except Problem:
+        except WoodlotError:
             if last := guard_index.keep_last(self.home, seen):
                 return last
             raise

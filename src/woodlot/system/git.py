@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from woodlot.model.errors import External, Problem
+from woodlot.model.errors import External, WoodlotError
 from woodlot.system import programs
 from woodlot.system.environment import Environment
 from woodlot.system.programs import Result
@@ -232,7 +232,7 @@ class Git:
         signed = self.setting("commit.gpgSign", "bool") == "true"  # commit-tree does not read the setting
         try:
             return self._commit_tree(tree, parents, message, "-S" if signed else "--no-gpg-sign")
-        except Problem as problem:
+        except WoodlotError as problem:
             settings = "user.name, user.email" + (" and signing" if signed else "")
             hint = f"check git's {settings} settings, then run the command again"
             raise External("git could not make the commit", output=problem.output, hint=hint) from None

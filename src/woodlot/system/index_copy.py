@@ -10,7 +10,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 from woodlot.system.git import Git
 
 _WORTH_A_COPY = 8000  # bytes of index: about a hundred files
@@ -19,7 +19,7 @@ _SETTLED_AFTER = 1.1  # seconds
 
 def with_settled_index(git: Git, index: Path, folder: Path) -> Git:
     """For reading only. Where no copy can be kept, the real index serves."""
-    with suppress(OSError, Problem):
+    with suppress(OSError, WoodlotError):
         stat = index.stat()
         if stat.st_size > _WORTH_A_COPY and time.time() - stat.st_mtime > _SETTLED_AFTER:
             copy = folder / f"index-{stat.st_ino}-{stat.st_ctime_ns}"

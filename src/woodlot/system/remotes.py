@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from woodlot.model.errors import BadInput, External, NotFound, Problem
+from woodlot.model.errors import BadInput, External, NotFound, WoodlotError
 from woodlot.system import programs
 from woodlot.system.environment import Environment
 from woodlot.system.git import Git
@@ -113,7 +113,7 @@ def web_address(git: Git, remote: str) -> str:
 
 
 def _behind_ssh_alias(host: str, env: Environment) -> str:
-    with suppress(Problem):
+    with suppress(WoodlotError):
         settings = programs.run(["ssh", "-G", "--", host], cwd=Path("/"), env=env, timeout=5).out
         return next((line.split()[1] for line in settings.splitlines() if line.startswith("hostname ")), host)
     return host

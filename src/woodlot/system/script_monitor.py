@@ -22,7 +22,7 @@ _TIDYING = 5  # seconds that a cancelled job has to end by itself
 _PR_SET_CHILD_SUBREAPER = 36
 
 
-class Keeper:
+class ScriptMonitor:
     def __init__(self, job: dict[str, Any]) -> None:
         self.job = job
         self.code: int | None = None
@@ -154,4 +154,4 @@ def _adopt_orphans() -> None:
 if __name__ == "__main__":
     interrupt_on_termination()
     _adopt_orphans()
-    Keeper(json.loads(sys.stdin.buffer.readline())).run()
+    ScriptMonitor(json.loads(sys.stdin.buffer.readline())).run()

@@ -17,7 +17,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from woodlot.model.errors import BadInput, Busy, External, NotFound, Problem
+from woodlot.model.errors import BadInput, Busy, External, NotFound, WoodlotError
 from woodlot.operations.core.context import Context
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.pairing import Door
@@ -25,7 +25,7 @@ from woodlot.system.programs import PYTHON
 from woodlot.web.diff_api import routes as diffs
 from woodlot.web.fleet_api import routes as steering
 from woodlot.web.inbox import LOOK_INTERVAL, Inbox
-from woodlot.web.request_checks import PAIRING, Gatekeeper, as_response, token_in
+from woodlot.web.request_checks import PAIRING, RequestChecks, as_response, token_in
 from woodlot.web.review_api import routes as reviewing
 from woodlot.web.routes import Reply, answer, refusal
 
@@ -53,8 +53,8 @@ class Site:
             Route("/api/stream", self._stream),
             Route("/api/{route:path}", self._call, methods=every_method),
         ]
-        app = Starlette(routes=routes, exception_handlers={Problem: _refuse, ClientDisconnect: _refuse})
-        return Gatekeeper(app, self._door.tokens, allowed_hosts)
+        app = Starlette(routes=routes, exception_handlers={WoodlotError: _refuse, ClientDisconnect: _refuse})
+        return RequestChecks(app, self._door.tokens, allowed_hosts)
 
     async def _page(self, _request: Request) -> Response:
         return FileResponse(_PAGE / "index.html")
@@ -63,7 +63,7 @@ class Site:
         code = (await _body(request)).get("code")
         try:
             return as_response(Reply(200, {"token": self._door.pair(code if isinstance(code, str) else "")}))
-        except Problem as problem:
+        except WoodlotError as problem:
             return as_response(refusal(problem, 429 if isinstance(problem, Busy) else 401))
 
     async def _call(self, request: Request) -> Response:
@@ -151,7 +151,9 @@ async def _body(request: Request) -> dict[str, object]:
 
 def _refuse(_request: Request, error: Exception) -> Response:
     problem = (
-        error if isinstance(error, Problem) else BadInput("the request was cut short", hint="send it again")
+        error
+        if isinstance(error, WoodlotError)
+        else BadInput("the request was cut short", hint="send it again")
     )
     return as_response(refusal(problem, 413 if isinstance(error, _TooLarge) else 0))
 

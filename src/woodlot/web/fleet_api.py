@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from woodlot.model.errors import BadInput, Problem
+from woodlot.model.errors import BadInput, WoodlotError
 from woodlot.model.features.record import Agent
 from woodlot.model.features.view import Changed
 from woodlot.model.results import Done, encoded
@@ -47,7 +47,7 @@ def _for_each(fleet: Fleet, work: dict[str, Callable[[], Done | Queued]]) -> Rep
     for name, act in work.items():
         try:
             rows.append(encoded(changed(fleet, act())))
-        except Problem as problem:
+        except WoodlotError as problem:
             code, body = refusal(problem)
             rows.append({"name": name, **encoded(body)})
     return Reply(code, rows)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from threading import Lock
 
 from woodlot.model.checks.status import check_status, has_passed
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 from woodlot.model.features.view import FeatureView
 from woodlot.model.results import encoded
 from woodlot.model.text import first_line, printable, shortened
@@ -46,11 +46,11 @@ class Inbox:
             wake_if_needed(self._fleet)
             views = overview(self._fleet, known=self._approved.of(self._fleet))
             return {"rows": list(map(_row, views)), "problem": ""}
-        except (Problem, OSError) as problem:
+        except (WoodlotError, OSError) as problem:
             return {"rows": [], "problem": printable(str(problem))}
 
     def _about(self, name: str) -> dict[str, object]:
-        with suppress(Problem, OSError):
+        with suppress(WoodlotError, OSError):
             feature = find(self._fleet, name)
             return {
                 "request": present_request(self._fleet, feature),

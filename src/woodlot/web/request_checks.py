@@ -38,7 +38,7 @@ def token_in(headers: Headers) -> str:
     return token.strip() if scheme.lower() == "bearer" else ""
 
 
-class Gatekeeper:
+class RequestChecks:
     def __init__(self, app: ASGIApp, tokens: WebTokens, allowed_hosts: Iterable[str]) -> None:
         self._app, self._tokens, self._allowed = app, tokens, {host.lower() for host in allowed_hosts}
 

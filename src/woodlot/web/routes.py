@@ -5,7 +5,7 @@ from typing import Annotated, Any, NamedTuple, TypeVar, get_type_hints
 
 import msgspec
 
-from woodlot.model.errors import BadInput, Kind, Problem, as_problem
+from woodlot.model.errors import BadInput, ErrorKind, WoodlotError, as_error
 from woodlot.model.results import encoded, failure
 from woodlot.operations.core.fleet import Fleet
 from woodlot.store import bug_log
@@ -14,11 +14,11 @@ ObjectId = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{40,64}\Z")]
 F = TypeVar("F", bound=Callable[[Fleet, Any], object])
 
 _STATUS = {
-    Kind.BAD_INPUT: 400,
-    Kind.NOT_PERMITTED: 403,
-    Kind.NOT_FOUND: 404,
-    Kind.INTERNAL: 500,
-    Kind.EXTERNAL: 502,
+    ErrorKind.BAD_INPUT: 400,
+    ErrorKind.NOT_PERMITTED: 403,
+    ErrorKind.NOT_FOUND: 404,
+    ErrorKind.INTERNAL: 500,
+    ErrorKind.EXTERNAL: 502,
 }
 _CONFLICT = 409
 
@@ -58,13 +58,13 @@ def answer(fleet: Fleet, found: Route, arguments: Mapping[str, object], *, from_
         given = _checked(arguments, get_type_hints(found.run)["given"], from_text)
         result = found.run(fleet, given)
         return result if isinstance(result, Reply) else Reply(200, encoded(result))
-    except (Problem, OSError) as error:
-        return refusal(as_problem(error))
+    except (WoodlotError, OSError) as error:
+        return refusal(as_error(error))
     except Exception as error:
         return refusal(bug_log.logged(fleet.home, error))
 
 
-def refusal(problem: Problem, status: int = 0) -> Reply:
+def refusal(problem: WoodlotError, status: int = 0) -> Reply:
     return Reply(status or _STATUS.get(problem.kind, _CONFLICT), encoded(failure(problem)))
 
 

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 from woodlot.model.text import printable
 from woodlot.operations.core.context import Context, Origin, Reporter
 from woodlot.operations.core.fleet import Fleet
@@ -42,7 +42,7 @@ def main() -> None:
     call = json.load(sys.stdin)
     cwd = Path(call["cwd"]) if call["cwd"] else None
     fleet = Fleet(Context(Origin.SHELL, "web", Home(Path(call["home"])), dict(os.environ), cwd), _Steps())
-    with suppress(Problem):  # the call meets it too, and says so
+    with suppress(WoodlotError):  # the call meets it too, and says so
         repair(fleet)
     _say(reply=answer(fleet, ROUTES["POST", call["route"]], call["arguments"]))
 

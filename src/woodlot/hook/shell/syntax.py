@@ -15,9 +15,6 @@ _CHAINS = ("list", "pipeline", "redirected_statement")
 _OPERATORS = ("&&", "||", "|", "|&")
 
 
-_PARSER = bash_parser()
-
-
 def root_of(source: bytes) -> "Node":
     return _PARSER.parse(source).root_node
 
@@ -145,3 +142,6 @@ def _load() -> "Parser":
     import tree_sitter_bash
 
     return tree_sitter.Parser(tree_sitter.Language(tree_sitter_bash.language()))
+
+
+_PARSER = bash_parser()

@@ -62,7 +62,7 @@ HALF_DONE = (State.HALF_CREATED, State.HALF_MERGED, State.HALF_REMOVED, State.HA
 _AT_WORK = (State.IDLE, State.IN_PROGRESS, State.NEEDS_INPUT, State.RUNNING, State.STOPPED, State.WORKING)
 
 
-class Standing(Struct, frozen=True):
+class DisplayState(Struct, frozen=True):
     state: State
     next_command: str = ""
     needs_person: bool = False
@@ -83,7 +83,7 @@ _BLOCKED = {
 }
 
 
-class World(NamedTuple):
+class Observed(NamedTuple):
     """What has been seen of a feature that its record does not say."""
 
     busy: str = ""  # the operation that is running on it
@@ -95,11 +95,11 @@ class World(NamedTuple):
     question: Question | None = None
 
 
-def standing(feature: Feature, activity: Activity, seen: World) -> Standing:
+def display_state(feature: Feature, activity: Activity, seen: Observed) -> DisplayState:
     now = _standing(feature, activity, seen)
     if seen.question and feature.open:  # whatever else it waits for, as while it answers a reviewer
         step = command("answer", feature.name) if seen.question.answerable else _attach_command(feature)
-        return Standing(State.NEEDS_INPUT, step, True)
+        return DisplayState(State.NEEDS_INPUT, step, True)
     if now.state in (State.NEEDS_INPUT, State.IDLE) and now.next_command:
         now = replace(now, next_command=_attach_command(feature))
     if feature.open and not now.reason:
@@ -134,26 +134,26 @@ def _setback(feature: Feature) -> str:
     return feature.clashed_with and f"it did not land on {feature.clashed_with}"
 
 
-def _standing(feature: Feature, activity: Activity, seen: World) -> Standing:
-    def waiting(state: State, verb: str, reason: str = "") -> Standing:
-        return Standing(state, command(verb, feature.name), True, reason)
+def _standing(feature: Feature, activity: Activity, seen: Observed) -> DisplayState:
+    def waiting(state: State, verb: str, reason: str = "") -> DisplayState:
+        return DisplayState(state, command(verb, feature.name), True, reason)
 
     if feature.finished:
-        return Standing(State.CLEANED if feature.phase is Phase.CLEANED else State.ABANDONED)
+        return DisplayState(State.CLEANED if feature.phase is Phase.CLEANED else State.ABANDONED)
     if seen.busy and not (feature.phase in PREPARING and feature.blocked_by(Need.INPUT)):
-        return Standing(State.BUSY, reason=_busy_with(feature, seen.busy), detail=seen.busy)
+        return DisplayState(State.BUSY, reason=_busy_with(feature, seen.busy), detail=seen.busy)
     if feature.removing:
         return waiting(State.HALF_REMOVED, "abandon" if feature.open else "clean")
     if feature.phase is None:
         return waiting(State.HALF_CREATED, "spawn" if feature.agent else "new")
     if seen.damage:
-        return Standing(
+        return DisplayState(
             State.MISSING if seen.missing else State.DAMAGED, "woodlot doctor --fix", True, seen.damage
         )
     if feature.phase is Phase.MERGED and seen.unlanded:
         return waiting(State.MERGED, "revise", "; ".join([*feature.flags, seen.unlanded]))
     if feature.phase is Phase.MERGED:
-        return Standing(
+        return DisplayState(
             State.MERGED, command("clean", feature.name), bool(feature.flags), "; ".join(feature.flags)
         )
     if seen.missing:
@@ -163,7 +163,9 @@ def _standing(feature: Feature, activity: Activity, seen: World) -> Standing:
     if feature.updating:
         return waiting(State.HALF_UPDATED, "update")
     if feature.phase is Phase.REVIEW and feature.landing:
-        return Standing(State.HALF_MERGED, landing_command("merge", feature, feature.landing.target), True)
+        return DisplayState(
+            State.HALF_MERGED, landing_command("merge", feature, feature.landing.target), True
+        )
     if feature.phase is Phase.REVIEW and seen.drifted:
         return waiting(State.NEEDS_REVIEW, "review", "it changed after you approved it")
     if feature.pr and feature.block and feature.blocked_by(Need.PR):
@@ -176,11 +178,11 @@ def _standing(feature: Feature, activity: Activity, seen: World) -> Standing:
         )
     if feature.pr and is_pushed(feature):
         detail = f"PR #{feature.pr.number}: CI {feature.pr.ci_status}"
-        return Standing(State.PULL_REQUEST, reason=feature.pr.problem, detail=detail)
+        return DisplayState(State.PULL_REQUEST, reason=feature.pr.problem, detail=detail)
     if feature.phase is Phase.REVIEW:
         return _in_review(feature)
     if feature.awaits_place:
-        return Standing(State.QUEUED, reason="its feedback waits for a place under max_agents")
+        return DisplayState(State.QUEUED, reason="its feedback waits for a place under max_agents")
     died = (
         feature.agent is not None
         and feature.agent.runner is not None
@@ -196,36 +198,36 @@ def _standing(feature: Feature, activity: Activity, seen: World) -> Standing:
         return waiting(*_BLOCKED[feature.block.need], feature.block.reason)
     running = feature.agent is not None and feature.agent.runner is not None
     if feature.phase in PREPARING:
-        return Standing(State.SETTING_UP) if running else waiting(State.NOT_SET_UP, "advance")
+        return DisplayState(State.SETTING_UP) if running else waiting(State.NOT_SET_UP, "advance")
     if activity is Activity.WAITING:
         return waiting(State.NEEDS_INPUT, "attach")
     if activity is Activity.IDLE:
-        return Standing(State.IDLE, command("attach", feature.name) if running else "")
+        return DisplayState(State.IDLE, command("attach", feature.name) if running else "")
     if activity is Activity.WORKING:
-        return Standing(State.WORKING)
+        return DisplayState(State.WORKING)
     if running:
-        return Standing(State.STARTING if feature.agent and feature.agent.hooked else State.RUNNING)
+        return DisplayState(State.STARTING if feature.agent and feature.agent.hooked else State.RUNNING)
     if feature.agent:
-        return Standing(State.STOPPED, command("resume", feature.name))
-    return Standing(State.IN_PROGRESS, command("ready", feature.name))
+        return DisplayState(State.STOPPED, command("resume", feature.name))
+    return DisplayState(State.IN_PROGRESS, command("ready", feature.name))
 
 
-def _in_review(feature: Feature) -> Standing:
+def _in_review(feature: Feature) -> DisplayState:
     reason = needs_anyway(feature)
     if feature.approval is None:
         if feature.awaits_check_ahead and not reason:
             reason = "it is still being checked in a fresh checkout"
-        return Standing(State.NEEDS_REVIEW, command("review", feature.name), True, reason)
+        return DisplayState(State.NEEDS_REVIEW, command("review", feature.name), True, reason)
     is_flaky = feature.review is not None and feature.review.flaky is not None
     land = command(landing_verb(feature), feature.name, "--anyway" if is_flaky else "")
-    return Standing(State.APPROVED, land, True, reason)
+    return DisplayState(State.APPROVED, land, True, reason)
 
 
 def landing_verb(feature: Feature) -> str:
     return "pr" if feature.land == "pr" or feature.tracked else "merge"
 
 
-def verbs(feature: Feature, now: Standing) -> list[str]:
+def verbs(feature: Feature, now: DisplayState) -> list[str]:
     """What it makes sense for a person to do to it now."""
     if feature.finished or now.state is State.MISSING:
         return ["restore"] + ["abandon"] * feature.open
@@ -265,7 +267,9 @@ class Obstacle(NamedTuple):
     verb: str = ""  # what the screens offer in place of `merge`, if they can take that step
 
 
-def with_obstacle(now: Standing, verbs: list[str], obstacle: Obstacle | None) -> tuple[Standing, list[str]]:
+def with_obstacle(
+    now: DisplayState, verbs: list[str], obstacle: Obstacle | None
+) -> tuple[DisplayState, list[str]]:
     """Advise the step that removes the obstacle, and offer no merge."""
     if obstacle is None or now.state not in _BEFORE_LANDING:
         return now, verbs
@@ -274,7 +278,7 @@ def with_obstacle(now: Standing, verbs: list[str], obstacle: Obstacle | None) ->
     return replace(now, reason=reason, next_command=obstacle.next_command), list(filter(None, offered))
 
 
-def with_trouble(now: Standing, trouble: str) -> Standing:
+def with_trouble(now: DisplayState, trouble: str) -> DisplayState:
     """The same state, but it needs a person, and the trouble comes first in its reason."""
     reason = "; ".join(filter(None, [trouble, now.reason]))
     return replace(now, needs_person=True, reason=reason)

@@ -13,7 +13,7 @@ class Actor(Record, frozen=True):
     via: str  # the way in: cli, worktree-state, dashboard, web, tmux, hook or supervisor
 
 
-class Deed(Record, frozen=True, omit_defaults=True):
+class HistoryEntry(Record, frozen=True, omit_defaults=True):
     """One thing that was done to a feature."""
 
     ts: str  # when
@@ -23,17 +23,21 @@ class Deed(Record, frozen=True, omit_defaults=True):
     anyway: bool = False  # present if a person went past a check with --anyway
 
 
-def deed(action: str, actor: Actor, after: Feature, now: str, *, anyway: bool = False) -> Deed:
+def history_entry(
+    action: str, actor: Actor, after: Feature, now: str, *, anyway: bool = False
+) -> HistoryEntry:
     """`after` is the feature as the deed left it."""
     trees = {
         "ready": after.review.tree if after.review else None,
         "approve": after.approval.tree if after.approval else None,
         "merge": after.landed_tree,
     }
-    return Deed(now, action, actor, trees.get(action), anyway)
+    return HistoryEntry(now, action, actor, trees.get(action), anyway)
 
 
-def deed_line(deed: Deed) -> str:
-    actor, action = deed.actor, deed.action + " --anyway" * deed.anyway
+def history_line(history_entry: HistoryEntry) -> str:
+    actor, action = history_entry.actor, history_entry.action + " --anyway" * history_entry.anyway
     who = actor.name if actor.kind == "woodlot" else f"{actor.kind} {actor.name}"
-    return f"{deed.ts}  {action:9} {who}, via {actor.via}" + (f", tree {deed.tree[:10]}" if deed.tree else "")
+    return f"{history_entry.ts}  {action:9} {who}, via {actor.via}" + (
+        f", tree {history_entry.tree[:10]}" if history_entry.tree else ""
+    )

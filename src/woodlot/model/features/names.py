@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterator
 from itertools import chain, count
 
-from woodlot.model.errors import BadInput, Problem
+from woodlot.model.errors import BadInput, WoodlotError
 from woodlot.model.features.record import Feature
 from woodlot.model.text import first_line, printable, shortened
 
@@ -27,7 +27,7 @@ def check_name(name: str) -> None:
         )
 
 
-def unusable_name(name: str) -> Problem:
+def unusable_name(name: str) -> WoodlotError:
     return BadInput(
         f"{shortened(name, 60)!r} cannot be a feature's name, because git refuses it in a branch",
         hint="choose a name without spaces, `..` or any of ~ ^ : ? * [ \\, such as fix-login",

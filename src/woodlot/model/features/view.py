@@ -53,7 +53,7 @@ class TokenUse(Record, frozen=True):
     total: int  # both together
 
 
-class Stray(Record, frozen=True):
+class OrphanProcess(Record, frozen=True):
     """A process that a feature's scripts or its agent left running."""
 
     pid: int  # its process id
@@ -86,7 +86,7 @@ class FeatureDetail(FeatureView, frozen=True, kw_only=True):
     tokens: TokenUse | None = None  # null if no transcript was found
     attempt: Attempt | None = None  # null unless it is one of several attempts
     dev_url: str | None = None  # the address of its dev server, if that is running
-    processes: tuple[Stray, ...] = ()  # what it has left running
+    processes: tuple[OrphanProcess, ...] = ()  # what it has left running
     refused_writes: tuple[RefusedWrite, ...] = ()  # the latest that its sandbox stopped
 
 

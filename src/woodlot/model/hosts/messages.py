@@ -55,13 +55,13 @@ class Inquiry(Record, frozen=True):
     renew: bool = False  # for an offer: check the worktree again first, if it has changed
 
 
-class Supplies(Record, frozen=True):
+class CloneSettings(Record, frozen=True):
     clone: str  # from the host's home
     settings: str | None  # as TOML; None leaves them as they are
 
 
 class Assignment(Record, frozen=True):
-    supplies: Supplies
+    supplies: CloneSettings
     desk: str
     actor: Actor
     identity: dict[str, str]  # git's user.name and user.email
@@ -79,7 +79,7 @@ class Assignment(Record, frozen=True):
 
 
 class Notice(Record, frozen=True):
-    supplies: Supplies
+    supplies: CloneSettings
     id: str
     owed: Owed | None = None
     messages: dict[str, str] = field(default_factory=dict)  # for its agent, by id
@@ -88,7 +88,7 @@ class Notice(Record, frozen=True):
     pushed: tuple[str, ...] = ()  # its commits that a remote has, which a drop must not rewrite
 
 
-class Letter(Record, frozen=True):
+class Message(Record, frozen=True):
     id: str
     message_id: str
     text: str
@@ -118,7 +118,7 @@ class Report(Result, frozen=True):
     offer: Offer | None = None
 
 
-class Glimpse(Result, frozen=True):
+class Preview(Result, frozen=True):
     screen: str
     plan: str
     log: str

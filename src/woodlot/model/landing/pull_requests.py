@@ -16,7 +16,7 @@ START, END = "<!-- woodlot -->", "<!-- /woodlot -->"  # around the part of a des
 _MAX_SECTION = 20_000  # GitHub takes 65,536 characters in all
 
 
-class Sighting(NamedTuple):
+class PullRequestStatus(NamedTuple):
     state: str  # OPEN, CLOSED or MERGED
     head: str
     checks: list[Check]
@@ -51,11 +51,11 @@ def has_pushed_approval(feature: Feature) -> bool:
     return feature.approval is not None and feature.approval.at == pr_of(feature).approved_at
 
 
-def has_landed(feature: Feature, seen: Sighting) -> bool:
+def has_landed(feature: Feature, seen: PullRequestStatus) -> bool:
     return seen.state == "MERGED" and seen.base == feature.target
 
 
-def sighted(feature: Feature, seen: Sighting, now: str, *, just_pushed: bool) -> Feature:
+def sighted(feature: Feature, seen: PullRequestStatus, now: str, *, just_pushed: bool) -> Feature:
     """Record the checks of an unmerged pull request, and block the feature if only a person can help."""
     pr = pr_of(feature)
     if seen.state == "OPEN" and seen.head != pr.pushed and seen.head in pr.earlier:
@@ -88,7 +88,7 @@ def sighted(feature: Feature, seen: Sighting, now: str, *, just_pushed: bool) ->
     return blocks.unblock(feature, Need.PR)
 
 
-def unreported_failures(feature: Feature, seen: Sighting) -> list[Check]:
+def unreported_failures(feature: Feature, seen: PullRequestStatus) -> list[Check]:
     """The failures that should go to the agent now."""
     pr = pr_of(feature)
     superseded = feature.phase is Phase.REVIEW and not is_pushed(feature)  # a newer change awaits the person
@@ -118,7 +118,7 @@ def _out_of_rounds(pr: PullRequest) -> bool:
     return len(pr.rounds) >= MAX_ROUNDS and pr.pushed not in pr.rounds
 
 
-def _needs_person(feature: Feature, seen: Sighting, status: CiStatus) -> str:
+def _needs_person(feature: Feature, seen: PullRequestStatus, status: CiStatus) -> str:
     pr = pr_of(feature)
     if seen.state == "CLOSED":
         return f"pull request #{pr.number} was closed without being merged"
@@ -144,7 +144,7 @@ def _needs_person(feature: Feature, seen: Sighting, status: CiStatus) -> str:
     return f"{new} on pull request #{pr.number}; see `{command('review', feature.name)}`"
 
 
-def _beyond_the_agent(feature: Feature, seen: Sighting) -> str:
+def _beyond_the_agent(feature: Feature, seen: PullRequestStatus) -> str:
     pr = pr_of(feature)
     failed = [check.name for check in latest(seen.checks) if check.result is Result.FAILED]
     if seen.head != pr.pushed:

@@ -44,7 +44,7 @@ _PLACEHOLDER = r"(?i)example|changeme|your|dummy|fake|test|xxx|[<{$%]"
 _LONGEST_LINE = 2000  # characters of each that are searched
 
 
-def weighty(paths: Sequence[str]) -> dict[str, list[str]]:
+def sensitive_paths(paths: Sequence[str]) -> dict[str, list[str]]:
     found = {kind: [path for path in paths if re.match(pattern, path)] for kind, pattern in _WEIGHTY.items()}
     return {kind: matching for kind, matching in found.items() if matching}
 

@@ -25,7 +25,7 @@ class Activity(StrEnum):
     UNKNOWN = "unknown"
 
 
-class Signal(Struct, frozen=True):
+class ActivityEntry(Struct, frozen=True):
     """One line of the activity log. The hook writes most; the pane's runner adds what no hook reports."""
 
     at: float
@@ -46,7 +46,7 @@ class Limit(Struct, frozen=True):
     times: int  # in a row
 
 
-class Pulse(Struct, frozen=True):
+class ActivityState(Struct, frozen=True):
     activity: Activity = Activity.UNKNOWN
     reason: str = ""  # what it is waiting for
     last_words: str = ""  # how its last turn ended
@@ -64,10 +64,10 @@ class Pulse(Struct, frozen=True):
     def dialog_open(self) -> bool:
         return bool(self.questions)
 
-    def stopped(self) -> "Pulse":
+    def stopped(self) -> "ActivityState":
         return replace(self, activity=Activity.STOPPED, reason="", questions=(), stall="")
 
-    def as_shown(self) -> "Pulse":
+    def as_shown(self) -> "ActivityState":
         """To a person, an agent that is stuck is waiting, whatever its hooks last reported."""
         if not self.stall:
             return self
@@ -82,9 +82,9 @@ def read_lines(log: bytes, kind: type[T]) -> list[T]:
     return found
 
 
-def pulse(signals: Iterable[Signal]) -> Pulse:
-    now = Pulse()
-    dialogs: list[Signal] = []
+def activity_state(signals: Iterable[ActivityEntry]) -> ActivityState:
+    now = ActivityState()
+    dialogs: list[ActivityEntry] = []
     calls: dict[str, str] = {}
     for signal in signals:
         if signal.kind == "stall":  # an empty detail ends it
@@ -104,7 +104,7 @@ def pulse(signals: Iterable[Signal]) -> Pulse:
             now = replace(now, limit=None)  # not at a prompt, which may only meet it again
         match signal.kind:
             case "launch":
-                now = Pulse(launched_at=signal.at)
+                now = ActivityState(launched_at=signal.at)
             case "start" | "interrupted":
                 now = replace(now, activity=Activity.IDLE, reason="", last_words="")
             case "prompt":
@@ -134,10 +134,10 @@ def pulse(signals: Iterable[Signal]) -> Pulse:
     return replace(now, mid_call=bool(calls))
 
 
-def command_spans(signals: Iterable[Signal]) -> list[tuple[float, float]]:
+def command_spans(signals: Iterable[ActivityEntry]) -> list[tuple[float, float]]:
     """When each shell command began and ended. One that is still running has no end."""
     spans: list[tuple[float, float]] = []
-    running: list[Signal] = []
+    running: list[ActivityEntry] = []
     for signal in signals:
         if signal.kind == "call" and signal.shell:
             running.append(signal)
@@ -151,10 +151,10 @@ def command_spans(signals: Iterable[Signal]) -> list[tuple[float, float]]:
     return spans + [(call.at, float("inf")) for call in running]
 
 
-def _dialogs_after(signal: Signal, dialogs: list[Signal]) -> list[Signal]:
+def _dialogs_after(signal: ActivityEntry, dialogs: list[ActivityEntry]) -> list[ActivityEntry]:
     """Calls run side by side, so a dialog lasts until its own call ends or, failing that, any of its actor's."""
 
-    def outlasts(dialog: Signal) -> bool:
+    def outlasts(dialog: ActivityEntry) -> bool:
         return dialog.call != signal.call if dialog.call else dialog.actor != signal.actor
 
     match signal.kind:

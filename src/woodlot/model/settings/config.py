@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, get_args
 import msgspec
 from msgspec import Meta, Struct, field
 
-from woodlot.model.errors import BadInput, Problem
+from woodlot.model.errors import BadInput, WoodlotError
 from woodlot.model.features.lifecycle import Phase
 from woodlot.model.sessions.pipeline import STAGES, Stage
 
@@ -174,7 +174,7 @@ def _check_values(config: Config, source: str) -> None:
         raise _invalid(source, "ports", "Expected names made of letters, digits and _")
 
 
-def _invalid(source: str, key: str, cause: str) -> Problem:
+def _invalid(source: str, key: str, cause: str) -> WoodlotError:
     return BadInput(f"{source}: {key}: {cause}", hint=f"correct {key} in that file")
 
 

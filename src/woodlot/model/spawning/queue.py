@@ -25,7 +25,7 @@ class Dependency(Record, frozen=True):
     name: str
 
 
-class Item(Record, frozen=True, kw_only=True, omit_defaults=True):
+class QueuedTask(Record, frozen=True, kw_only=True, omit_defaults=True):
     id: str  # its feature will have the same
     name: str
     repo: str
@@ -50,28 +50,36 @@ class Item(Record, frozen=True, kw_only=True, omit_defaults=True):
     notified: str = ""  # what the person has been told that it is blocked by
     abandoned_at: str = ""
 
-    def with_more_task(self, text: str) -> "Item":
+    def with_more_task(self, text: str) -> "QueuedTask":
         return replace(self, task=f"{self.task}\n\n{text}".lstrip("\n"))
 
-    def failed(self, problem: str, now: float) -> "Item":
+    def failed(self, problem: str, now: float) -> "QueuedTask":
         return replace(self, problem=problem, tried_at=now)
 
-    def announced(self, reason: str) -> "Item":
+    def announced(self, reason: str) -> "QueuedTask":
         return replace(self, notified=reason)
 
-    def abandoned(self, now: str) -> "Item":
+    def abandoned(self, now: str) -> "QueuedTask":
         return replace(self, abandoned_at=now, environment="")
 
-    def restored(self, environment: str) -> "Item":
+    def restored(self, environment: str) -> "QueuedTask":
         return replace(self, abandoned_at="", environment=environment, problem="", notified="")
 
 
 class Queued(Result, frozen=True):
     """What a command did to an item. Its JSON is `Changed`."""
 
-    item: Item
+    item: QueuedTask
     summary: str
     then: str = ""
+
+
+class Capacity(NamedTuple):
+    """Of a host."""
+
+    most: int | None
+    cores: int  # which stands for its size where there is no `most`
+    reachable: bool
 
 
 class Cap(NamedTuple):
@@ -80,12 +88,12 @@ class Cap(NamedTuple):
 
 
 class Situation(NamedTuple):
-    items: list[Item]  # in the order of the queue
+    items: list[QueuedTask]  # in the order of the queue
     features: Mapping[str, Feature]  # by id: the registry's, and older ones that an item names
     caps: Mapping[str, list[Cap]]  # by git directory: all that its agents must stay within
     now: float
     booted_at: str
-    hosts: Mapping[str, Room]
+    hosts: Mapping[str, Capacity]
     unreadable: Collection[str] = ()  # the ids of features whose records cannot be read
 
 
@@ -97,10 +105,10 @@ class Hold(NamedTuple):
 
 
 class Plan(NamedTuple):
-    start: list[Item]
+    start: list[QueuedTask]
     go_on: list[Feature]  # whose agent has feedback to work on, or was cut off
     held: dict[str, Hold]  # by the id of an item or a feature
-    announce: list[Item]
+    announce: list[QueuedTask]
 
     @property
     def has_work(self) -> bool:
@@ -213,13 +221,15 @@ class _Places:
         return None
 
 
-def watched_hosts(features: Iterable[Feature], items: Iterable[Item], hosts: Collection[str]) -> set[str]:
+def watched_hosts(
+    features: Iterable[Feature], items: Iterable[QueuedTask], hosts: Collection[str]
+) -> set[str]:
     """Those that have a feature under way, or that a queued one may go to."""
     wanted = {twin.host for twin in features if twin.watched} | {item.host for item in items}
     return {name for name in hosts if name in wanted or AUTO in wanted}
 
 
-def _after_unreadable(item: Item, unreadable: Collection[str]) -> Hold | None:
+def _after_unreadable(item: QueuedTask, unreadable: Collection[str]) -> Hold | None:
     """Such a feature has neither landed nor been abandoned, as far as anyone can tell."""
     names = [wanted.name for wanted in (*item.after, item.parent) if wanted and wanted.id in unreadable]
     if not names:
@@ -227,7 +237,9 @@ def _after_unreadable(item: Item, unreadable: Collection[str]) -> Hold | None:
     return Hold(f"waits for {listed(names)}, whose record is damaged", tuple(names))
 
 
-def _waiting(item: Item, features: Mapping[str, Feature], items: Mapping[str, Item]) -> Hold | None:
+def _waiting(
+    item: QueuedTask, features: Mapping[str, Feature], items: Mapping[str, QueuedTask]
+) -> Hold | None:
     pending, lost = [], []
     for wanted in (*item.after, *filter(None, [item.parent])):
         feature, queued = features.get(wanted.id), items.get(wanted.id)
@@ -250,7 +262,7 @@ def _waiting(item: Item, features: Mapping[str, Feature], items: Mapping[str, It
     return Hold(f"waits for {listed(pending)} to {goal}", tuple(pending)) if pending else None
 
 
-def _after_failure(item: Item, now: float) -> Hold | None:
+def _after_failure(item: QueuedTask, now: float) -> Hold | None:
     """It is tried again now and then, since a fetch or a person may have put the cause right."""
     recent = item.problem and 0 <= now - item.tried_at < _RETRY
     return Hold(f"it could not start: {item.problem}", needs_person=True) if recent else None
@@ -261,19 +273,11 @@ def _after_failure(item: Item, now: float) -> Hold | None:
 AUTO = "auto"  # in place of a host's name: the one with most room
 
 
-class Room(NamedTuple):
-    """Of a host."""
-
-    most: int | None
-    cores: int  # which stands for its size where there is no `most`
-    reachable: bool
-
-
 def working_on_hosts(features: Iterable[Feature]) -> Counter[str]:
     return Counter(twin.host for twin in features if twin.host and twin.at_work and twin.open)
 
 
-def most_room(rooms: Mapping[str, Room], working: Counter[str]) -> str | None:
+def most_room(rooms: Mapping[str, Capacity], working: Counter[str]) -> str | None:
     """One that is full comes last."""
     free = {name: (room.most or room.cores) - working[name] for name, room in rooms.items() if room.reachable}
     return max(free, key=lambda name: (free[name] > 0 or not rooms[name].most, free[name]), default=None)

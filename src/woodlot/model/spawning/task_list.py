@@ -9,7 +9,7 @@ from typing import NamedTuple
 from markdown_it import MarkdownIt
 from mdit_py_plugins.front_matter import front_matter_plugin
 
-from woodlot.model.errors import BadInput, Problem
+from woodlot.model.errors import BadInput, WoodlotError
 from woodlot.model.features.names import folded
 from woodlot.model.sessions.prompts import MAX_TEXT_BYTES
 from woodlot.model.spawning.queue import MOST_ITEMS
@@ -144,5 +144,5 @@ def refuse_cycle(after: Mapping[str, Sequence[str]], lines: Mapping[str, int], s
         ) from None
 
 
-def at_line(source: str, line: int, cause: str, hint: str) -> Problem:
+def at_line(source: str, line: int, cause: str, hint: str) -> WoodlotError:
     return BadInput(f"{source}, line {line}: {cause}", hint=hint)

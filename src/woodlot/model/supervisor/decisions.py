@@ -7,7 +7,7 @@ from msgspec import Struct
 from woodlot.model.features.lifecycle import PREPARING, Phase
 from woodlot.model.features.record import Feature, Need, Status
 from woodlot.model.landing.stacks import has_moved_on
-from woodlot.model.sessions.activity import STARTUP_SECONDS, Activity, Pulse
+from woodlot.model.sessions.activity import STARTUP_SECONDS, Activity, ActivityState
 from woodlot.model.sessions.usage_limits import lifts_at
 from woodlot.model.text import printable
 
@@ -22,7 +22,7 @@ class Observation(Struct, frozen=True):
     now: float
     run_alive: bool = False  # the agent or its runner
     holder_alive: bool = False
-    pulse: Pulse = Pulse()
+    pulse: ActivityState = ActivityState()
     errand: str = ""  # the id of what its agent has asked woodlot to do
     errand_silence: float = 0
     checkpointed_at: float = 0

@@ -29,7 +29,7 @@ class Baseline(NamedTuple):
     failure: str = ""
 
 
-class SideCheck(StrEnum):
+class BackgroundCheck(StrEnum):
     """One that nobody waits for."""
 
     BASELINE = "baseline"
@@ -117,15 +117,15 @@ def waive_set_up(feature: Feature) -> Feature:
 
 def put_baseline_off(feature: Feature) -> Feature:
     return want_side_check(
-        replace(feature, validation_summary="running in the background"), SideCheck.BASELINE
+        replace(feature, validation_summary="running in the background"), BackgroundCheck.BASELINE
     )
 
 
-def want_side_check(feature: Feature, check: SideCheck) -> Feature:
+def want_side_check(feature: Feature, check: BackgroundCheck) -> Feature:
     return replace(feature, side_checks=tuple(dict.fromkeys([*feature.side_checks, check])))
 
 
-def side_check_done(feature: Feature, check: SideCheck) -> Feature:
+def side_check_done(feature: Feature, check: BackgroundCheck) -> Feature:
     return replace(feature, side_checks=tuple(other for other in feature.side_checks if other != check))
 
 

@@ -20,7 +20,7 @@ from woodlot.model.features.record import (
 )
 from woodlot.model.sessions.pipeline import Stage, next_stage
 from woodlot.model.transitions.blocks import block, unblock
-from woodlot.model.transitions.phases import SideCheck, refuse_abandoned, side_check_done, step
+from woodlot.model.transitions.phases import BackgroundCheck, refuse_abandoned, side_check_done, step
 from woodlot.model.transitions.stages import finish_stage
 
 MAX_FAILED_CHECKS = 3
@@ -72,7 +72,7 @@ def withdraw_request(feature: Feature) -> Feature:
     earlier = tuple(dict.fromkeys([*feature.earlier_requests, *gone]))
     if review and review.message and review.message not in feature.earlier_messages:
         feature = replace(feature, earlier_messages=(*feature.earlier_messages, review.message))
-    feature = side_check_done(feature, SideCheck.AHEAD)
+    feature = side_check_done(feature, BackgroundCheck.AHEAD)
     return replace(feature, review=None, approval=None, merge_check=None, earlier_requests=earlier)
 
 
@@ -84,7 +84,7 @@ def merge_checked(feature: Feature, checked: Review, result: MergeCheck, flaky: 
     if result.target != feature.target:  # a `merge --into`
         return feature
     failures = 0 if result.passed else feature.failed_ahead
-    return replace(side_check_done(feature, SideCheck.AHEAD), merge_check=result, failed_ahead=failures)
+    return replace(side_check_done(feature, BackgroundCheck.AHEAD), merge_check=result, failed_ahead=failures)
 
 
 def failed_ahead(feature: Feature) -> Feature:

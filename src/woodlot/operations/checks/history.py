@@ -6,11 +6,11 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property
 
 from woodlot.model.checks.digest import digest
-from woodlot.model.errors import Objection
+from woodlot.model.errors import CheckError
 from woodlot.model.features.record import Checks, FailedRun
 from woodlot.model.text import age, printable
 from woodlot.operations.checks.inputs import inputs_digest
-from woodlot.operations.checks.validation import Verdict
+from woodlot.operations.checks.validation import CheckResult
 from woodlot.operations.core.workspace import Workspace
 from woodlot.store.check_results import CheckResults, SavedResult
 from woodlot.system import locks
@@ -20,10 +20,10 @@ from woodlot.system.git import EVERY_SUBMODULE
 class History:
     """The runs of one pair of commands on one tree."""
 
-    def __init__(self, space: Workspace, tree: str, checks: Checks) -> None:
-        self._space = space
+    def __init__(self, workspace: Workspace, tree: str, checks: Checks) -> None:
+        self._space = workspace
         self._checks = checks
-        self._results = CheckResults(space.fleet.home, space.repository.git_dir)
+        self._results = CheckResults(workspace.fleet.home, workspace.repository.git_dir)
         # Nothing else is in this key, so that no other message, place or variable makes a failure go away.
         self._failure_key = digest(tree, checks.setup, checks.validation)
 
@@ -33,7 +33,7 @@ class History:
     def add_failure(self, failure: FailedRun) -> None:
         self._results.put_failure(self._failure_key, failure)
 
-    def add(self, verdict: Verdict) -> Verdict:
+    def add(self, verdict: CheckResult) -> CheckResult:
         """Record a run that has just ended. Returns its verdict with any earlier failure on the same files."""
         earlier = self.last_failure()
         if verdict.passed is False:
@@ -50,7 +50,7 @@ class History:
     def _inputs(self) -> str:
         return inputs_digest(self._space, self._checks)
 
-    def save(self, key: str, verdict: Verdict) -> None:
+    def save(self, key: str, verdict: CheckResult) -> None:
         failure = verdict.failure
         result = SavedResult(
             key,
@@ -75,15 +75,15 @@ class History:
             return None
         return result
 
-    def reuse(self, what: str, result: SavedResult) -> Verdict:
+    def reuse(self, what: str, result: SavedResult) -> CheckResult:
         ago = age(time.time() - result.at)
         self._space.fleet.report.step(
             f"Not running {what} again: {result.summary}, {ago} ago in {result.where}"
         )
-        return Verdict(
+        return CheckResult(
             result.passed,
             result.summary,
-            failure=None if result.passed else Objection(result.message, output=result.output),
+            failure=None if result.passed else CheckError(result.message, output=result.output),
             lacks_script=result.lacks_script,
             at=result.at,
             where=result.where,
@@ -93,24 +93,24 @@ class History:
     @contextmanager
     def turn(self, key: str) -> Iterator[None]:
         """Wait for any run of the very same check that has begun, since it ends sooner than a new one would."""
-        space, lock = self._space, self._results.lock(key)
+        workspace, lock = self._space, self._results.lock(key)
         with ExitStack() as held:
-            is_free = held.enter_context(locks.try_lock(lock, space.feature.name))
+            is_free = held.enter_context(locks.try_lock(lock, workspace.feature.name))
             # A check ahead holds a check slot, which the other run may be waiting for.
-            if not is_free and not space.ahead:
+            if not is_free and not workspace.ahead:
                 other = locks.holder(lock)
                 began = f", begun {age(time.time() - other.since)} ago for {other.purpose}" if other else ""
-                space.fleet.report.step(f"Waiting for the same check{began}; see {space.files.log}")
-                with space.fleet.queued():
-                    held.enter_context(locks.lock(lock, space.feature.name))
+                workspace.fleet.report.step(f"Waiting for the same check{began}; see {workspace.files.log}")
+                with workspace.fleet.queued():
+                    held.enter_context(locks.lock(lock, workspace.feature.name))
             yield
 
 
-def change_history(space: Workspace, base: str, tree: str, checks: Checks) -> History:
+def change_history(workspace: Workspace, base: str, tree: str, checks: Checks) -> History:
     """Return the history of a change, which stays the same on any base. Only flaky runs are added to it."""
-    git = space.repository.git
+    git = workspace.repository.git
     patch = git.run(
         "diff-tree", "-r", "--patch", "--unified=0", "--full-index", EVERY_SUBMODULE, base, tree
     ).out
     patch_id = git.text("patch-id", "--stable", stdin=patch).partition(" ")[0]
-    return History(space, f"change {patch_id or tree}", checks)
+    return History(workspace, f"change {patch_id or tree}", checks)

@@ -30,52 +30,52 @@ _SESSION_VARIABLE = re.compile(
 )
 
 
-def settings_digest(space: Workspace) -> str:
+def settings_digest(workspace: Workspace) -> str:
     """Digest the settings and variables that a feature's checks run with."""
     variables = {
         name: value
-        for name, value in space.launch_environment.items()
+        for name, value in workspace.launch_environment.items()
         if not _SESSION_VARIABLE.fullmatch(name)
     }
-    confined = confinement_mode(space.config, space.feature.agent)
-    return digest(msgspec.to_builtins(space.config), variables, confined)
+    confined = confinement_mode(workspace.config, workspace.feature.agent)
+    return digest(msgspec.to_builtins(workspace.config), variables, confined)
 
 
-def inputs_digest(space: Workspace, checks: Checks) -> str:
+def inputs_digest(workspace: Workspace, checks: Checks) -> str:
     """Digest the settings, the programs on PATH, git's tags, and the files outside the commit that a check reads."""
     return digest(
-        settings_digest(space),
-        _programs(space),
-        {str(path): _stamp_of_all(path) for path in outside_files(space, checks)},
-        space.repository.git.text("for-each-ref", "refs/tags"),
-        tracked_files.conversions(space.repository),
+        settings_digest(workspace),
+        _programs(workspace),
+        {str(path): _stamp_of_all(path) for path in outside_files(workspace, checks)},
+        workspace.repository.git.text("for-each-ref", "refs/tags"),
+        tracked_files.conversions(workspace.repository),
     )
 
 
-def outside_files(space: Workspace, checks: Checks) -> list[Path]:
+def outside_files(workspace: Workspace, checks: Checks) -> list[Path]:
     """Return the files that woodlot takes from the main checkout for a check, and those that its commands name."""
-    root = space.repository.root
-    paths = [root / name for name in (".envrc", INCLUDE_FILE, *included(space))]
-    if space.config.env_file:
-        paths.append(root / environment.expanded(space.config.env_file, space.launch_environment))
-    if hook := git_hook(space, "post-checkout"):
+    root = workspace.repository.root
+    paths = [root / name for name in (".envrc", INCLUDE_FILE, *included(workspace))]
+    if workspace.config.env_file:
+        paths.append(root / environment.expanded(workspace.config.env_file, workspace.launch_environment))
+    if hook := git_hook(workspace, "post-checkout"):
         paths.append(hook)
-    return paths + _named_files(space, checks)
+    return paths + _named_files(workspace, checks)
 
 
-def _named_files(space: Workspace, checks: Checks) -> list[Path]:
-    env = feature_environment(space, in_main_checkout(space))
+def _named_files(workspace: Workspace, checks: Checks) -> list[Path]:
+    env = feature_environment(workspace, in_main_checkout(workspace))
     del env["PWD"], env["WORKTREE_PATH"]  # they lead into the checkout, whose files the commit covers
-    commands = "\n".join([checks.setup, checks.validation, *space.config.check_runner])
-    checkout = place_for(space, "checkout")
+    commands = "\n".join([checks.setup, checks.validation, *workspace.config.check_runner])
+    checkout = place_for(workspace, "checkout")
     return [Path(os.path.normpath(checkout / path)) for path in outside_paths(commands, env)]
 
 
-def _programs(space: Workspace) -> list[tuple[str, object]]:
-    env = feature_environment(space, in_main_checkout(space))
+def _programs(workspace: Workspace) -> list[tuple[str, object]]:
+    env = feature_environment(workspace, in_main_checkout(workspace))
     found = []
     for folder in os.get_exec_path(env):
-        if not os.path.isabs(folder) or Path(folder) == space.fleet.home.bin:
+        if not os.path.isabs(folder) or Path(folder) == workspace.fleet.home.bin:
             continue
         with suppress(OSError):  # PATH often names folders that do not exist
             for name in sorted(os.listdir(folder)):

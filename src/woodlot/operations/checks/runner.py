@@ -10,8 +10,14 @@ from woodlot.model.checks import runner_job
 from woodlot.model.errors import RunnerFailed
 from woodlot.model.features.record import Checks
 from woodlot.model.sandbox import isolation
-from woodlot.operations.checks.temporary_checkout import scratch_worktree
-from woodlot.operations.checks.validation import Verdict, could_not_run, lacks_its_script, rewrote, verdict_of
+from woodlot.operations.checks.temporary_checkout import temporary_checkout
+from woodlot.operations.checks.validation import (
+    CheckResult,
+    could_not_run,
+    lacks_its_script,
+    rewrote,
+    verdict_of,
+)
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.worktree import scripts
@@ -33,28 +39,28 @@ _FOR_THE_RUNNER = (
 _OF_THIS_MACHINE = ("PWD", "WORKTREE_PATH", "REPO_ROOT", environment.OWNER)
 
 
-def try_on_runner(space: Workspace, what: str, commit: str, checks: Checks, target: str) -> Verdict:
+def try_on_runner(workspace: Workspace, what: str, commit: str, checks: Checks, target: str) -> CheckResult:
     """Raises RunnerFailed if the job did not reach its end, which says nothing of the tree."""
-    require_trust(space.fleet, space.repository, space.settings)
-    space.keep_settings()
+    require_trust(workspace.fleet, workspace.repository, workspace.settings)
+    workspace.keep_settings()
     token = f"woodlot-{os.urandom(8).hex()}"
-    with scratch_worktree(space, commit) as site:
-        worktrees.check_out(space.repository, site.folder, whole=True)
-        initialize_submodules(space, site)
-        git = space.repository.git.at(site.folder)
+    with temporary_checkout(workspace, commit) as site:
+        worktrees.check_out(workspace.repository, site.folder, whole=True)
+        initialize_submodules(workspace, site)
+        git = workspace.repository.git.at(site.folder)
         job = git.path("job")  # it goes when the checkout does
-        commits = _commits_to_send(space, commit)
-        script = _script(space, site, token, checks, target, commits)
+        commits = _commits_to_send(workspace, commit)
+        script = _script(workspace, site, token, checks, target, commits)
         _pack(site.folder, script, _pack_history(git, commits), job)
-        outcome = _run(space, site, scripts.labelled(what, checks.validation), checks, job, token)
-    where = f"a job of `{shlex.join(space.config.check_runner)}`"
-    return _verdict(space, what, checks, outcome, token).ended_in(where)
+        outcome = _run(workspace, site, scripts.labelled(what, checks.validation), checks, job, token)
+    where = f"a job of `{shlex.join(workspace.config.check_runner)}`"
+    return _verdict(workspace, what, checks, outcome, token).ended_in(where)
 
 
-def _commits_to_send(space: Workspace, commit: str) -> runner_job.Commits:
+def _commits_to_send(workspace: Workspace, commit: str) -> runner_job.Commits:
     """A check may read the messages and authors of the commits that would land."""
-    git = space.repository.git
-    tip = git.tip(space.feature.target) or space.feature.base_commit
+    git = workspace.repository.git
+    tip = git.tip(workspace.feature.target) or workspace.feature.base_commit
     rows = git.text("rev-list", "--boundary", commit, f"^{tip}", "--").split()
     boundary = [row.removeprefix("-") for row in rows if row.startswith("-")]
     return runner_job.Commits(commit, boundary or [commit])
@@ -67,17 +73,17 @@ def _pack_history(git: Git, commits: runner_job.Commits) -> Path:
 
 
 def _script(
-    space: Workspace, site: Site, token: str, checks: Checks, target: str, commits: runner_job.Commits
+    workspace: Workspace, site: Site, token: str, checks: Checks, target: str, commits: runner_job.Commits
 ) -> str:
     variables = {
-        name: value for name, value in own_variables(space, site).items() if name not in _OF_THIS_MACHINE
+        name: value for name, value in own_variables(workspace, site).items() if name not in _OF_THIS_MACHINE
     }
-    set_up = "" if scripts.skips(space, "set-up", checks.setup, site) else checks.setup
+    set_up = "" if scripts.skips(workspace, "set-up", checks.setup, site) else checks.setup
     return runner_job.job_input(
         token,
         Checks(set_up, checks.validation),
         commits,
-        clean_up=set_up and f"WORKTREE_BRANCH={site.compose_project}\n{space.config.cleanup_script}",
+        clean_up=set_up and f"WORKTREE_BRANCH={site.compose_project}\n{workspace.config.cleanup_script}",
         needs=scripts.missing_script(checks.validation, site.folder) or "",
         variables=variables
         | {"POETRY_VIRTUALENVS_IN_PROJECT": "true"}
@@ -106,15 +112,15 @@ def _pack(checkout: Path, script: str, history: Path, job: Path) -> None:
             archive.addfile(listing, io.BytesIO(names))
 
 
-def _run(space: Workspace, site: Site, label: str, checks: Checks, job: Path, name: str) -> Outcome:
-    program, *args = space.config.check_runner
-    given = isolation.without_activation(space.launch_environment)
+def _run(workspace: Workspace, site: Site, label: str, checks: Checks, job: Path, name: str) -> Outcome:
+    program, *args = workspace.config.check_runner
+    given = isolation.without_activation(workspace.launch_environment)
     env = (
         environment.minimal(given)
         | environment.only(given, _FOR_THE_RUNNER)
         | {environment.OWNER: site.owner}
     )
-    in_checkout = space.repository.root / environment.expanded(program, env)
+    in_checkout = workspace.repository.root / environment.expanded(program, env)
     if not (path := programs.find(str(in_checkout) if "/" in program else program, env)):
         raise RunnerFailed(f"check_runner needs {program}, which is not on PATH", hint=f"install {program}")
     cancel = []
@@ -122,37 +128,37 @@ def _run(space: Workspace, site: Site, label: str, checks: Checks, job: Path, na
         # Every task would get the whole input. And srun, if it is ended, gives its job no time to tidy up.
         env |= {"SLURM_NTASKS": "1", "SLURM_EXPORT_ENV": "PATH,HOME,USER,LANG", "SLURM_JOB_NAME": name}
         cancel = [scancel, "--name", name]
-    with space.fleet.report.running(f"Running {label} through {Path(program).name}") as progress:
+    with workspace.fleet.report.running(f"Running {label} through {Path(program).name}") as progress:
         return run_script(
             checks.validation,
-            cwd=space.repository.root,
+            cwd=workspace.repository.root,
             env=env,
-            caller_env=space.fleet.env,
-            log=space.files.log,
-            timeout=space.config.script_timeout,
+            caller_env=workspace.fleet.env,
+            log=workspace.files.log,
+            timeout=workspace.config.script_timeout,
             progress=progress,
             runner=Runner([path, *args, "sh"], job, cancel),
         )
 
 
-def _verdict(space: Workspace, what: str, checks: Checks, outcome: Outcome, token: str) -> Verdict:
+def _verdict(workspace: Workspace, what: str, checks: Checks, outcome: Outcome, token: str) -> CheckResult:
     label, ended = scripts.labelled(what, checks.validation), runner_job.ending(token, outcome.output)
     if ended is None and outcome.code is None:
-        return verdict_of(space, label, outcome)  # it ran out of time
+        return verdict_of(workspace, label, outcome)  # it ran out of time
     if ended is None:
         raise RunnerFailed(
             f"{what} has no result: check_runner failed, or its job was cancelled (exit code {outcome.code})",
             output=outcome.tail(10),
-            hint=f"see that `echo hostname | {shlex.join(space.config.check_runner)} sh` works, then try again",
+            hint=f"see that `echo hostname | {shlex.join(workspace.config.check_runner)} sh` works, then try again",
         )
     step = Outcome(ended.code, ended.output)
     if ended.step == runner_job.SET_UP:
         return could_not_run(
-            what, scripts.ScriptFailed(scripts.labelled("set-up", checks.setup), step, space)
+            what, scripts.ScriptFailed(scripts.labelled("set-up", checks.setup), step, workspace)
         )
     if ended.step == runner_job.LACKING:
         return lacks_its_script(what)
-    verdict = verdict_of(space, label, step)
+    verdict = verdict_of(workspace, label, step)
     return (
         rewrote(what, [path.removeprefix("./") for path in ended.changed])
         if verdict.passed and ended.changed

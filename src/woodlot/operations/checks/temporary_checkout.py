@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from woodlot.model.errors import Busy, Objection
+from woodlot.model.errors import Busy, CheckError
 from woodlot.model.features.record import Process
 from woodlot.model.text import listed
 from woodlot.operations.core.fleet import Fleet
@@ -26,45 +26,45 @@ class Trial(NamedTuple):
 
 
 @contextmanager
-def scratch_worktree(space: Workspace, commit: str) -> Iterator[Site]:
+def temporary_checkout(workspace: Workspace, commit: str) -> Iterator[Site]:
     """Register an empty worktree at `commit`, and remove it afterwards, with its processes."""
-    fleet, repository, process = space.fleet, space.repository, processes.myself()
+    fleet, repository, process = workspace.fleet, workspace.repository, processes.myself()
     remove_dead_trials(fleet, repository)
     name = f"woodlot-trial-{os.urandom(4).hex()}"
-    trial = Trial(f"{_OWNER}{process.pid} {process.started} {name}", place_for(space, name))
+    trial = Trial(f"{_OWNER}{process.pid} {process.started} {name}", place_for(workspace, name))
     with ExitStack() as held:
-        site = Site(trial.folder, _lease_ports(space, held), trial.owner, name)
+        site = Site(trial.folder, _lease_ports(workspace, held), trial.owner, name)
         held.callback(_remove, fleet, repository, trial)
         with fleet.lock_repository(repository, "worktrees", "making a fresh checkout"):
             worktrees.register(repository, trial.folder, None, commit, trial.owner)
         yield site
 
 
-def place_for(space: Workspace, name: str) -> Path:
+def place_for(workspace: Workspace, name: str) -> Path:
     """Never inside the main checkout, where tools that look upward would find its packages and settings."""
-    beside_the_others = space.feature.worktree.parent
-    if beside_the_others.is_relative_to(space.repository.root) and not space.repository.bare:
-        return space.fleet.home.trials / name
+    beside_the_others = workspace.feature.worktree.parent
+    if beside_the_others.is_relative_to(workspace.repository.root) and not workspace.repository.bare:
+        return workspace.fleet.home.trials / name
     # There, `../lib` leads where it does from the worktree. Its name has no dot: some tools skip hidden paths.
     return beside_the_others / name
 
 
-def _lease_ports(space: Workspace, held: ExitStack) -> dict[str, int]:
+def _lease_ports(workspace: Workspace, held: ExitStack) -> dict[str, int]:
     def leases(port: int) -> bool:
-        return bool(held.enter_context(locks.try_lock(space.fleet.home.lock(f"port-{port}"), "checking")))
+        return bool(held.enter_context(locks.try_lock(workspace.fleet.home.lock(f"port-{port}"), "checking")))
 
-    names = list(space.feature.ports)
+    names = list(workspace.feature.ports)
     leased = list(islice(filter(leases, ports.trial_ports()), len(names)))
     if len(leased) < len(names):
         raise Busy("no port is free for a fresh checkout", hint="try again once other checks have ended")
     return dict(zip(names, leased, strict=True))
 
 
-def clean_up_after(space: Workspace, site: Site) -> None:
+def clean_up_after(workspace: Workspace, site: Site) -> None:
     """For what set-up started through a daemon, such as containers. What it named after the branch is the feature's."""
     variables = {"WORKTREE_BRANCH": site.compose_project}
-    with suppress(Objection):
-        run_if_present(space, "clean-up", space.config.cleanup_script, site=site, variables=variables)
+    with suppress(CheckError):
+        run_if_present(workspace, "clean-up", workspace.config.cleanup_script, site=site, variables=variables)
 
 
 def dead_trials(repository: Repository) -> list[Trial]:

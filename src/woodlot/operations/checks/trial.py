@@ -1,10 +1,16 @@
 """A trial: validating a commit in a fresh checkout, whose set-up has run from nothing."""
 
-from woodlot.model.errors import Objection
+from woodlot.model.errors import CheckError
 from woodlot.model.features.record import Checks
 from woodlot.operations.checks.history import History
-from woodlot.operations.checks.temporary_checkout import clean_up_after, scratch_worktree
-from woodlot.operations.checks.validation import Verdict, could_not_run, lacks_its_script, rewrote, validate
+from woodlot.operations.checks.temporary_checkout import clean_up_after, temporary_checkout
+from woodlot.operations.checks.validation import (
+    CheckResult,
+    could_not_run,
+    lacks_its_script,
+    rewrote,
+    validate,
+)
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.worktree.set_up import borrowed_packages, set_up
 from woodlot.operations.worktree.submodules import declared_submodules
@@ -14,45 +20,45 @@ from woodlot.system import tracked_files, worktrees
 FRESH_CHECKOUT = "a fresh checkout"
 
 
-def run_trial(space: Workspace, what: str, commit: str, checks: Checks, target: str = "") -> Verdict:
+def run_trial(workspace: Workspace, what: str, commit: str, checks: Checks, target: str = "") -> CheckResult:
     """Run one trial, and add it to the history. `target` is the branch that the commit would land on, if any."""
-    if space.config.check_runner:
+    if workspace.config.check_runner:
         from woodlot.operations.checks.runner import try_on_runner  # most repositories have none
 
-        verdict = try_on_runner(space, what, commit, checks, target)
+        verdict = try_on_runner(workspace, what, commit, checks, target)
     else:
-        verdict = _run_here(space, what, commit, checks, target).ended_in(FRESH_CHECKOUT)
-    return History(space, space.repository.git.tree_of(commit), checks).add(verdict)
+        verdict = _run_here(workspace, what, commit, checks, target).ended_in(FRESH_CHECKOUT)
+    return History(workspace, workspace.repository.git.tree_of(commit), checks).add(verdict)
 
 
-def _run_here(space: Workspace, what: str, commit: str, checks: Checks, target: str) -> Verdict:
-    with scratch_worktree(space, commit) as site:
-        worktrees.check_out(space.repository, site.folder, whole=True)
+def _run_here(workspace: Workspace, what: str, commit: str, checks: Checks, target: str) -> CheckResult:
+    with temporary_checkout(workspace, commit) as site:
+        worktrees.check_out(workspace.repository, site.folder, whole=True)
         try:
-            _set_up_from_nothing(space, site, checks.setup)
-        except Objection as failure:
+            _set_up_from_nothing(workspace, site, checks.setup)
+        except CheckError as failure:
             return could_not_run(what, failure)
         else:
-            return _validate_commit(space, site, what, commit, checks.validation, target)
+            return _validate_commit(workspace, site, what, commit, checks.validation, target)
         finally:
             if checks.setup:
-                clean_up_after(space, site)
+                clean_up_after(workspace, site)
 
 
-def _set_up_from_nothing(space: Workspace, site: Site, script: str) -> None:
-    set_up(space, site, script, confined=True)
-    if borrowed := borrowed_packages(space, site):
-        raise Objection(borrowed, hint=f"have setup_script in {CONFIG_FILE} install them instead")
+def _set_up_from_nothing(workspace: Workspace, site: Site, script: str) -> None:
+    set_up(workspace, site, script, confined=True)
+    if borrowed := borrowed_packages(workspace, site):
+        raise CheckError(borrowed, hint=f"have setup_script in {CONFIG_FILE} install them instead")
 
 
 def _validate_commit(
-    space: Workspace, site: Site, what: str, commit: str, command: str, target: str
-) -> Verdict:
+    workspace: Workspace, site: Site, what: str, commit: str, command: str, target: str
+) -> CheckResult:
     """The check has to pass on the commit's own files, whatever set-up or the check itself writes over them."""
-    git = space.repository.git.at(site.folder)
+    git = workspace.repository.git.at(site.folder)
     changed_before = tracked_files.put_back(git, commit, declared_submodules(git).values())
     variables = {"MERGE_TARGET": target} if target else {}
-    verdict = validate(space, what, command, site, variables)
+    verdict = validate(workspace, what, command, site, variables)
     if verdict.lacks_script:
         return lacks_its_script(what)
     if not verdict.passed:

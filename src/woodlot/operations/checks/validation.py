@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from woodlot.model.checks.runner_job import stops_at_failure
 from woodlot.model.checks.test_output import counts_a_failure, failed_tests, summarize
-from woodlot.model.errors import Objection, Problem, RunnerFailed
+from woodlot.model.errors import CheckError, RunnerFailed, WoodlotError
 from woodlot.model.features.record import FailedRun
-from woodlot.model.shared_names import ERRAND_FOLDER
+from woodlot.model.shared_names import REQUEST_FOLDER
 from woodlot.model.text import listed, printable
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.worktree import scripts
@@ -29,12 +29,12 @@ _NO_RESULT: dict[int | None, str] = {
 }
 
 
-class Verdict(NamedTuple):
+class CheckResult(NamedTuple):
     """How one run of a check ended."""
 
     passed: bool | None  # None: it could not run
     summary: str
-    failure: Objection | None = None  # why it failed or could not run
+    failure: CheckError | None = None  # why it failed or could not run
     lacks_script: bool = False
     at: float = 0  # when it ended
     where: str = ""  # for people to read
@@ -46,97 +46,103 @@ class Verdict(NamedTuple):
         """The earlier failure, if this run has passed."""
         return self.earlier_failure if self.passed else None
 
-    def ended_in(self, where: str) -> "Verdict":
+    def ended_in(self, where: str) -> "CheckResult":
         return self._replace(at=time.time(), where=where)
 
 
-_NO_SCRIPT = Verdict(None, "not run: its script does not exist", lacks_script=True)
+_NO_SCRIPT = CheckResult(None, "not run: its script does not exist", lacks_script=True)
 
 
-def validate_worktree(space: Workspace, what: str, script: str) -> Verdict:
-    return validate(space, what, script, space.site).ended_in(f"the worktree of {space.feature.name}")
+def validate_worktree(workspace: Workspace, what: str, script: str) -> CheckResult:
+    return validate(workspace, what, script, workspace.site).ended_in(
+        f"the worktree of {workspace.feature.name}"
+    )
 
 
 def validate(
-    space: Workspace, what: str, script: str, site: Site, variables: Environment | None = None
-) -> Verdict:
+    workspace: Workspace, what: str, script: str, site: Site, variables: Environment | None = None
+) -> CheckResult:
     label = scripts.labelled(what, script)
-    if scripts.skips(space, what, script, site):
+    if scripts.skips(workspace, what, script, site):
         return _NO_SCRIPT
     try:
-        with check_slot(space):
+        with check_slot(workspace):
             outcome = scripts.run(
-                space,
+                workspace,
                 label,
                 script,
                 site=site,
-                variables={**own_import_path(space, site), **(variables or {})},
+                variables={**own_import_path(workspace, site), **(variables or {})},
                 stop_at_failure=stops_at_failure(script),
             )
     except ScriptFailed as failure:
         outcome = failure.outcome
-    return verdict_of(space, label, outcome)
+    return verdict_of(workspace, label, outcome)
 
 
-def verdict_of(space: Workspace, label: str, outcome: Outcome) -> Verdict:
+def verdict_of(workspace: Workspace, label: str, outcome: Outcome) -> CheckResult:
     """Judge a run by its exit code, and by the totals of any test runner in its output."""
     reports_a_failure = counts_a_failure(outcome.output)
     if outcome.code == 0 and not reports_a_failure:
-        return Verdict(True, summarize(outcome.output, passed=True))
+        return CheckResult(True, summarize(outcome.output, passed=True))
     if outcome.code in _NO_RESULT and not reports_a_failure:
-        return Verdict(None, f"not run: {_NO_RESULT[outcome.code]}", ScriptFailed(label, outcome, space))
+        return CheckResult(
+            None, f"not run: {_NO_RESULT[outcome.code]}", ScriptFailed(label, outcome, workspace)
+        )
     summary = summarize(outcome.output, passed=False)
     if outcome.code == 0:
         hint = "a pipe or a later command hides the exit code of the tests; they must pass all the same"
-        failure = Objection(f"{label} exited 0, but says: {summary}", output=outcome.tail(), hint=hint)
+        failure = CheckError(f"{label} exited 0, but says: {summary}", output=outcome.tail(), hint=hint)
     else:
-        failure = ScriptFailed(label, outcome, space)
+        failure = ScriptFailed(label, outcome, workspace)
     tests = tuple(failed_tests(outcome.output)[:_MOST_TESTS_NAMED])
-    return Verdict(False, summary, failure, failed_tests=tests)
+    return CheckResult(False, summary, failure, failed_tests=tests)
 
 
-def could_not_run(what: str, set_up_failure: Objection) -> Verdict:
+def could_not_run(what: str, set_up_failure: CheckError) -> CheckResult:
     set_up_failure.message = f"{what} could not run: {set_up_failure.message}"
-    return Verdict(None, "not run: set-up failed", set_up_failure)
+    return CheckResult(None, "not run: set-up failed", set_up_failure)
 
 
-def runner_failed(failure: RunnerFailed) -> Verdict:
+def runner_failed(failure: RunnerFailed) -> CheckResult:
     """For a caller that may go on without a result."""
-    return Verdict(None, "not run: check_runner failed", Objection(failure.message, output=failure.output))
+    return CheckResult(
+        None, "not run: check_runner failed", CheckError(failure.message, output=failure.output)
+    )
 
 
-def lacks_its_script(what: str) -> Verdict:
+def lacks_its_script(what: str) -> CheckResult:
     return _NO_SCRIPT._replace(
-        failure=Objection(
+        failure=CheckError(
             f"{what} could not run: a fresh checkout lacks its script",
             hint="commit that script, or correct the command",
         )
     )
 
 
-def rewrote(what: str, paths: list[str]) -> Verdict:
-    stale = Objection(
+def rewrote(what: str, paths: list[str]) -> CheckResult:
+    stale = CheckError(
         f"{what} rewrites {listed(paths)}, so what passed is not what would land",
         hint="run it in the worktree and keep what it writes, or have git ignore those files",
     )
-    return Verdict(False, "it rewrites tracked files", stale)
+    return CheckResult(False, "it rewrites tracked files", stale)
 
 
-def tripped_on_our_files(space: Workspace, verdict: Verdict) -> bool:
+def tripped_on_our_files(workspace: Workspace, verdict: CheckResult) -> bool:
     """A tool that crawls the folder may object to a file that woodlot has to keep there."""
     if verdict.failure is None:
         return False
-    ours = (space.feature.status_file, f"{ERRAND_FOLDER}/request", *_hook_files(space))
+    ours = (workspace.feature.status_file, f"{REQUEST_FOLDER}/request", *_hook_files(workspace))
     return any(path in verdict.failure.output for path in ours)
 
 
-def _hook_files(space: Workspace) -> tuple[str, ...]:
+def _hook_files(workspace: Workspace) -> tuple[str, ...]:
     from woodlot.clients.catalog import client_of_kind  # only a failure pays for it
 
-    agent = space.feature.agent
+    agent = workspace.feature.agent
     return client_of_kind(agent.kind).files_in_worktree if agent else ()
 
 
-def excerpt(failure: Problem | None) -> str:
+def excerpt(failure: WoodlotError | None) -> str:
     """As much of a failure's output as a record should hold."""
     return printable(failure.output or failure.message)[-2000:] if failure else ""

@@ -3,13 +3,13 @@
 import os
 import time
 
-from woodlot.model.errors import Busy, Kind, PassedOn
+from woodlot.model.errors import Busy, ErrorKind, ForwardedError
 from woodlot.model.features.record import Feature
 from woodlot.model.results import Done
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
-from woodlot.store.agent_requests import Errand, ErrandFile, Verb
+from woodlot.store.agent_requests import AgentRequest, AgentRequestFile, Verb
 
 WAIT_SECONDS = 90  # agents' shells give up after two minutes
 
@@ -21,13 +21,13 @@ def ask_supervisor(
 ) -> Done:
     """Writes nothing outside the worktree. A repeat joins the run that is under way."""
     Workspace(fleet, feature).require_worktree()
-    file = ErrandFile(feature.worktree_path)
+    file = AgentRequestFile(feature.worktree_path)
     errand = file.read()
     if errand and errand.verb != verb and not (feature.answer and feature.answer.request == errand.id):
         raise Busy(f"your `woodlot {errand.verb}` is still running", hint="wait for its result")
     if errand is None or errand.verb != verb:
         no_cache = bool(fleet.results_since)
-        errand = Errand(
+        errand = AgentRequest(
             os.urandom(8).hex(), verb, message, feature.stage, include, fleet.caller.actor, no_cache
         )
         file.write(errand)
@@ -40,7 +40,7 @@ def ask_supervisor(
         if answer and answer.request == errand.id:
             file.remove()
             if not answer.ok:
-                raise PassedOn(Kind(answer.kind or Kind.CHECKS_FAILED), answer.text)
+                raise ForwardedError(ErrorKind(answer.kind or ErrorKind.CHECKS_FAILED), answer.text)
             return Done(feature, answer.text)
         file.heartbeat()
         time.sleep(0.2)

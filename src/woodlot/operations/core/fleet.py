@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from woodlot.model.errors import NotFound, Problem, WrongState
-from woodlot.model.features.history import Actor, deed
+from woodlot.model.errors import NotFound, WoodlotError, WrongState
+from woodlot.model.features.history import Actor, history_entry
 from woodlot.model.features.lifecycle import Phase, Purpose
 from woodlot.model.features.names import command, landing_command
 from woodlot.model.features.record import Feature
@@ -25,7 +25,7 @@ from woodlot.system.programs import Killed
 from woodlot.system.repository import Repository, find_repository
 
 if TYPE_CHECKING:
-    from woodlot.model.spawning.queue import Item
+    from woodlot.model.spawning.queue import QueuedTask
     from woodlot.store.backlog import BacklogFile
 
 _WARNINGS_KEPT = 100  # the supervisor never takes its own
@@ -60,7 +60,7 @@ class Fleet:
 
         return BacklogFile(self.home)
 
-    def queued_items(self, *, abandoned_too: bool = False) -> "list[Item]":
+    def queued_items(self, *, abandoned_too: bool = False) -> "list[QueuedTask]":
         """Those that are no feature yet. A damaged queue has none, so that it stops only what changes or serves it."""
         if not self.home.backlog.exists():
             return []
@@ -82,7 +82,7 @@ class Fleet:
     def prepare_home(self, *, create: bool) -> None:
         """Make the fleet folder private and up to date. Without `create`, a missing one stays missing."""
         # A confined caller cannot write there, and damage is for the command that meets it to report.
-        with suppress(OSError, Problem):
+        with suppress(OSError, WoodlotError):
             if create:
                 self.home.path.mkdir(mode=0o700, parents=True, exist_ok=True)
             if self.home.path.is_dir():
@@ -146,7 +146,7 @@ class Fleet:
 
     def note(self, registry: Transaction, feature: Feature, did: str, *, anyway: bool = False) -> None:
         actor = self._acting_for or self.caller.actor
-        registry.note(feature, deed(did, actor, feature, clock.now(), anyway=anyway))
+        registry.note(feature, history_entry(did, actor, feature, clock.now(), anyway=anyway))
 
     @contextmanager
     def acting_for(self, actor: Actor) -> Iterator[None]:
@@ -239,14 +239,14 @@ class Fleet:
                 raise
 
 
-def repository_gone(repository: Repository) -> Problem:
+def repository_gone(repository: Repository) -> WoodlotError:
     return NotFound(
         f"the repository was moved or deleted from {repository.root}",
         hint="run `woodlot doctor --fix`, in its new place if it has one",
     )
 
 
-def elsewhere(twin: Feature) -> Problem:
+def elsewhere(twin: Feature) -> WoodlotError:
     return WrongState(
         f"the worktree of {twin.name} is on {twin.host}",
         hint=f"`{command('run', twin.name)} -- COMMAND` runs a shell or an editor there",

@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from woodlot.model.errors import BadInput, NotFound, Problem, WrongState
+from woodlot.model.errors import BadInput, NotFound, WoodlotError, WrongState
 from woodlot.model.features import addresses
 from woodlot.model.features.lifecycle import Purpose
 from woodlot.model.features.names import command
@@ -18,7 +18,7 @@ from woodlot.store.registry import Contents
 from woodlot.system.repository import Repository
 
 if TYPE_CHECKING:
-    from woodlot.model.spawning.queue import Item
+    from woodlot.model.spawning.queue import QueuedTask
 
 
 @query
@@ -34,12 +34,12 @@ def find(fleet: Fleet, name: str | None) -> Feature:
 
 
 @query
-def find_work(fleet: Fleet, name: str | None) -> "Feature | Item":
+def find_work(fleet: Fleet, name: str | None) -> "Feature | QueuedTask":
     """The same, or one that is still queued."""
     return queued_item(fleet, name) or find(fleet, name)
 
 
-def queued_item(fleet: Fleet, name: str | None) -> "Item | None":
+def queued_item(fleet: Fleet, name: str | None) -> "QueuedTask | None":
     """If that is what the name means. One that was abandoned counts only while no feature at work has the name."""
     items = {f"\0{item.id}": item for item in fleet.queued_items(abandoned_too=True)} if name else {}
     if not (name and items):
@@ -54,12 +54,12 @@ def queued_item(fleet: Fleet, name: str | None) -> "Item | None":
     return items.get((live or keys)[-1]) if keys else None
 
 
-def all_work(fleet: Fleet) -> "list[Feature | Item]":
+def all_work(fleet: Fleet) -> "list[Feature | QueuedTask]":
     """That is unfinished, or queued."""
     return [*fleet.registry.read().unfinished(), *fleet.queued_items()]
 
 
-def attempts_at(fleet: Fleet, name: str) -> "list[Feature | Item]":
+def attempts_at(fleet: Fleet, name: str) -> "list[Feature | QueuedTask]":
     """The unfinished members of the group that goes by this name."""
     members = [found for found in all_work(fleet) if found.attempt_of]
     known = {found.id: (found.attempt_of, found.repo) for found in members}
@@ -158,7 +158,7 @@ def _refuse_several(name: str, keys: list[str], known: Mapping[str, tuple[str, s
 
 
 def _current_repo(fleet: Fleet) -> str:
-    with suppress(Problem):
+    with suppress(WoodlotError):
         return str(fleet.repository_at(fleet.cwd).root)
     return ""
 

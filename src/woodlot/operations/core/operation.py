@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 from woodlot.model.features.record import Feature
 from woodlot.model.guard.permissions import LOOK, PERSON_ONLY_FLAGS
 from woodlot.model.results import Result
@@ -38,7 +38,7 @@ def operation(
                     fleet.prepare_home(create=verb != LOOK)
                 try:
                     result = function(fleet, *args, **keywords)
-                except Problem as problem:
+                except WoodlotError as problem:
                     problem.warnings += fleet.take_warnings() if outermost else ()
                     raise
                 except (IsADirectoryError, NotADirectoryError, FileExistsError) as error:

@@ -4,14 +4,14 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from woodlot.model.errors import Problem, Unreachable
+from woodlot.model.errors import Unreachable, WoodlotError
 from woodlot.model.features.record import Feature, Status
 from woodlot.model.spawning.queue import (
     AUTO,
     Cap,
-    Item,
+    Capacity,
     Plan,
-    Room,
+    QueuedTask,
     Situation,
     most_room,
     plan,
@@ -23,7 +23,7 @@ from woodlot.system import clock
 from woodlot.system.repository import Repository
 
 
-def present_plan(fleet: Fleet, also: list[Item] | None = None) -> Plan:
+def present_plan(fleet: Fleet, also: list[QueuedTask] | None = None) -> Plan:
     """`also` are items that are not queued yet."""
     # In this order: an item leaves the queue only after its feature has been recorded.
     items = [*fleet.backlog.read().items, *(also or ())]
@@ -40,16 +40,16 @@ def present_plan(fleet: Fleet, also: list[Item] | None = None) -> Plan:
     return plan(Situation(items, features, caps, time.time(), booted_at, hosts, unreadable))
 
 
-def rooms(fleet: Fleet) -> dict[str, Room]:
-    from woodlot.store.hosts import NewsFile, read_roster  # most queues do without
+def rooms(fleet: Fleet) -> dict[str, Capacity]:
+    from woodlot.store.hosts import HostStatusFile, read_hosts  # most queues do without
 
     return {
-        name: Room(host.max_agents, host.cores, not NewsFile(fleet.home, name).read().problem)
-        for name, host in read_roster(fleet.home).hosts.items()
+        name: Capacity(host.max_agents, host.cores, not HostStatusFile(fleet.home, name).read().problem)
+        for name, host in read_hosts(fleet.home).hosts.items()
     }
 
 
-def known_features(fleet: Fleet, items: list[Item]) -> dict[str, Feature]:
+def known_features(fleet: Fleet, items: list[QueuedTask]) -> dict[str, Feature]:
     """By id: those of the registry, and those that the items name and that have since been archived."""
     features = {feature.id: feature for feature in fleet.registry.read().features.values()}
     named = {wanted.id for item in items for wanted in (*item.after, item.parent) if wanted}
@@ -59,7 +59,7 @@ def known_features(fleet: Fleet, items: list[Item]) -> dict[str, Feature]:
 def caps_for(fleet: Fleet, repository: Repository) -> list[Cap]:
     """The user's limit counts the whole fleet's agents, and a repository's counts its own. Both apply."""
     caps = []
-    with suppress(Problem):  # bad settings stop the start itself, and say why
+    with suppress(WoodlotError):  # bad settings stop the start itself, and say why
         if most := users_config(fleet.home).max_agents:
             caps.append(Cap("", most))
         if most := read_settings(fleet.home, repository).config.max_agents:
@@ -67,7 +67,7 @@ def caps_for(fleet: Fleet, repository: Repository) -> list[Cap]:
     return caps
 
 
-def item_repository(fleet: Fleet, item: Item) -> Repository:
+def item_repository(fleet: Fleet, item: QueuedTask) -> Repository:
     return Repository(Path(item.repo), Path(item.git_dir), fleet.env)
 
 

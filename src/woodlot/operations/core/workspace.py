@@ -8,17 +8,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from woodlot.model.checks.toolchains import Commands
-from woodlot.model.errors import NotFound, Problem, WrongState
+from woodlot.model.errors import NotFound, WoodlotError, WrongState
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Checks, Feature
 from woodlot.model.guard.permissions import JOB
 from woodlot.model.settings.config import Config
-from woodlot.model.shared_names import ERRAND_FOLDER
+from woodlot.model.shared_names import REQUEST_FOLDER
 from woodlot.model.transitions.phases import refuse_half_created
 from woodlot.operations.core.fleet import Fleet, elsewhere, repository_gone
 from woodlot.operations.core.operation import operation
 from woodlot.store import ownership
-from woodlot.store.generated_files import Byproducts
+from woodlot.store.generated_files import GeneratedFiles
 from woodlot.store.settings import CONFIG_FILE, Settings, read_settings, settings_from
 from woodlot.system import environment, files, git_recovery, remotes
 from woodlot.system.detection import detect_commands
@@ -235,8 +235,8 @@ class Workspace:
         )
 
     @cached_property
-    def byproducts(self) -> Byproducts:
-        return Byproducts(self.files.byproducts, self.feature.worktree)
+    def byproducts(self) -> GeneratedFiles:
+        return GeneratedFiles(self.files.byproducts, self.feature.worktree)
 
     def snapshot(self, *, store_large: bool = False) -> Snapshot:
         """Everything that would be committed now. Only a submission stores what would bloat git."""
@@ -250,7 +250,7 @@ class Workspace:
                 lambda path: self.is_ours(path) or leave_out(path),
                 lambda path: not store_large and self.is_large(path),
             )
-        except Problem as problem:
+        except WoodlotError as problem:
             if harm := damage(self.repository, self.feature.worktree, self.feature.branch):
                 raise WrongState(
                     f"{harm.value} in the worktree of {self.feature.name}", hint="woodlot doctor --fix"
@@ -285,7 +285,7 @@ class Workspace:
         # They are excluded already, but a .gitignore can overrule that.
         return (
             path == self.feature.status_file
-            or path.startswith(f"{ERRAND_FOLDER}/")
+            or path.startswith(f"{REQUEST_FOLDER}/")
             or path.endswith(TEMPORARY)
         )
 

@@ -48,13 +48,13 @@ def _remove(fleet: Fleet, repository: Repository, trial: Trial) -> None:
 
 
 def feature_findings(fleet: Fleet, feature: Feature) -> Iterator[Finding]:
-    space, name = Workspace(fleet, feature), feature.name
+    workspace, name = Workspace(fleet, feature), feature.name
     now = standing_of(fleet, feature)
     if now.state in HALF_DONE:
         yield Finding(f"{name} is {now.label}", now.next_command)
     elif feature.phase and not feature.removing:
         has_folder = feature.worktree.is_dir() and not ownership.is_replaced(feature)
-        yield from _worktree(space) if has_folder else _whereabouts(space)
+        yield from _worktree(workspace) if has_folder else _whereabouts(workspace)
     if feature.trouble:
         yield Finding(
             f"{name}: {feature.trouble}", f"fix that; `{command('stop', name)}` then saves its work"
@@ -63,8 +63,8 @@ def feature_findings(fleet: Fleet, feature: Feature) -> Iterator[Finding]:
         yield Finding(f"the agent of {name} is recorded as running, and is not", command("resume", name))
 
 
-def _whereabouts(space: Workspace) -> Iterator[Finding]:
-    feature, repository, cwd = space.feature, space.repository, space.fleet.context.cwd
+def _whereabouts(workspace: Workspace) -> Iterator[Finding]:
+    feature, repository, cwd = workspace.feature, workspace.repository, workspace.fleet.context.cwd
     locked = (place for place, owner in worktrees.locked_for(repository).items() if owner == feature.id)
     admin_dir = next(locked, None) or ownership.own_admin_dir(feature)
     nearby = (
@@ -76,7 +76,7 @@ def _whereabouts(space: Workspace) -> Iterator[Finding]:
     for place in filter(None, places):
         if admin_dir and (pointed := pointed_at(place)) and pointed.resolve() == admin_dir.resolve():
             problem = f"the worktree of {feature.name} was moved to {place}"
-            yield Finding(problem, "follow it there", partial(_follow, space, place.resolve(), admin_dir))
+            yield Finding(problem, "follow it there", partial(_follow, workspace, place.resolve(), admin_dir))
             return
     if ownership.is_replaced(feature):
         refusal = ownership.replaced(feature)
@@ -86,46 +86,48 @@ def _whereabouts(space: Workspace) -> Iterator[Finding]:
     yield Finding(f"the worktree of {feature.name} is gone from {feature.worktree}", fix)
 
 
-def _follow(space: Workspace, place: Path, admin_dir: Path) -> None:
+def _follow(workspace: Workspace, place: Path, admin_dir: Path) -> None:
     require_utf8(str(place), "the worktree's path")
-    git_damage.link(space.repository, place, admin_dir, space.feature.id)
-    space.update(lambda feature: creation.worktree_moved(feature, str(place)))
+    git_damage.link(workspace.repository, place, admin_dir, workspace.feature.id)
+    workspace.update(lambda feature: creation.worktree_moved(feature, str(place)))
 
 
-def _worktree(space: Workspace) -> Iterator[Finding]:
-    feature, repository = space.feature, space.repository
+def _worktree(workspace: Workspace) -> Iterator[Finding]:
+    feature, repository = workspace.feature, workspace.repository
     where = f"in the worktree of {feature.name}"
-    if not space.exists:
+    if not workspace.exists:
         fix = "link it again, and bring back the files that it lacks"
-        yield Finding(f"the link to git is lost {where}", fix, _in_turn(space, partial(rebuild, space)))
+        yield Finding(
+            f"the link to git is lost {where}", fix, _in_turn(workspace, partial(rebuild, workspace))
+        )
     elif harm := git_damage.damage(repository, feature.worktree, feature.branch):
         yield Finding(
             f"{harm.value} {where}",
             "make it again; no file of the work changes",
-            _in_turn(space, partial(_mend, space, harm)),
+            _in_turn(workspace, partial(_mend, workspace, harm)),
         )
     elif repository.git.tip(feature.branch) is None:
         yield Finding(
             f"the branch {feature.branch} of {feature.name} is gone",
             f"in its worktree, `git branch -m {feature.branch}`",
         )
-    elif git_recovery.is_abandoned_lock(lock := space.git.path("index.lock")):
+    elif git_recovery.is_abandoned_lock(lock := workspace.git.path("index.lock")):
         clear = partial(git_recovery.clear_index_lock, lock.parent)
         yield Finding(f"a git that crashed left {lock} {where}", "delete it", clear)
 
 
-def _in_turn(space: Workspace, mend: Callable[[], None]) -> Callable[[], None]:
+def _in_turn(workspace: Workspace, mend: Callable[[], None]) -> Callable[[], None]:
     def locked() -> None:
-        with space.fleet.lock_name(space.feature.key, space.repository, Purpose.MENDING):
+        with workspace.fleet.lock_name(workspace.feature.key, workspace.repository, Purpose.MENDING):
             mend()
 
     return locked
 
 
-def _mend(space: Workspace, harm: Damage) -> None:
-    feature = space.feature
-    saved = [checkpoint.parents[0] for checkpoint in list_checkpoints(space)]
+def _mend(workspace: Workspace, harm: Damage) -> None:
+    feature = workspace.feature
+    saved = [checkpoint.parents[0] for checkpoint in list_checkpoints(workspace)]
     last_known = feature.approval.commit if feature.approval else saved[-1] if saved else feature.base_commit
     git_damage.mend(
-        space.repository, feature.worktree, feature.branch, harm, owner=feature.id, last_known=last_known
+        workspace.repository, feature.worktree, feature.branch, harm, owner=feature.id, last_known=last_known
     )

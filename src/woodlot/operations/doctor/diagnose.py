@@ -9,7 +9,7 @@ from importlib.util import find_spec
 
 from woodlot.clients.catalog import client_of_kind
 from woodlot.clients.claude_settings import PROJECT_SETTINGS, user_settings
-from woodlot.model.errors import Problem, as_problem
+from woodlot.model.errors import WoodlotError, as_error
 from woodlot.model.features.record import Feature, Record
 from woodlot.model.results import Result
 from woodlot.model.sessions.known_clients import BUILT_IN
@@ -31,7 +31,7 @@ from woodlot.operations.features.to_trash import is_known_to_repository
 from woodlot.operations.sessions.notifications import APPRISE_HINT
 from woodlot.operations.sessions.versions import too_old, version_of
 from woodlot.store.damage import DamagedFile
-from woodlot.store.hosts import NewsFile
+from woodlot.store.hosts import HostStatusFile
 from woodlot.store.registry import Damaged
 from woodlot.store.settings import read_settings, users_config
 from woodlot.store.trash import Trash
@@ -70,7 +70,7 @@ def diagnose(fleet: Fleet) -> Diagnosis:
 
 
 @operation("--fix")
-def mend(fleet: Fleet, agree: Callable[[Finding], bool]) -> Diagnosis:
+def fix_findings(fleet: Fleet, agree: Callable[[Finding], bool]) -> Diagnosis:
     """Mends each finding that it can and that is agreed to, and reports what is left."""
     return _diagnose(fleet, agree)
 
@@ -113,8 +113,8 @@ def _mend(fleet: Fleet, finding: Finding) -> bool:
     assert finding.mend is not None
     try:
         finding.mend()
-    except (Problem, OSError) as error:
-        fleet.warn(as_problem(error).report())
+    except (WoodlotError, OSError) as error:
+        fleet.warn(as_error(error).report())
         return False
     return True
 
@@ -126,12 +126,12 @@ def _examine(fleet: Fleet, versions: dict[str, str | None]) -> Iterator[Finding]
         fix = "keep that file, and rebuild the registry from what each repository holds"
         yield Finding(problem.message, fix, partial(rebuild_registry, fleet))
         return
-    except Problem as problem:
+    except WoodlotError as problem:
         yield Finding(problem.message, problem.hint)
         return
     yield from unreadable_records(fleet)
     here = None
-    with suppress(Problem):
+    with suppress(WoodlotError):
         here = fleet.repository_at(fleet.cwd)
     trashed = (receipt.feature for receipt in Trash(fleet.home).receipts())
     repositories = dict.fromkeys(
@@ -147,8 +147,8 @@ def _examine(fleet: Fleet, versions: dict[str, str | None]) -> Iterator[Finding]
             yield from check
         except DamagedFile:
             continue  # that is a finding of its own, and this check runs again once it is mended
-        except (Problem, OSError) as error:  # one unreadable repository must not hide the others
-            failure = as_problem(error)
+        except (WoodlotError, OSError) as error:  # one unreadable repository must not hide the others
+            failure = as_error(error)
             yield Finding(failure.message, failure.hint)
 
 
@@ -168,16 +168,16 @@ def _old_programs(versions: dict[str, str | None]) -> Iterator[Finding]:
 
 
 def _missing_extra(fleet: Fleet) -> Iterator[Finding]:
-    with suppress(Problem, OSError):  # bad settings are a finding of their own
+    with suppress(WoodlotError, OSError):  # bad settings are a finding of their own
         if users_config(fleet.home).notify_urls and find_spec("apprise") is None:
             yield Finding("notify_urls is set, and apprise is not installed", APPRISE_HINT)
 
 
 def _silent_hosts(fleet: Fleet) -> Iterator[Finding]:
     """By what was last heard, as `doctor` changes nothing."""
-    with suppress(Problem):  # a registry that cannot be read is a finding of its own
+    with suppress(WoodlotError):  # a registry that cannot be read is a finding of its own
         for host in sorted({twin.host for twin in fleet.registry.read().unfinished() if twin.host}):
-            if problem := NewsFile(fleet.home, host).read().problem:
+            if problem := HostStatusFile(fleet.home, host).read().problem:
                 yield Finding(f"{host} cannot be reached: {problem}", "`woodlot host list` tries it again")
 
 

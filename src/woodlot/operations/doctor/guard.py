@@ -9,7 +9,7 @@ from pathlib import Path
 
 from woodlot.clients.claude_settings import claude_hooks
 from woodlot.clients.hook_settings import guard_command, set_hooks
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 from woodlot.model.features.record import BY_SETTING
 from woodlot.model.settings.config import Config
 from woodlot.operations.core.fleet import Fleet
@@ -62,7 +62,7 @@ def _install_again(fleet: Fleet, settings: Path) -> None:
 def examine_confinement(fleet: Fleet) -> tuple[str, list[Finding]]:
     """What nobody can mend, as on macOS, is said and is no finding."""
     config = Config()
-    with suppress(Problem, OSError):  # bad settings are a finding of their own
+    with suppress(WoodlotError, OSError):  # bad settings are a finding of their own
         config = users_config(fleet.home)
         config = read_settings(fleet.home, fleet.repository_at(fleet.cwd)).config
     if config.confine == "never":

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature
 from woodlot.model.text import listed, require_utf8
@@ -157,7 +157,7 @@ def _work_of(feature: Feature) -> object:
 
 
 def _repository_at(fleet: Fleet, git_dir: Path) -> Repository | None:
-    with suppress(Problem):
+    with suppress(WoodlotError):
         return fleet.repository_at(git_dir)
     return None
 

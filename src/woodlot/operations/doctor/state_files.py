@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from woodlot.model import shared_names
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 from woodlot.model.features.record import FailedRun, Feature
 from woodlot.model.transitions import runs
 from woodlot.operations.core.fleet import Fleet
@@ -26,7 +26,7 @@ from woodlot.store.backlog import Backlog
 from woodlot.store.damage import A_FOLDER, SET_ASIDE, DamagedFile
 from woodlot.store.feature_files import FILE_NAMES
 from woodlot.store.generated_files import Seen
-from woodlot.store.hosts import News, Roster
+from woodlot.store.hosts import HostList, HostStatus
 from woodlot.store.launchers import install_launchers
 from woodlot.store.migrate import UP_TO_DATE
 from woodlot.store.repository_state import RepositoryState
@@ -54,7 +54,7 @@ def record_file_findings(fleet: Fleet) -> list[Finding]:
     findings = list(_findings(fleet, _NEEDING_RECORDS))
     try:
         features = fleet.registry.read().unfinished()
-    except Problem:
+    except WoodlotError:
         return [Finding(found.problem, "mend the registry first") for found in findings]
     for feature in features:
         for message in map(fleet.files(feature).message, feature.outbox):
@@ -108,7 +108,7 @@ def users_config_findings(fleet: Fleet) -> Iterator[Finding]:
     except DamagedFile as problem:
         kind = _Kind([], _text_or_nothing, "set it aside; the defaults apply until you write it again")
         yield Finding(problem.message, kind.fix, partial(_mend, fleet, kind, path))
-    except Problem as problem:
+    except WoodlotError as problem:
         yield Finding(problem.message, problem.hint)
 
 
@@ -283,7 +283,7 @@ _PLAIN = [
     _Kind(_LAUNCHERS, damage.read_text, "set it aside, and write it again", _write_launchers),
     _Kind(_LOGS, _log, "set it aside, and begin a new log"),
     _Kind(["backlog.json"], _json_of(Backlog), _SALVAGE.format("tasks"), _keep_what_is_readable(Backlog)),
-    _Kind(["hosts.json"], _json_of(Roster), _SALVAGE.format("hosts"), _keep_what_is_readable(Roster)),
+    _Kind(["hosts.json"], _json_of(HostList), _SALVAGE.format("hosts"), _keep_what_is_readable(HostList)),
     _Kind(
         ["repos/*/state.json"],
         _json_of(RepositoryState),
@@ -318,7 +318,7 @@ _PLAIN = [
         "set this copy of the repository's settings aside; it is made again from the original",
     ),
     _Kind(["web-tokens.json"], _json_of(dict[str, float]), "set it aside; pair your browsers again"),
-    _Kind(["hosts/*.json"], _json_of(News)),
+    _Kind(["hosts/*.json"], _json_of(HostStatus)),
     _Kind(["versions/*.json"], _json_of(list[Any])),
     _Kind([shared_names.GUARD_INDEX, "features/*/*.json", "repos/*/*.json"], _json_of(dict[str, Any])),
     _Kind(

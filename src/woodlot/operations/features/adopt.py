@@ -119,8 +119,8 @@ def _take_over(fleet: Fleet, path: Path, name: str, *, keep_phase: bool) -> tupl
 
 def _has_landed(fleet: Fleet, draft: Feature) -> bool:
     """A status file may have been copied from another worktree, so it is not taken at its word."""
-    space = Workspace(fleet, creation.resume_at(draft, Phase.IMPLEMENTING, clock.now()))
-    return not unlanded(space) or merged_tree(space) is not None
+    workspace = Workspace(fleet, creation.resume_at(draft, Phase.IMPLEMENTING, clock.now()))
+    return not unlanded(workspace) or merged_tree(workspace) is not None
 
 
 def _linked(repository: Repository) -> list[Worktree]:

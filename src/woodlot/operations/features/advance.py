@@ -1,6 +1,6 @@
 """`advance`: get a feature past whatever it is stuck at."""
 
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 from woodlot.model.features.lifecycle import PREPARING, Phase, Purpose, check_step
 from woodlot.model.features.record import Feature, Need
 from woodlot.model.results import Done
@@ -43,15 +43,19 @@ def advance(fleet: Fleet, feature: Feature, *, anyway: bool = False, take_env: b
 def _finish_set_up(fleet: Fleet, feature: Feature, anyway: bool) -> Feature:
     was_blocked = feature.blocked_by(Need.STEP)
     with fleet.working_on(prepare(fleet, feature, anyway=anyway), Purpose.STARTING) as feature:
-        space = Workspace(fleet, feature)
-        if feature.agent and space.files.activity.exists() and (was_blocked or not agent_running(feature)):
+        workspace = Workspace(fleet, feature)
+        if (
+            feature.agent
+            and workspace.files.activity.exists()
+            and (was_blocked or not agent_running(feature))
+        ):
             # It started early, and was stopped short.
-            space.update(queue_message(space.files, prompts.SET_UP_DONE))
+            workspace.update(queue_message(workspace.files, prompts.SET_UP_DONE))
         if feature.agent and not agent_running(feature):
-            relaunch(space)
+            relaunch(workspace)
         elif feature.outbox:
-            rouse(space)
-        return space.feature
+            rouse(workspace)
+        return workspace.feature
 
 
 def _answer_for_the_others(fleet: Fleet, answered: Feature, baseline_key: str, anyway: bool) -> None:
@@ -63,22 +67,22 @@ def _answer_for_the_others(fleet: Fleet, answered: Feature, baseline_key: str, a
                 fleet.record(other, "advance", anyway=anyway)
                 _finish_set_up(fleet, other, anyway)
                 fleet.report.step(f"{other.name} had the same baseline, and goes on too")
-            except Problem as problem:
+            except WoodlotError as problem:
                 fleet.warn(f"{other.name}: {problem.message}")
 
 
 def _go_on(fleet: Fleet, feature: Feature, anyway: bool) -> Feature:
     with fleet.working_on(feature, Purpose.CHECKING) as feature:
-        space = Workspace(fleet, feature)
+        workspace = Workspace(fleet, feature)
         if feature.blocked_by(Need.PAUSE):
-            begin_next_stage(space)
+            begin_next_stage(workspace)
         elif feature.blocked_by(Need.CHECKS):
-            submit(space, anyway=anyway)
+            submit(workspace, anyway=anyway)
         elif feature.awaits_place:
-            take_place(space)
+            take_place(workspace)
         else:
             fleet.report.step(f"{feature.name} has no failed step to retry, and is not paused")
-        return space.feature
+        return workspace.feature
 
 
 # FOLDED IN: Moving a feature on by exactly one phase.
@@ -93,10 +97,10 @@ def transition(
     if feature.phase in PREPARING:
         with fleet.working_on(feature, Purpose.SETTING_UP) as feature:
             check_step(feature.phase, phase, feature.name)
-            space = Workspace(fleet, feature)
+            workspace = Workspace(fleet, feature)
             if feature.block:  # a retry is a wish to see it run
                 fleet.distrust_earlier_results()
-            (waive_step if anyway and feature.block else take_step)(space)
+            (waive_step if anyway and feature.block else take_step)(workspace)
             fleet.record(feature, "transition", anyway=anyway)
     elif phase is Phase.REVIEW:
         fleet.report.step(ready(fleet, feature, message, anyway=anyway).summary)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 from woodlot.model.features.lifecycle import Phase
 from woodlot.model.review.generated_files import is_tool_output
 from woodlot.operations.core.workspace import Workspace
@@ -21,57 +21,59 @@ KEPT_ASIDE = (
 )
 
 
-def run_pre_cleaned(space: Workspace) -> None:
-    if space.config.hook("pre", Phase.CLEANED):
-        with _work_put_back(space):
-            scripts.before(space, Phase.CLEANED)
+def run_pre_cleaned(workspace: Workspace) -> None:
+    if workspace.config.hook("pre", Phase.CLEANED):
+        with _work_put_back(workspace):
+            scripts.before(workspace, Phase.CLEANED)
 
 
-def run_clean_up(space: Workspace) -> None:
+def run_clean_up(workspace: Workspace) -> None:
     """It never stops a removal. It does not run at all unless the work could be saved first."""
     try:
-        if space.exists and space.config.cleanup_script:
-            with _work_put_back(space):
-                has_landed = space.feature.phase is Phase.MERGED
+        if workspace.exists and workspace.config.cleanup_script:
+            with _work_put_back(workspace):
+                has_landed = workspace.feature.phase is Phase.MERGED
                 scripts.run_if_present(
-                    space, "clean-up", space.config.cleanup_script, confined=not has_landed
+                    workspace, "clean-up", workspace.config.cleanup_script, confined=not has_landed
                 )
-    except Problem as problem:
-        space.fleet.warn(f"clean-up did not finish: {problem.report()}")
+    except WoodlotError as problem:
+        workspace.fleet.warn(f"clean-up did not finish: {problem.report()}")
 
 
 @contextmanager
-def _work_put_back(space: Workspace) -> Iterator[None]:
-    saved = save_checkpoint(space, "before clean-up", staged_too=True)
+def _work_put_back(workspace: Workspace) -> Iterator[None]:
+    saved = save_checkpoint(workspace, "before clean-up", staged_too=True)
     if saved is None:
         yield
         return
     try:
-        with _unsaved_files_kept(space):
+        with _unsaved_files_kept(workspace):
             yield
     finally:
-        if space.exists and (now := savable(space).tree) != saved.tree:
+        if workspace.exists and (now := savable(workspace).tree) != saved.tree:
             made = [
                 entry.path
-                for entry in raw_diff(space.git, "diff-tree", "-r", saved.tree, now)
+                for entry in raw_diff(workspace.git, "diff-tree", "-r", saved.tree, now)
                 if entry.status == "A"
             ]
-            Checkout(space.git).move(now, saved.tree, keep=made, index=False)
+            Checkout(workspace.git).move(now, saved.tree, keep=made, index=False)
 
 
 @contextmanager
-def _unsaved_files_kept(space: Workspace) -> Iterator[None]:
+def _unsaved_files_kept(workspace: Workspace) -> Iterator[None]:
     """No checkpoint has what is large, ignored or in a nested repository, but a second link costs nothing."""
-    worktree, aside = space.feature.worktree, space.git.path(KEPT_ASIDE)
-    taken = savable(space)
-    for path in _files_among(worktree, [*taken.large, *space.nested_work(taken), *ignored_work(space)]):
+    worktree, aside = workspace.feature.worktree, workspace.git.path(KEPT_ASIDE)
+    taken = savable(workspace)
+    for path in _files_among(
+        worktree, [*taken.large, *workspace.nested_work(taken), *ignored_work(workspace)]
+    ):
         with suppress(OSError):
             (aside / path).parent.mkdir(parents=True, exist_ok=True)
             os.link(worktree / path, aside / path, follow_symlinks=False)
     try:
         yield
     finally:
-        if space.exists:  # or else these may be the only links left, and a rebuild puts them back
+        if workspace.exists:  # or else these may be the only links left, and a rebuild puts them back
             for link in list(_files_among(aside, ["."])):
                 if not os.path.lexists(place := worktree / link):
                     place.parent.mkdir(parents=True, exist_ok=True)

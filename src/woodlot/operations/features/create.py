@@ -67,24 +67,24 @@ def create(fleet: Fleet, repository: Repository, order: Order) -> Feature:
             # The record comes first, so that a kill leaves nothing unaccounted for.
             save_launch(fleet, draft, order.task)
             with fleet.registry.transaction() as registry:
-                space = Workspace(fleet, enrol(registry, draft, key, settings.config))
-            space.settings = settings
-            space.keep_settings()
-            _make_worktree(space)
+                workspace = Workspace(fleet, enrol(registry, draft, key, settings.config))
+            workspace.settings = settings
+            workspace.keep_settings()
+            _make_worktree(workspace)
         except BaseException:
             _take_back(fleet, draft)
             raise
         if first_here and order.agent and settings.text is None:
-            _say_what_will_run(space)
-        scripts.after(space, Phase.CREATED)
-        return space.feature
+            _say_what_will_run(workspace)
+        scripts.after(workspace, Phase.CREATED)
+        return workspace.feature
 
 
-def _say_what_will_run(space: Workspace) -> None:
+def _say_what_will_run(workspace: Workspace) -> None:
     """It runs in the background, where nobody would see what was detected."""
-    for what, script in (("Set-up", space.setup_script), ("Tests", space.validation_command)):
+    for what, script in (("Set-up", workspace.setup_script), ("Tests", workspace.validation_command)):
         if script:
-            space.fleet.report.step(
+            workspace.fleet.report.step(
                 f"{what}: `{first_line(script)}` (`woodlot init` writes a config to change it)"
             )
 
@@ -173,26 +173,26 @@ def _branch_from_remote(repository: Repository, branch: str) -> bool:
     return ref is not None
 
 
-def _make_worktree(space: Workspace) -> None:
-    feature = space.feature
-    scripts.before(space, Phase.CREATED)
-    with space.fleet.lock_repository(space.repository, "worktrees", f"creating {feature.name}"):
+def _make_worktree(workspace: Workspace) -> None:
+    feature = workspace.feature
+    scripts.before(workspace, Phase.CREATED)
+    with workspace.fleet.lock_repository(workspace.repository, "worktrees", f"creating {feature.name}"):
         start = feature.base_commit if feature.own_branch else None
-        worktrees.register(space.repository, feature.worktree, feature.branch, start, feature.id)
-    mark_worktree(space.repository, feature)
-    if not (space.config.spares and _from_a_spare(space)):
-        worktrees.check_out(space.repository, feature.worktree)  # the slow part, which needs no lock
-    space.update(
+        worktrees.register(workspace.repository, feature.worktree, feature.branch, start, feature.id)
+    mark_worktree(workspace.repository, feature)
+    if not (workspace.config.spares and _from_a_spare(workspace)):
+        worktrees.check_out(workspace.repository, feature.worktree)  # the slow part, which needs no lock
+    workspace.update(
         lambda feature: phases.prepare(feature, Phase.CREATED, clock.now()),
         did="spawn" if feature.agent else "new",
     )
 
 
-def _from_a_spare(space: Workspace) -> bool:
+def _from_a_spare(workspace: Workspace) -> bool:
     from woodlot.operations.features.spares import fill_from_spare, refill  # most repositories keep none
 
-    taken = fill_from_spare(space)
-    refill(space)
+    taken = fill_from_spare(workspace)
+    refill(workspace)
     return taken
 
 

@@ -9,7 +9,7 @@ from woodlot.operations.core.lookup import holding_name
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.new_record import enrol, require_free_name
 from woodlot.operations.hosts.commands import carry_out
-from woodlot.operations.hosts.connection import link_to
+from woodlot.operations.hosts.connection import connection_to
 from woodlot.operations.hosts.notices import tell_host_if_there
 from woodlot.operations.hosts.reports import inquire
 from woodlot.store.trash import Trash
@@ -25,17 +25,17 @@ def clean_on_host(fleet: Fleet, twin: Feature, *, anyway: bool) -> Feature:
 def abandon_on_host(fleet: Fleet, twin: Feature, did: str) -> Feature:
     """If the host does not answer, the feature is left as being removed, and nothing of it can land."""
     with fleet.working_on(twin, Purpose.REMOVING) as twin:
-        space = Workspace(fleet, twin)
+        workspace = Workspace(fleet, twin)
         if not twin.finished:
-            space.update(lambda now: hosted.owing(now, hosted.REMOVE), did=did)
-            tell_host_if_there(space)
-        return space.feature
+            workspace.update(lambda now: hosted.owing(now, hosted.REMOVE), did=did)
+            tell_host_if_there(workspace)
+        return workspace.feature
 
 
 def restore_on_host(fleet: Fleet, old: Feature, twin: Feature) -> Feature:
     """`twin` is the record that it will have, perhaps under another name."""
-    link, space = link_to(fleet, old.host), Workspace(fleet, old)
-    with holding_name(fleet, space.repository, twin.bare_name, Purpose.RESTORING) as key:
+    link, workspace = connection_to(fleet, old.host), Workspace(fleet, old)
+    with holding_name(fleet, workspace.repository, twin.bare_name, Purpose.RESTORING) as key:
         require_free_name(fleet.registry.read(), key)
         report, _ = inquire(link, Inquiry([old.id]))
         row = report.features.get(old.id)
@@ -47,7 +47,7 @@ def restore_on_host(fleet: Fleet, old: Feature, twin: Feature) -> Feature:
         with fleet.registry.transaction() as registry:
             for closed in [found for found in registry.features.values() if found.id == old.id]:
                 registry.archive(closed.key)
-            twin = enrol(registry, twin, key, space.config)
+            twin = enrol(registry, twin, key, workspace.config)
             fleet.note(registry, twin, "restore")
         Trash(fleet.home).forget(old.id)
         inquire(link, Inquiry([old.id], "detail"))

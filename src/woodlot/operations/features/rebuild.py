@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 from woodlot.model.features import names
 from woodlot.model.hosts.shared_results import Checkpoint
 from woodlot.model.text import listed
@@ -13,7 +13,7 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.clean_up import KEPT_ASIDE
 from woodlot.operations.features.to_trash import is_known_to_repository
 from woodlot.operations.worktree.checkpoints import list_checkpoints, staged_files
-from woodlot.operations.worktree.generated_files import noting_byproducts
+from woodlot.operations.worktree.generated_files import noting_generated_files
 from woodlot.operations.worktree.set_up import set_up
 from woodlot.store import ownership
 from woodlot.system import folders, worktrees
@@ -21,31 +21,31 @@ from woodlot.system.git import Git, null_terminated
 from woodlot.system.snapshot import overlaid, raw_diff, scratch_index
 
 
-def rebuild(space: Workspace) -> None:
+def rebuild(workspace: Workspace) -> None:
     """Whatever is in the folder stays as it is. Only what it lacks is written."""
-    feature, repository, fleet = space.feature, space.repository, space.fleet
+    feature, repository, fleet = workspace.feature, workspace.repository, workspace.fleet
     if feature.phase is None:
-        space.require_worktree()
-    if not is_known_to_repository(space.fleet, feature):
+        workspace.require_worktree()
+    if not is_known_to_repository(workspace.fleet, feature):
         raise repository_gone(repository)
     if ownership.is_replaced(feature):
         raise ownership.replaced(feature)
-    last = next(reversed(list_checkpoints(space)), None)
+    last = next(reversed(list_checkpoints(workspace)), None)
     aside = feature.worktree.with_name(f".woodlot-rebuild-{feature.id}")
     draft = aside / feature.worktree.name
     folders.delete(aside)
     if foreign := worktrees.set_aside_foreign_git(repository, feature.worktree):
         fleet.warn(f"a repository had replaced its link to git, and is now in {foreign}")
-    with space.fleet.lock_repository(repository, "worktrees", f"restoring {feature.name}"):
+    with workspace.fleet.lock_repository(repository, "worktrees", f"restoring {feature.name}"):
         admin_dir = repository.admin_dir(feature.worktree) or _register_again(
-            space, draft, last.parents[0] if last else feature.base_commit
+            workspace, draft, last.parents[0] if last else feature.base_commit
         )
     worktrees.mark(admin_dir, feature.id)
     worktrees.share_keys(repository, feature.worktree)
     worktrees.point(draft, admin_dir)
     folders.make_private(aside)
     git = repository.git.at(draft)
-    tree, source = _latest_files(space, git, last)
+    tree, source = _latest_files(workspace, git, last)
     _write_out(git, tree)
     (draft / ".git").unlink()
     had_files = feature.worktree.is_dir()
@@ -62,17 +62,17 @@ def rebuild(space: Workspace) -> None:
         return  # only its link to git was lost
     fleet.report.step(f"Rebuilt from {source}" + ", around the files that were there" * had_files)
     if not had_kept:
-        _name_the_missing(space, last)
+        _name_the_missing(workspace, last)
     try:
-        with noting_byproducts(space, always=True):
-            set_up(space, space.site, space.setup_script, confined=True)
-    except Problem as problem:
+        with noting_generated_files(workspace, always=True):
+            set_up(workspace, workspace.site, workspace.setup_script, confined=True)
+    except WoodlotError as problem:
         fleet.warn(problem.report())
 
 
-def _latest_files(space: Workspace, git: Git, last: Checkpoint | None) -> tuple[str, str]:
+def _latest_files(workspace: Workspace, git: Git, last: Checkpoint | None) -> tuple[str, str]:
     """The best that git has of the files, and where that is from."""
-    feature = space.feature
+    feature = workspace.feature
     # The branch may have moved since the checkpoint, so what was uncommitted then is merged onto it.
     merged = git.merge_trees("HEAD", last.tree, base=last.parents[0]) if last else None
     tree, source = git.tree_of("HEAD"), "its branch"
@@ -80,7 +80,7 @@ def _latest_files(space: Workspace, git: Git, last: Checkpoint | None) -> tuple[
         tree, source = merged.tree, f"checkpoint {last.number} of {last.at}"
     elif last:
         way = names.command("restore", feature.name, f"--checkpoint {last.number}")
-        space.fleet.warn(
+        workspace.fleet.warn(
             f"the last checkpoint clashes with commits made since, and was left out; `{way}` applies it"
         )
     # The index may have what was staged since, and it or the frozen tree what was too large for a checkpoint.
@@ -105,12 +105,14 @@ def _fill_in(source: Path, place: Path) -> bool:
     return any(filled)
 
 
-def _name_the_missing(space: Workspace, last: Checkpoint | None) -> None:
+def _name_the_missing(workspace: Workspace, last: Checkpoint | None) -> None:
     lacking = [
-        path for path in (last.skipped if last else ()) if not os.path.lexists(space.feature.worktree / path)
+        path
+        for path in (last.skipped if last else ())
+        if not os.path.lexists(workspace.feature.worktree / path)
     ]
     since = "since that checkpoint" if last else "as there is no checkpoint"
-    space.fleet.warn(
+    workspace.fleet.warn(
         f"not brought back: {''.join(f'{path}, ' for path in lacking)}ignored files, and any unstaged change {since}"
     )
 
@@ -130,9 +132,9 @@ def _write_out(git: Git, tree: str) -> None:
     git.run("update-index", "--skip-worktree", "-z", "--stdin", stdin=null_terminated(absent))
 
 
-def _register_again(space: Workspace, draft: Path, fallback: str) -> Path:
+def _register_again(workspace: Workspace, draft: Path, fallback: str) -> Path:
     """git has forgotten the worktree too, and perhaps its branch."""
-    feature, repository = space.feature, space.repository
+    feature, repository = workspace.feature, workspace.repository
     if (admin_dir := repository.admin_dir(draft)) is None:  # a killed rebuild may have got this far
         start = None if repository.git.tip(feature.branch) else fallback
         worktrees.register(repository, draft, feature.branch, start, feature.id)

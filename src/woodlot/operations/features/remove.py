@@ -2,7 +2,7 @@
 
 import shlex
 
-from woodlot.model.errors import Problem, WrongState
+from woodlot.model.errors import WoodlotError, WrongState
 from woodlot.model.features.lifecycle import Phase, Purpose
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature
@@ -62,17 +62,17 @@ def _clean(fleet: Fleet, feature: Feature, anyway: bool, did: str = "clean") -> 
             fleet.report.step(f"Stopping the agent of {feature.name}, which has changed nothing")
         return _abandon(fleet, feature, did)
     with fleet.working_on(feature, Purpose.REMOVING) as feature:
-        space = Workspace(fleet, feature)
+        workspace = Workspace(fleet, feature)
         if feature.finished:
             return feature
         if not feature.removing:
-            _check_merged(space, anyway)
-        _remove(space)
-        space.update(lambda feature: phases.clean(feature, clock.now()), did=did)
-        scripts.after(space, Phase.CLEANED)
-        remove_base_checkout(space)
-        space.files.forget_environment()
-        return space.feature
+            _check_merged(workspace, anyway)
+        _remove(workspace)
+        workspace.update(lambda feature: phases.clean(feature, clock.now()), did=did)
+        scripts.after(workspace, Phase.CLEANED)
+        remove_base_checkout(workspace)
+        workspace.files.forget_environment()
+        return workspace.feature
 
 
 def _clean_on_host(fleet: Fleet, twin: Feature, anyway: bool, did: str) -> Feature:
@@ -85,41 +85,41 @@ def _clean_on_host(fleet: Fleet, twin: Feature, anyway: bool, did: str) -> Featu
     return on_host.clean_on_host(fleet, twin, anyway=anyway)
 
 
-def _require_no_work(space: Workspace) -> None:
-    feature = space.feature
+def _require_no_work(workspace: Workspace) -> None:
+    feature = workspace.feature
     has_folder = feature.worktree.is_dir() and not ownership.is_replaced(feature)
-    if feature.phase and has_folder and space.repository.git_dir.is_dir():
-        space.require_worktree()  # without its link to git, there is no telling
-    if work := unlanded(space):
-        go_on = _way_to_go_on(space)
+    if feature.phase and has_folder and workspace.repository.git_dir.is_dir():
+        workspace.require_worktree()  # without its link to git, there is no telling
+    if work := unlanded(workspace):
+        go_on = _way_to_go_on(workspace)
         raise WrongState(
             f"{feature.name} has work that has not landed: {listed(work)}",
             hint=f"go on with `{go_on}`, or give it up with `{command('abandon', feature.name)}`",
         )
 
 
-def _way_to_go_on(space: Workspace) -> str:
-    feature = space.feature
-    if not space.exists:
+def _way_to_go_on(workspace: Workspace) -> str:
+    feature = workspace.feature
+    if not workspace.exists:
         return command("restore", feature.name)
-    if space.git.current_branch() != feature.branch:
-        return way_back_to_branch(space.git, feature.branch)
+    if workspace.git.current_branch() != feature.branch:
+        return way_back_to_branch(workspace.git, feature.branch)
     return command("review" if feature.review else "ready", feature.name)
 
 
-def _check_merged(space: Workspace, anyway: bool) -> None:
-    name, warn = space.feature.name, space.fleet.warn
+def _check_merged(workspace: Workspace, anyway: bool) -> None:
+    name, warn = workspace.feature.name, workspace.fleet.warn
     try:
-        if was_dropped(space):
+        if was_dropped(workspace):
             raise WrongState(
-                f"{name} was merged, but {space.feature.target} no longer has it",
+                f"{name} was merged, but {workspace.feature.target} no longer has it",
                 hint=f"`{command('revise', name)}` opens it again",
             )
-        if not space.feature.host:
-            run_pre_cleaned(space)
-        if work := unlanded(space):
+        if not workspace.feature.host:
+            run_pre_cleaned(workspace)
+        if work := unlanded(workspace):
             warn(f"{listed(work)} changed after the merge; `{command('restore', name)}` brings that back")
-    except Problem as problem:
+    except WoodlotError as problem:
         if anyway:
             return warn(problem.report())
         problem.hint += f"\n`{command('clean', name, '--anyway')}` removes it all the same"
@@ -137,7 +137,7 @@ def merged_features(fleet: Fleet, repository: Repository | None = None) -> list[
         try:
             if not notice_merge(fleet, feature).open:
                 merged.append(feature)
-        except Problem as problem:
+        except WoodlotError as problem:
             fleet.warn(f"{feature.name} was passed over: {problem.message}")
     return merged
 
@@ -173,14 +173,14 @@ def _abandon(fleet: Fleet, feature: Feature, did: str) -> Feature:
     end_agent(fleet, feature)
     _end_jobs(fleet, feature)
     with fleet.working_on(feature, Purpose.REMOVING) as feature:
-        space = Workspace(fleet, feature)
+        workspace = Workspace(fleet, feature)
         if feature.finished:
             return feature
         phases.abandon(feature)  # refuses one that was merged meanwhile
-        _remove(space)
-        remove_base_checkout(space)
-        space.files.forget_environment()
-        return space.update(phases.abandon, did=did)
+        _remove(workspace)
+        remove_base_checkout(workspace)
+        workspace.files.forget_environment()
+        return workspace.update(phases.abandon, did=did)
 
 
 def _end_jobs(fleet: Fleet, feature: Feature) -> None:
@@ -194,32 +194,32 @@ def _end_jobs(fleet: Fleet, feature: Feature) -> None:
     processes.end(jobs)
 
 
-def _remove(space: Workspace) -> None:
-    fleet, feature = space.fleet, space.feature
+def _remove(workspace: Workspace) -> None:
+    fleet, feature = workspace.fleet, workspace.feature
     end_agent(fleet, feature)
     if not feature.removing:
-        run_clean_up(space)
-    space.update(phases.begin_removal)
+        run_clean_up(workspace)
+    workspace.update(phases.begin_removal)
     try:
-        _vacate(space)
-        discard(space)
-    except (Problem, OSError):
-        if space.exists:
-            space.update(phases.call_off_removal)
+        _vacate(workspace)
+        discard(workspace)
+    except (WoodlotError, OSError):
+        if workspace.exists:
+            workspace.update(phases.call_off_removal)
         raise
     start_sweep_if_due(fleet, measure=False)
 
 
-def _vacate(space: Workspace) -> None:
+def _vacate(workspace: Workspace) -> None:
     """End what woodlot started for the feature, and name whatever else is running in its worktree."""
-    processes.end(started_for(space.feature))
-    if ownership.is_replaced(space.feature):
+    processes.end(started_for(workspace.feature))
+    if ownership.is_replaced(workspace.feature):
         return
-    inside = dict(processes.working_in(space.feature.worktree))
+    inside = dict(processes.working_in(workspace.feature.worktree))
     callers = set(processes.ancestors()) if inside else set()
     if inside.keys() & callers:
-        space.fleet.warn(
-            f"your shell is in the removed worktree; leave it with `cd {shlex.quote(space.feature.repo)}`"
+        workspace.fleet.warn(
+            f"your shell is in the removed worktree; leave it with `cd {shlex.quote(workspace.feature.repo)}`"
         )
     # A git that the dashboard or `list` is running there ends in a moment.
     processes.await_end(
@@ -230,7 +230,7 @@ def _vacate(space: Workspace) -> None:
         for process, name in inside.items()
         if process not in callers and processes.alive(process)
     ]:
-        space.fleet.warn(
+        workspace.fleet.warn(
             f"still running in the removed worktree, and not started by woodlot: {listed(others)}"
         )
 
@@ -242,7 +242,7 @@ def _vacate(space: Workspace) -> None:
 def clean_after(fleet: Fleet, merged: Done) -> Done:
     try:
         cleaned = clean(fleet, merged.feature)
-    except Problem as problem:
+    except WoodlotError as problem:
         problem.message = f"{merged.feature.name} is merged, but not cleaned: {problem.message}"
         raise
     return Done(cleaned.feature, f"{merged.summary}, and removed its worktree", warnings=merged.warnings)

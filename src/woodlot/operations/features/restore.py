@@ -78,13 +78,13 @@ def _bring_back(fleet: Fleet, name: str, new_name: str, *, only_if_gone: bool) -
     if live and not new_name:
         only_if_gone |= locks.killed_while(fleet.home.feature_lock(live.key)) == Purpose.RESTORING
         with fleet.working_on(live, Purpose.RESTORING) as live:
-            space = Workspace(fleet, live)
+            workspace = Workspace(fleet, live)
             if trash.receipt(live.id):
                 trash.forget(live.id)  # the last step of a restore that was killed
-            elif not space.exists:
-                rebuild(space)
+            elif not workspace.exists:
+                rebuild(workspace)
                 fleet.record(live, "restore")
-            elif harm := damage(space.repository, live.worktree, live.branch):
+            elif harm := damage(workspace.repository, live.worktree, live.branch):
                 raise WrongState(f"{harm.value} in the worktree of {live.name}", hint="woodlot doctor --fix")
             elif not only_if_gone:
                 way = (
@@ -149,8 +149,8 @@ def _from_trash(fleet: Fleet, receipt: Receipt, new_name: str) -> Feature:
             fleet.note(registry, feature, "restore")
         trash.forget(old.id)
         shutil.rmtree(TrashEntry(old).path, ignore_errors=True)
-        if not (space := Workspace(fleet, feature)).exists:  # its folder was gone before it was removed
-            rebuild(space)
+        if not (workspace := Workspace(fleet, feature)).exists:  # its folder was gone before it was removed
+            rebuild(workspace)
         if harm := damage(repository, feature.worktree, feature.branch):
             fleet.warn(f"{harm.value} in its worktree, as before; `woodlot doctor --fix` mends that")
     wake_if_needed(fleet)  # for its pull request, or a check or second opinion that the removal ended

@@ -29,67 +29,69 @@ from woodlot.system.snapshot import raw_diff
 @relayed
 def go_back(fleet: Fleet, feature: Feature, number: int) -> Done:
     with fleet.working_on(feature, Purpose.RESTORING) as feature:
-        space = Workspace(fleet, feature)
-        wanted = next((saved for saved in list_checkpoints(space) if saved.number == number), None)
+        workspace = Workspace(fleet, feature)
+        wanted = next((saved for saved in list_checkpoints(workspace) if saved.number == number), None)
         if wanted is None:
             raise NotFound(
                 f"{feature.name} has no checkpoint {number}", hint=command("checkpoints", feature.name)
             )
-        space.require_worktree()
-        present = save_checkpoint(space, f"before going back to {number}")
+        workspace.require_worktree()
+        present = save_checkpoint(workspace, f"before going back to {number}")
         assert present is not None
-        checkout, tree = Checkout(space.git), _on_present_base(space, wanted)
-        unsaved = [path for path in checkout.in_the_way(present.tree, tree) if not is_build(space, path)]
+        checkout, tree = Checkout(workspace.git), _on_present_base(workspace, wanted)
+        unsaved = [path for path in checkout.in_the_way(present.tree, tree) if not is_build(workspace, path)]
         # The checkpoint lacks what git ignored then, which is no reason to delete it.
-        unignored = [path for path in space.files.unignored() if space.byproducts.unchanged(path)]
+        unignored = [path for path in workspace.files.unignored() if workspace.byproducts.unchanged(path)]
         checkout.move(present.tree, tree, keep=[*unsaved, *unignored], index=False)
-        _stage_what_git_would_miss(space, tree, unsaved)
-        undo_rewrite(space, number, wanted.parents[0])
+        _stage_what_git_would_miss(workspace, tree, unsaved)
+        undo_rewrite(workspace, number, wanted.parents[0])
         if unsaved:
             fleet.warn(f"{listed(unsaved)} stayed as they are, since no checkpoint holds them")
         if wanted.skipped:
             fleet.warn(f"checkpoint {number} does not hold {listed(wanted.skipped)}")
-        _tell_agent(space, space.git.changed_paths(present.tree, tree))
+        _tell_agent(workspace, workspace.git.changed_paths(present.tree, tree))
         fleet.record(feature, "restore")
     rebased = ", plus the base's commits that it has taken in since" * (tree != wanted.tree)
     undo = command("restore", feature.name, f"--checkpoint {present.number}")
     return Done(
-        space.feature, f"{feature.name} is as it was at checkpoint {number}{rebased}", f"`{undo}` undoes this"
+        workspace.feature,
+        f"{feature.name} is as it was at checkpoint {number}{rebased}",
+        f"`{undo}` undoes this",
     )
 
 
-def _stage_what_git_would_miss(space: Workspace, tree: str, kept: list[str]) -> None:
+def _stage_what_git_would_miss(workspace: Workspace, tree: str, kept: list[str]) -> None:
     """Stage the restored changes that only the index can show: an ignored file, or a mode that git passes over."""
     missed = [
         entry
-        for entry in raw_diff(space.git, "diff-tree", "-r", savable(space).tree, tree)
+        for entry in raw_diff(workspace.git, "diff-tree", "-r", savable(workspace).tree, tree)
         if entry.path not in kept and (entry.status == "A" or entry.old_id == entry.new_id)
     ]
     if missed:
         rows = null_terminated(f"{entry.new_mode} {entry.new_id}\t{entry.path}" for entry in missed)
-        space.git.run("update-index", "-z", "--index-info", stdin=rows)
+        workspace.git.run("update-index", "-z", "--index-info", stdin=rows)
 
 
-def _on_present_base(space: Workspace, saved: Checkpoint) -> str:
+def _on_present_base(workspace: Workspace, saved: Checkpoint) -> str:
     """The files of a checkpoint from before an update would undo the base's commits, so those are merged in."""
-    then, now = space.fork_point(*saved.parents), space.fork_point(*space.parents())
+    then, now = workspace.fork_point(*saved.parents), workspace.fork_point(*workspace.parents())
     if then == now:
         return saved.tree
-    merged = space.git.merge_trees(saved.tree, now, base=then)
+    merged = workspace.git.merge_trees(saved.tree, now, base=then)
     if not merged.clean:
-        space.fleet.warn(f"the base has moved since then, and conflicts in {listed(merged.conflicts)}")
-        space.update(
+        workspace.fleet.warn(f"the base has moved since then, and conflicts in {listed(merged.conflicts)}")
+        workspace.update(
             lambda feature: landings.left_with_conflicts(feature, tuple(map(printable, merged.conflicts)))
         )
     return merged.tree
 
 
-def _tell_agent(space: Workspace, changed: list[str]) -> None:
+def _tell_agent(workspace: Workspace, changed: list[str]) -> None:
     """It would otherwise go on from files that are no longer there."""
-    if changed and space.feature.holder:
-        space.update(queue_message(space.files, prompts.went_back(changed)))
-        if agent_running(space.feature):
-            wake_supervisor(space.fleet)
+    if changed and workspace.feature.holder:
+        workspace.update(queue_message(workspace.files, prompts.went_back(changed)))
+        if agent_running(workspace.feature):
+            wake_supervisor(workspace.fleet)
 
 
 @operation("restore")
@@ -99,8 +101,8 @@ def undo_amendment(fleet: Fleet, feature: Feature, checkpoint: int, request: str
     go_back(fleet, feature, checkpoint)
     with fleet.working_on(feature, Purpose.CHECKING) as feature, fleet.by_itself():
         review_of(feature)
-        space = Workspace(fleet, feature)
+        workspace = Workspace(fleet, feature)
         if feature.host:
-            catch_up(space, renew=True)
-        review = review_of(space.feature) if feature.host else submit(space, staying=True)
-    return Amended(space.feature, f"Undone. Checks: {review.summary}.", checkpoint=checkpoint)
+            catch_up(workspace, renew=True)
+        review = review_of(workspace.feature) if feature.host else submit(workspace, staying=True)
+    return Amended(workspace.feature, f"Undone. Checks: {review.summary}.", checkpoint=checkpoint)

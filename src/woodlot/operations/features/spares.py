@@ -10,7 +10,7 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
-from woodlot.model.errors import BadInput, Problem, WrongState
+from woodlot.model.errors import BadInput, WoodlotError, WrongState
 from woodlot.model.results import Result
 from woodlot.model.settings.config import Config
 from woodlot.operations.core.fleet import Fleet
@@ -51,23 +51,23 @@ def warm(fleet: Fleet, repository: Repository) -> Warmed:
     return Warmed(config.spares, made)
 
 
-def fill_from_spare(space: Workspace) -> bool:
+def fill_from_spare(workspace: Workspace) -> bool:
     """Fill the feature's empty worktree from a spare. Returns whether there was one to take."""
-    if space.repository.git.is_sparse():
+    if workspace.repository.git.is_sparse():
         return False
-    for slot in spare_slots(space.fleet.home, space.repository.git_dir, space.config.spares):
+    for slot in spare_slots(workspace.fleet.home, workspace.repository.git_dir, workspace.config.spares):
         with locks.try_lock(slot.lock, "taking a spare") as held:
-            if held and _take(space, slot):
+            if held and _take(workspace, slot):
                 return True
     return False
 
 
-def refill(space: Workspace) -> None:
+def refill(workspace: Workspace) -> None:
     """Make the missing spares in the background."""
-    fleet = space.fleet
-    if not fleet.caller.sandboxed and not space.repository.git.is_sparse():
+    fleet = workspace.fleet
+    if not fleet.caller.sandboxed and not workspace.repository.git.is_sparse():
         with suppress(OSError):
-            args = background_command(fleet.home, "warm", str(space.repository.git_dir))
+            args = background_command(fleet.home, "warm", str(workspace.repository.git_dir))
             programs.detach(["nice", *args], env=fleet.env, log=fleet.home.supervisor_log)
 
 
@@ -107,19 +107,19 @@ def _place(repository: Repository, config: Config, slot: SpareSlot) -> Path:
     return worktree_folder / f".{name}"
 
 
-def _take(space: Workspace, slot: SpareSlot) -> bool:
+def _take(workspace: Workspace, slot: SpareSlot) -> bool:
     """Use up the slot's spare, and return whether that filled the worktree. If not, the worktree is empty."""
-    repository, worktree = space.repository, space.feature.worktree
+    repository, worktree = workspace.repository, workspace.feature.worktree
     spare, admin_dir = _ready_spare(slot), repository.admin_dir(worktree)
     if spare is None or admin_dir is None:
         return False
     try:
         slot.write(Spare(spare.place))
-        if _has_same_conversions(space, spare) and _move_in(repository, spare, worktree, admin_dir):
+        if _has_same_conversions(workspace, spare) and _move_in(repository, spare, worktree, admin_dir):
             return True
     except Killed:
         raise
-    except (OSError, Problem):
+    except (OSError, WoodlotError):
         pass  # the spare is damaged
     finally:
         slot.clear()
@@ -130,14 +130,14 @@ def _take(space: Workspace, slot: SpareSlot) -> bool:
     return False
 
 
-def _has_same_conversions(space: Workspace, spare: Spare) -> bool:
+def _has_same_conversions(workspace: Workspace, spare: Spare) -> bool:
     """git leaves an unchanged file as it is, even one that it wrote with other line ends or filters."""
-    git = space.repository.git.at(space.feature.worktree)
-    commit = space.feature.base_commit if space.feature.own_branch else git.head()
+    git = workspace.repository.git.at(workspace.feature.worktree)
+    commit = workspace.feature.base_commit if workspace.feature.own_branch else git.head()
     changed = git.changed_paths(spare.commit, commit) if spare.commit != commit else []
     if any(path.endswith(".gitattributes") for path in changed):
         return False
-    return spare.conversions == tracked_files.conversions(space.repository)
+    return spare.conversions == tracked_files.conversions(workspace.repository)
 
 
 def _move_in(repository: Repository, spare: Spare, worktree: Path, admin_dir: Path) -> bool:

@@ -5,7 +5,7 @@ import re
 import time
 from pathlib import Path
 
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 from woodlot.model.features.record import Feature
 from woodlot.model.text import listed
 from woodlot.operations.checks.temporary_checkout import remove_dead_trials
@@ -22,38 +22,38 @@ _OBJECT_ID = re.compile(rb"\b(?:[0-9a-f]{64}|[0-9a-f]{40})\b")
 _COMMIT_HOLDERS = ("*HEAD", "logs/HEAD", "rebase-*/*", "sequencer/*", "refs/**/*")
 
 
-def discard(space: Workspace) -> None:
-    feature, repository = space.feature, space.repository
-    if not is_known_to_repository(space.fleet, feature):
+def discard(workspace: Workspace) -> None:
+    feature, repository = workspace.feature, workspace.repository
+    if not is_known_to_repository(workspace.fleet, feature):
         lost = "no longer has it, as after a new clone" if repository.git_dir.is_dir() else "is gone"
-        space.fleet.warn(f"{repository.root} {lost}, so only the record of {feature.name} was closed")
+        workspace.fleet.warn(f"{repository.root} {lost}, so only the record of {feature.name} was closed")
         return
-    if space.exists:
+    if workspace.exists:
         try:
-            share_submodule_commits(space)
-        except Problem as problem:
-            space.fleet.warn(f"only the trash has the commits of its submodules: {problem.report()}")
-    remove_dead_trials(space.fleet, repository)
-    trash, entry = Trash(space.fleet.home), TrashEntry(feature)
-    with space.fleet.lock_repository(repository, "worktrees", f"removing {feature.name}"):
+            share_submodule_commits(workspace)
+        except WoodlotError as problem:
+            workspace.fleet.warn(f"only the trash has the commits of its submodules: {problem.report()}")
+    remove_dead_trials(workspace.fleet, repository)
+    trash, entry = Trash(workspace.fleet.home), TrashEntry(feature)
+    with workspace.fleet.lock_repository(repository, "worktrees", f"removing {feature.name}"):
         admin_dir, receipt = ownership.own_admin_dir(feature), trash.receipt(feature.id)
         replaced = ownership.is_replaced(feature)
         tip = repository.git.tip(feature.branch)
         if admin_dir or receipt is None:
-            _keep_objects(space, admin_dir, tip)
+            _keep_objects(workspace, admin_dir, tip)
             entry.path.mkdir(parents=True, exist_ok=True)
             trash.record(receipt := Receipt(feature, tip, admin_dir.name if admin_dir else "", time.time()))
         if not replaced:
-            _protect_nested(space)
-            _release_hooks(space)
+            _protect_nested(workspace)
+            _release_hooks(workspace)
         if admin_dir:
             entry.take(None if replaced else feature.worktree, admin_dir)
         if os.path.lexists(feature.worktree):
-            space.fleet.warn(
+            workspace.fleet.warn(
                 f"what is at {feature.worktree} is no longer the worktree of {feature.name}, and was left alone"
             )
         if tip and receipt.tip == tip:
-            _delete_branch(space, tip)
+            _delete_branch(workspace, tip)
 
 
 def is_known_to_repository(fleet: Fleet, feature: Feature) -> bool:
@@ -67,35 +67,35 @@ def is_known_to_repository(fleet: Fleet, feature: Feature) -> bool:
     )
 
 
-def _release_hooks(space: Workspace) -> None:
-    if stranded := shared_hooks.release(space.repository, space.feature.worktree, drop=False):
-        space.fleet.warn(
+def _release_hooks(workspace: Workspace) -> None:
+    if stranded := shared_hooks.release(workspace.repository, workspace.feature.worktree, drop=False):
+        workspace.fleet.warn(
             f"git's {listed(stranded)} leads into the removed worktree; install it from the main checkout"
         )
 
 
-def _protect_nested(space: Workspace) -> None:
+def _protect_nested(workspace: Workspace) -> None:
     """A worktree inside this one goes to the trash with it. Locked, git neither prunes it nor drops its commits."""
-    feature = space.feature
-    for admin_dir in space.repository.git_dir.glob("worktrees/*"):
+    feature = workspace.feature
+    for admin_dir in workspace.repository.git_dir.glob("worktrees/*"):
         back = os.fsdecode(files.read_bytes(admin_dir / "gitdir") or b"")
         nested = worktrees.folder_of(admin_dir) if f"/{feature.worktree.name}/" in back else None
         if nested and nested != feature.worktree and nested.is_relative_to(feature.worktree):
-            space.fleet.warn(f"the worktree {nested} lies inside it, and goes to the trash too")
+            workspace.fleet.warn(f"the worktree {nested} lies inside it, and goes to the trash too")
             if not (admin_dir / "locked").exists():
                 worktrees.lock(admin_dir, nested_owner(feature))
 
 
-def _keep_objects(space: Workspace, admin_dir: Path | None, tip: str | None) -> None:
+def _keep_objects(workspace: Workspace, admin_dir: Path | None, tip: str | None) -> None:
     """One ref that reaches every commit and staged file, since git no longer sees them in the trash."""
-    feature, git = space.feature, space.repository.git
-    sources = [space.repository.git_dir / "logs" / "refs" / "heads" / feature.branch]
+    feature, git = workspace.feature, workspace.repository.git
+    sources = [workspace.repository.git_dir / "logs" / "refs" / "heads" / feature.branch]
     if admin_dir:
         sources += [file for pattern in _COMMIT_HOLDERS for file in admin_dir.glob(pattern) if file.is_file()]
     named = {
         found.decode() for file in sources for found in _OBJECT_ID.findall(files.read_bytes(file) or b"")
     }
-    if space.repository.has_reftable:
+    if workspace.repository.has_reftable:
         named |= _named_in_reftable(
             git.with_env(GIT_DIR=str(admin_dir)) if admin_dir else git, feature.branch
         )
@@ -121,7 +121,9 @@ def _index_tree(shared: Git, admin_dir: Path) -> str:
     git = shared.with_env(GIT_INDEX_FILE=str(admin_dir / "index"))
     try:
         return git.text("write-tree")
-    except Problem:  # it has conflicts, or is locked or damaged: a flat tree keeps what blobs can be listed
+    except (
+        WoodlotError
+    ):  # it has conflicts, or is locked or damaged: a flat tree keeps what blobs can be listed
         listing = git.run("ls-files", "-z", "--format=%(objectmode) %(objectname)", accept=(0, 128))
         rows = (row.split() for row in listing.out.split("\0")[:-1])
         blobs = {blob for mode, blob in rows if mode != "160000"}
@@ -130,12 +132,12 @@ def _index_tree(shared: Git, admin_dir: Path) -> str:
         )
 
 
-def _delete_branch(space: Workspace, tip: str) -> None:
-    feature, repository = space.feature, space.repository
+def _delete_branch(workspace: Workspace, tip: str) -> None:
+    feature, repository = workspace.feature, workspace.repository
     if not feature.own_branch:
-        space.fleet.report.step(f"Kept the branch {feature.branch}, which was there before the feature")
+        workspace.fleet.report.step(f"Kept the branch {feature.branch}, which was there before the feature")
         return
     if any(worktree.branch == feature.branch for worktree in repository.worktrees()):
-        space.fleet.warn(f"the branch {feature.branch} was kept, as it is checked out elsewhere")
+        workspace.fleet.warn(f"the branch {feature.branch} was kept, as it is checked out elsewhere")
         return
     repository.git.run("update-ref", "-d", f"refs/heads/{feature.branch}", tip)

@@ -2,7 +2,7 @@
 
 from woodlot.model.features.lifecycle import Phase, Purpose
 from woodlot.model.features.record import Feature
-from woodlot.model.hosts.messages import Glimpse, Inquiry, Offer, Report
+from woodlot.model.hosts.messages import Inquiry, Offer, Preview, Report
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import by_id, find
 from woodlot.operations.core.operation import operation
@@ -35,9 +35,9 @@ def _renewed(fleet: Fleet, feature: Feature) -> Feature:
     return fleet.current(feature)
 
 
-def _offer(space: Workspace) -> Offer:
-    feature, git = space.feature, space.repository.git
-    change = change_of(space.fleet, feature)
+def _offer(workspace: Workspace) -> Offer:
+    feature, git = workspace.feature, workspace.repository.git
+    change = change_of(workspace.fleet, feature)
     review = (
         feature.review if feature.phase is Phase.REVIEW and feature.review and feature.review.tree else None
     )
@@ -49,16 +49,16 @@ def _offer(space: Workspace) -> Offer:
         commit,
         *change,
         review=review,
-        outdated=bool(review and space.exists and is_outdated(space)),
-        agent_said=agent_said(space),
-        answers={message: answer_to(space, message) for message in set(feature.sent_comments.values())},
+        outdated=bool(review and workspace.exists and is_outdated(workspace)),
+        agent_said=agent_said(workspace),
+        answers={message: answer_to(workspace, message) for message in set(feature.sent_comments.values())},
     )
 
 
 @operation("guest")
-def glimpse(fleet: Fleet, inquiry: Inquiry) -> Glimpse:
+def glimpse(fleet: Fleet, inquiry: Inquiry) -> Preview:
     feature = find(fleet, inquiry.ids[0])
-    return Glimpse(
+    return Preview(
         details.agents_screen(fleet, feature),
         details.plan(fleet, feature),
         details.script_log(fleet, feature),

@@ -2,10 +2,10 @@
 
 from contextlib import suppress
 
-from woodlot.model.errors import Conflict, Problem
+from woodlot.model.errors import Conflict, WoodlotError
 from woodlot.model.features.lifecycle import Phase, Purpose
 from woodlot.model.features.record import Feature, Owed
-from woodlot.model.hosts.messages import Letter, Notice, Report
+from woodlot.model.hosts.messages import Message, Notice, Report
 from woodlot.model.transitions import hosted, landings, runs
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import by_id, find
@@ -40,7 +40,7 @@ def _act(fleet: Fleet, feature: Feature, notice: Notice, owed: Owed) -> None:
     if owed.verb != hosted.REMOVE:
         return _follow_decision(fleet, feature, notice, owed)
     if notice.landed_tree:
-        with suppress(Problem):  # then it goes to the trash as abandoned, as a removal always works
+        with suppress(WoodlotError):  # then it goes to the trash as abandoned, as a removal always works
             _follow_decision(fleet, feature, notice, owed)
     abandon(fleet, fleet.current(feature))
     return None
@@ -52,51 +52,51 @@ def _follow_decision(fleet: Fleet, feature: Feature, notice: Notice, owed: Owed)
             update(fleet, feature)
     purpose = Purpose.REOPENING if owed.verb == hosted.REVISE else Purpose.MERGING
     with fleet.working_on(feature, purpose) as feature:
-        space = Workspace(fleet, feature)
-        _take_approved_commit(space, owed.approved)
+        workspace = Workspace(fleet, feature)
+        _take_approved_commit(workspace, owed.approved)
         if owed.verb == hosted.REVISE:
-            space.update(lambda now: hosted.pushed_by_desk(now, notice.pushed))
-            _go_back_to_work(space, notice, owed)
+            workspace.update(lambda now: hosted.pushed_by_desk(now, notice.pushed))
+            _go_back_to_work(workspace, notice, owed)
         elif feature.open:
             record_merged(
                 fleet, feature, lambda now: landings.merge_elsewhere(now, notice.landed_tree, clock.now())
             )
 
 
-def _take_approved_commit(space: Workspace, commit: str) -> None:
+def _take_approved_commit(workspace: Workspace, commit: str) -> None:
     """As an approval here would have, so that later work builds on the commit that was pushed or has landed."""
-    review = space.feature.review
-    if not (commit and review and space.feature.phase is Phase.REVIEW and space.exists):
+    review = workspace.feature.review
+    if not (commit and review and workspace.feature.phase is Phase.REVIEW and workspace.exists):
         return
-    if has_reviewed_files(space, commit) and branch_as_reviewed(space):
-        put_on_branch(space, review, commit)
+    if has_reviewed_files(workspace, commit) and branch_as_reviewed(workspace):
+        put_on_branch(workspace, review, commit)
 
 
-def _go_back_to_work(space: Workspace, notice: Notice, owed: Owed) -> None:
-    fresh = tuple(id for id in notice.messages if id not in space.feature.heeded)
+def _go_back_to_work(workspace: Workspace, notice: Notice, owed: Owed) -> None:
+    fresh = tuple(id for id in notice.messages if id not in workspace.feature.heeded)
     for id in fresh:
-        files.write_atomically(space.files.message(id).text, notice.messages[id].encode(), durable=True)
+        files.write_atomically(workspace.files.message(id).text, notice.messages[id].encode(), durable=True)
 
     def told(now: Feature) -> Feature:
         return hosted.given_comments(
             hosted.heeding(runs.post(now, fresh), (*fresh, owed.id)), notice.sent_comments
         )
 
-    if not space.feature.open:
-        go_on_after_merge(space, told)
+    if not workspace.feature.open:
+        go_on_after_merge(workspace, told)
     else:
         try:
-            if space.feature.phase is Phase.REVIEW:
-                scripts.before(space, Phase.IMPLEMENTING)
-        except Problem as problem:  # the desk has withdrawn the request already
-            space.fleet.warn(problem.report())
-        send_back(space, "", told)
+            if workspace.feature.phase is Phase.REVIEW:
+                scripts.before(workspace, Phase.IMPLEMENTING)
+        except WoodlotError as problem:  # the desk has withdrawn the request already
+            workspace.fleet.warn(problem.report())
+        send_back(workspace, "", told)
     if fresh:
-        rouse(space)
+        rouse(workspace)
 
 
 @operation("guest")
-def deliver(fleet: Fleet, letter: Letter) -> Report:
+def deliver(fleet: Fleet, letter: Message) -> Report:
     """A repeat after a cut waits for the same message."""
     feature, ids = find(fleet, letter.id), (letter.message_id,)
     own = fleet.files(feature)

@@ -2,7 +2,7 @@
 
 from woodlot.clients.catalog import client_for
 from woodlot.model.errors import External
-from woodlot.model.hosts.messages import Assignment, Report, Supplies
+from woodlot.model.hosts.messages import Assignment, CloneSettings, Report
 from woodlot.operations.core.caller import agent_running
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import by_id
@@ -54,7 +54,7 @@ def take(fleet: Fleet, given: Assignment) -> Report:
     return report_on(fleet, [given.id], "detail")
 
 
-def supplied(fleet: Fleet, supplies: Supplies) -> Repository:
+def supplied(fleet: Fleet, supplies: CloneSettings) -> Repository:
     root = environment.expanded(f"~/{supplies.clone}", fleet.env).resolve()
     repository = Repository(root, root / ".git", fleet.env)
     if supplies.settings is not None:

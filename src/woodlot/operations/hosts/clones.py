@@ -9,13 +9,13 @@ import msgspec
 import tomli_w
 
 from woodlot.model.features.names import slug
-from woodlot.model.hosts.messages import Supplies
+from woodlot.model.hosts.messages import CloneSettings
 from woodlot.model.settings.config import Config
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.hosts.connection import Link
+from woodlot.operations.hosts.connection import Connection
 from woodlot.operations.repository.fetch import fetched, followed_remote
 from woodlot.operations.repository.trust import Untrusted, require_trust
-from woodlot.store.hosts import read_roster
+from woodlot.store.hosts import read_hosts
 from woodlot.system import locks
 
 _REMOTE = "host:clone"  # only a form that makes git use ssh
@@ -28,32 +28,32 @@ _STAYING_UNLESS_THE_REPOSITORYS = ("check_runner", "confine_writable")
 _DONE_HERE = {"check_ahead": False, "reviewer": ""}
 
 
-def clone_of(space: Workspace) -> str:
+def clone_of(workspace: Workspace) -> str:
     """From the host's home. It needs no quoting."""
-    whose = zlib.crc32(f"{read_roster(space.fleet.home).desk_id} {space.feature.git_dir}".encode())
-    return f"woodlot-clones/{slug(space.repository.root.name)}-{whose:08x}"
+    whose = zlib.crc32(f"{read_hosts(workspace.fleet.home).desk_id} {workspace.feature.git_dir}".encode())
+    return f"woodlot-clones/{slug(workspace.repository.root.name)}-{whose:08x}"
 
 
-def supplies(space: Workspace) -> Supplies:
+def supplies(workspace: Workspace) -> CloneSettings:
     """Settings that nobody has accepted here stay here."""
     try:
-        require_trust(space.fleet, space.repository, space.settings)
+        require_trust(workspace.fleet, workspace.repository, workspace.settings)
     except Untrusted:
-        return Supplies(clone_of(space), None)
-    own = [key for key in _STAYING_UNLESS_THE_REPOSITORYS if key not in space.settings.commands]
-    usual, chosen = msgspec.to_builtins(Config()), msgspec.to_builtins(space.config)
+        return CloneSettings(clone_of(workspace), None)
+    own = [key for key in _STAYING_UNLESS_THE_REPOSITORYS if key not in workspace.settings.commands]
+    usual, chosen = msgspec.to_builtins(Config()), msgspec.to_builtins(workspace.config)
     travelling = {
         key: value for key, value in chosen.items() if value != usual[key] and key not in (*_STAYING, *own)
     }
-    return Supplies(clone_of(space), tomli_w.dumps(_without_unset(travelling | _DONE_HERE)))
+    return CloneSettings(clone_of(workspace), tomli_w.dumps(_without_unset(travelling | _DONE_HERE)))
 
 
-def has_settings(link: Link, given: Supplies) -> bool:
+def has_settings(link: Connection, given: CloneSettings) -> bool:
     return given.settings is None or link.news.read().supplied.get(given.clone) == _checksum(given)
 
 
 @contextmanager
-def supplying(link: Link, given: Supplies) -> Iterator[None]:
+def supplying(link: Connection, given: CloneSettings) -> Iterator[None]:
     """Around a call that carries them. Until it returns, nobody knows which the host has."""
     if changed := not has_settings(link, given):
         with link.news.changing() as news:
@@ -64,7 +64,7 @@ def supplying(link: Link, given: Supplies) -> Iterator[None]:
             news.supplied[given.clone] = _checksum(given)
 
 
-def _checksum(given: Supplies) -> int:
+def _checksum(given: CloneSettings) -> int:
     return zlib.crc32((given.settings or "").encode())
 
 
@@ -76,17 +76,17 @@ def _without_unset(table: Mapping[str, object]) -> dict[str, object]:
     }
 
 
-def latest_base(space: Workspace) -> str:
+def latest_base(workspace: Workspace) -> str:
     """What `update` should bring in: the branch that a merge failed on, or the target here or on its remote."""
-    feature, git = space.feature, space.repository.git
+    feature, git = workspace.feature, workspace.repository.git
     remote = None if feature.clashed_with else followed_remote(git, feature)
-    theirs = fetched(space.fleet, space.repository, remote, feature.target) if remote else None
+    theirs = fetched(workspace.fleet, workspace.repository, remote, feature.target) if remote else None
     return theirs or git.tip(feature.clashed_with or feature.target) or feature.base_commit
 
 
-def push(link: Link, space: Workspace, tip: str, **private: str) -> None:
+def push(link: Connection, workspace: Workspace, tip: str, **private: str) -> None:
     """`tip` is what an `update` there brings in, and each of `private` another ref of the feature's."""
-    feature, git, clone = space.feature, space.repository.git, shlex.quote(clone_of(space))
+    feature, git, clone = workspace.feature, workspace.repository.git, shlex.quote(clone_of(workspace))
     refs = {feature.ref(leaf): at for leaf, at in (private | {"target": tip}).items() if at}
     # The branch is for the agent's own git commands. Its features may differ in which version they go by.
     refs |= {f"refs/heads/{feature.target}": tip} if feature.clashed_with in ("", feature.target) else {}
@@ -99,18 +99,20 @@ def push(link: Link, space: Workspace, tip: str, **private: str) -> None:
         f" && exec git {' '.join(f'-c {setting}' for setting in settings)} receive-pack {clone}"
     )
     flags = ["--quiet", "--no-verify", "--no-signed", "--follow-tags", "--recurse-submodules=no"]
-    with locks.lock(space.fleet.home.repository(space.repository.git_dir) / f"{link.name}.lock", "pushing"):
+    with locks.lock(
+        workspace.fleet.home.repository(workspace.repository.git_dir) / f"{link.name}.lock", "pushing"
+    ):
         git.set_ref(feature.ref(f"given/{tip}"), tip)
         link.git(git, other_end, "push", *flags, _REMOTE, *(f"+{at}:{ref}" for ref, at in refs.items()))
 
 
-def fetch(link: Link, space: Workspace, commit: str) -> None:
+def fetch(link: Connection, workspace: Workspace, commit: str) -> None:
     """It names no ref here, so the host can move none."""
-    git, ref = space.repository.git, space.feature.ref("fetched")
+    git, ref = workspace.repository.git, workspace.feature.ref("fetched")
     if git.resolve(ref) == commit:
         return
     other_end = (
-        f"cd && exec git -c uploadpack.allowAnySHA1InWant=true upload-pack {shlex.quote(clone_of(space))}"
+        f"cd && exec git -c uploadpack.allowAnySHA1InWant=true upload-pack {shlex.quote(clone_of(workspace))}"
     )
     flags = ["--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc"]
     link.git(git, other_end, "-c", "fetch.fsckObjects=true", "fetch", *flags, _REMOTE, commit)

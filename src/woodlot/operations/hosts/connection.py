@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 import msgspec
 
 from woodlot import __version__
-from woodlot.model.errors import External, NotFound, PassedOn, Problem, Unreachable
+from woodlot.model.errors import External, ForwardedError, NotFound, Unreachable, WoodlotError
 from woodlot.model.features.record import Feature
 from woodlot.model.hosts.messages import DIALECT, Host, Report
 from woodlot.model.results import Failure
 from woodlot.model.text import listed, printable
 from woodlot.operations.core.fleet import Fleet
-from woodlot.store.hosts import NewsFile, read_roster
+from woodlot.store.hosts import HostStatusFile, read_hosts
 from woodlot.system.git import Git
 from woodlot.system.programs import Result
 from woodlot.system.ssh import FOR_EVER, Ssh
@@ -25,21 +25,21 @@ PATIENCE = 30.0  # seconds for an answer that takes no work
 _NOT_FOUND = 127
 
 
-def link_to(fleet: Fleet, name: str | None) -> "Link":
-    hosts = read_roster(fleet.home).hosts
+def connection_to(fleet: Fleet, name: str | None) -> "Connection":
+    hosts = read_hosts(fleet.home).hosts
     if name is None or name not in hosts:
         raise NotFound(
             f"there is no host called {name}" + f"; there are: {listed(hosts, 50)}" * bool(hosts),
             hint=f"woodlot host add {shlex.quote(name or 'NAME')} DESTINATION",
         )
-    return Link(fleet, hosts[name])
+    return Connection(fleet, hosts[name])
 
 
-class Link:
+class Connection:
     def __init__(self, fleet: Fleet, host: Host, *, may_ask: bool = False) -> None:
         self.fleet, self.host, self.name = fleet, host, host.name
         self.ssh = Ssh(host.destination, fleet.env, may_ask=may_ask)
-        self.news = NewsFile(fleet.home, host.name)
+        self.news = HostStatusFile(fleet.home, host.name)
 
     def woodlot(self, verb: str, *args: str, timeout: float = FOR_EVER, stdin: str = "") -> Any:
         """What the command prints with --json. A failure there is raised here."""
@@ -104,14 +104,14 @@ class Link:
         with self.news.changing() as news:
             news.problem, news.tried_at = printable(why), time.time()
 
-    def _unreachable(self, silence: Problem) -> Problem:
+    def _unreachable(self, silence: WoodlotError) -> WoodlotError:
         self.note_silence(silence.message)
         return Unreachable(
             f"{self.name} cannot be reached: {silence.message}",
             hint=f"once `ssh {shlex.quote(self.host.destination)}` works, run the same command again",
         )
 
-    def _unreadable(self, ended: Result) -> Problem:
+    def _unreadable(self, ended: Result) -> WoodlotError:
         if ended.code == _NOT_FOUND:
             # `host add` replaces all of a host's settings, so the others are given again.
             limit = [f"--max-agents={self.host.max_agents}"] if self.host.max_agents else []
@@ -129,17 +129,17 @@ class Link:
             hint="run the same command again",
         )
 
-    def _failure(self, verb: str, failure: Failure) -> Problem:
+    def _failure(self, verb: str, failure: Failure) -> WoodlotError:
         # These words come from another release, which has no kind of its own for them.
         if verb == "guest" and re.match("No such command|.*another dialect", failure.error):
             return self._mismatch()
-        problem = PassedOn(
+        problem = ForwardedError(
             failure.kind, f"on {self.name}: {failure.error}", hint=failure.hint, output=failure.output
         )
         problem.warnings = failure.warnings
         return problem
 
-    def _mismatch(self) -> Problem:
+    def _mismatch(self) -> WoodlotError:
         theirs = self.ssh.run(self.script("--version"), PATIENCE).out.strip()
         return External(
             f"{self.name} has {theirs}, which cannot work with the woodlot {__version__} here",

@@ -6,7 +6,7 @@ from msgspec import field
 from msgspec.structs import asdict
 
 from woodlot.clients.catalog import client_of_kind
-from woodlot.model.errors import NotFound, Problem, WrongState
+from woodlot.model.errors import NotFound, WoodlotError, WrongState
 from woodlot.model.features.names import command
 from woodlot.model.features.record import BY_SETTING, Record
 from woodlot.model.hosts.messages import Host, Inquiry, Report, check_host
@@ -16,9 +16,9 @@ from woodlot.model.text import listed, require_utf8
 from woodlot.model.transitions import hosted
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
-from woodlot.operations.hosts.connection import Link, link_to
+from woodlot.operations.hosts.connection import Connection, connection_to
 from woodlot.operations.hosts.reports import CONNECTING, ask_hosts, keep_receipt, take_in
-from woodlot.store.hosts import changing_roster, read_roster
+from woodlot.store.hosts import changing_hosts, read_hosts
 from woodlot.store.settings import users_config
 from woodlot.system import clock
 
@@ -69,7 +69,7 @@ def add_host(fleet: Fleet, host: Host, *, may_ask: bool) -> HostAdded:
     """Under a name that is taken, it replaces that host's settings. `may_ask`: ssh may prompt at the terminal."""
     check_host(host)
     require_utf8(host.destination + host.woodlot, "the destination or the path")
-    link = Link(fleet, host, may_ask=may_ask)
+    link = Connection(fleet, host, may_ask=may_ask)
     with fleet.report.running(f"Running doctor on {host.destination}"):
         report = link.guest("report", Inquiry([]), Report, timeout=_LOGGING_IN)
         examined = link.read(link.woodlot("doctor", timeout=_LOGGING_IN), Examined)
@@ -77,31 +77,31 @@ def add_host(fleet: Fleet, host: Host, *, may_ask: bool) -> HostAdded:
         examined.findings.append(Lack("no built-in agent is installed", client_of_kind(DEFAULT).install_hint))
     why_unconfined = examined.confinement.partition("off, as ")[2]
     host = host.as_found(report.cores, "" if why_unconfined == BY_SETTING else why_unconfined)
-    with changing_roster(fleet.home) as roster:
+    with changing_hosts(fleet.home) as roster:
         roster.hosts[host.name] = host
     take_in(link, report, "quick")
-    return HostAdded(**asdict(_view(Link(fleet, host))), examined=examined)
+    return HostAdded(**asdict(_view(Connection(fleet, host))), examined=examined)
 
 
 @query
 def list_hosts(fleet: Fleet) -> list[HostView]:
-    hosts = read_roster(fleet.home).hosts
+    hosts = read_hosts(fleet.home).hosts
     ask_hosts(fleet, fleet.registry.read().unfinished(), "quick", CONNECTING, also=hosts)
-    return [_view(Link(fleet, host)) for host in hosts.values()]
+    return [_view(Connection(fleet, host)) for host in hosts.values()]
 
 
 @query
 def host_names(fleet: Fleet) -> list[str]:
-    return list(read_roster(fleet.home).hosts)
+    return list(read_hosts(fleet.home).hosts)
 
 
 @operation("host remove")
 def remove_host(fleet: Fleet, name: str) -> HostRemoved:
     """Its clones and its trash stay where they are."""
-    if name not in read_roster(fleet.home).hosts:
+    if name not in read_hosts(fleet.home).hosts:
         raise NotFound(f"there is no host called {name}", hint="woodlot host list")
-    link = link_to(fleet, name)
-    with changing_roster(fleet.home) as roster, fleet.registry.transaction() as registry:
+    link = connection_to(fleet, name)
+    with changing_hosts(fleet.home) as roster, fleet.registry.transaction() as registry:
         own = link.twins()
         queued = [item.name for item in fleet.queued_items() if item.host == name]
         if live := [*(twin.name for twin in own if not twin.removing), *queued]:
@@ -115,12 +115,12 @@ def remove_host(fleet: Fleet, name: str) -> HostRemoved:
             keep_receipt(fleet, registry.put(hosted.removed(twin, clock.now())))
         del roster.hosts[name]
     link.news.path.unlink(missing_ok=True)
-    with suppress(Problem):
+    with suppress(WoodlotError):
         link.ssh.hang_up()
     return HostRemoved(name, [twin.name for twin in own])
 
 
-def _view(link: Link) -> HostView:
+def _view(link: Connection) -> HostView:
     news, own = link.news.read(), link.twins()
     return HostView(
         host=link.host,

@@ -2,10 +2,10 @@
 
 from contextlib import suppress
 
-from woodlot.model.errors import External, Problem
+from woodlot.model.errors import External, WoodlotError
 from woodlot.model.features.record import Feature
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.hosts.connection import link_to
+from woodlot.operations.hosts.connection import connection_to
 from woodlot.system import files, ports
 
 
@@ -13,7 +13,7 @@ def forward(fleet: Fleet, twin: Feature, there: int) -> str:
     """Returns the address here."""
     stop_forwarding(fleet, twin)
     here = own if ports.is_free(own := twin.ports["server"]) else next(ports.trial_ports())
-    if (asked := link_to(fleet, twin.host).ssh.forward(here, there)).code:
+    if (asked := connection_to(fleet, twin.host).ssh.forward(here, there)).code:
         raise External(
             f"ssh could not forward port {here} to {twin.host}",
             output=asked.err,
@@ -30,8 +30,8 @@ def forwarded_url(fleet: Fleet, twin: Feature) -> str | None:
 
 def stop_forwarding(fleet: Fleet, twin: Feature) -> None:
     if found := _ports(fleet, twin):
-        with suppress(Problem):  # it has ended with the connection
-            link_to(fleet, twin.host).ssh.forward(found[0], found[1], cancel=True)
+        with suppress(WoodlotError):  # it has ended with the connection
+            connection_to(fleet, twin.host).ssh.forward(found[0], found[1], cancel=True)
         fleet.files(twin).forward.unlink(missing_ok=True)
 
 

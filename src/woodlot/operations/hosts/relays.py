@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from woodlot.model.errors import BadInput, NotFound, PassedOn
+from woodlot.model.errors import BadInput, ForwardedError, NotFound
 from woodlot.model.features.lifecycle import Purpose
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature
 from woodlot.model.features.view import TokenUse
-from woodlot.model.hosts.messages import Glimpse, Inquiry
+from woodlot.model.hosts.messages import Inquiry, Preview
 from woodlot.model.hosts.shared_results import Attachment, Change, CheckLog, Checkpoint, DevServer, Exchange
 from woodlot.model.results import Done
 from woodlot.model.sessions.question import Question
@@ -18,7 +18,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts import ports
 from woodlot.operations.hosts.commands import carry_out, done, look_up, send_once
-from woodlot.operations.hosts.connection import PATIENCE, link_to
+from woodlot.operations.hosts.connection import PATIENCE, connection_to
 from woodlot.operations.hosts.offers import fetch_offer, offer_if_reachable
 from woodlot.operations.hosts.reports import inquire
 from woodlot.operations.hosts.views import last_view
@@ -35,12 +35,12 @@ def post(fleet: Fleet, feature: Feature, text: str) -> str:
 
 
 def ask(fleet: Fleet, feature: Feature, question: str) -> Exchange:
-    said = link_to(fleet, feature.host).read(carry_out(fleet, feature, "ask", question), Exchange)
+    said = connection_to(fleet, feature.host).read(carry_out(fleet, feature, "ask", question), Exchange)
     return Exchange(feature.key, question, said.answer)
 
 
 def question_of(fleet: Fleet, feature: Feature) -> Question:
-    inquire(link_to(fleet, feature.host), Inquiry([feature.id]))
+    inquire(connection_to(fleet, feature.host), Inquiry([feature.id]))
     theirs = last_view(fleet, feature)
     if theirs and theirs.question:
         return theirs.question
@@ -108,20 +108,20 @@ def ready(
 
 def update(fleet: Fleet, feature: Feature) -> Done:
     with fleet.working_on(feature, Purpose.UPDATING) as before:
-        space = Workspace(fleet, before)
+        workspace = Workspace(fleet, before)
         summary = done(fleet, before, "update").summary
-        space.update(lambda now: landings.clashed(now, ""))
-        if space.reload().approval:
-            with suppress(PassedOn):  # it no longer passes there, which its review will say
-                fetch_offer(space, renew=True)
-            summary += " The approval carries over." * _carry_approval(space, before)
-    return Done(space.feature, summary)
+        workspace.update(lambda now: landings.clashed(now, ""))
+        if workspace.reload().approval:
+            with suppress(ForwardedError):  # it no longer passes there, which its review will say
+                fetch_offer(workspace, renew=True)
+            summary += " The approval carries over." * _carry_approval(workspace, before)
+    return Done(workspace.feature, summary)
 
 
-def _carry_approval(space: Workspace, before: Feature) -> bool:
+def _carry_approval(workspace: Workspace, before: Feature) -> bool:
     """Only if git, here, makes the same tree of the approved change and the new base."""
-    git, old, new = space.landing_git, before.review, space.feature.review
-    if not (old and new and before.approval) or space.feature.approval:
+    git, old, new = workspace.landing_git, before.review, workspace.feature.review
+    if not (old and new and before.approval) or workspace.feature.approval:
         return False
     # The commit that is made below would stand in for a branch's own commits, which are part of a request.
     if any(request.parents != (request.base,) for request in (reviews.approved_submission(before), new)):
@@ -131,7 +131,7 @@ def _carry_approval(space: Workspace, before: Feature) -> bool:
         return False
     commit = git.commit(new.tree, new.parents, old.message)
     git.set_ref(before.ref("approved"), commit)
-    space.update(lambda now: hosted.approval_carried(now, before, commit))
+    workspace.update(lambda now: hosted.approval_carried(now, before, commit))
     return True
 
 
@@ -140,11 +140,11 @@ def go_back(fleet: Fleet, feature: Feature, number: int) -> Done:
 
 
 def checkpoints_of(fleet: Fleet, feature: Feature) -> list[Checkpoint]:
-    return link_to(fleet, feature.host).read(look_up(fleet, feature, "checkpoints"), list[Checkpoint])
+    return connection_to(fleet, feature.host).read(look_up(fleet, feature, "checkpoints"), list[Checkpoint])
 
 
 def dev(fleet: Fleet, feature: Feature, *, stop: bool = False, wait: float = 0) -> DevServer:
-    theirs = link_to(fleet, feature.host).read(
+    theirs = connection_to(fleet, feature.host).read(
         carry_out(fleet, feature, "dev", stop=stop, wait=wait), DevServer
     )
     log, port = f"{theirs.log} on {feature.host}", urlsplit(theirs.url or "").port
@@ -160,7 +160,7 @@ def dev_url(fleet: Fleet, feature: Feature) -> str | None:
 
 
 def attachment(fleet: Fleet, feature: Feature) -> Attachment:
-    link = link_to(fleet, feature.host)
+    link = connection_to(fleet, feature.host)
     ssh = Ssh(link.host.destination, fleet.env, may_ask=True)
     return Attachment(
         ssh.command(link.script("attach", feature.id), terminal=True), fleet.env, takes_terminal=True
@@ -173,8 +173,8 @@ def token_use(fleet: Fleet, feature: Feature) -> TokenUse | None:
 
 
 def change_of(fleet: Fleet, feature: Feature) -> Change:
-    space = Workspace(fleet, feature)
-    offer = offer_if_reachable(space) if feature.review else fetch_offer(space)
+    workspace = Workspace(fleet, feature)
+    offer = offer_if_reachable(workspace) if feature.review else fetch_offer(workspace)
     if offer:
         return Change(offer.base, offer.tree, offer.too_large, offer.since_frozen)
     assert feature.review is not None
@@ -195,9 +195,11 @@ def script_log(fleet: Fleet, feature: Feature) -> str:
 
 def check_log(fleet: Fleet, feature: Feature) -> CheckLog:
     return CheckLog(
-        feature.key, link_to(fleet, feature.host).read(look_up(fleet, feature, "log"), CheckLog).log
+        feature.key, connection_to(fleet, feature.host).read(look_up(fleet, feature, "log"), CheckLog).log
     )
 
 
-def _glimpse(fleet: Fleet, feature: Feature) -> Glimpse:
-    return link_to(fleet, feature.host).guest("glimpse", Inquiry([feature.id]), Glimpse, timeout=PATIENCE)
+def _glimpse(fleet: Fleet, feature: Feature) -> Preview:
+    return connection_to(fleet, feature.host).guest(
+        "glimpse", Inquiry([feature.id]), Preview, timeout=PATIENCE
+    )

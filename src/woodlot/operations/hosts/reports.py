@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import msgspec
 
-from woodlot.model.errors import Problem, Unreachable
+from woodlot.model.errors import Unreachable, WoodlotError
 from woodlot.model.features.record import Feature
 from woodlot.model.features.view import FeatureDetail
 from woodlot.model.hosts.messages import Depth, Inquiry, Report
@@ -16,9 +16,9 @@ from woodlot.model.results import INLINE, Json
 from woodlot.model.spawning.queue import takes_a_place
 from woodlot.model.transitions import hosted
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.hosts.connection import PATIENCE, Link, link_to
+from woodlot.operations.hosts.connection import PATIENCE, Connection, connection_to
 from woodlot.operations.hosts.ports import stop_forwarding
-from woodlot.store.hosts import Sighting
+from woodlot.store.hosts import FeatureReport
 from woodlot.store.trash import Receipt, Trash
 from woodlot.system import clock
 
@@ -40,27 +40,27 @@ def ask_hosts(
         return
 
     def ask(name: str) -> None:
-        with suppress(Problem):
-            inquire(link_to(Fleet(fleet.context), name), Inquiry(ids[name], depth), timeout)
+        with suppress(WoodlotError):
+            inquire(connection_to(Fleet(fleet.context), name), Inquiry(ids[name], depth), timeout)
 
     with ThreadPoolExecutor(len(ids)) as side_by_side:
         list(side_by_side.map(ask, ids))
 
 
-def inquire(link: Link, inquiry: Inquiry, timeout: float = PATIENCE) -> tuple[Report, bool]:
+def inquire(link: Connection, inquiry: Inquiry, timeout: float = PATIENCE) -> tuple[Report, bool]:
     """Also returns whether every twin could follow."""
     try:
         report = link.guest("report", inquiry, Report, timeout=timeout)
         return report, take_in(link, report, inquiry.depth)
     except Unreachable:
         raise
-    except Problem as problem:
+    except WoodlotError as problem:
         link.note_silence(problem.message)
         raise
 
 
 def take_in(
-    link: Link, report: Report, depth: Depth, first: Callable[[Feature], Feature] = lambda same: same
+    link: Connection, report: Report, depth: Depth, first: Callable[[Feature], Feature] = lambda same: same
 ) -> bool:
     """Returns whether every twin could follow. `first` is applied to each, in the same write."""
     fleet = link.fleet
@@ -70,7 +70,7 @@ def take_in(
     with link.news.changing() as news:
         news.problem, news.version, news.heard_at = "", report.version, time.time()
         for id, row in report.features.items():
-            news.features[id] = _newer(news.features.get(id), Sighting(report.at, row), depth)
+            news.features[id] = _newer(news.features.get(id), FeatureReport(report.at, row), depth)
         ours = {twin.id for twin in link.twins()}
         news.features = {id: seen for id, seen in news.features.items() if id in ours}
         rows = {id: news.features[id].row for id in ours.intersection(report.features)}
@@ -79,12 +79,12 @@ def take_in(
         )
 
 
-def _newer(last: Sighting | None, fresh: Sighting, depth: Depth) -> Sighting:
+def _newer(last: FeatureReport | None, fresh: FeatureReport, depth: Depth) -> FeatureReport:
     """Two calls may cross. What was not asked for stays as it was."""
     if last and 0 < last.at - fresh.at < _CLOCK_STEP:
         return last
     if last and last.row and fresh.row:
-        return Sighting(fresh.at, fresh.row | {key: last.row.get(key) for key in _UNASKED[depth]})
+        return FeatureReport(fresh.at, fresh.row | {key: last.row.get(key) for key in _UNASKED[depth]})
     return fresh
 
 
@@ -119,5 +119,5 @@ def _as_view(row: Json) -> Json:
     return row | {f"{INLINE}stored": {}, "?feature": None}
 
 
-def last_seen(sighting: Sighting | None) -> FeatureDetail | None:
+def last_seen(sighting: FeatureReport | None) -> FeatureDetail | None:
     return msgspec.convert(_as_view(sighting.row), FeatureDetail) if sighting and sighting.row else None

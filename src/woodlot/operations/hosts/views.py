@@ -4,11 +4,11 @@ import shlex
 import time
 
 from woodlot.model.features.display_state import (
+    DisplayState,
+    Observed,
     Obstacle,
-    Standing,
     State,
-    World,
-    standing,
+    display_state,
     verbs,
     with_obstacle,
     with_trouble,
@@ -23,15 +23,15 @@ from woodlot.model.transitions import reviews
 from woodlot.operations.core.failing_jobs import host_trouble
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.hosts.reports import last_seen
-from woodlot.store.hosts import News, NewsFile, read_roster
+from woodlot.store.hosts import HostStatus, HostStatusFile, read_hosts
 from woodlot.system import locks
 
 _OF_THE_HOST = ("worktreePath", "ports", "agent", "holder", "tmuxSession", "tmuxSessionId", "conflicts")
 _WITHOUT_THE_HOST = ("review", "merge", "pr", "revise", "abandon")
 
 
-def news_of(fleet: Fleet, twin: Feature) -> News:
-    return NewsFile(fleet.home, twin.host or "").read()
+def news_of(fleet: Fleet, twin: Feature) -> HostStatus:
+    return HostStatusFile(fleet.home, twin.host or "").read()
 
 
 def last_view(fleet: Fleet, twin: Feature) -> FeatureDetail | None:
@@ -41,7 +41,7 @@ def last_view(fleet: Fleet, twin: Feature) -> FeatureDetail | None:
 
 def in_our_words(fleet: Fleet, twin: Feature, text: str) -> str:
     """The host knows it by its id, and may need a longer name for it. `doctor` repairs only where it is run."""
-    if "woodlot doctor" in text and (host := read_roster(fleet.home).hosts.get(twin.host or "")):
+    if "woodlot doctor" in text and (host := read_hosts(fleet.home).hosts.get(twin.host or "")):
         # Plain `ssh HOST woodlot` would not find it on the login shell's PATH.
         text = text.replace("woodlot doctor", f"ssh {host.destination}, and there: {host.woodlot} doctor")
     theirs = last_view(fleet, twin)
@@ -61,7 +61,7 @@ def hosted_view(fleet: Fleet, twin: Feature, stored: Json, obstacle: Obstacle | 
     if news.problem and not twin.finished and not fleet.is_anothers_turn(twin):
         last_state, offered = now.label, [verb for verb in offered if verb in _WITHOUT_THE_HOST]
         ago = f", {age(time.time() - news.heard_at)} ago" * bool(news.heard_at)
-        now = Standing(State.UNREACHABLE, reason=f"last known: {last_state}{ago}; {news.problem}")
+        now = DisplayState(State.UNREACHABLE, reason=f"last known: {last_state}{ago}; {news.problem}")
     trouble = host_trouble(fleet, twin.host or "") if twin.watched else ""
     if trouble:
         now = with_trouble(now, trouble)
@@ -92,17 +92,17 @@ def hosted_view(fleet: Fleet, twin: Feature, stored: Json, obstacle: Obstacle | 
 
 def _standing(
     fleet: Fleet, twin: Feature, theirs: FeatureDetail, *, lost: bool
-) -> tuple[Standing, list[str]]:
+) -> tuple[DisplayState, list[str]]:
     busy = locks.holder(fleet.home.feature_lock(twin.key))
-    ours = standing(twin, Activity.UNKNOWN, World(busy=busy.purpose if busy else ""))
+    ours = display_state(twin, Activity.UNKNOWN, Observed(busy=busy.purpose if busy else ""))
     decided_here = twin.approval or not twin.open or twin.blocked_by(Need.PR)
     talk = [verb for verb in theirs.verbs if verb in ("answer", "attach")]
 
-    def pending(label: str, reason: str) -> tuple[Standing, list[str]]:
-        return Standing(State.BUSY, reason=reason, detail=label), ["abandon"]
+    def pending(label: str, reason: str) -> tuple[DisplayState, list[str]]:
+        return DisplayState(State.BUSY, reason=reason, detail=label), ["abandon"]
 
-    def stuck(state: State, reason: str) -> tuple[Standing, list[str]]:
-        return Standing(state, command("abandon", twin.name), True, reason), ["abandon"]
+    def stuck(state: State, reason: str) -> tuple[DisplayState, list[str]]:
+        return DisplayState(state, command("abandon", twin.name), True, reason), ["abandon"]
 
     if twin.removing and not busy:
         return pending("being removed", f"{twin.host} has not confirmed that yet")
@@ -118,7 +118,7 @@ def _standing(
         return pending("sent back", f"{twin.host} has not been told yet")
     if not theirs.state:
         return ours, verbs(twin, ours)
-    said = Standing(
+    said = DisplayState(
         State.IN_PROGRESS,  # never shown: the host's own label is, which may be one that is unknown here
         in_our_words(fleet, twin, theirs.next),
         theirs.needs_person,

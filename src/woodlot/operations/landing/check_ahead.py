@@ -3,7 +3,7 @@
 import time
 from contextlib import ExitStack
 
-from woodlot.model.errors import Objection, Problem
+from woodlot.model.errors import CheckError, WoodlotError
 from woodlot.model.features.display_state import landing_verb
 from woodlot.model.features.lifecycle import Purpose
 from woodlot.model.features.record import Feature, MergeCheck, Review
@@ -29,81 +29,83 @@ from woodlot.system.programs import Killed
 _PATIENCE = 30  # seconds that one job waits for its turn, before it makes way for other features' jobs
 
 
-def check_ahead(space: Workspace) -> None:
+def check_ahead(workspace: Workspace) -> None:
     """Record the result on the request. If this returns without one, the supervisor starts it again."""
     with ExitStack() as slot:
-        if not _await_turn(space, slot):
+        if not _await_turn(workspace, slot):
             return
-        space.ahead = True
-        review = review_of(space.feature)
+        workspace.ahead = True
+        review = review_of(workspace.feature)
         try:
-            candidate = _candidate(space, review)
-            if not checks_on(space, candidate.commit):
-                raise Objection("there is no validation command")
-            diagnosis = diagnose(space, candidate)
+            candidate = _candidate(workspace, review)
+            if not checks_on(workspace, candidate.commit):
+                raise CheckError("there is no validation command")
+            diagnosis = diagnose(workspace, candidate)
         except Killed:
             raise
-        except Problem as problem:
-            _record_not_run(space, review, problem)
+        except WoodlotError as problem:
+            _record_not_run(workspace, review, problem)
             return
-    space.ahead = False
-    if diagnosis.verdict.failure and not diagnosis.of_target and _send_back(space, candidate, diagnosis):
+    workspace.ahead = False
+    if diagnosis.verdict.failure and not diagnosis.of_target and _send_back(workspace, candidate, diagnosis):
         return
-    record(space, candidate, diagnosis)
+    record(workspace, candidate, diagnosis)
 
 
-def _await_turn(space: Workspace, slot: ExitStack) -> bool:
+def _await_turn(workspace: Workspace, slot: ExitStack) -> bool:
     """Wait for a check slot, and for any command that may change the request or the target."""
-    others = (space.repository.turn("landing"), space.fleet.home.feature_lock(space.feature.key))
+    others = (workspace.repository.turn("landing"), workspace.fleet.home.feature_lock(workspace.feature.key))
     deadline = time.monotonic() + _PATIENCE
     while time.monotonic() < deadline:
-        if not any(map(locks.holder, others)) and take_slot_for_check_ahead(space, slot):
-            return space.reload().awaits_check_ahead
+        if not any(map(locks.holder, others)) and take_slot_for_check_ahead(workspace, slot):
+            return workspace.reload().awaits_check_ahead
         time.sleep(0.2)
     return False
 
 
-def _candidate(space: Workspace, review: Review) -> Candidate:
+def _candidate(workspace: Workspace, review: Review) -> Candidate:
     """Build the commits that `approve` and then `merge` or `pr` would, but unsigned: a key may need a person."""
-    feature = space.feature
-    share_submodule_commits(space)
+    feature = workspace.feature
+    share_submodule_commits(workspace)
     commit = (
-        feature.approval.commit if feature.approval else commit_request(space.gate_git.unsigned(), review)
+        feature.approval.commit if feature.approval else commit_request(workspace.gate_git.unsigned(), review)
     )
     if landing_verb(feature) == "pr":
         return Candidate(commit, feature.target, review.base, "the commit to be pushed")
-    tip = space.repository.git.tip(feature.target)
+    tip = workspace.repository.git.tip(feature.target)
     if tip is None:
-        raise Objection(f"the target branch {feature.target} does not exist")
-    merged = combine(space, commit, feature.target, tip, signed=False)
+        raise CheckError(f"the target branch {feature.target} does not exist")
+    merged = combine(workspace, commit, feature.target, tip, signed=False)
     return Candidate(merged, feature.target, tip, "the merged result")
 
 
-def _record_not_run(space: Workspace, review: Review, problem: Problem) -> None:
-    target = space.feature.target
+def _record_not_run(workspace: Workspace, review: Review, problem: WoodlotError) -> None:
+    target = workspace.feature.target
     result = MergeCheck(
         passed=None,
         summary="not run",
         target=target,
-        onto=space.repository.git.tip(target) or "",
+        onto=workspace.repository.git.tip(target) or "",
         at=clock.now(),
         reason=printable(problem.message),
     )
-    space.update(lambda feature: reviews.merge_checked(feature, review, result, None))
+    workspace.update(lambda feature: reviews.merge_checked(feature, review, result, None))
 
 
-def _send_back(space: Workspace, candidate: Candidate, diagnosis: Diagnosis) -> bool:
+def _send_back(workspace: Workspace, candidate: Candidate, diagnosis: Diagnosis) -> bool:
     """Give the failure to the agent, if no person has decided anything yet. Returns whether it did."""
     assert diagnosis.verdict.failure is not None
-    if not _is_the_agents_to_fix(space.feature):
+    if not _is_the_agents_to_fix(workspace.feature):
         return False
-    failure = Objection(explanation(space, candidate, diagnosis), output=diagnosis.verdict.failure.output)
-    checked = space.feature.review
-    with space.fleet.working_on(space.feature, Purpose.REOPENING) as feature:
+    failure = CheckError(
+        explanation(workspace, candidate, diagnosis), output=diagnosis.verdict.failure.output
+    )
+    checked = workspace.feature.review
+    with workspace.fleet.working_on(workspace.feature, Purpose.REOPENING) as feature:
         if feature.review != checked or not (feature.awaits_check_ahead and _is_the_agents_to_fix(feature)):
             return False
-        space.update(reviews.failed_ahead)
-        reject(space, failure, candidate.target, candidate.tip, local=landing_verb(feature) == "merge")
+        workspace.update(reviews.failed_ahead)
+        reject(workspace, failure, candidate.target, candidate.tip, local=landing_verb(feature) == "merge")
     return True
 
 

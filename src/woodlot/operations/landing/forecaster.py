@@ -7,7 +7,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from woodlot.model.checks.digest import digest
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature
 from woodlot.operations.core.fleet import Fleet
@@ -23,13 +23,13 @@ _TICK = 0.02  # seconds within which a file can change twice and keep its time
 
 
 class Change(NamedTuple):
-    space: Workspace
+    workspace: Workspace
     measured: Measured
     paths: set[str]
 
     @property
     def feature(self) -> Feature:
-        return self.space.feature
+        return self.workspace.feature
 
     @property
     def with_base(self) -> list[str]:
@@ -54,7 +54,7 @@ class Forecaster:
         self._commit = cache(lambda fork, tree: repository.git.private_commit(tree, [fork], "forecast"))
 
     def change_of(self, feature: Feature) -> Change | None:
-        space = Workspace(self.fleet, feature)
+        workspace = Workspace(self.fleet, feature)
         if feature.host and not feature.review:
             return None  # until it is submitted, its change is only on its host
         try:
@@ -62,21 +62,21 @@ class Forecaster:
                 self.fleet.warn(
                     f"the base of {feature.name} is gone; `{command('update', feature.name)}` gives it another"
                 )
-            stamp = "" if feature.host else self._stamp(space, tip)
+            stamp = "" if feature.host else self._stamp(workspace, tip)
             known = self._before.changes.get(feature.id)
-            measured = known if known and stamp and known.stamp == stamp else _measure(space, stamp, tip)
-        except Problem as problem:
+            measured = known if known and stamp and known.stamp == stamp else _measure(workspace, stamp, tip)
+        except WoodlotError as problem:
             self.fleet.warn(f"{feature.name} was passed over: {problem.message}")
             return None
         self._now.changes[feature.id] = measured
-        return Change(space, measured, set(measured.paths))
+        return Change(workspace, measured, set(measured.paths))
 
     def conflicts_of(self, first: Change, second: Change) -> list[str]:
         key = " ".join(
             part for change in (first, second) for part in (change.measured.fork, change.measured.tree)
         )
         if (found := self._before.pairs.get(key)) is None:
-            found = first.space.landing_git.merge_trees(
+            found = first.workspace.landing_git.merge_trees(
                 self._commit_of(first), self._commit_of(second)
             ).conflicts
         self._now.pairs[key] = found
@@ -88,13 +88,17 @@ class Forecaster:
     def _commit_of(self, change: Change) -> str:
         try:
             return self._commit(change.measured.fork, change.measured.tree)
-        except Problem:  # git has pruned the tree since
-            return self._commit(change.measured.fork, change.space.snapshot().tree)
+        except WoodlotError:  # git has pruned the tree since
+            return self._commit(change.measured.fork, change.workspace.snapshot().tree)
 
-    def _stamp(self, space: Workspace, tip: str | None) -> str:
+    def _stamp(self, workspace: Workspace, tip: str | None) -> str:
         """One `git status`, as `list` takes. Empty if a file is too new to tell from its next version."""
-        feature, admin_dir = space.feature, self.repository.admin_dir(space.feature.worktree)
-        git = with_settled_index(space.git, admin_dir / "index", space.files.path) if admin_dir else space.git
+        feature, admin_dir = workspace.feature, self.repository.admin_dir(workspace.feature.worktree)
+        git = (
+            with_settled_index(workspace.git, admin_dir / "index", workspace.files.path)
+            if admin_dir
+            else workspace.git
+        )
         rows = git.status(
             "--porcelain=v2", "--branch", "--no-ahead-behind", "--untracked-files=all", EVERY_SUBMODULE
         )
@@ -102,7 +106,7 @@ class Forecaster:
         paths = [
             feature.worktree / row.split(" ", fields_before_path[row[0]])[-1] for row in rows if row[0] != "#"
         ]
-        paths += [space.files.byproducts, *([admin_dir / "MERGE_HEAD"] if admin_dir else ())]
+        paths += [workspace.files.byproducts, *([admin_dir / "MERGE_HEAD"] if admin_dir else ())]
         found = [path.lstat() for path in paths if os.path.lexists(path)]
         if any(stat.S_ISDIR(file.st_mode) or time.time() - file.st_ctime < _TICK for file in found):
             return ""
@@ -112,10 +116,10 @@ class Forecaster:
         )
 
 
-def _measure(space: Workspace, stamp: str, tip: str | None) -> Measured:
-    git, fetched = space.landing_git, space.feature.review if space.feature.host else None
-    tree = fetched.tree if fetched else space.snapshot().tree
-    fork = fetched.base if fetched else space.fork_point(*space.parents())
-    stacked = open_parent(space.fleet, space.feature)  # whose branch may lack what it has submitted
+def _measure(workspace: Workspace, stamp: str, tip: str | None) -> Measured:
+    git, fetched = workspace.landing_git, workspace.feature.review if workspace.feature.host else None
+    tree = fetched.tree if fetched else workspace.snapshot().tree
+    fork = fetched.base if fetched else workspace.fork_point(*workspace.parents())
+    stacked = open_parent(workspace.fleet, workspace.feature)  # whose branch may lack what it has submitted
     with_base = git.merge_trees(tip, tree, base=fork).conflicts if tip and tip != fork and not stacked else []
     return Measured(stamp, fork, tree, git.changed_paths(fork, tree), with_base)

@@ -8,7 +8,7 @@ from woodlot.model.text import listed, printable
 from woodlot.model.transitions import reviews
 from woodlot.operations.checks.history import History, change_history
 from woodlot.operations.checks.trial import run_trial
-from woodlot.operations.checks.validation import Verdict, excerpt
+from woodlot.operations.checks.validation import CheckResult, excerpt
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.frozen import review_of
 from woodlot.operations.worktree.generated_files import ignored_work
@@ -26,53 +26,53 @@ class Candidate(NamedTuple):
 
 
 class Diagnosis(NamedTuple):
-    verdict: Verdict  # of the candidate
-    of_target: Verdict | None = None  # of the target alone, if that does not pass either
+    verdict: CheckResult  # of the candidate
+    of_target: CheckResult | None = None  # of the target alone, if that does not pass either
 
 
-def required_checks(space: Workspace) -> list[Checks]:
+def required_checks(workspace: Workspace) -> list[Checks]:
     """Return the commands that the feature was reviewed under, and today's, so that no new setting lets more in."""
     by_command = {}
-    reviewed = review_of(space.feature).checks
+    reviewed = review_of(workspace.feature).checks
     if reviewed and reviewed.validation:
         by_command[reviewed.validation] = reviewed
-    today = space.checks
+    today = workspace.checks
     if today.validation and (today.setup or today.validation not in by_command):
         by_command[today.validation] = today
     return list(by_command.values())
 
 
-def checks_on(space: Workspace, commit: str) -> list[Checks]:
+def checks_on(workspace: Workspace, commit: str) -> list[Checks]:
     """Return the required checks and, if the commit brings other tests for woodlot to detect, those too."""
-    required = required_checks(space)
-    brought = space.checks_detected_in(commit)
+    required = required_checks(workspace)
+    brought = workspace.checks_detected_in(commit)
     if brought and all(brought.validation != checks.validation for checks in required):
         return [*required, brought]
     return required
 
 
-def check(space: Workspace, candidate: Candidate) -> Verdict:
+def check(workspace: Workspace, candidate: Candidate) -> CheckResult:
     """Run each required check on the candidate, and return the worst verdict."""
     verdicts = []
-    for checks in checks_on(space, candidate.commit):
-        verdict = _check_by(space, candidate, checks)
+    for checks in checks_on(workspace, candidate.commit):
+        verdict = _check_by(workspace, candidate, checks)
         if not verdict.passed:
             return verdict
         verdicts.append(verdict)
     return next((verdict for verdict in verdicts if verdict.flaky), verdicts[-1])
 
 
-def _check_by(space: Workspace, candidate: Candidate, checks: Checks) -> Verdict:
-    git, what = space.repository.git, f"validation of {candidate.label}"
-    history = History(space, git.tree_of(candidate.commit), checks)
+def _check_by(workspace: Workspace, candidate: Candidate, checks: Checks) -> CheckResult:
+    git, what = workspace.repository.git, f"validation of {candidate.label}"
+    history = History(workspace, git.tree_of(candidate.commit), checks)
     # A script can read the branch and the target from its variables.
-    key = history.key(_identity(git, candidate), space.feature.branch, candidate.target)
+    key = history.key(_identity(git, candidate), workspace.feature.branch, candidate.target)
     with history.turn(key):
         saved = history.saved(key)
         if saved and saved.passed:
             verdict = history.reuse(what, saved)
         else:
-            verdict = run_trial(space, what, candidate.commit, checks, candidate.target)
+            verdict = run_trial(workspace, what, candidate.commit, checks, candidate.target)
             history.save(key, verdict)
     if verdict.passed:  # once it has landed, this is the target's own result, and the next feature's baseline
         history.save(history.key(candidate.commit, candidate.target), verdict)
@@ -100,47 +100,47 @@ def _identity(git: Git, candidate: Candidate) -> str:
     return identities.get(candidate.commit, candidate.commit)
 
 
-def diagnose(space: Workspace, candidate: Candidate, *, target_passes: bool = False) -> Diagnosis:
+def diagnose(workspace: Workspace, candidate: Candidate, *, target_passes: bool = False) -> Diagnosis:
     """Check the candidate and, if it does not pass, find out why. `target_passes` says that this is known."""
-    verdict = check(space, candidate)
+    verdict = check(workspace, candidate)
     if verdict.passed:
         return Diagnosis(verdict)
-    of_target = None if target_passes else _check_target(space, candidate)
+    of_target = None if target_passes else _check_target(workspace, candidate)
     brings_the_check = of_target is not None and of_target.lacks_script and not verdict.lacks_script
     if of_target and not brings_the_check:
         return Diagnosis(verdict, of_target)
     if verdict.passed is False and verdict.earlier_failure is None:
         # This run cannot let it land, since the failure is on record. It tells a flaky check from a broken change.
-        space.fleet.report.step("That failed. Running it again, to see whether it is flaky")
-        again = check(space, candidate)
+        workspace.fleet.report.step("That failed. Running it again, to see whether it is flaky")
+        again = check(workspace, candidate)
         return Diagnosis(verdict if again.passed is None else again)
     return Diagnosis(verdict)
 
 
-def _check_target(space: Workspace, candidate: Candidate) -> Verdict | None:
+def _check_target(workspace: Workspace, candidate: Candidate) -> CheckResult | None:
     """Return the verdict on the target alone, if it does not pass now. An earlier command's result is too old."""
     tip, target = candidate.tip, candidate.target
     what = f"validation of {target} alone"
-    for checks in required_checks(space):
-        history = History(space, space.repository.git.tree_of(tip), checks)
+    for checks in required_checks(workspace):
+        history = History(workspace, workspace.repository.git.tree_of(tip), checks)
         key = history.key(tip, target)
-        if saved := history.saved(key, since=space.fleet.began):
+        if saved := history.saved(key, since=workspace.fleet.began):
             verdict = history.reuse(what, saved)
         else:
-            verdict = run_trial(space, what, tip, checks, target)
+            verdict = run_trial(workspace, what, tip, checks, target)
             history.save(key, verdict)
         if not verdict.passed:
             return verdict
     return None
 
 
-def has_failed(space: Workspace, commit: str) -> bool:
+def has_failed(workspace: Workspace, commit: str) -> bool:
     """Whether a required check has ever failed on that commit's files."""
-    tree = space.repository.git.tree_of(commit)
-    return any(History(space, tree, checks).last_failure() for checks in checks_on(space, commit))
+    tree = workspace.repository.git.tree_of(commit)
+    return any(History(workspace, tree, checks).last_failure() for checks in checks_on(workspace, commit))
 
 
-def explanation(space: Workspace, candidate: Candidate, diagnosis: Diagnosis) -> str:
+def explanation(workspace: Workspace, candidate: Candidate, diagnosis: Diagnosis) -> str:
     """Say why a candidate that did not pass cannot land."""
     verdict, of_target = diagnosis
     assert verdict.failure is not None
@@ -149,25 +149,25 @@ def explanation(space: Workspace, candidate: Candidate, diagnosis: Diagnosis) ->
         parts.append(
             f"{candidate.target} alone does not pass in a fresh checkout either ({of_target.summary})"
         )
-    if not space.feature.host and (ignored := ignored_work(space)):
+    if not workspace.feature.host and (ignored := ignored_work(workspace)):
         parts.append(f"a fresh checkout lacks what git ignores in the worktree: {listed(ignored)}")
     return "; ".join(parts)
 
 
-def record(space: Workspace, candidate: Candidate, diagnosis: Diagnosis) -> None:
+def record(workspace: Workspace, candidate: Candidate, diagnosis: Diagnosis) -> None:
     """Put the result on the feature's request, unless that has been replaced meanwhile."""
-    review, verdict = review_of(space.feature), diagnosis.verdict
+    review, verdict = review_of(workspace.feature), diagnosis.verdict
     if verdict.flaky:
         # The change is flaky, whatever it is merged with next and however often it is submitted.
-        for checks in required_checks(space):
-            change_history(space, review.base, review.tree, checks).add_failure(verdict.flaky)
+        for checks in required_checks(workspace):
+            change_history(workspace, review.base, review.tree, checks).add_failure(verdict.flaky)
     result = MergeCheck(
         passed=verdict.passed,
         summary=verdict.summary,
         target=candidate.target,
         onto=candidate.tip,
         at=clock.iso(verdict.at),
-        reason=printable(explanation(space, candidate, diagnosis)) if verdict.failure else "",
+        reason=printable(explanation(workspace, candidate, diagnosis)) if verdict.failure else "",
         output=excerpt(verdict.failure),
     )
-    space.update(lambda feature: reviews.merge_checked(feature, review, result, verdict.flaky))
+    workspace.update(lambda feature: reviews.merge_checked(feature, review, result, verdict.flaky))

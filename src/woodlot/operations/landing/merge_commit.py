@@ -1,28 +1,32 @@
 """Building the commit that the target will move to, without touching any checkout."""
 
-from woodlot.model.errors import Clash
+from woodlot.model.errors import MergeConflict
 from woodlot.model.text import listed
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.frozen import incoming, review_of
 from woodlot.system.git import Git, Merged
 
 
-def combine(space: Workspace, approved: str, target: str, tip: str, *, signed: bool = True) -> str:
+def combine(workspace: Workspace, approved: str, target: str, tip: str, *, signed: bool = True) -> str:
     """The target gains the reviewed change, and no commit that merely lay under it."""
-    git = space.landing_git if signed else space.landing_git.unsigned()
-    review, strategy = review_of(space.feature), space.config.merge_strategy
+    git = workspace.landing_git if signed else workspace.landing_git.unsigned()
+    review, strategy = review_of(workspace.feature), workspace.config.merge_strategy
     fork = review.base
     in_history = git.is_ancestor(approved, tip)
     # Without attributes: a union merge would add the lines again, and pass for proof that they are gone.
-    if in_history and not space.repository.git.undid(tip, fork, approved):
+    if in_history and not workspace.repository.git.undid(tip, fork, approved):
         return tip
-    upstream_commits = incoming(space, review, target)
+    upstream_commits = incoming(workspace, review, target)
     if upstream_commits and not git.is_ancestor(
         fork, tip
     ):  # the features ahead in a train may have brought them
         subjects = listed(f"{commit.id[:10]} {commit.subject}" for commit in upstream_commits)
-        space.fleet.report.step(f"{target} also gains these from its upstream: {subjects}")
-        tip = fork if git.is_ancestor(tip, fork) else join(git, tip, fork, space.feature.base_branch, target)
+        workspace.fleet.report.step(f"{target} also gains these from its upstream: {subjects}")
+        tip = (
+            fork
+            if git.is_ancestor(tip, fork)
+            else join(git, tip, fork, workspace.feature.base_branch, target)
+        )
     shared = git.merge_base(approved, tip)
     rooted = shared is not None and git.is_ancestor(fork, tip) and not in_history
     if (
@@ -37,14 +41,14 @@ def combine(space: Workspace, approved: str, target: str, tip: str, *, signed: b
         merged = git.merge_trees(tip, approved)
     tree = _resolved(merged, target)
     if rooted and strategy == "merge":
-        return git.commit(tree, [tip, approved], f"Merge branch '{space.feature.branch}' into {target}")
+        return git.commit(tree, [tip, approved], f"Merge branch '{workspace.feature.branch}' into {target}")
     if tree == git.tree_of(tip):
         return tip
     if strategy != "squash" and not in_history:
         if replayed := replay(git, fork, approved, tip, tree):
             return replayed
-        space.fleet.report.step(
-            f"The commits of {space.feature.name} do not apply one by one, so they land as one"
+        workspace.fleet.report.step(
+            f"The commits of {workspace.feature.name} do not apply one by one, so they land as one"
         )
     return git.commit(tree, [tip], review.message)
 
@@ -57,7 +61,7 @@ def join(git: Git, tip: str, upstream: str, source: str, target: str) -> str:
 
 def _resolved(merged: Merged, target: str) -> str:
     if not merged.clean:
-        raise Clash(f"it conflicts with {target} in {listed(merged.conflicts)}")
+        raise MergeConflict(f"it conflicts with {target} in {listed(merged.conflicts)}")
     return merged.tree
 
 

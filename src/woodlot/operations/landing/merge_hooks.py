@@ -2,52 +2,52 @@
 
 from typing import Literal
 
-from woodlot.model.errors import Objection, Problem
+from woodlot.model.errors import CheckError, WoodlotError
 from woodlot.model.features.lifecycle import Phase
-from woodlot.operations.checks.temporary_checkout import clean_up_after, scratch_worktree
+from woodlot.operations.checks.temporary_checkout import clean_up_after, temporary_checkout
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.set_up import set_up
 from woodlot.system import worktrees
 
 
-def before_merge(space: Workspace, target: str) -> None:
-    if space.feature.host:
-        _in_a_checkout(space, "pre", target)
+def before_merge(workspace: Workspace, target: str) -> None:
+    if workspace.feature.host:
+        _in_a_checkout(workspace, "pre", target)
     else:
-        scripts.before(space, Phase.MERGED, MERGE_TARGET=target)
+        scripts.before(workspace, Phase.MERGED, MERGE_TARGET=target)
 
 
-def after_merge(space: Workspace, target: str) -> None:
-    if not space.feature.host:
-        return scripts.after(space, Phase.MERGED, MERGE_TARGET=target)
+def after_merge(workspace: Workspace, target: str) -> None:
+    if not workspace.feature.host:
+        return scripts.after(workspace, Phase.MERGED, MERGE_TARGET=target)
     try:
-        return _in_a_checkout(space, "post", target)
-    except Problem as problem:
-        return space.fleet.warn(problem.report())
+        return _in_a_checkout(workspace, "post", target)
+    except WoodlotError as problem:
+        return workspace.fleet.warn(problem.report())
 
 
-def _in_a_checkout(space: Workspace, when: Literal["pre", "post"], target: str) -> None:
-    approval = space.feature.approval
-    if not (approval and (script := space.config.hook(when, Phase.MERGED))):
+def _in_a_checkout(workspace: Workspace, when: Literal["pre", "post"], target: str) -> None:
+    approval = workspace.feature.approval
+    if not (approval and (script := workspace.config.hook(when, Phase.MERGED))):
         return
-    with scratch_worktree(space, approval.commit) as site:
-        worktrees.check_out(space.repository, site.folder, whole=True)
+    with temporary_checkout(workspace, approval.commit) as site:
+        worktrees.check_out(workspace.repository, site.folder, whole=True)
         try:
-            _set_up_if_possible(space, site)
+            _set_up_if_possible(workspace, site)
             label = f"the {when}_{Phase.MERGED} hook"
             variables = {"MERGE_TARGET": target}
             scripts.run_if_present(
-                space, label, script, site=site, variables=variables, confined=when == "pre"
+                workspace, label, script, site=site, variables=variables, confined=when == "pre"
             )
         finally:
-            if space.setup_script:
-                clean_up_after(space, site)
+            if workspace.setup_script:
+                clean_up_after(workspace, site)
 
 
-def _set_up_if_possible(space: Workspace, site: Site) -> None:
+def _set_up_if_possible(workspace: Workspace, site: Site) -> None:
     """The toolchain may be only on the host. A hook that needs it then fails by itself."""
     try:
-        set_up(space, site, space.setup_script, confined=True)
-    except Objection as failure:
-        space.fleet.warn(f"{failure.message}, so the hook runs without it")
+        set_up(workspace, site, workspace.setup_script, confined=True)
+    except CheckError as failure:
+        workspace.fleet.warn(f"{failure.message}, so the hook runs without it")

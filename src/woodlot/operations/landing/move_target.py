@@ -6,14 +6,14 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from functools import partial
 
-from woodlot.model.errors import Conflict, Problem
+from woodlot.model.errors import Conflict, WoodlotError
 from woodlot.model.features.lifecycle import Phase
 from woodlot.model.features.record import Feature, Landing
 from woodlot.model.text import listed
 from woodlot.model.transitions import landings
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.landing.entry import Entry
+from woodlot.operations.landing.entry import MergeEntry
 from woodlot.operations.landing.last_check import admit
 from woodlot.system import clock, files
 from woodlot.system.checkout import Checkout
@@ -24,17 +24,17 @@ class TargetMoved(Exception):
     """Someone else moved the target after the result was built."""
 
 
-def publish(landings_of: Mapping[Entry, Landing]) -> None:
+def publish(landings_of: Mapping[MergeEntry, Landing]) -> None:
     """One compare-and-swap, for landings that each begin where the last ended. Needs the repository's landing lock."""
     first, landing = next(iter(landings_of.items()))
-    fleet, repository, target = first.space.fleet, first.space.repository, landing.target
+    fleet, repository, target = first.workspace.fleet, first.workspace.repository, landing.target
     again = first.retry_command
     _refuse_during_rebase(repository, target, again)
     for entry, own in landings_of.items():
-        upstreams = partial(entry.space.upstream_tips, target)
+        upstreams = partial(entry.workspace.upstream_tips, target)
         admit(
             repository.git,
-            entry.space.feature,
+            entry.workspace.feature,
             tip=own.before,
             before=own.before,
             after=own.after,
@@ -42,17 +42,17 @@ def publish(landings_of: Mapping[Entry, Landing]) -> None:
         )
     with fleet.registry.transaction() as registry:
         for entry, own in landings_of.items():
-            entry.space.feature = registry.put(
-                landings.begin_landing(registry.current(entry.space.feature), own)
+            entry.workspace.feature = registry.put(
+                landings.begin_landing(registry.current(entry.workspace.feature), own)
             )
     finish = _settle  # whether the branch moved decides it, so Ctrl-C too ends in a merge that is whole or not made
     try:
-        _move(repository, landing, " ".join(entry.space.feature.name for entry in landings_of), again)
+        _move(repository, landing, " ".join(entry.workspace.feature.name for entry in landings_of), again)
         finish = _record
     finally:
         for entry in landings_of:
             with fleet.acting_for(entry.actor):
-                entry.space.feature = finish(fleet, fleet.current(entry.space.feature))
+                entry.workspace.feature = finish(fleet, fleet.current(entry.workspace.feature))
 
 
 def _move(repository: Repository, landing: Landing, names: str, again: str) -> None:
@@ -67,7 +67,7 @@ def _move(repository: Repository, landing: Landing, names: str, again: str) -> N
             _refuse_overlap(checkout, before, after, again)  # last, so that the look is as fresh as can be
         try:
             git.move_branch(landing.target, old=before, new=after, reason=f"merge {names}")
-        except Problem:
+        except WoodlotError:
             if git.tip(landing.target) not in (before, after):
                 raise TargetMoved from None
             raise
@@ -134,9 +134,9 @@ def _checkouts(repository: Repository, branch: str) -> list[Checkout]:
     return [Checkout(repository.git.at(path)) for path in having if (path / ".git").exists()]
 
 
-def refuse_obstacles(entry: Entry, before: str, after: str) -> None:
+def refuse_obstacles(entry: MergeEntry, before: str, after: str) -> None:
     """Refuse now what `publish` would refuse after the check: a rebase, or the person's edits in the way."""
-    repository = entry.space.repository
+    repository = entry.workspace.repository
     _refuse_during_rebase(repository, entry.target, entry.retry_command)
     for checkout in _checkouts(repository, entry.target):
         _refuse_overlap(checkout, before, after, entry.retry_command)

@@ -5,7 +5,7 @@ import time
 
 from woodlot.forges import catalog
 from woodlot.forges.forge import Forge, OpenPull
-from woodlot.model.errors import Conflict, External, NotFound, Objection, WrongState
+from woodlot.model.errors import CheckError, Conflict, External, NotFound, WrongState
 from woodlot.model.features.lifecycle import Purpose
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature, PullRequest
@@ -56,31 +56,38 @@ def open_pull_request(
     if no_cache:
         fleet.distrust_earlier_results()
     with fleet.working_on(feature, Purpose.PUSHING) as feature:
-        space = Workspace(fleet, feature)
-        _leave_stand_in(space)
-        publish(space, draft=draft, with_task=with_task, anyway=anyway)
-        space.update(landings.comments_answered)
-    return Done(space.feature, pull_requests.pr_of(space.feature).url)
+        workspace = Workspace(fleet, feature)
+        _leave_stand_in(workspace)
+        publish(workspace, draft=draft, with_task=with_task, anyway=anyway)
+        workspace.update(landings.comments_answered)
+    return Done(workspace.feature, pull_requests.pr_of(workspace.feature).url)
 
 
-def publish(space: Workspace, *, draft: bool = False, with_task: bool = False, anyway: bool = False) -> None:
-    fleet, feature, git, commit = space.fleet, space.feature, space.gate_git, approved_commit(space)
+def publish(
+    workspace: Workspace, *, draft: bool = False, with_task: bool = False, anyway: bool = False
+) -> None:
+    fleet, feature, git, commit = (
+        workspace.fleet,
+        workspace.feature,
+        workspace.gate_git,
+        approved_commit(workspace),
+    )
     assert feature.approval is not None
     theirs, ours = remotes.base_remote(git), remotes.push_remote(git, feature.branch)
     # Before the push, so that without a login nothing changes.
-    forge, server = accepted_forge(fleet, space.repository, space.config)
+    forge, server = accepted_forge(fleet, workspace.repository, workspace.config)
     fork = catalog.hosted(git, ours, server)
     pull = forge.open_pull(fork, feature.branch)
-    _refuse_stale(space, forge, pull)
-    base = _require_base(space, theirs)
-    _require_pushed_submodules(space, commit, base)
-    checked = _checked(space, commit, base, anyway)
-    _push(space, ours, commit, base)
+    _refuse_stale(workspace, forge, pull)
+    base = _require_base(workspace, theirs)
+    _require_pushed_submodules(workspace, commit, base)
+    checked = _checked(workspace, commit, base, anyway)
+    _push(workspace, ours, commit, base)
     with_task = with_task or (feature.pr is not None and feature.pr.with_task)
-    secrets = known_secrets(space)
-    ours_text = masked(_description(space, checked, with_task), secrets)
+    secrets = known_secrets(workspace)
+    ours_text = masked(_description(workspace, checked, with_task), secrets)
     if pull is None:
-        body = pull_requests.in_template(ours_text, _template(space, base))
+        body = pull_requests.in_template(ours_text, _template(workspace, base))
         title = masked(_title(git, commit), secrets)
         forge.create_pull(fork, feature.branch, feature.target, title, body, draft=draft)
         pull = forge.open_pull(fork, feature.branch)
@@ -92,7 +99,7 @@ def publish(space: Workspace, *, draft: bool = False, with_task: bool = False, a
         forge.move_pull(pull.number, feature.target)
     if (body := pull_requests.refreshed(pull.body, ours_text)) != pull.body:
         forge.edit_pull(pull, body)
-    space.files.save_environment(fleet.env, "forge")
+    workspace.files.save_environment(fleet.env, "forge")
     opened = PullRequest(
         pull.number,
         pull.url,
@@ -108,27 +115,27 @@ def publish(space: Workspace, *, draft: bool = False, with_task: bool = False, a
         base=feature.target,
         approved_at=feature.approval.at,
     )
-    space.update(lambda now: landings.track(now, opened), did="pr", anyway=anyway)
-    Schedule(fleet.home, space.repository.git_dir).hurry()
+    workspace.update(lambda now: landings.track(now, opened), did="pr", anyway=anyway)
+    Schedule(fleet.home, workspace.repository.git_dir).hurry()
     wake_supervisor(fleet)
 
 
-def _leave_stand_in(space: Workspace) -> None:
+def _leave_stand_in(workspace: Workspace) -> None:
     """A stacked feature may lie on a stand-in for its parent's commit, which no remote will ever have."""
-    feature, git = space.feature, space.repository.git
+    feature, git = workspace.feature, workspace.repository.git
     if not (feature.parent and feature.approval):
         return
-    if (parent := open_parent(space.fleet, feature)) and not pull_requests.is_pushed(parent):
+    if (parent := open_parent(workspace.fleet, feature)) and not pull_requests.is_pushed(parent):
         raise WrongState(
             f"{feature.name} is built on {parent.name}, whose latest request has no pull request yet",
             hint=f"approve {parent.name}, then run `{command('pr', parent.name)}`",
         )
     if not git.text("branch", "--remotes", "--contains", feature.base_commit):
-        bring_base_in(space, tell_agent=True)
+        bring_base_in(workspace, tell_agent=True)
 
 
-def _refuse_stale(space: Workspace, forge: Forge, pull: OpenPull | None) -> None:
-    feature = space.feature
+def _refuse_stale(workspace: Workspace, forge: Forge, pull: OpenPull | None) -> None:
+    feature = workspace.feature
     if pull and pull.base not in (feature.target, feature.pr and feature.pr.base):
         raise Conflict(
             f"{pull.url} is for this branch, but goes into {pull.base}, not {feature.target}",
@@ -140,16 +147,16 @@ def _refuse_stale(space: Workspace, forge: Forge, pull: OpenPull | None) -> None
             raise WrongState(f"{feature.pr.url} has been merged", hint="woodlot sync")
 
 
-def _require_base(space: Workspace, remote: str) -> str:
+def _require_base(workspace: Workspace, remote: str) -> str:
     """Commits that only lie under the feature were not reviewed, so they must be on the remote already."""
-    feature = space.feature
-    tip = fetch(space.fleet, space.repository, remote, feature.target)
+    feature = workspace.feature
+    tip = fetch(workspace.fleet, workspace.repository, remote, feature.target)
     if tip is None:
         raise NotFound(
             f"{remote} has no branch {feature.target} to merge into",
             hint="push that branch, or open its pull request, first",
         )
-    if not space.gate_git.is_ancestor(review_of(feature).base, tip):
+    if not workspace.gate_git.is_ancestor(review_of(feature).base, tip):
         raise WrongState(
             f"{feature.name} lies on commits that {remote}/{feature.target} lacks, and they would be pushed too",
             hint=f"push {feature.target} first, or `{command('update', feature.name)}` if it is behind;"
@@ -158,9 +165,9 @@ def _require_base(space: Workspace, remote: str) -> str:
     return tip
 
 
-def _require_pushed_submodules(space: Workspace, commit: str, tip: str) -> None:
+def _require_pushed_submodules(workspace: Workspace, commit: str, tip: str) -> None:
     """Refuse a pointer that nobody else could check out, in any commit that the push would publish."""
-    git = space.repository.git
+    git = workspace.repository.git
     for row in git.text("rev-list", "--parents", commit, f"^{tip}", "--").splitlines():
         child, *parents = row.split()
         moves = submodules.moves(git, parents[0], child) if parents else []
@@ -171,30 +178,30 @@ def _require_pushed_submodules(space: Workspace, commit: str, tip: str) -> None:
                 raise WrongState(
                     f"no remote of the submodule {listed([move.path])} is known to have {move.new[:10]},"
                     " so nobody else could check the pull request out",
-                    hint=f"push it with `{push_command(space, move)}`,"
-                    f" then run `{command('pr', space.feature.name)}`",
+                    hint=f"push it with `{push_command(workspace, move)}`,"
+                    f" then run `{command('pr', workspace.feature.name)}`",
                 )
 
 
-def _checked(space: Workspace, commit: str, tip: str, anyway: bool) -> str:
+def _checked(workspace: Workspace, commit: str, tip: str, anyway: bool) -> str:
     """`tip` is the target's, on the remote."""
-    feature = space.feature
-    must_check_again = space.fleet.results_since or review_of(feature).flaky
+    feature = workspace.feature
+    must_check_again = workspace.fleet.results_since or review_of(feature).flaky
     if feature.pr and feature.pr.pushed == commit and feature.pr.checked and not must_check_again:
         return feature.pr.checked
-    share_submodule_commits(space)
+    share_submodule_commits(workspace)
     candidate = Candidate(commit, feature.target, review_of(feature).base, "the approved commit")
     try:
-        return require_pass(space, candidate, "pr", anyway=anyway).summary
-    except Objection as failure:
-        raise reject(space, failure, feature.target, tip, local=False) from None
+        return require_pass(workspace, candidate, "pr", anyway=anyway).summary
+    except CheckError as failure:
+        raise reject(workspace, failure, feature.target, tip, local=False) from None
 
 
-def _push(space: Workspace, remote: str, commit: str, tip: str) -> None:
-    feature, git = space.feature, space.gate_git
+def _push(workspace: Workspace, remote: str, commit: str, tip: str) -> None:
+    feature, git = workspace.feature, workspace.gate_git
     admit(git, feature, tip=tip, before=git.merge_base(commit, tip) or tip, after=commit)
-    there = fetch(space.fleet, space.repository, remote, feature.branch)
-    space.update(lambda now: landings.push_to(now, remote))
+    there = fetch(workspace.fleet, workspace.repository, remote, feature.branch)
+    workspace.update(lambda now: landings.push_to(now, remote))
     # woodlot may replace its own commits, but every tip that it has found there and did not push must stay.
     theirs = tuple(
         dict.fromkeys([*feature.found_pushed, *([there] if there and there not in feature.pushed else [])])
@@ -209,33 +216,37 @@ def _push(space: Workspace, remote: str, commit: str, tip: str) -> None:
             else f"bring their commits in with `{command('update', feature.name)}`, then review again",
         )
     # Recorded first, so that after a kill the commit is still known as ours.
-    space.update(lambda now: landings.begin_push(now, commit, theirs))
+    workspace.update(lambda now: landings.begin_push(now, commit, theirs))
     if there != commit:
-        before_push(space, remote, commit, there)
-        space.fleet.report.step(f"Pushing {commit[:10]} to {remote}")
+        before_push(workspace, remote, commit, there)
+        workspace.fleet.report.step(f"Pushing {commit[:10]} to {remote}")
         remotes.push(git, remote, commit, feature.branch, expected=there)
 
 
-def _description(space: Workspace, checked: str, with_task: bool) -> str:
+def _description(workspace: Workspace, checked: str, with_task: bool) -> str:
     """Never a command, which may hold a secret, and the task only by choice, as nobody approved its words."""
-    review, git, closes = review_of(space.feature), space.gate_git, closing_line(space.feature.issue)
+    review, git, closes = (
+        review_of(workspace.feature),
+        workspace.gate_git,
+        closing_line(workspace.feature.issue),
+    )
     if not with_task:
         return pull_requests.description(review.message, "", "", checked, closes)
-    path = space.feature.artifacts.get(Stage.PLAN)
+    path = workspace.feature.artifacts.get(Stage.PLAN)
     plan = git.resolve(f"{review.tree}:{path}") if path else None  # as approved, not as it may be on disk
     return pull_requests.description(
         review.message,
-        space.files.task(),
+        workspace.files.task(),
         git.text("cat-file", "blob", plan) if plan else "",
         checked,
         closes,
     )
 
 
-def _template(space: Workspace, commit: str) -> str:
-    names = space.gate_git.fields("ls-tree", "-z", "--name-only", commit, "--", ".", ".github/", "docs/")
+def _template(workspace: Workspace, commit: str) -> str:
+    names = workspace.gate_git.fields("ls-tree", "-z", "--name-only", commit, "--", ".", ".github/", "docs/")
     name = next(filter(_TEMPLATE.fullmatch, names), None)
-    return space.gate_git.written_text(f"{commit}:{name}") if name else ""
+    return workspace.gate_git.written_text(f"{commit}:{name}") if name else ""
 
 
 def _title(git: Git, commit: str) -> str:

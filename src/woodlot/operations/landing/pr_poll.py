@@ -9,12 +9,12 @@ from woodlot.forges.catalog import forge_of
 from woodlot.forges.forge import Forge, Refused
 from woodlot.forges.gitea import Gitea
 from woodlot.forges.gitea_workflows import invalid_workflows
-from woodlot.model.errors import External, Problem
+from woodlot.model.errors import External, WoodlotError
 from woodlot.model.features.lifecycle import Purpose
 from woodlot.model.features.record import Feature
 from woodlot.model.landing import pull_requests
 from woodlot.model.landing.ci import Check, failed_step_tail
-from woodlot.model.landing.pull_requests import Sighting, pr_of
+from woodlot.model.landing.pull_requests import PullRequestStatus, pr_of
 from woodlot.model.sessions import prompts
 from woodlot.model.text import plain, printable
 from woodlot.model.transitions import landings
@@ -50,13 +50,13 @@ def poll(fleet: Fleet, feature: Feature) -> None:
         try:
             sightings = forge.sight(pr_of(member).number for member in members)
             trouble = f"{forge.name} no longer has it"
-        except Problem as problem:
+        except WoodlotError as problem:
             sightings, trouble, failed = {}, problem.message, True
         for member in members:
             try:
                 after = _follow(fleet, member, forge, sightings.get(pr_of(member).number), trouble)
                 changed |= pr_of(after).ci_status != pr_of(member).ci_status
-            except Problem as problem:
+            except WoodlotError as problem:
                 fleet.warn(f"{member.name}: {problem.message}")
     if failed:
         schedule.back_off(failed=True)
@@ -64,7 +64,9 @@ def poll(fleet: Fleet, feature: Feature) -> None:
         schedule.hurry()
 
 
-def _follow(fleet: Fleet, feature: Feature, forge: Forge, seen: Sighting | None, trouble: str) -> Feature:
+def _follow(
+    fleet: Fleet, feature: Feature, forge: Forge, seen: PullRequestStatus | None, trouble: str
+) -> Feature:
     def if_unchanged(change: Callable[[Feature], Feature]) -> Callable[[Feature], Feature]:
         # After a push in the meantime, what was seen is about another commit.
         return lambda now: (
@@ -105,14 +107,14 @@ def _follow(fleet: Fleet, feature: Feature, forge: Forge, seen: Sighting | None,
     return feature
 
 
-def _with_invalid_workflows(space: Workspace, forge: Forge, seen: Sighting) -> Sighting:
+def _with_invalid_workflows(workspace: Workspace, forge: Forge, seen: PullRequestStatus) -> PullRequestStatus:
     """Add a failed check for each workflow file that Gitea passes over. GitHub reports those itself."""
     if not isinstance(forge, Gitea) or seen.state != "OPEN":
         return seen
-    feature, git, head = space.feature, space.repository.git, f"{seen.head}^{{commit}}"
+    feature, git, head = workspace.feature, workspace.repository.git, f"{seen.head}^{{commit}}"
     if git.resolve(head) is None:  # someone else pushed it
-        with suppress(Problem):
-            fetch(space.fleet, space.repository, feature.remote, feature.branch)
+        with suppress(WoodlotError):
+            fetch(workspace.fleet, workspace.repository, feature.remote, feature.branch)
     if git.resolve(head) is None:
         return seen._replace(hidden=f"{seen.head[:10]} could not be fetched, so its workflows are not known")
     return seen._replace(checks=[*seen.checks, *invalid_workflows(git, seen.head)])
@@ -133,17 +135,17 @@ def _evidence(forge: Forge, check: Check) -> str:
     return plain(f"{check.summary[-4000:]}\n{check.url}").strip() or "(it gave no details)"
 
 
-def _merged(space: Workspace, head: str) -> Feature:
-    feature, git, notes = space.feature, space.repository.git, []
+def _merged(workspace: Workspace, head: str) -> Feature:
+    feature, git, notes = workspace.feature, workspace.repository.git, []
     number = pr_of(feature).number
     if head not in feature.pushed:
         notes.append(f"pull request #{number} was merged at {head[:10]}, which nobody approved in woodlot")
     tree = pr_of(feature).pushed_tree
-    if space.exists and space.changed_since(tree):
+    if workspace.exists and workspace.changed_since(tree):
         notes.append("the worktree has changes that were not in the pull request")
-    with suppress(Problem):  # so that the next feature, and any built on this one, start from the result
-        fetch(space.fleet, space.repository, remotes.base_remote(git), feature.target)
+    with suppress(WoodlotError):  # so that the next feature, and any built on this one, start from the result
+        fetch(workspace.fleet, workspace.repository, remotes.base_remote(git), feature.target)
 
     return record_merged(
-        space.fleet, feature, lambda now: landings.merge_elsewhere(now, tree, clock.now(), tuple(notes))
+        workspace.fleet, feature, lambda now: landings.merge_elsewhere(now, tree, clock.now(), tuple(notes))
     )

@@ -9,21 +9,21 @@ from woodlot.system import files, programs
 _UPLOAD_TIMEOUT = 3600
 
 
-def before_push(space: Workspace, remote: str, commit: str, there: str | None) -> None:
+def before_push(workspace: Workspace, remote: str, commit: str, there: str | None) -> None:
     """`there` is the tip of the feature's branch on the remote, if it has one."""
-    git = space.gate_git
+    git = workspace.gate_git
     url = git.text("remote", "get-url", "--push", remote)
-    update = f"{commit} {commit} refs/heads/{space.feature.branch} {there or '0' * len(commit)}\n"
+    update = f"{commit} {commit} refs/heads/{workspace.feature.branch} {there or '0' * len(commit)}\n"
 
-    hook = git_hook(space, "pre-push")
+    hook = git_hook(workspace, "pre-push")
     if hook:
-        files.write_atomically(space.files.push_update, update.encode())
-        site = in_main_checkout(space) if space.feature.host else None
+        files.write_atomically(workspace.files.push_update, update.encode())
+        site = in_main_checkout(workspace) if workspace.feature.host else None
         try:
-            run_git_hook(space, hook, remote, url, site=site, stdin=space.files.push_update)
+            run_git_hook(workspace, hook, remote, url, site=site, stdin=workspace.files.push_update)
         except ScriptFailed as failure:
             raise External(failure.message, output=failure.output, hint=failure.hint) from None
 
     # In its sandbox the hook cannot upload.
-    if (space.repository.git_dir / "lfs/objects").is_dir() and programs.find("git-lfs", git.env):
-        space.repository.git.run("lfs", "pre-push", remote, url, stdin=update, timeout=_UPLOAD_TIMEOUT)
+    if (workspace.repository.git_dir / "lfs/objects").is_dir() and programs.find("git-lfs", git.env):
+        workspace.repository.git.run("lfs", "pre-push", remote, url, stdin=update, timeout=_UPLOAD_TIMEOUT)

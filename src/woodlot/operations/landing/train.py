@@ -6,14 +6,14 @@ Only a pass is shared. A feature that fails, conflicts or is unusual in any way 
 from contextlib import suppress
 from typing import NamedTuple
 
-from woodlot.model.errors import Busy, Conflict, Objection, Problem
+from woodlot.model.errors import Busy, CheckError, Conflict, WoodlotError
 from woodlot.model.features.lifecycle import Phase
 from woodlot.model.features.record import Landing
 from woodlot.model.review.red_flags import named_by
 from woodlot.model.text import listed
 from woodlot.operations.checks.inputs import outside_files, settings_digest
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.landing.entry import Entry
+from woodlot.operations.landing.entry import MergeEntry
 from woodlot.operations.landing.merge_check import Candidate, check, has_failed, required_checks
 from woodlot.operations.landing.merge_commit import combine
 from woodlot.operations.landing.move_target import TargetMoved, publish, refuse_obstacles
@@ -29,19 +29,19 @@ _ATTEMPTS = 5  # at a target that something other than woodlot keeps moving
 
 
 class _Stacked(NamedTuple):
-    entry: Entry
+    entry: MergeEntry
     before: str
     after: str
 
 
-def may_share_a_run(space: Workspace) -> bool:
+def may_share_a_run(workspace: Workspace) -> bool:
     """Whether the repository's settings allow a train. Merge hooks must run between one landing and the next."""
-    config = space.config
+    config = workspace.config
     has_hooks = config.hook("pre", Phase.MERGED) or config.hook("post", Phase.MERGED)
-    return bool(space.validation_command) and not has_hooks
+    return bool(workspace.validation_command) and not has_hooks
 
 
-def land_next(entries: list[Entry], queue: MergeQueue, *, anyway: bool) -> None:
+def land_next(entries: list[MergeEntry], queue: MergeQueue, *, anyway: bool) -> None:
     """Land or refuse the first entry, and as many after it as can share its run. Needs the landing lock."""
     train = _stack(entries) if len(entries) > 1 else []
     if len(train) < 2:
@@ -51,12 +51,12 @@ def land_next(entries: list[Entry], queue: MergeQueue, *, anyway: bool) -> None:
         _land_train(train, queue)
     except Killed:
         raise
-    except (Problem, TargetMoved):
+    except (WoodlotError, TargetMoved):
         if entries[0].is_pending:  # alone, it finds out whether it is the cause
             _land_alone(entries[0], anyway=anyway)
 
 
-def _stack(entries: list[Entry]) -> list[_Stacked]:
+def _stack(entries: list[MergeEntry]) -> list[_Stacked]:
     """Merge each entry onto the one before, up to the first that has to go alone."""
     train: list[_Stacked] = []
     for entry in entries:
@@ -64,7 +64,7 @@ def _stack(entries: list[Entry]) -> list[_Stacked]:
             stacked = _stack_one(entry, train)
         except Killed:
             raise
-        except Problem:
+        except WoodlotError:
             break
         if stacked is None:
             break
@@ -72,44 +72,46 @@ def _stack(entries: list[Entry]) -> list[_Stacked]:
     return train
 
 
-def _stack_one(entry: Entry, train: list[_Stacked]) -> _Stacked | None:
-    space = entry.space
-    if not _has_only_passed(space) or (train and not _is_checked_alike(space, train[0].entry.space)):
+def _stack_one(entry: MergeEntry, train: list[_Stacked]) -> _Stacked | None:
+    workspace = entry.workspace
+    if not _has_only_passed(workspace) or (
+        train and not _is_checked_alike(workspace, train[0].entry.workspace)
+    ):
         return None
     tip = entry.target_tip()
     before = train[-1].after if train else tip
-    after = combine(space, entry.approved, entry.target, before)
-    if after == before or has_failed(space, after) or _changes_the_checks(space, before, after):
+    after = combine(workspace, entry.approved, entry.target, before)
+    if after == before or has_failed(workspace, after) or _changes_the_checks(workspace, before, after):
         return None
     refuse_obstacles(entry, tip, after)
     return _Stacked(entry, before, after)
 
 
-def _has_only_passed(space: Workspace) -> bool:
-    review, merge_check = review_of(space.feature), space.feature.merge_check
+def _has_only_passed(workspace: Workspace) -> bool:
+    review, merge_check = review_of(workspace.feature), workspace.feature.merge_check
     if merge_check and not merge_check.passed:
         return False
     return review.passed is not False and not (review.waived or review.flaky)
 
 
-def _is_checked_alike(space: Workspace, other: Workspace) -> bool:
-    return required_checks(space) == required_checks(other) and settings_digest(space) == settings_digest(
-        other
-    )
+def _is_checked_alike(workspace: Workspace, other: Workspace) -> bool:
+    return required_checks(workspace) == required_checks(other) and settings_digest(
+        workspace
+    ) == settings_digest(other)
 
 
-def _changes_the_checks(space: Workspace, before: str, after: str) -> bool:
+def _changes_the_checks(workspace: Workspace, before: str, after: str) -> bool:
     """Whether landing this would change how the features before or after it are merged or checked."""
-    git, root = space.repository.git, space.repository.root
+    git, root = workspace.repository.git, workspace.repository.root
     changed = git.changed_paths(before, after)
-    read_from_main = [root / CONFIG_FILE, *outside_files(space, space.checks)]
+    read_from_main = [root / CONFIG_FILE, *outside_files(workspace, workspace.checks)]
     if any((root / path).is_relative_to(file) for path in changed for file in read_from_main):
         return True
     if any(path.endswith(".gitattributes") for path in changed):
         return True
-    if named_by(f"{space.setup_script}\n{space.validation_command}", changed):
+    if named_by(f"{workspace.setup_script}\n{workspace.validation_command}", changed):
         return True
-    uses_detection = None in (space.config.setup_script, space.config.validation_command)
+    uses_detection = None in (workspace.config.setup_script, workspace.config.validation_command)
     return uses_detection and detect_commands(git, before) != detect_commands(git, after)
 
 
@@ -139,7 +141,7 @@ def _longest_passing(train: list[_Stacked]) -> tuple[int, str]:
     return passing, summary
 
 
-def _passes_together(entries: list[Entry]) -> bool:
+def _passes_together(entries: list[MergeEntry]) -> bool:
     train = _stack(entries)
     return len(train) == len(entries) and bool(_passing_summary(train))
 
@@ -147,9 +149,9 @@ def _passes_together(entries: list[Entry]) -> bool:
 def _passing_summary(train: list[_Stacked]) -> str | None:
     """Check the last commit, and return what the check said if that lets it land."""
     last = train[-1]
-    names = listed(stacked.entry.space.feature.name for stacked in train)
+    names = listed(stacked.entry.workspace.feature.name for stacked in train)
     candidate = Candidate(last.after, last.entry.target, train[0].before, f"{names}, merged")
-    verdict = check(last.entry.space, candidate)
+    verdict = check(last.entry.workspace, candidate)
     if not verdict.passed or verdict.flaky:
         return None
     if len(train) == 1:
@@ -161,7 +163,7 @@ def _publish(train: list[_Stacked], permit: Permit, queue: MergeQueue) -> bool:
     """Move the target once, for all of them. Returns False, with nothing moved, if one has changed meanwhile."""
     waiting = {merge.feature for merge in queue.waiting()}
     for entry, _, _ in train:
-        if not entry.ours and entry.space.feature.id not in waiting:
+        if not entry.ours and entry.workspace.feature.id not in waiting:
             return False  # its command has given up
         with entry.catching_problems():
             _require_still_approved(entry)
@@ -172,19 +174,21 @@ def _publish(train: list[_Stacked], permit: Permit, queue: MergeQueue) -> bool:
     return True
 
 
-def _require_still_approved(entry: Entry) -> None:
+def _require_still_approved(entry: MergeEntry) -> None:
     """In the queue or during the check, its worktree may have changed, or a check ahead found it flaky."""
-    entry.space.reload()
-    if approved_commit(entry.space) != entry.approved:
-        raise Conflict(f"{entry.space.feature.name} changed in the queue", hint=entry.retry_command)
-    refuse_flaky(entry.space, entry.retry_command)
+    entry.workspace.reload()
+    if approved_commit(entry.workspace) != entry.approved:
+        raise Conflict(f"{entry.workspace.feature.name} changed in the queue", hint=entry.retry_command)
+    refuse_flaky(entry.workspace, entry.retry_command)
 
 
-def _land_alone(entry: Entry, *, anyway: bool, target_passes: bool = False) -> None:
+def _land_alone(entry: MergeEntry, *, anyway: bool, target_passes: bool = False) -> None:
     with entry.catching_problems():
         for _ in range(_ATTEMPTS):
             landing = _checked_landing(entry, anyway, target_passes)
-            approved_commit(entry.space)  # in the queue or during the check, the worktree may have changed
+            approved_commit(
+                entry.workspace
+            )  # in the queue or during the check, the worktree may have changed
             with suppress(TargetMoved):
                 publish({entry: landing})
                 return
@@ -192,18 +196,18 @@ def _land_alone(entry: Entry, *, anyway: bool, target_passes: bool = False) -> N
         raise Busy(f"{entry.target} keeps moving", hint=entry.retry_command)
 
 
-def _checked_landing(entry: Entry, anyway: bool, target_passes: bool) -> Landing:
-    space, target, tip = entry.space, entry.target, entry.target_tip()
+def _checked_landing(entry: MergeEntry, anyway: bool, target_passes: bool) -> Landing:
+    workspace, target, tip = entry.workspace, entry.target, entry.target_tip()
     try:
-        merged = combine(space, entry.approved, target, tip)
+        merged = combine(workspace, entry.approved, target, tip)
         if merged == tip:
             return Landing(target, tip, merged, f"not run: {target} had the change already")
-        if required_checks(space):  # so that nobody waits for a check whose pass would be of no use
+        if required_checks(workspace):  # so that nobody waits for a check whose pass would be of no use
             refuse_obstacles(entry, tip, merged)
         candidate = Candidate(merged, target, tip, "the merged result")
-        permit = require_pass(space, candidate, "merge", anyway=anyway, target_passes=target_passes)
-    except Objection as failure:
+        permit = require_pass(workspace, candidate, "merge", anyway=anyway, target_passes=target_passes)
+    except CheckError as failure:
         from woodlot.operations.landing.reject import reject  # it loads all that talks to agents
 
-        raise reject(space, failure, target, tip) from None
+        raise reject(workspace, failure, target, tip) from None
     return Landing(target, tip, merged, *permit)

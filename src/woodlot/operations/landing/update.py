@@ -1,6 +1,6 @@
 """`update`: bring the base's new commits into a feature, whose own work may be uncommitted."""
 
-from woodlot.model.errors import Clash, Conflict, NotFound, Problem, WrongState
+from woodlot.model.errors import Conflict, MergeConflict, NotFound, WoodlotError, WrongState
 from woodlot.model.features.lifecycle import Phase, Purpose
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature, Update
@@ -38,47 +38,47 @@ def update(fleet: Fleet, feature: Feature) -> Done:
     if fleet.caller.is_agent:
         refuse_while_asked(fleet, feature)
     with fleet.working_on(feature, Purpose.UPDATING) as feature:
-        space = Workspace(fleet, feature)
-        summary = bring_base_in(space, tell_agent=not fleet.caller.is_agent)
-        if space.feature.approval:
-            refresh_check_ahead(space)
-    return Done(space.feature, summary)
+        workspace = Workspace(fleet, feature)
+        summary = bring_base_in(workspace, tell_agent=not fleet.caller.is_agent)
+        if workspace.feature.approval:
+            refresh_check_ahead(workspace)
+    return Done(workspace.feature, summary)
 
 
-def bring_base_in(space: Workspace, *, tell_agent: bool) -> str:
-    feature = space.feature
+def bring_base_in(workspace: Workspace, *, tell_agent: bool) -> str:
+    feature = workspace.feature
     refuse_closed(feature)
     if feature.phase not in (Phase.IMPLEMENTING, Phase.REVIEW):
         raise WrongState(
             f"{feature.name} is not being worked on or reviewed", hint=command("show", feature.name)
         )
-    space.require_own_branch()
+    workspace.require_own_branch()
     if not feature.updating:
-        feature = _retargeted(space)
-    plan = feature.updating or _plan(space)
+        feature = _retargeted(workspace)
+    plan = feature.updating or _plan(workspace)
     if plan is None:
-        space.update(lambda feature: landings.clashed(feature, ""))
+        workspace.update(lambda feature: landings.clashed(feature, ""))
         return f"{feature.name} has everything that {feature.base_branch} has."
-    space.update(lambda feature: landings.begin_update(feature, plan))
-    _carry_out(space, plan)
+    workspace.update(lambda feature: landings.begin_update(feature, plan))
+    _carry_out(workspace, plan)
     source = (
         f"{feature.remote}/{feature.branch}" if plan.theirs else feature.clashed_with or feature.base_branch
     )
     conflicts = tuple(map(printable, unmerged_paths(map(from_storable, plan.unmerged))))
     told = prompts.conflicts(source, conflicts) if conflicts else ""
-    post = queue_message(space.files, told if tell_agent and feature.holder else "")
-    waits = feature.awaits_place or (bool(conflicts) and tell_agent and must_wait_for_a_place(space))
-    space.update(
+    post = queue_message(workspace.files, told if tell_agent and feature.holder else "")
+    waits = feature.awaits_place or (bool(conflicts) and tell_agent and must_wait_for_a_place(workspace))
+    workspace.update(
         lambda now: post(runs.awaiting_place(landings.finish_update(now, plan, conflicts), waits)),
         did="update",
     )
-    save_checkpoint(space, "after an update")
+    save_checkpoint(workspace, "after an update")
     if not conflicts:
-        kept = " The approval carries over." if space.feature.approval else ""
+        kept = " The approval carries over." if workspace.feature.approval else ""
         return f"Brought {source} into {feature.name}.{kept}"
     if not tell_agent:
         raise Conflict(told)
-    rouse(space)
+    rouse(workspace)
     raise Conflict(
         f"{feature.name} now has {source}, with conflicts to resolve in {listed(conflicts)}",
         hint="its agent has been told"
@@ -87,53 +87,53 @@ def bring_base_in(space: Workspace, *, tell_agent: bool) -> str:
     )
 
 
-def _retargeted(space: Workspace) -> Feature:
+def _retargeted(workspace: Workspace) -> Feature:
     """If its target is gone, or a merge into another branch has failed."""
-    name, target = space.feature.name, space.feature.target
-    if not space.git.text("for-each-ref", f"refs/heads/{target}", f"refs/remotes/*/{target}"):
-        usual = resolve_base(space.repository, "", space.config)
-        space.fleet.warn(f"the branch {target} is gone, so {name} now builds on {usual.name}")
-        space.update(lambda now: landings.retarget(now, usual.target, usual.name))
-    tried = space.feature.clashed_with
-    if tried not in ("", space.feature.target) and space.git.tip(tried):
-        space.fleet.warn(f"{name} now builds on {tried}, as you tried to merge it there")
-        space.update(lambda now: landings.retarget(now, tried, tried))
-    return space.feature
+    name, target = workspace.feature.name, workspace.feature.target
+    if not workspace.git.text("for-each-ref", f"refs/heads/{target}", f"refs/remotes/*/{target}"):
+        usual = resolve_base(workspace.repository, "", workspace.config)
+        workspace.fleet.warn(f"the branch {target} is gone, so {name} now builds on {usual.name}")
+        workspace.update(lambda now: landings.retarget(now, usual.target, usual.name))
+    tried = workspace.feature.clashed_with
+    if tried not in ("", workspace.feature.target) and workspace.git.tip(tried):
+        workspace.fleet.warn(f"{name} now builds on {tried}, as you tried to merge it there")
+        workspace.update(lambda now: landings.retarget(now, tried, tried))
+    return workspace.feature
 
 
-def _plan(space: Workspace) -> Update | None:
-    feature, git, checkout = space.feature, space.git, Checkout(space.git)
+def _plan(workspace: Workspace) -> Update | None:
+    feature, git, checkout = workspace.feature, workspace.git, Checkout(workspace.git)
     if (operation := checkout.operation_in_progress()) or git.text("ls-files", "--unmerged"):
         raise Conflict(
             f"{feature.name} is in the middle of a {operation or 'merge'}",
             hint=f"resolve it, then run `{command('ready', feature.name)}`",
         )
-    pushed = pushed_by_others(space)
-    base = pushed or latest_base(space)
+    pushed = pushed_by_others(workspace)
+    base = pushed or latest_base(workspace)
     if base is None:
         raise NotFound(
             f"the base branch {feature.target} does not exist",
             hint=f"create it again; or, once {feature.name} is approved, a person can run"
             f" `{command('merge', feature.name, '--into BRANCH')}`",
         )
-    head, (tree, _, large, _) = git.head(), space.snapshot()
-    fork = (pushed and git.merge_base(head, pushed)) or space.fork_point(head)
-    if not pushed and feature.base_branch == feature.target and space.took_from_upstream(fork, base):
-        base = fork if git.is_ancestor(base, fork) else joined(space, base, fork, "upstream")
+    head, (tree, _, large, _) = git.head(), workspace.snapshot()
+    fork = (pushed and git.merge_base(head, pushed)) or workspace.fork_point(head)
+    if not pushed and feature.base_branch == feature.target and workspace.took_from_upstream(fork, base):
+        base = fork if git.is_ancestor(base, fork) else joined(workspace, base, fork, "upstream")
     if feature.desk and fork != feature.base_commit and git.is_ancestor(base, fork):
         return None  # it has taken in more of the target than its desk has yet given it
     if fork == base or (git.is_ancestor(base, head) and feature.base_branch != feature.target):
         return None
     work = git.merge_trees(tree, base, base=fork)
     in_the_way = checkout.in_the_way(tree, work.tree)
-    if obstacles := [path for path in in_the_way if not _is_replaceable(space, path)]:
+    if obstacles := [path for path in in_the_way if not _is_replaceable(workspace, path)]:
         raise Conflict(
             f"the update would overwrite {listed(obstacles)}", hint="move them away, then run it again"
         )
-    new_head, merging = _new_head(space, head, fork, base)
-    saved = save_checkpoint(space, "before an update", staged_too=True)
-    if saved and (guessed := [path for path in in_the_way if not is_build(space, path)]):
-        space.fleet.warn(
+    new_head, merging = _new_head(workspace, head, fork, base)
+    saved = save_checkpoint(workspace, "before an update", staged_too=True)
+    if saved and (guessed := [path for path in in_the_way if not is_build(workspace, path)]):
+        workspace.fleet.warn(
             f"{listed(guessed)} changed during set-up, and the base's version replaces them;"
             f" checkpoint {saved.number} has them"
         )
@@ -152,14 +152,16 @@ def _plan(space: Workspace) -> Update | None:
     )
 
 
-def _is_replaceable(space: Workspace, path: str) -> bool:
+def _is_replaceable(workspace: Workspace, path: str) -> bool:
     """A by-product, which the checkpoint before the update holds."""
-    return is_build(space, path) or (space.byproducts.unchanged(path) and not space.is_large(path))
+    return is_build(workspace, path) or (
+        workspace.byproducts.unchanged(path) and not workspace.is_large(path)
+    )
 
 
-def _new_head(space: Workspace, head: str, fork: str, base: str) -> tuple[str, bool]:
+def _new_head(workspace: Workspace, head: str, fork: str, base: str) -> tuple[str, bool]:
     """Where the branch goes, and whether a merge is left open on it."""
-    feature, git = space.feature, space.git
+    feature, git = workspace.feature, workspace.git
     if git.is_ancestor(head, fork):
         return base, False  # it has no commits of its own
     committed = git.merge_trees(head, base, base=fork)
@@ -175,58 +177,64 @@ def _new_head(space: Workspace, head: str, fork: str, base: str) -> tuple[str, b
     return git.commit(committed.tree, [head, base], message), False
 
 
-def _carry_out(space: Workspace, plan: Update) -> None:
-    git, checkout = space.git, Checkout(space.git)
+def _carry_out(workspace: Workspace, plan: Update) -> None:
+    git, checkout = workspace.git, Checkout(workspace.git)
     edited = [
-        path for path in checkout.in_the_way(plan.old_tree, plan.new_tree) if not _is_replaceable(space, path)
+        path
+        for path in checkout.in_the_way(plan.old_tree, plan.new_tree)
+        if not _is_replaceable(workspace, path)
     ]
     checkout.move(plan.old_tree, plan.new_tree, keep=edited, index=False)
     if git.head() == plan.old_head:
-        git.move_branch(space.feature.branch, old=plan.old_head, new=plan.new_head, reason="update")
+        git.move_branch(workspace.feature.branch, old=plan.old_head, new=plan.new_head, reason="update")
     if plan.merging:
         files.write_atomically(git.path("MERGE_HEAD"), f"{plan.base}\n".encode())
-    space.stage(plan.new_tree)
+    workspace.stage(plan.new_tree)
     if unmerged := list(map(from_storable, plan.unmerged)):
         # As after `git merge`, so that git's own tools show the conflicts.
         gone = [f"0 {'0' * len(plan.base)}\t{path}" for path in unmerged_paths(unmerged)]
         git.run("update-index", "-z", "--index-info", stdin=null_terminated([*gone, *unmerged]))
     try:
-        follow_pointers(space, git.changed_paths(plan.old_tree, plan.new_tree))
+        follow_pointers(workspace, git.changed_paths(plan.old_tree, plan.new_tree))
     except Killed:
         raise
-    except Problem as problem:  # the remote may never answer, and the feature must not wait for it
-        space.fleet.warn(
+    except WoodlotError as problem:  # the remote may never answer, and the feature must not wait for it
+        workspace.fleet.warn(
             f"{problem.report()}\n\nThe update goes on; `git submodule update --init` tries that again"
         )
     if edited:
-        space.fleet.warn(f"{listed(edited)} changed during the update, and lack the base's changes")
+        workspace.fleet.warn(f"{listed(edited)} changed during the update, and lack the base's changes")
 
 
 # FOLDED IN: Which commit an `update` brings in.
 
 
-def pushed_by_others(space: Workspace) -> str | None:
+def pushed_by_others(workspace: Workspace) -> str | None:
     """Their commits on the feature's own branch come first. They are part of the change, so they need review."""
-    feature = space.feature
-    there = fetched(space.fleet, space.repository, feature.remote, feature.branch) if feature.remote else None
+    feature = workspace.feature
+    there = (
+        fetched(workspace.fleet, workspace.repository, feature.remote, feature.branch)
+        if feature.remote
+        else None
+    )
     theirs = [there] if there and there not in feature.pushed else feature.found_pushed
-    return there if any(not space.git.is_ancestor(tip, "HEAD") for tip in theirs) else None
+    return there if any(not workspace.git.is_ancestor(tip, "HEAD") for tip in theirs) else None
 
 
-def latest_base(space: Workspace) -> str | None:
-    feature, git = space.feature, space.git
+def latest_base(workspace: Workspace) -> str | None:
+    feature, git = workspace.feature, workspace.git
     if feature.desk:
         return git.resolve(feature.ref("target"))
-    if parent := open_parent(space.fleet, feature):
-        return submitted_commit(space.fleet, parent) or feature.base_commit
+    if parent := open_parent(workspace.fleet, feature):
+        return submitted_commit(workspace.fleet, parent) or feature.base_commit
     if remote := followed_remote(git, feature):
-        return _with_local(space, fetched(space.fleet, space.repository, remote, feature.target))
+        return _with_local(workspace, fetched(workspace.fleet, workspace.repository, remote, feature.target))
     return git.tip(feature.target)
 
 
-def _with_local(space: Workspace, theirs: str | None) -> str | None:
+def _with_local(workspace: Workspace, theirs: str | None) -> str | None:
     """The local target comes in too if a merge has failed on it, or if it came in before."""
-    feature, git = space.feature, space.git
+    feature, git = workspace.feature, workspace.git
     local = git.tip(feature.target)
     if theirs is None or local is None or git.is_ancestor(local, theirs):
         return theirs
@@ -239,13 +247,13 @@ def _with_local(space: Workspace, theirs: str | None) -> str | None:
         return local
     if not git.commits(local, theirs, without=[feature.base_commit]):
         return feature.base_commit
-    return joined(space, local, theirs, feature.base_branch)
+    return joined(workspace, local, theirs, feature.base_branch)
 
 
-def joined(space: Workspace, local: str, theirs: str, source: str) -> str:
-    target = space.feature.target
+def joined(workspace: Workspace, local: str, theirs: str, source: str) -> str:
+    target = workspace.feature.target
     try:
-        return join(space.landing_git, local, theirs, source, target)
-    except Clash as failure:
+        return join(workspace.landing_git, local, theirs, source, target)
+    except MergeConflict as failure:
         hint = f"merge {source} into {target} yourself, then update again"
         raise Conflict(f"{source} cannot come in: {failure.message}", hint=hint) from None

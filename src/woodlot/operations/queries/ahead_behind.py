@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 from woodlot.model.features.display_state import Obstacle
 from woodlot.model.features.record import Feature
 from woodlot.model.text import listed
@@ -38,7 +38,7 @@ def git_states(fleet: Fleet, features: list[Feature]) -> dict[str, GitState]:
     obstacles = ObstacleFinder()
 
     def obstacle(feature: Feature) -> Obstacle | None:
-        with suppress(Problem, OSError):  # in a read-only sandbox, git cannot try a merge
+        with suppress(WoodlotError, OSError):  # in a read-only sandbox, git cannot try a merge
             target_tip = tip(fleet.repository(feature), feature.target)
             return obstacles.obstacle(Workspace(fleet, feature), target_tip)
         return None
@@ -48,10 +48,10 @@ def git_states(fleet: Fleet, features: list[Feature]) -> dict[str, GitState]:
             return GitState(
                 obstacle=obstacle(feature) if feature.approval else None
             )  # its host says the rest
-        space, repository = Workspace(fleet, feature), fleet.repository(feature)
+        workspace, repository = Workspace(fleet, feature), fleet.repository(feature)
         try:
-            git, admin_dir = space.git, repository.admin_dir(feature.worktree)
-            git = with_settled_index(git, admin_dir / "index", space.files.path) if admin_dir else git
+            git, admin_dir = workspace.git, repository.admin_dir(feature.worktree)
+            git = with_settled_index(git, admin_dir / "index", workspace.files.path) if admin_dir else git
             status = git.status("--porcelain=v2", "--branch", "--no-ahead-behind")
             head, dirty = status[0].split()[-1], not status[-1].startswith("#")
             base = tip(repository, feature.target) or feature.base_commit
@@ -60,41 +60,43 @@ def git_states(fleet: Fleet, features: list[Feature]) -> dict[str, GitState]:
             )
             if feature.open and f"# branch.head {feature.branch}" not in status:
                 reason = f"its worktree is not on its branch {feature.branch}"
-                off_branch = Obstacle(reason, way_back_to_branch(space.git, feature.branch))
+                off_branch = Obstacle(reason, way_back_to_branch(workspace.git, feature.branch))
                 return found._replace(obstacle=off_branch)
             if feature.approval and feature.open:  # does the approval still hold?
                 untouched = not dirty and head == feature.approval.commit
-                drifted = not untouched and is_outdated(space)
+                drifted = not untouched and is_outdated(workspace)
                 return found._replace(drifted=drifted, obstacle=None if drifted else obstacle(feature))
             if feature.merged_at:
                 untouched = not dirty and feature.approval is not None and head == feature.approval.commit
                 reached = untouched and not found.ahead and head != feature.base_commit
                 in_target = feature.landing is None or feature.landing.after == base or reached
-                return found._replace(unlanded=_unlanded(space, changed=not untouched, moved=not in_target))
-        except (Problem, OSError):  # a worktree or a repository that has gone must not hide the others
-            return GitState(damage=_damage(space))
+                return found._replace(
+                    unlanded=_unlanded(workspace, changed=not untouched, moved=not in_target)
+                )
+        except (WoodlotError, OSError):  # a worktree or a repository that has gone must not hide the others
+            return GitState(damage=_damage(workspace))
         return found
 
     with ThreadPoolExecutor(2 * (os.cpu_count() or 1)) as pool:
         return dict(zip((feature.key for feature in features), pool.map(state, features), strict=True))
 
 
-def _unlanded(space: Workspace, *, changed: bool, moved: bool) -> str:
-    if moved and was_dropped(space):
-        return f"{space.feature.target} no longer has it"
-    work = unlanded(space) if changed else []
+def _unlanded(workspace: Workspace, *, changed: bool, moved: bool) -> str:
+    if moved and was_dropped(workspace):
+        return f"{workspace.feature.target} no longer has it"
+    work = unlanded(workspace) if changed else []
     return f"it has work since the merge: {listed(work)}" if work else ""
 
 
-def _damage(space: Workspace) -> str:
-    feature = space.feature
-    if not feature.finished and not space.repository.git_dir.is_dir():
-        return repository_gone(space.repository).message
-    with suppress(Problem, OSError):
+def _damage(workspace: Workspace) -> str:
+    feature = workspace.feature
+    if not feature.finished and not workspace.repository.git_dir.is_dir():
+        return repository_gone(workspace.repository).message
+    with suppress(WoodlotError, OSError):
         if (
-            space.exists
+            workspace.exists
             and feature.phase
-            and (harm := damage(space.repository, feature.worktree, feature.branch))
+            and (harm := damage(workspace.repository, feature.worktree, feature.branch))
         ):
             return harm.value
     return ""

@@ -6,13 +6,13 @@ from contextlib import suppress
 from msgspec.structs import asdict
 
 from woodlot.model.checks.runner_job import without_marks
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 from woodlot.model.features.record import Feature
 from woodlot.model.features.view import Attempt, FeatureDetail, FeatureView, RefusedWrite
 from woodlot.model.hosts.shared_results import CheckLog
 from woodlot.model.results import Result
 from woodlot.model.sessions.pipeline import Stage
-from woodlot.model.spawning.queue import Item
+from woodlot.model.spawning.queue import QueuedTask
 from woodlot.model.text import plain, printable
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import query
@@ -48,7 +48,7 @@ def plan(fleet: Fleet, feature: Feature) -> str:
 
 @query
 def refused_writes_of(fleet: Fleet, feature: Feature) -> tuple[RefusedWrite, ...]:
-    with suppress(Problem):  # its settings are broken, which other commands report
+    with suppress(WoodlotError):  # its settings are broken, which other commands report
         if feature.open and feature.host:
             theirs = last_view(fleet, feature)
             return theirs.refused_writes if theirs else ()
@@ -63,8 +63,8 @@ class Task(Result, frozen=True):
 
 
 @query
-def task_and_plan(fleet: Fleet, work: Feature | Item) -> Task:
-    if isinstance(work, Item):
+def task_and_plan(fleet: Fleet, work: Feature | QueuedTask) -> Task:
+    if isinstance(work, QueuedTask):
         return Task(work.task)
     return Task(fleet.files(work).task() or work.description, plan(fleet, work) if work.artifacts else "")
 
@@ -110,7 +110,7 @@ def with_particulars(fleet: Fleet, feature: Feature, view: FeatureView) -> Featu
 
 def _as_an_attempt(fleet: Fleet, feature: Feature) -> Attempt:
     changed = []
-    with suppress(Problem):  # its worktree is damaged, which its state says
+    with suppress(WoodlotError):  # its worktree is damaged, which its state says
         changed = changed_files(fleet, feature, *change_of(fleet, feature)[:2])
     took = (
         round(feature.submitted_at - clock.epoch(feature.started_at))

@@ -66,14 +66,16 @@ def _last_reviewed(fleet: Fleet, feature: Feature, base: str) -> str:
 @relayed
 def change_of(fleet: Fleet, feature: Feature) -> Change:
     """In review, the frozen tree. Otherwise the files as they are, uncommitted and new ones included."""
-    space = Workspace(fleet, feature)
+    workspace = Workspace(fleet, feature)
     frozen = feature.review if feature.review and feature.review.tree else None
     if frozen and feature.open:
-        return Change(frozen.base, frozen.tree, [], space.changed_since(frozen.tree) if space.exists else [])
+        return Change(
+            frozen.base, frozen.tree, [], workspace.changed_since(frozen.tree) if workspace.exists else []
+        )
     landed = frozen if feature.merged_at else None
-    if landed and not space.exists:
+    if landed and not workspace.exists:
         return Change(landed.base, landed.tree, [], [])
-    base, taken = landed.base if landed else space.fork_point(*space.parents()), space.snapshot()
+    base, taken = landed.base if landed else workspace.fork_point(*workspace.parents()), workspace.snapshot()
     return Change(base, taken.tree, taken.large, [])
 
 

@@ -10,21 +10,21 @@ import msgspec
 
 from woodlot.model.errors import BadInput, NotFound
 from woodlot.model.features.events import Event
-from woodlot.model.features.history import Deed
+from woodlot.model.features.history import HistoryEntry
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find, in_one_repository, key_of
 from woodlot.operations.core.operation import query
 
 
 @query
-def history(fleet: Fleet, name: str | None) -> list[Deed]:
+def history(fleet: Fleet, name: str | None) -> list[HistoryEntry]:
     """Oldest first. Of features that have had one name in one repository, the latest."""
     feature_id = find(fleet, None).id if name is None else _latest(fleet, name)
     lines = fleet.registry.history.newest_first(fleet.registry.read().last_deeds, feature_id, "id")
     deeds = []
     for line in reversed(list(lines)):
         with suppress(msgspec.ValidationError):  # a damaged line spoils only itself
-            deeds.append(msgspec.convert(line, Deed))
+            deeds.append(msgspec.convert(line, HistoryEntry))
     twins = (
         found for found in fleet.registry.read().features.values() if found.host and found.id == feature_id
     )

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 from woodlot.model.features.record import Feature
 from woodlot.model.features.view import FeatureView, TokenUse
 from woodlot.model.review.patch import FileChange
@@ -61,7 +61,7 @@ class Board:
         for feature in features:
             if cancelled():
                 return
-            with suppress(Problem, OSError):
+            with suppress(WoodlotError, OSError):
                 self._renew(feature)
         for key, state in self._approved.of(self.fleet).items():
             if key in self._details:
@@ -82,8 +82,8 @@ class Board:
             }
 
     def _renew(self, feature: Feature) -> None:
-        space = Workspace(self.fleet, feature)
-        stamp, last = (feature, files.modified_at(space.files.activity)), self._details.get(feature.key)
+        workspace = Workspace(self.fleet, feature)
+        stamp, last = (feature, files.modified_at(workspace.files.activity)), self._details.get(feature.key)
         if last and last.stamp == stamp and time.monotonic() - last.at < _MAX_AGE:
             return
         if not feature.host:

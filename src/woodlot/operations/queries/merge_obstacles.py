@@ -39,13 +39,13 @@ class ObstacleFinder:
         self._checkouts: dict[tuple[str, str], list[_TargetCheckout]] = {}
         self._looking = threading.Lock()  # `list` asks about features side by side
 
-    def obstacle(self, space: Workspace, tip: str | None) -> Obstacle | None:
+    def obstacle(self, workspace: Workspace, tip: str | None) -> Obstacle | None:
         """`tip` is the target's, or None if that branch is gone."""
-        feature = space.feature
+        feature = workspace.feature
         review, approval = feature.review, feature.approval
         if review is None or approval is None or not feature.open or landing_verb(feature) != "merge":
             return None
-        parent = open_parent(space.fleet, feature)
+        parent = open_parent(workspace.fleet, feature)
         if parent:
             step = "woodlot merge --all" if parent.approval else command("show", parent.name)
             return Obstacle(f"it is built on {parent.name}, which has to land first", step)
@@ -55,32 +55,32 @@ class ObstacleFinder:
 
         result = review.tree
         if tip != review.base:
-            merged = space.landing_git.merge_trees(tip, approval.commit)
+            merged = workspace.landing_git.merge_trees(tip, approval.commit)
             result = merged.tree
             # The second merge is slower, but also right where the target's history has been rewritten.
-            conflicts = set() if merged.clean else conflicts_with_target(space, review)
+            conflicts = set() if merged.clean else conflicts_with_target(workspace, review)
             if conflicts:
                 reason = f"it conflicts with {feature.target} in {listed(sorted(conflicts))}"
                 return Obstacle(reason, update, "update")
 
-        for target in self._checkouts_of_target(space):
+        for target in self._checkouts_of_target(workspace):
             root = target.checkout.root
             operation = target.checkout.operation_in_progress()
             if operation:
                 reason = f"a {operation} is in progress in {root}; finish or abort it"
                 return Obstacle(reason, shlex.join(["git", "-C", str(root), "status"]))
-            changed = set(space.repository.git.changed_paths(tip, result))
+            changed = set(workspace.repository.git.changed_paths(tip, result))
             paths = target.in_the_way(tip, result) if target.may_overlap(changed) else []
             if paths:
                 reason = f"your changes to {listed(paths)} in {root} are in the way; commit or stash them"
                 return Obstacle(reason, _stash_command(root, paths))
         return None
 
-    def _checkouts_of_target(self, space: Workspace) -> list[_TargetCheckout]:
-        key = space.feature.git_dir, space.feature.target
+    def _checkouts_of_target(self, workspace: Workspace) -> list[_TargetCheckout]:
+        key = workspace.feature.git_dir, workspace.feature.target
         with self._looking:
             if key not in self._checkouts:
-                self._checkouts[key] = _checkouts_of(space.repository, space.feature.target)
+                self._checkouts[key] = _checkouts_of(workspace.repository, workspace.feature.target)
             return self._checkouts[key]
 
 

@@ -7,7 +7,7 @@ from woodlot.model.features.display_state import State
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Status
 from woodlot.model.features.view import FeatureView
-from woodlot.model.spawning.queue import Hold, Item
+from woodlot.model.spawning.queue import Hold, QueuedTask
 from woodlot.operations.core.failing_jobs import queue_trouble
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.queue import present_plan
@@ -16,7 +16,7 @@ _DESCRIPTION_LENGTH = 2000
 _ABOUT_TO_START = Hold("it is about to start")
 
 
-def queued_views(fleet: Fleet, items: list[Item]) -> list[FeatureView]:
+def queued_views(fleet: Fleet, items: list[QueuedTask]) -> list[FeatureView]:
     """Those that are not in the queue are shown as they would be."""
     queued = {item.id: item for item in fleet.backlog.read().items}
     held = present_plan(fleet, [item for item in items if item.id not in queued]).held
@@ -30,7 +30,7 @@ def queued_views(fleet: Fleet, items: list[Item]) -> list[FeatureView]:
     return [_view(item, names.get(item.id, item.name), held.get(item.id, due)) for item in items]
 
 
-def _view(item: Item, address: str, hold: Hold) -> FeatureView:
+def _view(item: QueuedTask, address: str, hold: Hold) -> FeatureView:
     status = Status.ABANDONED if item.abandoned_at else Status.BLOCKED if hold.needs_person else Status.ACTIVE
     stored = {
         "woodlotId": item.id,

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from woodlot.model.errors import NotFound, Problem
+from woodlot.model.errors import NotFound, WoodlotError
 from woodlot.model.sessions.known_clients import BUILT_IN
 from woodlot.model.settings.config import AgentConfig
 from woodlot.operations.core.fleet import Fleet
@@ -18,7 +18,7 @@ def repositories(fleet: Fleet) -> list[str]:
     """Those of its features, finished ones included, and the one that the caller is in."""
     known = {feature.repo for feature in fleet.registry.read().features.values()}
     known |= {item.repo for item in fleet.queued_items()}
-    with suppress(Problem):
+    with suppress(WoodlotError):
         known.add(str(fleet.repository_at(fleet.cwd).root))
     return sorted(root for root in known if Path(root).is_dir())
 
@@ -40,7 +40,7 @@ def known_repository(fleet: Fleet, root: str) -> Repository:
 def agents_of(fleet: Fleet, root: str) -> list[str]:
     """Those that are installed or configured."""
     configured: dict[str, AgentConfig] = {}
-    with suppress(Problem):  # `spawn` says what is wrong with them
+    with suppress(WoodlotError):  # `spawn` says what is wrong with them
         configured = read_settings(fleet.home, fleet.repository_at(Path(root))).config.agents
     installed = [name for name in BUILT_IN if programs.find(name, fleet.env)]
     return list(dict.fromkeys([*installed, *(name for name, agent in configured.items() if agent.command)]))

@@ -10,10 +10,10 @@ from msgspec.structs import asdict
 
 from woodlot.model.errors import NotFound
 from woodlot.model.features.display_state import (
-    Standing,
+    DisplayState,
+    Observed,
     State,
-    World,
-    standing,
+    display_state,
     verbs,
     with_obstacle,
     with_trouble,
@@ -22,7 +22,7 @@ from woodlot.model.features.lifecycle import Phase, Purpose
 from woodlot.model.features.record import Feature, Status
 from woodlot.model.features.view import Changed, FeatureDetail, FeatureView
 from woodlot.model.results import Done
-from woodlot.model.sessions.activity import STARTUP_SECONDS, Pulse
+from woodlot.model.sessions.activity import STARTUP_SECONDS, ActivityState
 from woodlot.model.transitions import reviews
 from woodlot.operations.core.caller import agent_running, live_holder
 from woodlot.operations.core.failing_jobs import queue_trouble
@@ -31,13 +31,13 @@ from woodlot.operations.core.lookup import feature_here, key_of, queued_item, un
 from woodlot.operations.core.operation import query
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.queries.ahead_behind import GitState, git_states
-from woodlot.operations.sessions.agent_state import present_pulse
+from woodlot.operations.sessions.agent_state import current_activity
 from woodlot.store.registry import Contents
 from woodlot.system import clock, locks
 from woodlot.system.repository import Repository
 
 if TYPE_CHECKING:
-    from woodlot.model.spawning.queue import Item, Queued
+    from woodlot.model.spawning.queue import Queued, QueuedTask
 
 
 @query
@@ -75,7 +75,7 @@ def overview(
     return sorted(views, key=lambda view: (_urgency(view), view.shared("waitingSince") * view.needs_person))
 
 
-def _queued(fleet: Fleet, items: "list[Item]") -> list[FeatureView]:
+def _queued(fleet: Fleet, items: "list[QueuedTask]") -> list[FeatureView]:
     if not items:
         return []
     from woodlot.operations.queries.queued import queued_views  # a fleet without a queue does without
@@ -116,7 +116,7 @@ def views_by_id(fleet: Fleet, ids: Container[str], depth: str) -> dict[str, Feat
     }
 
 
-def describe_work(fleet: Fleet, work: "Feature | Item") -> FeatureDetail:
+def describe_work(fleet: Fleet, work: "Feature | QueuedTask") -> FeatureDetail:
     if isinstance(work, Feature):
         return _detail(fleet, fleet.registry.read(), work.key)
     return FeatureDetail(**asdict(_queued(fleet, [work])[0]))
@@ -144,10 +144,10 @@ def outcomes(fleet: Fleet, results: "Sequence[Done | Queued]") -> list[Changed]:
     ]
 
 
-def standing_of(fleet: Fleet, feature: Feature) -> Standing:
+def standing_of(fleet: Fleet, feature: Feature) -> DisplayState:
     """Without asking git."""
-    space = Workspace(fleet, feature)
-    return standing(feature, present_pulse(fleet, feature).activity, _seen(space, GitState()))
+    workspace = Workspace(fleet, feature)
+    return display_state(feature, current_activity(fleet, feature).activity, _seen(workspace, GitState()))
 
 
 def _detail(fleet: Fleet, contents: Contents, key: str) -> FeatureDetail:
@@ -177,10 +177,10 @@ def _view(fleet: Fleet, contents: Contents, key: str, from_git: GitState) -> Fea
         from woodlot.operations.hosts.views import hosted_view
 
         return hosted_view(fleet, feature, stored, from_git.obstacle)
-    space = Workspace(fleet, feature)
-    pulse, last_screen = present_pulse(fleet, feature), space.files.last_screen
-    question, silent = space.files.question(pulse), _hook_is_silent(feature, pulse)
-    now = standing(feature, pulse.activity, _seen(space, from_git)._replace(question=question))
+    workspace = Workspace(fleet, feature)
+    pulse, last_screen = current_activity(fleet, feature), workspace.files.last_screen
+    question, silent = workspace.files.question(pulse), _hook_is_silent(feature, pulse)
+    now = display_state(feature, pulse.activity, _seen(workspace, from_git)._replace(question=question))
     trouble = queue_trouble(fleet) if feature.awaits_place and feature.open else ""
     if trouble:
         now = with_trouble(now, trouble)
@@ -209,22 +209,22 @@ def _view(fleet: Fleet, contents: Contents, key: str, from_git: GitState) -> Fea
         hook_heard_at=clock.iso(pulse.heard_at) if pulse.heard_at else None,
         hook_silent=silent,
         last_screen=str(last_screen) if feature.status is Status.CRASHED and last_screen.exists() else None,
-        log=str(space.files.log),
+        log=str(workspace.files.log),
         stored=stored | revised,
         feature=shown,
         warnings=tuple(filter(None, [unheard if silent else "", feature.sandbox_warning])),
     )
 
 
-def _seen(space: Workspace, from_git: GitState) -> World:
-    fleet, feature = space.fleet, space.feature
+def _seen(workspace: Workspace, from_git: GitState) -> Observed:
+    fleet, feature = workspace.fleet, workspace.feature
     busy = locks.holder(fleet.home.feature_lock(feature.key))
     # The queue lets go of a feature's lock between making it and launching its agent.
     unlaunched = feature.from_queue and feature.holder is None and feature.phase in (None, Phase.CREATED)
     starting = unlaunched and locks.holder(fleet.home.lock("starting"))
-    return World(
+    return Observed(
         busy=busy.purpose if busy else Purpose.STARTING if starting else "",
-        missing=not space.exists,
+        missing=not workspace.exists,
         damage=from_git.damage,
         drifted=from_git.drifted and feature.approval is not None,
         unlanded=from_git.unlanded,
@@ -232,7 +232,7 @@ def _seen(space: Workspace, from_git: GitState) -> World:
     )
 
 
-def _hook_is_silent(feature: Feature, pulse: Pulse) -> bool:
+def _hook_is_silent(feature: Feature, pulse: ActivityState) -> bool:
     """The agent has been running for a while, and its hook has not been heard from since it started."""
     hookless = feature.agent is not None and not feature.agent.hooked
     if feature.holder is None or hookless or pulse.heard_at is not None or not live_holder(feature):

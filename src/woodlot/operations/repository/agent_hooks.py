@@ -4,10 +4,10 @@ from contextlib import suppress
 
 from woodlot.clients.claude_settings import PROJECT_SETTINGS, claude_hooks
 from woodlot.clients.hook_settings import set_hooks
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 from woodlot.model.guard.permissions import JOB
 from woodlot.model.settings.config import Config
-from woodlot.model.shared_names import ERRAND_FOLDER, LOCKS_FOLDER
+from woodlot.model.shared_names import LOCKS_FOLDER, REQUEST_FOLDER
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
 from woodlot.operations.core.wake import replace_old_supervisor, wake_for_what_waits
@@ -24,7 +24,7 @@ def install(fleet: Fleet, repository: Repository, config: Config) -> bool:
     hidden = [
         PROJECT_SETTINGS,
         f"{LOCKS_FOLDER}/",
-        f"{ERRAND_FOLDER}/",
+        f"{REQUEST_FOLDER}/",
         config.status_file_path,
     ]
     worktrees = repository.worktree_folder(config.worktree_dir)
@@ -58,14 +58,14 @@ def repair(fleet: Fleet) -> None:
                 status_files.refresh(registry.features[name])
                 record_copies.refresh(fleet.home, registry.features[name])
     replace_old_supervisor(fleet)
-    with suppress(Problem):  # a damaged queue stops only the commands that need it
+    with suppress(WoodlotError):  # a damaged queue stops only the commands that need it
         wake_for_what_waits(fleet)
     if not features:
         return
     with suppress(OSError):
         install_launchers(fleet.home)
     for repository in {fleet.repository(feature) for feature in features}:
-        with suppress(OSError, Problem):
+        with suppress(OSError, WoodlotError):
             if repository.git_dir.is_dir() and read_state(fleet.home, repository.git_dir).hooked:
                 set_hooks(repository.root / PROJECT_SETTINGS, fleet.home, claude_hooks(fleet.home))
 

@@ -1,6 +1,6 @@
 """Fetching, for features that start from a remote or land on one."""
 
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 from woodlot.model.features.record import Feature
 from woodlot.operations.core.fleet import Fleet
 from woodlot.system import remotes
@@ -20,7 +20,7 @@ def fetched(fleet: Fleet, repository: Repository, remote: str, branch: str) -> s
     """The same, but when the remote cannot be reached, work goes on from the last fetch."""
     try:
         return fetch(fleet, repository, remote, branch)
-    except Problem as problem:
+    except WoodlotError as problem:
         if known := repository.git.resolve(f"refs/remotes/{remote}/{branch}"):
             fleet.warn(f"{problem.message}, so {remote}/{branch} is used as it was last fetched")
             return known

@@ -2,7 +2,7 @@
 
 import shlex
 
-from woodlot.model.errors import BadInput, Problem, WrongState
+from woodlot.model.errors import BadInput, WoodlotError, WrongState
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature
 from woodlot.model.landing import stacks
@@ -26,7 +26,7 @@ def parent_named(fleet: Fleet, repository: Repository, base: str) -> Feature | N
     return parent if parent and not names_a_ref(repository, base) else None
 
 
-def no_stacks_on_hosts(parent: str) -> Problem:
+def no_stacks_on_hosts(parent: str) -> WoodlotError:
     return BadInput(
         "a feature on a host cannot be part of a stack",
         hint=f"use --after {shlex.quote(parent)} in place of --base",

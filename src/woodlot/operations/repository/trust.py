@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from woodlot.model.errors import NotPermitted, Problem
+from woodlot.model.errors import NotPermitted, WoodlotError
 from woodlot.model.results import Result
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
@@ -35,7 +35,7 @@ def pending_commands(fleet: Fleet, repository: Repository) -> dict[str, str]:
     if settings.config.forge != "github":
         from woodlot.forges.catalog import server_of  # most commands do without
 
-        with suppress(Problem):  # there is no remote yet
+        with suppress(WoodlotError):  # there is no remote yet
             server = server_of(repository.git, settings.config)
     return _unaccepted(fleet, repository, settings.commands) | pending_server(fleet, repository, server)
 

@@ -3,7 +3,7 @@
 from woodlot.model.features.display_state import landing_verb
 from woodlot.model.features.record import Review
 from woodlot.model.transitions import phases
-from woodlot.model.transitions.phases import SideCheck
+from woodlot.model.transitions.phases import BackgroundCheck
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.repository.stacks import open_parent
@@ -11,28 +11,28 @@ from woodlot.store.check_results import REUSED_SECONDS
 from woodlot.system import clock
 
 
-def can_check_ahead(space: Workspace, review: Review) -> bool:
-    feature = space.feature
-    if not space.config.check_ahead or feature.desk:  # its desk lands it, and so checks it
+def can_check_ahead(workspace: Workspace, review: Review) -> bool:
+    feature = workspace.feature
+    if not workspace.config.check_ahead or feature.desk:  # its desk lands it, and so checks it
         return False
-    if open_parent(space.fleet, feature):  # what it will land as is not known until its parent has landed
+    if open_parent(workspace.fleet, feature):  # what it will land as is not known until its parent has landed
         return False
     if review.had_no_command:  # unless it brings the project's first tests
-        return space.checks_detected_in(review.tree) is not None
+        return workspace.checks_detected_in(review.tree) is not None
     return bool(review.passed) or review.carried_over
 
 
-def refresh_check_ahead(space: Workspace) -> None:
+def refresh_check_ahead(workspace: Workspace) -> None:
     """Check ahead again if a merge could not use the last result."""
-    feature = space.feature
-    if not (feature.review and can_check_ahead(space, feature.review)) or _has_current_result(space):
+    feature = workspace.feature
+    if not (feature.review and can_check_ahead(workspace, feature.review)) or _has_current_result(workspace):
         return
-    space.update(lambda now: phases.want_side_check(now, SideCheck.AHEAD) if now.review else now)
-    wake_supervisor(space.fleet)
+    workspace.update(lambda now: phases.want_side_check(now, BackgroundCheck.AHEAD) if now.review else now)
+    wake_supervisor(workspace.fleet)
 
 
-def _has_current_result(space: Workspace) -> bool:
-    feature, last = space.feature, space.feature.merge_check
+def _has_current_result(workspace: Workspace) -> bool:
+    feature, last = workspace.feature, workspace.feature.merge_check
     if last is None or clock.seconds_since(last.at) > REUSED_SECONDS:
         return False
-    return landing_verb(feature) == "pr" or last.onto == space.repository.git.tip(feature.target)
+    return landing_verb(feature) == "pr" or last.onto == workspace.repository.git.tip(feature.target)

@@ -44,110 +44,110 @@ class Editing(NamedTuple):
 def drop(fleet: Fleet, feature: Feature, parts: Sequence[Place], *, request: str | None = None) -> Amended:
     """A part with lines means the hunks that they are in. `request` is the one that the person was shown."""
     with fleet.working_on(feature, Purpose.CHECKING) as feature:
-        space = Workspace(fleet, feature)
-        catch_up(space)
-        review, again = review_of(space.feature), command("review", feature.name)
-        require_as_shown(space, request)
+        workspace = Workspace(fleet, feature)
+        catch_up(workspace)
+        review, again = review_of(workspace.feature), command("review", feature.name)
+        require_as_shown(workspace, request)
         if feature.host:
-            return _drop_on_host(space, review, parts)
-        refuse_conflict(space)
-        space.require_own_branch()
-        dropped = without(space, review, parts)
+            return _drop_on_host(workspace, review, parts)
+        refuse_conflict(workspace)
+        workspace.require_own_branch()
+        dropped = without(workspace, review, parts)
         tree = dropped.tree
-        if tree == space.git.tree_of(review.base):
+        if tree == workspace.git.tree_of(review.base):
             raise BadInput(f"that is all that {feature.name} changes", hint=command("abandon", feature.name))
-        if edited := Checkout(space.git).in_the_way(review.tree, tree):
+        if edited := Checkout(workspace.git).in_the_way(review.tree, tree):
             raise Conflict(f"{listed(edited)} changed since it was checked", hint=again)
-        head, new_head = space.git.head(), history.rewritten_head(space, review, dropped)
+        head, new_head = workspace.git.head(), history.rewritten_head(workspace, review, dropped)
         paths = dropped.whole | dropped.in_part
-        staying = history.in_published_commits(space, review.base, [head], paths)
+        staying = history.in_published_commits(workspace, review.base, [head], paths)
         if staying and (tree, new_head) == (review.tree, head):
             raise BadInput(
                 f"{listed(staying)} is only in commits that have been pushed, which woodlot does not rewrite",
                 hint="squash the feature when you merge it, to keep those commits out of the target",
             )
 
-        leaving = raw_diff(space.git, "diff-tree", "-r", tree, review.tree)
-        saved = save_checkpoint(space, "before a drop", staged_too=True, holding=leaving)
+        leaving = raw_diff(workspace.git, "diff-tree", "-r", tree, review.tree)
+        saved = save_checkpoint(workspace, "before a drop", staged_too=True, holding=leaving)
         assert saved is not None
         if new_head != head:
-            history.move_to_rewritten(space, head, new_head, saved.number)
-        _put_files_back(space, review.tree, tree)
+            history.move_to_rewritten(workspace, head, new_head, saved.number)
+        _put_files_back(workspace, review.tree, tree)
 
         what = listed((f"the change at {part}" if part.lines else part.path for part in parts), 30)
         too = " and from its commits" if new_head != head else ""
         told = "put this back as the base has it" + (", and rewritten your commits without it" if too else "")
-        review = _check_again(space, "drop", f"{told}: {what}")
-        _warn_of_surprises(space, dropped, review)
-    return _amended(space, review, f"Dropped {what} from {feature.name}{too}", saved.number)
+        review = _check_again(workspace, "drop", f"{told}: {what}")
+        _warn_of_surprises(workspace, dropped, review)
+    return _amended(workspace, review, f"Dropped {what} from {feature.name}{too}", saved.number)
 
 
-def _put_files_back(space: Workspace, old: str, new: str) -> None:
+def _put_files_back(workspace: Workspace, old: str, new: str) -> None:
     """Move the worktree and its index to the new tree. Files that git ignored until now stay out of the request."""
-    git = space.git
+    git = workspace.git
     untracked = ("ls-files", "-z", "--others", "--exclude-standard")
     before = set(git.fields(*untracked))
     Checkout(git).move(old, new, index=False)
-    space.stage(new)
+    workspace.stage(new)
     if unignored := sorted(set(git.fields(*untracked)) - before):
-        space.byproducts.add(unignored)
-        space.files.add_unignored(unignored)
-        include = command("ready", space.feature.name, "--include PATH")
-        space.fleet.warn(
+        workspace.byproducts.add(unignored)
+        workspace.files.add_unignored(unignored)
+        include = command("ready", workspace.feature.name, "--include PATH")
+        workspace.fleet.warn(
             f"no longer ignored, but left out of the request: {listed(unignored)}; `{include}` adds one"
         )
 
 
-def _warn_of_surprises(space: Workspace, dropped: Dropped, review: Review) -> None:
+def _warn_of_surprises(workspace: Workspace, dropped: Dropped, review: Review) -> None:
     """Say where the new request is not simply the old one without what was dropped."""
     paths = dropped.whole | dropped.in_part
-    differing = set(space.git.changed_paths(dropped.tree, review.tree))
+    differing = set(workspace.git.changed_paths(dropped.tree, review.tree))
     if back := sorted(differing & paths):
-        space.fleet.warn(f"the checks wrote {listed(back)} again")
+        workspace.fleet.warn(f"the checks wrote {listed(back)} again")
     if others := sorted(differing - paths):
-        space.fleet.warn(f"the request also differs from the one before in {listed(others)}")
-    if pushed := history.in_published_commits(space, review.base, review.parents, paths):
-        space.fleet.warn(f"what pushed commits did to {listed(pushed)} stays in the history")
+        workspace.fleet.warn(f"the request also differs from the one before in {listed(others)}")
+    if pushed := history.in_published_commits(workspace, review.base, review.parents, paths):
+        workspace.fleet.warn(f"what pushed commits did to {listed(pushed)} stays in the history")
 
 
-def _drop_on_host(space: Workspace, review: Review, parts: Sequence[Place]) -> Amended:
+def _drop_on_host(workspace: Workspace, review: Review, parts: Sequence[Place]) -> Amended:
     from woodlot.operations.hosts.commands import done  # most fleets do without
 
-    fleet, twin = space.fleet, space.feature
+    fleet, twin = workspace.fleet, workspace.feature
     if twin.approval and twin.approval.commit in twin.pushed:
         # The host gets the approved commit with the next `revise`. Until then, a drop there would replace it.
         raise WrongState(
             f"this request has been pushed, and a drop on {twin.host} would replace the pushed commit",
             hint=f"send it back with `{command('revise', twin.name, '-m FEEDBACK')}`, and drop from the next",
         )
-    changes = droppable(space, review)
+    changes = droppable(workspace, review)
     from_the_top = [
         str(part._replace(path=change.path))
         for part in parts
         for change in changes_at(fleet, twin, changes, part.path)
     ]
     summary = done(fleet, twin, "drop", *from_the_top, request=twin.offered.partition(" ")[0]).summary
-    catch_up(space)
+    catch_up(workspace)
     saved = next(
         (found.number for found in reversed(checkpoints_of(fleet, twin)) if found.tree == review.tree), 0
     )
-    return Amended(space.feature, summary, _way_on(twin.name, saved), saved)
+    return Amended(workspace.feature, summary, _way_on(twin.name, saved), saved)
 
 
-def require_as_shown(space: Workspace, request: str | None, *, but_for_edits: bool = False) -> None:
+def require_as_shown(workspace: Workspace, request: str | None, *, but_for_edits: bool = False) -> None:
     """A person's change makes a new request, which must not bring in what they have not seen."""
-    review = review_of(space.feature)
+    review = review_of(workspace.feature)
     replaced = request and not request_id.names(request, request_id.request_id(review))
-    if not review.tree or replaced or (request and not but_for_edits and is_outdated(space)):
-        name = space.feature.name
+    if not review.tree or replaced or (request and not but_for_edits and is_outdated(workspace)):
+        name = workspace.feature.name
         raise Conflict(f"{name} has changed since you looked", hint=command("review", name))
 
 
 @operation("edit")
 def begin_edit(fleet: Fleet, feature: Feature, place: Place, *, request: str | None = None) -> Editing:
     """The front end runs the editor, and then calls `take_edits`."""
-    space = Workspace(fleet, feature)
-    space.require_worktree()
+    workspace = Workspace(fleet, feature)
+    workspace.require_worktree()
     shown_review(fleet, feature)
     paths = (feature.worktree / path for path in readings(fleet, feature, place.path))
     file = next(
@@ -165,9 +165,9 @@ def begin_edit(fleet: Fleet, feature: Feature, place: Place, *, request: str | N
     editor = editor_for(fleet, feature)
     # Wait for any check that is running, which would take the edit for its own.
     with fleet.working_on(feature, Purpose.CHECKING):
-        space.reload()
-        require_as_shown(space, request)
-        saved = save_checkpoint(space, "before an edit")
+        workspace.reload()
+        require_as_shown(workspace, request)
+        saved = save_checkpoint(workspace, "before an edit")
     assert saved is not None
     arguments = at_line(editor, str(file), max(1, place.lines.start))
     through_shell = ["/bin/sh", "-c", f'{editor} "$@"', editor, *arguments]  # as git runs it
@@ -177,31 +177,35 @@ def begin_edit(fleet: Fleet, feature: Feature, place: Place, *, request: str | N
 @operation("edit")
 def take_edits(fleet: Fleet, feature: Feature, editing: Editing, exit_code: int) -> Amended:
     with fleet.working_on(feature, Purpose.CHECKING) as feature:
-        space = Workspace(fleet, feature)
-        require_as_shown(space, editing.request, but_for_edits=True)
-        if not (edited := space.changed_since(review_of(feature).tree)):
+        workspace = Workspace(fleet, feature)
+        require_as_shown(workspace, editing.request, but_for_edits=True)
+        if not (edited := workspace.changed_since(review_of(feature).tree)):
             if exit_code:
                 raise External(f"the editor exited with code {exit_code}", hint="check VISUAL and EDITOR")
             return Amended(feature, f"Nothing in {feature.name} was changed")
-        review = _check_again(space, "edit", f"edited {listed(edited, 30)}")
-    return _amended(space, review, f"Edited {listed(edited)} in {feature.name}", editing.checkpoint)
+        review = _check_again(workspace, "edit", f"edited {listed(edited, 30)}")
+    return _amended(workspace, review, f"Edited {listed(edited)} in {feature.name}", editing.checkpoint)
 
 
-def _check_again(space: Workspace, did: str, what: str) -> Review:
+def _check_again(workspace: Workspace, did: str, what: str) -> Review:
     """The agent is told first, as the check may be cut short."""
-    post = queue_message(space.files, prompts.changed_by_reviewer(what) if space.feature.holder else "")
-    space.update(post, did=did)
-    if agent_running(space.feature):
-        wake_supervisor(space.fleet)
-    with space.fleet.by_itself():
-        return submit(space, staying=True)
+    post = queue_message(
+        workspace.files, prompts.changed_by_reviewer(what) if workspace.feature.holder else ""
+    )
+    workspace.update(post, did=did)
+    if agent_running(workspace.feature):
+        wake_supervisor(workspace.fleet)
+    with workspace.fleet.by_itself():
+        return submit(workspace, staying=True)
 
 
-def _amended(space: Workspace, review: Review, did: str, checkpoint: int) -> Amended:
-    name = space.feature.name
+def _amended(workspace: Workspace, review: Review, did: str, checkpoint: int) -> Amended:
+    name = workspace.feature.name
     if review.objection:
-        space.fleet.warn(f"it cannot be approved as it is: {review.objection}")
-    return Amended(space.feature, f"{did}. Checks: {review.summary}.", _way_on(name, checkpoint), checkpoint)
+        workspace.fleet.warn(f"it cannot be approved as it is: {review.objection}")
+    return Amended(
+        workspace.feature, f"{did}. Checks: {review.summary}.", _way_on(name, checkpoint), checkpoint
+    )
 
 
 def _way_on(name: str, checkpoint: int) -> str:

@@ -1,6 +1,6 @@
 """A person's approval: it names a request, and commits exactly that."""
 
-from woodlot.model.errors import CheckFailed, Conflict, Problem, WrongState
+from woodlot.model.errors import CheckFailed, Conflict, WoodlotError, WrongState
 from woodlot.model.features.display_state import landing_verb
 from woodlot.model.features.lifecycle import Purpose
 from woodlot.model.features.names import command
@@ -41,50 +41,52 @@ def approve(
             raise WrongState(
                 f"{feature.name} is reviewed and merged on {feature.desk}", hint="run this there"
             )
-        space = Workspace(fleet, feature)
-        on_host = catch_up(space)
-        feature, review = space.feature, review_of(space.feature)
+        workspace = Workspace(fleet, feature)
+        on_host = catch_up(workspace)
+        feature, review = workspace.feature, review_of(workspace.feature)
         again = command("review", feature.name)
-        _require_as_shown(space, request, tree)
+        _require_as_shown(workspace, request, tree)
         if review.objection:
             raise _still_failing(feature, review)
         if not feature.host:
-            _require_branch_as_reviewed(space)
+            _require_branch_as_reviewed(workspace)
         if message.strip():
-            review = _reworded(space, message)
+            review = _reworded(workspace, message)
         if feature.approval is None:
-            approval = Approval(review.tree, _commit(space, review), clock.now(), review.submission)
-            space.update(lambda feature: reviews.approve(feature, approval), did="approve")
-        if unsent := len(due_comments(space)):
+            approval = Approval(review.tree, _commit(workspace, review), clock.now(), review.submission)
+            workspace.update(lambda feature: reviews.approve(feature, approval), did="approve")
+        if unsent := len(due_comments(workspace)):
             fleet.warn(f"{counted(unsent, 'comment')} on {feature.name} did not go to its agent")
-        if drift := on_host if feature.host else changed_since_approval(space):
+        if drift := on_host if feature.host else changed_since_approval(workspace):
             fleet.warn(f"{listed(drift)} changed meanwhile, so nothing lands until you run `{again}`")
-    return _approved(space)
+    return _approved(workspace)
 
 
-def _reworded(space: Workspace, message: str) -> Review:
+def _reworded(workspace: Workspace, message: str) -> Review:
     prompts.check_text(message, "the message")
     message = as_message(message)
-    if space.feature.approval is None:
-        message = through_message_hook(space, "commit-msg", message)
-        space.update(lambda now: reviews.reword(now, message))
-    elif message != review_of(space.feature).message:
-        space.fleet.warn(f"{space.feature.name} was approved already, so it keeps the message that it had")
-    return review_of(space.feature)
+    if workspace.feature.approval is None:
+        message = through_message_hook(workspace, "commit-msg", message)
+        workspace.update(lambda now: reviews.reword(now, message))
+    elif message != review_of(workspace.feature).message:
+        workspace.fleet.warn(
+            f"{workspace.feature.name} was approved already, so it keeps the message that it had"
+        )
+    return review_of(workspace.feature)
 
 
-def _require_branch_as_reviewed(space: Workspace) -> None:
-    feature = space.feature
-    committed_by_hand = feature.approval is None and has_reviewed_files(space, space.git.head())
-    space.require_own_branch()
-    if not (branch_as_reviewed(space) or committed_by_hand):
+def _require_branch_as_reviewed(workspace: Workspace) -> None:
+    feature = workspace.feature
+    committed_by_hand = feature.approval is None and has_reviewed_files(workspace, workspace.git.head())
+    workspace.require_own_branch()
+    if not (branch_as_reviewed(workspace) or committed_by_hand):
         raise Conflict(
             f"the branch {feature.branch} has moved since it was checked",
             hint=command("review", feature.name),
         )
 
 
-def _still_failing(feature: Feature, review: Review) -> Problem:
+def _still_failing(feature: Feature, review: Review) -> WoodlotError:
     name = feature.name
     return CheckFailed(
         f"since you changed {name}, {review.objection}",
@@ -94,14 +96,14 @@ def _still_failing(feature: Feature, review: Review) -> Problem:
     )
 
 
-def _approved(space: Workspace) -> Done:
-    feature = space.feature
+def _approved(workspace: Workspace) -> Done:
+    feature = workspace.feature
     assert feature.approval is not None
     verb = landing_verb(feature)
     if feature.review and feature.review.flaky:
-        space.fleet.warn(f"the check of {feature.name} is flaky, so it lands only with --anyway")
-    if verb == "merge" and (paths := conflicts_with_target(space, review_of(feature))):
-        space.fleet.warn(f"{feature.name} conflicts with {feature.target} in {listed(sorted(paths))}")
+        workspace.fleet.warn(f"the check of {feature.name} is flaky, so it lands only with --anyway")
+    if verb == "merge" and (paths := conflicts_with_target(workspace, review_of(feature))):
+        workspace.fleet.warn(f"{feature.name} conflicts with {feature.target} in {listed(sorted(paths))}")
         verb = "update"
     return Done(
         feature,
@@ -111,8 +113,8 @@ def _approved(space: Workspace) -> Done:
     )
 
 
-def _require_as_shown(space: Workspace, request: str | None, tree: str | None) -> None:
-    feature, review = space.feature, review_of(space.feature)
+def _require_as_shown(workspace: Workspace, request: str | None, tree: str | None) -> None:
+    feature, review = workspace.feature, review_of(workspace.feature)
     again = command("review", feature.name)
     if tree is not None and not request_id.names(tree, review.tree):
         raise Conflict(f"{tree} is not the tree under review for {feature.name}", hint=again)
@@ -123,7 +125,7 @@ def _require_as_shown(space: Workspace, request: str | None, tree: str | None) -
     for earlier in feature.earlier_requests if feature.approval is None else ():
         if earlier.tree != review.tree:
             continue
-        if unseen := _unseen_commits(space.gate_git, earlier, review):
+        if unseen := _unseen_commits(workspace.gate_git, earlier, review):
             named = listed(f"{commit.id[:10]} {commit.subject}" for commit in unseen)
             raise Conflict(
                 f"that tree has been submitted with different commits: {named}",
@@ -146,23 +148,25 @@ def _unseen_commits(git: Git, earlier: EarlierRequest, review: Review) -> list[d
     ]
 
 
-def _commit(space: Workspace, review: Review) -> str:
-    git, feature = space.gate_git, space.feature
-    commit = unrecorded_approval(space) or commit_request(git, review)
+def _commit(workspace: Workspace, review: Review) -> str:
+    git, feature = workspace.gate_git, workspace.feature
+    commit = unrecorded_approval(workspace) or commit_request(git, review)
     git.set_ref(feature.ref("approved"), commit)  # first, so that after a kill it is known as ours
     if not feature.host:
-        put_on_branch(space, review, commit)
+        put_on_branch(workspace, review, commit)
     return commit
 
 
-def put_on_branch(space: Workspace, review: Review, commit: str) -> None:
-    git, head = space.git, space.git.head()
+def put_on_branch(workspace: Workspace, review: Review, commit: str) -> None:
+    git, head = workspace.git, workspace.git.head()
     if git.status():  # the index is about to be replaced
-        save_checkpoint(space, "before the approval", staged_too=True)
+        save_checkpoint(workspace, "before the approval", staged_too=True)
     if head != commit:
         if head != review.parents[0]:
-            space.fleet.warn(f"{head[:10]} was not in the request, so the approved commit takes its place")
-        git.move_branch(space.feature.branch, old=head, new=commit, reason="approve")
+            workspace.fleet.warn(
+                f"{head[:10]} was not in the request, so the approved commit takes its place"
+            )
+        git.move_branch(workspace.feature.branch, old=head, new=commit, reason="approve")
     if len(review.parents) > 1:
         git.run("merge", "--quit")
-    space.stage(review.tree)
+    workspace.stage(review.tree)

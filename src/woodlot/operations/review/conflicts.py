@@ -22,33 +22,33 @@ class Clashes(Record, frozen=True):
         return [f"Conflicts with {what} in {listed(paths)}" for what, paths in found.items() if paths]
 
 
-def conflicts_with_target(space: Workspace, review: Review) -> set[str]:
-    return _conflicts(space, review, _onto(space, review))
+def conflicts_with_target(workspace: Workspace, review: Review) -> set[str]:
+    return _conflicts(workspace, review, _onto(workspace, review))
 
 
-def _git(space: Workspace) -> Git:
-    return space.landing_git if space.exists else space.repository.git
+def _git(workspace: Workspace) -> Git:
+    return workspace.landing_git if workspace.exists else workspace.repository.git
 
 
-def _onto(space: Workspace, review: Review) -> str:
+def _onto(workspace: Workspace, review: Review) -> str:
     """A target that is behind the base lacks commits that land with the feature."""
-    git = space.repository.git
-    tip = git.tip(space.feature.target) or review.base
+    git = workspace.repository.git
+    tip = git.tip(workspace.feature.target) or review.base
     behind = tip == review.base or git.is_ancestor(tip, review.base)
-    return review.base if behind or open_parent(space.fleet, space.feature) else tip
+    return review.base if behind or open_parent(workspace.fleet, workspace.feature) else tip
 
 
-def _conflicts(space: Workspace, review: Review, tree: str) -> set[str]:
+def _conflicts(workspace: Workspace, review: Review, tree: str) -> set[str]:
     if tree == review.base:
         return set()
-    return set(_git(space).merge_trees(tree, review.tree, base=review.base).conflicts)
+    return set(_git(workspace).merge_trees(tree, review.tree, base=review.base).conflicts)
 
 
-def clashes_of(space: Workspace, review: Review) -> Clashes:
-    feature, git, onto = space.feature, _git(space), _onto(space, review)
-    with_target = _conflicts(space, review, onto)
+def clashes_of(workspace: Workspace, review: Review) -> Clashes:
+    feature, git, onto = workspace.feature, _git(workspace), _onto(workspace, review)
+    with_target = _conflicts(workspace, review, onto)
     paths, with_features = set(git.changed_paths(review.base, review.tree)), {}
-    for other in unfinished_in(space.fleet, space.repository):
+    for other in unfinished_in(workspace.fleet, workspace.repository):
         theirs = other.review if other.phase is Phase.REVIEW and other.open else None
         if (
             not (theirs and theirs.tree)
@@ -60,6 +60,6 @@ def clashes_of(space: Workspace, review: Review) -> Clashes:
         their_paths = set(git.changed_paths(theirs.base, theirs.tree))
         if with_folders(paths) & their_paths or paths & with_folders(their_paths):
             landed = git.merge_trees(onto, theirs.tree, base=theirs.base)
-            if found := _conflicts(space, review, landed.tree) - with_target:
+            if found := _conflicts(workspace, review, landed.tree) - with_target:
                 with_features[other.name] = sorted(found)
     return Clashes(sorted(with_target), with_features)

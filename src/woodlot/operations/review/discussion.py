@@ -41,39 +41,39 @@ def discussion_stamp(fleet: Fleet, feature: Feature) -> object:
     return [files.modified_at(file) for file in watched], dev_url(fleet, feature)
 
 
-def discussion(space: Workspace, base: str, tree: str) -> Discussion:
-    marks = space.files.marks.read()
-    digests = change_digests(space, base, tree) if marks.viewed else {}
+def discussion(workspace: Workspace, base: str, tree: str) -> Discussion:
+    marks = workspace.files.marks.read()
+    digests = change_digests(workspace, base, tree) if marks.viewed else {}
     return Discussion(
-        agent_said(space),
-        comments_in(space, base, tree, marks.comments),
-        space.feature.opinion,
+        agent_said(workspace),
+        comments_in(workspace, base, tree, marks.comments),
+        workspace.feature.opinion,
         [path for path, digest in digests.items() if digest in marks.viewed],
-        dev_url(space.fleet, space.feature),
-        _check_status(space, tree),
+        dev_url(workspace.fleet, workspace.feature),
+        _check_status(workspace, tree),
     )
 
 
-def _check_status(space: Workspace, tree: str) -> CheckStatus | None:
-    review = running_check(space.fleet, space.feature) or space.feature.review
-    return check_status(space.feature, review) if review and review.tree == tree else None
+def _check_status(workspace: Workspace, tree: str) -> CheckStatus | None:
+    review = running_check(workspace.fleet, workspace.feature) or workspace.feature.review
+    return check_status(workspace.feature, review) if review and review.tree == tree else None
 
 
-def agent_said(space: Workspace) -> str:
-    feature = space.feature
+def agent_said(workspace: Workspace) -> str:
+    feature = workspace.feature
     if feature.phase is not Phase.REVIEW:
         return ""
     if feature.host:
-        return offer.agent_said if (offer := space.files.last_offer()) else ""
+        return offer.agent_said if (offer := workspace.files.last_offer()) else ""
     late = feature.answer is not None and feature.answer.forwarded
-    return closing_words(space.files.turns(), feature.submitted_at, answered_late=late)
+    return closing_words(workspace.files.turns(), feature.submitted_at, answered_late=late)
 
 
-def comments_in(space: Workspace, base: str, tree: str, comments: list[Stored]) -> list[Comment]:
+def comments_in(workspace: Workspace, base: str, tree: str, comments: list[Stored]) -> list[Comment]:
     """With no `tree`, each stays where it was made."""
-    git, sent = space.repository.git, space.feature.sent_comments
+    git, sent = workspace.repository.git, workspace.feature.sent_comments
     between = cache(lambda old, new: diffs.file_diffs(git, old, new, context=0) if new and old != new else [])
-    words = cache(lambda message: answer_to(space, message))
+    words = cache(lambda message: answer_to(workspace, message))
 
     found = []
     for stored in comments:
@@ -134,17 +134,17 @@ def _kept_to_the_change(
     return place, False
 
 
-def answer_to(space: Workspace, message_id: str) -> str:
+def answer_to(workspace: Workspace, message_id: str) -> str:
     """For feedback, the closing words of the round that it led to. Otherwise, how the turn that heard it ended."""
-    feature = space.feature
+    feature = workspace.feature
     if feature.host:
-        return offer.answers.get(message_id, "") if (offer := space.files.last_offer()) else ""
-    if not (heard := files.modified_at(space.files.message(message_id).received)):
+        return offer.answers.get(message_id, "") if (offer := workspace.files.last_offer()) else ""
+    if not (heard := files.modified_at(workspace.files.message(message_id).received)):
         return ""
     latest = message_id == next(reversed(feature.sent_comments.values()))
-    turns = space.files.turns()
+    turns = workspace.files.turns()
     if earlier := next((at for at in feature.earlier_submitted_at if heard < at), None):
         closing = closing_words(turns, earlier, answered_late=False)
     else:
-        closing = agent_said(space) if latest and heard < feature.submitted_at else ""
+        closing = agent_said(workspace) if latest and heard < feature.submitted_at else ""
     return closing or answer_after(turns, heard) or ""

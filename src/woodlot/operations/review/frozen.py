@@ -34,19 +34,19 @@ def running_check(fleet: Fleet, feature: Feature) -> Review | None:
 def with_its_request(fleet: Fleet, feature: Feature) -> Feature:
     """That of a feature on a host may not have been fetched yet."""
     if feature.host and not feature.review:
-        catch_up(space := Workspace(fleet, feature))
-        return space.feature
+        catch_up(workspace := Workspace(fleet, feature))
+        return workspace.feature
     return feature
 
 
-def catch_up(space: Workspace, *, renew: bool = False) -> list[str]:
+def catch_up(workspace: Workspace, *, renew: bool = False) -> list[str]:
     """With a feature's host, if it has one that answers. Returns what has changed there since `ready`."""
-    if not space.feature.host:
+    if not workspace.feature.host:
         return []
     from woodlot.operations.hosts.offers import offer_if_reachable  # most fleets do without
 
-    offer = offer_if_reachable(space, renew=renew)
-    if offer and space.feature.offered not in ("", hosted.offer_id(offer.review)):
+    offer = offer_if_reachable(workspace, renew=renew)
+    if offer and workspace.feature.offered not in ("", hosted.offer_id(offer.review)):
         return ["its request"]  # it could not be taken in, as another command has the feature's lock
     return (offer.since_frozen or ["its branch or its checks"]) if offer and offer.outdated else []
 
@@ -58,29 +58,32 @@ def shown_review(fleet: Fleet, feature: Feature) -> Review:
     return review
 
 
-def is_outdated(space: Workspace) -> bool:
+def is_outdated(workspace: Workspace) -> bool:
     """Whether the request is no longer true of the worktree, the branch or, before approval, the checks."""
-    review = review_of(space.feature)
-    if space.feature.host:
-        return bool(catch_up(space)) or space.feature.review != review
+    review = review_of(workspace.feature)
+    if workspace.feature.host:
+        return bool(catch_up(workspace)) or workspace.feature.review != review
     other_checks = (
         review.checks
-        and not space.feature.approval
-        and space.validation_command not in ("", review.checks.validation)
+        and not workspace.feature.approval
+        and workspace.validation_command not in ("", review.checks.validation)
     )
     return bool(
-        not review.tree or space.changed_since(review.tree) or not branch_as_reviewed(space) or other_checks
+        not review.tree
+        or workspace.changed_since(review.tree)
+        or not branch_as_reviewed(workspace)
+        or other_checks
     )
 
 
-def branch_as_reviewed(space: Workspace) -> bool:
+def branch_as_reviewed(workspace: Workspace) -> bool:
     """The branch is where it was at review or, since the approval, still has the approved commit and tree."""
-    review, git, approval = review_of(space.feature), space.git, space.feature.approval
-    if git.current_branch() != space.feature.branch:
+    review, git, approval = review_of(workspace.feature), workspace.git, workspace.feature.approval
+    if git.current_branch() != workspace.feature.branch:
         return False
     if approval:
         return git.tree_of("HEAD") == review.tree and git.is_ancestor(approval.commit, "HEAD")
-    return space.parents() == review.parents or git.head() == unrecorded_approval(space)
+    return workspace.parents() == review.parents or git.head() == unrecorded_approval(workspace)
 
 
 def commit_request(git: Git, review: Review) -> str:
@@ -90,32 +93,34 @@ def commit_request(git: Git, review: Review) -> str:
     return git.commit(review.tree, review.parents, review.message)
 
 
-def unrecorded_approval(space: Workspace) -> str | None:
+def unrecorded_approval(workspace: Workspace) -> str | None:
     """The commit that an `approve` of this request made before it was killed."""
-    git, review = space.gate_git, review_of(space.feature)
-    made = git.resolve(space.feature.ref("approved"))
-    same = made and has_reviewed_files(space, made) and git.message_of(made) == review.message.strip()
+    git, review = workspace.gate_git, review_of(workspace.feature)
+    made = git.resolve(workspace.feature.ref("approved"))
+    same = made and has_reviewed_files(workspace, made) and git.message_of(made) == review.message.strip()
     return made if same else None
 
 
-def has_reviewed_files(space: Workspace, commit: str) -> bool:
-    review, git = review_of(space.feature), space.repository.git
+def has_reviewed_files(workspace: Workspace, commit: str) -> bool:
+    review, git = review_of(workspace.feature), workspace.repository.git
     return git.tree_of(commit) == review.tree and tuple(git.parents(commit)) == review.parents
 
 
-def incoming(space: Workspace, review: Review, target: str) -> list[Commit]:
+def incoming(workspace: Workspace, review: Review, target: str) -> list[Commit]:
     """A feature made from origin/main needs the commits that a local main is behind by, as themselves."""
-    feature, git = space.feature, space.repository.git
+    feature, git = workspace.feature, workspace.repository.git
     from_remote = feature.base_branch.endswith(f"/{target}") and not git.tip(feature.base_branch)
     tip = git.tip(target)
     if (
         target != feature.target
         or tip is None
-        or not (from_remote or space.took_from_upstream(review.base, tip))
+        or not (from_remote or workspace.took_from_upstream(review.base, tip))
     ):
         return []
     lacking = diffs.commits_between(git, [tip], [review.base])
-    if not lacking or git.commits("--no-merges", review.base, without=[tip, *space.upstream_tips(target)]):
+    if not lacking or git.commits(
+        "--no-merges", review.base, without=[tip, *workspace.upstream_tips(target)]
+    ):
         return []
     # What the target has dropped since the review was not shown as coming with it.
     dropped = review.onto and len(git.commits(review.base, without=[tip, review.onto])) < len(lacking)

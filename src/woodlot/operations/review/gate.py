@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from woodlot.model.checks.toolchains import declares_dependencies
-from woodlot.model.errors import Objection, RunnerFailed
+from woodlot.model.errors import CheckError, RunnerFailed
 from woodlot.model.features.lifecycle import Phase
 from woodlot.model.features.record import NO_COMMAND, FailedRun, Review
 from woodlot.model.review.red_flags import named_by
@@ -13,7 +13,7 @@ from woodlot.model.transitions import reviews
 from woodlot.operations.checks.history import History, change_history
 from woodlot.operations.checks.trial import run_trial
 from woodlot.operations.checks.validation import (
-    Verdict,
+    CheckResult,
     excerpt,
     runner_failed,
     tripped_on_our_files,
@@ -38,45 +38,52 @@ from woodlot.system import clock, tracked_files
 from woodlot.system.snapshot import Snapshot, hidden_differences
 
 
-class NothingChanged(Objection):
+class NothingChanged(CheckError):
     """There is no change to submit, so there is nothing to waive either."""
 
 
 class Gate:
-    def __init__(self, space: Workspace, *, anyway: bool, staying: bool = False) -> None:
+    def __init__(self, workspace: Workspace, *, anyway: bool, staying: bool = False) -> None:
         """`staying`: a person has changed a request, which stays in review whatever fails, and shows that."""
-        self.space = space
+        self.workspace = workspace
         self.anyway = anyway
         self.staying = staying
         self.objection = ""
         self.notes: list[str] = []
-        self._leavings = Leavings(space)
+        self._leavings = Leavings(workspace)
         self._runner_failed = False
         self._message = ""
 
     def freeze(self, message: str) -> Review:
         """Check the worktree, and return the tree that was checked. Raises Objection if it does not pass."""
-        space, git = self.space, self.space.git
-        refusals.refuse_conflict(space)
-        space.require_own_branch()
-        if space.feature.phase is not Phase.REVIEW:
+        workspace, git = self.workspace, self.workspace.git
+        refusals.refuse_conflict(workspace)
+        workspace.require_own_branch()
+        if workspace.feature.phase is not Phase.REVIEW:
             with self._waivable():
-                scripts.before(space, Phase.REVIEW)
-        parents = space.parents()
-        base = space.fork_point(*parents)
+                scripts.before(workspace, Phase.REVIEW)
+        parents = workspace.parents()
+        base = workspace.fork_point(*parents)
         taken = self._staged(base)
         message = self._message = self._checked_message(message)
-        if space.validation_command:  # so that a person can read it meanwhile
-            since = reviews.last_seen(self.space.feature, taken.tree)
+        if workspace.validation_command:  # so that a person can read it meanwhile
+            since = reviews.last_seen(self.workspace.feature, taken.tree)
             running = Review(
-                taken.tree, parents, base, message, None, "still running", since=since, checks=space.checks
+                taken.tree,
+                parents,
+                base,
+                message,
+                None,
+                "still running",
+                since=since,
+                checks=workspace.checks,
             )
-            space.update(lambda feature: reviews.begin_check(feature, running))
+            workspace.update(lambda feature: reviews.begin_check(feature, running))
         taken, verdict = self._settled(base, taken)
         self._object(verdict.failure)
         flaky = self._flaky_run(base, taken.tree, verdict)
-        git.set_ref(space.feature.ref(f"trees/{taken.tree}"), taken.tree)
-        notes = [*self.notes, *what_hooks_missed(space, base), *left_out_notes(space, taken)]
+        git.set_ref(workspace.feature.ref(f"trees/{taken.tree}"), taken.tree)
+        notes = [*self.notes, *what_hooks_missed(workspace, base), *left_out_notes(workspace, taken)]
         return Review(
             taken.tree,
             parents,
@@ -85,9 +92,9 @@ class Gate:
             verdict.passed,
             f"{verdict.summary}, but flaky" if flaky else verdict.summary,
             notes=tuple(dict.fromkeys(notes)),
-            since=reviews.last_seen(self.space.feature, taken.tree),
-            checks=space.checks,
-            onto=git.tip(space.feature.target) or "",
+            since=reviews.last_seen(self.workspace.feature, taken.tree),
+            checks=workspace.checks,
+            onto=git.tip(workspace.feature.target) or "",
             waived=self.anyway and not self._runner_failed,  # an outage excuses no later failure
             checked_at=clock.iso(verdict.at) if verdict.at else "",
             checked_in=verdict.where,
@@ -96,63 +103,63 @@ class Gate:
             flaky=flaky,
         )
 
-    def _flaky_run(self, base: str, tree: str, verdict: Verdict) -> FailedRun | None:
+    def _flaky_run(self, base: str, tree: str, verdict: CheckResult) -> FailedRun | None:
         """A change that has been flaky stays so, on whatever base it is submitted again."""
         if not verdict.passed:
             return None
-        history = change_history(self.space, base, tree, self.space.checks)
+        history = change_history(self.workspace, base, tree, self.workspace.checks)
         if verdict.flaky:
             history.add_failure(verdict.flaky)
         return history.last_failure()
 
     def _staged(self, base: str) -> Snapshot:
-        space = self.space
-        taken, objection = stage_and_pre_commit(space)
+        workspace = self.workspace
+        taken, objection = stage_and_pre_commit(workspace)
         self._object(objection)
-        if taken.tree == space.git.tree_of(base):
+        if taken.tree == workspace.git.tree_of(base):
             absent = [*taken.left_out, *taken.unreadable]
             left_out = f" but for files that are left out: {listed(absent)}" if absent else ""
             raise NothingChanged(
-                f"nothing has changed in {space.feature.worktree}{left_out}",
+                f"nothing has changed in {workspace.feature.worktree}{left_out}",
                 hint="make the change there first",
             )
         with self._waivable():
-            refusals.refuse_new_markers(space, base, taken.tree)
+            refusals.refuse_new_markers(workspace, base, taken.tree)
         with self._waivable():
-            refusals.refuse_stray_pointers(space, base, taken.tree)
+            refusals.refuse_stray_pointers(workspace, base, taken.tree)
         with self._waivable():
-            refusals.refuse_deleted_script(space, base)
+            refusals.refuse_deleted_script(workspace, base)
         with self._waivable():
-            refuse_own_path(space, base, taken.tree)
+            refuse_own_path(workspace, base, taken.tree)
         return taken
 
     def _checked_message(self, message: str) -> str:
         with self._waivable():
-            if not self.space.feature.message_prepared:
-                message = through_message_hook(self.space, "prepare-commit-msg", message, "message")
-            return through_message_hook(self.space, "commit-msg", message)
+            if not self.workspace.feature.message_prepared:
+                message = through_message_hook(self.workspace, "prepare-commit-msg", message, "message")
+            return through_message_hook(self.workspace, "commit-msg", message)
         return message  # a person has waived the hook's objection
 
-    def _settled(self, base: str, taken: Snapshot) -> tuple[Snapshot, Verdict]:
+    def _settled(self, base: str, taken: Snapshot) -> tuple[Snapshot, CheckResult]:
         """Validate until the tree that was judged is the one that the worktree holds."""
-        space = self.space
-        if not space.validation_command:
-            return taken, Verdict(None, NO_COMMAND)
-        if space.config.check_runner:
+        workspace = self.workspace
+        if not workspace.validation_command:
+            return taken, CheckResult(None, NO_COMMAND)
+        if workspace.config.check_runner:
             return taken, self._on_runner(taken.tree)
         for _ in range(PASSES):
             verdict = self._validate(base, taken)
             if verdict.failure and not (self.anyway or self.staying):
                 raise verdict.failure
-            before, settled = taken, space.snapshot(store_large=True)
+            before, settled = taken, workspace.snapshot(store_large=True)
             if settled.tree == taken.tree and (true_of_tree := self._of_the_tree(settled, verdict)):
                 return settled, true_of_tree
             taken = self._staged(base)
-        return taken, Verdict(
-            False, "it rewrites files on every run", restless(space, "validation", before, taken)
+        return taken, CheckResult(
+            False, "it rewrites files on every run", restless(workspace, "validation", before, taken)
         )
 
-    def _on_runner(self, tree: str) -> Verdict:
+    def _on_runner(self, tree: str) -> CheckResult:
         try:
             return self._trial(tree, "validation")
         except RunnerFailed as failure:
@@ -161,60 +168,66 @@ class Gate:
             self._runner_failed = True
             return runner_failed(failure)
 
-    def _validate(self, base: str, taken: Snapshot) -> Verdict:
+    def _validate(self, base: str, taken: Snapshot) -> CheckResult:
         """Validate in the worktree or, where a run there would say nothing of the tree, in a fresh checkout."""
-        space, tree = self.space, taken.tree
-        if dev_url(space.fleet, space.feature):
+        workspace, tree = self.workspace, taken.tree
+        if dev_url(workspace.fleet, workspace.feature):
             return self._in_fresh_checkout(tree, "The dev server has the worktree's port")
         if newer := self._newer_dependencies(base):
             return self._in_fresh_checkout(tree, f"The base has changed {listed(newer)} since set-up ran")
-        stamps = tracked_files.stamps(space.git)
+        stamps = tracked_files.stamps(workspace.git)
         with self._leavings.sorted_out():
-            verdict = validate_worktree(space, "validation", space.validation_command)
-        if tripped_on_our_files(space, verdict):
+            verdict = validate_worktree(workspace, "validation", workspace.validation_command)
+        if tripped_on_our_files(workspace, verdict):
             return self._without_our_files(tree, verdict)
-        if verdict.failure and (hidden := hidden_differences(space.git)):
+        if verdict.failure and (hidden := hidden_differences(workspace.git)):
             return self._in_fresh_checkout(tree, f"That ran on other versions of {listed(hidden)}")
-        verdict = History(space, tree, space.checks).add(verdict)
-        if verdict.passed and tracked_files.stamps(space.git) != stamps and not space.changed_since(tree):
+        verdict = History(workspace, tree, workspace.checks).add(verdict)
+        if (
+            verdict.passed
+            and tracked_files.stamps(workspace.git) != stamps
+            and not workspace.changed_since(tree)
+        ):
             return self._in_fresh_checkout(tree, "Files were changed and put back meanwhile")
         return verdict
 
-    def _without_our_files(self, tree: str, tripped: Verdict) -> Verdict:
-        space = self.space
+    def _without_our_files(self, tree: str, tripped: CheckResult) -> CheckResult:
+        workspace = self.workspace
         verdict = self._in_fresh_checkout(tree, "The check's output names one of woodlot's own files")
         if not (verdict.passed and tripped.failed_tests):
             return verdict
         # If that file made the tests fail, it does so again. If not, they are flaky.
         with self._leavings.sorted_out():
-            again = validate_worktree(space, "validation", space.validation_command)
+            again = validate_worktree(workspace, "validation", workspace.validation_command)
         if again.passed:
-            history = History(space, tree, space.checks)
+            history = History(workspace, tree, workspace.checks)
             history.add(tripped)
             return history.add(verdict)
         return verdict
 
     def _newer_dependencies(self, base: str) -> list[str]:
         """Return the files of set-up's that the base has changed. A failure for want of a package would mislead."""
-        space = self.space
-        first_base = space.feature.first_base or space.feature.base_commit
-        if first_base == base or not space.setup_script:
+        workspace = self.workspace
+        first_base = workspace.feature.first_base or workspace.feature.base_commit
+        if first_base == base or not workspace.setup_script:
             return []
-        changed = space.git.changed_paths(first_base, base)
-        return sorted({*filter(declares_dependencies, changed), *named_by(space.setup_script, changed)})
+        changed = workspace.git.changed_paths(first_base, base)
+        return sorted({*filter(declares_dependencies, changed), *named_by(workspace.setup_script, changed)})
 
-    def _of_the_tree(self, taken: Snapshot, verdict: Verdict) -> Verdict | None:
+    def _of_the_tree(self, taken: Snapshot, verdict: CheckResult) -> CheckResult | None:
         """A pass in the worktree says nothing of a tree that differs from it. None means that the tree has grown."""
-        space = self.space
-        by_set_up = sorted(set(taken.left_out).intersection(space.git.fields("ls-files", "-z", "--modified")))
-        unlike = sorted({*by_set_up, *space.nested_work(taken), *hidden_differences(space.git)})
+        workspace = self.workspace
+        by_set_up = sorted(
+            set(taken.left_out).intersection(workspace.git.fields("ls-files", "-z", "--modified"))
+        )
+        unlike = sorted({*by_set_up, *workspace.nested_work(taken), *hidden_differences(workspace.git)})
         if not (verdict.passed and unlike):
             return verdict
         verdict = self._in_fresh_checkout(
             taken.tree, f"The worktree's {listed(unlike)} will not land as it is"
         )
         if verdict.failure and by_set_up:
-            space.byproducts.forget(by_set_up)
+            workspace.byproducts.forget(by_set_up)
             self.notes.append(f"Changed by set-up, and included as the check needs them: {listed(by_set_up)}")
             return None
         if verdict.failure:
@@ -224,17 +237,17 @@ class Gate:
             verdict.failure.hint = "make those changes visible to git, or undo them"
         return verdict
 
-    def _in_fresh_checkout(self, tree: str, why: str) -> Verdict:
-        self.space.fleet.report.step(f"{why}, so a fresh checkout is checked")
+    def _in_fresh_checkout(self, tree: str, why: str) -> CheckResult:
+        self.workspace.fleet.report.step(f"{why}, so a fresh checkout is checked")
         return self._trial(tree, "validation in a fresh checkout")
 
-    def _trial(self, tree: str, what: str) -> Verdict:
-        space = self.space
-        share_submodule_commits(space)
-        commit = space.git.private_commit(tree, space.parents(), self._message)
-        return run_trial(space, what, commit, space.checks)
+    def _trial(self, tree: str, what: str) -> CheckResult:
+        workspace = self.workspace
+        share_submodule_commits(workspace)
+        commit = workspace.git.private_commit(tree, workspace.parents(), self._message)
+        return run_trial(workspace, what, commit, workspace.checks)
 
-    def _object(self, failure: Objection | None) -> None:
+    def _object(self, failure: CheckError | None) -> None:
         if failure and self.anyway:
             self.notes.append(printable(f"Passed with --anyway: {failure.message}"))
         elif failure and self.staying:
@@ -246,5 +259,5 @@ class Gate:
     def _waivable(self) -> Iterator[None]:
         try:
             yield
-        except Objection as failure:
+        except CheckError as failure:
             self._object(failure)

@@ -10,34 +10,34 @@ from woodlot.system.git import Git
 from woodlot.system.snapshot import Entry, overlaid, raw_diff
 
 
-def unpublished_commits(space: Workspace, base: str, tips: Iterable[str]) -> list[str]:
+def unpublished_commits(workspace: Workspace, base: str, tips: Iterable[str]) -> list[str]:
     """The feature's commits that neither a remote nor its target has, parents first."""
-    feature = space.feature
+    feature = workspace.feature
     published = ["--remotes", f"refs/heads/{feature.target}", *feature.pushed, *feature.found_pushed]
     flags = ["--ignore-missing", "--reverse", "--topo-order"]
-    return space.repository.git.commits(*flags, *tips, without=[base, *published])
+    return workspace.repository.git.commits(*flags, *tips, without=[base, *published])
 
 
-def in_published_commits(space: Workspace, base: str, tips: Iterable[str], paths: set[str]) -> list[str]:
+def in_published_commits(workspace: Workspace, base: str, tips: Iterable[str], paths: set[str]) -> list[str]:
     """Those of these paths that a commit of the feature changes, where it is too late to rewrite that commit."""
     if not paths:
         return []
-    git, tips = space.repository.git, list(tips)
-    unpublished = set(unpublished_commits(space, base, tips))
+    git, tips = workspace.repository.git, list(tips)
+    unpublished = set(unpublished_commits(workspace, base, tips))
     published = [
         commit for commit in diffs.commits_between(git, [base], tips) if commit.id not in unpublished
     ]
     return sorted(paths & diffs.paths_touched(git, published))
 
 
-def rewritten_head(space: Workspace, review: Review, dropped: Dropped) -> str:
+def rewritten_head(workspace: Workspace, review: Review, dropped: Dropped) -> str:
     """Return the branch's tip as it would be without the dropped changes. No ref moves.
 
     Each commit keeps its author and message. One that is left empty is removed.
     """
-    git, head = space.git, space.git.head()
+    git, head = workspace.git, workspace.git.head()
     rewritten: dict[str, str] = {}
-    for commit in unpublished_commits(space, review.base, [head]):
+    for commit in unpublished_commits(workspace, review.base, [head]):
         old_parents = git.parents(commit)
         parents = list(dict.fromkeys(rewritten.get(parent, parent) for parent in old_parents))
         tree = _tree_without(git, commit, parents, review, dropped)
@@ -46,19 +46,21 @@ def rewritten_head(space: Workspace, review: Review, dropped: Dropped) -> str:
     return rewritten.get(head, head)
 
 
-def move_to_rewritten(space: Workspace, old: str, new: str, checkpoint: int) -> None:
+def move_to_rewritten(workspace: Workspace, old: str, new: str, checkpoint: int) -> None:
     """Move the branch. `checkpoint` has the old tip as its parent, and going back to it moves the branch back."""
-    space.git.set_ref(space.feature.ref(f"rewritten/{checkpoint}"), new)
+    workspace.git.set_ref(workspace.feature.ref(f"rewritten/{checkpoint}"), new)
     # The reflog tells the feature's own commits from the base's, and all of its own may be gone.
-    is_own = bool(unpublished_commits(space, space.feature.base_commit, [new]))
-    space.git.move_branch(space.feature.branch, old=old, new=new, reason="drop" if is_own else "reset")
+    is_own = bool(unpublished_commits(workspace, workspace.feature.base_commit, [new]))
+    workspace.git.move_branch(
+        workspace.feature.branch, old=old, new=new, reason="drop" if is_own else "reset"
+    )
 
 
-def undo_rewrite(space: Workspace, checkpoint: int, old: str) -> None:
+def undo_rewrite(workspace: Workspace, checkpoint: int, old: str) -> None:
     """Move the branch back to `old`, if a drop rewrote it after that checkpoint and it has not moved since."""
-    rewritten = space.git.resolve(space.feature.ref(f"rewritten/{checkpoint}"))
-    if rewritten and rewritten == space.git.tip(space.feature.branch):
-        space.git.move_branch(space.feature.branch, old=rewritten, new=old, reason="undo a drop")
+    rewritten = workspace.git.resolve(workspace.feature.ref(f"rewritten/{checkpoint}"))
+    if rewritten and rewritten == workspace.git.tip(workspace.feature.branch):
+        workspace.git.move_branch(workspace.feature.branch, old=rewritten, new=old, reason="undo a drop")
 
 
 def _tree_without(git: Git, commit: str, parents: list[str], review: Review, dropped: Dropped) -> str:

@@ -18,11 +18,13 @@ from woodlot.system.git import Git
 from woodlot.system.snapshot import Snapshot, hidden_differences
 
 
-def left_out_notes(space: Workspace, taken: Snapshot) -> list[str]:
+def left_out_notes(workspace: Workspace, taken: Snapshot) -> list[str]:
     """What the worktree has and the request lacks."""
-    hidden = [path for path in hidden_differences(space.git) if (space.feature.worktree / path).exists()]
+    hidden = [
+        path for path in hidden_differences(workspace.git) if (workspace.feature.worktree / path).exists()
+    ]
     left_out_files = [path for path in taken.left_out if not path.endswith("/")]
-    unignored = space.files.unignored()
+    unignored = workspace.files.unignored()
     kinds = {
         "as files inside a submodule or a nested repository": [
             path for path in taken.left_out if path.endswith("/")
@@ -35,26 +37,26 @@ def left_out_notes(space: Workspace, taken: Snapshot) -> list[str]:
         ),
         "as folders that cannot be read": taken.unreadable,
         "as changes that git is told to skip": [path for path in hidden if path not in taken.left_out],
-        "as git ignores them": ignored_work(space),
+        "as git ignores them": ignored_work(workspace),
     }
     return [f"Left out, {why}: {listed(paths, 30)}" for why, paths in kinds.items() if paths]
 
 
-def about_its_parent(space: Workspace, review: Review) -> list[str]:
-    if not (parent := open_parent(space.fleet, space.feature)):
+def about_its_parent(workspace: Workspace, review: Review) -> list[str]:
+    if not (parent := open_parent(workspace.fleet, workspace.feature)):
         return []
-    current = parent.review and parent.review.tree == space.repository.git.tree_of(review.base)
+    current = parent.review and parent.review.tree == workspace.repository.git.tree_of(review.base)
     return [f"Built on {'' if current else 'an earlier version of '}{parent.name}, which must land first"]
 
 
-def about_its_host(space: Workspace) -> list[str]:
-    host = space.feature.host
-    hooks = [name for name in ("pre-commit", "commit-msg") if git_hook(space, name)] if host else []
+def about_its_host(workspace: Workspace) -> list[str]:
+    host = workspace.feature.host
+    hooks = [name for name in ("pre-commit", "commit-msg") if git_hook(workspace, name)] if host else []
     return [f"git's hooks here ({listed(hooks)}) ran on {host} only if set-up installs them"] * bool(hooks)
 
 
-def about_pushed_commits(space: Workspace, review: Review, history_only: set[str]) -> list[str]:
-    pushed = in_published_commits(space, review.base, review.parents, history_only)
+def about_pushed_commits(workspace: Workspace, review: Review, history_only: set[str]) -> list[str]:
+    pushed = in_published_commits(workspace, review.base, review.parents, history_only)
     return [f"Already pushed, so they stay in the branch's history: {listed(pushed)}"] if pushed else []
 
 
@@ -70,7 +72,7 @@ def pointed_out(
         "Adds what looks like a secret": red_flags.secrets(lines),
         "Deletes tests": red_flags.deleted_tests(lines),
         "Skips tests": red_flags.skipped_tests(lines),
-        **{f"Changes {kind}": paths for kind, paths in red_flags.weighty(changed).items()},
+        **{f"Changes {kind}": paths for kind, paths in red_flags.sensitive_paths(changed).items()},
         "Binary, so the diff does not show them": [
             file.path for file in files if "binary" in file.remarks and file.status != "deleted"
         ],

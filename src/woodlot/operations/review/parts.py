@@ -33,22 +33,22 @@ def part_at(fleet: Fleet, feature: Feature, base: str, tree: str, place: Place) 
     return file._replace(hunks=_hunks_at(feature, file, place)) if place.lines else file
 
 
-def droppable(space: Workspace, review: Review) -> list[FileChange]:
+def droppable(workspace: Workspace, review: Review) -> list[FileChange]:
     """The request's files, and those that only its commits touch."""
-    git = space.repository.git
+    git = workspace.repository.git
     changes = diffs.file_changes(git, review.base, review.tree)
     committed = diffs.paths_touched(git, diffs.commits_between(git, [review.base], review.parents))
     history_only = committed - {path for change in changes for path in change.paths}
     return changes + [FileChange(path, "deleted", 0, 0, ()) for path in sorted(history_only)]
 
 
-def without(space: Workspace, review: Review, parts: Sequence[Place]) -> Dropped:
-    git, feature = space.repository.git, space.feature
-    changes = droppable(space, review)
+def without(workspace: Workspace, review: Review, parts: Sequence[Place]) -> Dropped:
+    git, feature = workspace.repository.git, workspace.feature
+    changes = droppable(workspace, review)
     whole: set[str] = set()
     hunks: dict[FileChange, dict[int, Hunk]] = {}
     for part in parts:
-        for change in changes_at(space.fleet, feature, changes, part.path):
+        for change in changes_at(workspace.fleet, feature, changes, part.path):
             if "submodule" in change.remarks:
                 raise BadInput(
                     f"{change.path} is a submodule", hint=command("revise", feature.name, "-m FEEDBACK")

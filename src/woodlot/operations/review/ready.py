@@ -12,7 +12,7 @@ from woodlot.model.sessions import prompts
 from woodlot.model.sessions.pipeline import next_stage
 from woodlot.model.text import first_line, printable, shortened
 from woodlot.model.transitions import phases, reviews
-from woodlot.model.transitions.phases import SideCheck, refuse_closed, refuse_half_created
+from woodlot.model.transitions.phases import BackgroundCheck, refuse_closed, refuse_half_created
 from woodlot.operations.core.ask_supervisor import ask_supervisor
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
@@ -50,48 +50,48 @@ def ready(
     if fleet.caller.is_agent:
         return ask_supervisor(fleet, feature, "ready", message, include)
     with fleet.working_on(feature, Purpose.CHECKING) as feature:
-        space = Workspace(fleet, feature)
+        workspace = Workspace(fleet, feature)
         if feature.blocked_by(Need.PAUSE):
             raise WrongState(
                 f"{feature.name} is paused after {feature.stage}", hint=command("advance", feature.name)
             )
         if next_stage(feature.mode, feature.stage):
-            finish_stage(space)
-            return Done(space.feature, f"The {feature.stage} stage of {feature.name} is finished.")
-        space.byproducts.forget(include)
-        review = submit(space, message, anyway=anyway)
+            finish_stage(workspace)
+            return Done(workspace.feature, f"The {feature.stage} stage of {feature.name} is finished.")
+        workspace.byproducts.forget(include)
+        review = submit(workspace, message, anyway=anyway)
     return Done(
-        space.feature,
+        workspace.feature,
         f"{feature.name} is ready for review. Checks: {review.summary}.",
         command("review", feature.name),
     )
 
 
-def submit(space: Workspace, message: str = "", *, anyway: bool = False, staying: bool = False) -> Review:
+def submit(workspace: Workspace, message: str = "", *, anyway: bool = False, staying: bool = False) -> Review:
     """Run the gate, and enter review or renew it. Needs the feature's lock."""
-    feature = space.feature
+    feature = workspace.feature
     _require_submittable(feature)
     default = feature.proposed_message or shortened(first_line(feature.description), 200) or feature.name
     message = as_message(message) or printable(default)
-    space.update(lambda feature: reviews.propose(feature, message))
-    space.require_worktree()
-    stop_own_check_ahead(space)  # it starts again when the feature's lock is free
-    save_checkpoint(space, "ready", staged_too=True)
-    review = Gate(space, anyway=anyway, staying=staying).freeze(message)
-    ahead = can_check_ahead(space, review)
+    workspace.update(lambda feature: reviews.propose(feature, message))
+    workspace.require_worktree()
+    stop_own_check_ahead(workspace)  # it starts again when the feature's lock is free
+    save_checkpoint(workspace, "ready", staged_too=True)
+    review = Gate(workspace, anyway=anyway, staying=staying).freeze(message)
+    ahead = can_check_ahead(workspace, review)
     entering = feature.phase is not Phase.REVIEW
 
     def submitted(feature: Feature) -> Feature:
         feature = reviews.submit(feature, review, clock.now())
-        feature = reviews.entered(feature, time.time(), space.config.reviewer) if entering else feature
-        return phases.want_side_check(feature, SideCheck.AHEAD) if ahead else feature
+        feature = reviews.entered(feature, time.time(), workspace.config.reviewer) if entering else feature
+        return phases.want_side_check(feature, BackgroundCheck.AHEAD) if ahead else feature
 
-    space.update(submitted, did="ready", anyway=anyway)
-    if ahead or (entering and space.config.reviewer):
-        wake_supervisor(space.fleet)
-    save_checkpoint(space, "ready")
+    workspace.update(submitted, did="ready", anyway=anyway)
+    if ahead or (entering and workspace.config.reviewer):
+        wake_supervisor(workspace.fleet)
+    save_checkpoint(workspace, "ready")
     if entering:
-        scripts.after(space, Phase.REVIEW)
+        scripts.after(workspace, Phase.REVIEW)
     return review
 
 

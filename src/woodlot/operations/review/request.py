@@ -3,7 +3,7 @@
 from msgspec import field
 
 from woodlot.model.checks.status import has_passed
-from woodlot.model.errors import Clash, Objection
+from woodlot.model.errors import CheckError, MergeConflict
 from woodlot.model.features.display_state import landing_verb
 from woodlot.model.features.lifecycle import Purpose
 from woodlot.model.features.names import command
@@ -90,15 +90,15 @@ def open_review(fleet: Fleet, feature: Feature) -> ReviewRequest:
     if being_checked := request_being_checked(fleet, feature):
         return being_checked
     with fleet.working_on(feature, Purpose.CHECKING) as feature:
-        space = Workspace(fleet, feature)
-        catch_up(space, renew=True)
-        review = review_of(space.feature)
-        if not feature.host and is_outdated(space):
+        workspace = Workspace(fleet, feature)
+        catch_up(workspace, renew=True)
+        review = review_of(workspace.feature)
+        if not feature.host and is_outdated(workspace):
             fleet.report.step(f"{feature.name} has changed since it was checked")
-            review = _check_again(space)
-        space.update(lambda feature: reviews.opened(feature, review.tree))
-        refresh_check_ahead(space)
-        return current_request(space)
+            review = _check_again(workspace)
+        workspace.update(lambda feature: reviews.opened(feature, review.tree))
+        refresh_check_ahead(workspace)
+        return current_request(workspace)
 
 
 @operation("review")
@@ -133,40 +133,40 @@ def require_review(fleet: Fleet, feature: Feature) -> None:
         Workspace(fleet, feature).require_own_branch()
 
 
-def _check_again(space: Workspace) -> Review:
+def _check_again(workspace: Workspace) -> Review:
     try:
-        with space.fleet.by_itself():
-            return submit(space)
-    except Objection as failure:
-        name = space.feature.name
+        with workspace.fleet.by_itself():
+            return submit(workspace)
+    except CheckError as failure:
+        name = workspace.feature.name
         ways = f"fix it and review again, or send it back with `{command('revise', name, '-m FEEDBACK')}`"
-        if not isinstance(failure, Clash | NothingChanged):
+        if not isinstance(failure, MergeConflict | NothingChanged):
             ways += f", or pass it with `{command('ready', name, '--anyway')}`"
         failure.hint = f"{failure.hint}\n{ways}".strip()
         raise
 
 
-def current_request(space: Workspace) -> ReviewRequest:
-    return _request(space, reviews.as_it_stands(review_of(space.feature)), running=False)
+def current_request(workspace: Workspace) -> ReviewRequest:
+    return _request(workspace, reviews.as_it_stands(review_of(workspace.feature)), running=False)
 
 
-def _request(space: Workspace, review: Review, *, running: bool) -> ReviewRequest:
-    feature, git = space.feature, space.repository.git
+def _request(workspace: Workspace, review: Review, *, running: bool) -> ReviewRequest:
+    feature, git = workspace.feature, workspace.repository.git
     commits = diffs.commits_between(git, [review.base], review.parents)
     history_only = diffs.paths_touched(git, commits) - set(git.changed_paths(review.base, review.tree))
     files = diffs.file_changes(git, review.base, review.tree)
-    clashes = clashes_of(space, review)
+    clashes = clashes_of(workspace, review)
     seen = review.since
     since = seen and on_present_base(git, seen, reviews.base_of(feature, seen), review.base)
     since_files = diffs.file_changes(git, since, review.tree) if since else []
     approved = feature.approval is not None and not running
     unchanged = not approved and rounds.is_unchanged(feature, review, since_files)
-    talk = discussion(space, review.base, review.tree)
+    talk = discussion(workspace, review.base, review.tree)
     return ReviewRequest(
         name=feature.key,
         address=feature.name,
         request=request_id(review),
-        task=space.files.task() or feature.description,
+        task=workspace.files.task() or feature.description,
         repo=feature.repo,
         target=feature.target,
         branch=feature.branch,
@@ -174,8 +174,8 @@ def _request(space: Workspace, review: Review, *, running: bool) -> ReviewReques
         base_commit=review.base,
         tree=review.tree,
         message=review.message,
-        message_lands=rounds.message_lands(space, review, commits),
-        replaced_messages=rounds.replaced_messages(space, review, commits),
+        message_lands=rounds.message_lands(workspace, review, commits),
+        replaced_messages=rounds.replaced_messages(workspace, review, commits),
         checks_passed=has_passed(talk.check_status, review) if talk.check_status else None,
         checks_summary=review.summary,
         checks_command=review.checks.validation if review.checks else "",
@@ -186,21 +186,21 @@ def _request(space: Workspace, review: Review, *, running: bool) -> ReviewReques
         objection=review.objection,
         baseline_failure=feature.baseline_failure,
         files=files,
-        folded=folded_files(space, review.base, review.tree, files),
+        folded=folded_files(workspace, review.base, review.tree, files),
         conflicts=clashes,
         commits=commits,
-        incoming=incoming(space, review, feature.target) if landing_verb(feature) == "merge" else [],
+        incoming=incoming(workspace, review, feature.target) if landing_verb(feature) == "merge" else [],
         history_only=sorted(history_only),
         notes=[
             *([rounds.UNCHANGED] if unchanged else []),
             *clashes.notes(feature.target),
-            *about_its_parent(space, review),
-            *about_its_host(space),
+            *about_its_parent(workspace, review),
+            *about_its_host(workspace),
             *feature.notes,
             *filter(None, [feature.outside_note]),
             *review.notes,
-            *about_pushed_commits(space, review, history_only),
-            *about_submodules(space, review, files),
+            *about_pushed_commits(workspace, review, history_only),
+            *about_submodules(workspace, review, files),
             *pointed_out(git, review, files, commits, history_only),
         ],
         last_reviewed_tree=review.since or None,

@@ -24,7 +24,7 @@ from woodlot.operations.sessions.ask import refuse_while_asked
 from woodlot.operations.sessions.send import must_wait_for_a_place, rouse
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.landed import base_for_more_work
-from woodlot.store.agent_requests import ErrandFile
+from woodlot.store.agent_requests import AgentRequestFile
 from woodlot.system import clock
 
 
@@ -35,27 +35,27 @@ def revise(fleet: Fleet, feature: Feature, feedback: str = "", *, shown: str = "
     if fleet.caller.sandboxed:
         return ask_supervisor(fleet, feature, "revise")
     with fleet.working_on(feature, Purpose.REOPENING) as feature:
-        space, by_person = Workspace(fleet, feature), not fleet.caller.is_agent
+        workspace, by_person = Workspace(fleet, feature), not fleet.caller.is_agent
         if not feature.review:
             with suppress(Unreachable):
-                catch_up(space)
-            feature = space.feature
+                catch_up(workspace)
+            feature = workspace.feature
         sent_before = feature.sent_comments
         stuck = feature.blocked_by(Need.PAUSE, Need.CHECKS) and feature.phase is Phase.IMPLEMENTING
         if by_person and feature.phase is Phase.MERGED:
-            _go_on_after_merge(space, feedback)
+            _go_on_after_merge(workspace, feedback)
         elif stuck and feature.host:
             from woodlot.operations.hosts.commands import done  # most fleets do without
 
             return done(fleet, feature, "revise", message=feedback)
         elif by_person and stuck:
-            _try_again(space, feedback)
+            _try_again(workspace, feedback)
         elif by_person:
-            _return_with_comments(space, feedback, shown)
+            _return_with_comments(workspace, feedback, shown)
         else:  # an agent that reopens its own feature needs no telling
             refuse_while_asked(fleet, feature)
-            reopen(space, "")
-    feature = space.feature
+            reopen(workspace, "")
+    feature = workspace.feature
     said = (
         (feedback.strip() or feature.sent_comments != sent_before)
         if feature.host
@@ -84,23 +84,23 @@ def pull_request_comments(fleet: Fleet, feature: Feature) -> str:
     return printable("\n\n".join(said).replace("\r\n", "\n"))
 
 
-def _return_with_comments(space: Workspace, feedback: str, shown: str) -> None:
-    comments = present_comments(space, due_comments(space)) if space.feature.review else []
+def _return_with_comments(workspace: Workspace, feedback: str, shown: str) -> None:
+    comments = present_comments(workspace, due_comments(workspace)) if workspace.feature.review else []
     text = as_feedback(feedback, comments)
     prompts.check_text(text, "the feedback, with its comments,")
-    reopen(space, prompts.feedback(text) if text else "", [comment.id for comment in comments], shown)
+    reopen(workspace, prompts.feedback(text) if text else "", [comment.id for comment in comments], shown)
 
 
-def _go_on_after_merge(space: Workspace, feedback: str) -> None:
-    post = queue_message(space.files, prompts.feedback(feedback) if feedback.strip() else "")
-    go_on_after_merge(space, post)
-    if feedback.strip() or space.feature.host:
-        rouse(space)
+def _go_on_after_merge(workspace: Workspace, feedback: str) -> None:
+    post = queue_message(workspace.files, prompts.feedback(feedback) if feedback.strip() else "")
+    go_on_after_merge(workspace, post)
+    if feedback.strip() or workspace.feature.host:
+        rouse(workspace)
 
 
-def go_on_after_merge(space: Workspace, along_with: Callable[[Feature], Feature]) -> None:
-    base = base_for_more_work(space, space.gate_git.tip(space.feature.branch))
-    space.update(
+def go_on_after_merge(workspace: Workspace, along_with: Callable[[Feature], Feature]) -> None:
+    base = base_for_more_work(workspace, workspace.gate_git.tip(workspace.feature.branch))
+    workspace.update(
         lambda now: along_with(
             creation.go_on_after_merge(hosted.owing(now, hosted.REVISE), base, clock.now())
         ),
@@ -108,32 +108,34 @@ def go_on_after_merge(space: Workspace, along_with: Callable[[Feature], Feature]
     )
 
 
-def _try_again(space: Workspace, feedback: str) -> None:
+def _try_again(workspace: Workspace, feedback: str) -> None:
     """Out of a pause, or out of checks that kept failing: the agent does the same stage again."""
     if not feedback.strip():
         raise BadInput(
             "the agent needs to know what to change",
-            hint=command("revise", space.feature.name, "-m FEEDBACK"),
+            hint=command("revise", workspace.feature.name, "-m FEEDBACK"),
         )
-    frame = prompts.stage_feedback if space.feature.blocked_by(Need.PAUSE) else prompts.feedback
-    post = queue_message(space.files, frame(feedback))
+    frame = prompts.stage_feedback if workspace.feature.blocked_by(Need.PAUSE) else prompts.feedback
+    post = queue_message(workspace.files, frame(feedback))
 
-    space.update(lambda feature: stages.try_again(post(feature)), did="revise")
-    rouse(space)
+    workspace.update(lambda feature: stages.try_again(post(feature)), did="revise")
+    rouse(workspace)
 
 
-def reopen(space: Workspace, message: str, comments: Sequence[int] = (), shown: str = "") -> None:
+def reopen(workspace: Workspace, message: str, comments: Sequence[int] = (), shown: str = "") -> None:
     """`comments` are the numbers of those that the message holds."""
-    feature = space.feature
+    feature = workspace.feature
     if feature.phase is Phase.IMPLEMENTING and message and feature.tracked:
-        return send_back(space, message)
+        return send_back(workspace, message)
     refuse_closed(feature)
     if feature.phase is not Phase.REVIEW:
         raise WrongState(f"{feature.name} is not in review", hint=_instead_of_revising(feature, message))
-    scripts.before(space, Phase.IMPLEMENTING)
+    scripts.before(workspace, Phase.IMPLEMENTING)
     # Feedback is a person's answer.
     seen = (shown or feature.review.tree) if message and feature.review else feature.seen_tree
-    return send_back(space, message, lambda now: reviews.comments_sent(reviews.answered(now, seen), comments))
+    return send_back(
+        workspace, message, lambda now: reviews.comments_sent(reviews.answered(now, seen), comments)
+    )
 
 
 def _instead_of_revising(feature: Feature, message: str) -> str:
@@ -145,23 +147,25 @@ def _instead_of_revising(feature: Feature, message: str) -> str:
 
 
 def send_back(
-    space: Workspace, message: str, along_with: Callable[[Feature], Feature] = lambda same: same
+    workspace: Workspace, message: str, along_with: Callable[[Feature], Feature] = lambda same: same
 ) -> None:
     """Needs the feature's lock."""
-    file = ErrandFile(space.feature.worktree_path)
-    if space.feature.review and (errand := file.read()) and errand.verb == "ready":
+    file = AgentRequestFile(workspace.feature.worktree_path)
+    if workspace.feature.review and (errand := file.read()) and errand.verb == "ready":
         file.remove()  # a late "passed" would only confuse the agent now
-    enqueue = queue_message(space.files, message)
-    if space.feature.phase is Phase.REVIEW:
-        waits = bool(message) and must_wait_for_a_place(space)
-        space.update(
+    enqueue = queue_message(workspace.files, message)
+    if workspace.feature.phase is Phase.REVIEW:
+        waits = bool(message) and must_wait_for_a_place(workspace)
+        workspace.update(
             lambda now: along_with(
                 enqueue(runs.awaiting_place(reviews.reopen(hosted.owing(now, hosted.REVISE)), waits))
             ),
             did="revise",
         )
-        scripts.after(space, Phase.IMPLEMENTING)
+        scripts.after(workspace, Phase.IMPLEMENTING)
     else:  # it is being fixed already, and this is more news
-        space.update(lambda feature: along_with(enqueue(hosted.owing(feature, hosted.REVISE))), did="revise")
-    if message or space.feature.host:
-        rouse(space)
+        workspace.update(
+            lambda feature: along_with(enqueue(hosted.owing(feature, hosted.REVISE))), did="revise"
+        )
+    if message or workspace.feature.host:
+        rouse(workspace)

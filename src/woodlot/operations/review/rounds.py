@@ -22,25 +22,25 @@ def is_unchanged(feature: Feature, review: Review, since_last_review: list[FileC
     return review.tree == feature.seen_tree and bases == {review.base}
 
 
-def message_lands(space: Workspace, review: Review, commits: list[Commit]) -> bool:
+def message_lands(workspace: Workspace, review: Review, commits: list[Commit]) -> bool:
     """False if the branch's commits hold the whole change, so that an approval makes no commit."""
-    if _will_squash(space) or space.feature.approval:
+    if _will_squash(workspace) or workspace.feature.approval:
         return True
-    if len(review.parents) > 1 or space.repository.git.tree_of(review.parents[0]) != review.tree:
+    if len(review.parents) > 1 or workspace.repository.git.tree_of(review.parents[0]) != review.tree:
         return True
     return any(commit.message == review.message.strip() for commit in commits)
 
 
-def replaced_messages(space: Workspace, review: Review, commits: list[Commit]) -> list[str]:
+def replaced_messages(workspace: Workspace, review: Review, commits: list[Commit]) -> list[str]:
     """The messages of earlier requests that no commit will carry, oldest first."""
     landing = {review.message.strip()}
-    if not _will_squash(space):
+    if not _will_squash(workspace):
         landing.update(commit.message for commit in commits)
-    return [message for message in space.feature.earlier_messages if message.strip() not in landing]
+    return [message for message in workspace.feature.earlier_messages if message.strip() not in landing]
 
 
-def _will_squash(space: Workspace) -> bool:
-    return space.config.merge_strategy == "squash" and landing_verb(space.feature) == "merge"
+def _will_squash(workspace: Workspace) -> bool:
+    return workspace.config.merge_strategy == "squash" and landing_verb(workspace.feature) == "merge"
 
 
 # FOLDED IN: What is new since a person last looked, without what merely came from the base.

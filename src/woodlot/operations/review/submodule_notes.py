@@ -13,16 +13,16 @@ from woodlot.system.submodules import Move
 _COMMITS_NAMED = 30
 
 
-def about_submodules(space: Workspace, review: Review, files: list[FileChange]) -> list[str]:
+def about_submodules(workspace: Workspace, review: Review, files: list[FileChange]) -> list[str]:
     if not any("submodule" in file.remarks for file in files):
         return []
     notes = []
-    for move in submodules.moves(space.repository.git, review.base, review.tree):
+    for move in submodules.moves(workspace.repository.git, review.base, review.tree):
         notes += _what_it_brings(move)
         if is_only_here(move):
             notes.append(
                 f"No remote of the submodule {move.path} is known to have {move.new[:10]},"
-                f" so other clones cannot check it out. To push it: `{push_command(space, move)}`"
+                f" so other clones cannot check it out. To push it: `{push_command(workspace, move)}`"
             )
     return [printable(note) for note in notes]
 
@@ -69,14 +69,14 @@ def is_only_here(move: Move) -> bool:
     return not submodules.is_known_pushed(move.copies, move.new)
 
 
-def push_command(space: Workspace, move: Move) -> str:
+def push_command(workspace: Workspace, move: Move) -> str:
     """Return a command that pushes the new commit, to a branch with the name of the feature's."""
-    git, own = space.repository.git, space.feature.worktree / move.path
+    git, own = workspace.repository.git, workspace.feature.worktree / move.path
     checkouts = sorted(move.copies.checkouts, key=lambda checkout: checkout != own)
     having = (
         place
         for place in [*checkouts, *move.copies.git_dirs]
         if git.in_folder(place).run("cat-file", "-e", move.new, accept=(0, 1, 128)).code == 0
     )
-    refspec = f"{move.new[:10]}:refs/heads/{space.feature.branch}"
+    refspec = f"{move.new[:10]}:refs/heads/{workspace.feature.branch}"
     return shlex.join(["git", "-C", str(next(having, own)), "push", "origin", refspec])

@@ -23,16 +23,19 @@ def mark_viewed(
     shown: tuple[str, str] | None = None,
 ) -> None:
     """`shown` is the base and the tree that the person is looking at, if that may not be the request's."""
-    space = Workspace(fleet, feature)
+    workspace = Workspace(fleet, feature)
     base, tree = shown or ((review := shown_review(fleet, feature)).base, review.tree)
-    changes, digests = diffs.file_changes(space.repository.git, base, tree), change_digests(space, base, tree)
+    changes, digests = (
+        diffs.file_changes(workspace.repository.git, base, tree),
+        change_digests(workspace, base, tree),
+    )
     meant = {digests[change.path] for path in paths for change in changes_at(fleet, feature, changes, path)}
-    with space.files.marks.changing() as marks:
+    with workspace.files.marks.changing() as marks:
         marks.viewed = sorted(meant.union(marks.viewed) if viewed else set(marks.viewed) - meant)
 
 
-def change_digests(space: Workspace, base: str, tree: str) -> dict[str, str]:
-    git = space.repository.git
+def change_digests(workspace: Workspace, base: str, tree: str) -> dict[str, str]:
+    git = workspace.repository.git
     digests = {entry.path: digest(entry) for entry in raw_diff(git, "diff-tree", "-r", base, tree)}
     for move in submodules.moves(git, base, tree):
         for change in diffs.changes_in_submodule(move) or []:

@@ -14,11 +14,11 @@ _COPIED = ("config", "hooks", "info", "reftable")
 _WRITTEN_AFRESH = ("refs", "logs", "packed-refs")
 
 
-def agents_git_folders(space: Workspace) -> list[Path]:
+def agents_git_folders(workspace: Workspace) -> list[Path]:
     """Return what an agent must write to stage, diff and fetch, and with `commits = "free"` to commit."""
-    repository = space.repository
+    repository = workspace.repository
     names = _fetched_into(repository)
-    if space.feature.commits == "free":
+    if workspace.feature.commits == "free":
         names.append("refs/heads")
     if repository.has_reftable:
         names = ["reftable"]  # all refs are in the same files
@@ -27,7 +27,7 @@ def agents_git_folders(space: Workspace) -> list[Path]:
     folders = [repository.git_dir / name for name in names]
     for folder in folders:
         folder.mkdir(parents=True, exist_ok=True)
-    return [*_own_and_objects(repository, space.feature.worktree), *folders]
+    return [*_own_and_objects(repository, workspace.feature.worktree), *folders]
 
 
 def _fetched_into(repository: Repository) -> list[str]:

@@ -41,12 +41,12 @@ exec "$git" -c {setting} "$@"
 """
 
 
-def variables_for_agent(space: Workspace, env: Environment) -> dict[str, str]:
-    git, folder = space.repository.git, space.files.sandbox
+def variables_for_agent(workspace: Workspace, env: Environment) -> dict[str, str]:
+    git, folder = workspace.repository.git, workspace.files.sandbox
     in_repository = _PUSH_REFUSAL + _STASH_REFUSAL + _NO_UPKEEP
     for remote in git.text("remote").splitlines():
         in_repository += f"[remote {_quoted(remote)}]\ntagOpt = --no-tags\nprune = false\npruneTags = false\n"
-    config = _write_config(space, "agent", in_repository)
+    config = _write_config(workspace, "agent", in_repository)
 
     real_git = programs.find("git", env) or "git"
     wrapper = _WRAPPER.format(git=shlex.quote(real_git), setting=shlex.quote(f"include.path={config}"))
@@ -54,10 +54,10 @@ def variables_for_agent(space: Workspace, env: Environment) -> dict[str, str]:
     return _variables(git, config, env) | {"PATH": os.pathsep.join([str(folder / "bin"), env["PATH"]])}
 
 
-def variables_for_script(space: Workspace, env: Environment) -> dict[str, str]:
-    config = _write_config(space, "script", _PUSH_REFUSAL)
+def variables_for_script(workspace: Workspace, env: Environment) -> dict[str, str]:
+    config = _write_config(workspace, "script", _PUSH_REFUSAL)
     # A push uploads its LFS files itself, outside the sandbox that its pre-push hook runs in.
-    return _variables(space.repository.git, config, env) | {"GIT_LFS_SKIP_PUSH": "1"}
+    return _variables(workspace.repository.git, config, env) | {"GIT_LFS_SKIP_PUSH": "1"}
 
 
 def settings_for_private_copy() -> str:
@@ -65,14 +65,14 @@ def settings_for_private_copy() -> str:
     return _PUSH_REFUSAL + "[maintenance]\nauto = false\n[gc]\nauto = 0\n"
 
 
-def _write_config(space: Workspace, name: str, in_repository: str) -> Path:
+def _write_config(workspace: Workspace, name: str, in_repository: str) -> Path:
     """Write the settings for every repository, which include others for this one and its submodules."""
-    config = space.files.sandbox / f"{name}.gitconfig"
-    included = space.files.sandbox / f"{name}-repository.gitconfig"
+    config = workspace.files.sandbox / f"{name}.gitconfig"
+    included = workspace.files.sandbox / f"{name}-repository.gitconfig"
     files.write_if_changed(included, os.fsencode(in_repository))
 
-    text = _no_push_to_servers(space.repository.git)
-    pattern = re.sub(r"[][*?\\\n]", "?", str(space.repository.git_dir))
+    text = _no_push_to_servers(workspace.repository.git)
+    pattern = re.sub(r"[][*?\\\n]", "?", str(workspace.repository.git_dir))
     for git_dirs in (pattern, f"{pattern}/"):
         text += f"[includeIf {_quoted(f'gitdir:{git_dirs}')}]\npath = {included.name}\n"
     files.write_if_changed(config, os.fsencode(text))

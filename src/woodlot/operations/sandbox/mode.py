@@ -27,17 +27,17 @@ def require_sandbox(env: Environment) -> None:
         raise External(obstacle.why, hint=", or ".join(filter(None, ways)))
 
 
-def scripts_are_confined(space: Workspace) -> bool:
+def scripts_are_confined(workspace: Workspace) -> bool:
     """Whether scripts that run the agent's code get a sandbox. Raises if one is required and cannot run."""
-    mode = confinement_mode(space.config, space.feature.agent)
+    mode = confinement_mode(workspace.config, workspace.feature.agent)
     if mode == "never":
         return False
     if mode == "always":
-        require_sandbox(space.launch_environment)
+        require_sandbox(workspace.launch_environment)
         return True
-    if space.sandbox_works is None:
-        space.sandbox_works = bubblewrap.obstacle(space.launch_environment) is None
-    return space.sandbox_works
+    if workspace.sandbox_works is None:
+        workspace.sandbox_works = bubblewrap.obstacle(workspace.launch_environment) is None
+    return workspace.sandbox_works
 
 
 # FOLDED IN: An agent that neither asks nor is confined can do anything that the person can, so they agree

@@ -15,7 +15,7 @@ from woodlot.system.environment import Environment
 
 
 def common_policy(
-    space: Workspace,
+    workspace: Workspace,
     env: Environment,
     *,
     client_state: Sequence[Path] = (),
@@ -24,21 +24,21 @@ def common_policy(
 ) -> Policy:
     """Each step can override those before it. `also_named` adds to the setting `confine_writable`."""
     policy = Policy()
-    caches, beside_caches = cache_paths(env, space.repository.root)
+    caches, beside_caches = cache_paths(env, workspace.repository.root)
     policy.allow(_real([*_temporary_folders(env), *caches, *client_state]))
 
-    named = _real(_named_paths(space, env, [*space.config.confine_writable, *also_named]))
+    named = _real(_named_paths(workspace, env, [*workspace.config.confine_writable, *also_named]))
     persons = _real([environment.expanded("~", env), *beside_caches, *client_settings])
     for path in [*persons, *_program_folders(policy, env)]:
         if not any(path.is_relative_to(folder) for folder in named):
             policy.protect([path])
 
-    policy.protect([space.fleet.home.path, *_repository_folders(space)])
+    policy.protect([workspace.fleet.home.path, *_repository_folders(workspace)])
     policy.allow(named)
 
-    policy.hide(_real([*space.fleet.home.secrets, *_tmux_sockets(space, env)]))
+    policy.hide(_real([*workspace.fleet.home.secrets, *_tmux_sockets(workspace, env)]))
     configs = [ssh_config.SYSTEM_CONFIG, environment.expanded("~/.ssh/config", env)]
-    for path, copy in ssh_config.own_copies(configs, space.files.sandbox / "ssh").items():
+    for path, copy in ssh_config.own_copies(configs, workspace.files.sandbox / "ssh").items():
         policy.substitute(path, copy, Access.READ)
     return policy
 
@@ -52,10 +52,10 @@ def _temporary_folders(env: Environment) -> list[Path]:
     return [Path(name) for name in names if name.startswith("/")]
 
 
-def _named_paths(space: Workspace, env: Environment, names: Iterable[str]) -> list[Path]:
+def _named_paths(workspace: Workspace, env: Environment, names: Iterable[str]) -> list[Path]:
     paths = []
     for name in names:
-        path = space.repository.root / environment.expanded(name, env)
+        path = workspace.repository.root / environment.expanded(name, env)
         if name.endswith("/"):
             files.create_if_missing(path, is_folder=True)
         paths.append(path)
@@ -86,29 +86,31 @@ def _link_targets(folder: Path) -> list[Path]:
     return []
 
 
-def _repository_folders(space: Workspace) -> list[Path]:
+def _repository_folders(workspace: Workspace) -> list[Path]:
     """Return every repository and worktree that woodlot knows, and the folders where worktrees will go."""
-    own = space.repository
+    own = workspace.repository
     folders = [worktree.path for worktree in own.worktrees()]
-    folders += [feature.worktree for feature in space.fleet.registry.read().unfinished() if not feature.host]
-    for repository in [own, *known_repositories(space.fleet)]:
+    folders += [
+        feature.worktree for feature in workspace.fleet.registry.read().unfinished() if not feature.host
+    ]
+    for repository in [own, *known_repositories(workspace.fleet)]:
         beside = repository.root.parent / f"{repository.root.name}.worktrees"
         folders += [repository.root, repository.git_dir, beside]
-    worktree_folder = own.worktree_folder(space.config.worktree_dir)
+    worktree_folder = own.worktree_folder(workspace.config.worktree_dir)
     if not own.root.is_relative_to(worktree_folder):  # otherwise it holds much else
         folders.append(worktree_folder)
     return folders
 
 
-def _tmux_sockets(space: Workspace, env: Environment) -> list[Path]:
+def _tmux_sockets(workspace: Workspace, env: Environment) -> list[Path]:
     """A command that is typed into one of the person's panes would run outside the sandbox."""
     paths = []
-    for settings in (env, space.fleet.env, {}):
+    for settings in (env, workspace.fleet.env, {}):
         folder = tmux.socket_folder(settings)
         with suppress(OSError):
             folder.mkdir(mode=0o700)  # or a server that starts later would be in reach
         paths.append(folder)
-    agent = space.feature.agent
+    agent = workspace.feature.agent
     sockets = [tmux.current_socket(env), agent.tmux_socket if agent else ""]
     elsewhere = [Path(socket) for socket in sockets if socket and Path(socket).parent not in _real(paths)]
     return [*paths, *elsewhere]

@@ -17,48 +17,48 @@ _MOST_SHOWN = 10
 _SHARED_FOLDERS = (".", ".config", ".local", ".local/share", ".local/state")
 
 
-def note_refused_writes(space: Workspace, policy: Policy, output: str, cwd: Path) -> list[str]:
+def note_refused_writes(workspace: Workspace, policy: Policy, output: str, cwd: Path) -> list[str]:
     """Record the paths that this output says could not be written, and return them."""
     paths = []
     for name in refused_paths(output):
         path = Path(os.path.realpath(cwd / name))
         if policy.access_to(path) is Access.READ:
             paths.append(f"{path}/" if name.endswith("/") else str(path))
-    known = space.files.refused_paths()
+    known = workspace.files.refused_paths()
     for name in paths:
         if name not in known:
-            append_refused_write(str(space.files.refused_writes), name)
+            append_refused_write(str(workspace.files.refused_writes), name)
     return paths
 
 
-def refused_writes(space: Workspace) -> list[RefusedWrite]:
+def refused_writes(workspace: Workspace) -> list[RefusedWrite]:
     """Return the latest, less those that the settings allow by now."""
     return [
-        describe_refusal(space, path)
-        for path in space.files.refused_paths()[-_MOST_SHOWN:]
-        if _entry_for(space, path) not in space.config.confine_writable
+        describe_refusal(workspace, path)
+        for path in workspace.files.refused_paths()[-_MOST_SHOWN:]
+        if _entry_for(workspace, path) not in workspace.config.confine_writable
     ]
 
 
-def describe_refusal(space: Workspace, path: str) -> RefusedWrite:
-    entry = _entry_for(space, path)
+def describe_refusal(workspace: Workspace, path: str) -> RefusedWrite:
+    entry = _entry_for(workspace, path)
     if entry is None:
         return RefusedWrite(path.rstrip("/"))
-    entries = [*space.config.confine_writable, entry]
-    is_repositorys = "confine_writable" in space.settings.commands
-    file = space.repository.root / CONFIG_FILE if is_repositorys else space.fleet.home.config
+    entries = [*workspace.config.confine_writable, entry]
+    is_repositorys = "confine_writable" in workspace.settings.commands
+    file = workspace.repository.root / CONFIG_FILE if is_repositorys else workspace.fleet.home.config
     line = f"confine_writable = {json.dumps(entries, ensure_ascii=False)}"
     return RefusedWrite(path.rstrip("/"), line, str(file))
 
 
-def _entry_for(space: Workspace, name: str) -> str | None:
+def _entry_for(workspace: Workspace, name: str) -> str | None:
     """Return the narrowest entry of `confine_writable` that allows this write, or None if none should."""
-    path, repository = Path(name), space.repository
-    if path.is_relative_to(space.fleet.home.path) or ".git" in path.parts:
+    path, repository = Path(name), workspace.repository
+    if path.is_relative_to(workspace.fleet.home.path) or ".git" in path.parts:
         return None
     if path.is_relative_to(repository.git_dir):
         return None
-    home = environment.expanded("~", space.launch_environment).resolve()
+    home = environment.expanded("~", workspace.launch_environment).resolve()
     is_in_shared_folder = path.parent in [repository.root, *(home / shared for shared in _SHARED_FOLDERS)]
     if name.endswith("/") or path.is_dir():
         return f"{_from_home(path, home)}/"

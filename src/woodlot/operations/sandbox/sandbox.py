@@ -29,51 +29,53 @@ class Sandbox(NamedTuple):
     policy: Policy | None = None  # None if the command is not confined
 
 
-def for_agent(space: Workspace, client: "Client", name: str, env: Environment) -> Sandbox:
+def for_agent(workspace: Workspace, client: "Client", name: str, env: Environment) -> Sandbox:
     """`name` is the agent's, in the settings."""
-    policy = _with_client_state(space, client, name, env)
-    policy.allow([space.feature.worktree, *agents_git_folders(space)])
-    policy.allow(space.repository.root / path for path in client.files_in_main_checkout)
+    policy = _with_client_state(workspace, client, name, env)
+    policy.allow([workspace.feature.worktree, *agents_git_folders(workspace)])
+    policy.allow(workspace.repository.root / path for path in client.files_in_main_checkout)
     if client.hooked:
-        policy.allow(space.files.open_for_hook())
-    return _sandbox(policy, env, git_settings.variables_for_agent(space, env))
+        policy.allow(workspace.files.open_for_hook())
+    return _sandbox(policy, env, git_settings.variables_for_agent(workspace, env))
 
 
-def for_second_opinion(space: Workspace, client: "Client", name: str, env: Environment) -> Sandbox:
+def for_second_opinion(workspace: Workspace, client: "Client", name: str, env: Environment) -> Sandbox:
     """The reviewing agent works in the temporary folder, so it needs only its client's state.
 
     The flags of the feature's own agent do not count for it.
     """
-    if space.config.confine == "always":
+    if workspace.config.confine == "always":
         require_sandbox(env)
-    elif space.config.confine == "never" or bubblewrap.obstacle(env):
+    elif workspace.config.confine == "never" or bubblewrap.obstacle(env):
         return Sandbox([], env)
-    policy = _with_client_state(space, client, name, env)
-    return _sandbox(policy, env, git_settings.variables_for_script(space, env))
+    policy = _with_client_state(workspace, client, name, env)
+    return _sandbox(policy, env, git_settings.variables_for_script(workspace, env))
 
 
 @contextmanager
-def for_script(space: Workspace, checkout: Path, env: Environment) -> Iterator[Sandbox]:
+def for_script(workspace: Workspace, checkout: Path, env: Environment) -> Iterator[Sandbox]:
     """For a command that runs the agent's code, in its worktree or in a fresh checkout."""
     # What a confined process starts is confined already.
-    if CONFINED in space.fleet.env or not scripts_are_confined(space):
+    if CONFINED in workspace.fleet.env or not scripts_are_confined(workspace):
         yield Sandbox([], env)
         return
-    policy = common_policy(space, env)
+    policy = common_policy(workspace, env)
     policy.allow([checkout])
-    with _folder_for_git_copy(space) as copy:
-        give_private_copy(policy, space.repository, checkout, copy, git_settings.settings_for_private_copy())
-        yield _sandbox(policy, env, git_settings.variables_for_script(space, env))
+    with _folder_for_git_copy(workspace) as copy:
+        give_private_copy(
+            policy, workspace.repository, checkout, copy, git_settings.settings_for_private_copy()
+        )
+        yield _sandbox(policy, env, git_settings.variables_for_script(workspace, env))
 
 
-def _with_client_state(space: Workspace, client: "Client", name: str, env: Environment) -> Policy:
+def _with_client_state(workspace: Workspace, client: "Client", name: str, env: Environment) -> Policy:
     state = client.own_files(env)
     return common_policy(
-        space,
+        workspace,
         env,
         client_state=state.writable,
         client_settings=state.settings,
-        also_named=space.config.agents.get(name, AgentConfig()).confine_writable,
+        also_named=workspace.config.agents.get(name, AgentConfig()).confine_writable,
     )
 
 
@@ -82,12 +84,12 @@ def _sandbox(policy: Policy, env: Environment, variables: Environment) -> Sandbo
 
 
 @contextmanager
-def _folder_for_git_copy(space: Workspace) -> Iterator[Path]:
-    for left in space.files.sandbox.glob(f"{_COPY_PREFIX}*"):
+def _folder_for_git_copy(workspace: Workspace) -> Iterator[Path]:
+    for left in workspace.files.sandbox.glob(f"{_COPY_PREFIX}*"):
         pid = left.name.split("-")[1]
         if not (pid.isdecimal() and processes.identify(int(pid))):  # its command was killed
             folders.delete(left)
-    folder = space.files.sandbox / f"{_COPY_PREFIX}{os.getpid()}-{os.urandom(4).hex()}"
+    folder = workspace.files.sandbox / f"{_COPY_PREFIX}{os.getpid()}-{os.urandom(4).hex()}"
     folder.mkdir(parents=True)
     try:
         yield folder

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 from woodlot.model.features.lifecycle import Phase
 from woodlot.model.features.record import Feature
 from woodlot.model.sessions import prompts
@@ -63,16 +63,16 @@ def notice_changes(fleet: Fleet, feature: Feature) -> None:
 
 
 @contextmanager
-def watching_script(space: Workspace) -> Iterator[None]:
+def watching_script(workspace: Workspace) -> Iterator[None]:
     """Around a script that runs an agent's code without a sandbox."""
-    first = _Survey(space.fleet, space.repository, {}, since=0)
+    first = _Survey(workspace.fleet, workspace.repository, {}, since=0)
     first.main_checkouts()
     began = time.time()
     yield
     ended = time.time()
-    changes = _Survey(space.fleet, space.repository, first.now, since=began).everything()
-    _report(space.fleet, space.feature, changes, [(began, ended)])
-    space.reload()
+    changes = _Survey(workspace.fleet, workspace.repository, first.now, since=began).everything()
+    _report(workspace.fleet, workspace.feature, changes, [(began, ended)])
+    workspace.reload()
 
 
 class _Survey:
@@ -92,7 +92,7 @@ class _Survey:
     def main_checkouts(self) -> list[_Change]:
         changes: list[_Change] = []
         for repository in self._repositories:
-            with suppress(Problem):  # one that is damaged, or is being removed
+            with suppress(WoodlotError):  # one that is damaged, or is being removed
                 changes += self._moved_branches(repository)
                 if not repository.bare:
                     changes += self._changed_files(repository, repository.root, None)
@@ -102,7 +102,7 @@ class _Survey:
         changes = self.main_checkouts()
         for feature in self._fleet.registry.read().unfinished():
             if not feature.host and not _is_in_use(self._fleet, feature):
-                with suppress(Problem):
+                with suppress(WoodlotError):
                     changes += self._changed_files(self._fleet.repository(feature), feature.worktree, feature)
         return self._unexplained(changes)
 

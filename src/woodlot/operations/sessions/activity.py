@@ -5,9 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from woodlot.clients.client import UNFAMILIAR_FORM, Client, InputBox, json_rows
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 from woodlot.model.features.record import Feature
-from woodlot.model.sessions.activity import Activity, Pulse
+from woodlot.model.sessions.activity import Activity, ActivityState
 from woodlot.operations.core.caller import live_holder
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.sessions.agent_state import pane_screen
@@ -30,13 +30,13 @@ class Watcher:
         self._asked_at = 0.0
 
     def look(self) -> None:
-        with suppress(Problem, OSError, *UNFAMILIAR_FORM):  # an error here would end the agent
+        with suppress(WoodlotError, OSError, *UNFAMILIAR_FORM):  # an error here would end the agent
             pulse = self.files.pulse()
             kind, detail = self._unsaid(pulse)
             if kind and self.files.pulse() == pulse:
                 self.files.signal(kind, detail)
 
-    def _unsaid(self, pulse: Pulse) -> tuple[str, str]:
+    def _unsaid(self, pulse: ActivityState) -> tuple[str, str]:
         if pulse.heard_at is None:
             waiting = self._awaiting_first_prompt and self._box_is_shown()
             return "start" if waiting else "", ""
@@ -51,12 +51,12 @@ class Watcher:
             return "interrupted" if self._is_idle() else "", ""
         return "", ""
 
-    def _dialog_is_held_back(self, pulse: Pulse) -> bool:
+    def _dialog_is_held_back(self, pulse: ActivityState) -> bool:
         """A subagent's does not open while its hook waits for an answer."""
         question = self.files.question(pulse)
         return question is not None and question.subagent and question.answerable
 
-    def _failure(self, pulse: Pulse) -> str:
+    def _failure(self, pulse: ActivityState) -> str:
         transcript = Path(pulse.transcript)
         if not pulse.transcript or files.modified_at(transcript) < (pulse.prompted_at or time.time()):
             return ""

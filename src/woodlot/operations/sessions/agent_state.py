@@ -1,7 +1,7 @@
 """Reading an agent's pane."""
 
 from woodlot.model.features.record import Feature
-from woodlot.model.sessions.activity import Pulse
+from woodlot.model.sessions.activity import ActivityState
 from woodlot.operations.core.caller import agent_running, live_holder
 from woodlot.operations.core.fleet import Fleet
 from woodlot.system.tmux import Screen, Tmux
@@ -19,10 +19,10 @@ def pane_screen(fleet: Fleet, feature: Feature) -> Screen | None:
 # FOLDED IN: What a feature's agent is doing, as far as its log can still be believed.
 
 
-def present_pulse(fleet: Fleet, feature: Feature) -> Pulse:
+def current_activity(fleet: Fleet, feature: Feature) -> ActivityState:
     pulse = fleet.files(feature).pulse()
     if agent_running(feature) and feature.agent and feature.agent.process is None:
-        return Pulse()  # still setting up
+        return ActivityState()  # still setting up
     if agent_running(feature) or live_holder(feature):
         return pulse.as_shown()
     known_to_have_stopped = feature.agent or feature.holder is None or feature.holder.process

@@ -20,7 +20,7 @@ from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.relayed import relayed
-from woodlot.operations.sessions.agent_state import present_pulse
+from woodlot.operations.sessions.agent_state import current_activity
 from woodlot.operations.sessions.attach import (
     how_to_watch,
     in_own_terminal,
@@ -90,12 +90,12 @@ def _require_listener(fleet: Fleet, feature: Feature) -> None:
 
 
 def _is_free(fleet: Fleet, feature: Feature) -> bool:
-    pulse = present_pulse(fleet, feature)
+    pulse = current_activity(fleet, feature)
     return pulse.activity in (Activity.IDLE, Activity.WAITING) and not (pulse.dialog_open or pulse.stall)
 
 
 def _has_answered(fleet: Fleet, feature: Feature, asked_at: float) -> bool:
-    pulse = present_pulse(fleet, feature)
+    pulse = current_activity(fleet, feature)
     if answer_after(fleet.files(feature).turns(), asked_at) is not None:
         return True
     if _is_free(fleet, feature) and time.time() - (pulse.heard_at or time.time()) > _SETTLED:
@@ -111,7 +111,7 @@ def _until(fleet: Fleet, feature: Feature, done: Callable[[Feature], bool], wait
     while not done(feature := fleet.current(feature)):
         if not agent_running(feature):
             raise no_running_agent(feature)
-        pulse = present_pulse(fleet, feature)
+        pulse = current_activity(fleet, feature)
         news = f"Waiting, as {pulse.reason}" if pulse.dialog_open or pulse.stall else waiting
         if news != said:
             fleet.report.step(said := news)

@@ -36,28 +36,28 @@ def require_consent_if_unconfined(fleet: Fleet, agent: Agent, config: Config) ->
             require_consent(fleet, obstacle.why)
 
 
-def settle_confinement(space: Workspace, agent: Agent) -> Agent:
+def settle_confinement(workspace: Workspace, agent: Agent) -> Agent:
     """Record whether the run that is about to start is confined, and warn if it cannot be."""
-    mode = confinement_mode(space.config, agent)
+    mode = confinement_mode(workspace.config, agent)
     if mode == "never":
         return runs.confined_unless(agent, BY_FLAG if agent.confine == "never" else BY_SETTING)
     # Under "always", the launch has been refused by now if no sandbox can run.
-    obstacle = bubblewrap.obstacle(space.launch_environment) if mode == "auto" else None
+    obstacle = bubblewrap.obstacle(workspace.launch_environment) if mode == "auto" else None
     if obstacle is None:
         return runs.confined_unless(agent, "")
     remedy = f" To confine agents, {obstacle.remedy}." if obstacle.remedy else ""
-    space.fleet.warn(f"this agent is not confined, as {obstacle.why}. {_INSTEAD}.{remedy}")
+    workspace.fleet.warn(f"this agent is not confined, as {obstacle.why}. {_INSTEAD}.{remedy}")
     return runs.confined_unless(agent, obstacle.why)
 
 
 @contextmanager
-def running(space: Workspace, client: Client, args: list[str], env: Environment) -> Iterator[Running]:
-    feature = space.feature
+def running(workspace: Workspace, client: Client, args: list[str], env: Environment) -> Iterator[Running]:
+    feature = workspace.feature
     if not (feature.agent and feature.agent.confined):
         child = subprocess.Popen(args, cwd=feature.worktree, env=env)
         yield Running(child, child.pid)
         return
-    sandbox = for_agent(space, client, feature.agent.kind, env)
-    with relay(space.fleet, feature) as address:
+    sandbox = for_agent(workspace, client, feature.agent.kind, env)
+    with relay(workspace.fleet, feature) as address:
         child, pid = bubblewrap.start(sandbox.prefix, args, feature.worktree, {**sandbox.env, RELAY: address})
         yield Running(child, pid, sandbox.policy)

@@ -14,7 +14,7 @@ from woodlot.model.sessions.stalls import YES_OR_NO
 from woodlot.model.transitions import runs
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
-from woodlot.store.agent_requests import ErrandFile
+from woodlot.store.agent_requests import AgentRequestFile
 from woodlot.store.feature_files import MessageFiles
 from woodlot.system import processes
 from woodlot.system.files import modified_at
@@ -62,7 +62,7 @@ class _Typist:
         self.client = client_of_kind(agent.kind, hooked=agent.hooked)
         # A stage's prompt waits for the turn to end, so that it cannot cross with a repeated `ready`.
         self.between_turns = feature.outbox[0] == feature.stage_prompt or not self.client.steerable
-        self.errand = ErrandFile(feature.worktree_path)
+        self.errand = AgentRequestFile(feature.worktree_path)
         self.process = agent.process
         self.files = fleet.files(feature)
         self.tmux = Tmux(agent.tmux_socket, fleet.env)

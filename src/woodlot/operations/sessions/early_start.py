@@ -18,26 +18,28 @@ from woodlot.store.launchers import background_command
 from woodlot.system import clock, environment, processes, programs
 
 
-def starts_early(space: Workspace, client: Client) -> bool:
+def starts_early(workspace: Workspace, client: Client) -> bool:
     """With nothing slow to wait for, or an agent that set-up may install, the plain order is kept."""
-    if space.feature.phase not in PREPARING or not client.hooked or space.config.start != "at_once":
+    if workspace.feature.phase not in PREPARING or not client.hooked or workspace.config.start != "at_once":
         return False
     in_worktree = "/" in client.program[0] and not client.program[0].startswith("/")
-    config = space.config
-    slow = space.validation_command or config.baseline_command or config.hooks or needs_setting_up(space)
+    config = workspace.config
+    slow = (
+        workspace.validation_command or config.baseline_command or config.hooks or needs_setting_up(workspace)
+    )
     return bool(slow) and not in_worktree
 
 
 @contextmanager
-def set_up_meanwhile(space: Workspace) -> Iterator[Callable[[], None]]:
+def set_up_meanwhile(workspace: Workspace) -> Iterator[Callable[[], None]]:
     """In a process of its own. Yields what to call now and then, which notices if that has died."""
-    if space.feature.phase not in PREPARING:
+    if workspace.feature.phase not in PREPARING:
         yield lambda: None
         return
-    fleet, noticed = space.fleet, False
+    fleet, noticed = workspace.fleet, False
     job = programs.start_job(
-        background_command(fleet.home, "prepare", space.feature.id),
-        env=environment.minimal(fleet.env) | {environment.OWNER: space.feature.id},
+        background_command(fleet.home, "prepare", workspace.feature.id),
+        env=environment.minimal(fleet.env) | {environment.OWNER: workspace.feature.id},
         log=fleet.home.supervisor_log,
     )
 
@@ -45,11 +47,11 @@ def set_up_meanwhile(space: Workspace) -> Iterator[Callable[[], None]]:
         nonlocal noticed
         if job.poll() and not noticed:
             noticed = True
-            space.update(_cut_short)
+            workspace.update(_cut_short)
 
     try:
         yield look
-        if not agent_of(space.reload()).stopping:
+        if not agent_of(workspace.reload()).stopping:
             job.wait()
             look()
     finally:

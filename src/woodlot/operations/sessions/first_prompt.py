@@ -31,27 +31,27 @@ def agent_of(feature: Feature) -> Agent:
     return feature.agent
 
 
-def open_conversation(space: Workspace, client: Client, env: Environment) -> Opening:
-    agent = agent_of(space.reload())
+def open_conversation(workspace: Workspace, client: Client, env: Environment) -> Opening:
+    agent = agent_of(workspace.reload())
     resume = client.remembers(agent.conversation, env)
     prompt = ""
     if not resume:
-        again = space.files.activity.exists() or space.feature.adopted
-        prompt = prompts.opening(space.feature, space.config, space.files.task(), again=again)
-        space.update(lambda feature: runs.begin_conversation(feature, client.new_conversation()))
-    space.files.forget_typing()
+        again = workspace.files.activity.exists() or workspace.feature.adopted
+        prompt = prompts.opening(workspace.feature, workspace.config, workspace.files.task(), again=again)
+        workspace.update(lambda feature: runs.begin_conversation(feature, client.new_conversation()))
+    workspace.files.forget_typing()
     if client.prompts_on_resume or not resume:
-        prompt = _with_messages(space, client, prompt)
+        prompt = _with_messages(workspace, client, prompt)
     launch = Launch(
-        home=space.fleet.home,
-        feature=space.feature,
-        agent=agent_of(space.feature),
+        home=workspace.fleet.home,
+        feature=workspace.feature,
+        agent=agent_of(workspace.feature),
         env=env,
-        git=space.git,
-        args=space.config.agents.get(agent.kind, AgentConfig()).args + agent.args,
-        briefing=prompts.briefing(space.feature, space.validation_command)
-        + prompts.STARTING_EARLY * (space.feature.phase in PREPARING)
-        + _about_its_folder(space, client),
+        git=workspace.git,
+        args=workspace.config.agents.get(agent.kind, AgentConfig()).args + agent.args,
+        briefing=prompts.briefing(workspace.feature, workspace.validation_command)
+        + prompts.STARTING_EARLY * (workspace.feature.phase in PREPARING)
+        + _about_its_folder(workspace, client),
         prompt=prompt,
         resume=resume,
         allowed_commands=[
@@ -59,16 +59,16 @@ def open_conversation(space: Workspace, client: Client, env: Environment) -> Ope
             "woodlot revise",
             "woodlot update",
             "woodlot diff",
-            space.validation_command,
+            workspace.validation_command,
         ],
-        git_folders=agents_git_folders(space),
+        git_folders=agents_git_folders(workspace),
     )
     return Opening(client.command(launch), client.variables(launch), bool(prompt))
 
 
-def _about_its_folder(space: Workspace, client: Client) -> str:
+def _about_its_folder(workspace: Workspace, client: Client) -> str:
     """The agent runs at the top of the worktree, where its client does not read the instructions further down."""
-    feature = space.feature
+    feature = workspace.feature
     if not feature.folder or not (feature.worktree / feature.folder).is_dir():
         return ""
     folders = [*reversed(Path(feature.folder).parents[:-1]), Path(feature.folder)]
@@ -88,12 +88,12 @@ def _about_its_folder(space: Workspace, client: Client) -> str:
     return prompts.started_in(feature.folder, instructions)
 
 
-def _with_messages(space: Workspace, client: Client, prompt: str) -> str:
+def _with_messages(workspace: Workspace, client: Client, prompt: str) -> str:
     """Waiting messages go along as part of the first prompt, which needs no typing."""
-    for message_id in space.feature.outbox:
-        message = space.files.message(message_id)
+    for message_id in workspace.feature.outbox:
+        message = workspace.files.message(message_id)
         text = message.read()
-        if message_id == space.feature.stage_prompt and text in prompt:
+        if message_id == workspace.feature.stage_prompt and text in prompt:
             message.received.touch()  # a new conversation's opening has the stage's prompt already
         if message.received.exists():
             continue
@@ -103,6 +103,8 @@ def _with_messages(space: Workspace, client: Client, prompt: str) -> str:
         for mark in (message.pasted, message.entered) if client.hooked else (message.received,):
             mark.touch()
     if not client.hooked:
-        received = tuple(id for id in space.feature.outbox if space.files.message(id).received.exists())
-        mark_delivered(space.fleet, space.feature, received)
+        received = tuple(
+            id for id in workspace.feature.outbox if workspace.files.message(id).received.exists()
+        )
+        mark_delivered(workspace.fleet, workspace.feature, received)
     return prompt

@@ -33,22 +33,22 @@ def require_programs(
         programs.require(client.program[0], client.install_hint + take, saved or fleet.env)
 
 
-def launch(space: Workspace, agent: Agent, did: str = "") -> None:
+def launch(workspace: Workspace, agent: Agent, did: str = "") -> None:
     """The session finishes any set-up, then runs the agent. Needs the feature's lock, which it waits for.
 
     For an agent in the foreground there is no session: the caller goes on to `run_agent` itself.
     """
-    fleet, feature, home = space.fleet, space.feature, space.fleet.home
+    fleet, feature, home = workspace.fleet, workspace.feature, workspace.fleet.home
     if agent_running(feature) or live_holder(feature):
         by_hand = feature.holder is not None and not feature.holder.spawned
         raise WrongState(
             f"{feature.name} has a running agent already",
             hint="end it in its own terminal first" if by_hand else names.command("show", feature.name),
         )
-    space.require_worktree()  # given a missing folder, tmux would start in another one
-    client = client_for(agent.kind, space.config)
-    require_programs(fleet, agent, client, space.config, space.files.environment())
-    agent = settle_confinement(space, agent)
+    workspace.require_worktree()  # given a missing folder, tmux would start in another one
+    client = client_for(agent.kind, workspace.config)
+    require_programs(fleet, agent, client, workspace.config, workspace.files.environment())
+    agent = settle_confinement(workspace, agent)
     if agent.foreground:
         pane = tmux.Pane("", processes.myself().pid, "", "", "")
     else:
@@ -56,18 +56,20 @@ def launch(space: Workspace, agent: Agent, did: str = "") -> None:
         server = tmux.Tmux(tmux.current_socket(fleet.env), fleet.env)
         pane = server.start(name, feature.id, feature.worktree, args)
         server.furnish(
-            pane, status_file=space.files.status_line, popup=background_command(home, "review", feature.id)
+            pane,
+            status_file=workspace.files.status_line,
+            popup=background_command(home, "review", feature.id),
         )
     # Should the runner be gone already, its pid still marks a run, which the supervisor will find dead.
     runner = processes.identify(pane.pid) or Process(pane.pid, "")
     run = runs.Run(runner, pane.socket, pane.session_name, pane.session_id, client.hooked)
-    space.update(lambda feature: runs.launch(feature, agent, run, clock.now()), did=did)
+    workspace.update(lambda feature: runs.launch(feature, agent, run, clock.now()), did=did)
     wake_supervisor(fleet)
 
 
-def relaunch(space: Workspace) -> None:
-    assert space.feature.agent is not None
-    launch(space, runs.in_terminal(space.feature.agent, foreground=False))
+def relaunch(workspace: Workspace) -> None:
+    assert workspace.feature.agent is not None
+    launch(workspace, runs.in_terminal(workspace.feature.agent, foreground=False))
 
 
 def spawned(fleet: Fleet, feature: Feature) -> Done:

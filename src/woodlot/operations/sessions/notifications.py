@@ -7,10 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlencode
 
-from woodlot.model.errors import External, Problem
+from woodlot.model.errors import External, WoodlotError
 from woodlot.model.guard.permissions import JOB
 from woodlot.model.sandbox.secrets import masked, secret_values
-from woodlot.model.spawning.queue import Item
+from woodlot.model.spawning.queue import QueuedTask
 from woodlot.model.text import printable
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
@@ -29,7 +29,7 @@ def through_each(fleet: Fleet, name: str, *channels: Callable[[], object]) -> No
     for channel in channels:
         try:
             channel()
-        except (Problem, OSError) as problem:
+        except (WoodlotError, OSError) as problem:
             fleet.warn(f"a notification for {name} failed: {problem}")
 
 
@@ -83,9 +83,9 @@ def push(fleet: Fleet) -> None:
         list(side_by_side.map(send, range(1, len(urls) + 1), urls))
 
 
-def announce_queued(fleet: Fleet, item: Item, reason: str) -> None:
+def announce_queued(fleet: Fleet, item: QueuedTask, reason: str) -> None:
     secrets = secret_values(fleet.env)
-    with suppress(Problem):
+    with suppress(WoodlotError):
         secrets += secret_values(fleet.backlog.environment(item))
     reason = masked(reason, secrets)
     message = printable(f"{item.name}: {reason}")
@@ -99,7 +99,7 @@ def announce_queued(fleet: Fleet, item: Item, reason: str) -> None:
     )
 
 
-def _by_command(fleet: Fleet, item: Item, message: str) -> None:
+def _by_command(fleet: Fleet, item: QueuedTask, message: str) -> None:
     repository = item_repository(fleet, item)
     settings = read_settings(fleet.home, repository)
     if script := settings.config.notify_command:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from woodlot.clients.catalog import client_of_kind
 from woodlot.clients.client import InputBox
-from woodlot.model.errors import BadInput, Conflict, NotFound, Problem, WrongState
+from woodlot.model.errors import BadInput, Conflict, NotFound, WoodlotError, WrongState
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature, Need
 from woodlot.model.results import Done
@@ -17,7 +17,7 @@ from woodlot.operations.core.caller import agent_running, client_of
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
 from woodlot.operations.hosts.relayed import relayed
-from woodlot.operations.sessions.agent_state import pane_screen, present_pulse
+from woodlot.operations.sessions.agent_state import current_activity, pane_screen
 from woodlot.operations.sessions.attach import in_own_terminal
 from woodlot.store.questions import QuestionFiles
 from woodlot.system import files
@@ -29,7 +29,7 @@ _PICK_UP = 10.0  # seconds that a waiting hook may take to read a reply
 @query
 @relayed
 def question_of(fleet: Fleet, feature: Feature) -> Question:
-    pulse = present_pulse(fleet, feature)
+    pulse = current_activity(fleet, feature)
     if question := fleet.files(feature).question(pulse):
         return question
     at_start_up_dialog = pulse.heard_at is None and feature.blocked_by(Need.INPUT)
@@ -47,7 +47,7 @@ def question_of(fleet: Fleet, feature: Feature) -> Question:
 def answer(fleet: Fleet, feature: Feature, question_id: str, choices: Sequence[str], words: str = "") -> Done:
     """`choices` are options, their numbers, `allow` or `deny`. `words` say why not, or stand in for a choice."""
     prompts.check_text(words, "the message")
-    pulse, asked = present_pulse(fleet, feature), QuestionFiles(fleet.files(feature).path, question_id)
+    pulse, asked = current_activity(fleet, feature), QuestionFiles(fleet.files(feature).path, question_id)
     question = asked.read() if question_id in pulse.questions else None
     if question is None:
         raise _gone(fleet, feature, question_id)
@@ -92,7 +92,7 @@ def _option(feature: Feature, question: Question, choice: str) -> str:
     raise _not_an_option(feature, question, f"{choice} is not an option")
 
 
-def _not_an_option(feature: Feature, question: Question, cause: str) -> Problem:
+def _not_an_option(feature: Feature, question: Question, cause: str) -> WoodlotError:
     return BadInput(
         f"{cause}; the options are: {listed(question.options) or 'none'}",
         hint=command("answer", feature.name, "--choose OPTION") + ", or -m TEXT for your own words",
@@ -111,8 +111,8 @@ def _closed_by_hand(fleet: Fleet, feature: Feature, question: Question, asked: Q
     return False
 
 
-def _gone(fleet: Fleet, feature: Feature, question_id: str) -> Problem:
-    present = fleet.files(feature).question(present_pulse(fleet, feature))
+def _gone(fleet: Fleet, feature: Feature, question_id: str) -> WoodlotError:
+    present = fleet.files(feature).question(current_activity(fleet, feature))
     replaced = present and present.id != question_id
     now = f"; it now asks ({present.id}) {shortened(present.gist, 200)}" if present and replaced else ""
     return Conflict(

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 from woodlot.model.features.record import Feature
 from woodlot.operations.core.fleet import Fleet
 from woodlot.store.launchers import background_command
@@ -70,5 +70,5 @@ def _count_viewers(fleet: Fleet, feature: Feature) -> tuple[int, str, str]:
         server = Tmux(agent.tmux_socket, fleet.env)
         pane = server.find(feature.id)
         return 0, str(server.viewers(pane) if pane else 1), ""
-    except Problem as problem:
+    except WoodlotError as problem:
         return 1, "", problem.message

@@ -56,41 +56,43 @@ def resume(
     refuse_closed(feature)
     if agent_running(feature) and not (fresh or kind):
         raise WrongState(f"the agent of {feature.name} is running", hint=how_to_watch(fleet, feature))
-    space = Workspace(fleet, feature)
+    workspace = Workspace(fleet, feature)
     if take_env:
-        space.take_environment()
+        workspace.take_environment()
     agent = runs.in_terminal(runs.agent_to_resume(feature, fresh=fresh, kind=kind), foreground=foreground)
     agent = runs.asking_for(agent, "always" if confine else "never" * no_confine)
-    client = client_for(agent.kind, space.config)
+    client = client_for(agent.kind, workspace.config)
     # Only the agent gets these. The feature's scripts go on with the environment that it was started with.
-    for_agent = space.files.environment("agent") | environment.for_a_client(fleet.env)
-    env = space.launch_environment | for_agent
-    require_programs(fleet, agent, client, space.config, env)
+    for_agent = workspace.files.environment("agent") | environment.for_a_client(fleet.env)
+    env = workspace.launch_environment | for_agent
+    require_programs(fleet, agent, client, workspace.config, env)
     if fresh or kind:
         end_agent(fleet, feature)
     with fleet.working_on(feature, Purpose.STARTING):
-        space.reload()
-        space.files.save_environment(for_agent, "agent")
-        _launch_again(space, agent, meant_afresh=bool(fresh or kind))
-    return Done(space.feature, f"Resumed {feature.name}", how_to_watch(fleet, space.feature))
+        workspace.reload()
+        workspace.files.save_environment(for_agent, "agent")
+        _launch_again(workspace, agent, meant_afresh=bool(fresh or kind))
+    return Done(workspace.feature, f"Resumed {feature.name}", how_to_watch(fleet, workspace.feature))
 
 
-def resume_unasked(space: Workspace) -> None:
+def resume_unasked(workspace: Workspace) -> None:
     """Needs the feature's lock, and looks again: a `ready` that outlived the agent may have had it before."""
-    if space.feature.agent and crashed_at_work(space.feature):
-        _launch_again(space, runs.in_terminal(space.feature.agent, foreground=False), meant_afresh=False)
+    if workspace.feature.agent and crashed_at_work(workspace.feature):
+        _launch_again(
+            workspace, runs.in_terminal(workspace.feature.agent, foreground=False), meant_afresh=False
+        )
 
 
-def _launch_again(space: Workspace, agent: Agent, *, meant_afresh: bool) -> None:
-    feature, env = space.feature, space.launch_environment | space.files.environment("agent")
-    continuing = client_for(agent.kind, space.config).remembers(agent.conversation, env)
+def _launch_again(workspace: Workspace, agent: Agent, *, meant_afresh: bool) -> None:
+    feature, env = workspace.feature, workspace.launch_environment | workspace.files.environment("agent")
+    continuing = client_for(agent.kind, workspace.config).remembers(agent.conversation, env)
     if feature.agent and not (continuing or meant_afresh):
-        space.fleet.warn(
+        workspace.fleet.warn(
             f"{feature.name} has no conversation to resume, so its agent starts afresh with the task"
         )
-    launch(space, agent, did="resume")
-    if continuing and _was_at_work(space.feature):
-        space.update(queue_message(space.files, prompts.CARRY_ON))
+    launch(workspace, agent, did="resume")
+    if continuing and _was_at_work(workspace.feature):
+        workspace.update(queue_message(workspace.files, prompts.CARRY_ON))
 
 
 @query

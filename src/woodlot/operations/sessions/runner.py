@@ -8,7 +8,7 @@ from functools import partial
 
 from woodlot.clients.catalog import client_for
 from woodlot.clients.client import Client
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 from woodlot.model.features.lifecycle import PREPARING, Purpose
 from woodlot.model.features.record import Feature, Need
 from woodlot.model.sandbox.policy import Policy
@@ -42,20 +42,20 @@ def run_agent(fleet: Fleet, feature: Feature) -> int:
             return 1  # the command that started this pane was killed before it could record it
     exit_code: int | None = None
     try:
-        space = Workspace(fleet, feature)
-        client = client_for(agent_of(feature).kind, space.config)
-        if starts_early(space, client):
-            copy_included_files(space)
+        workspace = Workspace(fleet, feature)
+        client = client_for(agent_of(feature).kind, workspace.config)
+        if starts_early(workspace, client):
+            copy_included_files(workspace)
         else:
-            space = Workspace(fleet, prepare(fleet, feature))
+            workspace = Workspace(fleet, prepare(fleet, feature))
         # An agent without hooks may do one prompt and exit, so it is run again for the next.
-        while (exit_code := _run(space, client)) == 0 and not client.hooked and _has_more(space):
+        while (exit_code := _run(workspace, client)) == 0 and not client.hooked and _has_more(workspace):
             pass
         return exit_code or 0
     except StepFailed:
         exit_code = 0  # blocked already, and no crash
         raise
-    except (Problem, OSError) as problem:
+    except (WoodlotError, OSError) as problem:
         exit_code, reason = 0, printable(f"the agent could not start: {problem}")
         fleet.update(feature, lambda now: blocks.block(now, Need.AGENT, reason, clock.now()))
         raise
@@ -68,71 +68,75 @@ def _ours(feature: Feature) -> bool:
     return feature.agent is not None and feature.agent.runner == processes.myself()
 
 
-def _has_more(space: Workspace) -> bool:
-    return bool(space.reload().outbox) and not (
-        agent_of(space.feature).stopping or space.feature.awaits_place
+def _has_more(workspace: Workspace) -> bool:
+    return bool(workspace.reload().outbox) and not (
+        agent_of(workspace.feature).stopping or workspace.feature.awaits_place
     )
 
 
-def _run(space: Workspace, client: Client) -> int:
-    space.require_worktree()
-    require_trust(space.fleet, space.repository, space.settings)
-    home = space.fleet.home
-    launched = space.launch_environment
-    own = environment.revived(space.files.environment("agent"), space.fleet.env)
-    start = environment.in_terminal(launched | own, space.fleet.env)
-    env = feature_environment(space, space.site, start, before_set_up=space.feature.phase in PREPARING)
-    env |= {"WOODLOT_FEATURE": space.feature.key, "WOODLOT_HOME": str(home.path)}
-    args, variables, prompted = open_conversation(space, client, env)
+def _run(workspace: Workspace, client: Client) -> int:
+    workspace.require_worktree()
+    require_trust(workspace.fleet, workspace.repository, workspace.settings)
+    home = workspace.fleet.home
+    launched = workspace.launch_environment
+    own = environment.revived(workspace.files.environment("agent"), workspace.fleet.env)
+    start = environment.in_terminal(launched | own, workspace.fleet.env)
+    env = feature_environment(
+        workspace, workspace.site, start, before_set_up=workspace.feature.phase in PREPARING
+    )
+    env |= {"WOODLOT_FEATURE": workspace.feature.key, "WOODLOT_HOME": str(home.path)}
+    args, variables, prompted = open_conversation(workspace, client, env)
     env |= variables
     if "/" not in args[0] and not programs.find(args[0], env):  # it is installed in the main checkout
         args[0] = programs.find(args[0], launched) or args[0]
-    logs.cap(space.files.activity)
-    logs.cap(space.files.turn_log)
-    space.files.forget_questions()
-    space.files.signal("launch")
-    watcher = Watcher(space.fleet, space.feature, client, env, prompted=prompted)
-    stall_watcher = StallWatcher(space, client, env, prompted=prompted)
-    with set_up_meanwhile(space) as look_at_set_up, running(space, client, args, env) as agent:
+    logs.cap(workspace.files.activity)
+    logs.cap(workspace.files.turn_log)
+    workspace.files.forget_questions()
+    workspace.files.signal("launch")
+    watcher = Watcher(workspace.fleet, workspace.feature, client, env, prompted=prompted)
+    stall_watcher = StallWatcher(workspace, client, env, prompted=prompted)
+    with set_up_meanwhile(workspace) as look_at_set_up, running(workspace, client, args, env) as agent:
         looks = [look_at_set_up, stall_watcher.look]
         if client.hooked:
-            return _watch(space, agent.child, agent.pid, [*looks, watcher.look])
+            return _watch(workspace, agent.child, agent.pid, [*looks, watcher.look])
         # Without a hook to report them, refused writes are read from the screen.
-        look_for_refusals = partial(_note_refusals_on_screen, space, agent.policy)
-        exit_code = _watch(space, agent.child, agent.pid, [*looks, look_for_refusals])
+        look_for_refusals = partial(_note_refusals_on_screen, workspace, agent.policy)
+        exit_code = _watch(workspace, agent.child, agent.pid, [*looks, look_for_refusals])
         look_for_refusals()
         return exit_code
 
 
-def _note_refusals_on_screen(space: Workspace, policy: Policy | None) -> None:
-    with suppress(Problem, OSError):
-        screen = pane_screen(space.fleet, space.feature) if policy else None
+def _note_refusals_on_screen(workspace: Workspace, policy: Policy | None) -> None:
+    with suppress(WoodlotError, OSError):
+        screen = pane_screen(workspace.fleet, workspace.feature) if policy else None
         if screen and policy:
-            note_refused_writes(space, policy, "\n".join(screen.lines), space.feature.worktree)
+            note_refused_writes(workspace, policy, "\n".join(screen.lines), workspace.feature.worktree)
 
 
 def _watch(
-    space: Workspace, child: subprocess.Popen[bytes], pid: int, looks: list[Callable[[], None]]
+    workspace: Workspace, child: subprocess.Popen[bytes], pid: int, looks: list[Callable[[], None]]
 ) -> int:
     """`child` is the agent, or the bubblewrap around it."""
     process = processes.identify(pid)
     try:
         signal.signal(signal.SIGINT, lambda *_: None)  # from here on, Ctrl-C in the pane is the agent's
-        space.update(lambda feature: runs.started(feature, process, holder_alive=bool(live_holder(feature))))
+        workspace.update(
+            lambda feature: runs.started(feature, process, holder_alive=bool(live_holder(feature)))
+        )
         exited = processes.exit_alarm(child)
         while not exited.wait(_LOOK_INTERVAL):
-            wake_supervisor(space.fleet)  # in case it was killed
+            wake_supervisor(workspace.fleet)  # in case it was killed
             for look in looks:
                 look()
     finally:
         processes.end([process])
-        _keep_last_screen(space)
-        space.files.signal("end")  # which makes a checkpoint due
+        _keep_last_screen(workspace)
+        workspace.files.signal("end")  # which makes a checkpoint due
     return child.returncode if child.returncode >= 0 else 128 - child.returncode
 
 
-def _keep_last_screen(space: Workspace) -> None:
-    with suppress(Problem, OSError):
-        if screen := pane_screen(space.fleet, space.feature):
+def _keep_last_screen(workspace: Workspace) -> None:
+    with suppress(WoodlotError, OSError):
+        if screen := pane_screen(workspace.fleet, workspace.feature):
             text = printable("\n".join(screen.lines).strip())
-            space.files.last_screen.write_text(f"{text}\n", encoding="utf-8")
+            workspace.files.last_screen.write_text(f"{text}\n", encoding="utf-8")

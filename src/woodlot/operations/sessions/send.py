@@ -2,7 +2,7 @@
 
 import time
 
-from woodlot.model.errors import BadInput, External, Problem, WrongState
+from woodlot.model.errors import BadInput, External, WoodlotError, WrongState
 from woodlot.model.features.lifecycle import Phase
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature
@@ -23,36 +23,36 @@ from woodlot.operations.sessions.launch import relaunch
 from woodlot.store.feature_files import FeatureFiles
 
 
-def must_wait_for_a_place(space: Workspace) -> bool:
+def must_wait_for_a_place(workspace: Workspace) -> bool:
     """For an agent that is about to be called back from review."""
-    feature = space.feature
+    feature = workspace.feature
     return bool(
-        space.config.max_agents
+        workspace.config.max_agents
         and feature.phase is Phase.REVIEW
         and feature.holder
         and feature.holder.spawned
     )
 
 
-def take_place(space: Workspace) -> None:
+def take_place(workspace: Workspace) -> None:
     """Needs the feature's lock."""
-    space.update(lambda now: runs.awaiting_place(now, False))
-    rouse(space)
+    workspace.update(lambda now: runs.awaiting_place(now, False))
+    rouse(workspace)
 
 
-def rouse(space: Workspace) -> None:
+def rouse(workspace: Workspace) -> None:
     """See that the outbox gets read, resuming the agent if it has stopped. Needs the feature's lock."""
-    feature, fleet = space.feature, space.fleet
+    feature, fleet = workspace.feature, workspace.fleet
     if feature.host:
         from woodlot.operations.hosts.notices import tell_host_if_there  # most fleets do without
 
-        tell_host_if_there(space)
+        tell_host_if_there(workspace)
     elif agent_running(feature) or feature.awaits_place:
         wake_supervisor(fleet)
     elif feature.agent and (feature.holder is None or feature.holder.spawned):
         try:
-            relaunch(space)
-        except Problem as problem:
+            relaunch(workspace)
+        except WoodlotError as problem:
             resume = command("resume", feature.name)
             fleet.warn(f"{problem.message}; the agent gets the message after `{resume}`")
 

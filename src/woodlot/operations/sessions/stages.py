@@ -10,37 +10,39 @@ from woodlot.operations.sessions.send import rouse
 from woodlot.system import clock, files
 
 
-def finish_stage(space: Workspace) -> None:
+def finish_stage(workspace: Workspace) -> None:
     """Go on to the next stage, or pause for a person. Needs the feature's lock."""
-    written = _artifact(space)
-    space.update(lambda feature: stages.wrote(feature, written), did="ready")
-    if space.config.pauses_after(space.feature.stage):
-        space.update(lambda feature: stages.pause(feature, clock.now()))
+    written = _artifact(workspace)
+    workspace.update(lambda feature: stages.wrote(feature, written), did="ready")
+    if workspace.config.pauses_after(workspace.feature.stage):
+        workspace.update(lambda feature: stages.pause(feature, clock.now()))
     else:
-        begin_next_stage(space)
+        begin_next_stage(workspace)
 
 
-def begin_next_stage(space: Workspace) -> None:
-    prompt = prompts.stage(stages.at_next_stage(space.feature), space.config, space.files.task())
-    post = queue_message(space.files, prompt)
-    space.update(lambda feature: stages.prompted(post(stages.begin_next_stage(feature))))
-    rouse(space)
+def begin_next_stage(workspace: Workspace) -> None:
+    prompt = prompts.stage(stages.at_next_stage(workspace.feature), workspace.config, workspace.files.task())
+    post = queue_message(workspace.files, prompt)
+    workspace.update(lambda feature: stages.prompted(post(stages.begin_next_stage(feature))))
+    rouse(workspace)
 
 
-def awaits_its_prompt(space: Workspace) -> bool:
+def awaits_its_prompt(workspace: Workspace) -> bool:
     """The agent has not been told of the current stage yet, so a `ready` from it is about the last one."""
-    prompt = space.feature.stage_prompt
-    return prompt in space.feature.outbox and not space.files.message(prompt).received.exists()
+    prompt = workspace.feature.stage_prompt
+    return prompt in workspace.feature.outbox and not workspace.files.message(prompt).received.exists()
 
 
-def _artifact(space: Workspace) -> dict[str, str]:
+def _artifact(workspace: Workspace) -> dict[str, str]:
     """The newest document that the stage wrote, even in a folder that git ignores."""
-    feature = space.feature
+    feature = workspace.feature
     if feature.stage not in ARTIFACT_FOLDERS:
         return {}
     folder = ARTIFACT_FOLDERS[feature.stage]
-    changed = space.git.changed_paths(space.fork_point(*space.parents()), space.snapshot().tree)
-    written = [*changed, *space.git.fields("ls-files", "-z", "--others", "--", folder)]
+    changed = workspace.git.changed_paths(
+        workspace.fork_point(*workspace.parents()), workspace.snapshot().tree
+    )
+    written = [*changed, *workspace.git.fields("ls-files", "-z", "--others", "--", folder)]
     times = {path: files.modified_at(feature.worktree / path) for path in written if path.startswith(folder)}
     newest = max(filter(times.get, times), key=lambda path: times[path], default=None)
     return {feature.stage: printable(newest)} if newest else {}

@@ -4,15 +4,15 @@ import time
 from contextlib import suppress
 
 from woodlot.clients.client import UNFAMILIAR_FORM, Client, InputBox
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 from woodlot.model.features.lifecycle import Phase
 from woodlot.model.features.record import Feature, Need, Process
 from woodlot.model.sessions import stalls
-from woodlot.model.sessions.activity import Activity, Pulse
+from woodlot.model.sessions.activity import Activity, ActivityState
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.sessions.agent_state import pane_screen
 from woodlot.operations.worktree.checkpoints import list_checkpoints
-from woodlot.store.agent_requests import ErrandFile
+from woodlot.store.agent_requests import AgentRequestFile
 from woodlot.system import files, processes
 from woodlot.system.environment import Environment
 from woodlot.system.tmux import Screen
@@ -30,12 +30,12 @@ class StallWatcher:
     screen even when it is stuck, so output and changed files count only for an agent without them.
     """
 
-    def __init__(self, space: Workspace, client: Client, env: Environment, *, prompted: bool) -> None:
-        self._space = space
+    def __init__(self, workspace: Workspace, client: Client, env: Environment, *, prompted: bool) -> None:
+        self._space = workspace
         self._client = client
         self._env = env
         self._prompted = prompted
-        self._timeout = space.config.stall_timeout
+        self._timeout = workspace.config.stall_timeout
         self._looked_at = time.monotonic()
         self._progressed_at = time.monotonic()
         self._heard_at: float | None = None
@@ -47,7 +47,7 @@ class StallWatcher:
     def look(self) -> None:
         if time.monotonic() - self._looked_at < _LOOK_INTERVAL:
             return
-        with suppress(Problem, OSError, *UNFAMILIAR_FORM):  # an error here would end the agent
+        with suppress(WoodlotError, OSError, *UNFAMILIAR_FORM):  # an error here would end the agent
             pulse = self._space.files.pulse()
             reason = self._why_stuck(pulse)
             # A hook call that came meanwhile makes the answer out of date.
@@ -55,7 +55,7 @@ class StallWatcher:
                 self._space.files.signal("stall", reason)
         self._looked_at = time.monotonic()
 
-    def _why_stuck(self, pulse: Pulse) -> str:
+    def _why_stuck(self, pulse: ActivityState) -> str:
         """Return the reason to show, or "" if the agent is not stuck."""
         feature = self._space.fleet.current(self._space.feature)
         process = feature.agent.process if feature.agent else None
@@ -87,7 +87,7 @@ class StallWatcher:
             return stalls.no_progress(patience)
         return ""
 
-    def _should_be_active(self, feature: Feature, pulse: Pulse) -> bool:
+    def _should_be_active(self, feature: Feature, pulse: ActivityState) -> bool:
         if not self._client.hooked:
             # In the foreground there is no screen to read, so nothing is known.
             return feature.agent is not None and not feature.agent.foreground
@@ -97,7 +97,7 @@ class StallWatcher:
             return first_prompt_is_held_up or message_is_held_up
         return pulse.activity is Activity.WORKING
 
-    def _is_at_dialog(self, feature: Feature, process: Process, pulse: Pulse) -> bool:
+    def _is_at_dialog(self, feature: Feature, process: Process, pulse: ActivityState) -> bool:
         if pulse.prompted_at is None:
             return False  # a client that is slow to start has no input box either
         was_at_dialog = pulse.stall == stalls.AT_DIALOG
@@ -125,7 +125,7 @@ class StallWatcher:
         self._progressed_at = time.monotonic()
         self._processor_time = None
 
-    def _note_hook_calls(self, pulse: Pulse) -> None:
+    def _note_hook_calls(self, pulse: ActivityState) -> None:
         if pulse.heard_at != self._heard_at:
             self._heard_at = pulse.heard_at
             self._note_progress()
@@ -167,4 +167,4 @@ def _has_work_to_do(feature: Feature) -> bool:
         return False
     if feature.block and not feature.blocked_by(Need.INPUT):
         return False
-    return ErrandFile(feature.worktree_path).read() is None
+    return AgentRequestFile(feature.worktree_path).read() is None

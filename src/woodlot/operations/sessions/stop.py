@@ -25,14 +25,15 @@ def stop(fleet: Fleet, feature: Feature) -> Done:
             f"Ending what its agent left running: {listed(f'pid {process.pid}' for process in left)}"
         )
         processes.end(left)
-    with showing_failure(space := Workspace(fleet, fleet.current(feature))):
-        save_checkpoint(space, "the agent was stopped")
+    with showing_failure(workspace := Workspace(fleet, fleet.current(feature))):
+        save_checkpoint(workspace, "the agent was stopped")
     if not stopped and feature.holder and not feature.holder.spawned and live_holder(feature):
         return Done(
-            space.feature, f"The agent of {feature.name} was started by hand, so end it in its own terminal"
+            workspace.feature,
+            f"The agent of {feature.name} was started by hand, so end it in its own terminal",
         )
     summary = f"Stopped {feature.name}" if stopped else f"{feature.name} has no running agent"
-    return Done(space.feature, summary, command("resume", feature.name) if feature.open else "")
+    return Done(workspace.feature, summary, command("resume", feature.name) if feature.open else "")
 
 
 def end_agent(fleet: Fleet, feature: Feature) -> bool:

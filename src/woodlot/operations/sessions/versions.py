@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from woodlot.clients.client import Client
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 from woodlot.operations.core.fleet import Fleet
 from woodlot.system import files, programs
 
@@ -25,7 +25,7 @@ def too_old(client: Client, version: str | None) -> str:
 def warn_if_old(fleet: Fleet, client: Client) -> None:
     """A command from the settings is not asked, as it may take the flag for a task."""
     if client.program == (client.name,) and (path := programs.find(client.name, fleet.env)):
-        with suppress(Problem, OSError, ValueError):
+        with suppress(WoodlotError, OSError, ValueError):
             if fault := too_old(client, _remembered_version(fleet, client.name, path)):
                 fleet.warn(f"{fault}. To update it, {client.install_hint}")
 

@@ -20,28 +20,30 @@ _MANIFESTS = (
 )
 
 
-def announce_redirections(space: Workspace) -> None:
-    inherited = isolation.without_activation(space.launch_environment)
-    if moved := redirections(space, inherited, space.feature.worktree):
-        space.fleet.warn(
+def announce_redirections(workspace: Workspace) -> None:
+    inherited = isolation.without_activation(workspace.launch_environment)
+    if moved := redirections(workspace, inherited, workspace.feature.worktree):
+        workspace.fleet.warn(
             f"{listed(moved)} led into another checkout, and will lead into this worktree instead"
         )
 
 
-def env_file_leads(space: Workspace) -> list[str]:
+def env_file_leads(workspace: Workspace) -> list[str]:
     """What the person wrote there is left as it is, apart from import paths, so it is said."""
-    values = from_env_file(space, {}, {"REPO_ROOT": space.feature.repo})
-    leading = sorted(redirections(space, values, space.feature.worktree).keys() - isolation.IMPORT_PATHS)
+    values = from_env_file(workspace, {}, {"REPO_ROOT": workspace.feature.repo})
+    leading = sorted(
+        redirections(workspace, values, workspace.feature.worktree).keys() - isolation.IMPORT_PATHS
+    )
     return [
         f"env_file leads into the main checkout with {listed(leading)}; ${{WORKTREE_PATH}} is the feature's own"
     ] * bool(leading)
 
 
-def missing_neighbour(space: Workspace) -> str:
+def missing_neighbour(workspace: Workspace) -> str:
     """Advice, if the project reaches for a folder that lies beside the main checkout and not beside the worktree."""
-    main, worktree = space.repository.root, space.feature.worktree
+    main, worktree = workspace.repository.root, workspace.feature.worktree
     manifests = (files.head(worktree / name).decode(errors="replace") for name in _MANIFESTS)
-    log = files.tail(space.files.log, 20_000).decode(errors="replace")
+    log = files.tail(workspace.files.log, 20_000).decode(errors="replace")
     for path in re.findall(r"(?<![\w./])\.\./[\w-][\w.-]*", "\n".join([*manifests, log])):
         if (main / path).exists() and not (worktree / path).exists():
             return (

@@ -5,7 +5,7 @@ from woodlot.model.features import names
 from woodlot.model.features.record import Feature
 from woodlot.model.features.view import FeatureDetail
 from woodlot.model.results import Done
-from woodlot.model.spawning.queue import Item, Queued
+from woodlot.model.spawning.queue import Queued, QueuedTask
 from woodlot.model.transitions import runs
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import all_work, attempts_at, find_work
@@ -75,17 +75,19 @@ def difference(fleet: Fleet, first: Feature, second: Feature) -> Diff:
 
 
 @operation("pick")
-def rivals_of(fleet: Fleet, chosen: Feature | Item) -> list[Feature | Item]:
+def rivals_of(fleet: Fleet, chosen: Feature | QueuedTask) -> list[Feature | QueuedTask]:
     """Those that picking it gives up. One that has landed is no longer a rival."""
     group = _group_of(fleet, chosen)
     if all(found.id != chosen.id for found in group):
         raise WrongState(f"{chosen.name} has been removed", hint=names.command("restore", chosen.name))
     if isinstance(chosen, Feature):
         fleet.record(chosen, "pick")
-    return [found for found in group if found.id != chosen.id and (isinstance(found, Item) or found.open)]
+    return [
+        found for found in group if found.id != chosen.id and (isinstance(found, QueuedTask) or found.open)
+    ]
 
 
-def _group_of(fleet: Fleet, member: Feature | Item) -> list[Feature | Item]:
+def _group_of(fleet: Fleet, member: Feature | QueuedTask) -> list[Feature | QueuedTask]:
     if not member.attempt_of:
         raise WrongState(
             f"{member.name} is not one of several attempts", hint="woodlot spawn NAME TEXT --attempts 3"

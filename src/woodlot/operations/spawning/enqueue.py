@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
-from woodlot.model.errors import Conflict, Problem, WrongState
+from woodlot.model.errors import Conflict, WoodlotError, WrongState
 from woodlot.model.features import names
 from woodlot.model.features.record import Feature
 from woodlot.model.results import Done
 from woodlot.model.sessions import prompts
 from woodlot.model.settings.config import Config
-from woodlot.model.spawning.queue import Dependency, Hold, Item, Queued
+from woodlot.model.spawning.queue import Dependency, Hold, Queued, QueuedTask
 from woodlot.model.text import require_utf8
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find_work, unfinished_in
@@ -39,7 +39,7 @@ class Drafter:
         follows_remote = not base and config.land == "pr"
         self._base = "" if self._parent or follows_remote else resolve_base(repository, base, config).name
 
-    def _work_named(self, base: str) -> Feature | Item | None:
+    def _work_named(self, base: str) -> Feature | QueuedTask | None:
         """A git ref of that name wins."""
         queued = [item for item in self.fleet.queued_items() if item.git_dir == str(self.repository.git_dir)]
         features = unfinished_in(self.fleet, self.repository)
@@ -54,7 +54,7 @@ class Drafter:
             )
         return Dependency(found.id, found.name)
 
-    def draft(self, order: Order, after: tuple[Dependency, ...], item_id: str = "") -> Item:
+    def draft(self, order: Order, after: tuple[Dependency, ...], item_id: str = "") -> QueuedTask:
         assert order.agent is not None
         names.check_name(order.name)
         if order.branch or not order.name.replace("-", "").isalnum():  # asking git a thousand times is slow
@@ -65,7 +65,7 @@ class Drafter:
         if self._parent and (order.host or self._parent_host):
             raise no_stacks_on_hosts(self._parent.name)
         self.taken.take(order.name, own_branch=not order.branch)
-        return Item(
+        return QueuedTask(
             id=item_id or names.new_id(order.name),
             name=order.name,
             repo=str(self.repository.root),
@@ -88,7 +88,7 @@ class Drafter:
         )
 
 
-def draft_all(fleet: Fleet, orders: list[Order], repository: Repository, config: Config) -> list[Item]:
+def draft_all(fleet: Fleet, orders: list[Order], repository: Repository, config: Config) -> list[QueuedTask]:
     drafter = Drafter(fleet, repository, config, orders[0].base)
     return [
         drafter.draft(order, tuple(map(drafter.dependency, dict.fromkeys(order.after)))) for order in orders
@@ -96,8 +96,8 @@ def draft_all(fleet: Fleet, orders: list[Order], repository: Repository, config:
 
 
 def enqueue(
-    fleet: Fleet, repository: Repository, items: list[Item], listed: Mapping[str, Dependency]
-) -> list[Item]:
+    fleet: Fleet, repository: Repository, items: list[QueuedTask], listed: Mapping[str, Dependency]
+) -> list[QueuedTask]:
     """In one write, so that a list is queued whole or not at all."""
     settings = read_settings(fleet.home, repository)
     require_trust(fleet, repository, settings)
@@ -121,7 +121,7 @@ def enqueue_and_start(
     ids = {item.id for item in items}
     try:
         start_due(fleet, only=ids)
-    except Problem as problem:
+    except WoodlotError as problem:
         if len(items) == 1 or not any(feature.id in ids for feature in fleet.registry.read().unfinished()):
             # The caller hears of it, so none is left to start later.
             with fleet.backlog.changing() as backlog:
@@ -134,11 +134,11 @@ def enqueue_and_start(
     return outcomes(fleet, items)
 
 
-def outcomes(fleet: Fleet, items: list[Item], *, dry_run: bool = False) -> list[Done | Queued]:
+def outcomes(fleet: Fleet, items: list[QueuedTask], *, dry_run: bool = False) -> list[Done | Queued]:
     plan = present_plan(fleet, items if dry_run else [])
     started = {feature.id: feature for feature in fleet.registry.read().unfinished()}
 
-    def waiting(item: Item) -> Queued:
+    def waiting(item: QueuedTask) -> Queued:
         if (hold := plan.held.get(item.id)) is None:
             return Queued(item, f"{'Would start' if dry_run else 'Starting'} {item.name}")
         if dry_run:
@@ -148,7 +148,7 @@ def outcomes(fleet: Fleet, items: list[Item], *, dry_run: bool = False) -> list[
     return [spawned(fleet, started[item.id]) if item.id in started else waiting(item) for item in items]
 
 
-def _next_step(fleet: Fleet, item: Item, hold: Hold) -> str:
+def _next_step(fleet: Fleet, item: QueuedTask, hold: Hold) -> str:
     if hold.no_host:
         return "woodlot host list"
     return "" if fleet.caller.is_agent else f"`{names.command('advance', item.name)}` starts it now"

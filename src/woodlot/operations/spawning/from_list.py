@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from woodlot.model.checks.digest import digest
-from woodlot.model.errors import NotFound, Problem
+from woodlot.model.errors import NotFound, WoodlotError
 from woodlot.model.features import names
 from woodlot.model.results import Done
-from woodlot.model.spawning.queue import Dependency, Item, Queued
+from woodlot.model.spawning.queue import Dependency, Queued, QueuedTask
 from woodlot.model.spawning.task_list import Task, read_tasks, refuse_cycle
 from woodlot.model.text import counted, first_line, listed
 from woodlot.operations.core.fleet import Fleet
@@ -87,7 +87,7 @@ class _List:
                 f"{where} has changed since it became {found.name}, which stays as it was. To add it, rename it"
             )
 
-    def items(self, like: Order) -> list[Item]:
+    def items(self, like: Order) -> list[QueuedTask]:
         lines = {found.name: task.line for task, found in self.new.items()}
         refuse_cycle({found.name: task.after for task, found in self.new.items()}, lines, self.source.name)
         for_all, items = tuple(map(self.drafter.dependency, like.after)), []
@@ -115,6 +115,6 @@ class _List:
     def _at(self, task: Task) -> Iterator[None]:
         try:
             yield
-        except Problem as problem:
+        except WoodlotError as problem:
             problem.message = f"{self.source.name}, line {task.line}: {problem.message}"
             raise

@@ -5,7 +5,7 @@ import socket
 import stat
 from contextlib import suppress
 
-from woodlot.model.errors import BadInput, Conflict, NotFound, PassedOn, Problem
+from woodlot.model.errors import BadInput, Conflict, ForwardedError, NotFound, WoodlotError
 from woodlot.model.features import names
 from woodlot.model.features.lifecycle import Purpose
 from woodlot.model.features.record import Feature
@@ -28,14 +28,14 @@ from woodlot.operations.features.new_record import (
     save_launch,
 )
 from woodlot.operations.hosts import clones
-from woodlot.operations.hosts.connection import Link, link_to
+from woodlot.operations.hosts.connection import Connection, connection_to
 from woodlot.operations.hosts.reports import CONNECTING, ask_hosts, inquire, take_in
 from woodlot.operations.repository.stacks import no_stacks_on_hosts, parent_named
 from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.sandbox.mode import confinement_mode, require_consent
 from woodlot.operations.worktree.copies import INCLUDE_FILE, ignored_to_copy
 from woodlot.store import record_copies
-from woodlot.store.hosts import read_roster
+from woodlot.store.hosts import read_hosts
 from woodlot.store.settings import read_settings
 from woodlot.system.repository import Repository
 
@@ -49,18 +49,18 @@ def admit_to_host(fleet: Fleet, order: Order, config: Config) -> None:
             hint="leave out --foreground; `woodlot attach` shows it once it runs",
         )
     if order.host != AUTO:
-        link_to(fleet, order.host)
-    elif not read_roster(fleet.home).hosts:
+        connection_to(fleet, order.host)
+    elif not read_hosts(fleet.home).hosts:
         raise NotFound("there is no host to choose from", hint="woodlot host add NAME DESTINATION")
     if order.agent and order.agent.unattended and confinement_mode(config, order.agent) == "auto":
-        for host in read_roster(fleet.home).hosts.values():
+        for host in read_hosts(fleet.home).hosts.values():
             if host.no_sandbox and order.host in (AUTO, host.name):
                 require_consent(fleet, f"{host.no_sandbox} on {host.name}")
 
 
 def must_count_places(fleet: Fleet, wanted: str) -> bool:
     """If so, the hosts have just been asked how many of theirs are taken."""
-    hosts = read_roster(fleet.home).hosts
+    hosts = read_hosts(fleet.home).hosts
     asked = list(hosts) if wanted == AUTO else [wanted] * bool(hosts[wanted].max_agents)
     there = (twin for twin in fleet.registry.read().unfinished() if twin.host in asked)
     ask_hosts(fleet, there, "quick", CONNECTING, also=asked)
@@ -105,68 +105,72 @@ def spawn_on_host(fleet: Fleet, order: Order, repository: Repository) -> Feature
             shutil.rmtree(fleet.files(draft).path)
             raise
         fleet.report.step(f"Starting from {twin.base_branch} at {twin.base_commit[:10]}, on {twin.host}")
-        space = Workspace(fleet, twin)
+        workspace = Workspace(fleet, twin)
         from_target = twin.base_branch.rpartition("/")[2] == twin.target.rpartition("/")[2]
         try:
-            assignment = _prepare(space, twin.base_commit if from_target else clones.latest_base(space))
+            assignment = _prepare(
+                workspace, twin.base_commit if from_target else clones.latest_base(workspace)
+            )
         except BaseException:  # the host has not been asked, so it has nothing
-            _take_back(space)
+            _take_back(workspace)
             raise
-        return _hand_over(space, assignment, confirming=True)
+        return _hand_over(workspace, assignment, confirming=True)
 
 
 def assign(fleet: Fleet, twin: Feature, *, by_a_repeat: bool = True) -> Feature:
     """Finishes a start that was cut off. If the queue does that, the person's repeat may be still to come."""
     with fleet.working_on(twin, Purpose.CREATING) as twin:
-        space = Workspace(fleet, twin)
-        return _hand_over(space, _prepare(space, clones.latest_base(space)), confirming=by_a_repeat)
+        workspace = Workspace(fleet, twin)
+        return _hand_over(
+            workspace, _prepare(workspace, clones.latest_base(workspace)), confirming=by_a_repeat
+        )
 
 
-def _prepare(space: Workspace, tip: str) -> Assignment:
+def _prepare(workspace: Workspace, tip: str) -> Assignment:
     """Pushes the commits that it needs. `tip` is what an `update` there would bring in."""
-    link = link_to(space.fleet, space.feature.host)
-    space.keep_settings()
-    assignment = _assignment(space, link)
-    clones.push(link, space, tip, base=space.feature.base_commit)
+    link = connection_to(workspace.fleet, workspace.feature.host)
+    workspace.keep_settings()
+    assignment = _assignment(workspace, link)
+    clones.push(link, workspace, tip, base=workspace.feature.base_commit)
     return assignment
 
 
-def _hand_over(space: Workspace, assignment: Assignment, *, confirming: bool) -> Feature:
-    link = link_to(space.fleet, space.feature.host)
+def _hand_over(workspace: Workspace, assignment: Assignment, *, confirming: bool) -> Feature:
+    link = connection_to(workspace.fleet, workspace.feature.host)
     try:
         with clones.supplying(link, assignment.supplies):
             report = link.guest("take", assignment, Report)
-    except PassedOn:
-        if not _host_has_it(link, space.feature):
-            _take_back(space)
+    except ForwardedError:
+        if not _host_has_it(link, workspace.feature):
+            _take_back(workspace)
         raise
     finally:
-        wake_supervisor(space.fleet)
+        wake_supervisor(workspace.fleet)
     link.pass_on_warnings(report)
     take_in(link, report, "detail", hosted.confirmed if confirming else lambda same: same)
-    return space.reload()
+    return workspace.reload()
 
 
-def _host_has_it(link: Link, twin: Feature) -> bool:
+def _host_has_it(link: Connection, twin: Feature) -> bool:
     """Unless it says that it has not."""
-    with suppress(Problem):
+    with suppress(WoodlotError):
         report, _ = inquire(link, Inquiry([twin.id]))
         return report.features.get(twin.id) is not None
     return True
 
 
-def _assignment(space: Workspace, link: Link) -> Assignment:
-    twin, git = space.feature, space.landing_git
+def _assignment(workspace: Workspace, link: Connection) -> Assignment:
+    twin, git = workspace.feature, workspace.landing_git
     assert twin.agent is not None
     return Assignment(
-        clones.supplies(space),
+        clones.supplies(workspace),
         desk=socket.gethostname(),
-        actor=space.fleet.caller.actor,
+        actor=workspace.fleet.caller.actor,
         identity={key: value for key in ("user.name", "user.email") if (value := git.setting(key))},
-        ignored=_ignored_files(space, link),
+        ignored=_ignored_files(workspace, link),
         id=twin.id,
         name=twin.bare_name,
-        task=space.files.task(),
+        task=workspace.files.task(),
         branch=twin.branch,
         base_commit=twin.base_commit,
         target=twin.target,
@@ -177,11 +181,11 @@ def _assignment(space: Workspace, link: Link) -> Assignment:
     )
 
 
-def _ignored_files(space: Workspace, link: Link) -> dict[str, tuple[int, bytes]]:
-    root = space.repository.root
-    wanted = {name: (root / name).stat() for name in ignored_to_copy(space) if (root / name).is_file()}
+def _ignored_files(workspace: Workspace, link: Connection) -> dict[str, tuple[int, bytes]]:
+    root = workspace.repository.root
+    wanted = {name: (root / name).stat() for name in ignored_to_copy(workspace) if (root / name).is_file()}
     if wanted and not link.host.copy_ignored:
-        space.fleet.warn(
+        workspace.fleet.warn(
             f"{listed(wanted)} of {INCLUDE_FILE} did not go to {link.name}, which was added without --copy-ignored"
         )
     if not (wanted and link.host.copy_ignored):
@@ -195,11 +199,11 @@ def _ignored_files(space: Workspace, link: Link) -> dict[str, tuple[int, bytes]]
     return {name: (mode, (root / name).read_bytes()) for name, mode in modes.items()}
 
 
-def _take_back(space: Workspace) -> None:
-    twin = space.feature
-    with space.fleet.registry.transaction() as registry:
+def _take_back(workspace: Workspace) -> None:
+    twin = workspace.feature
+    with workspace.fleet.registry.transaction() as registry:
         registry.drop(twin.key)
     record_copies.file_of(twin).unlink(missing_ok=True)
-    space.repository.git.delete_refs(twin.ref(""))
-    space.files.forget_environment()
-    shutil.rmtree(space.files.path, ignore_errors=True)
+    workspace.repository.git.delete_refs(twin.ref(""))
+    workspace.files.forget_environment()
+    shutil.rmtree(workspace.files.path, ignore_errors=True)

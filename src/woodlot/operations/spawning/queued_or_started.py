@@ -7,7 +7,7 @@ from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature
 from woodlot.model.results import Done
 from woodlot.model.sessions import prompts
-from woodlot.model.spawning.queue import Item, Queued
+from woodlot.model.spawning.queue import Queued, QueuedTask
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import by_id, key_for, queued_item
 from woodlot.operations.core.operation import operation
@@ -24,12 +24,14 @@ from woodlot.system import clock
 
 
 @operation("advance")
-def advance_work(fleet: Fleet, work: Feature | Item, *, anyway: bool = False, take_env: bool = False) -> Done:
+def advance_work(
+    fleet: Fleet, work: Feature | QueuedTask, *, anyway: bool = False, take_env: bool = False
+) -> Done:
     """One that is queued starts now, whatever it waits for."""
     if isinstance(work, Feature):
         return advance.advance(fleet, work, anyway=anyway, take_env=take_env)
     with turn_to_start(fleet):
-        if isinstance(now := _as_it_is(fleet, work), Item):
+        if isinstance(now := _as_it_is(fleet, work), QueuedTask):
             now = _with_callers_environment(fleet, _live(now)) if take_env else _live(now)
             now = start(fleet, now, anyway=True)
             fleet.record(now, "advance")
@@ -37,7 +39,7 @@ def advance_work(fleet: Fleet, work: Feature | Item, *, anyway: bool = False, ta
 
 
 @operation("abandon")
-def abandon_work(fleet: Fleet, work: Feature | Item) -> Done | Queued:
+def abandon_work(fleet: Fleet, work: Feature | QueuedTask) -> Done | Queued:
     now = _change(fleet, work, lambda item: item if item.abandoned_at else item.abandoned(clock.now()))
     if isinstance(now, Feature):
         return remove.abandon(fleet, now)
@@ -63,16 +65,16 @@ def restore_work(
 
 
 @operation("send")
-def tell(fleet: Fleet, work: Feature | Item, text: str, *, wait: bool = True) -> Done | Queued:
+def tell(fleet: Fleet, work: Feature | QueuedTask, text: str, *, wait: bool = True) -> Done | Queued:
     """For one that is queued, the text is added to its task."""
 
-    def extended(item: Item) -> Item:
+    def extended(item: QueuedTask) -> QueuedTask:
         if not text.strip():
             raise BadInput("the message is empty", hint=command("send", item.name, "TEXT"))
         prompts.check_text((item := _live(item).with_more_task(text)).task, "the task, with that,")
         return item
 
-    if isinstance(now := _change(fleet, work, extended), Item):
+    if isinstance(now := _change(fleet, work, extended), QueuedTask):
         return Queued(now, f"Added that to the task of {now.name}, which is queued")
     if wait:
         return send.send(fleet, now, text)
@@ -80,7 +82,9 @@ def tell(fleet: Fleet, work: Feature | Item, text: str, *, wait: bool = True) ->
     return Done(now, f"That is on its way to {now.name}")
 
 
-def _change(fleet: Fleet, work: Feature | Item, change: Callable[[Item], Item]) -> Feature | Item:
+def _change(
+    fleet: Fleet, work: Feature | QueuedTask, change: Callable[[QueuedTask], QueuedTask]
+) -> Feature | QueuedTask:
     """It may have started meanwhile."""
     if isinstance(work, Feature):
         return work
@@ -92,19 +96,19 @@ def _change(fleet: Fleet, work: Feature | Item, change: Callable[[Item], Item]) 
             return backlog.put(change(now))
 
 
-def _as_it_is(fleet: Fleet, item: Item) -> Feature | Item:
+def _as_it_is(fleet: Fleet, item: QueuedTask) -> Feature | QueuedTask:
     if found := by_id(fleet, item.id) or fleet.backlog.read().get(item.id):
         return found
     raise NotFound(f"{item.name} was removed meanwhile", hint="woodlot list --all")
 
 
-def _live(item: Item) -> Item:
+def _live(item: QueuedTask) -> QueuedTask:
     if item.abandoned_at:
         raise WrongState(f"{item.name} was abandoned", hint=command("restore", item.name))
     return item
 
 
-def _with_callers_environment(fleet: Fleet, item: Item) -> Item:
+def _with_callers_environment(fleet: Fleet, item: QueuedTask) -> QueuedTask:
     with fleet.backlog.changing() as backlog:
         return backlog.put(item.restored(fleet.backlog.save_environment(fleet.env)))
 

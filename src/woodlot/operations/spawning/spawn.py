@@ -72,8 +72,8 @@ def _spawn(fleet: Fleet, order: Order, repository: Repository, config: Config) -
         outcome = _through_the_queue(fleet, order, repository, config)
     else:
         with fleet.working_on(create(fleet, repository, order), Purpose.STARTING) as feature:
-            launch(space := Workspace(fleet, feature), order.agent)
-        outcome = spawned(fleet, space.feature)
+            launch(workspace := Workspace(fleet, feature), order.agent)
+        outcome = spawned(fleet, workspace.feature)
     warn_if_old(fleet, client_for(order.agent.kind, config))
     return outcome
 

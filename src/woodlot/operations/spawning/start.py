@@ -7,12 +7,12 @@ from collections.abc import Collection
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
-from woodlot.model.errors import Problem, WrongState, as_problem
+from woodlot.model.errors import WoodlotError, WrongState, as_error
 from woodlot.model.features.lifecycle import Purpose
 from woodlot.model.features.record import Feature
 from woodlot.model.guard.permissions import JOB
 from woodlot.model.settings.config import Config
-from woodlot.model.spawning.queue import Item, was_cut_off
+from woodlot.model.spawning.queue import QueuedTask, was_cut_off
 from woodlot.model.text import listed, printable
 from woodlot.model.transitions import runs
 from woodlot.model.transitions.phases import reopening_command
@@ -67,7 +67,7 @@ def turn_to_start(fleet: Fleet) -> AbstractContextManager[object]:
     return locks.lock(fleet.home.lock("starting"), "starting what is queued")
 
 
-def start(fleet: Fleet, item: Item, *, anyway: bool = False) -> Feature:
+def start(fleet: Fleet, item: QueuedTask, *, anyway: bool = False) -> Feature:
     """Needs the turn to start. It runs as whoever queued it. `anyway` does without what it comes after."""
     context = Context(
         Origin.WOODLOT, fleet.context.via, fleet.home, _environment(fleet, item), Path(item.repo, item.folder)
@@ -91,11 +91,11 @@ def launch_once(fleet: Fleet, feature: Feature) -> Feature:
     if not (feature.open and feature.agent and feature.holder is None):
         return feature
     with fleet.working_on(feature, Purpose.STARTING) as now:
-        launch(space := Workspace(fleet, now), feature.agent)
-    return space.feature
+        launch(workspace := Workspace(fleet, now), feature.agent)
+    return workspace.feature
 
 
-def _start_on_host(fleet: Fleet, item: Item, begun: Feature | None, anyway: bool) -> Feature:
+def _start_on_host(fleet: Fleet, item: QueuedTask, begun: Feature | None, anyway: bool) -> Feature:
     from woodlot.operations.spawning.on_host import assign, spawn_on_host  # most queues do without
 
     if begun:
@@ -104,14 +104,14 @@ def _start_on_host(fleet: Fleet, item: Item, begun: Feature | None, anyway: bool
     return spawn_on_host(fleet, _order(fleet, item, anyway)._replace(host=host), item_repository(fleet, item))
 
 
-def _environment(fleet: Fleet, item: Item) -> Environment:
+def _environment(fleet: Fleet, item: QueuedTask) -> Environment:
     saved = environment.revived(fleet.backlog.environment(item), fleet.env)
     if not os.path.exists(tmux.current_socket(saved)):  # as after a reboot
         saved.pop("TMUX", None)
     return saved
 
 
-def _order(fleet: Fleet, item: Item, anyway: bool) -> Order:
+def _order(fleet: Fleet, item: QueuedTask, anyway: bool) -> Order:
     config = read_settings(fleet.home, item_repository(fleet, item), item.base or "HEAD").config
     return Order(
         item.name,
@@ -127,7 +127,7 @@ def _order(fleet: Fleet, item: Item, anyway: bool) -> Order:
     )
 
 
-def _base(fleet: Fleet, item: Item, config: Config, anyway: bool) -> Base:
+def _base(fleet: Fleet, item: QueuedTask, config: Config, anyway: bool) -> Base:
     repository, known = item_repository(fleet, item), known_features(fleet, [item])
     parent = known.get(item.parent.id) if item.parent else None
     if parent and parent.open and (parent.review or not anyway):
@@ -167,7 +167,7 @@ def _way_to_get(missing: Feature, base: Base) -> str:
     return f"to land it again, run `{reopen}` and repeat this command; or, {otherwise}"
 
 
-def _as_for_its_rivals(fleet: Fleet, item: Item, base: Base) -> Base:
+def _as_for_its_rivals(fleet: Fleet, item: QueuedTask, base: Base) -> Base:
     """Attempts start from one commit, so that they share a baseline and can be compared."""
     for found in fleet.registry.read().unfinished() if item.attempt_of else ():
         if (found.attempt_of, found.git_dir, found.target) == (item.attempt_of, item.git_dir, base.target):
@@ -175,13 +175,13 @@ def _as_for_its_rivals(fleet: Fleet, item: Item, base: Base) -> Base:
     return base
 
 
-def _start_or_note(fleet: Fleet, item: Item) -> Feature | None:
+def _start_or_note(fleet: Fleet, item: QueuedTask) -> Feature | None:
     try:
         return start(fleet, item)
     except Killed:
         raise
-    except (Problem, OSError) as error:
-        reason = as_problem(error).message
+    except (WoodlotError, OSError) as error:
+        reason = as_error(error).message
     except Exception as error:  # a bug that one item meets must not hold up those behind it
         bug = bug_log.logged(fleet.home, error)
         reason = f"{bug.message}; see {fleet.home.bugs}"
@@ -200,17 +200,17 @@ def _go_on(fleet: Fleet, feature: Feature) -> Feature | None:
         env = environment.revived(fleet.files(feature).environment(), fleet.env)
         own = Fleet(fleet.context._replace(env=environment.in_terminal(env, fleet.env)), fleet.report)
         with own.working_on(feature, Purpose.STARTING) as feature:
-            (resume_unasked if cut_off else rouse)(space := Workspace(own, feature))
-    except Problem as problem:
+            (resume_unasked if cut_off else rouse)(workspace := Workspace(own, feature))
+    except WoodlotError as problem:
         fleet.warn(f"{feature.name}: {problem.message}")
         return None
-    return space.feature if cut_off else None
+    return workspace.feature if cut_off else None
 
 
-def _announce(fleet: Fleet, item: Item, reason: str) -> None:
+def _announce(fleet: Fleet, item: QueuedTask, reason: str) -> None:
     with fleet.backlog.changing() as backlog:
         backlog.put(item.announced(reason))
-    with suppress(Problem):
+    with suppress(WoodlotError):
         announce_queued(
             Fleet(fleet.context._replace(env=_environment(fleet, item)), fleet.report), item, reason
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from woodlot.model.errors import Internal, Problem, as_problem
+from woodlot.model.errors import Internal, WoodlotError, as_error
 from woodlot.model.features.history import Actor
 from woodlot.model.features.lifecycle import Phase, Purpose
 from woodlot.model.features.record import Answer, Feature, Need
@@ -20,12 +20,12 @@ from woodlot.operations.sessions.ask import refuse_while_asked
 from woodlot.operations.sessions.stages import awaits_its_prompt, finish_stage
 from woodlot.operations.supervisor.failed_requests import answer_with_failure
 from woodlot.operations.worktree.dev import serve, stop_serving
-from woodlot.store.agent_requests import Errand, ErrandFile
+from woodlot.store.agent_requests import AgentRequest, AgentRequestFile
 
 
 def run_errand(fleet: Fleet, feature: Feature) -> None:
     """Whatever goes wrong, the agent gets an answer."""
-    errand = ErrandFile(feature.worktree_path).read()
+    errand = AgentRequestFile(feature.worktree_path).read()
     if errand is None:
         return
     purpose = Purpose.UPDATING if errand.verb == "update" else Purpose.CHECKING
@@ -36,57 +36,57 @@ def run_errand(fleet: Fleet, feature: Feature) -> None:
         with fleet.working_on(feature, purpose) as feature, fleet.acting_for(asker):
             if not (feature.answer and feature.answer.request == errand.id):
                 _answer(Workspace(fleet, feature), errand)
-    except (Problem, OSError) as error:
-        answer_with_failure(fleet, feature, errand, as_problem(error))
+    except (WoodlotError, OSError) as error:
+        answer_with_failure(fleet, feature, errand, as_error(error))
     except Exception as error:
         log = fleet.home.supervisor_log
         answer_with_failure(fleet, feature, errand, Internal(f"woodlot failed: {error!r}", hint=f"see {log}"))
         raise
 
 
-def _answer(space: Workspace, errand: Errand) -> None:
+def _answer(workspace: Workspace, errand: AgentRequest) -> None:
     try:
         if errand.verb in ("revise", "update"):
-            refuse_while_asked(space.fleet, space.feature)
-        answer = Answer(errand.id, True, printable(_VERBS[errand.verb](space, errand)))
-    except Problem as problem:  # under the lock, so that nobody sees it idle and unanswered
-        answer_with_failure(space.fleet, space.feature, errand, problem)
+            refuse_while_asked(workspace.fleet, workspace.feature)
+        answer = Answer(errand.id, True, printable(_VERBS[errand.verb](workspace, errand)))
+    except WoodlotError as problem:  # under the lock, so that nobody sees it idle and unanswered
+        answer_with_failure(workspace.fleet, workspace.feature, errand, problem)
     else:
-        space.update(lambda feature: runs.answer(feature, answer))
+        workspace.update(lambda feature: runs.answer(feature, answer))
 
 
-def _ready(space: Workspace, errand: Errand) -> str:
-    feature = space.feature
-    repeat = errand.stage != feature.stage or feature.blocked_by(Need.PAUSE) or awaits_its_prompt(space)
+def _ready(workspace: Workspace, errand: AgentRequest) -> str:
+    feature = workspace.feature
+    repeat = errand.stage != feature.stage or feature.blocked_by(Need.PAUSE) or awaits_its_prompt(workspace)
     if feature.phase is Phase.IMPLEMENTING and (repeat or next_stage(feature.mode, feature.stage)):
         if not repeat:
-            finish_stage(space)
+            finish_stage(workspace)
         return "That stage is finished. End your turn; what comes next will reach you as a message."
-    space.byproducts.forget(errand.include)
+    workspace.byproducts.forget(errand.include)
     if feature.phase is Phase.REVIEW:
         reworded = not feature.approval and as_message(errand.message) not in ("", feature.proposed_message)
         failing = feature.review is not None and bool(feature.review.objection)
-        if reworded or failing or (errand.no_cache and not feature.approval) or is_outdated(space):
-            refuse_while_asked(space.fleet, feature)
-            space.update(reviews.reopen)  # so that it can fix whatever fails
-    in_review = space.feature.review if space.feature.phase is Phase.REVIEW else None
-    review = in_review or submit(space, errand.message)
+        if reworded or failing or (errand.no_cache and not feature.approval) or is_outdated(workspace):
+            refuse_while_asked(workspace.fleet, feature)
+            workspace.update(reviews.reopen)  # so that it can fix whatever fails
+    in_review = workspace.feature.review if workspace.feature.phase is Phase.REVIEW else None
+    review = in_review or submit(workspace, errand.message)
     return (
         f"Checks: {review.summary}. Your change now waits for a person's review. "
         "End your turn; any feedback will reach you as a message."
     )
 
 
-def _revise(space: Workspace, _errand: Errand) -> str:
-    if space.feature.phase is not Phase.IMPLEMENTING or space.feature.blocked_by(Need.PAUSE):
-        reopen(space, "")
-    return f"{space.feature.name} is open for edits again."
+def _revise(workspace: Workspace, _errand: AgentRequest) -> str:
+    if workspace.feature.phase is not Phase.IMPLEMENTING or workspace.feature.blocked_by(Need.PAUSE):
+        reopen(workspace, "")
+    return f"{workspace.feature.name} is open for edits again."
 
 
-_VERBS: dict[str, Callable[[Workspace, Errand], str]] = {
+_VERBS: dict[str, Callable[[Workspace, AgentRequest], str]] = {
     "ready": _ready,
     "revise": _revise,
-    "update": lambda space, _: bring_base_in(space, tell_agent=False),
-    "dev": lambda space, _: serve(space).summary,
-    "dev --stop": lambda space, _: stop_serving(space).summary,
+    "update": lambda workspace, _: bring_base_in(workspace, tell_agent=False),
+    "dev": lambda workspace, _: serve(workspace).summary,
+    "dev --stop": lambda workspace, _: stop_serving(workspace).summary,
 }

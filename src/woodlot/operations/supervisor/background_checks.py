@@ -2,11 +2,11 @@
 
 from contextlib import suppress
 
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 from woodlot.model.features.record import Feature
 from woodlot.model.text import printable
 from woodlot.model.transitions import phases
-from woodlot.model.transitions.phases import SideCheck
+from woodlot.model.transitions.phases import BackgroundCheck
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.check_ahead import check_ahead
@@ -15,22 +15,24 @@ from woodlot.system.programs import Killed
 
 
 def run_side_checks(fleet: Fleet, feature: Feature) -> None:
-    space = Workspace(fleet, feature)
-    if SideCheck.BASELINE in feature.side_checks:
-        _baseline(space)
+    workspace = Workspace(fleet, feature)
+    if BackgroundCheck.BASELINE in feature.side_checks:
+        _baseline(workspace)
     elif feature.awaits_check_ahead:
         with suppress(KeyboardInterrupt):  # it was stopped to make way, which is no failure of this job
-            check_ahead(space)
+            check_ahead(workspace)
     else:  # its request is gone
-        space.update(lambda now: now if now.review else phases.side_check_done(now, SideCheck.AHEAD))
+        workspace.update(
+            lambda now: now if now.review else phases.side_check_done(now, BackgroundCheck.AHEAD)
+        )
 
 
-def _baseline(space: Workspace) -> None:
+def _baseline(workspace: Workspace) -> None:
     try:
-        baseline_on_the_side(space)
+        baseline_on_the_side(workspace)
     except Killed:
         raise
-    except Problem as problem:
+    except WoodlotError as problem:
         why = printable(f"not run: {problem.message}")
-        space.update(lambda now: phases.record_baseline(now, phases.Baseline(None, why)))
-    space.update(lambda now: phases.side_check_done(now, SideCheck.BASELINE))
+        workspace.update(lambda now: phases.record_baseline(now, phases.Baseline(None, why)))
+    workspace.update(lambda now: phases.side_check_done(now, BackgroundCheck.BASELINE))

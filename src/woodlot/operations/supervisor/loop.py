@@ -7,7 +7,7 @@ from collections import Counter
 from contextlib import suppress
 from typing import NamedTuple
 
-from woodlot.model.errors import Internal, NotPermitted, Problem
+from woodlot.model.errors import Internal, NotPermitted, WoodlotError
 from woodlot.model.features.record import Feature, Need, Record, Status
 from woodlot.model.guard.permissions import JOB
 from woodlot.model.sessions import prompts
@@ -23,7 +23,7 @@ from woodlot.model.supervisor.decisions import (
 )
 from woodlot.model.text import printable
 from woodlot.model.transitions import blocks, runs
-from woodlot.model.transitions.phases import SideCheck
+from woodlot.model.transitions.phases import BackgroundCheck
 from woodlot.operations.core import failing_jobs
 from woodlot.operations.core.failing_jobs import DEATHS_BEFORE_REPORT, report_dying
 from woodlot.operations.core.fleet import Fleet
@@ -33,7 +33,7 @@ from woodlot.operations.core.queue import present_plan
 from woodlot.operations.core.wake import supervising, wake_supervisor
 from woodlot.operations.supervisor.failed_requests import answer_with_failure
 from woodlot.operations.supervisor.observe import Observer
-from woodlot.store.agent_requests import ErrandFile
+from woodlot.store.agent_requests import AgentRequestFile
 from woodlot.store.launchers import background_command
 from woodlot.system import clock, environment, locks, logs, programs
 
@@ -126,7 +126,7 @@ class Supervisor:
                 for action in next_actions(feature, seen):
                     self._act(action, feature, seen)
                     self.done.append(Step(feature.key, action))
-            except (Problem, OSError) as problem:  # one feature's trouble must not stop the rest
+            except (WoodlotError, OSError) as problem:  # one feature's trouble must not stop the rest
                 self.fleet.warn(f"{feature.name}: {problem}")
         try:
             self._note_fleet_jobs(ended)
@@ -158,10 +158,10 @@ class Supervisor:
     def _mind_the_hosts(self) -> None:
         key, home = ("", Action.WATCH_HOSTS), self.fleet.home
         if home.hosts.exists() and key not in self.jobs and not locks.holder(home.lock(Action.WATCH_HOSTS)):
-            from woodlot.store.hosts import read_roster  # a fleet without hosts does without
+            from woodlot.store.hosts import read_hosts  # a fleet without hosts does without
 
-            with suppress(Problem):  # a damaged queue is reported below
-                if watched_hosts(self._by_id.values(), self.fleet.queued_items(), read_roster(home).hosts):
+            with suppress(WoodlotError):  # a damaged queue is reported below
+                if watched_hosts(self._by_id.values(), self.fleet.queued_items(), read_hosts(home).hosts):
                     self._run_job(key)
 
     def _mind_the_queue(self) -> bool:
@@ -175,7 +175,7 @@ class Supervisor:
             return False
         try:
             plan = present_plan(self.fleet)
-        except (Problem, OSError) as problem:
+        except (WoodlotError, OSError) as problem:
             self.fleet.warn(str(problem))
             return False
         if not plan.has_work:
@@ -199,7 +199,7 @@ class Supervisor:
                 }
         except FileNotFoundError:
             return []
-        except Problem as problem:  # until the registry is repaired, nothing can be recorded
+        except WoodlotError as problem:  # until the registry is repaired, nothing can be recorded
             self.fleet.warn(problem.message)
             self._observers, self._stamp = {}, None
         return list(self._observers.values())
@@ -242,7 +242,7 @@ class Supervisor:
                 feature,
                 lambda now: blocks.job_keeps_dying(now, action, printable(f"{dying.message}; {dying.hint}")),
             )
-        elif errand := ErrandFile(feature.worktree_path).read():
+        elif errand := AgentRequestFile(feature.worktree_path).read():
             del self._deaths[_job_key(feature, action)]
             answer_with_failure(self.fleet, feature, errand, dying)
 
@@ -253,7 +253,7 @@ class Supervisor:
     def _start_job(self, feature: Feature, action: Action) -> None:
         """Slow work gets a process of its own, so that it never holds up a pass."""
         running = sum(job.process.poll() is None for (_, kind), job in self.jobs.items() if kind is action)
-        only_ahead = action is Action.SIDE_CHECK and SideCheck.BASELINE not in feature.side_checks
+        only_ahead = action is Action.SIDE_CHECK and BackgroundCheck.BASELINE not in feature.side_checks
         if (action is Action.CHECKPOINT or only_ahead) and running >= _AT_ONCE:
             return  # fifty agents that started together would otherwise be saved, or checked, together
         self._run_job(_job_key(feature, action), feature.id)
@@ -272,7 +272,7 @@ class Supervisor:
     def _forward_answer(self, feature: Feature) -> None:
         assert feature.answer is not None
         if feature.answer.forwarded:
-            ErrandFile(feature.worktree_path).remove()
+            AgentRequestFile(feature.worktree_path).remove()
         else:
             post = queue_message(self.fleet.files(feature), prompts.late_answer(feature.answer.text))
             self._update(feature, runs.answer_forwarded(post(feature)))

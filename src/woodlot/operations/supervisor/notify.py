@@ -3,7 +3,7 @@
 from woodlot.model.features.record import Feature
 from woodlot.model.guard.permissions import JOB
 from woodlot.model.sandbox.secrets import masked
-from woodlot.model.spawning.queue import Item
+from woodlot.model.spawning.queue import QueuedTask
 from woodlot.model.supervisor.decisions import Action, needs
 from woodlot.model.text import first_line, printable, shortened
 from woodlot.model.transitions import blocks
@@ -30,15 +30,15 @@ def notify(fleet: Fleet, feature: Feature) -> None:
     with fleet.registry.transaction() as registry:
         feature = registry.current(feature)
         fresh = {key: text for key, text in needs(feature).items() if key not in feature.notified}
-        space = Workspace(fleet, registry.put(blocks.announced(feature, needs(feature))))
+        workspace = Workspace(fleet, registry.put(blocks.announced(feature, needs(feature))))
     for key, need in fresh.items():
-        announce_need(space, need, of_review=key == "review")
+        announce_need(workspace, need, of_review=key == "review")
 
 
-def announce_need(space: Workspace, need: str, *, of_review: bool) -> None:
-    fleet, feature = space.fleet, space.feature
+def announce_need(workspace: Workspace, need: str, *, of_review: bool) -> None:
+    fleet, feature = workspace.fleet, workspace.feature
     about = f": {first_line(feature.review.message)}" if of_review and feature.review else ""
-    secrets = known_secrets(space)
+    secrets = known_secrets(workspace)
     need = masked(need, secrets)
     in_full = printable(shortened(need + masked(about, secrets), 1000))
     page = "review" if about else "feature"
@@ -51,15 +51,15 @@ def announce_need(space: Workspace, need: str, *, of_review: bool) -> None:
         lambda: to_notify_urls(fleet, feature.name, in_full, page),
         lambda: on_desktop(fleet, message),
         lambda: in_tmux(fleet, socket, message) if socket else None,
-        lambda: _by_command(space, message),
+        lambda: _by_command(workspace, message),
     )
 
 
-def _by_command(space: Workspace, message: str) -> None:
-    variables = {"NOTIFY_FEATURE": space.feature.name, "NOTIFY_MESSAGE": message}
-    command = space.config.notify_command
+def _by_command(workspace: Workspace, message: str) -> None:
+    variables = {"NOTIFY_FEATURE": workspace.feature.name, "NOTIFY_MESSAGE": message}
+    command = workspace.config.notify_command
     scripts.run_if_present(
-        space, "notify_command", command, site=scripts.in_main_checkout(space), variables=variables
+        workspace, "notify_command", command, site=scripts.in_main_checkout(workspace), variables=variables
     )
 
 
@@ -86,13 +86,13 @@ def announce_dying(fleet: Fleet, job: str) -> None:
         announce_queued(theirs, first, trouble)
 
 
-def _waiting_for(fleet: Fleet, job: str) -> list[Feature | Item]:
+def _waiting_for(fleet: Fleet, job: str) -> list[Feature | QueuedTask]:
     if job == Action.START:
         plan = present_plan(fleet)
         return [*plan.go_on, *plan.start, *plan.announce]
     watched = [feature for feature in fleet.registry.read().unfinished() if feature.watched]
     queued = [item for item in fleet.queued_items() if item.host]
-    on_hosts: list[Feature | Item] = [*watched, *queued]
+    on_hosts: list[Feature | QueuedTask] = [*watched, *queued]
     if job == Action.WATCH_HOSTS:
         return on_hosts
     return [work for work in on_hosts if job == job_for_host(work.host or "")]

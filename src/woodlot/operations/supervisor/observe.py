@@ -4,13 +4,13 @@ import os
 import time
 from pathlib import Path
 
-from woodlot.model.features.display_state import World, standing
+from woodlot.model.features.display_state import Observed, display_state
 from woodlot.model.features.record import Feature
-from woodlot.model.sessions.activity import Activity, Pulse
+from woodlot.model.sessions.activity import Activity, ActivityState
 from woodlot.model.supervisor.decisions import Observation
 from woodlot.operations.core.caller import agent_running, live_holder
 from woodlot.operations.core.fleet import Fleet
-from woodlot.store.agent_requests import ErrandFile
+from woodlot.store.agent_requests import AgentRequestFile
 from woodlot.store.polling import Schedule
 from woodlot.store.watcher_state import LookFile
 from woodlot.system import files
@@ -20,10 +20,10 @@ class Observer:
     def __init__(self, fleet: Fleet, feature: Feature) -> None:
         self.feature = feature
         self._files = fleet.files(feature)
-        self._errand = ErrandFile(feature.worktree_path)
+        self._errand = AgentRequestFile(feature.worktree_path)
         self._schedule = Schedule(fleet.home, Path(feature.git_dir))
         self._last_look = LookFile(fleet.home, Path(feature.git_dir))
-        self._pulse, self._log_size = Pulse(), 0
+        self._pulse, self._log_size = ActivityState(), 0
         self._shown: Activity | None = None
 
     def observe(self, *, poll_now: bool, parent: Feature | None) -> Observation:
@@ -51,5 +51,5 @@ class Observer:
         activity = seen.pulse.as_shown().activity
         if seen.run_alive and activity is not self._shown:
             self._shown = activity
-            text = f"{self.feature.name}: {standing(self.feature, activity, World()).label}"
+            text = f"{self.feature.name}: {display_state(self.feature, activity, Observed()).label}"
             files.write_if_changed(self._files.status_line, f"{text.replace('#', '##')}\n".encode())

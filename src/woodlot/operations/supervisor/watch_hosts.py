@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from woodlot.model.errors import Problem, Unreachable
+from woodlot.model.errors import Unreachable, WoodlotError
 from woodlot.model.features.lifecycle import Phase
 from woodlot.model.features.record import Feature
 from woodlot.model.guard.permissions import JOB
@@ -17,12 +17,12 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.wake import supervising
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.hosts.connection import link_to
+from woodlot.operations.hosts.connection import connection_to
 from woodlot.operations.hosts.notices import tell_host
 from woodlot.operations.hosts.offers import fetch_offer
 from woodlot.operations.hosts.reports import inquire
 from woodlot.store import bug_log
-from woodlot.store.hosts import read_roster
+from woodlot.store.hosts import read_hosts
 from woodlot.system import locks
 
 _REST, _LONGEST_REST = 1.0, 15.0  # seconds between two calls; it doubles while they fail
@@ -44,7 +44,7 @@ def watch_hosts(fleet: Fleet) -> None:
 
 def _watched(fleet: Fleet) -> set[str]:
     return watched_hosts(
-        fleet.registry.read().unfinished(), fleet.queued_items(), read_roster(fleet.home).hosts
+        fleet.registry.read().unfinished(), fleet.queued_items(), read_hosts(fleet.home).hosts
     )
 
 
@@ -66,7 +66,7 @@ class _Watch:
                 rest = _REST
                 crashes = 0
                 failing_jobs.mark_recovered(self.fleet.home, job)
-            except (Problem, OSError) as problem:
+            except (WoodlotError, OSError) as problem:
                 self.fleet.warn(str(problem))
                 self._stamp, rest = "", min(2 * rest, _LONGEST_REST)
             except Exception as error:  # a bug, which would otherwise end this thread unseen
@@ -79,7 +79,7 @@ class _Watch:
             time.sleep(rest)
 
     def _look(self) -> None:
-        link = link_to(self.fleet, self.host)
+        link = connection_to(self.fleet, self.host)
         for twin in link.twins():
             if twin.owed and not self.fleet.is_anothers_turn(twin):
                 self._try(tell_host, twin)
@@ -112,5 +112,5 @@ class _Watch:
             call(Workspace(self.fleet, twin))
         except Unreachable:
             raise
-        except Problem as problem:
+        except WoodlotError as problem:
             self.fleet.warn(f"{twin.name}: {problem.message}")

@@ -18,59 +18,59 @@ _PERSON_WAITING = "waiting-0"  # a folder of locks, one for each check that a pe
 
 
 @contextmanager
-def check_slot(space: Workspace) -> Iterator[None]:
+def check_slot(workspace: Workspace) -> Iterator[None]:
     """Wait for a free slot, and hold it."""
-    if space.ahead:  # it has one already, for its whole run
+    if workspace.ahead:  # it has one already, for its whole run
         yield
         return
-    fleet, purpose = space.fleet, f"the check of {space.feature.name}"
+    fleet, purpose = workspace.fleet, f"the check of {workspace.feature.name}"
     for_person = fleet.caller.actor.kind == "person"
     with ExitStack() as slot:
-        if not _take_slot(space, slot, purpose, for_person=for_person):
-            busy = listed(holder.purpose for holder in _holders(space))
+        if not _take_slot(workspace, slot, purpose, for_person=for_person):
+            busy = listed(holder.purpose for holder in _holders(workspace))
             fleet.report.step(f"Queued behind {busy or 'other checks'} (max_parallel_checks)")
             with fleet.queued(), _person_waiting(fleet) if for_person else nullcontext():
-                while not _take_slot(space, slot, purpose, for_person=for_person):
+                while not _take_slot(workspace, slot, purpose, for_person=for_person):
                     if for_person:
-                        _stop_one_check_ahead(space)
+                        _stop_one_check_ahead(workspace)
                     time.sleep(0.1)
         yield
 
 
-def take_slot_for_check_ahead(space: Workspace, slot: ExitStack) -> bool:
+def take_slot_for_check_ahead(workspace: Workspace, slot: ExitStack) -> bool:
     """Take a slot if one is free, until `slot` is closed. Returns whether it did."""
-    return _take_slot(space, slot, _AHEAD + space.feature.name, for_person=False)
+    return _take_slot(workspace, slot, _AHEAD + workspace.feature.name, for_person=False)
 
 
-def stop_own_check_ahead(space: Workspace) -> None:
+def stop_own_check_ahead(workspace: Workspace) -> None:
     """Stop the feature's check ahead, whose request is about to be replaced."""
-    own = [holder for holder in _holders(space) if holder.purpose == _AHEAD + space.feature.name]
+    own = [holder for holder in _holders(workspace) if holder.purpose == _AHEAD + workspace.feature.name]
     processes.end([holder.process for holder in own], grace=30)
 
 
-def _stop_one_check_ahead(space: Workspace) -> None:
+def _stop_one_check_ahead(workspace: Workspace) -> None:
     """The supervisor starts it again later."""
-    ahead = [holder for holder in _holders(space) if holder.purpose.startswith(_AHEAD)]
+    ahead = [holder for holder in _holders(workspace) if holder.purpose.startswith(_AHEAD)]
     if ahead:
         youngest = max(ahead, key=lambda holder: holder.since)
-        space.fleet.report.step(f"Putting off {youngest.purpose}")
+        workspace.fleet.report.step(f"Putting off {youngest.purpose}")
         processes.end([youngest.process], grace=30)
 
 
-def _slots(space: Workspace) -> list[Path]:
+def _slots(workspace: Workspace) -> list[Path]:
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    slots = space.config.max_parallel_checks or cores
-    return [space.fleet.home.lock(f"check-{number}") for number in range(slots)]
+    slots = workspace.config.max_parallel_checks or cores
+    return [workspace.fleet.home.lock(f"check-{number}") for number in range(slots)]
 
 
-def _holders(space: Workspace) -> list[locks.Note]:
-    return [holder for holder in map(locks.holder, _slots(space)) if holder]
+def _holders(workspace: Workspace) -> list[locks.Note]:
+    return [holder for holder in map(locks.holder, _slots(workspace)) if holder]
 
 
-def _take_slot(space: Workspace, slot: ExitStack, purpose: str, *, for_person: bool) -> bool:
-    if not for_person and _is_a_person_waiting(space.fleet):
+def _take_slot(workspace: Workspace, slot: ExitStack, purpose: str, *, for_person: bool) -> bool:
+    if not for_person and _is_a_person_waiting(workspace.fleet):
         return False
-    for lock in _slots(space):
+    for lock in _slots(workspace):
         with ExitStack() as attempt:
             if attempt.enter_context(locks.try_lock(lock, purpose)):
                 slot.push(attempt.pop_all())

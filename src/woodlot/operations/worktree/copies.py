@@ -21,9 +21,9 @@ _COMPOSE_PROJECT = re.compile(
 )
 
 
-def personal_instructions(space: Workspace) -> list[str]:
+def personal_instructions(workspace: Workspace) -> list[str]:
     """An agent's instructions that the main checkout has and the worktree lacks, down to the feature's folder."""
-    main, feature = space.repository.root, space.feature
+    main, feature = workspace.repository.root, workspace.feature
     folders = [Path(feature.folder), *Path(feature.folder).parents]
     names = (str(folder / name) for folder in folders for name in _PERSONAL_INSTRUCTIONS)
     # Claude Code also reads those of the folders above, so from inside the checkout it would get them twice.
@@ -35,18 +35,18 @@ def personal_instructions(space: Workspace) -> list[str]:
     ]
 
 
-def has_files_to_copy(space: Workspace) -> bool:
-    return (space.repository.root / INCLUDE_FILE).exists() or bool(personal_instructions(space))
+def has_files_to_copy(workspace: Workspace) -> bool:
+    return (workspace.repository.root / INCLUDE_FILE).exists() or bool(personal_instructions(workspace))
 
 
-def copy_into(space: Workspace, site: Site) -> list[str]:
+def copy_into(workspace: Workspace, site: Site) -> list[str]:
     """Returns a warning for whatever could lead from there back to the main checkout."""
-    main = space.repository.root
-    if space.repository.bare:
+    main = workspace.repository.root
+    if workspace.repository.bare:
         return []
-    personal = personal_instructions(space) if site == space.site else []
-    matching, linked = _files_and_links(space)
-    names = _ignored(space.repository.git.at(main), [*matching, *personal])
+    personal = personal_instructions(workspace) if site == workspace.site else []
+    matching, linked = _files_and_links(workspace)
+    names = _ignored(workspace.repository.git.at(main), [*matching, *personal])
     # A file such as CLAUDE.local.md is personal by its name, even if git does not ignore it.
     names += [name for name in personal if len(Path(name).suffixes) > 1]
     environments = {_installed_packages(main, name) for name in names} - {""}
@@ -73,16 +73,16 @@ def copy_into(space: Workspace, site: Site) -> list[str]:
     return warnings
 
 
-def included(space: Workspace) -> list[str]:
+def included(workspace: Workspace) -> list[str]:
     """The untracked files that .worktreeinclude matches, with those of any clone that it matches."""
-    return _files_and_links(space)[0]
+    return _files_and_links(workspace)[0]
 
 
-def _files_and_links(space: Workspace) -> tuple[list[str], list[str]]:
+def _files_and_links(workspace: Workspace) -> tuple[list[str], list[str]]:
     """Those files, and the other repositories' checkouts that cannot be copied because their .git is a link."""
-    main, git_dir = space.repository.root, space.repository.git_dir
+    main, git_dir = workspace.repository.root, workspace.repository.git_dir
     names, linked = [], []
-    for name in _matches(space):
+    for name in _matches(workspace):
         if not name.endswith("/"):  # git lists a nested repository as one folder
             names.append(name)
         elif (elsewhere := pointed_at(main / name)) is None:
@@ -113,8 +113,8 @@ def _complete_git_folders(root: Path, copied: list[str]) -> None:
                 (path.parent / name).mkdir(exist_ok=True)
 
 
-def _matches(space: Workspace) -> list[str]:
-    patterns = project_file(space.repository, INCLUDE_FILE, space.feature.base_branch)
+def _matches(workspace: Workspace) -> list[str]:
+    patterns = project_file(workspace.repository, INCLUDE_FILE, workspace.feature.base_branch)
     if not patterns:
         return []
     import tempfile  # slow to import
@@ -122,13 +122,15 @@ def _matches(space: Workspace) -> list[str]:
     with tempfile.NamedTemporaryFile("w", encoding="utf-8") as cleaned:
         print(patterns, file=cleaned, flush=True)
         flags = ["-z", "--others", "--ignored", f"--exclude-from={cleaned.name}"]
-        return space.repository.git.at(space.repository.root).fields("ls-files", *flags)
+        return workspace.repository.git.at(workspace.repository.root).fields("ls-files", *flags)
 
 
-def ignored_to_copy(space: Workspace) -> list[str]:
+def ignored_to_copy(workspace: Workspace) -> list[str]:
     """What `copy_into` would take from .worktreeinclude."""
-    main = space.repository.root
-    names = [] if space.repository.bare else _ignored(space.repository.git.at(main), included(space))
+    main = workspace.repository.root
+    names = (
+        [] if workspace.repository.bare else _ignored(workspace.repository.git.at(main), included(workspace))
+    )
     return [name for name in names if not _installed_packages(main, name)]
 
 

@@ -34,11 +34,11 @@ _SERVING = "serving"
 @relayed
 def dev(fleet: Fleet, feature: Feature, *, stop: bool = False, wait: float = WAIT_SECONDS) -> DevServer:
     """Returns once it answers, or has ended."""
-    space = Workspace(fleet, feature)
+    workspace = Workspace(fleet, feature)
     if fleet.caller.sandboxed:
         done = ask_supervisor(fleet, feature, "dev --stop" if stop else "dev")
-        return _server(space, None if stop else _url(feature), done.summary)
-    return stop_serving(space) if stop else serve(space, wait)
+        return _server(workspace, None if stop else _url(feature), done.summary)
+    return stop_serving(workspace) if stop else serve(workspace, wait)
 
 
 @relayed
@@ -47,34 +47,38 @@ def dev_url(fleet: Fleet, feature: Feature) -> str | None:
     return _url(feature) if note and note.purpose == _SERVING else None
 
 
-def serve(space: Workspace, wait: float = WAIT_SECONDS) -> DevServer:
-    fleet, feature = space.fleet, space.feature
-    space.require_worktree()
+def serve(workspace: Workspace, wait: float = WAIT_SECONDS) -> DevServer:
+    fleet, feature = workspace.fleet, workspace.feature
+    workspace.require_worktree()
     if feature.phase in PREPARING:
         raise WrongState(f"{feature.name} is not set up yet", hint=command("show", feature.name))
-    with fleet.lock(fleet.home.job_lock("dev-start", feature.id), space.repository, "starting a dev server"):
+    with fleet.lock(
+        fleet.home.job_lock("dev-start", feature.id), workspace.repository, "starting a dev server"
+    ):
         if not _keeper(fleet, feature):
-            _start(space)
+            _start(workspace)
         try:
-            _await_answer(space, wait)
+            _await_answer(workspace, wait)
         except BaseException:
-            stop_serving(space)
+            stop_serving(workspace)
             raise
-    return _server(space, _url(feature), f"{feature.name} is served at {_url(feature)}")
+    return _server(workspace, _url(feature), f"{feature.name} is served at {_url(feature)}")
 
 
-def stop_serving(space: Workspace) -> DevServer:
-    name = space.feature.name
-    if keeper := _keeper(space.fleet, space.feature):
+def stop_serving(workspace: Workspace) -> DevServer:
+    name = workspace.feature.name
+    if keeper := _keeper(workspace.fleet, workspace.feature):
         processes.end([keeper], grace=15)
     return _server(
-        space, None, f"Stopped the dev server of {name}" if keeper else f"{name} has no dev server running"
+        workspace,
+        None,
+        f"Stopped the dev server of {name}" if keeper else f"{name} has no dev server running",
     )
 
 
 @operation(JOB)
 def keep_server(fleet: Fleet, feature: Feature, script: str) -> None:
-    space = Workspace(fleet, feature)
+    workspace = Workspace(fleet, feature)
     with locks.try_lock(fleet.home.job_lock("dev", feature.id), "starting") as held:
         if not held:
             return
@@ -83,58 +87,58 @@ def keep_server(fleet: Fleet, feature: Feature, script: str) -> None:
             if held.purpose != _SERVING and ports.answers(feature.ports["server"]):
                 held.describe(_SERVING)
 
-        env = {"BROWSER": "none"} | feature_environment(space, space.site)
-        with for_script(space, feature.worktree, env) as sandbox:
+        env = {"BROWSER": "none"} | feature_environment(workspace, workspace.site)
+        with for_script(workspace, feature.worktree, env) as sandbox:
             outcome = run_script(
                 script,
                 cwd=feature.worktree,
                 env=sandbox.env,
                 prefix=sandbox.prefix,
                 caller_env=fleet.env,
-                log=space.files.dev_log,
+                log=workspace.files.dev_log,
                 timeout=float("inf"),
                 progress=look,
             )
         if sandbox.policy:
-            note_refused_writes(space, sandbox.policy, outcome.output, feature.worktree)
+            note_refused_writes(workspace, sandbox.policy, outcome.output, feature.worktree)
         fleet.report.step(f"it exited with code {outcome.code}")
 
 
-def _start(space: Workspace) -> None:
-    fleet, feature, port = space.fleet, space.feature, space.feature.ports["server"]
-    script = space.config.dev_command
+def _start(workspace: Workspace) -> None:
+    fleet, feature, port = workspace.fleet, workspace.feature, workspace.feature.ports["server"]
+    script = workspace.config.dev_command
     if script is None:
-        script = detect_commands(space.git, space.snapshot().tree).dev
+        script = detect_commands(workspace.git, workspace.snapshot().tree).dev
     if not script:
         raise NotFound(
             f"{feature.name} has no dev command, and no `dev` script in a package.json",
             hint=f"set dev_command in {CONFIG_FILE}; it should listen on $PORT",
         )
-    require_trust(fleet, space.repository, space.settings)
+    require_trust(fleet, workspace.repository, workspace.settings)
     if ports.answers(port):
         raise Busy(
             f"something else is listening on port {port}, which is that of {feature.name}",
             hint=f"end it; `{command('show', feature.name)}` lists what the feature has left running",
         )
-    save_any_work(space, "before the dev server")
+    save_any_work(workspace, "before the dev server")
     fleet.report.step(f"Running {labelled('the dev server', script)}")
-    space.files.dev_log.write_bytes(b"")
+    workspace.files.dev_log.write_bytes(b"")
     env = environment.minimal(fleet.env) | {environment.OWNER: feature.id}
     started = programs.detach(
-        background_command(fleet.home, "serve", feature.id, script), env=env, log=space.files.dev_log
+        background_command(fleet.home, "serve", feature.id, script), env=env, log=workspace.files.dev_log
     )
     while processes.alive(started) and not _keeper(fleet, feature):
         time.sleep(0.02)
 
 
-def _await_answer(space: Workspace, wait: float) -> None:
-    feature, port, deadline = space.feature, space.feature.ports["server"], time.monotonic() + wait
-    while (keeper := _keeper(space.fleet, feature)) and time.monotonic() < deadline:
-        if dev_url(space.fleet, feature):
+def _await_answer(workspace: Workspace, wait: float) -> None:
+    feature, port, deadline = workspace.feature, workspace.feature.ports["server"], time.monotonic() + wait
+    while (keeper := _keeper(workspace.fleet, feature)) and time.monotonic() < deadline:
+        if dev_url(workspace.fleet, feature):
             return
-        space.fleet.report.pause(0.1)
+        workspace.fleet.report.pause(0.1)
     output = "\n".join(
-        plain(files.tail(space.files.dev_log, 4000).decode(errors="replace")).strip().split("\n")[-20:]
+        plain(files.tail(workspace.files.dev_log, 4000).decode(errors="replace")).strip().split("\n")[-20:]
     )
     if keeper is None:
         raise External(
@@ -160,5 +164,5 @@ def _url(feature: Feature) -> str:
     return f"http://localhost:{feature.ports['server']}"
 
 
-def _server(space: Workspace, url: str | None, summary: str) -> DevServer:
-    return DevServer(space.feature.key, url, str(space.files.dev_log), summary)
+def _server(workspace: Workspace, url: str | None, summary: str) -> DevServer:
+    return DevServer(workspace.feature.key, url, str(workspace.files.dev_log), summary)

@@ -16,25 +16,31 @@ _NAMED_IN_A_FOLDER = 3
 
 
 @contextmanager
-def noting_byproducts(space: Workspace, *, always: bool = False, tracked_too: bool = True) -> Iterator[None]:
+def noting_generated_files(
+    workspace: Workspace, *, always: bool = False, tracked_too: bool = True
+) -> Iterator[None]:
     """Before work begins, what appears while a script runs is guessed to be the script's. Checkpoints still hold it."""
-    if space.feature.phase not in PREPARING and not always:
+    if workspace.feature.phase not in PREPARING and not always:
         yield
         return
-    before = _status(space)
-    work = {path for path, kind in before.items() if kind != "!!" and not space.byproducts.unchanged(path)}
+    before = _status(workspace)
+    work = {
+        path for path, kind in before.items() if kind != "!!" and not workspace.byproducts.unchanged(path)
+    }
     try:
         yield
     finally:
-        if space.exists:
-            after = _status(space)
+        if workspace.exists:
+            after = _status(workspace)
             guessed = (path for path, kind in after.items() if kind == "??" or (tracked_too and kind != "!!"))
-            space.byproducts.add(set(guessed) - work)
-            space.files.add_made_by_scripts({path for path in after.keys() - before if after[path] == "!!"})
+            workspace.byproducts.add(set(guessed) - work)
+            workspace.files.add_made_by_scripts(
+                {path for path in after.keys() - before if after[path] == "!!"}
+            )
 
 
-def _status(space: Workspace) -> dict[str, str]:
-    return {row[3:]: row[:2] for row in space.git.status("--untracked-files=all", "--ignored=matching")}
+def _status(workspace: Workspace) -> dict[str, str]:
+    return {row[3:]: row[:2] for row in workspace.git.status("--untracked-files=all", "--ignored=matching")}
 
 
 class Leavings:
@@ -43,45 +49,49 @@ class Leavings:
     A tracked file that a run rewrites is never a by-product: the check has judged the tree with it.
     """
 
-    def __init__(self, space: Workspace) -> None:
-        self.space = space
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
         self._suspects: set[str] = set()  # new during a run, by it or by someone at work meanwhile
 
     @contextmanager
     def sorted_out(self) -> Iterator[None]:
-        space, byproducts = self.space, self.space.byproducts
-        before = _status(space)
+        workspace, byproducts = self.workspace, self.workspace.byproducts
+        before = _status(workspace)
         known = {path for path, kind in before.items() if kind == "??" and byproducts.unchanged(path)}
         stamps = {path: byproducts.stamp(path) for path in self._suspects}
-        staged = space.git.fields("diff-index", "--cached", "--name-only", "-z", EVERY_SUBMODULE, "HEAD")
+        staged = workspace.git.fields("diff-index", "--cached", "--name-only", "-z", EVERY_SUBMODULE, "HEAD")
         try:
             yield
         finally:
-            after = _status(space)
+            after = _status(workspace)
             untracked = {path for path, kind in after.items() if kind == "??"}
             rewritten = {path for path, stamp in stamps.items() if byproducts.stamp(path) != stamp}
             byproducts.add(rewritten | {path for path in untracked if path in known or is_tool_output(path)})
             self._suspects |= {path for path in untracked if not byproducts.unchanged(path)} - set(staged)
-            space.files.add_made_by_scripts({path for path in after.keys() - before if after[path] == "!!"})
+            workspace.files.add_made_by_scripts(
+                {path for path in after.keys() - before if after[path] == "!!"}
+            )
 
 
-def ignored_work(space: Workspace) -> list[str]:
+def ignored_work(workspace: Workspace) -> list[str]:
     """What git ignores in the worktree, and no script or tool is known to have made."""
-    entries = ignored_entries(space.git) - space.files.made_by_scripts()
+    entries = ignored_entries(workspace.git) - workspace.files.made_by_scripts()
     agents = tuple(f"{folder}/" for folder in SETTINGS_FOLDERS)
     return [
         path
         for entry in sorted(entries)
-        if not (space.is_ours(entry) or is_tool_output(entry) or is_litter(entry) or entry.startswith(agents))
-        for path in _few_files(space, entry)
+        if not (
+            workspace.is_ours(entry) or is_tool_output(entry) or is_litter(entry) or entry.startswith(agents)
+        )
+        for path in _few_files(workspace, entry)
     ]
 
 
-def _few_files(space: Workspace, entry: str) -> list[str]:
+def _few_files(workspace: Workspace, entry: str) -> list[str]:
     """The files in a folder, unless they are too many to name."""
     if not entry.endswith("/"):
         return [entry]
-    root = space.feature.worktree
+    root = workspace.feature.worktree
     inside = (
         os.path.relpath(f"{folder}/{name}", root)
         for folder, _, names in os.walk(root / entry)

@@ -9,29 +9,29 @@ from woodlot.operations.worktree.scripts import run
 from woodlot.system import files
 
 
-def git_hook(space: Workspace, name: str) -> Path | None:
+def git_hook(workspace: Workspace, name: str) -> Path | None:
     """The main checkout's copy: a worktree lacks husky's ignored folder, and its agent could edit its own."""
-    settings = [row.partition("\n")[::2] for row in _hook_settings(space).split("\0")]
+    settings = [row.partition("\n")[::2] for row in _hook_settings(workspace).split("\0")]
     configured = dict(settings).get("core.hookspath")
-    folder = space.repository.root / configured if configured else space.repository.git_dir / "hooks"
+    folder = workspace.repository.root / configured if configured else workspace.repository.git_dir / "hooks"
     if configured and not folder.is_dir():
-        folder = space.feature.worktree / configured
+        folder = workspace.feature.worktree / configured
     # A recent git also runs the commands that its config names for the event, with no file.
     in_config = any(key.startswith("hook.") and event == name for key, event in settings)
     return folder / name if in_config or os.access(folder / name, os.X_OK) else None
 
 
-def _hook_settings(space: Workspace) -> str:
+def _hook_settings(workspace: Workspace) -> str:
     """Asked again only if the config has been replaced, as set-up may do."""
-    stamp = files.modified_at(space.repository.git_dir / "config")
-    if space.hook_settings is None or space.hook_settings[0] != stamp:
+    stamp = files.modified_at(workspace.repository.git_dir / "config")
+    if workspace.hook_settings is None or workspace.hook_settings[0] != stamp:
         query = ["config", "-z", "--type=path", "--get-regexp", r"^(core\.hookspath|hook\..*\.event)$"]
-        space.hook_settings = stamp, space.repository.git.run(*query, accept=(0, 1)).out
-    return space.hook_settings[1]
+        workspace.hook_settings = stamp, workspace.repository.git.run(*query, accept=(0, 1)).out
+    return workspace.hook_settings[1]
 
 
 def run_git_hook(
-    space: Workspace,
+    workspace: Workspace,
     hook: Path,
     *args: str,
     site: Site | None = None,
@@ -41,12 +41,12 @@ def run_git_hook(
     git = ["git", "-c", f"core.hooksPath={hook.parent}", "hook", "run", "--ignore-missing"]
     if stdin is None:
         line = shlex.join([*git, hook.name, "--", *args])
-    elif _has_configured_hooks(space):
+    elif _has_configured_hooks(workspace):
         line = shlex.join([*git, f"--to-stdin={stdin}", hook.name, "--", *args])
     else:  # before git 2.40, `git hook run` gives a hook no input
         line = f"{shlex.join([str(hook), *args])} <{shlex.quote(str(stdin))}"
     run(
-        space,
+        workspace,
         f"git's {hook.name} hook",
         line,
         site=site,
@@ -56,5 +56,5 @@ def run_git_hook(
     )
 
 
-def _has_configured_hooks(space: Workspace) -> bool:
-    return any(row.startswith("hook.") for row in _hook_settings(space).split("\0"))
+def _has_configured_hooks(workspace: Workspace) -> bool:
+    return any(row.startswith("hook.") for row in _hook_settings(workspace).split("\0"))

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.sandbox.sandbox import for_script
 from woodlot.operations.worktree.variables import feature_environment
@@ -25,9 +25,9 @@ class _Misdirected(NamedTuple):
     found_at: Path  # where Python would import it from
 
 
-def misdirected_imports(space: Workspace) -> str | None:
+def misdirected_imports(workspace: Workspace) -> str | None:
     """Return a warning if the agent's own runs of Python would import the main checkout's code."""
-    for python, package, found_at in _misdirected(space, space.site):
+    for python, package, found_at in _misdirected(workspace, workspace.site):
         return (
             f"{python} imports {package.name} from {found_at}, not from this worktree, so tests that are run by"
             " hand may pass on the wrong code. Have setup_script make a .venv and install the project there"
@@ -35,34 +35,36 @@ def misdirected_imports(space: Workspace) -> str | None:
     return None
 
 
-def own_import_path(space: Workspace, site: Site) -> dict[str, str]:
+def own_import_path(workspace: Workspace, site: Site) -> dict[str, str]:
     """Return a PYTHONPATH that leads a check to its own checkout's packages, if it needs one."""
-    folders = [str(found.package.parent) for found in _misdirected(space, site)]
+    folders = [str(found.package.parent) for found in _misdirected(workspace, site)]
     if not folders:
         return {}
-    inherited = feature_environment(space, site).get("PYTHONPATH")
+    inherited = feature_environment(workspace, site).get("PYTHONPATH")
     return {"PYTHONPATH": os.pathsep.join([*folders, inherited] if inherited else folders)}
 
 
-def _misdirected(space: Workspace, site: Site) -> list[_Misdirected]:
+def _misdirected(workspace: Workspace, site: Site) -> list[_Misdirected]:
     marks = [*site.folder.glob("*/__init__.py"), *site.folder.glob("src/*/__init__.py")]
     packages = [mark.parent for mark in marks if mark.parent.name.isidentifier()]
     if not packages:
         return []
-    env = feature_environment(space, site)
+    env = feature_environment(workspace, site)
     found = []
     for python in dict.fromkeys(filter(None, (programs.find(name, env) for name in ("python", "python3")))):
         probe = [python, "-c", _PROBE, *(package.name for package in packages)]
         try:
-            with for_script(space, site.folder, env) as sandbox:  # Python runs its .pth files as it starts
+            with for_script(
+                workspace, site.folder, env
+            ) as sandbox:  # Python runs its .pth files as it starts
                 printed = programs.run(
                     [*sandbox.prefix, *probe], cwd=site.folder, env=sandbox.env, timeout=20
                 )
-        except Problem:
+        except WoodlotError:
             continue  # the check itself will show what is wrong with that Python
         for package, origin in zip(packages, printed.out.splitlines()[-len(packages) :], strict=False):
             found_at = Path(origin).resolve().parent
-            in_main = origin.startswith("/") and found_at.is_relative_to(space.repository.root)
+            in_main = origin.startswith("/") and found_at.is_relative_to(workspace.repository.root)
             if in_main and not found_at.is_relative_to(site.folder):
                 found.append(_Misdirected(python, package, found_at))
     return found

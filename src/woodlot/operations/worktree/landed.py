@@ -9,41 +9,43 @@ from woodlot.system.snapshot import Snapshot
 _DIFF = ("-r", "--patch", "--unified=0", "--full-index", "--no-renames", EVERY_SUBMODULE)
 
 
-def unlanded(space: Workspace) -> list[str]:
+def unlanded(workspace: Workspace) -> list[str]:
     """The paths, in files or in commits, where the feature differs from what has landed."""
-    feature, git = space.feature, space.repository.git
-    if feature.phase is None or feature.host or not space.repository.git_dir.is_dir():
+    feature, git = workspace.feature, workspace.repository.git
+    if feature.phase is None or feature.host or not workspace.repository.git_dir.is_dir():
         return []
-    commits = list(filter(None, [git.tip(feature.branch), space.git.head() if space.exists else None]))
+    commits = list(
+        filter(None, [git.tip(feature.branch), workspace.git.head() if workspace.exists else None])
+    )
     trees, unstored = list(commits), []
-    if space.exists:
-        taken = space.snapshot()
+    if workspace.exists:
+        taken = workspace.snapshot()
         trees.append(taken.tree)
-        unstored = [*taken.large, *space.nested_work(taken)]
-    elif saved := list_checkpoints(space)[-1:]:
+        unstored = [*taken.large, *workspace.nested_work(taken)]
+    elif saved := list_checkpoints(workspace)[-1:]:
         trees.append(saved[0].commit)
-    landed = feature.landed_tree or space.fork_point(*commits)
+    landed = feature.landed_tree or workspace.fork_point(*commits)
     return sorted({*unstored, *(path for tree in trees for path in git.changed_paths(landed, tree))})
 
 
-def merged_tree(space: Workspace) -> str | None:
-    feature, git = space.feature, space.repository.git
+def merged_tree(workspace: Workspace) -> str | None:
+    feature, git = workspace.feature, workspace.repository.git
     if feature.host:
         review = feature.review
-        tips = _target_tips(space) if review else []
+        tips = _target_tips(workspace) if review else []
         landed = review and any(
             _contains(git, tip, review.base, review.parents[0], review.tree) for tip in tips
         )
         return review.tree if review and landed else None
-    tip = git.tip(feature.branch) if space.repository.git_dir.is_dir() else None
+    tip = git.tip(feature.branch) if workspace.repository.git_dir.is_dir() else None
     if tip is None:
         return None
-    taken = space.snapshot() if space.exists else Snapshot(git.tree_of(tip), [], [], [])
-    if taken.large or space.nested_work(taken):
+    taken = workspace.snapshot() if workspace.exists else Snapshot(git.tree_of(tip), [], [], [])
+    if taken.large or workspace.nested_work(taken):
         return None
-    for target in _target_tips(space):
+    for target in _target_tips(workspace):
         if git.is_ancestor(tip, target) and taken.tree == git.tree_of(tip):
-            return taken.tree if _has_own_commits(space, tip) else None
+            return taken.tree if _has_own_commits(workspace, tip) else None
         if _contains(
             git,
             target,
@@ -55,47 +57,49 @@ def merged_tree(space: Workspace) -> str | None:
     return None
 
 
-def _target_tips(space: Workspace) -> list[str]:
-    target = space.feature.target
-    return list(dict.fromkeys(filter(None, [space.repository.git.tip(target), *space.upstream_tips(target)])))
-
-
-def _has_own_commits(space: Workspace, tip: str) -> bool:
-    """A branch that has only followed its base is an ancestor of it too."""
-    feature = space.feature
-    return tip != feature.base_commit and bool(
-        feature.approval or not feature.own_branch or space.commits_made()
+def _target_tips(workspace: Workspace) -> list[str]:
+    target = workspace.feature.target
+    return list(
+        dict.fromkeys(filter(None, [workspace.repository.git.tip(target), *workspace.upstream_tips(target)]))
     )
 
 
-def _landed_change(space: Workspace) -> tuple[str, str] | None:
+def _has_own_commits(workspace: Workspace, tip: str) -> bool:
+    """A branch that has only followed its base is an ancestor of it too."""
+    feature = workspace.feature
+    return tip != feature.base_commit and bool(
+        feature.approval or not feature.own_branch or workspace.commits_made()
+    )
+
+
+def _landed_change(workspace: Workspace) -> tuple[str, str] | None:
     """The base and the tree of a merged feature, if git still has them."""
-    feature = space.feature
+    feature = workspace.feature
     change = feature.review.base if feature.review else feature.base_commit, feature.landed_tree
-    known = space.repository.git_dir.is_dir() and all(
-        part and space.repository.git.resolve(f"{part}^{{tree}}") for part in change
+    known = workspace.repository.git_dir.is_dir() and all(
+        part and workspace.repository.git.resolve(f"{part}^{{tree}}") for part in change
     )
     return change if known else None
 
 
-def was_dropped(space: Workspace, *, upstream_too: bool = True) -> bool:
+def was_dropped(workspace: Workspace, *, upstream_too: bool = True) -> bool:
     """Whether woodlot merged it, and the target's history no longer has that, as after a reset."""
-    landing, git, change = space.feature.landing, space.repository.git, _landed_change(space)
+    landing, git, change = workspace.feature.landing, workspace.repository.git, _landed_change(workspace)
     if landing is None or change is None or (local := git.tip(landing.target)) is None:
         return False
     merged = git.resolve(f"{landing.after}^{{commit}}")
-    last = space.feature.approval.commit if merged and space.feature.approval else change[0]
+    last = workspace.feature.approval.commit if merged and workspace.feature.approval else change[0]
     return not any(
         (merged and git.is_ancestor(merged, tip)) or _contains(git, tip, change[0], last, change[1])
-        for tip in (_target_tips(space) if upstream_too else [local])
+        for tip in (_target_tips(workspace) if upstream_too else [local])
     )
 
 
-def is_part_of(space: Workspace, commit: str) -> bool:
+def is_part_of(workspace: Workspace, commit: str) -> bool:
     """Whether that commit has the change of this feature, which has landed somewhere."""
-    feature, git = space.feature, space.repository.git
+    feature, git = workspace.feature, workspace.repository.git
     landed = feature.landing and git.resolve(f"{feature.landing.after}^{{commit}}")
-    if (change := _landed_change(space)) is None:
+    if (change := _landed_change(workspace)) is None:
         return not landed or git.is_ancestor(landed, commit)  # long ago; git has no more to go by
     last = feature.approval and git.resolve(f"{feature.approval.commit}^{{commit}}")
     if any(tip and git.is_ancestor(tip, commit) for tip in (landed, last)):
@@ -103,21 +107,21 @@ def is_part_of(space: Workspace, commit: str) -> bool:
     return _contains(git, commit, change[0], last or change[0], change[1])
 
 
-def has_left_target(space: Workspace) -> bool:
+def has_left_target(workspace: Workspace) -> bool:
     """Whether a merged feature has since been dropped or reverted."""
-    feature, git = space.feature, space.repository.git
-    if (change := _landed_change(space)) is None:
+    feature, git = workspace.feature, workspace.repository.git
+    if (change := _landed_change(workspace)) is None:
         return False
-    tips = list(filter(None, [git.tip(feature.target)])) if feature.landing else _target_tips(space)
-    return was_dropped(space, upstream_too=False) or (
+    tips = list(filter(None, [git.tip(feature.target)])) if feature.landing else _target_tips(workspace)
+    return was_dropped(workspace, upstream_too=False) or (
         bool(tips) and all(git.undid(tip, *change) for tip in tips)
     )
 
 
-def base_for_more_work(space: Workspace, tip: str | None) -> str:
+def base_for_more_work(workspace: Workspace, tip: str | None) -> str:
     """What landed, unless the target has lost it, when it is the feature's change once more. `tip` is its branch's."""
-    feature, git = space.feature, space.repository.git
-    if not feature.merged_at or _landed_change(space) is None or has_left_target(space):
+    feature, git = workspace.feature, workspace.repository.git
+    if not feature.merged_at or _landed_change(workspace) is None or has_left_target(workspace):
         return feature.base_commit
     approval, pr = feature.approval, feature.pr
     commits = filter(None, [approval.commit if approval else None, pr.pushed if pr else None, tip])

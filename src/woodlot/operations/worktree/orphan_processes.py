@@ -1,16 +1,16 @@
 """The processes that a feature's scripts and its agent have left running."""
 
 from woodlot.model.features.record import Feature, Process
-from woodlot.model.features.view import Stray
+from woodlot.model.features.view import OrphanProcess
 from woodlot.system import environment, processes
 
 
-def left_running(feature: Feature) -> list[Stray]:
+def left_running(feature: Feature) -> list[OrphanProcess]:
     """Neither woodlot's own, nor those that its running agent still has in hand."""
     in_hand = processes.with_descendants(filter(None, [feature.agent.process] if feature.agent else []))
     commands = {process: processes.arguments(process) for process in started_for(feature) - in_hand}
     return [
-        Stray(process.pid, " ".join(words).strip())
+        OrphanProcess(process.pid, " ".join(words).strip())
         for process, words in sorted(commands.items(), key=lambda item: item[0].pid)
         if words and not _is_woodlots(words)
     ]

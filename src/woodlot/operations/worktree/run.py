@@ -14,11 +14,14 @@ from woodlot.system import environment, programs
 @operation("run")
 def run_environment(fleet: Fleet, feature: Feature, *, base: bool = False) -> dict[str, str]:
     """PWD is where to run: the worktree or, with `base`, a checkout of the commit that it started from."""
-    space = Workspace(fleet, feature)
-    space.require_worktree()
+    workspace = Workspace(fleet, feature)
+    workspace.require_worktree()
     # An agent's command must not come out as a person's.
     markers = environment.only(fleet.context.env, MARKERS)
-    return feature_environment(space, base_checkout(space) if base else space.site, fleet.env) | markers
+    return (
+        feature_environment(workspace, base_checkout(workspace) if base else workspace.site, fleet.env)
+        | markers
+    )
 
 
 @query

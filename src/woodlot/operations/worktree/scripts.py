@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Literal
 
-from woodlot.model.errors import Objection, Problem
+from woodlot.model.errors import CheckError, WoodlotError
 from woodlot.model.features.lifecycle import PREPARING, Phase
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature
@@ -17,7 +17,7 @@ from woodlot.operations.sandbox.refused_writes import describe_refusal, note_ref
 from woodlot.operations.sandbox.sandbox import Sandbox, for_script
 from woodlot.operations.sandbox.watcher import watching_script
 from woodlot.operations.worktree.checkpoints import save_any_work
-from woodlot.operations.worktree.generated_files import noting_byproducts
+from woodlot.operations.worktree.generated_files import noting_generated_files
 from woodlot.operations.worktree.variables import feature_environment
 from woodlot.store.settings import CONFIG_FILE
 from woodlot.system import folders
@@ -29,27 +29,27 @@ _NOT_FOUND = 127
 _SCRIPT_PATH = re.compile(r"(?:(?:ba|z)?sh +)?([\w.-]*(?:/[\w.-]+)+|[\w.-]+\.sh)(?: [^;&|\n]*)?")
 
 
-class ScriptFailed(Objection):
-    def __init__(self, what: str, outcome: Outcome, space: Workspace) -> None:
+class ScriptFailed(CheckError):
+    def __init__(self, what: str, outcome: Outcome, workspace: Workspace) -> None:
         how = f"failed with exit code {outcome.code}"
         if outcome.code is None:
-            how = f"was stopped after {space.config.script_timeout:g} s (script_timeout)"
-        hint = f"its output is in {space.files.log}"
+            how = f"was stopped after {workspace.config.script_timeout:g} s (script_timeout)"
+        hint = f"its output is in {workspace.files.log}"
         if outcome.code == _NOT_FOUND:
             how += ", as a program was not found"
-            take = command("advance", space.feature.name, "--take-env")
+            take = command("advance", workspace.feature.name, "--take-env")
             hint = (
                 f"install the program that was not found, or set another command in {CONFIG_FILE};"
                 f" a person can give the feature their shell's PATH with `{take}`"
             )
         elif outcome.refused_write:
-            hint = f"{_explain_refusal(space, outcome.refused_write)}; {hint}"
+            hint = f"{_explain_refusal(workspace, outcome.refused_write)}; {hint}"
         super().__init__(f"{what} {how}", output=outcome.tail(), hint=hint)
         self.outcome = outcome
 
 
-def _explain_refusal(space: Workspace, path: str) -> str:
-    refusal = describe_refusal(space, path)
+def _explain_refusal(workspace: Workspace, path: str) -> str:
+    refusal = describe_refusal(workspace, path)
     text = f"it is confined, and could not write {refusal.path}. Have it write in its own checkout"
     if refusal.allow:
         text += f", or have a person put `{refusal.allow}` in {refusal.allow_in}"
@@ -57,7 +57,7 @@ def _explain_refusal(space: Workspace, path: str) -> str:
 
 
 def run(
-    space: Workspace,
+    workspace: Workspace,
     what: str,
     script: str,
     *,
@@ -72,40 +72,40 @@ def run(
     What it starts ends with it or, if it `lingers`, with the feature. Turn `confined` off only for a script that
     can run no code of an agent's. One in the main checkout is never confined.
     """
-    site = site or space.site
-    require_trust(space.fleet, space.repository, space.settings)
-    space.keep_settings()
-    if site.folder == space.feature.worktree:
-        space.require_worktree()
-        save_any_work(space, f"before {what.partition(' (')[0]}")
-    env = feature_environment(space, site) | dict(variables or {})
-    confined = confined and site.folder != space.repository.root
+    site = site or workspace.site
+    require_trust(workspace.fleet, workspace.repository, workspace.settings)
+    workspace.keep_settings()
+    if site.folder == workspace.feature.worktree:
+        workspace.require_worktree()
+        save_any_work(workspace, f"before {what.partition(' (')[0]}")
+    env = feature_environment(workspace, site) | dict(variables or {})
+    confined = confined and site.folder != workspace.repository.root
     with ExitStack() as during:
         sandbox = Sandbox([], env)
         if confined:
-            sandbox = during.enter_context(for_script(space, site.folder, env))
+            sandbox = during.enter_context(for_script(workspace, site.folder, env))
         if confined and sandbox.policy is None:
-            during.enter_context(watching_script(space))
+            during.enter_context(watching_script(workspace))
         outcome = run_script(
             script,
             cwd=site.folder,
             env=sandbox.env,
-            caller_env=space.fleet.env,
-            log=space.files.log,
-            timeout=space.config.script_timeout,
-            progress=during.enter_context(space.fleet.report.running(f"Running {what}")),
+            caller_env=workspace.fleet.env,
+            log=workspace.files.log,
+            timeout=workspace.config.script_timeout,
+            progress=during.enter_context(workspace.fleet.report.running(f"Running {what}")),
             lingers=lingers,
             stop_at_failure=stop_at_failure,
             prefix=sandbox.prefix,
         )
     if sandbox.policy:
-        refused = note_refused_writes(space, sandbox.policy, outcome.output, site.folder)
+        refused = note_refused_writes(workspace, sandbox.policy, outcome.output, site.folder)
         outcome = outcome._replace(refused_write=refused[0] if refused else "")
-    elif lingers and site.folder == space.feature.worktree:
+    elif lingers and site.folder == workspace.feature.worktree:
         # Through a hard link to a package store or another checkout, the agent's edit would change that too.
         folders.copy_files_linked_outside(site.folder)
     if outcome.code != 0:
-        raise ScriptFailed(what, outcome, space)
+        raise ScriptFailed(what, outcome, workspace)
     return outcome
 
 
@@ -114,8 +114,8 @@ def starts_from_persons_commit(feature: Feature) -> bool:
     return feature.own_branch and not feature.parent and not feature.adopted
 
 
-def in_main_checkout(space: Workspace) -> Site:
-    return space.site._replace(folder=space.repository.root)
+def in_main_checkout(workspace: Workspace) -> Site:
+    return workspace.site._replace(folder=workspace.repository.root)
 
 
 def labelled(what: str, script: str) -> str:
@@ -129,7 +129,7 @@ def missing_script(script: str, folder: Path) -> str | None:
 
 
 def run_if_present(
-    space: Workspace,
+    workspace: Workspace,
     label: str,
     script: str,
     *,
@@ -138,50 +138,52 @@ def run_if_present(
     lingers: bool = False,
     confined: bool = True,
 ) -> None:
-    if script and not skips(space, label, script, site or space.site):
+    if script and not skips(workspace, label, script, site or workspace.site):
         what = labelled(label, script)
-        run(space, what, script, site=site, variables=variables, lingers=lingers, confined=confined)
+        run(workspace, what, script, site=site, variables=variables, lingers=lingers, confined=confined)
 
 
-def skips(space: Workspace, label: str, script: str, site: Site) -> bool:
+def skips(workspace: Workspace, label: str, script: str, site: Site) -> bool:
     """Whether the command's script is missing, which is said."""
     if path := missing_script(script, site.folder):
-        elsewhere = (space.repository.root / path).exists() or (space.feature.worktree / path).exists()
-        uncommitted = elsewhere and not space.repository.git.resolve(
-            f"{space.feature.base_commit}:{os.path.normpath(path)}"
+        elsewhere = (workspace.repository.root / path).exists() or (
+            workspace.feature.worktree / path
+        ).exists()
+        uncommitted = elsewhere and not workspace.repository.git.resolve(
+            f"{workspace.feature.base_commit}:{os.path.normpath(path)}"
         )
         where = "is not committed, so this checkout lacks it" if uncommitted else "does not exist"
-        space.warn_once(f"{label} was skipped: {path} {where}")
+        workspace.warn_once(f"{label} was skipped: {path} {where}")
     return path is not None
 
 
-def before(space: Workspace, phase: Phase, **variables: str) -> None:
-    _run_hook(space, "pre", phase, variables)
+def before(workspace: Workspace, phase: Phase, **variables: str) -> None:
+    _run_hook(workspace, "pre", phase, variables)
 
 
-def after(space: Workspace, phase: Phase, **variables: str) -> None:
+def after(workspace: Workspace, phase: Phase, **variables: str) -> None:
     """The phase has changed by now, so a failure is only a warning."""
     try:
-        _run_hook(space, "post", phase, variables)
-    except Problem as problem:
-        space.fleet.warn(problem.report())
+        _run_hook(workspace, "post", phase, variables)
+    except WoodlotError as problem:
+        workspace.fleet.warn(problem.report())
 
 
 def _run_hook(
-    space: Workspace, when: Literal["pre", "post"], phase: Phase, variables: dict[str, str]
+    workspace: Workspace, when: Literal["pre", "post"], phase: Phase, variables: dict[str, str]
 ) -> None:
-    if not (script := space.config.hook(when, phase)) or not space.repository.git_dir.is_dir():
+    if not (script := workspace.config.hook(when, phase)) or not workspace.repository.git_dir.is_dir():
         return
-    if space.feature.host:
+    if workspace.feature.host:
         return  # its host runs it
     label, sets_up = f"the {when}_{phase} hook", phase in (*PREPARING, Phase.IMPLEMENTING)
-    if not space.exists:  # before it is created, and once it is cleaned
+    if not workspace.exists:  # before it is created, and once it is cleaned
         run_if_present(
-            space, label, script, site=in_main_checkout(space), variables=variables, lingers=sets_up
+            workspace, label, script, site=in_main_checkout(workspace), variables=variables, lingers=sets_up
         )
         return
-    feature = space.feature
+    feature = workspace.feature
     is_first_set_up = sets_up and not feature.submitted_at and starts_from_persons_commit(feature)
     confined = not is_first_set_up and feature.phase is not Phase.MERGED
-    with noting_byproducts(space):
-        run_if_present(space, label, script, variables=variables, lingers=sets_up, confined=confined)
+    with noting_generated_files(workspace):
+        run_if_present(workspace, label, script, variables=variables, lingers=sets_up, confined=confined)

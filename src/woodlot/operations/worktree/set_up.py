@@ -11,36 +11,39 @@ from woodlot.system import shared_hooks
 _PACKAGE_FOLDERS = ("node_modules", "*/node_modules", ".venv", "*/.venv", "venv")
 
 
-def needs_setting_up(space: Workspace) -> bool:
-    has_submodules = (space.feature.worktree / ".gitmodules").exists()
+def needs_setting_up(workspace: Workspace) -> bool:
+    has_submodules = (workspace.feature.worktree / ".gitmodules").exists()
     return bool(
-        space.setup_script or has_submodules or has_files_to_copy(space) or git_hook(space, "post-checkout")
+        workspace.setup_script
+        or has_submodules
+        or has_files_to_copy(workspace)
+        or git_hook(workspace, "post-checkout")
     )
 
 
-def set_up(space: Workspace, site: Site, script: str, *, confined: bool, fresh: bool = True) -> list[str]:
+def set_up(workspace: Workspace, site: Site, script: str, *, confined: bool, fresh: bool = True) -> list[str]:
     """Returns its warnings. `fresh` is false for a worktree made by hand, for which git ran its own hook."""
-    warnings = copy_into(space, site)
+    warnings = copy_into(workspace, site)
     for warning in warnings:
-        space.warn_once(warning)
-    initialize_submodules(space, site)
-    with shared_hooks.kept(space.repository, site.folder):
-        if fresh and (hook := git_hook(space, "post-checkout")):
-            head = space.repository.git.at(site.folder).head()
-            run_git_hook(space, hook, "0" * len(head), head, "1", site=site, confined=confined)
+        workspace.warn_once(warning)
+    initialize_submodules(workspace, site)
+    with shared_hooks.kept(workspace.repository, site.folder):
+        if fresh and (hook := git_hook(workspace, "post-checkout")):
+            head = workspace.repository.git.at(site.folder).head()
+            run_git_hook(workspace, hook, "0" * len(head), head, "1", site=site, confined=confined)
         if script:
-            with check_slot(space):
-                run_if_present(space, "set-up", script, site=site, lingers=True, confined=confined)
+            with check_slot(workspace):
+                run_if_present(workspace, "set-up", script, site=site, lingers=True, confined=confined)
     return warnings
 
 
-def borrowed_packages(space: Workspace, site: Site) -> str:
+def borrowed_packages(workspace: Workspace, site: Site) -> str:
     """Say which package folder of a checkout is a link into the main one, if any is."""
     checkout = site.folder.resolve()
     for pattern in _PACKAGE_FOLDERS:
         for folder in checkout.glob(pattern):
             real = folder.resolve()
-            if real.is_relative_to(space.repository.root) and not real.is_relative_to(checkout):
+            if real.is_relative_to(workspace.repository.root) and not real.is_relative_to(checkout):
                 name = folder.relative_to(checkout)
                 return f"{name} is a link to {real}, so tests would use the main checkout's packages"
     return ""

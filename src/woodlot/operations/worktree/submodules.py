@@ -11,28 +11,28 @@ from woodlot.system.git import Git
 from woodlot.system.submodules import Declaration, escapes
 
 
-def initialize_submodules(space: Workspace, site: Site) -> None:
-    folder, git = site.folder, space.repository.git.at(site.folder)
+def initialize_submodules(workspace: Workspace, site: Site) -> None:
+    folder, git = site.folder, workspace.repository.git.at(site.folder)
     absent = {
         name: path for name, path in declared_submodules(git).items() if not any((folder / path).iterdir())
     }
     if not absent:
         return
-    with space.fleet.lock_repository(space.repository, "worktrees", "registering submodules"):
+    with workspace.fleet.lock_repository(workspace.repository, "worktrees", "registering submodules"):
         git.run("submodule", "init")  # writes the config that all worktrees share
-    is_trial = folder != space.feature.worktree
-    changed = _with_new_urls(space, git) if is_trial else {}
+    is_trial = folder != workspace.feature.worktree
+    changed = _with_new_urls(workspace, git) if is_trial else {}
     for name, path in absent.items():
         if name in changed:
-            _clone_from_declared_url(space, site, changed[name])
-        elif local := main_copy(space, name, path):
+            _clone_from_declared_url(workspace, site, changed[name])
+        elif local := main_copy(workspace, name, path):
             # The main checkout's copy is quicker, works offline, and has commits that were never pushed.
             settings = ["-c", f"submodule.{name}.url={local}", "-c", "protocol.file.allow=always"]
             clone = shlex.join(["git", *settings, "submodule", "update", "--", path])
-            _run_git(space, site, f"the clone of the submodule {path}", clone)
+            _run_git(workspace, site, f"the clone of the submodule {path}", clone)
             if (folder / path / ".git").exists():
                 _point_at_origin(git.at(folder / path), git.setting(f"submodule.{name}.url"), local)
-    _update(space, site, list(absent.values()))
+    _update(workspace, site, list(absent.values()))
 
 
 def _point_at_origin(clone: Git, url: str, source: Path) -> None:
@@ -46,51 +46,51 @@ def _point_at_origin(clone: Git, url: str, source: Path) -> None:
         clone.run("symbolic-ref", head, default)
 
 
-def _with_new_urls(space: Workspace, git: Git) -> dict[str, Declaration]:
+def _with_new_urls(workspace: Workspace, git: Git) -> dict[str, Declaration]:
     """This checkout's submodules whose URL is neither the target's nor the base's, by name."""
-    feature = space.feature
+    feature = workspace.feature
     earlier = filter(None, [git.tip(feature.target), feature.base_commit])
     known = {(entry.name, entry.url) for commit in earlier for entry in submodules.declarations(git, commit)}
     declared = submodules.declarations(git, "HEAD")
     return {entry.name: entry for entry in declared if (entry.name, entry.url) not in known}
 
 
-def _clone_from_declared_url(space: Workspace, site: Site, entry: Declaration) -> None:
+def _clone_from_declared_url(workspace: Workspace, site: Site, entry: Declaration) -> None:
     """Clone a submodule as a fresh clone of the repository would. Local copies say nothing of a new URL."""
-    git = space.repository.git.at(site.folder)
+    git = workspace.repository.git.at(site.folder)
     commit = submodules.pointer_at(git, "HEAD", entry.path)
     if not commit:
         return
     remote = remotes.project_remote(git)
-    superproject = git.setting(f"remote.{remote}.url") if remote else str(space.repository.root)
+    superproject = git.setting(f"remote.{remote}.url") if remote else str(workspace.repository.root)
     url = submodules.absolute_url(entry.url, superproject)
     # The variable applies the limits that git puts on a submodule's URL.
     clone = ["env", "GIT_PROTOCOL_FROM_USER=0", "git", "clone", "--no-checkout", "--", url, entry.path]
-    _run_git(space, site, f"the clone of the submodule {entry.path}", shlex.join(clone))
+    _run_git(workspace, site, f"the clone of the submodule {entry.path}", shlex.join(clone))
 
-    local = main_copy(space, entry.name, entry.path)
-    if local and _is_unpushed_work(space, git, entry.path, commit):
+    local = main_copy(workspace, entry.name, entry.path)
+    if local and _is_unpushed_work(workspace, git, entry.path, commit):
         _fetch(git.at(site.folder / entry.path), local, commit)
     # Forced, as the clone has no files yet, even if its HEAD is that commit.
     checkout = shlex.join(["git", "submodule", "update", "--force", "--", entry.path])
-    _run_git(space, site, f"the checkout of the submodule {entry.path}", checkout)
+    _run_git(workspace, site, f"the checkout of the submodule {entry.path}", checkout)
 
 
-def _is_unpushed_work(space: Workspace, git: Git, path: str, commit: str) -> bool:
+def _is_unpushed_work(workspace: Workspace, git: Git, path: str, commit: str) -> bool:
     """Whether the feature brings this commit, and has yet to push it. The review says so, and `pr` refuses it."""
-    if submodules.pointer_at(git, space.feature.base_commit, path) == commit:
+    if submodules.pointer_at(git, workspace.feature.base_commit, path) == commit:
         return False
     copies = submodules.copies_of_submodule(submodules.copies_of_repository(git), path, "HEAD")
     return submodules.has_commit(copies, commit) and not submodules.is_known_pushed(copies, commit)
 
 
-def follow_pointers(space: Workspace, changed: list[str]) -> None:
+def follow_pointers(workspace: Workspace, changed: list[str]) -> None:
     """Check out the commits that the index now names, for the submodules among `changed`."""
-    folder, git = space.feature.worktree, space.git
-    initialize_submodules(space, space.site)
+    folder, git = workspace.feature.worktree, workspace.git
+    initialize_submodules(workspace, workspace.site)
     moved = {name: path for name, path in declared_submodules(git).items() if path in changed}
     for name, path in moved.items():
-        if local := main_copy(space, name, path):
+        if local := main_copy(workspace, name, path):
             _fetch(
                 git.at(folder / path),
                 local,
@@ -98,16 +98,16 @@ def follow_pointers(space: Workspace, changed: list[str]) -> None:
                 "+refs/woodlot/*:refs/woodlot/shared/*",
             )
     if moved:
-        _update(space, space.site, list(moved.values()))
+        _update(workspace, workspace.site, list(moved.values()))
 
 
-def share_submodule_commits(space: Workspace) -> None:
+def share_submodule_commits(workspace: Workspace) -> None:
     """Put them where the main checkout finds them: they may exist nowhere else, and the worktree will go."""
     _share(
-        space.repository.git.at(space.feature.worktree),
-        space.repository.root,
-        space.repository.git_dir,
-        space.feature.id,
+        workspace.repository.git.at(workspace.feature.worktree),
+        workspace.repository.root,
+        workspace.repository.git_dir,
+        workspace.feature.id,
     )
 
 
@@ -157,8 +157,8 @@ def declared_submodules(git: Git) -> dict[str, str]:
     return {name: path for name, path in inside.items() if (folder / path).is_dir()}
 
 
-def main_copy(space: Workspace, name: str, path: str) -> Path | None:
-    checkout, stored = space.repository.root / path, space.repository.git_dir / "modules" / name
+def main_copy(workspace: Workspace, name: str, path: str) -> Path | None:
+    checkout, stored = workspace.repository.root / path, workspace.repository.git_dir / "modules" / name
     return checkout if (checkout / ".git").exists() else stored if stored.is_dir() else None
 
 
@@ -167,11 +167,11 @@ def _fetch(git: Git, source: Path, *refspecs: str) -> None:
     git.run("-c", "protocol.file.allow=always", "fetch", *flags, str(source), *refspecs)
 
 
-def _update(space: Workspace, site: Site, paths: list[str]) -> None:
+def _update(workspace: Workspace, site: Site, paths: list[str]) -> None:
     update = shlex.join(["git", "submodule", "update", "--init", "--recursive", "--", *paths])
-    _run_git(space, site, "the update of the submodules", update)
+    _run_git(workspace, site, "the update of the submodules", update)
 
 
-def _run_git(space: Workspace, site: Site, what: str, command: str) -> None:
+def _run_git(workspace: Workspace, site: Site, what: str, command: str) -> None:
     """These commands run none of the checkout's files, and must write the real git config."""
-    run(space, what, command, site=site, confined=False)
+    run(workspace, what, command, site=site, confined=False)

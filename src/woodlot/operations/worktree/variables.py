@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from woodlot.model.errors import Problem
+from woodlot.model.errors import WoodlotError
 from woodlot.model.sandbox import isolation
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.sandbox.caches import package_manager_settings
@@ -15,90 +15,100 @@ from woodlot.system.environment import Environment
 
 
 def feature_environment(
-    space: Workspace, site: Site, start: Environment | None = None, *, before_set_up: bool = False
+    workspace: Workspace, site: Site, start: Environment | None = None, *, before_set_up: bool = False
 ) -> dict[str, str]:
     """`start` takes the place of the environment that the feature was started with."""
-    own, folder = own_variables(space, site), site.folder
-    if folder != space.repository.root:
+    own, folder = own_variables(workspace, site), site.folder
+    if folder != workspace.repository.root:
         # Every script, agent and `run` passes here, and the config may have changed since the worktree was made.
-        shared_config.refuse_misplaced_settings(space.repository)
-    env = isolation.without_activation(space.launch_environment if start is None else start)
-    env |= redirections(space, env, folder)
-    env = _with_envrc(space, isolation.without_forge_token(env) | own, folder)
-    env = isolation.without_shared_builds(env | from_env_file(space, env, own), str(folder))
-    env |= redirections(space, environment.only(env, isolation.IMPORT_PATHS), folder)
+        shared_config.refuse_misplaced_settings(workspace.repository)
+    env = isolation.without_activation(workspace.launch_environment if start is None else start)
+    env |= redirections(workspace, env, folder)
+    env = _with_envrc(workspace, isolation.without_forge_token(env) | own, folder)
+    env = isolation.without_shared_builds(env | from_env_file(workspace, env, own), str(folder))
+    env |= redirections(workspace, environment.only(env, isolation.IMPORT_PATHS), folder)
     env = isolation.without_forge_token(env)  # also one that those files set
     venv = folder / ".venv" / "bin"
-    own_tools = [space.fleet.home.bin, *[venv] * (before_set_up or venv.is_dir())]
+    own_tools = [workspace.fleet.home.bin, *[venv] * (before_set_up or venv.is_dir())]
     path = os.pathsep.join([*map(str, own_tools), env["PATH"]])
     # Poetry would otherwise leave an environment in its cache for every worktree there has ever been.
     return (
         {"POETRY_VIRTUALENVS_IN_PROJECT": "true"}
         | _own_cargo_folder(env, folder)
         | env
-        | ({} if folder == space.repository.root else package_manager_settings(env, space.repository.root))
+        | (
+            {}
+            if folder == workspace.repository.root
+            else package_manager_settings(env, workspace.repository.root)
+        )
         | own
         | {"PATH": path}
     )
 
 
-def redirections(space: Workspace, env: Environment, folder: Path) -> dict[str, str]:
+def redirections(workspace: Workspace, env: Environment, folder: Path) -> dict[str, str]:
     """Without these, tests could use another checkout's code or data, and pass whatever this one holds."""
-    feature = space.feature
-    if folder == space.repository.root:
+    feature = workspace.feature
+    if folder == workspace.repository.root:
         return {}
-    others = (other for other in space.fleet.registry.read().unfinished() if other.git_dir == feature.git_dir)
+    others = (
+        other for other in workspace.fleet.registry.read().unfinished() if other.git_dir == feature.git_dir
+    )
     checkouts = [feature.repo, *(other.worktree_path for other in others)]
     return isolation.redirected(env, checkouts, str(folder), os.path.realpath)
 
 
-def from_env_file(space: Workspace, under: Environment, own: Environment) -> dict[str, str]:
-    if not space.config.env_file:
+def from_env_file(workspace: Workspace, under: Environment, own: Environment) -> dict[str, str]:
+    if not workspace.config.env_file:
         return {}
-    path = space.repository.root / environment.expanded(space.config.env_file, space.launch_environment)
+    path = workspace.repository.root / environment.expanded(
+        workspace.config.env_file, workspace.launch_environment
+    )
     values = read_env_file(path, under=under, over=own)
     if values is None:
-        space.warn_once(f"env_file {path} does not exist, and was skipped")
+        workspace.warn_once(f"env_file {path} does not exist, and was skipped")
     return values or {}
 
 
-def own_variables(space: Workspace, site: Site) -> dict[str, str]:
-    feature = space.feature
+def own_variables(workspace: Workspace, site: Site) -> dict[str, str]:
+    feature = workspace.feature
     own = {f"{name.upper()}_PORT": str(port) for name, port in site.ports.items()} | {
         "PORT": str(site.ports.get("server", "")),
         "PWD": str(site.folder),
-        "WORKTREE_PATH": str(feature.worktree if site.folder == space.repository.root else site.folder),
+        "WORKTREE_PATH": str(feature.worktree if site.folder == workspace.repository.root else site.folder),
         "WORKTREE_BRANCH": feature.branch,
         "REPO_ROOT": feature.repo,
         "BASE_BRANCH": feature.base_branch,
         environment.OWNER: site.owner,
     }
-    if site.compose_project and site.folder != space.repository.root:
+    if site.compose_project and site.folder != workspace.repository.root:
         own["COMPOSE_PROJECT_NAME"] = site.compose_project
     if feature.validation_passed is not None or feature.validated_at:
         own["VALIDATION_PASSED"] = "true" if feature.validation_passed else "false"
     return own
 
 
-def _with_envrc(space: Workspace, env: dict[str, str], folder: Path) -> dict[str, str]:
-    if folder not in space.from_direnv:
+def _with_envrc(workspace: Workspace, env: dict[str, str], folder: Path) -> dict[str, str]:
+    if folder not in workspace.from_direnv:
         try:
-            applied = _evaluate_envrc(space, env, folder)
-        except Problem as problem:
-            space.warn_once(f".envrc was not applied: {problem.report()}")
+            applied = _evaluate_envrc(workspace, env, folder)
+        except WoodlotError as problem:
+            workspace.warn_once(f".envrc was not applied: {problem.report()}")
             applied = {}
-        space.from_direnv[folder] = {name: value for name, value in applied.items() if env.get(name) != value}
-    return env | space.from_direnv[folder]
+        workspace.from_direnv[folder] = {
+            name: value for name, value in applied.items() if env.get(name) != value
+        }
+    return env | workspace.from_direnv[folder]
 
 
-def _evaluate_envrc(space: Workspace, env: dict[str, str], folder: Path) -> dict[str, str]:
-    envrc = direnv.allowed_file(space.repository.root, env)
+def _evaluate_envrc(workspace: Workspace, env: dict[str, str], folder: Path) -> dict[str, str]:
+    envrc = direnv.allowed_file(workspace.repository.root, env)
     if envrc is None:
         return {}
-    timeout = space.config.script_timeout
-    if folder == space.repository.root:
+    timeout = workspace.config.script_timeout
+    if folder == workspace.repository.root:
         return direnv.evaluate(envrc, env, folder, timeout)
-    with for_script(space, folder, env) as sandbox:  # it may run the checkout's files
+    with for_script(workspace, folder, env) as sandbox:  # it may run the checkout's files
         applied = direnv.evaluate(envrc, sandbox.env, folder, timeout, prefix=sandbox.prefix)
     return {name: value for name, value in applied.items() if sandbox.env.get(name) != value}
 
