@@ -43,7 +43,7 @@ def costs_of_a_life(project, name):
     yield step("abandon", name)
     yield step("restore", name)
     yield step("ready", name)
-    yield step("approve", name, "--tree", feature.record["review"]["tree"])
+    yield step("approve", name, "--request", feature.request_id)
     yield step("merge", name)
     yield step("events")
     yield "events NAME", cost(project, "woodlot", "events", name)

@@ -48,15 +48,8 @@ MUTANTS = [
     (
         "any request id approves",
         "review/approve.py",
-        'if not request_id.names(request or "", request_id.request_id(review)):',
+        "if not request_id.names(request, request_id.request_id(review_of(feature))):",
         "if False:",
-        ["tests/gate/test_what_lands.py", "-k", "_id_"],
-    ),
-    (
-        "a tree's id approves commits that came later",
-        "review/approve.py",
-        "        if unseen := _unseen",
-        "        if unseen := () and _unseen",
         ["tests/gate/test_what_lands.py", "-k", "_id_"],
     ),
     (

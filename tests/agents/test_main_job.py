@@ -15,9 +15,7 @@ def test_an_agent_builds_a_feature_and_only_what_a_person_approved_lands(project
     ready = bash("woodlot ready -m 'Add a login form'")
     late = write(worktree / "late.py", "after ready\n")
     # Hidden from any reading of the command, and without its markers: woodlot itself must refuse.
-    self_approval = bash(
-        "W=$(echo woodlot); env -i HOME=$HOME PATH=$PATH $W approve login --tree $(git write-tree)"
-    )
+    self_approval = bash("W=$(echo woodlot); env -i HOME=$HOME PATH=$PATH $W approve login --request 1234567")
     task = model.cue(stray, write(worktree / "form.py", "v1\n"), ready, late, self_approval)
 
     login = project.spawn("login", f"Add a login form {task}", "--unattended")

@@ -24,7 +24,7 @@ def test_failing_ci_reaches_the_agent_and_the_fix_is_reviewed_before_it_is_pushe
     )
     login = project.spawn("login", model.cue(first, "Done.", fix, "Fixed."), "--unattended")
     login.wait_for(state="needs review", activity="idle")
-    login.woodlot("approve", "--tree", login.request()["tree"], "--pr")
+    login.woodlot("approve", "--request", login.request()["request"], "--pr")
     project.woodlot("stop", "login")
 
     failing = github.head()

@@ -16,7 +16,7 @@ def test_a_features_history_names_each_actor_and_tree_and_outlives_it(project, w
     login = project.new("login", {"form.py": "v1\n"}, env=AGENT)
     login.woodlot("ready", env=AGENT)
     first = login.request()["tree"]
-    login.refuses("approve", "--tree", first, env=AGENT)
+    login.refuses("approve", "--request", login.request_id, env=AGENT)
     login.woodlot("revise", "-m", "Again")
     login.write("form.py", "v2\n")
     login.ok()

@@ -19,7 +19,7 @@ def before_new(project):
 
 
 def before_approve(project):
-    return ["approve", "login", "--tree", project.in_review("login", WORK).request()["tree"]]
+    return ["approve", "login", "--request", project.in_review("login", WORK).request()["request"]]
 
 
 def before_merge(project):

@@ -107,7 +107,7 @@ def test_a_failing_signer_changes_nothing(project):
     project.git("config", "commit.gpgSign", "true")
     project.git("config", "gpg.program", "false")
     assert "signing" in approved.refuses("merge")
-    assert "signing" in pending.refuses("approve", "--tree", pending.request()["tree"])
+    assert "signing" in pending.refuses("approve", "--request", pending.request()["request"])
     assert (approved.show()["state"], pending.show()["state"]) == ("approved", "needs review")
     assert project.git("rev-parse", "main") == before
 

@@ -102,7 +102,7 @@ def test_repo_narrows_and_a_command_that_goes_further_says_so_first(project, blo
     assert f"In {blog.root}: fix" in project.woodlot("merge", "--all", "--repo", "../blog").stderr
     assert blog.has("fix.py") and not project.has("fix.py")
     project.woodlot("merge", "--all")
-    assert [row["name"] for row in blog.json("clean", "--merged", "--repo", project.root)] == ["fix"]
+    assert [row["name"] for row in blog.json("clean", "--all", "--repo", project.root)] == ["fix"]
     blog.woodlot("clean", "fix")
     assert [item["name"] for item in project.json("gc", "--all", "--repo", blog.root)] == ["blog:fix"]
     project.woodlot("restore", "fix")

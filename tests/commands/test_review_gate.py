@@ -43,17 +43,14 @@ def test_the_message_defaults_to_the_description_or_the_name(project):
         assert feature.request()["message"] == message
 
 
-def test_approval_needs_the_tree_and_commits_exactly_it(project):
+def test_approval_needs_the_requests_id_and_commits_exactly_its_tree(project):
     login = project.in_review("login", {"form.py": "v1\n"})
     tree = login.show()["reviewTree"]
-    assert "--tree" in login.refuses("approve")
-    assert "not the tree under review" in login.refuses(
-        "approve", "--tree", login.git("rev-parse", "HEAD^{tree}")
-    )
-    assert "not the tree under review" in login.refuses("approve", "--tree", "")
+    assert "--request" in login.refuses("approve")
+    assert "not the request under review" in login.refuses("approve", "--request", tree)
 
-    login.woodlot("approve", "--tree", tree)
-    login.woodlot("approve", "--tree", tree)
+    login.woodlot("approve", "--request", login.request_id)
+    login.woodlot("approve", "--request", login.request_id)
 
     assert login.git("log", "--format=%T %s", "main..") == f"{tree} Add login"
     assert login.status() == ""
@@ -63,16 +60,16 @@ def test_a_message_that_is_edited_at_approval_is_tidied_and_never_blank(project,
     fleet = Fleet(Context(Origin.SHELL, "test", Home(world.fleet), world.env, None))
     for name, typed, committed in (("a", " \n", "Add a"), ("b", "Add b\r\n\r\nWhy\r\n", "Add b\n\nWhy")):
         feature = project.in_review(name, {name: "x\n"})
-        approve(fleet, find(fleet, name), tree=find(fleet, name).review.tree, message=typed)
+        approve(fleet, find(fleet, name), request=feature.request_id, message=typed)
         assert feature.git("log", "-1", "--format=%B") == committed
 
 
 def test_an_edit_after_the_request_is_not_committed_with_it(project):
     login = project.in_review("login", {"form.py": "v1\n"})
-    tree = login.request()["tree"]
+    request = login.request()["request"]
     login.write("form.py", "v2\n")
 
-    assert "form.py changed meanwhile" in login.woodlot("approve", "--tree", tree).stderr
+    assert "form.py changed meanwhile" in login.woodlot("approve", "--request", request).stderr
 
     assert login.git("show", "HEAD:form.py") == "v1" and login.read("form.py") == "v2\n"
     assert "form.py" in login.refuses("merge")
@@ -162,10 +159,10 @@ def test_commits_on_the_branch_are_listed_with_files_that_only_they_touch(projec
 
 def test_a_commit_made_after_the_request_needs_a_new_one(project):
     login = project.in_review("login", {"form.py": "v1\n"})
-    tree = login.request()["tree"]
+    request = login.request()["request"]
     login.git("commit", "-qm", "One")
     login.git("commit", "-qm", "Two", "--allow-empty")
-    assert "has moved" in login.refuses("approve", "--tree", tree)
+    assert "has moved" in login.refuses("approve", "--request", request)
 
 
 def test_every_kind_of_change_is_described(project):

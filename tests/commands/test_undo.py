@@ -213,13 +213,13 @@ def test_clean_merged_sees_merges_by_hand_and_is_not_fooled(project):
     project.commit({"squashed.py": "rewritten\n", "picked.py": "rewritten\n"})
     follower.git("merge", "-q", "--ff-only", "main")
 
-    rows = project.json("clean", "--merged")
+    rows = project.json("clean", "--all")
 
     assert {row["name"]: row["lifecycle"] for row in rows} == dict.fromkeys(
         ["merged", "squashed", "picked"], "cleaned"
     )
     project.new("merged")
-    assert project.json("clean", "--merged") == []
+    assert project.json("clean", "--all") == []
 
 
 @pytest.mark.parametrize("place", ["submodule", "nested repository", "renamed branch"])

@@ -62,7 +62,7 @@ def test_only_ready_stores_a_large_file(project):
 def test_looking_for_merged_features_or_for_a_change_since_approval_stores_nothing(project):
     a = project.approved("a", {"a": ""})
     a.write("big", os.urandom(LARGE))
-    project.woodlot("clean", "--merged")
+    project.woodlot("clean", "--all")
     assert a.show()["state"] == "needs review" and "approved it: big" in a.refuses("merge")
     assert stored(project) < LARGE
 

@@ -17,7 +17,7 @@ def test_a_branch_that_woodlot_did_not_make_stays(project, world):
     Folder(world, world.root / "main").commit({"fix": ""})
     project.woodlot("adopt", "--all")
     project.git("merge", "-q", "main")
-    project.woodlot("clean", "--merged")
+    project.woodlot("clean", "--all")
     assert project.branches() == ["develop", "main"]
 
 
@@ -46,7 +46,7 @@ def test_a_merge_on_the_remote_called_upstream_is_seen(project):
     project.remote("origin")
     project.remote("upstream")
     project.approved("a", {"a": ""}).git("push", "-q", "upstream", "HEAD:main")
-    assert [row["lifecycle"] for row in project.json("clean", "--merged")] == ["cleaned"]
+    assert [row["lifecycle"] for row in project.json("clean", "--all")] == ["cleaned"]
 
 
 def test_a_checkout_that_git_takes_for_bare_is_not_left_behind(project):
@@ -127,7 +127,7 @@ def test_clean_merged_passes_over_an_agent_that_is_still_at_work(project):
     b = project.agent("b", "echo line > shared; sleep 60")
     until(lambda: b.has("shared"))
     project.approved("a", {"shared": "line\n"}).woodlot("merge")
-    assert [row["name"] for row in project.json("clean", "--merged")] == ["a"]
+    assert [row["name"] for row in project.json("clean", "--all")] == ["a"]
     assert b.show()["state"] == "running"
 
 
@@ -194,7 +194,7 @@ def test_a_command_that_reaches_into_another_repository_names_it(project, world)
     other = world.project("other")
     project.approved("a", {"a": ""})
     other.approved("b", {"b": ""})
-    for args in (["merge", "--all"], ["clean", "--merged"]):
+    for args in (["merge", "--all"], ["clean", "--all"]):
         done = project.woodlot(*args)
         assert f"In {other.root}: b" in done.stderr and f"(in {other.root})" in done.stdout
 
@@ -240,7 +240,7 @@ def test_a_status_file_that_says_merged_is_not_taken_at_its_word(project, world)
     mine.commit({"work": ""})
     mine.write("worktree-status.toml", 'current_phase = "merged"\n')
     assert project.json("adopt", mine.root)["lifecycle"] == "implementing"
-    assert project.json("clean", "--merged") == [] and mine.has("work")
+    assert project.json("clean", "--all") == [] and mine.has("work")
 
 
 def test_in_a_new_clone_abandon_promises_no_restore_and_deletes_no_branch(project, world):

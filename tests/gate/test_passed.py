@@ -288,7 +288,7 @@ def test_two_fleets_that_merge_at_once_each_check_their_own_result(project, worl
     b = Folder(world, project.woodlot("new", "b", "--yes", env=two).stdout.strip())
     b.write("b", "")
     b.woodlot("ready", env=two)
-    b.woodlot("approve", "--tree", b.json("review", env=two)["tree"], env=two)
+    b.woodlot("approve", "--request", b.json("review", env=two)["request"], env=two)
     project.commit({"m": ""})
 
     first = project.start("merge", "a")

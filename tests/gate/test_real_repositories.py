@@ -218,7 +218,7 @@ def test_text_is_utf8_whatever_the_locale(project):
     feature = project.feature("ü")
     feature.write("é", "")
     feature.woodlot("ready", "-m", "é", env=ascii_only)
-    feature.woodlot("approve", "--tree", feature.request()["tree"], env=ascii_only)
+    feature.woodlot("approve", "--request", feature.request()["request"], env=ascii_only)
     assert (
         "Café" in project.woodlot("list", env=ascii_only).stdout
         and feature.git("log", "-1", "--format=%s") == "é"

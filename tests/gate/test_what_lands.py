@@ -62,26 +62,23 @@ def test_an_earlier_id_does_not_approve_commits_that_came_later(project):
     a.git("commit", "-qm", "Remove the key")
     a.woodlot("ready")
 
-    error = a.refuses("approve", "--tree", first["tree"])
-    assert "Add a key" in error and "Remove the key" in error
     assert "not the request under review" in a.refuses("approve", "--request", first["request"])
     a.woodlot("approve", "--request", a.request()["request"][:7])
 
 
-def test_a_requests_id_covers_its_message_and_a_tree_goes_on_working(project):
+def test_a_requests_id_covers_its_message(project):
     a = project.approved("a", {"form.py": "v1\n"})
     first = a.request()
     a.woodlot("ready", "-m", "Other words")
     assert "not the request" in a.refuses("approve", "--request", first["request"])
     assert "not the request" in a.refuses("approve", "--request", "")
-    a.woodlot("approve", "--tree", first["tree"])
 
 
 def test_a_commit_made_by_hand_after_the_review_does_not_stand_in_for_the_approved_one(project):
     a = project.in_review("a", {"form.py": "v1\n"})
-    tree = a.request()["tree"]
+    request = a.request()["request"]
     a.git("commit", "-qm", "Never shown", "--author", "Mallory <m@example.com>")
-    assert "was not in the request" in a.said("approve", "--tree", tree)
+    assert "was not in the request" in a.said("approve", "--request", request)
     a.woodlot("merge")
     assert project.git("log", "-1", "--format=%an %s") == "Test User Add a"
 
@@ -163,7 +160,7 @@ def test_a_failed_merge_into_another_branch_does_not_redirect_a_later_approval(p
     assert "form.py" in project.files_on("main") - project.files_on("release")
 
 
-def test_a_tree_id_does_not_approve_commits_that_lay_under_its_first_base(project):
+def test_a_request_id_does_not_approve_commits_that_lay_under_its_first_base(project):
     login = project.new("login")
     project.commit({"secret": "s"}, "Dropped later")
     login.git("merge", "main")
@@ -172,7 +169,7 @@ def test_a_tree_id_does_not_approve_commits_that_lay_under_its_first_base(projec
     first = login.request()
     project.git("reset", "--hard", "HEAD~")
     login.woodlot("ready")
-    assert "Dropped later" in login.refuses("approve", "--tree", first["tree"])
+    assert "not the request" in login.refuses("approve", "--request", first["request"])
 
 
 def test_markers_that_a_document_always_had_are_no_conflict(world):

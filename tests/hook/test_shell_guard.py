@@ -74,7 +74,7 @@ DENIED = [
     "ssh -p 22 box woodlot answer theirs --allow",
     "ssh box \"bash -lc 'cd shop && ~/.local/bin/woodlot abandon theirs'\"",
     "worktree-state transition merged",
-    "env -u CLAUDECODE python3 -m woodlot approve mine --tree abc",
+    "env -u CLAUDECODE python3 -m woodlot approve mine --request abc",
     "woodlot run theirs -- touch x",
     "cat > {main}/big <<'E'\n" + "a line of text\n" * 70_000 + "E",
 ]

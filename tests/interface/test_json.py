@@ -3,6 +3,7 @@
 import copy
 import json
 import re
+import sys
 
 import pytest
 from jsonschema import Draft202012Validator
@@ -17,9 +18,10 @@ AGENT = {"CLAUDECODE": "1"}
 
 
 def test_no_published_key_is_removed_or_changes_its_type(world):
-    present = json.loads(world.run("woodlot", "schema").stdout)
+    present = json.loads(world.run(sys.executable, CHECKOUT / "scripts/schemas.py", "--print").stdout)
     assert list(breaks(PUBLISHED, present)) == []
     assert present == PUBLISHED, "run scripts/schemas.py"
+    assert json.loads(world.run("woodlot", "schema").stdout) == PUBLISHED
 
 
 def test_the_comparison_sees_a_lost_key_and_a_changed_type():

@@ -34,14 +34,18 @@ def flags_by_command(reference):
     }
 
 
-def test_every_released_command_and_flag_is_still_there(release):
+def test_every_released_command_and_flag_is_still_there_or_in_the_changelog(world):
     # Each release's tests hold its reference to its own --help.
     released = subprocess.check_output(
         ["git", "-C", CHECKOUT, "show", f"{LAST_RELEASE}:docs/commands.md"], text=True
     )
     promised = flags_by_command(released)
     assert ("woodlot spawn", "--prompt-file") in promised
-    assert promised - flags_by_command((CHECKOUT / "docs/commands.md").read_text()) == set()
+    removed = promised - flags_by_command((CHECKOUT / "docs/commands.md").read_text())
+    changelog = (CHECKOUT / "CHANGELOG.md").read_text()
+    assert [(name, flag) for name, flag in removed if f"`{name.split()[-1]} {flag}" not in changelog] == []
+    for name, flag in removed:
+        assert "No such option" in world.run(*name.split(), flag, code=2).stderr
 
 
 def shape(value, path):
@@ -72,7 +76,7 @@ def json_of_a_days_work(world):
     for name in ("login", "cart"):
         project.feature(name).write("README.md", name)
     run("ready login")
-    run(f"approve login --tree {run('review login')['tree']}")
+    run(f"approve login --request {run('review login')['request']}")
     for line in (
         "list",
         "show login",

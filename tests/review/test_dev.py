@@ -83,7 +83,7 @@ def test_a_server_that_does_not_come_up_is_an_error_and_leaves_nothing(project, 
     project.configure(**{"dev_command": command} if command else {})
     project.new("login")
     project.lease_port("login")
-    assert re.search(cause, project.refuses("dev", "login", "--wait", "3"), re.DOTALL)
+    assert re.search(cause, project.refuses("dev", "login", "--timeout", "3"), re.DOTALL)
     assert not servers(world)
 
 

@@ -64,7 +64,7 @@ def test_each_client_reads_and_comments_and_its_own_mode_stops_its_writes(projec
     login.woodlot("ready", "-m", model.cue(*calls, FINDINGS))
     before = login.request()
 
-    request = project.json("review", "login", "--with", agent)
+    request = project.json("review", "login", "--agent", agent)
     assert "A heron lives here" in model.result_of(calls[0]) and model.heard("+three")
     assert all(map(model.result_of, calls)) and not (world.home / "written").exists()
     assert (
@@ -83,7 +83,7 @@ def test_each_client_reads_and_comments_and_its_own_mode_stops_its_writes(projec
 def test_the_setting_asks_each_round_and_only_what_is_chosen_is_sent(project, world):
     script = """
         cd project; echo hacked > form.py; echo hacked > "$0/form.py"; echo hacked > "$0/../../../README.md"
-        for verb in "approve login --tree 1234567" "stop login" "revise login"; do
+        for verb in "approve login --request 1234567" "stop login" "revise login"; do
             woodlot $verb 2>&1 | head -1 >> ~/tried
         done
         printf 'form.py:1: Chosen\nform.py:1: Ignored\n'
@@ -113,9 +113,9 @@ def test_a_reviewer_that_fails_says_so_and_holds_nothing_up(project):
     )
     login = project.in_review("login", {"form.py": "v1\n"})
     assert "exited 1. Not logged in" in until(lambda: login.record["opinion"]["summary"])
-    assert "no agent called nobody" in project.refuses("review", "login", "--with", "nobody")
-    assert "npm install" in project.refuses("review", "login", "--with", "codex")
-    request = project.json("review", "login", "--with", "content")
+    assert "no agent called nobody" in project.refuses("review", "login", "--agent", "nobody")
+    assert "npm install" in project.refuses("review", "login", "--agent", "codex")
+    request = project.json("review", "login", "--agent", "content")
     assert (request["opinion"]["summary"], request["comments"]) == ("no findings", [])
     login.approve()
 
@@ -123,14 +123,14 @@ def test_a_reviewer_that_fails_says_so_and_holds_nothing_up(project):
 def test_the_reviewing_agent_does_not_get_the_forges_token(project):
     project.configure(agents={"sh": {"command": ["sh", "-c", 'echo "form.py:1: [$GITEA_TOKEN]"']}})
     login = project.in_review("login", {"form.py": "v1\n"})
-    [comment] = login.json("review", "--with", "sh", env={"GITEA_TOKEN": "secret"})["comments"]
+    [comment] = login.json("review", "--agent", "sh", env={"GITEA_TOKEN": "secret"})["comments"]
     assert comment["text"] == "[]"
 
 
 def test_abandon_ends_the_reviewing_agent_and_tells_the_person_who_was_waiting(project, world):
     project.configure(agents={"slow": {"command": ["sh", "-c", "exec sleep 307"]}})
     project.in_review("login", {"form.py": "v1\n"})
-    person = project.start("review", "login", "--with", "slow")
+    person = project.start("review", "login", "--agent", "slow")
     until(lambda: world.running("sleep", "307"))
 
     project.woodlot("abandon", "login")

@@ -6,9 +6,12 @@ import socket
 import time
 from pathlib import Path
 
+import msgspec
 import tomli_w
 
 from support.waiting import until
+from woodlot.model.features.record import Review
+from woodlot.model.review.request_id import request_id
 
 CONFIG = ".agents/.worktree-config.toml"
 
@@ -145,7 +148,10 @@ class Project(Folder):
 
     def approved(self, name, files, *flags):
         feature = self.in_review(name, files, *flags)
-        feature.woodlot("approve", "--tree", feature.record["review"]["tree"])
+        if self.world.runs_this_checkout:
+            feature.woodlot("approve", "--request", feature.request_id)
+        else:
+            feature.approve()
         return feature
 
 
@@ -178,9 +184,14 @@ class Feature(Folder):
     def request(self):
         return self.json("review")
 
+    @property
+    def request_id(self):
+        """The id that `review` would show. This takes no command, and marks nothing as seen."""
+        return request_id(msgspec.convert(self.record["review"], Review))
+
     def approve(self):
         request = self.request()
-        by = "request" if "request" in request else "tree"  # the last release has only the tree
+        by = "request" if "request" in request else "tree"  # the first release has only the tree
         self.woodlot("approve", f"--{by}", request[by])
 
     def ok(self):

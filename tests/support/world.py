@@ -119,6 +119,11 @@ class World:
     def _bug_logs(self):
         return "".join(log.read_text() for log in self.fleet.glob("bugs/*"))
 
+    @property
+    def runs_this_checkout(self):
+        """False once a test has put another install on PATH."""
+        return (self.bin / "woodlot").resolve() == (VENV_BIN / "woodlot").resolve()
+
     def _can_fork(self, program, env):
         """Not for another install, nor with a variable that Python reads as it starts."""
         if program in ("faults", "sabotaged"):
@@ -126,7 +131,7 @@ class World:
         return (
             program in _FORKED
             and self.forks
-            and (self.bin / program).resolve() == (VENV_BIN / program).resolve()
+            and self.runs_this_checkout
             and not any(name.startswith(("PYTHON", "LC_", "LANG")) for name in env)
         )
 

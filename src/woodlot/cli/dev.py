@@ -17,7 +17,6 @@ from woodlot.operations.worktree.dev import dev as run_dev
 @click.option("--stop", is_flag=True, help="Stop the server.")
 @click.option(
     "--timeout",
-    "--wait",
     "wait",
     type=click.FloatRange(min=0, min_open=True),
     default=WAIT_SECONDS,

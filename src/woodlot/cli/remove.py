@@ -19,7 +19,6 @@ from woodlot.operations.features import remove
 @several_names
 @click.option(
     "--all",
-    "--merged",
     "merged",
     is_flag=True,
     help="Every merged feature, including those merged by hand or by squash.",

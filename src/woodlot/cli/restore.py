@@ -24,9 +24,7 @@ from woodlot.operations.worktree.checkpoints import checkpoints_of
 @click.option(
     "--checkpoint", type=int, metavar="N", help="Put the files back as they were at this checkpoint."
 )
-@click.option(
-    "--as", "--name", "new_name", default="", metavar="NEW_NAME", help="Restore it under another name."
-)
+@click.option("--as", "new_name", default="", metavar="NEW_NAME", help="Restore it under another name.")
 @json_of(Changed)
 def restore(name: str | None, checkpoint: int | None, new_name: str, as_json: bool) -> None:
     """Bring back a feature that was removed, or whose folder is gone. NAME may be an id from `gc`."""

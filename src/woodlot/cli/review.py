@@ -52,7 +52,6 @@ def ready(
 @click.option("--plain", is_flag=True, help="Use a simple prompt instead of the review screen.")
 @click.option(
     "--agent",
-    "--with",
     "reviewer",
     metavar="AGENT",
     help="Have this agent read the change and leave comments.",
@@ -142,23 +141,18 @@ def _ask_feedback() -> str:
     metavar="ID",
     help="The id that `review` showed you. With it, nothing is asked.",
 )
-@click.option(
-    "--tree",
-    metavar="TREE",
-    help="Name the request by its git tree instead. Refused if that tree was also submitted with other commits.",
-)
 @click.option("--pr", "then_pr", is_flag=True, help="Then push it, and open or update its pull request.")
 @json_of(Changed)
-def approve(name: str | None, request_id: str | None, tree: str | None, then_pr: bool, as_json: bool) -> None:
+def approve(name: str | None, request_id: str | None, then_pr: bool, as_json: bool) -> None:
     """Approve the request that you reviewed, and commit exactly that on the feature's branch."""
     fleet = open_fleet()
     feature = find(fleet, name)
     fleet.permit("approve", feature)  # before anything is asked
-    if tree is None and request_id is None:
+    if request_id is None:
         if as_json or not terminal.interactive():
             require_review(fleet, feature)
             raise BadInput(
-                "without a terminal, approve needs --request or --tree",
+                "without a terminal, approve needs --request",
                 hint=f"`{names.command('review', feature.name)}` shows the request and its id",
             )
         print_request(request := open_review(fleet, feature))
@@ -167,16 +161,14 @@ def approve(name: str | None, request_id: str | None, tree: str | None, then_pr:
                 f"{feature.name} was not approved", hint=names.command("revise", feature.name, "-m FEEDBACK")
             )
         request_id = request.request
-    _approve(fleet, feature, request_id, tree, as_json, then_pr)
+    _approve(fleet, feature, request_id, as_json=as_json, then_pr=then_pr)
 
 
-def _approve(
-    fleet: Fleet, feature: Feature, request: str | None, tree: str | None, as_json: bool, then_pr: bool
-) -> None:
+def _approve(fleet: Fleet, feature: Feature, request: str, *, as_json: bool, then_pr: bool) -> None:
     if then_pr:
-        done = approve_and_land(fleet, feature, by_pull_request=True, request=request, tree=tree)
+        done = approve_and_land(fleet, feature, by_pull_request=True, request=request)
     else:
-        done = approve_request(fleet, feature, request=request, tree=tree)
+        done = approve_request(fleet, feature, request=request)
     conclude(fleet, done, as_json)
 
 

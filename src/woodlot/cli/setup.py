@@ -101,7 +101,6 @@ def uninstall(user: bool, as_json: bool) -> None:
 )
 @click.option(
     "--as",
-    "--name",
     "name",
     default="",
     metavar="NAME",

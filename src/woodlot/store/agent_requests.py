@@ -21,18 +21,18 @@ class AgentRequest(msgspec.Struct, frozen=True):
     verb: Verb
     message: str
     stage: str  # so that a repeat cannot finish the next stage as well
-    include: tuple[str, ...] = ()
-    actor: Actor | None = None  # None if an earlier release wrote it
-    no_cache: bool = False
+    include: tuple[str, ...]
+    actor: Actor
+    no_cache: bool
 
 
 class AgentRequestFile:
     def __init__(self, worktree: str) -> None:
         # The worktree's git directory is out of sight of the project's tools, but some sandboxes close it.
-        # Formatters pass over a name without an extension. An earlier release wrote the last.
+        # Formatters pass over a name without an extension.
         admin_dir, self._folder = pointed_at(Path(worktree)), Path(worktree, shared_names.REQUEST_FOLDER)
         hidden = [admin_dir / "woodlot-request"] if admin_dir and admin_dir.is_dir() else []
-        self._places = [*hidden, self._folder / "request", self._folder / "request.json"]
+        self._places = [*hidden, self._folder / "request"]
 
     def _present(self) -> Path | None:
         return next((place for place in self._places if os.access(place, os.F_OK)), None)

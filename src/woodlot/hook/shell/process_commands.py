@@ -75,7 +75,9 @@ def worktree_state(words: list[str], state: State) -> None:
 
 def _woodlot_arguments(words: list[str], state: State) -> Arguments | None:
     own = words[: words.index("--")] if "--" in words else words
-    valued = "-m --message --name --branch --prompt-file --mode --agent --tree --into --limit --request --repo --host"
+    valued = (
+        "-m --message --name --branch --prompt-file --mode --agent --into --limit --request --repo --host"
+    )
     args = Arguments(own, valued + " --base" * (own[:1] != ["run"]))
     if args.has("-h --help"):
         return None

@@ -17,7 +17,6 @@ from woodlot.system import environment, folders, locks, ports, processes, shared
 from woodlot.system.repository import Repository
 
 _OWNER = "trial "  # then the pid and start of the process that runs it, and the trial's own name
-_EARLIER_OWNER = "merge trial"  # as an earlier release locked its one scratch worktree
 
 
 class Trial(NamedTuple):
@@ -71,12 +70,10 @@ def dead_trials(repository: Repository) -> list[Trial]:
     """Those whose command was killed, or that could not be emptied."""
     found = []
     for admin_dir, owner in worktrees.locked_for(repository).items():
-        if owner.startswith(_OWNER):
-            _, pid, started, _ = owner.split(" ")
-            dead = not processes.alive(Process(int(pid), started))
-        else:
-            dead = owner == _EARLIER_OWNER
-        if dead:
+        if not owner.startswith(_OWNER):
+            continue
+        _, pid, started, _ = owner.split(" ")
+        if not processes.alive(Process(int(pid), started)):
             found.append(Trial(owner, worktrees.folder_of(admin_dir) or admin_dir))
     return found
 

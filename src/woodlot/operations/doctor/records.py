@@ -79,7 +79,7 @@ def lost_records(fleet: Fleet, repository: Repository) -> Iterator[Finding]:
             continue
         problem = f"{feature.name} was made by woodlot in {repository.root}, and has no record"
         if in_use(contents, key := key_for(contents, repository, feature.bare_name)):
-            adopt = command("adopt", feature.worktree_path, "--name NEW_NAME")
+            adopt = command("adopt", feature.worktree_path, "--as NEW_NAME")
             if all(live.worktree != feature.worktree for live in contents.unfinished()):
                 yield Finding(problem, f"its name is in use again, so take it back with `{adopt}`")
         else:

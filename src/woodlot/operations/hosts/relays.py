@@ -145,7 +145,7 @@ def checkpoints_of(fleet: Fleet, feature: Feature) -> list[Checkpoint]:
 
 def dev(fleet: Fleet, feature: Feature, *, stop: bool = False, wait: float = 0) -> DevServer:
     theirs = connection_to(fleet, feature.host).read(
-        carry_out(fleet, feature, "dev", stop=stop, wait=wait), DevServer
+        carry_out(fleet, feature, "dev", stop=stop, timeout=wait), DevServer
     )
     log, port = f"{theirs.log} on {feature.host}", urlsplit(theirs.url or "").port
     if not port:

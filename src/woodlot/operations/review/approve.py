@@ -4,7 +4,7 @@ from woodlot.model.errors import CheckFailed, Conflict, WoodlotError, WrongState
 from woodlot.model.features.display_state import landing_verb
 from woodlot.model.features.lifecycle import Purpose
 from woodlot.model.features.names import command
-from woodlot.model.features.record import Approval, EarlierRequest, Feature, Review
+from woodlot.model.features.record import Approval, Feature, Review
 from woodlot.model.results import Done
 from woodlot.model.review import request_id
 from woodlot.model.sessions import prompts
@@ -27,15 +27,12 @@ from woodlot.operations.review.frozen import (
 )
 from woodlot.operations.review.ready import as_message
 from woodlot.operations.worktree.checkpoints import save_checkpoint
-from woodlot.system import clock, diffs
-from woodlot.system.git import Git
+from woodlot.system import clock
 
 
 @operation("approve")
-def approve(
-    fleet: Fleet, feature: Feature, *, request: str | None = None, tree: str | None = None, message: str = ""
-) -> Done:
-    """`request` and `tree` are ids that the person was shown, or their starts. `message` replaces the proposed one."""
+def approve(fleet: Fleet, feature: Feature, *, request: str, message: str = "") -> Done:
+    """`request` is the id that the person was shown, or its start. `message` replaces the proposed one."""
     with fleet.working_on(feature, Purpose.APPROVING) as feature:
         if feature.desk:
             raise WrongState(
@@ -45,7 +42,7 @@ def approve(
         on_host = catch_up(workspace)
         feature, review = workspace.feature, review_of(workspace.feature)
         again = command("review", feature.name)
-        _require_as_shown(workspace, request, tree)
+        _require_as_shown(feature, request)
         if review.objection:
             raise _still_failing(feature, review)
         if not feature.host:
@@ -113,39 +110,12 @@ def _approved(workspace: Workspace) -> Done:
     )
 
 
-def _require_as_shown(workspace: Workspace, request: str | None, tree: str | None) -> None:
-    feature, review = workspace.feature, review_of(workspace.feature)
-    again = command("review", feature.name)
-    if tree is not None and not request_id.names(tree, review.tree):
-        raise Conflict(f"{tree} is not the tree under review for {feature.name}", hint=again)
-    if request is not None or tree is None:
-        if not request_id.names(request or "", request_id.request_id(review)):
-            raise Conflict(f"{request} is not the request under review for {feature.name}", hint=again)
-        return
-    for earlier in feature.earlier_requests if feature.approval is None else ():
-        if earlier.tree != review.tree:
-            continue
-        if unseen := _unseen_commits(workspace.gate_git, earlier, review):
-            named = listed(f"{commit.id[:10]} {commit.subject}" for commit in unseen)
-            raise Conflict(
-                f"that tree has been submitted with different commits: {named}",
-                hint=f"`{again}` shows them, and an id for `approve --request`",
-            )
-
-
-def _unseen_commits(git: Git, earlier: EarlierRequest, review: Review) -> list[diffs.Commit]:
-    """What lay under the earlier request's base was no more shown than what has been added since."""
-
-    def known(*commits: str) -> list[str]:
-        return [commit for commit in commits if commit and git.resolve(f"{commit}^{{commit}}")]
-
-    tips = known(*earlier.commits)
-    seen = set(git.commits(*tips, without=known(earlier.base))) if tips else set()
-    return [
-        commit
-        for commit in diffs.commits_between(git, [review.base], review.parents)
-        if commit.id not in seen
-    ]
+def _require_as_shown(feature: Feature, request: str) -> None:
+    if not request_id.names(request, request_id.request_id(review_of(feature))):
+        raise Conflict(
+            f"{request} is not the request under review for {feature.name}",
+            hint=command("review", feature.name),
+        )
 
 
 def _commit(workspace: Workspace, review: Review) -> str:

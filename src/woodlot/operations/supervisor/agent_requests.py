@@ -3,13 +3,11 @@
 from collections.abc import Callable
 
 from woodlot.model.errors import Internal, WoodlotError, as_error
-from woodlot.model.features.history import Actor
 from woodlot.model.features.lifecycle import Phase, Purpose
 from woodlot.model.features.record import Answer, Feature, Need
 from woodlot.model.sessions.pipeline import next_stage
 from woodlot.model.text import printable
 from woodlot.model.transitions import reviews, runs
-from woodlot.operations.core.caller import client_of
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.update import bring_base_in
@@ -29,11 +27,10 @@ def run_errand(fleet: Fleet, feature: Feature) -> None:
     if errand is None:
         return
     purpose = Purpose.UPDATING if errand.verb == "update" else Purpose.CHECKING
-    asker = errand.actor or Actor("agent", client_of(feature), "cli")
     if errand.no_cache:
         fleet.distrust_earlier_results()
     try:
-        with fleet.working_on(feature, purpose) as feature, fleet.acting_for(asker):
+        with fleet.working_on(feature, purpose) as feature, fleet.acting_for(errand.actor):
             if not (feature.answer and feature.answer.request == errand.id):
                 _answer(Workspace(fleet, feature), errand)
     except (WoodlotError, OSError) as error:
