@@ -10,6 +10,7 @@ import msgspec
 
 from woodlot.model import shared_names
 from woodlot.model.features.history import Actor
+from woodlot.store.json_file import JsonFile
 from woodlot.system import files
 from woodlot.system.git import pointed_at
 
@@ -38,18 +39,15 @@ class AgentRequestFile:
         return next((place for place in self._places if os.access(place, os.F_OK)), None)
 
     def read(self) -> AgentRequest | None:
-        with suppress(OSError, msgspec.DecodeError):
-            if path := self._present():
-                return msgspec.json.decode(path.read_bytes(), type=AgentRequest)
-        return None
+        path = self._present()
+        return JsonFile(path, AgentRequest, is_cache=True).read() if path else None
 
     def write(self, errand: AgentRequest) -> None:
         self.remove()
-        data = msgspec.json.encode(errand) + b"\n"
         try:
-            files.write_atomically(self._places[0], data)
+            JsonFile(self._places[0], AgentRequest, is_cache=True).write(errand)
         except OSError:
-            files.write_atomically(self._folder / "request", data)
+            JsonFile(self._folder / "request", AgentRequest, is_cache=True).write(errand)
 
     def heartbeat(self) -> None:
         """Tells the supervisor that someone is still waiting for the answer."""

@@ -1,6 +1,5 @@
 """backlog.json: the queue. An item leaves it once its feature's agent has been launched."""
 
-import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +11,8 @@ from woodlot.model.features.names import command
 from woodlot.model.spawning.queue import Dependency, QueuedTask
 from woodlot.store import damage
 from woodlot.store.home import Home
-from woodlot.system import files, locks
+from woodlot.store.json_file import JsonFile
+from woodlot.system import locks
 from woodlot.system.environment import Environment
 
 
@@ -51,9 +51,7 @@ class BacklogFile:
             backlog = self._decode(damage.read_bytes(self._home.backlog))
             yield backlog
             if backlog.items or backlog.listed:
-                files.write_atomically(
-                    self._home.backlog, msgspec.json.encode(backlog), mode=0o600, durable=True
-                )
+                JsonFile(self._home.backlog, Backlog).write(backlog)
             else:
                 self._home.backlog.unlink(missing_ok=True)
             in_use = {item.environment for item in backlog.items}
@@ -68,12 +66,13 @@ class BacklogFile:
         return name
 
     def write_environment(self, name: str, env: Environment) -> None:
-        # json, not msgspec: a variable may hold bytes that are not UTF-8.
-        data = json.dumps(dict(env)).encode()
-        files.write_atomically(self._environments / f"{name}.json", data, mode=0o600, durable=True)
+        self._environment_file(name).write(dict(env))
+
+    def _environment_file(self, name: str) -> JsonFile[dict[str, str]]:
+        return JsonFile(self._environments / f"{name}.json", dict[str, str])
 
     def environment(self, item: QueuedTask) -> dict[str, str]:
-        saved = damage.read_json(self._environments / f"{item.environment}.json", dict[str, str])
+        saved = self._environment_file(item.environment).read()
         if saved is None:
             raise WrongState(
                 f"the environment that {item.name} was queued with is lost",

@@ -4,11 +4,11 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
 from woodlot.model.features.record import FailedRun, Record
 from woodlot.store.home import Home
+from woodlot.store.json_file import JsonFile
 from woodlot.system import files, folders
 
 REUSED_SECONDS = 4 * 3600
@@ -37,16 +37,15 @@ class CheckResults:
 
     def get(self, key: str) -> SavedResult | None:
         """Return the last result, unless it is too old or its file is damaged."""
-        try:
-            result = msgspec.json.decode((self._results / f"{key}.json").read_bytes(), type=SavedResult)
-        except (OSError, ValueError):
+        result = self._result_file(key).read()
+        if result is None:
             return None
         is_recent = 0 <= time.time() - result.at < REUSED_SECONDS
         return result if result.key == key and is_recent else None
 
     def put(self, result: SavedResult) -> None:
         with suppress(OSError):  # the check then runs again
-            files.write_atomically(self._results / f"{result.key}.json", msgspec.json.encode(result))
+            self._result_file(result.key).write(result)
             for file in self._results.iterdir():
                 if time.time() - files.modified_at(file) > _KEPT_SECONDS:
                     file.unlink()
@@ -60,16 +59,20 @@ class CheckResults:
         return self._results / f"{key}.lock"
 
     def last_failure(self, key: str) -> FailedRun | None:
-        file = self._failures / f"{key}.json"
-        if not file.exists():
+        file = self._failure_file(key)
+        if not file.path.exists():
             return None
-        try:
-            return msgspec.json.decode(file.read_bytes(), type=FailedRun)
-        except (OSError, ValueError):  # the details are lost, but the file still shows that there was one
-            return FailedRun(files.modified_at(file), "an earlier run")
+        # A damaged file has lost the details, but still shows that there was a failure.
+        return file.read_if_whole() or FailedRun(files.modified_at(file.path), "an earlier run")
 
     def put_failure(self, key: str, failure: FailedRun) -> None:
-        file = self._failures / f"{key}.json"
-        if file.is_dir():
-            folders.delete(file)
-        files.write_atomically(file, msgspec.json.encode(failure), durable=True)
+        file = self._failure_file(key)
+        if file.path.is_dir():
+            folders.delete(file.path)
+        file.write(failure)
+
+    def _result_file(self, key: str) -> JsonFile[SavedResult]:
+        return JsonFile(self._results / f"{key}.json", SavedResult, is_cache=True)
+
+    def _failure_file(self, key: str) -> JsonFile[FailedRun]:
+        return JsonFile(self._failures / f"{key}.json", FailedRun)

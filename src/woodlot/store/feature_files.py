@@ -1,6 +1,5 @@
 """A feature's own folder: what is too large, too private or too changeable for the registry."""
 
-import json
 import os
 from contextlib import suppress
 from functools import cached_property
@@ -14,6 +13,7 @@ from woodlot.model.sessions.activity import WINDOW, ActivityEntry, ActivityState
 from woodlot.model.sessions.question import Question
 from woodlot.model.sessions.turns import Turn, Utterance, as_turns
 from woodlot.store import damage, migrate
+from woodlot.store.json_file import JsonFile
 from woodlot.store.questions import QuestionFiles
 from woodlot.system import files
 from woodlot.system.activity_log import append_signal
@@ -99,20 +99,16 @@ class FeatureFiles:
         files.write_atomically(self._task, text.encode(), durable=True)
 
     def task(self) -> str:
-        # An earlier release wrote an empty file for a feature without a task.
         return damage.read_text(self._task, may_be_empty=True) or ""
 
     def save_environment(self, env: Environment, use: Use = "") -> None:
-        # json, not msgspec: a variable may hold bytes that are not UTF-8.
-        files.write_atomically(
-            self.environment_file(use), json.dumps(dict(env)).encode(), mode=0o600, durable=True
-        )
+        JsonFile(self.environment_file(use), dict[str, str]).write(dict(env))
 
     def environment(self, use: Use = "") -> dict[str, str]:
         """The environment of whoever launched the feature, for the processes that work on it later."""
         if not self.environment_file(use).exists():
             migrate.move_environments(self.path)
-        return damage.read_json(self.environment_file(use), dict[str, str]) or {}
+        return JsonFile(self.environment_file(use), dict[str, str]).read() or {}
 
     def forget_environment(self) -> None:
         migrate.move_environments(self.path)
@@ -132,14 +128,15 @@ class FeatureFiles:
         return list(dict.fromkeys(entry.path for entry in entries))
 
     def save_offer(self, offer: "Offer") -> None:
-        files.write_if_changed(self.offer, json.dumps(msgspec.to_builtins(offer)).encode())
+        self._offer_file().write(offer)
 
     def last_offer(self) -> "Offer | None":
+        return self._offer_file().read()
+
+    def _offer_file(self) -> "JsonFile[Offer]":
         from woodlot.model.hosts.messages import Offer  # a fleet without hosts does without
 
-        with suppress(ValueError):
-            return msgspec.convert(json.loads(files.read_bytes(self.offer) or b""), Offer)
-        return None
+        return JsonFile(self.offer, Offer, is_cache=True)
 
     def made_by_scripts(self) -> set[str]:
         """The ignored files and folders that appeared while a script ran. It only keeps them out of a note."""

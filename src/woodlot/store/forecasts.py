@@ -1,13 +1,12 @@
 """What `conflicts` worked out the last time, for one repository. Deleting it costs time, and changes no answer."""
 
-import json
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from woodlot.store.home import Home
-from woodlot.system import files
+from woodlot.store.json_file import JsonFile
 
 
 class Measured(msgspec.Struct, frozen=True):
@@ -27,18 +26,14 @@ class Forecasts(msgspec.Struct):
 
 
 def read_forecasts(home: Home, git_dir: Path, rules: str) -> Forecasts:
-    with suppress(OSError, ValueError):
-        # json, not msgspec: a file's name may not be UTF-8.
-        kept = msgspec.convert(json.loads(_file(home, git_dir).read_bytes()), Forecasts)
-        if kept.rules == rules:
-            return kept
-    return Forecasts(rules)
+    kept = _file(home, git_dir).read()
+    return kept if kept and kept.rules == rules else Forecasts(rules)
 
 
 def write_forecasts(home: Home, git_dir: Path, forecasts: Forecasts) -> None:
     with suppress(OSError):
-        files.write_if_changed(_file(home, git_dir), json.dumps(msgspec.to_builtins(forecasts)).encode())
+        _file(home, git_dir).write(forecasts)
 
 
-def _file(home: Home, git_dir: Path) -> Path:
-    return home.repository(git_dir) / "forecasts.json"
+def _file(home: Home, git_dir: Path) -> JsonFile[Forecasts]:
+    return JsonFile(home.repository(git_dir) / "forecasts.json", Forecasts, is_cache=True)

@@ -1,21 +1,19 @@
 """Files that set-up or validation wrote and git does not ignore. They stay out of a review while unchanged."""
 
-import json
 import os
 from collections.abc import Iterable
 from pathlib import Path, PurePath
 
-from woodlot.store import damage
-from woodlot.system import files
+from woodlot.store.json_file import JsonFile
 
 Seen = dict[str, tuple[str, str]]  # by path: the file's size and time, and its digest
 
 
 class GeneratedFiles:
     def __init__(self, record: Path, worktree: Path) -> None:
-        self._record = record
+        self._file = JsonFile(record, Seen)
         self._worktree = worktree
-        self._seen = damage.read_json(record, Seen) or {}
+        self._seen = self._file.read() or {}
 
     def unchanged(self, path: str) -> bool:
         if path not in self._seen:
@@ -28,7 +26,7 @@ class GeneratedFiles:
             path: (self.stamp(path), self._digest(path)) for path in paths if not self.unchanged(path)
         }:
             self._seen |= fresh
-            self._save()
+            self._file.write(self._seen)
 
     def forget(self, paths: Iterable[str]) -> None:
         """These files, and the files in these folders, are wanted after all."""
@@ -40,11 +38,7 @@ class GeneratedFiles:
         }
         if kept != self._seen:
             self._seen = kept
-            self._save()
-
-    def _save(self) -> None:
-        # json, not msgspec: a file's name may not be UTF-8.
-        files.write_atomically(self._record, json.dumps(self._seen).encode(), durable=True)
+            self._file.write(self._seen)
 
     def stamp(self, path: str) -> str:
         try:

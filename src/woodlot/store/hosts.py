@@ -1,20 +1,17 @@
 """The list of hosts, and what each said last. Only the list matters: the rest is heard again."""
 
-import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager
 from functools import lru_cache
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct, field
 
 from woodlot.model.hosts.messages import Host
 from woodlot.model.results import Json
-from woodlot.store import damage
 from woodlot.store.home import Home
-from woodlot.system import files, locks
+from woodlot.store.json_file import JsonFile
+from woodlot.system import files
 
 
 class HostList(Struct, rename="camel"):
@@ -23,14 +20,11 @@ class HostList(Struct, rename="camel"):
 
 
 def read_hosts(home: Home) -> HostList:
-    return damage.read_json(home.hosts, HostList) or HostList()
+    return JsonFile(home.hosts, HostList).read() or HostList()
 
 
-@contextmanager
-def changing_hosts(home: Home) -> Iterator[HostList]:
-    with locks.lock(home.lock("hosts"), "changing the list of hosts", brief=True):
-        yield (roster := read_hosts(home))
-        files.write_atomically(home.hosts, msgspec.json.format(msgspec.json.encode(roster)), durable=True)
+def changing_hosts(home: Home) -> AbstractContextManager[HostList]:
+    return JsonFile(home.hosts, HostList).changing(home.lock("hosts"), "changing the list of hosts")
 
 
 class FeatureReport(Struct):
@@ -59,19 +53,14 @@ class HostStatusFile:
             return HostStatus()
         return _read_once(self.path, found.st_ino, found.st_mtime_ns)
 
-    @contextmanager
-    def changing(self) -> Iterator[HostStatus]:
-        with locks.lock(self.path.with_suffix(".lock"), "noting what a host said", brief=True):
-            yield (news := _read(self.path))
-            files.write_atomically(self.path, json.dumps(msgspec.to_builtins(news)).encode())
+    def changing(self) -> AbstractContextManager[HostStatus]:
+        return _status_file(self.path).changing(self.path.with_suffix(".lock"), "noting what a host said")
 
 
 @lru_cache(maxsize=256)
 def _read_once(path: Path, *_version: int) -> HostStatus:
-    return _read(path)
+    return _status_file(path).read() or HostStatus()
 
 
-def _read(path: Path) -> HostStatus:
-    with suppress(ValueError):  # json, not msgspec: a path may hold bytes that are not UTF-8
-        return msgspec.convert(json.loads(files.read_bytes(path) or b"{}"), HostStatus)
-    return HostStatus()
+def _status_file(path: Path) -> JsonFile[HostStatus]:
+    return JsonFile(path, HostStatus, is_cache=True)

@@ -3,12 +3,11 @@
 from contextlib import suppress
 from pathlib import Path
 
-import msgspec
-
 from woodlot.model.features.history import Actor
 from woodlot.model.features.record import Process, Record
 from woodlot.store.home import Home
-from woodlot.system import files, processes
+from woodlot.store.json_file import JsonFile
+from woodlot.system import processes
 
 
 class QueuedMerge(Record, frozen=True):
@@ -25,7 +24,7 @@ class MergeQueue:
 
     def add(self, merge: QueuedMerge) -> None:
         with suppress(OSError):  # it then lands by itself
-            files.write_atomically(self._folder / merge.feature, msgspec.json.encode(merge))
+            JsonFile(self._folder / merge.feature, QueuedMerge, is_cache=True).write(merge)
 
     def remove(self, feature_id: str) -> None:
         with suppress(OSError):
@@ -33,9 +32,6 @@ class MergeQueue:
 
     def waiting(self) -> list[QueuedMerge]:
         """Return those whose command is still running, in order of arrival."""
-        found = []
-        for file in self._folder.glob("[!.]*"):
-            with suppress(OSError, ValueError):
-                found.append(msgspec.json.decode(file.read_bytes(), type=QueuedMerge))
-        alive = [merge for merge in found if processes.alive(merge.process)]
+        found = [JsonFile(path, QueuedMerge, is_cache=True).read() for path in self._folder.glob("[!.]*")]
+        alive = [merge for merge in found if merge and processes.alive(merge.process)]
         return sorted(alive, key=lambda merge: merge.since)

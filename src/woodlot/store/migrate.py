@@ -1,15 +1,34 @@
-"""Bringing a fleet folder that an earlier release wrote up to date."""
+"""Bringing what an earlier release stored up to date. No other code knows of the old forms."""
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from woodlot.model import shared_names
-from woodlot.model.features.record import Feature
+from woodlot.model.features.record import NO_COMMAND, Checks, Feature
 from woodlot.store.home import Home
 from woodlot.system import folders, worktrees
 
 UP_TO_DATE = "layout-2"  # an empty file in the fleet folder
+
+
+def upgrade_feature(feature: Feature) -> Feature:
+    """Fill in what a record of version 0.1 lacks. Every stored record passes through here as it is read."""
+    agent, review, approval, pr = feature.agent, feature.review, feature.approval, feature.pr
+    if agent and agent.confined and not agent.confine:  # only --confine made an agent confined
+        feature = replace(feature, agent=replace(agent, confine="always"))
+    if review and review.checks is None and review.summary == NO_COMMAND:
+        feature = replace(feature, review=replace(review, checks=Checks("", "")))
+    if review and approval and approval.of is None:
+        submission = replace(review.submission, parents=(approval.commit,))
+        feature = replace(feature, approval=replace(approval, of=submission))
+    if pr and feature.tracked and not pr.base:
+        is_pushed = approval is not None and approval.tree == pr.pushed_tree
+        approved_at = approval.at if approval and is_pushed else ""
+        feature = replace(feature, pr=replace(pr, base=feature.target, approved_at=approved_at))
+    return feature
 
 
 def upgrade_folder(home: Home, read_features: Callable[[], Iterable[Feature]]) -> None:

@@ -24,7 +24,7 @@ def owns(feature: Feature, admin_dir: Path) -> bool:
         return True
     if feature.worktree_marked:
         return False
-    # It is being adopted, or an earlier release made it and it has been unlocked. Only its branch can tell.
+    # It has no mark yet, as while it is being adopted. Only its branch can tell.
     head = os.fsdecode(files.read_bytes(admin_dir / "HEAD") or b"").strip()
     return head.removeprefix("ref: refs/heads/") in (feature.branch, _REFTABLE_HEAD)
 

@@ -1,16 +1,14 @@
 """The files through which an agent's hook asks, and a person replies."""
 
 import os
-from contextlib import suppress
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
 from woodlot.model import shared_names
 from woodlot.model.features.record import Process, Record
 from woodlot.model.sessions.question import Question, Reply
-from woodlot.system import files
+from woodlot.store.json_file import JsonFile
 from woodlot.system.identity import start_time
 
 
@@ -24,16 +22,16 @@ class QuestionFiles:
         self.asked, self.reply = (feature_folder / name for name in shared_names.question_files(question_id))
 
     def read(self) -> Question | None:
-        with suppress(ValueError):
-            asked = msgspec.json.decode(files.read_bytes(self.asked) or b"", type=_Asked)
-            waiting = asked.hook is not None and start_time(asked.hook.pid) == asked.hook.started
-            return replace(asked.question, answerable=waiting)
-        return None
+        asked = JsonFile(self.asked, _Asked).read_if_whole()
+        if asked is None:
+            return None
+        waiting = asked.hook is not None and start_time(asked.hook.pid) == asked.hook.started
+        return replace(asked.question, answerable=waiting)
 
     def offer(self, reply: Reply) -> bool:
         """False if it has one already."""
         draft = self.reply.with_suffix(f".{os.urandom(4).hex()}")
-        files.write_atomically(draft, msgspec.json.encode(reply))
+        JsonFile(draft, Reply, is_cache=True).write(reply)
         try:
             os.link(draft, self.reply)
         except FileExistsError:

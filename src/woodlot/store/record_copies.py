@@ -4,11 +4,10 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-import msgspec
-
 from woodlot.model.features.record import Feature, Record
-from woodlot.store import ownership
+from woodlot.store import migrate, ownership
 from woodlot.store.home import Home
+from woodlot.store.json_file import JsonFile
 from woodlot.system import files
 from woodlot.system.git import pointed_at
 
@@ -52,7 +51,7 @@ def refresh(home: Home, feature: Feature) -> None:
             with suppress(OSError):  # the copy is worth having without this
                 note_git_dir(home, Path(feature.git_dir))
         if first or file_of(feature).exists():
-            files.write_atomically(file_of(feature), msgspec.json.encode(Mirrored(str(home.path), feature)))
+            JsonFile(file_of(feature), Mirrored, is_cache=True).write(Mirrored(str(home.path), feature))
 
 
 def note_git_dir(home: Home, git_dir: Path) -> None:
@@ -62,8 +61,9 @@ def note_git_dir(home: Home, git_dir: Path) -> None:
 def read_all(git_dir: Path) -> list[Mirrored]:
     found = []
     for file in sorted(_folder(git_dir).glob("*.json")):
-        with suppress(OSError, ValueError):
-            found.append(msgspec.json.decode(file.read_bytes(), type=Mirrored))
+        copy = JsonFile(file, Mirrored, is_cache=True).read()
+        if copy:
+            found.append(Mirrored(copy.fleet, migrate.upgrade_feature(copy.feature)))
     return found
 
 

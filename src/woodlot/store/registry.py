@@ -16,7 +16,7 @@ from woodlot.model.features.history import HistoryEntry
 from woodlot.model.features.record import Feature
 from woodlot.model.results import Json
 from woodlot.model.text import printable
-from woodlot.store import damage, guard_index, record_copies, status_files
+from woodlot.store import damage, guard_index, migrate, record_copies, status_files
 from woodlot.store.event_log import Batch, EventLog
 from woodlot.store.home import FORMAT_VERSION, Home
 from woodlot.system import clock, files, locks
@@ -205,7 +205,7 @@ class Registry:
         return {id: feature for id in ids if (feature := self._archived.get(id))}
 
     def index_for_guard(self) -> str:
-        """After another tool or an earlier release has written the registry."""
+        """Write the hook's index again, after another program has written the registry."""
         seen = (
             self.home.registry.stat()
         )  # first, so that a write in between leaves the index stale, not wrong
@@ -339,7 +339,7 @@ def _batch(stored: object) -> Batch:
 
 
 def _feature(name: str, record: Json) -> Feature:
-    return msgspec.convert(record | {"name": name, "address": ""}, Feature)
+    return migrate.upgrade_feature(msgspec.convert(record | {"name": name, "address": ""}, Feature))
 
 
 def _intact_records(data: bytes) -> Json:

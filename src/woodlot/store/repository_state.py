@@ -5,9 +5,10 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from woodlot.store import damage
 from woodlot.store.home import Home
-from woodlot.system import files
+from woodlot.store.json_file import JsonFile
+
+_FILE_NAME = "state.json"
 
 
 class RepositoryState(msgspec.Struct, frozen=True):
@@ -26,21 +27,17 @@ class RepositoryState(msgspec.Struct, frozen=True):
         return replace(self, written=self.written | {name: text})
 
 
-def _file(home: Home, git_dir: Path) -> Path:
-    return home.repository(git_dir) / "state.json"
-
-
 def read_state(home: Home, git_dir: Path) -> RepositoryState:
-    return _read(_file(home, git_dir))
-
-
-def _read(file: Path) -> RepositoryState:
-    return damage.read_json(file, RepositoryState) or RepositoryState()
+    return _read(home.repository(git_dir) / _FILE_NAME)
 
 
 def write_state(home: Home, git_dir: Path, state: RepositoryState) -> None:
-    files.write_if_changed(_file(home, git_dir), msgspec.json.encode(state))
+    JsonFile(home.repository(git_dir) / _FILE_NAME, RepositoryState).write(state)
 
 
 def any_hooked(home: Home) -> bool:
-    return any(_read(file).hooked for file in home.path.glob("repos/*/state.json"))
+    return any(_read(path).hooked for path in home.path.glob(f"repos/*/{_FILE_NAME}"))
+
+
+def _read(path: Path) -> RepositoryState:
+    return JsonFile(path, RepositoryState).read() or RepositoryState()

@@ -1,15 +1,13 @@
 """What a review leaves behind that outlasts the request: its comments, and which files have been viewed."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct, field
 
 from woodlot.model.review.comments import Stored
-from woodlot.store import damage
-from woodlot.system import files, locks
+from woodlot.store.json_file import JsonFile
 
 
 class Marks(Struct, rename="camel"):
@@ -29,11 +27,8 @@ class MarksFile:
         self.path = feature_folder / "review.json"
 
     def read(self) -> Marks:
-        return damage.read_json(self.path, Marks) or Marks()
+        return JsonFile(self.path, Marks).read() or Marks()
 
-    @contextmanager
-    def changing(self) -> Iterator[Marks]:
+    def changing(self) -> AbstractContextManager[Marks]:
         """It has a lock of its own, so that a comment need not wait for a check."""
-        with locks.lock(self.path.with_suffix(".lock"), "commenting", brief=True):
-            yield (marks := self.read())
-            files.write_atomically(self.path, msgspec.json.encode(marks), durable=True)
+        return JsonFile(self.path, Marks).changing(self.path.with_suffix(".lock"), "commenting")

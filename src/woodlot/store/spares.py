@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-import msgspec
-
 from woodlot.model.features.record import Record
 from woodlot.store.home import Home
-from woodlot.system import files, folders, locks
+from woodlot.store.json_file import JsonFile
+from woodlot.system import folders, locks
 
 FOLDER_PREFIX = "woodlot-shelf-"  # in the name of each spare's folder
 
@@ -34,25 +33,22 @@ class SpareSlot:
     def __init__(self, folder: Path, name: str) -> None:
         self.name = name
         self.lock = folder / f"{name}.lock"
-        self._note = folder / f"{name}.json"
+        self._note = JsonFile(folder / f"{name}.json", Spare, is_cache=True)
 
     def read(self) -> Spare | None:
-        try:
-            spare = msgspec.json.decode(self._note.read_bytes(), type=Spare)
-        except (OSError, ValueError):
-            return None
+        spare = self._note.read()
         # The folder that a note names gets deleted, so a damaged note must not name any other.
-        return spare if FOLDER_PREFIX in Path(spare.place).name else None
+        return spare if spare and FOLDER_PREFIX in Path(spare.place).name else None
 
     def write(self, spare: Spare) -> None:
-        files.write_atomically(self._note, msgspec.json.encode(spare))
+        self._note.write(spare)
 
     def clear(self) -> bool:
         """Delete the spare, and return whether there was one."""
         spare = self.read()
         if spare:
             folders.delete(Path(spare.place))
-        folders.delete(self._note)
+        folders.delete(self._note.path)
         return spare is not None
 
 

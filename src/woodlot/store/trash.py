@@ -5,12 +5,12 @@ import os
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
 from woodlot.model.features.record import Feature, Record
-from woodlot.store import damage
+from woodlot.store import migrate
 from woodlot.store.home import Home
+from woodlot.store.json_file import JsonFile
 from woodlot.system import files, folders, locks, worktrees
 
 KEPT_DAYS = 14
@@ -34,6 +34,11 @@ class Receipt(Record, frozen=True):
         return replace(self, size=size, emptying=emptying)
 
 
+def _read_receipt(path: Path) -> Receipt | None:
+    receipt = JsonFile(path, Receipt).read_if_whole()
+    return receipt.about(migrate.upgrade_feature(receipt.feature)) if receipt else None
+
+
 def nested_owner(feature: Feature) -> str:
     """Whom the worktrees that lay inside a removed one are locked for."""
     return f"trash {feature.id}"
@@ -54,9 +59,7 @@ class TrashEntry:
 
     @staticmethod
     def copy_of_receipt(folder: Path) -> Receipt | None:
-        with suppress(damage.DamagedFile):
-            return damage.read_json(folder / _RECEIPT, Receipt)
-        return None
+        return _read_receipt(folder / _RECEIPT)
 
     @property
     def worktree(self) -> Path:
@@ -90,20 +93,20 @@ class Trash:
         self.home = home
 
     def record(self, receipt: Receipt) -> None:
-        data, entry = msgspec.json.encode(receipt), TrashEntry(receipt.feature)
-        files.write_atomically(self._file(receipt.feature.id), data, durable=True)
+        JsonFile(self._file(receipt.feature.id), Receipt).write(receipt)
+        entry = TrashEntry(receipt.feature)
         if entry.path.is_dir():
             with suppress(OSError):
-                files.write_atomically(entry.path / _RECEIPT, data, durable=True)
+                JsonFile(entry.path / _RECEIPT, Receipt).write(receipt)
 
     def require_readable(self, feature_id: str) -> None:
-        damage.read_json(self._file(feature_id), Receipt)
+        JsonFile(self._file(feature_id), Receipt).read()
 
     def receipt(self, feature_id: str, *, emptying_too: bool = False) -> Receipt | None:
-        with suppress(*files.NO_FILE, ValueError):
-            receipt = msgspec.json.decode(self._file(feature_id).read_bytes(), type=Receipt)
-            return receipt if emptying_too or not receipt.emptying else None
-        return None
+        receipt = _read_receipt(self._file(feature_id))
+        if receipt and receipt.emptying and not emptying_too:
+            return None
+        return receipt
 
     def receipts(self, *, emptying_too: bool = False) -> list[Receipt]:
         """Oldest first."""

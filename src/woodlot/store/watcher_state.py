@@ -1,11 +1,10 @@
 """What a repository's checkouts and branches were like at the last look for changes that agents should not make."""
 
-import json
 import os
-from contextlib import suppress
 from pathlib import Path
 
 from woodlot.store.home import Home
+from woodlot.store.json_file import JsonFile
 from woodlot.system import files
 
 Look = dict[str, list[str]]  # the status of each checkout, and each repository's branches and their moves
@@ -13,16 +12,14 @@ Look = dict[str, list[str]]  # the status of each checkout, and each repository'
 
 class LookFile:
     def __init__(self, home: Home, git_dir: Path) -> None:
-        self._path = home.repository(git_dir) / "last-look.json"
+        self._file = JsonFile(home.repository(git_dir) / "last-look.json", Look, is_cache=True)
 
     def time(self) -> float:
-        return files.modified_at(self._path)
+        return files.modified_at(self._file.path)
 
     def read(self) -> Look:
-        with suppress(ValueError, TypeError):
-            return dict(json.loads(files.read_bytes(self._path) or b"{}"))
-        return {}
+        return self._file.read() or {}
 
     def write(self, look: Look, began: float) -> None:
-        files.write_atomically(self._path, json.dumps(look).encode())
-        os.utime(self._path, (began, began))
+        self._file.write(look)
+        os.utime(self._file.path, (began, began))

@@ -101,7 +101,7 @@ class Agent(Record, frozen=True):
     process: Process | None = None  # the agent itself, once set-up is over
     stopping: bool = False  # its end was asked for, so it is no crash
     exit_code: int | None = None  # of its last run
-    confine: str = ""  # always or never, if a flag said so, and otherwise settings; empty in older records
+    confine: str = ""  # always or never, if a flag said so, and otherwise settings or empty
     unconfined_because: str = ""  # why it is not confined
     vanished: bool = False  # its last run ended with no word from its runner, as at a power cut
     revivals: int = 0  # how often woodlot has resumed it unasked
@@ -180,7 +180,7 @@ class Review(Record, frozen=True):
     notes: tuple[str, ...] = ()  # what the diff does not show
     since: str = ""  # the tree that a person saw last, if it was another
     carried_over: bool = False  # `update` has changed the tree since it was validated
-    checks: Checks | None = None  # null if an earlier release froze it
+    checks: Checks | None = None  # the commands that judged it; null if they are not known
     onto: str = ""  # where the target was then
     waived: bool = False  # a person submitted it with --anyway
     checked_at: str = ""  # when the check ran, which may be before it was submitted
@@ -191,8 +191,7 @@ class Review(Record, frozen=True):
 
     @property
     def had_no_command(self) -> bool:
-        """An earlier release kept only the summary."""
-        return not self.checks.validation if self.checks else self.summary == NO_COMMAND
+        return self.checks is not None and not self.checks.validation
 
     @property
     def submission(self) -> Submission:
@@ -279,7 +278,7 @@ class Feature(Record, frozen=True, kw_only=True):
     branch: str  # its branch
     own_branch: bool = True  # woodlot made the branch
     adopted: bool = False  # woodlot did not make the worktree
-    worktree_marked: bool = False  # its worktree's git directory has its id; false in older records
+    worktree_marked: bool = False  # its worktree's git directory has its id
     creator: Process | None = None  # the command that made it, which may still be setting it up
     folder: str = ""  # the part of the project that it was started from
     compose_project: str = ""  # its COMPOSE_PROJECT_NAME

@@ -60,10 +60,6 @@ def follow_parent(feature: Feature, parent: Feature, fork: str) -> Feature:
     """The feature that it was built on has landed."""
     from_remote = parent.base_branch.endswith(f"/{parent.target}")
     base = parent.base_branch if from_remote else parent.target
-    if feature.pr and feature.tracked and not feature.pr.base:  # an earlier release recorded neither
-        approval = feature.approval
-        approved_at = approval.at if approval and approval.tree == feature.pr.pushed_tree else ""
-        feature = replace(feature, pr=replace(feature.pr, base=feature.target, approved_at=approved_at))
     return replace(feature, target=parent.target, base_branch=base, base_commit=fork)
 
 

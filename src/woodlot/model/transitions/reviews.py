@@ -126,9 +126,8 @@ def carry_approval(feature: Feature, *, base: str, tree: str, commit: str) -> Fe
 
 
 def approved_submission(feature: Feature) -> Submission:
-    assert feature.review is not None and feature.approval is not None
-    # An earlier release recorded only the commit.
-    return feature.approval.of or replace(feature.review.submission, parents=(feature.approval.commit,))
+    assert feature.approval is not None and feature.approval.of is not None
+    return feature.approval.of
 
 
 def as_it_stands(review: Review) -> Review:

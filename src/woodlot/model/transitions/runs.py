@@ -36,8 +36,7 @@ def asking_for(agent: Agent, confine: str) -> Agent:
 
 
 def confined_unless(agent: Agent, reason: str) -> Agent:
-    asked = agent.confine or ("always" if agent.confined else "settings")
-    return replace(agent, confine=asked, confined=not reason, unconfined_because=reason)
+    return replace(agent, confine=agent.confine or "settings", confined=not reason, unconfined_because=reason)
 
 
 def in_terminal(agent: Agent, *, foreground: bool) -> Agent:

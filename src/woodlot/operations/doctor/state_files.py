@@ -27,6 +27,7 @@ from woodlot.store.damage import A_FOLDER, SET_ASIDE, DamagedFile
 from woodlot.store.feature_files import FILE_NAMES
 from woodlot.store.generated_files import Seen
 from woodlot.store.hosts import HostList, HostStatus
+from woodlot.store.json_file import JsonFile
 from woodlot.store.launchers import install_launchers
 from woodlot.store.migrate import UP_TO_DATE
 from woodlot.store.repository_state import RepositoryState
@@ -178,17 +179,16 @@ def _write_launchers(fleet: Fleet, _path: Path, _data: bytes) -> None:
         return  # another launcher is damaged too, and its mend writes them all
 
 
-def _keep_what_is_readable(kind: type) -> Callable[[Fleet, Path, bytes], None]:
+def _keep_what_is_readable(kind: type[object]) -> Callable[[Fleet, Path, bytes], None]:
     def write(_fleet: Fleet, path: Path, data: bytes) -> None:
-        kept = msgspec.json.encode(damage.salvage(data, kind))
-        files.write_atomically(path, kept, mode=0o600, durable=True)
+        JsonFile(path, kind).write(damage.salvage(data, kind))
 
     return write
 
 
 def _keep_failure(_fleet: Fleet, path: Path, _data: bytes) -> None:
     """Without it, a check that failed and then passed would count as passed."""
-    files.write_atomically(path, msgspec.json.encode(FailedRun(time.time(), "an earlier run")), durable=True)
+    JsonFile(path, FailedRun).write(FailedRun(time.time(), "an earlier run"))
 
 
 def _take_callers_environment(fleet: Fleet, path: Path, _data: bytes) -> None:

@@ -12,12 +12,9 @@ from woodlot.system.environment import Environment
 
 def confinement_mode(config: Config, agent: Agent | None = None) -> str:
     """Return auto, always or never. A flag of `spawn` or `resume` overrides the setting."""
-    if agent is None or agent.confine == "settings":
-        return config.confine
-    if agent.confine:
+    if agent and agent.confine in ("always", "never"):
         return agent.confine
-    # The first release recorded only that --confine was given.
-    return "always" if agent.confined else config.confine
+    return config.confine
 
 
 def require_sandbox(env: Environment) -> None:

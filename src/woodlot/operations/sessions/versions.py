@@ -1,6 +1,5 @@
 """Whether an agent's client is too old."""
 
-import json
 import os
 import re
 from contextlib import suppress
@@ -9,7 +8,8 @@ from pathlib import Path
 from woodlot.clients.client import Client
 from woodlot.model.errors import WoodlotError
 from woodlot.operations.core.fleet import Fleet
-from woodlot.system import files, programs
+from woodlot.store.json_file import JsonFile
+from woodlot.system import programs
 
 
 def too_old(client: Client, version: str | None) -> str:
@@ -32,14 +32,14 @@ def warn_if_old(fleet: Fleet, client: Client) -> None:
 
 def _remembered_version(fleet: Fleet, name: str, path: str) -> str | None:
     """Some clients take seconds to print their version."""
-    stat, memo = os.stat(path), fleet.home.versions / f"{name}.json"
-    stamp = [os.path.realpath(path), stat.st_ctime_ns, stat.st_size]
-    with suppress(ValueError, TypeError):  # a missing or damaged memo is written again
-        *known_for, remembered = json.loads(files.read_bytes(memo) or b"")
-        if known_for == stamp:
-            return str(remembered)
+    stat = os.stat(path)
+    program: list[str | int | None] = [os.path.realpath(path), stat.st_ctime_ns, stat.st_size]
+    file = JsonFile(fleet.home.versions / f"{name}.json", list[str | int | None], is_cache=True)
+    saved = file.read()  # the program, then its version
+    if saved and saved[:-1] == program:
+        return str(saved[-1])
     version = version_of(fleet, name)
-    files.write_atomically(memo, json.dumps([*stamp, version]).encode())
+    file.write([*program, version])
     return version
 
 
