@@ -1,39 +1,23 @@
-"""`python -m woodlot.background HOME TASK [ARGUMENT]...` A task's module is imported only when it runs."""
+"""`python -m woodlot.background HOME JOB [FEATURE_ID] [ARGUMENT]...`"""
 
 import gc
 import os
 import sys
-from importlib import import_module
 from pathlib import Path
 
+from woodlot.background.jobs import FeatureJob, FleetJob, HookJob, load
 from woodlot.model.errors import WoodlotError
-from woodlot.model.supervisor.decisions import Action
+from woodlot.model.features.record import Feature
+from woodlot.model.supervisor.decisions import STILL_AT_IT
+from woodlot.model.supervisor.jobs import Job
 from woodlot.model.text import printable
 from woodlot.operations.core.context import Context, Origin, Reporter
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import by_id
+from woodlot.operations.core.workspace import saved_environment
+from woodlot.operations.supervisor.jobs import run_exclusively
 from woodlot.store.home import Home
 from woodlot.system import clock, signals
-
-# Task -> its module and function. Each is given the fleet, then the feature whose id comes first if it is about one.
-_FOR_THE_FLEET = {
-    "supervise": ("supervisor", "watch"),
-    "sweep": ("upkeep", "sweep_trash"),
-    "warm": ("upkeep", "make_spares"),
-    "start": ("supervisor", "start_queued"),
-    "watch-hosts": ("supervisor", "follow_hosts"),
-    "push": ("supervisor", "push_notification"),
-    "announce-dying": ("supervisor", "announce_dying_job"),
-    "index": ("hook_calls", "index"),
-}
-_FOR_A_FEATURE = {
-    "pane": ("pane", "run"),
-    "prepare": ("pane", "prepare"),
-    "review": ("popup", "review"),
-    "serve": ("dev", "serve"),
-    "job": ("supervisor", "job"),
-    **{name: ("hook_calls", name.replace("-", "_")) for name in ("claim", "follow", "collect-mail", "wake")},
-}
 
 
 class _Log(Reporter):
@@ -48,19 +32,34 @@ class _Log(Reporter):
     warn = step
 
 
-def main(home: str, task: str, *args: str) -> None:
-    if task in list(Action) and args:  # as an earlier release's supervisor starts them too
-        task, args = "job", (*args, task)
-    module, name = (_FOR_THE_FLEET | _FOR_A_FEATURE)[task]
-    function = getattr(import_module(f"woodlot.background.{module}"), name)
+def main(home: str, name: str, *args: str) -> None:
+    job = Job(name)
+    work = load(job)
     gc.freeze()  # what the imports made is no garbage, and need not be scanned
     gc.set_threshold(700)
-    via = "hook" if module == "hook_calls" else "supervisor"
+
+    via = "hook" if isinstance(work, HookJob) else "supervisor"
     fleet = Fleet(Context(Origin.WOODLOT, via, Home(Path(home)), dict(os.environ), None), _Log())
-    if task in _FOR_THE_FLEET:
-        function(fleet, *args)
-    elif feature := by_id(fleet, args[0]):
-        function(fleet, feature, *args[1:])
+    if isinstance(work, FleetJob):
+        work.run(fleet, *args)
+        return
+
+    feature = by_id(fleet, args[0])
+    if feature is None:
+        return  # it has been removed meanwhile
+    if isinstance(work, HookJob):
+        work.run(fleet, feature, *args[1:])
+    elif isinstance(work, FeatureJob):
+        work.run(_in_environment_of(fleet, feature), feature, *args[1:])
+    else:
+        fleet = _in_environment_of(fleet, feature, for_forge=work.calls_forge)
+        if not run_exclusively(fleet, feature, job, work.run):
+            sys.exit(STILL_AT_IT)
+
+
+def _in_environment_of(fleet: Fleet, feature: Feature, *, for_forge: bool = False) -> Fleet:
+    env = saved_environment(fleet, feature, for_forge=for_forge)
+    return Fleet(fleet.context._replace(env=env), fleet.report)
 
 
 if __name__ == "__main__":

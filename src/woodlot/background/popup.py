@@ -1,6 +1,5 @@
 """The review that Alt-r opens over an agent."""
 
-from woodlot.background.environment import in_environment_of
 from woodlot.dashboard.app import Woodlot
 from woodlot.dashboard.review_queue import ReviewQueue
 from woodlot.dashboard.review_screen import ReviewScreen
@@ -13,9 +12,7 @@ from woodlot.operations.review.request import open_review
 
 
 def review(fleet: Fleet, feature: Feature) -> None:
-    context = in_environment_of(fleet, feature).context._replace(
-        origin=Origin.SHELL, via="tmux"
-    )  # a person pressed the key
+    context = fleet.context._replace(origin=Origin.SHELL, via="tmux")  # a person pressed the key
     try:
         first = ReviewScreen(context, feature, open_review(Fleet(context, fleet.report), feature))
         for outcome in Woodlot(ReviewQueue(first, then_others=False)).run() or ():

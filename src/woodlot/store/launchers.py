@@ -12,6 +12,7 @@ import msgspec
 
 import woodlot
 from woodlot.model.shared_names import HOOK_SCRIPT
+from woodlot.model.supervisor.jobs import Job
 from woodlot.store.home import Home
 from woodlot.system import files
 from woodlot.system.programs import PYTHON
@@ -25,8 +26,13 @@ def hook_command(home: Home, client: str, *, on_failure: int = 1) -> str:
     return f"{python} {client} || exit {on_failure}"
 
 
-def background_command(home: Home, *args: str) -> list[str]:
-    return [*PYTHON, "-m", "woodlot.background", str(home.path), *args]
+def job_command(home: Home, job: Job, *args: str) -> list[str]:
+    """Return the command that runs a job. One for a feature takes its id first."""
+    return [*_background_program(home), job, *args]
+
+
+def _background_program(home: Home) -> list[str]:
+    return [*PYTHON, "-m", "woodlot.background", str(home.path)]
 
 
 def install_launchers(home: Home) -> None:
@@ -34,7 +40,7 @@ def install_launchers(home: Home) -> None:
     folders = dict.fromkeys(str(Path(module.__file__ or "").parents[1]) for module in (woodlot, msgspec))
     script = (
         f"import gc, sys\ngc.disable()\nsys.path += {list(folders)!a}\n"
-        f"from woodlot.hook.main import main\nmain({str(home.path)!a}, {background_command(home)!a})\n"
+        f"from woodlot.hook.main import main\nmain({str(home.path)!a}, {_background_program(home)!a})\n"
     )
     files.write_if_changed(home.path / "hook" / HOOK_SCRIPT, script.encode())
     _link(home.path / "hook" / "python", Path(sys.executable).resolve())

@@ -4,9 +4,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from woodlot.model.supervisor.decisions import Action
+from woodlot.model.supervisor.jobs import Job
 from woodlot.operations.core.fleet import Fleet
 from woodlot.store.home import Home
-from woodlot.store.launchers import background_command
+from woodlot.store.launchers import job_command
 from woodlot.system import environment, programs
 
 DEATHS_BEFORE_REPORT = 3  # in a row
@@ -20,7 +21,7 @@ def job_for_host(host: str) -> str:
 def report_dying(fleet: Fleet, job: str) -> None:
     """Show it on whatever waits for the job, and send one notification for as long as it lasts."""
     if mark_dying(fleet.home, job):
-        command = background_command(fleet.home, "announce-dying")
+        command = job_command(fleet.home, Job.REPORT_FAILING_JOB)
         programs.detach([*command, job], env=environment.minimal(fleet.env), log=fleet.home.supervisor_log)
 
 

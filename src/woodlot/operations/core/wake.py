@@ -8,9 +8,10 @@ from woodlot.model.features.record import Feature, Status
 from woodlot.model.guard.permissions import JOB
 from woodlot.model.shared_names import CONFINED
 from woodlot.model.supervisor.installs import Install
+from woodlot.model.supervisor.jobs import Job
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
-from woodlot.store.launchers import background_command
+from woodlot.store.launchers import job_command
 from woodlot.system import environment, files, locks, processes, programs
 
 
@@ -20,7 +21,7 @@ def wake_supervisor(fleet: Fleet) -> None:
     if locks.holder(home.lock("supervisor")) is None:
         with suppress(OSError):  # in a sandbox the fleet folder is read-only, and the hook does this instead
             env = environment.minimal(fleet.env)
-            programs.detach(background_command(home, "supervise"), env=env, log=home.supervisor_log)
+            programs.detach(job_command(home, Job.SUPERVISE), env=env, log=home.supervisor_log)
 
 
 @query

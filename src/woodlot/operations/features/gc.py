@@ -4,11 +4,12 @@ import time
 from contextlib import suppress
 
 from woodlot.model.features.record import Feature, Record
+from woodlot.model.supervisor.jobs import Job
 from woodlot.model.text import counted
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import by_id
 from woodlot.operations.core.operation import operation, query
-from woodlot.store.launchers import background_command
+from woodlot.store.launchers import job_command
 from woodlot.store.spares import delete_spares
 from woodlot.store.trash import KEPT_DAYS, Receipt, Trash, TrashEntry, nested_owner
 from woodlot.system import clock, environment, files, folders, programs, worktrees
@@ -90,7 +91,9 @@ def start_sweep_if_due(fleet: Fleet, *, measure: bool) -> None:
         with suppress(OSError):
             mark.touch()
             programs.detach(
-                background_command(home, "sweep"), env=environment.minimal(fleet.env), log=home.supervisor_log
+                job_command(home, Job.SWEEP_TRASH),
+                env=environment.minimal(fleet.env),
+                log=home.supervisor_log,
             )
 
 

@@ -13,11 +13,12 @@ from pathlib import Path
 from woodlot.model.errors import BadInput, WoodlotError, WrongState
 from woodlot.model.results import Result
 from woodlot.model.settings.config import Config
+from woodlot.model.supervisor.jobs import Job
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.repository.base_branch import resolve_base
-from woodlot.store.launchers import background_command
+from woodlot.store.launchers import job_command
 from woodlot.store.settings import CONFIG_FILE, read_settings
 from woodlot.store.spares import FOLDER_PREFIX, Spare, SpareSlot, spare_slots
 from woodlot.system import folders, locks, programs, tracked_files, worktrees
@@ -67,7 +68,7 @@ def refill(workspace: Workspace) -> None:
     fleet = workspace.fleet
     if not fleet.caller.sandboxed and not workspace.repository.git.is_sparse():
         with suppress(OSError):
-            args = background_command(fleet.home, "warm", str(workspace.repository.git_dir))
+            args = job_command(fleet.home, Job.MAKE_SPARES, str(workspace.repository.git_dir))
             programs.detach(["nice", *args], env=fleet.env, log=fleet.home.supervisor_log)
 
 

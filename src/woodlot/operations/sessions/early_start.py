@@ -7,6 +7,7 @@ from woodlot.clients.client import Client
 from woodlot.model.features.lifecycle import PREPARING
 from woodlot.model.features.record import Feature, Need
 from woodlot.model.guard.permissions import JOB
+from woodlot.model.supervisor.jobs import Job
 from woodlot.model.transitions import blocks
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
@@ -14,7 +15,7 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.sessions.first_prompt import agent_of
 from woodlot.operations.setup.steps import StepFailed, prepare
 from woodlot.operations.worktree.set_up import needs_setting_up
-from woodlot.store.launchers import background_command
+from woodlot.store.launchers import job_command
 from woodlot.system import clock, environment, processes, programs
 
 
@@ -38,7 +39,7 @@ def set_up_meanwhile(workspace: Workspace) -> Iterator[Callable[[], None]]:
         return
     fleet, noticed = workspace.fleet, False
     job = programs.start_job(
-        background_command(fleet.home, "prepare", workspace.feature.id),
+        job_command(fleet.home, Job.SET_UP, workspace.feature.id),
         env=environment.minimal(fleet.env) | {environment.OWNER: workspace.feature.id},
         log=fleet.home.supervisor_log,
     )

@@ -7,6 +7,7 @@ from woodlot.model.features import names
 from woodlot.model.features.record import Agent, Feature, Process
 from woodlot.model.results import Done
 from woodlot.model.settings.config import Config
+from woodlot.model.supervisor.jobs import Job
 from woodlot.model.transitions import runs
 from woodlot.operations.core.caller import agent_running, live_holder
 from woodlot.operations.core.fleet import Fleet
@@ -15,7 +16,7 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.sandbox.mode import confinement_mode, require_sandbox
 from woodlot.operations.sessions.attach import how_to_watch
 from woodlot.operations.sessions.confine import settle_confinement
-from woodlot.store.launchers import background_command
+from woodlot.store.launchers import job_command
 from woodlot.system import clock, processes, programs, tmux
 from woodlot.system.environment import Environment
 
@@ -52,13 +53,13 @@ def launch(workspace: Workspace, agent: Agent, did: str = "") -> None:
     if agent.foreground:
         pane = tmux.Pane("", processes.myself().pid, "", "", "")
     else:
-        name, args = f"woodlot-{names.slug(feature.name)}", background_command(home, "pane", feature.id)
+        name, args = f"woodlot-{names.slug(feature.name)}", job_command(home, Job.RUN_AGENT, feature.id)
         server = tmux.Tmux(tmux.current_socket(fleet.env), fleet.env)
         pane = server.start(name, feature.id, feature.worktree, args)
         server.furnish(
             pane,
             status_file=workspace.files.status_line,
-            popup=background_command(home, "review", feature.id),
+            popup=job_command(home, Job.REVIEW_POPUP, feature.id),
         )
     # Should the runner be gone already, its pid still marks a run, which the supervisor will find dead.
     runner = processes.identify(pane.pid) or Process(pane.pid, "")

@@ -11,12 +11,13 @@ from woodlot.model.errors import External, WoodlotError
 from woodlot.model.guard.permissions import JOB
 from woodlot.model.sandbox.secrets import masked, secret_values
 from woodlot.model.spawning.queue import QueuedTask
+from woodlot.model.supervisor.jobs import Job
 from woodlot.model.text import printable
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.queue import item_repository
 from woodlot.operations.repository.trust import require_trust
-from woodlot.store.launchers import background_command
+from woodlot.store.launchers import job_command
 from woodlot.store.settings import read_settings, users_config
 from woodlot.system import programs, tmux
 
@@ -54,7 +55,9 @@ def to_notify_urls(fleet: Fleet, name: str, message: str, page: str) -> None:
         link = config.web_url and f"{config.web_url.rstrip('/')}/{page}?{urlencode({'name': name})}"
         said = {"NOTIFY_FEATURE": name, "NOTIFY_MESSAGE": f"{message}\n{link}".strip()}
         programs.detach(
-            background_command(fleet.home, "push"), env=fleet.env | said, log=fleet.home.supervisor_log
+            job_command(fleet.home, Job.PUSH_NOTIFICATION),
+            env=fleet.env | said,
+            log=fleet.home.supervisor_log,
         )
 
 

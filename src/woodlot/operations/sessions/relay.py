@@ -11,8 +11,9 @@ from contextlib import contextmanager, suppress
 
 from woodlot.model.errors import WoodlotError
 from woodlot.model.features.record import Feature
+from woodlot.model.supervisor.jobs import Job
 from woodlot.operations.core.fleet import Fleet
-from woodlot.store.launchers import background_command
+from woodlot.store.launchers import job_command
 from woodlot.system import environment
 from woodlot.system.tmux import Tmux
 
@@ -50,7 +51,7 @@ def _carry_out(fleet: Fleet, feature: Feature, task: str, *args: str) -> tuple[i
     if task != "index" and not (task in _ON_ITS_OWN_FEATURE and args[:1] == (feature.id,)):
         return 1, "", f"woodlot: a confined agent cannot ask for `{task}` there"
     done = subprocess.run(
-        background_command(fleet.home, task, *args),
+        job_command(fleet.home, Job(task), *args),
         cwd="/",
         env=environment.minimal(fleet.env),
         stdin=subprocess.DEVNULL,

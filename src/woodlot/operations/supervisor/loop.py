@@ -21,6 +21,7 @@ from woodlot.model.supervisor.decisions import (
     needs_watching,
     next_actions,
 )
+from woodlot.model.supervisor.jobs import Job
 from woodlot.model.text import printable
 from woodlot.model.transitions import blocks, runs
 from woodlot.model.transitions.phases import BackgroundCheck
@@ -34,7 +35,7 @@ from woodlot.operations.core.wake import supervising, wake_supervisor
 from woodlot.operations.supervisor.failed_requests import answer_with_failure
 from woodlot.operations.supervisor.observe import Observer
 from woodlot.store.agent_requests import AgentRequestFile
-from woodlot.store.launchers import background_command
+from woodlot.store.launchers import job_command
 from woodlot.system import clock, environment, locks, logs, programs
 
 _PASS_INTERVAL = 0.5
@@ -260,10 +261,10 @@ class Supervisor:
 
     def _run_job(self, key: _JobKey, feature_id: str = "") -> None:
         _, action = key
-        args, tags = ([action, feature_id], {environment.OWNER: feature_id}) if feature_id else ([action], {})
+        args, tags = ([feature_id], {environment.OWNER: feature_id}) if feature_id else ([], {})
         logs.cap(self.fleet.home.supervisor_log)
         process = programs.start_job(
-            background_command(self.fleet.home, *args),
+            job_command(self.fleet.home, Job(action), *args),
             env=environment.minimal(self.fleet.env) | tags,
             log=self.fleet.home.supervisor_log,
         )

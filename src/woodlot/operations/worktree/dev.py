@@ -8,6 +8,7 @@ from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature, Process
 from woodlot.model.guard.permissions import JOB
 from woodlot.model.hosts.shared_results import DevServer
+from woodlot.model.supervisor.jobs import Job
 from woodlot.model.text import listed, plain
 from woodlot.operations.core.ask_supervisor import ask_supervisor
 from woodlot.operations.core.fleet import Fleet
@@ -20,7 +21,7 @@ from woodlot.operations.sandbox.sandbox import for_script
 from woodlot.operations.worktree.checkpoints import save_any_work
 from woodlot.operations.worktree.scripts import labelled
 from woodlot.operations.worktree.variables import feature_environment
-from woodlot.store.launchers import background_command
+from woodlot.store.launchers import job_command
 from woodlot.store.settings import CONFIG_FILE
 from woodlot.system import environment, files, locks, ports, processes, programs
 from woodlot.system.detection import detect_commands
@@ -125,7 +126,7 @@ def _start(workspace: Workspace) -> None:
     workspace.files.dev_log.write_bytes(b"")
     env = environment.minimal(fleet.env) | {environment.OWNER: feature.id}
     started = programs.detach(
-        background_command(fleet.home, "serve", feature.id, script), env=env, log=workspace.files.dev_log
+        job_command(fleet.home, Job.DEV_SERVER, feature.id, script), env=env, log=workspace.files.dev_log
     )
     while processes.alive(started) and not _keeper(fleet, feature):
         time.sleep(0.02)
