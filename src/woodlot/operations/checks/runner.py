@@ -23,7 +23,7 @@ from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.submodules import initialize_submodules
 from woodlot.operations.worktree.variables import own_variables
-from woodlot.system import environment, programs, worktrees
+from woodlot.system import environment, programs
 from woodlot.system.git import Git, null_terminated
 from woodlot.system.scripts import Outcome, Runner, run_script
 
@@ -45,7 +45,6 @@ def try_on_runner(workspace: Workspace, what: str, commit: str, checks: Checks, 
     workspace.keep_settings()
     token = f"woodlot-{os.urandom(8).hex()}"
     with temporary_checkout(workspace, commit) as site:
-        worktrees.check_out(workspace.repository, site.folder, whole=True)
         initialize_submodules(workspace, site)
         git = workspace.repository.git.at(site.folder)
         job = git.path("job")  # it goes when the checkout does

@@ -25,17 +25,18 @@ class Trial(NamedTuple):
 
 
 @contextmanager
-def temporary_checkout(workspace: Workspace, commit: str) -> Iterator[Site]:
-    """Register an empty worktree at `commit`, and remove it afterwards, with its processes."""
+def temporary_checkout(workspace: Workspace, commit: str, place: Path | None = None) -> Iterator[Site]:
+    """Check a commit out whole, in `place` or a folder of its own. Afterwards, remove that and end its processes."""
     fleet, repository, process = workspace.fleet, workspace.repository, processes.myself()
     remove_dead_trials(fleet, repository)
     name = f"woodlot-trial-{os.urandom(4).hex()}"
-    trial = Trial(f"{_OWNER}{process.pid} {process.started} {name}", place_for(workspace, name))
+    trial = Trial(f"{_OWNER}{process.pid} {process.started} {name}", place or place_for(workspace, name))
     with ExitStack() as held:
         site = Site(trial.folder, _lease_ports(workspace, held), trial.owner, name)
         held.callback(_remove, fleet, repository, trial)
         with fleet.lock_repository(repository, "worktrees", "making a fresh checkout"):
             worktrees.register(repository, trial.folder, None, commit, trial.owner)
+        worktrees.check_out(repository, trial.folder, whole=True)
         yield site
 
 

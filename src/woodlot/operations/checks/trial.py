@@ -15,7 +15,7 @@ from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.worktree.set_up import borrowed_packages, set_up
 from woodlot.operations.worktree.submodules import declared_submodules
 from woodlot.store.settings import CONFIG_FILE
-from woodlot.system import tracked_files, worktrees
+from woodlot.system import tracked_files
 
 FRESH_CHECKOUT = "a fresh checkout"
 
@@ -33,7 +33,6 @@ def run_trial(workspace: Workspace, what: str, commit: str, checks: Checks, targ
 
 def _run_here(workspace: Workspace, what: str, commit: str, checks: Checks, target: str) -> CheckResult:
     with temporary_checkout(workspace, commit) as site:
-        worktrees.check_out(workspace.repository, site.folder, whole=True)
         try:
             _set_up_from_nothing(workspace, site, checks.setup)
         except CheckError as failure:

@@ -8,7 +8,6 @@ from woodlot.operations.checks.temporary_checkout import clean_up_after, tempora
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.set_up import set_up
-from woodlot.system import worktrees
 
 
 def before_merge(workspace: Workspace, target: str) -> None:
@@ -32,7 +31,6 @@ def _in_a_checkout(workspace: Workspace, when: Literal["pre", "post"], target: s
     if not (approval and (script := workspace.config.hook(when, Phase.MERGED))):
         return
     with temporary_checkout(workspace, approval.commit) as site:
-        worktrees.check_out(workspace.repository, site.folder, whole=True)
         try:
             _set_up_if_possible(workspace, site)
             label = f"the {when}_{Phase.MERGED} hook"

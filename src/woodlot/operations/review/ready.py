@@ -55,16 +55,29 @@ def ready(
             raise WrongState(
                 f"{feature.name} is paused after {feature.stage}", hint=command("advance", feature.name)
             )
-        if next_stage(feature.mode, feature.stage):
-            finish_stage(workspace)
-            return Done(workspace.feature, f"The {feature.stage} stage of {feature.name} is finished.")
-        workspace.byproducts.forget(include)
-        review = submit(workspace, message, anyway=anyway)
+        review = finish_work(workspace, message, include, anyway=anyway)
+    if review is None:
+        return Done(workspace.feature, f"The {feature.stage} stage of {feature.name} is finished.")
     return Done(
         workspace.feature,
         f"{feature.name} is ready for review. Checks: {review.summary}.",
         command("review", feature.name),
     )
+
+
+def finish_work(
+    workspace: Workspace, message: str, include: tuple[str, ...], *, anyway: bool = False
+) -> Review | None:
+    """Do what `ready` does, for a person or for an agent. Needs the feature's lock.
+
+    At the last stage this submits the change and returns its request. At an earlier one it finishes that stage.
+    """
+    feature = workspace.feature
+    if next_stage(feature.mode, feature.stage):
+        finish_stage(workspace)
+        return None
+    workspace.byproducts.forget(include)
+    return submit(workspace, message, anyway=anyway)
 
 
 def submit(workspace: Workspace, message: str = "", *, anyway: bool = False, staying: bool = False) -> Review:

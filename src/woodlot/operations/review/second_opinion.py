@@ -4,7 +4,7 @@ import os
 import shlex
 import tempfile
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -20,6 +20,7 @@ from woodlot.model.sessions import prompts
 from woodlot.model.supervisor.decisions import Action
 from woodlot.model.text import counted, plain, printable, shortened
 from woodlot.model.transitions import reviews
+from woodlot.operations.checks.temporary_checkout import temporary_checkout
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
@@ -29,7 +30,6 @@ from woodlot.operations.review.frozen import shown_review
 from woodlot.operations.sandbox.sandbox import for_second_opinion
 from woodlot.system import diffs, environment, files, programs
 from woodlot.system.scripts import run_script
-from woodlot.system.snapshot import scratch_index
 
 _INLINE_BYTES = 60_000  # of a patch; the prompt travels as one argument
 _MOST_FINDINGS = 100
@@ -112,11 +112,14 @@ def _run(workspace: Workspace, review: Review, agent: str) -> str:
     prompt = prompts.second_opinion(
         shortened(workspace.files.task(), 8000), shortened(review.message, 2000), inline
     )
-    with tempfile.TemporaryDirectory(prefix="woodlot-opinion-") as scratch:
+    with ExitStack() as cleanup:
+        scratch = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="woodlot-opinion-"))
         # The copy lies below the agent's folder, so that its client loads no settings that the change brings.
         folder, said = Path(scratch, "review"), Path(scratch, "said")
-        (copy := folder / prompts.REVIEWED_FOLDER).mkdir(parents=True)
-        _write_out(workspace, review.tree, copy)
+        copy = folder.resolve() / prompts.REVIEWED_FOLDER
+        commit = git.private_commit(review.tree, [], "For a second opinion")
+        cleanup.enter_context(temporary_checkout(workspace, commit, copy))
+        (copy / ".git").unlink()  # the reviewer gets plain files, and no way into the repository
         (folder / prompts.REVIEWED_PATCH).write_bytes(os.fsencode(patch))
         args = client.reading_command(prompt, Path(scratch))
         (script := Path(scratch, "run")).write_bytes(
@@ -144,16 +147,6 @@ def _run(workspace: Workspace, review: Review, agent: str) -> str:
             hint=f"see {workspace.files.opinion_log}",
         )
     return text
-
-
-def _write_out(workspace: Workspace, tree: str, folder: Path) -> None:
-    """As plain files, with no link to git."""
-    git = workspace.repository.git.in_folder(
-        folder, GIT_DIR=workspace.feature.git_dir, GIT_WORK_TREE=str(folder)
-    )
-    flags = ["--reset", "-u", "--no-recurse-submodules"]
-    with scratch_index(git, copy=False) as own:
-        own.run("-c", "core.sparseCheckout=false", "read-tree", *flags, tree)
 
 
 def _go_on(fleet: Fleet, progress: Callable[[str], None], line: str) -> None:

@@ -5,20 +5,22 @@ from collections.abc import Callable
 from woodlot.model.errors import Internal, WoodlotError, as_error
 from woodlot.model.features.lifecycle import Phase, Purpose
 from woodlot.model.features.record import Answer, Feature, Need
-from woodlot.model.sessions.pipeline import next_stage
 from woodlot.model.text import printable
 from woodlot.model.transitions import reviews, runs
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.update import bring_base_in
 from woodlot.operations.review.frozen import is_outdated
-from woodlot.operations.review.ready import as_message, submit
+from woodlot.operations.review.ready import as_message, finish_work
 from woodlot.operations.review.revise import reopen
 from woodlot.operations.sessions.ask import refuse_while_asked
-from woodlot.operations.sessions.stages import awaits_its_prompt, finish_stage
+from woodlot.operations.sessions.stages import awaits_its_prompt
 from woodlot.operations.supervisor.failed_requests import answer_with_failure
 from woodlot.operations.worktree.dev import serve, stop_serving
 from woodlot.store.agent_requests import AgentRequest, AgentRequestFile
+
+_STAGE_FINISHED = "That stage is finished. End your turn; what comes next will reach you as a message."
+_SUBMITTED = "Checks: {}. Your change now waits for a person's review. End your turn; any feedback will reach you as a message."
 
 
 def run_errand(fleet: Fleet, feature: Feature) -> None:
@@ -52,26 +54,34 @@ def _answer(workspace: Workspace, errand: AgentRequest) -> None:
         workspace.update(lambda feature: runs.answer(feature, answer))
 
 
-def _ready(workspace: Workspace, errand: AgentRequest) -> str:
+def _ready(workspace: Workspace, request: AgentRequest) -> str:
+    """Agents repeat a command that seemed to hang, so a repeat must do nothing more."""
     feature = workspace.feature
-    repeat = errand.stage != feature.stage or feature.blocked_by(Need.PAUSE) or awaits_its_prompt(workspace)
-    if feature.phase is Phase.IMPLEMENTING and (repeat or next_stage(feature.mode, feature.stage)):
-        if not repeat:
-            finish_stage(workspace)
-        return "That stage is finished. End your turn; what comes next will reach you as a message."
-    workspace.byproducts.forget(errand.include)
-    if feature.phase is Phase.REVIEW:
-        reworded = not feature.approval and as_message(errand.message) not in ("", feature.proposed_message)
-        failing = feature.review is not None and bool(feature.review.objection)
-        if reworded or failing or (errand.no_cache and not feature.approval) or is_outdated(workspace):
-            refuse_while_asked(workspace.fleet, feature)
-            workspace.update(reviews.reopen)  # so that it can fix whatever fails
-    in_review = workspace.feature.review if workspace.feature.phase is Phase.REVIEW else None
-    review = in_review or submit(workspace, errand.message)
-    return (
-        f"Checks: {review.summary}. Your change now waits for a person's review. "
-        "End your turn; any feedback will reach you as a message."
-    )
+    if feature.phase is Phase.IMPLEMENTING and _stage_is_finished(workspace, request):
+        return _STAGE_FINISHED
+    if feature.phase is Phase.REVIEW and feature.review:
+        workspace.byproducts.forget(request.include)
+        if not _differs_from_submitted(workspace, request):
+            return _SUBMITTED.format(feature.review.summary)
+        refuse_while_asked(workspace.fleet, feature)
+        workspace.update(reviews.reopen)  # so that the agent can fix whatever fails
+    review = finish_work(workspace, request.message, request.include)
+    return _SUBMITTED.format(review.summary) if review else _STAGE_FINISHED
+
+
+def _stage_is_finished(workspace: Workspace, request: AgentRequest) -> bool:
+    feature = workspace.feature
+    return request.stage != feature.stage or feature.blocked_by(Need.PAUSE) or awaits_its_prompt(workspace)
+
+
+def _differs_from_submitted(workspace: Workspace, request: AgentRequest) -> bool:
+    feature = workspace.feature
+    if feature.review and feature.review.objection:
+        return True
+    is_reworded = as_message(request.message) not in ("", feature.proposed_message)
+    if not feature.approval and (is_reworded or request.no_cache):
+        return True
+    return is_outdated(workspace)
 
 
 def _revise(workspace: Workspace, _errand: AgentRequest) -> str:
