@@ -85,7 +85,8 @@ def test_the_readmes_daily_work_runs(project, model, world):
 
 def test_the_guides_ways_to_start_and_to_land_run(project, model):
     project.write("task.md", "Cache the price list")
-    finish = 'echo x > typo.py; woodlot ready; woodlot approve --request $(woodlot review --json | grep -Po "request\\W+\\K\\w{40}"); cd -\n'
+    request = 'woodlot review --json | grep -Po "request\\W+\\K\\w{40}"'
+    finish = f"echo x > typo.py; woodlot ready; woodlot approve --request $({request}); cd -\n"
     landing = example("guide.md", "--clean").replace("login", "typo")
     run_in_terminal(project, example("guide.md", "spawn") + finish + landing).shows("[exit 0]")
     until(lambda: model.heard("Add a login form") and model.heard("Cache the price list"))

@@ -6,7 +6,7 @@ from support.waiting import until
 from woodlot.model.guard.permissions import MARKERS
 
 PERSON_ONLY = [
-    ["approve", "login", "--tree", "TREE"],
+    ["approve", "login", "--request", "ID"],
     ["review", "login"],
     ["merge", "login"],
     ["clean", "login"],
@@ -28,7 +28,7 @@ def test_an_agent_may_look_but_not_decide(project, world):
     login = project.approved("login", {"form.py": "v1\n"})
     before, agent = world.registry(), {"CLAUDECODE": "1"}
     for args in PERSON_ONLY:
-        args = [login.record["review"]["tree"] if arg == "TREE" else arg for arg in args]
+        args = [login.request_id if arg == "ID" else arg for arg in args]
         assert "needs a person" in project.refuses(*args, env=agent)
     for verb in ("show", "diff", "path", "events"):
         assert project.woodlot(verb, "login", env=agent).stdout

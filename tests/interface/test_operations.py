@@ -43,7 +43,7 @@ FOR_ANYONE = """
     compare difference find_work wait
     agents_of file_content known_repository repositories task_and_plan
     history is_a_name is_being_checked longest_waiting next_review outcomes overview patch
-    pending_commands phase_state plan present_request question_of repair require_review script_log trash_size
+    pending_commands phase_state plan present_request question_of refused_writes_of repair require_review script_log trash_size
     host_names list_hosts report user_hooks_installed wake_if_needed whereabouts
 """
 HOLDING_NONE = (
@@ -83,7 +83,16 @@ def test_each_operation_admits_exactly_the_callers_that_it_should(project, world
     assert admitted(holder, mine) == anyone | set(ON_ITS_OWN.split()) | {"claim"}
     assert admitted(holder, other) == anyone
     assert admitted(fleet_for(world, Origin.WOODLOT), mine).isdisjoint(
-        {"approve", "approve_and_land", "merge", "open_pull_request", "clean", "abandon", "trust", "mend"}
+        {
+            "approve",
+            "approve_and_land",
+            "merge",
+            "open_pull_request",
+            "clean",
+            "abandon",
+            "trust",
+            "fix_findings",
+        }
     )
 
 

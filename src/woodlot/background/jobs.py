@@ -32,6 +32,12 @@ class HookJob(NamedTuple):
     run: Callable[Concatenate[Fleet, Feature, ...], None]
 
 
+def _make_spares(fleet: Fleet, git_dir: str) -> None:
+    from woodlot.operations.features.spares import warm
+
+    warm(fleet, fleet.repository_at(Path(git_dir)))
+
+
 def load(job: Job) -> FleetJob | FeatureJob | SupervisorJob | HookJob:
     """Import one job's code. A process does one job, and importing them all would take longer than most of them."""
     match job:
@@ -52,9 +58,7 @@ def load(job: Job) -> FleetJob | FeatureJob | SupervisorJob | HookJob:
 
             return FleetJob(sweep_new_and_expired)
         case Job.MAKE_SPARES:
-            from woodlot.operations.features.spares import warm
-
-            return FleetJob(lambda fleet, git_dir: warm(fleet, fleet.repository_at(Path(git_dir))))
+            return FleetJob(_make_spares)
         case Job.PUSH_NOTIFICATION:
             from woodlot.operations.sessions.notifications import push
 

@@ -117,7 +117,7 @@ def _take_answers(fleet: Fleet, feature: Feature, request: ReviewRequest) -> Non
         answer := terminal.choose("Your answer?", ["approve", *by_pull_request, *diffs, "modify", "quit"])
     ) != "quit":
         if answer in ("approve", *by_pull_request):
-            return _approve(fleet, feature, request.request, None, as_json=False, then_pr=answer != "approve")
+            return _approve(fleet, feature, request.request, as_json=False, then_pr=answer != "approve")
         if answer in diffs:
             rendering.print_patch(patch(fleet, feature, diffs[answer], request.tree))
         elif (feedback := _ask_feedback()) or any(comment.due for comment in request.discussion.comments):

@@ -15,10 +15,9 @@ def approve_and_land(
     feature: Feature,
     *,
     by_pull_request: bool,
-    request: str | None = None,
-    tree: str | None = None,
+    request: str,
     message: str = "",
 ) -> Done:
-    approved = approve(fleet, feature, request=request, tree=tree, message=message)
+    approved = approve(fleet, feature, request=request, message=message)
     fleet.report.step(approved.summary)
     return open_pull_request(fleet, approved.feature) if by_pull_request else merge(fleet, approved.feature)

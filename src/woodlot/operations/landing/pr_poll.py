@@ -12,6 +12,7 @@ from woodlot.forges.gitea_workflows import invalid_workflows
 from woodlot.model.errors import External, WoodlotError
 from woodlot.model.features.lifecycle import Purpose
 from woodlot.model.features.record import Feature
+from woodlot.model.guard.permissions import JOB
 from woodlot.model.landing import pull_requests
 from woodlot.model.landing.ci import Check, failed_step_tail
 from woodlot.model.landing.pull_requests import PullRequestStatus, pr_of
@@ -19,6 +20,7 @@ from woodlot.model.sessions import prompts
 from woodlot.model.text import plain, printable
 from woodlot.model.transitions import landings
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.move_target import record_merged
 from woodlot.operations.landing.stacks import restack
@@ -32,6 +34,7 @@ _CHECKS_APPEAR_WITHIN = 120  # seconds of a push
 _LOGS_PER_MESSAGE = 4
 
 
+@operation(JOB)
 def poll(fleet: Fleet, feature: Feature) -> None:
     """Look at every pull request of this feature's repository."""
     batch = [

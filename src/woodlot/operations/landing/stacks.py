@@ -5,11 +5,13 @@ from woodlot.model.errors import WoodlotError
 from woodlot.model.features.display_state import landing_verb
 from woodlot.model.features.lifecycle import Phase, Purpose
 from woodlot.model.features.record import Feature
+from woodlot.model.guard.permissions import JOB
 from woodlot.model.landing import pull_requests, stacks
 from woodlot.model.landing.pull_requests import PullRequestStatus, pr_of
 from woodlot.model.text import printable
 from woodlot.model.transitions import landings
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.pr import publish
 from woodlot.operations.landing.update import bring_base_in
@@ -19,6 +21,7 @@ from woodlot.operations.review.ready import submit
 from woodlot.system.programs import Killed
 
 
+@operation(JOB)
 def follow_parent(fleet: Fleet, feature: Feature) -> None:
     """Each version is tried once. A conflict goes to its agent, and the review says if it was left behind."""
     with fleet.working_on(feature, Purpose.UPDATING) as feature, fleet.by_itself():

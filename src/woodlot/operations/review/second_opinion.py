@@ -13,7 +13,7 @@ from woodlot.clients.catalog import client_for
 from woodlot.model.errors import External, NotFound, WoodlotError, as_error
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature, Opinion, Review
-from woodlot.model.guard.permissions import REVIEWER
+from woodlot.model.guard.permissions import JOB, REVIEWER
 from woodlot.model.review.comments import MAX_COMMENT_BYTES, Place, Stored, findings
 from woodlot.model.sandbox.isolation import without_forge_token
 from woodlot.model.sessions import prompts
@@ -50,6 +50,7 @@ def second_opinion(fleet: Fleet, feature: Feature, agent: str) -> Opinion:
         return _consult(workspace, review, agent)
 
 
+@operation(JOB)
 def opinion_on_the_side(fleet: Fleet, feature: Feature) -> None:
     """For the `reviewer` setting."""
     feature = fleet.current(feature)

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from woodlot.model.errors import WoodlotError
 from woodlot.model.features.lifecycle import Phase
 from woodlot.model.features.record import Feature
+from woodlot.model.guard.permissions import JOB
 from woodlot.model.sessions import prompts
 from woodlot.model.sessions.activity import Activity, command_spans
 from woodlot.model.supervisor.decisions import may_stray
@@ -21,6 +22,7 @@ from woodlot.model.transitions import blocks
 from woodlot.operations.core.caller import agent_running
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import known_repositories
+from woodlot.operations.core.operation import operation
 from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.workspace import Workspace
 from woodlot.store.watcher_state import Look, LookFile
@@ -40,6 +42,7 @@ class _Change(NamedTuple):
     owner: Feature | None = None  # the feature whose worktree or branch it is
 
 
+@operation(JOB)
 def notice_changes(fleet: Fleet, feature: Feature) -> None:
     """Look once for all the agents of this feature's repository."""
     repository = fleet.repository(feature)

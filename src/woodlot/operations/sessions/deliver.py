@@ -25,6 +25,7 @@ _TYPING_PAUSE = 3.0  # seconds since a person's last key
 _CONFIRMATION = 20.0  # seconds for the hook to report a prompt, before it is given up on
 
 
+@operation(JOB)
 def deliver(fleet: Fleet, feature: Feature) -> None:
     """Returns when the outbox is empty or the agent is gone."""
     files = fleet.files(feature)

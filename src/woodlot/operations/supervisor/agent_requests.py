@@ -5,9 +5,11 @@ from collections.abc import Callable
 from woodlot.model.errors import Internal, WoodlotError, as_error
 from woodlot.model.features.lifecycle import Phase, Purpose
 from woodlot.model.features.record import Answer, Feature, Need
+from woodlot.model.guard.permissions import JOB
 from woodlot.model.text import printable
 from woodlot.model.transitions import reviews, runs
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.update import bring_base_in
 from woodlot.operations.review.frozen import is_outdated
@@ -20,9 +22,13 @@ from woodlot.operations.worktree.dev import serve, stop_serving
 from woodlot.store.agent_requests import AgentRequest, AgentRequestFile
 
 _STAGE_FINISHED = "That stage is finished. End your turn; what comes next will reach you as a message."
-_SUBMITTED = "Checks: {}. Your change now waits for a person's review. End your turn; any feedback will reach you as a message."
+_SUBMITTED = (
+    "Checks: {}. Your change now waits for a person's review. "
+    "End your turn; any feedback will reach you as a message."
+)
 
 
+@operation(JOB)
 def run_errand(fleet: Fleet, feature: Feature) -> None:
     """Whatever goes wrong, the agent gets an answer."""
     errand = AgentRequestFile(feature.worktree_path).read()

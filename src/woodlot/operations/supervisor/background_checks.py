@@ -4,16 +4,19 @@ from contextlib import suppress
 
 from woodlot.model.errors import WoodlotError
 from woodlot.model.features.record import Feature
+from woodlot.model.guard.permissions import JOB
 from woodlot.model.text import printable
 from woodlot.model.transitions import phases
 from woodlot.model.transitions.phases import BackgroundCheck
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.check_ahead import check_ahead
 from woodlot.operations.setup.baseline import baseline_on_the_side
 from woodlot.system.programs import Killed
 
 
+@operation(JOB)
 def run_side_checks(fleet: Fleet, feature: Feature) -> None:
     workspace = Workspace(fleet, feature)
     if BackgroundCheck.BASELINE in feature.side_checks:

@@ -25,6 +25,7 @@ from woodlot.system import environment
 from woodlot.system.tmux import current_socket
 
 
+@operation(JOB)
 def notify(fleet: Fleet, feature: Feature) -> None:
     # Recorded first: after a kill, a missed notification is better than a doubled one, as `list` still shows it.
     with fleet.registry.transaction() as registry:

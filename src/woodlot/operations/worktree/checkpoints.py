@@ -5,13 +5,14 @@ from contextlib import contextmanager
 
 from woodlot.model.errors import WoodlotError, as_error
 from woodlot.model.features.record import Feature
+from woodlot.model.guard.permissions import JOB
 from woodlot.model.hosts.shared_results import Checkpoint
 from woodlot.model.review.generated_files import is_tool_output
 from woodlot.model.sessions.activity import Activity
 from woodlot.model.text import listed, printable, shortened, sized
 from woodlot.model.transitions import blocks
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.core.operation import query
+from woodlot.operations.core.operation import operation, query
 from woodlot.operations.core.workspace import LARGE_FILE_BYTES, Workspace
 from woodlot.operations.hosts.relayed import relayed
 from woodlot.system import clock
@@ -126,6 +127,7 @@ def _add(workspace: Workspace, tree: str, reason: str, skipped: list[str]) -> Ch
     return Checkpoint(number, clock.now(), reason, commit, tree, parents, skipped)
 
 
+@operation(JOB)
 def checkpoint_agents_work(fleet: Fleet, feature: Feature) -> None:
     workspace = Workspace(fleet, feature)
     working = workspace.files.pulse().activity is Activity.WORKING
