@@ -43,7 +43,8 @@ FOR_ANYONE = """
     compare difference find_work wait
     agents_of file_content known_repository repositories task_and_plan
     history is_a_name is_being_checked longest_waiting next_review outcomes overview patch
-    pending_commands phase_state plan present_request question_of refused_writes_of repair require_review script_log trash_size
+    pending_commands phase_state plan present_request question_of refused_writes_of
+    repair require_review script_log trash_size
     host_names list_hosts report user_hooks_installed wake_if_needed whereabouts
 """
 HOLDING_NONE = (
