@@ -132,3 +132,25 @@ def test_a_failure_is_not_forgotten_because_its_output_names_the_status_file(pro
     login = project.new("login", {"form.py": "v1"})
     fail_next_run()
     assert "flaky" in login.said("ready")
+
+
+def test_an_edit_of_white_space_alone_makes_a_new_change(project, fail_next_run):
+    Counted(project, also="sh check.sh")
+    login = project.new("login", {"form.py": "if a:\n  b\nc\n"})
+    fail_next_run()
+    login.refuses("ready")
+    assert "flaky" in login.said("ready")
+    login.woodlot("revise")
+    login.write("form.py", "if a:\n  b\n  c\n")
+    login.ok()
+    login.woodlot("merge")
+
+
+def test_going_past_a_check_that_could_not_run_excuses_no_later_failure(project):
+    project.commit({".gitignore": "tool\n", "setup.sh": "", "check.sh": ""})
+    project.configure(setup_script="sh setup.sh", validation_command="sh check.sh")
+    login = project.new("login", {"setup.sh": "echo exit 1 > tool; chmod +x tool", "check.sh": "./tool"})
+    login.woodlot("ready", "--anyway")
+    login.approve()
+    login.refuses("merge")
+    assert project.read("check.sh") == ""

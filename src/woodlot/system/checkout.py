@@ -4,6 +4,7 @@
 """
 
 import os
+import shlex
 import shutil
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -97,6 +98,24 @@ class Checkout:
         # On a disk that ignores case, a file that is leaving also answers to its new spelling.
         known |= letter_case.other_spellings(self.root, leaving, [entry.path for entry in changes])
         return sorted({path for entry in changes for path in self._obstacles(entry, known, leaving)})
+
+    def stash_command(self, paths: list[str]) -> str:
+        """Return a command that puts the changes to these paths aside, and leaves others where it can."""
+        git = ["git", "-C", str(self.root)]
+        listed = self.git.fields("--literal-pathspecs", "ls-files", "-z", "-v", "--", *paths)
+        tags = {row[2:]: row[0] for row in listed}
+        commands = []
+        for flag, flagged in (("--no-skip-worktree", "Ss"), ("--no-assume-unchanged", "hs")):
+            hidden = [path for path, tag in tags.items() if tag in flagged]
+            if hidden:
+                commands.append([*git, "update-index", flag, "--", *hidden])
+        # git cannot stash by path what `git rm` or `git mv` has taken out of the index.
+        removed = self.git.fields("diff-index", "--cached", "-z", "--name-only", "--diff-filter=D", "HEAD")
+        if set(paths).isdisjoint(removed):
+            commands.append([*git, "stash", "--all", "--", *paths])
+        else:
+            commands.append([*git, "stash"])
+        return " && ".join(map(shlex.join, commands))
 
     def move(self, old: str, new: str, *, keep: Iterable[str] = (), index: bool = True) -> None:
         """Update the files, except those in `keep`. Safe to repeat. With `index`, it needs `index_locked`."""
@@ -208,7 +227,19 @@ class Checkout:
             return set()
         with scratch_index(self.git, copy=False) as scratch:
             scratch.run("update-index", "-z", "--index-info", stdin=_index_info(present, side))
-            return {entry.path for entry in present} - set(scratch.fields("ls-files", "-z", "--modified"))
+            modified = set(scratch.fields("ls-files", "-z", "--modified"))
+        return {
+            entry.path for entry in present if entry.path not in modified or self._has_bytes_of(entry, side)
+        }
+
+    def _has_bytes_of(self, entry: Entry, side: Side) -> bool:
+        """git calls a file modified that nobody has touched, if its attributes now ask for other line ends."""
+        file = self.root / entry.path
+        if file.is_symlink() or not file.is_file():
+            return False
+        mode = "100755" if file.stat().st_mode & 0o100 else "100644"
+        blob = self.git.text("hash-object", "--no-filters", "--", str(file))
+        return (mode, blob) == (getattr(entry, f"{side}_mode"), getattr(entry, f"{side}_id"))
 
     def _changes(self, old: str, new: str) -> list[Entry]:
         if (old, new) not in self._diffs:  # both are object ids, so it stays true

@@ -25,6 +25,7 @@ _ANOTHER_GIT_AT_WORK = re.compile(
 )
 _REPEATABLE = ("fetch", "push")  # another command may only be passing on what its hook or filter printed
 _PAUSES = (0.1, 0.5, 2)  # seconds
+_COMMITS_SEARCHED = 50
 _KNOWN_KEPT = 200
 _known: dict[tuple[str, ...], str] = {}
 
@@ -263,9 +264,20 @@ class Git:
         return Merged(tree, tuple(filter(None, unmerged)), clean=result.code == 0)
 
     def undid(self, commit: str, old: str, new: str) -> bool:
-        """Whether `commit` lacks the change from `old` to `new`, which would apply to it cleanly."""
+        """Whether `commit` lacks the change from `old` to `new`, as after a revert."""
         merged = self.merge_trees(commit, new, base=old)
-        return merged.clean and merged.tree != self.tree_of(commit)
+        if merged.clean:
+            return merged.tree != self.tree_of(commit)
+        # Later edits nearby hide the answer, so it comes from the last commit that the change merges into cleanly.
+        paths = "".join(f"{path}\n" for path in self.changed_paths(old, new) if "\n" not in path)
+        flags = ["--first-parent", f"--max-count={_COMMITS_SEARCHED}", "--stdin"]
+        for earlier in self.text(
+            "--literal-pathspecs", "rev-list", *flags, stdin=f"{commit}\n--\n{paths}"
+        ).split():
+            merged = self.merge_trees(earlier, new, base=old)
+            if merged.clean:
+                return merged.tree != self.tree_of(earlier)
+        return False
 
 
 def _subcommand(args: Iterable[str]) -> str:

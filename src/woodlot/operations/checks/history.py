@@ -1,5 +1,6 @@
 """The earlier runs of a check: whether it has ever failed on these files, and whether a result can be reused."""
 
+import re
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -112,5 +113,6 @@ def change_history(workspace: Workspace, base: str, tree: str, checks: Checks) -
     patch = git.run(
         "diff-tree", "-r", "--patch", "--unified=0", "--full-index", EVERY_SUBMODULE, base, tree
     ).out
-    patch_id = git.text("patch-id", "--stable", stdin=patch).partition(" ")[0]
-    return History(workspace, f"change {patch_id or tree}", checks)
+    # Unlike `git patch-id`, this keeps white space. A binary file is known only by its `index` line.
+    change = re.sub(r"(?m)^(@@ .*|index .*(?!.|\nBinary files))\n", "", patch)
+    return History(workspace, f"change {digest(change or tree)}", checks)

@@ -152,7 +152,7 @@ def _refuse_overlap(checkout: Checkout, before: str, after: str, again: str) -> 
     if paths := sorted(
         {*checkout.staged_among(*moving), *checkout.deleted_among(*moving), *checkout.in_the_way(*moving)}
     ):
-        stash = shlex.join(["git", "-C", str(checkout.root), "stash", "--all", "--", *paths])
+        stash = checkout.stash_command(paths)
         raise Conflict(
             f"the merge would overwrite your changes in {checkout.root}: {listed(paths)}",
             hint=f"commit them, or put them aside with `{stash}`, then run `{again}`",

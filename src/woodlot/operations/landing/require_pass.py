@@ -70,11 +70,11 @@ def _without_a_command(workspace: Workspace, retry: str, anyway: bool) -> Permit
 
 
 def _was_waived_at_ready(workspace: Workspace, candidate: Candidate) -> bool:
-    """Whether a person has submitted these very files with --anyway, knowing that this check did not pass."""
+    """Whether a person has submitted these very files with --anyway, having seen this check fail."""
     review = review_of(workspace.feature)
     if workspace.feature.host or review.carried_over:  # a host's word excuses nothing
         return False
-    if review.passed or not (review.waived or review.passed is False):
+    if review.passed is not False:  # a check that could not run has shown them no failure
         return False
     commands = {checks.validation for checks in checks_on(workspace, candidate.commit)}
     if review.checks and commands != {review.checks.validation}:

@@ -41,7 +41,7 @@ def diff(
 ) -> Diff:
     base, tree, too_large, since_frozen = change_of(fleet, feature)
     if since_review:
-        base = _last_reviewed(fleet, feature, base)
+        base = _last_reviewed(fleet, feature, base, tree)
     if too_large:
         fleet.warn(f"too large to show before `ready`: {listed(too_large)}")
     if since_frozen:
@@ -55,11 +55,11 @@ def diff(
     return Diff(base, tree, files, text, in_submodules, too_large, since_frozen)
 
 
-def _last_reviewed(fleet: Fleet, feature: Feature, base: str) -> str:
+def _last_reviewed(fleet: Fleet, feature: Feature, base: str, tree: str) -> str:
     seen = (feature.review and feature.review.since) or feature.seen_tree or feature.opened_tree
     if not seen:
         raise WrongState(f"{feature.name} has not been reviewed yet", hint=command("diff", feature.name))
-    return on_present_base(fleet.repository(feature).git, seen, reviews.base_of(feature, seen), base)
+    return on_present_base(fleet.repository(feature).git, seen, reviews.base_of(feature, seen), base, tree)
 
 
 @query

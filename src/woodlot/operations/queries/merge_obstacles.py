@@ -2,7 +2,6 @@
 
 import shlex
 import threading
-from pathlib import Path
 
 from woodlot.model.features.display_state import Obstacle, landing_verb
 from woodlot.model.features.names import command
@@ -73,7 +72,7 @@ class ObstacleFinder:
             paths = target.in_the_way(tip, result) if target.may_overlap(changed) else []
             if paths:
                 reason = f"your changes to {listed(paths)} in {root} are in the way; commit or stash them"
-                return Obstacle(reason, _stash_command(root, paths))
+                return Obstacle(reason, target.checkout.stash_command(paths))
         return None
 
     def _checkouts_of_target(self, workspace: Workspace) -> list[_TargetCheckout]:
@@ -88,8 +87,3 @@ def _checkouts_of(repository: Repository, branch: str) -> list[_TargetCheckout]:
     folders = [worktree.path for worktree in repository.worktrees() if worktree.branch == branch]
     present = [folder for folder in folders if (folder / ".git").exists()]
     return [_TargetCheckout(Checkout(repository.git.at(folder))) for folder in present]
-
-
-def _stash_command(root: Path, paths: list[str]) -> str:
-    """It names the paths, so that the person's other changes stay where they are."""
-    return shlex.join(["git", "-C", str(root), "stash", "--all", "--", *paths])

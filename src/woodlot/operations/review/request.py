@@ -157,7 +157,7 @@ def _request(workspace: Workspace, review: Review, *, running: bool) -> ReviewRe
     files = diffs.file_changes(git, review.base, review.tree)
     clashes = clashes_of(workspace, review)
     seen = review.since
-    since = seen and on_present_base(git, seen, reviews.base_of(feature, seen), review.base)
+    since = seen and on_present_base(git, seen, reviews.base_of(feature, seen), review.base, review.tree)
     since_files = diffs.file_changes(git, since, review.tree) if since else []
     approved = feature.approval is not None and not running
     unchanged = not approved and rounds.is_unchanged(feature, review, since_files)

@@ -48,28 +48,42 @@ def _will_squash(workspace: Workspace) -> bool:
 _LABELS = {"<": "a conflict, now resolved: as you last reviewed it", ">": "as the base has it now"}
 
 
-def on_present_base(git: Git, seen: str, base_then: str, base_now: str) -> str:
-    """The tree that was seen, as an update would have left it.
+def on_present_base(git: Git, seen: str, base_then: str, base_now: str, present: str) -> str:
+    """Return the tree that was seen as an update would have left it, to compare the tree `present` with.
 
-    A conflict keeps its markers, to show how it was resolved. One that can have none is as the base has it.
+    A conflict keeps its markers, which show how it was resolved. One that can have none, as in a deleted or a
+    binary file, is given the side that `present` did not take.
     """
     if base_then in ("", base_now) or not git.resolve(f"{base_then}^{{commit}}"):
         return seen
     merged = git.merge_trees(seen, base_now, base=base_then)
+    if not merged.conflicts:
+        return merged.tree
     conflicts = set(merged.conflicts)
-    to_the_base = raw_diff(git, "diff-tree", "-r", merged.tree, base_now) if conflicts else []
-    return overlaid(
-        git, merged.tree, [_shown(git, entry) for entry in to_the_base if entry.path in conflicts]
-    )
+    unlike_the_base = set(git.changed_paths(base_now, present))
+    replacements = {}
+    for entry in raw_diff(git, "diff-tree", "-r", merged.tree, seen):
+        if entry.path in conflicts and entry.path not in unlike_the_base:
+            replacements[entry.path] = entry
+    for entry in raw_diff(git, "diff-tree", "-r", merged.tree, base_now):
+        if entry.path not in conflicts:
+            continue
+        with_markers = _with_labelled_markers(git, entry)
+        if with_markers:
+            replacements[entry.path] = with_markers
+        elif entry.path in unlike_the_base:
+            replacements[entry.path] = entry
+    return overlaid(git, merged.tree, list(replacements.values()))
 
 
-def _shown(git: Git, to_the_base: Entry) -> Entry:
-    text = (
-        git.run("cat-file", "blob", to_the_base.old_id).out if to_the_base.old_mode.startswith("100") else ""
-    )
+def _with_labelled_markers(git: Git, entry: Entry) -> Entry | None:
+    """Return an entry for the old side of this one, with words on its conflict markers. None if it has none."""
+    if not entry.old_mode.startswith("100"):
+        return None
+    text = git.run("cat-file", "blob", entry.old_id).out
     text, markers = re.subn(
         r"(?m)^(([<>])\2{6,}) [0-9a-f]{40,}[^\r\n]*", lambda found: f"{found[1]} {_LABELS[found[2]]}", text
     )
     if not markers:
-        return to_the_base
-    return to_the_base._replace(new_mode=to_the_base.old_mode, new_id=git.store_blob(text))
+        return None
+    return entry._replace(new_mode=entry.old_mode, new_id=git.store_blob(text))

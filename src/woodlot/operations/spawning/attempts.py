@@ -68,7 +68,7 @@ def difference(fleet: Fleet, first: Feature, second: Feature) -> Diff:
     if first.git_dir != second.git_dir:
         raise BadInput(f"{first.name} and {second.name} are in different repositories", hint="woodlot list")
     old, new, git = change_of(fleet, first), change_of(fleet, second), fleet.repository(first).git
-    tree = on_present_base(git, old.tree, old.base, new.base)
+    tree = on_present_base(git, old.tree, old.base, new.base, new.tree)
     files, patch = diffs.file_changes(git, tree, new.tree), diffs.patch(git, tree, new.tree)
     in_submodules = diffs.submodule_patch(git, tree, new.tree)
     return Diff(tree, new.tree, files, patch, in_submodules, sorted({*old.too_large, *new.too_large}), [])
