@@ -127,6 +127,10 @@ class Fleet:
     def files(self, feature: Feature) -> FeatureFiles:
         return FeatureFiles(self.home.feature(feature.id))
 
+    def local_features(self) -> list[Feature]:
+        """Return the unfinished features whose worktrees are on this machine."""
+        return [feature for feature in self.registry.read().unfinished() if not feature.host]
+
     def current(self, feature: Feature) -> Feature:
         return self.registry.read().current(feature)
 

@@ -95,11 +95,7 @@ def is_a_name(fleet: Fleet, word: str) -> bool:
 def feature_here(fleet: Fleet) -> Feature | None:
     """The feature whose worktree has the caller's folder."""
     cwd = fleet.cwd
-    inside = [
-        feature
-        for feature in fleet.registry.read().unfinished()
-        if cwd.is_relative_to(feature.worktree) and not feature.host
-    ]
+    inside = [feature for feature in fleet.local_features() if cwd.is_relative_to(feature.worktree)]
     return max(inside, key=lambda feature: len(feature.worktree_path), default=None)
 
 

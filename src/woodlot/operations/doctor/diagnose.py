@@ -121,7 +121,7 @@ def _mend(fleet: Fleet, finding: Finding) -> bool:
 
 def _examine(fleet: Fleet, versions: dict[str, str | None]) -> Iterator[Finding]:
     try:
-        features = [feature for feature in fleet.registry.read().unfinished() if not feature.host]
+        features = fleet.local_features()
     except Damaged as problem:
         fix = "keep that file, and rebuild the registry from what each repository holds"
         yield Finding(problem.message, fix, partial(rebuild_registry, fleet))

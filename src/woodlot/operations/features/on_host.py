@@ -8,9 +8,9 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import holding_name
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.new_record import enrol, require_free_name
-from woodlot.operations.hosts.commands import carry_out
+from woodlot.operations.hosts.commands import carry_out, done
 from woodlot.operations.hosts.connection import connection_to
-from woodlot.operations.hosts.notices import tell_host_if_there
+from woodlot.operations.hosts.notices import tell_host, tell_host_if_there
 from woodlot.operations.hosts.reports import inquire
 from woodlot.store.trash import Trash
 
@@ -30,6 +30,18 @@ def abandon_on_host(fleet: Fleet, twin: Feature, did: str) -> Feature:
             workspace.update(lambda now: hosted.owing(now, hosted.REMOVE), did=did)
             tell_host_if_there(workspace)
         return workspace.feature
+
+
+def finish_removal(fleet: Fleet, feature: Feature) -> bool:
+    """Tell the host of a removal that it has not confirmed, and return whether the feature is now gone."""
+    with fleet.working_on(feature, Purpose.REMOVING):
+        tell_host(Workspace(fleet, feature))
+    return fleet.current(feature).finished
+
+
+def rebuild_on_host(fleet: Fleet, feature: Feature) -> Feature:
+    """Have the host restore the lost worktree of a feature that was never removed."""
+    return done(fleet, feature, "restore").feature
 
 
 def restore_on_host(fleet: Fleet, old: Feature, twin: Feature) -> Feature:

@@ -64,17 +64,13 @@ def _bring_back(fleet: Fleet, name: str, new_name: str, *, only_if_gone: bool) -
         trash.require_readable(found)
     live = next((feature for feature in contents.unfinished() if feature.id in meant), None)
     receipts = [receipt for receipt in receipts if receipt.feature.id in meant]
-    if live and live.host and live.removing:
-        from woodlot.operations.hosts.notices import tell_host  # most fleets do without
+    if live and live.host:
+        from woodlot.operations.features import on_host  # keeps the hosts subsystem out of local commands
 
-        with fleet.working_on(live, Purpose.REMOVING):
-            tell_host(Workspace(fleet, live))
-        if fleet.current(live).finished:
+        if live.removing and on_host.finish_removal(fleet, live):
             return _bring_back(fleet, name, new_name, only_if_gone=only_if_gone)
-    if live and live.host and not new_name:
-        from woodlot.operations.hosts.commands import done  # most fleets do without
-
-        return live if only_if_gone else done(fleet, live, "restore").feature
+        if not new_name:
+            return live if only_if_gone else on_host.rebuild_on_host(fleet, live)
     if live and not new_name:
         only_if_gone |= locks.killed_while(fleet.home.feature_lock(live.key)) == Purpose.RESTORING
         with fleet.working_on(live, Purpose.RESTORING) as live:

@@ -17,8 +17,9 @@ from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.review.amend import Amended, require_as_shown
-from woodlot.operations.review.frozen import catch_up, review_of
+from woodlot.operations.review.frozen import review_of
 from woodlot.operations.review.history import undo_rewrite
+from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.review.ready import submit
 from woodlot.operations.worktree.checkpoints import is_build, list_checkpoints, savable, save_checkpoint
 from woodlot.system.checkout import Checkout
@@ -103,6 +104,8 @@ def undo_amendment(fleet: Fleet, feature: Feature, checkpoint: int, request: str
         review_of(feature)
         workspace = Workspace(fleet, feature)
         if feature.host:
-            catch_up(workspace, renew=True)
-        review = review_of(workspace.feature) if feature.host else submit(workspace, staying=True)
+            location_of(workspace).refresh_request(renew=True)
+            review = review_of(workspace.feature)
+        else:
+            review = submit(workspace, staying=True)
     return Amended(workspace.feature, f"Undone. Checks: {review.summary}.", checkpoint=checkpoint)

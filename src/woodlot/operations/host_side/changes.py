@@ -10,8 +10,8 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.host_side.reports import report_on
 from woodlot.operations.queries import details
 from woodlot.operations.queries.diff import change_of
-from woodlot.operations.review.discussion import agent_said, answer_to
-from woodlot.operations.review.frozen import is_outdated, running_check
+from woodlot.operations.review.frozen import running_check
+from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.review.request import open_review
 
 
@@ -45,13 +45,14 @@ def _offer(workspace: Workspace) -> Offer:
     commit = git.resolve(feature.ref("offered"))
     if not (commit and git.tree_of(commit) == change.tree and git.parents(commit) == parents):
         git.set_ref(feature.ref("offered"), commit := git.private_commit(change.tree, parents, "offered"))
+    location = location_of(workspace)
     return Offer(
         commit,
         *change,
         review=review,
-        outdated=bool(review and workspace.exists and is_outdated(workspace)),
-        agent_said=agent_said(workspace),
-        answers={message: answer_to(workspace, message) for message in set(feature.sent_comments.values())},
+        outdated=bool(review and workspace.exists and location.is_request_outdated()),
+        agent_said=location.agent_said(),
+        answers={message: location.answer_to(message) for message in set(feature.sent_comments.values())},
     )
 
 

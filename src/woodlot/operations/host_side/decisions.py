@@ -18,8 +18,8 @@ from woodlot.operations.host_side.reports import report_on
 from woodlot.operations.host_side.spawn import supplied
 from woodlot.operations.landing.move_target import record_merged
 from woodlot.operations.landing.update import update
-from woodlot.operations.review.approve import put_on_branch
 from woodlot.operations.review.frozen import branch_as_reviewed, has_reviewed_files
+from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.review.revise import go_on_after_merge, send_back
 from woodlot.operations.sessions.send import await_delivery, require_listener, rouse, waiting_message
 from woodlot.operations.worktree import scripts
@@ -69,7 +69,7 @@ def _take_approved_commit(workspace: Workspace, commit: str) -> None:
     if not (commit and review and workspace.feature.phase is Phase.REVIEW and workspace.exists):
         return
     if has_reviewed_files(workspace, commit) and branch_as_reviewed(workspace):
-        put_on_branch(workspace, review, commit)
+        location_of(workspace).put_on_branch(review, commit)
 
 
 def _go_back_to_work(workspace: Workspace, notice: Notice, owed: Owed) -> None:

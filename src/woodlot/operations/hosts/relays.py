@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from woodlot.model.errors import BadInput, ForwardedError, NotFound
+from woodlot.model.errors import BadInput, ForwardedError, NotFound, WoodlotError
 from woodlot.model.features.lifecycle import Purpose
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature
-from woodlot.model.features.view import TokenUse
+from woodlot.model.features.view import OrphanProcess, RefusedWrite, TokenUse
 from woodlot.model.hosts.messages import Inquiry, Preview
 from woodlot.model.hosts.shared_results import Attachment, Change, CheckLog, Checkpoint, DevServer, Exchange
 from woodlot.model.results import Done
@@ -197,6 +197,23 @@ def check_log(fleet: Fleet, feature: Feature) -> CheckLog:
     return CheckLog(
         feature.key, connection_to(fleet, feature.host).read(look_up(fleet, feature, "log"), CheckLog).log
     )
+
+
+def refused_writes_of(fleet: Fleet, feature: Feature) -> tuple[RefusedWrite, ...]:
+    view = None
+    if feature.open:
+        with suppress(WoodlotError):
+            view = last_view(fleet, feature)
+    return view.refused_writes if view else ()
+
+
+def orphan_processes_of(fleet: Fleet, feature: Feature) -> tuple[OrphanProcess, ...]:
+    return ()  # the host's process ids would mean nothing here
+
+
+def agents_last_words(fleet: Fleet, feature: Feature) -> str:
+    offer = fleet.files(feature).last_offer()
+    return offer.agent_said if offer else ""
 
 
 def _glimpse(fleet: Fleet, feature: Feature) -> Preview:

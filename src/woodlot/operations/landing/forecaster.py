@@ -62,9 +62,10 @@ class Forecaster:
                 self.fleet.warn(
                     f"the base of {feature.name} is gone; `{command('update', feature.name)}` gives it another"
                 )
-            stamp = "" if feature.host else self._stamp(workspace, tip)
-            known = self._before.changes.get(feature.id)
-            measured = known if known and stamp and known.stamp == stamp else _measure(workspace, stamp, tip)
+            if feature.host and feature.review:
+                measured = _measure(workspace, feature.review.base, feature.review.tree, "", tip)
+            else:
+                measured = self._measure_worktree(workspace, tip)
         except WoodlotError as problem:
             self.fleet.warn(f"{feature.name} was passed over: {problem.message}")
             return None
@@ -84,6 +85,14 @@ class Forecaster:
 
     def save(self) -> None:
         write_forecasts(self.fleet.home, self.repository.git_dir, self._now)
+
+    def _measure_worktree(self, workspace: Workspace, tip: str | None) -> Measured:
+        stamp = self._stamp(workspace, tip)
+        known = self._before.changes.get(workspace.feature.id)
+        if known and stamp and known.stamp == stamp:
+            return known
+        tree = workspace.snapshot().tree
+        return _measure(workspace, workspace.fork_point(*workspace.parents()), tree, stamp, tip)
 
     def _commit_of(self, change: Change) -> str:
         try:
@@ -116,10 +125,8 @@ class Forecaster:
         )
 
 
-def _measure(workspace: Workspace, stamp: str, tip: str | None) -> Measured:
-    git, fetched = workspace.landing_git, workspace.feature.review if workspace.feature.host else None
-    tree = fetched.tree if fetched else workspace.snapshot().tree
-    fork = fetched.base if fetched else workspace.fork_point(*workspace.parents())
+def _measure(workspace: Workspace, fork: str, tree: str, stamp: str, tip: str | None) -> Measured:
+    git = workspace.landing_git
     stacked = open_parent(workspace.fleet, workspace.feature)  # whose branch may lack what it has submitted
     with_base = git.merge_trees(tip, tree, base=fork).conflicts if tip and tip != fork and not stacked else []
     return Measured(stamp, fork, tree, git.changed_paths(fork, tree), with_base)

@@ -17,12 +17,12 @@ from woodlot.operations.core.lookup import by_id
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.entry import MergeEntry
-from woodlot.operations.landing.merge_hooks import after_merge, before_merge
 from woodlot.operations.landing.move_target import finish_interrupted
 from woodlot.operations.landing.require_pass import refuse_flaky
 from woodlot.operations.landing.train import land_next, may_share_a_run
 from woodlot.operations.review.approved import approved_commit
 from woodlot.operations.review.frozen import review_of
+from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.worktree.landed import has_left_target, unlanded
 from woodlot.operations.worktree.submodules import share_submodule_commits
 from woodlot.store.merge_queue import MergeQueue, QueuedMerge
@@ -175,7 +175,7 @@ def _run_pre_merge_hook(entry: MergeEntry) -> None:
     with entry.catching_problems():
         if entry.workspace.config.hook("pre", Phase.MERGED):
             entry.target_tip()  # the hook must not run for a merge that will be refused
-            before_merge(entry.workspace, entry.target)
+            location_of(entry.workspace).run_pre_merge_hook(entry.target)
 
 
 def _train_for(entries: list[MergeEntry], queue: MergeQueue, anyway: bool) -> list[MergeEntry]:
@@ -217,7 +217,7 @@ def _finish(entry: MergeEntry) -> Done | WoodlotError:
 
 
 def _after_landing(workspace: Workspace) -> None:
-    after_merge(workspace, workspace.feature.target)
+    location_of(workspace).run_post_merge_hook(workspace.feature.target)
     if workspace.feature.owed:
         from woodlot.operations.hosts.notices import tell_host_if_there  # most fleets do without
 

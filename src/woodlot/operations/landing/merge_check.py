@@ -11,7 +11,7 @@ from woodlot.operations.checks.trial import run_trial
 from woodlot.operations.checks.validation import CheckResult, excerpt
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.frozen import review_of
-from woodlot.operations.worktree.generated_files import ignored_work
+from woodlot.operations.review.location.interface import location_of
 from woodlot.system import clock
 from woodlot.system.git import Git
 
@@ -149,7 +149,7 @@ def explanation(workspace: Workspace, candidate: Candidate, diagnosis: Diagnosis
         parts.append(
             f"{candidate.target} alone does not pass in a fresh checkout either ({of_target.summary})"
         )
-    if not workspace.feature.host and (ignored := ignored_work(workspace)):
+    if ignored := location_of(workspace).ignored_work():
         parts.append(f"a fresh checkout lacks what git ignores in the worktree: {listed(ignored)}")
     return "; ".join(parts)
 

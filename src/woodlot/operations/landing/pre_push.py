@@ -2,8 +2,9 @@
 
 from woodlot.model.errors import External
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.worktree.git_hooks import git_hook, run_git_hook
-from woodlot.operations.worktree.scripts import ScriptFailed, in_main_checkout
+from woodlot.operations.worktree.scripts import ScriptFailed
 from woodlot.system import files, programs
 
 _UPLOAD_TIMEOUT = 3600
@@ -18,7 +19,7 @@ def before_push(workspace: Workspace, remote: str, commit: str, there: str | Non
     hook = git_hook(workspace, "pre-push")
     if hook:
         files.write_atomically(workspace.files.push_update, update.encode())
-        site = in_main_checkout(workspace) if workspace.feature.host else None
+        site = location_of(workspace).git_hook_site()
         try:
             run_git_hook(workspace, hook, remote, url, site=site, stdin=workspace.files.push_update)
         except ScriptFailed as failure:

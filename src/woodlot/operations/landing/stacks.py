@@ -16,7 +16,7 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.pr import publish
 from woodlot.operations.landing.update import bring_base_in
 from woodlot.operations.review.ahead import refresh_check_ahead
-from woodlot.operations.review.frozen import is_outdated
+from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.review.ready import submit
 from woodlot.system.programs import Killed
 
@@ -37,7 +37,7 @@ def follow_parent(fleet: Fleet, feature: Feature) -> None:
             if (
                 workspace.feature.phase is Phase.REVIEW
                 and not workspace.feature.approval
-                and is_outdated(workspace)
+                and location_of(workspace).is_request_outdated()
             ):
                 submit(workspace, staying=True)
         except Killed:

@@ -13,7 +13,7 @@ from woodlot.model.text import listed
 from woodlot.operations.core.fleet import Fleet, repository_gone
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.queries.merge_obstacles import ObstacleFinder
-from woodlot.operations.review.frozen import is_outdated
+from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.worktree.landed import unlanded, was_dropped
 from woodlot.system.git_damage import damage
 from woodlot.system.index_copy import with_settled_index
@@ -64,7 +64,7 @@ def git_states(fleet: Fleet, features: list[Feature]) -> dict[str, GitState]:
                 return found._replace(obstacle=off_branch)
             if feature.approval and feature.open:  # does the approval still hold?
                 untouched = not dirty and head == feature.approval.commit
-                drifted = not untouched and is_outdated(workspace)
+                drifted = not untouched and location_of(workspace).is_request_outdated()
                 return found._replace(drifted=drifted, obstacle=None if drifted else obstacle(feature))
             if feature.merged_at:
                 untouched = not dirty and feature.approval is not None and head == feature.approval.commit

@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 from woodlot.model.checks.runner_job import without_marks
 from woodlot.model.errors import WoodlotError
 from woodlot.model.features.record import Feature
-from woodlot.model.features.view import Attempt, FeatureDetail, FeatureView, RefusedWrite
+from woodlot.model.features.view import Attempt, FeatureDetail, FeatureView, OrphanProcess, RefusedWrite
 from woodlot.model.hosts.shared_results import CheckLog
 from woodlot.model.results import Result
 from woodlot.model.sessions.pipeline import Stage
@@ -18,7 +18,6 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import query
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.relayed import relayed
-from woodlot.operations.hosts.views import last_view
 from woodlot.operations.queries.diff import change_of, changed_files
 from woodlot.operations.review.frozen import running_check
 from woodlot.operations.sandbox.refused_writes import refused_writes
@@ -47,11 +46,9 @@ def plan(fleet: Fleet, feature: Feature) -> str:
 
 
 @query
+@relayed
 def refused_writes_of(fleet: Fleet, feature: Feature) -> tuple[RefusedWrite, ...]:
     with suppress(WoodlotError):  # its settings are broken, which other commands report
-        if feature.open and feature.host:
-            theirs = last_view(fleet, feature)
-            return theirs.refused_writes if theirs else ()
         if feature.open:
             return tuple(refused_writes(Workspace(fleet, feature)))
     return ()
@@ -103,7 +100,7 @@ def with_particulars(fleet: Fleet, feature: Feature, view: FeatureView) -> Featu
         tokens=token_use(fleet, feature),
         attempt=_as_an_attempt(fleet, feature) if is_attempt else None,
         dev_url=dev_url(fleet, feature),
-        processes=() if fleet.caller.sandboxed or feature.host else tuple(left_running(feature)),
+        processes=orphan_processes_of(fleet, feature),
         refused_writes=refused_writes_of(fleet, feature),
     )
 
@@ -117,6 +114,16 @@ def _as_an_attempt(fleet: Fleet, feature: Feature) -> Attempt:
         if feature.review and feature.submitted_at
         else None
     )
-    said = next((turn.said for turn in reversed(fleet.files(feature).turns()) if turn.said), "")
-    offer = fleet.files(feature).last_offer() if feature.host else None
-    return Attempt(changed, took, offer.agent_said if offer else said)
+    return Attempt(changed, took, agents_last_words(fleet, feature))
+
+
+@relayed
+def orphan_processes_of(fleet: Fleet, feature: Feature) -> tuple[OrphanProcess, ...]:
+    if fleet.caller.sandboxed:
+        return ()
+    return tuple(left_running(feature))
+
+
+@relayed
+def agents_last_words(fleet: Fleet, feature: Feature) -> str:
+    return next((turn.said for turn in reversed(fleet.files(feature).turns()) if turn.said), "")

@@ -20,10 +20,12 @@ from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review import history
-from woodlot.operations.review.frozen import catch_up, is_outdated, review_of, shown_review
+from woodlot.operations.review.frozen import review_of
+from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.review.parts import Dropped, changes_at, droppable, readings, without
 from woodlot.operations.review.ready import submit
 from woodlot.operations.review.refusals import refuse_conflict
+from woodlot.operations.review.shown import shown_review
 from woodlot.operations.worktree.checkpoints import checkpoints_of, save_checkpoint
 from woodlot.operations.worktree.run import editor_for
 from woodlot.system.checkout import Checkout
@@ -45,7 +47,7 @@ def drop(fleet: Fleet, feature: Feature, parts: Sequence[Place], *, request: str
     """A part with lines means the hunks that they are in. `request` is the one that the person was shown."""
     with fleet.working_on(feature, Purpose.CHECKING) as feature:
         workspace = Workspace(fleet, feature)
-        catch_up(workspace)
+        location_of(workspace).refresh_request()
         review, again = review_of(workspace.feature), command("review", feature.name)
         require_as_shown(workspace, request)
         if feature.host:
@@ -127,7 +129,7 @@ def _drop_on_host(workspace: Workspace, review: Review, parts: Sequence[Place]) 
         for change in changes_at(fleet, twin, changes, part.path)
     ]
     summary = done(fleet, twin, "drop", *from_the_top, request=twin.offered.partition(" ")[0]).summary
-    catch_up(workspace)
+    location_of(workspace).refresh_request()
     saved = next(
         (found.number for found in reversed(checkpoints_of(fleet, twin)) if found.tree == review.tree), 0
     )
@@ -138,7 +140,11 @@ def require_as_shown(workspace: Workspace, request: str | None, *, but_for_edits
     """A person's change makes a new request, which must not bring in what they have not seen."""
     review = review_of(workspace.feature)
     replaced = request and not request_id.names(request, request_id.request_id(review))
-    if not review.tree or replaced or (request and not but_for_edits and is_outdated(workspace)):
+    if (
+        not review.tree
+        or replaced
+        or (request and not but_for_edits and location_of(workspace).is_request_outdated())
+    ):
         name = workspace.feature.name
         raise Conflict(f"{name} has changed since you looked", hint=command("review", name))
 

@@ -13,20 +13,16 @@ from woodlot.model.transitions import reviews
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.review.approved import changed_since_approval
 from woodlot.operations.review.comments import due_comments
 from woodlot.operations.review.commit_hooks import through_message_hook
 from woodlot.operations.review.conflicts import conflicts_with_target
 from woodlot.operations.review.frozen import (
-    branch_as_reviewed,
-    catch_up,
     commit_request,
-    has_reviewed_files,
     review_of,
     unrecorded_approval,
 )
+from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.review.ready import as_message
-from woodlot.operations.worktree.checkpoints import save_checkpoint
 from woodlot.system import clock
 
 
@@ -39,22 +35,24 @@ def approve(fleet: Fleet, feature: Feature, *, request: str, message: str = "") 
                 f"{feature.name} is reviewed and merged on {feature.desk}", hint="run this there"
             )
         workspace = Workspace(fleet, feature)
-        on_host = catch_up(workspace)
+        location = location_of(workspace)
+        location.refresh_request()
         feature, review = workspace.feature, review_of(workspace.feature)
         again = command("review", feature.name)
         _require_as_shown(feature, request)
         if review.objection:
             raise _still_failing(feature, review)
-        if not feature.host:
-            _require_branch_as_reviewed(workspace)
+        location.require_branch_as_reviewed()
         if message.strip():
             review = _reworded(workspace, message)
         if feature.approval is None:
-            approval = Approval(review.tree, _commit(workspace, review), clock.now(), review.submission)
+            commit = _commit(workspace, review)
+            location.put_on_branch(review, commit)
+            approval = Approval(review.tree, commit, clock.now(), review.submission)
             workspace.update(lambda feature: reviews.approve(feature, approval), did="approve")
         if unsent := len(due_comments(workspace)):
             fleet.warn(f"{counted(unsent, 'comment')} on {feature.name} did not go to its agent")
-        if drift := on_host if feature.host else changed_since_approval(workspace):
+        if drift := location.changed_since_approval():
             fleet.warn(f"{listed(drift)} changed meanwhile, so nothing lands until you run `{again}`")
     return _approved(workspace)
 
@@ -70,17 +68,6 @@ def _reworded(workspace: Workspace, message: str) -> Review:
             f"{workspace.feature.name} was approved already, so it keeps the message that it had"
         )
     return review_of(workspace.feature)
-
-
-def _require_branch_as_reviewed(workspace: Workspace) -> None:
-    feature = workspace.feature
-    committed_by_hand = feature.approval is None and has_reviewed_files(workspace, workspace.git.head())
-    workspace.require_own_branch()
-    if not (branch_as_reviewed(workspace) or committed_by_hand):
-        raise Conflict(
-            f"the branch {feature.branch} has moved since it was checked",
-            hint=command("review", feature.name),
-        )
 
 
 def _still_failing(feature: Feature, review: Review) -> WoodlotError:
@@ -122,21 +109,4 @@ def _commit(workspace: Workspace, review: Review) -> str:
     git, feature = workspace.gate_git, workspace.feature
     commit = unrecorded_approval(workspace) or commit_request(git, review)
     git.set_ref(feature.ref("approved"), commit)  # first, so that after a kill it is known as ours
-    if not feature.host:
-        put_on_branch(workspace, review, commit)
     return commit
-
-
-def put_on_branch(workspace: Workspace, review: Review, commit: str) -> None:
-    git, head = workspace.git, workspace.git.head()
-    if git.status():  # the index is about to be replaced
-        save_checkpoint(workspace, "before the approval", staged_too=True)
-    if head != commit:
-        if head != review.parents[0]:
-            workspace.fleet.warn(
-                f"{head[:10]} was not in the request, so the approved commit takes its place"
-            )
-        git.move_branch(workspace.feature.branch, old=head, new=commit, reason="approve")
-    if len(review.parents) > 1:
-        git.run("merge", "--quit")
-    workspace.stage(review.tree)

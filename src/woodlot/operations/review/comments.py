@@ -23,8 +23,9 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.discussion import comments_in
-from woodlot.operations.review.frozen import running_check, shown_review
+from woodlot.operations.review.frozen import running_check
 from woodlot.operations.review.parts import readings
+from woodlot.operations.review.shown import shown_review
 from woodlot.system import clock, diffs
 
 

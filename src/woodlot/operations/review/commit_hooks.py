@@ -3,8 +3,9 @@
 from woodlot.model.errors import CheckError
 from woodlot.model.text import listed, plain
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.worktree.git_hooks import git_hook, run_git_hook
-from woodlot.operations.worktree.scripts import ScriptFailed, in_main_checkout
+from woodlot.operations.worktree.scripts import ScriptFailed
 from woodlot.system.snapshot import Snapshot
 
 PASSES = 4  # formatters may feed each other, but not for ever
@@ -44,7 +45,7 @@ def through_message_hook(workspace: Workspace, name: str, message: str, *args: s
     hook = git_hook(workspace, name)
     if hook is None:
         return message
-    site = in_main_checkout(workspace) if workspace.feature.host else None
+    site = location_of(workspace).git_hook_site()
     file = workspace.files.path / "COMMIT_EDITMSG" if site else workspace.git.path("COMMIT_EDITMSG")
     file.write_text(message + "\n", encoding="utf-8")
     run_git_hook(workspace, hook, str(file), *args, site=site)

@@ -3,15 +3,14 @@
 from functools import cache
 
 from woodlot.model.checks.status import CheckStatus, check_status
-from woodlot.model.features.lifecycle import Phase
 from woodlot.model.features.record import Feature, Opinion, Record
 from woodlot.model.review.comments import Comment, Place, Side, Stored, reply_to
 from woodlot.model.review.patch import FileDiff, added_lines, followed
-from woodlot.model.sessions.turns import answer_after, closing_words
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.frozen import running_check
+from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.review.viewed import change_digests
 from woodlot.operations.worktree.dev import dev_url
 from woodlot.system import diffs, files
@@ -45,7 +44,7 @@ def discussion(workspace: Workspace, base: str, tree: str) -> Discussion:
     marks = workspace.files.marks.read()
     digests = change_digests(workspace, base, tree) if marks.viewed else {}
     return Discussion(
-        agent_said(workspace),
+        location_of(workspace).agent_said(),
         comments_in(workspace, base, tree, marks.comments),
         workspace.feature.opinion,
         [path for path, digest in digests.items() if digest in marks.viewed],
@@ -59,21 +58,11 @@ def _check_status(workspace: Workspace, tree: str) -> CheckStatus | None:
     return check_status(workspace.feature, review) if review and review.tree == tree else None
 
 
-def agent_said(workspace: Workspace) -> str:
-    feature = workspace.feature
-    if feature.phase is not Phase.REVIEW:
-        return ""
-    if feature.host:
-        return offer.agent_said if (offer := workspace.files.last_offer()) else ""
-    late = feature.answer is not None and feature.answer.forwarded
-    return closing_words(workspace.files.turns(), feature.submitted_at, answered_late=late)
-
-
 def comments_in(workspace: Workspace, base: str, tree: str, comments: list[Stored]) -> list[Comment]:
     """With no `tree`, each stays where it was made."""
     git, sent = workspace.repository.git, workspace.feature.sent_comments
     between = cache(lambda old, new: diffs.file_diffs(git, old, new, context=0) if new and old != new else [])
-    words = cache(lambda message: answer_to(workspace, message))
+    words = cache(location_of(workspace).answer_to)
 
     found = []
     for stored in comments:
@@ -132,19 +121,3 @@ def _kept_to_the_change(
             first = next(number for number, text in own.items() if text == alike)
             return place._replace(lines=range(first, first + len(place.lines))), alike != stored.quoted[0]
     return place, False
-
-
-def answer_to(workspace: Workspace, message_id: str) -> str:
-    """For feedback, the closing words of the round that it led to. Otherwise, how the turn that heard it ended."""
-    feature = workspace.feature
-    if feature.host:
-        return offer.answers.get(message_id, "") if (offer := workspace.files.last_offer()) else ""
-    if not (heard := files.modified_at(workspace.files.message(message_id).received)):
-        return ""
-    latest = message_id == next(reversed(feature.sent_comments.values()))
-    turns = workspace.files.turns()
-    if earlier := next((at for at in feature.earlier_submitted_at if heard < at), None):
-        closing = closing_words(turns, earlier, answered_late=False)
-    else:
-        closing = agent_said(workspace) if latest and heard < feature.submitted_at else ""
-    return closing or answer_after(turns, heard) or ""

@@ -1,10 +1,10 @@
 """A frozen request against the world: whether it is still true, and what would land with it."""
 
-from woodlot.model.errors import WrongState
+from woodlot.model.errors import Conflict, WrongState
 from woodlot.model.features.lifecycle import PREPARING, Phase, Purpose
 from woodlot.model.features.names import command
-from woodlot.model.features.record import Feature, Need, Review
-from woodlot.model.transitions import hosted
+from woodlot.model.features.record import Approval, Feature, Need, Review
+from woodlot.model.text import listed
 from woodlot.model.transitions.phases import refuse_closed
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
@@ -24,56 +24,26 @@ def review_of(feature: Feature) -> Review:
     raise WrongState(f"{feature.name} is not ready for review", hint=hint)
 
 
+def approval_of(feature: Feature) -> Approval:
+    """Return the approval of a feature that is in review. Refuse if it has none."""
+    review_of(feature)
+    if feature.approval is None:
+        raise WrongState(f"{feature.name} is not approved", hint=command("review", feature.name))
+    return feature.approval
+
+
+def changed_after_approval_error(feature: Feature, changed: list[str]) -> Conflict:
+    return Conflict(
+        f"{feature.name} changed after you approved it: {listed(changed)}",
+        hint=command("review", feature.name),
+    )
+
+
 def running_check(fleet: Fleet, feature: Feature) -> Review | None:
     """The request that is being checked, which a person may read meanwhile."""
     busy = locks.holder(fleet.home.feature_lock(feature.key))
     running = busy and busy.purpose in (Purpose.CHECKING, Purpose.QUEUED) and feature.open
     return fleet.current(feature).checking if running else None
-
-
-def with_its_request(fleet: Fleet, feature: Feature) -> Feature:
-    """That of a feature on a host may not have been fetched yet."""
-    if feature.host and not feature.review:
-        catch_up(workspace := Workspace(fleet, feature))
-        return workspace.feature
-    return feature
-
-
-def catch_up(workspace: Workspace, *, renew: bool = False) -> list[str]:
-    """With a feature's host, if it has one that answers. Returns what has changed there since `ready`."""
-    if not workspace.feature.host:
-        return []
-    from woodlot.operations.hosts.offers import offer_if_reachable  # most fleets do without
-
-    offer = offer_if_reachable(workspace, renew=renew)
-    if offer and workspace.feature.offered not in ("", hosted.offer_id(offer.review)):
-        return ["its request"]  # it could not be taken in, as another command has the feature's lock
-    return (offer.since_frozen or ["its branch or its checks"]) if offer and offer.outdated else []
-
-
-def shown_review(fleet: Fleet, feature: Feature) -> Review:
-    review = running_check(fleet, feature) or review_of(with_its_request(fleet, feature))
-    if not review.tree:
-        raise WrongState(f"{feature.name} has not been checked yet", hint=command("review", feature.name))
-    return review
-
-
-def is_outdated(workspace: Workspace) -> bool:
-    """Whether the request is no longer true of the worktree, the branch or, before approval, the checks."""
-    review = review_of(workspace.feature)
-    if workspace.feature.host:
-        return bool(catch_up(workspace)) or workspace.feature.review != review
-    other_checks = (
-        review.checks
-        and not workspace.feature.approval
-        and workspace.validation_command not in ("", review.checks.validation)
-    )
-    return bool(
-        not review.tree
-        or workspace.changed_since(review.tree)
-        or not branch_as_reviewed(workspace)
-        or other_checks
-    )
 
 
 def branch_as_reviewed(workspace: Workspace) -> bool:

@@ -11,7 +11,6 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.repository.stacks import open_parent
 from woodlot.operations.review.history import in_published_commits
 from woodlot.operations.worktree.generated_files import ignored_work
-from woodlot.operations.worktree.git_hooks import git_hook
 from woodlot.system import diffs
 from woodlot.system.diffs import Commit
 from woodlot.system.git import Git
@@ -47,12 +46,6 @@ def about_its_parent(workspace: Workspace, review: Review) -> list[str]:
         return []
     current = parent.review and parent.review.tree == workspace.repository.git.tree_of(review.base)
     return [f"Built on {'' if current else 'an earlier version of '}{parent.name}, which must land first"]
-
-
-def about_its_host(workspace: Workspace) -> list[str]:
-    host = workspace.feature.host
-    hooks = [name for name in ("pre-commit", "commit-msg") if git_hook(workspace, name)] if host else []
-    return [f"git's hooks here ({listed(hooks)}) ran on {host} only if set-up installs them"] * bool(hooks)
 
 
 def about_pushed_commits(workspace: Workspace, review: Review, history_only: set[str]) -> list[str]:

@@ -21,22 +21,20 @@ from woodlot.operations.review.conflicts import Clashes, clashes_of
 from woodlot.operations.review.discussion import Discussion, discussion
 from woodlot.operations.review.folding import folded_files
 from woodlot.operations.review.frozen import (
-    catch_up,
     incoming,
-    is_outdated,
     review_of,
     running_check,
-    with_its_request,
 )
 from woodlot.operations.review.gate import NothingChanged
+from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.review.notes import (
-    about_its_host,
     about_its_parent,
     about_pushed_commits,
     pointed_out,
 )
 from woodlot.operations.review.ready import submit
 from woodlot.operations.review.rounds import on_present_base
+from woodlot.operations.review.shown import with_its_request
 from woodlot.operations.review.submodule_notes import about_submodules
 from woodlot.system import diffs
 from woodlot.system.diffs import Commit
@@ -91,9 +89,10 @@ def open_review(fleet: Fleet, feature: Feature) -> ReviewRequest:
         return being_checked
     with fleet.working_on(feature, Purpose.CHECKING) as feature:
         workspace = Workspace(fleet, feature)
-        catch_up(workspace, renew=True)
+        location = location_of(workspace)
+        location.refresh_request(renew=True)
         review = review_of(workspace.feature)
-        if not feature.host and is_outdated(workspace):
+        if location.needs_resubmitting():
             fleet.report.step(f"{feature.name} has changed since it was checked")
             review = _check_again(workspace)
         workspace.update(lambda feature: reviews.opened(feature, review.tree))
@@ -129,8 +128,8 @@ def frozen_request(fleet: Fleet, feature: Feature) -> ReviewRequest:
 @query
 def require_review(fleet: Fleet, feature: Feature) -> None:
     review_of(with_its_request(fleet, feature))
-    if feature.open and not feature.host:
-        Workspace(fleet, feature).require_own_branch()
+    if feature.open:
+        location_of(Workspace(fleet, feature)).require_own_branch()
 
 
 def _check_again(workspace: Workspace) -> Review:
@@ -195,7 +194,7 @@ def _request(workspace: Workspace, review: Review, *, running: bool) -> ReviewRe
             *([rounds.UNCHANGED] if unchanged else []),
             *clashes.notes(feature.target),
             *about_its_parent(workspace, review),
-            *about_its_host(workspace),
+            *location_of(workspace).review_notes(),
             *feature.notes,
             *filter(None, [feature.outside_note]),
             *review.notes,

@@ -19,7 +19,7 @@ from woodlot.operations.core.operation import operation
 from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.comments import due_comments, present_comments
-from woodlot.operations.review.frozen import catch_up
+from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.sessions.ask import refuse_while_asked
 from woodlot.operations.sessions.send import must_wait_for_a_place, rouse
 from woodlot.operations.worktree import scripts
@@ -38,7 +38,7 @@ def revise(fleet: Fleet, feature: Feature, feedback: str = "", *, shown: str = "
         workspace, by_person = Workspace(fleet, feature), not fleet.caller.is_agent
         if not feature.review:
             with suppress(Unreachable):
-                catch_up(workspace)
+                location_of(workspace).refresh_request()
             feature = workspace.feature
         sent_before = feature.sent_comments
         stuck = feature.blocked_by(Need.PAUSE, Need.CHECKS) and feature.phase is Phase.IMPLEMENTING
@@ -94,8 +94,7 @@ def _return_with_comments(workspace: Workspace, feedback: str, shown: str) -> No
 def _go_on_after_merge(workspace: Workspace, feedback: str) -> None:
     post = queue_message(workspace.files, prompts.feedback(feedback) if feedback.strip() else "")
     go_on_after_merge(workspace, post)
-    if feedback.strip() or workspace.feature.host:
-        rouse(workspace)
+    location_of(workspace).announce_reopening(with_message=bool(feedback.strip()))
 
 
 def go_on_after_merge(workspace: Workspace, along_with: Callable[[Feature], Feature]) -> None:
@@ -167,5 +166,4 @@ def send_back(
         workspace.update(
             lambda feature: along_with(enqueue(hosted.owing(feature, hosted.REVISE))), did="revise"
         )
-    if message or workspace.feature.host:
-        rouse(workspace)
+    location_of(workspace).announce_reopening(with_message=bool(message))

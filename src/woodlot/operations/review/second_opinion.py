@@ -26,7 +26,7 @@ from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.review.comments import drafted
-from woodlot.operations.review.frozen import shown_review
+from woodlot.operations.review.shown import shown_review
 from woodlot.operations.sandbox.sandbox import for_second_opinion
 from woodlot.system import diffs, environment, files, programs
 from woodlot.system.scripts import run_script

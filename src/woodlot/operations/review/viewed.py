@@ -7,8 +7,8 @@ from woodlot.model.features.record import Feature
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.review.frozen import shown_review
 from woodlot.operations.review.parts import changes_at
+from woodlot.operations.review.shown import shown_review
 from woodlot.system import diffs, submodules
 from woodlot.system.snapshot import raw_diff
 

@@ -12,7 +12,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.update import bring_base_in
-from woodlot.operations.review.frozen import is_outdated
+from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.review.ready import as_message, finish_work
 from woodlot.operations.review.revise import reopen
 from woodlot.operations.sessions.ask import refuse_while_asked
@@ -87,7 +87,7 @@ def _differs_from_submitted(workspace: Workspace, request: AgentRequest) -> bool
     is_reworded = as_message(request.message) not in ("", feature.proposed_message)
     if not feature.approval and (is_reworded or request.no_cache):
         return True
-    return is_outdated(workspace)
+    return location_of(workspace).is_request_outdated()
 
 
 def _revise(workspace: Workspace, _errand: AgentRequest) -> str:

@@ -1,0 +1,134 @@
+"""The `Location` of a feature whose worktree is on a host. The interface documents each method."""
+
+from typing import Literal
+
+from woodlot.model.errors import CheckError, WoodlotError
+from woodlot.model.features.lifecycle import Phase
+from woodlot.model.features.record import Approval, Review
+from woodlot.model.text import listed
+from woodlot.model.transitions import hosted
+from woodlot.operations.checks.temporary_checkout import clean_up_after, temporary_checkout
+from woodlot.operations.core.workspace import Site, Workspace
+from woodlot.operations.hosts.notices import tell_host_if_there
+from woodlot.operations.hosts.offers import offer_if_reachable
+from woodlot.operations.review.frozen import approval_of, changed_after_approval_error, review_of
+from woodlot.operations.worktree import scripts
+from woodlot.operations.worktree.git_hooks import git_hook
+from woodlot.operations.worktree.set_up import set_up
+
+
+class RemoteWorktree:
+    """Answers by asking the host or, if the host is unreachable, from what was last fetched."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._changed_on_host: list[str] = []  # since `ready`, as the last refresh found it
+
+    def refresh_request(self, *, renew: bool = False) -> None:
+        offer = offer_if_reachable(self._workspace, renew=renew)
+        if offer is None:
+            self._changed_on_host = []
+        elif self._workspace.feature.offered not in ("", hosted.offer_id(offer.review)):
+            # The host's newer request could not be recorded, as another command has the feature's lock.
+            self._changed_on_host = ["its request"]
+        elif offer.outdated:
+            self._changed_on_host = offer.since_frozen or ["its branch or its checks"]
+        else:
+            self._changed_on_host = []
+
+    def is_request_outdated(self) -> bool:
+        review = review_of(self._workspace.feature)
+        self.refresh_request()
+        return bool(self._changed_on_host) or self._workspace.feature.review != review
+
+    def needs_resubmitting(self) -> bool:
+        return False  # the host does that when it is asked to renew the request
+
+    def review_notes(self) -> list[str]:
+        hooks = [name for name in ("pre-commit", "commit-msg") if git_hook(self._workspace, name)]
+        if not hooks:
+            return []
+        host = self._workspace.feature.host
+        return [f"git's hooks here ({listed(hooks)}) ran on {host} only if set-up installs them"]
+
+    def ignored_work(self) -> list[str]:
+        return []
+
+    def require_own_branch(self) -> None:
+        """Do nothing: the host reports a worktree on another branch as an outdated request."""
+
+    def require_branch_as_reviewed(self) -> None:
+        """Do nothing: the host reports a branch that has moved as an outdated request."""
+
+    def put_on_branch(self, review: Review, commit: str) -> None:
+        """Do nothing: the host gets the approved commit when it is told of a merge or a `revise`."""
+
+    def changed_since_approval(self) -> list[str]:
+        return self._changed_on_host
+
+    def require_valid_approval(self) -> Approval:
+        if self._workspace.feature.approval:
+            self.refresh_request()
+        feature = self._workspace.reload()
+        approval = approval_of(feature)
+        if self._changed_on_host:
+            raise changed_after_approval_error(feature, self._changed_on_host)
+        return approval
+
+    def agent_said(self) -> str:
+        if self._workspace.feature.phase is not Phase.REVIEW:
+            return ""
+        offer = self._workspace.files.last_offer()
+        return offer.agent_said if offer else ""
+
+    def answer_to(self, message_id: str) -> str:
+        offer = self._workspace.files.last_offer()
+        return offer.answers.get(message_id, "") if offer else ""
+
+    def announce_reopening(self, *, with_message: bool) -> None:
+        tell_host_if_there(self._workspace)  # the host must reopen the feature too, with or without a message
+
+    def git_hook_site(self) -> Site | None:
+        return scripts.in_main_checkout(self._workspace)
+
+    def run_pre_merge_hook(self, target: str) -> None:
+        self._run_merge_hook("pre", target)
+
+    def run_post_merge_hook(self, target: str) -> None:
+        try:
+            self._run_merge_hook("post", target)
+        except WoodlotError as error:
+            self._workspace.fleet.warn(error.report())
+
+    def _run_merge_hook(self, when: Literal["pre", "post"], target: str) -> None:
+        """Run the hook in a temporary checkout of the approved commit, since it expects the change's files."""
+        workspace = self._workspace
+        approval = workspace.feature.approval
+        if approval is None:
+            return
+        script = workspace.config.hook(when, Phase.MERGED)
+        if not script:
+            return
+
+        with temporary_checkout(workspace, approval.commit) as site:
+            try:
+                self._set_up_if_possible(site)
+                scripts.run_if_present(
+                    workspace,
+                    f"the {when}_{Phase.MERGED} hook",
+                    script,
+                    site=site,
+                    variables={"MERGE_TARGET": target},
+                    confined=when == "pre",
+                )
+            finally:
+                if workspace.setup_script:
+                    clean_up_after(workspace, site)
+
+    def _set_up_if_possible(self, site: Site) -> None:
+        """Run the set-up script in a checkout, and only warn if it fails."""
+        try:
+            set_up(self._workspace, site, self._workspace.setup_script, confined=True)
+        except CheckError as failure:
+            # The toolchain may be only on the host. A hook that needs it then fails by itself.
+            self._workspace.fleet.warn(f"{failure.message}, so the hook runs without it")
