@@ -1,10 +1,10 @@
-"""The errors that users see. Each says what happened, what to try, and what kind of thing it is."""
+"""The errors that users see. Each says what happened, what to try next, and what kind of error it is."""
 
 from enum import StrEnum
 
 
 class ErrorKind(StrEnum):
-    """What a program may tell errors apart by."""
+    """The category of an error, by which a program can tell errors apart."""
 
     NOT_FOUND = "not_found"
     NOT_PERMITTED = "not_permitted"
@@ -27,10 +27,10 @@ class WoodlotError(Exception):
         self.message = message
         self.hint = hint
         self.output = output  # what a script or program printed
-        self.warnings: tuple[str, ...] = ()  # those that came before it
+        self.warnings: tuple[str, ...] = ()  # the warnings that the command gave before it failed
 
     def report(self) -> str:
-        """The cause with its evidence, for a log or an agent."""
+        """Return the message followed by the program output, for a log or an agent."""
         return f"{self.message}\n\n{self.output}".strip()
 
 
@@ -39,23 +39,23 @@ class NotFound(WoodlotError):
 
 
 class NotPermitted(WoodlotError):
-    """This caller may not, or the person said no."""
+    """The caller is not allowed to do this, or the person declined."""
 
     kind = ErrorKind.NOT_PERMITTED
 
 
 class WrongState(WoodlotError):
-    """Another command has to come first."""
+    """The command does not apply in the current state: another command has to come first."""
 
     kind = ErrorKind.WRONG_STATE
 
 
 class OnlyAsked(WrongState):
-    """An agent would change a request that it has only been asked about."""
+    """An agent tried to change a request when the reviewer had only asked a question about it."""
 
 
 class Conflict(WoodlotError):
-    """Something else has the name or the place, or has changed what the caller counted on."""
+    """A name or a path is taken, or something that the caller relied on has changed."""
 
     kind = ErrorKind.CONFLICT
 
@@ -65,13 +65,13 @@ class CheckFailed(WoodlotError):
 
 
 class BadInput(WoodlotError):
-    """In the arguments, or in a file that a person wrote."""
+    """There is a mistake in the arguments, or in a file that a person wrote."""
 
     kind = ErrorKind.BAD_INPUT
 
 
 class Busy(WoodlotError):
-    """The same command may work later."""
+    """Something is in use, so the same command may work later."""
 
     kind = ErrorKind.BUSY
 
@@ -91,11 +91,13 @@ class RunnerFailed(External):
 
 
 class Internal(WoodlotError):
+    """A bug in woodlot."""
+
     kind = ErrorKind.INTERNAL
 
 
 class CheckError(CheckFailed):
-    """The work itself is at fault. Unlike other problems, this can be fixed in the worktree, or waived."""
+    """A failure caused by the feature's own work. Unlike other errors, it can be fixed in the worktree, or waived."""
 
 
 class MergeConflict(CheckError):
@@ -105,7 +107,7 @@ class MergeConflict(CheckError):
 
 
 class ForwardedError(WoodlotError):
-    """Another problem in new words, which keeps its kind."""
+    """Another error, reworded or passed on, that keeps its original kind."""
 
     def __init__(self, kind: ErrorKind, message: str, *, hint: str = "", output: str = "") -> None:
         super().__init__(message, hint=hint, output=output)
@@ -113,7 +115,11 @@ class ForwardedError(WoodlotError):
 
 
 def as_error(error: WoodlotError | OSError) -> WoodlotError:
+    """Return a WoodlotError unchanged, and convert an OSError to an `External` error."""
     if isinstance(error, WoodlotError):
         return error
-    cause = f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror or error)
+    if error.filename:
+        cause = f"{error.filename}: {error.strerror}"
+    else:
+        cause = str(error.strerror or error)
     return External(cause, hint="fix that, then run the same command again")

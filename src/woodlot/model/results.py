@@ -8,24 +8,25 @@ from woodlot.model.errors import ErrorKind, WoodlotError
 from woodlot.model.features.record import Feature, Record
 
 Json = dict[str, Any]
-# What a field's name may begin with.
-INLINE = "*"  # its own keys go into the object that holds it
-DECODED = "?"  # it is the typed form of an inline field, which the schema describes and JSON does not repeat
+# Prefixes of a field's encoded name, which change how `encoded` treats the field.
+INLINE = "*"  # the keys of the field's value are merged into the object that holds the field
+DECODED = "?"  # the typed form of an inline field: the schema describes it, and the JSON leaves it out
 
 
 class Result(Record, frozen=True, kw_only=True):
-    warnings: tuple[str, ...] = ()  # what the command warned of on the way; absent if nothing
+    warnings: tuple[str, ...] = ()  # the warnings that the command gave; absent if there were none
 
     def warned_of(self, warnings: tuple[str, ...]) -> Self:
+        """Return a copy with these warnings added."""
         return msgspec.structs.replace(self, warnings=self.warnings + warnings)
 
 
 class Done(Result, frozen=True):
-    """What a command did to a feature. Its JSON is `Changed`, which takes a look at git to fill in."""
+    """The result of a command that changed a feature. It is printed as `Changed`, which adds the state in git."""
 
     feature: Feature
     summary: str
-    then: str = ""  # what the person would do next
+    then: str = ""  # the suggested next step for the person
 
 
 class Failure(Result, frozen=True):
@@ -38,30 +39,36 @@ class Failure(Result, frozen=True):
 
 
 class FailedItem(Failure, frozen=True):
-    """One of several features that a command failed on. It went on with the rest."""
+    """One of several features that a command failed on. The command continued with the others."""
 
-    name: str | None  # as it was given, if it was
+    name: str | None  # the name that the caller gave for the feature; null if none was given
 
 
-def failure(problem: WoodlotError) -> Failure:
-    return Failure(problem.message, problem.kind, problem.hint, problem.output, warnings=problem.warnings)
+def failure(error: WoodlotError) -> Failure:
+    return Failure(error.message, error.kind, error.hint, error.output, warnings=error.warnings)
 
 
 def encoded(result: object) -> Any:
-    """As the lists, dictionaries and plain values that JSON has."""
+    """Convert a result to the lists, dictionaries and plain values of JSON."""
     if isinstance(result, list):
-        return list(map(encoded, result))
-    return _flat(result) if isinstance(result, msgspec.Struct) else msgspec.to_builtins(result)
+        return [encoded(item) for item in result]
+    if isinstance(result, msgspec.Struct):
+        return _encode_struct(result)
+    return msgspec.to_builtins(result)
 
 
-def _flat(value: msgspec.Struct) -> Json:
-    """Its own keys come first, and win."""
+def _encode_struct(value: msgspec.Struct) -> Json:
+    """Convert a struct to a dictionary, with the keys of its inline fields merged in."""
     own: Json = msgspec.to_builtins(value)
     if isinstance(value, Result) and not value.warnings:
         del own["warnings"]
-    inner: Json = {}
-    for key in [key for key in own if key.startswith((INLINE, DECODED))]:
+
+    inlined: Json = {}
+    prefixed_keys = [key for key in own if key.startswith((INLINE, DECODED))]
+    for key in prefixed_keys:
         del own[key]
         if key.startswith(INLINE):
-            inner |= encoded(getattr(value, key.removeprefix(INLINE))) or {}
-    return own | inner | own
+            inlined |= encoded(getattr(value, key.removeprefix(INLINE))) or {}
+
+    # The struct's own keys come first in the output, and their values win over inlined ones.
+    return own | inlined | own

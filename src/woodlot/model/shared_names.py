@@ -1,22 +1,22 @@
-"""Names that the hook and the rest of woodlot must agree on. The hook reads this, so it imports nothing."""
+"""Names that the hook and the rest of woodlot must agree on. The hook imports this module, so it imports nothing."""
 
 HOOK_SCRIPT = "woodlot-hook.py"  # in the fleet folder's hook/
 LOCKS_FOLDER = ".claude/cat/locks"  # in a repository
 REQUEST_FOLDER = ".woodlot"  # in a worktree
-CLAUDE_SETTINGS = (
-    ".claude/settings.local.json"  # in a repository; the main checkout's applies in its worktrees too
-)
+# In a repository. The main checkout's file also applies in its worktrees.
+CLAUDE_SETTINGS = ".claude/settings.local.json"
 
-# A variable, with commands on its lines. The hook allows those for a client whose own rules cannot name them.
+# An environment variable with one command on each line. The hook allows these commands for a client whose own
+# permission rules cannot name them.
 ALLOWED = "WOODLOT_ALLOWED"
 
-CONFINED = "WOODLOT_CONFINED"
-# What git prints when a confined process tries these.
+CONFINED = "WOODLOT_CONFINED"  # an environment variable that is set inside a sandbox
+# What git prints when a confined process tries to push or to stash.
 NO_PUSH = "woodlot: only a person pushes, and only approved work"
 NO_STASH = (
     "woodlot: the stash is the user's. To test without your change, use `woodlot run --base -- COMMAND`"
 )
-RELAY = "WOODLOT_RELAY"  # the socket through which a confined agent's hook reaches woodlot
+RELAY = "WOODLOT_RELAY"  # the variable that names the socket through which a confined hook reaches woodlot
 
 # In the fleet folder.
 REGISTRY = "registry.json"
@@ -25,12 +25,12 @@ GUARD_INDEX = "hook/features.json"
 
 # In a feature's own folder.
 ACTIVITY = "activity.jsonl"  # appended to by the hook
-REFUSED_WRITES = "refused-writes.jsonl"  # likewise
-TYPING = "typing"  # while it is fresh, the hook holds tool calls back
+REFUSED_WRITES = "refused-writes.jsonl"  # appended to by the hook
+TYPING = "typing"  # while this file is recent, the hook holds tool calls back
 MESSAGES = "messages"
 QUESTIONS = "questions"
-ASKED = f"{QUESTIONS}/asked"  # there from a person's question until the turn ends
-TURNS = "turns.jsonl"  # what its agent said last in each, appended to by the hook
+ASKED = f"{QUESTIONS}/asked"  # exists from a person's question until the agent's turn ends
+TURNS = "turns.jsonl"  # the agent's last message of each turn, appended to by the hook
 
 
 def feature_folder(feature_id: str) -> str:
@@ -46,10 +46,10 @@ def job_lock(job: str, feature_id: str) -> str:
 
 
 def message_files(stem: str) -> tuple[str, str, str, str]:
-    """Its text, and the marks that it has been pasted, entered and received."""
+    """Return the file names of a message's text, and of the markers that it was pasted, entered and received."""
     return f"{stem}.text", f"{stem}.pasted", f"{stem}.entered", f"{stem}.received"
 
 
 def question_files(question_id: str) -> tuple[str, str]:
-    """In a feature's folder: what is asked, and a person's reply."""
+    """Return the paths of an agent's question and a person's reply, relative to the feature's folder."""
     return f"{QUESTIONS}/{question_id}.json", f"{QUESTIONS}/{question_id}.reply"

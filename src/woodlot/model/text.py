@@ -1,4 +1,4 @@
-"""Turning other people's text into something safe and short enough to show."""
+"""Formatting text for people: making untrusted text safe to show, shortening it, and wording numbers."""
 
 import re
 import unicodedata
@@ -12,27 +12,32 @@ _TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\
 
 
 def printable(text: str) -> str:
-    """Spell out every character that could move the cursor, or hide or reorder text."""
+    """Escape every character that could move the cursor, or hide or reorder text."""
     if text.isprintable():
         return text  # the pattern is slow to compile
-    return re.sub(_INVISIBLE, lambda found: found[0].encode("unicode_escape").decode(), text)
+    return re.sub(_INVISIBLE, lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def revealed(code: str) -> str:
-    """For a diff: also the joiners, tags and other characters of no width that ordinary text may need."""
-    shown = printable(code)
-    if shown.isascii():
-        return shown
+    """Escape a line of code for a diff, so that nothing in it is invisible.
+
+    Unlike `printable`, this also escapes joiners, tags and other zero-width characters that ordinary text may need.
+    """
+    escaped = printable(code)
+    if escaped.isascii():
+        return escaped
     return "".join(
         char.encode("unicode_escape").decode() if unicodedata.category(char) == "Cf" else char
-        for char in shown
+        for char in escaped
     )
 
 
 def plain(output: str) -> str:
-    """A program's output without its colours and redrawn lines."""
+    """Return a program's output without its colour codes and redrawn lines."""
     lines = _TERMINAL_CODE.sub("", output).split("\n")
-    return printable("\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines))
+    # A carriage return redraws the line, so only what follows the last one stays visible.
+    visible_lines = [line.rstrip("\r").rpartition("\r")[2] for line in lines]
+    return printable("\n".join(visible_lines))
 
 
 def first_line(text: str) -> str:
@@ -40,42 +45,58 @@ def first_line(text: str) -> str:
 
 
 def shortened(text: str, limit: int) -> str:
+    """Cut the text to at most `limit` characters, with an ellipsis at the end if it was cut."""
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
 def listed(items: Iterable[str], limit: int = 8) -> str:
-    """`a, b, c and 4 more`"""
+    """Join up to `limit` items on one printable line, as in `a, b, c and 4 more`."""
     names = [printable(item).replace("\n", "\\n") for item in items]
-    rest = f" and {len(names) - limit} more" if len(names) > limit else ""
-    return ", ".join(names[:limit]) + rest
+    text = ", ".join(names[:limit])
+    if len(names) > limit:
+        text += f" and {len(names) - limit} more"
+    return text
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}" + ("" if number == 1 else "s")
+    """Return the number followed by the noun, as in `1 file` or `2 files`."""
+    if number == 1:
+        return f"{number} {noun}"
+    return f"{number} {noun}s"
 
 
 def sized(size: int) -> str:
-    unit, name = (10**9, "GB") if size >= 10**9 else (10**6, "MB") if size >= 10**6 else (1000, "kB")
-    return f"{size / unit:.1f} {name}"
+    """Format a number of bytes in kB, MB or GB."""
+    if size >= 10**9:
+        return f"{size / 10**9:.1f} GB"
+    if size >= 10**6:
+        return f"{size / 10**6:.1f} MB"
+    return f"{size / 1000:.1f} kB"
 
 
 def age(seconds: float) -> str:
-    size, unit = next(
-        (pair for pair in ((86400, "d"), (3600, "h"), (60, "m")) if seconds >= pair[0]), (1, "s")
-    )
-    return f"{max(0, int(seconds)) // size}{unit}"
+    """Format a duration in its largest whole unit, as in `45s`, `3m`, `2h` or `5d`."""
+    whole_seconds = max(0, int(seconds))
+    for unit_seconds, unit in ((86400, "d"), (3600, "h"), (60, "m")):
+        if whole_seconds >= unit_seconds:
+            return f"{whole_seconds // unit_seconds}{unit}"
+    return f"{whole_seconds}s"
 
 
 def require_utf8(text: str, what: str) -> None:
-    """For what goes into the registry as it is."""
+    """Raise BadInput unless the text is valid UTF-8, as the registry needs. `what` names the text in the error."""
     if not text.isascii() and re.search("[\ud800-\udfff]", text):
         raise BadInput(f"{what} is not valid UTF-8: {printable(text)}", hint="rename it in UTF-8")
 
 
 def storable(name: str) -> str:
-    """A file's name, with each byte that is not UTF-8 as a NUL, which no name has, and two hex digits."""
-    return re.sub("[\udc80-\udcff]", lambda found: f"\0{ord(found[0]) & 0xFF:x}", name)
+    """Encode a file name so that it can be stored as UTF-8.
+
+    Each byte that is not UTF-8 becomes a NUL, which no file name contains, followed by two hex digits.
+    """
+    return re.sub("[\udc80-\udcff]", lambda match: f"\0{ord(match[0]) & 0xFF:x}", name)
 
 
 def from_storable(stored: str) -> str:
-    return re.sub("\0(..)", lambda found: chr(0xDC00 + int(found[1], 16)), stored)
+    """Decode a file name that `storable` has encoded."""
+    return re.sub("\0(..)", lambda match: chr(0xDC00 + int(match[1], 16)), stored)

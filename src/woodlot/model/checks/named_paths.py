@@ -21,6 +21,7 @@ def outside_paths(command: str, env: Mapping[str, str]) -> list[str]:
 
 
 def _expanded(word: str, env: Mapping[str, str]) -> str:
+    """Return a shell word without a leading flag, and with ~ and variables expanded."""
     word = re.sub(r"^-\w(?=[/~$])", "", word)  # as in -I/usr/include
     word = re.sub(r"^~(?=/)", "${HOME}", word)
-    return _VARIABLE.sub(lambda found: env.get(found[1] or found[2], found[0]), word)
+    return _VARIABLE.sub(lambda match: env.get(match[1] or match[2], match[0]), word)

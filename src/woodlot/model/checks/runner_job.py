@@ -1,7 +1,7 @@
 """The shell script that checks a tree on another machine, and reading what it printed.
 
-All that it has is `sh` and its input: the script, some padding, a token, and an archive. A runner's exit code says
-nothing, as a cancelled job may exit 0, so only the job's own closing line is a verdict.
+The job has only `sh` and its standard input: the script, some padding, a token, and an archive. A runner's exit code
+says nothing, as a cancelled job may exit 0, so the result is taken only from the job's own closing line.
 """
 
 import re
@@ -14,10 +14,14 @@ from woodlot.model.features.record import Checks
 TREE = "tree"  # in the archive: the files
 TRACKED = "tracked"  # in the archive: the NUL-separated names of the regular ones
 HISTORY = "history.pack"  # in the archive: the commits that would land, and those that they lie on
-SET_UP, CHECK, LACKING = "set-up", "check", "lacking"  # the steps that a job can end at
+# The steps that a job can end at.
+SET_UP = "set-up"
+CHECK = "check"
+LACKING = "lacking"  # a file that the check needs is missing
 _PADDING = "\n" * 16_384  # a shell reads ahead of what it runs, and must not swallow the archive
 
-# A line of one NUL is a sign of life. The first starts the clock. If one cannot be written, nobody is listening.
+# The job prints a line of one NUL as a heartbeat, and the first one starts the clock. If a heartbeat cannot be
+# written, nobody is listening any more, so the job ends itself.
 _SCRIPT = r"""job() {{
   here=$(mktemp -d) || exit
   trap 'trap "" HUP PIPE TERM; kill 0; cd /; chmod -R u+w "$here"; rm -rf "$here"' EXIT
@@ -57,13 +61,15 @@ class Commits(NamedTuple):
     """The part of the history that a job gets, as in a shallow clone."""
 
     head: str
-    oldest: list[str]  # their parents are left out
+    oldest: list[str]  # the commits whose parents are left out
 
 
 class Ending(NamedTuple):
-    step: str
-    code: int
-    output: str  # of that step
+    """How a job ended."""
+
+    step: str  # the step that the job ended at
+    code: int  # that step's exit code
+    output: str  # that step's output
     changed: list[str]  # the tracked files that the check rewrote
 
 
@@ -76,7 +82,7 @@ def job_input(
     needs: str,
     variables: Mapping[str, str],
 ) -> str:
-    """All that comes before the archive. `needs` is a file that the check cannot run without."""
+    """Return the job's input up to the archive. `needs` is a file that the check cannot run without."""
     script = _SCRIPT.format(
         token=token,
         tree=TREE,
@@ -99,21 +105,23 @@ def job_input(
 
 
 def stops_at_failure(script: str) -> bool:
-    """As in CI, each line of several must succeed."""
+    """Whether a script should run with `sh -e`. As in CI, each line of a script with several must succeed."""
     return "\n" in script.strip()
 
 
 def ending(token: str, output: str) -> Ending | None:
-    """None if the job did not reach its end."""
-    if not (
-        ended := re.search(rf"\n{token} ended ({SET_UP}|{CHECK}|{LACKING}) (\d+)$", output, re.MULTILINE)
-    ):
+    """Read from a job's output how it ended, or return None if it did not reach its end."""
+    closing_line = re.search(rf"\n{token} ended ({SET_UP}|{CHECK}|{LACKING}) (\d+)$", output, re.MULTILINE)
+    if closing_line is None:
         return None
-    said = output[: ended.start()].rpartition(f"{token} checking\n")[2]
-    own, *changed = said.split(f"\n{token} changed ")
-    return Ending(ended[1], int(ended[2]), own, sorted({path.strip("\n") for path in changed}))
+
+    before_closing_line = output[: closing_line.start()]
+    last_step = before_closing_line.rpartition(f"{token} checking\n")[2]
+    step_output, *changed_lines = last_step.split(f"\n{token} changed ")
+    changed_paths = sorted({path.strip("\n") for path in changed_lines})
+    return Ending(closing_line[1], int(closing_line[2]), step_output, changed_paths)
 
 
 def without_marks(log: str) -> str:
-    """Less the lines by which a job speaks to woodlot."""
+    """Return a job's log without the marker lines that the job printed for woodlot."""
     return re.sub(r"(?m)^\n?woodlot-[0-9a-f]{16} (checking|ended .*)$\n?", "", log)

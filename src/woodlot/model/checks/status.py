@@ -1,4 +1,4 @@
-"""What all the runs of a request's check add up to, as every front end shows it."""
+"""Combining all the runs of a request's check into the one status that every front end shows."""
 
 from enum import StrEnum
 from typing import Literal
@@ -10,7 +10,7 @@ Tone = Literal["good", "bad", "warning"]
 
 
 class CheckState(StrEnum):
-    """The values are what people are shown."""
+    """The overall state of a request's checks. The values are shown to people."""
 
     PASSED = "checks passed"
     PASSED_AT_READY = "checks passed at ready"
@@ -24,7 +24,9 @@ class CheckState(StrEnum):
     def tone(self) -> Tone:
         if self in (CheckState.PASSED, CheckState.PASSED_AT_READY):
             return "good"
-        return "bad" if self in (CheckState.FAILED, CheckState.FLAKY) else "warning"
+        if self in (CheckState.FAILED, CheckState.FLAKY):
+            return "bad"
+        return "warning"
 
 
 class CheckLine(Record, frozen=True):
@@ -35,26 +37,30 @@ class CheckLine(Record, frozen=True):
 
 
 class CheckStatus(Record, frozen=True):
-    """Whether a request passes. This changes while the request stays the same."""
+    """Whether a request passes its checks. This can change while the request stays the same."""
 
-    state: CheckState  # all of its runs together
+    state: CheckState  # the state of all its runs together
     merge_check: MergeCheck | None  # the last check of the commit that would land, in a fresh checkout
-    merge_check_running: bool  # such a check is running, or waiting for its turn
+    merge_check_running: bool  # such a check is running, or queued
     flaky: FailedRun | None  # a run that failed on files which also passed; only --anyway then lands it
-    lines: list[CheckLine]  # what these three add to the run at `ready`, in words
+    lines: list[CheckLine]  # the three fields above in words, to show after the result at `ready`
 
 
 def check_status(feature: Feature, review: Review) -> CheckStatus:
-    """`review` is the feature's request, or the one that `ready` is still checking."""
+    """Return the status of the checks of `review`: the feature's request, or the one that `ready` is still
+    checking.
+    """
     if review != feature.review:
-        return CheckStatus(CheckState.RUNNING, None, False, None, [])
+        return CheckStatus(
+            CheckState.RUNNING, merge_check=None, merge_check_running=False, flaky=None, lines=[]
+        )
     running = feature.awaits_check_ahead
-    state = _state(review, feature.merge_check, running)
-    lines = _lines(review, feature.merge_check, running)
+    state = _overall_state(review, feature.merge_check, running)
+    lines = _status_lines(review, feature.merge_check, running)
     return CheckStatus(state, feature.merge_check, running, review.flaky, lines)
 
 
-def _state(review: Review, merge_check: MergeCheck | None, running: bool) -> CheckState:
+def _overall_state(review: Review, merge_check: MergeCheck | None, running: bool) -> CheckState:
     if review.objection:
         return CheckState.FAILED
     if merge_check and merge_check.passed is False:
@@ -72,7 +78,8 @@ def _state(review: Review, merge_check: MergeCheck | None, running: bool) -> Che
     return CheckState.NOT_CHECKED
 
 
-def _lines(review: Review, merge_check: MergeCheck | None, running: bool) -> list[CheckLine]:
+def _status_lines(review: Review, merge_check: MergeCheck | None, running: bool) -> list[CheckLine]:
+    """Describe the check in a fresh checkout, a check that is still running, and any flaky run."""
     lines = []
     if merge_check:
         where = f"In a fresh checkout, on {merge_check.target} at {merge_check.onto[:10]}"
@@ -88,7 +95,7 @@ def _lines(review: Review, merge_check: MergeCheck | None, running: bool) -> lis
 
 
 def needs_anyway(feature: Feature) -> str:
-    """Say why a request is known not to land without --anyway, if it is."""
+    """Return why the feature's request is known not to land without --anyway, or ""."""
     if feature.review and feature.review.flaky:
         return f"its check is flaky: {flaky_summary(feature.review.flaky)}"
     if feature.merge_check and not feature.merge_check.passed:
@@ -97,7 +104,10 @@ def needs_anyway(feature: Feature) -> str:
 
 
 def has_passed(status: CheckStatus, review: Review) -> bool | None:
-    """The status as yes, no or unknown. Until there is a run in a fresh checkout, the run at `ready` counts."""
+    """Whether the request has passed, or None if that is unknown.
+
+    Until there is a run in a fresh checkout, the run at `ready` counts.
+    """
     if status.state in (CheckState.FAILED, CheckState.FLAKY):
         return False
     if status.merge_check:
@@ -106,5 +116,6 @@ def has_passed(status: CheckStatus, review: Review) -> bool | None:
 
 
 def flaky_summary(failed: FailedRun) -> str:
+    """Describe a run that failed on files which then passed."""
     what = listed(failed.tests) or "the check"
     return f"{what} failed in {failed.where}, and then passed on the same files"

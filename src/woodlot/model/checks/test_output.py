@@ -1,4 +1,4 @@
-"""Reads a test runner's output: its totals, such as "47 tests passed", and the names of failed tests."""
+"""Reading a test runner's output: its totals, such as "47 tests passed", and the names of failed tests."""
 
 import re
 
@@ -56,20 +56,31 @@ _MOCHA_FAILURE = re.compile(r"^  \d+\) ((?:.+\n {7,})*?.+):$", re.MULTILINE)
 
 
 def summarize(output: str, *, passed: bool) -> str:
-    good, bad = _tally(output)
+    """Describe a run in a few words, such as "47 tests passed". `passed` is the outcome of the run."""
+    passes, failures = _count_results(output)
     if passed:
-        if good:
-            return f"{counted(good, 'test')} passed"
-        packages = _count(r"^ok +\t", output)  # without -v, go counts no tests
-        return f"tests passed in {counted(packages, 'package')}" if packages else "passed"
-    if not bad:
+        if passes:
+            return f"{counted(passes, 'test')} passed"
+        packages = _count_matches(r"^ok +\t", output)  # without -v, go counts no tests
+        if packages:
+            return f"tests passed in {counted(packages, 'package')}"
+        return "passed"
+
+    if not failures:
         return "failed"
-    return f"{counted(bad, 'test')} failed" + (f", {good} passed" if good else "")
+    summary = f"{counted(failures, 'test')} failed"
+    if passes:
+        summary += f", {passes} passed"
+    return summary
 
 
 def counts_a_failure(output: str) -> bool:
-    """A pipe or a later command can hide a runner's exit code, but not its totals."""
-    return _tally(output)[1] > 0 or _FAILED_TO_LOAD.search(output) is not None
+    """Whether the output reports a failed test, or a test file that could not be loaded.
+
+    A pipe or a later command can hide a runner's exit code, but not its totals.
+    """
+    _, failures = _count_results(output)
+    return failures > 0 or _FAILED_TO_LOAD.search(output) is not None
 
 
 def failed_tests(output: str) -> list[str]:
@@ -85,20 +96,32 @@ def failed_tests(output: str) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _tally(output: str) -> tuple[int, int]:
+def _count_results(output: str) -> tuple[int, int]:
+    """Return how many tests passed and how many failed, over all the runners in the output."""
     totals = "\n".join(_TOTALS.findall(output))
-    good, bad = _sum(r"(\d+) pass(?:ed|ing)", totals), _sum(r"(\d+) (?:fail(?:ed|ing)|errors?)", totals)
-    # node --test and tape, then go test, then unittest.
-    good += _sum(r"^[#\u2139] pass +(\d+)$", output) + _count(r"^--- PASS: ", output)
-    bad += _sum(r"^[#\u2139] fail +(\d+)$", output) + _count(r"^--- FAIL: ", output)
-    good += _sum(r"^Ran (\d+) tests? in .*\n\nOK", output) - _sum(r"^OK \(skipped=(\d+)", output)
-    bad += _sum(r"(?:\(|, )(?:failures|errors)=(\d+)", "\n".join(re.findall(r"(?m)^FAILED \(.*\)$", output)))
-    return good, bad
+    passes = _sum_matches(r"(\d+) pass(?:ed|ing)", totals)
+    failures = _sum_matches(r"(\d+) (?:fail(?:ed|ing)|errors?)", totals)
+
+    # node --test and tape
+    passes += _sum_matches(r"^[#\u2139] pass +(\d+)$", output)
+    failures += _sum_matches(r"^[#\u2139] fail +(\d+)$", output)
+
+    # go test
+    passes += _count_matches(r"^--- PASS: ", output)
+    failures += _count_matches(r"^--- FAIL: ", output)
+
+    # unittest
+    passes += _sum_matches(r"^Ran (\d+) tests? in .*\n\nOK", output)
+    passes -= _sum_matches(r"^OK \(skipped=(\d+)", output)
+    failed_lines = "\n".join(re.findall(r"(?m)^FAILED \(.*\)$", output))
+    failures += _sum_matches(r"(?:\(|, )(?:failures|errors)=(\d+)", failed_lines)
+    return passes, failures
 
 
-def _sum(pattern: str, text: str) -> int:
+def _sum_matches(pattern: str, text: str) -> int:
+    """Add up the numbers that the pattern's one group captures in the text."""
     return sum(map(int, re.findall(pattern, text, re.MULTILINE)))
 
 
-def _count(pattern: str, text: str) -> int:
+def _count_matches(pattern: str, text: str) -> int:
     return len(re.findall(pattern, text, re.MULTILINE))

@@ -1,6 +1,6 @@
-"""A name belongs to a repository. This decides which feature a typed name means.
+"""Deciding which feature a typed name means, given that each repository has names of its own.
 
-The hook reads this too, so it imports nothing.
+The hook imports this module, so it imports nothing.
 """
 
 TYPE_CHECKING = False
@@ -11,27 +11,36 @@ if TYPE_CHECKING:
 
 
 def forms(name: str, repo: str) -> tuple[str, str, str]:
-    """The ways to name a feature, shortest first. The last tells apart two repositories with one folder name."""
+    """Return the three ways to name a feature, shortest first: `NAME`, `FOLDER:NAME` and `PATH:NAME`.
+
+    The last form tells apart two repositories whose folders have the same name.
+    """
     return name, f"{repo.rpartition('/')[2]}:{name}", f"{repo}:{name}"
 
 
 def meant_by(typed: str, known: "Known", current_repo: "Callable[[], str]") -> list[str]:
-    """The keys of the features that go by this name: the current repository's, if it has one."""
-    found = [key for key, (name, repo) in known.items() if typed in forms(name, repo)]
-    found = found or [typed] * (typed in known)  # a key outlives the name of its repository's folder
-    if len({known[key][1] for key in found}) < 2:
-        return found
+    """Return the keys of the features that a typed name may mean, preferring the current repository's."""
+    keys = [key for key, (name, repo) in known.items() if typed in forms(name, repo)]
+    if not keys and typed in known:
+        keys = [typed]  # a key still works after its repository's folder is renamed
+
+    repos = {known[key][1] for key in keys}
+    if len(repos) < 2:
+        return keys
     here = current_repo()
-    return [key for key in found if known[key][1] == here] or found
+    keys_here = [key for key in keys if known[key][1] == here]
+    return keys_here or keys
 
 
 def addresses(known: "Known") -> dict[str, str]:
-    """For each key, the shortest name that means that feature from any folder."""
-    owners: dict[str, set[str]] = {}
+    """Return, for each key, the shortest name that means that feature from any folder."""
+    repos_by_form: dict[str, set[str]] = {}
     for name, repo in known.values():
         for form in forms(name, repo):
-            owners.setdefault(form, set()).add(repo)
-    return {
-        key: next((form for form in forms(*feature) if len(owners[form]) == 1), key)
-        for key, feature in known.items()
-    }
+            repos_by_form.setdefault(form, set()).add(repo)
+
+    shortest = {}
+    for key, (name, repo) in known.items():
+        unique_forms = (form for form in forms(name, repo) if len(repos_by_form[form]) == 1)
+        shortest[key] = next(unique_forms, key)
+    return shortest

@@ -1,4 +1,8 @@
-"""A feature's phase, stage and status as one plain state, with the command to type next."""
+"""Reducing a feature's phase, stage and status to the one state that people see, with the command to type next.
+
+`with_obstacle` and `with_trouble` then adjust that state for what the record does not say, such as a merge that
+would be refused.
+"""
 
 from enum import StrEnum
 from typing import NamedTuple
@@ -18,7 +22,7 @@ from woodlot.model.text import listed
 
 
 class State(StrEnum):
-    """The values are what people are shown."""
+    """A feature's display state. The values are shown to people."""
 
     ABANDONED = "abandoned"
     APPROVED = "approved"
@@ -52,28 +56,17 @@ class State(StrEnum):
     STOPPED = "stopped"
     UNREACHABLE = "unreachable"
     WORKING = "working"
-    # These two are shown by their detail.
+    # For these two, `DisplayState.detail` is shown in place of the value.
     BUSY = "busy"
     PULL_REQUEST = "pull request"
 
 
 HALF_DONE = (State.HALF_CREATED, State.HALF_MERGED, State.HALF_REMOVED, State.HALF_UPDATED)
 
+_BEFORE_LANDING = (State.IN_PROGRESS, State.NEEDS_REVIEW, State.APPROVED)
 _AT_WORK = (State.IDLE, State.IN_PROGRESS, State.NEEDS_INPUT, State.RUNNING, State.STOPPED, State.WORKING)
 
-
-class DisplayState(Struct, frozen=True):
-    state: State
-    next_command: str = ""
-    needs_person: bool = False
-    reason: str = ""
-    detail: str = ""
-
-    @property
-    def label(self) -> str:
-        return self.detail or self.state.value
-
-
+# For each kind of block: the state to show, and the command that lifts the block.
 _BLOCKED = {
     Need.STEP: (State.SET_UP_FAILED, "advance"),
     Need.CHECKS: (State.CHECKS_FAILED, "advance"),
@@ -83,180 +76,30 @@ _BLOCKED = {
 }
 
 
+class DisplayState(Struct, frozen=True):
+    """What is shown for a feature: its state, the reason for it, and the command to type next."""
+
+    state: State
+    next_command: str = ""
+    needs_person: bool = False
+    reason: str = ""
+    detail: str = ""  # if set, it is shown in place of the state's value
+
+    @property
+    def label(self) -> str:
+        return self.detail or self.state.value
+
+
 class Observed(NamedTuple):
-    """What has been seen of a feature that its record does not say."""
+    """The facts about a feature that its record does not hold."""
 
     busy: str = ""  # the operation that is running on it
-    missing: bool = False
-    damage: str = ""  # to its repository or its git files
+    missing: bool = False  # its worktree is not at its path
+    damage: str = ""  # what is wrong with its repository or its git files
     drifted: bool = False  # it has changed since its approval
     unlanded: str = ""  # why the target lacks some of a merged feature
     gone: bool = False  # no process of its agent is running
     question: Question | None = None
-
-
-def display_state(feature: Feature, activity: Activity, seen: Observed) -> DisplayState:
-    now = _standing(feature, activity, seen)
-    if seen.question and feature.open:  # whatever else it waits for, as while it answers a reviewer
-        step = command("answer", feature.name) if seen.question.answerable else _attach_command(feature)
-        return DisplayState(State.NEEDS_INPUT, step, True)
-    if now.state in (State.NEEDS_INPUT, State.IDLE) and now.next_command:
-        now = replace(now, next_command=_attach_command(feature))
-    if feature.open and not now.reason:
-        now = replace(now, reason=feature.outside_note)
-    if now.state in _AT_WORK and (now.reason or activity is not Activity.WAITING):
-        now = replace(now, reason="; ".join(filter(None, [_setback(feature), now.reason])))
-    if feature.trouble and not seen.busy:
-        return replace(now, needs_person=True, reason="; ".join(filter(None, [feature.trouble, now.reason])))
-    return now
-
-
-def _attach_command(feature: Feature) -> str:
-    """Empty for an agent in a terminal of the person's own, where `attach` cannot go."""
-    started_by_hand = feature.holder is not None and not feature.holder.spawned
-    in_foreground = feature.agent is not None and feature.agent.foreground
-    return "" if started_by_hand or in_foreground else command("attach", feature.name)
-
-
-def _busy_with(feature: Feature, purpose: str) -> str:
-    if purpose == Purpose.QUEUED:
-        return "it waits for other features' set-up or checks (max_parallel_checks)"
-    at_baseline = purpose == Purpose.SETTING_UP and feature.phase is Phase.INITIALIZED
-    return "its tests are running once, as a baseline" * at_baseline
-
-
-def _setback(feature: Feature) -> str:
-    """What has kept it out of review, or put it back to work."""
-    if feature.failed_checks:
-        return "its last `ready` failed"
-    if feature.conflicts:
-        return f"its update conflicted in {listed(feature.conflicts)}"
-    return feature.clashed_with and f"it did not land on {feature.clashed_with}"
-
-
-def _standing(feature: Feature, activity: Activity, seen: Observed) -> DisplayState:
-    def waiting(state: State, verb: str, reason: str = "") -> DisplayState:
-        return DisplayState(state, command(verb, feature.name), True, reason)
-
-    if feature.finished:
-        return DisplayState(State.CLEANED if feature.phase is Phase.CLEANED else State.ABANDONED)
-    if seen.busy and not (feature.phase in PREPARING and feature.blocked_by(Need.INPUT)):
-        return DisplayState(State.BUSY, reason=_busy_with(feature, seen.busy), detail=seen.busy)
-    if feature.removing:
-        return waiting(State.HALF_REMOVED, "abandon" if feature.open else "clean")
-    if feature.phase is None:
-        return waiting(State.HALF_CREATED, "spawn" if feature.agent else "new")
-    if seen.damage:
-        return DisplayState(
-            State.MISSING if seen.missing else State.DAMAGED, "woodlot doctor --fix", True, seen.damage
-        )
-    if feature.phase is Phase.MERGED and seen.unlanded:
-        return waiting(State.MERGED, "revise", "; ".join([*feature.flags, seen.unlanded]))
-    if feature.phase is Phase.MERGED:
-        return DisplayState(
-            State.MERGED, command("clean", feature.name), bool(feature.flags), "; ".join(feature.flags)
-        )
-    if seen.missing:
-        return waiting(
-            State.MISSING, "restore", "its worktree is gone, was replaced, or has lost its link to git"
-        )
-    if feature.updating:
-        return waiting(State.HALF_UPDATED, "update")
-    if feature.phase is Phase.REVIEW and feature.landing:
-        return DisplayState(
-            State.HALF_MERGED, landing_command("merge", feature, feature.landing.target), True
-        )
-    if feature.phase is Phase.REVIEW and seen.drifted:
-        return waiting(State.NEEDS_REVIEW, "review", "it changed after you approved it")
-    if feature.pr and feature.block and feature.blocked_by(Need.PR):
-        if feature.pr.closed:
-            return waiting(State.PR_CLOSED, "abandon", feature.block.reason)
-        if feature.pr.ci_status == CiStatus.FAILING:
-            return waiting(State.CI_FAILING, "show", feature.block.reason)
-        return waiting(
-            State.PR_NEEDS_YOU, "review" if feature.pr.unanswered else "show", feature.block.reason
-        )
-    if feature.pr and is_pushed(feature):
-        detail = f"PR #{feature.pr.number}: CI {feature.pr.ci_status}"
-        return DisplayState(State.PULL_REQUEST, reason=feature.pr.problem, detail=detail)
-    if feature.phase is Phase.REVIEW:
-        return _in_review(feature)
-    if feature.awaits_place:
-        return DisplayState(State.QUEUED, reason="its feedback waits for a place under max_agents")
-    died = (
-        feature.agent is not None
-        and feature.agent.runner is not None
-        and not feature.agent.stopping
-        and seen.gone
-    )
-    if feature.status is Status.CRASHED or died:
-        return waiting(State.CRASHED, "resume")
-    if feature.block and feature.blocked_by(Need.STEP) and feature.phase is Phase.INITIALIZED:
-        return waiting(State.BASELINE_FAILED, "advance", feature.block.reason)
-    # The supervisor lifts a block for input a moment after the agent goes on.
-    if feature.block and not (feature.blocked_by(Need.INPUT) and activity is Activity.WORKING):
-        return waiting(*_BLOCKED[feature.block.need], feature.block.reason)
-    running = feature.agent is not None and feature.agent.runner is not None
-    if feature.phase in PREPARING:
-        return DisplayState(State.SETTING_UP) if running else waiting(State.NOT_SET_UP, "advance")
-    if activity is Activity.WAITING:
-        return waiting(State.NEEDS_INPUT, "attach")
-    if activity is Activity.IDLE:
-        return DisplayState(State.IDLE, command("attach", feature.name) if running else "")
-    if activity is Activity.WORKING:
-        return DisplayState(State.WORKING)
-    if running:
-        return DisplayState(State.STARTING if feature.agent and feature.agent.hooked else State.RUNNING)
-    if feature.agent:
-        return DisplayState(State.STOPPED, command("resume", feature.name))
-    return DisplayState(State.IN_PROGRESS, command("ready", feature.name))
-
-
-def _in_review(feature: Feature) -> DisplayState:
-    reason = needs_anyway(feature)
-    if feature.approval is None:
-        if feature.awaits_check_ahead and not reason:
-            reason = "it is still being checked in a fresh checkout"
-        return DisplayState(State.NEEDS_REVIEW, command("review", feature.name), True, reason)
-    is_flaky = feature.review is not None and feature.review.flaky is not None
-    land = command(landing_verb(feature), feature.name, "--anyway" if is_flaky else "")
-    return DisplayState(State.APPROVED, land, True, reason)
-
-
-def landing_verb(feature: Feature) -> str:
-    return "pr" if feature.land == "pr" or feature.tracked else "merge"
-
-
-def verbs(feature: Feature, now: DisplayState) -> list[str]:
-    """What it makes sense for a person to do to it now."""
-    if feature.finished or now.state is State.MISSING:
-        return ["restore"] + ["abandon"] * feature.open
-    if not feature.open:
-        return ["clean", "revise"]
-    running = (
-        feature.agent is not None and feature.agent.runner is not None and now.state is not State.CRASHED
-    )
-    approved = feature.approval is not None and now.state is not State.NEEDS_REVIEW
-    sensible = {
-        "attach": running,
-        "send": running and not approved,
-        "resume": not running and feature.phase is Phase.IMPLEMENTING,
-        "review": feature.phase is Phase.REVIEW or (now.state is State.BUSY and feature.checking is not None),
-        "advance": feature.blocked_by(Need.STEP, Need.CHECKS, Need.PAUSE) or feature.awaits_place,
-        "merge": approved,
-        "pr": approved,
-        f"{landing_verb(feature)}-anyway": approved and bool(needs_anyway(feature)),
-        "compare": bool(feature.attempt_of),
-        "pick": bool(feature.attempt_of),
-        "abandon": True,
-    }
-    return [verb for verb, wanted in sensible.items() if wanted]
-
-
-# FOLDED IN: What holds a feature up although its record does not say so, and how that changes what is
-# shown.
-
-_BEFORE_LANDING = (State.IN_PROGRESS, State.NEEDS_REVIEW, State.APPROVED)
 
 
 class Obstacle(NamedTuple):
@@ -267,18 +110,236 @@ class Obstacle(NamedTuple):
     verb: str = ""  # what the screens offer in place of `merge`, if they can take that step
 
 
+def display_state(feature: Feature, activity: Activity, observed: Observed) -> DisplayState:
+    """Return the state to show for a feature, given its agent's activity and what else was observed."""
+    shown = _base_state(feature, activity, observed)
+
+    # An open question comes before anything else that the feature waits for, such as a review.
+    if observed.question and feature.open:
+        if observed.question.answerable:
+            next_command = command("answer", feature.name)
+        else:
+            next_command = _attach_command(feature)
+        return DisplayState(State.NEEDS_INPUT, next_command, needs_person=True)
+
+    if shown.state in (State.NEEDS_INPUT, State.IDLE) and shown.next_command:
+        shown = replace(shown, next_command=_attach_command(feature))
+    if feature.open and not shown.reason:
+        shown = replace(shown, reason=feature.outside_note)
+    if shown.state in _AT_WORK and (shown.reason or activity is not Activity.WAITING):
+        shown = replace(shown, reason=_join_reasons(_setback_reason(feature), shown.reason))
+    if feature.trouble and not observed.busy:
+        return with_trouble(shown, feature.trouble)
+    return shown
+
+
+def _join_reasons(*reasons: str) -> str:
+    return "; ".join(reason for reason in reasons if reason)
+
+
+def _waiting_for_person(feature: Feature, state: State, verb: str, reason: str = "") -> DisplayState:
+    """Return a state in which a person has to run `woodlot VERB` on the feature."""
+    return DisplayState(state, command(verb, feature.name), needs_person=True, reason=reason)
+
+
+def _attach_command(feature: Feature) -> str:
+    """Return the `attach` command, or "" if the agent runs in the person's own terminal, where `attach` cannot go."""
+    started_by_hand = feature.holder is not None and not feature.holder.spawned
+    in_foreground = feature.agent is not None and feature.agent.foreground
+    return "" if started_by_hand or in_foreground else command("attach", feature.name)
+
+
+def _busy_reason(feature: Feature, purpose: str) -> str:
+    """Explain why the feature's lock is held, or return "" if the lock's purpose says enough."""
+    if purpose == Purpose.QUEUED:
+        return "it waits for other features' set-up or checks (max_parallel_checks)"
+    if purpose == Purpose.SETTING_UP and feature.phase is Phase.INITIALIZED:
+        return "its tests are running once, as a baseline"
+    return ""
+
+
+def _setback_reason(feature: Feature) -> str:
+    """Return what kept the feature out of review or sent it back to work, or "" if nothing did."""
+    if feature.failed_checks:
+        return "its last `ready` failed"
+    if feature.conflicts:
+        return f"its update conflicted in {listed(feature.conflicts)}"
+    if feature.clashed_with:
+        return f"it did not land on {feature.clashed_with}"
+    return ""
+
+
+def _base_state(feature: Feature, activity: Activity, observed: Observed) -> DisplayState:
+    """Choose the feature's state, before questions and notes are added. The first case that applies wins."""
+    if feature.finished:
+        return DisplayState(State.CLEANED if feature.phase is Phase.CLEANED else State.ABANDONED)
+
+    needs_input_during_set_up = feature.phase in PREPARING and feature.blocked_by(Need.INPUT)
+    if observed.busy and not needs_input_during_set_up:
+        return DisplayState(State.BUSY, reason=_busy_reason(feature, observed.busy), detail=observed.busy)
+
+    if feature.removing:
+        return _waiting_for_person(feature, State.HALF_REMOVED, "abandon" if feature.open else "clean")
+    if feature.phase is None:
+        return _waiting_for_person(feature, State.HALF_CREATED, "spawn" if feature.agent else "new")
+    if observed.damage:
+        state = State.MISSING if observed.missing else State.DAMAGED
+        return DisplayState(state, "woodlot doctor --fix", needs_person=True, reason=observed.damage)
+    if feature.phase is Phase.MERGED:
+        return _merged_state(feature, observed)
+    if observed.missing:
+        reason = "its worktree is gone, was replaced, or has lost its link to git"
+        return _waiting_for_person(feature, State.MISSING, "restore", reason)
+    if feature.updating:
+        return _waiting_for_person(feature, State.HALF_UPDATED, "update")
+
+    if feature.phase is Phase.REVIEW and feature.landing:
+        merge_again = landing_command("merge", feature, feature.landing.target)
+        return DisplayState(State.HALF_MERGED, merge_again, needs_person=True)
+    if feature.phase is Phase.REVIEW and observed.drifted:
+        return _waiting_for_person(feature, State.NEEDS_REVIEW, "review", "it changed after you approved it")
+
+    pull_request_state = _pull_request_state(feature)
+    if pull_request_state is not None:
+        return pull_request_state
+    if feature.phase is Phase.REVIEW:
+        return _review_state(feature)
+    return _state_before_review(feature, activity, observed)
+
+
+def _merged_state(feature: Feature, observed: Observed) -> DisplayState:
+    if observed.unlanded:
+        reason = "; ".join([*feature.flags, observed.unlanded])
+        return _waiting_for_person(feature, State.MERGED, "revise", reason)
+    clean = command("clean", feature.name)
+    return DisplayState(
+        State.MERGED, clean, needs_person=bool(feature.flags), reason="; ".join(feature.flags)
+    )
+
+
+def _pull_request_state(feature: Feature) -> DisplayState | None:
+    """Return the state of a feature that is waiting on its pull request, or None for any other feature."""
+    pr = feature.pr
+    if pr is None:
+        return None
+
+    if feature.block and feature.blocked_by(Need.PR):
+        reason = feature.block.reason
+        if pr.closed:
+            return _waiting_for_person(feature, State.PR_CLOSED, "abandon", reason)
+        if pr.ci_status == CiStatus.FAILING:
+            return _waiting_for_person(feature, State.CI_FAILING, "show", reason)
+        verb = "review" if pr.unanswered else "show"
+        return _waiting_for_person(feature, State.PR_NEEDS_YOU, verb, reason)
+
+    if is_pushed(feature):
+        detail = f"PR #{pr.number}: CI {pr.ci_status}"
+        return DisplayState(State.PULL_REQUEST, reason=pr.problem, detail=detail)
+    return None
+
+
+def _state_before_review(feature: Feature, activity: Activity, observed: Observed) -> DisplayState:
+    """Return the state of a feature that is being set up or implemented."""
+    if feature.awaits_place:
+        return DisplayState(State.QUEUED, reason="its feedback waits for a place under max_agents")
+
+    agent = feature.agent
+    running = agent is not None and agent.runner is not None
+    stopping = agent is not None and agent.stopping
+    died = running and not stopping and observed.gone
+    if feature.status is Status.CRASHED or died:
+        return _waiting_for_person(feature, State.CRASHED, "resume")
+
+    if feature.block and feature.blocked_by(Need.STEP) and feature.phase is Phase.INITIALIZED:
+        return _waiting_for_person(feature, State.BASELINE_FAILED, "advance", feature.block.reason)
+    # The supervisor lifts a block for input only a moment after the agent has continued.
+    block_is_stale = feature.blocked_by(Need.INPUT) and activity is Activity.WORKING
+    if feature.block and not block_is_stale:
+        state, verb = _BLOCKED[feature.block.need]
+        return _waiting_for_person(feature, state, verb, feature.block.reason)
+
+    if feature.phase in PREPARING:
+        if running:
+            return DisplayState(State.SETTING_UP)
+        return _waiting_for_person(feature, State.NOT_SET_UP, "advance")
+
+    if activity is Activity.WAITING:
+        return _waiting_for_person(feature, State.NEEDS_INPUT, "attach")
+    if activity is Activity.IDLE:
+        return DisplayState(State.IDLE, command("attach", feature.name) if running else "")
+    if activity is Activity.WORKING:
+        return DisplayState(State.WORKING)
+
+    if agent is None:
+        return DisplayState(State.IN_PROGRESS, command("ready", feature.name))
+    if running:
+        return DisplayState(State.STARTING if agent.hooked else State.RUNNING)
+    return DisplayState(State.STOPPED, command("resume", feature.name))
+
+
+def _review_state(feature: Feature) -> DisplayState:
+    """Return the state of a feature in review: either it needs review, or it is approved."""
+    reason = needs_anyway(feature)
+    if feature.approval is None:
+        if feature.awaits_check_ahead and not reason:
+            reason = "it is still being checked in a fresh checkout"
+        return _waiting_for_person(feature, State.NEEDS_REVIEW, "review", reason)
+
+    is_flaky = feature.review is not None and feature.review.flaky is not None
+    land = command(landing_verb(feature), feature.name, "--anyway" if is_flaky else "")
+    return DisplayState(State.APPROVED, land, needs_person=True, reason=reason)
+
+
+def landing_verb(feature: Feature) -> str:
+    """Return the command that lands this feature: `pr` or `merge`."""
+    return "pr" if feature.land == "pr" or feature.tracked else "merge"
+
+
+def verbs(feature: Feature, shown: DisplayState) -> list[str]:
+    """Return the commands that it makes sense for a person to run on the feature now."""
+    if feature.finished or shown.state is State.MISSING:
+        return ["restore", "abandon"] if feature.open else ["restore"]
+    if not feature.open:
+        return ["clean", "revise"]
+
+    has_runner = feature.agent is not None and feature.agent.runner is not None
+    running = has_runner and shown.state is not State.CRASHED
+    approved = feature.approval is not None and shown.state is not State.NEEDS_REVIEW
+    being_checked = shown.state is State.BUSY and feature.checking is not None
+    applicable = {
+        "attach": running,
+        "send": running and not approved,
+        "resume": not running and feature.phase is Phase.IMPLEMENTING,
+        "review": feature.phase is Phase.REVIEW or being_checked,
+        "advance": feature.blocked_by(Need.STEP, Need.CHECKS, Need.PAUSE) or feature.awaits_place,
+        "merge": approved,
+        "pr": approved,
+        f"{landing_verb(feature)}-anyway": approved and bool(needs_anyway(feature)),
+        "compare": bool(feature.attempt_of),
+        "pick": bool(feature.attempt_of),
+        "abandon": True,
+    }
+    return [verb for verb, applies in applicable.items() if applies]
+
+
 def with_obstacle(
-    now: DisplayState, verbs: list[str], obstacle: Obstacle | None
+    shown: DisplayState, offered_verbs: list[str], obstacle: Obstacle | None
 ) -> tuple[DisplayState, list[str]]:
-    """Advise the step that removes the obstacle, and offer no merge."""
-    if obstacle is None or now.state not in _BEFORE_LANDING:
-        return now, verbs
-    reason = "; ".join(filter(None, [obstacle.reason, now.reason]))
-    offered = [obstacle.verb if verb == "merge" else verb for verb in verbs if verb != "merge-anyway"]
-    return replace(now, reason=reason, next_command=obstacle.next_command), list(filter(None, offered))
+    """Return the state and verbs, changed to advise the step that removes the obstacle in place of a merge."""
+    if obstacle is None or shown.state not in _BEFORE_LANDING:
+        return shown, offered_verbs
+
+    kept_verbs = []
+    for verb in offered_verbs:
+        if verb == "merge":
+            verb = obstacle.verb
+        if verb and verb != "merge-anyway":
+            kept_verbs.append(verb)
+
+    reason = _join_reasons(obstacle.reason, shown.reason)
+    return replace(shown, reason=reason, next_command=obstacle.next_command), kept_verbs
 
 
-def with_trouble(now: DisplayState, trouble: str) -> DisplayState:
-    """The same state, but it needs a person, and the trouble comes first in its reason."""
-    reason = "; ".join(filter(None, [trouble, now.reason]))
-    return replace(now, needs_person=True, reason=reason)
+def with_trouble(shown: DisplayState, trouble: str) -> DisplayState:
+    """Return the same state, marked as needing a person, with `trouble` at the start of its reason."""
+    return replace(shown, needs_person=True, reason=_join_reasons(trouble, shown.reason))

@@ -1,4 +1,4 @@
-"""Events are derived from a record's change, so no operation can forget one or log it twice."""
+"""Deriving events from the change to a record, so that no operation can forget an event or log it twice."""
 
 from collections.abc import Iterator
 from typing import Any, NotRequired, TypedDict, cast
@@ -13,44 +13,53 @@ from woodlot.model.text import first_line, shortened
 class Event(TypedDict):
     """A line of events.jsonl. Other tools may write there too, with keys of their own."""
 
-    ts: str  # when
-    feature: str  # its key in the registry
-    event: str  # one of the ten types
-    phase: NotRequired[str]  # the stage, if it is about one
-    lifecycle: NotRequired[str]  # the phase, if it is about one
-    detail: NotRequired[str]  # more about it, for people to read
-    pr: NotRequired[int]  # the number of the pull request, if it is about one
+    ts: str  # when it happened
+    feature: str  # the feature's key in the registry
+    event: str  # which of the ten types of event it is
+    phase: NotRequired[str]  # the stage, if the event is about one
+    lifecycle: NotRequired[str]  # the phase, if the event is about one
+    detail: NotRequired[str]  # more about the event, for people to read
+    pr: NotRequired[int]  # the number of the pull request, if the event is about one
 
 
 def events_between(before: Feature | None, after: Feature, now: str) -> list[Event]:
+    """Return the events for a record that changed from `before` (None if it is new) to `after`."""
     if after.phase is None:
-        return []  # a create that may yet be taken back
-    if before is not None and (
-        before.phase is None
-        or before.id != after.id
-        or before.finished > after.finished
-        or before.open < after.open
-    ):
+        return []  # it is still being created, which may yet be undone
+    if before is not None and _starts_afresh(before, after):
         before = None
-    return [
-        cast(Event, {"ts": now, "feature": after.key, "event": kind} | keys)
-        for kind, keys in _changes(before, after)
-    ]
+
+    events = []
+    for kind, fields in _changes(before, after):
+        event = {"ts": now, "feature": after.key, "event": kind} | fields
+        events.append(cast(Event, event))
+    return events
+
+
+def _starts_afresh(before: Feature, after: Feature) -> bool:
+    """Whether `after` counts as newly spawned: it was just created, took over the name, or came back."""
+    was_restored = before.finished and not after.finished
+    was_reopened = after.open and not before.open
+    return before.phase is None or before.id != after.id or was_restored or was_reopened
 
 
 def _changes(before: Feature | None, after: Feature) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield the type and the extra fields of each event, in the order in which they are logged."""
     if before is None:
         yield "spawned", {"detail": shortened(first_line(after.description), 200)}
-    for stage in after.finished_stages[len(before.finished_stages) :] if before else ():
-        yield "phase_complete", {"phase": stage}
-    if before is not None and after.pr:
-        yield from _pull_request_change(before.pr, after.pr)
-    if before is None or before.phase != after.phase:
-        if before is not None:
-            yield "phase_complete", {"lifecycle": str(before.phase)}
         yield "phase_start", {"lifecycle": str(after.phase)}
-    if (stage_now := _running_stage(after)) and stage_now != _running_stage(before):
-        yield "phase_start", {"phase": stage_now}
+    else:
+        for stage in after.finished_stages[len(before.finished_stages) :]:
+            yield "phase_complete", {"phase": stage}
+        if after.pr:
+            yield from _pull_request_change(before.pr, after.pr)
+        if before.phase != after.phase:
+            yield "phase_complete", {"lifecycle": str(before.phase)}
+            yield "phase_start", {"lifecycle": str(after.phase)}
+
+    running_stage = _running_stage(after)
+    if running_stage and running_stage != _running_stage(before):
+        yield "phase_start", {"phase": running_stage}
     if after.block and (before is None or after.block != before.block):
         yield "needs_input", {"phase": after.stage, "detail": after.block.reason}
     if before is not None and before.status != after.status:
@@ -60,23 +69,24 @@ def _changes(before: Feature | None, after: Feature) -> Iterator[tuple[str, dict
 def _pull_request_change(
     before: PullRequest | None, after: PullRequest
 ) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield the event for a pull request that is new, or whose CI has a new result."""
     if before is None or before.number != after.number:
         yield "pr_created", {"pr": after.number, "detail": after.url}
     elif before.verdict != after.verdict:
         status, commit = after.verdict.split()
-        yield (
-            "ci_passed" if status == CiStatus.PASSING else "ci_failed",
-            {"pr": after.number, "detail": commit},
-        )
+        kind = "ci_passed" if status == CiStatus.PASSING else "ci_failed"
+        yield kind, {"pr": after.number, "detail": commit}
 
 
 def _running_stage(feature: Feature | None) -> Stage | None:
+    """Return the stage that the feature is working on, or None during set-up and after it is done."""
     if feature is None or feature.phase in PREPARING or feature.stage is Stage.DONE:
         return None
     return feature.stage
 
 
 def _status_change(feature: Feature) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield the event for the status that the feature has just taken, if that status has one."""
     if feature.status is Status.CRASHED:
         code = feature.agent.exit_code if feature.agent else None
         detail = "the agent's process is gone" if code is None else f"the agent exited with code {code}"
@@ -84,12 +94,15 @@ def _status_change(feature: Feature) -> Iterator[tuple[str, dict[str, Any]]]:
     elif feature.status is Status.ABANDONED:
         yield "abandoned", {"phase": feature.stage}
     elif feature.status is Status.DONE:
-        waiver = [feature.landing.checked] if feature.landing and feature.landing.waived else []
-        yield "done", {"detail": "; ".join([f"merged into {feature.target}", *waiver, *feature.flags])}
+        details = [f"merged into {feature.target}"]
+        if feature.landing and feature.landing.waived:
+            details.append(feature.landing.checked)
+        details.extend(feature.flags)
+        yield "done", {"detail": "; ".join(details)}
 
 
 def event_line(event: Event) -> str:
-    detail = ", ".join(
-        str(event.get(key)) for key in ("lifecycle", "phase", "pr", "detail") if event.get(key)
-    )
+    """Format an event as one line for people to read."""
+    values = [event.get(key) for key in ("lifecycle", "phase", "pr", "detail")]
+    detail = ", ".join(str(value) for value in values if value)
     return f"{event.get('ts')}  {event.get('feature')}  {event.get('event')}  {first_line(detail)}".rstrip()

@@ -1,4 +1,4 @@
-"""Who did what to a feature."""
+"""The entries of a feature's history, which say who did what to it."""
 
 from typing import Literal
 
@@ -8,25 +8,25 @@ from woodlot.model.features.record import Feature, Record
 class Actor(Record, frozen=True):
     """Who did something."""
 
-    kind: Literal["person", "agent", "woodlot"]  # `woodlot` is what it does by itself
+    kind: Literal["person", "agent", "woodlot"]  # `woodlot` marks what woodlot does by itself
     name: str  # a person's login name, or an agent's client
-    via: str  # the way in: cli, worktree-state, dashboard, web, tmux, hook or supervisor
+    via: str  # the front end that was used: cli, worktree-state, dashboard, web, tmux, hook or supervisor
 
 
 class HistoryEntry(Record, frozen=True, omit_defaults=True):
     """One thing that was done to a feature."""
 
-    ts: str  # when
+    ts: str  # when it was done
     action: str  # the command's name
     actor: Actor  # who did it
     tree: str | None = None  # for ready, approve and merge: the tree submitted, approved or landed
-    anyway: bool = False  # present if a person went past a check with --anyway
+    anyway: bool = False  # present if a person skipped a check with --anyway
 
 
 def history_entry(
     action: str, actor: Actor, after: Feature, now: str, *, anyway: bool = False
 ) -> HistoryEntry:
-    """`after` is the feature as the deed left it."""
+    """Return the history entry for an action. `after` is the feature as the action left it."""
     trees = {
         "ready": after.review.tree if after.review else None,
         "approve": after.approval.tree if after.approval else None,
@@ -35,9 +35,13 @@ def history_entry(
     return HistoryEntry(now, action, actor, trees.get(action), anyway)
 
 
-def history_line(history_entry: HistoryEntry) -> str:
-    actor, action = history_entry.actor, history_entry.action + " --anyway" * history_entry.anyway
+def history_line(entry: HistoryEntry) -> str:
+    """Format a history entry as one line for people to read."""
+    actor = entry.actor
     who = actor.name if actor.kind == "woodlot" else f"{actor.kind} {actor.name}"
-    return f"{history_entry.ts}  {action:9} {who}, via {actor.via}" + (
-        f", tree {history_entry.tree[:10]}" if history_entry.tree else ""
-    )
+    action = f"{entry.action} --anyway" if entry.anyway else entry.action
+
+    line = f"{entry.ts}  {action:9} {who}, via {actor.via}"
+    if entry.tree:
+        line += f", tree {entry.tree[:10]}"
+    return line

@@ -1,4 +1,4 @@
-"""The seven phases that every feature passes through, in order."""
+"""The seven phases that every feature passes through in order, and the purposes for which its lock is held."""
 
 import shlex
 from enum import StrEnum
@@ -16,33 +16,11 @@ class Phase(StrEnum):
     CLEANED = "cleaned"
 
 
-PREPARING = (Phase.CREATED, Phase.INITIALIZED, Phase.VALIDATED)
-
-_NEXT: dict[Phase | None, Phase] = dict(zip([None, *Phase], Phase, strict=False))
-
-
-def next_phase(phase: Phase | None) -> Phase | None:
-    return _NEXT.get(phase)
-
-
-def check_step(current: Phase | None, wanted: Phase, name: str = "") -> None:
-    """Refuse a skip, a repeat or a step back. Without `name`, the hint is about the caller's own worktree."""
-    following = next_phase(current)
-    if wanted is following:
-        return
-    if following is None:
-        raise WrongState(f"cannot go to {wanted}: cleaned is the last phase", hint="woodlot new NAME")
-    raise WrongState(
-        f"cannot go from {current or 'nothing'} to {wanted}: the next phase is {following}",
-        hint=f"worktree-state transition {following}" + (f" --name {shlex.quote(name)}" if name else ""),
-    )
-
-
-# FOLDED IN: Why a feature's lock is held.
-
-
 class Purpose(StrEnum):
-    """The values are left in lock files, where other releases read them, and `list` shows them."""
+    """Why a feature's lock is held.
+
+    The values are written to lock files, where other releases read them, and `list` shows them.
+    """
 
     ADOPTING = "adopting"
     APPROVING = "approving"
@@ -58,3 +36,31 @@ class Purpose(StrEnum):
     SETTING_UP = "setting up"
     STARTING = "starting"
     UPDATING = "updating"
+
+
+PREPARING = (Phase.CREATED, Phase.INITIALIZED, Phase.VALIDATED)
+
+_NEXT: dict[Phase | None, Phase] = dict(zip([None, *Phase], Phase, strict=False))
+
+
+def next_phase(phase: Phase | None) -> Phase | None:
+    return _NEXT.get(phase)
+
+
+def check_step(current: Phase | None, wanted: Phase, name: str = "") -> None:
+    """Raise WrongState unless `wanted` is the phase right after `current`.
+
+    `name` is the feature to name in the hint. Without it, the hint is about the caller's own worktree.
+    """
+    following = next_phase(current)
+    if wanted is following:
+        return
+    if following is None:
+        raise WrongState(f"cannot go to {wanted}: cleaned is the last phase", hint="woodlot new NAME")
+
+    hint = f"worktree-state transition {following}"
+    if name:
+        hint += f" --name {shlex.quote(name)}"
+    raise WrongState(
+        f"cannot go from {current or 'nothing'} to {wanted}: the next phase is {following}", hint=hint
+    )

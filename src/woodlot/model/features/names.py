@@ -12,12 +12,17 @@ from woodlot.model.features.record import Feature
 from woodlot.model.text import first_line, printable, shortened
 
 MAX_NAME_BYTES = 200  # with its prefixes and suffixes, a name must fit a 255-byte file name
-_MADE_NAME_LENGTH, _WORDS_IN_A_NAME = 32, 4
+# For a name that is made from a task.
+_MADE_NAME_LENGTH = 32
+_WORDS_IN_A_NAME = 4
 _FILLERS = {"a", "an", "the", "to", "of", "in", "on", "for", "and", "with", "that", "is", "it", "please"}
 
 
 def check_name(name: str) -> None:
-    """Refuse what no branch could be called. git has the last word, on the whole branch name."""
+    """Raise BadInput if a feature's name is empty, unprintable or too long.
+
+    git checks the whole branch name later.
+    """
     if not name or printable(name) != name:
         raise unusable_name(name)
     if len(name.encode()) > MAX_NAME_BYTES:
@@ -28,6 +33,7 @@ def check_name(name: str) -> None:
 
 
 def unusable_name(name: str) -> WoodlotError:
+    """Return the error for a name that git refuses in a branch."""
     return BadInput(
         f"{shortened(name, 60)!r} cannot be a feature's name, because git refuses it in a branch",
         hint="choose a name without spaces, `..` or any of ~ ^ : ? * [ \\, such as fix-login",
@@ -35,51 +41,65 @@ def unusable_name(name: str) -> WoodlotError:
 
 
 def file_name(name: str) -> str:
-    """One path component. git forbids `~` in a branch, so two names never share one."""
-    hidden = "~" if name.startswith(".") else ""  # a folder called .git would break its parent
-    return hidden + name.replace("/", "~")
+    """Turn a feature's name into a single path component."""
+    # git forbids `~` in a branch, so two names never give the same result.
+    component = name.replace("/", "~")
+    if name.startswith("."):
+        return f"~{component}"  # a folder called .git would break its parent
+    return component
 
 
 def folded(name: str) -> str:
-    """Two names with one folded form would share a folder and a branch on macOS."""
+    """Return the name without differences of case or Unicode form.
+
+    Two names with the same folded form would share a folder and a branch on macOS.
+    """
     return unicodedata.normalize("NFD", name).casefold()
 
 
 def from_task(task: str) -> str:
-    """A few words of its first line."""
-    line = unicodedata.normalize("NFC", first_line(task.strip())[:200]).lower().replace("'", "")
-    words = re.findall(r"[^\W_]+", line)
+    """Make a feature's name from the first few meaningful words of a task."""
+    line = first_line(task.strip())[:200]
+    line = unicodedata.normalize("NFC", line).lower().replace("'", "")
+    all_words = re.findall(r"[^\W_]+", line)
+    meaningful_words = [word for word in all_words if word not in _FILLERS]
+    words = meaningful_words or all_words
+
     name = ""
-    for word in ([word for word in words if word not in _FILLERS] or words)[:_WORDS_IN_A_NAME]:
-        if not name or len(name) + len(word) < _MADE_NAME_LENGTH:
-            name = f"{name}-{word}".lstrip("-")
+    for word in words[:_WORDS_IN_A_NAME]:
+        if not name:
+            name = word
+        elif len(name) + len(word) < _MADE_NAME_LENGTH:
+            name = f"{name}-{word}"
     return name[:_MADE_NAME_LENGTH] or "task"
 
 
 def numbered(name: str) -> Iterator[str]:
-    """The name, then others like it."""
+    """Yield `NAME`, `NAME-2`, `NAME-3` and so on, without end."""
     return chain([name], (f"{name}-{number}" for number in count(2)))
 
 
 def new_id(name: str) -> str:
+    """Return a new, unique id for a feature with this name."""
     return f"{slug(name)}-{os.urandom(4).hex()}"
 
 
 def slug(name: str) -> str:
-    """A recognisable form that tmux and git refs take unchanged. Not unique."""
+    """Return a recognisable form of the name that is safe in tmux and in git refs. It is not unique."""
     return re.sub(r"[^A-Za-z0-9_]+", "-", name)[:32].strip("-") or "feature"
 
 
 def command(verb: str, name: str, flags: str = "") -> str:
-    """A woodlot command that can be pasted into a shell."""
-    words = [flags, "--", shlex.quote(name)] if name.startswith("-") else [shlex.quote(name), flags]
-    return " ".join(["woodlot", verb, *filter(None, words)])
-
-
-# FOLDED IN: The command that tries a landing again.
+    """Return `woodlot VERB NAME FLAGS`, quoted so that it can be pasted into a shell."""
+    if name.startswith("-"):
+        arguments = [flags, "--", shlex.quote(name)]
+    else:
+        arguments = [shlex.quote(name), flags]
+    return " ".join(["woodlot", verb, *filter(None, arguments)])
 
 
 def landing_command(verb: str, feature: Feature, target: str, *flags: str) -> str:
-    """It repeats `--into`, without which the feature would land on another branch than was asked for."""
+    """Return the command that tries a landing again."""
+    # Without `--into`, the feature would land on its usual target and not on the branch that was asked for.
     into = [] if target == feature.target else ["--into", shlex.quote(target)]
     return command(verb, feature.name, " ".join([*into, *flags]))

@@ -14,11 +14,14 @@ from woodlot.model.text import listed
 
 
 class Record(Struct, frozen=True, rename="camel"):
-    """Stored with camel-case keys. A field added later needs a default, so that older files still open."""
+    """The base of stored structs, whose keys are in camel case.
+
+    A field that is added later needs a default, so that older files can still be read.
+    """
 
 
 class Status(StrEnum):
-    """How a feature is doing, as other tools know it."""
+    """A feature's overall status, in the values that other tools know."""
 
     ACTIVE = "active"
     BLOCKED = "blocked"
@@ -28,10 +31,10 @@ class Status(StrEnum):
 
 
 class Process(Record, frozen=True):
-    """One process, and never a later one with the same pid."""
+    """The identity of one process, which tells it from a later process with the same pid."""
 
     pid: int  # its process id
-    started: str  # an opaque mark of when it started
+    started: str  # an opaque value that identifies its start time
 
 
 class PullRequest(Record, frozen=True):
@@ -41,26 +44,26 @@ class PullRequest(Record, frozen=True):
     url: str  # its address
     ci_status: str = "unknown"  # pending, passing, failing or unknown
     last_checked: str = ""  # when its checks were last read
-    repository: str = ""  # HOST/OWNER/NAME; empty for one that another tool opened, which is not tracked
-    pushed: str = ""  # the approved commit that it was last given
+    repository: str = ""  # HOST/OWNER/NAME; empty if another tool opened it, so that it is not tracked
+    pushed: str = ""  # the approved commit that was last pushed to it
     pushed_tree: str = ""  # that commit's tree
-    pushed_at: float = 0  # when, in seconds since 1970
-    earlier: tuple[str, ...] = ()  # those that it was given before
+    pushed_at: float = 0  # when that commit was pushed, in seconds since 1970
+    earlier: tuple[str, ...] = ()  # the commits that were pushed to it before
     closed: bool = False  # it was closed without being merged
-    verdict: str = ""  # the last "passing" or "failing", with its commit, so that each is logged once
-    reported: tuple[str, ...] = ()  # each commit and check that the agent has been told of
-    rounds: tuple[str, ...] = ()  # the commits that went back to the agent
-    problem: str = ""  # why the last look failed
-    checked: str = ""  # what the check of `pushed` said
+    verdict: str = ""  # the last CI result, "passing" or "failing", and its commit; each is logged once
+    reported: tuple[str, ...] = ()  # the commit and name of each failed check that the agent was told about
+    rounds: tuple[str, ...] = ()  # the commits whose CI failures were sent back to the agent
+    problem: str = ""  # why the last poll of the forge failed
+    checked: str = ""  # the summary of the check of `pushed`
     with_task: bool = False  # the person has chosen to publish the task and the plan
     server: str = ""  # the accepted address of its Gitea; empty for GitHub
-    base: str = ""  # the branch that it was last pushed for
-    approved_at: str = ""  # when what it was last given was approved
-    conflicting: bool = False  # with its base, when the forge last knew
-    stuck: str = ""  # why it could not be moved to the target after its parent
-    activity: str = ""  # changes when the forge may have new review comments
-    heard: tuple[str, ...] = ()  # a digest of each review comment that has been brought in
-    unanswered: tuple[str, ...] = ()  # those that have come since the last `pr`, and are unresolved
+    base: str = ""  # the branch that it was to be merged into at the last push
+    approved_at: str = ""  # when the last pushed commit was approved
+    conflicting: bool = False  # it conflicts with its base, according to the forge's last answer
+    stuck: str = ""  # why it could not be retargeted after its parent was merged
+    activity: str = ""  # a value that changes when the forge may have new review comments
+    heard: tuple[str, ...] = ()  # a digest of each review comment that has been imported
+    unanswered: tuple[str, ...] = ()  # the digests of unresolved comments that came since the last `pr`
 
 
 class Need(StrEnum):
@@ -71,17 +74,17 @@ class Need(StrEnum):
     AGENT = "agent"  # the agent exited before it finished
     INPUT = "input"  # the agent is waiting at a dialog or with a question; this clears by itself
     PAUSE = "pause"  # the pipeline waits for a person between two stages
-    PR = "pr"  # its pull request was closed, has comments, or has trouble that is beyond the agent
+    PR = "pr"  # its pull request was closed, has comments, or fails in a way that the agent cannot fix
 
 
 class Block(Record, frozen=True):
-    """What a feature is waiting for a person about."""
+    """The reason that a feature is waiting for a person."""
 
-    need: Need  # what kind of answer it takes
-    reason: str  # for people to read
+    need: Need  # what kind of answer is needed
+    reason: str  # why it is blocked, for people to read
 
 
-# The two reasons for which a person has chosen not to confine an agent. They are stored.
+# The two reasons for which a person has chosen not to confine an agent. These strings are stored.
 BY_FLAG = "--no-confine"
 BY_SETTING = 'confine = "never"'
 
@@ -90,50 +93,50 @@ class Agent(Record, frozen=True):
     """An agent that woodlot launches, and its current run."""
 
     kind: str  # a built-in client, such as claude, or a name from the settings
-    args: tuple[str, ...] = ()  # what it was given after --
+    args: tuple[str, ...] = ()  # the arguments that were given after --
     unattended: bool = False  # it acts without asking
     confined: bool = False  # it runs in a sandbox
     foreground: bool = False  # it runs in its caller's terminal, not in tmux
     hooked: bool = True  # its client calls woodlot's hook
     conversation: str = ""  # the session id that it is resumed with
-    tmux_socket: str = ""  # of the server that has its pane
+    tmux_socket: str = ""  # the socket of the tmux server that has its pane
     runner: Process | None = None  # woodlot's process in the pane; set while a run is under way
-    process: Process | None = None  # the agent itself, once set-up is over
-    stopping: bool = False  # its end was asked for, so it is no crash
-    exit_code: int | None = None  # of its last run
-    confine: str = ""  # always or never, if a flag said so, and otherwise settings or empty
+    process: Process | None = None  # the agent's own process, once set-up is over
+    stopping: bool = False  # it was asked to stop, so its exit is not a crash
+    exit_code: int | None = None  # the exit code of its last run
+    confine: str = ""  # always or never if a flag chose that; otherwise settings, or empty
     unconfined_because: str = ""  # why it is not confined
-    vanished: bool = False  # its last run ended with no word from its runner, as at a power cut
-    revivals: int = 0  # how often woodlot has resumed it unasked
+    vanished: bool = False  # its runner did not record the end of its last run, as after a power cut
+    revivals: int = 0  # how often woodlot has resumed it automatically
 
     @property
     def lacks_sandbox(self) -> bool:
-        """Whether it is unconfined although nobody chose that."""
+        """Whether the agent is unconfined although nobody chose that."""
         return self.unconfined_because not in ("", BY_FLAG, BY_SETTING)
 
 
 class Holder(Record, frozen=True):
     """The agent that may edit a feature. The hold outlives the process, because a resume needs it."""
 
-    sessions: tuple[str, ...]  # its session ids, the present one last
-    since: str  # when it took hold
+    sessions: tuple[str, ...]  # its session ids, with the current one last
+    since: str  # when it took hold of the feature
     process: Process | None = None  # its process, if that is known
     spawned: bool = False  # woodlot launched it
 
 
 class Checks(Record, frozen=True):
-    """The commands that judge a tree."""
+    """The commands that check a tree."""
 
     setup: str  # the set-up script
     validation: str  # the validation command
 
 
 class Submission(Record, frozen=True):
-    """A review request as a value: all that a person's approval binds."""
+    """The parts of a review request that a person's approval binds."""
 
     base: str  # the commit that the change is measured from
     tree: str  # the frozen tree
-    parents: tuple[str, ...]  # of the commit to be
+    parents: tuple[str, ...]  # the parents of the commit that will be made
     message: str  # the commit message
 
 
@@ -141,11 +144,11 @@ class EarlierRequest(Record, frozen=True):
     """A request that was withdrawn."""
 
     tree: str  # its tree
-    commits: tuple[str, ...]  # the tips of all the history that it had
+    commits: tuple[str, ...]  # the tips of all the history that the request included
     base: str = ""  # the commit that it was measured from
 
 
-NO_COMMAND = "no validation command"  # as a summary, it is stored
+NO_COMMAND = "no validation command"  # this string is stored as a check's summary
 
 
 class FailedRun(Record, frozen=True):
@@ -160,37 +163,40 @@ class MergeCheck(Record, frozen=True):
     """The check of the commit that a request would land as, in a fresh checkout."""
 
     passed: bool | None  # null if it could not run
-    summary: str  # what the check said
+    summary: str  # the result of the check, in a few words
     target: str  # the branch that it would land on
     onto: str  # the commit of that branch that it was built on
     at: str  # when it ended
     reason: str = ""  # why it did not pass
-    output: str = ""  # the end of what it printed, if it did not pass
+    output: str = ""  # the end of its output, if it did not pass
 
 
 class Review(Record, frozen=True):
-    """A frozen tree, and what was known of it then."""
+    """A review request: a frozen tree, and what was known about it when it was submitted."""
 
-    tree: str  # its id
-    parents: tuple[str, ...]  # of the commit to be: the branch's tip, and any commit being merged in
+    tree: str  # the id of the frozen tree
+    parents: tuple[
+        str, ...
+    ]  # of the commit that will be made: the branch's tip, and any commit being merged in
     base: str  # the commit that the change is measured from
     message: str  # the commit message
-    passed: bool | None  # null if no check has judged this tree
-    summary: str  # what the check said
-    notes: tuple[str, ...] = ()  # what the diff does not show
-    since: str = ""  # the tree that a person saw last, if it was another
+    passed: bool | None  # whether the check passed; null if no check has run on this tree
+    summary: str  # the result of the check, in a few words
+    notes: tuple[str, ...] = ()  # remarks for the reviewer on what the diff does not show
+    since: str = ""  # the tree that a person saw last, if that was a different one
     carried_over: bool = False  # `update` has changed the tree since it was validated
-    checks: Checks | None = None  # the commands that judged it; null if they are not known
-    onto: str = ""  # where the target was then
+    checks: Checks | None = None  # the commands that checked it; null if they are not known
+    onto: str = ""  # the target's tip when the request was submitted
     waived: bool = False  # a person submitted it with --anyway
     checked_at: str = ""  # when the check ran, which may be before it was submitted
-    checked_in: str = ""  # where it ran
-    output: str = ""  # the end of what a check that failed printed
-    objection: str = ""  # what has failed since a person changed it, and bars its approval
+    checked_in: str = ""  # where the check ran
+    output: str = ""  # the end of the check's output, if it failed
+    objection: str = ""  # a check error that followed a person's edit; it prevents approval
     flaky: FailedRun | None = None  # a run that failed on files which also passed
 
     @property
     def had_no_command(self) -> bool:
+        """Whether the request was submitted with no validation command configured."""
         return self.checks is not None and not self.checks.validation
 
     @property
@@ -199,19 +205,19 @@ class Review(Record, frozen=True):
 
 
 class Approval(Record, frozen=True):
-    """A person's yes to a request."""
+    """A person's approval of a request."""
 
     tree: str  # the tree that may land
-    commit: str  # the commit that has it
+    commit: str  # the commit that has that tree
     at: str  # when it was approved
-    of: Submission | None = None  # as the person saw it, whatever `update` has done since
+    of: Submission | None = None  # the request as the person saw it, before any later `update`
 
 
 class Opinion(Record, frozen=True):
-    """A second agent's reading of a request."""
+    """A second agent's review of a request."""
 
-    agent: str  # its name
-    summary: str = ""  # how it ended; empty while it is still to come
+    agent: str  # the name of that agent
+    summary: str = ""  # how its review ended; empty until it has
 
 
 class Landing(Record, frozen=True):
@@ -220,21 +226,21 @@ class Landing(Record, frozen=True):
     target: str  # the branch
     before: str  # its tip before
     after: str  # its tip afterwards
-    checked: str = ""  # what the check of `after` said
-    waived: bool = False  # it did not pass, and a person's --anyway let it land
+    checked: str = ""  # the summary of the check of `after`
+    waived: bool = False  # the check did not pass, and a person's --anyway let it land
     flaky: bool = False  # its check both failed and passed on the same files
     train: tuple[str, ...] = ()  # if it landed with others, the target's tip before and after them all
 
     @property
     def move(self) -> tuple[str, str]:
-        """Where the target goes from, and to."""
+        """The target's tip before and after the move, which covers the whole train if there is one."""
         return (self.train[0], self.train[1]) if self.train else (self.before, self.after)
 
 
 class Update(Record, frozen=True):
     """A move of the worktree onto a newer base, recorded before it is made."""
 
-    base: str  # the commit that comes in
+    base: str  # the commit that is merged in
     old_head: str  # the branch's tip before
     new_head: str  # the branch's tip afterwards
     old_tree: str  # the worktree's files before
@@ -242,35 +248,35 @@ class Update(Record, frozen=True):
     merging: bool  # the branch's own commits conflict, so the merge is left open for the approval to finish
     unmerged: tuple[str, ...]  # index entries, as `git ls-files --stage` lists them
     approved: bool  # the approval carries over
-    theirs: bool = False  # `base` is what someone else pushed to the feature's own branch
+    theirs: bool = False  # `base` is a commit that someone else pushed to the feature's own branch
 
 
 class Answer(Record, frozen=True):
-    """The outcome of an errand, such as an agent's `ready`."""
+    """The outcome of an agent request: a command, such as `ready`, that an agent asked woodlot to run."""
 
-    request: str  # the id of the errand
+    request: str  # the id of the agent request
     ok: bool  # it succeeded
     text: str  # what the agent is told
-    forwarded: bool = False  # nobody was waiting any more, so it went out as a message
-    kind: str = ""  # of the problem, if it is not ok
+    forwarded: bool = False  # the agent had stopped waiting, so the answer was sent as a message
+    kind: str = ""  # the kind of the error, if it is not ok
 
 
 class Owed(Record, frozen=True):
-    """What has been decided here, and a feature's host has yet to hear."""
+    """A decision of the controller that the feature's host has not been told yet."""
 
-    id: str  # the host acts on each once
+    id: str  # identifies the decision, so that the host applies it only once
     verb: str  # revise, landed or remove
-    approved: str = ""  # the commit that was approved, which its branch there then gets
+    approved: str = ""  # the approved commit, which the branch on the host is moved to
 
 
 class Feature(Record, frozen=True, kw_only=True):
     """A piece of work: a branch, a worktree and perhaps an agent."""
 
-    # Owned by `transitions.origins`: what it is, and where.
+    # Owned by `transitions.creation`: what the feature is, and where.
     key: str = field(name="name")  # its key in the registry
     local_name: str = ""  # its name in its repository, if that is not its key
-    address: str = ""  # the registry works this out, and does not store it
-    id: str = field(name="woodlotId")  # never reused, unlike the name
+    address: str = ""  # the shortest unambiguous name; the registry computes it and does not store it
+    id: str = field(name="woodlotId")  # its id, which unlike its name is never reused
     description: str  # its task, or the start of it
     repo: str  # the main checkout
     git_dir: str  # the repository's git directory
@@ -278,14 +284,14 @@ class Feature(Record, frozen=True, kw_only=True):
     branch: str  # its branch
     own_branch: bool = True  # woodlot made the branch
     adopted: bool = False  # woodlot did not make the worktree
-    worktree_marked: bool = False  # its worktree's git directory has its id
+    worktree_marked: bool = False  # its id has been written to its worktree's git directory
     creator: Process | None = None  # the command that made it, which may still be setting it up
-    folder: str = ""  # the part of the project that it was started from
+    folder: str = ""  # the subfolder of the project that it was started from
     compose_project: str = ""  # its COMPOSE_PROJECT_NAME
     status_file: str = "worktree-status.toml"  # where its status file is in the worktree
     commits: str = "review"  # when its agent may commit: review or free
     land: str = "merge"  # how it is meant to land: merge or pr
-    ports: dict[str, int] = field(default_factory=dict)  # its own, by name
+    ports: dict[str, int] = field(default_factory=dict)  # the ports that are reserved for it, by name
     from_queue: bool = False  # it was started from the queue
     attempt_of: str = ""  # the name of its group, if it is one of several attempts at a task
     issue: str = ""  # the address of the issue that it is for
@@ -293,51 +299,51 @@ class Feature(Record, frozen=True, kw_only=True):
     updated_at: str  # when its record last changed
 
     # Owned by `transitions.phases`.
-    phase: Phase | None = field(name="lifecycle", default=None)  # its phase; null until its worktree is whole
-    created_at: str = ""  # when it reached that phase
-    initialized_at: str = ""  # when it reached that phase
-    validated_at: str = ""  # when it reached that phase
-    merged_at: str = ""  # when it reached that phase
-    cleaned_at: str = ""  # when it reached that phase
+    phase: Phase | None = field(name="lifecycle", default=None)  # null until its worktree is complete
+    created_at: str = ""  # when it reached the created phase
+    initialized_at: str = ""  # when it reached the initialized phase
+    validated_at: str = ""  # when it reached the validated phase
+    merged_at: str = ""  # when it reached the merged phase
+    cleaned_at: str = ""  # when it reached the cleaned phase
     validation_passed: bool | None = None  # whether the baseline passed; null if it has not run
-    validation_summary: str = ""  # what the baseline said
-    baseline_shared_from: str = ""  # the feature whose run of the baseline stood for this one's
-    baseline_key: str = ""  # features that have the same share a run of the baseline, and an answer to it
-    baseline_failure: str = ""  # the end of what a baseline that failed printed
-    set_up_waived: bool = False  # set-up failed, and a person said to go on
-    no_cache: bool = False  # its baseline is to be run, whatever is remembered
-    side_checks: tuple[str, ...] = ()  # those that the supervisor has yet to run: baseline, ahead
-    notes: tuple[str, ...] = ()  # what every review should say, such as a step passed with --anyway
+    validation_summary: str = ""  # the result of the baseline, in a few words
+    baseline_shared_from: str = ""  # the feature whose baseline result was reused for this one
+    baseline_key: str = ""  # features with the same key share one baseline run, and one answer to its failure
+    baseline_failure: str = ""  # the end of the baseline's output, if it failed
+    set_up_waived: bool = False  # set-up failed, and a person chose to continue
+    no_cache: bool = False  # its baseline must run even if there is a cached result
+    side_checks: tuple[str, ...] = ()  # the background checks that are still to run: baseline, ahead
+    notes: tuple[str, ...] = ()  # remarks for every review, such as a step that was passed with --anyway
     removing: bool = False  # clean or abandon has begun
 
     # Owned by `transitions.stages`.
     mode: Mode = Mode.SLFG  # which stages its agent goes through
     stage: Stage = field(name="phase")  # its stage, under the key that other tools know
-    finished_stages: tuple[Stage, ...] = field(name="phaseHistory", default=())  # the stages behind it
+    finished_stages: tuple[Stage, ...] = field(name="phaseHistory", default=())  # the stages it has done
     artifacts: dict[str, str] = field(default_factory=dict)  # the document that each stage wrote
     stage_prompt: str = ""  # the id of the message that begins the current stage
 
     # Owned by `transitions.blocks`.
-    status: Status = Status.ACTIVE  # how it is doing
-    block: Block | None = None  # what it is waiting for
+    status: Status = Status.ACTIVE  # its overall status
+    block: Block | None = None  # why it is waiting for a person
     waiting_since: str = ""  # when it last began to need a person
-    notified: tuple[str, ...] = ()  # the needs that the person has been told of
-    failing_action: str = ""  # which of the supervisor's jobs for it keeps dying
-    failing_job: str = ""  # the same, for people to read
+    notified: tuple[str, ...] = ()  # the keys of the notifications that the person has been sent
+    failing_action: str = ""  # the supervisor's job that keeps dying for this feature
+    failing_job: str = ""  # a description of that job's failure, for people to read
     unsaved: str = ""  # why its last checkpoint failed
-    changed_outside: tuple[str, ...] = ()  # others' files and branches, while its agent or its check ran
+    changed_outside: tuple[str, ...] = ()  # others' files and branches that changed as its agent or check ran
 
     # Owned by `transitions.runs`.
     agent: Agent | None = None  # the agent that woodlot launches for it
     tmux_session: str = ""  # the name of that agent's tmux session
     tmux_session_id: str = ""  # the session's id, which tmux reuses after a restart
     holder: Holder | None = None  # the agent that may edit it
-    former_sessions: tuple[str, ...] = ()  # replaced by a takeover, and still barred from the main checkout
+    former_sessions: tuple[str, ...] = ()  # sessions of earlier holders, still barred from the main checkout
     conversations: dict[str, str] = field(default_factory=dict)  # every session id, and its kind of agent
     outbox: tuple[str, ...] = ()  # ids of the messages that the agent has yet to receive
-    answer: Answer | None = None  # to its agent's last errand
-    awaits_place: bool = False  # its agent gets its feedback once max_agents allows
-    limited_until: float = 0  # its agent is at a usage limit, and tries again then, in seconds since 1970
+    answer: Answer | None = None  # the outcome of its agent's last request
+    awaits_place: bool = False  # its feedback is held back until max_agents leaves a free slot
+    limited_until: float = 0  # when its agent tries again after a usage limit, in seconds since 1970
 
     # Owned by `transitions.reviews`.
     proposed_message: str = ""  # the commit message that was last proposed
@@ -346,15 +352,15 @@ class Feature(Record, frozen=True, kw_only=True):
     failed_ahead: int = 0  # how often in a row the check ahead has sent it back to its agent
     review: Review | None = None  # its request
     merge_check: MergeCheck | None = None  # the last check of what that request would land as
-    checking: Review | None = None  # the request that `ready` is checking, or last began to
-    earlier_requests: tuple[EarlierRequest, ...] = ()  # those that were withdrawn
-    earlier_messages: tuple[str, ...] = ()  # their commit messages, since it last landed
+    checking: Review | None = None  # the request that `ready` is checking, or last began to check
+    earlier_requests: tuple[EarlierRequest, ...] = ()  # the requests that were withdrawn
+    earlier_messages: tuple[str, ...] = ()  # the commit messages of those requests, since it last landed
     seen_tree: str = ""  # the last tree that a person approved or sent back
-    opened_tree: str = ""  # the last that they looked at, perhaps only for a moment
-    approval: Approval | None = None  # of its request
+    opened_tree: str = ""  # the last tree that a person looked at, however briefly
+    approval: Approval | None = None  # the approval of its request
     submitted_at: float = 0  # when it last entered review, in seconds since 1970
-    earlier_submitted_at: tuple[float, ...] = ()  # the same for each round before that
-    sent_comments: dict[str, str] = field(default_factory=dict)  # each one's number, and its message's id
+    earlier_submitted_at: tuple[float, ...] = ()  # when it entered review in each earlier round
+    sent_comments: dict[str, str] = field(default_factory=dict)  # each sent comment's message id, by number
     opinion: Opinion | None = None  # the last second opinion
 
     # Owned by `transitions.landings`.
@@ -362,36 +368,36 @@ class Feature(Record, frozen=True, kw_only=True):
     base_commit: str  # its recorded base
     first_base: str = ""  # the base that it was set up on, once an update has replaced that
     parent: str = ""  # the id of the feature that it is stacked on
-    parent_state: str = ""  # the version of that one that it last followed
+    parent_state: str = ""  # the version of that parent that it was last updated to
     target: str  # the local branch that it lands on
     updating: Update | None = None  # an update that has begun
     conflicts: tuple[str, ...] = ()  # the files that the last update left to resolve
-    clashed_with: str = ""  # the branch that its last merge failed on, which `update` then brings in
+    clashed_with: str = ""  # the branch that its last merge failed on, which `update` then merges in
     landing: Landing | None = None  # its merge, once that has begun
-    landed_tree: str = ""  # what the worktree held when it landed
-    remote: str = ""  # where its branch is pushed
-    pushed: tuple[str, ...] = ()  # every commit that woodlot has pushed there
-    found_pushed: tuple[str, ...] = ()  # the tips that others have pushed there
+    landed_tree: str = ""  # the worktree's tree when it landed
+    remote: str = ""  # the remote that its branch is pushed to
+    pushed: tuple[str, ...] = ()  # every commit that woodlot has pushed to that remote
+    found_pushed: tuple[str, ...] = ()  # the tips that others have pushed to its branch on that remote
     pr: PullRequest | None = None  # its pull request
     flags: tuple[str, ...] = ()  # what was irregular about a merge on the forge
 
-    # Owned by `transitions.twins`.
+    # Owned by `transitions.hosted`.
     host: str | None = None  # the machine that has its worktree and its agent; null for this one
     unconfirmed: bool = False  # its `spawn` was cut off, so the same command again means this feature
-    at_work: bool = False  # its agent takes one of its host's places
+    at_work: bool = False  # its agent takes one of its host's slots
     offered: str = ""  # the id that its host has for its request
-    owed: Owed | None = None  # what its host has yet to hear
-    desk: str = ""  # on a host: the machine that started it, where it is approved and merged
-    heeded: tuple[str, ...] = ()  # on a host: the last notices and messages that came from there
+    owed: Owed | None = None  # the decision that its host has not been told yet
+    desk: str = ""  # on a host: the controller, which started the feature and approves and merges it
+    heeded: tuple[str, ...] = ()  # on a host: the ids of the controller's latest notices and messages
 
     @property
     def name(self) -> str:
-        """What to call it in a message or a hint: this means it from any folder."""
+        """The name to use in a message or a hint, which means this feature from any folder."""
         return self.address or self.key
 
     @property
     def bare_name(self) -> str:
-        """Its name in its repository."""
+        """The feature's name within its repository."""
         return self.local_name or self.key
 
     @property
@@ -400,68 +406,79 @@ class Feature(Record, frozen=True, kw_only=True):
 
     @property
     def whereabouts(self) -> str:
+        """Where the feature is, for a message: `on HOST` or `in PATH`."""
         return f"on {self.host}" if self.host else f"in {self.worktree}"
 
     @property
     def finished(self) -> bool:
-        """Its worktree is gone, and its name and ports are free again."""
+        """Whether the feature was cleaned or abandoned, so its worktree is gone and its name and ports are free."""
         return self.phase is Phase.CLEANED or self.status is Status.ABANDONED
 
     @property
     def open(self) -> bool:
-        """It may still change and land."""
+        """Whether the feature may still change and land."""
         return self.status not in (Status.DONE, Status.ABANDONED)
 
     @property
     def tracked(self) -> bool:
-        """woodlot is following its pull request."""
+        """Whether woodlot is following the feature's pull request."""
         return self.pr is not None and bool(self.pr.repository) and self.open
 
     @property
     def watched(self) -> bool:
-        """Its host may have news of it, or has yet to hear some."""
+        """Whether the feature is on a host that may report changes to it, or has yet to be told a decision."""
         return bool(self.host) and (self.open or self.owed is not None)
 
     @property
     def awaits_check_ahead(self) -> bool:
-        """The check of what its request would land as is running, or due."""
+        """Whether the check of the commit that the request would land as is running, or due."""
         return self.open and self.review is not None and "ahead" in self.side_checks
 
     @property
     def awaits_opinion(self) -> bool:
-        return (
-            self.phase is Phase.REVIEW and self.open and self.opinion is not None and not self.opinion.summary
-        )
+        """Whether a second opinion on the request was asked for and has not arrived."""
+        in_review = self.phase is Phase.REVIEW and self.open
+        return in_review and self.opinion is not None and not self.opinion.summary
 
     @property
     def confined(self) -> bool:
-        """Whether whoever holds it is."""
+        """Whether the agent that holds the feature runs in a sandbox."""
         return bool(self.agent and self.agent.confined and self.holder and self.holder.spawned)
 
     @property
     def sandbox_warning(self) -> str:
+        """The warning that the agent is unconfined although nobody chose that, or ""."""
         if self.open and self.agent and self.agent.lacks_sandbox:
             return f"agents are not confined, as {self.agent.unconfined_because}"
         return ""
 
     @property
     def outside_note(self) -> str:
-        names = listed(self.changed_outside[::-1])
-        return names and f"Changed outside its worktree while its agent or its check ran: {names}"
+        """A sentence that lists what changed outside the worktree, latest first, or "" if nothing did."""
+        names = listed(reversed(self.changed_outside))
+        if not names:
+            return ""
+        return f"Changed outside its worktree while its agent or its check ran: {names}"
 
     @property
     def trouble(self) -> str:
-        """What woodlot is failing to do for it in the background."""
-        unsaved = self.unsaved and f"its work is not being saved: {self.unsaved}"
-        return "; ".join(filter(None, [unsaved, self.failing_job])) if self.open else ""
+        """A description of the background work that keeps failing for this feature, or ""."""
+        if not self.open:
+            return ""
+        failures = []
+        if self.unsaved:
+            failures.append(f"its work is not being saved: {self.unsaved}")
+        if self.failing_job:
+            failures.append(self.failing_job)
+        return "; ".join(failures)
 
     def is_rival_of(self, other: "Feature") -> bool:
-        """Only one of several attempts will land."""
-        return bool(self.attempt_of) and (self.attempt_of, self.git_dir) == (other.attempt_of, other.git_dir)
+        """Whether both features are attempts at the same task, of which only one will land."""
+        return bool(self.attempt_of) and self.attempt_of == other.attempt_of and self.git_dir == other.git_dir
 
     def blocked_by(self, *needs: Need) -> bool:
         return self.block is not None and self.block.need in needs
 
     def ref(self, leaf: str) -> str:
-        """A private git ref, which keeps an object from being pruned."""
+        """Return the name of one of the feature's private git refs, which keep objects from being pruned."""
         return f"refs/woodlot/{self.id}/{leaf}"

@@ -8,20 +8,20 @@ from woodlot.model.features.record import Feature
 
 
 class StatusValues(Struct, frozen=True):
-    """Each port follows as `NAME_port`."""
+    """The values in a worktree's status file. Each port follows them as `NAME_port`."""
 
     current_phase: str  # its phase
     branch: str  # its branch
     base_branch: str  # what it was started from
     repo_root: str  # the main checkout
     worktree_path: str  # its worktree
-    created_at: str  # when it reached that phase, or empty
-    initialized_at: str  # when it reached that phase, or empty
-    validated_at: str  # when it reached that phase, or empty
-    merged_at: str  # when it reached that phase, or empty
-    cleaned_at: str  # when it reached that phase, or empty
+    created_at: str  # when it reached the created phase, or empty
+    initialized_at: str  # when it reached the initialized phase, or empty
+    validated_at: str  # when it reached the validated phase, or empty
+    merged_at: str  # when it reached the merged phase, or empty
+    cleaned_at: str  # when it reached the cleaned phase, or empty
     validation_passed: bool  # whether the baseline passed
-    validation_summary: str  # what the baseline said
+    validation_summary: str  # the result of the baseline, in a few words
     ports: dict[str, int] = field(name="*ports")
 
 
@@ -44,6 +44,8 @@ def status_values(feature: Feature) -> StatusValues:
 
 
 class Recorded(msgspec.Struct, frozen=True):
+    """The values that `adopt` reads from a status file that was there before woodlot."""
+
     current_phase: Phase | None = None
     base_branch: str = ""
     created_at: str = ""
@@ -56,10 +58,13 @@ class Recorded(msgspec.Struct, frozen=True):
     webui_port: int = 0
 
     def phase(self) -> Phase:
-        """Without `current_phase`, the timestamps tell how far it got."""
-        reached = {
-            Phase.MERGED: self.merged_at,
-            Phase.IMPLEMENTING: self.validated_at,
-            Phase.INITIALIZED: self.initialized_at,
-        }
-        return self.current_phase or next((phase for phase, at in reached.items() if at), Phase.CREATED)
+        """Return `current_phase` or, if the file has none, the phase that its timestamps imply."""
+        if self.current_phase:
+            return self.current_phase
+        if self.merged_at:
+            return Phase.MERGED
+        if self.validated_at:
+            return Phase.IMPLEMENTING
+        if self.initialized_at:
+            return Phase.INITIALIZED
+        return Phase.CREATED

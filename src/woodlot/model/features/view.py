@@ -1,4 +1,4 @@
-"""A feature as `list` and `show` give it: its record, and what has been seen of it."""
+"""A feature as `list` and `show` give it: its record, and what was observed about it."""
 
 from msgspec import field
 
@@ -16,12 +16,12 @@ class FeatureView(Result, frozen=True, kw_only=True):
     name: str  # its key in the registry
     address: str  # the shortest name that means it from any folder
     state: str  # its phase, stage and status in a word or two, for people to read
-    needs_person: bool = False  # it cannot go on without one
+    needs_person: bool = False  # it cannot continue without a person
     reason: str = ""  # why it is in that state
     next: str = ""  # the command to type next
     verbs: tuple[str, ...] = ()  # the commands that make sense for it now
     activity: Activity = Activity.UNKNOWN  # what its agent is doing
-    question: Question | None = None  # what its agent is waiting at a dialog to be told
+    question: Question | None = None  # the question in its agent's open dialog
     dirty: bool | None = None  # it has uncommitted changes; null if git could not tell
     ahead: int | None = None  # how many commits it has that its target lacks
     behind: int | None = None  # how many commits its target has that it lacks
@@ -32,21 +32,23 @@ class FeatureView(Result, frozen=True, kw_only=True):
     log: str | None = None  # the file that has its scripts' output
     last_state: str | None = None  # if its host is unreachable, the state that was last known
     waits_for: tuple[str, ...] = ()  # for one that is queued, the features that must come first
-    stored: Json = field(name="*stored")  # as the registry has it, with other tools' keys
+    stored: Json = field(name="*stored")  # its record as the registry has it, with other tools' keys
     feature: Feature | None = field(name="?feature", default=None)  # None if it is queued, or another tool's
 
     @property
     def gist(self) -> str:
-        """In one line: what it asks, or why it waits, or else its task."""
-        return self.question.gist if self.question else first_line(self.reason or self.shared("description"))
+        """One line about the feature: its agent's question, or the reason for its state, or else its task."""
+        if self.question:
+            return self.question.gist
+        return first_line(self.reason or self.shared("description"))
 
     def shared(self, key: str) -> str:
-        """The text under a key that every tool's records have."""
+        """Return the stored text under one of the keys that every tool's records have, or ""."""
         return str(self.stored.get(key) or "")
 
 
 class TokenUse(Record, frozen=True):
-    """What a feature's conversations have used, by the clients' own transcripts."""
+    """The tokens that a feature's conversations have used, according to the clients' transcripts."""
 
     input: int  # tokens read, cached ones included
     output: int  # tokens written
@@ -63,31 +65,34 @@ class OrphanProcess(Record, frozen=True):
 class RefusedWrite(Record, frozen=True):
     """A write that a feature's sandbox stopped."""
 
-    path: str  # what was to be written
+    path: str  # the path that could not be written
     allow: str = ""  # the line of settings that would allow it; empty for git's and woodlot's own files
     allow_in: str = ""  # the file to put that line in
 
     @property
     def advice(self) -> str:
-        return f"to allow it, put `{self.allow}` in {self.allow_in}" if self.allow else ""
+        """How to allow the write, or "" if no setting can."""
+        if not self.allow:
+            return ""
+        return f"to allow it, put `{self.allow}` in {self.allow_in}"
 
 
 class Attempt(Record, frozen=True):
-    """What there is to compare of one of several attempts at a task."""
+    """The facts by which one of several attempts at a task is compared with the others."""
 
-    files: list[FileChange]  # its change
-    seconds: int | None  # from its start to its latest request; null until there is one
-    agent_said: str  # the words that its agent last ended on
+    files: list[FileChange]  # the files that it changed
+    seconds: int | None  # the time from its start to its latest request; null until there is a request
+    agent_said: str  # its agent's last message
 
 
 class FeatureDetail(FeatureView, frozen=True, kw_only=True):
-    """A feature, with what is too slow to find out for a whole list."""
+    """A feature, with the details that are too slow to collect for a whole list."""
 
     tokens: TokenUse | None = None  # null if no transcript was found
     attempt: Attempt | None = None  # null unless it is one of several attempts
     dev_url: str | None = None  # the address of its dev server, if that is running
-    processes: tuple[OrphanProcess, ...] = ()  # what it has left running
-    refused_writes: tuple[RefusedWrite, ...] = ()  # the latest that its sandbox stopped
+    processes: tuple[OrphanProcess, ...] = ()  # the processes that it has left running
+    refused_writes: tuple[RefusedWrite, ...] = ()  # the latest writes that its sandbox stopped
 
 
 class Changed(FeatureDetail, frozen=True, kw_only=True):

@@ -1,4 +1,7 @@
-"""What the guard knows of a feature, and who holds which. The hook reads this, so it imports nothing."""
+"""What the guard knows of a feature, and which one a caller holds.
+
+The hook imports this module, so it imports nothing.
+"""
 
 TYPE_CHECKING = False  # importing typing would cost more than the rest of the hook
 if TYPE_CHECKING:
@@ -8,12 +11,12 @@ if TYPE_CHECKING:
 
 
 def stamp(registry: "os.stat_result") -> list[int]:
-    """An index is true of the registry that has its stamp."""
+    """Return the values that identify one version of the registry's file. An index is valid while they match."""
     return [registry.st_ino, registry.st_size, registry.st_ctime_ns]
 
 
 class Entry:
-    """An unfinished feature. The index has its attributes as columns."""
+    """What the guard knows of one unfinished feature. These attributes are the columns of the stored index."""
 
     key: str
     name: str
@@ -25,7 +28,7 @@ class Entry:
     branch: str
     status_file: str
     preparing: bool
-    failed_step: str
+    failed_step: str  # why set-up or the baseline failed, if the feature is blocked by that
     implementing: bool
     in_review: bool
     merged: bool
@@ -35,10 +38,10 @@ class Entry:
     spawned: bool
     sessions: list[str]
     former_sessions: list[str]
-    pid: int  # of its holder; 0 if that is not known
-    started: str
-    has_mail: bool
-    in_pane: bool
+    pid: int  # the holder's process id; 0 if that is not known
+    started: str  # identifies the start time of that process
+    has_mail: bool  # there are messages that its agent has yet to receive
+    in_pane: bool  # its agent was launched in a tmux session
 
     def __init__(self, **values: object) -> None:
         self.__dict__ = values
@@ -48,6 +51,7 @@ COLUMNS = list(Entry.__annotations__)
 
 
 def entries_in(index: "Mapping[str, Any]") -> list[Entry]:
+    """Return the entries of a parsed index. Raise ValueError if another version of woodlot wrote it."""
     if index["columns"] != COLUMNS:
         raise ValueError("the index is another version's")
     return [Entry(**dict(zip(COLUMNS, row, strict=True))) for row in index["rows"]]
@@ -59,11 +63,15 @@ def held_by(
     session: str,
     runs_under_holder: "Callable[[Entry], bool]",
 ) -> Entry | None:
-    """The feature that a caller was spawned for, or else that has its session, or else whose holder runs it.
-
-    After /clear, only the process links the new session id to the old one. That is the slowest to find out.
-    """
-    by_name = (feature for feature in features if feature.key == env.get("WOODLOT_FEATURE"))
-    by_session = (feature for feature in features if session in feature.sessions)
-    by_process = (feature for feature in features if feature.pid and runs_under_holder(feature))
-    return next(by_name, None) or next(by_session, None) or next(by_process, None)
+    """Return the feature that a caller holds, going by its environment, then its session, then its process."""
+    for feature in features:
+        if feature.key == env.get("WOODLOT_FEATURE"):
+            return feature
+    for feature in features:
+        if session in feature.sessions:
+            return feature
+    # After /clear, only the process links the new session id to the old one. That is the slowest to find out.
+    for feature in features:
+        if feature.pid and runs_under_holder(feature):
+            return feature
+    return None

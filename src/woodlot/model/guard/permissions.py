@@ -1,23 +1,23 @@
-"""Who may do what. The hook reads this too, so it stays light."""
+"""Which commands a person, an agent or woodlot itself may run. The hook imports this module, so it stays light."""
 
 from woodlot.model.sessions.known_clients import CLIENTS
 
 REVIEWER = "WOODLOT_REVIEWER"  # set for an agent that gives a second opinion, which may only look
-# Variables that agents have in their shells, and whose they are. Any of them marks the caller as an agent.
+# Variables that agents have in their shells, each with its client if known. Any of them marks the caller as an agent.
 MARKERS = {
     "WOODLOT_FEATURE": "",
     REVIEWER: "",
     "AI_AGENT": "",
-    **{marker: name for name, known in CLIENTS.items() for marker in known.markers},
+    **{marker: name for name, client in CLIENTS.items() for marker in client.markers},
 }
 
-# The verbs that operations declare. One that is in no set here needs a person.
-LOOK = "look"  # anyone may
+# The verbs that operations declare. A verb that is in no set here needs a person.
+LOOK = "look"  # only reads, so anyone may do it
 JOB = "job"  # what woodlot does by itself
 BY_WOODLOT = frozenset({LOOK, JOB, "gc", "resume", "warm"})
 ON_ITS_OWN_FEATURE = frozenset({"ready", "revise", "update", "run", "dev", "transition", "release"})
 WHILE_HOLDING_NONE = frozenset({"new", "adopt", "claim", "spawn", "send", "ask", "stop", "resume", "sync"})
-# Named only so that the hook can deny them early, and tell them from words that are no command.
+# These are listed only so that the hook can deny them early, and tell them from words that are no command.
 PERSON_ONLY = frozenset(
     {"review", "approve", "merge", "pr", "advance", "attach", "clean", "abandon", "restore", "gc"}
     | {"init", "trust", "uninstall", "warm", "comment", "drop", "edit", "answer", "pick", "web"}
@@ -32,7 +32,7 @@ ONLY_ASKED = "the reviewer has only asked a question, so the change stays as it 
 
 
 def refusal(action: str, held: str | None, feature: str | None) -> tuple[str, str] | None:
-    """Why an agent that holds `held` may not do `action` to `feature`, and what to do instead."""
+    """Return why an agent that holds `held` may not do `action` to `feature`, and a hint, or None if it may."""
     if action == LOOK:
         return None
     if action in ON_ITS_OWN_FEATURE:

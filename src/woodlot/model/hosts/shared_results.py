@@ -11,7 +11,7 @@ class Attachment(NamedTuple):
 
     args: list[str]
     env: dict[str, str]
-    takes_terminal: bool  # inside the same server it only switches, and returns at once
+    takes_terminal: bool  # false inside the same tmux server, where the command switches and returns at once
 
 
 class CheckLog(Result, frozen=True):
@@ -30,7 +30,9 @@ class Checkpoint(Record, frozen=True):
     commit: str  # the private commit that holds it
     tree: str  # its files
     parents: tuple[str, ...]  # where the branch was, and any commit that was being merged in
-    skipped: list[str]  # files over the size limit, and nested repositories, which end in /
+    skipped: list[
+        str
+    ]  # what was not saved: files over the size limit, and nested repositories, which end in /
 
 
 class DevServer(Result, frozen=True):
@@ -46,12 +48,14 @@ class Exchange(Result, frozen=True):
     """A question for an agent, and what it said."""
 
     name: str  # the feature's key in the registry
-    question: str  # as it was put
+    question: str  # the question, as the person asked it
     answer: str  # the agent's last message of that turn
 
 
 class Change(NamedTuple):
+    """A feature's current change, as the commit that it is measured from and a tree."""
+
     base: str
     tree: str
-    too_large: list[str]
-    since_frozen: list[str]
+    too_large: list[str]  # files that were left out for their size
+    since_frozen: list[str]  # files that have changed since the request was frozen

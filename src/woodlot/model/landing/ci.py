@@ -1,4 +1,4 @@
-"""What a commit's checks add up to."""
+"""Reducing the CI checks of a commit to one status, and cutting a failed job's log down to the failure."""
 
 import re
 from collections.abc import Iterable
@@ -19,6 +19,8 @@ class CiStatus(StrEnum):
 
 
 class Result(Enum):
+    """The outcome of one CI check."""
+
     PENDING = auto()
     PASSED = auto()
     FAILED = auto()
@@ -33,6 +35,8 @@ _RESULTS = {
 
 
 class Check(NamedTuple):
+    """One run of a CI check on a forge."""
+
     name: str
     conclusion: str  # in GitHub's words; empty while it runs
     run: int = 0  # a re-run has a higher number
@@ -48,13 +52,15 @@ class Check(NamedTuple):
 
 
 def latest(checks: Iterable[Check]) -> list[Check]:
-    return list(
-        {(check.source, check.name): check for check in sorted(checks, key=lambda check: check.run)}.values()
-    )
+    """Return only the latest run of each check."""
+    by_identity = {}
+    for check in sorted(checks, key=lambda check: check.run):
+        by_identity[check.source, check.name] = check
+    return list(by_identity.values())
 
 
 def workflow_check(name: str, conclusion: str, *, run: int, source: str, url: str) -> Check:
-    """A run of a whole workflow, as a check. It has no log of its own."""
+    """Return a check that stands for a run of a whole workflow. It has no log of its own."""
     summary = (
         "No job of this workflow shows the failure. Check that the workflow's file is valid, or see its run:"
     )
@@ -62,9 +68,9 @@ def workflow_check(name: str, conclusion: str, *, run: int, source: str, url: st
 
 
 def adds_to_its_jobs(workflow: Check, jobs: Iterable[Check]) -> bool:
-    """Whether a workflow is unfinished, or did not pass although none of its jobs says so.
+    """Whether a workflow says more than its jobs do: it is unfinished, or did not pass although no job shows that.
 
-    One that is queued or invalid has no jobs, and one job can hide another of the same name.
+    A workflow that is queued or invalid has no jobs, and one job can hide another of the same name.
     """
     if workflow.result is Result.PASSED:
         return False
@@ -74,8 +80,9 @@ def adds_to_its_jobs(workflow: Check, jobs: Iterable[Check]) -> bool:
 
 
 def ci_status(checks: Iterable[Check], *, just_pushed: bool) -> CiStatus:
+    """Return the overall status of a commit's checks."""
     results = {check.result for check in latest(checks)}
-    if not results:  # they take a moment to appear; after that, there is nothing to go by
+    if not results:  # checks take a moment to appear after a push; later, there is nothing to go by
         return CiStatus.PENDING if just_pushed else CiStatus.UNKNOWN
     if Result.FAILED in results:
         return CiStatus.FAILING
@@ -85,10 +92,14 @@ def ci_status(checks: Iterable[Check], *, just_pushed: bool) -> CiStatus:
 
 
 def failed_step_tail(log: str) -> str:
-    """The end of the step that failed. What follows it in an Actions log is only clean-up."""
-    lines = [re.sub(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?", "", line) for line in log.split("\n")]
-    end = max((row for row, line in enumerate(lines) if line.startswith("##[error]")), default=len(lines) - 1)
-    start = max(
-        (row for row, line in enumerate(lines[: end + 1]) if line.startswith("##[group]Run ")), default=0
-    )
-    return "\n".join(plain(line)[:300] for line in lines[start : end + 1][-_LOG_LINES:]).strip()
+    """Return the last lines of the step that failed in an Actions log. What follows that step is only clean-up."""
+    timestamp = r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?"
+    lines = [re.sub(timestamp, "", line) for line in log.split("\n")]
+
+    error_rows = [row for row, line in enumerate(lines) if line.startswith("##[error]")]
+    if error_rows:
+        lines = lines[: error_rows[-1] + 1]
+    step_rows = [row for row, line in enumerate(lines) if line.startswith("##[group]Run ")]
+    if step_rows:
+        lines = lines[step_rows[-1] :]
+    return "\n".join(plain(line)[:300] for line in lines[-_LOG_LINES:]).strip()

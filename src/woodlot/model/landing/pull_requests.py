@@ -1,4 +1,4 @@
-"""What a look at a pull request means for its feature."""
+"""Deciding what a poll of a pull request means for its feature, and writing the pull request's description."""
 
 import re
 from typing import NamedTuple
@@ -12,11 +12,15 @@ from woodlot.model.landing.ci import MAX_ROUNDS, Check, CiStatus, Result, ci_sta
 from woodlot.model.text import counted, listed, printable, shortened
 from woodlot.model.transitions import blocks
 
-START, END = "<!-- woodlot -->", "<!-- /woodlot -->"  # around the part of a description that woodlot keeps up
+# The markers around the part of a description that woodlot maintains.
+START = "<!-- woodlot -->"
+END = "<!-- /woodlot -->"
 _MAX_SECTION = 20_000  # GitHub takes 65,536 characters in all
 
 
 class PullRequestStatus(NamedTuple):
+    """What one poll of the forge says about a pull request."""
+
     state: str  # OPEN, CLOSED or MERGED
     head: str
     checks: list[Check]
@@ -27,12 +31,13 @@ class PullRequestStatus(NamedTuple):
 
 
 def pr_of(feature: Feature) -> PullRequest:
+    """Return the pull request of a feature that is known to have one."""
     assert feature.pr is not None
     return feature.pr
 
 
 def is_pushed(feature: Feature) -> bool:
-    """Whether what is under review is what the pull request holds."""
+    """Whether the feature's approved tree is the one that its pull request holds."""
     return (
         feature.tracked
         and feature.approval is not None
@@ -41,150 +46,171 @@ def is_pushed(feature: Feature) -> bool:
 
 
 def is_left_behind(feature: Feature) -> bool:
-    """Its parent has been merged since it was last pushed."""
+    """Whether the pull request has yet to follow a parent that was merged since its last push."""
     pr = pr_of(feature)
     return pr.base not in ("", feature.target) and not pr.stuck
 
 
 def has_pushed_approval(feature: Feature) -> bool:
-    """The approval that was pushed still stands, even if an update has carried it to another commit."""
+    """Whether the approval that was pushed still stands, even if an update has carried it to another commit."""
     return feature.approval is not None and feature.approval.at == pr_of(feature).approved_at
 
 
-def has_landed(feature: Feature, seen: PullRequestStatus) -> bool:
-    return seen.state == "MERGED" and seen.base == feature.target
+def has_landed(feature: Feature, polled: PullRequestStatus) -> bool:
+    """Whether the pull request was merged into the feature's target."""
+    return polled.state == "MERGED" and polled.base == feature.target
 
 
-def sighted(feature: Feature, seen: PullRequestStatus, now: str, *, just_pushed: bool) -> Feature:
+def sighted(feature: Feature, polled: PullRequestStatus, now: str, *, just_pushed: bool) -> Feature:
     """Record the checks of an unmerged pull request, and block the feature if only a person can help."""
     pr = pr_of(feature)
-    if seen.state == "OPEN" and seen.head != pr.pushed and seen.head in pr.earlier:
+    if polled.state == "OPEN" and polled.head != pr.pushed and polled.head in pr.earlier:
         return feature  # the forge has not caught up with the push
-    status = ci_status(seen.checks, just_pushed=just_pushed)
-    pr = replace(pr, conflicting=pr.conflicting if seen.conflicting is None else seen.conflicting)
-    undecided = seen.conflicting is None and seen.state == "OPEN" and pr.ci_status != CiStatus.PASSING
-    if undecided and status is CiStatus.PASSING:
-        status = CiStatus.PENDING
-    if (seen.hidden or pr.conflicting) and status is not CiStatus.FAILING:
-        status = CiStatus.UNKNOWN  # workflows do not start during a conflict, so the rest prove nothing
-    verdict = f"{status} {seen.head}" if status in (CiStatus.PASSING, CiStatus.FAILING) else pr.verdict
-    feature = replace(
-        feature,
-        pr=replace(
-            pr,
-            ci_status=status,
-            last_checked=now,
-            verdict=verdict,
-            problem=printable(seen.hidden),
-            closed=seen.state == "CLOSED",
-        ),
+
+    if polled.conflicting is not None:
+        pr = replace(pr, conflicting=polled.conflicting)
+    status = _effective_ci_status(pr, polled, just_pushed=just_pushed)
+    if status in (CiStatus.PASSING, CiStatus.FAILING):
+        pr = replace(pr, verdict=f"{status} {polled.head}")
+    pr = replace(
+        pr,
+        ci_status=status,
+        last_checked=now,
+        problem=printable(polled.hidden),
+        closed=polled.state == "CLOSED",
     )
-    if reason := _needs_person(feature, seen, status):
-        return (
-            feature
-            if feature.block and not feature.blocked_by(Need.PR)
-            else blocks.block(feature, Need.PR, reason, now)
-        )
-    return blocks.unblock(feature, Need.PR)
+    feature = replace(feature, pr=pr)
+
+    reason = _why_person_is_needed(feature, polled, status)
+    if not reason:
+        return blocks.unblock(feature, Need.PR)
+    if feature.block and not feature.blocked_by(Need.PR):
+        return feature
+    return blocks.block(feature, Need.PR, reason, now)
 
 
-def unreported_failures(feature: Feature, seen: PullRequestStatus) -> list[Check]:
-    """The failures that should go to the agent now."""
+def _effective_ci_status(pr: PullRequest, polled: PullRequestStatus, *, just_pushed: bool) -> CiStatus:
+    """Return the status of the polled checks, which cannot pass while a conflict or a hidden check leaves doubt."""
+    status = ci_status(polled.checks, just_pushed=just_pushed)
+    if (polled.hidden or pr.conflicting) and status is not CiStatus.FAILING:
+        return CiStatus.UNKNOWN  # workflows do not start during a conflict, so the rest prove nothing
+
+    may_conflict = polled.conflicting is None and polled.state == "OPEN"
+    if may_conflict and status is CiStatus.PASSING and pr.ci_status != CiStatus.PASSING:
+        return CiStatus.PENDING
+    return status
+
+
+def unreported_failures(feature: Feature, polled: PullRequestStatus) -> list[Check]:
+    """Return the failed checks that should be sent to the agent now."""
     pr = pr_of(feature)
     superseded = feature.phase is Phase.REVIEW and not is_pushed(feature)  # a newer change awaits the person
-    if seen.state != "OPEN" or seen.head != pr.pushed or superseded or _out_of_rounds(pr):
+    if polled.state != "OPEN" or polled.head != pr.pushed or superseded or _out_of_rounds(pr):
         return []
     return [
         check
-        for check in latest(seen.checks)
-        if check.result is Result.FAILED and _key(pr, check) not in pr.reported
+        for check in latest(polled.checks)
+        if check.result is Result.FAILED and _report_key(pr, check) not in pr.reported
     ]
 
 
 def reported(feature: Feature, failures: list[Check]) -> Feature:
+    """Record that these failed checks were sent to the agent, which uses up a round of fixes."""
     pr = pr_of(feature)
     rounds = tuple(dict.fromkeys([*pr.rounds, pr.pushed]))
-    return replace(
-        feature,
-        pr=replace(pr, rounds=rounds, reported=(*pr.reported, *(_key(pr, check) for check in failures))),
-    )
+    keys = tuple(_report_key(pr, check) for check in failures)
+    return replace(feature, pr=replace(pr, rounds=rounds, reported=pr.reported + keys))
 
 
-def _key(pr: PullRequest, check: Check) -> str:
+def _report_key(pr: PullRequest, check: Check) -> str:
+    """Return the key under which a failed check of the pushed commit is recorded as reported."""
     return f"{pr.pushed[:12]} {check.name}"
 
 
 def _out_of_rounds(pr: PullRequest) -> bool:
+    """Whether the agent has used up its rounds of fixes for CI failures."""
     return len(pr.rounds) >= MAX_ROUNDS and pr.pushed not in pr.rounds
 
 
-def _needs_person(feature: Feature, seen: PullRequestStatus, status: CiStatus) -> str:
+def _why_person_is_needed(feature: Feature, polled: PullRequestStatus, status: CiStatus) -> str:
+    """Return why the pull request cannot go on without a person, or "" if it can."""
     pr = pr_of(feature)
-    if seen.state == "CLOSED":
+    if polled.state == "CLOSED":
         return f"pull request #{pr.number} was closed without being merged"
-    if seen.state == "MERGED":
-        elsewhere = f"pull request #{pr.number} was merged into {printable(seen.base)}, not {feature.target}"
-        return (
-            "" if has_landed(feature, seen) else f"{elsewhere}; `{command('pr', feature.name)}` opens another"
+    if polled.state == "MERGED":
+        if has_landed(feature, polled):
+            return ""
+        elsewhere = (
+            f"pull request #{pr.number} was merged into {printable(polled.base)}, not {feature.target}"
         )
+        return f"{elsewhere}; `{command('pr', feature.name)}` opens another"
     if pr.stuck and has_pushed_approval(feature):
         again = command("pr", feature.name)
         return f"pull request #{pr.number} could not follow its parent ({pr.stuck}); `{again}` tries again"
     if not is_pushed(feature):
         return ""
-    if seen.base not in (feature.target, pr.base):
-        return f"pull request #{pr.number} now goes into {printable(seen.base)}, not {feature.target}"
+    if polled.base not in (feature.target, pr.base):
+        return f"pull request #{pr.number} now goes into {printable(polled.base)}, not {feature.target}"
     if pr.conflicting and not is_left_behind(feature):
         return f"pull request #{pr.number} conflicts with {feature.target}; run `{command('update', feature.name)}`"
-    if status is CiStatus.FAILING and (reason := _beyond_the_agent(feature, seen)):
-        return reason
+    if status is CiStatus.FAILING:
+        reason = _why_agent_cannot_fix(feature, polled)
+        if reason:
+            return reason
     if not pr.unanswered:
         return ""
     new = counted(len(pr.unanswered), "new review comment")
     return f"{new} on pull request #{pr.number}; see `{command('review', feature.name)}`"
 
 
-def _beyond_the_agent(feature: Feature, seen: PullRequestStatus) -> str:
+def _why_agent_cannot_fix(feature: Feature, polled: PullRequestStatus) -> str:
+    """Return why failing CI cannot be left to the agent, or "" if it can."""
     pr = pr_of(feature)
-    failed = [check.name for check in latest(seen.checks) if check.result is Result.FAILED]
-    if seen.head != pr.pushed:
+    failed = [check.name for check in latest(polled.checks) if check.result is Result.FAILED]
+    if polled.head != pr.pushed:
         return (
             f"CI fails on a commit that someone else pushed; `{command('update', feature.name)}` brings it in"
         )
     if not failed:
-        stopped = [check.name for check in latest(seen.checks) if check.result is Result.STOPPED]
+        stopped = [check.name for check in latest(polled.checks) if check.result is Result.STOPPED]
         return f"cancelled or waiting for approval on the forge: {listed(stopped)}"
-    return (
-        f"CI still fails after {MAX_ROUNDS} rounds of fixes: {listed(failed)}" if _out_of_rounds(pr) else ""
-    )
+    if _out_of_rounds(pr):
+        return f"CI still fails after {MAX_ROUNDS} rounds of fixes: {listed(failed)}"
+    return ""
 
 
 def description(message: str, task: str, plan: str, checks: str, closes: str) -> str:
+    """Return woodlot's part of a pull request's description, between its markers."""
     sections = {
         "": f"{closes}\n\n" + message.partition("\n")[2].strip(),
         "Task": task,
         "Plan": plan,
         "Checks": checks,
     }
-    parts = [
-        (f"## {title}\n\n" if title else "") + shortened(text.strip(), _MAX_SECTION)
-        for title, text in sections.items()
-        if text.strip()
-    ]
-    return "\n\n".join([START, *(part.replace(END, "") for part in parts), END])
+    parts = []
+    for title, text in sections.items():
+        if not text.strip():
+            continue
+        part = shortened(text.strip(), _MAX_SECTION)
+        if title:
+            part = f"## {title}\n\n{part}"
+        parts.append(part.replace(END, ""))
+    return "\n\n".join([START, *parts, END])
 
 
-def in_template(ours: str, template: str) -> str:
-    """Under the template's heading for a summary, if it has one, and otherwise before it."""
+def in_template(own_part: str, template: str) -> str:
+    """Insert woodlot's part into a pull request template: under its heading for a summary, or else at the top."""
     heading = re.search(
         r"^#+ .*(summary|description|what|change).*\n", template, re.IGNORECASE | re.MULTILINE
     )
     cut = heading.end() if heading else 0
-    return f"{template[:cut]}\n{ours}\n\n{template[cut:]}".strip()
+    return f"{template[:cut]}\n{own_part}\n\n{template[cut:]}".strip()
 
 
-def refreshed(body: str, ours: str) -> str:
-    """Whatever people have written around woodlot's part stays."""
+def refreshed(body: str, own_part: str) -> str:
+    """Replace woodlot's part of a description, and keep whatever people have written around it."""
     before, start, rest = body.partition(START)
     _, end, after = rest.partition(END)
-    return before + ours + after if start and end else body
+    if not (start and end):
+        return body
+    return before + own_part + after

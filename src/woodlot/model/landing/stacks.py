@@ -1,4 +1,4 @@
-"""A feature that is built on another's submitted tree."""
+"""Stacked features, where a child is built on the tree that its parent submitted."""
 
 from woodlot.model.features.record import Feature
 
@@ -6,16 +6,22 @@ _LANDED = "landed"
 
 
 def state_of(parent: Feature) -> str:
-    """Names the version that a child would build on. Empty while there is none, as during a revision."""
+    """Return an id for the version of a parent that a child would build on.
+
+    The id is empty while there is no such version, as during a revision.
+    """
     if parent.merged_at:
         return _LANDED
     review = parent.review
     if not (parent.open and review and review.tree):
         return ""
-    return parent.approval.commit if parent.approval else " ".join([review.tree, *review.parents])
+    if parent.approval:
+        return parent.approval.commit
+    return " ".join([review.tree, *review.parents])
 
 
 def has_moved_on(parent: Feature | None, child: Feature) -> bool:
+    """Whether the parent has a version that the child has not been updated to."""
     return (
         parent is not None
         and child.parent_state != _LANDED
@@ -24,5 +30,5 @@ def has_moved_on(parent: Feature | None, child: Feature) -> bool:
 
 
 def lies_on(child: Feature, parent: Feature) -> bool:
-    """Until the parent lands or is given up."""
+    """Whether the child is stacked on this parent, which lasts until the parent lands or is abandoned."""
     return child.parent == parent.id and parent.open and child.target == parent.branch

@@ -1,4 +1,4 @@
-"""Comments on a request: as they are stored, as they stand in a later one, and as agents read and write them."""
+"""Comments on a request: how they are stored and shown, and how agents read and write them."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -11,123 +11,171 @@ from woodlot.model.results import Result
 from woodlot.model.text import from_storable, printable, shortened
 
 MAX_COMMENT_BYTES = 20_000
-LONGEST_QUOTE = 500  # characters of a line
-PERSON = "person"  # as an author
+LONGEST_QUOTE = 500  # characters of each quoted line
+PERSON = "person"  # the author of a comment that a person wrote
 Side = Literal["new", "old"]
 
 _QUOTED_LINES = 8
 _PLACE = r"(.+?):(\d{1,9})(?:-(\d{1,9}))?"
-# A list's mark, then a place, perhaps in backticks or bold.
+# An optional list marker, then a path and its lines, perhaps in backticks or bold.
 _FINDING = r"(?m)^ {0,3}(?:[-*] +|\d+[.)] +)?[`*]*([^\s:`*][^:`*\n]*):(\d{1,9})(?:[-\u2013](\d{1,9}))?[`*]*[:\s][`*]*"
 _REPLY = r"(?m)^[ *-]*(?:[Cc]omment )?#(\d{1,9})\b(?: \([^)\n]*\))?[:.)* -]*"
 
 
 class Place(NamedTuple):
+    """What a comment is about: the whole change, a file, or some lines of a file."""
+
     path: str  # empty for the change as a whole
     lines: range = range(0)  # empty for the file as a whole
 
     @classmethod
     def parse(cls, text: str) -> "Place":
-        """PATH, PATH:LINE or PATH:LINE-LINE"""
-        found = re.fullmatch(_PLACE, text, re.DOTALL)
-        return cls.of(*found.groups()) if found else cls(text)
+        """Parse `PATH`, `PATH:LINE` or `PATH:LINE-LINE`."""
+        match = re.fullmatch(_PLACE, text, re.DOTALL)
+        if match is None:
+            return cls(text)
+        return cls.of(*match.groups())
 
     @classmethod
     def of(cls, path: str, first: str, last: str | None) -> "Place":
-        ends = sorted([int(first), int(last or first)])
-        return cls(path, range(ends[0], ends[1] + 1))
+        """Return the place from line `first` to line `last`, which may be missing or come in either order."""
+        start, end = sorted([int(first), int(last or first)])
+        return cls(path, range(start, end + 1))
 
     def __str__(self) -> str:
-        ends = dict.fromkeys([self.lines[0], self.lines[-1]] if self.lines else [])
-        return self.path + ":" * bool(ends) + "-".join(map(str, ends))
+        if not self.lines:
+            return self.path
+        if self.lines[0] == self.lines[-1]:
+            return f"{self.path}:{self.lines[0]}"
+        return f"{self.path}:{self.lines[0]}-{self.lines[-1]}"
 
 
 class Stored(Record, frozen=True):
+    """A comment as it is stored, with the lines that it was written on."""
+
     id: int
     text: str
     author: str
     at: str
-    tree: str  # whose lines are meant
+    tree: str  # the tree that its line numbers refer to
     path: str
     line: int = 0
     end_line: int = 0
     side: Side = "new"
     quoted: tuple[str, ...] = ()
-    chosen: bool = True
-    base: str = ""  # the feature's, at the time
+    chosen: bool = True  # `revise` sends it
+    base: str = ""  # the feature's base when the comment was written
 
     @property
     def place(self) -> Place:
-        return Place(from_storable(self.path), range(self.line, self.end_line + 1) if self.line else range(0))
+        path = from_storable(self.path)
+        if not self.line:
+            return Place(path)
+        return Place(path, range(self.line, self.end_line + 1))
 
     def numbered(self, number: int) -> "Stored":
+        """Return the comment with this number as its id."""
         return replace(self, id=number)
 
     def reworded(self, text: str) -> "Stored":
+        """Return the comment with new text, which also chooses it to be sent."""
         return replace(self, text=text, chosen=True)
 
     def choice(self, chosen: bool) -> "Stored":
+        """Return the comment, marked as chosen to be sent or not."""
         return replace(self, chosen=chosen)
 
 
 class Comment(Result, frozen=True):
-    """A comment, where its lines are now."""
+    """A comment, with the position that its lines have now."""
 
-    id: int  # its number, which is never used again
-    path: str  # empty if it is about the whole change
-    line: int | None  # null if it is about a whole file
+    id: int  # its number, which is never reused
+    path: str  # the file that it is about; empty if it is about the whole change
+    line: int | None  # the first of its lines; null if it is about a whole file
     end_line: int | None  # the last of its lines
     side: Side  # old if its lines are among those that the change removes
     text: str  # what it says
     author: str  # person, or the name of the agent that gave a second opinion
     at: str  # when it was written
-    quoted: tuple[str, ...]  # its lines, as they were then
+    quoted: tuple[str, ...]  # its lines, as they were when it was written
     changed: bool  # those lines have changed since
-    chosen: bool  # `revise` sends it; an agent's comment is not, until a person chooses it
+    chosen: bool  # `revise` sends it; an agent's comment is sent only once a person chooses it
     sent: bool  # it has gone to the feature's agent
     reply: str  # what that agent answered
 
     @property
     def place(self) -> Place:
-        return Place(self.path, range(self.line, (self.end_line or self.line) + 1) if self.line else range(0))
+        if not self.line:
+            return Place(self.path)
+        last_line = self.end_line or self.line
+        return Place(self.path, range(self.line, last_line + 1))
 
     @property
     def due(self) -> bool:
+        """Whether the next `revise` will send this comment."""
         return self.chosen and not self.sent
 
     @property
     def standing(self) -> str:
-        """In a few words."""
-        who = "" if self.author == PERSON else f"{self.author}, "
-        if not self.sent:
-            return who + ("to send" if self.chosen else "not chosen")
-        what = "lines" if self.line else "file" if self.path else ""
-        return f"{who}sent" + f", {what} {'changed' if self.changed else 'unchanged'}" * bool(what)
+        """The comment's state in a few words, such as "to send" or "sent, lines changed"."""
+        parts = []
+        if self.author != PERSON:
+            parts.append(self.author)
+
+        if self.sent:
+            parts.append("sent")
+            change = "changed" if self.changed else "unchanged"
+            if self.line:
+                parts.append(f"lines {change}")
+            elif self.path:
+                parts.append(f"file {change}")
+        elif self.chosen:
+            parts.append("to send")
+        else:
+            parts.append("not chosen")
+        return ", ".join(parts)
 
 
 def as_feedback(general: str, comments: Sequence[Comment]) -> str:
-    how = "In your last message, answer each comment on a line that begins with its number, as in `#N: ...`."
-    return "\n\n".join(filter(None, [general.strip(), *map(_for_agent, comments), how * bool(comments)]))
+    """Return the message that gives an agent the reviewer's general remarks and comments."""
+    paragraphs = []
+    if general.strip():
+        paragraphs.append(general.strip())
+    paragraphs.extend(_format_for_agent(comment) for comment in comments)
+    if comments:
+        paragraphs.append(
+            "In your last message, answer each comment on a line that begins with its number, as in `#N: ...`."
+        )
+    return "\n\n".join(paragraphs)
 
 
-def _for_agent(comment: Comment) -> str:
-    heading = (
-        f"#{comment.id} {printable(str(comment.place))}{' (removed lines)' * (comment.side == 'old')}".strip()
-    )
-    quoted = (f"> {shortened(line.rstrip(), 200)}" for line in comment.quoted[:_QUOTED_LINES])
-    return "\n".join([heading, *quoted, comment.text])
+def _format_for_agent(comment: Comment) -> str:
+    heading = f"#{comment.id} {printable(str(comment.place))}"
+    if comment.side == "old":
+        heading += " (removed lines)"
+    quoted = [f"> {shortened(line.rstrip(), 200)}" for line in comment.quoted[:_QUOTED_LINES]]
+    return "\n".join([heading.strip(), *quoted, comment.text])
 
 
-def reply_to(number: int, words: str) -> str:
-    """The part of an agent's message that answers one comment; all of it, if it numbers none."""
-    before, *parts = re.split(_REPLY, words)
-    answers = {int(found): text for found, text in zip(parts[::2], parts[1::2], strict=True)}
-    return answers.get(number, "").strip().partition("\n\n")[0] if answers else before.strip()
+def reply_to(number: int, message: str) -> str:
+    """Return the part of an agent's message that answers a comment, or all of it if it has no numbered answers."""
+    preamble, *parts = re.split(_REPLY, message)
+    if not parts:
+        return preamble.strip()
+
+    # The parts alternate between a comment's number and the text that follows it.
+    answers = {int(label): text for label, text in zip(parts[::2], parts[1::2], strict=True)}
+    answer = answers.get(number, "").strip()
+    return answer.partition("\n\n")[0]
 
 
 def findings(opinion: str) -> Iterable[tuple[Place, str]]:
-    """A reviewing agent's message, cut at each line that begins with a place."""
-    before, *parts = re.split(_FINDING, opinion)
-    yield Place(""), before.strip()
-    for path, first, last, text in zip(*[iter(parts)] * 4, strict=True):
+    """Split a reviewing agent's message at each line that begins with a place, and yield each place and its text.
+
+    The text before the first such line comes first, as a remark on the whole change.
+    """
+    preamble, *parts = re.split(_FINDING, opinion)
+    yield Place(""), preamble.strip()
+    for start in range(0, len(parts), 4):
+        path, first, last, text = parts[start : start + 4]
         yield Place.of(path, first, last), text.strip().removeprefix("- ")

@@ -1,4 +1,7 @@
-"""Files that tools make, known by their names."""
+"""Recognising files that tools make: caches and builds, editor and OS files, lock files and generated code.
+
+A review names lock files and generated code, but does not open them.
+"""
 
 import re
 
@@ -6,26 +9,13 @@ _OUTPUT = (
     r"(^|/)(__pycache__|node_modules|target|htmlcov|coverage|\.venv|\.tox|\.nyc_output|\.\w*cache|[^/]*\.egg-info)/"
     r"|(^|/)\.coverage[^/]*$|\.(pyc|tsbuildinfo)$"
 )
-_LITTER = (
+_EDITOR_OR_OS_FILE = (
     r"(^|/)(\.DS_Store|Thumbs\.db|[Dd]esktop\.ini|\._[^/]+|\.[^/]+\.sw[m-p]|\.#[^/]+|\.nfs[0-9a-f]{8,})$"
 )
 
-
-def is_tool_output(path: str) -> bool:
-    """A cache, a build or a report."""
-    return re.search(_OUTPUT, path) is not None
-
-
-def is_litter(path: str) -> bool:
-    """Left by a file manager or an editor that only looked."""
-    return re.search(_LITTER, path) is not None
-
-
-# FOLDED IN: Files that a program wrote, which a review names and does not open.
-
+# The comment by which a file says that it is generated.
 MARK = r"@generated|[Gg]enerated (by|from|with|file|code).*(DO NOT|[Dd]o not) (EDIT|edit|modify)"
-MARK_LINES = 5  # how near the top it must be
-
+MARK_LINES = 5  # the comment must be within this many lines of the top
 _LOCK_FILE = (
     r"(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|packages\.lock\.json|go\.sum|Package\.resolved"
     r"|pylock\.toml|[\w.-]+\.(lock|lockb|lockfile|lock\.hcl))"
@@ -33,9 +23,21 @@ _LOCK_FILE = (
 _GENERATED = r".*(\.min\.(js|css)|\.(js|css)\.map|_pb2(_grpc)?\.pyi?|\.pb\.(go|cc|h)|\.g\.dart)"
 
 
+def is_tool_output(path: str) -> bool:
+    """Whether the path looks like part of a cache, a build or a report."""
+    return re.search(_OUTPUT, path) is not None
+
+
+def is_litter(path: str) -> bool:
+    """Whether the path is one that a file manager or an editor leaves behind, such as `.DS_Store`."""
+    return re.search(_EDITOR_OR_OS_FILE, path) is not None
+
+
 def by_name(path: str) -> str:
-    """What kind of such file it is, if its name tells."""
+    """Return "lock file" or "generated" if the file's name shows it to be one, and otherwise ""."""
     name = path.rpartition("/")[2]
-    return (
-        "lock file" if re.fullmatch(_LOCK_FILE, name) else "generated" * bool(re.fullmatch(_GENERATED, name))
-    )
+    if re.fullmatch(_LOCK_FILE, name):
+        return "lock file"
+    if re.fullmatch(_GENERATED, name):
+        return "generated"
+    return ""

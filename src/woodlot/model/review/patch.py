@@ -1,4 +1,4 @@
-"""A patch as files, hunks and numbered lines."""
+"""Parsing a patch into files, hunks and numbered lines, and following lines through it."""
 
 import codecs
 import os
@@ -20,10 +20,10 @@ class FileChange(Struct, frozen=True, rename="camel", omit_defaults=True):
 
     path: str  # its path now
     status: str  # added, deleted, modified, renamed or retyped
-    added: int  # lines
-    deleted: int  # lines
+    added: int  # how many lines were added
+    deleted: int  # how many lines were deleted
     remarks: tuple[str, ...]  # such as binary, executable, or where it was renamed from
-    old_path: str = ""  # present if it was renamed
+    old_path: str = ""  # its earlier path; present if it was renamed
 
     @property
     def paths(self) -> list[str]:
@@ -31,7 +31,10 @@ class FileChange(Struct, frozen=True, rename="camel", omit_defaults=True):
 
 
 class Line(NamedTuple):
-    """On the side that lacks it, its number is that of the next line there."""
+    """One line of a hunk, with its number in the old file and in the new one.
+
+    On the side that lacks the line, the number is that of the next line there.
+    """
 
     kind: str  # "+", "-", " ", or "\\" for git's remark on the line before
     text: str
@@ -51,38 +54,53 @@ class FileDiff(NamedTuple):
     hunks: list[Hunk]
 
     def lines(self, kind: str) -> Iterator[Line]:
+        """Yield the file's lines of one kind, such as "+" for the added ones."""
         return (line for hunk in self.hunks for line in hunk.lines if line.kind == kind)
 
 
 def parse_patch(patch: str, changes: Sequence[FileChange]) -> list[FileDiff]:
-    """One for each of `changes`, whether or not the patch has it, and for no other file."""
+    """Return a diff for each of `changes`, whether or not the patch has it. Other files in the patch are ignored."""
     files = [FileDiff(change, []) for change in changes]
     by_header = {f"a/{file.change.paths[-1]} b/{file.change.path}": file for file in files}
-    hunks: list[Hunk] = []
-    lines: list[Line] | None = None
-    old = new = 0
+
+    hunks: list[Hunk] = []  # of the current file
+    lines: list[Line] | None = None  # of the current hunk; None in a file's header
+    old_number = 0
+    new_number = 0
     for text in patch.split("\n")[:-1]:
         kind = text[:1] or " "
         if kind == "d" and text.startswith("diff --git "):
             file = by_header.get(_unquoted(text.removeprefix("diff --git ")))
-            hunks, lines = file.hunks if file else [], None
-        elif kind == "@" and (found := _HUNK.match(text)):
-            hunks.append(hunk := Hunk(_span(found[1], found[2]), _span(found[3], found[4]), found[5], []))
-            old, new, lines = hunk.old.start, hunk.new.start, hunk.lines
+            hunks = file.hunks if file else []
+            lines = None
+            continue
+
+        header = _HUNK.match(text) if kind == "@" else None
+        if header:
+            hunk = Hunk(_line_range(header[1], header[2]), _line_range(header[3], header[4]), header[5], [])
+            hunks.append(hunk)
+            lines = hunk.lines
+            old_number = hunk.old.start
+            new_number = hunk.new.start
         elif lines is not None:
-            lines.append(Line(kind, text[1:], old, new))
-            old, new = old + (kind in " -"), new + (kind in " +")
+            lines.append(Line(kind, text[1:], old_number, new_number))
+            if kind in " -":
+                old_number += 1
+            if kind in " +":
+                new_number += 1
     return files
 
 
-def _span(start: str, count: str | None) -> range:
-    """git numbers an empty side by the line before it."""
-    first = int(start) + (count == "0")
+def _line_range(start: str, count: str | None) -> range:
+    """Return the line numbers that one side of a hunk's header stands for."""
+    first = int(start)
+    if count == "0":
+        first += 1  # git numbers an empty side by the line before it
     return range(first, first + int(count or 1))
 
 
 def _unquoted(header: str) -> str:
-    """git quotes each name that has an unusual character, such as a quote, and escapes that as C does."""
+    """Undo the C-style quoting that git gives a file name with an unusual character, such as a quote."""
     return re.sub(
         r'"((?:[^"\\]|\\.)*)"',
         lambda name: os.fsdecode(codecs.escape_decode(os.fsencode(name[1]))[0]),
@@ -91,44 +109,64 @@ def _unquoted(header: str) -> str:
 
 
 def runs(hunk: Hunk) -> Iterator[Hunk]:
-    """Each run of changed lines in it, without its context."""
-    for changed, group in groupby(
-        (line for line in hunk.lines if line.kind != "\\"), lambda line: line.kind != " "
-    ):
-        if changed and (lines := list(group)):
-            removed = sum(line.kind == "-" for line in lines)
-            old, new = lines[0].old, lines[0].new
-            yield Hunk(range(old, old + removed), range(new, new + len(lines) - removed), hunk.heading, lines)
+    """Yield each run of changed lines in a hunk as a hunk of its own, without context."""
+    without_remarks = (line for line in hunk.lines if line.kind != "\\")
+    for is_changed, group in groupby(without_remarks, lambda line: line.kind != " "):
+        if not is_changed:
+            continue
+        lines = list(group)
+        removed = sum(line.kind == "-" for line in lines)
+        added = len(lines) - removed
+        first = lines[0]
+        yield Hunk(
+            range(first.old, first.old + removed), range(first.new, first.new + added), hunk.heading, lines
+        )
 
 
 def undone(hunk: Hunk, old: str, new: str) -> str:
-    """The text `new`, with this hunk's lines as `old` has them."""
-    before, after = split_lines(old), split_lines(new)
-    after[hunk.new.start - 1 : hunk.new.stop - 1] = before[hunk.old.start - 1 : hunk.old.stop - 1]
-    return "".join(after)
+    """Return the text `new` with this hunk's lines put back as they are in `old`."""
+    original = split_lines(old)[hunk.old.start - 1 : hunk.old.stop - 1]
+    lines = split_lines(new)
+    lines[hunk.new.start - 1 : hunk.new.stop - 1] = original
+    return "".join(lines)
 
 
 def split_lines(text: str) -> list[str]:
-    """As git counts them, each with its end. `splitlines` would also break at a form feed."""
+    """Split text into lines as git counts them, each with its ending.
+
+    `splitlines` would also split at a form feed.
+    """
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
 def followed(hunks: Sequence[Hunk], lines: range, texts: Sequence[str]) -> tuple[range, bool]:
-    """Where these lines are after hunks that have no context, and whether they changed."""
-    if not any(hunk.old.start < lines.stop and lines.start < hunk.old.stop for hunk in hunks):
-        first = _moved(hunks, lines.start, last=False)
+    """Return where some lines are after the hunks are applied, and whether those lines changed.
+
+    `texts` is the content of the lines. The hunks must have no context.
+    """
+    first = _new_line_number(hunks, lines.start, last=False)
+    is_touched = any(hunk.old.start < lines.stop and lines.start < hunk.old.stop for hunk in hunks)
+    if not is_touched:
         return range(first, first + len(lines)), False
-    if len(found := _added_whole(hunks, texts)) == 1:  # they were cut, and pasted elsewhere
-        return range(found[0], found[0] + len(lines)), False
-    first = _moved(hunks, lines.start, last=False)
-    return range(first, max(first, _moved(hunks, lines[-1], last=True)) + 1), True
+
+    copies = _find_added_copies(hunks, texts)
+    if len(copies) == 1:  # the lines were cut, and pasted elsewhere
+        return range(copies[0], copies[0] + len(lines)), False
+
+    last = _new_line_number(hunks, lines[-1], last=True)
+    return range(first, max(first, last) + 1), True
 
 
 def added_lines(files: Sequence[FileDiff], path: str) -> dict[int, str]:
+    """Return the text of each line that was added to a file, by its new line number."""
     return {line.new: line.text for file in files if file.change.path == path for line in file.lines("+")}
 
 
-def _moved(hunks: Sequence[Hunk], line: int, *, last: bool) -> int:
+def _new_line_number(hunks: Sequence[Hunk], line: int, *, last: bool) -> int:
+    """Return the number that an old line has after the hunks are applied.
+
+    A line in a hunk that changes size maps to that hunk's first new line or, with `last`, to its last.
+    """
     shift = 0
     for hunk in hunks:
         if line < hunk.old.start:
@@ -139,21 +177,22 @@ def _moved(hunks: Sequence[Hunk], line: int, *, last: bool) -> int:
     return line + shift
 
 
-def _added_whole(hunks: Sequence[Hunk], texts: Sequence[str]) -> list[int]:
+def _find_added_copies(hunks: Sequence[Hunk], texts: Sequence[str]) -> list[int]:
+    """Return the new line number of each place where a hunk adds exactly these lines."""
     if sum(len(text.strip()) for text in texts) < 10:
-        return []  # a closing brace could be any
-    runs = ([line for line in hunk.lines if line.kind == "+"] for hunk in hunks)
-    return [
-        line.new
-        for run in runs
-        for at, line in enumerate(run)
-        if all(
-            at + step < len(run) and run[at + step].text.rstrip("\r") == text
-            for step, text in enumerate(texts)
-        )
-    ]
+        return []  # a text as short as a closing brace could match anywhere
+
+    wanted = list(texts)
+    starts = []
+    for hunk in hunks:
+        added = [line for line in hunk.lines if line.kind == "+"]
+        added_texts = [line.text.rstrip("\r") for line in added]
+        for index, line in enumerate(added):
+            if added_texts[index] == wanted[0] and added_texts[index : index + len(wanted)] == wanted:
+                starts.append(line.new)
+    return starts
 
 
 def with_folders(paths: set[str]) -> set[str]:
-    """One change's file may be another's folder."""
+    """Return the paths and all the folders above them, since one change's file may be another's folder."""
     return paths | {str(folder) for path in paths for folder in PurePath(path).parents}

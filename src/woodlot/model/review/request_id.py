@@ -1,4 +1,4 @@
-"""Naming a review request by all that it holds."""
+"""The id of a review request, which is a hash of everything that an approval binds."""
 
 import json
 
@@ -8,11 +8,12 @@ SHORTEST_ID = 7
 
 
 def request_id(review: Review) -> str:
-    import hashlib  # loads OpenSSL, which most commands can do without
+    import hashlib  # slow to import, as it loads OpenSSL, and most commands do not need it
 
     value = [review.base, review.tree, review.parents, review.message]
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:40]
 
 
-def names(given: str, full: str) -> bool:
-    return len(given) >= SHORTEST_ID and full.startswith(given)
+def names(prefix: str, full_id: str) -> bool:
+    """Whether `prefix` is the start of a request's id, and long enough to stand for it."""
+    return len(prefix) >= SHORTEST_ID and full_id.startswith(prefix)

@@ -6,68 +6,99 @@ from collections.abc import Callable, Iterable, Mapping
 
 from woodlot.model.sessions.known_clients import BUILT_IN
 
-# These lead tools back to an environment that has the main checkout installed, or describe another run.
 _DROPPED = (
-    *("VIRTUAL_ENV", "VIRTUAL_ENV_PROMPT", "UV_PROJECT_ENVIRONMENT", "POETRY_ACTIVE"),
-    *("VALIDATION_PASSED", "MERGE_TARGET", "OLDPWD"),
+    # These lead tools back to an environment that has the main checkout installed.
+    "VIRTUAL_ENV",
+    "VIRTUAL_ENV_PROMPT",
+    "UV_PROJECT_ENVIRONMENT",
+    "POETRY_ACTIVE",
+    # These describe another run.
+    "VALIDATION_PASSED",
+    "MERGE_TARGET",
+    "OLDPWD",
 )
 _BUILD_FOLDERS = (
-    *("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"),
-    *("MIX_BUILD_ROOT", "MIX_BUILD_PATH", "DUNE_BUILD_DIR", "TOX_WORK_DIR"),
+    "CARGO_TARGET_DIR",
+    "CARGO_BUILD_TARGET_DIR",
+    "CARGO_BUILD_BUILD_DIR",
+    "MIX_BUILD_ROOT",
+    "MIX_BUILD_PATH",
+    "DUNE_BUILD_DIR",
+    "TOX_WORK_DIR",
 )
 IMPORT_PATHS = {"PYTHONPATH", "NODE_PATH"}
-# The user's own, wherever they lie.
-_OWNERS = ("WOODLOT", "GIT", "XDG", "TMUX", *(name.upper() for name in BUILT_IN))
-_NOT_THE_PROJECTS = rf"HOME|PWD|_|SHELL|TMPDIR|REPO_ROOT|WORKTREE_PATH|({'|'.join(_OWNERS)})(_.*)?"
+# These variables belong to the user or to a tool, and not to the project, so they are never redirected.
+_TOOL_PREFIXES = ("WOODLOT", "GIT", "XDG", "TMUX", *(name.upper() for name in BUILT_IN))
+_NEVER_REDIRECTED = rf"HOME|PWD|_|SHELL|TMPDIR|REPO_ROOT|WORKTREE_PATH|({'|'.join(_TOOL_PREFIXES)})(_.*)?"
 
 
 def without_activation(env: Mapping[str, str]) -> dict[str, str]:
-    active = os.path.join(env.get("VIRTUAL_ENV", os.devnull), "bin")
+    """Return the environment without an activated virtualenv, direnv's state, or the variables of another run."""
     kept = {
         name: value for name, value in env.items() if name not in _DROPPED and not name.startswith("DIRENV_")
     }
-    kept |= {name: env[name] for name in env.keys() & {"DIRENV_CONFIG"}}
-    return kept | {"PATH": os.pathsep.join(entry for entry in os.get_exec_path(env) if entry != active)}
+    if "DIRENV_CONFIG" in env:
+        kept["DIRENV_CONFIG"] = env["DIRENV_CONFIG"]
+
+    virtualenv_bin = os.path.join(env.get("VIRTUAL_ENV", os.devnull), "bin")
+    kept["PATH"] = os.pathsep.join(entry for entry in os.get_exec_path(env) if entry != virtualenv_bin)
+    return kept
 
 
 def without_forge_token(env: Mapping[str, str]) -> dict[str, str]:
-    """With it, an agent or its code could merge a pull request."""
+    """Return the environment without the Gitea token, with which an agent or its code could merge a pull request."""
     return {name: value for name, value in env.items() if name != "GITEA_TOKEN"}
 
 
 def without_shared_builds(env: Mapping[str, str], folder: str) -> dict[str, str]:
-    """In one build folder, features would run each other's binaries."""
-    return {
-        name: value
-        for name, value in env.items()
-        if name not in _BUILD_FOLDERS or not os.path.isabs(value) or f"{value}/".startswith(f"{folder}/")
-    }
+    """Return the environment without the variables that name a build folder outside `folder`."""
+    kept = {}
+    for name, value in env.items():
+        # Features that shared a build folder would run each other's binaries.
+        is_shared = (
+            name in _BUILD_FOLDERS and os.path.isabs(value) and not f"{value}/".startswith(f"{folder}/")
+        )
+        if not is_shared:
+            kept[name] = value
+    return kept
 
 
 def redirected(
     env: Mapping[str, str], checkouts: Iterable[str], folder: str, real_path: Callable[[str], str]
 ) -> dict[str, str]:
-    """The variables that lead into one of the checkouts, with values that lead into `folder` instead."""
-    entries = {text for value in env.values() for text in value.split(os.pathsep)}
-    real = {text: real_path(text) for text in entries if os.path.isabs(text)}
-    mentioned = "\0".join([*env.values(), *real.values()])
+    """Return the variables that point into one of the checkouts, rewritten to point into `folder`."""
+    entries = {entry for value in env.values() for entry in value.split(os.pathsep)}
+    real_paths = {entry: real_path(entry) for entry in entries if os.path.isabs(entry)}
+
     # A pattern of every worktree would be slow to compile, and as a rule none is mentioned.
-    roots = sorted({root for root in (*checkouts, folder) if root in mentioned}, key=len, reverse=True)
+    all_values = "\0".join([*env.values(), *real_paths.values()])
+    roots = {root for root in (*checkouts, folder) if root in all_values}
     if not roots:
         return {}
-    inside = re.compile(rf"(?<![\w.~-])(?:{'|'.join(map(re.escape, roots))})(?![\w.~-]|/\.git\b(?![\w-]))")
+    checkout_pattern = _checkout_pattern(roots)
 
-    def entry(text: str) -> str:
-        if not inside.search(text) and inside.match(real.get(text, "")):
-            text = real[text]
-        return inside.sub(lambda _: folder, text)
+    def redirect(entry: str) -> str:
+        # The entry may reach a checkout only through a symbolic link.
+        if not checkout_pattern.search(entry) and checkout_pattern.match(real_paths.get(entry, "")):
+            entry = real_paths[entry]
+        return checkout_pattern.sub(lambda _: folder, entry)
 
-    # In a repository of dotfiles, nearly every path is inside the checkout.
-    at_home = inside.match(env.get("HOME", ""))
-    names = env.keys() & IMPORT_PATHS if at_home else env.keys()
-    moved = {
-        name: os.pathsep.join(map(entry, env[name].split(os.pathsep)))
-        for name in names
-        if "/" in env[name] and not re.fullmatch(_NOT_THE_PROJECTS, name)
-    }
-    return {name: value for name, value in sorted(moved.items()) if value != env[name]}
+    names = set(env)
+    if checkout_pattern.match(env.get("HOME", "")):
+        names &= IMPORT_PATHS  # in a repository of dotfiles, nearly every path is inside the checkout
+
+    changed = {}
+    for name in sorted(names):
+        if "/" not in env[name] or re.fullmatch(_NEVER_REDIRECTED, name):
+            continue
+        value = os.pathsep.join(redirect(entry) for entry in env[name].split(os.pathsep))
+        if value != env[name]:
+            changed[name] = value
+    return changed
+
+
+def _checkout_pattern(roots: Iterable[str]) -> re.Pattern[str]:
+    """Return a pattern that matches any of these folders in a path, unless the path goes on into its `.git`."""
+    longest_first = sorted(roots, key=len, reverse=True)
+    alternatives = "|".join(re.escape(root) for root in longest_first)
+    return re.compile(rf"(?<![\w.~-])(?:{alternatives})(?![\w.~-]|/\.git\b(?![\w-]))")

@@ -1,4 +1,7 @@
-"""Finding, in a command's output, the paths that it could not write. The hook reads this, so it stays light."""
+"""Finding, in a command's output, the paths that it could not write.
+
+The hook imports this module, so it stays light.
+"""
 
 import re
 
@@ -12,28 +15,40 @@ _MOST_PATHS = 20
 
 
 def mentions_refusal(output: str) -> bool:
+    """Whether the output has a "read-only file system" error."""
     return _SYMPTOM.search(output) is not None
 
 
 def refused_paths(output: str) -> list[str]:
-    """Return the paths as the output has them. One that was to be a folder ends in a slash."""
+    """Return the paths that the output says could not be written. One that was to be a folder ends in a slash."""
     lines = [line[:2000] for line in output.splitlines()]
-    found: dict[str, None] = {}
+    paths: list[str] = []
     for number, line in enumerate(lines):
         if not mentions_refusal(line):
             continue
-        nearest_first = reversed(lines[max(0, number - _LINES_ABOVE) : number + 1])
-        path = next(filter(None, map(_last_path, nearest_first)), "")
-        if path:
-            found[path] = None
-        if len(found) == _MOST_PATHS:
+        path = _last_path(lines[max(0, number - _LINES_ABOVE) : number + 1])
+        if path and path not in paths:
+            paths.append(path)
+        if len(paths) == _MOST_PATHS:
             break
-    return list(found)
+    return paths
 
 
-def _last_path(line: str) -> str:
-    paths = [text for text in _QUOTED.findall(line) if text.startswith(("/", "../"))] or _BARE.findall(line)
+def _last_path(lines: list[str]) -> str:
+    """Return the last path that these lines name, or ""."""
+    for line in reversed(lines):
+        path = _last_path_in_line(line)
+        if path:
+            return path
+    return ""
+
+
+def _last_path_in_line(line: str) -> str:
+    """Return the last path in the line, or "". It ends in a slash if the line is about a folder."""
+    quoted_paths = [text for text in _QUOTED.findall(line) if text.startswith(("/", "../"))]
+    paths = quoted_paths or _BARE.findall(line)
     if not paths:
         return ""
     path = str(paths[-1]).rstrip("/")
-    return f"{path}/" if _OF_A_FOLDER.search(line.replace(path, "")) else path
+    is_folder = _OF_A_FOLDER.search(line.replace(path, "")) is not None
+    return f"{path}/" if is_folder else path

@@ -42,27 +42,29 @@ def secret_values(variables: Mapping[str, str]) -> list[str]:
 
 
 def masked(text: str, known: Iterable[str]) -> str:
-    """Mask the known values, and whatever looks like a token."""
+    """Return the text with the known secrets, and whatever looks like a token, replaced by MASK."""
     for value in sorted(set(known), key=len, reverse=True):
-        text = _without_cut_off(text.replace(value, MASK), value)
+        text = _mask_truncated(text.replace(value, MASK), value)
     for pattern in _PATTERNS:
         text = re.sub(pattern, _mask_group, text)
-    return _LONG_WORD.sub(lambda found: MASK if _looks_random(found[0]) else found[0], text)
+    return _LONG_WORD.sub(lambda match: MASK if _looks_random(match[0]) else match[0], text)
 
 
-def _without_cut_off(text: str, value: str) -> str:
-    """A text that was shortened may end in the start of a secret."""
+def _mask_truncated(text: str, value: str) -> str:
+    """Mask the start of a secret where a shortened text has cut it off with an ellipsis."""
     for length in range(min(len(value) - 1, 200), 3, -1):
         text = text.replace(f"{value[:length]}…", f"{MASK}…")
     return text
 
 
-def _mask_group(found: re.Match[str]) -> str:
-    start, end = found.span("secret")
-    return found.string[found.start() : start] + MASK + found.string[end : found.end()]
+def _mask_group(match: re.Match[str]) -> str:
+    """Return the matched text with its group `secret` replaced by MASK."""
+    start, end = match.span("secret")
+    return match.string[match.start() : start] + MASK + match.string[end : match.end()]
 
 
 def _looks_random(word: str) -> bool:
-    """A commit's hash has no capitals, and a long name in code has few digits."""
+    """Whether a long word looks like a token: it has several digits, and letters of both cases."""
+    # A commit's hash has no capitals, and a long name in code has few digits.
     digits = sum(map(str.isdigit, word))
     return digits >= 3 and word != word.lower() and word != word.upper()

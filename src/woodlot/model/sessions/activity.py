@@ -13,8 +13,8 @@ from woodlot.model.sessions.usage_limits import is_limit
 
 T = TypeVar("T")
 
-WINDOW = 32_000  # bytes from the end of the log: a few hundred signals are plenty to tell the present state
-STARTUP_SECONDS = 10  # by when a client that has started will have called its hook
+WINDOW = 32_000  # bytes from the end of the log: a few hundred entries are plenty to tell the present state
+STARTUP_SECONDS = 10  # a client that has started will have called its hook within this time
 
 
 class Activity(StrEnum):
@@ -41,22 +41,24 @@ class ActivityEntry(Struct, frozen=True):
 class Limit(Struct, frozen=True):
     """A usage limit that an agent has met."""
 
-    words: str  # the client's
+    words: str  # the client's error message
     at: float
-    times: int  # in a row
+    times: int  # how often in a row the agent has met it
 
 
 class ActivityState(Struct, frozen=True):
+    """What an agent is doing, according to its activity log."""
+
     activity: Activity = Activity.UNKNOWN
     reason: str = ""  # what it is waiting for
-    last_words: str = ""  # how its last turn ended
-    heard_at: float | None = None
+    last_words: str = ""  # the message that ended its last turn
+    heard_at: float | None = None  # the time of the latest entry
     launched_at: float | None = None
     prompted_at: float | None = None
     commanded_at: float = 0  # when its last shell command ended
     limit: Limit | None = None
     transcript: str = ""
-    questions: tuple[str, ...] = ()  # one for each open dialog, oldest first
+    questions: tuple[str, ...] = ()  # the question's id for each open dialog, oldest first
     mid_call: bool = False  # a tool call is under way, so a dialog could open at any moment
     stall: str = ""  # why it is stuck, although no hook has said so
 
@@ -65,112 +67,144 @@ class ActivityState(Struct, frozen=True):
         return bool(self.questions)
 
     def stopped(self) -> "ActivityState":
+        """Return the state after the agent's process has ended."""
         return replace(self, activity=Activity.STOPPED, reason="", questions=(), stall="")
 
     def as_shown(self) -> "ActivityState":
-        """To a person, an agent that is stuck is waiting, whatever its hooks last reported."""
+        """Return the state to show a person, in which a stuck agent is waiting, whatever its hook last reported."""
         if not self.stall:
             return self
         return replace(self, activity=Activity.WAITING, reason=self.stall)
 
 
 def read_lines(log: bytes, kind: type[T]) -> list[T]:
-    found = []
+    """Decode each line of a JSON Lines log as `kind`, and skip the lines that cannot be decoded."""
+    values = []
     for line in log.splitlines():
         with suppress(msgspec.DecodeError, UnicodeDecodeError):  # a window on the log may begin inside a line
-            found.append(msgspec.json.decode(line, type=kind))
-    return found
+            values.append(msgspec.json.decode(line, type=kind))
+    return values
 
 
-def activity_state(signals: Iterable[ActivityEntry]) -> ActivityState:
-    now = ActivityState()
+def activity_state(entries: Iterable[ActivityEntry]) -> ActivityState:
+    """Replay the entries of an activity log, oldest first, and return the state that they lead to."""
+    state = ActivityState()
     dialogs: list[ActivityEntry] = []
     calls: dict[str, str] = {}
-    for signal in signals:
-        if signal.kind == "stall":  # an empty detail ends it
-            now = replace(now, stall=signal.detail)
+    for entry in entries:
+        if entry.kind == "stall":  # an empty detail ends the stall
+            state = replace(state, stall=entry.detail)
             continue
-        now = replace(now, heard_at=signal.at)
-        if now.stall and not signal.actor:
-            now = replace(now, stall="")
-        if signal.kind in ("launch", "start", "interrupted", "error", "end"):
-            calls.clear()
-        dialogs = _dialogs_after(signal, dialogs)
-        if signal.kind == "error" and is_limit(signal.detail):
-            now = replace(now, limit=Limit(signal.detail, signal.at, now.limit.times + 1 if now.limit else 1))
-        elif (
-            now.limit and signal.kind in ("call", "stop", "error", "interrupted", "end") and not signal.actor
-        ):
-            now = replace(now, limit=None)  # not at a prompt, which may only meet it again
-        match signal.kind:
-            case "launch":
-                now = ActivityState(launched_at=signal.at)
-            case "start" | "interrupted":
-                now = replace(now, activity=Activity.IDLE, reason="", last_words="")
-            case "prompt":
-                now = replace(
-                    now, activity=Activity.WORKING, reason="", prompted_at=signal.at, transcript=signal.detail
-                )
-            case "call":
-                # The log is read from its end, so the prompt that led to this call may be out of sight.
-                now = replace(
-                    now, activity=Activity.WORKING, reason="", prompted_at=now.prompted_at or signal.at
-                )
-                calls[signal.call] = signal.actor
-            case "result":
-                calls.pop(signal.call, None)
-                now = replace(now, commanded_at=signal.at) if signal.shell else now
-            case "stop" | "pause":  # a pause is a stop while background tasks still run
-                calls = {call: actor for call, actor in calls.items() if actor != signal.actor}
-                if signal.kind == "stop" and not signal.actor and now.activity is not Activity.WAITING:
-                    now = replace(now, activity=Activity.IDLE, last_words=signal.detail)
-            case "error":
-                now = replace(now, activity=Activity.WAITING, reason=signal.detail)
-            case "end":
-                now = now.stopped()
+
+        state = replace(state, heard_at=entry.at, limit=_limit_after(entry, state.limit))
+        if state.stall and not entry.actor:
+            state = replace(state, stall="")
+        state = _state_after(entry, state)
+        dialogs = _dialogs_after(entry, dialogs)
+        calls = _calls_after(entry, calls)
+
     if dialogs:
-        asked = tuple(dialog.question for dialog in dialogs)
-        now = replace(now, activity=Activity.WAITING, reason=dialogs[0].detail, questions=asked)
-    return replace(now, mid_call=bool(calls))
+        questions = tuple(dialog.question for dialog in dialogs)
+        state = replace(state, activity=Activity.WAITING, reason=dialogs[0].detail, questions=questions)
+    return replace(state, mid_call=bool(calls))
 
 
-def command_spans(signals: Iterable[ActivityEntry]) -> list[tuple[float, float]]:
-    """When each shell command began and ended. One that is still running has no end."""
-    spans: list[tuple[float, float]] = []
-    running: list[ActivityEntry] = []
-    for signal in signals:
-        if signal.kind == "call" and signal.shell:
-            running.append(signal)
-        elif signal.kind == "result":
-            alike = (call for call in running if (call.call, call.actor) == (signal.call, signal.actor))
-            if (signal.shell or signal.call) and (call := next(alike, None)):
-                running.remove(call)
-                spans.append((call.at, signal.at))
-        elif signal.kind in ("launch", "interrupted", "error", "end", "stop") and not signal.actor:
-            spans, running = spans + [(call.at, signal.at) for call in running], []
-    return spans + [(call.at, float("inf")) for call in running]
+def _state_after(entry: ActivityEntry, state: ActivityState) -> ActivityState:
+    """Return the state after one entry, apart from the dialogs, the calls and the usage limit."""
+    match entry.kind:
+        case "launch":
+            return ActivityState(launched_at=entry.at)
+        case "start" | "interrupted":
+            return replace(state, activity=Activity.IDLE, reason="", last_words="")
+        case "prompt":
+            return replace(
+                state, activity=Activity.WORKING, reason="", prompted_at=entry.at, transcript=entry.detail
+            )
+        case "call":
+            # Only the end of the log is read, so the prompt that led to this call may be missing.
+            prompted_at = state.prompted_at or entry.at
+            return replace(state, activity=Activity.WORKING, reason="", prompted_at=prompted_at)
+        case "result" if entry.shell:
+            return replace(state, commanded_at=entry.at)
+        case "stop" if not entry.actor and state.activity is not Activity.WAITING:
+            return replace(state, activity=Activity.IDLE, last_words=entry.detail)
+        case "error":
+            return replace(state, activity=Activity.WAITING, reason=entry.detail)
+        case "end":
+            return state.stopped()
+    return state
 
 
-def _dialogs_after(signal: ActivityEntry, dialogs: list[ActivityEntry]) -> list[ActivityEntry]:
-    """Calls run side by side, so a dialog lasts until its own call ends or, failing that, any of its actor's."""
+def _limit_after(entry: ActivityEntry, limit: Limit | None) -> Limit | None:
+    """Return the usage limit that the agent is at after one entry, if any."""
+    if entry.kind == "error" and is_limit(entry.detail):
+        times = limit.times + 1 if limit else 1
+        return Limit(entry.detail, entry.at, times)
+    # A prompt does not end a limit, because it may only meet the limit again.
+    if entry.kind in ("call", "stop", "error", "interrupted", "end") and not entry.actor:
+        return None
+    return limit
 
-    def outlasts(dialog: ActivityEntry) -> bool:
-        return dialog.call != signal.call if dialog.call else dialog.actor != signal.actor
 
-    match signal.kind:
-        case "ask":
-            return [*filter(outlasts, dialogs), signal]
+def _calls_after(entry: ActivityEntry, calls: dict[str, str]) -> dict[str, str]:
+    """Return the tool calls that are under way after one entry, as the actor of each by the call's id."""
+    match entry.kind:
+        case "call":
+            return calls | {entry.call: entry.actor}
         case "result":
-            return list(filter(outlasts, dialogs))
+            return {call: actor for call, actor in calls.items() if call != entry.call}
+        case "stop" | "pause":  # a pause is a stop while background tasks still run
+            return {call: actor for call, actor in calls.items() if actor != entry.actor}
+        case "launch" | "start" | "interrupted" | "error" | "end":
+            return {}
+    return calls
+
+
+def _dialogs_after(entry: ActivityEntry, dialogs: list[ActivityEntry]) -> list[ActivityEntry]:
+    """Return the dialogs that are open after one entry."""
+
+    def stays_open(dialog: ActivityEntry) -> bool:
+        # Calls run side by side, so a dialog lasts until its own call ends. If that call is not known,
+        # it lasts until any call of the same actor ends.
+        if dialog.call:
+            return dialog.call != entry.call
+        return dialog.actor != entry.actor
+
+    match entry.kind:
+        case "ask":
+            return [*filter(stays_open, dialogs), entry]
+        case "result":
+            return list(filter(stays_open, dialogs))
         case "stop" | "pause":
-            return [dialog for dialog in dialogs if dialog.actor != signal.actor]
-        case "unheld":  # its hook was ended, as when a person refuses, after which no result comes
+            return [dialog for dialog in dialogs if dialog.actor != entry.actor]
+        case "unheld":  # the dialog's hook was ended, as when a person refuses, so no result will come
             return [
-                replace(dialog, call="") if dialog.question == signal.question else dialog
+                replace(dialog, call="") if dialog.question == entry.question else dialog
                 for dialog in dialogs
             ]
-        case "answered" if signal.question:
-            return [dialog for dialog in dialogs if dialog.question != signal.question]
+        case "answered" if entry.question:
+            return [dialog for dialog in dialogs if dialog.question != entry.question]
         case "launch" | "start" | "interrupted" | "error" | "end" | "prompt" | "answered":
             return []
     return dialogs
+
+
+def command_spans(entries: Iterable[ActivityEntry]) -> list[tuple[float, float]]:
+    """Return when each shell command began and ended. One that is still running ends at infinity."""
+    spans: list[tuple[float, float]] = []
+    running: list[ActivityEntry] = []
+    for entry in entries:
+        if entry.kind == "call" and entry.shell:
+            running.append(entry)
+        elif entry.kind == "result" and (entry.shell or entry.call):
+            for call in running:
+                if call.call == entry.call and call.actor == entry.actor:
+                    running.remove(call)
+                    spans.append((call.at, entry.at))
+                    break
+        elif entry.kind in ("launch", "interrupted", "error", "end", "stop") and not entry.actor:
+            spans.extend((call.at, entry.at) for call in running)
+            running.clear()
+
+    spans.extend((call.at, float("inf")) for call in running)
+    return spans

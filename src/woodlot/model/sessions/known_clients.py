@@ -1,60 +1,79 @@
-"""The agents' clients that woodlot knows. The hook reads this, so it imports nothing.
+"""The agents' clients that woodlot knows. The hook imports this module, so it imports nothing.
 
-A row lets woodlot tell that client's shell from a person's. One with `hooks` is built in, and `agents/NAME.py` says how
-to launch it. Nothing else needs to change for a new client.
+An entry in CLIENTS lets woodlot tell that client's shell from a person's. A client with `hooks` is built in, and
+`clients/NAME.py` says how to launch it. Nothing else needs to change for a new client.
 """
 
 
 class Hooks:
-    """How a client calls a hook. Lists are words between spaces."""
+    """How a client calls woodlot's hook. Each list of tools is given as names between spaces."""
 
     def __init__(
         self,
-        events: dict[str, str],  # its name for each -> ours: "settings", or a kind of the activity log's
+        # The client's name for each event, and woodlot's: "settings", or a kind of entry in the activity log.
+        events: dict[str, str],
         *,
-        writers: str,  # tools that change the file that they name, or those of a patch
-        shells: str,
+        writers: str,  # tools that change the file that they name, or the files of a patch
+        shells: str,  # tools that run a shell command
         readers: str,  # tools that change nothing, or only through calls that are hooked too
-        replies: str = "nested",  # context is "nested" as Claude Code has it, or "flat"; "decision" also denies flatly
-        # The notifications that mean a dialog, and the tool behind each.
+        # The shape of the hook's reply. Added context is "nested", as in Claude Code, or "flat".
+        # With "decision", a denial is flat too.
+        replies: str = "nested",
+        # The notifications that mean a dialog is open, and the tool behind each.
         dialogs: dict[str, str] | None = None,
-        # With this variable and value, a dialog stays usable while a hook runs.
+        # A variable and a value which show that a dialog stays usable while a hook runs.
         waits_if: tuple[str, str] | None = None,
-        nested_if: str = "",  # a variable that marks a second copy, which the agent runs in its shell
+        nested_if: str = "",  # a variable that marks a second copy of the client, run from the agent's shell
         shared: bool = False,  # sessions that woodlot did not launch have these hooks too
         unnamed: bool = False,  # some of the agent's events have no session id, or a subagent's
-        # If only its transcript has them: the text that marks their row, and the text that marks the stop's.
+        # For a client whose last message of a turn is only in its transcript: the text that marks the row of
+        # a message, and the text that marks the row of the stop.
         last_words: tuple[str, str] | None = None,
     ) -> None:
-        self.events, self.replies, self.dialogs = events, replies, dialogs or {}
-        self.writers, self.shells, self.readers = writers.split(), shells.split(), readers.split()
-        self.waits_if, self.nested_if, self.shared = waits_if, nested_if, shared
-        self.unnamed, self.last_words = unnamed, last_words
+        self.events = events
+        self.writers = writers.split()
+        self.shells = shells.split()
+        self.readers = readers.split()
+        self.replies = replies
+        self.dialogs = dialogs or {}
+        self.waits_if = waits_if
+        self.nested_if = nested_if
+        self.shared = shared
+        self.unnamed = unnamed
+        self.last_words = last_words
 
 
 class Known:
+    """A client's environment variables, settings and hooks. Each list is given as names between spaces."""
+
     def __init__(
         self,
-        markers: str,  # variables that its shells have
+        markers: str,  # variables that are set in the client's shells
         *,
-        session: str = "",  # the one that has its session's id
-        pid: str = "",  # the one that has its process id
-        dropped: str = "",  # prefixes of others that must not reach another agent
-        logins: str = "",  # prefixes of those that it logs in and connects with, its own first
-        settings: str = "",  # folders of a project where it reads settings
-        # A variable that moves the user's settings, and their path below it.
+        session: str = "",  # the variable that holds its session id
+        pid: str = "",  # the variable that holds its process id
+        dropped: str = "",  # prefixes of other variables that must not reach another agent
+        logins: str = "",  # prefixes of the variables that it logs in and connects with, its own first
+        settings: str = "",  # the folders of a project in which it reads settings
+        # A variable that moves the user's settings, and their path below that variable's folder.
         home: tuple[str, str] | None = None,
-        instructions: str = "AGENTS.md",  # the files that it reads them from
-        borrows: str = "",  # a client whose settings it reads too, hooks and all
+        instructions: str = "AGENTS.md",  # the files that it reads a project's instructions from
+        borrows: str = "",  # another client whose settings it also reads, hooks included
         hooks: Hooks | None = None,
     ) -> None:
-        self.markers = [*markers.split(), *filter(None, (session, pid))]
-        self.session, self.pid, self.home, self.borrows, self.hooks = session, pid, home, borrows, hooks
-        self.dropped, self.logins = dropped.split(), logins.split()
-        self.settings, self.instructions = settings.split(), instructions.split()
+        self.markers = markers.split() + [name for name in (session, pid) if name]
+        self.session = session
+        self.pid = pid
+        self.dropped = dropped.split()
+        self.logins = logins.split()
+        self.settings = settings.split()
+        self.home = home
+        self.instructions = instructions.split()
+        self.borrows = borrows
+        self.hooks = hooks
 
 
-_TURN = {
+_COMMON_EVENTS = {
     "SessionStart": "start",
     "UserPromptSubmit": "prompt",
     "PreToolUse": "call",
@@ -72,7 +91,7 @@ CLIENTS = {
         "CLAUDECODE",
         session="CLAUDE_CODE_SESSION_ID",
         pid="CLAUDE_PID",
-        # With these, a new one would take itself for a child of its spawner, or run without hooks.
+        # With these, a new agent would take itself for a child of its spawner, or run without hooks.
         dropped=(
             "CLAUDE_CODE_CHILD_ CLAUDE_CODE_ENTRYPOINT CLAUDE_CODE_MESSAGING_ CLAUDE_CODE_SESSION_ "
             "CLAUDE_CODE_STARTER_ CLAUDE_ENV_FILE CLAUDE_PROJECT_DIR CLAUDE_CODE_SIMPLE CLAUDE_CODE_SAFE_MODE"
@@ -82,9 +101,14 @@ CLIENTS = {
         home=("CLAUDE_CONFIG_DIR", ""),
         instructions="CLAUDE.md CLAUDE.local.md",
         hooks=Hooks(
-            _TURN
-            | {"PermissionRequest": "ask", "PostToolUseFailure": "result", "StopFailure": "error"}
-            | {"SubagentStop": "stop", "ConfigChange": "settings"},
+            _COMMON_EVENTS
+            | {
+                "PermissionRequest": "ask",
+                "PostToolUseFailure": "result",
+                "StopFailure": "error",
+                "SubagentStop": "stop",
+                "ConfigChange": "settings",
+            },
             writers="Write Edit MultiEdit NotebookEdit",
             shells="Bash Monitor",
             readers=_CLAUDES_READERS,
@@ -121,8 +145,15 @@ CLIENTS = {
         home=("GEMINI_CLI_HOME", ".gemini"),
         instructions="GEMINI.md",
         hooks=Hooks(
-            {"SessionStart": "start", "BeforeAgent": "prompt", "BeforeTool": "call", "Notification": "ask"}
-            | {"AfterTool": "result", "AfterAgent": "stop", "SessionEnd": "end"},
+            {
+                "SessionStart": "start",
+                "BeforeAgent": "prompt",
+                "BeforeTool": "call",
+                "Notification": "ask",
+                "AfterTool": "result",
+                "AfterAgent": "stop",
+                "SessionEnd": "end",
+            },
             writers="write_file replace",
             shells="run_shell_command",
             readers=(
@@ -142,7 +173,7 @@ CLIENTS = {
         logins="OPENCODE_ OPENROUTER_",
         settings=".opencode",
         hooks=Hooks(
-            _TURN
+            _COMMON_EVENTS
             | {
                 "PermissionRequest": "ask",
                 "Answered": "answered",
@@ -164,7 +195,8 @@ CLIENTS = {
         settings=".github/copilot",
         borrows="claude",
         hooks=Hooks(
-            _TURN | {"PostToolUseFailure": "result", "Notification": "ask", "ErrorOccurred": "error"},
+            _COMMON_EVENTS
+            | {"PostToolUseFailure": "result", "Notification": "ask", "ErrorOccurred": "error"},
             writers="Write Edit",
             shells="Bash",
             readers=f"{_CLAUDES_READERS} report_intent read_bash list_bash skill",
@@ -178,5 +210,5 @@ CLIENTS = {
     "pi": Known("PI_CODING_AGENT"),
 }
 DEFAULT = "claude"
-BUILT_IN = [name for name, known in CLIENTS.items() if known.hooks]
-SETTINGS_FOLDERS = [folder for known in CLIENTS.values() for folder in known.settings]
+BUILT_IN = [name for name, client in CLIENTS.items() if client.hooks]
+SETTINGS_FOLDERS = [folder for client in CLIENTS.values() for folder in client.settings]

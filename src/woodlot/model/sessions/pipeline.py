@@ -4,8 +4,8 @@ from enum import StrEnum
 
 
 class Mode(StrEnum):
-    SLFG = "slfg"
-    PHASED = "phased"
+    SLFG = "slfg"  # one stage, from the task to the finished change
+    PHASED = "phased"  # five stages, from brainstorm to simplify
 
 
 class Stage(StrEnum):
@@ -26,6 +26,6 @@ STAGES = {
 
 
 def next_stage(mode: Mode, stage: Stage) -> Stage | None:
-    """None after the last stage, where the review gate comes next."""
+    """Return the stage after this one, or None after the last, where the review gate comes next."""
     stages = STAGES[mode]
     return stages[stages.index(stage) + 1] if stage in stages[:-1] else None

@@ -1,11 +1,12 @@
-"""What an agent waits at a dialog to be told."""
+"""The question in an agent's dialog, and a person's reply to it."""
 
 from typing import Literal
 
 from woodlot.model.features.record import Record
 from woodlot.model.text import first_line
 
-ALLOW, DENY = "allow", "deny"
+ALLOW = "allow"
+DENY = "deny"
 
 
 class Question(Record, frozen=True):
@@ -16,24 +17,32 @@ class Question(Record, frozen=True):
     text: str  # the question, or all that it wants to run or write
     options: tuple[str, ...]  # what `answer --choose` takes
     tool: str = ""  # for a permission: the tool that it wants to use
-    descriptions: tuple[str, ...] = ()  # of the options, if it gave any
+    descriptions: tuple[str, ...] = ()  # the description of each option, if the agent gave any
     multiple: bool = False  # several options may be chosen
-    subagent: bool = False  # one of its subagents asks
-    answerable: bool = False  # `answer` reaches it; otherwise it takes `attach`
+    subagent: bool = False  # the question comes from one of the agent's subagents
+    answerable: bool = False  # `answer` can answer it; otherwise a person has to `attach`
 
     @property
     def title(self) -> str:
-        wish = f" permission to use {self.tool or 'a tool'}" * (self.kind == "permission")
-        return f"{'a subagent' if self.subagent else 'it'} asks{wish}"
+        """Who is asking and for what, such as "it asks permission to use Bash"."""
+        asker = "a subagent" if self.subagent else "it"
+        if self.kind == "permission":
+            return f"{asker} asks permission to use {self.tool or 'a tool'}"
+        return f"{asker} asks"
 
     @property
     def gist(self) -> str:
-        more = " …" * ("\n" in self.text.strip())
-        return f"{self.tool}: " * bool(self.tool) + first_line(self.text) + more
+        """The question in one line: the tool, if there is one, and the first line of the text."""
+        line = first_line(self.text)
+        if self.tool:
+            line = f"{self.tool}: {line}"
+        if "\n" in self.text.strip():
+            line += " …"
+        return line
 
 
 class Reply(Record, frozen=True):
     """A person's answer, as the hook reads it."""
 
     allow: bool
-    text: str = ""  # the choice, or why not
+    text: str = ""  # the chosen option, or the reason for a denial

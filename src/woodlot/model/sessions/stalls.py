@@ -13,6 +13,7 @@ _OTHER_PROMPT = re.compile(r"(\?|^\W*(?<!<)\w*>|pass(word|phrase).*:)\s*$", re.I
 
 
 def no_progress(seconds: float) -> str:
+    """Return the reason to show for an agent that has done nothing for this long."""
     return f"it has made no progress for {age(seconds)}"
 
 

@@ -1,4 +1,7 @@
-"""The settings, and the checks that a file of them must pass."""
+"""The settings, and the checks that a file of them must pass.
+
+One check finds the keys of a worktree-flow config that woodlot lacks, and says what to use for each.
+"""
 
 import re
 import shlex
@@ -40,11 +43,11 @@ class Config(Struct, frozen=True):
     check_runner: tuple[str, ...] = ()
     spares: Annotated[int, Meta(ge=0, le=50)] = 0
     max_agents: Annotated[int, Meta(ge=1)] | None = None
-    max_parallel_checks: Annotated[int, Meta(ge=1)] | None = None  # as many as there are cores
+    max_parallel_checks: Annotated[int, Meta(ge=1)] | None = None  # by default, the number of cores
     script_timeout: Annotated[float, Meta(gt=0)] = 1800
     stall_timeout: Annotated[float, Meta(gt=0)] = 900
     hooks: dict[str, str] = field(default_factory=dict)
-    worktree_dir: str | None = None  # it depends on the project
+    worktree_dir: str | None = None  # the default depends on the project
     branch_format: str = "worktree-{name}"
     base_branch: str = ""
     ports: tuple[str, ...] = ()
@@ -63,16 +66,20 @@ class Config(Struct, frozen=True):
     stages: dict[str, StageConfig] = field(default_factory=dict)
 
     def pauses_after(self, stage: Stage) -> bool:
-        chosen = self.stages.get(stage, StageConfig()).pause
-        return stage is Stage.PLAN if chosen is None else chosen
+        """Whether the pipeline waits for a person after this stage. By default, it does only after the plan."""
+        pause = self.stages.get(stage, StageConfig()).pause
+        if pause is None:
+            return stage is Stage.PLAN
+        return pause
 
     def hook(self, when: Literal["pre", "post"], phase: Phase) -> str:
+        """Return the script to run before or after a phase, or ""."""
         key = f"{when}_{phase}"
         return self.hooks.get(key) or self.hooks.get(key.replace("-", "_"), "")
 
     def commands(self) -> dict[str, str]:
-        """Everything that these settings would have woodlot run or let an agent do, by key."""
-        found = {
+        """Return everything that these settings would have woodlot run or let an agent do, by key."""
+        commands = {
             "setup_script": self.setup_script,
             "validation_command": self.validation_command,
             "baseline_command": self.baseline_command,
@@ -87,26 +94,41 @@ class Config(Struct, frozen=True):
             **{f"agents.{key}": shlex.join(agent.command + agent.args) for key, agent in self.agents.items()},
         }
         for name, agent in self.agents.items():
-            found[f"agents.{name}.confine_writable"] = shlex.join(agent.confine_writable)
-        return {key: text for key, text in found.items() if text}
+            commands[f"agents.{name}.confine_writable"] = shlex.join(agent.confine_writable)
+        return {key: text for key, text in commands.items() if text}
 
 
 _HOOKS = [f"{when}_{phase}" for when in ("pre", "post") for phase in Phase]
 _SUBTABLES: dict[str, type[Struct]] = {"agents": AgentConfig, "stages": StageConfig}
 
+# worktree-flow's name for each phase, and woodlot's.
+_WORKTREE_FLOW_PHASES = {
+    "create": "created",
+    "init": "initialized",
+    "validate": "validated",
+    "implement": "implementing",
+    "review": "human-manual-review",
+    "merge": "merged",
+    "cleanup": "cleaned",
+}
+
 
 def parse_config(table: dict[str, Any], source: str) -> Config:
-    """`source` names the file in errors."""
-    if foreign := translations(table):
+    """Check a parsed TOML table, and return it as a Config. `source` names the file in errors."""
+    advice = _worktree_flow_advice(table)
+    if advice:
         raise BadInput(
             f"{source} has worktree-flow keys that woodlot does not use",
-            output="\n".join(foreign),
+            output="\n".join(advice),
             hint="rename or delete each, as listed",
         )
     _check_keys(table, Config.__struct_fields__, "", source)
-    config = _typed(table, source)
-    _check_keys(config.hooks, _HOOKS + [key.replace("-", "_") for key in _HOOKS], "hooks.", source)
-    _check_keys(config.stages, [stage for stages in STAGES.values() for stage in stages], "stages.", source)
+    config = _convert(table, source)
+
+    hook_names = _HOOKS + [key.replace("-", "_") for key in _HOOKS]
+    _check_keys(config.hooks, hook_names, "hooks.", source)
+    stage_names = [stage for stages in STAGES.values() for stage in stages]
+    _check_keys(config.stages, stage_names, "stages.", source)
     for section, kind in _SUBTABLES.items():
         for name, subtable in table.get(section, {}).items():
             _check_keys(subtable, kind.__struct_fields__, f"{section}.{name}.", source)
@@ -115,38 +137,52 @@ def parse_config(table: dict[str, Any], source: str) -> Config:
 
 
 def layered(lower: dict[str, Any], upper: dict[str, Any]) -> dict[str, Any]:
-    """Tables merge key by key; any other value in `upper` replaces the lower one."""
-    return lower | {
-        key: layered(lower[key], value) if isinstance(value, dict) and key in lower else value
-        for key, value in upper.items()
-    }
+    """Return the settings of `upper` over those of `lower`. Tables merge key by key, and other values replace."""
+    merged = dict(lower)
+    for key, value in upper.items():
+        if isinstance(value, dict) and key in lower:
+            merged[key] = layered(lower[key], value)
+        else:
+            merged[key] = value
+    return merged
 
 
-def _typed(table: dict[str, Any], source: str) -> Config:
+def _convert(table: dict[str, Any], source: str) -> Config:
+    """Convert a table to a Config, or raise BadInput that names the setting with the wrong type."""
     # Each setting is tried alone, because msgspec's errors do not name the keys of a table.
     for key, value in table.items():
-        for name, part in (
-            {f"{key}.{inner}": {inner: value[inner]} for inner in value}
-            if isinstance(value, dict)
-            else {key: value}
-        ).items():
-            try:
-                msgspec.convert({key: part}, Config)
-            except msgspec.ValidationError as error:
-                cause, _, where = str(error).replace(" | null", "").partition(" - at ")
-                if choices := get_args(Config.__annotations__[key]) if "enum" in cause else ():
-                    cause = f"Expected one of {', '.join(sorted(filter(None, choices)))}"
-                raise _invalid(source, name + where.strip("`").partition("[...]")[2], cause) from None
+        if isinstance(value, dict):
+            for inner_key, inner_value in value.items():
+                _check_type(key, {inner_key: inner_value}, f"{key}.{inner_key}", source)
+        else:
+            _check_type(key, value, key, source)
+
     try:
         return msgspec.convert(table, Config)
     except msgspec.ValidationError as error:  # an empty table where a value belongs
         raise BadInput(f"{source}: {error}", hint="correct that key") from None
 
 
+def _check_type(key: str, value: object, label: str, source: str) -> None:
+    """Raise BadInput if the value has the wrong type for a top-level key. `label` names the setting in the error."""
+    try:
+        msgspec.convert({key: value}, Config)
+    except msgspec.ValidationError as error:
+        cause, _, location = str(error).replace(" | null", "").partition(" - at ")
+        if "enum" in cause:
+            choices = get_args(Config.__annotations__[key])
+            if choices:
+                cause = f"Expected one of {', '.join(sorted(filter(None, choices)))}"
+        # msgspec writes a table's key as `[...]`. What follows it is the path within that entry.
+        inner_path = location.strip("`").partition("[...]")[2]
+        raise _invalid(source, label + inner_path, cause) from None
+
+
 def _check_keys(keys: Iterable[str], valid: Sequence[str], prefix: str, source: str) -> None:
+    """Raise BadInput for the first key that is not valid, and suggest the nearest one that is."""
     for key in keys:
         if key not in valid:
-            from difflib import get_close_matches  # only a mistake pays for loading it
+            from difflib import get_close_matches  # slow to import, and needed only for a mistake
 
             same_subject = [name for name in valid if name.partition("_")[0] == key.partition("_")[0]]
             nearest = get_close_matches(key, same_subject or valid, n=1, cutoff=0)[0]
@@ -154,6 +190,7 @@ def _check_keys(keys: Iterable[str], valid: Sequence[str], prefix: str, source: 
 
 
 def _check_values(config: Config, source: str) -> None:
+    """Raise BadInput for a setting that has the right type, but an unusable value."""
     for key, value in (msgspec.structs.asdict(config) | config.commands()).items():
         if isinstance(value, str) and "\0" in value:
             raise _invalid(source, key, "Expected no NUL character")
@@ -175,45 +212,47 @@ def _check_values(config: Config, source: str) -> None:
 
 
 def _invalid(source: str, key: str, cause: str) -> WoodlotError:
+    """Return the error for a setting with an invalid value."""
     return BadInput(f"{source}: {key}: {cause}", hint=f"correct {key} in that file")
 
 
-# FOLDED IN: The keys of a worktree-flow config that woodlot lacks, and what to use for each.
+def _worktree_flow_advice(table: dict[str, Any]) -> list[str]:
+    """Return a line for each worktree-flow key that woodlot lacks, which says what to use in its place."""
+    replacements = {}
+    if "review_script" in table:
+        replacements["review_script"] = _equivalent_hook("pre_review")
 
-_PHASES = {
-    "create": "created",
-    "init": "initialized",
-    "validate": "validated",
-    "implement": "implementing",
-    "review": "human-manual-review",
-    "merge": "merged",
-    "cleanup": "cleaned",
-}
-
-
-def translations(table: dict[str, Any]) -> list[str]:
-    """A line for each such key."""
-    advice = {"review_script": _hook("pre_review")} if "review_script" in table else {}
     for key in _keys(table.get("validation")):
         if key.endswith("_command"):
-            advice[f"validation.{key}"] = "validation_command (join several with &&)"
+            replacement = "validation_command (join several with &&)"
+        elif key == "timeout":
+            replacement = "script_timeout"
         else:
-            advice[f"validation.{key}"] = "script_timeout" if key == "timeout" else ""
-    lifecycle = table.get("lifecycle")
-    for section in _keys(lifecycle):
+            replacement = ""
+        replacements[f"validation.{key}"] = replacement
+
+    for section in _keys(table.get("lifecycle")):
         for key in _keys(table["lifecycle"][section]):
-            advice[f"lifecycle.{section}.{key}"] = _hook(key) if section == "hooks" else ""
-    return [
-        f"{theirs}: {f'use {ours}' if ours else 'woodlot has none; delete it'}"
-        for theirs, ours in advice.items()
-    ]
+            replacements[f"lifecycle.{section}.{key}"] = _equivalent_hook(key) if section == "hooks" else ""
+
+    lines = []
+    for key, replacement in replacements.items():
+        if replacement:
+            lines.append(f"{key}: use {replacement}")
+        else:
+            lines.append(f"{key}: woodlot has none; delete it")
+    return lines
 
 
-def _hook(key: str) -> str:
+def _equivalent_hook(key: str) -> str:
+    """Return woodlot's setting for one of worktree-flow's hooks, or "" if it has none."""
     when, _, step = key.partition("_")
-    phase = _PHASES.get(step, step)
-    return f"hooks.{when}_{phase}" if when in ("pre", "post") and phase in _PHASES.values() else ""
+    phase = _WORKTREE_FLOW_PHASES.get(step, step)
+    if when in ("pre", "post") and phase in _WORKTREE_FLOW_PHASES.values():
+        return f"hooks.{when}_{phase}"
+    return ""
 
 
 def _keys(value: object) -> list[str]:
+    """Return the keys of a table, or none if the value is not a table."""
     return list(value) if isinstance(value, dict) else []

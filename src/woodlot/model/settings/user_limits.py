@@ -15,14 +15,14 @@ _ALLOWS_MORE: dict[str, Callable[[Any, Any], bool]] = {
     "script_timeout": gt,
     "spares": gt,
     "check_ahead": gt,
-    "confine": lambda theirs, users: _CONFINEMENT.index(theirs) > _CONFINEMENT.index(users),
-    "confine_writable": lambda theirs, users: not set(theirs) <= set(users),
-    "commits": lambda theirs, users: (theirs, users) == ("free", "review"),
+    "confine": lambda repository, user: _CONFINEMENT.index(repository) > _CONFINEMENT.index(user),
+    "confine_writable": lambda repository, user: not set(repository) <= set(user),
+    "commits": lambda repository, user: (repository, user) == ("free", "review"),
 }
 
 
 def without_raised_limits(repository: Table, *, user: Table) -> Table:
-    """The repository's settings, less those that would loosen a limit that the user has set."""
+    """Return the repository's settings, without those that would loosen a limit that the user has set."""
     kept = _within_limits(repository, user)
     if "stages" in kept:
         kept["stages"] = _without_skipped_pauses(kept["stages"], user.get("stages", {}))
@@ -32,14 +32,17 @@ def without_raised_limits(repository: Table, *, user: Table) -> Table:
 
 
 def _within_limits(table: Table, user: Table) -> Table:
+    """Return the table without the keys that allow more than the user's settings do."""
     return {key: value for key, value in table.items() if not _raises_limit(key, value, user)}
 
 
 def _raises_limit(key: str, value: object, user: Table) -> bool:
+    """Whether this value of a setting allows more than the user's value does."""
     return key in _ALLOWS_MORE and key in user and _ALLOWS_MORE[key](value, user[key])
 
 
 def _without_skipped_pauses(stages: Table, users_stages: Table) -> Table:
+    """Return the repository's stages, without `pause` wherever the user's settings ask for a pause."""
     kept = {}
     for name, stage in stages.items():
         kept[name] = dict(stage)

@@ -1,4 +1,7 @@
-"""Work that waits to become a feature, and the decision to start it."""
+"""The queue of tasks that wait to become features, and the decision to start them.
+
+This includes how many agents this machine and each host have capacity for, and what `--attempts` asks for.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
@@ -14,19 +17,26 @@ from woodlot.model.results import Result
 from woodlot.model.sessions.pipeline import Mode
 from woodlot.model.text import counted, listed
 
-MOST_ITEMS = 1000  # in one list
-_RETRY = 60  # seconds after a start that failed
-_MOST_REVIVALS = 5
+MOST_ITEMS = 1000  # tasks in one list
+_RETRY_SECONDS = 60  # after a start that failed
+_MOST_AUTOMATIC_RESUMES = 5
 _KILLED_BY_SHUTDOWN = (None, 129, 143)  # exit codes
+
+_MOST_ATTEMPTS = 20
+AUTO = "auto"  # in place of a host's name: the host with the most free slots
 
 
 class Dependency(Record, frozen=True):
-    id: str  # names are used again
+    """A feature or queued task that another task waits for."""
+
+    id: str  # identifies it, since a name may be reused
     name: str
 
 
 class QueuedTask(Record, frozen=True, kw_only=True, omit_defaults=True):
-    id: str  # its feature will have the same
+    """A task in the queue, with all that is needed to start its feature later."""
+
+    id: str  # its feature will have the same id
     name: str
     repo: str
     git_dir: str
@@ -34,7 +44,7 @@ class QueuedTask(Record, frozen=True, kw_only=True, omit_defaults=True):
     agent: Agent
     actor: Actor  # who queued it
     queued_at: str
-    environment: str  # the name of the file that has theirs
+    environment: str  # the name of the file that holds the environment of whoever queued it
     mode: Mode = Mode.SLFG
     base: str = ""
     branch: str = ""
@@ -42,21 +52,24 @@ class QueuedTask(Record, frozen=True, kw_only=True, omit_defaults=True):
     no_cache: bool = False
     attempt_of: str = ""
     issue: str = ""
-    host: str = ""  # a name, or `auto`
-    after: tuple[Dependency, ...] = ()  # which must have landed
-    parent: Dependency | None = None  # which must have been submitted
+    host: str = ""  # a host's name, or `auto`; empty for this machine
+    after: tuple[Dependency, ...] = ()  # the features that must have landed first
+    parent: Dependency | None = None  # the feature that it is stacked on, which must have been submitted
     problem: str = ""  # why its last start failed
-    tried_at: float = 0
-    notified: str = ""  # what the person has been told that it is blocked by
+    tried_at: float = 0  # when its last start failed, in seconds since 1970
+    notified: str = ""  # the reason for its wait that the person was last notified of
     abandoned_at: str = ""
 
     def with_more_task(self, text: str) -> "QueuedTask":
+        """Return the queued task with this text appended to its task."""
         return replace(self, task=f"{self.task}\n\n{text}".lstrip("\n"))
 
-    def failed(self, problem: str, now: float) -> "QueuedTask":
-        return replace(self, problem=problem, tried_at=now)
+    def failed(self, error: str, now: float) -> "QueuedTask":
+        """Return the queued task, marked as having failed to start."""
+        return replace(self, problem=error, tried_at=now)
 
     def announced(self, reason: str) -> "QueuedTask":
+        """Return the queued task, marked as having had its reason for waiting sent to the person."""
         return replace(self, notified=reason)
 
     def abandoned(self, now: str) -> "QueuedTask":
@@ -67,30 +80,34 @@ class QueuedTask(Record, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Queued(Result, frozen=True):
-    """What a command did to an item. Its JSON is `Changed`."""
+    """The result of a command that changed a queued task. It is printed as `Changed`."""
 
     item: QueuedTask
     summary: str
-    then: str = ""
+    then: str = ""  # the suggested next step for the person
 
 
 class Capacity(NamedTuple):
-    """Of a host."""
+    """How many agents a host can run."""
 
-    most: int | None
-    cores: int  # which stands for its size where there is no `most`
+    most: int | None  # its max_agents, if it has one
+    cores: int  # used as its size if it has no `most`
     reachable: bool
 
 
 class Cap(NamedTuple):
+    """A limit on how many agents may work at once on this machine."""
+
     scope: str  # the git directory whose agents it counts; empty for the whole fleet's
     most: int
 
 
 class Situation(NamedTuple):
+    """Everything that `plan` decides from."""
+
     items: list[QueuedTask]  # in the order of the queue
-    features: Mapping[str, Feature]  # by id: the registry's, and older ones that an item names
-    caps: Mapping[str, list[Cap]]  # by git directory: all that its agents must stay within
+    features: Mapping[str, Feature]  # by id: those in the registry, and archived ones that a task names
+    caps: Mapping[str, list[Cap]]  # by git directory: the limits that its agents must stay within
     now: float
     booted_at: str
     hosts: Mapping[str, Capacity]
@@ -98,205 +115,271 @@ class Situation(NamedTuple):
 
 
 class Hold(NamedTuple):
+    """The reason that a task or a feature cannot start yet."""
+
     reason: str
-    waits_for: tuple[str, ...] = ()  # names
+    waits_for: tuple[str, ...] = ()  # the names of the features that must come first
     needs_person: bool = False
     no_host: bool = False  # there is nowhere to start it, so `advance` cannot
 
 
 class Plan(NamedTuple):
+    """What to do about the queue now."""
+
     start: list[QueuedTask]
-    go_on: list[Feature]  # whose agent has feedback to work on, or was cut off
-    held: dict[str, Hold]  # by the id of an item or a feature
-    announce: list[QueuedTask]
+    go_on: list[Feature]  # the features to resume, whose agents have feedback to work on or were killed
+    held: dict[str, Hold]  # why the rest must wait, by the id of the task or feature
+    announce: list[QueuedTask]  # the tasks that the person should be notified about
 
     @property
     def has_work(self) -> bool:
         return bool(self.start or self.go_on or self.announce)
 
 
-def plan(now: Situation) -> Plan:
-    """Work that has begun comes first, then the queue in its order. One that must wait holds up none behind it."""
-    found, places = Plan([], [], {}, []), _Places(now)
-    items = {item.id: item for item in now.items}
-    for feature in now.features.values():
-        if was_cut_off(feature, now.booted_at):
-            found.go_on.append(feature)  # it has kept its place
+def plan(situation: Situation) -> Plan:
+    """Decide which agents to resume and which queued tasks to start, and why each of the others must wait.
+
+    Work that has begun comes first, then the queue in its order. A task that must wait holds up none behind it.
+    """
+    result = Plan(start=[], go_on=[], held={}, announce=[])
+    slots = _Slots(situation)
+
+    for feature in situation.features.values():
+        if was_cut_off(feature, situation.booted_at):
+            # Nobody watches work from the queue, so it continues by itself. It has kept its slot.
+            result.go_on.append(feature)
         elif feature.awaits_place and feature.agent and feature.open:
-            if hold := places.take(feature.git_dir, feature.agent.kind):
-                found.held[feature.id] = hold
+            hold = slots.take(feature.git_dir, feature.agent.kind)
+            if hold is None:
+                result.go_on.append(feature)
             else:
-                found.go_on.append(feature)
-    for item in now.items:
+                result.held[feature.id] = hold
+
+    items_by_id = {item.id: item for item in situation.items}
+    for item in situation.items:
         if item.abandoned_at:
             continue
-        hold = _after_failure(item, now.now)
-        if item.id not in now.features:  # or else its start was cut short, and it has its place
-            hold = _after_unreadable(item, now.unreadable) or _waiting(item, now.features, items) or hold
-            hold = hold or (
-                places.take_on_host(item.host) if item.host else places.take(item.git_dir, item.agent.kind)
-            )
+        hold = _take_slot_or_hold(item, situation, items_by_id, slots)
         if hold is None:
-            found.start.append(item)
+            result.start.append(item)
             continue
-        found.held[item.id] = hold
+        result.held[item.id] = hold
         if hold.needs_person and hold.reason != item.notified:
-            found.announce.append(item)
-    return found
+            result.announce.append(item)
+    return result
+
+
+def _take_slot_or_hold(
+    item: QueuedTask, situation: Situation, items_by_id: Mapping[str, QueuedTask], slots: "_Slots"
+) -> Hold | None:
+    """Take a slot for a task that can start and return None, or else return why the task must wait."""
+    if item.id in situation.features:  # its start was cut short, so it has its slot already
+        return _hold_after_failure(item, situation.now)
+
+    hold = (
+        _hold_for_damaged_records(item, situation.unreadable)
+        or _hold_for_dependencies(item, situation.features, items_by_id)
+        or _hold_after_failure(item, situation.now)
+    )
+    if hold is not None:
+        return hold
+    if item.host:
+        return slots.take_on_host(item.host)
+    return slots.take(item.git_dir, item.agent.kind)
 
 
 def was_cut_off(feature: Feature, booted_at: str) -> bool:
-    """By a reboot, or a kill of its runner. Nobody watches work from the queue, so that goes on by itself."""
+    """Whether a reboot or a kill of its runner ended an agent from the queue, which may still be resumed."""
     agent = feature.agent
-    if feature.host or not (
-        feature.from_queue and agent and crashed_at_work(feature) and agent.revivals < _MOST_REVIVALS
-    ):
+    if agent is None or feature.host or not feature.from_queue:
         return False
-    by_shutdown = feature.waiting_since < booted_at and agent.exit_code in _KILLED_BY_SHUTDOWN
-    return agent.vanished or by_shutdown
+    if not crashed_at_work(feature) or agent.revivals >= _MOST_AUTOMATIC_RESUMES:
+        return False
+    ended_by_shutdown = feature.waiting_since < booted_at and agent.exit_code in _KILLED_BY_SHUTDOWN
+    return agent.vanished or ended_by_shutdown
 
 
 def crashed_at_work(feature: Feature) -> bool:
-    """Not while it waited for a person: it might begin its task again, in files that they are reading."""
+    """Whether the agent crashed while it was working, and not while the feature waited for a person or a slot."""
+    # An agent that is resumed during a wait might begin its task again, in files that a person is reading.
     waiting = feature.phase is Phase.REVIEW or feature.blocked_by(Need.PAUSE, Need.CHECKS)
     return feature.status is Status.CRASHED and not (waiting or feature.awaits_place)
 
 
 def takes_a_place(feature: Feature, booted_at: str) -> bool:
-    """On this machine."""
+    """Whether the feature's agent counts against max_agents on this machine."""
     agent = feature.agent
-    if (
-        agent is None
-        or feature.host
-        or not feature.open
-        or feature.phase is Phase.REVIEW
-        or feature.awaits_place
-    ):
+    if agent is None or feature.host or not feature.open:
         return False
+    if feature.phase is Phase.REVIEW or feature.awaits_place or feature.blocked_by(Need.PAUSE):
+        return False
+
     about_to_run = feature.holder is None and feature.phase in (None, Phase.CREATED)
-    # One whose set-up failed keeps it, or a broken base would run through the whole queue.
+    # A feature whose set-up failed keeps its slot, or a broken base would run through the whole queue.
     held_up = feature.blocked_by(Need.STEP) or was_cut_off(feature, booted_at)
-    return not feature.blocked_by(Need.PAUSE) and (agent.runner is not None or about_to_run or held_up)
+    return agent.runner is not None or about_to_run or held_up
 
 
 def limited_clients(features: Iterable[Feature], now: float) -> set[str]:
-    """An agent at work tries again, and shows whether the limit has lifted. For one in review, the time decides."""
-    limited = (feature for feature in features if feature.limited_until and feature.open)
-    agents = (
-        feature.agent
-        for feature in limited
-        if feature.phase is not Phase.REVIEW or now < feature.limited_until
-    )
-    return {agent.kind for agent in agents if agent and agent.runner}
+    """Return the clients that have a running agent at a usage limit."""
+    clients = set()
+    for feature in features:
+        if not (feature.limited_until and feature.open):
+            continue
+        # An agent at work tries again, which shows whether the limit has lifted. In review, the time decides.
+        if feature.phase is Phase.REVIEW and now >= feature.limited_until:
+            continue
+        if feature.agent and feature.agent.runner:
+            clients.add(feature.agent.kind)
+    return clients
 
 
-class _Places:
-    def __init__(self, now: Situation) -> None:
-        self._caps, self._limited = now.caps, limited_clients(now.features.values(), now.now)
-        working = [feature for feature in now.features.values() if takes_a_place(feature, now.booted_at)]
-        self._taken = Counter(scope for feature in working for scope in ("", feature.git_dir))
-        self._rooms = now.hosts
-        self._on_host = working_on_hosts(now.features.values())
+class _Slots:
+    """The count of working agents, here and on each host, while a plan is being made."""
+
+    def __init__(self, situation: Situation) -> None:
+        features = situation.features.values()
+        self._caps = situation.caps
+        self._hosts = situation.hosts
+        self._limited_clients = limited_clients(features, situation.now)
+        self._taken_on_host = working_on_hosts(features)
+        self._taken: Counter[str] = Counter()  # by `Cap.scope`
+        for feature in features:
+            if takes_a_place(feature, situation.booted_at):
+                self._count_agent(feature.git_dir)
+
+    def _count_agent(self, git_dir: str) -> None:
+        self._taken[""] += 1
+        self._taken[git_dir] += 1
 
     def take(self, git_dir: str, client: str) -> Hold | None:
-        """Returns why not."""
-        if client in self._limited:
+        """Take a slot on this machine and return None, or else return why there is none."""
+        if client in self._limited_clients:
             return Hold(f"waits for the usage limit of {client} to lift")
         for cap in self._caps.get(git_dir, ()):
             if self._taken[cap.scope] >= cap.most:
                 return Hold(f"waits for a place: max_agents allows {counted(cap.most, 'agent')} at once")
-        self._taken.update(("", git_dir))
+        self._count_agent(git_dir)
         return None
 
     def take_on_host(self, wanted: str) -> Hold | None:
-        name = most_room(self._rooms, self._on_host) if wanted == AUTO else wanted
+        """Take a slot on a host, which may be AUTO, and return None, or else return why there is none."""
+        name = most_room(self._hosts, self._taken_on_host) if wanted == AUTO else wanted
         if name is None:
             return Hold("waits for a host that can be reached", no_host=True)
-        if (room := self._rooms.get(name)) and room.most and self._on_host[name] >= room.most:
-            where = (
-                "a host" if wanted == AUTO else f"{name}, which allows {counted(room.most, 'agent')} at once"
+
+        capacity = self._hosts.get(name)
+        if capacity and capacity.most and self._taken_on_host[name] >= capacity.most:
+            if wanted == AUTO:
+                return Hold("waits for a place on a host")
+            return Hold(
+                f"waits for a place on {name}, which allows {counted(capacity.most, 'agent')} at once"
             )
-            return Hold(f"waits for a place on {where}")
-        self._on_host[name] += 1
+        self._taken_on_host[name] += 1
         return None
 
 
 def watched_hosts(
     features: Iterable[Feature], items: Iterable[QueuedTask], hosts: Collection[str]
 ) -> set[str]:
-    """Those that have a feature under way, or that a queued one may go to."""
-    wanted = {twin.host for twin in features if twin.watched} | {item.host for item in items}
+    """Return the hosts that have a feature under way, or that a queued task may go to."""
+    wanted = {feature.host for feature in features if feature.watched} | {item.host for item in items}
     return {name for name in hosts if name in wanted or AUTO in wanted}
 
 
-def _after_unreadable(item: QueuedTask, unreadable: Collection[str]) -> Hold | None:
-    """Such a feature has neither landed nor been abandoned, as far as anyone can tell."""
-    names = [wanted.name for wanted in (*item.after, item.parent) if wanted and wanted.id in unreadable]
+def _dependencies(item: QueuedTask) -> tuple[Dependency, ...]:
+    """Return all that a task waits for: the features that it comes after, and its parent."""
+    if item.parent is None:
+        return item.after
+    return (*item.after, item.parent)
+
+
+def _hold_for_damaged_records(item: QueuedTask, unreadable: Collection[str]) -> Hold | None:
+    """Return a hold if the task waits for a feature whose record is damaged.
+
+    As far as anyone can tell, such a feature has neither landed nor been abandoned.
+    """
+    names = [dependency.name for dependency in _dependencies(item) if dependency.id in unreadable]
     if not names:
         return None
     return Hold(f"waits for {listed(names)}, whose record is damaged", tuple(names))
 
 
-def _waiting(
+def _hold_for_dependencies(
     item: QueuedTask, features: Mapping[str, Feature], items: Mapping[str, QueuedTask]
 ) -> Hold | None:
-    pending, lost = [], []
-    for wanted in (*item.after, *filter(None, [item.parent])):
-        feature, queued = features.get(wanted.id), items.get(wanted.id)
-        submitted = (
-            wanted is item.parent and feature and feature.open and feature.review and feature.review.tree
-        )
-        if (feature and feature.merged_at) or submitted:
-            continue
-        pending.append(wanted.name)
-        if not (feature.open if feature else queued and not queued.abandoned_at):
-            lost.append(wanted.name)
-    if lost:
-        present = {found.name for found in items.values() if not found.abandoned_at}
-        present |= {found.name for found in features.values() if not found.finished}
-        namesake = "; the one that has that name now is another" * (not present.isdisjoint(lost))
-        return Hold(
-            f"it comes after {listed(lost)}, which was abandoned{namesake}", tuple(pending), needs_person=True
-        )
+    """Return a hold if the task waits for a feature to land, or for its parent to be submitted."""
+    pending = []
+    abandoned = []
+    for dependency in _dependencies(item):
+        feature = features.get(dependency.id)
+        if feature is None:
+            queued = items.get(dependency.id)
+            may_still_land = queued is not None and not queued.abandoned_at
+        else:
+            is_submitted = feature.open and feature.review is not None and bool(feature.review.tree)
+            if feature.merged_at or (dependency is item.parent and is_submitted):
+                continue
+            may_still_land = feature.open
+
+        pending.append(dependency.name)
+        if not may_still_land:
+            abandoned.append(dependency.name)
+
+    if abandoned:
+        reason = f"it comes after {listed(abandoned)}, which was abandoned"
+        names_in_use = {other.name for other in items.values() if not other.abandoned_at}
+        names_in_use |= {other.name for other in features.values() if not other.finished}
+        if names_in_use.intersection(abandoned):
+            reason += "; the one that has that name now is another"
+        return Hold(reason, tuple(pending), needs_person=True)
+
+    if not pending:
+        return None
     goal = "be submitted" if item.parent and pending == [item.parent.name] else "land"
-    return Hold(f"waits for {listed(pending)} to {goal}", tuple(pending)) if pending else None
+    return Hold(f"waits for {listed(pending)} to {goal}", tuple(pending))
 
 
-def _after_failure(item: QueuedTask, now: float) -> Hold | None:
-    """It is tried again now and then, since a fetch or a person may have put the cause right."""
-    recent = item.problem and 0 <= now - item.tried_at < _RETRY
-    return Hold(f"it could not start: {item.problem}", needs_person=True) if recent else None
-
-
-# FOLDED IN: How much room each host has.
-
-AUTO = "auto"  # in place of a host's name: the one with most room
+def _hold_after_failure(item: QueuedTask, now: float) -> Hold | None:
+    """Return a hold if the task failed to start a short time ago."""
+    # The hold runs out, since a fetch or a person may have put the cause right by then.
+    if item.problem and 0 <= now - item.tried_at < _RETRY_SECONDS:
+        return Hold(f"it could not start: {item.problem}", needs_person=True)
+    return None
 
 
 def working_on_hosts(features: Iterable[Feature]) -> Counter[str]:
-    return Counter(twin.host for twin in features if twin.host and twin.at_work and twin.open)
+    """Count the working agents on each host."""
+    return Counter(feature.host for feature in features if feature.host and feature.at_work and feature.open)
 
 
-def most_room(rooms: Mapping[str, Capacity], working: Counter[str]) -> str | None:
-    """One that is full comes last."""
-    free = {name: (room.most or room.cores) - working[name] for name, room in rooms.items() if room.reachable}
-    return max(free, key=lambda name: (free[name] > 0 or not rooms[name].most, free[name]), default=None)
+def most_room(hosts: Mapping[str, Capacity], working: Counter[str]) -> str | None:
+    """Return the reachable host with the most free slots, or None if no host is reachable.
 
+    A host that has reached its max_agents comes after all others.
+    """
 
-# FOLDED IN: What `--attempts` asks for.
+    def rank(name: str) -> tuple[bool, int]:
+        capacity = hosts[name]
+        free_slots = (capacity.most or capacity.cores) - working[name]
+        can_take_more = free_slots > 0 or not capacity.most
+        return can_take_more, free_slots
 
-_MOST = 20
+    reachable = [name for name, capacity in hosts.items() if capacity.reachable]
+    return max(reachable, key=rank, default=None)
 
 
 def agents_for(attempts: str, usual: str) -> list[str]:
-    """`attempts` is a number, or agents between commas."""
-    agents = (
-        [usual] * min(int(attempts[:9]), _MOST + 1)
-        if attempts.isdecimal()
-        else attempts.replace(",", " ").split()
-    )
-    if not 2 <= len(agents) <= _MOST:
+    """Return the agent for each attempt. `attempts` is a number of `usual` agents, or agents between commas."""
+    if attempts.isdecimal():
+        # A huge number is cut down before the list is made, and is refused below.
+        count = min(int(attempts[:9]), _MOST_ATTEMPTS + 1)
+        agents = [usual] * count
+    else:
+        agents = attempts.replace(",", " ").split()
+    if not 2 <= len(agents) <= _MOST_ATTEMPTS:
         raise BadInput(
-            f"there can be from 2 to {_MOST} attempts", hint="give a number, or agents such as claude,codex"
+            f"there can be from 2 to {_MOST_ATTEMPTS} attempts",
+            hint="give a number, or agents such as claude,codex",
         )
     return agents

@@ -23,7 +23,7 @@ _MARKER = re.compile(r"\s*(?:[-+*]|\d+[.)])\s*")
 _OPENING_MARKERS = re.compile(r"(?m)^(?:[ \t>]*+(?:[-+*]|\d+[.)])(?!\S))++")
 _CHECKBOX = re.compile(r"\[\s*+([xX~✓✔-]?)\s*\](?![(\[])\s*")
 _NAME = re.compile(r"([*_`]*+)(?P<name>[^\W_][\w./-]*?)(?:\1:|:\1)(?:\s+|$)")
-# At the end of a line; or anywhere, if it holds nothing but names.
+# `(after: ...)` counts at the end of a line, or anywhere if it holds nothing but names.
 _AFTER = re.compile(
     r"(?im)(?:(?<!\s)\s*+)?\(\s*after\s*:([^()]*(?=\)\.?[^\S\n]*$)|\s*[\w./-]+(?:,\s*[\w./-]+)*)\)(?:\.$)?"
 )
@@ -31,6 +31,8 @@ _HOST = re.compile(r"(?i)(?:(?<!\s)\s*+)?\(\s*host\s*:\s*`?([\w.-]+)`?\s*\)")
 
 
 class Task(NamedTuple):
+    """One item of a list of tasks."""
+
     line: int
     name: str  # empty unless the item gives one
     text: str
@@ -40,34 +42,43 @@ class Task(NamedTuple):
 
 
 def read_tasks(markdown: str, source: str) -> list[Task]:
-    """The outermost items that have a checkbox or, if none has, the top-level ones."""
+    """Return the tasks of a Markdown list. `source` names the file in errors.
+
+    The tasks are the outermost items that have a checkbox or, if no item has one, the top-level items.
+    """
     markdown = markdown.replace("\N{NO-BREAK SPACE}", " ")
     _refuse_if_huge(markdown, source)
     lines = textwrap.dedent(markdown).split("\n")
-    items = list(_items(lines))
-    boxed = [(start, end) for start, end in items if _CHECKBOX.match(_unmarked(lines[start]))]
+    items = list(_item_ranges(lines))
+    checkbox_items = [(start, end) for start, end in items if _CHECKBOX.match(_unmarked(lines[start]))]
+
     tasks: list[Task] = []
     taken_until = 0
-    for start, end in boxed or items:
-        if start >= taken_until:
-            end = _end_of_indented(lines, start, end)
-            if sum(map(len, lines[start:end])) > _LONGEST_ITEM:
-                cause = f"that item is over the limit of {MAX_TEXT_BYTES:,} bytes"
-                raise at_line(
-                    source, start + 1, cause, "keep its details in a file, and name that file in it"
-                )
-            task = _task(lines, start, end)
-            tasks += [task] * bool(task.text)
-            taken_until = start if task.done else end  # what is unchecked below a checked one is still to do
+    for start, end in checkbox_items or items:
+        if start < taken_until:
+            continue  # this item is part of the previous task
+        end = _end_of_indented(lines, start, end)
+        if sum(len(line) for line in lines[start:end]) > _LONGEST_ITEM:
+            cause = f"that item is over the limit of {MAX_TEXT_BYTES:,} bytes"
+            raise at_line(source, start + 1, cause, "keep its details in a file, and name that file in it")
+
+        task = _parse_task(lines, start, end)
+        if task.text:
+            tasks.append(task)
+        # An unchecked item below a checked one is still to do, so it is a task of its own.
+        taken_until = start if task.done else end
+
     if not tasks:
         raise BadInput(
             f"{source} has no list of tasks", hint="write each as `- [ ] The task`, or as `- The task`"
         )
-    _check(tasks, source)
+    _refuse_too_many(tasks, source)
+    _refuse_repeated_names(tasks, source)
     return tasks
 
 
 def _refuse_if_huge(markdown: str, source: str) -> None:
+    """Raise BadInput if the list has too many lines or items to parse."""
     hint = f"split it into lists of up to {MOST_ITEMS:,} tasks"
     if markdown.count("\n") > _MOST_LINES:
         raise BadInput(f"{source} has more than {_MOST_LINES:,} lines", hint=hint)
@@ -77,72 +88,103 @@ def _refuse_if_huge(markdown: str, source: str) -> None:
         raise BadInput(f"{source} has more than {_MOST_LIST_ITEMS:,} list items", hint=hint)
 
 
-def _items(lines: list[str]) -> Iterator[tuple[int, int]]:
-    """The lines of each list item that is not code, a comment or a quotation."""
+def _item_ranges(lines: list[str]) -> Iterator[tuple[int, int]]:
+    """Yield the start and end line of each list item that is not in code, a comment or a quotation."""
     parser = MarkdownIt().use(front_matter_plugin).disable("inline")
-    quoted = 0
+    quote_depth = 0
     for token in parser.parse("\n".join(lines)):
-        quoted += token.nesting * (token.tag == "blockquote")
-        if token.type == "list_item_open" and token.map and not quoted:
+        if token.tag == "blockquote":
+            quote_depth += token.nesting
+        if token.type == "list_item_open" and token.map and not quote_depth:
             yield token.map[0], token.map[1]
 
 
 def _unmarked(line: str) -> str:
+    """Return the line without its list marker, such as `-` or `1.`."""
     return _MARKER.sub("", line, count=1)
 
 
 def _indent(line: str) -> int:
-    return len(wide := line.expandtabs(4)) - len(wide.lstrip())
+    """Return the width of the line's indentation."""
+    expanded = line.expandtabs(4)
+    return len(expanded) - len(expanded.lstrip())
 
 
 def _end_of_indented(lines: list[str], start: int, end: int) -> int:
-    """Markdown wants an item's text indented as far as its first word. People indent it by any amount."""
-    while end < len(lines) and (not lines[end].strip() or _indent(lines[end]) > _indent(lines[start])):
-        if _MARKER.match(lines[end]) and _indent(lines[end]) == _indent(lines[start]) + 1:
+    """Return the end of an item, extended over the following lines that are indented further than it.
+
+    Markdown wants an item's text indented as far as its first word, but people indent it by any amount.
+    """
+    item_indent = _indent(lines[start])
+    while end < len(lines):
+        line = lines[end]
+        if line.strip() and _indent(line) <= item_indent:
+            break
+        if _MARKER.match(line) and _indent(line) == item_indent + 1:
             break  # the next item, set in by a stray space or a shorter number
         end += 1
     return end
 
 
-def _task(lines: list[str], start: int, end: int) -> Task:
-    first = _unmarked(lines[start])
-    box = _CHECKBOX.match(first)
-    text = "\n".join(
-        [first[box.end() if box else 0 :].rstrip(), textwrap.dedent("\n".join(lines[start + 1 : end]))]
-    )
-    host, text = "".join(_HOST.findall(text)[-1:]), _HOST.sub("", text)
-    after = [name.strip("`*") for found in _AFTER.findall(text) for name in found.replace(",", " ").split()]
-    named = _NAME.match(text := _AFTER.sub("", text).strip())
-    name, rest = (named["name"], text[named.end() :]) if named else ("", text)
-    return Task(
-        start + 1, name, rest or name, tuple(dict.fromkeys(after)), done=bool(box and box[1]), host=host
-    )
+def _parse_task(lines: list[str], start: int, end: int) -> Task:
+    """Parse one list item: its checkbox, its `name:`, its text, and any `(after: ...)` and `(host: ...)`."""
+    first_line = _unmarked(lines[start])
+    checkbox = _CHECKBOX.match(first_line)
+    if checkbox:
+        first_line = first_line[checkbox.end() :]
+    is_done = bool(checkbox and checkbox[1])
+    other_lines = textwrap.dedent("\n".join(lines[start + 1 : end]))
+    text = f"{first_line.rstrip()}\n{other_lines}"
+
+    hosts = _HOST.findall(text)
+    host = hosts[-1] if hosts else ""
+    text = _HOST.sub("", text)
+
+    after: list[str] = []
+    for names in _AFTER.findall(text):
+        after.extend(name.strip("`*") for name in names.replace(",", " ").split())
+    text = _AFTER.sub("", text).strip()
+
+    name = ""
+    name_match = _NAME.match(text)
+    if name_match:
+        name = name_match["name"]
+        text = text[name_match.end() :]
+    return Task(start + 1, name, text or name, tuple(dict.fromkeys(after)), done=is_done, host=host)
 
 
-def _check(tasks: list[Task], source: str) -> None:
-    if len(waiting := [task for task in tasks if not task.done]) > MOST_ITEMS:
+def _refuse_too_many(tasks: list[Task], source: str) -> None:
+    to_do = [task for task in tasks if not task.done]
+    if len(to_do) > MOST_ITEMS:
         raise at_line(
-            source, waiting[MOST_ITEMS].line, f"it has more than {MOST_ITEMS:,} tasks", "split the list"
+            source, to_do[MOST_ITEMS].line, f"it has more than {MOST_ITEMS:,} tasks", "split the list"
         )
-    first_with: dict[str, Task] = {}
-    for task in filter(lambda task: task.name, tasks):
-        if (other := first_with.setdefault(folded(task.name), task)) is not task:
-            cause = f"line {other.line} has the name {other.name} too"
+
+
+def _refuse_repeated_names(tasks: list[Task], source: str) -> None:
+    first_by_name: dict[str, Task] = {}
+    for task in tasks:
+        if not task.name:
+            continue
+        first = first_by_name.setdefault(folded(task.name), task)
+        if first is not task:
+            cause = f"line {first.line} has the name {first.name} too"
             raise at_line(
                 source, task.line, cause, "rename one; a word and a colon at an item's start are its name"
             )
 
 
 def refuse_cycle(after: Mapping[str, Sequence[str]], lines: Mapping[str, int], source: str) -> None:
+    """Raise BadInput if tasks wait for each other. `after` and `lines` give each task's dependencies and line."""
     try:
         TopologicalSorter(after).prepare()
     except CycleError as error:
         cycle = error.args[1][::-1]
         cause = f"these wait for each other: {' after '.join(cycle)}"
-        raise at_line(
-            source, min(map(lines.__getitem__, cycle)), cause, "take one of those `after` out"
-        ) from None
+        first_line = min(lines[name] for name in cycle)
+        raise at_line(source, first_line, cause, "take one of those `after` out") from None
 
 
 def at_line(source: str, line: int, cause: str, hint: str) -> WoodlotError:
+    """Return the error for a mistake on one line of a list."""
     return BadInput(f"{source}, line {line}: {cause}", hint=hint)

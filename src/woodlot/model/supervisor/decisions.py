@@ -1,4 +1,4 @@
-"""What the supervisor should do about a feature, given what it has seen."""
+"""Deciding what the supervisor should do about a feature, given what it has observed."""
 
 from enum import StrEnum
 
@@ -12,179 +12,205 @@ from woodlot.model.sessions.usage_limits import lifts_at
 from woodlot.model.text import printable
 
 CHECKPOINT_INTERVAL = 180  # seconds, while an agent works
-_CHECKPOINT_RETRY = 15  # seconds after one that failed
-STILL_AT_IT = 75  # a job's exit code when the same job, from a supervisor that was killed, is running
+_CHECKPOINT_RETRY = 15  # seconds after a checkpoint that failed
+STILL_AT_IT = 75  # a job's exit code if a killed supervisor's copy of the same job is still running
 WAITER_SILENCE = 3.0  # seconds without a heartbeat, after which a `ready` has stopped waiting
 _IDLE_GRACE = 1.5  # seconds for a queued prompt to start the next turn
 
 
 class Observation(Struct, frozen=True):
+    """What the supervisor has found out about a feature on one round, beyond its record."""
+
     now: float
-    run_alive: bool = False  # the agent or its runner
-    holder_alive: bool = False
+    run_alive: bool = False  # the agent or its runner is running
+    holder_alive: bool = False  # the process that holds the feature is running
     pulse: ActivityState = ActivityState()
-    errand: str = ""  # the id of what its agent has asked woodlot to do
-    errand_silence: float = 0
+    errand: str = ""  # the id of the request that its agent has made of woodlot, if any
+    errand_silence: float = 0  # seconds since the command that waits for that request last sent a heartbeat
     checkpointed_at: float = 0
-    poll_due: bool = False
-    parent: Feature | None = None  # that it is stacked on
-    looked_outside_at: float = 0  # for changes to the rest of its repository
+    poll_due: bool = False  # it is time to poll the repository's pull requests
+    parent: Feature | None = None  # the feature that this one is stacked on
+    looked_outside_at: float = 0  # when the rest of its repository was last examined for changes
 
 
 class Action(StrEnum):
-    END_RUN = "end-run"
-    TRACK_INPUT = "track-input"
-    FORWARD_ANSWER = "forward-answer"
-    TRACK_LIMIT = "track-limit"
-    TRY_AGAIN = "try-again"
+    """Something that the supervisor does for a feature, or for the whole fleet."""
+
+    END_RUN = "end-run"  # record that the agent and its runner are gone
+    TRACK_INPUT = "track-input"  # set or lift the block for an agent that waits for input
+    FORWARD_ANSWER = "forward-answer"  # send an agent request's outcome as a message
+    TRACK_LIMIT = "track-limit"  # record when the agent's usage limit lifts
+    TRY_AGAIN = "try-again"  # tell the agent to continue after a usage limit
     # The rest are slow, and run as jobs.
-    CHECK = "check"
+    CHECK = "check"  # run an agent request, such as `ready`
     DELIVER = "deliver"
     CHECKPOINT = "checkpoint"
     NOTIFY = "notify"
     POLL = "poll"
     SIDE_CHECK = "side-check"
     OPINION = "opinion"
-    NOTICE = "notice"
+    NOTICE = "notice"  # look for changes outside the worktree
     FOLLOW = "follow-parent"
-    START = "start"
+    START = "start"  # start queued work
     WATCH_HOSTS = "watch-hosts"
 
 
-_AT_THE_DESK = (Action.NOTIFY, Action.POLL, Action.SIDE_CHECK, Action.OPINION)  # a host does the rest itself
+# What the controller does for a feature on a host. The host does the rest itself.
+_CONTROLLER_ACTIONS = (Action.NOTIFY, Action.POLL, Action.SIDE_CHECK, Action.OPINION)
 
 
-def next_actions(feature: Feature, seen: Observation) -> list[Action]:
+def next_actions(feature: Feature, observed: Observation) -> list[Action]:
+    """Return the actions that are due for a feature, in the order in which to take them."""
     if feature.finished or feature.removing:
         return []
-    agent, answered = feature.agent, feature.answer is not None and feature.answer.request == seen.errand
-    typable = agent is not None and agent.process is not None and not agent.foreground and seen.run_alive
+
+    agent = feature.agent
+    has_runner = agent is not None and agent.runner is not None
+    in_tmux_pane = agent is not None and agent.process is not None and not agent.foreground
+    can_type = in_tmux_pane and observed.run_alive
+    has_request = bool(observed.errand)
+    is_answered = feature.answer is not None and feature.answer.request == observed.errand
+    stopped_waiting = observed.errand_silence > WAITER_SILENCE
+    ran_command_since_last_look = observed.pulse.commanded_at > observed.looked_outside_at
+
     due = {
-        Action.END_RUN: agent is not None and agent.runner is not None and not seen.run_alive,
-        Action.TRACK_INPUT: _input_block_is_stale(feature, seen),
-        Action.FORWARD_ANSWER: bool(seen.errand) and answered and seen.errand_silence > WAITER_SILENCE,
-        Action.CHECK: bool(seen.errand) and not answered,
-        Action.DELIVER: bool(feature.outbox) and typable and not feature.awaits_place,
-        Action.TRACK_LIMIT: limit_lifts_at(seen) != feature.limited_until,
-        Action.TRY_AGAIN: typable and _limit_has_lifted(feature, seen),
-        Action.FOLLOW: _should_follow(feature, seen),
-        Action.CHECKPOINT: _checkpoint_due(feature, seen),
+        Action.END_RUN: has_runner and not observed.run_alive,
+        Action.TRACK_INPUT: _input_block_is_stale(feature, observed),
+        Action.FORWARD_ANSWER: has_request and is_answered and stopped_waiting,
+        Action.CHECK: has_request and not is_answered,
+        Action.DELIVER: bool(feature.outbox) and can_type and not feature.awaits_place,
+        Action.TRACK_LIMIT: limit_lifts_at(observed) != feature.limited_until,
+        Action.TRY_AGAIN: can_type and _limit_has_lifted(feature, observed),
+        Action.FOLLOW: _should_follow_parent(feature, observed),
+        Action.CHECKPOINT: _checkpoint_due(feature, observed),
         Action.SIDE_CHECK: bool(feature.side_checks) and feature.phase not in PREPARING,
         Action.OPINION: feature.awaits_opinion,
-        Action.NOTICE: may_stray(feature) and seen.pulse.commanded_at > seen.looked_outside_at,
-        Action.POLL: seen.poll_due and feature.tracked,
-        Action.NOTIFY: not needs(feature).keys() <= set(feature.notified),
+        Action.NOTICE: may_stray(feature) and ran_command_since_last_look,
+        Action.POLL: observed.poll_due and feature.tracked,
+        Action.NOTIFY: any(key not in feature.notified for key in needs(feature)),
     }
-    return [
-        action for action, wanted in due.items() if wanted and (action in _AT_THE_DESK or not feature.host)
-    ]
+    actions = [action for action, is_due in due.items() if is_due]
+    if feature.host:
+        return [action for action in actions if action in _CONTROLLER_ACTIONS]
+    return actions
 
 
 def may_stray(feature: Feature) -> bool:
-    """Whether a command of its agent's could change what is not its own. Git cannot be kept to one branch."""
+    """Whether a command of the feature's agent could change files or branches that are not its own."""
+    # Even in a sandbox, an agent that may commit cannot be kept to one branch.
     return feature.holder is not None and (not feature.confined or feature.commits == "free")
 
 
-def needs_watching(feature: Feature, seen: Observation) -> bool:
-    open_pull_request = feature.pr is not None and feature.tracked and not feature.pr.closed
-    return (
-        open_pull_request
-        or feature.watched
-        or seen.run_alive
-        or seen.holder_alive
-        or bool(seen.errand or feature.side_checks)
-        or feature.awaits_opinion
-        or (
-            feature.open
-            and seen.parent is not None
-            and (seen.parent.open or has_moved_on(seen.parent, feature))
-        )
-    )
+def needs_watching(feature: Feature, observed: Observation) -> bool:
+    """Whether the supervisor has to keep running for this feature."""
+    parent = observed.parent
+    has_open_pull_request = feature.pr is not None and feature.tracked and not feature.pr.closed
+    has_live_agent = observed.run_alive or observed.holder_alive
+    has_pending_work = bool(observed.errand or feature.side_checks) or feature.awaits_opinion
+    follows_parent = feature.open and parent is not None and (parent.open or has_moved_on(parent, feature))
+    return has_open_pull_request or feature.watched or has_live_agent or has_pending_work or follows_parent
 
 
-def awaited_input(feature: Feature, seen: Observation) -> str:
-    """Why an agent that woodlot launched cannot go on without a person, if it cannot."""
-    agent, pulse = feature.agent, seen.pulse
-    if not (agent and agent.process and seen.run_alive and feature.open) or agent.stopping:
+def awaited_input(feature: Feature, observed: Observation) -> str:
+    """Return why an agent that woodlot launched cannot continue without a person, or "" if it can."""
+    agent = feature.agent
+    if agent is None or agent.process is None or agent.stopping:
         return ""
-    if pulse.stall or not agent.hooked:
-        return pulse.stall
-    if pulse.heard_at is None:
-        stalled = pulse.launched_at is not None and seen.now - pulse.launched_at > STARTUP_SECONDS
-        return (
-            "it is at a start-up dialog, such as for trust or login, or its hooks are off" if stalled else ""
-        )
-    if pulse.limit and not pulse.dialog_open:  # also while it tries again, so that a person hears of it once
-        return printable(f"{pulse.limit.words} (it goes on by itself when the limit lifts)")
-    if pulse.activity is Activity.WAITING:
-        return printable(pulse.reason)
+    if not observed.run_alive or not feature.open:
+        return ""
+
+    state = observed.pulse
+    if state.stall or not agent.hooked:
+        return state.stall
+    if state.heard_at is None:
+        if state.launched_at is not None and observed.now - state.launched_at > STARTUP_SECONDS:
+            return "it is at a start-up dialog, such as for trust or login, or its hooks are off"
+        return ""
+    # The limit stays the reason while the agent tries again, so that a person is told of it only once.
+    if state.limit and not state.dialog_open:
+        return printable(f"{state.limit.words} (it goes on by itself when the limit lifts)")
+    if state.activity is Activity.WAITING:
+        return printable(state.reason)
+
     # Only `ready` means finished. A turn that ends without one is a question, or an agent that has given up.
-    ended_its_turn = (
-        pulse.activity is Activity.IDLE and pulse.prompted_at and seen.now - pulse.heard_at > _IDLE_GRACE
-    )
-    if ended_its_turn and feature.phase is Phase.IMPLEMENTING and not feature.outbox and not seen.errand:
-        return (
-            f"it stopped and said: {printable(pulse.last_words)}"
-            if pulse.last_words
-            else "it stopped before it was ready"
-        )
-    return ""
+    is_idle = state.activity is Activity.IDLE and observed.now - state.heard_at > _IDLE_GRACE
+    ended_its_turn = is_idle and bool(state.prompted_at)
+    has_more_to_do = bool(feature.outbox or observed.errand)
+    if not ended_its_turn or has_more_to_do or feature.phase is not Phase.IMPLEMENTING:
+        return ""
+    if state.last_words:
+        return f"it stopped and said: {printable(state.last_words)}"
+    return "it stopped before it was ready"
 
 
-def limit_lifts_at(seen: Observation) -> float:
-    limit = seen.pulse.limit
-    return lifts_at(limit.words, limit.at, limit.times) if limit and seen.run_alive else 0
+def limit_lifts_at(observed: Observation) -> float:
+    """Return when the running agent's usage limit lifts, or 0 if it is not at one."""
+    limit = observed.pulse.limit
+    if limit is None or not observed.run_alive:
+        return 0
+    return lifts_at(limit.words, limit.at, limit.times)
 
 
-def _limit_has_lifted(feature: Feature, seen: Observation) -> bool:
-    stopped = seen.pulse.activity is Activity.WAITING and not seen.pulse.dialog_open
+def _limit_has_lifted(feature: Feature, observed: Observation) -> bool:
+    """Whether the agent is stopped at a usage limit that has lifted, and should be told to continue."""
+    stopped = observed.pulse.activity is Activity.WAITING and not observed.pulse.dialog_open
     at_work = feature.open and feature.phase is not Phase.REVIEW
-    return at_work and stopped and not feature.outbox and 0 < limit_lifts_at(seen) < seen.now
+    return at_work and stopped and not feature.outbox and 0 < limit_lifts_at(observed) < observed.now
 
 
-def _should_follow(feature: Feature, seen: Observation) -> bool:
-    """Not under the hands of an agent that is at work."""
-    if not (
-        feature.open
-        and feature.phase in (Phase.IMPLEMENTING, Phase.REVIEW)
-        and has_moved_on(seen.parent, feature)
-    ):
+def _should_follow_parent(feature: Feature, observed: Observation) -> bool:
+    """Whether a stacked feature should now be updated to its parent's new version."""
+    if not feature.open or feature.phase not in (Phase.IMPLEMENTING, Phase.REVIEW):
         return False
-    resting = seen.pulse.activity is Activity.IDLE or not (seen.run_alive or seen.holder_alive)
-    return not seen.errand and (feature.phase is Phase.REVIEW or (resting and not feature.conflicts))
+    if not has_moved_on(observed.parent, feature) or observed.errand:
+        return False
+    if feature.phase is Phase.REVIEW:
+        return True
+
+    # The files must not change while an agent is working on them.
+    running = observed.run_alive or observed.holder_alive
+    resting = observed.pulse.activity is Activity.IDLE or not running
+    return resting and not feature.conflicts
 
 
 def needs(feature: Feature) -> dict[str, str]:
-    """What the person is wanted for, by keys that stay the same for as long as each need lasts."""
-    found = {}
+    """Return a description of each reason that the feature needs a person.
+
+    Each key stays the same for as long as its reason lasts, so that the person is notified only once.
+    """
+    reasons = {}
     is_submitted = feature.phase is Phase.REVIEW and bool(feature.holder or feature.offered)
     # Until its first check ahead has ended, it may yet go back to its agent.
     may_go_back = feature.awaits_check_ahead and feature.merge_check is None
     if is_submitted and feature.approval is None and not may_go_back:
-        found["review"] = "needs review"
+        reasons["review"] = "needs review"
     if feature.status is Status.CRASHED:
-        found["crash"] = "its agent crashed"
+        reasons["crash"] = "its agent crashed"
     if feature.changed_outside:
-        found[f"outside {len(feature.changed_outside)}"] = feature.outside_note
+        reasons[f"outside {len(feature.changed_outside)}"] = feature.outside_note
     if feature.trouble:
-        found["trouble"] = feature.trouble
+        reasons["trouble"] = feature.trouble
     if feature.block and (feature.holder or feature.pr or feature.host):
-        found[f"{feature.block.need} {feature.waiting_since}"] = feature.block.reason
-    return found
+        reasons[f"{feature.block.need} {feature.waiting_since}"] = feature.block.reason
+    return reasons
 
 
-def _input_block_is_stale(feature: Feature, seen: Observation) -> bool:
+def _input_block_is_stale(feature: Feature, observed: Observation) -> bool:
+    """Whether the feature's block for input has to be set, changed or lifted."""
     if feature.block and feature.block.need is not Need.INPUT:
         return False  # it is waiting for something that matters more
-    return awaited_input(feature, seen) != (feature.block.reason if feature.block else "")
+    recorded_reason = feature.block.reason if feature.block else ""
+    return awaited_input(feature, observed) != recorded_reason
 
 
-def _checkpoint_due(feature: Feature, seen: Observation) -> bool:
+def _checkpoint_due(feature: Feature, observed: Observation) -> bool:
     if feature.phase is not Phase.IMPLEMENTING:
         return False
-    running = seen.run_alive or seen.holder_alive
-    if feature.unsaved and running and seen.now - seen.checkpointed_at > _CHECKPOINT_RETRY:
+    running = observed.run_alive or observed.holder_alive
+    if feature.unsaved and running and observed.now - observed.checkpointed_at > _CHECKPOINT_RETRY:
         return True
-    if not running or seen.pulse.activity in (Activity.IDLE, Activity.STOPPED):
-        return (seen.pulse.heard_at or 0) > seen.checkpointed_at
-    return seen.now - max(seen.checkpointed_at, seen.pulse.launched_at or 0) > CHECKPOINT_INTERVAL
+    if not running or observed.pulse.activity in (Activity.IDLE, Activity.STOPPED):
+        last_active_at = observed.pulse.heard_at or 0
+        return last_active_at > observed.checkpointed_at
+    unsaved_since = max(observed.checkpointed_at, observed.pulse.launched_at or 0)
+    return observed.now - unsaved_since > CHECKPOINT_INTERVAL

@@ -1,4 +1,4 @@
-"""Which of several installs of woodlot runs a fleet's supervisor."""
+"""Deciding which of several installs of woodlot runs a fleet's supervisor."""
 
 import re
 from typing import NamedTuple
@@ -7,17 +7,19 @@ _PURPOSE = re.compile(r"supervising as woodlot (\S+) at (.*) of (\S+)", re.DOTAL
 
 
 class Install(NamedTuple):
+    """One installed copy of woodlot."""
+
     version: str
     path: str
     installed_at: str
 
     @property
     def purpose(self) -> str:
-        """What its supervisor writes in the lock file."""
+        """The text that this install's supervisor writes in its lock file."""
         return f"supervising as woodlot {self.version} at {self.path} of {self.installed_at}"
 
     def replaces(self, purpose: str) -> bool:
-        """Whether this install is an upgrade of the one whose supervisor gave that purpose.
+        """Whether this install is an upgrade of the one whose supervisor wrote `purpose` in the lock file.
 
         Of two installs side by side, at most one replaces the other.
         """
@@ -27,8 +29,8 @@ class Install(NamedTuple):
         running = Install(*match.groups())
         if running.path == self.path:
             return running != self
-        return _release(self.version) > _release(running.version)
+        return _version_numbers(self.version) > _version_numbers(running.version)
 
 
-def _release(version: str) -> list[int]:
+def _version_numbers(version: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", version)[:3]]

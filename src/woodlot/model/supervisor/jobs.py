@@ -4,7 +4,10 @@ from enum import StrEnum
 
 
 class Job(StrEnum):
-    """`background/jobs.py` has what each one runs. Those that the supervisor starts are named as its `Action`."""
+    """The name of a job. `background/jobs.py` says what each one runs.
+
+    A job that the supervisor starts has the same value as the `Action` that starts it.
+    """
 
     # For the whole fleet.
     SUPERVISE = "supervise"
@@ -30,7 +33,7 @@ class Job(StrEnum):
     WATCH_OUTSIDE = "notice"
     FOLLOW_PARENT = "follow-parent"
 
-    # What the hook asks for. It uses the values, as it imports no enum.
+    # Requested by the hook, which spells out the values because it does not import `enum`.
     WRITE_INDEX = "index"
     CLAIM = "claim"
     FOLLOW_SESSION = "follow"

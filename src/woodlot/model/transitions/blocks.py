@@ -1,4 +1,4 @@
-"""What a feature needs of a person, and what they have been told."""
+"""Transitions that record why a feature needs a person, and what that person has been told."""
 
 from collections.abc import Iterable
 
@@ -8,13 +8,14 @@ from woodlot.model.features.record import Block, Feature, Need, Status
 
 
 def block(feature: Feature, need: Need, reason: str, now: str) -> Feature:
+    """Block the feature until a person acts. A closed feature, or one that has this block already, is unchanged."""
     if not feature.open or feature.block == Block(need, reason):
         return feature
     return replace(feature, status=Status.BLOCKED, block=Block(need, reason), waiting_since=now)
 
 
 def unblock(feature: Feature, *needs: Need) -> Feature:
-    """Lift a block, or with `needs` only a block of those kinds."""
+    """Lift the feature's block. If `needs` are given, only a block of one of those kinds is lifted."""
     if feature.block is None or (needs and feature.block.need not in needs):
         return feature
     status = Status.ACTIVE if feature.status is Status.BLOCKED else feature.status
@@ -22,24 +23,30 @@ def unblock(feature: Feature, *needs: Need) -> Feature:
 
 
 def announced(feature: Feature, needs: Iterable[str]) -> Feature:
+    """Record the keys of the needs that the person has been notified of."""
     return replace(feature, notified=tuple(needs))
 
 
 def saved(feature: Feature) -> Feature:
+    """Record that a checkpoint succeeded."""
     return replace(feature, unsaved="")
 
 
-def fail_to_save(feature: Feature, why: str) -> Feature:
-    return replace(feature, unsaved=why)
+def fail_to_save(feature: Feature, reason: str) -> Feature:
+    """Record why a checkpoint failed."""
+    return replace(feature, unsaved=reason)
 
 
 def saw_change_outside(feature: Feature, names: Iterable[str]) -> Feature:
+    """Record files and branches outside the worktree that changed while the feature's agent or check ran."""
     return replace(feature, changed_outside=tuple(dict.fromkeys([*feature.changed_outside, *names])))
 
 
-def job_keeps_dying(feature: Feature, job: str, what_to_say: str) -> Feature:
-    return replace(feature, failing_action=job, failing_job=what_to_say)
+def job_keeps_dying(feature: Feature, job: str, description: str) -> Feature:
+    """Record that one of the supervisor's jobs keeps dying for this feature."""
+    return replace(feature, failing_action=job, failing_job=description)
 
 
 def job_recovered(feature: Feature) -> Feature:
+    """Record that the job that kept dying works again."""
     return replace(feature, failing_action="", failing_job="")

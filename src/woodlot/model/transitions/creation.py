@@ -1,4 +1,4 @@
-"""How a record begins, or begins again: its name, its place and its base."""
+"""Transitions that begin a record, or begin it again, and that set its name, its paths and its base."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from woodlot.model.features.lifecycle import PREPARING, Phase, check_step
 from woodlot.model.features.names import file_name
-from woodlot.model.features.record import Feature, Need, Review, Status
+from woodlot.model.features.record import Agent, Feature, Need, Review, Status
 from woodlot.model.features.status_values import Recorded
 from woodlot.model.sessions.pipeline import Stage
 from woodlot.model.transitions.blocks import unblock
@@ -16,23 +16,31 @@ from woodlot.model.transitions.phases import let_go
 from woodlot.model.transitions.reviews import withdraw_request
 from woodlot.model.transitions.runs import revive
 
+# The fields that are taken over from another tool's record of the same worktree.
+_IMPORTED_FIELDS = ("started_at", "pr", "artifacts", "finished_stages")
+
 
 def resume_at(feature: Feature, phase: Phase, now: str) -> Feature:
-    """A new record for a worktree that has a past: one that is adopted, or restored."""
+    """Put a new record straight into `phase`, for a worktree that is adopted or restored."""
     check_step(feature.phase, Phase.CREATED)
     feature = replace(feature, created_at=feature.created_at or now)
     if phase in (Phase.MERGED, Phase.CLEANED):
         merged_at = feature.merged_at or now
         return replace(feature, phase=Phase.MERGED, stage=Stage.DONE, status=Status.DONE, merged_at=merged_at)
+    if phase is not Phase.REVIEW:
+        return replace(feature, phase=phase, review=None)
+
     # No tree has been checked, so `review` will check one before anything can be approved.
-    unchecked = Review("", (), feature.base_commit, "", None, "not checked yet")
-    return replace(feature, phase=phase, review=unchecked if phase is Phase.REVIEW else None)
+    unchecked = Review(
+        tree="", parents=(), base=feature.base_commit, message="", passed=None, summary="not checked yet"
+    )
+    return replace(feature, phase=phase, review=unchecked)
 
 
 def restored(old: Feature, base: str, now: str) -> Feature:
-    """The record of a feature that comes back from the trash.
+    """Return the record of a feature that comes back from the trash.
 
-    One that was abandoned is as it was, with its agent stopped. One that had landed is open for more work on `base`.
+    An abandoned feature is as it was, with its agent stopped. One that had landed is open for more work on `base`.
     """
     if old.merged_at or old.phase is None:
         return reborn(old, base, now)
@@ -40,13 +48,20 @@ def restored(old: Feature, base: str, now: str) -> Feature:
         old,
         status=Status.BLOCKED if old.block else Status.ACTIVE,
         removing=False,
-        agent=old.agent and replace(old.agent, runner=None, process=None, stopping=False),
+        agent=_stopped_agent(old.agent),
         landing=None,
         answer=None,
     )
     if feature.pr and feature.pr.closed:
         feature = _without_pull_request(feature)
     return revive(feature)
+
+
+def _stopped_agent(agent: Agent | None) -> Agent | None:
+    """Return the agent with no run under way."""
+    if agent is None:
+        return None
+    return replace(agent, runner=None, process=None, stopping=False)
 
 
 def _without_pull_request(feature: Feature) -> Feature:
@@ -56,6 +71,7 @@ def _without_pull_request(feature: Feature) -> Feature:
 
 
 def _last_working_stage(feature: Feature) -> Stage:
+    """Return the latest stage in which the agent worked on the code."""
     for stage in reversed((*feature.finished_stages, feature.stage)):
         if stage not in (Stage.DONE, Stage.PR_MONITORING):
             return stage
@@ -63,14 +79,14 @@ def _last_working_stage(feature: Feature) -> Stage:
 
 
 def reborn(old: Feature, base: str, now: str) -> Feature:
-    """A new record for the worktree that `old` had. Its agent can be resumed."""
+    """Return a fresh record on `base` for the worktree that `old` had. Its agent can be resumed."""
     fresh = replace(
         withdraw_request(let_go(old)),
         phase=None,
         base_commit=base,
         status=Status.ACTIVE,
         stage=_last_working_stage(old),
-        agent=old.agent and replace(old.agent, runner=None, process=None, stopping=False),
+        agent=_stopped_agent(old.agent),
         started_at=now,
         merged_at="",
         cleaned_at="",
@@ -82,38 +98,43 @@ def reborn(old: Feature, base: str, now: str) -> Feature:
         answer=None,
         failed_checks=0,
     )
-    return resume_at(fresh, old.phase if old.phase in PREPARING else Phase.IMPLEMENTING, now)
+    phase = old.phase if old.phase in PREPARING else Phase.IMPLEMENTING
+    return resume_at(fresh, phase, now)
 
 
 def go_on_after_merge(feature: Feature, base: str, now: str) -> Feature:
-    """A merged feature begins another life in the same worktree, with the same agent."""
+    """Open a merged feature for more work, in the same worktree and with the same agent."""
     return replace(reborn(feature, base, now), agent=feature.agent, holder=feature.holder)
 
 
 def enrolled(draft: Feature, key: str, ports: dict[str, int]) -> Feature:
+    """Give a draft record its key in the registry and its ports."""
     local_name = "" if key == draft.bare_name else draft.bare_name
     return replace(draft, key=key, local_name=local_name, address="", ports=ports)
 
 
 def on_existing_branch(draft: Feature, fork: str | None) -> Feature:
+    """Mark a draft record as using a branch that woodlot did not make. `fork`, if known, becomes its base."""
     return replace(draft, own_branch=False, base_commit=fork or draft.base_commit)
 
 
 def adopted(draft: Feature, worktree: str, fork: str | None) -> Feature:
+    """Mark a draft record as using a worktree and a branch that woodlot did not make."""
     return replace(on_existing_branch(draft, fork), worktree_path=worktree, adopted=True)
 
 
 def with_values_of(draft: Feature, record: Mapping[str, object]) -> Feature:
-    """Those of another tool's record that are of use, and valid."""
+    """Copy the useful fields of another tool's record into a draft record, skipping invalid values."""
     for field in msgspec.structs.fields(Feature):
-        if field.name in ("started_at", "pr", "artifacts", "finished_stages") and field.encode_name in record:
+        if field.name in _IMPORTED_FIELDS and field.encode_name in record:
             with suppress(msgspec.ValidationError):
-                draft = replace(draft, **{field.name: msgspec.convert(record[field.encode_name], field.type)})
+                value = msgspec.convert(record[field.encode_name], field.type)
+                draft = replace(draft, **{field.name: value})
     return draft
 
 
 def with_past(draft: Feature, status: Recorded, phase: Phase, now: str) -> Feature:
-    """What its status file said."""
+    """Fill in a draft record from the status file of an adopted worktree, and put it into `phase`."""
     ports = {"server": status.server_port, "webui": status.webui_port}
     feature = replace(
         draft,
@@ -129,6 +150,7 @@ def with_past(draft: Feature, status: Recorded, phase: Phase, now: str) -> Featu
 
 
 def renamed(old: Feature, name: str, branch: str) -> Feature:
+    """Return the record under a new name and branch, with the worktree path that goes with that name."""
     worktree = str(old.worktree.with_name(file_name(name)))
     if branch != old.branch:
         old = _without_pull_request(old)  # a pull request cannot follow it to another branch
@@ -138,6 +160,7 @@ def renamed(old: Feature, name: str, branch: str) -> Feature:
 
 
 def worktree_marked(feature: Feature) -> Feature:
+    """Record that the feature's id has been written to its worktree's git directory."""
     return replace(feature, worktree_marked=True)
 
 

@@ -1,6 +1,8 @@
-"""A feature on a host has a record there, and a twin at its desk, which follows it up to review and no further.
+"""Transitions for a feature that runs on a host.
 
-What a host says never approves, lands or reopens anything.
+Such a feature has two records: one on the host, and a local one on the controller, the machine that started it.
+The local record mirrors the host's up to review and no further. What a host reports never approves, lands or reopens
+anything.
 """
 
 import os
@@ -14,101 +16,139 @@ from woodlot.model.sessions.pipeline import Stage
 from woodlot.model.transitions.phases import let_go
 from woodlot.model.transitions.reviews import carry_approval, withdraw_request
 
-REVISE, LANDED, REMOVE = "revise", "landed", "remove"
-_HEEDED_KEPT = 50
-_HOSTS_TO_SAY = (
-    *("created_at", "initialized_at", "validated_at", "validation_passed", "validation_summary"),
-    *("baseline_failure", "notes", "finished_stages", "artifacts", "unsaved", "changed_outside"),
+# The decisions that a controller sends to a host.
+REVISE = "revise"
+LANDED = "landed"
+REMOVE = "remove"
+_APPLIED_IDS_KEPT = 50
+# The fields that the local record copies from the host's as they are.
+_MIRRORED_FIELDS = (
+    "created_at",
+    "initialized_at",
+    "validated_at",
+    "validation_passed",
+    "validation_summary",
+    "baseline_failure",
+    "notes",
+    "finished_stages",
+    "artifacts",
+    "unsaved",
+    "changed_outside",
 )
+_MIRRORED_PHASES = (*PREPARING, Phase.IMPLEMENTING, Phase.REVIEW)
 
 
 def placed(draft: Feature, host: str) -> Feature:
+    """Assign a draft record to a host, which has yet to confirm that it started the feature."""
     return replace(draft, host=host, unconfirmed=True, at_work=True, creator=None)
 
 
-def confirmed(twin: Feature) -> Feature:
-    return replace(twin, unconfirmed=False)
+def confirmed(feature: Feature) -> Feature:
+    """Record that the host has started the feature."""
+    return replace(feature, unconfirmed=False)
 
 
-def following(twin: Feature, theirs: Feature, *, at_work: bool, now: str) -> Feature:
-    """`theirs` is the host's record."""
-    if twin.finished or (twin.landing and twin.open):
-        return twin
-    if theirs.finished:
-        return removed(twin, now)
-    if twin.owed or not twin.open or theirs.phase not in (*PREPARING, Phase.IMPLEMENTING, Phase.REVIEW):
-        return twin
-    if twin.review and not (theirs.phase is Phase.REVIEW and twin.offered == offer_id(theirs.review)):
-        twin = replace(withdraw_request(twin), offered="", side_checks=(), opinion=None)
-    if twin.phase is Phase.REVIEW and theirs.phase is not Phase.REVIEW:
-        twin = replace(twin, notified=())
-    if not twin.blocked_by(Need.PR) and theirs.open:
-        twin = replace(twin, status=theirs.status, block=theirs.block)
-        twin = twin if twin.approval else replace(twin, waiting_since=theirs.waiting_since)
-    return replace(
-        twin,
-        phase=theirs.phase,
-        stage=twin.stage if twin.stage is Stage.PR_MONITORING else theirs.stage,
-        agent=theirs.agent and replace(theirs.agent, runner=None, process=None, tmux_socket=""),
-        at_work=at_work,
-        **{name: getattr(theirs, name) for name in _HOSTS_TO_SAY},
-    )
+def following(local: Feature, on_host: Feature, *, at_work: bool, now: str) -> Feature:
+    """Update the local record of a hosted feature from the host's record."""
+    is_landing = local.landing is not None and local.open
+    if local.finished or is_landing:
+        return local
+    if on_host.finished:
+        return removed(local, now)
+    if local.owed or not local.open or on_host.phase not in _MIRRORED_PHASES:
+        return local
+
+    in_review_on_host = on_host.phase is Phase.REVIEW
+    if local.review:
+        is_same_request = in_review_on_host and local.offered == offer_id(on_host.review)
+        if not is_same_request:
+            local = replace(withdraw_request(local), offered="", side_checks=(), opinion=None)
+    if local.phase is Phase.REVIEW and not in_review_on_host:
+        local = replace(local, notified=())
+
+    if not local.blocked_by(Need.PR) and on_host.open:
+        local = replace(local, status=on_host.status, block=on_host.block)
+        if not local.approval:
+            local = replace(local, waiting_since=on_host.waiting_since)
+
+    stage = local.stage if local.stage is Stage.PR_MONITORING else on_host.stage
+    agent = on_host.agent
+    if agent is not None:
+        agent = replace(agent, runner=None, process=None, tmux_socket="")
+    mirrored = {name: getattr(on_host, name) for name in _MIRRORED_FIELDS}
+    return replace(local, phase=on_host.phase, stage=stage, agent=agent, at_work=at_work, **mirrored)
 
 
 def offer_id(review: Review | None) -> str:
-    """With the check's result, which may change while the request stays the same."""
-    return f"{request_id(review)} {review.checked_at} {bool(review.objection)}" if review else ""
+    """Return an id for a host's request together with its check's result, or "" if there is no request."""
+    if review is None:
+        return ""
+    # The result is part of the id because it may change while the request stays the same.
+    return f"{request_id(review)} {review.checked_at} {bool(review.objection)}"
 
 
-def fetched(twin: Feature, review: Review, offered: str) -> Feature:
-    """`review` has been checked against the objects here."""
-    return replace(twin, review=review, offered=offered, base_commit=review.base, clashed_with="")
+def fetched(feature: Feature, review: Review, offered: str) -> Feature:
+    """Store a request that was fetched from the host, and verified against the local git objects."""
+    return replace(feature, review=review, offered=offered, base_commit=review.base, clashed_with="")
 
 
-def approval_carried(twin: Feature, before: Feature, commit: str) -> Feature:
-    """Its new request is the change that `before` had approved, on a newer base."""
-    assert twin.review is not None
-    approved = replace(twin, review=before.review, approval=before.approval)
-    return carry_approval(approved, base=twin.review.base, tree=twin.review.tree, commit=commit)
+def approval_carried(feature: Feature, before: Feature, commit: str) -> Feature:
+    """Approve the feature's new request, which is the change that was approved in `before` on a newer base."""
+    assert feature.review is not None
+    approved = replace(feature, review=before.review, approval=before.approval)
+    return carry_approval(approved, base=feature.review.base, tree=feature.review.tree, commit=commit)
 
 
-def owing(twin: Feature, verb: str) -> Feature:
-    """Call it before the change that the host is to hear of, which may void the approval."""
-    if not twin.host:
-        return twin
-    approved = twin.approval.commit if twin.approval else twin.owed.approved if twin.owed else ""
-    owed = Owed(os.urandom(6).hex(), verb, approved)
+def owing(feature: Feature, verb: str) -> Feature:
+    """Record a decision that the feature's host has yet to be told. A local feature is unchanged.
+
+    Call this before the transition that makes the decision, because that transition may void the approval.
+    """
+    if not feature.host:
+        return feature
+
+    if feature.approval:
+        approved_commit = feature.approval.commit
+    elif feature.owed:
+        approved_commit = feature.owed.approved
+    else:
+        approved_commit = ""
+
     return replace(
-        twin,
-        owed=owed,
+        feature,
+        owed=Owed(os.urandom(6).hex(), verb, approved_commit),
         unconfirmed=False,
         at_work=verb == REVISE,
         removing=verb == REMOVE,
-        offered="" if verb == REVISE else twin.offered,
+        offered="" if verb == REVISE else feature.offered,
     )
 
 
-def paid(twin: Feature, owed: Owed, messages: tuple[str, ...]) -> Feature:
-    outbox = tuple(message for message in twin.outbox if message not in messages)
-    return replace(twin, owed=None if twin.owed == owed else twin.owed, outbox=outbox)
+def paid(feature: Feature, decision: Owed, messages: tuple[str, ...]) -> Feature:
+    """Record that the host has received this decision and these messages. A newer decision stays pending."""
+    outbox = tuple(message for message in feature.outbox if message not in messages)
+    pending = None if feature.owed == decision else feature.owed
+    return replace(feature, owed=pending, outbox=outbox)
 
 
-def removed(twin: Feature, now: str) -> Feature:
-    """Cleaned only if it was merged from here."""
-    twin = replace(let_go(twin), owed=None, at_work=False, unconfirmed=False)
-    if twin.merged_at:
-        return replace(twin, phase=Phase.CLEANED, cleaned_at=now)
-    return replace(twin, status=Status.ABANDONED)
+def removed(feature: Feature, now: str) -> Feature:
+    """Record that the feature is gone from its host. It is cleaned if the controller merged it, else abandoned."""
+    feature = replace(let_go(feature), owed=None, at_work=False, unconfirmed=False)
+    if feature.merged_at:
+        return replace(feature, phase=Phase.CLEANED, cleaned_at=now)
+    return replace(feature, status=Status.ABANDONED)
 
 
-def heeding(guest: Feature, ids: tuple[str, ...]) -> Feature:
-    return replace(guest, heeded=(*guest.heeded, *ids)[-_HEEDED_KEPT:])
+def heeding(feature: Feature, ids: tuple[str, ...]) -> Feature:
+    """Record, on the host, the ids of notices and messages that were applied, so that none is applied twice."""
+    return replace(feature, heeded=(*feature.heeded, *ids)[-_APPLIED_IDS_KEPT:])
 
 
-def given_comments(guest: Feature, sent_comments: dict[str, str]) -> Feature:
-    return replace(guest, sent_comments=sent_comments)
+def given_comments(feature: Feature, sent_comments: dict[str, str]) -> Feature:
+    """Record, on the host, which comments the controller has sent to the agent."""
+    return replace(feature, sent_comments=sent_comments)
 
 
 def pushed_by_desk(feature: Feature, commits: tuple[str, ...]) -> Feature:
-    """Record, on the host, which of the feature's commits its desk has pushed to a remote."""
+    """Record, on the host, which of the feature's commits the controller has pushed to a remote."""
     return replace(feature, pushed=commits)

@@ -1,4 +1,4 @@
-"""Towards the target: a base that moves, a merge, a push."""
+"""Transitions that take a feature towards its target: updating its base, merging it, and pushing a pull request."""
 
 from msgspec.structs import replace
 
@@ -14,8 +14,23 @@ from woodlot.model.transitions.phases import refuse_abandoned, step
 from woodlot.model.transitions.reviews import carry_approval, reopen
 from woodlot.model.transitions.stages import finish_stage
 
+# The fields of a pull request that keep their values when another commit is pushed.
+_KEPT_ACROSS_PUSHES = ("verdict", "reported", "rounds", "activity", "heard", "unanswered")
+# The fields that every `pr` sets, even if it pushes the same commit again.
+_SET_BY_EVERY_PUSH = (
+    "repository",
+    "server",
+    "base",
+    "approved_at",
+    "closed",
+    "checked",
+    "with_task",
+    "stuck",
+)
+
 
 def merge(feature: Feature, now: str) -> Feature:
+    """Move an approved feature to the merged phase."""
     merged = step(feature, Phase.MERGED, now)
     if feature.approval is None:
         raise WrongState(f"{feature.name} is not approved", hint=command("review", feature.name))
@@ -23,7 +38,7 @@ def merge(feature: Feature, now: str) -> Feature:
 
 
 def merge_elsewhere(feature: Feature, tree: str, now: str, flags: tuple[str, ...] = ()) -> Feature:
-    """Someone has landed `tree` without woodlot, so the record catches up with what has happened."""
+    """Mark the feature as merged because someone has landed `tree` without woodlot."""
     refuse_abandoned(feature)
     if feature.phase not in (Phase.IMPLEMENTING, Phase.REVIEW):
         check_step(feature.phase, Phase.MERGED, feature.name)
@@ -31,7 +46,8 @@ def merge_elsewhere(feature: Feature, tree: str, now: str, flags: tuple[str, ...
 
 
 def _landed(feature: Feature, tree: str) -> Feature:
-    # A session started by hand may go on to other work.
+    """Close a merged feature, and record the tree that landed."""
+    # A session that was started by hand loses its hold, so that it can go on to other work.
     holder = feature.holder if feature.holder and feature.holder.spawned else None
     feature = replace(
         finish_stage(owing(feature, LANDED)),
@@ -44,6 +60,7 @@ def _landed(feature: Feature, tree: str) -> Feature:
 
 
 def begin_landing(feature: Feature, landing: Landing) -> Feature:
+    """Record a move of the target branch before it is made."""
     return replace(feature, landing=landing)
 
 
@@ -52,18 +69,20 @@ def forget_landing(feature: Feature) -> Feature:
 
 
 def finish_landing(feature: Feature, now: str) -> Feature:
+    """Mark the feature as merged into the branch that its recorded landing moved."""
     assert feature.landing is not None
     return merge(replace(feature, target=feature.landing.target), now)
 
 
 def follow_parent(feature: Feature, parent: Feature, fork: str) -> Feature:
-    """The feature that it was built on has landed."""
+    """Give a stacked feature the target of its parent, which has landed, and `fork` as its base."""
     from_remote = parent.base_branch.endswith(f"/{parent.target}")
     base = parent.base_branch if from_remote else parent.target
     return replace(feature, target=parent.target, base_branch=base, base_commit=fork)
 
 
 def followed(feature: Feature, parent_state: str) -> Feature:
+    """Record the version of its parent that a stacked feature has been updated to."""
     return replace(feature, parent_state=parent_state)
 
 
@@ -72,19 +91,25 @@ def retarget(feature: Feature, target: str, base_branch: str) -> Feature:
 
 
 def clashed(feature: Feature, branch: str) -> Feature:
-    """`update` will bring that branch in. With none, it will not."""
+    """Record the branch that a merge failed on, which `update` will merge in. An empty name clears it."""
     return replace(feature, clashed_with=branch)
 
 
 def left_with_conflicts(feature: Feature, paths: tuple[str, ...]) -> Feature:
+    """Record the files that an update left to resolve."""
     return replace(feature, conflicts=paths)
 
 
 def begin_update(feature: Feature, plan: Update) -> Feature:
+    """Record an update before it is made."""
     return replace(feature, updating=plan)
 
 
 def finish_update(feature: Feature, plan: Update, conflicts: tuple[str, ...]) -> Feature:
+    """Record a finished update.
+
+    In review, conflicts send the feature back to work, and an approval is either carried over or dropped.
+    """
     feature = replace(
         feature,
         updating=None,
@@ -103,58 +128,62 @@ def finish_update(feature: Feature, plan: Update, conflicts: tuple[str, ...]) ->
 
 
 def push_to(feature: Feature, remote: str) -> Feature:
+    """Record the remote that the feature's branch is pushed to."""
     return replace(feature, remote=remote)
 
 
-def begin_push(feature: Feature, commit: str, theirs: tuple[str, ...]) -> Feature:
-    return replace(feature, pushed=tuple(dict.fromkeys([*feature.pushed, commit])), found_pushed=theirs)
-
-
-def track(feature: Feature, opened: PullRequest) -> Feature:
-    """`opened` is the pull request as it would be if this push had been its first."""
-    known = (
-        feature.pr
-        if feature.pr and feature.pr.number == opened.number
-        else PullRequest(opened.number, opened.url)
+def begin_push(feature: Feature, commit: str, pushed_by_others: tuple[str, ...]) -> Feature:
+    """Record a commit before it is pushed, and the tips that others have pushed to the same branch."""
+    return replace(
+        feature, pushed=tuple(dict.fromkeys([*feature.pushed, commit])), found_pushed=pushed_by_others
     )
-    if known.pushed != opened.pushed:
-        earlier = tuple(commit for commit in feature.pushed if commit != opened.pushed)
-        kept = ("verdict", "reported", "rounds", "activity", "heard", "unanswered")
-        known = replace(opened, earlier=earlier, **{field: getattr(known, field) for field in kept})
+
+
+def track(feature: Feature, latest: PullRequest) -> Feature:
+    """Record a push to the feature's pull request, and move the feature to the stage that monitors it.
+
+    `latest` is the pull request as it would be if this push had been its first.
+    """
+    if feature.pr and feature.pr.number == latest.number:
+        pr = feature.pr
+    else:
+        pr = PullRequest(latest.number, latest.url)
+
+    if pr.pushed != latest.pushed:
+        earlier = tuple(commit for commit in feature.pushed if commit != latest.pushed)
+        kept = {field: getattr(pr, field) for field in _KEPT_ACROSS_PUSHES}
+        pr = replace(latest, earlier=earlier, **kept)
         feature = unblock(feature, Need.PR)
-    renewed = (
-        "repository",
-        "server",
-        "base",
-        "approved_at",
-        "closed",
-        "checked",
-        "with_task",
-        "stuck",
-    )
-    pr = replace(known, **{field: getattr(opened, field) for field in renewed})
-    return replace(feature, pr=pr, stage=Stage.PR_MONITORING)
+
+    renewed = {field: getattr(latest, field) for field in _SET_BY_EVERY_PUSH}
+    return replace(feature, pr=replace(pr, **renewed), stage=Stage.PR_MONITORING)
 
 
-def lose_sight(feature: Feature, why: str) -> Feature:
+def lose_sight(feature: Feature, reason: str) -> Feature:
+    """Record why the pull request could not be polled, which makes its CI status unknown."""
     assert feature.pr is not None
-    return replace(feature, pr=replace(feature.pr, ci_status=CiStatus.UNKNOWN, problem=why))
+    return replace(feature, pr=replace(feature.pr, ci_status=CiStatus.UNKNOWN, problem=reason))
 
 
-def stuck(feature: Feature, why: str) -> Feature:
+def stuck(feature: Feature, reason: str) -> Feature:
+    """Record why the pull request could not be retargeted after its parent was merged."""
     assert feature.pr is not None
-    return replace(feature, pr=replace(feature.pr, stuck=why))
+    return replace(feature, pr=replace(feature.pr, stuck=reason))
 
 
 def heard(feature: Feature, activity: str, unresolved: list[str]) -> Feature:
+    """Record the digests of the pull request's unresolved comments. The new ones count as unanswered."""
     pr = feature.pr
     assert pr is not None
     unanswered = tuple(key for key in unresolved if key in pr.unanswered or key not in pr.heard)
-    known = tuple(dict.fromkeys([*pr.heard, *unresolved]))
-    return replace(feature, pr=replace(pr, activity=activity, heard=known, unanswered=unanswered))
+    imported = tuple(dict.fromkeys([*pr.heard, *unresolved]))
+    return replace(feature, pr=replace(pr, activity=activity, heard=imported, unanswered=unanswered))
 
 
 def comments_answered(feature: Feature) -> Feature:
-    """By a person's `pr`. A push that woodlot makes by itself answers none."""
+    """Mark the pull request's comments as answered.
+
+    Only a person's `pr` does this. A push that woodlot makes by itself answers none.
+    """
     assert feature.pr is not None
     return replace(feature, pr=replace(feature.pr, unanswered=()))

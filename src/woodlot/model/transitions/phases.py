@@ -1,4 +1,4 @@
-"""The steps through the lifecycle that need no review: set-up, and removal."""
+"""Transitions through the phases that need no review: set-up and removal."""
 
 from collections.abc import Iterable
 from enum import StrEnum
@@ -22,42 +22,47 @@ _TIMESTAMPS = {
 
 
 class Baseline(NamedTuple):
+    """The result of running the check once before any work was done."""
+
     passed: bool | None
     summary: str
-    key: str = ""
-    shared_from: str = ""
-    failure: str = ""
+    key: str = ""  # features with the same key share one run
+    shared_from: str = ""  # the feature whose result was reused
+    failure: str = ""  # the end of the output, if it failed
 
 
 class BackgroundCheck(StrEnum):
-    """One that nobody waits for."""
+    """A check that runs while no command waits for it."""
 
     BASELINE = "baseline"
     AHEAD = "ahead"
 
 
 def step(feature: Feature, phase: Phase, now: str) -> Feature:
+    """Move the feature to `phase`, which must be its next one, and lift any block."""
     refuse_abandoned(feature)
     check_step(feature.phase, phase, feature.name)
-    stamp = {_TIMESTAMPS[phase]: now} if phase in _TIMESTAMPS else {}
-    return replace(unblock(feature), phase=phase, **stamp)
+    timestamp = {_TIMESTAMPS[phase]: now} if phase in _TIMESTAMPS else {}
+    return replace(unblock(feature), phase=phase, **timestamp)
 
 
 def refuse_half_created(feature: Feature) -> None:
     if feature.phase is None:
-        maker, give_up = "spawn" if feature.agent else "new", command("abandon", feature.name)
+        verb = "spawn" if feature.agent else "new"
+        give_up = command("abandon", feature.name)
         raise WrongState(
             f"{feature.name} is only half created",
-            hint=f"if its `woodlot {maker}` has ended, repeat that, or give it up with `{give_up}`",
+            hint=f"if its `woodlot {verb}` has ended, repeat that, or give it up with `{give_up}`",
         )
 
 
 def reopening_command(feature: Feature) -> str:
-    """For one that is merged or abandoned."""
+    """Return the command that opens a merged or abandoned feature for more work."""
     return command("restore" if feature.finished else "revise", feature.name)
 
 
 def refuse_closed(feature: Feature) -> None:
+    """Raise WrongState if the feature is merged or abandoned."""
     if not feature.open:
         state = "abandoned" if feature.finished and not feature.merged_at else "merged"
         raise WrongState(
@@ -72,13 +77,14 @@ def refuse_abandoned(feature: Feature) -> None:
 
 
 def prepare(feature: Feature, phase: Phase, now: str) -> Feature:
-    """One of the steps from nothing to implementing."""
+    """Move the feature to its next phase, which must be one from created to implementing."""
     if phase not in (*PREPARING, Phase.IMPLEMENTING):
         raise BadInput(f"{phase} is not reached by preparing a worktree", hint=command("show", feature.name))
     return step(feature, phase, now)
 
 
 def clean(feature: Feature, now: str) -> Feature:
+    """Move a merged feature to the cleaned phase."""
     return let_go(step(feature, Phase.CLEANED, now))
 
 
@@ -90,6 +96,7 @@ def abandon(feature: Feature) -> Feature:
 
 
 def let_go(feature: Feature) -> Feature:
+    """Drop the feature's block, holder, undelivered messages and pending background work."""
     return replace(
         feature, block=None, holder=None, former_sessions=(), outbox=(), removing=False, side_checks=()
     )
@@ -112,20 +119,23 @@ def record_baseline(feature: Feature, baseline: Baseline) -> Feature:
 
 
 def waive_set_up(feature: Feature) -> Feature:
+    """Record that a person chose to continue after set-up failed."""
     return replace(feature, set_up_waived=True)
 
 
 def put_baseline_off(feature: Feature) -> Feature:
-    return want_side_check(
-        replace(feature, validation_summary="running in the background"), BackgroundCheck.BASELINE
-    )
+    """Leave the baseline for the supervisor to run in the background."""
+    feature = replace(feature, validation_summary="running in the background")
+    return want_side_check(feature, BackgroundCheck.BASELINE)
 
 
 def want_side_check(feature: Feature, check: BackgroundCheck) -> Feature:
+    """Ask the supervisor to run a background check."""
     return replace(feature, side_checks=tuple(dict.fromkeys([*feature.side_checks, check])))
 
 
 def side_check_done(feature: Feature, check: BackgroundCheck) -> Feature:
+    """Take a background check off the list of those that are still to run."""
     return replace(feature, side_checks=tuple(other for other in feature.side_checks if other != check))
 
 
@@ -134,4 +144,5 @@ def begin_removal(feature: Feature) -> Feature:
 
 
 def call_off_removal(feature: Feature) -> Feature:
+    """Record that a `clean` or `abandon` that had begun will not be finished."""
     return replace(feature, removing=False)

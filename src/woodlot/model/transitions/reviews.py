@@ -1,4 +1,4 @@
-"""Into review, to an approval, and back."""
+"""Transitions that take a feature into review, to an approval, and back to work."""
 
 from collections.abc import Iterable
 
@@ -33,13 +33,13 @@ def refuse_outside_review(feature: Feature) -> None:
 
 
 def last_seen(feature: Feature, tree: str) -> str:
-    """The tree that a person was shown before this one, if there was another."""
-    seen = feature.seen_tree or feature.opened_tree
-    return "" if seen == tree else seen
+    """Return the tree that a person was last shown, or "" if there is none or it is `tree` itself."""
+    last_tree = feature.seen_tree or feature.opened_tree
+    return "" if last_tree == tree else last_tree
 
 
 def submit(feature: Feature, review: Review, now: str) -> Feature:
-    """Put a frozen tree before a person, in place of any earlier one."""
+    """Put the feature into review with this request, in place of any earlier one."""
     refuse_abandoned(feature)
     if next_stage(feature.mode, feature.stage):
         raise WrongState(
@@ -47,9 +47,10 @@ def submit(feature: Feature, review: Review, now: str) -> Feature:
         )
     if feature.phase is not Phase.REVIEW:
         feature = replace(step(feature, Phase.REVIEW, now), waiting_since=now)
-    feature = feature if feature.stage is Stage.PR_MONITORING else finish_stage(feature)
+    if feature.stage is not Stage.PR_MONITORING:
+        feature = finish_stage(feature)
     # This request is about its target, so no later update may take it to a branch that it once failed on.
-    clashed_with = feature.clashed_with if feature.clashed_with == feature.target else ""
+    conflicting_branch = feature.clashed_with if feature.clashed_with == feature.target else ""
     return replace(
         withdraw_request(feature),
         review=review,
@@ -57,27 +58,31 @@ def submit(feature: Feature, review: Review, now: str) -> Feature:
         conflicts=(),
         checking=None,
         awaits_place=False,
-        clashed_with=clashed_with,
+        clashed_with=conflicting_branch,
     )
 
 
 def withdraw_request(feature: Feature) -> Feature:
-    """It is remembered, because a tree's id alone may later stand for other commits."""
-    review, approval = feature.review, feature.approval
-    gone = (
-        [EarlierRequest(review.tree, (approval.commit,) if approval else review.parents, review.base)]
-        if review
-        else []
-    )
-    earlier = tuple(dict.fromkeys([*feature.earlier_requests, *gone]))
-    if review and review.message and review.message not in feature.earlier_messages:
-        feature = replace(feature, earlier_messages=(*feature.earlier_messages, review.message))
+    """Remove the feature's request and its approval, and add the request to the earlier ones."""
+    review = feature.review
+    earlier = list(feature.earlier_requests)
+    if review:
+        # The commits are remembered because a tree's id alone may later stand for other commits.
+        commits = (feature.approval.commit,) if feature.approval else review.parents
+        earlier.append(EarlierRequest(review.tree, commits, review.base))
+        if review.message and review.message not in feature.earlier_messages:
+            feature = replace(feature, earlier_messages=(*feature.earlier_messages, review.message))
+
     feature = side_check_done(feature, BackgroundCheck.AHEAD)
-    return replace(feature, review=None, approval=None, merge_check=None, earlier_requests=earlier)
+    without_repeats = tuple(dict.fromkeys(earlier))
+    return replace(feature, review=None, approval=None, merge_check=None, earlier_requests=without_repeats)
 
 
 def merge_checked(feature: Feature, checked: Review, result: MergeCheck, flaky: FailedRun | None) -> Feature:
-    """The commit that `checked` would land as has been checked. That says nothing of any other request."""
+    """Record the check of the commit that the request `checked` would land as.
+
+    The feature is unchanged if it has another request by now, since the result says nothing about that one.
+    """
     if feature.review != checked or not feature.open:
         return feature
     feature = replace(feature, review=replace(checked, flaky=flaky or checked.flaky))
@@ -88,11 +93,12 @@ def merge_checked(feature: Feature, checked: Review, result: MergeCheck, flaky: 
 
 
 def failed_ahead(feature: Feature) -> Feature:
+    """Count one more time that the check ahead has sent the feature back to its agent."""
     return replace(feature, failed_ahead=feature.failed_ahead + 1)
 
 
 def fail_check(feature: Feature, reason: str, now: str) -> Feature:
-    """The agent gets a few tries at the gate before a person is called."""
+    """Count a failed `ready`. After MAX_FAILED_CHECKS in a row, block the feature for a person."""
     feature = replace(feature, failed_checks=feature.failed_checks + 1)
     if feature.failed_checks < MAX_FAILED_CHECKS or feature.blocked_by(Need.CHECKS):
         return feature
@@ -100,6 +106,7 @@ def fail_check(feature: Feature, reason: str, now: str) -> Feature:
 
 
 def approve(feature: Feature, approval: Approval) -> Feature:
+    """Record an approval, which must be of the tree that is under review."""
     refuse_outside_review(feature)
     if feature.review is None or feature.review.tree != approval.tree:
         raise Conflict(
@@ -110,15 +117,19 @@ def approve(feature: Feature, approval: Approval) -> Feature:
 
 
 def reopen(feature: Feature) -> Feature:
-    """The one step back: out of review, with any approval void."""
+    """Move the feature from review back to implementing, and void any approval. This is the only step back."""
     refuse_outside_review(feature)
     return replace(withdraw_request(unblock(feature)), phase=Phase.IMPLEMENTING, landing=None, notified=())
 
 
 def carry_approval(feature: Feature, *, base: str, tree: str, commit: str) -> Feature:
-    """The same change now lies on a newer base. What the checks said was about the earlier tree."""
+    """Keep the approval of a change that an update has moved onto a newer base.
+
+    The check's result is dropped, because it was about the earlier tree.
+    """
     refuse_outside_review(feature)
-    review, approval = feature.review, feature.approval
+    review = feature.review
+    approval = feature.approval
     assert review is not None and approval is not None
     approval = replace(approval, tree=tree, commit=commit, of=approved_submission(feature))
     moved = replace(review, tree=tree, base=base, parents=(commit,), since="", carried_over=True)
@@ -126,11 +137,13 @@ def carry_approval(feature: Feature, *, base: str, tree: str, commit: str) -> Fe
 
 
 def approved_submission(feature: Feature) -> Submission:
+    """Return the request as the person saw it when they approved it."""
     assert feature.approval is not None and feature.approval.of is not None
     return feature.approval.of
 
 
 def as_it_stands(review: Review) -> Review:
+    """Return the request without its check's result, if an update has changed the tree since that check."""
     if not review.carried_over or review.passed is None:
         return review
     return replace(
@@ -143,57 +156,69 @@ def as_it_stands(review: Review) -> Review:
 
 
 def as_shown(feature: Feature) -> Feature:
+    """Return the feature as people are shown it: without a check's result that an update has made stale."""
     review = feature.review
-    return replace(feature, review=as_it_stands(review)) if review and review.carried_over else feature
+    if review and review.carried_over:
+        return replace(feature, review=as_it_stands(review))
+    return feature
 
 
 def propose(feature: Feature, message: str) -> Feature:
+    """Record the commit message that is proposed for the next request."""
     prepared = feature.message_prepared and message == feature.proposed_message
     return replace(feature, proposed_message=message, message_prepared=prepared, checking=None)
 
 
 def begin_check(feature: Feature, request: Review) -> Feature:
+    """Record the request that `ready` has begun to check."""
     return replace(feature, checking=request)
 
 
 def reword(feature: Feature, message: str) -> Feature:
-    """The person has edited the message of the request."""
+    """Give the request a commit message that the person has edited."""
     assert feature.review is not None
     review = replace(feature.review, message=message)
     return replace(feature, review=review, proposed_message=message, message_prepared=True, merge_check=None)
 
 
 def entered(feature: Feature, at: float, reviewer: str) -> Feature:
-    """A new round has begun. `reviewer` is the agent that should read it, if any."""
+    """Record that a round of review began at `at`. `reviewer` is the agent to ask for a second opinion, if any."""
     earlier = tuple(filter(None, [*feature.earlier_submitted_at, feature.submitted_at]))
     opinion = Opinion(reviewer) if reviewer else None
     return replace(feature, submitted_at=at, earlier_submitted_at=earlier, opinion=opinion)
 
 
 def opined(feature: Feature, opinion: Opinion) -> Feature:
+    """Record the outcome of a second opinion."""
     return replace(feature, opinion=opinion)
 
 
 def comments_sent(feature: Feature, numbers: Iterable[int]) -> Feature:
-    """They are in the message that was posted last."""
+    """Record that these comments are in the message that was posted last."""
     sent = {str(number): feature.outbox[-1] for number in numbers}
     return replace(feature, sent_comments=feature.sent_comments | sent)
 
 
 def comment_unsent(feature: Feature, number: int) -> Feature:
+    """Mark a comment as not sent."""
     rest = {key: message for key, message in feature.sent_comments.items() if key != str(number)}
     return replace(feature, sent_comments=rest)
 
 
 def base_of(feature: Feature, tree: str) -> str:
-    """What an earlier request for that tree was measured from, if that is known."""
-    known = withdraw_request(feature).earlier_requests
-    return next((earlier.base for earlier in reversed(known) if earlier.tree == tree), "")
+    """Return the base of the latest request for this tree, current or earlier, or "" if it is not known."""
+    requests = withdraw_request(feature).earlier_requests
+    for request in reversed(requests):
+        if request.tree == tree:
+            return request.base
+    return ""
 
 
 def opened(feature: Feature, tree: str) -> Feature:
+    """Record that a person has looked at this tree."""
     return replace(feature, opened_tree=tree)
 
 
 def answered(feature: Feature, tree: str) -> Feature:
+    """Record that a person has responded to this tree, such as by sending it back."""
     return replace(feature, seen_tree=tree)

@@ -1,4 +1,4 @@
-"""A feature's agent: its runs, its hold on the feature, and its messages."""
+"""Transitions for a feature's agent: its runs, its hold on the feature, and its messages."""
 
 from typing import NamedTuple
 
@@ -11,6 +11,8 @@ from woodlot.model.transitions.blocks import block, unblock
 
 
 class Run(NamedTuple):
+    """The runner's process and the tmux session of one launch of an agent."""
+
     runner: Process
     tmux_socket: str
     tmux_session: str
@@ -18,32 +20,49 @@ class Run(NamedTuple):
     hooked: bool
 
 
+def _current_session(holder: Holder | None) -> str:
+    """Return the holder's latest session id, or "" if there is none."""
+    if holder is None or not holder.sessions:
+        return ""
+    return holder.sessions[-1]
+
+
 def agent_to_resume(feature: Feature, *, fresh: bool, kind: str) -> Agent:
-    by_hand = feature.holder.sessions[-1] if feature.holder and feature.holder.sessions else ""
-    agent = feature.agent or Agent(feature.conversations.get(by_hand, DEFAULT), conversation=by_hand)
+    """Return the agent that `resume` should launch. With `fresh` or a `kind`, it begins a new conversation."""
+    agent = feature.agent
+    if agent is None:  # any agent that it had was started by hand
+        session = _current_session(feature.holder)
+        agent = Agent(feature.conversations.get(session, DEFAULT), conversation=session)
     if kind and kind != agent.kind:
-        # Without the arguments, which were for the other client.
+        # The arguments are dropped, because they were for the other client.
         return Agent(kind, unattended=agent.unattended, confined=agent.confined, confine=agent.confine)
-    return replace(agent, conversation="") if fresh or kind else agent
+    if fresh or kind:
+        return replace(agent, conversation="")
+    return agent
 
 
 def of_kind(agent: Agent, kind: str) -> Agent:
+    """Return the agent with another client."""
     return replace(agent, kind=kind)
 
 
 def asking_for(agent: Agent, confine: str) -> Agent:
+    """Record on the agent what a flag chose for its sandbox: always or never. An empty choice changes nothing."""
     return replace(agent, confine=confine) if confine else agent
 
 
 def confined_unless(agent: Agent, reason: str) -> Agent:
+    """Mark the agent as confined, or as unconfined if there is a `reason`."""
     return replace(agent, confine=agent.confine or "settings", confined=not reason, unconfined_because=reason)
 
 
 def in_terminal(agent: Agent, *, foreground: bool) -> Agent:
+    """Record whether the agent runs in its caller's terminal, and not in tmux."""
     return replace(agent, foreground=foreground)
 
 
 def launch(feature: Feature, agent: Agent, run: Run, now: str) -> Feature:
+    """Record that a run of the agent has begun, and make the agent the feature's holder."""
     agent = replace(
         agent,
         runner=run.runner,
@@ -55,9 +74,8 @@ def launch(feature: Feature, agent: Agent, run: Run, now: str) -> Feature:
         vanished=False,
     )
     if not (feature.holder and feature.holder.spawned):
-        feature = hold(
-            feature, Holder(tuple(filter(None, [agent.conversation])), now, spawned=True), agent.kind
-        )
+        sessions = (agent.conversation,) if agent.conversation else ()
+        feature = hold(feature, Holder(sessions, now, spawned=True), agent.kind)
     return replace(
         revive(feature),
         agent=agent,
@@ -69,28 +87,39 @@ def launch(feature: Feature, agent: Agent, run: Run, now: str) -> Feature:
 
 
 def begin_conversation(feature: Feature, conversation: str) -> Feature:
-    """Some clients choose its id themselves, and their hook reports it."""
+    """Record the id of the agent's new conversation.
+
+    The id is empty for a client that chooses it by itself, and whose hook reports it later.
+    """
     assert feature.agent is not None
     feature = replace(feature, agent=replace(feature.agent, conversation=""))
     return add_session(feature, conversation) if conversation else feature
 
 
 def started(feature: Feature, process: Process | None, *, holder_alive: bool) -> Feature:
-    """If the holder is alive, its hook has reported in already."""
+    """Record the process of the agent that has just started."""
     assert feature.agent is not None
-    holder = (
-        replace(feature.holder, process=process) if feature.holder and not holder_alive else feature.holder
-    )
+    holder = feature.holder
+    # If the holder is alive, its hook has already reported its process.
+    if holder and not holder_alive:
+        holder = replace(holder, process=process)
     return replace(feature, agent=replace(feature.agent, process=process), holder=holder)
 
 
 def begin_stop(feature: Feature) -> Feature:
+    """Record that a running agent was asked to stop, so that its exit is not taken for a crash."""
     agent = feature.agent
-    return replace(feature, agent=replace(agent, stopping=True)) if agent and agent.runner else feature
+    if agent is None or agent.runner is None:
+        return feature
+    return replace(feature, agent=replace(agent, stopping=True))
 
 
 def end_run(feature: Feature, exit_code: int | None, now: str) -> Feature:
-    """The agent's run is over: as asked, by its own choice, or by a crash (no exit code, or not 0)."""
+    """Record that the agent's run is over.
+
+    Unless the agent was asked to stop, any exit code but 0 is a crash, and an exit before `ready` blocks the
+    feature.
+    """
     agent = feature.agent
     if agent is None or agent.runner is None:
         return feature
@@ -106,26 +135,33 @@ def end_run(feature: Feature, exit_code: int | None, now: str) -> Feature:
 
 
 def lose_run(feature: Feature, now: str) -> Feature:
-    """Neither the agent nor its runner is there any more."""
+    """End a run whose agent and runner have both vanished without recording an exit."""
     feature = end_run(feature, None, now)
-    return replace(feature, agent=feature.agent and replace(feature.agent, vanished=True))
+    if feature.agent is None:
+        return feature
+    return replace(feature, agent=replace(feature.agent, vanished=True))
 
 
 def revived_unasked(feature: Feature) -> Feature:
+    """Count one more time that woodlot has resumed the agent by itself."""
     agent = feature.agent
-    return replace(feature, agent=agent and replace(agent, revivals=agent.revivals + 1))
+    if agent is None:
+        return feature
+    return replace(feature, agent=replace(agent, revivals=agent.revivals + 1))
 
 
 def awaiting_place(feature: Feature, waits: bool) -> Feature:
+    """Record whether the feature's feedback waits for a free slot under max_agents."""
     return replace(feature, awaits_place=waits)
 
 
 def limited(feature: Feature, until: float) -> Feature:
+    """Record when the agent's usage limit lifts, or 0 if it is not at one."""
     return replace(feature, limited_until=until)
 
 
 def revive(feature: Feature) -> Feature:
-    """An agent is about to run again."""
+    """Clear the crashed status, and any block that the last run caused, before an agent runs again."""
     feature = replace(
         unblock(feature, Need.AGENT, Need.INPUT),
         notified=tuple(key for key in feature.notified if key != "crash"),
@@ -137,50 +173,60 @@ def revive(feature: Feature) -> Feature:
 
 def hold(feature: Feature, holder: Holder, kind: str) -> Feature:
     """Hand the feature to a new holder. The sessions of the old one stay barred from the main checkout."""
-    earlier = feature.former_sessions + (feature.holder.sessions if feature.holder else ())
+    earlier = feature.former_sessions
+    if feature.holder:
+        earlier += feature.holder.sessions
     former = tuple(session for session in earlier if session not in holder.sessions)
     conversations = dict.fromkeys(holder.sessions, kind) | feature.conversations
     return replace(feature, holder=holder, former_sessions=former, conversations=conversations)
 
 
 def add_session(feature: Feature, session: str, process: Process | None = None) -> Feature:
-    """The holder goes on under this session id, which a spawned agent will also be resumed with."""
+    """Make this session id the holder's current one. A spawned agent will also be resumed with it."""
     holder = feature.holder
     if holder is None:
         return feature
-    sessions = (*(known for known in holder.sessions if known != session), session)
-    agent = (
-        replace(feature.agent, conversation=session) if feature.agent and holder.spawned else feature.agent
-    )
-    former = tuple(known for known in feature.former_sessions if known != session)
-    by_hand = feature.conversations.get("".join(holder.sessions[-1:]), DEFAULT)
-    kind = agent.kind if agent and holder.spawned else by_hand
-    feature = replace(feature, conversations=feature.conversations | {session: kind})
+
+    agent = feature.agent
+    if agent and holder.spawned:
+        agent = replace(agent, conversation=session)
+        kind = agent.kind
+    else:
+        kind = feature.conversations.get(_current_session(holder), DEFAULT)
+
+    other_sessions = tuple(other for other in holder.sessions if other != session)
     return replace(
         feature,
-        holder=replace(holder, sessions=sessions, process=process or holder.process),
+        holder=replace(holder, sessions=(*other_sessions, session), process=process or holder.process),
         agent=agent,
-        former_sessions=former,
+        former_sessions=tuple(other for other in feature.former_sessions if other != session),
+        conversations=feature.conversations | {session: kind},
     )
 
 
 def release(feature: Feature, *, forgive: bool) -> Feature:
-    """`forgive` also lets its former sessions into the main checkout again."""
+    """End the current hold. With `forgive`, former sessions are also let into the main checkout again."""
     return replace(feature, holder=None, former_sessions=() if forgive else feature.former_sessions)
 
 
 def post(feature: Feature, ids: tuple[str, ...]) -> Feature:
+    """Add these messages to the agent's outbox."""
     return replace(feature, outbox=feature.outbox + ids)
 
 
 def delivered(feature: Feature, ids: tuple[str, ...]) -> Feature:
-    return replace(feature, outbox=tuple(id for id in feature.outbox if id not in ids))
+    """Remove these messages from the agent's outbox."""
+    return replace(
+        feature, outbox=tuple(message_id for message_id in feature.outbox if message_id not in ids)
+    )
 
 
-def answer(feature: Feature, answer: Answer) -> Feature:
-    return replace(feature, answer=answer)
+def answer(feature: Feature, outcome: Answer) -> Feature:
+    """Record the outcome of the agent's last request."""
+    return replace(feature, answer=outcome)
 
 
 def answer_forwarded(feature: Feature) -> Feature:
+    """Record that the outcome of the agent's last request was sent to it as a message."""
     assert feature.answer is not None
     return replace(feature, answer=replace(feature.answer, forwarded=True))
