@@ -1,4 +1,7 @@
-"""An errand is work that an agent asks woodlot to do. It is a file, in a place that its sandbox lets it write."""
+"""Agent requests: commands, such as `ready`, that an agent asks woodlot to run for it.
+
+A request is a file in a place that the agent's sandbox lets it write. The supervisor finds it there.
+"""
 
 import os
 import time
@@ -21,47 +24,66 @@ class AgentRequest(msgspec.Struct, frozen=True):
     id: str
     verb: Verb
     message: str
-    stage: str  # so that a repeat cannot finish the next stage as well
+    stage: str  # the stage when it was made, so that a repeat cannot finish the next stage as well
     include: tuple[str, ...]
     actor: Actor
     no_cache: bool
 
 
 class AgentRequestFile:
-    def __init__(self, worktree: str) -> None:
-        # The worktree's git directory is out of sight of the project's tools, but some sandboxes close it.
-        # Formatters pass over a name without an extension.
-        admin_dir, self._folder = pointed_at(Path(worktree)), Path(worktree, shared_names.REQUEST_FOLDER)
-        hidden = [admin_dir / "woodlot-request"] if admin_dir and admin_dir.is_dir() else []
-        self._places = [*hidden, self._folder / "request"]
+    """The file that holds the one pending request of a worktree's agent."""
 
-    def _present(self) -> Path | None:
-        return next((place for place in self._places if os.access(place, os.F_OK)), None)
+    def __init__(self, worktree: str) -> None:
+        self._folder = Path(worktree, shared_names.REQUEST_FOLDER)
+        # The name has no extension, so that formatters pass over it.
+        self._path_in_worktree = self._folder / "request"
+        self._paths = [self._path_in_worktree]
+
+        # The worktree's git directory is preferred, as it is out of sight of the project's tools.
+        # Some sandboxes do not allow writing there.
+        admin_dir = pointed_at(Path(worktree))
+        if admin_dir and admin_dir.is_dir():
+            self._paths.insert(0, admin_dir / "woodlot-request")
+
+    def _existing_path(self) -> Path | None:
+        for path in self._paths:
+            if os.access(path, os.F_OK):
+                return path
+        return None
 
     def read(self) -> AgentRequest | None:
-        path = self._present()
-        return JsonFile(path, AgentRequest, is_cache=True).read() if path else None
+        path = self._existing_path()
+        if path is None:
+            return None
+        return JsonFile(path, AgentRequest, is_cache=True).read()
 
-    def write(self, errand: AgentRequest) -> None:
+    def write(self, request: AgentRequest) -> None:
         self.remove()
         try:
-            JsonFile(self._places[0], AgentRequest, is_cache=True).write(errand)
+            JsonFile(self._paths[0], AgentRequest, is_cache=True).write(request)
         except OSError:
-            JsonFile(self._folder / "request", AgentRequest, is_cache=True).write(errand)
+            JsonFile(self._path_in_worktree, AgentRequest, is_cache=True).write(request)
 
     def heartbeat(self) -> None:
-        """Tells the supervisor that someone is still waiting for the answer."""
-        with suppress(FileNotFoundError):
-            if path := self._present():
+        """Tell the supervisor that a command is still waiting for the answer."""
+        path = self._existing_path()
+        if path is not None:
+            with suppress(FileNotFoundError):
                 os.utime(path)
 
     def silence(self) -> float:
-        path = self._present()
-        return time.time() - written if path and (written := files.modified_at(path)) else 0
+        """Return the seconds since the last heartbeat, or 0 if there is no request."""
+        path = self._existing_path()
+        if path is None:
+            return 0
+        last_heartbeat = files.modified_at(path)
+        if not last_heartbeat:
+            return 0
+        return time.time() - last_heartbeat
 
     def remove(self) -> None:
-        for place in self._places:
+        for path in self._paths:
             with suppress(OSError):
-                place.unlink()
+                path.unlink()
         with suppress(OSError):
             self._folder.rmdir()

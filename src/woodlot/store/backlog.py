@@ -1,4 +1,4 @@
-"""backlog.json: the queue. An item leaves it once its feature's agent has been launched."""
+"""backlog.json, the queue of tasks. A task leaves it once its feature's agent has been launched."""
 
 import os
 from collections.abc import Iterator
@@ -21,6 +21,7 @@ class Backlog(msgspec.Struct):
     listed: dict[str, Dependency] = {}  # what each task of a list has become, so that none is added twice
 
     def put(self, item: QueuedTask) -> QueuedTask:
+        """Replace the queued task that has the same id, and return the new one."""
         self.items = [item if old.id == item.id else old for old in self.items]
         return item
 
@@ -33,20 +34,28 @@ class Backlog(msgspec.Struct):
 
 class BacklogFile:
     def __init__(self, home: Home) -> None:
-        self._home, self._environments = home, home.queued_environments
-        self._last: tuple[bytes | None, Backlog] = None, Backlog()
+        self._home = home
+        self._environments = home.queued_environments
+        # The file's bytes when it was last read, and the backlog that they decode to.
+        self._cache: tuple[bytes | None, Backlog] = (None, Backlog())
 
     def read(self) -> Backlog:
-        """Takes no lock: the file is only ever replaced whole."""
-        if (data := damage.read_bytes(self._home.backlog)) != self._last[0]:
-            self._last = data, self._decode(data)
-        return self._last[1]
+        """Return the backlog. This takes no lock, because the file is only ever replaced whole."""
+        data = damage.read_bytes(self._home.backlog)
+        cached_data, backlog = self._cache
+        if data != cached_data:
+            backlog = self._decode(data)
+            self._cache = (data, backlog)
+        return backlog
 
     def _decode(self, data: bytes | None) -> Backlog:
-        return Backlog() if data is None else damage.decode_json(self._home.backlog, data, Backlog)
+        if data is None:
+            return Backlog()
+        return damage.decode_json(self._home.backlog, data, Backlog)
 
     @contextmanager
     def changing(self) -> Iterator[Backlog]:
+        """Lock the backlog and yield it, to be changed in place. It is written when the block ends."""
         with locks.lock(self._home.lock("backlog"), "writing the queue", brief=True):
             backlog = self._decode(damage.read_bytes(self._home.backlog))
             yield backlog
@@ -54,13 +63,19 @@ class BacklogFile:
                 JsonFile(self._home.backlog, Backlog).write(backlog)
             else:
                 self._home.backlog.unlink(missing_ok=True)
-            in_use = {item.environment for item in backlog.items}
-            for file in self._environments.glob("*.json"):
-                if file.stem not in in_use and not file.is_dir():
-                    file.unlink()
+            self._delete_unused_environments(backlog)
+
+    def _delete_unused_environments(self, backlog: Backlog) -> None:
+        in_use = {item.environment for item in backlog.items}
+        for file in self._environments.glob("*.json"):
+            if file.stem not in in_use and not file.is_dir():
+                file.unlink()
 
     def save_environment(self, env: Environment) -> str:
-        """Only while `changing`. Returns its name."""
+        """Save an environment for a queued task, and return the name of its file.
+
+        Call this only inside `changing`, which deletes the files that no task names.
+        """
         name = os.urandom(6).hex()
         self.write_environment(name, env)
         return name
@@ -72,6 +87,7 @@ class BacklogFile:
         return JsonFile(self._environments / f"{name}.json", dict[str, str])
 
     def environment(self, item: QueuedTask) -> dict[str, str]:
+        """Return the environment that a task was queued with."""
         saved = self._environment_file(item.environment).read()
         if saved is None:
             raise WrongState(

@@ -1,4 +1,4 @@
-"""Where the traceback of a bug in woodlot goes, so that a person is shown one line."""
+"""Saving the traceback of a bug in woodlot to a file, so that a person is shown only one line."""
 
 import tempfile
 import traceback
@@ -10,17 +10,23 @@ from woodlot.model.text import first_line, shortened
 from woodlot.store.home import Home
 from woodlot.system import clock, files
 
-_KEPT = 20
+_LOGS_KEPT = 20
 
 
 def logged(home: Home, error: Exception) -> Internal:
-    text = f"woodlot {version('woodlot')}, {clock.now()}\n\n{''.join(traceback.format_exception(error))}"
-    message = f"a bug in woodlot: {shortened(first_line(f'{type(error).__name__}: {error}'), 200)}"
+    """Write an unexpected exception's traceback to a log, and return the error that tells the person where it is."""
+    stack = "".join(traceback.format_exception(error))
+    text = f"woodlot {version('woodlot')}, {clock.now()}\n\n{stack}"
+    summary = first_line(f"{type(error).__name__}: {error}")
+    message = f"a bug in woodlot: {shortened(summary, 200)}"
     with suppress(OSError):
         home.bugs.mkdir(parents=True, exist_ok=True)
-        for old in sorted(home.bugs.iterdir(), key=files.modified_at)[: -_KEPT + 1]:
-            old.unlink()
-    for folder in (home.bugs, None):  # in a sandbox, the fleet folder is read-only
+        oldest_first = sorted(home.bugs.iterdir(), key=files.modified_at)
+        for old_log in oldest_first[: -(_LOGS_KEPT - 1)]:
+            old_log.unlink()
+
+    # In a sandbox the fleet folder is read-only, so the system's temporary folder is the fallback.
+    for folder in (home.bugs, None):
         with suppress(OSError):
             descriptor, path = tempfile.mkstemp(".log", "woodlot-", folder)
             with open(descriptor, "w", errors="backslashreplace") as log:

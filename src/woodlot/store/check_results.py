@@ -1,4 +1,4 @@
-"""What checks have said: recent results, which only save time, and failures, which are kept for good."""
+"""The results of checks: a cache of recent ones, which only saves time, and failures, which are kept for good."""
 
 import time
 from contextlib import suppress
@@ -16,16 +16,16 @@ _KEPT_SECONDS = 2 * 86400  # a lock file must outlast the longest run
 
 
 class SavedResult(Record, frozen=True):
-    key: str  # repeated here, so that a file in the wrong place says nothing
+    key: str  # repeated here, so that a file under the wrong name is ignored
     passed: bool | None
     summary: str
     at: float
-    where: str  # for people to read
-    feature: str  # that it was run for
-    message: str = ""  # of a failure
+    where: str  # where it ran, for people to read
+    feature: str  # the feature that it was run for
+    message: str = ""  # the error message, if it failed
     output: str = ""
     lacks_script: bool = False
-    accepted: bool = False  # a person has said to go on from this failure
+    accepted: bool = False  # a person has chosen to continue despite this failure
 
 
 class CheckResults:
@@ -44,6 +44,7 @@ class CheckResults:
         return result if result.key == key and is_recent else None
 
     def put(self, result: SavedResult) -> None:
+        """Cache a result, and delete the old ones."""
         with suppress(OSError):  # the check then runs again
             self._result_file(result.key).write(result)
             for file in self._results.iterdir():
@@ -51,11 +52,13 @@ class CheckResults:
                     file.unlink()
 
     def accept(self, key: str) -> None:
-        if result := self.get(key):
+        """Record that a person has chosen to continue despite the failure under this key."""
+        result = self.get(key)
+        if result:
             self.put(replace(result, accepted=True))
 
     def lock(self, key: str) -> Path:
-        """The lock of whoever is getting this result."""
+        """Return the path of the lock that is held while the check for this key runs."""
         return self._results / f"{key}.lock"
 
     def last_failure(self, key: str) -> FailedRun | None:

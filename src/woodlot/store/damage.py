@@ -1,4 +1,4 @@
-"""Files of state that cannot be read: saying so, keeping what can be kept, and setting them aside."""
+"""State files that cannot be read: reporting them, salvaging what is intact, and setting them aside."""
 
 import json
 import os
@@ -23,18 +23,21 @@ _CLOSING = {"{": "}", "[": "]"}
 
 
 class DamagedFile(WrongState):
-    def __init__(self, path: Path, why: str) -> None:
-        super().__init__(f"{path} is damaged: {why}", hint="woodlot doctor --fix")
+    def __init__(self, path: Path, reason: str) -> None:
+        super().__init__(f"{path} is damaged: {reason}", hint="woodlot doctor --fix")
 
 
 def refuse_if_in_fleet(fleet_folder: Path, error: OSError) -> None:
-    """For an error that a folder in place of a file has caused, or the reverse. `doctor` mends those that are ours."""
+    """Raise DamagedFile if an OS error is about a path in the fleet folder, which `doctor` can fix.
+
+    This is for errors that come from a folder where a file belongs, or the reverse.
+    """
     if isinstance(error.filename, str | Path) and Path(error.filename).is_relative_to(fleet_folder):
         raise DamagedFile(Path(error.filename), str(error.strerror).lower()) from None
 
 
 def read_bytes(path: Path) -> bytes | None:
-    """None if there is no such file."""
+    """Return a file's content, or None if there is no such file. Raise DamagedFile if it is a folder."""
     try:
         return path.read_bytes()
     except (FileNotFoundError, NotADirectoryError):
@@ -44,6 +47,7 @@ def read_bytes(path: Path) -> bytes | None:
 
 
 def read_text(path: Path, *, may_be_empty: bool = False) -> str | None:
+    """Return a file's text, or None if there is no such file. Raise DamagedFile if it is empty or not text."""
     data = read_bytes(path)
     if data is None:
         return None
@@ -56,6 +60,10 @@ def read_text(path: Path, *, may_be_empty: bool = False) -> str | None:
 
 
 def read_json(path: Path, kind: type[T]) -> T | None:
+    """Return a JSON file's content as `kind`, or None if there is no such file.
+
+    Raise DamagedFile if it is invalid.
+    """
     data = read_bytes(path)
     return None if data is None else decode_json(path, data, kind)
 
@@ -69,20 +77,20 @@ def decode_json(path: Path, data: bytes, kind: type[T]) -> T:
 
 
 def set_aside(path: Path) -> Path:
-    """Rename a file or a folder, and return its new path."""
-    kept = place_to_keep(path)
-    path.rename(kept)
-    return kept
+    """Rename a damaged file or folder out of the way, and return its new path."""
+    new_path = place_to_keep(path)
+    path.rename(new_path)
+    return new_path
 
 
 def place_to_keep(path: Path) -> Path:
-    """It has no extension, so that nothing takes it for state."""
-    stamp = f"{clock.now().replace(':', '')}-{os.urandom(2).hex()}"
-    return path.with_name(f"{path.stem[:200]}{SET_ASIDE}{stamp}")
+    """Return a new path at which to keep a damaged file. It has no extension, so that nothing takes it for state."""
+    suffix = f"{clock.now().replace(':', '')}-{os.urandom(2).hex()}"
+    return path.with_name(f"{path.stem[:200]}{SET_ASIDE}{suffix}")
 
 
 def intact_part(data: bytes) -> dict[str, Any]:
-    """A JSON object, as far as it is whole.
+    """Parse a damaged JSON object as far as it is intact.
 
     An entry of one of its lists or tables is kept whole or not at all, since half a record may mean something else.
     """
@@ -100,7 +108,9 @@ def intact_part(data: bytes) -> dict[str, Any]:
 
 def _closed_after_last_entry(beginning: str) -> str:
     """Cut the beginning of a JSON document after its last whole entry, and close the brackets that are open there."""
-    cut, closing = 0, ""
+    cut = 0
+    closing = ""
+    # The brackets that close what is open, innermost first. With more than two, the position is inside an entry.
     unclosed: list[str] = []
     for token in re.finditer(_JSON_TOKEN, beginning):
         if token[0] in _CLOSING:
@@ -108,14 +118,16 @@ def _closed_after_last_entry(beginning: str) -> str:
         elif token[0] in ("]", "}"):
             del unclosed[:1]
             if len(unclosed) <= 2:
-                cut, closing = token.end(), "".join(unclosed)
+                cut = token.end()
+                closing = "".join(unclosed)
         elif token[0] == "," and len(unclosed) <= 2:
-            cut, closing = token.start(), "".join(unclosed)
+            cut = token.start()
+            closing = "".join(unclosed)
     return beginning[:cut] + closing
 
 
 def salvage(data: bytes, kind: type[T]) -> T:
-    """What can still be read of a file of this kind, all of whose fields have defaults."""
+    """Return what can still be read of a damaged JSON file. All the fields of `kind` must have defaults."""
 
     def is_valid(key: str, value: object) -> bool:
         try:

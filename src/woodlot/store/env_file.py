@@ -10,7 +10,10 @@ from woodlot.system.environment import Environment
 
 
 def read_env_file(path: Path, *, under: Environment, over: Environment) -> dict[str, str] | None:
-    """`${NAME}` is taken from `over`, then the file's earlier lines, then `under`. Single quotes keep it as it is."""
+    """Return the variables of a dotenv file, or None if there is no such file.
+
+    `${NAME}` is taken from `over`, then the file's earlier lines, then `under`. Single quotes keep it as it is.
+    """
     from dotenv.parser import parse_stream  # slow to import, and seldom needed
     from dotenv.variables import parse_variables
 
@@ -18,20 +21,25 @@ def read_env_file(path: Path, *, under: Environment, over: Environment) -> dict[
     if text is None:
         return None
     values: dict[str, str] = {}
-    known = ChainMap(dict(over), values, dict(under))
-    expanded = 0  # characters
+    variables = ChainMap(dict(over), values, dict(under))
+    total_length = 0
     for entry in parse_stream(io.StringIO(text)):
         source = entry.original.string
         if entry.error or "\0" in source or "=" in (entry.key or ""):
-            line = entry.original.line + source[: len(source) - len(source.lstrip())].count("\n")
+            leading_space = source[: len(source) - len(source.lstrip())]
+            line = entry.original.line + leading_space.count("\n")
             raise BadInput(f"{path}, line {line}: expected NAME=value", hint="correct that line")
         if entry.key is None or entry.value is None:
             continue
-        literal = source.partition("=")[2].lstrip().startswith("'")
-        parts = [entry.value] if literal else [part.resolve(known) for part in parse_variables(entry.value)]
+
+        is_single_quoted = source.partition("=")[2].lstrip().startswith("'")
+        if is_single_quoted:
+            parts = [entry.value]
+        else:
+            parts = [part.resolve(variables) for part in parse_variables(entry.value)]
         # Lines such as A=${A}${A} make a short file grow without bound.
-        expanded += sum(map(len, parts))
-        if expanded > files.LONGEST_TEXT:
+        total_length += sum(map(len, parts))
+        if total_length > files.LONGEST_TEXT:
             raise BadInput(
                 f"{path} is over the limit of {files.LONGEST_TEXT:,} characters once {entry.key} is expanded",
                 hint="shorten its values",

@@ -23,17 +23,20 @@ if TYPE_CHECKING:
     from woodlot.model.hosts.messages import Offer
     from woodlot.store.review_marks import MarksFile
 
-_TURNS_WINDOW = 400_000  # bytes
+_TURN_LOG_WINDOW = 400_000  # bytes
 
 
-# Besides its own, a feature keeps what its agent took from the last `resume`, and what `pr` reached GitHub with.
+# The environments that are saved for a feature: its own (""), the variables that its agent took from the last
+# `resume` ("agent"), and those with which `pr` reached GitHub ("forge").
 Use = Literal["", "agent", "forge"]
 
 
 class MessageFiles(NamedTuple):
+    """The files of one message for an agent: its text, and the markers of how far its delivery got."""
+
     text: Path
     pasted: Path  # made just before the paste, so that a delivery that is killed is not repeated
-    entered: Path  # likewise, just before Enter
+    entered: Path  # made just before Enter is pressed, for the same reason
     received: Path  # the hook renames `pasted` to this when the agent reports the prompt
 
     def read(self) -> str:
@@ -51,12 +54,26 @@ FILE_NAMES: list[str] = []  # every name that `_file` is given, for `doctor` to 
 
 
 def _file(name: str) -> "cached_property[Path]":
-    """Joined on first use, as `list` wants two of these from hundreds of features."""
+    """Return a property for the path of a file in the feature's folder.
+
+    The path is built on first use, because `list` needs only two of them from each of hundreds of features.
+    """
     FILE_NAMES.append(name)
-    return cached_property(lambda own: own.path / name)
+    return cached_property(lambda feature_files: feature_files.path / name)
+
+
+def _read_paths(file: Path) -> set[str]:
+    """Return the NUL-separated paths in a file."""
+    return set(os.fsdecode(files.read_bytes(file) or b"").split("\0"))
+
+
+def _write_paths(file: Path, paths: set[str]) -> None:
+    files.write_atomically(file, os.fsencode("\0".join(paths)))
 
 
 class FeatureFiles:
+    """The files in one feature's own folder."""
+
     log = _file("log")
     activity = _file(shared_names.ACTIVITY)
     turn_log = _file(shared_names.TURNS)
@@ -66,11 +83,11 @@ class FeatureFiles:
     asked = _file(shared_names.ASKED)
     typing = _file(shared_names.TYPING)
     last_screen = _file("last-screen")
-    byproducts = _file("byproducts.json")
-    checkpointed = _file("checkpointed")  # its time is that of the last look
+    byproducts = _file("byproducts.json")  # the list of generated files
+    checkpointed = _file("checkpointed")  # its modification time is that of the last checkpoint attempt
     status_line = _file("status-line")  # tmux reads it while someone is attached
-    settings = _file("settings.toml")  # the repository's, as last accepted
-    offer = _file("offer.json")  # what its host said last of its change
+    settings = _file("settings.toml")  # the repository's settings, as last accepted
+    offer = _file("offer.json")  # the change that the feature's host last reported
     sending = _file("sending")  # the id of a message that its host has not confirmed
     forward = _file("forward")  # the ports by which its dev server on a host is reached
     push_update = _file("push-update")  # the input of git's pre-push hook
@@ -83,12 +100,13 @@ class FeatureFiles:
 
     @property
     def sandbox(self) -> Path:
-        """The folder for what its sandboxes are made of. Each start writes that again."""
+        """The folder for the files that the feature's sandboxes are built from. Each start writes them again."""
         return self.path / "sandbox"
 
     @cached_property
     def marks(self) -> "MarksFile":
-        from woodlot.store.review_marks import MarksFile  # only a review needs comments
+        """The file of review comments and viewed files."""
+        from woodlot.store.review_marks import MarksFile  # imported late for speed: only a review needs it
 
         return MarksFile(self.path)
 
@@ -105,83 +123,92 @@ class FeatureFiles:
         JsonFile(self.environment_file(use), dict[str, str]).write(dict(env))
 
     def environment(self, use: Use = "") -> dict[str, str]:
-        """The environment of whoever launched the feature, for the processes that work on it later."""
+        """Return a saved environment: by default that of whoever launched the feature, for later processes to use."""
         if not self.environment_file(use).exists():
             migrate.move_environments(self.path)
         return JsonFile(self.environment_file(use), dict[str, str]).read() or {}
 
     def forget_environment(self) -> None:
+        """Delete all of the feature's saved environments."""
         migrate.move_environments(self.path)
-        for file in self.environment_file("").parent.glob("*"):
+        folder = self.environment_file("").parent
+        for file in folder.glob("*"):
             if not file.is_dir():
                 file.unlink()
         with suppress(OSError):
-            self.environment_file("").parent.rmdir()
+            folder.rmdir()
 
     def environment_file(self, use: Use) -> Path:
         name = f"{use}-environment.json" if use else "environment.json"
-        return self.path.parents[1] / shared_names.ENVIRONMENTS / self.path.name / name
+        fleet_folder = self.path.parents[1]
+        return fleet_folder / shared_names.ENVIRONMENTS / self.path.name / name
 
     def refused_paths(self) -> list[str]:
-        """Return the paths that its sandbox has kept from being written, the latest last."""
+        """Return the paths that the feature's sandbox has kept from being written, the latest last."""
         entries = read_lines(files.tail(self.refused_writes, WINDOW), _RefusedWrite)
         return list(dict.fromkeys(entry.path for entry in entries))
 
     def save_offer(self, offer: "Offer") -> None:
+        """Save the change that the feature's host has reported."""
         self._offer_file().write(offer)
 
     def last_offer(self) -> "Offer | None":
+        """Return the change that the feature's host last reported, if any."""
         return self._offer_file().read()
 
     def _offer_file(self) -> "JsonFile[Offer]":
-        from woodlot.model.hosts.messages import Offer  # a fleet without hosts does without
+        from woodlot.model.hosts.messages import Offer  # imported late for speed: only hosts need it
 
         return JsonFile(self.offer, Offer, is_cache=True)
 
     def made_by_scripts(self) -> set[str]:
-        """The ignored files and folders that appeared while a script ran. It only keeps them out of a note."""
-        return set(os.fsdecode(files.read_bytes(self._made_by_scripts) or b"").split("\0"))
+        """Return the ignored paths that appeared while a script ran. They are only used to shorten a review note."""
+        return _read_paths(self._made_by_scripts)
 
     def add_made_by_scripts(self, paths: set[str]) -> None:
-        if not paths <= (known := self.made_by_scripts()):
-            files.write_atomically(self._made_by_scripts, os.fsencode("\0".join(known | paths)))
+        recorded = self.made_by_scripts()
+        if not paths <= recorded:
+            _write_paths(self._made_by_scripts, recorded | paths)
 
     def unignored(self) -> set[str]:
-        """The files that git ignored until a person dropped the rule. It only chooses the words of a note."""
-        return set(os.fsdecode(files.read_bytes(self._unignored) or b"").split("\0"))
+        """Return the files that git ignored until a person dropped the rule. They only affect a note's wording."""
+        return _read_paths(self._unignored)
 
     def add_unignored(self, paths: list[str]) -> None:
-        files.write_atomically(self._unignored, os.fsencode("\0".join(self.unignored().union(paths))))
+        _write_paths(self._unignored, self.unignored().union(paths))
 
     def save_message(self, text: str) -> str:
-        """Returns the id to put in the record's outbox."""
+        """Save a message for the agent, and return the id to put in the record's outbox."""
         message_id = os.urandom(6).hex()
         files.write_atomically(self.message(message_id).text, text.encode(), durable=True)
         return message_id
 
     def message(self, message_id: str) -> MessageFiles:
-        return MessageFiles(
-            *(self.path / shared_names.MESSAGES / name for name in shared_names.message_files(message_id))
-        )
+        folder = self.path / shared_names.MESSAGES
+        return MessageFiles(*(folder / name for name in shared_names.message_files(message_id)))
 
     def forget_typing(self) -> None:
-        """A new run has an empty input box, whatever was typed into the last one."""
+        """Delete the markers of half-delivered messages, because a new run starts with an empty input box."""
         any_message = self.message("*")
         for pattern in (any_message.pasted, any_message.entered):
             for mark in pattern.parent.glob(pattern.name):
                 mark.unlink()
 
     def forget_questions(self) -> None:
-        """Those of an earlier run."""
+        """Delete the questions and replies of an earlier run."""
         for pattern in shared_names.question_files("*"):
             for file in self.path.glob(pattern):
                 file.unlink()
 
     def mark_asked(self) -> None:
+        """Mark that a person has asked the agent a question, which lasts until its turn ends."""
         files.write_atomically(self.asked, b"")
 
     def open_for_hook(self) -> list[Path]:
-        """All that its agent's hook writes. Only what exists can be left writable."""
+        """Create and return the files and folders that the agent's hook writes.
+
+        A sandbox can leave a path writable only if it exists.
+        """
         folders = [self.path / shared_names.MESSAGES, self.path / shared_names.QUESTIONS]
         for folder in folders:
             folder.mkdir(exist_ok=True)
@@ -191,17 +218,25 @@ class FeatureFiles:
         return [*folders, *logs]
 
     def signal(self, kind: str, detail: str = "") -> None:
+        """Append an entry to the agent's activity log."""
         append_signal(str(self.activity), kind, detail=detail)
 
     def pulse(self) -> ActivityState:
+        """Return what the agent is doing, according to its activity log."""
         return activity_state(self.signals())
 
     def signals(self) -> list[ActivityEntry]:
+        """Return the latest entries of the agent's activity log, oldest first."""
         return read_lines(files.tail(self.activity, WINDOW), ActivityEntry)
 
-    def question(self, now: ActivityState) -> Question | None:
-        """The oldest that is open."""
-        return next(filter(None, (QuestionFiles(self.path, id).read() for id in now.questions)), None)
+    def question(self, state: ActivityState) -> Question | None:
+        """Return the question of the oldest open dialog that has one."""
+        for question_id in state.questions:
+            question = QuestionFiles(self.path, question_id).read()
+            if question is not None:
+                return question
+        return None
 
     def turns(self) -> list[Turn]:
-        return as_turns(read_lines(files.tail(self.turn_log, _TURNS_WINDOW), Utterance))
+        """Return the agent's latest turns, oldest first."""
+        return as_turns(read_lines(files.tail(self.turn_log, _TURN_LOG_WINDOW), Utterance))

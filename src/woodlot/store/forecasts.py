@@ -1,4 +1,4 @@
-"""What `conflicts` worked out the last time, for one repository. Deleting it costs time, and changes no answer."""
+"""A cache of what `conflicts` last worked out for one repository. Deleting it costs time, and changes no answer."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -10,13 +10,13 @@ from woodlot.store.json_file import JsonFile
 
 
 class Measured(msgspec.Struct, frozen=True):
-    """A feature's change."""
+    """A feature's change, as far as a forecast of conflicts needs it."""
 
     stamp: str  # a digest of all that it was worked out from
-    fork: str
+    fork: str  # the commit that the change is measured from
     tree: str
-    paths: list[str]
-    with_base: list[str]
+    paths: list[str]  # the files that it changes
+    with_base: list[str]  # the files in which it conflicts with its base
 
 
 class Forecasts(msgspec.Struct):
@@ -26,8 +26,11 @@ class Forecasts(msgspec.Struct):
 
 
 def read_forecasts(home: Home, git_dir: Path, rules: str) -> Forecasts:
-    kept = _file(home, git_dir).read()
-    return kept if kept and kept.rules == rules else Forecasts(rules)
+    """Return the cached forecasts, or empty ones if they were made under other `rules`."""
+    cached = _file(home, git_dir).read()
+    if cached and cached.rules == rules:
+        return cached
+    return Forecasts(rules)
 
 
 def write_forecasts(home: Home, git_dir: Path, forecasts: Forecasts) -> None:

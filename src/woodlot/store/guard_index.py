@@ -1,4 +1,4 @@
-"""The little that the hook needs of the registry. It is written here, so that the hook never parses a record."""
+"""Writing the guard's index, which has the little that the hook needs, so that the hook never parses a record."""
 
 import json
 import os
@@ -47,31 +47,40 @@ def entry_of(feature: Feature) -> Entry:
 def write(
     home: Home, registry: os.stat_result, features: Iterable[Feature], unreadable: Collection[str]
 ) -> str:
-    """Returns its text. Where it cannot be written, the hook finds it stale and asks for that.
+    """Write the index for this version of the registry's file, and return its text.
 
-    `unreadable` are the keys of records that cannot be read. Their features stay guarded as they last were.
+    `unreadable` has the keys of records that cannot be read. Their features stay guarded as they last were.
     """
     entries = [entry_of(feature) for feature in features if not feature.host]
     if unreadable:
-        entries += [entry for entry in _last_entries(home) or () if entry.key in unreadable]
+        last_entries = _last_entries(home) or []
+        entries += [entry for entry in last_entries if entry.key in unreadable]
     return _write(home, registry, entries)
 
 
 def keep_last(home: Home, registry: os.stat_result) -> str | None:
-    """While the registry cannot be read, the guard goes by what it last knew, if it knew anything."""
-    last = _last_entries(home)
-    return None if last is None else _write(home, registry, last)
+    """Write the last index again with the stamp of a registry that cannot be read, so that the guard keeps working.
+
+    Return the index's text, or None if there was no last index.
+    """
+    last_entries = _last_entries(home)
+    if last_entries is None:
+        return None
+    return _write(home, registry, last_entries)
 
 
 def _last_entries(home: Home) -> list[Entry] | None:
+    """Return the entries of the index on disk, or None if it cannot be read."""
     with suppress(OSError, ValueError, KeyError, TypeError):
         return entries_in(json.loads(home.guard_index.read_bytes()))
     return None
 
 
 def _write(home: Home, registry: os.stat_result, entries: list[Entry]) -> str:
-    rows = list(map(attrgetter(*COLUMNS), entries))
+    """Write these entries as the index, and return its text."""
+    as_row = attrgetter(*COLUMNS)
+    rows = [as_row(entry) for entry in entries]
     text = json.dumps({"stamp": stamp(registry), "columns": COLUMNS, "rows": rows})
-    with suppress(OSError):
+    with suppress(OSError):  # the hook then finds the index stale, and asks for a new one
         files.write_atomically(home.guard_index, text.encode())
     return text

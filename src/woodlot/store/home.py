@@ -14,6 +14,8 @@ _LONGEST_LOCK_NAME = 230  # bytes
 
 
 class Home:
+    """The paths in one fleet folder."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.registry = path / shared_names.REGISTRY
@@ -40,17 +42,20 @@ class Home:
 
     @classmethod
     def locate(cls, env: Environment) -> "Home":
+        """Return the fleet folder that WOODLOT_HOME names, or else the default one."""
         return cls(environment.expanded(env.get("WOODLOT_HOME") or "~/.claude/fleet", env).resolve())
 
     def feature(self, feature_id: str) -> Path:
+        """Return the path of a feature's own folder."""
         return self.path / shared_names.feature_folder(feature_id)
 
     def repository(self, git_dir: Path) -> Path:
+        """Return the folder in which woodlot keeps its files about a repository."""
         project = git_dir.parent.name if git_dir.name.startswith(".") else git_dir.name
         return self.path / "repos" / f"{slug(project)}-{zlib.crc32(os.fsencode(git_dir)):08x}"
 
     def desks_settings(self, git_dir: Path) -> Path:
-        """On a host, those that a desk has accepted for its clone."""
+        """Return the file, on a host, with the settings that the controller has accepted for this clone."""
         return self.repository(git_dir) / "settings.toml"
 
     def lock(self, name: str) -> Path:

@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 class JsonFile(Generic[T]):
-    """Only its owner can read the file.
+    """A JSON file that holds one value of type T, and that only its owner can read.
 
     A damaged file raises DamagedFile, and a write survives a power cut. With `is_cache`, neither holds: the content
     can be worked out again, so a damaged file counts as missing.
@@ -40,6 +40,7 @@ class JsonFile(Generic[T]):
             return None
 
     def write(self, value: T) -> None:
+        """Replace the file atomically, unless it has this content already."""
         # Unlike msgspec's encoder, this one keeps a file name or a variable that is not UTF-8.
         data = json.dumps(msgspec.to_builtins(value)).encode()
         if files.read_bytes(self.path) != data:

@@ -1,6 +1,6 @@
 """Fixed paths in the fleet folder that lead to the installed woodlot.
 
-Agents' settings name only these, so repairing them after an upgrade also mends sessions that are running.
+Agents' settings name only these, so repairing them after an upgrade also fixes sessions that are running.
 """
 
 import os
@@ -19,15 +19,15 @@ from woodlot.system.programs import PYTHON
 
 
 def hook_command(home: Home, client: str, *, on_failure: int = 1) -> str:
-    python = shlex.join(
-        [str(home.path / "hook" / "python"), "-I", "-S", str(home.path / "hook" / HOOK_SCRIPT)]
-    )
+    """Return the shell command with which a client runs woodlot's hook. It exits `on_failure` if the hook fails."""
+    folder = home.path / "hook"
+    python = shlex.join([str(folder / "python"), "-I", "-S", str(folder / HOOK_SCRIPT)])
     # Python exits 2 when its script is missing, which clients take for a denial, in every session.
     return f"{python} {client} || exit {on_failure}"
 
 
 def job_command(home: Home, job: Job, *args: str) -> list[str]:
-    """Return the command that runs a job. One for a feature takes its id first."""
+    """Return the command that runs a job. A job for a feature takes that feature's id as its first argument."""
     return [*_background_program(home), job, *args]
 
 
@@ -36,6 +36,7 @@ def _background_program(home: Home) -> list[str]:
 
 
 def install_launchers(home: Home) -> None:
+    """Write the hook's script, its link to Python, and the `woodlot` and `worktree-state` scripts."""
     # For speed the hook starts without garbage collection or site-packages, so it is told where its code is.
     folders = dict.fromkeys(str(Path(module.__file__ or "").parents[1]) for module in (woodlot, msgspec))
     script = (
@@ -43,13 +44,15 @@ def install_launchers(home: Home) -> None:
         f"from woodlot.hook.main import main\nmain({str(home.path)!a}, {_background_program(home)!a})\n"
     )
     files.write_if_changed(home.path / "hook" / HOOK_SCRIPT, script.encode())
-    _link(home.path / "hook" / "python", Path(sys.executable).resolve())
+    _update_link(home.path / "hook" / "python", Path(sys.executable).resolve())
+
     for name, module in (("woodlot", "woodlot"), ("worktree-state", "woodlot.cli.worktree_state")):
         shim = f'#!/bin/sh\nexec {shlex.join(PYTHON)} -m {module} "$@"\n'
         files.write_if_changed(home.bin / name, os.fsencode(shim), mode=0o777)
 
 
-def _link(link: Path, target: Path) -> None:
+def _update_link(link: Path, target: Path) -> None:
+    """Point a symbolic link at `target` atomically, unless it points there already."""
     if not link.is_symlink() or link.readlink() != target:
         draft = link.with_name(f".{link.name}.{os.urandom(6).hex()}")
         draft.symlink_to(target)

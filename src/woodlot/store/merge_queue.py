@@ -1,4 +1,4 @@
-"""The merges that are waiting for their turn in a repository, so that the one ahead can check them with its own."""
+"""The merges that are waiting in a repository, so that the one at the front can check them together with its own."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -11,11 +11,11 @@ from woodlot.system import processes
 
 
 class QueuedMerge(Record, frozen=True):
-    feature: str  # its id
+    feature: str  # the feature's id
     process: Process  # the command that is waiting, and holds the feature's lock
     actor: Actor
     target: str
-    since: float
+    since: float  # when it began to wait
 
 
 class MergeQueue:
@@ -23,7 +23,7 @@ class MergeQueue:
         self._folder = home.repository(git_dir) / "waiting"
 
     def add(self, merge: QueuedMerge) -> None:
-        with suppress(OSError):  # it then lands by itself
+        with suppress(OSError):  # the merge then lands by itself, outside any train
             JsonFile(self._folder / merge.feature, QueuedMerge, is_cache=True).write(merge)
 
     def remove(self, feature_id: str) -> None:
@@ -31,7 +31,7 @@ class MergeQueue:
             (self._folder / feature_id).unlink()
 
     def waiting(self) -> list[QueuedMerge]:
-        """Return those whose command is still running, in order of arrival."""
-        found = [JsonFile(path, QueuedMerge, is_cache=True).read() for path in self._folder.glob("[!.]*")]
-        alive = [merge for merge in found if merge and processes.alive(merge.process)]
+        """Return the merges whose command is still running, in order of arrival."""
+        merges = [JsonFile(path, QueuedMerge, is_cache=True).read() for path in self._folder.glob("[!.]*")]
+        alive = [merge for merge in merges if merge and processes.alive(merge.process)]
         return sorted(alive, key=lambda merge: merge.since)

@@ -11,12 +11,15 @@ from woodlot.model.features.record import NO_COMMAND, Checks, Feature
 from woodlot.store.home import Home
 from woodlot.system import folders, worktrees
 
-UP_TO_DATE = "layout-2"  # an empty file in the fleet folder
+UP_TO_DATE = "layout-2"  # an empty file that marks a fleet folder as upgraded
 
 
 def upgrade_feature(feature: Feature) -> Feature:
     """Fill in what a record of version 0.1 lacks. Every stored record passes through here as it is read."""
-    agent, review, approval, pr = feature.agent, feature.review, feature.approval, feature.pr
+    agent = feature.agent
+    review = feature.review
+    approval = feature.approval
+    pr = feature.pr
     if agent and agent.confined and not agent.confine:  # only --confine made an agent confined
         feature = replace(feature, agent=replace(agent, confine="always"))
     if review and review.checks is None and review.summary == NO_COMMAND:
@@ -32,15 +35,18 @@ def upgrade_feature(feature: Feature) -> Feature:
 
 
 def upgrade_folder(home: Home, read_features: Callable[[], Iterable[Feature]]) -> None:
-    """Every step can be repeated, so two commands at once, or one after a kill, do no harm."""
+    """Bring the fleet folder's layout and permissions up to date.
+
+    Every step can be repeated, so two commands at once, or one after a kill, do no harm.
+    """
     if (home.path / UP_TO_DATE).exists():
         return
     for folder in home.secrets:
         folder.mkdir(exist_ok=True)
     for feature_folder in home.path.glob("features/*/"):
         move_environments(feature_folder)
-    for note in home.path.glob("repos/*/git-dir"):
-        _make_repository_files_private(note)
+    for git_dir_file in home.path.glob("repos/*/git-dir"):
+        _make_repository_files_private(git_dir_file)
     for feature in read_features():
         if not (feature.host or feature.adopted):
             worktrees.make_private(feature.worktree)
@@ -50,15 +56,21 @@ def upgrade_folder(home: Home, read_features: Callable[[], Iterable[Feature]]) -
 
 
 def move_environments(feature_folder: Path) -> None:
-    """Up to 0.2, they lay in the feature's folder, which other agents can read."""
-    place = feature_folder.parents[1] / shared_names.ENVIRONMENTS / feature_folder.name
+    """Move a feature's saved environments to the folder that confined processes cannot read.
+
+    Up to version 0.2, they were in the feature's own folder, which other agents can read.
+    """
+    destination = feature_folder.parents[1] / shared_names.ENVIRONMENTS / feature_folder.name
     for file in feature_folder.glob("*environment.json*"):
         with suppress(OSError):  # another command has moved it, or this one is confined
-            place.mkdir(parents=True, exist_ok=True)
-            file.rename(place / file.name)
+            destination.mkdir(parents=True, exist_ok=True)
+            file.rename(destination / file.name)
 
 
-def _make_repository_files_private(note: Path) -> None:
-    """The trash and the spares are in the repository's git directory, or beside its worktrees."""
+def _make_repository_files_private(git_dir_file: Path) -> None:
+    """Make woodlot's folder private in the git directory that this file names.
+
+    The trash and the spares are in that folder, or beside the repository's worktrees.
+    """
     with suppress(OSError, ValueError):
-        folders.make_private(Path(note.read_text(), "woodlot"))
+        folders.make_private(Path(git_dir_file.read_text(), "woodlot"))

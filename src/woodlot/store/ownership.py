@@ -24,16 +24,16 @@ def owns(feature: Feature, admin_dir: Path) -> bool:
         return True
     if feature.worktree_marked:
         return False
-    # It has no mark yet, as while it is being adopted. Only its branch can tell.
+    # The worktree has no mark yet, as while it is being adopted, so only its branch can identify it.
     head = os.fsdecode(files.read_bytes(admin_dir / "HEAD") or b"").strip()
     return head.removeprefix("ref: refs/heads/") in (feature.branch, _REFTABLE_HEAD)
 
 
 def own_admin_dir(feature: Feature) -> Path | None:
-    """The git directory of the feature's worktree, if git still has it at the recorded path."""
-    found = _registered_at_its_path(feature)
-    if found is None or owns(feature, found):
-        return found
+    """Return the git directory of the feature's worktree, if git still has that worktree at the recorded path."""
+    registered = _registered_admin_dir(feature)
+    if registered is None or owns(feature, registered):
+        return registered
     # Another repository's worktree is at the path, so this repository may still have the feature's.
     for admin_dir in Path(feature.git_dir).glob("worktrees/*"):
         if worktrees.folder_of(admin_dir) == feature.worktree and owns(feature, admin_dir):
@@ -55,7 +55,7 @@ def is_replaced(feature: Feature) -> bool:
     linked = pointed_at(folder)
     if linked and linked.is_dir() and owns(feature, linked):
         return False
-    registered = _registered_at_its_path(feature)
+    registered = _registered_admin_dir(feature)
     if registered and not owns(feature, registered):
         return True
     if not folder.is_dir():
@@ -69,6 +69,7 @@ def is_replaced(feature: Feature) -> bool:
 
 
 def replaced(feature: Feature) -> Conflict:
+    """Return the error for a feature whose path something else has taken."""
     return Conflict(
         f"what is at {feature.worktree} is no longer the worktree of {feature.name}",
         hint="move it away (a worktree with `git worktree move`), then run"
@@ -76,10 +77,12 @@ def replaced(feature: Feature) -> Conflict:
     )
 
 
-def _registered_at_its_path(feature: Feature) -> Path | None:
+def _registered_admin_dir(feature: Feature) -> Path | None:
+    """Return the git directory of whichever worktree git has at the feature's path, if any."""
     return Repository(Path(feature.repo), Path(feature.git_dir), {}).admin_dir(feature.worktree)
 
 
 def _has_its_status_file(feature: Feature) -> bool:
+    """Whether the folder at the feature's path has a status file that names the feature's branch."""
     text = files.read_bytes(feature.worktree / feature.status_file) or b""
     return os.fsencode(feature.branch) in text

@@ -1,4 +1,4 @@
-"""When a repository's pull requests are next looked at."""
+"""The schedule for polling a repository's pull requests."""
 
 import os
 import time
@@ -8,11 +8,15 @@ from pathlib import Path
 from woodlot.store.home import Home
 from woodlot.system import files
 
-_SOON, _QUIET, _AFTER_FAILURES = 10, 120, 900  # seconds
+# The pauses between polls, in seconds.
+_SHORTEST_PAUSE = 10
+_LONGEST_PAUSE = 120
+_SHORTEST_AFTER_FAILURE = 60
+_LONGEST_AFTER_FAILURE = 900
 
 
 class Schedule:
-    """The file's time is that of the next look, and its text the last pause."""
+    """When a repository is next polled. The file's modification time is that moment, and its text the last pause."""
 
     def __init__(self, home: Home, git_dir: Path) -> None:
         self._file = home.repository(git_dir) / "next-poll"
@@ -21,19 +25,26 @@ class Schedule:
         return time.time() >= files.modified_at(self._file)
 
     def hurry(self) -> None:
-        self._wait(_SOON)
+        """Schedule the next poll after the shortest pause."""
+        self._schedule_in(_SHORTEST_PAUSE)
 
     def back_off(self, *, failed: bool) -> None:
-        last = self._last_pause()
-        self._wait(min(max(last * 2, 60), _AFTER_FAILURES) if failed else min(last * 1.5, _QUIET))
+        """Schedule the next poll after a longer pause than the last. The pause grows faster if this poll failed."""
+        last_pause = self._last_pause()
+        if failed:
+            pause = max(last_pause * 2, _SHORTEST_AFTER_FAILURE)
+            self._schedule_in(min(pause, _LONGEST_AFTER_FAILURE))
+        else:
+            self._schedule_in(min(last_pause * 1.5, _LONGEST_PAUSE))
 
     def _last_pause(self) -> float:
         with suppress(ValueError):
-            pause = float(files.read_bytes(self._file) or _SOON)
-            if _SOON <= pause <= _AFTER_FAILURES:
+            pause = float(files.read_bytes(self._file) or _SHORTEST_PAUSE)
+            if _SHORTEST_PAUSE <= pause <= _LONGEST_AFTER_FAILURE:
                 return pause
-        return _SOON
+        return _SHORTEST_PAUSE
 
-    def _wait(self, seconds: float) -> None:
+    def _schedule_in(self, seconds: float) -> None:
         files.write_atomically(self._file, str(seconds).encode())
-        os.utime(self._file, (time.time() + seconds,) * 2)
+        next_poll = time.time() + seconds
+        os.utime(self._file, (next_poll, next_poll))

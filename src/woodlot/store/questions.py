@@ -14,22 +14,25 @@ from woodlot.system.identity import start_time
 
 class _Asked(Record, frozen=True):
     question: Question
-    hook: Process | None = None  # which is waiting for the reply
+    hook: Process | None = None  # the hook's process, which is waiting for the reply
 
 
 class QuestionFiles:
     def __init__(self, feature_folder: Path, question_id: str) -> None:
-        self.asked, self.reply = (feature_folder / name for name in shared_names.question_files(question_id))
+        question_name, reply_name = shared_names.question_files(question_id)
+        self.asked = feature_folder / question_name
+        self.reply = feature_folder / reply_name
 
     def read(self) -> Question | None:
+        """Return the question, which is answerable if its hook is still waiting, or None if it cannot be read."""
         asked = JsonFile(self.asked, _Asked).read_if_whole()
         if asked is None:
             return None
-        waiting = asked.hook is not None and start_time(asked.hook.pid) == asked.hook.started
-        return replace(asked.question, answerable=waiting)
+        hook_is_waiting = asked.hook is not None and start_time(asked.hook.pid) == asked.hook.started
+        return replace(asked.question, answerable=hook_is_waiting)
 
     def offer(self, reply: Reply) -> bool:
-        """False if it has one already."""
+        """Write a reply for the hook to take. Return False if the question has a reply already."""
         draft = self.reply.with_suffix(f".{os.urandom(4).hex()}")
         JsonFile(draft, Reply, is_cache=True).write(reply)
         try:
@@ -41,7 +44,7 @@ class QuestionFiles:
         return True
 
     def withdraw(self) -> bool:
-        """False if the hook has taken the reply."""
+        """Delete the reply. Return False if the hook has taken it already."""
         try:
             self.reply.unlink()
         except FileNotFoundError:
@@ -50,5 +53,5 @@ class QuestionFiles:
 
     @property
     def taken(self) -> bool:
-        """The hook has passed the reply on."""
+        """Whether the hook has taken the reply and passed it on."""
         return not self.reply.exists()

@@ -13,7 +13,9 @@ from woodlot.system.git import pointed_at
 
 
 class Mirrored(Record, frozen=True):
-    fleet: str  # its folder
+    """A copy of a feature's record, and the fleet that it belongs to."""
+
+    fleet: str  # the path of the fleet folder that has the original
     feature: Feature
 
 
@@ -22,15 +24,21 @@ def _folder(git_dir: Path) -> Path:
 
 
 def file_in(git_dir: Path, feature_id: str) -> Path:
+    """Return the path of the copy of a feature's record in this git directory."""
     return _folder(git_dir) / f"{feature_id}.json"
 
 
 def file_of(feature: Feature) -> Path:
+    """Return the path of the copy of this feature's record."""
     return file_in(Path(feature.git_dir), feature.id)
 
 
 def is_lacking(feature: Feature) -> bool:
-    """Only while git has its worktree, so that a new clone in the same place is not taken for its repository."""
+    """Whether the feature should have a copy of its record, and has none.
+
+    A local feature gets one only while git has its worktree, so that a new clone at the same path is not taken for
+    its repository.
+    """
     if feature.phase is None or file_of(feature).exists():
         return False
     if feature.host:
@@ -42,37 +50,45 @@ def is_lacking(feature: Feature) -> bool:
 
 
 def refresh(home: Home, feature: Feature) -> None:
+    """Write the copy of a feature's record, or delete it once the feature is finished. Errors are ignored."""
     with suppress(OSError):
         if feature.finished:
             file_of(feature).unlink(missing_ok=True)
             return
-        first = is_lacking(feature)
-        if first:
+        needs_first_copy = is_lacking(feature)
+        if needs_first_copy:
             with suppress(OSError):  # the copy is worth having without this
                 note_git_dir(home, Path(feature.git_dir))
-        if first or file_of(feature).exists():
+        if needs_first_copy or file_of(feature).exists():
             JsonFile(file_of(feature), Mirrored, is_cache=True).write(Mirrored(str(home.path), feature))
 
 
 def note_git_dir(home: Home, git_dir: Path) -> None:
+    """Record a repository's git directory in the fleet folder, so that its copies can be found again."""
     files.write_if_changed(home.repository(git_dir) / "git-dir", os.fsencode(git_dir))
 
 
 def read_all(git_dir: Path) -> list[Mirrored]:
-    found = []
+    """Return every readable copy of a record in a repository."""
+    copies = []
     for file in sorted(_folder(git_dir).glob("*.json")):
         copy = JsonFile(file, Mirrored, is_cache=True).read()
         if copy:
-            found.append(Mirrored(copy.fleet, migrate.upgrade_feature(copy.feature)))
-    return found
+            copies.append(Mirrored(copy.fleet, migrate.upgrade_feature(copy.feature)))
+    return copies
 
 
 def known_git_dirs(home: Home) -> list[Path]:
-    """Of every repository that this fleet has had a feature in, or has set up."""
-    return list(filter(None, map(git_dir_in, sorted(home.path.glob("repos/*/git-dir")))))
+    """Return the git directory of every repository that this fleet has had a feature in, or has set up."""
+    git_dirs = [git_dir_in(file) for file in sorted(home.path.glob("repos/*/git-dir"))]
+    return [git_dir for git_dir in git_dirs if git_dir is not None]
 
 
-def git_dir_in(note: Path) -> Path | None:
-    """None if the note is damaged, which the name of its folder shows."""
-    git_dir = Path(os.fsdecode(files.read_bytes(note) or b""))
-    return git_dir if Home(note.parents[2]).repository(git_dir) == note.parent else None
+def git_dir_in(git_dir_file: Path) -> Path | None:
+    """Return the git directory that a `git-dir` file names, or None if the file is damaged."""
+    git_dir = Path(os.fsdecode(files.read_bytes(git_dir_file) or b""))
+    # The name of the file's folder is derived from the git directory, so a mismatch shows damage.
+    home = Home(git_dir_file.parents[2])
+    if home.repository(git_dir) != git_dir_file.parent:
+        return None
+    return git_dir

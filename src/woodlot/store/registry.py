@@ -1,4 +1,4 @@
-"""registry.json, the one truth about features. Other tools may write it too, and what they wrote is kept."""
+"""registry.json, the source of truth about features. Other tools may write it too, and what they wrote is kept."""
 
 import os
 from collections.abc import Collection, Iterator
@@ -21,7 +21,7 @@ from woodlot.store.event_log import Batch, EventLog
 from woodlot.store.home import FORMAT_VERSION, Home
 from woodlot.system import clock, files, locks
 
-_FINISHED_KEPT = 50
+_FINISHED_KEPT = 50  # older finished features move to the archive
 
 
 class Damaged(WrongState):
@@ -44,19 +44,23 @@ class Contents:
         self.document = document
         self.features = features  # woodlot's own, by key
         self.unreadable = unreadable  # by key
-        self.last_events = _batch(document.get("lastEvents"))
-        self.last_deeds = _batch(document.get("lastDeeds"))
-        self._give_addresses()
+        self.last_events = _decode_batch(document.get("lastEvents"))
+        self.last_deeds = _decode_batch(document.get("lastDeeds"))
+        self._assign_addresses()
 
-    def _give_addresses(self) -> None:
-        shared = any(":" in key for key in self.records)
-        self.addresses = addresses(self.known()) if shared else {key: key for key in self.records}
+    def _assign_addresses(self) -> None:
+        """Work out the shortest unambiguous name of each record, and set it on woodlot's features."""
+        # A key has a colon only if its name was also in use in another repository.
+        if any(":" in key for key in self.records):
+            self.addresses = addresses(self.known())
+        else:
+            self.addresses = {key: key for key in self.records}
         for key, feature in self.features.items():
             if feature.name != self.addresses[key]:
                 self.features[key] = replace(feature, address=self.addresses[key])
 
     def known(self) -> dict[str, tuple[str, str]]:
-        """The bare name and the repository of each record."""
+        """Return the bare name and the repository of each record, by key."""
         return {key: (self._bare_name(key), str(record.get("repo"))) for key, record in self.records.items()}
 
     def _bare_name(self, key: str) -> str:
@@ -77,6 +81,7 @@ class Contents:
         return {str(self.records[key].get("woodlotId")) for key in self.unreadable}
 
     def leased_ports(self) -> set[int]:
+        """Return the ports that unfinished features and unreadable records have reserved."""
         leased = {port for feature in self.unfinished() for port in feature.ports.values()}
         for key in self.unreadable:
             with suppress(msgspec.ValidationError):
@@ -92,18 +97,18 @@ class Contents:
     def unfinished(self) -> list[Feature]:
         return [feature for feature in self.features.values() if not feature.finished]
 
-    def is_finished(self, name: str) -> bool:
-        if name in self.features:
-            return self.features[name].finished
-        return name not in self.unreadable and self.records[name].get("status") in ("done", "abandoned")
+    def is_finished(self, key: str) -> bool:
+        if key in self.features:
+            return self.features[key].finished
+        return key not in self.unreadable and self.records[key].get("status") in ("done", "abandoned")
 
     def current(self, feature: Feature) -> Feature:
-        """The latest state of the same record, never of a namesake."""
+        """Return the latest state of this feature. Raise NotFound if it is gone, even if another has its name."""
         self.require_readable(feature.key)
-        found = self.features.get(feature.key)
-        if found is None or found.id != feature.id:
+        latest = self.features.get(feature.key)
+        if latest is None or latest.id != feature.id:
             raise NotFound(f"{feature.name} was removed meanwhile", hint="woodlot list --all")
-        return found
+        return latest
 
 
 class Transaction(Contents):
@@ -113,45 +118,50 @@ class Transaction(Contents):
         document = contents.document | {"features": dict(contents.records)}
         super().__init__(document, dict(contents.features), dict(contents.unreadable))
         self.events: list[Event] = []
-        self.deeds: list[Json] = []
-        self.changed: list[tuple[Feature | None, Feature]] = []
-        self.retired: list[Json] = []
+        self.history_entries: list[Json] = []
+        self.changed: list[tuple[Feature | None, Feature]] = []  # each record before and after
+        self.retired: list[Json] = []  # records to move to the archive
         self.dirty = False
 
     def put(self, feature: Feature) -> Feature:
+        """Store a new or changed feature, derive its events, and return it with its new `updated_at`."""
         before = self.features.get(feature.key)
         if feature == before:
             return feature
         now = clock.now()
         feature = replace(feature, updated_at=now)
         stored = self.records.get(feature.key, {})
-        self.records[feature.key] = _keep_unknown(stored, _record(before or feature), _record(feature))
+        self.records[feature.key] = _keep_unknown(
+            stored, _encode_feature(before or feature), _encode_feature(feature)
+        )
         self.features[feature.key] = feature
         self.events += events_between(before, feature, now)
         self.changed.append((before, feature))
         self.dirty = True
         return feature
 
-    def note(self, feature: Feature, deed: HistoryEntry) -> None:
-        """Add to a feature's history, which outlives its record."""
-        about = {"feature": feature.bare_name, "id": feature.id, "repo": feature.repo}
-        self.deeds.append(about | msgspec.to_builtins(deed))
+    def note(self, feature: Feature, entry: HistoryEntry) -> None:
+        """Add an entry to a feature's history, which outlives its record."""
+        identity = {"feature": feature.bare_name, "id": feature.id, "repo": feature.repo}
+        self.history_entries.append(identity | msgspec.to_builtins(entry))
         self.dirty = True
 
     def recover(self, feature: Feature) -> None:
         """Put back a record that was lost. Nothing has happened to the feature, so there is no event."""
-        logged = len(self.events)
+        event_count = len(self.events)
         self.put(feature)
-        del self.events[logged:]
+        del self.events[event_count:]
 
-    def drop(self, name: str) -> Json:
-        self.features.pop(name, None)
-        self.unreadable.pop(name, None)
+    def drop(self, key: str) -> Json:
+        """Remove a record from the registry, and return it as it was stored."""
+        self.features.pop(key, None)
+        self.unreadable.pop(key, None)
         self.dirty = True
-        return self.records.pop(name)
+        return self.records.pop(key)
 
-    def archive(self, name: str) -> None:
-        self.retired.append({"name": name, **self.drop(name)})
+    def archive(self, key: str) -> None:
+        """Move a record from the registry to the archive."""
+        self.retired.append({"name": key, **self.drop(key)})
 
 
 class Registry:
@@ -160,19 +170,21 @@ class Registry:
         self.log = EventLog(home.events)
         self.history = EventLog(home.history)
         self._archived: dict[str, Feature | None] = {}
-        self._last: tuple[bytes, Contents] | None = None  # a command reads often, and decodes what is new
+        # The file's bytes and their contents at the last read. A command reads often, and decodes only what is new.
+        self._last: tuple[bytes, Contents] | None = None
 
     def read(self) -> Contents:
-        """Takes no lock: the file is only ever replaced whole."""
+        """Return the registry's contents. This takes no lock, because the file is only ever replaced whole."""
         try:
             data = damage.read_bytes(self.home.registry)
         except damage.DamagedFile:
-            raise self._damaged(damage.A_FOLDER) from None
+            raise self._damaged_error(damage.A_FOLDER) from None
         if data is None:
             return Contents({"version": FORMAT_VERSION, "updated": "", "features": {}}, {}, {})
         last = self._last
         if last is None or last[0] != data:
-            last = self._last = data, self._decode(data)
+            last = (data, self._decode(data))
+            self._last = last
         return last[1]
 
     def _decode(self, data: bytes) -> Contents:
@@ -182,66 +194,83 @@ class Registry:
             self._check_version(msgspec.convert(document, _Versioned).version)
             msgspec.convert(document, _Outline)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            raise self._damaged(str(error)) from None
-        return _contents(document, text)
+            raise self._damaged_error(str(error)) from None
+        return _parse_contents(document, text)
 
-    def _damaged(self, why: str) -> Damaged:
+    def _damaged_error(self, why: str) -> Damaged:
         return Damaged(
             f"{self.home.registry} is damaged, and was left as it is: {why}",
             hint="`woodlot doctor --fix` rebuilds it from what each repository holds",
         )
 
     def archived(self, ids: Collection[str]) -> dict[str, Feature]:
-        """The last record of each. One that has been looked for is not looked for again."""
-        if wanted := {id for id in ids if id not in self._archived}:
-            self._archived |= dict.fromkeys(wanted)
-            for line in files.lines_from_end(self.home.archive):
-                with suppress(ValueError, KeyError, TypeError):  # a damaged line spoils only itself
-                    if (record := msgspec.json.decode(line, type=dict)).get("woodlotId") in wanted:
-                        self._archived[record["woodlotId"]] = _feature(record["name"], record)
-                        wanted.remove(record["woodlotId"])
-                if not wanted:
-                    break
-        return {id: feature for id in ids if (feature := self._archived.get(id))}
+        """Return the last archived record of each of these features that has one. Each id is searched for only once."""
+        new_ids = {feature_id for feature_id in ids if feature_id not in self._archived}
+        if new_ids:
+            self._load_archived(new_ids)
+
+        features = {}
+        for feature_id in ids:
+            feature = self._archived.get(feature_id)
+            if feature is not None:
+                features[feature_id] = feature
+        return features
+
+    def _load_archived(self, ids: set[str]) -> None:
+        """Search the archive from its end for these features, and cache each one's record, or None."""
+        self._archived |= dict.fromkeys(ids)
+        wanted = set(ids)
+        for line in files.lines_from_end(self.home.archive):
+            with suppress(ValueError, KeyError, TypeError):  # a damaged line is skipped
+                record = msgspec.json.decode(line, type=dict)
+                if record.get("woodlotId") in wanted:
+                    self._archived[record["woodlotId"]] = _decode_feature(record["name"], record)
+                    wanted.remove(record["woodlotId"])
+            if not wanted:
+                break
 
     def index_for_guard(self) -> str:
-        """Write the hook's index again, after another program has written the registry."""
-        seen = (
-            self.home.registry.stat()
-        )  # first, so that a write in between leaves the index stale, not wrong
+        """Write the hook's index again, after another program has written the registry, and return its text."""
+        # The stat comes before the read, so that a write in between leaves the index stale, not wrong.
+        stat = self.home.registry.stat()
         try:
             contents = self.read()
-            return guard_index.write(self.home, seen, contents.unfinished(), contents.unreadable)
+            return guard_index.write(self.home, stat, contents.unfinished(), contents.unreadable)
         except WoodlotError:
-            if last := guard_index.keep_last(self.home, seen):
-                return last
+            last_index = guard_index.keep_last(self.home, stat)
+            if last_index:
+                return last_index
             raise
 
     def set_aside_damaged(self) -> Path:
-        """Start again with the records that can still be read. Returns where the damaged file is kept."""
+        """Replace a damaged registry with the records that can still be read, and return where the old file is
+        kept.
+        """
         with locks.lock(self.home.lock("registry"), "writing the registry", brief=True):
             if self.home.registry.is_dir():
                 return damage.set_aside(self.home.registry)
             data = self.home.registry.read_bytes()
-            kept = damage.place_to_keep(self.home.registry)
-            files.write_atomically(kept, data, durable=True)
+            kept_path = damage.place_to_keep(self.home.registry)
+            files.write_atomically(kept_path, data, durable=True)
             document = {"version": FORMAT_VERSION, "updated": clock.now(), "features": _intact_records(data)}
             files.write_atomically(self.home.registry, msgspec.json.encode(document), durable=True)
-        return kept
+        return kept_path
 
     def set_aside_record(self, key: str) -> Path | None:
-        """Move a record that cannot be read to a file of its own. Returns that, or None if it can be read by now."""
+        """Move an unreadable record to a file of its own and return its path, or return None if it can be read by
+        now.
+        """
         with self.transaction() as change:
             if key not in change.unreadable:
                 return None
-            kept = damage.place_to_keep(self.home.registry)
-            files.write_atomically(kept, change.unreadable[key].text, durable=True)
+            kept_path = damage.place_to_keep(self.home.registry)
+            files.write_atomically(kept_path, change.unreadable[key].text, durable=True)
             change.drop(key)
-        return kept
+        return kept_path
 
     @contextmanager
     def transaction(self) -> Iterator[Transaction]:
-        """Holds the registry's lock, so nothing slow belongs inside."""
+        """Lock the registry and yield a transaction, which is saved when the block ends. Do nothing slow inside."""
         with locks.lock(self.home.lock("registry"), "writing the registry", brief=True):
             change = Transaction(self.read())
             self.log.complete(change.last_events)
@@ -251,22 +280,19 @@ class Registry:
                 self._save(change)
 
     def _save(self, change: Transaction) -> None:
-        finished = sorted(
-            (feature for feature in change.features.values() if feature.finished),
-            key=lambda found: (found.updated_at, any(found is after for _, after in change.changed)),
-        )
-        for feature in finished[:-_FINISHED_KEPT]:
-            change.archive(feature.key)
+        """Write a transaction to the registry, and then update the files that are derived from it."""
+        _archive_oldest_finished(change)
         if change.retired:
-            self._archive(change.retired)
-        batch = Batch(self.log.size(), tuple(msgspec.to_builtins(change.events)))
-        deeds = Batch(self.history.size(), tuple(change.deeds))
-        batches = msgspec.to_builtins({"lastEvents": batch, "lastDeeds": deeds})
+            self._append_to_archive(change.retired)
+        event_batch = Batch(self.log.size(), tuple(msgspec.to_builtins(change.events)))
+        history_batch = Batch(self.history.size(), tuple(change.history_entries))
+        batches = msgspec.to_builtins({"lastEvents": event_batch, "lastDeeds": history_batch})
         document = change.document | {"updated": clock.now()} | batches
-        data = _formatted(document, change.unreadable)
+        data = _encode_registry(document, change.unreadable)
         files.write_atomically(self.home.registry, data, durable=True)
         saved = Contents(document, change.features, change.unreadable)
         self._last = data, saved
+
         # The change is made. What follows is derived from it, and the next write catches up if it fails.
         guard_index.write(self.home, self.home.registry.stat(), saved.unfinished(), saved.unreadable)
         for before, after in change.changed:
@@ -274,10 +300,10 @@ class Registry:
             status_files.refresh(after)
             record_copies.refresh(self.home, after)
         with suppress(OSError):
-            self.log.complete(batch)
-            self.history.complete(deeds)
+            self.log.complete(event_batch)
+            self.history.complete(history_batch)
 
-    def _archive(self, records: list[Json]) -> None:
+    def _append_to_archive(self, records: list[Json]) -> None:
         archive = EventLog(self.home.archive)
         # Looking back a little keeps a repeat after a kill from adding them twice.
         archive.complete(Batch(max(0, archive.size() - 1_000_000), tuple(records)))
@@ -290,64 +316,89 @@ class Registry:
             )
 
 
+def _archive_oldest_finished(change: Transaction) -> None:
+    """Mark all but the latest finished features for the archive."""
+
+    def recency(feature: Feature) -> tuple[str, bool]:
+        just_changed = any(feature is after for _, after in change.changed)
+        return feature.updated_at, just_changed
+
+    finished = [feature for feature in change.features.values() if feature.finished]
+    for feature in sorted(finished, key=recency)[:-_FINISHED_KEPT]:
+        change.archive(feature.key)
+
+
 class _Versioned(msgspec.Struct):
+    """The part of a registry that is checked first, since a newer format may differ in all the rest."""
+
     version: int
 
 
 class _Outline(msgspec.Struct):
+    """The shape that a registry must have for its records to be read one by one."""
+
     features: dict[str, Any]
 
 
 class _Verbatim(msgspec.Struct):
+    """A registry with each record as its original text."""
+
     features: dict[str, msgspec.Raw]
 
 
-def _contents(document: Json, text: str) -> Contents:
-    features, errors = {}, {}
+def _parse_contents(document: Json, text: str) -> Contents:
+    """Decode woodlot's records in a registry, and keep the original text of those that cannot be read."""
+    features = {}
+    errors = {}
     records = document["features"]
     for key, record in records.items():
         if not isinstance(record, dict):
-            errors[key], records[key] = "it is not an object", {}
+            errors[key] = "it is not an object"
+            records[key] = {}
         elif "woodlotId" in record:
             try:
-                features[key] = _feature(key, record)
+                features[key] = _decode_feature(key, record)
             except msgspec.ValidationError as error:
                 errors[key] = str(error)
-    verbatim = msgspec.json.decode(text, type=_Verbatim).features if errors else {}
-    return Contents(
-        document, features, {key: Unreadable(why, bytes(verbatim[key])) for key, why in errors.items()}
-    )
+
+    unreadable = {}
+    if errors:
+        verbatim = msgspec.json.decode(text, type=_Verbatim).features
+        unreadable = {key: Unreadable(reason, bytes(verbatim[key])) for key, reason in errors.items()}
+    return Contents(document, features, unreadable)
 
 
-def _formatted(document: Json, unreadable: dict[str, Unreadable]) -> bytes:
+def _encode_registry(document: Json, unreadable: dict[str, Unreadable]) -> bytes:
+    """Return the registry as indented JSON, with each unreadable record exactly as it was read."""
     # Formatting would change the spacing and spelling of an unreadable record, so its text goes in afterwards.
     placeholders = {key: os.urandom(16).hex() for key in unreadable}
-    data = msgspec.json.format(
-        msgspec.json.encode(document | {"features": document["features"] | placeholders})
-    )
+    records = document["features"] | placeholders
+    data = msgspec.json.format(msgspec.json.encode(document | {"features": records}))
     for key, placeholder in placeholders.items():
         data = data.replace(f'"{placeholder}"'.encode(), unreadable[key].text)
     return data + b"\n"
 
 
-def _batch(stored: object) -> Batch:
-    """A batch is only a second copy of a log's last lines, so a damaged one is left out."""
+def _decode_batch(stored: object) -> Batch:
+    """Decode a stored batch. A damaged one counts as empty, since it only repeats a log's last lines."""
     try:
         return msgspec.convert(stored or {}, Batch)
     except msgspec.ValidationError:
         return Batch()
 
 
-def _feature(name: str, record: Json) -> Feature:
-    return migrate.upgrade_feature(msgspec.convert(record | {"name": name, "address": ""}, Feature))
+def _decode_feature(key: str, record: Json) -> Feature:
+    return migrate.upgrade_feature(msgspec.convert(record | {"name": key, "address": ""}, Feature))
 
 
 def _intact_records(data: bytes) -> Json:
+    """Return the records that are still whole in a damaged registry."""
     records = damage.intact_part(data).get("features")
     return records if isinstance(records, dict) else {}
 
 
-def _record(feature: Feature) -> Json:
+def _encode_feature(feature: Feature) -> Json:
+    """Return a feature as the JSON object that the registry stores."""
     try:
         record: Json = msgspec.json.decode(msgspec.json.encode(feature))
     except UnicodeEncodeError as error:
@@ -359,11 +410,13 @@ def _record(feature: Feature) -> Json:
 
 
 def _keep_unknown(stored: Any, known_before: Any, known_after: Any) -> Any:
-    """`known_after`, plus whatever `stored` has, at any depth, that woodlot does not know."""
+    """Return `known_after`, plus the keys of `stored`, at any depth, that woodlot does not know.
+
+    `known_before` and `known_after` are the value as woodlot encodes it, before and after the change.
+    """
     if not (isinstance(known_after, dict) and isinstance(known_before, dict) and isinstance(stored, dict)):
         return known_after
-    unknown = {key: value for key, value in stored.items() if key not in known_before}
-    return unknown | {
-        key: _keep_unknown(stored.get(key), known_before.get(key), value)
-        for key, value in known_after.items()
-    }
+    merged = {key: value for key, value in stored.items() if key not in known_before}
+    for key, value in known_after.items():
+        merged[key] = _keep_unknown(stored.get(key), known_before.get(key), value)
+    return merged

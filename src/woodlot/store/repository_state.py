@@ -18,12 +18,14 @@ class RepositoryState(msgspec.Struct, frozen=True):
     written: dict[str, str] = msgspec.field(default_factory=dict)
 
     def accepting(self, commands: dict[str, str]) -> "RepositoryState":
+        """Return the state with these commands added to the accepted ones."""
         return replace(self, accepted=self.accepted | commands)
 
     def with_hooks(self) -> "RepositoryState":
         return replace(self, hooked=True)
 
     def having_written(self, name: str, text: str) -> "RepositoryState":
+        """Return the state with a file added to those that `init` made."""
         return replace(self, written=self.written | {name: text})
 
 
@@ -36,6 +38,7 @@ def write_state(home: Home, git_dir: Path, state: RepositoryState) -> None:
 
 
 def any_hooked(home: Home) -> bool:
+    """Whether woodlot's hooks belong in the settings of any repository."""
     return any(_read(path).hooked for path in home.path.glob(f"repos/*/{_FILE_NAME}"))
 
 

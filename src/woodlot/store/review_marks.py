@@ -1,4 +1,4 @@
-"""What a review leaves behind that outlasts the request: its comments, and which files have been viewed."""
+"""The parts of a review that outlast the request: its comments, and which files have been viewed."""
 
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
@@ -13,13 +13,18 @@ from woodlot.store.json_file import JsonFile
 class Marks(Struct, rename="camel"):
     comments: list[Stored] = field(default_factory=list)
     last_id: int = 0
-    viewed: list[str] = field(default_factory=list)  # a digest of each such file's change
+    viewed: list[str] = field(default_factory=list)  # a digest of each viewed file's change
 
     def add(self, draft: Stored, above: Iterable[str]) -> Stored:
-        """`above` are the numbers that the record knows, in case this file was lost."""
-        self.last_id = max([self.last_id, *map(int, above)]) + 1
-        self.comments.append(draft.numbered(self.last_id))
-        return self.comments[-1]
+        """Add a comment under the next free number, and return it.
+
+        `above` has the numbers that the feature's record knows, so that none is reused if this file was lost.
+        """
+        known_numbers = [int(number) for number in above]
+        self.last_id = max([self.last_id, *known_numbers]) + 1
+        comment = draft.numbered(self.last_id)
+        self.comments.append(comment)
+        return comment
 
 
 class MarksFile:
@@ -30,5 +35,6 @@ class MarksFile:
         return JsonFile(self.path, Marks).read() or Marks()
 
     def changing(self) -> AbstractContextManager[Marks]:
-        """It has a lock of its own, so that a comment need not wait for a check."""
+        """Lock the marks and yield them, to be changed in place."""
+        # The file has a lock of its own, so that a comment need not wait for a check.
         return JsonFile(self.path, Marks).changing(self.path.with_suffix(".lock"), "commenting")

@@ -1,4 +1,4 @@
-"""The notes that say where a repository's spare checkouts are."""
+"""The notes that record where a repository's spare checkouts are."""
 
 from pathlib import Path
 
@@ -11,10 +11,13 @@ FOLDER_PREFIX = "woodlot-shelf-"  # in the name of each spare's folder
 
 
 class Spare(Record, frozen=True):
-    """A commit's tracked files, and an index of them. git does not know of it until it is taken."""
+    """A checkout that was made ahead of time: a commit's tracked files, and an index of them.
 
-    place: str
-    whole: bool = False  # if not, the note only says what there is to delete
+    git does not know of it until a feature takes it.
+    """
+
+    place: str  # the folder that holds it
+    whole: bool = False  # it is complete; if not, the note only says what there is to delete
     commit: str = ""
     conversions: str = ""  # a digest of the settings by which git wrote its files
 
@@ -28,7 +31,7 @@ class Spare(Record, frozen=True):
 
 
 class SpareSlot:
-    """The place for one spare. Whoever makes, takes or deletes it holds `lock`."""
+    """The slot for one spare. Whoever makes, takes or deletes that spare holds `lock`."""
 
     def __init__(self, folder: Path, name: str) -> None:
         self.name = name
@@ -38,7 +41,9 @@ class SpareSlot:
     def read(self) -> Spare | None:
         spare = self._note.read()
         # The folder that a note names gets deleted, so a damaged note must not name any other.
-        return spare if spare and FOLDER_PREFIX in Path(spare.place).name else None
+        if spare and FOLDER_PREFIX in Path(spare.place).name:
+            return spare
+        return None
 
     def write(self, spare: Spare) -> None:
         self._note.write(spare)
@@ -58,11 +63,12 @@ def spare_slots(home: Home, git_dir: Path, count: int) -> list[SpareSlot]:
 
 
 def delete_spares(home: Home, git_dir: Path | None) -> int:
-    """Delete those of one repository or, with None, of all. Returns how many there were."""
+    """Delete the spares of one repository or, with None, of all. Return how many there were."""
     repositories = [home.repository(git_dir)] if git_dir else home.path.glob("repos/*")
     deleted = 0
     for repository in repositories:
         for lock in sorted(repository.glob("shelves/*.lock")):
             with locks.lock(lock, "deleting"):
-                deleted += SpareSlot(lock.parent, lock.stem).clear()
+                if SpareSlot(lock.parent, lock.stem).clear():
+                    deleted += 1
     return deleted

@@ -1,4 +1,8 @@
-"""Files that show a record to other tools. They are rewritten when they differ, and decide nothing."""
+"""The files that show a record to other tools: a worktree's status file, and the lock file of a held feature.
+
+They are rewritten when they differ from the record, and decide nothing. Only `adopt` reads a status file, to take
+over one that was there before woodlot.
+"""
 
 import tomllib
 from contextlib import suppress
@@ -19,18 +23,19 @@ from woodlot.system import clock, files
 
 
 def lock_file(feature: Feature) -> Path:
+    """Return the path of the file that tells other tools that an agent holds this feature."""
     return Path(feature.repo, LOCKS_FOLDER, f"{file_name(feature.bare_name)}.lock")
 
 
 def refresh(feature: Feature) -> None:
+    """Bring a local feature's status file and lock file up to date with its record."""
     if feature.phase is None or feature.host:
         return
-    # A view that cannot be written must not undo or hide the change that it shows.
+    # A file that cannot be written must not undo or hide the change that it shows.
     with suppress(OSError):
         if not feature.finished and ownership.is_in_place(feature):
-            text = "# Written by woodlot. Edits here change nothing.\n" + tomli_w.dumps(
-                encoded(status_values(feature))
-            )
+            values = tomli_w.dumps(encoded(status_values(feature)))
+            text = "# Written by woodlot. Edits here change nothing.\n" + values
             files.write_if_changed(feature.worktree / feature.status_file, text.encode())
     with suppress(OSError):
         _refresh_lock(feature)
@@ -51,13 +56,17 @@ def _refresh_lock(feature: Feature) -> None:
 
 
 def drop_lock(before: Feature | None, after: Feature) -> None:
-    """Only when a hold ends: a lock file for a feature that nobody held is another tool's."""
+    """Delete the feature's lock file if this change ended a hold.
+
+    A lock file for a feature that nobody held belongs to another tool, and stays.
+    """
     if before and before.holder and not after.holder:
         with suppress(OSError):
             lock_file(before).unlink()
 
 
 def incomplete(feature: Feature) -> bool:
+    """Whether the feature lacks a status file or a lock file that it should have."""
     if feature.host:
         return False
     if feature.holder and not lock_file(feature).exists():
@@ -65,21 +74,20 @@ def incomplete(feature: Feature) -> bool:
     return not (feature.worktree / feature.status_file).exists() and ownership.is_in_place(feature)
 
 
-# FOLDED IN: Reading a status file that was there before woodlot. Only `adopt` does.
-
-
 def read_status(path: Path) -> Recorded | None:
+    """Return the values in a worktree's status file, or None if there is no such file."""
     text = files.read_text(path)
     if text is None:
         return None
     try:
         table = tomllib.loads(text)
-        given = {
-            key: value.isoformat() if isinstance(value, datetime) else value
-            for key, value in table.items()
-            if value != ""
-        }
-        return msgspec.convert(given, Recorded)
+        values = {}
+        for key, value in table.items():
+            if isinstance(value, datetime):
+                values[key] = value.isoformat()
+            elif value != "":
+                values[key] = value
+        return msgspec.convert(values, Recorded)
     except (tomllib.TOMLDecodeError, RecursionError, msgspec.ValidationError) as error:
         raise BadInput(
             f"{path} cannot be read: {error}", hint="correct it, or delete it to start over"

@@ -17,6 +17,7 @@ class WebTokens:
         self._lock = home.lock("web-tokens")
 
     def issue(self) -> str:
+        """Create and return the token for a newly paired browser."""
         token = secrets.token_urlsafe(32)
         with locks.lock(self._lock, "pairing a browser", brief=True):
             expiries = self._current() | {_hashed(token): time.time() + KEPT_DAYS * 86400}
@@ -24,15 +25,18 @@ class WebTokens:
         return token
 
     def knows(self, token: str) -> bool:
+        """Whether this token was issued and has not expired."""
         return _hashed(token) in self._current()
 
     def forget_all(self) -> int:
+        """Revoke every token, and return how many were valid."""
         with locks.lock(self._lock, "forgetting browsers", brief=True):
-            known = len(self._current())
+            count = len(self._current())
             self._file.path.unlink(missing_ok=True)
-        return known
+        return count
 
     def _current(self) -> dict[str, float]:
+        """Return the expiry time of each unexpired token, by its hash."""
         expiries = self._file.read_if_whole() or {}  # a damaged file lets nobody in
         return {hashed: expiry for hashed, expiry in expiries.items() if expiry > time.time()}
 
