@@ -45,6 +45,7 @@ class FailedItem(Failure, frozen=True):
 
 
 def failure(error: WoodlotError) -> Failure:
+    """Return the result that reports an error."""
     return Failure(error.message, error.kind, error.hint, error.output, warnings=error.warnings)
 
 

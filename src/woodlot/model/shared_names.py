@@ -34,14 +34,17 @@ TURNS = "turns.jsonl"  # the agent's last message of each turn, appended to by t
 
 
 def feature_folder(feature_id: str) -> str:
+    """Return the path of a feature's own folder, relative to the fleet folder."""
     return f"features/{feature_id}"
 
 
 def fleet_lock(name: str) -> str:
+    """Return the path of a fleet-wide lock file, relative to the fleet folder."""
     return f"locks/{name}.lock"
 
 
 def job_lock(job: str, feature_id: str) -> str:
+    """Return the path of the lock file of one job for one feature, relative to the fleet folder."""
     return f"{feature_folder(feature_id)}/{job}.lock"
 
 

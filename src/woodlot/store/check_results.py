@@ -62,6 +62,7 @@ class CheckResults:
         return self._results / f"{key}.lock"
 
     def last_failure(self, key: str) -> FailedRun | None:
+        """Return the last failed run under this key, however old, or None if there was none."""
         file = self._failure_file(key)
         if not file.path.exists():
             return None

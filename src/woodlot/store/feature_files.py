@@ -117,6 +117,7 @@ class FeatureFiles:
         files.write_atomically(self._task, text.encode(), durable=True)
 
     def task(self) -> str:
+        """Return the full text of the feature's task, or ""."""
         return damage.read_text(self._task, may_be_empty=True) or ""
 
     def save_environment(self, env: Environment, use: Use = "") -> None:
@@ -184,6 +185,7 @@ class FeatureFiles:
         return message_id
 
     def message(self, message_id: str) -> MessageFiles:
+        """Return the paths of the files of one message for the agent."""
         folder = self.path / shared_names.MESSAGES
         return MessageFiles(*(folder / name for name in shared_names.message_files(message_id)))
 

@@ -14,6 +14,7 @@ from woodlot.system import files
 
 
 def entry_of(feature: Feature) -> Entry:
+    """Return what the guard's index holds for a feature."""
     holder = feature.holder
     process = holder.process if holder else None
     return Entry(

@@ -59,13 +59,16 @@ class Home:
         return self.repository(git_dir) / "settings.toml"
 
     def lock(self, name: str) -> Path:
+        """Return the path of the fleet-wide lock file with this name."""
         return self.path / shared_names.fleet_lock(name)
 
     def feature_lock(self, key: str) -> Path:
+        """Return the path of the lock file that an operation on this feature holds."""
         name = file_name(key)
         if len(os.fsencode(name)) > _LONGEST_LOCK_NAME:  # the key has its repository in it
             name = f"{slug(key)}-{zlib.crc32(os.fsencode(key)):08x}"
         return self.lock(f"feature-{name}")
 
     def job_lock(self, job: str, feature_id: str) -> Path:
+        """Return the path of the lock file of one job for one feature."""
         return self.path / shared_names.job_lock(job, feature_id)

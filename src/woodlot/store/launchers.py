@@ -32,6 +32,7 @@ def job_command(home: Home, job: Job, *args: str) -> list[str]:
 
 
 def _background_program(home: Home) -> list[str]:
+    """Return the start of every job's command, up to the job's name."""
     return [*PYTHON, "-m", "woodlot.background", str(home.path)]
 
 

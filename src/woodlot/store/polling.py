@@ -22,6 +22,7 @@ class Schedule:
         self._file = home.repository(git_dir) / "next-poll"
 
     def due(self) -> bool:
+        """Whether it is time for the next poll."""
         return time.time() >= files.modified_at(self._file)
 
     def hurry(self) -> None:

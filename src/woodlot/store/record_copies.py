@@ -20,6 +20,7 @@ class Mirrored(Record, frozen=True):
 
 
 def _folder(git_dir: Path) -> Path:
+    """Return the folder in a git directory that holds the copies."""
     return git_dir / "woodlot" / "features"
 
 

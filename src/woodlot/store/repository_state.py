@@ -22,6 +22,7 @@ class RepositoryState(msgspec.Struct, frozen=True):
         return replace(self, accepted=self.accepted | commands)
 
     def with_hooks(self) -> "RepositoryState":
+        """Return the state, marked so that woodlot's hooks belong in the repository's settings."""
         return replace(self, hooked=True)
 
     def having_written(self, name: str, text: str) -> "RepositoryState":

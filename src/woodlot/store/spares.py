@@ -58,6 +58,7 @@ class SpareSlot:
 
 
 def spare_slots(home: Home, git_dir: Path, count: int) -> list[SpareSlot]:
+    """Return the first `count` slots for a repository's spares, whether or not they are filled."""
     folder = home.repository(git_dir) / "shelves"
     return [SpareSlot(folder, f"spare-{number}") for number in range(count)]
 

@@ -42,6 +42,7 @@ def refresh(feature: Feature) -> None:
 
 
 def _refresh_lock(feature: Feature) -> None:
+    """Write the lock file of a feature that an agent holds."""
     holder = feature.holder
     if holder is None:
         return

@@ -22,6 +22,7 @@ class CheckState(StrEnum):
 
     @property
     def tone(self) -> Tone:
+        """How to colour this state."""
         if self in (CheckState.PASSED, CheckState.PASSED_AT_READY):
             return "good"
         if self in (CheckState.FAILED, CheckState.FLAKY):

@@ -477,6 +477,7 @@ class Feature(Record, frozen=True, kw_only=True):
         return bool(self.attempt_of) and self.attempt_of == other.attempt_of and self.git_dir == other.git_dir
 
     def blocked_by(self, *needs: Need) -> bool:
+        """Whether the feature has a block of one of these kinds."""
         return self.block is not None and self.block.need in needs
 
     def ref(self, leaf: str) -> str:

@@ -27,6 +27,7 @@ class FileChange(Struct, frozen=True, rename="camel", omit_defaults=True):
 
     @property
     def paths(self) -> list[str]:
+        """The file's path, followed by its earlier path if it was renamed."""
         return [self.path, self.old_path] if self.old_path else [self.path]
 
 

@@ -8,6 +8,7 @@ SHORTEST_ID = 7
 
 
 def request_id(review: Review) -> str:
+    """Return the request's id: a hash of its base, tree, parents and message."""
     import hashlib  # slow to import, as it loads OpenSSL, and most commands do not need it
 
     value = [review.base, review.tree, review.parents, review.message]

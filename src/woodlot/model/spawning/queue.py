@@ -73,9 +73,11 @@ class QueuedTask(Record, frozen=True, kw_only=True, omit_defaults=True):
         return replace(self, notified=reason)
 
     def abandoned(self, now: str) -> "QueuedTask":
+        """Return the queued task, marked as abandoned and without its saved environment."""
         return replace(self, abandoned_at=now, environment="")
 
     def restored(self, environment: str) -> "QueuedTask":
+        """Return an abandoned task as queued again, with a new saved environment."""
         return replace(self, abandoned_at="", environment=environment, problem="", notified="")
 
 

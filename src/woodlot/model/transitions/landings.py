@@ -65,6 +65,7 @@ def begin_landing(feature: Feature, landing: Landing) -> Feature:
 
 
 def forget_landing(feature: Feature) -> Feature:
+    """Drop a recorded move of the target branch."""
     return replace(feature, landing=None)
 
 

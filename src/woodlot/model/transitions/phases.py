@@ -103,6 +103,7 @@ def let_go(feature: Feature) -> Feature:
 
 
 def add_notes(feature: Feature, notes: Iterable[str]) -> Feature:
+    """Add remarks that every review of the feature will show, without repeats."""
     return replace(feature, notes=tuple(dict.fromkeys([*feature.notes, *notes])))
 
 
