@@ -58,7 +58,7 @@ def test_of_two_that_fail_together_exactly_one_lands(project):
 def test_a_commit_that_lands_during_validation_is_not_overwritten(project):
     commit = f"cd {project.root} && touch race.py && git add . && git commit -qm Race"
     racing = f'test -z "$MERGE_TARGET" -o -f race.py || ({commit})'
-    project.configure(validation_command=racing)
+    project.configure(validation_command=racing, confine="never")  # the check plays a person
     project.approved("login", {"form.py": "v1\n"})
     project.commit({"upstream.py": "x\n"})
     project.woodlot("merge", "login")

@@ -88,6 +88,6 @@ def test_free_commits_still_land_only_by_approval(project, world):
 
 
 def test_a_rewording_during_the_merge_does_not_land(project):
-    project.configure(hooks={"pre_merged": "git commit -q --amend -m Reworded"})
+    project.configure(hooks={"pre_merged": "git commit -q --amend -m Reworded"}, confine="never")
     assert "rewritten" in project.approved("login", {"form.py": "v1\n"}).refuses("merge")
     assert not project.has("form.py")

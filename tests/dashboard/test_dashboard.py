@@ -7,7 +7,7 @@ from support.piloting import pilot_dashboard
 from support.waiting import until
 
 WRITER = """
-case "$0" in *"asks for changes"*) printf %s "$0" > ../feedback; echo v2;; *) echo v1;; esac > form.py
+case "$0" in *"asks for changes"*) printf %s "$0" > "$TMPDIR/feedback"; echo v2;; *) echo v1;; esac > form.py
 woodlot ready -m Form
 """
 AGENTS = {
@@ -47,7 +47,7 @@ def test_spawn_comment_revise_approve_and_merge(project):
         await ui.press("y", then="merged")
 
     pilot_dashboard(project, story)
-    assert "form.py:1\n> v1\nUse v2" in project.read(".claude/worktrees/feedback")
+    assert "form.py:1\n> v1\nUse v2" in (project.world.scratch / "feedback").read_text()
     assert project.read("form.py") == "v2\n" and project.git("log", "-1", "--format=%s") == "A Form"
 
 

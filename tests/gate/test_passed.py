@@ -171,7 +171,7 @@ def test_an_update_leaves_no_pass_beside_a_tree_that_was_never_checked(project, 
     project.git("push", "-q", "origin", "main")
     a.woodlot("update")
     assert a.request()["checksPassed"] is None and a.show()["review"]["passed"] is None
-    assert "passed" not in a.woodlot("show").stdout.replace("baseline      passed", "").replace(
+    assert "passed" not in a.woodlot("show").stdout.replace("baseline        passed", "").replace(
         str(a.world.root), ""
     )
     a.refuses("pr")

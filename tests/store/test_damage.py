@@ -105,7 +105,15 @@ def test_every_file_of_a_lived_in_fleet_may_be_damaged(project, world, kind):
     shared = NEEDED_BY_ALL + (WRITTEN_BY_ALL if kind == "a folder" else ())
     others = {path: whole for path, whole in files.items() if not matches(path, shared)}
 
-    spoil(world, {path: whole for path, whole in others.items() if b.folder not in path.parents}, kind)
+    spoil(
+        world,
+        {
+            path: whole
+            for path, whole in others.items()
+            if path.parent.name != b.folder.name and b.folder not in path.parents
+        },
+        kind,
+    )
 
     assert {row["name"] for row in project.json("list")} == {"a", "b", "c", "landed"}
     for command in (["show", "b"], ["diff", "b"], ["events"], ["history", "b"], ["conflicts"]):

@@ -86,7 +86,9 @@ def test_a_feature_that_changes_the_checks_script_shares_no_run(project, command
 
 def test_a_feature_that_has_landed_is_reported_so_when_the_next_ones_check_is_killed(project, world):
     kills_its_monitor = 'test -z "$MERGE_TARGET" || ! test -e b || kill -9 $PPID'
-    project.configure(validation_command=kills_its_monitor, hooks={"post_merged": "echo ran >>~/post"})
+    project.configure(
+        validation_command=kills_its_monitor, confine="never", hooks={"post_merged": "echo ran >>~/post"}
+    )
     for name in ("a", "b"):
         project.approved(name, {name: ""})
     assert [row.get("kind") for row in project.json("merge", "a", "b", code=1)] == [None, "external"]
@@ -161,7 +163,9 @@ def test_commands_that_are_waiting_share_a_run(project, world):
 
 def test_an_edit_during_the_trains_check_holds_back_only_that_feature(project):
     counted = Counted(
-        project, also='test -z "$MERGE_TARGET" || echo late >$REPO_ROOT/.claude/worktrees/f1/late'
+        project,
+        also='test -z "$MERGE_TARGET" || echo late >$REPO_ROOT/.claude/worktrees/f1/late',
+        confine="never",
     )
     assert [row.get("kind") for row in project.json("merge", *counted.approved(3), code=1)] == [
         None,

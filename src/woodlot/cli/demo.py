@@ -61,7 +61,7 @@ class _Tour:
         agents = [self._spawn(name, task) for name, task in _TASKS.items()]
         self._await_reviews()
         self._say("The agent on `prices` first tried to write in the main checkout. The guard stopped it:")
-        terminal.say((self.root / "denial").read_text().replace(f"{self.root}/", ""))
+        terminal.say((self.root / "said/denial").read_text().replace(f"{self.root}/", ""))
         queues = self._queue_one()
         self._show("list")
         self._say("Each change has passed the tests and is frozen for review. This one has the wrong hours.")
@@ -102,7 +102,10 @@ class _Tour:
 
     def _make_shop(self) -> None:
         agent = [sys.executable, "-P", "-m", "woodlot.cli.demo_agent", "{prompt_file}"]
-        config = {"validation_command": "! grep -rl TODO *.md", "agents": {"scripted": {"command": agent}}}
+        config = {
+            "validation_command": "! grep -rl TODO *.md",
+            "agents": {"scripted": {"command": agent, "confine_writable": ["~/said/"]}},
+        }
         contents = {
             self.root / ".gitconfig": "[user]\nname = woodlot demo\nemail = demo@example.com\n",
             self.shop / "README.md": "# Shop\n",

@@ -24,7 +24,7 @@ def _write(path: Path, text: str) -> None:
     if reply := subprocess.run(
         hook, input=json.dumps(call), capture_output=True, text=True, check=True
     ).stdout:
-        (Path.home() / "denial").write_text(
+        (Path.home() / "said/denial").write_text(
             json.loads(reply)["hookSpecificOutput"]["permissionDecisionReason"]
         )
     else:

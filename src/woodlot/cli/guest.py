@@ -16,12 +16,12 @@ from woodlot.model.hosts.messages import DIALECT
 
 _MOST_BYTES = 64_000_000  # room for the files of .worktreeinclude, in base64
 _MODULES = {
-    "report": "reporting",
-    "offer": "offering",
-    "glimpse": "offering",
-    "take": "taking",
-    "heed": "heeding",
-    "deliver": "heeding",
+    "report": "reports",
+    "offer": "changes",
+    "glimpse": "changes",
+    "take": "spawn",
+    "heed": "decisions",
+    "deliver": "decisions",
 }
 
 

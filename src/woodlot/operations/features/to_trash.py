@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from woodlot.model.errors import WoodlotError
@@ -38,6 +39,10 @@ def discard(workspace: Workspace) -> None:
     with workspace.fleet.lock_repository(repository, "worktrees", f"removing {feature.name}"):
         admin_dir, receipt = ownership.own_admin_dir(feature), trash.receipt(feature.id)
         replaced = ownership.is_replaced(feature)
+        if not replaced:
+            # A confined process can only empty its worktree. Without the folder, `restore` rebuilds the files.
+            with suppress(OSError):
+                feature.worktree.rmdir()
         tip = repository.git.tip(feature.branch)
         if admin_dir or receipt is None:
             _keep_objects(workspace, admin_dir, tip)

@@ -13,6 +13,7 @@ class Cache(NamedTuple):
     home: str  # the tool's own folder, as the first of these that is set: variables, then a default
     writable: str = "./"  # below that, between commas; a folder ends in a slash
     read_only: str = ""  # patterns below `home`: the programs and settings that lie among the caches
+    manifest: str = ""  # if given, a missing folder is made only for a project that has such a file
 
 
 _DATA = "$XDG_DATA_HOME/{0} ~/.local/share/{0}"
@@ -32,9 +33,9 @@ _CACHES = [
     Cache("yarn corepack", "~/.yarn", "berry/"),
     Cache("bun", "$BUN_INSTALL ~/.bun", "install/cache/"),
     Cache("cargo", "$CARGO_HOME ~/.cargo", "git/,registry/,.package-cache,.package-cache-mutate"),
-    Cache("go", "$GOPATH ~/go", "pkg/"),
-    Cache("mvn", "~/.m2", "repository/,wrapper/"),
-    Cache("java", "$GRADLE_USER_HOME ~/.gradle", read_only="gradle.properties init.*"),
+    Cache("go", "$GOPATH ~/go", "pkg/", manifest="go.mod"),
+    Cache("java", "~/.m2", "repository/,wrapper/", manifest="pom.xml"),
+    Cache("java", "$GRADLE_USER_HOME ~/.gradle", read_only="gradle.properties init.*", manifest="*.gradle*"),
     Cache("dotnet", "~/.nuget", "packages/"),
     Cache("bundle", "~/.bundle", "cache/"),
     Cache("dart flutter", "$PUB_CACHE ~/.pub-cache", read_only="bin global_packages"),
@@ -61,7 +62,7 @@ def cache_paths(env: Environment, main_checkout: Path) -> tuple[list[Path], list
     read_only: list[Path] = []
     for cache in _CACHES:
         home = _first_set(cache.home, env)
-        is_used = not cache.programs or any(programs.find(name, env) for name in cache.programs.split())
+        is_used = home.is_dir() or _may_be_used(cache, env, main_checkout)
         for name in cache.writable.split(","):
             path = home / name
             if is_used:
@@ -81,6 +82,17 @@ def cache_paths(env: Environment, main_checkout: Path) -> tuple[list[Path], list
     return writable, read_only
 
 
+def _may_be_used(cache: Cache, env: Environment, main_checkout: Path) -> bool:
+    if cache.programs and not any(programs.find(name, env) for name in cache.programs.split()):
+        return False
+    return not cache.manifest or _has_file(main_checkout, cache.manifest)
+
+
+def _has_file(checkout: Path, pattern: str) -> bool:
+    """Whether a file matches at the top of the checkout, or up to two folders down."""
+    return any(files.matching(checkout, above + pattern) for above in ("", "*/", "*/*/"))
+
+
 def package_manager_settings(env: Environment, main_checkout: Path) -> dict[str, str]:
     """Return the variables that make uv and pnpm copy from their usual stores, inside a sandbox and outside.
 
@@ -88,7 +100,7 @@ def package_manager_settings(env: Environment, main_checkout: Path) -> dict[str,
     """
     settings = {"UV_LINK_MODE": "copy"}
     # npm warns of a setting that it does not know, so only a pnpm project gets these.
-    if not any(files.matching(main_checkout, f"{above}pnpm-lock.yaml") for above in ("", "*/", "*/*/")):
+    if not _has_file(main_checkout, "pnpm-lock.yaml"):
         return settings
     pnpm = {"package_import_method": "clone-or-copy"}
     if not _chosen_pnpm_store(env, main_checkout):

@@ -90,9 +90,7 @@ def _repository_folders(workspace: Workspace) -> list[Path]:
     """Return every repository and worktree that woodlot knows, and the folders where worktrees will go."""
     own = workspace.repository
     folders = [worktree.path for worktree in own.worktrees()]
-    folders += [
-        feature.worktree for feature in workspace.fleet.registry.read().unfinished() if not feature.host
-    ]
+    folders += [feature.worktree for feature in workspace.fleet.local_features()]
     for repository in [own, *known_repositories(workspace.fleet)]:
         beside = repository.root.parent / f"{repository.root.name}.worktrees"
         folders += [repository.root, repository.git_dir, beside]

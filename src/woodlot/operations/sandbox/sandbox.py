@@ -65,7 +65,10 @@ def for_script(workspace: Workspace, checkout: Path, env: Environment) -> Iterat
         give_private_copy(
             policy, workspace.repository, checkout, copy, git_settings.settings_for_private_copy()
         )
-        yield _sandbox(policy, env, git_settings.variables_for_script(workspace, env))
+        sandbox = _sandbox(policy, env, git_settings.variables_for_script(workspace, env))
+        program, *options = sandbox.prefix
+        # In one process group with the sandbox, a script's `kill 0` would end that too.
+        yield sandbox._replace(prefix=[program, "--new-session", *options])
 
 
 def _with_client_state(workspace: Workspace, client: "Client", name: str, env: Environment) -> Policy:
