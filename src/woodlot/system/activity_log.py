@@ -1,27 +1,32 @@
-"""Adding to an agent's logs. The hook imports this, so it stays light."""
+"""Appending lines to an agent's logs. The hook imports this module, so it must stay quick to import."""
 
 import json
 import time
 
-_LONGEST_WORDS = 20_000  # characters
+_MAX_TEXT_LENGTH = 20_000  # characters
 
 
 def append_signal(log: str, kind: str, **fields: str) -> None:
-    """A line of an activity log, which `model.activity.Signal` reads."""
+    """Append an entry to an activity log, in the form that `ActivityEntry` reads."""
     _append(log, {"kind": kind, **fields})
 
 
-def append_utterance(log: str, said: str | None) -> None:
-    """A line that `model.turns.Utterance` reads."""
-    if said and len(said) > _LONGEST_WORDS:
-        said = f"{said[: _LONGEST_WORDS // 2]}\n[...]\n{said[-_LONGEST_WORDS // 2 :]}"
-    _append(log, {"said": said})
+def append_turn(log: str, text: str | None) -> None:
+    """Log what the agent said at the end of a turn, or None for the start of one. A long text loses its middle."""
+    if text and len(text) > _MAX_TEXT_LENGTH:
+        half = _MAX_TEXT_LENGTH // 2
+        text = f"{text[:half]}\n[...]\n{text[-half:]}"
+    _append(log, {"said": text})
 
 
 def append_refused_write(log: str, path: str) -> None:
+    """Log a path that the sandbox did not let the agent write."""
     _append(log, {"path": path})
 
 
 def _append(log: str, fields: dict[str, str | None]) -> None:
-    with open(log, "ab", buffering=0) as file:  # one write, as several hooks may be at it
-        file.write(json.dumps({"at": time.time(), **fields}).encode() + b"\n")
+    """Append `fields` and the current time as one line of JSON."""
+    line = json.dumps({"at": time.time(), **fields}).encode() + b"\n"
+    # One unbuffered write, because several hooks may be appending at once.
+    with open(log, "ab", buffering=0) as file:
+        file.write(line)

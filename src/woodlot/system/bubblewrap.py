@@ -13,11 +13,11 @@ from woodlot.system import environment, files, programs
 from woodlot.system.environment import Environment
 
 _APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
-_APPARMOR = (
+_APPARMOR_ADVICE = (
     "AppArmor forbids it: install apparmor-profiles, copy bwrap-userns-restrict from "
     "/usr/share/apparmor/extra-profiles to /etc/apparmor.d, and load it with `apparmor_parser -r`"
 )
-# What bubblewrap says -> what to do about it.
+# Part of an error from bubblewrap -> what to do about it.
 _ADVICE = {
     "max_*_namespaces": "raise the sysctl user.max_user_namespaces",
     "Unknown option": "install bubblewrap 0.5 or newer",
@@ -25,35 +25,40 @@ _ADVICE = {
     "does not support user namespaces": "use a kernel that has user namespaces, such as WSL2's",
     "make / slave": "run the container without Docker's AppArmor profile, or use Podman",
 }
-_USUAL_ADVICE = "allow unprivileged user namespaces; Docker's default seccomp filter forbids them"
+_DEFAULT_ADVICE = "allow unprivileged user namespaces; Docker's default seccomp filter forbids them"
 
 
 class Obstacle(NamedTuple):
+    """The reason that bubblewrap cannot run on this machine, and what the user can do about it."""
+
     why: str
     remedy: str = ""  # empty if there is none
 
 
 def command_prefix(policy: Policy, env: Environment) -> list[str]:
-    """Return the words that run the command after them under this policy."""
+    """Return the bubblewrap command line to put before a command, so that it runs under `policy`."""
     # A sandbox inside this one, such as Codex's or Chromium's, has to write to /proc.
     words = [programs.find("bwrap", env) or "bwrap", "--ro-bind", "/", "/"]
     words += ["--dev-bind", "/dev", "/dev", "--bind", "/proc", "/proc"]
     for path in sorted(policy.rules, key=lambda path: len(path.parts)):
         if _needs_mount(policy, path):
-            words += _mount(policy, path)
+            words += _mount_options(policy, path)
     return [*words, "--"]
 
 
 def _needs_mount(policy: Policy, path: Path) -> bool:
-    """Each mount slows the start, so one that changes nothing is left out."""
+    """Whether the rule for `path` needs a mount of its own."""
     if path in policy.substitutes or path.parent in policy.substitutes:
         return True
+
+    # Each mount slows the start, so one that would change nothing is left out.
     is_root = path == path.parent
-    around = Access.READ if is_root else policy.access_to(path.parent)
-    return policy.rules[path] is not around and path.exists()
+    inherited_access = Access.READ if is_root else policy.access_to(path.parent)
+    return policy.rules[path] is not inherited_access and path.exists()
 
 
-def _mount(policy: Policy, path: Path) -> list[str]:
+def _mount_options(policy: Policy, path: Path) -> list[str]:
+    """Return the bubblewrap options that enforce the rule for `path`."""
     access = policy.rules[path]
     if access is Access.HIDDEN:
         if path.is_dir():
@@ -67,44 +72,57 @@ def _mount(policy: Policy, path: Path) -> list[str]:
 def start(
     prefix: list[str], args: list[str], cwd: Path, env: Environment
 ) -> tuple[subprocess.Popen[bytes], int]:
-    """Start a command in a terminal. Returns bubblewrap's process, and the pid of the command below it."""
-    reading, writing = os.pipe()
-    with open(reading, "rb") as info:
-        with open(writing, "wb"):
-            words = [prefix[0], "--info-fd", str(writing), *prefix[1:], *args]
-            child = subprocess.Popen(
-                _sparing_it_ctrl_c(words, len(args), env), cwd=cwd, env=env, pass_fds=[writing]
-            )
-        return child, int(json.loads(info.read() or b"{}").get("child-pid", child.pid))
+    """Start a sandboxed command on this terminal. Return bubblewrap's process and the command's own pid."""
+    read_end, write_end = os.pipe()
+    with open(read_end, "rb") as info_pipe:
+        with open(write_end, "wb"):
+            sandbox = [prefix[0], "--info-fd", str(write_end), *prefix[1:]]
+            command = _shield_from_ctrl_c(sandbox, args, env)
+            child = subprocess.Popen(command, cwd=cwd, env=env, pass_fds=[write_end])
+        info = json.loads(info_pipe.read() or b"{}")
+        return child, int(info.get("child-pid", child.pid))
 
 
-def _sparing_it_ctrl_c(words: list[str], own: int, env: Environment) -> list[str]:
-    """Ctrl-C would end bubblewrap, whatever the command makes of it. Only GNU's env can give the signal back."""
-    restoring = ["env", "--default-signal=INT"]
-    if (
-        "=" in words[-own]
-        or programs.run([*restoring, "true"], cwd=Path("/"), env=env, accept=programs.ANY_EXIT).code
-    ):
-        return words
-    return ["env", "--ignore-signal=INT", *words[:-own], *restoring, *words[-own:]]
+def _shield_from_ctrl_c(sandbox: list[str], args: list[str], env: Environment) -> list[str]:
+    """Join the two command lines so that, where possible, Ctrl-C reaches `args` but not bubblewrap.
+
+    Otherwise Ctrl-C ends bubblewrap, even if the command handles the signal.
+    """
+    if "=" in args[0]:  # env would take the program for a variable
+        return [*sandbox, *args]
+
+    # Only GNU's env can restore a signal that is ignored.
+    restore_signal = ["env", "--default-signal=INT"]
+    probe = programs.run([*restore_signal, "true"], cwd=Path("/"), env=env, accept=programs.ANY_EXIT)
+    if probe.code != 0:
+        return [*sandbox, *args]
+    return ["env", "--ignore-signal=INT", *sandbox, *restore_signal, *args]
 
 
 def obstacle(env: Environment) -> Obstacle | None:
-    """Only a trial tells: it can be installed and still be unable to run. Files and messages only word the advice."""
+    """Return why bubblewrap cannot run on this machine, or None if it can."""
     if sys.platform != "linux":
         return Obstacle("confinement needs Linux")
     if not programs.find("bwrap", env):
         return Obstacle("bwrap is not installed", "install bubblewrap, as with `sudo apt install bubblewrap`")
+
+    # It can be installed and still be unable to run, so only trying it gives the answer.
     policy = Policy()
     policy.hide([Path("/tmp").resolve()])
-    trial = [*command_prefix(policy, env), "/bin/sh", "-c", ":"]
+    probe = [*command_prefix(policy, env), "/bin/sh", "-c", ":"]
     result = programs.run(
-        trial, cwd=Path("/"), env=environment.minimal(env), accept=programs.ANY_EXIT, timeout=20
+        probe, cwd=Path("/"), env=environment.minimal(env), accept=programs.ANY_EXIT, timeout=20
     )
     if result.code == 0:
         return None
-    advice = next((advice for sign, advice in _ADVICE.items() if sign in result.err), _USUAL_ADVICE)
-    by_apparmor = "uid map" in result.err and files.read_bytes(_APPARMOR_SWITCH) == b"1\n"
-    return Obstacle(
-        f"bubblewrap cannot run here ({first_line(result.err)})", _APPARMOR if by_apparmor else advice
-    )
+    return Obstacle(f"bubblewrap cannot run here ({first_line(result.err)})", _advice_for(result.err))
+
+
+def _advice_for(error_output: str) -> str:
+    """Return what the user should do about an error from bubblewrap."""
+    if "uid map" in error_output and files.read_bytes(_APPARMOR_SWITCH) == b"1\n":
+        return _APPARMOR_ADVICE
+    for symptom, advice in _ADVICE.items():
+        if symptom in error_output:
+            return advice
+    return _DEFAULT_ADVICE

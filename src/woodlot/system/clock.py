@@ -1,4 +1,4 @@
-"""Timestamps as they are stored."""
+"""Timestamps in the form that woodlot stores: ISO 8601, in UTC, to the second."""
 
 from datetime import UTC, datetime
 from functools import cache
@@ -9,10 +9,12 @@ def now() -> str:
 
 
 def iso(seconds: float) -> str:
+    """Convert seconds since the epoch to a timestamp."""
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def epoch(timestamp: str) -> float:
+    """Convert a timestamp to seconds since the epoch."""
     return datetime.fromisoformat(timestamp).timestamp()
 
 
@@ -22,6 +24,7 @@ def seconds_since(timestamp: str) -> float:
 
 @cache
 def booted_at() -> str:
+    """Return the timestamp of this machine's last boot."""
     import psutil  # slow to import
 
     return iso(psutil.boot_time())

@@ -1,4 +1,7 @@
-"""Showing a commit's files to toolchain detection. A commit, because an agent can edit its worktree."""
+"""Giving toolchain detection access to the files of a commit.
+
+It reads a commit and not a worktree, because an agent can edit its worktree.
+"""
 
 from woodlot.model.checks.toolchains import Commands, Folder, detect
 from woodlot.system import files, programs
@@ -8,35 +11,47 @@ _PYTHON_FILES = ("*.py", "*.toml", "*.ini", "*.cfg", "*requirements*.txt")
 
 
 def detect_commands(git: Git, commit: str, *, own_check: bool = False) -> Commands:
-    top = dict(row.split("\t", 1)[::-1] for row in git.fields("ls-tree", "-z", commit))
-    below: dict[str, list[str]] = {name: [] for name, kind in top.items() if " tree " in kind}
-    if folders := [f"{name}/" for name in below]:
+    """Detect a project's commands from the top folder of a commit and the folders directly in it."""
+    top_names = []
+    names_by_folder: dict[str, list[str]] = {}
+    for row in git.fields("ls-tree", "-z", commit):
+        details, name = row.split("\t", 1)
+        top_names.append(name)
+        if " tree " in details:
+            names_by_folder[name] = []
+
+    if names_by_folder:
+        folders = [f"{name}/" for name in names_by_folder]
         for path in git.fields("--literal-pathspecs", "ls-tree", "-z", "--name-only", commit, "--", *folders):
             folder, _, name = path.partition("/")
-            below[folder].append(name)
-    top_folder, *others = (
-        _folder(git, commit, *item)._replace(own_check=own_check)
-        for item in [("", list(top)), *below.items()]
-    )
-    return detect(top_folder, others)
+            names_by_folder[folder].append(name)
+
+    top_folder = _folder(git, commit, "", top_names, own_check)
+    subfolders = [_folder(git, commit, path, names, own_check) for path, names in names_by_folder.items()]
+    return detect(top_folder, subfolders)
 
 
-def _folder(git: Git, commit: str, path: str, names: list[str]) -> Folder:
+def _folder(git: Git, commit: str, path: str, names: list[str], own_check: bool) -> Folder:
+    """Return a `Folder` that reads its files from `path` in the commit."""
     tree = f"{commit}:{path}"
+    prefix = f"{tree}/" if path else tree
+
+    def mentions(word: str) -> bool:
+        return git.run("grep", "-qF", word, tree, "--", *_PYTHON_FILES, accept=(0, 1)).code == 0
+
     return Folder(
         path,
         names,
-        read=lambda name: _manifest(git, f"{tree}{'/' if path else ''}{name}"),
-        has=lambda name: git.resolve(f"{tree}{'/' if path else ''}{name}") is not None,
-        mentions=lambda word: (
-            git.run("grep", "-qF", word, tree, "--", *_PYTHON_FILES, accept=(0, 1)).code == 0
-        ),
+        read=lambda name: _read_manifest(git, prefix + name),
+        has=lambda name: git.resolve(prefix + name) is not None,
+        mentions=mentions,
         installed=lambda program: programs.find(program, git.env) is not None,
+        own_check=own_check,
     )
 
 
-def _manifest(git: Git, blob: str) -> str:
-    """One that is too large to be a manifest is taken as empty."""
+def _read_manifest(git: Git, blob: str) -> str:
+    """Return the text of a file such as package.json, or "" if it is too large to be a manifest."""
     if int(git.text("cat-file", "-s", blob)) > files.LONGEST_TEXT:
         return ""
     return git.text("cat-file", "blob", blob)

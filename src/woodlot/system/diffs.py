@@ -1,4 +1,7 @@
-"""Describing the difference between two trees. A submodule's pointer is followed by the files that change in it."""
+"""Describing the difference between two trees.
+
+A change to a submodule's pointer is followed by the changes to the files inside that submodule.
+"""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -18,7 +21,7 @@ _SETTINGS = ("-c", "core.quotePath=false", "-c", f"core.attributesFile={os.devnu
 _DIFF = ("diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv", EVERY_SUBMODULE)
 _STATUS = {"A": "added", "D": "deleted", "M": "modified", "R": "renamed", "T": "retyped"}
 _KIND = {"120000": "symlink", "160000": "submodule"}
-IN_SUBMODULE = "in a submodule"  # the remark on such a file
+IN_SUBMODULE = "in a submodule"  # the remark on a changed file that lies inside a submodule
 
 
 class Commit(Struct, frozen=True):
@@ -26,28 +29,41 @@ class Commit(Struct, frozen=True):
 
     id: str  # its full id
     subject: str  # the first line of its message
-    message: str  # the whole of it
+    message: str  # its whole message
     author: str  # NAME <EMAIL>
 
 
 def file_changes(git: Git, old: str, new: str, *, renames: bool = True) -> list[FileChange]:
+    """Return the status and line counts of each file that differs, including those inside submodules."""
     with filters.readable(git, old, new) as trees:
         changes = _file_changes(trees, renames=renames)
     if not any("submodule" in change.remarks for change in changes):
         return changes
+
     for move in submodules.moves(git, old, new):
-        pointer = next((at for at, change in enumerate(changes) if change.path == move.path), len(changes))
-        changes[pointer + 1 : pointer + 1] = changes_in_submodule(move) or []
+        position = _position_after(changes, move.path)
+        changes[position:position] = changes_in_submodule(move) or []
     return changes
 
 
+def _position_after(changes: list[FileChange], path: str) -> int:
+    """Return the index just after the change to `path`, or the end of the list if there is none."""
+    for index, change in enumerate(changes):
+        if change.path == path:
+            return index + 1
+    return len(changes)
+
+
 def changes_in_submodule(move: Move) -> list[FileChange] | None:
-    """With paths from the top of the repository. None if it is removed, or this machine lacks what they need."""
+    """Return the files that change inside a submodule, with paths from the top of the repository.
+
+    Return None if the submodule is removed, or if this machine lacks the objects to compare.
+    """
     if not move.new or move.missing():
         return None
     try:
         changes = _file_changes(Readable(move.copies.git, *move.trees(), {}), renames=False)
-    except External:  # a partial clone
+    except External:  # a partial clone may lack the trees
         return None
     return [
         replace(change, path=f"{move.path}/{change.path}", remarks=(*change.remarks, IN_SUBMODULE))
@@ -56,6 +72,7 @@ def changes_in_submodule(move: Move) -> list[FileChange] | None:
 
 
 def _diff(trees: Readable, flags: Sequence[str], paths: Sequence[str] = ()) -> str:
+    """Run `git diff-tree` on the two trees with these flags, and return its output."""
     git = trees.git.with_env(
         GIT_DIFF_OPTS="",
         GIT_LITERAL_PATHSPECS="1",
@@ -67,23 +84,36 @@ def _diff(trees: Readable, flags: Sequence[str], paths: Sequence[str] = ()) -> s
 
 
 def _file_changes(trees: Readable, *, renames: bool = True) -> list[FileChange]:
+    """Return the changes between two trees, without looking inside submodules."""
     flags = ["-z", "--raw", "--numstat"]
     if not renames:
         flags.append("--no-renames")
     fields = iter(_diff(trees, flags).split("\0")[:-1])
-    described: dict[str, tuple[str, list[str]]] = {}
+
+    # git prints a raw record for every file first, and then the line counts of every file.
+    status_and_remarks: dict[str, tuple[str, list[str]]] = {}
     changes = []
     for field in fields:
-        if field.startswith(":"):  # every raw record comes before the first count
+        if field.startswith(":"):
             old_mode, new_mode, _, _, status = field[1:].split()
-            remarks = [f"from {next(fields)}"] if status[0] == "R" else []
-            described[next(fields)] = _STATUS[status[0]], remarks + _mode_remarks(old_mode, new_mode)
+            remarks = []
+            if status[0] == "R":
+                old_path = next(fields)
+                remarks.append(f"from {old_path}")
+            path = next(fields)
+            status_and_remarks[path] = (_STATUS[status[0]], remarks + _mode_remarks(old_mode, new_mode))
             continue
+
         added, deleted, path = field.split("\t", 2)
-        old_path, path = ("", path) if path else (next(fields), next(fields))
-        status, remarks = described[path]
+        old_path = ""
+        if not path:  # a rename, whose two paths follow as fields of their own
+            old_path = next(fields)
+            path = next(fields)
+
+        status, remarks = status_and_remarks[path]
         if added == "-":
-            added, deleted, remarks = "0", "0", [*remarks, "binary"]
+            added = deleted = "0"
+            remarks = [*remarks, "binary"]
         if path in trees.remarks:
             remarks = [*remarks, trees.remarks[path]]
         changes.append(FileChange(path, status, int(added), int(deleted), tuple(remarks), old_path))
@@ -91,10 +121,16 @@ def _file_changes(trees: Readable, *, renames: bool = True) -> list[FileChange]:
 
 
 def _mode_remarks(old: str, new: str) -> list[str]:
-    if kinds := [_KIND[mode] for mode in dict.fromkeys([new, old]) if mode in _KIND]:
+    """Return what a reviewer should know about a file's old and new mode, such as "symlink" or "executable"."""
+    kinds = [_KIND[mode] for mode in dict.fromkeys([new, old]) if mode in _KIND]
+    if kinds:
         return kinds
-    if old != new and new != "000000" and "100755" in (old, new):
-        return ["executable" if new == "100755" else "no longer executable"]
+    if old == new or new == "000000":
+        return []
+    if new == "100755":
+        return ["executable"]
+    if old == "100755":
+        return ["no longer executable"]
     return []
 
 
@@ -107,13 +143,13 @@ def patch(
     whitespace: bool = True,
     paths: Sequence[str] = (),
 ) -> str:
-    """Of the repository's own files, as `git apply` takes it."""
+    """Return the patch of the repository's own files, in a form that `git apply` accepts."""
     with filters.readable(git, old, new, paths) as trees:
         return _diff(trees, _patch_flags(context, whitespace), paths)
 
 
 def submodule_patch(git: Git, old: str, new: str, *, context: int = CONTEXT, whitespace: bool = True) -> str:
-    """Of the files that change inside submodules, with paths from the top of the repository."""
+    """Return the patch of the files inside submodules, with paths from the top of the repository."""
     parts = []
     for move in submodules.moves(git, old, new):
         if changes_in_submodule(move):
@@ -124,12 +160,12 @@ def submodule_patch(git: Git, old: str, new: str, *, context: int = CONTEXT, whi
 
 
 def whole_patch(git: Git, old: str, new: str) -> str:
-    """All that a reviewer should read."""
+    """Return all that a reviewer should read: the repository's patch, then that of its submodules."""
     return patch(git, old, new) + submodule_patch(git, old, new)
 
 
 def stored_patch(git: Git, old: str, new: str) -> str:
-    """The changed lines as the repository will hold them, with no filter undone."""
+    """Return the changed lines as the repository stores them, without decoding filtered files."""
     return _diff(Readable(git, old, new, {}), ["--unified=0"])
 
 
@@ -143,8 +179,10 @@ def _patch_flags(context: int, whitespace: bool) -> list[str]:
 def file_diffs(
     git: Git, old: str, new: str, *, context: int = CONTEXT, whitespace: bool = True
 ) -> list[FileDiff]:
+    """Return the parsed diff of each file that differs, including those inside submodules."""
     with filters.readable(git, old, new) as trees:
-        text, changes = _diff(trees, _patch_flags(context, whitespace)), _file_changes(trees)
+        text = _diff(trees, _patch_flags(context, whitespace))
+        changes = _file_changes(trees)
     if any("submodule" in change.remarks for change in changes):
         text += submodule_patch(git, old, new, context=context, whitespace=whitespace)
         changes = file_changes(git, old, new)
@@ -154,7 +192,7 @@ def file_diffs(
 def file_diff(
     git: Git, old: str, new: str, change: FileChange, *, context: int = CONTEXT, whitespace: bool = True
 ) -> FileDiff:
-    """Of one file among those that differ."""
+    """Return the parsed diff of one changed file."""
     if IN_SUBMODULE in change.remarks:
         text = submodule_patch(git, old, new, context=context, whitespace=whitespace)
     else:
@@ -163,28 +201,33 @@ def file_diff(
 
 
 def renames(git: Git, old: str, new: str) -> list[tuple[str, str]]:
-    """Each renamed file's old and new path."""
+    """Return the old and new path of each renamed file."""
     return [(change.old_path, change.path) for change in file_changes(git, old, new) if change.old_path]
 
 
 def text_in(git: Git, tree: str, path: str) -> str | None:
-    """A file's text, as a diff shows it. None if the tree has no such file."""
+    """Return a file's text as a diff shows it, or None if the tree has no such file."""
     if path.partition("/")[0] in ("", ".."):
         return None
-    entry = git.fields("--literal-pathspecs", "ls-tree", "-z", "--full-tree", tree, "--", path)
-    named = [row.split() for row in entry if row.partition("\t")[2] == path]
-    if named:
-        return filters.text_of(git, tree, path, named[0][2]) if named[0][1] == "blob" else None
-    inside = submodules.holding(git, tree, path)
-    if inside is None:
+
+    for row in git.fields("--literal-pathspecs", "ls-tree", "-z", "--full-tree", tree, "--", path):
+        details, _, listed_path = row.partition("\t")
+        if listed_path == path:
+            _, kind, object_id = details.split()
+            if kind != "blob":
+                return None
+            return filters.text_of(git, tree, path, object_id)
+
+    location = submodules.locate_in_submodule(git, tree, path)
+    if location is None:
         return None
-    reader, commit, rest = inside
-    blob = reader.run("cat-file", "blob", f"{commit}:{rest}", accept=(0, 128))
-    return blob.out if blob.code == 0 else None
+    submodule_git, commit, inner_path = location
+    result = submodule_git.run("cat-file", "blob", f"{commit}:{inner_path}", accept=(0, 128))
+    return result.out if result.code == 0 else None
 
 
 def commits_between(git: Git, bases: Iterable[str], heads: Iterable[str]) -> list[Commit]:
-    """Oldest first."""
+    """Return the commits that `heads` have and `bases` do not, oldest first."""
     listing = git.text(
         "rev-list",
         "--reverse",
@@ -204,7 +247,12 @@ def commits_between(git: Git, bases: Iterable[str], heads: Iterable[str]) -> lis
 
 
 def paths_touched(git: Git, commits: list[Commit]) -> set[str]:
-    """What these commits changed, even if a later one changed it back. A merge counts for what it added."""
+    """Return every path that these commits changed, even if a later one changed it back.
+
+    A merge commit counts only for what differs from all of its parents.
+    """
+    if not commits:
+        return set()
     ids = "".join(f"{commit.id}\n" for commit in commits)
     flags = ["--stdin", "-r", "-c", "-z", "--root", "--name-only", "--no-commit-id", "--no-renames"]
-    return set(git.fields("diff-tree", *flags, EVERY_SUBMODULE, stdin=ids)) if commits else set()
+    return set(git.fields("diff-tree", *flags, EVERY_SUBMODULE, stdin=ids))

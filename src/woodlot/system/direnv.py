@@ -1,4 +1,4 @@
-"""What an .envrc that the person has allowed in one checkout gives in another."""
+"""Evaluating an .envrc that the user has allowed in one checkout, for use in another."""
 
 import json
 import re
@@ -18,11 +18,11 @@ eval "$(direnv stdlib)"
 } >&2
 direnv dump json
 """
-_SHELLS_OWN = re.compile(r"DIRENV_.*|SHLVL|_|OLDPWD")
+_SET_BY_THE_SHELL = re.compile(r"DIRENV_.*|SHLVL|_|OLDPWD")
 
 
 def allowed_file(checkout: Path, env: Environment) -> Path | None:
-    """Return the checkout's .envrc, if it has one that the person has allowed."""
+    """Return the checkout's .envrc, if it has one that the user has allowed."""
     file = checkout / ".envrc"
     if not file.is_file() or not programs.find("direnv", env):
         return None
@@ -34,7 +34,11 @@ def allowed_file(checkout: Path, env: Environment) -> Path | None:
 def evaluate(
     file: Path, env: Environment, folder: Path, timeout: float, *, prefix: Sequence[str] = ()
 ) -> dict[str, str]:
-    """Return `env` as that .envrc leaves it in `folder`. `prefix` is the words that confine it."""
+    """Run an .envrc in `folder`, starting from `env`, and return the resulting environment.
+
+    `prefix` is the sandbox command to run it under, if any.
+    """
     args = [*prefix, "bash", "--noprofile", "--norc", "-c", _EVALUATE, "direnv", str(file)]
-    found: dict[str, str] = json.loads(programs.run(args, cwd=folder, env=env, timeout=timeout).out or "{}")
-    return {name: value for name, value in found.items() if not _SHELLS_OWN.fullmatch(name)}
+    output = programs.run(args, cwd=folder, env=env, timeout=timeout).out
+    variables: dict[str, str] = json.loads(output or "{}")
+    return {name: value for name, value in variables.items() if not _SET_BY_THE_SHELL.fullmatch(name)}

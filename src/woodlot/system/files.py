@@ -1,4 +1,4 @@
-"""Reading and writing files so that a crash never leaves half of one."""
+"""Reading files within a size limit, and writing them so that a crash never leaves half of one."""
 
 import glob
 import os
@@ -8,13 +8,16 @@ from pathlib import Path
 
 from woodlot.model.errors import BadInput
 
-TEMPORARY = ".woodlot-tmp"  # ends the name of a file that a kill can leave behind
-LONGEST_TEXT = 1_000_000  # characters of a file that a person wrote
-NO_FILE = (FileNotFoundError, NotADirectoryError, IsADirectoryError)  # the ways in which a path leads to none
+TEMPORARY = ".woodlot-tmp"  # the suffix of a temporary file, which a kill can leave behind
+LONGEST_TEXT = 1_000_000  # the most characters read from a file that a person wrote
+NO_FILE = (FileNotFoundError, NotADirectoryError, IsADirectoryError)  # raised when a path is not a file
 
 
 def write_atomically(path: Path, data: bytes, *, mode: int = 0o666, durable: bool = False) -> None:
-    """`durable` also survives a power cut; files that can be derived again do without."""
+    """Write a file so that readers see either all of the old content or all of the new.
+
+    With `durable`, the write also survives a power cut. A file that can be derived again does not need that.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{path.name[:100]}.{os.urandom(6).hex()}{TEMPORARY}")
     try:
@@ -37,6 +40,7 @@ def write_atomically(path: Path, data: bytes, *, mode: int = 0o666, durable: boo
 
 
 def write_if_changed(path: Path, data: bytes, *, mode: int = 0o666) -> bool:
+    """Write a file atomically unless it already has this content. Return whether it was written."""
     if read_bytes(path) == data:
         return False
     write_atomically(path, data, mode=mode)
@@ -44,7 +48,7 @@ def write_if_changed(path: Path, data: bytes, *, mode: int = 0o666) -> bool:
 
 
 def create_if_missing(path: Path, *, is_folder: bool) -> None:
-    """Make an empty folder or file, if that is possible."""
+    """Create an empty folder or file if nothing is at `path`. Errors are ignored."""
     with suppress(OSError):
         if is_folder:
             path.mkdir(parents=True, exist_ok=True)
@@ -54,6 +58,7 @@ def create_if_missing(path: Path, *, is_folder: bool) -> None:
 
 
 def read_bytes(path: Path) -> bytes | None:
+    """Return a file's content, or None if there is no such file."""
     try:
         return path.read_bytes()
     except NO_FILE:
@@ -61,7 +66,7 @@ def read_bytes(path: Path) -> bytes | None:
 
 
 def head(path: Path, limit: int = LONGEST_TEXT) -> bytes:
-    """At most the first `limit` bytes of a file that is not woodlot's, and may be huge or have no end."""
+    """Return at most the first `limit` bytes of a file, which may be huge or endless. A missing file is empty."""
     try:
         with path.open("rb") as file:
             return file.read(limit)
@@ -70,7 +75,10 @@ def head(path: Path, limit: int = LONGEST_TEXT) -> bytes:
 
 
 def read_text(path: Path, limit: int = LONGEST_TEXT) -> str | None:
-    """A file that a person wrote: a byte-order mark and CRLF line ends make no difference."""
+    """Return the text of a file that a person wrote, or None if it is missing.
+
+    A byte-order mark is dropped and CRLF becomes LF. Raise BadInput if the file is too long or is not UTF-8.
+    """
     try:
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(limit + 1)
@@ -84,31 +92,34 @@ def read_text(path: Path, limit: int = LONGEST_TEXT) -> str | None:
 
 
 def tail(path: Path, limit: int, *, start: int = 0) -> bytes:
-    """At most the last `limit` bytes, and none before `start`."""
+    """Return at most the last `limit` bytes of a file, and none before offset `start`. A missing file is empty."""
     try:
         with path.open("rb") as file:
-            file.seek(max(start, file.seek(0, os.SEEK_END) - limit))
+            size = file.seek(0, os.SEEK_END)
+            file.seek(max(start, size - limit))
             return file.read(limit)
     except NO_FILE:
         return b""
 
 
 def lines_from_end(path: Path, containing: bytes = b"") -> Iterator[bytes]:
+    """Yield the lines of a file that have `containing` in them, last line first."""
     with suppress(*NO_FILE), path.open("rb") as file:
-        position, partial = file.seek(0, os.SEEK_END), b""
+        position = file.seek(0, os.SEEK_END)
+        partial_line = b""  # the end of a line that may start in an earlier block
         while position > 0:
             size = min(position, 65536)
             position = file.seek(position - size)
-            block = file.read(size) + partial
-            partial, newline, whole = block.partition(b"\n")
-            if newline and containing in whole:
-                yield from (line for line in reversed(whole.split(b"\n")) if containing in line)
-        if containing in partial:
-            yield partial
+            block = file.read(size) + partial_line
+            partial_line, newline, whole_lines = block.partition(b"\n")
+            if newline and containing in whole_lines:
+                yield from (line for line in reversed(whole_lines.split(b"\n")) if containing in line)
+        if containing in partial_line:
+            yield partial_line
 
 
 def modified_at(path: Path) -> float:
-    """0 if there is no such file."""
+    """Return a file's modification time, or 0 if there is no such file."""
     try:
         return path.stat().st_mtime
     except (FileNotFoundError, NotADirectoryError):
@@ -116,7 +127,10 @@ def modified_at(path: Path) -> float:
 
 
 def matching(folder: Path, pattern: str) -> list[Path]:
-    """Unlike `Path.glob`, this does not fail when another process removes a folder meanwhile."""
+    """Return the paths under `folder` that match a glob pattern, hidden ones included.
+
+    Unlike `Path.glob`, this does not fail when another process removes a folder meanwhile.
+    """
     return [
         folder / name for name in glob.iglob(pattern, root_dir=folder, recursive=True, include_hidden=True)
     ]

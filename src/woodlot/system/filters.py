@@ -12,13 +12,13 @@ from typing import NamedTuple
 from woodlot.system.git import Git, null_terminated
 from woodlot.system.snapshot import Entry, overlaid, raw_diff, scratch_index
 
-# Its files are large and may have to be downloaded, so its pointers are shown instead.
+# Git LFS files are large and may have to be downloaded, so their pointers are shown instead.
 _LFS = "lfs"
 _REGULAR_FILE = ("100644", "100755")
 
 
 class Readable(NamedTuple):
-    """Two trees whose filtered files hold their text. Only `git` can read them."""
+    """Two trees whose filtered files hold their decoded text. Only the `git` given here can read them."""
 
     git: Git
     old: str
@@ -28,86 +28,108 @@ class Readable(NamedTuple):
 
 @contextmanager
 def readable(git: Git, old: str, new: str, paths: Sequence[str] = ()) -> Iterator[Readable]:
-    """Decode the filtered files that differ between two trees. With `paths`, only those."""
+    """Yield the two trees, with the filtered files that differ between them decoded.
+
+    If `paths` is given, only those files are decoded.
+    """
     installed = _installed_filters(git)
     changes = raw_diff(git, "diff-tree", "-r", old, new) if installed else []
-    changes = [entry for entry in changes if not paths or entry.path in paths]
-    had = _filters_in(
-        git, old, [entry.path for entry in changes if entry.old_mode in _REGULAR_FILE], installed
-    )
-    has = _filters_in(
-        git, new, [entry.path for entry in changes if entry.new_mode in _REGULAR_FILE], installed
-    )
-    if not (had or has):
+    if paths:
+        changes = [entry for entry in changes if entry.path in paths]
+
+    old_files = [entry.path for entry in changes if entry.old_mode in _REGULAR_FILE]
+    new_files = [entry.path for entry in changes if entry.new_mode in _REGULAR_FILE]
+    old_filters = _filters_in(git, old, old_files, installed)
+    new_filters = _filters_in(git, new, new_files, installed)
+    if not old_filters and not new_filters:
         yield Readable(git, old, new, {})
         return
 
     with _temporary_objects(git) as scratch:
-        old_side, new_side, remarks = [], [], {}
+        old_entries = []
+        new_entries = []
+        remarks = {}
         for entry in changes:
             path = entry.path
-            before = _decoded(git, had[path], path, entry.old_id) if path in had else None
-            after = _decoded(git, has[path], path, entry.new_id) if path in has else None
-            old_id = entry.old_id if before is None else scratch.store_blob(before)
-            new_id = entry.new_id if after is None else scratch.store_blob(after)
+            old_filter = old_filters.get(path)
+            new_filter = new_filters.get(path)
+            old_text = _decoded(git, old_filter, path, entry.old_id) if old_filter else None
+            new_text = _decoded(git, new_filter, path, entry.new_id) if new_filter else None
+            old_id = entry.old_id if old_text is None else scratch.store_blob(old_text)
+            new_id = entry.new_id if new_text is None else scratch.store_blob(new_text)
+
             # If only the stored form differs, that is the change, and decoding would hide it.
             shows_text = old_id != new_id or entry.old_id == entry.new_id
-            if shows_text and before is not None:
-                old_side.append(_holding(entry, entry.old_mode, old_id))
-            if shows_text and after is not None:
-                new_side.append(_holding(entry, entry.new_mode, new_id))
+            if shows_text and old_text is not None:
+                old_entries.append(_with_new_side(entry, entry.old_mode, old_id))
+            if shows_text and new_text is not None:
+                new_entries.append(_with_new_side(entry, entry.new_mode, new_id))
 
-            if path in has and (after is None or not shows_text):
-                remarks[path] = f"not decoded by {has[path]}"
-            elif path in has and new_id != entry.new_id:
-                remarks[path] = f"stored through {has[path]}"
-            elif path in had and path not in has and entry.status != "D":
-                remarks[path] = f"no longer stored through {had[path]}"
-        yield Readable(scratch, overlaid(scratch, old, old_side), overlaid(scratch, new, new_side), remarks)
+            if new_filter and (new_text is None or not shows_text):
+                remarks[path] = f"not decoded by {new_filter}"
+            elif new_filter and new_id != entry.new_id:
+                remarks[path] = f"stored through {new_filter}"
+            elif old_filter and not new_filter and entry.status != "D":
+                remarks[path] = f"no longer stored through {old_filter}"
+
+        old_tree = overlaid(scratch, old, old_entries)
+        new_tree = overlaid(scratch, new, new_entries)
+        yield Readable(scratch, old_tree, new_tree, remarks)
 
 
 def text_of(git: Git, tree: str, path: str, blob: str) -> str:
     """Return a file's text: through its filter if that can be done, and otherwise as it is stored."""
-    name = _filter_of(git, tree, path)
-    decoded = _decoded(git, name, path, blob) if name else None
-    return git.run("cat-file", "blob", blob).out if decoded is None else decoded
+    filter_name = _filter_of(git, tree, path)
+    if filter_name:
+        text = _decoded(git, filter_name, path, blob)
+        if text is not None:
+            return text
+    return git.run("cat-file", "blob", blob).out
 
 
 def store_text(git: Git, tree: str, path: str, text: str) -> str:
-    """Store a changed `text_of` a file in the form that the tree has it in, and return the blob's id."""
-    name = _filter_of(git, tree, path)
-    if not name or _decoded(git, name, path, f"{tree}:{path}") is None:
+    """Store new text for a file, through the filter that `text_of` decodes it with. Return the blob's id."""
+    filter_name = _filter_of(git, tree, path)
+    if not filter_name or _decoded(git, filter_name, path, f"{tree}:{path}") is None:
         return git.store_blob(text)
-    with _filtering(git, name) as (filtering, settings):
-        return filtering.text(*settings, "hash-object", "-w", f"--path={path}", "--stdin", stdin=text)
+    with _git_with_filter(git, filter_name) as (filter_git, settings):
+        return filter_git.text(*settings, "hash-object", "-w", f"--path={path}", "--stdin", stdin=text)
 
 
-def _decoded(git: Git, name: str, path: str, blob: str) -> str | None:
-    """Return a blob's text. None if the filter fails, as without its key, or if the text could hide something."""
-    if name == _LFS:
+def _decoded(git: Git, filter_name: str, path: str, blob: str) -> str | None:
+    """Return a blob's text, decoded by a filter.
+
+    Return None if the filter fails, as it does without its key, or if the text could hide part of the blob.
+    """
+    if filter_name == _LFS:
         return None
-    with _filtering(git, name) as (filtering, settings):
-        text = filtering.run(*settings, "cat-file", "--filters", f"--path={path}", blob, accept=(0, 128))
-        if text.code != 0:
+    with _git_with_filter(git, filter_name) as (filter_git, settings):
+        decoded = filter_git.run(*settings, "cat-file", "--filters", f"--path={path}", blob, accept=(0, 128))
+        if decoded.code != 0:
             return None
-        again = filtering.run(
-            *settings, "hash-object", f"--path={path}", "--stdin", stdin=text.out, accept=(0, 128)
+        encoded_again = filter_git.run(
+            *settings, "hash-object", f"--path={path}", "--stdin", stdin=decoded.out, accept=(0, 128)
         )
+
     # The text stands for the blob only if storing it gives that blob again.
-    return text.out if again.out.strip() == git.resolve(blob) else None
+    if encoded_again.out.strip() != git.resolve(blob):
+        return None
+    return decoded.out
 
 
 def _installed_filters(git: Git) -> set[str]:
+    """Return the names of the filters that git's config has a decoding command for."""
     keys = git.run("config", "--name-only", "--get-regexp", r"^filter\.", accept=(0, 1)).out
     return set(re.findall(r"^filter\.(\S+)\.(?:smudge|process)$", keys, re.MULTILINE))
 
 
 def _filter_of(git: Git, tree: str, path: str) -> str:
+    """Return the name of the installed filter that applies to a file of the tree, or "" if none does."""
     return _filters_in(git, tree, [path], _installed_filters(git)).get(path, "")
 
 
 def _filters_in(git: Git, tree: str, paths: list[str], installed: set[str]) -> dict[str, str]:
-    """The filter that the tree's own attributes give to each of these paths, if it is installed."""
+    """Map each of these paths to the installed filter that the tree's own attributes give it, if any."""
     if not (paths and installed):
         return {}
     with scratch_index(git, copy=False) as scratch:
@@ -115,12 +137,13 @@ def _filters_in(git: Git, tree: str, paths: list[str], installed: set[str]) -> d
         rows = scratch.fields(
             "check-attr", "--cached", "-z", "--stdin", "filter", stdin=null_terminated(paths)
         )
+    # Each path has three fields: the path, the attribute's name and its value.
     return {path: name for path, name in zip(rows[::3], rows[2::3], strict=True) if name in installed}
 
 
 @contextmanager
-def _filtering(git: Git, name: str) -> Iterator[tuple[Git, list[str]]]:
-    """Yield a git, and the options that make it apply this filter or fail."""
+def _git_with_filter(git: Git, name: str) -> Iterator[tuple[Git, list[str]]]:
+    """Yield a git, and the options that make it either apply the named filter to every file or fail."""
     import tempfile  # slow to import
 
     # A filter may be a script in the repository. The main checkout's copy is one that no agent has changed.
@@ -146,8 +169,9 @@ def _temporary_objects(git: Git) -> Iterator[Git]:
 
 
 def _common_dir(git: Git) -> Path:
+    """Return the git directory that all of the repository's worktrees share."""
     return Path(git.text("rev-parse", "--path-format=absolute", "--git-common-dir"))
 
 
-def _holding(entry: Entry, mode: str, blob: str) -> Entry:
+def _with_new_side(entry: Entry, mode: str, blob: str) -> Entry:
     return entry._replace(new_mode=mode, new_id=blob)

@@ -1,6 +1,7 @@
 """Working on a whole folder, without following a symlink or entering another file system."""
 
 import os
+import shutil
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -10,11 +11,13 @@ from woodlot.system import files
 
 
 def disk_usage(root: Path) -> int:
-    return sum(found.st_blocks * 512 for _, found in _walk(root, unlock=False))
+    """Return the bytes that a folder and everything in it take up on disk."""
+    return sum(status.st_blocks * 512 for _, status in _walk(root, unlock=False))
 
 
 def files_in(root: Path) -> Iterator[tuple[str, os.stat_result]]:
-    return ((path, found) for path, found in _walk(root, unlock=False) if not stat.S_ISDIR(found.st_mode))
+    """Yield the path and `lstat` result of everything under `root` that is not a folder."""
+    return ((path, status) for path, status in _walk(root, unlock=False) if not stat.S_ISDIR(status.st_mode))
 
 
 def make_private(folder: Path) -> None:
@@ -27,21 +30,20 @@ def make_private(folder: Path) -> None:
 
 def copy_files_linked_outside(root: Path) -> None:
     """Replace each file that has a hard link outside this folder with a copy of its own."""
-    inside: dict[int, list[str]] = {}  # by inode
-    total: dict[int, int] = {}
-    for path, found in files_in(root):
-        if stat.S_ISREG(found.st_mode) and found.st_nlink > 1:
-            inside.setdefault(found.st_ino, []).append(path)
-            total[found.st_ino] = found.st_nlink
-    for inode, paths in inside.items():
-        if len(paths) < total[inode]:
+    paths_by_inode: dict[int, list[str]] = {}
+    link_counts: dict[int, int] = {}
+    for path, status in files_in(root):
+        if stat.S_ISREG(status.st_mode) and status.st_nlink > 1:
+            paths_by_inode.setdefault(status.st_ino, []).append(path)
+            link_counts[status.st_ino] = status.st_nlink
+
+    for inode, paths in paths_by_inode.items():
+        if len(paths) < link_counts[inode]:
             for path in paths:
                 _replace_with_copy(path)
 
 
 def _replace_with_copy(path: str) -> None:
-    import shutil  # slow to import
-
     copy = os.path.join(os.path.dirname(path), f".copy{files.TEMPORARY}")
     with suppress(FileNotFoundError):  # a server that set-up started may have removed it
         shutil.copy2(path, copy)
@@ -49,25 +51,27 @@ def _replace_with_copy(path: str) -> None:
 
 
 def delete(root: Path) -> list[str]:
-    """Returns the paths that could not be deleted."""
-    stuck: list[str] = []
+    """Delete a folder and everything in it. Return the paths that could not be deleted."""
+    undeleted: list[str] = []
     folders: list[str] = []
-    for path, found in _walk(root, unlock=True):
-        if stat.S_ISDIR(found.st_mode):
+    for path, status in _walk(root, unlock=True):
+        if stat.S_ISDIR(status.st_mode):
             folders.append(path)
-        elif not _gone_after(os.unlink, path):
-            stuck.append(path)
-    # A folder that is only kept by what is in it is not worth naming.
-    explained = {os.path.dirname(path) for path in stuck}
+        elif not _try_remove(os.unlink, path):
+            undeleted.append(path)
+
+    # A folder is not listed if it remains only because something inside it does.
+    not_empty = {os.path.dirname(path) for path in undeleted}
     for path in reversed(folders):
-        if not _gone_after(os.rmdir, path):
-            if path not in explained:
-                stuck.append(path)
-            explained.add(os.path.dirname(path))
-    return stuck
+        if not _try_remove(os.rmdir, path):
+            if path not in not_empty:
+                undeleted.append(path)
+            not_empty.add(os.path.dirname(path))
+    return undeleted
 
 
-def _gone_after(remove: Callable[[str], None], path: str) -> bool:
+def _try_remove(remove: Callable[[str], None], path: str) -> bool:
+    """Call `remove` on a path, and return whether the path is now gone."""
     try:
         remove(path)
     except OSError as error:
@@ -76,14 +80,21 @@ def _gone_after(remove: Callable[[str], None], path: str) -> bool:
 
 
 def _walk(root: Path, *, unlock: bool) -> Iterator[tuple[str, os.stat_result]]:
-    """A folder comes just before all that is in it."""
-    pending, device = [str(root)], None
+    """Yield the path and `lstat` result of `root` and everything under it, each folder before its contents.
+
+    With `unlock`, first give the owner full access to each folder. Paths that cannot be read are skipped.
+    """
+    pending = [str(root)]
+    root_device = None
     while pending:
+        path = pending.pop()
         with suppress(OSError):
-            found = os.lstat(path := pending.pop())
-            yield path, found
-            device = found.st_dev if device is None else device
-            if stat.S_ISDIR(found.st_mode) and found.st_dev == device:
-                if unlock and found.st_mode & 0o700 != 0o700:  # as in Go's module cache
+            status = os.lstat(path)
+            yield path, status
+
+            if root_device is None:
+                root_device = status.st_dev
+            if stat.S_ISDIR(status.st_mode) and status.st_dev == root_device:
+                if unlock and status.st_mode & 0o700 != 0o700:  # Go's module cache has read-only folders
                     os.chmod(path, 0o700)
                 pending += (f"{path}/{name}" for name in os.listdir(path))

@@ -1,4 +1,4 @@
-"""Telling which of a worktree's own git files is broken, as after a power cut, and making it again."""
+"""Finding which of a worktree's own git files is broken, as after a power cut, and writing it again."""
 
 import os
 import re
@@ -11,6 +11,8 @@ from woodlot.system.repository import Repository
 
 
 class Damage(Enum):
+    """A broken git file of a worktree. The value describes it to the user."""
+
     LINK = "the link to git is broken"
     HEAD = "git's HEAD is damaged"
     BRANCH = "the branch's ref is damaged"
@@ -18,51 +20,73 @@ class Damage(Enum):
 
 
 def damage(repository: Repository, worktree: Path, branch: str) -> Damage | None:
-    admin_dir, git = pointed_at(worktree), repository.git.at(worktree)
+    """Return the first broken git file of a worktree, or None if git can work there."""
+    admin_dir = pointed_at(worktree)
     if admin_dir is None or not (admin_dir / "commondir").is_file() or not repository.admin_dir(worktree):
         return Damage.LINK
-    if _fails(git, "rev-parse", "--git-dir"):
+
+    git = repository.git.at(worktree)
+    if _git_fails(git, "rev-parse", "--git-dir"):
         return Damage.HEAD
-    if (repository.git_dir / "refs/heads" / branch).is_file() and _fails(
-        repository.git, "cat-file", "-e", f"refs/heads/{branch}"
-    ):
+
+    has_ref_file = (repository.git_dir / "refs/heads" / branch).is_file()
+    if has_ref_file and _git_fails(repository.git, "cat-file", "-e", f"refs/heads/{branch}"):
         return Damage.BRANCH
-    return (
-        Damage.INDEX if not (admin_dir / "index").exists() or _fails(git, "ls-files", "--unmerged") else None
-    )
+
+    if not (admin_dir / "index").exists() or _git_fails(git, "ls-files", "--unmerged"):
+        return Damage.INDEX
+    return None
 
 
 def mend(
-    repository: Repository, worktree: Path, branch: str, harm: Damage, *, owner: str, last_known: str
+    repository: Repository, worktree: Path, branch: str, kind: Damage, *, owner: str, last_known: str
 ) -> None:
-    """No file of the work changes. `last_known` is where the branch was, if its reflog does not say."""
-    admin_dir = repository.admin_dir(worktree) or next(
-        (place for place, locked in worktrees.locked_for(repository).items() if locked == owner),
-        repository.git_dir / "worktrees" / owner,
-    )
-    if harm is Damage.LINK:
+    """Repair one kind of damage, without changing any file of the work itself.
+
+    `owner` is the feature's id. `last_known` is the commit to put the branch at if its reflog names none.
+    """
+    admin_dir = repository.admin_dir(worktree) or _admin_dir_for_owner(repository, owner)
+    if kind is Damage.LINK:
         link(repository, worktree, admin_dir, owner)
-    elif harm is Damage.HEAD:
+    elif kind is Damage.HEAD:
         files.write_atomically(admin_dir / "commondir", b"../..\n")
         files.write_atomically(admin_dir / "HEAD", os.fsencode(f"ref: refs/heads/{branch}\n"))
-    elif harm is Damage.BRANCH:
-        log = files.read_bytes(repository.git_dir / "logs/refs/heads" / branch) or b""
-        tips = [found.decode() for found in re.findall(rb"(?m)^[0-9a-f]+ ([0-9a-f]+) ", log)]
-        tip = next(
-            (tip for tip in reversed(tips) if not _fails(repository.git, "cat-file", "-e", tip)), last_known
-        )
+    elif kind is Damage.BRANCH:
+        tip = _last_tip_in_reflog(repository, branch) or last_known
         files.write_atomically(repository.git_dir / "refs/heads" / branch, f"{tip}\n".encode())
     else:
-        if (admin_dir / "index").exists():
-            (admin_dir / "index").replace(admin_dir / "index.damaged")
-        git = repository.git.at(worktree)
-        git.run("read-tree", "HEAD")
-        if git.is_sparse():
-            git.run("sparse-checkout", "reapply")  # or what it leaves out would pass for deleted
+        _rebuild_index(repository.git.at(worktree), admin_dir)
+
+
+def _admin_dir_for_owner(repository: Repository, owner: str) -> Path:
+    """Return the worktree git directory that is locked for a feature, or else a path for a new one."""
+    for admin_dir, lock_owner in worktrees.locked_for(repository).items():
+        if lock_owner == owner:
+            return admin_dir
+    return repository.git_dir / "worktrees" / owner
+
+
+def _last_tip_in_reflog(repository: Repository, branch: str) -> str | None:
+    """Return the newest commit in a branch's reflog that still exists."""
+    reflog = os.fsdecode(files.read_bytes(repository.git_dir / "logs/refs/heads" / branch) or b"")
+    tips: list[str] = re.findall(r"(?m)^[0-9a-f]+ ([0-9a-f]+) ", reflog)
+    for tip in reversed(tips):
+        if not _git_fails(repository.git, "cat-file", "-e", tip):
+            return tip
+    return None
+
+
+def _rebuild_index(git: Git, admin_dir: Path) -> None:
+    """Make a new index from HEAD, and keep the damaged one beside it."""
+    if (admin_dir / "index").exists():
+        (admin_dir / "index").replace(admin_dir / "index.damaged")
+    git.run("read-tree", "HEAD")
+    if git.is_sparse():
+        git.run("sparse-checkout", "reapply")  # otherwise the files that it leaves out would look deleted
 
 
 def link(repository: Repository, worktree: Path, admin_dir: Path, owner: str) -> None:
-    """Tie a worktree and its git directory to each other."""
+    """Write the files that tie a worktree and its git directory to each other, and to the feature `owner`."""
     files.write_atomically(admin_dir / "commondir", b"../..\n")
     worktrees.point_back(admin_dir, worktree)
     worktrees.mark(admin_dir, owner)
@@ -73,5 +97,5 @@ def link(repository: Repository, worktree: Path, admin_dir: Path, owner: str) ->
         worktrees.relink_submodules(repository, (worktree, admin_dir), (worktree, admin_dir))
 
 
-def _fails(git: Git, *args: str) -> bool:
+def _git_fails(git: Git, *args: str) -> bool:
     return git.run(*args, accept=programs.ANY_EXIT).code != 0

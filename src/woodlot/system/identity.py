@@ -1,4 +1,6 @@
-"""Telling a process from a later one with the same pid. The hook uses this, so it stays light."""
+"""Telling a process from a later one with the same pid. The hook imports this module, so it must stay quick to
+import.
+"""
 
 import sys
 
@@ -8,7 +10,7 @@ if sys.platform == "linux":
 
 
 def start_time(pid: int) -> str | None:
-    """An opaque mark of when a process started, or None if it is not running."""
+    """Return an opaque mark of when a process started, or None if it is not running."""
     if sys.platform == "linux":
         # Ticks since boot, unlike psutil's wall-clock time, do not move when the clock is set.
         try:
@@ -16,13 +18,18 @@ def start_time(pid: int) -> str | None:
                 state, *fields = stat.read(1024).rpartition(b")")[2].split()
         except (FileNotFoundError, ProcessLookupError):
             return None
-        return None if state in b"ZX" else f"{_BOOT}-{fields[18].decode()}"
+        if state in b"ZX":  # a zombie, or dead
+            return None
+        start_ticks = fields[18].decode()
+        return f"{_BOOT}-{start_ticks}"
     else:  # noqa: RET505 (mypy picks the branch by platform)
-        import psutil
+        import psutil  # slow to import, and not needed on Linux
 
         try:
             process = psutil.Process(pid)
-            # Its hash is of the start time as the kernel has it; create_time() shifts when the clock is set.
-            return None if process.status() == psutil.STATUS_ZOMBIE else str(hash(process))
+            if process.status() == psutil.STATUS_ZOMBIE:
+                return None
+            # The hash is of the start time as the kernel has it; create_time() shifts when the clock is set.
+            return str(hash(process))
         except psutil.NoSuchProcess:
             return None

@@ -1,4 +1,4 @@
-"""Renames that change only the case of a name, which git does not notice on a disk that ignores case."""
+"""Handling renames that change only the case of a name, which git does not notice on a disk that ignores case."""
 
 import os
 import unicodedata
@@ -28,20 +28,23 @@ def record_renames(git: Git) -> None:
 
 
 def other_spellings(root: Path, files: Iterable[str], paths: Iterable[str]) -> set[str]:
-    """Those of `paths` that name one of `files` in another case."""
-    return {path for _, path in _aliases(root, files, paths)}
+    """Return those of `paths` that name one of `files` in another case."""
+    return {path for _, path in _same_file_pairs(root, files, paths)}
 
 
 def rename_folders(root: Path, removed: list[str], added: list[str]) -> None:
-    """Finish a move between two trees. A renamed folder keeps its old spelling if other files were left in it."""
+    """Give folders their new spelling after a move between two trees removed and added these paths.
+
+    A renamed folder would otherwise keep its old spelling if other files were left in it.
+    """
     if not removed:
         return
-    for old, new in _aliases(root, with_folders(set(removed)), with_folders(set(added))):
+    for old, new in _same_file_pairs(root, with_folders(set(removed)), with_folders(set(added))):
         os.rename(root / old, root / new)
 
 
-def _aliases(root: Path, old_paths: Iterable[str], new_paths: Iterable[str]) -> list[tuple[str, str]]:
-    """The pairs of an old and a new path that differ in case, and are one file or folder on disk."""
+def _same_file_pairs(root: Path, old_paths: Iterable[str], new_paths: Iterable[str]) -> list[tuple[str, str]]:
+    """Return each pair of an old and a new path that differ in case, and are one file or folder on disk."""
     by_lower_case = {path.lower(): path for path in old_paths}
     pairs = []
     for new in sorted(new_paths):
@@ -53,7 +56,7 @@ def _aliases(root: Path, old_paths: Iterable[str], new_paths: Iterable[str]) -> 
 
 
 def _renames(root: Path, tracked: set[str]) -> dict[str, str]:
-    """The tracked paths that are spelled otherwise on disk, each with that spelling."""
+    """Map each tracked path that is spelled differently on disk to that spelling."""
 
     @cache
     def tracked_names() -> set[str]:
@@ -67,6 +70,7 @@ def _renames(root: Path, tracked: set[str]) -> dict[str, str]:
 
     @cache
     def on_disk(path: str) -> str:
+        """Return `path` as the disk spells it."""
         folder, _, name = path.rpartition("/")
         disk_folder = on_disk(folder) if folder else ""
         names = names_in(disk_folder)
@@ -82,5 +86,6 @@ def _renames(root: Path, tracked: set[str]) -> dict[str, str]:
 
 
 def _composed(name: str) -> str:
+    """Return a name with its accents joined to their letters (Unicode NFC)."""
     # macOS may list a name with its accents apart from their letters.
     return unicodedata.normalize("NFC", name)

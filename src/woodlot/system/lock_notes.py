@@ -1,17 +1,21 @@
-"""The note in a lock file, which says who holds it. The hook imports this, so it stays light."""
+"""The note in a lock file, which says who holds the lock. The hook imports this module, so it must stay quick
+to import.
+"""
 
 import json
 
 from woodlot.system.identity import start_time
 
 
-def lock_note(pid: int, started: str, purpose: str, since: float) -> bytes:
+def encode_lock_note(pid: int, started: str, purpose: str, since: float) -> bytes:
+    """Return the content of a lock file that names this holder."""
     return json.dumps(
         {"process": {"pid": pid, "started": started}, "purpose": purpose, "since": since}
     ).encode()
 
 
 def read_lock_note(path: str) -> tuple[int, str, str, float] | None:
+    """Return a lock file's pid, process start time, purpose and time taken, or None if it has no valid note."""
     try:
         with open(path, "rb") as file:
             note = json.loads(file.read())
@@ -21,5 +25,9 @@ def read_lock_note(path: str) -> tuple[int, str, str, float] | None:
 
 
 def lock_is_held(path: str) -> bool:
+    """Whether the process that a lock file names is still running."""
     note = read_lock_note(path)
-    return note is not None and start_time(note[0]) == note[1]
+    if note is None:
+        return False
+    pid, started, _, _ = note
+    return start_time(pid) == started

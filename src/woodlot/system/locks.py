@@ -1,4 +1,4 @@
-"""Locks between processes. The kernel frees one when its holder dies, and the file says who that was."""
+"""File locks between processes. The kernel frees a lock when its holder dies, and the file says who that was."""
 
 import fcntl
 import os
@@ -13,13 +13,13 @@ import msgspec
 from woodlot.model.errors import BadInput
 from woodlot.model.features.record import Process
 from woodlot.system import processes
-from woodlot.system.lock_notes import lock_note, read_lock_note
+from woodlot.system.lock_notes import encode_lock_note, read_lock_note
 
-_NOTICEABLE = 1  # seconds
+_NOTICEABLE_WAIT = 1  # seconds
 
 
 class Note(msgspec.Struct, frozen=True):
-    """Left in the lock file while it is held."""
+    """Who holds a lock, why and since when. It is written in the lock file while the lock is held."""
 
     process: Process
     purpose: str
@@ -27,27 +27,32 @@ class Note(msgspec.Struct, frozen=True):
 
 
 class Lock:
+    """A lock that this process holds."""
+
     def __init__(self, descriptor: int, killed: Note | None) -> None:
         self._descriptor = descriptor
-        # Until the mess of a killed holder is cleared up, the note must cover its time too.
+        # Until what a killed holder left is cleared up, the note must cover that holder's time too.
         self._since = killed.since if killed else time.time()
         self.killed = killed  # the previous holder, if it died holding the lock
         self.purpose = ""
 
     def still_ours(self) -> bool:
-        """False once the file has been deleted, when another process can lock a new one."""
+        """Whether the lock file still exists. Once it is deleted, another process can lock a new one."""
         return os.fstat(self._descriptor).st_nlink > 0
 
     def describe(self, purpose: str) -> None:
-        self.purpose, me = purpose, processes.myself()
-        note = lock_note(me.pid, me.started, purpose, self._since)
+        """Write this process and its `purpose` into the lock file, for others to read."""
+        self.purpose = purpose
+        me = processes.myself()
+        note = encode_lock_note(me.pid, me.started, purpose, self._since)
         os.pwrite(self._descriptor, note.ljust(1024), 0)  # one write, so no reader sees an empty file
 
 
 @contextmanager
 def try_lock(path: Path, purpose: str) -> Iterator[Lock | None]:
+    """Hold the lock at `path` if it is free. Otherwise yield None without waiting."""
     with _opened(path) as descriptor:
-        if _acquire(descriptor):
+        if _try_acquire(descriptor):
             with _held(descriptor, path, purpose) as held:
                 yield held
             return
@@ -58,16 +63,17 @@ def try_lock(path: Path, purpose: str) -> Iterator[Lock | None]:
 def lock(
     path: Path, purpose: str, on_wait: Callable[[Note], None] = lambda _: None, *, brief: bool = False
 ) -> Iterator[Lock]:
-    """`on_wait` is told once who holds the lock, if the wait is long enough to notice.
+    """Wait for the lock at `path`, and hold it.
 
-    Nobody runs a program under a `brief` lock, so a job can wait even for the supervisor that started it.
+    `on_wait` is told once who holds the lock, if the wait is long enough to notice. A `brief` lock is one that
+    nobody runs a program under, so a job may wait for it even if the supervisor that started the job holds it.
     """
     while True:
         with _opened(path) as descriptor:
-            if not _acquire(descriptor):
+            if not _try_acquire(descriptor):
                 if not brief:
                     _refuse_to_wait_for_ancestor(path)
-                _queue(descriptor, path, on_wait)
+                _wait_for_lock(descriptor, path, on_wait)
             with _held(descriptor, path, purpose) as held:
                 if held.still_ours():
                     yield held
@@ -75,19 +81,24 @@ def lock(
 
 
 def holder(path: Path) -> Note | None:
-    """Who holds the lock now. Only reads, so it works in a sandbox."""
-    note = _note(path)
-    return note if note and processes.alive(note.process) else None
+    """Return the note of the live process that holds a lock, if any. This only reads, so it works in a sandbox."""
+    note = _read_note(path)
+    if note and processes.alive(note.process):
+        return note
+    return None
 
 
 def killed_while(path: Path) -> str | None:
-    """What the last holder was doing, if it died holding the lock."""
-    note = _note(path)
-    return note.purpose if note and not processes.alive(note.process) else None
+    """Return the purpose of a lock's last holder if it died holding the lock, and otherwise None."""
+    note = _read_note(path)
+    if note and not processes.alive(note.process):
+        return note.purpose
+    return None
 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[int]:
+    """Yield a descriptor of the lock file, creating the file if needed."""
     path.parent.mkdir(parents=True, exist_ok=True)
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
     try:
@@ -98,7 +109,8 @@ def _opened(path: Path) -> Iterator[int]:
 
 @contextmanager
 def _held(descriptor: int, path: Path, purpose: str) -> Iterator[Lock]:
-    held = Lock(descriptor, _note(path))
+    """Keep this process's note in a lock file that it has just locked, and erase the note at the end."""
+    held = Lock(descriptor, _read_note(path))
     try:
         held.describe(purpose)
         yield held
@@ -107,35 +119,44 @@ def _held(descriptor: int, path: Path, purpose: str) -> Iterator[Lock]:
 
 
 def _refuse_to_wait_for_ancestor(path: Path) -> None:
-    if (above := holder(path)) and above.process in processes.ancestors():
+    """Raise if an ancestor of this process holds the lock, since waiting for it would be a deadlock."""
+    note = holder(path)
+    if note and note.process in processes.ancestors():
         raise BadInput(
-            f"this runs inside a script of the woodlot command that is {above.purpose}, and would wait for it for ever",
+            f"this runs inside a script of the woodlot command that is {note.purpose}, and would wait for it for ever",
             hint="run it after that command, not from a hook; `woodlot merge --clean` merges and cleans",
         )
 
 
-def _queue(descriptor: int, path: Path, on_wait: Callable[[Note], None]) -> None:
-    """The kernel serves waiters in turn. Polling would let newcomers pass one for minutes."""
+def _wait_for_lock(descriptor: int, path: Path, on_wait: Callable[[Note], None]) -> None:
+    """Block until the lock is ours. If that takes a while, tell `on_wait` who holds it."""
 
-    def tell() -> None:
-        if note := holder(path):
+    def report_holder() -> None:
+        note = holder(path)
+        if note:
             on_wait(note)
 
-    notice = threading.Timer(_NOTICEABLE, tell)
-    notice.start()
+    timer = threading.Timer(_NOTICEABLE_WAIT, report_holder)
+    timer.start()
     try:
+        # The kernel serves waiters in order. With polling, newcomers could overtake a waiter for minutes.
         fcntl.flock(descriptor, fcntl.LOCK_EX)
     finally:
-        notice.cancel()
+        timer.cancel()
 
 
-def _acquire(descriptor: int) -> bool:
+def _try_acquire(descriptor: int) -> bool:
+    """Take the lock if it is free, and return whether it was."""
     with suppress(BlockingIOError):
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         return True
     return False
 
 
-def _note(path: Path) -> Note | None:
-    found = read_lock_note(str(path))
-    return found and Note(Process(*found[:2]), *found[2:])
+def _read_note(path: Path) -> Note | None:
+    """Return the note in a lock file, whether or not its process is still running."""
+    fields = read_lock_note(str(path))
+    if fields is None:
+        return None
+    pid, started, purpose, since = fields
+    return Note(Process(pid, started), purpose, since)

@@ -10,9 +10,13 @@ _CUT = b"\n[woodlot cut the middle of this output]\n"
 
 
 def cut_middle(log: str | os.PathLike[str], *, start: int, over: int, tail: int = TAIL_BYTES) -> None:
-    """If more than `over` bytes follow `start`, keep their head and tail. In place, as others may be appending."""
+    """If a log has more than `over` bytes after offset `start`, cut out the middle of that part.
+
+    The file is changed in place, because other processes may be appending to it.
+    """
     with suppress(FileNotFoundError), open(log, "r+b") as file:
-        if (size := file.seek(0, os.SEEK_END)) - start > over:
+        size = file.seek(0, os.SEEK_END)
+        if size - start > over:
             file.seek(size - tail)
             end = file.read(tail)
             file.seek(start + HEAD_BYTES)
@@ -21,4 +25,5 @@ def cut_middle(log: str | os.PathLike[str], *, start: int, over: int, tail: int 
 
 
 def cap(log: str | os.PathLike[str]) -> None:
+    """Cut out the middle of a log if the file as a whole is over its size limit."""
     cut_middle(log, start=0, over=_WHOLE_LOG_BYTES, tail=_WHOLE_LOG_BYTES // 2)

@@ -1,4 +1,4 @@
-"""Choosing TCP ports."""
+"""Choosing free TCP ports, and probing whether one is in use."""
 
 import os
 import socket
@@ -13,6 +13,7 @@ _TRIAL_PORTS = range(31000, 32000)
 
 
 def free_ports(names: Iterable[str], leased: Container[int]) -> dict[str, int]:
+    """Return a different free port for each name, skipping those that are already `leased`."""
     free = (port for port in _PORTS if port not in leased and is_free(port))
     try:
         return {name: next(free) for name in names}
@@ -24,16 +25,18 @@ def free_ports(names: Iterable[str], leased: Container[int]) -> dict[str, int]:
 
 
 def trial_ports() -> Iterator[int]:
-    """Free ones, apart from the features'. From a random start, since another fleet may be choosing too."""
+    """Yield free ports for trials, from a range that features do not use."""
+    # The start is random, because another fleet may be choosing at the same time.
     start = int.from_bytes(os.urandom(2)) % len(_TRIAL_PORTS)
     return filter(is_free, [*_TRIAL_PORTS[start:], *_TRIAL_PORTS[:start]])
 
 
 def is_free(port: int) -> bool:
-    dual = socket.has_dualstack_ipv6()  # a dev server on `localhost` may listen on ::1 alone
-    family = socket.AF_INET6 if dual else socket.AF_INET
+    """Whether a server could listen on this port now."""
+    dual_stack = socket.has_dualstack_ipv6()  # a dev server on `localhost` may listen on ::1 alone
+    family = socket.AF_INET6 if dual_stack else socket.AF_INET
     with socket.socket(family) as probe:
-        if dual:
+        if dual_stack:
             probe.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 0)
         try:
             probe.bind(("", port))
@@ -43,7 +46,7 @@ def is_free(port: int) -> bool:
 
 
 def answers(port: int) -> bool:
-    """Whether something on this machine accepts a connection there."""
+    """Whether something on this machine accepts a connection on this port."""
     for address in ("127.0.0.1", "::1"):
         with suppress(OSError), socket.create_connection((address, port), timeout=1):
             return True

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 
 def identify(pid: int) -> Process | None:
+    """Return the running process that has this pid, or None."""
     started = start_time(pid)
     return Process(pid, started) if started else None
 
@@ -27,23 +28,26 @@ def myself() -> Process:
 
 
 def alive(process: Process | None) -> bool:
+    """Whether a process is still running. A later process with the same pid does not count."""
     return process is not None and start_time(process.pid) == process.started
 
 
 def ancestors() -> list[Process]:
-    """Nearest first, as far as they can be seen. `parents()` would list every process, which a sandbox may forbid."""
+    """Return the ancestors of this process, nearest first, as far up as they can be seen."""
     import psutil
 
-    found: list[Process] = []
+    # psutil's `parents()` would list every process, which a sandbox may forbid.
+    parents: list[Process] = []
     with suppress(psutil.Error, OSError):
         pid = os.getppid()
         while pid and (parent := identify(pid)):
-            found.append(parent)
+            parents.append(parent)
             pid = psutil.Process(pid).ppid()
-    return found
+    return parents
 
 
 def descendants(process: Process | None) -> list[Process]:
+    """Return the running children of a process, their children, and so on."""
     import psutil
 
     with suppress(psutil.Error, OSError):
@@ -54,11 +58,15 @@ def descendants(process: Process | None) -> list[Process]:
 
 
 def with_descendants(roots: Iterable[Process]) -> set[Process]:
+    """Return these processes together with all their descendants."""
     return {member for root in roots for member in (root, *descendants(root))}
 
 
 def processor_time(root: Process, *, own_group: bool) -> float:
-    """The seconds that a process and its descendants have used. `own_group` counts those in its process group."""
+    """Return the CPU seconds that a process and its descendants have used.
+
+    Without `own_group`, the processes in `root`'s own process group are left out.
+    """
     import psutil
 
     total = 0.0
@@ -70,8 +78,8 @@ def processor_time(root: Process, *, own_group: bool) -> float:
     return total
 
 
-def _all() -> Iterator["psutil.Process"]:
-    """None in a sandbox that forbids listing them."""
+def _all_processes() -> Iterator["psutil.Process"]:
+    """Yield every process on the machine, or none in a sandbox that forbids listing them."""
     import psutil
 
     with suppress(PermissionError):
@@ -79,48 +87,56 @@ def _all() -> Iterator["psutil.Process"]:
 
 
 def tagged(variable: str, value: str) -> Iterator[Process]:
-    """Other processes that have this variable in their environment."""
+    """Yield the other processes that have `variable` set to `value` in their environment."""
     import psutil
 
-    for process in _all():
+    for candidate in _all_processes():
         with suppress(psutil.Error):
-            if process.environ().get(variable) == value and process.pid != os.getpid():
-                yield from filter(None, [identify(process.pid)])
+            if candidate.environ().get(variable) == value and candidate.pid != os.getpid():
+                process = identify(candidate.pid)
+                if process:
+                    yield process
 
 
 def working_in(*folders: Path) -> Iterator[tuple[Process, str]]:
-    """Other processes whose current folder is inside one of these, with their names."""
+    """Yield each other process whose current folder is inside one of `folders`, with its name."""
     import psutil
 
-    for process in _all():
+    for candidate in _all_processes():
         with suppress(psutil.Error):
-            cwd = Path(process.cwd())
-            inside = process.pid != os.getpid() and any(cwd.is_relative_to(folder) for folder in folders)
-            if inside and (found := identify(process.pid)):
-                yield found, process.name()
+            cwd = Path(candidate.cwd())
+            if candidate.pid != os.getpid() and any(cwd.is_relative_to(folder) for folder in folders):
+                process = identify(candidate.pid)
+                if process:
+                    yield process, candidate.name()
 
 
 def having_open(path: Path) -> Iterator[Process]:
+    """Yield the processes that have this file open."""
     import psutil
 
-    for process in _all():
+    for candidate in _all_processes():
         with suppress(psutil.Error):
-            if any(file.path == str(path) for file in process.open_files()):
-                yield from filter(None, [identify(process.pid)])
+            if any(file.path == str(path) for file in candidate.open_files()):
+                process = identify(candidate.pid)
+                if process:
+                    yield process
 
 
 def listening_ports(processes: Iterable[Process]) -> list[int]:
+    """Return the TCP ports that these processes listen on, in order."""
     import psutil
 
-    found: set[int] = set()
+    ports: set[int] = set()
     for process in processes:
         with suppress(psutil.Error):
             sockets = psutil.Process(process.pid).net_connections("tcp")
-            found |= {socket.laddr.port for socket in sockets if socket.status == psutil.CONN_LISTEN}
-    return sorted(found)
+            ports |= {socket.laddr.port for socket in sockets if socket.status == psutil.CONN_LISTEN}
+    return sorted(ports)
 
 
 def arguments(process: Process) -> list[str]:
+    """Return a process's command line, or an empty list if it cannot be read."""
     import psutil
 
     with suppress(psutil.Error):
@@ -129,9 +145,14 @@ def arguments(process: Process) -> list[str]:
 
 
 def serves_the_fleet(process: Process) -> bool:
-    """A script that calls woodlot may have started the supervisor, or the agents' tmux server."""
-    words = arguments(process)
-    return "woodlot.background" in words or any(Path(word).name.startswith("tmux") for word in words[:1])
+    """Whether a process is a background process of woodlot's, such as the supervisor, or is tmux.
+
+    A script that calls woodlot may have started one of these, and it must outlive that script.
+    """
+    command = arguments(process)
+    if not command:
+        return False
+    return "woodlot.background" in command or Path(command[0]).name.startswith("tmux")
 
 
 def end(processes: Iterable[Process | None], *, grace: float = 5) -> None:
@@ -145,13 +166,17 @@ def end(processes: Iterable[Process | None], *, grace: float = 5) -> None:
 
 
 def await_end(processes: list[Process], seconds: float) -> None:
+    """Wait until all of these processes have ended, for at most `seconds`."""
     deadline = time.monotonic() + seconds
     while any(map(alive, processes)) and time.monotonic() < deadline:
         time.sleep(0.02)
 
 
 def exit_alarm(child: subprocess.Popen[bytes]) -> threading.Event:
-    """An event that is set when the child exits. `Popen.wait` with a time limit would poll twenty times a second."""
+    """Return an event that is set when the child exits.
+
+    Waiting on it is cheaper than `Popen.wait` with a time limit, which polls twenty times a second.
+    """
     exited = threading.Event()
 
     def wait() -> None:

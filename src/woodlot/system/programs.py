@@ -1,4 +1,7 @@
-"""Starting programs: always with an argument list, a folder, an environment and a time limit."""
+"""Starting programs: always with an argument list, a folder, an environment and a time limit.
+
+A front end can add itself to `listeners` to be told of each program that was run, as `--verbose` does.
+"""
 
 import os
 import shlex
@@ -21,34 +24,46 @@ ANY_EXIT = range(256)
 # -P keeps the current folder, which is somebody's project, off the import path.
 PYTHON = (sys.executable, "-P", "-X", "utf8")
 
+# Like logging's handlers, these are shared by the whole process. Each is given a command and the seconds it took.
+listeners: set[Callable[[str, float], None]] = set()
+
 
 class Killed(External):
     """Something ended the program from outside, which says nothing about the work it was doing."""
 
 
 class Result(NamedTuple):
+    """A finished program's exit code, standard output and standard error."""
+
     code: int
     out: str  # bytes that are not UTF-8 survive as surrogates, as they do in file names
     err: str
 
 
 def find(program: str, env: Environment) -> str | None:
+    """Return the path of a program on the PATH of `env`, or None."""
     return shutil.which(program, path=env.get("PATH", os.defpath))  # noqa: TID251
 
 
 def require(program: str, install: str, env: Environment) -> str:
-    if found := find(program, env):
-        return found
-    raise External(f"{program} is not installed, or not on PATH", hint=install)
+    """Return the path of a program. If it is missing, raise with `install` as the hint."""
+    path = find(program, env)
+    if not path:
+        raise External(f"{program} is not installed, or not on PATH", hint=install)
+    return path
 
 
 def parent_tag(process: Process) -> str:
+    """Return the value of WOODLOT_PARENT that marks the children of `process`."""
     return f"{process.pid}:{process.started}"
 
 
 @cache
 def child_tag() -> dict[str, str]:
-    """Lets a later command find what this one left running when it was killed."""
+    """Return the environment variable that marks a child as started by this process.
+
+    With it, a later command can find what this one left running when it was killed.
+    """
     return {environment.PARENT: parent_tag(processes.myself())}
 
 
@@ -61,8 +76,12 @@ def run(
     accept: Container[int] = (0,),
     timeout: float = 600,
 ) -> Result:
-    """Any exit code outside `accept` raises, so a failure cannot pass for an answer."""
-    name, pipe = _short_form(args), subprocess.PIPE
+    """Run a program to its end, and return its exit code and output.
+
+    Any exit code outside `accept` raises, so that a failure cannot be mistaken for an answer.
+    """
+    name = _short_form(args)
+    pipe = subprocess.PIPE
     try:
         child = subprocess.Popen(args, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe)
     except FileNotFoundError:
@@ -71,6 +90,7 @@ def run(
                 f"there is no folder {cwd}", hint="check the path; if it was moved, move it back"
             ) from None
         raise External(f"{args[0]} is not installed, or not on PATH", hint=f"install {args[0]}") from None
+
     with timed(args), child:
         try:
             out, err = child.communicate(os.fsencode(stdin), timeout)
@@ -78,7 +98,9 @@ def run(
             raise External(f"`{name}` did not answer within {timeout:g} s", hint="try again") from None
         finally:
             if child.poll() is None:
-                processes.end([processes.identify(child.pid)])  # asked first, git removes its lock files
+                # This sends SIGTERM before SIGKILL, which lets git remove its lock files.
+                processes.end([processes.identify(child.pid)])
+
     result = Result(child.returncode, os.fsdecode(out), os.fsdecode(err))
     if result.code < 0:
         raise Killed(f"`{name}` was killed by signal {-result.code}", hint="run the same command again")
@@ -91,13 +113,19 @@ def run(
 
 
 def _short_form(args: Sequence[str]) -> str:
-    """For a message: `git read-tree --reset`. A one-letter option, such as git's -c, would tell nothing."""
-    words = [word for word in args[1:] if len(letters := word.replace("-", "")) > 1 and letters.isalpha()]
+    """Return a short name of a command for a message, such as `git read-tree --reset`."""
+    words = []
+    for word in args[1:]:
+        letters = word.replace("-", "")
+        if (
+            len(letters) > 1 and letters.isalpha()
+        ):  # a one-letter option, such as git's -c, would tell nothing
+            words.append(word)
     return " ".join([Path(args[0]).name, *words[:2]])
 
 
 def start_job(args: Sequence[str], *, env: Environment, log: Path) -> subprocess.Popen[bytes]:
-    """A child in a session of its own, where a Ctrl-C that is meant for its parent does not reach it."""
+    """Start a child that writes to `log`, in its own session so that a Ctrl-C for its parent does not reach it."""
     with log.open("ab") as output:
         return subprocess.Popen(
             args,
@@ -111,7 +139,9 @@ def start_job(args: Sequence[str], *, env: Environment, log: Path) -> subprocess
 
 
 def detach(args: Sequence[str], *, env: Environment, log: Path) -> Process | None:
-    """Start a process that outlives this one and is nobody's descendant. None if it has ended already."""
+    """Start a process that outlives this one and is not its descendant. Return it, or None if it has already
+    ended.
+    """
     with timed(args), log.open("ab") as output:
         started = subprocess.run(
             ["/bin/sh", "-c", '"$@" >&2 & echo $!', "sh", *args],
@@ -126,17 +156,12 @@ def detach(args: Sequence[str], *, env: Environment, log: Path) -> Process | Non
     return processes.identify(int(started.stdout))
 
 
-# FOLDED IN: Telling a front end of each program that woodlot runs, for `--verbose`.
-
-# Like logging's handlers, these are the process's. Each is given the command and the seconds that it took.
-listeners: set[Callable[[str, float], None]] = set()
-
-
 @contextmanager
 def timed(args: Sequence[str]) -> Iterator[None]:
+    """Time the block, and tell each of `listeners` that the command `args` took that long."""
     began = time.monotonic()
     try:
         yield
     finally:
-        for tell in listeners:
-            tell(shlex.join(args), time.monotonic() - began)
+        for listener in listeners:
+            listener(shlex.join(args), time.monotonic() - began)

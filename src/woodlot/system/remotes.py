@@ -17,6 +17,8 @@ _NETWORK_TIMEOUT = 300
 
 
 class Hosted(NamedTuple):
+    """The address of a repository on a forge. As text, it is HOST/OWNER/NAME."""
+
     host: str
     owner: str
     name: str
@@ -30,79 +32,112 @@ class Hosted(NamedTuple):
 
 
 def project_remote(git: Git) -> str | None:
-    """The remote that is the project itself. In a fork, that is `upstream`."""
+    """Return the remote that is the project itself, which in a fork is `upstream`. None if none is recognised."""
     remotes = git.text("remote").split()
-    # As `gh repo set-default` records it.
-    chosen = [
-        name for name in remotes if len(remotes) > 1 and git.setting(f"remote.{name}.gh-resolved") == "base"
-    ]
-    return next((name for name in (*chosen, "upstream", "origin") if name in remotes), None)
+    chosen = []
+    if len(remotes) > 1:
+        # `gh repo set-default` records the user's choice in this setting.
+        chosen = [name for name in remotes if git.setting(f"remote.{name}.gh-resolved") == "base"]
+
+    for name in (*chosen, "upstream", "origin"):
+        if name in remotes:
+            return name
+    return None
 
 
 def base_remote(git: Git) -> str:
-    """Where pull requests go."""
-    if remote := project_remote(git) or next(iter(git.text("remote").split()), None):
+    """Return the remote that pull requests go to: the project's, or else the first."""
+    remote = project_remote(git)
+    if remote:
         return remote
-    raise NotFound("this repository has no remote", hint="add one with `git remote add origin URL`")
+    remotes = git.text("remote").split()
+    if not remotes:
+        raise NotFound("this repository has no remote", hint="add one with `git remote add origin URL`")
+    return remotes[0]
 
 
 def upstream_tips(git: Git, branch: str, started_from: str) -> list[str]:
-    """A branch's counterparts, as last fetched: what it tracks, the project's, and a feature's own start."""
-    rows = git.text(
-        "for-each-ref",
-        "--format=%(refname) %(objectname) %(upstream)",
-        f"refs/heads/{branch}",
-        "refs/remotes/",
+    """Return the commits of a branch's remote counterparts, as last fetched.
+
+    These are the branch that it tracks, the project remote's branch of that name, and `started_from` if that is a
+    remote's branch of that name.
+    """
+    local_ref = f"refs/heads/{branch}"
+    listing = git.text(
+        "for-each-ref", "--format=%(refname) %(objectname) %(upstream)", local_ref, "refs/remotes/"
     )
-    refs = {name: rest for name, *rest in (row.split(" ") for row in rows.split("\n") if row)}
-    tracked = refs.pop(f"refs/heads/{branch}", ["", ""])[1]
-    if not refs:
+    tracked = ""
+    tips = {}
+    for row in filter(None, listing.split("\n")):
+        ref, commit, upstream = row.split(" ", 2)
+        if ref == local_ref:
+            tracked = upstream
+        else:
+            tips[ref] = commit
+    if not tips:
         return []
-    named = [f"refs/remotes/{started_from}"] * started_from.endswith(f"/{branch}")
-    wanted = [tracked, f"refs/remotes/{project_remote(git)}/{branch}", *named]
-    return list(dict.fromkeys(refs[name][0] for name in wanted if name in refs))
+
+    counterparts = [tracked, f"refs/remotes/{project_remote(git)}/{branch}"]
+    if started_from.endswith(f"/{branch}"):
+        counterparts.append(f"refs/remotes/{started_from}")
+    return list(dict.fromkeys(tips[ref] for ref in counterparts if ref in tips))
 
 
 def push_remote(git: Git, branch: str) -> str:
+    """Return the remote to push a branch to: the configured one, or else `origin`, or else the base remote."""
     configured = git.setting(f"branch.{branch}.pushRemote") or git.setting("remote.pushDefault")
-    return configured or ("origin" if "origin" in git.text("remote").split() else base_remote(git))
+    if configured:
+        return configured
+    if "origin" in git.text("remote").split():
+        return "origin"
+    return base_remote(git)
 
 
 def hosted_at(git: Git, remote: str) -> Hosted:
+    """Return the host, owner and name in a remote's URL. Raise BadInput if it has no such URL."""
     # As written and as rewritten by insteadOf: either may be the one that names the host.
     urls = [git.setting(f"remote.{remote}.url"), git.text("remote", "get-url", remote)]
-    found = [
-        match for url in urls if not url.startswith((".", "/", "file:")) and (match := _URL.fullmatch(url))
-    ]
-    if not found:
-        raise BadInput(
-            f"the remote {remote} is not on GitHub",
-            hint='check `git remote -v`; for Gitea, set forge = "gitea"; without a forge, use `woodlot merge`',
-        )
-    host = found[0]["host"]
-    if found[0]["scheme"] in (None, "ssh"):
-        host = _behind_ssh_alias(host, git.env)
-    return Hosted(host.lower().removeprefix("www.").removeprefix("ssh."), *found[0]["path"].split("/"))
+    for url in urls:
+        match = _URL.fullmatch(url)
+        if not match or url.startswith((".", "/", "file:")):
+            continue
+        host = match["host"]
+        if match["scheme"] in (None, "ssh"):
+            host = _resolve_ssh_alias(host, git.env)
+        host = host.lower().removeprefix("www.").removeprefix("ssh.")
+        owner, name = match["path"].split("/")
+        return Hosted(host, owner, name)
+
+    raise BadInput(
+        f"the remote {remote} is not on GitHub",
+        hint='check `git remote -v`; for Gitea, set forge = "gitea"; without a forge, use `woodlot merge`',
+    )
 
 
 def default_without_remote(git: Git) -> str:
-    """OWNER/NAME, as `gh repo set-default` records one that no remote leads to."""
-    chosen = (git.setting(f"remote.{name}.gh-resolved") for name in git.text("remote").split())
-    return next(("/".join(one.split("/")[-2:]) for one in chosen if "/" in one), "")
+    """Return the OWNER/NAME that `gh repo set-default` chose, if no remote leads to it. Otherwise return ""."""
+    for remote in git.text("remote").split():
+        chosen = git.setting(f"remote.{remote}.gh-resolved")
+        if "/" in chosen:
+            return "/".join(chosen.split("/")[-2:])
+    return ""
 
 
 def owner_and_name(git: Git, remote: str) -> tuple[str, str]:
-    parts = re.split("[:/]", git.text("remote", "get-url", remote).rstrip("/").removesuffix(".git"))
+    """Return the last two parts of a remote's URL, which name the repository's owner and the repository."""
+    url = git.text("remote", "get-url", remote)
+    parts = re.split("[:/]", url.rstrip("/").removesuffix(".git"))
     if len(parts) < 2:
         raise BadInput(f"the remote {remote} names no owner and repository", hint="check `git remote -v`")
     return parts[-2], parts[-1]
 
 
 def web_address(git: Git, remote: str) -> str:
-    """Of the server, which may lie under a path. For ssh it is a guess."""
+    """Return the web address of a remote's server, which may include a path. For an ssh remote it is a guess."""
     url = git.text("remote", "get-url", remote)
-    if found := re.fullmatch(r"(?:git\+)?(https?://)(?:[^/]*@)?(.+?)/[^/]+/[^/]+/?", url):
-        return found[1] + found[2]
+    match = re.fullmatch(r"(?:git\+)?(?P<scheme>https?://)(?:[^/]*@)?(?P<server>.+?)/[^/]+/[^/]+/?", url)
+    if match:
+        return match["scheme"] + match["server"]
     try:
         return f"https://{hosted_at(git, remote).host}"
     except BadInput:
@@ -112,15 +147,18 @@ def web_address(git: Git, remote: str) -> str:
         ) from None
 
 
-def _behind_ssh_alias(host: str, env: Environment) -> str:
+def _resolve_ssh_alias(host: str, env: Environment) -> str:
+    """Return the real host name that the user's ssh config gives for `host`, or else `host` itself."""
     with suppress(WoodlotError):
         settings = programs.run(["ssh", "-G", "--", host], cwd=Path("/"), env=env, timeout=5).out
-        return next((line.split()[1] for line in settings.splitlines() if line.startswith("hostname ")), host)
+        for line in settings.splitlines():
+            if line.startswith("hostname "):
+                return line.split()[1]
     return host
 
 
 def fetch_branch(git: Git, remote: str, branch: str) -> str | None:
-    """The branch's tip there, now also at its remote-tracking ref. None if the remote has no such branch."""
+    """Fetch a branch into its remote-tracking ref, and return its tip. None if the remote has no such branch."""
     tracking = f"refs/remotes/{remote}/{branch}"
     flags = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules"]
     args = ["fetch", *flags, "--", remote, f"+refs/heads/{branch}:{tracking}"]
@@ -135,7 +173,10 @@ def fetch_branch(git: Git, remote: str, branch: str) -> str | None:
 
 
 def push(git: Git, remote: str, commit: str, branch: str, *, expected: str | None) -> None:
-    """Only if the remote's branch is still at `expected`, or with None still does not exist."""
+    """Push `commit` to a remote's branch, provided that the branch is still at `expected`.
+
+    If `expected` is None, the branch must not exist there yet.
+    """
     lease = f"--force-with-lease=refs/heads/{branch}:{expected or ''}"
     args = [
         "push",

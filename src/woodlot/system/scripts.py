@@ -14,19 +14,25 @@ from woodlot.system.environment import Environment
 
 
 class Outcome(NamedTuple):
+    """How a script ended."""
+
     code: int | None  # None: it ran out of time
-    output: str  # the end of it; the log has more
+    output: str  # the end of its output; the log has more
     refused_write: str = ""  # the first path that its sandbox kept it from writing
 
     def tail(self, lines: int = 30) -> str:
+        """Return the last lines of the output, each cut to 400 characters."""
         return "\n".join(line[:400] for line in self.output.strip("\n").split("\n")[-lines:])
 
 
 class Runner(NamedTuple):
-    """Takes the place of the shell. The time limit begins when it prints a NUL, and none of those is kept."""
+    """A command that runs a script elsewhere, such as on a cluster, in place of the local shell.
+
+    It prints NULs as a heartbeat. The time limit begins at the first, and none of them is kept in the output.
+    """
 
     args: list[str]
-    input: Path
+    input: Path  # the file that is its standard input
     cancel: list[str]  # what to run before it is ended, if anything
 
 
@@ -44,14 +50,21 @@ def run_script(
     prefix: Sequence[str] = (),
     runner: Runner | None = None,
 ) -> Outcome:
-    """What the script starts ends with it, unless it `lingers` and succeeds.
+    """Run a shell script under a monitor process, appending its output to `log`, and return how it ended.
 
-    Its keeper runs in `caller_env`, where Python is known to work. `progress` is given each latest line of output.
-    `prefix` is the words that confine it.
+    What the script starts ends with it, unless it `lingers` and succeeds. The monitor runs in `caller_env`,
+    where Python is known to work. `progress` is given the latest line of output as it runs. `prefix` is the
+    sandbox command to run it under, if any.
     """
     script_id = os.urandom(8).hex()
     tags = programs.child_tag() | {environment.OWNER: env[environment.OWNER]}
-    args = runner.args if runner else [*prefix, "/bin/sh", "-ec" if stop_at_failure else "-c", script]
+    if runner:
+        args = runner.args
+        runner_settings = {"input": str(runner.input), "cancel": runner.cancel}
+    else:
+        shell_flags = "-ec" if stop_at_failure else "-c"
+        args = [*prefix, "/bin/sh", shell_flags, script]
+        runner_settings = None
     job = {
         "id": script_id,
         "args": args,
@@ -60,12 +73,13 @@ def run_script(
         "log": str(log),
         "timeout": timeout,
         "lingers": lingers,
-        "runner": runner and {"input": str(runner.input), "cancel": runner.cancel},
+        "runner": runner_settings,
     }
+
     logs.cap(log)
     with log.open("ab", buffering=0) as sink:
         sink.write(os.fsencode(f"\n[{clock.now()}] $ {script}\n"))
-        keeper = subprocess.Popen(
+        monitor = subprocess.Popen(
             [*programs.PYTHON, "-m", "woodlot.system.script_monitor"],
             cwd="/",
             env=environment.minimal(caller_env) | tags,
@@ -75,26 +89,33 @@ def run_script(
             start_new_session=True,
         )
     with programs.timed(args):
-        if outcome := _follow(keeper, job, progress):
-            return outcome
+        outcome = _follow(monitor, job, progress)
+    if outcome:
+        return outcome
+
+    # The monitor ended without reporting a result.
     end_script(script_id)
-    if keeper.wait() > 0:  # it crashed, and the log ends with the cause
+    if monitor.wait() > 0:  # it crashed, and the log ends with the cause
         cause = plain(log.read_text(errors="replace")).strip().rpartition("\n")[2]
         raise programs.Killed(f"the script could not be run: {cause}", hint=f"the details are in {log}")
     raise programs.Killed(f"the script was ended from outside; see {log}", hint="run the same command again")
 
 
-def _follow(keeper: subprocess.Popen[bytes], job: object, progress: Callable[[str], None]) -> Outcome | None:
-    assert keeper.stdin and keeper.stdout
-    exited = processes.exit_alarm(keeper)
+def _follow(monitor: subprocess.Popen[bytes], job: object, progress: Callable[[str], None]) -> Outcome | None:
+    """Send the job to the monitor, and pass on its progress until the script ends.
+
+    Return the script's outcome, or None if the monitor ended without reporting one.
+    """
+    assert monitor.stdin and monitor.stdout
+    exited = processes.exit_alarm(monitor)
     try:
-        with suppress(BrokenPipeError), keeper.stdin, keeper.stdout:
-            keeper.stdin.write(json.dumps(job).encode() + b"\n")
-            keeper.stdin.flush()
-            for news in map(json.loads, keeper.stdout):
-                if "code" in news:
-                    return Outcome(news["code"], plain(news["output"]))
-                progress(plain(news["progress"]).strip().rpartition("\n")[2])
+        with suppress(BrokenPipeError), monitor.stdin, monitor.stdout:
+            monitor.stdin.write(json.dumps(job).encode() + b"\n")
+            monitor.stdin.flush()
+            for report in map(json.loads, monitor.stdout):
+                if "code" in report:
+                    return Outcome(report["code"], plain(report["output"]))
+                progress(plain(report["progress"]).strip().rpartition("\n")[2])
     except BaseException:
         exited.wait(30)  # its input has closed, so it is ending the script
         raise
@@ -102,12 +123,13 @@ def _follow(keeper: subprocess.Popen[bytes], job: object, progress: Callable[[st
 
 
 def end_script(script_id: str, *, below: int | None = None) -> None:
-    """End what carries the script's tag, and what descends from its keeper."""
-    keeper = processes.identify(below) if below else None
-    for _ in range(5):  # one may start another as it goes
+    """End the processes that carry a script's id in their environment, and the descendants of the pid `below`."""
+    monitor = processes.identify(below) if below else None
+    for _ in range(5):  # a process may start another while it is being ended
         tagged = set(processes.tagged(environment.SCRIPT, script_id))
-        family = set(processes.descendants(keeper))
-        shared = processes.with_descendants(filter(processes.serves_the_fleet, family - tagged))
-        if not (doomed := (tagged | family) - shared):
+        descendants = set(processes.descendants(monitor))
+        shared = processes.with_descendants(filter(processes.serves_the_fleet, descendants - tagged))
+        remaining = (tagged | descendants) - shared
+        if not remaining:
             return
-        processes.end(doomed, grace=2)
+        processes.end(remaining, grace=2)

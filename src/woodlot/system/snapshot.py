@@ -1,4 +1,4 @@
-"""A worktree's files as a git tree, made without touching its index or its branch."""
+"""Storing a worktree's files as a git tree, without touching its index or its branch."""
 
 import os
 import re
@@ -12,14 +12,24 @@ from woodlot.model.review.generated_files import is_litter
 from woodlot.system import letter_case
 from woodlot.system.git import EVERY_SUBMODULE, Git, null_terminated
 
-_PLAIN = ("-c", "core.fileMode=true", "-c", "core.sparseCheckout=false", "-c", "core.ignoreStat=false")
+# These override the settings that make git overlook a difference.
+_OVERLOOK_NOTHING = (
+    "-c",
+    "core.fileMode=true",
+    "-c",
+    "core.sparseCheckout=false",
+    "-c",
+    "core.ignoreStat=false",
+)
 
 
 class Snapshot(NamedTuple):
+    """The tree of a worktree's files, and what is missing from it."""
+
     tree: str
     left_out: list[str]  # changed paths that the tree holds as HEAD does; a nested repository ends in /
     large: list[str]  # changed files that were too large to store, which it holds as the index does
-    unreadable: list[str]  # folders
+    unreadable: list[str]  # folders that git could not open
 
 
 class Entry(NamedTuple):
@@ -34,12 +44,17 @@ class Entry(NamedTuple):
 
 
 def raw_diff(git: Git, command: str, *args: str) -> list[Entry]:
+    """Run `diff-tree` or `diff-index`, and return an entry for each changed path. Renames are not detected."""
     fields = git.fields(command, "-z", "--raw", "--no-renames", "--ignore-submodules=dirty", *args)
-    return [Entry(path, *meta[1:].split()) for meta, path in zip(fields[::2], fields[1::2], strict=True)]
+    entries = []
+    for details, path in zip(fields[::2], fields[1::2], strict=True):
+        entries.append(Entry(path, *details.removeprefix(":").split()))
+    return entries
 
 
 @contextmanager
 def scratch_index(git: Git, *, copy: bool) -> Iterator[Git]:
+    """Yield a git that uses a temporary index: a copy of the real one with `copy`, and otherwise an empty one."""
     import tempfile  # slow to import, and `new` does without
 
     with tempfile.TemporaryDirectory(prefix="woodlot-") as folder:
@@ -52,43 +67,70 @@ def scratch_index(git: Git, *, copy: bool) -> Iterator[Git]:
 
 
 def snapshot(git: Git, leave_out: Callable[[str], bool], too_large: Callable[[str], bool]) -> Snapshot:
+    """Store a worktree's tracked and new files as a tree.
+
+    It omits the changes to paths for which `leave_out` or `too_large` is true, and new editor and OS files.
+    """
     with scratch_index(git, copy=True) as scratch:
         if letter_case.is_ignored(git):
             letter_case.record_renames(scratch)
-        listing = scratch.with_env(LC_ALL="C").run(
-            "ls-files", "-z", "-t", "--modified", "--others", "--exclude-standard"
-        )
-        rows = (row.split(" ", 1) for row in listing.out.split("\0")[:-1])
-        changed = {path for kind, path in rows if not (kind == "?" and is_litter(path))}
+
+        changed, unreadable = _list_changes(scratch)
         left_out = {path for path in changed if path.endswith("/") or leave_out(path)}
-        gone = {path for path in changed - left_out if _lies_behind_a_link(git.folder, path)}
-        large = set(filter(too_large, changed - left_out - gone))
-        if gone:
-            scratch.run("update-index", "--force-remove", "-z", "--stdin", stdin=null_terminated(gone))
-        if wanted := null_terminated(sorted(changed - left_out - gone - large)):
-            scratch.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=wanted)
+        behind_links = {path for path in changed - left_out if _lies_behind_a_link(git.folder, path)}
+        large = set(filter(too_large, changed - left_out - behind_links))
+        to_store = sorted(changed - left_out - behind_links - large)
+
+        if behind_links:
+            scratch.run(
+                "update-index", "--force-remove", "-z", "--stdin", stdin=null_terminated(behind_links)
+            )
+        if to_store:
+            flags = ["--add", "--remove", "--replace", "-z", "--stdin"]
+            scratch.run("update-index", *flags, stdin=null_terminated(to_store))
         # What is left out may have been staged already, by `git add -A`.
-        staged = raw_diff(scratch, "diff-index", "--cached", "HEAD")
-        litter = [entry for entry in staged if entry.status == "A" and is_litter(entry.path)]
-        unwanted = [entry for entry in staged if leave_out(entry.path)]
-        if litter or unwanted:
-            as_in_head = (f"{entry.old_mode} {entry.old_id}\t{entry.path}" for entry in litter + unwanted)
-            scratch.run("update-index", "-z", "--index-info", stdin=null_terminated(as_in_head))
-        return Snapshot(
-            scratch.text("write-tree"),
-            sorted(left_out | {entry.path for entry in unwanted} | _dirty_submodules(git)),
-            sorted(large),
-            re.findall(r"could not open directory '(.*)': ", listing.err),
-        )
+        left_out |= _unstage_unwanted(scratch, leave_out)
+
+        tree = scratch.text("write-tree")
+        return Snapshot(tree, sorted(left_out | _dirty_submodules(git)), sorted(large), unreadable)
+
+
+def _list_changes(git: Git) -> tuple[set[str], list[str]]:
+    """Return the modified and new paths, without new editor and OS files, and the folders that git cannot open."""
+    listing = git.with_env(LC_ALL="C").run(
+        "ls-files", "-z", "-t", "--modified", "--others", "--exclude-standard"
+    )
+    changed = set()
+    for row in listing.out.split("\0")[:-1]:
+        tag, path = row.split(" ", 1)
+        is_untracked = tag == "?"
+        if not (is_untracked and is_litter(path)):
+            changed.add(path)
+    unreadable = re.findall(r"could not open directory '(.*)': ", listing.err)
+    return changed, unreadable
+
+
+def _unstage_unwanted(git: Git, leave_out: Callable[[str], bool]) -> set[str]:
+    """Reset to HEAD the staged paths that `leave_out` selects, and return them.
+
+    Editor and OS files that were added to the index are unstaged too, but are not returned.
+    """
+    staged = raw_diff(git, "diff-index", "--cached", "HEAD")
+    editor_files = [entry for entry in staged if entry.status == "A" and is_litter(entry.path)]
+    unwanted = [entry for entry in staged if leave_out(entry.path)]
+    if editor_files or unwanted:
+        as_in_head = [f"{entry.old_mode} {entry.old_id}\t{entry.path}" for entry in editor_files + unwanted]
+        git.run("update-index", "-z", "--index-info", stdin=null_terminated(as_in_head))
+    return {entry.path for entry in unwanted}
 
 
 def _lies_behind_a_link(root: Path, path: str) -> bool:
-    """One of its folders has become a symlink, through which git refuses to look."""
+    """Whether one of a path's folders has become a symlink, through which git refuses to look."""
     return "/" in path and any(os.path.islink(root / parent) for parent in Path(path).parents[:-1])
 
 
 def overlaid(git: Git, tree: str, entries: Iterable[Entry]) -> str:
-    """`tree`, with the new side of these entries in it."""
+    """Return the id of a tree that is `tree` with the new side of each of these entries applied."""
     rows = null_terminated(f"{entry.new_mode} {entry.new_id}\t{entry.path}" for entry in entries)
     if not rows:
         return tree
@@ -99,38 +141,54 @@ def overlaid(git: Git, tree: str, entries: Iterable[Entry]) -> str:
 
 
 def hidden_differences(git: Git) -> list[str]:
-    """Where the files are not as the index has them, though git is told to pass over that."""
-    if not _passed_over(git) and git.setting("core.fileMode", "bool") != "false":
+    """Return the files that differ from the index, including those that git is told to overlook.
+
+    If no index flag or setting makes git overlook anything, return none without comparing.
+    """
+    if not _flagged_paths(git) and git.setting("core.fileMode", "bool") != "false":
         return []
     with scratch_index(git, copy=True) as scratch:
-        stop_passing_over(scratch)
-        return sorted(set(scratch.fields(*_PLAIN, "ls-files", "-z", "--modified")))
+        clear_skip_flags(scratch)
+        return sorted(set(scratch.fields(*_OVERLOOK_NOTHING, "ls-files", "-z", "--modified")))
 
 
-def stop_passing_over(git: Git) -> None:
-    if paths := _passed_over(git):
+def clear_skip_flags(git: Git) -> None:
+    """Clear skip-worktree and assume-unchanged on every file in the index."""
+    paths = _flagged_paths(git)
+    if paths:
         for flag in ("--no-skip-worktree", "--no-assume-unchanged"):
-            git.run(*_PLAIN, "update-index", flag, "-z", "--stdin", stdin=null_terminated(paths))
+            git.run(*_OVERLOOK_NOTHING, "update-index", flag, "-z", "--stdin", stdin=null_terminated(paths))
 
 
-def _passed_over(git: Git) -> list[str]:
+def _flagged_paths(git: Git) -> list[str]:
+    """Return the paths that the index marks as skip-worktree or assume-unchanged."""
     rows = (row.split(" ", 1) for row in git.fields("ls-files", "-z", "-v"))
     return [path for flag, path in rows if flag == "S" or flag.islower()]
 
 
 def ignored_entries(git: Git) -> set[str]:
-    """A folder that is ignored whole is one entry, which ends in /."""
+    """Return the ignored paths of a checkout. A folder that is wholly ignored is one entry, which ends in /."""
     status = git.status("--ignored=matching", "--ignore-submodules=all")
     return {row[3:] for row in status if row.startswith("!! ")}
 
 
 def _dirty_submodules(git: Git) -> set[str]:
-    """A tree holds a submodule's commit, but not the files that are changed inside it."""
+    """Return the submodules that have uncommitted changes, each with a trailing /.
+
+    A tree holds a submodule's commit, but not the files that are changed inside it.
+    """
     if not (git.folder / ".gitmodules").exists():
         return set()
-    status = git.status("--porcelain=v2", EVERY_SUBMODULE)
-    rows = (row.split(" ", 8) for row in status if row.startswith("1 "))
-    return {f"{row[8]}/" for row in rows if row[2][0] == "S" and row[2][2:] != ".."}
+
+    dirty = set()
+    for row in git.status("--porcelain=v2", EVERY_SUBMODULE):
+        if row.startswith("1 "):  # a changed path that is tracked
+            fields = row.split(" ", 8)
+            # For a submodule this is S, then a letter or a dot each for a new commit, edits and untracked files.
+            state = fields[2]
+            if state[0] == "S" and state[2:] != "..":
+                dirty.add(f"{fields[8]}/")
+    return dirty
 
 
 def stage(git: Git, tree: str) -> None:

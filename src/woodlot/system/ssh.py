@@ -1,4 +1,7 @@
-"""OpenSSH, with the person's own config, keys and host checking. All calls to one destination share a connection."""
+"""Running commands over OpenSSH, with the user's own config, keys and host checking.
+
+All calls to one destination share a connection.
+"""
 
 import os
 import re
@@ -12,10 +15,10 @@ from woodlot.system.environment import Environment
 from woodlot.system.git import Git
 from woodlot.system.programs import Killed, Result
 
-FOR_EVER = 7 * 86400.0
-_SSH_FAILED = 255  # also a line that was cut, so the command may have run
-_BEGINS = "woodlot-begins"  # what a login script prints comes before this line
-_CUT = "woodlot-cut"
+FOR_EVER = 7 * 86400.0  # a timeout that is never reached in practice
+_SSH_FAILED = 255  # ssh also exits with this if the connection was cut, so the command may have run
+_START_MARKER = "woodlot-begins"  # what a login script prints comes before this line
+_CUT_MARKER = "woodlot-cut"  # printed on stderr when ssh fails underneath git
 _OPTIONS = {
     "ControlMaster": "auto",
     "ControlPersist": "10m",
@@ -28,62 +31,82 @@ _OPTIONS = {
 
 
 class Ssh:
+    """The connection to one ssh destination."""
+
     def __init__(self, destination: str, env: Environment, *, may_ask: bool = False) -> None:
-        """`may_ask`: a person is there to accept a host key or type a password."""
-        self.destination, self.env, self._may_ask = destination, env, may_ask
+        """`may_ask` says that a person is present to accept a host key or type a password."""
+        self.destination = destination
+        self.env = env
+        self._may_ask = may_ask
 
     def run(self, script: str, timeout: float) -> Result:
-        """The script goes in on stdin, so that no shell but `sh` reads it, and no limit on arguments applies."""
+        """Run a shell script on the host, and return its result. Raise Unreachable if the connection fails."""
         try:
-            ended = self._run(self._session("-T", _logged_in("exec sh")), _announced(script), timeout)
+            # The script goes in on stdin, so that no shell but `sh` reads it, and no limit on arguments applies.
+            args = self._ssh_args("-T", _in_login_shell("exec sh"))
+            result = self._run(args, _with_start_marker(script), timeout)
         except Killed:
             raise
-        except External as problem:
-            raise Unreachable(problem.message) from None
-        _, began, out = ended.out.partition(f"\n{_BEGINS}\n")
-        if ended.code == _SSH_FAILED or not began:
-            raise Unreachable(_last_line(ended.err) or "the connection was cut")
-        return ended._replace(out=out)
+        except External as error:
+            raise Unreachable(error.message) from None
+
+        _, started, output = result.out.partition(f"\n{_START_MARKER}\n")
+        if result.code == _SSH_FAILED or not started:
+            raise Unreachable(_last_line(result.err) or "the connection was cut")
+        return result._replace(out=output)
 
     def command(self, script: str, *, terminal: bool) -> list[str]:
-        """For a script that gets the caller's own input and output."""
+        """Return a local command line that runs `script` on the host, with the caller's own input and output."""
         if terminal:
-            return self._session("-t", _logged_in(f"exec sh -c {_quoted(script)}"))
-        return ["/bin/sh", "-c", f'{self._without_greeting(script)}; exit "$code"']
+            return self._ssh_args("-t", _in_login_shell(f"exec sh -c {_quoted(script)}"))
+        return ["/bin/sh", "-c", f'{self._without_login_output(script)}; exit "$code"']
 
-    def _without_greeting(self, script: str) -> str:
-        """Shell code that passes on only the script's own output, and leaves ssh's exit code in `code`."""
-        ssh = shlex.join(self._session("-T", _logged_in(f"exec sh -c {_quoted(_announced(script))}")))
-        skip = f'while read -r line && [ "$line" != {_BEGINS} ]; do :; done'
+    def _without_login_output(self, script: str) -> str:
+        """Return local shell code that runs `script` on the host, and drops what the login prints before it.
+
+        The code leaves ssh's exit code in the shell variable `code`.
+        """
+        remote_command = _in_login_shell(f"exec sh -c {_quoted(_with_start_marker(script))}")
+        ssh = shlex.join(self._ssh_args("-T", remote_command))
+        skip = f'while read -r line && [ "$line" != {_START_MARKER} ]; do :; done'
+        # Descriptor 3 is the real output, and 4 carries ssh's exit code out of the pipeline.
         return f"exec 3>&1; code=$({{ {{ {ssh} 3>&- 4>&-; echo $? >&4; }} | {{ {skip}; exec cat; }} >&3; }} 4>&1)"
 
     def git(self, git: Git, other_end: str, *args: str) -> None:
-        """`args` name the remote `host:`, and the script `other_end` answers there."""
-        call = f'{self._without_greeting(other_end)}; [ "$code" != {_SSH_FAILED} ] || echo {_CUT} >&2'
+        """Run a git fetch or push over this connection.
+
+        `args` must name the remote as `host:`. `other_end` is the script that serves it on the host.
+        """
+        call = (
+            f'{self._without_login_output(other_end)}; [ "$code" != {_SSH_FAILED} ] || echo {_CUT_MARKER} >&2'
+        )
         reach = f"reach() {{ {call}; }}; reach"  # a function, so that git's own arguments are dropped
         try:
             git.with_env(GIT_SSH_COMMAND=reach, GIT_SSH_VARIANT="simple").run(*args, timeout=FOR_EVER)
-        except External as problem:
-            if _CUT in problem.output:
-                raise Unreachable(
-                    _last_line(problem.output.partition(_CUT)[0]) or "the connection was cut"
-                ) from None
+        except External as error:
+            ssh_output, was_cut, _ = error.output.partition(_CUT_MARKER)
+            if was_cut:
+                raise Unreachable(_last_line(ssh_output) or "the connection was cut") from None
             raise
 
-    def forward(self, here: int, there: int, *, cancel: bool = False) -> Result:
-        """On the shared connection, for as long as that lasts."""
-        words = ["-O", "cancel" if cancel else "forward", "-L", f"localhost:{here}:localhost:{there}"]
-        return self._run(["ssh", *self._options(), *words, "--", self.destination], "", 10)
+    def forward(self, local_port: int, remote_port: int, *, cancel: bool = False) -> Result:
+        """Forward a local port to one on the host for as long as the shared connection lasts, or `cancel` that."""
+        action = "cancel" if cancel else "forward"
+        request = ["-O", action, "-L", f"localhost:{local_port}:localhost:{remote_port}"]
+        return self._run(["ssh", *self._options(), *request, "--", self.destination], "", 10)
 
     def hang_up(self) -> None:
+        """Close the shared connection."""
         self._run(["ssh", *self._options(), "-O", "exit", "--", self.destination], "", 10)
 
     def _run(self, args: list[str], stdin: str, timeout: float) -> Result:
+        """Run a local ssh command line, and return its result whatever the exit code."""
         return programs.run(
             args, cwd=Path("/"), env=self.env, stdin=stdin, accept=programs.ANY_EXIT, timeout=timeout
         )
 
-    def _session(self, terminal_flag: str, remote: str) -> list[str]:
+    def _ssh_args(self, terminal_flag: str, remote: str) -> list[str]:
+        """Return the ssh command line that runs `remote` on the host. `terminal_flag` is -t or -T."""
         return [
             "ssh",
             *self._options(),
@@ -95,30 +118,34 @@ class Ssh:
         ]
 
     def _options(self) -> list[str]:
+        """Return the `-o` options of every call, which include the shared connection's socket."""
         socket = _socket_folder() / f"{zlib.crc32(os.fsencode(self.destination)):08x}-%C"
         options = _OPTIONS | {"ControlPath": str(socket), "BatchMode": "no" if self._may_ask else "yes"}
         return [f"-o{name}={value}" for name, value in options.items()]
 
 
 def _socket_folder() -> Path:
-    """Not in TMPDIR or the fleet folder: a socket's path may have only 90 bytes."""
-    (folder := Path(f"/tmp/woodlot-ssh-{os.getuid()}")).mkdir(mode=0o700, exist_ok=True)
+    """Return this user's private folder for the sockets of shared connections, creating it if needed."""
+    # It is not in TMPDIR or the fleet folder, because a socket's path may have only 90 bytes.
+    folder = Path(f"/tmp/woodlot-ssh-{os.getuid()}")
+    folder.mkdir(mode=0o700, exist_ok=True)
     if folder.lstat().st_uid != os.getuid():
         raise Conflict(f"{folder} belongs to another user", hint="have them delete it")
     return folder
 
 
-def _logged_in(command: str) -> str:
-    """Without a login shell, the user's PATH and keys for their agent are missing."""
+def _in_login_shell(command: str) -> str:
+    """Wrap a command so that it runs in a login shell, which sets the user's PATH and their agent's keys."""
     return f'exec "$SHELL" -lc {_quoted(command)}'
 
 
-def _announced(script: str) -> str:
-    return f"echo; echo {_BEGINS}\n{script}\n"
+def _with_start_marker(script: str) -> str:
+    """Return `script`, preceded by a command that prints the line where its own output starts."""
+    return f"echo; echo {_START_MARKER}\n{script}\n"
 
 
 def _quoted(text: str) -> str:
-    """For a login shell. Unlike the others, fish reads a backslash inside single quotes."""
+    """Quote text as one word for any login shell, including fish, which reads a backslash inside single quotes."""
     return "'" + re.sub(r"['\\]", r"'\\\g<0>'", text) + "'"
 
 

@@ -43,12 +43,13 @@ class Move(NamedTuple):
     copies: Copies
 
     def missing(self) -> list[str]:
-        """Those of its two commits that this machine lacks."""
+        """Return those of the old and new commit that this machine lacks."""
         return [commit for commit in (self.old, self.new) if commit and not has_commit(self.copies, commit)]
 
     def trees(self) -> tuple[str, str]:
-        """What to compare, to see what it changes."""
-        return self.old or self.copies.git.text("hash-object", "-t", "tree", "--stdin"), self.new
+        """Return the old and new revision to compare. For a new submodule, the old one is the empty tree."""
+        old = self.old or self.copies.git.text("hash-object", "-t", "tree", "--stdin")
+        return old, self.new
 
 
 def declarations(git: Git, tree: str) -> list[Declaration]:
@@ -59,11 +60,12 @@ def declarations(git: Git, tree: str) -> list[Declaration]:
         key, _, value = row.partition("\n")
         settings[key.removeprefix("submodule.")] = value
     names = [key.removesuffix(".path") for key in settings if key.endswith(".path")]
-    found = [Declaration(name, settings[f"{name}.path"], settings.get(f"{name}.url", "")) for name in names]
-    return [entry for entry in found if not escapes(entry.name) and not escapes(entry.path)]
+    entries = [Declaration(name, settings[f"{name}.path"], settings.get(f"{name}.url", "")) for name in names]
+    return [entry for entry in entries if not escapes(entry.name) and not escapes(entry.path)]
 
 
 def escapes(path: str) -> bool:
+    """Whether a path is empty, absolute or has `..` in it, and so may not lead to a place inside the repository."""
     return not Path(path).parts or Path(path).is_absolute() or ".." in Path(path).parts
 
 
@@ -75,30 +77,30 @@ def moves(git: Git, old: str, new: str) -> list[Move]:
 
 
 def _moves(parent: Copies, old: str, new: str, prefix: str) -> list[Move]:
-    found = []
+    """Return the changed pointers of one repository and of those nested in it, with `prefix` before each path."""
+    all_moves = []
     for path, old_commit, new_commit in _changed_pointers(parent.git, old, new):
         move = Move(prefix + path, old_commit, new_commit, copies_of_submodule(parent, path, old, new))
-        found.append(move)
+        all_moves.append(move)
         if move.new and not move.missing():
             with suppress(External):  # a partial clone may lack trees, which the review reports
-                found += _moves(move.copies, *move.trees(), f"{move.path}/")
-    return found
+                all_moves += _moves(move.copies, *move.trees(), f"{move.path}/")
+    return all_moves
 
 
 def _changed_pointers(git: Git, old: str, new: str) -> list[tuple[str, str, str]]:
-    """The path, old commit and new commit of each."""
-    return [
-        (
-            entry.path,
-            entry.old_id if entry.old_mode == POINTER_MODE else "",
-            entry.new_id if entry.new_mode == POINTER_MODE else "",
-        )
-        for entry in raw_diff(git, "diff-tree", "-r", old, new)
-        if POINTER_MODE in (entry.old_mode, entry.new_mode)
-    ]
+    """Return the path, old commit and new commit of each submodule pointer that differs between two trees."""
+    pointers = []
+    for entry in raw_diff(git, "diff-tree", "-r", old, new):
+        if POINTER_MODE in (entry.old_mode, entry.new_mode):
+            old_commit = entry.old_id if entry.old_mode == POINTER_MODE else ""
+            new_commit = entry.new_id if entry.new_mode == POINTER_MODE else ""
+            pointers.append((entry.path, old_commit, new_commit))
+    return pointers
 
 
 def copies_of_repository(git: Git) -> Copies:
+    """Return the git directories and checkouts of the outermost repository and all its worktrees."""
     common = Path(git.text("rev-parse", "--path-format=absolute", "--git-common-dir"))
     linked = sorted(common.glob("worktrees/*"))
     checkouts = [common.parent] if common.name == ".git" else []
@@ -110,18 +112,18 @@ def copies_of_repository(git: Git) -> Copies:
 
 
 def copies_of_submodule(parent: Copies, path: str, *trees: str) -> Copies:
-    """`trees` are the parent's, and give the submodule's name."""
+    """Return every copy of the submodule at `path`. Its name is read from `trees`, which are the parent's."""
     names = [entry.name for tree in trees for entry in declarations(parent.git, tree) if entry.path == path]
     checkouts = [checkout / path for checkout in parent.checkouts if (checkout / path / ".git").exists()]
     candidates = [git_dir / "modules" / name for git_dir in parent.git_dirs for name in names]
     candidates += [pointed_at(checkout) or checkout / ".git" for checkout in checkouts]
-    git_dirs = list(dict.fromkeys(place.resolve() for place in candidates if (place / "objects").is_dir()))
+    git_dirs = list(dict.fromkeys(folder.resolve() for folder in candidates if (folder / "objects").is_dir()))
     alternates = os.pathsep.join(_quoted(git_dir / "objects") for git_dir in git_dirs)
     return Copies(parent.git.with_env(GIT_ALTERNATE_OBJECT_DIRECTORIES=alternates), git_dirs, checkouts)
 
 
 def _quoted(path: Path) -> str:
-    """As git reads an entry of a list, in which a colon would end it."""
+    """Quote a path for one of git's colon-separated lists, where a colon in it would otherwise end it."""
     escaped = str(path).replace("\\", "\\\\").replace('"', '\\"')
     return f'"{escaped}"'
 
@@ -130,22 +132,30 @@ def has_commit(copies: Copies, commit: str) -> bool:
     return copies.git.resolve(f"{commit}^{{commit}}") is not None
 
 
-def holding(git: Git, tree: str, path: str) -> tuple[Git, str, str] | None:
-    """For a path inside a submodule: a git that reads the submodule, its commit, and the path from there."""
-    copies, found = copies_of_repository(git), None
+def locate_in_submodule(git: Git, tree: str, path: str) -> tuple[Git, str, str] | None:
+    """Find the innermost submodule that contains `path`.
+
+    Return a git that reads the submodule, its commit, and the path from its top. Return None if the path is in no
+    submodule, or if this machine lacks the commit.
+    """
+    copies = copies_of_repository(git)
+    location = None
     while True:
         pointer = _pointer_above(copies.git, tree, path)
         if pointer is None:
-            return found
+            return location
         folder, commit = pointer
         copies = copies_of_submodule(copies, folder, tree)
         if not has_commit(copies, commit):
             return None
-        tree, path = commit, path.removeprefix(f"{folder}/")
-        found = copies.git, tree, path
+
+        tree = commit
+        path = path.removeprefix(f"{folder}/")
+        location = (copies.git, tree, path)
 
 
 def _pointer_above(git: Git, tree: str, path: str) -> tuple[str, str] | None:
+    """Return the folder and commit of the tree's submodule that `path` lies in, if there is one."""
     for folder in map(str, reversed(Path(path).parents[:-1])):
         commit = pointer_at(git, tree, folder)
         if commit:
@@ -176,27 +186,33 @@ def is_at_origin(copies: Copies, commit: str) -> bool:
         copies.git.run("config", f"--file={git_dir}/config", "remote.origin.url", accept=(0, 1)).out.strip()
         for git_dir in copies.git_dirs
     }
-    asking = copies.git.with_env(GIT_PROTOCOL_FROM_USER="0")  # the limits that git puts on a submodule's URL
+    restricted_git = copies.git.with_env(
+        GIT_PROTOCOL_FROM_USER="0"
+    )  # the limits that git puts on a submodule's URL
     tips: set[str] = set()
     for url in filter(None, urls):
         with suppress(External):
-            listing = asking.run("ls-remote", "--heads", "--tags", "--", url, timeout=_NETWORK_TIMEOUT)
+            listing = restricted_git.run(
+                "ls-remote", "--heads", "--tags", "--", url, timeout=_NETWORK_TIMEOUT
+            )
             tips.update(row.split()[0] for row in listing.out.splitlines())
     return _is_reachable(copies, commit, tips)
 
 
 def _is_reachable(copies: Copies, commit: str, tips: set[str]) -> bool:
+    """Whether `commit` is in the history of any of `tips`."""
     excluded = "".join(f"^{tip}\n" for tip in tips)
     query = ["rev-list", "--ignore-missing", "--max-count=1", "--stdin"]
-    beyond = copies.git.run(*query, stdin=f"{commit}\n{excluded}", accept=(0, 128))
-    return has_commit(copies, commit) and beyond.code == 0 and not beyond.out
+    unreachable = copies.git.run(*query, stdin=f"{commit}\n{excluded}", accept=(0, 128))
+    return has_commit(copies, commit) and unreachable.code == 0 and not unreachable.out
 
 
 def absolute_url(url: str, superproject: str) -> str:
     """Resolve a URL of .gitmodules, which may be relative to the superproject's."""
     if not url.startswith(("./", "../")):
         return url
-    base, separator = superproject.rstrip("/"), "/"
+    base = superproject.rstrip("/")
+    separator = "/"
     while url.startswith(("./", "../")):
         step, _, url = url.partition("/")
         if step == "..":

@@ -1,4 +1,4 @@
-"""Whether a checkout's files are those of its commit, whatever its scripts have done."""
+"""Checking that a checkout's files are those of its commit, and restoring the ones that its scripts changed."""
 
 import os
 import stat
@@ -9,17 +9,21 @@ from contextlib import suppress
 from woodlot.system import files
 from woodlot.system.git import Git
 from woodlot.system.repository import Repository
-from woodlot.system.snapshot import stop_passing_over
+from woodlot.system.snapshot import clear_skip_flags
 
-_WHOLE = ("-c", "core.sparseCheckout=false", "-c", "core.fileMode=true")
+_FULL_CHECKOUT = ("-c", "core.sparseCheckout=false", "-c", "core.fileMode=true")
 
 
 def put_back(git: Git, commit: str, submodules: Iterable[str]) -> set[str]:
-    """Undo what set-up did to tracked files. Returns those that git shows as changed even so, as a filter can."""
+    """Restore the tracked files and `submodules` to `commit`, undoing what set-up did to them.
+
+    Return the paths that git still shows as changed, which a filter can cause.
+    """
     if not changed(git, commit):
         return set()
-    git.run(*_WHOLE, "read-tree", "--reset", "-u", "--no-recurse-submodules", commit)
-    if moved := changed(git, commit).intersection(submodules):
+    git.run(*_FULL_CHECKOUT, "read-tree", "--reset", "-u", "--no-recurse-submodules", commit)
+    moved = changed(git, commit).intersection(submodules)
+    if moved:
         git.in_folder(git.folder).run(
             "submodule", "update", "--checkout", "--no-fetch", "--recursive", "--", *moved
         )
@@ -27,7 +31,8 @@ def put_back(git: Git, commit: str, submodules: Iterable[str]) -> set[str]:
 
 
 def changed(git: Git, commit: str) -> set[str]:
-    stop_passing_over(git)
+    """Return the tracked paths that differ from `commit`, after clearing the index flags that could hide one."""
+    clear_skip_flags(git)
     flags = [
         "--name-only",
         "-z",
@@ -36,27 +41,27 @@ def changed(git: Git, commit: str) -> set[str]:
         "--no-ext-diff",
         "--no-textconv",
     ]
-    return set(git.fields(*_WHOLE, "-c", "diff.autoRefreshIndex=true", "diff", *flags, commit, "--"))
+    return set(git.fields(*_FULL_CHECKOUT, "-c", "diff.autoRefreshIndex=true", "diff", *flags, commit, "--"))
 
 
 def untracked(git: Git) -> set[str]:
-    """Ignored or not. A folder that has no tracked file is one entry, which ends in /."""
+    """Return the untracked paths, ignored or not. A folder with no tracked file is one entry, which ends in /."""
     return set(git.fields("ls-files", "-z", "--others", "--directory"))
 
 
 def stamps(git: Git) -> dict[str, tuple[int, int]]:
     """Return a value for each tracked file that changes whenever it is written, even back to what it was."""
-    found = {}
+    stamp_by_path = {}
     for path in git.fields("ls-files", "-z"):
         with suppress(OSError):
             status = os.lstat(git.folder / path)
-            if not stat.S_ISDIR(status.st_mode):  # a submodule
-                found[path] = (status.st_ino, status.st_ctime_ns)
-    return found
+            if not stat.S_ISDIR(status.st_mode):  # a folder here is a submodule
+                stamp_by_path[path] = (status.st_ino, status.st_ctime_ns)
+    return stamp_by_path
 
 
 def conversions(repository: Repository) -> str:
-    """Digest the settings by which git converts a file as it checks it out."""
+    """Return a digest of the settings by which git converts a file as it checks it out."""
     query = ["config", "-z", "--get-regexp", r"^(core\.(autocrlf|eol|symlinks|attributesfile)|filter\..*)$"]
     settings = repository.git.run(*query, accept=(0, 1)).out
     return f"{zlib.crc32(os.fsencode(settings))} {files.modified_at(repository.git_dir / 'info/attributes')}"
