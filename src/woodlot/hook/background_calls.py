@@ -1,4 +1,4 @@
-"""Having the rest of woodlot deal with a rare event."""
+"""Running a `woodlot.background` command, for the rare events that the hook cannot deal with itself."""
 
 import json
 import os
@@ -9,15 +9,28 @@ from contextlib import suppress
 from woodlot.model.shared_names import RELAY
 
 
-def hand_over(background: list[str], args: tuple[str, ...], *, relayed: bool) -> str:
-    """Returns what it printed. With `relayed`, through the runner of a confined agent, if there is one."""
-    code, out, err = (relayed and through_the_runner(args)) or _directly([*background, *args])
+def run_background_command(background: list[str], args: tuple[str, ...], *, relayed: bool) -> str:
+    """Run a background command, and return what it printed. Raise RuntimeError if it fails.
+
+    With `relayed`, the runner of a sandboxed agent is asked to run it, if there is such a runner.
+    """
+    result = None
+    if relayed:
+        result = ask_runner(args)
+    if result is None:
+        result = _run_directly([*background, *args])
+
+    code, out, err = result
     if code != 0:
         raise RuntimeError(_cause(err))
     return out.strip()
 
 
-def through_the_runner(args: tuple[str, ...]) -> tuple[int, str, str] | None:
+def ask_runner(args: tuple[str, ...]) -> tuple[int, str, str] | None:
+    """Have the pane's runner run a background command outside the sandbox.
+
+    Return its exit code, output and error output, or None if no runner can be reached.
+    """
     with suppress(KeyError, OSError, ValueError), socket.socket(socket.AF_UNIX) as runner:
         runner.connect(f"\0{os.environ[RELAY]}")
         runner.sendall(json.dumps(args).encode())
@@ -26,12 +39,16 @@ def through_the_runner(args: tuple[str, ...]) -> tuple[int, str, str] | None:
     return None
 
 
-def _directly(command: list[str]) -> tuple[int, str, str]:
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
-    return done.returncode, done.stdout, done.stderr
+def _run_directly(command: list[str]) -> tuple[int, str, str]:
+    """Run a command as a child of the hook, and return its exit code, output and error output."""
+    result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    return result.returncode, result.stdout, result.stderr
 
 
 def _cause(stderr: str) -> str:
-    """A problem's first line, or a traceback's last."""
+    """Return the line that says why a command failed: a woodlot error's first, or a traceback's last."""
     lines = stderr.strip().split("\n")
-    return next((line.removeprefix("woodlot: ") for line in lines if line.startswith("woodlot: ")), lines[-1])
+    for line in lines:
+        if line.startswith("woodlot: "):
+            return line.removeprefix("woodlot: ")
+    return lines[-1]

@@ -1,4 +1,4 @@
-"""Reading each client's payloads into one form, and writing its replies."""
+"""Reading each client's hook payloads into one `Event`, and writing replies in the form that the client expects."""
 
 import json
 import os
@@ -6,169 +6,259 @@ import time
 
 from woodlot.model.sessions.known_clients import CLIENTS
 
+# The keys under which the clients' tools take these arguments.
 _PATH_KEYS = ("file_path", "notebook_path", "filePath", "path")
 _PATCH_KEYS = ("command", "patchText", "patch")
 _FOLDER_KEYS = ("dir_path", "workdir")
-# By the type of a notification's details.
+# The type of a notification's details -> the tool that opened the dialog.
 _DIALOG_TOOLS = {"ask_user": "ask_user", "exec": "Shell", "edit": "Edit"}
+
+_TRANSCRIPT_TAIL_BYTES = 400_000
+_TRANSCRIPT_READS = 40  # the client writes its transcript a moment late, so it is read repeatedly
 
 
 class Event:
-    """`kind` is "settings", or one of the activity log's."""
+    """One call of the hook, in a form that is the same for every client."""
 
     def __init__(self, kind: str, payload: dict[str, object]) -> None:
-        self.kind = kind
-        self.name = text(payload, "hook_event_name")
+        self.kind = kind  # "settings", or one of the kinds in the activity log
+        self.name = text(payload, "hook_event_name")  # the client's own name for the event
         self.session = text(payload, "session_id") or text(payload, "sessionId")
         self.cwd = text(payload, "cwd") or os.getcwd()
-        self.source = text(payload, "source")
+        self.source = text(payload, "source")  # why a session starts, such as "resume"
         self.prompt = text(payload, "prompt")
         self.tool = text(payload, "tool_name")
-        given = payload.get("tool_input")
-        self.input: dict[str, object] = (
-            given if isinstance(given, dict) else {"patch": given} if given else {}
-        )
+        self.input = _tool_input(payload)
         self.call = text(payload, "tool_use_id")
-        self.actor = text(payload, "agent_id")
-        self.changed_file = text(payload, "file_path")
-        self.said = text(payload, "last_assistant_message") or text(payload, "prompt_response")
+        self.actor = text(payload, "agent_id")  # a subagent's id; empty for the main agent
+        self.changed_file = text(payload, "file_path")  # the settings file that has changed
+        self.last_message = text(payload, "last_assistant_message") or text(payload, "prompt_response")
         self.results = [payload.get(key) for key in ("tool_response", "tool_result", "error")]
-        self.detail = ""
+
+        # `Dialect.read` fills in the rest.
+        self.detail = ""  # what the activity log keeps of the event
         self.can_wait = False  # its dialog stays usable while the hook waits for a person's reply
         self.client = ""
-        self.from_launched = False  # from the process that woodlot launched, whatever session it names
-        self.pid = 0  # of the client, where it says
-        self.nested = False  # from another agent that the holder runs in its shell
+        self.from_launched = (
+            False  # it comes from the process that woodlot launched, whatever session it names
+        )
+        self.pid = 0  # the client's pid, or 0 if the client does not give it
+        self.nested = False  # it comes from another agent that the holder runs in its shell
         self.writes: list[str] = []  # the files that a file tool is about to change
         self.command = ""  # what a shell tool is about to run
         self.reads_only = False  # its tool changes nothing, or only through calls that are hooked too
 
 
 def text(table: dict[str, object], key: str) -> str:
+    """Return the string under `key` in a JSON object, or "" if it is missing or is not a string."""
     value = table.get(key)
+    if not isinstance(value, str):
+        return ""
     # JSON can carry half of a surrogate pair, which no path or log can.
-    return value.encode(errors="replace").decode() if isinstance(value, str) else ""
+    return value.encode(errors="replace").decode()
+
+
+def texts(table: dict[str, object], keys: tuple[str, ...]) -> list[str]:
+    """Return the non-empty strings under these keys of a JSON object, in the order of the keys."""
+    values = [text(table, key) for key in keys]
+    return [value for value in values if value]
+
+
+def _tool_input(payload: dict[str, object]) -> dict[str, object]:
+    """Return a tool call's arguments. An input that is not an object is taken to be a patch."""
+    tool_input = payload.get("tool_input")
+    if isinstance(tool_input, dict):
+        return tool_input
+    if tool_input:
+        return {"patch": tool_input}
+    return {}
 
 
 class Dialect:
-    def __init__(self, client: str) -> None:
-        """`client` is the one that the hook was installed for. Another may read the same settings."""
-        self._installed_for = client
-        if CLIENTS[client].pid not in os.environ:
-            borrowers = (name for name, known in CLIENTS.items() if known.borrows == client)
-            client = next((name for name in borrowers if CLIENTS[name].markers[0] in os.environ), client)
-        hooks = CLIENTS[client].hooks
+    """The way in which one client calls the hook and reads its replies."""
+
+    def __init__(self, installed_for: str) -> None:
+        """`installed_for` is the client whose settings name the hook. Another may read the same settings."""
+        self._installed_for = installed_for
+        self.client = _calling_client(installed_for)
+        hooks = CLIENTS[self.client].hooks
         assert hooks is not None
-        self.client, self.hooks = client, hooks
+        self.hooks = hooks
 
     def read(self, payload: object) -> Event | None:
-        hooks, env = self.hooks, os.environ
-        if not isinstance(payload, dict) or not (kind := hooks.events.get(text(payload, "hook_event_name"))):
+        """Return the event that a payload describes, or None if it is not one that woodlot handles."""
+        if not isinstance(payload, dict):
             return None
+        kind = self.hooks.events.get(text(payload, "hook_event_name"))
+        if not kind:
+            return None
+
         event = Event(kind, payload)
         if "notification_type" in payload and not self._read_dialog(event, payload):
             return None
-        event.client, pid = self.client, env.get(CLIENTS[self.client].pid, "")
-        event.pid = int(pid) if pid.isdecimal() else 0
-        event.nested = event.source == "startup" if hooks.shared else hooks.nested_if in env
-        event.from_launched = hooks.unnamed and self.client == self._installed_for and not event.nested
-        event.can_wait = hooks.waits_if is not None and env.get(hooks.waits_if[0]) == hooks.waits_if[1]
-        self._read_call(event)
-        if kind == "stop" and hooks.last_words and not event.actor:
-            event.said = text(last_words(text(payload, "transcript_path"), *hooks.last_words), "content")
-        event.detail = _detail(event, payload)
+        self._read_caller(event)
+        self._read_tool_call(event)
+
+        if kind == "stop" and self.hooks.last_words and not event.actor:
+            message = _last_transcript_message(text(payload, "transcript_path"), *self.hooks.last_words)
+            event.last_message = text(message, "content")
+        event.detail = _log_detail(event, payload)
         if kind == "stop" and payload.get("background_tasks"):
             event.kind = "pause"
         return event
 
     def _read_dialog(self, event: Event, payload: dict[str, object]) -> bool:
-        """A notification names no tool."""
+        """Fill in the tool and its input from a notification, which names neither. Return whether it is a dialog."""
         tool = self.hooks.dialogs.get(text(payload, "notification_type"))
-        if isinstance(details := payload.get("details"), dict):
-            event.tool, event.input = _DIALOG_TOOLS.get(text(details, "type"), ""), details
-        else:
-            said = text(payload, "message")
-            event.tool, event.input = (
-                tool or "",
-                {"questions": [{"question": said}]} if tool else {"query": said},
-            )
-        return tool is not None
+        if tool is None:
+            return False
 
-    def _read_call(self, event: Event) -> None:
-        given = event.input
+        details = payload.get("details")
+        if isinstance(details, dict):
+            event.tool = _DIALOG_TOOLS.get(text(details, "type"), "")
+            event.input = details
+        elif tool:
+            event.tool = tool
+            event.input = {"questions": [{"question": text(payload, "message")}]}
+        else:
+            event.tool = ""
+            event.input = {"query": text(payload, "message")}
+        return True
+
+    def _read_caller(self, event: Event) -> None:
+        """Fill in what the environment says about the process that called the hook."""
+        hooks = self.hooks
+        event.client = self.client
+        pid = os.environ.get(CLIENTS[self.client].pid, "")
+        if pid.isdecimal():
+            event.pid = int(pid)
+
+        if hooks.shared:
+            event.nested = event.source == "startup"
+        else:
+            event.nested = hooks.nested_if in os.environ
+        event.from_launched = hooks.unnamed and self.client == self._installed_for and not event.nested
+
+        if hooks.waits_if is not None:
+            variable, value = hooks.waits_if
+            event.can_wait = os.environ.get(variable) == value
+
+    def _read_tool_call(self, event: Event) -> None:
+        """Fill in the files that a file tool will write, or the command that a shell tool will run."""
         event.reads_only = event.tool in self.hooks.readers
         if event.tool in self.hooks.writers:
-            patched = (path for key in _PATCH_KEYS for path in _patched_files(text(given, key)))
-            event.writes = [*filter(None, (text(given, key) for key in _PATH_KEYS)), *patched]
+            event.writes = texts(event.input, _PATH_KEYS)
+            for patch in texts(event.input, _PATCH_KEYS):
+                event.writes += _patched_files(patch)
         elif event.tool in self.hooks.shells:
-            event.command = text(given, "command")
-            event.cwd = os.path.join(event.cwd, *filter(None, (text(given, key) for key in _FOLDER_KEYS)))
+            event.command = text(event.input, "command")
+            event.cwd = os.path.join(event.cwd, *texts(event.input, _FOLDER_KEYS))
 
     def reply(self, event: Event, answer: str) -> dict[str, object]:
+        """Return the reply that gives `answer` to the agent.
+
+        It blocks a tool call, a stop or a change of settings. For any other event it only adds context.
+        """
         style = self.hooks.replies
         if style == "decision" and event.kind in ("call", "stop"):
             return {"decision": "deny", "reason": answer}
         if event.kind in ("stop", "settings"):
             return {"decision": "block", "reason": answer}
         if event.kind == "call":
-            return _for(event, permissionDecision="deny", permissionDecisionReason=answer)
-        return {"additionalContext": answer} if style == "flat" else _for(event, additionalContext=answer)
+            return _nested_reply(event, permissionDecision="deny", permissionDecisionReason=answer)
+        if style == "flat":
+            return {"additionalContext": answer}
+        return _nested_reply(event, additionalContext=answer)
 
 
-def waving_through(event: Event) -> dict[str, object]:
-    return _for(event, permissionDecision="allow")
+def _calling_client(installed_for: str) -> str:
+    """Return the client that is running the hook: the one it was installed for, or one that reads its settings."""
+    if CLIENTS[installed_for].pid in os.environ:
+        return installed_for
+    for name, client in CLIENTS.items():
+        if client.borrows == installed_for and client.markers[0] in os.environ:
+            return name
+    return installed_for
 
 
-def allowing(event: Event, answers: dict[str, str]) -> dict[str, object]:
-    # At a question or a plan, an allow that does not repeat the input is ignored.
-    given = event.input | {"answers": answers} if answers else event.input
-    repeated = {"updatedInput": given} if answers or event.tool == "ExitPlanMode" else {}
-    return _for(event, decision={"behavior": "allow", **repeated})
+def allow_call_reply(event: Event) -> dict[str, object]:
+    """Return the reply that lets a tool call run without the client asking a person."""
+    return _nested_reply(event, permissionDecision="allow")
 
 
-def refusing(event: Event, why: str) -> dict[str, object]:
-    return _for(event, decision={"behavior": "deny", "message": why or "The user refused this."})
+def allow_dialog_reply(event: Event, answers: dict[str, str]) -> dict[str, object]:
+    """Return the reply that accepts a dialog, with the person's `answers` by question if it asked any."""
+    decision: dict[str, object] = {"behavior": "allow"}
+    # At a question or a plan, the client ignores an allow that does not repeat the input.
+    if answers:
+        decision["updatedInput"] = event.input | {"answers": answers}
+    elif event.tool == "ExitPlanMode":
+        decision["updatedInput"] = event.input
+    return _nested_reply(event, decision=decision)
 
 
-def _for(event: Event, **said: object) -> dict[str, object]:
-    return {"hookSpecificOutput": {"hookEventName": event.name, **said}}
+def deny_dialog_reply(event: Event, reason: str) -> dict[str, object]:
+    """Return the reply that refuses a dialog, and tells the agent the person's reason."""
+    return _nested_reply(event, decision={"behavior": "deny", "message": reason or "The user refused this."})
+
+
+def _nested_reply(event: Event, **fields: object) -> dict[str, object]:
+    """Wrap a reply's fields in `hookSpecificOutput`, as Claude Code's format has them."""
+    return {"hookSpecificOutput": {"hookEventName": event.name, **fields}}
 
 
 def _patched_files(patch: str) -> list[str]:
-    headers = (
-        line.strip().partition(": ") for line in patch.splitlines() if line.lstrip().startswith("*** ")
-    )
-    return [path for action, _, path in headers if action.endswith(("File", "Move to"))]
+    """Return the paths in a patch's headers, such as `*** Update File: PATH` and `*** Move to: PATH`."""
+    paths = []
+    for line in patch.splitlines():
+        if line.lstrip().startswith("*** "):
+            action, _, path = line.strip().partition(": ")
+            if action.endswith(("File", "Move to")):
+                paths.append(path)
+    return paths
 
 
-def _detail(event: Event, payload: dict[str, object]) -> str:
-    """What the activity log keeps."""
-    said, error = " ".join(event.said.split()), payload.get("error")
+def _log_detail(event: Event, payload: dict[str, object]) -> str:
+    """Return what the activity log keeps of an event: an error, the agent's last words, or the transcript's path."""
+    message = " ".join(event.last_message.split())
     if event.kind == "error":
-        cause = text(error, "message") if isinstance(error, dict) else text(payload, "error")
-        limited = " (rate limit)" * (cause == "rate_limit" and "limit" not in said)
-        return (said or f"API error: {' '.join(cause.split())}")[:300] + limited * bool(said)
+        return _error_detail(message, payload)
     if event.kind == "stop":
-        return said if len(said) <= 200 else f"...{said[-200:]}"  # a question comes last
-    return text(payload, "transcript_path") if event.kind == "prompt" else ""
+        # The end is kept, because that is where a question would be.
+        return message if len(message) <= 200 else f"...{message[-200:]}"
+    if event.kind == "prompt":
+        return text(payload, "transcript_path")
+    return ""
 
 
-# FOLDED IN: What an agent said last, for a client whose hook is not told.
+def _error_detail(message: str, payload: dict[str, object]) -> str:
+    """Return one short line about an API error: the agent's last `message`, or else the payload's cause."""
+    error = payload.get("error")
+    cause = text(error, "message") if isinstance(error, dict) else text(payload, "error")
+    if not message:
+        return f"API error: {' '.join(cause.split())}"[:300]
+    if cause == "rate_limit" and "limit" not in message:
+        return f"{message[:300]} (rate limit)"
+    return message[:300]
 
-_WINDOW = 400_000  # bytes
-_PATIENCE = 40  # looks; the client writes its transcript a moment late
 
+def _last_transcript_message(transcript: str, message_mark: str, stop_mark: str) -> dict[str, object]:
+    """Return the agent's last message from its transcript, for a client that does not pass it to the hook.
 
-def last_words(transcript: str, message_mark: str, stop_mark: str) -> dict[str, object]:
-    """The `data` of the last row with `message_mark`, once a row with `stop_mark` has ended the file."""
+    Wait briefly for the file to end in a row that has `stop_mark`. Then return the `data` of the last row that has
+    `message_mark`, or {} if there is none.
+    """
     try:
-        for _ in range(_PATIENCE):
+        for _ in range(_TRANSCRIPT_READS):
             with open(transcript, "rb") as file:
-                file.seek(max(0, file.seek(0, os.SEEK_END) - _WINDOW))
+                size = file.seek(0, os.SEEK_END)
+                file.seek(max(0, size - _TRANSCRIPT_TAIL_BYTES))
                 rows = file.readlines()
             if rows and stop_mark.encode() in rows[-1]:
                 break
             time.sleep(0.05)
-        return dict(json.loads([row for row in rows if message_mark.encode() in row][-1])["data"])
+
+        messages = [row for row in rows if message_mark.encode() in row]
+        return dict(json.loads(messages[-1])["data"])
     except (OSError, ValueError, LookupError):
         return {}

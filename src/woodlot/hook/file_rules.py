@@ -16,40 +16,49 @@ _NOT_SET_UP = "is not set up yet. Wait, or ask the user to run `woodlot advance`
 
 
 class FileRules:
-    """Paths given here have no symlinks left in them. A NUL stands for a part that is not known."""
+    """Checks the paths that a session would change. Each check returns the reason to deny, or None to allow.
+
+    Paths given here have no symlinks left in them. A NUL stands for a part that is not known.
+    """
 
     def __init__(self, session: Session) -> None:
         self.session = session
         self.first_edit: Entry | None = None  # a free feature that the session is about to edit
 
-    def as_known(self, path: str) -> str:
-        """The rules compare paths as text, so each must be spelt as woodlot has it."""
-        features = self.session.features
-        roots = {
-            self.session.home,
-            *(found.worktree for found in features),
-            *(found.repo for found in features),
-        }
+    def canonical(self, path: str) -> str:
+        """Return `path` with woodlot's own spelling of the folders in it, since the rules compare paths as text."""
+        roots = {self.session.home}
+        roots.update(feature.worktree for feature in self.session.features)
+        roots.update(feature.repo for feature in self.session.features)
         path = respelled(path, roots)
-        if owner := self.owner(path):
-            return respelled(
-                path, [f"{owner.worktree}/{own}" for own in (owner.status_file, ".git", REQUEST_FOLDER)]
-            )
-        return path
 
-    def write(self, path: str) -> str | None:
-        """Why the session may not change `path`."""
         owner = self.owner(path)
-        if denial := self._woodlots_own(path, owner) or self.trespass(path):
+        if owner is None:
+            return path
+        protected = [f"{owner.worktree}/{name}" for name in (owner.status_file, ".git", REQUEST_FOLDER)]
+        return respelled(path, protected)
+
+    def check_write(self, path: str) -> str | None:
+        """Return why the session may not change `path`, or None if it may.
+
+        If the session holds no feature, the first one that it is allowed to edit is noted in `first_edit`.
+        """
+        owner = self.owner(path)
+        denial = self._check_woodlots_own_files(path, owner) or self.check_ownership(path)
+        if denial:
             return denial
-        if owner is None or (denial := self._closed(owner)):
+        if owner is None:
+            return None
+
+        denial = self._check_phase(owner)
+        if denial:
             return denial
-        if self.session.held is None:
-            self.first_edit = self.first_edit or owner
+        if self.session.held is None and self.first_edit is None:
+            self.first_edit = owner
         return None
 
-    def remove(self, path: str) -> str | None:
-        """The same, for a path and all that is below it."""
+    def check_remove(self, path: str) -> str | None:
+        """Return why the session may not remove `path` and all that is below it, or None if it may."""
         for feature in self.session.features:
             if within(feature.worktree, path):
                 return (
@@ -59,13 +68,17 @@ class FileRules:
                 return _LOCK_FILES
         if within(self.session.home, path):
             return _FLEET_FOLDER
-        return self.write(path)
+        return self.check_write(path)
 
-    def trespass(self, path: str) -> str | None:
-        """Why `path` is somebody else's, whatever phase it is in."""
-        owner, held = self.owner(path), self.session.held
+    def check_ownership(self, path: str) -> str | None:
+        """Return why `path` is not this session's to touch, whatever phase its feature is in. None if it is."""
+        owner = self.owner(path)
+        held = self.session.held
         if held:
-            return None if owner is held else self._elsewhere(path, owner, held)
+            if owner is held:
+                return None
+            return self._check_outside_worktree(path, owner, held)
+
         if owner and holder_alive(owner):
             return f"another agent is working on {owner.name}. Start your own feature with `woodlot new NAME`"
         former = self.session.formerly_held
@@ -77,59 +90,80 @@ class FileRules:
         return None
 
     def owner(self, path: str) -> Entry | None:
-        """The feature whose worktree has this path."""
+        """Return the feature whose worktree contains `path`, the innermost if they are nested, or None."""
         inside = [feature for feature in self.session.features if within(path, feature.worktree)]
         return max(inside, key=lambda feature: len(feature.worktree), default=None)
 
-    def _woodlots_own(self, path: str, owner: Entry | None) -> str | None:
+    def _check_woodlots_own_files(self, path: str, owner: Entry | None) -> str | None:
+        """Return why `path` is woodlot's to write, as its state, locks and hooks are. None if it is not."""
         if path.endswith(".json") and self._switches_hooks_off(path, owner):
             return "that could switch woodlot's hooks off. Leave them in, and change other settings with the Edit tool"
         if owner is None:
-            if f"/{LOCKS_FOLDER}" in path and any(
-                within(path, f"{found.repo}/{LOCKS_FOLDER}") for found in self.session.features
-            ):
+            if self._is_in_locks_folder(path):
                 return _LOCK_FILES
-            return _FLEET_FOLDER if within(path, self.session.home) else None
+            if within(path, self.session.home):
+                return _FLEET_FOLDER
+            return None
         if path == f"{owner.worktree}/{owner.status_file}":
             return f"{path} is written by woodlot. To finish your work, run `woodlot ready -m MESSAGE`"
         if path == f"{owner.worktree}/.git" or within(path, f"{owner.worktree}/{REQUEST_FOLDER}"):
             return f"{path} ties the worktree to git and to woodlot. Leave it as it is"
         return None
 
+    def _is_in_locks_folder(self, path: str) -> bool:
+        """Whether `path` is in the folder of lock files of any feature's repository."""
+        if f"/{LOCKS_FOLDER}" not in path:  # the usual case needs no look at each feature
+            return False
+        return any(within(path, f"{feature.repo}/{LOCKS_FOLDER}") for feature in self.session.features)
+
     def _switches_hooks_off(self, path: str, owner: Entry | None) -> bool:
-        from woodlot.hook import hook_switch
+        """Whether `path` is a client's settings file, and this call could disable woodlot's hooks in it."""
+        from woodlot.hook import hook_switch  # kept off the hook's usual path
 
         folders = [os.path.expanduser("~"), *(feature.repo for feature in self.session.features)]
         if owner:
             folders.append(owner.worktree)
-        return hook_switch.is_settings_file(path, folders) and hook_switch.switches_off(
-            self.session.event, path
-        )
+        if not hook_switch.is_settings_file(path, folders):
+            return False
+        return hook_switch.switches_off(self.session.event, path)
 
-    def _elsewhere(self, path: str, owner: Entry | None, held: Entry) -> str | None:
-        if (
-            path.endswith("\0")
-            and within(held.worktree, folder := os.path.dirname(path))
-            and folder != held.repo
-        ):
-            return None  # it may well lead into its own worktree
+    def _check_outside_worktree(self, path: str, owner: Entry | None, held: Entry) -> str | None:
+        """Return why a feature's holder may not change a path outside its worktree.
+
+        Return None if the path is in no feature's worktree and no part of the holder's repository.
+        """
+        if path.endswith("\0"):
+            known_folder = os.path.dirname(path)
+            if within(held.worktree, known_folder) and known_folder != held.repo:
+                return None  # the unknown part may well lead into its own worktree
+
         if owner:
-            root, place = owner.worktree, f"the worktree of {owner.name}"
-        elif within(path, held.git_dir):
+            return _wrong_checkout(path, owner.worktree, f"the worktree of {owner.name}", held)
+        if within(path, held.git_dir):
             return (
                 f"{path} is in the git directory that all worktrees share. Work on files in {held.worktree}"
             )
-        elif root := checkout_of(path, f"{held.git_dir}/worktrees"):
-            place = "another worktree"
-        elif within(path, held.repo):
-            root, place = held.repo, "the main checkout"
-        else:
-            return None
-        return f"{path} is in {place}, and you work on {held.name}. Use {held.worktree}{path[len(root) :]} instead"
+        other_worktree = checkout_of(path, f"{held.git_dir}/worktrees")
+        if other_worktree:
+            return _wrong_checkout(path, other_worktree, "another worktree", held)
+        if within(path, held.repo):
+            return _wrong_checkout(path, held.repo, "the main checkout", held)
+        return None
 
-    def _closed(self, feature: Entry) -> str | None:
+    def _check_phase(self, feature: Entry) -> str | None:
+        """Return why a feature's files may not change just now, as in review or during a check. None if they may."""
         if not feature.implementing:
-            return f"{feature.name} {_IN_REVIEW if feature.in_review else _MERGED if feature.merged else _NOT_SET_UP}"
+            if feature.in_review:
+                return f"{feature.name} {_IN_REVIEW}"
+            if feature.merged:
+                return f"{feature.name} {_MERGED}"
+            return f"{feature.name} {_NOT_SET_UP}"
         if self.session.is_being_checked(feature):
             return f"{feature.name} is being checked. Wait for the result of `woodlot ready` before you edit"
         return None
+
+
+def _wrong_checkout(path: str, root: str, description: str, held: Entry) -> str:
+    """Return the denial for a path in the checkout at `root`, which names the same file in the held worktree."""
+    right_path = held.worktree + path[len(root) :]
+    return f"{path} is in {description}, and you work on {held.name}. Use {right_path} instead"

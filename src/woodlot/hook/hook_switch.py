@@ -3,7 +3,7 @@
 import os
 import re
 
-from woodlot.hook.dialects import Event, text
+from woodlot.hook.dialects import Event, texts
 from woodlot.model.sessions.known_clients import CLIENTS, SETTINGS_FOLDERS
 from woodlot.model.shared_names import CLAUDE_SETTINGS, HOOK_SCRIPT
 
@@ -11,51 +11,62 @@ _DISABLING = rf"disableAllHooks\W+true|hooksConfig[^}}]{{1,2000}}?(\benabled\W+f
 
 
 def is_settings_file(path: str, roots: list[str]) -> bool:
-    """`roots` are the folders whose settings have a say in the sessions that woodlot guards."""
+    """Whether `path` is a client's settings file, in the client's own home or under one of `roots`.
+
+    `roots` are the folders whose settings apply to the sessions that woodlot guards.
+    """
     folder, name = os.path.split(path)
-    homes = (known.home for known in CLIENTS.values() if known.home)
-    folders = {
-        *(f"{os.environ[variable]}/{below}" for variable, below in homes if os.environ.get(variable)),
-        *(f"{root}/{own}" for root in roots for own in SETTINGS_FOLDERS),
-    }
-    return name in ("settings.json", "settings.local.json") and folder in map(os.path.realpath, folders)
+    if name not in ("settings.json", "settings.local.json"):
+        return False
+
+    settings_folders = {f"{root}/{subfolder}" for root in roots for subfolder in SETTINGS_FOLDERS}
+    for client in CLIENTS.values():
+        if client.home:
+            variable, subfolder = client.home
+            if os.environ.get(variable):
+                settings_folders.add(f"{os.environ[variable]}/{subfolder}")
+    return folder in map(os.path.realpath, settings_folders)
 
 
 def switches_off(event: Event, path: str) -> bool:
-    """For a call that changes the settings file at `path`."""
-    present = read(path)
-    if event.command:  # what a shell command leaves in the file cannot be told
-        return HOOK_SCRIPT in present or disables(event.command)
-    result = _given(event, "content", "file_text", "patch", "patchText")
-    if not result and "content" not in event.input:
-        old, new = (
-            _given(event, "old_string", "old_str", "oldString"),
-            _given(event, "new_string", "new_str", "newString"),
-        )
-        result = present.replace(old or "\0", new)
-    return result.count(HOOK_SCRIPT) < present.count(HOOK_SCRIPT) or disables(result)
+    """Whether a call that changes the settings file at `path` could remove or disable woodlot's hooks."""
+    before = _read_settings(path)
+    if event.command:  # there is no telling what a shell command leaves in the file
+        return HOOK_SCRIPT in before or _disables_hooks(event.command)
+
+    after = _first_argument(event, "content", "file_text", "patch", "patchText")
+    if not after and "content" not in event.input:  # an edit that replaces one string
+        old = _first_argument(event, "old_string", "old_str", "oldString")
+        new = _first_argument(event, "new_string", "new_str", "newString")
+        after = before.replace(old or "\0", new)
+    return after.count(HOOK_SCRIPT) < before.count(HOOK_SCRIPT) or _disables_hooks(after)
 
 
-def _given(event: Event, *keys: str) -> str:
-    return next(filter(None, (text(event.input, key) for key in keys)), "")
+def check_changed_settings(event: Event, repo: str) -> str | None:
+    """Return the message that blocks a change of settings under a running session, if it turns the hooks off.
+
+    The file has already changed, by whatever means.
+    """
+    settings = _read_settings(event.changed_file)
+    lost_hooks = event.changed_file == f"{repo}/{CLAUDE_SETTINGS}" and HOOK_SCRIPT not in settings
+    if lost_hooks or _disables_hooks(settings):
+        return "woodlot: this session holds a feature, so its hooks stay on."
+    return None
 
 
-def disables(settings: str) -> bool:
+def _first_argument(event: Event, *keys: str) -> str:
+    """Return the first non-empty argument of the tool call among these keys, or ""."""
+    values = texts(event.input, keys)
+    return values[0] if values else ""
+
+
+def _disables_hooks(settings: str) -> bool:
+    """Whether the text has a setting that turns off all hooks, or woodlot's."""
     return re.search(_DISABLING, settings) is not None
 
 
-def objection(event: Event, repo: str) -> str | None:
-    """For a settings file that has changed under a running session, by whatever means."""
-    settings = read(event.changed_file)
-    stripped = event.changed_file == f"{repo}/{CLAUDE_SETTINGS}" and HOOK_SCRIPT not in settings
-    return (
-        "woodlot: this session holds a feature, so its hooks stay on."
-        if stripped or disables(settings)
-        else None
-    )
-
-
-def read(path: str) -> str:
+def _read_settings(path: str) -> str:
+    """Return the text of a settings file, or "" if it cannot be read."""
     try:
         with open(path, encoding="utf-8", errors="replace") as file:
             return file.read(1_000_000)

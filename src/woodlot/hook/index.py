@@ -1,4 +1,4 @@
-"""Reading the index that woodlot keeps for the hook."""
+"""Reading the index of features that woodlot keeps for the hook, which is quicker to read than the registry."""
 
 import json
 import os
@@ -9,24 +9,27 @@ from woodlot.system.identity import start_time
 
 
 def read(home: str) -> list[Entry] | None:
-    """None if it is not true of the registry as it is now."""
+    """Return the features in the index, or None if it is missing, damaged or out of date with the registry."""
     try:
-        wanted = stamp(os.stat(f"{home}/{shared_names.REGISTRY}"))
+        registry_stamp = stamp(os.stat(f"{home}/{shared_names.REGISTRY}"))
     except FileNotFoundError:
         return []
     try:
         with open(f"{home}/{shared_names.GUARD_INDEX}", "rb") as file:
             index = json.loads(file.read())
-        return entries_in(index) if index["stamp"] == wanted else None
+        return entries_in(index) if index["stamp"] == registry_stamp else None
     except (OSError, ValueError, KeyError, TypeError):
         return None
 
 
 def parse(text: str) -> list[Entry]:
+    """Return the features in the JSON text of an index."""
     return entries_in(json.loads(text))
 
 
 def holder_alive(feature: Entry) -> bool:
-    if not feature.pid:  # for a session started by hand, "could not tell" is not "gone"
+    """Whether the session that holds a feature is still running, or must be assumed to be."""
+    if not feature.pid:
+        # A session that was started by hand may have given no pid. That does not mean that it has ended.
         return feature.held and not feature.spawned
     return start_time(feature.pid) == feature.started

@@ -1,11 +1,14 @@
-"""One hook call: read the payload, answer it, and note the agent's activity."""
+"""The hook's entry point: read the payload, answer it, and log the agent's activity.
+
+Each import inside a function keeps a module off the hook's usual path.
+"""
 
 import json
 import os
 import sys
 
 from woodlot.hook import reports
-from woodlot.hook.dialects import Dialect, Event, waving_through
+from woodlot.hook.dialects import Dialect, Event, allow_call_reply
 from woodlot.hook.guard import judge
 from woodlot.hook.session import Session
 from woodlot.model.shared_names import ALLOWED, CONFINED
@@ -14,20 +17,18 @@ MAX_PAYLOAD_BYTES = 32_000_000
 
 
 def main(home: str, background: list[str]) -> None:
-    """`background` is the command for the rare events that need the rest of woodlot."""
+    """Handle one call of the hook, print any reply, and exit.
+
+    `home` is the fleet folder. `background` is the command for the rare events that need the rest of woodlot.
+    """
     try:
         dialect = Dialect(sys.argv[1])
-        event = dialect.read(_payload())
+        event = dialect.read(_read_payload())
         if event is None:
             return
         session = Session(home, background, event)
-        session.keep_up()
-        if event.kind == "ask":
-            reply = _attend_dialog(event, session)
-        elif answer := _answer(event, session):
-            reply = dialect.reply(event, answer)
-        else:
-            reply = waving_through(event) if _needs_no_asking(event) else None
+        session.update_holder()
+        reply = _reply_to(event, session, dialect)
         if reply:
             print(json.dumps(reply), flush=True)
     except Exception as error:
@@ -36,7 +37,8 @@ def main(home: str, background: list[str]) -> None:
     os._exit(0)  # tearing the interpreter down would take a tenth of the call
 
 
-def _payload() -> object:
+def _read_payload() -> object:
+    """Return the JSON on standard input, or None if it is not valid. Raise ValueError if it is too large."""
     data = sys.stdin.buffer.read(MAX_PAYLOAD_BYTES + 1)
     if len(data) > MAX_PAYLOAD_BYTES:
         raise ValueError(f"the call is over the limit of {MAX_PAYLOAD_BYTES:,} bytes")
@@ -46,30 +48,71 @@ def _payload() -> object:
         return None
 
 
-def _answer(event: Event, session: Session) -> str | None:
-    """A denial for a tool call; for any other event, something that the agent should know."""
-    if event.kind == "call":
-        denial = _held_back(event, session) or judge(event, session)
-        reports.report(event, session, denied=denial is not None)
-        if "woodlot " in event.command or "worktree-state" in event.command:
-            session.wake_supervisor()
-        return denial
-    if event.kind == "settings":
-        from woodlot.hook.hook_switch import objection
+def _reply_to(event: Event, session: Session, dialect: Dialect) -> dict[str, object] | None:
+    """Handle an event, and return the JSON reply for the client, or None if there is nothing to say."""
+    if event.kind == "ask":
+        return _handle_dialog(event, session)
 
-        return objection(event, session.held.repo) if session.held else None
+    if event.kind == "call":
+        answer = _handle_tool_call(event, session)
+    elif event.kind == "settings":
+        answer = _handle_settings_change(event, session)
+    else:
+        answer = _handle_other_event(event, session)
+
+    if answer:
+        return dialect.reply(event, answer)
+    if _is_allowed_command(event):
+        return allow_call_reply(event)
+    return None
+
+
+def _handle_dialog(event: Event, session: Session) -> dict[str, object] | None:
+    """Record a dialog of a feature's holder, and return the reply to it if a person gives one through woodlot."""
+    from woodlot.hook.dialog import Dialog
+
+    if session.held and session.is_holder:
+        return Dialog(event, session.folder(session.held)).handle()
+    return None
+
+
+def _handle_tool_call(event: Event, session: Session) -> str | None:
+    """Guard and log a tool call. Return the message that denies it, or None."""
+    denial = _wait_if_preparing(event, session) or judge(event, session)
+    reports.report(event, session, denied=denial is not None)
+    if "woodlot " in event.command or "worktree-state" in event.command:
+        session.wake_supervisor()
+    return denial
+
+
+def _handle_settings_change(event: Event, session: Session) -> str | None:
+    """Return the message that blocks a change which turns the hooks off for a feature's holder, or None."""
+    from woodlot.hook.hook_switch import check_changed_settings
+
+    if session.held:
+        return check_changed_settings(event, session.held.repo)
+    return None
+
+
+def _handle_other_event(event: Event, session: Session) -> str | None:
+    """Log an event such as a start, a prompt, a tool's result or a stop. Return what the agent should be told."""
     reports.report(event, session)
     if event.kind == "stop":
-        session.wake_supervisor()  # for a checkpoint
+        session.wake_supervisor()  # so that it takes a checkpoint
     if event.kind == "start" and event.source == "resume":
-        from woodlot.hook.resume import way_back
+        from woodlot.hook.resume import worktree_reminder
 
-        return way_back(session)
-    mail = session.mail() if event.kind in ("prompt", "result", "stop") else None
-    return "\n\n".join(filter(None, [_why_it_failed(event, session), mail]))
+        return worktree_reminder(session)
+
+    messages = None
+    if event.kind in ("prompt", "result", "stop"):
+        messages = session.collect_messages()
+    advice = _sandbox_advice(event, session)
+    return "\n\n".join(part for part in (advice, messages) if part)
 
 
-def _why_it_failed(event: Event, session: Session) -> str:
+def _sandbox_advice(event: Event, session: Session) -> str:
+    """Return an explanation for the agent if the sandbox made its tool call fail, and otherwise ""."""
     may_have_written = event.kind == "result" and not event.reads_only
     if not (may_have_written and session.held and CONFINED in os.environ):
         return ""
@@ -78,25 +121,20 @@ def _why_it_failed(event: Event, session: Session) -> str:
     return explanation(event, session.held, session.folder(session.held))
 
 
-def _needs_no_asking(event: Event) -> bool:
-    if not (event.kind == "call" and event.command and event.from_launched and ALLOWED in os.environ):
+def _is_allowed_command(event: Event) -> bool:
+    """Whether a launched agent's shell call runs only commands that it may run without a permission prompt."""
+    is_shell_call = event.kind == "call" and event.command
+    if not (is_shell_call and event.from_launched and ALLOWED in os.environ):
         return False
     from woodlot.hook.shell.reading import only_runs
 
     return only_runs(event.command, os.environ[ALLOWED].split("\n"))
 
 
-def _held_back(event: Event, session: Session) -> str | None:
+def _wait_if_preparing(event: Event, session: Session) -> str | None:
+    """Hold back a spawned agent's call while its worktree is being set up. Return a denial, or None to go on."""
     if session.held and session.held.preparing and session.held.spawned:
         from woodlot.hook.waiting import wait_for_set_up
 
         return wait_for_set_up(event, session)
     return None
-
-
-def _attend_dialog(event: Event, session: Session) -> dict[str, object] | None:
-    from woodlot.hook.dialog import Dialog
-
-    return (
-        Dialog(event, session.folder(session.held)).attend() if session.held and session.is_holder else None
-    )

@@ -1,4 +1,4 @@
-"""A resumed session starts in whatever folder it was resumed from. This tells it the way back."""
+"""Telling a resumed session which worktree it was in, since it starts in whatever folder it was resumed from."""
 
 import json
 import os
@@ -8,8 +8,9 @@ from woodlot.hook.session import Session
 from woodlot.model.shared_names import LOCKS_FOLDER
 
 
-def way_back(session: Session) -> str | None:
-    worktree = session.held.worktree if session.held else _from_another_tools_lock(session)
+def worktree_reminder(session: Session) -> str | None:
+    """Return the message that sends a resumed session back to its worktree, or None if it has none."""
+    worktree = session.held.worktree if session.held else _worktree_from_lock_files(session)
     if not worktree or not os.path.isdir(worktree):
         return None
     return (
@@ -19,26 +20,33 @@ def way_back(session: Session) -> str | None:
     )
 
 
-def _from_another_tools_lock(session: Session) -> str | None:
+def _worktree_from_lock_files(session: Session) -> str | None:
+    """Return the worktree that a lock file, perhaps another tool's, records for this session's id."""
+    for locks_folder in _locks_folders(session):
+        for name in os.listdir(locks_folder):
+            if not name.endswith(".lock"):
+                continue
+            lock = _read_lock(f"{locks_folder}/{name}")
+            is_ours = session.event.session and lock.get("session_id") == session.event.session
+            worktree = lock.get("worktree")
+            if is_ours and isinstance(worktree, str) and os.path.isdir(worktree):
+                return worktree
+    return None
+
+
+def _locks_folders(session: Session) -> list[str]:
+    """Return the folders of lock files in the features' repositories, and at or above the session's own folder."""
     roots = {feature.repo for feature in session.features}
     for folder in (session.event.cwd, os.environ.get("CLAUDE_PROJECT_DIR", "")):
         while folder.strip("/"):
             roots.add(folder)
             folder = os.path.dirname(folder)
-    for locks in filter(os.path.isdir, (f"{root}/{LOCKS_FOLDER}" for root in roots)):
-        for name in os.listdir(locks):
-            lock = _read_lock(f"{locks}/{name}") if name.endswith(".lock") else {}
-            worktree = lock.get("worktree")
-            if (
-                session.event.session == lock.get("session_id") != ""
-                and isinstance(worktree, str)
-                and os.path.isdir(worktree)
-            ):
-                return worktree
-    return None
+    candidates = [f"{root}/{LOCKS_FOLDER}" for root in roots]
+    return [folder for folder in candidates if os.path.isdir(folder)]
 
 
 def _read_lock(path: str) -> dict[str, object]:
+    """Return the JSON object in a lock file, or {} if it has none."""
     try:
         with open(path, "rb") as file:
             lock = json.loads(file.read(100_000))

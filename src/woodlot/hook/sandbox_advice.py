@@ -1,4 +1,4 @@
-"""Telling a confined agent why its tool call failed. Left to itself, it would try to mend the file system."""
+"""Telling a sandboxed agent why its tool call failed. Left to itself, it would try to fix the file system."""
 
 import os
 from contextlib import suppress
@@ -9,15 +9,18 @@ from woodlot.model import shared_names
 from woodlot.model.guard.index_entry import Entry
 from woodlot.model.sandbox.refused_writes import mentions_refusal, refused_paths
 from woodlot.system.activity_log import append_refused_write
-from woodlot.system.git_markers import SYMPTOM, clear_markers
+from woodlot.system.git_markers import PACKED_REFS_LOCK, clear_markers
 
-_NO_SUDO = ("no new privileges", "must be owned by uid 0", "is owned by uid 65534")
+_SUDO_ERRORS = ("no new privileges", "must be owned by uid 0", "is owned by uid 65534")
 
 
 def explanation(event: Event, held: Entry, folder: str) -> str:
-    """Return what the agent should know, and note its refused writes in the feature's `folder`."""
-    output = "\n".join(_texts(event.results))
-    if SYMPTOM in output:
+    """Return advice for the agent if a tool's output shows that the sandbox stopped it, and otherwise "".
+
+    Refused writes are also logged in the feature's `folder`.
+    """
+    output = "\n".join(_strings_in(event.results))
+    if PACKED_REFS_LOCK in output:
         return _about_packed_refs(output, held)
     if mentions_refusal(output):
         return _about_refused_write(output, event, held, folder)
@@ -25,7 +28,7 @@ def explanation(event: Event, held: Entry, folder: str) -> str:
         return (
             "woodlot: only a person pushes, and only approved work. Finish with `woodlot ready -m MESSAGE`."
         )
-    if any(sign in output.lower() for sign in _NO_SUDO):
+    if any(sign in output.lower() for sign in _SUDO_ERRORS):
         return (
             "woodlot: sudo cannot work, as you are confined. Install what you need into your worktree, or ask the "
             "user to run that command."
@@ -33,33 +36,36 @@ def explanation(event: Event, held: Entry, folder: str) -> str:
     return ""
 
 
-def _texts(value: object) -> list[str]:
+def _strings_in(value: object) -> list[str]:
     """Return every string in a tool's result, which each client shapes differently."""
     if isinstance(value, str):
         return [value]
     if isinstance(value, dict):
-        return _texts(list(value.values()))
+        return _strings_in(list(value.values()))
     if isinstance(value, list):
-        return [text for item in value for text in _texts(item)]
+        return [text for item in value for text in _strings_in(item)]
     return []
 
 
 def _about_packed_refs(output: str, held: Entry) -> str:
+    """Remove the markers that git could not, and return advice about its packed-refs.lock error."""
     admin_dir = linked_git_dir(held.worktree)
     if admin_dir and "conflict" not in output.lower():
         clear_markers(admin_dir)
     return (
-        f"woodlot: as you are confined, git cannot take {SYMPTOM}, and so cannot delete a branch or a tag. After a "
-        "commit, rebase, cherry-pick, revert or reset, that error is harmless, and woodlot has tidied up."
+        f"woodlot: as you are confined, git cannot take {PACKED_REFS_LOCK}, and so cannot delete a branch or a tag. "
+        "After a commit, rebase, cherry-pick, revert or reset, that error is harmless, and woodlot has tidied up."
     )
 
 
 def _about_refused_write(output: str, event: Event, held: Entry, folder: str) -> str:
+    """Log the paths that the sandbox kept read-only, and return advice that fits them."""
     if f"refs/heads/{held.branch}" in output:
         return (
             "woodlot: you are confined, and woodlot commits once a person approves. Leave your change uncommitted, "
             "and run `woodlot ready -m MESSAGE`."
         )
+
     refused = []
     for name in event.writes or refused_paths(output):  # a file tool's error names its temporary file
         path = os.path.realpath(os.path.join(event.cwd, name))
@@ -68,9 +74,9 @@ def _about_refused_write(output: str, event: Event, held: Entry, folder: str) ->
             with suppress(OSError):
                 ending = "/" if name.endswith("/") else ""
                 append_refused_write(f"{folder}/{shared_names.REFUSED_WRITES}", path + ending)
-    if "could not lock config file" in output or (
-        refused and all(within(path, held.git_dir) for path in refused)
-    ):
+
+    only_git_files = refused and all(within(path, held.git_dir) for path in refused)
+    if only_git_files or "could not lock config file" in output:
         return (
             "woodlot: you are confined, and every worktree shares git's config, hooks, branches and tags, so they "
             "are read-only. For a setting, use `git -c KEY=VALUE`. For the rest, ask the user."
@@ -83,7 +89,10 @@ def _about_refused_write(output: str, event: Event, held: Entry, folder: str) ->
 
 
 def _is_read_only(path: str) -> bool:
-    """The output may only be quoting such an error. The hook runs in the agent's sandbox, so it can look."""
+    """Whether `path`, or the nearest folder above it that exists, is on a read-only mount.
+
+    A tool's output may only be quoting such an error. The hook runs in the agent's sandbox, so it can check.
+    """
     while not os.path.exists(path):
         path = os.path.dirname(path)
     return bool(os.statvfs(path).f_flag & os.ST_RDONLY)

@@ -12,94 +12,130 @@ from woodlot.system.lock_notes import lock_is_held
 
 
 class Session:
+    """The agent session that is calling the hook. `features` are the fleet's, and `held` is the one it holds."""
+
     def __init__(self, home: str, background: list[str], event: Event) -> None:
         self.home = home
         self.event = event
         self._background = background
-        self._our_fleet = os.environ.get("WOODLOT_HOME", home) == home  # another may use the same names
+        # The agent may belong to another fleet, whose features can have the same names.
+        self._our_fleet = os.environ.get("WOODLOT_HOME", home) == home
         self.reload()
 
     def reload(self) -> None:
-        features, event = index.read(self.home), self.event
-        self.features = index.parse(self._run("index")) if features is None else features
-        self.held = held_by(
-            self.features,
-            os.environ if self._our_fleet else {},
-            event.session,
-            lambda feature: event.pid == feature.pid and index.holder_alive(feature),
-        )
+        """Read the index, having it rebuilt if it is out of date, and work out which feature the session holds."""
+        features = index.read(self.home)
+        if features is None:
+            features = index.parse(self._run_background("index"))
+        self.features = features
 
-    def named(self, name: str) -> Entry | None:
-        """The feature that a woodlot command in this session would take the name for."""
-        known = {feature.key: (feature.bare_name, feature.repo) for feature in self.features}
-        keys = meant_by(name, known, self._repo_here)
-        return next((feature for feature in self.features if [feature.key] == keys), None)
+        def runs_under_holder(feature: Entry) -> bool:
+            return self.event.pid == feature.pid and index.holder_alive(feature)
 
-    def _repo_here(self) -> str:
-        roots = [(root, found.repo) for found in self.features for root in (found.worktree, found.repo)]
-        return max(
-            ((len(root), repo) for root, repo in roots if within(self.event.cwd, root)), default=(0, "")
-        )[1]
+        env = os.environ if self._our_fleet else {}
+        self.held = held_by(features, env, self.event.session, runs_under_holder)
+
+    def find_feature(self, name: str) -> Entry | None:
+        """Return the one feature that a woodlot command in this session would take `name` to mean, or None."""
+        names_and_repos = {feature.key: (feature.bare_name, feature.repo) for feature in self.features}
+        keys = meant_by(name, names_and_repos, self._current_repo)
+        for feature in self.features:
+            if keys == [feature.key]:
+                return feature
+        return None
+
+    def _current_repo(self) -> str:
+        """Return the repository of the innermost known checkout that the session's folder is in, or ""."""
+        matches = []
+        for feature in self.features:
+            for root in (feature.worktree, feature.repo):
+                if within(self.event.cwd, root):
+                    matches.append((len(root), feature.repo))
+        _, repo = max(matches, default=(0, ""))
+        return repo
 
     @property
     def formerly_held(self) -> Entry | None:
-        return next(
-            (feature for feature in self.features if self.event.session in feature.former_sessions), None
-        )
+        """A feature that this session held earlier, if there is one."""
+        for feature in self.features:
+            if self.event.session in feature.former_sessions:
+                return feature
+        return None
 
     @property
     def is_holder(self) -> bool:
-        """False for another agent that the holder runs in its shell, which is guarded but not followed."""
-        held, event = self.held, self.event
-        return held is not None and (event.session in held.sessions or (event.from_launched and held.spawned))
+        """Whether the caller is the held feature's own agent.
 
-    def keep_up(self) -> None:
-        """Record a session id or a process that has changed."""
-        held, event = self.held, self.event
+        Another agent that the holder runs in its shell is not. It is guarded, but its activity is not logged.
+        """
+        if self.held is None:
+            return False
+        return self.event.session in self.held.sessions or (self.event.from_launched and self.held.spawned)
+
+    def update_holder(self) -> None:
+        """Record the holder's new session id or pid, if this event shows that one has changed."""
+        held = self.held
+        event = self.event
         if held is None or not held.held or not event.session:
             return
+
         if event.kind == "start":
-            ours = self.is_holder or event.pid == held.pid or not event.nested
-            changed = ours and (held.sessions[-1:] != [event.session] or event.pid not in (0, held.pid))
+            is_from_holder = self.is_holder or event.pid == held.pid or not event.nested
+            has_new_session = held.sessions[-1:] != [event.session]
+            has_new_pid = event.pid not in (0, held.pid)
+            changed = is_from_holder and (has_new_session or has_new_pid)
         else:
-            changed = not self.is_holder and event.pid == held.pid != 0
+            is_same_process = held.pid != 0 and event.pid == held.pid
+            changed = is_same_process and not self.is_holder
         if changed:
             self.ask_woodlot("follow", held.id, event.session, str(event.pid))
 
     def claim(self, feature: Entry) -> str | None:
-        """Returns why not, if another session got there first."""
+        """Make this session the holder of a feature. Return the reason if another got there first, else None."""
         event = self.event
         return self.ask_woodlot("claim", feature.id, event.session, str(event.pid), event.client) or None
 
-    def mail(self) -> str | None:
-        """A session in a terminal of the user's has no pane of ours to type messages into."""
+    def collect_messages(self) -> str | None:
+        """Take the messages that wait for the holder, and return their text. None if the hook has none to deliver."""
         held = self.held
-        in_our_pane = held is not None and held.in_pane and "WOODLOT_FEATURE" in os.environ
-        if held and held.has_mail and self.is_holder and not self.event.actor and not in_our_pane:
-            return self.ask_woodlot("collect-mail", held.id, self.event.kind)
-        return None
+        if held is None or not held.has_mail or not self.is_holder or self.event.actor:
+            return None
+        # woodlot types messages into its own panes. Only a session in the user's terminal needs the hook for them.
+        if held.in_pane and "WOODLOT_FEATURE" in os.environ:
+            return None
+        return self.ask_woodlot("collect-mail", held.id, self.event.kind)
 
     def wake_supervisor(self) -> None:
-        """An errand needs the supervisor, and the agent's shell may be too confined to start it."""
+        """Start the supervisor if this session holds a feature and none is running.
+
+        An agent's request needs the supervisor, and the agent's sandboxed shell may be unable to start it.
+        """
         if self.held and not lock_is_held(f"{self.home}/{shared_names.fleet_lock('supervisor')}"):
             self.ask_woodlot("wake", self.held.id)
 
     def folder(self, feature: Entry) -> str:
+        """Return the folder where woodlot keeps a feature's logs and messages."""
         return f"{self.home}/{shared_names.feature_folder(feature.id)}"
 
     def is_being_checked(self, feature: Entry) -> bool:
+        """Whether the check that `woodlot ready` started for a feature is running."""
         return lock_is_held(f"{self.home}/{shared_names.job_lock('check', feature.id)}")
 
     def is_being_asked(self, feature: Entry) -> bool:
+        """Whether a feature's agent is in a turn in which it should only answer a reviewer's question."""
         return os.path.exists(f"{self.folder(feature)}/{shared_names.ASKED}")
 
     def ask_woodlot(self, *args: str) -> str:
-        """For rare events only: this costs ten times what the rest of the hook does."""
-        said = self._run(*args)
+        """Run a background command, reload the features, and return what the command printed.
+
+        Use this only for rare events: it costs ten times what the rest of the hook does.
+        """
+        output = self._run_background(*args)
         self.reload()
-        return said
+        return output
 
-    def _run(self, *args: str) -> str:
-        from woodlot.hook.background_calls import hand_over
+    def _run_background(self, *args: str) -> str:
+        """Run a `woodlot.background` command, and return what it printed."""
+        from woodlot.hook.background_calls import run_background_command  # kept off the hook's usual path
 
-        return hand_over(self._background, args, relayed=self._our_fleet)
+        return run_background_command(self._background, args, relayed=self._our_fleet)

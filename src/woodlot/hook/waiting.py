@@ -1,4 +1,6 @@
-"""An agent that starts before its worktree is set up may read. Any other call waits here."""
+"""Holding back the tool calls of an agent that started before its worktree was set up. Calls that only read go
+ahead.
+"""
 
 import os
 import time
@@ -6,16 +8,19 @@ import time
 from woodlot.hook.dialects import Event
 from woodlot.hook.session import Session
 
-_LONGEST_WAIT = 540  # seconds. At their own limit of 600, some clients let the call run
+_MAX_WAIT = 540  # seconds. At their own limit of 600, some clients let the call run
 
 
 def wait_for_set_up(event: Event, session: Session) -> str | None:
-    """Returns a denial, or None once the call can be judged as any other."""
+    """Wait until the held feature is set up, unless the call only reads.
+
+    Return a denial if set-up fails or takes too long, and None once the call can be checked like any other.
+    """
     if _only_reads(event):
         return None
-    deadline = time.monotonic() + min(
-        float(os.environ.get("WOODLOT_SET_UP_WAIT", _LONGEST_WAIT)), _LONGEST_WAIT
-    )
+
+    requested_wait = float(os.environ.get("WOODLOT_SET_UP_WAIT", _MAX_WAIT))
+    deadline = time.monotonic() + min(requested_wait, _MAX_WAIT)
     while (feature := session.held) and feature.preparing:
         if feature.failed_step:
             return (
@@ -32,8 +37,9 @@ def wait_for_set_up(event: Event, session: Session) -> str | None:
 
 
 def _only_reads(event: Event) -> bool:
+    """Whether a tool call certainly changes nothing."""
     if not event.command:
         return event.reads_only
-    from woodlot.hook.shell.reading import only_reads
+    from woodlot.hook.shell.reading import only_reads  # the parser is slow to import
 
     return only_reads(event.command)

@@ -1,12 +1,12 @@
 """The things a command can do that the guard has a rule about."""
 
 UNKNOWN = "\0"  # stands for any part of a word that cannot be known beforehand
-PIDS_BY_NAME = "\0pids"  # what `pgrep node` prints
+PIDS_BY_NAME = "\0pids"  # stands for pids that were found by name, as `pgrep node` prints them
 
 # On files. `subject` is a path.
 WRITE = "write"  # follows a symlink
 REPLACE = "replace"  # acts on a symlink itself
-REMOVE = "remove"  # the same, and takes all that is below it
+REMOVE = "remove"  # acts on a symlink itself, and takes all that is below a folder
 TOO_LONG = "too-long"  # the rest of the command was not read
 INSTALL = "install"  # writes only what git ignores, so it is no change to a frozen worktree
 
@@ -30,6 +30,8 @@ WOODLOT = "woodlot"  # `subject` is a verb or flag, and `detail` the feature's n
 
 
 class Effect:
+    """One thing that a command would do. `kind` is a constant of this module, which explains the other fields."""
+
     __slots__ = ("detail", "kind", "subject")
 
     def __init__(self, kind: str, subject: str = "", detail: str = "") -> None:

@@ -3,14 +3,22 @@
 import os
 import re
 
-from woodlot.hook.shell.arguments import Arguments
+from woodlot.hook.shell.arguments import Arguments, with_previous, word_at
 from woodlot.hook.shell.effects import INSTALL, REMOVE, REPLACE, UNKNOWN, WRITE
 from woodlot.hook.shell.state import State
 
-ALL, FIRST, SECOND, NONE, AFTER_FIRST = slice(None), slice(1), slice(1, 2), slice(0), slice(1, None)
+# Which of a program's operands it changes.
+ALL = slice(None)
+NONE = slice(0)
+FIRST = slice(1)
+SECOND = slice(1, 2)
+LAST = slice(-1, None)
+AFTER_FIRST = slice(1, None)
 
 
 class Tool:
+    """Describes which files a program changes, given its arguments."""
+
     def __init__(
         self,
         targets: slice = ALL,  # the operands that it changes
@@ -25,175 +33,222 @@ class Tool:
         folder: str = "",  # options that name the folder to work in
         default: str = "",  # what it changes when given no target
     ) -> None:
-        self.targets, self.kind, self.glued, self.when, self.unless = targets, kind, glued, when, unless
-        self.output, self.script, self.folder, self.default = output, script, folder, default
+        self.targets = targets
+        self.kind = kind
+        self.glued = glued
+        self.when = when
+        self.unless = unless
+        self.output = output
+        self.script = script
+        self.folder = folder
+        self.default = default
         self.valued = f"{valued} {output} {script} {folder}"
 
     def apply(self, words: list[str], state: State) -> None:
+        """Record in `state` the effects of running the program with these arguments."""
         args = Arguments(words, self.valued, glued=self.glued)
-        if args.has(f"{self.unless} --help --version --dry-run") or (
-            "--check" in self.unless and "--check" in words
-        ):
+        if args.has(f"{self.unless} --help --version --dry-run"):
             return
-        state = state.fork()
-        for folder in args.values(self.folder):
-            state.change_folder(folder)
-        self.note(args, state)
+        if "--check" in self.unless and "--check" in words:  # also after --, as in `cargo fmt -- --check`
+            return
+        self.record_changes(args, state.fork_into(args.values(self.folder)))
 
-    def note(self, args: Arguments, state: State) -> None:
+    def record_changes(self, args: Arguments, state: State) -> None:
+        """Record an effect on each file that the program writes: its output, or else its targets."""
         targets = args.values(self.output)
-        if not targets and (not self.when or args.has(self.when)):
-            targets = args.operands[ALL if args.has(self.script) else self.targets] or [self.default]
+        changes_operands = not self.when or args.has(self.when)
+        if not targets and changes_operands:
+            selected = ALL if args.has(self.script) else self.targets
+            targets = args.operands[selected] or [self.default]
         for target in targets:
             if target != "-":
-                state.note_path(self.kind, target)
+                state.record_path(self.kind, target)
 
 
 class Builds(Tool):
-    """Writes where its `output` says, or else in the folder that it runs in."""
+    """A build tool, which writes where its `output` option says, or else in the folder that it runs in."""
 
-    def note(self, args: Arguments, state: State) -> None:
+    def record_changes(self, args: Arguments, state: State) -> None:
         if args.values(self.output):
-            super().note(args, state)
+            super().record_changes(args, state)
         else:
-            state.note_path(INSTALL, ".")
+            state.record_path(INSTALL, ".")
 
 
 class MakesFolders(Tool):
-    def note(self, args: Arguments, state: State) -> None:
+    """`mkdir`, which changes nothing where the folder already exists."""
+
+    def record_changes(self, args: Arguments, state: State) -> None:
         for word in args.operands:
-            if (path := state.path(word)) and not os.path.isdir(path):
-                state.note(WRITE, path)
+            path = state.path(word)
+            if path and not os.path.isdir(path):
+                state.record(WRITE, path)
                 state.findings.folders.add(path)
 
 
 class Copies(Tool):
-    """`SOURCE... DESTINATION`. `kind` is what happens to the destination."""
+    """A program that takes `SOURCE... DESTINATION`, such as `cp`. `kind` is what happens to the destination."""
 
-    def note(self, args: Arguments, state: State) -> None:
+    def record_changes(self, args: Arguments, state: State) -> None:
         for _, destination in self.pairs(args, state):
-            state.note_path(self.kind, destination)
+            state.record_path(self.kind, destination)
 
     def pairs(self, args: Arguments, state: State) -> list[tuple[str, str]]:
-        into = args.values(self.output)
-        *sources, destination = [*args.operands, *into] or [""]
-        if into or (state.is_folder(destination) and not args.has("-T --no-target-directory")):
-            return [
-                (source, os.path.join(destination, os.path.basename(source.rstrip("/"))))
-                for source in sources
-            ]
-        return [(source, destination) for source in sources]
+        """Return each source with the path that it ends up at."""
+        target_folders = args.values(self.output)
+        paths = [*args.operands, *target_folders]
+        sources = paths[:-1]
+        destination = word_at(paths, -1)
+
+        into_folder = target_folders or (
+            state.is_folder(destination) and not args.has("-T --no-target-directory")
+        )
+        if not into_folder:
+            return [(source, destination) for source in sources]
+        return [
+            (source, os.path.join(destination, os.path.basename(source.rstrip("/")))) for source in sources
+        ]
 
 
 class Moves(Copies):
-    def note(self, args: Arguments, state: State) -> None:
+    """`mv`, which removes each source and replaces its destination."""
+
+    def record_changes(self, args: Arguments, state: State) -> None:
         for source, destination in self.pairs(args, state):
-            state.note_path(REMOVE, source)
-            state.note_path(REPLACE, destination)
+            state.record_path(REMOVE, source)
+            state.record_path(REPLACE, destination)
 
 
 class Links(Copies):
-    def note(self, args: Arguments, state: State) -> None:
+    """`ln`. Its links are remembered, so that later commands of the script are followed through them."""
+
+    def record_changes(self, args: Arguments, state: State) -> None:
         if len(args.operands) == 1 and not args.has(self.output):
             args.operands.append(".")
-        if args.has("-n --no-dereference") and os.path.islink(
-            state.path("".join(args.operands[-1:]), follow=False) or ""
-        ):
-            args.options.append(("-T", ""))
+        if args.has("-n --no-dereference"):
+            last_path = state.path(args.operand(-1), follow=False)
+            if last_path and os.path.islink(last_path):
+                args.options.append(("-T", ""))  # the link itself is replaced, even if it leads to a folder
+
+        source_is_relative_to_link = args.has("-s --symbolic") and not args.has("-r --relative")
         for source, destination in self.pairs(args, state):
-            if link := state.path(destination, follow=False):
-                state.note(REPLACE, link)
-                symbolic = args.has("-s --symbolic") and not args.has("-r --relative")
-                target = state.path(os.path.join(os.path.dirname(link), source) if symbolic else source)
-                if target and UNKNOWN not in link + target + source:
-                    state.findings.links[link] = target
+            link = state.path(destination, follow=False)
+            if not link:
+                continue
+            state.record(REPLACE, link)
+
+            if source_is_relative_to_link:
+                target = state.path(os.path.join(os.path.dirname(link), source))
+            else:
+                target = state.path(source)
+            if target and UNKNOWN not in link + target + source:
+                state.findings.links[link] = target
 
 
 class Installs(Copies):
-    def note(self, args: Arguments, state: State) -> None:
+    """`install`, which copies files, or with -d makes folders."""
+
+    def record_changes(self, args: Arguments, state: State) -> None:
         if args.has("-d --directory"):
-            MakesFolders().note(args, state)
+            MakesFolders().record_changes(args, state)
         else:
-            super().note(args, state)
+            super().record_changes(args, state)
 
 
 class Syncs(Copies):
-    def note(self, args: Arguments, state: State) -> None:
-        *sources, destination = args.operands or [""]
-        if sources and ":" not in destination.partition("/")[0]:  # host:path
-            state.note_path(WRITE, destination)
-        for source in sources if args.has("--remove-source-files") else ():
-            state.note_path(REPLACE, source)
+    """A program such as `rsync`, whose destination may be on another machine."""
+
+    def record_changes(self, args: Arguments, state: State) -> None:
+        sources = args.operands[:-1]
+        destination = args.operand(-1)
+        is_remote = ":" in destination.partition("/")[0]  # host:path
+        if sources and not is_remote:
+            state.record_path(WRITE, destination)
+        if args.has("--remove-source-files"):
+            for source in sources:
+                state.record_path(REPLACE, source)
 
 
 class Tar(Tool):
+    """`tar`, which writes to a folder when it extracts, and to the archive when it creates one."""
+
     def apply(self, words: list[str], state: State) -> None:
         if words and not words[0].startswith("-"):  # the old style, `tar xzf FILE`
-            words = [f"-{words[0].replace('f', '')}{'f' * ('f' in words[0])}", *words[1:]]
+            letters = words[0]
+            if "f" in letters:
+                letters = letters.replace("f", "") + "f"  # last, so that it takes the next word as its value
+            words = [f"-{letters}", *words[1:]]
         args = Arguments(words, self.valued)
         if args.has("-x --extract --get") and not args.has("-O --to-stdout"):
-            state.note_path(WRITE, os.path.join(".", *args.values(self.folder)))
+            state.record_path(WRITE, os.path.join(".", *args.values(self.folder)))
         elif args.has("-c -r -u --create --append --update"):
-            self.note(args, state)
+            self.record_changes(args, state)
 
 
 class Dd(Tool):
+    """`dd`, which names the file that it writes as `of=FILE`."""
+
     def apply(self, words: list[str], state: State) -> None:
         for word in words:
             if word.startswith("of="):
-                state.note_path(WRITE, word[3:])
+                state.record_path(WRITE, word.removeprefix("of="))
 
 
 class Awk(Tool):
-    def note(self, args: Arguments, state: State) -> None:
+    """`awk`, which changes its files only with `-i inplace`. An operand with = in it sets a variable."""
+
+    def record_changes(self, args: Arguments, state: State) -> None:
         if "inplace" in args.values("-i --include"):
             args.operands[1:] = [word for word in args.operands[1:] if "=" not in word]
-            super().note(args, state)
+            super().record_changes(args, state)
 
 
 class GoMod(Tool):
+    """`go mod`, of whose actions only some change files."""
+
     def apply(self, words: list[str], state: State) -> None:
-        action = "".join(words[:1])
-        if action in ("tidy", "init", "vendor") or (
-            action == "edit" and {"-json", "-print"}.isdisjoint(words)
-        ):
+        action = word_at(words, 0)
+        edits_file = action == "edit" and "-json" not in words and "-print" not in words
+        if edits_file or action in ("tidy", "init", "vendor"):
             super().apply(words, state)
 
 
 class Sed(Tool):
+    """`sed`, in both GNU's and BSD's form."""
+
     def apply(self, words: list[str], state: State) -> None:
         # BSD's -i takes the next word for its suffix. No script is empty or starts with a dot.
-        kept = [
-            word
-            for before, word in zip(["", *words], words, strict=False)
-            if not (re.fullmatch(r"-[A-Za-z]*[iI]", before) and re.fullmatch(r"(\.[\w.~-]*|~)?", word))
-        ]
+        kept = []
+        for previous, word in with_previous(words):
+            is_suffix = re.fullmatch(r"-[A-Za-z]*[iI]", previous) and re.fullmatch(r"(\.[\w.~-]*|~)?", word)
+            if not is_suffix:
+                kept.append(word)
         super().apply(kept, state)
 
 
 class ChangesMode(Tool):
+    """`chmod`, where a mode such as -x looks like an option, and so is read as a-x."""
+
     def apply(self, words: list[str], state: State) -> None:
-        # A mode such as -x looks like an option.
-        super().apply(
-            [f"a{word}" if word[:1] == "-" and word[1:2] in tuple("rwx") else word for word in words], state
-        )
+        words = [f"a{word}" if word.startswith(("-r", "-w", "-x")) else word for word in words]
+        super().apply(words, state)
 
 
-_INTO = "-t --target-directory"
-_CHECKING = "--check --diff --check-only"
+_TARGET_FOLDER = "-t --target-directory"
+_CHECK_ONLY = "--check --diff --check-only"
 _SED = Sed(
     AFTER_FIRST, REPLACE, "-l", glued="-i -I", when="-i -I --in-place", script="-e -f --expression --file"
 )
 _PERL = Tool(AFTER_FIRST, REPLACE, "-I -r", glued="-i -M -m -F -x", when="-i", script="-e -E")
 _AWK = Awk(AFTER_FIRST, REPLACE, "-i --include -v -F", script="-f --file")
 _COMPRESS = Tool(ALL, REPLACE, "-S --suffix -T", unless="-c --stdout --to-stdout -l --list -t --test")
-_OWNER = Tool(AFTER_FIRST, script="--reference")
+_CHANGES_OWNER = Tool(AFTER_FIRST, script="--reference")
 _EDITOR = Tool(ALL, WRITE, "-c --cmd -u -S -p", unless="-R")
 _COMPILER = Tool(NONE, output="-o")
 _ADDS_PACKAGE = Tool(
     NONE, folder="--prefix --cwd -C --dir --directory --project", unless="-g --global", default="."
 )
-_INSTALLS = Tool(NONE, INSTALL, folder=_ADDS_PACKAGE.folder, unless="-g --global", default=".")
+_INSTALLS_PACKAGES = Tool(NONE, INSTALL, folder=_ADDS_PACKAGE.folder, unless="-g --global", default=".")
 
 # A key of two words is a program and its subcommand.
 TOOLS = {
@@ -209,27 +264,27 @@ TOOLS = {
     "truncate": Tool(ALL, WRITE, "-s -r --size --reference"),
     "tee": Tool(),
     "sponge": Tool(),
-    "cp": Copies(valued="-S --suffix", output=_INTO),
-    "mv": Moves(valued="-S --suffix", output=_INTO),
-    "ln": Links(valued="-S --suffix", output=_INTO),
-    "install": Installs(valued="-m -o -g -S --mode --owner --group", output=_INTO),
+    "cp": Copies(valued="-S --suffix", output=_TARGET_FOLDER),
+    "mv": Moves(valued="-S --suffix", output=_TARGET_FOLDER),
+    "ln": Links(valued="-S --suffix", output=_TARGET_FOLDER),
+    "install": Installs(valued="-m -o -g -S --mode --owner --group", output=_TARGET_FOLDER),
     "rsync": Syncs(
         valued="-e -f --exclude --include --filter --exclude-from --files-from", unless="-n --list-only"
     ),
     "scp": Syncs(valued="-i -P -o -F"),
     "ditto": Syncs(valued="--arch --bom"),
     "base64": Tool(NONE, WRITE, "-b -i -w", output="-o --output"),
-    "rename": Tool(slice(-1, None), REPLACE, unless="-n --no-act"),
+    "rename": Tool(LAST, REPLACE, unless="-n --no-act"),
     "dd": Dd(),
     "chmod": ChangesMode(AFTER_FIRST, script="--reference"),
-    "chown": _OWNER,
-    "chgrp": _OWNER,
+    "chown": _CHANGES_OWNER,
+    "chgrp": _CHANGES_OWNER,
     "sed": _SED,
     "perl": _PERL,
     "ruby": _PERL,
     "awk": _AWK,
     "sd": Tool(slice(2, None), WRITE, "-f -n", unless="-p --preview"),
-    "yq": Tool(slice(-1, None), when="-i --inplace --in-place"),
+    "yq": Tool(LAST, when="-i --inplace --in-place"),
     "ed": _EDITOR,
     "ex": _EDITOR,
     "vi": _EDITOR,
@@ -286,12 +341,12 @@ TOOLS = {
             "poetry install",
             "bundle install",
         ],
-        _INSTALLS,
+        _INSTALLS_PACKAGES,
     ),
     "venv": Tool(ALL, WRITE, "--prompt"),
-    "black": Tool(ALL, WRITE, "-l -t --line-length --config --exclude", unless=f"{_CHECKING} -c --code"),
-    "isort": Tool(ALL, WRITE, "-l --profile", unless=f"{_CHECKING} -c -d --stdout"),
-    "ruff format": Tool(ALL, WRITE, "--config --line-length --exclude", unless=_CHECKING, default="."),
+    "black": Tool(ALL, WRITE, "-l -t --line-length --config --exclude", unless=f"{_CHECK_ONLY} -c --code"),
+    "isort": Tool(ALL, WRITE, "-l --profile", unless=f"{_CHECK_ONLY} -c -d --stdout"),
+    "ruff format": Tool(ALL, WRITE, "--config --line-length --exclude", unless=_CHECK_ONLY, default="."),
     "ruff check": Tool(
         ALL, WRITE, "--config --select --ignore --exclude", when="--fix", unless="--diff", default="."
     ),
@@ -304,8 +359,8 @@ TOOLS = {
     **dict.fromkeys(["gofmt", "gofumpt", "goimports", "shfmt"], Tool(ALL, WRITE, "-r -i -local", when="-w")),
     "go mod": GoMod(NONE, valued="-diff", folder="-C", unless="-diff", default="."),
     "rubocop": Tool(ALL, WRITE, "-c --config --only --except", when="-a -A --autocorrect", default="."),
-    "rustfmt": Tool(ALL, WRITE, "--edition", unless=_CHECKING),
-    "cargo fmt": Tool(NONE, unless=f"{_CHECKING} --manifest-path", default="."),
+    "rustfmt": Tool(ALL, WRITE, "--edition", unless=_CHECK_ONLY),
+    "cargo fmt": Tool(NONE, unless=f"{_CHECK_ONLY} --manifest-path", default="."),
     **dict.fromkeys(["npm uninstall", "pnpm add", "pnpm remove", "yarn add", "yarn remove"], _ADDS_PACKAGE),
     **dict.fromkeys(
         [

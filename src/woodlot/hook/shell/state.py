@@ -1,4 +1,4 @@
-"""What a shell knows at one point of a script."""
+"""The state of a simulated shell at one point of a script, and the effects that have been found so far."""
 
 import os
 
@@ -19,25 +19,29 @@ class TooLong(Exception):
 
 
 class Findings:
-    """Shared by a script and all its subshells."""
+    """What has been found out about a script so far. The script and all its subshells share one."""
 
     def __init__(self, worktree_of: "Callable[[str], str | None]") -> None:
-        self.worktree_of = worktree_of  # a feature, by its name
+        self.worktree_of = worktree_of  # returns a feature's worktree, given its name
         self.effects: list[Effect] = []
         # What earlier commands of the script will have made by the time that later ones run.
         self.links: dict[str, str] = {}
         self.folders: set[str] = set()
         self.repositories: set[str] = set()
-        self.heredocs: list[tuple[str, bool]] = []
+
+        self.heredocs: list[tuple[str, bool]] = []  # the text of each, and whether the shell expands it
         self._steps = 0
 
     def spend(self, steps: int = 1) -> None:
+        """Count steps of work, and raise TooLong once the script has taken too many."""
         self._steps += steps
         if self._steps > _MAX_STEPS or len(self.effects) > _MAX_STEPS:
             raise TooLong
 
 
 class State:
+    """One shell's current folder, variables and functions."""
+
     def __init__(self, findings: Findings, cwd: str, variables: dict[str, str]) -> None:
         self.findings = findings
         self.cwd = cwd
@@ -47,12 +51,24 @@ class State:
         self.ended = False  # by exit, return, break or continue
 
     def fork(self) -> "State":
+        """Return a copy for a subshell or a branch. It shares only the findings with this state."""
         copy = State(self.findings, self.cwd, dict(self.variables))
-        copy.functions, copy.folder_stack = dict(self.functions), list(self.folder_stack)
+        copy.functions = dict(self.functions)
+        copy.folder_stack = list(self.folder_stack)
+        return copy
+
+    def fork_into(self, folders: list[str]) -> "State":
+        """Return a copy that has changed to each of `folders` in order, as a program does for its -C options."""
+        copy = self.fork()
+        for folder in folders:
+            copy.change_folder(folder)
         return copy
 
     def join(self, branches: "list[State]") -> None:
-        """After one of `branches` has run, only what they agree on is known."""
+        """Take over the folder and variables that all `branches` agree on, and make the others UNKNOWN.
+
+        This is the state after exactly one of the branches has run. Those that ended the script do not count.
+        """
         live = [branch for branch in branches if not branch.ended]
         if not live:
             return
@@ -65,28 +81,38 @@ class State:
         self.variables = {name: agreed([branch.variables.get(name, "") for branch in live]) for name in names}
 
     def variable(self, name: str) -> str:
+        """Return a shell variable's value, or UNKNOWN if it has not been seen."""
         return self.cwd if name == "PWD" else self.variables.get(name, UNKNOWN)
 
     def change_folder(self, word: str) -> None:
+        """Change the current folder as `cd` would."""
         self.variables["OLDPWD"] = self.cwd
-        # Like the shell's own, this takes `link/..` back to where the link is.
-        self.cwd = UNKNOWN if word.startswith(UNKNOWN) else os.path.normpath(os.path.join(self.cwd, word))
+        if word.startswith(UNKNOWN):
+            self.cwd = UNKNOWN
+        else:
+            # Like the shell's own `cd`, this takes `link/..` back to where the link is.
+            self.cwd = os.path.normpath(os.path.join(self.cwd, word))
 
     def path(self, word: str, *, follow: bool = True) -> str | None:
-        """Where a word leads, with UNKNOWN as its last part if only its start is known."""
+        """Return the absolute path that a word leads to, or None if that cannot be told.
+
+        If only its start is known, its last part is UNKNOWN. Without `follow`, a symlink at its end is not
+        followed.
+        """
         if not word or word.startswith(UNKNOWN) or len(word) > 4096:
             return None
-        known, unsure, rest = os.path.join(self.cwd, word).partition(UNKNOWN)
+        known, has_unknown_part, rest = os.path.join(self.cwd, word).partition(UNKNOWN)
         if not known or "/.." in rest:
             return None
         folder, name = os.path.split(known)
-        if unsure:
-            return os.path.join(self._real(folder), UNKNOWN)
+        if has_unknown_part:
+            return os.path.join(self._real_path(folder), UNKNOWN)
         if follow or name in ("", ".", ".."):
-            return self._real(known)
-        return os.path.join(self._real(folder), name)
+            return self._real_path(known)
+        return os.path.join(self._real_path(folder), name)
 
-    def _real(self, path: str) -> str:
+    def _real_path(self, path: str) -> str:
+        """Follow the symlinks in a path, including those that earlier commands of the script will have made."""
         path = os.path.realpath(path)
         for link, target in reversed(self.findings.links.items()):
             if path == link or path.startswith(f"{link}/"):
@@ -94,12 +120,16 @@ class State:
         return path
 
     def is_folder(self, word: str) -> bool:
+        """Whether a word names a folder, including one that an earlier command of the script will have made."""
         path = self.path(word) or UNKNOWN
         return word.endswith("/") or path in self.findings.folders or os.path.isdir(path)
 
-    def note(self, kind: str, subject: str = "", detail: str = "") -> None:
+    def record(self, kind: str, subject: str = "", detail: str = "") -> None:
+        """Add an effect to the findings."""
         self.findings.effects.append(Effect(kind, subject, detail))
 
-    def note_path(self, kind: str, word: str, detail: str = "") -> None:
-        if path := self.path(word, follow=kind not in (REPLACE, REMOVE)):
-            self.note(kind, path, detail)
+    def record_path(self, kind: str, word: str, detail: str = "") -> None:
+        """Add an effect on the path that a word leads to, unless that cannot be told."""
+        path = self.path(word, follow=kind not in (REPLACE, REMOVE))
+        if path:
+            self.record(kind, path, detail)

@@ -1,4 +1,6 @@
-"""Task runners. What a task does cannot be seen, so its name is taken at its word."""
+"""The effects of task runners such as make and npm. What a task does cannot be seen, so it is guessed from its
+name.
+"""
 
 import re
 
@@ -6,47 +8,58 @@ from woodlot.hook.shell.arguments import Arguments
 from woodlot.hook.shell.effects import INSTALL, WRITE
 from woodlot.hook.shell.state import State
 
+# Words in a task's name that say what it does.
 _REWRITING = {"fmt", "format", "fix", "autofix", "tidy", "prettify", "generate", "codegen"}
 _BUILDING = {"build", "rebuild", "compile", "bundle"}
-_ONLY_LOOKING = set("check checks verify diff dry list help test docker image print show".split())
-CHECKING = r"--?(check|diff|dry-?run|list|help|version|stdout|verify|no-write)([=-].*)?|-h"
+_READ_ONLY = set("check checks verify diff dry list help test docker image print show".split())
+CHECK_ONLY_FLAGS = r"--?(check|diff|dry-?run|list|help|version|stdout|verify|no-write)([=-].*)?|-h"
 
 
 class Runner:
+    """Describes the command line of a program that runs a project's named tasks."""
+
     def __init__(
         self, valued: str = "", *, folder: str = "", unless: str = "", several: bool = False
     ) -> None:
         """`folder` lists the options that say where it runs. With `several`, each operand is a task."""
-        self.valued, self.folder, self.unless, self.several = f"{valued} {folder}", folder, unless, several
+        self.valued = f"{valued} {folder}"
+        self.folder = folder
+        self.unless = unless  # with one of these options it runs nothing
+        self.several = several
 
     def apply(self, words: list[str], state: State) -> bool:
-        """Returns whether it knew what to make of them."""
+        """Record the effects of the tasks that these arguments name. Return whether the arguments were understood."""
         args = Arguments(words, self.valued)
         passed_on = words[words.index("--") :] if "--" in words else []
-        if (
-            args.has(self.unless)
-            or {"-c", "-l"} & set(passed_on)
-            or any(re.fullmatch(CHECKING, word) for word in words)
-        ):
+        task_only_checks = "-c" in passed_on or "-l" in passed_on
+        if args.has(self.unless) or task_only_checks:
             return True
+        if any(re.fullmatch(CHECK_ONLY_FLAGS, word) for word in words):
+            return True
+
         tasks = [
             word for word in args.operands if word not in ("run", "run-script", "task") and "=" not in word
         ]
-        kinds = set(filter(None, map(_effect_of, tasks if self.several else tasks[:1])))
-        state = state.fork()
-        for folder in args.values(self.folder):
-            state.change_folder(folder)
+        if not self.several:
+            tasks = tasks[:1]
+        kinds = set(filter(None, map(_effect_of, tasks)))
+
+        state = state.fork_into(args.values(self.folder))
         for kind in kinds:
-            state.note_path(kind, ".")
+            state.record_path(kind, ".")
         return bool(kinds)
 
 
 def _effect_of(task: str) -> str:
+    """Return the kind of effect that a task's name suggests, or "" if it suggests none."""
     parts = set(re.split(r"[:_-]", task.lower()))
-    if parts & _ONLY_LOOKING:
+    if parts & _READ_ONLY:
         return ""
-    # A build writes what git ignores, like an install.
-    return WRITE if parts & _REWRITING else INSTALL if parts & _BUILDING else ""
+    if parts & _REWRITING:
+        return WRITE
+    if parts & _BUILDING:
+        return INSTALL  # a build writes what git ignores, like an install
+    return ""
 
 
 RUNNERS = {

@@ -9,89 +9,131 @@ from woodlot.hook.shell.state import State
 
 Commands = list[list[str]]
 
-_BEFORE_THE_ROOTS = "-H -L -P -E -X -d -s -x".split()  # find's own options; the last five are BSD's
+_FIND_LEADING_OPTIONS = "-H -L -P -E -X -d -s -x".split()  # the last five are BSD's
 
 
 class Wrapper:
+    """Describes a program that runs the command in its arguments, such as `env` or `timeout`."""
+
     def __init__(self, valued: str = "", *, skip: int = 0, folder: str = "", unless: str = "") -> None:
         """`skip` operands come before the command. `folder` lists the options that say where it runs."""
-        self.valued, self.skip, self.folder, self.unless = f"{valued} {folder}", skip, folder, unless
+        self.valued = f"{valued} {folder}"
+        self.skip = skip
+        self.folder = folder
+        self.unless = unless  # with one of these options it runs nothing
 
-    def inner(self, words: list[str], stdin: str, state: State) -> Commands:
-        """The commands that it runs. It may change `state`, which is theirs alone."""
+    def inner_commands(self, words: list[str], stdin: str, state: State) -> Commands:
+        """Return the commands that the program would run, and set their folder and variables in `state`.
+
+        `state` must be a fork that only those commands use.
+        """
         args = Arguments(words, self.valued, stop=True)
         for folder in args.values(self.folder):
             state.change_folder(folder)
         command = args.operands[self.skip :]
-        while command and "=" in command[0] and "/" not in command[0].partition("=")[0]:
+        while command and _is_assignment(command[0]):
             name, _, value = command.pop(0).partition("=")
             state.variables[name] = value
         if command[:1] == ["-c"]:  # flock FILE -c SCRIPT
             command.insert(0, "sh")
-        return [] if args.has(f"{self.unless} --help --version") else [command]
+
+        if args.has(f"{self.unless} --help --version"):
+            return []
+        return [command]
 
 
 class Xargs(Wrapper):
-    def inner(self, words: list[str], stdin: str, state: State) -> Commands:
+    """`xargs`, which runs a command on the words of its input."""
+
+    def inner_commands(self, words: list[str], stdin: str, state: State) -> Commands:
         args = Arguments(words, self.valued, glued="-i", stop=True)
-        items = (
-            [UNKNOWN]
-            if args.has("-a --arg-file")
-            else [stdin]
-            if stdin.startswith(PIDS_BY_NAME)
-            else stdin.split()
-        )
-        for mark in args.values("-I -i -J --replace"):
-            return _filled(args.operands, mark or "{}", items)
-        return [args.operands + items] if args.operands else []
+        if args.has("-a --arg-file"):
+            items = [UNKNOWN]
+        elif stdin.startswith(PIDS_BY_NAME):
+            items = [stdin]
+        else:
+            items = stdin.split()
+
+        placeholders = args.values("-I -i -J --replace")
+        if placeholders:
+            return _command_for_each(args.operands, placeholders[0] or "{}", items)
+        if not args.operands:
+            return []
+        return [args.operands + items]
 
 
 class Find(Wrapper):
-    def inner(self, words: list[str], stdin: str, state: State) -> Commands:
-        found = self.found(words, state).split("\n")
+    """`find`, whose actions can delete the files that it finds, or run a command on them."""
+
+    def inner_commands(self, words: list[str], stdin: str, state: State) -> Commands:
+        paths = self.matches(words, state).split("\n")
         commands = []
         for index, word in enumerate(words):
             rest = words[index + 1 :]
             if word == "-delete":
-                commands.append(["unlink", *found])
+                commands.append(["unlink", *paths])
             elif word in ("-fprint", "-fprint0", "-fprintf") and rest:
-                state.note_path(WRITE, rest[0])
+                state.record_path(WRITE, rest[0])
             elif word in ("-exec", "-execdir", "-ok"):
-                end = next((at for at, word in enumerate(rest) if word in (";", "+")), len(rest))
-                if word != "-execdir" or "{}" in rest[:end]:
-                    commands += _filled(rest[:end], "{}", found)
+                template = _until_terminator(rest)
+                if word != "-execdir" or "{}" in template:
+                    commands += _command_for_each(template, "{}", paths)
         return commands
 
     @staticmethod
-    def found(words: list[str], state: State) -> str:
+    def matches(words: list[str], state: State) -> str:
+        """Return the paths that find could print, one to a line. `ROOT/UNKNOWN` stands for any file in a root."""
         roots = []
         for word in words:
-            if word.startswith(("-", "(", "!")) and word not in _BEFORE_THE_ROOTS:
+            if word in _FIND_LEADING_OPTIONS:
+                continue
+            if word.startswith(("-", "(", "!")):
                 break
-            roots += [word] * (not word.startswith("-"))
-        # A search for one name finds that file, if it is directly there.
-        names = [words[at + 1] for at, word in enumerate(words[:-1]) if word == "-name"]
-        plain = len(names) == 1 and not {"!", "-not", "-prune", "-o", "-mindepth"}.intersection(words)
-        exact = [f"{root}/{names[0]}" for root in roots or ["."]] if plain else []
-        return "\n".join(
-            [files_under(roots, state), *(path for path in exact if os.path.lexists(state.path(path) or ""))]
-        )
+            roots.append(word)
+        lines = [files_under(roots, state)]
+
+        # A plain search for one name finds that file, if it is directly in a root.
+        names = [words[index + 1] for index, word in enumerate(words[:-1]) if word == "-name"]
+        if len(names) == 1 and {"!", "-not", "-prune", "-o", "-mindepth"}.isdisjoint(words):
+            for root in roots or ["."]:
+                path = f"{root}/{names[0]}"
+                if os.path.lexists(state.path(path) or ""):
+                    lines.append(path)
+        return "\n".join(lines)
 
 
 class WoodlotRun(Wrapper):
-    def inner(self, words: list[str], stdin: str, state: State) -> Commands:
+    """`woodlot run`, which runs the command after -- in a feature's worktree, or with --base in a scratch one."""
+
+    def inner_commands(self, words: list[str], stdin: str, state: State) -> Commands:
         if "--" not in words:
             return []
-        own = Arguments(words[: words.index("--")], "--repo")
-        if own.has("--base"):
+        separator = words.index("--")
+        args = Arguments(words[:separator], "--repo")
+        if args.has("--base"):
             state.cwd = UNKNOWN
-        elif own.operands:
-            state.cwd = state.findings.worktree_of(own.operands[0]) or UNKNOWN
-        return [words[words.index("--") + 1 :]]
+        elif args.operands:
+            state.cwd = state.findings.worktree_of(args.operands[0]) or UNKNOWN
+        return [words[separator + 1 :]]
 
 
-def _filled(template: list[str], mark: str, items: list[str]) -> Commands:
-    return [[word.replace(mark, item) for word in template] for item in items[:20]]
+def _is_assignment(word: str) -> bool:
+    """Whether a word is NAME=VALUE, and not a path that has = in it."""
+    name, equals, _ = word.partition("=")
+    return bool(equals) and "/" not in name
+
+
+def _until_terminator(words: list[str]) -> list[str]:
+    """Return the words before the ; or + that ends one of find's -exec actions."""
+    for index, word in enumerate(words):
+        if word in (";", "+"):
+            return words[:index]
+    return words
+
+
+def _command_for_each(template: list[str], placeholder: str, items: list[str]) -> Commands:
+    """Return a command for each of the first 20 items: `template`, with the item in place of `placeholder`."""
+    return [[word.replace(placeholder, item) for word in template] for item in items[:20]]
 
 
 # A key of two words is a program and its subcommand.
