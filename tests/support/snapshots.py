@@ -23,7 +23,7 @@ def matches_snapshot(name, text, world):
         text = re.sub(pattern, word, text)
     # A column is as wide as what changes in it.
     text = "".join(re.sub(r"(?<=\S)  +", "  ", line).rstrip() + "\n" for line in text.splitlines())
-    file = CHECKOUT / "tests" / "snapshots" / f"{name}.txt"
+    file = CHECKOUT / "tests" / "end_to_end" / "snapshots" / f"{name}.txt"
     if os.environ.get("WOODLOT_TEST_ACCEPT"):
         file.write_text(text)
     changes = "".join(difflib.unified_diff(file.read_text().splitlines(True), text.splitlines(True)))
