@@ -149,7 +149,8 @@ def test_a_scratch_worktree_that_cannot_be_emptied_stops_no_merge_and_is_named(p
     project.configure(validation_command="true")
     project.approved("a", {"a": ""})
     trial = world.root / "trial"
-    project.git("worktree", "add", "-q", "--detach", "--lock", "--reason", "woodlot merge trial", trial)
+    of_a_dead_process = "woodlot trial 1 long-ago woodlot-trial-0"
+    project.git("worktree", "add", "-q", "--detach", "--lock", "--reason", of_a_dead_process, trial)
     held = Folder(world, trial).write("cache/held", "").parent
     read_only = ["bwrap", "--dev-bind", "/", "/", "--ro-bind", held, held, "woodlot"]
     world.run(*read_only, "merge", "a")
