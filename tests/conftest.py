@@ -3,6 +3,7 @@ import signal
 import pytest
 from hypothesis import settings
 
+from support import requirements
 from support.clients import enable_claude
 from support.scripted_model import ScriptedModel
 from support.world import World
@@ -11,6 +12,17 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 # A shell starts a background job with Ctrl-C ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects by marker
+def pytest_collection_modifyitems(items):
+    for test in items:
+        requirements.add_markers(test)
+
+
+@pytest.hookimpl(tryfirst=True)  # before any fixture runs
+def pytest_runtest_setup(item):
+    requirements.running_test = item
 
 
 @pytest.fixture

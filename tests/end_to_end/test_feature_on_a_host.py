@@ -2,11 +2,14 @@
 
 import json
 
+import pytest
+
 from support.clients import enable_claude
 from support.scripted_model import ScriptedModel, bash
 from support.waiting import until
 
 
+@pytest.mark.client
 def test_an_agent_works_on_a_host_through_a_cut_line_and_lands_from_here(project, box, world):
     world.env["SECRET_KEY"] = "hunter2"
     notices, key = world.root / "notices", world.root / "signing-key"

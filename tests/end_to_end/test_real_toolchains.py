@@ -37,7 +37,7 @@ PROJECTS = {
 
 
 @pytest.fixture
-def tools(world):
+def package_managers(world):
     for name, path in {
         "node": None,
         "npm": None,
@@ -52,7 +52,7 @@ def tools(world):
 
 
 @pytest.mark.parametrize("tool", cases("npm", "uv", "cargo", also=["pnpm", "poetry"]))
-def test_the_baseline_passes_and_the_gate_sees_the_worktrees_code(world, tools, tool):
+def test_the_baseline_passes_and_the_gate_sees_the_worktrees_code(world, package_managers, tool):
     files, source = PROJECTS[tool]
     project = world.project("shop", files)
 
@@ -65,12 +65,12 @@ def test_the_baseline_passes_and_the_gate_sees_the_worktrees_code(world, tools, 
     assert project.status() == ""
 
 
-def test_several_toolchains_in_one_repository_are_all_run(world, tools):
+def test_several_toolchains_in_one_repository_are_all_run(world, package_managers):
     files = {f"web/{name}": text for name, text in NODE.items()} | PROJECTS["uv"][0]
     assert world.project("shop", files).new("login").record["validationSummary"] == "2 tests passed"
 
 
-def test_a_member_of_a_cargo_workspace_that_does_not_compile_has_not_passed(world, tools):
+def test_a_member_of_a_cargo_workspace_that_does_not_compile_has_not_passed(world, package_managers):
     member = {f"member/{name}": text.replace("shop", "member") for name, text in RUST.items()}
     top = {
         "Cargo.toml": RUST["Cargo.toml"] + '[workspace]\nmembers = ["member"]\n',
@@ -80,7 +80,7 @@ def test_a_member_of_a_cargo_workspace_that_does_not_compile_has_not_passed(worl
     assert "could not compile `member`" in login.refuses("ready")
 
 
-def test_an_agent_can_finish_where_prettier_checks_the_whole_folder(project, tools):
+def test_an_agent_can_finish_where_prettier_checks_the_whole_folder(project, package_managers):
     settings = {"validation_command": f"{CLIENTS / 'prettier'} --check ."}
     login = project.agent("login", "echo 'const a = 1;' > a.js; woodlot ready", settings=settings)
     until(lambda: login.record["answer"], login.explain)

@@ -374,6 +374,7 @@ def test_a_change_that_names_its_own_worktree_is_refused(project, as_link):
     assert "is removed after the merge, is in load\n" in a.refuses("ready")
 
 
+@pytest.mark.toolchain
 def test_tests_that_a_feature_brings_have_to_pass_before_it_lands(world):
     world.provide("node"), world.provide("npm")
     project = world.project(files={"web/package.json": "{}"})

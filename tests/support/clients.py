@@ -5,14 +5,20 @@ import json
 import tomli_w
 
 from support.project import Folder
+from support.requirements import require_marker
 from support.world import CHECKOUT
 
 CLIENTS = CHECKOUT / ".clients" / "node_modules" / ".bin"
 _KEY = "sk-scripted-model-needs-no-real-key"
 
 
+def _provide_client(world, name):
+    require_marker("client")
+    world.provide(name, CLIENTS / name)
+
+
 def enable_claude(world, model, trusted):
-    world.provide("claude", CLIENTS / "claude")
+    _provide_client(world, "claude")
     world.env |= {
         "ANTHROPIC_BASE_URL": model.url,
         "ANTHROPIC_API_KEY": _KEY,
@@ -28,7 +34,7 @@ def enable_claude(world, model, trusted):
 
 
 def enable_codex(world, model, trusted):
-    world.provide("codex", CLIENTS / "codex")
+    _provide_client(world, "codex")
     world.env["SCRIPTED_KEY"] = _KEY
     provider = {
         "name": "scripted",
@@ -51,7 +57,7 @@ def enable_codex(world, model, trusted):
 
 
 def enable_gemini(world, model, trusted):
-    world.provide("gemini", CLIENTS / "gemini")
+    _provide_client(world, "gemini")
     world.env |= {"GEMINI_API_KEY": _KEY, "GOOGLE_GEMINI_BASE_URL": model.url}
     settings = {
         "security": {"auth": {"selectedType": "gemini-api-key"}},
@@ -65,7 +71,7 @@ def enable_gemini(world, model, trusted):
 
 
 def enable_opencode(world, model, trusted):
-    world.provide("opencode", CLIENTS / "opencode")
+    _provide_client(world, "opencode")
     offline = ("MODELS_FETCH", "AUTOUPDATE", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")
     world.env |= {f"OPENCODE_DISABLE_{part}": "1" for part in offline} | {"npm_config_offline": "true"}
     provider = {
@@ -77,7 +83,7 @@ def enable_opencode(world, model, trusted):
 
 
 def enable_copilot(world, model, trusted):
-    world.provide("copilot", CLIENTS / "copilot")
+    _provide_client(world, "copilot")
     world.env |= {
         "COPILOT_OFFLINE": "true",
         "COPILOT_PROVIDER_TYPE": "anthropic",

@@ -10,8 +10,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import requests
 
+from support.requirements import find_server
 from support.waiting import until
-from support.web import needed
 from support.world import CHECKOUT
 
 _SETTINGS = """
@@ -36,7 +36,7 @@ LEVEL = Error
 
 @contextmanager
 def serving(folder):
-    program = needed("gitea", str(CHECKOUT / ".servers/bin"))
+    program = find_server("gitea", str(CHECKOUT / ".servers/bin"))
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     (folder / "custom/conf").mkdir(parents=True)

@@ -13,8 +13,8 @@ from contextlib import suppress
 import psutil
 
 from support.project import Folder, Project
+from support.requirements import find_server
 from support.waiting import until
-from support.web import needed
 from support.world import World
 
 _SSHD = """
@@ -121,7 +121,7 @@ class Box:
     """`desk` is the world whose `ssh` knows it by `name`."""
 
     def __init__(self, desk, name="box", delay=0):
-        sshd = needed("sshd", "/usr/sbin:/usr/local/sbin")
+        sshd = find_server("sshd", "/usr/sbin:/usr/local/sbin")
         (root := desk.root / name).mkdir()
         self.name, self.desk, self.world = name, desk, World(root)
         self.home = Folder(self.world, self.world.home)

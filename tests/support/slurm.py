@@ -7,8 +7,8 @@ import subprocess
 from contextlib import contextmanager
 
 from support.hosts import free_port
+from support.requirements import find_server
 from support.waiting import until
-from support.web import needed
 
 _SETTINGS = """
 ClusterName=test
@@ -58,8 +58,8 @@ class Slurm:
 
 @contextmanager
 def cluster(folder):
-    programs = [needed(name, "/usr/sbin:/usr/local/sbin") for name in ("slurmctld", "slurmd")]
-    needed("srun")
+    programs = [find_server(name, "/usr/sbin:/usr/local/sbin") for name in ("slurmctld", "slurmd")]
+    find_server("srun")
     (folder / "spool").mkdir()
     (settings := folder / "slurm.conf").write_text(
         _SETTINGS.format(

@@ -2,24 +2,15 @@
 
 import http.client
 import json
-import os
-import shutil
 import subprocess
 from contextlib import contextmanager
 from urllib.parse import urlencode, urlsplit
 
-import pytest
+from support.requirements import find_or_skip, require_marker
 
 SIZES = {"desktop": {"width": 1400, "height": 900}, "phone": {"width": 390, "height": 844}}
 # Left to itself, Chromium calls home.
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-
-
-def needed(program, where=None):
-    if not (found := shutil.which(program, path=where)):
-        assert not os.environ.get("WOODLOT_TEST_EVERYTHING"), f"{program} is not installed"
-        pytest.skip(f"{program} is not installed")
-    return found
 
 
 class Web:
@@ -69,7 +60,8 @@ def chromium(home):
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=60_000)
-    path = needed("chromium")
+    require_marker("browser")
+    path = find_or_skip("chromium")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=path, args=_QUIET, env={"HOME": str(home), "PATH": "/usr/bin:/bin"}

@@ -6,11 +6,13 @@ import subprocess
 import urllib.request
 from contextlib import suppress
 
+import pytest
 import tomli_w
 
+from support.requirements import find_server
 from support.scripted_model import bash
 from support.waiting import until
-from support.web import Web, needed
+from support.web import Web
 from support.world import CHECKOUT
 
 
@@ -78,10 +80,11 @@ def test_colours_and_marked_words_join_up_to_each_line(project):
     )
 
 
+@pytest.mark.server
 def test_a_real_ntfy_gets_the_question_and_a_link_past_a_service_that_hangs(project, world, model):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    ntfy = needed("ntfy", f"{CHECKOUT}/.servers/bin:/usr/bin")
+    ntfy = find_server("ntfy", f"{CHECKOUT}/.servers/bin:/usr/bin")
     unlimited = (
         "--visitor-request-limit-burst=100000"  # or the polling below would use up what a sender may ask
     )

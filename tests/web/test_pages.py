@@ -21,15 +21,15 @@ PIXEL = base64.b64decode(
 
 
 @pytest.fixture(scope="module")
-def started_browser(tmp_path_factory):
+def chromium_browser(tmp_path_factory):
     with chromium(tmp_path_factory.mktemp("browser")) as browser:
         yield browser
 
 
 @pytest.fixture
-def browser(started_browser):
-    yield started_browser
-    for context in started_browser.contexts:
+def browser(chromium_browser):
+    yield chromium_browser
+    for context in chromium_browser.contexts:
         context.close()
 
 

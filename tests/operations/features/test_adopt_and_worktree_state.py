@@ -53,6 +53,7 @@ def test_the_main_checkout_is_not_adopted(project):
     assert "main checkout" in state(project, "transition", "created", code=1).stderr
 
 
+@pytest.mark.toolchain
 def test_the_shims_run_with_uv_and_as_a_hook(project, world):
     world.provide("uv", VENV_BIN / "uv")
     project.woodlot("init", "--shims")

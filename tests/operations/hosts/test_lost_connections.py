@@ -86,6 +86,7 @@ def test_a_message_that_is_cut_off_is_not_doubled_by_a_repeat(desk, project, box
     assert project.json("restore", "login")["status"] == box.record("login")["status"] == "active"
 
 
+@pytest.mark.browser
 def test_a_review_without_the_host_shows_the_last_request_and_says_so(desk, project, box, world):
     there = desk.in_review("login", {"form.py": "v1", "stray": "x"})
     project.json("review", "login")

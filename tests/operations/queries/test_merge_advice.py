@@ -74,6 +74,7 @@ def test_the_dashboard_offers_update_in_place_of_land_once_the_target_conflicts(
     assert "<<<<<<<" in login.read("README.md")
 
 
+@pytest.mark.browser
 def test_the_web_page_offers_update_in_place_of_merge(project, tmp_path_factory):
     login = project.approved("login", {"README.md": "# Login\n"})
     project.commit({"README.md": "# Store\n"})

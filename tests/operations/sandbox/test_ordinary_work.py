@@ -17,8 +17,8 @@ import pytest
 from support.clients import CLIENTS
 from support.depth import cases
 from support.project import Folder
+from support.requirements import find_or_skip
 from support.sandbox import run_as_agent
-from support.web import needed
 from support.world import VENV_BIN
 
 pytestmark = pytest.mark.timeout(400)
@@ -145,7 +145,7 @@ def test_cargo(world, packages):
 
 @pytest.mark.parametrize("tool", cases(also=["go"]))
 def test_go(world, packages, tool):
-    world.provide(tool, Path(needed(tool)).resolve())
+    world.provide(tool, Path(find_or_skip(tool)).resolve())
     module = "module example.com/tax\n\ngo 1.19\n"
     packages.write("example.com/tax/@v/list", "v1.0.0\n")
     packages.write("example.com/tax/@v/v1.0.0.info", '{"Version": "v1.0.0"}')
@@ -231,12 +231,13 @@ def test_a_pre_push_hook_gets_its_input_runs_confined_and_can_stop_the_push(proj
     assert not (world.home / "stray").exists()
 
 
+@pytest.mark.browser
 def test_a_playwright_test(project, world):
     browse = f"""\
 from playwright.sync_api import sync_playwright
 
 with sync_playwright() as playwright:
-    page = playwright.chromium.launch(executable_path="{needed("chromium")}").new_page()
+    page = playwright.chromium.launch(executable_path="{find_or_skip("chromium")}").new_page()
     page.set_content("<button onclick='this.textContent = 6 * 7'>Go</button>")
     page.click("button")
     print(page.text_content("button"))

@@ -49,6 +49,7 @@ def test_it_serves_the_features_files_until_it_is_stopped_or_removed(project, wo
     assert not servers(world)
 
 
+@pytest.mark.toolchain
 def test_a_dev_script_is_detected_and_an_agent_in_a_sandbox_may_start_its_own(project, world):
     for program in ("node", "npm"):
         world.provide(program)

@@ -1,0 +1,56 @@
+"""The markers that say what a test needs, beyond git, tmux and bubblewrap.
+
+Most are derived from a test's fixtures, and the rest are written on the test. The helpers that start a client,
+a browser or a server call `require_marker`, so a test that lacks its marker fails.
+"""
+
+import os
+import shutil
+
+import pytest
+
+_MARKER_OF_FIXTURE = {
+    "model": "client",
+    "chromium_browser": "browser",
+    "box": "server",
+    "gitea_server": "server",
+    "running_cluster": "server",
+    "package_managers": "toolchain",
+    "packages": "toolchain",
+}
+
+running_test = None  # conftest.py sets this; it stays None in the benchmarks and scripts
+
+
+def add_markers(test):
+    """Mark a collected test with what its fixtures need."""
+    markers = {_MARKER_OF_FIXTURE[name] for name in test.fixturenames if name in _MARKER_OF_FIXTURE}
+
+    # The `forge` fixture asks for Gitea only once it runs.
+    parameters = test.callspec.params if hasattr(test, "callspec") else {}
+    if parameters.get("forge") == "gitea":
+        markers.add("server")
+
+    for marker in markers:
+        test.add_marker(marker)
+
+
+def require_marker(marker):
+    """Fail if the running test does not have this marker."""
+    if running_test is not None:
+        assert running_test.get_closest_marker(marker), f"this test needs @pytest.mark.{marker}"
+
+
+def find_or_skip(program, search_path=None):
+    """Return the path of a program. If it is missing, skip the test, or fail it under WOODLOT_TEST_EVERYTHING."""
+    path = shutil.which(program, path=search_path)
+    if not path:
+        assert not os.environ.get("WOODLOT_TEST_EVERYTHING"), f"{program} is not installed"
+        pytest.skip(f"{program} is not installed")
+    return path
+
+
+def find_server(program, search_path=None):
+    """Like `find_or_skip`, for a program that only a test with the `server` marker may use."""
+    require_marker("server")
+    return find_or_skip(program, search_path)
