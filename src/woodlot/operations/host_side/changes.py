@@ -1,4 +1,4 @@
-"""Showing a desk a feature's change, and what its agent is doing."""
+"""Showing a controller a feature's change, and what its agent is doing."""
 
 from woodlot.model.features.lifecycle import Phase, Purpose
 from woodlot.model.features.record import Feature
@@ -17,47 +17,65 @@ from woodlot.operations.review.request import open_review
 
 @operation("guest")
 def offer(fleet: Fleet, inquiry: Inquiry) -> Report:
+    """Report on one feature, with a description of its change. If the feature is gone, the report has no change."""
     while feature := by_id(fleet, inquiry.ids[0]):
         if inquiry.renew:
-            feature = _renewed(fleet, feature)
-        found = report_on(fleet, inquiry.ids, "quick", _offer(Workspace(fleet, feature)))
-        if fleet.current(feature).review == feature.review:  # or the two halves would be of two requests
-            return found
+            feature = _renew_request(fleet, feature)
+        report = report_on(fleet, inquiry.ids, "quick", _describe_change(Workspace(fleet, feature)))
+        # If the request was replaced meanwhile, the report and the change would be of two different requests.
+        if fleet.current(feature).review == feature.review:
+            return report
     return report_on(fleet, inquiry.ids, "quick")
 
 
-def _renewed(fleet: Fleet, feature: Feature) -> Feature:
+def _renew_request(fleet: Fleet, feature: Feature) -> Feature:
+    """Wait for any running check, check a changed worktree again, and return the feature's record."""
     if running_check(fleet, feature):
         with fleet.working_on(feature, Purpose.CHECKING) as feature:
-            pass  # only its result is of use at the desk
+            pass  # this only waits for the lock: the controller has no use for an unfinished check
     if feature.phase is Phase.REVIEW and feature.open and Workspace(fleet, feature).exists:
         open_review(fleet, feature)
     return fleet.current(feature)
 
 
-def _offer(workspace: Workspace) -> Offer:
-    feature, git = workspace.feature, workspace.repository.git
+def _describe_change(workspace: Workspace) -> Offer:
+    feature = workspace.feature
     change = change_of(workspace.fleet, feature)
-    review = (
-        feature.review if feature.phase is Phase.REVIEW and feature.review and feature.review.tree else None
-    )
-    parents = list(dict.fromkeys([*(review.parents if review else ()), change.base]))
-    commit = git.resolve(feature.ref("offered"))
-    if not (commit and git.tree_of(commit) == change.tree and git.parents(commit) == parents):
-        git.set_ref(feature.ref("offered"), commit := git.private_commit(change.tree, parents, "offered"))
+    has_request = feature.phase is Phase.REVIEW and feature.review and feature.review.tree
+    review = feature.review if has_request else None
+
+    request_parents = review.parents if review else ()
+    parents = list(dict.fromkeys([*request_parents, change.base]))
+    commit = _commit_to_fetch(workspace, change.tree, parents)
+
     location = location_of(workspace)
+    message_ids = set(feature.sent_comments.values())
     return Offer(
         commit,
         *change,
         review=review,
         outdated=bool(review and workspace.exists and location.is_request_outdated()),
         agent_said=location.agent_said(),
-        answers={message: location.answer_to(message) for message in set(feature.sent_comments.values())},
+        answers={message_id: location.answer_to(message_id) for message_id in message_ids},
     )
+
+
+def _commit_to_fetch(workspace: Workspace, tree: str, parents: list[str]) -> str:
+    """Return a private commit with that tree and those parents, reusing the last one if it still fits."""
+    git = workspace.repository.git
+    ref = workspace.feature.ref("offered")
+    commit = git.resolve(ref)
+    if commit and git.tree_of(commit) == tree and git.parents(commit) == parents:
+        return commit
+
+    commit = git.private_commit(tree, parents, "offered")
+    git.set_ref(ref, commit)
+    return commit
 
 
 @operation("guest")
 def glimpse(fleet: Fleet, inquiry: Inquiry) -> Preview:
+    """Return a preview of one feature: its agent's screen, its plan, and the log of its scripts."""
     feature = find(fleet, inquiry.ids[0])
     return Preview(
         details.agents_screen(fleet, feature),

@@ -1,4 +1,4 @@
-"""Acting on what a desk has decided: a feature goes back to its agent, has landed, or is to be removed."""
+"""Applying a controller's decisions on this host, and taking its messages for an agent."""
 
 from contextlib import suppress
 
@@ -15,7 +15,7 @@ from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.remove import abandon
 from woodlot.operations.host_side.reports import report_on
-from woodlot.operations.host_side.spawn import supplied
+from woodlot.operations.host_side.spawn import install_clone_settings
 from woodlot.operations.landing.move_target import record_merged
 from woodlot.operations.landing.update import update
 from woodlot.operations.review.frozen import branch_as_reviewed, has_reviewed_files
@@ -28,43 +28,54 @@ from woodlot.system import clock, files, locks
 
 @operation("guest")
 def heed(fleet: Fleet, notice: Notice) -> Report:
-    supplied(fleet, notice.supplies)
+    """Save a notice's settings and apply its decision, unless an earlier call has applied it."""
+    install_clone_settings(fleet, notice.supplies)
     with locks.lock(fleet.home.job_lock("take", notice.id), "heeding its desk"):
-        feature, owed = by_id(fleet, notice.id), notice.owed
-        if feature and owed and owed.id not in feature.heeded:
-            _act(fleet, feature, notice, owed)
+        feature = by_id(fleet, notice.id)
+        decision = notice.owed
+        if feature and decision and decision.id not in feature.heeded:
+            if decision.verb == hosted.REMOVE:
+                _remove(fleet, feature, notice, decision)
+            else:
+                _reopen_or_mark_merged(fleet, feature, notice, decision)
     return report_on(fleet, [notice.id], "detail")
 
 
-def _act(fleet: Fleet, feature: Feature, notice: Notice, owed: Owed) -> None:
-    if owed.verb != hosted.REMOVE:
-        return _follow_decision(fleet, feature, notice, owed)
+def _remove(fleet: Fleet, feature: Feature, notice: Notice, decision: Owed) -> None:
+    """Move the feature to the trash, having marked it as merged if it has landed."""
     if notice.landed_tree:
-        with suppress(WoodlotError):  # then it goes to the trash as abandoned, as a removal always works
-            _follow_decision(fleet, feature, notice, owed)
+        with suppress(WoodlotError):  # then it goes to the trash as abandoned, as a removal must always work
+            _reopen_or_mark_merged(fleet, feature, notice, decision)
     abandon(fleet, fleet.current(feature))
-    return None
 
 
-def _follow_decision(fleet: Fleet, feature: Feature, notice: Notice, owed: Owed) -> None:
-    if feature.updating:  # it was cut short, and stands in the way of all else
+def _reopen_or_mark_merged(fleet: Fleet, feature: Feature, notice: Notice, decision: Owed) -> None:
+    """Reopen a feature that the controller has sent back, and record any other as merged."""
+    if feature.updating:  # an update was cut short, and blocks everything else until it is finished
         with suppress(Conflict):
             update(fleet, feature)
-    purpose = Purpose.REOPENING if owed.verb == hosted.REVISE else Purpose.MERGING
+
+    is_sent_back = decision.verb == hosted.REVISE
+    purpose = Purpose.REOPENING if is_sent_back else Purpose.MERGING
     with fleet.working_on(feature, purpose) as feature:
         workspace = Workspace(fleet, feature)
-        _take_approved_commit(workspace, owed.approved)
-        if owed.verb == hosted.REVISE:
-            workspace.update(lambda now: hosted.pushed_by_desk(now, notice.pushed))
-            _go_back_to_work(workspace, notice, owed)
+        _move_branch_to_approved(workspace, decision.approved)
+        if is_sent_back:
+            workspace.update(lambda current: hosted.pushed_by_desk(current, notice.pushed))
+            _reopen_with_messages(workspace, notice, decision)
         elif feature.open:
             record_merged(
-                fleet, feature, lambda now: landings.merge_elsewhere(now, notice.landed_tree, clock.now())
+                fleet,
+                feature,
+                lambda current: landings.merge_elsewhere(current, notice.landed_tree, clock.now()),
             )
 
 
-def _take_approved_commit(workspace: Workspace, commit: str) -> None:
-    """As an approval here would have, so that later work builds on the commit that was pushed or has landed."""
+def _move_branch_to_approved(workspace: Workspace, commit: str) -> None:
+    """Put the controller's approved commit on the branch, if that is still as it was reviewed.
+
+    Later work then builds on the commit that was pushed or has landed, as it does after a local approval.
+    """
     review = workspace.feature.review
     if not (commit and review and workspace.feature.phase is Phase.REVIEW and workspace.exists):
         return
@@ -72,47 +83,55 @@ def _take_approved_commit(workspace: Workspace, commit: str) -> None:
         location_of(workspace).put_on_branch(review, commit)
 
 
-def _go_back_to_work(workspace: Workspace, notice: Notice, owed: Owed) -> None:
-    fresh = tuple(id for id in notice.messages if id not in workspace.feature.heeded)
-    for id in fresh:
-        files.write_atomically(workspace.files.message(id).text, notice.messages[id].encode(), durable=True)
+def _reopen_with_messages(workspace: Workspace, notice: Notice, decision: Owed) -> None:
+    """Open the feature for edits, and give its agent the notice's messages that it has not had."""
+    new_ids = tuple(
+        message_id for message_id in notice.messages if message_id not in workspace.feature.heeded
+    )
+    for message_id in new_ids:
+        text = notice.messages[message_id].encode()
+        files.write_atomically(workspace.files.message(message_id).text, text, durable=True)
 
-    def told(now: Feature) -> Feature:
-        return hosted.given_comments(
-            hosted.heeding(runs.post(now, fresh), (*fresh, owed.id)), notice.sent_comments
-        )
+    def with_messages(feature: Feature) -> Feature:
+        feature = runs.post(feature, new_ids)
+        feature = hosted.heeding(feature, (*new_ids, decision.id))
+        return hosted.given_comments(feature, notice.sent_comments)
 
     if not workspace.feature.open:
-        go_on_after_merge(workspace, told)
+        go_on_after_merge(workspace, with_messages)
     else:
         try:
             if workspace.feature.phase is Phase.REVIEW:
                 scripts.before(workspace, Phase.IMPLEMENTING)
-        except WoodlotError as problem:  # the desk has withdrawn the request already
-            workspace.fleet.warn(problem.report())
-        send_back(workspace, "", told)
-    if fresh:
+        except WoodlotError as error:  # too late to refuse: the controller has withdrawn the request
+            workspace.fleet.warn(error.report())
+        send_back(workspace, "", with_messages)
+
+    if new_ids:
         rouse(workspace)
 
 
 @operation("guest")
-def deliver(fleet: Fleet, letter: Message) -> Report:
-    """A repeat after a cut waits for the same message."""
-    feature, ids = find(fleet, letter.id), (letter.message_id,)
-    own = fleet.files(feature)
-    waiting = waiting_message(own, feature, letter.text)
+def deliver(fleet: Fleet, message: Message) -> Report:
+    """Queue a message for a feature's agent. Repeating a call that was cut off waits for the same message."""
+    feature = find(fleet, message.id)
+    feature_files = fleet.files(feature)
+    queued_id = waiting_message(feature_files, feature, message.text)  # of one with the same text
 
-    def posted_once(now: Feature) -> Feature:
-        if letter.message_id in now.heeded:
-            return now
-        return hosted.heeding(now if waiting else runs.post(now, ids), ids)
+    def post_once(current: Feature) -> Feature:
+        if message.message_id in current.heeded:
+            return current
+        if not queued_id:
+            current = runs.post(current, (message.message_id,))
+        return hosted.heeding(current, (message.message_id,))
 
-    if letter.message_id not in feature.heeded:
-        require_listener(feature, letter.text)
-        text = as_message_text(letter.text).encode()
-        files.write_atomically(own.message(letter.message_id).text, text, durable=True)
-        fleet.update(feature, posted_once)
+    if message.message_id not in feature.heeded:
+        require_listener(feature, message.text)
+        text = as_message_text(message.text).encode()
+        files.write_atomically(feature_files.message(message.message_id).text, text, durable=True)
+        fleet.update(feature, post_once)
         wake_supervisor(fleet)
-    if letter.wait:
-        await_delivery(fleet, feature, waiting or letter.message_id)
-    return report_on(fleet, [letter.id], "detail")
+
+    if message.wait:
+        await_delivery(fleet, feature, queued_id or message.message_id)
+    return report_on(fleet, [message.id], "detail")

@@ -1,4 +1,4 @@
-"""Starting a desk's feature in the clone that the desk has pushed to. A repeat finishes it."""
+"""Starting a controller's feature on this host, in the clone that the controller has pushed to."""
 
 from woodlot.clients.catalog import client_for
 from woodlot.model.errors import External
@@ -20,61 +20,75 @@ from woodlot.system.repository import Repository
 
 
 @operation("guest")
-def take(fleet: Fleet, given: Assignment) -> Report:
-    repository = supplied(fleet, given.supplies)
+def take(fleet: Fleet, assignment: Assignment) -> Report:
+    """Create the assigned feature and start its agent. Repeating a call that was cut off finishes it."""
+    repository = install_clone_settings(fleet, assignment.supplies)
     config = read_settings(fleet.home, repository).config
-    client = client_for(given.agent.kind, config)
+    client = client_for(assignment.agent.kind, config)
     try:
-        require_programs(fleet, given.agent, client, config)
-    except External as lack:
-        lack.message += f"; the login shell's PATH is {fleet.env.get('PATH')}"
+        require_programs(fleet, assignment.agent, client, config)
+    except External as error:
+        error.message += f"; the login shell's PATH is {fleet.env.get('PATH')}"
         raise
+
+    has_default_branch = assignment.branch == branch_for(repository, config, assignment.name)
     order = Order(
-        given.name,
-        given.task,
-        branch=given.branch * (given.branch != branch_for(repository, config, given.name)),
-        agent=given.agent,
-        mode=given.mode,
-        no_cache=given.no_cache,
-        desk=given.desk,
-        queued_as=given.id,  # so it also goes on by itself after a reboot, as nobody watches it here
-        start=Base(given.target, given.base_commit, given.target),
+        assignment.name,
+        assignment.task,
+        branch="" if has_default_branch else assignment.branch,
+        agent=assignment.agent,
+        mode=assignment.mode,
+        no_cache=assignment.no_cache,
+        desk=assignment.desk,
+        queued_as=assignment.id,  # like queued work, it then resumes after a reboot, as nobody watches it here
+        start=Base(assignment.target, assignment.base_commit, assignment.target),
     )
-    inside = Fleet(fleet.context._replace(cwd=repository.root / given.folder), fleet.report)
-    # The call that was cut off may still be running.
-    with locks.lock(fleet.home.job_lock("take", given.id), "starting"), inside.acting_for(given.actor):
-        feature = by_id(inside, given.id)
+
+    fleet_in_clone = Fleet(fleet.context._replace(cwd=repository.root / assignment.folder), fleet.report)
+    with (
+        # A call that was cut off may still be running.
+        locks.lock(fleet.home.job_lock("take", assignment.id), "starting"),
+        fleet_in_clone.acting_for(assignment.actor),
+    ):
+        feature = by_id(fleet_in_clone, assignment.id)
         if feature is None or feature.phase is None:
-            _furnish(inside, repository, given)
-            feature = create(inside, repository, order)
+            _prepare_clone(fleet_in_clone, repository, assignment)
+            feature = create(fleet_in_clone, repository, order)
         if not agent_running(feature):
-            launch_once(inside, feature)
-    fleet.keep_warnings(inside.take_warnings())
+            launch_once(fleet_in_clone, feature)
+
+    fleet.keep_warnings(fleet_in_clone.take_warnings())
     warn_if_old(fleet, client)
-    return report_on(fleet, [given.id], "detail")
+    return report_on(fleet, [assignment.id], "detail")
 
 
-def supplied(fleet: Fleet, supplies: CloneSettings) -> Repository:
-    root = environment.expanded(f"~/{supplies.clone}", fleet.env).resolve()
+def install_clone_settings(fleet: Fleet, clone_settings: CloneSettings) -> Repository:
+    """Save any settings that a controller has sent for its clone, and return that clone."""
+    root = environment.expanded(f"~/{clone_settings.clone}", fleet.env).resolve()
     repository = Repository(root, root / ".git", fleet.env)
-    if supplies.settings is not None:
-        files.write_if_changed(
-            fleet.home.desks_settings(repository.git_dir), supplies.settings.encode(), mode=0o600
-        )
+    if clone_settings.settings is not None:
+        path = fleet.home.desks_settings(repository.git_dir)
+        files.write_if_changed(path, clone_settings.settings.encode(), mode=0o600)
     return repository
 
 
-def _furnish(fleet: Fleet, repository: Repository, given: Assignment) -> None:
-    """As a main checkout, which scripts and git's hooks may look to."""
+def _prepare_clone(fleet: Fleet, repository: Repository, assignment: Assignment) -> None:
+    """Give the clone the git identity, the base's files and the ignored files of a main checkout.
+
+    Scripts and git's hooks may look for files there.
+    """
     git = repository.git.at(repository.root)
     with fleet.lock_repository(repository, "worktrees", "updating the clone"):
-        for key, value in (given.identity | {"commit.gpgSign": "false"}).items():
+        git_settings = assignment.identity | {"commit.gpgSign": "false"}
+        for key, value in git_settings.items():
             if git.setting(key) != value:
                 git.run("config", key, value)
-        git.run(
-            "-c", "core.hooksPath=/dev/null", "checkout", "--quiet", "--force", "--detach", given.base_commit
-        )
-        repository.exclude(list(given.ignored))
-        for name, (mode, content) in given.ignored.items():
-            if not git.resolve(f"HEAD:{name}"):
-                files.write_if_changed(repository.root / name, content, mode=mode)
+
+        flags = ["--quiet", "--force", "--detach"]
+        git.run("-c", "core.hooksPath=/dev/null", "checkout", *flags, assignment.base_commit)
+
+        repository.exclude(list(assignment.ignored))
+        for path, (mode, content) in assignment.ignored.items():
+            is_tracked = git.resolve(f"HEAD:{path}")
+            if not is_tracked:
+                files.write_if_changed(repository.root / path, content, mode=mode)

@@ -17,113 +17,157 @@ from woodlot.operations.core.operation import operation
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts import clones
-from woodlot.operations.hosts.connection import PATIENCE, Connection, connection_to
+from woodlot.operations.hosts.connection import QUICK_TIMEOUT, Connection, connection_to
 from woodlot.operations.hosts.notices import tell_host
 from woodlot.operations.hosts.reports import inquire, take_in
-from woodlot.operations.hosts.views import in_our_words
+from woodlot.operations.hosts.views import localize_message
+from woodlot.store.feature_files import FeatureFiles
 from woodlot.system import files
 from woodlot.system.ssh import Ssh
 
-_REPEAT_WITHIN = 600  # seconds; after that, the same text is another message
+_REPEAT_WITHIN = 600  # seconds; after that, the same text is a new message
 
 
-class _Said(Result, frozen=True):
+class _CommandResult(Result, frozen=True):
+    """The fields that the results of all commands may have: a summary, and warnings."""
+
     summary: str = ""
 
 
-def look_up(fleet: Fleet, twin: Feature, verb: str) -> Any:
-    return connection_to(fleet, twin.host).woodlot(verb, "--", twin.id, timeout=PATIENCE)
+def query_host(fleet: Fleet, feature: Feature, verb: str) -> Any:
+    """Run a read-only command for the feature on its host, and return its JSON."""
+    return connection_to(fleet, feature.host).woodlot(verb, "--", feature.id, timeout=QUICK_TIMEOUT)
 
 
-def carry_out(fleet: Fleet, twin: Feature, verb: str, *texts: str, **options: object) -> Any:
-    """Returns its JSON. An option that is true is a flag, one that is false is left out, and a tuple is repeated."""
-    link = connection_to(fleet, twin.host)
-    _bring_up_to_date(link, twin, base_too=verb == "update")
-    flags = [
-        f"--{name.replace('_', '-')}" + ("" if one is True else f"={one}")
-        for name, value in options.items()
-        for one in (value if isinstance(value, tuple) else [value] * bool(value))
-    ]
-    with _asking(link, twin):
-        reply = link.woodlot(verb, *flags, "--", twin.id, *texts)
-    fleet.record(twin, verb, anyway=bool(options.get("anyway")))
-    with suppress(WoodlotError):  # it is done, and the next look will show that
-        inquire(link, Inquiry([twin.id], "detail"))
+def carry_out(fleet: Fleet, feature: Feature, verb: str, *arguments: str, **options: object) -> Any:
+    """Run a command that changes the feature on its host, update the local record, and return the command's JSON.
+
+    Each keyword becomes an option of the command, as `_as_flags` describes.
+    """
+    connection = connection_to(fleet, feature.host)
+    _sync_host(connection, feature, push_base=verb == "update")
+    with _calling_host(connection, feature):
+        reply = connection.woodlot(verb, *_as_flags(options), "--", feature.id, *arguments)
+
+    fleet.record(feature, verb, anyway=bool(options.get("anyway")))
+    with suppress(WoodlotError):  # the command has succeeded, and the next report will show that
+        inquire(connection, Inquiry([feature.id], "detail"))
     wake_supervisor(fleet)
-    reply = reply[0] if isinstance(reply, list) else reply
-    for warning in link.read(reply, _Said).warnings:
-        fleet.warn(in_our_words(fleet, twin, warning))
+
+    if isinstance(reply, list):  # from a command that takes several features
+        reply = reply[0]
+    for warning in connection.read(reply, _CommandResult).warnings:
+        fleet.warn(localize_message(fleet, feature, warning))
     return reply
 
 
-def send_once(fleet: Fleet, twin: Feature, text: str, *, wait: bool) -> str:
-    """Until the host has answered, the same text keeps its id, by which the host knows a repeat."""
+def done(fleet: Fleet, feature: Feature, verb: str, *arguments: str, **options: object) -> Done:
+    """Run a command that changes the feature on its host, and return the new local record with the host's summary."""
+    reply = carry_out(fleet, feature, verb, *arguments, **options)
+    summary = connection_to(fleet, feature.host).read(reply, _CommandResult).summary
+    return Done(fleet.current(feature), localize_message(fleet, feature, summary))
+
+
+def _as_flags(options: dict[str, object]) -> list[str]:
+    """Turn keywords into options. True is a bare flag, an empty or false value is left out, and a tuple repeats."""
+    flags = []
+    for name, value in options.items():
+        if not value:
+            continue
+        flag = f"--{name.replace('_', '-')}"
+        items = value if isinstance(value, tuple) else (value,)
+        for item in items:
+            flags.append(flag if item is True else f"{flag}={item}")
+    return flags
+
+
+def send_message_once(fleet: Fleet, feature: Feature, text: str, *, wait: bool) -> str:
+    """Send a message to a hosted feature's agent, and return its id. With `wait`, return once the agent has it.
+
+    If the call is cut off, sending the same text again does not deliver it twice.
+    """
     prompts.check_text(text, "the message")
-    link, own = connection_to(fleet, twin.host), fleet.files(twin)
-    _bring_up_to_date(link, twin, base_too=False)
-    message_id = (
-        files.read_text(own.sending)
-        if time.time() - files.modified_at(own.sending) < _REPEAT_WITHIN
-        else None
-    )
-    if not message_id or files.read_bytes(own.message(message_id).text) != text.encode():
-        files.write_atomically(own.sending, (message_id := own.save_message(text)).encode())
+    connection = connection_to(fleet, feature.host)
+    feature_files = fleet.files(feature)
+    _sync_host(connection, feature, push_base=False)
+
+    message_id = _message_id_for(feature_files, text)
     try:
-        with _asking(link, twin):
-            report = link.guest("deliver", Message(twin.id, message_id, text, wait), Report)
-    except ForwardedError:
-        own.sending.unlink(missing_ok=True)
+        with _calling_host(connection, feature):
+            report = connection.guest("deliver", Message(feature.id, message_id, text, wait), Report)
+    except ForwardedError:  # a refusal is an answer too
+        feature_files.sending.unlink(missing_ok=True)
         raise
-    own.sending.unlink(missing_ok=True)
-    fleet.record(twin, "send")
-    take_in(link, report, "detail")
+    feature_files.sending.unlink(missing_ok=True)
+
+    fleet.record(feature, "send")
+    take_in(connection, report, "detail")
     return message_id
 
 
-def _bring_up_to_date(link: Connection, twin: Feature, *, base_too: bool) -> None:
-    workspace = Workspace(link.fleet, link.fleet.current(twin))
+def _message_id_for(feature_files: FeatureFiles, text: str) -> str:
+    """Return the id of a recent message with this text that the host never confirmed, or else save a new one."""
+    if time.time() - files.modified_at(feature_files.sending) < _REPEAT_WITHIN:
+        unconfirmed_id = files.read_text(feature_files.sending)
+        if unconfirmed_id and files.read_bytes(feature_files.message(unconfirmed_id).text) == text.encode():
+            return unconfirmed_id  # by which the host knows a repeat
+
+    message_id = feature_files.save_message(text)
+    files.write_atomically(feature_files.sending, message_id.encode())
+    return message_id
+
+
+def _sync_host(connection: Connection, feature: Feature, *, push_base: bool) -> None:
+    """Before a command, send the host any pending decision or changed settings, or the base if `push_base`."""
+    fleet = connection.fleet
+    workspace = Workspace(fleet, fleet.current(feature))
     try:
-        if base_too or workspace.feature.owed or not clones.has_settings(link, clones.supplies(workspace)):
+        if (
+            push_base
+            or workspace.feature.owed
+            or not clones.has_settings(connection, clones.supplies(workspace))
+        ):
             tell_host(workspace)
-    except ForwardedError as refusal:  # the command at hand may be the one that mends it
-        link.fleet.warn(refusal.message)
+    except ForwardedError as error:  # the command that is about to run may be the one that fixes it
+        fleet.warn(error.message)
 
 
 @contextmanager
-def _asking(link: Connection, twin: Feature) -> Iterator[None]:
+def _calling_host(connection: Connection, feature: Feature) -> Iterator[None]:
+    """Show progress during a call. If the host refuses, update the local record and localize the error."""
+    fleet = connection.fleet
     try:
-        with link.fleet.report.running(f"Asking {link.name}"):
+        with fleet.report.running(f"Asking {connection.name}"):
             yield
-    except ForwardedError as refusal:
+    except ForwardedError as error:
         with suppress(WoodlotError):
-            inquire(link, Inquiry([twin.id]))
-        refusal.message = in_our_words(link.fleet, twin, refusal.message)
-        refusal.hint = in_our_words(link.fleet, twin, refusal.hint)
+            inquire(connection, Inquiry([feature.id]))
+        error.message = localize_message(fleet, feature, error.message)
+        error.hint = localize_message(fleet, feature, error.hint)
         raise
 
 
-def done(fleet: Fleet, twin: Feature, verb: str, *texts: str, **options: object) -> Done:
-    """For a command that changes the feature."""
-    reply = carry_out(fleet, twin, verb, *texts, **options)
-    summary = connection_to(fleet, twin.host).read(reply, _Said).summary
-    return Done(fleet.current(twin), in_our_words(fleet, twin, summary))
+def agents_deeds(fleet: Fleet, feature: Feature) -> list[HistoryEntry]:
+    """Return the entries in the host's history for what the feature's agent did.
 
-
-def agents_deeds(fleet: Fleet, twin: Feature) -> list[HistoryEntry]:
-    """What was asked from here is on record here, with who really asked."""
+    The other entries are of commands that were sent from here, and the local history has them with the real caller.
+    """
     try:
-        deeds = connection_to(fleet, twin.host).read(look_up(fleet, twin, "history"), list[HistoryEntry])
-    except WoodlotError as problem:
-        fleet.warn(f"{problem.message}, so this lacks what its agent did")
+        connection = connection_to(fleet, feature.host)
+        entries = connection.read(query_host(fleet, feature, "history"), list[HistoryEntry])
+    except WoodlotError as error:
+        fleet.warn(f"{error.message}, so this lacks what its agent did")
         return []
-    return [deed for deed in deeds if deed.actor.kind == "agent" and deed.action in ON_ITS_OWN_FEATURE]
+    return [entry for entry in entries if entry.actor.kind == "agent" and entry.action in ON_ITS_OWN_FEATURE]
 
 
 @operation("run")
 def running_on_host(
-    fleet: Fleet, twin: Feature, args: Sequence[str], *, base: bool, terminal: bool
+    fleet: Fleet, feature: Feature, args: Sequence[str], *, base: bool, terminal: bool
 ) -> list[str]:
-    """The command that runs `args` in its worktree."""
-    link = connection_to(fleet, twin.host)
-    script = link.script("run", *["--base"] * base, twin.id, "--", *args)
-    return Ssh(link.host.destination, fleet.env, may_ask=terminal).command(script, terminal=terminal)
+    """Return the ssh command line that runs `args` in a hosted feature's worktree or, with `base`, in its base."""
+    connection = connection_to(fleet, feature.host)
+    flags = ["--base"] if base else []
+    script = connection.script("run", *flags, feature.id, "--", *args)
+    ssh = Ssh(connection.host.destination, fleet.env, may_ask=terminal)
+    return ssh.command(script, terminal=terminal)

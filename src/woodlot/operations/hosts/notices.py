@@ -1,4 +1,7 @@
-"""Telling a host what was decided here. It is recorded first, so a host that is away hears it when it is back."""
+"""Telling a host what was decided here.
+
+A decision is first written into the local record as pending, so that a host that is away hears it when it is back.
+"""
 
 from woodlot.model.errors import Unreachable, WoodlotError
 from woodlot.model.features.record import Feature
@@ -12,40 +15,46 @@ from woodlot.operations.hosts.reports import take_in
 
 
 def tell_host(workspace: Workspace) -> None:
-    """Whatever is owed, with the latest base and settings."""
-    twin, link = workspace.reload(), connection_to(workspace.fleet, workspace.feature.host)
-    owed, has_repository = twin.owed, workspace.repository.git_dir.is_dir()
-    abandoned = owed and owed.verb == hosted.REMOVE and not twin.merged_at
-    if has_repository and not abandoned:
-        clones.push(link, workspace, clones.latest_base(workspace), approved=owed.approved if owed else "")
-    with_settings = has_repository and not twin.removing
+    """Send the feature's host any pending decision, with the latest base and settings."""
+    feature = workspace.reload()
+    connection = connection_to(workspace.fleet, feature.host)
+    pending = feature.owed
+    has_repository = workspace.repository.git_dir.is_dir()
+
+    is_abandoned = pending and pending.verb == hosted.REMOVE and not feature.merged_at
+    if has_repository and not is_abandoned:
+        approved = pending.approved if pending else ""
+        clones.push(connection, workspace, clones.latest_base(workspace), approved=approved)
+
+    if has_repository and not feature.removing:
+        settings = clones.supplies(workspace)
+    else:
+        settings = CloneSettings(clones.clone_path(workspace), None)
+    messages = {message_id: workspace.files.message(message_id).read() for message_id in feature.outbox}
     notice = Notice(
-        clones.supplies(workspace) if with_settings else CloneSettings(clones.clone_of(workspace), None),
-        twin.id,
-        owed,
-        {id: workspace.files.message(id).read() for id in twin.outbox},
-        twin.sent_comments,
-        twin.landed_tree,
-        twin.pushed,
+        settings, feature.id, pending, messages, feature.sent_comments, feature.landed_tree, feature.pushed
     )
-    with clones.supplying(link, notice.supplies):
-        report = link.guest("heed", notice, Report)
-    link.pass_on_warnings(report)
+    with clones.supplying(connection, settings):
+        report = connection.guest("heed", notice, Report)
+    connection.pass_on_warnings(report)
 
-    def paid(now: Feature) -> Feature:
-        return hosted.paid(now, owed, twin.outbox) if owed else now
+    def clear_pending(current: Feature) -> Feature:
+        if pending is None:
+            return current
+        return hosted.paid(current, pending, feature.outbox)
 
-    take_in(link, report, "detail", paid)
+    take_in(connection, report, "detail", clear_pending)
     workspace.reload()
 
 
 def tell_host_if_there(workspace: Workspace) -> None:
-    """What was decided stands, whatever the host says. The supervisor goes on trying."""
-    fleet, twin = workspace.fleet, workspace.feature
+    """Try `tell_host`, and only warn if it fails. The decision stands, and the supervisor goes on trying."""
+    fleet = workspace.fleet
+    host = workspace.feature.host
     try:
-        if connection_to(fleet, twin.host).found_silent():
-            raise Unreachable(f"{twin.host} cannot be reached")
+        if connection_to(fleet, host).failed_during_this_command():
+            raise Unreachable(f"{host} cannot be reached")
         tell_host(workspace)
-    except WoodlotError as problem:
-        fleet.warn(f"{problem.message}; it will hear of this when it answers")
+    except WoodlotError as error:
+        fleet.warn(f"{error.message}; it will hear of this when it answers")
     wake_supervisor(fleet)

@@ -1,4 +1,4 @@
-"""Taking a host's word for a change only as far as the fetched objects bear it out."""
+"""Fetching a hosted feature's change, and believing the host only as far as the fetched objects agree with it."""
 
 import time
 
@@ -18,128 +18,182 @@ from woodlot.operations.hosts.reports import take_in
 from woodlot.system.git import OBJECT_ID
 from woodlot.system.ssh import FOR_EVER
 
-_PATIENCE = 120.0  # seconds, for a look at a whole worktree
+_SNAPSHOT_TIMEOUT = 120.0  # seconds, for the host to read a whole worktree
 
 
 def fetch_offer(workspace: Workspace, *, renew: bool = False) -> Offer:
-    """If the feature is in review, its request is then the twin's. `renew` checks a changed worktree again first."""
-    link, inquiry = (
-        connection_to(workspace.fleet, workspace.feature.host),
-        Inquiry([workspace.feature.id], renew=renew),
-    )
-    report = link.guest("offer", inquiry, Report, timeout=FOR_EVER if renew else _PATIENCE)
-    take_in(link, report, "quick")
-    workspace.reload()
-    if (offer := report.offer) is None:
-        name, way_out = workspace.feature.name, "restore" if workspace.feature.finished else "abandon"
-        raise WrongState(f"{name} has been removed on {link.name}", hint=command(way_out, name))
-    named = [offer.commit, offer.base, offer.tree, *(offer.review.parents if offer.review else ())]
-    if not all(map(OBJECT_ID.fullmatch, named)):
-        raise _disbelieved(workspace, "its object ids are malformed")
-    clones.fetch(link, workspace, offer.commit)
-    _verify(workspace, offer)
-    workspace.files.save_offer(offer)
-    if offer.review and _is_the_latest(link, workspace.feature, offer.review):
-        _accept(workspace, offer, offer.review)
-    return offer
+    """Fetch and verify the feature's change. If it is in review, copy its request into the local record.
+
+    With `renew`, the host first checks a changed worktree again.
+    """
+    connection = connection_to(workspace.fleet, workspace.feature.host)
+    inquiry = Inquiry([workspace.feature.id], renew=renew)
+    report = connection.guest("offer", inquiry, Report, timeout=FOR_EVER if renew else _SNAPSHOT_TIMEOUT)
+    take_in(connection, report, "quick")
+    feature = workspace.reload()
+
+    change = report.offer
+    if change is None:
+        verb = "restore" if feature.finished else "abandon"
+        raise WrongState(
+            f"{feature.name} has been removed on {connection.name}", hint=command(verb, feature.name)
+        )
+
+    object_ids = [change.commit, change.base, change.tree]
+    if change.review:
+        object_ids += change.review.parents
+    if not all(OBJECT_ID.fullmatch(object_id) for object_id in object_ids):
+        raise _refusal(workspace, "its object ids are malformed")
+
+    clones.fetch(connection, workspace, change.commit)
+    _verify(workspace, change)
+    workspace.files.save_offer(change)
+    if change.review and _is_latest_request(connection, workspace.feature, change.review):
+        _record_request(workspace, change, change.review)
+    return change
 
 
-def offer_if_reachable(workspace: Workspace, *, renew: bool = False) -> Offer | None:
-    """The gate needs nothing more of a host once it has the request. One command waits for a silent host only once."""
-    fleet, twin = workspace.fleet, workspace.feature
-    if twin.owed or not twin.open or twin.landing:
+def remote_change_if_reachable(workspace: Workspace, *, renew: bool = False) -> Offer | None:
+    """Fetch the feature's change, or return None if the local record is what counts now.
+
+    An unreachable host is only a warning once its request has been fetched, as the gate needs nothing more of it.
+    """
+    feature = workspace.feature
+    if feature.owed or not feature.open or feature.landing:
         return None
-    try:
-        if not (twin.review and connection_to(fleet, twin.host).found_silent()):
+
+    # One command waits for an unreachable host only once.
+    skip_call = feature.review and connection_to(workspace.fleet, feature.host).failed_during_this_command()
+    if not skip_call:
+        try:
             return fetch_offer(workspace, renew=renew)
-    except Unreachable:
-        if twin.review is None:
-            raise
-    workspace.warn_once(f"{twin.host} cannot be reached, so this goes by the request that was last fetched")
+        except Unreachable:
+            if feature.review is None:
+                raise
+    workspace.warn_once(
+        f"{feature.host} cannot be reached, so this goes by the request that was last fetched"
+    )
     return None
 
 
-def _is_the_latest(link: Connection, twin: Feature, review: Review) -> bool:
-    """Another call may have heard of a newer request while this one was being fetched."""
-    seen = link.news.read().features.get(twin.id)
-    latest = link.read(seen.row, Feature).review if seen and seen.row else review
+def _is_latest_request(connection: Connection, feature: Feature, review: Review) -> bool:
+    """Whether no other call has heard of a newer request while this one was being fetched."""
+    report = connection.status_file.read().features.get(feature.id)
+    if report is None or not report.row:
+        return True
+    latest = connection.read(report.row, Feature).review
     return hosted.offer_id(latest) == hosted.offer_id(review)
 
 
-def _verify(workspace: Workspace, offer: Offer) -> None:
-    git, twin, review = workspace.repository.git, workspace.feature, offer.review
-    named = {offer.base, *(review.parents if review else ())}
-    if git.tree_of(offer.commit) != offer.tree or not named.issubset(git.parents(offer.commit)):
-        raise _disbelieved(workspace, "what was fetched is not what it names")
-    if review and not (
-        (review.base, review.tree) == (offer.base, offer.tree) and 0 < len(review.parents) <= 2
-    ):
-        raise _disbelieved(workspace, "its request is for another change")
-    # A diff hides whatever its base has, so that must be a commit of ours.
-    given = git.text("for-each-ref", "--format=%(objectname)", twin.ref("given/")).split()
-    ours = filter(
-        None, [twin.base_commit, *given, git.tip(twin.target), *workspace.upstream_tips(twin.target)]
-    )
-    if offer.base != twin.base_commit and git.commits(offer.base, without=ours):
-        raise _disbelieved(workspace, f"it is measured from {offer.base[:10]}, which {twin.target} never had")
+def _verify(workspace: Workspace, change: Offer) -> None:
+    """Refuse a change that the fetched commit contradicts, or whose base did not come from this machine."""
+    git = workspace.repository.git
+    feature = workspace.feature
+    review = change.review
+
+    claimed_parents = {change.base}
+    if review:
+        claimed_parents.update(review.parents)
+    if git.tree_of(change.commit) != change.tree or not claimed_parents.issubset(git.parents(change.commit)):
+        raise _refusal(workspace, "what was fetched is not what it names")
+
+    if review:
+        is_same_change = review.base == change.base and review.tree == change.tree
+        if not is_same_change or len(review.parents) not in (1, 2):
+            raise _refusal(workspace, "its request is for another change")
+
+    # A diff hides whatever its base has, so the base must be a commit that this machine already had.
+    pushed_bases = git.text("for-each-ref", "--format=%(objectname)", feature.ref("given/")).split()
+    tips = [
+        feature.base_commit,
+        *pushed_bases,
+        git.tip(feature.target),
+        *workspace.upstream_tips(feature.target),
+    ]
+    trusted_tips = [tip for tip in tips if tip]
+    if change.base != feature.base_commit and git.commits(change.base, without=trusted_tips):
+        raise _refusal(workspace, f"it is measured from {change.base[:10]}, which {feature.target} never had")
 
 
-def _disbelieved(workspace: Workspace, why: str) -> WoodlotError:
-    twin = workspace.feature
+def _refusal(workspace: Workspace, reason: str) -> WoodlotError:
+    """Return the error for a change that fails verification."""
+    feature = workspace.feature
     return CheckFailed(
-        f"what {twin.host} offers for {twin.name} is refused: {why}", hint=command("update", twin.name)
+        f"what {feature.host} offers for {feature.name} is refused: {reason}",
+        hint=command("update", feature.name),
     )
 
 
-def _accept(workspace: Workspace, offer: Offer, theirs: Review) -> None:
-    fleet, git, offered = workspace.fleet, workspace.repository.git, hosted.offer_id(theirs)
-    if workspace.feature.review:  # the same one: `take_in` withdraws any other
+def _record_request(workspace: Workspace, change: Offer, host_review: Review) -> None:
+    """Put a verified request into the local record, unless that has a request or has moved on."""
+    if workspace.feature.review:  # it is the same request: `apply_report` withdraws any other
         return
-    review = _as_known_here(workspace, theirs)
+
+    fleet = workspace.fleet
+    git = workspace.repository.git
+    change_id = hosted.offer_id(host_review)
+    review = _local_review(workspace, host_review)
     git.set_ref(workspace.feature.ref(f"trees/{review.tree}"), review.tree)
-    git.set_ref(workspace.feature.ref(f"requests/{offer.commit}"), offer.commit)
-    ahead = workspace.config.check_ahead and bool(review.passed)
+    git.set_ref(workspace.feature.ref(f"requests/{change.commit}"), change.commit)
+    wants_check_ahead = workspace.config.check_ahead and bool(review.passed)
 
-    def accepted(twin: Feature) -> Feature:
-        if (
-            twin.phase is not Phase.REVIEW
-            or not twin.open
-            or twin.owed
-            or twin.review
-            or fleet.is_anothers_turn(twin)
-        ):
-            return twin
-        twin = reviews.entered(hosted.fetched(twin, review, offered), time.time(), workspace.config.reviewer)
-        return phases.want_side_check(twin, BackgroundCheck.AHEAD) if ahead else twin
+    def with_request(feature: Feature) -> Feature:
+        awaits_request = (
+            feature.phase is Phase.REVIEW and feature.open and not feature.owed and not feature.review
+        )
+        if not awaits_request or fleet.is_anothers_turn(feature):
+            return feature
+        feature = hosted.fetched(feature, review, change_id)
+        feature = reviews.entered(feature, time.time(), workspace.config.reviewer)
+        if wants_check_ahead:
+            feature = phases.want_side_check(feature, BackgroundCheck.AHEAD)
+        return feature
 
-    workspace.update(accepted)
+    workspace.update(with_request)
     wake_supervisor(fleet)
 
 
-def _as_known_here(workspace: Workspace, theirs: Review) -> Review:
-    """The commands are ours, as they will run here before it lands. Nothing is waived."""
-    twin, checks = workspace.feature, workspace.checks
-    ran = theirs.checks.validation if theirs.checks else ""
-    other = ran != checks.validation
+def _local_review(workspace: Workspace, host_review: Review) -> Review:
+    """Return a host's request as it is recorded here: with printable text, and with nothing waived.
+
+    It names this machine's check commands, as those will run before it lands. A pass under another command is dropped.
+    """
+    feature = workspace.feature
+    checks = workspace.checks
+    passed = host_review.passed
+    summary = host_review.summary
+
+    host_command = host_review.checks.validation if host_review.checks else ""
+    if host_command != checks.validation:
+        if passed:
+            passed = None
+        if host_command:
+            summary += f", by another command (`{first_line(host_command)}`)"
+
+    checked_in = ""
+    if host_review.checked_in:
+        checked_in = printable(f"{host_review.checked_in} on {feature.host}")
+
     return Review(
-        theirs.tree,
-        theirs.parents,
-        theirs.base,
-        printable(theirs.message),
-        None if other and theirs.passed else theirs.passed,
-        printable(theirs.summary + f", by another command (`{first_line(ran)}`)" * bool(other and ran)),
-        notes=tuple(map(printable, theirs.notes)),
-        since=reviews.last_seen(twin, theirs.tree),
+        host_review.tree,
+        host_review.parents,
+        host_review.base,
+        printable(host_review.message),
+        passed,
+        printable(summary),
+        notes=tuple(map(printable, host_review.notes)),
+        since=reviews.last_seen(feature, host_review.tree),
         checks=checks,
-        onto=workspace.repository.git.tip(twin.target) or "",
-        checked_at=theirs.checked_at,
-        checked_in=theirs.checked_in and printable(f"{theirs.checked_in} on {twin.host}"),
-        output=printable(theirs.output),
-        objection=printable(theirs.objection),
-        flaky=theirs.flaky and _failure_as_known_here(theirs.flaky, twin),
+        onto=workspace.repository.git.tip(feature.target) or "",
+        checked_at=host_review.checked_at,
+        checked_in=checked_in,
+        output=printable(host_review.output),
+        objection=printable(host_review.objection),
+        flaky=_local_failed_run(host_review.flaky, feature) if host_review.flaky else None,
     )
 
 
-def _failure_as_known_here(theirs: FailedRun, twin: Feature) -> FailedRun:
-    where = printable(f"{theirs.where} on {twin.host}")
-    return FailedRun(theirs.at, where, tuple(map(printable, theirs.tests)))
+def _local_failed_run(run: FailedRun, feature: Feature) -> FailedRun:
+    """Return a run that failed on a host as it is recorded here: printable, and naming the host."""
+    where = printable(f"{run.where} on {feature.host}")
+    return FailedRun(run.at, where, tuple(map(printable, run.tests)))

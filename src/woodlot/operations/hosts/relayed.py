@@ -1,4 +1,4 @@
-"""Marking an operation that a feature's host carries out."""
+"""The decorator for an operation that has to run where the feature's worktree is."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -12,17 +12,24 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-def relayed(here: Callable[Concatenate[Fleet, Feature, P], T]) -> Callable[Concatenate[Fleet, Feature, P], T]:
-    """For a feature on a host, its namesake in `relays` runs instead. It goes below `@operation`, so that the caller
-    is judged on this machine: an agent's markers do not cross ssh.
+def relayed(
+    local: Callable[Concatenate[Fleet, Feature, P], T],
+) -> Callable[Concatenate[Fleet, Feature, P], T]:
+    """Make a function call the one of the same name in `relays` instead, if its feature is on a host.
+
+    Put it below `@operation`, so that the caller's permission is checked on this machine. The variables that mark a
+    caller as an agent do not cross ssh.
     """
 
-    @wraps(here)
-    def wherever(fleet: Fleet, feature: Feature, /, *args: P.args, **keywords: P.kwargs) -> T:
+    @wraps(local)
+    def dispatch(fleet: Fleet, feature: Feature, /, *args: P.args, **keywords: P.kwargs) -> T:
         if not feature.host:
-            return here(fleet, feature, *args, **keywords)
-        relays = import_module("woodlot.operations.hosts.relays")  # a fleet without hosts does without
-        result: T = getattr(relays, here.__name__)(fleet, feature, *args, **keywords)
+            return local(fleet, feature, *args, **keywords)
+
+        # Imported here to keep the hosts subsystem out of commands on local features.
+        relays = import_module("woodlot.operations.hosts.relays")
+        remote = getattr(relays, local.__name__)
+        result: T = remote(fleet, feature, *args, **keywords)
         return result
 
-    return wherever
+    return dispatch

@@ -1,4 +1,7 @@
-"""What each `@relayed` operation does for a feature on a host. Each has the name and parameters of its own."""
+"""What each `@relayed` operation does for a feature on a host.
+
+Each public function has the name and the parameters of the operation that it stands in for, which documents them.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -17,43 +20,53 @@ from woodlot.model.transitions import hosted, landings, reviews
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts import ports
-from woodlot.operations.hosts.commands import carry_out, done, look_up, send_once
-from woodlot.operations.hosts.connection import PATIENCE, connection_to
-from woodlot.operations.hosts.offers import fetch_offer, offer_if_reachable
+from woodlot.operations.hosts.commands import carry_out, done, query_host, send_message_once
+from woodlot.operations.hosts.connection import QUICK_TIMEOUT, connection_to
+from woodlot.operations.hosts.offers import fetch_offer, remote_change_if_reachable
 from woodlot.operations.hosts.reports import inquire
 from woodlot.operations.hosts.views import last_view
 from woodlot.system.ssh import Ssh
 
+# The agent
+
 
 def send(fleet: Fleet, feature: Feature, text: str) -> Done:
-    send_once(fleet, feature, text, wait=True)
+    """Send a message to the agent, and wait until it has it."""
+    send_message_once(fleet, feature, text, wait=True)
     return Done(fleet.current(feature), f"Delivered to {feature.name}")
 
 
 def post(fleet: Fleet, feature: Feature, text: str) -> str:
-    return send_once(fleet, feature, text, wait=False)
+    """Queue a message for the agent on the host, and return the message's id."""
+    return send_message_once(fleet, feature, text, wait=False)
 
 
 def ask(fleet: Fleet, feature: Feature, question: str) -> Exchange:
-    said = connection_to(fleet, feature.host).read(carry_out(fleet, feature, "ask", question), Exchange)
-    return Exchange(feature.key, question, said.answer)
+    """Put a question to the agent, and return its answer."""
+    connection = connection_to(fleet, feature.host)
+    exchange = connection.read(carry_out(fleet, feature, "ask", question), Exchange)
+    return Exchange(feature.key, question, exchange.answer)
 
 
 def question_of(fleet: Fleet, feature: Feature) -> Question:
+    """Return the dialog that the agent is waiting at, from a fresh report."""
     inquire(connection_to(fleet, feature.host), Inquiry([feature.id]))
-    theirs = last_view(fleet, feature)
-    if theirs and theirs.question:
-        return theirs.question
+    view = last_view(fleet, feature)
+    if view and view.question:
+        return view.question
     raise NotFound(f"the agent of {feature.name} is not at a dialog", hint=command("show", feature.name))
 
 
 def answer(fleet: Fleet, feature: Feature, question_id: str, choices: Sequence[str], words: str = "") -> Done:
+    """Answer the dialog that the agent is waiting at."""
     return done(fleet, feature, "answer", id=question_id or "none", choose=tuple(choices), message=words)
 
 
 def stop(fleet: Fleet, feature: Feature) -> Done:
-    stopped = done(fleet, feature, "stop")
-    return Done(stopped.feature, stopped.summary, command("resume", feature.name) if feature.open else "")
+    """Stop the agent."""
+    result = done(fleet, feature, "stop")
+    next_command = command("resume", feature.name) if feature.open else ""
+    return Done(result.feature, result.summary, next_command)
 
 
 def resume(
@@ -67,12 +80,13 @@ def resume(
     confine: bool = False,
     no_confine: bool = False,
 ) -> Done:
+    """Start the agent again, in tmux on the host."""
     if foreground:
         raise BadInput(
             f"{feature.name} is on {feature.host}, so it cannot run in the foreground",
             hint=f"leave out --foreground, then run `{command('attach', feature.name)}`",
         )
-    resumed = done(
+    result = done(
         fleet,
         feature,
         "resume",
@@ -82,14 +96,26 @@ def resume(
         confine=confine,
         no_confine=no_confine,
     )
-    return Done(resumed.feature, resumed.summary, command("attach", feature.name))
+    return Done(result.feature, result.summary, command("attach", feature.name))
 
 
 def await_start(fleet: Fleet, feature: Feature) -> None:
-    """The calls to its host have kept its start apart from the next."""
+    """Do nothing: the calls to the host have already spaced this agent's start from the next one's."""
+
+
+def attachment(fleet: Fleet, feature: Feature) -> Attachment:
+    """Return the ssh command that attaches to the agent's terminal."""
+    connection = connection_to(fleet, feature.host)
+    ssh = Ssh(connection.host.destination, fleet.env, may_ask=True)
+    args = ssh.command(connection.script("attach", feature.id), terminal=True)
+    return Attachment(args, fleet.env, takes_terminal=True)
+
+
+# The work
 
 
 def advance(fleet: Fleet, feature: Feature, *, anyway: bool = False, take_env: bool = False) -> Done:
+    """Run `advance` on the host."""
     return done(fleet, feature, "advance", anyway=anyway, take_env=take_env)
 
 
@@ -102,104 +128,105 @@ def ready(
     include: tuple[str, ...] = (),
     no_cache: bool = False,
 ) -> Done:
-    said = done(fleet, feature, "ready", message=message, anyway=anyway, include=include, no_cache=no_cache)
-    return Done(said.feature, said.summary, command("review", feature.name))
+    """Have the host check the worktree and submit it for review."""
+    result = done(fleet, feature, "ready", message=message, anyway=anyway, include=include, no_cache=no_cache)
+    return Done(result.feature, result.summary, command("review", feature.name))
 
 
 def update(fleet: Fleet, feature: Feature) -> Done:
+    """Have the host bring the base's new commits in, and keep an approval if it still holds."""
     with fleet.working_on(feature, Purpose.UPDATING) as before:
         workspace = Workspace(fleet, before)
         summary = done(fleet, before, "update").summary
-        workspace.update(lambda now: landings.clashed(now, ""))
+        workspace.update(lambda current: landings.clashed(current, ""))
+
         if workspace.reload().approval:
-            with suppress(ForwardedError):  # it no longer passes there, which its review will say
+            with suppress(ForwardedError):  # the check no longer passes there, which its review will say
                 fetch_offer(workspace, renew=True)
-            summary += " The approval carries over." * _carry_approval(workspace, before)
+            if _carry_approval(workspace, before):
+                summary += " The approval carries over."
     return Done(workspace.feature, summary)
 
 
 def _carry_approval(workspace: Workspace, before: Feature) -> bool:
-    """Only if git, here, makes the same tree of the approved change and the new base."""
-    git, old, new = workspace.landing_git, before.review, workspace.feature.review
+    """Move the approval in `before` to the request that an update has made, and return whether that was done.
+
+    It moves only if git, on this machine, gets the new request's tree by merging the approved change with the new base.
+    """
+    git = workspace.landing_git
+    old = before.review
+    new = workspace.feature.review
     if not (old and new and before.approval) or workspace.feature.approval:
         return False
-    # The commit that is made below would stand in for a branch's own commits, which are part of a request.
-    if any(request.parents != (request.base,) for request in (reviews.approved_submission(before), new)):
+
+    # The commit that is made below would replace a branch's own commits, which are part of a request.
+    requests = (reviews.approved_submission(before), new)
+    if any(request.parents != (request.base,) for request in requests):
         return False
+
     merged = git.merge_trees(old.tree, new.base, base=old.base)
     if not merged.clean or merged.tree != new.tree:
         return False
+
     commit = git.commit(new.tree, new.parents, old.message)
     git.set_ref(before.ref("approved"), commit)
-    workspace.update(lambda now: hosted.approval_carried(now, before, commit))
+    workspace.update(lambda current: hosted.approval_carried(current, before, commit))
     return True
 
 
 def go_back(fleet: Fleet, feature: Feature, number: int) -> Done:
+    """Put the worktree's files back as they were at a checkpoint."""
     return done(fleet, feature, "restore", checkpoint=str(number))
 
 
 def checkpoints_of(fleet: Fleet, feature: Feature) -> list[Checkpoint]:
-    return connection_to(fleet, feature.host).read(look_up(fleet, feature, "checkpoints"), list[Checkpoint])
+    connection = connection_to(fleet, feature.host)
+    return connection.read(query_host(fleet, feature, "checkpoints"), list[Checkpoint])
+
+
+def change_of(fleet: Fleet, feature: Feature) -> Change:
+    """Fetch the feature's change. In review, fall back on the request that was last fetched."""
+    workspace = Workspace(fleet, feature)
+    change = remote_change_if_reachable(workspace) if feature.review else fetch_offer(workspace)
+    if change:
+        return Change(change.base, change.tree, change.too_large, change.since_frozen)
+    assert feature.review is not None
+    return Change(feature.review.base, feature.review.tree, [], [])
+
+
+# The dev server
 
 
 def dev(fleet: Fleet, feature: Feature, *, stop: bool = False, wait: float = 0) -> DevServer:
-    theirs = connection_to(fleet, feature.host).read(
-        carry_out(fleet, feature, "dev", stop=stop, timeout=wait), DevServer
-    )
-    log, port = f"{theirs.log} on {feature.host}", urlsplit(theirs.url or "").port
+    """Start or stop the dev server on the host, and the forwarding of its port."""
+    connection = connection_to(fleet, feature.host)
+    server = connection.read(carry_out(fleet, feature, "dev", stop=stop, timeout=wait), DevServer)
+    log = f"{server.log} on {feature.host}"
+
+    port = urlsplit(server.url or "").port
     if not port:
         ports.stop_forwarding(fleet, feature)
-        return DevServer(feature.key, None, log, theirs.summary)
+        return DevServer(feature.key, None, log, server.summary)
     url = ports.forward(fleet, feature, port)
     return DevServer(feature.key, url, log, f"{feature.name} is served at {url}")
 
 
 def dev_url(fleet: Fleet, feature: Feature) -> str | None:
+    """Return the forwarded address of the dev server, if it has one."""
     return ports.forwarded_url(fleet, feature)
 
 
-def attachment(fleet: Fleet, feature: Feature) -> Attachment:
-    link = connection_to(fleet, feature.host)
-    ssh = Ssh(link.host.destination, fleet.env, may_ask=True)
-    return Attachment(
-        ssh.command(link.script("attach", feature.id), terminal=True), fleet.env, takes_terminal=True
-    )
+# What `show` and the dashboard display
 
 
 def token_use(fleet: Fleet, feature: Feature) -> TokenUse | None:
-    theirs = last_view(fleet, feature)
-    return theirs.tokens if theirs else None
-
-
-def change_of(fleet: Fleet, feature: Feature) -> Change:
-    workspace = Workspace(fleet, feature)
-    offer = offer_if_reachable(workspace) if feature.review else fetch_offer(workspace)
-    if offer:
-        return Change(offer.base, offer.tree, offer.too_large, offer.since_frozen)
-    assert feature.review is not None
-    return Change(feature.review.base, feature.review.tree, [], [])
-
-
-def agents_screen(fleet: Fleet, feature: Feature) -> str:
-    return _glimpse(fleet, feature).screen
-
-
-def plan(fleet: Fleet, feature: Feature) -> str:
-    return _glimpse(fleet, feature).plan if feature.artifacts else fleet.files(feature).task()
-
-
-def script_log(fleet: Fleet, feature: Feature) -> str:
-    return _glimpse(fleet, feature).log
-
-
-def check_log(fleet: Fleet, feature: Feature) -> CheckLog:
-    return CheckLog(
-        feature.key, connection_to(fleet, feature.host).read(look_up(fleet, feature, "log"), CheckLog).log
-    )
+    """Return the agent's use of tokens, from the host's last report."""
+    view = last_view(fleet, feature)
+    return view.tokens if view else None
 
 
 def refused_writes_of(fleet: Fleet, feature: Feature) -> tuple[RefusedWrite, ...]:
+    """Return the writes that the sandbox refused, from the host's last report."""
     view = None
     if feature.open:
         with suppress(WoodlotError):
@@ -208,15 +235,41 @@ def refused_writes_of(fleet: Fleet, feature: Feature) -> tuple[RefusedWrite, ...
 
 
 def orphan_processes_of(fleet: Fleet, feature: Feature) -> tuple[OrphanProcess, ...]:
-    return ()  # the host's process ids would mean nothing here
+    """Return none, since the host's process ids would mean nothing here."""
+    return ()
 
 
 def agents_last_words(fleet: Fleet, feature: Feature) -> str:
-    offer = fleet.files(feature).last_offer()
-    return offer.agent_said if offer else ""
+    """Return the agent's closing words, from the change that was last fetched."""
+    change = fleet.files(feature).last_offer()
+    return change.agent_said if change else ""
 
 
-def _glimpse(fleet: Fleet, feature: Feature) -> Preview:
-    return connection_to(fleet, feature.host).guest(
-        "glimpse", Inquiry([feature.id]), Preview, timeout=PATIENCE
-    )
+def agents_screen(fleet: Fleet, feature: Feature) -> str:
+    """Return the text on the agent's terminal."""
+    return _fetch_preview(fleet, feature).screen
+
+
+def plan(fleet: Fleet, feature: Feature) -> str:
+    """Return the agent's plan or brainstorm or, if it has written neither, its task."""
+    if not feature.artifacts:
+        return fleet.files(feature).task()
+    return _fetch_preview(fleet, feature).plan
+
+
+def script_log(fleet: Fleet, feature: Feature) -> str:
+    """Return the end of the log of the feature's scripts."""
+    return _fetch_preview(fleet, feature).log
+
+
+def check_log(fleet: Fleet, feature: Feature) -> CheckLog:
+    """Return the output of the feature's check on the host."""
+    connection = connection_to(fleet, feature.host)
+    result = connection.read(query_host(fleet, feature, "log"), CheckLog)
+    return CheckLog(feature.key, result.log)
+
+
+def _fetch_preview(fleet: Fleet, feature: Feature) -> Preview:
+    """Ask the host for the agent's screen, its plan and the log of the scripts."""
+    connection = connection_to(fleet, feature.host)
+    return connection.guest("glimpse", Inquiry([feature.id]), Preview, timeout=QUICK_TIMEOUT)

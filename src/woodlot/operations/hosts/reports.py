@@ -1,7 +1,6 @@
-"""Asking hosts how their features are, and having the twins here follow."""
+"""Asking hosts how their features are, and updating the local records to match."""
 
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -16,108 +15,150 @@ from woodlot.model.results import INLINE, Json
 from woodlot.model.spawning.queue import takes_a_place
 from woodlot.model.transitions import hosted
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.hosts.connection import PATIENCE, Connection, connection_to
+from woodlot.operations.hosts.connection import QUICK_TIMEOUT, Connection, connection_to
 from woodlot.operations.hosts.ports import stop_forwarding
 from woodlot.store.hosts import FeatureReport
 from woodlot.store.trash import Receipt, Trash
 from woodlot.system import clock
 
-LIST_PATIENCE = 1.8  # seconds, so that with ending ssh it stays under two
-CONNECTING = 10.0  # seconds, where no connection may be open yet
-_CLOCK_STEP = 120  # seconds: a report that seems older than this is from a clock that was set back
-_UNASKED = {"quick": ("dirty", "ahead", "behind", "tokens"), "git": ("tokens",), "detail": ()}
+LIST_PATIENCE = 1.8  # seconds; with the time to end ssh, `list` waits for less than two
+CONNECTING = 10.0  # seconds, for a call that may have to open the connection first
+_CLOCK_RESET_SECONDS = (
+    120  # a report that seems this much older than the last is from a clock that was set back
+)
+_FIELDS_LEFT_OUT = {"quick": ("dirty", "ahead", "behind", "tokens"), "git": ("tokens",), "detail": ()}
 
 
 def ask_hosts(
     fleet: Fleet, features: Iterable[Feature], depth: Depth, timeout: float, *, also: Iterable[str] = ()
 ) -> None:
-    """One call for each host, side by side. What goes wrong is in the host's news. `also` names more hosts."""
-    ids: dict[str, list[str]] = defaultdict(list, {name: [] for name in also})
+    """Get a report from the host of each of these features, with one call for each host, in parallel.
+
+    `also` names more hosts to ask. A failure is recorded in that host's status file, and is not raised.
+    """
+    ids_by_host: dict[str, list[str]] = {name: [] for name in also}
     for feature in features:
         if feature.host and not feature.finished:
-            ids[feature.host].append(feature.id)
-    if not ids or fleet.caller.sandboxed:
+            ids_by_host.setdefault(feature.host, []).append(feature.id)
+    if not ids_by_host or fleet.caller.sandboxed:
         return
 
     def ask(name: str) -> None:
         with suppress(WoodlotError):
-            inquire(connection_to(Fleet(fleet.context), name), Inquiry(ids[name], depth), timeout)
+            connection = connection_to(Fleet(fleet.context), name)  # a Fleet serves one thread
+            inquire(connection, Inquiry(ids_by_host[name], depth), timeout)
 
-    with ThreadPoolExecutor(len(ids)) as side_by_side:
-        list(side_by_side.map(ask, ids))
+    with ThreadPoolExecutor(len(ids_by_host)) as pool:
+        list(pool.map(ask, ids_by_host))
 
 
-def inquire(link: Connection, inquiry: Inquiry, timeout: float = PATIENCE) -> tuple[Report, bool]:
-    """Also returns whether every twin could follow."""
+def inquire(connection: Connection, inquiry: Inquiry, timeout: float = QUICK_TIMEOUT) -> tuple[Report, bool]:
+    """Get a report from a host and apply it. Return the report, and whether every local record was updated."""
     try:
-        report = link.guest("report", inquiry, Report, timeout=timeout)
-        return report, take_in(link, report, inquiry.depth)
+        report = connection.guest("report", inquiry, Report, timeout=timeout)
+        return report, take_in(connection, report, inquiry.depth)
     except Unreachable:
-        raise
-    except WoodlotError as problem:
-        link.note_silence(problem.message)
+        raise  # the connection has recorded it
+    except WoodlotError as error:
+        connection.record_failed_call(error.message)
         raise
 
 
 def take_in(
-    link: Connection, report: Report, depth: Depth, first: Callable[[Feature], Feature] = lambda same: same
+    connection: Connection,
+    report: Report,
+    depth: Depth,
+    first: Callable[[Feature], Feature] = lambda feature: feature,
 ) -> bool:
-    """Returns whether every twin could follow. `first` is applied to each, in the same write."""
-    fleet = link.fleet
-    for given in filter(None, report.features.values()):  # so that whoever shows it later can rely on it
-        link.read(given, Feature)
-        link.read(_as_view(given), FeatureDetail)
-    with link.news.changing() as news:
-        news.problem, news.version, news.heard_at = "", report.version, time.time()
-        for id, row in report.features.items():
-            news.features[id] = _newer(news.features.get(id), FeatureReport(report.at, row), depth)
-        ours = {twin.id for twin in link.twins()}
-        news.features = {id: seen for id, seen in news.features.items() if id in ours}
-        rows = {id: news.features[id].row for id in ours.intersection(report.features)}
-        return _follow(
-            fleet, {id: link.read(row, Feature) if row else None for id, row in rows.items()}, first
-        )
+    """Save a host's report and update the local records from it. Return whether every record could be updated.
+
+    `first` is a change that is made to each record beforehand, in the same write.
+    """
+    # Validated before it is saved, so that whoever shows it later can rely on it.
+    for row in report.features.values():
+        if row:
+            connection.read(row, Feature)
+            connection.read(_as_view_json(row), FeatureDetail)
+
+    with connection.status_file.changing() as status:
+        status.problem = ""
+        status.version = report.version
+        status.heard_at = time.time()
+        for feature_id, row in report.features.items():
+            previous = status.features.get(feature_id)
+            status.features[feature_id] = _merge_reports(previous, FeatureReport(report.at, row), depth)
+
+        known_ids = {feature.id for feature in connection.twins()}
+        status.features = {
+            feature_id: saved for feature_id, saved in status.features.items() if feature_id in known_ids
+        }
+
+        host_records: dict[str, Feature | None] = {}
+        for feature_id in known_ids.intersection(report.features):
+            row = status.features[feature_id].row
+            host_records[feature_id] = connection.read(row, Feature) if row else None
+        return _update_local_records(connection.fleet, host_records, first)
 
 
-def _newer(last: FeatureReport | None, fresh: FeatureReport, depth: Depth) -> FeatureReport:
-    """Two calls may cross. What was not asked for stays as it was."""
-    if last and 0 < last.at - fresh.at < _CLOCK_STEP:
-        return last
-    if last and last.row and fresh.row:
-        return FeatureReport(fresh.at, fresh.row | {key: last.row.get(key) for key in _UNASKED[depth]})
-    return fresh
+def _merge_reports(previous: FeatureReport | None, latest: FeatureReport, depth: Depth) -> FeatureReport:
+    """Return what to save of a feature: the newer report, with the earlier value of each field that it left out."""
+    if previous is None:
+        return latest
+    if 0 < previous.at - latest.at < _CLOCK_RESET_SECONDS:  # two calls have crossed
+        return previous
+    if previous.row and latest.row:
+        kept_fields = {key: previous.row.get(key) for key in _FIELDS_LEFT_OUT[depth]}
+        return FeatureReport(latest.at, latest.row | kept_fields)
+    return latest
 
 
-def _follow(fleet: Fleet, records: dict[str, Feature | None], first: Callable[[Feature], Feature]) -> bool:
-    followed, ended = True, []
+def _update_local_records(
+    fleet: Fleet, host_records: dict[str, Feature | None], first: Callable[[Feature], Feature]
+) -> bool:
+    """Make each local record follow the host's, given by id. Return False if a locked one had to be skipped."""
+    all_updated = True
+    finished = []
     with fleet.registry.transaction() as registry:
-        for twin in (twin for twin in registry.unfinished() if twin.id in records):
-            theirs, after = records[twin.id], first(twin)
-            # Whoever has its lock may be about to land what was approved.
-            if fleet.is_anothers_turn(twin):
-                followed = False
-            elif theirs:
-                after = hosted.following(after, theirs, at_work=takes_a_place(theirs, ""), now=clock.now())
-            elif after.removing and not after.owed:
-                after = hosted.removed(after, clock.now())
-            if after.finished:
-                ended.append(after)
-                keep_receipt(fleet, after)
-            registry.put(after)
-    for twin in ended:
-        stop_forwarding(fleet, twin)
-    return followed
+        for feature in registry.unfinished():
+            if feature.id not in host_records:
+                continue
+            host_record = host_records[feature.id]
+            updated = first(feature)
+
+            if fleet.is_anothers_turn(feature):
+                all_updated = False  # whoever has its lock may be about to land what was approved
+            elif host_record:
+                at_work = takes_a_place(host_record, "")
+                updated = hosted.following(updated, host_record, at_work=at_work, now=clock.now())
+            elif updated.removing and not updated.owed:
+                updated = hosted.removed(updated, clock.now())
+
+            if updated.finished:
+                finished.append(updated)
+                record_in_trash(fleet, updated)
+            registry.put(updated)
+
+    for feature in finished:
+        stop_forwarding(fleet, feature)
+    return all_updated
 
 
-def keep_receipt(fleet: Fleet, twin: Feature) -> None:
-    """By which `restore` finds it, and `gc` deletes in time what was fetched of it."""
-    Trash(fleet.home).record(Receipt(twin, None, "", time.time(), size=0))
-    fleet.files(twin).forget_environment()
+def record_in_trash(fleet: Fleet, feature: Feature) -> None:
+    """Write the trash receipt of a removed hosted feature, and forget its saved environment.
+
+    By the receipt, `restore` finds the feature, and `gc` in time deletes what was fetched of it.
+    """
+    Trash(fleet.home).record(Receipt(feature, None, "", time.time(), size=0))
+    fleet.files(feature).forget_environment()
 
 
-def _as_view(row: Json) -> Json:
+def reported_view(report: FeatureReport | None) -> FeatureDetail | None:
+    """Return a feature as its host showed it in a saved report, or None if the host showed none."""
+    if report is None or not report.row:
+        return None
+    return msgspec.convert(_as_view_json(report.row), FeatureDetail)
+
+
+def _as_view_json(row: Json) -> Json:
+    """Add to a row of `show --json` the two fields that a `FeatureDetail` needs and that are not printed."""
     return row | {f"{INLINE}stored": {}, "?feature": None}
-
-
-def last_seen(sighting: FeatureReport | None) -> FeatureDetail | None:
-    return msgspec.convert(_as_view(sighting.row), FeatureDetail) if sighting and sighting.row else None

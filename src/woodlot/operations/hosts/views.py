@@ -1,4 +1,7 @@
-"""A feature on a host, as `list` and `show` give it: the host's word up to review, and ours from the approval on."""
+"""How `list` and `show` present a hosted feature.
+
+Up to review its state is what the host last reported. From the approval on, it comes from the local record.
+"""
 
 import shlex
 import time
@@ -22,107 +25,144 @@ from woodlot.model.text import age, printable
 from woodlot.model.transitions import reviews
 from woodlot.operations.core.failing_jobs import host_trouble
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.hosts.reports import last_seen
+from woodlot.operations.hosts.reports import reported_view
 from woodlot.store.hosts import HostStatus, HostStatusFile, read_hosts
 from woodlot.system import locks
 
-_OF_THE_HOST = ("worktreePath", "ports", "agent", "holder", "tmuxSession", "tmuxSessionId", "conflicts")
-_WITHOUT_THE_HOST = ("review", "merge", "pr", "revise", "abandon")
+_FIELDS_FROM_HOST = ("worktreePath", "ports", "agent", "holder", "tmuxSession", "tmuxSessionId", "conflicts")
+_VERBS_THAT_NEED_NO_HOST = ("review", "merge", "pr", "revise", "abandon")
 
 
-def news_of(fleet: Fleet, twin: Feature) -> HostStatus:
-    return HostStatusFile(fleet.home, twin.host or "").read()
+def _host_status(fleet: Fleet, feature: Feature) -> HostStatus:
+    return HostStatusFile(fleet.home, feature.host or "").read()
 
 
-def last_view(fleet: Fleet, twin: Feature) -> FeatureDetail | None:
-    """As its host last showed it."""
-    return last_seen(news_of(fleet, twin).features.get(twin.id))
+def last_view(fleet: Fleet, feature: Feature) -> FeatureDetail | None:
+    """Return the feature as its host last reported it, without calling the host."""
+    return reported_view(_host_status(fleet, feature).features.get(feature.id))
 
 
-def in_our_words(fleet: Fleet, twin: Feature, text: str) -> str:
-    """The host knows it by its id, and may need a longer name for it. `doctor` repairs only where it is run."""
-    if "woodlot doctor" in text and (host := read_hosts(fleet.home).hosts.get(twin.host or "")):
-        # Plain `ssh HOST woodlot` would not find it on the login shell's PATH.
-        text = text.replace("woodlot doctor", f"ssh {host.destination}, and there: {host.woodlot} doctor")
-    theirs = last_view(fleet, twin)
-    for name in (twin.id, *([theirs.address] if theirs and ":" in theirs.address else ())):
-        text = text.replace(shlex.quote(name), shlex.quote(twin.name)).replace(name, twin.name)
+def localize_message(fleet: Fleet, feature: Feature, text: str) -> str:
+    """Rewrite a message from a host so that its names and commands work on this machine."""
+    if "woodlot doctor" in text:  # `doctor` repairs only the machine that it runs on
+        host = read_hosts(fleet.home).hosts.get(feature.host or "")
+        if host:
+            # Plain `ssh HOST woodlot` would not find it on the login shell's PATH.
+            text = text.replace("woodlot doctor", f"ssh {host.destination}, and there: {host.woodlot} doctor")
+
+    # The host is given the feature's id, and may need a longer name for it than this machine does.
+    names_on_host = [feature.id]
+    host_view = last_view(fleet, feature)
+    if host_view and ":" in host_view.address:
+        names_on_host.append(host_view.address)
+    for name in names_on_host:
+        text = text.replace(shlex.quote(name), shlex.quote(feature.name))
+        text = text.replace(name, feature.name)
     return text
 
 
-def hosted_view(fleet: Fleet, twin: Feature, stored: Json, obstacle: Obstacle | None) -> FeatureView:
-    news = news_of(fleet, twin)
-    sighting = news.features.get(twin.id)
-    theirs = last_seen(sighting) or FeatureDetail(name="", address="", state="", stored={})
-    row = (sighting and sighting.row) or {}
-    now, offered = _standing(fleet, twin, theirs, lost=sighting is not None and not row)
-    now, offered = with_obstacle(now, offered, obstacle)
+def hosted_view(fleet: Fleet, feature: Feature, stored: Json, obstacle: Obstacle | None) -> FeatureView:
+    """Build a hosted feature's row from its local record, which `stored` has as JSON, and the host's last report."""
+    status = _host_status(fleet, feature)
+    report = status.features.get(feature.id)
+    host_view = reported_view(report) or FeatureDetail(name="", address="", state="", stored={})
+    row = report.row if report and report.row else {}
+
+    is_missing = report is not None and not row
+    state, offered_verbs = _state_and_verbs(fleet, feature, host_view, is_missing=is_missing)
+    state, offered_verbs = with_obstacle(state, offered_verbs, obstacle)
+
     last_state = None
-    if news.problem and not twin.finished and not fleet.is_anothers_turn(twin):
-        last_state, offered = now.label, [verb for verb in offered if verb in _WITHOUT_THE_HOST]
-        ago = f", {age(time.time() - news.heard_at)} ago" * bool(news.heard_at)
-        now = DisplayState(State.UNREACHABLE, reason=f"last known: {last_state}{ago}; {news.problem}")
-    trouble = host_trouble(fleet, twin.host or "") if twin.watched else ""
-    if trouble:
-        now = with_trouble(now, trouble)
-    question = theirs.question if "answer" in offered else None
+    if status.problem and not feature.finished and not fleet.is_anothers_turn(feature):
+        last_state = state.label
+        state = _unreachable_state(status, last_state)
+        offered_verbs = [verb for verb in offered_verbs if verb in _VERBS_THAT_NEED_NO_HOST]
+
+    if feature.watched:
+        trouble = host_trouble(fleet, feature.host or "")
+        if trouble:
+            state = with_trouble(state, trouble)
+
     return FeatureView(
-        name=twin.key,
-        address=twin.name,
-        state=printable(now.label),
-        needs_person=now.needs_person,
-        reason=now.reason,
-        next=now.next_command,
-        verbs=tuple(offered),
-        activity=Activity.UNKNOWN if last_state else theirs.activity,
-        question=question,
-        dirty=theirs.dirty,
-        ahead=theirs.ahead,
-        behind=theirs.behind,
-        review_tree=twin.review.tree if twin.review and twin.open else theirs.review_tree,
-        hook_heard_at=theirs.hook_heard_at,
-        hook_silent=theirs.hook_silent,
-        last_screen=theirs.last_screen,
-        log=theirs.log,
+        name=feature.key,
+        address=feature.name,
+        state=printable(state.label),
+        needs_person=state.needs_person,
+        reason=state.reason,
+        next=state.next_command,
+        verbs=tuple(offered_verbs),
+        activity=Activity.UNKNOWN if last_state else host_view.activity,
+        question=host_view.question if "answer" in offered_verbs else None,
+        dirty=host_view.dirty,
+        ahead=host_view.ahead,
+        behind=host_view.behind,
+        review_tree=feature.review.tree if feature.review and feature.open else host_view.review_tree,
+        hook_heard_at=host_view.hook_heard_at,
+        hook_silent=host_view.hook_silent,
+        last_screen=host_view.last_screen,
+        log=host_view.log,
         last_state=last_state,
-        stored=stored | {key: row[key] for key in _OF_THE_HOST if key in row},
-        feature=reviews.as_shown(twin),
+        stored=stored | {key: row[key] for key in _FIELDS_FROM_HOST if key in row},
+        feature=reviews.as_shown(feature),
     )
 
 
-def _standing(
-    fleet: Fleet, twin: Feature, theirs: FeatureDetail, *, lost: bool
+def _unreachable_state(status: HostStatus, last_state: str) -> DisplayState:
+    last_known = last_state
+    if status.heard_at:
+        last_known += f", {age(time.time() - status.heard_at)} ago"
+    return DisplayState(State.UNREACHABLE, reason=f"last known: {last_known}; {status.problem}")
+
+
+def _state_and_verbs(
+    fleet: Fleet, feature: Feature, host_view: FeatureDetail, *, is_missing: bool
 ) -> tuple[DisplayState, list[str]]:
-    busy = locks.holder(fleet.home.feature_lock(twin.key))
-    ours = display_state(twin, Activity.UNKNOWN, Observed(busy=busy.purpose if busy else ""))
-    decided_here = twin.approval or not twin.open or twin.blocked_by(Need.PR)
-    talk = [verb for verb in theirs.verbs if verb in ("answer", "attach")]
+    """Return a hosted feature's display state, and the commands to offer for it.
 
-    def pending(label: str, reason: str) -> tuple[DisplayState, list[str]]:
-        return DisplayState(State.BUSY, reason=reason, detail=label), ["abandon"]
+    `is_missing` says that the host has reported having no such feature.
+    """
+    lock_holder = locks.holder(fleet.home.feature_lock(feature.key))
+    observed = Observed(busy=lock_holder.purpose if lock_holder else "")
+    local_state = display_state(feature, Activity.UNKNOWN, observed)
 
-    def stuck(state: State, reason: str) -> tuple[DisplayState, list[str]]:
-        return DisplayState(state, command("abandon", twin.name), True, reason), ["abandon"]
+    if feature.removing and not lock_holder:
+        return _waiting_for_host("being removed", f"{feature.host} has not confirmed that yet")
 
-    if twin.removing and not busy:
-        return pending("being removed", f"{twin.host} has not confirmed that yet")
-    if busy or (decided_here and not (theirs.question and twin.open)):
-        return ours, [*talk * twin.open, *verbs(twin, ours)]
-    if twin.phase is None:  # a bare `spawn NAME`, as for a feature here, would not be the same command
-        return stuck(
-            State.HALF_CREATED, f"its start on {twin.host} was cut short; the same `spawn` finishes it"
-        )
-    if lost:
-        return stuck(State.MISSING, f"{twin.host} has no record of it")
-    if twin.owed:
-        return pending("sent back", f"{twin.host} has not been told yet")
-    if not theirs.state:
-        return ours, verbs(twin, ours)
-    said = DisplayState(
+    is_decided_here = feature.approval or not feature.open or feature.blocked_by(Need.PR)
+    has_open_question = host_view.question and feature.open
+    if lock_holder or (is_decided_here and not has_open_question):
+        agent_verbs = [verb for verb in host_view.verbs if feature.open and verb in ("answer", "attach")]
+        return local_state, [*agent_verbs, *verbs(feature, local_state)]
+
+    if feature.phase is None:
+        # A local feature is told to run a bare `spawn NAME`, but that would not be the same command.
+        reason = f"its start on {feature.host} was cut short; the same `spawn` finishes it"
+        return _broken(feature, State.HALF_CREATED, reason)
+    if is_missing:
+        return _broken(feature, State.MISSING, f"{feature.host} has no record of it")
+    if feature.owed:
+        return _waiting_for_host("sent back", f"{feature.host} has not been told yet")
+    if not host_view.state:
+        return local_state, verbs(feature, local_state)
+
+    host_state = DisplayState(
         State.IN_PROGRESS,  # never shown: the host's own label is, which may be one that is unknown here
-        in_our_words(fleet, twin, theirs.next),
-        theirs.needs_person,
-        in_our_words(fleet, twin, theirs.reason),
-        detail=theirs.state,
+        localize_message(fleet, feature, host_view.next),
+        host_view.needs_person,
+        localize_message(fleet, feature, host_view.reason),
+        detail=host_view.state,
     )
-    return said, [*theirs.verbs, *("compare", "pick") * bool(twin.attempt_of)]
+    host_verbs = list(host_view.verbs)
+    if feature.attempt_of:
+        host_verbs += ["compare", "pick"]
+    return host_state, host_verbs
+
+
+def _waiting_for_host(label: str, reason: str) -> tuple[DisplayState, list[str]]:
+    """Return the state and verbs of a feature whose host has yet to act on a decision."""
+    return DisplayState(State.BUSY, reason=reason, detail=label), ["abandon"]
+
+
+def _broken(feature: Feature, state: State, reason: str) -> tuple[DisplayState, list[str]]:
+    """Return the state and verbs of a feature that its host does not have whole."""
+    return DisplayState(state, command("abandon", feature.name), True, reason), ["abandon"]

@@ -10,7 +10,7 @@ from woodlot.model.transitions import hosted
 from woodlot.operations.checks.temporary_checkout import clean_up_after, temporary_checkout
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.hosts.notices import tell_host_if_there
-from woodlot.operations.hosts.offers import offer_if_reachable
+from woodlot.operations.hosts.offers import remote_change_if_reachable
 from woodlot.operations.review.frozen import approval_of, changed_after_approval_error, review_of
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.git_hooks import git_hook
@@ -25,7 +25,7 @@ class RemoteWorktree:
         self._changed_on_host: list[str] = []  # since `ready`, as the last refresh found it
 
     def refresh_request(self, *, renew: bool = False) -> None:
-        offer = offer_if_reachable(self._workspace, renew=renew)
+        offer = remote_change_if_reachable(self._workspace, renew=renew)
         if offer is None:
             self._changed_on_host = []
         elif self._workspace.feature.offered not in ("", hosted.offer_id(offer.review)):
