@@ -18,9 +18,9 @@ from woodlot.operations.host_side.reports import report_on
 from woodlot.operations.host_side.spawn import install_clone_settings
 from woodlot.operations.landing.move_target import record_merged
 from woodlot.operations.landing.update import update
-from woodlot.operations.review.frozen import branch_as_reviewed, has_reviewed_files
+from woodlot.operations.review.frozen import has_reviewed_files, is_branch_as_reviewed
 from woodlot.operations.review.location.interface import location_of
-from woodlot.operations.review.revise import go_on_after_merge, send_back
+from woodlot.operations.review.revise import reopen_after_merge, send_back
 from woodlot.operations.sessions.send import await_delivery, require_listener, rouse, waiting_message
 from woodlot.operations.worktree import scripts
 from woodlot.system import clock, files, locks
@@ -79,7 +79,7 @@ def _move_branch_to_approved(workspace: Workspace, commit: str) -> None:
     review = workspace.feature.review
     if not (commit and review and workspace.feature.phase is Phase.REVIEW and workspace.exists):
         return
-    if has_reviewed_files(workspace, commit) and branch_as_reviewed(workspace):
+    if has_reviewed_files(workspace, commit) and is_branch_as_reviewed(workspace):
         location_of(workspace).put_on_branch(review, commit)
 
 
@@ -98,7 +98,7 @@ def _reopen_with_messages(workspace: Workspace, notice: Notice, decision: Owed) 
         return hosted.given_comments(feature, notice.sent_comments)
 
     if not workspace.feature.open:
-        go_on_after_merge(workspace, with_messages)
+        reopen_after_merge(workspace, with_messages)
     else:
         try:
             if workspace.feature.phase is Phase.REVIEW:

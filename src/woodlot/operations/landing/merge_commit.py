@@ -3,7 +3,7 @@
 from woodlot.model.errors import MergeConflict
 from woodlot.model.text import listed
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.review.frozen import incoming, review_of
+from woodlot.operations.review.frozen import incoming_commits, review_of
 from woodlot.system.git import Git, Merged
 
 
@@ -16,7 +16,7 @@ def combine(workspace: Workspace, approved: str, target: str, tip: str, *, signe
     # Without attributes: a union merge would add the lines again, and pass for proof that they are gone.
     if in_history and not workspace.repository.git.undid(tip, fork, approved):
         return tip
-    upstream_commits = incoming(workspace, review, target)
+    upstream_commits = incoming_commits(workspace, review, target)
     if upstream_commits and not git.is_ancestor(
         fork, tip
     ):  # the features ahead in a train may have brought them

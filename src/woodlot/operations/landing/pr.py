@@ -32,7 +32,7 @@ from woodlot.operations.repository.forge import accepted_forge
 from woodlot.operations.repository.stacks import open_parent
 from woodlot.operations.review.approved import approved_commit
 from woodlot.operations.review.frozen import review_of
-from woodlot.operations.review.submodule_notes import is_only_here, push_command
+from woodlot.operations.review.submodule_notes import is_unpushed, push_command
 from woodlot.operations.worktree.secrets import known_secrets
 from woodlot.operations.worktree.submodules import share_submodule_commits
 from woodlot.store.polling import Schedule
@@ -171,7 +171,7 @@ def _require_pushed_submodules(workspace: Workspace, commit: str, tip: str) -> N
     for row in git.text("rev-list", "--parents", commit, f"^{tip}", "--").splitlines():
         child, *parents = row.split()
         moves = submodules.moves(git, parents[0], child) if parents else []
-        for move in filter(is_only_here, moves):
+        for move in filter(is_unpushed, moves):
             # A merge of the target brings pointers that are not this feature's to publish.
             is_the_targets = submodules.pointer_at(git, tip, move.path) == move.new
             if not is_the_targets and not submodules.is_at_origin(move.copies, move.new):

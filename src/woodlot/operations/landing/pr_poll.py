@@ -25,7 +25,7 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.move_target import record_merged
 from woodlot.operations.landing.stacks import restack
 from woodlot.operations.repository.fetch import fetch
-from woodlot.operations.review.from_forge import hear_comments
+from woodlot.operations.review.from_forge import import_pull_request_comments
 from woodlot.operations.review.revise import send_back
 from woodlot.store.polling import Schedule
 from woodlot.system import clock, remotes
@@ -87,7 +87,7 @@ def _follow(
         if pr_of(feature).base != before.base:
             return feature
     with suppress(External):  # comments wait for the next look, and must not hold up the checks
-        feature = hear_comments(Workspace(fleet, feature), forge, seen)
+        feature = import_pull_request_comments(Workspace(fleet, feature), forge, seen)
     seen = _with_invalid_workflows(Workspace(fleet, feature), forge, seen)
     just_pushed = time.time() - pr_of(feature).pushed_at < _CHECKS_APPEAR_WITHIN
     feature = fleet.update(

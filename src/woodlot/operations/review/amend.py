@@ -1,7 +1,11 @@
-"""A person's own change to a request: dropping a part of it, or editing a file. It stays in review."""
+"""A person's own changes to a request: dropping a part of it, or editing a file in their editor.
+
+The feature is checked again afterwards, and stays in review whatever the result.
+"""
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from woodlot.model.errors import BadInput, Conflict, External, NotFound, WrongState
@@ -22,7 +26,13 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review import history
 from woodlot.operations.review.frozen import review_of
 from woodlot.operations.review.location.interface import location_of
-from woodlot.operations.review.parts import Dropped, changes_at, droppable, readings, without
+from woodlot.operations.review.parts import (
+    Dropped,
+    changes_at,
+    drop_from_tree,
+    droppable_changes,
+    possible_paths,
+)
 from woodlot.operations.review.ready import submit
 from woodlot.operations.review.refusals import refuse_conflict
 from woodlot.operations.review.shown import shown_review
@@ -33,65 +43,111 @@ from woodlot.system.snapshot import raw_diff
 
 
 class Amended(Done, frozen=True):
-    checkpoint: int = 0  # which has the files as they were, if any has changed
+    """What a person's drop or edit did."""
+
+    checkpoint: int = 0  # the checkpoint that has the files as they were, or 0 if none has changed
 
 
 class Editing(NamedTuple):
-    editor: list[str]
-    checkpoint: int  # which has the files as they were
-    request: str | None
+    """An edit that has begun: what the front end runs, and what `take_edits` needs afterwards."""
+
+    editor: list[str]  # the command line
+    checkpoint: int  # the checkpoint that has the files as they were
+    request: str | None  # the id of the request that the person was shown
+
+
+def require_as_shown(workspace: Workspace, request: str | None, *, allow_edits: bool = False) -> None:
+    """Refuse if `request` is no longer the feature's or, unless `allow_edits`, the worktree has changed since.
+
+    A person's change makes a new request, which must not bring in what they have not seen.
+    """
+    review = review_of(workspace.feature)
+    is_replaced = request and not request_id.names(request, request_id.request_id(review))
+    must_match_worktree = request and not allow_edits
+    if (
+        not review.tree
+        or is_replaced
+        or (must_match_worktree and location_of(workspace).is_request_outdated())
+    ):
+        name = workspace.feature.name
+        raise Conflict(f"{name} has changed since you looked", hint=command("review", name))
 
 
 @operation("drop")
 def drop(fleet: Fleet, feature: Feature, parts: Sequence[Place], *, request: str | None = None) -> Amended:
-    """A part with lines means the hunks that they are in. `request` is the one that the person was shown."""
+    """Put some files or hunks of a request back as the base has them.
+
+    A part with lines means the hunks that those lines are in. `request` is the id of the one that the person was shown.
+    """
     with fleet.working_on(feature, Purpose.CHECKING) as feature:
         workspace = Workspace(fleet, feature)
         location_of(workspace).refresh_request()
-        review, again = review_of(workspace.feature), command("review", feature.name)
+        review = review_of(workspace.feature)
         require_as_shown(workspace, request)
         if feature.host:
             return _drop_on_host(workspace, review, parts)
-        refuse_conflict(workspace)
-        workspace.require_own_branch()
-        dropped = without(workspace, review, parts)
-        tree = dropped.tree
-        if tree == workspace.git.tree_of(review.base):
-            raise BadInput(f"that is all that {feature.name} changes", hint=command("abandon", feature.name))
-        if edited := Checkout(workspace.git).in_the_way(review.tree, tree):
-            raise Conflict(f"{listed(edited)} changed since it was checked", hint=again)
-        head, new_head = workspace.git.head(), history.rewritten_head(workspace, review, dropped)
-        paths = dropped.whole | dropped.in_part
-        staying = history.in_published_commits(workspace, review.base, [head], paths)
-        if staying and (tree, new_head) == (review.tree, head):
-            raise BadInput(
-                f"{listed(staying)} is only in commits that have been pushed, which woodlot does not rewrite",
-                hint="squash the feature when you merge it, to keep those commits out of the target",
-            )
-
-        leaving = raw_diff(workspace.git, "diff-tree", "-r", tree, review.tree)
-        saved = save_checkpoint(workspace, "before a drop", staged_too=True, holding=leaving)
-        assert saved is not None
-        if new_head != head:
-            history.move_to_rewritten(workspace, head, new_head, saved.number)
-        _put_files_back(workspace, review.tree, tree)
-
-        what = listed((f"the change at {part}" if part.lines else part.path for part in parts), 30)
-        too = " and from its commits" if new_head != head else ""
-        told = "put this back as the base has it" + (", and rewritten your commits without it" if too else "")
-        review = _check_again(workspace, "drop", f"{told}: {what}")
-        _warn_of_surprises(workspace, dropped, review)
-    return _amended(workspace, review, f"Dropped {what} from {feature.name}{too}", saved.number)
+        return _drop_here(workspace, review, parts)
 
 
-def _put_files_back(workspace: Workspace, old: str, new: str) -> None:
+def _drop_here(workspace: Workspace, review: Review, parts: Sequence[Place]) -> Amended:
+    """Drop the parts from a local worktree and from its unpublished commits, and check the result."""
+    name = workspace.feature.name
+    refuse_conflict(workspace)
+    workspace.require_own_branch()
+
+    dropped = drop_from_tree(workspace, review, parts)
+    _require_droppable(workspace, review, dropped)
+    old_head = workspace.git.head()
+    new_head = history.rewritten_head(workspace, review, dropped)
+    rewrites_commits = new_head != old_head
+
+    published = history.in_published_commits(workspace, review.base, [old_head], dropped.paths)
+    if published and dropped.tree == review.tree and not rewrites_commits:
+        raise BadInput(
+            f"{listed(published)} is only in commits that have been pushed, which woodlot does not rewrite",
+            hint="squash the feature when you merge it, to keep those commits out of the target",
+        )
+
+    dropped_entries = raw_diff(workspace.git, "diff-tree", "-r", dropped.tree, review.tree)
+    checkpoint = save_checkpoint(workspace, "before a drop", staged_too=True, holding=dropped_entries)
+    assert checkpoint is not None
+    if rewrites_commits:
+        history.move_to_rewritten(workspace, old_head, new_head, checkpoint.number)
+    _put_files_back(workspace, review.tree, dropped.tree)
+
+    what = listed((f"the change at {part}" if part.lines else part.path for part in parts), 30)
+    for_agent = "put this back as the base has it"
+    summary = f"Dropped {what} from {name}"
+    if rewrites_commits:
+        for_agent += ", and rewritten your commits without it"
+        summary += " and from its commits"
+
+    new_review = _resubmit(workspace, "drop", f"{for_agent}: {what}")
+    _warn_of_surprises(workspace, dropped, new_review)
+    return _result(workspace, new_review, summary, checkpoint.number)
+
+
+def _require_droppable(workspace: Workspace, review: Review, dropped: Dropped) -> None:
+    """Refuse a drop that would leave no change, or would overwrite a later edit."""
+    name = workspace.feature.name
+    if dropped.tree == workspace.git.tree_of(review.base):
+        raise BadInput(f"that is all that {name} changes", hint=command("abandon", name))
+
+    edited = Checkout(workspace.git).in_the_way(review.tree, dropped.tree)
+    if edited:
+        raise Conflict(f"{listed(edited)} changed since it was checked", hint=command("review", name))
+
+
+def _put_files_back(workspace: Workspace, old_tree: str, new_tree: str) -> None:
     """Move the worktree and its index to the new tree. Files that git ignored until now stay out of the request."""
     git = workspace.git
-    untracked = ("ls-files", "-z", "--others", "--exclude-standard")
-    before = set(git.fields(*untracked))
-    Checkout(git).move(old, new, index=False)
-    workspace.stage(new)
-    if unignored := sorted(set(git.fields(*untracked)) - before):
+    list_untracked = ("ls-files", "-z", "--others", "--exclude-standard")
+    untracked_before = set(git.fields(*list_untracked))
+    Checkout(git).move(old_tree, new_tree, index=False)
+    workspace.stage(new_tree)
+
+    unignored = sorted(set(git.fields(*list_untracked)) - untracked_before)
+    if unignored:
         workspace.byproducts.add(unignored)
         workspace.files.add_unignored(unignored)
         include = command("ready", workspace.feature.name, "--include PATH")
@@ -102,129 +158,89 @@ def _put_files_back(workspace: Workspace, old: str, new: str) -> None:
 
 def _warn_of_surprises(workspace: Workspace, dropped: Dropped, review: Review) -> None:
     """Say where the new request is not simply the old one without what was dropped."""
-    paths = dropped.whole | dropped.in_part
+    warn = workspace.fleet.warn
     differing = set(workspace.git.changed_paths(dropped.tree, review.tree))
-    if back := sorted(differing & paths):
-        workspace.fleet.warn(f"the checks wrote {listed(back)} again")
-    if others := sorted(differing - paths):
-        workspace.fleet.warn(f"the request also differs from the one before in {listed(others)}")
-    if pushed := history.in_published_commits(workspace, review.base, review.parents, paths):
-        workspace.fleet.warn(f"what pushed commits did to {listed(pushed)} stays in the history")
+
+    written_again = sorted(differing & dropped.paths)
+    if written_again:
+        warn(f"the checks wrote {listed(written_again)} again")
+
+    others = sorted(differing - dropped.paths)
+    if others:
+        warn(f"the request also differs from the one before in {listed(others)}")
+
+    published = history.in_published_commits(workspace, review.base, review.parents, dropped.paths)
+    if published:
+        warn(f"what pushed commits did to {listed(published)} stays in the history")
 
 
 def _drop_on_host(workspace: Workspace, review: Review, parts: Sequence[Place]) -> Amended:
-    from woodlot.operations.hosts.commands import done  # most fleets do without
+    """Have the feature's host drop the parts, and fetch the new request."""
+    # Imported here to keep the hosts subsystem out of commands on local features.
+    from woodlot.operations.hosts.commands import done
 
-    fleet, twin = workspace.fleet, workspace.feature
-    if twin.approval and twin.approval.commit in twin.pushed:
+    fleet = workspace.fleet
+    feature = workspace.feature
+    if feature.approval and feature.approval.commit in feature.pushed:
         # The host gets the approved commit with the next `revise`. Until then, a drop there would replace it.
         raise WrongState(
-            f"this request has been pushed, and a drop on {twin.host} would replace the pushed commit",
-            hint=f"send it back with `{command('revise', twin.name, '-m FEEDBACK')}`, and drop from the next",
+            f"this request has been pushed, and a drop on {feature.host} would replace the pushed commit",
+            hint=f"send it back with `{command('revise', feature.name, '-m FEEDBACK')}`, and drop from the next",
         )
-    changes = droppable(workspace, review)
-    from_the_top = [
-        str(part._replace(path=change.path))
-        for part in parts
-        for change in changes_at(fleet, twin, changes, part.path)
-    ]
-    summary = done(fleet, twin, "drop", *from_the_top, request=twin.offered.partition(" ")[0]).summary
+
+    # The host does not know the caller's folder, so it is given paths from the top of the tree.
+    changes = droppable_changes(workspace, review)
+    places = []
+    for part in parts:
+        for change in changes_at(fleet, feature, changes, part.path):
+            places.append(str(part._replace(path=change.path)))
+
+    host_request_id = feature.offered.partition(" ")[0]
+    summary = done(fleet, feature, "drop", *places, request=host_request_id).summary
     location_of(workspace).refresh_request()
-    saved = next(
-        (found.number for found in reversed(checkpoints_of(fleet, twin)) if found.tree == review.tree), 0
-    )
-    return Amended(workspace.feature, summary, _way_on(twin.name, saved), saved)
 
-
-def require_as_shown(workspace: Workspace, request: str | None, *, but_for_edits: bool = False) -> None:
-    """A person's change makes a new request, which must not bring in what they have not seen."""
-    review = review_of(workspace.feature)
-    replaced = request and not request_id.names(request, request_id.request_id(review))
-    if (
-        not review.tree
-        or replaced
-        or (request and not but_for_edits and location_of(workspace).is_request_outdated())
-    ):
-        name = workspace.feature.name
-        raise Conflict(f"{name} has changed since you looked", hint=command("review", name))
+    before_drop = [saved.number for saved in checkpoints_of(fleet, feature) if saved.tree == review.tree]
+    checkpoint = before_drop[-1] if before_drop else 0
+    return Amended(workspace.feature, summary, _next_steps(feature.name, checkpoint), checkpoint)
 
 
 @operation("edit")
 def begin_edit(fleet: Fleet, feature: Feature, place: Place, *, request: str | None = None) -> Editing:
-    """The front end runs the editor, and then calls `take_edits`."""
+    """Save a checkpoint, and return the editor command for a file of the request.
+
+    The front end runs that command, and then calls `take_edits`.
+    """
     workspace = Workspace(fleet, feature)
     workspace.require_worktree()
-    shown_review(fleet, feature)
-    paths = (feature.worktree / path for path in readings(fleet, feature, place.path))
-    file = next(
-        (
-            path
-            for path in paths
-            if path.is_file() and path.resolve().is_relative_to(feature.worktree.resolve())
-        ),
-        None,
-    )
-    if file is None:
-        raise NotFound(
-            f"the worktree of {feature.name} has no file {place.path}", hint=command("diff", feature.name)
-        )
+    shown_review(fleet, feature)  # refuses a feature that has no request
+    file = _file_in_worktree(fleet, feature, place.path)
     editor = editor_for(fleet, feature)
+
     # Wait for any check that is running, which would take the edit for its own.
     with fleet.working_on(feature, Purpose.CHECKING):
         workspace.reload()
         require_as_shown(workspace, request)
-        saved = save_checkpoint(workspace, "before an edit")
-    assert saved is not None
+        checkpoint = save_checkpoint(workspace, "before an edit")
+    assert checkpoint is not None
+
     arguments = at_line(editor, str(file), max(1, place.lines.start))
     through_shell = ["/bin/sh", "-c", f'{editor} "$@"', editor, *arguments]  # as git runs it
-    return Editing(through_shell, saved.number, request)
+    return Editing(through_shell, checkpoint.number, request)
 
 
-@operation("edit")
-def take_edits(fleet: Fleet, feature: Feature, editing: Editing, exit_code: int) -> Amended:
-    with fleet.working_on(feature, Purpose.CHECKING) as feature:
-        workspace = Workspace(fleet, feature)
-        require_as_shown(workspace, editing.request, but_for_edits=True)
-        if not (edited := workspace.changed_since(review_of(feature).tree)):
-            if exit_code:
-                raise External(f"the editor exited with code {exit_code}", hint="check VISUAL and EDITOR")
-            return Amended(feature, f"Nothing in {feature.name} was changed")
-        review = _check_again(workspace, "edit", f"edited {listed(edited, 30)}")
-    return _amended(workspace, review, f"Edited {listed(edited)} in {feature.name}", editing.checkpoint)
-
-
-def _check_again(workspace: Workspace, did: str, what: str) -> Review:
-    """The agent is told first, as the check may be cut short."""
-    post = queue_message(
-        workspace.files, prompts.changed_by_reviewer(what) if workspace.feature.holder else ""
+def _file_in_worktree(fleet: Fleet, feature: Feature, typed_path: str) -> Path:
+    """Return the file that a person means. Refuse one that is missing, or that leads out of the worktree."""
+    for path in possible_paths(fleet, feature, typed_path):
+        file = feature.worktree / path
+        if file.is_file() and file.resolve().is_relative_to(feature.worktree.resolve()):
+            return file
+    raise NotFound(
+        f"the worktree of {feature.name} has no file {typed_path}", hint=command("diff", feature.name)
     )
-    workspace.update(post, did=did)
-    if agent_running(workspace.feature):
-        wake_supervisor(workspace.fleet)
-    with workspace.fleet.by_itself():
-        return submit(workspace, staying=True)
-
-
-def _amended(workspace: Workspace, review: Review, did: str, checkpoint: int) -> Amended:
-    name = workspace.feature.name
-    if review.objection:
-        workspace.fleet.warn(f"it cannot be approved as it is: {review.objection}")
-    return Amended(
-        workspace.feature, f"{did}. Checks: {review.summary}.", _way_on(name, checkpoint), checkpoint
-    )
-
-
-def _way_on(name: str, checkpoint: int) -> str:
-    return (
-        f"{command('review', name)}; `{command('restore', name, f'--checkpoint {checkpoint}')}` undoes this"
-    )
-
-
-# FOLDED IN: How each editor is told which line to open.
 
 
 def at_line(editor: str, path: str, line: int) -> list[str]:
-    """The arguments. One that opens a window is also told to wait until the file is closed."""
+    """Return the arguments that make an editor open a file at a line and, if it has a window, wait until it closes."""
     words = set(re.findall(r"[\w.-]+", editor))
     wait = [] if words & {"--wait", "-w"} else ["--wait"]
     if words & {"code", "code-insiders", "codium", "cursor", "windsurf"}:
@@ -233,4 +249,48 @@ def at_line(editor: str, path: str, line: int) -> list[str]:
         return [*wait, f"{path}:{line}"]
     if words & {"idea", "pycharm", "webstorm", "goland", "rustrover"}:
         return [*wait, "--line", str(line), path]
-    return [f"{path}:{line}"] if words & {"hx", "helix"} else [f"+{line}", path]
+    if words & {"hx", "helix"}:
+        return [f"{path}:{line}"]
+    return [f"+{line}", path]
+
+
+@operation("edit")
+def take_edits(fleet: Fleet, feature: Feature, editing: Editing, exit_code: int) -> Amended:
+    """After the editor has exited, make a new request of whatever the person changed."""
+    with fleet.working_on(feature, Purpose.CHECKING) as feature:
+        workspace = Workspace(fleet, feature)
+        require_as_shown(workspace, editing.request, allow_edits=True)
+
+        edited = workspace.changed_since(review_of(feature).tree)
+        if not edited:
+            if exit_code:
+                raise External(f"the editor exited with code {exit_code}", hint="check VISUAL and EDITOR")
+            return Amended(feature, f"Nothing in {feature.name} was changed")
+        review = _resubmit(workspace, "edit", f"edited {listed(edited, 30)}")
+    return _result(workspace, review, f"Edited {listed(edited)} in {feature.name}", editing.checkpoint)
+
+
+def _resubmit(workspace: Workspace, verb: str, what_changed: str) -> Review:
+    """Tell the agent what the person changed, record `verb` in the history, and check the worktree again."""
+    # The agent is told first, as the check may be cut short.
+    message = prompts.changed_by_reviewer(what_changed) if workspace.feature.holder else ""
+    workspace.update(queue_message(workspace.files, message), did=verb)
+    if agent_running(workspace.feature):
+        wake_supervisor(workspace.fleet)
+
+    with workspace.fleet.by_itself():
+        return submit(workspace, staying=True)
+
+
+def _result(workspace: Workspace, review: Review, summary: str, checkpoint: int) -> Amended:
+    """Return the result of a drop or an edit, and warn if the new request cannot be approved."""
+    if review.objection:
+        workspace.fleet.warn(f"it cannot be approved as it is: {review.objection}")
+    next_steps = _next_steps(workspace.feature.name, checkpoint)
+    return Amended(workspace.feature, f"{summary}. Checks: {review.summary}.", next_steps, checkpoint)
+
+
+def _next_steps(name: str, checkpoint: int) -> str:
+    """Return the hint that says how to review the new request, and how to undo the change."""
+    undo = command("restore", name, f"--checkpoint {checkpoint}")
+    return f"{command('review', name)}; `{undo}` undoes this"

@@ -1,4 +1,4 @@
-"""A person's approval: it names a request, and commits exactly that."""
+"""`approve`: a person names the request that they were shown, and exactly that is committed."""
 
 from woodlot.model.errors import CheckFailed, Conflict, WoodlotError, WrongState
 from woodlot.model.features.display_state import landing_verb
@@ -13,8 +13,8 @@ from woodlot.model.transitions import reviews
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.review.comments import due_comments
-from woodlot.operations.review.commit_hooks import through_message_hook
+from woodlot.operations.review.comments import unsent_comments
+from woodlot.operations.review.commit_hooks import run_message_hook
 from woodlot.operations.review.conflicts import conflicts_with_target
 from woodlot.operations.review.frozen import (
     commit_request,
@@ -28,49 +28,58 @@ from woodlot.system import clock
 
 @operation("approve")
 def approve(fleet: Fleet, feature: Feature, *, request: str, message: str = "") -> Done:
-    """`request` is the id that the person was shown, or its start. `message` replaces the proposed one."""
+    """Commit a request, and record the approval that lets it land.
+
+    `request` is the id that the person was shown, or its start. `message` replaces the proposed commit message.
+    """
     with fleet.working_on(feature, Purpose.APPROVING) as feature:
         if feature.desk:
             raise WrongState(
                 f"{feature.name} is reviewed and merged on {feature.desk}", hint="run this there"
             )
+
         workspace = Workspace(fleet, feature)
         location = location_of(workspace)
         location.refresh_request()
-        feature, review = workspace.feature, review_of(workspace.feature)
-        again = command("review", feature.name)
-        _require_as_shown(feature, request)
+        feature = workspace.feature
+        review = review_of(feature)
+
+        _require_same_request(feature, request)
         if review.objection:
-            raise _still_failing(feature, review)
+            raise _fails_since_amended_error(feature, review)
         location.require_branch_as_reviewed()
+
         if message.strip():
-            review = _reworded(workspace, message)
+            review = _replace_message(workspace, message)
         if feature.approval is None:
-            commit = _commit(workspace, review)
+            commit = _make_approved_commit(workspace, review)
             location.put_on_branch(review, commit)
             approval = Approval(review.tree, commit, clock.now(), review.submission)
             workspace.update(lambda feature: reviews.approve(feature, approval), did="approve")
-        if unsent := len(due_comments(workspace)):
-            fleet.warn(f"{counted(unsent, 'comment')} on {feature.name} did not go to its agent")
-        if drift := location.changed_since_approval():
-            fleet.warn(f"{listed(drift)} changed meanwhile, so nothing lands until you run `{again}`")
-    return _approved(workspace)
+
+        unsent = unsent_comments(workspace)
+        if unsent:
+            fleet.warn(f"{counted(len(unsent), 'comment')} on {feature.name} did not go to its agent")
+        changed = location.changed_since_approval()
+        if changed:
+            review_again = command("review", feature.name)
+            fleet.warn(
+                f"{listed(changed)} changed meanwhile, so nothing lands until you run `{review_again}`"
+            )
+    return _result(workspace)
 
 
-def _reworded(workspace: Workspace, message: str) -> Review:
-    prompts.check_text(message, "the message")
-    message = as_message(message)
-    if workspace.feature.approval is None:
-        message = through_message_hook(workspace, "commit-msg", message)
-        workspace.update(lambda now: reviews.reword(now, message))
-    elif message != review_of(workspace.feature).message:
-        workspace.fleet.warn(
-            f"{workspace.feature.name} was approved already, so it keeps the message that it had"
+def _require_same_request(feature: Feature, request: str) -> None:
+    """Refuse unless `request` is the id, or the start of the id, of the request under review."""
+    if not request_id.names(request, request_id.request_id(review_of(feature))):
+        raise Conflict(
+            f"{request} is not the request under review for {feature.name}",
+            hint=command("review", feature.name),
         )
-    return review_of(workspace.feature)
 
 
-def _still_failing(feature: Feature, review: Review) -> WoodlotError:
+def _fails_since_amended_error(feature: Feature, review: Review) -> WoodlotError:
+    """Return the error for a request that has failed since the person dropped or edited something."""
     name = feature.name
     return CheckFailed(
         f"since you changed {name}, {review.objection}",
@@ -80,33 +89,44 @@ def _still_failing(feature: Feature, review: Review) -> WoodlotError:
     )
 
 
-def _approved(workspace: Workspace) -> Done:
+def _replace_message(workspace: Workspace, message: str) -> Review:
+    """Give the request another commit message, unless it is approved already, and return the request."""
+    prompts.check_text(message, "the message")
+    message = as_message(message)
+    if workspace.feature.approval is None:
+        message = run_message_hook(workspace, "commit-msg", message)
+        workspace.update(lambda feature: reviews.reword(feature, message))
+    elif message != review_of(workspace.feature).message:
+        workspace.fleet.warn(
+            f"{workspace.feature.name} was approved already, so it keeps the message that it had"
+        )
+    return review_of(workspace.feature)
+
+
+def _make_approved_commit(workspace: Workspace, review: Review) -> str:
+    """Commit the request, or find the commit that a killed `approve` made. The branch does not move yet."""
+    git = workspace.gate_git
+    commit = unrecorded_approval(workspace) or commit_request(git, review)
+    # This ref is set before the branch moves, so that after a kill the commit is known as woodlot's own.
+    git.set_ref(workspace.feature.ref("approved"), commit)
+    return commit
+
+
+def _result(workspace: Workspace) -> Done:
+    """Return the result of an approval with the command to run next, and warn of what would stop a landing."""
     feature = workspace.feature
     assert feature.approval is not None
-    verb = landing_verb(feature)
     if feature.review and feature.review.flaky:
         workspace.fleet.warn(f"the check of {feature.name} is flaky, so it lands only with --anyway")
-    if verb == "merge" and (paths := conflicts_with_target(workspace, review_of(feature))):
-        workspace.fleet.warn(f"{feature.name} conflicts with {feature.target} in {listed(sorted(paths))}")
-        verb = "update"
-    return Done(
-        feature,
-        f"Approved {feature.name}: commit {feature.approval.commit[:10]}"
-        + f" on {feature.branch}" * (not feature.host),
-        command(verb, feature.name, "--clean" if verb == "merge" else ""),
-    )
 
+    next_verb = landing_verb(feature)
+    if next_verb == "merge":
+        conflicts = sorted(conflicts_with_target(workspace, review_of(feature)))
+        if conflicts:
+            workspace.fleet.warn(f"{feature.name} conflicts with {feature.target} in {listed(conflicts)}")
+            next_verb = "update"
 
-def _require_as_shown(feature: Feature, request: str) -> None:
-    if not request_id.names(request, request_id.request_id(review_of(feature))):
-        raise Conflict(
-            f"{request} is not the request under review for {feature.name}",
-            hint=command("review", feature.name),
-        )
-
-
-def _commit(workspace: Workspace, review: Review) -> str:
-    git, feature = workspace.gate_git, workspace.feature
-    commit = unrecorded_approval(workspace) or commit_request(git, review)
-    git.set_ref(feature.ref("approved"), commit)  # first, so that after a kill it is known as ours
-    return commit
+    summary = f"Approved {feature.name}: commit {feature.approval.commit[:10]}"
+    if not feature.host:
+        summary += f" on {feature.branch}"
+    return Done(feature, summary, command(next_verb, feature.name, "--clean" if next_verb == "merge" else ""))

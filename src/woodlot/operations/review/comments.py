@@ -1,4 +1,4 @@
-"""Writing, changing and choosing comments."""
+"""Writing, changing, choosing and listing the comments on a request."""
 
 from collections.abc import Callable
 from functools import partial
@@ -22,9 +22,9 @@ from woodlot.model.transitions import reviews
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.review.discussion import comments_in
+from woodlot.operations.review.discussion import locate_comments
 from woodlot.operations.review.frozen import running_check
-from woodlot.operations.review.parts import readings
+from woodlot.operations.review.parts import possible_paths
 from woodlot.operations.review.shown import shown_review
 from woodlot.system import clock, diffs
 
@@ -33,114 +33,150 @@ from woodlot.system import clock, diffs
 def add_comment(
     fleet: Fleet, feature: Feature, place: Place, text: str, *, side: Side = "new", tree: str = ""
 ) -> Comment:
-    """`tree` has the lines that the person is looking at. Without it, that is the request's tree or its base."""
-    workspace, text = Workspace(fleet, feature), _as_comment(feature, text)
+    """Save a person's comment.
+
+    `tree` has the lines that the person is looking at. Without it, they are the request's or its base's.
+    """
+    workspace = Workspace(fleet, feature)
+    text = _clean_text(feature, text)
     if not tree:
         review = shown_review(fleet, feature)
-        place, side = _find(workspace, review, place, side)
+        place, side = _resolve_place(workspace, review, place, side)
         tree = review.base if side == "old" else review.tree
-    draft = drafted(workspace, tree, place, text, side=side)
+
+    draft = draft_comment(workspace, tree, place, text, side=side)
     with workspace.files.marks.changing() as marks:
         stored = marks.add(draft, above=feature.sent_comments)
-    return _as_it_stands(workspace, stored)
-
-
-def drafted(
-    workspace: Workspace, tree: str, place: Place, text: str, *, side: Side = "new", author: str = PERSON
-) -> Stored:
-    """It has no number yet."""
-    git, quoted = workspace.repository.git, []
-    if place.lines:
-        content = diffs.text_in(git, tree, place.path) or ""
-        lines = [] if "\0" in content[:8000] else split_lines(content)  # git's test for a binary file
-        if place.lines[0] < 1 or place.lines[-1] > len(lines):
-            raise BadInput(
-                f"there is no {place}: that file has {counted(len(lines), 'line')} of text",
-                hint=command("diff", workspace.feature.name),
-            )
-        quoted = [printable(lines[number - 1].rstrip("\r\n")[:LONGEST_QUOTE]) for number in place.lines]
-    git.set_ref(workspace.feature.ref(f"trees/{tree}"), tree)
-    first, last = (place.lines[0], place.lines[-1]) if place.lines else (0, 0)
-    path = storable(place.path)
-    chosen, base = author == PERSON, workspace.feature.base_commit
-    return Stored(0, text, author, clock.now(), tree, path, first, last, side, tuple(quoted), chosen, base)
-
-
-def _find(workspace: Workspace, review: Review, place: Place, side: Side) -> tuple[Place, Side]:
-    """The lines of a file that the change deletes are the base's."""
-    git = workspace.repository.git
-    for path in readings(workspace.fleet, workspace.feature, place.path):
-        if side == "new" and diffs.text_in(git, review.tree, path) is not None:
-            return place._replace(path=path), "new"
-        changes = diffs.file_changes(git, review.base, review.tree)
-        if change := next((change for change in changes if path in change.paths), None):
-            return place._replace(path=change.paths[-1]), "old" if place.lines else "new"
-    raise NotFound(f"the request has no file {place.path}", hint=command("diff", workspace.feature.name))
+    return _current_comment(workspace, stored)
 
 
 @operation("comment")
 def edit_comment(fleet: Fleet, feature: Feature, number: int, text: str) -> Comment:
-    """One that has been sent will be sent again."""
-    workspace, text = Workspace(fleet, feature), _as_comment(feature, text)
-    stored = _change(workspace, number, lambda comment: comment.reworded(text))
+    """Replace a comment's text. If it has been sent, the next `revise` sends it again."""
+    workspace = Workspace(fleet, feature)
+    text = _clean_text(feature, text)
+    stored = _update_comment(workspace, number, lambda comment: comment.reworded(text))
     if str(number) in workspace.reload().sent_comments:
         workspace.update(partial(reviews.comment_unsent, number=number))
-    return _as_it_stands(workspace, stored)
+    return _current_comment(workspace, stored)
 
 
 @operation("comment")
 def choose_comment(fleet: Fleet, feature: Feature, number: int, *, chosen: bool = True) -> Comment:
+    """Set whether `revise` sends a comment to the agent."""
     workspace = Workspace(fleet, feature)
-    return _as_it_stands(workspace, _change(workspace, number, lambda comment: comment.choice(chosen)))
+    stored = _update_comment(workspace, number, lambda comment: comment.choice(chosen))
+    return _current_comment(workspace, stored)
 
 
 @operation("comment")
 def delete_comment(fleet: Fleet, feature: Feature, number: int) -> Comment:
+    """Delete a comment, and return it."""
     workspace = Workspace(fleet, feature)
     with workspace.files.marks.changing() as marks:
-        stored = marks.comments.pop(_index(feature, marks.comments, number))
-    return _as_it_stands(workspace, stored)
+        stored = marks.comments.pop(_index_of(feature, marks.comments, number))
+    return _current_comment(workspace, stored)
 
 
 @operation("comment")
 def list_comments(fleet: Fleet, feature: Feature) -> list[Comment]:
-    return present_comments(Workspace(fleet, feature))
+    return current_comments(Workspace(fleet, feature))
 
 
-def _change(workspace: Workspace, number: int, change: Callable[[Stored], Stored]) -> Stored:
+def current_comments(workspace: Workspace, comments: list[Stored] | None = None) -> list[Comment]:
+    """Return these comments, or all of the feature's, at the lines that they have in the present request."""
+    review = running_check(workspace.fleet, workspace.feature) or workspace.feature.review
+    if comments is None:
+        comments = workspace.files.marks.read().comments
+    if review is None:
+        return locate_comments(workspace, "", "", comments)
+    return locate_comments(workspace, review.base, review.tree, comments)
+
+
+def unsent_comments(workspace: Workspace) -> list[Stored]:
+    """Return the comments that `revise` would send: those that are chosen, and have not been sent."""
+    sent = workspace.feature.sent_comments
+    comments = workspace.files.marks.read().comments
+    return [comment for comment in comments if comment.chosen and str(comment.id) not in sent]
+
+
+def draft_comment(
+    workspace: Workspace, tree: str, place: Place, text: str, *, side: Side = "new", author: str = PERSON
+) -> Stored:
+    """Make a comment on a place in `tree`, quoting its lines. It is not saved, and has no number yet."""
+    quoted = _quote_lines(workspace, tree, place)
+    workspace.repository.git.set_ref(workspace.feature.ref(f"trees/{tree}"), tree)  # so that git keeps it
+    return Stored(
+        id=0,
+        text=text,
+        author=author,
+        at=clock.now(),
+        tree=tree,
+        path=storable(place.path),
+        line=place.lines[0] if place.lines else 0,
+        end_line=place.lines[-1] if place.lines else 0,
+        side=side,
+        quoted=quoted,
+        chosen=author == PERSON,
+        base=workspace.feature.base_commit,
+    )
+
+
+def _quote_lines(workspace: Workspace, tree: str, place: Place) -> tuple[str, ...]:
+    """Return the lines at a place in `tree`. Refuse if the file has no such lines."""
+    if not place.lines:
+        return ()
+
+    content = diffs.text_in(workspace.repository.git, tree, place.path) or ""
+    is_binary = "\0" in content[:8000]  # as git tells
+    lines = [] if is_binary else split_lines(content)
+    if place.lines[0] < 1 or place.lines[-1] > len(lines):
+        raise BadInput(
+            f"there is no {place}: that file has {counted(len(lines), 'line')} of text",
+            hint=command("diff", workspace.feature.name),
+        )
+    return tuple(printable(lines[number - 1].rstrip("\r\n")[:LONGEST_QUOTE]) for number in place.lines)
+
+
+def _resolve_place(workspace: Workspace, review: Review, place: Place, side: Side) -> tuple[Place, Side]:
+    """Find the file that a typed place means, and the side of the diff that has its lines."""
+    git = workspace.repository.git
+    for path in possible_paths(workspace.fleet, workspace.feature, place.path):
+        if side == "new" and diffs.text_in(git, review.tree, path) is not None:
+            return place._replace(path=path), "new"
+
+        # The old side was asked for, or the change deletes the file, so any lines are the base's.
+        for change in diffs.file_changes(git, review.base, review.tree):
+            if path in change.paths:
+                in_base = place._replace(path=change.paths[-1])
+                return in_base, "old" if place.lines else "new"
+    raise NotFound(f"the request has no file {place.path}", hint=command("diff", workspace.feature.name))
+
+
+def _update_comment(workspace: Workspace, number: int, change: Callable[[Stored], Stored]) -> Stored:
+    """Apply a change to a saved comment, and return the result."""
     with workspace.files.marks.changing() as marks:
-        at = _index(workspace.feature, marks.comments, number)
-        marks.comments[at] = change(marks.comments[at])
-        return marks.comments[at]
+        index = _index_of(workspace.feature, marks.comments, number)
+        marks.comments[index] = change(marks.comments[index])
+        return marks.comments[index]
 
 
-def _index(feature: Feature, comments: list[Stored], number: int) -> int:
-    for at, comment in enumerate(comments):
+def _index_of(feature: Feature, comments: list[Stored], number: int) -> int:
+    """Return the position of the comment with that number. Refuse if there is none."""
+    for index, comment in enumerate(comments):
         if comment.id == number:
-            return at
+            return index
     raise NotFound(f"{feature.name} has no comment {number}", hint=command("comment", feature.name))
 
 
-def _as_comment(feature: Feature, text: str) -> str:
+def _clean_text(feature: Feature, text: str) -> str:
+    """Return a comment's text, trimmed and with Unix line endings. Refuse one that is empty or too long."""
     prompts.check_text(text, "the comment", MAX_COMMENT_BYTES)
     if not text.strip():
         raise BadInput("the comment is empty", hint=command("comment", feature.name, "PATH:LINE TEXT"))
     return text.replace("\r\n", "\n").strip("\n").rstrip()
 
 
-def present_comments(workspace: Workspace, comments: list[Stored] | None = None) -> list[Comment]:
-    review = running_check(workspace.fleet, workspace.feature) or workspace.feature.review
-    base, tree = (review.base, review.tree) if review else ("", "")
-    return comments_in(
-        workspace, base, tree, workspace.files.marks.read().comments if comments is None else comments
-    )
-
-
-def _as_it_stands(workspace: Workspace, stored: Stored) -> Comment:
-    return present_comments(workspace, [stored])[0]
-
-
-def due_comments(workspace: Workspace) -> list[Stored]:
-    """Those that `revise` would send."""
-    sent = workspace.feature.sent_comments
-    return [one for one in workspace.files.marks.read().comments if one.chosen and str(one.id) not in sent]
+def _current_comment(workspace: Workspace, stored: Stored) -> Comment:
+    """Return one comment at the lines that it has in the present request."""
+    return current_comments(workspace, [stored])[0]

@@ -1,4 +1,4 @@
-"""What has been said about a request. It goes on changing while the request stays the same."""
+"""What has been said about a request. It goes on changing while the request itself stays the same."""
 
 from functools import cache
 
@@ -14,110 +14,165 @@ from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.review.viewed import change_digests
 from woodlot.operations.worktree.dev import dev_url
 from woodlot.system import diffs, files
+from woodlot.system.git import Git
 
 
 class Discussion(Record, frozen=True):
     """What has been said about a request."""
 
-    agent_said: str  # the words that its agent ended on; empty until it has
-    comments: list[Comment]  # of this round and earlier ones, oldest first
+    agent_said: str  # the words that the agent ended on; empty until it has ended
+    comments: list[Comment]  # the comments of this round and earlier ones, oldest first
     opinion: Opinion | None  # the second opinion on this round, if one was asked for
     viewed: list[str]  # the files that are marked as viewed, and have not changed since
-    dev_url: str | None  # the address of its dev server, if that is running
-    check_status: CheckStatus | None  # what all the runs of its check add up to; null outside review
+    dev_url: str | None  # the address of the feature's dev server, if that is running
+    check_status: CheckStatus | None  # the overall result of all runs of the check; null outside review
 
 
 @operation("review")
 def discussion_of(fleet: Fleet, feature: Feature, base: str, tree: str) -> Discussion:
-    return discussion(Workspace(fleet, fleet.current(feature)), base, tree)
+    """Return the latest discussion, with its comments placed in the change from `base` to `tree`."""
+    return build_discussion(Workspace(fleet, fleet.current(feature)), base, tree)
 
 
 @query
 def discussion_stamp(fleet: Fleet, feature: Feature) -> object:
-    """While this stays the same, so does the discussion."""
-    own = fleet.files(feature)
-    watched = (fleet.home.registry, own.marks.path, own.turn_log, own.offer)
+    """Return a value that is cheap to get, and that changes whenever the discussion may have."""
+    feature_files = fleet.files(feature)
+    watched = (fleet.home.registry, feature_files.marks.path, feature_files.turn_log, feature_files.offer)
     return [files.modified_at(file) for file in watched], dev_url(fleet, feature)
 
 
-def discussion(workspace: Workspace, base: str, tree: str) -> Discussion:
+def build_discussion(workspace: Workspace, base: str, tree: str) -> Discussion:
+    """Gather the discussion of the change from `base` to `tree`."""
     marks = workspace.files.marks.read()
     digests = change_digests(workspace, base, tree) if marks.viewed else {}
     return Discussion(
-        location_of(workspace).agent_said(),
-        comments_in(workspace, base, tree, marks.comments),
-        workspace.feature.opinion,
-        [path for path, digest in digests.items() if digest in marks.viewed],
-        dev_url(workspace.fleet, workspace.feature),
-        _check_status(workspace, tree),
+        agent_said=location_of(workspace).agent_said(),
+        comments=locate_comments(workspace, base, tree, marks.comments),
+        opinion=workspace.feature.opinion,
+        viewed=[path for path, digest in digests.items() if digest in marks.viewed],
+        dev_url=dev_url(workspace.fleet, workspace.feature),
+        check_status=_check_status(workspace, tree),
     )
 
 
 def _check_status(workspace: Workspace, tree: str) -> CheckStatus | None:
+    """Return the status of the request's check, or None if the request has another tree by now."""
     review = running_check(workspace.fleet, workspace.feature) or workspace.feature.review
-    return check_status(workspace.feature, review) if review and review.tree == tree else None
+    if review is None or review.tree != tree:
+        return None
+    return check_status(workspace.feature, review)
 
 
-def comments_in(workspace: Workspace, base: str, tree: str, comments: list[Stored]) -> list[Comment]:
-    """With no `tree`, each stays where it was made."""
-    git, sent = workspace.repository.git, workspace.feature.sent_comments
-    between = cache(lambda old, new: diffs.file_diffs(git, old, new, context=0) if new and old != new else [])
-    words = cache(location_of(workspace).answer_to)
+def locate_comments(workspace: Workspace, base: str, tree: str, comments: list[Stored]) -> list[Comment]:
+    """Return stored comments at the lines that they have in the change from `base` to `tree`, with any replies.
 
-    found = []
+    If `tree` is empty, each comment stays where it was made.
+    """
+    locator = _CommentLocator(workspace.repository.git, base, tree)
+    answer_to = cache(location_of(workspace).answer_to)
+
+    located = []
     for stored in comments:
-        place, changed = _followed(stored, between(stored.tree, tree))
-        rebased = base and stored.base not in ("", base) and git.resolve(f"{stored.base}^{{tree}}")
-        if rebased and place.lines and stored.side == "new" and not changed:
-            then, now = between(stored.base, stored.tree), between(base, tree)
-            place, changed = _kept_to_the_change(stored, place, then, now)
-        side: Side = "new"
-        if stored.side == "old" and stored.line and (changed or not tree):  # they are still removed
-            place, not_of_the_base = _followed(stored, between(stored.tree, base))
-            side, place, changed = "old", stored.place if not_of_the_base else place, False
-        elif stored.side == "old" and stored.line:
-            changed = True  # they are back
-        message = sent.get(str(stored.id))
-        found.append(
-            Comment(
-                stored.id,
-                place.path,
-                place.lines[0] if place.lines else None,
-                place.lines[-1] if place.lines else None,
-                side,
-                stored.text,
-                stored.author,
-                stored.at,
-                stored.quoted,
-                changed,
-                stored.chosen,
-                message is not None,
-                reply_to(stored.id, words(message)) if message else "",
-            )
+        place, side, changed = locator.locate(stored)
+        message_id = workspace.feature.sent_comments.get(str(stored.id))
+        comment = Comment(
+            id=stored.id,
+            path=place.path,
+            line=place.lines[0] if place.lines else None,
+            end_line=place.lines[-1] if place.lines else None,
+            side=side,
+            text=stored.text,
+            author=stored.author,
+            at=stored.at,
+            quoted=stored.quoted,
+            changed=changed,
+            chosen=stored.chosen,
+            sent=message_id is not None,
+            reply=reply_to(stored.id, answer_to(message_id)) if message_id else "",
         )
-    return found
+        located.append(comment)
+    return located
 
 
-def _followed(stored: Stored, files: list[FileDiff]) -> tuple[Place, bool]:
+class _CommentLocator:
+    """Finds where the lines that comments were made on are in the change from `base` to `tree`."""
+
+    def __init__(self, git: Git, base: str, tree: str) -> None:
+        self._git = git
+        self._base = base
+        self._tree = tree
+        self._diffs: dict[tuple[str, str], list[FileDiff]] = {}
+
+    def locate(self, stored: Stored) -> tuple[Place, Side, bool]:
+        """Return a comment's place, its side of the diff, and whether its lines have changed since it was made."""
+        place, changed = _follow_lines(stored, self._diff(stored.tree, self._tree))
+
+        if self._was_made_on_another_base(stored) and place.lines and stored.side == "new" and not changed:
+            old_change = self._diff(stored.base, stored.tree)
+            new_change = self._diff(self._base, self._tree)
+            place, changed = _keep_on_added_lines(stored, place, old_change, new_change)
+
+        is_on_removed_lines = stored.side == "old" and stored.line
+        if not is_on_removed_lines:
+            return place, "new", changed
+        if self._tree and not changed:  # the lines are back
+            return place, "new", True
+
+        # The lines are still removed, so they are shown where the base has them.
+        place_in_base, changed_in_base = _follow_lines(stored, self._diff(stored.tree, self._base))
+        if changed_in_base:
+            return stored.place, "old", False
+        return place_in_base, "old", False
+
+    def _was_made_on_another_base(self, stored: Stored) -> bool:
+        """Whether the feature had another base when the comment was made, and git still has that base."""
+        if not self._base or stored.base in ("", self._base):
+            return False
+        return bool(self._git.resolve(f"{stored.base}^{{tree}}"))
+
+    def _diff(self, old: str, new: str) -> list[FileDiff]:
+        """Return the diff between two trees, without context lines. Each is computed once."""
+        if not new or old == new:
+            return []
+        if (old, new) not in self._diffs:
+            self._diffs[old, new] = diffs.file_diffs(self._git, old, new, context=0)
+        return self._diffs[old, new]
+
+
+def _follow_lines(stored: Stored, diff: list[FileDiff]) -> tuple[Place, bool]:
+    """Return where a diff from the comment's tree takes its lines, and whether it changes them."""
     path, lines = stored.place
-    file = next((file for file in files if file.change.paths[-1] == path), None)
+    file = next((file for file in diff if file.change.paths[-1] == path), None)
     if file is None:
         return stored.place, False
+
     if not lines or file.change.status == "deleted":
-        return Place(file.change.path, lines), bool(file.hunks) or file.change.status != "renamed"
+        is_only_renamed = file.change.status == "renamed" and not file.hunks
+        return Place(file.change.path, lines), not is_only_renamed
+
     lines, changed = followed(file.hunks, lines, stored.quoted)
     return Place(file.change.path, lines), changed
 
 
-def _kept_to_the_change(
-    stored: Stored, place: Place, then: list[FileDiff], now: list[FileDiff]
+def _keep_on_added_lines(
+    stored: Stored, place: Place, old_change: list[FileDiff], new_change: list[FileDiff]
 ) -> tuple[Place, bool]:
-    """If the change had added the line, an equal one that came in with a newer base is not it."""
-    from difflib import get_close_matches
+    """Move a comment that was on a line which the feature added to the most similar line that it adds now.
 
-    own = added_lines(now, place.path)
-    if stored.line in added_lines(then, stored.place.path) and place.lines[0] not in own:
-        for alike in get_close_matches(stored.quoted[0], own.values(), 1):
-            first = next(number for number, text in own.items() if text == alike)
-            return place._replace(lines=range(first, first + len(place.lines))), alike != stored.quoted[0]
-    return place, False
+    An equal line that came in with a newer base is not the one that was meant. Return the place, and whether the line
+    there differs from the one that was quoted.
+    """
+    from difflib import get_close_matches  # slow to import, and seldom needed
+
+    added_now = added_lines(new_change, place.path)
+    was_added = stored.line in added_lines(old_change, stored.place.path)
+    if not was_added or place.lines[0] in added_now:
+        return place, False
+
+    matches = get_close_matches(stored.quoted[0], added_now.values(), 1)
+    if not matches:
+        return place, False
+    first = next(number for number, text in added_now.items() if text == matches[0])
+    moved = place._replace(lines=range(first, first + len(place.lines)))
+    return moved, matches[0] != stored.quoted[0]

@@ -11,43 +11,56 @@ from woodlot.model.review.comments import MAX_COMMENT_BYTES, Place, Stored
 from woodlot.model.text import printable, shortened
 from woodlot.model.transitions import landings
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.review.comments import drafted
+from woodlot.operations.review.comments import draft_comment
 
 
-def hear_comments(workspace: Workspace, forge: Forge, seen: PullRequestStatus) -> Feature:
-    """Each comes once, and goes to the agent only if a person chooses it."""
+def import_pull_request_comments(workspace: Workspace, forge: Forge, status: PullRequestStatus) -> Feature:
+    """Copy the pull request's new unresolved comments into the feature's own, and return its record.
+
+    Each is copied once, and goes to the agent only if a person chooses it.
+    """
     pr = pr_of(workspace.feature)
-    if seen.state != "OPEN" or (seen.activity == pr.activity and not pr.unanswered):
+    has_nothing_new = status.activity == pr.activity and not pr.unanswered
+    if status.state != "OPEN" or has_nothing_new:
         return workspace.feature
-    remarks = {
-        digest(one.id, one.path, one.author, one.body)[:16]: one
-        for one in forge.unresolved_comments(pr.number)
-    }
+
+    remarks = {}
+    for remark in forge.unresolved_comments(pr.number):
+        key = digest(remark.id, remark.path, remark.author, remark.body)[:16]
+        remarks[key] = remark
+
     drafts = [
-        _drafted(workspace, remark, seen.head) for key, remark in remarks.items() if key not in pr.heard
+        _as_draft(workspace, remark, status.head) for key, remark in remarks.items() if key not in pr.heard
     ]
     if drafts:
         with workspace.files.marks.changing() as marks:
-            known = set(map(_likeness, marks.comments))  # from a look that was killed
+            # A poll that was killed may have saved some of them already.
+            saved = {_content_key(comment) for comment in marks.comments}
             for draft in drafts:
-                if _likeness(draft) not in known:
+                if _content_key(draft) not in saved:
                     marks.add(draft, above=workspace.feature.sent_comments)
-    return workspace.update(lambda now: landings.heard(now, seen.activity, list(remarks)))
+    return workspace.update(lambda feature: landings.heard(feature, status.activity, list(remarks)))
 
 
-def _likeness(comment: Stored) -> tuple[object, ...]:
+def _content_key(comment: Stored) -> tuple[object, ...]:
+    """Return what two copies of the same comment have in common."""
     return comment.author, comment.text, comment.tree, comment.path, comment.quoted
 
 
-def _drafted(workspace: Workspace, remark: Remark, head: str) -> Stored:
-    text = shortened(printable(remark.body.replace("\r\n", "\n")).strip(), MAX_COMMENT_BYTES // 4)
-    author, path = f"@{printable(remark.author)}", printable(remark.path)
-    tree = remark.commit is not None and workspace.repository.git.resolve(f"{remark.commit or head}^{{tree}}")
+def _as_draft(workspace: Workspace, remark: Remark, head: str) -> Stored:
+    """Convert a forge's comment to woodlot's. If its line cannot be found, it is about the whole file."""
+    text = printable(remark.body.replace("\r\n", "\n")).strip()
+    text = shortened(text, MAX_COMMENT_BYTES // 4)
+    author = f"@{printable(remark.author)}"
+    path = printable(remark.path)
+
+    tree = None
+    if remark.commit is not None:
+        tree = workspace.repository.git.resolve(f"{remark.commit or head}^{{tree}}")
     if tree and remark.line:
+        place = Place(path, range(remark.line, remark.line + 1))
         with suppress(BadInput):  # that file has no such line
-            return drafted(
-                workspace, tree, Place(path, range(remark.line, remark.line + 1)), text, author=author
-            )
-    return drafted(
-        workspace, pr_of(workspace.feature).pushed_tree, Place(path, range(0)), text, author=author
-    )
+            return draft_comment(workspace, tree, place, text, author=author)
+
+    pushed_tree = pr_of(workspace.feature).pushed_tree
+    return draft_comment(workspace, pushed_tree, Place(path, range(0)), text, author=author)

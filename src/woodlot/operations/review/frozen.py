@@ -1,4 +1,4 @@
-"""A frozen request against the world: whether it is still true, and what would land with it."""
+"""Questions about a submitted request: whether a feature has one, and how it relates to the branch and the target."""
 
 from woodlot.model.errors import Conflict, WrongState
 from woodlot.model.features.lifecycle import PREPARING, Phase, Purpose
@@ -14,9 +14,11 @@ from woodlot.system.git import Git
 
 
 def review_of(feature: Feature) -> Review:
+    """Return the feature's submitted request. Refuse if the feature is not in review."""
     refuse_closed(feature)
     if feature.review and feature.phase is Phase.REVIEW:
         return feature.review
+
     if feature.phase in PREPARING or feature.blocked_by(Need.PAUSE):  # `ready` would be refused
         hint = f"wait for it or, if it has stopped, run `{command('advance', feature.name)}`"
     else:
@@ -40,58 +42,75 @@ def changed_after_approval_error(feature: Feature, changed: list[str]) -> Confli
 
 
 def running_check(fleet: Fleet, feature: Feature) -> Review | None:
-    """The request that is being checked, which a person may read meanwhile."""
-    busy = locks.holder(fleet.home.feature_lock(feature.key))
-    running = busy and busy.purpose in (Purpose.CHECKING, Purpose.QUEUED) and feature.open
-    return fleet.current(feature).checking if running else None
+    """Return the request whose check is running now, if there is one. A person may read it meanwhile."""
+    lock_holder = locks.holder(fleet.home.feature_lock(feature.key))
+    if lock_holder and lock_holder.purpose in (Purpose.CHECKING, Purpose.QUEUED) and feature.open:
+        return fleet.current(feature).checking
+    return None
 
 
-def branch_as_reviewed(workspace: Workspace) -> bool:
-    """The branch is where it was at review or, since the approval, still has the approved commit and tree."""
-    review, git, approval = review_of(workspace.feature), workspace.git, workspace.feature.approval
+def is_branch_as_reviewed(workspace: Workspace) -> bool:
+    """Whether the worktree is on its branch, and that branch is where the request or its approval left it."""
+    review = review_of(workspace.feature)
+    git = workspace.git
+    approval = workspace.feature.approval
     if git.current_branch() != workspace.feature.branch:
         return False
-    if approval:
+    if approval:  # later commits are harmless if they change no file
         return git.tree_of("HEAD") == review.tree and git.is_ancestor(approval.commit, "HEAD")
     return workspace.parents() == review.parents or git.head() == unrecorded_approval(workspace)
 
 
 def commit_request(git: Git, review: Review) -> str:
-    """Return a commit of the request: the branch's tip if that has it all, and otherwise a new one."""
+    """Return a commit of the request: the branch's tip if that has the whole change, and otherwise a new one."""
     if len(review.parents) == 1 and git.tree_of(review.parents[0]) == review.tree:
         return review.parents[0]
     return git.commit(review.tree, review.parents, review.message)
 
 
 def unrecorded_approval(workspace: Workspace) -> str | None:
-    """The commit that an `approve` of this request made before it was killed."""
-    git, review = workspace.gate_git, review_of(workspace.feature)
-    made = git.resolve(workspace.feature.ref("approved"))
-    same = made and has_reviewed_files(workspace, made) and git.message_of(made) == review.message.strip()
-    return made if same else None
+    """Return the commit that an `approve` of this request made before it was killed, if there is one."""
+    git = workspace.gate_git
+    review = review_of(workspace.feature)
+    commit = git.resolve(workspace.feature.ref("approved"))
+    if commit and has_reviewed_files(workspace, commit) and git.message_of(commit) == review.message.strip():
+        return commit
+    return None
 
 
 def has_reviewed_files(workspace: Workspace, commit: str) -> bool:
-    review, git = review_of(workspace.feature), workspace.repository.git
+    """Whether a commit has the request's tree and the request's parents."""
+    review = review_of(workspace.feature)
+    git = workspace.repository.git
     return git.tree_of(commit) == review.tree and tuple(git.parents(commit)) == review.parents
 
 
-def incoming(workspace: Workspace, review: Review, target: str) -> list[Commit]:
-    """A feature made from origin/main needs the commits that a local main is behind by, as themselves."""
-    feature, git = workspace.feature, workspace.repository.git
-    from_remote = feature.base_branch.endswith(f"/{target}") and not git.tip(feature.base_branch)
+def incoming_commits(workspace: Workspace, review: Review, target: str) -> list[Commit]:
+    """Return the commits of the target's upstream that lie under the request and would land with it.
+
+    For example, a feature that was made from origin/main brings the commits that the local main is behind by.
+    """
+    feature = workspace.feature
+    git = workspace.repository.git
+    started_from_remote = feature.base_branch.endswith(f"/{target}") and not git.tip(feature.base_branch)
     tip = git.tip(target)
-    if (
-        target != feature.target
-        or tip is None
-        or not (from_remote or workspace.took_from_upstream(review.base, tip))
-    ):
+    if target != feature.target or tip is None:
         return []
-    lacking = diffs.commits_between(git, [tip], [review.base])
-    if not lacking or git.commits(
+    if not (started_from_remote or workspace.took_from_upstream(review.base, tip)):
+        return []
+
+    missing = diffs.commits_between(git, [tip], [review.base])
+    if not missing:
+        return []
+    not_from_upstream = git.commits(
         "--no-merges", review.base, without=[tip, *workspace.upstream_tips(target)]
-    ):
+    )
+    if not_from_upstream:
         return []
-    # What the target has dropped since the review was not shown as coming with it.
-    dropped = review.onto and len(git.commits(review.base, without=[tip, review.onto])) < len(lacking)
-    return [] if dropped else lacking
+
+    if review.onto:
+        # A commit that the target has dropped since the review was not shown as coming with the request.
+        missing_at_review_too = git.commits(review.base, without=[tip, review.onto])
+        if len(missing_at_review_too) < len(missing):
+            return []
+    return missing

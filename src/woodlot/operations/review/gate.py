@@ -22,14 +22,13 @@ from woodlot.operations.checks.validation import (
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review import refusals
 from woodlot.operations.review.commit_hooks import (
-    PASSES,
-    restless,
+    MAX_PASSES,
+    keeps_rewriting_error,
+    missed_hook_notes,
+    run_message_hook,
     stage_and_pre_commit,
-    through_message_hook,
-    what_hooks_missed,
 )
 from woodlot.operations.review.notes import left_out_notes
-from woodlot.operations.review.refusals import refuse_own_path
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.dev import dev_url
 from woodlot.operations.worktree.generated_files import Leavings
@@ -43,221 +42,265 @@ class NothingChanged(CheckError):
 
 
 class Gate:
-    def __init__(self, workspace: Workspace, *, anyway: bool, staying: bool = False) -> None:
-        """`staying`: a person has changed a request, which stays in review whatever fails, and shows that."""
-        self.workspace = workspace
-        self.anyway = anyway
-        self.staying = staying
-        self.objection = ""
-        self.notes: list[str] = []
-        self._leavings = Leavings(workspace)
+    """One run of the checks at `ready`. `freeze` runs them, and returns the request.
+
+    A failure is normally raised. With `anyway`, it becomes a note on the request. With `keep_in_review`, which is for
+    a request that a person has changed, it is recorded on the request and blocks its approval.
+    """
+
+    def __init__(self, workspace: Workspace, *, anyway: bool, keep_in_review: bool = False) -> None:
+        self._workspace = workspace
+        self._anyway = anyway
+        self._keep_in_review = keep_in_review
+        self._first_failure = ""  # its message; set only with `keep_in_review`
+        self._notes: list[str] = []
+        self._generated_files = Leavings(workspace)
         self._runner_failed = False
         self._message = ""
 
     def freeze(self, message: str) -> Review:
-        """Check the worktree, and return the tree that was checked. Raises Objection if it does not pass."""
-        workspace, git = self.workspace, self.workspace.git
+        """Check the worktree, and return a request for the tree that was checked. Raise CheckError if it fails."""
+        workspace = self._workspace
+        git = workspace.git
         refusals.refuse_conflict(workspace)
         workspace.require_own_branch()
         if workspace.feature.phase is not Phase.REVIEW:
             with self._waivable():
                 scripts.before(workspace, Phase.REVIEW)
+
         parents = workspace.parents()
         base = workspace.fork_point(*parents)
-        taken = self._staged(base)
-        message = self._message = self._checked_message(message)
-        if workspace.validation_command:  # so that a person can read it meanwhile
-            since = reviews.last_seen(self.workspace.feature, taken.tree)
-            running = Review(
-                taken.tree,
-                parents,
-                base,
-                message,
-                None,
-                "still running",
-                since=since,
-                checks=workspace.checks,
-            )
-            workspace.update(lambda feature: reviews.begin_check(feature, running))
-        taken, verdict = self._settled(base, taken)
-        self._object(verdict.failure)
-        flaky = self._flaky_run(base, taken.tree, verdict)
-        git.set_ref(workspace.feature.ref(f"trees/{taken.tree}"), taken.tree)
-        notes = [*self.notes, *what_hooks_missed(workspace, base), *left_out_notes(workspace, taken)]
+        snapshot = self._stage_and_inspect(base)
+        self._message = self._run_message_hooks(message)
+
+        if workspace.validation_command:
+            self._show_while_checking(snapshot.tree, parents, base)
+        snapshot, result = self._validate_until_stable(base, snapshot)
+        self._handle_failure(result.failure)
+        flaky = self._earlier_failure(base, snapshot.tree, result)
+
+        git.set_ref(workspace.feature.ref(f"trees/{snapshot.tree}"), snapshot.tree)
+        notes = [*self._notes, *missed_hook_notes(workspace, base), *left_out_notes(workspace, snapshot)]
         return Review(
-            taken.tree,
+            snapshot.tree,
             parents,
             base,
-            message,
-            verdict.passed,
-            f"{verdict.summary}, but flaky" if flaky else verdict.summary,
+            self._message,
+            result.passed,
+            f"{result.summary}, but flaky" if flaky else result.summary,
             notes=tuple(dict.fromkeys(notes)),
-            since=reviews.last_seen(self.workspace.feature, taken.tree),
+            since=reviews.last_seen(workspace.feature, snapshot.tree),
             checks=workspace.checks,
             onto=git.tip(workspace.feature.target) or "",
-            waived=self.anyway and not self._runner_failed,  # an outage excuses no later failure
-            checked_at=clock.iso(verdict.at) if verdict.at else "",
-            checked_in=verdict.where,
-            output=excerpt(verdict.failure),
-            objection=self.objection,
+            waived=self._anyway and not self._runner_failed,  # a runner's outage excuses no later failure
+            checked_at=clock.iso(result.at) if result.at else "",
+            checked_in=result.where,
+            output=excerpt(result.failure),
+            objection=self._first_failure,
             flaky=flaky,
         )
 
-    def _flaky_run(self, base: str, tree: str, verdict: CheckResult) -> FailedRun | None:
-        """A change that has been flaky stays so, on whatever base it is submitted again."""
-        if not verdict.passed:
-            return None
-        history = change_history(self.workspace, base, tree, self.workspace.checks)
-        if verdict.flaky:
-            history.add_failure(verdict.flaky)
-        return history.last_failure()
+    def _stage_and_inspect(self, base: str) -> Snapshot:
+        """Stage the worktree, run the pre-commit hook, and refuse a change that is empty or visibly broken."""
+        workspace = self._workspace
+        snapshot, hook_failure = stage_and_pre_commit(workspace)
+        self._handle_failure(hook_failure)
 
-    def _staged(self, base: str) -> Snapshot:
-        workspace = self.workspace
-        taken, objection = stage_and_pre_commit(workspace)
-        self._object(objection)
-        if taken.tree == workspace.git.tree_of(base):
-            absent = [*taken.left_out, *taken.unreadable]
-            left_out = f" but for files that are left out: {listed(absent)}" if absent else ""
-            raise NothingChanged(
-                f"nothing has changed in {workspace.feature.worktree}{left_out}",
-                hint="make the change there first",
-            )
+        if snapshot.tree == workspace.git.tree_of(base):
+            message = f"nothing has changed in {workspace.feature.worktree}"
+            left_out = [*snapshot.left_out, *snapshot.unreadable]
+            if left_out:
+                message += f" but for files that are left out: {listed(left_out)}"
+            raise NothingChanged(message, hint="make the change there first")
+
         with self._waivable():
-            refusals.refuse_new_markers(workspace, base, taken.tree)
+            refusals.refuse_new_markers(workspace, base, snapshot.tree)
         with self._waivable():
-            refusals.refuse_stray_pointers(workspace, base, taken.tree)
+            refusals.refuse_stray_pointers(workspace, base, snapshot.tree)
         with self._waivable():
             refusals.refuse_deleted_script(workspace, base)
         with self._waivable():
-            refuse_own_path(workspace, base, taken.tree)
-        return taken
+            refusals.refuse_own_path(workspace, base, snapshot.tree)
+        return snapshot
 
-    def _checked_message(self, message: str) -> str:
+    def _run_message_hooks(self, message: str) -> str:
+        """Return the commit message as git's prepare-commit-msg and commit-msg hooks leave it."""
         with self._waivable():
-            if not self.workspace.feature.message_prepared:
-                message = through_message_hook(self.workspace, "prepare-commit-msg", message, "message")
-            return through_message_hook(self.workspace, "commit-msg", message)
-        return message  # a person has waived the hook's objection
+            if not self._workspace.feature.message_prepared:
+                message = run_message_hook(self._workspace, "prepare-commit-msg", message, "message")
+            return run_message_hook(self._workspace, "commit-msg", message)
+        return message  # a hook has failed, and that does not stop this run
 
-    def _settled(self, base: str, taken: Snapshot) -> tuple[Snapshot, CheckResult]:
-        """Validate until the tree that was judged is the one that the worktree holds."""
-        workspace = self.workspace
-        if not workspace.validation_command:
-            return taken, CheckResult(None, NO_COMMAND)
-        if workspace.config.check_runner:
-            return taken, self._on_runner(taken.tree)
-        for _ in range(PASSES):
-            verdict = self._validate(base, taken)
-            if verdict.failure and not (self.anyway or self.staying):
-                raise verdict.failure
-            before, settled = taken, workspace.snapshot(store_large=True)
-            if settled.tree == taken.tree and (true_of_tree := self._of_the_tree(settled, verdict)):
-                return settled, true_of_tree
-            taken = self._staged(base)
-        return taken, CheckResult(
-            False, "it rewrites files on every run", restless(workspace, "validation", before, taken)
+    def _show_while_checking(self, tree: str, parents: tuple[str, ...], base: str) -> None:
+        """Record the request without a result, so that a person can read it while its check runs."""
+        workspace = self._workspace
+        since = reviews.last_seen(workspace.feature, tree)
+        review = Review(
+            tree, parents, base, self._message, None, "still running", since=since, checks=workspace.checks
         )
+        workspace.update(lambda feature: reviews.begin_check(feature, review))
 
-    def _on_runner(self, tree: str) -> CheckResult:
+    def _validate_until_stable(self, base: str, snapshot: Snapshot) -> tuple[Snapshot, CheckResult]:
+        """Run the validation command until it leaves the files unchanged. Return those files and their result."""
+        workspace = self._workspace
+        if not workspace.validation_command:
+            return snapshot, CheckResult(None, NO_COMMAND)
+        if workspace.config.check_runner:
+            return snapshot, self._validate_on_runner(snapshot.tree)
+
+        for _ in range(MAX_PASSES):
+            result = self._validate(base, snapshot.tree)
+            if result.failure and self._stops_at_failure:
+                raise result.failure
+
+            after_run = workspace.snapshot(store_large=True)
+            if after_run.tree == snapshot.tree:
+                confirmed = self._confirm_for_tree(after_run, result)
+                if confirmed is not None:
+                    return after_run, confirmed
+            previous = snapshot
+            snapshot = self._stage_and_inspect(base)
+
+        error = keeps_rewriting_error(workspace, "validation", previous, snapshot)
+        return snapshot, CheckResult(False, "it rewrites files on every run", error)
+
+    def _validate_on_runner(self, tree: str) -> CheckResult:
+        """Validate a tree with the `check_runner`."""
         try:
-            return self._trial(tree, "validation")
-        except RunnerFailed as failure:
-            if not (self.anyway or self.staying):
+            return self._run_trial(tree, "validation")
+        except RunnerFailed as error:
+            if self._stops_at_failure:
                 raise
             self._runner_failed = True
-            return runner_failed(failure)
+            return runner_failed(error)
 
-    def _validate(self, base: str, taken: Snapshot) -> CheckResult:
+    def _validate(self, base: str, tree: str) -> CheckResult:
         """Validate in the worktree or, where a run there would say nothing of the tree, in a fresh checkout."""
-        workspace, tree = self.workspace, taken.tree
+        workspace = self._workspace
         if dev_url(workspace.fleet, workspace.feature):
-            return self._in_fresh_checkout(tree, "The dev server has the worktree's port")
-        if newer := self._newer_dependencies(base):
-            return self._in_fresh_checkout(tree, f"The base has changed {listed(newer)} since set-up ran")
-        stamps = tracked_files.stamps(workspace.git)
-        with self._leavings.sorted_out():
-            verdict = validate_worktree(workspace, "validation", workspace.validation_command)
-        if tripped_on_our_files(workspace, verdict):
-            return self._without_our_files(tree, verdict)
-        if verdict.failure and (hidden := hidden_differences(workspace.git)):
-            return self._in_fresh_checkout(tree, f"That ran on other versions of {listed(hidden)}")
-        verdict = History(workspace, tree, workspace.checks).add(verdict)
-        if (
-            verdict.passed
-            and tracked_files.stamps(workspace.git) != stamps
-            and not workspace.changed_since(tree)
-        ):
-            return self._in_fresh_checkout(tree, "Files were changed and put back meanwhile")
-        return verdict
+            return self._validate_in_fresh_checkout(tree, "The dev server has the worktree's port")
+        stale = self._dependencies_changed_by_base(base)
+        if stale:  # a failure for want of a package would mislead
+            return self._validate_in_fresh_checkout(
+                tree, f"The base has changed {listed(stale)} since set-up ran"
+            )
 
-    def _without_our_files(self, tree: str, tripped: CheckResult) -> CheckResult:
-        workspace = self.workspace
-        verdict = self._in_fresh_checkout(tree, "The check's output names one of woodlot's own files")
-        if not (verdict.passed and tripped.failed_tests):
-            return verdict
+        stamps_before = tracked_files.stamps(workspace.git)
+        result = self._validate_in_worktree()
+        if tripped_on_our_files(workspace, result):
+            return self._validate_without_woodlots_files(tree, result)
+        if result.failure:
+            hidden = hidden_differences(workspace.git)
+            if hidden:
+                return self._validate_in_fresh_checkout(
+                    tree, f"That ran on other versions of {listed(hidden)}"
+                )
+
+        result = History(workspace, tree, workspace.checks).add(result)
+        if result.passed:
+            were_written = tracked_files.stamps(workspace.git) != stamps_before
+            if were_written and not workspace.changed_since(tree):
+                return self._validate_in_fresh_checkout(tree, "Files were changed and put back meanwhile")
+        return result
+
+    def _validate_in_worktree(self) -> CheckResult:
+        with self._generated_files.sorted_out():
+            return validate_worktree(self._workspace, "validation", self._workspace.validation_command)
+
+    def _validate_without_woodlots_files(self, tree: str, failed: CheckResult) -> CheckResult:
+        """Validate in a fresh checkout, after a failure that one of woodlot's files in the worktree may have caused."""
+        result = self._validate_in_fresh_checkout(tree, "The check's output names one of woodlot's own files")
+        if not (result.passed and failed.failed_tests):
+            return result
+
         # If that file made the tests fail, it does so again. If not, they are flaky.
-        with self._leavings.sorted_out():
-            again = validate_worktree(workspace, "validation", workspace.validation_command)
-        if again.passed:
-            history = History(workspace, tree, workspace.checks)
-            history.add(tripped)
-            return history.add(verdict)
-        return verdict
+        if not self._validate_in_worktree().passed:
+            return result
+        history = History(self._workspace, tree, self._workspace.checks)
+        history.add(failed)
+        return history.add(result)
 
-    def _newer_dependencies(self, base: str) -> list[str]:
-        """Return the files of set-up's that the base has changed. A failure for want of a package would mislead."""
-        workspace = self.workspace
+    def _dependencies_changed_by_base(self, base: str) -> list[str]:
+        """Return the files that set-up reads, such as lock files, which the base has changed since set-up ran."""
+        workspace = self._workspace
         first_base = workspace.feature.first_base or workspace.feature.base_commit
         if first_base == base or not workspace.setup_script:
             return []
         changed = workspace.git.changed_paths(first_base, base)
         return sorted({*filter(declares_dependencies, changed), *named_by(workspace.setup_script, changed)})
 
-    def _of_the_tree(self, taken: Snapshot, verdict: CheckResult) -> CheckResult | None:
-        """A pass in the worktree says nothing of a tree that differs from it. None means that the tree has grown."""
-        workspace = self.workspace
-        by_set_up = sorted(
-            set(taken.left_out).intersection(workspace.git.fields("ls-files", "-z", "--modified"))
+    def _confirm_for_tree(self, snapshot: Snapshot, result: CheckResult) -> CheckResult | None:
+        """Return the result that holds for the snapshot's tree, given the result of a run in the worktree.
+
+        If the worktree passed with files that the tree lacks, the tree is checked in a fresh checkout. None means that
+        it needs files which set-up changed: they are included from now on, and the caller must stage again.
+        """
+        workspace = self._workspace
+        modified = workspace.git.fields("ls-files", "-z", "--modified")
+        changed_by_set_up = sorted(set(snapshot.left_out).intersection(modified))
+        differing = sorted(
+            {*changed_by_set_up, *workspace.nested_work(snapshot), *hidden_differences(workspace.git)}
         )
-        unlike = sorted({*by_set_up, *workspace.nested_work(taken), *hidden_differences(workspace.git)})
-        if not (verdict.passed and unlike):
-            return verdict
-        verdict = self._in_fresh_checkout(
-            taken.tree, f"The worktree's {listed(unlike)} will not land as it is"
-        )
-        if verdict.failure and by_set_up:
-            workspace.byproducts.forget(by_set_up)
-            self.notes.append(f"Changed by set-up, and included as the check needs them: {listed(by_set_up)}")
-            return None
-        if verdict.failure:
-            verdict.failure.message += (
-                f"; it passes in the worktree, where these differ from what would land: {listed(unlike)}"
+        if not (result.passed and differing):
+            return result
+
+        reason = f"The worktree's {listed(differing)} will not land as it is"
+        result = self._validate_in_fresh_checkout(snapshot.tree, reason)
+        if not result.failure:
+            return result
+
+        if changed_by_set_up:
+            workspace.byproducts.forget(changed_by_set_up)
+            self._notes.append(
+                f"Changed by set-up, and included as the check needs them: {listed(changed_by_set_up)}"
             )
-            verdict.failure.hint = "make those changes visible to git, or undo them"
-        return verdict
+            return None
+        result.failure.message += (
+            f"; it passes in the worktree, where these differ from what would land: {listed(differing)}"
+        )
+        result.failure.hint = "make those changes visible to git, or undo them"
+        return result
 
-    def _in_fresh_checkout(self, tree: str, why: str) -> CheckResult:
-        self.workspace.fleet.report.step(f"{why}, so a fresh checkout is checked")
-        return self._trial(tree, "validation in a fresh checkout")
+    def _validate_in_fresh_checkout(self, tree: str, reason: str) -> CheckResult:
+        self._workspace.fleet.report.step(f"{reason}, so a fresh checkout is checked")
+        return self._run_trial(tree, "validation in a fresh checkout")
 
-    def _trial(self, tree: str, what: str) -> CheckResult:
-        workspace = self.workspace
+    def _run_trial(self, tree: str, label: str) -> CheckResult:
+        """Make a private commit of the tree, and check that in a fresh checkout."""
+        workspace = self._workspace
         share_submodule_commits(workspace)
         commit = workspace.git.private_commit(tree, workspace.parents(), self._message)
-        return run_trial(workspace, what, commit, workspace.checks)
+        return run_trial(workspace, label, commit, workspace.checks)
 
-    def _object(self, failure: CheckError | None) -> None:
-        if failure and self.anyway:
-            self.notes.append(printable(f"Passed with --anyway: {failure.message}"))
-        elif failure and self.staying:
-            self.objection = self.objection or printable(failure.message)
-        elif failure:
+    def _earlier_failure(self, base: str, tree: str, result: CheckResult) -> FailedRun | None:
+        """Return an earlier failure of a change that has now passed, which makes it flaky."""
+        if not result.passed:
+            return None
+        # This history is of the change, so it stays flaky on whatever base it is submitted again.
+        history = change_history(self._workspace, base, tree, self._workspace.checks)
+        if result.flaky:
+            history.add_failure(result.flaky)
+        return history.last_failure()
+
+    @property
+    def _stops_at_failure(self) -> bool:
+        return not (self._anyway or self._keep_in_review)
+
+    def _handle_failure(self, failure: CheckError | None) -> None:
+        """Raise a failure, or keep it for the request, as the class's docstring describes."""
+        if failure is None:
+            return
+        if self._stops_at_failure:
             raise failure
+        if self._anyway:
+            self._notes.append(printable(f"Passed with --anyway: {failure.message}"))
+        elif not self._first_failure:
+            self._first_failure = printable(failure.message)
 
     @contextmanager
     def _waivable(self) -> Iterator[None]:
+        """Pass any CheckError of the block to `_handle_failure`."""
         try:
             yield
         except CheckError as failure:
-            self._object(failure)
+            self._handle_failure(failure)

@@ -1,4 +1,4 @@
-"""What a reviewer should know that the diff does not show."""
+"""The notes on a request: what a reviewer should know that the diff does not show."""
 
 import os
 
@@ -16,91 +16,111 @@ from woodlot.system.diffs import Commit
 from woodlot.system.git import Git
 from woodlot.system.snapshot import Snapshot, hidden_differences
 
+_MOST_COMMITS_COMPARED = 20
+_MOST_FILES_NAMED_IN_A_FOLDER = 3
 
-def left_out_notes(workspace: Workspace, taken: Snapshot) -> list[str]:
-    """What the worktree has and the request lacks."""
-    hidden = [
-        path for path in hidden_differences(workspace.git) if (workspace.feature.worktree / path).exists()
-    ]
-    left_out_files = [path for path in taken.left_out if not path.endswith("/")]
+
+def left_out_notes(workspace: Workspace, snapshot: Snapshot) -> list[str]:
+    """Return notes that name what the worktree has and the request lacks, one for each reason."""
+    worktree = workspace.feature.worktree
+    hidden = [path for path in hidden_differences(workspace.git) if (worktree / path).exists()]
     unignored = workspace.files.unignored()
-    kinds = {
-        "as files inside a submodule or a nested repository": [
-            path for path in taken.left_out if path.endswith("/")
-        ],
-        "as written by a script (see `ready --include`)": _by_folder(
-            [path for path in left_out_files if path not in unignored]
-        ),
-        "as git ignored them before a drop (see `ready --include`)": _by_folder(
-            [path for path in left_out_files if path in unignored]
-        ),
-        "as folders that cannot be read": taken.unreadable,
-        "as changes that git is told to skip": [path for path in hidden if path not in taken.left_out],
+
+    nested_repositories = [path for path in snapshot.left_out if path.endswith("/")]
+    left_out_files = [path for path in snapshot.left_out if not path.endswith("/")]
+    generated = [path for path in left_out_files if path not in unignored]
+    once_ignored = [path for path in left_out_files if path in unignored]
+
+    paths_by_reason = {
+        "as files inside a submodule or a nested repository": nested_repositories,
+        "as written by a script (see `ready --include`)": _summarize_by_folder(generated),
+        "as git ignored them before a drop (see `ready --include`)": _summarize_by_folder(once_ignored),
+        "as folders that cannot be read": snapshot.unreadable,
+        "as changes that git is told to skip": [path for path in hidden if path not in snapshot.left_out],
         "as git ignores them": ignored_work(workspace),
     }
-    return [f"Left out, {why}: {listed(paths, 30)}" for why, paths in kinds.items() if paths]
+    return [f"Left out, {reason}: {listed(paths, 30)}" for reason, paths in paths_by_reason.items() if paths]
 
 
-def about_its_parent(workspace: Workspace, review: Review) -> list[str]:
-    if not (parent := open_parent(workspace.fleet, workspace.feature)):
+def parent_notes(workspace: Workspace, review: Review) -> list[str]:
+    """Return a note if the feature is stacked on one that has not landed."""
+    parent = open_parent(workspace.fleet, workspace.feature)
+    if parent is None:
         return []
-    current = parent.review and parent.review.tree == workspace.repository.git.tree_of(review.base)
-    return [f"Built on {'' if current else 'an earlier version of '}{parent.name}, which must land first"]
+    if parent.review and parent.review.tree == workspace.repository.git.tree_of(review.base):
+        return [f"Built on {parent.name}, which must land first"]
+    return [f"Built on an earlier version of {parent.name}, which must land first"]
 
 
-def about_pushed_commits(workspace: Workspace, review: Review, history_only: set[str]) -> list[str]:
+def pushed_commit_notes(workspace: Workspace, review: Review, history_only: set[str]) -> list[str]:
+    """Return a note if some files that only the branch's history touches are in commits that have been pushed."""
     pushed = in_published_commits(workspace, review.base, review.parents, history_only)
-    return [f"Already pushed, so they stay in the branch's history: {listed(pushed)}"] if pushed else []
+    if not pushed:
+        return []
+    return [f"Already pushed, so they stay in the branch's history: {listed(pushed)}"]
 
 
-def pointed_out(
+def red_flag_notes(
     git: Git, review: Review, files: list[FileChange], commits: list[Commit], history_only: set[str]
 ) -> list[str]:
-    """What in the request deserves a second look."""
+    """Return notes on what in the request deserves a second look, such as a secret or a deleted test."""
     changed = git.changed_paths(review.base, review.tree)
-    commands = f"{review.checks.setup}\n{review.checks.validation}" if review.checks else ""
-    # As stored, since a secret in an encrypted file is where it belongs.
-    lines = parse_patch(diffs.stored_patch(git, review.base, review.tree), files)
-    kinds = {
-        "Adds what looks like a secret": red_flags.secrets(lines),
-        "Deletes tests": red_flags.deleted_tests(lines),
-        "Skips tests": red_flags.skipped_tests(lines),
+    check_commands = f"{review.checks.setup}\n{review.checks.validation}" if review.checks else ""
+    # The patch is of the files as they are stored, since a secret in an encrypted file is where it belongs.
+    patch = parse_patch(diffs.stored_patch(git, review.base, review.tree), files)
+    binary = [file.path for file in files if "binary" in file.remarks and file.status != "deleted"]
+    with_earlier_versions = sorted(_paths_with_earlier_versions(git, commits, review.tree) - history_only)
+
+    paths_by_flag = {
+        "Adds what looks like a secret": red_flags.secrets(patch),
+        "Deletes tests": red_flags.deleted_tests(patch),
+        "Skips tests": red_flags.skipped_tests(patch),
         **{f"Changes {kind}": paths for kind, paths in red_flags.sensitive_paths(changed).items()},
-        "Binary, so the diff does not show them": [
-            file.path for file in files if "binary" in file.remarks and file.status != "deleted"
-        ],
-        "The commits on the branch hold earlier versions of": sorted(
-            _earlier_versions(git, commits, review.tree) - history_only
-        ),
-        "Edits its own check, whose command names": red_flags.named_by(commands, changed),
+        "Binary, so the diff does not show them": binary,
+        "The commits on the branch hold earlier versions of": with_earlier_versions,
+        "Edits its own check, whose command names": red_flags.named_by(check_commands, changed),
     }
-    return [f"{what}: {listed(paths)}" for what, paths in kinds.items() if paths]
+    return [f"{flag}: {listed(paths)}" for flag, paths in paths_by_flag.items() if paths]
 
 
-def _earlier_versions(git: Git, commits: list[Commit], tree: str) -> set[str]:
-    """Unless it is squashed, that history lands too, and the diff shows only where it ends."""
-    if len(commits) > 20:
+def _paths_with_earlier_versions(git: Git, commits: list[Commit], tree: str) -> set[str]:
+    """Return the paths that one of the commits changes to something other than what `tree` has.
+
+    Unless the branch is squashed, those versions land too, and the diff shows only the last.
+    """
+    if len(commits) > _MOST_COMMITS_COMPARED:
         return diffs.paths_touched(git, commits)
-    return {
-        path
-        for commit in commits
-        for path in diffs.paths_touched(git, [commit]) & set(git.changed_paths(commit.id, tree))
-    }
+
+    paths: set[str] = set()
+    for commit in commits:
+        paths |= diffs.paths_touched(git, [commit]) & set(git.changed_paths(commit.id, tree))
+    return paths
 
 
-def _by_folder(paths: list[str]) -> list[str]:
-    """An unignored node_modules is named once, not file by file."""
-    groups: dict[str, list[str]] = {}
+def _summarize_by_folder(paths: list[str]) -> list[str]:
+    """Shorten a list of paths, so that a folder such as node_modules is named once and not file by file."""
     compiled = {path for path in paths if path.endswith(".pyc")}  # these are in every package's folder
-    for path in (path for path in paths if path not in compiled):
-        parts = path.split("/")
-        made = next((at for at in range(1, len(parts)) if is_tool_output("/".join(parts[:at]) + "/")), 1)
-        groups.setdefault("/".join(parts[:made]), []).append(path)
-    names = [
-        name
-        for members in groups.values()
-        for name in (
-            members if len(members) <= 3 else [f"{os.path.commonpath(members)}/ ({len(members)} files)"]
-        )
-    ]
-    return names + [counted(len(compiled), "compiled Python file")] * bool(compiled)
+    by_folder: dict[str, list[str]] = {}
+    for path in paths:
+        if path not in compiled:
+            by_folder.setdefault(_grouping_folder(path), []).append(path)
+
+    names = []
+    for members in by_folder.values():
+        if len(members) <= _MOST_FILES_NAMED_IN_A_FOLDER:
+            names += members
+        else:
+            names.append(f"{os.path.commonpath(members)}/ ({len(members)} files)")
+    if compiled:
+        names.append(counted(len(compiled), "compiled Python file"))
+    return names
+
+
+def _grouping_folder(path: str) -> str:
+    """Return the outermost folder of a path that a tool is known to write, or else the path's first part."""
+    parts = path.split("/")
+    for depth in range(1, len(parts)):
+        folder = "/".join(parts[:depth])
+        if is_tool_output(f"{folder}/"):
+            return folder
+    return parts[0]

@@ -1,4 +1,4 @@
-"""A request's tree with some of its files and hunks as the base has them."""
+"""Finding the files and hunks of a request that a person names, and building its tree without them."""
 
 import os
 from collections.abc import Sequence
@@ -15,26 +15,68 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.system import diffs, filters
-from woodlot.system.snapshot import overlaid, raw_diff
+from woodlot.system.git import Git
+from woodlot.system.snapshot import Entry, overlaid, raw_diff
 
 
 class Dropped(NamedTuple):
-    tree: str  # the request's, without the dropped changes
+    """The outcome of taking some parts out of a request."""
+
+    tree: str  # the request's tree, without the dropped changes
     whole: set[str]  # the paths whose whole change is dropped
-    in_part: set[str]  # those that lose only some hunks
+    in_part: set[str]  # the paths that lose only some hunks
+
+    @property
+    def paths(self) -> set[str]:
+        return self.whole | self.in_part
+
+
+def possible_paths(fleet: Fleet, feature: Feature, typed: str) -> list[str]:
+    """Return the paths in the feature's tree that a typed path may mean, the likeliest first.
+
+    It is read from the caller's folder, if that leads into the worktree or the main checkout, and then from the top.
+    """
+    if fleet.context.via != "cli":
+        return [typed]  # it was picked from a list, not typed
+
+    from_top = os.path.normpath(typed)
+    absolute = Path(os.path.normpath((fleet.context.cwd or feature.worktree) / typed))
+    for root in (feature.worktree, Path(feature.repo)):
+        if absolute.is_relative_to(root):
+            from_cwd = str(absolute.relative_to(root))
+            return list(dict.fromkeys([from_cwd, from_top]))
+    return [from_top]
+
+
+def changes_at(fleet: Fleet, feature: Feature, changes: Sequence[FileChange], typed: str) -> list[FileChange]:
+    """Return the changes that a typed path names: a file, under its new or its old name, or all in a folder."""
+    paths = possible_paths(fleet, feature, typed) if typed else []
+    for path in paths:
+        matching = [change for change in changes if change.path == path]
+        if not matching:
+            matching = [change for change in changes if path in with_folders(set(change.paths))]
+        if matching:
+            return matching
+
+    raise NotFound(
+        f"{feature.name} does not change {typed}; it changes {listed(change.path for change in changes)}",
+        hint=command("diff", feature.name),
+    )
 
 
 @operation("drop")
 def part_at(fleet: Fleet, feature: Feature, base: str, tree: str, place: Place) -> FileDiff:
-    """What dropping it would take out."""
+    """Return the diff that a drop at this place would take out."""
     git = fleet.repository(feature).git
-    [change, *_] = changes_at(fleet, feature, diffs.file_changes(git, base, tree), place.path)
+    change = changes_at(fleet, feature, diffs.file_changes(git, base, tree), place.path)[0]
     file = diffs.file_diff(git, base, tree, change)
-    return file._replace(hunks=_hunks_at(feature, file, place)) if place.lines else file
+    if not place.lines:
+        return file
+    return file._replace(hunks=_hunks_at(feature, file, place))
 
 
-def droppable(workspace: Workspace, review: Review) -> list[FileChange]:
-    """The request's files, and those that only its commits touch."""
+def droppable_changes(workspace: Workspace, review: Review) -> list[FileChange]:
+    """Return the request's changed files, followed by those that only its commits touch."""
     git = workspace.repository.git
     changes = diffs.file_changes(git, review.base, review.tree)
     committed = diffs.paths_touched(git, diffs.commits_between(git, [review.base], review.parents))
@@ -42,84 +84,81 @@ def droppable(workspace: Workspace, review: Review) -> list[FileChange]:
     return changes + [FileChange(path, "deleted", 0, 0, ()) for path in sorted(history_only)]
 
 
-def without(workspace: Workspace, review: Review, parts: Sequence[Place]) -> Dropped:
-    git, feature = workspace.repository.git, workspace.feature
-    changes = droppable(workspace, review)
-    whole: set[str] = set()
-    hunks: dict[FileChange, dict[int, Hunk]] = {}
-    for part in parts:
-        for change in changes_at(workspace.fleet, feature, changes, part.path):
-            if "submodule" in change.remarks:
-                raise BadInput(
-                    f"{change.path} is a submodule", hint=command("revise", feature.name, "-m FEEDBACK")
-                )
-            if diffs.IN_SUBMODULE in change.remarks:
-                raise BadInput(
-                    f"{change.path} is in a submodule", hint=command("revise", feature.name, "-m FEEDBACK")
-                )
-            found = (
-                _hunks_at(feature, diffs.file_diff(git, review.base, review.tree, change), part)
-                if part.lines
-                else []
-            )
-            if found and change.status in ("modified", "renamed"):
-                hunks.setdefault(change, {}).update({hunk.new.start: hunk for hunk in found})
-            else:
-                whole.update(change.paths)
-    undoing = {entry.path: entry for entry in raw_diff(git, "diff-tree", "-r", review.tree, review.base)}
-    # Removals come first, since a file may take the place of a folder.
-    entries = sorted(
-        (undoing[path] for path in whole if path in undoing), key=lambda entry: entry.status != "D"
-    )
-    for change, chosen in hunks.items():
+def drop_from_tree(workspace: Workspace, review: Review, parts: Sequence[Place]) -> Dropped:
+    """Build the request's tree with these parts as the base has them. The worktree is not touched."""
+    git = workspace.repository.git
+    whole, hunks_by_file = _choose_files_and_hunks(workspace, review, parts)
+
+    reverting = {entry.path: entry for entry in raw_diff(git, "diff-tree", "-r", review.tree, review.base)}
+    entries = [reverting[path] for path in whole if path in reverting]
+    entries.sort(key=lambda entry: entry.status != "D")  # removals first, as a file may take a folder's place
+
+    in_part = set()
+    for change, hunks in hunks_by_file.items():
         if change.path not in whole:
-            old = diffs.text_in(git, review.base, change.paths[-1]) or ""
-            text = diffs.text_in(git, review.tree, change.path) or ""
-            entry = undoing[change.path]
-            if text == old:
-                entries.append(entry)  # only its stored form has changed, which has no parts
-                continue
-            for start in sorted(chosen, reverse=True):
-                text = undone(chosen[start], old, text)
-            blob = filters.store_text(git, review.tree, change.path, text)
-            entries.append(entry._replace(new_mode=entry.old_mode, new_id=blob))
-    in_part = {change.path for change in hunks} - whole
+            in_part.add(change.path)
+            entries.append(_revert_hunks(git, review, change, hunks, reverting[change.path]))
     return Dropped(overlaid(git, review.tree, entries), whole, in_part)
 
 
+def _choose_files_and_hunks(
+    workspace: Workspace, review: Review, parts: Sequence[Place]
+) -> tuple[set[str], dict[FileChange, dict[int, Hunk]]]:
+    """Return the paths that the parts name whole, and the hunks that they name in each file, by first line."""
+    git = workspace.repository.git
+    feature = workspace.feature
+    changes = droppable_changes(workspace, review)
+
+    whole: set[str] = set()
+    hunks_by_file: dict[FileChange, dict[int, Hunk]] = {}
+    for part in parts:
+        for change in changes_at(workspace.fleet, feature, changes, part.path):
+            _refuse_submodule(feature, change)
+            hunks = []
+            if part.lines:
+                hunks = _hunks_at(feature, diffs.file_diff(git, review.base, review.tree, change), part)
+
+            if hunks and change.status in ("modified", "renamed"):
+                hunks_by_file.setdefault(change, {}).update({hunk.new.start: hunk for hunk in hunks})
+            else:
+                whole.update(change.paths)
+    return whole, hunks_by_file
+
+
+def _refuse_submodule(feature: Feature, change: FileChange) -> None:
+    """Refuse to drop a submodule, or a file inside one."""
+    hint = command("revise", feature.name, "-m FEEDBACK")
+    if "submodule" in change.remarks:
+        raise BadInput(f"{change.path} is a submodule", hint=hint)
+    if diffs.IN_SUBMODULE in change.remarks:
+        raise BadInput(f"{change.path} is in a submodule", hint=hint)
+
+
+def _revert_hunks(
+    git: Git, review: Review, change: FileChange, hunks: dict[int, Hunk], whole_file: Entry
+) -> Entry:
+    """Return the tree entry that undoes these hunks of a file. `whole_file` is the entry that undoes all of it."""
+    base_text = diffs.text_in(git, review.base, change.paths[-1]) or ""
+    text = diffs.text_in(git, review.tree, change.path) or ""
+    if text == base_text:
+        return whole_file  # only its stored form has changed, which has no parts
+
+    for start in sorted(hunks, reverse=True):  # from the bottom, so that the other hunks' line numbers hold
+        text = undone(hunks[start], base_text, text)
+    blob = filters.store_text(git, review.tree, change.path, text)
+    return whole_file._replace(new_mode=whole_file.old_mode, new_id=blob)
+
+
 def _hunks_at(feature: Feature, file: FileDiff, place: Place) -> list[Hunk]:
-    """The runs of changed lines there or, for a line of context, the nearest."""
+    """Return the runs of changed lines at a place or, if it has only lines of context, the nearest run."""
 
     def distance(run: Hunk) -> int:
         last = max(run.new.start, run.new.stop - 1)  # a removal is at the line that follows it
         return max(0, run.new.start - place.lines[-1], place.lines[0] - last)
 
-    near = [run for hunk in file.hunks for run in runs(hunk) if distance(run) <= CONTEXT]
-    if not near:
+    nearby = [run for hunk in file.hunks for run in runs(hunk) if distance(run) <= CONTEXT]
+    if not nearby:
         raise NotFound(f"{feature.name} changes nothing at {place}", hint=command("diff", feature.name))
-    return [run for run in near if not distance(run)] or [min(near, key=distance)]
 
-
-# FOLDED IN: Reading a path that a person typed as one in a feature's tree.
-
-
-def readings(fleet: Fleet, feature: Feature, given: str) -> list[str]:
-    """From the caller's folder, if that is in the worktree or the main checkout; and from the top."""
-    if fleet.context.via != "cli":
-        return [given]  # it was picked, not typed
-    roots = (feature.worktree, Path(feature.repo))
-    path = Path(os.path.normpath((fleet.context.cwd or feature.worktree) / given))
-    from_here = next(([str(path.relative_to(root))] for root in roots if path.is_relative_to(root)), [])
-    return list(dict.fromkeys([*from_here, os.path.normpath(given)]))
-
-
-def changes_at(fleet: Fleet, feature: Feature, changes: Sequence[FileChange], given: str) -> list[FileChange]:
-    """Of that file, under either of its names, or in that folder."""
-    for path in readings(fleet, feature, given) if given else ():
-        named = [change for change in changes if change.path == path]
-        if found := named or [change for change in changes if path in with_folders(set(change.paths))]:
-            return found
-    raise NotFound(
-        f"{feature.name} does not change {given}; it changes {listed(change.path for change in changes)}",
-        hint=command("diff", feature.name),
-    )
+    overlapping = [run for run in nearby if distance(run) == 0]
+    return overlapping or [min(nearby, key=distance)]

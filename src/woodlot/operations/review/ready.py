@@ -39,16 +39,22 @@ def ready(
     include: tuple[str, ...] = (),
     no_cache: bool = False,
 ) -> Done:
-    """`include` names files that a script wrote: from the caller's folder, if that is in the worktree."""
+    """Check the worktree and submit it for review or, before the last stage, finish the present stage.
+
+    `include` names files that a script wrote, which would otherwise be left out. They are read from the caller's
+    folder, if that is in the worktree.
+    """
     prompts.check_text(message, "the message")
     _require_submittable(feature)
     if no_cache:
         fleet.distrust_earlier_results()
+
     cwd = fleet.context.cwd
-    here = cwd if cwd and cwd.is_relative_to(feature.worktree) else feature.worktree
-    include = tuple(os.path.relpath(here / path, feature.worktree) for path in include)
+    folder = cwd if cwd and cwd.is_relative_to(feature.worktree) else feature.worktree
+    include = tuple(os.path.relpath(folder / path, feature.worktree) for path in include)
     if fleet.caller.is_agent:
         return ask_supervisor(fleet, feature, "ready", message, include)
+
     with fleet.working_on(feature, Purpose.CHECKING) as feature:
         workspace = Workspace(fleet, feature)
         if feature.blocked_by(Need.PAUSE):
@@ -56,6 +62,7 @@ def ready(
                 f"{feature.name} is paused after {feature.stage}", hint=command("advance", feature.name)
             )
         review = finish_work(workspace, message, include, anyway=anyway)
+
     if review is None:
         return Done(workspace.feature, f"The {feature.stage} stage of {feature.name} is finished.")
     return Done(
@@ -81,42 +88,59 @@ def finish_work(
 
 
 def submit(workspace: Workspace, message: str = "", *, anyway: bool = False, staying: bool = False) -> Review:
-    """Run the gate, and enter review or renew it. Needs the feature's lock."""
+    """Run the gate, and put the feature in review with the new request. Needs the feature's lock.
+
+    `Gate` describes the two flags.
+    """
     feature = workspace.feature
     _require_submittable(feature)
-    default = feature.proposed_message or shortened(first_line(feature.description), 200) or feature.name
-    message = as_message(message) or printable(default)
-    workspace.update(lambda feature: reviews.propose(feature, message))
+    message = as_message(message) or _default_message(feature)
+    workspace.update(lambda current: reviews.propose(current, message))
+
     workspace.require_worktree()
     stop_own_check_ahead(workspace)  # it starts again when the feature's lock is free
     save_checkpoint(workspace, "ready", staged_too=True)
-    review = Gate(workspace, anyway=anyway, staying=staying).freeze(message)
-    ahead = can_check_ahead(workspace, review)
-    entering = feature.phase is not Phase.REVIEW
+    review = Gate(workspace, anyway=anyway, keep_in_review=staying).freeze(message)
 
-    def submitted(feature: Feature) -> Feature:
-        feature = reviews.submit(feature, review, clock.now())
-        feature = reviews.entered(feature, time.time(), workspace.config.reviewer) if entering else feature
-        return phases.want_side_check(feature, BackgroundCheck.AHEAD) if ahead else feature
+    wants_check_ahead = can_check_ahead(workspace, review)
+    is_entering_review = feature.phase is not Phase.REVIEW
+
+    def submitted(current: Feature) -> Feature:
+        current = reviews.submit(current, review, clock.now())
+        if is_entering_review:
+            current = reviews.entered(current, time.time(), workspace.config.reviewer)
+        if wants_check_ahead:
+            current = phases.want_side_check(current, BackgroundCheck.AHEAD)
+        return current
 
     workspace.update(submitted, did="ready", anyway=anyway)
-    if ahead or (entering and workspace.config.reviewer):
+    if wants_check_ahead or (is_entering_review and workspace.config.reviewer):
         wake_supervisor(workspace.fleet)
     save_checkpoint(workspace, "ready")
-    if entering:
+    if is_entering_review:
         scripts.after(workspace, Phase.REVIEW)
     return review
 
 
 def as_message(text: str) -> str:
+    """Return text as a commit message: trimmed, printable, and with Unix line endings."""
     return printable(text.replace("\r\n", "\n").strip())
 
 
+def _default_message(feature: Feature) -> str:
+    """Return the commit message to use when none is given: the last one, the task's first line, or the name."""
+    return printable(
+        feature.proposed_message or shortened(first_line(feature.description), 200) or feature.name
+    )
+
+
 def _require_submittable(feature: Feature) -> None:
+    """Refuse a feature that is closed, half created, or not yet set up."""
     refuse_closed(feature)
     refuse_half_created(feature)
     if feature.phase in PREPARING:
-        hint = (
-            f"wait for its set-up; if that has stopped, a person can run `{command('advance', feature.name)}`"
+        advance = command("advance", feature.name)
+        raise WrongState(
+            f"{feature.name} is not set up yet",
+            hint=f"wait for its set-up; if that has stopped, a person can run `{advance}`",
         )
-        raise WrongState(f"{feature.name} is not set up yet", hint=hint)

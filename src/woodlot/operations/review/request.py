@@ -1,4 +1,4 @@
-"""The review request: what a person sees before they approve."""
+"""The review request as a person sees it before they approve, and the operations that show it."""
 
 from msgspec import field
 
@@ -17,76 +17,82 @@ from woodlot.operations.core.operation import operation, query
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review import rounds
 from woodlot.operations.review.ahead import refresh_check_ahead
-from woodlot.operations.review.conflicts import Clashes, clashes_of
-from woodlot.operations.review.discussion import Discussion, discussion
+from woodlot.operations.review.conflicts import RequestConflicts, request_conflicts
+from woodlot.operations.review.discussion import Discussion, build_discussion
 from woodlot.operations.review.folding import folded_files
 from woodlot.operations.review.frozen import (
-    incoming,
+    incoming_commits,
     review_of,
     running_check,
 )
 from woodlot.operations.review.gate import NothingChanged
 from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.review.notes import (
-    about_its_parent,
-    about_pushed_commits,
-    pointed_out,
+    parent_notes,
+    pushed_commit_notes,
+    red_flag_notes,
 )
 from woodlot.operations.review.ready import submit
 from woodlot.operations.review.rounds import on_present_base
-from woodlot.operations.review.shown import with_its_request
-from woodlot.operations.review.submodule_notes import about_submodules
+from woodlot.operations.review.shown import with_fetched_request
+from woodlot.operations.review.submodule_notes import submodule_change_notes
 from woodlot.system import diffs
 from woodlot.system.diffs import Commit
 
 
 class ReviewRequest(Result, frozen=True):
-    """All that a person is shown, and approves."""
+    """Everything that a person is shown, and approves."""
 
     name: str  # the feature's key in the registry
-    address: str  # the shortest name that means it from any folder
-    request: str  # its id, which covers the base, the tree, the commits and the message
-    task: str  # what its agent was asked to do
-    repo: str  # the main checkout of its repository
-    target: str  # the branch that it lands on
+    address: str  # the shortest name that means the feature from any folder
+    request: str  # the request's id, which covers the base, the tree, the commits and the message
+    task: str  # what the agent was asked to do
+    repo: str  # the main checkout of the repository
+    target: str  # the branch that the feature lands on
     branch: str  # the feature's branch
-    base_branch: str  # what the feature was started from
+    base_branch: str  # the branch that the feature was started from
     base_commit: str  # the commit that the change is measured from
-    tree: str  # the frozen tree
+    tree: str  # the git tree that was submitted
     message: str  # the commit message
     message_lands: bool  # false if the branch's commits hold the whole change, under other messages
-    replaced_messages: list[str]  # those of earlier requests that no commit will carry
-    checks_passed: bool | None  # false if a run has failed or is flaky; null if none could judge it
+    replaced_messages: list[str]  # the messages of earlier requests that no commit will carry
+    checks_passed: bool | None  # false if a run has failed or is flaky; null if no run gave a result
     checks_summary: str  # what the check said at `ready`
-    checks_command: str  # the validation command that judged it
+    checks_command: str  # the validation command that was run
     checks_running: bool  # the check has not ended, so the request may yet change; approval waits for it
-    checks_at: str | None  # when the result was got
-    checks_where: str | None  # where it was got
-    checks_output: str  # the end of what it printed, if it failed
-    objection: str  # what has failed since a person changed it; until that is settled it cannot be approved
-    baseline_failure: str  # the same of the baseline, if that failed before the work began
-    files: list[FileChange]  # the change
-    folded: dict[str, str]  # its lock files and generated files, each with which it is
-    conflicts: Clashes  # what it would conflict with
-    commits: list[Commit]  # those that the branch has already
-    incoming: list[Commit]  # those of the target's upstream that lie under the change, and land with it
+    checks_at: str | None  # when the check ran
+    checks_where: str | None  # where the check ran
+    checks_output: str  # the end of what the check printed, if it failed
+    objection: (
+        str  # what has failed since a person changed the request; until it is settled, approval is refused
+    )
+    baseline_failure: str  # the end of what the baseline printed, if it failed before the work began
+    files: list[FileChange]  # the changed files
+    folded: dict[str, str]  # the lock files and generated files among them, each with its kind
+    conflicts: RequestConflicts  # what the change would conflict with
+    commits: list[Commit]  # the commits that the branch has already
+    incoming: list[Commit]  # the commits of the target's upstream that lie under the change, and land with it
     history_only: list[str]  # the files that the branch's commits touch and the final change does not
     notes: list[str]  # what deserves a second look
-    last_reviewed_tree: str | None  # the tree that a person saw last, if it was another
-    since_tree: str | None  # that tree with the base's later commits in it
-    since_last_review: list[FileChange]  # the change from there, with nothing that came from the base
-    last_review_answered: bool  # they approved it or sent it back; if not, they may never have read it
-    unchanged: bool  # it is the change that they last approved or sent back, submitted again
+    last_reviewed_tree: str | None  # the tree that a person saw last, if it was another one
+    since_tree: str | None  # the last reviewed tree, with the base's later commits merged in
+    since_last_review: list[FileChange]  # what has changed since then, with nothing that came from the base
+    last_review_answered: (
+        bool  # the person approved that tree or sent it back; if not, they may never have read it
+    )
+    unchanged: bool  # this is the change that a person last approved or sent back, submitted again
     approved: bool  # a person has approved this request
-    land: str  # how it will land: merge or pr
+    land: str  # how the feature will land: merge or pr
     discussion: Discussion = field(name="*discussion")
 
 
 @operation("review")
 def open_review(fleet: Fleet, feature: Feature) -> ReviewRequest:
-    """If anything has changed since the tree was frozen, it is checked and frozen again first."""
-    if being_checked := request_being_checked(fleet, feature):
+    """Return the request for a person to review, and mark it as seen. An outdated one is first submitted again."""
+    being_checked = request_being_checked(fleet, feature)
+    if being_checked:
         return being_checked
+
     with fleet.working_on(feature, Purpose.CHECKING) as feature:
         workspace = Workspace(fleet, feature)
         location = location_of(workspace)
@@ -94,7 +100,8 @@ def open_review(fleet: Fleet, feature: Feature) -> ReviewRequest:
         review = review_of(workspace.feature)
         if location.needs_resubmitting():
             fleet.report.step(f"{feature.name} has changed since it was checked")
-            review = _check_again(workspace)
+            review = _resubmit(workspace)
+
         workspace.update(lambda feature: reviews.opened(feature, review.tree))
         refresh_check_ahead(workspace)
         return current_request(workspace)
@@ -102,15 +109,20 @@ def open_review(fleet: Fleet, feature: Feature) -> ReviewRequest:
 
 @operation("review")
 def request_being_checked(fleet: Fleet, feature: Feature) -> ReviewRequest | None:
+    """Return the request whose check is still running, if there is one."""
     review = running_check(fleet, feature)
-    return _request(Workspace(fleet, fleet.current(feature)), review, running=True) if review else None
+    if review is None:
+        return None
+    return _build_request(Workspace(fleet, fleet.current(feature)), review, running=True)
 
 
 @query
 def present_request(fleet: Fleet, feature: Feature) -> str | None:
-    """The id of the one that is being checked or is in review."""
+    """Return the id of the request that is being checked or is in review, if there is one."""
     feature = fleet.current(feature)
-    review = running_check(fleet, feature) or (feature.review if feature.open else None)
+    review = running_check(fleet, feature)
+    if review is None and feature.open:
+        review = feature.review
     return request_id(review) if review else None
 
 
@@ -121,46 +133,71 @@ def is_being_checked(fleet: Fleet, feature: Feature) -> bool:
 
 @query
 def frozen_request(fleet: Fleet, feature: Feature) -> ReviewRequest:
-    """As it was last checked. Nobody is taken to have seen it."""
-    return current_request(Workspace(fleet, with_its_request(fleet, feature)))
+    """Return the request as it was last submitted, without checking it again or marking it as seen."""
+    return current_request(Workspace(fleet, with_fetched_request(fleet, feature)))
 
 
 @query
 def require_review(fleet: Fleet, feature: Feature) -> None:
-    review_of(with_its_request(fleet, feature))
+    """Refuse unless the feature is in review, with its worktree on its own branch."""
+    review_of(with_fetched_request(fleet, feature))
     if feature.open:
         location_of(Workspace(fleet, feature)).require_own_branch()
 
 
-def _check_again(workspace: Workspace) -> Review:
+def _resubmit(workspace: Workspace) -> Review:
+    """Submit a changed worktree again. If it fails, add a reviewer's ways forward to the error's hint."""
     try:
         with workspace.fleet.by_itself():
             return submit(workspace)
-    except CheckError as failure:
+    except CheckError as error:
         name = workspace.feature.name
-        ways = f"fix it and review again, or send it back with `{command('revise', name, '-m FEEDBACK')}`"
-        if not isinstance(failure, MergeConflict | NothingChanged):
-            ways += f", or pass it with `{command('ready', name, '--anyway')}`"
-        failure.hint = f"{failure.hint}\n{ways}".strip()
+        advice = f"fix it and review again, or send it back with `{command('revise', name, '-m FEEDBACK')}`"
+        if not isinstance(error, MergeConflict | NothingChanged):
+            advice += f", or pass it with `{command('ready', name, '--anyway')}`"
+        error.hint = f"{error.hint}\n{advice}".strip()
         raise
 
 
 def current_request(workspace: Workspace) -> ReviewRequest:
-    return _request(workspace, reviews.as_it_stands(review_of(workspace.feature)), running=False)
+    """Return the request that is in the workspace's record. Refuse if the feature is not in review."""
+    review = reviews.as_it_stands(review_of(workspace.feature))
+    return _build_request(workspace, review, running=False)
 
 
-def _request(workspace: Workspace, review: Review, *, running: bool) -> ReviewRequest:
-    feature, git = workspace.feature, workspace.repository.git
+def _build_request(workspace: Workspace, review: Review, *, running: bool) -> ReviewRequest:
+    """Gather all that is shown of a request. `running` says that its check has not ended."""
+    feature = workspace.feature
+    git = workspace.repository.git
     commits = diffs.commits_between(git, [review.base], review.parents)
     history_only = diffs.paths_touched(git, commits) - set(git.changed_paths(review.base, review.tree))
     files = diffs.file_changes(git, review.base, review.tree)
-    clashes = clashes_of(workspace, review)
-    seen = review.since
-    since = seen and on_present_base(git, seen, reviews.base_of(feature, seen), review.base, review.tree)
-    since_files = diffs.file_changes(git, since, review.tree) if since else []
+    conflicts = request_conflicts(workspace, review)
+
+    since_tree = None
+    since_last_review = []
+    if review.since:
+        earlier_base = reviews.base_of(feature, review.since)
+        since_tree = on_present_base(git, review.since, earlier_base, review.base, review.tree)
+        since_last_review = diffs.file_changes(git, since_tree, review.tree)
+
     approved = feature.approval is not None and not running
-    unchanged = not approved and rounds.is_unchanged(feature, review, since_files)
-    talk = discussion(workspace, review.base, review.tree)
+    unchanged = not approved and rounds.is_unchanged(feature, review, since_last_review)
+    discussion = build_discussion(workspace, review.base, review.tree)
+    will_merge = landing_verb(feature) == "merge"
+
+    notes = [rounds.UNCHANGED] if unchanged else []
+    notes += conflicts.notes(feature.target)
+    notes += parent_notes(workspace, review)
+    notes += location_of(workspace).review_notes()
+    notes += feature.notes
+    if feature.outside_note:
+        notes.append(feature.outside_note)
+    notes += review.notes
+    notes += pushed_commit_notes(workspace, review, history_only)
+    notes += submodule_change_notes(workspace, review, files)
+    notes += red_flag_notes(git, review, files, commits, history_only)
+
     return ReviewRequest(
         name=feature.key,
         address=feature.name,
@@ -175,7 +212,7 @@ def _request(workspace: Workspace, review: Review, *, running: bool) -> ReviewRe
         message=review.message,
         message_lands=rounds.message_lands(workspace, review, commits),
         replaced_messages=rounds.replaced_messages(workspace, review, commits),
-        checks_passed=has_passed(talk.check_status, review) if talk.check_status else None,
+        checks_passed=has_passed(discussion.check_status, review) if discussion.check_status else None,
         checks_summary=review.summary,
         checks_command=review.checks.validation if review.checks else "",
         checks_running=running,
@@ -186,28 +223,17 @@ def _request(workspace: Workspace, review: Review, *, running: bool) -> ReviewRe
         baseline_failure=feature.baseline_failure,
         files=files,
         folded=folded_files(workspace, review.base, review.tree, files),
-        conflicts=clashes,
+        conflicts=conflicts,
         commits=commits,
-        incoming=incoming(workspace, review, feature.target) if landing_verb(feature) == "merge" else [],
+        incoming=incoming_commits(workspace, review, feature.target) if will_merge else [],
         history_only=sorted(history_only),
-        notes=[
-            *([rounds.UNCHANGED] if unchanged else []),
-            *clashes.notes(feature.target),
-            *about_its_parent(workspace, review),
-            *location_of(workspace).review_notes(),
-            *feature.notes,
-            *filter(None, [feature.outside_note]),
-            *review.notes,
-            *about_pushed_commits(workspace, review, history_only),
-            *about_submodules(workspace, review, files),
-            *pointed_out(git, review, files, commits, history_only),
-        ],
+        notes=notes,
         last_reviewed_tree=review.since or None,
-        since_tree=since or None,
-        since_last_review=since_files,
-        last_review_answered=review.since == feature.seen_tree != "",
+        since_tree=since_tree,
+        since_last_review=since_last_review,
+        last_review_answered=review.since != "" and review.since == feature.seen_tree,
         unchanged=unchanged,
         approved=approved,
         land=landing_verb(feature),
-        discussion=talk,
+        discussion=discussion,
     )

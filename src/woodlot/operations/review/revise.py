@@ -1,4 +1,4 @@
-"""Sending a feature back from review, with the reason for its agent."""
+"""`revise`: sending a feature back from review, with feedback for its agent."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -18,7 +18,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.review.comments import due_comments, present_comments
+from woodlot.operations.review.comments import current_comments, unsent_comments
 from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.sessions.ask import refuse_while_asked
 from woodlot.operations.sessions.send import must_wait_for_a_place, rouse
@@ -30,114 +30,146 @@ from woodlot.system import clock
 
 @operation("revise")
 def revise(fleet: Fleet, feature: Feature, feedback: str = "", *, shown: str = "") -> Done:
-    """`shown` is the tree that the person has read, which a newer request may have replaced."""
+    """Open a feature for edits again. A person's feedback and chosen comments go to its agent.
+
+    `shown` is the tree that the person has read, which a newer request may have replaced.
+    """
     prompts.check_text(feedback, "the feedback")
     if fleet.caller.sandboxed:
         return ask_supervisor(fleet, feature, "revise")
+
     with fleet.working_on(feature, Purpose.REOPENING) as feature:
-        workspace, by_person = Workspace(fleet, feature), not fleet.caller.is_agent
+        workspace = Workspace(fleet, feature)
+        by_person = not fleet.caller.is_agent
         if not feature.review:
             with suppress(Unreachable):
                 location_of(workspace).refresh_request()
             feature = workspace.feature
-        sent_before = feature.sent_comments
-        stuck = feature.blocked_by(Need.PAUSE, Need.CHECKS) and feature.phase is Phase.IMPLEMENTING
+
+        is_stuck = feature.blocked_by(Need.PAUSE, Need.CHECKS) and feature.phase is Phase.IMPLEMENTING
         if by_person and feature.phase is Phase.MERGED:
-            _go_on_after_merge(workspace, feedback)
-        elif stuck and feature.host:
-            from woodlot.operations.hosts.commands import done  # most fleets do without
+            _revise_merged(workspace, feedback)
+        elif is_stuck and feature.host:
+            # Imported here to keep the hosts subsystem out of commands on local features.
+            from woodlot.operations.hosts.commands import done
 
             return done(fleet, feature, "revise", message=feedback)
-        elif by_person and stuck:
-            _try_again(workspace, feedback)
+        elif by_person and is_stuck:
+            _repeat_stage(workspace, feedback)
         elif by_person:
-            _return_with_comments(workspace, feedback, shown)
-        else:  # an agent that reopens its own feature needs no telling
+            _reopen_with_comments(workspace, feedback, shown)
+        else:  # an agent that reopens its own feature needs no message
             refuse_while_asked(fleet, feature)
             reopen(workspace, "")
-    feature = workspace.feature
-    said = (
-        (feedback.strip() or feature.sent_comments != sent_before)
-        if feature.host
-        else feature.outbox and feature.holder
-    )
-    told = ", and your feedback is on its way to the agent" if said else ""
-    return Done(feature, f"{feature.name} is open for edits again{told}")
+
+    summary = f"{workspace.feature.name} is open for edits again"
+    if _is_feedback_on_its_way(feature, workspace.feature, feedback):
+        summary += ", and your feedback is on its way to the agent"
+    return Done(workspace.feature, summary)
+
+
+def _is_feedback_on_its_way(before: Feature, after: Feature, feedback: str) -> bool:
+    """Whether `revise` has sent the agent anything, judged by the records before and after it."""
+    if after.host:  # its outbox empties as soon as the host has been told
+        return bool(feedback.strip()) or after.sent_comments != before.sent_comments
+    return bool(after.outbox and after.holder)
 
 
 @operation("--from-pr")
 def pull_request_comments(fleet: Fleet, feature: Feature) -> str:
-    """The unresolved ones, as text for a person to read and then pass on."""
-    in_own_words = command("revise", feature.name, "-m FEEDBACK")
+    """Return the unresolved comments on the feature's pull request, as text for a person to read and pass on."""
+    hint = command("revise", feature.name, "-m FEEDBACK")
     if feature.pr is None or not feature.tracked:
-        raise NotFound(f"{feature.name} has no open pull request", hint=in_own_words)
-    from woodlot.forges.catalog import forge_of  # a plain `revise` does without
+        raise NotFound(f"{feature.name} has no open pull request", hint=hint)
+
+    from woodlot.forges.catalog import (
+        forge_of,  # imported here, as a merge or a plain `revise` needs no forge
+    )
 
     comments = forge_of(feature.pr, fleet.env).unresolved_comments(feature.pr.number)
     if not comments:
-        raise NotFound(f"pull request #{feature.pr.number} has no unresolved comments", hint=in_own_words)
-    places = (f"{comment.path}:{comment.line}" if comment.line else comment.path for comment in comments)
-    said = (
-        f"{place or 'The whole change'} ({comment.author})\n{comment.body.strip()}"
-        for place, comment in zip(places, comments, strict=True)
-    )
-    return printable("\n\n".join(said).replace("\r\n", "\n"))
+        raise NotFound(f"pull request #{feature.pr.number} has no unresolved comments", hint=hint)
+
+    paragraphs = []
+    for comment in comments:
+        place = f"{comment.path}:{comment.line}" if comment.line else comment.path
+        paragraphs.append(f"{place or 'The whole change'} ({comment.author})\n{comment.body.strip()}")
+    return printable("\n\n".join(paragraphs).replace("\r\n", "\n"))
 
 
-def _return_with_comments(workspace: Workspace, feedback: str, shown: str) -> None:
-    comments = present_comments(workspace, due_comments(workspace)) if workspace.feature.review else []
+def _reopen_with_comments(workspace: Workspace, feedback: str, shown: str) -> None:
+    """Reopen the feature with one message that holds the feedback and the unsent comments."""
+    comments = current_comments(workspace, unsent_comments(workspace)) if workspace.feature.review else []
     text = as_feedback(feedback, comments)
     prompts.check_text(text, "the feedback, with its comments,")
-    reopen(workspace, prompts.feedback(text) if text else "", [comment.id for comment in comments], shown)
+    message = prompts.feedback(text) if text else ""
+    reopen(workspace, message, [comment.id for comment in comments], shown)
 
 
-def _go_on_after_merge(workspace: Workspace, feedback: str) -> None:
-    post = queue_message(workspace.files, prompts.feedback(feedback) if feedback.strip() else "")
-    go_on_after_merge(workspace, post)
-    location_of(workspace).announce_reopening(with_message=bool(feedback.strip()))
+def _revise_merged(workspace: Workspace, feedback: str) -> None:
+    """Reopen a merged feature for more work, and pass on any feedback."""
+    has_feedback = bool(feedback.strip())
+    message = prompts.feedback(feedback) if has_feedback else ""
+    reopen_after_merge(workspace, queue_message(workspace.files, message))
+    location_of(workspace).announce_reopening(with_message=has_feedback)
 
 
-def go_on_after_merge(workspace: Workspace, along_with: Callable[[Feature], Feature]) -> None:
+def reopen_after_merge(workspace: Workspace, along_with: Callable[[Feature], Feature]) -> None:
+    """Open a merged feature for more work. `along_with` is another change to its record, for the same write."""
     base = base_for_more_work(workspace, workspace.gate_git.tip(workspace.feature.branch))
-    workspace.update(
-        lambda now: along_with(
-            creation.go_on_after_merge(hosted.owing(now, hosted.REVISE), base, clock.now())
-        ),
-        did="revise",
-    )
+
+    def reopened(feature: Feature) -> Feature:
+        feature = hosted.owing(feature, hosted.REVISE)
+        feature = creation.go_on_after_merge(feature, base, clock.now())
+        return along_with(feature)
+
+    workspace.update(reopened, did="revise")
 
 
-def _try_again(workspace: Workspace, feedback: str) -> None:
-    """Out of a pause, or out of checks that kept failing: the agent does the same stage again."""
+def _repeat_stage(workspace: Workspace, feedback: str) -> None:
+    """Have the agent do its stage again, after a pause or after checks that kept failing."""
     if not feedback.strip():
         raise BadInput(
             "the agent needs to know what to change",
             hint=command("revise", workspace.feature.name, "-m FEEDBACK"),
         )
-    frame = prompts.stage_feedback if workspace.feature.blocked_by(Need.PAUSE) else prompts.feedback
-    post = queue_message(workspace.files, frame(feedback))
 
-    workspace.update(lambda feature: stages.try_again(post(feature)), did="revise")
+    if workspace.feature.blocked_by(Need.PAUSE):
+        message = prompts.stage_feedback(feedback)
+    else:
+        message = prompts.feedback(feedback)
+    with_message = queue_message(workspace.files, message)
+    workspace.update(lambda feature: stages.try_again(with_message(feature)), did="revise")
     rouse(workspace)
 
 
 def reopen(workspace: Workspace, message: str, comments: Sequence[int] = (), shown: str = "") -> None:
-    """`comments` are the numbers of those that the message holds."""
+    """Take a feature out of review if its pre_implementing hook allows that, and send its agent any message.
+
+    `comments` are the numbers of the comments that the message holds, and `shown` is the tree that the person read.
+    """
     feature = workspace.feature
     if feature.phase is Phase.IMPLEMENTING and message and feature.tracked:
-        return send_back(workspace, message)
+        send_back(workspace, message)  # its pull request is being fixed already
+        return
+
     refuse_closed(feature)
     if feature.phase is not Phase.REVIEW:
-        raise WrongState(f"{feature.name} is not in review", hint=_instead_of_revising(feature, message))
+        raise WrongState(f"{feature.name} is not in review", hint=_hint_outside_review(feature, message))
     scripts.before(workspace, Phase.IMPLEMENTING)
-    # Feedback is a person's answer.
-    seen = (shown or feature.review.tree) if message and feature.review else feature.seen_tree
-    return send_back(
-        workspace, message, lambda now: reviews.comments_sent(reviews.answered(now, seen), comments)
-    )
+
+    seen_tree = feature.seen_tree
+    if message and feature.review:  # feedback is a person's answer to the request
+        seen_tree = shown or feature.review.tree
+
+    def answered(current: Feature) -> Feature:
+        return reviews.comments_sent(reviews.answered(current, seen_tree), comments)
+
+    send_back(workspace, message, answered)
 
 
-def _instead_of_revising(feature: Feature, message: str) -> str:
+def _hint_outside_review(feature: Feature, message: str) -> str:
+    """Return what to do in place of `revise`, for a feature that is not in review."""
     if message and (feature.agent or feature.holder):
         return command("send", feature.name, "TEXT")
     if feature.phase is Phase.IMPLEMENTING and not feature.blocked_by(Need.PAUSE):
@@ -146,24 +178,35 @@ def _instead_of_revising(feature: Feature, message: str) -> str:
 
 
 def send_back(
-    workspace: Workspace, message: str, along_with: Callable[[Feature], Feature] = lambda same: same
+    workspace: Workspace, message: str, along_with: Callable[[Feature], Feature] = lambda feature: feature
 ) -> None:
-    """Needs the feature's lock."""
-    file = AgentRequestFile(workspace.feature.worktree_path)
-    if workspace.feature.review and (errand := file.read()) and errand.verb == "ready":
-        file.remove()  # a late "passed" would only confuse the agent now
-    enqueue = queue_message(workspace.files, message)
-    if workspace.feature.phase is Phase.REVIEW:
-        waits = bool(message) and must_wait_for_a_place(workspace)
-        workspace.update(
-            lambda now: along_with(
-                enqueue(runs.awaiting_place(reviews.reopen(hosted.owing(now, hosted.REVISE)), waits))
-            ),
-            did="revise",
-        )
+    """Return a feature to its agent with a message, which may be empty. Needs the feature's lock.
+
+    One that is being fixed already only gets the message. `along_with` is another change for the same write.
+    """
+    _discard_ready_request(workspace)
+    with_message = queue_message(workspace.files, message)
+    is_in_review = workspace.feature.phase is Phase.REVIEW
+    must_wait = is_in_review and bool(message) and must_wait_for_a_place(workspace)
+
+    def sent_back(feature: Feature) -> Feature:
+        feature = hosted.owing(feature, hosted.REVISE)
+        if is_in_review:
+            feature = reviews.reopen(feature)
+            feature = runs.awaiting_place(feature, must_wait)
+        return along_with(with_message(feature))
+
+    workspace.update(sent_back, did="revise")
+    if is_in_review:
         scripts.after(workspace, Phase.IMPLEMENTING)
-    else:  # it is being fixed already, and this is more news
-        workspace.update(
-            lambda feature: along_with(enqueue(hosted.owing(feature, hosted.REVISE))), did="revise"
-        )
     location_of(workspace).announce_reopening(with_message=bool(message))
+
+
+def _discard_ready_request(workspace: Workspace) -> None:
+    """Forget the agent's own `ready` for the request that is being sent back. A late "passed" would confuse it."""
+    if not workspace.feature.review:
+        return
+    file = AgentRequestFile(workspace.feature.worktree_path)
+    agent_request = file.read()
+    if agent_request and agent_request.verb == "ready":
+        file.remove()

@@ -25,68 +25,82 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.repository.trust import require_trust
-from woodlot.operations.review.comments import drafted
+from woodlot.operations.review.comments import draft_comment
 from woodlot.operations.review.shown import shown_review
 from woodlot.operations.sandbox.sandbox import for_second_opinion
 from woodlot.system import diffs, environment, files, programs
 from woodlot.system.scripts import run_script
 
-_INLINE_BYTES = 60_000  # of a patch; the prompt travels as one argument
+_LONGEST_INLINE_PATCH = 60_000  # bytes; the prompt travels as one argument
 _MOST_FINDINGS = 100
 
 
 @operation("review")
 def second_opinion(fleet: Fleet, feature: Feature, agent: str) -> Opinion:
+    """Have an agent review the request now, and save its findings as comments."""
     workspace = Workspace(fleet, feature)
     review = shown_review(fleet, feature)
     client = client_for(agent, workspace.config)
     programs.require(client.program[0], client.install_hint, fleet.env)
-    with fleet.lock(
-        fleet.home.job_lock(Action.OPINION, feature.id), workspace.repository, "getting a second opinion"
-    ):
-        now = workspace.reload().opinion
-        if now and now.agent == agent and feature.opinion == Opinion(agent) != now:
-            return now  # the one that the settings asked for, which has just come
-        return _consult(workspace, review, agent)
+
+    job_lock = fleet.home.job_lock(Action.OPINION, feature.id)
+    with fleet.lock(job_lock, workspace.repository, "getting a second opinion"):
+        # The `reviewer` setting may have asked for the same opinion, which came while this waited for the lock.
+        pending = Opinion(agent)
+        latest = workspace.reload().opinion
+        if feature.opinion == pending and latest and latest.agent == agent and latest != pending:
+            return latest
+        return _get_opinion(workspace, review, agent)
 
 
 @operation(JOB)
 def opinion_on_the_side(fleet: Fleet, feature: Feature) -> None:
-    """For the `reviewer` setting."""
+    """Get the opinion that the `reviewer` setting has asked for, unless it has come already."""
     feature = fleet.current(feature)
     if feature.review and feature.opinion and not feature.opinion.summary:
-        with suppress(WoodlotError), fleet.by_itself():  # the request says what went wrong
-            _consult(Workspace(fleet, feature), feature.review, feature.opinion.agent)
+        with suppress(WoodlotError), fleet.by_itself():  # the request shows what went wrong
+            _get_opinion(Workspace(fleet, feature), feature.review, feature.opinion.agent)
 
 
-def _consult(workspace: Workspace, review: Review, agent: str) -> Opinion:
-    round_began = workspace.feature.submitted_at
-
-    def conclude(summary: str) -> Opinion:
-        opinion = Opinion(agent, printable(summary))
-        workspace.update(lambda now: reviews.opined(now, opinion) if now.submitted_at == round_began else now)
-        return opinion
-
+def _get_opinion(workspace: Workspace, review: Review, agent: str) -> Opinion:
+    """Run the reviewing agent, save its findings as comments, and record how it ended."""
+    submitted_at = workspace.feature.submitted_at
     try:
-        said = _run(workspace, review, agent)
-    except (WoodlotError, OSError) as error:
+        answer = _run_reviewer(workspace, review, agent)
+    except (WoodlotError, OSError) as raised:
         _refuse_if_removed(workspace)  # a removal ends the reviewing agent, which is no failure of that agent
-        problem = as_error(error)
-        conclude(
-            f"failed: {problem.message}. {shortened(' '.join(problem.output.split()[-40:]), 300)}".strip()
-        )
-        raise problem from None
-    drafts = [
-        _draft(workspace, review, agent, place, text)
-        for place, text in islice(findings(said), _MOST_FINDINGS)
-        if text.rstrip(".") not in ("", prompts.NO_FINDINGS.rstrip("."))
-    ]
-    with workspace.files.marks.changing() as marks:  # those of its last reading that nobody chose give way
-        marks.comments = [one for one in marks.comments if one.chosen or one.author != agent]
+        error = as_error(raised)
+        last_words = shortened(" ".join(error.output.split()[-40:]), 300)
+        _record_opinion(workspace, agent, f"failed: {error.message}. {last_words}".strip(), submitted_at)
+        raise error from None
+
+    drafts = []
+    for place, text in islice(findings(answer), _MOST_FINDINGS):
+        if text.rstrip(".") not in ("", prompts.NO_FINDINGS.rstrip(".")):
+            drafts.append(_finding_as_draft(workspace, review, agent, place, text))
+
+    with workspace.files.marks.changing() as marks:
+        # This agent's earlier comments are replaced, except for those that a person chose.
+        marks.comments = [comment for comment in marks.comments if comment.chosen or comment.author != agent]
         for draft in drafts:
             marks.add(draft, above=workspace.feature.sent_comments)
+
     workspace.fleet.record(workspace.feature, "opinion")
-    return conclude(counted(len(drafts), "comment") if drafts else "no findings")
+    summary = counted(len(drafts), "comment") if drafts else "no findings"
+    return _record_opinion(workspace, agent, summary, submitted_at)
+
+
+def _record_opinion(workspace: Workspace, agent: str, summary: str, submitted_at: float) -> Opinion:
+    """Put the opinion in the feature's record, unless a round later than `submitted_at` has begun."""
+    opinion = Opinion(agent, printable(summary))
+
+    def with_opinion(feature: Feature) -> Feature:
+        if feature.submitted_at != submitted_at:
+            return feature
+        return reviews.opined(feature, opinion)
+
+    workspace.update(with_opinion)
+    return opinion
 
 
 def _refuse_if_removed(workspace: Workspace) -> None:
@@ -95,39 +109,43 @@ def _refuse_if_removed(workspace: Workspace) -> None:
         raise NotFound(f"{feature.name} was removed meanwhile", hint=command("restore", feature.name))
 
 
-def _draft(workspace: Workspace, review: Review, agent: str, place: Place, text: str) -> Stored:
-    """A finding whose place does not exist is kept, as one about the whole change."""
+def _finding_as_draft(workspace: Workspace, review: Review, agent: str, place: Place, text: str) -> Stored:
+    """Make a comment of a finding. If its place does not exist, the comment is about the whole change."""
     text = shortened(printable(text), MAX_COMMENT_BYTES // 4)
-    for prefix in ("", "./", f"{prompts.REVIEWED_FOLDER}/", "b/"):
+    for prefix in ("", "./", f"{prompts.REVIEWED_FOLDER}/", "b/"):  # the ways in which agents write a path
         with suppress(WoodlotError):
-            meant = place._replace(path=place.path.removeprefix(prefix))
-            return drafted(workspace, review.tree, meant, text, author=agent)
-    return drafted(workspace, review.tree, Place(""), printable(f"{place}: {text}"), author=agent)
+            without_prefix = place._replace(path=place.path.removeprefix(prefix))
+            return draft_comment(workspace, review.tree, without_prefix, text, author=agent)
+    return draft_comment(workspace, review.tree, Place(""), printable(f"{place}: {text}"), author=agent)
 
 
-def _run(workspace: Workspace, review: Review, agent: str) -> str:
-    fleet, git = workspace.fleet, workspace.repository.git
+def _run_reviewer(workspace: Workspace, review: Review, agent: str) -> str:
+    """Run the reviewing agent on a throwaway copy of the request, and return its last message."""
+    fleet = workspace.fleet
+    git = workspace.repository.git
     require_trust(fleet, workspace.repository, workspace.settings)
-    client, patch = client_for(agent, workspace.config), diffs.whole_patch(git, review.base, review.tree)
-    inline = printable(patch) if len(printable(patch).encode()) < _INLINE_BYTES else ""
-    prompt = prompts.second_opinion(
-        shortened(workspace.files.task(), 8000), shortened(review.message, 2000), inline
-    )
+    client = client_for(agent, workspace.config)
+    patch = diffs.whole_patch(git, review.base, review.tree)
+    prompt = _prompt(workspace, review, patch)
+
     with ExitStack() as cleanup:
-        scratch = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="woodlot-opinion-"))
+        scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="woodlot-opinion-")))
+        folder = scratch / "review"
+        answer_file = scratch / "said"
+        script = scratch / "run"
+
         # The copy lies below the agent's folder, so that its client loads no settings that the change brings.
-        folder, said = Path(scratch, "review"), Path(scratch, "said")
         copy = folder.resolve() / prompts.REVIEWED_FOLDER
         commit = git.private_commit(review.tree, [], "For a second opinion")
         cleanup.enter_context(temporary_checkout(workspace, commit, copy))
         (copy / ".git").unlink()  # the reviewer gets plain files, and no way into the repository
         (folder / prompts.REVIEWED_PATCH).write_bytes(os.fsencode(patch))
-        args = client.reading_command(prompt, Path(scratch))
-        (script := Path(scratch, "run")).write_bytes(
-            os.fsencode(f"exec {shlex.join(args)} >{shlex.quote(str(said))}")
-        )
-        marks = {REVIEWER: agent, environment.OWNER: workspace.feature.id, "PWD": str(folder)}
-        sandbox = for_second_opinion(workspace, client, agent, without_forge_token(fleet.env) | marks)
+
+        args = client.reading_command(prompt, scratch)
+        script.write_bytes(os.fsencode(f"exec {shlex.join(args)} >{shlex.quote(str(answer_file))}"))
+        variables = {REVIEWER: agent, environment.OWNER: workspace.feature.id, "PWD": str(folder)}
+        sandbox = for_second_opinion(workspace, client, agent, without_forge_token(fleet.env) | variables)
+
         with fleet.report.running(f"{agent} is reading the request") as progress:
             outcome = run_script(
                 f". {shlex.quote(str(script))}",
@@ -137,19 +155,38 @@ def _run(workspace: Workspace, review: Review, agent: str) -> str:
                 caller_env=fleet.env,
                 log=workspace.files.opinion_log,
                 timeout=workspace.config.script_timeout,
-                progress=partial(_go_on, fleet, progress),
+                progress=partial(_report_progress, fleet, progress),
             )
-        text = plain(files.tail(said, 500_000).decode(errors="replace")).strip()
-    if outcome.code != 0 or not text:
-        how = {None: "ran out of time", 0: "said nothing"}.get(outcome.code, f"exited {outcome.code}")
+        answer = plain(files.tail(answer_file, 500_000).decode(errors="replace")).strip()
+
+    if outcome.code != 0 or not answer:
         raise External(
-            f"{agent} {how}",
-            output=text[-1000:] or outcome.tail(8),
+            f"{agent} {_describe_failure(outcome.code)}",
+            output=answer[-1000:] or outcome.tail(8),
             hint=f"see {workspace.files.opinion_log}",
         )
-    return text
+    return answer
 
 
-def _go_on(fleet: Fleet, progress: Callable[[str], None], line: str) -> None:
+def _prompt(workspace: Workspace, review: Review, patch: str) -> str:
+    """Return the reviewing agent's prompt, which holds the patch if that is short enough."""
+    inline_patch = printable(patch)
+    if len(inline_patch.encode()) >= _LONGEST_INLINE_PATCH:
+        inline_patch = ""
+    task = shortened(workspace.files.task(), 8000)
+    return prompts.second_opinion(task, shortened(review.message, 2000), inline_patch)
+
+
+def _describe_failure(exit_code: int | None) -> str:
+    """Say how an agent that gave no usable answer ended."""
+    if exit_code is None:
+        return "ran out of time"
+    if exit_code == 0:
+        return "said nothing"
+    return f"exited {exit_code}"
+
+
+def _report_progress(fleet: Fleet, progress: Callable[[str], None], line: str) -> None:
+    """Show a line of the agent's output, and end the run if nobody waits for it any more."""
     progress(line)
-    fleet.report.pause(0)  # which ends the reading if nobody waits for it any more
+    fleet.report.pause(0)  # raises if the caller has gone

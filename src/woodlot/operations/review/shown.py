@@ -9,7 +9,7 @@ from woodlot.operations.review.frozen import review_of, running_check
 from woodlot.operations.review.location.interface import location_of
 
 
-def with_its_request(fleet: Fleet, feature: Feature) -> Feature:
+def with_fetched_request(fleet: Fleet, feature: Feature) -> Feature:
     """Return the feature's record, having fetched its request if that is so far only on its host."""
     if feature.review:
         return feature
@@ -20,7 +20,7 @@ def with_its_request(fleet: Fleet, feature: Feature) -> Feature:
 
 def shown_review(fleet: Fleet, feature: Feature) -> Review:
     """Return the request that a person is shown: the one being checked, or else the submitted one."""
-    review = running_check(fleet, feature) or review_of(with_its_request(fleet, feature))
+    review = running_check(fleet, feature) or review_of(with_fetched_request(fleet, feature))
     if not review.tree:
         raise WrongState(f"{feature.name} has not been checked yet", hint=command("review", feature.name))
     return review

@@ -1,6 +1,7 @@
 """What a reviewer is told of the submodules that a request adds, moves or removes."""
 
 import shlex
+from pathlib import Path
 
 from woodlot.model.errors import External
 from woodlot.model.features.record import Review
@@ -10,16 +11,18 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.system import diffs, submodules
 from woodlot.system.submodules import Move
 
-_COMMITS_NAMED = 30
+_MOST_COMMITS_NAMED = 30
 
 
-def about_submodules(workspace: Workspace, review: Review, files: list[FileChange]) -> list[str]:
+def submodule_change_notes(workspace: Workspace, review: Review, files: list[FileChange]) -> list[str]:
+    """Return notes on what happens to each changed submodule, and on any new commit that no remote has."""
     if not any("submodule" in file.remarks for file in files):
         return []
+
     notes = []
     for move in submodules.moves(workspace.repository.git, review.base, review.tree):
-        notes += _what_it_brings(move)
-        if is_only_here(move):
+        notes += _describe_move(move)
+        if is_unpushed(move):
             notes.append(
                 f"No remote of the submodule {move.path} is known to have {move.new[:10]},"
                 f" so other clones cannot check it out. To push it: `{push_command(workspace, move)}`"
@@ -27,16 +30,19 @@ def about_submodules(workspace: Workspace, review: Review, files: list[FileChang
     return [printable(note) for note in notes]
 
 
-def _what_it_brings(move: Move) -> list[str]:
+def _describe_move(move: Move) -> list[str]:
+    """Return notes that say what happens to one submodule, and whether the diff can show it."""
     if not move.new:
         return [f"Removes the submodule {move.path}"]
+
     missing = [commit[:10] for commit in move.missing()]
     if missing:
         return [
             f"This machine lacks {listed(missing)} of the submodule {move.path},"
             " so the diff does not show what changes in it"
         ]
-    notes = [_history(move) if move.old else f"Adds the submodule {move.path} at {move.new[:10]}"]
+
+    notes = [_describe_history(move) if move.old else f"Adds the submodule {move.path} at {move.new[:10]}"]
     if diffs.changes_in_submodule(move) is None:
         notes.append(
             f"This machine lacks files of the submodule {move.path}, so the diff does not show what changes in it"
@@ -44,39 +50,47 @@ def _what_it_brings(move: Move) -> list[str]:
     return notes
 
 
-def _history(move: Move) -> str:
+def _describe_history(move: Move) -> str:
+    """Return a note that names the commits which a submodule gains and loses."""
     try:
         gained = diffs.commits_between(move.copies.git, [move.old], [move.new])
         lost = diffs.commits_between(move.copies.git, [move.new], [move.old])
-    except External:  # a shallow clone
+    except External:  # it is a shallow clone
         return f"This machine lacks the history of the submodule {move.path}, which may be moving backwards"
+
     if not lost:
-        return f"The submodule {move.path} gains {_named(gained)}"
+        return f"The submodule {move.path} gains {_list_commits(gained)}"
     if not gained:
-        return f"The submodule {move.path} moves backwards, and loses {_named(lost)}"
-    return f"The submodule {move.path} loses {_named(lost)}; and gains {_named(gained)}"
+        return f"The submodule {move.path} moves backwards, and loses {_list_commits(lost)}"
+    return f"The submodule {move.path} loses {_list_commits(lost)}; and gains {_list_commits(gained)}"
 
 
-def _named(commits: list[diffs.Commit]) -> str:
+def _list_commits(commits: list[diffs.Commit]) -> str:
+    """Return the number of commits, and then each one's short id and subject."""
     names = [f"{commit.id[:10]} {commit.subject}" for commit in commits]
-    return f"{counted(len(commits), 'commit')}: {listed(names, _COMMITS_NAMED)}"
+    return f"{counted(len(commits), 'commit')}: {listed(names, _MOST_COMMITS_NAMED)}"
 
 
-def is_only_here(move: Move) -> bool:
-    """Whether this machine has the new commit, and knows of no remote that does."""
+def is_unpushed(move: Move) -> bool:
+    """Whether this machine has the submodule's new commit, and knows of no remote that does."""
     if not move.new or not submodules.has_commit(move.copies, move.new):
         return False
     return not submodules.is_known_pushed(move.copies, move.new)
 
 
 def push_command(workspace: Workspace, move: Move) -> str:
-    """Return a command that pushes the new commit, to a branch with the name of the feature's."""
-    git, own = workspace.repository.git, workspace.feature.worktree / move.path
-    checkouts = sorted(move.copies.checkouts, key=lambda checkout: checkout != own)
-    having = (
-        place
-        for place in [*checkouts, *move.copies.git_dirs]
-        if git.in_folder(place).run("cat-file", "-e", move.new, accept=(0, 1, 128)).code == 0
-    )
+    """Return a command that pushes the submodule's new commit, to a branch that is named like the feature's."""
+    folder = _folder_with_new_commit(workspace, move)
     refspec = f"{move.new[:10]}:refs/heads/{workspace.feature.branch}"
-    return shlex.join(["git", "-C", str(next(having, own)), "push", "origin", refspec])
+    return shlex.join(["git", "-C", str(folder), "push", "origin", refspec])
+
+
+def _folder_with_new_commit(workspace: Workspace, move: Move) -> Path:
+    """Return a copy of the submodule that has its new commit. The one in the feature's worktree is preferred."""
+    git = workspace.repository.git
+    own_checkout = workspace.feature.worktree / move.path
+    checkouts = sorted(move.copies.checkouts, key=lambda checkout: checkout != own_checkout)
+    for folder in [*checkouts, *move.copies.git_dirs]:
+        if git.in_folder(folder).run("cat-file", "-e", move.new, accept=(0, 1, 128)).code == 0:
+            return folder
+    return own_checkout

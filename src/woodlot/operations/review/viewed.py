@@ -1,4 +1,4 @@
-"""Marking files as viewed. A mark is of the file's change, so it lapses when either side of that changes."""
+"""Marking files as viewed. A mark is a digest of the file's change, so it lapses when either side of that changes."""
 
 from collections.abc import Sequence
 
@@ -22,19 +22,31 @@ def mark_viewed(
     viewed: bool,
     shown: tuple[str, str] | None = None,
 ) -> None:
-    """`shown` is the base and the tree that the person is looking at, if that may not be the request's."""
+    """Mark some files of a request as viewed, or as not viewed.
+
+    `shown` is the base and the tree that the person is looking at, if that may not be the request's.
+    """
     workspace = Workspace(fleet, feature)
-    base, tree = shown or ((review := shown_review(fleet, feature)).base, review.tree)
-    changes, digests = (
-        diffs.file_changes(workspace.repository.git, base, tree),
-        change_digests(workspace, base, tree),
-    )
-    meant = {digests[change.path] for path in paths for change in changes_at(fleet, feature, changes, path)}
+    if shown:
+        base, tree = shown
+    else:
+        review = shown_review(fleet, feature)
+        base = review.base
+        tree = review.tree
+
+    changes = diffs.file_changes(workspace.repository.git, base, tree)
+    digests = change_digests(workspace, base, tree)
+    chosen = {digests[change.path] for path in paths for change in changes_at(fleet, feature, changes, path)}
+
     with workspace.files.marks.changing() as marks:
-        marks.viewed = sorted(meant.union(marks.viewed) if viewed else set(marks.viewed) - meant)
+        if viewed:
+            marks.viewed = sorted(set(marks.viewed) | chosen)
+        else:
+            marks.viewed = sorted(set(marks.viewed) - chosen)
 
 
 def change_digests(workspace: Workspace, base: str, tree: str) -> dict[str, str]:
+    """Return a digest of each changed file's change, by path. Files inside submodules are included."""
     git = workspace.repository.git
     digests = {entry.path: digest(entry) for entry in raw_diff(git, "diff-tree", "-r", base, tree)}
     for move in submodules.moves(git, base, tree):

@@ -8,9 +8,9 @@ from woodlot.model.sessions.turns import answer_after, closing_words
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.review.frozen import (
     approval_of,
-    branch_as_reviewed,
     changed_after_approval_error,
     has_reviewed_files,
+    is_branch_as_reviewed,
     review_of,
 )
 from woodlot.operations.sessions.send import rouse
@@ -38,7 +38,7 @@ class LocalWorktree:
         )
         if not review.tree or workspace.changed_since(review.tree):
             return True
-        return not branch_as_reviewed(workspace) or has_other_checks
+        return not is_branch_as_reviewed(workspace) or has_other_checks
 
     def needs_resubmitting(self) -> bool:
         return self.is_request_outdated()
@@ -57,7 +57,7 @@ class LocalWorktree:
         feature = workspace.feature
         committed_by_hand = feature.approval is None and has_reviewed_files(workspace, workspace.git.head())
         workspace.require_own_branch()
-        if not (branch_as_reviewed(workspace) or committed_by_hand):
+        if not (is_branch_as_reviewed(workspace) or committed_by_hand):
             raise Conflict(
                 f"the branch {feature.branch} has moved since it was checked",
                 hint=command("review", feature.name),
@@ -102,7 +102,7 @@ class LocalWorktree:
         changed_paths = self.changed_since_approval()
         if changed_paths:
             raise changed_after_approval_error(feature, changed_paths)
-        if not branch_as_reviewed(workspace):
+        if not is_branch_as_reviewed(workspace):
             raise Conflict(
                 f"the commits of {feature.name} were rewritten after you approved them",
                 hint=command("review", feature.name),
