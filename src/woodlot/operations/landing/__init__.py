@@ -1,15 +1,17 @@
 """Taking approved features to their target branch, by a merge or a pull request.
 
-`merge` locks the features, each as an `Entry`, and waits for the repository's landing lock. Then:
+A feature lands only if its approval still holds, the very commit that would land passes its check in a fresh checkout
+(or a person says --anyway), and that commit brings nothing but what was approved. A merge takes these steps:
 
-1. `merge_commit` builds the commit that would land, without touching any checkout. `train` stacks several features'
-   commits, so that one run can check them all.
-2. `merge_check` requires that commit to pass in a fresh checkout. `check_ahead` runs the same check earlier, while the
-   feature waits for review.
-3. `last_check` verifies that the commit holds only what was approved.
-4. `move_target` moves the branch and its checkout.
+1. `merge` locks each feature as a `MergeEntry`, confirms its approval, and waits for the repository's landing lock.
+2. `train` lands one feature, or several with one run of the check, through steps 3 to 6.
+3. `merge_commit` builds the commit that would land, without touching any checkout.
+4. `require_pass` decides whether the result of its check (`merge_check`) lets it land. A conflict, or a failure that is
+   the change's fault, goes to `reject`, which sends the feature back. Any other refusal keeps the approval.
+5. `last_check` verifies, independently of step 3, that the commit holds only what was approved.
+6. `move_target` moves the branch by compare-and-swap. If someone else has moved it, step 3 begins again.
 
-`pr` takes steps 2 and 3 before it pushes. `update` brings the target's new commits into a feature.
-
-It may use `review` and all below it.
+`check_ahead` runs step 3 and the check while a request waits for review, so that a merge can reuse the pass. `pr` takes
+steps 4 and 5 before it pushes, and `pr_poll` follows the pull request. `update` brings the target's new commits into a
+feature, and `conflicts` forecasts which features will conflict. It may use `review` and all below it.
 """

@@ -1,4 +1,4 @@
-"""A review's answer that also lands the feature."""
+"""Approving a request and landing it in one step, as a review screen offers."""
 
 from woodlot.model.features.record import Feature
 from woodlot.model.results import Done
@@ -18,6 +18,9 @@ def approve_and_land(
     request: str,
     message: str = "",
 ) -> Done:
+    """Approve the request with that id, then merge the feature or open its pull request."""
     approved = approve(fleet, feature, request=request, message=message)
     fleet.report.step(approved.summary)
-    return open_pull_request(fleet, approved.feature) if by_pull_request else merge(fleet, approved.feature)
+    if by_pull_request:
+        return open_pull_request(fleet, approved.feature)
+    return merge(fleet, approved.feature)

@@ -1,4 +1,7 @@
-"""The check ahead: checking the commit that a request would land as, while it waits for a person."""
+"""The check ahead: checking the commit that a request would land as, while it waits for a person.
+
+A pass is saved, so that the merge need not run the check again. A failure usually goes straight back to the agent.
+"""
 
 import time
 from contextlib import ExitStack
@@ -13,10 +16,10 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.merge_check import (
     Candidate,
     Diagnosis,
-    checks_on,
+    checks_for_commit,
     diagnose,
-    explanation,
-    record,
+    explain_failure,
+    record_result,
 )
 from woodlot.operations.landing.merge_commit import combine
 from woodlot.operations.landing.reject import reject
@@ -26,52 +29,61 @@ from woodlot.operations.worktree.submodules import share_submodule_commits
 from woodlot.system import clock, locks
 from woodlot.system.programs import Killed
 
-_PATIENCE = 30  # seconds that one job waits for its turn, before it makes way for other features' jobs
+_LONGEST_WAIT = 30  # seconds that one job waits for a slot, before it makes way for other features' jobs
 
 
 def check_ahead(workspace: Workspace) -> None:
-    """Record the result on the request. If this returns without one, the supervisor starts it again."""
+    """Run the check ahead, and put its result on the request. If it ends without one, the supervisor runs it again."""
     with ExitStack() as slot:
-        if not _await_turn(workspace, slot):
+        if not _wait_for_slot(workspace, slot):
             return
         workspace.ahead = True
         review = review_of(workspace.feature)
         try:
-            candidate = _candidate(workspace, review)
-            if not checks_on(workspace, candidate.commit):
+            candidate = _build_candidate(workspace, review)
+            if not checks_for_commit(workspace, candidate.commit):
                 raise CheckError("there is no validation command")
             diagnosis = diagnose(workspace, candidate)
         except Killed:
             raise
-        except WoodlotError as problem:
-            _record_not_run(workspace, review, problem)
+        except WoodlotError as error:
+            _record_not_run(workspace, review, error)
             return
     workspace.ahead = False
-    if diagnosis.verdict.failure and not diagnosis.of_target and _send_back(workspace, candidate, diagnosis):
+
+    change_is_to_blame = diagnosis.result.failure and not diagnosis.target_result
+    if change_is_to_blame and _try_sending_back(workspace, candidate, diagnosis):
         return
-    record(workspace, candidate, diagnosis)
+    record_result(workspace, candidate, diagnosis)
 
 
-def _await_turn(workspace: Workspace, slot: ExitStack) -> bool:
-    """Wait for a check slot, and for any command that may change the request or the target."""
-    others = (workspace.repository.turn("landing"), workspace.fleet.home.feature_lock(workspace.feature.key))
-    deadline = time.monotonic() + _PATIENCE
+def _wait_for_slot(workspace: Workspace, slot: ExitStack) -> bool:
+    """Take a check slot, once no command is changing the request or the target. Return whether to run the check."""
+    lock_files = (
+        workspace.repository.turn("landing"),
+        workspace.fleet.home.feature_lock(workspace.feature.key),
+    )
+    deadline = time.monotonic() + _LONGEST_WAIT
     while time.monotonic() < deadline:
-        if not any(map(locks.holder, others)) and take_slot_for_check_ahead(workspace, slot):
+        is_busy = any(locks.holder(file) for file in lock_files)
+        if not is_busy and take_slot_for_check_ahead(workspace, slot):
             return workspace.reload().awaits_check_ahead
         time.sleep(0.2)
     return False
 
 
-def _candidate(workspace: Workspace, review: Review) -> Candidate:
-    """Build the commits that `approve` and then `merge` or `pr` would, but unsigned: a key may need a person."""
+def _build_candidate(workspace: Workspace, review: Review) -> Candidate:
+    """Build the commits that `approve` and then `merge` or `pr` would, but unsigned, as a key may need a person."""
     feature = workspace.feature
     share_submodule_commits(workspace)
-    commit = (
-        feature.approval.commit if feature.approval else commit_request(workspace.gate_git.unsigned(), review)
-    )
+    if feature.approval:
+        commit = feature.approval.commit
+    else:
+        commit = commit_request(workspace.gate_git.unsigned(), review)
+
     if landing_verb(feature) == "pr":
         return Candidate(commit, feature.target, review.base, "the commit to be pushed")
+
     tip = workspace.repository.git.tip(feature.target)
     if tip is None:
         raise CheckError(f"the target branch {feature.target} does not exist")
@@ -79,7 +91,8 @@ def _candidate(workspace: Workspace, review: Review) -> Candidate:
     return Candidate(merged, feature.target, tip, "the merged result")
 
 
-def _record_not_run(workspace: Workspace, review: Review, problem: WoodlotError) -> None:
+def _record_not_run(workspace: Workspace, review: Review, error: WoodlotError) -> None:
+    """Put on the request that its check ahead could not run, and why."""
     target = workspace.feature.target
     result = MergeCheck(
         passed=None,
@@ -87,29 +100,36 @@ def _record_not_run(workspace: Workspace, review: Review, problem: WoodlotError)
         target=target,
         onto=workspace.repository.git.tip(target) or "",
         at=clock.now(),
-        reason=printable(problem.message),
+        reason=printable(error.message),
     )
     workspace.update(lambda feature: reviews.merge_checked(feature, review, result, None))
 
 
-def _send_back(workspace: Workspace, candidate: Candidate, diagnosis: Diagnosis) -> bool:
-    """Give the failure to the agent, if no person has decided anything yet. Returns whether it did."""
-    assert diagnosis.verdict.failure is not None
-    if not _is_the_agents_to_fix(workspace.feature):
+def _try_sending_back(workspace: Workspace, candidate: Candidate, diagnosis: Diagnosis) -> bool:
+    """Give the failure to the agent, unless a person has decided something. Return whether it was sent back."""
+    assert diagnosis.result.failure is not None
+    if not _is_for_agent_to_fix(workspace.feature):
         return False
-    failure = CheckError(
-        explanation(workspace, candidate, diagnosis), output=diagnosis.verdict.failure.output
-    )
-    checked = workspace.feature.review
+
+    reason = explain_failure(workspace, candidate, diagnosis)
+    failure = CheckError(reason, output=diagnosis.result.failure.output)
+    checked_review = workspace.feature.review
     with workspace.fleet.working_on(workspace.feature, Purpose.REOPENING) as feature:
-        if feature.review != checked or not (feature.awaits_check_ahead and _is_the_agents_to_fix(feature)):
+        # The request may have been replaced or answered while the check ran.
+        if (
+            feature.review != checked_review
+            or not feature.awaits_check_ahead
+            or not _is_for_agent_to_fix(feature)
+        ):
             return False
         workspace.update(reviews.failed_ahead)
-        reject(workspace, failure, candidate.target, candidate.tip, local=landing_verb(feature) == "merge")
+        will_merge = landing_verb(feature) == "merge"
+        reject(workspace, failure, candidate.target, candidate.tip, is_local_target=will_merge)
     return True
 
 
-def _is_the_agents_to_fix(feature: Feature) -> bool:
+def _is_for_agent_to_fix(feature: Feature) -> bool:
+    """Whether the feature has an agent, is neither approved nor waived, and has not failed ahead too often."""
     if feature.agent is None or feature.approval or review_of(feature).waived:
         return False
     return feature.failed_ahead < reviews.MAX_FAILED_CHECKS

@@ -1,4 +1,4 @@
-"""Forecasting conflicts from snapshots, so that no worktree is touched."""
+"""Forecasting which features will conflict, and in what order to land them. No worktree is touched."""
 
 import os
 from collections import defaultdict
@@ -12,100 +12,133 @@ from woodlot.model.review.patch import with_folders
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import unfinished_in
 from woodlot.operations.core.operation import operation, query
-from woodlot.operations.landing.forecaster import Change, Forecaster
+from woodlot.operations.landing.forecaster import FeatureChange, Forecaster
 from woodlot.system.repository import Repository
 
 
 class Forecast(Record, frozen=True):
     """What one feature would conflict with."""
 
-    name: str  # its key in the registry
-    address: str  # the shortest name that means it from any folder
+    name: str  # the feature's key in the registry
+    address: str  # the shortest name that means the feature from any folder
     target: str  # the branch that it lands on
     with_base: list[str]  # the paths where it conflicts with that branch
-    with_features: dict[str, list[str]]  # the same, for each other feature that it conflicts with
+    with_features: dict[str, list[str]]  # the conflicting paths for each other feature that it conflicts with
 
 
 class Conflicts(Result, frozen=True):
     """Which open features would conflict, uncommitted work included."""
 
-    order: list[str]  # their keys, in the suggested order of landing
-    features: list[Forecast]  # in the same order
+    order: list[str]  # the features' keys, in the suggested order of landing
+    features: list[Forecast]  # the forecast for each, in the same order
 
 
 @query
 def conflicts(fleet: Fleet, repository: Repository | None = None) -> Conflicts:
-    found = forecast(fleet, [feature for feature in unfinished_in(fleet, repository) if feature.open])
-    return Conflicts([entry.name for entry in found], found)
+    """Forecast the conflicts of the open features of one repository, or of all."""
+    forecasts = forecast(fleet, _open_features(fleet, repository))
+    return Conflicts([entry.name for entry in forecasts], forecasts)
+
+
+@operation("merge")
+def landing_order(fleet: Fleet, repository: Repository | None = None) -> list[Feature]:
+    """Return the approved features that land by a merge, in the order to merge them.
+
+    One that cannot be forecast goes last, where its merge says what is wrong.
+    """
+    features = _open_features(fleet, repository)
+    approved = {
+        feature.key: feature for feature in features if feature.approval and landing_verb(feature) == "merge"
+    }
+    if len(approved) <= 1:
+        return list(approved.values())
+
+    suggested = [entry.name for entry in forecast(fleet, features)]
+    keys = dict.fromkeys([*suggested, *approved])
+    return [approved[key] for key in keys if key in approved]
+
+
+def _open_features(fleet: Fleet, repository: Repository | None) -> list[Feature]:
+    return [feature for feature in unfinished_in(fleet, repository) if feature.open]
 
 
 def forecast(fleet: Fleet, features: list[Feature]) -> list[Forecast]:
-    """In the suggested order of landing."""
+    """Return a forecast for each feature whose change can be measured, in the suggested order of landing."""
     repositories = {feature.git_dir: fleet.repository(feature) for feature in features}
     forecasters = {git_dir: Forecaster(fleet, repository) for git_dir, repository in repositories.items()}
     with ThreadPoolExecutor(2 * (os.cpu_count() or 1)) as pool:
         measured = pool.map(lambda feature: forecasters[feature.git_dir].change_of(feature), features)
         changes = {change.feature.key: change for change in measured if change}
-    clashes: dict[str, dict[str, list[str]]] = {name: {} for name in changes}
-    for (one, other), shared in _overlaps(changes).items():
-        if paths := _clash(forecasters[changes[one].feature.git_dir], changes[one], changes[other], shared):
-            clashes[one][other] = clashes[other][one] = paths
+
+    with_features: dict[str, dict[str, list[str]]] = {key: {} for key in changes}
+    for (first, second), shared in _overlapping_pairs(changes).items():
+        forecaster = forecasters[changes[first].feature.git_dir]
+        paths = _conflicting_paths(forecaster, changes[first], changes[second], shared)
+        if paths:
+            with_features[first][second] = paths
+            with_features[second][first] = paths
     for forecaster in forecasters.values():
         forecaster.save()
-    branches = {(change.feature.git_dir, change.feature.branch): name for name, change in changes.items()}
-    order = merge_order(
-        {name: set(others) for name, others in clashes.items()},
-        stale={name for name, change in changes.items() if change.with_base},
-        built_on={
-            name: branches.get((change.feature.git_dir, change.feature.target))
-            for name, change in changes.items()
-        },
-    )
-    return [
-        Forecast(
-            name,
-            changes[name].feature.name,
-            changes[name].feature.target,
-            changes[name].with_base,
-            clashes[name],
-        )
-        for name in order
-    ]
+
+    forecasts = []
+    for key in _suggested_order(changes, with_features):
+        change = changes[key]
+        feature = change.feature
+        forecasts.append(Forecast(key, feature.name, feature.target, change.with_base, with_features[key]))
+    return forecasts
 
 
-@operation("merge")
-def landing_order(fleet: Fleet, repository: Repository | None = None) -> list[Feature]:
-    """The approved features. One that cannot be forecast goes last, where its merge says what is wrong."""
-    features = [feature for feature in unfinished_in(fleet, repository) if feature.open]
-    approved = {
-        feature.key: feature for feature in features if feature.approval and landing_verb(feature) == "merge"
+def _suggested_order(
+    changes: dict[str, FeatureChange], with_features: dict[str, dict[str, list[str]]]
+) -> list[str]:
+    """Return the features' keys in the order of landing, given their conflicts and which is stacked on which."""
+    key_by_branch = {(change.feature.git_dir, change.feature.branch): key for key, change in changes.items()}
+    parents = {
+        key: key_by_branch.get((change.feature.git_dir, change.feature.target))
+        for key, change in changes.items()
     }
-    ordered = [entry.name for entry in forecast(fleet, features)] if len(approved) > 1 else []
-    return [approved[key] for key in dict.fromkeys([*ordered, *approved]) if key in approved]
+    return merge_order(
+        {key: set(others) for key, others in with_features.items()},
+        stale={key for key, change in changes.items() if change.with_base},
+        built_on=parents,
+    )
 
 
-def _overlaps(changes: dict[str, Change]) -> dict[tuple[str, str], set[str]]:
-    """The paths that two features for one target both change. Only such pairs need a trial merge."""
+def _overlapping_pairs(changes: dict[str, FeatureChange]) -> dict[tuple[str, str], set[str]]:
+    """Return the paths that two features for one target both change, by pair of keys. Only these pairs can conflict."""
     changed_by: defaultdict[tuple[str, str, str], list[str]] = defaultdict(list)
-    for name, change in changes.items():
+    for key, change in changes.items():
         for path in change.paths:
-            changed_by[change.feature.git_dir, change.feature.target, path].append(name)
-    place = {name: index for index, name in enumerate(changes)}
+            changed_by[change.feature.git_dir, change.feature.target, path].append(key)
+
+    position = {key: index for index, key in enumerate(changes)}
     shared: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
-    for name, change in changes.items():
-        for path in with_folders(change.paths):
-            for other in changed_by.get((change.feature.git_dir, change.feature.target, path), ()):
-                if other != name and not changes[name].feature.is_rival_of(changes[other].feature):
-                    shared[(name, other) if place[name] < place[other] else (other, name)].add(path)
-    return dict(sorted(shared.items(), key=lambda item: [place[name] for name in item[0]]))
+    for key, change in changes.items():
+        feature = change.feature
+        for path in with_folders(change.paths):  # one feature's folder may be another's file
+            for other in changed_by.get((feature.git_dir, feature.target, path), ()):
+                if other == key or feature.is_rival_of(changes[other].feature):
+                    continue
+                pair = (key, other) if position[key] < position[other] else (other, key)
+                shared[pair].add(path)
+
+    pairs = sorted(shared, key=lambda pair: (position[pair[0]], position[pair[1]]))
+    return {pair: shared[pair] for pair in pairs}
 
 
-def _clash(forecaster: Forecaster, first: Change, second: Change, shared: set[str]) -> list[str]:
-    # git moves a file out of a folder's way under a name with ~ in it.
-    conflicts = {
-        path if path in first.paths | second.paths else path.rpartition("~")[0]
-        for path in forecaster.conflicts_of(first, second)
-    }
-    return sorted(conflicts & shared) or (
-        sorted(shared) if conflicts and not (first.with_base or second.with_base) else []
-    )
+def _conflicting_paths(
+    forecaster: Forecaster, first: FeatureChange, second: FeatureChange, shared: set[str]
+) -> list[str]:
+    """Return the paths where two features conflict with each other. `shared` are those that both change."""
+    changed = first.paths | second.paths
+    conflicts = set()
+    for path in forecaster.conflicts_of(first, second):
+        # git moves a file out of a folder's way under a name with ~ in it.
+        conflicts.add(path if path in changed else path.rpartition("~")[0])
+
+    if conflicts & shared:
+        return sorted(conflicts & shared)
+    # A conflict in another path is between the two features only if neither conflicts with its base.
+    if conflicts and not first.with_base and not second.with_base:
+        return sorted(shared)
+    return []

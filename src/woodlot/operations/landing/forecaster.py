@@ -1,4 +1,4 @@
-"""Measuring features' changes and merging them in pairs, once for each state of their files."""
+"""Measuring features' changes and merging them in pairs, with a cache that lasts until their files change."""
 
 import os
 import stat
@@ -19,13 +19,21 @@ from woodlot.system.git import EVERY_SUBMODULE
 from woodlot.system.index_copy import with_settled_index
 from woodlot.system.repository import Repository
 
-_TICK = 0.02  # seconds within which a file can change twice and keep its time
+_FILE_CLOCK_TICK = 0.02  # seconds within which a file can change twice and keep its time
+_SECONDS_PER_DAY = 86400
+_FIELDS_BEFORE_PATH = {
+    "?": 1,
+    "1": 8,
+    "u": 10,
+}  # in a row of `git status --porcelain=v2`, by its first character
 
 
-class Change(NamedTuple):
+class FeatureChange(NamedTuple):
+    """A feature's present change, uncommitted work included."""
+
     workspace: Workspace
     measured: Measured
-    paths: set[str]
+    paths: set[str]  # the changed paths
 
     @property
     def feature(self) -> Feature:
@@ -33,100 +41,123 @@ class Change(NamedTuple):
 
     @property
     def with_base(self) -> list[str]:
+        """The paths where the change conflicts with its target."""
         return self.measured.with_base
 
 
 class Forecaster:
-    """For one repository."""
+    """Measures and merges the changes of one repository's features, reusing the results that the last run saved."""
 
     def __init__(self, fleet: Fleet, repository: Repository) -> None:
-        self.fleet, self.repository = fleet, repository
-        settings = [
-            repository.root / ".gitattributes",
-            *(repository.git_dir / name for name in ("config", "info/attributes")),
-        ]
-        # By the day, since git may prune trees that nothing refers to.
-        rules = digest([files.modified_at(file) for file in settings], time.time() // 86400)
-        self._before = read_forecasts(fleet.home, repository.git_dir, rules)
-        self._now = Forecasts(rules)
-        self._tip = cache(repository.git.tip)
-        self._upstreams = cache(partial(remotes.upstream_tips, repository.git))
-        self._commit = cache(lambda fork, tree: repository.git.private_commit(tree, [fork], "forecast"))
+        self._fleet = fleet
+        self._repository = repository
 
-    def change_of(self, feature: Feature) -> Change | None:
-        workspace = Workspace(self.fleet, feature)
+        # Saved results are dropped when the rules for merging change, and daily, as git may prune their trees.
+        rule_files = [
+            repository.root / ".gitattributes",
+            repository.git_dir / "config",
+            repository.git_dir / "info/attributes",
+        ]
+        cache_key = digest([files.modified_at(file) for file in rule_files], time.time() // _SECONDS_PER_DAY)
+        self._saved = read_forecasts(fleet.home, repository.git_dir, cache_key)
+        self._results = Forecasts(cache_key)
+
+        self._tip = cache(repository.git.tip)
+        self._upstream_tips = cache(partial(remotes.upstream_tips, repository.git))
+        self._commit = cache(lambda base, tree: repository.git.private_commit(tree, [base], "forecast"))
+
+    def change_of(self, feature: Feature) -> FeatureChange | None:
+        """Measure a feature's change. Return None if it is only on its host or, with a warning, if that fails."""
+        workspace = Workspace(self._fleet, feature)
         if feature.host and not feature.review:
-            return None  # until it is submitted, its change is only on its host
+            return None  # nothing is fetched until it is submitted
+
         try:
-            if (tip := self._tip(feature.target)) is None:
-                self.fleet.warn(
-                    f"the base of {feature.name} is gone; `{command('update', feature.name)}` gives it another"
-                )
+            tip = self._tip(feature.target)
+            if tip is None:
+                update = command("update", feature.name)
+                self._fleet.warn(f"the base of {feature.name} is gone; `{update}` gives it another")
             if feature.host and feature.review:
-                measured = _measure(workspace, feature.review.base, feature.review.tree, "", tip)
+                measured = _measure(workspace, feature.review.base, feature.review.tree, tip, stamp="")
             else:
                 measured = self._measure_worktree(workspace, tip)
-        except WoodlotError as problem:
-            self.fleet.warn(f"{feature.name} was passed over: {problem.message}")
+        except WoodlotError as error:
+            self._fleet.warn(f"{feature.name} was passed over: {error.message}")
             return None
-        self._now.changes[feature.id] = measured
-        return Change(workspace, measured, set(measured.paths))
 
-    def conflicts_of(self, first: Change, second: Change) -> list[str]:
-        key = " ".join(
-            part for change in (first, second) for part in (change.measured.fork, change.measured.tree)
-        )
-        if (found := self._before.pairs.get(key)) is None:
-            found = first.workspace.landing_git.merge_trees(
-                self._commit_of(first), self._commit_of(second)
-            ).conflicts
-        self._now.pairs[key] = found
-        return found
+        self._results.changes[feature.id] = measured
+        return FeatureChange(workspace, measured, set(measured.paths))
+
+    def conflicts_of(self, first: FeatureChange, second: FeatureChange) -> list[str]:
+        """Return the paths that conflict when two changes are merged."""
+        key = f"{first.measured.fork} {first.measured.tree} {second.measured.fork} {second.measured.tree}"
+        conflicts = self._saved.pairs.get(key)
+        if conflicts is None:
+            git = first.workspace.landing_git
+            conflicts = git.merge_trees(self._commit_of(first), self._commit_of(second)).conflicts
+        self._results.pairs[key] = conflicts
+        return conflicts
 
     def save(self) -> None:
-        write_forecasts(self.fleet.home, self.repository.git_dir, self._now)
+        """Save this run's results for the next, in place of the earlier ones."""
+        write_forecasts(self._fleet.home, self._repository.git_dir, self._results)
 
     def _measure_worktree(self, workspace: Workspace, tip: str | None) -> Measured:
+        """Measure a local worktree's change, unless the saved result still holds."""
         stamp = self._stamp(workspace, tip)
-        known = self._before.changes.get(workspace.feature.id)
-        if known and stamp and known.stamp == stamp:
-            return known
+        saved = self._saved.changes.get(workspace.feature.id)
+        if saved and stamp and saved.stamp == stamp:
+            return saved
         tree = workspace.snapshot().tree
-        return _measure(workspace, workspace.fork_point(*workspace.parents()), tree, stamp, tip)
+        base = workspace.fork_point(*workspace.parents())
+        return _measure(workspace, base, tree, tip, stamp=stamp)
 
-    def _commit_of(self, change: Change) -> str:
+    def _commit_of(self, change: FeatureChange) -> str:
+        """Return a private commit of a change on its base, for git to merge."""
         try:
             return self._commit(change.measured.fork, change.measured.tree)
-        except WoodlotError:  # git has pruned the tree since
+        except WoodlotError:  # git has pruned the tree since it was measured
             return self._commit(change.measured.fork, change.workspace.snapshot().tree)
 
     def _stamp(self, workspace: Workspace, tip: str | None) -> str:
-        """One `git status`, as `list` takes. Empty if a file is too new to tell from its next version."""
-        feature, admin_dir = workspace.feature, self.repository.admin_dir(workspace.feature.worktree)
-        git = (
-            with_settled_index(workspace.git, admin_dir / "index", workspace.files.path)
-            if admin_dir
-            else workspace.git
-        )
+        """Return a digest that changes with the worktree or its target, at the cost of one `git status`.
+
+        It is empty if it cannot be trusted: a changed path is a folder, or too new to tell from its next version.
+        """
+        feature = workspace.feature
+        admin_dir = self._repository.admin_dir(feature.worktree)
+        git = workspace.git
+        if admin_dir:
+            git = with_settled_index(git, admin_dir / "index", workspace.files.path)
         rows = git.status(
             "--porcelain=v2", "--branch", "--no-ahead-behind", "--untracked-files=all", EVERY_SUBMODULE
         )
-        fields_before_path = {"?": 1, "1": 8, "u": 10}
-        paths = [
-            feature.worktree / row.split(" ", fields_before_path[row[0]])[-1] for row in rows if row[0] != "#"
-        ]
-        paths += [workspace.files.byproducts, *([admin_dir / "MERGE_HEAD"] if admin_dir else ())]
-        found = [path.lstat() for path in paths if os.path.lexists(path)]
-        if any(stat.S_ISDIR(file.st_mode) or time.time() - file.st_ctime < _TICK for file in found):
+
+        paths = [feature.worktree / _path_in_status_row(row) for row in rows if not row.startswith("#")]
+        paths.append(workspace.files.byproducts)
+        if admin_dir:
+            paths.append(admin_dir / "MERGE_HEAD")
+
+        stats = [path.lstat() for path in paths if os.path.lexists(path)]
+        if any(
+            stat.S_ISDIR(file.st_mode) or time.time() - file.st_ctime < _FILE_CLOCK_TICK for file in stats
+        ):
             return ""
-        upstreams = self._upstreams(feature.target, feature.base_branch)
-        return digest(
-            rows, [(file.st_size, file.st_ctime_ns) for file in found], feature.base_commit, tip, upstreams
-        )
+        sizes_and_times = [(file.st_size, file.st_ctime_ns) for file in stats]
+        upstream_tips = self._upstream_tips(feature.target, feature.base_branch)
+        return digest(rows, sizes_and_times, feature.base_commit, tip, upstream_tips)
 
 
-def _measure(workspace: Workspace, fork: str, tree: str, stamp: str, tip: str | None) -> Measured:
+def _path_in_status_row(row: str) -> str:
+    return row.split(" ", _FIELDS_BEFORE_PATH[row[0]])[-1]
+
+
+def _measure(workspace: Workspace, base: str, tree: str, tip: str | None, *, stamp: str) -> Measured:
+    """Find the paths that change from `base` to `tree`, and those of them that conflict with the target's `tip`."""
     git = workspace.landing_git
-    stacked = open_parent(workspace.fleet, workspace.feature)  # whose branch may lack what it has submitted
-    with_base = git.merge_trees(tip, tree, base=fork).conflicts if tip and tip != fork and not stacked else []
-    return Measured(stamp, fork, tree, git.changed_paths(fork, tree), with_base)
+    # A stacked feature is not tried against its target, as its parent's branch may lack what the parent submitted.
+    is_stacked = open_parent(workspace.fleet, workspace.feature) is not None
+    with_base = []
+    if tip and tip != base and not is_stacked:
+        with_base = git.merge_trees(tip, tree, base=base).conflicts
+    return Measured(stamp, base, tree, git.changed_paths(base, tree), with_base)

@@ -1,4 +1,15 @@
-"""Landing approved features on their target branches."""
+"""`merge`: landing approved features on their target branches.
+
+The features are merged in rounds. Each round takes the first feature that is left, and any others that may share its
+run of the check:
+
+1. `_lock_feature` takes each one's lock, and finds out whether it was merged before.
+2. `_prepare` confirms that its approval still holds.
+3. `_queue_and_land` waits for the repository's landing lock, and hands the entries to `train.land_next`.
+4. `_finish` runs what follows a merge, and makes each one's result.
+
+This module also keeps `merge --all` from landing two attempts at the same task.
+"""
 
 import time
 from collections.abc import Iterator
@@ -19,7 +30,7 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.entry import MergeEntry
 from woodlot.operations.landing.move_target import finish_interrupted
 from woodlot.operations.landing.require_pass import refuse_flaky
-from woodlot.operations.landing.train import land_next, may_share_a_run
+from woodlot.operations.landing.train import allows_trains, land_next
 from woodlot.operations.review.approved import approved_commit
 from woodlot.operations.review.frozen import review_of
 from woodlot.operations.review.location.interface import location_of
@@ -34,6 +45,7 @@ _LONGEST_TRAIN = 32
 
 @operation("merge")
 def merge(fleet: Fleet, feature: Feature, into: str = "", *, anyway: bool = False) -> Done:
+    """Merge one approved feature into its target, or the branch `into`. Raise if it does not land."""
     [(_, outcome)] = merge_all(fleet, [feature], into, anyway=anyway)
     if isinstance(outcome, WoodlotError):
         raise outcome
@@ -44,203 +56,156 @@ def merge(fleet: Fleet, feature: Feature, into: str = "", *, anyway: bool = Fals
 def merge_all(
     fleet: Fleet, features: list[Feature], into: str = "", *, anyway: bool = False, no_cache: bool = False
 ) -> Iterator[tuple[Feature, Done | WoodlotError]]:
-    """Merge them in order, and yield each one's outcome. `anyway` lands one even if it has not passed."""
+    """Merge features in order, and yield each with its result or its error.
+
+    `anyway` lands a feature even if its check does not pass. `no_cache` reuses no earlier pass.
+    """
     require_utf8(into, "the branch")
     if no_cache:
         fleet.distrust_earlier_results()
-    return _merge_in_order(fleet, features, into, anyway)
+    return _merge_in_rounds(fleet, features, into, anyway)
 
 
-def _merge_in_order(
+def _merge_in_rounds(
     fleet: Fleet, features: list[Feature], into: str, anyway: bool
 ) -> Iterator[tuple[Feature, Done | WoodlotError]]:
-    """Each turn reads the records and the settings afresh, as the next `merge` command would."""
-    pending = {feature.id: feature for feature in features}
-    while pending:
-        entries = _next_entries(fleet, list(pending.values()), into, anyway)
-        for feature, outcome in _merge_entries(fleet, entries, anyway):
-            del pending[feature.id]
+    """Run rounds until every feature has an outcome. Each reads the records and settings afresh, like a new command."""
+    remaining = {feature.id: feature for feature in features}
+    while remaining:
+        entries = _entries_for_next_round(fleet, list(remaining.values()), into, anyway)
+        for feature, outcome in _run_round(fleet, entries, anyway):
+            del remaining[feature.id]
             yield feature, outcome
 
 
-def _next_entries(fleet: Fleet, pending: list[Feature], into: str, anyway: bool) -> list[MergeEntry]:
-    """Choose the first feature, and those for the same target if they may share its run."""
-    # A feature that is built on another gets its target only when that one has landed.
-    current = {feature.id: feature for feature in fleet.registry.read().features.values()}
-    features = [current.get(feature.id, feature) for feature in pending]
-    first = MergeEntry(Workspace(fleet, features[0]), into, fleet.caller.actor)
-    if len(features) == 1 or not _may_share(first, anyway):
-        return [first]
-    destination = (features[0].git_dir, into or features[0].target)
-    others = [feature for feature in features[1:] if (feature.git_dir, into or feature.target) == destination]
-    entries = [MergeEntry(Workspace(fleet, feature), into, first.actor) for feature in others]
-    return [first, *entries][:_LONGEST_TRAIN]
+def _entries_for_next_round(
+    fleet: Fleet, remaining: list[Feature], into: str, anyway: bool
+) -> list[MergeEntry]:
+    """Choose the first remaining feature and, if it may lead a train, the others that have the same target."""
+    # The records are read again, as a feature that is built on another gets its target when that one has landed.
+    records = {feature.id: feature for feature in fleet.registry.read().features.values()}
+    first, *others = [records.get(feature.id, feature) for feature in remaining]
+
+    entries = [MergeEntry(Workspace(fleet, first), into, fleet.caller.actor)]
+    if not others or not _may_lead_train(entries[0], anyway):
+        return entries
+
+    for feature in others:
+        has_same_target = (into or feature.target) == (into or first.target)
+        if feature.git_dir == first.git_dir and has_same_target:
+            entries.append(MergeEntry(Workspace(fleet, feature), into, fleet.caller.actor))
+    return entries[:_LONGEST_TRAIN]
 
 
-def _may_share(entry: MergeEntry, anyway: bool) -> bool:
+def _may_lead_train(entry: MergeEntry, anyway: bool) -> bool:
+    """Whether other features may share this entry's run of the check."""
     try:
-        return not anyway and may_share_a_run(entry.workspace)
-    except (WoodlotError, OSError):  # the merge itself says what is wrong with the settings
+        return not anyway and allows_trains(entry.workspace)
+    except (WoodlotError, OSError):  # the merge itself will say what is wrong with the settings
         return False
 
 
-def _merge_entries(
+def _run_round(
     fleet: Fleet, entries: list[MergeEntry], anyway: bool
 ) -> list[tuple[Feature, Done | WoodlotError]]:
-    """Take one turn at landing. Returns the outcomes so far; any other entry waits for the next turn."""
-    began = time.time()
+    """Try to land the entries, and return the outcomes of those that are decided. The rest wait for the next round."""
+    started_at = time.time()
     with ExitStack() as feature_locks:
         try:
-            # Locks are taken in one order, so that two commands never wait for each other.
+            # Locks are always taken in the same order, so that two commands never wait for each other.
             for entry in sorted(entries, key=lambda entry: entry.workspace.feature.key):
-                with entry.catching_problems():
-                    _lock(entry, feature_locks)
-            # What needs no turn in the queue is done before it, so that it holds nobody up.
+                with entry.collecting_errors():
+                    _lock_feature(entry, feature_locks)
+
+            # What needs no landing lock is done before taking it, so that it holds nobody up.
             for entry in entries:
-                if not (entry.problem or entry.was_merged):
-                    with entry.catching_problems():
+                if entry.error is None and not entry.was_merged_already:
+                    with entry.collecting_errors():
                         _prepare(entry, anyway)
-            if pending := [entry for entry in entries if entry.is_pending]:
-                _take_turn(fleet, pending, anyway)
-        except (WoodlotError, OSError) as error:
+
+            pending = [entry for entry in entries if entry.is_pending]
+            if pending:
+                _queue_and_land(fleet, pending, anyway)
+        except (WoodlotError, OSError) as error:  # it is no single feature's error, so it stops them all
             if isinstance(error, Killed):  # a git that was killed leaves its lock files
-                git_recovery.clear_locks(entries[0].workspace.repository, began)
+                git_recovery.clear_locks(entries[0].workspace.repository, started_at)
             for entry in entries:
                 if entry.is_pending:
-                    entry.problem = as_error(error)
+                    entry.error = as_error(error)
+
         return [(entry.workspace.feature, _finish(entry)) for entry in entries if not entry.is_pending]
 
 
-def _lock(entry: MergeEntry, feature_locks: ExitStack) -> None:
-    """Take the feature's lock, and find out whether an earlier command has merged it."""
-    workspace, fleet = entry.workspace, entry.workspace.fleet
-    if workspace.feature.phase in PREPARING:  # refuses now, and not after a wait for its set-up
-        review_of(workspace.feature)
-    # The kill may have come in its post hook, when the record already says merged.
-    cut_short = locks.killed_while(fleet.home.feature_lock(workspace.feature.key)) == Purpose.MERGING
+def _lock_feature(entry: MergeEntry, feature_locks: ExitStack) -> None:
+    """Take the feature's lock, settle its target, and find out whether an earlier command has merged it."""
+    workspace = entry.workspace
+    fleet = workspace.fleet
+    if workspace.feature.phase in PREPARING:
+        review_of(workspace.feature)  # refuses now, and not after a wait for its set-up
+
+    last_merge_was_killed = (
+        locks.killed_while(fleet.home.feature_lock(workspace.feature.key)) == Purpose.MERGING
+    )
     workspace.feature = feature_locks.enter_context(fleet.working_on(workspace.feature, Purpose.MERGING))
-    into = entry.target
-    entry.target = into or workspace.feature.target
-    entry.was_merged = bool(workspace.feature.merged_at) and (workspace.feature.finished or not cut_short)
-    if entry.was_merged:
-        _require_still_merged(workspace, into)
+    feature = workspace.feature
+    requested_target = entry.target
+    entry.target = requested_target or feature.target
+
+    # A merge that was killed in its post_merged hook has recorded the feature as merged, but has yet to finish.
+    must_finish_merge = last_merge_was_killed and not feature.finished
+    entry.was_merged_already = bool(feature.merged_at) and not must_finish_merge
+    if entry.was_merged_already:
+        _require_still_merged(workspace, requested_target)
+
+
+def _require_still_merged(workspace: Workspace, requested_target: str) -> None:
+    """Refuse to call a merged feature done if it went elsewhere, has left its target, or has new work."""
+    feature = workspace.feature
+    reopen_hint = f"`{reopening_command(feature)}` opens it again, for `ready`, your review and another merge"
+    if requested_target not in ("", feature.target):
+        raise WrongState(
+            f"{feature.name} was merged into {feature.target}, not {requested_target}",
+            hint=f"use git to take it to {requested_target}",
+        )
+    if has_left_target(workspace):
+        raise WrongState(
+            f"{feature.name} was merged, but {feature.target} no longer has it", hint=reopen_hint
+        )
+
+    new_work = [] if feature.finished else unlanded(workspace)
+    if new_work:
+        raise WrongState(
+            f"{feature.name} was merged, but has work since that has not landed: {listed(new_work)}",
+            hint=reopen_hint,
+        )
 
 
 def _prepare(entry: MergeEntry, anyway: bool) -> None:
+    """Finish any killed merge of the feature, and refuse it unless it is approved, unchanged and not flaky."""
     workspace = entry.workspace
+    fleet = workspace.fleet
     _refuse_wrongly_bare(workspace)
+
     if workspace.feature.landing:
-        with workspace.fleet.lock_repository(
-            workspace.repository, "landing", f"merging {workspace.feature.name}"
-        ):
-            finish_interrupted(workspace.fleet, workspace.repository)
+        with fleet.lock_repository(workspace.repository, "landing", f"merging {workspace.feature.name}"):
+            finish_interrupted(fleet, workspace.repository)
     if workspace.reload().merged_at:
         return
-    entry.approved = approved_commit(workspace)
+
+    entry.approved_commit = approved_commit(workspace)
     if not anyway:
         refuse_flaky(workspace, entry.retry_command)
-    if landed := landed_rivals(workspace.fleet, workspace.feature):
-        workspace.fleet.warn(
+
+    landed = _landed_attempts(fleet, workspace.feature)
+    if landed:
+        fleet.warn(
             f"{workspace.feature.name} is an attempt at the same task as {listed(landed)}, which has landed"
         )
     share_submodule_commits(workspace)  # the check needs them
 
 
-def _take_turn(fleet: Fleet, entries: list[MergeEntry], anyway: bool) -> None:
-    repository = entries[0].workspace.repository
-    queue = MergeQueue(fleet.home, repository.git_dir)
-    names = listed(entry.workspace.feature.name for entry in entries)
-    with ExitStack() as held:
-        # In the queue, another command may land them, perhaps on an earlier result, which --no-cache rules out.
-        if not (anyway or fleet.results_since):
-            for entry in entries:
-                feature_id = entry.workspace.feature.id
-                queue.add(QueuedMerge(feature_id, processes.myself(), entry.actor, entry.target, time.time()))
-                held.callback(queue.remove, feature_id)
-        held.enter_context(fleet.lock_repository(repository, "landing", f"merging {names}"))
-        finish_interrupted(fleet, repository)
-        remove_dead_trials(fleet, repository)  # a killed merge may have left one
-        for entry in entries:
-            entry.workspace.reload()  # the command ahead may have landed it
-        if not all(entry.is_pending for entry in entries):
-            return
-        first = entries[0]
-        first.workspace = Workspace(fleet, first.workspace.feature)  # it may have changed the settings, too
-        _run_pre_merge_hook(first)
-        if first.is_pending:
-            land_next(_train_for(entries, queue, anyway), queue, anyway=anyway)
-
-
-def _run_pre_merge_hook(entry: MergeEntry) -> None:
-    with entry.catching_problems():
-        if entry.workspace.config.hook("pre", Phase.MERGED):
-            entry.target_tip()  # the hook must not run for a merge that will be refused
-            location_of(entry.workspace).run_pre_merge_hook(entry.target)
-
-
-def _train_for(entries: list[MergeEntry], queue: MergeQueue, anyway: bool) -> list[MergeEntry]:
-    """Return our entries and, behind them, those of the commands that are waiting for the same target."""
-    first, *rest = entries
-    fleet, ours = first.workspace.fleet, {entry.workspace.feature.id for entry in entries}
-    queued = [
-        merge for merge in queue.waiting() if merge.target == first.target and merge.feature not in ours
-    ]
-    if not (rest or queued) or not _may_share(first, anyway):
-        return [first]
-    for entry in rest:
-        entry.workspace = Workspace(fleet, entry.workspace.feature)
-    train = list(entries)
-    for merge in queued[: _LONGEST_TRAIN - len(entries)]:
-        feature = by_id(fleet, merge.feature)
-        if feature is None:
-            continue
-        entry = MergeEntry(Workspace(fleet, feature), merge.target, merge.actor, ours=False)
-        with entry.catching_problems():
-            entry.approved = approved_commit(entry.workspace)
-            train.append(entry)
-    return train
-
-
-def _finish(entry: MergeEntry) -> Done | WoodlotError:
-    """Run what follows a merge, and return its outcome."""
-    feature = entry.workspace.feature
-    if entry.problem:
-        return entry.problem
-    if entry.was_merged:
-        return Done(feature, f"{feature.name} is in {entry.target} already")
-    try:
-        _after_landing(entry.workspace)
-    except (WoodlotError, OSError) as error:  # it has landed, whatever happens now
-        entry.workspace.fleet.warn(as_error(error).report())
-    warnings = entry.warnings + entry.workspace.fleet.take_warnings()
-    return Done(feature, f"Merged {feature.name} into {feature.target}").warned_of(warnings)
-
-
-def _after_landing(workspace: Workspace) -> None:
-    location_of(workspace).run_post_merge_hook(workspace.feature.target)
-    if workspace.feature.owed:
-        from woodlot.operations.hosts.notices import tell_host_if_there  # most fleets do without
-
-        tell_host_if_there(workspace)
-
-
-def _require_still_merged(workspace: Workspace, into: str) -> None:
-    feature = workspace.feature
-    again = f"`{reopening_command(feature)}` opens it again, for `ready`, your review and another merge"
-    if into not in ("", feature.target):
-        raise WrongState(
-            f"{feature.name} was merged into {feature.target}, not {into}",
-            hint=f"use git to take it to {into}",
-        )
-    if has_left_target(workspace):
-        raise WrongState(f"{feature.name} was merged, but {feature.target} no longer has it", hint=again)
-    if not feature.finished and (work := unlanded(workspace)):
-        raise WrongState(
-            f"{feature.name} was merged, but has work since that has not landed: {listed(work)}", hint=again
-        )
-
-
 def _refuse_wrongly_bare(workspace: Workspace) -> None:
+    """Refuse a repository that is configured as bare although it has a checkout."""
     if workspace.repository.wrongly_bare():
         raise WrongState(
             f"core.bare is true in {workspace.repository.root}, which has a checkout that a merge would leave behind",
@@ -248,30 +213,131 @@ def _refuse_wrongly_bare(workspace: Workspace) -> None:
         )
 
 
-# FOLDED IN: Of several attempts at one task, only one is meant to land.
+def _queue_and_land(fleet: Fleet, entries: list[MergeEntry], anyway: bool) -> None:
+    """Wait for the repository's landing lock, then land or refuse the first entry and any that share its train."""
+    repository = entries[0].workspace.repository
+    queue = MergeQueue(fleet.home, repository.git_dir)
+    names = listed(entry.workspace.feature.name for entry in entries)
+
+    with ExitStack() as cleanup:
+        # The command that has the lock may take queued features into its own train. It would not land a failure, as
+        # --anyway asks, and it might reuse an earlier pass, which --no-cache rules out.
+        others_may_land_these = not anyway and not fleet.results_since
+        if others_may_land_these:
+            for entry in entries:
+                feature_id = entry.workspace.feature.id
+                queue.add(QueuedMerge(feature_id, processes.myself(), entry.actor, entry.target, time.time()))
+                cleanup.callback(queue.remove, feature_id)
+
+        cleanup.enter_context(fleet.lock_repository(repository, "landing", f"merging {names}"))
+        finish_interrupted(fleet, repository)
+        remove_dead_trials(fleet, repository)  # a killed merge may have left one
+
+        for entry in entries:
+            entry.workspace.reload()
+        if not all(entry.is_pending for entry in entries):
+            return  # the command ahead has landed some of them; the next round takes the rest
+
+        first = entries[0]
+        first.workspace = Workspace(
+            fleet, first.workspace.feature
+        )  # that command may have changed the settings
+        _run_pre_merge_hook(first)
+        if first.is_pending:
+            land_next(_train_candidates(entries, queue, anyway), queue, anyway=anyway)
 
 
-def _rivals(fleet: Fleet, feature: Feature) -> list[Feature]:
-    features = fleet.registry.read().features.values()
-    return [other for other in features if other.id != feature.id and feature.is_rival_of(other)]
+def _run_pre_merge_hook(entry: MergeEntry) -> None:
+    """Run the pre_merged hook, if there is one. Its failure becomes the entry's error."""
+    with entry.collecting_errors():
+        if entry.workspace.config.hook("pre", Phase.MERGED):
+            entry.target_tip()  # refuses a bad target first, as the hook must not run for a merge that is refused
+            location_of(entry.workspace).run_pre_merge_hook(entry.target)
 
 
-def landed_rivals(fleet: Fleet, feature: Feature) -> list[str]:
-    """Name the other attempts that have landed. An earlier group of the same name does not count."""
-    return [other.name for other in _rivals(fleet, feature) if other.merged_at >= feature.started_at]
+def _train_candidates(entries: list[MergeEntry], queue: MergeQueue, anyway: bool) -> list[MergeEntry]:
+    """Return the entries that may land together: this command's, then those that others have queued for the target."""
+    first, *rest = entries
+    fleet = first.workspace.fleet
+    own_ids = {entry.workspace.feature.id for entry in entries}
+    queued_by_others = [
+        queued
+        for queued in queue.waiting()
+        if queued.target == first.target and queued.feature not in own_ids
+    ]
+    if not (rest or queued_by_others) or not _may_lead_train(first, anyway):
+        return [first]
+
+    for entry in rest:
+        entry.workspace = Workspace(fleet, entry.workspace.feature)  # so that it reads the settings again
+
+    candidates = list(entries)
+    for queued in queued_by_others[: _LONGEST_TRAIN - len(entries)]:
+        feature = by_id(fleet, queued.feature)
+        if feature is None:
+            continue
+        entry = MergeEntry(Workspace(fleet, feature), queued.target, queued.actor, is_own=False)
+        with entry.collecting_errors():  # one whose approval no longer holds is left to its own command
+            entry.approved_commit = approved_commit(entry.workspace)
+            candidates.append(entry)
+    return candidates
+
+
+def _finish(entry: MergeEntry) -> Done | WoodlotError:
+    """Return the outcome of an entry that is decided, having run what follows a merge if it has just landed."""
+    workspace = entry.workspace
+    feature = workspace.feature
+    if entry.error:
+        return entry.error
+    if entry.was_merged_already:
+        return Done(feature, f"{feature.name} is in {entry.target} already")
+
+    try:
+        _after_landing(workspace)
+    except (WoodlotError, OSError) as error:  # it has landed, whatever happens now
+        workspace.fleet.warn(as_error(error).report())
+    warnings = entry.warnings + workspace.fleet.take_warnings()
+    return Done(feature, f"Merged {feature.name} into {feature.target}").warned_of(warnings)
+
+
+def _after_landing(workspace: Workspace) -> None:
+    """Run the post_merged hook, and tell the feature's host, if it has one, that it has landed."""
+    location_of(workspace).run_post_merge_hook(workspace.feature.target)
+    if workspace.feature.owed:
+        # Imported here to keep the hosts subsystem out of commands on local features.
+        from woodlot.operations.hosts.notices import tell_host_if_there
+
+        tell_host_if_there(workspace)
 
 
 @operation("merge")
 def refuse_to_choose(fleet: Fleet, feature: Feature) -> None:
-    """For `merge --all`: refuse an attempt if another has landed, or is approved too."""
+    """Refuse one of several attempts at a task if another has landed, or is approved too.
+
+    Only one of them is meant to land, and `merge --all` leaves that choice to a person.
+    """
     by_name = f"`{command('merge', feature.name)}` lands it all the same"
-    if landed := landed_rivals(fleet, feature):
+    landed = _landed_attempts(fleet, feature)
+    if landed:
         raise Conflict(
             f"{feature.name} is an attempt at the same task as {listed(landed)}, which has landed",
             hint=f"`{command('abandon', feature.name)}` gives it up, and {by_name}",
         )
-    if approved := [other.name for other in _rivals(fleet, feature) if other.open and other.approval]:
+
+    approved = [other.name for other in _other_attempts(fleet, feature) if other.open and other.approval]
+    if approved:
         raise Conflict(
             f"{feature.name} is an attempt at the same task as {listed(approved)}, which is approved too",
             hint=f"`{command('pick', feature.name)}` abandons the others, and {by_name}",
         )
+
+
+def _other_attempts(fleet: Fleet, feature: Feature) -> list[Feature]:
+    """Return the other features that are attempts at this feature's task."""
+    features = fleet.registry.read().features.values()
+    return [other for other in features if other.id != feature.id and feature.is_rival_of(other)]
+
+
+def _landed_attempts(fleet: Fleet, feature: Feature) -> list[str]:
+    """Return the names of the other attempts that have landed. An earlier group of the same name does not count."""
+    return [other.name for other in _other_attempts(fleet, feature) if other.merged_at >= feature.started_at]

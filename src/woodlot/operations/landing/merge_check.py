@@ -1,4 +1,7 @@
-"""Checking the commit that would land. A merge, a push and a check ahead all run this same check."""
+"""Checking the commit that would land, in a fresh checkout, and finding out what is to blame if it fails.
+
+A merge, a push and a check ahead all run this same check, and reuse each other's passes.
+"""
 
 from typing import NamedTuple
 
@@ -20,68 +23,85 @@ class Candidate(NamedTuple):
     """A commit that is meant to land."""
 
     commit: str
-    target: str  # the branch
-    tip: str  # the commit of the target that it lies on
-    label: str  # what to call it, such as "the merged result"
+    target: str  # the branch that it would land on
+    tip: str  # the target's commit that it is built on
+    label: str  # what messages call it, such as "the merged result"
 
 
 class Diagnosis(NamedTuple):
-    verdict: CheckResult  # of the candidate
-    of_target: CheckResult | None = None  # of the target alone, if that does not pass either
+    """The result of a candidate's check and, if the target is to blame for a failure, the target's own."""
+
+    result: CheckResult
+    target_result: CheckResult | None = None  # set only if the target alone does not pass either
 
 
 def required_checks(workspace: Workspace) -> list[Checks]:
-    """Return the commands that the feature was reviewed under, and today's, so that no new setting lets more in."""
+    """Return the checks that a feature must pass: the one that it was reviewed under, and today's if that differs.
+
+    Both count, so that a change of the settings cannot let more in.
+    """
     by_command = {}
     reviewed = review_of(workspace.feature).checks
     if reviewed and reviewed.validation:
         by_command[reviewed.validation] = reviewed
+
+    # For the same validation command, today's set-up script is used if there is one.
     today = workspace.checks
     if today.validation and (today.setup or today.validation not in by_command):
         by_command[today.validation] = today
     return list(by_command.values())
 
 
-def checks_on(workspace: Workspace, commit: str) -> list[Checks]:
-    """Return the required checks and, if the commit brings other tests for woodlot to detect, those too."""
+def checks_for_commit(workspace: Workspace, commit: str) -> list[Checks]:
+    """Return the required checks and, if the commit brings other tests that woodlot detects, those too."""
     required = required_checks(workspace)
-    brought = workspace.checks_detected_in(commit)
-    if brought and all(brought.validation != checks.validation for checks in required):
-        return [*required, brought]
+    detected = workspace.checks_detected_in(commit)
+    if detected and all(detected.validation != checks.validation for checks in required):
+        return [*required, detected]
     return required
 
 
-def check(workspace: Workspace, candidate: Candidate) -> CheckResult:
-    """Run each required check on the candidate, and return the worst verdict."""
-    verdicts = []
-    for checks in checks_on(workspace, candidate.commit):
-        verdict = _check_by(workspace, candidate, checks)
-        if not verdict.passed:
-            return verdict
-        verdicts.append(verdict)
-    return next((verdict for verdict in verdicts if verdict.flaky), verdicts[-1])
+def run_checks(workspace: Workspace, candidate: Candidate) -> CheckResult:
+    """Run each of a candidate's checks, and return the worst result: one that did not pass, or else a flaky one."""
+    passes = []
+    for checks in checks_for_commit(workspace, candidate.commit):
+        result = _run_or_reuse(workspace, candidate, checks)
+        if not result.passed:
+            return result
+        passes.append(result)
+
+    flaky = [result for result in passes if result.flaky]
+    return flaky[0] if flaky else passes[-1]
 
 
-def _check_by(workspace: Workspace, candidate: Candidate, checks: Checks) -> CheckResult:
-    git, what = workspace.repository.git, f"validation of {candidate.label}"
+def _run_or_reuse(workspace: Workspace, candidate: Candidate, checks: Checks) -> CheckResult:
+    """Run one check on a candidate in a fresh checkout, unless an equivalent commit has a saved pass."""
+    git = workspace.repository.git
+    label = f"validation of {candidate.label}"
     history = History(workspace, git.tree_of(candidate.commit), checks)
-    # A script can read the branch and the target from its variables.
-    key = history.key(_identity(git, candidate), workspace.feature.branch, candidate.target)
+    # The branch and the target are in the key, since a script can read them from its variables.
+    key = history.key(_content_digest(git, candidate), workspace.feature.branch, candidate.target)
+
     with history.turn(key):
         saved = history.saved(key)
         if saved and saved.passed:
-            verdict = history.reuse(what, saved)
+            result = history.reuse(label, saved)
         else:
-            verdict = run_trial(workspace, what, candidate.commit, checks, candidate.target)
-            history.save(key, verdict)
-    if verdict.passed:  # once it has landed, this is the target's own result, and the next feature's baseline
-        history.save(history.key(candidate.commit, candidate.target), verdict)
-        history.save(history.key(candidate.commit), verdict)
-    return verdict
+            result = run_trial(workspace, label, candidate.commit, checks, candidate.target)
+            history.save(key, result)
+
+    if result.passed:  # once it has landed, this is the target's own result, and the next feature's baseline
+        history.save(history.key(candidate.commit, candidate.target), result)
+        history.save(history.key(candidate.commit), result)
+    return result
 
 
-def _identity(git: Git, candidate: Candidate) -> str:
-    """Digest each new commit's tree, parents, author, committer and message: all but its dates and signature."""
+def _content_digest(git: Git, candidate: Candidate) -> str:
+    """Return a digest of a candidate's new commits that leaves out their dates and signatures.
+
+    It covers each one's tree, parents, author, committer and message. The unsigned commit that a check ahead builds
+    therefore has the same digest as the one that the merge builds later.
+    """
     rows = git.fields(
         "log",
         "-z",
@@ -93,81 +113,95 @@ def _identity(git: Git, candidate: Candidate) -> str:
         f"^{candidate.tip}",
         "--",
     )
-    identities: dict[str, str] = {}
+    digests: dict[str, str] = {}
     for row in rows:
         commit, parents, contents = row.split("\n", 2)
-        identities[commit] = digest([identities.get(parent, parent) for parent in parents.split()], contents)
-    return identities.get(candidate.commit, candidate.commit)
+        parent_digests = [digests.get(parent, parent) for parent in parents.split()]
+        digests[commit] = digest(parent_digests, contents)
+    return digests.get(candidate.commit, candidate.commit)
 
 
 def diagnose(workspace: Workspace, candidate: Candidate, *, target_passes: bool = False) -> Diagnosis:
-    """Check the candidate and, if it does not pass, find out why. `target_passes` says that this is known."""
-    verdict = check(workspace, candidate)
-    if verdict.passed:
-        return Diagnosis(verdict)
-    of_target = None if target_passes else _check_target(workspace, candidate)
-    brings_the_check = of_target is not None and of_target.lacks_script and not verdict.lacks_script
-    if of_target and not brings_the_check:
-        return Diagnosis(verdict, of_target)
-    if verdict.passed is False and verdict.earlier_failure is None:
-        # This run cannot let it land, since the failure is on record. It tells a flaky check from a broken change.
+    """Check a candidate. If it does not pass, find out whether the target fails too, or the check is flaky.
+
+    `target_passes` says that the target alone is known to pass, which saves checking it.
+    """
+    result = run_checks(workspace, candidate)
+    if result.passed:
+        return Diagnosis(result)
+
+    target_result = None if target_passes else _target_failure(workspace, candidate)
+    if target_result:
+        # A target that only lacks the check's script is not to blame, if the change is what adds that script.
+        change_adds_the_script = target_result.lacks_script and not result.lacks_script
+        if not change_adds_the_script:
+            return Diagnosis(result, target_result)
+
+    is_first_failure = result.passed is False and result.earlier_failure is None
+    if is_first_failure:
+        # A second run cannot let it land, since the failure is on record. It tells a flaky check from a broken change.
         workspace.fleet.report.step("That failed. Running it again, to see whether it is flaky")
-        again = check(workspace, candidate)
-        return Diagnosis(verdict if again.passed is None else again)
-    return Diagnosis(verdict)
+        second_result = run_checks(workspace, candidate)
+        if second_result.passed is not None:
+            return Diagnosis(second_result)
+    return Diagnosis(result)
 
 
-def _check_target(workspace: Workspace, candidate: Candidate) -> CheckResult | None:
-    """Return the verdict on the target alone, if it does not pass now. An earlier command's result is too old."""
-    tip, target = candidate.tip, candidate.target
-    what = f"validation of {target} alone"
+def _target_failure(workspace: Workspace, candidate: Candidate) -> CheckResult | None:
+    """Check the target without the feature. Return the result if it does not pass, and None if it does."""
+    label = f"validation of {candidate.target} alone"
     for checks in required_checks(workspace):
-        history = History(workspace, workspace.repository.git.tree_of(tip), checks)
-        key = history.key(tip, target)
-        if saved := history.saved(key, since=workspace.fleet.began):
-            verdict = history.reuse(what, saved)
+        history = History(workspace, workspace.repository.git.tree_of(candidate.tip), checks)
+        key = history.key(candidate.tip, candidate.target)
+        saved = history.saved(key, since=workspace.fleet.began)  # an earlier command's result is too old
+        if saved:
+            result = history.reuse(label, saved)
         else:
-            verdict = run_trial(workspace, what, tip, checks, target)
-            history.save(key, verdict)
-        if not verdict.passed:
-            return verdict
+            result = run_trial(workspace, label, candidate.tip, checks, candidate.target)
+            history.save(key, result)
+        if not result.passed:
+            return result
     return None
 
 
-def has_failed(workspace: Workspace, commit: str) -> bool:
-    """Whether a required check has ever failed on that commit's files."""
+def has_ever_failed(workspace: Workspace, commit: str) -> bool:
+    """Whether one of a commit's checks has ever failed on the same files."""
     tree = workspace.repository.git.tree_of(commit)
-    return any(History(workspace, tree, checks).last_failure() for checks in checks_on(workspace, commit))
+    return any(
+        History(workspace, tree, checks).last_failure() for checks in checks_for_commit(workspace, commit)
+    )
 
 
-def explanation(workspace: Workspace, candidate: Candidate, diagnosis: Diagnosis) -> str:
+def explain_failure(workspace: Workspace, candidate: Candidate, diagnosis: Diagnosis) -> str:
     """Say why a candidate that did not pass cannot land."""
-    verdict, of_target = diagnosis
-    assert verdict.failure is not None
-    parts = [verdict.failure.message]
-    if of_target:
-        parts.append(
-            f"{candidate.target} alone does not pass in a fresh checkout either ({of_target.summary})"
-        )
-    if ignored := location_of(workspace).ignored_work():
+    assert diagnosis.result.failure is not None
+    parts = [diagnosis.result.failure.message]
+    if diagnosis.target_result:
+        summary = diagnosis.target_result.summary
+        parts.append(f"{candidate.target} alone does not pass in a fresh checkout either ({summary})")
+
+    ignored = location_of(workspace).ignored_work()
+    if ignored:
         parts.append(f"a fresh checkout lacks what git ignores in the worktree: {listed(ignored)}")
     return "; ".join(parts)
 
 
-def record(workspace: Workspace, candidate: Candidate, diagnosis: Diagnosis) -> None:
-    """Put the result on the feature's request, unless that has been replaced meanwhile."""
-    review, verdict = review_of(workspace.feature), diagnosis.verdict
-    if verdict.flaky:
+def record_result(workspace: Workspace, candidate: Candidate, diagnosis: Diagnosis) -> None:
+    """Put a candidate's result on the feature's request, unless that request has been replaced meanwhile."""
+    review = review_of(workspace.feature)
+    result = diagnosis.result
+    if result.flaky:
         # The change is flaky, whatever it is merged with next and however often it is submitted.
         for checks in required_checks(workspace):
-            change_history(workspace, review.base, review.tree, checks).add_failure(verdict.flaky)
-    result = MergeCheck(
-        passed=verdict.passed,
-        summary=verdict.summary,
+            change_history(workspace, review.base, review.tree, checks).add_failure(result.flaky)
+
+    merge_check = MergeCheck(
+        passed=result.passed,
+        summary=result.summary,
         target=candidate.target,
         onto=candidate.tip,
-        at=clock.iso(verdict.at),
-        reason=printable(explanation(workspace, candidate, diagnosis)) if verdict.failure else "",
-        output=excerpt(verdict.failure),
+        at=clock.iso(result.at),
+        reason=printable(explain_failure(workspace, candidate, diagnosis)) if result.failure else "",
+        output=excerpt(result.failure),
     )
-    workspace.update(lambda feature: reviews.merge_checked(feature, review, result, verdict.flaky))
+    workspace.update(lambda feature: reviews.merge_checked(feature, review, merge_check, result.flaky))

@@ -8,84 +8,110 @@ from woodlot.system.git import Git, Merged
 
 
 def combine(workspace: Workspace, approved: str, target: str, tip: str, *, signed: bool = True) -> str:
-    """The target gains the reviewed change, and no commit that merely lay under it."""
+    """Return the commit that lands `approved` on the target's `tip`, by the `merge_strategy` setting.
+
+    The target gains the reviewed change, and no commit that merely lay under it. If the target has the change already,
+    the result is `tip`. Raise MergeConflict if they conflict.
+    """
     git = workspace.landing_git if signed else workspace.landing_git.unsigned()
-    review, strategy = review_of(workspace.feature), workspace.config.merge_strategy
-    fork = review.base
-    in_history = git.is_ancestor(approved, tip)
-    # Without attributes: a union merge would add the lines again, and pass for proof that they are gone.
-    if in_history and not workspace.repository.git.undid(tip, fork, approved):
+    feature = workspace.feature
+    review = review_of(feature)
+    strategy = workspace.config.merge_strategy
+    base = review.base
+
+    is_in_history = git.is_ancestor(approved, tip)
+    # This is asked without attributes: a union merge would add the lines again, and pass for proof that they are gone.
+    if is_in_history and not workspace.repository.git.undid(tip, base, approved):
         return tip
-    upstream_commits = incoming_commits(workspace, review, target)
-    if upstream_commits and not git.is_ancestor(
-        fork, tip
-    ):  # the features ahead in a train may have brought them
-        subjects = listed(f"{commit.id[:10]} {commit.subject}" for commit in upstream_commits)
-        workspace.fleet.report.step(f"{target} also gains these from its upstream: {subjects}")
-        tip = (
-            fork
-            if git.is_ancestor(tip, fork)
-            else join(git, tip, fork, workspace.feature.base_branch, target)
-        )
-    shared = git.merge_base(approved, tip)
-    rooted = shared is not None and git.is_ancestor(fork, tip) and not in_history
-    if (
-        rooted
-        and strategy == "merge"
-        and fork == tip
-        and tip in git.commits("--first-parent", approved, without=git.parents(tip))
-    ):
-        return approved  # unless that would take the target's old tip off its line of first parents
-    merged = git.merge_trees(tip, approved, base="" if shared == fork else fork)
-    if rooted and not merged.clean:  # the target may have some of its commits already
+
+    tip = _with_upstream_commits(workspace, git, target, tip)
+    merge_base = git.merge_base(approved, tip)
+    # The approved commit can itself join the target's history only if that brings in nothing from under the change.
+    can_join_history = merge_base is not None and git.is_ancestor(base, tip) and not is_in_history
+    keeps_commits = can_join_history and strategy == "merge"
+    if keeps_commits and base == tip and _is_first_parent_ancestor(git, tip, approved):
+        return approved  # a fast-forward, which keeps the target's old tip on its line of first parents
+
+    merged = git.merge_trees(tip, approved, base="" if merge_base == base else base)
+    if can_join_history and not merged.clean:  # the target may have some of the feature's commits already
         merged = git.merge_trees(tip, approved)
-    tree = _resolved(merged, target)
-    if rooted and strategy == "merge":
-        return git.commit(tree, [tip, approved], f"Merge branch '{workspace.feature.branch}' into {target}")
+    tree = _tree_if_clean(merged, target)
+
+    if keeps_commits:
+        return git.commit(tree, [tip, approved], f"Merge branch '{feature.branch}' into {target}")
     if tree == git.tree_of(tip):
         return tip
-    if strategy != "squash" and not in_history:
-        if replayed := replay(git, fork, approved, tip, tree):
+    if strategy != "squash" and not is_in_history:
+        replayed = replay_commits(git, base, approved, tip, tree)
+        if replayed:
             return replayed
         workspace.fleet.report.step(
-            f"The commits of {workspace.feature.name} do not apply one by one, so they land as one"
+            f"The commits of {feature.name} do not apply one by one, so they land as one"
         )
     return git.commit(tree, [tip], review.message)
 
 
-def join(git: Git, tip: str, upstream: str, source: str, target: str) -> str:
-    """A branch and its upstream, which have each moved on."""
-    tree = _resolved(git.merge_trees(tip, upstream), target)
-    return git.commit(tree, [tip, upstream], f"Merge branch '{source}' into {target}")
+def _with_upstream_commits(workspace: Workspace, git: Git, target: str, tip: str) -> str:
+    """Return `tip` with any commits of the target's upstream that the feature is built on and `tip` lacks."""
+    review = review_of(workspace.feature)
+    upstream_commits = incoming_commits(workspace, review, target)
+    # In a train, the features ahead may have brought them already.
+    if not upstream_commits or git.is_ancestor(review.base, tip):
+        return tip
+
+    subjects = listed(f"{commit.id[:10]} {commit.subject}" for commit in upstream_commits)
+    workspace.fleet.report.step(f"{target} also gains these from its upstream: {subjects}")
+    if git.is_ancestor(tip, review.base):
+        return review.base
+    return merge_with_upstream(git, tip, review.base, workspace.feature.base_branch, target)
 
 
-def _resolved(merged: Merged, target: str) -> str:
+def _is_first_parent_ancestor(git: Git, ancestor: str, commit: str) -> bool:
+    """Whether following first parents from `commit` leads to `ancestor`."""
+    return ancestor in git.commits("--first-parent", commit, without=git.parents(ancestor))
+
+
+def merge_with_upstream(git: Git, tip: str, upstream_tip: str, upstream_name: str, target: str) -> str:
+    """Return a merge commit of the target and its upstream, which have each moved on."""
+    tree = _tree_if_clean(git.merge_trees(tip, upstream_tip), target)
+    return git.commit(tree, [tip, upstream_tip], f"Merge branch '{upstream_name}' into {target}")
+
+
+def _tree_if_clean(merged: Merged, target: str) -> str:
+    """Return the tree of a merge, or raise MergeConflict."""
     if not merged.clean:
         raise MergeConflict(f"it conflicts with {target} in {listed(merged.conflicts)}")
     return merged.tree
 
 
-def replay(git: Git, fork: str, approved: str, onto: str, expected_tree: str) -> str | None:
-    """The feature's commits on top of `onto`, unless that conflicts or ends in another tree than a merge would."""
-    for commit in git.text(
-        "rev-list", "--reverse", "--topo-order", "--no-merges", approved, f"^{fork}", f"^{onto}"
-    ).split():
+def replay_commits(git: Git, base: str, head: str, onto: str, expected_tree: str) -> str | None:
+    """Rebase the commits from `base` to `head` onto `onto`, and return the last. No ref moves.
+
+    Return None if one of them conflicts, or they end in another tree than `expected_tree`.
+    """
+    commits = git.text(
+        "rev-list", "--reverse", "--topo-order", "--no-merges", head, f"^{base}", f"^{onto}"
+    ).split()
+    tip = onto
+    for commit in commits:
         parents = git.parents(commit)
-        if parents == [onto]:
-            onto = commit
+        if parents == [tip]:  # it is in place already
+            tip = commit
             continue
-        merged = git.merge_trees(onto, commit, base=parents[0]) if parents else None
-        if merged is None or not merged.clean:
+        if not parents:
             return None
-        if merged.tree != git.tree_of(onto):
-            name, email, date, message = git.text(
-                "log",
-                "-1",
-                "--no-show-signature",
-                "--encoding=UTF-8",
-                "--format=%an%x00%ae%x00%aI%x00%B",
-                commit,
-            ).split("\0")
-            author = git.with_env(GIT_AUTHOR_NAME=name, GIT_AUTHOR_EMAIL=email, GIT_AUTHOR_DATE=date)
-            onto = author.commit(merged.tree, [onto], message)
-    return onto if git.tree_of(onto) == expected_tree else None
+
+        merged = git.merge_trees(tip, commit, base=parents[0])
+        if not merged.clean:
+            return None
+        if merged.tree != git.tree_of(tip):  # one that has become empty is left out
+            tip = _copy_commit(git, commit, merged.tree, tip)
+    return tip if git.tree_of(tip) == expected_tree else None
+
+
+def _copy_commit(git: Git, commit: str, tree: str, parent: str) -> str:
+    """Make a commit with the author and message of `commit`, and another tree and parent."""
+    flags = ["-1", "--no-show-signature", "--encoding=UTF-8", "--format=%an%x00%ae%x00%aI%x00%B"]
+    name, email, date, message = git.text("log", *flags, commit).split("\0")
+    as_author = git.with_env(GIT_AUTHOR_NAME=name, GIT_AUTHOR_EMAIL=email, GIT_AUTHOR_DATE=date)
+    return as_author.commit(tree, [parent], message)

@@ -9,13 +9,21 @@ from woodlot.system import clock
 
 
 def notice_merge(fleet: Fleet, feature: Feature) -> Feature:
-    """Record it as merged if its whole change is on the target."""
+    """Record a feature as merged if its whole change is on its target, and return its record."""
     if feature.phase not in (Phase.IMPLEMENTING, Phase.REVIEW) or not merged_tree(Workspace(fleet, feature)):
         return feature
-    from woodlot.model.transitions import landings  # a removal seldom gets this far
+
+    # Imported here to keep the merge code out of `clean`, which seldom gets this far.
+    from woodlot.model.transitions import landings
     from woodlot.operations.landing.move_target import record_merged
 
     with fleet.working_on(feature, Purpose.MERGING) as feature, fleet.by_itself():
-        if feature.open and not feature.landing and (tree := merged_tree(Workspace(fleet, feature))):
-            return record_merged(fleet, feature, lambda now: landings.merge_elsewhere(now, tree, clock.now()))
-        return feature
+        # The feature may have changed while this waited for its lock.
+        if not feature.open or feature.landing:
+            return feature
+        tree = merged_tree(Workspace(fleet, feature))
+        if not tree:
+            return feature
+        return record_merged(
+            fleet, feature, lambda current: landings.merge_elsewhere(current, tree, clock.now())
+        )

@@ -1,4 +1,8 @@
-"""Moving the target branch, and the checkout that has it, so that a kill at any point can be made good."""
+"""Moving the target branch, and any checkout that has it, in a way that survives a kill at any point.
+
+The intended move is written to each feature's record first. The branch then moves by one compare-and-swap, and its
+checkout follows. After a kill, whether the branch has moved decides whether the merge is finished or forgotten.
+"""
 
 import os
 import shlex
@@ -14,148 +18,185 @@ from woodlot.model.transitions import landings
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.entry import MergeEntry
-from woodlot.operations.landing.last_check import admit
+from woodlot.operations.landing.last_check import require_only_approved
 from woodlot.system import clock, files
 from woodlot.system.checkout import Checkout
 from woodlot.system.repository import Repository
 
 
 class TargetMoved(Exception):
-    """Someone else moved the target after the result was built."""
+    """Someone else moved the target after the merged commit was built."""
 
 
-def publish(landings_of: Mapping[MergeEntry, Landing]) -> None:
-    """One compare-and-swap, for landings that each begin where the last ended. Needs the repository's landing lock."""
-    first, landing = next(iter(landings_of.items()))
-    fleet, repository, target = first.workspace.fleet, first.workspace.repository, landing.target
-    again = first.retry_command
-    _refuse_during_rebase(repository, target, again)
-    for entry, own in landings_of.items():
-        upstreams = partial(entry.workspace.upstream_tips, target)
-        admit(
+def move_target(landings_by_entry: Mapping[MergeEntry, Landing]) -> None:
+    """Move the target to the last landing's commit, and record each feature as merged. Needs the landing lock.
+
+    Each landing begins where the one before it ends. Raise TargetMoved if the target is no longer where the first does.
+    """
+    first_entry, first_landing = next(iter(landings_by_entry.items()))
+    fleet = first_entry.workspace.fleet
+    repository = first_entry.workspace.repository
+    target = first_landing.target
+    retry_command = first_entry.retry_command
+
+    _refuse_during_rebase(repository, target, retry_command)
+    for entry, landing in landings_by_entry.items():
+        require_only_approved(
             repository.git,
             entry.workspace.feature,
-            tip=own.before,
-            before=own.before,
-            after=own.after,
-            upstreams=upstreams,
+            tip=landing.before,
+            before=landing.before,
+            after=landing.after,
+            upstreams=partial(entry.workspace.upstream_tips, target),
         )
+
     with fleet.registry.transaction() as registry:
-        for entry, own in landings_of.items():
-            entry.workspace.feature = registry.put(
-                landings.begin_landing(registry.current(entry.workspace.feature), own)
-            )
-    finish = _settle  # whether the branch moved decides it, so Ctrl-C too ends in a merge that is whole or not made
+        for entry, landing in landings_by_entry.items():
+            feature = registry.current(entry.workspace.feature)
+            entry.workspace.feature = registry.put(landings.begin_landing(feature, landing))
+
+    has_moved = False
     try:
-        _move(repository, landing, " ".join(entry.workspace.feature.name for entry in landings_of), again)
-        finish = _record
+        names = " ".join(entry.workspace.feature.name for entry in landings_by_entry)
+        _move_branch_and_checkouts(repository, first_landing, names, retry_command)
+        has_moved = True
     finally:
-        for entry in landings_of:
+        # After an error or Ctrl-C the branch may have moved or not. Either way, the merge ends whole or not made.
+        for entry in landings_by_entry:
             with fleet.acting_for(entry.actor):
-                entry.workspace.feature = finish(fleet, fleet.current(entry.workspace.feature))
+                feature = fleet.current(entry.workspace.feature)
+                if has_moved:
+                    entry.workspace.feature = _record_landed(fleet, feature)
+                else:
+                    entry.workspace.feature = _finish_or_forget(fleet, feature)
 
 
-def _move(repository: Repository, landing: Landing, names: str, again: str) -> None:
-    git, (before, after) = repository.git, landing.move
+def _move_branch_and_checkouts(
+    repository: Repository, landing: Landing, names: str, retry_command: str
+) -> None:
+    """Lock and prepare each checkout of the target, move the branch by compare-and-swap, then update the checkouts."""
+    git = repository.git
+    before, after = landing.move
     with ExitStack() as held:
-        finishers = []
-        for checkout in _checkouts(repository, landing.target):
+        checkout_updates = []
+        for checkout in _checkouts_of(repository, landing.target):
             held.enter_context(checkout.index_locked())
             if git.tip(landing.target) != before or checkout.git.current_branch() != landing.target:
                 raise TargetMoved
-            finishers.append(held.enter_context(checkout.prepared(before, after)))
-            _refuse_overlap(checkout, before, after, again)  # last, so that the look is as fresh as can be
+            checkout_updates.append(held.enter_context(checkout.prepared(before, after)))
+            # This comes last, so that it sees the person's edits as late as it can.
+            _refuse_busy_checkout(checkout, before, after, retry_command)
+
         try:
             git.move_branch(landing.target, old=before, new=after, reason=f"merge {names}")
         except WoodlotError:
             if git.tip(landing.target) not in (before, after):
                 raise TargetMoved from None
             raise
-        for finish in finishers:
-            finish()
+
+        for update_checkout in checkout_updates:
+            update_checkout()
 
 
 def finish_interrupted(fleet: Fleet, repository: Repository) -> None:
-    """Settle any merge in this repository that was killed. Needs the repository's landing lock."""
+    """Finish or forget every merge in this repository that was killed. Needs the landing lock."""
     for feature in fleet.registry.read().unfinished():
         if feature.git_dir == str(repository.git_dir):
-            _settle(fleet, feature)
+            _finish_or_forget(fleet, feature)
 
 
-def _settle(fleet: Fleet, feature: Feature) -> Feature:
-    """Finish a recorded landing if the target has it, and forget it if not."""
-    landing, repository = feature.landing, fleet.repository(feature)
+def _finish_or_forget(fleet: Fleet, feature: Feature) -> Feature:
+    """Finish the feature's interrupted landing if the target has its commit, and otherwise forget that landing."""
+    landing = feature.landing
     if landing is None or feature.phase is not Phase.REVIEW:
         return feature
-    tip = repository.git.tip(landing.target)
-    for checkout in _checkouts(repository, landing.target):
-        if tip == landing.move[1]:
-            with checkout.index_locked():
-                kept = checkout.in_the_way(*landing.move)
-                checkout.move(*landing.move, keep=kept)
-            if kept:
-                fleet.warn(
-                    f"{listed(kept)} changed in {checkout.root} during the merge, and stayed as you had them"
-                )
-        checkout.unlock_index()
-    # A commit made from a half-updated checkout takes the change out again.
+
+    repository = fleet.repository(feature)
     git = repository.git
-    if tip is None or not git.is_ancestor(landing.move[1], tip) or git.undid(tip, *landing.move):
-        return fleet.update(feature, landings.forget_landing)
-    return _record(fleet, feature)
+    before, after = landing.move
+    tip = git.tip(landing.target)
+    for checkout in _checkouts_of(repository, landing.target):
+        if tip == after:
+            _finish_checkout_update(fleet, checkout, before, after)
+        checkout.unlock_index()
+
+    # A commit that was made from a half-updated checkout takes the change out again.
+    has_landed = tip is not None and git.is_ancestor(after, tip) and not git.undid(tip, before, after)
+    if has_landed:
+        return _record_landed(fleet, feature)
+    return fleet.update(feature, landings.forget_landing)
 
 
-def _record(fleet: Fleet, feature: Feature) -> Feature:
-    return record_merged(fleet, feature, lambda now: landings.finish_landing(now, clock.now()))
+def _finish_checkout_update(fleet: Fleet, checkout: Checkout, before: str, after: str) -> None:
+    """Bring a checkout's files up to its branch, which has moved, except for those that were edited meanwhile."""
+    with checkout.index_locked():
+        edited = checkout.in_the_way(before, after)
+        checkout.move(before, after, keep=edited)
+    if edited:
+        fleet.warn(
+            f"{listed(edited)} changed in {checkout.root} during the merge, and stayed as you had them"
+        )
 
 
-def record_merged(fleet: Fleet, feature: Feature, change: Callable[[Feature], Feature]) -> Feature:
-    """In the same write, the features that were built on this one move to its target."""
-    built_on_it = [
+def _record_landed(fleet: Fleet, feature: Feature) -> Feature:
+    """Record that the landing in the feature's record is complete."""
+    return record_merged(fleet, feature, lambda current: landings.finish_landing(current, clock.now()))
+
+
+def record_merged(fleet: Fleet, feature: Feature, mark_merged: Callable[[Feature], Feature]) -> Feature:
+    """Mark a feature as merged and, in the same write, give its target to the features that are stacked on it."""
+    children = [
         other
         for other in fleet.registry.read().unfinished()
-        if (other.git_dir, other.target) == (feature.git_dir, feature.branch)
+        if other.git_dir == feature.git_dir and other.target == feature.branch
     ]
-    forks = {
-        other.id: Workspace(fleet, other).fork_point(f"refs/heads/{other.branch}")
-        for other in built_on_it
-        if fleet.repository(other).git.tip(other.branch)
-    }
+    fork_points = {}
+    for child in children:
+        if fleet.repository(child).git.tip(child.branch):
+            fork_points[child.id] = Workspace(fleet, child).fork_point(f"refs/heads/{child.branch}")
+
     with fleet.registry.transaction() as registry:
-        merged = registry.put(change(registry.current(feature)))
+        merged = registry.put(mark_merged(registry.current(feature)))
         fleet.note(registry, merged, "merge", anyway=bool(merged.landing and merged.landing.waived))
-        for other in map(registry.current, built_on_it):
-            registry.put(landings.follow_parent(other, merged, forks.get(other.id, other.base_commit)))
+        for child in map(registry.current, children):
+            fork_point = fork_points.get(child.id, child.base_commit)
+            registry.put(landings.follow_parent(child, merged, fork_point))
     return merged
 
 
-def _checkouts(repository: Repository, branch: str) -> list[Checkout]:
-    having = (worktree.path for worktree in repository.worktrees() if worktree.branch == branch)
-    return [Checkout(repository.git.at(path)) for path in having if (path / ".git").exists()]
+def _checkouts_of(repository: Repository, branch: str) -> list[Checkout]:
+    """Return the existing worktrees that have this branch checked out."""
+    paths = [worktree.path for worktree in repository.worktrees() if worktree.branch == branch]
+    return [Checkout(repository.git.at(path)) for path in paths if (path / ".git").exists()]
 
 
-def refuse_obstacles(entry: MergeEntry, before: str, after: str) -> None:
-    """Refuse now what `publish` would refuse after the check: a rebase, or the person's edits in the way."""
+def refuse_if_target_blocked(entry: MergeEntry, before: str, after: str) -> None:
+    """Refuse, before the check, what `move_target` would refuse after it: a rebase, or a person's edits in the way."""
     repository = entry.workspace.repository
     _refuse_during_rebase(repository, entry.target, entry.retry_command)
-    for checkout in _checkouts(repository, entry.target):
-        _refuse_overlap(checkout, before, after, entry.retry_command)
+    for checkout in _checkouts_of(repository, entry.target):
+        _refuse_busy_checkout(checkout, before, after, entry.retry_command)
 
 
-def _refuse_overlap(checkout: Checkout, before: str, after: str, again: str) -> None:
-    if operation := checkout.operation_in_progress():
+def _refuse_busy_checkout(checkout: Checkout, before: str, after: str, retry_command: str) -> None:
+    """Refuse if the checkout is in the middle of a git operation, or has changes that the move would overwrite."""
+    operation = checkout.operation_in_progress()
+    if operation:
+        abort = _abort_command(checkout, operation)
         raise Conflict(
             f"a {operation} is in progress in {checkout.root}",
-            hint=f"finish it, or end it with `{_abort_command(checkout, operation)}`, then run `{again}`",
+            hint=f"finish it, or end it with `{abort}`, then run `{retry_command}`",
         )
-    moving = (before, after)
-    if paths := sorted(
-        {*checkout.staged_among(*moving), *checkout.deleted_among(*moving), *checkout.in_the_way(*moving)}
-    ):
+
+    staged = checkout.staged_among(before, after)
+    deleted = checkout.deleted_among(before, after)
+    edited = checkout.in_the_way(before, after)
+    paths = sorted({*staged, *deleted, *edited})
+    if paths:
         stash = checkout.stash_command(paths)
         raise Conflict(
             f"the merge would overwrite your changes in {checkout.root}: {listed(paths)}",
-            hint=f"commit them, or put them aside with `{stash}`, then run `{again}`",
+            hint=f"commit them, or put them aside with `{stash}`, then run `{retry_command}`",
         )
 
 
@@ -164,11 +205,12 @@ def _abort_command(checkout: Checkout, operation: str) -> str:
     return shlex.join(["git", "-C", str(checkout.root), operation, abort])
 
 
-def _refuse_during_rebase(repository: Repository, branch: str, again: str) -> None:
-    """A checkout that is rebasing the branch is detached from it, and would fail to finish."""
+def _refuse_during_rebase(repository: Repository, branch: str, retry_command: str) -> None:
+    """Refuse while any worktree is rebasing the branch. It is detached meanwhile, and would fail to finish."""
     for pattern in ("rebase-*/head-name", "worktrees/*/rebase-*/head-name"):
         for file in files.matching(repository.git_dir, pattern):
             if files.read_bytes(file) == os.fsencode(f"refs/heads/{branch}\n"):
                 raise Conflict(
-                    f"a rebase of {branch} is in progress", hint=f"finish or abort it, then run `{again}`"
+                    f"a rebase of {branch} is in progress",
+                    hint=f"finish or abort it, then run `{retry_command}`",
                 )

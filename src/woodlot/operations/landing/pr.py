@@ -21,7 +21,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.landing.last_check import admit
+from woodlot.operations.landing.last_check import require_only_approved
 from woodlot.operations.landing.merge_check import Candidate
 from woodlot.operations.landing.pre_push import before_push
 from woodlot.operations.landing.reject import reject
@@ -39,7 +39,8 @@ from woodlot.store.polling import Schedule
 from woodlot.system import clock, remotes, submodules
 from woodlot.system.git import Git
 
-_TEMPLATE = re.compile(r"(\.github/|docs/)?pull_request_template\.(md|txt)", re.IGNORECASE)
+_TEMPLATE_PATH = re.compile(r"(\.github/|docs/)?pull_request_template\.(md|txt)", re.IGNORECASE)
+_LONGEST_TITLE = 256
 
 
 @operation("pr")
@@ -52,55 +53,62 @@ def open_pull_request(
     anyway: bool = False,
     no_cache: bool = False,
 ) -> Done:
-    """`with_task` also publishes the task and the plan. `anyway` pushes a commit that does not pass."""
+    """Push an approved feature, and open or update its pull request. The result's summary is its URL.
+
+    `with_task` also publishes the task and the plan. `anyway` pushes a commit that does not pass its check.
+    """
     if no_cache:
         fleet.distrust_earlier_results()
     with fleet.working_on(feature, Purpose.PUSHING) as feature:
         workspace = Workspace(fleet, feature)
-        _leave_stand_in(workspace)
-        publish(workspace, draft=draft, with_task=with_task, anyway=anyway)
+        _move_onto_pushed_parent(workspace)
+        push_and_open(workspace, draft=draft, with_task=with_task, anyway=anyway)
         workspace.update(landings.comments_answered)
     return Done(workspace.feature, pull_requests.pr_of(workspace.feature).url)
 
 
-def publish(
+def push_and_open(
     workspace: Workspace, *, draft: bool = False, with_task: bool = False, anyway: bool = False
 ) -> None:
-    fleet, feature, git, commit = (
-        workspace.fleet,
-        workspace.feature,
-        workspace.gate_git,
-        approved_commit(workspace),
-    )
+    """Check and push the approved commit, open or update its pull request, and start following that.
+
+    Needs the feature's lock.
+    """
+    fleet = workspace.fleet
+    feature = workspace.feature
+    git = workspace.gate_git
+    commit = approved_commit(workspace)
     assert feature.approval is not None
-    theirs, ours = remotes.base_remote(git), remotes.push_remote(git, feature.branch)
-    # Before the push, so that without a login nothing changes.
+
+    base_remote = remotes.base_remote(git)
+    push_remote = remotes.push_remote(git, feature.branch)
+    # The forge is asked before the push, so that nothing changes if the person is not logged in.
     forge, server = accepted_forge(fleet, workspace.repository, workspace.config)
-    fork = catalog.hosted(git, ours, server)
-    pull = forge.open_pull(fork, feature.branch)
-    _refuse_stale(workspace, forge, pull)
-    base = _require_base(workspace, theirs)
-    _require_pushed_submodules(workspace, commit, base)
-    checked = _checked(workspace, commit, base, anyway)
-    _push(workspace, ours, commit, base)
+    head_repository = catalog.hosted(git, push_remote, server)
+    pull = forge.open_pull(head_repository, feature.branch)
+    _refuse_wrong_or_merged_pull(workspace, forge, pull)
+
+    target_tip = _fetch_target(workspace, base_remote)
+    _require_pushed_submodules(workspace, commit, target_tip)
+    check_summary = _check_commit(workspace, commit, target_tip, anyway)
+    _push(workspace, push_remote, commit, target_tip)
+
     with_task = with_task or (feature.pr is not None and feature.pr.with_task)
     secrets = known_secrets(workspace)
-    ours_text = masked(_description(workspace, checked, with_task), secrets)
+    description = masked(_description(workspace, check_summary, with_task), secrets)
     if pull is None:
-        body = pull_requests.in_template(ours_text, _template(workspace, base))
+        body = pull_requests.in_template(description, _template(workspace, target_tip))
         title = masked(_title(git, commit), secrets)
-        forge.create_pull(fork, feature.branch, feature.target, title, body, draft=draft)
-        pull = forge.open_pull(fork, feature.branch)
+        forge.create_pull(head_repository, feature.branch, feature.target, title, body, draft=draft)
+        pull = forge.open_pull(head_repository, feature.branch)
     if pull is None:
         raise External(
             f"{forge.name} does not show the new pull request yet", hint=command("pr", feature.name)
         )
-    if pull.base != feature.target:
-        forge.move_pull(pull.number, feature.target)
-    if (body := pull_requests.refreshed(pull.body, ours_text)) != pull.body:
-        forge.edit_pull(pull, body)
+    _update_pull(forge, pull, feature.target, description)
+
     workspace.files.save_environment(fleet.env, "forge")
-    opened = PullRequest(
+    record = PullRequest(
         pull.number,
         pull.url,
         ci_status=CiStatus.PENDING,
@@ -109,46 +117,61 @@ def publish(
         pushed=commit,
         pushed_tree=git.tree_of(commit),
         pushed_at=time.time(),
-        checked=checked,
+        checked=check_summary,
         with_task=with_task,
         server=server,
         base=feature.target,
         approved_at=feature.approval.at,
     )
-    workspace.update(lambda now: landings.track(now, opened), did="pr", anyway=anyway)
+    workspace.update(lambda current: landings.track(current, record), did="pr", anyway=anyway)
     Schedule(fleet.home, workspace.repository.git_dir).hurry()
     wake_supervisor(fleet)
 
 
-def _leave_stand_in(workspace: Workspace) -> None:
-    """A stacked feature may lie on a stand-in for its parent's commit, which no remote will ever have."""
-    feature, git = workspace.feature, workspace.repository.git
+def _move_onto_pushed_parent(workspace: Workspace) -> None:
+    """Update a stacked feature onto its parent's pushed commit. Refuse if the parent has not been pushed.
+
+    Until then it may lie on a placeholder for that commit, which no remote will ever have.
+    """
+    feature = workspace.feature
     if not (feature.parent and feature.approval):
         return
-    if (parent := open_parent(workspace.fleet, feature)) and not pull_requests.is_pushed(parent):
+
+    parent = open_parent(workspace.fleet, feature)
+    if parent and not pull_requests.is_pushed(parent):
         raise WrongState(
             f"{feature.name} is built on {parent.name}, whose latest request has no pull request yet",
             hint=f"approve {parent.name}, then run `{command('pr', parent.name)}`",
         )
-    if not git.text("branch", "--remotes", "--contains", feature.base_commit):
+
+    base_is_on_a_remote = workspace.repository.git.text(
+        "branch", "--remotes", "--contains", feature.base_commit
+    )
+    if not base_is_on_a_remote:
         bring_base_in(workspace, tell_agent=True)
 
 
-def _refuse_stale(workspace: Workspace, forge: Forge, pull: OpenPull | None) -> None:
+def _refuse_wrong_or_merged_pull(workspace: Workspace, forge: Forge, pull: OpenPull | None) -> None:
+    """Refuse if the branch's open pull request goes into another branch, or the feature's own has been merged."""
     feature = workspace.feature
-    if pull and pull.base not in (feature.target, feature.pr and feature.pr.base):
-        raise Conflict(
-            f"{pull.url} is for this branch, but goes into {pull.base}, not {feature.target}",
-            hint=f"change its base on {forge.name}, or close it",
-        )
-    if pull is None and feature.pr and feature.tracked:
-        seen = forge.sight([feature.pr.number]).get(feature.pr.number)
-        if seen and pull_requests.has_landed(feature, seen):
+    if pull:
+        recorded_base = feature.pr.base if feature.pr else None
+        if pull.base not in (feature.target, recorded_base):
+            raise Conflict(
+                f"{pull.url} is for this branch, but goes into {pull.base}, not {feature.target}",
+                hint=f"change its base on {forge.name}, or close it",
+            )
+    elif feature.pr and feature.tracked:
+        status = forge.sight([feature.pr.number]).get(feature.pr.number)
+        if status and pull_requests.has_landed(feature, status):
             raise WrongState(f"{feature.pr.url} has been merged", hint="woodlot sync")
 
 
-def _require_base(workspace: Workspace, remote: str) -> str:
-    """Commits that only lie under the feature were not reviewed, so they must be on the remote already."""
+def _fetch_target(workspace: Workspace, remote: str) -> str:
+    """Fetch the target from the remote, and return its tip there. Refuse if it lacks the request's base.
+
+    The commits that only lie under the feature were not reviewed, so they must be on the remote already.
+    """
     feature = workspace.feature
     tip = fetch(workspace.fleet, workspace.repository, remote, feature.target)
     if tip is None:
@@ -165,16 +188,17 @@ def _require_base(workspace: Workspace, remote: str) -> str:
     return tip
 
 
-def _require_pushed_submodules(workspace: Workspace, commit: str, tip: str) -> None:
-    """Refuse a pointer that nobody else could check out, in any commit that the push would publish."""
+def _require_pushed_submodules(workspace: Workspace, commit: str, target_tip: str) -> None:
+    """Refuse a submodule pointer that nobody else could check out, in any commit that the push would publish."""
     git = workspace.repository.git
-    for row in git.text("rev-list", "--parents", commit, f"^{tip}", "--").splitlines():
+    for row in git.text("rev-list", "--parents", commit, f"^{target_tip}", "--").splitlines():
         child, *parents = row.split()
-        moves = submodules.moves(git, parents[0], child) if parents else []
-        for move in filter(is_unpushed, moves):
+        if not parents:
+            continue
+        for move in filter(is_unpushed, submodules.moves(git, parents[0], child)):
             # A merge of the target brings pointers that are not this feature's to publish.
-            is_the_targets = submodules.pointer_at(git, tip, move.path) == move.new
-            if not is_the_targets and not submodules.is_at_origin(move.copies, move.new):
+            is_from_target = submodules.pointer_at(git, target_tip, move.path) == move.new
+            if not is_from_target and not submodules.is_at_origin(move.copies, move.new):
                 raise WrongState(
                     f"no remote of the submodule {listed([move.path])} is known to have {move.new[:10]},"
                     " so nobody else could check the pull request out",
@@ -183,72 +207,100 @@ def _require_pushed_submodules(workspace: Workspace, commit: str, tip: str) -> N
                 )
 
 
-def _checked(workspace: Workspace, commit: str, tip: str, anyway: bool) -> str:
-    """`tip` is the target's, on the remote."""
+def _check_commit(workspace: Workspace, commit: str, target_tip: str, anyway: bool) -> str:
+    """Require a pass of the commit, unless it was checked for an earlier push, and return the check's summary.
+
+    If the change is to blame for a failure, the feature is sent back to its agent.
+    """
     feature = workspace.feature
     must_check_again = workspace.fleet.results_since or review_of(feature).flaky
     if feature.pr and feature.pr.pushed == commit and feature.pr.checked and not must_check_again:
         return feature.pr.checked
+
     share_submodule_commits(workspace)
     candidate = Candidate(commit, feature.target, review_of(feature).base, "the approved commit")
     try:
         return require_pass(workspace, candidate, "pr", anyway=anyway).summary
     except CheckError as failure:
-        raise reject(workspace, failure, feature.target, tip, local=False) from None
+        raise reject(workspace, failure, feature.target, target_tip, is_local_target=False) from None
 
 
-def _push(workspace: Workspace, remote: str, commit: str, tip: str) -> None:
-    feature, git = workspace.feature, workspace.gate_git
-    admit(git, feature, tip=tip, before=git.merge_base(commit, tip) or tip, after=commit)
-    there = fetch(workspace.fleet, workspace.repository, remote, feature.branch)
-    workspace.update(lambda now: landings.push_to(now, remote))
+def _push(workspace: Workspace, remote: str, commit: str, target_tip: str) -> None:
+    """Push the commit to the feature's branch, if it holds only what was approved and overwrites nobody's work."""
+    feature = workspace.feature
+    git = workspace.gate_git
+    fork_point = git.merge_base(commit, target_tip) or target_tip
+    require_only_approved(git, feature, tip=target_tip, before=fork_point, after=commit)
+
+    remote_tip = fetch(workspace.fleet, workspace.repository, remote, feature.branch)
+    workspace.update(lambda current: landings.push_to(current, remote))
+
     # woodlot may replace its own commits, but every tip that it has found there and did not push must stay.
-    theirs = tuple(
-        dict.fromkeys([*feature.found_pushed, *([there] if there and there not in feature.pushed else [])])
-    )
-    if there and any(
-        git.is_ancestor(found, there) and not git.is_ancestor(found, commit) for found in theirs
-    ):
-        raise Conflict(
-            f"someone else has pushed to {feature.branch} on {remote}",
-            hint=f"merge or close the pull request on the forge, as {feature.host} cannot take their commits in"
-            if feature.host
-            else f"bring their commits in with `{command('update', feature.name)}`, then review again",
-        )
-    # Recorded first, so that after a kill the commit is still known as ours.
-    workspace.update(lambda now: landings.begin_push(now, commit, theirs))
-    if there != commit:
-        before_push(workspace, remote, commit, there)
+    tips = list(feature.found_pushed)
+    if remote_tip and remote_tip not in feature.pushed:
+        tips.append(remote_tip)
+    pushed_by_others = tuple(dict.fromkeys(tips))
+    for tip in pushed_by_others:
+        if remote_tip and git.is_ancestor(tip, remote_tip) and not git.is_ancestor(tip, commit):
+            raise _others_have_pushed_error(feature, remote)
+
+    # Recorded before the push, so that after a kill the commit is still known as woodlot's own.
+    workspace.update(lambda current: landings.begin_push(current, commit, pushed_by_others))
+    if remote_tip != commit:
+        before_push(workspace, remote, commit, remote_tip)
         workspace.fleet.report.step(f"Pushing {commit[:10]} to {remote}")
-        remotes.push(git, remote, commit, feature.branch, expected=there)
+        remotes.push(git, remote, commit, feature.branch, expected=remote_tip)
 
 
-def _description(workspace: Workspace, checked: str, with_task: bool) -> str:
-    """Never a command, which may hold a secret, and the task only by choice, as nobody approved its words."""
-    review, git, closes = (
-        review_of(workspace.feature),
-        workspace.gate_git,
-        closing_line(workspace.feature.issue),
-    )
+def _others_have_pushed_error(feature: Feature, remote: str) -> Conflict:
+    if feature.host:
+        hint = f"merge or close the pull request on the forge, as {feature.host} cannot take their commits in"
+    else:
+        hint = f"bring their commits in with `{command('update', feature.name)}`, then review again"
+    return Conflict(f"someone else has pushed to {feature.branch} on {remote}", hint=hint)
+
+
+def _update_pull(forge: Forge, pull: OpenPull, target: str, description: str) -> None:
+    """Point a pull request at the target, and bring woodlot's part of its body up to date."""
+    if pull.base != target:
+        forge.move_pull(pull.number, target)
+    body = pull_requests.refreshed(pull.body, description)
+    if body != pull.body:
+        forge.edit_pull(pull, body)
+
+
+def _description(workspace: Workspace, check_summary: str, with_task: bool) -> str:
+    """Return woodlot's part of the pull request's body.
+
+    It names no command, since one may hold a secret. It has the task only on request, as nobody approved those words.
+    """
+    review = review_of(workspace.feature)
+    git = workspace.gate_git
+    closes_issue = closing_line(workspace.feature.issue)
     if not with_task:
-        return pull_requests.description(review.message, "", "", checked, closes)
-    path = workspace.feature.artifacts.get(Stage.PLAN)
-    plan = git.resolve(f"{review.tree}:{path}") if path else None  # as approved, not as it may be on disk
+        return pull_requests.description(review.message, "", "", check_summary, closes_issue)
+
+    plan = ""
+    plan_path = workspace.feature.artifacts.get(Stage.PLAN)
+    if plan_path:
+        blob = git.resolve(f"{review.tree}:{plan_path}")  # as it was approved, not as it may be on disk
+        if blob:
+            plan = git.text("cat-file", "blob", blob)
     return pull_requests.description(
-        review.message,
-        workspace.files.task(),
-        git.text("cat-file", "blob", plan) if plan else "",
-        checked,
-        closes,
+        review.message, workspace.files.task(), plan, check_summary, closes_issue
     )
 
 
 def _template(workspace: Workspace, commit: str) -> str:
-    names = workspace.gate_git.fields("ls-tree", "-z", "--name-only", commit, "--", ".", ".github/", "docs/")
-    name = next(filter(_TEMPLATE.fullmatch, names), None)
-    return workspace.gate_git.written_text(f"{commit}:{name}") if name else ""
+    """Return the repository's pull request template at that commit, or "" if it has none."""
+    git = workspace.gate_git
+    for path in git.fields("ls-tree", "-z", "--name-only", commit, "--", ".", ".github/", "docs/"):
+        if _TEMPLATE_PATH.fullmatch(path):
+            return git.written_text(f"{commit}:{path}")
+    return ""
 
 
 def _title(git: Git, commit: str) -> str:
+    """Return the pull request's title: the subject of the branch's last commit that is not a merge."""
     flags = ["-1", "--no-merges", "--first-parent", "--no-show-signature", "--encoding=UTF-8", "--format=%s"]
-    return first_line(git.text("log", *flags, commit))[:256]
+    return first_line(git.text("log", *flags, commit))[:_LONGEST_TITLE]

@@ -1,4 +1,4 @@
-"""Following pull requests: their checks, their failures, and their end."""
+"""Following pull requests on their forge: importing comments, passing on CI failures, and noticing a merge."""
 
 import time
 from collections.abc import Callable
@@ -23,132 +23,185 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.move_target import record_merged
-from woodlot.operations.landing.stacks import restack
+from woodlot.operations.landing.stacks import retarget_pull_request
 from woodlot.operations.repository.fetch import fetch
 from woodlot.operations.review.from_forge import import_pull_request_comments
 from woodlot.operations.review.revise import send_back
 from woodlot.store.polling import Schedule
 from woodlot.system import clock, remotes
 
-_CHECKS_APPEAR_WITHIN = 120  # seconds of a push
-_LOGS_PER_MESSAGE = 4
+_CHECKS_APPEAR_WITHIN = 120  # seconds after a push
+_MOST_LOGS_PER_MESSAGE = 4
 
 
 @operation(JOB)
 def poll(fleet: Fleet, feature: Feature) -> None:
-    """Look at every pull request of this feature's repository."""
-    batch = [
-        other
-        for other in fleet.registry.read().unfinished()
-        if other.tracked and other.git_dir == feature.git_dir
-    ]
+    """Ask the forge about every tracked pull request of this feature's repository, and act on what it says."""
     schedule = Schedule(fleet.home, Path(feature.git_dir))
-    schedule.back_off(failed=False)  # first, so that a look that dies is not repeated at once
-    changed = failed = False
-    for place in {(pr_of(other).server, pr_of(other).repository) for other in batch}:
-        members = [other for other in batch if (pr_of(other).server, pr_of(other).repository) == place]
-        # Parents first: a child that went into a merged parent's branch has not landed.
-        members.sort(key=lambda member: member.started_at)
-        forge = forge_of(pr_of(members[0]), fleet.env)
+    groups = _tracked_features_by_forge(fleet, feature.git_dir)
+    schedule.back_off(failed=False)  # first, so that a poll that dies is not repeated at once
+
+    ci_has_changed = False
+    forge_has_failed = False
+    for features in groups:
+        forge = forge_of(pr_of(features[0]), fleet.env)
         try:
-            sightings = forge.sight(pr_of(member).number for member in members)
-            trouble = f"{forge.name} no longer has it"
-        except WoodlotError as problem:
-            sightings, trouble, failed = {}, problem.message, True
-        for member in members:
+            statuses = forge.sight(pr_of(tracked).number for tracked in features)
+            why_missing = f"{forge.name} no longer has it"
+        except WoodlotError as error:
+            statuses = {}
+            why_missing = error.message
+            forge_has_failed = True
+
+        for tracked in features:
             try:
-                after = _follow(fleet, member, forge, sightings.get(pr_of(member).number), trouble)
-                changed |= pr_of(after).ci_status != pr_of(member).ci_status
-            except WoodlotError as problem:
-                fleet.warn(f"{member.name}: {problem.message}")
-    if failed:
+                status = statuses.get(pr_of(tracked).number)
+                if status is None:
+                    updated = _record_missing(fleet, tracked, why_missing)
+                else:
+                    updated = _act_on_status(fleet, tracked, forge, status)
+                if pr_of(updated).ci_status != pr_of(tracked).ci_status:
+                    ci_has_changed = True
+            except WoodlotError as error:
+                fleet.warn(f"{tracked.name}: {error.message}")
+
+    if forge_has_failed:
         schedule.back_off(failed=True)
-    elif changed:
+    elif ci_has_changed:
         schedule.hurry()
 
 
-def _follow(
-    fleet: Fleet, feature: Feature, forge: Forge, seen: PullRequestStatus | None, trouble: str
-) -> Feature:
-    def if_unchanged(change: Callable[[Feature], Feature]) -> Callable[[Feature], Feature]:
-        # After a push in the meantime, what was seen is about another commit.
-        return lambda now: (
-            change(now) if now.open and now.pr and now.pr.pushed == pr_of(feature).pushed else now
-        )
+def _tracked_features_by_forge(fleet: Fleet, git_dir: str) -> list[list[Feature]]:
+    """Return a repository's features that have a tracked pull request, in one group for each repository on a forge."""
+    groups: dict[tuple[str, str], list[Feature]] = {}
+    for feature in fleet.registry.read().unfinished():
+        if feature.tracked and feature.git_dir == git_dir:
+            pr = pr_of(feature)
+            groups.setdefault((pr.server, pr.repository), []).append(feature)
 
-    if seen is None:
-        return fleet.update(feature, if_unchanged(lambda now: landings.lose_sight(now, printable(trouble))))
-    present = fleet.registry.read().current(feature)  # its parent may have been merged in this look
-    if pr_of(present).pushed != pr_of(feature).pushed:
-        return present
-    feature = present
-    if feature.open and seen.state == "OPEN" and pull_requests.is_left_behind(feature):
-        before, feature = pr_of(feature), restack(fleet, feature, forge, seen)
-        if pr_of(feature).base != before.base:
-            return feature
-    with suppress(External):  # comments wait for the next look, and must not hold up the checks
-        feature = import_pull_request_comments(Workspace(fleet, feature), forge, seen)
-    seen = _with_invalid_workflows(Workspace(fleet, feature), forge, seen)
-    just_pushed = time.time() - pr_of(feature).pushed_at < _CHECKS_APPEAR_WITHIN
-    feature = fleet.update(
-        feature,
-        if_unchanged(lambda now: pull_requests.sighted(now, seen, clock.now(), just_pushed=just_pushed)),
+    # Parents come first: a child that went into a merged parent's branch has not landed.
+    return [sorted(features, key=lambda feature: feature.started_at) for features in groups.values()]
+
+
+def _update_unless_pushed_again(
+    fleet: Fleet, feature: Feature, change: Callable[[Feature], Feature]
+) -> Feature:
+    """Change an open feature's record, unless a push since the poll has made the status one of another commit."""
+
+    def changed(current: Feature) -> Feature:
+        if current.open and current.pr and current.pr.pushed == pr_of(feature).pushed:
+            return change(current)
+        return current
+
+    return fleet.update(feature, changed)
+
+
+def _record_missing(fleet: Fleet, feature: Feature, reason: str) -> Feature:
+    """Record that the forge gave no status for the feature's pull request."""
+    return _update_unless_pushed_again(
+        fleet, feature, lambda current: landings.lose_sight(current, printable(reason))
     )
-    if pull_requests.has_landed(feature, seen):
+
+
+def _act_on_status(fleet: Fleet, feature: Feature, forge: Forge, status: PullRequestStatus) -> Feature:
+    """Record a pull request's status and act on it, and return the feature's record."""
+    latest = fleet.registry.read().current(feature)  # its parent may have been merged in this same poll
+    if pr_of(latest).pushed != pr_of(feature).pushed:
+        return latest
+    feature = latest
+
+    if feature.open and status.state == "OPEN" and pull_requests.is_left_behind(feature):
+        old_base = pr_of(feature).base
+        feature = retarget_pull_request(fleet, feature, forge, status)
+        if pr_of(feature).base != old_base:
+            return feature
+
+    with suppress(External):  # comments can wait for the next poll, and must not hold up the checks
+        feature = import_pull_request_comments(Workspace(fleet, feature), forge, status)
+
+    status = _with_invalid_workflows(Workspace(fleet, feature), forge, status)
+    just_pushed = time.time() - pr_of(feature).pushed_at < _CHECKS_APPEAR_WITHIN
+
+    def with_status(current: Feature) -> Feature:
+        return pull_requests.sighted(current, status, clock.now(), just_pushed=just_pushed)
+
+    feature = _update_unless_pushed_again(fleet, feature, with_status)
+
+    if pull_requests.has_landed(feature, status):
         with fleet.working_on(feature, Purpose.MERGING) as feature:
-            return _merged(Workspace(fleet, feature), seen.head) if feature.open else feature
-    if pull_requests.unreported_failures(feature, seen):
+            if feature.open:
+                return _record_merged_on_forge(Workspace(fleet, feature), status.head)
+    elif pull_requests.unreported_failures(feature, status):
         with fleet.working_on(feature, Purpose.REOPENING) as feature:
-            if feature.open and (failures := pull_requests.unreported_failures(feature, seen)):
-                logs = _logs(forge, failures[:_LOGS_PER_MESSAGE])
-                message = prompts.ci_failure(seen.head, [check.name for check in failures], logs)
-                send_back(
-                    Workspace(fleet, feature),
-                    message,
-                    along_with=lambda now: pull_requests.reported(now, failures),
-                )
+            if feature.open:
+                _send_back_ci_failures(Workspace(fleet, feature), forge, status)
     return feature
 
 
-def _with_invalid_workflows(workspace: Workspace, forge: Forge, seen: PullRequestStatus) -> PullRequestStatus:
-    """Add a failed check for each workflow file that Gitea passes over. GitHub reports those itself."""
-    if not isinstance(forge, Gitea) or seen.state != "OPEN":
-        return seen
-    feature, git, head = workspace.feature, workspace.repository.git, f"{seen.head}^{{commit}}"
+def _with_invalid_workflows(
+    workspace: Workspace, forge: Forge, status: PullRequestStatus
+) -> PullRequestStatus:
+    """Add a failed check for each workflow file that Gitea skips as invalid. GitHub reports those itself."""
+    if not isinstance(forge, Gitea) or status.state != "OPEN":
+        return status
+
+    feature = workspace.feature
+    git = workspace.repository.git
+    head = f"{status.head}^{{commit}}"
     if git.resolve(head) is None:  # someone else pushed it
         with suppress(WoodlotError):
             fetch(workspace.fleet, workspace.repository, feature.remote, feature.branch)
     if git.resolve(head) is None:
-        return seen._replace(hidden=f"{seen.head[:10]} could not be fetched, so its workflows are not known")
-    return seen._replace(checks=[*seen.checks, *invalid_workflows(git, seen.head)])
+        return status._replace(
+            hidden=f"{status.head[:10]} could not be fetched, so its workflows are not known"
+        )
+    return status._replace(checks=[*status.checks, *invalid_workflows(git, status.head)])
 
 
-def _logs(forge: Forge, failures: list[Check]) -> dict[str, str]:
-    """What each check printed, by its name. Checks that share a name share an entry."""
+def _send_back_ci_failures(workspace: Workspace, forge: Forge, status: PullRequestStatus) -> None:
+    """Give the agent the failed checks that it has not been told of, with their logs. Needs the feature's lock."""
+    failures = pull_requests.unreported_failures(workspace.feature, status)
+    if not failures:
+        return
+    logs = _logs_by_name(forge, failures[:_MOST_LOGS_PER_MESSAGE])
+    message = prompts.ci_failure(status.head, [check.name for check in failures], logs)
+    send_back(workspace, message, along_with=lambda feature: pull_requests.reported(feature, failures))
+
+
+def _logs_by_name(forge: Forge, failures: list[Check]) -> dict[str, str]:
+    """Return what each check printed, by its name. Checks that share a name share an entry."""
     logs: dict[str, list[str]] = {}
     for check in failures:
-        logs.setdefault(check.name, []).append(_evidence(forge, check))
+        logs.setdefault(check.name, []).append(_failure_details(forge, check))
     return {name: "\n\n".join(parts) for name, parts in logs.items()}
 
 
-def _evidence(forge: Forge, check: Check) -> str:
-    with suppress(Refused):  # the log has expired. After a passing fault, the next look tries again instead
-        if check.has_log:
+def _failure_details(forge: Forge, check: Check) -> str:
+    """Return the end of a failed check's log or, if it has none, its summary and URL."""
+    if check.has_log:
+        # Refused means that the log has expired. Any other error is raised, so that the next poll tries again.
+        with suppress(Refused):
             return failed_step_tail(forge.job_log(check))
     return plain(f"{check.summary[-4000:]}\n{check.url}").strip() or "(it gave no details)"
 
 
-def _merged(workspace: Workspace, head: str) -> Feature:
-    feature, git, notes = workspace.feature, workspace.repository.git, []
-    number = pr_of(feature).number
+def _record_merged_on_forge(workspace: Workspace, head: str) -> Feature:
+    """Record that the pull request was merged at `head`, with notes on anything that differs from the approval."""
+    feature = workspace.feature
+    pr = pr_of(feature)
+    notes = []
     if head not in feature.pushed:
-        notes.append(f"pull request #{number} was merged at {head[:10]}, which nobody approved in woodlot")
-    tree = pr_of(feature).pushed_tree
-    if workspace.exists and workspace.changed_since(tree):
+        notes.append(f"pull request #{pr.number} was merged at {head[:10]}, which nobody approved in woodlot")
+    if workspace.exists and workspace.changed_since(pr.pushed_tree):
         notes.append("the worktree has changes that were not in the pull request")
-    with suppress(WoodlotError):  # so that the next feature, and any built on this one, start from the result
-        fetch(workspace.fleet, workspace.repository, remotes.base_remote(git), feature.target)
 
-    return record_merged(
-        workspace.fleet, feature, lambda now: landings.merge_elsewhere(now, tree, clock.now(), tuple(notes))
-    )
+    with suppress(
+        WoodlotError
+    ):  # fetched so that the next feature, and any built on this one, start from the result
+        remote = remotes.base_remote(workspace.repository.git)
+        fetch(workspace.fleet, workspace.repository, remote, feature.target)
+
+    def mark_merged(current: Feature) -> Feature:
+        return landings.merge_elsewhere(current, pr.pushed_tree, clock.now(), tuple(notes))
+
+    return record_merged(workspace.fleet, feature, mark_merged)

@@ -10,20 +10,30 @@ from woodlot.operations.review.revise import send_back
 
 
 def reject(
-    workspace: Workspace, failure: CheckError, target: str, tip: str, *, local: bool = True
+    workspace: Workspace, failure: CheckError, target: str, tip: str, *, is_local_target: bool = True
 ) -> WoodlotError:
-    """Send the feature back, and return the error for the person. `local`: the target is not the remote's."""
+    """Send a feature back with the failure, which voids its approval, and return the error to show the person.
+
+    `tip` is the target's commit that it failed on. `is_local_target` is false if that is the remote's, as for `pr`.
+    """
     name = workspace.feature.name
-    behind = tip != review_of(workspace.feature).base
-    advice = f"Run `woodlot update` to bring {target} in, then fix what it shows." if behind else ""
-    clashed = target if behind and local else ""
+    is_behind = tip != review_of(workspace.feature).base
+    advice = f"Run `woodlot update` to bring {target} in, then fix what it shows." if is_behind else ""
+    branch_to_update_from = target if is_behind and is_local_target else ""
+
     with workspace.fleet.by_itself():
         message = prompts.sent_back(f"{failure.report()}\n\n{advice}".strip())
-        send_back(workspace, message, lambda now: landings.clashed(now, clashed))
-    by_hand = command("update", name) if behind else f"fix that, then run `{command('ready', name)}`"
+        send_back(workspace, message, lambda feature: landings.clashed(feature, branch_to_update_from))
+
+    if workspace.feature.agent:
+        hint = "its agent has been told"
+    elif is_behind:
+        hint = command("update", name)
+    else:
+        hint = f"fix that, then run `{command('ready', name)}`"
     return ForwardedError(
         failure.kind,
         f"{name} did not land, and is open for edits again: {failure.message}",
         output=failure.output,
-        hint="its agent has been told" if workspace.feature.agent else by_hand,
+        hint=hint,
     )

@@ -1,4 +1,4 @@
-"""Keeping a stacked feature on the latest version of its parent."""
+"""Keeping a stacked feature, and its pull request, on the latest version of its parent."""
 
 from woodlot.forges.forge import Forge
 from woodlot.model.errors import WoodlotError
@@ -13,7 +13,7 @@ from woodlot.model.transitions import landings
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.landing.pr import publish
+from woodlot.operations.landing.pr import push_and_open
 from woodlot.operations.landing.update import bring_base_in
 from woodlot.operations.review.ahead import refresh_check_ahead
 from woodlot.operations.review.location.interface import location_of
@@ -23,58 +23,67 @@ from woodlot.system.programs import Killed
 
 @operation(JOB)
 def follow_parent(fleet: Fleet, feature: Feature) -> None:
-    """Each version is tried once. A conflict goes to its agent, and the review says if it was left behind."""
+    """Update a stacked feature whose parent has changed, and submit it again if it is waiting for review.
+
+    Each version of the parent is tried once. A conflict goes to the agent, and the review says if it was left behind.
+    """
     with fleet.working_on(feature, Purpose.UPDATING) as feature, fleet.by_itself():
         workspace = Workspace(fleet, feature)
-        parent = next(
-            (found for found in fleet.registry.read().features.values() if found.id == feature.parent), None
-        )
-        if not (parent and feature.open and not feature.landing and stacks.has_moved_on(parent, feature)):
+        records = fleet.registry.read().features.values()
+        parent = next((other for other in records if other.id == feature.parent), None)
+        if parent is None or not feature.open or feature.landing or not stacks.has_moved_on(parent, feature):
             return
+
         try:
-            if feature.updating or _is_worth_it(workspace, parent):
+            if feature.updating or _needs_update(workspace, parent):
                 bring_base_in(workspace, tell_agent=True)
-            if (
-                workspace.feature.phase is Phase.REVIEW
-                and not workspace.feature.approval
-                and location_of(workspace).is_request_outdated()
-            ):
+            awaits_review = workspace.feature.phase is Phase.REVIEW and not workspace.feature.approval
+            if awaits_review and location_of(workspace).is_request_outdated():
                 submit(workspace, staying=True)
         except Killed:
             raise
-        except WoodlotError as problem:
-            fleet.warn(f"{feature.name} follows {parent.name}: {problem.message}")
-        workspace.update(lambda now: landings.followed(now, stacks.state_of(parent)))
+        except WoodlotError as error:
+            fleet.warn(f"{feature.name} follows {parent.name}: {error.message}")
+
+        workspace.update(lambda current: landings.followed(current, stacks.state_of(parent)))
         refresh_check_ahead(workspace)  # which had to wait until the parent had landed
 
 
-def _is_worth_it(workspace: Workspace, parent: Feature) -> bool:
-    """An approval changes only the parent's commit. A pull request needs that, and a merge does not."""
-    tree = parent.landed_tree if parent.merged_at else parent.review and parent.review.tree
-    return (
-        tree != workspace.repository.git.tree_of(workspace.feature.base_commit)
-        or landing_verb(workspace.feature) == "pr"
-    )
+def _needs_update(workspace: Workspace, parent: Feature) -> bool:
+    """Whether the parent's files have changed, or the feature lands by a pull request.
+
+    The parent's approval changes only its commit. A pull request must be built on that commit, but a merge need not.
+    """
+    parent_tree = None
+    if parent.merged_at:
+        parent_tree = parent.landed_tree
+    elif parent.review:
+        parent_tree = parent.review.tree
+
+    base_tree = workspace.repository.git.tree_of(workspace.feature.base_commit)
+    return parent_tree != base_tree or landing_verb(workspace.feature) == "pr"
 
 
-# FOLDED IN: A pull request whose parent has been merged moves to the target, with only its own change.
+def retarget_pull_request(fleet: Fleet, feature: Feature, forge: Forge, status: PullRequestStatus) -> Feature:
+    """Move a pull request whose parent has been merged to the target, with only its own change. Return the record.
 
-
-def restack(fleet: Fleet, feature: Feature, forge: Forge, seen: PullRequestStatus) -> Feature:
-    """Only the change that a person had pushed is pushed again. A newer one waits for their `pr`."""
+    Only the change that a person had pushed is pushed again. A newer one waits for their `pr`.
+    """
     with fleet.working_on(feature, Purpose.PUSHING) as feature, fleet.by_itself():
-        workspace, pr = Workspace(fleet, feature), pr_of(feature)
+        workspace = Workspace(fleet, feature)
+        pr = pr_of(feature)
         if not (feature.open and pull_requests.is_left_behind(feature)):
             return feature
+
         try:
-            if seen.base == pr.base:
+            if status.base == pr.base:  # the forge has not moved it by itself
                 forge.move_pull(pr.number, feature.target)
             if pull_requests.has_pushed_approval(feature):
                 bring_base_in(workspace, tell_agent=True)
-                publish(workspace)
+                push_and_open(workspace)
         except Killed:
             raise
-        except WoodlotError as problem:
-            why = printable(problem.message)
-            workspace.update(lambda now: landings.stuck(now, why))
+        except WoodlotError as error:
+            reason = printable(error.message)
+            workspace.update(lambda current: landings.stuck(current, reason))
     return workspace.feature

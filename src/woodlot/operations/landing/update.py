@@ -1,4 +1,8 @@
-"""`update`: bring the base's new commits into a feature, whose own work may be uncommitted."""
+"""`update`: bring the base's new commits into a feature, whose own work may be uncommitted.
+
+`_plan` chooses the commit to bring in and works out the result, without touching the worktree. That plan is saved in
+the feature's record before `_apply` moves the files and the branch, so the same command finishes one that was killed.
+"""
 
 from woodlot.model.errors import Conflict, MergeConflict, NotFound, WoodlotError, WrongState
 from woodlot.model.features.lifecycle import Phase, Purpose
@@ -15,7 +19,7 @@ from woodlot.operations.core.operation import operation
 from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.relayed import relayed
-from woodlot.operations.landing.merge_commit import join, replay
+from woodlot.operations.landing.merge_commit import merge_with_upstream, replay_commits
 from woodlot.operations.repository.base_branch import resolve_base
 from woodlot.operations.repository.fetch import fetched, followed_remote
 from woodlot.operations.repository.stacks import open_parent, submitted_commit
@@ -26,17 +30,19 @@ from woodlot.operations.worktree.checkpoints import is_build, save_checkpoint
 from woodlot.operations.worktree.submodules import follow_pointers
 from woodlot.system import files
 from woodlot.system.checkout import Checkout
-from woodlot.system.git import null_terminated, unmerged_paths
+from woodlot.system.git import Git, null_terminated, unmerged_paths
 from woodlot.system.programs import Killed
 
 
 @operation("update")
 @relayed
 def update(fleet: Fleet, feature: Feature) -> Done:
+    """Bring the base's new commits into a feature. An approval carries over if they merge cleanly."""
     if fleet.caller.sandboxed:
         return ask_supervisor(fleet, feature, "update")
     if fleet.caller.is_agent:
         refuse_while_asked(fleet, feature)
+
     with fleet.working_on(feature, Purpose.UPDATING) as feature:
         workspace = Workspace(fleet, feature)
         summary = bring_base_in(workspace, tell_agent=not fleet.caller.is_agent)
@@ -46,6 +52,11 @@ def update(fleet: Fleet, feature: Feature) -> Done:
 
 
 def bring_base_in(workspace: Workspace, *, tell_agent: bool) -> str:
+    """Do an update, or finish one that was killed, and return a summary. Needs the feature's lock.
+
+    If it leaves conflicts in the worktree, it raises Conflict. With `tell_agent`, the agent is asked to resolve them.
+    Without it the agent is the caller, and the error has those instructions.
+    """
     feature = workspace.feature
     refuse_closed(feature)
     if feature.phase not in (Phase.IMPLEMENTING, Phase.REVIEW):
@@ -53,207 +64,315 @@ def bring_base_in(workspace: Workspace, *, tell_agent: bool) -> str:
             f"{feature.name} is not being worked on or reviewed", hint=command("show", feature.name)
         )
     workspace.require_own_branch()
+
     if not feature.updating:
-        feature = _retargeted(workspace)
+        feature = _retarget_if_needed(workspace)
     plan = feature.updating or _plan(workspace)
     if plan is None:
-        workspace.update(lambda feature: landings.clashed(feature, ""))
+        workspace.update(lambda current: landings.clashed(current, ""))
         return f"{feature.name} has everything that {feature.base_branch} has."
-    workspace.update(lambda feature: landings.begin_update(feature, plan))
-    _carry_out(workspace, plan)
-    source = (
-        f"{feature.remote}/{feature.branch}" if plan.theirs else feature.clashed_with or feature.base_branch
-    )
-    conflicts = tuple(map(printable, unmerged_paths(map(from_storable, plan.unmerged))))
-    told = prompts.conflicts(source, conflicts) if conflicts else ""
-    post = queue_message(workspace.files, told if tell_agent and feature.holder else "")
-    waits = feature.awaits_place or (bool(conflicts) and tell_agent and must_wait_for_a_place(workspace))
-    workspace.update(
-        lambda now: post(runs.awaiting_place(landings.finish_update(now, plan, conflicts), waits)),
-        did="update",
-    )
+
+    workspace.update(lambda current: landings.begin_update(current, plan))
+    _apply(workspace, plan)
+
+    source = _source_name(feature, plan)
+    conflicts = tuple(printable(path) for path in unmerged_paths(map(from_storable, plan.unmerged)))
+    instructions = prompts.conflicts(source, conflicts) if conflicts else ""
+    with_message = queue_message(workspace.files, instructions if tell_agent and feature.holder else "")
+    calls_agent_back = bool(conflicts) and tell_agent
+    must_wait = feature.awaits_place or (calls_agent_back and must_wait_for_a_place(workspace))
+
+    def updated(current: Feature) -> Feature:
+        current = landings.finish_update(current, plan, conflicts)
+        current = runs.awaiting_place(current, must_wait)
+        return with_message(current)
+
+    workspace.update(updated, did="update")
     save_checkpoint(workspace, "after an update")
+
     if not conflicts:
-        kept = " The approval carries over." if workspace.feature.approval else ""
-        return f"Brought {source} into {feature.name}.{kept}"
+        summary = f"Brought {source} into {feature.name}."
+        if workspace.feature.approval:
+            summary += " The approval carries over."
+        return summary
     if not tell_agent:
-        raise Conflict(told)
+        raise Conflict(instructions)
+
     rouse(workspace)
-    raise Conflict(
-        f"{feature.name} now has {source}, with conflicts to resolve in {listed(conflicts)}",
-        hint="its agent has been told"
+    hint = (
+        "its agent has been told"
         if feature.holder
-        else f"resolve them, then `{command('ready', feature.name)}`",
+        else f"resolve them, then `{command('ready', feature.name)}`"
+    )
+    raise Conflict(
+        f"{feature.name} now has {source}, with conflicts to resolve in {listed(conflicts)}", hint=hint
     )
 
 
-def _retargeted(workspace: Workspace) -> Feature:
-    """If its target is gone, or a merge into another branch has failed."""
-    name, target = workspace.feature.name, workspace.feature.target
-    if not workspace.git.text("for-each-ref", f"refs/heads/{target}", f"refs/remotes/*/{target}"):
-        usual = resolve_base(workspace.repository, "", workspace.config)
-        workspace.fleet.warn(f"the branch {target} is gone, so {name} now builds on {usual.name}")
-        workspace.update(lambda now: landings.retarget(now, usual.target, usual.name))
-    tried = workspace.feature.clashed_with
-    if tried not in ("", workspace.feature.target) and workspace.git.tip(tried):
-        workspace.fleet.warn(f"{name} now builds on {tried}, as you tried to merge it there")
-        workspace.update(lambda now: landings.retarget(now, tried, tried))
+def _source_name(feature: Feature, plan: Update) -> str:
+    """Return the name of the branch whose commits an update brings in."""
+    if plan.theirs:
+        return f"{feature.remote}/{feature.branch}"
+    return feature.clashed_with or feature.base_branch
+
+
+def _retarget_if_needed(workspace: Workspace) -> Feature:
+    """Give the feature a new target if its own is gone, or a merge into another has failed. Return its record."""
+    name = workspace.feature.name
+    target = workspace.feature.target
+    target_exists = workspace.git.text("for-each-ref", f"refs/heads/{target}", f"refs/remotes/*/{target}")
+    if not target_exists:
+        default = resolve_base(workspace.repository, "", workspace.config)
+        workspace.fleet.warn(f"the branch {target} is gone, so {name} now builds on {default.name}")
+        workspace.update(lambda feature: landings.retarget(feature, default.target, default.name))
+
+    failed_on = workspace.feature.clashed_with
+    if failed_on not in ("", workspace.feature.target) and workspace.git.tip(failed_on):
+        workspace.fleet.warn(f"{name} now builds on {failed_on}, as you tried to merge it there")
+        workspace.update(lambda feature: landings.retarget(feature, failed_on, failed_on))
     return workspace.feature
 
 
+# Planning an update
+
+
 def _plan(workspace: Workspace) -> Update | None:
-    feature, git, checkout = workspace.feature, workspace.git, Checkout(workspace.git)
-    if (operation := checkout.operation_in_progress()) or git.text("ls-files", "--unmerged"):
+    """Work out the files and the commit that an update leads to, and save a checkpoint. None means nothing is new."""
+    feature = workspace.feature
+    git = workspace.git
+    checkout = Checkout(git)
+    operation = checkout.operation_in_progress()
+    if operation or git.text("ls-files", "--unmerged"):
         raise Conflict(
             f"{feature.name} is in the middle of a {operation or 'merge'}",
             hint=f"resolve it, then run `{command('ready', feature.name)}`",
         )
-    pushed = pushed_by_others(workspace)
-    base = pushed or latest_base(workspace)
-    if base is None:
+
+    # Other people's commits on the feature's own branch come first. They are part of the change, so they need review.
+    others_tip = _pushed_by_others(workspace)
+    new_base = others_tip or _latest_base(workspace)
+    if new_base is None:
         raise NotFound(
             f"the base branch {feature.target} does not exist",
             hint=f"create it again; or, once {feature.name} is approved, a person can run"
             f" `{command('merge', feature.name, '--into BRANCH')}`",
         )
-    head, (tree, _, large, _) = git.head(), workspace.snapshot()
-    fork = (pushed and git.merge_base(head, pushed)) or workspace.fork_point(head)
-    if not pushed and feature.base_branch == feature.target and workspace.took_from_upstream(fork, base):
-        base = fork if git.is_ancestor(base, fork) else joined(workspace, base, fork, "upstream")
-    if feature.desk and fork != feature.base_commit and git.is_ancestor(base, fork):
-        return None  # it has taken in more of the target than its desk has yet given it
-    if fork == base or (git.is_ancestor(base, head) and feature.base_branch != feature.target):
+
+    head = git.head()
+    snapshot = workspace.snapshot()
+    if others_tip:
+        old_base = git.merge_base(head, others_tip) or workspace.fork_point(head)
+    else:
+        old_base = workspace.fork_point(head)
+        new_base = _keeping_pulled_commits(workspace, old_base, new_base)
+    if _is_up_to_date(workspace, head, old_base, new_base):
         return None
-    work = git.merge_trees(tree, base, base=fork)
-    in_the_way = checkout.in_the_way(tree, work.tree)
-    if obstacles := [path for path in in_the_way if not _is_replaceable(workspace, path)]:
+
+    merged = git.merge_trees(snapshot.tree, new_base, base=old_base)
+    overwritten = checkout.in_the_way(snapshot.tree, merged.tree)
+    precious = [path for path in overwritten if not _is_replaceable(workspace, path)]
+    if precious:
         raise Conflict(
-            f"the update would overwrite {listed(obstacles)}", hint="move them away, then run it again"
+            f"the update would overwrite {listed(precious)}", hint="move them away, then run it again"
         )
-    new_head, merging = _new_head(workspace, head, fork, base)
-    saved = save_checkpoint(workspace, "before an update", staged_too=True)
-    if saved and (guessed := [path for path in in_the_way if not is_build(workspace, path)]):
-        workspace.fleet.warn(
-            f"{listed(guessed)} changed during set-up, and the base's version replaces them;"
-            f" checkpoint {saved.number} has them"
-        )
+
+    new_head, leaves_merge_open = _new_head(workspace, head, old_base, new_base)
+    _save_checkpoint_before(workspace, overwritten)
+
     approval = feature.approval
-    approved = approval is not None and (approval.tree, approval.commit) == (tree, head) and not large
+    is_as_approved = (
+        approval is not None
+        and approval.tree == snapshot.tree
+        and approval.commit == head
+        and not snapshot.large
+    )
+    keeps_approval = is_as_approved and merged.clean and not others_tip
     return Update(
-        base,
+        new_base,
         head,
         new_head,
-        tree,
-        work.tree,
-        merging,
-        tuple(map(storable, work.unmerged)),
-        approved and work.clean and not pushed,
-        bool(pushed),
+        snapshot.tree,
+        merged.tree,
+        leaves_merge_open,
+        tuple(map(storable, merged.unmerged)),
+        keeps_approval,
+        bool(others_tip),
     )
+
+
+def _is_up_to_date(workspace: Workspace, head: str, old_base: str, new_base: str) -> bool:
+    """Whether `new_base` has nothing to bring in."""
+    feature = workspace.feature
+    git = workspace.git
+    if feature.desk and old_base != feature.base_commit and git.is_ancestor(new_base, old_base):
+        return True  # on a host, it has taken in more of the target than its controller has yet sent
+    if old_base == new_base:
+        return True
+    return git.is_ancestor(new_base, head) and feature.base_branch != feature.target
 
 
 def _is_replaceable(workspace: Workspace, path: str) -> bool:
-    """A by-product, which the checkpoint before the update holds."""
-    return is_build(workspace, path) or (
-        workspace.byproducts.unchanged(path) and not workspace.is_large(path)
-    )
+    """Whether an update may overwrite a file: it is a build's output, or a generated file that a checkpoint holds."""
+    if is_build(workspace, path):
+        return True
+    return workspace.byproducts.unchanged(path) and not workspace.is_large(path)
 
 
-def _new_head(workspace: Workspace, head: str, fork: str, base: str) -> tuple[str, bool]:
-    """Where the branch goes, and whether a merge is left open on it."""
-    feature, git = workspace.feature, workspace.git
-    if git.is_ancestor(head, fork):
-        return base, False  # it has no commits of its own
-    committed = git.merge_trees(head, base, base=fork)
-    if not git.is_ancestor(fork, base):
-        # What it was built on was squashed or dropped, and must not come back through its history.
-        if feature.parent and committed.clean and (replayed := replay(git, fork, head, base, committed.tree)):
+def _save_checkpoint_before(workspace: Workspace, overwritten: list[str]) -> None:
+    """Save a checkpoint, and warn of the overwritten files that are only presumed to be generated."""
+    checkpoint = save_checkpoint(workspace, "before an update", staged_too=True)
+    if checkpoint is None:
+        return
+    changed_by_set_up = [path for path in overwritten if not is_build(workspace, path)]
+    if changed_by_set_up:
+        workspace.fleet.warn(
+            f"{listed(changed_by_set_up)} changed during set-up, and the base's version replaces them;"
+            f" checkpoint {checkpoint.number} has them"
+        )
+
+
+def _new_head(workspace: Workspace, head: str, old_base: str, new_base: str) -> tuple[str, bool]:
+    """Return the commit that the branch moves to, and whether a merge is left open on it."""
+    feature = workspace.feature
+    git = workspace.git
+    if git.is_ancestor(head, old_base):
+        return new_base, False  # the feature has no commits of its own
+
+    merged = git.merge_trees(head, new_base, base=old_base)
+    if git.is_ancestor(old_base, new_base):
+        if not merged.clean:
+            return head, True
+        message = f"Merge commit '{new_base[:10]}' into {feature.branch}"
+        return git.commit(merged.tree, [head, new_base], message), False
+
+    # What the feature was built on was squashed or dropped, and must not come back through its history.
+    if not merged.clean:
+        return new_base, False  # its work stays in the worktree, uncommitted
+    if feature.parent:
+        replayed = replay_commits(git, old_base, head, new_base, merged.tree)
+        if replayed:
             return replayed, False
-        message = (feature.review and feature.review.message) or feature.proposed_message or feature.name
-        return git.commit(committed.tree, [base], message) if committed.clean else base, False
-    if not committed.clean:
-        return head, True
-    message = f"Merge commit '{base[:10]}' into {feature.branch}"
-    return git.commit(committed.tree, [head, base], message), False
+    reviewed_message = feature.review.message if feature.review else ""
+    message = reviewed_message or feature.proposed_message or feature.name
+    return git.commit(merged.tree, [new_base], message), False
 
 
-def _carry_out(workspace: Workspace, plan: Update) -> None:
-    git, checkout = workspace.git, Checkout(workspace.git)
-    edited = [
-        path
-        for path in checkout.in_the_way(plan.old_tree, plan.new_tree)
-        if not _is_replaceable(workspace, path)
-    ]
+# Choosing the commit to bring in
+
+
+def _pushed_by_others(workspace: Workspace) -> str | None:
+    """Return the remote tip of the feature's branch, if others have pushed commits there that the feature lacks."""
+    feature = workspace.feature
+    remote_tip = None
+    if feature.remote:
+        remote_tip = fetched(workspace.fleet, workspace.repository, feature.remote, feature.branch)
+
+    others_tips = (remote_tip,) if remote_tip and remote_tip not in feature.pushed else feature.found_pushed
+    if all(workspace.git.is_ancestor(tip, "HEAD") for tip in others_tips):
+        return None
+    return remote_tip
+
+
+def _latest_base(workspace: Workspace) -> str | None:
+    """Return the newest commit of what the feature is built on, or None if that branch does not exist."""
+    feature = workspace.feature
+    git = workspace.git
+    if feature.desk:  # on a host, it is what the controller has pushed
+        return git.resolve(feature.ref("target"))
+
+    parent = open_parent(workspace.fleet, feature)
+    if parent:
+        return submitted_commit(workspace.fleet, parent) or feature.base_commit
+
+    remote = followed_remote(git, feature)
+    if remote:
+        remote_tip = fetched(workspace.fleet, workspace.repository, remote, feature.target)
+        return _with_local_commits(workspace, remote_tip)
+    return git.tip(feature.target)
+
+
+def _with_local_commits(workspace: Workspace, remote_tip: str | None) -> str | None:
+    """Return the target's remote tip, with the local target's own commits if the feature needs those too.
+
+    It does if a merge has failed on the local target, or if it has some of them already and has no pull request.
+    """
+    feature = workspace.feature
+    git = workspace.git
+    local_tip = git.tip(feature.target)
+    if remote_tip is None or local_tip is None or git.is_ancestor(local_tip, remote_tip):
+        return remote_tip
+
+    only_local = set(git.commits(local_tip, without=[remote_tip]))
+    if not feature.clashed_with:
+        if feature.tracked:
+            return remote_tip
+        if only_local.isdisjoint(git.commits(feature.base_commit, without=[remote_tip])):
+            return remote_tip
+
+    if git.is_ancestor(remote_tip, local_tip):
+        return local_tip
+    if not git.commits(local_tip, remote_tip, without=[feature.base_commit]):
+        return feature.base_commit  # it has both already
+    return _merge_of_both(workspace, local_tip, remote_tip, feature.base_branch)
+
+
+def _keeping_pulled_commits(workspace: Workspace, old_base: str, new_base: str) -> str:
+    """Return `new_base`, with any commits that the feature has pulled from the target's upstream and it lacks."""
+    feature = workspace.feature
+    if feature.base_branch != feature.target or not workspace.took_from_upstream(old_base, new_base):
+        return new_base
+    if workspace.git.is_ancestor(new_base, old_base):
+        return old_base
+    return _merge_of_both(workspace, new_base, old_base, "upstream")
+
+
+def _merge_of_both(workspace: Workspace, local_tip: str, upstream_tip: str, upstream_name: str) -> str:
+    """Return a merge commit of the local target and its upstream. A conflict between them is for a person."""
+    target = workspace.feature.target
+    try:
+        return merge_with_upstream(workspace.landing_git, local_tip, upstream_tip, upstream_name, target)
+    except MergeConflict as failure:
+        hint = f"merge {upstream_name} into {target} yourself, then update again"
+        raise Conflict(f"{upstream_name} cannot come in: {failure.message}", hint=hint) from None
+
+
+# Applying a plan
+
+
+def _apply(workspace: Workspace, plan: Update) -> None:
+    """Move the worktree's files, its branch and its index as planned. Each step is safe to repeat after a kill."""
+    git = workspace.git
+    checkout = Checkout(git)
+    in_the_way = checkout.in_the_way(plan.old_tree, plan.new_tree)
+    edited = [path for path in in_the_way if not _is_replaceable(workspace, path)]
     checkout.move(plan.old_tree, plan.new_tree, keep=edited, index=False)
+
     if git.head() == plan.old_head:
         git.move_branch(workspace.feature.branch, old=plan.old_head, new=plan.new_head, reason="update")
     if plan.merging:
         files.write_atomically(git.path("MERGE_HEAD"), f"{plan.base}\n".encode())
     workspace.stage(plan.new_tree)
-    if unmerged := list(map(from_storable, plan.unmerged)):
-        # As after `git merge`, so that git's own tools show the conflicts.
-        gone = [f"0 {'0' * len(plan.base)}\t{path}" for path in unmerged_paths(unmerged)]
-        git.run("update-index", "-z", "--index-info", stdin=null_terminated([*gone, *unmerged]))
+    if plan.unmerged:
+        _mark_conflicts_in_index(git, plan)
+
     try:
         follow_pointers(workspace, git.changed_paths(plan.old_tree, plan.new_tree))
     except Killed:
         raise
-    except WoodlotError as problem:  # the remote may never answer, and the feature must not wait for it
+    except (
+        WoodlotError
+    ) as error:  # a submodule's remote may never answer, and the feature must not wait for it
         workspace.fleet.warn(
-            f"{problem.report()}\n\nThe update goes on; `git submodule update --init` tries that again"
+            f"{error.report()}\n\nThe update goes on; `git submodule update --init` tries that again"
         )
+
     if edited:
         workspace.fleet.warn(f"{listed(edited)} changed during the update, and lack the base's changes")
 
 
-# FOLDED IN: Which commit an `update` brings in.
-
-
-def pushed_by_others(workspace: Workspace) -> str | None:
-    """Their commits on the feature's own branch come first. They are part of the change, so they need review."""
-    feature = workspace.feature
-    there = (
-        fetched(workspace.fleet, workspace.repository, feature.remote, feature.branch)
-        if feature.remote
-        else None
-    )
-    theirs = [there] if there and there not in feature.pushed else feature.found_pushed
-    return there if any(not workspace.git.is_ancestor(tip, "HEAD") for tip in theirs) else None
-
-
-def latest_base(workspace: Workspace) -> str | None:
-    feature, git = workspace.feature, workspace.git
-    if feature.desk:
-        return git.resolve(feature.ref("target"))
-    if parent := open_parent(workspace.fleet, feature):
-        return submitted_commit(workspace.fleet, parent) or feature.base_commit
-    if remote := followed_remote(git, feature):
-        return _with_local(workspace, fetched(workspace.fleet, workspace.repository, remote, feature.target))
-    return git.tip(feature.target)
-
-
-def _with_local(workspace: Workspace, theirs: str | None) -> str | None:
-    """The local target comes in too if a merge has failed on it, or if it came in before."""
-    feature, git = workspace.feature, workspace.git
-    local = git.tip(feature.target)
-    if theirs is None or local is None or git.is_ancestor(local, theirs):
-        return theirs
-    only_local = set(git.commits(local, without=[theirs]))
-    if not feature.clashed_with and (
-        feature.tracked or only_local.isdisjoint(git.commits(feature.base_commit, without=[theirs]))
-    ):
-        return theirs
-    if git.is_ancestor(theirs, local):
-        return local
-    if not git.commits(local, theirs, without=[feature.base_commit]):
-        return feature.base_commit
-    return joined(workspace, local, theirs, feature.base_branch)
-
-
-def joined(workspace: Workspace, local: str, theirs: str, source: str) -> str:
-    target = workspace.feature.target
-    try:
-        return join(workspace.landing_git, local, theirs, source, target)
-    except MergeConflict as failure:
-        hint = f"merge {source} into {target} yourself, then update again"
-        raise Conflict(f"{source} cannot come in: {failure.message}", hint=hint) from None
+def _mark_conflicts_in_index(git: Git, plan: Update) -> None:
+    """Leave the index as `git merge` would, so that git's own tools show the conflicts."""
+    stages = [from_storable(row) for row in plan.unmerged]
+    null_id = "0" * len(plan.base)
+    removals = [f"0 {null_id}\t{path}" for path in unmerged_paths(stages)]
+    git.run("update-index", "-z", "--index-info", stdin=null_terminated([*removals, *stages]))
