@@ -35,7 +35,7 @@ def supervise(fleet, monkeypatch):
     monkeypatch.setattr(loop, "_JOB_RETRY", 0)
 
     def passes_with(program):
-        monkeypatch.setattr(loop, "background_command", lambda *_: [program])
+        monkeypatch.setattr(loop, "job_command", lambda *_: [program])
         for _ in range(6):
             supervisor.make_pass()
             for job in supervisor.jobs.values():
@@ -45,6 +45,7 @@ def supervise(fleet, monkeypatch):
         yield passes_with
 
 
+@pytest.mark.quick
 def test_a_queue_whose_job_keeps_dying_says_so_once_until_it_recovers(project, notices, supervise):
     project.write("tasks.md", "- login: Add a form\n- cart: Add a cart\n")
     project.woodlot("spawn", "--from", "tasks.md", "--agent", "sleeper")
@@ -60,6 +61,7 @@ def test_a_queue_whose_job_keeps_dying_says_so_once_until_it_recovers(project, n
     assert [row["needsPerson"] for row in project.json("list")] == [False, False]
 
 
+@pytest.mark.quick
 def test_a_bug_that_one_task_meets_holds_up_no_other(project, world, notices, fleet, supervise, monkeypatch):
     project.write("tasks.md", "- login: Add a form\n- cart: Add a cart\n")
     project.woodlot("spawn", "--from", "tasks.md", "--agent", "sleeper")

@@ -18,10 +18,12 @@ def assert_untouched(project):
     )
 
 
+@pytest.mark.quick
 def test_outside_a_repository(world):
     assert "not in a git repository" in Folder(world, world.home).refuses("new", "login")
 
 
+@pytest.mark.quick
 def test_before_the_first_commit(world):
     empty = Folder(world, world.bin)
     empty.git("init", "-q")
@@ -36,6 +38,7 @@ def test_an_unusable_name(project, name):
     assert_untouched(project)
 
 
+@pytest.mark.quick
 def test_a_name_that_is_taken(project):
     login = project.new("login", {"form.py": "v1\n"})
     assert "is taken" in project.refuses("new", "login")

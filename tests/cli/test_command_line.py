@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from support.project import Folder
 
 
@@ -30,6 +32,7 @@ def test_adopt_goes_on_to_the_next_worktree_when_one_is_left_blocked(project, wo
     assert "woodlot restore two" in terminal.screen()
 
 
+@pytest.mark.quick
 def test_odd_arguments_and_the_common_spellings(project, world):
     project.woodlot("new", "login", "--dry-run is broken")
     assert project.feature("login").record["description"] == "--dry-run is broken"

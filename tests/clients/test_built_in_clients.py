@@ -202,6 +202,7 @@ def test_copilot_by_hand_is_guarded_through_claude_codes_settings(project, model
     assert "main checkout" in model.result_of(stray) and not project.has("form.py")
 
 
+@pytest.mark.quick
 def test_a_command_from_the_settings_that_places_the_prompt_is_still_a_custom_agent(project, world):
     project.configure(
         agents={"opencode": {"command": ["sh", "-c", 'echo "$0" > heard; sleep 600', "{prompt}"]}}
@@ -218,6 +219,7 @@ def test_a_command_from_the_settings_that_places_the_prompt_is_still_a_custom_ag
         ("codex", "0.20.0", "tested with is 0.177.3"),
     ],
 )
+@pytest.mark.quick
 def test_an_old_client_is_named_with_what_is_lost(project, world, name, version, said):
     def install(version):
         (world.bin / name).write_text(f'#!/bin/sh\n[ "$1" = --version ] && echo {version} || sleep 600\n')

@@ -51,6 +51,7 @@ def test_spawn_comment_revise_approve_and_merge(project):
     assert project.read("form.py") == "v2\n" and project.git("log", "-1", "--format=%s") == "A Form"
 
 
+@pytest.mark.quick
 def test_the_tree_on_the_screen_is_approved_and_nothing_can_hide_in_it(project):
     tricky = f"a \x1b[8m b \u202e c [red]d[/red] 漢字\rgone\n{' ' * 300}far_right()\n"
     login = project.in_review("login", {"form.py": tricky, ".github/workflows/ci.yml": "x\n"})

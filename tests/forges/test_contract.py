@@ -82,6 +82,7 @@ def test_a_newer_change_of_a_child_is_not_pushed_for_it(project, forge):
 
 
 @on("github", also="gitea")
+@pytest.mark.quick
 def test_one_that_is_merged_into_another_branch_has_not_landed(project, forge):
     project.git("push", "-q", "origin", "main:release")
     login, number = opened(project, "login", {"form.py": "v1\n"})

@@ -43,6 +43,7 @@ def test_upstream_commits_that_land_with_a_feature_are_listed(world):
     assert project.git("log", "--format=%s").split("\n") == ["a", "A colleague's", "Start"]
 
 
+@pytest.mark.quick
 def test_a_replaced_object_hides_no_commit(project):
     a = project.new("a")
     a.commit({"key": "x\n"}, "Add a key")
@@ -53,6 +54,7 @@ def test_a_replaced_object_hides_no_commit(project):
     assert a.request()["historyOnly"] == ["key"]
 
 
+@pytest.mark.quick
 def test_an_earlier_id_does_not_approve_commits_that_came_later(project):
     a = project.in_review("a", {"form.py": "v1\n"})
     first = a.request()
@@ -66,6 +68,7 @@ def test_an_earlier_id_does_not_approve_commits_that_came_later(project):
     a.woodlot("approve", "--request", a.request()["request"][:7])
 
 
+@pytest.mark.quick
 def test_a_requests_id_covers_its_message(project):
     a = project.approved("a", {"form.py": "v1\n"})
     first = a.request()
@@ -74,6 +77,7 @@ def test_a_requests_id_covers_its_message(project):
     assert "not the request" in a.refuses("approve", "--request", "")
 
 
+@pytest.mark.quick
 def test_a_commit_made_by_hand_after_the_review_does_not_stand_in_for_the_approved_one(project):
     a = project.in_review("a", {"form.py": "v1\n"})
     request = a.request()["request"]

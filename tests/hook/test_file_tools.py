@@ -7,6 +7,8 @@ import pytest
 
 from support.hook import HookSession
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.fixture
 def mine(project):

@@ -9,6 +9,8 @@ from support.guard_cases import GuardedFleet
 from support.hook import HookSession
 from support.world import World
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.fixture(scope="module")
 def fleet(tmp_path_factory):

@@ -2,6 +2,8 @@ import pytest
 
 from woodlot.model.sessions.activity import ActivityEntry, activity_state
 
+pytestmark = pytest.mark.quick
+
 
 def after(story):
     """Words such as `call:1@helper` are signals: kind, call id, subagent."""

@@ -4,6 +4,8 @@ import pytest
 
 from woodlot.model.checks.test_output import counts_a_failure, failed_tests
 
+pytestmark = pytest.mark.quick
+
 PYTEST = """\
 test_a.py::T::test_a FAILED                                              [ 16%]
 ERROR    shop.cart:cart.py:3 a line that a test logged

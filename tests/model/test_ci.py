@@ -2,6 +2,8 @@ import pytest
 
 from woodlot.model.landing.ci import Check, ci_status
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.parametrize(
     ("conclusions", "status"),

@@ -2,6 +2,8 @@ import pytest
 
 from woodlot.model.supervisor.installs import Install
 
+pytestmark = pytest.mark.quick
+
 RUNNING = Install("0.9.0", "/one place/woodlot", "100.0")
 
 

@@ -2,6 +2,8 @@ import pytest
 
 from woodlot.model.checks.named_paths import outside_paths
 
+pytestmark = pytest.mark.quick
+
 ENV = {"HOME": "/home/me", "REPO_ROOT": "/repo"}
 
 

@@ -13,6 +13,8 @@ from woodlot.model.sessions.pipeline import Mode, Stage
 from woodlot.model.settings.config import Config
 from woodlot.model.transitions import phases
 
+pytestmark = pytest.mark.quick
+
 
 def test_a_plan_is_not_named_after_the_path_of_its_repository():
     feature = draft(address="/home/ann/shop:login", mode=Mode.PHASED, stage=Stage.PLAN)

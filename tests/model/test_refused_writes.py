@@ -2,6 +2,8 @@ import pytest
 
 from woodlot.model.sandbox.refused_writes import refused_paths
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.parametrize(
     ("output", "path"),

@@ -2,6 +2,8 @@ import pytest
 
 from woodlot.model.sessions.stalls import is_prompt
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.parametrize(
     "line", ["Go on? [y/N] ", "Add it? (Y)es/(N)o [Yes]: ", "> ", "Which? ", "Password: "]

@@ -1,11 +1,14 @@
 import shlex
 import unicodedata
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from woodlot.model.features.names import command, file_name
 from woodlot.model.text import plain, printable, revealed
+
+pytestmark = pytest.mark.quick
 
 branch_names = st.text("ab/.+%-", min_size=1, max_size=4).filter(lambda name: "/." not in name)
 

@@ -3,6 +3,8 @@ import pytest
 from woodlot.model.checks.test_output import summarize
 from woodlot.model.checks.toolchains import Folder, detect
 
+pytestmark = pytest.mark.quick
+
 NODE = {"package.json": '{"scripts": {"test": "jest"}}'}
 PYTEST = {"tests": "def test_it(): ..."}
 PROJECT = '[project]\nname = "x"\n'

@@ -14,6 +14,8 @@ from woodlot.model.features.lifecycle import Phase, check_step
 from woodlot.model.features.record import Approval, Need, Process, Status
 from woodlot.model.transitions import blocks, landings, phases, reviews, runs
 
+pytestmark = pytest.mark.quick
+
 ORDER = [
     None,
     "created",

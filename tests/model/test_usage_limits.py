@@ -6,6 +6,8 @@ import pytest
 
 from woodlot.model.sessions.usage_limits import is_limit, lifts_at
 
+pytestmark = pytest.mark.quick
+
 NOON = datetime(2026, 12, 30, 12, tzinfo=UTC).timestamp()
 
 

@@ -44,6 +44,7 @@ def write_registry(world, text):
     (world.fleet / "registry.json").write_bytes(text if isinstance(text, bytes) else text.encode())
 
 
+@pytest.mark.quick
 def test_a_record_has_every_shared_field_and_the_status_file_every_key(project, world):
     login = project.new("login")
     assert {"version": 1}.items() <= world.registry().items() and world.registry()["updated"].endswith("Z")
@@ -101,6 +102,7 @@ def test_what_another_tool_wrote_is_listed_and_survives_our_writes(project, worl
         (b'{"version": 2, "features": "a new shape"}', "upgrade woodlot"),
     ],
 )
+@pytest.mark.quick
 def test_a_registry_that_cannot_be_read_is_kept_as_it_is(project, world, content, said):
     write_registry(world, content)
     assert said in project.refuses("list") and said in project.refuses("new", "login")
@@ -108,6 +110,7 @@ def test_a_registry_that_cannot_be_read_is_kept_as_it_is(project, world, content
     assert project.branches() == ["main"]
 
 
+@pytest.mark.quick
 def test_events_that_a_kill_kept_from_the_log_are_shown_and_then_written_once(project, world):
     login = project.new("login", {"form.py": "v1\n"})
     whole = world.events()
@@ -142,6 +145,7 @@ def test_woodlot_home_moves_the_fleet_folder(project, world):
     assert (world.root / "other/registry.json").exists() and not world.fleet.exists()
 
 
+@pytest.mark.quick
 def test_a_fleet_stored_in_format_version_1_opens_whole(project, world):
     stored = Path(__file__).parent / "version-1"
     for file in filter(Path.is_file, stored.rglob("*")):

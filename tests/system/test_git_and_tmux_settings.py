@@ -134,6 +134,7 @@ def test_with_reftable_a_cherry_pick_in_progress_stops_a_merge(tabled):
 
 
 @pytest.mark.parametrize("command, runs", [("fetch", 2), ("push", 2), ("commit", 1)])
+@pytest.mark.quick
 def test_only_a_transfer_is_repeated_after_it_meets_a_half_made_worktree(world, command, runs):
     world.wrap_git(
         "echo >>runs; [ -e met ] && exit; : >met; echo 'bad object worktrees/half/HEAD' >&2; exit 128"
@@ -142,11 +143,13 @@ def test_only_a_transfer_is_repeated_after_it_meets_a_half_made_worktree(world, 
     assert (world.root / "runs").read_text() == "\n" * runs
 
 
+@pytest.mark.quick
 def test_a_failed_command_is_named_without_its_settings(project, world):
     with pytest.raises(External, match="`git read-tree --reset` failed"):
         Git(project.root, world.env).run("-c", "a.b=c", "-c", "d.e=f", "read-tree", "--reset", "nothing")
 
 
+@pytest.mark.quick
 def test_files_whose_names_git_quotes_keep_their_own_lines(project, world):
     names = ["ab", 'a"b', '"a b"', "a b", "a\\b", "é\tb"]
     project.commit({name: f"{name}\n" for name in names})

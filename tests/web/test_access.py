@@ -17,6 +17,7 @@ from woodlot.store.home import Home
 from woodlot.web.app import ROUTES
 
 
+@pytest.mark.quick
 def test_every_route_needs_a_token_and_a_known_host_and_origin(project, world):
     login = project.in_review("login", {"form.py": "v1\n"})
     web, before = Web(project, "--allow-host", "desk.example"), world.registry()
@@ -57,6 +58,7 @@ def test_every_route_needs_a_token_and_a_known_host_and_origin(project, world):
     assert web.call("GET", "/page/../app.py").status == 404
 
 
+@pytest.mark.quick
 def test_a_code_works_once_and_its_token_until_it_expires_or_is_forgotten(project, world):
     web = Web(project)
     code = web.started["pairing"]

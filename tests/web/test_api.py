@@ -63,6 +63,7 @@ def test_a_merge_shows_its_progress_and_outlives_the_server(project, world):
     project.woodlot("wait", "login", "--state", "merged", "--timeout", "60")
 
 
+@pytest.mark.quick
 def test_colours_and_marked_words_join_up_to_each_line(project):
     project.commit({"a.py": 'def f():\n    return "old 🦉"  # note\n'})
     request = project.in_review("login", {"a.py": 'def f():\n    return "new 🦉"  # note\u202e\n'}).request()

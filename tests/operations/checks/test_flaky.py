@@ -21,6 +21,7 @@ def fail_next_run(project, world):
     return (world.home / "will-fail").touch
 
 
+@pytest.mark.quick
 def test_a_failure_at_the_merge_that_does_not_repeat_lands_only_with_anyway(project, world, fail_next_run):
     counted = Counted(project, also="sh check.sh")
     login = project.approved("login", {"form.py": "v1"})

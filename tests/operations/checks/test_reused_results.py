@@ -2,11 +2,14 @@
 
 import json
 
+import pytest
+
 from support.project import CONFIG, Folder
 from support.runs import Counted
 from support.waiting import until
 
 
+@pytest.mark.quick
 def test_ready_always_runs_the_check_and_the_review_says_when_and_where(project):
     counted = Counted(project)
     login = project.in_review("login", {"form.py": "v1"})
@@ -19,6 +22,7 @@ def test_ready_always_runs_the_check_and_the_review_says_when_and_where(project)
     assert counted.runs() == 1
 
 
+@pytest.mark.quick
 def test_a_tree_that_passed_at_landing_needs_no_baseline(project):
     counted = Counted(project)
     project.woodlot("merge", *counted.approved(1))

@@ -97,6 +97,7 @@ def test_each_operation_admits_exactly_the_callers_that_it_should(project, world
     )
 
 
+@pytest.mark.quick
 def test_a_new_verb_and_a_persons_flag_are_refused_to_agents(world):
     agent = fleet_for(world, CLAUDECODE="1")
     with pytest.raises(NotPermitted, match="`invent` needs a person"):
@@ -111,6 +112,7 @@ def nodes(*packages):
             yield from ((file.relative_to(SOURCE), node) for node in ast.walk(ast.parse(file.read_text())))
 
 
+@pytest.mark.quick
 def test_front_ends_reach_only_declared_operations():
     reached, modules = [], {}
     for file, node in nodes("cli", "dashboard", "background", "web"):
@@ -131,6 +133,7 @@ def test_front_ends_reach_only_declared_operations():
     assert len(functions) > 50 and [found.__name__ for found in functions if not hasattr(found, "verb")] == []
 
 
+@pytest.mark.quick
 def test_each_relayed_operation_has_a_relay_that_takes_the_same_arguments():
     relayed = {
         node.name: node
@@ -143,6 +146,7 @@ def test_each_relayed_operation_has_a_relay_that_takes_the_same_arguments():
         assert list(inspect.signature(getattr(relays, name)).parameters) == own
 
 
+@pytest.mark.quick
 def test_operations_change_a_record_only_through_named_transitions():
     lines = [
         (file, ast.unparse(node))
@@ -152,6 +156,7 @@ def test_operations_change_a_record_only_through_named_transitions():
     assert lines and [found for found in lines if "structs" in found[1] and "replace" in found[1]] == []
 
 
+@pytest.mark.quick
 def test_every_problem_is_raised_with_a_kind():
     calls = [(file, getattr(node.func, "id", "")) for file, node in nodes(".") if isinstance(node, ast.Call)]
     assert {"NotFound", "Busy"} <= {name for _, name in calls}

@@ -24,6 +24,7 @@ PERSON_ONLY = [
 ]
 
 
+@pytest.mark.quick
 def test_an_agent_may_look_but_not_decide(project, world):
     login = project.approved("login", {"form.py": "v1\n"})
     before, agent = world.registry(), {"CLAUDECODE": "1"}
@@ -43,6 +44,7 @@ def test_every_clients_marker_makes_the_caller_an_agent(project):
         assert "needs a person" in project.refuses("merge", "login", env={marker: "1"})
 
 
+@pytest.mark.quick
 def test_an_agent_cannot_waive_its_own_checks(project):
     login = project.new("login", {"form.py": "v1\n"}, env=(agent := {"CLAUDE_CODE_SESSION_ID": "one"}))
     assert "`--anyway` needs a person" in login.refuses("ready", "--anyway", env=agent)

@@ -85,6 +85,7 @@ def test_the_damaged_registry_is_kept_and_a_terminal_is_asked(project, world):
     assert world.registry()["features"] == {}
 
 
+@pytest.mark.quick
 def test_a_whole_fleet_folder_is_rebuilt_in_the_repository(project, world):
     project.approved("a", {"a": ""})
     shutil.rmtree(world.fleet)
@@ -201,6 +202,7 @@ def test_a_record_that_was_closed_while_its_disk_was_away_comes_back(project, wo
     assert project.has("form.py")
 
 
+@pytest.mark.quick
 def test_a_mended_index_stays_sparse(world):
     project = world.project(files={"in/a": "1", "out/b": "2"})
     project.git("sparse-checkout", "set", "in")

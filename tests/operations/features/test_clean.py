@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.parametrize("how", ["new", "in_review", "approved"])
 def test_clean_refuses_work_that_has_not_landed(project, how):

@@ -17,6 +17,7 @@ def age_trash(world, days):
         file.write_text(json.dumps(receipt | {"removedAt": receipt["removedAt"] - days * 86400}))
 
 
+@pytest.mark.quick
 def test_everything_in_files_and_in_git_comes_back_even_after_a_prune(project):
     project.commit({".gitignore": ".env\n"})
     login = project.new("login", {".env": "secret\n", "untracked.py": "u\n"})

@@ -141,6 +141,7 @@ def test_an_unknown_host_key_is_the_persons_to_accept(project, box, world):
     terminal.shows("Added box")
 
 
+@pytest.mark.quick
 def test_bad_names_and_destinations_are_refused(project):
     for args in (["auto", "x"], ["a/b", "x"], ["--", "box", "-oProxyCommand=x"], ["box", "-p 22 x"]):
         project.refuses("host", "add", *args)

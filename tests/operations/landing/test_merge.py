@@ -3,6 +3,7 @@
 import pytest
 
 
+@pytest.mark.quick
 def test_an_approved_feature_lands_and_is_cleaned(project):
     login = project.approved("login", {"form.py": "v1\n"})
     tree = login.show()["reviewTree"]
@@ -17,6 +18,7 @@ def test_an_approved_feature_lands_and_is_cleaned(project):
 
 
 @pytest.mark.parametrize("change", ["edit", "add", "delete", "commit", "chmod"])
+@pytest.mark.quick
 def test_a_change_after_approval_does_not_land(project, change):
     login = project.approved("login", {"form.py": "v1\n"})
     before = project.git("rev-parse", "main")
@@ -40,12 +42,14 @@ def test_history_added_after_approval_stays_behind(project):
     assert "secret.key" not in project.git("log", "--name-only", "main") and project.has("form.py")
 
 
+@pytest.mark.quick
 def test_nothing_lands_without_approval(project):
     project.in_review("login", {"form.py": "v1\n"})
     assert "not approved" in project.refuses("merge", "login")
     assert "form.py" not in project.files_on("main")
 
 
+@pytest.mark.quick
 def test_when_the_target_has_moved_the_merged_result_is_validated(project):
     project.configure(validation_command="! test -f form.py -a -f clash.py")
     login, cache = (
@@ -61,6 +65,7 @@ def test_when_the_target_has_moved_the_merged_result_is_validated(project):
     assert project.status() == "" and "trial" not in project.git("worktree", "list")
 
 
+@pytest.mark.quick
 def test_a_conflict_sends_the_feature_back(project):
     login = project.approved("login", {"README.md": "ours\n"})
     before = project.commit({"README.md": "theirs\n"})

@@ -62,6 +62,7 @@ def test_a_flaky_feature_keeps_its_approval_and_holds_back_nobody_else(project):
     assert project.feature("f1").record["approval"] and not project.has("f1.txt")
 
 
+@pytest.mark.quick
 def test_a_feature_that_tightens_the_check_binds_the_next_one(project):
     project.configure(validation_command="true")
     project.approved("a", {CONFIG: 'check_ahead = false\nvalidation_command = "test ! -e b"\n'})

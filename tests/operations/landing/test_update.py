@@ -7,6 +7,7 @@ from support.project import Folder
 LINES = "".join(f"line {number}\n" for number in range(20))
 
 
+@pytest.mark.quick
 def test_uncommitted_work_moves_onto_the_new_base(project):
     project.commit({"shared.py": LINES})
     login = project.new("login", {"shared.py": f"mine\n{LINES}", "new.py": "x\n"})

@@ -2,9 +2,12 @@
 
 import json
 
+import pytest
+
 from support.waiting import until
 
 
+@pytest.mark.quick
 def test_diff_has_commits_edits_and_new_files_but_not_what_the_base_gained(project):
     login = project.new("login", {"new.py": "new\n"})
     login.commit({"committed.py": "c\n"})
@@ -34,6 +37,7 @@ def test_list_puts_those_who_need_a_person_first_with_the_next_command(project):
     assert listed == [project.json("show", "login"), project.json("show", "cache")]
 
 
+@pytest.mark.quick
 def test_new_and_path_print_the_worktree_and_nothing_else(project):
     printed = project.woodlot("new", "login").stdout
     assert printed == project.woodlot("path", "login").stdout == f"{project.root}/.claude/worktrees/login\n"
@@ -46,6 +50,7 @@ def test_nothing_of_woodlots_shows_in_git_status(project):
     assert "worktree-status.toml" not in project.files_on(login.record["branch"])
 
 
+@pytest.mark.quick
 def test_an_error_is_json_when_json_was_asked_for(project):
     error = json.loads(project.woodlot("show", "nothing", "--json", code=1).stdout)
     assert (error["error"], error["hint"]) == ("there is no feature called nothing", "woodlot list --all")

@@ -11,6 +11,7 @@ SETTINGS = ".claude/settings.local.json"
 THEIR_SETTINGS = {"model": "é", "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "say done"}]}]}}
 
 
+@pytest.mark.quick
 def test_commands_run_only_once_accepted_and_again_when_they_change(project):
     project.write(CONFIG, 'setup_script = "touch one"\n')
     error = project.refuses("new", "login")
@@ -63,12 +64,14 @@ def test_the_repositorys_settings_lie_over_the_users(project, world):
     ],
     ids=lambda value: value[:20],
 )
+@pytest.mark.quick
 def test_a_bad_config_names_the_file_and_the_fault(project, text, said):
     project.write(CONFIG, text)
     error = project.refuses("new", "login")
     assert CONFIG in error and said in error
 
 
+@pytest.mark.quick
 def test_init_writes_what_it_detected_and_accepts_it(project):
     project.commit({"go.mod": "module shop\n"})
     assert "go test ./..." in project.woodlot("init").stdout

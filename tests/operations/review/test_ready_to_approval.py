@@ -14,6 +14,7 @@ def paths(request):
     return [file["path"] for file in request["files"]]
 
 
+@pytest.mark.quick
 def test_the_request_shows_what_a_reviewer_needs(project):
     project.configure(validation_command="echo '47 passed in 0.1s'")
     login = project.new("login", {"form.py": "one\ntwo\n", "README.md": "# Store\n"})
@@ -43,6 +44,7 @@ def test_the_message_defaults_to_the_description_or_the_name(project):
         assert feature.request()["message"] == message
 
 
+@pytest.mark.quick
 def test_approval_needs_the_requests_id_and_commits_exactly_its_tree(project):
     login = project.in_review("login", {"form.py": "v1\n"})
     tree = login.show()["reviewTree"]
@@ -88,6 +90,7 @@ def test_review_checks_again_and_opens_on_what_changed(project, world):
     assert paths(request) == ["extra.py", "form.py"] and not request["approved"]
 
 
+@pytest.mark.quick
 def test_a_failed_validation_keeps_the_phase(project):
     project.configure(validation_command="test ! -f form.py || { echo no forms; exit 3; }")
     login = project.new("login", {"form.py": "v1\n"})
@@ -199,6 +202,7 @@ def test_a_change_of_nothing_is_not_submitted(project):
     assert "--anyway" not in login.refuses("review")
 
 
+@pytest.mark.quick
 def test_revise_reopens_and_voids_the_approval(project):
     login = project.approved("login", {"form.py": "v1\n"})
     login.woodlot("revise")

@@ -158,6 +158,7 @@ def test_a_plain_fetch_works_whatever_the_config(project, world, first_fetch):
     assert project.git("tag") == ""
 
 
+@pytest.mark.quick
 def test_an_exception_is_writable_and_needs_a_persons_trust(project, world):
     (project.root / "cache").mkdir()
     said = run_as_agent(project, f"touch {project.root}/cache/x {project.root}/y", confine_writable=["cache"])
@@ -235,6 +236,7 @@ def test_a_refused_write_shows_with_the_line_that_allows_it(project, model, worl
     assert run_as_agent(project, "touch ~/.tool/state", name="second") == "exit 0\n"
 
 
+@pytest.mark.quick
 def test_a_check_that_needs_a_folder_says_how_to_allow_it(project, world):
     project.configure(validation_command="mkdir -p ~/.config/tool && touch ~/.config/tool/state")
     (world.home / ".config").mkdir(exist_ok=True)

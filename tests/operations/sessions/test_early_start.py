@@ -78,6 +78,7 @@ def test_after_checks_keeps_the_plain_order(project, model, world):
         "sed -n '1,40p' README.md  # the start",
     ],
 )
+@pytest.mark.quick
 def test_plainly_reading(command):
     assert only_reads(command)
 
@@ -132,5 +133,6 @@ def test_plainly_reading(command):
         ),
     ],
 )
+@pytest.mark.quick
 def test_not_plainly_reading(command):
     assert not only_reads(command)

@@ -11,6 +11,7 @@ from support.waiting import until
 PHASES = ["created", "initialized", "validated", "implementing", "human-manual-review", "merged", "cleaned"]
 
 
+@pytest.mark.quick
 def test_hooks_and_scripts_run_in_order_with_their_variables(project, world):
     log = world.root / "order"
 
@@ -59,6 +60,7 @@ def test_a_create_that_fails_leaves_nothing(project, world):
     assert not project.has(".claude/worktrees/login") and not (world.fleet / "events.jsonl").exists()
 
 
+@pytest.mark.quick
 def test_a_failed_set_up_blocks_until_it_is_retried(project, world):
     project.configure(setup_script=f"seq 100; test -f {world.root}/fixed")
     error = project.refuses("new", "login")
@@ -77,6 +79,7 @@ def test_a_failed_set_up_blocks_until_it_is_retried(project, world):
     assert (login.phase, login.record["status"]) == ("implementing", "active")
 
 
+@pytest.mark.quick
 def test_a_failed_baseline_is_recorded_and_can_be_passed(project):
     project.configure(validation_command="test -f fix.py || { echo '2 failed, 5 passed in 1.0s'; false; }")
     project.refuses("new", "login")

@@ -36,6 +36,7 @@ def read(text):
     return [(task.name, task.text, task.after) for task in read_tasks(text, "list") if not task.done]
 
 
+@pytest.mark.quick
 def test_each_unchecked_item_is_a_task_with_all_that_is_indented_below_it():
     whole = "Serve the orders\nWith paging.\n\n```\n- [ ] not a task\n```\n- [ ] a part of it"
     assert read(LIST) == [("api", whole, ("schema",)), ("", "Show the orders", ("api",))]
@@ -52,10 +53,12 @@ def test_each_unchecked_item_is_a_task_with_all_that_is_indented_below_it():
         "- a: One\nMore\n- Two\n  (after: a)\n-\n",
     ],
 )
+@pytest.mark.quick
 def test_a_list_reads_alike_however_it_is_typed(text):
     assert read(text) == [("a", "One\nMore", ()), ("", "Two", ("a",))]
 
 
+@pytest.mark.quick
 def test_a_dry_run_shows_the_plan_and_a_repeat_adds_only_what_is_new(project, world):
     workers = Workers(project)
     file = project.write("TASKS.md", ("\ufeff" + LIST).replace("\n", "\r\n"))

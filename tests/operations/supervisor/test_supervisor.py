@@ -63,6 +63,7 @@ def the_supervisor(world, other_than=None):
     return until(lambda: len(found := supervisors(world)) == 1 and found[0] != other_than and found[0])
 
 
+@pytest.mark.quick
 def test_a_custom_agent_is_briefed_and_takes_messages(project):
     login = project.spawn("login", "A task with {prompt} and $(id)", "--agent", "listener")
     until(lambda: login.has("heard.txt"))
@@ -238,7 +239,7 @@ def test_a_job_that_keeps_dying_is_reported_until_it_recovers(project, fleet, mo
     supervisor = loop.Supervisor(fleet)
 
     def trouble_when_jobs_run(program):
-        monkeypatch.setattr(loop, "background_command", lambda *_: [program])
+        monkeypatch.setattr(loop, "job_command", lambda *_: [program])
         for _ in range(4):
             supervisor.make_pass()
             for job in supervisor.jobs.values():

@@ -36,6 +36,7 @@ def test_a_virtual_environment_is_not_copied(project, world):
     assert not project.feature("a").has(".venv") and project.feature("a").has(".env")
 
 
+@pytest.mark.quick
 def test_a_copied_link_leads_into_the_worktree(project):
     project.commit({".gitignore": "plugins\n", ".worktreeinclude": "plugins\n", "pkg/index.js": ""})
     (project.root / "plugins").mkdir()
@@ -115,6 +116,7 @@ def test_an_agent_never_gets_the_secrets_of_a_later_caller(project, world, githu
     assert seen.read_text().split()[:2] == [",", "," if later == "pr" else ",renewed"]
 
 
+@pytest.mark.quick
 def test_an_env_file_expands_the_features_own_variables(project):
     project.write(
         ".env",

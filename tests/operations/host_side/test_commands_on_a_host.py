@@ -5,6 +5,8 @@ import random
 import sys
 import urllib.request
 
+import pytest
+
 from support.hosts import Box
 from support.waiting import until
 from support.web import Web
@@ -54,6 +56,7 @@ def test_the_daily_commands_work_by_name(desk, project, box):
     assert project.json("show", "login")["next"] == "ssh box, and there: woodlot doctor --fix"
 
 
+@pytest.mark.quick
 def test_an_approved_feature_is_restored_with_its_approval(desk, project, box):
     desk.in_review("login", {"form.py": "v1\n"})
     project.woodlot("approve", "login", "--request", project.json("review", "login")["request"])
