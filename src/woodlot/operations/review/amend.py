@@ -223,7 +223,7 @@ def begin_edit(fleet: Fleet, feature: Feature, place: Place, *, request: str | N
         checkpoint = save_checkpoint(workspace, "before an edit")
     assert checkpoint is not None
 
-    arguments = at_line(editor, str(file), max(1, place.lines.start))
+    arguments = editor_arguments(editor, str(file), max(1, place.lines.start))
     through_shell = ["/bin/sh", "-c", f'{editor} "$@"', editor, *arguments]  # as git runs it
     return Editing(through_shell, checkpoint.number, request)
 
@@ -239,7 +239,7 @@ def _file_in_worktree(fleet: Fleet, feature: Feature, typed_path: str) -> Path:
     )
 
 
-def at_line(editor: str, path: str, line: int) -> list[str]:
+def editor_arguments(editor: str, path: str, line: int) -> list[str]:
     """Return the arguments that make an editor open a file at a line and, if it has a window, wait until it closes."""
     words = set(re.findall(r"[\w.-]+", editor))
     wait = [] if words & {"--wait", "-w"} else ["--wait"]
