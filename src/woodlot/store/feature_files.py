@@ -94,6 +94,7 @@ class FeatureFiles:
     _task = _file("task.md")
     _made_by_scripts = _file("made-by-scripts")
     _unignored = _file("unignored")
+    _staged = _file("staged")
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -177,6 +178,13 @@ class FeatureFiles:
 
     def add_unignored(self, paths: list[str]) -> None:
         _write_paths(self._unignored, self.unignored().union(paths))
+
+    def staged(self) -> set[str]:
+        """Return the new files that woodlot has added to the worktree's index."""
+        return _read_paths(self._staged) - {""}
+
+    def save_staged(self, paths: set[str]) -> None:
+        _write_paths(self._staged, paths)
 
     def save_message(self, text: str) -> str:
         """Save a message for the agent, and return the id to put in the record's outbox."""

@@ -1,7 +1,11 @@
 """A trial: validating a commit in a fresh checkout, whose set-up has run from nothing."""
 
+import os
+
+from woodlot.model.checks.toolchains import declares_dependencies
 from woodlot.model.errors import CheckError
 from woodlot.model.features.record import Checks
+from woodlot.model.text import listed
 from woodlot.operations.checks.history import History
 from woodlot.operations.checks.temporary_checkout import clean_up_after, temporary_checkout
 from woodlot.operations.checks.validation import (
@@ -12,6 +16,7 @@ from woodlot.operations.checks.validation import (
     validate,
 )
 from woodlot.operations.core.workspace import Site, Workspace
+from woodlot.operations.worktree.scripts import missing_script
 from woodlot.operations.worktree.set_up import borrowed_packages, set_up
 from woodlot.operations.worktree.submodules import declared_submodules
 from woodlot.store.settings import CONFIG_FILE
@@ -45,6 +50,14 @@ def _run_here(workspace: Workspace, what: str, commit: str, checks: Checks, targ
 
 
 def _set_up_from_nothing(workspace: Workspace, site: Site, script: str) -> None:
+    missing = missing_script(script, site.folder)
+    if missing and workspace.repository.git.resolve(
+        f"{workspace.feature.base_commit}:{os.path.normpath(missing)}"
+    ):
+        raise CheckError(
+            f"the set-up script {missing} is gone from this commit",
+            hint=f"put it back, or change setup_script in {CONFIG_FILE} first",
+        )
     set_up(workspace, site, script, confined=True)
     if borrowed := borrowed_packages(workspace, site):
         raise CheckError(borrowed, hint=f"have setup_script in {CONFIG_FILE} install them instead")
@@ -53,10 +66,22 @@ def _set_up_from_nothing(workspace: Workspace, site: Site, script: str) -> None:
 def _validate_commit(
     workspace: Workspace, site: Site, what: str, commit: str, command: str, target: str
 ) -> CheckResult:
-    """The check has to pass on the commit's own files, whatever set-up or the check itself writes over them."""
+    """The check has to pass on the commit's own files, and also on any that set-up has written over them."""
     git = workspace.repository.git.at(site.folder)
-    changed_before = tracked_files.put_back(git, commit, declared_submodules(git).values())
     variables = {"MERGE_TARGET": target} if target else {}
+    # A plain clone runs the check on what set-up left. Installs often touch a lock file, which no test reads.
+    regenerated = [path for path in tracked_files.changed(git, commit) if not declares_dependencies(path)]
+    if regenerated:
+        as_set_up = validate(
+            workspace,
+            f"{what}, with {listed(sorted(regenerated))} as set-up wrote it",
+            command,
+            site,
+            variables,
+        )
+        if as_set_up.passed is False:
+            return as_set_up
+    changed_before = tracked_files.put_back(git, commit, declared_submodules(git).values())
     verdict = validate(workspace, what, command, site, variables)
     if verdict.lacks_script:
         return lacks_its_script(what)

@@ -24,9 +24,9 @@ from woodlot.system import environment, files, git_recovery, remotes
 from woodlot.system.detection import detect_commands
 from woodlot.system.files import TEMPORARY
 from woodlot.system.fork_point import commits_made, fork_point
-from woodlot.system.git import Git
+from woodlot.system.git import Git, null_terminated
 from woodlot.system.git_damage import damage
-from woodlot.system.snapshot import Snapshot, snapshot, stage
+from woodlot.system.snapshot import Snapshot, raw_diff, snapshot, stage
 from woodlot.system.worktrees import way_back_to_branch
 
 LARGE_FILE_BYTES = 20_000_000
@@ -116,12 +116,13 @@ class Workspace:
         return self._detected.validation if configured is None else configured
 
     def checks_detected_in(self, commit: str) -> Checks | None:
-        """Return the commands that would be detected if the target had that commit or tree, unless one is set."""
-        if self.config.validation_command is not None:
-            return None
-        detected = detect_commands(self.repository.git, commit)
-        setup = detected.setup if self.config.setup_script is None else self.config.setup_script
-        return Checks(setup, detected.validation) if detected.validation else None
+        """Return the commands that would apply if the target had that commit or tree, or None if none would check it."""
+        setup, validation = self.config.setup_script, self.config.validation_command
+        if setup is None or validation is None:
+            detected = detect_commands(self.repository.git, commit, own_check=bool(validation))
+            setup = detected.setup if setup is None else setup
+            validation = detected.validation if validation is None else validation
+        return Checks(setup, validation) if validation else None
 
     @cached_property
     def _detected(self) -> Commands:
@@ -272,7 +273,32 @@ class Workspace:
     def stage(self, tree: str) -> None:
         if admin_dir := ownership.own_admin_dir(self.feature):
             git_recovery.clear_index_lock(admin_dir)
+        # Those that the index lacks are the files that woodlot adds, and not the agent.
+        added = [
+            entry.path for entry in raw_diff(self.git, "diff-index", "--cached", "--diff-filter=D", tree)
+        ]
+        if added:
+            self.files.save_staged(self.files.staged().union(added))
         stage(self.git, tree)
+
+    def unstage_ignored(self) -> None:
+        """Unstage the new files that woodlot has staged and git now ignores. `git add -f` still brings one back."""
+        staged = self.files.staged()
+        if not staged:
+            return
+        ignored = staged.intersection(
+            self.git.fields("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
+        )
+        uncommitted = [
+            path
+            for path in ignored
+            if not any(self.git.resolve(f"{parent}:{path}") for parent in self.parents())
+        ]
+        if uncommitted:
+            self.git.run(
+                "update-index", "--force-remove", "-z", "--stdin", stdin=null_terminated(uncommitted)
+            )
+            self.files.save_staged(staged.difference(uncommitted))
 
     def is_large(self, path: str) -> bool:
         file = self.feature.worktree / path

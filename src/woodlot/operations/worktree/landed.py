@@ -45,7 +45,8 @@ def merged_tree(workspace: Workspace) -> str | None:
         return None
     for target in _target_tips(workspace):
         if git.is_ancestor(tip, target) and taken.tree == git.tree_of(tip):
-            return taken.tree if _has_own_commits(workspace, tip) else None
+            is_reverted = git.undid(target, feature.base_commit, tip)
+            return taken.tree if _has_own_commits(workspace, tip) and not is_reverted else None
         if _contains(
             git,
             target,
@@ -145,4 +146,5 @@ def _contains(git: Git, target: str, fork: str, tip: str, tree: str) -> bool:
         if patch_id in ours
     ]
     results = ((git.merge_trees(commit, tree, base=fork), commit) for commit in (target, *alike))
-    return any(merged.clean and merged.tree == git.tree_of(commit) for merged, commit in results)
+    was_there = any(merged.clean and merged.tree == git.tree_of(commit) for merged, commit in results)
+    return was_there and not git.undid(target, fork, tree)
