@@ -7,13 +7,22 @@ from pathlib import Path
 from types import MappingProxyType
 
 from woodlot.clients.claude_settings import PROJECT_SETTINGS, claude_hooks, config_folder
-from woodlot.clients.client import Client, InputBox, Launch, Oldest, OwnFiles, Tokens, json_rows, ruled_box
+from woodlot.clients.client import (
+    Client,
+    InputBox,
+    Launch,
+    OldestVersion,
+    OwnFiles,
+    Tokens,
+    json_rows,
+    read_box_between_rules,
+)
 from woodlot.model.errors import WoodlotError
 from woodlot.system import environment, files, programs
 from woodlot.system.environment import Environment
 from woodlot.system.tmux import Screen
 
-_PERSONS_SETTINGS = (
+_USERS_SETTINGS = (
     "settings.json CLAUDE.md keybindings.json agents commands hooks output-styles rules skills local"
 )
 
@@ -21,7 +30,7 @@ _PERSONS_SETTINGS = (
 class Claude(Client):
     name = "claude"
     install_hint = "install it with `npm install -g @anthropic-ai/claude-code`"
-    oldest = Oldest("2.1.295", "a call goes ahead when the guard fails")
+    oldest = OldestVersion("2.1.295", "a call goes ahead when the guard fails")
     files_in_main_checkout = (PROJECT_SETTINGS,)  # where it keeps "don't ask again"
     steerable = True
     reserved_flags = MappingProxyType(
@@ -33,8 +42,12 @@ class Claude(Client):
         | {"--append-system-prompt": "it would replace the briefing; put your text in the task or CLAUDE.md"}
     )
     permission_flags = (
-        *("--permission-mode", "--allowedTools", "--allowed-tools", "--add-dir"),
-        *("--dangerously-skip-permissions", "--allow-dangerously-skip-permissions"),
+        "--permission-mode",
+        "--allowedTools",
+        "--allowed-tools",
+        "--add-dir",
+        "--dangerously-skip-permissions",
+        "--allow-dangerously-skip-permissions",
     )
     short_switches = "cp"
 
@@ -45,7 +58,7 @@ class Claude(Client):
         return str(uuid.uuid4())
 
     def own_files(self, env: Environment) -> OwnFiles:
-        own = OwnFiles.in_folder(config_folder(env), settings=_PERSONS_SETTINGS)
+        own = OwnFiles.in_folder(config_folder(env), settings=_USERS_SETTINGS)
         if env.get("CLAUDE_CONFIG_DIR"):
             return own
         state = environment.expanded("~/.claude.json", env)
@@ -55,48 +68,46 @@ class Claude(Client):
 
     def transcripts(self, session: str, env: Environment) -> list[Path]:
         projects = config_folder(env) / "projects"
-        own = list(projects.glob(f"*/{session}.jsonl"))
-        return own + [file for path in own for file in path.with_suffix("").glob("subagents/**/*.jsonl")]
+        main_transcripts = list(projects.glob(f"*/{session}.jsonl"))
+        subagent_transcripts: list[Path] = []
+        for path in main_transcripts:
+            subagent_transcripts += path.with_suffix("").glob("subagents/**/*.jsonl")
+        return main_transcripts + subagent_transcripts
 
     def tokens(self, transcript: Path) -> Tokens:
+        usage_by_message = {}  # by id, as a message is repeated for each of its blocks
         with transcript.open("rb") as lines:
-            messages = (row.get("message") for row in json_rows(lines, b'"usage"'))
-            # A message is repeated for each of its blocks.
-            used = {
-                found.get("id"): found.get("usage") or {} for found in messages if isinstance(found, dict)
-            }.values()
-        read = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+            for row in json_rows(lines, b'"usage"'):
+                message = row.get("message")
+                if isinstance(message, dict):
+                    usage_by_message[message.get("id")] = message.get("usage") or {}
+
+        usages = usage_by_message.values()
+        input_keys = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
         return Tokens(
-            sum(usage.get(key) or 0 for usage in used for key in read),
-            sum(usage.get("output_tokens") or 0 for usage in used),
+            sum(usage.get(key) or 0 for usage in usages for key in input_keys),
+            sum(usage.get("output_tokens") or 0 for usage in usages),
         )
 
     def command(self, launch: Launch) -> list[str]:
-        hooks = claude_hooks(launch.home)
-        # Only here: a broken hook stops woodlot's own agents, and none of the user's other sessions.
-        hooks["PreToolUse"][0]["hooks"][0]["onFailure"] = "block"
-        allowed = [f"Bash({prefix}:*)" for prefix in launch.allowed_prefixes]
+        settings = _write_launch_settings(launch)
+        session_flag = "--resume" if launch.resume else "--session-id"
+        command = [*self.program, session_flag, launch.agent.conversation]
+        command += ["--settings", str(settings), "--append-system-prompt", launch.briefing]
         if launch.agent.unattended:
-            allowed += ["Bash", "WebFetch", "WebSearch"]
-        settings = launch.folder / "claude-settings.json"
-        document = {"hooks": hooks, "disableAllHooks": False, "permissions": {"allow": allowed}}
-        files.write_atomically(settings, json.dumps(document, indent=2).encode())
-        return [
-            *self.program,
-            *("--resume" if launch.resume else "--session-id", launch.agent.conversation),
-            *("--settings", str(settings), "--append-system-prompt", launch.briefing),
             # Not bypassPermissions, which opens a dialog of its own and refuses to run as root.
-            *(("--permission-mode", "acceptEdits") if launch.agent.unattended else ()),
-            *launch.args,
-            *(("--", launch.prompt) if launch.prompt else ()),
-        ]
+            command += ["--permission-mode", "acceptEdits"]
+        command += launch.args
+        if launch.prompt:
+            command += ["--", launch.prompt]
+        return command
 
     def reading_command(self, prompt: str, scratch: Path) -> list[str]:
         limits = ["--tools=Read,Grep,Glob", "--permission-mode=dontAsk", "--strict-mcp-config"]
         return [*self.program, "--print", "--no-session-persistence", *limits, "--", prompt]
 
     def input_box(self, screen: Screen) -> InputBox:
-        return ruled_box(screen, "\N{HEAVY RIGHT-POINTING ANGLE QUOTATION MARK ORNAMENT}")
+        return read_box_between_rules(screen, "\N{HEAVY RIGHT-POINTING ANGLE QUOTATION MARK ORNAMENT}")
 
     def is_idle(self, pid: int, screen: Screen, env: Environment) -> bool:
         return self._status(pid, env) == "idle"
@@ -105,10 +116,25 @@ class Claude(Client):
         return self._status(pid, env) == "waiting"
 
     def _status(self, pid: int, env: Environment) -> str:
-        """What Claude Code says that this session is doing, or "" if it does not say."""
+        """Return what Claude Code says that the session with this pid is doing, or "" if it does not say."""
         with suppress(WoodlotError, ValueError):
             listing = programs.run([*self.program, "agents", "--json"], cwd=Path("/"), env=env, timeout=10)
             for row in json.loads(listing.out):
                 if row.get("pid") == pid:
                     return str(row.get("status"))
         return ""
+
+
+def _write_launch_settings(launch: Launch) -> Path:
+    """Write a settings file with the hooks and permissions for this launch, and return its path."""
+    hooks = claude_hooks(launch.home)
+    # Set only in this file, so that a broken hook stops woodlot's own agents and none of the user's other sessions.
+    hooks["PreToolUse"][0]["hooks"][0]["onFailure"] = "block"
+    allowed = [f"Bash({prefix}:*)" for prefix in launch.allowed_prefixes]
+    if launch.agent.unattended:
+        allowed += ["Bash", "WebFetch", "WebSearch"]
+
+    path = launch.folder / "claude-settings.json"
+    document = {"hooks": hooks, "disableAllHooks": False, "permissions": {"allow": allowed}}
+    files.write_atomically(path, json.dumps(document, indent=2).encode())
+    return path

@@ -23,13 +23,15 @@ UNFAMILIAR_FORM = (LookupError, TypeError, AttributeError)
 
 
 class Launch(NamedTuple):
+    """Everything that a client needs to start or resume one feature's agent."""
+
     home: Home
     feature: Feature
     agent: Agent
     env: Environment
-    git: Git  # of its worktree
+    git: Git  # runs in the feature's worktree
     args: tuple[str, ...]  # from the settings, then the command line
-    briefing: str
+    briefing: str  # woodlot's standing instructions to the agent
     prompt: str  # empty to open the conversation and say nothing
     resume: bool
     allowed_commands: list[str]  # what the agent may run without asking
@@ -37,22 +39,29 @@ class Launch(NamedTuple):
 
     @property
     def folder(self) -> Path:
-        """The feature's own, for any file that the launch needs."""
+        """The feature's own folder, for any file that the launch needs."""
         return self.home.feature(self.feature.id)
 
     @property
     def allowed_prefixes(self) -> list[str]:
-        """Clients match each part of `a && b` on its own."""
-        parts = (part.strip() for command in self.allowed_commands for part in command.split("&&"))
-        return list(filter(None, parts))
+        """The allowed commands, split at `&&`, because clients match each part of `a && b` on its own."""
+        prefixes = []
+        for command in self.allowed_commands:
+            prefixes += [part.strip() for part in command.split("&&") if part.strip()]
+        return prefixes
 
     @property
     def briefed_prompt(self) -> str:
-        """For a client that has no other way to take instructions."""
-        return self.prompt if self.resume else f"{self.briefing}\n{self.prompt or 'Wait for your task.'}"
+        """The prompt, after the briefing if the conversation is new, for a client that cannot take the two apart."""
+        if self.resume:
+            return self.prompt
+        prompt = self.prompt or "Wait for your task."
+        return f"{self.briefing}\n{prompt}"
 
 
 class InputBox(Enum):
+    """The state of the box on a client's screen that takes the user's text."""
+
     EMPTY = auto()
     FILLED = auto()
     HIDDEN = auto()  # a dialog or another screen has the keyboard
@@ -63,38 +72,47 @@ class Tokens(NamedTuple):
     output: int = 0
 
 
-class Oldest(NamedTuple):
+class OldestVersion(NamedTuple):
     """The oldest version that is known to work."""
 
     version: str
-    lost: str = ""  # with one before it; empty if those have only not been tried
+    lost: str = ""  # what goes wrong with an earlier version; empty if those are merely untested
 
 
 class OwnFiles(NamedTuple):
-    """What a client keeps in the person's home."""
+    """The files that a client keeps in the user's home."""
 
     writable: Sequence[Path] = ()  # its state, which it must write even when confined
-    settings: Sequence[Path] = ()  # what the person has written, inside that
+    settings: Sequence[Path] = ()  # what the user has written inside those, which stays read-only
 
     @classmethod
     def in_folder(cls, folder: Path, *, settings: str) -> "OwnFiles":
-        """`settings` is names, between spaces. The folder is made, as only one that exists can be left writable."""
-        files.create_if_missing(folder, is_folder=True)
+        """Return the files of a client that keeps them in one folder, and make that folder if it is missing.
+
+        `settings` is the names of the user's own files in it, separated by spaces.
+        """
+        files.create_if_missing(folder, is_folder=True)  # the sandbox can leave it writable only if it exists
         return cls([folder], [folder / name for name in settings.split()])
 
 
 class Client(ABC):
+    """One agent's program: how to start it with woodlot's hook, and how to read its screen and transcripts."""
+
     name: str
     install_hint: str
-    oldest: Oldest | None = None
-    files_in_worktree: tuple[str, ...] = ()  # that woodlot has to keep there for it
-    files_in_main_checkout: tuple[str, ...] = ()  # that it must be able to write, even when confined
+    oldest: OldestVersion | None = None
+    files_in_worktree: tuple[str, ...] = ()  # files that woodlot has to keep in the worktree for it
+    files_in_main_checkout: tuple[
+        str, ...
+    ] = ()  # files there that it must be able to write, even when confined
     prompts_on_resume = True  # its command line can carry a message into an old conversation
-    hooked = True
+    hooked = True  # it calls woodlot's hook
     greets = True  # it calls its hook when it starts, without waiting for a prompt
     steerable = False  # it takes, and confirms, a message in the middle of a turn
-    reserved_flags: Mapping[str, str] = {}  # that would loosen woodlot's grip, and why
-    permission_flags: tuple[str, ...] = ()
+    reserved_flags: Mapping[
+        str, str
+    ] = {}  # the flags that would interfere with woodlot, each with the reason
+    permission_flags: tuple[str, ...] = ()  # the flags that grant permissions, which only a person may pass
     short_switches = ""  # the letters of the short flags that take no value
 
     def __init__(self, program: tuple[str, ...] = ()) -> None:
@@ -102,9 +120,11 @@ class Client(ABC):
 
     @property
     def instruction_files(self) -> list[str]:
+        """The names of the project's files that this client reads its instructions from."""
         return CLIENTS[self.name].instructions if self.hooked else ["AGENTS.md", "CLAUDE.md"]
 
     def check_args(self, args: tuple[str, ...], *, from_agent: bool) -> None:
+        """Refuse arguments that switch the guard off, that are reserved, or with which an agent grants permissions."""
         self.require_guard(args)
         for flag, _ in self.options(args):
             if flag in self.reserved_flags:
@@ -117,6 +137,7 @@ class Client(ABC):
                 )
 
     def require_guard(self, args: tuple[str, ...], where: str = "here") -> None:
+        """Refuse arguments that would switch the hooks off. `where` says, for the message, where they were given."""
         for flag, value in self.options(args):
             if self.switches_hooks_off(flag, value):
                 raise BadInput(
@@ -128,84 +149,108 @@ class Client(ABC):
         return False
 
     def options(self, args: tuple[str, ...]) -> Iterator[tuple[str, str]]:
-        """Each flag, with what would be its value: from `--flag=v`, `--flag v`, `-fv` or a cluster such as `-xf v`."""
+        """Yield each flag in `args`, with what would be its value.
+
+        The forms are `--flag=v`, `--flag v`, `-fv`, and a cluster such as `-xf v`.
+        """
         for arg, following in zip_longest(args, args[1:], fillvalue=""):
             if arg.startswith("--"):
                 flag, _, value = arg.partition("=")
                 yield flag, value or following
             elif arg.startswith("-"):
                 for end, letter in enumerate(arg[1:], start=2):
-                    yield f"-{letter}", arg[end:].removeprefix("=") or following
+                    attached_value = arg[end:].removeprefix("=")
+                    yield f"-{letter}", attached_value or following
                     if letter not in self.short_switches:
-                        break
+                        break  # the rest of the argument is this flag's value
 
     def is_given(self, args: tuple[str, ...], *flags: str) -> bool:
+        """Whether `args` has any of these flags."""
         return any(flag in flags for flag, _ in self.options(args))
 
     @abstractmethod
     def command(self, launch: Launch) -> list[str]:
-        """Also writes any file that the command needs."""
+        """Return the command line that starts or resumes the agent, and write any file that it needs."""
 
     def variables(self, launch: Launch) -> dict[str, str]:
-        """What the command needs in its environment."""
+        """Return the environment variables that the command needs, and write any file that they name."""
         return {}
 
     @abstractmethod
     def reading_command(self, prompt: str, scratch: Path) -> list[str]:
-        """One turn with no terminal, in which it can only read, and which prints its last message."""
+        """Return a command that runs one read-only turn without a terminal, and prints its last message.
+
+        `scratch` is a folder for any file that the command needs.
+        """
 
     @abstractmethod
-    def own_files(self, env: Environment) -> OwnFiles: ...
+    def own_files(self, env: Environment) -> OwnFiles:
+        """Return the client's files in the user's home, and create those that the sandbox must leave writable."""
 
     def new_conversation(self) -> str:
-        """An id for a conversation about to start, or "" if the client chooses its own."""
+        """Return an id for a conversation that is about to start, or "" if the client chooses its own."""
         return ""
 
     def remembers(self, session: str, env: Environment) -> bool:
-        """Whether there is something to resume."""
+        """Whether the client has a saved conversation with this id."""
         return bool(session and self.transcripts(session, env))
 
     def token_use(self, session: str, env: Environment) -> list[Tokens]:
+        """Return the tokens that a conversation has used: one count for itself, and one for each subagent."""
         return [self.tokens(transcript) for transcript in self.transcripts(session, env)]
 
     def transcripts(self, session: str, env: Environment) -> list[Path]:
-        """The conversation's own file comes first."""
+        """Return the files in which the client logs a conversation. The conversation's own file comes first."""
         return []
 
     def tokens(self, transcript: Path) -> Tokens:
+        """Return the tokens that one transcript records."""
         return Tokens()
 
     def failure(self, rows: list[dict[str, Any]]) -> str:
-        """The API error that a transcript's last rows end in, for a client whose hook does not report it."""
+        """Return the API error that a transcript's last rows end in, or "". Needed if the hook does not report it."""
         return ""
 
     def input_box(self, screen: Screen) -> InputBox:
-        """Read so that a paste or an Enter cannot answer a dialog, and to see that one has closed."""
+        """Return the state of the input box on this screen.
+
+        It is read so that a paste or an Enter cannot answer a dialog, and to see that a dialog has closed.
+        """
         return InputBox.EMPTY
 
     def is_idle(self, pid: int, screen: Screen, env: Environment) -> bool:
-        """For when a person interrupted it and no hook fired."""
+        """Whether the client is waiting for input. This detects an interruption by the user, which fires no hook."""
         return False
 
     def is_at_dialog(self, pid: int, env: Environment, *, screen_is_still: bool) -> bool:
-        """For when its input box is hidden and no hook fired. A client at work animates its screen."""
-        return screen_is_still
+        """Whether the client is showing a dialog. This is asked when its input box is hidden and no hook fired."""
+        return screen_is_still  # a client at work animates its screen
 
 
 def json_rows(lines: Iterable[bytes], containing: bytes = b"") -> Iterator[dict[str, Any]]:
+    """Yield the JSON object on each line that has the bytes `containing`. Any other line is skipped."""
     for line in lines:
-        with suppress(ValueError):  # the last may be half written
-            if containing in line and isinstance(row := json.loads(line), dict):
+        if containing not in line:
+            continue
+        with suppress(ValueError):  # the last line may be half written
+            row = json.loads(line)
+            if isinstance(row, dict):
                 yield row
 
 
-def ruled_box(screen: Screen, prompt_sign: str) -> InputBox:
-    """An input box that lies between two rules, starts with the prompt sign, and has the cursor."""
+def read_box_between_rules(screen: Screen, prompt_sign: str) -> InputBox:
+    """Return the state of an input box that lies between two horizontal rules and starts with `prompt_sign`."""
     rule = "\N{BOX DRAWINGS LIGHT HORIZONTAL}"
-    above = screen.lines[: screen.cursor_y + 1]
-    top = max((row for row, line in enumerate(above[:-1]) if line.startswith(rule)), default=None)
-    closed = any(line.startswith(rule) for line in screen.lines[screen.cursor_y + 1 :])
-    if top is None or not closed or not above[top + 1].startswith(prompt_sign):
+    down_to_cursor = screen.lines[: screen.cursor_y + 1]
+    below_cursor = screen.lines[screen.cursor_y + 1 :]
+    rules_above = [row for row, line in enumerate(down_to_cursor[:-1]) if line.startswith(rule)]
+    if not rules_above or not any(line.startswith(rule) for line in below_cursor):
+        return InputBox.HIDDEN
+
+    first_row = rules_above[-1] + 1
+    if not down_to_cursor[first_row].startswith(prompt_sign):
         return InputBox.HIDDEN
     # Text after the cursor is only a placeholder.
-    return InputBox.EMPTY if (screen.cursor_x, screen.cursor_y) == (2, top + 1) else InputBox.FILLED
+    if (screen.cursor_x, screen.cursor_y) == (2, first_row):
+        return InputBox.EMPTY
+    return InputBox.FILLED

@@ -7,7 +7,16 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
-from woodlot.clients.client import Client, InputBox, Launch, Oldest, OwnFiles, Tokens, json_rows, ruled_box
+from woodlot.clients.client import (
+    Client,
+    InputBox,
+    Launch,
+    OldestVersion,
+    OwnFiles,
+    Tokens,
+    json_rows,
+    read_box_between_rules,
+)
 from woodlot.clients.hook_settings import events_of
 from woodlot.store.launchers import hook_command
 from woodlot.system import environment, files
@@ -16,18 +25,23 @@ from woodlot.system.tmux import Screen
 
 _EVENTS = events_of("codex")
 _FAIL_CLOSED = ',onFailure="block"'
+# A setting or feature that would switch the hooks off, or replace one of woodlot's.
 _HOOK_SETTING = re.compile(rf"\s*(features\.)?(codex_)?hooks(\.({'|'.join(_EVENTS)}))?\s*(=|$)")
 _INSTRUCTIONS = "developer_instructions"
 _SANDBOX = ("--sandbox", "-s")
 _APPROVAL = ("--ask-for-approval", "-a")
-_PRESETS = ("--approve-for-me", "--yolo", "--dangerously-bypass-approvals-and-sandbox")  # of both
+_PRESETS = (
+    "--approve-for-me",
+    "--yolo",
+    "--dangerously-bypass-approvals-and-sandbox",
+)  # each sets both of those
 _SETTINGS = ("--config", "-c", "--profile", "-p")
 
 
 class Codex(Client):
     name = "codex"
     install_hint = "install it with `npm install -g @openai/codex`"
-    oldest = Oldest("0.177.3")
+    oldest = OldestVersion("0.177.3")
     greets = False
     reserved_flags = MappingProxyType(
         dict.fromkeys(
@@ -47,38 +61,43 @@ class Codex(Client):
         return flag in ("--disable", "-c", "--config") and _HOOK_SETTING.match(value) is not None
 
     def command(self, launch: Launch) -> list[str]:
-        # Given on the command line, the hooks touch no file of the user's, and are trusted once for all repositories.
-        command = _toml(hook_command(launch.home, "codex"))
-        settings = [
-            f'hooks.{event}=[{{hooks=[{{type="command",command={command}{_FAIL_CLOSED * (event == "PreToolUse")}}}]}}]'
-            for event in _EVENTS
-        ]
         # A login shell would reset PATH, and lose woodlot and the worktree's own tools.
-        settings += ["features.hooks=true", "allow_login_shell=false"]
-        prompt = launch.prompt
+        settings = [*_hook_settings(launch), "features.hooks=true", "allow_login_shell=false"]
         if _has_own_instructions(launch):
+            # Codex takes only one such text, and the briefing must not replace the user's.
             prompt = launch.briefed_prompt
         else:
-            settings.append(f"{_INSTRUCTIONS}={_toml(launch.briefing)}")
-        return [
-            *self.program,
-            *(("resume",) if launch.resume else ()),
-            "--no-daemon",  # a shared server would run the hooks and the shell with another feature's variables
-            *(word for setting in settings for word in ("-c", setting)),
-            *(word for folder in launch.git_folders for word in ("--add-dir", str(folder))),
-            *(self._unattended(launch.args) if launch.agent.unattended else ()),
-            *launch.args,
-            "--",
-            *((launch.agent.conversation,) if launch.resume else ()),
-            *filter(None, [prompt]),
-        ]
+            prompt = launch.prompt
+            settings.append(f"{_INSTRUCTIONS}={_toml_string(launch.briefing)}")
+
+        command = list(self.program)
+        if launch.resume:
+            command.append("resume")
+        # A shared server would run the hooks and the shell with another feature's variables.
+        command.append("--no-daemon")
+        for setting in settings:
+            command += ["-c", setting]
+        for folder in launch.git_folders:
+            command += ["--add-dir", str(folder)]
+        if launch.agent.unattended:
+            command += self._unattended_flags(launch.args)
+
+        command += [*launch.args, "--"]
+        if launch.resume:
+            command.append(launch.agent.conversation)
+        if prompt:
+            command.append(prompt)
+        return command
 
     def reading_command(self, prompt: str, scratch: Path) -> list[str]:
         limits = ["--sandbox=read-only", "-c", 'approval_policy="never"']
         return [*self.program, "exec", "--skip-git-repo-check", "--ephemeral", *limits, "--", prompt]
 
-    def _unattended(self, args: tuple[str, ...]) -> Iterator[str]:
-        """Codex refuses a second choice of either, so one of the user's own stands alone."""
+    def _unattended_flags(self, args: tuple[str, ...]) -> Iterator[str]:
+        """Yield the sandbox and approval flags for an unattended run.
+
+        One that the user has set in `args` is left out, because Codex refuses a second value.
+        """
         for flags, value in ((_SANDBOX, "workspace-write"), (_APPROVAL, "never")):
             if not self.is_given(args, *flags, *_PRESETS):
                 yield f"{flags[0]}={value}"
@@ -94,31 +113,50 @@ class Codex(Client):
 
     def tokens(self, transcript: Path) -> Tokens:
         for row in json_rows(files.lines_from_end(transcript), b'"total_token_usage"'):
-            if usage := (row.get("payload", {}).get("info") or {}).get("total_token_usage"):
+            info = row.get("payload", {}).get("info") or {}
+            usage = info.get("total_token_usage")
+            if usage:
                 return Tokens(usage.get("input_tokens", 0), usage.get("output_tokens", 0))
         return Tokens()
 
     def failure(self, rows: list[dict[str, Any]]) -> str:
-        last = rows[-1].get("payload", {}) if rows else {}
-        return (
-            str((last.get("error") or {}).get("message", "")) if last.get("type") == "task_complete" else ""
-        )
+        if not rows:
+            return ""
+        payload = rows[-1].get("payload", {})
+        if payload.get("type") != "task_complete":
+            return ""
+        error = payload.get("error") or {}
+        return str(error.get("message", ""))
 
     def input_box(self, screen: Screen) -> InputBox:
-        return ruled_box(screen, "\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK}")
+        return read_box_between_rules(screen, "\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK}")
 
 
 def _config_folder(env: Environment) -> Path:
     return Path(env.get("CODEX_HOME") or environment.expanded("~/.codex", env))
 
 
+def _hook_settings(launch: Launch) -> list[str]:
+    """Return a `-c` setting for each event that calls woodlot's hook.
+
+    Given on the command line, the hooks touch no file of the user's, and are trusted once for all repositories.
+    """
+    command = _toml_string(hook_command(launch.home, "codex"))
+    settings = []
+    for event in _EVENTS:
+        fields = f'type="command",command={command}'
+        if event == "PreToolUse":
+            fields += _FAIL_CLOSED
+        settings.append(f"hooks.{event}=[{{hooks=[{{{fields}}}]}}]")
+    return settings
+
+
 def _has_own_instructions(launch: Launch) -> bool:
-    """Codex takes only one such text, so the briefing would replace the user's."""
+    """Whether the user sets `developer_instructions`, in the arguments or in a config file."""
     configs = [*_config_folder(launch.env).glob("*.toml"), launch.feature.worktree / ".codex/config.toml"]
-    return any(
-        _INSTRUCTIONS in text for text in (*launch.args, *(files.read_text(path) or "" for path in configs))
-    )
+    texts = [*launch.args, *(files.read_text(path) or "" for path in configs)]
+    return any(_INSTRUCTIONS in text for text in texts)
 
 
-def _toml(text: str) -> str:
+def _toml_string(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)

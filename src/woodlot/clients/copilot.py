@@ -6,7 +6,16 @@ import uuid
 from pathlib import Path
 from types import MappingProxyType
 
-from woodlot.clients.client import Client, InputBox, Launch, Oldest, OwnFiles, Tokens, json_rows, ruled_box
+from woodlot.clients.client import (
+    Client,
+    InputBox,
+    Launch,
+    OldestVersion,
+    OwnFiles,
+    Tokens,
+    json_rows,
+    read_box_between_rules,
+)
 from woodlot.clients.hook_settings import events_of, hook_groups
 from woodlot.model.errors import BadInput
 from woodlot.model.shared_names import ALLOWED
@@ -21,7 +30,7 @@ _INSTRUCTIONS = "COPILOT_CUSTOM_INSTRUCTIONS_DIRS"
 class Copilot(Client):
     name = "copilot"
     install_hint = "install it with `npm install -g @github/copilot`"
-    oldest = Oldest("1.0.102")
+    oldest = OldestVersion("1.0.102")
     greets = False
     reserved_flags = MappingProxyType(
         dict.fromkeys(["--session-id", "--resume", "-r", "--continue", "--connect"], "use `woodlot resume`")
@@ -32,15 +41,18 @@ class Copilot(Client):
         | {"--no-custom-instructions": "it would drop the briefing"}
     )
     permission_flags = (
-        *(
-            "--allow-all",
-            "--yolo",
-            "--allow-all-tools",
-            "--allow-all-paths",
-            "--allow-all-urls",
-            "--allow-tool",
-        ),
-        *("--allow-url", "--add-dir", "--trust-folder", "--assisted-approval", "--remote", "--plugin-dir"),
+        "--allow-all",
+        "--yolo",
+        "--allow-all-tools",
+        "--allow-all-paths",
+        "--allow-all-urls",
+        "--allow-tool",
+        "--allow-url",
+        "--add-dir",
+        "--trust-folder",
+        "--assisted-approval",
+        "--remote",
+        "--plugin-dir",
     )
     short_switches = "s"
 
@@ -49,27 +61,35 @@ class Copilot(Client):
 
     def command(self, launch: Launch) -> list[str]:
         _require_hooks_on(launch.feature.worktree)
+        plugin = self._write_plugin(launch)
+
+        command = [*self.program, f"--session-id={launch.agent.conversation}", f"--plugin-dir={plugin}"]
+        if launch.agent.unattended:
+            command.append("--allow-all")
+        command += launch.args
+        if launch.prompt:
+            command.append(f"--interactive={launch.prompt}")
+        return command
+
+    def _write_plugin(self, launch: Launch) -> Path:
+        """Write a Copilot plugin that has woodlot's hooks and the briefing, and return its folder."""
         hooks = hook_groups(events_of(self.name), hook_command(launch.home, self.name))
-        # It lets a call run whose hook has timed out, and ours may hold one until set-up has ended.
+        # Copilot lets a call run if its hook times out, and ours may hold a call until set-up has ended.
         hooks["PreToolUse"][0]["hooks"][0]["timeout"] = 3600
-        plugin = _plugin(launch)
+
+        plugin = _plugin_folder(launch)
         files.write_atomically(plugin / "plugin.json", b'{"name": "woodlot"}')
         files.write_atomically(plugin / "hooks.json", json.dumps({"hooks": hooks}).encode())
         files.write_atomically(plugin / "briefing" / "woodlot.instructions.md", launch.briefing.encode())
-        return [
-            *self.program,
-            f"--session-id={launch.agent.conversation}",
-            f"--plugin-dir={plugin}",
-            *(["--allow-all"] if launch.agent.unattended else []),
-            *launch.args,
-            *([f"--interactive={launch.prompt}"] if launch.prompt else []),
-        ]
+        return plugin
 
     def variables(self, launch: Launch) -> dict[str, str]:
-        folders = [launch.env.get(_INSTRUCTIONS), str(_plugin(launch) / "briefing")]
-        # Its own rules go by the program, and all of `woodlot` would take in `woodlot run`.
-        allowed = (prefix for prefix in launch.allowed_prefixes if "\n" not in prefix)
-        return {_INSTRUCTIONS: ",".join(filter(None, folders)), ALLOWED: "\n".join(allowed)}
+        folders = str(_plugin_folder(launch) / "briefing")
+        if launch.env.get(_INSTRUCTIONS):
+            folders = f"{launch.env[_INSTRUCTIONS]},{folders}"
+        # The hook allows these commands. Copilot's own rules go by the program, and so would allow `woodlot run` too.
+        allowed = [prefix for prefix in launch.allowed_prefixes if "\n" not in prefix]
+        return {_INSTRUCTIONS: folders, ALLOWED: "\n".join(allowed)}
 
     def reading_command(self, prompt: str, scratch: Path) -> list[str]:
         limits = ["--available-tools=view,grep,glob,rg", "--disable-builtin-mcps", "--allow-all-tools"]
@@ -80,20 +100,22 @@ class Copilot(Client):
         return OwnFiles.in_folder(_config_folder(env), settings=settings)
 
     def transcripts(self, session: str, env: Environment) -> list[Path]:
-        return list(filter(Path.exists, [_config_folder(env) / "session-state" / session / "events.jsonl"]))
+        path = _config_folder(env) / "session-state" / session / "events.jsonl"
+        return [path] if path.exists() else []
 
     def tokens(self, transcript: Path) -> Tokens:
+        usages = []
         with transcript.open("rb") as lines:
-            rows = (
-                row for row in json_rows(lines, b"usage_record") if row.get("type") == "session.usage_record"
-            )
-            used = [row.get("data", {}).get("usage") or {} for row in rows]
+            for row in json_rows(lines, b"usage_record"):
+                if row.get("type") == "session.usage_record":
+                    usages.append(row.get("data", {}).get("usage") or {})
         return Tokens(
-            *(sum(usage.get(key) or 0 for usage in used) for key in ("inputTokens", "outputTokens"))
+            sum(usage.get("inputTokens") or 0 for usage in usages),
+            sum(usage.get("outputTokens") or 0 for usage in usages),
         )
 
     def input_box(self, screen: Screen) -> InputBox:
-        return ruled_box(screen, "\N{HEAVY RIGHT-POINTING ANGLE QUOTATION MARK ORNAMENT}")
+        return read_box_between_rules(screen, "\N{HEAVY RIGHT-POINTING ANGLE QUOTATION MARK ORNAMENT}")
 
     def is_idle(self, pid: int, screen: Screen, env: Environment) -> bool:
         busy = any(re.search(r"(?i)esc (to )?(cancel|interrupt)", line) for line in screen.lines)
@@ -104,12 +126,12 @@ def _config_folder(env: Environment) -> Path:
     return Path(env.get("COPILOT_HOME") or environment.expanded("~/.copilot", env))
 
 
-def _plugin(launch: Launch) -> Path:
+def _plugin_folder(launch: Launch) -> Path:
     return launch.folder / "copilot"
 
 
 def _require_hooks_on(worktree: Path) -> None:
-    """A project's settings can switch a plugin's hooks off, and no argument overrides them."""
+    """Refuse a project whose settings switch all hooks off. That includes a plugin's, and no flag overrides it."""
     for folder in (".claude", ".github/copilot"):
         for path in (worktree / folder).glob("settings*.json"):
             if re.search(r"disableAllHooks\W+true", files.read_text(path) or ""):

@@ -13,22 +13,24 @@ class Custom(Client):
     install_hint = "check `command` under [agents.NAME] in the settings"
     hooked = False
 
-    def __init__(self, program: tuple[str, ...] = (), runs: Client | None = None) -> None:
-        """`runs` is the built-in client that its command starts, if any."""
+    def __init__(self, program: tuple[str, ...] = (), built_in: Client | None = None) -> None:
+        """`built_in` is the built-in client that its command starts, if any."""
         super().__init__(program)
-        self._runs = runs
+        self._built_in = built_in
 
     def command(self, launch: Launch) -> list[str]:
-        return [*self._filled(launch.briefed_prompt, launch.folder), *launch.args]
+        return [*self._command_with_prompt(launch.briefed_prompt, launch.folder), *launch.args]
 
     def reading_command(self, prompt: str, scratch: Path) -> list[str]:
-        return self._filled(prompt, scratch)
+        return self._command_with_prompt(prompt, scratch)
 
     def own_files(self, env: Environment) -> OwnFiles:
-        return self._runs.own_files(env) if self._runs else OwnFiles()
+        return self._built_in.own_files(env) if self._built_in else OwnFiles()
 
-    def _filled(self, prompt: str, folder: Path) -> list[str]:
-        files.write_atomically(prompt_file := folder / "prompt.md", prompt.encode())
+    def _command_with_prompt(self, prompt: str, folder: Path) -> list[str]:
+        """Return the command with `{prompt}` and `{prompt_file}` filled in. That file is written in `folder`."""
+        prompt_file = folder / "prompt.md"
+        files.write_atomically(prompt_file, prompt.encode())
         values = {"{prompt}": prompt, "{prompt_file}": str(prompt_file)}
         # In one pass, so that a task that mentions {prompt_file} stays as it is.
-        return [re.sub(r"\{prompt(_file)?\}", lambda found: values[found[0]], word) for word in self.program]
+        return [re.sub(r"\{prompt(_file)?\}", lambda match: values[match[0]], word) for word in self.program]

@@ -10,9 +10,9 @@ from typing import Any
 import msgspec
 import tomli_w
 
-from woodlot.clients.client import Client, InputBox, Launch, Oldest, OwnFiles, Tokens, json_rows
+from woodlot.clients.client import Client, InputBox, Launch, OldestVersion, OwnFiles, Tokens, json_rows
 from woodlot.clients.hook_settings import (
-    Outline,
+    SettingsOutline,
     events_of,
     hook_groups,
     parse_settings,
@@ -42,11 +42,15 @@ class Gemini(Client):
     )
     permission_flags = (
         *_APPROVAL,
-        *("--policy", "--admin-policy", "--allowed-tools", "--include-directories", "--skip-trust"),
+        "--policy",
+        "--admin-policy",
+        "--allowed-tools",
+        "--include-directories",
+        "--skip-trust",
     )
     short_switches = "dsy"
     files_in_worktree = (_SETTINGS,)
-    oldest = Oldest("0.72.0")
+    oldest = OldestVersion("0.72.0")
 
     def command(self, launch: Launch) -> list[str]:
         _install_hooks(launch)
@@ -56,27 +60,27 @@ class Gemini(Client):
             "decision": "allow",
             "priority": 100,
         }
-        files.write_atomically(
-            policy := launch.folder / "gemini-policy.toml", tomli_w.dumps({"rule": [rule]}).encode()
-        )
-        # --policy takes the place of the user's own, unless those are named too.
-        policies = [policy, *_users_policies(launch)]
-        chosen = self.is_given(launch.args, *_APPROVAL)
-        return [
-            *self.program,
-            f"{'--resume' if launch.resume else '--session-id'}={launch.agent.conversation}",
-            *(f"--policy={path}" for path in policies),
-            *(["--approval-mode=yolo"] if launch.agent.unattended and not chosen else []),
-            *launch.args,
-            *([f"--prompt-interactive={launch.briefed_prompt}"] if launch.briefed_prompt else []),
-        ]
+        policy = launch.folder / "gemini-policy.toml"
+        files.write_atomically(policy, tomli_w.dumps({"rule": [rule]}).encode())
+
+        session_flag = "--resume" if launch.resume else "--session-id"
+        command = [*self.program, f"{session_flag}={launch.agent.conversation}"]
+        # --policy replaces the user's own policies, unless those are named too.
+        command += [f"--policy={path}" for path in (policy, *_users_policies(launch))]
+        if launch.agent.unattended and not self.is_given(launch.args, *_APPROVAL):
+            command.append("--approval-mode=yolo")
+        command += launch.args
+        if launch.briefed_prompt:
+            command.append(f"--prompt-interactive={launch.briefed_prompt}")
+        return command
 
     def reading_command(self, prompt: str, scratch: Path) -> list[str]:
         rules = [
             {"toolName": "*", "decision": "deny", "priority": 900},
             {"toolName": list(_READING_TOOLS), "decision": "allow", "priority": 999},
         ]
-        files.write_atomically(policy := scratch / "policy.toml", tomli_w.dumps({"rule": rules}).encode())
+        policy = scratch / "policy.toml"
+        files.write_atomically(policy, tomli_w.dumps({"rule": rules}).encode())
         return [
             *self.program,
             "--skip-trust",
@@ -94,23 +98,27 @@ class Gemini(Client):
         )
 
     def transcripts(self, session: str, env: Environment) -> list[Path]:
-        found = _config_folder(env).glob(f"tmp/*/chats/session-*-{session[:8]}.jsonl")
-        return sorted(found, key=files.modified_at, reverse=True)
+        paths = _config_folder(env).glob(f"tmp/*/chats/session-*-{session[:8]}.jsonl")
+        return sorted(paths, key=files.modified_at, reverse=True)
 
     def tokens(self, transcript: Path) -> Tokens:
+        usage_by_message = {}  # by id, as a message is written again whenever it changes
         with transcript.open("rb") as lines:
-            # A message is written again whenever it changes.
-            used = {
-                row.get("id"): row["tokens"] for row in json_rows(lines, b'"tokens"') if row.get("tokens")
-            }.values()
+            for row in json_rows(lines, b'"tokens"'):
+                if row.get("tokens"):
+                    usage_by_message[row.get("id")] = row["tokens"]
+
+        usages = usage_by_message.values()
         return Tokens(
-            sum(usage.get("input", 0) for usage in used),
-            sum(usage.get("output", 0) + usage.get("thoughts", 0) for usage in used),
+            sum(usage.get("input", 0) for usage in usages),
+            sum(usage.get("output", 0) + usage.get("thoughts", 0) for usage in usages),
         )
 
     def failure(self, rows: list[dict[str, Any]]) -> str:
-        said = [row for row in rows if row.get("type") in ("user", "gemini", "error")]
-        return str(said[-1].get("content")) if said and said[-1]["type"] == "error" else ""
+        messages = [row for row in rows if row.get("type") in ("user", "gemini", "error")]
+        if messages and messages[-1]["type"] == "error":
+            return str(messages[-1].get("content"))
+        return ""
 
     def input_box(self, screen: Screen) -> InputBox:
         # The box starts with a prompt sign, its later lines are indented, and a dialog parks the cursor at the left.
@@ -122,52 +130,57 @@ class Gemini(Client):
         return InputBox.EMPTY if (screen.cursor_x, screen.cursor_y) == (3, row) else InputBox.FILLED
 
     def is_idle(self, pid: int, screen: Screen, env: Environment) -> bool:
-        return self.input_box(screen) is not InputBox.HIDDEN and not any(
-            "esc to cancel" in line for line in screen.lines
-        )
+        busy = any("esc to cancel" in line for line in screen.lines)
+        return self.input_box(screen) is not InputBox.HIDDEN and not busy
 
 
 def _config_folder(env: Environment) -> Path:
     return Path(env.get("GEMINI_CLI_HOME") or environment.expanded("~", env), ".gemini")
 
 
-class _Outline(Outline):
+class _Outline(SettingsOutline):
+    """The keys of Gemini's settings that woodlot reads."""
+
     hooks_config: dict[str, Any] = msgspec.field(default_factory=dict)
     policy_paths: tuple[str, ...] = ()
 
 
 def _settings(path: Path) -> dict[str, Any]:
-    """Gemini allows comments in them."""
-    text = _STRING_OR_COMMENT.sub(lambda found: found[1] or "", files.read_text(path) or "")
+    """Read one of Gemini's settings files, which is JSON with comments."""
+    text = _STRING_OR_COMMENT.sub(lambda match: match[1] or "", files.read_text(path) or "")
     return parse_settings(text, path, _Outline)
 
 
 def _users_policies(launch: Launch) -> list[str]:
+    """Return the policy paths that the user's and the project's settings name, or else the default folder."""
     folder = _config_folder(launch.env)
-    layers = (folder / "settings.json", launch.feature.worktree / _SETTINGS)
-    named = [
-        Template(path).safe_substitute(launch.env)
-        for layer in layers
-        for path in _settings(layer).get("policyPaths", ())
-    ]
+    named = []
+    for settings_file in (folder / "settings.json", launch.feature.worktree / _SETTINGS):
+        for path in _settings(settings_file).get("policyPaths", ()):
+            named.append(Template(path).safe_substitute(launch.env))
     return named or [str(path) for path in folder.glob("policies")]
 
 
 def _install_hooks(launch: Launch) -> None:
-    """Gemini reads a project's settings only from the folder it runs in, so they go in the worktree, unseen by git."""
+    """Add woodlot's hooks to the worktree's Gemini settings, and hide that change from git.
+
+    Gemini reads a project's settings only from the folder that it runs in.
+    """
     worktree = launch.feature.worktree
-    git, path = launch.git, worktree / _SETTINGS
+    path = worktree / _SETTINGS
     settings = _settings(path)
     settings["hooksConfig"] = settings.get("hooksConfig", {}) | {"enabled": True}
     write_settings(path, settings)
+
     # Gemini denies a call when its hook exits 2, so a broken hook stops the agent.
     guard = hook_groups(["BeforeTool"], hook_command(launch.home, "gemini", on_failure=2))
     guard["BeforeTool"][0]["hooks"][0]["timeout"] = 600_000  # ms; it may hold a call until set-up has ended
-    set_hooks(
-        path, launch.home, hook_groups(events_of("gemini"), hook_command(launch.home, "gemini")) | guard
-    )
-    if git.text("ls-files", _SETTINGS):
-        git.run("update-index", "--skip-worktree", _SETTINGS)
-    elif not path.with_name(".gitignore").exists():
-        files.write_atomically(path.with_name(".gitignore"), b"/settings.json\n/.gitignore\n")
+    hooks = hook_groups(events_of("gemini"), hook_command(launch.home, "gemini"))
+    set_hooks(path, launch.home, hooks | guard)
+
+    gitignore = path.with_name(".gitignore")
+    if launch.git.text("ls-files", _SETTINGS):
+        launch.git.run("update-index", "--skip-worktree", _SETTINGS)
+    elif not gitignore.exists():
+        files.write_atomically(gitignore, b"/settings.json\n/.gitignore\n")
     GeneratedFiles(FeatureFiles(launch.folder).byproducts, worktree).add([_SETTINGS])

@@ -4,18 +4,26 @@ import { spawn } from "node:child_process";
 
 const DIALOG_DELAY = 400; // ms; under --auto, a dialog is reported and then answered at once
 
+/** Return a permission setting as an object of rules. A plain string is one rule for everything. */
+const asRules = (setting) => {
+  if (typeof setting === "string") return { "*": setting };
+  return setting ?? {};
+};
+
 export const Woodlot = async ({ directory, client }) => {
   const parents = new Map(); // a subagent's session -> the one that started it
-  const working = new Set();
-  const words = new Map(); // session -> the text parts of its latest message
-  const calls = new Set();
-  const dialogs = new Set();
-  let announced = "";
-  let queue = Promise.resolve();
+  const workingSessions = new Set();
+  const lastMessages = new Map(); // session -> the text parts of its latest message
+  const runningCalls = new Set();
+  const openDialogs = new Set();
+  let currentSession = "";
+  let pendingReports = Promise.resolve();
 
-  const rootOf = (session) => (parents.has(session) ? rootOf(parents.get(session)) : session);
+  /** Return the top-level session that a subagent's session belongs to. */
+  const rootSession = (session) => (parents.has(session) ? rootSession(parents.get(session)) : session);
 
-  const run = (event, session, fields) =>
+  /** Call woodlot's hook with an event, and resolve to its parsed reply. Reject if the hook fails. */
+  const runHook = (event, session, fields) =>
     new Promise((resolve, reject) => {
       const child = spawn("/bin/sh", ["-c", woodlot.hook], { cwd: "/" });
       let out = "";
@@ -25,113 +33,125 @@ export const Woodlot = async ({ directory, client }) => {
       child.stdin.on("error", () => {}); // its exit code says why
       child.on("error", reject);
       child.on("close", (code) => (code === 0 ? resolve(out) : reject(new Error(err || "woodlot's hook failed"))));
-      const who = { session_id: rootOf(session), agent_id: parents.has(session) ? session : "" };
+      const who = { session_id: rootSession(session), agent_id: parents.has(session) ? session : "" };
       child.stdin.end(JSON.stringify({ hook_event_name: event, cwd: directory, ...who, ...fields }));
     }).then((out) => JSON.parse(out || "{}"));
 
-  // Reports keep their order, and one that fails stops nothing.
-  const tell = (event, session, fields = {}) =>
-    (queue = queue.then(() => run(event, session, fields)).catch(() => ({})));
-
-  const contextIn = (reply) => reply.hookSpecificOutput?.additionalContext;
-
-  const ask = async ({ id, sessionID, tool }, tool_name, tool_input) => {
-    dialogs.add(id);
-    await new Promise((resolve) => setTimeout(resolve, DIALOG_DELAY));
-    if (!dialogs.has(id)) return undefined;
-    const fields = { tool_name, tool_input, tool_use_id: tool?.callID, agent_id: "" };
-    const reply = await run("PermissionRequest", sessionID, fields).catch(() => ({}));
-    return dialogs.has(id) ? reply.hookSpecificOutput?.decision : undefined;
+  /** Call the hook once all earlier reports are done, and resolve to its reply. A failure gives an empty reply. */
+  const report = (event, session, fields = {}) => {
+    pendingReports = pendingReports.then(() => runHook(event, session, fields)).catch(() => ({}));
+    return pendingReports;
   };
 
+  const addedContext = (reply) => reply.hookSpecificOutput?.additionalContext;
+
+  /** Report a dialog, and resolve to the answer given through woodlot, or to undefined if it closes another way. */
+  const awaitDecision = async ({ id, sessionID, tool }, tool_name, tool_input) => {
+    openDialogs.add(id);
+    await new Promise((resolve) => setTimeout(resolve, DIALOG_DELAY));
+    if (!openDialogs.has(id)) return undefined;
+    const fields = { tool_name, tool_input, tool_use_id: tool?.callID, agent_id: "" };
+    const reply = await runHook("PermissionRequest", sessionID, fields).catch(() => ({}));
+    return openDialogs.has(id) ? reply.hookSpecificOutput?.decision : undefined;
+  };
+
+  /** Send a request to OpenCode's own API. */
   const post = (url, body) => client._client.post({ url, body, headers: { "Content-Type": "application/json" } });
 
+  /** Report the end of a turn. If the hook gives a reason to go on, send that as the next prompt. */
   const endTurn = async (session, event, fields) => {
-    if (!working.delete(session)) return; // it says "idle" twice after an error
-    const { reason } = await tell(event, session, fields);
+    if (!workingSessions.delete(session)) return; // it says "idle" twice after an error
+    const { reason } = await report(event, session, fields);
     if (reason)
       await client.session.promptAsync({ path: { id: session }, body: { parts: [{ type: "text", text: reason }] } });
   };
 
-  const on = {
-    "session.created": ({ info }) => info.parentID && parents.set(info.id, info.parentID),
-    "session.status": ({ sessionID, status }) =>
-      status.type === "retry" && tell("StopFailure", sessionID, { error: status.message }),
-    "session.error": ({ sessionID, error }) =>
-      parents.has(sessionID) ||
-      endTurn(sessionID, error?.name === "MessageAbortedError" ? "Interrupt" : "StopFailure", {
-        error: error?.data?.message,
-      }),
-    "session.idle": ({ sessionID }) =>
-      endTurn(sessionID, "Stop", { last_assistant_message: [...(words.get(sessionID)?.values() ?? [])].join("\n") }),
+  const eventHandlers = {
+    "session.created": ({ info }) => {
+      if (info.parentID) parents.set(info.id, info.parentID);
+    },
+    "session.status": ({ sessionID, status }) => {
+      if (status.type === "retry") report("StopFailure", sessionID, { error: status.message });
+    },
+    "session.error": async ({ sessionID, error }) => {
+      if (parents.has(sessionID)) return; // a subagent's error does not end the turn
+      const event = error?.name === "MessageAbortedError" ? "Interrupt" : "StopFailure";
+      await endTurn(sessionID, event, { error: error?.data?.message });
+    },
+    "session.idle": async ({ sessionID }) => {
+      const texts = lastMessages.get(sessionID)?.values() ?? [];
+      await endTurn(sessionID, "Stop", { last_assistant_message: [...texts].join("\n") });
+    },
     "message.part.updated": ({ part }) => {
-      if (part.type === "step-start") words.set(part.sessionID, new Map());
-      if (part.type === "text") words.get(part.sessionID)?.set(part.id, part.text);
+      if (part.type === "step-start") lastMessages.set(part.sessionID, new Map());
+      if (part.type === "text") lastMessages.get(part.sessionID)?.set(part.id, part.text);
       // No hook follows a call that failed or was refused.
-      if (part.state?.status === "error" && calls.delete(part.callID))
-        tell("PostToolUse", part.sessionID, { tool_use_id: part.callID });
+      if (part.state?.status === "error" && runningCalls.delete(part.callID))
+        report("PostToolUse", part.sessionID, { tool_use_id: part.callID });
     },
     "permission.asked": async (asked) => {
       const subject = asked.metadata?.command ? {} : { query: asked.patterns.join("\n") };
-      const decision = await ask(asked, asked.permission, { ...subject, ...asked.metadata });
+      const decision = await awaitDecision(asked, asked.permission, { ...subject, ...asked.metadata });
       if (!decision) return;
       const reply = decision.behavior === "allow" ? { reply: "once" } : { reply: "reject", message: decision.message };
       await post(`/permission/${asked.id}/reply`, reply);
     },
     "question.asked": async (asked) => {
-      const questions = asked.questions.map((one) => ({ ...one, multiSelect: one.multiple === true }));
-      const decision = await ask(asked, "AskUserQuestion", { questions });
+      const questions = asked.questions.map((question) => ({ ...question, multiSelect: question.multiple === true }));
+      const decision = await awaitDecision(asked, "AskUserQuestion", { questions });
       const answers = decision?.updatedInput?.answers;
       if (answers)
-        await post(`/question/${asked.id}/reply`, { answers: questions.map((one) => [answers[one.question]]) });
+        await post(`/question/${asked.id}/reply`, {
+          answers: questions.map((question) => [answers[question.question]]),
+        });
       else if (decision) await post(`/question/${asked.id}/reject`, {});
     },
   };
   for (const event of ["permission.replied", "question.replied", "question.rejected"]) {
-    on[event] = ({ requestID, sessionID }) =>
-      dialogs.delete(requestID) && dialogs.size === 0 && tell("Answered", sessionID);
+    eventHandlers[event] = ({ requestID, sessionID }) => {
+      const wasOpen = openDialogs.delete(requestID);
+      if (wasOpen && openDialogs.size === 0) report("Answered", sessionID);
+    };
   }
 
-  tell("SessionStart", "");
+  report("SessionStart", "");
   return {
     config: async (config) => {
-      const rules = (given) => (typeof given === "string" ? { "*": given } : (given ?? {}));
       const allowed = Object.fromEntries(woodlot.allowed.map((prefix) => [`${prefix} *`, "allow"]));
-      config.permission = rules(config.permission);
-      config.permission.bash = { ...rules(config.permission.bash), ...allowed };
+      config.permission = asRules(config.permission);
+      config.permission.bash = { ...asRules(config.permission.bash), ...allowed };
     },
     event: async ({ event }) => {
-      Promise.resolve(on[event.type]?.(event.properties)).catch(() => {}); // a dialog may wait for days
+      Promise.resolve(eventHandlers[event.type]?.(event.properties)).catch(() => {}); // a dialog may wait for days
     },
     "shell.env": async ({ sessionID }, { env }) => {
-      env.OPENCODE_SESSION_ID = rootOf(sessionID ?? announced);
+      env.OPENCODE_SESSION_ID = rootSession(sessionID ?? currentSession);
     },
     "chat.message": async ({ sessionID }, { parts }) => {
-      if (!parents.has(sessionID) && sessionID !== announced) {
-        announced = sessionID;
-        tell("SessionStart", sessionID);
+      if (!parents.has(sessionID) && sessionID !== currentSession) {
+        currentSession = sessionID;
+        report("SessionStart", sessionID);
       }
-      working.add(sessionID);
-      words.delete(sessionID);
+      workingSessions.add(sessionID);
+      lastMessages.delete(sessionID);
       const texts = parts.filter((part) => part.type === "text");
-      const context = contextIn(
-        await tell("UserPromptSubmit", sessionID, { prompt: texts.map((part) => part.text).join("\n") }),
-      );
+      const prompt = texts.map((part) => part.text).join("\n");
+      const context = addedContext(await report("UserPromptSubmit", sessionID, { prompt }));
       if (context && texts.length) texts.at(-1).text += `\n\n${context}`;
     },
     "tool.execute.before": async ({ tool, sessionID, callID }, { args }) => {
-      await queue;
-      const reply = await run("PreToolUse", sessionID, { tool_name: tool, tool_input: args, tool_use_id: callID });
+      await pendingReports;
+      const reply = await runHook("PreToolUse", sessionID, { tool_name: tool, tool_input: args, tool_use_id: callID });
       const denial = reply.hookSpecificOutput?.permissionDecisionReason;
       if (denial) throw new Error(denial);
-      calls.add(callID);
+      runningCalls.add(callID);
     },
     "tool.execute.after": async ({ tool, sessionID, callID, args }, output) => {
-      calls.delete(callID);
+      runningCalls.delete(callID);
       const fields = { tool_name: tool, tool_input: args, tool_use_id: callID, tool_response: output?.output };
-      const context = contextIn(await tell("PostToolUse", sessionID, fields));
+      const context = addedContext(await report("PostToolUse", sessionID, fields));
       if (context && output) output.output += `\n\n${context}`;
     },
-    dispose: async () => tell("SessionEnd", announced),
+    dispose: async () => report("SessionEnd", currentSession),
   };
 };

@@ -14,37 +14,40 @@ from woodlot.system.remotes import Hosted
 
 
 def server_of(git: Git, config: Config) -> str:
-    """The address that woodlot would send a token to. Empty for GitHub, where gh keeps each token to its host."""
+    """Return the address that woodlot would send a token to. It is "" for GitHub, where gh handles the tokens."""
     if config.forge == "github":
         return ""
     return config.forge_url.rstrip("/") or remotes.web_address(git, remotes.base_remote(git))
 
 
 def hosted(git: Git, remote: str, server: str) -> Hosted:
+    """Return the repository on the forge that a git remote points to. `server` is what `server_of` returned."""
     if server:
         return Hosted(urlsplit(server).netloc, *remotes.owner_and_name(git, remote))
     return remotes.hosted_at(git, remote)
 
 
 def project_at(git: Git, server: str) -> Hosted:
-    """Where pull requests go."""
-    found = hosted(git, remotes.base_remote(git), server)
-    chosen = "" if server else remotes.default_without_remote(git)
-    if chosen and chosen.lower() != f"{found.owner}/{found.name}".lower():
+    """Return the repository on the forge that pull requests go to. Refuse if gh has another as its default."""
+    project = hosted(git, remotes.base_remote(git), server)
+    gh_default = "" if server else remotes.default_without_remote(git)
+    if gh_default and gh_default.lower() != f"{project.owner}/{project.name}".lower():
         raise BadInput(
-            f"gh's default repository is {chosen}, for which there is no remote",
-            hint=f"git remote add upstream https://{found.host}/{chosen}.git",
+            f"gh's default repository is {gh_default}, for which there is no remote",
+            hint=f"git remote add upstream https://{project.host}/{gh_default}.git",
         )
-    return found
+    return project
 
 
 def forge_at(repository: Hosted, server: str, env: Environment) -> Forge:
+    """Return the forge for a repository: GitHub if `server` is empty, and otherwise the Gitea at that address."""
     if not server:
         return GitHub(repository, env)
-    from woodlot.forges.gitea import Gitea  # only this loads an HTTP client
+    from woodlot.forges.gitea import Gitea  # imported here because it loads an HTTP client, which is slow
 
     return Gitea(repository, server, env)
 
 
 def forge_of(pr: PullRequest, env: Environment) -> Forge:
+    """Return the forge that has this pull request."""
     return forge_at(Hosted.parse(pr.repository), pr.server, env)

@@ -19,16 +19,20 @@ class Refused(External):
 
 
 def request_timeout(env: Environment) -> float:
-    """In seconds, and at most a day."""
+    """Return how many seconds one request to a forge may take, which is at most a day."""
     with suppress(ValueError):
-        if (seconds := float(env.get(_TIMEOUT) or 60)) > 0:
+        seconds = float(env.get(_TIMEOUT) or 60)
+        if seconds > 0:
             return min(seconds, 86400)
     raise BadInput(f"{_TIMEOUT} is not a positive number of seconds", hint="correct it, or unset it")
 
 
 @contextmanager
-def reading_replies() -> Iterator[None]:
-    """For a method that takes replies apart, so that half of one is never taken for an answer."""
+def reporting_incomplete_replies() -> Iterator[None]:
+    """Turn a missing or mistyped field in a forge's reply into an `External` error.
+
+    Each method that takes replies apart is decorated with this, so that half a reply is never taken for an answer.
+    """
     try:
         yield
     except (LookupError, TypeError, AttributeError) as error:
@@ -38,6 +42,8 @@ def reading_replies() -> Iterator[None]:
 
 
 class OpenPull(NamedTuple):
+    """An open pull request."""
+
     id: str
     number: int
     url: str
@@ -52,36 +58,44 @@ class Remark(NamedTuple):
     line: int | None
     author: str
     body: str
-    commit: str | None = None  # whose line that is: "" for the head's, None if that is not known
+    commit: str | None = None  # the commit that `line` refers to: "" for the head, None if that is not known
     id: int | None = None
 
 
 class Forge(Protocol):
-    """One repository there. `fork` is the one that has the branch, and may be the same."""
+    """One repository on a forge. In its methods, `fork` is the repository that has the branch, and may be this one."""
 
     name: str
     repository: Hosted
 
-    def require_login(self) -> None: ...
+    def require_login(self) -> None:
+        """Raise an error that says what to do, if the forge cannot be used with the caller's tools and login."""
 
-    def open_pull(self, fork: Hosted, branch: str) -> OpenPull | None: ...
+    def open_pull(self, fork: Hosted, branch: str) -> OpenPull | None:
+        """Return the open pull request from this branch, or None."""
 
     def create_pull(
         self, fork: Hosted, branch: str, base: str, title: str, body: str, *, draft: bool
-    ) -> None: ...
+    ) -> None:
+        """Open a pull request from `branch` into `base`."""
 
-    def edit_pull(self, pull: OpenPull, body: str) -> None: ...
+    def edit_pull(self, pull: OpenPull, body: str) -> None:
+        """Replace a pull request's description."""
 
-    def move_pull(self, number: int, base: str) -> None: ...
+    def move_pull(self, number: int, base: str) -> None:
+        """Change the branch that a pull request goes into."""
 
     def sight(self, numbers: Iterable[int]) -> dict[int, PullRequestStatus]:
-        """One that the forge does not have is left out."""
+        """Return the status of each pull request, by number. One that the forge does not have is left out."""
 
-    def job_log(self, check: Check) -> str: ...
+    def job_log(self, check: Check) -> str:
+        """Return the log of the CI job behind a check."""
 
-    def unresolved_comments(self, number: int) -> list[Remark]: ...
+    def unresolved_comments(self, number: int) -> list[Remark]:
+        """Return a pull request's standing requests for changes, and then its unresolved review comments."""
 
-    def issue(self, number: int) -> Issue | None: ...
+    def issue(self, number: int) -> Issue | None:
+        """Return an issue with its comments, or None if there is no such issue."""
 
     def labelled(self, label: str) -> dict[int, str]:
-        """The open issues' addresses, by number."""
+        """Return the URL of each open issue with this label, by number."""

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 from urllib.parse import quote, urljoin
 
-from woodlot.forges.forge import OpenPull, Refused, Remark, reading_replies
+from woodlot.forges.forge import OpenPull, Refused, Remark, reporting_incomplete_replies
 from woodlot.forges.gitea_api import Api, Missing
 from woodlot.model.errors import NotFound
 from woodlot.model.landing.ci import Check, adds_to_its_jobs, latest, workflow_check
@@ -24,22 +24,27 @@ _CONCLUSIONS = {
     "error": "ERROR",
     "warning": "FAILURE",
 }
-_JOB = re.compile(r"/actions/runs/\d+/jobs/\d+$")
+_JOB_URL = re.compile(r"/actions/runs/\d+/jobs/\d+$")
 
 
 class Gitea:
+    """One repository on a Gitea or Forgejo server. It implements `Forge`."""
+
     name = "Gitea"
 
     def __init__(self, repository: Hosted, server: str, env: Environment) -> None:
-        self.repository, self._server, self._api = repository, server, Api(server, env)
-        self._about = cache(self._look_up)
+        self.repository = repository
+        self._server = server
+        self._api = Api(server, env)
+        self._repository_info = cache(self._fetch_repository_info)
 
     @property
     def _path(self) -> str:
-        return f"repos/{self._about(self.repository)['full_name']}"
+        """The repository's path in the API, under its current name."""
+        return f"repos/{self._repository_info(self.repository)['full_name']}"
 
-    def _look_up(self, repository: Hosted) -> Any:
-        """Under its present name, if it has been renamed."""
+    def _fetch_repository_info(self, repository: Hosted) -> Any:
+        """Return what the server says of a repository. That has its current name, if it has been renamed."""
         try:
             return self._api.get(f"repos/{quote(repository.owner, '')}/{quote(repository.name, '')}")
         except Missing:
@@ -48,15 +53,15 @@ class Gitea:
                 hint="check the remote, forge_url, and what the token may read",
             ) from None
 
-    @reading_replies()
+    @reporting_incomplete_replies()
     def require_login(self) -> None:
-        self._about(self.repository)
+        self._repository_info(self.repository)
 
-    @reading_replies()
+    @reporting_incomplete_replies()
     def open_pull(self, fork: Hosted, branch: str) -> OpenPull | None:
-        ours = self._about(fork)["id"]
+        fork_id = self._repository_info(fork)["id"]
         for pull in self._api.pages(f"{self._path}/pulls", state="open"):  # it cannot search by branch
-            if (pull["head"]["repo_id"], pull["head"]["label"]) == (ours, branch):
+            if (pull["head"]["repo_id"], pull["head"]["label"]) == (fork_id, branch):
                 return OpenPull(
                     str(pull["id"]),
                     pull["number"],
@@ -66,44 +71,51 @@ class Gitea:
                 )
         return None
 
-    @reading_replies()
+    @reporting_incomplete_replies()
     def create_pull(
         self, fork: Hosted, branch: str, base: str, title: str, body: str, *, draft: bool
     ) -> None:
-        head = branch if fork == self.repository else f"{self._about(fork)['owner']['login']}:{branch}"
-        pull = {"head": head, "base": base, "title": f"{'WIP: ' * draft}{title}"[:255], "body": body}
+        head = (
+            branch if fork == self.repository else f"{self._repository_info(fork)['owner']['login']}:{branch}"
+        )
+        if draft:
+            title = f"WIP: {title}"  # Gitea marks a draft by its title
+        pull = {"head": head, "base": base, "title": title[:255], "body": body}
         self._api.call("POST", f"{self._path}/pulls", pull)
 
-    @reading_replies()
+    @reporting_incomplete_replies()
     def edit_pull(self, pull: OpenPull, body: str) -> None:
         self._api.call("PATCH", f"{self._path}/pulls/{pull.number}", {"body": body})
 
-    @reading_replies()
+    @reporting_incomplete_replies()
     def move_pull(self, number: int, base: str) -> None:
         self._api.call("PATCH", f"{self._path}/pulls/{number}", {"base": base})
 
-    @reading_replies()
+    @reporting_incomplete_replies()
     def sight(self, numbers: Iterable[int]) -> dict[int, PullRequestStatus]:
-        found, path = {}, self._path
+        path = self._path
+        statuses = {}
         for number in numbers:
             with suppress(Missing):
-                found[number] = self._sighting(self._api.get(f"{path}/pulls/{number}"))
-        return found
+                statuses[number] = self._pull_status(self._api.get(f"{path}/pulls/{number}"))
+        return statuses
 
-    def _sighting(self, pull: Any) -> PullRequestStatus:
-        """`mergeable` is passed over: it is also false for a draft, and while Gitea works it out."""
-        head, state = pull["head"]["sha"], "MERGED" if pull["merged"] else pull["state"].upper()
+    def _pull_status(self, pull: Any) -> PullRequestStatus:
+        """Return a pull request's status, with as many of its head's checks as the token may read."""
+        # `mergeable` is ignored: it is also false for a draft, and while Gitea works it out.
+        head = pull["head"]["sha"]
+        state = "MERGED" if pull["merged"] else pull["state"].upper()
         activity = f"{pull.get('review_comments')} {pull['updated_at']}"
-        seen = PullRequestStatus(state, head, [], pull["base"]["label"], activity)
+        status = PullRequestStatus(state, head, [], pull["base"]["label"], activity)
         try:
-            statuses = self._api.pages(f"{self._path}/commits/{head}/status", "statuses")
-            seen = seen._replace(checks=[self._check(status, head) for status in statuses])
-            return seen._replace(checks=seen.checks + self._workflows(head, seen.checks))
-        except Refused as refused:
-            return seen._replace(hidden=refused.message)
+            commit_statuses = self._api.pages(f"{self._path}/commits/{head}/status", "statuses")
+            status = status._replace(checks=[self._parse_status(entry, head) for entry in commit_statuses])
+            return status._replace(checks=status.checks + self._workflows(head, status.checks))
+        except Refused as error:
+            return status._replace(hidden=error.message)
 
     def _workflows(self, commit: str, statuses: list[Check]) -> list[Check]:
-        """The workflow runs that the statuses do not account for.
+        """Return the commit's workflow runs that the statuses do not account for.
 
         Gitea 1.25 keeps one status for jobs of the same name, even if they are in different workflow files.
         """
@@ -115,100 +127,115 @@ class Gitea:
         except Missing:
             return []  # an older Gitea does not list its runs
         # Forgejo's runs have other keys.
-        workflows = latest(_workflow(run) for run in runs if run.get("head_sha") == commit)
+        workflows = latest(_parse_workflow(run) for run in runs if run.get("head_sha") == commit)
         return [workflow for workflow in workflows if adds_to_its_jobs(workflow, _jobs_of(workflow, jobs))]
 
-    def _check(self, status: Any, commit: str) -> Check:
+    def _parse_status(self, status: Any, commit: str) -> Check:
+        """Return the check for one of a commit's statuses."""
         link, summary = status["target_url"] or "", status["description"] or ""
-        is_job = bool(_JOB.search(link))
+        is_job = bool(_JOB_URL.search(link))
         cancelled = is_job and summary == "Has been cancelled"
         conclusion = "CANCELLED" if cancelled else _CONCLUSIONS.get(status["status"], "")
-        url = link and urljoin(self._server, link)
+        url = urljoin(self._server, link) if link else ""
         # Gitea lists only the latest status of each check, so two of one name are two checks.
         source = f"status {status['id']}"
         return Check(status["context"], conclusion, status["id"], source, is_job, summary, url, commit)
 
     def job_log(self, check: Check) -> str:
-        """The numbers in a status's link are a run's in its repository, and a job's place in that run."""
-        actions, (run_number, _, place) = f"{self._path}/actions", check.url.split("/")[-3:]
+        actions = f"{self._path}/actions"
+        # A status's link ends with the run's number in its repository, and the job's position in that run.
+        run_number, _, position = check.url.split("/")[-3:]
         with suppress(KeyError, TypeError, IndexError):  # Forgejo's replies differ
             for run in self._api.pages(f"{actions}/runs", "workflow_runs", head_sha=check.commit):
-                if run["run_number"] == int(run_number):
-                    jobs = sorted(
-                        job["id"] for job in self._api.pages(f"{actions}/runs/{run['id']}/jobs", "jobs")
-                    )
-                    log = self._api.call("GET", f"{actions}/jobs/{jobs[int(place)]}/logs")
-                    return log.content.decode(errors="replace")
+                if run["run_number"] != int(run_number):
+                    continue
+                jobs = self._api.pages(f"{actions}/runs/{run['id']}/jobs", "jobs")
+                job_ids = sorted(job["id"] for job in jobs)
+                log = self._api.call("GET", f"{actions}/jobs/{job_ids[int(position)]}/logs")
+                return log.content.decode(errors="replace")
         raise Refused("Gitea has no log of that job", hint=check.url)
 
-    @reading_replies()
+    @reporting_incomplete_replies()
     def unresolved_comments(self, number: int) -> list[Remark]:
         path = f"{self._path}/pulls/{number}/reviews"
         reviews = [review for review in self._api.pages(path) if review["state"] != "PENDING"]
-        verdicts = {_author(one): one for one in reviews if one["state"] in ("APPROVED", "REQUEST_CHANGES")}
-        requests = [
-            Remark("", None, author, review["body"])
-            for author, review in verdicts.items()
-            if review["state"] == "REQUEST_CHANGES" and review["body"] and not review["dismissed"]
-        ]
-        comments = [
-            said
-            for review in reviews
-            if review["comments_count"]
-            for said in self._api.get(f"{path}/{review['id']}/comments")
-        ]
-        # Only the first comment on a line is marked when its conversation is resolved.
-        settled = {_line(said) for said in comments if said.get("resolver")}
-        return requests + [
-            Remark(
-                said["path"],
-                said["position"] or None,
-                _author(said),
-                said["body"],
-                said["commit_id"],
-                said["id"],
-            )
-            for said in comments
-            if _line(said) not in settled
-        ]
+        change_requests = _change_requests(reviews)
 
-    @reading_replies()
+        comments = []
+        for review in reviews:
+            if review["comments_count"]:
+                comments += self._api.get(f"{path}/{review['id']}/comments")
+        # Only the first comment on a line is marked when its conversation is resolved.
+        resolved = {_conversation_key(comment) for comment in comments if comment.get("resolver")}
+        unresolved = [comment for comment in comments if _conversation_key(comment) not in resolved]
+        return change_requests + [_parse_comment(comment) for comment in unresolved]
+
+    @reporting_incomplete_replies()
     def issue(self, number: int) -> Issue | None:
         path = f"{self._path}/issues/{number}"
         try:
-            found = self._api.get(path)
+            issue = self._api.get(path)
         except Missing:
             return None
-        if found.get("pull_request"):
+        if issue.get("pull_request"):
             return None
-        said = [(_author(one), one["body"] or "") for one in (found, *self._api.get(f"{path}/comments"))]
-        return Issue(number, found["html_url"], found["title"], said, found["state"] == "open")
+        posts = [issue, *self._api.get(f"{path}/comments")]
+        texts = [(_author(post), post["body"] or "") for post in posts]
+        return Issue(number, issue["html_url"], issue["title"], texts, issue["state"] == "open")
 
-    @reading_replies()
+    @reporting_incomplete_replies()
     def labelled(self, label: str) -> dict[int, str]:
-        # Asked for a label that it does not have, Gitea gives every issue.
-        found = self._api.pages(f"{self._path}/issues", state="open", type="issues", labels=label)
-        return {
-            issue["number"]: issue["html_url"]
-            for issue in found
-            if label.lower() in (one["name"].lower() for one in issue["labels"] or [])
-        }
+        urls = {}
+        for issue in self._api.pages(f"{self._path}/issues", state="open", type="issues", labels=label):
+            # Asked for a label that it does not have, Gitea gives every issue.
+            if any(own_label["name"].lower() == label.lower() for own_label in issue["labels"] or []):
+                urls[issue["number"]] = issue["html_url"]
+        return urls
 
 
-def _workflow(run: Any) -> Check:
+def _parse_workflow(run: Any) -> Check:
+    """Return a check that stands for a whole workflow run."""
     file = run["path"].partition("@")[0]
     conclusion = run["conclusion"].upper() if run["status"] == "completed" else ""
     return workflow_check(file, conclusion, run=run["id"], source=run["event"], url=run["html_url"])
 
 
 def _jobs_of(workflow: Check, jobs: list[Check]) -> list[Check]:
+    """Return those of `jobs` that belong to this workflow run."""
     run_number = workflow.url.rpartition("/")[2]
     return [job for job in jobs if f"/actions/runs/{run_number}/jobs/" in job.url]
 
 
-def _author(said: Any) -> str:
-    return str((said["user"] or {}).get("login", "ghost"))
+def _change_requests(reviews: list[Any]) -> list[Remark]:
+    """Return the text of each reviewer's last decision, where that asks for changes and has not been dismissed."""
+    last_decisions = {}
+    for review in reviews:
+        if review["state"] in ("APPROVED", "REQUEST_CHANGES"):
+            last_decisions[_author(review)] = review
+    return [
+        Remark("", None, author, review["body"])
+        for author, review in last_decisions.items()
+        if review["state"] == "REQUEST_CHANGES" and review["body"] and not review["dismissed"]
+    ]
 
 
-def _line(said: Any) -> tuple[object, ...]:
-    return said["pull_request_review_id"], said["path"], said["position"], said["original_position"]
+def _parse_comment(comment: Any) -> Remark:
+    line = comment["position"] or None
+    return Remark(
+        comment["path"], line, _author(comment), comment["body"], comment["commit_id"], comment["id"]
+    )
+
+
+def _author(post: Any) -> str:
+    """Return the login of whoever wrote an issue, review or comment. A deleted account is "ghost"."""
+    return str((post["user"] or {}).get("login", "ghost"))
+
+
+def _conversation_key(comment: Any) -> tuple[object, ...]:
+    """Return what the review comments of one conversation share: their review, file and line."""
+    return (
+        comment["pull_request_review_id"],
+        comment["path"],
+        comment["position"],
+        comment["original_position"],
+    )

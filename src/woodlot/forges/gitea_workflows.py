@@ -11,8 +11,8 @@ _OWN_FOLDERS = (".gitea/workflows/", ".forgejo/workflows/")
 _FALLBACK_FOLDER = ".github/workflows/"
 # Gitea's parser is a port of libyaml. The one in pure Python refuses some tabs that those accept.
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_LARGEST = 1_000_000  # bytes
-_DEEPEST = 100  # levels of nesting
+_MAX_SIZE = 1_000_000  # bytes
+_MAX_DEPTH = 100  # levels of nesting
 
 
 class _Invalid(Exception):
@@ -23,7 +23,7 @@ def invalid_workflows(git: Git, commit: str) -> list[Check]:
     """Return a failed check for each invalid workflow file in the commit."""
     checks = []
     for path, blob, size in _workflow_files(git, commit):
-        fault = fault_in(git.text("cat-file", "blob", blob)) if size <= _LARGEST else "it is over 1 MB"
+        fault = fault_in(git.text("cat-file", "blob", blob)) if size <= _MAX_SIZE else "it is over 1 MB"
         if fault:
             summary = f"{path} is not a valid workflow, so it does not run: {fault}"
             checks.append(Check(path, "STARTUP_FAILURE", source="workflow file", summary=summary))
@@ -31,7 +31,7 @@ def invalid_workflows(git: Git, commit: str) -> list[Check]:
 
 
 def _workflow_files(git: Git, commit: str) -> list[tuple[str, str, int]]:
-    """The path, blob and size of each."""
+    """Return the path, blob id and size of each workflow file in the commit."""
     listing = ("ls-tree", "-r", "-z", "--long", "--full-tree", commit, "--")
     rows = git.fields(*listing, *_OWN_FOLDERS) or git.fields(*listing, _FALLBACK_FOLDER)
     files = []
@@ -57,18 +57,19 @@ def fault_in(text: str) -> str:
 
 
 def _check_depth(data: bytes) -> None:
-    """libyaml's composer recurses, and would crash the process."""
+    """Refuse YAML that is nested too deeply, as libyaml's composer recurses and would crash the process."""
     depth = 0
     for event in yaml.parse(data, _LOADER):
         if isinstance(event, yaml.CollectionStartEvent):
             depth += 1
         elif isinstance(event, yaml.CollectionEndEvent):
             depth -= 1
-        if depth > _DEEPEST:
+        if depth > _MAX_DEPTH:
             raise _Invalid("it is nested too deeply")
 
 
 def _check_workflow(root: yaml.Node | None) -> None:
+    """Raise `_Invalid` unless this YAML document has the structure that Gitea needs of a workflow."""
     workflow = _mapping(root, "the file")
     jobs = _mapping(workflow.get("jobs"), "`jobs`")
     if not jobs:
@@ -97,7 +98,7 @@ def _check_job(name: str, node: yaml.Node) -> None:
 
 
 def _mapping(node: yaml.Node | None, what: str) -> dict[str, yaml.Node]:
-    """Return a mapping's values by key. One that is absent has none."""
+    """Return a YAML mapping's values by key, or nothing if it is absent. `what` names it in an error."""
     if _is_empty(node):
         return {}
     if not isinstance(node, yaml.MappingNode):

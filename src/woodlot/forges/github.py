@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import woodlot.forges.github_queries as queries
-from woodlot.forges.forge import OpenPull, Refused, Remark, reading_replies, request_timeout
+from woodlot.forges.forge import OpenPull, Refused, Remark, reporting_incomplete_replies, request_timeout
 from woodlot.model.errors import BadInput, External, WoodlotError
 from woodlot.model.landing.ci import Check, adds_to_its_jobs, latest, workflow_check
 from woodlot.model.landing.pull_requests import PullRequestStatus
@@ -17,10 +17,10 @@ from woodlot.system.environment import Environment
 from woodlot.system.programs import Result
 from woodlot.system.remotes import Hosted
 
-_LOGGED_OUT = 4
-_OF_CHECKS = {"statusCheckRollup", "checkSuites"}
+_LOGGED_OUT = 4  # gh's exit code
+_CHECK_FIELDS = {"statusCheckRollup", "checkSuites"}
 _FRAGMENTS = {"...checks": queries.CHECKS, "...suites": queries.SUITES}
-_RAW = "--allow-escape-sequences"
+_ALLOW_COLOURS = "--allow-escape-sequences"
 # What gh's error says, what that means, and what to do.
 _CAUSES = (
     (r"rate limit", "GitHub's rate limit is used up", "try again in a while"),
@@ -40,80 +40,85 @@ _CAUSES = (
 
 
 class GitHub:
+    """One repository on GitHub or GitHub Enterprise. It implements `Forge`."""
+
     name = "GitHub"
 
     def __init__(self, repository: Hosted, env: Environment) -> None:
         self.repository = repository
         self._env = dict(env)
-        self._hidden: dict[str, str] = {}  # why, by the field whose checks the token may not read
+        self._hidden: dict[str, str] = {}  # why the token may not read some checks, by the query's field
 
     def require_login(self) -> None:
         host = self.repository.host
         programs.require(
             "gh", "install the GitHub CLI: `sudo apt install gh` or `brew install gh`", self._env
         )
-        known = host in ("github.com", self._env.get("GH_HOST"))
+        is_github = host in ("github.com", self._env.get("GH_HOST"))
         # For another host, a token from the environment proves nothing: only a login there does.
-        if not known and self._call("config", "get", "--host", host, "user").code != 0:
+        if not is_github and self._call_gh("config", "get", "--host", host, "user").code != 0:
             hint = (
                 f'land it with `woodlot merge`; for Gitea or Forgejo, set `forge = "gitea"`;'
                 f" for GitHub Enterprise, run `gh auth login --hostname {host}`"
             )
             raise BadInput(f"the remote is at {host}, which is not GitHub", hint=hint)
 
-    @reading_replies()
+    @reporting_incomplete_replies()
     def open_pull(self, fork: Hosted, branch: str) -> OpenPull | None:
-        found = self._query("OpenPulls", "$branch: String!", queries.OPEN_PULLS, branch=branch)[
-            "pullRequests"
-        ]
+        reply = self._query("OpenPulls", "$branch: String!", queries.OPEN_PULLS, branch=branch)
         # Other forks may have a branch of the same name.
-        pulls = {
-            (pull["headRepositoryOwner"] or {}).get("login", "").lower(): pull for pull in found["nodes"]
-        }
-        pull = pulls and (pulls.get(fork.owner.lower()) or pulls.get(self._present_owner(fork).lower()))
-        return (
-            OpenPull(pull["id"], pull["number"], pull["url"], pull["body"], pull["baseRefName"])
-            if pull
-            else None
-        )
+        pulls_by_owner = {}
+        for node in reply["pullRequests"]["nodes"]:
+            owner = node["headRepositoryOwner"] or {}
+            pulls_by_owner[owner.get("login", "").lower()] = node
+        if not pulls_by_owner:
+            return None
 
-    def _present_owner(self, fork: Hosted) -> str:
-        """After a rename or a transfer, the old address still works, but replies have the new name."""
-        return str(GitHub(fork, self._env)._query("Owner", "", "owner { login }")["owner"]["login"])
+        pull = pulls_by_owner.get(fork.owner.lower()) or pulls_by_owner.get(self._current_owner(fork).lower())
+        if not pull:
+            return None
+        return OpenPull(pull["id"], pull["number"], pull["url"], pull["body"], pull["baseRefName"])
 
-    @reading_replies()
+    def _current_owner(self, fork: Hosted) -> str:
+        """Ask who owns a repository now. After a rename or a transfer, its old address works but replies differ."""
+        reply = GitHub(fork, self._env)._query("Owner", "", "owner { login }")
+        return str(reply["owner"]["login"])
+
+    @reporting_incomplete_replies()
     def create_pull(
         self, fork: Hosted, branch: str, base: str, title: str, body: str, *, draft: bool
     ) -> None:
-        head = branch if fork == self.repository else f"{self._present_owner(fork)}:{branch}"
-        flags = [
-            f"--repo={self.repository}",
-            f"--head={head}",
-            f"--base={base}",
-            f"--title={title}",
-            *["--draft"] * draft,
-        ]
-        self._run("pr", "create", *flags, "--body-file=-", stdin=body)
+        head = branch if fork == self.repository else f"{self._current_owner(fork)}:{branch}"
+        flags = [f"--repo={self.repository}", f"--head={head}", f"--base={base}", f"--title={title}"]
+        if draft:
+            flags.append("--draft")
+        self._gh_output("pr", "create", *flags, "--body-file=-", stdin=body)
 
     def edit_pull(self, pull: OpenPull, body: str) -> None:
         self._graphql(queries.EDIT, {"id": pull.id, "body": body})
 
-    @reading_replies()
+    @reporting_incomplete_replies()
     def move_pull(self, number: int, base: str) -> None:
-        found = self._query("Id", "$number: Int!", "pullRequest(number: $number) { id }", number=number)
-        self._graphql(queries.MOVE, {"id": found["pullRequest"]["id"], "base": base})
+        reply = self._query("Id", "$number: Int!", "pullRequest(number: $number) { id }", number=number)
+        self._graphql(queries.MOVE, {"id": reply["pullRequest"]["id"], "base": base})
 
-    @reading_replies()
+    @reporting_incomplete_replies()
     def sight(self, numbers: Iterable[int]) -> dict[int, PullRequestStatus]:
-        """One request for all of them, and one more for each further page of checks."""
+        # This takes one request for all of them, and one more for each further page of checks.
         numbers = list(numbers)
         self._hidden.clear()
-        found = self._query("Pulls", "", "\n".join(queries.PULL % {"number": number} for number in numbers))
-        return {
-            number: self._sighting(number, pull) for number in numbers if (pull := found[f"pull{number}"])
-        }
+        fields = "\n".join(queries.PULL % {"number": number} for number in numbers)
+        reply = self._query("Pulls", "", fields)
 
-    def _sighting(self, number: int, pull: dict[str, Any]) -> PullRequestStatus:
+        statuses = {}
+        for number in numbers:
+            pull = reply[f"pull{number}"]
+            if pull:
+                statuses[number] = self._pull_status(number, pull)
+        return statuses
+
+    def _pull_status(self, number: int, pull: dict[str, Any]) -> PullRequestStatus:
+        """Return the status in one pull request's part of a reply, after fetching any further pages of checks."""
         checks = self._checks(pull)  # first, as a later page may be hidden too
         return PullRequestStatus(
             pull["state"],
@@ -133,64 +138,67 @@ class GitHub:
             f"repos/{owner}/{name}/actions/jobs/{check.run}/logs",
         ]
         # Logs are coloured, which a recent gh refuses to print without a flag that an older one does not know.
-        return self._run(*request, *[_RAW] * (_RAW in self._run("api", "--help")))
+        if _ALLOW_COLOURS in self._gh_output("api", "--help"):
+            request.append(_ALLOW_COLOURS)
+        return self._gh_output(*request)
 
-    @reading_replies()
+    @reporting_incomplete_replies()
     def unresolved_comments(self, number: int) -> list[Remark]:
-        pages = self._pages(
-            "Threads", "$number: Int!", queries.THREADS, ("pullRequest", "reviewThreads"), number=number
+        pages = self._query_pages(
+            "Threads", "$number: Int!", queries.THREADS, "pullRequest", "reviewThreads", number=number
         )
         if not pages:
             raise Refused(f"GitHub no longer has pull request #{number}", hint="woodlot sync")
-        reviews = (pages[0]["latestOpinionatedReviews"] or {}).get("nodes", [])
-        requests = (said for said in reviews if said["state"] == "CHANGES_REQUESTED" and said["body"])
-        return [Remark("", None, _author(said), said["body"]) for said in requests] + [
-            Remark(
-                thread["path"],
-                thread["line"] or thread["originalLine"],
-                _author(said),
-                said["body"],
-                commit="" if thread["line"] and thread["diffSide"] == "RIGHT" else None,
-                id=said["databaseId"],
-            )
-            for page in pages
-            for thread in page["reviewThreads"]["nodes"]
-            if not thread["isResolved"]
-            for said in thread["comments"]["nodes"]
-        ]
 
-    @reading_replies()
+        comments = []
+        for review in (pages[0]["latestOpinionatedReviews"] or {}).get("nodes", []):
+            if review["state"] == "CHANGES_REQUESTED" and review["body"]:
+                comments.append(Remark("", None, _author(review), review["body"]))
+        for page in pages:
+            for thread in page["reviewThreads"]["nodes"]:
+                if not thread["isResolved"]:
+                    comments += [_parse_comment(thread, comment) for comment in thread["comments"]["nodes"]]
+        return comments
+
+    @reporting_incomplete_replies()
     def issue(self, number: int) -> Issue | None:
-        if not (
-            pages := self._pages(
-                "Issue", "$number: Int!", queries.ISSUE, ("issue", "comments"), number=number
-            )
-        ):
+        pages = self._query_pages("Issue", "$number: Int!", queries.ISSUE, "issue", "comments", number=number)
+        if not pages:
             return None
-        found, comments = pages[0], (said for page in pages for said in page["comments"]["nodes"])
-        said = [(_author(one), one["body"]) for one in (found, *comments)]
-        return Issue(number, found["url"], found["title"], said, found["state"] == "OPEN")
+        issue = pages[0]
+        posts = [issue]
+        for page in pages:
+            posts += page["comments"]["nodes"]
+        texts = [(_author(post), post["body"]) for post in posts]
+        return Issue(number, issue["url"], issue["title"], texts, issue["state"] == "OPEN")
 
-    @reading_replies()
+    @reporting_incomplete_replies()
     def labelled(self, label: str) -> dict[int, str]:
-        pages = self._pages("Labelled", "$label: String!", queries.LABELLED, ("issues", ""), label=label)
+        pages = self._query_pages("Labelled", "$label: String!", queries.LABELLED, "issues", "", label=label)
         return {issue["number"]: issue["url"] for page in pages for issue in page["nodes"]}
 
-    def _pages(
-        self, name: str, declared: str, fields: str, place: tuple[str, str], **variables: object
+    def _query_pages(
+        self, name: str, declared: str, fields: str, field: str, paged_list: str, **variables: object
     ) -> list[dict[str, Any]]:
-        """The field `place[0]`, once for each page of its list `place[1]`, or of itself."""
-        pages, after = [], None
-        while page := self._query(name, f"{declared}, $after: String", fields, after=after, **variables)[
-            place[0]
-        ]:
+        """Repeat a `_query` for each page of a list, and return the repository's `field` from each reply.
+
+        `paged_list` is that list's key within the field, or "" if the field is itself the list.
+        """
+        pages: list[dict[str, Any]] = []
+        after = None
+        while True:
+            reply = self._query(name, f"{declared}, $after: String", fields, after=after, **variables)
+            page = reply[field]
+            if not page:
+                return pages
             pages.append(page)
-            if not (info := page.get(place[1], page)["pageInfo"])["hasNextPage"]:
-                break
-            after = info["endCursor"]
-        return pages
+            page_info = page.get(paged_list, page)["pageInfo"]
+            if not page_info["hasNextPage"]:
+                return pages
+            after = page_info["endCursor"]
 
     def _checks(self, pull: dict[str, Any]) -> list[Check]:
+        """Return the checks of a pull request's head: its jobs, and the workflow runs that those do not account for."""
         commits = (node["commit"] for node in pull["commits"]["nodes"] or [] if node)
         head: dict[str, Any] = next((commit for commit in commits if commit["oid"] == pull["headRefOid"]), {})
         jobs = self._jobs(head)
@@ -202,11 +210,11 @@ class GitHub:
         return checks
 
     def _jobs(self, commit: dict[str, Any]) -> list[Check]:
-        """The commit's check runs and statuses."""
+        """Return the commit's check runs and statuses, from all pages."""
         jobs = []
         rollup = commit.get("statusCheckRollup")
         while rollup:
-            jobs += [_check(node) for node in rollup["contexts"]["nodes"] if node]
+            jobs += [_parse_check(node) for node in rollup["contexts"]["nodes"] if node]
             page = rollup["contexts"]["pageInfo"]
             if not page["hasNextPage"]:
                 break
@@ -214,13 +222,13 @@ class GitHub:
         return jobs
 
     def _workflows(self, commit: dict[str, Any]) -> list[Check]:
-        """The commit's workflow runs."""
+        """Return the commit's workflow runs, from all pages."""
         workflows = []
         suites = commit.get("checkSuites")
         while suites:
             # GitHub also opens a suite for each installed app, which stays queued if the app runs nothing.
             workflows += [
-                _workflow(suite) for suite in suites["nodes"] or [] if suite and suite["workflowRun"]
+                _parse_workflow(suite) for suite in suites["nodes"] or [] if suite and suite["workflowRun"]
             ]
             page = suites["pageInfo"]
             if not page["hasNextPage"]:
@@ -229,42 +237,58 @@ class GitHub:
         return workflows
 
     def _next_page(self, name: str, fields: str, commit: dict[str, Any], page: dict[str, Any]) -> Any:
+        """Query `fields` of a commit again, for the page after the one whose `pageInfo` is `page`."""
         declared = "$commit: GitObjectID!, $after: String"
         return self._query(name, declared, fields, commit=commit["oid"], after=page["endCursor"])["object"]
 
     def _query(self, name: str, declared: str, fields: str, **variables: object) -> dict[str, Any]:
-        head = f"query Woodlot{name}($owner: String!, $name: String!{declared and ', '}{declared})"
-        fragment = "".join(text for spread, text in _FRAGMENTS.items() if spread in fields)
-        query = f"{head} {{ repository(owner: $owner, name: $name) {{ {fields} }} }}{fragment}"
-        found: dict[str, Any] = self._graphql(
+        """Query `fields` of the repository, and return them. `declared` has the GraphQL declarations of `variables`."""
+        parameters = "$owner: String!, $name: String!"
+        if declared:
+            parameters += f", {declared}"
+        fragments = "".join(text for spread, text in _FRAGMENTS.items() if spread in fields)
+        selection = f"repository(owner: $owner, name: $name) {{ {fields} }}"
+        query = f"query Woodlot{name}({parameters}) {{ {selection} }}{fragments}"
+
+        data = self._graphql(
             query, {"owner": self.repository.owner, "name": self.repository.name, **variables}
-        )["repository"]
-        return found
+        )
+        repository: dict[str, Any] = data["repository"]
+        return repository
 
     def _graphql(self, query: str, variables: dict[str, object]) -> dict[str, Any]:
-        # A raw field is always text; the other kind would read a value that starts with @ from a file.
-        given = {name: value for name, value in {"query": query, **variables}.items() if value is not None}
-        fields = [f"--{'raw-' * isinstance(value, str)}field={name}={value}" for name, value in given.items()]
-        result = self._call("api", "graphql", f"--hostname={self.repository.host}", *fields)
+        """Send a query or mutation, and return its data. Errors that only hide checks are noted instead of raised."""
+        flags = []
+        for name, value in {"query": query, **variables}.items():
+            if isinstance(value, str):
+                # A raw field is always text. The other kind would read a value that starts with @ from a file.
+                flags.append(f"--raw-field={name}={value}")
+            elif value is not None:
+                flags.append(f"--field={name}={value}")
+        result = self._call_gh("api", "graphql", f"--hostname={self.repository.host}", *flags)
+
         try:
             reply = json.loads(result.out)
             # One pull request that is gone must not hide the others of its batch, nor a hidden check its state.
             errors = [error for error in reply.get("errors", []) if error.get("type") != "NOT_FOUND"]
-            if any(reply["data"].values()) and all(_OF_CHECKS & set(error["path"]) for error in errors):
+            has_data = any(reply["data"].values())
+            if has_data and all(_CHECK_FIELDS & set(error["path"]) for error in errors):
                 for error in errors:
                     self._hidden[error["path"][1]] = f"GitHub hides some checks: {error['message']}"
                 return dict(reply["data"])
         except (ValueError, KeyError, TypeError, AttributeError):
             pass
-        raise self._problem(result)
+        raise self._error_for(result)
 
-    def _run(self, *args: str, stdin: str = "") -> str:
-        result = self._call(*args, stdin=stdin)
+    def _gh_output(self, *args: str, stdin: str = "") -> str:
+        """Run gh and return its output. Raise if it fails."""
+        result = self._call_gh(*args, stdin=stdin)
         if result.code != 0:
-            raise self._problem(result)
+            raise self._error_for(result)
         return result.out
 
-    def _call(self, *args: str, stdin: str = "") -> Result:
+    def _call_gh(self, *args: str, stdin: str = "") -> Result:
+        """Run gh without prompts or colours, and return its result, whatever its exit code."""
         env = self._env | {
             "GH_PROMPT_DISABLED": "1",
             "GH_NO_UPDATE_NOTIFIER": "1",
@@ -277,53 +301,83 @@ class GitHub:
             ["gh", *args], cwd=Path("/"), env=env, stdin=stdin, accept=programs.ANY_EXIT, timeout=timeout
         )
 
-    def _problem(self, result: Result) -> WoodlotError:
-        said = result.err.strip() + (" gh auth login" if result.code == _LOGGED_OUT else "")
+    def _error_for(self, result: Result) -> WoodlotError:
+        """Return the error for a failed call of gh: `External` for a known cause, and otherwise `Refused`."""
+        output = result.err.strip()
+        if result.code == _LOGGED_OUT:
+            output += " gh auth login"  # so that it matches that cause
+        host = self.repository.host
         for pattern, cause, hint in _CAUSES:
-            if re.search(pattern, said, re.IGNORECASE):
-                host = self.repository.host
+            if re.search(pattern, output, re.IGNORECASE):
                 return External(
                     cause.format(host=host), output=result.err.strip(), hint=hint.format(host=host)
                 )
         return Refused(
-            "GitHub refused the request",
-            output=said or result.out[:500],
-            hint="fix that, then try again",
+            "GitHub refused the request", output=output or result.out[:500], hint="fix that, then try again"
         )
 
 
-def _check(node: dict[str, Any]) -> Check:
+def _parse_check(node: dict[str, Any]) -> Check:
+    """Return the check for a node that is either a commit status or a check run."""
     if "context" in node:
         return Check(
             node["context"], node["state"], summary=node["description"] or "", url=node["targetUrl"] or ""
         )
+
     suite = node["checkSuite"] or {}
-    app, run = (suite.get("app") or {}).get("slug", ""), suite.get("workflowRun")
+    app = (suite.get("app") or {}).get("slug", "")
+    run = suite.get("workflowRun")
+    if run:
+        name = f"{run['workflow']['name']} / {node['name']}"
+        source = _run_source(run)
+    else:
+        name = node["name"]
+        source = f"app {app}"
+    conclusion = node["conclusion"] if node["status"] == "COMPLETED" else None
+
     return Check(
-        name=f"{run['workflow']['name']} / {node['name']}" if run else node["name"],
-        conclusion=node["conclusion"] or "" if node["status"] == "COMPLETED" else "",
+        name=name,
+        conclusion=conclusion or "",
         run=node["databaseId"] or 0,
-        source=_source(run) if run else f"app {app}",
+        source=source,
         has_log=app == "github-actions",
-        summary="\n".join(filter(None, [node["title"], node["summary"]])),
+        summary="\n".join(text for text in (node["title"], node["summary"]) if text),
         url=node["detailsUrl"] or "",
     )
 
 
-def _workflow(suite: dict[str, Any]) -> Check:
+def _parse_workflow(suite: dict[str, Any]) -> Check:
+    """Return a check that stands for the whole workflow run of a check suite."""
     run = suite["workflowRun"]
     conclusion = suite["conclusion"] or ""
     # A run that awaits approval will not finish by itself, whatever its status.
     if suite["status"] != "COMPLETED" and conclusion != "ACTION_REQUIRED":
         conclusion = ""
     name = run["workflow"]["name"]
-    return workflow_check(name, conclusion, run=run["databaseId"] or 0, source=_source(run), url=run["url"])
+    return workflow_check(
+        name, conclusion, run=run["databaseId"] or 0, source=_run_source(run), url=run["url"]
+    )
 
 
-def _source(run: dict[str, Any]) -> str:
+def _run_source(run: dict[str, Any]) -> str:
+    """Return what identifies a workflow run among a commit's checks: its workflow and its event."""
     # By id, since two workflow files may have the same name.
     return f"{run['workflow']['id']} {run['event']}"
 
 
-def _author(said: dict[str, Any]) -> str:
-    return str((said["author"] or {}).get("login", "ghost"))
+def _parse_comment(thread: dict[str, Any], comment: dict[str, Any]) -> Remark:
+    """Return one comment of a review thread, at the thread's line."""
+    is_on_head = thread["line"] and thread["diffSide"] == "RIGHT"
+    return Remark(
+        thread["path"],
+        thread["line"] or thread["originalLine"],
+        _author(comment),
+        comment["body"],
+        commit="" if is_on_head else None,
+        id=comment["databaseId"],
+    )
+
+
+def _author(post: dict[str, Any]) -> str:
+    """Return the login of whoever wrote an issue, review or comment. A deleted account is "ghost"."""
+    return str((post["author"] or {}).get("login", "ghost"))

@@ -1,4 +1,4 @@
-"""What woodlot asks GitHub, in GraphQL. But for the mutations, each is a field of a repository."""
+"""The GraphQL that woodlot sends to GitHub. Apart from the fragments and mutations, each is a field of a repository."""
 
 CHECKS = """
 fragment checks on StatusCheckRollupContextConnection {
