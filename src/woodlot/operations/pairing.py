@@ -14,7 +14,8 @@ from woodlot.store.web_tokens import WebTokens
 CODE_SECONDS = 600
 _ALPHABET = "23456789ABCDEFGHJKMNPQRSTVWXYZ"  # no two look alike
 _CODE_LENGTH = 12  # 58 bits
-_GUESSES, _GUESS_WINDOW = 5, 60  # in so many seconds
+_MAX_GUESSES = 5  # wrong codes within the window
+_GUESS_WINDOW = 60  # seconds
 
 
 class Forgotten(Result, frozen=True):
@@ -24,31 +25,31 @@ class Forgotten(Result, frozen=True):
 
 
 class Door:
-    """Codes live only in the server's memory."""
+    """Issues pairing codes, and exchanges them for tokens. The codes are kept only in the server's memory."""
 
     def __init__(self, fleet: Fleet) -> None:
         self.tokens = WebTokens(fleet.home)
         self.public_url = users_config(fleet.home).web_url.rstrip("/")
-        self._codes: dict[str, tuple[str, float]] = {}
-        self._wrong: deque[float] = deque(maxlen=_GUESSES)
+        self._codes: dict[str, tuple[str, float]] = {}  # by purpose, the code and when it expires
+        self._wrong_guess_times: deque[float] = deque(maxlen=_MAX_GUESSES)
 
     def new_code(self, purpose: str = "", seconds: float = CODE_SECONDS) -> str:
-        """It takes the place of the last one for that purpose."""
+        """Return a new code that is valid for `seconds`. It replaces the last code with the same `purpose`."""
         code = "".join(secrets.choice(_ALPHABET) for _ in range(_CODE_LENGTH))
         self._codes[purpose] = code, time.time() + seconds
-        return "-".join(code[at : at + 4] for at in range(0, _CODE_LENGTH, 4))
+        return "-".join(code[start : start + 4] for start in range(0, _CODE_LENGTH, 4))
 
     def pair(self, typed: str) -> str:
-        """Returns a token, once for each code."""
+        """Exchange a code that a person typed for a token. Each code works once, and guessing is rate-limited."""
         now = time.time()
-        if len(self._wrong) == _GUESSES and now - self._wrong[0] < _GUESS_WINDOW:
+        if len(self._wrong_guess_times) == _MAX_GUESSES and now - self._wrong_guess_times[0] < _GUESS_WINDOW:
             raise Busy("too many wrong codes", hint="wait a minute, then try again")
-        given = "".join(filter(str.isalnum, typed.upper())).encode(errors="replace")
+        typed_code = "".join(filter(str.isalnum, typed.upper())).encode(errors="replace")
         for purpose, (code, expiry) in list(self._codes.items()):
-            if secrets.compare_digest(given, code.encode()) and now < expiry:
+            if secrets.compare_digest(typed_code, code.encode()) and now < expiry:
                 del self._codes[purpose]
                 return self.tokens.issue()
-        self._wrong.append(now)
+        self._wrong_guess_times.append(now)
         raise NotPermitted(
             "that code is wrong, used or too old", hint="press Enter where `woodlot web` runs, for a new one"
         )
@@ -56,9 +57,11 @@ class Door:
 
 @operation("web")
 def open_door(fleet: Fleet) -> Door:
+    """Return a new `Pairing` for the web server, if the caller is allowed to run one."""
     return Door(fleet)
 
 
 @operation("web")
 def forget_browsers(fleet: Fleet) -> Forgotten:
+    """Revoke every token, so that each browser has to pair again."""
     return Forgotten(WebTokens(fleet.home).forget_all())

@@ -1,4 +1,4 @@
-"""Whether a repository's checkouts, and each feature's worktree, are whole."""
+"""Checking that a repository's checkouts, and each feature's worktree, are intact."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -16,7 +16,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.doctor.finding import Finding
 from woodlot.operations.features.rebuild import rebuild
-from woodlot.operations.queries.status import standing_of
+from woodlot.operations.queries.status import display_state_of
 from woodlot.operations.worktree.checkpoints import list_checkpoints
 from woodlot.store import ownership
 from woodlot.system import files, git_damage, git_recovery, shared_config, worktrees
@@ -26,6 +26,7 @@ from woodlot.system.repository import Repository
 
 
 def repository_findings(fleet: Fleet, repository: Repository) -> Iterator[Finding]:
+    """Report git settings that would break worktrees, and trial checkouts that were left behind."""
     if repository.wrongly_bare():
         unset = partial(repository.git.run, "config", "core.bare", "false")
         yield Finding(
@@ -38,23 +39,32 @@ def repository_findings(fleet: Fleet, repository: Repository) -> Iterator[Findin
             partial(shared_config.move_to_main_checkout, repository, key, value),
         )
     for trial in dead_trials(repository):
-        problem = f"the scratch worktree {trial.folder} was left behind"
-        yield Finding(problem, "end its processes and delete it", partial(_remove, fleet, repository, trial))
+        message = f"the scratch worktree {trial.folder} was left behind"
+        yield Finding(
+            message, "end its processes and delete it", partial(_remove_trial, fleet, repository, trial)
+        )
 
 
-def _remove(fleet: Fleet, repository: Repository, trial: Trial) -> None:
-    if stuck := remove_dead_trial(fleet, repository, trial, give_up=True):
-        fleet.warn(f"git has forgotten it; only their owner can delete {listed(stuck)}")
+def _remove_trial(fleet: Fleet, repository: Repository, trial: Trial) -> None:
+    """Delete a leftover trial checkout, and warn of any files that cannot be deleted."""
+    undeletable = remove_dead_trial(fleet, repository, trial, give_up=True)
+    if undeletable:
+        fleet.warn(f"git has forgotten it; only their owner can delete {listed(undeletable)}")
 
 
 def feature_findings(fleet: Fleet, feature: Feature) -> Iterator[Finding]:
-    workspace, name = Workspace(fleet, feature), feature.name
-    now = standing_of(fleet, feature)
-    if now.state in HALF_DONE:
-        yield Finding(f"{name} is {now.label}", now.next_command)
+    """Report a feature's interrupted operation, missing or damaged worktree, unsaved work, or dead agent."""
+    workspace = Workspace(fleet, feature)
+    name = feature.name
+    display = display_state_of(fleet, feature)
+    if display.state in HALF_DONE:
+        yield Finding(f"{name} is {display.label}", display.next_command)
     elif feature.phase and not feature.removing:
-        has_folder = feature.worktree.is_dir() and not ownership.is_replaced(feature)
-        yield from _worktree(workspace) if has_folder else _whereabouts(workspace)
+        if feature.worktree.is_dir() and not ownership.is_replaced(feature):
+            yield from _worktree_findings(workspace)
+        else:
+            yield _missing_worktree_finding(workspace)
+
     if feature.trouble:
         yield Finding(
             f"{name}: {feature.trouble}", f"fix that; `{command('stop', name)}` then saves its work"
@@ -63,71 +73,107 @@ def feature_findings(fleet: Fleet, feature: Feature) -> Iterator[Finding]:
         yield Finding(f"the agent of {name} is recorded as running, and is not", command("resume", name))
 
 
-def _whereabouts(workspace: Workspace) -> Iterator[Finding]:
-    feature, repository, cwd = workspace.feature, workspace.repository, workspace.fleet.context.cwd
-    locked = (place for place, owner in worktrees.locked_for(repository).items() if owner == feature.id)
-    admin_dir = next(locked, None) or ownership.own_admin_dir(feature)
-    nearby = (
-        link.parent
-        for folder in (feature.worktree.parent, repository.root, repository.root.parent)
-        for link in files.matching(folder, "*/.git")
-    )
-    places = [admin_dir and worktrees.folder_of(admin_dir), *([cwd, *cwd.parents] if cwd else ()), *nearby]
-    for place in filter(None, places):
-        if admin_dir and (pointed := pointed_at(place)) and pointed.resolve() == admin_dir.resolve():
-            problem = f"the worktree of {feature.name} was moved to {place}"
-            yield Finding(problem, "follow it there", partial(_follow, workspace, place.resolve(), admin_dir))
-            return
+def _missing_worktree_finding(workspace: Workspace) -> Finding:
+    """Say whether a worktree that is not at its recorded path was moved, replaced or deleted."""
+    feature = workspace.feature
+    admin_dir = _find_admin_dir(workspace)
+    folder = _find_moved_worktree(workspace, admin_dir) if admin_dir else None
+    if admin_dir and folder:
+        follow = partial(_follow_moved_worktree, workspace, folder.resolve(), admin_dir)
+        return Finding(f"the worktree of {feature.name} was moved to {folder}", "follow it there", follow)
+
     if ownership.is_replaced(feature):
         refusal = ownership.replaced(feature)
-        yield Finding(refusal.message, refusal.hint)
-        return
+        return Finding(refusal.message, refusal.hint)
     fix = f"`{command('restore', feature.name)}`; if it was only moved, run `woodlot doctor --fix` in it"
-    yield Finding(f"the worktree of {feature.name} is gone from {feature.worktree}", fix)
+    return Finding(f"the worktree of {feature.name} is gone from {feature.worktree}", fix)
 
 
-def _follow(workspace: Workspace, place: Path, admin_dir: Path) -> None:
-    require_utf8(str(place), "the worktree's path")
-    git_damage.link(workspace.repository, place, admin_dir, workspace.feature.id)
-    workspace.update(lambda feature: creation.worktree_moved(feature, str(place)))
+def _find_admin_dir(workspace: Workspace) -> Path | None:
+    """Return the git directory of the feature's worktree, wherever that worktree is now."""
+    for admin_dir, owner in worktrees.locked_for(workspace.repository).items():
+        if owner == workspace.feature.id:
+            return admin_dir
+    return ownership.own_admin_dir(workspace.feature)
 
 
-def _worktree(workspace: Workspace) -> Iterator[Finding]:
-    feature, repository = workspace.feature, workspace.repository
+def _find_moved_worktree(workspace: Workspace, admin_dir: Path) -> Path | None:
+    """Look for the folder that links to `admin_dir`: where git expects it, around the caller, and nearby."""
+    root = workspace.repository.root
+    cwd = workspace.fleet.context.cwd
+    candidates = []
+    known_to_git = worktrees.folder_of(admin_dir)
+    if known_to_git:
+        candidates.append(known_to_git)
+    if cwd:
+        candidates += [cwd, *cwd.parents]
+    for parent in (workspace.feature.worktree.parent, root, root.parent):
+        candidates += [link.parent for link in files.matching(parent, "*/.git")]
+
+    for folder in candidates:
+        git_dir = pointed_at(folder)
+        if git_dir and git_dir.resolve() == admin_dir.resolve():
+            return folder
+    return None
+
+
+def _follow_moved_worktree(workspace: Workspace, folder: Path, admin_dir: Path) -> None:
+    """Point git and the feature's record at the folder that its worktree was moved to."""
+    require_utf8(str(folder), "the worktree's path")
+    git_damage.link(workspace.repository, folder, admin_dir, workspace.feature.id)
+    workspace.update(lambda feature: creation.worktree_moved(feature, str(folder)))
+
+
+def _worktree_findings(workspace: Workspace) -> Iterator[Finding]:
+    """Report the first thing that is wrong with git's state in a worktree whose folder exists."""
+    feature = workspace.feature
+    repository = workspace.repository
     where = f"in the worktree of {feature.name}"
     if not workspace.exists:
         fix = "link it again, and bring back the files that it lacks"
-        yield Finding(
-            f"the link to git is lost {where}", fix, _in_turn(workspace, partial(rebuild, workspace))
-        )
-    elif harm := git_damage.damage(repository, feature.worktree, feature.branch):
-        yield Finding(
-            f"{harm.value} {where}",
-            "make it again; no file of the work changes",
-            _in_turn(workspace, partial(_mend, workspace, harm)),
-        )
-    elif repository.git.tip(feature.branch) is None:
+        repair = _with_feature_lock(workspace, partial(rebuild, workspace))
+        yield Finding(f"the link to git is lost {where}", fix, repair)
+        return
+
+    fault = git_damage.damage(repository, feature.worktree, feature.branch)
+    if fault:
+        repair = _with_feature_lock(workspace, partial(_repair_git_files, workspace, fault))
+        yield Finding(f"{fault.value} {where}", "make it again; no file of the work changes", repair)
+        return
+
+    if repository.git.tip(feature.branch) is None:
         yield Finding(
             f"the branch {feature.branch} of {feature.name} is gone",
             f"in its worktree, `git branch -m {feature.branch}`",
         )
-    elif git_recovery.is_abandoned_lock(lock := workspace.git.path("index.lock")):
+        return
+
+    lock = workspace.git.path("index.lock")
+    if git_recovery.is_abandoned_lock(lock):
         clear = partial(git_recovery.clear_index_lock, lock.parent)
         yield Finding(f"a git that crashed left {lock} {where}", "delete it", clear)
 
 
-def _in_turn(workspace: Workspace, mend: Callable[[], None]) -> Callable[[], None]:
+def _with_feature_lock(workspace: Workspace, repair: Callable[[], None]) -> Callable[[], None]:
+    """Return a function that runs `repair` while it holds the feature's lock."""
+
     def locked() -> None:
         with workspace.fleet.lock_name(workspace.feature.key, workspace.repository, Purpose.MENDING):
-            mend()
+            repair()
 
     return locked
 
 
-def _mend(workspace: Workspace, harm: Damage) -> None:
+def _repair_git_files(workspace: Workspace, fault: Damage) -> None:
+    """Make a worktree's damaged git files again. If its commit is lost, the last one that woodlot knows is used."""
     feature = workspace.feature
-    saved = [checkpoint.parents[0] for checkpoint in list_checkpoints(workspace)]
-    last_known = feature.approval.commit if feature.approval else saved[-1] if saved else feature.base_commit
+    checkpoints = list_checkpoints(workspace)
+    if feature.approval:
+        last_known = feature.approval.commit
+    elif checkpoints:
+        last_known = checkpoints[-1].parents[0]
+    else:
+        last_known = feature.base_commit
     git_damage.mend(
-        workspace.repository, feature.worktree, feature.branch, harm, owner=feature.id, last_known=last_known
+        workspace.repository, feature.worktree, feature.branch, fault, owner=feature.id, last_known=last_known
     )

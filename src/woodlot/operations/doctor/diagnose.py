@@ -1,4 +1,4 @@
-"""Finding what is amiss, which changes nothing, and mending it."""
+"""Running all of `doctor`'s checks, and with `--fix` their repairs."""
 
 import re
 import shlex
@@ -38,7 +38,7 @@ from woodlot.store.trash import Trash
 from woodlot.system.repository import Repository
 from woodlot.system.tmux import Tmux, current_socket
 
-# Program -> how it tells its version, and the oldest that will do, if woodlot cannot do without it.
+# For each program, the flag that prints its version, and the oldest version that works. None marks it as optional.
 _PROGRAMS = {
     "git": ("--version", (2, 38)),
     "tmux": ("-V", (3, 2)),
@@ -48,169 +48,202 @@ _PROGRAMS = {
 
 
 class Reported(Record, frozen=True):
-    """One thing that is amiss."""
+    """One thing that is wrong."""
 
-    problem: str  # what it is
+    problem: str  # what is wrong
     fix: str  # what `doctor --fix` does about it, or else what you can do
-    mendable: bool  # `doctor --fix` can mend it
+    mendable: bool  # `doctor --fix` can repair it
 
 
 class Diagnosis(Result, frozen=True):
     """What `doctor` found."""
 
-    programs: dict[str, str | None]  # the version of each, or null if it is not installed
-    findings: list[Reported]  # what is still amiss
+    programs: dict[str, str | None]  # the version of each program, or null if it is not installed
+    findings: list[Reported]  # what is still wrong
     mended: list[Reported]  # what --fix repaired
     confinement: str  # whether agents are confined here, and why not, for people to read
 
 
 @query
 def diagnose(fleet: Fleet) -> Diagnosis:
+    """Run every check and report what is wrong, without changing anything."""
     return _diagnose(fleet, None)
 
 
 @operation("--fix")
 def fix_findings(fleet: Fleet, agree: Callable[[Finding], bool]) -> Diagnosis:
-    """Mends each finding that it can and that is agreed to, and reports what is left."""
+    """Repair each finding that has a repair and that `agree` accepts, and report what is left."""
     return _diagnose(fleet, agree)
 
 
 def _diagnose(fleet: Fleet, agree: Callable[[Finding], bool] | None) -> Diagnosis:
+    """Run every check and, unless `agree` is None, offer each repair once."""
     versions = {name: version_of(fleet, name, flag) for name, (flag, _) in _PROGRAMS.items()}
     versions |= {name: version_of(fleet, name) for name in BUILT_IN}
-    walls, wall_findings = examine_confinement(fleet)
-    offered: dict[str, Finding] = {}
-    mended = []
-    while True:  # one mend may uncover the next finding, or do away with it
+    confinement, confinement_findings = examine_confinement(fleet)
+
+    offered: set[str] = set()
+    repaired = []
+    while True:  # one repair may uncover the next finding, or remove it
         findings = [
-            *_old_programs(versions),
-            *wall_findings,
-            *_missing_extra(fleet),
-            *_silent_hosts(fleet),
+            *_old_program_findings(versions),
+            *confinement_findings,
+            *_missing_apprise_findings(fleet),
+            *_unreachable_host_findings(fleet),
             *file_findings(fleet),
-            *_examine(fleet, versions),
+            *_fleet_findings(fleet, versions),
             *record_file_findings(fleet),
         ]
-        due = next((found for found in findings if found.mend and found.problem not in offered), None)
-        if agree is None or due is None:
+        repairable = [finding for finding in findings if finding.repair and finding.problem not in offered]
+        if agree is None or not repairable:
             break
-        offered[due.problem] = due
-        if agree(due) and _mend(fleet, due):
-            mended.append(due)
-    left = {found.problem for found in findings}
+        finding = repairable[0]
+        offered.add(finding.problem)
+        if agree(finding) and _try_repair(fleet, finding):
+            repaired.append(finding)
+
+    remaining = {finding.problem for finding in findings}
     return Diagnosis(
         versions,
+        [Reported(finding.problem, finding.fix, finding in repairable) for finding in findings],
         [
-            Reported(found.problem, found.fix, bool(found.mend) and found.problem not in offered)
-            for found in findings
+            Reported(finding.problem, finding.fix, True)
+            for finding in repaired
+            if finding.problem not in remaining
         ],
-        [Reported(found.problem, found.fix, True) for found in mended if found.problem not in left],
-        walls,
+        confinement,
     )
 
 
-def _mend(fleet: Fleet, finding: Finding) -> bool:
-    assert finding.mend is not None
+def _try_repair(fleet: Fleet, finding: Finding) -> bool:
+    """Run a finding's repair, and return whether it succeeded. A failure is a warning."""
+    assert finding.repair is not None
     try:
-        finding.mend()
+        finding.repair()
     except (WoodlotError, OSError) as error:
         fleet.warn(as_error(error).report())
         return False
     return True
 
 
-def _examine(fleet: Fleet, versions: dict[str, str | None]) -> Iterator[Finding]:
+def _fleet_findings(fleet: Fleet, versions: dict[str, str | None]) -> Iterator[Finding]:
+    """Check the registry, each repository with its features, the user's hooks, and the tmux sessions."""
     try:
         features = fleet.local_features()
-    except Damaged as problem:
+    except Damaged as error:
         fix = "keep that file, and rebuild the registry from what each repository holds"
-        yield Finding(problem.message, fix, partial(rebuild_registry, fleet))
+        yield Finding(error.message, fix, partial(rebuild_registry, fleet))
         return
-    except WoodlotError as problem:
-        yield Finding(problem.message, problem.hint)
+    except WoodlotError as error:
+        yield Finding(error.message, error.hint)
         return
     yield from unreadable_records(fleet)
+
     here = None
     with suppress(WoodlotError):
         here = fleet.repository_at(fleet.cwd)
-    trashed = (receipt.feature for receipt in Trash(fleet.home).receipts())
-    repositories = dict.fromkeys(
-        [*map(fleet.repository, (*features, *trashed)), *known_repositories(fleet), *filter(None, [here])]
-    )
-    checks = [
-        _repository(fleet, repository, features, here) for repository in repositories if versions["git"]
-    ]
-    checks += [guard_findings(fleet, user_settings(fleet.env), required=False, guarding=bool(features))]
-    checks += [_panes(fleet, features)] if versions["tmux"] else []
+    repositories = _repositories_to_check(fleet, features, here)
+
+    # These are generators, so each runs only inside the `try` below.
+    checks = []
+    if versions["git"]:
+        checks += [_check_repository(fleet, repository, features, here) for repository in repositories]
+    checks.append(guard_findings(fleet, user_settings(fleet.env), required=False, guarding=bool(features)))
+    if versions["tmux"]:
+        checks.append(_orphan_session_findings(fleet, features))
+
     for check in checks:
         try:
             yield from check
         except DamagedFile:
-            continue  # that is a finding of its own, and this check runs again once it is mended
+            continue  # that is a finding of its own, and this check runs again once it is repaired
         except (WoodlotError, OSError) as error:  # one unreadable repository must not hide the others
             failure = as_error(error)
             yield Finding(failure.message, failure.hint)
 
 
-def _old_programs(versions: dict[str, str | None]) -> Iterator[Finding]:
+def _repositories_to_check(
+    fleet: Fleet, features: list[Feature], here: Repository | None
+) -> list[Repository]:
+    """Return each repository that has a live or removed feature or a copy of a record, and the caller's, once."""
+    trashed = [receipt.feature for receipt in Trash(fleet.home).receipts()]
+    repositories = [fleet.repository(feature) for feature in features + trashed]
+    repositories += known_repositories(fleet)
+    if here:
+        repositories.append(here)
+    return list(dict.fromkeys(repositories))
+
+
+def _old_program_findings(versions: dict[str, str | None]) -> Iterator[Finding]:
+    """Report each required program that is missing or too old, and each agent client that is too old."""
     for name, (_, oldest) in _PROGRAMS.items():
         version = versions[name]
-        if (
-            oldest
-            and version != "unknown"
-            and tuple(map(int, re.findall(r"\d+", version or "0")[:2])) < oldest
-        ):
+        if oldest is None or version == "unknown":
+            continue
+        major_and_minor = tuple(int(number) for number in re.findall(r"\d+", version or "0")[:2])
+        if major_and_minor < oldest:
             state = f"is {version}" if version else "is not installed"
             yield Finding(f"{name} {state}", f"install {name} {oldest[0]}.{oldest[1]} or newer")
-    for client in map(client_of_kind, BUILT_IN):
-        if fault := too_old(client, versions[client.name]):
-            yield Finding(fault, f"to update it, {client.install_hint}")
+
+    for name in BUILT_IN:
+        client = client_of_kind(name)
+        complaint = too_old(client, versions[client.name])
+        if complaint:
+            yield Finding(complaint, f"to update it, {client.install_hint}")
 
 
-def _missing_extra(fleet: Fleet) -> Iterator[Finding]:
+def _missing_apprise_findings(fleet: Fleet) -> Iterator[Finding]:
     with suppress(WoodlotError, OSError):  # bad settings are a finding of their own
         if users_config(fleet.home).notify_urls and find_spec("apprise") is None:
             yield Finding("notify_urls is set, and apprise is not installed", APPRISE_HINT)
 
 
-def _silent_hosts(fleet: Fleet) -> Iterator[Finding]:
-    """By what was last heard, as `doctor` changes nothing."""
+def _unreachable_host_findings(fleet: Fleet) -> Iterator[Finding]:
+    """Report each host with features whose last call failed. None is called now, as `doctor` changes nothing."""
     with suppress(WoodlotError):  # a registry that cannot be read is a finding of its own
-        for host in sorted({twin.host for twin in fleet.registry.read().unfinished() if twin.host}):
-            if problem := HostStatusFile(fleet.home, host).read().problem:
-                yield Finding(f"{host} cannot be reached: {problem}", "`woodlot host list` tries it again")
+        hosts = {feature.host for feature in fleet.registry.read().unfinished() if feature.host}
+        for host in sorted(hosts):
+            error = HostStatusFile(fleet.home, host).read().problem
+            if error:
+                yield Finding(f"{host} cannot be reached: {error}", "`woodlot host list` tries it again")
 
 
-def _repository(
+def _check_repository(
     fleet: Fleet, repository: Repository, features: list[Feature], here: Repository | None
 ) -> Iterator[Finding]:
-    own = [feature for feature in features if fleet.repository(feature) == repository]
-    if lost := lost_repository(fleet, repository, own, here):
+    """Check one repository: its location, records, features, hooks and settings. `here` is the caller's."""
+    own_features = [feature for feature in features if fleet.repository(feature) == repository]
+    lost = lost_repository(fleet, repository, own_features, here)
+    if lost:
         yield lost
     if not repository.git_dir.is_dir():
         return
+
     yield from lost_records(fleet, repository)
     yield from repository_findings(fleet, repository)
-    own = [feature for feature in own if is_known_to_repository(fleet, feature)]
-    yield from damaged_copies(fleet, own)
-    for feature in own:
+    own_features = [feature for feature in own_features if is_known_to_repository(fleet, feature)]
+    yield from damaged_copies(fleet, own_features)
+    for feature in own_features:
         yield from feature_findings(fleet, feature)
     yield from guard_findings(
-        fleet, repository.root / PROJECT_SETTINGS, required=bool(own), guarding=bool(features)
+        fleet, repository.root / PROJECT_SETTINGS, required=bool(own_features), guarding=bool(features)
     )
     if not any(users_config_findings(fleet)):
-        read_settings(fleet.home, repository)
+        read_settings(fleet.home, repository)  # raises if they are invalid, which the caller reports
 
 
-def _panes(fleet: Fleet, features: list[Feature]) -> Iterator[Finding]:
-    sockets = {
-        current_socket(fleet.env),
-        *(feature.agent.tmux_socket for feature in features if feature.agent),
-    }
-    panes = {pane: token for socket in sockets for token, pane in Tmux(socket, fleet.env).tokens().items()}
-    ids = {feature.id for feature in features} | fleet.registry.read().unreadable_ids()
-    for pane, token in panes.items():
-        if token not in ids:
+def _orphan_session_findings(fleet: Fleet, features: list[Feature]) -> Iterator[Finding]:
+    """Report each tmux session that woodlot started for a feature which this fleet does not have."""
+    sockets = {current_socket(fleet.env)}
+    sockets.update(feature.agent.tmux_socket for feature in features if feature.agent)
+    feature_id_by_pane = {}
+    for socket in sockets:
+        for feature_id, pane in Tmux(socket, fleet.env).tokens().items():
+            feature_id_by_pane[pane] = feature_id
+
+    known_ids = {feature.id for feature in features} | fleet.registry.read().unreadable_ids()
+    for pane, feature_id in feature_id_by_pane.items():
+        if feature_id not in known_ids:
             fix = shlex.join(["tmux", "-S", pane.socket, "kill-session", "-t", pane.session_id])
-            problem = f"the tmux session {pane.session_name} belongs to no feature of this fleet"
-            yield Finding(f"{problem} (it may be another WOODLOT_HOME's)", fix)
+            message = f"the tmux session {pane.session_name} belongs to no feature of this fleet"
+            yield Finding(f"{message} (it may be another WOODLOT_HOME's)", fix)

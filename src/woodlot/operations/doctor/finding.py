@@ -1,10 +1,12 @@
-"""One thing that is amiss."""
+"""What a check of `doctor` reports."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 
 class Finding(NamedTuple):
+    """One thing that is wrong."""
+
     problem: str
-    fix: str  # what `mend` does or, without one, what the person can do
-    mend: Callable[[], object] | None = None
+    fix: str  # what `repair` does or, if there is none, what the user can do
+    repair: Callable[[], object] | None = None

@@ -1,4 +1,4 @@
-"""Whether the hooks are installed, and deny what they must."""
+"""Checking that the hooks are installed and deny what they must, and that agents will be confined."""
 
 import json
 import shlex
@@ -20,60 +20,71 @@ from woodlot.system import bubblewrap, programs
 
 
 def guard_findings(fleet: Fleet, settings: Path, *, required: bool, guarding: bool) -> Iterator[Finding]:
-    """`guarding`: there are features, without which the hook denies nothing."""
-    mend = partial(_install_again, fleet, settings)
-    line = guard_command(settings, fleet.home)
-    if line is None:
+    """Report hooks in the file `settings` that do not work or, if they are `required`, that are missing.
+
+    `guarding` says that the fleet has features. Without any, the hook denies nothing.
+    """
+    repair = partial(_reinstall_hooks, fleet, settings)
+    command = guard_command(settings, fleet.home)
+    if command is None:
         if required:
-            yield Finding(f"woodlot's hooks are missing from {settings}", "put them back", mend)
+            yield Finding(f"woodlot's hooks are missing from {settings}", "put them back", repair)
         return
+
     registry = str(fleet.home.registry)
-    # Only a shell call loads the parser.
-    for tool, given in (
-        ("Write", {"file_path": registry}),
-        ("Bash", {"command": f"rm {shlex.quote(registry)}"}),
-    ):
-        result = programs.run(
-            ["sh", "-c", line],
-            cwd=Path("/"),
-            env=fleet.env,
-            stdin=json.dumps(
-                {"hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": given, "cwd": "/"}
-            ),
-            accept=programs.ANY_EXIT,
-            timeout=20,
-        )
+    forbidden_calls = {
+        "Write": {"file_path": registry},
+        "Bash": {"command": f"rm {shlex.quote(registry)}"},  # only a shell call loads the parser
+    }
+    for tool, tool_input in forbidden_calls.items():
+        result = _run_hook(fleet, command, tool, tool_input)
         if result.code != 0 or (guarding and '"deny"' not in result.out):
-            said = result.err.strip().partition(". Ask the user")[0] or "it denied nothing"
+            reason = result.err.strip().partition(". Ask the user")[0] or "it denied nothing"
             fix = "write its launchers again; if it still fails, reinstall woodlot"
-            yield Finding(f"the hook in {settings} does not work on a {tool} call: {said}", fix, mend)
+            yield Finding(f"the hook in {settings} does not work on a {tool} call: {reason}", fix, repair)
             return
 
 
-def _install_again(fleet: Fleet, settings: Path) -> None:
+def _run_hook(fleet: Fleet, command: str, tool: str, tool_input: dict[str, str]) -> programs.Result:
+    """Run the hook's shell command as an agent would before a tool call. The call itself is never made."""
+    event = {"hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": tool_input, "cwd": "/"}
+    return programs.run(
+        ["sh", "-c", command],
+        cwd=Path("/"),
+        env=fleet.env,
+        stdin=json.dumps(event),
+        accept=programs.ANY_EXIT,
+        timeout=20,
+    )
+
+
+def _reinstall_hooks(fleet: Fleet, settings: Path) -> None:
     install_launchers(fleet.home)
     fleet.home.guard_index.unlink(missing_ok=True)
     set_hooks(settings, fleet.home, claude_hooks(fleet.home))
 
 
-# FOLDED IN: Whether agents that are spawned here will be confined.
-
-
 def examine_confinement(fleet: Fleet) -> tuple[str, list[Finding]]:
-    """What nobody can mend, as on macOS, is said and is no finding."""
+    """Return a phrase for whether agents are confined here, and a finding if they should be and cannot.
+
+    An obstacle that nobody can remove, as on macOS, is only in the phrase, unless confinement is required.
+    """
     config = Config()
     with suppress(WoodlotError, OSError):  # bad settings are a finding of their own
-        config = users_config(fleet.home)
+        config = users_config(fleet.home)  # this applies if the caller is not in a repository
         config = read_settings(fleet.home, fleet.repository_at(fleet.cwd)).config
     if config.confine == "never":
         return f"off, as {BY_SETTING}", []
     obstacle = bubblewrap.obstacle(fleet.env)
     if obstacle is None:
         return "on", []
+
     is_required = config.confine == "always"
     findings = []
     if obstacle.remedy or is_required:
-        problem = f"agents cannot {'start' if is_required else 'be confined'}: {obstacle.why}"
-        ways = [obstacle.remedy, f'put confine = "never" in {fleet.home.config}']
-        findings.append(Finding(problem, ", or ".join(filter(None, ways))))
+        consequence = "agents cannot start" if is_required else "agents cannot be confined"
+        fix = f'put confine = "never" in {fleet.home.config}'
+        if obstacle.remedy:
+            fix = f"{obstacle.remedy}, or {fix}"
+        findings.append(Finding(f"{consequence}: {obstacle.why}", fix))
     return f"off, as {obstacle.why}", findings

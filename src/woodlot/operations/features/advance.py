@@ -1,4 +1,4 @@
-"""`advance`: get a feature past whatever it is stuck at."""
+"""`advance` gets a feature past whatever it is stuck at, and `transition` moves it on by exactly one phase."""
 
 from woodlot.model.errors import WoodlotError
 from woodlot.model.features.lifecycle import PREPARING, Phase, Purpose, check_step
@@ -25,32 +25,41 @@ from woodlot.operations.setup.steps import prepare, take_step, waive_step
 @operation("advance")
 @relayed
 def advance(fleet: Fleet, feature: Feature, *, anyway: bool = False, take_env: bool = False) -> Done:
+    """Retry the step that stopped a feature, or end its pause.
+
+    `anyway` goes past a failure instead of retrying. `take_env` first gives the feature the caller's environment.
+    """
     if take_env:
         Workspace(fleet, feature).take_environment()
-    preparing = feature.phase in PREPARING and feature.open
-    if preparing or feature.blocked_by(Need.PAUSE, Need.CHECKS):
+    is_preparing = feature.phase in PREPARING and feature.open
+    if is_preparing or feature.blocked_by(Need.PAUSE, Need.CHECKS):
         fleet.record(feature, "advance", anyway=anyway)
-    if preparing and feature.block and not anyway:  # a retry is a wish to see it run
-        fleet.distrust_earlier_results()
-    stopped_by = feature.baseline_key  # whatever mended it may give the next run another key
-    feature = _finish_set_up(fleet, feature, anyway) if preparing else _go_on(fleet, feature, anyway)
-    if preparing:
-        _answer_for_the_others(fleet, feature, stopped_by, anyway)
-    staged = feature.mode is Mode.PHASED and feature.phase is Phase.IMPLEMENTING
-    return Done(feature, f"{feature.name} is in {feature.stage if staged else feature.phase}")
+
+    if is_preparing:
+        if feature.block and not anyway:
+            fleet.distrust_earlier_results()  # whoever retries a step wants to see it run
+        baseline_key = feature.baseline_key  # read first, as a fix may give the next run another key
+        feature = _finish_set_up(fleet, feature, anyway)
+        _advance_others_with_baseline(fleet, feature, baseline_key, anyway)
+    else:
+        feature = _unblock(fleet, feature, anyway)
+
+    if feature.mode is Mode.PHASED and feature.phase is Phase.IMPLEMENTING:
+        return Done(feature, f"{feature.name} is in {feature.stage}")
+    return Done(feature, f"{feature.name} is in {feature.phase}")
 
 
 def _finish_set_up(fleet: Fleet, feature: Feature, anyway: bool) -> Feature:
+    """Run the remaining steps of set-up, then start or wake the feature's agent."""
     was_blocked = feature.blocked_by(Need.STEP)
-    with fleet.working_on(prepare(fleet, feature, anyway=anyway), Purpose.STARTING) as feature:
+    feature = prepare(fleet, feature, anyway=anyway)
+    with fleet.working_on(feature, Purpose.STARTING) as feature:
         workspace = Workspace(fleet, feature)
-        if (
-            feature.agent
-            and workspace.files.activity.exists()
-            and (was_blocked or not agent_running(feature))
-        ):
-            # It started early, and was stopped short.
+        agent_started_early = feature.agent and workspace.files.activity.exists()
+        if agent_started_early and (was_blocked or not agent_running(feature)):
+            # The failed set-up stopped the agent, so it has to be told to continue.
             workspace.update(queue_message(workspace.files, prompts.SET_UP_DONE))
+
         if feature.agent and not agent_running(feature):
             relaunch(workspace)
         elif feature.outbox:
@@ -58,20 +67,27 @@ def _finish_set_up(fleet: Fleet, feature: Feature, anyway: bool) -> Feature:
         return workspace.feature
 
 
-def _answer_for_the_others(fleet: Fleet, answered: Feature, baseline_key: str, anyway: bool) -> None:
-    """Those that were stopped by the same baseline."""
-    for other in fleet.registry.read().unfinished() if baseline_key else ():
-        stopped = other.phase is Phase.INITIALIZED and other.blocked_by(Need.STEP) and other.baseline_failure
-        if stopped and (other.git_dir, other.baseline_key) == (answered.git_dir, baseline_key):
-            try:
-                fleet.record(other, "advance", anyway=anyway)
-                _finish_set_up(fleet, other, anyway)
-                fleet.report.step(f"{other.name} had the same baseline, and goes on too")
-            except WoodlotError as problem:
-                fleet.warn(f"{other.name}: {problem.message}")
+def _advance_others_with_baseline(fleet: Fleet, advanced: Feature, baseline_key: str, anyway: bool) -> None:
+    """Advance the repository's other features that the same failed baseline check stopped."""
+    if not baseline_key:
+        return
+    for other in fleet.registry.read().unfinished():
+        is_stopped = (
+            other.phase is Phase.INITIALIZED and other.blocked_by(Need.STEP) and other.baseline_failure
+        )
+        has_same_baseline = other.git_dir == advanced.git_dir and other.baseline_key == baseline_key
+        if not (is_stopped and has_same_baseline):
+            continue
+        try:
+            fleet.record(other, "advance", anyway=anyway)
+            _finish_set_up(fleet, other, anyway)
+            fleet.report.step(f"{other.name} had the same baseline, and goes on too")
+        except WoodlotError as error:
+            fleet.warn(f"{other.name}: {error.message}")
 
 
-def _go_on(fleet: Fleet, feature: Feature, anyway: bool) -> Feature:
+def _unblock(fleet: Fleet, feature: Feature, anyway: bool) -> Feature:
+    """Continue a feature that is past set-up and is paused, has failed its checks, or waits for a slot."""
     with fleet.working_on(feature, Purpose.CHECKING) as feature:
         workspace = Workspace(fleet, feature)
         if feature.blocked_by(Need.PAUSE):
@@ -85,22 +101,23 @@ def _go_on(fleet: Fleet, feature: Feature, anyway: bool) -> Feature:
         return workspace.feature
 
 
-# FOLDED IN: Moving a feature on by exactly one phase.
-
-
 @operation("transition")
 def transition(
     fleet: Fleet, feature: Feature, phase: Phase, message: str = "", *, anyway: bool = False
 ) -> Done:
+    """Move a feature to `phase`, which must be its next one, by running the step or command that leads there."""
     refuse_half_created(feature)
     check_step(feature.phase, phase, feature.name)
     if feature.phase in PREPARING:
         with fleet.working_on(feature, Purpose.SETTING_UP) as feature:
             check_step(feature.phase, phase, feature.name)
             workspace = Workspace(fleet, feature)
-            if feature.block:  # a retry is a wish to see it run
-                fleet.distrust_earlier_results()
-            (waive_step if anyway and feature.block else take_step)(workspace)
+            if feature.block:
+                fleet.distrust_earlier_results()  # whoever retries a step wants to see it run
+            if anyway and feature.block:
+                waive_step(workspace)
+            else:
+                take_step(workspace)
             fleet.record(feature, "transition", anyway=anyway)
     elif phase is Phase.REVIEW:
         fleet.report.step(ready(fleet, feature, message, anyway=anyway).summary)

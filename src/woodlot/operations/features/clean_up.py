@@ -1,4 +1,7 @@
-"""The scripts that run before a removal. The removal can be undone, so what they take away of the work is put back."""
+"""Running the user's scripts before a removal.
+
+A removal can be undone, so any of the work that such a script changes or deletes is put back afterwards.
+"""
 
 import os
 import shutil
@@ -16,72 +19,85 @@ from woodlot.operations.worktree.generated_files import ignored_work
 from woodlot.system.checkout import Checkout
 from woodlot.system.snapshot import raw_diff
 
-KEPT_ASIDE = (
-    "woodlot-large"  # in a worktree's git directory, second links to the files that no checkpoint holds
-)
+# A folder in a worktree's git directory. It has hard links to the files that no checkpoint holds.
+UNSAVED_FILES_FOLDER = "woodlot-large"
 
 
-def run_pre_cleaned(workspace: Workspace) -> None:
+def run_pre_cleaned_hook(workspace: Workspace) -> None:
+    """Run the hook that is configured to run before the `cleaned` phase, if there is one."""
     if workspace.config.hook("pre", Phase.CLEANED):
-        with _work_put_back(workspace):
+        with _preserving_work(workspace):
             scripts.before(workspace, Phase.CLEANED)
 
 
 def run_clean_up(workspace: Workspace) -> None:
-    """It never stops a removal. It does not run at all unless the work could be saved first."""
+    """Run `cleanup_script`, once the work has been saved. A failure is a warning, so the removal goes on."""
     try:
         if workspace.exists and workspace.config.cleanup_script:
-            with _work_put_back(workspace):
+            with _preserving_work(workspace):
                 has_landed = workspace.feature.phase is Phase.MERGED
                 scripts.run_if_present(
                     workspace, "clean-up", workspace.config.cleanup_script, confined=not has_landed
                 )
-    except WoodlotError as problem:
-        workspace.fleet.warn(f"clean-up did not finish: {problem.report()}")
+    except WoodlotError as error:
+        workspace.fleet.warn(f"clean-up did not finish: {error.report()}")
 
 
 @contextmanager
-def _work_put_back(workspace: Workspace) -> Iterator[None]:
-    saved = save_checkpoint(workspace, "before clean-up", staged_too=True)
-    if saved is None:
+def _preserving_work(workspace: Workspace) -> Iterator[None]:
+    """Save a checkpoint, and undo the block's changes to the files afterwards. Files that it adds stay."""
+    checkpoint = save_checkpoint(workspace, "before clean-up", staged_too=True)
+    if checkpoint is None:
         yield
         return
     try:
-        with _unsaved_files_kept(workspace):
+        with _preserving_unsaved_files(workspace):
             yield
     finally:
-        if workspace.exists and (now := savable(workspace).tree) != saved.tree:
-            made = [
-                entry.path
-                for entry in raw_diff(workspace.git, "diff-tree", "-r", saved.tree, now)
-                if entry.status == "A"
-            ]
-            Checkout(workspace.git).move(now, saved.tree, keep=made, index=False)
+        if workspace.exists:
+            _restore_tree(workspace, checkpoint.tree)
+
+
+def _restore_tree(workspace: Workspace, saved_tree: str) -> None:
+    """Put the files back as they are in `saved_tree`, without deleting any that were added since."""
+    current_tree = savable(workspace).tree
+    if current_tree == saved_tree:
+        return
+    changes = raw_diff(workspace.git, "diff-tree", "-r", saved_tree, current_tree)
+    added = [entry.path for entry in changes if entry.status == "A"]
+    Checkout(workspace.git).move(current_tree, saved_tree, keep=added, index=False)
 
 
 @contextmanager
-def _unsaved_files_kept(workspace: Workspace) -> Iterator[None]:
-    """No checkpoint has what is large, ignored or in a nested repository, but a second link costs nothing."""
-    worktree, aside = workspace.feature.worktree, workspace.git.path(KEPT_ASIDE)
-    taken = savable(workspace)
-    for path in _files_among(
-        worktree, [*taken.large, *workspace.nested_work(taken), *ignored_work(workspace)]
-    ):
+def _preserving_unsaved_files(workspace: Workspace) -> Iterator[None]:
+    """Put back the large, ignored and nested-repository files that the block deletes.
+
+    No checkpoint holds those, so they are kept as hard links, which cost nothing.
+    """
+    worktree = workspace.feature.worktree
+    links_folder = workspace.git.path(UNSAVED_FILES_FOLDER)
+    snapshot = savable(workspace)
+    unsaved = [*snapshot.large, *workspace.nested_work(snapshot), *ignored_work(workspace)]
+    for path in _walk_files(worktree, unsaved):
         with suppress(OSError):
-            (aside / path).parent.mkdir(parents=True, exist_ok=True)
-            os.link(worktree / path, aside / path, follow_symlinks=False)
+            (links_folder / path).parent.mkdir(parents=True, exist_ok=True)
+            os.link(worktree / path, links_folder / path, follow_symlinks=False)
+
     try:
         yield
     finally:
-        if workspace.exists:  # or else these may be the only links left, and a rebuild puts them back
-            for link in list(_files_among(aside, ["."])):
-                if not os.path.lexists(place := worktree / link):
-                    place.parent.mkdir(parents=True, exist_ok=True)
-                    (aside / link).rename(place)
-            shutil.rmtree(aside, ignore_errors=True)
+        # If the worktree is gone, these may be the only links left. They stay, and a rebuild puts them back.
+        if workspace.exists:
+            for path in list(_walk_files(links_folder, ["."])):
+                original = worktree / path
+                if not os.path.lexists(original):
+                    original.parent.mkdir(parents=True, exist_ok=True)
+                    (links_folder / path).rename(original)
+            shutil.rmtree(links_folder, ignore_errors=True)
 
 
-def _files_among(root: Path, paths: list[str]) -> Iterator[Path]:
+def _walk_files(root: Path, paths: list[str]) -> Iterator[Path]:
+    """Yield each file at or under `paths`, relative to `root`. Subfolders that hold a tool's output are skipped."""
     for path in paths:
         if (root / path).is_symlink() or not (root / path).is_dir():
             if os.path.lexists(root / path):

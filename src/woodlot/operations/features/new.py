@@ -13,17 +13,25 @@ from woodlot.system.repository import Repository
 
 
 def _is_repeat(fleet: Fleet, order: Order) -> bool:
-    """An agent's shell may time out during set-up, by when it holds the feature."""
+    """Whether the caller already holds the feature that it asks for, and that feature is still being set up.
+
+    An agent repeats `new` when its shell has timed out during set-up.
+    """
     held = fleet.caller.held
     return held is not None and held.bare_name == order.name and held.phase in PREPARING
 
 
 @operation("new", unless=_is_repeat)
 def new(fleet: Fleet, order: Order, repository: Repository, *, claim: bool) -> Done:
-    if (held := fleet.caller.held) and held.git_dir != str(repository.git_dir):
-        fleet.permit("new")  # the same name in another repository is no repeat
+    """Create a feature without an agent, and set it up. With `claim`, an agent that calls this holds the feature."""
+    held = fleet.caller.held
+    if held and held.git_dir != str(repository.git_dir):
+        fleet.permit("new")  # the same name in another repository is not a repeat
+
     feature = create(fleet, repository, order)
-    feature = prepare(fleet, claim_for_caller(fleet, feature) if claim else feature)
+    if claim:
+        feature = claim_for_caller(fleet, feature)
+    feature = prepare(fleet, feature)
     return Done(
         feature,
         f"Made {feature.name} in {feature.worktree}",

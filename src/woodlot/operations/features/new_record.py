@@ -1,4 +1,4 @@
-"""A new record, for a feature that is created, adopted or restored."""
+"""Drafting and storing the record of a created, adopted or restored feature, and checking that its name is free."""
 
 import os
 from pathlib import Path
@@ -22,6 +22,8 @@ _DESCRIPTION_LENGTH = 2000  # the whole task is kept in the feature's folder
 
 
 class Order(NamedTuple):
+    """What the caller of `new` or `spawn` asked for."""
+
     name: str
     task: str = ""
     description: str = ""
@@ -31,41 +33,44 @@ class Order(NamedTuple):
     mode: Mode = Mode.SLFG
     no_cache: bool = False
     after: tuple[str, ...] = ()  # names of the features that must land first
-    attempt_of: str = ""
-    issue: str = ""  # its address
-    host: str = ""  # a name, or `auto`
-    desk: str = ""  # on a host, the machine that it comes from
+    attempt_of: str = ""  # the name that several attempts at one task share
+    issue: str = ""  # the URL of the issue that it is for
+    host: str = ""  # a host's name, or `auto`
+    desk: str = ""  # on a host, the name of the controller
     queued_as: str = ""  # the id that it had in the queue
-    start: Base | None = None  # its base, if that has been worked out
+    start: Base | None = None  # what `base` resolves to, if the caller has resolved it already
 
 
 def draft_feature(
     repository: Repository, order: Order, config: Config, base: Base, called_from: Path | None = None
 ) -> Feature:
+    """Return the record that `order` asks for, without storing it. `called_from` is the caller's folder."""
     branch = branch_for(repository, config, order.name, order.branch)
     if branch == base.target:
         raise BadInput(
             f"{branch} cannot be both the feature's branch and its base",
             hint="give the feature another branch, or another base",
         )
-    if config.status_file_path != Config().status_file_path and repository.git.resolve(
-        f"{base.commit}:{config.status_file_path}"
-    ):
+    has_custom_status_file = config.status_file_path != Config().status_file_path
+    if has_custom_status_file and repository.git.resolve(f"{base.commit}:{config.status_file_path}"):
         raise BadInput(
             f"status_file_path names {config.status_file_path}, which git tracks", hint="choose another path"
         )
+
     worktree = repository.worktree_folder(config.worktree_dir) / names.file_name(order.name)
     require_utf8(str(repository.git_dir), "the repository's path")
     require_utf8(str(worktree), "the worktree's path")
     require_utf8(branch, "the branch")
     require_utf8(base.name, "the base")
     require_utf8(base.target, "the target")
-    now, feature_id = clock.now(), order.queued_as or names.new_id(order.name)
+
+    now = clock.now()
+    feature_id = order.queued_as or names.new_id(order.name)
     return Feature(
         key=order.name,
         id=feature_id,
         compose_project=f"{names.slug(repository.root.name)}-{feature_id}".lower().lstrip("_"),
-        folder=part_of_project(called_from),
+        folder=path_in_checkout(called_from),
         description=shortened(order.description or order.task, _DESCRIPTION_LENGTH),
         repo=str(repository.root),
         git_dir=str(repository.git_dir),
@@ -93,19 +98,23 @@ def draft_feature(
     )
 
 
-def part_of_project(folder: Path | None) -> str:
-    """The folder's path from the top of its checkout."""
+def path_in_checkout(folder: Path | None) -> str:
+    """Return a folder's path from the top of its checkout. It is "" for the top itself, and outside any checkout."""
     if folder is None:
         return ""
-    top = next((above for above in (folder, *folder.parents) if (above / ".git").exists()), folder)
-    return "" if folder == top else printable(str(folder.relative_to(top)))
+    top = next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), folder)
+    if folder == top:
+        return ""
+    return printable(str(folder.relative_to(top)))
 
 
 def port_names(config: Config) -> list[str]:
+    """Return the names of the ports that each feature gets: the two built-in ones, then the configured ones."""
     return list(dict.fromkeys(["server", "webui", *map(str.lower, config.ports)]))
 
 
 def branch_for(repository: Repository, config: Config, name: str, chosen: str = "") -> str:
+    """Return the branch for a feature: `chosen`, or else `branch_format` with its name. Refuse an invalid one."""
     branch = chosen or config.branch_format.replace("{name}", name)
     if repository.git.valid_branch(branch):
         return branch
@@ -116,7 +125,8 @@ def branch_for(repository: Repository, config: Config, name: str, chosen: str = 
     raise names.unusable_name(name)
 
 
-def save_launch(fleet: Fleet, draft: Feature, task: str) -> None:
+def save_task_and_environment(fleet: Fleet, draft: Feature, task: str) -> None:
+    """Make the feature's own folder, and save its task and the caller's environment."""
     files = fleet.files(draft)
     files.create()
     if task:
@@ -132,26 +142,40 @@ def mark_worktree(repository: Repository, feature: Feature) -> None:
     worktrees.mark(admin_dir, feature.id)
 
 
-def enrol(
+def register_feature(
     registry: Transaction, draft: Feature, key: str, config: Config, *, merging: bool = False
 ) -> Feature:
-    """Give a new record its key and its ports. `merging` builds on another tool's record under that key."""
+    """Store a new record under `key`, with free ports, and return it.
+
+    Finished records of the same name are archived. With `merging`, the record is instead written over the one that
+    another tool keeps under that key.
+    """
     if not merging:
-        for other, known in registry.known().items():
-            if other == key or known == (draft.bare_name, draft.repo):
-                require_free_name(registry, other)
-                registry.archive(other)
+        for other_key, name_and_repo in registry.known().items():
+            if other_key == key or name_and_repo == (draft.bare_name, draft.repo):
+                require_free_name(registry, other_key)
+                registry.archive(other_key)
         require_distinct_name(registry, draft)
+
     leased = registry.leased_ports()
-    kept = {name: port for name, port in draft.ports.items() if port not in leased}
-    wanted = [name for name in port_names(config) if name not in kept]
-    return registry.put(
-        creation.enrolled(draft, key, kept | ports.free_ports(wanted, {*leased, *kept.values()}))
-    )
+    kept_ports = {name: port for name, port in draft.ports.items() if port not in leased}
+    missing = [name for name in port_names(config) if name not in kept_ports]
+    new_ports = ports.free_ports(missing, {*leased, *kept_ports.values()})
+    return registry.put(creation.enrolled(draft, key, kept_ports | new_ports))
+
+
+def archive_records_with_id(registry: Transaction, feature_id: str) -> None:
+    """Archive the finished record of a feature that is about to be stored again."""
+    for feature in list(registry.features.values()):
+        if feature.id == feature_id:
+            registry.archive(feature.key)
 
 
 def require_distinct_name(contents: Contents, draft: Feature) -> None:
-    """The very same name is for `require_free_name` to refuse."""
+    """Refuse a name that differs from another feature's only by case or encoding.
+
+    An identical name is left for `require_free_name` to refuse.
+    """
     for other in contents.unfinished():
         alike = names.folded(other.bare_name) == names.folded(draft.bare_name)
         if alike and other.repo == draft.repo and other.bare_name != draft.bare_name:
@@ -162,7 +186,7 @@ def require_distinct_name(contents: Contents, draft: Feature) -> None:
 
 
 def require_not_queued(fleet: Fleet, repository: Repository, name: str, besides: str = "") -> None:
-    """`besides` is the id of an item."""
+    """Refuse a name that a queued task of the repository has, unless that task's id is `besides`."""
     for item in fleet.queued_items():
         alike = names.folded(item.name) == names.folded(name)
         if alike and item.git_dir == str(repository.git_dir) and item.id != besides:
@@ -173,55 +197,64 @@ def require_not_queued(fleet: Fleet, repository: Repository, name: str, besides:
 
 
 def require_free_name(contents: Contents, key: str) -> None:
+    """Refuse a key that an unfinished or unreadable record has."""
     if not in_use(contents, key):
         return
     contents.require_readable(key)
-    own, record = contents.features.get(key), contents.records[key]
+    feature = contents.features.get(key)
+    name = feature.bare_name if feature else key
     raise Conflict(
-        f"the name {own.bare_name if own else key} is taken, by a feature in {record.get('repo')}",
+        f"the name {name} is taken, by a feature in {contents.records[key].get('repo')}",
         hint=f"choose another name, or see `{names.command('show', contents.addresses[key])}`",
     )
 
 
-# FOLDED IN: Which names a repository has room for.
-
-
 class TakenNames:
+    """The names that are in use in a repository, read once so that many new names can be checked or made up."""
+
     def __init__(self, fleet: Fleet, repository: Repository, config: Config) -> None:
-        self._config, self._folder = config, repository.worktree_folder(config.worktree_dir)
-        queued = (item.name for item in fleet.queued_items() if item.git_dir == str(repository.git_dir))
-        self._names = set(
-            map(names.folded, [*queued, *(found.bare_name for found in unfinished_in(fleet, repository))])
-        )
+        self._config = config
+        self._folder = repository.worktree_folder(config.worktree_dir)
+
+        queued = [item.name for item in fleet.queued_items() if item.git_dir == str(repository.git_dir)]
+        started = [feature.bare_name for feature in unfinished_in(fleet, repository)]
+        self._names = {names.folded(name) for name in queued + started}
+
         branches = repository.git.text("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads")
-        self._branches = set(map(names.folded, branches.splitlines()))
-        self._past = {names.folded(name) for name, _ in fleet.registry.read().known().values()}
+        self._branches = {names.folded(branch) for branch in branches.splitlines()}
+        # A user may choose one of these, but none is made up.
+        self._avoided = {names.folded(name) for name, _ in fleet.registry.read().known().values()}
 
     def take(self, name: str, *, own_branch: bool = True) -> None:
+        """Reserve a name, or refuse it if it is taken. With `own_branch`, its branch and folder must be free too."""
         if names.folded(name) in self._names:
             raise Conflict(
                 f"the name {name} is taken",
                 hint=f"choose another name, or see `{names.command('show', name)}`",
             )
-        if own_branch and self._is_in_the_way(name):
+        if own_branch and self._has_branch_or_folder(name):
             raise Conflict(f"the branch or the folder for {name} exists already", hint="choose another name")
         self._names.add(names.folded(name))
 
-    def free_one(self, like: str) -> str:
-        """Nor one of another repository, or of the recent past, so that it means one thing from any folder."""
-        name = next(
-            name
-            for name in names.numbered(like)
-            if names.folded(name) not in self._names
-            and names.folded(name) not in self._past
-            and not self._is_in_the_way(name)
-        )
-        self._past.add(names.folded(name))
+    def make_free_name(self, like: str) -> str:
+        """Return `like`, numbered if necessary, as a name that is free and that will not be made up again.
+
+        The names of finished features and of other repositories' features are avoided too, so that the name means one
+        thing from any folder.
+        """
+        name = next(name for name in names.numbered(like) if self._is_unused(name))
+        self._avoided.add(names.folded(name))
         return name
 
     def avoid(self, others: list[str]) -> None:
-        self._past.update(map(names.folded, others))
+        """Keep `make_free_name` from choosing these names."""
+        self._avoided.update(names.folded(name) for name in others)
 
-    def _is_in_the_way(self, name: str) -> bool:
+    def _is_unused(self, name: str) -> bool:
+        if names.folded(name) in self._names or names.folded(name) in self._avoided:
+            return False
+        return not self._has_branch_or_folder(name)
+
+    def _has_branch_or_folder(self, name: str) -> bool:
         branch = names.folded(self._config.branch_format.replace("{name}", name))
         return branch in self._branches or os.path.lexists(self._folder / names.file_name(name))

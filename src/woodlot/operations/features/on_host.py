@@ -7,7 +7,11 @@ from woodlot.model.transitions import hosted
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import holding_name
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.features.new_record import enrol, require_free_name
+from woodlot.operations.features.new_record import (
+    archive_records_with_id,
+    register_feature,
+    require_free_name,
+)
 from woodlot.operations.hosts.commands import carry_out, done
 from woodlot.operations.hosts.connection import connection_to
 from woodlot.operations.hosts.notices import tell_host, tell_host_if_there
@@ -15,19 +19,23 @@ from woodlot.operations.hosts.reports import inquire
 from woodlot.store.trash import Trash
 
 
-def clean_on_host(fleet: Fleet, twin: Feature, *, anyway: bool) -> Feature:
-    with fleet.working_on(twin, Purpose.REMOVING) as twin:
-        if not twin.finished:
-            carry_out(fleet, twin, "clean", anyway=anyway)
-        return fleet.current(twin)
+def clean_on_host(fleet: Fleet, feature: Feature, *, anyway: bool) -> Feature:
+    """Have the host run `clean` on a feature, and return the local record as it is afterwards."""
+    with fleet.working_on(feature, Purpose.REMOVING) as feature:
+        if not feature.finished:
+            carry_out(fleet, feature, "clean", anyway=anyway)
+        return fleet.current(feature)
 
 
-def abandon_on_host(fleet: Fleet, twin: Feature, did: str) -> Feature:
-    """If the host does not answer, the feature is left as being removed, and nothing of it can land."""
-    with fleet.working_on(twin, Purpose.REMOVING) as twin:
-        workspace = Workspace(fleet, twin)
-        if not twin.finished:
-            workspace.update(lambda now: hosted.owing(now, hosted.REMOVE), did=did)
+def abandon_on_host(fleet: Fleet, feature: Feature, did: str) -> Feature:
+    """Record that a hosted feature is to be removed, and tell its host. `did` is the verb for the history.
+
+    If the host does not answer, the feature stays marked as being removed, and nothing of it can land.
+    """
+    with fleet.working_on(feature, Purpose.REMOVING) as feature:
+        workspace = Workspace(fleet, feature)
+        if not feature.finished:
+            workspace.update(lambda current: hosted.owing(current, hosted.REMOVE), did=did)
             tell_host_if_there(workspace)
         return workspace.feature
 
@@ -44,23 +52,25 @@ def rebuild_on_host(fleet: Fleet, feature: Feature) -> Feature:
     return done(fleet, feature, "restore").feature
 
 
-def restore_on_host(fleet: Fleet, old: Feature, twin: Feature) -> Feature:
-    """`twin` is the record that it will have, perhaps under another name."""
-    link, workspace = connection_to(fleet, old.host), Workspace(fleet, old)
-    with holding_name(fleet, workspace.repository, twin.bare_name, Purpose.RESTORING) as key:
+def restore_on_host(fleet: Fleet, old: Feature, feature: Feature) -> Feature:
+    """Have the host restore the removed feature `old`, and store `feature` as its local record, perhaps renamed."""
+    connection = connection_to(fleet, old.host)
+    workspace = Workspace(fleet, old)
+    with holding_name(fleet, workspace.repository, feature.bare_name, Purpose.RESTORING) as key:
         require_free_name(fleet.registry.read(), key)
-        report, _ = inquire(link, Inquiry([old.id]))
-        row = report.features.get(old.id)
-        if row is None or link.read(row, Feature).finished:  # or else this is a repeat
-            link.woodlot(
-                "restore", *[f"--as={twin.bare_name}"] * (twin.bare_name != old.bare_name), "--", old.id
-            )
-        fleet.files(twin).save_environment(fleet.env)
+
+        report, _ = inquire(connection, Inquiry([old.id]))
+        host_record = report.features.get(old.id)
+        # An interrupted run of this command may have restored it there already.
+        if host_record is None or connection.read(host_record, Feature).finished:
+            rename = [f"--as={feature.bare_name}"] if feature.bare_name != old.bare_name else []
+            connection.woodlot("restore", *rename, "--", old.id)
+
+        fleet.files(feature).save_environment(fleet.env)
         with fleet.registry.transaction() as registry:
-            for closed in [found for found in registry.features.values() if found.id == old.id]:
-                registry.archive(closed.key)
-            twin = enrol(registry, twin, key, workspace.config)
-            fleet.note(registry, twin, "restore")
+            archive_records_with_id(registry, old.id)
+            feature = register_feature(registry, feature, key, workspace.config)
+            fleet.note(registry, feature, "restore")
         Trash(fleet.home).forget(old.id)
-        inquire(link, Inquiry([old.id], "detail"))
-    return fleet.current(twin)
+        inquire(connection, Inquiry([old.id], "detail"))
+    return fleet.current(feature)

@@ -10,7 +10,7 @@ from woodlot.model.hosts.shared_results import Checkpoint
 from woodlot.model.text import listed
 from woodlot.operations.core.fleet import repository_gone
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.features.clean_up import KEPT_ASIDE
+from woodlot.operations.features.clean_up import UNSAVED_FILES_FOLDER
 from woodlot.operations.features.to_trash import is_known_to_repository
 from woodlot.operations.worktree.checkpoints import list_checkpoints, staged_files
 from woodlot.operations.worktree.generated_files import noting_generated_files
@@ -22,124 +22,168 @@ from woodlot.system.snapshot import overlaid, raw_diff, scratch_index
 
 
 def rebuild(workspace: Workspace) -> None:
-    """Whatever is in the folder stays as it is. Only what it lacks is written."""
-    feature, repository, fleet = workspace.feature, workspace.repository, workspace.fleet
+    """Make a feature's worktree again from its branch, index and last checkpoint, and run set-up in it.
+
+    Whatever is still in the folder stays as it is. Only what the folder lacks is written.
+    """
+    feature = workspace.feature
+    repository = workspace.repository
+    fleet = workspace.fleet
+    _require_rebuildable(workspace)
+    checkpoint = next(reversed(list_checkpoints(workspace)), None)
+
+    # The files are checked out in a temporary folder beside the worktree, and moved in from there.
+    temporary = feature.worktree.with_name(f".woodlot-rebuild-{feature.id}")
+    draft = temporary / feature.worktree.name
+    folders.delete(temporary)
+    foreign_git = worktrees.set_aside_foreign_git(repository, feature.worktree)
+    if foreign_git:
+        fleet.warn(f"a repository had replaced its link to git, and is now in {foreign_git}")
+
+    with fleet.lock_repository(repository, "worktrees", f"restoring {feature.name}"):
+        admin_dir = repository.admin_dir(feature.worktree)
+        if admin_dir is None:
+            last_commit = checkpoint.parents[0] if checkpoint else feature.base_commit
+            admin_dir = _register_again(workspace, draft, last_commit)
+    worktrees.mark(admin_dir, feature.id)
+    worktrees.share_keys(repository, feature.worktree)
+
+    worktrees.point(draft, admin_dir)
+    folders.make_private(temporary)
+    git = repository.git.at(draft)
+    tree, source = _latest_tree(workspace, git, checkpoint)
+    _check_out_tree(git, tree)
+    (draft / ".git").unlink()
+
+    had_folder = feature.worktree.is_dir()
+    unsaved_files = admin_dir / UNSAVED_FILES_FOLDER
+    had_unsaved_files = unsaved_files.is_dir()
+    if had_unsaved_files:  # these go first, as git has only older versions of them
+        _move_missing(unsaved_files, feature.worktree)
+        folders.delete(unsaved_files)
+    lacked_files = _move_missing(draft, feature.worktree)
+    # The link comes last, so that the worktree does not look complete before it is.
+    worktrees.point(feature.worktree, admin_dir)
+    worktrees.make_private(feature.worktree)
+    folders.delete(temporary)
+    if not lacked_files:
+        return  # only its link to git was lost
+
+    summary = f"Rebuilt from {source}"
+    if had_folder:
+        summary += ", around the files that were there"
+    fleet.report.step(summary)
+    if not had_unsaved_files:
+        _warn_of_lost_files(workspace, checkpoint)
+    _run_set_up(workspace)
+
+
+def _require_rebuildable(workspace: Workspace) -> None:
+    """Refuse a feature that was never fully created, has lost its repository, or has another worktree at its path."""
+    feature = workspace.feature
     if feature.phase is None:
         workspace.require_worktree()
     if not is_known_to_repository(workspace.fleet, feature):
-        raise repository_gone(repository)
+        raise repository_gone(workspace.repository)
     if ownership.is_replaced(feature):
         raise ownership.replaced(feature)
-    last = next(reversed(list_checkpoints(workspace)), None)
-    aside = feature.worktree.with_name(f".woodlot-rebuild-{feature.id}")
-    draft = aside / feature.worktree.name
-    folders.delete(aside)
-    if foreign := worktrees.set_aside_foreign_git(repository, feature.worktree):
-        fleet.warn(f"a repository had replaced its link to git, and is now in {foreign}")
-    with workspace.fleet.lock_repository(repository, "worktrees", f"restoring {feature.name}"):
-        admin_dir = repository.admin_dir(feature.worktree) or _register_again(
-            workspace, draft, last.parents[0] if last else feature.base_commit
-        )
-    worktrees.mark(admin_dir, feature.id)
-    worktrees.share_keys(repository, feature.worktree)
-    worktrees.point(draft, admin_dir)
-    folders.make_private(aside)
-    git = repository.git.at(draft)
-    tree, source = _latest_files(workspace, git, last)
-    _write_out(git, tree)
-    (draft / ".git").unlink()
-    had_files = feature.worktree.is_dir()
-    if had_kept := (
-        kept := admin_dir / KEPT_ASIDE
-    ).is_dir():  # first, as git has only older versions of these
-        _fill_in(kept, feature.worktree)
-        folders.delete(kept)
-    written = _fill_in(draft, feature.worktree)
-    worktrees.point(feature.worktree, admin_dir)  # last, so that it does not pass for whole before it is
-    worktrees.make_private(feature.worktree)
-    folders.delete(aside)
-    if not written:
-        return  # only its link to git was lost
-    fleet.report.step(f"Rebuilt from {source}" + ", around the files that were there" * had_files)
-    if not had_kept:
-        _name_the_missing(workspace, last)
+
+
+def _run_set_up(workspace: Workspace) -> None:
+    """Run the set-up script in the rebuilt worktree. A failure is only a warning."""
     try:
         with noting_generated_files(workspace, always=True):
             set_up(workspace, workspace.site, workspace.setup_script, confined=True)
-    except WoodlotError as problem:
-        fleet.warn(problem.report())
+    except WoodlotError as error:
+        workspace.fleet.warn(error.report())
 
 
-def _latest_files(workspace: Workspace, git: Git, last: Checkpoint | None) -> tuple[str, str]:
-    """The best that git has of the files, and where that is from."""
+def _latest_tree(workspace: Workspace, git: Git, checkpoint: Checkpoint | None) -> tuple[str, str]:
+    """Return a tree of the newest versions that git has of the feature's files, and a phrase for its source."""
     feature = workspace.feature
     # The branch may have moved since the checkpoint, so what was uncommitted then is merged onto it.
-    merged = git.merge_trees("HEAD", last.tree, base=last.parents[0]) if last else None
-    tree, source = git.tree_of("HEAD"), "its branch"
-    if last and merged and merged.clean:
-        tree, source = merged.tree, f"checkpoint {last.number} of {last.at}"
-    elif last:
-        way = names.command("restore", feature.name, f"--checkpoint {last.number}")
+    merged = git.merge_trees("HEAD", checkpoint.tree, base=checkpoint.parents[0]) if checkpoint else None
+    tree = git.tree_of("HEAD")
+    source = "its branch"
+    if checkpoint and merged and merged.clean:
+        tree = merged.tree
+        source = f"checkpoint {checkpoint.number} of {checkpoint.at}"
+    elif checkpoint:
+        command = names.command("restore", feature.name, f"--checkpoint {checkpoint.number}")
         workspace.fleet.warn(
-            f"the last checkpoint clashes with commits made since, and was left out; `{way}` applies it"
+            f"the last checkpoint clashes with commits made since, and was left out; `{command}` applies it"
         )
-    # The index may have what was staged since, and it or the frozen tree what was too large for a checkpoint.
-    saved = set(git.changed_paths("HEAD", tree))
-    frozen = (
-        raw_diff(git, "diff-tree", "-r", "HEAD", feature.review.tree)
-        if feature.review and feature.review.tree
-        else []
-    )
-    large = [entry for entry in frozen if last and listed([entry.path]) in last.skipped]
-    more = [entry for entry in large + staged_files(git) if entry.path not in saved]
-    return overlaid(git, tree, more), source + " and what was staged" * bool(more)
+
+    # The index may have files that were staged since. It or the submitted tree may have those that were too large
+    # for a checkpoint.
+    from_checkpoint = set(git.changed_paths("HEAD", tree))
+    large = []
+    if feature.review and feature.review.tree:
+        submitted = raw_diff(git, "diff-tree", "-r", "HEAD", feature.review.tree)
+        large = [entry for entry in submitted if checkpoint and listed([entry.path]) in checkpoint.skipped]
+    extra = [entry for entry in large + staged_files(git) if entry.path not in from_checkpoint]
+    if extra:
+        source += " and what was staged"
+    return overlaid(git, tree, extra), source
 
 
-def _fill_in(source: Path, place: Path) -> bool:
-    """Move what `place` lacks into it. Returns whether it lacked anything."""
-    if not os.path.lexists(place):
-        shutil.move(source, place)
+def _move_missing(source: Path, destination: Path) -> bool:
+    """Move from `source` whatever `destination` lacks, at any depth. Return whether it lacked anything."""
+    if not os.path.lexists(destination):
+        shutil.move(source, destination)
         return True
-    both_folders = all(path.is_dir() and not path.is_symlink() for path in (source, place))
-    filled = [_fill_in(child, place / child.name) for child in list(source.iterdir())] if both_folders else []
-    return any(filled)
+    both_are_folders = all(path.is_dir() and not path.is_symlink() for path in (source, destination))
+    if not both_are_folders:
+        return False
+
+    moved_any = False
+    for child in list(source.iterdir()):
+        if _move_missing(child, destination / child.name):
+            moved_any = True
+    return moved_any
 
 
-def _name_the_missing(workspace: Workspace, last: Checkpoint | None) -> None:
-    lacking = [
-        path
-        for path in (last.skipped if last else ())
-        if not os.path.lexists(workspace.feature.worktree / path)
-    ]
-    since = "since that checkpoint" if last else "as there is no checkpoint"
-    workspace.fleet.warn(
-        f"not brought back: {''.join(f'{path}, ' for path in lacking)}ignored files, and any unstaged change {since}"
-    )
+def _warn_of_lost_files(workspace: Workspace, checkpoint: Checkpoint | None) -> None:
+    """Tell the user which files and changes the rebuild could not bring back."""
+    skipped = checkpoint.skipped if checkpoint else ()
+    missing = [path for path in skipped if not os.path.lexists(workspace.feature.worktree / path)]
+    paths = "".join(f"{path}, " for path in missing)
+    since = "since that checkpoint" if checkpoint else "as there is no checkpoint"
+    workspace.fleet.warn(f"not brought back: {paths}ignored files, and any unstaged change {since}")
 
 
-def _write_out(git: Git, tree: str) -> None:
-    """What is staged stays staged. In a sparse checkout, a path that is not written must not pass for deleted."""
+def _check_out_tree(git: Git, tree: str) -> None:
+    """Write a tree's files to the checkout, and leave what is staged as it is."""
     with scratch_index(git, copy=False) as scratch:
         scratch.run("read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
-        outside = {row[2:] for row in scratch.fields("ls-files", "-z", "-t") if row.startswith("S ")}
-        if not outside:
+        outside_sparse = {row[2:] for row in scratch.fields("ls-files", "-z", "-t") if row.startswith("S ")}
+        if not outside_sparse:
             return
-        work = outside.intersection(git.changed_paths("HEAD", tree))
+        # A changed file is written even if the sparse checkout excludes it.
+        changed = outside_sparse.intersection(git.changed_paths("HEAD", tree))
         scratch.run(
-            "checkout-index", "--ignore-skip-worktree-bits", "-z", "--stdin", stdin=null_terminated(work)
+            "checkout-index", "--ignore-skip-worktree-bits", "-z", "--stdin", stdin=null_terminated(changed)
         )
-    absent = (outside - work).intersection(git.fields("ls-files", "-z"))
-    git.run("update-index", "--skip-worktree", "-z", "--stdin", stdin=null_terminated(absent))
+
+    # The paths that were not written must not look deleted.
+    unwritten = (outside_sparse - changed).intersection(git.fields("ls-files", "-z"))
+    git.run("update-index", "--skip-worktree", "-z", "--stdin", stdin=null_terminated(unwritten))
 
 
 def _register_again(workspace: Workspace, draft: Path, fallback: str) -> Path:
-    """git has forgotten the worktree too, and perhaps its branch."""
-    feature, repository = workspace.feature, workspace.repository
-    if (admin_dir := repository.admin_dir(draft)) is None:  # a killed rebuild may have got this far
+    """Add a worktree that git has forgotten to git again, and return its git directory.
+
+    If the branch is gone too, it is made again at the commit `fallback`.
+    """
+    feature = workspace.feature
+    repository = workspace.repository
+    admin_dir = repository.admin_dir(draft)  # a rebuild that was killed may have registered it already
+    if admin_dir is None:
         start = None if repository.git.tip(feature.branch) else fallback
         worktrees.register(repository, draft, feature.branch, start, feature.id)
         admin_dir = repository.admin_dir(draft)
     assert admin_dir is not None
+
     repository.git.with_env(GIT_DIR=str(admin_dir)).run("read-tree", "HEAD")
     worktrees.point_back(admin_dir, feature.worktree)
     return admin_dir

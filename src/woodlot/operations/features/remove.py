@@ -15,9 +15,9 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import unfinished_in
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.features.clean_up import run_clean_up, run_pre_cleaned
+from woodlot.operations.features.clean_up import run_clean_up, run_pre_cleaned_hook
 from woodlot.operations.features.gc import start_sweep_if_due
-from woodlot.operations.features.to_trash import discard
+from woodlot.operations.features.to_trash import move_to_trash
 from woodlot.operations.landing.merged_elsewhere import notice_merge
 from woodlot.operations.sessions.stop import end_agent
 from woodlot.operations.worktree import scripts
@@ -33,23 +33,38 @@ from woodlot.system.worktrees import way_back_to_branch
 
 @operation("clean")
 def clean(fleet: Fleet, feature: Feature, *, anyway: bool = False) -> Done:
-    """Remove a feature that has landed, or one that changed nothing. `anyway` goes past what stops a merged one."""
+    """Remove a feature that has landed, or that changed nothing. `anyway` ignores what would stop a merged one."""
     if feature.finished:
         return Done(feature, f"{feature.name} was removed already")
     feature = _clean(fleet, feature, anyway)
     if not feature.finished:
-        return _left_to_its_host(feature)
+        return _awaiting_host_result(feature)
+    if feature.cleaned_at:
+        return Done(feature, f"Cleaned {feature.name}")
+    return Done(feature, f"Removed {feature.name}, as abandoned")
+
+
+@operation("clean")
+def clean_after(fleet: Fleet, merged: Done) -> Done:
+    """Clean the feature that a merge has just landed, and return one result for both. This is `merge --clean`."""
+    try:
+        cleaned = clean(fleet, merged.feature)
+    except WoodlotError as error:
+        error.message = f"{merged.feature.name} is merged, but not cleaned: {error.message}"
+        raise
+    return Done(cleaned.feature, f"{merged.summary}, and removed its worktree", warnings=merged.warnings)
+
+
+def _awaiting_host_result(feature: Feature) -> Done:
+    """Return the result of a removal that the feature's host has not confirmed yet."""
+    hint = f"if it is gone for good, `woodlot host remove {feature.host}`"
     return Done(
-        feature, f"Cleaned {feature.name}" if feature.cleaned_at else f"Removed {feature.name}, as abandoned"
+        feature, f"{feature.name} will be gone from here once {feature.host} confirms its removal", hint
     )
 
 
-def _left_to_its_host(twin: Feature) -> Done:
-    for_good = f"if it is gone for good, `woodlot host remove {twin.host}`"
-    return Done(twin, f"{twin.name} will be gone from here once {twin.host} confirms its removal", for_good)
-
-
 def _clean(fleet: Fleet, feature: Feature, anyway: bool, did: str = "clean") -> Feature:
+    """Remove a merged feature, or abandon an open one that has no work. `did` is the verb for the history."""
     if feature.finished:
         return feature
     if feature.open:
@@ -66,7 +81,7 @@ def _clean(fleet: Fleet, feature: Feature, anyway: bool, did: str = "clean") -> 
         if feature.finished:
             return feature
         if not feature.removing:
-            _check_merged(workspace, anyway)
+            _check_before_cleaning(workspace, anyway)
         _remove(workspace)
         workspace.update(lambda feature: phases.clean(feature, clock.now()), did=did)
         scripts.after(workspace, Phase.CLEANED)
@@ -75,30 +90,34 @@ def _clean(fleet: Fleet, feature: Feature, anyway: bool, did: str = "clean") -> 
         return workspace.feature
 
 
-def _clean_on_host(fleet: Fleet, twin: Feature, anyway: bool, did: str) -> Feature:
-    from woodlot.operations.features import on_host  # most fleets do without
+def _clean_on_host(fleet: Fleet, feature: Feature, anyway: bool, did: str) -> Feature:
+    """Clean or abandon a hosted feature, according to the verb `did`."""
+    from woodlot.operations.features import on_host  # keeps the hosts subsystem out of local commands
 
-    if did == "abandon" or twin.removing:
-        return on_host.abandon_on_host(fleet, twin, did)
-    if not twin.open:
-        _check_merged(Workspace(fleet, twin), anyway)
-    return on_host.clean_on_host(fleet, twin, anyway=anyway)
+    if did == "abandon" or feature.removing:
+        return on_host.abandon_on_host(fleet, feature, did)
+    if not feature.open:
+        _check_before_cleaning(Workspace(fleet, feature), anyway)
+    return on_host.clean_on_host(fleet, feature, anyway=anyway)
 
 
 def _require_no_work(workspace: Workspace) -> None:
+    """Refuse a feature that has work which has not landed."""
     feature = workspace.feature
     has_folder = feature.worktree.is_dir() and not ownership.is_replaced(feature)
     if feature.phase and has_folder and workspace.repository.git_dir.is_dir():
-        workspace.require_worktree()  # without its link to git, there is no telling
-    if work := unlanded(workspace):
-        go_on = _way_to_go_on(workspace)
+        workspace.require_worktree()  # without its link to git, nobody can tell whether it has work
+    work = unlanded(workspace)
+    if work:
+        next_command = _command_to_continue(workspace)
         raise WrongState(
             f"{feature.name} has work that has not landed: {listed(work)}",
-            hint=f"go on with `{go_on}`, or give it up with `{command('abandon', feature.name)}`",
+            hint=f"go on with `{next_command}`, or give it up with `{command('abandon', feature.name)}`",
         )
 
 
-def _way_to_go_on(workspace: Workspace) -> str:
+def _command_to_continue(workspace: Workspace) -> str:
+    """Return the command that takes a feature's unlanded work a step further."""
     feature = workspace.feature
     if not workspace.exists:
         return command("restore", feature.name)
@@ -107,8 +126,13 @@ def _way_to_go_on(workspace: Workspace) -> str:
     return command("review" if feature.review else "ready", feature.name)
 
 
-def _check_merged(workspace: Workspace, anyway: bool) -> None:
-    name, warn = workspace.feature.name, workspace.fleet.warn
+def _check_before_cleaning(workspace: Workspace, anyway: bool) -> None:
+    """Check that the target still has a merged feature, run its `pre` hook, and warn of work since the merge.
+
+    With `anyway`, a failure is only a warning.
+    """
+    name = workspace.feature.name
+    fleet = workspace.fleet
     try:
         if was_dropped(workspace):
             raise WrongState(
@@ -116,19 +140,22 @@ def _check_merged(workspace: Workspace, anyway: bool) -> None:
                 hint=f"`{command('revise', name)}` opens it again",
             )
         if not workspace.feature.host:
-            run_pre_cleaned(workspace)
-        if work := unlanded(workspace):
-            warn(f"{listed(work)} changed after the merge; `{command('restore', name)}` brings that back")
-    except WoodlotError as problem:
-        if anyway:
-            return warn(problem.report())
-        problem.hint += f"\n`{command('clean', name, '--anyway')}` removes it all the same"
-        raise
+            run_pre_cleaned_hook(workspace)
+        work = unlanded(workspace)
+        if work:
+            fleet.warn(
+                f"{listed(work)} changed after the merge; `{command('restore', name)}` brings that back"
+            )
+    except WoodlotError as error:
+        if not anyway:
+            error.hint += f"\n`{command('clean', name, '--anyway')}` removes it all the same"
+            raise
+        fleet.warn(error.report())
 
 
 @operation("clean")
 def merged_features(fleet: Fleet, repository: Repository | None = None) -> list[Feature]:
-    """Those that woodlot merged, and those whose whole change is on the target by other means."""
+    """Return the features that woodlot merged, and those whose whole change reached the target otherwise."""
     merged = []
     for feature in unfinished_in(fleet, repository):
         # Its change so far may happen to be on the target, but it has not said that it is done.
@@ -137,54 +164,66 @@ def merged_features(fleet: Fleet, repository: Repository | None = None) -> list[
         try:
             if not notice_merge(fleet, feature).open:
                 merged.append(feature)
-        except WoodlotError as problem:
-            fleet.warn(f"{feature.name} was passed over: {problem.message}")
+        except WoodlotError as error:
+            fleet.warn(f"{feature.name} was passed over: {error.message}")
     return merged
 
 
 @operation("abandon")
 def abandon(fleet: Fleet, feature: Feature) -> Done:
-    """It works in every state. For a feature that is merged, it is `clean --anyway`."""
+    """Move a feature to the trash, whatever state it is in. For a merged feature, this is `clean --anyway`."""
     feature = _abandon(fleet, feature, "abandon")
     if not feature.finished:
-        return _left_to_its_host(feature)
-    summary = (
-        f"Cleaned {feature.name}, which was merged" if feature.cleaned_at else f"Abandoned {feature.name}"
-    )
-    restorable = Trash(fleet.home).receipt(feature.id) is not None
-    return Done(feature, summary, f"`{command('restore', feature.name)}` undoes this" * restorable)
+        return _awaiting_host_result(feature)
+
+    if feature.cleaned_at:
+        summary = f"Cleaned {feature.name}, which was merged"
+    else:
+        summary = f"Abandoned {feature.name}"
+    hint = ""
+    if Trash(fleet.home).receipt(feature.id) is not None:
+        hint = f"`{command('restore', feature.name)}` undoes this"
+    return Done(feature, summary, hint)
 
 
 def _abandon(fleet: Fleet, feature: Feature, did: str) -> Feature:
-    if feature.open and feature.landing and (repository := fleet.repository(feature)).git_dir.is_dir():
-        with (
-            fleet.working_on(feature, Purpose.MERGING),
-            fleet.lock_repository(repository, "landing", "merging"),
-        ):
-            from woodlot.operations.landing.move_target import finish_interrupted  # only after a kill
-
-            finish_interrupted(fleet, repository)
+    """Stop a feature's agent and jobs, and remove it. `did` is the verb for the history."""
+    if feature.open and feature.landing:
+        _finish_interrupted_merge(fleet, feature)
     feature = fleet.current(feature)
     if feature.host:
         _end_jobs(fleet, feature)
-        return _clean_on_host(fleet, feature, True, did)
+        return _clean_on_host(fleet, feature, anyway=True, did=did)
     if not feature.open:
-        return _clean(fleet, feature, True, did)
+        return _clean(fleet, feature, anyway=True, did=did)
+
     end_agent(fleet, feature)
     _end_jobs(fleet, feature)
     with fleet.working_on(feature, Purpose.REMOVING) as feature:
         workspace = Workspace(fleet, feature)
         if feature.finished:
             return feature
-        phases.abandon(feature)  # refuses one that was merged meanwhile
+        phases.abandon(feature)  # raises if the feature was merged meanwhile
         _remove(workspace)
         remove_base_checkout(workspace)
         workspace.files.forget_environment()
         return workspace.update(phases.abandon, did=did)
 
 
+def _finish_interrupted_merge(fleet: Fleet, feature: Feature) -> None:
+    """Settle a merge that was killed, so that the record says whether the feature has landed."""
+    repository = fleet.repository(feature)
+    if not repository.git_dir.is_dir():
+        return
+    with fleet.working_on(feature, Purpose.MERGING), fleet.lock_repository(repository, "landing", "merging"):
+        # Imported here because it is needed only after a kill.
+        from woodlot.operations.landing.move_target import finish_interrupted
+
+        finish_interrupted(fleet, repository)
+
+
 def _end_jobs(fleet: Fleet, feature: Feature) -> None:
-    """A check that the supervisor is running would keep the feature's lock for minutes."""
+    """End the supervisor's jobs for a feature. A running check would otherwise hold its lock for minutes."""
     jobs = []
     for action in Action:
         holder = locks.holder(fleet.home.job_lock(action, feature.id))
@@ -195,14 +234,17 @@ def _end_jobs(fleet: Fleet, feature: Feature) -> None:
 
 
 def _remove(workspace: Workspace) -> None:
-    fleet, feature = workspace.fleet, workspace.feature
+    """Stop what runs for a feature, run its clean-up script, and move its worktree to the trash."""
+    fleet = workspace.fleet
+    feature = workspace.feature
     end_agent(fleet, feature)
     if not feature.removing:
         run_clean_up(workspace)
+
     workspace.update(phases.begin_removal)
     try:
-        _vacate(workspace)
-        discard(workspace)
+        _end_processes(workspace)
+        move_to_trash(workspace)
     except (WoodlotError, OSError):
         if workspace.exists:
             workspace.update(phases.call_off_removal)
@@ -210,39 +252,24 @@ def _remove(workspace: Workspace) -> None:
     start_sweep_if_due(fleet, measure=False)
 
 
-def _vacate(workspace: Workspace) -> None:
-    """End what woodlot started for the feature, and name whatever else is running in its worktree."""
+def _end_processes(workspace: Workspace) -> None:
+    """End the processes that woodlot started for the feature, and warn of any others in its worktree."""
     processes.end(started_for(workspace.feature))
     if ownership.is_replaced(workspace.feature):
         return
-    inside = dict(processes.working_in(workspace.feature.worktree))
-    callers = set(processes.ancestors()) if inside else set()
-    if inside.keys() & callers:
+
+    in_worktree = dict(processes.working_in(workspace.feature.worktree))
+    callers = set(processes.ancestors()) if in_worktree else set()
+    if in_worktree.keys() & callers:
         workspace.fleet.warn(
             f"your shell is in the removed worktree; leave it with `cd {shlex.quote(workspace.feature.repo)}`"
         )
+
+    others = {process: name for process, name in in_worktree.items() if process not in callers}
     # A git that the dashboard or `list` is running there ends in a moment.
-    processes.await_end(
-        [process for process, name in inside.items() if name == "git" and process not in callers], 1
-    )
-    if others := [
-        f"{name} (pid {process.pid})"
-        for process, name in inside.items()
-        if process not in callers and processes.alive(process)
-    ]:
+    processes.await_end([process for process, name in others.items() if name == "git"], 1)
+    running = [f"{name} (pid {process.pid})" for process, name in others.items() if processes.alive(process)]
+    if running:
         workspace.fleet.warn(
-            f"still running in the removed worktree, and not started by woodlot: {listed(others)}"
+            f"still running in the removed worktree, and not started by woodlot: {listed(running)}"
         )
-
-
-# FOLDED IN: `merge --clean`.
-
-
-@operation("clean")
-def clean_after(fleet: Fleet, merged: Done) -> Done:
-    try:
-        cleaned = clean(fleet, merged.feature)
-    except WoodlotError as problem:
-        problem.message = f"{merged.feature.name} is merged, but not cleaned: {problem.message}"
-        raise
-    return Done(cleaned.feature, f"{merged.summary}, and removed its worktree", warnings=merged.warnings)

@@ -18,8 +18,9 @@ from woodlot.operations.core.operation import operation
 from woodlot.operations.core.wake import wake_for_what_waits, wake_if_needed
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.new_record import (
+    archive_records_with_id,
     branch_for,
-    enrol,
+    register_feature,
     require_distinct_name,
     require_not_queued,
 )
@@ -36,7 +37,10 @@ from woodlot.system.repository import Repository
 
 @operation("restore")
 def restore(fleet: Fleet, name: str | None, new_name: str = "", *, checkpoint: int | None = None) -> Done:
-    """`name` may be the id of something in the trash. With a `checkpoint`, its files then go back to that."""
+    """Bring back a feature that was removed, or whose worktree was deleted. `name` may also be its id.
+
+    With `checkpoint`, its files are then put back as they were at that checkpoint.
+    """
     feature = _bring_back(fleet, name or find(fleet, None).id, new_name, only_if_gone=checkpoint is not None)
     if checkpoint is not None:
         return go_back(fleet, feature, checkpoint)
@@ -44,26 +48,24 @@ def restore(fleet: Fleet, name: str | None, new_name: str = "", *, checkpoint: i
 
 
 def _next_step(feature: Feature) -> str:
+    """Return the command to suggest for a feature that has just been restored, or ""."""
     if feature.phase in PREPARING or feature.blocked_by(Need.PAUSE, Need.CHECKS):
         return names.command("advance", feature.name)
     if feature.phase is Phase.REVIEW and not feature.tracked:
-        return names.command(landing_verb(feature) if feature.approval else "review", feature.name)
-    stopped = feature.agent is not None and feature.agent.runner is None
-    return names.command("resume", feature.name) if stopped and feature.phase is Phase.IMPLEMENTING else ""
+        verb = landing_verb(feature) if feature.approval else "review"
+        return names.command(verb, feature.name)
+    agent_is_stopped = feature.agent is not None and feature.agent.runner is None
+    if agent_is_stopped and feature.phase is Phase.IMPLEMENTING:
+        return names.command("resume", feature.name)
+    return ""
 
 
 def _bring_back(fleet: Fleet, name: str, new_name: str, *, only_if_gone: bool) -> Feature:
-    contents, trash = fleet.registry.read(), Trash(fleet.home)
-    receipts = trash.receipts()
-    features = [*(receipt.feature for receipt in receipts), *contents.features.values()]
-    known = {found.id: (found.bare_name, found.repo) for found in features}
-    known |= {key: contents.known()[key] for key in contents.unreadable}
-    meant = in_one_repository(fleet, name, known)
-    for found in meant:  # or an older namesake would come back in place of a damaged one
-        contents.require_readable(found)
-        trash.require_readable(found)
-    live = next((feature for feature in contents.unfinished() if feature.id in meant), None)
-    receipts = [receipt for receipt in receipts if receipt.feature.id in meant]
+    """Rebuild the worktree of the live feature called `name`, or else restore the newest one from the trash.
+
+    A feature that needs neither is refused, unless `only_if_gone` is set.
+    """
+    live, receipts = _find_live_and_trashed(fleet, name)
     if live and live.host:
         from woodlot.operations.features import on_host  # keeps the hosts subsystem out of local commands
 
@@ -72,86 +74,143 @@ def _bring_back(fleet: Fleet, name: str, new_name: str, *, only_if_gone: bool) -
         if not new_name:
             return live if only_if_gone else on_host.rebuild_on_host(fleet, live)
     if live and not new_name:
-        only_if_gone |= locks.killed_while(fleet.home.feature_lock(live.key)) == Purpose.RESTORING
-        with fleet.working_on(live, Purpose.RESTORING) as live:
-            workspace = Workspace(fleet, live)
-            if trash.receipt(live.id):
-                trash.forget(live.id)  # the last step of a restore that was killed
-            elif not workspace.exists:
-                rebuild(workspace)
-                fleet.record(live, "restore")
-            elif harm := damage(workspace.repository, live.worktree, live.branch):
-                raise WrongState(f"{harm.value} in the worktree of {live.name}", hint="woodlot doctor --fix")
-            elif not only_if_gone:
-                way = (
-                    names.command("restore", receipts[-1].feature.id, "--as NEW_NAME")
-                    if receipts
-                    else names.command("checkpoints", live.name)
-                )
-                raise WrongState(f"{live.name} is there already", hint=way)
-            return live
+        return _restore_live(fleet, live, receipts, only_if_gone=only_if_gone)
+
     if not receipts:
         raise NotFound(
             f"the trash has no feature called {name}",
             hint=f"it keeps a worktree for {KEPT_DAYS} days; `woodlot gc` lists what it has",
         )
-    return _from_trash(fleet, receipts[-1], new_name)
+    return _restore_from_trash(fleet, receipts[-1], new_name)
 
 
-def _from_trash(fleet: Fleet, receipt: Receipt, new_name: str) -> Feature:
-    old, trash = receipt.feature, Trash(fleet.home)
-    repository, config = fleet.repository(old), Workspace(fleet, old).config
-    if not (repository.git_dir.is_dir() and (old.host or repository.git.resolve(old.ref("removed")))):
+def _find_live_and_trashed(fleet: Fleet, name: str) -> tuple[Feature | None, list[Receipt]]:
+    """Return the unfinished feature called `name`, if any, and the receipts of the removed features of that name."""
+    contents = fleet.registry.read()
+    trash = Trash(fleet.home)
+    receipts = trash.receipts()
+    features = [*(receipt.feature for receipt in receipts), *contents.features.values()]
+    known = {feature.id: (feature.bare_name, feature.repo) for feature in features}
+    known |= {key: contents.known()[key] for key in contents.unreadable}
+
+    matches = in_one_repository(fleet, name, known)
+    for match in matches:
+        # An older feature of the same name must not come back in place of a damaged one.
+        contents.require_readable(match)
+        trash.require_readable(match)
+    live = next((feature for feature in contents.unfinished() if feature.id in matches), None)
+    return live, [receipt for receipt in receipts if receipt.feature.id in matches]
+
+
+def _restore_live(fleet: Fleet, feature: Feature, receipts: list[Receipt], *, only_if_gone: bool) -> Feature:
+    """Rebuild an unfinished feature's worktree if it is gone, or finish a restore that was killed.
+
+    `receipts` are those of the removed features that have the same name.
+    """
+    trash = Trash(fleet.home)
+    is_repeat = locks.killed_while(fleet.home.feature_lock(feature.key)) == Purpose.RESTORING
+    with fleet.working_on(feature, Purpose.RESTORING) as feature:
+        workspace = Workspace(fleet, feature)
+        if trash.receipt(feature.id):
+            trash.forget(feature.id)  # the last step of a restore that was killed
+            return feature
+        if not workspace.exists:
+            rebuild(workspace)
+            fleet.record(feature, "restore")
+            return feature
+
+        fault = damage(workspace.repository, feature.worktree, feature.branch)
+        if fault:
+            raise WrongState(f"{fault.value} in the worktree of {feature.name}", hint="woodlot doctor --fix")
+        if only_if_gone or is_repeat:
+            return feature
+        if receipts:
+            hint = names.command("restore", receipts[-1].feature.id, "--as NEW_NAME")
+        else:
+            hint = names.command("checkpoints", feature.name)
+        raise WrongState(f"{feature.name} is there already", hint=hint)
+
+
+def _restore_from_trash(fleet: Fleet, receipt: Receipt, new_name: str) -> Feature:
+    """Bring a removed feature's worktree, branch and record back, under `new_name` if that is given."""
+    old = receipt.feature
+    trash = Trash(fleet.home)
+    repository = fleet.repository(old)
+    config = Workspace(fleet, old).config
+    repository_has_it = repository.git_dir.is_dir() and (
+        old.host or repository.git.resolve(old.ref("removed"))
+    )
+    if not repository_has_it:
         raise NotFound(
             f"the repository at {repository.root} is not the one whose trash has {old.name}",
             hint="if that one was moved, run `woodlot doctor --fix` in it",
         )
+
     base = base_for_more_work(Workspace(fleet, old), receipt.tip)
-    feature = creation.restored(
-        _renamed(repository, old, new_name, config) if new_name else old, base, clock.now()
-    )
-    other_name = names.command("restore", old.id, "--as NEW_NAME")
-    _require_usable_name(fleet, feature, other_name)
+    feature = _renamed(repository, old, new_name, config) if new_name else old
+    feature = creation.restored(feature, base, clock.now())
+    rename_hint = names.command("restore", old.id, "--as NEW_NAME")
+    # Before anything moves: a later refusal would leave the files outside the trash, with no record.
+    _require_usable_name(fleet, feature, rename_hint)
     if old.host:
+        # Imported here to keep the hosts subsystem out of local commands.
         from woodlot.operations.features.on_host import restore_on_host
 
         return restore_on_host(fleet, old, feature)
+
     with (
         holding_name(fleet, repository, feature.bare_name, Purpose.RESTORING) as key,
         trash.entry_locked(old.id),
     ):
         contents = fleet.registry.read()
-        if namesake := next((found for found in contents.unfinished() if found.id == old.id), None):
-            raise Busy(
-                f"{namesake.name} is still being removed, or is back already",
-                hint=names.command("show", namesake.name),
-            )
-        if trash.receipt(old.id) is None:
-            raise NotFound(f"{old.name} has just left the trash", hint="woodlot list")
+        _require_still_in_trash(contents, trash, old)
         if in_use(contents, key):
-            raise Conflict(f"the name {feature.bare_name} is in use again", hint=other_name)
+            raise Conflict(f"the name {feature.bare_name} is in use again", hint=rename_hint)
+
         with fleet.lock_repository(repository, "worktrees", f"restoring {feature.name}"):
-            if foreign := worktrees.set_aside_foreign_git(repository, TrashEntry(old).worktree):
-                fleet.warn(f"a repository had replaced its link to git, and is now in {foreign}")
-            _put_back(repository, receipt, feature, other_name)
-        fleet.files(feature).create()
-        fleet.files(feature).save_environment(fleet.env)
-        with fleet.registry.transaction() as registry:
-            for closed in [found for found in registry.features.values() if found.id == old.id]:
-                registry.archive(closed.key)
-            if _holder_has_moved_on(registry, feature):
-                feature = runs.release(feature, forgive=False)
-            feature = enrol(registry, feature, key, config)
-            fleet.note(registry, feature, "restore")
+            foreign_git = worktrees.set_aside_foreign_git(repository, TrashEntry(old).worktree)
+            if foreign_git:
+                fleet.warn(f"a repository had replaced its link to git, and is now in {foreign_git}")
+            _move_out_of_trash(repository, receipt, feature, rename_hint)
+        feature = _store_restored(fleet, feature, key, config)
         trash.forget(old.id)
         shutil.rmtree(TrashEntry(old).path, ignore_errors=True)
-        if not (workspace := Workspace(fleet, feature)).exists:  # its folder was gone before it was removed
+
+        workspace = Workspace(fleet, feature)
+        if not workspace.exists:  # its folder was gone before it was removed
             rebuild(workspace)
-        if harm := damage(repository, feature.worktree, feature.branch):
-            fleet.warn(f"{harm.value} in its worktree, as before; `woodlot doctor --fix` mends that")
+        fault = damage(repository, feature.worktree, feature.branch)
+        if fault:
+            fleet.warn(f"{fault.value} in its worktree, as before; `woodlot doctor --fix` mends that")
+
     wake_if_needed(fleet)  # for its pull request, or a check or second opinion that the removal ended
     wake_for_what_waits(fleet)
     return fleet.current(feature)
+
+
+def _require_still_in_trash(contents: Contents, trash: Trash, old: Feature) -> None:
+    """Refuse a feature that another command is still removing, or has restored or deleted meanwhile."""
+    for feature in contents.unfinished():
+        if feature.id == old.id:
+            raise Busy(
+                f"{feature.name} is still being removed, or is back already",
+                hint=names.command("show", feature.name),
+            )
+    if trash.receipt(old.id) is None:
+        raise NotFound(f"{old.name} has just left the trash", hint="woodlot list")
+
+
+def _store_restored(fleet: Fleet, feature: Feature, key: str, config: Config) -> Feature:
+    """Store a restored feature's record in place of its finished one, and give it the caller's environment."""
+    fleet.files(feature).create()
+    fleet.files(feature).save_environment(fleet.env)
+    with fleet.registry.transaction() as registry:
+        archive_records_with_id(registry, feature.id)
+        if _holder_has_moved_on(registry, feature):
+            feature = runs.release(feature, forgive=False)
+        feature = register_feature(registry, feature, key, config)
+        fleet.note(registry, feature, "restore")
+    return feature
 
 
 def _holder_has_moved_on(contents: Contents, feature: Feature) -> bool:
@@ -162,34 +221,32 @@ def _holder_has_moved_on(contents: Contents, feature: Feature) -> bool:
     )
 
 
-def _require_usable_name(fleet: Fleet, feature: Feature, other_name: str) -> None:
-    """Before anything moves: a refusal after that would leave the files outside the trash, with no record."""
+def _require_usable_name(fleet: Fleet, feature: Feature, rename_hint: str) -> None:
+    """Refuse a name that is queued, or that differs from another feature's only by case or encoding."""
     try:
         require_not_queued(fleet, fleet.repository(feature), feature.bare_name, feature.id)
         require_distinct_name(fleet.registry.read(), feature)
-    except Conflict as taken:
-        taken.hint = other_name
+    except Conflict as error:
+        error.hint = rename_hint
         raise
 
 
 def _renamed(repository: Repository, old: Feature, name: str, config: Config) -> Feature:
+    """Return the record with another name, and with the branch that goes with that name."""
     names.check_name(name)
     return creation.renamed(old, name, branch_for(repository, config, name))
 
 
-def _put_back(repository: Repository, receipt: Receipt, feature: Feature, other_name: str) -> None:
-    """Each step looks at what is done already, so a repeat finishes the job."""
-    git, entry = repository.git, TrashEntry(receipt.feature)
-    checked_out = any(
-        found.branch == feature.branch and found.path != feature.worktree for found in repository.worktrees()
-    )
-    if checked_out or git.tip(feature.branch) not in (None, receipt.tip):
-        raise Conflict(
-            f"the branch {feature.branch} has moved on, or is checked out elsewhere", hint=other_name
-        )
-    still_in_trash = entry.worktree.exists() or entry.admin_dir.exists()
-    if ownership.is_replaced(feature) or (still_in_trash and os.path.lexists(feature.worktree)):
-        raise Conflict(f"{feature.worktree} is in use", hint=other_name)
+def _move_out_of_trash(repository: Repository, receipt: Receipt, feature: Feature, rename_hint: str) -> None:
+    """Put a removed feature's branch, git directory and worktree where `feature` says that they belong.
+
+    Each step checks whether it has been done already, so a repeat finishes an interrupted run.
+    """
+    git = repository.git
+    old = receipt.feature
+    entry = TrashEntry(old)
+    _require_free_branch_and_folder(repository, receipt, feature, rename_hint)
+
     if receipt.tip:
         git.set_ref(f"refs/heads/{feature.branch}", receipt.tip)
     if entry.admin_dir.exists():
@@ -199,18 +256,49 @@ def _put_back(repository: Repository, receipt: Receipt, feature: Feature, other_
         _relink(repository, receipt, entry, feature, admin_dir)
         admin_dir.parent.mkdir(exist_ok=True)
         entry.admin_dir.rename(admin_dir)
-    if feature.branch != receipt.feature.branch and (restored := repository.admin_dir(feature.worktree)):
-        own = git.with_env(GIT_DIR=str(restored))
-        if own.current_branch() == receipt.feature.branch:
-            own.run("symbolic-ref", "HEAD", f"refs/heads/{feature.branch}")
+    if feature.branch != old.branch:
+        _switch_to_renamed_branch(repository, feature, old.branch)
+
     if entry.worktree.exists():
         feature.worktree.parent.mkdir(parents=True, exist_ok=True)
         entry.worktree.rename(feature.worktree)
         if not feature.adopted:
             worktrees.make_private(feature.worktree)
+
+    # Worktrees that lay inside this one went to the trash with it.
     for admin_dir in worktrees.unlock(repository, nested_owner(feature)):
-        if (nested := worktrees.folder_of(admin_dir)) and nested.is_relative_to(receipt.feature.worktree):
-            worktrees.point_back(admin_dir, feature.worktree / nested.relative_to(receipt.feature.worktree))
+        nested = worktrees.folder_of(admin_dir)
+        if nested and nested.is_relative_to(old.worktree):
+            worktrees.point_back(admin_dir, feature.worktree / nested.relative_to(old.worktree))
+
+
+def _require_free_branch_and_folder(
+    repository: Repository, receipt: Receipt, feature: Feature, rename_hint: str
+) -> None:
+    """Refuse to restore a feature whose branch or folder has been put to another use since its removal."""
+    is_checked_out_elsewhere = any(
+        worktree.branch == feature.branch and worktree.path != feature.worktree
+        for worktree in repository.worktrees()
+    )
+    if is_checked_out_elsewhere or repository.git.tip(feature.branch) not in (None, receipt.tip):
+        raise Conflict(
+            f"the branch {feature.branch} has moved on, or is checked out elsewhere", hint=rename_hint
+        )
+
+    entry = TrashEntry(receipt.feature)
+    still_in_trash = entry.worktree.exists() or entry.admin_dir.exists()
+    if ownership.is_replaced(feature) or (still_in_trash and os.path.lexists(feature.worktree)):
+        raise Conflict(f"{feature.worktree} is in use", hint=rename_hint)
+
+
+def _switch_to_renamed_branch(repository: Repository, feature: Feature, old_branch: str) -> None:
+    """Point the worktree's HEAD at the feature's new branch, if it was on the old one."""
+    admin_dir = repository.admin_dir(feature.worktree)
+    if admin_dir is None:
+        return
+    git = repository.git.with_env(GIT_DIR=str(admin_dir))
+    if git.current_branch() == old_branch:
+        git.run("symbolic-ref", "HEAD", f"refs/heads/{feature.branch}")
 
 
 def _relink(

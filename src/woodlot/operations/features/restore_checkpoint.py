@@ -29,6 +29,7 @@ from woodlot.system.snapshot import raw_diff
 
 @relayed
 def go_back(fleet: Fleet, feature: Feature, number: int) -> Done:
+    """Put a feature's files back as they were at checkpoint `number`, after saving the current ones as a checkpoint."""
     with fleet.working_on(feature, Purpose.RESTORING) as feature:
         workspace = Workspace(fleet, feature)
         wanted = next((saved for saved in list_checkpoints(workspace) if saved.number == number), None)
@@ -37,28 +38,30 @@ def go_back(fleet: Fleet, feature: Feature, number: int) -> Done:
                 f"{feature.name} has no checkpoint {number}", hint=command("checkpoints", feature.name)
             )
         workspace.require_worktree()
-        present = save_checkpoint(workspace, f"before going back to {number}")
-        assert present is not None
-        checkout, tree = Checkout(workspace.git), _on_present_base(workspace, wanted)
-        unsaved = [path for path in checkout.in_the_way(present.tree, tree) if not is_build(workspace, path)]
+        current = save_checkpoint(workspace, f"before going back to {number}")
+        assert current is not None
+
+        checkout = Checkout(workspace.git)
+        tree = _tree_on_current_base(workspace, wanted)
+        unsaved = [path for path in checkout.in_the_way(current.tree, tree) if not is_build(workspace, path)]
         # The checkpoint lacks what git ignored then, which is no reason to delete it.
         unignored = [path for path in workspace.files.unignored() if workspace.byproducts.unchanged(path)]
-        checkout.move(present.tree, tree, keep=[*unsaved, *unignored], index=False)
+        checkout.move(current.tree, tree, keep=[*unsaved, *unignored], index=False)
         _stage_what_git_would_miss(workspace, tree, unsaved)
         undo_rewrite(workspace, number, wanted.parents[0])
+
         if unsaved:
             fleet.warn(f"{listed(unsaved)} stayed as they are, since no checkpoint holds them")
         if wanted.skipped:
             fleet.warn(f"checkpoint {number} does not hold {listed(wanted.skipped)}")
-        _tell_agent(workspace, workspace.git.changed_paths(present.tree, tree))
+        _tell_agent(workspace, workspace.git.changed_paths(current.tree, tree))
         fleet.record(feature, "restore")
-    rebased = ", plus the base's commits that it has taken in since" * (tree != wanted.tree)
-    undo = command("restore", feature.name, f"--checkpoint {present.number}")
-    return Done(
-        workspace.feature,
-        f"{feature.name} is as it was at checkpoint {number}{rebased}",
-        f"`{undo}` undoes this",
-    )
+
+    summary = f"{feature.name} is as it was at checkpoint {number}"
+    if tree != wanted.tree:
+        summary += ", plus the base's commits that it has taken in since"
+    undo = command("restore", feature.name, f"--checkpoint {current.number}")
+    return Done(workspace.feature, summary, f"`{undo}` undoes this")
 
 
 def _stage_what_git_would_miss(workspace: Workspace, tree: str, kept: list[str]) -> None:
@@ -73,22 +76,26 @@ def _stage_what_git_would_miss(workspace: Workspace, tree: str, kept: list[str])
         workspace.git.run("update-index", "-z", "--index-info", stdin=rows)
 
 
-def _on_present_base(workspace: Workspace, saved: Checkpoint) -> str:
-    """The files of a checkpoint from before an update would undo the base's commits, so those are merged in."""
-    then, now = workspace.fork_point(*saved.parents), workspace.fork_point(*workspace.parents())
-    if then == now:
-        return saved.tree
-    merged = workspace.git.merge_trees(saved.tree, now, base=then)
+def _tree_on_current_base(workspace: Workspace, checkpoint: Checkpoint) -> str:
+    """Return the checkpoint's tree, merged with the commits that the feature has taken from its base since.
+
+    Without that merge, a checkpoint from before an `update` would undo those commits.
+    """
+    old_base = workspace.fork_point(*checkpoint.parents)
+    current_base = workspace.fork_point(*workspace.parents())
+    if old_base == current_base:
+        return checkpoint.tree
+
+    merged = workspace.git.merge_trees(checkpoint.tree, current_base, base=old_base)
     if not merged.clean:
         workspace.fleet.warn(f"the base has moved since then, and conflicts in {listed(merged.conflicts)}")
-        workspace.update(
-            lambda feature: landings.left_with_conflicts(feature, tuple(map(printable, merged.conflicts)))
-        )
+        paths = tuple(printable(path) for path in merged.conflicts)
+        workspace.update(lambda feature: landings.left_with_conflicts(feature, paths))
     return merged.tree
 
 
 def _tell_agent(workspace: Workspace, changed: list[str]) -> None:
-    """It would otherwise go on from files that are no longer there."""
+    """Tell the feature's agent which files were put back, so that it does not go on from their old content."""
     if changed and workspace.feature.holder:
         workspace.update(queue_message(workspace.files, prompts.went_back(changed)))
         if agent_running(workspace.feature):
@@ -97,8 +104,11 @@ def _tell_agent(workspace: Workspace, changed: list[str]) -> None:
 
 @operation("restore")
 def undo_amendment(fleet: Fleet, feature: Feature, checkpoint: int, request: str) -> Amended:
-    """Takes back a person's drop or edit. The feature stays in review."""
-    require_as_shown(Workspace(fleet, feature), request)  # or it would take later work back too
+    """Undo a reviewer's drop or edit by returning to `checkpoint`, and submit the feature for review again.
+
+    `request` is the id of the request that the reviewer was shown.
+    """
+    require_as_shown(Workspace(fleet, feature), request)  # otherwise later work would be undone too
     go_back(fleet, feature, checkpoint)
     with fleet.working_on(feature, Purpose.CHECKING) as feature, fleet.by_itself():
         review_of(feature)

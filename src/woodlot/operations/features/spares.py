@@ -35,6 +35,7 @@ class Warmed(Result, frozen=True):
 
 @operation("warm")
 def warm(fleet: Fleet, repository: Repository) -> Warmed:
+    """Make each of the repository's configured spares that is missing."""
     config = read_settings(fleet.home, repository).config
     if not config.spares:
         raise BadInput("this repository keeps no spares", hint=f"set `spares = 2` or so in {CONFIG_FILE}")
@@ -47,23 +48,23 @@ def warm(fleet: Fleet, repository: Repository) -> Warmed:
     for slot in spare_slots(fleet.home, repository.git_dir, config.spares):
         with fleet.lock(slot.lock, repository, "making a spare"):
             if _ready_spare(slot) is None:
-                _make(repository, config, slot)
+                _make_spare(repository, config, slot)
                 made += 1
     return Warmed(config.spares, made)
 
 
 def fill_from_spare(workspace: Workspace) -> bool:
-    """Fill the feature's empty worktree from a spare. Returns whether there was one to take."""
+    """Fill the feature's empty worktree from a spare. Return whether there was one to take."""
     if workspace.repository.git.is_sparse():
         return False
     for slot in spare_slots(workspace.fleet.home, workspace.repository.git_dir, workspace.config.spares):
         with locks.try_lock(slot.lock, "taking a spare") as held:
-            if held and _take(workspace, slot):
+            if held and _take_spare(workspace, slot):
                 return True
     return False
 
 
-def refill(workspace: Workspace) -> None:
+def refill_spares(workspace: Workspace) -> None:
     """Make the missing spares in the background."""
     fleet = workspace.fleet
     if not fleet.caller.sandboxed and not workspace.repository.git.is_sparse():
@@ -73,13 +74,15 @@ def refill(workspace: Workspace) -> None:
 
 
 def _ready_spare(slot: SpareSlot) -> Spare | None:
+    """Return the slot's spare if it is complete, or else None."""
     spare = slot.read()
     return spare if spare and spare.whole and spare.index.exists() else None
 
 
-def _make(repository: Repository, config: Config, slot: SpareSlot) -> None:
+def _make_spare(repository: Repository, config: Config, slot: SpareSlot) -> None:
+    """Check out the base branch as a new spare in `slot`, with an index of its own."""
     commit = resolve_base(repository, "", config).commit
-    place = _place(repository, config, slot)
+    place = _folder_for_spare(repository, config, slot)
     spare = Spare(str(place), True, commit, tracked_files.conversions(repository))
     slot.clear()
     slot.write(Spare(spare.place))  # so that after a kill, the folder is still known as ours to delete
@@ -93,13 +96,13 @@ def _make(repository: Repository, config: Config, slot: SpareSlot) -> None:
         GIT_INDEX_FILE=str(spare.index),
     )
     git.run("read-tree", "--reset", "-u", "--no-recurse-submodules", commit, timeout=3600)
-    # git reads again every file that is as new as its index. Done now, that is not left for the taker.
+    # git reads again every file that is as new as its index. Doing that now saves `new` the time.
     time.sleep(1.1)
     git.run("update-index", "-q", "--refresh", "--ignore-submodules", "--force-write-index", accept=(0, 1))
     slot.write(spare)
 
 
-def _place(repository: Repository, config: Config, slot: SpareSlot) -> Path:
+def _folder_for_spare(repository: Repository, config: Config, slot: SpareSlot) -> Path:
     """Choose a folder on the worktrees' file system, where no tool crawls it."""
     name = f"{FOLDER_PREFIX}{slot.name}-{zlib.crc32(os.fsencode(slot.lock)):08x}"
     worktree_folder = repository.worktree_folder(config.worktree_dir)
@@ -108,14 +111,17 @@ def _place(repository: Repository, config: Config, slot: SpareSlot) -> Path:
     return worktree_folder / f".{name}"
 
 
-def _take(workspace: Workspace, slot: SpareSlot) -> bool:
+def _take_spare(workspace: Workspace, slot: SpareSlot) -> bool:
     """Use up the slot's spare, and return whether that filled the worktree. If not, the worktree is empty."""
-    repository, worktree = workspace.repository, workspace.feature.worktree
-    spare, admin_dir = _ready_spare(slot), repository.admin_dir(worktree)
+    repository = workspace.repository
+    worktree = workspace.feature.worktree
+    spare = _ready_spare(slot)
+    admin_dir = repository.admin_dir(worktree)
     if spare is None or admin_dir is None:
         return False
+
     try:
-        slot.write(Spare(spare.place))
+        slot.write(Spare(spare.place))  # from here on, it no longer counts as complete
         if _has_same_conversions(workspace, spare) and _move_in(repository, spare, worktree, admin_dir):
             return True
     except Killed:
@@ -124,6 +130,7 @@ def _take(workspace: Workspace, slot: SpareSlot) -> bool:
         pass  # the spare is damaged
     finally:
         slot.clear()
+
     folders.delete(worktree)
     (admin_dir / "index").unlink(missing_ok=True)
     worktrees.point(worktree, admin_dir)
@@ -132,7 +139,10 @@ def _take(workspace: Workspace, slot: SpareSlot) -> bool:
 
 
 def _has_same_conversions(workspace: Workspace, spare: Spare) -> bool:
-    """git leaves an unchanged file as it is, even one that it wrote with other line ends or filters."""
+    """Whether the spare was written with the line endings and filters that the worktree needs.
+
+    git does not rewrite an unchanged file when those settings change.
+    """
     git = workspace.repository.git.at(workspace.feature.worktree)
     commit = workspace.feature.base_commit if workspace.feature.own_branch else git.head()
     changed = git.changed_paths(spare.commit, commit) if spare.commit != commit else []
@@ -142,7 +152,7 @@ def _has_same_conversions(workspace: Workspace, spare: Spare) -> bool:
 
 
 def _move_in(repository: Repository, spare: Spare, worktree: Path, admin_dir: Path) -> bool:
-    """Returns whether the worktree now holds its commit's files and nothing else."""
+    """Make the spare's files the worktree's. Return whether it now holds its commit's files and nothing else."""
     git = repository.git.at(worktree)
     folders.delete(worktree)
     spare.files.rename(worktree)
@@ -150,5 +160,5 @@ def _move_in(repository: Repository, spare: Spare, worktree: Path, admin_dir: Pa
     worktrees.point(worktree, admin_dir)
     shutil.move(spare.index, admin_dir / "index")
     worktrees.check_out(repository, worktree)
-    stuck = [folders.delete(worktree / path) for path in tracked_files.untracked(git)]
-    return not any(stuck)
+    undeletable = [folders.delete(worktree / path) for path in tracked_files.untracked(git)]
+    return not any(undeletable)

@@ -1,4 +1,7 @@
-"""Whether worktrees are dirty, and how far ahead and behind: one git process for each, and a few per repository."""
+"""What git says of each worktree: whether it is dirty, how far it is ahead and behind, and what stops its next step.
+
+This takes one git process for each worktree, and a few for each repository.
+"""
 
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -22,87 +25,116 @@ from woodlot.system.worktrees import way_back_to_branch
 
 
 class GitState(NamedTuple):
+    """What git says of one feature. The defaults mean that git was not asked, or could not tell."""
+
     dirty: bool | None = None
     ahead: int | None = None
     behind: int | None = None
-    drifted: bool = False  # it has changed since its approval
+    drifted: bool = False  # the feature has changed since its approval
     unlanded: str = ""  # why the target lacks some of a merged feature
-    damage: str = ""  # to its repository or its git files
-    obstacle: Obstacle | None = None  # to its next step
+    damage: str = ""  # what is wrong with its repository or its git files
+    obstacle: Obstacle | None = None  # what stops its next step
 
 
 def git_states(fleet: Fleet, features: list[Feature]) -> dict[str, GitState]:
-    """By key."""
-    tip = cache(lambda repository, target: repository.git.tip(target))
-    count = cache(_count)
-    obstacles = ObstacleFinder()
+    """Return the git state of each feature, by key. The worktrees are read in parallel."""
+    reader = _GitStateReader(fleet)
+    with ThreadPoolExecutor(2 * (os.cpu_count() or 1)) as pool:
+        states = pool.map(reader.read, features)
+        return {feature.key: state for feature, state in zip(features, states, strict=True)}
 
-    def obstacle(feature: Feature) -> Obstacle | None:
+
+class _GitStateReader:
+    """Reads features' git states, and caches the answers that several features share."""
+
+    def __init__(self, fleet: Fleet) -> None:
+        self._fleet = fleet
+        self._branch_tip = cache(_branch_tip)
+        self._count_commits = cache(_count_commits)
+        self._obstacles = ObstacleFinder()
+
+    def read(self, feature: Feature) -> GitState:
+        """Return a feature's git state. If git fails, the state names the damage instead."""
+        if feature.host:  # its host reports everything else
+            return GitState(obstacle=self._merge_obstacle(feature) if feature.approval else None)
+        workspace = Workspace(self._fleet, feature)
+        try:
+            return self._read_worktree(workspace)
+        except (WoodlotError, OSError):  # a worktree or a repository that has gone must not hide the others
+            return GitState(damage=_describe_damage(workspace))
+
+    def _read_worktree(self, workspace: Workspace) -> GitState:
+        """Run `git status` in a local worktree, then check what matters in the feature's phase."""
+        feature = workspace.feature
+        repository = self._fleet.repository(feature)
+        git = workspace.git
+        admin_dir = repository.admin_dir(feature.worktree)
+        if admin_dir:
+            git = with_settled_index(git, admin_dir / "index", workspace.files.path)
+
+        status = git.status("--porcelain=v2", "--branch", "--no-ahead-behind")
+        head = status[0].split()[-1]
+        dirty = not status[-1].startswith("#")  # the header lines come first
+        target_tip = self._branch_tip(repository, feature.target) or feature.base_commit
+        ahead = self._count_commits(repository, head, target_tip, feature.base_commit)
+        behind = self._count_commits(repository, target_tip, head)
+        state = GitState(dirty, ahead, behind)
+
+        if feature.open and f"# branch.head {feature.branch}" not in status:
+            reason = f"its worktree is not on its branch {feature.branch}"
+            off_branch = Obstacle(reason, way_back_to_branch(workspace.git, feature.branch))
+            return state._replace(obstacle=off_branch)
+
+        is_as_approved = not dirty and feature.approval is not None and head == feature.approval.commit
+        if feature.approval and feature.open:
+            if not is_as_approved and location_of(workspace).is_request_outdated():
+                return state._replace(drifted=True)
+            return state._replace(obstacle=self._merge_obstacle(feature))
+
+        if feature.merged_at:
+            target_has_head = is_as_approved and not ahead and head != feature.base_commit
+            in_target = feature.landing is None or feature.landing.after == target_tip or target_has_head
+            reason = _describe_unlanded(workspace, changed=not is_as_approved, target_moved=not in_target)
+            return state._replace(unlanded=reason)
+        return state
+
+    def _merge_obstacle(self, feature: Feature) -> Obstacle | None:
+        """Return why `merge` would refuse the feature, or None if it would not or if git cannot tell."""
         with suppress(WoodlotError, OSError):  # in a read-only sandbox, git cannot try a merge
-            target_tip = tip(fleet.repository(feature), feature.target)
-            return obstacles.obstacle(Workspace(fleet, feature), target_tip)
+            target_tip = self._branch_tip(self._fleet.repository(feature), feature.target)
+            return self._obstacles.obstacle(Workspace(self._fleet, feature), target_tip)
         return None
 
-    def state(feature: Feature) -> GitState:
-        if feature.host:
-            return GitState(
-                obstacle=obstacle(feature) if feature.approval else None
-            )  # its host says the rest
-        workspace, repository = Workspace(fleet, feature), fleet.repository(feature)
-        try:
-            git, admin_dir = workspace.git, repository.admin_dir(feature.worktree)
-            git = with_settled_index(git, admin_dir / "index", workspace.files.path) if admin_dir else git
-            status = git.status("--porcelain=v2", "--branch", "--no-ahead-behind")
-            head, dirty = status[0].split()[-1], not status[-1].startswith("#")
-            base = tip(repository, feature.target) or feature.base_commit
-            found = GitState(
-                dirty, count(repository, head, base, feature.base_commit), count(repository, base, head)
-            )
-            if feature.open and f"# branch.head {feature.branch}" not in status:
-                reason = f"its worktree is not on its branch {feature.branch}"
-                off_branch = Obstacle(reason, way_back_to_branch(workspace.git, feature.branch))
-                return found._replace(obstacle=off_branch)
-            if feature.approval and feature.open:  # does the approval still hold?
-                untouched = not dirty and head == feature.approval.commit
-                drifted = not untouched and location_of(workspace).is_request_outdated()
-                return found._replace(drifted=drifted, obstacle=None if drifted else obstacle(feature))
-            if feature.merged_at:
-                untouched = not dirty and feature.approval is not None and head == feature.approval.commit
-                reached = untouched and not found.ahead and head != feature.base_commit
-                in_target = feature.landing is None or feature.landing.after == base or reached
-                return found._replace(
-                    unlanded=_unlanded(workspace, changed=not untouched, moved=not in_target)
-                )
-        except (WoodlotError, OSError):  # a worktree or a repository that has gone must not hide the others
-            return GitState(damage=_damage(workspace))
-        return found
 
-    with ThreadPoolExecutor(2 * (os.cpu_count() or 1)) as pool:
-        return dict(zip((feature.key for feature in features), pool.map(state, features), strict=True))
-
-
-def _unlanded(workspace: Workspace, *, changed: bool, moved: bool) -> str:
-    if moved and was_dropped(workspace):
+def _describe_unlanded(workspace: Workspace, *, changed: bool, target_moved: bool) -> str:
+    """Say why the target lacks some of a merged feature, or return "". The flags say which slow checks are needed."""
+    if target_moved and was_dropped(workspace):
         return f"{workspace.feature.target} no longer has it"
-    work = unlanded(workspace) if changed else []
+    if not changed:
+        return ""
+    work = unlanded(workspace)
     return f"it has work since the merge: {listed(work)}" if work else ""
 
 
-def _damage(workspace: Workspace) -> str:
+def _describe_damage(workspace: Workspace) -> str:
+    """Say what is wrong with a feature's repository or git files, or return "" if nothing is found."""
     feature = workspace.feature
     if not feature.finished and not workspace.repository.git_dir.is_dir():
         return repository_gone(workspace.repository).message
     with suppress(WoodlotError, OSError):
-        if (
-            workspace.exists
-            and feature.phase
-            and (harm := damage(workspace.repository, feature.worktree, feature.branch))
-        ):
-            return harm.value
+        if workspace.exists and feature.phase:
+            fault = damage(workspace.repository, feature.worktree, feature.branch)
+            if fault:
+                return fault.value
     return ""
 
 
-def _count(repository: Repository, commit: str, *without: str) -> int:
-    return (
-        0 if commit in without else int(repository.git.text("rev-list", "--count", commit, "--not", *without))
-    )
+def _branch_tip(repository: Repository, branch: str) -> str | None:
+    return repository.git.tip(branch)
+
+
+def _count_commits(repository: Repository, commit: str, *without: str) -> int:
+    """Count the commits that `commit` reaches and none of `without` does."""
+    if commit in without:
+        return 0
+    return int(repository.git.text("rev-list", "--count", commit, "--not", *without))

@@ -1,4 +1,4 @@
-"""What the dashboard shows of the selected feature."""
+"""What `show` and the dashboard say of one feature, beyond its row in `list`."""
 
 import re
 from contextlib import suppress
@@ -31,23 +31,28 @@ from woodlot.system import clock, files
 @query
 @relayed
 def agents_screen(fleet: Fleet, feature: Feature) -> str:
-    """What it shows now or, if it has stopped, what it showed last."""
-    if feature.agent and feature.agent.runner and (screen := pane_screen(fleet, feature)):
-        return "\n".join(screen.lines)
-    return (files.read_bytes(fleet.files(feature).last_screen) or b"").decode(errors="replace")
+    """Return the text on the agent's terminal or, if the agent has stopped, the text that it showed last."""
+    if feature.agent and feature.agent.runner:
+        screen = pane_screen(fleet, feature)
+        if screen:
+            return "\n".join(screen.lines)
+    last_screen = files.read_bytes(fleet.files(feature).last_screen) or b""
+    return last_screen.decode(errors="replace")
 
 
 @query
 @relayed
 def plan(fleet: Fleet, feature: Feature) -> str:
-    """Its plan, or failing that its brainstorm, or its task."""
+    """Return the text of the feature's plan, or failing that of its brainstorm, or failing that its task."""
     path = feature.artifacts.get(Stage.PLAN) or feature.artifacts.get(Stage.BRAINSTORM)
-    return (path and files.read_text(feature.worktree / path)) or fleet.files(feature).task()
+    document = files.read_text(feature.worktree / path) if path else None
+    return document or fleet.files(feature).task()
 
 
 @query
 @relayed
 def refused_writes_of(fleet: Fleet, feature: Feature) -> tuple[RefusedWrite, ...]:
+    """Return the writes that the sandbox has refused an open feature's processes."""
     with suppress(WoodlotError):  # its settings are broken, which other commands report
         if feature.open:
             return tuple(refused_writes(Workspace(fleet, feature)))
@@ -61,64 +66,77 @@ class Task(Result, frozen=True):
 
 @query
 def task_and_plan(fleet: Fleet, work: Feature | QueuedTask) -> Task:
+    """Return the task of a feature or queued item, and its plan if its agent has written any document."""
     if isinstance(work, QueuedTask):
         return Task(work.task)
-    return Task(fleet.files(work).task() or work.description, plan(fleet, work) if work.artifacts else "")
+    task = fleet.files(work).task() or work.description
+    return Task(task, plan(fleet, work) if work.artifacts else "")
 
 
 @query
 @relayed
 def script_log(fleet: Fleet, feature: Feature) -> str:
+    """Return the end of the log of the feature's scripts and checks."""
     return files.tail(fleet.files(feature).log, 30_000).decode(errors="replace")
 
 
 @query
 @relayed
 def check_log(fleet: Fleet, feature: Feature) -> CheckLog:
+    """Return the output of the check that the feature's request is based on, or else the end of its log."""
     review = running_check(fleet, feature) or feature.review
-    log = without_marks(plain(files.tail(fleet.files(feature).log, 4_000_000).decode(errors="replace")))
-    validation = printable(review.checks.validation) if review and review.checks else ""
+    raw_log = files.tail(fleet.files(feature).log, 4_000_000).decode(errors="replace")
+    log = without_marks(plain(raw_log))
+
+    output = log[-30_000:]
+    if review and review.checks:
+        output = _last_run_of(printable(review.checks.validation), log, review.checked_at) or output
+    return CheckLog(feature.key, output.strip())
+
+
+def _last_run_of(command: str, log: str, checked_at: str | None) -> str:
+    """Return the part of `log` for the last run of `command` that began no later than `checked_at`, or ""."""
+    if not command:
+        return ""
     _, *parts = re.split(r"\n\[([\dT:-]{19}Z)\] \$ ", log)
-    runs = [
-        f"$ {run}"
-        for began, run in zip(parts[::2], parts[1::2], strict=True)
-        # A later run was of the merged result.
-        if validation
-        and f"{run}\n".startswith(f"{validation}\n")
-        and began <= ((review and review.checked_at) or began)
-    ]
-    return CheckLog(feature.key, (runs[-1] if runs else log[-30_000:]).strip())
+    last_run = ""
+    for began, run in zip(parts[::2], parts[1::2], strict=True):
+        if checked_at and began > checked_at:
+            continue  # that run was of the merged result
+        if f"{run}\n".startswith(f"{command}\n"):
+            last_run = f"$ {run}"
+    return last_run
 
 
-# FOLDED IN: What `show` says of a feature beyond its row in `list`.
-
-
-def with_particulars(fleet: Fleet, feature: Feature, view: FeatureView) -> FeatureDetail:
+def with_details(fleet: Fleet, feature: Feature, view: FeatureView) -> FeatureDetail:
+    """Return a feature's view with the slower fields that `show` adds."""
     is_attempt = feature.attempt_of and feature.phase and not feature.finished
     return FeatureDetail(
         **asdict(view),
         tokens=token_use(fleet, feature),
-        attempt=_as_an_attempt(fleet, feature) if is_attempt else None,
+        attempt=_attempt_summary(fleet, feature) if is_attempt else None,
         dev_url=dev_url(fleet, feature),
         processes=orphan_processes_of(fleet, feature),
         refused_writes=refused_writes_of(fleet, feature),
     )
 
 
-def _as_an_attempt(fleet: Fleet, feature: Feature) -> Attempt:
+def _attempt_summary(fleet: Fleet, feature: Feature) -> Attempt:
+    """Return what `compare` shows of one attempt: its changed files, the time that it took and its last message."""
     changed = []
     with suppress(WoodlotError):  # its worktree is damaged, which its state says
-        changed = changed_files(fleet, feature, *change_of(fleet, feature)[:2])
-    took = (
-        round(feature.submitted_at - clock.epoch(feature.started_at))
-        if feature.review and feature.submitted_at
-        else None
-    )
-    return Attempt(changed, took, agents_last_words(fleet, feature))
+        change = change_of(fleet, feature)
+        changed = changed_files(fleet, feature, change.base, change.tree)
+
+    seconds_taken = None
+    if feature.review and feature.submitted_at:
+        seconds_taken = round(feature.submitted_at - clock.epoch(feature.started_at))
+    return Attempt(changed, seconds_taken, agents_last_words(fleet, feature))
 
 
 @relayed
 def orphan_processes_of(fleet: Fleet, feature: Feature) -> tuple[OrphanProcess, ...]:
+    """Return the processes that the feature's agent or scripts left running. A confined caller sees none."""
     if fleet.caller.sandboxed:
         return ()
     return tuple(left_running(feature))
@@ -126,4 +144,5 @@ def orphan_processes_of(fleet: Fleet, feature: Feature) -> tuple[OrphanProcess, 
 
 @relayed
 def agents_last_words(fleet: Fleet, feature: Feature) -> str:
+    """Return the last thing that the feature's agent said at the end of a turn, or ""."""
     return next((turn.said for turn in reversed(fleet.files(feature).turns()) if turn.said), "")

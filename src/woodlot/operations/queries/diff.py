@@ -25,7 +25,7 @@ class Diff(Result, frozen=True):
     tree: str  # in review, the frozen tree; otherwise the files as they are
     files: list[FileChange]  # what differs
     patch: str  # as `git apply` takes it
-    submodule_patch: str  # the same of the files that change inside submodules
+    submodule_patch: str  # the patch of the files that change inside submodules
     too_large: list[str]  # changed files that are not stored before `ready`, so that the tree lacks them
     since_frozen: list[str]  # in review, the paths where the worktree is no longer the tree
 
@@ -39,9 +39,10 @@ def diff(
     context: int = CONTEXT,
     whitespace: bool = True,
 ) -> Diff:
+    """Return a feature's change or, with `since_review`, what has changed since a person last reviewed it."""
     base, tree, too_large, since_frozen = change_of(fleet, feature)
     if since_review:
-        base = _last_reviewed(fleet, feature, base, tree)
+        base = _last_reviewed_tree(fleet, feature, base, tree)
     if too_large:
         fleet.warn(f"too large to show before `ready`: {listed(too_large)}")
     if since_frozen:
@@ -55,36 +56,47 @@ def diff(
     return Diff(base, tree, files, text, in_submodules, too_large, since_frozen)
 
 
-def _last_reviewed(fleet: Fleet, feature: Feature, base: str, tree: str) -> str:
-    seen = (feature.review and feature.review.since) or feature.seen_tree or feature.opened_tree
-    if not seen:
+def _last_reviewed_tree(fleet: Fleet, feature: Feature, base: str, tree: str) -> str:
+    """Return the tree that a person last reviewed, moved onto `base` so that the base's own changes do not show."""
+    previous_round = feature.review.since if feature.review else ""
+    reviewed = previous_round or feature.seen_tree or feature.opened_tree
+    if not reviewed:
         raise WrongState(f"{feature.name} has not been reviewed yet", hint=command("diff", feature.name))
-    return on_present_base(fleet.repository(feature).git, seen, reviews.base_of(feature, seen), base, tree)
+    git = fleet.repository(feature).git
+    return on_present_base(git, reviewed, reviews.base_of(feature, reviewed), base, tree)
 
 
 @query
 @relayed
 def change_of(fleet: Fleet, feature: Feature) -> Change:
-    """In review, the frozen tree. Otherwise the files as they are, uncommitted and new ones included."""
+    """Return the base and the tree of a feature's change.
+
+    In review, the tree is the submitted one. Otherwise it has the files as they are, uncommitted and new ones included.
+    """
     workspace = Workspace(fleet, feature)
-    frozen = feature.review if feature.review and feature.review.tree else None
-    if frozen and feature.open:
-        return Change(
-            frozen.base, frozen.tree, [], workspace.changed_since(frozen.tree) if workspace.exists else []
-        )
-    landed = frozen if feature.merged_at else None
-    if landed and not workspace.exists:
-        return Change(landed.base, landed.tree, [], [])
-    base, taken = landed.base if landed else workspace.fork_point(*workspace.parents()), workspace.snapshot()
-    return Change(base, taken.tree, taken.large, [])
+    submitted = feature.review if feature.review and feature.review.tree else None
+    if submitted and feature.open:
+        changed_since = workspace.changed_since(submitted.tree) if workspace.exists else []
+        return Change(submitted.base, submitted.tree, [], changed_since)
+
+    if submitted and feature.merged_at:
+        if not workspace.exists:
+            return Change(submitted.base, submitted.tree, [], [])
+        base = submitted.base
+    else:
+        base = workspace.fork_point(*workspace.parents())
+    snapshot = workspace.snapshot()
+    return Change(base, snapshot.tree, snapshot.large, [])
 
 
 @query
 def patch(fleet: Fleet, feature: Feature, old: str, new: str) -> str:
+    """Return the whole patch between two trees in the feature's repository."""
     return diffs.whole_patch(fleet.repository(feature).git, old, new)
 
 
 def changed_files(fleet: Fleet, feature: Feature, old: str, new: str) -> list[FileChange]:
+    """Return the files that differ between two trees in the feature's repository."""
     return diffs.file_changes(fleet.repository(feature).git, old, new)
 
 
@@ -92,6 +104,7 @@ def changed_files(fleet: Fleet, feature: Feature, old: str, new: str) -> list[Fi
 def file_diffs(
     fleet: Fleet, feature: Feature, old: str, new: str, *, whitespace: bool = True
 ) -> list[FileDiff]:
+    """Return the parsed diff of each file that differs between two trees."""
     return diffs.file_diffs(fleet.repository(feature).git, old, new, whitespace=whitespace)
 
 
@@ -99,6 +112,7 @@ def file_diffs(
 def file_in_context(
     fleet: Fleet, feature: Feature, old: str, new: str, change: FileChange, *, context: int, whitespace: bool
 ) -> FileDiff:
+    """Return one file's diff between two trees, with `context` lines around each change."""
     return diffs.file_diff(
         fleet.repository(feature).git, old, new, change, context=context, whitespace=whitespace
     )
@@ -106,8 +120,10 @@ def file_in_context(
 
 @query
 def file_content(fleet: Fleet, feature: Feature, tree: str, path: str, limit: int) -> bytes | None:
-    """None if the tree has no such file, or it has more bytes than `limit`."""
+    """Return a file's bytes in a tree, or None if there is no such file or it has more bytes than `limit`."""
     git = fleet.repository(feature).git
     size = git.run("cat-file", "-s", f"{tree}:{path}", accept=(0, 128)).out
-    text = diffs.text_in(git, tree, path) if size and int(size) <= limit else None
+    if not size or int(size) > limit:
+        return None
+    text = diffs.text_in(git, tree, path)
     return None if text is None else os.fsencode(text)

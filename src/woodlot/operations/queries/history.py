@@ -1,4 +1,4 @@
-"""`history`: who did what to a feature."""
+"""`history` says who did what to a feature, and `events` what has happened in the fleet."""
 
 import time
 from collections.abc import Iterator
@@ -18,68 +18,76 @@ from woodlot.operations.core.operation import query
 
 @query
 def history(fleet: Fleet, name: str | None) -> list[HistoryEntry]:
-    """Oldest first. Of features that have had one name in one repository, the latest."""
-    feature_id = find(fleet, None).id if name is None else _latest(fleet, name)
+    """Return a feature's history, oldest entry first. If several features have had the name, the newest is meant."""
+    feature_id = find(fleet, None).id if name is None else _newest_id_for(fleet, name)
     lines = fleet.registry.history.newest_first(fleet.registry.read().last_deeds, feature_id, "id")
-    deeds = []
+    entries = []
     for line in reversed(list(lines)):
         with suppress(msgspec.ValidationError):  # a damaged line spoils only itself
-            deeds.append(msgspec.convert(line, HistoryEntry))
-    twins = (
-        found for found in fleet.registry.read().features.values() if found.host and found.id == feature_id
-    )
-    if twin := next(twins, None):
-        from woodlot.operations.hosts.commands import agents_deeds  # most fleets do without
+            entries.append(msgspec.convert(line, HistoryEntry))
 
-        return sorted([*deeds, *agents_deeds(fleet, twin)], key=lambda deed: deed.ts)
-    return deeds
+    for feature in fleet.registry.read().features.values():
+        if feature.host and feature.id == feature_id:
+            # Imported here to keep the hosts subsystem out of local commands.
+            from woodlot.operations.hosts.commands import agents_deeds
+
+            return sorted([*entries, *agents_deeds(fleet, feature)], key=lambda entry: entry.ts)
+    return entries
 
 
-def _latest(fleet: Fleet, name: str) -> str:
+def _newest_id_for(fleet: Fleet, name: str) -> str:
+    """Return the id of the newest feature called `name`, even if only the history still knows of it."""
     contents = fleet.registry.read()
     known = {feature.id: (feature.bare_name, feature.repo) for feature in contents.features.values()}
-    live = {feature.id for feature in contents.unfinished()}
+    live_ids = {feature.id for feature in contents.unfinished()}
     for line in fleet.registry.history.newest_first(contents.last_deeds, name.rpartition(":")[2]):
         with suppress(KeyError, TypeError):
             known.setdefault(line["id"], (line["feature"], line["repo"]))
+
     try:
-        meant = in_one_repository(fleet, name, known)
-    except BadInput:  # as for any command, a feature that is still there goes before those that are gone
-        meant = in_one_repository(fleet, name, {id: known[id] for id in live})
-        if not meant:
+        matches = in_one_repository(fleet, name, known)
+    except BadInput:
+        # The name is ambiguous. As for any command, a live feature goes before those that are gone.
+        matches = in_one_repository(fleet, name, {feature_id: known[feature_id] for feature_id in live_ids})
+        if not matches:
             raise
-    return meant[0] if meant else find(fleet, name).id
-
-
-# FOLDED IN: `events`: what has happened in the fleet.
+    return matches[0] if matches else find(fleet, name).id
 
 
 @query
 def events(fleet: Fleet, name: str | None, limit: int) -> list[Event]:
-    """The newest `limit`, oldest first."""
+    """Return the newest `limit` events, oldest first, of the feature called `name` or of the whole fleet."""
     contents = fleet.registry.read()
-    key = _key(fleet, name)
-    found = list(islice(fleet.registry.log.newest_first(contents.last_events, key), limit))
-    if name is not None and not found:
-        key_of(fleet, contents, name)
-    return cast(list[Event], found[::-1])
+    key = _key_in_log(fleet, name)
+    newest = list(islice(fleet.registry.log.newest_first(contents.last_events, key), limit))
+    if name is not None and not newest:
+        key_of(fleet, contents, name)  # raises if there is no such feature
+    return cast(list[Event], newest[::-1])
 
 
-def _key(fleet: Fleet, name: str | None) -> str | None:
-    """The log also has features whose records are gone."""
-    with suppress(NotFound):
-        return name and key_of(fleet, fleet.registry.read(), name)
-    return name
+def _key_in_log(fleet: Fleet, name: str | None) -> str | None:
+    """Return the key under which a feature's events are logged. If its record is gone, that is taken to be `name`."""
+    if not name:
+        return name
+    try:
+        return key_of(fleet, fleet.registry.read(), name)
+    except NotFound:
+        return name
 
 
 @query
 def follow_events(fleet: Fleet, name: str | None, limit: int) -> Iterator[Event]:
-    """The newest `limit`, then each new one, for ever."""
-    log, key = fleet.registry.log, _key(fleet, name)
-    with fleet.registry.transaction():  # so that none falls between the two
-        offset, earlier = log.size(), events(fleet, name, limit)
+    """Yield the newest `limit` events, and then each new one, for ever."""
+    log = fleet.registry.log
+    key = _key_in_log(fleet, name)
+    with fleet.registry.transaction():  # so that no event falls between the offset and the earlier events
+        offset = log.size()
+        earlier = events(fleet, name, limit)
     yield from earlier
+
     while True:
-        fresh, offset = log.read_on(offset)
-        yield from (cast(Event, event) for event in fresh if key in (None, event.get("feature")))
+        new_events, offset = log.read_on(offset)
+        for event in new_events:
+            if key is None or key == event.get("feature"):
+                yield cast(Event, event)
         time.sleep(0.2)

@@ -1,7 +1,6 @@
-"""The fleet for a display that stays open: quick rows every moment, and what needs git filled in behind them."""
+"""The fleet's state for a display that stays open. Rows are quick to read, and what needs git is cached."""
 
 import time
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -19,12 +18,15 @@ from woodlot.operations.queries.diff import change_of, changed_files
 from woodlot.operations.sessions.tokens import token_use
 from woodlot.system import files
 
-_MAX_AGE = 20  # seconds for which details stand when nothing says that they have changed
+_MAX_AGE = 20  # seconds for which details are reused when nothing says that they have changed
+_APPROVED_GIT_MAX_AGE = 5  # seconds for which the git state of approved features is reused
 
 
 class _Details(NamedTuple):
-    stamp: object = None
-    at: float = 0
+    """The parts of a row that are slow to read."""
+
+    stamp: object = None  # the record and the time of the agent's last activity, when these were read
+    read_at: float = 0
     tree: str = ""
     git: GitState = GitState()
     files: Sequence[FileChange] = ()
@@ -32,64 +34,67 @@ class _Details(NamedTuple):
 
 
 class LiveRow(NamedTuple):
+    """One feature's row in the dashboard."""
+
     view: FeatureView
     files: Sequence[FileChange]
     tokens: TokenUse | None
-    clashes: list[str]  # its target, and the features that it would conflict with
+    clashes: list[str]  # the target and the other features that it would conflict with
 
 
 class Board:
+    """The dashboard's rows. `rows` is quick, and uses the details that `refresh_details` has cached."""
+
     def __init__(self, fleet: Fleet) -> None:
         self.fleet = fleet
         self._details: dict[str, _Details] = {}
-        self._clashes: dict[str, list[str]] = {}
+        self._conflicts: dict[str, list[str]] = {}
         self._approved = ApprovedStates()
 
     def rows(self, *, everything: bool) -> list[LiveRow]:
-        details = defaultdict(_Details, self._details)
-        known = {key: found.git for key, found in details.items()}
-        return [
-            LiveRow(
-                view, details[view.name].files, details[view.name].tokens, self._clashes.get(view.name, [])
-            )
-            for view in status.overview(self.fleet, everything=everything, known=known)
-        ]
+        """Return the rows without asking git. With `everything`, finished features are included."""
+        cached = dict(self._details)  # a copy, as another thread may be refreshing them
+        known = {key: details.git for key, details in cached.items()}
+        rows = []
+        for view in status.overview(self.fleet, everything=everything, known=known):
+            details = cached.get(view.name, _Details())
+            rows.append(LiveRow(view, details.files, details.tokens, self._conflicts.get(view.name, [])))
+        return rows
 
     def fill_in(self, cancelled: Callable[[], bool]) -> None:
+        """Read the stale details from git again, and then the conflicts if any feature's files have changed."""
         features = self.fleet.registry.read().unfinished()
-        before = self._contents()
+        inputs_before = self._forecast_inputs()
         for feature in features:
             if cancelled():
                 return
             with suppress(WoodlotError, OSError):
-                self._renew(feature)
+                self._refresh_if_stale(feature)
+
         for key, state in self._approved.of(self.fleet).items():
             if key in self._details:
                 self._details[key] = self._details[key]._replace(git=state)
+        # Forget the features that have finished.
         self._details = {
             feature.key: self._details[feature.key] for feature in features if feature.key in self._details
         }
-        if before != self._contents():
-            changed = (
-                feature
-                for feature in features
-                if feature.open and feature.key in self._details and self._details[feature.key].files
-            )
-            found = forecast(self.fleet, [feature for feature in changed if not cancelled()])
-            self._clashes = {
-                entry.name: [entry.target] * bool(entry.with_base) + list(entry.with_features)
-                for entry in found
-            }
+        if inputs_before != self._forecast_inputs():
+            self._forecast_conflicts(features, cancelled)
 
-    def _renew(self, feature: Feature) -> None:
+    def _refresh_if_stale(self, feature: Feature) -> None:
+        """Read a feature's details again, unless they are recent and neither its record nor its agent has changed."""
         workspace = Workspace(self.fleet, feature)
-        stamp, last = (feature, files.modified_at(workspace.files.activity)), self._details.get(feature.key)
-        if last and last.stamp == stamp and time.monotonic() - last.at < _MAX_AGE:
+        stamp = (feature, files.modified_at(workspace.files.activity))
+        cached = self._details.get(feature.key)
+        if cached and cached.stamp == stamp and time.monotonic() - cached.read_at < _MAX_AGE:
             return
+
         if not feature.host:
             base, tree, _, _ = change_of(self.fleet, feature)
-        elif feature.review:  # a call for each feature would be too many, so only what has been fetched
-            base, tree = feature.review.base, feature.review.tree
+        elif feature.review:
+            # A call to the host for each feature would be too many, so use only what has been fetched.
+            base = feature.review.base
+            tree = feature.review.tree
         else:
             base = tree = feature.base_commit
         self._details[feature.key] = _Details(
@@ -101,18 +106,30 @@ class Board:
             token_use(self.fleet, feature),
         )
 
-    def _contents(self) -> dict[str, object]:
-        """While this stays the same, so does the forecast."""
+    def _forecast_conflicts(self, features: list[Feature], cancelled: Callable[[], bool]) -> None:
+        """Work out what each open feature that has changes would conflict with."""
+        changed = []
+        for feature in features:
+            details = self._details.get(feature.key)
+            if feature.open and details and details.files and not cancelled():
+                changed.append(feature)
+
+        conflicts = {}
+        for entry in forecast(self.fleet, changed):
+            with_target = [entry.target] if entry.with_base else []
+            conflicts[entry.name] = [*with_target, *entry.with_features]
+        self._conflicts = conflicts
+
+    def _forecast_inputs(self) -> dict[str, object]:
+        """Return what the forecast of conflicts depends on. While this stays the same, so does the forecast."""
         return {key: (details.tree, details.git.behind) for key, details in self._details.items()}
 
 
-# FOLDED IN: What git says of the approved features, for a display that stays open.
-
-_APPROVED_MAX_AGE = 5  # seconds
-
-
 class ApprovedStates:
-    """Asks git every few seconds: a commit or a stash elsewhere changes whether a feature can merge."""
+    """A short-lived cache of the approved features' git states.
+
+    It expires within seconds, because a commit or a stash elsewhere changes whether a feature can merge.
+    """
 
     def __init__(self) -> None:
         self._features: list[Feature] = []
@@ -120,14 +137,14 @@ class ApprovedStates:
         self._asked_at = 0.0
 
     def of(self, fleet: Fleet) -> dict[str, GitState]:
-        """By key."""
-        features = _approved(fleet)
-        if features != self._features or time.monotonic() - self._asked_at > _APPROVED_MAX_AGE:
+        """Return the git state of each open, approved feature, by key."""
+        features = _approved_features(fleet)
+        if features != self._features or time.monotonic() - self._asked_at > _APPROVED_GIT_MAX_AGE:
             self._states = git_states(fleet, features)
             self._features = features
             self._asked_at = time.monotonic()
         return self._states
 
 
-def _approved(fleet: Fleet) -> list[Feature]:
+def _approved_features(fleet: Fleet) -> list[Feature]:
     return [feature for feature in fleet.registry.read().unfinished() if feature.approval and feature.open]

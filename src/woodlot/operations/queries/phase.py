@@ -15,12 +15,13 @@ class PhaseState(Result, frozen=True, rename=None):
 
     name: str | None  # its feature's key in the registry
     current_phase: Phase | None  # null before it is created
-    next_phase: Phase | None  # the only one that it can go to
+    next_phase: Phase | None  # the only phase that it can go to
     values: StatusValues | None = field(name="*values")
 
 
 @query
 def phase_state(_fleet: Fleet, feature: Feature | None) -> PhaseState:
+    """Return a feature's phase and its next one. None stands for a worktree that is not a feature yet."""
     if feature is None:
         return PhaseState(None, None, next_phase(None), None)
     return PhaseState(feature.key, feature.phase, next_phase(feature.phase), status_values(feature))

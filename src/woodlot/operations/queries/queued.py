@@ -1,4 +1,4 @@
-"""Items of the queue, in the shape of the features that they will be."""
+"""Views of queued tasks, in the same shape as those of the features that they will become."""
 
 import msgspec
 
@@ -17,21 +17,30 @@ _ABOUT_TO_START = Hold("it is about to start")
 
 
 def queued_views(fleet: Fleet, items: list[QueuedTask]) -> list[FeatureView]:
-    """Those that are not in the queue are shown as they would be."""
+    """Return a view of each task. A task that has not been queued is shown as it would be if it were."""
     queued = {item.id: item for item in fleet.backlog.read().items}
-    held = present_plan(fleet, [item for item in items if item.id not in queued]).held
-    known = fleet.registry.read().known() | {
-        item.id: (item.name, item.repo) for item in (*queued.values(), *items)
-    }
-    several = len({repo for _, repo in known.values()}) > 1
-    names = addresses(known) if several else {}
+    not_queued = [item for item in items if item.id not in queued]
+    holds = present_plan(fleet, not_queued).held
+
+    item_names = {item.id: (item.name, item.repo) for item in (*queued.values(), *items)}
+    known = fleet.registry.read().known() | item_names
+    has_several_repositories = len({repo for _, repo in known.values()}) > 1
+    names = addresses(known) if has_several_repositories else {}
+
     trouble = queue_trouble(fleet)
-    due = Hold(trouble, needs_person=True) if trouble else _ABOUT_TO_START
-    return [_view(item, names.get(item.id, item.name), held.get(item.id, due)) for item in items]
+    default_hold = Hold(trouble, needs_person=True) if trouble else _ABOUT_TO_START
+    return [_view(item, names.get(item.id, item.name), holds.get(item.id, default_hold)) for item in items]
 
 
 def _view(item: QueuedTask, address: str, hold: Hold) -> FeatureView:
-    status = Status.ABANDONED if item.abandoned_at else Status.BLOCKED if hold.needs_person else Status.ACTIVE
+    """Return the view of one task. `hold` says why it has not started."""
+    if item.abandoned_at:
+        status = Status.ABANDONED
+    elif hold.needs_person:
+        status = Status.BLOCKED
+    else:
+        status = Status.ACTIVE
+
     stored = {
         "woodlotId": item.id,
         "description": item.task[:_DESCRIPTION_LENGTH],

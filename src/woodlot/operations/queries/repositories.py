@@ -15,7 +15,7 @@ from woodlot.system.repository import Repository
 
 @query
 def repositories(fleet: Fleet) -> list[str]:
-    """Those of its features, finished ones included, and the one that the caller is in."""
+    """Return the paths of the repositories that have features or queued tasks, and of the caller's own."""
     known = {feature.repo for feature in fleet.registry.read().features.values()}
     known |= {item.repo for item in fleet.queued_items()}
     with suppress(WoodlotError):
@@ -25,22 +25,25 @@ def repositories(fleet: Fleet) -> list[str]:
 
 @query
 def known_repository(fleet: Fleet, root: str) -> Repository:
-    """By its path, or its folder's name. With neither, the only one."""
-    meant = [known for known in repositories(fleet) if root in ("", known, Path(known).name)]
-    if len(meant) != 1:
-        raise NotFound(
-            f"this fleet knows {'several repositories' if meant else 'no repository'}"
-            + (root and f" called {root}"),
-            hint="name it by its path; the first feature of a repository is started from a terminal",
-        )
-    return fleet.repository_at(Path(meant[0]))
+    """Return the known repository whose path or folder name is `root`. An empty `root` means the only one."""
+    matches = [known for known in repositories(fleet) if root in ("", known, Path(known).name)]
+    if len(matches) == 1:
+        return fleet.repository_at(Path(matches[0]))
+
+    message = "this fleet knows several repositories" if matches else "this fleet knows no repository"
+    if root:
+        message += f" called {root}"
+    raise NotFound(
+        message, hint="name it by its path; the first feature of a repository is started from a terminal"
+    )
 
 
 @query
 def agents_of(fleet: Fleet, root: str) -> list[str]:
-    """Those that are installed or configured."""
+    """Return the names of the agents that are installed, or configured for the repository at `root`."""
     configured: dict[str, AgentConfig] = {}
-    with suppress(WoodlotError):  # `spawn` says what is wrong with them
+    with suppress(WoodlotError):  # `spawn` says what is wrong with the settings
         configured = read_settings(fleet.home, fleet.repository_at(Path(root))).config.agents
     installed = [name for name in BUILT_IN if programs.find(name, fleet.env)]
-    return list(dict.fromkeys([*installed, *(name for name, agent in configured.items() if agent.command)]))
+    with_command = [name for name, agent in configured.items() if agent.command]
+    return list(dict.fromkeys([*installed, *with_command]))

@@ -1,9 +1,12 @@
-"""`list` and `show`. Only asking a host takes a lock or changes a file, so the rest also works in a sandbox."""
+"""`list` and `show`: turning records into views.
+
+Nothing here takes a lock or changes a file, except for asking a host. So the rest also works in a sandbox.
+"""
 
 import time
 from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from msgspec.structs import asdict
@@ -48,43 +51,54 @@ def overview(
     repository: Repository | None = None,
     known: Mapping[str, GitState] | None = None,
 ) -> list[FeatureView]:
-    """Features that need a person come first, the most urgent on top. With `known`, neither git nor a host is asked."""
-    if known is None and any(twin.host for twin in unfinished_in(fleet, repository)):
-        from woodlot.operations.hosts.reports import LIST_PATIENCE, ask_hosts  # most fleets do without
+    """Return a view of each feature and queued task. Those that need a person come first, the most urgent on top.
+
+    With `everything`, finished ones are included. With `known` git states, by key, neither git nor a host is asked.
+    """
+    if known is None and any(feature.host for feature in unfinished_in(fleet, repository)):
+        # Imported here to keep the hosts subsystem out of local commands.
+        from woodlot.operations.hosts.reports import LIST_PATIENCE, ask_hosts
 
         ask_hosts(fleet, unfinished_in(fleet, repository), "quick", LIST_PATIENCE)
-    # The queue first, or an item that starts meanwhile would be in neither.
+
+    # The queue is read first, or an item that starts meanwhile would be in neither.
     items = fleet.queued_items(abandoned_too=everything)
     contents = fleet.registry.read()
     started = {feature.id for feature in contents.features.values()}
-    items = [
-        item
-        for item in items
-        if item.id not in started and (repository is None or item.git_dir == str(repository.git_dir))
-    ]
-    keys = [
-        key
-        for key, (_, repo) in contents.known().items()
-        if everything or not contents.is_finished(key)
-        if repository is None or Path(repo).resolve() == repository.root
-    ]
+    items = [item for item in items if item.id not in started]
+    if repository is not None:
+        items = [item for item in items if item.git_dir == str(repository.git_dir)]
+
+    keys = []
+    for key, (_, repo) in contents.known().items():
+        if not everything and contents.is_finished(key):
+            continue
+        if repository is None or Path(repo).resolve() == repository.root:
+            keys.append(key)
+
     if known is None:
         known = git_states(fleet, [contents.features[key] for key in keys if key in contents.features])
     views = [_view(fleet, contents, key, known.get(key, GitState())) for key in keys]
-    views += _queued(fleet, items)
-    return sorted(views, key=lambda view: (_urgency(view), view.shared("waitingSince") * view.needs_person))
+    views += _queued_views(fleet, items)
+    return sorted(views, key=_sort_key)
 
 
-def _queued(fleet: Fleet, items: "list[QueuedTask]") -> list[FeatureView]:
+def _queued_views(fleet: Fleet, items: "list[QueuedTask]") -> list[FeatureView]:
     if not items:
         return []
-    from woodlot.operations.queries.queued import queued_views  # a fleet without a queue does without
+    from woodlot.operations.queries.queued import queued_views  # keeps the queue's code out of most commands
 
     return queued_views(fleet, items)
 
 
+def _sort_key(view: FeatureView) -> tuple[int, str]:
+    """Order views by urgency, and those that need a person by how long they have waited."""
+    waiting_since = view.shared("waitingSince") if view.needs_person else ""
+    return _urgency(view), waiting_since
+
+
 def _urgency(view: FeatureView) -> int:
-    """An agent that is held up, then a request to read, then one that only has to land."""
+    """Rank a view: 0 for an agent that is held up, 1 for a request to read, 2 for one to land, and 3 for the rest."""
     if not view.needs_person:
         return 3
     if view.question or not (view.feature and (view.feature.review or view.review_tree)):
@@ -94,10 +108,16 @@ def _urgency(view: FeatureView) -> int:
 
 @query
 def describe(fleet: Fleet, name: str | None) -> FeatureDetail:
-    if item := queued_item(fleet, name):
+    """Return the detailed view of the feature or queued task called `name`, after asking its host if it has one."""
+    item = queued_item(fleet, name)
+    if item:
         return describe_work(fleet, item)
-    key = key_of(fleet, contents := fleet.registry.read(), name)
-    if (feature := contents.features.get(key)) and feature.host:
+
+    contents = fleet.registry.read()
+    key = key_of(fleet, contents, name)
+    feature = contents.features.get(key)
+    if feature and feature.host:
+        # Imported here to keep the hosts subsystem out of local commands.
         from woodlot.operations.hosts.reports import CONNECTING, ask_hosts
 
         ask_hosts(fleet, [feature], "detail", CONNECTING)
@@ -105,61 +125,72 @@ def describe(fleet: Fleet, name: str | None) -> FeatureDetail:
 
 
 def views_by_id(fleet: Fleet, ids: Container[str], depth: str) -> dict[str, FeatureView]:
-    """`depth` is as in `model/hosts/messages.py`."""
+    """Return the views of these features, by id. `depth` is a `Depth` of `model/hosts/messages.py`."""
     contents = fleet.registry.read()
     features = [feature for feature in contents.features.values() if feature.id in ids]
     if depth == "detail":
         return {feature.id: _detail(fleet, contents, feature.key) for feature in features}
     known = git_states(fleet, features) if depth == "git" else {}
     return {
-        found.id: _view(fleet, contents, found.key, known.get(found.key, GitState())) for found in features
+        feature.id: _view(fleet, contents, feature.key, known.get(feature.key, GitState()))
+        for feature in features
     }
 
 
 def describe_work(fleet: Fleet, work: "Feature | QueuedTask") -> FeatureDetail:
+    """Return the detailed view of a feature or queued task, without asking any host for news."""
     if isinstance(work, Feature):
         return _detail(fleet, fleet.registry.read(), work.key)
-    return FeatureDetail(**asdict(_queued(fleet, [work])[0]))
+    return FeatureDetail(**asdict(_queued_views(fleet, [work])[0]))
 
 
-def glance(fleet: Fleet, work_id: str) -> FeatureView | None:
-    """Without asking git."""
+def quick_view(fleet: Fleet, work_id: str) -> FeatureView | None:
+    """Return the view of the feature or queued task with this id, without asking git. None if there is neither."""
     item = next((item for item in fleet.queued_items(abandoned_too=True) if item.id == work_id), None)
     contents = fleet.registry.read()
     key = next((feature.key for feature in contents.features.values() if feature.id == work_id), None)
     if key:
         return _view(fleet, contents, key, GitState())
-    return _queued(fleet, [item])[0] if item else None
+    if item:
+        return _queued_views(fleet, [item])[0]
+    return None
 
 
 @query
 def outcomes(fleet: Fleet, results: "Sequence[Done | Queued]") -> list[Changed]:
-    queued = iter(_queued(fleet, [done.item for done in results if not isinstance(done, Done)]))
-    details = (
-        describe_work(fleet, done.feature) if isinstance(done, Done) else next(queued) for done in results
-    )
-    return [
-        Changed(**asdict(detail), summary=done.summary).warned_of(done.warnings)
-        for detail, done in zip(details, results, strict=True)
-    ]
+    """Return each result as JSON shows it: the view of its feature or task, with its summary and warnings."""
+    queued_items = [result.item for result in results if not isinstance(result, Done)]
+    item_views = iter(_queued_views(fleet, queued_items))
+
+    changed = []
+    for result in results:
+        view = describe_work(fleet, result.feature) if isinstance(result, Done) else next(item_views)
+        changed.append(Changed(**asdict(view), summary=result.summary).warned_of(result.warnings))
+    return changed
 
 
-def standing_of(fleet: Fleet, feature: Feature) -> DisplayState:
-    """Without asking git."""
+def display_state_of(fleet: Fleet, feature: Feature) -> DisplayState:
+    """Return the state that `list` would show for a feature, without asking git."""
     workspace = Workspace(fleet, feature)
-    return display_state(feature, current_activity(fleet, feature).activity, _seen(workspace, GitState()))
+    activity = current_activity(fleet, feature).activity
+    return display_state(feature, activity, _observe(workspace, GitState()))
 
 
 def _detail(fleet: Fleet, contents: Contents, key: str) -> FeatureDetail:
-    from woodlot.operations.queries.details import with_particulars  # `list` does without
+    """Return the detailed view of the record with this key."""
+    from woodlot.operations.queries.details import with_details  # keeps its imports off the path of `list`
 
-    if (feature := contents.features.get(key)) is None:
+    feature = contents.features.get(key)
+    if feature is None:
         return FeatureDetail(**asdict(_view(fleet, contents, key, GitState())))
-    return with_particulars(fleet, feature, _view(fleet, contents, key, git_states(fleet, [feature])[key]))
+    git_state = git_states(fleet, [feature])[key]
+    return with_details(fleet, feature, _view(fleet, contents, key, git_state))
 
 
-def _view(fleet: Fleet, contents: Contents, key: str, from_git: GitState) -> FeatureView:
-    stored, feature = contents.records[key], contents.features.get(key)
+def _view(fleet: Fleet, contents: Contents, key: str, git_state: GitState) -> FeatureView:
+    """Return the view of the record with this key, which may be damaged, another tool's, hosted or local."""
+    stored = contents.records[key]
+    feature = contents.features.get(key)
     if key in contents.unreadable:
         return FeatureView(
             name=key,
@@ -174,88 +205,138 @@ def _view(fleet: Fleet, contents: Contents, key: str, from_git: GitState) -> Fea
         state = f"{stored.get('status', 'unknown')} (another tool's)"
         return FeatureView(name=key, address=contents.addresses[key], state=state, stored=stored)
     if feature.host:
-        from woodlot.operations.hosts.views import hosted_view
+        from woodlot.operations.hosts.views import (
+            hosted_view,  # keeps the hosts subsystem out of local commands
+        )
 
-        return hosted_view(fleet, feature, stored, from_git.obstacle)
-    workspace = Workspace(fleet, feature)
-    pulse, last_screen = current_activity(fleet, feature), workspace.files.last_screen
-    question, silent = workspace.files.question(pulse), _hook_is_silent(feature, pulse)
-    now = display_state(feature, pulse.activity, _seen(workspace, from_git)._replace(question=question))
+        return hosted_view(fleet, feature, stored, git_state.obstacle)
+    return _local_view(Workspace(fleet, feature), key, stored, git_state)
+
+
+def _local_view(workspace: Workspace, key: str, stored: dict[str, Any], git_state: GitState) -> FeatureView:
+    """Return the view of a feature on this machine. `stored` is its record as JSON."""
+    fleet = workspace.fleet
+    feature = workspace.feature
+    activity_state = current_activity(fleet, feature)
+    question = workspace.files.question(activity_state)
+    hook_is_silent = _hook_is_silent(feature, activity_state)
+
+    observed = _observe(workspace, git_state)._replace(question=question)
+    state = display_state(feature, activity_state.activity, observed)
     trouble = queue_trouble(fleet) if feature.awaits_place and feature.open else ""
     if trouble:
-        now = with_trouble(now, trouble)
-    now, offered = with_obstacle(now, verbs(feature, now), from_git.obstacle)
+        state = with_trouble(state, trouble)
+    state, offered = with_obstacle(state, verbs(feature, state), git_state.obstacle)
+
+    if question:
+        reason = activity_state.reason or state.reason
+        offered_verbs = ("answer", *offered)
+    else:
+        reason = state.reason or activity_state.reason
+        offered_verbs = tuple(offered)
+
     shown = reviews.as_shown(feature)
-    revised = {} if shown is feature else {"review": stored["review"] | msgspec.to_builtins(shown.review)}
-    unheard = (
-        f"the hook of {feature.name} is silent: its agent is at a start-up dialog, or is running unguarded"
-    )
+    stored = dict(stored)
+    if shown is not feature:
+        stored["review"] = stored["review"] | msgspec.to_builtins(shown.review)
+
+    review_tree = None
+    if feature.review and feature.phase is Phase.REVIEW:
+        review_tree = feature.review.tree or None
+    last_screen = workspace.files.last_screen
+    has_crash_screen = feature.status is Status.CRASHED and last_screen.exists()
+
     return FeatureView(
         name=key,
         address=feature.name,
-        state=now.label,
-        needs_person=now.needs_person,
-        reason=(pulse.reason if question else "") or now.reason or pulse.reason,
-        next=now.next_command,
-        verbs=("answer",) * bool(question) + tuple(offered),
-        activity=pulse.activity,
+        state=state.label,
+        needs_person=state.needs_person,
+        reason=reason,
+        next=state.next_command,
+        verbs=offered_verbs,
+        activity=activity_state.activity,
         question=question,
-        dirty=from_git.dirty,
-        ahead=from_git.ahead,
-        behind=from_git.behind,
-        review_tree=(feature.review.tree or None)
-        if feature.review and feature.phase is Phase.REVIEW
-        else None,
-        hook_heard_at=clock.iso(pulse.heard_at) if pulse.heard_at else None,
-        hook_silent=silent,
-        last_screen=str(last_screen) if feature.status is Status.CRASHED and last_screen.exists() else None,
+        dirty=git_state.dirty,
+        ahead=git_state.ahead,
+        behind=git_state.behind,
+        review_tree=review_tree,
+        hook_heard_at=clock.iso(activity_state.heard_at) if activity_state.heard_at else None,
+        hook_silent=hook_is_silent,
+        last_screen=str(last_screen) if has_crash_screen else None,
         log=str(workspace.files.log),
-        stored=stored | revised,
+        stored=stored,
         feature=shown,
-        warnings=tuple(filter(None, [unheard if silent else "", feature.sandbox_warning])),
+        warnings=_guard_warnings(feature, hook_is_silent),
     )
 
 
-def _seen(workspace: Workspace, from_git: GitState) -> Observed:
-    fleet, feature = workspace.fleet, workspace.feature
-    busy = locks.holder(fleet.home.feature_lock(feature.key))
-    # The queue lets go of a feature's lock between making it and launching its agent.
-    unlaunched = feature.from_queue and feature.holder is None and feature.phase in (None, Phase.CREATED)
-    starting = unlaunched and locks.holder(fleet.home.lock("starting"))
+def _guard_warnings(feature: Feature, hook_is_silent: bool) -> tuple[str, ...]:
+    """Return the warnings that the feature's agent may be running without its hook or its sandbox."""
+    warnings = []
+    if hook_is_silent:
+        warnings.append(
+            f"the hook of {feature.name} is silent: its agent is at a start-up dialog, or is running unguarded"
+        )
+    if feature.sandbox_warning:
+        warnings.append(feature.sandbox_warning)
+    return tuple(warnings)
+
+
+def _observe(workspace: Workspace, git_state: GitState) -> Observed:
+    """Gather the facts outside a feature's record that its display state depends on."""
+    fleet = workspace.fleet
+    feature = workspace.feature
+    lock_holder = locks.holder(fleet.home.feature_lock(feature.key))
+    # The queue releases a feature's lock between making the feature and launching its agent.
+    is_unlaunched = feature.from_queue and feature.holder is None and feature.phase in (None, Phase.CREATED)
+    is_starting = is_unlaunched and locks.holder(fleet.home.lock("starting"))
+
+    busy = ""
+    if lock_holder:
+        busy = lock_holder.purpose
+    elif is_starting:
+        busy = Purpose.STARTING
     return Observed(
-        busy=busy.purpose if busy else Purpose.STARTING if starting else "",
+        busy=busy,
         missing=not workspace.exists,
-        damage=from_git.damage,
-        drifted=from_git.drifted and feature.approval is not None,
-        unlanded=from_git.unlanded,
+        damage=git_state.damage,
+        drifted=git_state.drifted and feature.approval is not None,
+        unlanded=git_state.unlanded,
         gone=not (fleet.caller.sandboxed or agent_running(feature)),
     )
 
 
-def _hook_is_silent(feature: Feature, pulse: ActivityState) -> bool:
-    """The agent has been running for a while, and its hook has not been heard from since it started."""
-    hookless = feature.agent is not None and not feature.agent.hooked
-    if feature.holder is None or hookless or pulse.heard_at is not None or not live_holder(feature):
+def _hook_is_silent(feature: Feature, activity_state: ActivityState) -> bool:
+    """Whether the agent has been running for a while, and its hook has not been called since it started."""
+    has_no_hook = feature.agent is not None and not feature.agent.hooked
+    if (
+        feature.holder is None
+        or has_no_hook
+        or activity_state.heard_at is not None
+        or not live_holder(feature)
+    ):
         return False
-    return time.time() - (pulse.launched_at or clock.epoch(feature.holder.since)) > STARTUP_SECONDS
+    started_at = activity_state.launched_at or clock.epoch(feature.holder.since)
+    return time.time() - started_at > STARTUP_SECONDS
 
 
 @query
 def longest_waiting(fleet: Fleet) -> Feature:
-    """Inside a worktree, its own feature."""
-    running = (view.feature for view in overview(fleet, known={}) if "attach" in view.verbs)
-    if feature := feature_here(fleet) or next(running, None):
-        return feature
-    raise NotFound("no agent is running", hint="woodlot list")
+    """Return the feature to attach to: that of the caller's worktree, or else the most urgent with an agent."""
+    attachable = (view.feature for view in overview(fleet, known={}) if "attach" in view.verbs)
+    feature = feature_here(fleet) or next(attachable, None)
+    if feature is None:
+        raise NotFound("no agent is running", hint="woodlot list")
+    return feature
 
 
 @query
 def next_review(fleet: Fleet, besides: Container[str] = ()) -> Feature | None:
-    """The one that has waited longest to be read. `besides` are ids."""
-    features = (view.feature for view in overview(fleet, known={}) if "review" in view.verbs)
-    waiting = (
-        one
-        for one in features
-        if one and (one.review or one.host) and not one.approval and one.id not in besides
-    )
-    return next(waiting, None)
+    """Return the feature that has waited longest for a review, leaving out the ids in `besides`."""
+    for view in overview(fleet, known={}):
+        feature = view.feature
+        if feature is None or "review" not in view.verbs:
+            continue
+        if (feature.review or feature.host) and not feature.approval and feature.id not in besides:
+            return feature
+    return None

@@ -12,56 +12,69 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find_work
 from woodlot.operations.core.operation import query
 from woodlot.operations.core.wake import wake_for_what_waits, wake_if_needed
-from woodlot.operations.queries.status import describe, glance
+from woodlot.operations.queries.status import describe, quick_view
 
-_LOOK_INTERVAL = 0.25
+_POLL_INTERVAL = 0.25  # seconds
 
 
 @query
 def wait(
     fleet: Fleet, names: Sequence[str], states: Sequence[str] = (), timeout: float | None = None
 ) -> list[FeatureDetail]:
-    """Until each needs a person or has finished or, with `states`, has been in one of those."""
-    wanted = set(map(_spelt_plainly, states))
-    valid = {_spelt_plainly(state) for state in (*State, *Phase) if state is not State.BUSY}
-    if unknown := wanted - valid:
+    """Wait until each named feature needs a person or has finished or, with `states`, has reached one of those."""
+    wanted = {_normalized(state) for state in states}
+    valid = {_normalized(state) for state in (*State, *Phase) if state is not State.BUSY}
+    unknown = wanted - valid
+    if unknown:
         raise BadInput(
             f"there is no state called {listed(unknown)}", hint=f"choose from: {listed(sorted(valid), 50)}"
         )
+
     pending = {find_work(fleet, name).id: name for name in names}
     deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
-    while pending := {
-        id: name for id, name in pending.items() if not _has_arrived(glance(fleet, id), name, wanted)
-    }:
+    while True:
+        for work_id, name in list(pending.items()):
+            if _is_wait_over(quick_view(fleet, work_id), name, wanted):
+                del pending[work_id]
+        if not pending:
+            return [describe(fleet, name) for name in dict.fromkeys(names)]
+
         if time.monotonic() >= deadline:
             raise Busy(
                 f"still waiting for {listed(pending.values())} after {timeout:g} s", hint="woodlot list"
             )
         wake_if_needed(fleet)
         wake_for_what_waits(fleet)
-        fleet.report.pause(_LOOK_INTERVAL)
-    return [describe(fleet, name) for name in dict.fromkeys(names)]
+        fleet.report.pause(_POLL_INTERVAL)
 
 
-def _spelt_plainly(state: str) -> str:
+def _normalized(state: str) -> str:
+    """Return a state's name in lower case, with spaces between its words."""
     return state.lower().replace("-", " ").replace("_", " ")
 
 
-def _has_arrived(view: FeatureView | None, name: str, wanted: set[str]) -> bool:
+def _is_wait_over(view: FeatureView | None, name: str, wanted: set[str]) -> bool:
+    """Whether a feature has reached a `wanted` state or, with none wanted, needs a person or has ended.
+
+    Raise if it never can.
+    """
     if view is None:
         raise NotFound(f"{name} was removed meanwhile", hint="woodlot list --all")
     feature = view.feature
-    over = view.shared("status") in ("done", "abandoned")
+    has_ended = view.shared("status") in ("done", "abandoned")
     if not wanted:
-        return view.needs_person or over
+        return view.needs_person or has_ended
+
     reached = [view.state, view.shared("lifecycle")]
     if feature and feature.merged_at:
         reached.append(State.MERGED)
     if view.state.startswith("PR #"):  # a view has only that state's label
         reached.append(State.PULL_REQUEST)
-    if wanted.intersection(map(_spelt_plainly, reached)):
+    if any(_normalized(state) in wanted for state in reached):
         return True
-    if feature.finished if feature else over:
+
+    is_final = feature.finished if feature else has_ended
+    if is_final:
         raise WrongState(
             f"{name} is {view.state}, so it will never be {listed(wanted)}", hint="woodlot list --all"
         )

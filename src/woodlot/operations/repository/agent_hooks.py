@@ -13,13 +13,17 @@ from woodlot.operations.core.operation import operation, query
 from woodlot.operations.core.wake import replace_old_supervisor, wake_for_what_waits
 from woodlot.store import record_copies, status_files
 from woodlot.store.launchers import install_launchers
+from woodlot.store.registry import Contents
 from woodlot.store.repository_state import read_state, write_state
 from woodlot.system import folders
 from woodlot.system.repository import Repository
 
 
-def install(fleet: Fleet, repository: Repository, config: Config) -> bool:
-    """Returns whether the agent's settings changed."""
+def install_hooks(fleet: Fleet, repository: Repository, config: Config) -> bool:
+    """Install the launchers and the repository's hooks, and hide woodlot's files from git.
+
+    Return whether the agent's settings file changed.
+    """
     install_launchers(fleet.home)
     hidden = [
         PROJECT_SETTINGS,
@@ -42,26 +46,19 @@ def install(fleet: Fleet, repository: Repository, config: Config) -> bool:
 
 @query
 def repair(fleet: Fleet) -> None:
-    """Put back what a kill, `git clean -x` or an upgrade took away. The command at hand goes on regardless."""
+    """Put back the derived files, hooks and supervisor that a kill, `git clean -x` or an upgrade took away.
+
+    This runs before a command, which goes on even if something cannot be put back.
+    """
     contents = fleet.registry.read()
     features = contents.unfinished()
-    stale = {
-        feature.key
-        for feature in features
-        if status_files.incomplete(feature) or record_copies.is_lacking(feature)
-    }
-    stale |= {event["feature"] for event in fleet.registry.log.unwritten(contents.last_events)}
-    if stale:
-        # Taking the registry's lock appends the events, and keeps a newer view from being overwritten.
-        with suppress(OSError), fleet.registry.transaction() as registry:
-            for name in registry.features.keys() & stale:
-                status_files.refresh(registry.features[name])
-                record_copies.refresh(fleet.home, registry.features[name])
+    _refresh_derived_files(fleet, contents)
     replace_old_supervisor(fleet)
     with suppress(WoodlotError):  # a damaged queue stops only the commands that need it
         wake_for_what_waits(fleet)
     if not features:
         return
+
     with suppress(OSError):
         install_launchers(fleet.home)
     for repository in {fleet.repository(feature) for feature in features}:
@@ -70,6 +67,25 @@ def repair(fleet: Fleet) -> None:
                 set_hooks(repository.root / PROJECT_SETTINGS, fleet.home, claude_hooks(fleet.home))
 
 
+def _refresh_derived_files(fleet: Fleet, contents: Contents) -> None:
+    """Write the status files, record copies and events that are missing, or that a killed command did not finish."""
+    stale_keys = {
+        feature.key
+        for feature in contents.unfinished()
+        if status_files.incomplete(feature) or record_copies.is_lacking(feature)
+    }
+    stale_keys |= {event["feature"] for event in fleet.registry.log.unwritten(contents.last_events)}
+    if not stale_keys:
+        return
+
+    # Taking the registry's lock appends the events, and keeps a newer file from being overwritten.
+    with suppress(OSError), fleet.registry.transaction() as registry:
+        for key in registry.features.keys() & stale_keys:
+            status_files.refresh(registry.features[key])
+            record_copies.refresh(fleet.home, registry.features[key])
+
+
 @operation(JOB)
 def guard_index(fleet: Fleet) -> str:
+    """Return an up-to-date index of the registry, for a hook that found its own to be stale."""
     return fleet.registry.index_for_guard()

@@ -9,26 +9,32 @@ from woodlot.system.repository import Repository
 
 
 def fetch(fleet: Fleet, repository: Repository, remote: str, branch: str) -> str | None:
-    """Two fetches of one ref at once would fail on its lock. git runs at the top, where a relative URL starts."""
+    """Fetch one branch and return its commit, or None if the remote has no such branch."""
+    # Two fetches of one ref at once would fail on git's lock.
     with fleet.lock_repository(repository, "fetching", f"fetching {remote}/{branch}"):
-        return remotes.fetch_branch(
-            repository.git.in_folder(repository.root, GIT_DIR=str(repository.git_dir)), remote, branch
-        )
+        # git runs at the top of the checkout, which is where a relative URL starts.
+        git = repository.git.in_folder(repository.root, GIT_DIR=str(repository.git_dir))
+        return remotes.fetch_branch(git, remote, branch)
 
 
 def fetched(fleet: Fleet, repository: Repository, remote: str, branch: str) -> str | None:
-    """The same, but when the remote cannot be reached, work goes on from the last fetch."""
+    """Fetch one branch as `fetch` does. If that fails, warn and return the commit that was last fetched, if any."""
     try:
         return fetch(fleet, repository, remote, branch)
-    except WoodlotError as problem:
-        if known := repository.git.resolve(f"refs/remotes/{remote}/{branch}"):
-            fleet.warn(f"{problem.message}, so {remote}/{branch} is used as it was last fetched")
-            return known
-        raise
+    except WoodlotError as error:
+        last_fetched = repository.git.resolve(f"refs/remotes/{remote}/{branch}")
+        if not last_fetched:
+            raise
+        fleet.warn(f"{error.message}, so {remote}/{branch} is used as it was last fetched")
+        return last_fetched
 
 
 def followed_remote(git: Git, feature: Feature) -> str | None:
-    """The remote whose copy of the target an `update` goes by, if it does not go by the local one."""
-    started_from = feature.base_branch.removesuffix(f"/{feature.target}")
-    remote = remotes.base_remote(git) if feature.tracked else started_from
-    return remote if remote != feature.base_branch and git.setting(f"remote.{remote}.url") else None
+    """Return the remote whose copy of the target `update` brings in, or None if it brings in the local branch."""
+    if feature.tracked:
+        remote = remotes.base_remote(git)
+    else:
+        remote = feature.base_branch.removesuffix(f"/{feature.target}")  # as in `origin/main`
+    if remote != feature.base_branch and git.setting(f"remote.{remote}.url"):
+        return remote
+    return None

@@ -9,9 +9,10 @@ from woodlot.system.repository import Repository
 
 
 def accepted_forge(fleet: Fleet, repository: Repository, config: Config) -> tuple[Forge, str]:
-    """With its server's address, for `catalog`."""
+    """Return the repository's forge, logged in, and its server's address. Refuse a server that nobody accepted."""
     server = catalog.server_of(repository.git, config)
-    if pending := pending_server(fleet, repository, server):
+    pending = pending_server(fleet, repository, server)
+    if pending:
         raise Untrusted(
             repository, pending, f"nobody has accepted {server} as the server that gets your token"
         )

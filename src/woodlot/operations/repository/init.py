@@ -1,4 +1,4 @@
-"""`init`: getting a repository ready for woodlot."""
+"""`init`: getting a repository ready for woodlot, and the commented config that it writes."""
 
 import tomli_w
 
@@ -6,10 +6,11 @@ from woodlot.clients.claude_settings import PROJECT_SETTINGS, claude_hooks, user
 from woodlot.clients.hook_settings import guard_command, set_hooks
 from woodlot.model.checks.toolchains import Commands
 from woodlot.model.results import Result
+from woodlot.model.settings.config import Config
 from woodlot.model.settings.shims import SHIMS
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
-from woodlot.operations.repository.agent_hooks import install
+from woodlot.operations.repository.agent_hooks import install_hooks
 from woodlot.operations.repository.trust import require_trust, trust
 from woodlot.store.repository_state import read_state, write_state
 from woodlot.store.settings import CONFIG_FILE, project_file, read_settings
@@ -17,71 +18,8 @@ from woodlot.system import files
 from woodlot.system.detection import detect_commands
 from woodlot.system.repository import Repository
 
-
-class Initialized(Result, frozen=True):
-    """What `init` found and did."""
-
-    config: str  # the path of the repository's config
-    config_written: bool  # there was none, so it wrote one
-    setup_script: str  # as set or detected
-    validation_command: str  # as set or detected
-    hooks: list[str]  # the settings files that have woodlot's hooks
-    shims: list[str]  # the scripts that --shims wrote
-
-
-@query
-def user_hooks_installed(fleet: Fleet) -> bool:
-    return guard_command(user_settings(fleet.env), fleet.home) is not None
-
-
-@operation("init")
-def initialize(fleet: Fleet, repository: Repository, *, user: bool, shims: bool) -> Initialized:
-    settings = read_settings(fleet.home, repository)
-    require_trust(fleet, repository, settings)
-    install(fleet, repository, settings.config)
-    head = repository.git.resolve("HEAD")
-    detected = (
-        detect_commands(repository.git, head, own_check=bool(settings.config.validation_command))
-        if head
-        else Commands()
-    )
-    config, path = settings.config, repository.root / CONFIG_FILE
-    absent = project_file(repository, CONFIG_FILE, "HEAD") is None
-    if absent:
-        found = {"setup_script": detected.setup, "validation_command": detected.validation}
-        # What the user's own config sets is left to it.
-        commands = {key: text for key, text in found.items() if text and getattr(config, key) is None}
-        trust(fleet, repository, commands)
-        _write(fleet, repository, CONFIG_FILE, config_template(commands))
-    if user:
-        set_hooks(user_settings(fleet.env), fleet.home, claude_hooks(fleet.home))
-    for name, text in SHIMS.items() if shims else ():
-        if files.read_text(repository.root / name) in (None, text):
-            _write(fleet, repository, name, text, mode=0o777)
-        else:
-            fleet.warn(f"{name} exists already, and was kept; delete it to get woodlot's")
-    return Initialized(
-        config=str(path),
-        config_written=absent,
-        setup_script=detected.setup if config.setup_script is None else config.setup_script,
-        validation_command=detected.validation
-        if config.validation_command is None
-        else config.validation_command,
-        hooks=[str(repository.root / PROJECT_SETTINGS), *[str(user_settings(fleet.env))] * user],
-        shims=list(SHIMS) if shims else [],
-    )
-
-
-def _write(fleet: Fleet, repository: Repository, name: str, text: str, mode: int = 0o666) -> None:
-    state = read_state(fleet.home, repository.git_dir)
-    write_state(fleet.home, repository.git_dir, state.having_written(name, text))
-    files.write_if_changed(repository.root / name, text.encode(), mode=mode)
-
-
-# FOLDED IN: The commented config that `init` writes.
-
-# Key -> its comment and an example value.
-_KEYS: dict[str, tuple[str, object]] = {
+# The keys of the config that `init` writes, each with its comment and an example value.
+_TEMPLATE_KEYS: dict[str, tuple[str, object]] = {
     "setup_script": (
         "Makes a new worktree fit to work in. Unset, it is detected; empty, nothing runs.",
         "make deps",
@@ -93,10 +31,95 @@ _KEYS: dict[str, tuple[str, object]] = {
 }
 
 
+class Initialized(Result, frozen=True):
+    """What `init` found and did."""
+
+    config: str  # the path of the repository's config
+    config_written: bool  # there was no config, so `init` wrote one
+    setup_script: str  # as set or detected
+    validation_command: str  # as set or detected
+    hooks: list[str]  # the settings files that have woodlot's hooks
+    shims: list[str]  # the scripts that --shims wrote
+
+
+@query
+def user_hooks_installed(fleet: Fleet) -> bool:
+    """Whether the user's own Claude Code settings, which apply in every folder, have woodlot's guard."""
+    return guard_command(user_settings(fleet.env), fleet.home) is not None
+
+
+@operation("init")
+def initialize(fleet: Fleet, repository: Repository, *, user: bool, shims: bool) -> Initialized:
+    """Install woodlot's hooks in a repository, and write a config with the detected commands if it has none.
+
+    With `user`, the hooks also go into the user's own settings. With `shims`, the shim scripts are written too.
+    """
+    settings = read_settings(fleet.home, repository)
+    config = settings.config
+    require_trust(fleet, repository, settings)
+    install_hooks(fleet, repository, config)
+
+    detected = Commands()
+    head = repository.git.resolve("HEAD")
+    if head:
+        detected = detect_commands(repository.git, head, own_check=bool(config.validation_command))
+    lacks_config = project_file(repository, CONFIG_FILE, "HEAD") is None
+    if lacks_config:
+        _write_config(fleet, repository, config, detected)
+
+    hook_files = [str(repository.root / PROJECT_SETTINGS)]
+    if user:
+        set_hooks(user_settings(fleet.env), fleet.home, claude_hooks(fleet.home))
+        hook_files.append(str(user_settings(fleet.env)))
+    if shims:
+        _write_shims(fleet, repository)
+
+    setup_script = detected.setup if config.setup_script is None else config.setup_script
+    validation_command = (
+        detected.validation if config.validation_command is None else config.validation_command
+    )
+    return Initialized(
+        config=str(repository.root / CONFIG_FILE),
+        config_written=lacks_config,
+        setup_script=setup_script,
+        validation_command=validation_command,
+        hooks=hook_files,
+        shims=list(SHIMS) if shims else [],
+    )
+
+
+def _write_config(fleet: Fleet, repository: Repository, config: Config, detected: Commands) -> None:
+    """Write the repository's config with the detected commands, and accept those."""
+    candidates = {"setup_script": detected.setup, "validation_command": detected.validation}
+    # What the user's own config sets is left to it.
+    commands = {key: text for key, text in candidates.items() if text and getattr(config, key) is None}
+    trust(fleet, repository, commands)
+    _write_and_record(fleet, repository, CONFIG_FILE, config_template(commands))
+
+
+def _write_shims(fleet: Fleet, repository: Repository) -> None:
+    """Write each shim script, unless the repository has a different file of that name."""
+    for name, text in SHIMS.items():
+        if files.read_text(repository.root / name) in (None, text):
+            _write_and_record(fleet, repository, name, text, mode=0o777)
+        else:
+            fleet.warn(f"{name} exists already, and was kept; delete it to get woodlot's")
+
+
+def _write_and_record(fleet: Fleet, repository: Repository, name: str, text: str, mode: int = 0o666) -> None:
+    """Write a file in the main checkout, and record its text so that `uninstall` can tell if it was edited."""
+    state = read_state(fleet.home, repository.git_dir)
+    write_state(fleet.home, repository.git_dir, state.having_written(name, text))
+    files.write_if_changed(repository.root / name, text.encode(), mode=mode)
+
+
 def config_template(values: dict[str, str]) -> str:
-    """Keys without a value are left as commented examples."""
+    """Return the text of a new config. A key that is not in `values` appears as a commented example."""
     blocks = ["# Settings for woodlot. Commands run with `sh -c` in a feature's worktree.\n"]
-    for key, (comment, example) in _KEYS.items():
-        line = tomli_w.dumps({key: values.get(key) or example})
-        blocks.append(f"# {comment}\n{'' if values.get(key) else '# '}{line}")
+    for key, (comment, example) in _TEMPLATE_KEYS.items():
+        if values.get(key):
+            line = tomli_w.dumps({key: values[key]})
+        else:
+            line = "# " + tomli_w.dumps({key: example})
+        blocks.append(f"# {comment}\n{line}")
     return "\n".join(blocks)

@@ -13,20 +13,19 @@ from woodlot.operations.repository.base_branch import Base
 from woodlot.system.repository import Repository
 
 
-def names_a_ref(repository: Repository, base: str) -> bool:
+def is_git_ref(repository: Repository, base: str) -> bool:
     return repository.git.resolve(f"{base}^{{commit}}") is not None
 
 
 def parent_named(fleet: Fleet, repository: Repository, base: str) -> Feature | None:
-    """The feature that `--base` means. A git ref of that name wins."""
-    found = (
-        feature for feature in unfinished_in(fleet, repository) if base in (feature.bare_name, feature.name)
-    )
-    parent = next(found, None)
-    return parent if parent and not names_a_ref(repository, base) else None
+    """Return the unfinished feature that `--base` names, or None. A git ref of that name takes precedence."""
+    for feature in unfinished_in(fleet, repository):
+        if base in (feature.bare_name, feature.name):
+            return None if is_git_ref(repository, base) else feature
+    return None
 
 
-def no_stacks_on_hosts(parent: str) -> WoodlotError:
+def stack_on_host_error(parent: str) -> WoodlotError:
     return BadInput(
         "a feature on a host cannot be part of a stack",
         hint=f"use --after {shlex.quote(parent)} in place of --base",
@@ -34,9 +33,11 @@ def no_stacks_on_hosts(parent: str) -> WoodlotError:
 
 
 def base_on(fleet: Fleet, parent: Feature) -> Base:
+    """Return the base for a feature that builds on `parent`. Refuse a parent that is hosted or not submitted."""
     if parent.host:
-        raise no_stacks_on_hosts(parent.name)
-    if not (commit := submitted_commit(fleet, parent)):
+        raise stack_on_host_error(parent.name)
+    commit = submitted_commit(fleet, parent)
+    if not commit:
         raise WrongState(
             f"{parent.name} has no submitted tree to build on",
             hint=f"wait for that, as `spawn --base` does by itself; see `{command('show', parent.name)}`",
@@ -45,14 +46,20 @@ def base_on(fleet: Fleet, parent: Feature) -> Base:
 
 
 def submitted_commit(fleet: Fleet, parent: Feature) -> str | None:
-    """Its approved commit or, until there is one, a stand-in that never lands."""
-    review, git = parent.review, fleet.repository(parent).git
+    """Return a commit of the parent's submitted tree, or None if it has not been submitted.
+
+    That is its approved commit or, until there is one, a placeholder that never lands.
+    """
+    review = parent.review
+    git = fleet.repository(parent).git
     if parent.approval:
         return parent.approval.commit
     if not (review and review.tree):
         return None
+
     ref = parent.ref(f"submitted/{request_id(review)}")
-    if not (commit := git.resolve(ref)):
+    commit = git.resolve(ref)
+    if not commit:
         commit = git.private_commit(
             review.tree, review.parents, f"{parent.bare_name}, as submitted for review"
         )
@@ -61,5 +68,10 @@ def submitted_commit(fleet: Fleet, parent: Feature) -> str | None:
 
 
 def open_parent(fleet: Fleet, feature: Feature) -> Feature | None:
-    parent = by_id(fleet, feature.parent) if feature.parent else None
-    return parent if parent and stacks.lies_on(feature, parent) else None
+    """Return the feature that this one is still stacked on, or None."""
+    if not feature.parent:
+        return None
+    parent = by_id(fleet, feature.parent)
+    if parent and stacks.lies_on(feature, parent):
+        return parent
+    return None

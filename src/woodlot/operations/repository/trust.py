@@ -12,6 +12,8 @@ from woodlot.system.repository import Repository
 
 
 class Untrusted(NotPermitted):
+    """A repository's config has commands, or names a forge's server, that no person has accepted."""
+
     def __init__(self, repository: Repository, commands: dict[str, str], cause: str = "") -> None:
         super().__init__(
             cause or f"{repository.root / CONFIG_FILE} has commands that nobody has accepted yet",
@@ -30,10 +32,11 @@ class Accepted(Result, frozen=True):
 
 @query
 def pending_commands(fleet: Fleet, repository: Repository) -> dict[str, str]:
-    """With the forge's server, if that is new."""
-    settings, server = read_settings(fleet.home, repository), ""
+    """Return the repository's commands, and its forge's server, that nobody has accepted yet, by config key."""
+    settings = read_settings(fleet.home, repository)
+    server = ""
     if settings.config.forge != "github":
-        from woodlot.forges.catalog import server_of  # most commands do without
+        from woodlot.forges.catalog import server_of  # keeps the forges subsystem out of most commands
 
         with suppress(WoodlotError):  # there is no remote yet
             server = server_of(repository.git, settings.config)
@@ -41,13 +44,17 @@ def pending_commands(fleet: Fleet, repository: Repository) -> dict[str, str]:
 
 
 def pending_server(fleet: Fleet, repository: Repository, server: str) -> dict[str, str]:
-    """One that the person's own settings name needs no accepting."""
+    """Return `{"forge_url": server}` if a person has yet to accept that server, and otherwise nothing.
+
+    A server that the user's own config names needs no accepting.
+    """
     if not server or server == users_config(fleet.home).forge_url.rstrip("/"):
         return {}
     return _unaccepted(fleet, repository, {"forge_url": server})
 
 
 def _unaccepted(fleet: Fleet, repository: Repository, commands: dict[str, str]) -> dict[str, str]:
+    """Return those of `commands` whose text differs from what was last accepted for their key."""
     if not commands:
         return {}
     accepted = read_state(fleet.home, repository.git_dir).accepted
@@ -55,7 +62,9 @@ def _unaccepted(fleet: Fleet, repository: Repository, commands: dict[str, str]) 
 
 
 def require_trust(fleet: Fleet, repository: Repository, settings: Settings) -> None:
-    if commands := _unaccepted(fleet, repository, settings.commands):
+    """Raise `Untrusted` if the settings have commands that nobody has accepted."""
+    commands = _unaccepted(fleet, repository, settings.commands)
+    if commands:
         raise Untrusted(repository, commands)
 
 

@@ -14,8 +14,8 @@ from woodlot.operations.features.new_record import Order, TakenNames
 from woodlot.operations.queries.diff import Diff, change_of
 from woodlot.operations.queries.status import describe_work
 from woodlot.operations.review.rounds import on_present_base
-from woodlot.operations.spawning.enqueue import draft_all, enqueue_and_start, outcomes
-from woodlot.operations.spawning.spawn import admit
+from woodlot.operations.spawning.enqueue import draft_all, enqueue_and_start, spawn_results
+from woodlot.operations.spawning.spawn import check_spawn
 from woodlot.store.settings import read_settings
 from woodlot.system import diffs, locks
 from woodlot.system.repository import Repository
@@ -25,35 +25,45 @@ from woodlot.system.repository import Repository
 def spawn_attempts(
     fleet: Fleet, order: Order, agents: list[str], repository: Repository, *, dry_run: bool = False
 ) -> list[Done | Queued]:
-    """One for each of `agents`. With none, the order alone, which only a dry run has use for."""
+    """Spawn one attempt at the order's task for each agent in `agents`.
+
+    With no agents, the order itself is spawned, which is useful only for a dry run.
+    """
     assert order.agent is not None
     if agents and not order.task.strip():
         raise BadInput("attempts need a task", hint="give it as TEXT, or with --prompt-file")
     config = read_settings(fleet.home, repository, order.base or "HEAD").config
+
     with locks.lock(fleet.home.lock("naming"), "making a name"):
         taken = TakenNames(fleet, repository, config)
-        taken.avoid([found.attempt_of for found in all_work(fleet)])
-        name = order.name or taken.free_one(names.from_task(order.task))
+        taken.avoid([work.attempt_of for work in all_work(fleet)])
+        name = order.name or taken.make_free_name(names.from_task(order.task))
         if attempts_at(fleet, f"{repository.root}:{name}"):
             raise Conflict(f"there are attempts at {name} already", hint=names.command("compare", name))
         taken.take(name, own_branch=not agents)
-        orders = [
-            order._replace(name=f"{name}-{number}", agent=runs.of_kind(order.agent, kind), attempt_of=name)
-            for number, kind in enumerate(agents, start=1)
-        ] or [order._replace(name=name)]
-        for one in orders:
-            admit(fleet, one, config)
+
+        orders = []
+        for number, kind in enumerate(agents, start=1):
+            agent = runs.of_kind(order.agent, kind)
+            orders.append(order._replace(name=f"{name}-{number}", agent=agent, attempt_of=name))
+        if not orders:
+            orders.append(order._replace(name=name))
+        for attempt in orders:
+            check_spawn(fleet, attempt, config)
+
         if dry_run:
-            return outcomes(fleet, draft_all(fleet, orders, repository, config), dry_run=True)
+            return spawn_results(fleet, draft_all(fleet, orders, repository, config), dry_run=True)
         return enqueue_and_start(fleet, orders, repository, config)
 
 
 @query
 def compare(fleet: Fleet, name: str | None) -> list[FeatureDetail]:
-    """`name` is the group's, or that of one of its attempts."""
+    """Return the details of each attempt at a task. `name` is the group's, or that of one of its attempts."""
     group = attempts_at(fleet, name) if name else []
     try:
-        return [describe_work(fleet, found) for found in group or _group_of(fleet, find_work(fleet, name))]
+        if not group:
+            group = _group_of(fleet, find_work(fleet, name))
+        return [describe_work(fleet, attempt) for attempt in group]
     except NotFound:
         if name is None:
             raise
@@ -64,30 +74,39 @@ def compare(fleet: Fleet, name: str | None) -> list[FeatureDetail]:
 
 @query
 def difference(fleet: Fleet, first: Feature, second: Feature) -> Diff:
-    """What the second has in place of the first, less whatever only their bases differ in."""
+    """Return the diff from the first feature's files to the second's, without what only their bases differ in."""
     if first.git_dir != second.git_dir:
         raise BadInput(f"{first.name} and {second.name} are in different repositories", hint="woodlot list")
-    old, new, git = change_of(fleet, first), change_of(fleet, second), fleet.repository(first).git
-    tree = on_present_base(git, old.tree, old.base, new.base, new.tree)
-    files, patch = diffs.file_changes(git, tree, new.tree), diffs.patch(git, tree, new.tree)
-    in_submodules = diffs.submodule_patch(git, tree, new.tree)
-    return Diff(tree, new.tree, files, patch, in_submodules, sorted({*old.too_large, *new.too_large}), [])
+    old = change_of(fleet, first)
+    new = change_of(fleet, second)
+    git = fleet.repository(first).git
+    old_tree = on_present_base(git, old.tree, old.base, new.base, new.tree)
+
+    return Diff(
+        base=old_tree,
+        tree=new.tree,
+        files=diffs.file_changes(git, old_tree, new.tree),
+        patch=diffs.patch(git, old_tree, new.tree),
+        submodule_patch=diffs.submodule_patch(git, old_tree, new.tree),
+        too_large=sorted({*old.too_large, *new.too_large}),
+        since_frozen=[],
+    )
 
 
 @operation("pick")
 def rivals_of(fleet: Fleet, chosen: Feature | QueuedTask) -> list[Feature | QueuedTask]:
-    """Those that picking it gives up. One that has landed is no longer a rival."""
+    """Record that an attempt was picked, and return the others for the caller to abandon, except any that landed."""
     group = _group_of(fleet, chosen)
-    if all(found.id != chosen.id for found in group):
+    others = [attempt for attempt in group if attempt.id != chosen.id]
+    if len(others) == len(group):
         raise WrongState(f"{chosen.name} has been removed", hint=names.command("restore", chosen.name))
     if isinstance(chosen, Feature):
         fleet.record(chosen, "pick")
-    return [
-        found for found in group if found.id != chosen.id and (isinstance(found, QueuedTask) or found.open)
-    ]
+    return [attempt for attempt in others if isinstance(attempt, QueuedTask) or attempt.open]
 
 
 def _group_of(fleet: Fleet, member: Feature | QueuedTask) -> list[Feature | QueuedTask]:
+    """Return all the attempts at the task that `member` is an attempt at."""
     if not member.attempt_of:
         raise WrongState(
             f"{member.name} is not one of several attempts", hint="woodlot spawn NAME TEXT --attempts 3"

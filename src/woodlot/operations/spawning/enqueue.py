@@ -1,4 +1,4 @@
-"""Putting work in the queue. All that can be refused is refused before anything is made."""
+"""Putting work in the queue. Everything that can be refused is refused before anything is stored."""
 
 from collections.abc import Mapping
 
@@ -14,10 +14,10 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find_work, unfinished_in
 from woodlot.operations.core.queue import present_plan
 from woodlot.operations.core.wake import wake_supervisor
-from woodlot.operations.features.new_record import Order, TakenNames, branch_for, part_of_project
-from woodlot.operations.repository.agent_hooks import install
+from woodlot.operations.features.new_record import Order, TakenNames, branch_for, path_in_checkout
+from woodlot.operations.repository.agent_hooks import install_hooks
 from woodlot.operations.repository.base_branch import resolve_base
-from woodlot.operations.repository.stacks import names_a_ref, no_stacks_on_hosts
+from woodlot.operations.repository.stacks import is_git_ref, stack_on_host_error
 from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.sessions.launch import spawned
 from woodlot.operations.spawning.start import start_due
@@ -26,45 +26,63 @@ from woodlot.system import clock
 from woodlot.system.repository import Repository
 
 
-class Drafter:
-    """Turns orders that share a base into items."""
+class TaskDrafter:
+    """Checks orders that share a base, and turns them into tasks for the queue."""
 
     def __init__(self, fleet: Fleet, repository: Repository, config: Config, base: str) -> None:
-        self.fleet, self.repository, self.config = fleet, repository, config
+        self.fleet = fleet
+        self.repository = repository
+        self.config = config
         self.taken = TakenNames(fleet, repository, config)
-        parent = self._work_named(base)
+
+        parent = self._parent_named(base)
         self._parent = Dependency(parent.id, base) if parent else None
         self._parent_host = parent.host if parent else None
-        # By name, so that it starts from what that has by then, whatever the main checkout has been switched to.
-        follows_remote = not base and config.land == "pr"
-        self._base = "" if self._parent or follows_remote else resolve_base(repository, base, config).name
 
-    def _work_named(self, base: str) -> Feature | QueuedTask | None:
-        """A git ref of that name wins."""
+        # The base is kept by name, so that the task starts from what that branch has by then, whatever the main
+        # checkout has been switched to.
+        self._base = ""
+        follows_remote = not base and config.land == "pr"
+        if not (self._parent or follows_remote):
+            self._base = resolve_base(repository, base, config).name
+
+    def _parent_named(self, base: str) -> Feature | QueuedTask | None:
+        """Return the feature or queued task that `--base` names, or None. A git ref of that name takes precedence."""
         queued = [item for item in self.fleet.queued_items() if item.git_dir == str(self.repository.git_dir)]
         features = unfinished_in(self.fleet, self.repository)
-        known = {found.bare_name: found for found in features} | {item.name: item for item in queued}
-        return known[base] if base in known and not names_a_ref(self.repository, base) else None
+        by_name = {feature.bare_name: feature for feature in features} | {item.name: item for item in queued}
+        if base not in by_name or is_git_ref(self.repository, base):
+            return None
+        return by_name[base]
 
     def dependency(self, name: str) -> Dependency:
-        found = find_work(self.fleet, name)
-        if (found.finished and not found.merged_at) if isinstance(found, Feature) else found.abandoned_at:
+        """Return a dependency on the feature or queued task called `name`. Refuse one that was abandoned."""
+        work = find_work(self.fleet, name)
+        if isinstance(work, Feature):
+            is_abandoned = work.finished and not work.merged_at
+        else:
+            is_abandoned = bool(work.abandoned_at)
+        if is_abandoned:
             raise WrongState(
                 f"{name} was abandoned, so it will never land", hint=names.command("restore", name)
             )
-        return Dependency(found.id, found.name)
+        return Dependency(work.id, work.name)
 
     def draft(self, order: Order, after: tuple[Dependency, ...], item_id: str = "") -> QueuedTask:
+        """Check an order, reserve its name, and return it as a task that waits for `after`. Nothing is stored."""
         assert order.agent is not None
         names.check_name(order.name)
-        if order.branch or not order.name.replace("-", "").isalnum():  # asking git a thousand times is slow
+        # Asking git about each of a thousand branches is slow, so a simple name is taken to be valid.
+        has_simple_name = order.name.replace("-", "").isalnum()
+        if order.branch or not has_simple_name:
             branch_for(self.repository, self.config, order.name, order.branch)
         prompts.check_text(order.task, "the task")
         for text in (order.task, str(self.repository.git_dir), self._base, order.branch, *order.agent.args):
             require_utf8(text, "what is queued")
         if self._parent and (order.host or self._parent_host):
-            raise no_stacks_on_hosts(self._parent.name)
+            raise stack_on_host_error(self._parent.name)
         self.taken.take(order.name, own_branch=not order.branch)
+
         return QueuedTask(
             id=item_id or names.new_id(order.name),
             name=order.name,
@@ -78,7 +96,7 @@ class Drafter:
             mode=order.mode,
             base=self._base,
             branch=order.branch,
-            folder=part_of_project(self.fleet.context.cwd),
+            folder=path_in_checkout(self.fleet.context.cwd),
             no_cache=order.no_cache,
             attempt_of=order.attempt_of,
             issue=order.issue,
@@ -89,25 +107,33 @@ class Drafter:
 
 
 def draft_all(fleet: Fleet, orders: list[Order], repository: Repository, config: Config) -> list[QueuedTask]:
-    drafter = Drafter(fleet, repository, config, orders[0].base)
-    return [
-        drafter.draft(order, tuple(map(drafter.dependency, dict.fromkeys(order.after)))) for order in orders
-    ]
+    """Check orders that share a base, and return them as tasks for the queue. Nothing is stored."""
+    drafter = TaskDrafter(fleet, repository, config, orders[0].base)
+    items = []
+    for order in orders:
+        after = tuple(drafter.dependency(name) for name in dict.fromkeys(order.after))
+        items.append(drafter.draft(order, after))
+    return items
 
 
 def enqueue(
     fleet: Fleet, repository: Repository, items: list[QueuedTask], listed: Mapping[str, Dependency]
 ) -> list[QueuedTask]:
-    """In one write, so that a list is queued whole or not at all."""
+    """Add tasks to the queue with the caller's environment, all or none, and return them as stored.
+
+    `listed` remembers which entry of a task list each one came from.
+    """
     settings = read_settings(fleet.home, repository)
     require_trust(fleet, repository, settings)
-    install(fleet, repository, settings.config)
+    install_hooks(fleet, repository, settings.config)
+
     with fleet.backlog.changing() as backlog:
         environment = fleet.backlog.save_environment(fleet.env)
         items = [item.restored(environment) for item in items]
         waiting = {(item.git_dir, item.name) for item in backlog.items if not item.abandoned_at}
-        if twice := [item.name for item in items if (item.git_dir, item.name) in waiting]:
-            raise Conflict(f"{twice[0]} was queued just now by another command", hint="woodlot list")
+        for item in items:
+            if (item.git_dir, item.name) in waiting:
+                raise Conflict(f"{item.name} was queued just now by another command", hint="woodlot list")
         backlog.items += items
         backlog.listed |= listed
     return items
@@ -116,39 +142,52 @@ def enqueue(
 def enqueue_and_start(
     fleet: Fleet, orders: list[Order], repository: Repository, config: Config
 ) -> list[Done | Queued]:
-    """Those whose turn has come are started before it returns."""
+    """Queue the orders, start those that are due at once, and return a result for each."""
     items = enqueue(fleet, repository, draft_all(fleet, orders, repository, config), {})
     ids = {item.id for item in items}
     try:
         start_due(fleet, only=ids)
-    except WoodlotError as problem:
+    except WoodlotError as error:
         if len(items) == 1 or not any(feature.id in ids for feature in fleet.registry.read().unfinished()):
-            # The caller hears of it, so none is left to start later.
+            # Nothing has started and the caller gets the error, so none of them may start later.
             with fleet.backlog.changing() as backlog:
                 backlog.items = [item for item in backlog.items if item not in items]
             raise
         # A repeat of the command would be refused, so the queue has to finish it.
-        fleet.warn(f"{problem.message}; those that have not started stay in the queue")
+        fleet.warn(f"{error.message}; those that have not started stay in the queue")
     finally:
         wake_supervisor(fleet)
-    return outcomes(fleet, items)
+    return spawn_results(fleet, items)
 
 
-def outcomes(fleet: Fleet, items: list[QueuedTask], *, dry_run: bool = False) -> list[Done | Queued]:
+def spawn_results(fleet: Fleet, items: list[QueuedTask], *, dry_run: bool = False) -> list[Done | Queued]:
+    """Return a result for each task that was queued: its feature if it has started, or else why it waits."""
     plan = present_plan(fleet, items if dry_run else [])
     started = {feature.id: feature for feature in fleet.registry.read().unfinished()}
 
-    def waiting(item: QueuedTask) -> Queued:
-        if (hold := plan.held.get(item.id)) is None:
-            return Queued(item, f"{'Would start' if dry_run else 'Starting'} {item.name}")
-        if dry_run:
-            return Queued(item, f"Would queue {item.name}: {hold.reason}")
-        return Queued(item, f"Queued {item.name}: {hold.reason}", _next_step(fleet, item, hold))
+    results: list[Done | Queued] = []
+    for item in items:
+        if item.id in started:
+            results.append(spawned(fleet, started[item.id]))
+        else:
+            results.append(_queued_result(fleet, item, plan.held.get(item.id), dry_run))
+    return results
 
-    return [spawned(fleet, started[item.id]) if item.id in started else waiting(item) for item in items]
+
+def _queued_result(fleet: Fleet, item: QueuedTask, hold: Hold | None, dry_run: bool) -> Queued:
+    """Return the result for a task that has not started. `hold` says why it waits, or is None if it is due."""
+    if hold is None:
+        verb = "Would start" if dry_run else "Starting"
+        return Queued(item, f"{verb} {item.name}")
+    if dry_run:
+        return Queued(item, f"Would queue {item.name}: {hold.reason}")
+    return Queued(item, f"Queued {item.name}: {hold.reason}", _hint_for_held(fleet, item, hold))
 
 
-def _next_step(fleet: Fleet, item: QueuedTask, hold: Hold) -> str:
+def _hint_for_held(fleet: Fleet, item: QueuedTask, hold: Hold) -> str:
+    """Say what the caller can do about a task that has to wait, or return ""."""
     if hold.no_host:
         return "woodlot host list"
-    return "" if fleet.caller.is_agent else f"`{names.command('advance', item.name)}` starts it now"
+    if fleet.caller.is_agent:
+        return ""
+    return f"`{names.command('advance', item.name)}` starts it now"

@@ -15,12 +15,13 @@ from woodlot.operations.core.operation import operation
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.features.new_record import Order, TakenNames
 from woodlot.operations.repository.forge import accepted_forge
-from woodlot.operations.spawning.enqueue import draft_all, enqueue, outcomes
-from woodlot.operations.spawning.spawn import admit
+from woodlot.operations.spawning.enqueue import draft_all, enqueue, spawn_results
+from woodlot.operations.spawning.spawn import check_spawn
 from woodlot.store.settings import read_settings
 from woodlot.system import locks
 from woodlot.system.repository import Repository
 
+# An issue as `12`, `#12` or its URL.
 _REFERENCE = re.compile(
     r"(?:#?|https?://(?P<host>[^/]+)(?P<path>/\S+)/issues/)(?P<number>[0-9]{1,9})/?(?:[#?]\S*)?"
 )
@@ -28,27 +29,42 @@ _REFERENCE = re.compile(
 
 @operation("spawn")
 def for_issue(fleet: Fleet, order: Order, reference: str, repository: Repository) -> Order:
-    """The order, with the issue as its task. What it had as a task is added, and a name is kept."""
-    if not (given := _REFERENCE.fullmatch(reference.strip())):
+    """Return the order with an issue as its task. `reference` is the issue's number or URL.
+
+    Any task that the order had is appended, and any name is kept.
+    """
+    match = _REFERENCE.fullmatch(reference.strip())
+    if not match:
         raise BadInput(f"{reference} is not an issue's number or address", hint="woodlot spawn --issue 12")
     config = read_settings(fleet.home, repository, order.base or "HEAD").config
     forge, _ = accepted_forge(fleet, repository, config)
-    host, owner, name = (part.lower() for part in forge.repository)
-    issue = _fetched(forge, int(given["number"]))
-    meant = f"{given['host']}{given['path']}".lower()
-    ours = meant.startswith(host) and meant.endswith(f"/{owner}/{name}")
-    if given["host"] and not ours and f"://{meant}/issues/" not in issue.url.lower():
+    issue = _fetch_issue(forge, int(match["number"]))
+    if match["host"] and not _is_same_repository(f"{match['host']}{match['path']}", forge, issue):
         raise BadInput(f"that issue is not one of {forge.repository}", hint="run this in its own repository")
-    if taken := [found.name for found in all_work(fleet) if found.issue == issue.url]:
-        raise Conflict(f"{taken[0]} is for that issue already", hint=names.command("show", taken[0]))
+
+    for work in all_work(fleet):
+        if work.issue == issue.url:
+            raise Conflict(f"{work.name} is for that issue already", hint=names.command("show", work.name))
     if not issue.open:
         fleet.warn(f"issue #{issue.number} is closed")
-    return _ordered(order, issue, TakenNames(fleet, repository, config))
+    return _with_issue(order, issue, TakenNames(fleet, repository, config))
+
+
+def _is_same_repository(address: str, forge: Forge, issue: Issue) -> bool:
+    """Whether `address`, a host and a path, is the forge's repository, as the remote or the issue's URL names it."""
+    address = address.lower()
+    host, owner, name = (part.lower() for part in forge.repository)
+    if address.startswith(host) and address.endswith(f"/{owner}/{name}"):
+        return True
+    return f"://{address}/issues/" in issue.url.lower()
 
 
 @operation("spawn")
 def as_typed(fleet: Fleet, order: Order, repository: Repository) -> Order:
-    """On a screen, a task that is only `#12` or an issue's address means that issue."""
+    """Return the order for an issue if its task is only `#12` or an issue's URL, and otherwise as it is.
+
+    This is for tasks that are typed into the dashboard or the web page, which have no `--issue`.
+    """
     task = order.task.strip()
     if task.isdigit() or not _REFERENCE.fullmatch(task):
         return order
@@ -59,42 +75,53 @@ def as_typed(fleet: Fleet, order: Order, repository: Repository) -> Order:
 def spawn_labelled(
     fleet: Fleet, label: str, like: Order, repository: Repository, *, dry_run: bool = False
 ) -> list[Done | Queued]:
-    """Oldest first. An issue whose feature was abandoned is not taken up again, unless by `--issue`."""
+    """Queue a feature for each open issue with this label that has none yet, oldest first.
+
+    `like` has the options that they share. An issue whose feature was abandoned is taken up again only by `--issue`.
+    """
     config = read_settings(fleet.home, repository, like.base or "HEAD").config
-    admit(fleet, like._replace(task=label), config)
+    check_spawn(fleet, like._replace(task=label), config)
     forge, _ = accepted_forge(fleet, repository, config)
 
-    def known() -> set[str]:
-        features, items = fleet.registry.read().features.values(), fleet.backlog.read().items
-        return {feature.issue for feature in features} | {item.issue for item in items}
-
-    had = known()
-    numbers = sorted(number for number, url in forge.labelled(label).items() if url not in had)
+    known_urls = _known_issue_urls(fleet)
+    numbers = sorted(number for number, url in forge.labelled(label).items() if url not in known_urls)
     if len(numbers) > MOST_ITEMS:
         raise BadInput(f"over {MOST_ITEMS:,} issues have that label", hint="choose a narrower one")
-    fetched = [_fetched(forge, number) for number in numbers]
+    new_issues = [_fetch_issue(forge, number) for number in numbers]
+
     with locks.lock(fleet.home.lock("naming"), "queueing issues"):
-        taken, had = TakenNames(fleet, repository, config), known()
-        if not (orders := [_ordered(like, issue, taken) for issue in fetched if issue.url not in had]):
+        taken = TakenNames(fleet, repository, config)
+        known_urls = _known_issue_urls(fleet)  # another command may have queued some meanwhile
+        orders = [_with_issue(like, issue, taken) for issue in new_issues if issue.url not in known_urls]
+        if not orders:
             return []
         items = draft_all(fleet, orders, repository, config)
         if not dry_run:
             items = enqueue(fleet, repository, items, {})
             wake_supervisor(fleet)
-    return outcomes(fleet, items, dry_run=dry_run)
+    return spawn_results(fleet, items, dry_run=dry_run)
 
 
-def _fetched(forge: Forge, number: int) -> Issue:
-    if (issue := forge.issue(number)) is None:
+def _known_issue_urls(fleet: Fleet) -> set[str]:
+    """Return the URLs of the issues that have a feature or a queued task, even an abandoned one."""
+    features = fleet.registry.read().features.values()
+    items = fleet.backlog.read().items
+    return {feature.issue for feature in features} | {item.issue for item in items}
+
+
+def _fetch_issue(forge: Forge, number: int) -> Issue:
+    issue = forge.issue(number)
+    if issue is None:
         raise NotFound(
             f"{forge.repository} has no issue #{number}", hint=f"look for its number on {forge.name}"
         )
     return issue
 
 
-def _ordered(order: Order, issue: Issue, taken: TakenNames) -> Order:
+def _with_issue(order: Order, issue: Issue, taken: TakenNames) -> Order:
+    """Return the order with the issue before its own task, and named after the issue if it has no name."""
     return order._replace(
-        name=order.name or taken.free_one(names.from_task(issue.title)),
+        name=order.name or taken.make_free_name(names.from_task(issue.title)),
         task=f"{issues.as_task(issue)}\n\n{order.task}".strip(),
         description="",
         issue=issue.url,

@@ -1,4 +1,7 @@
-"""Starting a feature on a host. Its twin is recorded first, so that a repeat after a cut finds it."""
+"""Starting a feature on a host.
+
+The local record is stored before the host is asked, so that a repeat of an interrupted command finds it.
+"""
 
 import shutil
 import socket
@@ -23,26 +26,28 @@ from woodlot.operations.features.create import base_for
 from woodlot.operations.features.new_record import (
     Order,
     draft_feature,
-    enrol,
+    register_feature,
     require_not_queued,
-    save_launch,
+    save_task_and_environment,
 )
 from woodlot.operations.hosts import clones
 from woodlot.operations.hosts.connection import Connection, connection_to
 from woodlot.operations.hosts.reports import CONNECTING, ask_hosts, inquire, take_in
-from woodlot.operations.repository.stacks import no_stacks_on_hosts, parent_named
+from woodlot.operations.repository.stacks import parent_named, stack_on_host_error
 from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.sandbox.mode import confinement_mode, require_consent
 from woodlot.operations.worktree.copies import INCLUDE_FILE, ignored_to_copy
 from woodlot.store import record_copies
 from woodlot.store.hosts import read_hosts
 from woodlot.store.settings import read_settings
+from woodlot.system.git import Git
 from woodlot.system.repository import Repository
 
-_MOST_IGNORED_BYTES = 20_000_000
+_MAX_IGNORED_BYTES = 20_000_000
 
 
-def admit_to_host(fleet: Fleet, order: Order, config: Config) -> None:
+def check_spawn_on_host(fleet: Fleet, order: Order, config: Config) -> None:
+    """Refuse an order that no host can take, or that would run unattended and unconfined without consent."""
     if order.agent and order.agent.foreground:
         raise BadInput(
             "an agent on a host cannot run in the foreground",
@@ -58,152 +63,194 @@ def admit_to_host(fleet: Fleet, order: Order, config: Config) -> None:
                 require_consent(fleet, f"{host.no_sandbox} on {host.name}")
 
 
-def must_count_places(fleet: Fleet, wanted: str) -> bool:
-    """If so, the hosts have just been asked how many of theirs are taken."""
+def refresh_host_capacity(fleet: Fleet, wanted: str) -> bool:
+    """Ask the hosts that `wanted` may mean how many of their slots are taken. Return whether slots matter at all.
+
+    They matter for `auto`, and for a host that limits its number of agents.
+    """
     hosts = read_hosts(fleet.home).hosts
-    asked = list(hosts) if wanted == AUTO else [wanted] * bool(hosts[wanted].max_agents)
-    there = (twin for twin in fleet.registry.read().unfinished() if twin.host in asked)
-    ask_hosts(fleet, there, "quick", CONNECTING, also=asked)
-    return bool(asked)
+    if wanted == AUTO:
+        host_names = list(hosts)
+    elif hosts[wanted].max_agents:
+        host_names = [wanted]
+    else:
+        host_names = []
+
+    features = (feature for feature in fleet.registry.read().unfinished() if feature.host in host_names)
+    ask_hosts(fleet, features, "quick", CONNECTING, also=host_names)
+    return bool(host_names)
 
 
-def cut_off_spawn(fleet: Fleet, order: Order, repository: Repository) -> Feature | None:
-    """What an earlier run of this same command began."""
-    begun = (
-        twin
-        for twin in unfinished_in(fleet, repository)
-        if twin.unconfirmed and not (twin.attempt_of or twin.approval)
-    )
-    alike = (twin for twin in begun if order.name in ("", twin.bare_name) and order.host in (AUTO, twin.host))
-    return next((twin for twin in alike if fleet.files(twin).task() == order.task), None)
+def find_interrupted_spawn(fleet: Fleet, order: Order, repository: Repository) -> Feature | None:
+    """Return the hosted feature that an interrupted run of the same `spawn` command began, or None."""
+    for feature in unfinished_in(fleet, repository):
+        if not feature.unconfirmed or feature.attempt_of or feature.approval:
+            continue
+        is_same_name = order.name in ("", feature.bare_name)
+        is_same_host = order.host in (AUTO, feature.host)
+        if is_same_name and is_same_host and fleet.files(feature).task() == order.task:
+            return feature
+    return None
 
 
 def spawn_on_host(fleet: Fleet, order: Order, repository: Repository) -> Feature:
+    """Record a feature here, push its base to its host, and have the host create it and launch its agent."""
     names.check_name(order.name)
     prompts.check_text(order.task, "the task")
     settings = read_settings(fleet.home, repository, order.base or "HEAD")
     require_not_queued(fleet, repository, order.name, order.queued_as)
     if order.base and parent_named(fleet, repository, order.base):
-        raise no_stacks_on_hosts(order.base)
+        raise stack_on_host_error(order.base)
+
     base = order.start or base_for(fleet, repository, order.base, settings.config)
-    draft = hosted.placed(
-        draft_feature(repository, order, settings.config, base, fleet.context.cwd), order.host
-    )
+    draft = draft_feature(repository, order, settings.config, base, fleet.context.cwd)
+    draft = hosted.placed(draft, order.host)
     if repository.git.tip(draft.branch):
         raise Conflict(
             f"the branch {draft.branch} exists already",
             hint="choose another name; --base starts from a branch",
         )
     require_trust(fleet, repository, settings)
+
     with holding_name(fleet, repository, order.name, Purpose.CREATING) as key:
-        save_launch(fleet, draft, order.task)
+        save_task_and_environment(fleet, draft, order.task)
         try:
             with fleet.registry.transaction() as registry:
-                twin = enrol(registry, draft, key, settings.config)
-                fleet.note(registry, twin, "spawn")
+                feature = register_feature(registry, draft, key, settings.config)
+                fleet.note(registry, feature, "spawn")
         except BaseException:
             shutil.rmtree(fleet.files(draft).path)
             raise
-        fleet.report.step(f"Starting from {twin.base_branch} at {twin.base_commit[:10]}, on {twin.host}")
-        workspace = Workspace(fleet, twin)
-        from_target = twin.base_branch.rpartition("/")[2] == twin.target.rpartition("/")[2]
-        try:
-            assignment = _prepare(
-                workspace, twin.base_commit if from_target else clones.latest_base(workspace)
-            )
-        except BaseException:  # the host has not been asked, so it has nothing
-            _take_back(workspace)
-            raise
-        return _hand_over(workspace, assignment, confirming=True)
-
-
-def assign(fleet: Fleet, twin: Feature, *, by_a_repeat: bool = True) -> Feature:
-    """Finishes a start that was cut off. If the queue does that, the person's repeat may be still to come."""
-    with fleet.working_on(twin, Purpose.CREATING) as twin:
-        workspace = Workspace(fleet, twin)
-        return _hand_over(
-            workspace, _prepare(workspace, clones.latest_base(workspace)), confirming=by_a_repeat
+        fleet.report.step(
+            f"Starting from {feature.base_branch} at {feature.base_commit[:10]}, on {feature.host}"
         )
 
+        workspace = Workspace(fleet, feature)
+        starts_from_target = feature.base_branch.rpartition("/")[2] == feature.target.rpartition("/")[2]
+        try:
+            tip = feature.base_commit if starts_from_target else clones.latest_base(workspace)
+            assignment = _prepare_assignment(workspace, tip)
+        except BaseException:  # the host has not been asked, so it has nothing
+            _undo_spawn(workspace)
+            raise
+        return _send_assignment(workspace, assignment, confirming=True)
 
-def _prepare(workspace: Workspace, tip: str) -> Assignment:
-    """Pushes the commits that it needs. `tip` is what an `update` there would bring in."""
-    link = connection_to(workspace.fleet, workspace.feature.host)
+
+def finish_interrupted_spawn(fleet: Fleet, feature: Feature, *, by_a_repeat: bool = True) -> Feature:
+    """Send a recorded feature to its host again, after a spawn that was interrupted.
+
+    `by_a_repeat` says that the user repeated the command. If the queue does this instead, that repeat may be still to
+    come, so the spawn stays unconfirmed for it to find.
+    """
+    with fleet.working_on(feature, Purpose.CREATING) as feature:
+        workspace = Workspace(fleet, feature)
+        assignment = _prepare_assignment(workspace, clones.latest_base(workspace))
+        return _send_assignment(workspace, assignment, confirming=by_a_repeat)
+
+
+def _prepare_assignment(workspace: Workspace, tip: str) -> Assignment:
+    """Push the commits that the host needs, and return the message that asks it to start the feature.
+
+    `tip` is the commit that an `update` there would bring in.
+    """
+    connection = connection_to(workspace.fleet, workspace.feature.host)
     workspace.keep_settings()
-    assignment = _assignment(workspace, link)
-    clones.push(link, workspace, tip, base=workspace.feature.base_commit)
+    assignment = _build_assignment(workspace, connection)
+    clones.push(connection, workspace, tip, base=workspace.feature.base_commit)
     return assignment
 
 
-def _hand_over(workspace: Workspace, assignment: Assignment, *, confirming: bool) -> Feature:
-    link = connection_to(workspace.fleet, workspace.feature.host)
+def _send_assignment(workspace: Workspace, assignment: Assignment, *, confirming: bool) -> Feature:
+    """Ask the host to start the feature, and apply its report. With `confirming`, record the spawn as complete.
+
+    If the host refuses and does not have the feature, the local record is deleted.
+    """
+    connection = connection_to(workspace.fleet, workspace.feature.host)
     try:
-        with clones.supplying(link, assignment.supplies):
-            report = link.guest("take", assignment, Report)
+        with clones.supplying(connection, assignment.supplies):
+            report = connection.guest("take", assignment, Report)
     except ForwardedError:
-        if not _host_has_it(link, workspace.feature):
-            _take_back(workspace)
+        if not _host_may_have(connection, workspace.feature):
+            _undo_spawn(workspace)
         raise
     finally:
         wake_supervisor(workspace.fleet)
-    link.pass_on_warnings(report)
-    take_in(link, report, "detail", hosted.confirmed if confirming else lambda same: same)
+    connection.pass_on_warnings(report)
+    take_in(connection, report, "detail", hosted.confirmed if confirming else lambda unchanged: unchanged)
     return workspace.reload()
 
 
-def _host_has_it(link: Connection, twin: Feature) -> bool:
-    """Unless it says that it has not."""
+def _host_may_have(connection: Connection, feature: Feature) -> bool:
+    """Whether the host has the feature, or cannot be asked."""
     with suppress(WoodlotError):
-        report, _ = inquire(link, Inquiry([twin.id]))
-        return report.features.get(twin.id) is not None
+        report, _ = inquire(connection, Inquiry([feature.id]))
+        return report.features.get(feature.id) is not None
     return True
 
 
-def _assignment(workspace: Workspace, link: Connection) -> Assignment:
-    twin, git = workspace.feature, workspace.landing_git
-    assert twin.agent is not None
+def _build_assignment(workspace: Workspace, connection: Connection) -> Assignment:
+    """Return the message that tells a host everything that it needs to create and start the feature."""
+    feature = workspace.feature
+    git = workspace.landing_git
+    assert feature.agent is not None
     return Assignment(
         clones.supplies(workspace),
         desk=socket.gethostname(),
         actor=workspace.fleet.caller.actor,
-        identity={key: value for key in ("user.name", "user.email") if (value := git.setting(key))},
-        ignored=_ignored_files(workspace, link),
-        id=twin.id,
-        name=twin.bare_name,
+        identity=_git_identity(git),
+        ignored=_ignored_files(workspace, connection),
+        id=feature.id,
+        name=feature.bare_name,
         task=workspace.files.task(),
-        branch=twin.branch,
-        base_commit=twin.base_commit,
-        target=twin.target,
-        folder=twin.folder,
-        agent=twin.agent,
-        mode=twin.mode,
-        no_cache=twin.no_cache,
+        branch=feature.branch,
+        base_commit=feature.base_commit,
+        target=feature.target,
+        folder=feature.folder,
+        agent=feature.agent,
+        mode=feature.mode,
+        no_cache=feature.no_cache,
     )
 
 
-def _ignored_files(workspace: Workspace, link: Connection) -> dict[str, tuple[int, bytes]]:
+def _git_identity(git: Git) -> dict[str, str]:
+    """Return git's `user.name` and `user.email`, as far as they are set."""
+    identity = {}
+    for key in ("user.name", "user.email"):
+        value = git.setting(key)
+        if value:
+            identity[key] = value
+    return identity
+
+
+def _ignored_files(workspace: Workspace, connection: Connection) -> dict[str, tuple[int, bytes]]:
+    """Return the mode and content of each ignored file that is to be copied to the host, by path."""
     root = workspace.repository.root
-    wanted = {name: (root / name).stat() for name in ignored_to_copy(workspace) if (root / name).is_file()}
-    if wanted and not link.host.copy_ignored:
-        workspace.fleet.warn(
-            f"{listed(wanted)} of {INCLUDE_FILE} did not go to {link.name}, which was added without --copy-ignored"
-        )
-    if not (wanted and link.host.copy_ignored):
+    stats = {name: (root / name).stat() for name in ignored_to_copy(workspace) if (root / name).is_file()}
+    if not stats:
         return {}
-    if sum(found.st_size for found in wanted.values()) > _MOST_IGNORED_BYTES:
+    if not connection.host.copy_ignored:
+        workspace.fleet.warn(
+            f"{listed(stats)} of {INCLUDE_FILE} did not go to {connection.name}, "
+            "which was added without --copy-ignored"
+        )
+        return {}
+    if sum(file_stat.st_size for file_stat in stats.values()) > _MAX_IGNORED_BYTES:
         raise BadInput(
-            f"the files of {INCLUDE_FILE} are over the limit of {sized(_MOST_IGNORED_BYTES)} for a host",
+            f"the files of {INCLUDE_FILE} are over the limit of {sized(_MAX_IGNORED_BYTES)} for a host",
             hint="have setup_script make or fetch the large ones",
         )
-    modes = {name: stat.S_IMODE(found.st_mode) for name, found in wanted.items()} | {INCLUDE_FILE: 0o644}
+
+    modes = {name: stat.S_IMODE(file_stat.st_mode) for name, file_stat in stats.items()}
+    modes[INCLUDE_FILE] = 0o644
     return {name: (mode, (root / name).read_bytes()) for name, mode in modes.items()}
 
 
-def _take_back(workspace: Workspace) -> None:
-    twin = workspace.feature
+def _undo_spawn(workspace: Workspace) -> None:
+    """Delete the local record, refs and files of a feature that its host never got."""
+    feature = workspace.feature
     with workspace.fleet.registry.transaction() as registry:
-        registry.drop(twin.key)
-    record_copies.file_of(twin).unlink(missing_ok=True)
-    workspace.repository.git.delete_refs(twin.ref(""))
+        registry.drop(feature.key)
+    record_copies.file_of(feature).unlink(missing_ok=True)
+    workspace.repository.git.delete_refs(feature.ref(""))
     workspace.files.forget_environment()
     shutil.rmtree(workspace.files.path, ignore_errors=True)

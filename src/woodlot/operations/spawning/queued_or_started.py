@@ -17,7 +17,7 @@ from woodlot.operations.features import advance, remove, restore
 from woodlot.operations.features.new_record import require_free_name, require_not_queued
 from woodlot.operations.sessions import send
 from woodlot.operations.sessions.launch import spawned
-from woodlot.operations.spawning.start import start, turn_to_start
+from woodlot.operations.spawning.start import lock_queue, start
 from woodlot.store.backlog import Backlog
 from woodlot.store.trash import KEPT_DAYS
 from woodlot.system import clock
@@ -27,38 +27,51 @@ from woodlot.system import clock
 def advance_work(
     fleet: Fleet, work: Feature | QueuedTask, *, anyway: bool = False, take_env: bool = False
 ) -> Done:
-    """One that is queued starts now, whatever it waits for."""
+    """Advance a feature, or start a queued task now, whatever it waits for."""
     if isinstance(work, Feature):
         return advance.advance(fleet, work, anyway=anyway, take_env=take_env)
-    with turn_to_start(fleet):
-        if isinstance(now := _as_it_is(fleet, work), QueuedTask):
-            now = _with_callers_environment(fleet, _live(now)) if take_env else _live(now)
-            now = start(fleet, now, anyway=True)
-            fleet.record(now, "advance")
-    return spawned(fleet, now)
+
+    with lock_queue(fleet):
+        current = _reload(fleet, work)
+        if isinstance(current, QueuedTask):
+            _require_not_abandoned(current)
+            if take_env:
+                current = _with_callers_environment(fleet, current)
+            current = start(fleet, current, anyway=True)
+            fleet.record(current, "advance")
+    return spawned(fleet, current)
 
 
 @operation("abandon")
 def abandon_work(fleet: Fleet, work: Feature | QueuedTask) -> Done | Queued:
-    now = _change(fleet, work, lambda item: item if item.abandoned_at else item.abandoned(clock.now()))
-    if isinstance(now, Feature):
-        return remove.abandon(fleet, now)
-    return Queued(now, f"Abandoned {now.name}", f"`{command('restore', now.name)}` undoes this")
+    """Abandon a feature or a queued task. `restore` undoes either."""
+
+    def mark_abandoned(item: QueuedTask) -> QueuedTask:
+        return item if item.abandoned_at else item.abandoned(clock.now())
+
+    current = _change_if_queued(fleet, work, mark_abandoned)
+    if isinstance(current, Feature):
+        return remove.abandon(fleet, current)
+    return Queued(current, f"Abandoned {current.name}", f"`{command('restore', current.name)}` undoes this")
 
 
 @operation("restore")
 def restore_work(
     fleet: Fleet, name: str | None, new_name: str = "", *, checkpoint: int | None = None
 ) -> Done | Queued:
-    item = None if new_name or checkpoint is not None else queued_item(fleet, name)
+    """Put an abandoned task back in the queue, or else restore the feature called `name`."""
+    is_for_a_feature = new_name or checkpoint is not None  # neither option applies to a queued task
+    item = None if is_for_a_feature else queued_item(fleet, name)
     if item is None:
         return restore.restore(fleet, name, new_name, checkpoint=checkpoint)
     if not item.abandoned_at:
         raise WrongState(f"{item.name} is in the queue already", hint=command("show", item.name))
-    repository, contents = item_repository(fleet, item), fleet.registry.read()
+
+    repository = item_repository(fleet, item)
+    contents = fleet.registry.read()
     require_free_name(contents, key_for(contents, repository, item.name))
     require_not_queued(fleet, repository, item.name)
-    with turn_to_start(fleet):
+    with lock_queue(fleet):
         item = _with_callers_environment(fleet, item)
     wake_supervisor(fleet)
     return Queued(item, f"Restored {item.name} to the queue")
@@ -66,55 +79,61 @@ def restore_work(
 
 @operation("send")
 def tell(fleet: Fleet, work: Feature | QueuedTask, text: str, *, wait: bool = True) -> Done | Queued:
-    """For one that is queued, the text is added to its task."""
+    """Send text to a feature's agent, or append it to a queued task. With `wait`, return once it is delivered."""
 
-    def extended(item: QueuedTask) -> QueuedTask:
+    def append_text(item: QueuedTask) -> QueuedTask:
         if not text.strip():
             raise BadInput("the message is empty", hint=command("send", item.name, "TEXT"))
-        prompts.check_text((item := _live(item).with_more_task(text)).task, "the task, with that,")
+        _require_not_abandoned(item)
+        item = item.with_more_task(text)
+        prompts.check_text(item.task, "the task, with that,")
         return item
 
-    if isinstance(now := _change(fleet, work, extended), QueuedTask):
-        return Queued(now, f"Added that to the task of {now.name}, which is queued")
+    current = _change_if_queued(fleet, work, append_text)
+    if isinstance(current, QueuedTask):
+        return Queued(current, f"Added that to the task of {current.name}, which is queued")
     if wait:
-        return send.send(fleet, now, text)
-    send.post(fleet, now, text)
-    return Done(now, f"That is on its way to {now.name}")
+        return send.send(fleet, current, text)
+    send.post(fleet, current, text)
+    return Done(current, f"That is on its way to {current.name}")
 
 
-def _change(
+def _change_if_queued(
     fleet: Fleet, work: Feature | QueuedTask, change: Callable[[QueuedTask], QueuedTask]
 ) -> Feature | QueuedTask:
-    """It may have started meanwhile."""
+    """Apply `change` to a task that is still queued, and return it. If it has started, return its feature instead."""
     if isinstance(work, Feature):
         return work
-    with turn_to_start(fleet):
-        if isinstance(now := _as_it_is(fleet, work), Feature):
-            return now
+    with lock_queue(fleet):
+        current = _reload(fleet, work)
+        if isinstance(current, Feature):
+            return current
         with fleet.backlog.changing() as backlog:
-            _forget_old(backlog)
-            return backlog.put(change(now))
+            _forget_expired(backlog)
+            return backlog.put(change(current))
 
 
-def _as_it_is(fleet: Fleet, item: QueuedTask) -> Feature | QueuedTask:
-    if found := by_id(fleet, item.id) or fleet.backlog.read().get(item.id):
-        return found
-    raise NotFound(f"{item.name} was removed meanwhile", hint="woodlot list --all")
+def _reload(fleet: Fleet, item: QueuedTask) -> Feature | QueuedTask:
+    """Return a queued task as it is now, or its feature if it has started meanwhile."""
+    current = by_id(fleet, item.id) or fleet.backlog.read().get(item.id)
+    if current is None:
+        raise NotFound(f"{item.name} was removed meanwhile", hint="woodlot list --all")
+    return current
 
 
-def _live(item: QueuedTask) -> QueuedTask:
+def _require_not_abandoned(item: QueuedTask) -> None:
     if item.abandoned_at:
         raise WrongState(f"{item.name} was abandoned", hint=command("restore", item.name))
-    return item
 
 
 def _with_callers_environment(fleet: Fleet, item: QueuedTask) -> QueuedTask:
+    """Store the task with the caller's environment, as waiting even if it was abandoned, and return it."""
     with fleet.backlog.changing() as backlog:
         return backlog.put(item.restored(fleet.backlog.save_environment(fleet.env)))
 
 
-def _forget_old(backlog: Backlog) -> None:
-    """As the trash does."""
+def _forget_expired(backlog: Backlog) -> None:
+    """Drop the tasks that were abandoned longer ago than the trash keeps a worktree."""
     backlog.items = [
         item
         for item in backlog.items

@@ -1,4 +1,4 @@
-"""`spawn`: a feature with an agent, now or when its turn comes."""
+"""`spawn`: a feature with an agent, which starts now or waits in the queue."""
 
 import time
 
@@ -25,25 +25,33 @@ from woodlot.system.repository import Repository
 
 @operation("spawn")
 def spawn(fleet: Fleet, order: Order, repository: Repository) -> Done | Queued:
-    """Returns once the worktree exists, or the work is queued. Without a name, one is made from the task."""
-    config = read_settings(fleet.home, repository, order.base or "HEAD").config
-    admit(fleet, order, config)
-    if order.host:
-        from woodlot.operations.spawning import on_host  # a spawn here does without
+    """Create a feature and launch its agent, or queue it. Without a name, one is made from the task.
 
-        if begun := on_host.cut_off_spawn(fleet, order, repository):
-            return spawned(fleet, on_host.assign(fleet, begun))
+    This returns once the worktree exists or the task is queued, without waiting for set-up.
+    """
+    config = read_settings(fleet.home, repository, order.base or "HEAD").config
+    check_spawn(fleet, order, config)
+    if order.host:
+        from woodlot.operations.spawning import on_host  # keeps the hosts subsystem out of a local spawn
+
+        interrupted = on_host.find_interrupted_spawn(fleet, order, repository)
+        if interrupted:
+            return spawned(fleet, on_host.finish_interrupted_spawn(fleet, interrupted))
+
     if order.name:
-        return _spawn(fleet, order, repository, config)
+        return _spawn_named(fleet, order, repository, config)
     if not order.task.strip():
         raise BadInput("a feature needs a name or a task", hint='woodlot spawn "THE TASK"')
     with locks.lock(fleet.home.lock("naming"), "making a name"):
-        name = TakenNames(fleet, repository, config).free_one(names.from_task(order.task))
-        return _spawn(fleet, order._replace(name=name), repository, config)
+        name = TakenNames(fleet, repository, config).make_free_name(names.from_task(order.task))
+        return _spawn_named(fleet, order._replace(name=name), repository, config)
 
 
-def admit(fleet: Fleet, order: Order, config: Config) -> None:
-    """What the caller may not do now, it may not queue either."""
+def check_spawn(fleet: Fleet, order: Order, config: Config) -> None:
+    """Refuse an order that the caller may not give, or whose agent cannot run.
+
+    This runs before an order is queued too, so that the queue is no way round a refusal.
+    """
     assert order.agent is not None
     if order.mode is Mode.PHASED and not order.task.strip():
         raise BadInput("a phased run needs a task", hint="give it as TEXT, or with --prompt-file")
@@ -54,56 +62,61 @@ def admit(fleet: Fleet, order: Order, config: Config) -> None:
     client = client_for(order.agent.kind, config)
     client.check_args(order.agent.args, from_agent=fleet.caller.is_agent)
     if order.host:
-        from woodlot.operations.spawning.on_host import admit_to_host
+        # Imported here to keep the hosts subsystem out of a local spawn.
+        from woodlot.operations.spawning.on_host import check_spawn_on_host
 
-        admit_to_host(fleet, order, config)
+        check_spawn_on_host(fleet, order, config)
     else:
         require_programs(fleet, order.agent, client, config)
         require_consent_if_unconfined(fleet, order.agent, config)
 
 
-def _spawn(fleet: Fleet, order: Order, repository: Repository, config: Config) -> Done | Queued:
+def _spawn_named(fleet: Fleet, order: Order, repository: Repository, config: Config) -> Done | Queued:
+    """Start or queue an order that has a name, here or on its host."""
     assert order.agent is not None
     if order.after and order.agent.foreground:
         raise BadInput("an agent in the foreground cannot wait in the queue", hint="drop --foreground")
     if order.host:
         return _spawn_on_host(fleet, order, repository, config)
     if _may_have_to_wait(fleet, order, config) and not order.agent.foreground:
-        outcome = _through_the_queue(fleet, order, repository, config)
+        outcome = _spawn_through_queue(fleet, order, repository, config)
     else:
-        with fleet.working_on(create(fleet, repository, order), Purpose.STARTING) as feature:
-            launch(workspace := Workspace(fleet, feature), order.agent)
+        feature = create(fleet, repository, order)
+        with fleet.working_on(feature, Purpose.STARTING) as feature:
+            workspace = Workspace(fleet, feature)
+            launch(workspace, order.agent)
         outcome = spawned(fleet, workspace.feature)
     warn_if_old(fleet, client_for(order.agent.kind, config))
     return outcome
 
 
 def _spawn_on_host(fleet: Fleet, order: Order, repository: Repository, config: Config) -> Done | Queued:
-    from woodlot.operations.spawning.on_host import must_count_places, spawn_on_host
+    """Start an order on its host, through the queue if it may have to wait for a slot or for another feature."""
+    # Imported here to keep the hosts subsystem out of a local spawn.
+    from woodlot.operations.spawning.on_host import refresh_host_capacity, spawn_on_host
 
-    if must_count_places(fleet, order.host) or order.after:
-        return _through_the_queue(fleet, order, repository, config)
+    slots_matter = refresh_host_capacity(fleet, order.host)
+    if slots_matter or order.after:
+        return _spawn_through_queue(fleet, order, repository, config)
     return spawned(fleet, spawn_on_host(fleet, order, repository))
 
 
-def _through_the_queue(fleet: Fleet, order: Order, repository: Repository, config: Config) -> Done | Queued:
-    from woodlot.operations.spawning.enqueue import enqueue_and_start  # a plain spawn does without
+def _spawn_through_queue(fleet: Fleet, order: Order, repository: Repository, config: Config) -> Done | Queued:
+    """Queue an order, and start it at once if it is due."""
+    # Imported here to keep the queue's code out of a plain spawn.
+    from woodlot.operations.spawning.enqueue import enqueue_and_start
 
     [outcome] = enqueue_and_start(fleet, [order], repository, config)
     return outcome
 
 
 def _may_have_to_wait(fleet: Fleet, order: Order, config: Config) -> bool:
+    """Whether a dependency, a limit on agents, an unsubmitted base or a usage limit may hold the order back."""
     assert order.agent is not None
     features = fleet.registry.read().unfinished()
-    unsubmitted = [found for found in features if found.open and not found.review]
-    waits_for_base = order.base in {
-        *(found.bare_name for found in unsubmitted),
-        *(item.name for item in fleet.queued_items()),
-    }
-    return bool(
-        order.after
-        or config.max_agents
-        or waits_for_base
-        or order.agent.kind in limited_clients(features, time.time())
-    )
+    unsubmitted = {feature.bare_name for feature in features if feature.open and not feature.review}
+    queued = {item.name for item in fleet.queued_items()}
+    waits_for_base = order.base in unsubmitted | queued
+    if order.after or config.max_agents or waits_for_base:
+        return True
+    return order.agent.kind in limited_clients(features, time.time())

@@ -1,4 +1,7 @@
-"""Starting what is due. An item stays in the queue until its agent is launched, so a repeat finishes a start."""
+"""Starting the queued tasks that are due.
+
+A task stays in the queue until its agent is launched, so that a repeat finishes a start that was interrupted.
+"""
 
 import os
 import shlex
@@ -40,78 +43,99 @@ from woodlot.system.programs import Killed
 
 @operation(JOB)
 def work_the_queue(fleet: Fleet) -> None:
-    """For the supervisor. One at a time, as agents that start together race to refresh one login."""
+    """Start or continue everything that is due, one agent at a time. The supervisor runs this as a job."""
     while True:
-        with turn_to_start(fleet):
+        with lock_queue(fleet):
             plan = present_plan(fleet)
             for item in plan.announce:
                 _announce(fleet, item, plan.held[item.id].reason)
             if plan.go_on:
-                begun: Feature | None = _go_on(fleet, plan.go_on[0])
+                started: Feature | None = _continue_agent(fleet, plan.go_on[0])
             elif plan.start:
-                begun = _start_or_note(fleet, plan.start[0])
+                started = _start_or_record_failure(fleet, plan.start[0])
             else:
                 return
-        if begun:
-            await_start(fleet, begun)
+        if started:
+            await_start(fleet, started)  # agents that start together race to refresh one login
 
 
 def start_due(fleet: Fleet, only: Collection[str]) -> None:
-    with turn_to_start(fleet):
-        while item := next((item for item in present_plan(fleet).start if item.id in only), None):
-            start(fleet, item)
+    """Start each task that is due and whose id is in `only`."""
+    with lock_queue(fleet):
+        while True:
+            due = [item for item in present_plan(fleet).start if item.id in only]
+            if not due:
+                return
+            start(fleet, due[0])
 
 
-def turn_to_start(fleet: Fleet) -> AbstractContextManager[object]:
-    """Whoever counts the places holds this until the next is taken. So does whoever changes an item."""
+def lock_queue(fleet: Fleet) -> AbstractContextManager[object]:
+    """Take the lock on starting and changing queued tasks.
+
+    Whoever counts the free slots holds it until the next slot is taken.
+    """
     return locks.lock(fleet.home.lock("starting"), "starting what is queued")
 
 
 def start(fleet: Fleet, item: QueuedTask, *, anyway: bool = False) -> Feature:
-    """Needs the turn to start. It runs as whoever queued it. `anyway` does without what it comes after."""
-    context = Context(
-        Origin.WOODLOT, fleet.context.via, fleet.home, _environment(fleet, item), Path(item.repo, item.folder)
-    )
-    theirs = Fleet(context, fleet.report)
-    feature = known_features(theirs, []).get(item.id)
-    with theirs.acting_for(item.actor):
+    """Create a queued task's feature, launch its agent, and take the task out of the queue. Needs `lock_queue`.
+
+    This acts for whoever queued the task, in their environment. `anyway` starts it without what it waits for.
+    """
+    env = _saved_environment(fleet, item)
+    context = Context(Origin.WOODLOT, fleet.context.via, fleet.home, env, Path(item.repo, item.folder))
+    task_fleet = Fleet(context, fleet.report)
+    feature = known_features(task_fleet, []).get(item.id)  # an interrupted start may have recorded it
+
+    with task_fleet.acting_for(item.actor):
         if item.host:
-            feature = _start_on_host(theirs, item, feature, anyway)
+            feature = _start_on_host(task_fleet, item, feature, anyway)
         else:
             if feature is None or (feature.phase is None and feature.open):
-                feature = create(theirs, item_repository(theirs, item), _order(theirs, item, anyway))
-            feature = launch_once(theirs, feature)
-    fleet.keep_warnings(theirs.take_warnings())
+                repository = item_repository(task_fleet, item)
+                feature = create(task_fleet, repository, _order_for(task_fleet, item, anyway))
+            feature = launch_once(task_fleet, feature)
+
+    fleet.keep_warnings(task_fleet.take_warnings())
     with fleet.backlog.changing() as backlog:
         backlog.remove(item.id)
     return feature
 
 
 def launch_once(fleet: Fleet, feature: Feature) -> Feature:
+    """Launch an open feature's agent, unless it has been launched already. Return the feature."""
     if not (feature.open and feature.agent and feature.holder is None):
         return feature
-    with fleet.working_on(feature, Purpose.STARTING) as now:
-        launch(workspace := Workspace(fleet, now), feature.agent)
+    with fleet.working_on(feature, Purpose.STARTING) as current:
+        workspace = Workspace(fleet, current)
+        launch(workspace, feature.agent)
     return workspace.feature
 
 
-def _start_on_host(fleet: Fleet, item: QueuedTask, begun: Feature | None, anyway: bool) -> Feature:
-    from woodlot.operations.spawning.on_host import assign, spawn_on_host  # most queues do without
+def _start_on_host(fleet: Fleet, item: QueuedTask, recorded: Feature | None, anyway: bool) -> Feature:
+    """Start a task on its host. `recorded` is its feature, if an interrupted start got as far as storing that."""
+    # Imported here to keep the hosts subsystem out of a local queue.
+    from woodlot.operations.spawning.on_host import finish_interrupted_spawn, spawn_on_host
 
-    if begun:
-        return assign(fleet, begun, by_a_repeat=False) if begun.unconfirmed and begun.open else begun
-    host = roomiest(fleet, item.host)
-    return spawn_on_host(fleet, _order(fleet, item, anyway)._replace(host=host), item_repository(fleet, item))
+    if recorded is None:
+        host = roomiest(fleet, item.host)
+        order = _order_for(fleet, item, anyway)._replace(host=host)
+        return spawn_on_host(fleet, order, item_repository(fleet, item))
+    if recorded.unconfirmed and recorded.open:
+        return finish_interrupted_spawn(fleet, recorded, by_a_repeat=False)
+    return recorded
 
 
-def _environment(fleet: Fleet, item: QueuedTask) -> Environment:
+def _saved_environment(fleet: Fleet, item: QueuedTask) -> Environment:
+    """Return the environment that a task was queued with, corrected for paths and sockets that are gone."""
     saved = environment.revived(fleet.backlog.environment(item), fleet.env)
     if not os.path.exists(tmux.current_socket(saved)):  # as after a reboot
         saved.pop("TMUX", None)
     return saved
 
 
-def _order(fleet: Fleet, item: QueuedTask, anyway: bool) -> Order:
+def _order_for(fleet: Fleet, item: QueuedTask, anyway: bool) -> Order:
+    """Return the order that creates a queued task's feature, with its base resolved now."""
     config = read_settings(fleet.home, item_repository(fleet, item), item.base or "HEAD").config
     return Order(
         item.name,
@@ -123,42 +147,67 @@ def _order(fleet: Fleet, item: QueuedTask, anyway: bool) -> Order:
         attempt_of=item.attempt_of,
         issue=item.issue,
         queued_as=item.id,
-        start=_base(fleet, item, config, anyway),
+        start=_base_for_task(fleet, item, config, anyway),
     )
 
 
-def _base(fleet: Fleet, item: QueuedTask, config: Config, anyway: bool) -> Base:
-    repository, known = item_repository(fleet, item), known_features(fleet, [item])
+def _base_for_task(fleet: Fleet, item: QueuedTask, config: Config, anyway: bool) -> Base:
+    """Return where a queued task starts: its parent's submitted tree, or a commit that has what it waited for.
+
+    A base that lacks a landed dependency is refused, unless `anyway` is set.
+    """
+    repository = item_repository(fleet, item)
+    known = known_features(fleet, [item])
     parent = known.get(item.parent.id) if item.parent else None
     if parent and parent.open and (parent.review or not anyway):
         return base_on(fleet, parent)
     if item.parent and not (parent and parent.merged_at):
         fleet.warn(f"{item.parent.name} has no submitted tree, so {item.name} is not built on it")
-    base = base_for(
-        fleet, repository, item.base or (parent.target if parent and config.land != "pr" else ""), config
-    )
-    before = [known[wanted.id] for wanted in (*item.after, item.parent) if wanted and wanted.id in known]
-    landed = [found for found in before if found.merged_at and found.git_dir == item.git_dir]
 
-    def lacking(base: Base) -> list[Feature]:
-        return [found for found in landed if not is_part_of(Workspace(fleet, found), base.commit)]
+    wanted = item.base
+    if not wanted and parent and config.land != "pr":
+        wanted = parent.target
+    base = base_for(fleet, repository, wanted, config)
 
-    missing = lacking(base)
-    if not all(found.landing for found in missing):  # some landed on the remote
+    landed = _landed_dependencies(item, known)
+    missing = _missing_from(fleet, base, landed)
+    some_landed_on_remote = not all(feature.landing for feature in missing)
+    if some_landed_on_remote:
         remote = remotes.base_remote(repository.git)
         if fetched(fleet, repository, remote, base.target):
             upstream = resolve_base(repository, f"{remote}/{base.target}", config)
-            base, missing = (base, missing) if lacking(upstream) else (upstream, [])
+            if not _missing_from(fleet, upstream, landed):
+                base = upstream
+                missing = []
+
     if missing and not anyway:
         raise WrongState(
-            f"{base.name} lacks {listed(found.name for found in missing)}, which landed",
-            hint=_way_to_get(missing[0], base),
+            f"{base.name} lacks {listed(feature.name for feature in missing)}, which landed",
+            hint=_hint_for_missing(missing[0], base),
         )
-    return _as_for_its_rivals(fleet, item, base)
+    return _align_with_other_attempts(fleet, item, base)
 
 
-def _way_to_get(missing: Feature, base: Base) -> str:
-    """For the caller of `spawn`, whose task is not queued when it is refused."""
+def _landed_dependencies(item: QueuedTask, known: dict[str, Feature]) -> list[Feature]:
+    """Return the features that a task waited for and that have landed in its repository. `known` is by id."""
+    landed = []
+    for dependency in (*item.after, item.parent):
+        feature = known.get(dependency.id) if dependency else None
+        if feature and feature.merged_at and feature.git_dir == item.git_dir:
+            landed.append(feature)
+    return landed
+
+
+def _missing_from(fleet: Fleet, base: Base, landed: list[Feature]) -> list[Feature]:
+    """Return the landed features whose change the base's commit does not have."""
+    return [feature for feature in landed if not is_part_of(Workspace(fleet, feature), base.commit)]
+
+
+def _hint_for_missing(missing: Feature, base: Base) -> str:
+    """Say what to do about a base that lacks a landed dependency.
+
+    The hint is worded for the caller of `spawn`, whose task does not stay queued when it is refused.
+    """
     landed_on = missing.landing.target if missing.landing else missing.target
     otherwise = f"to start without it, leave {missing.name} out of the command"
     if landed_on != base.target:
@@ -167,15 +216,22 @@ def _way_to_get(missing: Feature, base: Base) -> str:
     return f"to land it again, run `{reopen}` and repeat this command; or, {otherwise}"
 
 
-def _as_for_its_rivals(fleet: Fleet, item: QueuedTask, base: Base) -> Base:
-    """Attempts start from one commit, so that they share a baseline and can be compared."""
-    for found in fleet.registry.read().unfinished() if item.attempt_of else ():
-        if (found.attempt_of, found.git_dir, found.target) == (item.attempt_of, item.git_dir, base.target):
-            return base._replace(commit=found.base_commit)
+def _align_with_other_attempts(fleet: Fleet, item: QueuedTask, base: Base) -> Base:
+    """Return `base` at the commit that the task's other attempts started from, if any has started.
+
+    Attempts start from one commit, so that they share a baseline and can be compared.
+    """
+    if not item.attempt_of:
+        return base
+    for feature in fleet.registry.read().unfinished():
+        is_same_task = feature.attempt_of == item.attempt_of and feature.git_dir == item.git_dir
+        if is_same_task and feature.target == base.target:
+            return base._replace(commit=feature.base_commit)
     return base
 
 
-def _start_or_note(fleet: Fleet, item: QueuedTask) -> Feature | None:
+def _start_or_record_failure(fleet: Fleet, item: QueuedTask) -> Feature | None:
+    """Start a task and return its feature. If that fails, record why in the queue, and return None."""
     try:
         return start(fleet, item)
     except Killed:
@@ -190,27 +246,38 @@ def _start_or_note(fleet: Fleet, item: QueuedTask) -> Feature | None:
     return None
 
 
-def _go_on(fleet: Fleet, feature: Feature) -> Feature | None:
-    """Its record changes first, so that a failure is not tried for ever."""
+def _continue_agent(fleet: Fleet, feature: Feature) -> Feature | None:
+    """Resume an agent that a reboot or a kill ended, or wake one that was waiting for a slot.
+
+    Return the feature only if its agent was resumed after such an end, as the caller must then wait for its start.
+    """
     cut_off = was_cut_off(feature, clock.booted_at())
     try:
-        feature = fleet.update(
-            feature, runs.revived_unasked if cut_off else lambda now: runs.awaiting_place(now, False)
-        )
+        # The record changes first, so that a failure is not retried for ever.
+        if cut_off:
+            feature = fleet.update(feature, runs.revived_unasked)
+        else:
+            feature = fleet.update(feature, lambda current: runs.awaiting_place(current, False))
+
         env = environment.revived(fleet.files(feature).environment(), fleet.env)
-        own = Fleet(fleet.context._replace(env=environment.in_terminal(env, fleet.env)), fleet.report)
-        with own.working_on(feature, Purpose.STARTING) as feature:
-            (resume_unasked if cut_off else rouse)(workspace := Workspace(own, feature))
-    except WoodlotError as problem:
-        fleet.warn(f"{feature.name}: {problem.message}")
+        env = environment.in_terminal(env, fleet.env)
+        feature_fleet = Fleet(fleet.context._replace(env=env), fleet.report)
+        with feature_fleet.working_on(feature, Purpose.STARTING) as feature:
+            workspace = Workspace(feature_fleet, feature)
+            if cut_off:
+                resume_unasked(workspace)
+            else:
+                rouse(workspace)
+    except WoodlotError as error:
+        fleet.warn(f"{feature.name}: {error.message}")
         return None
     return workspace.feature if cut_off else None
 
 
 def _announce(fleet: Fleet, item: QueuedTask, reason: str) -> None:
+    """Notify the user that a queued task needs them, and record that so that it is said only once."""
     with fleet.backlog.changing() as backlog:
         backlog.put(item.announced(reason))
     with suppress(WoodlotError):
-        announce_queued(
-            Fleet(fleet.context._replace(env=_environment(fleet, item)), fleet.report), item, reason
-        )
+        task_fleet = Fleet(fleet.context._replace(env=_saved_environment(fleet, item)), fleet.report)
+        announce_queued(task_fleet, item, reason)
