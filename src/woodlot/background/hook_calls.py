@@ -1,4 +1,4 @@
-"""The rare events that the hook hands over. What is printed goes back to the hook."""
+"""Jobs for the rare events that the hook does not handle itself. What a job prints goes back to the hook."""
 
 from functools import partial
 
@@ -12,27 +12,35 @@ from woodlot.operations.sessions.deliver import hand_over
 from woodlot.system import processes
 
 
-def claim(fleet: Fleet, feature: Feature, session: str, pid: str, client: str) -> None:
+def claim_feature(fleet: Fleet, feature: Feature, session: str, pid: str, client: str) -> None:
+    """Assign a feature to the agent session that is making its first edit, or print why that is refused."""
     try:
         claim_by_first_edit(fleet, feature, session, processes.identify(int(pid)), client)
-    except WoodlotError as problem:
-        print(f"{problem.message}. Instead, {problem.hint}")
+    except WoodlotError as error:
+        print(f"{error.message}. Instead, {error.hint}")
     else:
         wake_for_hook(fleet)
 
 
-def follow(fleet: Fleet, feature: Feature, session: str, pid: str) -> None:
+def record_session(fleet: Fleet, feature: Feature, session: str, pid: str) -> None:
+    """Record that the feature's agent now runs as this session and process."""
     follow_session(fleet, feature, session, processes.identify(int(pid)))
     wake_for_hook(fleet)
 
 
-def collect_mail(fleet: Fleet, feature: Feature, occasion: str) -> None:
+def print_messages(fleet: Fleet, feature: Feature, occasion: str) -> None:
+    """Print the messages that are waiting for the feature's agent.
+
+    `occasion` is "result" if the hook was called after a tool call, in the middle of a turn.
+    """
     hand_over(fleet, feature, partial(print, flush=True), mid_turn=occasion == "result")
 
 
-def wake(fleet: Fleet, _feature: Feature) -> None:
+def wake_supervisor(fleet: Fleet, _feature: Feature) -> None:
+    """Start the supervisor if it is needed and not running."""
     wake_for_hook(fleet)
 
 
-def index(fleet: Fleet) -> None:
+def print_index(fleet: Fleet) -> None:
+    """Print an up-to-date index of the registry for the hook."""
     print(guard_index(fleet))

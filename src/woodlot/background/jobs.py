@@ -1,4 +1,4 @@
-"""The table of jobs: what each one runs, and how."""
+"""The table of background jobs: which function each one runs, and which kind of job it is."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -10,36 +10,42 @@ from woodlot.operations.core.fleet import Fleet
 
 
 class FleetJob(NamedTuple):
+    """A job that is about no single feature."""
+
     run: Callable[Concatenate[Fleet, ...], object]
 
 
 class FeatureJob(NamedTuple):
-    """Runs in the environment that its feature was started with."""
+    """A job for one feature. It runs in the environment that the feature was started with."""
 
     run: Callable[Concatenate[Fleet, Feature, ...], object]
 
 
 class SupervisorJob(NamedTuple):
-    """Like a FeatureJob, but only one process does it at a time. The supervisor reports one that keeps failing."""
+    """A job for one feature that only one process may do at a time.
+
+    It runs in the feature's environment, and the supervisor reports it if it keeps failing.
+    """
 
     run: Callable[[Fleet, Feature], None]
-    calls_forge: bool = False  # so it takes the environment of the last `pr`
+    calls_forge: bool = False  # if so, it runs in the environment of the last `pr`
 
 
 class HookJob(NamedTuple):
-    """Runs for a feature in the hook's environment. What it prints goes back to the hook."""
+    """A job for one feature that runs in the hook's environment. What it prints goes back to the hook."""
 
     run: Callable[Concatenate[Fleet, Feature, ...], None]
 
 
 def _make_spares(fleet: Fleet, git_dir: str) -> None:
-    from woodlot.operations.features.spares import warm
+    from woodlot.operations.features.spares import warm  # imported here, as in `load`
 
     warm(fleet, fleet.repository_at(Path(git_dir)))
 
 
 def load(job: Job) -> FleetJob | FeatureJob | SupervisorJob | HookJob:
-    """Import one job's code. A process does one job, and importing them all would take longer than most of them."""
+    """Import a job's function, and return it wrapped in its kind of job."""
+    # A process does one job, and importing them all would take longer than most of them run.
     match job:
         case Job.SUPERVISE:
             from woodlot.operations.supervisor.loop import supervise
@@ -76,9 +82,9 @@ def load(job: Job) -> FleetJob | FeatureJob | SupervisorJob | HookJob:
 
             return FeatureJob(prepare_for_agent)
         case Job.REVIEW_POPUP:
-            from woodlot.background.popup import review
+            from woodlot.background.popup import show_review_popup
 
-            return FeatureJob(review)
+            return FeatureJob(show_review_popup)
         case Job.DEV_SERVER:
             from woodlot.operations.worktree.dev import keep_server
 
@@ -120,24 +126,24 @@ def load(job: Job) -> FleetJob | FeatureJob | SupervisorJob | HookJob:
 
             return SupervisorJob(follow_parent)
         case Job.WRITE_INDEX:
-            from woodlot.background.hook_calls import index
+            from woodlot.background.hook_calls import print_index
 
-            return FleetJob(index)
+            return FleetJob(print_index)
         case Job.CLAIM:
-            from woodlot.background.hook_calls import claim
+            from woodlot.background.hook_calls import claim_feature
 
-            return HookJob(claim)
+            return HookJob(claim_feature)
         case Job.FOLLOW_SESSION:
-            from woodlot.background.hook_calls import follow
+            from woodlot.background.hook_calls import record_session
 
-            return HookJob(follow)
+            return HookJob(record_session)
         case Job.COLLECT_MESSAGES:
-            from woodlot.background.hook_calls import collect_mail
+            from woodlot.background.hook_calls import print_messages
 
-            return HookJob(collect_mail)
+            return HookJob(print_messages)
         case Job.WAKE_SUPERVISOR:
-            from woodlot.background.hook_calls import wake
+            from woodlot.background.hook_calls import wake_supervisor
 
-            return HookJob(wake)
+            return HookJob(wake_supervisor)
         case _:
             assert_never(job)

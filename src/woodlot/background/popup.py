@@ -1,4 +1,4 @@
-"""The review that Alt-r opens over an agent."""
+"""The review screen that Alt-r opens in a tmux popup over an agent's pane."""
 
 from woodlot.dashboard.app import Woodlot
 from woodlot.dashboard.review_queue import ReviewQueue
@@ -11,13 +11,16 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.review.request import open_review
 
 
-def review(fleet: Fleet, feature: Feature) -> None:
+def show_review_popup(fleet: Fleet, feature: Feature) -> None:
+    """Run the review screen for one feature. If anything fails, show the error until Enter is pressed."""
     context = fleet.context._replace(origin=Origin.SHELL, via="tmux")  # a person pressed the key
     try:
-        first = ReviewScreen(context, feature, open_review(Fleet(context, fleet.report), feature))
-        for outcome in Woodlot(ReviewQueue(first, then_others=False)).run() or ():
+        request = open_review(Fleet(context, fleet.report), feature)
+        screen = ReviewScreen(context, feature, request)
+        outcomes = Woodlot(ReviewQueue(screen, then_others=False)).run()
+        for outcome in outcomes or ():
             if isinstance(outcome, WoodlotError):
                 raise outcome
-    except WoodlotError as problem:
+    except WoodlotError as error:
         # Without a pause the popup would vanish unread.
-        input(printable(f"{problem.report()}\n{problem.hint}\n\nPress Enter to close."))
+        input(printable(f"{error.report()}\n{error.hint}\n\nPress Enter to close."))

@@ -1,4 +1,4 @@
-"""attach, send, stop, resume and sync."""
+"""The commands that control a feature's agent (`attach`, `send`, `stop` and `resume`), and `sync`."""
 
 import os
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import NoReturn
 import click
 
 from woodlot.cli import terminal
-from woodlot.cli.context import narrowed_to, open_fleet
+from woodlot.cli.context import open_fleet, repository_filter
 from woodlot.cli.options import (
     command,
     confine_flag,
@@ -18,7 +18,7 @@ from woodlot.cli.options import (
     required_name,
     take_env_flag,
 )
-from woodlot.cli.outcome import announce, conclude, for_each
+from woodlot.cli.outcome import announce_selection, print_result, run_for_each
 from woodlot.model.errors import BadInput
 from woodlot.model.features import names
 from woodlot.model.features.record import Feature
@@ -44,13 +44,13 @@ def attach(name: str | None) -> None:
     """
     fleet = open_fleet()
     feature = find(fleet, name) if name else longest_waiting(fleet)
-    way = attachment(fleet, feature)
-    if way.takes_terminal and not terminal.interactive():
+    program = attachment(fleet, feature)
+    if program.takes_terminal and not terminal.is_interactive():
         raise BadInput(
             "attach needs a terminal",
             hint=f"run it in one, or see what the agent is doing with `{names.command('show', feature.name)}`",
         )
-    os.execvpe(way.args[0], way.args, way.env)
+    os.execvpe(program.args[0], program.args, program.env)
 
 
 @command()
@@ -62,15 +62,19 @@ def send(name: str, text: str | None, as_json: bool) -> None:
 
     For a feature that is queued, it is added to the task.
     """
-    from woodlot.operations.spawning.queued_or_started import (
-        tell,  # `spawn` loads this module, and does without
-    )
+    # Imported here for speed: `spawn` loads this module too.
+    from woodlot.operations.spawning.queued_or_started import tell
 
     fleet = open_fleet()
-    if text is None and is_a_name(fleet, name):
+    if text is not None:
+        feature = find_work(fleet, name)
+    elif is_a_name(fleet, name):
         raise click.UsageError("Missing argument 'TEXT'.")
-    feature = find_work(fleet, None if text is None else name)
-    conclude(fleet, tell(fleet, feature, name if text is None else text), as_json)
+    else:
+        # The only argument is the message, for the feature whose worktree this is.
+        text = name
+        feature = find_work(fleet, None)
+    print_result(fleet, tell(fleet, feature, text), as_json)
 
 
 @command()
@@ -79,7 +83,7 @@ def send(name: str, text: str | None, as_json: bool) -> None:
 def stop(name: str | None, as_json: bool) -> None:
     """Stop an agent and its tmux session. Its worktree and its conversation stay."""
     fleet = open_fleet()
-    conclude(fleet, stop_agent(fleet, find(fleet, name)), as_json)
+    print_result(fleet, stop_agent(fleet, find(fleet, name)), as_json)
 
 
 @command()
@@ -113,11 +117,11 @@ def resume(
     if everything and (name or foreground):
         raise click.UsageError("--all cannot be used with NAME or --foreground.")
 
-    repository = narrowed_to(fleet, repo, only_with=("--all", everything))
+    repository = repository_filter(fleet, repo, only_with=("--all", everything))
 
-    def one(name: str | None) -> Done:
+    def resume_one(name: str | None) -> Done:
         feature = find(fleet, name)
-        done = resuming.resume(
+        result = resuming.resume(
             fleet,
             feature,
             fresh=fresh,
@@ -128,19 +132,20 @@ def resume(
             no_confine=confine is False,
         )
         if foreground:
-            run_here(fleet, done.feature)
+            run_agent_in_foreground(fleet, result.feature)
         if everything:
-            resuming.await_start(fleet, done.feature)
-        return done
+            resuming.await_start(fleet, result.feature)
+        return result
 
     if everything:
-        chosen = announce(fleet, resuming.resumable(fleet, repository))
-        for_each(fleet, chosen, one, as_json, none="No agent is waiting to be resumed.")
+        selected = announce_selection(fleet, resuming.resumable(fleet, repository))
+        run_for_each(fleet, selected, resume_one, as_json, if_empty="No agent is waiting to be resumed.")
     else:
-        conclude(fleet, one(name), as_json)
+        print_result(fleet, resume_one(name), as_json)
 
 
-def run_here(fleet: Fleet, feature: Feature) -> NoReturn:
+def run_agent_in_foreground(fleet: Fleet, feature: Feature) -> NoReturn:
+    """Run the feature's agent in this terminal, and then exit: with 1 if the agent failed."""
     raise click.exceptions.Exit(1 if run_agent(fleet, feature) else 0)
 
 
@@ -148,8 +153,10 @@ def run_here(fleet: Fleet, feature: Feature) -> NoReturn:
 @json_of(list[Step])
 def sync(as_json: bool) -> None:
     """Do the supervisor's background work once, now. It normally runs by itself."""
-    done = sync_fleet(open_fleet())
+    steps = sync_fleet(open_fleet())
     if as_json:
-        terminal.print_json(done)
+        terminal.print_json(steps)
+    elif steps:
+        terminal.say("\n".join(f"{step.name}: {step.action}" for step in steps))
     else:
-        terminal.say("\n".join(f"{step.name}: {step.action}" for step in done) or "There was nothing to do.")
+        terminal.say("There was nothing to do.")

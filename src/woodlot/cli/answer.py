@@ -1,11 +1,11 @@
-"""ask and answer: questions between a person and an agent."""
+"""The commands `ask` and `answer`, which carry questions between a person and an agent."""
 
 import click
 
 from woodlot.cli import rendering, terminal
 from woodlot.cli.context import open_fleet
 from woodlot.cli.options import command, json_of, optional_name, required_name
-from woodlot.cli.outcome import conclude
+from woodlot.cli.outcome import print_result
 from woodlot.model.errors import BadInput, NotPermitted
 from woodlot.model.features import names
 from woodlot.model.features.record import Feature
@@ -32,14 +32,16 @@ def ask(name: str, question: str, as_json: bool) -> None:
         terminal.say(exchange.answer)
 
 
-def _refuse_stray_words(_context: click.Context, _parameter: click.Parameter, words: tuple[str, ...]) -> None:
+def _refuse_extra_arguments(
+    _context: click.Context, _parameter: click.Parameter, words: tuple[str, ...]
+) -> None:
     if words:
         raise click.UsageError("Give the answer with --allow, --deny, --choose OPTION or -m TEXT.")
 
 
 @command()
 @optional_name
-@click.argument("stray", nargs=-1, metavar="", expose_value=False, callback=_refuse_stray_words)
+@click.argument("stray", nargs=-1, metavar="", expose_value=False, callback=_refuse_extra_arguments)
 @click.option("--allow", is_flag=True, help="Let the agent do what it asks, this once.")
 @click.option("--deny", is_flag=True, help="Refuse. The agent goes on without it.")
 @click.option(
@@ -63,37 +65,57 @@ def answer(
 
     Without --id it shows the question, and asks for your answer.
     """
-    if allow + deny + bool(choose) > 1:
+    if sum([allow, deny, bool(choose)]) > 1:
         raise click.UsageError("Give only one of --allow, --deny and --choose.")
     fleet = open_fleet()
     feature = find(fleet, name)
     fleet.permit("answer", feature)  # before anything is asked
-    choices = [ALLOW] * allow + [DENY] * deny + list(choose)
+
+    if allow:
+        choices = [ALLOW]
+    elif deny:
+        choices = [DENY]
+    else:
+        choices = list(choose)
+
     if question_id is None:
         question = questions.question_of(fleet, feature)
-        if question.answerable and (as_json or not terminal.interactive()):
-            raise BadInput(
-                f"without a terminal, answer needs --id; it asks ({question.id}) {shortened(question.gist, 200)}",
-                hint=f"`{names.command('show', feature.name)}` shows the whole question and its id",
-            )
-        if question.answerable:
-            choices, message = _at_the_terminal(feature, question, choices, message)
         question_id = question.id
-    conclude(fleet, questions.answer(fleet, feature, question_id, choices, message), as_json)
+        if question.answerable:
+            if as_json or not terminal.is_interactive():
+                summary = shortened(question.gist, 200)
+                raise BadInput(
+                    f"without a terminal, answer needs --id; it asks ({question.id}) {summary}",
+                    hint=f"`{names.command('show', feature.name)}` shows the whole question and its id",
+                )
+            choices, message = _prompt_for_answer(feature, question, choices, message)
+
+    print_result(fleet, questions.answer(fleet, feature, question_id, choices, message), as_json)
 
 
-def _at_the_terminal(
-    feature: Feature, question: Question, choices: list[str], words: str
+def _prompt_for_answer(
+    feature: Feature, question: Question, choices: list[str], message: str
 ) -> tuple[list[str], str]:
-    """The question is shown again, as it may have been replaced since the person last saw it."""
+    """Show the agent's question, and return the choices and the message that the person answers with.
+
+    An answer that was already given with flags only has to be confirmed.
+    """
+    # The question may have been replaced since the person last saw it.
     click.echo("\n".join(rendering.question_lines(question)), err=True)
-    if choices or words:
-        if not terminal.confirm(f"Answer {', '.join(choices) or words}?"):
+
+    if choices or message:
+        if not terminal.confirm(f"Answer {', '.join(choices) or message}?"):
             raise NotPermitted("nothing was answered", hint=names.command("show", feature.name))
-        return choices, words
+        return choices, message
+
     if question.kind == "permission":
         choice = terminal.choose("Your answer?", [ALLOW, DENY])
-        return [choice], terminal.ask("Why not? (optional)") if choice == DENY else ""
+        if choice == DENY:
+            return [DENY], terminal.ask("Why not? (optional)")
+        return [choice], ""
+
     typed = terminal.ask("An option's number, or your own words")
-    numbers = typed.replace(",", " ").split()
-    return (numbers, "") if all(map(str.isdecimal, numbers)) else ([], typed)
+    words = typed.replace(",", " ").split()
+    if all(word.isdecimal() for word in words):
+        return words, ""
+    return [], typed

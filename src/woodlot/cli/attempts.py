@@ -1,4 +1,4 @@
-"""compare and pick."""
+"""The commands `compare` and `pick`, which choose among several attempts at one task."""
 
 import shlex
 
@@ -7,7 +7,7 @@ import click
 from woodlot.cli import rendering, terminal
 from woodlot.cli.context import open_fleet
 from woodlot.cli.options import command, json_of, optional_name
-from woodlot.cli.outcome import for_each
+from woodlot.cli.outcome import run_for_each
 from woodlot.model.features.names import command as hint_for
 from woodlot.model.features.record import Feature
 from woodlot.model.features.view import Changed, FeatureDetail
@@ -26,26 +26,31 @@ def compare(name: str | None, other: str | None, as_json: bool) -> None:
     """Show the attempts at a task side by side. Given two of them, show the diff from NAME to OTHER."""
     fleet = open_fleet()
     if other:
-        found = attempts.difference(fleet, find(fleet, name), find(fleet, other))
-        return (
-            terminal.print_json(found)
-            if as_json
-            else rendering.print_patch(found.patch + found.submodule_patch)
-        )
-    rows = attempts.compare(fleet, name)
+        diff = attempts.difference(fleet, find(fleet, name), find(fleet, other))
+        if as_json:
+            terminal.print_json(diff)
+        else:
+            rendering.print_patch(diff.patch + diff.submodule_patch)
+        return
+
+    views = attempts.compare(fleet, name)
     if as_json:
-        return terminal.print_json(rows)
-    from rich.console import Console  # slow to import
+        terminal.print_json(views)
+    else:
+        _print_comparison(views)
 
-    from woodlot.dashboard.comparison import side_by_side
 
-    Console(width=None if terminal.interactive() else 160).print(side_by_side(rows))
-    two = shlex.join(row.address for row in rows[:2])
-    return (
-        terminal.hint(f"`woodlot compare {two}` for a diff, then `woodlot pick NAME`")
-        if len(rows) > 1
-        else None
-    )
+def _print_comparison(views: list[FeatureDetail]) -> None:
+    # Imported here because rich is slow to load.
+    from rich.console import Console
+
+    from woodlot.dashboard.comparison import comparison_table
+
+    width = None if terminal.is_interactive() else 160
+    Console(width=width).print(comparison_table(views))
+    if len(views) > 1:
+        first_two = shlex.join(view.address for view in views[:2])
+        terminal.hint(f"`woodlot compare {first_two}` for a diff, then `woodlot pick NAME`")
 
 
 @command()
@@ -55,13 +60,13 @@ def pick(name: str | None, as_json: bool) -> None:
     """Keep this attempt, and abandon the others. `restore` can bring them back. Nothing is approved."""
     fleet = open_fleet()
     chosen = find_work(fleet, name)
-    rivals = {rival.name: rival for rival in attempts.rivals_of(fleet, chosen)}
-    for_each(
+    other_attempts = {attempt.name: attempt for attempt in attempts.rivals_of(fleet, chosen)}
+    run_for_each(
         fleet,
-        rivals,
-        lambda rival: abandon_work(fleet, rivals[rival]),
+        other_attempts,
+        lambda attempt: abandon_work(fleet, other_attempts[attempt]),
         as_json,
-        none="No other attempt is left.",
+        if_empty="No other attempt is left.",
     )
     if not as_json and isinstance(chosen, Feature) and chosen.review:
         terminal.hint(hint_for("review", chosen.name))

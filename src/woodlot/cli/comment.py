@@ -1,4 +1,4 @@
-"""comment, drop and edit: a reviewer's work on a request."""
+"""The commands with which a reviewer comments on a request or changes it: `comment`, `drop` and `edit`."""
 
 import subprocess
 import sys
@@ -9,7 +9,7 @@ import click
 from woodlot.cli import terminal
 from woodlot.cli.context import open_fleet
 from woodlot.cli.options import command, json_of, required_name
-from woodlot.cli.outcome import conclude
+from woodlot.cli.outcome import print_result
 from woodlot.cli.request_view import comment_lines
 from woodlot.model.errors import BadInput
 from woodlot.model.features import names
@@ -30,51 +30,70 @@ from woodlot.operations.review import amend, comments
 )
 @click.option("--hold", type=int, metavar="ID", help="Keep this comment, but do not send it.")
 @json_of(Comment, list[Comment])
-def comment(name: str, words: tuple[str, ...], removed: bool, as_json: bool, **numbers: int | None) -> None:
+def comment(name: str, words: tuple[str, ...], removed: bool, as_json: bool, **id_flags: int | None) -> None:
     """Comment on lines of a change in review, or on a whole file. `revise` sends the unsent comments to the agent.
 
     With only NAME, list its comments. A TEXT of - is read from standard input.
     """
-    given = {flag: number for flag, number in numbers.items() if number is not None}
-    if len(given) > 1 or len(words) not in (([1] if "edit" in given else [0]) if given else [0, 2]):
+    comment_ids = {flag: comment_id for flag, comment_id in id_flags.items() if comment_id is not None}
+    _check_usage(comment_ids, words)
+    fleet = open_fleet()
+    feature = find(fleet, name)
+    if not comment_ids and not words:
+        _print_comments(comments.list_comments(fleet, feature), as_json)
+        return
+
+    text = words[-1] if words else ""
+    if text == "-":
+        text = _comment_from_stdin()
+
+    match comment_ids:
+        case {"edit": comment_id}:
+            action = "Changed"
+            result = comments.edit_comment(fleet, feature, comment_id, text)
+        case {"delete": comment_id}:
+            action = "Deleted"
+            result = comments.delete_comment(fleet, feature, comment_id)
+        case {"choose": comment_id}:
+            action = "Chose"
+            result = comments.choose_comment(fleet, feature, comment_id)
+        case {"hold": comment_id}:
+            action = "Held back"
+            result = comments.choose_comment(fleet, feature, comment_id, chosen=False)
+        case _:
+            action = "Added"
+            place = Place.parse(words[0])
+            result = comments.add_comment(fleet, feature, place, text, side="old" if removed else "new")
+
+    if as_json:
+        terminal.print_json(result)
+        return
+    terminal.say(f"{action} comment {result.id}, on {str(result.place) or 'the whole change'}")
+    if result.due and "delete" not in comment_ids:
+        terminal.hint(f"`{names.command('revise', feature.name)}` sends it")
+
+
+def _check_usage(comment_ids: dict[str, int], words: tuple[str, ...]) -> None:
+    """Raise a usage error unless `comment` got at most one flag with an id, and the arguments that go with it."""
+    if "edit" in comment_ids:
+        allowed_counts = [1]
+    elif comment_ids:
+        allowed_counts = [0]
+    else:
+        allowed_counts = [0, 2]
+
+    if len(comment_ids) > 1 or len(words) not in allowed_counts:
         raise click.UsageError(
             "Give PATH:LINE and one TEXT, or --edit ID and one TEXT, or one other flag alone."
         )
-    fleet = open_fleet()
-    feature = find(fleet, name)
-    if not (given or words):
-        return _list(comments.list_comments(fleet, feature), as_json)
-    text = "".join(words[-1:])
-    if text == "-":
-        text = _comment_from_stdin()
-    match given:
-        case {"edit": number}:
-            did, done = "Changed", comments.edit_comment(fleet, feature, number, text)
-        case {"delete": number}:
-            did, done = "Deleted", comments.delete_comment(fleet, feature, number)
-        case {"choose": number}:
-            did, done = "Chose", comments.choose_comment(fleet, feature, number)
-        case {"hold": number}:
-            did, done = "Held back", comments.choose_comment(fleet, feature, number, chosen=False)
-        case _:
-            place = Place.parse(words[0])
-            did, done = (
-                "Added",
-                comments.add_comment(fleet, feature, place, text, side="old" if removed else "new"),
-            )
-    if as_json:
-        return terminal.print_json(done)
-    terminal.say(f"{did} comment {done.id}, on {str(done.place) or 'the whole change'}")
-    if done.due and "delete" not in given:
-        terminal.hint(f"`{names.command('revise', feature.name)}` sends it")
-    return None
 
 
-def _list(found: list[Comment], as_json: bool) -> None:
+def _print_comments(all_comments: list[Comment], as_json: bool) -> None:
     if as_json:
-        terminal.print_json(found)
-    else:
-        click.echo("\n".join(line for one in found for line in comment_lines(one)) or "No comments.")
+        terminal.print_json(all_comments)
+        return
+    lines = [line for entry in all_comments for line in comment_lines(entry)]
+    click.echo("\n".join(lines) or "No comments.")
 
 
 @command()
@@ -90,8 +109,8 @@ def drop(name: str, paths: tuple[str, ...], request_id: str | None, as_json: boo
     A checkpoint is saved, the checks run again, the agent is told, and the feature stays in review.
     """
     fleet = open_fleet()
-    parts = list(map(Place.parse, paths))
-    conclude(fleet, amend.drop(fleet, find(fleet, name), parts, request=request_id), as_json)
+    places = list(map(Place.parse, paths))
+    print_result(fleet, amend.drop(fleet, find(fleet, name), places, request=request_id), as_json)
 
 
 @command()
@@ -103,11 +122,12 @@ def edit(name: str, place: str, as_json: bool) -> None:
     fleet = open_fleet()
     feature = find(fleet, name)
     editing = amend.begin_edit(fleet, feature, Place.parse(place))
-    ended = subprocess.run(editing.editor, cwd=feature.worktree, stdout=sys.stderr if as_json else None)
-    conclude(fleet, amend.take_edits(fleet, feature, editing, ended.returncode), as_json)
+    editor = subprocess.run(editing.editor, cwd=feature.worktree, stdout=sys.stderr if as_json else None)
+    print_result(fleet, amend.take_edits(fleet, feature, editing, editor.returncode), as_json)
 
 
 def _comment_from_stdin() -> str:
+    """Read a comment's text from standard input. Raise BadInput if it is too long."""
     data = sys.stdin.buffer.read(len(BOM_UTF8) + MAX_COMMENT_BYTES + 1).removeprefix(BOM_UTF8)
     if len(data) > MAX_COMMENT_BYTES:
         raise BadInput(f"the comment is over the limit of {MAX_COMMENT_BYTES:,} bytes", hint="shorten it")

@@ -10,6 +10,7 @@ from pathlib import Path
 from woodlot.store.home import Home
 from woodlot.store.launchers import hook_command
 
+# Feature -> the text that its agent writes, and its commit message.
 _WORK = {
     "greeting": ("Welcome to the shop!", "Add a greeting"),
     "prices": ("Tea: 3.00", "Add a price list"),
@@ -18,27 +19,32 @@ _WORK = {
 }
 
 
-def _write(path: Path, text: str) -> None:
+def _write_if_allowed(path: Path, text: str) -> None:
+    """Write the file if woodlot's hook allows that. Otherwise save the hook's reason for the demo to show."""
     call = {"hook_event_name": "PreToolUse", "tool_name": "Write", "tool_input": {"file_path": str(path)}}
     hook = ["sh", "-c", hook_command(Home.locate(os.environ), "claude")]
-    if reply := subprocess.run(
-        hook, input=json.dumps(call), capture_output=True, text=True, check=True
-    ).stdout:
-        (Path.home() / "said/denial").write_text(
-            json.loads(reply)["hookSpecificOutput"]["permissionDecisionReason"]
-        )
+    denial = subprocess.run(hook, input=json.dumps(call), capture_output=True, text=True, check=True).stdout
+    if denial:
+        reason = json.loads(denial)["hookSpecificOutput"]["permissionDecisionReason"]
+        (Path.home() / "said/denial").write_text(reason)
     else:
         path.write_text(f"{text}\n")
 
 
 def main(prompt: str) -> None:
+    """Write the feature's file, submit it, and wait until the review is over."""
     name = os.environ["WOODLOT_FEATURE"]
     text, message = _WORK.get(name, ("A scripted agent wrote this.", f"Add {name}"))
     if name == "prices":
-        _write(Path(os.environ["REPO_ROOT"], "prices.md"), text)
-    _write(Path.cwd() / f"{name}.md", text.replace("23:00", "18:00") if "18:00" in prompt else text)
+        # This write is in the main checkout, so that the demo can show the guard refusing it.
+        _write_if_allowed(Path(os.environ["REPO_ROOT"], "prices.md"), text)
+
+    if "18:00" in prompt:
+        text = text.replace("23:00", "18:00")
+    _write_if_allowed(Path.cwd() / f"{name}.md", text)
     subprocess.run(["woodlot", "ready", "-m", message], check=True)
-    # It stays until the review is over. After feedback, woodlot runs it again with that as its prompt.
+
+    # After feedback, woodlot runs this program again with the feedback as its prompt.
     while "human-manual-review" in Path("worktree-status.toml").read_text():
         time.sleep(0.2)
     time.sleep(0.5)

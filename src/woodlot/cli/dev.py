@@ -1,4 +1,4 @@
-"""`dev`."""
+"""The `dev` command, which starts or stops a feature's dev server."""
 
 import click
 
@@ -31,10 +31,10 @@ def dev(name: str | None, stop: bool, wait: float, as_json: bool) -> None:
     feature = find(fleet, name)
     server = run_dev(fleet, feature, stop=stop, wait=wait)
     if as_json:
-        return terminal.print_json(server)
+        terminal.print_json(server)
+        return
     terminal.say(server.url or server.summary)
     if server.url:
         terminal.hint(
             f"`{names.command('dev', feature.name, '--stop')}` stops it; its output is in {server.log}"
         )
-    return None

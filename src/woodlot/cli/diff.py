@@ -1,4 +1,4 @@
-"""`diff`."""
+"""The `diff` command, which prints a feature's change."""
 
 import click
 

@@ -1,4 +1,4 @@
-"""`doctor`."""
+"""The `doctor` command, which reports what is wrong with the installation or the fleet, and can fix it."""
 
 import click
 
@@ -19,32 +19,38 @@ def doctor(fix: bool, yes: bool, as_json: bool) -> None:
     """Check programs, hooks, and that the registry, git and tmux agree. Exits 1 if there is a problem."""
     if yes and not fix:
         raise click.UsageError("--yes needs --fix.")
-    # Not open_fleet, which would repair what this is to find.
+    # open_fleet is avoided, because it would silently repair the hooks that doctor should report.
     fleet = Fleet(shell_context(), terminal.TerminalReporter())
 
-    def agree(finding: Finding) -> bool:
+    def confirm_fix(finding: Finding) -> bool:
         fleet.report.step(f"problem: {finding.problem}\n    fix: {finding.fix}")
-        if not (yes or terminal.interactive()):
+        if not (yes or terminal.is_interactive()):
             raise BadInput(
                 "without a terminal, doctor cannot ask before it fixes that",
                 hint="woodlot doctor --fix --yes",
             )
         return yes or terminal.confirm("Do that?")
 
-    found = fix_findings(fleet, agree) if fix else diagnose(fleet)
+    diagnosis = fix_findings(fleet, confirm_fix) if fix else diagnose(fleet)
     if as_json:
-        terminal.print_json(found)
+        terminal.print_json(diagnosis)
     else:
-        terminal.say(
-            ", ".join(f"{name} {version or 'not installed'}" for name, version in found.programs.items())
-        )
-        terminal.say(f"Confinement is {found.confinement}.")
-        for finding in found.mended:
-            terminal.say(f"fixed: {finding.problem}")
-        for finding in found.findings:
-            terminal.say(f"\nproblem: {finding.problem}\n    fix: {finding.fix}")
-        if not found.findings:
-            terminal.say("No problems found.")
-        elif mendable := sum(finding.mendable for finding in found.findings):
-            terminal.say(f"\n`woodlot doctor --fix` mends {mendable} of {len(found.findings)}.")
-    raise click.exceptions.Exit(int(bool(found.findings)))
+        _print_diagnosis(diagnosis)
+    raise click.exceptions.Exit(1 if diagnosis.findings else 0)
+
+
+def _print_diagnosis(diagnosis: Diagnosis) -> None:
+    versions = [f"{name} {version or 'not installed'}" for name, version in diagnosis.programs.items()]
+    terminal.say(", ".join(versions))
+    terminal.say(f"Confinement is {diagnosis.confinement}.")
+
+    for finding in diagnosis.mended:
+        terminal.say(f"fixed: {finding.problem}")
+    for finding in diagnosis.findings:
+        terminal.say(f"\nproblem: {finding.problem}\n    fix: {finding.fix}")
+
+    fixable_count = sum(finding.mendable for finding in diagnosis.findings)
+    if not diagnosis.findings:
+        terminal.say("No problems found.")
+    elif fixable_count:
+        terminal.say(f"\n`woodlot doctor --fix` mends {fixable_count} of {len(diagnosis.findings)}.")

@@ -1,4 +1,4 @@
-"""events, history and log."""
+"""The commands that show what has happened: `events`, `history` and `log`."""
 
 import json
 import sys
@@ -15,7 +15,7 @@ from woodlot.operations.core.lookup import find
 from woodlot.operations.queries.details import check_log
 from woodlot.operations.queries.history import events as logged_events
 from woodlot.operations.queries.history import follow_events
-from woodlot.operations.queries.history import history as deeds_of
+from woodlot.operations.queries.history import history as history_of
 
 
 @command()
@@ -32,11 +32,14 @@ from woodlot.operations.queries.history import history as deeds_of
 @json_of(list[Event])
 def events(name: str | None, limit: int, follow: bool, as_json: bool) -> None:
     """Show what has happened, to one feature or to all."""
-    fleet, limit = open_fleet(), min(limit, sys.maxsize)
+    fleet = open_fleet()
+    limit = min(limit, sys.maxsize)
     if as_json and not follow:
         terminal.print_json(logged_events(fleet, name, limit))
         return
-    for event in (follow_events if follow else logged_events)(fleet, name, limit):
+
+    read_events = follow_events if follow else logged_events
+    for event in read_events(fleet, name, limit):
         terminal.say(json.dumps(event) if as_json else event_line(event))
 
 
@@ -45,11 +48,11 @@ def events(name: str | None, limit: int, follow: bool, as_json: bool) -> None:
 @json_of(list[HistoryEntry])
 def history(name: str | None, as_json: bool) -> None:
     """Show who did what to a feature, oldest first. It works after the feature is cleaned too."""
-    deeds = deeds_of(open_fleet(), name)
+    entries = history_of(open_fleet(), name)
     if as_json:
-        terminal.print_json(deeds)
+        terminal.print_json(entries)
     else:
-        terminal.say("\n".join(map(history_line, deeds)) or "No history yet.")
+        terminal.say("\n".join(map(history_line, entries)) or "No history yet.")
 
 
 @command()
@@ -58,8 +61,8 @@ def history(name: str | None, as_json: bool) -> None:
 def log(name: str | None, as_json: bool) -> None:
     """Show what a feature's checks printed. Outside review, show the latest output of all its scripts."""
     fleet = open_fleet()
-    found = check_log(fleet, find(fleet, name))
+    result = check_log(fleet, find(fleet, name))
     if as_json:
-        terminal.print_json(found)
+        terminal.print_json(result)
     else:
-        terminal.say(found.log)
+        terminal.say(result.log)

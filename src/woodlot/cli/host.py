@@ -1,4 +1,4 @@
-"""host add, host list and host remove."""
+"""The commands that manage the list of hosts: `host add`, `host list` and `host remove`."""
 
 import click
 
@@ -45,38 +45,51 @@ def add(
     name: str, destination: str, program: str, max_agents: int | None, copy_ignored: bool, as_json: bool
 ) -> None:
     """Add a host, or replace all its settings, and run doctor there. DESTINATION is anything that ssh accepts."""
-    wanted = Host(name, destination, program, max_agents, copy_ignored)
-    added = add_host(open_fleet(), wanted, may_ask=terminal.interactive())
+    settings = Host(name, destination, program, max_agents, copy_ignored)
+    added = add_host(open_fleet(), settings, may_ask=terminal.is_interactive())
     if as_json:
-        return terminal.print_json(added)
-    found = added.examined
-    installed = (f"{program} {version}" for program, version in found.programs.items() if version)
+        terminal.print_json(added)
+        return
+
+    diagnosis = added.examined
+    installed = [f"{tool} {version}" for tool, version in diagnosis.programs.items() if version]
     terminal.say(f"Added {name}, which has woodlot {added.version}, {', '.join(installed)}.")
-    limit, ignored = max_agents or "any number of", "gets" if copy_ignored else "does not get"
-    terminal.say(f"It runs {limit} agents at once, and {ignored} the files of .worktreeinclude.")
-    terminal.say(f"Confinement there is {found.confinement}.")
-    for lack in found.findings:
-        terminal.say(f"\nproblem on {name}: {lack.problem}\n    fix: {lack.fix}")
-    return terminal.hint(f'woodlot spawn --host {name} "THE TASK"')
+
+    limit = max_agents or "any number of"
+    gets = "gets" if copy_ignored else "does not get"
+    terminal.say(f"It runs {limit} agents at once, and {gets} the files of .worktreeinclude.")
+    terminal.say(f"Confinement there is {diagnosis.confinement}.")
+    for finding in diagnosis.findings:
+        terminal.say(f"\nproblem on {name}: {finding.problem}\n    fix: {finding.fix}")
+    terminal.hint(f'woodlot spawn --host {name} "THE TASK"')
 
 
 @host.command("list", cls=Command)
 @json_of(list[HostView])
-def list_them(as_json: bool) -> None:
+def show_hosts(as_json: bool) -> None:
     """List the hosts, and whether each answers."""
     views = list_hosts(open_fleet())
     if as_json:
-        return terminal.print_json(views)
-    if not views:
+        terminal.print_json(views)
+    elif views:
+        _print_host_table(views)
+    else:
         terminal.say("No hosts.")
-        return terminal.hint("woodlot host add NAME DESTINATION")
+        terminal.hint("woodlot host add NAME DESTINATION")
+
+
+def _print_host_table(views: list[HostView]) -> None:
     rows = [["NAME", "DESTINATION", "FEATURES", "WORKING", "STATE"]]
     for view in views:
-        working = f"{view.working}" + f" of {view.host.max_agents}" * bool(view.host.max_agents)
+        working = str(view.working)
+        if view.host.max_agents:
+            working += f" of {view.host.max_agents}"
         state = f"woodlot {view.version}" if view.reachable else f"unreachable: {view.problem}"
         rows.append([view.host.name, view.host.destination, str(view.features), working, state])
+
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return terminal.say("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    terminal.say("\n".join(lines))
 
 
 @host.command(cls=Command)
@@ -86,6 +99,10 @@ def remove(name: str, as_json: bool) -> None:
     """Forget a host that has no features left. Nothing on it is deleted."""
     removed = remove_host(open_fleet(), name)
     if as_json:
-        return terminal.print_json(removed)
-    left = f" It never confirmed removing {listed(removed.given_up)}." * bool(removed.given_up)
-    return terminal.say(f"Removed {name}. Its clones are still in ~/woodlot-clones there.{left}")
+        terminal.print_json(removed)
+        return
+
+    message = f"Removed {name}. Its clones are still in ~/woodlot-clones there."
+    if removed.given_up:
+        message += f" It never confirmed removing {listed(removed.given_up)}."
+    terminal.say(message)

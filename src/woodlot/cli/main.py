@@ -79,59 +79,69 @@ _SECTIONS = {
     },
 }
 _COMMANDS = {name: entry for section in _SECTIONS.values() for name, entry in section.items()}
-_UNLISTED = {"guest": ("guest", "")}
+_UNLISTED = {"guest": ("host_calls", "")}
 
 
-class _Commands(click.Group):
+class _LazyGroup(click.Group):
+    """A group of commands that imports a command's module only when that command is asked for."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if not (entry := (_COMMANDS | _UNLISTED).get(cmd_name)):
+        entry = (_COMMANDS | _UNLISTED).get(cmd_name)
+        if entry is None:
             return None
-        module, summary = entry
-        members = vars(import_module(f"woodlot.cli.{module}")).values()
-        command = next(
-            found for found in members if isinstance(found, click.Command) and found.name == cmd_name
-        )
+
+        module_name, summary = entry
+        module = import_module(f"woodlot.cli.{module_name}")
+        commands = {
+            member.name: member for member in vars(module).values() if isinstance(member, click.Command)
+        }
+        command = commands[cmd_name]
         command.short_help = summary
         return command
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        if args[0] not in _COMMANDS | _UNLISTED and not ctx.resilient_parsing:
-            from difflib import get_close_matches
+        """Find the command that was typed. For an unknown name, suggest a similar one."""
+        is_known = args[0] in _COMMANDS or args[0] in _UNLISTED
+        if not is_known and not ctx.resilient_parsing:
+            from difflib import get_close_matches  # imported here for speed: only a typo needs it
 
-            for alike in get_close_matches(args[0], _COMMANDS, 1):
-                ctx.fail(f"No such command {args[0]!r}. Did you mean {alike!r}?")
+            suggestions = get_close_matches(args[0], _COMMANDS, 1)
+            if suggestions:
+                ctx.fail(f"No such command {args[0]!r}. Did you mean {suggestions[0]!r}?")
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        """Only the daily commands get a line each, so that the help fits on a screen."""
-        _describe(formatter, _DAILY)
+        """Describe the daily commands and only name the others, so that the help fits on a screen."""
+        _write_section(formatter, _DAILY)
         with formatter.section("More commands (--help-all describes them)"):
             formatter.write_dl(
                 [(title, ", ".join(section)) for title, section in _SECTIONS.items() if title != _DAILY]
             )
 
 
-def _describe(formatter: click.HelpFormatter, title: str) -> None:
+def _write_section(formatter: click.HelpFormatter, title: str) -> None:
+    """Write one section of the help, with a line for each of its commands."""
     with formatter.section(title):
         formatter.write_dl([(name, summary) for name, (_, summary) in _SECTIONS[title].items()])
 
 
-def _describe_all(context: click.Context, _parameter: click.Parameter, wanted: bool) -> None:
-    if wanted and not context.resilient_parsing:
+def _show_full_help(context: click.Context, _parameter: click.Parameter, is_set: bool) -> None:
+    """Handle --help-all: describe every command, and exit."""
+    if is_set and not context.resilient_parsing:
         formatter = context.make_formatter()
         for title in _SECTIONS:
-            _describe(formatter, title)
+            _write_section(formatter, title)
         click.echo(formatter.getvalue(), nl=False)
         context.exit()
 
 
 @click.group(
-    cls=_Commands, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]}
+    cls=_LazyGroup, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]}
 )
 @click.version_option(package_name="woodlot", message="woodlot %(version)s")
 @verbose_flag()
@@ -139,7 +149,7 @@ def _describe_all(context: click.Context, _parameter: click.Parameter, wanted: b
     "--help-all",
     is_flag=True,
     expose_value=False,
-    callback=_describe_all,
+    callback=_show_full_help,
     help="Describe every command and exit.",
 )
 @click.pass_context
@@ -149,7 +159,7 @@ def woodlot(context: click.Context) -> None:
     With no command it opens the dashboard. NAME can be left out inside a feature's worktree.
     """
     if context.invoked_subcommand is None:
-        from woodlot.cli.status import open_dashboard
+        from woodlot.cli.status import open_dashboard  # imported here to keep other commands fast
 
         open_dashboard(context)
 

@@ -1,17 +1,16 @@
-"""`merge`."""
+"""The `merge` command, which lands approved features."""
 
 from pathlib import Path
 
 import click
 
-from woodlot.cli.context import narrowed_to, open_fleet
+from woodlot.cli.context import open_fleet, repository_filter
 from woodlot.cli.options import command, json_of, no_cache_flag, repo_option, several_names
-from woodlot.cli.outcome import announce, for_each
+from woodlot.cli.outcome import announce_selection, run_for_each
 from woodlot.model.errors import WoodlotError
 from woodlot.model.features.record import Feature
 from woodlot.model.features.view import Changed
 from woodlot.model.results import Done, FailedItem
-from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find
 from woodlot.operations.landing.merge import merge_all, refuse_to_choose
 
@@ -42,41 +41,51 @@ def merge(
 ) -> None:
     """Land approved features. They are first combined and checked together, in a fresh checkout."""
     fleet = open_fleet()
-    fleet.permit("merge")  # once, and not for each
-    repository = narrowed_to(fleet, repo, only_with=("--all", everything))
-    chosen: list[str | None] = [*names] if names or everything else [None]
-    if everything:  # a plain merge does without loading this
+    fleet.permit("merge")  # here, so that a refusal is reported once and not for each feature
+    repository = repository_filter(fleet, repo, only_with=("--all", everything))
+
+    selected: list[str | None] = list(names)
+    if everything:
+        # Imported here for speed: only --all needs it.
         from woodlot.operations.landing.conflicts import landing_order
 
-        chosen += announce(fleet, landing_order(fleet, repository))
-    # Names are looked up once, before anything lands. One that is refused is reported in its turn.
-    found: dict[str | None, Feature] = {}
-    refused: dict[str | None, WoodlotError] = {}
-    for name in chosen:
+        selected += announce_selection(fleet, landing_order(fleet, repository))
+    elif not names:
+        selected = [None]  # the feature whose worktree this is
+
+    # Names are looked up once, before anything lands. A refusal is reported at its place in the order.
+    features: dict[str | None, Feature] = {}
+    refusals: dict[str | None, WoodlotError] = {}
+    for name in selected:
         try:
             feature = find(fleet, name)
             if everything and name not in names:
                 refuse_to_choose(fleet, feature)
-            found[name] = feature
-        except WoodlotError as problem:
-            refused[name] = problem
-    arrivals = merge_all(fleet, list(found.values()), into, anyway=anyway, no_cache=no_cache)
-    outcomes: dict[str, Done | WoodlotError] = {}
+            features[name] = feature
+        except WoodlotError as error:
+            refusals[name] = error
 
-    def outcome_of(name: str | None) -> Done:
-        if name in refused:
-            raise refused[name]
-        while found[name].id not in outcomes:
-            feature, arrived = next(arrivals)
-            outcomes[feature.id] = arrived
-        if isinstance(outcome := outcomes[found[name].id], WoodlotError):
+    merges = merge_all(fleet, list(features.values()), into, anyway=anyway, no_cache=no_cache)
+    outcomes: dict[str, Done | WoodlotError] = {}  # by feature id
+
+    def wait_for_merge(name: str | None) -> Done:
+        """Go on merging until this feature has an outcome. Return its result, or raise its error."""
+        if name in refusals:
+            raise refusals[name]
+
+        feature_id = features[name].id
+        while feature_id not in outcomes:
+            finished_feature, outcome = next(merges)
+            outcomes[finished_feature.id] = outcome
+
+        outcome = outcomes[feature_id]
+        if isinstance(outcome, WoodlotError):
             raise outcome
-        return _cleaned(fleet, outcome) if then_clean else outcome
+        if then_clean:
+            # Imported here for speed: only --clean needs it.
+            from woodlot.operations.features.remove import clean_after
 
-    for_each(fleet, chosen, outcome_of, as_json, none="No feature is approved.")
+            return clean_after(fleet, outcome)
+        return outcome
 
-
-def _cleaned(fleet: Fleet, merged: Done) -> Done:
-    from woodlot.operations.features.remove import clean_after  # a plain merge does without
-
-    return clean_after(fleet, merged)
+    run_for_each(fleet, selected, wait_for_merge, as_json, if_empty="No feature is approved.")

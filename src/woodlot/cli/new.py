@@ -1,4 +1,7 @@
-"""`new`. It has a module to itself so that it loads nothing that only agents need."""
+"""The commands for a feature that woodlot starts no agent on: `new`, `claim` and `release`.
+
+They are kept apart from `spawn`, so that they do not load the code that runs agents.
+"""
 
 from functools import partial
 
@@ -14,8 +17,8 @@ from woodlot.cli.options import (
     optional_name,
     yes_flag,
 )
-from woodlot.cli.outcome import conclude
-from woodlot.cli.questions import asking_for_trust, asking_on_failure
+from woodlot.cli.outcome import print_result
+from woodlot.cli.questions import run_with_failure_prompts, run_with_trust_prompts
 from woodlot.model.features.view import Changed
 from woodlot.operations.core.lookup import find
 from woodlot.operations.features.new import new as new_feature
@@ -38,12 +41,9 @@ def new(
     """Make a worktree, set it up, run the checks once, and print its path. No agent is started."""
     fleet = open_fleet()
     order = Order(name, text, base=base, branch=branch, no_cache=no_cache)
-    make = partial(new_feature, fleet, order, current_repository(fleet), claim=not no_claim)
-    done = asking_on_failure(fleet, partial(asking_for_trust, fleet, make, yes=yes))
-    conclude(fleet, done, as_json, printed=done.feature.worktree_path)
-
-
-# FOLDED IN: claim and release.
+    create = partial(new_feature, fleet, order, current_repository(fleet), claim=not no_claim)
+    result = run_with_failure_prompts(fleet, partial(run_with_trust_prompts, fleet, create, yes=yes))
+    print_result(fleet, result, as_json, output=result.feature.worktree_path)
 
 
 @command()
@@ -52,7 +52,7 @@ def new(
 def claim(name: str | None, as_json: bool) -> None:
     """Assign a feature to the agent that runs this. No other running agent may be holding it."""
     fleet = open_fleet()
-    conclude(fleet, holds.claim(fleet, find(fleet, name)), as_json)
+    print_result(fleet, holds.claim(fleet, find(fleet, name)), as_json)
 
 
 @command()
@@ -61,4 +61,4 @@ def claim(name: str | None, as_json: bool) -> None:
 def release(name: str | None, as_json: bool) -> None:
     """Free a feature from the agent that holds it."""
     fleet = open_fleet()
-    conclude(fleet, holds.release(fleet, find(fleet, name)), as_json)
+    print_result(fleet, holds.release(fleet, find(fleet, name)), as_json)

@@ -1,4 +1,4 @@
-"""What the commands' definitions have in common."""
+"""The arguments, flags and click classes that the commands' definitions share."""
 
 import os
 import re
@@ -12,11 +12,12 @@ import click
 from woodlot.cli.verbose import verbose_flag
 from woodlot.model.errors import WoodlotError
 
-_SHIELD = "\0"  # cannot occur in a real argument
+# Put before an argument so that click does not take it for an option. No real argument can contain it.
+_ESCAPE = "\0"
 
 
 class JsonFlag(click.Option):
-    """--json, which knows the types that its command prints."""
+    """The --json option. It records the types that its command prints, for the schemas."""
 
     def __init__(self, *args: Any, results: tuple[object, ...], **settings: Any) -> None:
         super().__init__(*args, **settings)
@@ -24,84 +25,95 @@ class JsonFlag(click.Option):
 
 
 def json_of(*results: object) -> Callable[[Any], Any]:
+    """Return a decorator that adds --json to a command that prints one of the types `results`."""
     return click.option(
         "--json", "as_json", cls=JsonFlag, results=results, is_flag=True, help="Print the result as JSON."
     )
 
 
 class Command(click.Command):
-    """Takes an argument like "- fix this" for text, where click would take it for an unknown option."""
+    """A command that accepts --verbose, and takes an argument like "- fix this" as text, not as an option."""
 
     def __init__(self, *args: Any, **settings: Any) -> None:
         super().__init__(*args, **settings)
-        verbose_flag(hidden=True)(self)  # the top-level help has it
+        verbose_flag(hidden=True)(self)  # hidden, because the top-level help lists it
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        rest = super().parse_args(ctx, [_SHIELD + arg if _is_text(arg) else arg for arg in args])
-        ctx.params = {name: _unshielded(value) for name, value in ctx.params.items()}
+        escaped = [_ESCAPE + arg if _is_dashed_text(arg) else arg for arg in args]
+        rest = super().parse_args(ctx, escaped)
+        ctx.params = {name: _unescape(value) for name, value in ctx.params.items()}
         return rest
 
 
-class _Passing(Command):
-    """Hands everything after `--` to the command as `passed`."""
+class _PassThroughCommand(Command):
+    """A command whose function gets all arguments after `--` as its parameter `passed`."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        cut = args.index("--") if "--" in args else len(args)
-        rest = super().parse_args(ctx, args[:cut])
-        ctx.params["passed"] = tuple(args[cut + 1 :])
+        separator = args.index("--") if "--" in args else len(args)
+        rest = super().parse_args(ctx, args[:separator])
+        ctx.params["passed"] = tuple(args[separator + 1 :])
         return rest
 
     def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
         return [*super().collect_usage_pieces(ctx), "[-- ARGS]..."]
 
 
-def _is_text(arg: str) -> bool:
-    """No flag has a space in its name, but `-mFix it` is -m with its value."""
+def _is_dashed_text(arg: str) -> bool:
+    """Whether an argument starts with a dash but is text, not a flag."""
+    # No flag has a space in its name. However, `-mFix it` is -m with its value.
     return bool(re.match(r"(?!-m\S)-[\w-]*\s", arg))
 
 
-def _unshielded(value: object) -> object:
+def _unescape(value: object) -> object:
+    """Remove the escape prefix from a parsed value, or from each value of a tuple."""
     if isinstance(value, tuple):
-        return tuple(map(_unshielded, value))
-    return value.removeprefix(_SHIELD) if isinstance(value, str) else value
+        return tuple(map(_unescape, value))
+    if isinstance(value, str):
+        return value.removeprefix(_ESCAPE)
+    return value
 
 
 class FolderPath(click.Path):
-    """click converts a value while it still has the shield, which the system refuses in a path."""
+    """The type of an argument that names a folder. Its value is a resolved Path."""
 
     def __init__(self, *, exists: bool = False) -> None:
         super().__init__(exists=exists, file_okay=False, resolve_path=True, path_type=Path)
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        return super().convert(value.removeprefix(_SHIELD) if isinstance(value, str) else value, param, ctx)
+        # click converts the value before `Command` unescapes it, and the system refuses a NUL in a path.
+        if isinstance(value, str):
+            value = value.removeprefix(_ESCAPE)
+        return super().convert(value, param, ctx)
 
 
 def command(
     name: str | None = None, *, passing: bool = False
 ) -> Callable[[Callable[..., Any]], click.Command]:
-    return click.command(name, cls=_Passing if passing else Command)
+    """Return the decorator that defines a command. With `passing`, it takes arguments after `--`."""
+    return click.command(name, cls=_PassThroughCommand if passing else Command)
 
 
-def _feature_names(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
-    from woodlot.store.home import Home  # `path` does without these
+def _complete_feature_name(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
+    """Return the names and addresses of unfinished features that start with what was typed."""
+    # Imported here to keep `path` fast.
+    from woodlot.store.home import Home
     from woodlot.store.registry import Registry
 
     with suppress(WoodlotError, OSError):
         contents = Registry(Home.locate(os.environ)).read()
         known = contents.known()
-        names = (
-            name
-            for key in known
-            if not contents.is_finished(key)
-            for name in (known[key][0], contents.addresses[key])
-        )
+        names = []
+        for key in known:
+            if not contents.is_finished(key):
+                bare_name = known[key][0]
+                names += [bare_name, contents.addresses[key]]
         return [name for name in dict.fromkeys(names) if name.startswith(typed)]
     return []
 
 
-optional_name = click.argument("name", required=False, shell_complete=_feature_names)
-required_name = click.argument("name", shell_complete=_feature_names)
-several_names = click.argument("names", nargs=-1, metavar="[NAME]...", shell_complete=_feature_names)
+optional_name = click.argument("name", required=False, shell_complete=_complete_feature_name)
+required_name = click.argument("name", shell_complete=_complete_feature_name)
+several_names = click.argument("names", nargs=-1, metavar="[NAME]...", shell_complete=_complete_feature_name)
 repo_option = click.option(
     "--repo",
     metavar="PATH",
@@ -129,8 +141,6 @@ base_option = click.option(
 branch_option = click.option(
     "--branch", default="", metavar="BRANCH", help="Use this branch, new or existing."
 )
-
-
 confine_flag = click.option(
     "--confine/--no-confine",
     default=None,

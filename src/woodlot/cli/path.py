@@ -1,4 +1,4 @@
-"""`path`. Shell prompts and `woodlot cd` call it, so it loads as little as it can."""
+"""The `path` command. Shell prompts and `woodlot cd` call it, so it imports as little as it can."""
 
 import json
 import os
@@ -25,31 +25,38 @@ class Place(TypedDict):
 @json_of(Place)
 def path(name: str | None, as_json: bool) -> None:
     """Print the path of a feature's worktree."""
-    key, address, folder = _plain_case(name) or _any_case(name)
+    key, address, folder = _quick_lookup(name) or _full_lookup(name)
     if not os.path.isdir(folder):
         raise NotFound(
             f"the worktree of {address} is gone from {folder}", hint=names.command("restore", address)
         )
-    place = Place(name=key, worktreePath=folder)
-    click.echo(json.dumps(place, indent=2) if as_json else os.fsencode(folder))
+    if as_json:
+        click.echo(json.dumps(Place(name=key, worktreePath=folder), indent=2))
+    else:
+        click.echo(os.fsencode(folder))
 
 
-def _plain_case(name: str | None) -> tuple[str, str, str] | None:
-    """No other repository has the name."""
+def _quick_lookup(name: str | None) -> tuple[str, str, str] | None:
+    """Return a local feature's key, address and worktree path, straight from the registry's JSON.
+
+    Return None if the full lookup is needed, as when two repositories share a feature's name.
+    """
     with suppress(OSError, ValueError, KeyError, TypeError):
         registry = json.loads(Home.locate(os.environ).registry.read_bytes())
-        if (
-            name
-            and registry["version"] == FORMAT_VERSION
-            and not registry["features"][name].get("host")
-            and not any(":" in key for key in registry["features"])
-        ):
-            return name, name, str(registry["features"][name]["worktreePath"])
+        if not name or registry["version"] != FORMAT_VERSION:
+            return None
+
+        features = registry["features"]
+        is_on_host = features[name].get("host")
+        has_shared_names = any(":" in key for key in features)
+        if not is_on_host and not has_shared_names:
+            return name, name, str(features[name]["worktreePath"])
     return None
 
 
-def _any_case(name: str | None) -> tuple[str, str, str]:
-    """Works out a name that was left out or is shared, or says what is wrong."""
+def _full_lookup(name: str | None) -> tuple[str, str, str]:
+    """Return a feature's key, address and worktree path, even if its name is left out or shared."""
+    # Imported here for speed: the quick lookup needs none of these.
     from woodlot.cli.context import shell_context
     from woodlot.operations.core.fleet import Fleet
     from woodlot.operations.core.lookup import whereabouts

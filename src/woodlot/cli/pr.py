@@ -1,10 +1,10 @@
-"""`pr`."""
+"""The `pr` command, which opens or updates a feature's pull request."""
 
 import click
 
 from woodlot.cli.context import open_fleet
 from woodlot.cli.options import command, json_of, no_cache_flag, optional_name
-from woodlot.cli.outcome import conclude
+from woodlot.cli.outcome import print_result
 from woodlot.model.features.view import Changed
 from woodlot.operations.core.lookup import find
 from woodlot.operations.landing.pr import open_pull_request
@@ -20,7 +20,7 @@ from woodlot.operations.landing.pr import open_pull_request
 def pr(name: str | None, draft: bool, with_task: bool, anyway: bool, no_cache: bool, as_json: bool) -> None:
     """Push the approved commit, and open or update its pull request. woodlot then follows its checks."""
     fleet = open_fleet()
-    done = open_pull_request(
+    result = open_pull_request(
         fleet, find(fleet, name), draft=draft, with_task=with_task, anyway=anyway, no_cache=no_cache
     )
-    conclude(fleet, done, as_json)
+    print_result(fleet, result, as_json)

@@ -1,4 +1,4 @@
-"""Problems that a person at a terminal is asked about. Without one, they are errors."""
+"""Turns some errors into questions for the person at the terminal. Without a terminal, they stay errors."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,7 +7,7 @@ from typing import TypeVar
 import click
 
 from woodlot.cli import terminal
-from woodlot.cli.errors import show_problem
+from woodlot.cli.errors import show_error
 from woodlot.model.errors import ForwardedError, NotPermitted
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature
@@ -20,31 +20,41 @@ from woodlot.store.settings import CONFIG_FILE
 
 T = TypeVar("T")
 
+# One question each about the forge's server, the config's commands, and running without a sandbox.
+_MAX_TRUST_QUESTIONS = 3
 
-def asking_for_trust(fleet: Fleet, attempt: Callable[[], T], *, yes: bool) -> T:
+
+def run_with_trust_prompts(fleet: Fleet, operation: Callable[[], T], *, yes: bool) -> T:
+    """Run an operation. Each time it fails for lack of the person's consent, ask for that and run it again.
+
+    With `yes`, consent is given without asking. An agent cannot give it.
+    """
     if yes:
         fleet.permit("--yes")
-    for _ in ("the forge's server", "the commands", "running without a sandbox"):
+
+    for _ in range(_MAX_TRUST_QUESTIONS):
         try:
-            return attempt()
-        except (Untrusted, NoSandbox) as problem:
-            if fleet.caller.is_agent or not (yes or terminal.interactive()):
+            return operation()
+        except (Untrusted, NoSandbox) as error:
+            if fleet.caller.is_agent or not (yes or terminal.is_interactive()):
                 raise
-            if isinstance(problem, Untrusted):
-                put_to_person(fleet, problem, yes=yes)
+            if isinstance(error, Untrusted):
+                confirm_commands(fleet, error, yes=yes)
             else:
-                _ask_about_sandbox(fleet, problem, yes=yes)
-    return attempt()
+                _ask_about_sandbox(fleet, error, yes=yes)
+    return operation()
 
 
-def _ask_about_sandbox(fleet: Fleet, problem: NoSandbox, *, yes: bool) -> None:
-    fleet.report.warn(problem.message)
+def _ask_about_sandbox(fleet: Fleet, error: NoSandbox, *, yes: bool) -> None:
+    """Record the person's consent to unattended agents without a sandbox, or raise NotPermitted."""
+    fleet.report.warn(error.message)
     if not (yes or terminal.confirm("Run unattended agents without a sandbox, now and later?")):
         raise NotPermitted("the agent was not started", hint="run the command again without --unattended")
     give_consent(fleet)
 
 
-def put_to_person(fleet: Fleet, untrusted: Untrusted, *, yes: bool) -> Accepted:
+def confirm_commands(fleet: Fleet, untrusted: Untrusted, *, yes: bool) -> Accepted:
+    """Show a config's untrusted commands, and record that the person accepts them, or raise NotPermitted."""
     if list(untrusted.commands) != ["forge_url"]:
         click.echo(f"{CONFIG_FILE} has woodlot run these commands:", err=True)
     for line in untrusted.output.split("\n"):
@@ -56,21 +66,24 @@ def put_to_person(fleet: Fleet, untrusted: Untrusted, *, yes: bool) -> Accepted:
     return trust(fleet, untrusted.repository, untrusted.commands)
 
 
-def asking_on_failure(
-    fleet: Fleet, attempt: Callable[[], Done], again: Callable[[Feature, bool], Done] | None = None
+def run_with_failure_prompts(
+    fleet: Fleet, operation: Callable[[], Done], retry: Callable[[Feature, bool], Done] | None = None
 ) -> Done:
-    """`again` retries a blocked feature or, given True, passes its failed step. By default it is `advance`."""
+    """Run an operation. Each time set-up or the baseline fails, ask the person what to do next.
+
+    `retry` is called with the blocked feature, and whether to go past the failed step. The default is `advance`.
+    """
     while True:
         try:
-            return attempt()
+            return operation()
         except StepFailed as failure:
-            if not terminal.interactive() or fleet.caller.is_agent:
+            if not terminal.is_interactive() or fleet.caller.is_agent:
                 raise
-            from woodlot.operations.features.advance import advance  # only a failure pays for loading these
+            # Imported here for speed: only a failure needs these.
+            from woodlot.operations.features.advance import advance
             from woodlot.operations.features.remove import abandon
 
-            again = again or (lambda feature, anyway: advance(fleet, feature, anyway=anyway))
-            show_problem(failure.cause)
+            show_error(failure.cause)
             answer = terminal.choose("What now?", ["retry", "go on", "abandon", "leave it blocked"])
             name = failure.feature.name
             if answer == "abandon":
@@ -80,4 +93,9 @@ def asking_on_failure(
                 ) from None
             if answer == "leave it blocked":
                 raise ForwardedError(failure.kind, f"{name} is still blocked", hint=failure.hint) from None
-            attempt = partial(again, failure.feature, answer == "go on")
+
+            anyway = answer == "go on"
+            if retry is None:
+                operation = partial(advance, fleet, failure.feature, anyway=anyway)
+            else:
+                operation = partial(retry, failure.feature, anyway)

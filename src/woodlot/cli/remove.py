@@ -1,12 +1,12 @@
-"""clean and abandon."""
+"""The commands that remove features: `clean` and `abandon`."""
 
 from pathlib import Path
 
 import click
 
-from woodlot.cli.context import narrowed_to, open_fleet
+from woodlot.cli.context import open_fleet, repository_filter
 from woodlot.cli.options import command, json_of, optional_name, repo_option, several_names
-from woodlot.cli.outcome import announce, conclude, for_each
+from woodlot.cli.outcome import announce_selection, print_result, run_for_each
 from woodlot.model.errors import NotFound
 from woodlot.model.features.record import Feature
 from woodlot.model.features.view import Changed
@@ -29,22 +29,25 @@ from woodlot.operations.features import remove
 def clean(names: tuple[str, ...], merged: bool, anyway: bool, repo: Path | None, as_json: bool) -> None:
     """Remove the worktree and branch of features that have landed, or that changed nothing."""
     fleet = open_fleet()
-    fleet.permit("clean")  # once, and not for each
-    repository = narrowed_to(fleet, repo, only_with=("--all", merged))
+    fleet.permit("clean")  # here, so that a refusal is reported once and not for each feature
+    repository = repository_filter(fleet, repo, only_with=("--all", merged))
     if not (names or merged or feature_here(fleet)):
         raise NotFound(
             "no feature was named",
             hint="`woodlot clean NAME`, or `woodlot clean --all` for all that are merged",
         )
-    chosen = (
-        [*names, *announce(fleet, remove.merged_features(fleet, repository))] if merged else names or [None]
-    )
-    for_each(
+
+    selected: list[str | None] = list(names)
+    if merged:
+        selected += announce_selection(fleet, remove.merged_features(fleet, repository))
+    elif not names:
+        selected = [None]  # the feature whose worktree this is
+    run_for_each(
         fleet,
-        chosen,
+        selected,
         lambda name: remove.clean(fleet, find(fleet, name), anyway=anyway),
         as_json,
-        none="No feature is merged.",
+        if_empty="No feature is merged.",
     )
 
 
@@ -54,11 +57,11 @@ def clean(names: tuple[str, ...], merged: bool, anyway: bool, repo: Path | None,
 def abandon(name: str | None, as_json: bool) -> None:
     """Stop the agent, and move the worktree and its branch to the trash. `restore` undoes it."""
     fleet = open_fleet()
-    if isinstance(work := find_work(fleet, name), Feature):
-        conclude(fleet, remove.abandon(fleet, work), as_json)
+    work = find_work(fleet, name)
+    if isinstance(work, Feature):
+        print_result(fleet, remove.abandon(fleet, work), as_json)
     else:
-        from woodlot.operations.spawning.queued_or_started import (
-            abandon_work,  # it loads all that the queue can start
-        )
+        # Imported here for speed: it loads everything that the queue can start.
+        from woodlot.operations.spawning.queued_or_started import abandon_work
 
-        conclude(fleet, abandon_work(fleet, work), as_json)
+        print_result(fleet, abandon_work(fleet, work), as_json)

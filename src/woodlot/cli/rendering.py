@@ -1,4 +1,4 @@
-"""Features, diffs and events as text. Whatever others wrote is shown as text, never as markup or codes."""
+"""Prints features, questions and diffs. What others wrote is shown as plain text, never as markup or codes."""
 
 import os
 import shutil
@@ -6,7 +6,6 @@ import sys
 from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -22,68 +21,92 @@ _PATCH_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def print_features(rows: list[FeatureView]) -> None:
-    from rich.cells import cell_len, set_cell_size  # slow to import, and --json does without
+    """Print the table of `woodlot list`, fitted to the terminal's width."""
+    from rich.cells import cell_len, set_cell_size  # imported here: it is slow, and --json does not need it
 
-    several_repos = len({row.shared("repo") for row in rows}) > 1
-    hosts = any(row.shared("host") for row in rows)
-    table = [["NAME", *["REPO"] * several_repos, *["HOST"] * hosts, "STATE", "NEXT", "DETAIL"]]
+    table = _feature_table(rows)
+    # A git command names a folder. Counting its width would leave no row any room for its detail.
+    long_commands = {line[-2] for line in table if line[-2].startswith("git ")}
+    widths = []
+    for column in range(len(table[0]) - 1):
+        widths.append(max(cell_len(line[column]) for line in table if line[column] not in long_commands))
+    terminal_width = shutil.get_terminal_size((200, 0)).columns
+    detail_width = terminal_width - sum(widths) - 2 * len(widths) - 1
+
+    def truncate(text: str, width: int) -> str:
+        if cell_len(text) <= width:
+            return text
+        if width <= 8:
+            return ""
+        return set_cell_size(text, width - 1) + "…"
+
+    def align(cells: list[str]) -> str:
+        return "  ".join(map(set_cell_size, cells, widths))
+
+    def format_line(line: list[str], *, has_question: bool) -> str:
+        *cells, detail = line
+        next_command = cells[-1]
+        if next_command in long_commands:
+            return f"{align(cells[:-1])}  {next_command}\n  {detail}"
+        if has_question and cell_len(detail) > detail_width:  # a long question gets a line of its own
+            return f"{align(cells).rstrip()}\n  {truncate(detail, terminal_width - 3)}"
+        return f"{align(cells)}  {truncate(detail, detail_width)}".rstrip()
+
+    click.echo(styled(format_line(table[0], has_question=False), dim=True))
+    for row, line in zip(rows, table[1:], strict=True):
+        text = format_line(line, has_question=row.question is not None)
+        click.echo(styled(text, fg="yellow") if row.needs_person else styled(text))
+
+
+def _feature_table(rows: list[FeatureView]) -> list[list[str]]:
+    """Return the cells of the header and of each feature's line. The last two columns are NEXT and DETAIL."""
+    show_repo = len({row.shared("repo") for row in rows}) > 1
+    show_host = any(row.shared("host") for row in rows)
+
+    header = ["NAME"]
+    if show_repo:
+        header.append("REPO")
+    if show_host:
+        header.append("HOST")
+    table = [[*header, "STATE", "NEXT", "DETAIL"]]
+
     for row in rows:
-        place = [Path(row.shared("repo")).name] * several_repos
-        place += [row.shared("host")] * hosts
-        detail = row.gist
-        table.append(
-            [printable(cell).expandtabs(1) for cell in (row.address, *place, _state(row), row.next, detail)]
-        )
-    # A git command names a folder, and would leave no row any room for its detail.
-    long_steps = {line[-2] for line in table if line[-2].startswith("git ")}
-    widths = [
-        max(cell_len(line[column]) for line in table if line[column] not in long_steps)
-        for column in range(len(table[0]) - 1)
-    ]
-    columns = shutil.get_terminal_size((200, 0)).columns
-    room = columns - sum(widths) - 2 * len(widths) - 1
-    styles: list[dict[str, Any]] = [
-        {"dim": True},
-        *({"fg": "yellow"} if row.needs_person else {} for row in rows),
-    ]
-
-    def fitted(text: str, room: int) -> str:
-        return text if cell_len(text) <= room else set_cell_size(text, room - 1) + "…" if room > 8 else ""
-
-    for style, asks, (*cells, detail) in zip(
-        styles, [None, *(row.question for row in rows)], table, strict=True
-    ):
-        line = "  ".join(map(set_cell_size, cells, widths))
-        if cells[-1] in long_steps:
-            start = "  ".join(map(set_cell_size, cells[:-1], widths))
-            line = f"{start}  {cells[-1]}\n  {detail}"
-        elif asks and cell_len(detail) > room:  # it gets a line of its own
-            line = f"{line.rstrip()}\n  {fitted(detail, columns - 3)}"
-        else:
-            line = f"{line}  {fitted(detail, room)}".rstrip()
-        click.echo(styled(line, **style))
+        cells = [row.address]
+        if show_repo:
+            cells.append(Path(row.shared("repo")).name)
+        if show_host:
+            cells.append(row.shared("host"))
+        cells += [_state_label(row), row.next, row.gist]
+        table.append([printable(cell).expandtabs(1) for cell in cells])
+    return table
 
 
-def _state(row: FeatureView) -> str:
-    since = row.feature.waiting_since if row.feature and row.needs_person else ""
-    return f"{row.state} ({_age(since)})" if since else row.state
+def _state_label(row: FeatureView) -> str:
+    """Return a feature's state and, if it needs a person, how long it has waited."""
+    if row.feature and row.needs_person and row.feature.waiting_since:
+        return f"{row.state} ({_time_since(row.feature.waiting_since)})"
+    return row.state
 
 
-def _age(since: str) -> str:
+def _time_since(since: str) -> str:
     return age(clock.seconds_since(since))
 
 
 def print_feature(view: FeatureDetail) -> None:
-    lines = [
-        ("state", _state(view)),
-        ("reason", view.question is None and view.reason),
-        ("task", first_line(view.shared("description"))),
-        ("host", view.shared("host")),
-        *(_own_lines(view, view.feature) if view.feature else _shared_lines(view)),
-        ("next", view.next),
-    ]
+    """Print what `woodlot show` shows: each field that has a value, and any open question."""
+    fields: list[tuple[str, object]] = [("state", _state_label(view))]
+    if view.question is None:
+        fields.append(("reason", view.reason))
+    fields.append(("task", first_line(view.shared("description"))))
+    fields.append(("host", view.shared("host")))
+    if view.feature:
+        fields += _feature_fields(view, view.feature)
+    else:
+        fields += _fallback_fields(view)
+    fields.append(("next", view.next))
+
     click.echo(styled(view.address, bold=True))
-    for label, value in lines:
+    for label, value in fields:
         if value:
             click.echo(f"  {styled(label.ljust(16), dim=True)}{printable(str(value))}")
     if view.question:
@@ -91,84 +114,131 @@ def print_feature(view: FeatureDetail) -> None:
 
 
 def question_lines(question: Question) -> list[str]:
+    """Return the lines that show an agent's question: its title, its text and its numbered options."""
     title = question.title[0].upper() + question.title[1:]
-    notes = zip_longest(question.options, question.descriptions, fillvalue="")
-    options = [
-        f"{number}. {label}" + f": {note}" * bool(note) for number, (label, note) in enumerate(notes, start=1)
-    ]
-    body = [*question.text.split("\n"), *options * (question.kind == "question")]
-    return [
-        styled(title, bold=True) + styled(f"  (id {question.id})", dim=True),
-        *(f"  {revealed(line)}" for line in body),
-    ]
+    heading = styled(title, bold=True) + styled(f"  (id {question.id})", dim=True)
+
+    body = question.text.split("\n")
+    if question.kind == "question":
+        options = zip_longest(question.options, question.descriptions, fillvalue="")
+        for number, (label, description) in enumerate(options, start=1):
+            line = f"{number}. {label}"
+            if description:
+                line += f": {description}"
+            body.append(line)
+    return [heading, *(f"  {revealed(line)}" for line in body)]
 
 
-def _shared_lines(view: FeatureDetail) -> Iterator[tuple[str, object]]:
-    for label, key in (("stage", "phase"), ("worktree", "worktreePath"), ("branch", "branch")):
-        yield label, view.shared(key)
-    if isinstance(agent := view.stored.get("agent"), dict):
+def _fallback_fields(view: FeatureDetail) -> Iterator[tuple[str, object]]:
+    """Yield labels and values for an entry that has no Feature record: a queued task, or another tool's."""
+    yield "stage", view.shared("phase")
+    yield "worktree", view.shared("worktreePath")
+    yield "branch", view.shared("branch")
+
+    agent = view.stored.get("agent")
+    if isinstance(agent, dict):
         yield "agent", agent.get("kind")
-    if isinstance(documents := view.stored.get("artifacts"), dict):
-        yield from documents.items()
-    if isinstance(pr := view.stored.get("pr"), dict):
-        yield "pull request", _joined(pr.get("url"), f"CI {pr.get('ciStatus')}")
+    artifacts = view.stored.get("artifacts")
+    if isinstance(artifacts, dict):
+        yield from artifacts.items()
+    pr = view.stored.get("pr")
+    if isinstance(pr, dict):
+        yield "pull request", _join_nonempty(pr.get("url"), f"CI {pr.get('ciStatus')}")
 
 
-def _own_lines(view: FeatureDetail, feature: Feature) -> Iterator[tuple[str, object]]:
+def _feature_fields(view: FeatureDetail, feature: Feature) -> Iterator[tuple[str, object]]:
+    """Yield the labels and values that `show` prints for a feature. A value may be empty."""
     yield "phase", feature.phase
     yield "attempt at", feature.attempt_of
     yield "issue", feature.issue
-    yield "stage", feature.stage is not Stage.SLFG and feature.stage
+    if feature.stage is not Stage.SLFG:
+        yield "stage", feature.stage
     yield "worktree", view.shared("worktreePath")
-    counts = view.ahead is not None and f"{view.ahead} ahead, {view.behind} behind"
-    yield (
-        "branch",
-        _joined(feature.branch, f"from {feature.base_branch}", counts, view.dirty and "uncommitted changes"),
-    )
-    if agent := feature.agent:
-        yield "agent", _joined(agent.kind, view.activity, agent.exit_code and f"exit code {agent.exit_code}")
-        yield "confined", "yes" if agent.confined else _joined("no", agent.unconfined_because)
-    yield "changed outside", listed(feature.changed_outside, 20)
-    for refusal in view.refused_writes:
-        yield "write refused", refusal.path
-        yield "", refusal.advice
-    yield "hook heard", view.hook_heard_at and f"{_age(view.hook_heard_at)} ago"
-    yield "last screen", view.last_screen
-    yield "tokens", view.tokens and f"{view.tokens.input:,} in, {view.tokens.output:,} out"
+    yield "branch", _describe_branch(view, feature)
+
+    yield from _agent_fields(view, feature)
     yield from feature.artifacts.items()
-    yield "baseline", feature.validation_summary
-    if review := feature.review:
-        by = review.checks and review.checks.validation and f"by `{first_line(review.checks.validation)}`"
-        yield "checks", _joined(review.summary, review.tree and f"for the tree {review.tree[:10]}", by)
-    yield "on landing", feature.merged_at and feature.landing and feature.landing.checked
-    yield "pull request", feature.pr and _joined(feature.pr.url, f"CI {feature.pr.ci_status}")
+    yield from _check_fields(feature)
+
+    if feature.pr:
+        yield "pull request", _join_nonempty(feature.pr.url, f"CI {feature.pr.ci_status}")
     yield "review tree", view.review_tree
     yield "dev server", view.dev_url
-    yield "ports", _joined(*(f"{name} {port}" for name, port in view.stored["ports"].items()))
-    yield (
-        "processes",
-        _joined(*(f"{shortened(found.command, 60)} (pid {found.pid})" for found in view.processes)),
-    )
+    yield "ports", ", ".join(f"{name} {port}" for name, port in view.stored["ports"].items())
+    processes = [f"{shortened(process.command, 60)} (pid {process.pid})" for process in view.processes]
+    yield "processes", ", ".join(processes)
     yield "merged", feature.merged_at
     yield "cleaned", feature.cleaned_at
     yield "log", view.log
 
 
-def _joined(*parts: object) -> str:
+def _describe_branch(view: FeatureDetail, feature: Feature) -> str:
+    parts = [feature.branch, f"from {feature.base_branch}"]
+    if view.ahead is not None:
+        parts.append(f"{view.ahead} ahead, {view.behind} behind")
+    if view.dirty:
+        parts.append("uncommitted changes")
+    return _join_nonempty(*parts)
+
+
+def _agent_fields(view: FeatureDetail, feature: Feature) -> Iterator[tuple[str, object]]:
+    """Yield labels and values about the feature's agent and its sandbox."""
+    agent = feature.agent
+    if agent:
+        exit_note = f"exit code {agent.exit_code}" if agent.exit_code else ""
+        yield "agent", _join_nonempty(agent.kind, view.activity, exit_note)
+        if agent.confined:
+            yield "confined", "yes"
+        else:
+            yield "confined", _join_nonempty("no", agent.unconfined_because)
+
+    yield "changed outside", listed(feature.changed_outside, 20)
+    for refusal in view.refused_writes:
+        yield "write refused", refusal.path
+        yield "", refusal.advice
+
+    if view.hook_heard_at:
+        yield "hook heard", f"{_time_since(view.hook_heard_at)} ago"
+    yield "last screen", view.last_screen
+    if view.tokens:
+        yield "tokens", f"{view.tokens.input:,} in, {view.tokens.output:,} out"
+
+
+def _check_fields(feature: Feature) -> Iterator[tuple[str, object]]:
+    """Yield labels and values about the feature's checks: the baseline, at review, and on landing."""
+    yield "baseline", feature.validation_summary
+
+    review = feature.review
+    if review:
+        parts = [review.summary]
+        if review.tree:
+            parts.append(f"for the tree {review.tree[:10]}")
+        if review.checks and review.checks.validation:
+            parts.append(f"by `{first_line(review.checks.validation)}`")
+        yield "checks", _join_nonempty(*parts)
+
+    if feature.merged_at and feature.landing:
+        yield "on landing", feature.landing.checked
+
+
+def _join_nonempty(*parts: object) -> str:
     return ", ".join(str(part) for part in parts if part)
 
 
 def print_patch(patch: str) -> None:
-    """Into a pipe it goes byte for byte, so that `git apply` takes it."""
+    """Show a patch in colour through a pager. Into a pipe, write it byte for byte, for `git apply`."""
     if not sys.stdout.isatty():
         click.echo(os.fsencode(patch), nl=False)
     elif patch:
         os.environ.setdefault("LESS", "FRX")  # as git does: colours, and no pager for a short diff
         lines = patch.removesuffix("\n").split("\n")
-        click.echo_via_pager("\n".join(map(_patch_line, map(revealed, lines))))
+        coloured = [_colour_patch_line(revealed(line)) for line in lines]
+        click.echo_via_pager("\n".join(coloured))
 
 
-def _patch_line(line: str) -> str:
+def _colour_patch_line(line: str) -> str:
     if line.startswith("diff --git"):
         return styled(line, bold=True)
-    return styled(line, fg=_PATCH_COLOURS[line[0]]) if line[:1] in _PATCH_COLOURS else printable(line)
+    if line[:1] in _PATCH_COLOURS:
+        return styled(line, fg=_PATCH_COLOURS[line[0]])
+    return printable(line)

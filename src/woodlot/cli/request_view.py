@@ -1,4 +1,4 @@
-"""The review request as text."""
+"""Prints a review request as text, for when the review screen is not used."""
 
 import click
 
@@ -15,117 +15,177 @@ _COLOURS = {"good": "green", "bad": "red", "warning": "yellow"}
 
 
 def print_request(request: ReviewRequest) -> None:
-    click.echo(styled(f"Review {request.address}{' (approved)' if request.approved else ''}", bold=True))
-    _field("Repo", styled(request.repo))
-    _field("Branch", styled(f"{request.branch}, into {request.target}"))
-    _field("Base", styled(f"{request.base_branch} at {request.base_commit[:10]}"))
-    _field("Tree", request.tree)
-    _field("Request", request.request)
+    _print_header(request)
+    _print_discussion(request)
+    _print_failures(request)
+    _print_commit_message(request)
+    _print_changes(request)
+    _print_section("Notes", [styled(note, fg="yellow") for note in request.notes])
+    click.echo()
+
+
+def _print_header(request: ReviewRequest) -> None:
+    """Print the title and the one-line fields: where the change lands, its ids, and its checks."""
+    title = f"Review {request.address}"
+    if request.approved:
+        title += " (approved)"
+    click.echo(styled(title, bold=True))
+
+    _print_field("Repo", styled(request.repo))
+    _print_field("Branch", styled(f"{request.branch}, into {request.target}"))
+    _print_field("Base", styled(f"{request.base_branch} at {request.base_commit[:10]}"))
+    _print_field("Tree", request.tree)
+    _print_field("Request", request.request)
     _print_checks(request)
-    talk = request.discussion
+
     if request.objection:
-        _field("Blocked", styled(request.objection, fg="red"))
-    if talk.opinion:
-        _field("Opinion", styled(f"{talk.opinion.agent}: {talk.opinion.summary or 'still reading'}"))
-    if talk.dev_url:
-        _field("Served", talk.dev_url)
-    _section("Task", _lines(request.task))
-    _section("The agent said", _lines(talk.agent_said))
-    _section("Comments", [line for comment in talk.comments for line in comment_lines(comment)])
-    _section("Failing now", _lines(request.checks_output))
-    merge_check = talk.check_status.merge_check if talk.check_status else None
-    _section("Failing in a fresh checkout", _lines(merge_check.output if merge_check else ""))
-    _section("Failing before the work began", _lines(request.baseline_failure))
-    unused = "" if request.message_lands else " (not used: the branch's commits hold the whole change)"
-    _section(f"Commit message{unused}", _lines(request.message))
+        _print_field("Blocked", styled(request.objection, fg="red"))
+    opinion = request.discussion.opinion
+    if opinion:
+        _print_field("Opinion", styled(f"{opinion.agent}: {opinion.summary or 'still reading'}"))
+    if request.discussion.dev_url:
+        _print_field("Served", request.discussion.dev_url)
+
+
+def _print_discussion(request: ReviewRequest) -> None:
+    """Print the task, the agent's last message and the comments."""
+    discussion = request.discussion
+    _print_section("Task", _printable_lines(request.task))
+    _print_section("The agent said", _printable_lines(discussion.agent_said))
+    _print_section("Comments", [line for comment in discussion.comments for line in comment_lines(comment)])
+
+
+def _print_failures(request: ReviewRequest) -> None:
+    """Print the output of each check that failed."""
+    _print_section("Failing now", _printable_lines(request.checks_output))
+    status = request.discussion.check_status
+    if status and status.merge_check:
+        _print_section("Failing in a fresh checkout", _printable_lines(status.merge_check.output))
+    _print_section("Failing before the work began", _printable_lines(request.baseline_failure))
+
+
+def _print_commit_message(request: ReviewRequest) -> None:
+    title = "Commit message"
+    if not request.message_lands:
+        title += " (not used: the branch's commits hold the whole change)"
+    _print_section(title, _printable_lines(request.message))
     for message in request.replaced_messages:
-        _section("It replaces this message, which will no longer land", _lines(message))
-    _section(
-        f"Since your last review: {_totals(request.since_last_review)}",
+        _print_section("It replaces this message, which will no longer land", _printable_lines(message))
+
+
+def _print_changes(request: ReviewRequest) -> None:
+    """Print the changed files, and the commits that land with them."""
+    _print_section(
+        f"Since your last review: {_summarize_changes(request.since_last_review)}",
         _file_lines(request.since_last_review, request),
     )
-    _section(_totals(request.files), _file_lines(request.files, request))
-    _section("Commits already on the branch", _whole_commit_lines(request.commits))
-    _section("Upstream commits that the target lacks, and gains with it", _commit_lines(request.incoming))
-    _section("Files that only those commits touch", [listed([path]) for path in request.history_only])
-    _section("Notes", [styled(note, fg="yellow") for note in request.notes])
-    click.echo()
+    _print_section(_summarize_changes(request.files), _file_lines(request.files, request))
+    _print_section("Commits already on the branch", _commit_detail_lines(request.commits))
+    _print_section(
+        "Upstream commits that the target lacks, and gains with it", _commit_subject_lines(request.incoming)
+    )
+    _print_section("Files that only those commits touch", [listed([path]) for path in request.history_only])
 
 
 def _print_checks(request: ReviewRequest) -> None:
     status = request.discussion.check_status
     state = status.state if status else CheckState.NOT_CHECKED
-    by = styled(f"  ({first_line(request.checks_command)})", dim=True) if request.checks_command else ""
-    _field("Checks", styled(request.checks_summary, fg=_COLOURS[state.tone]) + by)
+    summary = styled(request.checks_summary, fg=_COLOURS[state.tone])
+    if request.checks_command:
+        summary += styled(f"  ({first_line(request.checks_command)})", dim=True)
+    _print_field("Checks", summary)
+
     if request.checks_at:
-        _field("", styled(f"at {request.checks_at}, in {request.checks_where}", dim=True))
-    for line in status.lines if status else ():
-        _field("", styled(line.text, fg=_COLOURS[line.tone]))
+        _print_field("", styled(f"at {request.checks_at}, in {request.checks_where}", dim=True))
+    if status:
+        for line in status.lines:
+            _print_field("", styled(line.text, fg=_COLOURS[line.tone]))
 
 
 def print_actions(request: ReviewRequest) -> None:
+    """Print the command for each way of answering the request."""
     say(f"approve:    {command('approve', request.address, f'--request {request.request}')}")
     if request.land == "pr":
         flags = f"--request {request.request} --pr"
         say(f"approve and open a pull request:  {command('approve', request.address, flags)}")
     say(f"show diff:  {command('diff', request.address)}")
     say(f"comment:    {command('comment', request.address, 'PATH:LINE TEXT')}")
-    due = any(comment.due for comment in request.discussion.comments)
-    say(f"modify:     {command('revise', request.address, '' if due else '-m FEEDBACK')}")
+
+    has_unsent_comments = any(comment.due for comment in request.discussion.comments)
+    feedback_flag = "" if has_unsent_comments else "-m FEEDBACK"
+    say(f"modify:     {command('revise', request.address, feedback_flag)}")
 
 
 def comment_lines(comment: Comment) -> list[str]:
-    place = listed([str(comment.place) or "the whole change"]) + " (removed)" * (comment.side == "old")
-    return [
-        styled(f"#{comment.id} {place}", bold=True) + styled(f"  {comment.standing}", dim=True),
-        *(styled(f"   > {shortened(line, 100)}", dim=True) for line in comment.quoted[:3]),
-        *(f"   {line}" for line in _lines(comment.text)),
-        *(f"   {line}" for line in _lines(comment.reply and f"The agent: {comment.reply}")),
-    ]
+    """Return the lines that show a comment: a heading, the quoted code, its text and the agent's reply."""
+    place = listed([str(comment.place) or "the whole change"])
+    if comment.side == "old":
+        place += " (removed)"
+
+    lines = [styled(f"#{comment.id} {place}", bold=True) + styled(f"  {comment.standing}", dim=True)]
+    lines += [styled(f"   > {shortened(line, 100)}", dim=True) for line in comment.quoted[:3]]
+    lines += [f"   {line}" for line in _printable_lines(comment.text)]
+    if comment.reply:
+        lines += [f"   {line}" for line in _printable_lines(f"The agent: {comment.reply}")]
+    return lines
 
 
-def _lines(text: str) -> list[str]:
-    return (
-        [styled(line) for line in text.replace("\r\n", "\n").strip("\n").split("\n")] if text.strip() else []
-    )
+def _printable_lines(text: str) -> list[str]:
+    """Split text into lines that are safe to print. Blank text has none."""
+    if not text.strip():
+        return []
+    lines = text.replace("\r\n", "\n").strip("\n").split("\n")
+    return [styled(line) for line in lines]
 
 
-def _field(label: str, value: str) -> None:
+def _print_field(label: str, value: str) -> None:
     click.echo(f"  {styled(label.ljust(8), dim=True)}{value}")
 
 
-def _section(title: str, lines: list[str]) -> None:
+def _print_section(title: str, lines: list[str]) -> None:
+    """Print the lines, indented under a title. Print nothing if there are none."""
     if lines:
         click.echo(f"\n{styled(title, bold=True)}")
         click.echo("\n".join(f"  {line}".rstrip() for line in lines))
 
 
-def _commit_lines(commits: list[Commit]) -> list[str]:
+def _commit_subject_lines(commits: list[Commit]) -> list[str]:
     return [styled(f"{commit.id[:10]} {commit.subject}") for commit in commits]
 
 
-def _whole_commit_lines(commits: list[Commit]) -> list[str]:
+def _commit_detail_lines(commits: list[Commit]) -> list[str]:
+    """Return each commit's id, subject and author on one line, followed by its message's body."""
     lines = []
     for commit in commits:
         lines.append(styled(f"{commit.id[:10]} {commit.subject}") + styled(f"  {commit.author}", dim=True))
-        lines += [f"    {line}" for line in _lines(commit.message.partition("\n\n")[2])]
+        _, _, body = commit.message.partition("\n\n")
+        lines += [f"    {line}" for line in _printable_lines(body)]
     return lines
 
 
-def _totals(files: list[FileChange]) -> str:
-    added, deleted = sum(file.added for file in files), sum(file.deleted for file in files)
+def _summarize_changes(files: list[FileChange]) -> str:
+    """Return a summary such as "2 files changed, +10 -3"."""
+    added = sum(file.added for file in files)
+    deleted = sum(file.deleted for file in files)
     return f"{counted(len(files), 'file')} changed, +{added} -{deleted}"
 
 
 def _file_lines(files: list[FileChange], request: ReviewRequest) -> list[str]:
-    def remarks(file: FileChange) -> str:
-        viewed = "viewed" * (file.path in request.discussion.viewed)
-        return listed(filter(None, [*file.remarks, request.folded.get(file.path), viewed]))
+    """Return a line for each file, with its status, its path, its line counts and any remarks."""
+    longest_path = max((len(file.path) for file in files), default=0)
+    path_width = min(60, longest_path)
 
-    width = min(60, max((len(file.path) for file in files), default=0))
-    return [
-        f"{file.status:9}{listed([file.path]):{width}}  "
-        + f"{styled(f'+{file.added}', fg='green')} {styled(f'-{file.deleted}', fg='red')}"
-        + (f"  ({remarks(file)})" if remarks(file) else "")
-        for file in files
-    ]
+    lines = []
+    for file in files:
+        added = styled(f"+{file.added}", fg="green")
+        deleted = styled(f"-{file.deleted}", fg="red")
+        line = f"{file.status:9}{listed([file.path]):{path_width}}  {added} {deleted}"
+
+        remarks = [*file.remarks, request.folded.get(file.path)]
+        if file.path in request.discussion.viewed:
+            remarks.append("viewed")
+        remark_text = listed(remark for remark in remarks if remark)
+        if remark_text:
+            line += f"  ({remark_text})"
+        lines.append(line)
+    return lines

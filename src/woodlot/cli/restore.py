@@ -1,14 +1,14 @@
-"""restore, checkpoints and gc."""
+"""The commands for getting work back and for emptying the trash: `restore`, `checkpoints` and `gc`."""
 
 from pathlib import Path
 
 import click
 
 from woodlot.cli import terminal
-from woodlot.cli.context import narrowed_to, open_fleet
-from woodlot.cli.errors import show_problem
+from woodlot.cli.context import open_fleet, repository_filter
+from woodlot.cli.errors import show_error
 from woodlot.cli.options import command, json_of, optional_name, repo_option
-from woodlot.cli.outcome import announce, conclude
+from woodlot.cli.outcome import announce_selection, print_result
 from woodlot.model.errors import External
 from woodlot.model.features.view import Changed
 from woodlot.model.hosts.shared_results import Checkpoint
@@ -29,7 +29,7 @@ from woodlot.operations.worktree.checkpoints import checkpoints_of
 def restore(name: str | None, checkpoint: int | None, new_name: str, as_json: bool) -> None:
     """Bring back a feature that was removed, or whose folder is gone. NAME may be an id from `gc`."""
     fleet = open_fleet()
-    conclude(fleet, restore_work(fleet, name, new_name, checkpoint=checkpoint), as_json)
+    print_result(fleet, restore_work(fleet, name, new_name, checkpoint=checkpoint), as_json)
 
 
 @command()
@@ -38,18 +38,17 @@ def restore(name: str | None, checkpoint: int | None, new_name: str, as_json: bo
 def checkpoints(name: str | None, as_json: bool) -> None:
     """List the states of a feature's files that woodlot has saved."""
     fleet = open_fleet()
-    found = checkpoints_of(fleet, find(fleet, name))
+    saved = checkpoints_of(fleet, find(fleet, name))
     if as_json:
-        terminal.print_json(found)
+        terminal.print_json(saved)
         return
-    for saved in found:
-        skipped = (
-            f"; left out, as too large or a repository of its own: {listed(saved.skipped)}"
-            if saved.skipped
-            else ""
-        )
-        terminal.say(f"{saved.number:>3}  {saved.at}  {saved.commit[:10]}  {saved.reason}{skipped}")
-    if not found:
+
+    for checkpoint in saved:
+        line = f"{checkpoint.number:>3}  {checkpoint.at}  {checkpoint.commit[:10]}  {checkpoint.reason}"
+        if checkpoint.skipped:
+            line += f"; left out, as too large or a repository of its own: {listed(checkpoint.skipped)}"
+        terminal.say(line)
+    if not saved:
         terminal.say("No checkpoints yet.")
 
 
@@ -60,26 +59,37 @@ def checkpoints(name: str | None, as_json: bool) -> None:
 def gc(everything: bool, repo: Path | None, as_json: bool) -> None:
     """List the trash. Delete what has been in it for more than 14 days, and any spare checkouts."""
     fleet = open_fleet()
-    repository = narrowed_to(fleet, repo)
+    repository = repository_filter(fleet, repo)
     if everything:
-        announce(fleet, trashed_features(fleet, repository))
+        announce_selection(fleet, trashed_features(fleet, repository))
     items = sweep(fleet, everything=everything, repository=repository)
+
     if as_json:
         terminal.print_json(items)
-    for item in () if as_json else items:
-        fate = "deleted" if item.deleted else "kept"
-        terminal.say(
-            f"{fate:8}{sized(item.size):>9}  {item.removed_at}  {item.name} ({item.id}) in {item.repo}"
-        )
-    if stuck := [path for item in items for path in item.undeletable]:
-        show_problem(
-            External(
-                f"could not delete {listed(stuck)}", hint="delete them as their owner, then run `woodlot gc`"
-            )
-        )
+    else:
+        _print_trash(items)
+
+    undeletable = [path for item in items for path in item.undeletable]
+    if undeletable:
+        hint = "delete them as their owner, then run `woodlot gc`"
+        show_error(External(f"could not delete {listed(undeletable)}", hint=hint))
         raise click.exceptions.Exit(1)
     if not as_json:
-        freed, kept = (sum(item.size for item in items if item.deleted == state) for state in (True, False))
+        _print_trash_size(items)
+
+
+def _print_trash(items: list[Trashed]) -> None:
+    for item in items:
+        status = "deleted" if item.deleted else "kept"
         terminal.say(
-            f"The trash holds {sized(kept)}" + f", after {sized(freed)} was deleted" * bool(freed) + "."
+            f"{status:8}{sized(item.size):>9}  {item.removed_at}  {item.name} ({item.id}) in {item.repo}"
         )
+
+
+def _print_trash_size(items: list[Trashed]) -> None:
+    kept = sum(item.size for item in items if not item.deleted)
+    freed = sum(item.size for item in items if item.deleted)
+    if freed:
+        terminal.say(f"The trash holds {sized(kept)}, after {sized(freed)} was deleted.")
+    else:
+        terminal.say(f"The trash holds {sized(kept)}.")

@@ -1,12 +1,12 @@
-"""ready, review, approve and revise."""
+"""The commands of the review gate: `ready`, `review`, `approve` and `revise`."""
 
 import click
 
 from woodlot.cli import rendering, terminal
 from woodlot.cli.context import open_fleet
-from woodlot.cli.errors import show_problem
+from woodlot.cli.errors import show_error
 from woodlot.cli.options import command, json_of, no_cache_flag, optional_name
-from woodlot.cli.outcome import conclude
+from woodlot.cli.outcome import print_result
 from woodlot.cli.request_view import print_actions, print_request
 from woodlot.model.errors import BadInput, NotPermitted, WoodlotError
 from woodlot.model.features import names
@@ -40,11 +40,8 @@ def ready(
 ) -> None:
     """Stage everything, run the commit hooks and the checks, and submit the result for review."""
     fleet = open_fleet()
-    conclude(
-        fleet,
-        submit(fleet, find(fleet, name), message, anyway=anyway, include=include, no_cache=no_cache),
-        as_json,
-    )
+    result = submit(fleet, find(fleet, name), message, anyway=anyway, include=include, no_cache=no_cache)
+    print_result(fleet, result, as_json)
 
 
 @command()
@@ -73,56 +70,87 @@ def review(
     request and the command for each action.
     """
     fleet = open_fleet()
-    feature = (not (name or feature_here(fleet)) and next_review(fleet)) or find(fleet, name)
-
-    for paths, mark in ((viewed, True), (unviewed, False)):
-        if paths:
-            mark_viewed(fleet, feature, paths, viewed=mark)
+    feature = _feature_to_review(fleet, name)
+    if viewed:
+        mark_viewed(fleet, feature, viewed, viewed=True)
+    if unviewed:
+        mark_viewed(fleet, feature, unviewed, viewed=False)
     request = open_review(fleet, feature)
-    asks = not (as_json or viewed or unviewed)
-    if asks and terminal.full_screen() and not plain:
-        return _on_screen(fleet, feature, request, reviewer or "")
+
+    may_prompt = not (as_json or viewed or unviewed)
+    if may_prompt and terminal.supports_full_screen() and not plain:
+        _run_review_screen(fleet, feature, request, reviewer or "")
+        return
+
     if reviewer:
         second_opinion(fleet, fleet.current(feature), reviewer)
         request = open_review(fleet, feature)
     if as_json:
-        return terminal.print_json(request)
+        terminal.print_json(request)
+        return
+
     print_request(request)
-    return (
-        _take_answers(fleet, feature, request) if asks and terminal.interactive() else print_actions(request)
-    )
+    if may_prompt and terminal.is_interactive():
+        _prompt_for_decision(fleet, feature, request)
+    else:
+        print_actions(request)
 
 
-def _on_screen(fleet: Fleet, feature: Feature, request: ReviewRequest, reviewer: str) -> None:
-    from woodlot.dashboard.app import Woodlot  # slow to import
+def _feature_to_review(fleet: Fleet, name: str | None) -> Feature:
+    """Return the named feature, or that of the current worktree, or else the one that has waited longest."""
+    if not name and not feature_here(fleet):
+        waiting = next_review(fleet)
+        if waiting:
+            return waiting
+    return find(fleet, name)
+
+
+def _run_review_screen(fleet: Fleet, feature: Feature, request: ReviewRequest, reviewer: str) -> None:
+    """Run the full-screen review, and then print what was done in it. Exit with 1 if anything failed."""
+    # Imported here because Textual is slow to load.
+    from woodlot.dashboard.app import Woodlot
     from woodlot.dashboard.review_queue import ReviewQueue
     from woodlot.dashboard.review_screen import ReviewScreen
 
-    first = ReviewScreen(fleet.context._replace(via="dashboard"), feature, request, reviewer)
-    app = Woodlot(queue := ReviewQueue(first))
+    first_screen = ReviewScreen(fleet.context._replace(via="dashboard"), feature, request, reviewer)
+    queue = ReviewQueue(first_screen)
+    app = Woodlot(queue)
     app.run()
+
     outcomes = queue.outcomes or [f"Left {feature.name} as it is"]
     for outcome in outcomes:
-        show_problem(outcome) if isinstance(outcome, WoodlotError) else terminal.say(outcome)
+        if isinstance(outcome, WoodlotError):
+            show_error(outcome)
+        else:
+            terminal.say(outcome)
     if app.return_code or any(isinstance(outcome, WoodlotError) for outcome in outcomes):
         raise click.exceptions.Exit(1)
 
 
-def _take_answers(fleet: Fleet, feature: Feature, request: ReviewRequest) -> None:
-    diffs = {"show diff": request.base_commit}
+def _prompt_for_decision(fleet: Fleet, feature: Feature, request: ReviewRequest) -> None:
+    """Offer a menu until the person approves the request, sends it back or quits."""
+    approvals = ["approve"]
+    if landing_verb(feature) == "pr":
+        approvals.append("pr (approve and open a pull request)")
+    diff_bases = {"show diff": request.base_commit}
     if request.since_tree:
-        diffs["changes since your last review"] = request.since_tree
-    by_pull_request = ["pr (approve and open a pull request)"] * (landing_verb(feature) == "pr")
-    while (
-        answer := terminal.choose("Your answer?", ["approve", *by_pull_request, *diffs, "modify", "quit"])
-    ) != "quit":
-        if answer in ("approve", *by_pull_request):
-            return _approve(fleet, feature, request.request, as_json=False, then_pr=answer != "approve")
-        if answer in diffs:
-            rendering.print_patch(patch(fleet, feature, diffs[answer], request.tree))
-        elif (feedback := _ask_feedback()) or any(comment.due for comment in request.discussion.comments):
-            return conclude(fleet, send_back(fleet, feature, feedback, shown=request.tree), as_json=False)
-    return None
+        diff_bases["changes since your last review"] = request.since_tree
+
+    while True:
+        answer = terminal.choose("Your answer?", [*approvals, *diff_bases, "modify", "quit"])
+        if answer == "quit":
+            return
+        if answer in approvals:
+            _approve(fleet, feature, request.request, as_json=False, then_pr=answer != "approve")
+            return
+        if answer in diff_bases:
+            rendering.print_patch(patch(fleet, feature, diff_bases[answer], request.tree))
+            continue
+
+        feedback = _ask_feedback()
+        if feedback or any(comment.due for comment in request.discussion.comments):
+            print_result(fleet, send_back(fleet, feature, feedback, shown=request.tree), as_json=False)
+            return
 
 
 def _ask_feedback() -> str:
@@ -149,13 +177,14 @@ def approve(name: str | None, request_id: str | None, then_pr: bool, as_json: bo
     feature = find(fleet, name)
     fleet.permit("approve", feature)  # before anything is asked
     if request_id is None:
-        if as_json or not terminal.interactive():
+        if as_json or not terminal.is_interactive():
             require_review(fleet, feature)
             raise BadInput(
                 "without a terminal, approve needs --request",
                 hint=f"`{names.command('review', feature.name)}` shows the request and its id",
             )
-        print_request(request := open_review(fleet, feature))
+        request = open_review(fleet, feature)
+        print_request(request)
         if not terminal.confirm("Approve?"):
             raise NotPermitted(
                 f"{feature.name} was not approved", hint=names.command("revise", feature.name, "-m FEEDBACK")
@@ -165,11 +194,12 @@ def approve(name: str | None, request_id: str | None, then_pr: bool, as_json: bo
 
 
 def _approve(fleet: Fleet, feature: Feature, request: str, *, as_json: bool, then_pr: bool) -> None:
+    """Approve the request with this id, open a pull request if `then_pr`, and print the result."""
     if then_pr:
-        done = approve_and_land(fleet, feature, by_pull_request=True, request=request)
+        result = approve_and_land(fleet, feature, by_pull_request=True, request=request)
     else:
-        done = approve_request(fleet, feature, request=request)
-    conclude(fleet, done, as_json)
+        result = approve_request(fleet, feature, request=request)
+    print_result(fleet, result, as_json)
 
 
 @command()
@@ -185,8 +215,9 @@ def revise(name: str | None, feedback: str, from_pr: bool, as_json: bool) -> Non
     fleet = open_fleet()
     feature = find(fleet, name)
     if from_pr:
-        click.echo(f"{(comments := pull_request_comments(fleet, feature))}\n", err=as_json)
-        if terminal.interactive() and not terminal.confirm("Give these to the agent?"):
+        comments = pull_request_comments(fleet, feature)
+        click.echo(f"{comments}\n", err=as_json)
+        if terminal.is_interactive() and not terminal.confirm("Give these to the agent?"):
             raise NotPermitted("nothing was sent", hint=names.command("revise", feature.name, "-m FEEDBACK"))
         feedback = f"{feedback}\n\n{prompts.review_comments(comments)}".strip()
-    conclude(fleet, send_back(fleet, feature, feedback), as_json)
+    print_result(fleet, send_back(fleet, feature, feedback), as_json)

@@ -1,4 +1,4 @@
-"""open and run, which hand the terminal to a program in a feature's worktree."""
+"""The commands `open` and `run`, which hand the terminal to a program in a feature's worktree."""
 
 import os
 import signal
@@ -38,10 +38,12 @@ def run(name: str | None, base: bool, passed: tuple[str, ...]) -> None:
     fleet = open_fleet()
     feature = find(fleet, name)
     if feature.host:
-        from woodlot.operations.hosts.commands import running_on_host  # most fleets do without
+        # Imported here for speed: most fleets have no hosts.
+        from woodlot.operations.hosts.commands import running_on_host
 
-        ssh = running_on_host(fleet, feature, passed, base=base, terminal=terminal.full_screen())
+        ssh = running_on_host(fleet, feature, passed, base=base, terminal=terminal.supports_full_screen())
         os.execvpe(ssh[0], ssh, fleet.env)
+
     env = run_environment(fleet, feature, base=base)
     os.chdir(env["PWD"])
     program = programs.require(passed[0], "check the spelling of the command after --", env)

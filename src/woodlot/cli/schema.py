@@ -1,4 +1,4 @@
-"""`schema`, which prints from the file that scripts/schemas.py writes."""
+"""The `schema` command, which prints JSON Schemas from the file that scripts/schemas.py writes."""
 
 import json
 from collections.abc import Iterator
@@ -23,25 +23,27 @@ def schema(words: tuple[str, ...]) -> None:
     """
     document = json.loads(Path(__file__).with_name("schemas.json").read_bytes())
     if words:
-        document = _of_command(document, " ".join(words))
+        document = _command_schema(document, " ".join(words))
     click.echo(json.dumps(document, indent=2))
 
 
-def _of_command(document: Json, name: str) -> Json:
+def _command_schema(document: Json, name: str) -> Json:
+    """Extract one command's schema from the whole document, with the definitions that it needs."""
     definitions = document["$defs"]
     commands = [key for key in definitions if key[0].islower()]  # the others are types
     if name not in commands:
         raise NotFound(f"there is no command {name} with --json", hint=f"give one of: {', '.join(commands)}")
 
     # The keys are written out, so that a reader need not follow a reference to see them.
-    found: Json = _resolved(definitions[name], definitions)
-    if "items" in found:
-        found = found | {"items": _resolved(found["items"], definitions)}
+    expanded: Json = _resolve_reference(definitions[name], definitions)
+    if "items" in expanded:
+        expanded = expanded | {"items": _resolve_reference(expanded["items"], definitions)}
     heading = {"$schema": document["$schema"], "description": f"What `{name}` prints with --json."}
-    return heading | found | {"title": name, "$defs": used_by(found, definitions)}
+    return heading | expanded | {"title": name, "$defs": used_by(expanded, definitions)}
 
 
-def _resolved(schema: Json, definitions: Json) -> Json:
+def _resolve_reference(schema: Json, definitions: Json) -> Json:
+    """Return the definition that a `$ref` points to, or the schema itself if it is no reference."""
     if "$ref" not in schema:
         return schema
     definition: Json = definitions[schema["$ref"].removeprefix(_REFERENCE)]

@@ -1,4 +1,4 @@
-"""init, trust, uninstall and adopt."""
+"""The commands that set a repository up: `init`, `trust`, `uninstall`, `adopt` and `warm`."""
 
 from functools import partial
 from pathlib import Path
@@ -6,22 +6,22 @@ from pathlib import Path
 import click
 
 from woodlot.cli import terminal
-from woodlot.cli.context import current_repository, narrowed_to, open_fleet
+from woodlot.cli.context import current_repository, open_fleet, repository_filter
 from woodlot.cli.options import FolderPath, command, json_of, repo_option, yes_flag
-from woodlot.cli.outcome import conclude, for_each
-from woodlot.cli.questions import asking_for_trust, asking_on_failure, put_to_person
+from woodlot.cli.outcome import print_result, run_for_each
+from woodlot.cli.questions import confirm_commands, run_with_failure_prompts, run_with_trust_prompts
 from woodlot.model.features.view import Changed
 from woodlot.model.results import Done, FailedItem
 from woodlot.model.text import counted
 from woodlot.operations.features import adopt as adopting
 from woodlot.operations.features.spares import Warmed
-from woodlot.operations.features.spares import warm as fill_pool
+from woodlot.operations.features.spares import warm as make_spares
 from woodlot.operations.repository.init import Initialized, initialize, user_hooks_installed
 from woodlot.operations.repository.trust import Accepted, Untrusted, pending_commands
 from woodlot.operations.repository.uninstall import Uninstalled
-from woodlot.operations.repository.uninstall import uninstall as take_back
+from woodlot.operations.repository.uninstall import uninstall as uninstall_from
 
-_USER_OFFER = (
+_USER_HOOKS_QUESTION = (
     "Also add the hooks to your user settings, so that a session resumed from any folder is guarded?"
 )
 
@@ -40,20 +40,26 @@ def init(yes: bool, user: bool, shims: bool, as_json: bool) -> None:
     fleet = open_fleet()
     repository = current_repository(fleet)
     fleet.permit("init")  # before anything is asked
-    asking = terminal.interactive() and not (yes or as_json)
-    offer_user = not (user or user_hooks_installed(fleet))
-    user = user or (offer_user and asking and terminal.confirm(_USER_OFFER))
-    done = asking_for_trust(fleet, partial(initialize, fleet, repository, user=user, shims=shims), yes=yes)
+
+    may_prompt = terminal.is_interactive() and not (yes or as_json)
+    lacks_user_hooks = not (user or user_hooks_installed(fleet))
+    if lacks_user_hooks and may_prompt:
+        user = terminal.confirm(_USER_HOOKS_QUESTION)
+
+    operation = partial(initialize, fleet, repository, user=user, shims=shims)
+    result = run_with_trust_prompts(fleet, operation, yes=yes)
     if as_json:
-        terminal.print_json(done)
+        terminal.print_json(result)
         return
-    terminal.say(f"{'Wrote' if done.config_written else 'Kept'} {done.config}")
-    terminal.say(f"  set-up:     {done.setup_script or 'none'}")
-    terminal.say(f"  validation: {done.validation_command or 'none'}")
-    terminal.say(f"Hooks are in {' and '.join(done.hooks)}")
-    if done.shims:
-        terminal.say(f"Commit {' and '.join(done.shims)}, so that worktrees have them")
-    if offer_user and not asking and not user:
+
+    action = "Wrote" if result.config_written else "Kept"
+    terminal.say(f"{action} {result.config}")
+    terminal.say(f"  set-up:     {result.setup_script or 'none'}")
+    terminal.say(f"  validation: {result.validation_command or 'none'}")
+    terminal.say(f"Hooks are in {' and '.join(result.hooks)}")
+    if result.shims:
+        terminal.say(f"Commit {' and '.join(result.shims)}, so that worktrees have them")
+    if lacks_user_hooks and not may_prompt:
         terminal.hint("`woodlot init --user` also guards sessions that are resumed from other folders")
     terminal.hint('woodlot spawn NAME "THE TASK"')
 
@@ -69,9 +75,9 @@ def trust(yes: bool, as_json: bool) -> None:
     commands = pending_commands(fleet, repository)
     accepted = Accepted({})
     if commands:
-        # Running `trust` is itself the consent; at a terminal there is a last look.
-        accepted = put_to_person(
-            fleet, Untrusted(repository, commands), yes=yes or not terminal.interactive()
+        # Running `trust` is itself the consent; a person at a terminal is still asked to confirm.
+        accepted = confirm_commands(
+            fleet, Untrusted(repository, commands), yes=yes or not terminal.is_interactive()
         )
     if as_json:
         terminal.print_json(accepted)
@@ -87,11 +93,13 @@ def trust(yes: bool, as_json: bool) -> None:
 def uninstall(user: bool, as_json: bool) -> None:
     """Remove what init installed in this repository. Features, and files that you have edited, stay."""
     fleet = open_fleet()
-    done = take_back(fleet, current_repository(fleet), user=user)
+    result = uninstall_from(fleet, current_repository(fleet), user=user)
     if as_json:
-        terminal.print_json(done)
+        terminal.print_json(result)
     else:
-        terminal.say("\n".join(f"Removed {item}" for item in done.removed) or "There was nothing to remove.")
+        terminal.say(
+            "\n".join(f"Removed {item}" for item in result.removed) or "There was nothing to remove."
+        )
 
 
 @command()
@@ -115,27 +123,24 @@ def adopt(path: Path, everything: bool, name: str, repo: Path | None, yes: bool,
     It keeps the phase in its status file. Without one, it is set up and validated like a new feature.
     """
     fleet = open_fleet()
-    repository = narrowed_to(fleet, repo, only_with=("--all", everything))
+    repository = repository_filter(fleet, repo, only_with=("--all", everything))
     if everything and name:
         raise click.UsageError("--as cannot be used with --all.")
 
-    def one(folder: Path) -> Done:
-        trusted = partial(asking_for_trust, fleet, partial(adopting.adopt, fleet, folder, name), yes=yes)
-        return asking_on_failure(fleet, trusted)
+    def adopt_one(folder: Path) -> Done:
+        operation = partial(adopting.adopt, fleet, folder, name)
+        return run_with_failure_prompts(fleet, partial(run_with_trust_prompts, fleet, operation, yes=yes))
 
     if everything:
-        for_each(
+        run_for_each(
             fleet,
             adopting.adoptable(fleet, repository or fleet.repository_at(path)),
-            one,
+            adopt_one,
             as_json,
-            none="There is nothing to adopt.",
+            if_empty="There is nothing to adopt.",
         )
     else:
-        conclude(fleet, one(path), as_json)
-
-
-# FOLDED IN: `warm`.
+        print_result(fleet, adopt_one(path), as_json)
 
 
 @command()
@@ -143,8 +148,8 @@ def adopt(path: Path, everything: bool, name: str, repo: Path | None, yes: bool,
 def warm(as_json: bool) -> None:
     """Make this repository's spare checkouts now, as many as the setting `spares` asks for."""
     fleet = open_fleet()
-    done = fill_pool(fleet, current_repository(fleet))
+    result = make_spares(fleet, current_repository(fleet))
     if as_json:
-        terminal.print_json(done)
+        terminal.print_json(result)
     else:
-        terminal.say(f"{counted(done.spares, 'spare')} ready, of which {done.made} new.")
+        terminal.say(f"{counted(result.spares, 'spare')} ready, of which {result.made} new.")

@@ -1,4 +1,4 @@
-"""shell-init and cd."""
+"""The commands `shell-init` and `cd`, and the shell code behind them."""
 
 import os
 
@@ -9,7 +9,7 @@ from woodlot.cli.options import command, optional_name
 from woodlot.model.errors import BadInput
 
 # Only a function can change the shell's folder: for `cd`, and to step out of a worktree that has been removed.
-_POSIX = """\
+_POSIX_FUNCTION = """\
 woodlot() {
   local folder code
   case "${1-} ${2-}" in "cd -h"|"cd --help") command woodlot "$@"; return ;; esac
@@ -24,8 +24,8 @@ woodlot() {
   esac
 }
 """
-# bash breaks a word at its colon, and replaces only what follows that.
-_COLONS = """
+# Completes names like `shop:fix`. bash splits a word at its colon, and replaces only what follows the colon.
+_BASH_COLON_COMPLETION = """
 _woodlot_names() {
   local COMP_WORDS=("${COMP_WORDS[@]}") COMP_CWORD=$COMP_CWORD typed=${COMP_LINE:0:COMP_POINT} word
   word=${typed##*[[:space:]]}
@@ -41,8 +41,8 @@ _woodlot_names() {
 complete -o nosort -F _woodlot_names woodlot
 """
 _FUNCTIONS = {
-    "bash": _POSIX,
-    "zsh": f"(( $+functions[compdef] )) || {{ autoload -Uz compinit && compinit -i }}\n{_POSIX}",
+    "bash": _POSIX_FUNCTION,
+    "zsh": f"(( $+functions[compdef] )) || {{ autoload -Uz compinit && compinit -i }}\n{_POSIX_FUNCTION}",
     "fish": """\
 function woodlot
   switch "$argv[1]"
@@ -73,14 +73,15 @@ def shell_init(context: click.Context, shell: str | None) -> None:
     fish:       woodlot shell-init fish | source
     """
     shell = shell or os.path.basename(os.environ.get("SHELL", ""))
-    completion = get_completion_class(shell)
-    if shell not in _FUNCTIONS or completion is None:
+    completion_class = get_completion_class(shell)
+    if shell not in _FUNCTIONS or completion_class is None:
         raise click.UsageError("Name the shell: bash, zsh or fish.")
-    click.echo(
-        _FUNCTIONS[shell]
-        + completion(context.find_root().command, {}, "woodlot", "_WOODLOT_COMPLETE").source()
-        + _COLONS * (shell == "bash")
-    )
+
+    completion = completion_class(context.find_root().command, {}, "woodlot", "_WOODLOT_COMPLETE")
+    code = _FUNCTIONS[shell] + completion.source()
+    if shell == "bash":
+        code += _BASH_COLON_COMPLETION
+    click.echo(code)
 
 
 @command()

@@ -1,4 +1,4 @@
-"""spawn and advance."""
+"""The commands `spawn`, which starts agents on tasks, and `advance`, which gets a waiting feature moving."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from woodlot.cli.agents import run_here
+from woodlot.cli.agents import run_agent_in_foreground
 from woodlot.cli.context import current_repository, open_fleet
 from woodlot.cli.options import (
     base_option,
@@ -20,8 +20,8 @@ from woodlot.cli.options import (
     take_env_flag,
     yes_flag,
 )
-from woodlot.cli.outcome import conclude, conclude_all
-from woodlot.cli.questions import asking_for_trust, asking_on_failure
+from woodlot.cli.outcome import print_result, print_results
+from woodlot.cli.questions import run_with_failure_prompts, run_with_trust_prompts
 from woodlot.model.errors import BadInput
 from woodlot.model.features.record import Agent
 from woodlot.model.features.view import Changed
@@ -37,7 +37,9 @@ from woodlot.operations.spawning.spawn import spawn as spawn_feature
 from woodlot.system import files
 from woodlot.system.repository import Repository
 
-_LONGEST_LIST = 2_000_000  # characters
+_MAX_TASK_LIST_LENGTH = 2_000_000  # characters
+# The value of --confine/--no-confine -> `Agent.confine`.
+_CONFINE_SETTINGS = {True: "always", False: "never", None: ""}
 
 
 @command(passing=True)
@@ -117,61 +119,72 @@ def spawn(
     ARGS go to the agent. With --from, --issue-label, --attempts or --dry-run, the JSON is an array.
     """
     if not text and len(name.split()) > 1:
-        name, text = "", name
-    if task_list and (name or text or prompt_file or attempts):
+        # A single argument of several words is the task, not a name.
+        text = name
+        name = ""
+
+    has_single_task = bool(name or text or prompt_file)
+    if task_list and (has_single_task or attempts):
         raise click.UsageError("--from cannot be used with NAME, TEXT, --prompt-file or --attempts.")
-    if label and (name or text or prompt_file or attempts):
+    if label and (has_single_task or attempts):
         raise click.UsageError("--issue-label cannot be used with NAME, TEXT, --prompt-file or --attempts.")
     if sum(map(bool, [task_list, issue, label])) > 1:
         raise click.UsageError("Give only one of --from, --issue and --issue-label.")
     if (task_list or label or attempts) and (foreground or branch):
         raise click.UsageError("--foreground and --branch are for one feature.")
-    if not (name or text or prompt_file or task_list or issue or label):
+    if not (has_single_task or task_list or issue or label):
         raise click.UsageError('Give a task, as in `woodlot spawn "Add a login form"`.')
+
     fleet = open_fleet()
     repository = current_repository(fleet)
-    task = "\n\n".join(filter(None, [text, _read(prompt_file, "--prompt-file", prompts.MAX_TEXT_BYTES)]))
-    walls = {True: "always", False: "never", None: ""}[confine]
-    worker = Agent(agent, passed, unattended, foreground=foreground, confine=walls)
     order = Order(
-        name,
-        task,
-        text,
-        base,
-        branch,
-        worker,
-        Mode.SLFG if mode == "auto" else Mode(mode),
-        no_cache,
-        after,
+        name=name,
+        task=_full_task(text, prompt_file),
+        description=text,
+        base=base,
+        branch=branch,
+        agent=Agent(agent, passed, unattended, foreground=foreground, confine=_CONFINE_SETTINGS[confine]),
+        mode=Mode.SLFG if mode == "auto" else Mode(mode),
+        no_cache=no_cache,
+        after=after,
         host=host,
     )
-    if issue or label:
-        from woodlot.operations.spawning.from_issues import (  # a plain spawn does without
-            for_issue,
-            spawn_labelled,
-        )
+
     if issue:
-        order = asking_for_trust(fleet, partial(for_issue, fleet, order, issue, repository), yes=yes)
+        # Imported here for speed: it loads the forges.
+        from woodlot.operations.spawning.from_issues import for_issue
+
+        order = run_with_trust_prompts(fleet, partial(for_issue, fleet, order, issue, repository), yes=yes)
+
     if label:
-        labelled = partial(spawn_labelled, fleet, label, order, repository, dry_run=dry_run)
-        return conclude_all(fleet, asking_for_trust(fleet, labelled, yes=yes), as_json, none="No new issues.")
-    if task_list or attempts or dry_run:
-        several = _several(
-            fleet,
-            order,
-            repository,
-            task_list,
-            agents_for(attempts, agent) if attempts else [],
-            dry_run=dry_run,
+        # Imported here for speed: it loads the forges.
+        from woodlot.operations.spawning.from_issues import spawn_labelled
+
+        spawn_issues = partial(spawn_labelled, fleet, label, order, repository, dry_run=dry_run)
+        results = run_with_trust_prompts(fleet, spawn_issues, yes=yes)
+        print_results(fleet, results, as_json, if_empty="No new issues.")
+    elif task_list or attempts or dry_run:
+        agents = agents_for(attempts, agent) if attempts else []
+        spawn_batch = _prepare_batch(fleet, order, repository, task_list, agents, dry_run=dry_run)
+        print_results(
+            fleet, run_with_trust_prompts(fleet, spawn_batch, yes=yes), as_json, if_empty="No new tasks."
         )
-        return conclude_all(fleet, asking_for_trust(fleet, several, yes=yes), as_json, none="No new tasks.")
-    done = asking_for_trust(fleet, lambda: spawn_feature(fleet, order, repository), yes=yes)
-    if foreground and isinstance(done, Done):
-        run_here(fleet, done.feature)
-    return conclude(fleet, done, as_json)
+    else:
+        result = run_with_trust_prompts(fleet, partial(spawn_feature, fleet, order, repository), yes=yes)
+        if foreground and isinstance(result, Done):
+            run_agent_in_foreground(fleet, result.feature)
+        print_result(fleet, result, as_json)
 
 
-def _several(
+def _full_task(text: str, prompt_file: str | None) -> str:
+    """Return the task for the agent: TEXT, followed by the contents of --prompt-file."""
+    if prompt_file is None:
+        return text
+    contents = _read_input_file(prompt_file, "--prompt-file", prompts.MAX_TEXT_BYTES)
+    return f"{text}\n\n{contents}" if text else contents
+
+
+def _prepare_batch(
     fleet: Fleet,
     order: Order,
     repository: Repository,
@@ -180,24 +193,27 @@ def _several(
     *,
     dry_run: bool,
 ) -> Callable[[], list[Done | Queued]]:
-    from woodlot.operations.spawning.attempts import spawn_attempts  # a plain spawn does without these
+    """Return a function that spawns each task of the list or, without a list, an attempt for each agent."""
+    # Imported here for speed: spawning a single task needs neither.
+    from woodlot.operations.spawning.attempts import spawn_attempts
     from woodlot.operations.spawning.from_list import spawn_list
 
     if not task_list:
         return partial(spawn_attempts, fleet, order, agents, repository, dry_run=dry_run)
-    markdown, source = _read(task_list, "--from", _LONGEST_LIST), Path(task_list).resolve()
+    markdown = _read_input_file(task_list, "--from", _MAX_TASK_LIST_LENGTH)
+    source = Path(task_list).resolve()
     return partial(spawn_list, fleet, markdown, source, order, repository, dry_run=dry_run)
 
 
-def _read(source: str | None, flag: str, limit: int) -> str:
-    if source is None:
-        return ""
-    text = files.read_text(Path("/dev/stdin" if source == "-" else source), limit)
-    if text is None or not text.strip():
-        raise BadInput(
-            f"{source} {'does not exist' if text is None else 'is empty'}",
-            hint=f"give {flag} a file with text in it",
-        )
+def _read_input_file(source: str, flag: str, limit: int) -> str:
+    """Return the text of the file given to `flag`, where - means stdin. Raise BadInput if it has none."""
+    path = Path("/dev/stdin" if source == "-" else source)
+    text = files.read_text(path, limit)
+    hint = f"give {flag} a file with text in it"
+    if text is None:
+        raise BadInput(f"{source} does not exist", hint=hint)
+    if not text.strip():
+        raise BadInput(f"{source} is empty", hint=hint)
     return text
 
 
@@ -208,8 +224,9 @@ def _read(source: str | None, flag: str, limit: int) -> str:
 @json_of(Changed)
 def advance(name: str | None, anyway: bool, take_env: bool, as_json: bool) -> None:
     """Retry the step that failed, and go on as far as possible. If the feature is queued, start it now."""
-    from woodlot.operations.spawning.queued_or_started import advance_work  # `spawn` does without
+    # Imported here to keep `spawn` fast.
+    from woodlot.operations.spawning.queued_or_started import advance_work
 
     fleet = open_fleet()
-    attempt = partial(advance_work, fleet, find_work(fleet, name), anyway=anyway, take_env=take_env)
-    conclude(fleet, asking_on_failure(fleet, attempt), as_json)
+    operation = partial(advance_work, fleet, find_work(fleet, name), anyway=anyway, take_env=take_env)
+    print_result(fleet, run_with_failure_prompts(fleet, operation), as_json)

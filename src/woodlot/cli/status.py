@@ -1,11 +1,11 @@
-"""The dashboard, list, show and wait."""
+"""The commands that show the state of features: `list`, `show`, `wait`, and `woodlot` alone."""
 
 from pathlib import Path
 
 import click
 
 from woodlot.cli import rendering, terminal
-from woodlot.cli.context import narrowed_to, open_fleet
+from woodlot.cli.context import open_fleet, repository_filter
 from woodlot.cli.options import command, json_of, optional_name, repo_option, several_names
 from woodlot.model.features.view import FeatureDetail, FeatureView
 from woodlot.model.text import sized
@@ -15,10 +15,13 @@ from woodlot.operations.queries import status
 
 
 def open_dashboard(context: click.Context) -> None:
-    if not terminal.full_screen():
+    """Run the dashboard or, without a terminal that can show it, `woodlot list`."""
+    if not terminal.supports_full_screen():
         context.invoke(list_features)
         return
-    from woodlot.dashboard.app import Woodlot  # slow to import
+
+    # Imported here because Textual is slow to load.
+    from woodlot.dashboard.app import Woodlot
     from woodlot.dashboard.fleet_screen import FleetScreen
 
     fleet = open_fleet("dashboard")
@@ -36,10 +39,13 @@ def list_features(everything: bool, repo: Path | None, as_json: bool) -> None:
     """List features in all repositories, those that need you first."""
     fleet = open_fleet()
     wake_if_needed(fleet)
-    rows = status.overview(fleet, everything=everything, repository=narrowed_to(fleet, repo))
-    if (size := trash_size(fleet)) > LARGE_TRASH:
+    rows = status.overview(fleet, everything=everything, repository=repository_filter(fleet, repo))
+
+    size = trash_size(fleet)
+    if size > LARGE_TRASH:
         terminal.hint(f"removed worktrees take up {sized(size)}; `woodlot gc` shows them")
-    for warning in dict.fromkeys(warning for row in rows for warning in row.warnings):
+    unique_warnings = dict.fromkeys(warning for row in rows for warning in row.warnings)
+    for warning in unique_warnings:
         fleet.report.warn(warning)
     if as_json:
         terminal.print_json(rows)
@@ -79,7 +85,7 @@ def show(name: str | None, as_json: bool) -> None:
 @json_of(list[FeatureDetail])
 def wait(names: tuple[str, ...], states: tuple[str, ...], timeout: float | None, as_json: bool) -> None:
     """Wait until each of these features needs a person or has finished."""
-    from woodlot.operations.queries.wait import wait as wait_for  # `list` does without
+    from woodlot.operations.queries.wait import wait as wait_for  # imported here to keep `list` fast
 
     if not names:
         raise click.UsageError("Missing argument 'NAME...'.")

@@ -1,11 +1,11 @@
-"""update and conflicts."""
+"""The commands `update` and `conflicts`, which deal with changes to a feature's base."""
 
 from pathlib import Path
 
 from woodlot.cli import terminal
-from woodlot.cli.context import narrowed_to, open_fleet
+from woodlot.cli.context import open_fleet, repository_filter
 from woodlot.cli.options import command, json_of, optional_name, repo_option
-from woodlot.cli.outcome import conclude
+from woodlot.cli.outcome import print_result
 from woodlot.model.features.view import Changed
 from woodlot.model.text import listed
 from woodlot.operations.core.lookup import find
@@ -20,7 +20,7 @@ from woodlot.operations.landing.update import update as update_feature
 def update(name: str | None, as_json: bool) -> None:
     """Bring the base's new commits into a feature. Without conflicts, an approval carries over."""
     fleet = open_fleet()
-    conclude(fleet, update_feature(fleet, find(fleet, name)), as_json)
+    print_result(fleet, update_feature(fleet, find(fleet, name)), as_json)
 
 
 @command()
@@ -29,18 +29,26 @@ def update(name: str | None, as_json: bool) -> None:
 def conflicts(repo: Path | None, as_json: bool) -> None:
     """Show which features would conflict with their base or with each other, uncommitted work included."""
     fleet = open_fleet()
-    forecast = forecast_conflicts(fleet, narrowed_to(fleet, repo))
+    forecast = forecast_conflicts(fleet, repository_filter(fleet, repo))
     if as_json:
         terminal.print_json(forecast)
-        return
+    elif forecast.features:
+        _print_conflicts(forecast)
+    else:
+        terminal.say("No open features.")
+
+
+def _print_conflicts(forecast: Conflicts) -> None:
     addresses = {entry.name: entry.address for entry in forecast.features}
-    for entry in (found := forecast.features):
-        clashes = ({entry.target: entry.with_base} if entry.with_base else {}) | {
-            addresses[key]: paths for key, paths in entry.with_features.items()
-        }
-        terminal.say(f"{entry.address}: {'clashes' if clashes else 'no conflicts'}")
-        for other, paths in clashes.items():
+    for entry in forecast.features:
+        conflicting_paths = {}  # by the branch or the feature that they conflict with
+        if entry.with_base:
+            conflicting_paths[entry.target] = entry.with_base
+        for key, paths in entry.with_features.items():
+            conflicting_paths[addresses[key]] = paths
+
+        status = "clashes" if conflicting_paths else "no conflicts"
+        terminal.say(f"{entry.address}: {status}")
+        for other, paths in conflicting_paths.items():
             terminal.say(f"  with {other} in {listed(paths)}")
-    terminal.say(
-        f"Suggested order: {', '.join(entry.address for entry in found)}" if found else "No open features."
-    )
+    terminal.say(f"Suggested order: {', '.join(entry.address for entry in forecast.features)}")

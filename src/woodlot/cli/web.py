@@ -1,4 +1,4 @@
-"""`web`."""
+"""The `web` command, which serves the web page and shows the codes that pair a browser with it."""
 
 import json
 import os
@@ -20,7 +20,7 @@ from woodlot.operations.pairing import CODE_SECONDS, Door, Forgotten, forget_bro
 from woodlot.system import clock
 
 _PORT = 7420  # a browser keeps its token by address, so the port stays the same
-_BROWSER_SECONDS = 60
+_BROWSER_CODE_SECONDS = 60
 
 
 class Serving(Result, frozen=True):
@@ -59,56 +59,65 @@ def web(port: int, host: str, allowed: tuple[str, ...], forget: bool, as_json: b
     """
     fleet = open_fleet("web")
     if not forget:
-        return serve(fleet, host, port, allowed, as_json=as_json)
-    done = forget_browsers(fleet)
-    return (
-        terminal.print_json(done) if as_json else terminal.say(f"Forgot {counted(done.forgotten, 'browser')}")
-    )
+        serve(fleet, host, port, allowed, as_json=as_json)
+        return
+
+    result = forget_browsers(fleet)
+    if as_json:
+        terminal.print_json(result)
+    else:
+        terminal.say(f"Forgot {counted(result.forgotten, 'browser')}")
 
 
 def serve(fleet: Fleet, host: str, port: int, allowed: tuple[str, ...], *, as_json: bool) -> None:
-    door = open_door(fleet)
-    from woodlot.web.server import Server  # no other command loads a web server
+    """Run the web server until Ctrl-C. Show a pairing code at the start, and another at each Enter."""
+    pairing = open_door(fleet)
+    from woodlot.web.server import Server  # imported here because the web server is slow to load
 
-    server = Server(fleet.context._replace(origin=Origin.PERSON), door, host, port, allowed)
-    if not server.is_private:
+    server = Server(fleet.context._replace(origin=Origin.PERSON), pairing, host, port, allowed)
+    if not server.is_loopback:
         fleet.warn(
             f"{host} is not loopback, and nothing here is encrypted: whoever can listen in can approve code"
         )
 
-    def offer_codes() -> None:
+    def show_code_on_each_enter() -> None:
         # A line that has no end, as from /dev/zero, is not someone pressing Enter.
         while sys.stdin and sys.stdin.readline(1000).endswith("\n"):
-            _offer(door, server.url, as_json)
+            _show_pairing_code(pairing, server.url, as_json)
 
-    _offer(door, server.url, as_json)
-    threading.Thread(target=offer_codes, daemon=True).start()
+    _show_pairing_code(pairing, server.url, as_json)
+    threading.Thread(target=show_code_on_each_enter, daemon=True).start()
     if not as_json:
-        threading.Thread(target=_open_browser, args=(door, server.url), daemon=True).start()
+        threading.Thread(target=_open_browser, args=(pairing, server.url), daemon=True).start()
     with suppress(KeyboardInterrupt):
         server.serve_until_stopped()
 
 
-def _offer(door: Door, url: str, as_json: bool) -> None:
-    code = door.new_code()
-    link = f"{door.public_url or url}/#pair={code}"  # a fragment is sent to no server and kept in no log
+def _show_pairing_code(pairing: Door, url: str, as_json: bool) -> None:
+    """Make a new pairing code, and print its link: as JSON, or as text with a QR code."""
+    code = pairing.new_code()
+    link = f"{pairing.public_url or url}/#pair={code}"  # a fragment is sent to no server and kept in no log
     if as_json:
-        return click.echo(
-            json.dumps(encoded(Serving(url, code, link, clock.iso(time.time() + CODE_SECONDS))))
-        )
-    import segno
+        expires_at = clock.iso(time.time() + CODE_SECONDS)
+        click.echo(json.dumps(encoded(Serving(url, code, link, expires_at))))
+        return
+
+    import segno  # imported here because it is slow to load
 
     segno.make(link, error="l", micro=False).terminal(compact=True, border=2)
     click.echo(
         f"woodlot is at {url}. To pair a browser, scan that, or open\n  {terminal.styled(link, bold=True)}"
     )
-    return terminal.say("It works once, for ten minutes. Enter makes another, and Ctrl-C stops the server.")
+    terminal.say("It works once, for ten minutes. Enter makes another, and Ctrl-C stops the server.")
 
 
-def _open_browser(door: Door, url: str) -> None:
-    """With a code of its own, which is spent at once, as other processes can read a browser's arguments."""
-    import webbrowser
+def _open_browser(pairing: Door, url: str) -> None:
+    """Open the page, already paired, in this machine's browser if there is a desktop."""
+    import webbrowser  # imported here because it is slow to load
 
     # Without a desktop, as over ssh, a text browser would take the terminal.
-    if sys.platform == "darwin" or os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"}:
-        webbrowser.open(f"{url}/#pair={door.new_code('browser', _BROWSER_SECONDS)}")
+    has_desktop = sys.platform == "darwin" or os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"}
+    if has_desktop:
+        # Other processes can read a browser's arguments, so it gets a separate code, which is used at once.
+        code = pairing.new_code("browser", _BROWSER_CODE_SECONDS)
+        webbrowser.open(f"{url}/#pair={code}")

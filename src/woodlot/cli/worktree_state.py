@@ -1,4 +1,4 @@
-"""The `worktree-state` command: the same operations, one phase at a time."""
+"""The `worktree-state` command, which takes a worktree through the lifecycle one phase at a time."""
 
 import shlex
 
@@ -8,7 +8,7 @@ from woodlot.cli import terminal
 from woodlot.cli.context import current_repository, open_fleet
 from woodlot.cli.errors import run
 from woodlot.cli.options import Command, json_of, yes_flag
-from woodlot.cli.questions import asking_for_trust, asking_on_failure
+from woodlot.cli.questions import run_with_failure_prompts, run_with_trust_prompts
 from woodlot.cli.request_view import print_actions, print_request
 from woodlot.cli.verbose import verbose_flag
 from woodlot.model.features.lifecycle import Phase, check_step
@@ -18,12 +18,12 @@ from woodlot.model.results import Done, encoded
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import feature_here, find
 from woodlot.operations.features.adopt import adopt_as_created
-from woodlot.operations.features.advance import transition as move_on
+from woodlot.operations.features.advance import transition as move_to_phase
 from woodlot.operations.queries.phase import PhaseState, phase_state
 from woodlot.operations.review.request import frozen_request
 
 _VIA = "worktree-state"
-_name = click.option("--name", help="The feature, if this folder is not its worktree.")
+_name_option = click.option("--name", help="The feature, if this folder is not its worktree.")
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -33,12 +33,12 @@ def worktree_state() -> None:
 
 
 @worktree_state.command(cls=Command)
-@_name
+@_name_option
 @json_of(PhaseState)
 def show(name: str | None, as_json: bool) -> None:
     """Print the current phase and the status file's values."""
     fleet = open_fleet(_VIA)
-    _print_state(fleet, _feature(fleet, name), as_json)
+    _print_state(fleet, _find_feature(fleet, name), as_json)
 
 
 @worktree_state.command(cls=Command)
@@ -57,56 +57,74 @@ def phases(as_json: bool) -> None:
 )
 @click.option("-m", "--message", default="", help="The commit message to propose for review.")
 @click.option("--anyway", is_flag=True, help="Go past a step that has failed. The review will say so.")
-@_name
+@_name_option
 @yes_flag
 @json_of(PhaseState)
 def transition(wanted: str, message: str, anyway: bool, name: str | None, yes: bool, as_json: bool) -> None:
     """Go to PHASE, which must be the next one. `created` adopts a worktree made by hand."""
-    fleet, phase = open_fleet(_VIA), Phase(wanted)
-    here = _feature(fleet, name)
-    if here is None:
+    fleet = open_fleet(_VIA)
+    phase = Phase(wanted)
+    feature = _find_feature(fleet, name)
+    if feature is None:
         check_step(None, phase)
-        done = asking_for_trust(fleet, lambda: adopt_as_created(fleet, fleet.cwd), yes=yes)
+        result = run_with_trust_prompts(fleet, lambda: adopt_as_created(fleet, fleet.cwd), yes=yes)
     else:
-        done = asking_on_failure(
+        result = run_with_failure_prompts(
             fleet,
-            lambda: move_on(fleet, here, phase, message, anyway=anyway),
-            lambda blocked, waive: move_on(fleet, blocked, phase, anyway=waive),
+            lambda: move_to_phase(fleet, feature, phase, message, anyway=anyway),
+            retry=lambda blocked, skip_step: move_to_phase(fleet, blocked, phase, anyway=skip_step),
         )
-    if done.feature.phase is Phase.REVIEW and not as_json:
-        print_request(request := frozen_request(fleet, done.feature))
+
+    if result.feature.phase is Phase.REVIEW and not as_json:
+        request = frozen_request(fleet, result.feature)
+        print_request(request)
         print_actions(request)
-    _print_state(fleet, done.feature, as_json, after=done)
+    _print_state(fleet, result.feature, as_json, after=result)
 
 
-def _feature(fleet: Fleet, name: str | None) -> Feature | None:
+def _find_feature(fleet: Fleet, name: str | None) -> Feature | None:
+    """Return the named feature or that of the current worktree, or None if the worktree is not adopted."""
     if name is not None:
         return find(fleet, name)
-    if feature := feature_here(fleet):
-        return feature
-    current_repository(fleet)  # outside any repository, that is the thing to say
-    return None
+    feature = feature_here(fleet)
+    if feature is None:
+        current_repository(fleet)  # raises the right error if this folder is in no repository
+    return feature
 
 
 def _print_state(fleet: Fleet, feature: Feature | None, as_json: bool, *, after: Done | None = None) -> None:
-    state = phase_state(fleet, feature).warned_of(after.warnings if after else ())
+    """Print the current phase, the status file's values, and the command for the next phase.
+
+    `after` is the result of a transition that was just made. The text then leaves the values out.
+    """
+    warnings = after.warnings if after else ()
+    state = phase_state(fleet, feature).warned_of(warnings)
     if as_json:
         terminal.print_json(state)
         return
+
     terminal.say(state.current_phase or "(none)")
-    values = [("name", state.name), *encoded(state.values).items()] if state.values and not after else []
-    for key, value in (pair for pair in values if pair[0] != "current_phase"):
-        terminal.say(f"  {key:20}{str(value).lower() if isinstance(value, bool) else value}".rstrip())
-    if following := state.next_phase:
-        terminal.hint(_way_to(fleet, feature, following))
+    if state.values and not after:
+        for key, value in [("name", state.name), *encoded(state.values).items()]:
+            if key != "current_phase":
+                text = str(value).lower() if isinstance(value, bool) else value
+                terminal.say(f"  {key:20}{text}".rstrip())
+    if state.next_phase:
+        terminal.hint(_commands_to_reach(fleet, feature, state.next_phase))
 
 
-def _way_to(fleet: Fleet, feature: Feature | None, phase: Phase) -> str:
-    """Outside the feature's worktree, the commands need its name."""
-    approve, step = "woodlot approve", f"worktree-state transition {phase}"
+def _commands_to_reach(fleet: Fleet, feature: Feature | None, phase: Phase) -> str:
+    """Return the command or commands that take the feature to `phase`, as a hint."""
+    approve_command = "woodlot approve"
+    transition_command = f"worktree-state transition {phase}"
     if feature and not _is_in_worktree(fleet, feature):
-        approve, step = command("approve", feature.name), f"{step} --name {shlex.quote(feature.name)}"
-    return f"{approve}, then {step}" if phase is Phase.MERGED and feature and not feature.approval else step
+        # Outside the feature's worktree, the commands need its name.
+        approve_command = command("approve", feature.name)
+        transition_command += f" --name {shlex.quote(feature.name)}"
+
+    if phase is Phase.MERGED and feature and not feature.approval:
+        return f"{approve_command}, then {transition_command}"
+    return transition_command
 
 
 def _is_in_worktree(fleet: Fleet, feature: Feature) -> bool:

@@ -13,7 +13,7 @@ _MOST_FILES = 12
 _LONGEST_WORDS = 600
 
 
-def side_by_side(attempts: list[FeatureDetail]) -> Table:
+def comparison_table(attempts: list[FeatureDetail]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     table.add_column(style="dim", no_wrap=True)
     for attempt in attempts:

@@ -10,7 +10,7 @@ from textual.binding import Binding, BindingType
 
 from woodlot.dashboard import keys
 from woodlot.dashboard.board_screen import BoardScreen
-from woodlot.dashboard.comparison import side_by_side
+from woodlot.dashboard.comparison import comparison_table
 from woodlot.dashboard.detail import TABS
 from woodlot.dashboard.dialogs import AskLine, Confirm, KeyList, Pager
 from woodlot.dashboard.question_dialog import QuestionDialog
@@ -163,7 +163,7 @@ class FleetScreen(BoardScreen):
         if row and (
             found := await attempt(self.app, self.context, lambda fleet: compare(fleet, row.address))
         ):
-            self.app.push_screen(Pager(f"Attempts at {row.shared('attemptOf')}", side_by_side(found)))
+            self.app.push_screen(Pager(f"Attempts at {row.shared('attemptOf')}", comparison_table(found)))
 
     async def _on_selected(self, operation: Callable[[Fleet, Feature], T]) -> T | None:
         row = self.table.selected

@@ -29,7 +29,7 @@ class Server(uvicorn.Server):
             ) from None
         address, port = self.socket.getsockname()[:2]
         bound = ip_address(address.partition("%")[0])
-        self.is_private = bound.is_loopback
+        self.is_loopback = bound.is_loopback
         shown = "127.0.0.1" if bound.is_unspecified and ":" not in host else host
         self.url = f"http://{f'[{shown}]' if ':' in shown else shown}:{port}"
         self._site = Site(context, door)
