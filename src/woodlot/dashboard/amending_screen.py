@@ -1,4 +1,4 @@
-"""A reviewer's own changes to a request: drops, edits, and undoing them."""
+"""The part of the review screen with which a reviewer drops or edits parts of a request, and undoes that."""
 
 import asyncio
 import subprocess
@@ -26,84 +26,119 @@ _PREVIEW_LINES = 12
 
 
 class AmendingScreen(ReadingScreen):
+    """A reading screen on which the reviewer can also change the request."""
+
     def __init__(self, context: Context, feature: Feature, request: ReviewRequest) -> None:
         super().__init__(context, feature, request)
-        self.amendments: list[asyncio.Future[amend.Amended | None]] = []  # which go on if the screen is left
-        self._checkpoints: list[int] = []  # from before each of the person's own changes
+        self.amendments: list[asyncio.Future[amend.Amended | None]] = []  # these outlive the screen
+        self._checkpoints: list[int] = []  # one from before each drop or edit, for undo
 
     async def confirm(self, question: str, diff: Sequence[str] = ()) -> bool:
-        yes = await self.app.push_screen_wait(Confirm(question, diff))
-        return bool(yes)
+        """Ask a yes-or-no question in a dialog, with these lines of a diff below it."""
+        answer = await self.app.push_screen_wait(Confirm(question, diff))
+        return bool(answer)
 
     def _cursor_place(self) -> Place | None:
-        file, cell = self.diff.file, self.diff.cell
+        """Return the file and line at the cursor. Outside any file, tell the person and return None."""
+        file = self.diff.file
         if file is None:
             self.notify("Move to a file first: } goes to the next")
-        return file and Place(file.change.path, range(cell.line.new, cell.line.new + 1) if cell else range(0))
+            return None
+
+        cell = self.diff.cell
+        if cell is None:
+            return Place(file.change.path, range(0))
+        return Place(file.change.path, range(cell.line.new, cell.line.new + 1))
 
     def action_drop(self) -> None:
-        if place := self._cursor_place():
+        place = self._cursor_place()
+        if place:
             self._drop(place)
 
     def action_drop_file(self) -> None:
-        if place := self._cursor_place():
+        place = self._cursor_place()
+        if place:
             self._drop(Place(place.path))
 
     @work
     async def _drop(self, place: Place) -> None:
+        """Preview the hunk or file at `place`, and drop it from the request if the person confirms."""
         shown = self.request
-        part = await self.attempt(
+        part = await self.run_operation(
             lambda fleet, feature: part_at(fleet, feature, shown.base_commit, shown.tree, place)
         )
         if part is None:
             return
-        whole = not place.lines or part.change.status not in ("modified", "renamed")
+
         lines = [
             f"{line.kind} {line.text}" for hunk in part.hunks for line in hunk.lines if line.kind in "+-"
         ]
-        preview = lines[:_PREVIEW_LINES] + [f"… and {len(lines) - _PREVIEW_LINES} more"] * (
-            len(lines) > _PREVIEW_LINES
-        )
-        question = f"Drop {'all that it does to' if whole else 'this hunk of'} {place.path}?"
-        if await self.confirm(question, preview):
+        preview = lines[:_PREVIEW_LINES]
+        if len(lines) > _PREVIEW_LINES:
+            preview.append(f"… and {len(lines) - _PREVIEW_LINES} more")
+
+        is_whole_file = not place.lines or part.change.status not in ("modified", "renamed")
+        extent = "all that it does to" if is_whole_file else "this hunk of"
+        if await self.confirm(f"Drop {extent} {place.path}?", preview):
             await self._amend(
                 lambda fleet, feature: amend.drop(fleet, feature, [place], request=shown.request)
             )
 
     @work
     async def action_edit(self) -> None:
-        place, shown = self._cursor_place(), self.request.request
-        if place and (
-            editing := await self.attempt(
-                lambda fleet, feature: amend.begin_edit(fleet, feature, place, request=shown)
-            )
-        ):
-            with self.app.suspend():
-                code = subprocess.run(editing.editor, cwd=self.feature.worktree).returncode
-            await self._amend(lambda fleet, feature: amend.take_edits(fleet, feature, editing, code))
+        """Open the person's editor at the cursor, and take what they save into the request."""
+        place = self._cursor_place()
+        if not place:
+            return
+
+        request_id = self.request.request
+        editing = await self.run_operation(
+            lambda fleet, feature: amend.begin_edit(fleet, feature, place, request=request_id)
+        )
+        if not editing:
+            return
+
+        with self.app.suspend():
+            exit_code = subprocess.run(editing.editor, cwd=self.feature.worktree).returncode
+        await self._amend(lambda fleet, feature: amend.take_edits(fleet, feature, editing, exit_code))
 
     @work
     async def action_undo(self) -> None:
+        """Undo the last drop or edit that was made on this screen."""
         if not self._checkpoints:
             self.notify("There is no drop or edit to undo")
             return
-        number, shown = self._checkpoints[-1], self.request.request
-        if await self._amend(lambda fleet, feature: undo_amendment(fleet, feature, number, shown)):
-            del self._checkpoints[-2:]  # that one, and the undo's own
+
+        checkpoint = self._checkpoints[-1]
+        request_id = self.request.request
+        if await self._amend(lambda fleet, feature: undo_amendment(fleet, feature, checkpoint, request_id)):
+            del self._checkpoints[-2:]  # the checkpoint that was restored, and the one that the undo saved
 
     async def _amend(self, change: Callable[[Fleet, Feature], amend.Amended]) -> bool:
-        """The result can be read while its checks run."""
-        self.amending, running = True, asyncio.ensure_future(self.attempt(change))
-        self.amendments.append(running)
-        while not (await asyncio.wait([running], timeout=0.3))[0]:
-            early = await self.attempt(request_being_checked)
-            if early and early.request != self.request.request:
-                await self.load(early)
-        if done := running.result():
-            self.notify(printable(done.summary), markup=False)
-        if done and done.checkpoint:
-            self._checkpoints.append(done.checkpoint)
-            if latest := await self.attempt(frozen_request):
+        """Run an operation that changes the request, and show the new request. Return whether it succeeded."""
+        self.amending = True
+        amendment = asyncio.ensure_future(self.run_operation(change))
+        self.amendments.append(amendment)
+        await self._show_request_while_checked(amendment)
+
+        result = amendment.result()
+        if result:
+            self.notify(printable(result.summary), markup=False)
+        if result and result.checkpoint:
+            self._checkpoints.append(result.checkpoint)
+            latest = await self.run_operation(frozen_request)
+            if latest:
                 await self.load(latest)
-        self.amending = not all(amendment.done() for amendment in self.amendments)
-        return done is not None
+
+        self.amending = not all(future.done() for future in self.amendments)
+        return result is not None
+
+    async def _show_request_while_checked(self, amendment: asyncio.Future[amend.Amended | None]) -> None:
+        """Wait for the amendment. Meanwhile show the request that it makes, which can be read during its checks."""
+        while True:
+            finished, _ = await asyncio.wait([amendment], timeout=0.3)
+            if finished:
+                return
+            new_request = await self.run_operation(request_being_checked)
+            if new_request and new_request.request != self.request.request:
+                await self.load(new_request)

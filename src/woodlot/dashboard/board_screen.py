@@ -1,4 +1,7 @@
-"""Watching the fleet: the table, the detail and the bell. `fleet_screen` adds what can be done to a feature."""
+"""The part of the dashboard that shows the fleet: the table, the detail pane and the bell.
+
+`fleet_screen` adds the actions on a feature.
+"""
 
 import asyncio
 from contextlib import suppress
@@ -13,7 +16,7 @@ from textual.worker import get_current_worker
 
 from woodlot.dashboard.app import Woodlot
 from woodlot.dashboard.detail import Detail
-from woodlot.dashboard.dialogs import AskLine, Steady, footer
+from woodlot.dashboard.dialogs import AskLine, LiveText, footer
 from woodlot.dashboard.table import FeatureTable
 from woodlot.model.errors import WoodlotError
 from woodlot.model.features.display_state import State
@@ -23,21 +26,27 @@ from woodlot.operations.core.context import Context
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.queries.live_status import Board, LiveRow
 
-_REFRESH = 0.5  # seconds
+_REFRESH_SECONDS = 0.5
 
 
 class BoardScreen(Screen[None]):
+    """A live table of features, with a pane of details about the selected one."""
+
     AUTO_FOCUS = "FeatureTable"
     HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (170, "wide")]  # noqa: RUF012 (Textual declares it so)
 
     def __init__(self, context: Context) -> None:
         super().__init__()
-        self.context, self.board = context, Board(Fleet(context))
-        self._heading, self.table, self.detail = Steady(id="title"), FeatureTable(), Detail(context)
-        self.filter, self.everything = "", False
-        self.offered: set[str] = set()  # the verbs of the chosen feature
+        self.context = context
+        self.board = Board(Fleet(context))
+        self._heading = LiveText(id="title")
+        self.table = FeatureTable()
+        self.detail = Detail(context)
+        self.filter = ""
+        self.everything = False  # whether finished features are listed too
+        self.available_actions: set[str] = set()  # the verbs that apply to the selected feature
         self.rows: list[LiveRow] = []
-        self._announced: set[tuple[str, str]] | None = None
+        self._announced: set[tuple[str, str]] | None = None  # the needs that the bell will not ring for again
 
     def compose(self) -> ComposeResult:
         yield self._heading
@@ -45,79 +54,101 @@ class BoardScreen(Screen[None]):
         yield footer()
 
     def on_mount(self) -> None:
-        self._follow_rows()
-        self._follow_detail()
+        self._keep_rows_fresh()
+        self._keep_detail_fresh()
 
     @work(group="rows")
-    async def _follow_rows(self) -> None:
+    async def _keep_rows_fresh(self) -> None:
         await self.show_rows()
-        self._fill_in()  # after the first rows, which it would slow
+        self._keep_slow_columns_fresh()  # after the first rows, which it would slow
         while True:
-            await asyncio.sleep(_REFRESH)
+            await asyncio.sleep(_REFRESH_SECONDS)
             await self.show_rows()
 
     async def show_rows(self) -> None:
+        """Read the fleet again, and redraw the table and the heading."""
         try:
             rows = await asyncio.to_thread(self.board.rows, everything=self.everything)
-        except (WoodlotError, OSError) as problem:
-            self._heading.show(Text(printable(str(problem))))
+        except (WoodlotError, OSError) as error:
+            self._heading.show(Text(printable(str(error))))
             return
-        wanted = self.filter.lower()
-        self.table.show([row for row in rows if wanted in _searched(row.view)])
+
+        term = self.filter.lower()
+        self.table.show([row for row in rows if term in _searchable_text(row.view)])
+        self._heading.show(Text(printable(self._heading_text(rows))))
+        self.rows = rows
+        self._alert_person([row.view for row in rows if row.view.needs_person])
+        self._update_available_actions()
+
+    def _heading_text(self, rows: list[LiveRow]) -> str:
         waiting = sum(row.view.needs_person for row in rows)
         queued = sum(row.view.state == State.QUEUED for row in rows)
-        parts = [
-            counted(len(rows), "feature"),
-            f"{waiting} waiting for you" * bool(waiting),
-            f"{queued} queued" * bool(queued),
-            f"filter: {self.filter}" * bool(wanted),
-        ]
-        self._heading.show(Text(printable("woodlot  " + " \N{MIDDLE DOT} ".join(filter(None, parts)))))
-        self.rows = rows
-        self._call_person([row.view for row in rows if row.view.needs_person])
-        self._offer_keys()
 
-    def _call_person(self, waiting: list[FeatureView]) -> None:
-        """The bell rings once for each new need, and not for an approval, which is the person's own doing."""
+        parts = [counted(len(rows), "feature")]
+        if waiting:
+            parts.append(f"{waiting} waiting for you")
+        if queued:
+            parts.append(f"{queued} queued")
+        if self.filter:
+            parts.append(f"filter: {self.filter}")
+        return "woodlot  " + " \N{MIDDLE DOT} ".join(parts)
+
+    def _alert_person(self, waiting: list[FeatureView]) -> None:
+        """Put the number of waiting features in the window's title, and ring the bell once for each new need."""
         if isinstance(self.app, Woodlot):
-            self.app.name_window(f"({len(waiting)}) woodlot" if waiting else "woodlot")
-        needs = {
-            (view.name, view.question.id if view.question else view.shared("waitingSince"))
-            for view in waiting
-            if "merge" not in view.verbs
-        }
-        if self._announced is not None and needs - self._announced:
+            self.app.set_window_title(f"({len(waiting)}) woodlot" if waiting else "woodlot")
+
+        needs = set()
+        for view in waiting:
+            if "merge" in view.verbs:
+                continue  # it waits because the person has just approved it
+            need_id = view.question.id if view.question else view.shared("waitingSince")
+            needs.add((view.name, need_id))
+
+        if self._announced is None:
+            self._announced = needs  # the bell does not ring for what waited before the dashboard opened
+            return
+        if needs - self._announced:
             self.app.bell()
-        self._announced = needs | (self._announced or set())
+        self._announced |= needs
 
     @work(thread=True, group="details")
-    def _fill_in(self) -> None:
+    def _keep_slow_columns_fresh(self) -> None:
+        """Keep computing the columns that are too slow for each refresh, such as the diff's size."""
         worker = get_current_worker()
-        while not worker.cancelled_event.wait(_REFRESH):
+        while not worker.cancelled_event.wait(_REFRESH_SECONDS):
             with suppress(WoodlotError, OSError):
                 self.board.fill_in(lambda: worker.is_cancelled)
 
     @work(exclusive=True, group="detail")
-    async def _follow_detail(self) -> None:
+    async def _keep_detail_fresh(self) -> None:
         while True:
             if self.is_active:
                 await self.detail.show(self.table.selected)
-            far = self.table.selected is not None and self.table.selected.shared("host")
-            await asyncio.sleep(6 * _REFRESH if far else 2 * _REFRESH)  # each look is a call to its host
+
+            selected = self.table.selected
+            if selected is not None and selected.shared("host"):
+                await asyncio.sleep(6 * _REFRESH_SECONDS)  # each refresh is a call to its host
+            else:
+                await asyncio.sleep(2 * _REFRESH_SECONDS)
 
     def on_data_table_row_highlighted(self) -> None:
-        self._offer_keys()
-        self._follow_detail()
+        self._update_available_actions()
+        self._keep_detail_fresh()
 
     def on_tabs_tab_activated(self) -> None:
-        self._follow_detail()
+        self._keep_detail_fresh()
 
-    def _offer_keys(self) -> None:
-        if (offered := set(self.table.selected.verbs) if self.table.selected else set()) != self.offered:
-            self.offered = offered
+    def _update_available_actions(self) -> None:
+        """Note which actions apply to the selected feature, and update the footer's keys."""
+        selected = self.table.selected
+        actions = set(selected.verbs) if selected else set()
+        if actions != self.available_actions:
+            self.available_actions = actions
             self.refresh_bindings()
 
     def action_leave(self) -> None:
+        """Clear the filter or, if there is none, close the dashboard."""
         if self.filter:
             self.filter = ""
         else:
@@ -133,6 +164,7 @@ class BoardScreen(Screen[None]):
         self.query_one(Tabs).active = title
 
     def action_everything(self) -> None:
+        """Show or hide the finished features."""
         self.everything = not self.everything
 
     @work
@@ -141,5 +173,7 @@ class BoardScreen(Screen[None]):
         self.filter = typed or ""
 
 
-def _searched(view: FeatureView) -> str:
-    return "\n".join([view.address, view.state, *map(view.shared, ("repo", "host", "description"))]).lower()
+def _searchable_text(view: FeatureView) -> str:
+    """Return the text of a feature that the filter is matched against, in lower case."""
+    parts = [view.address, view.state, view.shared("repo"), view.shared("host"), view.shared("description")]
+    return "\n".join(parts).lower()

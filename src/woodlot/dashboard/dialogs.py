@@ -1,4 +1,4 @@
-"""The few questions that the screens ask, and the texts that they open."""
+"""The dialogs and small widgets that the screens share."""
 
 from collections.abc import Sequence
 from typing import ClassVar, TypeVar
@@ -23,17 +23,36 @@ _DIFF_COLOURS = {"+": "green", "-": "red"}
 
 
 def footer() -> Footer:
+    """Return the bar of keys for the bottom of a screen."""
     return Footer(show_command_palette=False, compact=True)
 
 
+class LiveText(Static):
+    """Text that is redrawn only when it changes, so that an idle dashboard writes nothing to its terminal."""
+
+    _shown: Text | None = None
+
+    def show(self, text: Text) -> bool:
+        """Show the text, and return whether it differs from what was shown before."""
+        if text == self._shown:
+            return False
+        self._shown = text
+        self.update(text)
+        return True
+
+
 class Dialog(ModalScreen[T]):
+    """A modal screen that is safe to dismiss twice."""
+
     def dismiss(self, result: T | None = None) -> AwaitComplete:
-        """A second time would close the screen below."""
-        return super().dismiss(result) if self.is_active else AwaitComplete()
+        """Close the dialog with this result, unless it is no longer the active screen."""
+        if not self.is_active:
+            return AwaitComplete()  # dismissing again would close the screen below
+        return super().dismiss(result)
 
 
-class Scrolled(VerticalScroll):
-    """With the keys that move through a diff."""
+class ScrollPane(VerticalScroll):
+    """A scrolling container with the same movement keys as a diff."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("j", "scroll_down", show=False),
@@ -46,13 +65,14 @@ class Scrolled(VerticalScroll):
 
 
 class Confirm(Dialog[bool | None]):
-    """Any key but yes is a no."""
+    """A yes-or-no question, optionally above lines of a diff. Typing anything but `y` means no."""
 
     BINDINGS: ClassVar[list[BindingType]] = [*keys.bindings("yes"), CANCEL]
 
     def __init__(self, question: str, diff: Sequence[str] = ()) -> None:
         super().__init__()
-        self.question, self.diff = question, diff
+        self.question = question
+        self.diff = diff
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog"):
@@ -75,11 +95,14 @@ class Confirm(Dialog[bool | None]):
 
 
 class AskLine(Dialog[str | None]):
+    """A dialog that asks for one line of text. Its result is None if it is cancelled."""
+
     BINDINGS: ClassVar[list[BindingType]] = [CANCEL]
 
     def __init__(self, question: str, text: str = "") -> None:
         super().__init__()
-        self.question, self.text = question, text
+        self.question = question
+        self.text = text
 
     def compose(self) -> ComposeResult:
         yield Vertical(Label(Text(printable(self.question), "bold")), Input(self.text), classes="dialog")
@@ -90,7 +113,10 @@ class AskLine(Dialog[str | None]):
 
 
 class AskText(Dialog[str | None]):
-    """It lies at the foot of the screen, so that what is being written about stays in sight."""
+    """A dialog that asks for several lines of text. Its result is None if it is cancelled.
+
+    It sits at the bottom of the screen, so that what is being written about stays visible.
+    """
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter,ctrl+s", "done", "Done", priority=True, key_display="Enter"),
@@ -122,29 +148,38 @@ class AskText(Dialog[str | None]):
 
 
 class Pager(Dialog[None]):
+    """A dialog for reading a table or a long text. Of a very long text it shows only the end."""
+
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings("leave")
-    _LONGEST = 200_000  # characters
+    _MAX_LENGTH = 200_000  # characters
 
     def __init__(self, title: str, content: str | Table, *, at_end: bool = False) -> None:
         super().__init__()
-        self._title, self._at_end = title, at_end
-        self._content = Text(printable(content[-self._LONGEST :])) if isinstance(content, str) else content
+        self._title = title
+        self._at_end = at_end
+        self._content: Text | Table
+        if isinstance(content, str):
+            self._content = Text(printable(content[-self._MAX_LENGTH :]))
+        else:
+            self._content = content
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog page"):
             yield Label(Text(printable(self._title), "bold"))
-            yield Scrolled(Static(self._content))
+            yield ScrollPane(Static(self._content))
         yield footer()
 
     def on_mount(self) -> None:
         if self._at_end:
-            self.query_one(Scrolled).scroll_end(animate=False)
+            self.query_one(ScrollPane).scroll_end(animate=False)
 
     def action_leave(self) -> None:
         self.dismiss(None)
 
 
 class KeyList(Dialog[None]):
+    """A dialog that lists keys and their meanings in two columns."""
+
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings("leave", "keys")
 
     def __init__(self, listing: Sequence[tuple[str, str]]) -> None:
@@ -157,27 +192,12 @@ class KeyList(Dialog[None]):
         for column in (self._listing[:half], self._listing[half:]):
             width = max(len(key) for key, _ in column)
             for line, (key, meaning) in zip(lines, column, strict=False):
-                line.truncate(39 if line else 0, pad=True)
+                line.truncate(39 if line else 0, pad=True)  # fit the left column before adding the right
                 line.append(f"{key:>{width}} ", "bold").append(meaning)
-        yield Scrolled(Static(Text("\n").join(lines)), classes="dialog keys")
+        yield ScrollPane(Static(Text("\n").join(lines)), classes="dialog keys")
         yield footer()
 
     def action_leave(self) -> None:
         self.dismiss(None)
 
     action_keys = action_leave
-
-
-# FOLDED IN: Text that is drawn again only when it has changed.
-
-
-class Steady(Static):
-    """An idle dashboard writes nothing to its terminal."""
-
-    _shown: Text | None = None
-
-    def show(self, text: Text) -> bool:
-        if changed := text != self._shown:
-            self._shown = text
-            self.update(text)
-        return changed

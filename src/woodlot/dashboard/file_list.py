@@ -1,4 +1,4 @@
-"""The files of a review, beside its diff."""
+"""The list of changed files beside a review's diff."""
 
 from collections.abc import Container, Sequence
 from typing import ClassVar
@@ -25,35 +25,53 @@ class FileList(OptionList):
     def __init__(self) -> None:
         super().__init__()
         self._files: list[tuple[FileChange, bool]] = []
-        self._room = 0
+        self._entry_width = 0
 
     def show(self, changes: Sequence[FileChange], viewed: Container[str]) -> None:
-        if (files := [(change, change.path in viewed) for change in changes]) != self._files:
+        """List these files, with a tick for each whose path is in `viewed`."""
+        files = [(change, change.path in viewed) for change in changes]
+        if files != self._files:
             self._files = files
-            self._fill()
+            self._rebuild_entries()
 
     def on_resize(self) -> None:
-        if self._room != self.size.width - 1:
-            self._fill()
+        if self._entry_width != self.size.width - 1:
+            self._rebuild_entries()
 
-    def follow(self, index: int | None) -> None:
+    def highlight_quietly(self, index: int | None) -> None:
+        """Highlight the file at `index`, or none, without the event that would move the diff to it."""
+        if index is not None and index >= self.option_count:
+            index = None
         with self.prevent(self.OptionHighlighted):
-            self.highlighted = index if index is not None and index < self.option_count else None
+            self.highlighted = index
 
-    def _fill(self) -> None:
-        self._room, at = self.size.width - 1, self.highlighted
-        self.set_options(_entry(change, viewed, self._room) for change, viewed in self._files)
-        self.follow(at)
+    def _rebuild_entries(self) -> None:
+        self._entry_width = self.size.width - 1
+        highlighted = self.highlighted
+        self.set_options(_format_entry(change, viewed, self._entry_width) for change, viewed in self._files)
+        self.highlight_quietly(highlighted)
 
 
-def _entry(change: FileChange, viewed: bool, room: int) -> Text:
-    """A long path loses its beginning."""
-    counts = (
-        (f" +{change.added}" * bool(change.added), "green"),
-        (f" -{change.deleted}" * bool(change.deleted), "red"),
+def _format_entry(change: FileChange, viewed: bool, width: int) -> Text:
+    """Return a file's line: a mark for its status, its path and its line counts. A long path loses its start."""
+    added = f" +{change.added}" if change.added else ""
+    deleted = f" -{change.deleted}" if change.deleted else ""
+
+    path_width = max(6, width - 2 - len(added) - len(deleted))
+    path = listed([change.path])
+    while cell_len(path) > path_width:
+        excess = max(2, len(path) - path_width + 1)
+        path = "…" + path[excess:]
+    padding = " " * (path_width - cell_len(path))
+
+    if viewed:
+        mark = "✓"
+    elif change.status == "retyped":
+        mark = "T"
+    else:
+        mark = change.status[0].upper()
+
+    path_style = "dim" if viewed else ""
+    return Text.assemble(
+        (f"{mark} ", "dim"), (path + padding, path_style), (added, "green"), (deleted, "red")
     )
-    path, room = listed([change.path]), max(6, room - 2 - sum(len(text) for text, _ in counts))
-    while cell_len(path) > room:
-        path = "…" + path[max(2, len(path) - room + 1) :]
-    mark = "✓" if viewed else "T" if change.status == "retyped" else change.status[0].upper()
-    return Text.assemble((f"{mark} ", "dim"), (path + " " * (room - cell_len(path)), "dim" * viewed), *counts)

@@ -1,9 +1,9 @@
-"""The dashboard: a key for each thing that can be done to the chosen feature."""
+"""The dashboard's screen, with a key for each thing that can be done to the selected feature."""
 
 import asyncio
 import subprocess
 from collections.abc import Callable
-from typing import ClassVar, TypeVar
+from typing import ClassVar, NamedTuple, TypeVar
 
 from textual import work
 from textual.binding import Binding, BindingType
@@ -17,7 +17,7 @@ from woodlot.dashboard.question_dialog import QuestionDialog
 from woodlot.dashboard.review_queue import review_each
 from woodlot.dashboard.review_screen import ReviewScreen
 from woodlot.dashboard.spawn_form import ask_and_spawn
-from woodlot.dashboard.workers import attempt
+from woodlot.dashboard.workers import run_operation
 from woodlot.model.features.display_state import landing_verb
 from woodlot.model.features.record import Feature
 from woodlot.model.text import shortened
@@ -37,44 +37,58 @@ from woodlot.operations.spawning.queued_or_started import abandon_work, advance_
 
 T = TypeVar("T")
 
-# Verb -> the question to ask first, if any, and the operation.
-_VERBS: dict[str, tuple[str, Callable[[Fleet, str], object]]] = {
-    "advance": ("", lambda fleet, name: advance_work(fleet, find_work(fleet, name))),
-    "resume": ("", lambda fleet, name: resume(fleet, find(fleet, name))),
-    "merge": ("Merge {name}?", lambda fleet, name: merge(fleet, find(fleet, name))),
-    "pr": (
+
+class _Verb(NamedTuple):
+    """An action that needs nothing from the person but, at most, a confirmation."""
+
+    question: str  # what to ask first, with {name} for the feature; empty to ask nothing
+    run: Callable[[Fleet, str], object]  # takes the feature's name
+
+
+def _abandon_other_attempts(fleet: Fleet, name: str) -> None:
+    for other in rivals_of(fleet, find_work(fleet, name)):
+        abandon_work(fleet, other)
+
+
+_VERBS = {
+    "advance": _Verb("", lambda fleet, name: advance_work(fleet, find_work(fleet, name))),
+    "resume": _Verb("", lambda fleet, name: resume(fleet, find(fleet, name))),
+    "merge": _Verb("Merge {name}?", lambda fleet, name: merge(fleet, find(fleet, name))),
+    "pr": _Verb(
         "Push {name} and open a pull request?",
         lambda fleet, name: open_pull_request(fleet, find(fleet, name)),
     ),
-    "merge-anyway": (
+    "merge-anyway": _Verb(
         "Merge {name}, even if its check fails or is flaky?",
         lambda fleet, name: merge(fleet, find(fleet, name), anyway=True),
     ),
-    "pr-anyway": (
+    "pr-anyway": _Verb(
         "Push {name}, even if its check fails or is flaky?",
         lambda fleet, name: open_pull_request(fleet, find(fleet, name), anyway=True),
     ),
-    "abandon": (
+    "abandon": _Verb(
         "Abandon {name}? It can be restored for 14 days.",
         lambda fleet, name: abandon_work(fleet, find_work(fleet, name)),
     ),
-    "pick": (
+    "pick": _Verb(
         "Keep {name}, and abandon the other attempts?",
-        lambda fleet, name: [
-            abandon_work(fleet, rival) for rival in rivals_of(fleet, find_work(fleet, name))
-        ],
+        _abandon_other_attempts,
     ),
-    "update": ("Bring the target into {name}?", lambda fleet, name: update(fleet, find(fleet, name))),
-    "clean": ("", lambda fleet, name: clean(fleet, find(fleet, name))),
-    "revise": ("Open {name} for more work?", lambda fleet, name: revise(fleet, find(fleet, name))),
-    "restore": ("", restore_work),
+    "update": _Verb("Bring the target into {name}?", lambda fleet, name: update(fleet, find(fleet, name))),
+    "clean": _Verb("", lambda fleet, name: clean(fleet, find(fleet, name))),
+    "revise": _Verb("Open {name} for more work?", lambda fleet, name: revise(fleet, find(fleet, name))),
+    "restore": _Verb("", restore_work),
 }
-# Action -> the verb that a feature must offer for it, where their names differ.
-_NEEDS = {"open": "answer", "land": "merge", "modify": "revise", "undo": "restore"}
-_MORE_KEYS = {**dict(list(keys.MOVES.items())[:3]), "1 to 6": "Choose the detail's tab"}
+# The other verbs that a feature may or may not offer. Each has an action method of its own.
+_INTERACTIVE_VERBS = ("answer", "attach", "send", "review", "compare")
+# A key's action -> the verb that a feature must offer for it, where their names differ.
+_VERB_OF_ACTION = {"open": "answer", "land": "merge", "modify": "revise", "undo": "restore"}
+_EXTRA_KEY_HELP = keys.SCROLLING_KEYS | {"1 to 6": "Choose the detail's tab"}
 
 
 class FleetScreen(BoardScreen):
+    """The dashboard: the live table of features, and the actions on the selected one."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         *keys.bindings(
             "keys open review land anyway verb:update verb:advance verb:resume verb:clean verb:undo compare attach send"
@@ -88,70 +102,93 @@ class FleetScreen(BoardScreen):
     ]
 
     def on_data_table_row_selected(self) -> None:
-        if "answer" in self.offered:
+        """Do what the chosen feature most needs: answer it, review it or attach to it."""
+        if "answer" in self.available_actions:
             self.action_open()
-        elif "review" in self.offered:
+        elif "review" in self.available_actions:
             self.action_review()
-        elif "attach" in self.offered:
+        elif "attach" in self.available_actions:
             self.action_attach()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """The footer shows only the keys that make sense for the chosen feature."""
+        """Whether a key applies to the selected feature. The footer shows only the keys that do."""
         if action == "anyway":
-            return any(verb.endswith("-anyway") for verb in self.offered)
+            return any(verb.endswith("-anyway") for verb in self.available_actions)
+
         name = str(parameters[0]) if action == "verb" else action
-        verb = _NEEDS.get(name, name)
-        return verb in self.offered or verb not in (*_VERBS, "answer", "attach", "send", "review", "compare")
+        verb = _VERB_OF_ACTION.get(name, name)
+        if verb in _VERBS or verb in _INTERACTIVE_VERBS:
+            return verb in self.available_actions
+        return True
 
     def action_keys(self) -> None:
-        self.app.push_screen(KeyList(keys.listing(self.BINDINGS, _MORE_KEYS)))
+        self.app.push_screen(KeyList(keys.listing(self.BINDINGS, _EXTRA_KEY_HELP)))
 
     def action_land(self) -> None:
+        """Merge the selected feature or open its pull request, whichever it is set to land by."""
         row = self.table.selected
-        self.action_verb(landing_verb(row.feature) if row and row.feature else "merge")
+        verb = landing_verb(row.feature) if row and row.feature else "merge"
+        self.action_verb(verb)
 
     def action_anyway(self) -> None:
-        self.action_verb("pr-anyway" if "pr-anyway" in self.offered else "merge-anyway")
+        """Land the selected feature even if its check fails or is flaky."""
+        self.action_verb("pr-anyway" if "pr-anyway" in self.available_actions else "merge-anyway")
 
     @work
     async def action_open(self) -> None:
+        """Show the question that the selected feature's agent is asking, and send the person's answer."""
         row = self.table.selected
-        if row is None or (question := row.question) is None:
+        if row is None or row.question is None:
             return
+        question = row.question
+
         if not question.answerable:
-            asks = f"{row.address}: {question.title}: {shortened(question.text, 500)}"
-            if await self.app.push_screen_wait(
-                Confirm(f"{asks}\n\nOnly its own terminal can take the answer. Attach?")
-            ):
+            summary = f"{row.address}: {question.title}: {shortened(question.text, 500)}"
+            dialog = Confirm(f"{summary}\n\nOnly its own terminal can take the answer. Attach?")
+            if await self.app.push_screen_wait(dialog):
                 self.action_attach()
             return
 
         def is_open() -> bool:
             return any(live.view.question == question for live in self.rows)
 
-        if choice := await self.app.push_screen_wait(QuestionDialog(row.address, question, is_open)):
-            await attempt(
+        choice = await self.app.push_screen_wait(QuestionDialog(row.address, question, is_open))
+        if choice:
+            await run_operation(
                 self.app,
                 self.context,
-                lambda fleet: answer(fleet, find(fleet, row.address), question.id, *choice),
+                lambda fleet: answer(
+                    fleet, find(fleet, row.address), question.id, choice.options, choice.message
+                ),
             )
             await self.show_rows()
 
     @work
     async def action_verb(self, name: str) -> None:
-        verb = name if name in _VERBS else _NEEDS[name]
-        (question, operation), row = _VERBS[verb], self.table.selected
-        if row and (
-            not question or await self.app.push_screen_wait(Confirm(question.format(name=row.address)))
-        ):
-            await attempt(self.app, self.context, lambda fleet: operation(fleet, row.address))
-            self.everything |= verb == "abandon"  # it stays in sight, to be restored
+        """Run one of `_VERBS` on the selected feature, after asking its question if it has one."""
+        verb_name = name if name in _VERBS else _VERB_OF_ACTION[name]
+        verb = _VERBS[verb_name]
+        row = self.table.selected
+        if row is None:
+            return
+
+        if verb.question:
+            confirmed = await self.app.push_screen_wait(Confirm(verb.question.format(name=row.address)))
+            if not confirmed:
+                return
+        await run_operation(self.app, self.context, lambda fleet: verb.run(fleet, row.address))
+        if verb_name == "abandon":
+            self.everything = True  # so that the feature stays visible, and can be restored
 
     @work
     async def action_send(self) -> None:
+        """Ask for a message, and send it to the selected feature's agent."""
         row = self.table.selected
-        if row and (text := await self.app.push_screen_wait(AskLine(f"Message for {row.address}"))):
-            await attempt(
+        if row is None:
+            return
+        text = await self.app.push_screen_wait(AskLine(f"Message for {row.address}"))
+        if text:
+            await run_operation(
                 self.app,
                 self.context,
                 lambda fleet: tell(fleet, find_work(fleet, row.address), text, wait=False),
@@ -159,32 +196,41 @@ class FleetScreen(BoardScreen):
 
     @work
     async def action_compare(self) -> None:
+        """Show all attempts at the selected feature's task side by side."""
         row = self.table.selected
-        if row and (
-            found := await attempt(self.app, self.context, lambda fleet: compare(fleet, row.address))
-        ):
-            self.app.push_screen(Pager(f"Attempts at {row.shared('attemptOf')}", comparison_table(found)))
+        if row is None:
+            return
+        attempts = await run_operation(self.app, self.context, lambda fleet: compare(fleet, row.address))
+        if attempts:
+            self.app.push_screen(Pager(f"Attempts at {row.shared('attemptOf')}", comparison_table(attempts)))
 
-    async def _on_selected(self, operation: Callable[[Fleet, Feature], T]) -> T | None:
+    async def _run_on_selected(self, operation: Callable[[Fleet, Feature], T]) -> T | None:
+        """Run an operation on the selected feature. Return None if it fails or nothing is selected."""
         row = self.table.selected
         if row is None:
             return None
-        return await attempt(self.app, self.context, lambda fleet: operation(fleet, find(fleet, row.address)))
+        return await run_operation(
+            self.app, self.context, lambda fleet: operation(fleet, find(fleet, row.address))
+        )
 
     @work
     async def action_review(self) -> None:
-        opened = await self._on_selected(lambda fleet, feature: (feature, open_review(fleet, feature)))
+        """Open the selected feature's review, and after it the others that are waiting."""
+        opened = await self._run_on_selected(lambda fleet, feature: (feature, open_review(fleet, feature)))
         if opened:
-            self.app.run_worker(review_each(self.app, self.context, ReviewScreen(self.context, *opened), []))
+            feature, request = opened
+            screen = ReviewScreen(self.context, feature, request)
+            self.app.run_worker(review_each(self.app, self.context, screen, outcomes=[]))
 
     @work
     async def action_attach(self) -> None:
-        way = await self._on_selected(attachment)
-        if way and way.takes_terminal:
+        """Open the terminal of the selected feature's agent."""
+        program = await self._run_on_selected(attachment)
+        if program and program.takes_terminal:
             with self.app.suspend():
-                subprocess.run(way.args, env=way.env)
-        elif way:
-            await asyncio.to_thread(subprocess.run, way.args, env=way.env, capture_output=True)
+                subprocess.run(program.args, env=program.env)
+        elif program:
+            await asyncio.to_thread(subprocess.run, program.args, env=program.env, capture_output=True)
 
     @work
     async def action_spawn(self) -> None:

@@ -1,4 +1,4 @@
-"""Every key, and the one thing that it means on any screen."""
+"""The table of keys. Each key has one meaning, on whichever screen it is used."""
 
 from typing import NamedTuple
 
@@ -6,12 +6,15 @@ from textual.binding import Binding, BindingType
 
 
 class Key(NamedTuple):
+    """A key of the dashboard, and how it is described to the user."""
+
     keys: str  # as Textual names them
-    shown: str
+    shown: str  # as the user sees them
     label: str  # for the footer
     meaning: str  # for the list of keys
 
 
+# The name of an action -> its key.
 KEYS = {
     "keys": Key("question_mark", "?", "Keys", "List the keys"),
     "leave": Key("q,escape", "q", "Back", "Go back, or quit"),
@@ -63,35 +66,41 @@ KEYS = {
     "abandon": Key("x", "x", "Abandon", "Abandon"),
     "everything": Key("A", "A", "All", "Include finished features"),
 }
-MOVES = {
+# Help for the keys that widgets bind by themselves.
+SCROLLING_KEYS = {
     "j k ↑ ↓": "Move a line",
     "Space b": "Move a page",
     "g G": "Go to the top, the end",
-    "← →": "Take the old side, the new",
 }
+MOVEMENT_KEYS = SCROLLING_KEYS | {"← →": "Take the old side, the new"}
 
 
 def bindings(footer: str, others: str = "", **labels: str) -> list[BindingType]:
-    """NAME's key runs the action NAME, and ACTION:NAME gives it the name. `labels` are this screen's own."""
-    found: list[BindingType] = []
-    for word in f"{footer} {others}".split():
-        action, _, name = word.rpartition(":")
-        key, shown = KEYS[name], word in footer.split()
-        run = f"{action}({name!r})" if action else name
-        found.append(
-            Binding(
-                key.keys,
-                run,
-                labels.get(name, key.label),
-                show=shown,
-                key_display=key.shown,
-                priority=name == "open",
-            )
+    """Return Textual's bindings for the names of `KEYS` in `footer` and `others`, separated by spaces.
+
+    Only those in `footer` are shown in the footer. The key of NAME calls `action_NAME()`, and that of HANDLER:NAME
+    calls `action_HANDLER(NAME)`. `labels` replace the footer's usual labels on this screen.
+    """
+    footer_words = footer.split()
+    result: list[BindingType] = []
+    for word in [*footer_words, *others.split()]:
+        handler, _, name = word.rpartition(":")
+        key = KEYS[name]
+        action = f"{handler}({name!r})" if handler else name
+        binding = Binding(
+            key.keys,
+            action,
+            labels.get(name, key.label),
+            show=word in footer_words,
+            key_display=key.shown,
+            priority=name == "open",
         )
-    return found
+        result.append(binding)
+    return result
 
 
 def listing(bound: list[BindingType], more: dict[str, str]) -> list[tuple[str, str]]:
-    """A screen's keys and their meanings, in the table's order."""
-    used = {binding.key for binding in bound if isinstance(binding, Binding)}
-    return [*more.items(), *((key.shown, key.meaning) for key in KEYS.values() if key.keys in used)]
+    """Return each key and its meaning for a screen's help: those in `more`, then the bound ones in table order."""
+    bound_keys = {binding.key for binding in bound if isinstance(binding, Binding)}
+    entries = [(key.shown, key.meaning) for key in KEYS.values() if key.keys in bound_keys]
+    return [*more.items(), *entries]

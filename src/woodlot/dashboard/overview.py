@@ -1,4 +1,4 @@
-"""What a review opens on: its title, the task, the agent's words, the checks, and what deserves a second look."""
+"""The top of the review screen: its title, the task, the agent's message, the checks, and any warnings."""
 
 from collections.abc import Iterator
 from pathlib import PurePath
@@ -15,16 +15,19 @@ from woodlot.system import clock
 _COLOURS = {"good": "green", "bad": "bold red", "warning": "yellow"}
 
 
-def overview(request: ReviewRequest, talk: Discussion, message: str) -> Iterator[Prose]:
+def overview(request: ReviewRequest, discussion: Discussion, message: str) -> Iterator[Prose]:
+    """Yield the prose that is shown above a request's diff. `message` is the commit message to show."""
     if request.task.strip():
         yield Prose("Task", request.task, rows=3)
-    if talk.agent_said:
-        yield Prose("Agent", talk.agent_said, rows=12)
-    yield from _checks(request, talk)
-    for at, note in enumerate(_warnings(request)):
-        yield Prose("" if at else "Look at", f"! {note}", "warning")
-    if talk.opinion:
-        yield Prose("Opinion", f"{talk.opinion.agent}: {talk.opinion.summary or 'still reading'}")
+    if discussion.agent_said:
+        yield Prose("Agent", discussion.agent_said, rows=12)
+    yield from _check_prose(request, discussion)
+    for number, warning in enumerate(_warnings(request)):
+        label = "Look at" if number == 0 else ""
+        yield Prose(label, f"! {warning}", "warning")
+    if discussion.opinion:
+        yield Prose("Opinion", f"{discussion.opinion.agent}: {discussion.opinion.summary or 'still reading'}")
+
     yield Prose("Message", message, rows=3)
     if not request.message_lands:
         yield Prose("", "Not used: the branch's commits hold the whole change", "warning")
@@ -36,67 +39,83 @@ def overview(request: ReviewRequest, talk: Discussion, message: str) -> Iterator
     yield Prose("Branch", f"{request.branch} → {request.target}, tree {request.tree[:10]}", "dim")
 
 
-def about_the_round(request: ReviewRequest, *, only_new: bool) -> list[Prose]:
-    if not request.since_tree or not (request.last_review_answered or only_new):
+def scope_note(request: ReviewRequest, *, only_new: bool) -> list[Prose]:
+    """Return a note on whether the diff is the whole change or only what is new. A first review has none."""
+    if not request.since_tree:
         return []
     if only_new:
         return [Prose("Showing", "only what is new since your last review; i shows all", "bold")]
-    new = counted(len(request.since_last_review), "file")
-    return [Prose("Showing", f"the whole change; {new} changed since your last review (i)")]
+    if not request.last_review_answered:
+        return []
+    changed_files = counted(len(request.since_last_review), "file")
+    return [Prose("Showing", f"the whole change; {changed_files} changed since your last review (i)")]
 
 
-def title(request: ReviewRequest, talk: Discussion) -> Text:
-    flagged = len(_warnings(request))
-    added, deleted = (
-        sum(file.added for file in request.files),
-        sum(file.deleted for file in request.files),
-    )
-    state = _state(talk)
-    return Text.assemble(
+def title(request: ReviewRequest, discussion: Discussion) -> Text:
+    """Return the review's title bar: the feature, the size of its change, and the state of its checks."""
+    added = sum(file.added for file in request.files)
+    deleted = sum(file.deleted for file in request.files)
+    state = _check_state(discussion)
+    state_label = state.upper() if state.tone == "bad" else state
+
+    text = Text.assemble(
         (shortened(listed([request.address]), 24), "bold"),
         f" in {shortened(listed([PurePath(request.repo).name]), 14)}",
         f"  {counted(len(request.files), 'file')} ",
-        *((f"+{added} ", "green"), (f"-{deleted}  ", "red")),
-        (state.upper() if state.tone == "bad" else state, _COLOURS[state.tone]),
-        (f"  {flagged} to look at" * bool(flagged), "yellow"),
-        ("  approved" * request.approved, "bold green"),
+        (f"+{added} ", "green"),
+        (f"-{deleted}  ", "red"),
+        (state_label, _COLOURS[state.tone]),
     )
+    warnings = _warnings(request)
+    if warnings:
+        text.append(f"  {len(warnings)} to look at", "yellow")
+    if request.approved:
+        text.append("  approved", "bold green")
+    return text
 
 
-def _state(talk: Discussion) -> CheckState:
-    return talk.check_status.state if talk.check_status else CheckState.NOT_CHECKED
+def _check_state(discussion: Discussion) -> CheckState:
+    return discussion.check_status.state if discussion.check_status else CheckState.NOT_CHECKED
 
 
-def _checks(request: ReviewRequest, talk: Discussion) -> Iterator[Prose]:
-    yield Prose(
-        "Checks",
-        request.checks_summary + " (L: the log)" * bool(request.checks_command),
-        _state(talk).tone,
-    )
+def _check_prose(request: ReviewRequest, discussion: Discussion) -> Iterator[Prose]:
+    """Yield the prose about a request's checks: their result, their command and what failed."""
+    summary = request.checks_summary
     if request.checks_command:
-        got = f", {_ago(request.checks_at)} in {request.checks_where}" if request.checks_at else ""
-        yield Prose("", f"{shortened(first_line(request.checks_command), 60)}{got}", "dim")
-    if status := talk.check_status:
+        summary += " (L: the log)"
+    yield Prose("Checks", summary, _check_state(discussion).tone)
+
+    if request.checks_command:
+        command = shortened(first_line(request.checks_command), 60)
+        if request.checks_at:
+            command += f", {_time_ago(request.checks_at)} in {request.checks_where}"
+        yield Prose("", command, "dim")
+
+    status = discussion.check_status
+    if status:
         for line in status.lines:
             yield Prose("", line.text, line.tone)
         if status.merge_check and status.merge_check.output:
             yield Prose("Fails", status.merge_check.output, rows=4)
+
     if request.objection:
         yield Prose("", f"It cannot be approved as it is: {request.objection}", "bad")
-    for label, output in (("Fails", request.checks_output), ("Failed", request.baseline_failure)):
-        if output:
-            yield Prose(label, "Before the work began:\n" * (label == "Failed") + output, rows=4)
+    if request.checks_output:
+        yield Prose("Fails", request.checks_output, rows=4)
+    if request.baseline_failure:
+        yield Prose("Failed", f"Before the work began:\n{request.baseline_failure}", rows=4)
 
 
 def _warnings(request: ReviewRequest) -> list[str]:
+    """Return what the reviewer should take a second look at: the request's notes, and commits that land with it."""
     lists = {
         "Already committed": [commit.subject for commit in request.commits],
         "Upstream commits that land with it": [commit.subject for commit in request.incoming],
         "Only in those commits": request.history_only,
     }
-    return [*request.notes, *(f"{what}: {listed(items, 50)}" for what, items in lists.items() if items)]
+    return [*request.notes, *(f"{label}: {listed(items, 50)}" for label, items in lists.items() if items)]
 
 
-def _ago(at: str) -> str:
-    seconds = clock.seconds_since(at)
+def _time_ago(timestamp: str) -> str:
+    seconds = clock.seconds_since(timestamp)
     return "just now" if seconds < 60 else f"{age(seconds)} ago"

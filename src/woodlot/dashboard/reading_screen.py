@@ -1,4 +1,7 @@
-"""Reading a request: its overview, its diff and its comments. `amending_screen` and `review_screen` build on it."""
+"""The part of the review screen that shows a request: its overview, its diff and its comments.
+
+`amending_screen` and `review_screen` add the ways to change it and to answer it.
+"""
 
 import asyncio
 from collections.abc import Callable
@@ -13,12 +16,12 @@ from textual.screen import Screen
 from textual.widgets import OptionList
 
 from woodlot.dashboard import keys
-from woodlot.dashboard.dialogs import AskLine, KeyList, Pager, Steady, footer
+from woodlot.dashboard.dialogs import AskLine, KeyList, LiveText, Pager, footer
 from woodlot.dashboard.diff_view import DiffView
 from woodlot.dashboard.file_list import FileList
-from woodlot.dashboard.layout import Sheet
-from woodlot.dashboard.overview import about_the_round, overview, title
-from woodlot.dashboard.workers import attempt
+from woodlot.dashboard.layout import DiffDocument
+from woodlot.dashboard.overview import overview, scope_note, title
+from woodlot.dashboard.workers import run_operation
 from woodlot.model.errors import WoodlotError
 from woodlot.model.features.record import Feature
 from woodlot.model.review.patch import CONTEXT, FileDiff
@@ -37,41 +40,52 @@ READING_KEYS = (
     "open pane search next_match previous_match next_comment previous_comment more_context less_context "
     "whitespace interdiff select log"
 )
-_REFRESH = 0.5  # seconds
+_REFRESH_SECONDS = 0.5
 _MORE_CONTEXT = 20  # lines; each further press doubles it
 
 
-class Verdict(NamedTuple):
-    """How the person answered."""
+class Decision(NamedTuple):
+    """How the person answered a request."""
 
     summary: str
-    land: str = ""  # what is still to do: merge or pr
+    land: str = ""  # how the feature is to land next: "merge" or "pr"; empty if it is not
 
 
-class ReadingScreen(Screen[Verdict | None]):
+class ReadingScreen(Screen[Decision | None]):
+    """A screen for reading one request. Its result is the person's decision, or None if they leave."""
+
     AUTO_FOCUS = "DiffView"
     HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (110, "wide")]  # noqa: RUF012 (Textual declares it so)
 
     def __init__(self, context: Context, feature: Feature, request: ReviewRequest) -> None:
         super().__init__()
-        self.context, self.feature, self.request = context, feature, request
-        self.talk, self.message = request.discussion, request.message
+        self.context = context
+        self.feature = feature
+        self.request = request
+        self.discussion = request.discussion
+        self.message = request.message  # the commit message, which the person may reword
+
+        # These are kept because a worker may briefly outlive the screen, and a query for them would then fail.
+        self.diff = DiffView()
+        self.file_list = FileList()
+        self._heading = LiveText(id="title")
+        self._status = LiveText(id="status")
+
         self.only_new = bool(request.since_last_review) and request.last_review_answered
-        self.whitespace = True
-        # A worker may outlive the screen by a moment, when a search for these would fail.
-        self.diff, self.file_list = DiffView(), FileList()
-        self._heading, self._status = Steady(id="title"), Steady(id="status")
-        self.old = request.base_commit  # the side that the files on the screen are compared with
+        self.whitespace = True  # whether changes to whitespace are shown
+        self.old_side = request.base_commit  # the commit or tree that the files are compared with
         self.files: list[FileDiff] = []
-        self._contexts: dict[str, int] = {}
-        self._folds: dict[str, bool] = {}  # where the person has chosen
-        self._opened: frozenset[str] = frozenset()
-        self._state: object = None
-        self._renewing = asyncio.Lock()
-        self.loaded = self.superseded = False
-        self.asking = False
-        self.amending = False  # a change of the person's own is being checked
-        self.approving = False  # with a reworded message, that too gives the request another id
+        self._context_lines: dict[str, int] = {}  # by path, where the person has asked for more or less
+        self._folds: dict[str, bool] = {}  # by path, where the person has folded or unfolded a file
+        self._expanded_prose: frozenset[str] = frozenset()
+        self._footer_state: object = None  # what the footer's keys were last chosen for
+        self._discussion_lock = asyncio.Lock()
+
+        self.loaded = False
+        self.superseded = False  # the feature no longer has the request that is shown
+        self.asking = False  # a question to the agent is waiting for its answer
+        self.amending = False  # a drop or edit by the person is being checked
+        self.approving = False  # an approval is running; with a reworded message it changes the request's id
 
     def compose(self) -> ComposeResult:
         yield self._heading
@@ -81,15 +95,16 @@ class ReadingScreen(Screen[Verdict | None]):
 
     async def on_mount(self) -> None:
         await self.load(self.request, from_top=True)
-        self._follow()
+        self._watch_for_changes()
 
     @property
-    def unsent(self) -> int:
+    def unsent_count(self) -> int:
         """How many comments would go to the agent."""
-        return sum(comment.due for comment in self.talk.comments)
+        return sum(comment.due for comment in self.discussion.comments)
 
-    async def attempt(self, operation: Callable[[Fleet, Feature], T]) -> T | None:
-        return await attempt(
+    async def run_operation(self, operation: Callable[[Fleet, Feature], T]) -> T | None:
+        """Run an operation on the feature's current record. If it fails, show the error and return None."""
+        return await run_operation(
             self.app, self.context, lambda fleet: operation(fleet, fleet.current(self.feature))
         )
 
@@ -101,87 +116,138 @@ class ReadingScreen(Screen[Verdict | None]):
         only_new: bool | None = None,
         whitespace: bool | None = None,
     ) -> None:
-        """A request, its diff and the view's settings change together, so that an approval is of what is shown."""
-        only_new = self.only_new if only_new is None else only_new
-        spaces = self.whitespace if whitespace is None else whitespace
-        old, replaced = (only_new and request.since_tree) or request.base_commit, self.request.request
-        files = await self.attempt(
-            lambda fleet, feature: file_diffs(fleet, feature, old, request.tree, whitespace=spaces)
+        """Compute a request's diff, and show it. A setting that is None keeps its current value."""
+        if only_new is None:
+            only_new = self.only_new
+        if whitespace is None:
+            whitespace = self.whitespace
+        old_side = request.since_tree if only_new and request.since_tree else request.base_commit
+        previous_id = self.request.request
+
+        files = await self.run_operation(
+            lambda fleet, feature: file_diffs(fleet, feature, old_side, request.tree, whitespace=whitespace)
         )
-        if files is not None:
-            self.only_new, self.whitespace = only_new, spaces
-            self.talk = self.talk if request is self.request else request.discussion
-            self.request, self.old, self.files, self._contexts = request, old, files, {}
-            self.loaded, self.superseded = True, self.superseded and request.request == replaced
-            self.draw(from_top=from_top)
+        if files is None:
+            return
+
+        # The request, its diff and the settings change together, so that an approval is of what is shown.
+        if request is not self.request:
+            self.discussion = request.discussion
+        self.request = request
+        self.files = files
+        self.old_side = old_side
+        self.only_new = only_new
+        self.whitespace = whitespace
+        self._context_lines = {}
+        self.loaded = True
+        if request.request != previous_id:
+            self.superseded = False
+        self.draw(from_top=from_top)
 
     def draw(self, *, from_top: bool = False) -> None:
-        request, talk = self.request, self.talk
-        remarks = request.folded | dict.fromkeys(talk.viewed, "viewed")
-        folded = frozenset(
-            path for path, fold in (dict.fromkeys(remarks, True) | self._folds).items() if fold
+        """Redraw the whole screen from the request and the discussion that are loaded."""
+        request = self.request
+        discussion = self.discussion
+
+        remarks = request.folded | dict.fromkeys(discussion.viewed, "viewed")
+        # A file with a remark is folded, unless the person has chosen otherwise.
+        is_folded = dict.fromkeys(remarks, True) | self._folds
+        document = DiffDocument(
+            files=list(self.files),
+            prose=[
+                *overview(request, discussion, self.message),
+                *scope_note(request, only_new=self.only_new),
+            ],
+            comments=discussion.comments,
+            remarks=remarks,
+            folded=frozenset(path for path in is_folded if is_folded[path]),
+            expanded=self._expanded_prose,
         )
-        prose = [*overview(request, talk, self.message), *about_the_round(request, only_new=self.only_new)]
-        self.diff.show(
-            Sheet(list(self.files), prose, talk.comments, remarks, folded, self._opened), from_top=from_top
-        )
-        self.file_list.show([file.change for file in self.files], talk.viewed)
-        self._heading.show(title(request, talk))
+
+        self.diff.show(document, from_top=from_top)
+        self.file_list.show([file.change for file in self.files], discussion.viewed)
+        self._heading.show(title(request, discussion))
         self.on_diff_view_moved()
 
     def on_diff_view_moved(self) -> None:
-        index, file, talk = self.diff.row.file, self.diff.file, self.talk
+        """Bring the file list, the status line and the footer's keys in step with the cursor."""
+        file = self.diff.file
         if not self.file_list.has_focus:
-            self.file_list.follow(index if file else None)
-        parts = [
-            "THIS REQUEST HAS BEEN REPLACED; open it again" * self.superseded,
-            "waiting for the agent's answer" * self.asking,
-            "selecting lines" * (self.diff.selected_from is not None),
-            "since last review" * self.only_new,
-            "whitespace ignored" * (not self.whitespace),
-            f"{self.unsent} to send" * bool(self.unsent),
-            f"{len(talk.viewed)} viewed" * bool(talk.viewed),
-            talk.dev_url,
-            file and f"{index + 1}/{len(self.files)} {listed([file.change.path])}",
-        ]
-        self._status.show(Text(" · ".join(filter(None, parts))))
-        if (state := (self.diff.row.comment, file is None, self.request.approved)) != self._state:
-            self._state = state
+            self.file_list.highlight_quietly(self.diff.row.file if file else None)
+        self._status.show(Text(self._status_text()))
+
+        footer_state = (self.diff.row.comment, file is None, self.request.approved)
+        if footer_state != self._footer_state:
+            self._footer_state = footer_state
             self.refresh_bindings()
 
+    def _status_text(self) -> str:
+        parts = []
+        if self.superseded:
+            parts.append("THIS REQUEST HAS BEEN REPLACED; open it again")
+        if self.asking:
+            parts.append("waiting for the agent's answer")
+        if self.diff.selected_from is not None:
+            parts.append("selecting lines")
+        if self.only_new:
+            parts.append("since last review")
+        if not self.whitespace:
+            parts.append("whitespace ignored")
+        if self.unsent_count:
+            parts.append(f"{self.unsent_count} to send")
+        if self.discussion.viewed:
+            parts.append(f"{len(self.discussion.viewed)} viewed")
+        if self.discussion.dev_url:
+            parts.append(self.discussion.dev_url)
+
+        file = self.diff.file
+        if file:
+            parts.append(f"{self.diff.row.file + 1}/{len(self.files)} {listed([file.change.path])}")
+        return " · ".join(parts)
+
     @work(group="follow")
-    async def _follow(self) -> None:
-        """The agent's last words, a second opinion and the check's result may all come while the person reads."""
-        fleet, seen = Fleet(self.context), None
+    async def _watch_for_changes(self) -> None:
+        """Keep showing what arrives while the person reads: the agent's message, comments and check results."""
+        fleet = Fleet(self.context)
+        last_stamp = None
         while True:
             with suppress(WoodlotError, OSError):
-                if not self.approving and (stamp := discussion_stamp(fleet, self.feature)) != seen:
-                    seen = stamp
-                    await self.renew_talk()
-                    if not self.amending:
-                        self.superseded = present_request(fleet, self.feature) != self.request.request
-                        self.on_diff_view_moved()
-                if self._awaits_result and not is_being_checked(fleet, self.feature):
-                    await self._take_result()
-            await asyncio.sleep(_REFRESH)
+                if not self.approving:
+                    stamp = discussion_stamp(fleet, self.feature)
+                    if stamp != last_stamp:
+                        last_stamp = stamp
+                        await self.refresh_discussion()
+                        self._check_if_superseded(fleet)
+                if self._awaits_check_result and not is_being_checked(fleet, self.feature):
+                    await self._show_check_result()
+            await asyncio.sleep(_REFRESH_SECONDS)
+
+    def _check_if_superseded(self, fleet: Fleet) -> None:
+        """Note in the status line whether the feature still has the request that is shown."""
+        if self.amending:
+            return  # the person's own change replaces the request, and is shown when it has
+        self.superseded = present_request(fleet, self.feature) != self.request.request
+        self.on_diff_view_moved()
 
     @property
-    def _awaits_result(self) -> bool:
+    def _awaits_check_result(self) -> bool:
         return self.request.checks_running and not (self.amending or self.superseded)
 
-    async def renew_talk(self) -> None:
-        async with self._renewing:
+    async def refresh_discussion(self) -> None:
+        """Read the request's comments, viewed files and check status again, and show any change."""
+        async with self._discussion_lock:
             shown = self.request
-            talk = await self.attempt(
+            discussion = await self.run_operation(
                 lambda fleet, feature: discussion_of(fleet, feature, shown.base_commit, shown.tree)
             )
-            if talk and talk != self.talk and shown is self.request:
-                self.talk = talk
+            if discussion and discussion != self.discussion and shown is self.request:
+                self.discussion = discussion
                 self.draw()
 
-    async def _take_result(self) -> None:
-        """Another request is never swapped in under the reader."""
-        latest = await self.attempt(open_review)
+    async def _show_check_result(self) -> None:
+        """Show the result of the check that has just ended, or warn if the request has changed."""
+        latest = await self.run_operation(open_review)
+        # Another request is never swapped in while the person is reading.
         if latest and latest.request == self.request.request:
             self.request = latest
             self.draw()
@@ -193,14 +259,18 @@ class ReadingScreen(Screen[Verdict | None]):
             )
 
     def action_keys(self) -> None:
-        self.app.push_screen(KeyList(keys.listing([*self.BINDINGS, *DiffView.BINDINGS], keys.MOVES)))
+        self.app.push_screen(KeyList(keys.listing([*self.BINDINGS, *DiffView.BINDINGS], keys.MOVEMENT_KEYS)))
 
     def action_pane(self) -> None:
-        """On a narrow screen the list is there only while it has the keys."""
+        """Move the focus between the diff and the file list."""
         to_list = not self.file_list.has_focus
-        self.set_class(to_list, "listing")
-        (self.file_list if to_list else self.diff).focus()
-        if to_list and self.file_list.highlighted is None and self.files:
+        self.set_class(to_list, "listing")  # a narrow screen shows the list only while it has the focus
+        if not to_list:
+            self.diff.focus()
+            return
+
+        self.file_list.focus()
+        if self.file_list.highlighted is None and self.files:
             self.file_list.highlighted = 0
 
     def on_option_list_option_highlighted(self, chosen: OptionList.OptionHighlighted) -> None:
@@ -210,19 +280,22 @@ class ReadingScreen(Screen[Verdict | None]):
         self.action_pane()
 
     def action_open(self) -> None:
-        row, file = self.diff.row, self.diff.file
+        """Open what the cursor is on: expand prose, go to a comment, add context, or fold or unfold a file."""
+        row = self.diff.row
+        file = self.diff.file
         if self.file_list.has_focus:
             self.action_pane()
         elif row.section:
-            self._opened ^= {row.section}
-        elif (comment := row.comment) and row.kind == "prose":
+            self._expanded_prose ^= {row.section}
+        elif row.comment and row.kind == "prose":
+            rows = self.diff.rows
             self.diff.go_to(
-                lambda at: self.diff.rows[at].kind == "comment" and self.diff.rows[at].comment == comment
+                lambda index: rows[index].kind == "comment" and rows[index].comment == row.comment
             )
         elif row.kind == "hunk":
             self.action_more_context()
         elif file and row.kind == "file":
-            self._folds[file.change.path] = file.change.path not in self.diff.sheet.folded
+            self._folds[file.change.path] = file.change.path not in self.diff.document.folded
         self.draw()
 
     def action_select(self) -> None:
@@ -231,9 +304,11 @@ class ReadingScreen(Screen[Verdict | None]):
     def action_next_comment(self, step: int = 1) -> None:
         rows = self.diff.rows
 
-        def starts_comment(at: int) -> bool:
-            row, above = rows[at], rows[at - 1]
-            return row.kind == "comment" and (above.kind, above.comment) != (row.kind, row.comment)
+        def starts_comment(index: int) -> bool:
+            row = rows[index]
+            above = rows[index - 1]
+            continues_above = above.kind == "comment" and above.comment == row.comment
+            return row.kind == "comment" and not continues_above
 
         self.diff.go_to(starts_comment, step, wrap=True)
 
@@ -242,14 +317,21 @@ class ReadingScreen(Screen[Verdict | None]):
 
     @work
     async def action_search(self) -> None:
-        if (term := await self.app.push_screen_wait(AskLine("Search for"))) is None:
+        term = await self.app.push_screen_wait(AskLine("Search for"))
+        if term is None:
             return
-        for file in self.files if term else ():  # a match in a folded file must not be missed
+
+        if term:
+            self._unfold_files_containing(term)  # a match in a folded file must not be missed
+        self.draw()
+        has_match = self.diff.find(term)
+        if term and not has_match:
+            self.notify(printable(f"Not found: {term}"), markup=False)
+
+    def _unfold_files_containing(self, term: str) -> None:
+        for file in self.files:
             if any(term.lower() in line.text.lower() for hunk in file.hunks for line in hunk.lines):
                 self._folds[file.change.path] = False
-        self.draw()
-        if not self.diff.find(term) and term:
-            self.notify(printable(f"Not found: {term}"), markup=False)
 
     def action_next_match(self) -> None:
         self.diff.find(self.diff.term)
@@ -259,53 +341,69 @@ class ReadingScreen(Screen[Verdict | None]):
 
     @work(group="context")
     async def action_more_context(self, lines: int = 0) -> None:
-        if (file := self.diff.file) is None:
+        """Show `lines` of context around the changes in the cursor's file. By default, twice as many as now."""
+        file = self.diff.file
+        if file is None:
             return
-        change, tree = file.change, self.request.tree
-        lines = self._contexts[change.path] = lines or min(
-            10**6, max(_MORE_CONTEXT, 2 * self._contexts.get(change.path, 0))
-        )
-        wider = await self.attempt(
+
+        change = file.change
+        tree = self.request.tree
+        if not lines:
+            doubled = 2 * self._context_lines.get(change.path, 0)
+            lines = min(10**6, max(_MORE_CONTEXT, doubled))
+        self._context_lines[change.path] = lines
+
+        new_file = await self.run_operation(
             lambda fleet, feature: file_in_context(
-                fleet, feature, self.old, tree, change, context=lines, whitespace=self.whitespace
+                fleet, feature, self.old_side, tree, change, context=lines, whitespace=self.whitespace
             )
         )
-        if wider and self._contexts.get(change.path) == lines:
-            self.files = [wider if one.change is change else one for one in self.files]
+        is_still_wanted = self._context_lines.get(change.path) == lines
+        if new_file and is_still_wanted:
+            self.files = [new_file if shown.change is change else shown for shown in self.files]
             self.draw()
 
     def action_less_context(self) -> None:
         self.action_more_context(CONTEXT)
 
     async def action_whitespace(self) -> None:
+        """Hide or show the changes to whitespace."""
         await self.load(self.request, whitespace=not self.whitespace)
 
     async def action_interdiff(self) -> None:
-        if not self.request.since_tree:
-            return self.notify("There is no earlier review to compare with")
-        return await self.load(self.request, from_top=True, only_new=not self.only_new)
+        """Switch between the whole change and what is new since the last review."""
+        if self.request.since_tree:
+            await self.load(self.request, from_top=True, only_new=not self.only_new)
+        else:
+            self.notify("There is no earlier review to compare with")
 
     async def action_viewed(self) -> None:
-        if (file := self.diff.file) is None:
-            return self.diff.action_next_file()
-        path, shown, index = (
-            file.change.path,
-            (self.request.base_commit, self.request.tree),
-            self.diff.row.file,
-        )
-        viewed = path not in self.talk.viewed
-        if any(
-            change.path == path for change in self.request.files
-        ):  # an interdiff also has those that are gone
-            await self.attempt(
+        """Mark the cursor's file as viewed and go to the next, or take that mark off."""
+        file = self.diff.file
+        if file is None:
+            self.diff.action_next_file()
+            return
+
+        path = file.change.path
+        index = self.diff.row.file
+        shown = (self.request.base_commit, self.request.tree)
+        viewed = path not in self.discussion.viewed
+        # The diff since the last review also has files that are no longer in the request.
+        if any(change.path == path for change in self.request.files):
+            await self.run_operation(
                 lambda fleet, feature: mark_viewed(fleet, feature, [path], viewed=viewed, shown=shown)
             )
             self._folds.pop(path, None)
-            await self.renew_talk()
-        self.diff.go_to_file(min(index + viewed, len(self.files) - 1))
-        return self.file_list.follow(self.diff.row.file)
+            await self.refresh_discussion()
+
+        if viewed:
+            index += 1
+        self.diff.go_to_file(min(index, len(self.files) - 1))
+        self.file_list.highlight_quietly(self.diff.row.file)
 
     @work
     async def action_log(self) -> None:
-        if found := await self.attempt(check_log):
-            self.app.push_screen(Pager("The check's log", found.log or "No script has run.", at_end=True))
+        """Show what the feature's checks printed."""
+        result = await self.run_operation(check_log)
+        if result:
+            self.app.push_screen(Pager("The check's log", result.log or "No script has run.", at_end=True))

@@ -1,4 +1,4 @@
-"""A person's answers to a request: comments, questions, and the verdict."""
+"""The review screen, on which a person comments on a request, asks about it, and approves it or sends it back."""
 
 import asyncio
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from woodlot.dashboard import keys
 from woodlot.dashboard.amending_screen import AmendingScreen
 from woodlot.dashboard.dialogs import AskLine, AskText, Pager
 from woodlot.dashboard.diff_view import DiffView
-from woodlot.dashboard.reading_screen import READING_KEYS, Verdict
+from woodlot.dashboard.reading_screen import READING_KEYS, Decision
 from woodlot.model.features.record import Feature
 from woodlot.model.hosts.shared_results import Exchange
 from woodlot.model.results import Done
@@ -23,9 +23,7 @@ from woodlot.operations.core.context import Context
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.review import comments
 from woodlot.operations.review.approve import approve
-from woodlot.operations.review.request import (
-    ReviewRequest,
-)
+from woodlot.operations.review.request import ReviewRequest
 from woodlot.operations.review.revise import revise
 from woodlot.operations.review.second_opinion import second_opinion
 from woodlot.operations.sessions.ask import ask
@@ -35,7 +33,10 @@ T = TypeVar("T")
 
 
 class ReviewScreen(AmendingScreen):
-    """Whatever the worktree does meanwhile, the request shown is the one approved."""
+    """The complete review screen. It approves the request that it shows, whatever the worktree does meanwhile.
+
+    If `reviewer` names an agent, that agent is asked for a second opinion at once.
+    """
 
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings(
         "keys comment yes delete drop viewed modify approve land leave",
@@ -56,168 +57,223 @@ class ReviewScreen(AmendingScreen):
             self._get_opinion(self._reviewer)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """Whether a key applies to what the cursor is on. The footer shows only the keys that do."""
         comment = self.diff.row.comment
-        sensible = {
+        is_available = {
             "yes": comment is not None and not comment.sent,
             "delete": comment is not None,
             "drop": comment is None and self.diff.file is not None,
             "viewed": comment is None,
             "message": not self.request.approved,
         }
-        return sensible.get(action, True)
+        return is_available.get(action, True)
 
-    async def _write(
-        self, about: object, title: str, save: Callable[[Fleet, Feature, str], T], text: str = ""
+    async def _ask_and_save(
+        self, draft_key: object, title: str, save: Callable[[Fleet, Feature, str], T], text: str = ""
     ) -> T | None:
-        """What was typed comes back next time, if it was cancelled or refused."""
-        dialog = AskText(title, self._drafts.get(about, text))
+        """Ask for a text in a dialog, pass it to the operation `save`, and return that operation's result.
+
+        If the dialog is cancelled or `save` fails, what was typed is offered again for the same `draft_key`.
+        """
+        dialog = AskText(title, self._drafts.get(draft_key, text))
         typed = await self.app.push_screen_wait(dialog)
-        self._drafts[about] = dialog.text
-        done = (
-            None if typed is None else await self.attempt(lambda fleet, feature: save(fleet, feature, typed))
-        )
-        if done:
-            self._drafts.pop(about, None)  # the same dialog may have been sent twice
-        return done
+        self._drafts[draft_key] = dialog.text
+        if typed is None:
+            return None
+
+        result = await self.run_operation(lambda fleet, feature: save(fleet, feature, typed))
+        if result:
+            self._drafts.pop(draft_key, None)  # it may be gone, if the same dialog was sent twice
+        return result
 
     @work
     async def action_comment(self) -> None:
+        """Edit the comment at the cursor, or else add a new one there."""
         self.diff.make_room_below()
-        if comment := self.diff.row.comment:
-            await self._write(
+        comment = self.diff.row.comment
+        if comment:
+            await self._ask_and_save(
                 comment.id,
                 f"Edit comment #{comment.id}",
                 lambda fleet, feature, text: comments.edit_comment(fleet, feature, comment.id, text),
                 comment.text,
             )
         else:
-            place, side = self._commented_place()
-            tree = self.old if side == "old" else self.request.tree
-            await self._write(
-                (place, side),
-                f"Comment on {str(place) or 'the whole change'}" + " (removed)" * (side == "old"),
-                lambda fleet, feature, text: comments.add_comment(
-                    fleet, feature, place, text, side=side, tree=tree
-                ),
-            )
-        await self.renew_talk()
+            await self._add_comment()
+        await self.refresh_discussion()
 
-    def _commented_place(self) -> tuple[Place, Side]:
-        file, lines = self.diff.file, self.diff.chosen_lines()
-        if file is None or not lines:
-            return Place(file.change.path if file else ""), "new"
-        if kept := [line.new for line in lines if line.kind != "-"]:
-            return Place(file.change.path, range(kept[0], kept[-1] + 1)), "new"
-        return Place(file.change.paths[-1], range(lines[0].old, lines[-1].old + 1)), "old"
+    async def _add_comment(self) -> None:
+        place, side = self._place_for_comment()
+        title = f"Comment on {str(place) or 'the whole change'}"
+        tree = self.request.tree
+        if side == "old":
+            title += " (removed)"
+            tree = self.old_side
+
+        await self._ask_and_save(
+            (place, side),
+            title,
+            lambda fleet, feature, text: comments.add_comment(
+                fleet, feature, place, text, side=side, tree=tree
+            ),
+        )
+
+    def _place_for_comment(self) -> tuple[Place, Side]:
+        """Return what a new comment is about: the selected lines, or else the file, or else the whole change."""
+        file = self.diff.file
+        if file is None:
+            return Place(""), "new"
+        lines = self.diff.selected_lines()
+        if not lines:
+            return Place(file.change.path), "new"
+
+        new_numbers = [line.new for line in lines if line.kind != "-"]
+        if new_numbers:
+            return Place(file.change.path, range(new_numbers[0], new_numbers[-1] + 1)), "new"
+        old_path = file.change.paths[-1]
+        return Place(old_path, range(lines[0].old, lines[-1].old + 1)), "old"
 
     async def action_yes(self) -> None:
-        if comment := self.diff.row.comment:
-            await self.attempt(
+        """Choose the comment at the cursor for sending, or hold it back if it is already chosen."""
+        comment = self.diff.row.comment
+        if comment:
+            await self.run_operation(
                 lambda fleet, feature: comments.choose_comment(
                     fleet, feature, comment.id, chosen=not comment.chosen
                 )
             )
-            await self.renew_talk()
+            await self.refresh_discussion()
 
     @work
     async def action_delete(self) -> None:
+        """Delete the comment at the cursor, if the person confirms."""
         comment = self.diff.row.comment
         if comment and await self.confirm(f"Delete comment #{comment.id}?"):
-            await self.attempt(lambda fleet, feature: comments.delete_comment(fleet, feature, comment.id))
-            await self.renew_talk()
+            await self.run_operation(
+                lambda fleet, feature: comments.delete_comment(fleet, feature, comment.id)
+            )
+            await self.refresh_discussion()
 
     @work
     async def action_ask(self) -> None:
-        def put(fleet: Fleet, feature: Feature, text: str) -> Exchange:
+        """Ask the agent a question, and show its answer when that arrives."""
+
+        def ask_agent(fleet: Fleet, feature: Feature, text: str) -> Exchange:
             self.asking = True
-            self.post_message(DiffView.Moved())  # which draws the status line
+            self.post_message(DiffView.Moved())  # redraws the status line
             return ask(fleet, feature, text)
 
-        exchange = await self._write("ask", f"Ask the agent of {self.feature.name}", put)
+        exchange = await self._ask_and_save("ask", f"Ask the agent of {self.feature.name}", ask_agent)
         self.asking = False
         self.on_diff_view_moved()
-        while exchange and not self.is_active:
+        if not exchange:
+            return
+
+        while not self.is_active:  # another dialog is open
             await asyncio.sleep(0.2)
-        if exchange:
-            self.app.push_screen(Pager(f"You asked: {first_line(exchange.question)}", exchange.answer))
+        self.app.push_screen(Pager(f"You asked: {first_line(exchange.question)}", exchange.answer))
 
     @work
     async def action_opinion(self) -> None:
-        usual = self.talk.opinion.agent if self.talk.opinion else ""
-        if agent := await self.app.push_screen_wait(
-            AskLine(f"Which agent: {', '.join(BUILT_IN)}, or your own?", usual)
-        ):
+        """Ask which agent should give a second opinion, and start it."""
+        last_agent = self.discussion.opinion.agent if self.discussion.opinion else ""
+        dialog = AskLine(f"Which agent: {', '.join(BUILT_IN)}, or your own?", last_agent)
+        agent = await self.app.push_screen_wait(dialog)
+        if agent:
             self._get_opinion(agent.strip())
 
     @work
     async def _get_opinion(self, agent: str) -> None:
-        if opinion := await self.attempt(lambda fleet, feature: second_opinion(fleet, feature, agent)):
+        """Have this agent review the change, and show its summary."""
+        opinion = await self.run_operation(lambda fleet, feature: second_opinion(fleet, feature, agent))
+        if opinion:
             self.notify(printable(f"{opinion.agent}: {opinion.summary}"), markup=False)
 
     @work
     async def action_dev(self) -> None:
-        if server := await self.attempt(
-            lambda fleet, feature: dev(fleet, feature, stop=bool(self.talk.dev_url))
-        ):
+        """Start the feature's dev server, or stop it if it is running."""
+        server = await self.run_operation(
+            lambda fleet, feature: dev(fleet, feature, stop=bool(self.discussion.dev_url))
+        )
+        if server:
             self.notify(printable(server.summary), markup=False)
 
     @work
     async def action_message(self) -> None:
+        """Let the person reword the commit message. It takes effect with the approval."""
         text = await self.app.push_screen_wait(AskText("Commit message", self.message))
-        self.message = (text or "").strip() or self.message
+        if text and text.strip():
+            self.message = text.strip()
         self.draw()
 
     @work
     async def action_modify(self) -> None:
-        due = self.unsent
-        title = (
-            f"Send {counted(due, 'comment')} to the agent. Anything more?" if due else "What should change?"
-        )
+        """Ask for feedback, and send the feature back to its agent with that and the unsent comments."""
+        comment_count = self.unsent_count
+        if comment_count:
+            title = f"Send {counted(comment_count, 'comment')} to the agent. Anything more?"
+        else:
+            title = "What should change?"
 
-        def send(fleet: Fleet, feature: Feature, text: str) -> Done | None:
-            if not (due or text.strip()):
+        def send_back(fleet: Fleet, feature: Feature, text: str) -> Done | None:
+            if not comment_count and not text.strip():
                 return None
             if self.amending or self.request.checks_running:
                 fleet.warn("It will go back to the agent when the running check ends")
             return revise(fleet, feature, text, shown=self.request.tree)
 
-        if sent := await self._write("modify", title, send):
-            await self._close(Verdict(sent.summary))
+        result = await self._ask_and_save("modify", title, send_back)
+        if result:
+            await self._dismiss_when_active(Decision(result.summary))
 
     def action_land(self) -> None:
         self.action_approve(land=True)
 
     @work(exclusive=True, group="answer")
     async def action_approve(self, land: bool = False) -> None:
+        """Approve the request that is shown, if the person confirms. With `land`, have it landed too."""
         request = self.request
-        how = (
-            " and open a pull request"
-            if request.land == "pr"
-            else f" and merge it into {self.feature.target}"
-        )
-        due = self.unsent
-        cautions = [f"{counted(due, 'comment')} will not be sent."] * bool(due)
-        cautions += ["Changes to whitespace are not being shown."] * (not self.whitespace)
-        question = " ".join([f"Approve {self.feature.name}{how * land}?", *cautions])
-        if not (self.loaded and await self.confirm(question)):
+        if not self.loaded:
             return
-        message = "" if self.message == request.message else self.message
+        if not await self.confirm(self._approval_question(land=land)):
+            return
+
+        new_message = "" if self.message == request.message else self.message
         self.approving = True
         try:
-            done = await self.attempt(
-                lambda fleet, feature: approve(fleet, feature, request=request.request, message=message)
+            result = await self.run_operation(
+                lambda fleet, feature: approve(fleet, feature, request=request.request, message=new_message)
             )
-        finally:  # a second answer cancels this one
+        finally:  # also if a second approval cancels this worker
             self.approving = False
-        if done:
-            await self._close(Verdict(done.summary, request.land * land))
 
-    async def _close(self, verdict: Verdict) -> None:
+        if result:
+            await self._dismiss_when_active(Decision(result.summary, land=request.land if land else ""))
+
+    def _approval_question(self, *, land: bool) -> str:
+        """Return the question that confirms an approval, followed by anything that the person may have missed."""
+        if not land:
+            landing = ""
+        elif self.request.land == "pr":
+            landing = " and open a pull request"
+        else:
+            landing = f" and merge it into {self.feature.target}"
+
+        sentences = [f"Approve {self.feature.name}{landing}?"]
+        if self.unsent_count:
+            sentences.append(f"{counted(self.unsent_count, 'comment')} will not be sent.")
+        if not self.whitespace:
+            sentences.append("Changes to whitespace are not being shown.")
+        return " ".join(sentences)
+
+    async def _dismiss_when_active(self, decision: Decision) -> None:
+        """Close the screen with this decision, once no dialog is open above it."""
         while not self.is_active:
             await asyncio.sleep(0.1)
-        self.dismiss(verdict)
+        self.dismiss(decision)
 
     def action_leave(self) -> None:
+        """End the selection, or else leave the file list, or else close the review unanswered."""
         if self.diff.selected_from is not None:
             self.diff.toggle_selection()
         elif self.file_list.has_focus:

@@ -1,6 +1,5 @@
-"""Spawning from the dashboard: the form, and the question about commands that comes before it."""
+"""Spawns a feature from the dashboard: asks to trust the repository's commands, and then shows a form."""
 
-from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -11,7 +10,7 @@ from textual.containers import Horizontal, Vertical
 from textual.widgets import Checkbox, Input, Label, TextArea
 
 from woodlot.dashboard.dialogs import CANCEL, Confirm, Dialog, footer
-from woodlot.dashboard.workers import attempt
+from woodlot.dashboard.workers import run_operation
 from woodlot.model.errors import WoodlotError
 from woodlot.model.features.record import Agent
 from woodlot.model.features.view import FeatureView
@@ -31,8 +30,8 @@ from woodlot.operations.spawning.spawn import spawn
 from woodlot.system.repository import Repository
 
 
-class _Box(Checkbox):
-    """Textual's own always draws its mark, and tells a tick only by colour."""
+class _TextCheckbox(Checkbox):
+    """A checkbox drawn as [x] or [ ]. Textual's own always draws its mark, and shows a tick only by colour."""
 
     BUTTON_LEFT = BUTTON_RIGHT = ""
 
@@ -42,6 +41,8 @@ class _Box(Checkbox):
 
 
 class SpawnForm(Dialog[Order | None]):
+    """The form for a new feature, filled in from `earlier` if that is given. Its result is an Order."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("ctrl+s", "done", "Spawn", priority=True, key_display="Ctrl-s"),
         CANCEL,
@@ -49,7 +50,8 @@ class SpawnForm(Dialog[Order | None]):
 
     def __init__(self, repository: str, earlier: Order | None, hosts: list[str]) -> None:
         super().__init__()
-        self.repository, self.hosts = repository, hosts
+        self.repository = repository
+        self.hosts = hosts
         self.order = earlier or Order("")
 
     def compose(self) -> ComposeResult:
@@ -64,76 +66,102 @@ class SpawnForm(Dialog[Order | None]):
                 id="after",
                 compact=True,
             )
-            where = f"Host: {', '.join([*self.hosts, AUTO])}; empty for this machine"
-            host = Input(self.order.host, placeholder=where, id="host", compact=True)
+            host_placeholder = f"Host: {', '.join([*self.hosts, AUTO])}; empty for this machine"
+            host = Input(self.order.host, placeholder=host_placeholder, id="host", compact=True)
             host.display = bool(self.hosts)
             yield host
             with Horizontal():
                 yield Label("Agent ")
                 yield Input(agent.kind, id="agent", compact=True)
-                yield _Box("Plan first", self.order.mode is Mode.PHASED, id="phased", compact=True)
-                yield _Box("Unattended", agent.unattended, id="unattended", compact=True)
-                yield _Box("Unconfined", agent.confine == "never", id="unconfined", compact=True)
+                yield _TextCheckbox("Plan first", self.order.mode is Mode.PHASED, id="phased", compact=True)
+                yield _TextCheckbox("Unattended", agent.unattended, id="unattended", compact=True)
+                yield _TextCheckbox("Unconfined", agent.confine == "never", id="unconfined", compact=True)
         yield footer()
 
     def on_input_submitted(self) -> None:
         self.focus_next()
 
     def action_done(self) -> None:
-        name, kind, after, host = (
-            self.query_one(f"#{field}", Input).value.strip() for field in ("name", "agent", "after", "host")
+        """Close the form with the order that its fields describe."""
+        agent = Agent(
+            self._field_text("agent"),
+            unattended=self._is_ticked("unattended"),
+            confine="never" if self._is_ticked("unconfined") else "",
         )
-        phased, unattended, unconfined = (
-            self.query_one(f"#{field}", Checkbox).value for field in ("phased", "unattended", "unconfined")
+        order = Order(
+            name=self._field_text("name"),
+            task=self.query_one(TextArea).text,
+            agent=agent,
+            mode=Mode.PHASED if self._is_ticked("phased") else Mode.SLFG,
+            after=tuple(self._field_text("after").replace(",", " ").split()),
+            host=self._field_text("host"),
         )
-        task, mode = self.query_one(TextArea).text, Mode.PHASED if phased else Mode.SLFG
-        self.dismiss(
-            Order(
-                name,
-                task,
-                agent=Agent(kind, unattended=unattended, confine="never" * unconfined),
-                mode=mode,
-                after=tuple(after.replace(",", " ").split()),
-                host=host,
-            )
-        )
+        self.dismiss(order)
+
+    def _field_text(self, field_id: str) -> str:
+        return self.query_one(f"#{field_id}", Input).value.strip()
+
+    def _is_ticked(self, field_id: str) -> bool:
+        return self.query_one(f"#{field_id}", Checkbox).value
 
 
 async def ask_and_spawn(app: App[Any], context: Context, selected: FeatureView | None) -> None:
-    repository = await attempt(app, context, lambda fleet: _repository(fleet, selected))
+    """Show the form and spawn its feature. After a refusal, show the form again as it was filled in."""
+    repository = await run_operation(app, context, lambda fleet: _target_repository(fleet, selected))
     if repository is None:
         return
-    if commands := await attempt(app, context, lambda fleet: pending_commands(fleet, repository)):
-        question = f"Accept this repository's commands?\n\n{Untrusted(repository, commands).output}"
-        if "forge_url" in commands:
-            question += "\n\nThe server at forge_url gets your token."
-        if not await app.push_screen_wait(Confirm(question)):
+    if not await _ask_for_trust(app, context, repository):
+        return
+
+    hosts = await run_operation(app, context, host_names) or []
+    order = None
+    while True:
+        order = await app.push_screen_wait(SpawnForm(repository.root.name, order, hosts))
+        if order is None:
             return
-        await attempt(app, context, lambda fleet: trust(fleet, repository, commands))
-    order, hosts = None, await attempt(app, context, host_names) or []
-    # After a refusal the form comes back as it was filled in.
-    while order := await app.push_screen_wait(SpawnForm(repository.root.name, order, hosts)):
-        problems: list[WoodlotError] = []
-        spawn_it = partial(_spawn, repository=repository, order=order)
-        if await attempt(app, context, spawn_it, problems.append):
+        if await _try_to_spawn(app, context, repository, order):
             return
-        if problems and isinstance(problems[0], NoSandbox):
-            question = f"{problems[0].message}.\n\nRun unattended agents without a sandbox, now and later?"
-            if await app.push_screen_wait(Confirm(question)):
-                await attempt(app, context, give_consent)
-                if await attempt(app, context, spawn_it):
-                    return
 
 
-def _repository(fleet: Fleet, selected: FeatureView | None) -> Repository:
-    """The one that the dashboard was opened in, or else the chosen feature's."""
+async def _ask_for_trust(app: App[Any], context: Context, repository: Repository) -> bool:
+    """Ask the person to accept any new commands in the repository's config. Return False if they refuse."""
+    commands = await run_operation(app, context, lambda fleet: pending_commands(fleet, repository))
+    if not commands:
+        return True
+
+    question = f"Accept this repository's commands?\n\n{Untrusted(repository, commands).output}"
+    if "forge_url" in commands:
+        question += "\n\nThe server at forge_url gets your token."
+    if not await app.push_screen_wait(Confirm(question)):
+        return False
+    await run_operation(app, context, lambda fleet: trust(fleet, repository, commands))
+    return True
+
+
+async def _try_to_spawn(app: App[Any], context: Context, repository: Repository, order: Order) -> bool:
+    """Spawn the order, and return whether that worked. If there is no sandbox, offer to go on without one."""
+
+    def spawn_order(fleet: Fleet) -> Done | Queued:
+        return spawn(fleet, as_typed(fleet, order, repository), repository)
+
+    errors: list[WoodlotError] = []
+    if await run_operation(app, context, spawn_order, on_error=errors.append):
+        return True
+    if not errors or not isinstance(errors[0], NoSandbox):
+        return False
+
+    question = f"{errors[0].message}.\n\nRun unattended agents without a sandbox, now and later?"
+    if not await app.push_screen_wait(Confirm(question)):
+        return False
+    await run_operation(app, context, give_consent)
+    return bool(await run_operation(app, context, spawn_order))
+
+
+def _target_repository(fleet: Fleet, selected: FeatureView | None) -> Repository:
+    """Return the repository that the dashboard was opened in, or else that of the selected feature."""
     try:
         return fleet.repository_at(fleet.cwd)
     except WoodlotError:
         if selected is None:
             raise
         return fleet.repository_at(Path(selected.shared("repo")))
-
-
-def _spawn(fleet: Fleet, repository: Repository, order: Order) -> Done | Queued:
-    return spawn(fleet, as_typed(fleet, order, repository), repository)

@@ -1,4 +1,4 @@
-"""One row per feature."""
+"""The dashboard's table, with one row for each feature."""
 
 from pathlib import PurePath
 from typing import ClassVar
@@ -13,12 +13,15 @@ from woodlot.model.text import age, listed, shortened
 from woodlot.operations.queries.live_status import LiveRow
 from woodlot.system import clock
 
-_ALARM = "bold red"
-_CI = {"passing": "green", "failing": _ALARM, "pending": "yellow"}
-_LAST = "About"
-_LEAST_ROOM = 24  # for the last column
-_DISPENSABLE = ("Tokens", "Stage", "Checks", "Diff", "CI")
-_SHORTEST = {"Clash": 5, "Repo": 6, "Host": 6, "Feature": 12}
+_FAILURE_STYLE = "bold red"
+_CI_STYLES = {"passing": "green", "failing": _FAILURE_STYLE, "pending": "yellow"}
+_LAST_COLUMN = "About"
+_LAST_COLUMN_MIN_WIDTH = 24
+# To make room for the last column, these are dropped in this order, and then those are narrowed to these widths.
+_OPTIONAL_COLUMNS = ("Tokens", "Stage", "Checks", "Diff", "CI")
+_MIN_WIDTHS = {"Clash": 5, "Repo": 6, "Host": 6, "Feature": 12}
+
+_RowCells = dict[str, Text]  # by the title of their column
 
 
 class FeatureTable(DataTable[Text]):
@@ -34,90 +37,136 @@ class FeatureTable(DataTable[Text]):
     def __init__(self) -> None:
         super().__init__(cursor_type="row", cursor_foreground_priority="renderable")
         self.features: list[LiveRow] = []
-        self._cells: list[dict[str, Text]] = []
+        self._cells: list[_RowCells] = []
 
     @property
     def selected(self) -> FeatureView | None:
+        """The feature that the cursor is on, or None if the table is empty."""
         return self.features[self.cursor_row].view if self.cursor_row < len(self.features) else None
 
     def show(self, rows: list[LiveRow]) -> None:
-        """The cursor stays on its feature, so that a key never lands on one that has just taken its place."""
-        several_repos = len({row.view.shared("repo") for row in rows}) > 1
-        cells = _fitted([_cells(row, several_repos) for row in rows], self.size.width - 1)
-        titles = list(cells[0]) if cells else []
-        chosen, names = self.selected, [row.view.name for row in rows]
+        """Show these features, changing only the cells that differ if the rows and the columns are the same."""
+        show_repo = len({row.view.shared("repo") for row in rows}) > 1
+        cells = _fit_to_width([_row_cells(row, show_repo) for row in rows], self.size.width - 1)
+        names = [row.view.name for row in rows]
+
         # Widths that the table works out itself come late, and a paint before them leaves cells cut off.
-        widths = {title: max(len(title), *(row[title].cell_len for row in cells)) for title in titles}
-        shown = {key.value: column.width for key, column in self.columns.items()}
-        if names == [row.view.name for row in self.features] and widths == shown:
-            for name, old, new in zip(names, self._cells, cells, strict=True):
-                for title in (title for title in titles if old[title] != new[title]):
-                    self.update_cell(name, title, new[title])
+        titles = list(cells[0]) if cells else []
+        widths = {title: _column_width(title, cells) for title in titles}
+
+        current_names = [row.view.name for row in self.features]
+        current_widths = {key.value: column.width for key, column in self.columns.items()}
+        if names == current_names and widths == current_widths:
+            self._update_changed_cells(names, cells)
         else:
-            self.clear(columns=True)
-            for title, width in widths.items():
-                self.add_column(title, key=title, width=width)
-            for name, row in zip(names, cells, strict=True):
-                self.add_row(*row.values(), key=name)
-            if chosen and chosen.name in names:
-                self.move_cursor(row=names.index(chosen.name))
-        self.features, self._cells = rows, cells
+            self._rebuild(names, widths, cells)
+        self.features = rows
+        self._cells = cells
+
+    def _update_changed_cells(self, names: list[str], cells: list[_RowCells]) -> None:
+        for name, old, new in zip(names, self._cells, cells, strict=True):
+            for title in new:
+                if old[title] != new[title]:
+                    self.update_cell(name, title, new[title])
+
+    def _rebuild(self, names: list[str], widths: dict[str, int], cells: list[_RowCells]) -> None:
+        """Replace all columns and rows, and keep the cursor on its feature."""
+        selected = self.selected
+        self.clear(columns=True)
+        for title, width in widths.items():
+            self.add_column(title, key=title, width=width)
+        for name, row in zip(names, cells, strict=True):
+            self.add_row(*row.values(), key=name)
+
+        # Otherwise a key could act on a feature that has just moved to the cursor's row.
+        if selected and selected.name in names:
+            self.move_cursor(row=names.index(selected.name))
 
 
-def _fitted(rows: list[dict[str, Text]], width: int) -> list[dict[str, Text]]:
-    """What calls for a person stays on the screen; the rest gives way, and the last column takes what is left."""
+def _column_width(title: str, rows: list[_RowCells]) -> int:
+    return max(len(title), *(row[title].cell_len for row in rows))
 
-    def room(titles: list[str]) -> int:
-        return (
-            width - sum(max(len(title), *(row[title].cell_len for row in rows)) + 2 for title in titles) - 2
-        )
 
-    titles = [
-        title
-        for title in (rows[0] if rows else ())
-        if title != _LAST and any(row[title].plain for row in rows)
-    ]
-    for title in _DISPENSABLE:
-        alarming = any(row[title].style == _ALARM and row[title].plain for row in rows)
-        if title in titles and room(titles) < _LEAST_ROOM and not alarming:
+def _fit_to_width(rows: list[_RowCells], width: int) -> list[_RowCells]:
+    """Drop and shorten columns until the rows fit. The last column takes the width that is left.
+
+    An empty column is always dropped, and one that shows a failure never is.
+    """
+    if not rows:
+        return []
+    titles = [title for title in rows[0] if title != _LAST_COLUMN and any(row[title].plain for row in rows)]
+
+    def width_left() -> int:
+        used = sum(_column_width(title, rows) + 2 for title in titles)
+        return width - used - 2
+
+    for title in _OPTIONAL_COLUMNS:
+        shows_failure = any(row[title].style == _FAILURE_STYLE and row[title].plain for row in rows)
+        if title in titles and width_left() < _LAST_COLUMN_MIN_WIDTH and not shows_failure:
             titles.remove(title)
-    for title, least in _SHORTEST.items():
-        if title in titles and (lack := _LEAST_ROOM - room(titles)) > 0:
+
+    for title, min_width in _MIN_WIDTHS.items():
+        shortfall = _LAST_COLUMN_MIN_WIDTH - width_left()
+        if title in titles and shortfall > 0:
             widest = max(row[title].cell_len for row in rows)
             for row in rows:
-                row[title].truncate(max(least, widest - lack), overflow="ellipsis")
+                row[title].truncate(max(min_width, widest - shortfall), overflow="ellipsis")
+
+    last_width = max(len(_LAST_COLUMN), width_left())
     for row in rows:
-        row[_LAST].truncate(max(len(_LAST), room(titles)), overflow="ellipsis")
-    return [{title: row[title] for title in (*titles, _LAST)} for row in rows]
+        row[_LAST_COLUMN].truncate(last_width, overflow="ellipsis")
+    return [{title: row[title] for title in (*titles, _LAST_COLUMN)} for row in rows]
 
 
-def _cells(row: LiveRow, several_repos: bool) -> dict[str, Text]:
-    view, feature = row.view, row.view.feature
-    passed = feature.review.passed if feature and feature.review else None
-    ci = str(pr.get("ciStatus", "")) if isinstance(pr := view.stored.get("pr"), dict) else ""
-    waited = feature.waiting_since if feature and view.needs_person else ""
-    added, deleted = sum(file.added for file in row.files), sum(file.deleted for file in row.files)
-    name = feature.bare_name if feature and several_repos else view.address
+def _row_cells(row: LiveRow, show_repo: bool) -> _RowCells:
+    """Return a feature's cell for every column, before any is dropped or shortened to fit."""
+    view = row.view
+    name = view.feature.bare_name if view.feature and show_repo else view.address
+    repo = shortened(listed([PurePath(view.shared("repo")).name]), 14) if show_repo else ""
+    pr = view.stored.get("pr")
+    ci_status = str(pr.get("ciStatus", "")) if isinstance(pr, dict) else ""
+    state = view.state.removesuffix(f": CI {ci_status}")  # CI has a column of its own
+    stage = listed([view.shared("phase")]) if view.shared("mode") == Mode.PHASED else ""
+    tokens = f"{row.tokens.total / 1000:,.0f}k" if row.tokens and row.tokens.total else ""
+
     return {
         "Feature": Text(shortened(listed([name]), 24), "bold" if view.needs_person else ""),
-        "Repo": Text(
-            shortened(listed([PurePath(view.shared("repo")).name]), 14) if several_repos else "", "dim"
-        ),
+        "Repo": Text(repo, "dim"),
         "Host": Text(shortened(listed([view.shared("host")]), 14), "dim"),
-        "State": Text(
-            listed([view.state.removesuffix(f": CI {ci}")]), "bold yellow" if view.needs_person else ""
-        ),
-        "Wait": Text(_waited(clock.seconds_since(waited)) if waited else ""),
-        "Stage": Text(listed([view.shared("phase")]) if view.shared("mode") == Mode.PHASED else "", "dim"),
-        "Diff": Text.assemble((f"+{added} ", "green"), (f"-{deleted}", "red")) if row.files else Text(),
-        "Checks": Text("" if passed is None else "pass" if passed else "FAIL", "green" if passed else _ALARM),
-        "CI": Text(listed([ci]), _CI.get(ci, "dim")),
+        "State": Text(listed([state]), "bold yellow" if view.needs_person else ""),
+        "Wait": _wait_cell(view),
+        "Stage": Text(stage, "dim"),
+        "Diff": _diff_cell(row),
+        "Checks": _checks_cell(view),
+        "CI": Text(listed([ci_status]), _CI_STYLES.get(ci_status, "dim")),
         "Clash": Text(shortened(listed(row.clashes), 12), "red"),
-        "Tokens": Text(f"{row.tokens.total / 1000:,.0f}k" if row.tokens and row.tokens.total else "", "dim"),
-        _LAST: Text(listed([view.gist]).expandtabs(1), "" if view.question else "dim"),
+        "Tokens": Text(tokens, "dim"),
+        _LAST_COLUMN: Text(listed([view.gist]).expandtabs(1), "" if view.question else "dim"),
     }
 
 
-def _waited(seconds: float) -> str:
-    """Seconds would have the screen drawn again for each."""
-    return age(seconds) if seconds >= 60 else "now"
+def _wait_cell(view: FeatureView) -> Text:
+    """Return how long the feature has been waiting for a person, if it is."""
+    if not (view.feature and view.needs_person and view.feature.waiting_since):
+        return Text()
+    seconds = clock.seconds_since(view.feature.waiting_since)
+    if seconds < 60:
+        return Text("now")  # counting seconds would redraw the screen for each
+    return Text(age(seconds))
+
+
+def _diff_cell(row: LiveRow) -> Text:
+    if not row.files:
+        return Text()
+    added = sum(file.added for file in row.files)
+    deleted = sum(file.deleted for file in row.files)
+    return Text.assemble((f"+{added} ", "green"), (f"-{deleted}", "red"))
+
+
+def _checks_cell(view: FeatureView) -> Text:
+    review = view.feature.review if view.feature else None
+    if review is None or review.passed is None:
+        return Text()
+    if review.passed:
+        return Text("pass", "green")
+    return Text("FAIL", _FAILURE_STYLE)

@@ -1,4 +1,4 @@
-"""Running operations off the interface's thread, so that it never waits for git."""
+"""Runs operations in threads, so that the interface never waits for git."""
 
 import asyncio
 from collections.abc import Callable
@@ -16,7 +16,9 @@ from woodlot.store import bug_log
 T = TypeVar("T")
 
 
-class _Toasts(Reporter):
+class _ToastReporter(Reporter):
+    """Shows an operation's progress and warnings as toasts."""
+
     def __init__(self, app: App[Any]) -> None:
         self.app = app
 
@@ -27,31 +29,37 @@ class _Toasts(Reporter):
         self.app.notify(printable(text), severity="warning", timeout=10, markup=False)
 
     def pause(self, seconds: float) -> None:
+        """Sleep or, if the application has exited, interrupt the operation."""
         if not self.app.is_running:  # the process cannot end before this thread does
             raise KeyboardInterrupt
         super().pause(seconds)
 
 
-async def attempt(
+async def run_operation(
     app: App[Any],
     context: Context,
     operation: Callable[[Fleet], T],
-    failed: Callable[[WoodlotError], None] = lambda _: None,
+    on_error: Callable[[WoodlotError], None] = lambda _: None,
 ) -> T | None:
-    """The operation's result, or None once its problem has been shown."""
+    """Run an operation in a thread, and return its result.
+
+    If it fails, show the error as a toast, pass it to `on_error`, and return None.
+    """
 
     def run() -> T | None:
         with suppress(KeyboardInterrupt):
-            return operation(Fleet(context, _Toasts(app)))
+            return operation(Fleet(context, _ToastReporter(app)))
         return None
 
     try:
         return await asyncio.to_thread(run)
-    except (WoodlotError, OSError) as error:
-        problem = as_error(error)
-    except Exception as error:
-        problem = bug_log.logged(context.home, error)
-    lines = [problem.message, *problem.output.splitlines()[-6:], problem.hint]
-    app.notify(printable("\n".join(filter(None, lines))), severity="error", timeout=15, markup=False)
-    failed(problem)
+    except (WoodlotError, OSError) as raised:
+        error = as_error(raised)
+    except Exception as raised:
+        error = bug_log.logged(context.home, raised)
+
+    lines = [error.message, *error.output.splitlines()[-6:], error.hint]
+    text = "\n".join(line for line in lines if line)
+    app.notify(printable(text), severity="error", timeout=15, markup=False)
+    on_error(error)
     return None
