@@ -1,4 +1,4 @@
-"""The server: the page's files, the API and the stream of news."""
+"""The web application: the page's files, the API, and the stream of updates."""
 
 import asyncio
 import json
@@ -22,142 +22,189 @@ from woodlot.operations.core.context import Context
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.pairing import Door
 from woodlot.system.programs import PYTHON
-from woodlot.web.diff_api import routes as diffs
-from woodlot.web.fleet_api import routes as steering
-from woodlot.web.inbox import LOOK_INTERVAL, Inbox
-from woodlot.web.request_checks import PAIRING, RequestChecks, as_response, token_in
-from woodlot.web.review_api import routes as reviewing
-from woodlot.web.routes import Reply, answer, refusal
+from woodlot.web.diff_api import routes as diff_routes
+from woodlot.web.fleet_api import routes as fleet_routes
+from woodlot.web.inbox import POLL_INTERVAL, Inbox
+from woodlot.web.request_checks import PAIRING_PATH, RequestChecks, as_response, bearer_token
+from woodlot.web.review_api import routes as review_routes
+from woodlot.web.routes import Reply, call_route, error_reply
 
-LARGEST_BODY = 1_000_000  # bytes
-_PAGE = Path(__file__).with_name("page")
+ROUTES = fleet_routes | review_routes | diff_routes
+_MAX_BODY_BYTES = 1_000_000
+_PAGE_FOLDER = Path(__file__).with_name("page")
 _VIEWS = ("/", "/feature", "/review", "/compare", "/new")
-_HEARTBEAT = 5  # seconds, so that a page can tell a quiet fleet from a dead line
+_HEARTBEAT_SECONDS = 5  # so that a page can tell a quiet fleet from a lost connection
 
 
-class _TooLarge(BadInput):
-    pass
+class _BodyTooLarge(BadInput):
+    """A request's body is over the limit. It gets status 413."""
 
 
 class Site:
-    def __init__(self, context: Context, door: Door) -> None:
-        self._context, self._door, self._inbox = context, door, Inbox(context)
-        self.closing = False
+    """The handlers of the server's requests, and the state that they share."""
+
+    def __init__(self, context: Context, pairing: Door) -> None:
+        self._context = context
+        self._pairing = pairing
+        self._inbox = Inbox(context)
+        self.closing = False  # set when the server stops, which ends the streams
 
     def app(self, allowed_hosts: Iterable[str]) -> ASGIApp:
+        """Return the ASGI application, with the checks on every request in front of it."""
         every_method = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
         routes = [
-            *(Route(view, self._page) for view in _VIEWS),
-            Mount("/page", StaticFiles(directory=_PAGE)),
-            Route(PAIRING, self._pair, methods=["POST"]),
+            *(Route(view, self._serve_page) for view in _VIEWS),
+            Mount("/page", StaticFiles(directory=_PAGE_FOLDER)),
+            Route(PAIRING_PATH, self._pair, methods=["POST"]),
             Route("/api/stream", self._stream),
-            Route("/api/{route:path}", self._call, methods=every_method),
+            Route("/api/{route:path}", self._call_api, methods=every_method),
         ]
-        app = Starlette(routes=routes, exception_handlers={WoodlotError: _refuse, ClientDisconnect: _refuse})
-        return RequestChecks(app, self._door.tokens, allowed_hosts)
+        app = Starlette(
+            routes=routes,
+            exception_handlers={WoodlotError: _error_response, ClientDisconnect: _error_response},
+        )
+        return RequestChecks(app, self._pairing.tokens, allowed_hosts)
 
-    async def _page(self, _request: Request) -> Response:
-        return FileResponse(_PAGE / "index.html")
+    async def _serve_page(self, _request: Request) -> Response:
+        return FileResponse(_PAGE_FOLDER / "index.html")
 
     async def _pair(self, request: Request) -> Response:
-        code = (await _body(request)).get("code")
-        try:
-            return as_response(Reply(200, {"token": self._door.pair(code if isinstance(code, str) else "")}))
-        except WoodlotError as problem:
-            return as_response(refusal(problem, 429 if isinstance(problem, Busy) else 401))
+        """Exchange a pairing code for a browser's token."""
+        body = await _read_json_body(request)
+        code = body.get("code")
+        if not isinstance(code, str):
+            code = ""
 
-    async def _call(self, request: Request) -> Response:
-        name, method = request.path_params["route"], request.method
-        if (route := ROUTES.get((method, name))) is None:
-            return as_response(_no_route(method, name))
-        arguments: dict[str, object] = dict(request.query_params) if method == "GET" else await _body(request)
+        try:
+            token = self._pairing.pair(code)
+        except WoodlotError as error:
+            status = 429 if isinstance(error, Busy) else 401
+            return as_response(error_reply(error, status))
+        return as_response(Reply(200, {"token": token}))
+
+    async def _call_api(self, request: Request) -> Response:
+        """Run the route that a request names, with its query string or its JSON body as the arguments."""
+        name = request.path_params["route"]
+        route = ROUTES.get((request.method, name))
+        if route is None:
+            return as_response(_unknown_route_reply(request.method, name))
+
+        is_get = request.method == "GET"
+        arguments: dict[str, object] = (
+            dict(request.query_params) if is_get else await _read_json_body(request)
+        )
         if route.slow:
-            return as_response(await asyncio.shield(self._in_a_worker(name, arguments)))
+            # Shielded, so that the call goes on if the browser disconnects.
+            reply = await asyncio.shield(self._call_in_worker(name, arguments))
+            return as_response(reply)
+
         fleet = Fleet(self._context)
         return await asyncio.to_thread(
-            lambda: as_response(answer(fleet, route, arguments, from_text=method == "GET"))
+            lambda: as_response(call_route(fleet, route, arguments, from_text=is_get))
         )
 
-    async def _in_a_worker(self, route: str, arguments: dict[str, object]) -> Reply:
-        context, about, pipe = self._context, str(arguments.get("name", "")), subprocess.PIPE
+    async def _call_in_worker(self, route: str, arguments: dict[str, object]) -> Reply:
+        """Run a slow route in a process of its own, and return its reply."""
+        context = self._context
+        feature_name = str(arguments.get("name", ""))
         call = {
             "home": str(context.home.path),
-            "cwd": context.cwd and str(context.cwd),
+            "cwd": str(context.cwd) if context.cwd else None,
             "route": route,
             "arguments": arguments,
         }
-        # Not asyncio's own, which would kill it when the server ends.
+        # A subprocess of asyncio would be killed when the server ends.
         worker = subprocess.Popen(
             [*PYTHON, "-m", "woodlot.web.worker"],
             cwd="/",
             env=context.env,
-            stdin=pipe,
-            stdout=pipe,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
             start_new_session=True,
         )
-        done: Future[Reply] = Future()
-        Thread(target=lambda: done.set_result(self._follow(worker, route, call, about)), daemon=True).start()
-        return await asyncio.wrap_future(done)
 
-    def _follow(self, worker: subprocess.Popen[bytes], route: str, call: object, about: str) -> Reply:
+        reply: Future[Reply] = Future()
+
+        def wait_for_reply() -> None:
+            reply.set_result(self._talk_to_worker(worker, route, call, feature_name))
+
+        Thread(target=wait_for_reply, daemon=True).start()
+        return await asyncio.wrap_future(reply)
+
+    def _talk_to_worker(
+        self, worker: subprocess.Popen[bytes], route: str, call: object, feature_name: str
+    ) -> Reply:
+        """Send a worker its call, publish its progress under the feature's name, and return its reply."""
         assert worker.stdin and worker.stdout
-        reply = refusal(
+        reply = error_reply(
             External(f"{route} ended before it had finished", hint="nothing was lost; do it again")
         )
         with suppress(OSError, ValueError), worker:
             with worker.stdin:
                 worker.stdin.write(json.dumps(call).encode())
-            for news in map(json.loads, worker.stdout):
-                if "reply" in news:
-                    reply = Reply(*news["reply"])
+            for line in worker.stdout:
+                message = json.loads(line)
+                if "reply" in message:
+                    reply = Reply(*message["reply"])
                     break
-                self._inbox.progress[about] = news["progress"]
-        self._inbox.progress.pop(about, None)
+                self._inbox.progress[feature_name] = message["progress"]
+        self._inbox.progress.pop(feature_name, None)
         return reply
 
     async def _stream(self, request: Request) -> Response:
-        events = self._events(token_in(request.headers), request.query_params.get("name", ""))
+        """Answer with a stream of server-sent events about the fleet."""
+        events = self._events(bearer_token(request.headers), request.query_params.get("name", ""))
         return StreamingResponse(events, media_type="text/event-stream")
 
     async def _events(self, token: str, focus: str) -> AsyncIterator[str]:
-        last, sent_at = None, 0.0
-        while not self.closing and self._door.tokens.knows(token):
-            news = await asyncio.to_thread(self._inbox.news, focus)
-            if news != last or time.monotonic() - sent_at > _HEARTBEAT:
-                yield f"data: {json.dumps(news)}\n\n" if news != last else ":\n\n"
-                last, sent_at = news, time.monotonic()
-            await asyncio.sleep(LOOK_INTERVAL)
+        """Yield an event whenever the fleet changes, and heartbeats in between.
+
+        It ends when the server stops or the token is revoked. `focus` names the feature whose page is open.
+        """
+        last_snapshot = None
+        sent_at = 0.0
+        while not self.closing and self._pairing.tokens.knows(token):
+            snapshot = await asyncio.to_thread(self._inbox.snapshot, focus)
+            if snapshot != last_snapshot:
+                yield f"data: {json.dumps(snapshot)}\n\n"
+                last_snapshot = snapshot
+                sent_at = time.monotonic()
+            elif time.monotonic() - sent_at > _HEARTBEAT_SECONDS:
+                yield ":\n\n"
+                sent_at = time.monotonic()
+            await asyncio.sleep(POLL_INTERVAL)
 
 
-def _no_route(method: str, name: str) -> Reply:
-    cause = f"there is no {method} /api/{name}"
-    if methods := [other for other, known in ROUTES if known == name]:
-        return refusal(NotFound(cause, hint=f"use {' or '.join(methods)}"), 405)
-    return refusal(
-        NotFound(cause, hint=f"the routes are: {', '.join(sorted({known for _, known in ROUTES}))}")
-    )
+def _unknown_route_reply(method: str, name: str) -> Reply:
+    """Return 405 if the route exists with another method, and otherwise 404 with the list of routes."""
+    message = f"there is no {method} /api/{name}"
+    other_methods = [route_method for route_method, route_name in ROUTES if route_name == name]
+    if other_methods:
+        return error_reply(NotFound(message, hint=f"use {' or '.join(other_methods)}"), 405)
+
+    names = sorted({route_name for _, route_name in ROUTES})
+    return error_reply(NotFound(message, hint=f"the routes are: {', '.join(names)}"))
 
 
-async def _body(request: Request) -> dict[str, object]:
+async def _read_json_body(request: Request) -> dict[str, object]:
+    """Return the request's body, parsed. Raise BadInput if it is too large or not a JSON object."""
     data = b""
     async for chunk in request.stream():
-        if len(data := data + chunk) > LARGEST_BODY:
-            raise _TooLarge(f"the body is over the limit of {LARGEST_BODY:,} bytes", hint="send less")
+        data += chunk
+        if len(data) > _MAX_BODY_BYTES:
+            raise _BodyTooLarge(f"the body is over the limit of {_MAX_BODY_BYTES:,} bytes", hint="send less")
+
     with suppress(ValueError, RecursionError):
-        if isinstance(body := json.loads(data), dict):
+        body = json.loads(data)
+        if isinstance(body, dict):
             return body
     raise BadInput("the body is not a JSON object", hint='send one, such as {"name": "login"}')
 
 
-def _refuse(_request: Request, error: Exception) -> Response:
-    problem = (
-        error
-        if isinstance(error, WoodlotError)
-        else BadInput("the request was cut short", hint="send it again")
-    )
-    return as_response(refusal(problem, 413 if isinstance(error, _TooLarge) else 0))
-
-
-# FOLDED IN: Every route.
-
-ROUTES = steering | reviewing | diffs
+def _error_response(_request: Request, error: Exception) -> Response:
+    """Return the response for a WoodlotError that a handler raised, or for a client that disconnected."""
+    if isinstance(error, _BodyTooLarge):
+        return as_response(error_reply(error, 413))
+    if isinstance(error, WoodlotError):
+        return as_response(error_reply(error))
+    return as_response(error_reply(BadInput("the request was cut short", hint="send it again")))

@@ -1,9 +1,8 @@
-"""A diff as the page draws it. The lines come at once, and their colours when they are scrolled to."""
+"""The routes that give the page a diff. The lines come at once, and their colours when they are scrolled to."""
 
 import base64
 from collections import OrderedDict
 from collections.abc import Callable
-from functools import partial
 from pathlib import PurePosixPath
 from threading import Lock
 from typing import Annotated
@@ -15,103 +14,135 @@ from woodlot.model.review.patch import CONTEXT, FileDiff
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find
 from woodlot.operations.queries.diff import file_content, file_diffs, file_in_context
-from woodlot.web.diff_lines import laid_out, marked
-from woodlot.web.routes import Named, ObjectId, Reply, Routes
+from woodlot.web.diff_lines import colour_lines, lay_out_lines
+from woodlot.web.routes import NamedArguments, ObjectId, Reply, Routes
 
 routes = Routes()
 
-_IMAGES = {"png": "png", "jpg": "jpeg", "jpeg": "jpeg", "gif": "gif", "webp": "webp", "avif": "avif"}
-_IMAGES |= {"svg": "svg+xml", "ico": "x-icon", "bmp": "bmp"}
-_LARGEST_IMAGE = 10_000_000  # bytes
-_MOST_MARKED = 500  # lines in one call
-_KEPT = 6  # diffs
+# A file's extension -> its MIME subtype.
+_IMAGE_TYPES = {
+    "png": "png",
+    "jpg": "jpeg",
+    "jpeg": "jpeg",
+    "gif": "gif",
+    "webp": "webp",
+    "avif": "avif",
+    "svg": "svg+xml",
+    "ico": "x-icon",
+    "bmp": "bmp",
+}
+_MAX_IMAGE_BYTES = 10_000_000
+_MAX_COLOURED_LINES = 500  # in one call
+_MAX_CACHED_DIFFS = 6
 
-_recent: OrderedDict[object, list[FileDiff]] = OrderedDict()  # by the ids of two trees, so never out of date
-_recent_lock = Lock()
+# Each key has the ids of two trees, so an entry is never out of date.
+_cache: OrderedDict[object, list[FileDiff]] = OrderedDict()
+_cache_lock = Lock()
 Count = Annotated[int, msgspec.Meta(ge=0, le=10**7)]
 
 
-class _Between(Named, frozen=True, kw_only=True):
+class _DiffArguments(NamedArguments, frozen=True, kw_only=True):
     old: ObjectId
     new: ObjectId
     ignore_whitespace: bool = False
 
 
-class _File(_Between, frozen=True, kw_only=True):
-    file: Count  # its place in the diff, as a path may be bytes that no URL can hold
+class _FileArguments(_DiffArguments, frozen=True, kw_only=True):
+    file: Count  # its index in the diff, because a path may be bytes that no URL can hold
     context: Count = CONTEXT
 
 
-class _Stretch(_File, frozen=True, kw_only=True):
+class _LineRangeArguments(_FileArguments, frozen=True, kw_only=True):
     start: Count
     stop: Count
 
 
 @routes.add("GET", "files")
-def _files(fleet: Fleet, given: _Between) -> object:
-    return Reply(200, [_described(file) for file in _whole(fleet, given)])
+def _files(fleet: Fleet, args: _DiffArguments) -> object:
+    """Return every file of the diff between two trees."""
+    return Reply(200, [_file_json(file) for file in _all_files(fleet, args)])
 
 
 @routes.add("GET", "file")
-def _file(fleet: Fleet, given: _File) -> object:
-    return Reply(200, _described(_one(fleet, given)))
+def _file(fleet: Fleet, args: _FileArguments) -> object:
+    """Return one file of a diff, with as many lines of context as were asked for."""
+    return Reply(200, _file_json(_requested_file(fleet, args)))
 
 
 @routes.add("GET", "marks")
-def _marks(fleet: Fleet, given: _Stretch) -> object:
-    return Reply(200, marked(_one(fleet, given), given.start, min(given.stop, given.start + _MOST_MARKED)))
+def _marks(fleet: Fleet, args: _LineRangeArguments) -> object:
+    """Return the colours for a range of one file's lines."""
+    stop = min(args.stop, args.start + _MAX_COLOURED_LINES)
+    return Reply(200, colour_lines(_requested_file(fleet, args), args.start, stop))
 
 
 @routes.add("GET", "image")
-def _image(fleet: Fleet, given: _File) -> object:
-    """As data URLs. Those have no origin, so even an SVG that is opened by itself can reach nothing."""
-    feature, change = find(fleet, given.name), _one(fleet, given).change
+def _image(fleet: Fleet, args: _FileArguments) -> object:
+    """Return an image before and after the change, as data URLs. A side that cannot be shown is None."""
+    feature = find(fleet, args.name)
+    change = _requested_file(fleet, args).change
 
-    def side(tree: str, path: str) -> str | None:
-        data = file_content(fleet, feature, tree, path, _LARGEST_IMAGE) if _image_type(path) else None
-        return (
-            None
-            if data is None
-            else f"data:image/{_image_type(path)};base64,{base64.b64encode(data).decode()}"
-        )
+    def data_url(tree: str, path: str) -> str | None:
+        image_type = _image_type(path)
+        if not image_type:
+            return None
+        data = file_content(fleet, feature, tree, path, _MAX_IMAGE_BYTES)
+        if data is None:
+            return None
+        # A data URL has no origin, so even an SVG that is opened by itself can reach nothing.
+        return f"data:image/{image_type};base64,{base64.b64encode(data).decode()}"
 
-    return {"before": side(given.old, change.paths[-1]), "after": side(given.new, change.path)}
+    return {"before": data_url(args.old, change.paths[-1]), "after": data_url(args.new, change.path)}
 
 
 def _image_type(path: str) -> str:
-    return _IMAGES.get(PurePosixPath(path).suffix[1:].lower(), "")
+    """Return the MIME subtype for an image's path, or "" if the file is not an image."""
+    return _IMAGE_TYPES.get(PurePosixPath(path).suffix[1:].lower(), "")
 
 
-def _described(file: FileDiff) -> dict[str, object]:
-    lines, pairs = laid_out(file)
+def _file_json(file: FileDiff) -> dict[str, object]:
+    """Return a file's diff in the form that the page draws."""
+    lines, pairs = lay_out_lines(file)
     change: dict[str, object] = msgspec.to_builtins(file.change)
     return change | {"lines": lines, "pairs": pairs, "image": bool(_image_type(file.change.path))}
 
 
-def _whole(fleet: Fleet, given: _Between) -> list[FileDiff]:
-    feature, whitespace = find(fleet, given.name), not given.ignore_whitespace
-    key = feature.git_dir, given.old, given.new, whitespace
-    return _remembered(key, lambda: file_diffs(fleet, feature, given.old, given.new, whitespace=whitespace))
+def _all_files(fleet: Fleet, args: _DiffArguments) -> list[FileDiff]:
+    """Return the files of the diff that the arguments name."""
+    feature = find(fleet, args.name)
+    whitespace = not args.ignore_whitespace
+    key = (feature.git_dir, args.old, args.new, whitespace)
+    return _cached(key, lambda: file_diffs(fleet, feature, args.old, args.new, whitespace=whitespace))
 
 
-def _one(fleet: Fleet, given: _File) -> FileDiff:
-    if given.file >= len(files := _whole(fleet, given)):
+def _requested_file(fleet: Fleet, args: _FileArguments) -> FileDiff:
+    """Return the diff of the file that the arguments name, with their number of context lines."""
+    files = _all_files(fleet, args)
+    if args.file >= len(files):
         raise NotFound("that diff has no such file", hint="count from 0")
-    if given.context == CONTEXT:
-        return files[given.file]
-    feature, change, whitespace = (
-        find(fleet, given.name),
-        files[given.file].change,
-        not given.ignore_whitespace,
-    )
-    key = feature.git_dir, given.old, given.new, whitespace, given.file, given.context
-    wider = partial(file_in_context, fleet, feature, given.old, given.new, change, context=given.context)
-    return _remembered(key, lambda: [wider(whitespace=whitespace)])[0]
+    if args.context == CONTEXT:
+        return files[args.file]
+
+    feature = find(fleet, args.name)
+    change = files[args.file].change
+    whitespace = not args.ignore_whitespace
+
+    def compute() -> list[FileDiff]:
+        file = file_in_context(
+            fleet, feature, args.old, args.new, change, context=args.context, whitespace=whitespace
+        )
+        return [file]
+
+    key = (feature.git_dir, args.old, args.new, whitespace, args.file, args.context)
+    return _cached(key, compute)[0]
 
 
-def _remembered(key: object, compute: Callable[[], list[FileDiff]]) -> list[FileDiff]:
-    with _recent_lock:
-        found = _recent[key] = _recent.pop(key) if key in _recent else compute()
-        if len(_recent) > _KEPT:
-            _recent.popitem(last=False)
-    return found
+def _cached(key: object, compute: Callable[[], list[FileDiff]]) -> list[FileDiff]:
+    """Return the diff that is cached under `key`, or compute it. The least recently used diff makes room."""
+    with _cache_lock:
+        if key not in _cache:
+            _cache[key] = compute()
+        _cache.move_to_end(key)
+        if len(_cache) > _MAX_CACHED_DIFFS:
+            _cache.popitem(last=False)
+        return _cache[key]

@@ -1,4 +1,4 @@
-"""The routes for looking at features and steering them. Each mirrors the command of its name."""
+"""The routes that show features and act on them. Each does what the command of the same name does."""
 
 from collections.abc import Callable
 from functools import partial
@@ -32,79 +32,88 @@ from woodlot.operations.spawning.from_issues import as_typed
 from woodlot.operations.spawning.queued_or_started import abandon_work, advance_work, restore_work, tell
 from woodlot.operations.spawning.spawn import spawn
 from woodlot.operations.worktree.dev import dev
-from woodlot.web.routes import Given, Named, Reply, Routes, refusal
+from woodlot.web.routes import Arguments, NamedArguments, Reply, Routes, error_reply
 
 routes = Routes()
 
 
-def changed(fleet: Fleet, done: Done | Queued) -> Changed:
-    return status.outcomes(fleet, [done])[0]
+def changed_view(fleet: Fleet, result: Done | Queued) -> Changed:
+    """Return an operation's result as its command prints it with --json."""
+    return status.outcomes(fleet, [result])[0]
 
 
-def _for_each(fleet: Fleet, work: dict[str, Callable[[], Done | Queued]]) -> Reply:
-    """An array, as the commands that take several names give. One failure does not stop the rest."""
-    rows, code = [], 200
-    for name, act in work.items():
+def _run_each(fleet: Fleet, operations: dict[str, Callable[[], Done | Queued]]) -> Reply:
+    """Run each feature's operation, and reply with an array, as a command that takes several names does.
+
+    A failure does not stop the rest. The reply has the status of the last failure.
+    """
+    rows = []
+    http_status = 200
+    for name, operation in operations.items():
         try:
-            rows.append(encoded(changed(fleet, act())))
-        except WoodlotError as problem:
-            code, body = refusal(problem)
-            rows.append({"name": name, **encoded(body)})
-    return Reply(code, rows)
+            rows.append(encoded(changed_view(fleet, operation())))
+        except WoodlotError as error:
+            reply = error_reply(error)
+            http_status = reply.status
+            rows.append({"name": name, **encoded(reply.body)})
+    return Reply(http_status, rows)
 
 
-class _Listing(Given, frozen=True, kw_only=True):
+class _ListArguments(Arguments, frozen=True, kw_only=True):
     all: bool = False
 
 
 @routes.add("GET", "list")
-def _list(fleet: Fleet, given: _Listing) -> object:
-    return status.overview(fleet, everything=given.all)
+def _list(fleet: Fleet, args: _ListArguments) -> object:
+    return status.overview(fleet, everything=args.all)
 
 
 @routes.add("GET", "show")
-def _show(fleet: Fleet, given: Named) -> object:
-    return status.describe(fleet, given.name)
+def _show(fleet: Fleet, args: NamedArguments) -> object:
+    return status.describe(fleet, args.name)
 
 
 @routes.add("GET", "history")
-def _history(fleet: Fleet, given: Named) -> object:
-    return history(fleet, given.name)
+def _history(fleet: Fleet, args: NamedArguments) -> object:
+    return history(fleet, args.name)
 
 
 @routes.add("GET", "log")
-def _log(fleet: Fleet, given: Named) -> object:
-    return details.check_log(fleet, find(fleet, given.name))
+def _log(fleet: Fleet, args: NamedArguments) -> object:
+    return details.check_log(fleet, find(fleet, args.name))
 
 
 @routes.add("GET", "screen")
-def _screen(fleet: Fleet, given: Named) -> object:
-    return {"text": printable(details.agents_screen(fleet, find(fleet, given.name))).strip("\n")}
+def _screen(fleet: Fleet, args: NamedArguments) -> object:
+    """Return the text that the agent's terminal shows."""
+    return {"text": printable(details.agents_screen(fleet, find(fleet, args.name))).strip("\n")}
 
 
 @routes.add("GET", "task")
-def _task(fleet: Fleet, given: Named) -> object:
-    return details.task_and_plan(fleet, find_work(fleet, given.name))
+def _task(fleet: Fleet, args: NamedArguments) -> object:
+    """Return the feature's task and its agent's plan."""
+    return details.task_and_plan(fleet, find_work(fleet, args.name))
 
 
-class _Pair(Named, frozen=True, kw_only=True):
+class _CompareArguments(NamedArguments, frozen=True, kw_only=True):
     other: str = ""
 
 
 @routes.add("GET", "compare")
-def _compare(fleet: Fleet, given: _Pair) -> object:
-    if given.other:
-        return attempts.difference(fleet, find(fleet, given.name), find(fleet, given.other))
-    return attempts.compare(fleet, given.name)
+def _compare(fleet: Fleet, args: _CompareArguments) -> object:
+    if args.other:
+        return attempts.difference(fleet, find(fleet, args.name), find(fleet, args.other))
+    return attempts.compare(fleet, args.name)
 
 
 @routes.add("GET", "repositories")
-def _repositories(fleet: Fleet, given: Given) -> object:
+def _repositories(fleet: Fleet, args: Arguments) -> object:
+    """Return the known repositories, each with the agents and hosts that a new task can use."""
     hosts = host_names(fleet)
     return [{"repo": root, "agents": agents_of(fleet, root), "hosts": hosts} for root in repositories(fleet)]
 
 
-class _Task(Given, frozen=True, kw_only=True):
+class _SpawnArguments(Arguments, frozen=True, kw_only=True):
     text: str
     repo: str = ""
     name: str = ""
@@ -117,28 +126,29 @@ class _Task(Given, frozen=True, kw_only=True):
 
 
 @routes.add("POST", "spawn", slow=True)
-def _spawn(fleet: Fleet, given: _Task) -> object:
-    if not given.text.strip():
+def _spawn(fleet: Fleet, args: _SpawnArguments) -> object:
+    if not args.text.strip():
         raise BadInput("the task is empty", hint="say what the agent should do")
-    repository = known_repository(fleet, given.repo)
-    fleet = Fleet(fleet.context._replace(cwd=repository.root), fleet.report)  # whose names `after` means
+    repository = known_repository(fleet, args.repo)
+    # The names in `after` are looked up in that repository.
+    fleet = Fleet(fleet.context._replace(cwd=repository.root), fleet.report)
     order = Order(
-        given.name,
-        given.text,
-        base=given.base,
-        agent=Agent(given.agent),
-        mode=given.mode,
-        after=given.after,
-        host=given.host,
+        args.name,
+        args.text,
+        base=args.base,
+        agent=Agent(args.agent),
+        mode=args.mode,
+        after=args.after,
+        host=args.host,
     )
     order = as_typed(fleet, order, repository)
-    if given.attempts:
-        agents = agents_for(str(given.attempts), given.agent)
+    if args.attempts:
+        agents = agents_for(str(args.attempts), args.agent)
         return status.outcomes(fleet, attempts.spawn_attempts(fleet, order, agents, repository))
-    return changed(fleet, spawn(fleet, order, repository))
+    return changed_view(fleet, spawn(fleet, order, repository))
 
 
-class _Answer(Named, frozen=True, kw_only=True):
+class _AnswerArguments(NamedArguments, frozen=True, kw_only=True):
     id: str
     allow: bool = False
     deny: bool = False
@@ -147,103 +157,110 @@ class _Answer(Named, frozen=True, kw_only=True):
 
 
 @routes.add("POST", "answer")
-def _answer(fleet: Fleet, given: _Answer) -> object:
-    if given.allow + given.deny + bool(given.choose) > 1:
+def _answer(fleet: Fleet, args: _AnswerArguments) -> object:
+    if sum([args.allow, args.deny, bool(args.choose)]) > 1:
         raise BadInput("an answer has only one of allow, deny and choose", hint="give one")
-    choices = [ALLOW] * given.allow + [DENY] * given.deny + list(given.choose)
-    return changed(fleet, questions.answer(fleet, find(fleet, given.name), given.id, choices, given.message))
+
+    if args.allow:
+        choices = [ALLOW]
+    elif args.deny:
+        choices = [DENY]
+    else:
+        choices = list(args.choose)
+    result = questions.answer(fleet, find(fleet, args.name), args.id, choices, args.message)
+    return changed_view(fleet, result)
 
 
-class _Message(Named, frozen=True, kw_only=True):
+class _SendArguments(NamedArguments, frozen=True, kw_only=True):
     text: str
     wait: bool = True
 
 
 @routes.add("POST", "send", slow=True)
-def _send(fleet: Fleet, given: _Message) -> object:
-    return changed(fleet, tell(fleet, find_work(fleet, given.name), given.text, wait=given.wait))
+def _send(fleet: Fleet, args: _SendArguments) -> object:
+    return changed_view(fleet, tell(fleet, find_work(fleet, args.name), args.text, wait=args.wait))
 
 
-class _Question(Named, frozen=True, kw_only=True):
+class _AskArguments(NamedArguments, frozen=True, kw_only=True):
     question: str
 
 
 @routes.add("POST", "ask", slow=True)
-def _ask(fleet: Fleet, given: _Question) -> object:
-    return ask(fleet, find(fleet, given.name), given.question)
+def _ask(fleet: Fleet, args: _AskArguments) -> object:
+    return ask(fleet, find(fleet, args.name), args.question)
 
 
-class _Advance(Named, frozen=True, kw_only=True):
+class _AdvanceArguments(NamedArguments, frozen=True, kw_only=True):
     anyway: bool = False
 
 
 @routes.add("POST", "advance", slow=True)
-def _advance(fleet: Fleet, given: _Advance) -> object:
-    return changed(fleet, advance_work(fleet, find_work(fleet, given.name), anyway=given.anyway))
+def _advance(fleet: Fleet, args: _AdvanceArguments) -> object:
+    return changed_view(fleet, advance_work(fleet, find_work(fleet, args.name), anyway=args.anyway))
 
 
 @routes.add("POST", "stop", slow=True)
-def _stop(fleet: Fleet, given: Named) -> object:
-    return changed(fleet, stop(fleet, find(fleet, given.name)))
+def _stop(fleet: Fleet, args: NamedArguments) -> object:
+    return changed_view(fleet, stop(fleet, find(fleet, args.name)))
 
 
 @routes.add("POST", "resume", slow=True)
-def _resume(fleet: Fleet, given: Named) -> object:
-    return changed(fleet, resume(fleet, find(fleet, given.name)))
+def _resume(fleet: Fleet, args: NamedArguments) -> object:
+    return changed_view(fleet, resume(fleet, find(fleet, args.name)))
 
 
 @routes.add("POST", "update", slow=True)
-def _update(fleet: Fleet, given: Named) -> object:
-    return changed(fleet, update(fleet, find(fleet, given.name)))
+def _update(fleet: Fleet, args: NamedArguments) -> object:
+    return changed_view(fleet, update(fleet, find(fleet, args.name)))
 
 
 @routes.add("POST", "abandon", slow=True)
-def _abandon(fleet: Fleet, given: Named) -> object:
-    return changed(fleet, abandon_work(fleet, find_work(fleet, given.name)))
+def _abandon(fleet: Fleet, args: NamedArguments) -> object:
+    return changed_view(fleet, abandon_work(fleet, find_work(fleet, args.name)))
 
 
 @routes.add("POST", "restore", slow=True)
-def _restore(fleet: Fleet, given: Named) -> object:
-    return changed(fleet, restore_work(fleet, given.name))
+def _restore(fleet: Fleet, args: NamedArguments) -> object:
+    return changed_view(fleet, restore_work(fleet, args.name))
 
 
 @routes.add("POST", "clean", slow=True)
-def _clean(fleet: Fleet, given: Named) -> object:
-    return _for_each(fleet, {given.name: lambda: clean(fleet, find(fleet, given.name))})
+def _clean(fleet: Fleet, args: NamedArguments) -> object:
+    return _run_each(fleet, {args.name: lambda: clean(fleet, find(fleet, args.name))})
 
 
-class _Landing(Named, frozen=True, kw_only=True):
+class _LandArguments(NamedArguments, frozen=True, kw_only=True):
     anyway: bool = False
 
 
-class _Merge(_Landing, frozen=True, kw_only=True):
+class _MergeArguments(_LandArguments, frozen=True, kw_only=True):
     clean: bool = False
 
 
 @routes.add("POST", "merge", slow=True)
-def _merge(fleet: Fleet, given: _Merge) -> object:
+def _merge(fleet: Fleet, args: _MergeArguments) -> object:
     def land() -> Done:
-        done = merge(fleet, find(fleet, given.name), anyway=given.anyway)
-        return clean_after(fleet, done) if given.clean else done
+        result = merge(fleet, find(fleet, args.name), anyway=args.anyway)
+        return clean_after(fleet, result) if args.clean else result
 
-    return _for_each(fleet, {given.name: land})
+    return _run_each(fleet, {args.name: land})
 
 
 @routes.add("POST", "pr", slow=True)
-def _pr(fleet: Fleet, given: _Landing) -> object:
-    return changed(fleet, open_pull_request(fleet, find(fleet, given.name), anyway=given.anyway))
+def _pr(fleet: Fleet, args: _LandArguments) -> object:
+    return changed_view(fleet, open_pull_request(fleet, find(fleet, args.name), anyway=args.anyway))
 
 
 @routes.add("POST", "pick", slow=True)
-def _pick(fleet: Fleet, given: Named) -> object:
-    rivals = attempts.rivals_of(fleet, find_work(fleet, given.name))
-    return _for_each(fleet, {rival.name: partial(abandon_work, fleet, rival) for rival in rivals})
+def _pick(fleet: Fleet, args: NamedArguments) -> object:
+    other_attempts = attempts.rivals_of(fleet, find_work(fleet, args.name))
+    return _run_each(fleet, {other.name: partial(abandon_work, fleet, other) for other in other_attempts})
 
 
-class _Dev(Named, frozen=True, kw_only=True):
+class _DevArguments(NamedArguments, frozen=True, kw_only=True):
     stop: bool = False
 
 
 @routes.add("POST", "dev", slow=True)
-def _dev(fleet: Fleet, given: _Dev) -> object:
-    return dev(fleet, find(fleet, given.name), stop=given.stop)
+def _dev(fleet: Fleet, args: _DevArguments) -> object:
+    return dev(fleet, find(fleet, args.name), stop=args.stop)

@@ -1,4 +1,4 @@
-"""What the open pages are told as the fleet changes."""
+"""The snapshots of the fleet that are streamed to open pages."""
 
 import time
 from contextlib import suppress
@@ -18,38 +18,45 @@ from woodlot.operations.queries.status import overview
 from woodlot.operations.review.discussion import discussion_stamp
 from woodlot.operations.review.request import present_request
 
-LOOK_INTERVAL = 0.3  # seconds
+POLL_INTERVAL = 0.3  # seconds
 
 
 class Inbox:
-    """One look serves all the pages. Git is too slow for that, so it is asked only about approved features."""
+    """Reads the fleet at most once in each interval, however many pages are open.
+
+    Git is too slow to ask that often, so it is asked only about approved features.
+    """
 
     def __init__(self, context: Context) -> None:
-        self.progress: dict[str, str] = {}  # the latest line of each slow call, by the name that it was given
-        self._fleet, self._lock = Fleet(context), Lock()
-        self._looked_at = 0.0
+        self.progress: dict[str, str] = {}  # the latest line of each slow call, by its feature's name
+        self._fleet = Fleet(context)
+        self._lock = Lock()
+        self._read_at = 0.0
         self._approved = ApprovedStates()
-        self._seen: dict[str, object] = {}
+        self._latest: dict[str, object] = {}
 
-    def news(self, focus: str) -> dict[str, object]:
-        """`focus` names the feature whose page is open."""
+    def snapshot(self, focus: str) -> dict[str, object]:
+        """Return every feature's row, the progress of slow calls, and the review state of the feature `focus`."""
         with self._lock:
-            if time.monotonic() - self._looked_at > LOOK_INTERVAL:
-                self._seen, self._looked_at = self._look(), time.monotonic()
-            return self._seen | {
+            if time.monotonic() - self._read_at > POLL_INTERVAL:
+                self._latest = self._read_fleet()
+                self._read_at = time.monotonic()
+            return self._latest | {
                 "progress": dict(self.progress),
-                "focus": self._about(focus) if focus else None,
+                "focus": self._review_state(focus) if focus else None,
             }
 
-    def _look(self) -> dict[str, object]:
+    def _read_fleet(self) -> dict[str, object]:
+        """Return a row for each feature, or the message of the error that prevents reading them."""
         try:
             wake_if_needed(self._fleet)
             views = overview(self._fleet, known=self._approved.of(self._fleet))
-            return {"rows": list(map(_row, views)), "problem": ""}
-        except (WoodlotError, OSError) as problem:
-            return {"rows": [], "problem": printable(str(problem))}
+            return {"rows": list(map(_inbox_row, views)), "problem": ""}
+        except (WoodlotError, OSError) as error:
+            return {"rows": [], "problem": printable(str(error))}
 
-    def _about(self, name: str) -> dict[str, object]:
+    def _review_state(self, name: str) -> dict[str, object]:
+        """Return the id of the feature's current request, and a stamp that changes with its discussion."""
         with suppress(WoodlotError, OSError):
             feature = find(self._fleet, name)
             return {
@@ -59,9 +66,17 @@ class Inbox:
         return {"request": None, "stamp": ""}
 
 
-def _row(view: FeatureView) -> dict[str, object]:
-    review = view.feature.review if view.feature and view.feature.open else None
-    status = check_status(view.feature, review) if view.feature and review else None
+def _inbox_row(view: FeatureView) -> dict[str, object]:
+    """Return what the page's inbox shows about a feature."""
+    feature = view.feature
+    summary = view.shared("description")
+    checks_passed = None
+    checks_state = None
+    if feature and feature.open and feature.review:
+        summary = feature.review.message
+        status = check_status(feature, feature.review)
+        checks_passed = has_passed(status, feature.review)
+        checks_state = status.state
     return {
         "id": view.shared("woodlotId") or view.name,
         "address": view.address,
@@ -70,12 +85,10 @@ def _row(view: FeatureView) -> dict[str, object]:
         "state": view.state,
         "needsPerson": view.needs_person,
         "reason": printable(view.reason),
-        "summary": printable(
-            shortened(first_line(review.message if review else view.shared("description")), 300)
-        ),
-        "checksPassed": has_passed(status, review) if status and review else None,
-        "checksState": status.state if status else None,
-        "question": view.question and encoded(view.question),
+        "summary": printable(shortened(first_line(summary), 300)),
+        "checksPassed": checks_passed,
+        "checksState": checks_state,
+        "question": encoded(view.question) if view.question else None,
         "verbs": view.verbs,
         "waitingSince": view.shared("waitingSince"),
         "updatedAt": view.shared("updatedAt"),

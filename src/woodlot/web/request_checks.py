@@ -1,4 +1,4 @@
-"""What every request must pass, whatever it asks for."""
+"""The checks that every request must pass, and the security headers that every response gets."""
 
 import json
 from collections.abc import Iterable
@@ -9,16 +9,16 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from woodlot.model.errors import NotPermitted
 from woodlot.store.web_tokens import WebTokens
-from woodlot.web.routes import Reply, refusal
+from woodlot.web.routes import Reply, error_reply
 
-PAIRING = "/api/pair"
+PAIRING_PATH = "/api/pair"
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
-_POLICY = (
+_CONTENT_SECURITY_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 )
-_HEADERS = {
-    "content-security-policy": _POLICY,
+_SECURITY_HEADERS = {
+    "content-security-policy": _CONTENT_SECURITY_POLICY,
     "x-content-type-options": "nosniff",
     "x-frame-options": "DENY",
     "referrer-policy": "no-referrer",
@@ -28,59 +28,74 @@ _HEADERS = {
 
 
 def as_response(reply: Reply) -> Response:
-    # json, as a file's name may hold bytes that are not UTF-8, which it escapes.
+    # The json module is used because it escapes the bytes of a file's name that are not UTF-8.
     headers = {"www-authenticate": "Bearer"} if reply.status == 401 else {}
     return Response(json.dumps(reply.body), reply.status, headers, media_type="application/json")
 
 
-def token_in(headers: Headers) -> str:
+def bearer_token(headers: Headers) -> str:
+    """Return the token in the Authorization header, or an empty string if there is none."""
     scheme, _, token = headers.get("authorization", "").partition(" ")
     return token.strip() if scheme.lower() == "bearer" else ""
 
 
 class RequestChecks:
+    """ASGI middleware that refuses a request with an unknown host name, a foreign origin or no valid token."""
+
     def __init__(self, app: ASGIApp, tokens: WebTokens, allowed_hosts: Iterable[str]) -> None:
-        self._app, self._tokens, self._allowed = app, tokens, {host.lower() for host in allowed_hosts}
+        self._app = app
+        self._tokens = tokens
+        self._allowed_hosts = {host.lower() for host in allowed_hosts}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         is_api = scope["path"].startswith("/api")
+        added_headers = _SECURITY_HEADERS | {"cache-control": "no-store" if is_api else "no-cache"}
 
-        async def with_headers(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(
-                    _HEADERS | {"cache-control": "no-store" if is_api else "no-cache"}
-                )
+                MutableHeaders(scope=message).update(added_headers)
             await send(message)
 
-        refused = self._refusal(scope, Headers(scope=scope), is_api)
-        await (as_response(refused) if refused else self._app)(scope, receive, with_headers)
+        refusal = self._find_refusal(scope, Headers(scope=scope), is_api)
+        handler = as_response(refusal) if refusal else self._app
+        await handler(scope, receive, send_with_headers)
 
-    def _refusal(self, scope: Scope, headers: Headers, is_api: bool) -> Reply | None:
-        host, (address, port) = headers.get("host", "").lower(), scope["server"]
-        names = {*_LOOPBACK, f"[{address}]" if ":" in address else address, *self._allowed}
+    def _find_refusal(self, scope: Scope, headers: Headers, is_api: bool) -> Reply | None:
+        """Return the reply that refuses this request, or None if it passes every check."""
+        host = headers.get("host", "").lower()
         # This stops DNS rebinding, where another site's name is made to lead here.
-        if host not in {
-            *self._allowed,
-            *(f"{name}:{port}" for name in names),
-            *(names if port == 80 else ()),
-        }:
-            return refusal(
-                NotPermitted(
-                    "that host name is not allowed",
-                    hint="if it is yours, start `woodlot web` with --allow-host NAME",
-                )
-            )
-        if (origin := headers.get("origin")) is not None and not self._is_ours(origin.lower(), host):
-            return refusal(
+        if host not in self._valid_host_headers(scope):
+            hint = "if it is yours, start `woodlot web` with --allow-host NAME"
+            return error_reply(NotPermitted("that host name is not allowed", hint=hint))
+
+        origin = headers.get("origin")
+        if origin is not None and not self._is_own_origin(origin.lower(), host):
+            return error_reply(
                 NotPermitted(
                     "that request came from another site", hint="use the address that `woodlot web` shows"
                 )
             )
-        if is_api and scope["path"] != PAIRING and not self._tokens.knows(token_in(headers)):
-            return refusal(NotPermitted("this browser is not paired", hint="`woodlot web` shows a code"), 401)
+
+        needs_token = is_api and scope["path"] != PAIRING_PATH
+        if needs_token and not self._tokens.knows(bearer_token(headers)):
+            return error_reply(
+                NotPermitted("this browser is not paired", hint="`woodlot web` shows a code"), 401
+            )
         return None
 
-    def _is_ours(self, origin: str, host: str) -> bool:
-        """A proxy in front may have changed the scheme and the host."""
-        scheme, _, place = origin.partition("://")
-        return scheme in ("http", "https") and place in (host, *self._allowed)
+    def _valid_host_headers(self, scope: Scope) -> set[str]:
+        """Return every value of the Host header that means this server."""
+        address, port = scope["server"]
+        own_name = f"[{address}]" if ":" in address else address
+        names = {*_LOOPBACK, own_name, *self._allowed_hosts}
+
+        valid = self._allowed_hosts | {f"{name}:{port}" for name in names}
+        if port == 80:  # a browser leaves the default port out
+            valid |= names
+        return valid
+
+    def _is_own_origin(self, origin: str, host: str) -> bool:
+        """Whether an Origin header names the request's own host, or an allowed one."""
+        # A proxy in front may have changed the scheme and the host.
+        scheme, _, origin_host = origin.partition("://")
+        return scheme in ("http", "https") and origin_host in (host, *self._allowed_hosts)

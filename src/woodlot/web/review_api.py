@@ -1,4 +1,4 @@
-"""The routes for reading a request and answering it. Each mirrors the command of its name, if there is one."""
+"""The routes that read a request and answer it. Each does what the command of its name does, if there is one."""
 
 from typing import Literal
 
@@ -23,83 +23,87 @@ from woodlot.operations.review.request import frozen_request, open_review, reque
 from woodlot.operations.review.revise import revise
 from woodlot.operations.review.second_opinion import second_opinion
 from woodlot.operations.review.viewed import mark_viewed
-from woodlot.web.fleet_api import changed
-from woodlot.web.routes import Named, ObjectId, Routes
+from woodlot.web.fleet_api import changed_view
+from woodlot.web.routes import NamedArguments, ObjectId, Routes
 
 routes = Routes()
 
 
 @routes.add("GET", "review")
-def _read(fleet: Fleet, given: Named) -> object:
-    """As it was last frozen, since a GET changes nothing."""
-    feature = find(fleet, given.name)
+def _get_review(fleet: Fleet, args: NamedArguments) -> object:
+    """Return the request as it was last submitted, without checking it again: a GET changes nothing."""
+    feature = find(fleet, args.name)
     return request_being_checked(fleet, feature) or frozen_request(fleet, feature)
 
 
-class _Opening(Named, frozen=True, kw_only=True):
+class _OpenArguments(NamedArguments, frozen=True, kw_only=True):
     reviewer: str = msgspec.field(name="with", default="")
 
 
 @routes.add("POST", "review", slow=True)
-def _open(fleet: Fleet, given: _Opening) -> object:
-    feature = find(fleet, given.name)
-    if given.reviewer:
-        second_opinion(fleet, feature, given.reviewer)
+def _open_review(fleet: Fleet, args: _OpenArguments) -> object:
+    """Open the review as `woodlot review` does, after a second opinion if an agent is named."""
+    feature = find(fleet, args.name)
+    if args.reviewer:
+        second_opinion(fleet, feature, args.reviewer)
     return open_review(fleet, feature)
 
 
-class _Diff(Named, frozen=True, kw_only=True):
+class _DiffArguments(NamedArguments, frozen=True, kw_only=True):
     since_review: bool = False
     unified: int = CONTEXT
     ignore_whitespace: bool = False
 
 
 @routes.add("GET", "diff")
-def _diff(fleet: Fleet, given: _Diff) -> object:
-    feature, context = find(fleet, given.name), max(0, given.unified)
+def _diff(fleet: Fleet, args: _DiffArguments) -> object:
     return diff(
         fleet,
-        feature,
-        since_review=given.since_review,
-        context=context,
-        whitespace=not given.ignore_whitespace,
+        find(fleet, args.name),
+        since_review=args.since_review,
+        context=max(0, args.unified),
+        whitespace=not args.ignore_whitespace,
     )
 
 
-class _Shown(Named, frozen=True, kw_only=True):
+class _ShownArguments(NamedArguments, frozen=True, kw_only=True):
+    """Arguments that identify the change that the page is showing."""
+
     base: ObjectId
     tree: ObjectId
 
 
 @routes.add("GET", "discussion")
-def _discussion(fleet: Fleet, given: _Shown) -> object:
-    return discussion_of(fleet, find(fleet, given.name), given.base, given.tree)
+def _discussion(fleet: Fleet, args: _ShownArguments) -> object:
+    """Return the parts of a review that change while it is open, such as comments and check results."""
+    return discussion_of(fleet, find(fleet, args.name), args.base, args.tree)
 
 
-class _Viewed(_Shown, frozen=True, kw_only=True):
+class _ViewedArguments(_ShownArguments, frozen=True, kw_only=True):
     path: str
     viewed: bool = True
 
 
 @routes.add("POST", "viewed")
-def _viewed(fleet: Fleet, given: _Viewed) -> object:
-    feature = find(fleet, given.name)
-    mark_viewed(fleet, feature, [given.path], viewed=given.viewed, shown=(given.base, given.tree))
-    return discussion_of(fleet, feature, given.base, given.tree)
+def _viewed(fleet: Fleet, args: _ViewedArguments) -> object:
+    """Mark a file as viewed or not viewed, and return the updated discussion."""
+    feature = find(fleet, args.name)
+    mark_viewed(fleet, feature, [args.path], viewed=args.viewed, shown=(args.base, args.tree))
+    return discussion_of(fleet, feature, args.base, args.tree)
 
 
 @routes.add("GET", "comment")
-def _comments(fleet: Fleet, given: Named) -> object:
-    return comments.list_comments(fleet, find(fleet, given.name))
+def _list_comments(fleet: Fleet, args: NamedArguments) -> object:
+    return comments.list_comments(fleet, find(fleet, args.name))
 
 
-class _Comment(Named, frozen=True, kw_only=True):
+class _CommentArguments(NamedArguments, frozen=True, kw_only=True):
     text: str = ""
     path: str = ""
     line: int | None = None
     end_line: int | None = None
     side: Literal["new", "old"] = "new"
-    tree: ObjectId | None = None  # whose lines are meant, if that may not be the request's
+    tree: ObjectId | None = None  # the tree that the line numbers refer to, if it may not be the request's
     edit: int | None = None
     delete: int | None = None
     choose: int | None = None
@@ -107,88 +111,97 @@ class _Comment(Named, frozen=True, kw_only=True):
 
 
 @routes.add("POST", "comment")
-def _comment(fleet: Fleet, given: _Comment) -> object:
-    feature = find(fleet, given.name)
-    if given.edit is not None:
-        return comments.edit_comment(fleet, feature, given.edit, given.text)
-    if given.delete is not None:
-        return comments.delete_comment(fleet, feature, given.delete)
-    if number := given.choose or given.hold:
-        return comments.choose_comment(fleet, feature, number, chosen=bool(given.choose))
-    place = _place(given.path, given.line, given.end_line)
-    return comments.add_comment(fleet, feature, place, given.text, side=given.side, tree=given.tree or "")
+def _comment(fleet: Fleet, args: _CommentArguments) -> object:
+    """Edit, delete, choose or hold back the comment with the given id, or else add a new comment."""
+    feature = find(fleet, args.name)
+    if args.edit is not None:
+        return comments.edit_comment(fleet, feature, args.edit, args.text)
+    if args.delete is not None:
+        return comments.delete_comment(fleet, feature, args.delete)
+    if args.choose:
+        return comments.choose_comment(fleet, feature, args.choose, chosen=True)
+    if args.hold:
+        return comments.choose_comment(fleet, feature, args.hold, chosen=False)
+    place = _checked_place(args.path, args.line, args.end_line)
+    return comments.add_comment(fleet, feature, place, args.text, side=args.side, tree=args.tree or "")
 
 
-def _place(path: str, line: int | None, end_line: int | None = None) -> Place:
+def _checked_place(path: str, line: int | None, end_line: int | None = None) -> Place:
+    """Return the place for a file, a line or a range of lines. Raise BadInput for an invalid range."""
     if line is None:
         return Place(path)
-    if not 0 < line <= (end_line or line) < 10**9:
+    last_line = end_line or line
+    if not 0 < line <= last_line < 10**9:
         raise BadInput("that is not a range of lines", hint="count from 1, and end at or after the start")
-    return Place(path, range(line, (end_line or line) + 1))
+    return Place(path, range(line, last_line + 1))
 
 
-class _Part(_Shown, frozen=True, kw_only=True):
+class _PartArguments(_ShownArguments, frozen=True, kw_only=True):
     path: str
     line: int | None = None
 
 
 @routes.add("GET", "part")
-def _part(fleet: Fleet, given: _Part) -> object:
-    """What a drop would take out."""
-    part = part_at(fleet, find(fleet, given.name), given.base, given.tree, _place(given.path, given.line))
+def _part(fleet: Fleet, args: _PartArguments) -> object:
+    """Return the changed lines that dropping this file or hunk would take out."""
+    part = part_at(fleet, find(fleet, args.name), args.base, args.tree, _checked_place(args.path, args.line))
     lines = (line for hunk in part.hunks for line in hunk.lines if line.kind in "+-")
     return [f"{line.kind} {revealed(line.text)}" for line in lines]
 
 
-class _Drop(Named, frozen=True, kw_only=True):
+class _DropArguments(NamedArguments, frozen=True, kw_only=True):
     paths: tuple[str, ...] = ()  # each PATH or PATH:LINE
-    path: str = ""  # taken as it is, also if it ends like a line's number
+    path: str = ""  # taken literally, even if it ends in what looks like :LINE
     line: int | None = None
     request: str | None = None
 
 
 @routes.add("POST", "drop", slow=True)
-def _drop(fleet: Fleet, given: _Drop) -> object:
-    parts = [*map(Place.parse, given.paths), *([_place(given.path, given.line)] if given.path else [])]
+def _drop(fleet: Fleet, args: _DropArguments) -> object:
+    parts = [Place.parse(path) for path in args.paths]
+    if args.path:
+        parts.append(_checked_place(args.path, args.line))
     if not parts:
         raise BadInput("there is nothing to drop", hint="give PATH or PATH:LINE in `paths`")
-    done = amend.drop(fleet, find(fleet, given.name), parts, request=given.request)
-    return encoded(changed(fleet, done)) | {"checkpoint": done.checkpoint}
+    result = amend.drop(fleet, find(fleet, args.name), parts, request=args.request)
+    return encoded(changed_view(fleet, result)) | {"checkpoint": result.checkpoint}
 
 
-class _Undo(Named, frozen=True, kw_only=True):
+class _UndoArguments(NamedArguments, frozen=True, kw_only=True):
     checkpoint: int
     request: str
 
 
 @routes.add("POST", "undo", slow=True)
-def _undo(fleet: Fleet, given: _Undo) -> object:
-    return changed(fleet, undo_amendment(fleet, find(fleet, given.name), given.checkpoint, given.request))
+def _undo(fleet: Fleet, args: _UndoArguments) -> object:
+    """Undo a drop or an edit, by going back to the checkpoint that it saved."""
+    return changed_view(fleet, undo_amendment(fleet, find(fleet, args.name), args.checkpoint, args.request))
 
 
-class _Feedback(Named, frozen=True, kw_only=True):
+class _ReviseArguments(NamedArguments, frozen=True, kw_only=True):
     message: str = ""
-    tree: ObjectId | None = None  # that was read
+    tree: ObjectId | None = None  # the tree that the reviewer read
 
 
 @routes.add("POST", "revise", slow=True)
-def _revise(fleet: Fleet, given: _Feedback) -> object:
-    return changed(fleet, revise(fleet, find(fleet, given.name), given.message, shown=given.tree or ""))
+def _revise(fleet: Fleet, args: _ReviseArguments) -> object:
+    return changed_view(fleet, revise(fleet, find(fleet, args.name), args.message, shown=args.tree or ""))
 
 
-class _Approval(Named, frozen=True, kw_only=True):
+class _ApproveArguments(NamedArguments, frozen=True, kw_only=True):
     request: str
     message: str = ""
     land: bool = False
 
 
 @routes.add("POST", "approve", slow=True)
-def _approve(fleet: Fleet, given: _Approval) -> object:
-    feature, request, message = find(fleet, given.name), given.request, given.message
-    if not given.land:
-        return changed(fleet, approve(fleet, feature, request=request, message=message))
-    by_pull_request = landing_verb(feature) == "pr"
-    return changed(
-        fleet,
-        approve_and_land(fleet, feature, by_pull_request=by_pull_request, request=request, message=message),
-    )
+def _approve(fleet: Fleet, args: _ApproveArguments) -> object:
+    feature = find(fleet, args.name)
+    if args.land:
+        by_pull_request = landing_verb(feature) == "pr"
+        result = approve_and_land(
+            fleet, feature, by_pull_request=by_pull_request, request=args.request, message=args.message
+        )
+    else:
+        result = approve(fleet, feature, request=args.request, message=args.message)
+    return changed_view(fleet, result)

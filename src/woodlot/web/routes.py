@@ -1,4 +1,4 @@
-"""A route of the API, and what calling one comes to."""
+"""How a route of the API is declared and called, and how its result or error becomes a reply."""
 
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, NamedTuple, TypeVar, get_type_hints
@@ -13,21 +13,23 @@ from woodlot.store import bug_log
 ObjectId = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{40,64}\Z")]
 F = TypeVar("F", bound=Callable[[Fleet, Any], object])
 
-_STATUS = {
+_STATUS_BY_KIND = {
     ErrorKind.BAD_INPUT: 400,
     ErrorKind.NOT_PERMITTED: 403,
     ErrorKind.NOT_FOUND: 404,
     ErrorKind.INTERNAL: 500,
     ErrorKind.EXTERNAL: 502,
 }
-_CONFLICT = 409
+_DEFAULT_ERROR_STATUS = 409  # Conflict
 
 
-class Given(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rename="camel"):
-    """A route's arguments. What is not named here, such as `unattended`, is refused."""
+class Arguments(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rename="camel"):
+    """The base of each route's arguments. One that a route does not declare, such as `unattended`, is refused."""
 
 
-class Named(Given, frozen=True, kw_only=True):
+class NamedArguments(Arguments, frozen=True, kw_only=True):
+    """The arguments of a route that is about one feature."""
+
     name: str
 
 
@@ -37,13 +39,20 @@ class Route(NamedTuple):
 
 
 class Reply(NamedTuple):
+    """An HTTP status, and the body to send as JSON."""
+
     status: int
     body: object
 
 
 class Routes(dict[tuple[str, str], Route]):
+    """A table of routes, by HTTP method and name."""
+
     def add(self, method: str, name: str, *, slow: bool = False) -> Callable[[F], F]:
-        """The function's second parameter is `given`, whose type says what the route takes."""
+        """Return a decorator that registers a function as a route.
+
+        The function takes the fleet and a parameter called `args`, whose type declares the route's arguments.
+        """
 
         def register(function: F) -> F:
             self[method, name] = Route(function, slow)
@@ -52,31 +61,44 @@ class Routes(dict[tuple[str, str], Route]):
         return register
 
 
-def answer(fleet: Fleet, found: Route, arguments: Mapping[str, object], *, from_text: bool = False) -> Reply:
-    """What the command would print with --json. `from_text` is for a query string, where all values are text."""
+def call_route(
+    fleet: Fleet, route: Route, arguments: Mapping[str, object], *, from_text: bool = False
+) -> Reply:
+    """Check the arguments, run the route, and reply with what its command would print with --json.
+
+    `from_text` is for a query string, where all values are text.
+    """
     try:
-        given = _checked(arguments, get_type_hints(found.run)["given"], from_text)
-        result = found.run(fleet, given)
-        return result if isinstance(result, Reply) else Reply(200, encoded(result))
+        arguments_type = get_type_hints(route.run)["args"]
+        result = route.run(fleet, _parse_arguments(arguments, arguments_type, from_text))
+        if isinstance(result, Reply):
+            return result
+        return Reply(200, encoded(result))
     except (WoodlotError, OSError) as error:
-        return refusal(as_error(error))
+        return error_reply(as_error(error))
     except Exception as error:
-        return refusal(bug_log.logged(fleet.home, error))
+        return error_reply(bug_log.logged(fleet.home, error))
 
 
-def refusal(problem: WoodlotError, status: int = 0) -> Reply:
-    return Reply(status or _STATUS.get(problem.kind, _CONFLICT), encoded(failure(problem)))
+def error_reply(error: WoodlotError, status: int = 0) -> Reply:
+    """Return the reply for an error. Unless `status` is given, the error's kind decides it."""
+    return Reply(status or _STATUS_BY_KIND.get(error.kind, _DEFAULT_ERROR_STATUS), encoded(failure(error)))
 
 
-def _checked(arguments: Mapping[str, object], kind: type[Given], from_text: bool) -> Given:
+def _parse_arguments(
+    arguments: Mapping[str, object], arguments_type: type[Arguments], from_text: bool
+) -> Arguments:
+    """Convert a request's arguments to the route's type. Raise BadInput if they do not fit it."""
     try:
-        if any("\0" in text for value in arguments.values() for text in _texts(value)):
+        if any(_contains_nul(value) for value in arguments.values()):
             raise msgspec.ValidationError("Expected no NUL character")
-        return msgspec.convert(arguments, kind, strict=not from_text)
+        return msgspec.convert(arguments, arguments_type, strict=not from_text)
     except (msgspec.ValidationError, UnicodeError) as error:
-        takes = ", ".join(field.encode_name for field in msgspec.structs.fields(kind))
-        raise BadInput(str(error), hint=f"this route takes: {takes or 'nothing'}") from None
+        names = ", ".join(field.encode_name for field in msgspec.structs.fields(arguments_type))
+        raise BadInput(str(error), hint=f"this route takes: {names or 'nothing'}") from None
 
 
-def _texts(value: object) -> list[str]:
-    return [text for text in (value if isinstance(value, list) else [value]) if isinstance(text, str)]
+def _contains_nul(value: object) -> bool:
+    """Whether a value is a string with a NUL character, or a list with such a string."""
+    items = value if isinstance(value, list) else [value]
+    return any(isinstance(item, str) and "\0" in item for item in items)

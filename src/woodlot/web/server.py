@@ -1,4 +1,4 @@
-"""Listening."""
+"""The HTTP server: its socket, its address, and how it stops."""
 
 import socket
 from collections.abc import Sequence
@@ -14,32 +14,32 @@ from woodlot.web.app import Site
 
 
 class Server(uvicorn.Server):
+    """A uvicorn server that listens as soon as it is made, so that its `url` can be shown before it serves."""
+
     def __init__(
-        self, context: Context, door: Door, host: str, port: int, allowed_hosts: Sequence[str]
+        self, context: Context, pairing: Door, host: str, port: int, allowed_hosts: Sequence[str]
     ) -> None:
-        """It listens from here on, so that its address can be given out before it serves."""
-        try:
-            self.socket = socket.create_server(
-                (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-            )
-        except OSError as error:
-            raise BadInput(
-                f"cannot listen on {host}, port {port}: {(error.strerror or '').partition(' (')[0]}",
-                hint="if `woodlot web` is running already, use that; otherwise choose another --port or --host",
-            ) from None
-        address, port = self.socket.getsockname()[:2]
-        bound = ip_address(address.partition("%")[0])
-        self.is_loopback = bound.is_loopback
-        shown = "127.0.0.1" if bound.is_unspecified and ":" not in host else host
-        self.url = f"http://{f'[{shown}]' if ':' in shown else shown}:{port}"
-        self._site = Site(context, door)
-        named = [
-            *allowed_hosts,
-            self.url.partition("://")[2],
-            *filter(None, [door.public_url.partition("://")[2]]),
-        ]
+        self.socket = _listen(host, port)
+        address, bound_port = self.socket.getsockname()[:2]
+        bound_address = ip_address(address.partition("%")[0])
+        self.is_loopback = bound_address.is_loopback
+
+        if ":" in host:
+            url_host = f"[{host}]"
+        elif bound_address.is_unspecified:
+            url_host = "127.0.0.1"
+        else:
+            url_host = host
+        self.url = f"http://{url_host}:{bound_port}"
+
+        host_names = [*allowed_hosts, f"{url_host}:{bound_port}"]
+        public_host = pairing.public_url.partition("://")[2]
+        if public_host:
+            host_names.append(public_host)
+
+        self._site = Site(context, pairing)
         settings = uvicorn.Config(
-            self._site.app(named),
+            self._site.app(host_names),
             log_level="critical",
             lifespan="off",
             ws="none",
@@ -55,3 +55,16 @@ class Server(uvicorn.Server):
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         self._site.closing = True
         super().handle_exit(sig, frame)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    """Return a socket that listens on this address. Raise BadInput if that is not possible."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family)
+    except OSError as error:
+        reason = (error.strerror or "").partition(" (")[0]
+        raise BadInput(
+            f"cannot listen on {host}, port {port}: {reason}",
+            hint="if `woodlot web` is running already, use that; otherwise choose another --port or --host",
+        ) from None

@@ -1,8 +1,8 @@
-"""`python -m woodlot.web.worker`: one slow call of the API, in a process of its own.
+"""Runs one slow call of the API in a process of its own: `python -m woodlot.web.worker`.
 
-woodlot's locks and its recovery go by process, and a merge should go on when a phone sleeps or the server is stopped.
-It reads the call as JSON, and prints a line of JSON for each step and one for the reply. It tells who is calling as any
-command does, so an agent gains nothing by starting it.
+It is a process because woodlot's locks and its recovery go by process, and because a merge should go on when a phone
+sleeps or the server is stopped. It reads the call as JSON, and prints a line of JSON for each step and one for the
+reply. It works out who is calling as any command does, so an agent gains nothing by starting it.
 """
 
 import json
@@ -20,17 +20,19 @@ from woodlot.operations.repository.agent_hooks import repair
 from woodlot.store.home import Home
 from woodlot.system import signals
 from woodlot.web.app import ROUTES
-from woodlot.web.routes import answer
+from woodlot.web.routes import call_route
 
 
-def _say(**news: object) -> None:
+def _send_to_server(**message: object) -> None:
     with suppress(OSError):  # the server may have gone
-        print(json.dumps(news), flush=True)
+        print(json.dumps(message), flush=True)
 
 
-class _Steps(Reporter):
+class _ProgressReporter(Reporter):
+    """Sends an operation's progress to the server, which shows it on the page."""
+
     def step(self, text: str) -> None:
-        _say(progress=printable(text))
+        _send_to_server(progress=printable(text))
 
     @contextmanager
     def running(self, label: str) -> Iterator[Callable[[str], None]]:
@@ -41,10 +43,13 @@ class _Steps(Reporter):
 def main() -> None:
     call = json.load(sys.stdin)
     cwd = Path(call["cwd"]) if call["cwd"] else None
-    fleet = Fleet(Context(Origin.SHELL, "web", Home(Path(call["home"])), dict(os.environ), cwd), _Steps())
-    with suppress(WoodlotError):  # the call meets it too, and says so
+    context = Context(Origin.SHELL, "web", Home(Path(call["home"])), dict(os.environ), cwd)
+    fleet = Fleet(context, _ProgressReporter())
+    with suppress(WoodlotError):  # the call runs into the same error, and reports it
         repair(fleet)
-    _say(reply=answer(fleet, ROUTES["POST", call["route"]], call["arguments"]))
+
+    route = ROUTES["POST", call["route"]]
+    _send_to_server(reply=call_route(fleet, route, call["arguments"]))
 
 
 if __name__ == "__main__":

@@ -1,140 +1,180 @@
-// The things that can be done to a feature, as every view offers them.
+// The actions on a feature, as buttons and as keys. Every view offers the same ones.
 
 import { post } from "./api.js";
-import { askText, attempt, confirm, toast } from "./dialogs.js";
-import { address, button, go } from "./dom.js";
+import { askText, awaitOrShowError, confirm, toast } from "./dialogs.js";
+import { button, navigate, viewUrl } from "./dom.js";
 
 /** @import { Changed, Keys } from "./types.js" */
 
 /**
- * Call a route that changes a feature, and say what came of it.
+ * Call a route that changes a feature, and show its results or its error. Return the first result.
  * @param {string} route
  * @param {object} body
  * @returns {Promise<Changed | undefined>}
  */
-export async function act(route, body) {
-  const results = [(await attempt(post(route, body))) ?? []].flat();
-  for (const result of results) report(result);
+export async function runAction(route, body) {
+  const reply = await awaitOrShowError(post(route, body));
+  if (!reply) return undefined;
+
+  const results = Array.isArray(reply) ? reply : [reply];
+  for (const result of results) showResult(result);
   return results[0];
 }
 
-/** @param {Changed} result */
-export function report(result) {
+/**
+ * Show a result's summary and its warnings as toasts.
+ * @param {Changed} result
+ */
+export function showResult(result) {
   toast(result.summary);
   showWarnings(result);
 }
 
-/** @param {{ warnings?: string[] }} result */
+/**
+ * Show each of a result's warnings as a toast.
+ * @param {{ warnings?: string[] }} result
+ */
 export function showWarnings(result) {
   for (const warning of result.warnings ?? []) toast(warning, "warning");
 }
 
 /**
+ * Return an action that asks for confirmation, and then calls a route for the named feature.
  * @param {string} route
  * @param {(name: string) => string} question
- * @param {string} yes
- * @param {object} [flags]
+ * @param {string} yesLabel
+ * @param {object} [flags] further arguments for the route
  */
-const asking = (route, question, yes, flags) => async (/** @type {string} */ name) =>
-  (await confirm(question(name), yes)) && act(route, { name, ...flags });
+function confirmThenRun(route, question, yesLabel, flags) {
+  return async (/** @type {string} */ name) => {
+    if (await confirm(question(name), yesLabel)) await runAction(route, { name, ...flags });
+  };
+}
 
-/** @param {string} name */
-const message = (name) =>
+/**
+ * Ask for a message, and send it to the feature's agent.
+ * @param {string} name
+ */
+const sendMessage = (name) =>
   askText(`Message for ${name}`, {
     key: `message ${name}`,
     label: "Your message",
     action: "Send",
-    save: async (text) => report(await post("send", { name, text, wait: false })),
+    save: async (text) => showResult(await post("send", { name, text, wait: false })),
   });
 
-/** @param {string} name */
+/**
+ * Ask what should change, and open the feature for more work.
+ * @param {string} name
+ */
 const reopen = (name) =>
   askText(`Open ${name} for more work`, {
     key: `feedback ${name}`,
     label: "What should change?",
     action: "Reopen",
     optional: true,
-    save: async (text) => report(await post("revise", { name, message: text })),
+    save: async (text) => showResult(await post("revise", { name, message: text })),
   });
 
 /**
- * By the verb that a feature must offer: the label, the terminal's key, and the action.
- * @type {[string, string, string, (name: string) => unknown][]}
+ * @typedef {object} Action
+ * @property {string} verb what a feature must offer for the action to apply
+ * @property {string} label
+ * @property {string} [key] the same as in the terminal
+ * @property {(name: string) => unknown} run
  */
+
+/** @type {Action[]} */
 const ACTIONS = [
-  ["review", "Review", "r", (name) => go(address("review", { name }))],
-  ["merge", "Merge", "l", asking("merge", (name) => `Merge ${name}?`, "Merge")],
-  ["pr", "Pull request", "p", asking("pr", (name) => `Push ${name} and open a pull request?`, "Push")],
-  [
-    "merge-anyway",
-    "Merge anyway",
-    "",
-    asking("merge", (name) => `Merge ${name}, even if its check fails or is flaky?`, "Merge", { anyway: true }),
-  ],
-  [
-    "pr-anyway",
-    "Push anyway",
-    "",
-    asking("pr", (name) => `Push ${name}, even if its check fails or is flaky?`, "Push", { anyway: true }),
-  ],
-  ["update", "Update", "U", asking("update", (name) => `Bring the target into ${name}?`, "Update")],
-  ["advance", "Advance", "f", (name) => act("advance", { name })],
-  ["resume", "Resume", "R", (name) => act("resume", { name })],
-  ["clean", "Clean up", "C", (name) => act("clean", { name })],
-  ["restore", "Restore", "u", (name) => act("restore", { name })],
-  ["compare", "Compare", "=", (name) => go(address("compare", { name }))],
-  ["send", "Message", "s", message],
-  ["revise", "Reopen", "m", reopen],
-  ["attach", "Stop", "", asking("stop", (name) => `Stop the agent of ${name}?`, "Stop")],
-  ["pick", "Pick", "P", asking("pick", (name) => `Keep ${name}, and abandon the other attempts?`, "Pick")],
-  [
-    "abandon",
-    "Abandon",
-    "x",
-    asking("abandon", (name) => `Abandon ${name}? It can be restored for 14 days.`, "Abandon"),
-  ],
+  { verb: "review", label: "Review", key: "r", run: (name) => navigate(viewUrl("review", { name })) },
+  { verb: "merge", label: "Merge", key: "l", run: confirmThenRun("merge", (name) => `Merge ${name}?`, "Merge") },
+  {
+    verb: "pr",
+    label: "Pull request",
+    key: "p",
+    run: confirmThenRun("pr", (name) => `Push ${name} and open a pull request?`, "Push"),
+  },
+  {
+    verb: "merge-anyway",
+    label: "Merge anyway",
+    run: confirmThenRun("merge", (name) => `Merge ${name}, even if its check fails or is flaky?`, "Merge", {
+      anyway: true,
+    }),
+  },
+  {
+    verb: "pr-anyway",
+    label: "Push anyway",
+    run: confirmThenRun("pr", (name) => `Push ${name}, even if its check fails or is flaky?`, "Push", { anyway: true }),
+  },
+  {
+    verb: "update",
+    label: "Update",
+    key: "U",
+    run: confirmThenRun("update", (name) => `Bring the target into ${name}?`, "Update"),
+  },
+  { verb: "advance", label: "Advance", key: "f", run: (name) => runAction("advance", { name }) },
+  { verb: "resume", label: "Resume", key: "R", run: (name) => runAction("resume", { name }) },
+  { verb: "clean", label: "Clean up", key: "C", run: (name) => runAction("clean", { name }) },
+  { verb: "restore", label: "Restore", key: "u", run: (name) => runAction("restore", { name }) },
+  { verb: "compare", label: "Compare", key: "=", run: (name) => navigate(viewUrl("compare", { name })) },
+  { verb: "send", label: "Message", key: "s", run: sendMessage },
+  { verb: "revise", label: "Reopen", key: "m", run: reopen },
+  { verb: "attach", label: "Stop", run: confirmThenRun("stop", (name) => `Stop the agent of ${name}?`, "Stop") },
+  {
+    verb: "pick",
+    label: "Pick",
+    key: "P",
+    run: confirmThenRun("pick", (name) => `Keep ${name}, and abandon the other attempts?`, "Pick"),
+  },
+  {
+    verb: "abandon",
+    label: "Abandon",
+    key: "x",
+    run: confirmThenRun("abandon", (name) => `Abandon ${name}? It can be restored for 14 days.`, "Abandon"),
+  },
 ];
 
 /**
+ * Return a button for each action that applies to the feature.
  * @param {{address: string, verbs: string[], needsPerson: boolean}} feature
- * @param {string[]} [only] verbs
+ * @param {string[]} [only] limits the buttons to these verbs
  */
 export function actionButtons(feature, only) {
-  // Once it is approved, landing is the next step.
-  const offered = ACTIONS.filter(([verb]) => feature.verbs.includes(verb) && (!only || only.includes(verb)));
-  const main = offered.find(([verb]) => verb === "merge" || verb === "update") ?? offered[0];
-  return offered.map((action) => {
-    const [verb, label, , run] = action;
-    const tone =
-      verb === "abandon"
-        ? "danger"
-        : action === main && feature.needsPerson && !feature.verbs.includes("answer")
-          ? "primary"
-          : "";
-    return button(label, () => run(feature.address), {
+  let actions = ACTIONS.filter(({ verb }) => feature.verbs.includes(verb));
+  if (only) actions = actions.filter(({ verb }) => only.includes(verb));
+
+  // Once a feature is approved, landing is the next step.
+  const nextStep = actions.find(({ verb }) => verb === "merge" || verb === "update") ?? actions[0];
+  const highlightsNextStep = feature.needsPerson && !feature.verbs.includes("answer");
+
+  return actions.map((action) => {
+    let tone = "";
+    if (action.verb === "abandon") tone = "danger";
+    else if (action === nextStep && highlightsNextStep) tone = "primary";
+
+    return button(action.label, () => action.run(feature.address), {
       class: tone,
-      "aria-label": `${label} ${feature.address}`,
-      "data-key": `${verb} ${feature.address}`,
+      "aria-label": `${action.label} ${feature.address}`,
+      "data-key": `${action.verb} ${feature.address}`,
     });
   });
 }
 
 /**
- * @param {() => {address: string, verbs: string[]} | undefined} chosen
+ * Return the keys of the actions. Each acts on the current feature, if it applies to that.
+ * @param {() => {address: string, verbs: string[]} | undefined} currentFeature
  * @returns {Keys}
  */
-export function actionKeys(chosen) {
-  const keyed = ACTIONS.filter(([, , key]) => key);
-  return Object.fromEntries(
-    keyed.map(([verb, label, key, run]) => [
-      key,
-      [
-        label,
-        () => {
-          const feature = chosen();
-          return feature?.verbs.includes(verb) && run(feature.address);
-        },
-      ],
-    ]),
-  );
+export function actionKeys(currentFeature) {
+  /** @type {Keys} */
+  const keys = {};
+  for (const { verb, label, key, run } of ACTIONS) {
+    if (!key) continue;
+    const runIfAvailable = () => {
+      const feature = currentFeature();
+      if (feature?.verbs.includes(verb)) run(feature.address);
+    };
+    keys[key] = [label, runIfAvailable];
+  }
+  return keys;
 }

@@ -1,18 +1,19 @@
-// One feature: its task, its state, and what its agent is doing.
+// The view of one feature: its task, its state, and what its agent is doing.
 
-import { act, actionButtons, actionKeys } from "./actions.js";
+import { actionButtons, actionKeys, runAction } from "./actions.js";
 import { get } from "./api.js";
-import { confirm, explained } from "./dialogs.js";
-import { address, ago, button, fill, folderOf, h, outward } from "./dom.js";
+import { confirm, errorElement } from "./dialogs.js";
+import { button, externalLink, folderName, h, setChildren, timeAgo, viewUrl } from "./dom.js";
 import { statePill } from "./inbox.js";
 import { questionSlot } from "./question.js";
 
-/** @import { Feature, View } from "./types.js" */
+/** @import { Feature, Snapshot, View } from "./types.js" */
 
-const REFRESH = 1000; // ms
+const REFRESH_INTERVAL = 1000; // ms
 const TABS = ["Task", "Screen", "Log", "History"];
 
 /**
+ * Return the view of the named feature.
  * @param {URLSearchParams} query
  * @returns {Promise<View>}
  */
@@ -20,152 +21,212 @@ export async function featureView(query) {
   const name = query.get("name") ?? "";
   /** @type {Feature} */
   let feature = await get("show", { name });
-  let tab = TABS.find((known) => known === query.get("tab")) ?? (feature.verbs.includes("attach") ? "Screen" : "Task");
-  const [head, asking, progress] = [
-    h("div", "stack"),
-    questionSlot(name),
-    h("p", { class: "progress", role: "status" }),
-  ];
-  const [tabs, panel] = [h("nav", { class: "tabs", "aria-label": "Parts" }), h("div")];
-  let [seen, shown] = ["", ""];
+  const defaultTab = feature.verbs.includes("attach") ? "Screen" : "Task";
+  let tab = TABS.find((title) => title === query.get("tab")) ?? defaultTab;
 
+  const head = h("div", "stack");
+  const question = questionSlot(name);
+  const progress = h("p", { class: "progress", role: "status" });
+  const tabs = h("nav", { class: "tabs", "aria-label": "Parts" });
+  const panel = h("div");
+  let lastRow = ""; // the feature's row in the last snapshot, as JSON
+  let panelTab = ""; // the tab that the panel shows
+  let panelText = "";
+
+  /** Redraw everything above the panel. */
   function draw() {
-    fill(head, heading(feature), buttons(feature));
-    asking.show(feature.question);
-    const offered = feature.worktreePath ? TABS : TABS.slice(0, 1);
-    fill(
-      tabs,
-      offered.map((title) => button(title, () => choose(title), { "aria-current": title === tab && "page" })),
+    setChildren(head, heading(feature), featureButtons(feature));
+    question.show(feature.question);
+    const titles = feature.worktreePath ? TABS : TABS.slice(0, 1);
+    const tabButtons = titles.map((title) =>
+      button(title, () => selectTab(title), { "aria-current": title === tab && "page" }),
     );
+    setChildren(tabs, tabButtons);
   }
 
-  /** @param {string} title */
-  function choose(title) {
+  /**
+   * Show this tab, and note it in the URL.
+   * @param {string} title
+   */
+  function selectTab(title) {
     tab = title;
-    history.replaceState(null, "", address("feature", { name, tab }));
+    history.replaceState(null, "", viewUrl("feature", { name, tab }));
     draw();
     return refreshPanel();
   }
 
+  /** Fetch the selected tab's content, and show it if it has changed. */
   async function refreshPanel() {
-    const wanted = tab;
-    const content = await contentOf(wanted, name).catch((error) =>
-      shown.startsWith(wanted) ? null : explained(error),
-    );
-    if (!content || wanted !== tab || shown === wanted + content.textContent) return;
-    const before = panel.querySelector("pre");
-    const reading =
-      shown.startsWith(wanted) && before && before.scrollTop + before.clientHeight < before.scrollHeight - 4;
-    const [top, left] = [before?.scrollTop, before?.scrollLeft];
-    shown = wanted + content.textContent;
-    fill(panel, content);
-    if (content instanceof HTMLPreElement)
-      content.scrollTo(left ?? 0, reading && top !== undefined ? top : content.scrollHeight);
+    const requestedTab = tab;
+    let content;
+    try {
+      content = await fetchTabContent(requestedTab, name);
+    } catch (error) {
+      if (panelTab === requestedTab) return; // a failed refresh leaves what is there
+      content = errorElement(error);
+    }
+
+    const isSameTab = panelTab === requestedTab;
+    const text = content.textContent ?? "";
+    if (requestedTab !== tab || (isSameTab && panelText === text)) return;
+    panelTab = requestedTab;
+    panelText = text;
+    replacePanelContent(panel, content, isSameTab);
+  }
+
+  /**
+   * Show the latest progress, and fetch the feature again if its row has changed.
+   * @param {Snapshot} snapshot
+   */
+  async function onSnapshot(snapshot) {
+    progress.textContent = snapshot.progress[name] ?? "";
+    const row = JSON.stringify(snapshot.rows.find(({ address }) => address === feature.address) ?? null);
+    if (row === lastRow) return;
+    lastRow = row;
+
+    const latest = await get("show", { name }).catch(() => null);
+    if (row !== lastRow) return; // a newer snapshot has arrived meanwhile
+    if (latest) feature = latest;
+    else lastRow = ""; // so that the next snapshot tries again
+    draw();
+    await refreshPanel();
   }
 
   draw();
   refreshPanel(); // not awaited, as the panel can only scroll to its end once it is on the page
-  const timer = setInterval(() => document.hidden || tab === "Task" || refreshPanel(), REFRESH);
-  return {
-    title: name,
-    element: h("div", "page stack loose", head, progress, asking.element, h("div", "stack", tabs, panel)),
-    keys: {
-      ...actionKeys(() => feature),
-      ...Object.fromEntries(TABS.map((title, at) => [at + 1, [title, () => choose(title)]])),
-    },
-    async hear(news) {
-      progress.textContent = news.progress[name] ?? "";
-      const now = JSON.stringify(news.rows.find((row) => row.address === feature.address) ?? null);
-      if (now === seen) return;
-      seen = now;
-      const latest = await get("show", { name }).catch(() => null);
-      if (now !== seen) return;
-      if (!latest) seen = ""; // so that the next news tries again
-      feature = latest ?? feature;
-      draw();
-      await refreshPanel();
-    },
-    leave: () => clearInterval(timer),
-  };
+  const timer = setInterval(() => {
+    if (!document.hidden && tab !== "Task") refreshPanel();
+  }, REFRESH_INTERVAL);
+
+  const keys = actionKeys(() => feature);
+  for (const [index, title] of TABS.entries()) keys[index + 1] = [title, () => selectTab(title)];
+
+  const element = h("div", "page stack loose", head, progress, question.element, h("div", "stack", tabs, panel));
+  return { title: name, element, keys, onSnapshot, leave: () => clearInterval(timer) };
 }
 
-/** @param {Feature} feature */
+/**
+ * Put new content in the panel. Terminal output is scrolled to its end, unless the reader had scrolled up in that tab.
+ * @param {HTMLElement} panel
+ * @param {HTMLElement} content
+ * @param {boolean} isSameTab
+ */
+function replacePanelContent(panel, content, isSameTab) {
+  const previous = panel.querySelector("pre");
+  const left = previous?.scrollLeft ?? 0;
+  const top = previous?.scrollTop ?? 0;
+  const wasScrolledUp = previous !== null && top + previous.clientHeight < previous.scrollHeight - 4;
+
+  setChildren(panel, content);
+  if (content instanceof HTMLPreElement) {
+    content.scrollTo(left, isSameTab && wasScrolledUp ? top : content.scrollHeight);
+  }
+}
+
+/**
+ * Return the elements at the top of the view: the feature's name, its facts, and what it is waiting for.
+ * @param {Feature} feature
+ */
 function heading(feature) {
   const { agent, pr, tokens } = feature;
-  const facts = [
-    folderOf(feature.repo),
-    feature.host && `on ${feature.host}`,
-    feature.branch && `${feature.branch} → ${feature.target}`,
-    agent && `${agent.kind}${agent.confined ? ", confined" : ", not confined"}`,
-    tokens && `${tokens.total.toLocaleString("en")} tokens`,
-    pr && outward(pr.url, `Pull request #${pr.number}, CI ${pr.ciStatus}`),
-    feature.devUrl && outward(feature.devUrl),
-  ];
+  /** @type {(string | HTMLElement)[]} */
+  const facts = [folderName(feature.repo)];
+  if (feature.host) facts.push(`on ${feature.host}`);
+  if (feature.branch) facts.push(`${feature.branch} → ${feature.target}`);
+  if (agent) facts.push(`${agent.kind}${agent.confined ? ", confined" : ", not confined"}`);
+  if (tokens) facts.push(`${tokens.total.toLocaleString("en")} tokens`);
+  if (pr) facts.push(externalLink(pr.url, `Pull request #${pr.number}, CI ${pr.ciStatus}`));
+  if (feature.devUrl) facts.push(externalLink(feature.devUrl));
+  const items = facts.filter(Boolean).map((fact) => h("li", "", fact));
+
+  const showsReason = feature.reason && !feature.question;
   return [
     h("div", "title", h("h1", "", feature.address), statePill(feature)),
     h("p", "summary", feature.description.split("\n")[0]),
-    h(
-      "ul",
-      "facts",
-      facts.map((fact) => fact && h("li", "", fact)),
-    ),
-    feature.reason && !feature.question && h("p", `banner ${feature.needsPerson ? "warning" : ""}`, feature.reason),
-    ...feature.refusedWrites.map(refusedWrite),
+    h("ul", "facts", items),
+    showsReason && h("p", `banner ${feature.needsPerson ? "warning" : ""}`, feature.reason),
+    ...feature.refusedWrites.map(refusedWriteBanner),
   ];
 }
 
-/** @param {Feature["refusedWrites"][number]} refusal */
-function refusedWrite({ path, allow, allowIn }) {
+/**
+ * Return a banner about a write that the sandbox refused, with the setting that would allow it.
+ * @param {Feature["refusedWrites"][number]} refusal
+ */
+function refusedWriteBanner({ path, allow, allowIn }) {
   const advice = allow && [" To allow it, put ", h("code", "", allow), ` in ${allowIn}.`];
   return h("p", "banner", `The sandbox refused a write to ${path}.`, advice);
 }
 
-/** @param {Feature} feature */
-function buttons(feature) {
+/**
+ * Return the feature's row of buttons. After a failed step, one of them goes past that.
+ * @param {Feature} feature
+ */
+function featureButtons(feature) {
   const name = feature.address;
-  const goPast = async () =>
-    (await confirm(`Go past the failed step of ${name}? The review will say so.`, "Go on")) &&
-    act("advance", { name, anyway: true });
-  const failed = ["step", "checks"].includes(feature.block?.need ?? "");
-  return h("div", "buttons", actionButtons(feature), failed && button("Go on anyway", goPast));
+  const goPastFailure = async () => {
+    const confirmed = await confirm(`Go past the failed step of ${name}? The review will say so.`, "Go on");
+    if (confirmed) await runAction("advance", { name, anyway: true });
+  };
+  const hasFailed = ["step", "checks"].includes(feature.block?.need ?? "");
+  return h("div", "buttons", actionButtons(feature), hasFailed && button("Go on anyway", goPastFailure));
 }
 
 /**
+ * Fetch what a tab shows about the named feature, and return it as an element.
  * @param {string} tab
  * @param {string} name
  */
-async function contentOf(tab, name) {
-  if (tab === "Task") {
-    const { task, plan } = await get("task", { name });
-    return h(
-      "div",
-      "stack",
-      task ? h("p", "card prose", task) : h("p", "empty small", "It was given no task."),
-      plan && [h("h2", "", "Plan"), h("p", "card prose", plan)],
-    );
+async function fetchTabContent(tab, name) {
+  if (tab === "Task") return taskElement(await get("task", { name }));
+  if (tab === "History") return historyElement(await get("history", { name }));
+  if (tab === "Log") {
+    const { log } = await get("log", { name });
+    return terminalElement(tab, log, "No script has run.");
   }
-  if (tab === "History") {
-    /** @type {{ts: string, action: string, actor: {kind: string, name: string, via: string}, anyway?: boolean}[]} */
-    const deeds = await get("history", { name });
-    const items = deeds.map(({ ts, action, actor, anyway }) =>
-      h(
-        "li",
-        "",
-        h("strong", "", action, anyway && " anyway"),
-        ` by ${actor.name}, through ${actor.via}`,
-        h("time", { datetime: ts, class: "muted when" }, ago(ts)),
-      ),
-    );
-    return h("ol", "history card", items.reverse());
-  }
-  const text = tab === "Log" ? (await get("log", { name })).log : compact((await get("screen", { name })).text);
-  return text
-    ? h("pre", { class: "terminal", tabindex: 0, "aria-label": tab }, text)
-    : h("p", "empty small", tab === "Log" ? "No script has run." : "There is no screen to show.");
+  const { text } = await get("screen", { name });
+  return terminalElement(tab, compactScreen(text), "There is no screen to show.");
 }
 
 /**
- * A terminal's blank lines and its rules, which wrap, would fill a phone.
+ * Return an element with a feature's task, and its plan if it has one.
+ * @param {{task: string, plan: string}} texts
+ */
+function taskElement({ task, plan }) {
+  const taskCard = task ? h("p", "card prose", task) : h("p", "empty small", "It was given no task.");
+  return h("div", "stack", taskCard, plan && [h("h2", "", "Plan"), h("p", "card prose", plan)]);
+}
+
+/**
+ * Return a list of a feature's history, newest first.
+ * @param {{ts: string, action: string, actor: {kind: string, name: string, via: string}, anyway?: boolean}[]} entries
+ */
+function historyElement(entries) {
+  const items = entries.map(({ ts, action, actor, anyway }) =>
+    h(
+      "li",
+      "",
+      h("strong", "", action, anyway && " anyway"),
+      ` by ${actor.name}, through ${actor.via}`,
+      h("time", { datetime: ts, class: "muted when" }, timeAgo(ts)),
+    ),
+  );
+  return h("ol", "history card", items.reverse());
+}
+
+/**
+ * Return a scrolling box with a program's output, or `emptyText` if there is none.
+ * @param {string} label
+ * @param {string} text
+ * @param {string} emptyText
+ */
+function terminalElement(label, text, emptyText) {
+  if (!text) return h("p", "empty small", emptyText);
+  return h("pre", { class: "terminal", tabindex: 0, "aria-label": label }, text);
+}
+
+/**
+ * Shorten a terminal's runs of blank lines and its horizontal rules, which would fill a phone's screen.
  * @param {string} screen
  */
-const compact = (screen) => screen.replace(/\n{3,}/g, "\n\n").replace(/─{40,}/g, "─".repeat(40));
+const compactScreen = (screen) => screen.replace(/\n{3,}/g, "\n\n").replace(/─{40,}/g, "─".repeat(40));

@@ -1,65 +1,53 @@
-// One file of a diff. A long one is drawn in chunks as they come near, and each chunk then fetches its colours.
+// The widget for one file of a diff. A long file is drawn in chunks as they come near the screen, and each chunk then
+// fetches its colours.
 
 import { get } from "./api.js";
-import { attempt } from "./dialogs.js";
-import { button, counted, fill, h, revealed, size } from "./dom.js";
+import { awaitOrShowError } from "./dialogs.js";
+import { button, counted, diffSize, escapeInvisible, h, setChildren } from "./dom.js";
 
-/** @import { Between, FileDiff, Pair } from "./types.js" */
-/** @typedef {{side: "old" | "new", line: number, element: HTMLElement}} Note line 0 is the file as a whole */
+/** @import { DiffRange, FileDiff, Line, Pair } from "./types.js" */
+/** @typedef {{side: "old" | "new", line: number, element: HTMLElement}} Note a comment's element and its line, where 0 is the whole file */
 
-const CHUNK = 100; // rows
+const CHUNK_ROWS = 100;
 const ROW_HEIGHT = 20; // px, until a chunk has been drawn
 const USUAL_CONTEXT = 3;
-const KINDS = { "+": "added", "-": "removed", " ": "same", "@": "gap", "\\": "remark" };
+const LINE_CLASSES = { "+": "added", "-": "removed", " ": "same", "@": "gap", "\\": "remark" };
 
+/** One file of a diff: its heading, its rows of code, and the comments on them. */
 export class FileView {
   /**
-   * @param {Between} between
+   * @param {DiffRange} range
    * @param {FileDiff} file
    * @param {number} index
-   * @param {{split: boolean, eager: boolean, commentable: boolean}} how
+   * @param {{split: boolean, eager: boolean, commentable: boolean}} options `eager` draws all rows at once
    */
-  constructor(between, file, index, how) {
-    this.between = between;
+  constructor(range, file, index, options) {
+    this.range = range;
     this.file = file;
     this.index = index;
-    this.how = how;
+    this.options = options;
     this.context = USUAL_CONTEXT;
     /** @type {Pair[]} */
     this.rows = [];
     /** @type {HTMLElement[]} */
     this.chunks = [];
     /** @type {Map<number, HTMLElement>} */
-    this.drawn = new Map();
+    this.drawnRows = new Map();
     /** @type {Note[]} */
     this.notes = [];
-    this.near = new IntersectionObserver((entries) => this.cameNear(entries), { rootMargin: "800px" });
+    this.observer = new IntersectionObserver((entries) => this.onChunksNear(entries), { rootMargin: "800px" });
+
     const name = [file.oldPath, file.path].filter(Boolean).join(" → ");
-    this.toggle = button(revealed(name).replaceAll("\n", "\\n"), () => this.fold(!this.folded), {
-      class: "fold",
-      "aria-expanded": "true",
-    });
-    this.remark = h("span", "muted");
+    const label = escapeInvisible(name).replaceAll("\n", "\\n");
+    this.foldButton = button(label, () => this.fold(!this.folded), { class: "fold", "aria-expanded": "true" });
+    this.remark = h("span", "muted"); // why the file starts folded
     this.tools = h("span", "tools");
-    this.top = h("div");
+    const hasChangedLines = file.added + file.deleted > 0;
+    const about = h("span", "about", hasChangedLines && diffSize([file]), remarkPills(file), this.remark);
+    this.head = h("header", { tabindex: -1 }, h("h3", "", this.foldButton), about, this.tools);
+
+    this.top = h("div"); // holds the comments whose lines are not shown
     this.body = h("div");
-    const remarks = [file.status === "modified" ? "" : file.status, ...file.remarks.slice(file.oldPath ? 1 : 0)].filter(
-      Boolean,
-    );
-    const counts = file.added + file.deleted > 0 && size([file]);
-    this.head = h(
-      "header",
-      { tabindex: -1 },
-      h("h3", "", this.toggle),
-      h(
-        "span",
-        "about",
-        counts,
-        remarks.map((remark) => h("span", "pill", remark)),
-        this.remark,
-      ),
-      this.tools,
-    );
     this.element = h("section", { class: "file", "data-file": index }, this.head, this.top, this.body);
     this.layOut();
   }
@@ -68,219 +56,297 @@ export class FileView {
     return this.body.hidden !== false;
   }
 
-  /** @param {boolean} folded */
+  /**
+   * Hide or show the file's code.
+   * @param {boolean} folded
+   */
   fold(folded) {
     this.body.hidden = folded;
-    this.toggle.ariaExpanded = String(!folded);
+    this.foldButton.ariaExpanded = String(!folded);
     this.placeNotes();
   }
 
+  /** Compute the file's rows for the current layout, and replace its code with empty chunks for them. */
   layOut() {
     const { file } = this;
-    // Half of the screen would be blank beside a file that is all new.
-    this.split = this.how.split && file.status !== "added" && file.status !== "deleted";
-    this.rows = this.split ? file.pairs : file.lines.map((_, at) => /** @type {Pair} */ ([at, at]));
-    this.near.disconnect();
-    this.drawn.clear();
-    this.chunks = Array.from({ length: Math.ceil(this.rows.length / CHUNK) }, (_, at) => {
-      const chunk = h("div", { "data-chunk": at });
-      chunk.style.height = `${Math.min(CHUNK, this.rows.length - at * CHUNK) * ROW_HEIGHT}px`;
-      this.near.observe(chunk);
-      return chunk;
-    });
-    const digits = String(Math.max(...(file.lines.at(-1)?.slice(2) ?? [0]).map(Number))).length;
-    this.body.style.setProperty("--digits", String(Math.max(2, digits)));
-    const why =
-      file.added + file.deleted
-        ? "Only whitespace has changed."
-        : file.remarks.includes("binary")
-          ? "A binary file."
-          : "No line has changed.";
-    fill(
+    // Half of the screen would be blank beside a file that is all new or all gone.
+    this.split = this.options.split && file.status !== "added" && file.status !== "deleted";
+    this.rows = this.split ? file.pairs : file.lines.map((_, index) => /** @type {Pair} */ ([index, index]));
+
+    this.observer.disconnect();
+    this.drawnRows.clear();
+    this.chunks = [];
+    for (let firstRow = 0; firstRow < this.rows.length; firstRow += CHUNK_ROWS) {
+      const chunk = h("div", { "data-chunk": this.chunks.length });
+      const rowCount = Math.min(CHUNK_ROWS, this.rows.length - firstRow);
+      chunk.style.height = `${rowCount * ROW_HEIGHT}px`;
+      this.observer.observe(chunk);
+      this.chunks.push(chunk);
+    }
+
+    this.body.style.setProperty("--digits", String(lineNumberDigits(file)));
+    const isEmpty = !this.rows.length && !file.image;
+    setChildren(
       this.body,
-      file.image && this.images(),
+      file.image && this.createImages(),
       this.chunks,
-      !this.rows.length && !file.image && h("p", "empty small", why),
+      isEmpty && h("p", "empty small", whyNoLines(file)),
     );
-    if (this.how.eager) for (const at of this.chunks.keys()) this.draw(at);
+    if (this.options.eager) {
+      for (const chunkIndex of this.chunks.keys()) this.drawChunk(chunkIndex);
+    }
     this.placeNotes();
   }
 
-  images() {
+  /** Return a frame that shows the image before and after the change, once those have been fetched. */
+  createImages() {
     const frame = h("div", "images");
-    get("image", { ...this.between, file: this.index }).then(
+    get("image", { ...this.range, file: this.index }).then(
       ({ before, after }) => {
-        const sides = [
-          ["Before", before, "added"],
-          ["After", after, "deleted"],
-        ].filter(([, , lacking]) => lacking !== this.file.status);
-        fill(
-          frame,
-          sides.map(([label, src]) => picture(label, src, this.file.path)),
-        );
+        const { status, path } = this.file;
+        const figures = [];
+        if (status !== "added") figures.push(imageFigure("Before", before, path));
+        if (status !== "deleted") figures.push(imageFigure("After", after, path));
+        setChildren(frame, figures);
       },
-      () => fill(frame, h("p", "muted", "The images could not be fetched.")),
+      () => setChildren(frame, h("p", "muted", "The images could not be fetched.")),
     );
     return frame;
   }
 
-  /** @param {IntersectionObserverEntry[]} entries */
-  cameNear(entries) {
+  /**
+   * Draw and colour the chunks that have come near the screen.
+   * @param {IntersectionObserverEntry[]} entries
+   */
+  onChunksNear(entries) {
     for (const { target, isIntersecting } of entries) {
-      const at = this.chunks.indexOf(/** @type {HTMLElement} */ (target));
-      if (!isIntersecting || at < 0) continue;
-      this.near.unobserve(target);
-      this.draw(at);
-      this.colour(at);
+      const chunkIndex = this.chunks.indexOf(/** @type {HTMLElement} */ (target));
+      if (!isIntersecting || chunkIndex < 0) continue;
+      this.observer.unobserve(target);
+      this.drawChunk(chunkIndex);
+      this.colourChunk(chunkIndex);
     }
   }
 
-  /** @param {number} at */
-  draw(at) {
-    const first = at * CHUNK;
-    if (this.drawn.has(first)) return;
-    const rows = this.rows.slice(first, first + CHUNK).map((pair, step) => {
-      const row = this.row(pair, first + step);
-      this.drawn.set(first + step, row);
-      return row;
-    });
-    this.chunks[at].append(...rows);
-    this.chunks[at].style.height = "";
-  }
-
   /**
-   * @param {Pair} pair
-   * @param {number} at
+   * Create the elements of a chunk's rows, unless they exist already.
+   * @param {number} chunkIndex
    */
-  row([left, right], at) {
-    const [kind, text, skipped] = this.file.lines[right ?? left ?? 0];
-    const row = h("div", { class: `row ${this.split ? "split" : ""}`, "data-row": at, tabindex: -1 });
-    if (kind === "@")
-      row.append(button(`⋯ ${counted(skipped, "line")}   ${text}`, () => this.widen(), { class: "gap", tabindex: -1 }));
-    else if (kind === "\\") row.append(h("span", "gap", text));
-    else
-      row.append(
-        ...(this.split
-          ? [this.cell(left, "old"), this.cell(right, "new")]
-          : [this.cell(left, kind === "-" ? "old" : "new")]),
-      );
-    return row;
+  drawChunk(chunkIndex) {
+    const firstRow = chunkIndex * CHUNK_ROWS;
+    if (this.drawnRows.has(firstRow)) return;
+
+    const elements = this.rows.slice(firstRow, firstRow + CHUNK_ROWS).map((pair, offset) => {
+      const element = this.createRow(pair, firstRow + offset);
+      this.drawnRows.set(firstRow + offset, element);
+      return element;
+    });
+    this.chunks[chunkIndex].append(...elements);
+    this.chunks[chunkIndex].style.height = "";
   }
 
   /**
-   * @param {number | null} at
+   * Return the element for a row: code, a gap of skipped lines, or git's remark on a missing newline.
+   * @param {Pair} pair
+   * @param {number} row
+   */
+  createRow([oldIndex, newIndex], row) {
+    const [kind, text, skippedCount] = this.file.lines[newIndex ?? oldIndex ?? 0];
+    const element = h("div", { class: `row ${this.split ? "split" : ""}`, "data-row": row, tabindex: -1 });
+    if (kind === "@") {
+      const label = `⋯ ${counted(skippedCount, "line")}   ${text}`;
+      element.append(button(label, () => this.showMoreContext(), { class: "gap", tabindex: -1 }));
+    } else if (kind === "\\") {
+      element.append(h("span", "gap", text));
+    } else if (this.split) {
+      element.append(this.createCell(oldIndex, "old"), this.createCell(newIndex, "new"));
+    } else {
+      element.append(this.createCell(oldIndex, kind === "-" ? "old" : "new"));
+    }
+    return element;
+  }
+
+  /**
+   * Return the element for one side of a row: a line's number, its sign and its code.
+   * @param {number | null} lineIndex null for a blank side
    * @param {"old" | "new"} side
    */
-  cell(at, side) {
-    if (at === null) return h("div", "cell blank");
-    const [kind, text, old, now] = this.file.lines[at];
-    const number = side === "old" ? old : now;
+  createCell(lineIndex, side) {
+    if (lineIndex === null) return h("div", "cell blank");
+
+    const [kind, text, oldNumber, newNumber] = this.file.lines[lineIndex];
+    const number = side === "old" ? oldNumber : newNumber;
     const label = `Comment on ${kind === "-" ? "removed " : ""}line ${number}`;
-    const gutter = this.how.commentable
+    const gutter = this.options.commentable
       ? h("button", { type: "button", class: "number", tabindex: -1, "aria-label": label }, number)
       : h("span", "number", number);
-    return h(
-      "div",
-      { class: `cell ${KINDS[kind]}`, "data-line": at },
-      gutter,
-      h("span", "sign", kind.trim()),
-      h("code", "", text),
-    );
+    const attributes = { class: `cell ${LINE_CLASSES[kind]}`, "data-line": lineIndex };
+    return h("div", attributes, gutter, h("span", "sign", kind.trim()), h("code", "", text));
   }
 
-  /** @param {number} at */
-  async colour(at) {
-    const chunk = this.chunks[at];
-    const cells = [...chunk.querySelectorAll(".cell[data-line]")];
-    const places = cells.map((cell) => Number(cell.getAttribute("data-line")));
-    // Side by side, the two halves of a long change lie far apart.
-    const starts = new Set(places.map((place) => place - (place % (2 * CHUNK))));
-    for (const start of starts) {
+  /**
+   * Fetch the colours for a chunk's lines, and apply them.
+   * @param {number} chunkIndex
+   */
+  async colourChunk(chunkIndex) {
+    const cells = [...this.chunks[chunkIndex].querySelectorAll(".cell[data-line]")];
+    const lineIndexes = cells.map((cell) => Number(cell.getAttribute("data-line")));
+    // Side by side, the two halves of a long change lie far apart, so a chunk may need several batches.
+    const batchSize = 2 * CHUNK_ROWS;
+    const batchStarts = new Set(lineIndexes.map((index) => index - (index % batchSize)));
+
+    for (const start of batchStarts) {
+      const query = { ...this.range, file: this.index, context: this.context, start, stop: start + batchSize };
       /** @type {[string, string][][]} */
-      const marks = await get("marks", {
-        ...this.between,
-        file: this.index,
-        context: this.context,
-        start,
-        stop: start + 2 * CHUNK,
-      }).catch(() => []);
-      cells.forEach((cell, step) => {
-        const pieces = marks[places[step] - start];
-        const code = cell.lastElementChild;
-        if (pieces && code?.textContent === pieces.map(([text]) => text).join(""))
-          fill(
-            code,
-            pieces.map(([text, kind]) => (kind ? h("span", kind, text) : text)),
-          );
-      });
+      const batch = await get("marks", query).catch(() => []);
+      for (const [position, cell] of cells.entries()) {
+        const pieces = batch[lineIndexes[position] - start];
+        if (pieces) colourCell(cell, pieces);
+      }
     }
   }
 
-  /** @param {number} [context] lines; by default, more than now */
-  async widen(context = Math.min(10 ** 6, Math.max(20, 2 * this.context))) {
-    const wider = await attempt(get("file", { ...this.between, file: this.index, context }));
-    if (!wider) return;
-    this.file = wider;
+  /** Show twice as many lines around each change, and at least 20. */
+  showMoreContext() {
+    const doubled = Math.max(20, 2 * this.context);
+    return this.loadWithContext(Math.min(10 ** 6, doubled));
+  }
+
+  /** Go back to the default number of lines around each change. */
+  showUsualContext() {
+    return this.loadWithContext(USUAL_CONTEXT);
+  }
+
+  /**
+   * Fetch the file's diff with this many lines around each change, and show it.
+   * @param {number} context
+   */
+  async loadWithContext(context) {
+    const file = await awaitOrShowError(get("file", { ...this.range, file: this.index, context }));
+    if (!file) return;
+    this.file = file;
     this.context = context;
     this.layOut();
     this.element.dispatchEvent(new Event("laidout", { bubbles: true }));
   }
 
-  narrow() {
-    return this.widen(USUAL_CONTEXT);
-  }
-
-  /** @param {number} at */
-  rowElement(at) {
-    this.draw(Math.floor(at / CHUNK));
-    return /** @type {HTMLElement} */ (this.drawn.get(at));
+  /**
+   * Return a row's element, drawing its chunk first if need be.
+   * @param {number} row
+   */
+  rowElement(row) {
+    this.drawChunk(Math.floor(row / CHUNK_ROWS));
+    return /** @type {HTMLElement} */ (this.drawnRows.get(row));
   }
 
   /**
+   * Return the lines that a row shows, without any blank side.
+   * @param {number} row
+   */
+  linesOf(row) {
+    const lineIndexes = this.rows[row].filter((index) => index !== null);
+    return lineIndexes.map((index) => this.file.lines[index]);
+  }
+
+  /**
+   * Return the index of the row that shows this line, or -1. On the old side, only removed lines count.
    * @param {"old" | "new"} side
    * @param {number} number
    */
   rowOf(side, number) {
-    return this.rows.findIndex((pair) =>
-      pair.some((at) => {
-        const [kind, , old, now] = at === null ? ["@"] : this.file.lines[at];
-        return side === "old" ? kind === "-" && old === number : (kind === "+" || kind === " ") && now === number;
-      }),
-    );
+    /** @param {Line} line */
+    const isWanted = ([kind, , oldNumber, newNumber]) => {
+      if (side === "old") return kind === "-" && oldNumber === number;
+      return (kind === "+" || kind === " ") && newNumber === number;
+    };
+    return this.rows.findIndex((_, row) => this.linesOf(row).some(isWanted));
   }
 
-  /** @param {Note[]} notes */
+  /**
+   * Show these comments on the file, and remove any others.
+   * @param {Note[]} notes
+   */
   setNotes(notes) {
-    for (const { element } of this.notes) if (!notes.some((note) => note.element === element)) element.remove();
+    for (const { element } of this.notes) {
+      const isKept = notes.some((note) => note.element === element);
+      if (!isKept) element.remove();
+    }
     this.notes = notes;
     this.placeNotes();
   }
 
-  /** One whose line is not in sight goes to the top, where it shows what it quotes. */
+  /**
+   * Put each comment below its line. If that line is not shown, the comment goes to the top of the file and shows its
+   * quote.
+   */
   placeNotes() {
     for (const { side, line, element } of this.notes) {
-      const at = line && !this.folded ? this.rowOf(side, line) : -1;
-      const home = at < 0 ? this.top : this.rowElement(at);
-      element.classList.toggle("adrift", at < 0);
-      if (element.parentElement !== home) home.append(element);
+      const row = line && !this.folded ? this.rowOf(side, line) : -1;
+      const parent = row < 0 ? this.top : this.rowElement(row);
+      element.classList.toggle("adrift", row < 0);
+      if (element.parentElement !== parent) parent.append(element);
     }
   }
 }
 
 /**
+ * Return a figure with one side of a changed image, and its size in pixels once it has loaded.
  * @param {string} label
  * @param {string | null} src
  * @param {string} path
  */
-function picture(label, src, path) {
+function imageFigure(label, src, path) {
   const caption = h("figcaption", "", label);
-  const missing = h("p", "muted", "It cannot be shown.");
-  const image = src && h("img", { src, alt: `${path}, ${label.toLowerCase()}` });
-  if (image) {
-    image.addEventListener("load", () =>
-      caption.append(h("span", "muted", ` ${image.naturalWidth} × ${image.naturalHeight}`)),
-    );
-    image.addEventListener("error", () => image.replaceWith(missing));
-  }
-  return h("figure", "", caption, image || missing);
+  const placeholder = h("p", "muted", "It cannot be shown.");
+  if (!src) return h("figure", "", caption, placeholder);
+
+  const image = h("img", { src, alt: `${path}, ${label.toLowerCase()}` });
+  image.addEventListener("load", () => {
+    caption.append(h("span", "muted", ` ${image.naturalWidth} × ${image.naturalHeight}`));
+  });
+  image.addEventListener("error", () => image.replaceWith(placeholder));
+  return h("figure", "", caption, image);
+}
+
+/**
+ * Return a pill for the file's status, unless it was merely modified, and one for each remark on it.
+ * @param {FileDiff} file
+ */
+function remarkPills(file) {
+  // A renamed file's first remark gives its old path, which the heading already shows.
+  const remarks = file.remarks.slice(file.oldPath ? 1 : 0);
+  if (file.status !== "modified") remarks.unshift(file.status);
+  return remarks.filter(Boolean).map((remark) => h("span", "pill", remark));
+}
+
+/**
+ * Return how many digits wide the file's line numbers are drawn.
+ * @param {FileDiff} file
+ */
+function lineNumberDigits(file) {
+  const [, , oldNumber, newNumber] = file.lines.at(-1) ?? [" ", "", 0, 0];
+  const highest = Math.max(oldNumber, newNumber);
+  return Math.max(2, String(highest).length);
+}
+
+/**
+ * Return the explanation for a file whose diff has no lines.
+ * @param {FileDiff} file
+ */
+function whyNoLines(file) {
+  if (file.added + file.deleted > 0) return "Only whitespace has changed.";
+  if (file.remarks.includes("binary")) return "A binary file.";
+  return "No line has changed.";
+}
+
+/**
+ * Replace a cell's code with coloured pieces, but only if they spell exactly the same text.
+ * @param {Element} cell
+ * @param {[string, string][]} pieces each a text and its classes
+ */
+function colourCell(cell, pieces) {
+  const code = cell.lastElementChild;
+  if (code?.textContent !== pieces.map(([text]) => text).join("")) return;
+  const spans = pieces.map(([text, classes]) => (classes ? h("span", classes, text) : text));
+  setChildren(code, spans);
 }

@@ -1,16 +1,16 @@
-// Showing the view that the address names, and keeping it fed with news and keys.
+// The page's entry point. It shows the view that the URL names, and passes it snapshots of the fleet and key presses.
 
-import { follow, isPaired } from "./api.js";
+import { followSnapshots, isPaired } from "./api.js";
 import { compareView } from "./compare.js";
-import { explained, show } from "./dialogs.js";
-import { button, fill, go, h } from "./dom.js";
+import { errorElement, showDialog } from "./dialogs.js";
+import { button, h, navigate, setChildren } from "./dom.js";
 import { featureView } from "./feature.js";
 import { inboxView } from "./inbox.js";
 import { newTaskView } from "./new_task.js";
 import { pairFromLink, pairingView } from "./pairing.js";
 import { reviewView } from "./review.js";
 
-/** @import { Keys, News, View } from "./types.js" */
+/** @import { Keys, Snapshot, View } from "./types.js" */
 
 /** @type {Record<string, (query: URLSearchParams) => View | Promise<View>>} */
 const VIEWS = {
@@ -20,111 +20,160 @@ const VIEWS = {
   "/compare": compareView,
   "/new": newTaskView,
 };
-const LOADING_DELAY = 200; // ms; a quicker view is not preceded by a flash
+const LOADING_DELAY = 200; // ms before "Loading…" appears, so that it does not flash before a quick view
 
-/** @param {string} id */
-const part = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+/**
+ * Return the element of index.html that has this id.
+ * @param {string} id
+ */
+const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
 /** @type {View | undefined} */
 let view;
-let visit = new AbortController();
-let waiting = 0;
+let visit = new AbortController(); // aborted when the view is left
+let waitingCount = 0;
 
-async function open() {
+/** Leave the current view, show the one for the URL, and keep that up to date. */
+async function showCurrentUrl() {
   visit.abort();
   view?.leave?.();
   view = undefined;
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+
   visit = new AbortController();
   const { signal } = visit;
-  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   const query = new URLSearchParams(location.search);
-  const loading = setTimeout(() => signal.aborted || fill(part("view"), h("p", "empty", "Loading…")), LOADING_DELAY);
-  const trouble = await pairFromLink();
+  const loadingTimer = setTimeout(() => {
+    if (!signal.aborted) setChildren(byId("view"), h("p", "empty", "Loading…"));
+  }, LOADING_DELAY);
+
+  const pairingError = await pairFromLink();
   document.body.classList.toggle("unpaired", !isPaired());
-  const opened = isPaired() ? await opening(query) : pairingView(trouble);
-  clearTimeout(loading);
-  if (signal.aborted) return opened.leave?.();
-  view = opened;
-  fill(part("view"), view.element);
+  const loaded = isPaired() ? await loadView(query) : pairingView(pairingError);
+  clearTimeout(loadingTimer);
+  if (signal.aborted) {
+    loaded.leave?.();
+    return;
+  }
+
+  view = loaded;
+  setChildren(byId("view"), view.element);
   scrollTo(0, 0);
-  const first = view.element.querySelector("[autofocus]");
-  (first instanceof HTMLElement ? first : part("view")).focus({ preventScroll: true });
-  nameTab();
-  return follow(query.get("name") ?? "", hear, (online) => part("offline").toggleAttribute("hidden", online), signal);
+  const autofocused = view.element.querySelector("[autofocus]");
+  const focusTarget = autofocused instanceof HTMLElement ? autofocused : byId("view");
+  focusTarget.focus({ preventScroll: true });
+  updateTabTitle();
+  await followSnapshots(query.get("name") ?? "", onSnapshot, onConnection, signal);
 }
 
 /**
+ * Show or hide the banner that says that the server cannot be reached.
+ * @param {boolean} online
+ */
+function onConnection(online) {
+  byId("offline").toggleAttribute("hidden", online);
+}
+
+/**
+ * Return the view for the URL's path or, if that cannot be loaded, a view of the error.
  * @param {URLSearchParams} query
  * @returns {Promise<View>}
  */
-async function opening(query) {
+async function loadView(query) {
   try {
-    return await (VIEWS[location.pathname] ?? inboxView)(query);
+    const createView = VIEWS[location.pathname] ?? inboxView;
+    return await createView(query);
   } catch (error) {
-    const ways = h(
+    const buttons = h(
       "div",
       "buttons",
-      button("Try again", open, "primary"),
+      button("Try again", showCurrentUrl, "primary"),
       h("a", { href: "/", class: "button" }, "Inbox"),
     );
     return {
       title: "Not available",
-      element: h("div", "page narrow stack", h("h1", "", "Not available"), explained(error), ways),
+      element: h("div", "page narrow stack", h("h1", "", "Not available"), errorElement(error), buttons),
     };
   }
 }
 
-/** @param {News} news */
-function hear(news) {
-  waiting = news.rows.filter((row) => row.needsPerson).length;
-  part("waiting").hidden = !waiting;
-  part("waiting").textContent = `${waiting} waiting`;
-  nameTab();
-  view?.hear?.(news);
+/**
+ * Show how many features are waiting, and pass the snapshot to the current view.
+ * @param {Snapshot} snapshot
+ */
+function onSnapshot(snapshot) {
+  waitingCount = snapshot.rows.filter((row) => row.needsPerson).length;
+  byId("waiting").hidden = !waitingCount;
+  byId("waiting").textContent = `${waitingCount} waiting`;
+  updateTabTitle();
+  view?.onSnapshot?.(snapshot);
 }
 
-function nameTab() {
-  document.title = `${waiting ? `(${waiting}) ` : ""}${view?.title ? `${view.title} · ` : ""}woodlot`;
+/** Put the number of waiting features and the view's title in the browser's tab. */
+function updateTabTitle() {
+  let title = "woodlot";
+  if (view?.title) title = `${view.title} · ${title}`;
+  if (waitingCount) title = `(${waitingCount}) ${title}`;
+  document.title = title;
 }
 
-/** @returns {Keys} */
+/**
+ * Return the keys that work now: the current view's, and those of every view.
+ * @returns {Keys}
+ */
 function keys() {
   return {
     ...view?.keys,
-    S: ["New task", () => go("/new")],
-    q: ["Back to the inbox", () => go("/")],
+    S: ["New task", () => navigate("/new")],
+    q: ["Back to the inbox", () => navigate("/")],
     "?": ["List the keys", listKeys],
   };
 }
 
+/** Show a dialog that lists the keys. */
 function listKeys() {
   const rows = Object.entries(keys()).map(([key, [meaning]]) =>
     h("div", "", h("dt", "", h("kbd", "", key)), h("dd", "", meaning)),
   );
-  return show("Keys", h("dl", "keys", rows));
+  return showDialog("Keys", h("dl", "keys", rows));
 }
 
-addEventListener("keydown", (event) => {
-  const typing =
-    event.target instanceof Element && event.target.closest("textarea, select, input:not([type=checkbox])");
-  const pressing =
-    event.key === "Enter" && event.target instanceof Element && event.target.closest("a, button, summary");
-  const modified = event.metaKey || (event.ctrlKey && !event.altKey); // AltGr types brackets
+/**
+ * Run a key's action, unless the key is meant for a field, a control, a dialog or the browser.
+ * @param {KeyboardEvent} event
+ */
+function onKeyDown(event) {
+  const target = event.target instanceof Element ? event.target : null;
+  const isTyping = target?.closest("textarea, select, input:not([type=checkbox])");
+  const isPressingControl = event.key === "Enter" && target?.closest("a, button, summary");
+  const hasModifier = event.metaKey || (event.ctrlKey && !event.altKey); // AltGr, which types brackets, is Ctrl+Alt
+  const isDialogOpen = document.querySelector("dialog[open]");
+  if (isTyping || isPressingControl || hasModifier || isDialogOpen) return;
+
   const action = keys()[event.key]?.[1];
-  if (action && !typing && !pressing && !modified && !document.querySelector("dialog[open]")) {
-    event.preventDefault();
-    action();
-  }
-});
+  if (!action) return;
+  event.preventDefault();
+  action();
+}
 
-addEventListener("click", (event) => {
-  const link = event.target instanceof Element && event.target.closest("a");
-  if (link && link.origin === location.origin && !link.target && !(event.metaKey || event.ctrlKey || event.shiftKey)) {
-    event.preventDefault();
-    go(link.href);
-  }
-});
+/**
+ * Follow a plain click on a link to another view, without reloading the page.
+ * @param {MouseEvent} event
+ */
+function onClick(event) {
+  const link = event.target instanceof Element ? event.target.closest("a") : null;
+  if (!link) return;
 
-part("keys").addEventListener("click", listKeys);
-addEventListener("popstate", open);
-open();
+  const isInternal = link.origin === location.origin && !link.target;
+  const hasModifier = event.metaKey || event.ctrlKey || event.shiftKey;
+  if (isInternal && !hasModifier) {
+    event.preventDefault();
+    navigate(link.href);
+  }
+}
+
+addEventListener("keydown", onKeyDown);
+addEventListener("click", onClick);
+byId("keys").addEventListener("click", listKeys);
+addEventListener("popstate", showCurrentUrl);
+showCurrentUrl();

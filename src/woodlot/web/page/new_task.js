@@ -1,105 +1,131 @@
-// Handing an agent a task.
+// The view with the form that gives an agent a new task.
 
-import { report } from "./actions.js";
+import { showResult } from "./actions.js";
 import { get, post } from "./api.js";
 import { textForm } from "./dialogs.js";
-import { fill, folderOf, go, h } from "./dom.js";
+import { folderName, h, navigate, setChildren } from "./dom.js";
 
 /** @import { View } from "./types.js" */
+/** @typedef {{repo: string, agents: string[], hosts: string[]}} Repository */
 
-/** @returns {Promise<View>} */
+const TITLE = "New task";
+
+/**
+ * Return the form for a new task or, if woodlot knows no repository, a view that says so.
+ * @returns {Promise<View>}
+ */
 export async function newTaskView() {
-  /** @type {{repo: string, agents: string[], hosts: string[]}[]} */
-  const known = await get("repositories");
-  const title = "New task";
-  if (!known.length) {
-    const why = h(
-      "p",
-      "empty",
-      "woodlot knows no repository yet. Start ",
-      h("code", "", "woodlot web"),
-      " again, from inside one.",
-    );
-    return { title, element: h("div", "page narrow", h("h1", "", title), why) };
-  }
-  /** @param {string} path */
-  const shown = (path) =>
-    known.filter((other) => folderOf(other.repo) === folderOf(path)).length > 1 ? path : folderOf(path);
-  const repo = h(
-    "select",
-    { onchange: offerAgents },
-    known.map((one) =>
-      h("option", { value: one.repo, selected: one.repo === localStorage.getItem("repo") }, shown(one.repo)),
-    ),
-  );
+  /** @type {Repository[]} */
+  const repositories = await get("repositories");
+  if (!repositories.length) return noRepositoryView();
+
+  const { hosts } = repositories[0];
+  const repo = h("select", { onchange: listAgents }, repositoryOptions(repositories));
   const agent = h("select");
-  const { hosts } = known[0];
   const host = h(
     "select",
     {},
     h("option", "", "This machine"),
-    hosts.map((one) => h("option", "", one)),
+    hosts.map((hostName) => h("option", "", hostName)),
     h("option", { value: "auto" }, "The one with most room"),
   );
-  const plain = { autocapitalize: "none", spellcheck: "false" };
-  const name = h("input", { ...plain, placeholder: "Made from the task" });
-  const after = h("input", { ...plain, placeholder: "Features that must land first" });
+  const noAutocorrect = { autocapitalize: "none", spellcheck: "false" };
+  const name = h("input", { ...noAutocorrect, placeholder: "Made from the task" });
+  const after = h("input", { ...noAutocorrect, placeholder: "Features that must land first" });
   const attempts = h("input", { type: "number", min: 1, max: 20, value: 1 });
   const phased = h("input", { type: "checkbox" });
 
-  function offerAgents() {
-    const agents = known[repo.selectedIndex].agents;
-    fill(
-      agent,
-      (agents.length ? agents : ["claude"]).map((one) => h("option", "", one)),
-    );
+  /** Fill the menu of agents with those of the selected repository. */
+  function listAgents() {
+    const { agents } = repositories[repo.selectedIndex];
+    const names = agents.length ? agents : ["claude"];
+    const options = names.map((agentName) => h("option", "", agentName));
+    setChildren(agent, options);
   }
 
-  /** @param {string} text */
-  async function save(text) {
-    const order = {
+  /**
+   * Spawn the task with the form's settings, and remember its repository for next time.
+   * @param {string} text
+   */
+  async function spawn(text) {
+    const reply = await post("spawn", {
       repo: repo.value,
       text,
       name: name.value.trim(),
       agent: agent.value,
       host: host.selectedIndex ? host.value : "",
       mode: phased.checked ? "phased" : "slfg",
-    };
-    const more = {
       after: after.value.split(/[\s,]+/).filter(Boolean),
       attempts: attempts.valueAsNumber > 1 ? attempts.value : "",
-    };
-    for (const result of [await post("spawn", { ...order, ...more })].flat()) report(result);
+    });
+    const results = Array.isArray(reply) ? reply : [reply];
+    for (const result of results) showResult(result);
     localStorage.setItem("repo", repo.value);
   }
 
-  offerAgents();
-  /**
-   * @param {string} label
-   * @param {HTMLElement} control
-   */
-  const field = (label, control) => h("label", "field", label, control);
+  listAgents();
   const form = textForm({
     key: "task",
     label: "What should the agent do?",
     action: "Start",
-    save,
-    done: () => form.isConnected && go("/"),
+    save: spawn,
+    done: () => {
+      if (form.isConnected) navigate("/"); // unless the person has gone elsewhere meanwhile
+    },
   });
+
   const task = /** @type {HTMLTextAreaElement} */ (form.firstElementChild);
-  Object.assign(task, { rows: 6, autofocus: true, placeholder: "What should the agent do? Or #12, for an issue" });
-  task.after(
-    h(
-      "div",
-      "fields",
-      field("Repository", repo),
-      field("Agent", agent),
-      hosts.length > 0 && field("Host", host),
-      field("Name", name),
-      field("After", after),
-      field("Attempts", attempts),
-      h("label", "tick", phased, "Plan first, and wait for me"),
-    ),
+  task.rows = 6;
+  task.autofocus = true;
+  task.placeholder = "What should the agent do? Or #12, for an issue";
+  const fields = h(
+    "div",
+    "fields",
+    labelled("Repository", repo),
+    labelled("Agent", agent),
+    hosts.length > 0 && labelled("Host", host),
+    labelled("Name", name),
+    labelled("After", after),
+    labelled("Attempts", attempts),
+    h("label", "tick", phased, "Plan first, and wait for me"),
   );
-  return { title, element: h("div", "page narrow stack", h("h1", "", title), form) };
+  task.after(fields);
+  return { title: TITLE, element: h("div", "page narrow stack", h("h1", "", TITLE), form) };
+}
+
+/**
+ * Return the view that says how to make a repository known to woodlot.
+ * @returns {View}
+ */
+function noRepositoryView() {
+  const message = h(
+    "p",
+    "empty",
+    "woodlot knows no repository yet. Start ",
+    h("code", "", "woodlot web"),
+    " again, from inside one.",
+  );
+  return { title: TITLE, element: h("div", "page narrow", h("h1", "", TITLE), message) };
+}
+
+/**
+ * Return an option for each repository, with the one that was used last selected.
+ * @param {Repository[]} repositories
+ */
+function repositoryOptions(repositories) {
+  const lastUsed = localStorage.getItem("repo");
+  return repositories.map(({ repo }) => {
+    const isAmbiguous = repositories.filter((other) => folderName(other.repo) === folderName(repo)).length > 1;
+    const label = isAmbiguous ? repo : folderName(repo);
+    return h("option", { value: repo, selected: repo === lastUsed }, label);
+  });
+}
+
+/**
+ * Return a form's control inside its label.
+ * @param {string} label
+ * @param {HTMLElement} control
+ */
+function labelled(label, control) {
+  return h("label", "field", label, control);
 }

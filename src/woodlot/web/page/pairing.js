@@ -1,24 +1,27 @@
-// Letting this browser in.
+// Pairs this browser with the server, from a code in the link or one that is typed.
 
 import { pair } from "./api.js";
-import { explained } from "./dialogs.js";
-import { fill, h } from "./dom.js";
+import { errorElement } from "./dialogs.js";
+import { h, setChildren } from "./dom.js";
 
 /** @import { View } from "./types.js" */
 
-/** Returns what went wrong, if the address had a code and that did not work. */
+/**
+ * Pair with the code in the URL's fragment, if it has one. Return an element with the error if that fails, or null.
+ */
 export async function pairFromLink() {
   const code = new URLSearchParams(location.hash.slice(1)).get("pair");
   if (!code) return null;
   history.replaceState(null, "", location.pathname + location.search);
-  return pair(code).then(() => null, explained);
+  return pair(code).then(() => null, errorElement);
 }
 
 /**
- * @param {HTMLElement | null} trouble
+ * Return the view that asks for a pairing code.
+ * @param {HTMLElement | null} initialError
  * @returns {View}
  */
-export function pairingView(trouble) {
+export function pairingView(initialError) {
   const code = h("input", {
     class: "code",
     placeholder: "XXXX-XXXX-XXXX",
@@ -28,13 +31,13 @@ export function pairingView(trouble) {
     required: true,
     autofocus: true,
   });
-  const said = h("div", "", trouble);
+  const errorBox = h("div", "", initialError);
   /** @param {Event} event */
   const onsubmit = (event) => {
     event.preventDefault();
     pair(code.value).then(
       () => dispatchEvent(new PopStateEvent("popstate")),
-      (error) => fill(said, explained(error)),
+      (error) => setChildren(errorBox, errorElement(error)),
     );
   };
   const element = h(
@@ -49,7 +52,7 @@ export function pairingView(trouble) {
       " shows in its terminal. Enter there makes a new one.",
     ),
     h("label", "field", "Code", code),
-    said,
+    errorBox,
     h("div", "buttons", h("button", "primary", "Pair")),
   );
   return { title: "Pair", element };

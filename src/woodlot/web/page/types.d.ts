@@ -1,4 +1,4 @@
-// What the API gives, as far as the page uses it. `woodlot schema` has the rest.
+// The types that the API returns, as far as the page uses them. `woodlot schema` has the rest.
 
 export interface Question {
   id: string;
@@ -12,6 +12,7 @@ export interface Question {
   answerable: boolean;
 }
 
+/** A feature, as the inbox shows it. */
 export interface Row {
   id: string;
   address: string;
@@ -29,7 +30,8 @@ export interface Row {
   updatedAt: string;
 }
 
-export interface News {
+/** The state of the fleet, which the server sends whenever it changes. */
+export interface Snapshot {
   rows: Row[];
   problem: string;
   progress: Record<string, string>;
@@ -145,8 +147,9 @@ export interface Request extends Discussion {
   land: string;
 }
 
-/** Its kind, its text, and its number on the old side and the new. */
+/** A line of a diff: its kind, its text, and its numbers on the old side and the new. */
 export type Line = [" " | "+" | "-" | "@" | "\\", string, number, number];
+/** The indexes of the old and the new line that share a row. */
 export type Pair = [number | null, number | null];
 
 export interface FileDiff extends FileChange {
@@ -155,21 +158,22 @@ export interface FileDiff extends FileChange {
   image: boolean;
 }
 
-/** Which diff is meant. */
-export interface Between {
+/** Identifies a diff: a feature, and the two trees that are compared. */
+export interface DiffRange {
   name: string;
   old: string;
   new: string;
   ignoreWhitespace: boolean;
 }
 
-/** What a key means, and what it does. */
+/** For each key, its description and its action. */
 export type Keys = Record<string, [string, () => unknown]>;
 
+/** What the page shows at one address. */
 export interface View {
   element: HTMLElement;
   title: string;
   keys?: Keys;
-  hear?: (news: News) => void;
+  onSnapshot?: (snapshot: Snapshot) => void;
   leave?: () => void;
 }
