@@ -27,6 +27,7 @@ _OUR_LOCK_TEXT = b"held by woodlot; if it was killed, run the same command again
 # A file or folder in the git directory -> the unfinished operation that it marks.
 _IN_PROGRESS = {
     "rebase-merge": "rebase",
+    "rebase-apply/applying": "am",
     "rebase-apply": "rebase",
     "MERGE_HEAD": "merge",
     "CHERRY_PICK_HEAD": "cherry-pick",

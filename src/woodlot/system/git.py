@@ -285,7 +285,8 @@ class Git:
         flags = [signing_flag]
         for parent in parents:
             flags += ["-p", parent]
-        return self.text("commit-tree", *flags, tree, stdin=message.rstrip("\n") + "\n")
+        as_utf8 = self._with_setting("i18n.commitEncoding=UTF-8")  # which is how the message is sent
+        return as_utf8.text("commit-tree", *flags, tree, stdin=message.rstrip("\n") + "\n")
 
     def merge_trees(self, ours: str, theirs: str, *, base: str = "") -> Merged:
         """Merge without a checkout: two commits by their history or, given `base`, any two trees."""

@@ -85,11 +85,13 @@ def snapshot(git: Git, leave_out: Callable[[str], bool], too_large: Callable[[st
             scratch.run(
                 "update-index", "--force-remove", "-z", "--stdin", stdin=null_terminated(behind_links)
             )
-        if to_store:
-            flags = ["--add", "--remove", "--replace", "-z", "--stdin"]
-            scratch.run("update-index", *flags, stdin=null_terminated(to_store))
+        _store_files(scratch, to_store)
+
+        staged = raw_diff(scratch, "diff-index", "--cached", "HEAD")
+        # An unmerged file does not count as modified while it matches one side of its conflict.
+        _store_files(scratch, [entry.path for entry in staged if entry.status == "U"])
         # What is left out may have been staged already, by `git add -A`.
-        left_out |= _unstage_unwanted(scratch, leave_out)
+        left_out |= _unstage_unwanted(scratch, staged, leave_out)
 
         tree = scratch.text("write-tree")
         return Snapshot(tree, sorted(left_out | _dirty_submodules(git)), sorted(large), unreadable)
@@ -110,13 +112,21 @@ def _list_changes(git: Git) -> tuple[set[str], list[str]]:
     return changed, unreadable
 
 
-def _unstage_unwanted(git: Git, leave_out: Callable[[str], bool]) -> set[str]:
+def _store_files(git: Git, paths: list[str]) -> None:
+    """Make the index hold these paths as the worktree has them, or not at all if they are gone."""
+    if paths:
+        flags = ["--add", "--remove", "--replace", "-z", "--stdin"]
+        git.run("update-index", *flags, stdin=null_terminated(paths))
+
+
+def _unstage_unwanted(git: Git, staged: list[Entry], leave_out: Callable[[str], bool]) -> set[str]:
     """Reset to HEAD the staged paths that `leave_out` selects, and return them.
 
     Editor and OS files that were added to the index are unstaged too, but are not returned.
     """
-    staged = raw_diff(git, "diff-index", "--cached", "HEAD")
-    editor_files = [entry for entry in staged if entry.status == "A" and is_litter(entry.path)]
+    added = [entry for entry in staged if entry.status == "A" and is_litter(entry.path)]
+    # Those that an open merge brings were committed on purpose.
+    editor_files = [entry for entry in added if not git.resolve(f"MERGE_HEAD:{entry.path}")]
     unwanted = [entry for entry in staged if leave_out(entry.path)]
     if editor_files or unwanted:
         as_in_head = [f"{entry.old_mode} {entry.old_id}\t{entry.path}" for entry in editor_files + unwanted]
@@ -193,5 +203,5 @@ def _dirty_submodules(git: Git) -> set[str]:
 
 def stage(git: Git, tree: str) -> None:
     """Make the real index hold `tree`. No file changes."""
-    git.run("read-tree", "--reset", tree)
+    git.run("read-tree", "--reset", "-i", tree)  # without -i, a skip-worktree file that differs is an error
     git.run("update-index", "-q", "--refresh", accept=(0, 1))

@@ -61,3 +61,68 @@ def test_a_file_that_git_only_wants_other_line_ends_for_is_in_nobodys_way(projec
     project.commit({".gitattributes": "*.txt text\n"})
     project.approved("login", {"old.txt": "new\n"}).woodlot("merge")
     assert project.read("old.txt") == "new\n"
+
+
+def test_a_feature_that_was_merged_by_hand_and_reverted_is_not_cleaned_as_landed(project):
+    login = project.approved("login", {"form.py": "v1\n"})
+    project.git("merge", "-q", "--ff-only", "worktree-login")
+    project.git("revert", "--no-edit", "HEAD")
+    project.woodlot("clean", "--all", code=None)
+    assert login.has("form.py")
+    login.woodlot("merge")
+    assert project.read("form.py") == "v1\n"
+
+
+def test_a_merge_driver_that_keeps_one_side_needs_another_review(project):
+    project.git("config", "merge.ours.driver", "true")
+    project.commit({"lines": LINES, ".gitattributes": "lines merge=ours\n"})
+    login = project.approved("login", {"lines": LINES.replace("\n5\n", "\nfive\n")})
+    project.commit({"lines": LINES.replace("\n25\n", "\ntwenty-five\n")})
+
+    assert "only one side" in login.refuses("merge")
+    assert "only one side" in login.said("update")
+    login.woodlot("ready")
+    assert not login.record.get("approval") and "-twenty-five" in login.said("diff")
+
+
+def test_a_file_added_to_a_folder_that_the_target_renamed_is_an_ordinary_conflict(project):
+    project.commit({"old/a": "a\n", "old/b": "b\n"})
+    login = project.new("login", {"old/new": "new\n"})
+    project.git("mv", "old", "moved")
+    project.git("commit", "-qm", "Move")
+    assert "conflicts to resolve in moved/new" in login.refuses("update")
+    assert "+new" in login.said("diff")
+    login.git("add", "moved/new")
+    login.woodlot("ready")
+    assert login.shown_files() == ["moved/new"]
+
+
+@pytest.mark.parametrize("flag", ["--skip-worktree", "--assume-unchanged"])
+def test_an_update_brings_a_change_to_a_file_that_git_is_told_to_skip(project, flag):
+    project.commit({"old.txt": "old\n"})
+    login = project.approved("login", {"form.py": ""})
+    login.git("update-index", flag, "old.txt")
+    project.commit({"old.txt": "newer\n"})
+    assert "carries over" in login.said("update")
+    assert login.read("old.txt") == "newer\n"
+    login.woodlot("merge")
+
+
+def test_a_conflicted_update_keeps_the_targets_files_that_are_named_like_an_editors(project):
+    project.commit({"old.txt": "old\n"})
+    login = project.approved("login", {"old.txt": "ours\n"})
+    project.commit({"old.txt": "theirs\n", "desktop.ini": "", "._theme.scss": ""})
+    login.woodlot("update", code=1)
+    login.write("old.txt", "both\n")
+    login.woodlot("ready")
+    assert login.shown_files() == ["old.txt"]
+
+
+def test_a_merge_during_git_am_gives_the_command_that_ends_it(project, world):
+    login = project.approved("login", {"form.py": ""})
+    patch = login.git("format-patch", "-1", "--stdout").replace("new file mode", "deleted file mode")
+    (world.home / "bad.patch").write_text(patch + "\n")
+    project.git("am", world.home / "bad.patch", code=None)
+    [command] = re.findall(r"`(git [^`]+)`", login.refuses("merge"))
+    world.run("sh", "-c", command)
+    login.woodlot("merge")

@@ -269,3 +269,34 @@ def test_when_github_cannot_be_asked_the_status_is_unknown_and_it_backs_off(proj
     assert opened.record["pr"]["ciStatus"] == "passing"
     assert opened.record["pr"]["lastChecked"] >= opened.record["startedAt"]
     assert [event["event"] for event in world.events()].count("ci_passed") == 1
+
+
+@pytest.mark.parametrize("hook", ["pre-push", "pre-receive"])
+def test_a_secret_for_which_the_push_was_declined_can_be_dropped_from_the_commits(project, github, hook):
+    login = project.approved("login", {"form.py": "v1\n", "secret": "hunter2\n"})
+    repository = project if hook == "pre-push" else github.origin
+    script = repository.root / repository.git("rev-parse", "--git-path", f"hooks/{hook}")
+    script.parent.mkdir(exist_ok=True)
+    script.write_text("#!/bin/sh\nexit 1\n")
+    script.chmod(0o755)
+    login.refuses("pr")
+
+    script.unlink()
+    login.woodlot("drop", "secret")
+    login.approve()
+    login.woodlot("pr")
+    assert "hunter2" not in github.origin.git("log", "-p", "worktree-login")
+
+
+def test_what_a_colleague_removes_by_rewriting_the_branch_is_not_pushed_again(project, github):
+    login = project.approved("login", {"form.py": "v1\n", "secret": "hunter2\n"})
+    login.woodlot("pr")
+    colleague = github.colleague()
+    colleague.git("switch", "-q", "worktree-login")
+    colleague.git("rm", "-q", "secret")
+    colleague.git("commit", "-q", "--amend", "--no-edit")
+    colleague.git("push", "-qf")
+
+    assert "rewritten" in login.said("update")
+    fix_and_push(login, "v2\n")
+    assert "hunter2" not in github.origin.git("log", "-p", "worktree-login")

@@ -144,3 +144,16 @@ def test_the_editor_opens_at_the_line_and_what_it_changes_is_checked(project, lo
         "edit", "login", "form.py", env={"EDITOR": "no-such-editor"}
     )
     assert "no file gone.py" in project.refuses("edit", "login", "gone.py", env={"EDITOR": "true"})
+
+
+def test_a_dropped_line_leaves_the_commit_that_had_it_somewhere_else(project):
+    lines = [f"{number}\n" for number in range(30)]
+    project.commit({"lines": "".join(lines)})
+    login = project.new("login")
+    login.commit({"lines": "".join([*lines[:5], "TOKEN\n", *lines[5:]])})
+    login.commit({"lines": "".join([*lines[:15], "TOKEN\n", *lines[15:], "end\n"])})
+    login.woodlot("ready")
+    login.woodlot("drop", "lines:16")
+    login.approve()
+    login.woodlot("merge")
+    assert "TOKEN" not in project.git("log", "-p") and project.read("lines").endswith("end\n")

@@ -76,3 +76,12 @@ def test_a_rename_that_changes_only_case_is_reviewed_and_lands_where_git_ignores
     login.ok()
     project.woodlot("merge", "login")
     assert project.files_on("main") == {"README.md", "Button.py", "Docs/page.md", "Both/a", "both/b"}
+
+
+def test_a_message_lands_whole_where_commits_have_another_encoding(project):
+    project.git("config", "i18n.commitEncoding", "ISO-8859-1")
+    login = project.new("login", {"form.py": ""})
+    login.woodlot("ready", "-m", "Añadir")
+    login.approve()
+    login.woodlot("merge")
+    assert project.git("log", "-1", "--encoding=UTF-8", "--format=%s") == "Añadir"

@@ -311,3 +311,16 @@ def test_what_the_diff_cannot_show_is_pointed_out(project):
     login.woodlot("ready")
     binary, earlier = login.request()["notes"]
     assert binary.endswith("show them: run.sh") and earlier.endswith("versions of: keys.py")
+
+
+def test_a_file_that_ready_staged_is_left_out_once_git_ignores_it(project):
+    login = project.in_review("login", {"form.py": "", "local.env": "mine\n"})
+    login.woodlot("revise")
+    login.write(".gitignore", "local.env\n")
+    login.woodlot("ready")
+    assert login.shown_files() == [".gitignore", "form.py"] and login.has("local.env")
+
+    login.git("add", "-f", "local.env")
+    login.woodlot("ready")
+    assert "local.env" in login.shown_files()
+    assert "Adds files that git ignores: local.env" in login.notes()

@@ -140,6 +140,11 @@ def begin_push(feature: Feature, commit: str, pushed_by_others: tuple[str, ...])
     )
 
 
+def push_rejected(feature: Feature, pushed_before: tuple[str, ...]) -> Feature:
+    """Forget the commit that `begin_push` recorded, since the remote has not taken it."""
+    return replace(feature, pushed=pushed_before)
+
+
 def track(feature: Feature, latest: PullRequest) -> Feature:
     """Record a push to the feature's pull request, and move the feature to the stage that monitors it.
 

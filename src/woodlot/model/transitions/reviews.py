@@ -92,6 +92,12 @@ def merge_checked(feature: Feature, checked: Review, result: MergeCheck, flaky: 
     return replace(side_check_done(feature, BackgroundCheck.AHEAD), merge_check=result, failed_ahead=failures)
 
 
+def found_flaky(feature: Feature, failure: FailedRun) -> Feature:
+    """Record that the check of the feature's request, which had passed, has now failed on the same files."""
+    assert feature.review is not None
+    return replace(feature, review=replace(feature.review, flaky=failure))
+
+
 def failed_ahead(feature: Feature) -> Feature:
     """Count one more time that the check ahead has sent the feature back to its agent."""
     return replace(feature, failed_ahead=feature.failed_ahead + 1)

@@ -53,12 +53,17 @@ def required_checks(workspace: Workspace) -> list[Checks]:
 
 
 def checks_for_commit(workspace: Workspace, commit: str) -> list[Checks]:
-    """Return the required checks and, if the commit brings other tests that woodlot detects, those too."""
+    """Return the required checks, and the set-up and tests that woodlot will detect once the commit has landed."""
     required = required_checks(workspace)
     detected = workspace.checks_detected_in(commit)
-    if detected and all(detected.validation != checks.validation for checks in required):
-        return [*required, detected]
-    return required
+    if detected is None or detected in required:
+        return required
+
+    others = [checks for checks in required if checks.validation != detected.validation]
+    is_known_command = len(others) < len(required)
+    if is_known_command and not detected.setup:
+        return required
+    return [*others, detected]
 
 
 def run_checks(workspace: Workspace, candidate: Candidate) -> CheckResult:

@@ -5,6 +5,7 @@ from woodlot.model.text import listed
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.frozen import incoming_commits, review_of
 from woodlot.system.git import Git, Merged
+from woodlot.system.merge_drivers import one_sided_paths
 
 
 def combine(workspace: Workspace, approved: str, target: str, tip: str, *, signed: bool = True) -> str:
@@ -36,6 +37,11 @@ def combine(workspace: Workspace, approved: str, target: str, tip: str, *, signe
     if can_join_history and not merged.clean:  # the target may have some of the feature's commits already
         merged = git.merge_trees(tip, approved)
     tree = _tree_if_clean(merged, target)
+    one_sided = one_sided_paths(git, base=base, ours=tip, theirs=approved, merged=tree)
+    if one_sided:
+        raise MergeConflict(
+            f"it conflicts with {target} in {listed(one_sided)}, where the merge driver would keep only one side"
+        )
 
     if keeps_commits:
         return git.commit(tree, [tip, approved], f"Merge branch '{feature.branch}' into {target}")

@@ -184,7 +184,7 @@ def _refuse_busy_checkout(checkout: Checkout, before: str, after: str, retry_com
     if operation:
         abort = _abort_command(checkout, operation)
         raise Conflict(
-            f"a {operation} is in progress in {checkout.root}",
+            f"a git {operation} is in progress in {checkout.root}",
             hint=f"finish it, or end it with `{abort}`, then run `{retry_command}`",
         )
 

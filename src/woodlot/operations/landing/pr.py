@@ -244,12 +244,20 @@ def _push(workspace: Workspace, remote: str, commit: str, target_tip: str) -> No
         if remote_tip and git.is_ancestor(tip, remote_tip) and not git.is_ancestor(tip, commit):
             raise _others_have_pushed_error(feature, remote)
 
-    # Recorded before the push, so that after a kill the commit is still known as woodlot's own.
-    workspace.update(lambda current: landings.begin_push(current, commit, pushed_by_others))
     if remote_tip != commit:
         before_push(workspace, remote, commit, remote_tip)
-        workspace.fleet.report.step(f"Pushing {commit[:10]} to {remote}")
+    # Recorded before the push, so that after a kill the commit is still known as woodlot's own.
+    workspace.update(lambda current: landings.begin_push(current, commit, pushed_by_others))
+    if remote_tip == commit:
+        return
+
+    workspace.fleet.report.step(f"Pushing {commit[:10]} to {remote}")
+    try:
         remotes.push(git, remote, commit, feature.branch, expected=remote_tip)
+    except remotes.PushRejected:
+        # `drop` never rewrites a pushed commit, and this one may have been rejected for a secret in it.
+        workspace.update(lambda current: landings.push_rejected(current, feature.pushed))
+        raise
 
 
 def _others_have_pushed_error(feature: Feature, remote: str) -> Conflict:

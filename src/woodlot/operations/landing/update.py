@@ -31,6 +31,7 @@ from woodlot.operations.worktree.submodules import follow_pointers
 from woodlot.system import files
 from woodlot.system.checkout import Checkout
 from woodlot.system.git import Git, null_terminated, unmerged_paths
+from woodlot.system.merge_drivers import one_sided_paths
 from woodlot.system.programs import Killed
 
 
@@ -144,7 +145,7 @@ def _plan(workspace: Workspace) -> Update | None:
     operation = checkout.operation_in_progress()
     if operation or git.text("ls-files", "--unmerged"):
         raise Conflict(
-            f"{feature.name} is in the middle of a {operation or 'merge'}",
+            f"{feature.name} is in the middle of a git {operation or 'merge'}",
             hint=f"resolve it, then run `{command('ready', feature.name)}`",
         )
 
@@ -161,7 +162,7 @@ def _plan(workspace: Workspace) -> Update | None:
     head = git.head()
     snapshot = workspace.snapshot()
     if others_tip:
-        old_base = git.merge_base(head, others_tip) or workspace.fork_point(head)
+        old_base = _base_of_others_changes(workspace, head, others_tip)
     else:
         old_base = workspace.fork_point(head)
         new_base = _keeping_pulled_commits(workspace, old_base, new_base)
@@ -186,7 +187,10 @@ def _plan(workspace: Workspace) -> Update | None:
         and approval.commit == head
         and not snapshot.large
     )
-    keeps_approval = is_as_approved and merged.clean and not others_tip
+    one_sided = one_sided_paths(git, base=old_base, ours=snapshot.tree, theirs=new_base, merged=merged.tree)
+    if one_sided:
+        workspace.fleet.warn(f"the merge driver has kept only one side's change to {listed(one_sided)}")
+    keeps_approval = is_as_approved and merged.clean and not others_tip and not one_sided
     return Update(
         new_base,
         head,
@@ -271,6 +275,20 @@ def _pushed_by_others(workspace: Workspace) -> str | None:
     if all(workspace.git.is_ancestor(tip, "HEAD") for tip in others_tips):
         return None
     return remote_tip
+
+
+def _base_of_others_changes(workspace: Workspace, head: str, others_tip: str) -> str:
+    """Return the commit that other people's changes to the pushed branch are measured from."""
+    feature = workspace.feature
+    git = workspace.git
+    last_pushed = feature.pr.pushed if feature.pr else ""
+    if last_pushed and git.is_ancestor(last_pushed, head) and not git.is_ancestor(last_pushed, others_tip):
+        # From the common ancestor, what they have removed would look like this feature's own work, and stay.
+        workspace.fleet.warn(
+            f"someone has rewritten {feature.branch} on {feature.remote}; what they removed is removed here too"
+        )
+        return last_pushed
+    return git.merge_base(head, others_tip) or workspace.fork_point(head)
 
 
 def _latest_base(workspace: Workspace) -> str | None:

@@ -19,6 +19,7 @@ def stage_and_pre_commit(workspace: Workspace) -> tuple[Snapshot, CheckError | N
     Return the final snapshot, and the hook's failure on that snapshot if it failed.
     """
     hook = git_hook(workspace, "pre-commit")
+    workspace.unstage_ignored()
     snapshot = workspace.snapshot(store_large=True)
     for _ in range(MAX_PASSES):
         workspace.stage(snapshot.tree)

@@ -28,13 +28,13 @@ from woodlot.operations.review.commit_hooks import (
     run_message_hook,
     stage_and_pre_commit,
 )
-from woodlot.operations.review.notes import left_out_notes
+from woodlot.operations.review.notes import ignored_file_notes, left_out_notes
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.dev import dev_url
 from woodlot.operations.worktree.generated_files import Leavings
 from woodlot.operations.worktree.submodules import share_submodule_commits
 from woodlot.system import clock, tracked_files
-from woodlot.system.snapshot import Snapshot, hidden_differences
+from woodlot.system.snapshot import Snapshot, hidden_differences, raw_diff
 
 
 class NothingChanged(CheckError):
@@ -80,7 +80,12 @@ class Gate:
         flaky = self._earlier_failure(base, snapshot.tree, result)
 
         git.set_ref(workspace.feature.ref(f"trees/{snapshot.tree}"), snapshot.tree)
-        notes = [*self._notes, *missed_hook_notes(workspace, base), *left_out_notes(workspace, snapshot)]
+        notes = [
+            *self._notes,
+            *missed_hook_notes(workspace, base),
+            *ignored_file_notes(workspace, base, snapshot.tree),
+            *left_out_notes(workspace, snapshot),
+        ]
         return Review(
             snapshot.tree,
             parents,
@@ -146,14 +151,19 @@ class Gate:
         if not workspace.validation_command:
             return snapshot, CheckResult(None, NO_COMMAND)
         if workspace.config.check_runner:
-            return snapshot, self._validate_on_runner(snapshot.tree)
+            result = self._validate_on_runner(snapshot.tree)
+            if result.passed is False:
+                self._remember_failure(snapshot.tree, snapshot.tree)
+            return snapshot, result
 
         for _ in range(MAX_PASSES):
             result = self._validate(base, snapshot.tree)
+            after_run = workspace.snapshot(store_large=True)
+            if result.passed is False:
+                self._remember_failure(snapshot.tree, after_run.tree)
             if result.failure and self._stops_at_failure:
                 raise result.failure
 
-            after_run = workspace.snapshot(store_large=True)
             if after_run.tree == snapshot.tree:
                 confirmed = self._confirm_for_tree(after_run, result)
                 if confirmed is not None:
@@ -163,6 +173,29 @@ class Gate:
 
         error = keeps_rewriting_error(workspace, "validation", previous, snapshot)
         return snapshot, CheckResult(False, "it rewrites files on every run", error)
+
+    def _remember_failure(self, tree: str, tree_after_run: str) -> None:
+        """Make a failure on `tree` count where its own history would not be asked."""
+        workspace = self._workspace
+        failure = History(workspace, tree, workspace.checks).last_failure()
+        if failure is None:
+            return
+
+        # A file that the run has left behind, such as a screenshot, does not make this another change.
+        changes = raw_diff(workspace.git, "diff-tree", "-r", tree, tree_after_run)
+        if changes and all(entry.status == "A" for entry in changes):
+            History(workspace, tree_after_run, workspace.checks).add_failure(failure)
+
+        # A request that passed on these files stays in review, and would land on the pass of its merged result.
+        standing = workspace.feature.review
+        if (
+            standing
+            and standing.tree == tree
+            and standing.checks == workspace.checks
+            and (standing.passed or standing.carried_over)
+        ):
+            change_history(workspace, standing.base, tree, workspace.checks).add_failure(failure)
+            workspace.update(lambda feature: reviews.found_flaky(feature, failure))
 
     def _validate_on_runner(self, tree: str) -> CheckResult:
         """Validate a tree with the `check_runner`."""

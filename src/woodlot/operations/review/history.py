@@ -81,11 +81,22 @@ def _tree_without_dropped(git: Git, commit: str, parents: list[str], review: Rev
         merged = git.merge_trees(commit, dropped.tree, base=review.tree)
         # A conflict means an earlier version of the dropped lines, so that file's change waits for a later commit.
         whole |= with_earlier_names(in_part.intersection(merged.conflicts))
+        # So does one that has those lines somewhere else, from where a later commit moved them.
+        for path in dropped.in_part:
+            names = with_earlier_names({path})
+            dropped_lines = _lines(git, review.tree, path) - _lines(git, dropped.tree, path)
+            if any(dropped_lines & _lines(git, merged.tree, name) for name in names):
+                whole |= names
         entries += _diff_entries(git, commit, merged.tree, in_part - whole)
     entries += _entries_from_parents(git, commit, parents, whole)
 
     entries.sort(key=lambda entry: entry.status != "D")  # removals first, as a file may take a folder's place
     return overlaid(git, git.tree_of(commit), entries)
+
+
+def _lines(git: Git, tree: str, path: str) -> set[str]:
+    """Return the distinct lines of a file in a tree, or none if the tree lacks it."""
+    return set(git.run("cat-file", "blob", f"{tree}:{path}", accept=(0, 128)).out.splitlines())
 
 
 def _entries_from_parents(git: Git, commit: str, parents: list[str], paths: set[str]) -> list[Entry]:

@@ -42,6 +42,17 @@ def left_out_notes(workspace: Workspace, snapshot: Snapshot) -> list[str]:
     return [f"Left out, {reason}: {listed(paths, 30)}" for reason, paths in paths_by_reason.items() if paths]
 
 
+def ignored_file_notes(workspace: Workspace, base: str, tree: str) -> list[str]:
+    """Return a note if the change adds files that git ignores. The index must hold `tree`."""
+    git = workspace.git
+    tracked_but_ignored = git.fields("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
+    if not tracked_but_ignored:
+        return []
+    added = git.fields("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--diff-filter=A", base, tree)
+    paths = sorted(set(added).intersection(tracked_but_ignored))
+    return [f"Adds files that git ignores: {listed(paths)}"] if paths else []
+
+
 def parent_notes(workspace: Workspace, review: Review) -> list[str]:
     """Return a note if the feature is stacked on one that has not landed."""
     parent = open_parent(workspace.fleet, workspace.feature)

@@ -1,6 +1,6 @@
 """The reasons to refuse a worktree at `ready`, whatever its tests say.
 
-They are an unresolved conflict, a wrong submodule pointer, a deleted validation script, and the worktree's own path.
+They are an unresolved conflict, a wrong submodule pointer, a deleted script, and the worktree's own path.
 """
 
 import os
@@ -49,7 +49,7 @@ def refuse_conflict(workspace: Workspace) -> None:
     operation = Checkout(git).operation_in_progress()
     if operation is not None and operation != "merge":
         raise MergeConflict(
-            f"{workspace.feature.name} is in the middle of a {operation}", hint=_how_to_end(operation)
+            f"{workspace.feature.name} is in the middle of a git {operation}", hint=_how_to_end(operation)
         )
 
 
@@ -201,10 +201,12 @@ def _refuse_stale_checkouts(workspace: Workspace, base: str, tree: str) -> None:
 
 
 def refuse_deleted_script(workspace: Workspace, base: str) -> None:
-    """Refuse a change that deletes the script which the validation command runs."""
-    path = missing_script(workspace.validation_command, workspace.feature.worktree)
-    if path and workspace.git.resolve(f"{base}:./{path}"):
-        raise CheckError(f"this change deletes {path}, the validation script", hint="put it back")
+    """Refuse a change that deletes the script which set-up or the validation command runs."""
+    commands = {"validation": workspace.validation_command, "set-up": workspace.setup_script}
+    for purpose, script_command in commands.items():
+        path = missing_script(script_command, workspace.feature.worktree)
+        if path and workspace.git.resolve(f"{base}:./{path}"):
+            raise CheckError(f"this change deletes {path}, the {purpose} script", hint="put it back")
 
 
 def refuse_own_path(workspace: Workspace, base: str, tree: str) -> None:

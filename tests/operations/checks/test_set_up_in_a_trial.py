@@ -1,0 +1,34 @@
+"""What lands must pass as it would in a plain clone: set-up first, then the check."""
+
+import json
+
+import pytest
+
+
+def test_a_stale_file_that_set_up_regenerates_does_not_hide_a_failure(project):
+    project.commit({"schema": "ok\n", "generated": "ok\n"})
+    project.configure(setup_script="cp schema generated", validation_command="grep -qx ok generated")
+    login = project.approved("login", {"schema": "broken\n"})
+    assert "generated as set-up wrote it" in login.refuses("merge")
+    assert project.read("schema") == "ok\n"
+
+
+def test_a_feature_that_moves_the_set_up_script_does_not_pass(project):
+    project.commit({"setup.sh": "true\n"})
+    project.configure(setup_script="sh setup.sh", validation_command="true")
+    login = project.new("login")
+    login.git("mv", "setup.sh", "install.sh")
+    assert "deletes setup.sh, the set-up script" in login.refuses("ready")
+
+    login.woodlot("ready", "--anyway")
+    login.approve()
+    assert "setup.sh is gone" in login.refuses("merge")
+
+
+@pytest.mark.parametrize("install", ["true", "false"])
+def test_the_set_up_that_a_feature_brings_runs_though_the_check_is_configured(project, install):
+    project.configure(validation_command="true")
+    manifest = json.dumps({"scripts": {"preinstall": install}, "dependencies": {"part": "file:part"}})
+    login = project.approved("login", {"package.json": manifest, "part/package.json": '{"name": "part"}'})
+    login.woodlot("merge", code=None)
+    assert project.has("package.json") == (install == "true")
