@@ -282,7 +282,7 @@ def test_a_secret_for_which_the_push_was_declined_can_be_dropped_from_the_commit
     login.refuses("pr")
 
     script.unlink()
-    login.woodlot("drop", "secret")
+    login.woodlot("drop", "login", "secret")
     login.approve()
     login.woodlot("pr")
     assert "hunter2" not in github.origin.git("log", "-p", "worktree-login")

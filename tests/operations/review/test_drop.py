@@ -153,7 +153,7 @@ def test_a_dropped_line_leaves_the_commit_that_had_it_somewhere_else(project):
     login.commit({"lines": "".join([*lines[:5], "TOKEN\n", *lines[5:]])})
     login.commit({"lines": "".join([*lines[:15], "TOKEN\n", *lines[15:], "end\n"])})
     login.woodlot("ready")
-    login.woodlot("drop", "lines:16")
+    login.woodlot("drop", "login", "lines:16")
     login.approve()
     login.woodlot("merge")
     assert "TOKEN" not in project.git("log", "-p") and project.read("lines").endswith("end\n")

@@ -188,12 +188,9 @@ class Gate:
 
         # A request that passed on these files stays in review, and would land on the pass of its merged result.
         standing = workspace.feature.review
-        if (
-            standing
-            and standing.tree == tree
-            and standing.checks == workspace.checks
-            and (standing.passed or standing.carried_over)
-        ):
+        if standing is None or standing.tree != tree or standing.checks != workspace.checks:
+            return
+        if standing.passed or standing.carried_over:
             change_history(workspace, standing.base, tree, workspace.checks).add_failure(failure)
             workspace.update(lambda feature: reviews.found_flaky(feature, failure))
 
