@@ -27,7 +27,7 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture
 def world(tmp_path):
-    world = World(tmp_path)
+    world = World(tmp_path, forks_jobs=True)
     yield world
     world.close()
 

@@ -123,7 +123,9 @@ class Box:
     def __init__(self, desk, name="box", delay=0):
         sshd = find_server("sshd", "/usr/sbin:/usr/local/sbin")
         (root := desk.root / name).mkdir()
-        self.name, self.desk, self.world = name, desk, World(root)
+        self.name, self.desk, self.world = name, desk, World(root, forks_jobs=desk.forks_jobs)
+        if desk.forks_jobs and desk.runs_this_checkout:
+            self.world.fork_commands_from_ssh()
         self.home = Folder(self.world, self.world.home)
         (self.world.home / ".gitconfig").unlink()
         for key in ("key", "host-key"):

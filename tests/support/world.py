@@ -12,7 +12,8 @@ from pathlib import Path
 
 import psutil
 
-from support.forking import Forked
+from support.fork_client import needs_new_interpreter
+from support.forking import ForkedCommand, forking_woodlot_script
 from support.project import Folder, Project
 from support.terminal import Terminal
 
@@ -29,14 +30,16 @@ _FORKED = {
 
 
 class World:
-    def __init__(self, root):
+    def __init__(self, root, *, forks_jobs=False):
         self.root = root.resolve()
         self.home = self.root / "home"
         self.fleet = self.home / ".claude" / "fleet"
         self.bin = self.root / "bin"
         self.forks = True  # a test of what a command imports turns this off
+        self.forks_jobs = forks_jobs
         self.expects_bug = False
         self.scripts_report_in_home = True
+        self._forking_woodlot = self.root / "forking-woodlot"
         self.home.mkdir()
         self.bin.mkdir()
         self.scratch = Path(tempfile.mkdtemp(prefix="wl"))  # short, as a socket's path must be
@@ -100,7 +103,14 @@ class World:
 
     def fork(self, *args, cwd=None, env=None, stdin=""):
         words, variables = list(map(str, args)), self.env | (env or {})
-        return Forked(_FORKED[args[0]], words, cwd=cwd or self.root, env=variables, stdin=stdin)
+        return ForkedCommand(
+            _FORKED[args[0]],
+            words,
+            cwd=cwd or self.root,
+            env=variables,
+            stdin=stdin,
+            forks_jobs=self.forks_jobs and args[0] != "faults",
+        )
 
     def run(self, *args, stdin="", code=0, cwd=None, env=None):
         """Asserts the exit code, unless `code` is None, and that nothing ended in a traceback."""
@@ -122,7 +132,14 @@ class World:
     @property
     def runs_this_checkout(self):
         """False once a test has put another install on PATH."""
-        return (self.bin / "woodlot").resolve() == (VENV_BIN / "woodlot").resolve()
+        program = self.bin / "woodlot"
+        return program.is_symlink() and program.readlink() in (VENV_BIN / "woodlot", self._forking_woodlot)
+
+    def fork_commands_from_ssh(self):
+        script = forking_woodlot_script(VENV_BIN / "woodlot")
+        Folder(self, self.root).write(self._forking_woodlot, script, executable=True)
+        (self.bin / "woodlot").unlink()
+        self.provide("woodlot", self._forking_woodlot)
 
     def _can_fork(self, program, env):
         """Not for another install, nor with a variable that Python reads as it starts."""
@@ -132,7 +149,7 @@ class World:
             program in _FORKED
             and self.forks
             and self.runs_this_checkout
-            and not any(name.startswith(("PYTHON", "LC_", "LANG")) for name in env)
+            and not needs_new_interpreter(self.env | env)
         )
 
     def tmux(self, *args, code=0):
