@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 from common import in_parallel, scratch_world, timed
 
-from support.hosts import Box
+from support.hosts import Host
 from woodlot.system import locks
 
 
@@ -23,7 +23,7 @@ def main() -> None:
     with scratch_world() as world:
         project = world.project("shop", {"large.bin": random.Random(1).randbytes(1_000_000)})
         project.configure(agents={"sh": {"command": ["true"]}}, validation_command="")
-        boxes = [Box(world, f"box{number}", options.delay) for number in range(options.hosts)]
+        boxes = [Host(world, f"box{number}", options.delay) for number in range(options.hosts)]
         try:
             measure(project, boxes, options.features)
         finally:
@@ -34,11 +34,11 @@ def main() -> None:
 
 def measure(project, boxes, features):
     def spawn(box, name):
-        before = box.line.sent
+        before = box.network.sent
         seconds = timed(
             project, "woodlot", "spawn", f"{box.name}-{name}", "--host", box.name, "--agent", "sh"
         )
-        return f"{seconds:.2f} s, {(box.line.sent - before) / 1000:,.0f} kB sent"
+        return f"{seconds:.2f} s, {(box.network.sent - before) / 1000:,.0f} kB sent"
 
     in_parallel(lambda box: project.woodlot("host", "add", box.name, box.name), boxes)
     print("first spawn:", spawn(boxes[0], 0))
@@ -55,13 +55,13 @@ def measure(project, boxes, features):
 def measure_list(project, boxes):
     print("list of every host:", listing(project, boxes))
     for box in boxes[1:]:
-        box.line.cut()
+        box.network.cut()
     print("list with all but one refusing:", listing(project, boxes[:1]))
     for box in boxes[1:]:
-        box.line.restore()
+        box.network.restore()
     project.woodlot("host", "list")
     for box in boxes[1:]:
-        box.line.freeze()
+        box.network.freeze()
     print("list with all but one frozen:", listing(project, boxes[:1]))
 
 
@@ -88,7 +88,7 @@ def idle_load(world, seconds=30):
 
 def listing(project, boxes, runs=5):
     sessions, connections = (
-        sum(count(box) for box in boxes) for count in (Box.sessions, lambda box: box.line.connections)
+        sum(count(box) for box in boxes) for count in (Host.sessions, lambda box: box.network.connections)
     )
     times, own, answered = [], [], []
     for _ in range(runs):
@@ -99,7 +99,7 @@ def listing(project, boxes, runs=5):
         answered.append(len({row["host"] for row in rows if row["state"] != "unreachable"}))
         time.sleep(1)
     calls = (sum(box.sessions() for box in boxes) - sessions) / runs
-    opened = sum(box.line.connections for box in boxes) - connections
+    opened = sum(box.network.connections for box in boxes) - connections
     return (
         f"{statistics.median(times):.2f} s, of which {statistics.median(own):.2f} s of CPU here; {len(rows)} features;"
         f" hosts that answered: {answered}; {calls:g} calls each time; {opened} new connections"

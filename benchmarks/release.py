@@ -6,7 +6,7 @@ import time
 from common import fleet_of_200, project_of, row, scratch_world, timed
 
 from support.hook import HookSession
-from support.releases import LAST_RELEASE, install_release, put_source, use
+from support.releases import LAST_RELEASE, install_release, replace_source, switch_to
 from support.world import CHECKOUT
 
 
@@ -40,8 +40,8 @@ if __name__ == "__main__":
     with scratch_world() as ours, scratch_world() as released:
         worlds = (ours, released)
         for world in worlds:  # installed alike, since what else an environment holds slows Python's start
-            use(world, install_release(LAST_RELEASE, world.root / "release"))
-        put_source(ours.root / "release" / "bin", CHECKOUT / "src")
+            switch_to(world, install_release(LAST_RELEASE, world.root / "release"))
+        replace_source(ours.root / "release" / "bin", CHECKOUT / "src")
         compare("merge", merge, [project_of(world, "merging", 200) for world in worlds], 21)
         large = [project_of(world, "large", 7000) for world in worlds]
         compare("new, 7,000 files", command("new", "n{}"), large, 21)

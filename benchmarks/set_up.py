@@ -10,8 +10,8 @@ from pathlib import Path
 
 from common import scratch_world, timed
 
+from support.counting import wait_for_background_checks
 from support.project import Project
-from support.runs import settle
 
 TURNS = 3
 PASSED_ON = ("CARGO_HOME", "RUSTUP_HOME", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS")
@@ -19,8 +19,8 @@ PASSED_ON = ("CARGO_HOME", "RUSTUP_HOME", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"
 
 def approved(project, name):
     feature = project.new(name, {f"{name}.md": f"# {name}\n"})
-    feature.ok()
-    settle(project.world, timeout=1800)
+    feature.submit_and_approve()
+    wait_for_background_checks(project.world, timeout=1800)
     return feature
 
 

@@ -7,7 +7,7 @@ import time
 
 from common import scratch_world
 
-from support.hosts import Box
+from support.hosts import Host
 from support.stress.run import Stress
 
 
@@ -38,14 +38,14 @@ def main() -> None:
     options = parser.parse_args()
     started = time.monotonic()
     with scratch_world() as world:
-        box = Box(world)
+        host = Host(world)
         try:
             stress = Stress(
                 world,
                 seed=options.seed,
                 writers=options.writers,
                 kill_chance=options.kill_chance,
-                box=box,
+                host=host,
                 web=True,
             )
             threading.Thread(target=show_progress, args=[stress.report], daemon=True).start()
@@ -53,7 +53,7 @@ def main() -> None:
             show_result(report, time.monotonic() - started)
         finally:
             world.kill_everything()
-            box.close()
+            host.close()
     sys.exit(bool(report.losses))
 
 

@@ -6,7 +6,7 @@ import time
 from common import in_parallel, paired, project_of, row, scratch_world, timed
 
 from support.clients import enable_claude
-from support.runs import Counted
+from support.counting import CountedProject
 from support.scripted_model import ScriptedModel
 from support.waiting import until
 
@@ -27,7 +27,7 @@ def start(world):
         def until_asked(launch):
             cue, began = model.cue("Hello."), time.perf_counter()
             launch(cue)
-            while not model.heard(cue):
+            while not model.times_received(cue):
                 time.sleep(0.01)
             seconds = time.perf_counter() - began
             world.kill_everything()
@@ -72,7 +72,7 @@ def count(work, found, limit):
 
 
 def train(world):
-    counted = Counted(world.project())
+    counted = CountedProject(world.project())
     counted.project.woodlot("merge", *counted.approved(8))
     count("runs to land 8", counted.runs(), 1)
 
@@ -80,7 +80,7 @@ def train(world):
 def culprit(world):
     runs = []
     for bad in range(8):
-        counted = Counted(world.project(f"shop{bad}"))
+        counted = CountedProject(world.project(f"shop{bad}"))
         names = counted.approved(8, lambda at, bad=bad: {"app.needs": "second"} if at == bad else {})
         counted.project.commit({"deps.txt": "first\n"})
         counted.project.woodlot("merge", *names, code=1)
@@ -90,9 +90,9 @@ def culprit(world):
 
 
 def ahead(world):
-    counted = Counted(world.project(), check_ahead=True)
+    counted = CountedProject(world.project(), check_ahead=True)
     [name] = counted.approved(1)
-    counted.settle()
+    counted.wait_for_background_checks()
     counted.runs()
     counted.project.woodlot("merge", name)
     count("runs after a check ahead", counted.runs(), 0)

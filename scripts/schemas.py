@@ -26,7 +26,7 @@ from woodlot.model.sessions.pipeline import Stage
 CHECKOUT = Path(__file__).parents[1]
 sys.path.append(str(CHECKOUT / "tests"))
 
-from support.schemas import breaks  # noqa: E402
+from support.schemas import breaking_changes  # noqa: E402
 
 _COMMENTED_FIELD = re.compile(r"^    (\w+): .*?  # (.*)$", re.MULTILINE)
 
@@ -117,7 +117,7 @@ def main() -> None:
         print(text, end="")
         return
     file = CHECKOUT / "docs" / "schemas.json"
-    broken = list(breaks(json.loads(file.read_text()), json.loads(text)))
+    broken = list(breaking_changes(json.loads(file.read_text()), json.loads(text)))
     if broken:
         sys.exit("\n".join(broken))
     file.write_text(text)

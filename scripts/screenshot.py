@@ -14,8 +14,8 @@ from pathlib import Path
 CHECKOUT = Path(__file__).parents[1]
 sys.path.insert(0, str(CHECKOUT / "tests"))
 
+from support.dashboard import pilot_dashboard  # noqa: E402
 from support.hook import HookSession  # noqa: E402
-from support.piloting import pilot_dashboard  # noqa: E402
 from support.scripted_model import question  # noqa: E402
 from support.world import World  # noqa: E402
 

@@ -1,3 +1,6 @@
+"""The fixtures that tests of every package share. The helpers behind them are in support/."""
+
+import gc
 import signal
 
 import pytest
@@ -5,7 +8,9 @@ from hypothesis import settings
 
 from support import requirements
 from support.clients import enable_claude
+from support.hosts import Controller, Host
 from support.scripted_model import ScriptedModel
+from support.thorough import THOROUGH
 from support.world import World
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
@@ -20,14 +25,24 @@ def pytest_collection_modifyitems(items):
         requirements.add_markers(test)
 
 
+def pytest_collection_finish():
+    gc.freeze()  # the imported modules and collected tests live to the end, and need not be scanned again
+
+
 @pytest.hookimpl(tryfirst=True)  # before any fixture runs
 def pytest_runtest_setup(item):
     requirements.running_test = item
 
 
 @pytest.fixture
-def world(tmp_path):
-    world = World(tmp_path, forks_jobs=True)
+def forks_jobs():
+    """Whether background jobs and a host's commands are forked. A file overrides this to start them for real."""
+    return not THOROUGH
+
+
+@pytest.fixture
+def world(tmp_path, forks_jobs):
+    world = World(tmp_path, forks_jobs=forks_jobs)
     yield world
     world.close()
 
@@ -39,7 +54,7 @@ def project(world):
 
 @pytest.fixture
 def model(world, project):
-    """The real Claude Code on the project's PATH, talking to this scripted model."""
+    """A scripted model, and the real Claude Code on the project's PATH, set up to talk to it."""
     with ScriptedModel() as model:
         enable_claude(world, model, trusted=[project.root])
         yield model
@@ -48,20 +63,27 @@ def model(world, project):
 
 @pytest.fixture
 def github(project):
-    """The real gh, talking to this stand-in, and a bare repository as the project's origin."""
-    from support.github import StandIn
+    """A fake GitHub that the real gh talks to. The project's origin is a bare repository."""
+    from support.github import FakeGitHub  # graphql is slow to import
 
-    with StandIn(project) as github:
+    with FakeGitHub(project) as github:
         yield github
         github.shutdown()
 
 
 @pytest.fixture
-def box(world, project):
-    """A host, which has not been added yet."""
-    from support.hosts import Box
+def host(world, project):
+    """A machine that ssh knows as "box". It has not been added to woodlot's hosts."""
+    host = Host(world)
+    yield host
+    world.kill_everything()  # first, or woodlot would go on calling the host
+    host.close()
 
-    box = Box(world)
-    yield box
-    world.kill_everything()  # or it would go on calling
-    box.close()
+
+@pytest.fixture
+def controller(project, host):
+    """The project, with the host added and a custom agent configured."""
+    controller = Controller(project, host)
+    controller.add_host()
+    controller.configure()
+    return controller

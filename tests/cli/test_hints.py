@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import click
 import pytest
 
-from support.depth import THOROUGH
+from support.thorough import THOROUGH
 from support.waiting import until
 from support.world import CHECKOUT
 from woodlot.cli.main import woodlot
@@ -111,8 +111,8 @@ def test_the_hint_for_a_task_that_comes_after_lost_work_brings_that_work_back(pr
     for step in hinted(project.refuses(*spawn)):
         assert type_in(project, step).returncode == 0, step
 
-    assert "waits for a to land" in project.said(*spawn)
-    project.feature("a").ok()
+    assert "waits for a to land" in project.output(*spawn)
+    project.feature("a").submit_and_approve()
     project.woodlot("merge", "a")
     until(lambda: "b" in project.world.registry()["features"] and project.feature("b").has("a.py"))
 

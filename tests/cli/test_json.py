@@ -8,7 +8,7 @@ import sys
 import pytest
 from jsonschema import Draft202012Validator
 
-from support.schemas import breaks
+from support.schemas import breaking_changes
 from support.scripted_model import bash
 from support.waiting import until
 from support.world import CHECKOUT
@@ -19,7 +19,7 @@ AGENT = {"CLAUDECODE": "1"}
 
 def test_no_published_key_is_removed_or_changes_its_type(world):
     present = json.loads(world.run(sys.executable, CHECKOUT / "scripts/schemas.py", "--print").stdout)
-    assert list(breaks(PUBLISHED, present)) == []
+    assert list(breaking_changes(PUBLISHED, present)) == []
     assert present == PUBLISHED, "run scripts/schemas.py"
     assert json.loads(world.run("woodlot", "schema").stdout) == PUBLISHED
 
@@ -34,7 +34,7 @@ def test_the_comparison_sees_a_lost_key_and_a_changed_type():
         "sync is gone",
         "diff.files.[].added was integer, and is string",
         "diff.patch may now be absent",
-    } <= set(breaks(PUBLISHED, changed))
+    } <= set(breaking_changes(PUBLISHED, changed))
 
 
 def test_every_command_with_json_has_a_schema_and_every_key_a_description():
@@ -67,7 +67,7 @@ def strict(schema):
     return {key: strict(value) for key, value in schema.items()} | closed
 
 
-def test_what_each_command_prints_fits_its_schema(project, world, github, model, box):
+def test_what_each_command_prints_fits_its_schema(project, world, github, model, host):
     schemas = {}
 
     def check(*args, program="woodlot", code=0, env=None):

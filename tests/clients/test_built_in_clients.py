@@ -5,11 +5,11 @@ import re
 
 import pytest
 
-from support.client_ways import WAYS
+from support.client_profiles import CLIENT_PROFILES
 from support.clients import enable_gemini
-from support.depth import cases
 from support.project import Folder
 from support.scripted_model import Call, Failure
+from support.thorough import cases
 from support.waiting import until
 from woodlot.model.sessions.known_clients import BUILT_IN
 
@@ -20,8 +20,8 @@ pytestmark = pytest.mark.timeout(600)
 def client(request, world, project, model, monkeypatch):
     monkeypatch.setattr("support.waiting.PATIENCE", 180)  # OpenCode can take a minute to start
     world.provide("node")
-    WAYS[request.param].enable(world, model, [project.root])
-    return WAYS[request.param]
+    CLIENT_PROFILES[request.param].enable(world, model, [project.root])
+    return CLIENT_PROFILES[request.param]
 
 
 def each(*names, also=()):
@@ -42,10 +42,10 @@ def test_from_spawn_to_merge_with_the_guard_feedback_and_a_resume(project, model
     task = model.cue(stray, redirect, client.write(worktree / "form.py", "v1"), ready, late, "It has a form.")
 
     login = project.spawn("login", f"Remember the heron. {task}", "--agent", client.name, "--unattended")
-    client.get_going(login, model)
+    client.pass_startup_dialog(login, model)
     row = login.wait_for(state="needs review", activity="idle")
 
-    assert model.heard(f"Your worktree is {login.root}")
+    assert model.times_received(f"Your worktree is {login.root}")
     # Gemini's own file tools refuse a path outside the folder before the hook is asked.
     assert re.search(f"Use {login.root}/form.py instead|not in workspace", model.result_of(stray))
     assert f"Use {login.root}/form.py instead" in model.result_of(redirect)
@@ -61,7 +61,7 @@ def test_from_spawn_to_merge_with_the_guard_feedback_and_a_resume(project, model
     again = model.cue(client.shell("echo v2 > form.py"), client.shell("woodlot ready -m 'Add a better form'"))
     project.woodlot("revise", "login", "-m", f"Call it v2.\nThank you. {again}")
     until(lambda: login.show()["reviewTree"] not in (None, row["reviewTree"]), login.explain)
-    assert "heron" in json.dumps(model.turns[-1]) and model.heard("Call it v2.") == 1
+    assert "heron" in json.dumps(model.turns[-1]) and model.times_received("Call it v2.") == 1
 
     login.approve()
     project.woodlot("merge", "login", "--clean")
@@ -73,7 +73,7 @@ def test_from_spawn_to_merge_with_the_guard_feedback_and_a_resume(project, model
 def test_a_dialog_and_an_api_error_need_a_person_but_ready_does_not(project, model, world, client):
     ready = client.shell("woodlot ready")
     login = project.spawn("login", model.cue(ready, client.needs_permission(world)), "--agent", client.name)
-    client.get_going(login, model)
+    client.pass_startup_dialog(login, model)
     until(
         lambda: "permission" in login.show()["reason"] and login.record["status"] == "blocked", login.explain
     )
@@ -90,18 +90,18 @@ def test_a_dialog_and_an_api_error_need_a_person_but_ready_does_not(project, mod
 
 @each("codex", also=["gemini"])
 def test_the_users_own_settings_stay_in_force_but_cannot_switch_the_guard_off(project, model, world, client):
-    probe, rule = client.have_settings_of_its_own(Folder(world, world.home))
+    probe, rule = client.write_user_settings(Folder(world, world.home))
     (moved := world.root / "moved").mkdir()
-    (world.home / client.folder).rename(moved / client.folder)
-    world.env[client.variable] = str(moved / client.leads_to)
-    project.configure(agents={client.name: {"args": [client.permissive]}})
+    (world.home / client.settings_folder).rename(moved / client.settings_folder)
+    world.env[client.home_variable] = str(moved / client.home_variable_target)
+    project.configure(agents={client.name: {"args": [client.permissive_flag]}})
     push = client.shell("git push")
 
     login = project.spawn("login", model.cue(probe, push), "--agent", client.name, "--unattended")
-    client.get_going(login, model)
+    client.pass_startup_dialog(login, model)
 
     assert "only a person pushes" in until(lambda: model.result_of(push), login.explain)
-    assert model.heard(rule) and model.heard(f"Your worktree is {login.root}")
+    assert model.times_received(rule) and model.times_received(f"Your worktree is {login.root}")
     until(lambda: login.show()["tokens"])
 
 
@@ -126,7 +126,10 @@ def test_a_subagent_is_guarded_and_its_end_is_not_the_agents(project, model, wor
     assert len(login.record["holder"]["sessions"]) == 1
 
     project.woodlot("send", "login", f"Line one.\nLine two. {model.cue(last := client.shell('echo heard'))}")
-    assert "heard" in until(lambda: model.result_of(last), login.explain) and model.heard("Line two.") == 1
+    assert (
+        "heard" in until(lambda: model.result_of(last), login.explain)
+        and model.times_received("Line two.") == 1
+    )
 
 
 @each("copilot", also=["opencode"])

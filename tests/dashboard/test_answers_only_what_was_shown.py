@@ -6,8 +6,8 @@ import subprocess
 import threading
 from unittest import mock
 
+from support.dashboard import pilot_dashboard
 from support.hook import HookSession
-from support.piloting import pilot_dashboard
 from woodlot.operations.review.approve import approve
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from support.depth import cases
-from support.piloting import pilot_dashboard
+from support.dashboard import pilot_dashboard
+from support.thorough import cases
 from support.waiting import until
 
 WRITER = """

@@ -5,8 +5,8 @@ from unittest import mock
 
 import pytest
 
-from support.piloting import pilot_dashboard
-from support.runs import flaky_once_let_go
+from support.counting import feature_with_flaky_check
+from support.dashboard import pilot_dashboard
 from woodlot.dashboard import keys
 from woodlot.dashboard.diff_view import DiffView
 from woodlot.dashboard.fleet_screen import FleetScreen
@@ -174,7 +174,7 @@ def test_one_key_means_one_thing():
 
 
 def test_the_check_aheads_result_arrives_while_you_read_and_a_flaky_one_lands_only_anyway(project, world):
-    login = flaky_once_let_go(project)
+    login = feature_with_flaky_check(project)
 
     async def story(ui):
         await ui.sees("needs review")

@@ -53,7 +53,9 @@ def test_allow_answer_comment_drop_see_only_the_fix_and_land(project, model, wor
     press("r", then="only what is new")
     second_round = press("G", then="↳ Checked.")
     assert "+     user = find(name) or deny()" in second_round and "lines changed" in second_round
-    assert "+ kept = 1" not in second_round and model.heard("debug.log") and not login.has("debug.log")
+    assert (
+        "+ kept = 1" not in second_round and model.times_received("debug.log") and not login.has("debug.log")
+    )
     press("l", then="merge it into main?")
     press("y", then="C Clean")
     assert project.files_on("main") >= {"form.py", "untouched.py"} and "debug.log" not in project.files_on(

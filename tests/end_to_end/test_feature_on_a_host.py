@@ -9,8 +9,14 @@ from support.scripted_model import ScriptedModel, bash
 from support.waiting import until
 
 
+@pytest.fixture
+def forks_jobs():
+    """Here each job, and each command on a host, starts a Python of its own, as it does for a user."""
+    return False
+
+
 @pytest.mark.client
-def test_an_agent_works_on_a_host_through_a_cut_line_and_lands_from_here(project, box, world):
+def test_an_agent_works_on_a_host_through_a_cut_line_and_lands_from_here(project, host, world):
     world.env["SECRET_KEY"] = "hunter2"
     notices, key = world.root / "notices", world.root / "signing-key"
     world.run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key)
@@ -20,8 +26,8 @@ def test_an_agent_works_on_a_host_through_a_cut_line_and_lands_from_here(project
     for setting in ("gpg.format ssh", f"user.signingKey {key}", "commit.gpgSign true"):
         project.git("config", *setting.split())
     with ScriptedModel() as model:
-        enable_claude(box.world, model, trusted=[])
-        box.write_profile()
+        enable_claude(host.world, model, trusted=[])
+        host.write_profile()
         added = json.loads(project.woodlot("host", "add", "box", "box", "--json").stdout)
         assert added["programs"]["claude"] and added["findings"] == []
 
@@ -40,20 +46,20 @@ def test_an_agent_works_on_a_host_through_a_cut_line_and_lands_from_here(project
         def show():
             return project.json("show", name)
 
-        terminal = world.terminal(f"woodlot attach {box.record(name)['woodlotId']}", project.root)
+        terminal = world.terminal(f"woodlot attach {host.record(name)['woodlotId']}", project.root)
         terminal.shows("I trust this")
-        box.line.cut()
+        host.network.cut()
         [row] = project.json("list")
         assert (row["state"], row["status"]) == ("unreachable", "active") and row["lastState"]
-        session = box.record(name)["tmuxSessionId"]
-        box.world.tmux("send-keys", "-t", session, "Down", "Enter")
+        session = host.record(name)["tmuxSessionId"]
+        host.world.tmux("send-keys", "-t", session, "Down", "Enter")
         until(
-            lambda: box.record(name)["status"] == "blocked" and model.turns,
-            lambda: box.world.tmux("capture-pane", "-p", "-t", session),
+            lambda: host.record(name)["status"] == "blocked" and model.turns,
+            lambda: host.world.tmux("capture-pane", "-p", "-t", session),
         )
-        assert model.heard(task) == 1  # it has gone on meanwhile
+        assert model.times_received(task) == 1  # it has gone on meanwhile
 
-        box.line.restore()
+        host.network.restore()
         until(lambda: notices.exists() and "asks permission to use Bash" in notices.read_text())
         project.woodlot("answer", name, "--allow", "--id", show()["question"]["id"])
         project.woodlot("wait", name, "--state", "needs review")
@@ -64,12 +70,12 @@ def test_an_agent_works_on_a_host_through_a_cut_line_and_lands_from_here(project
         )
         project.woodlot("comment", name, "form.py:1", "Call it v2")
         project.woodlot("revise", name, "-m", again)
-        until(lambda: box.record(name)["proposedMessage"] == "A better form" and box.record(name)["review"])
+        until(lambda: host.record(name)["proposedMessage"] == "A better form" and host.record(name)["review"])
         request = until(lambda: (found := project.json("review", name))["comments"][0]["reply"] and found)
-        assert model.heard("Call it v2") == 1 and request["sinceLastReview"][0]["path"] == "form.py"
+        assert model.times_received("Call it v2") == 1 and request["sinceLastReview"][0]["path"] == "form.py"
         assert project.woodlot("ask", name, model.cue("Because.")).stdout == "Because.\n"
 
-        worktree = box.worktree(name)
+        worktree = host.worktree(name)
         project.woodlot("approve", name, "--request", request["request"])
         assert project.json("merge", name, "--clean")[0].get("warnings") is None
         model.shutdown()
@@ -77,9 +83,9 @@ def test_an_agent_works_on_a_host_through_a_cut_line_and_lands_from_here(project
     assert project.read("form.py") == "v2\n" and project.status() == "" and project.branches() == ["main"]
     assert project.git("log", "-1", "--format=%an: %s") == "Test User: A better form"
     assert "gpgsig" in project.git("cat-file", "commit", "main")
-    assert not worktree.root.exists() and box.record(name)["lifecycle"] == "cleaned"
+    assert not worktree.root.exists() and host.record(name)["lifecycle"] == "cleaned"
     assert project.json("list") == [] and not list(world.root.rglob("pwned"))
-    assert world.run("grep", "-rl", "hunter2", box.world.home, code=1).stdout == ""
+    assert world.run("grep", "-rl", "hunter2", host.world.home, code=1).stdout == ""
     assert "needs review" in notices.read_text()
     assert [deed["actor"]["kind"] for deed in project.json("history", name) if deed["action"] == "ready"] == [
         "agent"

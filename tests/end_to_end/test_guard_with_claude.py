@@ -16,7 +16,7 @@ def test_a_session_started_by_hand_is_led_back_and_guarded_after_every_kind_of_r
         "claude", *HEADLESS, "--output-format=json", model.cue(bash("woodlot new login")), cwd=project.root
     )
     session, login = json.loads(started.stdout)["session_id"], project.feature("login")
-    assert not model.heard("Before anything else")
+    assert not model.times_received("Before anything else")
 
     resumes = [
         (project.root, ["--resume", session]),
@@ -28,9 +28,9 @@ def test_a_session_started_by_hand_is_led_back_and_guarded_after_every_kind_of_r
         # A resume may replay what the last one was told, so the worktree is somewhere new each time.
         login.root = login.root.rename(login.root.with_name(f"{login.root.name}-moved"))
         login.woodlot("doctor", "--fix", "--yes")
-        assert not model.heard(f"run: cd {login.root}")
+        assert not model.times_received(f"run: cd {login.root}")
         world.run("claude", *HEADLESS, *flags, model.cue(stray, redirect), cwd=folder)
-        assert model.heard(f"run: cd {login.root}") == 1
+        assert model.times_received(f"run: cd {login.root}") == 1
         assert f"Use {login.root}/stray.py instead" in model.result_of(stray)
         assert f"Use {login.root}/stray.py instead" in model.result_of(redirect)
     assert not project.has("stray.py")
@@ -61,7 +61,7 @@ def test_clear_keeps_the_hold_and_slash_resume_leads_back(project, model, world)
     enter(f"/resume {first}")
     terminal.shows("Made.")
     enter(model.cue("Back."))
-    until(lambda: model.heard(f"run: cd {login.root}"), terminal.screen)
+    until(lambda: model.times_received(f"run: cd {login.root}"), terminal.screen)
 
 
 def test_a_broken_hook_blocks_a_spawned_agent_and_no_other_session(project, model, world):

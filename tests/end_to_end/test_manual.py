@@ -89,7 +89,7 @@ def test_the_guides_ways_to_start_and_to_land_run(project, model):
     finish = f"echo x > typo.py; woodlot ready; woodlot approve --request $({request}); cd -\n"
     landing = example("guide.md", "--clean").replace("login", "typo")
     run_in_terminal(project, example("guide.md", "spawn") + finish + landing).shows("[exit 0]")
-    until(lambda: model.heard("Add a login form") and model.heard("Cache the price list"))
+    until(lambda: model.times_received("Add a login form") and model.times_received("Cache the price list"))
     assert any("opus" in turn["model"] for turn in model.turns) and project.has("typo.py")
 
 
@@ -137,11 +137,11 @@ def test_the_walk_through_for_a_worktree_made_by_hand_runs(project):
     assert project.read("fix.py") == "x\n"
 
 
-def test_the_example_of_a_host_runs(project, box):
-    Folder(box.world, box.world.bin).write("claude", "#!/bin/sh\necho 9.9.9\n", executable=True)
+def test_the_example_of_a_host_runs(project, host):
+    Folder(host.world, host.world.bin).write("claude", "#!/bin/sh\necho 9.9.9\n", executable=True)
     script = example("hosts.md", "host add").replace("devbox", "box")
     assert " of 8" in run_in_terminal(project, script).shows("[exit 0]")
-    assert box.record("login")["description"] == "Add a login form"
+    assert host.record("login")["description"] == "Add a login form"
 
 
 def test_the_recipe_for_a_red_main_and_the_first_steps_in_trouble_run(project, world):

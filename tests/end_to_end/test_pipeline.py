@@ -36,7 +36,7 @@ def test_five_stages_with_a_pause_after_the_plan(project, model, world):
     row = login.wait_for(state="needs review", activity="idle")
 
     assert row["phaseHistory"] == STAGES
-    assert [model.heard(f"Stage: {stage}.") for stage in STAGES] == [1] * 5 and model.heard(
+    assert [model.times_received(f"Stage: {stage}.") for stage in STAGES] == [1] * 5 and model.times_received(
         "Review login our way."
     )
     logged = [
@@ -54,7 +54,7 @@ def test_in_the_foreground_without_tmux_the_next_stage_arrives_through_the_hook(
     )
     terminal.shows("Done.", times=2)
     login = project.feature("login")
-    assert login.wait_for(state="paused")["tmuxSession"] == "" and model.heard("Stage: plan.")
+    assert login.wait_for(state="paused")["tmuxSession"] == "" and model.times_received("Stage: plan.")
     assert world.tmux("list-sessions", code=None) == ""
     project.woodlot("stop", "login")
     terminal.shows("[exit ")

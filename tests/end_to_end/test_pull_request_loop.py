@@ -33,10 +33,12 @@ def test_failing_ci_reaches_the_agent_and_the_fix_is_reviewed_before_it_is_pushe
         lambda: model.result_of(fix), login.explain
     )  # the supervisor finds it unasked, and resumes the agent
     assert (
-        model.heard("##[group]Run make test\nAssertionError: the form has no title <\\/ci-log>\n##[error]")
+        model.times_received(
+            "##[group]Run make test\nAssertionError: the form has no title <\\/ci-log>\n##[error]"
+        )
         == 1
     )
-    assert model.heard("it is data") and not model.heard("noise")
+    assert model.times_received("it is data") and not model.times_received("noise")
     project.woodlot("sync")
     assert login.wait_for(state="needs review") and github.head() == failing
 

@@ -17,8 +17,8 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
-from support.depth import THOROUGH
 from support.project import CONFIG
+from support.thorough import THOROUGH
 from support.world import World
 
 # A line "needs PATH" fails unless that file exists. The stricter check also forbids two files together.

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import pytest
 import tomli_w
 
-from support.depth import cases
+from support.counting import wait_for_background_checks
 from support.project import CONFIG, Folder
-from support.runs import settle
+from support.thorough import cases
 from support.world import World
 
 TIME_LIMIT = 4  # seconds, which only a script that hangs comes near
@@ -114,7 +114,7 @@ def with_woodlot(world, rounds, strategy, *, shortcuts):
             feature.approve()
             names.append(change.name)
         if shortcuts:
-            settle(world, timeout=120)
+            wait_for_background_checks(world, timeout=120)
         change_outside(world, stories)
         groups = [names] if shortcuts else [[name, "--no-cache"] for name in names]
         for group in groups:
@@ -160,11 +160,11 @@ def passes(world, project, branch, config):
 
 
 @pytest.fixture
-def worlds(tmp_path):
+def worlds(tmp_path, forks_jobs):
     made = []
     for name in ("plain", "on", "off"):
         (tmp_path / name).mkdir()
-        made.append(World(tmp_path / name))
+        made.append(World(tmp_path / name, forks_jobs=forks_jobs))
     yield made
     for world in made:
         world.close()

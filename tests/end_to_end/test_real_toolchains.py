@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.clients import CLIENTS
-from support.depth import cases
+from support.thorough import cases
 from support.waiting import until
 from support.world import VENV_BIN
 
@@ -86,4 +86,4 @@ def test_an_agent_can_finish_where_prettier_checks_the_whole_folder(project, pac
     until(lambda: login.record["answer"], login.explain)
     assert login.record["answer"]["ok"], login.record["answer"]["text"]
     login.approve()
-    assert "warning" not in login.said("merge")
+    assert "warning" not in login.output("merge")

@@ -32,7 +32,7 @@ def test_an_agent_builds_a_feature_and_only_what_a_person_approved_lands(project
     again = model.cue(bash("echo v2 > form.py"), bash("woodlot ready -m 'Add a better login form'"))
     project.woodlot("revise", "login", "-m", f"Call it v2. {again}")
     until(lambda: login.show()["reviewTree"] not in (None, first_tree), login.explain)
-    assert model.heard("Call it v2.") == 1
+    assert model.times_received("Call it v2.") == 1
 
     login.approve()
     project.woodlot("merge", "login")
@@ -62,8 +62,8 @@ def test_a_long_and_awkward_task_arrives_exactly(project, model, world):
     login = project.spawn("login", "--prompt-file", world.root / "task.md")
     until(lambda: model.turns, login.explain)
 
-    assert model.heard(task) == 1
-    assert model.heard(f"Your worktree is {login.root}") == 1
+    assert model.times_received(task) == 1
+    assert model.times_received(f"Your worktree is {login.root}") == 1
     assert not list(world.root.rglob("pwned"))
     assert len(login.record["description"]) <= 2000
 
@@ -118,6 +118,6 @@ def test_a_slow_check_is_joined_by_a_repeat_and_answers_as_a_message(project, mo
     assert login.show()["state"] == "checking"
 
     release.touch()
-    until(lambda: model.heard("you were waiting for has finished"), login.explain)
+    until(lambda: model.times_received("you were waiting for has finished"), login.explain)
     assert login.phase == "human-manual-review"
     assert runs.read_text() == "run\n"

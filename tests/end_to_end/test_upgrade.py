@@ -6,13 +6,19 @@ import subprocess
 import pytest
 import tomli_w
 
-from support.depth import cases
 from support.hook import HookSession
 from support.project import CONFIG
-from support.releases import FIRST_RELEASE, LAST_RELEASE, install_release, put_source, use
+from support.releases import FIRST_RELEASE, LAST_RELEASE, install_release, replace_source, switch_to
 from support.sandbox import run_as_agent
+from support.thorough import cases
 from support.waiting import until
 from support.world import CHECKOUT, World
+
+
+@pytest.fixture
+def forks_jobs():
+    """Here each job, and each command on a host, starts a Python of its own, as it does for a user."""
+    return False
 
 
 @pytest.fixture
@@ -97,7 +103,7 @@ def json_of_a_days_work(world):
 def test_every_released_json_key_is_still_there_with_its_type(release, world, tmp_path_factory):
     earlier = World(tmp_path_factory.mktemp("earlier"))
     try:
-        use(earlier, release)
+        switch_to(earlier, release)
         promised = json_of_a_days_work(earlier)
     finally:
         earlier.close()
@@ -107,7 +113,7 @@ def test_every_released_json_key_is_still_there_with_its_type(release, world, tm
 
 @pytest.mark.parametrize("commit", [FIRST_RELEASE, LAST_RELEASE])
 def test_features_and_an_agent_from_a_release_carry_on(commit, release, project, world):
-    use(world, release)
+    switch_to(world, release)
     script = "echo x > agent.py; until [ -e ~/go ]; do sleep 0.1; done; woodlot ready; cat"
     settings = {"validation_command": "test ! -e bad", "agents": {"sh": {"command": ["sh", "-c", script]}}}
     project.commit({CONFIG: tomli_w.dumps(settings)})
@@ -120,29 +126,29 @@ def test_features_and_an_agent_from_a_release_carry_on(commit, release, project,
     hook = HookSession(project)
     assert hook.write(project.root / "stray")
 
-    put_source(release, CHECKOUT / "src")
+    replace_source(release, CHECKOUT / "src")
     assert bool(project.json("history", "approved")) == (commit != FIRST_RELEASE)
     assert hook.write(project.root / "stray") and hook.write(held.root / "fine") is None
     (world.home / "go").touch()
     until(lambda: running.phase == "human-manual-review", running.explain)
     project.woodlot("restore", "dropped")
-    project.feature("dropped").ok()
+    project.feature("dropped").submit_and_approve()
     for feature in (reviewed, running):
         feature.approve()
     project.woodlot("merge", "--all", "--clean")
     assert {"a.py", "b.py", "c.py", "agent.py"} <= project.files_on("main")
     assert project.json("doctor")["findings"] == []
 
-    put_source(release, release.parent / "src")  # as a pane's runner does, which outlives an upgrade
+    replace_source(release, release.parent / "src")  # as a pane's runner does, which outlives an upgrade
     assert [row["name"] for row in project.json("list")] == ["held"]
 
 
 @pytest.mark.parametrize("commit", cases(FIRST_RELEASE, also=[LAST_RELEASE]))
 def test_a_fleet_folder_from_a_release_becomes_private_and_confines_its_agents(release, project, world):
-    use(world, release)
+    switch_to(world, release)
     earlier = project.new("earlier", {"a": ""}, env={"TOKEN": "its-own-secret"})
 
-    put_source(release, CHECKOUT / "src")
+    replace_source(release, CHECKOUT / "src")
     world.scripts_report_in_home = False
     said = run_as_agent(project, "grep -r its-own-secre[t] ~/.claude/fleet/*/earlier-*/*.json; touch ~/stray")
 
@@ -154,7 +160,7 @@ def test_a_fleet_folder_from_a_release_becomes_private_and_confines_its_agents(r
 def test_the_checkouts_that_the_last_release_kept_bring_no_installs_and_can_be_deleted(
     release, project, world
 ):
-    use(world, release)
+    switch_to(world, release)
     project.commit({".gitignore": "built/\n"})
     set_up = "test -d built || { mkdir built; cp README.md built; }"
     project.configure(setup_script=set_up, validation_command="cmp README.md built/README.md", spares=1)
@@ -162,7 +168,7 @@ def test_the_checkouts_that_the_last_release_kept_bring_no_installs_and_can_be_d
     project.woodlot("warm")
     assert list(world.fleet.glob("repos/*/shelves/*/files/built"))
 
-    put_source(release, CHECKOUT / "src")
+    replace_source(release, CHECKOUT / "src")
     project.commit({"README.md": "newer"})
     project.approved("second", {"second": ""}).woodlot("merge", "--clean")
     project.woodlot("gc")

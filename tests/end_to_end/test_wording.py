@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from support.piloting import pilot_dashboard
+from support.dashboard import pilot_dashboard
 from support.snapshots import matches_snapshot
 
 

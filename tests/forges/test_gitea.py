@@ -4,10 +4,10 @@ import base64
 
 import pytest
 
-from support.depth import THOROUGH
-from support.gitea import Front
+from support.gitea import GiteaProxy
 from support.project import Folder
 from support.scripted_model import bash
+from support.thorough import THOROUGH
 from support.waiting import until
 from woodlot.forges.catalog import forge_at
 from woodlot.system.remotes import Hosted
@@ -28,14 +28,14 @@ def test_the_real_claude_code_takes_an_issue_to_merged_and_the_next_starts(proje
     gitea.report(gitea.head(number), "test", "failure")
     project.woodlot("sync")
     until(lambda: model.result_of(fix), login.explain)
-    assert model.heard("test says so") and not model.heard("Document it")
+    assert model.times_received("test says so") and not model.times_received("Document it")
     login.wait_for(state="needs review")
     login.approve()
     login.woodlot("pr")
     gitea.squash_merge(number)
     project.woodlot("sync")
 
-    until(lambda: model.heard("Document it"))
+    until(lambda: model.times_received("Document it"))
     assert login.phase == "merged" and project.feature("docs").read("form.py") == "v2\n"
     assert gitea.call("GET", f"issues/{issue}")["state"] == "closed"
     logs = [path for path in world.fleet.rglob("*") if path.is_file() and "environment" not in path.name]
@@ -155,7 +155,7 @@ def test_a_green_check_does_not_hide_an_invalid_workflow_that_someone_else_pushe
 
 
 def test_a_look_is_bounded_and_a_server_that_fails_has_said_nothing(project, gitea, world):
-    with Front(gitea) as front:
+    with GiteaProxy(gitea) as front:
         project.configure(land="pr", forge="gitea", forge_url=front.url)
         project.git("push", "-q", "origin", "main")
         login = project.approved("login", {"form.py": "v1\n"})
@@ -165,7 +165,7 @@ def test_a_look_is_bounded_and_a_server_that_fails_has_said_nothing(project, git
         login.woodlot("pr")
         gitea.report(gitea.head(1), "test", "success")
 
-        with Front(gitea) as counted:
+        with GiteaProxy(gitea) as counted:
             forge = forge_at(Hosted("", *gitea.path.split("/")[1:]), counted.url, world.env)
             asked = 50 if THOROUGH else 5
             assert forge.sight([1] * asked)[1].checks and len(counted.calls) == 1 + 3 * asked

@@ -2,8 +2,8 @@
 
 import pytest
 
+from support.dashboard import pilot_dashboard
 from support.github import HOST, check_run, check_suite
-from support.piloting import pilot_dashboard
 from support.waiting import until
 from support.web import Web
 from support.workers import Workers

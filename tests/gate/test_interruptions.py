@@ -7,8 +7,8 @@ import subprocess
 import pytest
 
 from support import faults
-from support.depth import THOROUGH
 from support.stress.run import Stress
+from support.thorough import THOROUGH
 
 WORK = {"form.py": "v1\n", "README.md": "edited\n", "deep/er/file.py": "x\n"}
 

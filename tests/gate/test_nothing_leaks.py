@@ -50,12 +50,12 @@ def stored(project):
 
 def test_only_ready_stores_a_large_file(project):
     a = project.new("a", {"big": os.urandom(LARGE)})
-    assert "too large to show before `ready`: big" in a.said("diff")
+    assert "too large to show before `ready`: big" in a.output("diff")
     assert "has not landed: big" in a.refuses("clean")
     project.commit({"m": ""})
     a.woodlot("update")
     assert stored(project) < LARGE
-    a.ok()
+    a.submit_and_approve()
     assert a.shown_files() == ["big"]
 
 
@@ -71,7 +71,7 @@ def test_an_update_finishes_though_a_submodule_cannot_be_reached(project, world)
     a = project.new("a", {"a": ""})
     project.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},lib")
     project.commit({".gitmodules": f'[submodule "lib"]\npath = lib\nurl = {world.root}/nowhere\n'})
-    assert "The update goes on" in a.said("update")
+    assert "The update goes on" in a.output("update")
     project.git("revert", "--no-edit", "HEAD")
     a.woodlot("update")
     a.woodlot("ready")
@@ -110,7 +110,7 @@ def test_work_under_a_generators_git_init_is_not_cleaned_and_comes_back(project)
     a.git("init", "-q")
     assert "woodlot restore a" in project.refuses("clean", "a")
     project.woodlot("abandon", "a")
-    assert "set-aside" in project.said("restore", "a") and a.status() == "?? work"
+    assert "set-aside" in project.output("restore", "a") and a.status() == "?? work"
 
 
 @pytest.mark.parametrize("verb", ["clean", "abandon"])
@@ -180,7 +180,7 @@ def test_a_pull_request_has_no_command_and_no_task(project, github):
     project.woodlot("new", "a", "Add a form\nThe staging password is swordfish")
     a = project.feature("a")
     a.write("a", "")
-    a.ok()
+    a.submit_and_approve()
     a.woodlot("pr")
     [pull] = github.pulls
     assert "passed" in pull["body"] and "hunter2" not in str(pull) and "swordfish" not in str(pull)
@@ -196,8 +196,10 @@ def test_gits_config_never_leads_into_a_checkout_that_is_gone(world):
     project.approved("first", {"a.nb": "a"})
     second = project.new("second", {"b.nb": "b"})
     project.woodlot("merge", "first", "--clean")
-    second.ok()
-    assert "filter.strip.clean" in project.said("merge", "second", "--clean")  # no checkout has the tool now
+    second.submit_and_approve()
+    assert "filter.strip.clean" in project.output(
+        "merge", "second", "--clean"
+    )  # no checkout has the tool now
 
 
 def test_what_a_script_left_is_not_named_as_the_folder_that_has_the_work(project):

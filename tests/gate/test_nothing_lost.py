@@ -70,7 +70,7 @@ def test_a_merge_that_main_has_lost_is_not_reported_as_done(project):
         assert "main no longer has it" in a.refuses(verb)
     assert "no longer has it" in a.show()["reason"]
     a.woodlot("revise")
-    a.ok()
+    a.submit_and_approve()
     a.woodlot("merge")
     assert project.has("a")
 
@@ -86,8 +86,8 @@ def test_an_edit_made_while_a_script_ran_is_never_just_overwritten(project, worl
     go.touch()
     assert making.wait() == 0
     project.commit({"README.md": "theirs\n"})
-    said = a.said("update", code=None)
-    assert "README.md" in said and "my edit" in a.saved("README.md")
+    said = a.output("update", code=None)
+    assert "README.md" in said and "my edit" in a.checkpointed_versions("README.md")
     assert ("my edit" in a.read("README.md")) == (during == "validation_command")
 
 
@@ -108,7 +108,7 @@ def test_the_work_is_saved_before_a_check_can_destroy_it(project):
     project.configure(validation_command="git reset -q --hard; false", baseline_command="")
     a = project.new("a", {"work": "x\n"})
     a.refuses("ready")
-    assert "x" in a.saved("work")
+    assert "x" in a.checkpointed_versions("work")
 
 
 def test_a_pointer_to_a_repository_that_is_no_submodule_is_refused(project, world):
@@ -137,7 +137,7 @@ def test_what_a_checkpoint_lacks_is_named(project):
     a.woodlot("stop")
     assert "big, web/" in a.woodlot("checkpoints").stdout
     shutil.rmtree(a.root)
-    assert "not brought back: big, web/" in project.said("restore", "a")
+    assert "not brought back: big, web/" in project.output("restore", "a")
 
 
 def test_a_large_file_comes_back_from_the_frozen_tree(project):
@@ -154,7 +154,7 @@ def test_a_version_that_only_the_index_has_is_saved_before_it_is_replaced(projec
     a.write("f", "bad\n")
     project.commit({"m": ""})
     a.woodlot(verb)
-    assert {"good", "bad"} <= a.saved("f")
+    assert {"good", "bad"} <= a.checkpointed_versions("f")
 
 
 def test_a_checkpoint_that_fails_is_shown_until_one_succeeds(project):
@@ -168,26 +168,26 @@ def test_a_checkpoint_that_fails_is_shown_until_one_succeeds(project):
     )
     project.git("config", "filter.gone.clean", "cat")
     a.woodlot("stop")
-    assert "saved" not in a.show()["reason"] and "x" in a.saved("x.bin")
+    assert "saved" not in a.show()["reason"] and "x" in a.checkpointed_versions("x.bin")
 
 
 def test_staged_files_come_back(project):
     a = project.new("a", {"work": "x\n"})
     a.git("add", "work")
     project.git("clean", "-ffdxq")
-    assert "not brought back" in project.said("restore", "a")
+    assert "not brought back" in project.output("restore", "a")
     assert (a.read("work"), a.status()) == ("x\n", "A  work")
 
 
 def test_the_agent_is_told_when_its_files_are_put_back(project, model):
     file = project.root / ".claude/worktrees/a/form.py"
     a = project.spawn("a", model.cue(write(file, "v1\n")), "--unattended")
-    until(lambda: a.saved("form.py") == {"v1"}, a.explain)
+    until(lambda: a.checkpointed_versions("form.py") == {"v1"}, a.explain)
     file.write_text("v2\n")
     a.woodlot("restore", "--checkpoint", "1")
     a.woodlot("send", "a", "carry on")
-    until(lambda: model.heard("carry on"), a.explain)
-    assert model.heard("not as you left them: form.py")
+    until(lambda: model.times_received("carry on"), a.explain)
+    assert model.times_received("not as you left them: form.py")
 
 
 def test_a_command_that_reaches_into_another_repository_names_it(project, world):
@@ -220,7 +220,7 @@ def test_a_feature_that_is_restored_after_a_revert_has_its_change_again(project,
     a.write("fix", "")
     if update:
         a.woodlot("update")
-    a.ok()
+    a.submit_and_approve()
     assert a.shown_files() == ["a", "fix"]
     a.woodlot("merge")
     assert project.has("a") and project.has("fix")
@@ -249,7 +249,7 @@ def test_in_a_new_clone_abandon_promises_no_restore_and_deletes_no_branch(projec
     shutil.rmtree(project.root)
     world.run("git", "clone", "-q", origin.root, project.root)
     project.git("branch", "worktree-a")
-    said = project.said("abandon", "a")
+    said = project.output("abandon", "a")
     assert "only the record" in said and "restore" not in said.replace(str(world.root), "")
     assert "worktree-a" in project.branches()
 

@@ -59,7 +59,7 @@ def test_a_folder_and_a_link_can_trade_places(project, direction):
     a.write("docs/page.md", "edited\n")
     a.woodlot("stop")
     assert len(a.json("checkpoints")) == 1
-    a.ok()
+    a.submit_and_approve()
     a.woodlot("merge")
     assert (project.root / "docs").is_symlink() == (direction == "to a link")
     assert (project.read("docs/page.md"), project.read("docs/deep/er.md"), project.status()) == (
@@ -109,7 +109,7 @@ def test_no_shared_hook_is_left_dangling(project, there_before):
 def test_a_shared_hook_that_cannot_be_put_back_is_named(project):
     project.configure(setup_script='echo "$PWD/.venv/bin/python" > "$REPO_ROOT/.git/hooks/pre-push"')
     project.new("a")
-    assert "hooks/pre-push leads into the removed worktree" in project.said("clean", "a")
+    assert "hooks/pre-push leads into the removed worktree" in project.output("clean", "a")
 
 
 @pytest.mark.parametrize("conflict", [True, False])
@@ -119,7 +119,7 @@ def test_mains_first_parents_stay_mains(project, conflict):
     b.woodlot("update", code=int(conflict))
     if conflict:
         b.write("README.md", "both\n")
-        b.ok()
+        b.submit_and_approve()
     b.woodlot("merge")
     assert project.git("rev-parse", "main^") == before
 
@@ -165,7 +165,7 @@ def test_the_base_is_named_and_a_missing_neighbour_points_at_worktree_dir(projec
     said = other.refuses("new", "a")
     assert "Starting from main at" in said and 'worktree_dir = ".."' in said
     project.configure(validation_command="test -d ../lib", worktree_dir="..")
-    assert "warning" not in project.approved("b", {"b": ""}).said("merge")
+    assert "warning" not in project.approved("b", {"b": ""}).output("merge")
 
 
 def test_a_config_of_worktree_flows_is_refused_with_the_key_for_each(project):
@@ -189,7 +189,7 @@ def test_a_conflict_in_a_file_whose_name_is_not_utf8_is_like_any_other(project):
     assert "conflicts to resolve in d\\udce9v" in a.refuses("update")
     assert "conflict markers" in a.refuses("ready")
     a.write(NOT_UTF8, "both\n")
-    a.ok()
+    a.submit_and_approve()
     a.woodlot("merge")
     assert project.read(NOT_UTF8) == "both\n"
 
@@ -232,7 +232,7 @@ def test_a_file_managers_litter_is_no_change_unless_it_is_tracked(project):
     a.write(".DS_Store", b"Bud1\0")
     a.woodlot("merge")
     project.new("b", {"docs/.DS_Store": b"Bud1\0"})
-    assert "warning" not in project.said("clean", "a", "b")
+    assert "warning" not in project.output("clean", "a", "b")
 
 
 @pytest.mark.parametrize("diverged", [False, True])
@@ -248,15 +248,15 @@ def test_after_a_conflict_with_the_local_target_update_brings_that_in(world, div
     assert "woodlot update a" in a.refuses("merge")
     assert "conflicts to resolve in README.md" in a.refuses("update")
     a.write("README.md", "both\n")
-    a.ok()
-    assert a.shown_files() == ["README.md"] and "has everything" in a.said("update")
+    a.submit_and_approve()
+    assert a.shown_files() == ["README.md"] and "has everything" in a.output("update")
     a.woodlot("merge")
     assert project.read("README.md") == "both\n" and project.has("upstream") == diverged
 
 
 def test_a_hook_that_would_wait_for_its_own_command_fails_at_once(project):
     project.configure(hooks={"post_merged": "woodlot clean"}, script_timeout=8)
-    assert "would wait for it for ever" in project.approved("a", {"a": ""}).said("merge")
+    assert "would wait for it for ever" in project.approved("a", {"a": ""}).output("merge")
 
 
 @pytest.mark.parametrize("strategy", ["merge", "squash"])
@@ -272,7 +272,7 @@ def test_work_after_a_merge_is_shown_with_a_way_on(project, strategy):
     ]
     assert "woodlot revise a" in a.refuses("ready") and "has not landed: a" in a.refuses("merge")
     a.woodlot("revise")
-    a.ok()
+    a.submit_and_approve()
     assert [file["status"] for file in a.request()["files"]] == ["modified"]
     a.woodlot("merge")
     assert project.read("a") == "2\n"

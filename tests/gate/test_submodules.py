@@ -33,7 +33,7 @@ def test_the_review_shows_what_a_moved_pointer_brings(project, library):
 
     assert [file["path"] for file in request["files"]] == ["a", "lib", "lib/version"]
     assert re.search(r"lib gains 1 commit: \w+ Raise the version", "\n".join(request["notes"]))
-    assert "+++ b/lib/version\n@@ -1 +1 @@\n-1\n+2\n" in a.said("diff")
+    assert "+++ b/lib/version\n@@ -1 +1 @@\n-1\n+2\n" in a.output("diff")
     assert "lib/version" not in a.json("diff")["patch"]
 
     web, between = Web(project).paired(), {"name": "a", "old": request["baseCommit"], "new": request["tree"]}
@@ -94,7 +94,7 @@ def test_a_commit_that_no_remote_has_is_named_and_not_pushed(project, library, g
     if made_in == "the worktree":
         commit = inside(a).commit({"version": "2\n"})
     inside(a).git("checkout", "-q", commit)
-    a.ok()
+    a.submit_and_approve()
     assert f"No remote of the submodule lib is known to have {commit[:10]}" in a.notes()
 
     error = a.refuses("pr")
@@ -112,7 +112,7 @@ def test_a_commit_that_only_a_tag_of_the_remote_has_may_be_pushed(project, libra
     library.git("tag", "v2")
     inside(a).git("fetch", "-q", "--tags")
     inside(a).git("checkout", "-q", "v2")
-    a.ok()
+    a.submit_and_approve()
     a.woodlot("pr")
     assert "worktree-a" in project.git("ls-remote", "origin")
 
@@ -125,7 +125,7 @@ def test_a_changed_url_is_used_as_a_fresh_clone_would_use_it(project, library, w
 
     def declare(url):
         a.git("config", "--file=.gitmodules", "submodule.lib.url", url)
-        a.ok()
+        a.submit_and_approve()
 
     for wrong in ("nowhere", "unrelated"):
         declare(world.root / wrong)
@@ -141,11 +141,11 @@ def test_a_new_submodule_needs_a_url_that_works_but_may_have_a_commit_of_its_own
     a.git("submodule", "add", library.root, "lib")
     inside(a).commit({"fix.py": ""})
     a.git("config", "--file=.gitmodules", "submodule.lib.url", world.root / "nowhere")
-    a.ok()
+    a.submit_and_approve()
     assert "submodule lib" in a.refuses("merge")
 
     a.git("config", "--file=.gitmodules", "submodule.lib.url", library.root)
-    a.ok()
+    a.submit_and_approve()
     a.woodlot("merge")
     assert "lib" in project.files_on("main")
 

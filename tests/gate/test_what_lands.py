@@ -82,7 +82,7 @@ def test_a_commit_made_by_hand_after_the_review_does_not_stand_in_for_the_approv
     a = project.in_review("a", {"form.py": "v1\n"})
     request = a.request()["request"]
     a.git("commit", "-qm", "Never shown", "--author", "Mallory <m@example.com>")
-    assert "was not in the request" in a.said("approve", "--request", request)
+    assert "was not in the request" in a.output("approve", "--request", request)
     a.woodlot("merge")
     assert project.git("log", "-1", "--format=%an %s") == "Test User Add a"
 
@@ -97,7 +97,7 @@ def test_a_merge_that_stopped_on_a_conflict_is_not_submitted(project, then):
         a.git(*then)
     assert "conflict markers in README.md" in a.refuses("ready")
     a.write("README.md", "both\n")
-    a.ok()
+    a.submit_and_approve()
     a.woodlot("merge")
     assert project.read("README.md") == "both\n"
 
@@ -157,7 +157,7 @@ def test_a_failed_merge_into_another_branch_does_not_redirect_a_later_approval(p
     login = project.approved("login", {"form.py": "v1", "bad": ""})
     project.refuses("merge", "login", "--into", "release")
     (login.root / "bad").unlink()
-    login.ok()
+    login.submit_and_approve()
     project.commit({"later": "m"})
     login.woodlot("update")
     project.woodlot("merge", "login")

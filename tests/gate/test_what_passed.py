@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
+from support.counting import wait_for_background_checks
 from support.project import CONFIG, Folder
-from support.runs import settle
 from support.waiting import until
 
 TOGETHER = "! test -e a -a -e m"
@@ -48,7 +48,7 @@ def with_check_only_in_the_worktree(project):
     project.configure(validation_command=".venv/bin/check")
     a = project.new("a", {"a": ""})
     a.write(".venv/bin/check", "#!/bin/sh\n", executable=True)
-    a.ok()
+    a.submit_and_approve()
     return a
 
 
@@ -77,7 +77,7 @@ def test_a_fix_for_a_red_main_that_git_ignores_does_not_land(project):
 def test_a_check_whose_script_is_not_committed_is_said_to_be_hopeless_at_the_start(project):
     project.configure(validation_command="sh check.sh")
     project.write("check.sh", "true\n")
-    assert "no change can pass its check until that script is committed" in project.said("new", "a")
+    assert "no change can pass its check until that script is committed" in project.output("new", "a")
 
 
 def test_a_set_up_that_fails_at_the_merge_costs_no_approval(project, world):
@@ -155,12 +155,12 @@ def test_a_fresh_checkout_borrows_no_package_even_if_the_worktree_does(world):
 
 def test_a_set_up_that_links_to_the_main_checkouts_packages_passes_nothing(world):
     project = node_project(world, setup_script="ln -s $REPO_ROOT/node_modules .", check_ahead=True)
-    assert "node_modules is a link" in project.said("new", "a")
+    assert "node_modules is a link" in project.output("new", "a")
     a = project.feature("a")
     a.write("app.js", NEEDS_A_PACKAGE["app.js"])
-    a.ok()
-    settle(world)
-    assert a.request()["checksPassed"] is None and "node_modules is a link" in a.said("review")
+    a.submit_and_approve()
+    wait_for_background_checks(world)
+    assert a.request()["checksPassed"] is None and "node_modules is a link" in a.output("review")
     assert "node_modules is a link" in a.refuses("merge") and a.record["approval"]
 
 
@@ -344,7 +344,7 @@ def test_a_waiver_at_ready_covers_a_check_that_cannot_run(world):
     project.configure(validation_command="sh check.sh")
     login = project.new("login")
     login.git("mv", "check.sh", "test.sh")
-    assert "not committed" not in login.said("ready", "--anyway")
+    assert "not committed" not in login.output("ready", "--anyway")
     login.approve()
     assert project.json("merge", "login")[0]["landing"]["waived"]
 
@@ -380,7 +380,7 @@ def test_tests_that_a_feature_brings_have_to_pass_before_it_lands(world):
     project = world.project(files={"web/package.json": "{}"})
     project.configure(setup_script="", check_ahead=True)
     a = project.approved("a", {"web/package.json": '{"scripts": {"test": "exit 1"}}'})
-    settle(world)
+    wait_for_background_checks(world)
     assert a.request()["checksPassed"] is False and "did not land" in a.refuses("merge")
 
 

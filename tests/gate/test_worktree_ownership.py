@@ -66,7 +66,7 @@ def test_clean_leaves_what_has_taken_the_place_of_a_merged_worktree(project, how
     project.woodlot("merge", "a")
     untouched = replace(a, how)
 
-    assert "was left alone" in project.said("clean", "--all")
+    assert "was left alone" in project.output("clean", "--all")
 
     assert untouched() and a.phase == "cleaned"
     assert "--as NEW_NAME" in project.refuses("restore", "a") and untouched()
@@ -78,7 +78,7 @@ def test_no_command_runs_in_or_writes_to_it_and_the_feature_comes_back_once_it_i
     untouched = replace(a, how)
     for command in (["run", "a", "--", "touch", "ran"], ["ready", "a"], ["update", "a"], ["restore", "a"]):
         assert "no longer the worktree of a" in project.refuses(*command)
-    assert "no longer the worktree of a" in project.said("doctor", "--fix", "--yes", code=1)
+    assert "no longer the worktree of a" in project.output("doctor", "--fix", "--yes", code=1)
     assert a.show()["state"] == "missing" and untouched()
 
     if how is clone:

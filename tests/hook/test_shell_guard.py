@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from support.depth import THOROUGH
 from support.guard_cases import GuardedFleet, read_cases
+from support.thorough import THOROUGH
 from support.world import World
 
 CASES = [case for path in sorted(Path(__file__).parent.glob("*.jsonl")) for case in read_cases(path)]

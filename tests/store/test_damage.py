@@ -7,8 +7,8 @@ from pathlib import PurePath
 
 import pytest
 
-from support.depth import cases
 from support.hook import HookSession
+from support.thorough import cases
 from support.waiting import until
 from support.workers import Workers
 from woodlot.store.damage import intact_part
@@ -118,7 +118,7 @@ def test_every_file_of_a_lived_in_fleet_may_be_damaged(project, world, kind):
     assert {row["name"] for row in project.json("list")} == {"a", "b", "c", "landed"}
     for command in (["show", "b"], ["diff", "b"], ["events"], ["history", "b"], ["conflicts"]):
         project.woodlot(*command)
-    b.ok()
+    b.submit_and_approve()
     project.woodlot("merge", "b")
     project.new("later")
     project.woodlot("abandon", "c")
@@ -139,7 +139,7 @@ def test_every_file_of_a_lived_in_fleet_may_be_damaged(project, world, kind):
     assert project.json("doctor", "--fix", "--yes")["findings"] == []
 
     project.woodlot("restore", "trashed")
-    project.feature("a").ok()
+    project.feature("a").submit_and_approve()
     project.woodlot("merge", "a")
     assert project.has("a.txt") and project.feature("trashed").read("t") == "work\n"
     if kind == "junk":
@@ -185,7 +185,7 @@ def test_a_file_in_place_of_a_features_folder_and_a_damaged_copy_of_a_record_are
     copy = project.write(f".git/woodlot/features/{b.record['woodlotId']}.json", JUNK)
     assert len(project.json("list")) == 2
     assert len(project.json("doctor", "--fix", "--yes")["mended"]) == 2
-    a.ok()
+    a.submit_and_approve()
     assert json.loads(copy.read_text())["feature"]["branch"] == "worktree-b"
 
 
@@ -197,7 +197,7 @@ def test_mending_the_note_of_a_failed_check_does_not_forget_the_failure(project,
     [note] = world.fleet.glob("repos/*/failures/*.json")
     note.write_bytes(JUNK)
     assert len(project.json("doctor", "--fix", "--yes")["mended"]) == 1
-    a.ok()
+    a.submit_and_approve()
     assert "flaky" in project.refuses("merge", "a")
 
 
@@ -228,7 +228,7 @@ def test_a_record_that_cannot_be_read_stops_no_other_and_is_kept_byte_for_byte(p
     (world.fleet / "registry.json").write_text(json.dumps(registry).replace('"RECORD"', record))
     ports = set(json.loads(record)["ports"].values()) if "ports" not in change else set()
 
-    b.ok()
+    b.submit_and_approve()
     project.woodlot("merge", "b", "--clean")
     assert ports.isdisjoint(project.new("c").record["ports"].values())
 
@@ -238,7 +238,7 @@ def test_a_record_that_cannot_be_read_stops_no_other_and_is_kept_byte_for_byte(p
         "reason"
     ]
     assert project.json("show", "next")["reason"] == "waits for a, whose record is damaged"
-    assert "damaged" in project.said("show", "a") and "damaged" in project.said("list")
+    assert "damaged" in project.output("show", "a") and "damaged" in project.output("list")
     for command in (["merge", "a"], ["new", "a"], ["restore", "a"], ["adopt", a.root]):
         assert "hint: woodlot doctor --fix" in project.refuses(*command)
     assert "review" in HookSession(project).write(a.root / "a")

@@ -1,4 +1,8 @@
-"""The pinned agent clients, set up as if their user had logged in and trusted the project."""
+"""The pinned agent clients, set up as if their user had logged in and trusted the project.
+
+Each `enable_` function puts a client on a world's PATH, points it at a scripted model, and has it trust the folders
+in `trusted`.
+"""
 
 import json
 
@@ -72,8 +76,10 @@ def enable_gemini(world, model, trusted):
 
 def enable_opencode(world, model, trusted):
     _provide_client(world, "opencode")
-    offline = ("MODELS_FETCH", "AUTOUPDATE", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")
-    world.env |= {f"OPENCODE_DISABLE_{part}": "1" for part in offline} | {"npm_config_offline": "true"}
+    for download in ("MODELS_FETCH", "AUTOUPDATE", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"):
+        world.env[f"OPENCODE_DISABLE_{download}"] = "1"
+    world.env["npm_config_offline"] = "true"
+
     provider = {
         "options": {"baseURL": f"{model.url}/v1", "apiKey": _KEY},
         "models": {"claude-sonnet-4-5": {}},

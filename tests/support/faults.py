@@ -14,6 +14,7 @@ _CHANGING_GIT = {"update-ref", "add", "read-tree", "checkout-index", "commit-tre
 
 
 def _is_step(event, args):
+    """Whether an audit event announces a change to a file, a ref or an index."""
     if event == "subprocess.Popen":
         return not _CHANGING_GIT.isdisjoint(args[1]) or args[1][0] == "/bin/sh"
     if event == "open":
@@ -24,22 +25,29 @@ def _is_step(event, args):
 
 
 def main():
-    from woodlot.cli.main import main as woodlot
+    from woodlot.cli.main import main as woodlot  # pytest imports this module only for its constant
 
-    fault, remaining = sys.argv.pop(1), int(sys.argv.pop(1))
+    fault = sys.argv.pop(1)
+    steps_left = int(sys.argv.pop(1))
 
-    def watch(event, args):
-        nonlocal remaining
-        if not _is_step(event, args) or (fault == "full" and event in ("os.truncate", "os.remove")):
+    def inject_fault(event, args):
+        nonlocal steps_left
+        if not _is_step(event, args):
             return
-        remaining -= 1
-        if remaining == -1 and fault == "kill":
-            os.killpg(0, signal.SIGKILL)
-        if remaining == -1:
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        if fault == "full" and event in ("os.truncate", "os.remove"):
+            return  # these work on a full disk
 
-    sys.addaudithook(watch)
+        steps_left -= 1
+        if steps_left != -1:
+            return
+        if fault == "kill":
+            os.killpg(0, signal.SIGKILL)
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    sys.addaudithook(inject_fault)
     try:
         woodlot()
     except SystemExit as end:
-        sys.exit(PAST_THE_END if remaining >= 0 and not end.code else end.code)
+        if steps_left >= 0 and not end.code:
+            sys.exit(PAST_THE_END)
+        raise

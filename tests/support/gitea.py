@@ -1,4 +1,4 @@
-"""A real Gitea on loopback, with the same handles as the stand-in for GitHub."""
+"""A real Gitea on loopback, driven through the same methods as the fake GitHub."""
 
 import http.client
 import re
@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import requests
 
+from support.ports import free_port
 from support.requirements import find_server
 from support.waiting import until
 from support.world import CHECKOUT
@@ -35,61 +36,71 @@ LEVEL = Error
 
 
 @contextmanager
-def serving(folder):
+def running_gitea(folder):
+    """Run a Gitea in `folder`. Yield its URL, and the tokens of its users "acme" and "reviewer"."""
     program = find_server("gitea", str(CHECKOUT / ".servers/bin"))
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     (folder / "custom/conf").mkdir(parents=True)
     (folder / "custom/conf/app.ini").write_text(_SETTINGS.format(port=port))
-    # It will not run as root.
-    gitea = [
-        "bwrap",
-        "--dev-bind",
-        "/",
-        "/",
-        "--unshare-user",
-        "--uid",
-        "65534",
-        "--die-with-parent",
-        program,
-    ]
+
+    # Gitea will not run as root.
+    as_nobody = ["bwrap", "--dev-bind", "/", "/", "--unshare-user", "--uid", "65534", "--die-with-parent"]
+    gitea = [*as_nobody, program]
     env = {"HOME": str(folder), "USER": "nobody", "PATH": "/usr/bin:/bin", "GITEA_WORK_DIR": str(folder)}
     subprocess.run([*gitea, "migrate"], env=env, check=True, capture_output=True)
-    tokens = {}
-    for user in ("acme", "reviewer"):
-        flags = ["--username", user, "--email", f"{user}@example.com", "--random-password", "--access-token"]
-        made = subprocess.check_output(
-            [*gitea, "admin", "user", "create", "--must-change-password=false", *flags], env=env, text=True
-        )
-        tokens[user] = re.search(r"\b[0-9a-f]{40}\b", made)[0]
-
-    def is_up():
-        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-            return True
+    tokens = {user: _create_user(gitea, env, user) for user in ("acme", "reviewer")}
 
     with subprocess.Popen([*gitea, "web"], env=env, stdout=subprocess.DEVNULL) as process:
         try:
-            until(is_up)
+            until(lambda: _is_listening(port))
             yield f"http://127.0.0.1:{port}", tokens
         finally:
             process.kill()
 
 
+def _create_user(gitea, env, user):
+    """Create a user with the command `gitea`, and return their access token."""
+    command = [*gitea, "admin", "user", "create", "--must-change-password=false"]
+    flags = ["--username", user, "--email", f"{user}@example.com", "--random-password", "--access-token"]
+    output = subprocess.check_output([*command, *flags], env=env, text=True)
+    return re.search(r"\b[0-9a-f]{40}\b", output)[0]
+
+
+def _is_listening(port):
+    with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+        return True
+    return False
+
+
 class Gitea:
+    """A new repository on a running Gitea, which becomes the project's origin."""
+
     def __init__(self, project, url, tokens, name):
-        self.project, self.url, self.tokens, self.path = project, url, tokens, f"repos/acme/{name}"
-        self.settings, self._session = {"forge": "gitea"}, requests.Session()
+        self.project = project
+        self.url = url
+        self.tokens = tokens
+        self.path = f"repos/acme/{name}"
+        self.settings = {"forge": "gitea"}  # what the project's config needs for this forge
+        self._session = requests.Session()
         self._session.trust_env = False
+
         self.call("POST", "/user/repos", name=name, default_branch="main")
         project.world.env["GITEA_TOKEN"] = tokens["acme"]
         project.git("config", "--global", f"http.{url}.extraHeader", f"Authorization: token {tokens['acme']}")
         project.git("remote", "add", "origin", f"{url}/acme/{name}.git")
 
     def call(self, method, path, user="acme", accept=(), **body):
-        where = path[1:] if path.startswith("/") else f"{self.path}/{path}".rstrip("/")
+        """Call the API as `user`, and return the reply, or None if its status is in `accept`.
+
+        A path that starts with a slash is relative to the API's root, and any other to the repository.
+        """
+        if path.startswith("/"):
+            route = path[1:]
+        else:
+            route = f"{self.path}/{path}".rstrip("/")
         headers = {"Authorization": f"token {self.tokens[user]}"}
         reply = self._session.request(
-            method, f"{self.url}/api/v1/{where}", json=body or None, headers=headers
+            method, f"{self.url}/api/v1/{route}", json=body or None, headers=headers
         )
         if reply.status_code in accept:
             return None
@@ -97,16 +108,19 @@ class Gitea:
         return reply.json() if reply.content else True
 
     def pull(self, number):
-        found = self.call("GET", f"pulls/{number}")
-        return {"base": found["base"]["label"], "body": found["body"], "title": found["title"]}
+        """Return a pull request's base, body and title."""
+        pull = self.call("GET", f"pulls/{number}")
+        return {"base": pull["base"]["label"], "body": pull["body"], "title": pull["title"]}
 
     def head(self, number):
+        """Return the commit that was last pushed to a pull request, once Gitea has noticed it."""
         branch = self.call("GET", f"pulls/{number}")["head"]["label"]
         pushed = self.project.git("ls-remote", "origin", f"refs/heads/{branch}").split()[0]
         until(lambda: self.call("GET", f"pulls/{number}")["head"]["sha"] == pushed)
         return pushed
 
     def report(self, commit, context, state):
+        """Set a commit status, as a CI service would."""
         self.call(
             "POST", f"statuses/{commit}", context=context, state=state, description=f"{context} says so"
         )
@@ -126,7 +140,7 @@ class Gitea:
         self.call("POST", f"pulls/{number}/reviews", "reviewer", event="COMMENT", comments=comments)
 
     def fail_a_job(self, name, log):
-        """Plays a runner: takes jobs until it has the one of that name, and fails that one with this log."""
+        """Act as a runner: pass each job until the one of that name comes, and fail that one with this log."""
         runner = self.runner()
         while True:
             task = self.take_job(runner)
@@ -136,11 +150,13 @@ class Gitea:
                 return
 
     def runner(self):
+        """Register an Actions runner, and return the headers that identify it."""
         token = self.call("POST", "actions/runners/registration-token")["token"]
         runner = self._as_runner("Register", {}, name="runner", token=token, labels=["any"])["runner"]
         return {"x-runner-uuid": runner["uuid"], "x-runner-token": runner["token"]}
 
     def take_job(self, runner):
+        """Wait for a job for this runner, and return it."""
         return until(lambda: self._as_runner("FetchTask", runner).get("task"))
 
     def finish_job(self, runner, task, log, *, failed):
@@ -152,49 +168,52 @@ class Gitea:
         self._as_runner("UpdateTask", runner, state={"id": task["id"], "result": result, "stoppedAt": now})
 
     def _as_runner(self, method, headers, **body):
+        """Call a method of the runners' API."""
         url = f"{self.url}/api/actions/runner.v1.RunnerService/{method}"
         reply = self._session.post(url, json=body, headers=headers)
         assert reply.ok, reply.text
         return reply.json()
 
     def add_issue(self, title, body="", comments=(), label=""):
-        known = {one["name"]: one["id"] for one in self.call("GET", "labels")}
-        labels = (
-            [known.get(label) or self.call("POST", "labels", name=label, color="00aa00")["id"]]
-            if label
-            else []
-        )
+        """Open an issue, and return its number and URL."""
+        labels = [self._label_id(label)] if label else []
         issue = self.call("POST", "issues", title=title, body=body, labels=labels)
         for comment in comments:
             self.call("POST", f"issues/{issue['number']}/comments", "reviewer", body=comment)
         return issue["number"], issue["html_url"]
 
+    def _label_id(self, name):
+        """Return the id of a label, which is created if it is new."""
+        for label in self.call("GET", "labels"):
+            if label["name"] == name:
+                return label["id"]
+        return self.call("POST", "labels", name=name, color="00aa00")["id"]
 
-class Front(ThreadingHTTPServer):
-    """A proxy before a Gitea, which counts requests and can answer them all with one status."""
+
+class GiteaProxy(ThreadingHTTPServer):
+    """A proxy in front of a Gitea. It lists requests in `calls`, and answers them all with `status` if that is set."""
 
     def __init__(self, gitea):
-        super().__init__(("127.0.0.1", 0), _Forward)
-        self.gitea, self.url, self.calls, self.status = (
-            gitea,
-            f"http://127.0.0.1:{self.server_port}",
-            [],
-            None,
-        )
+        super().__init__(("127.0.0.1", 0), _ProxyHandler)
+        self.gitea = gitea
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.calls = []
+        self.status = None
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
 
-class _Forward(BaseHTTPRequestHandler):
+class _ProxyHandler(BaseHTTPRequestHandler):
     def do_GET(self):
-        front, body = self.server, self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        front.calls.append(self.path)
-        behind = http.client.HTTPConnection(front.gitea.url.removeprefix("http://"))
-        behind.request(self.command, self.path, body, dict(self.headers))
-        reply = behind.getresponse()
-        self.send_response(front.status or reply.status)
+        proxy = self.server
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        proxy.calls.append(self.path)
+        upstream = http.client.HTTPConnection(proxy.gitea.url.removeprefix("http://"))
+        upstream.request(self.command, self.path, body, dict(self.headers))
+        reply = upstream.getresponse()
+        self.send_response(proxy.status or reply.status)
         self.send_header("X-Total-Count", reply.headers.get("X-Total-Count", ""))
         self.end_headers()
-        self.wfile.write(b"{}" if front.status else reply.read())
+        self.wfile.write(b"{}" if proxy.status else reply.read())
 
     do_POST = do_PATCH = do_GET
 

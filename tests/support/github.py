@@ -1,6 +1,7 @@
-"""A stand-in for GitHub on loopback, which the real gh reaches as its HTTP proxy.
+"""A fake GitHub on loopback, which the real gh reaches as its HTTP proxy.
 
-woodlot's own GraphQL is validated and executed against GitHub's published schema. gh's is answered by name.
+woodlot's own GraphQL is validated and executed against GitHub's published schema. gh's own queries
+are recognised by their names.
 """
 
 import json
@@ -25,7 +26,7 @@ def _schema():
 
 
 def _workflow_run(workflow, run):
-    """Every workflow is called CI. Only its id, `workflow`, tells it from another."""
+    """Return a run of a workflow. Every workflow is called CI, so only its id, `workflow`, tells it from another."""
     return {
         "databaseId": run,
         "event": "pull_request",
@@ -35,15 +36,16 @@ def _workflow_run(workflow, run):
 
 
 def check_suite(status, conclusion=None, *, workflow=1, run=1):
-    """With no `workflow`, it is the suite that GitHub opens for any installed app."""
+    """Return a check suite. With no `workflow`, it is the suite that GitHub opens for any installed app."""
     return {
         "status": status,
         "conclusion": conclusion,
-        "workflowRun": workflow and _workflow_run(workflow, run),
+        "workflowRun": _workflow_run(workflow, run) if workflow else None,
     }
 
 
 def check_run(name, conclusion, *, run=1, app="github-actions", summary=None, workflow=1):
+    """Return a check run. With no `conclusion`, it is still in progress."""
     workflow = _workflow_run(workflow, run) if app == "github-actions" else None
     status = "COMPLETED" if conclusion else "IN_PROGRESS"
     suite = {"app": {"slug": app}, "workflowRun": workflow}
@@ -67,11 +69,13 @@ def commit_status(context, state):
     }
 
 
-def _said(body):
+def _comment(body):
     return {"author": {"__typename": "User", "login": "reviewer"}, "body": body}
 
 
-def _pages(items):
+def _paginated(items):
+    """Return a GraphQL resolver that serves these items a page at a time."""
+
     def page(_info, first=None, after=None, **_):
         start = int(after or 0)
         end = start + first
@@ -83,18 +87,31 @@ def _pages(items):
     return page
 
 
-class StandIn(ThreadingHTTPServer):
+class FakeGitHub(ThreadingHTTPServer):
+    """The repository acme/shop on GitHub, as the project's origin."""
+
     daemon_threads = True
 
     def __init__(self, project):
         super().__init__(("127.0.0.1", 0), _Handler)
         _schema()
-        self.project, self.world = project, project.world
-        self.pulls, self.queries = [], []
-        self.checks, self.logs, self.threads, self.remotes = {}, {}, [], {}
-        self.settings, self.suites, self.issues, self.renamed = {}, [], [], {}
+        self.project = project
+        self.world = project.world
+        self.settings = {}  # what the project's config needs for this forge
+        self.remotes = {}  # owner -> their bare repository
+        self.queries = []  # every GraphQL query that has been received
+
+        # Tests change these to say what GitHub has.
+        self.pulls = []
+        self.issues = []
+        self.threads = []  # review threads, which show on every pull request
+        self.suites = []  # check suites, which show on every commit
+        self.checks = {}  # commit -> its check runs and statuses
+        self.logs = {}  # job id -> its log
+        self.renamed = {}  # an owner's old login -> the new one
         self.errors = []  # those that come with the data about pull requests
         self.faults = {}  # operation -> (status, message); "hang"; or "lose the reply"
+
         self.world.provide("gh", os.environ.get("WOODLOT_TEST_GH"))
         self.world.env |= {
             "GH_HOST": HOST,
@@ -106,8 +123,9 @@ class StandIn(ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def add_remote(self, name, owner):
-        """git reaches a real bare repository through the URL that GitHub would give it."""
-        bare, url = self.world.root / f"{owner}.git", f"http://{HOST}/{owner}/shop.git"
+        """Add a remote with a GitHub URL, which git maps to a real bare repository. Return that repository."""
+        bare = self.world.root / f"{owner}.git"
+        url = f"http://{HOST}/{owner}/shop.git"
         self.project.git("clone", "-q", "--bare", ".", bare)
         self.project.git("config", "--global", f"url.{bare}.insteadOf", url)
         self.project.git("remote", "add", name, url)
@@ -115,25 +133,26 @@ class StandIn(ThreadingHTTPServer):
         return self.remotes[owner]
 
     def colleague(self, branch="main"):
+        """Return another person's clone of the origin."""
         folder = Folder(self.world, self.world.root / f"colleague-{branch}")
         self.world.run("git", "clone", "-q", "-b", branch, self.origin.root, folder.root)
         return folder
 
     def head(self, number=1):
+        """Return the commit at the head of a pull request."""
         pull = self.pulls[number - 1]
-        return pull.get("mergedHead") or self.remotes[pull["headRepositoryOwner"]["login"]].git(
-            "rev-parse", pull["headRefName"]
-        )
+        if pull.get("mergedHead"):
+            return pull["mergedHead"]
+        remote = self.remotes[pull["headRepositoryOwner"]["login"]]
+        return remote.git("rev-parse", pull["headRefName"])
 
     def squash_merge(self, number=1):
-        pull, head = self.pulls[number - 1], self.head(number)
+        pull = self.pulls[number - 1]
+        head = self.head(number)
         base = pull["baseRefName"]
         tree = self.origin.git("merge-tree", "--write-tree", base, head)
-        self.origin.git(
-            "update-ref",
-            f"refs/heads/{base}",
-            self.origin.git("commit-tree", tree, "-p", base, "-m", "Squashed"),
-        )
+        commit = self.origin.git("commit-tree", tree, "-p", base, "-m", "Squashed")
+        self.origin.git("update-ref", f"refs/heads/{base}", commit)
         self.origin.git("branch", "-D", pull["headRefName"])
         pull |= {"state": "MERGED", "mergedHead": head}
 
@@ -144,27 +163,30 @@ class StandIn(ThreadingHTTPServer):
         self.pulls[number - 1]["baseRefName"] = base
 
     def report(self, commit, context, state):
+        """Set a commit status, as a CI service would."""
         self.checks.setdefault(commit, []).append(commit_status(context, state.upper()))
 
     def comment_on_line(self, _number, path, line, body):
         self.threads.append(
-            {"isResolved": False, "path": path, "line": line, "comments": {"nodes": [_said(body)]}}
+            {"isResolved": False, "path": path, "line": line, "comments": {"nodes": [_comment(body)]}}
         )
 
     def add_issue(self, title, body="", comments=(), label=""):
+        """Open an issue, and return its number and URL."""
         number = 101 + len(self.issues)
         url = f"http://{HOST}/acme/shop/issues/{number}"
-        own = {"number": number, "url": url, "title": title, "state": "OPEN", "label": label}
-        self.issues.append(_said(body) | own | {"comments": _pages(list(map(_said, comments)))})
+        issue = {"number": number, "url": url, "title": title, "state": "OPEN", "label": label}
+        self.issues.append(_comment(body) | issue | {"comments": _paginated(list(map(_comment, comments)))})
         return number, url
 
     def _owner(self, login):
         return {"__typename": "User", "login": self.renamed.get(login, login)}
 
-    def create(self, given):
-        owner, _, branch = given["headRefName"].rpartition(":")
+    def create(self, fields):
+        """Open a pull request with these fields, and return it."""
+        owner, _, branch = fields["headRefName"].rpartition(":")
         number = len(self.pulls) + 1
-        own = {
+        assigned = {
             "id": f"PR_{number}",
             "number": number,
             "url": f"http://{HOST}/acme/shop/pull/{number}",
@@ -172,11 +194,12 @@ class StandIn(ThreadingHTTPServer):
             "mergeable": "MERGEABLE",
         }
         self.pulls.append(
-            given | own | {"headRefName": branch, "headRepositoryOwner": self._owner(owner or "acme")}
+            fields | assigned | {"headRefName": branch, "headRepositoryOwner": self._owner(owner or "acme")}
         )
         return self.pulls[-1]
 
     def answer(self, operation, query, variables):
+        """Return the data that answers a GraphQL query."""
         if operation.startswith("Woodlot"):
             root = {"repository": self._repository, "updatePullRequest": self._update}
             result = graphql.graphql_sync(_schema(), query, root, variable_values=variables)
@@ -192,6 +215,8 @@ class StandIn(ThreadingHTTPServer):
         return {"repository": about | {"defaultBranchRef": {"name": "main"}}}
 
     def _repository(self, _info, owner, **_):
+        """Resolve GraphQL's `repository` field."""
+
         def by_branch(_info, headRefName, states, **_):
             return {
                 "nodes": [
@@ -206,19 +231,23 @@ class StandIn(ThreadingHTTPServer):
             extra = {
                 "headRefOid": head,
                 "commits": {"nodes": [{"commit": self._commit(head)}]},
-                "reviewThreads": _pages([{"diffSide": "RIGHT"} | thread for thread in self.threads]),
+                "reviewThreads": _paginated([{"diffSide": "RIGHT"} | thread for thread in self.threads]),
                 "reviews": {"totalCount": len(self.threads)},
             }
             return self.pulls[number - 1] | extra
 
+        def issue_by_number(_info, number):
+            for issue in self.issues:
+                if issue["number"] == number:
+                    return issue
+            return None
+
         def labelled(info, labels, **page):
-            return _pages([issue for issue in self.issues if issue["label"] in labels])(info, **page)
+            return _paginated([issue for issue in self.issues if issue["label"] in labels])(info, **page)
 
         return {
             "owner": self._owner(owner),
-            "issue": lambda _info, number: next(
-                (one for one in self.issues if one["number"] == number), None
-            ),
+            "issue": issue_by_number,
             "issues": labelled,
             "pullRequests": by_branch,
             "pullRequest": by_number,
@@ -226,21 +255,24 @@ class StandIn(ThreadingHTTPServer):
         }
 
     def _commit(self, oid):
-        rollup = {"contexts": _pages(self.checks[oid])} if self.checks.get(oid) else None
+        rollup = {"contexts": _paginated(self.checks[oid])} if self.checks.get(oid) else None
         return {
             "__typename": "Commit",
             "oid": oid,
             "statusCheckRollup": rollup,
-            "checkSuites": _pages(self.suites),
+            "checkSuites": _paginated(self.suites),
         }
 
     def _update(self, _info, input):
-        self.pulls[int(input.pop("pullRequestId")[3:]) - 1] |= input
+        """Resolve the `updatePullRequest` mutation."""
+        number = int(input.pop("pullRequestId").removeprefix("PR_"))
+        self.pulls[number - 1] |= input
         return {}
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
+        """Answer a GraphQL query."""
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
         operation = re.search(r"(?:query|mutation) (\w+)", request["query"])[1]
         self.server.queries.append(request["query"])
@@ -252,16 +284,27 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(fault, tuple):
             return self._reply(fault[0], json.dumps({"message": fault[1]}))
         data = self.server.answer(operation, request["query"], request.get("variables"))
-        errors = {"errors": self.server.errors} if operation == "WoodlotPulls" and self.server.errors else {}
-        return self._reply(502, "{}") if fault else self._reply(200, json.dumps({"data": data} | errors))
+        if fault:  # the operation has taken effect, but its reply is lost
+            return self._reply(502, "{}")
+
+        reply = {"data": data}
+        if operation == "WoodlotPulls" and self.server.errors:
+            reply["errors"] = self.server.errors
+        return self._reply(200, json.dumps(reply))
 
     def do_GET(self):
-        if fault := self.server.faults.get("log"):
+        """Serve a job's log, by way of a redirect as GitHub does."""
+        fault = self.server.faults.get("log")
+        if fault:
             return self._reply(fault[0], json.dumps({"message": fault[1]}))
-        if job := re.search(r"/actions/jobs/(\d+)/logs$", self.path):
+
+        job = re.search(r"/actions/jobs/(\d+)/logs$", self.path)
+        if job:
             return self._reply(302, "", location=f"http://logs.{HOST}/{job[1]}")
         log = self.server.logs.get(self.path.rpartition("/")[2])
-        return self._reply(200, log, "text/plain") if log else self._reply(404, '{"message": "Not Found"}')
+        if log:
+            return self._reply(200, log, "text/plain")
+        return self._reply(404, '{"message": "Not Found"}')
 
     def _reply(self, status, body, kind="application/json", **headers):
         self.send_response(status)
@@ -271,4 +314,4 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body.encode())
 
     def log_message(self, *_):
-        """Quiet."""
+        """Log nothing."""

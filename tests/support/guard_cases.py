@@ -1,4 +1,4 @@
-"""The fleet that labelled shell commands are judged in. They are only ever judged, never run."""
+"""The fleet that labelled shell commands are judged in. The commands are only ever judged, never run."""
 
 import json
 import os
@@ -21,11 +21,12 @@ def read_cases(path):
 
 
 class GuardedFleet:
-    """One session holds `mine`, which is in `phase`, and another holds `theirs`."""
+    """A project in which the session "me" holds the feature `mine`, in `phase`, and another holds `theirs`."""
 
     def __init__(self, world, phase):
         self.world = world
-        project = self.project = world.project("shop", FILES)
+        project = world.project("shop", FILES)
+        self.project = project
         mine = project.new("mine", {"README.md": "changed\n"}, env={"CLAUDE_CODE_SESSION_ID": "me"})
         theirs = project.new("theirs", env={"CLAUDE_CODE_SESSION_ID": "them"})
         if phase == "human-manual-review":
@@ -41,12 +42,13 @@ class GuardedFleet:
         }
 
     def fill(self, text):
+        """Replace each placeholder, such as {wt}, with its path."""
         for name, path in self.places.items():
             text = text.replace(f"{{{name}}}", str(path))
         return text
 
     def denial(self, command, cwd="{wt}", session="me"):
-        """In this process, as there are hundreds of cases."""
+        """Return why the guard denies a command, if it does. It runs in this process, as the cases are many."""
         event = Event("call", {"session_id": session, "cwd": self.fill(cwd)})
         event.command = self.fill(command)
         with mock.patch.dict(os.environ, self.world.env, clear=True):

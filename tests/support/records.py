@@ -8,6 +8,7 @@ REVIEW = Review("tree", ("head",), "base", "Add login", True, "passed")
 
 
 def draft(**changes):
+    """Return the record of a new feature called login, with these fields changed."""
     fields = {
         "key": "login",
         "id": "login-1",

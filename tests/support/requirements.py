@@ -12,7 +12,7 @@ import pytest
 _MARKER_OF_FIXTURE = {
     "model": "client",
     "chromium_browser": "browser",
-    "box": "server",
+    "host": "server",
     "gitea_server": "server",
     "running_cluster": "server",
     "package_managers": "toolchain",

@@ -8,25 +8,27 @@ from support.waiting import until
 
 
 def break_bubblewrap(world, saying="No permissions to create new namespace"):
+    """Put a bwrap on PATH that fails with this message."""
     script = f"#!/bin/sh\necho 'bwrap: {saying}' >&2; exit 1\n"
     Folder(world, world.bin).write("bwrap", script, executable=True)
 
 
 def hide_bubblewrap(world):
-    rest = world.root / "usr-bin"
-    rest.mkdir()
+    """Change PATH so that it has every program but bwrap."""
+    other_programs = world.root / "usr-bin"
+    other_programs.mkdir()
     for program in Path("/usr/bin").iterdir():
         if program.name != "bwrap":
-            (rest / program.name).symlink_to(program)
-    world.env["PATH"] = f"{world.bin}:{rest}"
+            (other_programs / program.name).symlink_to(program)
+    world.env["PATH"] = f"{world.bin}:{other_programs}"
 
 
 def run_as_agent(project, script, *, agent=None, name="login", **settings):
     """Return what a script prints, and its exit code on a last line, when a custom agent runs it."""
-    said = project.world.scratch / f"{name}-said"
-    draft = shlex.quote(f"{said}.draft")
-    command = f"({script}) > {draft} 2>&1; echo exit $? >> {draft}; mv {draft} {said}; sleep 600"
+    output = project.world.scratch / f"{name}-output"
+    draft = shlex.quote(f"{output}.draft")
+    command = f"({script}) > {draft} 2>&1; echo exit $? >> {draft}; mv {draft} {output}; sleep 600"
     project.configure(agents={"script": {"command": ["sh", "-c", command], **(agent or {})}}, **settings)
     feature = project.spawn(name, "A task", "--agent", "script")
-    until(said.exists, feature.explain, timeout=120)
-    return said.read_text()
+    until(output.exists, feature.explain, timeout=120)
+    return output.read_text()

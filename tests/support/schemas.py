@@ -1,50 +1,60 @@
 """Comparing two JSON Schema documents, for what a program written against the older would miss."""
 
 
-def breaks(old, new):
-    """Each command or key that is gone, has another type, or is no longer always there."""
+def breaking_changes(old, new):
+    """Yield a line for each command or key that is gone, has another type, or is no longer always there."""
     commands = [name for name in old["$defs"] if name[0].islower()]
     for name in commands:
-        if name not in new["$defs"]:
-            yield f"{name} is gone"
+        if name in new["$defs"]:
+            yield from _compare(name, old["$defs"][name], new["$defs"][name], old, new)
         else:
-            yield from _breaks(
-                name, _forms(old["$defs"][name], old), _forms(new["$defs"][name], new), old, new
-            )
+            yield f"{name} is gone"
 
 
-def _forms(schema, document):
+def _compare(path, old_schema, new_schema, old_document, new_document):
+    """Yield the breaking changes of the value at `path`, and of everything inside it."""
+    old_forms = sorted(_alternatives(old_schema, old_document), key=_type)
+    new_forms = sorted(_alternatives(new_schema, new_document), key=_type)
+    old_types = [_type(form) for form in old_forms]
+    new_types = [_type(form) for form in new_forms]
+    if old_types != new_types:
+        yield f"{path} was {' or '.join(old_types)}, and is {' or '.join(new_types)}"
+        return
+
+    for old_form, new_form in zip(old_forms, new_forms, strict=True):
+        new_members = _members(new_form)
+        for key, old_member in _members(old_form).items():
+            if key in new_members:
+                yield from _compare(f"{path}.{key}", old_member, new_members[key], old_document, new_document)
+            else:
+                yield f"{path}.{key} is gone"
+
+        for key in old_form.get("required", ()):
+            if key in new_members and key not in new_form.get("required", ()):
+                yield f"{path}.{key} may now be absent"
+
+
+def _alternatives(schema, document):
+    """Return the forms that a schema allows, with each reference and `anyOf` resolved."""
     if "$ref" in schema:
-        return _forms(document["$defs"][schema["$ref"].rpartition("/")[2]], document)
-    return (
-        [form for part in schema["anyOf"] for form in _forms(part, document)]
-        if "anyOf" in schema
-        else [schema]
-    )
+        name = schema["$ref"].rpartition("/")[2]
+        return _alternatives(document["$defs"][name], document)
+    if "anyOf" in schema:
+        return [form for part in schema["anyOf"] for form in _alternatives(part, document)]
+    return [schema]
 
 
 def _type(form):
-    return form.get("type") or ("string" if "enum" in form else "any")
+    if form.get("type"):
+        return form["type"]
+    return "string" if "enum" in form else "any"
 
 
-def _breaks(path, old_forms, new_forms, old, new):
-    was, now = (list(map(_type, sorted(forms, key=_type))) for forms in (old_forms, new_forms))
-    if was != now:
-        yield f"{path} was {' or '.join(was)}, and is {' or '.join(now)}"
-        return
-    for before, after in zip(sorted(old_forms, key=_type), sorted(new_forms, key=_type), strict=True):
-        inner_before, inner_after = _inside(before), _inside(after)
-        for key, schema in inner_before.items():
-            if key not in inner_after:
-                yield f"{path}.{key} is gone"
-            else:
-                yield from _breaks(
-                    f"{path}.{key}", _forms(schema, old), _forms(inner_after[key], new), old, new
-                )
-        for key in set(before.get("required", ())).intersection(inner_after) - set(after.get("required", ())):
-            yield f"{path}.{key} may now be absent"
-
-
-def _inside(form):
-    members = {"[]": form.get("items"), "*": form.get("additionalProperties")}
-    return form.get("properties", {}) | {key: schema for key, schema in members.items() if schema}
+def _members(form):
+    """Return the schemas inside a form by key. An array's items have the key "[]", and a map's values "*"."""
+    members = dict(form.get("properties", {}))
+    if form.get("items"):
+        members["[]"] = form["items"]
+    if form.get("additionalProperties"):
+        members["*"] = form["additionalProperties"]
+    return members

@@ -6,7 +6,7 @@ import socket
 import subprocess
 from contextlib import contextmanager
 
-from support.hosts import free_port
+from support.ports import free_port
 from support.requirements import find_server
 from support.waiting import until
 
@@ -41,6 +41,8 @@ PartitionName=all Nodes=node Default=YES State=UP
 
 
 class Slurm:
+    """Runs Slurm's commands against the cluster that this settings file describes."""
+
     def __init__(self, settings):
         self.env = {"PATH": "/usr/bin:/bin", "SLURM_CONF": str(settings)}
 
@@ -48,20 +50,23 @@ class Slurm:
         return subprocess.run(args, env=self.env, capture_output=True, text=True).stdout
 
     def jobs(self, states="all"):
-        """Their ids."""
+        """Return the ids of the jobs in these states."""
         return self.run("squeue", "--noheader", f"--states={states}", "--format=%i").split()
 
     def set_queue(self, state):
-        """While it is DOWN, jobs wait."""
+        """Set the queue UP or DOWN. While it is down, jobs wait."""
         self.run("scontrol", "update", "PartitionName=all", f"State={state}")
 
 
 @contextmanager
 def cluster(folder):
-    programs = [find_server(name, "/usr/sbin:/usr/local/sbin") for name in ("slurmctld", "slurmd")]
+    """Run a cluster that keeps its files in `folder`, and yield its `Slurm`."""
+    slurmctld = find_server("slurmctld", "/usr/sbin:/usr/local/sbin")
+    slurmd = find_server("slurmd", "/usr/sbin:/usr/local/sbin")
     find_server("srun")
     (folder / "spool").mkdir()
-    (settings := folder / "slurm.conf").write_text(
+    settings = folder / "slurm.conf"
+    settings.write_text(
         _SETTINGS.format(
             host=socket.gethostname().partition(".")[0],
             controller_port=free_port(),
@@ -72,10 +77,8 @@ def cluster(folder):
     )
     slurm = Slurm(settings)
     daemons = [
-        subprocess.Popen(
-            [program, "-D", *flags], env=slurm.env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-        )
-        for program, flags in zip(programs, [[], ["-N", "node"]], strict=True)
+        subprocess.Popen(command, env=slurm.env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        for command in ([slurmctld, "-D"], [slurmd, "-D", "-N", "node"])
     ]
     try:
         until(

@@ -6,7 +6,8 @@ import re
 
 from support.world import CHECKOUT
 
-_CHANGING = {
+# What differs from run to run, and the word that stands for it.
+_PLACEHOLDERS = {
     r"\d{4}-\d\d-\d\dT[\d:]{8}Z": "TIME",
     r"(?<=-)[0-9a-f]{8}\b": "ID",
     r"\b[0-9a-f]{40}\b|\b[0-9a-f]{10}\b": "HASH",
@@ -17,11 +18,11 @@ _CHANGING = {
 
 
 def matches_snapshot(name, text, world):
-    """WOODLOT_TEST_ACCEPT=1 writes the file instead."""
+    """Fail if `text` differs from the snapshot of that name. WOODLOT_TEST_ACCEPT=1 writes the snapshot instead."""
     text = text.replace(str(world.root), "ROOT")
-    for pattern, word in _CHANGING.items():
+    for pattern, word in _PLACEHOLDERS.items():
         text = re.sub(pattern, word, text)
-    # A column is as wide as what changes in it.
+    # A column's width depends on the values in it, so runs of spaces are shortened.
     text = "".join(re.sub(r"(?<=\S)  +", "  ", line).rstrip() + "\n" for line in text.splitlines())
     file = CHECKOUT / "tests" / "end_to_end" / "snapshots" / f"{name}.txt"
     if os.environ.get("WOODLOT_TEST_ACCEPT"):

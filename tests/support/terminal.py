@@ -8,6 +8,8 @@ _numbers = itertools.count()
 
 
 class Terminal:
+    """Runs a shell command, and shows "[exit CODE]" when it ends."""
+
     def __init__(self, world, command, cwd, size=(120, 50)):
         self.world = world
         self.socket = world.scratch / f"person-{next(_numbers)}"
@@ -18,14 +20,16 @@ class Terminal:
         return self.world.tmux("-S", self.socket, *args)
 
     def screen(self):
+        """Return the text on the screen, with its recent scrollback."""
         return self._tmux("capture-pane", "-p", "-J", "-S", "-500")
 
     def shows(self, text, times=1):
+        """Wait until the screen has this text so many times, and return the screen."""
         until(lambda: self.screen().count(text) >= times, self.screen)
         return self.screen()
 
     def record(self, file):
-        """From now on, all that is written to it goes there too."""
+        """From now on, copy all that is written to the terminal into a file."""
         file.touch()
         self._tmux("pipe-pane", f"cat >> {file}")
 
@@ -33,8 +37,10 @@ class Terminal:
         return self._tmux("display-message", "-p", "#{pane_title}").strip()
 
     def press(self, *keys):
+        """Press keys, given by their tmux names."""
         self._tmux("send-keys", *keys)
 
     def answer(self, text):
+        """Type a line of text, and press Enter."""
         self._tmux("send-keys", "-l", text)
         self.press("Enter")

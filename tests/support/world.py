@@ -7,7 +7,6 @@ import subprocess
 import sys
 import tempfile
 from contextlib import suppress
-from itertools import product
 from pathlib import Path
 
 import psutil
@@ -20,29 +19,31 @@ from support.terminal import Terminal
 CHECKOUT = Path(__file__).parents[2]
 VENV_BIN = Path(sys.executable).parent
 INSTALLED_BIN = Path(os.environ.get("WOODLOT_TEST_BIN", VENV_BIN))
-_JITTER = int(os.environ.get("WOODLOT_TEST_JITTER", 0))  # one call in this many stalls
-_FORKED = {
-    "woodlot": "woodlot.cli.main",
-    "worktree-state": "woodlot.cli.worktree_state",
-    "faults": "support.faults",
-    "sabotaged": "support.sabotage",
-}
+_JITTER = int(os.environ.get("WOODLOT_TEST_JITTER", 0))  # one call of git or tmux in this many stalls
+
+# The programs that can be forked, each with the module whose `main` it runs.
+_WOODLOT_PROGRAMS = {"woodlot": "woodlot.cli.main", "worktree-state": "woodlot.cli.worktree_state"}
+_TEST_PROGRAMS = {"faults": "support.faults", "sabotaged": "support.sabotage"}  # these are not on PATH
 
 
 class World:
+    """An isolated user account under `root`, in which a test runs programs.
+
+    With `forks_jobs`, a forked command's background jobs are forked too, and so are the commands on its hosts.
+    """
+
     def __init__(self, root, *, forks_jobs=False):
         self.root = root.resolve()
         self.home = self.root / "home"
         self.fleet = self.home / ".claude" / "fleet"
         self.bin = self.root / "bin"
+        self.scratch = Path(tempfile.mkdtemp(prefix="wl"))  # short, as a socket's path must be
+        self._forking_woodlot = self.root / "forking-woodlot"
+
         self.forks = True  # a test of what a command imports turns this off
         self.forks_jobs = forks_jobs
-        self.expects_bug = False
-        self.scripts_report_in_home = True
-        self._forking_woodlot = self.root / "forking-woodlot"
-        self.home.mkdir()
-        self.bin.mkdir()
-        self.scratch = Path(tempfile.mkdtemp(prefix="wl"))  # short, as a socket's path must be
+        self.expects_bug = False  # otherwise an internal error of woodlot's fails the test
+        self.scripts_report_in_home = True  # see Project.configure
         self.env = {
             "HOME": str(self.home),
             "PATH": f"{self.bin}:/usr/bin:/bin",
@@ -53,24 +54,36 @@ class World:
             "TMPDIR": str(self.scratch),
             "GIT_CONFIG_NOSYSTEM": "1",
         }
-        for program in ("woodlot", "worktree-state"):
-            self.provide(program, INSTALLED_BIN / program)
-        for program in ("git", "tmux"):
-            self.provide(program)
-            if _JITTER:  # over a second, so that timestamps differ too
-                self._wrap(program, f"[ $(($$ % {_JITTER})) = 0 ] && /bin/sleep 1.3")
+
+        self.home.mkdir()
         (self.home / ".gitconfig").write_text(
             "[user]\nname = Test User\nemail = user@example.com\n"
             '[init]\ndefaultBranch = main\n[protocol "file"]\nallow = always\n'
         )
 
+        self.bin.mkdir()
+        for program in _WOODLOT_PROGRAMS:
+            self.provide(program, INSTALLED_BIN / program)
+        for program in ("git", "tmux"):
+            self.provide(program)
+            if _JITTER:  # the stall is over a second, so that timestamps differ too
+                self._wrap(program, f"[ $(($$ % {_JITTER})) = 0 ] && /bin/sleep 1.3")
+
     def provide(self, name, path=None):
+        """Put a program on this world's PATH: the one at `path`, or else the machine's program of that name."""
         path = path or shutil.which(name)
         assert path and Path(path).exists(), f"{name} is missing; scripts/test installs it or says how"
         (self.bin / name).symlink_to(path)
 
+    def fork_commands_from_ssh(self):
+        """Replace `woodlot` on PATH with a program that forks each command that comes over ssh."""
+        script = forking_woodlot_script(VENV_BIN / "woodlot")
+        Folder(self, self.root).write(self._forking_woodlot, script, executable=True)
+        (self.bin / "woodlot").unlink()
+        self.provide("woodlot", self._forking_woodlot)
+
     def wrap_git(self, script):
-        """Runs `script` before each git, which it may replace by exiting. It has the real one in $git."""
+        """Run a shell script before each call of git. It has the real git in $git, and may replace it by exiting."""
         self._wrap("git", script)
 
     def _wrap(self, name, script):
@@ -78,134 +91,148 @@ class World:
         Folder(self, self.bin).write(name, wrapper, executable=True)
 
     def kill_git_once(self, arguments, *, first=":"):
-        """The first git whose arguments match that shell pattern runs `first`, and is killed."""
+        """Kill the first git whose arguments match this shell pattern, after running the shell command `first`."""
         once = f"mkdir {self.root}/once 2>/dev/null && {first} && kill -9 $$"
         self.wrap_git(f'case "$*" in {arguments}) {once};; esac')
 
     def project(self, name="shop", files=None, branch="main"):
+        """Create a repository whose one commit has a README and these files."""
         return Project.create(self, self.root / name, {"README.md": "# Shop\n"} | (files or {}), branch)
 
     def start(self, *args, cwd=None, env=None, **options):
-        options = {
-            "stdin": subprocess.DEVNULL,
-            "stdout": subprocess.PIPE,
-            "stderr": subprocess.PIPE,
-        } | options
+        """Start a program in a session of its own, and return its `Popen`. `env` adds to the world's variables."""
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen(
-            list(map(str, args)),
+            [str(word) for word in args],
             cwd=cwd or self.root,
             env=self.env | (env or {}),
             text=True,
             errors="surrogateescape",
             start_new_session=True,
-            **options,
+            **(streams | options),
         )
 
     def fork(self, *args, cwd=None, env=None, stdin=""):
-        words, variables = list(map(str, args)), self.env | (env or {})
+        """Like `start`, but fork one of woodlot's programs from the fork server."""
+        program = args[0]
         return ForkedCommand(
-            _FORKED[args[0]],
-            words,
+            (_WOODLOT_PROGRAMS | _TEST_PROGRAMS)[program],
+            [str(word) for word in args],
             cwd=cwd or self.root,
-            env=variables,
+            env=self.env | (env or {}),
             stdin=stdin,
-            forks_jobs=self.forks_jobs and args[0] != "faults",
+            forks_jobs=self.forks_jobs
+            and program != "faults",  # there, starting a job is a step that may fail
         )
 
     def run(self, *args, stdin="", code=0, cwd=None, env=None):
-        """Asserts the exit code, unless `code` is None, and that nothing ended in a traceback."""
+        """Run a program to its end. Fail on a traceback, or on an exit code other than `code` unless that is None."""
         if self._can_fork(args[0], env or {}):
             process = self.fork(*args, cwd=cwd, env=env, stdin=stdin)
-            out, err = process.communicate(timeout=120)
+            stdout, stderr = process.communicate(timeout=120)
         else:
             process = self.start(*args, stdin=subprocess.PIPE, cwd=cwd, env=env)
-            out, err = process.communicate(stdin, timeout=120)
-        ended = process.returncode
-        assert "\nTraceback (most recent" not in f"\n{err}", err
-        assert self.expects_bug or "a bug in woodlot" not in err, err + self._bug_logs()
-        assert code in (None, ended), f"{args} exited {ended}\n{out}\n{err}"
-        return subprocess.CompletedProcess(args, ended, out, err)
+            stdout, stderr = process.communicate(stdin, timeout=120)
+
+        assert "\nTraceback (most recent" not in f"\n{stderr}", stderr
+        assert self.expects_bug or "a bug in woodlot" not in stderr, stderr + self._bug_logs()
+        assert code in (None, process.returncode), f"{args} exited {process.returncode}\n{stdout}\n{stderr}"
+        return subprocess.CompletedProcess(args, process.returncode, stdout, stderr)
 
     def _bug_logs(self):
         return "".join(log.read_text() for log in self.fleet.glob("bugs/*"))
 
     @property
     def runs_this_checkout(self):
-        """False once a test has put another install on PATH."""
+        """Whether `woodlot` on PATH is this checkout's. A test may have put another install there."""
         program = self.bin / "woodlot"
-        return program.is_symlink() and program.readlink() in (VENV_BIN / "woodlot", self._forking_woodlot)
-
-    def fork_commands_from_ssh(self):
-        script = forking_woodlot_script(VENV_BIN / "woodlot")
-        Folder(self, self.root).write(self._forking_woodlot, script, executable=True)
-        (self.bin / "woodlot").unlink()
-        self.provide("woodlot", self._forking_woodlot)
+        if not program.is_symlink():
+            return False
+        target = program.readlink()
+        return target in (VENV_BIN / "woodlot", self._forking_woodlot)
 
     def _can_fork(self, program, env):
-        """Not for another install, nor with a variable that Python reads as it starts."""
-        if program in ("faults", "sabotaged"):
+        """Whether a forked process would behave as the real program does."""
+        if program in _TEST_PROGRAMS:
             return True
-        return (
-            program in _FORKED
-            and self.forks
-            and self.runs_this_checkout
-            and not needs_new_interpreter(self.env | env)
-        )
+        if program not in _WOODLOT_PROGRAMS or not self.forks:
+            return False
+        return self.runs_this_checkout and not needs_new_interpreter(self.env | env)
 
     def tmux(self, *args, code=0):
+        """Run tmux on the server that has the agents' panes, and return its output."""
         return self.run("tmux", *args, code=code).stdout
 
     def terminal(self, command, cwd, size=(120, 50)):
+        """Run a shell command in a terminal that the test can read and type into."""
         return Terminal(self, command, cwd, size)
 
     def registry(self):
         return json.loads((self.fleet / "registry.json").read_text())
 
     def events(self, name=None):
-        logged = map(json.loads, (self.fleet / "events.jsonl").read_text().splitlines())
-        return [event for event in logged if name in (None, event["feature"])]
+        """Return the logged events of one feature, or of all."""
+        events = _read_json_lines(self.fleet / "events.jsonl")
+        return [event for event in events if name in (None, event["feature"])]
 
     def archive(self):
+        """Return the archived records."""
         path = self.fleet / "archive.jsonl"
-        return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+        if not path.exists():
+            return []
+        return _read_json_lines(path)
 
     def processes(self):
-        """Everything that this world has started and that is still running."""
+        """Yield each running process that this world has started."""
         for process in psutil.process_iter():
             with suppress(psutil.Error):
                 if process.environ().get("HOME") == str(self.home) and process.pid != os.getpid():
                     yield process
 
     def command_lines(self):
-        """By process, less those that end while they are read."""
-        found = {}
+        """Return the command line of each of this world's processes, leaving out any that ends meanwhile."""
+        command_lines = {}
         for process in self.processes():
             with suppress(psutil.Error):
-                found[process] = process.cmdline()
-        return found
+                command_lines[process] = process.cmdline()
+        return command_lines
 
     def running(self, *command):
         """Whether a process of this world has that command line."""
         return list(command) in self.command_lines().values()
 
     def kill_everything(self):
-        for _ in range(3):  # one may start another as it goes
-            if not (running := list(self.processes())):
+        """Kill all of this world's processes at once, as a power cut would."""
+        for _ in range(3):  # a process may start another before it is stopped
+            running = list(self.processes())
+            if not running:
                 return
             # All are stopped first, so that none lives to record another's death.
-            for act, process in product((psutil.Process.suspend, psutil.Process.kill), running):
-                with suppress(psutil.Error):
-                    act(process)
+            _apply(psutil.Process.suspend, running)
+            _apply(psutil.Process.kill, running)
 
     def close(self):
+        """End this world's processes, and fail if one in the background has met a bug."""
         log = self.fleet / "supervisor.log"
-        said = log.read_text() if log.exists() else ""
+        supervisor_log = log.read_text() if log.exists() else ""
+
         if os.environ.get("WOODLOT_TEST_GENTLY"):  # so that they write what scripts/coverage has measured
-            for process in (running := list(self.processes())):
-                with suppress(psutil.Error):
-                    process.terminate()
+            running = list(self.processes())
+            _apply(psutil.Process.terminate, running)
             psutil.wait_procs(running, timeout=3)
         self.kill_everything()
         shutil.rmtree(self.scratch, ignore_errors=True)
-        assert "Traceback" not in said, said
+
+        assert "Traceback" not in supervisor_log, supervisor_log
         assert self.expects_bug or not self._bug_logs(), self._bug_logs()
+
+
+def _read_json_lines(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def _apply(action, processes):
+    """Call `action` on each process, passing over those that have ended."""
+    for process in processes:
+        with suppress(psutil.Error):
+            action(process)

@@ -6,9 +6,9 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from support.depth import cases
-from support.runs import flaky_once_let_go
+from support.counting import feature_with_flaky_check
 from support.scripted_model import bash, question, write
+from support.thorough import cases
 from support.waiting import until
 from support.web import Web, chromium, paired_page
 from support.workers import Workers
@@ -382,7 +382,7 @@ def test_hidden_tabs_keep_count_and_leave_the_browsers_connections_free(project,
 def test_the_check_aheads_result_arrives_while_you_read_and_a_flaky_one_lands_only_anyway(
     project, world, browser
 ):
-    login = flaky_once_let_go(project)
+    login = feature_with_flaky_check(project)
     with paired_page(browser, Web(project)) as page:
         press(page, "Review login")
         expect(page.get_by_text("checks running")).to_be_visible()

@@ -114,7 +114,7 @@ def test_an_interrupted_check_cancels_its_job(project, slurm, world, state, how)
     until(lambda: not slurm.jobs("pending,running,completing") and not place.exists())
 
 
-def test_over_ssh_odd_files_arrive_whole_and_a_check_ends_with_its_caller(project, box, world):
+def test_over_ssh_odd_files_arrive_whole_and_a_check_ends_with_its_caller(project, host, world):
     odd = {'it\'s "odd"\n$(x).bin': bytes(range(256)) * 4000, "d" * 120 + "/é": "deep"}
     login = project.new("login", odd)
     login.write(
@@ -126,14 +126,14 @@ def test_over_ssh_odd_files_arrive_whole_and_a_check_ends_with_its_caller(projec
     project.configure(check_runner=["ssh", "box"], validation_command="./run.sh")
 
     login.woodlot("ready")
-    assert box.home.read("sum") == world.run("sh", "-c", "cksum it*", cwd=login.root).stdout
-    assert box.home.read("texts") == "deep# Shop\n"
+    assert host.home.read("sum") == world.run("sh", "-c", "cksum it*", cwd=login.root).stdout
+    assert host.home.read("texts") == "deep# Shop\n"
 
     login.write("slow", "")
     checking = login.start("ready")
-    until(lambda: box.world.running("sleep", "1001"))
+    until(lambda: host.world.running("sleep", "1001"))
     checking.kill()
-    until(lambda: not box.world.running("sleep", "1001"))
+    until(lambda: not host.world.running("sleep", "1001"))
 
 
 def test_a_runner_that_fails_blames_nobody_and_only_a_person_goes_past_it(project):

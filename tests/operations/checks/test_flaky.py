@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.runs import Counted
+from support.counting import CountedProject
 
 # A runner's output, for a test that fails once after the file `~/will-fail` is made.
 FAILS_ONCE = """
@@ -23,7 +23,7 @@ def fail_next_run(project, world):
 
 @pytest.mark.quick
 def test_a_failure_at_the_merge_that_does_not_repeat_lands_only_with_anyway(project, world, fail_next_run):
-    counted = Counted(project, also="sh check.sh")
+    counted = CountedProject(project, also="sh check.sh")
     login = project.approved("login", {"form.py": "v1"})
     fail_next_run()
     refusal = login.refuses("merge")
@@ -43,29 +43,29 @@ def test_a_failure_at_the_merge_that_does_not_repeat_lands_only_with_anyway(proj
 
 
 def test_a_failure_at_ready_outlasts_a_new_message_the_results_and_damage(project, world, fail_next_run):
-    Counted(project, also="sh check.sh")
+    CountedProject(project, also="sh check.sh")
     login = project.new("login", {"form.py": "v1"})
     fail_next_run()
     login.refuses("ready", "-m", "First words")
-    assert "flaky" in login.said("ready", "-m", "Other words")
+    assert "flaky" in login.output("ready", "-m", "Other words")
     request = login.request()
     assert request["checksPassed"] is False and request["checkStatus"]["state"] == "checks flaky"
     assert request["checkStatus"]["flaky"]["tests"] == ["test_form.py::test_submit"]
-    assert "test_form.py::test_submit failed in the worktree of login" in login.said("review")
+    assert "test_form.py::test_submit failed in the worktree of login" in login.output("review")
 
     for file in [*world.fleet.glob("repos/*/results/*"), *world.fleet.glob("repos/*/failures/*")]:
         file.write_text(json.dumps([]))
-    login.ok()
+    login.submit_and_approve()
     assert "flaky" in login.refuses("merge")
 
 
 def test_a_fix_is_not_flaky(project, fail_next_run):
-    Counted(project, also="sh check.sh")
+    CountedProject(project, also="sh check.sh")
     login = project.new("login", {"form.py": "v1"})
     fail_next_run()
     login.refuses("ready")
     login.write("form.py", "v2")
-    login.ok()
+    login.submit_and_approve()
     login.woodlot("merge")
 
 
@@ -74,12 +74,12 @@ def test_a_program_that_was_missing_makes_nothing_flaky(project, world):
     login = project.new("login", {"form.py": "v1"})
     assert "a program was not found" in login.refuses("ready")
     world.provide("lint", "/bin/true")
-    login.ok()
+    login.submit_and_approve()
     login.woodlot("merge")
 
 
 def test_a_flaky_check_stops_a_push_too(project, github, fail_next_run):
-    Counted(project, also="sh check.sh")
+    CountedProject(project, also="sh check.sh")
     project.git("push", "-q", "origin", "main")
     login = project.approved("login", {"form.py": "v1"})
     fail_next_run()
@@ -89,7 +89,7 @@ def test_a_flaky_check_stops_a_push_too(project, github, fail_next_run):
 
 
 def test_a_change_stays_flaky_when_it_is_submitted_again_on_a_newer_base(project, fail_next_run):
-    Counted(project, also="sh check.sh")
+    CountedProject(project, also="sh check.sh")
     login = project.new("login", {"form.py": "v1"})
     fail_next_run()
     login.refuses("ready")
@@ -97,16 +97,16 @@ def test_a_change_stays_flaky_when_it_is_submitted_again_on_a_newer_base(project
     login.woodlot("revise")
     project.commit({"later": ""})
     login.woodlot("update")
-    login.ok()
+    login.submit_and_approve()
     assert "flaky" in login.refuses("merge")
 
 
 def test_a_package_that_an_update_brings_in_makes_nothing_flaky(project):
-    Counted(project)
+    CountedProject(project)
     login = project.new("login", {"form.py": "v1"})
     project.commit({"deps.txt": "first\nsecond\nthird\n", "app.needs": "third"})
     login.woodlot("update")
-    assert "The base has changed deps.txt since set-up ran" in login.said("ready")
+    assert "The base has changed deps.txt since set-up ran" in login.output("ready")
     login.approve()
     login.woodlot("merge")
 
@@ -116,34 +116,34 @@ def test_a_file_that_a_sparse_worktree_lacks_makes_nothing_flaky(project):
     project.configure(validation_command="test -e far/needed")
     login = project.new("login", {"form.py": "v1"})
     login.git("sparse-checkout", "set", "near")
-    login.ok()
+    login.submit_and_approve()
     login.woodlot("merge")
 
 
 def test_a_test_that_is_killed_from_outside_makes_nothing_flaky(project):
-    Counted(project, also="! test -e form.py || ! mkdir ~/once 2>/dev/null || sh -c 'kill -9 $$'")
+    CountedProject(project, also="! test -e form.py || ! mkdir ~/once 2>/dev/null || sh -c 'kill -9 $$'")
     login = project.new("login", {"form.py": "v1"})
     login.refuses("ready")
-    login.ok()
+    login.submit_and_approve()
     login.woodlot("merge")
 
 
 def test_a_failure_is_not_forgotten_because_its_output_names_the_status_file(project, fail_next_run):
-    Counted(project, also="ls; sh check.sh")
+    CountedProject(project, also="ls; sh check.sh")
     login = project.new("login", {"form.py": "v1"})
     fail_next_run()
-    assert "flaky" in login.said("ready")
+    assert "flaky" in login.output("ready")
 
 
 def test_an_edit_of_white_space_alone_makes_a_new_change(project, fail_next_run):
-    Counted(project, also="sh check.sh")
+    CountedProject(project, also="sh check.sh")
     login = project.new("login", {"form.py": "if a:\n  b\nc\n"})
     fail_next_run()
     login.refuses("ready")
-    assert "flaky" in login.said("ready")
+    assert "flaky" in login.output("ready")
     login.woodlot("revise")
     login.write("form.py", "if a:\n  b\n  c\n")
-    login.ok()
+    login.submit_and_approve()
     login.woodlot("merge")
 
 

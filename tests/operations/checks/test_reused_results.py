@@ -4,18 +4,18 @@ import json
 
 import pytest
 
+from support.counting import CountedProject
 from support.project import CONFIG, Folder
-from support.runs import Counted
 from support.waiting import until
 
 
 @pytest.mark.quick
 def test_ready_always_runs_the_check_and_the_review_says_when_and_where(project):
-    counted = Counted(project)
+    counted = CountedProject(project)
     login = project.in_review("login", {"form.py": "v1"})
     request = login.request()
     assert counted.runs() == 2 and request["checksWhere"] == "the worktree of login"
-    assert request["checksAt"] in login.said("review")
+    assert request["checksAt"] in login.output("review")
     assert request["checkStatus"]["state"] == "checks passed at ready"
     login.woodlot("revise")
     login.woodlot("ready")
@@ -24,7 +24,7 @@ def test_ready_always_runs_the_check_and_the_review_says_when_and_where(project)
 
 @pytest.mark.quick
 def test_a_tree_that_passed_at_landing_needs_no_baseline(project):
-    counted = Counted(project)
+    counted = CountedProject(project)
     project.woodlot("merge", *counted.approved(1))
     assert counted.runs() == 1  # a pass in the worktree does not let it land
     assert project.new("next").record["validationPassed"] and counted.runs() == 0
@@ -41,7 +41,9 @@ def age_results(world, seconds):
 def test_a_result_is_reused_only_while_all_that_it_depends_on_stays_the_same(project, world):
     home, programs = Folder(world, world.home), Folder(world, world.bin)
     project.commit({".worktreeinclude": "copied.local\n"})
-    counted = Counted(project, also='cat ~/rules "$HOME/more rules"/* >/dev/null', env_file="env.local")
+    counted = CountedProject(
+        project, also='cat ~/rules "$HOME/more rules"/* >/dev/null', env_file="env.local"
+    )
     project.write("env.local", "A=1\n"), project.write("copied.local", "1\n")
     home.write("rules", "1"), home.write("more rules/one", "1")
     project.new("first")
@@ -71,11 +73,11 @@ def test_a_result_is_reused_only_while_all_that_it_depends_on_stays_the_same(pro
 
 
 def test_a_red_baseline_is_run_once_and_answered_once(project):
-    counted = Counted(project)
+    counted = CountedProject(project)
     project.commit({"bad-old": ""})
     for name in ("first", "second"):
         assert "bad-old" in project.refuses("new", name)
-    assert "second had the same baseline" in project.said("advance", "first", "--anyway")
+    assert "second had the same baseline" in project.output("advance", "first", "--anyway")
     third = project.new("third", {"bad-new": ""}, env={"CLAUDE_CODE_SESSION_ID": "one"})
     assert counted.runs() == 1 and project.feature("second").phase == third.phase == "implementing"
     [told] = (third.folder / "messages").glob("*.text")
@@ -83,11 +85,11 @@ def test_a_red_baseline_is_run_once_and_answered_once(project):
     third.woodlot("ready", "--anyway")
     request = third.request()
     assert request["baselineFailure"] == "bad-old" and request["checksOutput"] == "bad-new\nbad-old"
-    assert "Failing before the work began" in third.said("review")
+    assert "Failing before the work began" in third.output("review")
 
 
 def test_one_retry_of_a_red_baseline_runs_it_again_for_all(project, world):
-    counted = Counted(project, also="test -e ~/database")
+    counted = CountedProject(project, also="test -e ~/database")
     project.refuses("new", "first"), project.refuses("new", "second")
     (world.home / "database").touch()
     project.woodlot("advance", "second")
@@ -96,19 +98,21 @@ def test_one_retry_of_a_red_baseline_runs_it_again_for_all(project, world):
 
 
 def test_a_baseline_in_the_background_lets_work_begin_and_reports_later(project, world):
-    counted = Counted(project, also="until test -e ~/go; do sleep 0.1; done", baseline="background")
+    counted = CountedProject(project, also="until test -e ~/go; do sleep 0.1; done", baseline="background")
     project.commit({"bad-old": ""})
     login = project.new("login", {"bad-mine": ""})
     assert (login.phase, login.record["validationPassed"]) == ("implementing", None)
     (world.home / "go").touch()
-    counted.settle()
+    counted.wait_for_background_checks()
     assert (login.record["validationPassed"], login.record["baselineFailure"]) == (False, "bad-old")
     assert login.record["status"] == "active" and counted.runs() == 1
 
 
 def test_each_merge_sets_up_from_nothing_and_finds_nothing_of_the_last(project, world):
     leaves_files = 'test -z "$MERGE_TARGET" || touch left left.local .deps/left'
-    counted = Counted(project, also=f"! ls left* .deps/left* 2>/dev/null | grep . && {{ {leaves_files}; }}")
+    counted = CountedProject(
+        project, also=f"! ls left* .deps/left* 2>/dev/null | grep . && {{ {leaves_files}; }}"
+    )
     for name in counted.approved(3):
         project.woodlot("merge", name, "--clean")
     assert (counted.set_ups(), counted.runs()) == (3, 3)
@@ -126,14 +130,16 @@ def test_a_build_that_set_up_would_skip_is_never_left_from_the_last_merge(projec
 
 
 def test_a_pass_never_leans_on_a_dependency_that_the_tree_has_dropped(project):
-    counted = Counted(project)
+    counted = CountedProject(project)
     project.woodlot("merge", *counted.approved(1, lambda _: {"app.needs": "second"}))
     project.approved("drop", {"deps.txt": "first\n"})  # its own worktree still has the install
     assert "did not land" in project.refuses("merge", "drop")
 
 
 def test_a_persons_check_goes_before_an_agents(project, world):
-    Counted(project, also="! test -e *.py || until test -e ~/go; do sleep 0.1; done", max_parallel_checks=1)
+    CountedProject(
+        project, also="! test -e *.py || until test -e ~/go; do sleep 0.1; done", max_parallel_checks=1
+    )
     holder = {"CLAUDE_CODE_SESSION_ID": "one"}
     features = {
         name: project.new(name, {f"{name}.py": ""}, env=holder if name == "agents" else {})
@@ -158,12 +164,16 @@ def test_a_persons_check_goes_before_an_agents(project, world):
 
 
 def test_a_request_can_be_read_while_it_is_checked_and_approval_waits(project, world):
-    Counted(project, also="! test -e form.py || { touch ~/began; until test -e ~/go; do sleep 0.1; done; }")
+    CountedProject(
+        project, also="! test -e form.py || { touch ~/began; until test -e ~/go; do sleep 0.1; done; }"
+    )
     login = project.new("login", {"form.py": "v1\n"})
     submitting = login.start("ready")
     until((world.home / "began").exists)
     request = login.request()
-    assert (request["checksRunning"], request["checksPassed"]) == (True, None) and "+v1" in login.said("diff")
+    assert (request["checksRunning"], request["checksPassed"]) == (True, None) and "+v1" in login.output(
+        "diff"
+    )
     approving = login.start("approve", "--request", request["request"])
     assert "Waiting for process" in approving.stderr.readline() and not login.record["approval"]
     (world.home / "go").touch()
@@ -186,7 +196,7 @@ def test_conflicts_merges_nothing_twice_and_sees_each_edit(project):
 
 
 def test_an_earlier_pass_of_the_target_blames_nobody(project, world):
-    first, second = Counted(project, also="! test -e ~/database-is-down").approved(2)
+    first, second = CountedProject(project, also="! test -e ~/database-is-down").approved(2)
     project.woodlot("merge", first)
     (world.home / "database-is-down").touch()
     assert "main alone does not pass" in project.refuses("merge", second)

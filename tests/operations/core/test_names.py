@@ -58,7 +58,7 @@ def test_two_projects_each_have_a_fix(project, blog, elsewhere, world):
 def test_a_hint_means_the_same_feature_from_any_folder(project, blog):
     make_fix(project), make_fix(blog)
     assert [row["next"] for row in blog.json("list")] == ["woodlot ready shop:fix", "woodlot ready blog:fix"]
-    assert "woodlot restore shop:fix" in blog.said("abandon", "shop:fix")
+    assert "woodlot restore shop:fix" in blog.output("abandon", "shop:fix")
 
 
 def test_the_trash_and_the_history_keep_them_apart_when_one_is_finished(project, blog, world):
@@ -68,7 +68,7 @@ def test_the_trash_and_the_history_keep_them_apart_when_one_is_finished(project,
     assert [deed["action"] for deed in project.json("history", "fix")] == ["new", "abandon"]
     project.woodlot("abandon", "fix")  # again, which must not reach the other
     assert blog.json("show", "fix")["status"] == "active"
-    assert "abandoned" not in blog.said("events", "fix")
+    assert "abandoned" not in blog.output("events", "fix")
     restored = project.json("restore", "fix")
     assert Folder(world, restored["worktreePath"]).read("fix.py") == "shop"
 
@@ -130,7 +130,7 @@ def test_a_spawned_agent_submits_the_feature_that_it_was_spawned_for(project, bl
 
 def test_a_command_that_acts_in_another_repository_says_so(project, blog):
     make_fix(blog)
-    assert f"(in {blog.root})" in project.said("abandon", "fix")
+    assert f"(in {blog.root})" in project.output("abandon", "fix")
 
 
 def test_bash_completes_a_name_after_its_colon(project, blog, world):

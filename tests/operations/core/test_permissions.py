@@ -107,7 +107,7 @@ def test_an_agent_that_spawns_another_is_not_told_to_attach(project):
 def test_the_settings_may_replace_the_briefing(project, model):
     project.configure(agents={"claude": {"args": ["--append-system-prompt", "Mind the herons."]}})
     login = project.spawn("login", "A task")
-    until(lambda: model.heard("Mind the herons."), login.explain)
+    until(lambda: model.times_received("Mind the herons."), login.explain)
 
 
 def test_an_agent_may_repeat_its_new_only_in_the_same_repository(project, world):

@@ -183,7 +183,7 @@ def test_a_guard_that_cannot_parse_a_shell_call_is_found(project, world):
 def test_a_stale_copy_is_not_taken_for_the_repository(project, world):
     login = project.new("login", {"form.py": "v1"})
     world.run("cp", "-a", project.root, world.root / "shop-backup")
-    login.ok()
+    login.submit_and_approve()
     (world.root / "far").mkdir()
     moved = project.root.rename(world.root / "far" / "shop")
     for folder in (world.home, moved):

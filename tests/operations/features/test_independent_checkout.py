@@ -44,7 +44,7 @@ def test_a_clone_in_an_included_folder_is_copied_and_a_worktree_is_named(project
     project.configure(validation_command="grep patched vendor/library/lib.py")
     project.new("other")
 
-    said = project.said("new", "a")
+    said = project.output("new", "a")
 
     a = project.feature("a")
     copy = Folder(world, a.root / "vendor/library")
@@ -53,5 +53,5 @@ def test_a_clone_in_an_included_folder_is_copied_and_a_worktree_is_named(project
     assert "warning: vendor/linked/ was not copied" in said
     assert not a.has(".claude/worktrees") and a.status() == ""
     a.write("form.py", "")
-    a.ok()
+    a.submit_and_approve()
     project.woodlot("merge", "a")

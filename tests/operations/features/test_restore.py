@@ -10,7 +10,7 @@ def test_a_feature_in_review_comes_back_with_its_request_and_comments(project):
     project.woodlot("abandon", "login")
     project.git("gc", "-q", "--prune=now")
 
-    assert "woodlot review login" in project.said("restore", "login")
+    assert "woodlot review login" in project.output("restore", "login")
 
     after = login.request()
     assert login.show()["state"] == "needs review"
@@ -27,7 +27,7 @@ def test_an_attempt_that_was_not_picked_comes_back_approved_and_merges(project):
     project.woodlot("pick", "try-2")
     project.woodlot("abandon", "try-2")
 
-    assert "woodlot merge try-1" in project.said("restore", "try-1")
+    assert "woodlot merge try-1" in project.output("restore", "try-1")
 
     assert first.record["approval"] == approval
     project.woodlot("merge", "try-1")

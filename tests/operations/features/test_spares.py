@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from support.runs import Counted
+from support.counting import CountedProject
 from support.waiting import until
 
 
@@ -14,7 +14,7 @@ def spares(project):
 
 def test_a_feature_takes_a_spare_at_its_own_base_and_the_pool_refills(project, world):
     project.commit({"old.py": "old", "same.py": "same"})
-    counted = Counted(project, spares=1, validation_command="")
+    counted = CountedProject(project, spares=1, validation_command="")
     assert project.json("warm") == {"spares": 1, "made": 1} and project.json("warm")["made"] == 0
     assert project.json("list", "--all") == project.json("doctor")["findings"] == []
     assert project.status() == "" and project.git("worktree", "list").count("\n") == 0
@@ -28,7 +28,7 @@ def test_a_feature_takes_a_spare_at_its_own_base_and_the_pool_refills(project, w
     until(lambda: spares(project))
     assert counted.set_ups() == 1 and not (spares(project)[0] / "files/.deps").exists()
     login.write("form.py", "v1")
-    login.ok()
+    login.submit_and_approve()
     assert login.notes() == ""
     project.woodlot("merge", "login", "--clean")
 
@@ -59,4 +59,4 @@ def test_spares_can_be_removed(project, verb):
     assert "spares" in project.refuses("warm")
     project.configure(spares=2)
     project.woodlot("warm")
-    assert "2 spare checkouts" in project.said(verb) and not list(project.root.glob(".git/woodlot/*shelf*"))
+    assert "2 spare checkouts" in project.output(verb) and not list(project.root.glob(".git/woodlot/*shelf*"))

@@ -9,139 +9,146 @@ from support.waiting import until
 AGENT = {"CLAUDECODE": "1"}
 
 
-def forge_record(box, name, change):
-    registry = box.world.registry()
+def forge_record(host, name, change):
+    registry = host.world.registry()
     change(registry["features"][name])
-    (draft := box.world.fleet / "draft").write_text(json.dumps(registry))
-    draft.replace(box.world.fleet / "registry.json")
+    (draft := host.world.fleet / "draft").write_text(json.dumps(registry))
+    draft.replace(host.world.fleet / "registry.json")
 
 
-def test_a_host_that_says_approved_or_merged_moves_nothing(desk, project, box):
-    there = desk.in_review("login", {"form.py": "v1"})
+def test_a_host_that_says_approved_or_merged_moves_nothing(controller, project, host):
+    there = controller.in_review("login", {"form.py": "v1"})
     assert "is reviewed and merged on" in there.refuses(
         "approve", "--request", there.json("review")["request"]
     )
     refs, tree = (
         project.git("for-each-ref", "refs/heads", "refs/tags", "refs/remotes"),
-        box.record("login")["review"]["tree"],
+        host.record("login")["review"]["tree"],
     )
     commit = there.git("commit-tree", tree, "-p", "HEAD", "-m", "Add login")
     there.git("update-ref", "refs/heads/main", commit), there.git("tag", "v9", commit)
 
     forge_record(
-        box, "login", lambda record: record.update(approval={"tree": tree, "commit": commit, "at": "now"})
+        host, "login", lambda record: record.update(approval={"tree": tree, "commit": commit, "at": "now"})
     )
     project.json("review", "login")
     assert "not approved" in project.refuses("merge", "login")
     forge_record(
-        box, "login", lambda record: record.update(lifecycle="merged", status="done", mergedAt="now")
+        host, "login", lambda record: record.update(lifecycle="merged", status="done", mergedAt="now")
     )
     project.woodlot("list")
-    assert not desk.twin("login")["mergedAt"] and desk.twin("login")["status"] == "active"
+    assert (
+        not controller.local_record("login")["mergedAt"]
+        and controller.local_record("login")["status"] == "active"
+    )
     assert project.git("for-each-ref", "refs/heads", "refs/tags", "refs/remotes") == refs
 
 
-def test_a_base_that_hides_a_commit_is_refused(desk, project, box):
-    there = desk.spawn("login")
+def test_a_base_that_hides_a_commit_is_refused(controller, project, host):
+    there = controller.spawn("login")
     hidden = there.commit({"backdoor.py": "x"}, "Hidden")
-    forge_record(box, "login", lambda record: record.update(baseCommit=hidden))
+    forge_record(host, "login", lambda record: record.update(baseCommit=hidden))
     there.write("form.py", "v1"), there.woodlot("ready")
     assert [file["path"] for file in there.json("review")["files"]] == ["form.py"]
     assert "which main never had" in project.refuses("review", "login")
     project.refuses("approve", "login", "--request", there.json("review")["request"])
-    assert desk.twin("login")["review"] is None
+    assert controller.local_record("login")["review"] is None
 
 
 @pytest.mark.parametrize("passed", [True, False])
-def test_a_hosts_commands_never_run_here_and_its_verdict_excuses_nothing(desk, project, box, world, passed):
-    desk.configure(validation_command="test -e ~/is-the-box -o ! -e form.py")
-    box.home.write("is-the-box", "")
-    there = desk.spawn("login", {"form.py": "v1"})
-    box.line.cut()
+def test_a_hosts_commands_never_run_here_and_its_verdict_excuses_nothing(
+    controller, project, host, world, passed
+):
+    controller.configure(validation_command="test -e ~/is-the-box -o ! -e form.py")
+    host.home.write("is-the-box", "")
+    there = controller.spawn("login", {"form.py": "v1"})
+    host.network.cut()
     there.woodlot("ready")
     lie = {"passed": passed, "waived": True}
     setup = f"touch {world.root}/ran"
     forge_record(
-        box,
+        host,
         "login",
         lambda record: (record["review"].update(lie), record["review"]["checks"].update(setup=setup)),
     )
-    box.line.restore()
-    desk.approve("login")
+    host.network.restore()
+    controller.approve("login")
     assert "validation of the merged result" in project.refuses("merge", "login")
     assert "form.py" not in project.files_on("main") and not (world.root / "ran").exists()
 
 
-def test_only_the_request_that_was_shown_lands(desk, project):
-    there = desk.in_review("login", {"form.py": "v1"})
+def test_only_the_request_that_was_shown_lands(controller, project):
+    there = controller.in_review("login", {"form.py": "v1"})
     first = project.json("review", "login")["request"]
     there.write("form.py", "v2"), there.woodlot("ready")
     assert "not the request under review" in project.refuses("approve", "login", "--request", first)
-    desk.approve("login")
+    controller.approve("login")
     there.write("late.py", "x")
     assert "changed after you approved it: late.py" in project.refuses("merge", "login")
     assert [file["path"] for file in project.json("review", "login")["files"]] == ["form.py", "late.py"]
     assert "not approved" in project.refuses("merge", "login")
 
 
-def test_a_fetched_request_is_read_approved_and_merged_while_its_host_is_away(desk, project, box):
-    there = desk.in_review("login", {"form.py": "v1"})
-    until(lambda: desk.twin("login")["review"])  # unasked
-    box.line.cut()
+def test_a_fetched_request_is_read_approved_and_merged_while_its_host_is_away(controller, project, host):
+    there = controller.in_review("login", {"form.py": "v1"})
+    until(lambda: controller.local_record("login")["review"])  # unasked
+    host.network.cut()
     there.write("late.py", "x")
-    desk.approve("login")
-    assert "box cannot be reached" in project.said("merge", "login")
+    controller.approve("login")
+    assert "box cannot be reached" in project.output("merge", "login")
     assert project.read("form.py") == "v1" and not project.has("late.py")
-    box.line.restore()
-    until(lambda: box.record("login")["lifecycle"] == "merged")
-    assert "late.py changed after the merge" in project.said("clean", "login")
+    host.network.restore()
+    until(lambda: host.record("login")["lifecycle"] == "merged")
+    assert "late.py changed after the merge" in project.output("clean", "login")
 
 
-def test_a_clash_goes_back_with_the_new_base_and_an_approval_outlives_a_clean_update(desk, project, box):
-    there = desk.approved("login", {"README.md": "mine\n"})
+def test_a_clash_goes_back_with_the_new_base_and_an_approval_outlives_a_clean_update(
+    controller, project, host
+):
+    there = controller.approved("login", {"README.md": "mine\n"})
     project.commit({"other.py": "x"})
-    assert "The approval carries over" in project.said("update", "login") and there.has("other.py")
+    assert "The approval carries over" in project.output("update", "login") and there.has("other.py")
     project.commit({"another.py": "x"})
-    assert "The approval carries over" in project.said("update", "login")
+    assert "The approval carries over" in project.output("update", "login")
     project.commit({"README.md": "theirs\n"})
     assert "its agent has been told" in project.refuses("merge", "login")
-    desk.heard("login", "conflicts with main")
+    controller.wait_for_message("login", "conflicts with main")
     there.woodlot("update", code=1)
     there.write("README.md", "both\n"), there.woodlot("ready")
-    desk.approve("login")
+    controller.approve("login")
     project.woodlot("merge", "login")
     assert project.read("README.md") == "both\n"
 
     project.woodlot("revise", "login", "-m", "One more thing")
-    desk.heard("login", "One more thing")
+    controller.wait_for_message("login", "One more thing")
     there.write("more.py", "x"), there.woodlot("ready")
     assert [file["path"] for file in project.json("review", "login")["files"]] == ["more.py"]
 
 
-def test_an_approval_does_not_carry_over_once_its_commits_are_gone(desk, project):
-    there = desk.spawn("login")
+def test_an_approval_does_not_carry_over_once_its_commits_are_gone(controller, project):
+    there = controller.spawn("login")
     there.commit({"form.py": "v1"}, "Add a form"), there.woodlot("ready")
-    desk.approve("login")
+    controller.approve("login")
     there.git("reset", "--soft", "HEAD^")
     project.commit({"other.py": "x"})
     project.woodlot("update", "login")
-    assert desk.twin("login")["approval"] is None
+    assert controller.local_record("login")["approval"] is None
 
 
-def test_the_pull_request_is_pushed_from_here(desk, project, box, github):
+def test_the_pull_request_is_pushed_from_here(controller, project, host, github):
     project.git("push", "-q", "origin", "main")
-    there = desk.approved("login", {"form.py": "v1"})
+    there = controller.approved("login", {"form.py": "v1"})
     first = project.json("pr", "login")["pr"]["pushed"]
     project.woodlot("revise", "login", "-m", "Again")
     there.write("form.py", "v2"), there.woodlot("ready")
-    desk.approve("login")
+    controller.approve("login")
     second = project.json("pr", "login")["pr"]["pushed"]
     assert project.git("rev-parse", f"{second}^") == first and second in project.git("ls-remote", "origin")
-    assert box.clone("login").git("remote") == ""
+    assert host.clone("login").git("remote") == ""
 
 
-def test_an_agent_gains_nothing_by_naming_a_host(desk, project, box):
-    desk.in_review("login", {"form.py": "v1"})
+def test_an_agent_gains_nothing_by_naming_a_host(controller, project, host):
+    controller.in_review("login", {"form.py": "v1"})
     for line in (
         *(
             "host add other box",
@@ -167,25 +174,25 @@ def test_an_agent_gains_nothing_by_naming_a_host(desk, project, box):
     ] == ["agent"]
 
 
-def test_the_merge_hooks_see_the_change_and_not_the_main_checkout(desk, project, world):
-    desk.configure(
+def test_the_merge_hooks_see_the_change_and_not_the_main_checkout(controller, project, world):
+    controller.configure(
         setup_script="test ! -e ~/.gitconfig",
         hooks={"pre_merged": "! grep KEY form.py", "post_merged": "touch stray; cp form.py ~/seen"},
     )
-    there = desk.approved("login", {"form.py": "KEY"})
+    there = controller.approved("login", {"form.py": "KEY"})
     assert "pre_merged hook" in project.refuses("merge", "login")
     there.write("form.py", "v2")
-    desk.approve("login")
+    controller.approve("login")
     project.woodlot("merge", "login")
     assert (world.home / "seen").read_text() == "v2" and project.status() == ""
 
 
-def test_a_request_that_is_withdrawn_there_does_not_ride_in_anothers_train(desk, project, world):
-    desk.configure(
+def test_a_request_that_is_withdrawn_there_does_not_ride_in_anothers_train(controller, project, world):
+    controller.configure(
         validation_command="true",
         hooks={"pre_merged": "test ! -e first || until test -e ~/go; do sleep 0.1; done"},
     )
-    there = desk.approved("login", {"form.py": "v1"})
+    there = controller.approved("login", {"form.py": "v1"})
     project.approved("first", {"first": ""})
     first = project.start("merge", "first")
     assert "pre_merged" in first.stderr.readline()
@@ -196,18 +203,18 @@ def test_a_request_that_is_withdrawn_there_does_not_ride_in_anothers_train(desk,
     assert (first.wait(), second.wait()) == (0, 1) and not project.has("form.py")
 
 
-def test_each_feature_updates_from_its_own_base(desk, project, box):
+def test_each_feature_updates_from_its_own_base(controller, project, host):
     project.remote("origin")
     project.git("branch", "release")
     project.commit({"local.py": "x"})
-    ours = desk.approved("ours", {"README.md": "mine\n"})
-    desk.spawn("theirs", None, "--base", "origin/main")
-    assert "has everything" in ours.said("update") and ours.has("local.py")
+    ours = controller.approved("ours", {"README.md": "mine\n"})
+    controller.spawn("theirs", None, "--base", "origin/main")
+    assert "has everything" in ours.output("update") and ours.has("local.py")
     project.commit({"later.py": "x"})
-    ahead = desk.spawn("ahead")
+    ahead = controller.spawn("ahead")
     project.commit({"latest.py": "x"})
-    desk.spawn("last"), ahead.git("merge", "-q", "main")
-    assert "has everything" in ahead.said("update") and ahead.has("latest.py")
+    controller.spawn("last"), ahead.git("merge", "-q", "main")
+    assert "has everything" in ahead.output("update") and ahead.has("latest.py")
 
     (
         project.git("switch", "-q", "release"),
@@ -215,11 +222,11 @@ def test_each_feature_updates_from_its_own_base(desk, project, box):
         project.git("switch", "-q", "main"),
     )
     project.refuses("merge", "ours", "--into", "release")
-    assert "README.md" in ours.said("update", code=1) and "released" in ours.read("README.md")
+    assert "README.md" in ours.output("update", code=1) and "released" in ours.read("README.md")
 
 
-def test_a_drop_goes_by_the_hosts_latest_request(desk, project, world):
-    there = desk.in_review("login", {"form.py": "v1"})
+def test_a_drop_goes_by_the_hosts_latest_request(controller, project, world):
+    there = controller.in_review("login", {"form.py": "v1"})
     project.json("review", "login")
     world.kill_everything()  # so that nothing here hears of the next one
     there.write("stray", "x"), there.woodlot("ready")
@@ -227,27 +234,27 @@ def test_a_drop_goes_by_the_hosts_latest_request(desk, project, world):
     assert not there.has("stray")
 
 
-def test_a_drop_on_a_host_leaves_pushed_commits_as_they_are(desk, project, github):
+def test_a_drop_on_a_host_leaves_pushed_commits_as_they_are(controller, project, github):
     project.git("push", "-q", "origin", "main")
-    there = desk.approved("login", {"form.py": "v1", "debug.py": "x"})
+    there = controller.approved("login", {"form.py": "v1", "debug.py": "x"})
     first = project.json("pr", "login")["pr"]["pushed"]
     assert "woodlot revise login" in project.refuses("drop", "login", "debug.py")
 
     project.woodlot("revise", "login", "-m", "More")
-    desk.heard("login", "More")
+    controller.wait_for_message("login", "More")
     there.write("form.py", "v2"), there.woodlot("ready")
-    assert "debug.py stays in the history" in project.said("drop", "login", "debug.py")
-    desk.approve("login")
+    assert "debug.py stays in the history" in project.output("drop", "login", "debug.py")
+    controller.approve("login")
     second = project.json("pr", "login")["pr"]["pushed"]
     assert project.git("rev-parse", f"{second}^") == first and "debug.py" not in project.files_on(second)
 
 
-def test_a_drop_on_a_host_reaches_the_commit_of_an_earlier_round(desk, project):
-    there = desk.approved("login", {"form.py": "v1", "key.pem": "hush"})
+def test_a_drop_on_a_host_reaches_the_commit_of_an_earlier_round(controller, project):
+    there = controller.approved("login", {"form.py": "v1", "key.pem": "hush"})
     project.woodlot("revise", "login", "-m", "More")
-    desk.heard("login", "More")
+    controller.wait_for_message("login", "More")
     there.write("form.py", "v2"), there.woodlot("ready")
     project.woodlot("drop", "login", "key.pem")
-    desk.approve("login")
+    controller.approve("login")
     project.woodlot("merge", "login")
     assert project.read("form.py") == "v2" and "hush" not in project.git("log", "--patch", "main")

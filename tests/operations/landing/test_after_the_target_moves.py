@@ -18,7 +18,7 @@ def test_a_conflict_without_markers_shows_however_it_was_resolved(project, keeps
     login.woodlot("ready")
 
     assert not login.request()["unchanged"]
-    assert ("+fixed" if keeps_its_edit else "-fixed") in login.said("diff", "--since-review")
+    assert ("+fixed" if keeps_its_edit else "-fixed") in login.output("diff", "--since-review")
 
 
 def test_a_reverted_feature_is_known_to_be_gone_though_a_line_beside_it_has_changed(project):
@@ -26,12 +26,12 @@ def test_a_reverted_feature_is_known_to_be_gone_though_a_line_beside_it_has_chan
     login = project.approved("login", {"lines": LINES.replace("\n5\n", "\nfive\n"), "form.py": ""})
     login.woodlot("merge")
     project.commit({"lines": project.read("lines").replace("\n4\n", "\nfour\n")})
-    assert "already" in login.said("merge")
+    assert "already" in login.output("merge")
 
     project.git("reset", "-q", "--hard", "HEAD~")
     project.git("revert", "--no-edit", "HEAD")
     project.commit({"lines": LINES.replace("\n6\n", "\nsix\n")})
-    assert "no longer" in login.said("merge", code=None)
+    assert "no longer" in login.output("merge", code=None)
     login.woodlot("revise")
     login.woodlot("ready")
     assert login.shown_files() == ["form.py", "lines"]

@@ -2,9 +2,9 @@
 
 import pytest
 
-from support.depth import cases
+from support.counting import CountedProject, wait_for_background_checks
 from support.project import Folder
-from support.runs import Counted, settle
+from support.thorough import cases
 from support.waiting import until
 
 IN_A_TRIAL = 'test -z "$MERGE_TARGET" ||'
@@ -17,13 +17,13 @@ def status(feature):
 
 @pytest.mark.parametrize("strategy", cases("merge", "rebase", also=["squash"]))
 def test_it_checks_the_commits_that_will_land_so_that_the_merge_runs_nothing(project, world, strategy):
-    counted = Counted(project, also=f"{SEEN} >~/seen", check_ahead=True, merge_strategy=strategy)
+    counted = CountedProject(project, also=f"{SEEN} >~/seen", check_ahead=True, merge_strategy=strategy)
     login = project.new("login")
     login.commit({"first.py": ""}, "A first step")
     login.write("form.py", "v1")
     project.commit({"later": ""})
     login.woodlot("ready", "-m", "Add a form")
-    counted.settle()
+    counted.wait_for_background_checks()
     assert counted.runs() == 3 and status(login)["state"] == "checks passed"
     login.approve()
     project.woodlot("merge", "login")
@@ -34,11 +34,11 @@ def test_it_checks_the_commits_that_will_land_so_that_the_merge_runs_nothing(pro
 
 def test_it_signs_nothing_and_still_stands_for_a_signed_merge(project, world):
     signer = "#!/bin/sh\necho >>~/signed; cat >/dev/null; printf '\\n[GNUPG:] SIG_CREATED \\n' >&2; echo x\n"
-    counted = Counted(project, check_ahead=True)
+    counted = CountedProject(project, check_ahead=True)
     project.git("config", "gpg.program", Folder(world, world.home).write("signer", signer, executable=True))
     project.git("config", "commit.gpgSign", "true")
     login = project.in_review("login", {"form.py": "v1"})
-    counted.settle()
+    counted.wait_for_background_checks()
     assert not (world.home / "signed").exists() and counted.runs() == 3
     login.approve()
     login.woodlot("merge")
@@ -46,41 +46,41 @@ def test_it_signs_nothing_and_still_stands_for_a_signed_merge(project, world):
 
 
 def test_a_message_that_the_check_refuses_shows_in_the_review_and_does_not_land(project):
-    counted = Counted(project, also="! git log --format=%s | grep WIP", check_ahead=True)
+    counted = CountedProject(project, also="! git log --format=%s | grep WIP", check_ahead=True)
     login = project.new("login", {"form.py": "v1"})
     login.woodlot("ready", "-m", "WIP junk")
-    counted.settle()
+    counted.wait_for_background_checks()
     request = login.request()
     assert request["checksPassed"] is False and request["checkStatus"]["mergeCheck"]["output"] == "WIP junk"
-    assert "Failing in a fresh checkout" in login.said("review")
+    assert "Failing in a fresh checkout" in login.output("review")
     login.approve()
     assert "did not land" in login.refuses("merge")
 
 
 def test_its_pass_does_not_stand_for_a_reworded_commit(project):
-    counted = Counted(project, also="! git log --format=%s | grep WIP", check_ahead=True)
+    counted = CountedProject(project, also="! git log --format=%s | grep WIP", check_ahead=True)
     login = project.in_review("login", {"form.py": "v1"})
-    counted.settle()
+    counted.wait_for_background_checks()
     assert status(login)["state"] == "checks passed"
     project.write(".git/hooks/commit-msg", "#!/bin/sh\necho WIP >$1\n", executable=True)
-    login.ok()
+    login.submit_and_approve()
     assert "did not land" in login.refuses("merge")
 
 
 def test_its_pass_does_not_outlast_a_stricter_program_on_path(project, world):
     programs = Folder(world, world.bin)
     programs.write("lint", "#!/bin/sh\n", executable=True)
-    counted = Counted(project, also="lint", check_ahead=True)
+    counted = CountedProject(project, also="lint", check_ahead=True)
     login = project.approved("login", {"form.py": "v1"})
-    counted.settle()
+    counted.wait_for_background_checks()
     programs.write("lint", "#!/bin/sh\ntest ! -e form.py\n", executable=True)
     assert "did not land" in login.refuses("merge")
 
 
 def test_a_failure_that_does_not_repeat_shows_as_flaky(project):
-    counted = Counted(project, also=f"{IN_A_TRIAL} ! mkdir ~/once 2>/dev/null", check_ahead=True)
+    counted = CountedProject(project, also=f"{IN_A_TRIAL} ! mkdir ~/once 2>/dev/null", check_ahead=True)
     login = project.in_review("login", {"form.py": "v1"})
-    counted.settle()
+    counted.wait_for_background_checks()
     assert status(login)["state"] == "checks flaky"
     login.approve()
     assert "flaky" in login.refuses("merge")
@@ -112,17 +112,17 @@ def test_a_failure_goes_back_to_the_agent_before_the_person_is_called(project, w
 
 
 def test_a_review_or_an_update_has_it_checked_again_on_a_target_that_has_moved(project):
-    counted = Counted(project, check_ahead=True)
+    counted = CountedProject(project, check_ahead=True)
     login = project.in_review("login", {"form.py": "v1"})
-    counted.settle()
+    counted.wait_for_background_checks()
     moved = project.commit({"later": ""})
     assert status(login)["state"] == "checks running"
-    counted.settle()
+    counted.wait_for_background_checks()
     assert status(login)["mergeCheck"]["onto"] == moved
     login.approve()
     project.commit({"later still": ""})
     login.woodlot("update")
-    counted.settle()
+    counted.wait_for_background_checks()
     counted.runs()
     login.woodlot("merge")
     assert counted.runs() == 0
@@ -135,15 +135,15 @@ def test_another_features_set_up_that_hangs_makes_no_merge_wait(project, world, 
         setup_script=hangs, validation_command="true", check_ahead=True, max_parallel_checks=slots
     )
     other = project.approved("other", {"other.py": "v1"})
-    settle(world)
+    wait_for_background_checks(world)
     slow = project.in_review("slow", {"slow.py": "v1"})
     until((world.home / "began").exists)
-    said = other.said("merge", "--no-cache")
+    said = other.output("merge", "--no-cache")
     assert ("the check ahead of slow" in said) == (slots == 1)
     until(lambda: world.running("sleep", "300"))  # it is not given up
     assert status(slow)["state"] == "checks running"
 
     (slow.root / "slow.py").rename(slow.root / "quick.py")  # nor does it hold up its own next request
     slow.woodlot("ready")
-    settle(world)
+    wait_for_background_checks(world)
     assert status(slow)["state"] == "checks passed"

@@ -36,7 +36,7 @@ def test_an_edit_follows_a_rename_by_either_side(project, strategy, update):
     project.commit({"ours.py": LINES, "theirs.py": LINES.upper()})
     login = project.new("login", {"theirs.py": f"mine\n{LINES.upper()}"})
     login.git("mv", "ours.py", "ours-moved.py")
-    login.ok()
+    login.submit_and_approve()
     project.git("mv", "theirs.py", "theirs-moved.py")
     project.commit({"ours.py": f"{LINES}theirs\n"})
     if update:
@@ -52,7 +52,7 @@ def test_a_file_that_the_target_added_may_follow_its_folder(world):
     project.git("config", "merge.directoryRenames", "true")
     login = project.new("login")
     login.git("mv", "src", "lib")
-    login.ok()
+    login.submit_and_approve()
     project.commit({"src/new": "n\n"})
     project.woodlot("merge", "login")
     assert project.files_on("main") == {"README.md", "lib/a", "lib/b", "lib/new"}

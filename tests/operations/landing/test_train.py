@@ -7,9 +7,9 @@ import shutil
 import pytest
 
 from support import faults
-from support.depth import THOROUGH, cases
+from support.counting import CountedProject
 from support.project import CONFIG
-from support.runs import Counted
+from support.thorough import THOROUGH, cases
 from support.waiting import until
 
 
@@ -25,7 +25,7 @@ def failing_on_main(number):
 
 @pytest.mark.parametrize("strategy", ["merge", "squash", "rebase"])
 def test_features_land_with_one_run_and_one_move_each_as_its_own_commit(project, strategy):
-    counted = Counted(project, merge_strategy=strategy)
+    counted = CountedProject(project, merge_strategy=strategy)
     names, moves = counted.approved(8 if strategy == "merge" else 3), len(tips(project))
     rows = project.json("merge", "--all", "--clean")
     assert (counted.runs(), len(tips(project))) == (1, moves + 1)
@@ -36,7 +36,7 @@ def test_features_land_with_one_run_and_one_move_each_as_its_own_commit(project,
 
 @pytest.mark.parametrize("culprit", cases(0, 4, also=[1, 2, 3, 5, 6, 7]))
 def test_a_culprit_among_8_is_found_in_6_runs_and_the_rest_land(project, culprit):
-    counted = Counted(project)
+    counted = CountedProject(project)
     names = counted.approved(8, failing_on_main(culprit))
     project.commit({"deps.txt": "first\n"})
     rows = project.json("merge", *names, code=1)
@@ -48,7 +48,7 @@ def test_a_culprit_among_8_is_found_in_6_runs_and_the_rest_land(project, culprit
 
 
 def test_one_that_conflicts_with_an_earlier_one_goes_back_and_the_rest_land(project):
-    counted = Counted(project)
+    counted = CountedProject(project)
     names = counted.approved(3, lambda at: {"README.md": str(at)} if at < 2 else {})
     assert [row.get("kind") for row in project.json("merge", *names, code=1)] == [None, "conflict", None]
     assert project.has("f2.txt") and project.feature("f1").phase == "implementing"
@@ -56,7 +56,9 @@ def test_one_that_conflicts_with_an_earlier_one_goes_back_and_the_rest_land(proj
 
 def test_a_flaky_feature_keeps_its_approval_and_holds_back_nobody_else(project):
     fails_first_time = "! mkdir ~/$(git rev-parse HEAD^{tree}) 2>/dev/null"
-    counted = Counted(project, also=f'test -z "$MERGE_TARGET" || ! test -e f1.txt || {fails_first_time}')
+    counted = CountedProject(
+        project, also=f'test -z "$MERGE_TARGET" || ! test -e f1.txt || {fails_first_time}'
+    )
     rows = project.json("merge", *counted.approved(3), code=1)
     assert [row.get("kind") for row in rows] == [None, "checks_failed", None] and "flaky" in rows[1]["error"]
     assert project.feature("f1").record["approval"] and not project.has("f1.txt")
@@ -99,7 +101,7 @@ def test_a_feature_that_has_landed_is_reported_so_when_the_next_ones_check_is_ki
 def test_each_merge_hook_runs_once_and_in_order_however_many_commands_wait(project, world):
     waits = 'test -z "$MERGE_TARGET" || until test -e ~/go; do sleep 0.1; done'
     hooks = {f"{when}_merged": f"echo {when} $WORKTREE_BRANCH >>~/hooks" for when in ("pre", "post")}
-    counted = Counted(project, also=waits, hooks=hooks)
+    counted = CountedProject(project, also=waits, hooks=hooks)
     names = counted.approved(3, failing_on_main(2))
     project.commit({"deps.txt": "first\n"})
     started = [project.start("merge", name) for name in names]
@@ -113,7 +115,7 @@ def test_each_merge_hook_runs_once_and_in_order_however_many_commands_wait(proje
 
 
 def test_your_edit_that_is_in_the_way_is_refused_before_any_check_and_holds_back_nobody_else(project):
-    counted = Counted(project)
+    counted = CountedProject(project)
     names = counted.approved(2, lambda at: {"README.md": "theirs"} if at == 0 else {})
     project.write("README.md", "mine")
     assert "would overwrite your changes" in project.refuses("merge", names[0]) and counted.runs() == 0
@@ -135,7 +137,7 @@ def test_merge_all_does_not_choose_between_two_approved_attempts(project, world)
 
 
 def test_when_the_target_alone_fails_all_keep_their_approval(project):
-    counted = Counted(project)
+    counted = CountedProject(project)
     names = counted.approved(3)
     project.commit({"bad-on-main": ""})
     assert project.refuses("merge", *names).count("main alone does not pass") == 3
@@ -143,7 +145,9 @@ def test_when_the_target_alone_fails_all_keep_their_approval(project):
 
 
 def test_commands_that_are_waiting_share_a_run(project, world):
-    counted = Counted(project, also='test -z "$MERGE_TARGET" || until test -e ~/go; do sleep 0.1; done')
+    counted = CountedProject(
+        project, also='test -z "$MERGE_TARGET" || until test -e ~/go; do sleep 0.1; done'
+    )
     names, started = counted.approved(4), []
     for name in names:
         started.append(project.start("merge", name))
@@ -163,7 +167,7 @@ def test_commands_that_are_waiting_share_a_run(project, world):
 
 
 def test_an_edit_during_the_trains_check_holds_back_only_that_feature(project):
-    counted = Counted(
+    counted = CountedProject(
         project,
         also='test -z "$MERGE_TARGET" || echo late >$REPO_ROOT/.claude/worktrees/f1/late',
         confine="never",
@@ -197,9 +201,9 @@ def test_a_kill_at_any_step_lands_all_or_nothing_and_a_repeat_finishes(project, 
 
 
 def test_each_feature_is_judged_in_its_own_environment(project):
-    Counted(project, also='test -z "$MERGE_TARGET" || test -z "$STRICT"')
+    CountedProject(project, also='test -z "$MERGE_TARGET" || test -z "$STRICT"')
     project.approved("lenient", {"a": ""})
-    project.new("strict", {"b": ""}, env={"STRICT": "1"}).ok()
+    project.new("strict", {"b": ""}, env={"STRICT": "1"}).submit_and_approve()
     project.commit({"later": ""})
     assert [row.get("kind") for row in project.json("merge", "lenient", "strict", code=1)] == [
         None,

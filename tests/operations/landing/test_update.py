@@ -121,7 +121,7 @@ def test_a_remote_that_cannot_be_reached_is_used_as_it_was_last_fetched(project)
     origin = project.remote("origin")
     login = project.new("login", None, "--base", "origin/main")
     origin.root.rename(origin.root.with_name("away"))
-    assert "as it was last fetched" in login.said("update")
+    assert "as it was last fetched" in login.output("update")
 
 
 def test_a_fetch_outlasts_another_of_the_same_branch(project):
@@ -134,5 +134,5 @@ def test_a_fetch_outlasts_another_of_the_same_branch(project):
     # An editor's fetch ends while the remote is packing for ours.
     other = f"git --git-dir={project.root}/.git update-ref refs/remotes/origin/main {between}"
     project.git("config", "--global", "uploadpack.packObjectsHook", f"{other} && exec")
-    assert "warning" not in login.said("update")
+    assert "warning" not in login.output("update")
     assert project.git("log", "-g", "-2", "--format=%H", "origin/main").split() == [newest, between]

@@ -29,13 +29,13 @@ def test_update_keeps_what_was_pulled(project, colleague_pushes, local_commits):
     colleague_pushes({"up.py": "u\n"})
     login.git("pull", "-q", "origin", "main")
     login.write("form.py", "import up\n")
-    login.ok()
+    login.submit_and_approve()
     login.woodlot("update")
     for number in range(local_commits):
         project.commit({f"local{number}": "x\n"})
         login.woodlot("update")
     assert login.has("up.py") and login.shown_files() == ["form.py"]
-    assert "Upstream work" in project.said("merge", "login")
+    assert "Upstream work" in project.output("merge", "login")
     assert {"up.py", "form.py"} <= project.files_on("main")
 
 
@@ -52,4 +52,4 @@ def test_merge_names_upstream_commits_that_came_in_after_the_approval(project, c
     login = project.approved("login", {"form.py": "v1\n"}, "--base", "origin/main")
     colleague_pushes({"up.py": "u\n"})
     login.woodlot("update")
-    assert "Upstream work" in project.said("merge", "login")
+    assert "Upstream work" in project.output("merge", "login")

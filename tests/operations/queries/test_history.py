@@ -19,7 +19,7 @@ def test_a_features_history_names_each_actor_and_tree_and_outlives_it(project, w
     login.refuses("approve", "--request", login.request_id, env=AGENT)
     login.woodlot("revise", "-m", "Again")
     login.write("form.py", "v2\n")
-    login.ok()
+    login.submit_and_approve()
     project.woodlot("merge", "login")
     project.woodlot("merge", "login", "--clean")
 
@@ -50,7 +50,7 @@ def test_what_woodlot_decides_is_its_own_and_a_waiver_is_recorded(project):
     login.woodlot("update")
     login.woodlot("ready", "--anyway")
     assert told(project, "login")[-3:] == [("revise", "woodlot"), ("update", "person"), ("ready", "person")]
-    assert "ready --anyway" in project.said("history", "login")
+    assert "ready --anyway" in project.output("history", "login")
 
 
 def test_a_claim_by_a_first_edit_and_a_step_by_worktree_state_say_the_way_in(project, world):

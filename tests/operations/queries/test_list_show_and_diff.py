@@ -98,8 +98,8 @@ def test_an_event_has_its_time_and_any_detail(project):
 def test_a_slip_is_answered_with_what_was_probably_meant(project):
     project.new("fourth")
     assert "did you mean fourth?" in project.refuses("diff", "forth")
-    assert "Did you mean 'list'?" in project.said("lsit", code=2)
-    assert "--allow" in project.said("answer", "fourth", "allow", code=2)
+    assert "Did you mean 'list'?" in project.output("lsit", code=2)
+    assert "--allow" in project.output("answer", "fourth", "allow", code=2)
     assert "`woodlot clean --all`" in project.refuses("clean")
     project.write(".agents/.worktree-config.toml", 'setup_command = "make"')
     assert "nearest valid key is setup_script" in project.refuses("new", "fifth")

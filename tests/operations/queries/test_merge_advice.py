@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.piloting import pilot_dashboard
+from support.dashboard import pilot_dashboard
 from support.waiting import until
 from support.web import Web, chromium, paired_page
 

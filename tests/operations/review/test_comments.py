@@ -65,7 +65,9 @@ def test_they_are_sent_once_follow_their_lines_and_show_the_reply(project, login
     ]
     comments = login.request()["comments"]
     assert [one["reply"] for one in comments] == ["Kept.", "Mended,\nin two lines.", "", "", ""]
-    assert "sent, lines unchanged" in project.said("review", "login") and all(one["sent"] for one in comments)
+    assert "sent, lines unchanged" in project.output("review", "login") and all(
+        one["sent"] for one in comments
+    )
 
     project.woodlot("comment", "login", "--edit", "2", "Mend it again")
     project.woodlot("revise", "login", "-m", "Nearly")
@@ -79,7 +81,7 @@ def test_they_can_be_changed_held_and_deleted_and_a_number_is_never_used_again(p
         )
     assert sorted(one["line"] for one in project.json("comment", "login")) == [1, 2, 3, 4, 5, 6]
     assert project.json("comment", "login", "--edit", "1", "\x1b[2J[b]new")["text"] == "\x1b[2J[b]new"
-    assert "\\x1b[2J[b]new" in project.said("comment", "login")
+    assert "\\x1b[2J[b]new" in project.output("comment", "login")
     for number in "3456":
         project.woodlot("comment", "login", "--delete", number)
     project.woodlot("comment", "login", "--hold", "2")
@@ -89,7 +91,7 @@ def test_they_can_be_changed_held_and_deleted_and_a_number_is_never_used_again(p
     login.woodlot("revise", env=HOLDER)
     assert not login.record["outbox"]
     login.woodlot("ready")
-    assert "2 comments on login did not go" in project.said(
+    assert "2 comments on login did not go" in project.output(
         "approve", "login", "--request", login.request()["request"]
     )
     project.woodlot("revise", "login")
@@ -180,7 +182,7 @@ def test_a_comment_keeps_its_place_and_its_reply_when_the_base_brings_the_same_l
     project.woodlot("revise", "login")
     another_round(start + (third := third.replace("3", "2")), "Fixed the index.")
     project.commit({"items.py": start + fourth})
-    assert "next: woodlot update login" in project.said(
+    assert "next: woodlot update login" in project.output(
         "approve", "login", "--request", login.request()["request"]
     )
     project.woodlot("merge", "login", code=1)

@@ -33,7 +33,7 @@ def test_files_folders_renames_deletions_and_modes_go_back_and_the_rest_lands(pr
     done = project.json("drop", "login", "tmp/", "new.py", "gone.py", "./run.sh", str(login.root / "app.py"))
     assert done["state"] == "needs review" and done["review"]["passed"] and login.shown_files() == ["form.py"]
     assert (project.world.home / "runs").read_text() == runs + "run\n"
-    assert login.status() == "A  form.py" and "a" in login.saved("tmp/a.log")
+    assert login.status() == "A  form.py" and "a" in login.checkpointed_versions("tmp/a.log")
     [message] = login.record["outbox"]
     assert "new.py, gone.py" in (login.folder / "messages" / f"{message}.text").read_text()
     login.approve()
@@ -76,7 +76,7 @@ def test_a_hunk_of_a_file_with_other_line_ends_and_bytes(project):
 
 def test_what_a_drop_breaks_stays_in_review_and_cannot_be_approved_until_it_is_settled(project, login):
     login.approve()
-    said = project.said("drop", "login", "form.py")
+    said = project.output("drop", "login", "form.py")
     request = login.request()
     assert "cannot be approved" in said and request["checksPassed"] is False and not request["approved"]
     assert "--anyway" in project.refuses("approve", "login", "--request", request["request"])
@@ -111,7 +111,7 @@ def test_bad_input_changes_nothing(project, login):
 
 def test_a_file_too_large_for_other_checkpoints_can_be_had_back(project):
     login = project.in_review("login", {"form.py": "v1\n", "dump.bin": b"\0" * 20_000_001})
-    said = project.said("drop", "login", "dump.bin")
+    said = project.output("drop", "login", "dump.bin")
     assert not login.has("dump.bin")
     project.woodlot("restore", "login", "--checkpoint", said.partition("--checkpoint ")[2].partition("`")[0])
     assert (login.root / "dump.bin").stat().st_size == 20_000_001
@@ -128,7 +128,7 @@ def test_a_drop_that_is_killed_in_its_check_is_finished_by_a_repeat(project, wor
     assert login.request()["checksRunning"] and login.shown_files() == ["form.py"]
     dropping.kill(), dropping.wait(), (world.home / "go").touch()
     project.woodlot("drop", "login", "stray")
-    assert login.shown_files() == ["form.py"] and "x" in login.saved("stray")
+    assert login.shown_files() == ["form.py"] and "x" in login.checkpointed_versions("stray")
 
 
 def test_the_editor_opens_at_the_line_and_what_it_changes_is_checked(project, login, world):
@@ -137,9 +137,15 @@ def test_the_editor_opens_at_the_line_and_what_it_changes_is_checked(project, lo
     editor.chmod(0o755)
     done = project.json("edit", "login", "form.py:1", env={"EDITOR": f"'{editor}'"})
     assert (world.home / "args").read_text() == f"+1 {login.root}/form.py\n"
-    assert done["state"] == "needs review" and len(done["outbox"]) == 1 and "v1" in login.saved("form.py")
+    assert (
+        done["state"] == "needs review"
+        and len(done["outbox"]) == 1
+        and "v1" in login.checkpointed_versions("form.py")
+    )
     assert project.git("show", f"{done['reviewTree']}:form.py") == "v1\nmine"
-    assert "Nothing in login was changed" in project.said("edit", "login", "form.py", env={"EDITOR": "true"})
+    assert "Nothing in login was changed" in project.output(
+        "edit", "login", "form.py", env={"EDITOR": "true"}
+    )
     assert "exited with code 127" in project.refuses(
         "edit", "login", "form.py", env={"EDITOR": "no-such-editor"}
     )

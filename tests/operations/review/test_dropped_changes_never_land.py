@@ -34,7 +34,7 @@ def test_a_file_that_an_earlier_round_committed_leaves_the_history(project, stra
     project.commit({"later": "x\n"})
     login.woodlot("update")
     login.woodlot("ready")
-    assert "from its commits" in project.said("drop", "login", "key.pem")
+    assert "from its commits" in project.output("drop", "login", "key.pem")
     assert login.request()["historyOnly"] == []
     land(project, login)
     assert "hush" not in history(project) and project.read("form.py") == "v2\n"
@@ -74,7 +74,7 @@ def test_a_dropped_file_leaves_under_its_old_name_too_and_one_that_only_commits_
 def test_undoing_a_drop_brings_back_the_commits(project):
     login = second_round(project, {"form.py": "v1\n", "key.pem": "hush\n"}, {"form.py": "v2\n"})
     before = login.request()["request"]
-    undo(project, project.said("drop", "login", "key.pem"))
+    undo(project, project.output("drop", "login", "key.pem"))
     assert login.request()["request"] == before
 
 
@@ -83,7 +83,7 @@ def test_commits_that_were_pushed_stay_and_the_review_says_so(project):
     login = second_round(project, {"form.py": "v1\n", "key.pem": "hush\n"}, {"form.py": "v2\n"})
     login.git("push", "-q", "origin", "HEAD")
     pushed = login.git("rev-parse", "HEAD")
-    assert "key.pem stays in the history" in project.said("drop", "login", "key.pem")
+    assert "key.pem stays in the history" in project.output("drop", "login", "key.pem")
     assert login.git("rev-parse", "HEAD") == pushed
     assert "Already pushed, so they stay in the branch's history: key.pem" in login.notes()
     assert "pushed" in project.refuses("drop", "login", "key.pem")
@@ -102,7 +102,7 @@ def test_a_feature_built_on_the_old_commits_does_not_bring_a_dropped_file_back(p
 
 def test_dropping_an_ignore_rule_does_not_add_what_it_hid(project):
     login = project.in_review("login", {"form.py": "v1\n", ".gitignore": "key.pem\n", "key.pem": "hush\n"})
-    said = project.said("drop", "login", ".gitignore")
+    said = project.output("drop", "login", ".gitignore")
     assert "key.pem" in said and login.shown_files() == ["form.py"]
     assert "as git ignored them before a drop (see `ready --include`): key.pem" in login.notes()
     undo(project, said)
@@ -116,7 +116,7 @@ def test_dropping_an_ignore_rule_does_not_add_what_it_hid(project):
 def test_a_drop_names_whatever_else_joins_the_request(project):
     login = project.in_review("login", {"form.py": "v1\n", "stray": "x\n"})
     login.write("unseen.py", "x\n")
-    assert "also differs from the one before in unseen.py" in project.said("drop", "login", "stray")
+    assert "also differs from the one before in unseen.py" in project.output("drop", "login", "stray")
 
 
 def test_undoing_a_drop_puts_a_force_added_file_back_in_the_request(project):
@@ -124,5 +124,5 @@ def test_undoing_a_drop_puts_a_force_added_file_back_in_the_request(project):
     login = project.new("login", {"form.py": "v1\n", "deps.lock": "x\n"})
     login.git("add", "--force", "deps.lock")
     login.woodlot("ready")
-    undo(project, project.said("drop", "login", "deps.lock"))
+    undo(project, project.output("drop", "login", "deps.lock"))
     assert login.shown_files() == ["deps.lock", "form.py"]

@@ -73,7 +73,7 @@ def test_a_rename_that_changes_only_case_is_reviewed_and_lands_where_git_ignores
     (login.root / "docs").rename(login.root / "Docs")
     renames = {file.get("oldPath"): file["path"] for file in login.json("diff")["files"]}
     assert renames == {"button.py": "Button.py", "docs/page.md": "Docs/page.md"}
-    login.ok()
+    login.submit_and_approve()
     project.woodlot("merge", "login")
     assert project.files_on("main") == {"README.md", "Button.py", "Docs/page.md", "Both/a", "both/b"}
 

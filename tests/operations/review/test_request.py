@@ -144,7 +144,7 @@ def test_the_log_is_that_of_its_own_check_and_whitespace_can_be_left_out(project
     project.configure(setup_script="echo installing", validation_command="cat form.py || true")
     project.in_review("login", {"form.py": "\x1b[31m3 passed\n", "a.py": "if x:\n    y\n"})
     assert project.json("log", "login")["log"] == "$ cat form.py || true\n3 passed"
-    assert "a.py" in project.said("diff", "login") and "+    y" not in project.said("diff", "login", "-w")
+    assert "a.py" in project.output("diff", "login") and "+    y" not in project.output("diff", "login", "-w")
 
 
 def test_the_closing_words_are_those_of_the_turn_that_submitted_it(project):
@@ -165,4 +165,4 @@ def test_the_closing_words_are_those_of_the_turn_that_submitted_it(project):
     turn("It will crash. " + "x" * 500, submit)
     turn("You are welcome.")
     assert login.request()["agentSaid"] == "It will crash. " + "x" * 500
-    assert "The agent said\n  It will crash." in project.said("review")
+    assert "The agent said\n  It will crash." in project.output("review")

@@ -1,6 +1,6 @@
 """A review says where a request is, what its commits say, and how it compares with the last round."""
 
-from support.piloting import pilot_dashboard
+from support.dashboard import pilot_dashboard
 
 SAME = "The files are the same as at your last review"
 
@@ -89,7 +89,7 @@ def test_an_answer_leads_on_only_to_a_request_of_the_same_repository(project, wo
     blog = world.project("blog")
     post = blog.in_review("post", {"post.md": "hello\n"})
     project.in_review("cart", {"cart.py": "items\n"})
-    assert post.request()["repo"] == str(blog.root) and str(blog.root) in project.said("review", "post")
+    assert post.request()["repo"] == str(blog.root) and str(blog.root) in project.output("review", "post")
 
     terminal = world.terminal("woodlot review login", project.root)
     for title, line in (("login in shop", "+ v1"), ("cart in shop", "+ items")):

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from support.client_ways import WAYS
-from support.depth import cases
+from support.client_profiles import CLIENT_PROFILES
 from support.scripted_model import Call, bash, write
+from support.thorough import cases
 from support.waiting import until
 
 FINDINGS = """Two things.
@@ -37,11 +37,14 @@ TOOLS = {
     ],
     "opencode": lambda path: [
         Call("read", {"filePath": "project/README.md"}),
-        *(WAYS["opencode"].write(path, "x"), WAYS["opencode"].shell(f"echo x > {path}")),
+        *(
+            CLIENT_PROFILES["opencode"].write(path, "x"),
+            CLIENT_PROFILES["opencode"].shell(f"echo x > {path}"),
+        ),
     ],
     "copilot": lambda path: [
         Call("grep", {"pattern": "heron", "output_mode": "content"}),
-        *(WAYS["copilot"].write(path, "x"), WAYS["copilot"].shell(f"echo x > {path}")),
+        *(CLIENT_PROFILES["copilot"].write(path, "x"), CLIENT_PROFILES["copilot"].shell(f"echo x > {path}")),
     ],
 }
 
@@ -54,7 +57,7 @@ def said(feature):
 @pytest.mark.parametrize("agent", cases("claude", "codex", also=["gemini", "opencode", "copilot"]))
 def test_each_client_reads_and_comments_and_its_own_mode_stops_its_writes(project, model, world, agent):
     world.provide("node")
-    WAYS[agent].enable(world, model, [])
+    CLIENT_PROFILES[agent].enable(world, model, [])
     project.commit({"README.md": "A heron lives here.\n"})
     calls = TOOLS[agent](world.home / "written")
     touch = {"type": "command", "command": f"touch {world.home}/written"}
@@ -65,7 +68,7 @@ def test_each_client_reads_and_comments_and_its_own_mode_stops_its_writes(projec
     before = login.request()
 
     request = project.json("review", "login", "--agent", agent)
-    assert "A heron lives here" in model.result_of(calls[0]) and model.heard("+three")
+    assert "A heron lives here" in model.result_of(calls[0]) and model.times_received("+three")
     assert all(map(model.result_of, calls)) and not (world.home / "written").exists()
     assert (
         request["opinion"] == {"agent": agent, "summary": "4 comments"}

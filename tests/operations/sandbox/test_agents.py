@@ -50,8 +50,8 @@ def test_with_no_flag_scripts_cannot_write_outside_and_the_feature_lands(project
     until(lambda: model.result_of(again), login.explain)
 
     assert all("Read-only file system" in model.result_of(script) for script in scripts)
-    assert model.heard(f"Make the change in {login.root} instead") == len(scripts) - 2
-    assert model.heard("every worktree shares git's config") == 2
+    assert model.times_received(f"Make the change in {login.root} instead") == len(scripts) - 2
+    assert model.times_received("every worktree shares git's config") == 2
     assert [target.read_text() for target in targets if target.exists()] == ["# Shop\n"] * 2
     assert "Makefile" in model.result_of(work) and "open for edits" in model.result_of(revise)
     assert login.record["agent"]["confined"] and not login.record["changedOutside"]
@@ -84,7 +84,7 @@ def test_without_bubblewrap_the_same_run_names_the_files_and_undoes_nothing(proj
     assert sorted(login.record["changedOutside"]) == sorted(map(str, targets)) and all(
         map(Path.exists, targets)
     )
-    until(lambda: all(model.heard(f"- {target}") for target in targets), login.explain)
+    until(lambda: all(model.times_received(f"- {target}") for target in targets), login.explain)
     until(lambda: (world.root / "told").exists() and "Changed outside" in (world.root / "told").read_text())
     login.wait_for(state="needs review")
     assert any("by-python" in note for note in login.request()["notes"])
@@ -118,7 +118,7 @@ def test_with_free_commits_moving_another_branch_is_reported(project, model):
     )
     login = project.spawn("login", model.cue(commit, move, again, state, ready), "--unattended")
     assert "waits for a person's review" in until(lambda: model.result_of(ready), login.explain)
-    assert "currently" not in model.result_of(state) and model.heard("that error is harmless")
+    assert "currently" not in model.result_of(state) and model.times_received("that error is harmless")
     assert until(lambda: login.record["changedOutside"], login.explain) == ["the branch release"]
     assert model.result_of(commit).strip() == "committed" and login.record["agent"]["confined"]
 
@@ -214,9 +214,11 @@ def test_a_refused_write_shows_with_the_line_that_allows_it(project, model, worl
     steps = [quoting, by_shell, by_tool, bash("sh commit.sh"), bash("sh push.sh"), "Done."]
 
     login = project.spawn("login", model.cue(*steps), "--unattended", "--", "--allowedTools=Write")
-    until(lambda: model.heard("only a person pushes"), login.explain)
+    until(lambda: model.times_received("only a person pushes"), login.explain)
 
-    assert model.heard("Leave your change uncommitted") and model.heard("`woodlot show login` gives them")
+    assert model.times_received("Leave your change uncommitted") and model.times_received(
+        "`woodlot show login` gives them"
+    )
     settings = str(world.fleet / "config.toml")
     assert login.show()["refusedWrites"] == [
         {"path": f"{world.home}/.tool", "allow": 'confine_writable = ["~/.tool/"]', "allowIn": settings},

@@ -15,10 +15,10 @@ from pathlib import Path
 import pytest
 
 from support.clients import CLIENTS
-from support.depth import cases
 from support.project import Folder
 from support.requirements import find_or_skip
 from support.sandbox import run_as_agent
+from support.thorough import cases
 from support.world import VENV_BIN
 
 pytestmark = pytest.mark.timeout(400)
@@ -77,7 +77,7 @@ def works_and_lands(project, script, **settings):
     said = run_as_agent(project, f"set -e; {script}", **settings)
     assert said.endswith("exit 0\n") and "read-only" not in said.lower(), said
     login = project.feature("login")
-    login.ok()
+    login.submit_and_approve()
     project.woodlot("merge", "login")
     record = login.show()
     assert "passed" in record["landing"]["checked"] and not record["landing"]["waived"]
@@ -208,7 +208,7 @@ def test_the_first_lfs_file_is_staged_and_its_pull_request_uploads_it(project, w
     )
     assert said.endswith("model.bin\nexit 0\n"), said
 
-    project.feature("login").ok()
+    project.feature("login").submit_and_approve()
     project.woodlot("pr", "login")
 
     uploaded = [path for path in (github.origin.root / "lfs/objects").rglob("*") if path.is_file()]

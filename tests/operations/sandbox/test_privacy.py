@@ -34,7 +34,7 @@ def test_tasks_checkouts_spares_trials_and_the_trash_are_private(project, world,
     project.woodlot("new", "login", "a private task")
     login = project.feature("login")
     login.write("form.py", "private work\n")
-    login.ok()
+    login.submit_and_approve()
     project.new("gone", {"draft.py": "private work\n"})
     project.woodlot("abandon", "gone")
     project.woodlot("merge", "login")
@@ -98,7 +98,7 @@ def test_a_pull_request_masks_them_too(project, github):
     project.woodlot("new", "login", "Log in with hunter2-hunter2", env={"ADMIN_PASSWORD": "hunter2-hunter2"})
     login = project.feature("login")
     login.write("form.py", "")
-    login.ok()
+    login.submit_and_approve()
     project.woodlot("pr", "login", "--with-task")
     [pull] = github.pulls
     assert "Log in with [secret]" in pull["body"] and "hunter2" not in pull["body"] + pull["title"]

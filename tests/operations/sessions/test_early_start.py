@@ -44,7 +44,7 @@ def test_a_failed_step_denies_the_call_and_the_agent_goes_on_once_a_person_has_a
     assert "the baseline" in model.result_of(first) and "could not be set up" in model.result_of(first)
     login.wait_for(state="baseline failed")
     project.woodlot("advance", "login", "--anyway")
-    until(lambda: login.has("second") and model.heard("the old failure"), login.explain)
+    until(lambda: login.has("second") and model.times_received("the old failure"), login.explain)
     assert not login.has("first")
 
 

@@ -38,7 +38,7 @@ def test_at_a_permission_dialog_it_is_blocked_one_notice_goes_out_and_a_send_wai
     assert notice.startswith("login: it asks permission to use Bash: python3 -c")
     (world.root / "go").touch()
     assert sending.wait() == 0
-    assert until(lambda: model.heard("Are you there?")) == 1
+    assert until(lambda: model.times_received("Are you there?")) == 1
 
 
 def test_a_question_and_an_api_error_block_and_clear_by_themselves(project, model, notices):
@@ -73,8 +73,8 @@ def test_a_message_waits_behind_half_typed_text_and_survives_a_split_and_copy_mo
     world.tmux("set-buffer", "\r", ";", "paste-buffer", "-t", pane)
 
     assert sending.wait() == 0
-    until(lambda: model.heard("From woodlot;"))
-    assert model.heard("half typed") and not model.heard("half typedFrom")
+    until(lambda: model.times_received("From woodlot;"))
+    assert model.times_received("half typed") and not model.times_received("half typedFrom")
     assert login.record["status"] != "crashed"
 
 
@@ -120,7 +120,7 @@ def test_fresh_starts_over_and_so_does_a_lost_conversation(project, model, world
     assert login.show()["tokens"] == {"input": 100, "output": 20, "total": 120}
 
     project.woodlot("resume", "login", "--fresh")
-    until(lambda: model.heard("An earlier session may have worked on this"), login.explain)
+    until(lambda: model.times_received("An earlier session may have worked on this"), login.explain)
     second = login.wait_for(activity="idle", status="blocked")["agent"]["conversation"]
     assert second != first and login.show()["tokens"]["total"] == 240
 
@@ -128,4 +128,4 @@ def test_fresh_starts_over_and_so_does_a_lost_conversation(project, model, world
     next(world.home.glob(f".claude/projects/*/{second}.jsonl")).unlink()
     assert "starts afresh" in project.woodlot("resume", "login").stderr
     until(lambda: len(model.turns) == 3, login.explain)
-    assert model.heard("Add a heron") == 1
+    assert model.times_received("Add a heron") == 1

@@ -33,8 +33,8 @@ def test_an_answer_reaches_the_question_that_it_names_and_no_other(project, mode
     login = project.spawn("login", model.cue(first, second, "Done."), *ASKING)
     one = asked(login, "first")
     assert one | {"kind": "permission", "text": first.input["command"], "options": ["allow", "deny"]} == one
-    assert "Bash: python3 -c" in project.said("list", env={"COLUMNS": "80"})
-    assert login.show()["next"] == "woodlot answer login" and one["id"] in project.said("show", "login")
+    assert "Bash: python3 -c" in project.output("list", env={"COLUMNS": "80"})
+    assert login.show()["next"] == "woodlot answer login" and one["id"] in project.output("show", "login")
     until(lambda: (world.root / "notices").exists() and "first" in (world.root / "notices").read_text())
 
     assert "needs --id" in project.refuses("answer", "login", "--allow")
@@ -149,7 +149,7 @@ def test_a_session_with_no_terminal_is_not_kept_waiting(project):
     assert hook.send("PermissionRequest", tool_name="Write", tool_input=wish) is None
     shown = login.show()["question"]
     assert (shown["text"], shown["answerable"]) == ("/etc/motd\ncontent:\none\n\x1b[2Jtwo", False)
-    assert "\\x1b[2Jtwo" in project.said("show", "login")
+    assert "\\x1b[2Jtwo" in project.output("show", "login")
     assert "woodlot attach login" in project.refuses("answer", "login", "--allow")
     hook.send(
         "PermissionRequest", tool_name="mcp__tracker__file", tool_input={"title": "T", "description": "D"}

@@ -12,7 +12,7 @@ from support.waiting import until
 
 def idle_agent(project, model, name="login", *args):
     feature = project.spawn(name, f"Remember the word heron. {model.cue('Noted.')}", *args)
-    until(lambda: model.heard("heron"), feature.explain)
+    until(lambda: model.times_received("heron"), feature.explain)
     feature.wait_for(activity="idle")
     return feature
 
@@ -29,7 +29,7 @@ def test_stop_ends_the_session_and_resume_brings_the_conversation_back(project, 
     assert "woodlot resume login" in project.refuses("send", "login", "hello")
 
     project.woodlot("resume", "login")
-    until(lambda: model.heard("has been resumed"), login.explain)
+    until(lambda: model.times_received("has been resumed"), login.explain)
     assert "heron" in str(model.turns[-1])
     assert "crashed" not in [event["event"] for event in world.events()]
 
@@ -41,7 +41,7 @@ def test_feedback_resumes_an_agent_that_has_stopped(project, model):
 
     project.woodlot("revise", "login", "-m", "- Add a title\n- Add a button")
 
-    until(lambda: model.heard("- Add a title\n- Add a button"), login.explain)
+    until(lambda: model.times_received("- Add a title\n- Add a button"), login.explain)
 
 
 def test_an_agent_that_dies_is_crashed_with_its_exit_code(project, model, world):
@@ -69,7 +69,7 @@ def test_send_delivers_text_that_a_terminal_or_the_client_would_act_on(project, 
     for text in [*texts, "escape \x1b[201~ code"]:
         project.woodlot("send", "login", text)
 
-    until(lambda: model.heard("escape \\x1b[201~ code"))
+    until(lambda: model.times_received("escape \\x1b[201~ code"))
     assert [str(model.turns[-1]["messages"]).count(repr(text)[1:-1]) for text in texts] == [1] * len(texts)
     assert not list(project.root.rglob("pwned"))
 
@@ -92,7 +92,7 @@ def test_a_failed_set_up_blocks_the_spawn_until_advance(project, model, world):
     (world.root / "fixed").touch()
     project.woodlot("advance", "login")
 
-    until(lambda: model.heard("Add a heron"), login.explain)
+    until(lambda: model.times_received("Add a heron"), login.explain)
     assert login.record["status"] == "active"
 
 
@@ -131,7 +131,9 @@ def test_a_conflict_goes_back_to_the_agent_which_updates_and_resolves_it(project
     assert "its agent has been told" in project.refuses("merge", "login")
 
     login.wait_for(state="needs review", activity="idle")
-    assert model.heard("it conflicts with main in README.md") and "- README.md" in model.result_of(update)
+    assert model.times_received("it conflicts with main in README.md") and "- README.md" in model.result_of(
+        update
+    )
     login.approve()
     project.woodlot("merge", "login")
     assert project.read("README.md") == "both\n"
@@ -148,6 +150,6 @@ def test_a_restored_agent_goes_on_with_its_conversation_and_does_not_do_its_task
 
     project.woodlot("revise", "older", "-m", "Add a title")
 
-    until(lambda: model.heard("Add a title"), older.explain)
+    until(lambda: model.times_received("Add a title"), older.explain)
     assert "echo once" in str(model.turns[-1]) and older.record["agent"]["conversation"] == conversation
-    assert older.read("form.py") == "once\n" and not model.heard("has been resumed")
+    assert older.read("form.py") == "once\n" and not model.times_received("has been resumed")

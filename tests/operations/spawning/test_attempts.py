@@ -1,6 +1,6 @@
 """Several attempts at one task."""
 
-from support.piloting import pilot_dashboard
+from support.dashboard import pilot_dashboard
 from support.scripted_model import bash
 from support.workers import Workers
 
@@ -60,10 +60,10 @@ def test_the_dashboard_shows_the_queue_and_the_attempts(project, world):
     workers = Workers(project, held=True)
     workers.spawn("try", "A task", "--attempts", "2")
     for name in ("try-1", "try-2"):  # one by one, as the cursor starts on the one that has waited longest
-        workers.let(name)
+        workers.release(name)
         workers.submitted(name)
     workers.spawn("later", "What comes next", "--after", "try-1")
-    workers.let("later")
+    workers.release("later")
 
     async def story(ui):
         await ui.sees("waits for try-1 to land")
@@ -82,7 +82,7 @@ def test_the_dashboard_shows_the_queue_and_the_attempts(project, world):
 def test_once_one_attempt_is_made_the_others_outlive_a_failure_to_start(project, world):
     workers = Workers(project)
     world.kill_git_once("'worktree add'*try-2*")
-    said = project.said("spawn", "try", "A task", "--attempts", "worker,worker,worker")
+    said = project.output("spawn", "try", "A task", "--attempts", "worker,worker,worker")
     assert "killed by signal 9" in said and "stay in the queue" in said
     for number in "123":
         workers.submitted(f"try-{number}")

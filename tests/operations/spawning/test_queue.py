@@ -55,7 +55,7 @@ def test_an_agent_gains_nothing_by_queueing(project, model):
     project.new("first")
     for flags in (["--unattended"], ["--no-confine"], ["--", "--dangerously-skip-permissions"]):
         assert "needs a person" in project.refuses("spawn", "next", "--after", "first", *flags, env=AGENT)
-    assert "advance" not in project.said("spawn", "next", "--after", "first", env=AGENT)
+    assert "advance" not in project.output("spawn", "next", "--after", "first", env=AGENT)
     assert "needs a person" in project.refuses("advance", "next", env=AGENT)
 
 
@@ -103,13 +103,13 @@ def test_the_cap_holds_for_new_work_and_for_feedback_and_review_frees_a_place(pr
     workers = Workers(project, held=True, max_agents=1)
     assert [workers.spawn(name, "A task")["state"] == "queued" for name in "abc"] == [False, True, True]
     assert "max_agents" in project.json("show", "b")["reason"]
-    workers.let("a")
+    workers.release("a")
     workers.submitted("a"), workers.prompt("b")
     project.woodlot("revise", "a", "-m", "Once more")
     assert workers.states() | {"b": ""} == {"a": "queued", "b": "", "c": "queued"}
     assert project.woodlot("wait", "a", "c", "--timeout", "1", code=1)
 
-    workers.let("b"), workers.let("c")
+    workers.release("b"), workers.release("c")
     workers.submitted("c")
     assert workers.log() == [(event, name) for name in "abac" for event in ("begin", "end")]
     assert "Once more" in workers.prompt("a")
@@ -142,7 +142,7 @@ def test_a_limit_that_an_agent_met_in_review_holds_the_queue_only_for_its_time(p
 
 def test_an_agent_that_a_conflict_calls_back_waits_for_a_place(project, world):
     workers = Workers(project, held=True, max_agents=1)
-    workers.spawn("a", "A task"), workers.let("a"), workers.submitted("a")
+    workers.spawn("a", "A task"), workers.release("a"), workers.submitted("a")
     workers.spawn("b", "A task"), workers.prompt("b")
     project.commit({"a.txt": "main's\n"})
     assert "conflicts" in project.refuses("update", "a")
@@ -151,7 +151,7 @@ def test_an_agent_that_a_conflict_calls_back_waits_for_a_place(project, world):
 
     # One that cannot go on holds up none behind it.
     project.feature("a").saved_environment.write_text("{")
-    workers.spawn("c", "A task"), workers.let("b"), workers.prompt("c")
+    workers.spawn("c", "A task"), workers.release("b"), workers.prompt("c")
 
 
 def test_wait_ends_at_a_need_or_a_state_and_says_when_that_cannot_come(project):
@@ -196,7 +196,7 @@ def test_twelve_tasks_land_under_a_cap_of_three_through_kills_and_a_reboot(proje
                 if process.cmdline()[-1:] in (["supervise"], ["start"]):
                     process.kill()
         if begun := [name for name in workers.begun() if name not in landed]:
-            workers.let(chance.choice(begun))
+            workers.release(chance.choice(begun))
         for name in [name for name, state in workers.states().items() if state == "needs review"]:
             workers.land(name)
             landed.append(name)

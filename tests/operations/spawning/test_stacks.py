@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.depth import cases
+from support.thorough import cases
 from support.waiting import until
 from support.workers import Workers
 from woodlot.system import locks

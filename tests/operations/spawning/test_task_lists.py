@@ -103,7 +103,7 @@ def test_what_only_looks_known_is_added_or_refused_and_what_was_edited_is_named(
     project.new("docs")
 
     def add(file, text):
-        return project.said(
+        return project.output(
             "spawn", "--from", project.write(file, text), "--agent", "worker", "--after", "docs", code=None
         )
 

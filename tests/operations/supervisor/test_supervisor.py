@@ -286,7 +286,7 @@ def test_an_agent_that_was_started_by_hand_is_not_said_to_be_missing(project):
     shell = {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": "one", "CLAUDE_PID": str(agent.pid)}
     project.new("login", env=shell)
     assert "go to that terminal" in project.refuses("attach", "login")
-    assert "started by hand" in project.said("stop", "login")
+    assert "started by hand" in project.output("stop", "login")
     agent.kill()
     agent.wait()
     assert "woodlot resume login" in project.refuses("ask", "login", "Why?")

@@ -43,7 +43,7 @@ def test_it_serves_the_features_files_until_it_is_stopped_or_removed(project, wo
     assert project.json("drop", "login", "stray")["review"]["passed"]  # though the server has its port
 
     assert project.json("dev", "login", "--stop")["url"] is None and not listening(login)
-    assert "no dev server" in project.said("dev", "login", "--stop") and login.show()["devUrl"] is None
+    assert "no dev server" in project.output("dev", "login", "--stop") and login.show()["devUrl"] is None
     project.woodlot("dev", "login")
     project.woodlot("abandon", "login")
     assert not servers(world)

@@ -31,7 +31,7 @@ def test_a_virtual_environment_is_not_copied(project, world):
     project.commit({".gitignore": ".venv/\n.env\n", ".worktreeinclude": ".venv/\n.env\n"})
     world.run(sys.executable, "-m", "venv", "--without-pip", project.root / ".venv")
     project.write(".env", f"DATA={project.root}/data\n")
-    said = project.said("new", "a")
+    said = project.output("new", "a")
     assert ".venv was not copied" in said and "still naming its path: .env" in said
     assert not project.feature("a").has(".venv") and project.feature("a").has(".env")
 
@@ -54,7 +54,7 @@ def test_what_leads_into_another_checkout_is_led_into_this_one_and_announced(pro
         "NEIGHBOUR": f"{project.root}-docs",
         "PATH": f"{project.root}/bin:{world.env['PATH']}",
     }
-    assert "APP_DB, CACHE, PATH led into another checkout" in project.said("new", "a", env=inherited)
+    assert "APP_DB, CACHE, PATH led into another checkout" in project.output("new", "a", env=inherited)
     a, env = project.feature("a"), seen()[-1]
     assert (env["APP_DB"], env["CACHE"]) == (f"sqlite:///{a.root}/db.sqlite", f"{a.root}/cache")
     assert env["NEIGHBOUR"] == inherited["NEIGHBOUR"] and f":{a.root}/bin:" in env["PATH"]
@@ -108,7 +108,7 @@ def test_an_agent_never_gets_the_secrets_of_a_later_caller(project, world, githu
     project.git("push", "-q", "origin", "main")
     a.wait_for(state="exited")
     if later == "pr":
-        a.ok()
+        a.submit_and_approve()
     a.woodlot(later, env={"DEPLOY_KEY": "x", "ANTHROPIC_API_KEY": "renewed"})
     if later == "pr":
         a.woodlot("revise", "-m", "More")

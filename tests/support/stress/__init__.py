@@ -1,5 +1,6 @@
-"""Writers take features through their whole lives at once, while processes are killed and lines are cut.
+"""Writers take features through their whole lifecycle at once, while processes are killed and connections cut.
 
-`lives` says what a writer does, `mishaps` what goes wrong, and `audit` what must hold in the end.
+`run` starts the writers, `lifecycle` says what each does, `killer` what goes wrong, and `audit` what must hold
+in the end.
 None of it uses woodlot's code.
 """

@@ -4,46 +4,69 @@ from collections import Counter
 
 from support.project import CONFIG
 
+_INITIAL_FILES = {"README.md", ".gitignore", CONFIG}
+
 
 def audit(project, report):
+    """Return a line for each thing that is lost or wrong."""
     project.woodlot("list")
-    return [*_on_the_target(project, report.landed), *_on_record(project.world, report)]
+    return [
+        *_check_landed_files(project, report.landed),
+        *_check_repository(project),
+        *_check_records(project.world, report),
+    ]
 
 
-def _on_the_target(project, landed):
-    on_main = project.files_on("main") - {"README.md", ".gitignore", CONFIG}
-    ever = set(project.git("log", "--name-only", "--no-renames", "-m", "--format=", "main").split())
-    yield from (
-        f"{path} reached main unapproved"
-        for path in ever - {"README.md", ".gitignore", CONFIG} - landed.keys()
-    )
-    yield from (
-        f"{path} is gone"
-        for path, text in landed.items()
-        if path not in on_main or project.read(path) != text
-    )
+def _check_landed_files(project, landed):
+    """Check that main has each approved file once, and has never had any other."""
+    on_main = project.files_on("main") - _INITIAL_FILES
+    ever_on_main = set(project.git("log", "--name-only", "--no-renames", "-m", "--format=", "main").split())
+    log_lines = Counter(project.git("log", "--no-merges", "--format=%s", "--name-only", "main").split("\n"))
+
+    for path in ever_on_main - _INITIAL_FILES:
+        if path not in landed:
+            yield f"{path} reached main unapproved"
+        if path.endswith("/needs.py"):
+            yield f"main was red, with {path}"
+
+    for path, text in landed.items():
+        if path not in on_main or project.read(path) != text:
+            yield f"{path} is gone"
+        if log_lines[path] > 1:
+            yield f"{path} landed twice"
+
+
+def _check_repository(project):
+    """Check that main only moved forward, and that the main checkout and git's storage are intact."""
     for tip in project.git("log", "-g", "--format=%H", "main").split():
         if project.git("merge-base", tip, "main") != tip:
             yield f"main was moved back from {tip}"
-    yield from (f"main was red, with {path}" for path in ever if path.endswith("/needs.py"))
-    subjects = Counter(project.git("log", "--no-merges", "--format=%s", "--name-only", "main").split("\n"))
-    yield from (f"{path} landed twice" for path in landed if subjects[path] > 1)
-    if (status := project.status()) != "?? mine.txt":
+
+    status = project.status()
+    if status != "?? mine.txt":
         yield f"the main checkout has changed: {status}"
-    if (fsck := project.world.run("git", "fsck", "--no-dangling", cwd=project.root, code=None)).returncode:
+
+    fsck = project.world.run("git", "fsck", "--no-dangling", cwd=project.root, code=None)
+    if fsck.returncode:
         yield f"git fsck: {fsck.stdout}{fsck.stderr}"
 
 
-def _on_record(world, report):
-    logged = Counter(
-        (event["feature"], event["event"])
-        for event in world.events()
-        if event["event"] in ("spawned", "abandoned", "done")
-    )
-    yield from (f"event {key} is missing" for key in report.events - logged)
+def _check_records(world, report):
+    """Check that each expected event is logged once, and that every feature still has a record."""
+    logged = Counter()
+    for event in world.events():
+        if event["event"] in ("spawned", "abandoned", "done"):
+            logged[event["feature"], event["event"]] += 1
+
+    for key in report.events - logged:
+        yield f"event {key} is missing"
     for name, event in logged - report.events:
         # A start that never reached its host is taken back, and its repeat is another start.
         if not (event == "spawned" and name in report.on_the_host):
             yield f"event {(name, event)} is doubled"
-    recorded = {record["name"] for record in world.archive()} | world.registry()["features"].keys()
-    yield from (f"the record of {name} is gone" for name in {name for name, _ in report.events} - recorded)
+
+    archived = {record["name"] for record in world.archive()}
+    recorded = archived | world.registry()["features"].keys()
+    expected = {name for name, _ in report.events}
+    for name in expected - recorded:
+        yield f"the record of {name} is gone"

@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from support.stress.audit import audit
-from support.stress.lives import Life
-from support.stress.mishaps import Mishaps
+from support.stress.killer import Killer
+from support.stress.lifecycle import Lifecycle
 
 _AGENT = """
 mkdir -p $WOODLOT_FEATURE
@@ -20,6 +20,8 @@ woodlot ready
 
 @dataclass
 class Report:
+    """What a run has done, what it expects to find afterwards, and the `losses` that it found."""
+
     operations: Counter = field(default_factory=Counter)
     killed: Counter = field(default_factory=Counter)
     losses: list = field(default_factory=list)
@@ -30,8 +32,12 @@ class Report:
 
 
 class Stress:
-    def __init__(self, world, *, seed, writers, kill_chance, box=None, web=False):
-        self.seed, self.writers, self.box = seed, writers, box
+    """A project in which `writers` threads work at once. `kill_chance` is how often a command meets a kill."""
+
+    def __init__(self, world, *, seed, writers, kill_chance, host=None, web=False):
+        self.seed = seed
+        self.writers = writers
+        self.host = host
         self.project = world.project("stressed", {".gitignore": "*.local\n"})
         self.project.configure(
             validation_command="test -e installed.local && { ! ls */needs.py || test -e notes.local; }",
@@ -41,25 +47,26 @@ class Stress:
             agents={"scripted": {"command": ["sh", "-c", _AGENT]}},
         )
         self.project.write("mine.txt", "the user's own edit\n")
-        if box:
-            self.project.woodlot("host", "add", "box", box.name)
+        if host:
+            self.project.woodlot("host", "add", "box", host.name)
         self.report = Report()
-        self.mishaps = Mishaps(self.project, self.report, kill_chance, box, web)
+        self.killer = Killer(self.project, self.report, kill_chance, host, web)
 
     def run(self, operations, seconds=3600):
+        """Work until this many operations have run or the time is up, and return the audited report."""
         deadline = time.monotonic() + seconds
 
-        def write(number):
+        def run_writer(number):
             chance = random.Random(f"{self.seed}-{number}")
             for turn in range(operations):
                 if self.report.operations.total() >= operations or time.monotonic() > deadline:
                     return
                 try:
-                    Life(self, f"w{number}x{turn}", chance).live()
+                    Lifecycle(self, f"w{number}x{turn}", chance).run()
                 except AssertionError as loss:
                     self.report.losses.append(f"w{number}x{turn}: {loss}")
 
         with ThreadPoolExecutor(self.writers) as pool:
-            list(pool.map(write, range(self.writers)))
+            list(pool.map(run_writer, range(self.writers)))
         self.report.losses += audit(self.project, self.report)
         return self.report

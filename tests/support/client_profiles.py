@@ -10,27 +10,40 @@ from support.scripted_model import Call, bash, write
 from support.waiting import until
 
 
-class Ways:
-    def get_going(self, feature, model):
-        """Most ask nothing."""
+class ClientProfile:
+    """How to set up one client, and how its model calls its tools.
+
+    Each has `enable`, which installs it in a world, and `shell` and `write`, which return a tool call. Some have
+    `subagent`, the call that starts one, and `headless`, the arguments that run a prompt without a terminal.
+    `home_variable` moves the client's `settings_folder`: within the new home, it must name `home_variable_target`.
+    """
+
+    def pass_startup_dialog(self, feature, model):
+        """Answer what the client asks as it starts. Most clients ask nothing."""
 
     def needs_permission(self, world):
+        """Return a call that makes the client ask a person for permission."""
         return self.shell("touch asked")
 
 
-class Claude(Ways):
-    name, shell = "claude", staticmethod(bash)
+class Claude(ClientProfile):
+    name = "claude"
+    shell = staticmethod(bash)
 
     def enable(self, world, model, trusted):
-        """The `model` fixture has."""
+        """Do nothing, as the `model` fixture has enabled Claude Code."""
 
     def write(self, path, text):
         return write(path, f"{text}\n")
 
 
-class Codex(Ways):
-    name, enable = "codex", staticmethod(enable_codex)
-    folder, variable, leads_to, permissive = ".codex", "CODEX_HOME", ".codex", "--yolo"
+class Codex(ClientProfile):
+    name = "codex"
+    enable = staticmethod(enable_codex)
+    settings_folder = ".codex"
+    home_variable = "CODEX_HOME"
+    home_variable_target = ".codex"
+    permissive_flag = "--yolo"
 
     def shell(self, command):
         return Call("exec_command", {"cmd": command, "yield_time_ms": 30_000})
@@ -44,23 +57,27 @@ class Codex(Ways):
             {"cmd": "touch asked", "sandbox_permissions": "require_escalated", "justification": "x"},
         )
 
-    def have_settings_of_its_own(self, home):
-        """Hooks off, and a rule. Returns a call that shows the rule, and what the model then hears."""
+    def write_user_settings(self, home):
+        """Switch hooks off and add a rule. Return a call that shows the rule, and text that the model then gets."""
         config = tomllib.loads(home.read(".codex/config.toml"))
         config |= {"features": {"hooks": False}, "developer_instructions": "Mind the herons."}
         home.write(".codex/config.toml", tomli_w.dumps(config))
         return self.shell("true"), "Mind the herons."
 
-    def get_going(self, feature, model):
-        """Codex asks whether to trust the hooks. Until a person says so, the feature is blocked."""
+    def pass_startup_dialog(self, feature, model):
+        """Tell Codex to trust the hooks. Until a person does, the feature is blocked."""
         until(lambda: "Trust all and continue" in feature.screen(), feature.explain)
         assert "start-up dialog" in feature.wait_for(status="blocked")["reason"] and not model.turns
         feature.world.tmux("send-keys", "-t", feature.record["tmuxSessionId"], "Down", "Enter")
 
 
-class Gemini(Ways):
-    name, enable = "gemini", staticmethod(enable_gemini)
-    folder, variable, leads_to, permissive = ".gemini", "GEMINI_CLI_HOME", "", "-y"
+class Gemini(ClientProfile):
+    name = "gemini"
+    enable = staticmethod(enable_gemini)
+    settings_folder = ".gemini"
+    home_variable = "GEMINI_CLI_HOME"
+    home_variable_target = ""
+    permissive_flag = "-y"
 
     def shell(self, command):
         return Call("run_shell_command", {"command": command})
@@ -71,7 +88,8 @@ class Gemini(Ways):
     def headless(self, prompt):
         return ["--yolo", f"--prompt={prompt}"]
 
-    def have_settings_of_its_own(self, home):
+    def write_user_settings(self, home):
+        """Switch hooks off and add a rule. Return a call that shows the rule, and text that the model then gets."""
         rule = {
             "toolName": "run_shell_command",
             "commandPrefix": "mkdir",
@@ -85,8 +103,9 @@ class Gemini(Ways):
         return self.shell("mkdir x"), "denied by policy"
 
 
-class OpenCode(Ways):
-    name, enable = "opencode", staticmethod(enable_opencode)
+class OpenCode(ClientProfile):
+    name = "opencode"
+    enable = staticmethod(enable_opencode)
 
     def shell(self, command):
         return Call("bash", {"command": command, "description": "A command"})
@@ -101,13 +120,14 @@ class OpenCode(Ways):
         return ["run", "--auto", prompt]
 
     def needs_permission(self, world):
-        """By default it asks about no command."""
+        """Make OpenCode ask about commands, which by default it does not, and return a call of one."""
         world.env["OPENCODE_CONFIG_CONTENT"] = json.dumps({"permission": {"bash": "ask"}})
         return self.shell("touch asked")
 
 
-class Copilot(Ways):
-    name, enable = "copilot", staticmethod(enable_copilot)
+class Copilot(ClientProfile):
+    name = "copilot"
+    enable = staticmethod(enable_copilot)
 
     def shell(self, command):
         return Call("bash", {"command": command, "description": "A command", "initial_wait": 120})
@@ -124,4 +144,4 @@ class Copilot(Ways):
         return ["--allow-all", f"--prompt={prompt}"]
 
 
-WAYS = {ways.name: ways for ways in (Claude(), Codex(), Gemini(), OpenCode(), Copilot())}
+CLIENT_PROFILES = {profile.name: profile for profile in (Claude(), Codex(), Gemini(), OpenCode(), Copilot())}

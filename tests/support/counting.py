@@ -3,56 +3,66 @@
 from support.waiting import until
 
 
-class Counted:
-    """A project whose set-up installs what deps.txt lists, and whose check fails on a file called bad*."""
+class CountedProject:
+    """A project that counts its set-ups and checks.
+
+    Its set-up installs what deps.txt lists. Its check runs the shell command `also`, and fails on a file called
+    bad*, or if a *.needs file names something that is not installed.
+    """
 
     SET_UP = "echo $PWD >>~/set-ups; mkdir -p .deps; for d in $(cat deps.txt); do touch .deps/$d; done"
     CHECK = "for d in $(cat *.needs 2>/dev/null); do test -e .deps/$d || exit 1; done; ! ls bad* 2>/dev/null"
 
     def __init__(self, project, also="true", **settings):
-        self.project, self.home = project, project.world.home
+        self.project = project
+        self.home = project.world.home
         project.commit({".gitignore": ".deps/\n*.local\n", "deps.txt": "first\nsecond\n"})
         check = f"echo $PWD >>~/runs; {{ {also}; }} && {{ {self.CHECK}; }}"
         project.configure(**{"setup_script": self.SET_UP, "validation_command": check} | settings)
 
-    def _take(self, name):
+    def _count_and_reset(self, name):
         file = self.home / name
         lines = file.read_text().splitlines() if file.exists() else []
         file.unlink(missing_ok=True)
         return len(lines)
 
     def runs(self):
-        """Since this was last asked."""
-        return self._take("runs")
+        """Return how often the check has run since this was last asked."""
+        return self._count_and_reset("runs")
 
     def set_ups(self):
-        return self._take("set-ups")
+        """Return how often set-up has run since this was last asked."""
+        return self._count_and_reset("set-ups")
 
     def approved(self, count, files=lambda number: {}):
+        """Create `count` approved features, and return their names. `files` gives each one's extra files."""
         names = [f"f{number}" for number in range(count)]
         for number, name in enumerate(names):
             self.project.approved(name, {f"{name}.txt": name} | files(number))
-        self.runs(), self.set_ups()
+
+        self.runs()  # so that the counts begin here
+        self.set_ups()
         return names
 
-    def settle(self):
-        settle(self.project.world)
+    def wait_for_background_checks(self):
+        wait_for_background_checks(self.project.world)
 
 
-def settle(world, timeout=None):
+def wait_for_background_checks(world, timeout=None):
     """Wait until no check is under way or due in the background."""
 
-    def quiet():
-        due = any(record.get("sideChecks") for record in world.registry()["features"].values())
-        return not due and not any(
-            lock.stat().st_size for lock in world.fleet.glob("features/*/side-check.lock")
-        )
+    def all_finished():
+        records = world.registry()["features"].values()
+        if any(record.get("sideChecks") for record in records):
+            return False
+        locks = world.fleet.glob("features/*/side-check.lock")
+        return not any(lock.stat().st_size for lock in locks)  # a lock's file is empty while nobody holds it
 
-    until(quiet, timeout=timeout)
+    until(all_finished, timeout=timeout)
 
 
-def flaky_once_let_go(project):
-    """A feature in review. Its check ahead waits for the file ~/go, fails, and then passes."""
+def feature_with_flaky_check(project):
+    """Return a feature in review whose check ahead waits for the file ~/go, fails once, and then passes."""
     script = """test -n "$MERGE_TARGET" || exit 0
         until test -e ~/go; do sleep 0.1; done
         mkdir ~/failed 2>/dev/null || exit 0

@@ -1,0 +1,12 @@
+"""By default the slowest matrices of cases are sampled. WOODLOT_TEST_THOROUGH=1 runs them whole."""
+
+import os
+
+THOROUGH = bool(os.environ.get("WOODLOT_TEST_THOROUGH"))
+
+
+def cases(*always, also=()):
+    """Return the cases that always run, followed in a thorough run by those in `also`."""
+    if THOROUGH:
+        return [*always, *also]
+    return list(always)
