@@ -108,7 +108,7 @@ def test_a_bug_in_following_one_host_is_reported_too(
 ):
     world.expects_bug = True
     failures = [KeyError("oops")] * 3 + [KeyboardInterrupt]
-    monkeypatch.setattr(watch_hosts, "link_to", Mock(side_effect=failures))
+    monkeypatch.setattr(watch_hosts, "connection_to", Mock(side_effect=failures))
     monkeypatch.setattr(watch_hosts, "_REST", 0)
 
     with pytest.raises(KeyboardInterrupt):
