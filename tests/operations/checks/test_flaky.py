@@ -158,7 +158,7 @@ def test_going_past_a_check_that_could_not_run_excuses_no_later_failure(project)
 
 
 def test_a_failing_ready_makes_the_request_that_stays_in_review_flaky(project, fail_next_run):
-    Counted(project, also="sh check.sh")
+    CountedProject(project, also="sh check.sh")
     login = project.new("login", {"form.py": "v1"})
     project.commit({"later": ""})
     login.woodlot("ready")
@@ -169,8 +169,8 @@ def test_a_failing_ready_makes_the_request_that_stays_in_review_flaky(project, f
 
 
 def test_a_file_that_a_failing_run_leaves_behind_does_not_make_it_another_change(project, fail_next_run):
-    Counted(project, also="sh check.sh || { touch failure.png; exit 1; }")
+    CountedProject(project, also="sh check.sh || { touch failure.png; exit 1; }")
     login = project.new("login", {"form.py": "v1"})
     fail_next_run()
     login.refuses("ready")
-    assert "flaky" in login.said("ready")
+    assert "flaky" in login.output("ready")

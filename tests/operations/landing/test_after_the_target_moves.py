@@ -80,9 +80,9 @@ def test_a_merge_driver_that_keeps_one_side_needs_another_review(project):
     project.commit({"lines": LINES.replace("\n25\n", "\ntwenty-five\n")})
 
     assert "only one side" in login.refuses("merge")
-    assert "only one side" in login.said("update")
+    assert "only one side" in login.output("update")
     login.woodlot("ready")
-    assert not login.record.get("approval") and "-twenty-five" in login.said("diff")
+    assert not login.record.get("approval") and "-twenty-five" in login.output("diff")
 
 
 def test_a_file_added_to_a_folder_that_the_target_renamed_is_an_ordinary_conflict(project):
@@ -91,7 +91,7 @@ def test_a_file_added_to_a_folder_that_the_target_renamed_is_an_ordinary_conflic
     project.git("mv", "old", "moved")
     project.git("commit", "-qm", "Move")
     assert "conflicts to resolve in moved/new" in login.refuses("update")
-    assert "+new" in login.said("diff")
+    assert "+new" in login.output("diff")
     login.git("add", "moved/new")
     login.woodlot("ready")
     assert login.shown_files() == ["moved/new"]
@@ -103,7 +103,7 @@ def test_an_update_brings_a_change_to_a_file_that_git_is_told_to_skip(project, f
     login = project.approved("login", {"form.py": ""})
     login.git("update-index", flag, "old.txt")
     project.commit({"old.txt": "newer\n"})
-    assert "carries over" in login.said("update")
+    assert "carries over" in login.output("update")
     assert login.read("old.txt") == "newer\n"
     login.woodlot("merge")
 

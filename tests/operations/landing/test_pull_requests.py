@@ -297,6 +297,6 @@ def test_what_a_colleague_removes_by_rewriting_the_branch_is_not_pushed_again(pr
     colleague.git("commit", "-q", "--amend", "--no-edit")
     colleague.git("push", "-qf")
 
-    assert "rewritten" in login.said("update")
+    assert "rewritten" in login.output("update")
     fix_and_push(login, "v2\n")
     assert "hunter2" not in github.origin.git("log", "-p", "worktree-login")
