@@ -102,7 +102,7 @@ class Api:
     def _error_for(self, reply: requests.Response) -> WoodlotError:
         """Return the error for a response whose status is not a success, with the token removed from its text."""
         status = reply.status_code
-        output = reply.text[:500].replace(self._token, "TOKEN")
+        output = reply.text.replace(self._token, "TOKEN")[:500]
         if status == 401:
             return External(f"{self._server} does not accept the token", hint=self._how_to_log_in)
         if status == 429 or status >= 500:
