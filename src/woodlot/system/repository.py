@@ -50,7 +50,7 @@ class Repository:
         """
         return self.git_dir / "woodlot"
 
-    def turn(self, part: str) -> Path:
+    def lock_path(self, part: str) -> Path:
         """Return the path of the lock file for one part of the repository. Every fleet uses the same file."""
         return self.own_folder / "turns" / part
 

@@ -22,26 +22,27 @@ class History:
     """The runs of one pair of commands on one tree."""
 
     def __init__(self, workspace: Workspace, tree: str, checks: Checks) -> None:
-        self._space = workspace
+        self._workspace = workspace
         self._checks = checks
         self._results = CheckResults(workspace.fleet.home, workspace.repository.git_dir)
         # Nothing else is in this key, so that no other message, place or variable makes a failure go away.
         self._failure_key = digest(tree, checks.setup, checks.validation)
 
     def last_failure(self) -> FailedRun | None:
+        """Return the latest failure of these commands on this tree, if there has been one."""
         return self._results.last_failure(self._failure_key)
 
     def add_failure(self, failure: FailedRun) -> None:
         self._results.put_failure(self._failure_key, failure)
 
-    def add(self, verdict: CheckResult) -> CheckResult:
-        """Record a run that has just ended. Returns its verdict with any earlier failure on the same files."""
+    def add(self, result: CheckResult) -> CheckResult:
+        """Record a run that has just ended, and return its result with any earlier failure on the same files."""
         earlier = self.last_failure()
-        if verdict.passed is False:
+        if result.passed is False:
             known_tests = earlier.tests if earlier else ()
-            tests = tuple(dict.fromkeys([*known_tests, *verdict.failed_tests]))
-            self.add_failure(FailedRun(verdict.at, verdict.where, tests))
-        return verdict._replace(earlier_failure=earlier)
+            tests = tuple(dict.fromkeys([*known_tests, *result.failed_tests]))
+            self.add_failure(FailedRun(result.at, result.where, tests))
+        return result._replace(earlier_failure=earlier)
 
     def key(self, *subject: str) -> str:
         """Return the key of a result. `subject` is what else it is a fact about, such as a commit and a target."""
@@ -49,27 +50,28 @@ class History:
 
     @cached_property
     def _inputs(self) -> str:
-        return inputs_digest(self._space, self._checks)
+        return inputs_digest(self._workspace, self._checks)
 
-    def save(self, key: str, verdict: CheckResult) -> None:
-        failure = verdict.failure
-        result = SavedResult(
+    def save(self, key: str, result: CheckResult) -> None:
+        """Store a result under that key, for `saved` to find."""
+        failure = result.failure
+        saved = SavedResult(
             key,
-            verdict.passed,
-            verdict.summary,
-            verdict.at,
-            verdict.where,
-            self._space.feature.name,
+            result.passed,
+            result.summary,
+            result.at,
+            result.where,
+            self._workspace.feature.name,
             message=printable(failure.message) if failure else "",
             output=printable(failure.output) if failure else "",
-            lacks_script=verdict.lacks_script,
+            lacks_script=result.lacks_script,
         )
-        self._results.put(result)
+        self._results.put(saved)
 
     def saved(self, key: str, since: float = 0) -> SavedResult | None:
         """Return the result under that key, unless it is from before `since`, or a pass from before a failure."""
         result = self._results.get(key)
-        if result is None or result.at < max(since, self._space.fleet.results_since):
+        if result is None or result.at < max(since, self._workspace.fleet.results_since):
             return None
         failure = self.last_failure()
         if result.passed and failure and failure.at > result.at:
@@ -77,8 +79,9 @@ class History:
         return result
 
     def reuse(self, what: str, result: SavedResult) -> CheckResult:
+        """Report that the check is not run again, and return the saved result as this run's."""
         ago = age(time.time() - result.at)
-        self._space.fleet.report.step(
+        self._workspace.fleet.report.step(
             f"Not running {what} again: {result.summary}, {ago} ago in {result.where}"
         )
         return CheckResult(
@@ -93,8 +96,9 @@ class History:
 
     @contextmanager
     def turn(self, key: str) -> Iterator[None]:
-        """Wait for any run of the very same check that has begun, since it ends sooner than a new one would."""
-        workspace, lock = self._space, self._results.lock(key)
+        """Hold the lock for this check, first waiting for any identical run, which ends sooner than a new one would."""
+        workspace = self._workspace
+        lock = self._results.lock(key)
         with ExitStack() as held:
             is_free = held.enter_context(locks.try_lock(lock, workspace.feature.name))
             # A check ahead holds a check slot, which the other run may be waiting for.

@@ -12,7 +12,7 @@ import msgspec
 from woodlot.model.checks.digest import digest
 from woodlot.model.checks.named_paths import outside_paths
 from woodlot.model.features.record import Checks
-from woodlot.operations.checks.temporary_checkout import place_for
+from woodlot.operations.checks.temporary_checkout import checkout_path
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.sandbox.mode import confinement_mode
 from woodlot.operations.worktree.copies import INCLUDE_FILE, included
@@ -58,29 +58,32 @@ def outside_files(workspace: Workspace, checks: Checks) -> list[Path]:
     paths = [root / name for name in (".envrc", INCLUDE_FILE, *included(workspace))]
     if workspace.config.env_file:
         paths.append(root / environment.expanded(workspace.config.env_file, workspace.launch_environment))
-    if hook := git_hook(workspace, "post-checkout"):
+    hook = git_hook(workspace, "post-checkout")
+    if hook:
         paths.append(hook)
     return paths + _named_files(workspace, checks)
 
 
 def _named_files(workspace: Workspace, checks: Checks) -> list[Path]:
+    """Return the paths outside the checkout that the check's commands mention."""
     env = feature_environment(workspace, in_main_checkout(workspace))
     del env["PWD"], env["WORKTREE_PATH"]  # they lead into the checkout, whose files the commit covers
     commands = "\n".join([checks.setup, checks.validation, *workspace.config.check_runner])
-    checkout = place_for(workspace, "checkout")
+    checkout = checkout_path(workspace, "checkout")
     return [Path(os.path.normpath(checkout / path)) for path in outside_paths(commands, env)]
 
 
 def _programs(workspace: Workspace) -> list[tuple[str, object]]:
+    """Return the path and fingerprint of every program on the check's PATH."""
     env = feature_environment(workspace, in_main_checkout(workspace))
-    found = []
+    programs = []
     for folder in os.get_exec_path(env):
         if not os.path.isabs(folder) or Path(folder) == workspace.fleet.home.bin:
             continue
         with suppress(OSError):  # PATH often names folders that do not exist
             for name in sorted(os.listdir(folder)):
-                found.append((f"{folder}/{name}", _stamp(f"{folder}/{name}")))
-    return found
+                programs.append((f"{folder}/{name}", _stamp(f"{folder}/{name}")))
+    return programs
 
 
 def _stamp_of_all(path: Path) -> object:
@@ -94,10 +97,11 @@ def _stamp_of_all(path: Path) -> object:
 
 
 def _stamp(path: str) -> object:
+    """Return a value that changes when this file does, or None if it is missing."""
     try:
-        found = os.stat(path)
+        info = os.stat(path)
     except OSError:
         return None
-    if not stat.S_ISREG(found.st_mode):
-        return stat.S_IFMT(found.st_mode)
-    return found.st_ino, found.st_size, found.st_ctime_ns
+    if not stat.S_ISREG(info.st_mode):
+        return stat.S_IFMT(info.st_mode)
+    return info.st_ino, info.st_size, info.st_ctime_ns

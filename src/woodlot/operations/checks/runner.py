@@ -13,10 +13,10 @@ from woodlot.model.sandbox import isolation
 from woodlot.operations.checks.temporary_checkout import temporary_checkout
 from woodlot.operations.checks.validation import (
     CheckResult,
-    could_not_run,
-    lacks_its_script,
-    rewrote,
-    verdict_of,
+    failed_set_up_result,
+    judge_outcome,
+    missing_script_result,
+    rewritten_files_result,
 )
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.repository.trust import require_trust
@@ -27,8 +27,8 @@ from woodlot.system import environment, programs
 from woodlot.system.git import Git, null_terminated
 from woodlot.system.scripts import Outcome, Runner, run_script
 
-# What a runner's own program finds its cluster by. Nothing else of the person's is there for it to pass on.
-_FOR_THE_RUNNER = (
+# The variables by which a runner finds its cluster. It gets no others of the person's, so it cannot pass them on.
+_RUNNER_VARIABLES = (
     "SLURM_CONF",
     "SLURM_CLUSTERS",
     "KUBECONFIG",
@@ -36,11 +36,16 @@ _FOR_THE_RUNNER = (
     "DOCKER_CONTEXT",
     "KRB5CCNAME",
 )
-_OF_THIS_MACHINE = ("PWD", "WORKTREE_PATH", "REPO_ROOT", environment.OWNER)
+_LOCAL_VARIABLES = ("PWD", "WORKTREE_PATH", "REPO_ROOT", environment.OWNER)
 
 
-def try_on_runner(workspace: Workspace, what: str, commit: str, checks: Checks, target: str) -> CheckResult:
-    """Raises RunnerFailed if the job did not reach its end, which says nothing of the tree."""
+def run_trial_on_runner(
+    workspace: Workspace, what: str, commit: str, checks: Checks, target: str
+) -> CheckResult:
+    """Send the commit to `check_runner`, run set-up and the check there, and return the result.
+
+    Raises RunnerFailed if the job did not reach its end, which says nothing about the commit.
+    """
     require_trust(workspace.fleet, workspace.repository, workspace.settings)
     workspace.keep_settings()
     token = f"woodlot-{os.urandom(8).hex()}"
@@ -53,11 +58,11 @@ def try_on_runner(workspace: Workspace, what: str, commit: str, checks: Checks, 
         _pack(site.folder, script, _pack_history(git, commits), job)
         outcome = _run(workspace, site, scripts.labelled(what, checks.validation), checks, job, token)
     where = f"a job of `{shlex.join(workspace.config.check_runner)}`"
-    return _verdict(workspace, what, checks, outcome, token).ended_in(where)
+    return _result_of_job(workspace, what, checks, outcome, token).ended_in(where)
 
 
 def _commits_to_send(workspace: Workspace, commit: str) -> runner_job.Commits:
-    """A check may read the messages and authors of the commits that would land."""
+    """Return the range of commits that would land, since a check may read their messages and authors."""
     git = workspace.repository.git
     tip = git.tip(workspace.feature.target) or workspace.feature.base_commit
     rows = git.text("rev-list", "--boundary", commit, f"^{tip}", "--").split()
@@ -66,6 +71,7 @@ def _commits_to_send(workspace: Workspace, commit: str) -> runner_job.Commits:
 
 
 def _pack_history(git: Git, commits: runner_job.Commits) -> Path:
+    """Write those commits to a git pack file, and return its path."""
     revisions = "".join(f"--shallow {commit}\n" for commit in commits.oldest) + f"{commits.head}\n"
     name = git.text("pack-objects", "--quiet", "--revs", str(git.path("history")), stdin=revisions)
     return git.path(f"history-{name}.pack")
@@ -74,24 +80,31 @@ def _pack_history(git: Git, commits: runner_job.Commits) -> Path:
 def _script(
     workspace: Workspace, site: Site, token: str, checks: Checks, target: str, commits: runner_job.Commits
 ) -> str:
+    """Return the shell script that the runner is to execute."""
     variables = {
-        name: value for name, value in own_variables(workspace, site).items() if name not in _OF_THIS_MACHINE
+        name: value for name, value in own_variables(workspace, site).items() if name not in _LOCAL_VARIABLES
     }
+    variables["POETRY_VIRTUALENVS_IN_PROJECT"] = "true"
+    if target:
+        variables["MERGE_TARGET"] = target
+
     set_up = "" if scripts.skips(workspace, "set-up", checks.setup, site) else checks.setup
+    clean_up = ""
+    if set_up:
+        clean_up = f"WORKTREE_BRANCH={site.compose_project}\n{workspace.config.cleanup_script}"
     return runner_job.job_input(
         token,
         Checks(set_up, checks.validation),
         commits,
-        clean_up=set_up and f"WORKTREE_BRANCH={site.compose_project}\n{workspace.config.cleanup_script}",
+        clean_up=clean_up,
         needs=scripts.missing_script(checks.validation, site.folder) or "",
-        variables=variables
-        | {"POETRY_VIRTUALENVS_IN_PROJECT": "true"}
-        | ({"MERGE_TARGET": target} if target else {}),
+        variables=variables,
     )
 
 
 def _pack(checkout: Path, script: str, history: Path, job: Path) -> None:
-    """Not `git archive`, which leaves out and rewrites files by their attributes."""
+    """Write the job's input to `job`: the script, then an archive of the checkout and its history."""
+    # `git archive` will not do, as it leaves out and rewrites files by their attributes.
     regular = []
 
     def without_git(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
@@ -106,27 +119,33 @@ def _pack(checkout: Path, script: str, history: Path, job: Path) -> None:
         with tarfile.open(fileobj=file, mode="w:gz", compresslevel=1, format=tarfile.GNU_FORMAT) as archive:
             archive.add(checkout, runner_job.TREE, filter=without_git)
             archive.add(history, runner_job.HISTORY)
-            names, listing = os.fsencode(null_terminated(regular)), tarfile.TarInfo(runner_job.TRACKED)
+            names = os.fsencode(null_terminated(regular))
+            listing = tarfile.TarInfo(runner_job.TRACKED)
             listing.size = len(names)
             archive.addfile(listing, io.BytesIO(names))
 
 
 def _run(workspace: Workspace, site: Site, label: str, checks: Checks, job: Path, name: str) -> Outcome:
+    """Start `check_runner` with the job file as its input, and return how it ended."""
     program, *args = workspace.config.check_runner
-    given = isolation.without_activation(workspace.launch_environment)
+    inherited = isolation.without_activation(workspace.launch_environment)
     env = (
-        environment.minimal(given)
-        | environment.only(given, _FOR_THE_RUNNER)
+        environment.minimal(inherited)
+        | environment.only(inherited, _RUNNER_VARIABLES)
         | {environment.OWNER: site.owner}
     )
     in_checkout = workspace.repository.root / environment.expanded(program, env)
-    if not (path := programs.find(str(in_checkout) if "/" in program else program, env)):
+    path = programs.find(str(in_checkout) if "/" in program else program, env)
+    if not path:
         raise RunnerFailed(f"check_runner needs {program}, which is not on PATH", hint=f"install {program}")
+
     cancel = []
-    if scancel := Path(path).name == "srun" and programs.find("scancel", env):
+    scancel = programs.find("scancel", env) if Path(path).name == "srun" else None
+    if scancel:
         # Every task would get the whole input. And srun, if it is ended, gives its job no time to tidy up.
         env |= {"SLURM_NTASKS": "1", "SLURM_EXPORT_ENV": "PATH,HOME,USER,LANG", "SLURM_JOB_NAME": name}
         cancel = [scancel, "--name", name]
+
     with workspace.fleet.report.running(f"Running {label} through {Path(program).name}") as progress:
         return run_script(
             checks.validation,
@@ -140,26 +159,30 @@ def _run(workspace: Workspace, site: Site, label: str, checks: Checks, job: Path
         )
 
 
-def _verdict(workspace: Workspace, what: str, checks: Checks, outcome: Outcome, token: str) -> CheckResult:
-    label, ended = scripts.labelled(what, checks.validation), runner_job.ending(token, outcome.output)
+def _result_of_job(
+    workspace: Workspace, what: str, checks: Checks, outcome: Outcome, token: str
+) -> CheckResult:
+    """Return the check's result from the job's output. Raise RunnerFailed if the job did not reach its end."""
+    label = scripts.labelled(what, checks.validation)
+    ended = runner_job.ending(token, outcome.output)
     if ended is None and outcome.code is None:
-        return verdict_of(workspace, label, outcome)  # it ran out of time
+        return judge_outcome(workspace, label, outcome)  # it ran out of time
     if ended is None:
         raise RunnerFailed(
             f"{what} has no result: check_runner failed, or its job was cancelled (exit code {outcome.code})",
             output=outcome.tail(10),
             hint=f"see that `echo hostname | {shlex.join(workspace.config.check_runner)} sh` works, then try again",
         )
+
     step = Outcome(ended.code, ended.output)
     if ended.step == runner_job.SET_UP:
-        return could_not_run(
+        return failed_set_up_result(
             what, scripts.ScriptFailed(scripts.labelled("set-up", checks.setup), step, workspace)
         )
     if ended.step == runner_job.LACKING:
-        return lacks_its_script(what)
-    verdict = verdict_of(workspace, label, step)
-    return (
-        rewrote(what, [path.removeprefix("./") for path in ended.changed])
-        if verdict.passed and ended.changed
-        else verdict
-    )
+        return missing_script_result(what)
+
+    result = judge_outcome(workspace, label, step)
+    if result.passed and ended.changed:
+        return rewritten_files_result(what, [path.removeprefix("./") for path in ended.changed])
+    return result

@@ -20,6 +20,8 @@ _OWNER = "trial "  # then the pid and start of the process that runs it, and the
 
 
 class Trial(NamedTuple):
+    """A temporary checkout, and the tag that marks its worktree and its processes."""
+
     owner: str
     folder: Path
 
@@ -27,10 +29,11 @@ class Trial(NamedTuple):
 @contextmanager
 def temporary_checkout(workspace: Workspace, commit: str, place: Path | None = None) -> Iterator[Site]:
     """Check a commit out whole, in `place` or a folder of its own. Afterwards, remove that and end its processes."""
-    fleet, repository, process = workspace.fleet, workspace.repository, processes.myself()
+    fleet, repository = workspace.fleet, workspace.repository
+    process = processes.myself()
     remove_dead_trials(fleet, repository)
     name = f"woodlot-trial-{os.urandom(4).hex()}"
-    trial = Trial(f"{_OWNER}{process.pid} {process.started} {name}", place or place_for(workspace, name))
+    trial = Trial(f"{_OWNER}{process.pid} {process.started} {name}", place or checkout_path(workspace, name))
     with ExitStack() as held:
         site = Site(trial.folder, _lease_ports(workspace, held), trial.owner, name)
         held.callback(_remove, fleet, repository, trial)
@@ -40,9 +43,10 @@ def temporary_checkout(workspace: Workspace, commit: str, place: Path | None = N
         yield site
 
 
-def place_for(workspace: Workspace, name: str) -> Path:
-    """Never inside the main checkout, where tools that look upward would find its packages and settings."""
+def checkout_path(workspace: Workspace, name: str) -> Path:
+    """Return the folder for a temporary checkout of this name."""
     beside_the_others = workspace.feature.worktree.parent
+    # Inside the main checkout, tools that look upward would find its packages and settings.
     if beside_the_others.is_relative_to(workspace.repository.root) and not workspace.repository.bare:
         return workspace.fleet.home.trials / name
     # There, `../lib` leads where it does from the worktree. Its name has no dot: some tools skip hidden paths.
@@ -50,33 +54,36 @@ def place_for(workspace: Workspace, name: str) -> Path:
 
 
 def _lease_ports(workspace: Workspace, held: ExitStack) -> dict[str, int]:
-    def leases(port: int) -> bool:
+    """Reserve a free port for each of the feature's port names, until `held` is closed."""
+
+    def try_lease(port: int) -> bool:
         return bool(held.enter_context(locks.try_lock(workspace.fleet.home.lock(f"port-{port}"), "checking")))
 
     names = list(workspace.feature.ports)
-    leased = list(islice(filter(leases, ports.trial_ports()), len(names)))
+    leased = list(islice(filter(try_lease, ports.trial_ports()), len(names)))
     if len(leased) < len(names):
         raise Busy("no port is free for a fresh checkout", hint="try again once other checks have ended")
     return dict(zip(names, leased, strict=True))
 
 
 def clean_up_after(workspace: Workspace, site: Site) -> None:
-    """For what set-up started through a daemon, such as containers. What it named after the branch is the feature's."""
+    """Run the clean-up script for a temporary checkout, to stop what set-up started, such as containers."""
+    # Whatever is named after the real branch belongs to the feature, and must stay.
     variables = {"WORKTREE_BRANCH": site.compose_project}
     with suppress(CheckError):
         run_if_present(workspace, "clean-up", workspace.config.cleanup_script, site=site, variables=variables)
 
 
 def dead_trials(repository: Repository) -> list[Trial]:
-    """Those whose command was killed, or that could not be emptied."""
-    found = []
+    """Return the temporary checkouts whose command was killed, or that could not be deleted."""
+    trials = []
     for admin_dir, owner in worktrees.locked_for(repository).items():
         if not owner.startswith(_OWNER):
             continue
         _, pid, started, _ = owner.split(" ")
         if not processes.alive(Process(int(pid), started)):
-            found.append(Trial(owner, worktrees.folder_of(admin_dir) or admin_dir))
-    return found
+            trials.append(Trial(owner, worktrees.folder_of(admin_dir) or admin_dir))
+    return trials
 
 
 def remove_dead_trials(fleet: Fleet, repository: Repository) -> None:
@@ -87,16 +94,22 @@ def remove_dead_trials(fleet: Fleet, repository: Repository) -> None:
 def remove_dead_trial(
     fleet: Fleet, repository: Repository, trial: Trial, *, give_up: bool = False
 ) -> list[str]:
-    """Since it was found, another command may have removed it."""
+    """Remove a dead trial, unless another command has done so meanwhile. Return what could not be deleted."""
     with fleet.lock_repository(repository, "dead-trials", "clearing up after a killed check"):
-        return _remove(fleet, repository, trial, give_up=give_up) if trial in dead_trials(repository) else []
+        if trial not in dead_trials(repository):
+            return []
+        return _remove(fleet, repository, trial, give_up=give_up)
 
 
 def _remove(fleet: Fleet, repository: Repository, trial: Trial, *, give_up: bool = False) -> list[str]:
-    """Returns what could not be deleted. git keeps such a trial, for the next to try again, unless we `give_up`."""
+    """End a trial's processes, delete its checkout, and return the paths that could not be deleted.
+
+    If any are left, the worktree stays registered for a later attempt, unless `give_up` is set.
+    """
     processes.end(processes.with_descendants(processes.tagged(environment.OWNER, trial.owner)), grace=2)
     shared_hooks.release(repository, trial.folder, drop=True)
-    if stuck := folders.delete(trial.folder):
+    stuck = folders.delete(trial.folder)
+    if stuck:
         fleet.warn(f"could not delete {listed(stuck, 3)} from a scratch worktree; see `woodlot doctor`")
     if give_up or not stuck:
         with fleet.lock_repository(repository, "worktrees", "removing a fresh checkout"):

@@ -10,9 +10,9 @@ from woodlot.operations.checks.history import History
 from woodlot.operations.checks.temporary_checkout import clean_up_after, temporary_checkout
 from woodlot.operations.checks.validation import (
     CheckResult,
-    could_not_run,
-    lacks_its_script,
-    rewrote,
+    failed_set_up_result,
+    missing_script_result,
+    rewritten_files_result,
     validate,
 )
 from woodlot.operations.core.workspace import Site, Workspace
@@ -28,20 +28,21 @@ FRESH_CHECKOUT = "a fresh checkout"
 def run_trial(workspace: Workspace, what: str, commit: str, checks: Checks, target: str = "") -> CheckResult:
     """Run one trial, and add it to the history. `target` is the branch that the commit would land on, if any."""
     if workspace.config.check_runner:
-        from woodlot.operations.checks.runner import try_on_runner  # most repositories have none
+        from woodlot.operations.checks.runner import run_trial_on_runner  # slow, and rarely set
 
-        verdict = try_on_runner(workspace, what, commit, checks, target)
+        result = run_trial_on_runner(workspace, what, commit, checks, target)
     else:
-        verdict = _run_here(workspace, what, commit, checks, target).ended_in(FRESH_CHECKOUT)
-    return History(workspace, workspace.repository.git.tree_of(commit), checks).add(verdict)
+        result = _run_here(workspace, what, commit, checks, target).ended_in(FRESH_CHECKOUT)
+    return History(workspace, workspace.repository.git.tree_of(commit), checks).add(result)
 
 
 def _run_here(workspace: Workspace, what: str, commit: str, checks: Checks, target: str) -> CheckResult:
+    """Run set-up, the check and the clean-up in a temporary checkout on this machine."""
     with temporary_checkout(workspace, commit) as site:
         try:
             _set_up_from_nothing(workspace, site, checks.setup)
         except CheckError as failure:
-            return could_not_run(what, failure)
+            return failed_set_up_result(what, failure)
         else:
             return _validate_commit(workspace, site, what, commit, checks.validation, target)
         finally:
@@ -50,6 +51,7 @@ def _run_here(workspace: Workspace, what: str, commit: str, checks: Checks, targ
 
 
 def _set_up_from_nothing(workspace: Workspace, site: Site, script: str) -> None:
+    """Run set-up in a fresh checkout. Raise if its script is gone, or it links to the main checkout's packages."""
     missing = missing_script(script, site.folder)
     if missing and workspace.repository.git.resolve(
         f"{workspace.feature.base_commit}:{os.path.normpath(missing)}"
@@ -58,15 +60,17 @@ def _set_up_from_nothing(workspace: Workspace, site: Site, script: str) -> None:
             f"the set-up script {missing} is gone from this commit",
             hint=f"put it back, or change setup_script in {CONFIG_FILE} first",
         )
+
     set_up(workspace, site, script, confined=True)
-    if borrowed := borrowed_packages(workspace, site):
+    borrowed = borrowed_packages(workspace, site)
+    if borrowed:
         raise CheckError(borrowed, hint=f"have setup_script in {CONFIG_FILE} install them instead")
 
 
 def _validate_commit(
     workspace: Workspace, site: Site, what: str, commit: str, command: str, target: str
 ) -> CheckResult:
-    """The check has to pass on the commit's own files, and also on any that set-up has written over them."""
+    """Run the check on any tracked files as set-up rewrote them, then on the commit's own. Both must pass."""
     git = workspace.repository.git.at(site.folder)
     variables = {"MERGE_TARGET": target} if target else {}
     # A plain clone runs the check on what set-up left. Installs often touch a lock file, which no test reads.
@@ -81,11 +85,12 @@ def _validate_commit(
         )
         if as_set_up.passed is False:
             return as_set_up
+
     changed_before = tracked_files.put_back(git, commit, declared_submodules(git).values())
-    verdict = validate(workspace, what, command, site, variables)
-    if verdict.lacks_script:
-        return lacks_its_script(what)
-    if not verdict.passed:
-        return verdict
+    result = validate(workspace, what, command, site, variables)
+    if result.lacks_script:
+        return missing_script_result(what)
+    if not result.passed:
+        return result
     rewritten = tracked_files.changed(git, commit) - changed_before
-    return rewrote(what, sorted(rewritten)) if rewritten else verdict
+    return rewritten_files_result(what, sorted(rewritten)) if rewritten else result

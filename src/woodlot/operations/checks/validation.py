@@ -47,6 +47,7 @@ class CheckResult(NamedTuple):
         return self.earlier_failure if self.passed else None
 
     def ended_in(self, where: str) -> "CheckResult":
+        """Return this result with the current time, and the place where it ran."""
         return self._replace(at=time.time(), where=where)
 
 
@@ -54,6 +55,7 @@ _NO_SCRIPT = CheckResult(None, "not run: its script does not exist", lacks_scrip
 
 
 def validate_worktree(workspace: Workspace, what: str, script: str) -> CheckResult:
+    """Run the check in the feature's own worktree, and return its result."""
     return validate(workspace, what, script, workspace.site).ended_in(
         f"the worktree of {workspace.feature.name}"
     )
@@ -62,9 +64,11 @@ def validate_worktree(workspace: Workspace, what: str, script: str) -> CheckResu
 def validate(
     workspace: Workspace, what: str, script: str, site: Site, variables: Environment | None = None
 ) -> CheckResult:
+    """Run the check at `site` once a check slot is free, and return its result. `what` names it in messages."""
     label = scripts.labelled(what, script)
     if scripts.skips(workspace, what, script, site):
         return _NO_SCRIPT
+
     try:
         with check_slot(workspace):
             outcome = scripts.run(
@@ -77,10 +81,10 @@ def validate(
             )
     except ScriptFailed as failure:
         outcome = failure.outcome
-    return verdict_of(workspace, label, outcome)
+    return judge_outcome(workspace, label, outcome)
 
 
-def verdict_of(workspace: Workspace, label: str, outcome: Outcome) -> CheckResult:
+def judge_outcome(workspace: Workspace, label: str, outcome: Outcome) -> CheckResult:
     """Judge a run by its exit code, and by the totals of any test runner in its output."""
     reports_a_failure = counts_a_failure(outcome.output)
     if outcome.code == 0 and not reports_a_failure:
@@ -89,6 +93,7 @@ def verdict_of(workspace: Workspace, label: str, outcome: Outcome) -> CheckResul
         return CheckResult(
             None, f"not run: {_NO_RESULT[outcome.code]}", ScriptFailed(label, outcome, workspace)
         )
+
     summary = summarize(outcome.output, passed=False)
     if outcome.code == 0:
         hint = "a pipe or a later command hides the exit code of the tests; they must pass all the same"
@@ -99,19 +104,21 @@ def verdict_of(workspace: Workspace, label: str, outcome: Outcome) -> CheckResul
     return CheckResult(False, summary, failure, failed_tests=tests)
 
 
-def could_not_run(what: str, set_up_failure: CheckError) -> CheckResult:
+def failed_set_up_result(what: str, set_up_failure: CheckError) -> CheckResult:
+    """Return the result of a check that could not run because set-up failed."""
     set_up_failure.message = f"{what} could not run: {set_up_failure.message}"
     return CheckResult(None, "not run: set-up failed", set_up_failure)
 
 
 def runner_failed(failure: RunnerFailed) -> CheckResult:
-    """For a caller that may go on without a result."""
+    """Return a failure of `check_runner` as a result, for a caller that may go on without the check."""
     return CheckResult(
         None, "not run: check_runner failed", CheckError(failure.message, output=failure.output)
     )
 
 
-def lacks_its_script(what: str) -> CheckResult:
+def missing_script_result(what: str) -> CheckResult:
+    """Return the result of a check whose script is not in a fresh checkout."""
     return _NO_SCRIPT._replace(
         failure=CheckError(
             f"{what} could not run: a fresh checkout lacks its script",
@@ -120,7 +127,8 @@ def lacks_its_script(what: str) -> CheckResult:
     )
 
 
-def rewrote(what: str, paths: list[str]) -> CheckResult:
+def rewritten_files_result(what: str, paths: list[str]) -> CheckResult:
+    """Return the failure of a check that passed, but changed these tracked files."""
     stale = CheckError(
         f"{what} rewrites {listed(paths)}, so what passed is not what would land",
         hint="run it in the worktree and keep what it writes, or have git ignore those files",
@@ -128,21 +136,22 @@ def rewrote(what: str, paths: list[str]) -> CheckResult:
     return CheckResult(False, "it rewrites tracked files", stale)
 
 
-def tripped_on_our_files(workspace: Workspace, verdict: CheckResult) -> bool:
-    """A tool that crawls the folder may object to a file that woodlot has to keep there."""
-    if verdict.failure is None:
+def tripped_on_our_files(workspace: Workspace, result: CheckResult) -> bool:
+    """Whether a failed check's output names a file that woodlot keeps in the worktree, as a linter's may."""
+    if result.failure is None:
         return False
     ours = (workspace.feature.status_file, f"{REQUEST_FOLDER}/request", *_hook_files(workspace))
-    return any(path in verdict.failure.output for path in ours)
+    return any(path in result.failure.output for path in ours)
 
 
 def _hook_files(workspace: Workspace) -> tuple[str, ...]:
-    from woodlot.clients.catalog import client_of_kind  # only a failure pays for it
+    """Return the files that woodlot writes in the worktree to configure the agent's client."""
+    from woodlot.clients.catalog import client_of_kind  # slow, and only a failure needs it
 
     agent = workspace.feature.agent
     return client_of_kind(agent.kind).files_in_worktree if agent else ()
 
 
 def excerpt(failure: WoodlotError | None) -> str:
-    """As much of a failure's output as a record should hold."""
+    """Return the end of a failure's output, short enough for a record."""
     return printable(failure.output or failure.message)[-2000:] if failure else ""

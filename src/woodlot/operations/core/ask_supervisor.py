@@ -1,4 +1,7 @@
-"""An agent asks, through a file in its worktree, for work that its shell is too brief or too confined to do."""
+"""Handing an agent's command to the supervisor, through a request file in the worktree.
+
+An agent's shell may time out too soon, or be too confined, to do the work itself.
+"""
 
 import os
 import time
@@ -19,25 +22,32 @@ _STILL_RUNNING = "It is still running. End your turn; the result will reach you 
 def ask_supervisor(
     fleet: Fleet, feature: Feature, verb: Verb, message: str = "", include: tuple[str, ...] = ()
 ) -> Done:
-    """Writes nothing outside the worktree. A repeat joins the run that is under way."""
+    """Ask the supervisor to run `verb`, and wait a limited time for its answer.
+
+    Nothing is written outside the worktree. A repeat of the request joins the run that is under way.
+    """
     Workspace(fleet, feature).require_worktree()
     file = AgentRequestFile(feature.worktree_path)
-    errand = file.read()
-    if errand and errand.verb != verb and not (feature.answer and feature.answer.request == errand.id):
-        raise Busy(f"your `woodlot {errand.verb}` is still running", hint="wait for its result")
-    if errand is None or errand.verb != verb:
+    request = file.read()
+    if request and request.verb != verb:
+        is_answered = feature.answer and feature.answer.request == request.id
+        if not is_answered:
+            raise Busy(f"your `woodlot {request.verb}` is still running", hint="wait for its result")
+
+    if request is None or request.verb != verb:
         no_cache = bool(fleet.results_since)
-        errand = AgentRequest(
+        request = AgentRequest(
             os.urandom(8).hex(), verb, message, feature.stage, include, fleet.caller.actor, no_cache
         )
-        file.write(errand)
+        file.write(request)
     if not fleet.caller.sandboxed:
         wake_supervisor(fleet)
+
     deadline = time.monotonic() + float(fleet.env.get("WOODLOT_READY_WAIT", WAIT_SECONDS))
     while time.monotonic() < deadline:
         feature = fleet.current(feature)
         answer = feature.answer
-        if answer and answer.request == errand.id:
+        if answer and answer.request == request.id:
             file.remove()
             if not answer.ok:
                 raise ForwardedError(ErrorKind(answer.kind or ErrorKind.CHECKS_FAILED), answer.text)

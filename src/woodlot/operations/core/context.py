@@ -1,4 +1,4 @@
-"""All that an operation knows of who is calling it. A front end builds one for each call."""
+"""What a front end gives an operation: a `Context` that describes the caller, and a `Reporter` for progress."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -12,12 +12,16 @@ from woodlot.system.environment import Environment
 
 
 class Origin(Enum):
+    """How the caller is to be identified."""
+
     SHELL = auto()  # this process was run by a person or by an agent; its variables and ancestors tell which
-    PERSON = auto()  # the front end has made sure of that itself
+    PERSON = auto()  # the front end has made sure that the caller is a person
     WOODLOT = auto()  # the supervisor, its jobs and what the hook hands over
 
 
 class Context(NamedTuple):
+    """All that an operation knows about its caller. A front end builds one for each call."""
+
     origin: Origin
     via: str  # the front end, as a feature's history names it
     home: Home
@@ -25,22 +29,19 @@ class Context(NamedTuple):
     cwd: Path | None  # None if the caller has no folder, or it has been deleted
 
 
-# FOLDED IN: How a front end follows an operation.
-
-
 class Reporter:
-    """Told how an operation is going. This one says nothing; a front end overrides what it can show."""
+    """Receives an operation's progress. This class shows nothing; a front end overrides what it can show."""
 
     def step(self, text: str) -> None: ...
 
     def warn(self, text: str) -> None: ...
 
     def pause(self, seconds: float) -> None:
-        """Between two looks in a long wait. A front end that has gone away raises KeyboardInterrupt here."""
+        """Sleep between two polls of a long wait. A front end that has gone away raises KeyboardInterrupt here."""
         time.sleep(seconds)
 
     @contextmanager
     def running(self, label: str) -> Iterator[Callable[[str], None]]:
-        """Spans a script's run, and yields where to send its latest line."""
+        """Show that a script runs during the block, and yield a function that takes its latest line of output."""
         self.step(label)
         yield lambda _line: None

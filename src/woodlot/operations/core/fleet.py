@@ -28,11 +28,11 @@ if TYPE_CHECKING:
     from woodlot.model.spawning.queue import QueuedTask
     from woodlot.store.backlog import BacklogFile
 
-_WARNINGS_KEPT = 100  # the supervisor never takes its own
+_WARNINGS_KEPT = 100  # a limit, because the supervisor never collects its warnings
 
 
 class Fleet:
-    """It serves one caller, and one operation at a time."""
+    """The features of one fleet folder, as one caller sees and changes them, one operation at a time."""
 
     def __init__(self, context: Context, report: Reporter | None = None) -> None:
         self.context = context
@@ -41,7 +41,7 @@ class Fleet:
         self.registry = Registry(self.home)
         self.report = report or Reporter()
         self._warnings: deque[str] = deque(maxlen=_WARNINGS_KEPT)
-        self._operations = 0  # under way, one inside another
+        self._operation_depth = 0  # how many operations are under way, one inside another
         self._acting_for: Actor | None = None
         self.began = time.time()
         self.results_since = 0.0  # a check that ran before this does not count
@@ -49,34 +49,41 @@ class Fleet:
 
     @cached_property
     def caller(self) -> Caller:
+        """The person or agent that is calling, identified on first use."""
         features = []
-        with suppress(Damaged):  # markers still tell an agent, and `doctor --fix` has to know
+        with suppress(Damaged):  # variables still identify an agent, which `doctor --fix` needs
             features = self.registry.read().unfinished()
         return identify_caller(self.context, features)
 
     @cached_property
     def backlog(self) -> "BacklogFile":
-        from woodlot.store.backlog import BacklogFile  # most commands find no queue
+        """The file that holds the queued tasks."""
+        from woodlot.store.backlog import BacklogFile  # slow, and most commands find no queue
 
         return BacklogFile(self.home)
 
     def queued_items(self, *, abandoned_too: bool = False) -> "list[QueuedTask]":
-        """Those that are no feature yet. A damaged queue has none, so that it stops only what changes or serves it."""
+        """Return the queued tasks that have not become features yet.
+
+        A damaged queue counts as empty, with a warning, so that it stops only the commands that change or serve it.
+        """
         if not self.home.backlog.exists():
             return []
         try:
             items = self.backlog.read().items
-        except DamagedFile as problem:
-            warning = f"{problem.message}. No queued task shows or starts until `{problem.hint}`"
+        except DamagedFile as error:
+            warning = f"{error.message}. No queued task shows or starts until `{error.hint}`"
             if warning not in self._warnings:
                 self.warn(warning)
             return []
+
         contents = self.registry.read()
-        started = {found.id for found in contents.features.values()} | contents.unreadable_ids()
+        started = {feature.id for feature in contents.features.values()} | contents.unreadable_ids()
         return [item for item in items if item.id not in started and (abandoned_too or not item.abandoned_at)]
 
     def permit(self, verb: str, feature: Feature | None = None) -> None:
-        if verb != LOOK:  # which saves finding out who is calling
+        """Raise NotPermitted unless the caller may run `verb`, on `feature` if one is given."""
+        if verb != LOOK:  # anyone may look, so the caller need not be identified
             self.caller.permit(verb, feature)
 
     def prepare_home(self, *, create: bool) -> None:
@@ -91,23 +98,24 @@ class Fleet:
 
     @contextmanager
     def inside_operation(self) -> Iterator[bool]:
-        """Yields whether this is the one that the front end called."""
-        self._operations += 1
+        """Mark the block as an operation, and yield whether it is the outermost one."""
+        self._operation_depth += 1
         try:
-            yield self._operations == 1
+            yield self._operation_depth == 1
         finally:
-            self._operations -= 1
+            self._operation_depth -= 1
 
     def warn(self, text: str) -> None:
-        """Say it now, and keep it for the result."""
+        """Show a warning now, and keep it for the operation's result."""
         self._warnings.append(text)
         self.report.warn(text)
 
-    def keep_warnings(self, said: Iterable[str]) -> None:
-        """Those that work on this caller's behalf has given."""
-        self._warnings.extend(said)
+    def keep_warnings(self, warnings: Iterable[str]) -> None:
+        """Add warnings that were given elsewhere, by work on this caller's behalf, to the result."""
+        self._warnings.extend(warnings)
 
     def take_warnings(self) -> tuple[str, ...]:
+        """Return the warnings so far, without duplicates, and forget them."""
         warnings = tuple(dict.fromkeys(self._warnings))
         self._warnings.clear()
         return warnings
@@ -132,12 +140,16 @@ class Fleet:
         return [feature for feature in self.registry.read().unfinished() if not feature.host]
 
     def current(self, feature: Feature) -> Feature:
+        """Return the feature's record as it is in the registry now."""
         return self.registry.read().current(feature)
 
     def update(
         self, feature: Feature, change: Callable[[Feature], Feature], *, did: str = "", anyway: bool = False
     ) -> Feature:
-        """`did` is the command to put in the feature's history, in the same write."""
+        """Apply `change` to the feature's current record in one transaction, and return the new record.
+
+        `did` is a command to add to the feature's history in the same write.
+        """
         with self.registry.transaction() as registry:
             feature = registry.put(change(registry.current(feature)))
             if did:
@@ -145,53 +157,42 @@ class Fleet:
         return feature
 
     def record(self, feature: Feature, did: str, *, anyway: bool = False) -> None:
-        """For a deed that changes no record."""
+        """Add the command `did` to the feature's history, without changing its record."""
         self.update(feature, lambda same: same, did=did, anyway=anyway)
 
     def note(self, registry: Transaction, feature: Feature, did: str, *, anyway: bool = False) -> None:
+        """Add the command `did` to the feature's history, within an open transaction."""
         actor = self._acting_for or self.caller.actor
         registry.note(feature, history_entry(did, actor, feature, clock.now(), anyway=anyway))
 
     @contextmanager
     def acting_for(self, actor: Actor) -> Iterator[None]:
-        """Whose deeds these are in a history. It grants nothing."""
-        before, self._acting_for = self._acting_for, actor
+        """Attribute the history entries of the block to `actor`. This grants no permission."""
+        previous = self._acting_for
+        self._acting_for = actor
         try:
             yield
         finally:
-            self._acting_for = before
+            self._acting_for = previous
 
     def by_itself(self) -> AbstractContextManager[None]:
-        """For what woodlot decides on its own, in the course of anybody's command."""
+        """Attribute the history entries of the block to woodlot, for what it decides during anybody's command."""
         return self.acting_for(Actor("woodlot", "woodlot", self.context.via))
 
     @contextmanager
     def working_on(self, feature: Feature, purpose: Purpose) -> Iterator[Feature]:
-        """One operation at a time on a feature. Yields it as it is once the turn has come."""
+        """Lock the feature, and yield its current record. Refuse if another operation on it was left half done."""
         with self.lock_name(feature.key, self.repository(feature), purpose):
             feature = self.current(feature)
-            if (
-                feature.landing
-                and feature.phase is Phase.REVIEW
-                and purpose is not Purpose.MERGING
-                and Path(feature.git_dir).is_dir()
-            ):
-                raise WrongState(
-                    f"a merge of {feature.name} was cut short",
-                    hint=landing_command("merge", feature, feature.landing.target),
-                )
-            if feature.updating and purpose not in (Purpose.UPDATING, Purpose.REMOVING):
-                raise WrongState(
-                    f"an update of {feature.name} was cut short", hint=command("update", feature.name)
-                )
-            if feature.removing and purpose is not Purpose.REMOVING:
-                verb = "abandon" if feature.open else "clean"
-                raise WrongState(f"{feature.name} is half removed", hint=command(verb, feature.name))
+            _refuse_if_interrupted(feature, purpose)
             yield feature
 
     @contextmanager
     def lock_name(self, key: str, repository: Repository, purpose: Purpose) -> Iterator[None]:
-        """`purpose` is what `list` shows as the feature's state meanwhile."""
+        """Hold the lock of the feature with this key, which need not exist yet.
+
+        Meanwhile, `list` shows `purpose` as the feature's state.
+        """
         with self.lock(self.home.feature_lock(key), repository, purpose) as held:
             self._feature_locks[key] = held
             try:
@@ -200,14 +201,14 @@ class Fleet:
                 del self._feature_locks[key]
 
     def is_anothers_turn(self, feature: Feature) -> bool:
-        """Whether some other operation is working on it."""
-        return feature.key not in self._feature_locks and bool(
-            locks.holder(self.home.feature_lock(feature.key))
-        )
+        """Whether some other operation holds the feature's lock."""
+        if feature.key in self._feature_locks:
+            return False
+        return bool(locks.holder(self.home.feature_lock(feature.key)))
 
     @contextmanager
     def queued(self) -> Iterator[None]:
-        """Show the features at hand as queued."""
+        """Show the features that this operation has locked as queued, during the block."""
         purposes = [(held, held.purpose) for held in self._feature_locks.values()]
         for held, _ in purposes:
             held.describe(Purpose.QUEUED)
@@ -216,19 +217,24 @@ class Fleet:
             held.describe(purpose)
 
     def distrust_earlier_results(self) -> None:
-        """For --no-cache."""
+        """Reuse no check result from before this moment, as --no-cache asks."""
         self.results_since = time.time()
 
     @contextmanager
     def lock_repository(self, repository: Repository, part: str, purpose: str) -> Iterator[None]:
-        """Every fleet takes the same, after a feature's lock: landing, commit-hooks, dead-trials, then worktrees."""
+        """Hold the lock on one part of a repository, which all fleets share.
+
+        To avoid deadlock, take a feature's lock first, then landing, commit-hooks, dead-trials and worktrees, in order.
+        """
         if not repository.git_dir.is_dir():
             raise repository_gone(repository)
-        with self.lock(repository.turn(part), repository, purpose):
+        with self.lock(repository.lock_path(part), repository, purpose):
             yield
 
     @contextmanager
     def lock(self, path: Path, repository: Repository, purpose: str) -> Iterator[locks.Lock]:
+        """Hold a lock file, reporting any wait for it, and clean up git's state after a holder that was killed."""
+
         def announce(note: locks.Note) -> None:
             self.report.step(f"Waiting for process {note.process.pid} ({note.purpose})")
 
@@ -243,15 +249,37 @@ class Fleet:
                 raise
 
 
+def _refuse_if_interrupted(feature: Feature, purpose: Purpose) -> None:
+    """Raise if a merge, update or removal of the feature was cut short, unless `purpose` is to finish it."""
+    if (
+        feature.landing
+        and feature.phase is Phase.REVIEW
+        and purpose is not Purpose.MERGING
+        and Path(feature.git_dir).is_dir()
+    ):
+        raise WrongState(
+            f"a merge of {feature.name} was cut short",
+            hint=landing_command("merge", feature, feature.landing.target),
+        )
+
+    if feature.updating and purpose not in (Purpose.UPDATING, Purpose.REMOVING):
+        raise WrongState(f"an update of {feature.name} was cut short", hint=command("update", feature.name))
+    if feature.removing and purpose is not Purpose.REMOVING:
+        verb = "abandon" if feature.open else "clean"
+        raise WrongState(f"{feature.name} is half removed", hint=command(verb, feature.name))
+
+
 def repository_gone(repository: Repository) -> WoodlotError:
+    """Return the error for a repository that is no longer at its recorded path."""
     return NotFound(
         f"the repository was moved or deleted from {repository.root}",
         hint="run `woodlot doctor --fix`, in its new place if it has one",
     )
 
 
-def elsewhere(twin: Feature) -> WoodlotError:
+def elsewhere(feature: Feature) -> WoodlotError:
+    """Return the error for a command that needs a local worktree, when the feature's is on a host."""
     return WrongState(
-        f"the worktree of {twin.name} is on {twin.host}",
-        hint=f"`{command('run', twin.name)} -- COMMAND` runs a shell or an editor there",
+        f"the worktree of {feature.name} is on {feature.host}",
+        hint=f"`{command('run', feature.name)} -- COMMAND` runs a shell or an editor there",
     )

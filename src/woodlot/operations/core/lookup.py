@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 @query
 def find(fleet: Fleet, name: str | None) -> Feature:
-    """One of woodlot's own features."""
+    """Return the feature that `name` means, or the caller's own if it is None. Refuse another tool's feature."""
     contents = fleet.registry.read()
     key = key_of(fleet, contents, name)
     contents.require_readable(key)
@@ -35,57 +35,70 @@ def find(fleet: Fleet, name: str | None) -> Feature:
 
 @query
 def find_work(fleet: Fleet, name: str | None) -> "Feature | QueuedTask":
-    """The same, or one that is still queued."""
+    """Return the feature or the queued task that `name` means."""
     return queued_item(fleet, name) or find(fleet, name)
 
 
 def queued_item(fleet: Fleet, name: str | None) -> "QueuedTask | None":
-    """If that is what the name means. One that was abandoned counts only while no feature at work has the name."""
-    items = {f"\0{item.id}": item for item in fleet.queued_items(abandoned_too=True)} if name else {}
-    if not (name and items):
+    """Return the queued task that `name` means, or None if it means a feature or nothing.
+
+    An abandoned task counts only while no unfinished feature has the name.
+    """
+    if not name:
         return None
+    # The NUL keeps these keys apart from those of features.
+    items = {f"\0{item.id}": item for item in fleet.queued_items(abandoned_too=True)}
+    if not items:
+        return None
+
     contents = fleet.registry.read()
     known = contents.known() | {key: (item.name, item.repo) for key, item in items.items()}
     keys = addresses.meant_by(name, known, lambda: _current_repo(fleet))
-    live = [
-        key for key in keys if not (items[key].abandoned_at if key in items else contents.is_finished(key))
-    ]
-    _refuse_several(name, live or keys, known)
-    return items.get((live or keys)[-1]) if keys else None
+
+    def is_finished(key: str) -> bool:
+        if key in items:
+            return bool(items[key].abandoned_at)
+        return contents.is_finished(key)
+
+    unfinished = [key for key in keys if not is_finished(key)]
+    candidates = unfinished or keys
+    _refuse_several(name, candidates, known)
+    return items.get(candidates[-1]) if candidates else None
 
 
 def all_work(fleet: Fleet) -> "list[Feature | QueuedTask]":
-    """That is unfinished, or queued."""
+    """Return every unfinished feature and every queued task."""
     return [*fleet.registry.read().unfinished(), *fleet.queued_items()]
 
 
 def attempts_at(fleet: Fleet, name: str) -> "list[Feature | QueuedTask]":
-    """The unfinished members of the group that goes by this name."""
-    members = [found for found in all_work(fleet) if found.attempt_of]
-    known = {found.id: (found.attempt_of, found.repo) for found in members}
-    meant = in_one_repository(fleet, name, known)
-    return sorted(
-        (found for found in members if found.id in meant), key=lambda found: (len(found.name), found.name)
-    )
+    """Return the unfinished and queued attempts of the group with this name, in order."""
+    members = [work for work in all_work(fleet) if work.attempt_of]
+    known = {work.id: (work.attempt_of, work.repo) for work in members}
+    ids = in_one_repository(fleet, name, known)
+    return sorted((work for work in members if work.id in ids), key=lambda work: (len(work.name), work.name))
 
 
 @query
 def whereabouts(fleet: Fleet, name: str | None) -> tuple[str, str, str]:
-    """The key, the address and the worktree of any tool's feature."""
+    """Return the key, the address and the worktree path of a feature, even one that another tool manages."""
     contents = fleet.registry.read()
     key = key_of(fleet, contents, name)
-    if (feature := contents.features.get(key)) and feature.host:
+    feature = contents.features.get(key)
+    if feature and feature.host:
         raise elsewhere(feature)
     return key, contents.addresses[key], str(contents.records[key].get("worktreePath"))
 
 
 @query
 def by_id(fleet: Fleet, feature_id: str) -> Feature | None:
+    """Return the unfinished feature with this id, if there is one."""
     return next((feature for feature in fleet.registry.read().unfinished() if feature.id == feature_id), None)
 
 
 @query
 def is_a_name(fleet: Fleet, word: str) -> bool:
+    """Whether the word names a feature or a queued task."""
     return bool(
         queued_item(fleet, word) or addresses.meant_by(word, fleet.registry.read().known(), lambda: "")
     )
@@ -93,60 +106,91 @@ def is_a_name(fleet: Fleet, word: str) -> bool:
 
 @query
 def feature_here(fleet: Fleet) -> Feature | None:
-    """The feature whose worktree has the caller's folder."""
+    """Return the feature whose worktree contains the caller's folder, if any. The innermost one wins."""
     cwd = fleet.cwd
     inside = [feature for feature in fleet.local_features() if cwd.is_relative_to(feature.worktree)]
     return max(inside, key=lambda feature: len(feature.worktree_path), default=None)
 
 
 def key_of(fleet: Fleet, contents: Contents, name: str | None) -> str:
-    """With no name: the feature whose worktree this is, or else the one that the calling agent holds."""
+    """Return the registry key of the feature that `name` means, preferring an unfinished one.
+
+    Without a name, it is the feature whose worktree this is, or else the one that the calling agent holds.
+    """
     if name is None:
-        if found := feature_here(fleet) or fleet.caller.held:
-            return found.key
-        for key in contents.unreadable:
-            if fleet.cwd.is_relative_to(str(contents.records[key].get("worktreePath"))):
-                return key
-        raise NotFound("no feature was named, and this folder is not in one", hint="woodlot list")
-    if item := queued_item(fleet, name):
-        state = "was abandoned before it started" if item.abandoned_at else "is queued"
-        verb = "restore" if item.abandoned_at else "advance"
-        raise WrongState(f"{name} {state}, and has no worktree", hint=command(verb, name))
+        return _key_of_callers_feature(fleet, contents)
+    _refuse_queued(fleet, name)
     known = contents.known()
     keys = addresses.meant_by(name, known, lambda: _current_repo(fleet))
-    if not keys:  # a desk names it by its id
+    if not keys:  # a controller names a hosted feature by its id
         keys = [key for key, feature in contents.features.items() if feature.id == name]
-    if all(map(contents.is_finished, keys)) and (group := attempts_at(fleet, name)):
-        raise BadInput(
-            f"{name} is a group of attempts: {listed((found.name for found in group), 50)}",
-            hint=f"name one of them; `{command('compare', name)}` shows them side by side",
-        )
+
+    if all(contents.is_finished(key) for key in keys):
+        _refuse_group(fleet, name)
     if not keys:
-        raise _no_such_feature(
-            name, [*(bare for bare, _ in known.values()), *(item.name for item in fleet.queued_items())]
-        )
+        feature_names = [bare_name for bare_name, _ in known.values()]
+        queued_names = [item.name for item in fleet.queued_items()]
+        raise _no_such_feature(name, feature_names + queued_names)
+
     keys = [key for key in keys if not contents.is_finished(key)] or keys
     _refuse_several(name, keys, known)
     return keys[0]
 
 
-def _no_such_feature(name: str, names: list[str]) -> NotFound:
-    from difflib import get_close_matches
+def _key_of_callers_feature(fleet: Fleet, contents: Contents) -> str:
+    """Return the key of the feature that the caller is in or holds, even if its record is unreadable."""
+    feature = feature_here(fleet) or fleet.caller.held
+    if feature:
+        return feature.key
+    for key in contents.unreadable:
+        if fleet.cwd.is_relative_to(str(contents.records[key].get("worktreePath"))):
+            return key
+    raise NotFound("no feature was named, and this folder is not in one", hint="woodlot list")
 
-    guess = "".join(f"; did you mean {alike}?" for alike in get_close_matches(name, names, 1, cutoff=0.75))
+
+def _refuse_queued(fleet: Fleet, name: str) -> None:
+    """Raise if the name means a queued task, which has no worktree."""
+    item = queued_item(fleet, name)
+    if item:
+        state = "was abandoned before it started" if item.abandoned_at else "is queued"
+        verb = "restore" if item.abandoned_at else "advance"
+        raise WrongState(f"{name} {state}, and has no worktree", hint=command(verb, name))
+
+
+def _refuse_group(fleet: Fleet, name: str) -> None:
+    """Raise if the name means a group of attempts."""
+    group = attempts_at(fleet, name)
+    if group:
+        raise BadInput(
+            f"{name} is a group of attempts: {listed((attempt.name for attempt in group), 50)}",
+            hint=f"name one of them; `{command('compare', name)}` shows them side by side",
+        )
+
+
+def _no_such_feature(name: str, names: list[str]) -> NotFound:
+    """Return the error for an unknown name, which suggests the closest of `names`."""
+    from difflib import get_close_matches  # slow, and only this error needs it
+
+    matches = get_close_matches(name, names, 1, cutoff=0.75)
+    guess = f"; did you mean {matches[0]}?" if matches else ""
     return NotFound(f"there is no feature called {name}{guess}", hint="woodlot list --all")
 
 
 def in_one_repository(fleet: Fleet, name: str, known: Mapping[str, tuple[str, str]]) -> list[str]:
-    """The same among features of the past, of which a repository may have had several by one name."""
+    """Return all the keys in `known` that `name` means, and refuse if they span several repositories.
+
+    `known` gives a name and a repository for each key. One repository may have used a name several times.
+    """
     keys = addresses.meant_by(name, known, lambda: _current_repo(fleet))
     _refuse_several(name, keys, known)
     return keys
 
 
 def _refuse_several(name: str, keys: list[str], known: Mapping[str, tuple[str, str]]) -> None:
+    """Raise if these keys belong to more than one repository, so that the name is ambiguous."""
     if len({known[key][1] for key in keys}) > 1:
-        choices = sorted(set(map(addresses.addresses(known).__getitem__, keys)))
+        address_of = addresses.addresses(known)
+        choices = sorted({address_of[key] for key in keys})
         raise BadInput(
             f"several repositories have a feature called {name}: {listed(choices, 50)}",
             hint="give one of those names, or run it in that repository",
@@ -154,6 +198,7 @@ def _refuse_several(name: str, keys: list[str], known: Mapping[str, tuple[str, s
 
 
 def _current_repo(fleet: Fleet) -> str:
+    """Return the root of the repository that the caller's folder is in, or ""."""
     with suppress(WoodlotError):
         return str(fleet.repository_at(fleet.cwd).root)
     return ""
@@ -165,21 +210,29 @@ def in_use(contents: Contents, key: str) -> bool:
 
 
 def key_for(contents: Contents, repository: Repository, name: str) -> str:
-    """The key that the repository's feature of this name has, or would get."""
-    repo, known = str(repository.root), contents.known()
+    """Return the key that the repository's feature of this name has, or would get."""
+    repo = str(repository.root)
+    known = contents.known()
     # Another repository keeps the record of its finished feature, or the name would come to mean this one there.
     taken = [key for key in known if not contents.is_finished(key) or known[key][1] != repo]
-    own = (key for key in taken if known[key] == (name, repo))
+    for key in taken:
+        if known[key] == (name, repo):
+            return key
+
     forms = addresses.forms(name, repo)
-    return next(own, None) or next((form for form in forms if form not in taken), forms[-1])
+    for form in forms:
+        if form not in taken:
+            return form
+    return forms[-1]
 
 
 @contextmanager
 def holding_name(fleet: Fleet, repository: Repository, name: str, purpose: Purpose) -> Iterator[str]:
-    """Yields its key, with that key's lock held. Another repository may have taken the first choice meanwhile."""
+    """Lock the key for a feature of this name, and yield that key."""
     while True:
         key = key_for(fleet.registry.read(), repository, name)
         with fleet.lock_name(key, repository, purpose):
+            # Another repository may have taken that key during the wait for its lock.
             if key == key_for(fleet.registry.read(), repository, name):
                 yield key
                 return
@@ -197,7 +250,7 @@ def known_repositories(fleet: Fleet) -> list[Repository]:
 
 
 def unfinished_in(fleet: Fleet, repository: Repository | None) -> list[Feature]:
-    """Of that repository or, with None, of all."""
+    """Return the unfinished features of that repository or, with None, of all repositories."""
     features = fleet.registry.read().unfinished()
     return [
         feature for feature in features if repository is None or feature.git_dir == str(repository.git_dir)

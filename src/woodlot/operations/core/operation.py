@@ -1,4 +1,4 @@
-"""The one way in. A front end calls only functions that are declared with these."""
+"""The decorators that declare an operation. A front end calls only functions that are declared with them."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -19,27 +19,32 @@ Operation = Callable[Concatenate[Fleet, P], T]
 def operation(
     verb: str, *, unless: Callable[[Fleet, Any], bool] | None = None
 ) -> Callable[[Operation[P, T]], Operation[P, T]]:
-    """Every call is checked against `model/guard/permissions.py`: the verb, the feature and flags such as `anyway`.
+    """Declare a function as an operation, which checks its caller's permission and collects its warnings.
 
-    `unless` is given the first argument, and spares a repeat of what the caller has been allowed already.
+    Every call is checked against `model/guard/permissions.py`: the verb, the feature and flags such as `anyway`.
+    `unless` is given the first argument. If it returns true, the call only repeats what the caller has been allowed
+    already, and the verb is not checked.
     """
 
     def declare(function: Operation[P, T]) -> Operation[P, T]:
         @wraps(function)
         def checked(fleet: Fleet, /, *args: P.args, **keywords: P.kwargs) -> T:
             subject = args[0] if args else keywords.get("feature")
-            if not (unless and unless(fleet, subject)):
+            already_allowed = unless and unless(fleet, subject)
+            if not already_allowed:
                 fleet.permit(verb, subject if isinstance(subject, Feature) else None)
             for name, value in keywords.items():
-                if value and (flag := f"--{name.replace('_', '-')}") in PERSON_ONLY_FLAGS:
+                flag = f"--{name.replace('_', '-')}"
+                if value and flag in PERSON_ONLY_FLAGS:
                     fleet.permit(flag)
             with fleet.inside_operation() as outermost:
                 if outermost:
                     fleet.prepare_home(create=verb != LOOK)
                 try:
                     result = function(fleet, *args, **keywords)
-                except WoodlotError as problem:
-                    problem.warnings += fleet.take_warnings() if outermost else ()
+                except WoodlotError as error:
+                    if outermost:
+                        error.warnings += fleet.take_warnings()
                     raise
                 except (IsADirectoryError, NotADirectoryError, FileExistsError) as error:
                     if outermost:
@@ -56,5 +61,5 @@ def operation(
 
 
 def query(function: Operation[P, T]) -> Operation[P, T]:
-    """An operation that anyone may call."""
+    """Declare a function as an operation that anyone may call."""
     return operation(LOOK)(function)

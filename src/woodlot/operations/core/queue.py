@@ -1,4 +1,4 @@
-"""Where the queue stands."""
+"""Gathering the state of the queue, the features and the hosts, to plan which queued work may start."""
 
 import time
 from contextlib import suppress
@@ -24,46 +24,54 @@ from woodlot.system.repository import Repository
 
 
 def present_plan(fleet: Fleet, also: list[QueuedTask] | None = None) -> Plan:
-    """`also` are items that are not queued yet."""
+    """Return which queued work may start now, and why the rest waits. `also` adds tasks not yet queued."""
     # In this order: an item leaves the queue only after its feature has been recorded.
     items = [*fleet.backlog.read().items, *(also or ())]
     features = known_features(fleet, items)
     waiting = [*items, *(feature for feature in features.values() if feature.awaits_place)]
-    places = {(found.repo, found.git_dir) for found in waiting}
-    caps = {
-        git_dir: caps_for(fleet, Repository(Path(repo), Path(git_dir), fleet.env)) for repo, git_dir in places
-    }
+    repositories = {(work.repo, work.git_dir) for work in waiting}
+    caps = {}
+    for root, git_dir in repositories:
+        caps[git_dir] = agent_limits(fleet, Repository(Path(root), Path(git_dir), fleet.env))
+
     crashed = any(feature.status is Status.CRASHED for feature in features.values())
-    hosts = rooms(fleet) if any(item.host for item in items) else {}
+    hosts = host_capacities(fleet) if any(item.host for item in items) else {}
     booted_at = clock.booted_at() if crashed else ""
     unreadable = fleet.registry.read().unreadable_ids()
     return plan(Situation(items, features, caps, time.time(), booted_at, hosts, unreadable))
 
 
-def rooms(fleet: Fleet) -> dict[str, Capacity]:
-    from woodlot.store.hosts import HostStatusFile, read_hosts  # most queues do without
+def host_capacities(fleet: Fleet) -> dict[str, Capacity]:
+    """Return each host's limits and whether it can be reached, by name."""
+    from woodlot.store.hosts import HostStatusFile, read_hosts  # slow, and most queues use no host
 
-    return {
-        name: Capacity(host.max_agents, host.cores, not HostStatusFile(fleet.home, name).read().problem)
-        for name, host in read_hosts(fleet.home).hosts.items()
-    }
+    capacities = {}
+    for name, host in read_hosts(fleet.home).hosts.items():
+        is_reachable = not HostStatusFile(fleet.home, name).read().problem
+        capacities[name] = Capacity(host.max_agents, host.cores, is_reachable)
+    return capacities
 
 
 def known_features(fleet: Fleet, items: list[QueuedTask]) -> dict[str, Feature]:
-    """By id: those of the registry, and those that the items name and that have since been archived."""
+    """Return, by id, the registry's features and any archived ones that the queued items depend on."""
     features = {feature.id: feature for feature in fleet.registry.read().features.values()}
-    named = {wanted.id for item in items for wanted in (*item.after, item.parent) if wanted}
-    return fleet.registry.archived(named - features.keys() - {item.id for item in items}) | features
+    dependencies = {
+        dependency.id for item in items for dependency in (*item.after, item.parent) if dependency
+    }
+    missing = dependencies - features.keys() - {item.id for item in items}
+    return fleet.registry.archived(missing) | features
 
 
-def caps_for(fleet: Fleet, repository: Repository) -> list[Cap]:
-    """The user's limit counts the whole fleet's agents, and a repository's counts its own. Both apply."""
+def agent_limits(fleet: Fleet, repository: Repository) -> list[Cap]:
+    """Return the `max_agents` limits that apply: the user's for the whole fleet, and the repository's own."""
     caps = []
     with suppress(WoodlotError):  # bad settings stop the start itself, and say why
-        if most := users_config(fleet.home).max_agents:
-            caps.append(Cap("", most))
-        if most := read_settings(fleet.home, repository).config.max_agents:
-            caps.append(Cap(str(repository.git_dir), most))
+        fleet_limit = users_config(fleet.home).max_agents
+        if fleet_limit:
+            caps.append(Cap("", fleet_limit))
+        repository_limit = read_settings(fleet.home, repository).config.max_agents
+        if repository_limit:
+            caps.append(Cap(str(repository.git_dir), repository_limit))
     return caps
 
 
@@ -72,9 +80,11 @@ def item_repository(fleet: Fleet, item: QueuedTask) -> Repository:
 
 
 def roomiest(fleet: Fleet, wanted: str) -> str:
-    """The host that `wanted` means now."""
+    """Return the host that `wanted` names or, for "auto", the reachable host with the most free slots."""
     if wanted != AUTO:
         return wanted
-    if name := most_room(rooms(fleet), working_on_hosts(fleet.registry.read().unfinished())):
+    capacities = host_capacities(fleet)
+    name = most_room(capacities, working_on_hosts(fleet.registry.read().unfinished()))
+    if name:
         return name
     raise Unreachable("no host can be reached", hint="woodlot host list")

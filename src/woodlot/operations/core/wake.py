@@ -16,7 +16,7 @@ from woodlot.system import environment, files, locks, processes, programs
 
 
 def wake_supervisor(fleet: Fleet) -> None:
-    """Harmless when one is running or starting: a second one finds the lock taken and exits."""
+    """Start the supervisor, unless it is running. A second one would find the lock taken, and exit."""
     home = fleet.home
     if locks.holder(home.lock("supervisor")) is None:
         with suppress(OSError):  # in a sandbox the fleet folder is read-only, and the hook does this instead
@@ -26,42 +26,43 @@ def wake_supervisor(fleet: Fleet) -> None:
 
 @query
 def wake_if_needed(fleet: Fleet) -> None:
-    """After a reboot or a kill, the first look at the fleet sets the supervisor going again."""
-    if locks.holder(fleet.home.lock("supervisor")) is None:
-        expected = any(
-            (feature.agent and feature.agent.runner)
-            or feature.tracked
-            or feature.watched
-            or feature.side_checks
-            or feature.awaits_opinion
-            for feature in fleet.registry.read().unfinished()
-        )
-        if expected and not fleet.caller.sandboxed:
-            wake_supervisor(fleet)
-
-
-def wake_for_what_waits(fleet: Fleet) -> None:
-    """Any command may be the one that the queue, or a stacked feature, is waiting for."""
-    features = fleet.registry.read().unfinished()
-    open_ids = {feature.id for feature in features if feature.open}
-    waiting = any(
-        feature.open
-        and (
-            feature.parent in open_ids
-            or feature.awaits_place
-            or (feature.from_queue and _was_at_work(feature))
-        )
-        for feature in features
-    )
-    if (
-        (waiting or fleet.queued_items())
-        and not locks.holder(fleet.home.lock("supervisor"))
-        and not fleet.caller.sandboxed
-    ):
+    """Start the supervisor if a feature needs one and none is running, as after a reboot or a kill."""
+    if locks.holder(fleet.home.lock("supervisor")) is not None:
+        return
+    is_needed = any(_needs_supervisor(feature) for feature in fleet.registry.read().unfinished())
+    if is_needed and not fleet.caller.sandboxed:
         wake_supervisor(fleet)
 
 
+def _needs_supervisor(feature: Feature) -> bool:
+    has_run = feature.agent and feature.agent.runner
+    return bool(
+        has_run or feature.tracked or feature.watched or feature.side_checks or feature.awaits_opinion
+    )
+
+
+def wake_for_what_waits(fleet: Fleet) -> None:
+    """Start the supervisor if queued work or a stacked feature is waiting, as any command may unblock it."""
+    features = fleet.registry.read().unfinished()
+    open_ids = {feature.id for feature in features if feature.open}
+    is_waiting = any(_is_waiting(feature, open_ids) for feature in features)
+    if not (is_waiting or fleet.queued_items()):
+        return
+    if not locks.holder(fleet.home.lock("supervisor")) and not fleet.caller.sandboxed:
+        wake_supervisor(fleet)
+
+
+def _is_waiting(feature: Feature, open_ids: set[str]) -> bool:
+    """Whether an open feature waits for its parent, for a slot, or for the queue to keep its agent going."""
+    if not feature.open:
+        return False
+    if feature.parent in open_ids or feature.awaits_place:
+        return True
+    return bool(feature.from_queue) and _was_at_work(feature)
+
+
 def _was_at_work(feature: Feature) -> bool:
+    """Whether the feature's agent has a run on record, has not taken hold of it yet, or has crashed."""
     return feature.agent is not None and (
         feature.agent.runner is not None or feature.holder is None or feature.status is Status.CRASHED
     )
@@ -69,12 +70,13 @@ def _was_at_work(feature: Feature) -> bool:
 
 @operation(JOB)
 def wake_for_hook(fleet: Fleet) -> None:
+    """Start the supervisor on the hook's behalf, unless the hook runs in a sandbox."""
     if CONFINED not in fleet.env:  # it would be confined too; the pane's runner starts it instead
         wake_supervisor(fleet)
 
 
 def supervising() -> str:
-    """The purpose that a supervisor or the hosts' watcher gives for its lock, which names its install."""
+    """Return the purpose that the supervisor and the hosts' watcher write in their locks: it names this install."""
     return _this_install().purpose
 
 

@@ -1,4 +1,4 @@
-"""A feature's worktree, seen through its repository's settings."""
+"""A feature's worktree together with its repository's settings, and the environment that it was started with."""
 
 import os
 import stat
@@ -42,6 +42,8 @@ class Site(NamedTuple):
 
 
 class Workspace:
+    """One feature as an operation works on it: its record, worktree, settings and files."""
+
     def __init__(self, fleet: Fleet, feature: Feature) -> None:
         self.fleet = fleet
         self.feature = feature
@@ -50,7 +52,9 @@ class Workspace:
         self.ahead = False  # it is in a check ahead, which holds a check slot from start to end
         self.sandbox_works: bool | None = None  # None until it has been tried
         self._warned: set[str] = set()
-        self.hook_settings: tuple[float, str] | None = None  # git's, and when its config was written
+        self.hook_settings: tuple[float, str] | None = (
+            None  # when git's config changed, and its hook settings
+        )
         self.from_direnv: dict[Path, dict[str, str]] = {}  # by folder, as an .envrc can be slow
 
     def warn_once(self, text: str) -> None:
@@ -59,42 +63,50 @@ class Workspace:
             self.fleet.warn(text)
 
     def update(self, change: Callable[[Feature], Feature], *, did: str = "", anyway: bool = False) -> Feature:
+        """Apply `change` to the feature's current record, keep the result in `self.feature`, and return it."""
         self.feature = self.fleet.update(self.feature, change, did=did, anyway=anyway)
         return self.feature
 
     def reload(self) -> Feature:
+        """Read the feature's record again, and return it."""
         self.feature = self.fleet.current(self.feature)
         return self.feature
 
     @cached_property
     def settings(self) -> Settings:
-        """If the main checkout has lost its config, as on another branch, the checks must not vanish with it."""
-        found = read_settings(self.fleet.home, self.repository, self.feature.base_branch)
-        if found.text is None and (kept := files.read_text(self.files.settings)) is not None:
-            self.warn_once(
-                f"{CONFIG_FILE} is gone from the main checkout, so {self.feature.name} keeps the one it had"
-            )
-            return settings_from(self.fleet.home, kept, self.files.settings)._replace(commands={})
-        return found
+        """The repository's settings or, if the main checkout has lost its config, the copy that the feature kept."""
+        settings = read_settings(self.fleet.home, self.repository, self.feature.base_branch)
+        if settings.text is not None:
+            return settings
+
+        # The main checkout may be on another branch, and the checks must not vanish with its config.
+        kept = files.read_text(self.files.settings)
+        if kept is None:
+            return settings
+        self.warn_once(
+            f"{CONFIG_FILE} is gone from the main checkout, so {self.feature.name} keeps the one it had"
+        )
+        return settings_from(self.fleet.home, kept, self.files.settings)._replace(commands={})
 
     def keep_settings(self) -> None:
-        """Only once their commands have been accepted."""
+        """Save a copy of the repository's config with the feature. Call this only once its commands are trusted."""
         if self.settings.text is not None:
             files.write_if_changed(self.files.settings, self.settings.text.encode())
 
     @cached_property
     def launch_environment(self) -> dict[str, str]:
-        """That of the command that started the feature, whoever is calling now."""
+        """The environment of the command that started the feature, whoever is calling now."""
         return environment.revived(self.files.environment(), self.fleet.env) or self.fleet.env
 
     def take_environment(self) -> None:
-        """From now on the feature's scripts and agent run with the caller's."""
+        """Save the caller's environment as the one that the feature's scripts and agent run with from now on."""
         if not self.feature.finished:
             self.files.save_environment({}, "agent")
             self.files.save_environment(self.fleet.env)
 
     @property
     def site(self) -> Site:
+        """The feature's own worktree, as a place to run scripts."""
         return Site(self.feature.worktree, self.feature.ports, self.feature.id, self.feature.compose_project)
 
     @property
@@ -116,7 +128,7 @@ class Workspace:
         return self._detected.validation if configured is None else configured
 
     def checks_detected_in(self, commit: str) -> Checks | None:
-        """Return the commands that would apply if the target had that commit or tree, or None if none would check it."""
+        """Return the commands that would apply if the target had that commit or tree, or None if there is no check."""
         setup, validation = self.config.setup_script, self.config.validation_command
         if setup is None or validation is None:
             detected = detect_commands(self.repository.git, commit, own_check=bool(validation))
@@ -126,6 +138,7 @@ class Workspace:
 
     @cached_property
     def _detected(self) -> Commands:
+        """The commands detected from the project's files, at the target's tip or else the feature's base."""
         feature, git = self.feature, self.repository.git
         latest = git.tip(feature.target) if feature.base_branch == feature.target else None
         return detect_commands(
@@ -143,12 +156,14 @@ class Workspace:
         )
 
     def require_worktree(self) -> None:
+        """Raise an error that says why, unless the feature's worktree is in place on this machine."""
         feature = self.feature
         if feature.finished:
             raise NotFound(
                 f"{feature.name} has been removed",
                 hint=f"`{command('restore', feature.name)}` brings it back, for as long as the trash has it",
             )
+
         refuse_half_created(feature)
         if self.exists:
             return
@@ -156,9 +171,10 @@ class Workspace:
             raise elsewhere(feature)
         if not self.repository.git_dir.is_dir():
             raise repository_gone(self.repository)
+
         if ownership.is_replaced(feature):
             raise ownership.replaced(feature)
-        lost = "the link to git of " * feature.worktree.is_dir()
+        lost = "the link to git of " if feature.worktree.is_dir() else ""
         raise NotFound(
             f"{lost}the worktree of {feature.name} is gone from {feature.worktree}",
             hint=command("restore", feature.name),
@@ -166,12 +182,16 @@ class Workspace:
 
     @property
     def git(self) -> Git:
+        """A git that runs in the feature's worktree. Raises if that is missing."""
         self.require_worktree()
         return self.repository.git.at(self.feature.worktree)
 
     @property
     def landing_git(self) -> Git:
-        """For merges towards the target: git finds attributes and merge drivers only from a checkout."""
+        """A git for merges towards the target.
+
+        It runs in a checkout, where git finds attributes and merge drivers.
+        """
         root, git_dir = self.repository.root, self.repository.git_dir
         if self.repository.bare:
             return self.repository.git if self.feature.host else self.git
@@ -179,7 +199,7 @@ class Workspace:
 
     @property
     def gate_git(self) -> Git:
-        """For committing and pushing what was approved, which is done here wherever the worktree is."""
+        """A git on this machine for committing and pushing what was approved, even for a hosted feature."""
         return self.landing_git if self.feature.host else self.git
 
     def require_own_branch(self) -> None:
@@ -191,13 +211,15 @@ class Workspace:
             )
 
     def parents(self) -> tuple[str, ...]:
-        """What a commit made now would descend from."""
+        """Return the parents of a commit made now: HEAD and, during a merge, MERGE_HEAD."""
         git = self.git
         merging = git.resolve("MERGE_HEAD") if git.path("MERGE_HEAD").exists() else None
-        return (git.head(), *filter(None, [merging]))
+        if merging:
+            return git.head(), merging
+        return (git.head(),)
 
     def fork_point(self, *tips: str) -> str:
-        """The commit that the feature's change is measured from."""
+        """Return the commit that the feature's change, with these tips, is measured from."""
         feature, git = self.feature, self.repository.git
         if set(tips) <= {feature.base_commit}:
             return feature.base_commit
@@ -211,67 +233,80 @@ class Workspace:
         )
 
     def upstream_tips(self, target: str) -> list[str]:
+        """Return the commits that the target's remote-tracking branches point to."""
         return remotes.upstream_tips(self.repository.git, target, self.feature.base_branch)
 
     def took_from_upstream(self, base: str, tip: str) -> bool:
         """Whether all that `base` has and the target's `tip` lacks was taken in from its upstream, as by a pull."""
         git = self.repository.git
-        upstreams = self.upstream_tips(self.feature.target) if base != tip else []
-        if (
-            not upstreams
-            or git.is_ancestor(base, tip)
-            or git.commits("--no-merges", base, without=[tip, *upstreams])
-        ):
+        if base == tip:
+            return False
+        upstreams = self.upstream_tips(self.feature.target)
+        if not upstreams or git.is_ancestor(base, tip):
+            return False
+        if git.commits("--no-merges", base, without=[tip, *upstreams]):
             return False
         # A recorded base that the upstream has was the target's once, and the target has dropped it.
         return base != self.feature.base_commit or bool(git.commits(base, without=upstreams))
 
     def commits_made(self) -> set[str]:
-        """By the reflogs. The worktree's own outlasts a stay in the trash, and the branch's a deleted folder."""
+        """Return the commits that were made in this feature, according to the reflogs."""
         branch = f"refs/heads/{self.feature.branch}"
-        return (
-            commits_made(self.git, "HEAD", branch)
-            if self.exists
-            else commits_made(self.repository.git, branch)
-        )
+        # The worktree's reflog outlasts a stay in the trash, and the branch's outlasts a deleted folder.
+        if self.exists:
+            return commits_made(self.git, "HEAD", branch)
+        return commits_made(self.repository.git, branch)
 
     @cached_property
     def byproducts(self) -> GeneratedFiles:
+        """The record of the files that scripts have generated in the worktree."""
         return GeneratedFiles(self.files.byproducts, self.feature.worktree)
 
     def snapshot(self, *, store_large: bool = False) -> Snapshot:
-        """Everything that would be committed now. Only a submission stores what would bloat git."""
-        return self.snapshot_without(self.leaves_out, store_large=store_large)
+        """Return a tree of everything that would be committed now.
+
+        Large files would bloat git, so they are stored only with `store_large`, as for a submission.
+        """
+        return self.snapshot_without(self._is_left_out, store_large=store_large)
 
     def snapshot_without(self, leave_out: Callable[[str], bool], *, store_large: bool = False) -> Snapshot:
+        """Return a snapshot of the worktree without woodlot's own files and those that `leave_out` accepts."""
         git = self.git
         try:
-            taken = snapshot(
+            result = snapshot(
                 git,
                 lambda path: self.is_ours(path) or leave_out(path),
                 lambda path: not store_large and self.is_large(path),
             )
-        except WoodlotError as problem:
-            if harm := damage(self.repository, self.feature.worktree, self.feature.branch):
+        except WoodlotError as error:
+            git_damage = damage(self.repository, self.feature.worktree, self.feature.branch)
+            if git_damage:
                 raise WrongState(
-                    f"{harm.value} in the worktree of {self.feature.name}", hint="woodlot doctor --fix"
-                ) from problem
+                    f"{git_damage.value} in the worktree of {self.feature.name}", hint="woodlot doctor --fix"
+                ) from error
             raise
-        return taken._replace(left_out=[path for path in taken.left_out if not self.is_ours(path)])
+        return result._replace(left_out=[path for path in result.left_out if not self.is_ours(path)])
 
     def changed_since(self, tree: str) -> list[str]:
-        """The paths where the worktree's files are not those of `tree`."""
-        taken = self.snapshot()
-        return sorted(
-            {*taken.large, *(self.git.changed_paths(tree, taken.tree) if taken.tree != tree else ())}
-        )
+        """Return the paths at which the worktree's files differ from `tree`."""
+        current = self.snapshot()
+        paths = set(current.large)
+        if current.tree != tree:
+            paths.update(self.git.changed_paths(tree, current.tree))
+        return sorted(paths)
 
-    def nested_work(self, taken: Snapshot) -> list[str]:
-        """The nested repositories and submodules whose files no tree of ours holds."""
-        return [path for path in taken.left_out if path.endswith("/") and not self.byproducts.unchanged(path)]
+    def nested_work(self, files_snapshot: Snapshot) -> list[str]:
+        """Return the nested repositories and submodules with work that the snapshot does not hold."""
+        return [
+            path
+            for path in files_snapshot.left_out
+            if path.endswith("/") and not self.byproducts.unchanged(path)
+        ]
 
     def stage(self, tree: str) -> None:
-        if admin_dir := ownership.own_admin_dir(self.feature):
+        """Make the index match `tree`, and record which new files woodlot staged."""
+        admin_dir = ownership.own_admin_dir(self.feature)
+        if admin_dir:
             git_recovery.clear_index_lock(admin_dir)
         # Those that the index lacks are the files that woodlot adds, and not the agent.
         added = [
@@ -286,6 +321,7 @@ class Workspace:
         staged = self.files.staged()
         if not staged:
             return
+
         ignored = staged.intersection(
             self.git.fields("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
         )
@@ -301,13 +337,16 @@ class Workspace:
             self.files.save_staged(staged.difference(uncommitted))
 
     def is_large(self, path: str) -> bool:
+        """Whether the worktree's file at this path is too large for a checkpoint."""
         file = self.feature.worktree / path
         return file.is_file() and not file.is_symlink() and file.stat().st_size > LARGE_FILE_BYTES
 
-    def leaves_out(self, path: str) -> bool:
+    def _is_left_out(self, path: str) -> bool:
+        """Whether a snapshot omits this path, as an unchanged generated file or a sandbox's placeholder."""
         return self.byproducts.unchanged(path) or self.is_placeholder(path)
 
     def is_ours(self, path: str) -> bool:
+        """Whether this path is one of the files that woodlot itself keeps in the worktree."""
         # They are excluded already, but a .gitignore can overrule that.
         return (
             path == self.feature.status_file
@@ -316,19 +355,25 @@ class Workspace:
         )
 
     def is_placeholder(self, path: str) -> bool:
-        """While a sandboxed command runs, empty read-only files stand in for dotfiles it must not create."""
-        if not path.startswith(".") or not os.path.lexists(file := self.feature.worktree / path):
+        """Whether this is an empty, read-only stand-in for a dotfile that a sandboxed command must not create."""
+        if not path.startswith("."):
             return False
-        found = file.lstat()
-        return found.st_size == 0 and not (stat.S_ISREG(found.st_mode) and found.st_mode & stat.S_IWUSR)
-
-
-# FOLDED IN: The environment that a feature was started with, for the processes that work on it later.
+        file = self.feature.worktree / path
+        if not os.path.lexists(file):
+            return False
+        info = file.lstat()
+        is_writable_file = stat.S_ISREG(info.st_mode) and info.st_mode & stat.S_IWUSR
+        return info.st_size == 0 and not is_writable_file
 
 
 @operation(JOB)
 def saved_environment(fleet: Fleet, feature: Feature, *, for_forge: bool) -> dict[str, str]:
-    """What woodlot's own processes work on a feature with, in the present terminal."""
+    """Return the environment for a background job on this feature: the saved one, in the current terminal.
+
+    With `for_forge`, the one that was saved for talking to the forge comes first.
+    """
     files = fleet.files(feature)
-    saved = (for_forge and files.environment("forge")) or files.environment()
+    saved = files.environment("forge") if for_forge else {}
+    if not saved:
+        saved = files.environment()
     return environment.in_terminal(saved, fleet.env) if saved else dict(fleet.context.env)

@@ -60,7 +60,7 @@ def check_ahead(workspace: Workspace) -> None:
 def _wait_for_slot(workspace: Workspace, slot: ExitStack) -> bool:
     """Take a check slot, once no command is changing the request or the target. Return whether to run the check."""
     lock_files = (
-        workspace.repository.turn("landing"),
+        workspace.repository.lock_path("landing"),
         workspace.fleet.home.feature_lock(workspace.feature.key),
     )
     deadline = time.monotonic() + _LONGEST_WAIT

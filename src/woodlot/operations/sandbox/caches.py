@@ -9,6 +9,8 @@ from woodlot.system.environment import Environment
 
 
 class Cache(NamedTuple):
+    """Where one tool keeps its caches, and which parts of that folder a confined process may write."""
+
     programs: str  # if one of these is installed, a missing folder is made; without any, it always is
     home: str  # the tool's own folder, as the first of these that is set: variables, then a default
     writable: str = "./"  # below that, between commas; a folder ends in a slash
@@ -83,6 +85,7 @@ def cache_paths(env: Environment, main_checkout: Path) -> tuple[list[Path], list
 
 
 def _may_be_used(cache: Cache, env: Environment, main_checkout: Path) -> bool:
+    """Whether the cache's tool is installed, and the project has its manifest if it needs one."""
     if cache.programs and not any(programs.find(name, env) for name in cache.programs.split()):
         return False
     return not cache.manifest or _has_file(main_checkout, cache.manifest)
@@ -102,10 +105,12 @@ def package_manager_settings(env: Environment, main_checkout: Path) -> dict[str,
     # npm warns of a setting that it does not know, so only a pnpm project gets these.
     if not _has_file(main_checkout, "pnpm-lock.yaml"):
         return settings
+
     pnpm = {"package_import_method": "clone-or-copy"}
     if not _chosen_pnpm_store(env, main_checkout):
         # Left to itself, pnpm starts a store on each mount, and in a sandbox the worktree is one.
         pnpm["store_dir"] = str(_first_set(_PNPM_HOME, env) / "store")
+
     for name, value in pnpm.items():
         settings[f"npm_config_{name}"] = value  # up to pnpm 10
         settings[f"pnpm_config_{name}"] = value
@@ -117,6 +122,7 @@ def _chosen_pnpm_store(env: Environment, main_checkout: Path) -> str:
     for name, value in env.items():
         if name.lower() in _PNPM_STORE_VARIABLES:
             return value
+
     own_settings = _first_set(_CONFIG.format("pnpm"), env)
     setting_files = [
         main_checkout / "pnpm-workspace.yaml",
@@ -129,10 +135,11 @@ def _chosen_pnpm_store(env: Environment, main_checkout: Path) -> str:
 
 
 def _setting(pattern: re.Pattern[str], setting_files: list[Path]) -> str:
+    """Return the value that the pattern captures in the first of these files that has it, or ""."""
     for path in setting_files:
-        found = pattern.search(files.head(path).decode(errors="replace"))
-        if found:
-            return found[1].strip()
+        match = pattern.search(files.head(path).decode(errors="replace"))
+        if match:
+            return match[1].strip()
     return ""
 
 

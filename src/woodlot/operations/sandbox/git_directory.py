@@ -24,6 +24,7 @@ def agents_git_folders(workspace: Workspace) -> list[Path]:
         names = ["reftable"]  # all refs are in the same files
     else:
         names += [f"logs/{name}" for name in names]
+
     folders = [repository.git_dir / name for name in names]
     for folder in folders:
         folder.mkdir(parents=True, exist_ok=True)
@@ -79,6 +80,7 @@ def give_private_copy(
 
 
 def _copy_settings(git_dir: Path, copy: Path) -> None:
+    """Copy the config, the hooks and any reftable from the git directory to `copy`."""
     for name in _COPIED:
         source = git_dir / name
         if source.is_dir():

@@ -42,7 +42,9 @@ exec "$git" -c {setting} "$@"
 
 
 def variables_for_agent(workspace: Workspace, env: Environment) -> dict[str, str]:
-    git, folder = workspace.repository.git, workspace.files.sandbox
+    """Write a confined agent's git settings and git wrapper, and return the variables that apply them."""
+    git = workspace.repository.git
+    folder = workspace.files.sandbox
     in_repository = _PUSH_REFUSAL + _STASH_REFUSAL + _NO_UPKEEP
     for remote in git.text("remote").splitlines():
         in_repository += f"[remote {_quoted(remote)}]\ntagOpt = --no-tags\nprune = false\npruneTags = false\n"
@@ -55,13 +57,14 @@ def variables_for_agent(workspace: Workspace, env: Environment) -> dict[str, str
 
 
 def variables_for_script(workspace: Workspace, env: Environment) -> dict[str, str]:
+    """Write a confined script's git settings, and return the variables that apply them."""
     config = _write_config(workspace, "script", _PUSH_REFUSAL)
     # A push uploads its LFS files itself, outside the sandbox that its pre-push hook runs in.
     return _variables(workspace.repository.git, config, env) | {"GIT_LFS_SKIP_PUSH": "1"}
 
 
 def settings_for_private_copy() -> str:
-    """Return what holds even for a script that has cleared its environment."""
+    """Return the settings for a script's copy of the config, which hold even if it clears its environment."""
     return _PUSH_REFUSAL + "[maintenance]\nauto = false\n[gc]\nauto = 0\n"
 
 
@@ -103,6 +106,7 @@ def _remote_addresses(git: Git) -> list[str]:
 
 
 def _variables(git: Git, config: Path, env: Environment) -> dict[str, str]:
+    """Return the variables that make git include `config`, and keep its ssh working in a sandbox."""
     # This is how `git -c` hands a setting down. Some clients drop GIT_CONFIG_KEY_0 as a secret.
     setting = "'" + f"include.path={config}".replace("'", "'\\''") + "'"
     variables = {"GIT_CONFIG_PARAMETERS": f"{env.get('GIT_CONFIG_PARAMETERS', '')} {setting}".strip()}
@@ -116,4 +120,5 @@ def _variables(git: Git, config: Path, env: Environment) -> dict[str, str]:
 
 
 def _quoted(text: str) -> str:
+    """Return the text as a quoted string of git's config format."""
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'

@@ -1,4 +1,7 @@
-"""Whether a feature's processes are confined."""
+"""Whether a feature's processes are confined, and the person's consent when an unattended agent cannot be.
+
+An agent that neither asks nor is confined can do anything that the person can, so they agree to that once.
+"""
 
 from woodlot.model.errors import External, NotPermitted
 from woodlot.model.features.record import Agent
@@ -9,6 +12,8 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.system import bubblewrap, files
 from woodlot.system.environment import Environment
 
+CONSENT = "unattended-without-sandbox"  # an empty file in the fleet folder
+
 
 def confinement_mode(config: Config, agent: Agent | None = None) -> str:
     """Return auto, always or never. A flag of `spawn` or `resume` overrides the setting."""
@@ -18,6 +23,7 @@ def confinement_mode(config: Config, agent: Agent | None = None) -> str:
 
 
 def require_sandbox(env: Environment) -> None:
+    """Raise an error that says why, if no sandbox can run in this environment."""
     obstacle = bubblewrap.obstacle(env)
     if obstacle:
         ways = [obstacle.remedy, "go without, by `--no-confine` or the setting `confine`"]
@@ -37,13 +43,9 @@ def scripts_are_confined(workspace: Workspace) -> bool:
     return workspace.sandbox_works
 
 
-# FOLDED IN: An agent that neither asks nor is confined can do anything that the person can, so they agree
-# to that once.
-
-CONSENT = "unattended-without-sandbox"  # an empty file in the fleet folder
-
-
 class NoSandbox(NotPermitted):
+    """An unattended agent would run without a sandbox, and the person has not agreed to that."""
+
     def __init__(self, why: str) -> None:
         super().__init__(
             f"no sandbox can run, as {why}. An unattended agent could change any file of yours without asking",
@@ -52,10 +54,12 @@ class NoSandbox(NotPermitted):
 
 
 def require_consent(fleet: Fleet, why_no_sandbox: str) -> None:
+    """Raise NoSandbox unless the person has agreed to unattended agents without a sandbox."""
     if not (fleet.home.path / CONSENT).exists():
         raise NoSandbox(why_no_sandbox)
 
 
 @operation("--unattended")
 def give_consent(fleet: Fleet) -> None:
+    """Record that the person agrees to unattended agents without a sandbox, from now on."""
     files.write_atomically(fleet.home.path / CONSENT, b"")

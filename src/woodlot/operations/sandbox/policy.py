@@ -22,7 +22,8 @@ def common_policy(
     client_settings: Sequence[Path] = (),
     also_named: Sequence[str] = (),
 ) -> Policy:
-    """Each step can override those before it. `also_named` adds to the setting `confine_writable`."""
+    """Return the policy that every sandbox starts from. `also_named` adds to the setting `confine_writable`."""
+    # Each step can override those before it.
     policy = Policy()
     caches, beside_caches = cache_paths(env, workspace.repository.root)
     policy.allow(_real([*_temporary_folders(env), *caches, *client_state]))
@@ -44,6 +45,7 @@ def common_policy(
 
 
 def _real(paths: Iterable[Path]) -> list[Path]:
+    """Return the paths with their symlinks resolved."""
     return [Path(os.path.realpath(path)) for path in paths]
 
 
@@ -53,6 +55,7 @@ def _temporary_folders(env: Environment) -> list[Path]:
 
 
 def _named_paths(workspace: Workspace, env: Environment, names: Iterable[str]) -> list[Path]:
+    """Return the paths that entries of `confine_writable` mean, and create those that name a folder."""
     paths = []
     for name in names:
         path = workspace.repository.root / environment.expanded(name, env)
@@ -71,6 +74,7 @@ def _program_folders(policy: Policy, env: Environment) -> list[Path]:
             folders.append(folder)
         if folder.is_relative_to(home):  # the system's programs are many, and lead to no cache
             folders += _link_targets(folder)
+
     return [
         folder
         for folder in _real(set(folders))
@@ -101,7 +105,10 @@ def _repository_folders(workspace: Workspace) -> list[Path]:
 
 
 def _tmux_sockets(workspace: Workspace, env: Environment) -> list[Path]:
-    """A command that is typed into one of the person's panes would run outside the sandbox."""
+    """Return the tmux sockets and socket folders to hide.
+
+    A command that is typed into one of the person's panes would run outside the sandbox.
+    """
     paths = []
     for settings in (env, workspace.fleet.env, {}):
         folder = tmux.socket_folder(settings)

@@ -32,7 +32,7 @@ def note_refused_writes(workspace: Workspace, policy: Policy, output: str, cwd: 
 
 
 def refused_writes(workspace: Workspace) -> list[RefusedWrite]:
-    """Return the latest, less those that the settings allow by now."""
+    """Return the latest refused writes, except those that the settings allow by now."""
     return [
         describe_refusal(workspace, path)
         for path in workspace.files.refused_paths()[-_MOST_SHOWN:]
@@ -41,6 +41,7 @@ def refused_writes(workspace: Workspace) -> list[RefusedWrite]:
 
 
 def describe_refusal(workspace: Workspace, path: str) -> RefusedWrite:
+    """Return a refused write with the setting that would allow it, and the file to put that in."""
     entry = _entry_for(workspace, path)
     if entry is None:
         return RefusedWrite(path.rstrip("/"))
@@ -53,11 +54,13 @@ def describe_refusal(workspace: Workspace, path: str) -> RefusedWrite:
 
 def _entry_for(workspace: Workspace, name: str) -> str | None:
     """Return the narrowest entry of `confine_writable` that allows this write, or None if none should."""
-    path, repository = Path(name), workspace.repository
+    path = Path(name)
+    repository = workspace.repository
     if path.is_relative_to(workspace.fleet.home.path) or ".git" in path.parts:
         return None
     if path.is_relative_to(repository.git_dir):
         return None
+
     home = environment.expanded("~", workspace.launch_environment).resolve()
     is_in_shared_folder = path.parent in [repository.root, *(home / shared for shared in _SHARED_FOLDERS)]
     if name.endswith("/") or path.is_dir():
@@ -68,6 +71,7 @@ def _entry_for(workspace: Workspace, name: str) -> str | None:
 
 
 def _from_home(path: Path, home: Path) -> str:
+    """Return the path as text, starting with ~ if it is in the home folder."""
     if path.is_relative_to(home):
         return str("~" / path.relative_to(home))
     return str(path).rstrip("/")

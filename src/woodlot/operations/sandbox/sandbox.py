@@ -24,13 +24,15 @@ _COPY_PREFIX = "git-"  # then the id of the process that made the copy
 
 
 class Sandbox(NamedTuple):
+    """How to start a command so that it is confined."""
+
     prefix: list[str]  # the words to put before a command
     env: Environment  # the command's whole environment
     policy: Policy | None = None  # None if the command is not confined
 
 
 def for_agent(workspace: Workspace, client: "Client", name: str, env: Environment) -> Sandbox:
-    """`name` is the agent's, in the settings."""
+    """Return the sandbox for the feature's agent. `name` is the agent's name in the settings."""
     policy = _with_client_state(workspace, client, name, env)
     policy.allow([workspace.feature.worktree, *agents_git_folders(workspace)])
     policy.allow(workspace.repository.root / path for path in client.files_in_main_checkout)
@@ -40,7 +42,7 @@ def for_agent(workspace: Workspace, client: "Client", name: str, env: Environmen
 
 
 def for_second_opinion(workspace: Workspace, client: "Client", name: str, env: Environment) -> Sandbox:
-    """The reviewing agent works in the temporary folder, so it needs only its client's state.
+    """Return the sandbox for a reviewing agent, which may write only temporary files and its client's state.
 
     The flags of the feature's own agent do not count for it.
     """
@@ -54,11 +56,12 @@ def for_second_opinion(workspace: Workspace, client: "Client", name: str, env: E
 
 @contextmanager
 def for_script(workspace: Workspace, checkout: Path, env: Environment) -> Iterator[Sandbox]:
-    """For a command that runs the agent's code, in its worktree or in a fresh checkout."""
+    """Yield the sandbox for a command that runs the agent's code, in its worktree or in a fresh checkout."""
     # What a confined process starts is confined already.
     if CONFINED in workspace.fleet.env or not scripts_are_confined(workspace):
         yield Sandbox([], env)
         return
+
     policy = common_policy(workspace, env)
     policy.allow([checkout])
     with _folder_for_git_copy(workspace) as copy:
@@ -72,6 +75,7 @@ def for_script(workspace: Workspace, checkout: Path, env: Environment) -> Iterat
 
 
 def _with_client_state(workspace: Workspace, client: "Client", name: str, env: Environment) -> Policy:
+    """Return the common policy, with the client's own state writable and its settings read-only."""
     state = client.own_files(env)
     return common_policy(
         workspace,
@@ -83,11 +87,13 @@ def _with_client_state(workspace: Workspace, client: "Client", name: str, env: E
 
 
 def _sandbox(policy: Policy, env: Environment, variables: Environment) -> Sandbox:
+    """Return a sandbox that enforces the policy, with `variables` added to the environment."""
     return Sandbox(bubblewrap.command_prefix(policy, env), {**env, **variables, CONFINED: "1"}, policy)
 
 
 @contextmanager
 def _folder_for_git_copy(workspace: Workspace) -> Iterator[Path]:
+    """Yield a temporary folder for a private git directory, after deleting those that killed commands left."""
     for left in workspace.files.sandbox.glob(f"{_COPY_PREFIX}*"):
         pid = left.name.split("-")[1]
         if not (pid.isdecimal() and processes.identify(int(pid))):  # its command was killed

@@ -35,6 +35,8 @@ _REST = 1.0  # seconds after a look, at least
 
 
 class _Change(NamedTuple):
+    """A file or branch that changed at some time between `earliest` and `latest`."""
+
     name: str
     earliest: float
     latest: float
@@ -44,7 +46,7 @@ class _Change(NamedTuple):
 
 @operation(JOB)
 def notice_changes(fleet: Fleet, feature: Feature) -> None:
-    """Look once for all the agents of this feature's repository."""
+    """Look for changes outside their worktrees, once for all the agents of this feature's repository."""
     repository = fleet.repository(feature)
     began = time.time()
     last_look = LookFile(fleet.home, repository.git_dir)
@@ -67,7 +69,7 @@ def notice_changes(fleet: Fleet, feature: Feature) -> None:
 
 @contextmanager
 def watching_script(workspace: Workspace) -> Iterator[None]:
-    """Around a script that runs an agent's code without a sandbox."""
+    """Report what changes outside the worktree during the block, in which an agent's code runs unconfined."""
     first = _Survey(workspace.fleet, workspace.repository, {}, since=0)
     first.main_checkouts()
     began = time.time()
@@ -90,9 +92,11 @@ class _Survey:
         self.now: Look = {}
 
     def own_branches(self) -> list[_Change]:
+        """Return the unexplained changes to the branches of the feature's own repository."""
         return self._unexplained(list(self._moved_branches(self._own)))
 
     def main_checkouts(self) -> list[_Change]:
+        """Return the changes to the branches and main checkouts of all known repositories."""
         changes: list[_Change] = []
         for repository in self._repositories:
             with suppress(WoodlotError):  # one that is damaged, or is being removed
@@ -102,6 +106,7 @@ class _Survey:
         return changes
 
     def everything(self) -> list[_Change]:
+        """Return the unexplained changes to all branches, main checkouts and idle worktrees."""
         changes = self.main_checkouts()
         for feature in self._fleet.registry.read().unfinished():
             if not feature.host and not _is_in_use(self._fleet, feature):
@@ -113,6 +118,7 @@ class _Survey:
         return [change for change in changes if not _is_explained(self._fleet, change)]
 
     def _changed_files(self, repository: Repository, root: Path, owner: Feature | None) -> Iterator[_Change]:
+        """Yield the checkout's files that differ from its commit or did at the last look, with when each changed."""
         entries = repository.git.at(root).status("--untracked-files=all", "--ignore-submodules=dirty")
         self.now[str(root)] = entries
         earlier = self._before.get(str(root), [])
@@ -126,9 +132,12 @@ class _Survey:
                 yield _Change(str(file), at, at + _CLOCK_TICK, owner=owner)
 
     def _moved_branches(self, repository: Repository) -> Iterator[_Change]:
+        """Yield the branches that were deleted or moved since the last look, other than by woodlot."""
         git = repository.git
         records = self._fleet.registry.read().features.values()
-        owners = {found.branch: found for found in records if found.git_dir == str(repository.git_dir)}
+        owners = {
+            feature.branch: feature for feature in records if feature.git_dir == str(repository.git_dir)
+        }
         where = "" if repository == self._own else f" of {repository.root}"
 
         key = f"branches{where}"
@@ -150,11 +159,15 @@ class _Survey:
 
 
 def _features_of(fleet: Fleet, repository: Repository) -> list[Feature]:
-    return [found for found in fleet.registry.read().unfinished() if found.git_dir == str(repository.git_dir)]
+    return [
+        feature
+        for feature in fleet.registry.read().unfinished()
+        if feature.git_dir == str(repository.git_dir)
+    ]
 
 
 def _is_in_use(fleet: Fleet, feature: Feature) -> bool:
-    """Whether its own agent or woodlot is at work in its worktree, so that a change there says nothing."""
+    """Whether the feature's own agent or woodlot is at work in its worktree, so that a change there says nothing."""
     if feature.phase not in (Phase.IMPLEMENTING, Phase.REVIEW):
         return True
     if locks.holder(fleet.home.feature_lock(feature.key)):
@@ -184,9 +197,11 @@ def _report(fleet: Fleet, feature: Feature, changes: list[_Change], spans: list[
         name = printable(change.name)
         if is_during and not is_own and name not in names and name not in feature.changed_outside:
             names.append(name)
+
     names = names[: _MOST_NAMED - len(feature.changed_outside)]
     if not names:
         return
-    fleet.update(feature, lambda now: blocks.saw_change_outside(now, names))
+
+    fleet.update(feature, lambda current: blocks.saw_change_outside(current, names))
     if feature.holder:
         fleet.update(feature, queue_message(fleet.files(feature), prompts.changed_outside(feature, names)))

@@ -1,4 +1,4 @@
-"""What a client's hooks leave unsaid: a dialog that was answered, a turn that was interrupted, an API error."""
+"""Detecting what a client's hooks do not report: an answered dialog, an interrupted turn, an API error."""
 
 import time
 from contextlib import suppress
@@ -24,52 +24,70 @@ class Watcher:
     def __init__(
         self, fleet: Fleet, feature: Feature, client: Client, env: Environment, *, prompted: bool
     ) -> None:
-        self.fleet, self.feature, self.client, self.env = fleet, feature, client, env
+        self.fleet = fleet
+        self.feature = feature
+        self.client = client
+        self.env = env
         self.files = fleet.files(feature)
         self._awaiting_first_prompt = not (prompted or client.greets)
         self._asked_at = 0.0
 
     def look(self) -> None:
+        """Add an event to the activity log, if one has happened that no hook reported."""
         with suppress(WoodlotError, OSError, *UNFAMILIAR_FORM):  # an error here would end the agent
-            pulse = self.files.pulse()
-            kind, detail = self._unsaid(pulse)
-            if kind and self.files.pulse() == pulse:
+            state = self.files.pulse()
+            kind, detail = self._unreported_event(state)
+            if kind and self.files.pulse() == state:
                 self.files.signal(kind, detail)
 
-    def _unsaid(self, pulse: ActivityState) -> tuple[str, str]:
-        if pulse.heard_at is None:
-            waiting = self._awaiting_first_prompt and self._box_is_shown()
-            return "start" if waiting else "", ""
-        silence = time.time() - pulse.heard_at
-        if silence < _SETTLE:
-            return "", ""
-        if pulse.activity in (Activity.WORKING, Activity.IDLE) and (failure := self._failure(pulse)):
-            return "error", failure
-        if pulse.dialog_open and not self._dialog_is_held_back(pulse) and self._box_is_shown():
-            return "interrupted" if self._is_idle() else "answered", ""
-        if pulse.activity is Activity.WORKING and min(silence, time.time() - self._asked_at) > _LONG_SILENCE:
-            return "interrupted" if self._is_idle() else "", ""
-        return "", ""
+    def _unreported_event(self, state: ActivityState) -> tuple[str, str]:
+        """Return the kind and detail of an event that is missing from the activity log, or two empty strings."""
+        no_event = ("", "")
+        if state.heard_at is None:
+            if self._awaiting_first_prompt and self._input_box_is_shown():
+                return "start", ""
+            return no_event
 
-    def _dialog_is_held_back(self, pulse: ActivityState) -> bool:
-        """A subagent's does not open while its hook waits for an answer."""
-        question = self.files.question(pulse)
+        silence = time.time() - state.heard_at
+        if silence < _SETTLE:
+            return no_event
+
+        if state.activity in (Activity.WORKING, Activity.IDLE):
+            failure = self._failure(state)
+            if failure:
+                return "error", failure
+
+        if state.dialog_open and not self._dialog_is_held_back(state) and self._input_box_is_shown():
+            kind = "interrupted" if self._is_idle() else "answered"
+            return kind, ""
+
+        is_long_silent = min(silence, time.time() - self._asked_at) > _LONG_SILENCE
+        if state.activity is Activity.WORKING and is_long_silent and self._is_idle():
+            return "interrupted", ""
+        return no_event
+
+    def _dialog_is_held_back(self, state: ActivityState) -> bool:
+        """Whether the dialog is a subagent's, which does not open while its hook waits for an answer."""
+        question = self.files.question(state)
         return question is not None and question.subagent and question.answerable
 
-    def _failure(self, pulse: ActivityState) -> str:
-        transcript = Path(pulse.transcript)
-        if not pulse.transcript or files.modified_at(transcript) < (pulse.prompted_at or time.time()):
+    def _failure(self, state: ActivityState) -> str:
+        """Return the API error at the end of the transcript, if it came after the last prompt, or else ""."""
+        transcript = Path(state.transcript)
+        if not state.transcript or files.modified_at(transcript) < (state.prompted_at or time.time()):
             return ""
         last_rows = list(json_rows(files.tail(transcript, 8000).splitlines()))
         return self.client.failure(last_rows)[:300]
 
-    def _box_is_shown(self) -> bool:
+    def _input_box_is_shown(self) -> bool:
         screen = pane_screen(self.fleet, self.feature)
         return screen is not None and self.client.input_box(screen) is not InputBox.HIDDEN
 
     def _is_idle(self) -> bool:
+        """Ask the client whether it is idle, and remember when it was asked."""
         self._asked_at = time.time()
-        process, screen = live_holder(self.fleet.current(self.feature)), pane_screen(self.fleet, self.feature)
+        process = live_holder(self.fleet.current(self.feature))
+        screen = pane_screen(self.fleet, self.feature)
         return (
             process is not None and screen is not None and self.client.is_idle(process.pid, screen, self.env)
         )

@@ -34,17 +34,23 @@ _SETTLED = 3.0  # seconds of idleness, after which a turn has ended without a wo
 @operation("ask")
 @relayed
 def ask(fleet: Fleet, feature: Feature, question: str) -> Exchange:
-    """An agent that has stopped is resumed for it."""
+    """Put a question to the feature's agent, and wait for its answer. An agent that has stopped is resumed."""
     prompts.check_text(question, "the question")
     if not question.strip():
         raise BadInput("the question is empty", hint=command("ask", feature.name, "QUESTION"))
+
     _require_listener(fleet, feature)
-    files, text = fleet.files(feature), prompts.question(question, frozen=feature.phase is Phase.REVIEW)
+    files = fleet.files(feature)
+    text = prompts.question(question, frozen=feature.phase is Phase.REVIEW)
     if agent_running(feature):
         # In mid-turn, the words that end that turn would pass for the answer.
-        _until(
-            fleet, feature, lambda now: not now.outbox and _is_free(fleet, now), "Waiting for its turn to end"
+        _wait_until(
+            fleet,
+            feature,
+            lambda current: not current.outbox and _is_free(fleet, current),
+            "Waiting for its turn to end",
         )
+
     with fleet.lock(fleet.home.job_lock("ask", feature.id), fleet.repository(feature), "asking"):
         asked_at = time.time()
         files.mark_asked()
@@ -61,17 +67,20 @@ def ask(fleet: Fleet, feature: Feature, question: str) -> Exchange:
             if not files.message(message).pasted.exists() and not files.message(message).received.exists():
                 files.asked.unlink(missing_ok=True)  # it was withdrawn
             raise
-        _until(fleet, feature, lambda now: _has_answered(fleet, now, asked_at), "Waiting for its answer")
+        _wait_until(
+            fleet, feature, lambda current: _has_answered(fleet, current, asked_at), "Waiting for its answer"
+        )
     return Exchange(feature.key, question, answer_after(files.turns(), asked_at) or "")
 
 
 def refuse_while_asked(fleet: Fleet, feature: Feature) -> None:
-    """For what an agent could do to a request that it has only been asked about."""
+    """Raise if the feature is in review and its agent was only asked a question, so must not change it."""
     if feature.phase is Phase.REVIEW and fleet.files(feature).asked.exists():
         raise OnlyAsked(permissions.ONLY_ASKED, hint="answer it, and end your turn")
 
 
 def _require_listener(fleet: Fleet, feature: Feature) -> None:
+    """Raise unless woodlot can both reach the feature's agent and hear its answer."""
     agent, holder = feature.agent, feature.holder
     refuse_closed(feature)
     by_hand = holder is not None and not holder.spawned
@@ -80,6 +89,7 @@ def _require_listener(fleet: Fleet, feature: Feature) -> None:
         raise WrongState(f"the agent of {feature.name} runs in a terminal of yours", hint="ask it there")
     if agent is None or by_hand:
         raise no_running_agent(feature)
+
     if not agent.hooked:
         if not agent_running(feature):
             raise no_running_agent(feature)
@@ -90,29 +100,33 @@ def _require_listener(fleet: Fleet, feature: Feature) -> None:
 
 
 def _is_free(fleet: Fleet, feature: Feature) -> bool:
-    pulse = current_activity(fleet, feature)
-    return pulse.activity in (Activity.IDLE, Activity.WAITING) and not (pulse.dialog_open or pulse.stall)
+    """Whether the agent is between turns, and neither at a dialog nor stalled."""
+    state = current_activity(fleet, feature)
+    return state.activity in (Activity.IDLE, Activity.WAITING) and not (state.dialog_open or state.stall)
 
 
 def _has_answered(fleet: Fleet, feature: Feature, asked_at: float) -> bool:
-    pulse = current_activity(fleet, feature)
+    """Whether the agent has answered since `asked_at`. Raise if its turn ended without an answer."""
+    state = current_activity(fleet, feature)
     if answer_after(fleet.files(feature).turns(), asked_at) is not None:
         return True
-    if _is_free(fleet, feature) and time.time() - (pulse.heard_at or time.time()) > _SETTLED:
+    if _is_free(fleet, feature) and time.time() - (state.heard_at or time.time()) > _SETTLED:
         raise External(
-            f"the agent of {feature.name} did not answer: {pulse.reason or 'it was interrupted'}",
+            f"the agent of {feature.name} did not answer: {state.reason or 'it was interrupted'}",
             hint=how_to_watch(fleet, feature),
         )
     return False
 
 
-def _until(fleet: Fleet, feature: Feature, done: Callable[[Feature], bool], waiting: str) -> None:
-    said = ""
-    while not done(feature := fleet.current(feature)):
+def _wait_until(fleet: Fleet, feature: Feature, condition: Callable[[Feature], bool], waiting: str) -> None:
+    """Poll until the condition holds, reporting `waiting` or what holds the agent up. Raise if the agent stops."""
+    last_status = ""
+    while not condition(feature := fleet.current(feature)):
         if not agent_running(feature):
             raise no_running_agent(feature)
-        pulse = current_activity(fleet, feature)
-        news = f"Waiting, as {pulse.reason}" if pulse.dialog_open or pulse.stall else waiting
-        if news != said:
-            fleet.report.step(said := news)
+        state = current_activity(fleet, feature)
+        status = f"Waiting, as {state.reason}" if state.dialog_open or state.stall else waiting
+        if status != last_status:
+            last_status = status
+            fleet.report.step(status)
         fleet.report.pause(0.2)

@@ -1,4 +1,4 @@
-"""Finding the way to an agent's terminal."""
+"""Finding an agent's terminal, and what to tell a caller when there is none."""
 
 from woodlot.model.errors import WrongState
 from woodlot.model.features.names import command
@@ -15,6 +15,7 @@ from woodlot.system import tmux
 @operation("attach")
 @relayed
 def attachment(fleet: Fleet, feature: Feature) -> Attachment:
+    """Return the tmux command and environment that take the caller to the agent's pane."""
     socket = feature.agent.tmux_socket if feature.agent else ""
     server = tmux.Tmux(socket, fleet.env)
     pane = server.find(feature.id) if socket else None
@@ -22,6 +23,7 @@ def attachment(fleet: Fleet, feature: Feature) -> Attachment:
         raise WrongState(
             f"the agent of {feature.name} runs in a terminal of yours", hint="go to that terminal"
         )
+
     if pane is None and agent_running(feature):
         raise WrongState(
             f"the agent of {feature.name} is running, but its tmux pane cannot be found",
@@ -29,6 +31,7 @@ def attachment(fleet: Fleet, feature: Feature) -> Attachment:
         )
     if pane is None:
         raise no_running_agent(feature)
+
     focus = ["select-window", "-t", pane.id, ";", "select-pane", "-t", pane.id, ";"]
     inside = tmux.current_socket(fleet.env) == socket
     args = [*server.command, *focus, "switch-client" if inside else "attach-session", "-t", pane.session_id]
@@ -37,23 +40,21 @@ def attachment(fleet: Fleet, feature: Feature) -> Attachment:
     return Attachment(args, env, takes_terminal=not inside)
 
 
-# FOLDED IN: Where a feature's agent is, and what to tell a caller who finds none.
-
-
 def in_own_terminal(feature: Feature) -> bool:
-    """Its agent runs in the foreground, or was started by hand."""
+    """Whether the feature's agent runs in a person's terminal: in the foreground, or started by hand."""
     if agent_running(feature):
         return feature.agent is not None and feature.agent.foreground
     return feature.holder is not None and not feature.holder.spawned and live_holder(feature) is not None
 
 
 def how_to_watch(fleet: Fleet, feature: Feature) -> str:
-    """A command that shows this caller what a running agent is doing."""
+    """Return a command that shows this caller what a running agent is doing."""
     can_attach = not fleet.caller.is_agent and not in_own_terminal(feature)
     return command("attach" if can_attach else "show", feature.name)
 
 
-def way_to_an_agent(feature: Feature) -> str:
+def how_to_get_an_agent(feature: Feature) -> str:
+    """Return the hint for a caller who needs this feature's agent, and cannot reach one."""
     if not feature.open:
         return reopening_command(feature)
     if in_own_terminal(feature):
@@ -64,4 +65,5 @@ def way_to_an_agent(feature: Feature) -> str:
 
 
 def no_running_agent(feature: Feature) -> WrongState:
-    return WrongState(f"{feature.name} has no running agent", hint=way_to_an_agent(feature))
+    """Return the error for a feature that has no running agent."""
+    return WrongState(f"{feature.name} has no running agent", hint=how_to_get_an_agent(feature))

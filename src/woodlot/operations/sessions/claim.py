@@ -13,18 +13,20 @@ from woodlot.operations.core.operation import operation
 from woodlot.system import clock
 
 
-def _holds_it(fleet: Fleet, feature: Feature) -> bool:
+def _caller_holds(fleet: Fleet, feature: Feature) -> bool:
     return fleet.caller.held is not None and fleet.caller.held.id == feature.id
 
 
-@operation("claim", unless=_holds_it)
+@operation("claim", unless=_caller_holds)
 def claim(fleet: Fleet, feature: Feature) -> Done:
-    if not _holds_it(fleet, feature):
+    """Make the calling agent's session the holder of the feature, unless it is already."""
+    if not _caller_holds(fleet, feature):
         feature = _bind_caller(fleet, feature)
     return Done(feature, f"This session holds {feature.name}. Work in {feature.worktree}")
 
 
 def _bind_caller(fleet: Fleet, feature: Feature) -> Feature:
+    """Make the calling agent the feature's holder. Raise if the caller is not in an agent's session."""
     session, process = session_of(fleet.caller)
     if not session:
         raise BadInput(
@@ -35,7 +37,7 @@ def _bind_caller(fleet: Fleet, feature: Feature) -> Feature:
 
 
 def claim_for_caller(fleet: Fleet, feature: Feature) -> Feature:
-    """An agent that makes or adopts a feature holds it. For a person this does nothing."""
+    """Make the calling agent the holder of a feature that it has made or adopted. For a person, do nothing."""
     session, process = session_of(fleet.caller)
     return bind(fleet, feature, session, process, fleet.caller.actor.name) if session else feature
 
@@ -44,6 +46,7 @@ def claim_for_caller(fleet: Fleet, feature: Feature) -> Feature:
 def claim_by_first_edit(
     fleet: Fleet, feature: Feature, session: str, process: Process | None, client: str
 ) -> None:
+    """Make a session the holder of the feature whose files it has begun to edit."""
     with fleet.acting_for(Actor("agent", client, fleet.context.via)):
         bind(fleet, feature, session, process, client, did="claim")
 
@@ -51,11 +54,11 @@ def claim_by_first_edit(
 def bind(
     fleet: Fleet, feature: Feature, session: str, process: Process | None, client: str, did: str = ""
 ) -> Feature:
-    """Take a feature that is free, or whose holder has died."""
+    """Make the session the feature's holder, if the feature is free or its holder has died."""
     if feature.host:
         raise elsewhere(feature)
 
-    def taken(feature: Feature) -> Feature:
+    def with_holder(feature: Feature) -> Feature:
         holder = feature.holder
         if holder and session in holder.sessions:
             return feature
@@ -72,11 +75,12 @@ def bind(
             )
         return runs.hold(feature, Holder((session,), clock.now(), process), client)
 
-    return fleet.update(feature, taken, did=did)
+    return fleet.update(feature, with_holder, did=did)
 
 
 @operation("release")
 def release(fleet: Fleet, feature: Feature) -> Done:
+    """Free the feature from the session that holds it."""
     spawned = feature.holder is not None and feature.holder.spawned
     if spawned and fleet.caller.is_agent:
         raise NotPermitted(
@@ -85,15 +89,16 @@ def release(fleet: Fleet, feature: Feature) -> Done:
         )
     if agent_running(feature):
         raise WrongState(f"the agent of {feature.name} is running", hint=command("stop", feature.name))
+
     feature = fleet.update(
         feature,
-        lambda now: runs.release(now, forgive=not fleet.caller.is_agent),
-        did="release" * bool(feature.holder),
+        lambda current: runs.release(current, forgive=not fleet.caller.is_agent),
+        did="release" if feature.holder else "",
     )
     return Done(feature, f"No session holds {feature.name} now")
 
 
 @operation(JOB)
 def follow_session(fleet: Fleet, feature: Feature, session: str, process: Process | None) -> None:
-    """The holder has a new session id or a new process, after `/clear`, a fork or a resume."""
-    fleet.update(feature, lambda now: runs.add_session(now, session, process))
+    """Record the holder's new session id or process, after `/clear`, a fork or a resume."""
+    fleet.update(feature, lambda current: runs.add_session(current, session, process))

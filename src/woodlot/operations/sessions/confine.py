@@ -19,17 +19,22 @@ from woodlot.operations.sessions.relay import relay
 from woodlot.system import bubblewrap
 from woodlot.system.environment import Environment
 
-_INSTEAD = "woodlot reports what changes in your repositories during its commands, but cannot stop it"
+_WITHOUT_SANDBOX = "woodlot reports what changes in your repositories during its commands, but cannot stop it"
 
 
 class Running(NamedTuple):
+    """A started agent, and the policy of its sandbox if it has one."""
+
     child: subprocess.Popen[bytes]  # the process to wait for: the agent, or the sandbox around it
     pid: int  # the agent's own
     policy: Policy | None = None
 
 
 def require_consent_if_unconfined(fleet: Fleet, agent: Agent, config: Config) -> None:
-    """A person who has turned the sandbox off knows, so only one that cannot run counts."""
+    """Require the person's consent to an unattended agent where no sandbox can run.
+
+    A person who has turned the sandbox off knows already, and is not asked.
+    """
     if agent.unattended and confinement_mode(config, agent) == "auto":
         obstacle = bubblewrap.obstacle(fleet.env)
         if obstacle:
@@ -37,7 +42,7 @@ def require_consent_if_unconfined(fleet: Fleet, agent: Agent, config: Config) ->
 
 
 def settle_confinement(workspace: Workspace, agent: Agent) -> Agent:
-    """Record whether the run that is about to start is confined, and warn if it cannot be."""
+    """Return the agent marked with whether its next run is confined, and warn if it cannot be."""
     mode = confinement_mode(workspace.config, agent)
     if mode == "never":
         return runs.confined_unless(agent, BY_FLAG if agent.confine == "never" else BY_SETTING)
@@ -46,12 +51,13 @@ def settle_confinement(workspace: Workspace, agent: Agent) -> Agent:
     if obstacle is None:
         return runs.confined_unless(agent, "")
     remedy = f" To confine agents, {obstacle.remedy}." if obstacle.remedy else ""
-    workspace.fleet.warn(f"this agent is not confined, as {obstacle.why}. {_INSTEAD}.{remedy}")
+    workspace.fleet.warn(f"this agent is not confined, as {obstacle.why}. {_WITHOUT_SANDBOX}.{remedy}")
     return runs.confined_unless(agent, obstacle.why)
 
 
 @contextmanager
 def running(workspace: Workspace, client: Client, args: list[str], env: Environment) -> Iterator[Running]:
+    """Start the agent's process in the worktree, in a sandbox if it is confined, and yield it."""
     feature = workspace.feature
     if not (feature.agent and feature.agent.confined):
         child = subprocess.Popen(args, cwd=feature.worktree, env=env)

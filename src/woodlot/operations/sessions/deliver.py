@@ -27,7 +27,7 @@ _CONFIRMATION = 20.0  # seconds for the hook to report a prompt, before it is gi
 
 @operation(JOB)
 def deliver(fleet: Fleet, feature: Feature) -> None:
-    """Returns when the outbox is empty or the agent is gone."""
+    """Type the outbox's messages into the agent's pane, until the outbox is empty or the agent is gone."""
     files = fleet.files(feature)
     while (
         (feature := fleet.current(feature)).outbox
@@ -43,10 +43,17 @@ def deliver(fleet: Fleet, feature: Feature) -> None:
 
 @operation(JOB)
 def hand_over(fleet: Fleet, feature: Feature, take: Callable[[str], None], *, mid_turn: bool) -> None:
-    """For a session that has no pane of ours: its hook takes the messages."""
+    """Pass the waiting messages to `take`, and mark them as delivered.
+
+    This is how the hook collects them for a session that has no pane of woodlot's.
+    """
     # A stage's prompt waits for the turn to end, so that it cannot cross with a repeated `ready`.
-    due = tuple(id for id in feature.outbox if not mid_turn or id != feature.stage_prompt)
-    unread = [message for message in map(fleet.files(feature).message, due) if not message.received.exists()]
+    due = tuple(
+        message_id for message_id in feature.outbox if not mid_turn or message_id != feature.stage_prompt
+    )
+    files = fleet.files(feature)
+    messages = [files.message(message_id) for message_id in due]
+    unread = [message for message in messages if not message.received.exists()]
     take("\n\n".join(message.read() for message in unread))
     for message in unread:
         message.received.touch()
@@ -54,32 +61,37 @@ def hand_over(fleet: Fleet, feature: Feature, take: Callable[[str], None], *, mi
 
 
 def mark_delivered(fleet: Fleet, feature: Feature, ids: tuple[str, ...]) -> None:
-    fleet.update(feature, lambda now: runs.delivered(now, ids))
+    """Take these messages out of the feature's outbox."""
+    fleet.update(feature, lambda current: runs.delivered(current, ids))
 
 
 class _Typist:
+    """Types the first message of a feature's outbox into its agent's pane."""
+
     def __init__(self, fleet: Fleet, feature: Feature, agent: Agent) -> None:
-        self.token = feature.id
+        self.feature_id = feature.id
         self.client = client_of_kind(agent.kind, hooked=agent.hooked)
         # A stage's prompt waits for the turn to end, so that it cannot cross with a repeated `ready`.
         self.between_turns = feature.outbox[0] == feature.stage_prompt or not self.client.steerable
-        self.errand = AgentRequestFile(feature.worktree_path)
+        self.request_file = AgentRequestFile(feature.worktree_path)
         self.process = agent.process
         self.files = fleet.files(feature)
         self.tmux = Tmux(agent.tmux_socket, fleet.env)
 
     def attempt(self, message: MessageFiles) -> bool:
-        """Take the next step with a message. Returns True to give up on it."""
-        pane = self.tmux.find(self.token)
+        """Paste the message or press Enter on it, if that is safe now. Return True to give up on the message."""
+        pane = self.tmux.find(self.feature_id)
         if pane and not self.client.hooked:
             self._type_unconfirmed(pane, message)
-        if pane is None or not self._safe(pane):
+        if pane is None or not self._is_safe_to_type(pane):
             return False
+
         with self._tool_calls_held():
-            if not self._safe(pane) or message.received.exists():
+            if not self._is_safe_to_type(pane) or message.received.exists():
                 return False
-            if self._box(pane) is InputBox.EMPTY:
-                if entered_at := modified_at(message.entered):
+            if self._input_box(pane) is InputBox.EMPTY:
+                entered_at = modified_at(message.entered)
+                if entered_at:
                     # The client took it and never said so. A second copy could do more harm than none.
                     return time.time() - entered_at > _CONFIRMATION
                 message.pasted.touch()
@@ -87,20 +99,24 @@ class _Typist:
                 self._await_text(pane)
             elif not message.pasted.exists():
                 return False  # what is in the box is a person's, half typed
-            if self._safe(pane) and self._box(pane) is InputBox.FILLED:
+            if self._is_safe_to_type(pane) and self._input_box(pane) is InputBox.FILLED:
                 message.entered.touch()
                 self.tmux.press_enter(pane)
         return False
 
     def _type_unconfirmed(self, pane: Pane, message: MessageFiles) -> None:
-        """Without hooks, there is only the cursor's line to go by, and whether the agent reads what is typed."""
+        """Type a message for an agent without hooks, if its cursor's line is still and asks no yes-or-no question.
+
+        The message counts as received once the agent has read its input.
+        """
         line = self._cursor_line(pane)
         time.sleep(_SETTLE)
         typing = time.time() - self.tmux.last_keystroke(pane) < _TYPING_PAUSE
-        if typing or self._cursor_line(pane) != line or YES_OR_NO.search(line) or self.errand.read():
+        if typing or self._cursor_line(pane) != line or YES_OR_NO.search(line) or self.request_file.read():
             return
         if time.time() - modified_at(message.pasted) < _CONFIRMATION or not processes.alive(self.process):
             return
+
         message.pasted.touch()
         self.tmux.paste(pane, message.read())
         time.sleep(0.2)
@@ -113,28 +129,30 @@ class _Typist:
         return screen.lines[screen.cursor_y]
 
     def _await_text(self, pane: Pane) -> None:
+        """Wait until the pasted text shows in the input box."""
         deadline = time.monotonic() + _CONFIRMATION
-        while self._box(pane) is InputBox.EMPTY and time.monotonic() < deadline:
+        while self._input_box(pane) is InputBox.EMPTY and time.monotonic() < deadline:
             self.files.typing.touch()
             time.sleep(0.1)
         time.sleep(0.2)  # an Enter right behind a paste is taken for part of it
 
-    def _safe(self, pane: Pane) -> bool:
-        """No dialog is open or about to open, and nobody is typing."""
-        pulse, now = self.files.pulse(), time.time()
-        if pulse.heard_at is None or (pulse.activity is Activity.IDLE and now - pulse.heard_at < _SETTLE):
+    def _is_safe_to_type(self, pane: Pane) -> bool:
+        """Whether no dialog is open or about to open, and nobody is typing."""
+        state = self.files.pulse()
+        now = time.time()
+        if state.heard_at is None or (state.activity is Activity.IDLE and now - state.heard_at < _SETTLE):
             return False
-        if self._box(pane) is InputBox.HIDDEN or now - self.tmux.last_keystroke(pane) < _TYPING_PAUSE:
+        if self._input_box(pane) is InputBox.HIDDEN or now - self.tmux.last_keystroke(pane) < _TYPING_PAUSE:
             return False
-        busy = pulse.activity is Activity.WORKING and self.between_turns
-        return not (busy or pulse.mid_call or pulse.dialog_open)
+        busy = state.activity is Activity.WORKING and self.between_turns
+        return not (busy or state.mid_call or state.dialog_open)
 
-    def _box(self, pane: Pane) -> InputBox:
+    def _input_box(self, pane: Pane) -> InputBox:
         return self.client.input_box(self.tmux.screen(pane))
 
     @contextmanager
     def _tool_calls_held(self) -> Iterator[None]:
-        """A dialog needs a tool call, and the hook holds calls back while this file exists."""
+        """Have the hook hold back the agent's tool calls during the block, so that no dialog can open."""
         self.files.typing.touch()
         try:
             yield

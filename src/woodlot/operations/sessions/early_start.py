@@ -20,7 +20,10 @@ from woodlot.system import clock, environment, processes, programs
 
 
 def starts_early(workspace: Workspace, client: Client) -> bool:
-    """With nothing slow to wait for, or an agent that set-up may install, the plain order is kept."""
+    """Whether to start the agent before set-up has finished.
+
+    It is not worth it if set-up has nothing slow to do, and not possible if set-up may be what installs the agent.
+    """
     if workspace.feature.phase not in PREPARING or not client.hooked or workspace.config.start != "at_once":
         return False
     in_worktree = "/" in client.program[0] and not client.program[0].startswith("/")
@@ -33,11 +36,15 @@ def starts_early(workspace: Workspace, client: Client) -> bool:
 
 @contextmanager
 def set_up_meanwhile(workspace: Workspace) -> Iterator[Callable[[], None]]:
-    """In a process of its own. Yields what to call now and then, which notices if that has died."""
+    """Run any remaining set-up in another process during the block.
+
+    Yields a function to call now and then, which blocks the feature if that process has died.
+    """
     if workspace.feature.phase not in PREPARING:
         yield lambda: None
         return
-    fleet, noticed = workspace.fleet, False
+    fleet = workspace.fleet
+    noticed = False
     job = programs.start_job(
         job_command(fleet.home, Job.SET_UP, workspace.feature.id),
         env=environment.minimal(fleet.env) | {environment.OWNER: workspace.feature.id},
@@ -60,6 +67,7 @@ def set_up_meanwhile(workspace: Workspace) -> Iterator[Callable[[], None]]:
 
 
 def _cut_short(feature: Feature) -> Feature:
+    """Return the feature blocked because its set-up died, unless that has finished or is blocked already."""
     if feature.phase not in PREPARING or feature.blocked_by(Need.STEP):
         return feature
     return blocks.block(feature, Need.STEP, "set-up was cut short", clock.now())
@@ -67,5 +75,6 @@ def _cut_short(feature: Feature) -> Feature:
 
 @operation(JOB)
 def prepare_for_agent(fleet: Fleet, feature: Feature) -> None:
+    """Run the feature's set-up while its agent is starting."""
     with suppress(StepFailed):  # the record says so, to the person and to the hook
         prepare(fleet, feature)

@@ -21,17 +21,21 @@ _MAX_PROMPT_BYTES = 120_000  # it travels as one argument
 
 
 class Opening(NamedTuple):
+    """The command line and variables that start an agent, and whether they include a prompt."""
+
     args: list[str]
     variables: dict[str, str]
     prompted: bool
 
 
 def agent_of(feature: Feature) -> Agent:
+    """Return the agent of a feature that is known to have one."""
     assert feature.agent is not None
     return feature.agent
 
 
 def open_conversation(workspace: Workspace, client: Client, env: Environment) -> Opening:
+    """Return how to start the agent: in its old conversation if the client still has it, or else in a new one."""
     agent = agent_of(workspace.reload())
     resume = client.remembers(agent.conversation, env)
     prompt = ""
@@ -39,9 +43,11 @@ def open_conversation(workspace: Workspace, client: Client, env: Environment) ->
         again = workspace.files.activity.exists() or workspace.feature.adopted
         prompt = prompts.opening(workspace.feature, workspace.config, workspace.files.task(), again=again)
         workspace.update(lambda feature: runs.begin_conversation(feature, client.new_conversation()))
+
     workspace.files.forget_typing()
     if client.prompts_on_resume or not resume:
         prompt = _with_messages(workspace, client, prompt)
+
     launch = Launch(
         home=workspace.fleet.home,
         feature=workspace.feature,
@@ -49,9 +55,7 @@ def open_conversation(workspace: Workspace, client: Client, env: Environment) ->
         env=env,
         git=workspace.git,
         args=workspace.config.agents.get(agent.kind, AgentConfig()).args + agent.args,
-        briefing=prompts.briefing(workspace.feature, workspace.validation_command)
-        + prompts.STARTING_EARLY * (workspace.feature.phase in PREPARING)
-        + _about_its_folder(workspace, client),
+        briefing=_briefing(workspace, client),
         prompt=prompt,
         resume=resume,
         allowed_commands=[
@@ -66,11 +70,23 @@ def open_conversation(workspace: Workspace, client: Client, env: Environment) ->
     return Opening(client.command(launch), client.variables(launch), bool(prompt))
 
 
-def _about_its_folder(workspace: Workspace, client: Client) -> str:
-    """The agent runs at the top of the worktree, where its client does not read the instructions further down."""
+def _briefing(workspace: Workspace, client: Client) -> str:
+    """Return the standing instructions that tell the agent how to work in this feature."""
+    text = prompts.briefing(workspace.feature, workspace.validation_command)
+    if workspace.feature.phase in PREPARING:
+        text += prompts.STARTING_EARLY
+    return text + _folder_instructions(workspace, client)
+
+
+def _folder_instructions(workspace: Workspace, client: Client) -> str:
+    """Return the briefing about the subfolder that the feature was started in, with its instruction files.
+
+    The agent runs at the top of the worktree, where its client does not read the instructions further down.
+    """
     feature = workspace.feature
     if not feature.folder or not (feature.worktree / feature.folder).is_dir():
         return ""
+
     folders = [*reversed(Path(feature.folder).parents[:-1]), Path(feature.folder)]
     paths = [folder / name for folder in folders for name in client.instruction_files]
     texts = {
@@ -79,17 +95,17 @@ def _about_its_folder(workspace: Workspace, client: Client) -> str:
         if (feature.worktree / path).is_file()
     }
     fits = sum(len(text) for text in texts.values()) <= _MAX_INSTRUCTION_BYTES
-    instructions = {
-        path: printable(text.decode("utf-8-sig", "replace").replace("\r\n", "\n"))
-        if fits
-        else "Read that file first."
-        for path, text in texts.items()
-    }
+    instructions = {}
+    for name, text in texts.items():
+        if fits:
+            instructions[name] = printable(text.decode("utf-8-sig", "replace").replace("\r\n", "\n"))
+        else:
+            instructions[name] = "Read that file first."
     return prompts.started_in(feature.folder, instructions)
 
 
 def _with_messages(workspace: Workspace, client: Client, prompt: str) -> str:
-    """Waiting messages go along as part of the first prompt, which needs no typing."""
+    """Return the prompt with as many waiting messages as fit, which then need no typing."""
     for message_id in workspace.feature.outbox:
         message = workspace.files.message(message_id)
         text = message.read()
@@ -100,11 +116,17 @@ def _with_messages(workspace: Workspace, client: Client, prompt: str) -> str:
         if len(f"{prompt}{text}".encode()) > _MAX_PROMPT_BYTES:
             break
         prompt = f"{prompt}\n\n{text}" if prompt else prompts.as_text(text)
-        for mark in (message.pasted, message.entered) if client.hooked else (message.received,):
-            mark.touch()
+        if client.hooked:  # its hook will confirm that the message was received
+            message.pasted.touch()
+            message.entered.touch()
+        else:
+            message.received.touch()
+
     if not client.hooked:
         received = tuple(
-            id for id in workspace.feature.outbox if workspace.files.message(id).received.exists()
+            message_id
+            for message_id in workspace.feature.outbox
+            if workspace.files.message(message_id).received.exists()
         )
         mark_delivered(workspace.fleet, workspace.feature, received)
     return prompt

@@ -24,20 +24,24 @@ from woodlot.system.environment import Environment
 def require_programs(
     fleet: Fleet, agent: Agent, client: Client, config: Config, saved: Environment | None = None
 ) -> None:
-    """`saved` is the environment that the agent will run in, if that is not the caller's."""
+    """Raise unless the agent's program is installed, with tmux and the sandbox if it needs them.
+
+    `saved` is the environment that the agent will run in, if that is not the caller's.
+    """
     if confinement_mode(config, agent) == "always":
         require_sandbox(saved or fleet.env)
     if not agent.foreground:
         tmux.require_tmux(fleet.env)
     if client.program[0].startswith("/") or "/" not in client.program[0]:  # any other is in the worktree
-        take = "; if this shell finds it, add --take-env to `woodlot resume`" if saved else ""
-        programs.require(client.program[0], client.install_hint + take, saved or fleet.env)
+        advice = "; if this shell finds it, add --take-env to `woodlot resume`" if saved else ""
+        programs.require(client.program[0], client.install_hint + advice, saved or fleet.env)
 
 
 def launch(workspace: Workspace, agent: Agent, did: str = "") -> None:
-    """The session finishes any set-up, then runs the agent. Needs the feature's lock, which it waits for.
+    """Start the tmux session that finishes any set-up and then runs the agent, and record the run.
 
-    For an agent in the foreground there is no session: the caller goes on to `run_agent` itself.
+    The caller must hold the feature's lock, which the session waits for. An agent in the foreground gets no session:
+    the caller goes on to `run_agent` itself.
     """
     fleet, feature, home = workspace.fleet, workspace.feature, workspace.fleet.home
     if agent_running(feature) or live_holder(feature):
@@ -46,6 +50,7 @@ def launch(workspace: Workspace, agent: Agent, did: str = "") -> None:
             f"{feature.name} has a running agent already",
             hint="end it in its own terminal first" if by_hand else names.command("show", feature.name),
         )
+
     workspace.require_worktree()  # given a missing folder, tmux would start in another one
     client = client_for(agent.kind, workspace.config)
     require_programs(fleet, agent, client, workspace.config, workspace.files.environment())
@@ -53,7 +58,8 @@ def launch(workspace: Workspace, agent: Agent, did: str = "") -> None:
     if agent.foreground:
         pane = tmux.Pane("", processes.myself().pid, "", "", "")
     else:
-        name, args = f"woodlot-{names.slug(feature.name)}", job_command(home, Job.RUN_AGENT, feature.id)
+        name = f"woodlot-{names.slug(feature.name)}"
+        args = job_command(home, Job.RUN_AGENT, feature.id)
         server = tmux.Tmux(tmux.current_socket(fleet.env), fleet.env)
         pane = server.start(name, feature.id, feature.worktree, args)
         server.furnish(
@@ -61,6 +67,7 @@ def launch(workspace: Workspace, agent: Agent, did: str = "") -> None:
             status_file=workspace.files.status_line,
             popup=job_command(home, Job.REVIEW_POPUP, feature.id),
         )
+
     # Should the runner be gone already, its pid still marks a run, which the supervisor will find dead.
     runner = processes.identify(pane.pid) or Process(pane.pid, "")
     run = runs.Run(runner, pane.socket, pane.session_name, pane.session_id, client.hooked)
@@ -69,10 +76,12 @@ def launch(workspace: Workspace, agent: Agent, did: str = "") -> None:
 
 
 def relaunch(workspace: Workspace) -> None:
+    """Launch the feature's own agent again, in tmux."""
     assert workspace.feature.agent is not None
     launch(workspace, runs.in_terminal(workspace.feature.agent, foreground=False))
 
 
 def spawned(fleet: Fleet, feature: Feature) -> Done:
-    then = f"`woodlot list` to follow it, or `{how_to_watch(fleet, feature)}` to watch"
-    return Done(feature, f"Spawned {feature.name} {feature.whereabouts}", then)
+    """Return the result that tells the caller that a feature was spawned, and how to follow it."""
+    next_step = f"`woodlot list` to follow it, or `{how_to_watch(fleet, feature)}` to watch"
+    return Done(feature, f"Spawned {feature.name} {feature.whereabouts}", next_step)

@@ -1,4 +1,4 @@
-"""Calling the person, where that needs no feature."""
+"""The channels that notify the person: tmux, the desktop, `notify_urls` and `notify_command`."""
 
 import html
 import sys
@@ -25,21 +25,21 @@ APPRISE_HINT = "install woodlot with its extra, as in `pip install '.[notify]'`"
 _APPLESCRIPT = 'on run argv\ndisplay notification (item 1 of argv) with title "woodlot"\nend run'
 
 
-def through_each(fleet: Fleet, name: str, *channels: Callable[[], object]) -> None:
-    """A channel that fails must not silence the others."""
+def notify_through(fleet: Fleet, name: str, *channels: Callable[[], object]) -> None:
+    """Call every channel. One that fails gives a warning, and does not silence the others."""
     for channel in channels:
         try:
             channel()
-        except (WoodlotError, OSError) as problem:
-            fleet.warn(f"a notification for {name} failed: {problem}")
+        except (WoodlotError, OSError) as error:
+            fleet.warn(f"a notification for {name} failed: {error}")
 
 
-def in_tmux(fleet: Fleet, socket: str, message: str) -> None:
-    if programs.find("tmux", fleet.env):  # a desk whose agents are all on hosts needs none
+def notify_in_tmux(fleet: Fleet, socket: str, message: str) -> None:
+    if programs.find("tmux", fleet.env):  # a controller whose agents are all on hosts needs none
         tmux.Tmux(socket, fleet.env).announce(f"woodlot: {message}")
 
 
-def on_desktop(fleet: Fleet, message: str) -> None:
+def notify_on_desktop(fleet: Fleet, message: str) -> None:
     if sys.platform == "darwin":
         args = ["osascript", "-e", _APPLESCRIPT, "--", message]
     else:
@@ -48,64 +48,76 @@ def on_desktop(fleet: Fleet, message: str) -> None:
         programs.run(args, cwd=Path("/"), env=fleet.env, accept=programs.ANY_EXIT, timeout=10)
 
 
-def to_notify_urls(fleet: Fleet, name: str, message: str, page: str) -> None:
-    """In a process of its own, so that a service that is down delays nothing."""
+def notify_by_urls(fleet: Fleet, name: str, message: str, page: str) -> None:
+    """Send the message to `notify_urls`, from another process so that a service that is down delays nothing.
+
+    If `web_url` is set, a link to that `page` of the web interface is added.
+    """
     config = users_config(fleet.home)
     if config.notify_urls:
-        link = config.web_url and f"{config.web_url.rstrip('/')}/{page}?{urlencode({'name': name})}"
-        said = {"NOTIFY_FEATURE": name, "NOTIFY_MESSAGE": f"{message}\n{link}".strip()}
+        link = ""
+        if config.web_url:
+            link = f"{config.web_url.rstrip('/')}/{page}?{urlencode({'name': name})}"
+        variables = {"NOTIFY_FEATURE": name, "NOTIFY_MESSAGE": f"{message}\n{link}".strip()}
         programs.detach(
             job_command(fleet.home, Job.PUSH_NOTIFICATION),
-            env=fleet.env | said,
+            env=fleet.env | variables,
             log=fleet.home.supervisor_log,
         )
 
 
 @operation(JOB)
 def push(fleet: Fleet) -> None:
-    """A URL may hold a secret, so none is ever logged."""
+    """Send the notification in this process's environment to each of `notify_urls`.
+
+    A URL may hold a secret, so none is ever logged.
+    """
     try:
-        import apprise
+        import apprise  # optional, and slow
     except ImportError:
         raise External("notify_urls needs apprise", hint=APPRISE_HINT) from None
-    from concurrent.futures import ThreadPoolExecutor  # every notification loads this module
+    from concurrent.futures import ThreadPoolExecutor  # slow, and other channels do not need it
 
     # Otherwise each message would name an icon on a public site.
     plain = apprise.AppriseAsset(image_url_mask="", image_url_logo="")
 
     def send(number: int, url: str) -> None:
         service = apprise.Apprise(asset=plain)
-        title, body = f"woodlot: {fleet.env['NOTIFY_FEATURE']}", fleet.env["NOTIFY_MESSAGE"]
+        title = f"woodlot: {fleet.env['NOTIFY_FEATURE']}"
+        body = fleet.env["NOTIFY_MESSAGE"]
         if not (
             service.add(url) and service.notify(title=title, body=body, body_format=apprise.NotifyFormat.TEXT)
         ):
             fleet.warn(f"number {number} of notify_urls is not valid, or did not accept the notification")
 
     urls = users_config(fleet.home).notify_urls
-    with ThreadPoolExecutor(len(urls) or 1) as side_by_side:
-        list(side_by_side.map(send, range(1, len(urls) + 1), urls))
+    with ThreadPoolExecutor(len(urls) or 1) as pool:
+        list(pool.map(send, range(1, len(urls) + 1), urls))
 
 
 def announce_queued(fleet: Fleet, item: QueuedTask, reason: str) -> None:
+    """Notify the person about a queued task through every channel, with secrets masked."""
     secrets = secret_values(fleet.env)
     with suppress(WoodlotError):
         secrets += secret_values(fleet.backlog.environment(item))
+
     reason = masked(reason, secrets)
     message = printable(f"{item.name}: {reason}")
-    through_each(
+    notify_through(
         fleet,
         item.name,
-        lambda: to_notify_urls(fleet, item.name, printable(reason), "feature"),
-        lambda: on_desktop(fleet, message),
-        lambda: in_tmux(fleet, tmux.current_socket(fleet.env), message),
-        lambda: _by_command(fleet, item, message),
+        lambda: notify_by_urls(fleet, item.name, printable(reason), "feature"),
+        lambda: notify_on_desktop(fleet, message),
+        lambda: notify_in_tmux(fleet, tmux.current_socket(fleet.env), message),
+        lambda: _run_notify_command(fleet, item, message),
     )
 
 
-def _by_command(fleet: Fleet, item: QueuedTask, message: str) -> None:
+def _run_notify_command(fleet: Fleet, item: QueuedTask, message: str) -> None:
     repository = item_repository(fleet, item)
     settings = read_settings(fleet.home, repository)
-    if script := settings.config.notify_command:
+    script = settings.config.notify_command
+    if script:
         require_trust(fleet, repository, settings)
         env = fleet.env | {"NOTIFY_FEATURE": item.name, "NOTIFY_MESSAGE": message, "REPO_ROOT": item.repo}
         programs.run(["/bin/sh", "-c", script], cwd=repository.root, env=env, timeout=30)

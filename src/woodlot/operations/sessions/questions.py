@@ -22,18 +22,21 @@ from woodlot.operations.sessions.attach import in_own_terminal
 from woodlot.store.questions import QuestionFiles
 from woodlot.system import files
 
-_DRAWING = 3.0  # seconds that a client may take to show a dialog
-_PICK_UP = 10.0  # seconds that a waiting hook may take to read a reply
+_DIALOG_DELAY = 3.0  # seconds that a client may take to show a dialog
+_REPLY_TIMEOUT = 10.0  # seconds that a waiting hook may take to read a reply
 
 
 @query
 @relayed
 def question_of(fleet: Fleet, feature: Feature) -> Question:
-    pulse = current_activity(fleet, feature)
-    if question := fleet.files(feature).question(pulse):
+    """Return the question of the dialog that the agent is at. Raise if there is none that woodlot can read."""
+    state = current_activity(fleet, feature)
+    question = fleet.files(feature).question(state)
+    if question:
         return question
-    at_start_up_dialog = pulse.heard_at is None and feature.blocked_by(Need.INPUT)
-    if agent_running(feature) and (pulse.stall or at_start_up_dialog):
+
+    at_start_up_dialog = state.heard_at is None and feature.blocked_by(Need.INPUT)
+    if agent_running(feature) and (state.stall or at_start_up_dialog):
         raise WrongState(
             f"whatever the agent of {feature.name} waits for can be seen and answered only in its terminal",
             hint="answer it there" if in_own_terminal(feature) else command("attach", feature.name),
@@ -45,31 +48,52 @@ def question_of(fleet: Fleet, feature: Feature) -> Question:
 @operation("answer")
 @relayed
 def answer(fleet: Fleet, feature: Feature, question_id: str, choices: Sequence[str], words: str = "") -> Done:
-    """`choices` are options, their numbers, `allow` or `deny`. `words` say why not, or stand in for a choice."""
+    """Answer the agent's open question through its hook.
+
+    `choices` are options, their numbers, `allow` or `deny`. `words` give the reason for a refusal, or an answer in
+    the person's own words.
+    """
     prompts.check_text(words, "the message")
-    pulse, asked = current_activity(fleet, feature), QuestionFiles(fleet.files(feature).path, question_id)
-    question = asked.read() if question_id in pulse.questions else None
+    state = current_activity(fleet, feature)
+    asked = QuestionFiles(fleet.files(feature).path, question_id)
+    question = asked.read() if question_id in state.questions else None
     if question is None:
-        raise _gone(fleet, feature, question_id)
+        raise _no_longer_open(fleet, feature, question_id)
     if not question.answerable:
         raise WrongState(
             f"this question can be answered safely only in the terminal of {client_of(feature)}",
             hint="answer it there" if in_own_terminal(feature) else command("attach", feature.name),
         )
+
     reply = _reply(feature, question, choices, words.strip())
     if _closed_by_hand(fleet, feature, question, asked) or not asked.offer(reply):
-        raise _gone(fleet, feature, question_id)
-    deadline = time.monotonic() + _PICK_UP
-    while not asked.taken and (now := asked.read()) and now.answerable and time.monotonic() < deadline:
-        time.sleep(0.05)
+        raise _no_longer_open(fleet, feature, question_id)
+
+    _await_hook(asked)
     if asked.withdraw():
-        raise _gone(fleet, feature, question_id)
-    did = "Denied" if not reply.allow else f"Answered {reply.text} to" if reply.text else "Allowed"
-    feature = fleet.update(feature, lambda now: blocks.unblock(now, Need.INPUT), did="answer")
+        raise _no_longer_open(fleet, feature, question_id)
+    if not reply.allow:
+        did = "Denied"
+    elif reply.text:
+        did = f"Answered {reply.text} to"
+    else:
+        did = "Allowed"
+    feature = fleet.update(feature, lambda current: blocks.unblock(current, Need.INPUT), did="answer")
     return Done(feature, f"{did} {feature.name}: {shortened(question.gist, 200)}")
 
 
+def _await_hook(asked: QuestionFiles) -> None:
+    """Wait a limited time for the hook to take the reply, while the question can still be answered."""
+    deadline = time.monotonic() + _REPLY_TIMEOUT
+    while not asked.taken:
+        question = asked.read()
+        if not (question and question.answerable) or time.monotonic() >= deadline:
+            return
+        time.sleep(0.05)
+
+
 def _reply(feature: Feature, question: Question, choices: Sequence[str], words: str) -> Reply:
+    """Turn the person's choices and words into a reply. Raise if they do not fit the question."""
     if list(choices) == [DENY] and (question.kind == "permission" or DENY not in question.options):
         return Reply(False, words)
     if question.kind == "permission":
@@ -84,11 +108,13 @@ def _reply(feature: Feature, question: Question, choices: Sequence[str], words: 
 
 
 def _option(feature: Feature, question: Question, choice: str) -> str:
+    """Return the option that `choice` names, by its text in any case or by its number."""
     options = question.options
     numbered = {str(number): option for number, option in enumerate(options, start=1)}
     known = numbered | {option.casefold(): option for option in options}
-    if found := choice if choice in options else known.get(choice.casefold()):
-        return found
+    chosen = choice if choice in options else known.get(choice.casefold())
+    if chosen:
+        return chosen
     raise _not_an_option(feature, question, f"{choice} is not an option")
 
 
@@ -100,8 +126,12 @@ def _not_an_option(feature: Feature, question: Question, cause: str) -> WoodlotE
 
 
 def _closed_by_hand(fleet: Fleet, feature: Feature, question: Question, asked: QuestionFiles) -> bool:
-    """After a yes at the terminal the hook waits on until the command ends, and a late refusal would stop nothing."""
-    client, drawn_by = client_of_kind(client_of(feature)), files.modified_at(asked.asked) + _DRAWING
+    """Whether the dialog has left the screen, because someone answered it at the terminal.
+
+    After a yes there, the hook keeps waiting until the command ends, and a late refusal would stop nothing.
+    """
+    client = client_of_kind(client_of(feature))
+    drawn_by = files.modified_at(asked.asked) + _DIALOG_DELAY
     while not question.subagent and (screen := pane_screen(fleet, feature)):
         if client.input_box(screen) is InputBox.HIDDEN:
             break
@@ -111,11 +141,13 @@ def _closed_by_hand(fleet: Fleet, feature: Feature, question: Question, asked: Q
     return False
 
 
-def _gone(fleet: Fleet, feature: Feature, question_id: str) -> WoodlotError:
+def _no_longer_open(fleet: Fleet, feature: Feature, question_id: str) -> WoodlotError:
+    """Return the error for a question that has closed, which names the one that is open now, if any."""
     present = fleet.files(feature).question(current_activity(fleet, feature))
-    replaced = present and present.id != question_id
-    now = f"; it now asks ({present.id}) {shortened(present.gist, 200)}" if present and replaced else ""
+    instead = ""
+    if present and present.id != question_id:
+        instead = f"; it now asks ({present.id}) {shortened(present.gist, 200)}"
     return Conflict(
-        f"that question of {feature.name} is no longer open, so nothing was answered{now}",
+        f"that question of {feature.name} is no longer open, so nothing was answered{instead}",
         hint=command("show", feature.name),
     )

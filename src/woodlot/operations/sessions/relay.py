@@ -1,4 +1,4 @@
-"""A confined agent's hook cannot write woodlot's records, or reach tmux. Its runner does that for it."""
+"""A socket through which the runner acts for a confined agent's hook, which cannot write records or reach tmux."""
 
 import json
 import os
@@ -17,13 +17,16 @@ from woodlot.store.launchers import job_command
 from woodlot.system import environment
 from woodlot.system.tmux import Tmux
 
-_ON_ITS_OWN_FEATURE = ("follow", "collect-mail", "wake")
+_TASKS_ON_OWN_FEATURE = ("follow", "collect-mail", "wake")
 _CREDENTIALS = struct.Struct("3i")  # pid, uid and gid
 
 
 @contextmanager
 def relay(fleet: Fleet, feature: Feature) -> Iterator[str]:
-    """Yields the name of an abstract socket, as a path in the fleet folder could be too long for one."""
+    """Serve the hook's requests during the block, and yield the socket's name.
+
+    It is an abstract socket, as a path in the fleet folder could be too long for one.
+    """
     name = f"woodlot-{os.urandom(12).hex()}"
     with socket.socket(socket.AF_UNIX) as server:
         server.bind(f"\0{name}")
@@ -34,23 +37,28 @@ def relay(fleet: Fleet, feature: Feature) -> Iterator[str]:
 
 
 def _serve(server: socket.socket, fleet: Fleet, feature: Feature) -> None:
+    """Answer this user's connections one at a time, until the socket is shut down."""
     with suppress(OSError):
         while True:
             with server.accept()[0] as caller, suppress(OSError, ValueError, TypeError):
                 caller.settimeout(10)
                 peer = caller.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
-                if _CREDENTIALS.unpack(peer)[1] == os.getuid():
-                    caller.sendall(
-                        json.dumps(_carry_out(fleet, feature, *json.loads(caller.recv(4096)))).encode()
-                    )
+                _, uid, _ = _CREDENTIALS.unpack(peer)
+                if uid == os.getuid():
+                    request = json.loads(caller.recv(4096))
+                    response = _run_task(fleet, feature, *request)
+                    caller.sendall(json.dumps(response).encode())
 
 
-def _carry_out(fleet: Fleet, feature: Feature, task: str, *args: str) -> tuple[int, str, str]:
+def _run_task(fleet: Fleet, feature: Feature, task: str, *args: str) -> tuple[int, str, str]:
+    """Run a task if a confined agent may ask for it, and return its exit code, output and error output."""
     if task == "viewers":
         return _count_viewers(fleet, feature)
-    if task != "index" and not (task in _ON_ITS_OWN_FEATURE and args[:1] == (feature.id,)):
+    is_on_own_feature = task in _TASKS_ON_OWN_FEATURE and args[:1] == (feature.id,)
+    if task != "index" and not is_on_own_feature:
         return 1, "", f"woodlot: a confined agent cannot ask for `{task}` there"
-    done = subprocess.run(
+
+    result = subprocess.run(
         job_command(fleet.home, Job(task), *args),
         cwd="/",
         env=environment.minimal(fleet.env),
@@ -59,11 +67,11 @@ def _carry_out(fleet: Fleet, feature: Feature, task: str, *args: str) -> tuple[i
         text=True,
         start_new_session=True,
     )
-    return done.returncode, done.stdout, done.stderr
+    return result.returncode, result.stdout, result.stderr
 
 
 def _count_viewers(fleet: Fleet, feature: Feature) -> tuple[int, str, str]:
-    """Say how many terminals are attached to the agent's session. The tmux server is out of the hook's reach."""
+    """Return, as a task's result, how many terminals are attached to the agent's tmux session."""
     agent = feature.agent
     if agent is None or agent.foreground:
         return 0, "1", ""
@@ -71,5 +79,5 @@ def _count_viewers(fleet: Fleet, feature: Feature) -> tuple[int, str, str]:
         server = Tmux(agent.tmux_socket, fleet.env)
         pane = server.find(feature.id)
         return 0, str(server.viewers(pane) if pane else 1), ""
-    except WoodlotError as problem:
-        return 1, "", problem.message
+    except WoodlotError as error:
+        return 1, "", error.message

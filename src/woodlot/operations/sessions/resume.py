@@ -29,14 +29,16 @@ _STAGGER = 5  # seconds, at most, that one agent gets to itself
 
 @operation("resume")
 def resumable(fleet: Fleet, repository: Repository | None = None) -> list[Feature]:
-    return [
-        feature
-        for feature in unfinished_in(fleet, repository)
-        if feature.agent and feature.open and not agent_running(feature)
-        if not feature.blocked_by(Need.STEP)
-        if not feature.host
-        or not (feature.at_work or feature.phase is Phase.REVIEW or feature.blocked_by(Need.PAUSE))
-    ]
+    """Return the features whose agents have stopped and can be resumed, in one repository or in all."""
+    return [feature for feature in unfinished_in(fleet, repository) if _is_resumable(feature)]
+
+
+def _is_resumable(feature: Feature) -> bool:
+    if not (feature.agent and feature.open) or agent_running(feature) or feature.blocked_by(Need.STEP):
+        return False
+    if not feature.host:
+        return True
+    return not (feature.at_work or feature.phase is Phase.REVIEW or feature.blocked_by(Need.PAUSE))
 
 
 @operation("resume")
@@ -52,15 +54,17 @@ def resume(
     confine: bool = False,
     no_confine: bool = False,
 ) -> Done:
-    """`fresh`, or another `kind` of agent, starts a new conversation."""
+    """Start the feature's agent again. `fresh`, or another `kind` of agent, starts a new conversation."""
     refuse_closed(feature)
     if agent_running(feature) and not (fresh or kind):
         raise WrongState(f"the agent of {feature.name} is running", hint=how_to_watch(fleet, feature))
+
     workspace = Workspace(fleet, feature)
     if take_env:
         workspace.take_environment()
+
     agent = runs.in_terminal(runs.agent_to_resume(feature, fresh=fresh, kind=kind), foreground=foreground)
-    agent = runs.asking_for(agent, "always" if confine else "never" * no_confine)
+    agent = runs.asking_for(agent, _confine_flag(confine=confine, no_confine=no_confine))
     client = client_for(agent.kind, workspace.config)
     # Only the agent gets these. The feature's scripts go on with the environment that it was started with.
     for_agent = workspace.files.environment("agent") | environment.for_a_client(fleet.env)
@@ -68,6 +72,7 @@ def resume(
     require_programs(fleet, agent, client, workspace.config, env)
     if fresh or kind:
         end_agent(fleet, feature)
+
     with fleet.working_on(feature, Purpose.STARTING):
         workspace.reload()
         workspace.files.save_environment(for_agent, "agent")
@@ -75,8 +80,18 @@ def resume(
     return Done(workspace.feature, f"Resumed {feature.name}", how_to_watch(fleet, workspace.feature))
 
 
+def _confine_flag(*, confine: bool, no_confine: bool) -> str:
+    """Return the confinement mode that the flags ask for, or "" if neither was given."""
+    if confine:
+        return "always"
+    if no_confine:
+        return "never"
+    return ""
+
+
 def resume_unasked(workspace: Workspace) -> None:
-    """Needs the feature's lock, and looks again: a `ready` that outlived the agent may have had it before."""
+    """Resume an agent that crashed at work. Needs the feature's lock."""
+    # Checked again here, as a `ready` that outlived the agent may have held the lock before.
     if workspace.feature.agent and crashed_at_work(workspace.feature):
         _launch_again(
             workspace, runs.in_terminal(workspace.feature.agent, foreground=False), meant_afresh=False
@@ -84,7 +99,12 @@ def resume_unasked(workspace: Workspace) -> None:
 
 
 def _launch_again(workspace: Workspace, agent: Agent, *, meant_afresh: bool) -> None:
-    feature, env = workspace.feature, workspace.launch_environment | workspace.files.environment("agent")
+    """Launch the agent, and tell it to carry on if its conversation was at work.
+
+    Warn if the conversation is lost, unless a new one was wanted.
+    """
+    feature = workspace.feature
+    env = workspace.launch_environment | workspace.files.environment("agent")
     continuing = client_for(agent.kind, workspace.config).remembers(agent.conversation, env)
     if feature.agent and not (continuing or meant_afresh):
         workspace.fleet.warn(
@@ -98,15 +118,19 @@ def _launch_again(workspace: Workspace, agent: Agent, *, meant_afresh: bool) -> 
 @query
 @relayed
 def await_start(fleet: Fleet, feature: Feature) -> None:
-    """Agents that start together race to refresh one login, and all but one can lose it."""
+    """Wait a few seconds for a resumed agent's first hook call, before the next agent is resumed.
+
+    Agents that start together race to refresh one login, and all but one can lose it.
+    """
     began = time.time()
     while feature.agent and feature.agent.hooked and time.time() - began < _STAGGER:
-        pulse = fleet.files(feature).pulse()
-        if (pulse.launched_at or 0) > began - 1 and pulse.heard_at:
+        state = fleet.files(feature).pulse()
+        if (state.launched_at or 0) > began - 1 and state.heard_at:
             break
         time.sleep(0.1)
 
 
 def _was_at_work(feature: Feature) -> bool:
+    """Whether the agent has work to carry on with, and no message waits that would prompt it anyway."""
     waiting = feature.blocked_by(Need.PAUSE, Need.CHECKS)
     return feature.phase in (*PREPARING, Phase.IMPLEMENTING) and not feature.outbox and not waiting

@@ -36,10 +36,11 @@ _LOOK_INTERVAL = 1.0
 
 @operation("resume")
 def run_agent(fleet: Fleet, feature: Feature) -> int:
-    """Returns the agent's exit code."""
+    """Finish set-up, run the feature's agent until it exits, record how it ended, and return its exit code."""
     with fleet.working_on(feature, Purpose.STARTING) as feature:
-        if not _ours(feature):
+        if not _is_own_run(feature):
             return 1  # the command that started this pane was killed before it could record it
+
     exit_code: int | None = None
     try:
         workspace = Workspace(fleet, feature)
@@ -49,46 +50,57 @@ def run_agent(fleet: Fleet, feature: Feature) -> int:
         else:
             workspace = Workspace(fleet, prepare(fleet, feature))
         # An agent without hooks may do one prompt and exit, so it is run again for the next.
-        while (exit_code := _run(workspace, client)) == 0 and not client.hooked and _has_more(workspace):
-            pass
+        exit_code = _run(workspace, client)
+        while exit_code == 0 and not client.hooked and _has_messages_to_run(workspace):
+            exit_code = _run(workspace, client)
         return exit_code or 0
     except StepFailed:
         exit_code = 0  # blocked already, and no crash
         raise
-    except (WoodlotError, OSError) as problem:
-        exit_code, reason = 0, printable(f"the agent could not start: {problem}")
-        fleet.update(feature, lambda now: blocks.block(now, Need.AGENT, reason, clock.now()))
+    except (WoodlotError, OSError) as error:
+        exit_code = 0
+        reason = printable(f"the agent could not start: {error}")
+        fleet.update(feature, lambda current: blocks.block(current, Need.AGENT, reason, clock.now()))
         raise
     finally:
-        fleet.update(feature, lambda now: runs.end_run(now, exit_code, clock.now()) if _ours(now) else now)
+        _record_end(fleet, feature, exit_code)
         wake_supervisor(fleet)
 
 
-def _ours(feature: Feature) -> bool:
+def _record_end(fleet: Fleet, feature: Feature, exit_code: int | None) -> None:
+    """Record how the run ended, unless another runner has taken this one's place."""
+
+    def ended(current: Feature) -> Feature:
+        if not _is_own_run(current):
+            return current
+        return runs.end_run(current, exit_code, clock.now())
+
+    fleet.update(feature, ended)
+
+
+def _is_own_run(feature: Feature) -> bool:
+    """Whether the record names this process as the agent's runner."""
     return feature.agent is not None and feature.agent.runner == processes.myself()
 
 
-def _has_more(workspace: Workspace) -> bool:
+def _has_messages_to_run(workspace: Workspace) -> bool:
+    """Whether messages wait for the agent, and it is neither being stopped nor waiting for a slot."""
     return bool(workspace.reload().outbox) and not (
         agent_of(workspace.feature).stopping or workspace.feature.awaits_place
     )
 
 
 def _run(workspace: Workspace, client: Client) -> int:
+    """Run the agent's process once, watching it until it exits, and return its exit code."""
     workspace.require_worktree()
     require_trust(workspace.fleet, workspace.repository, workspace.settings)
-    home = workspace.fleet.home
     launched = workspace.launch_environment
-    own = environment.revived(workspace.files.environment("agent"), workspace.fleet.env)
-    start = environment.in_terminal(launched | own, workspace.fleet.env)
-    env = feature_environment(
-        workspace, workspace.site, start, before_set_up=workspace.feature.phase in PREPARING
-    )
-    env |= {"WOODLOT_FEATURE": workspace.feature.key, "WOODLOT_HOME": str(home.path)}
+    env = _agent_environment(workspace)
     args, variables, prompted = open_conversation(workspace, client, env)
     env |= variables
     if "/" not in args[0] and not programs.find(args[0], env):  # it is installed in the main checkout
         args[0] = programs.find(args[0], launched) or args[0]
+
     logs.cap(workspace.files.activity)
     logs.cap(workspace.files.turn_log)
     workspace.files.forget_questions()
@@ -106,7 +118,18 @@ def _run(workspace: Workspace, client: Client) -> int:
         return exit_code
 
 
+def _agent_environment(workspace: Workspace) -> dict[str, str]:
+    """Return the variables that the agent runs with, before its client adds its own."""
+    fleet = workspace.fleet
+    agent_only = environment.revived(workspace.files.environment("agent"), fleet.env)
+    start = environment.in_terminal(workspace.launch_environment | agent_only, fleet.env)
+    before_set_up = workspace.feature.phase in PREPARING
+    env = feature_environment(workspace, workspace.site, start, before_set_up=before_set_up)
+    return env | {"WOODLOT_FEATURE": workspace.feature.key, "WOODLOT_HOME": str(fleet.home.path)}
+
+
 def _note_refusals_on_screen(workspace: Workspace, policy: Policy | None) -> None:
+    """Record the writes that the agent's screen says its sandbox refused."""
     with suppress(WoodlotError, OSError):
         screen = pane_screen(workspace.fleet, workspace.feature) if policy else None
         if screen and policy:
@@ -116,7 +139,10 @@ def _note_refusals_on_screen(workspace: Workspace, policy: Policy | None) -> Non
 def _watch(
     workspace: Workspace, child: subprocess.Popen[bytes], pid: int, looks: list[Callable[[], None]]
 ) -> int:
-    """`child` is the agent, or the bubblewrap around it."""
+    """Record the agent's process, call each of `looks` every second until it exits, and return its exit code.
+
+    `child` is the agent, or the bubblewrap around it.
+    """
     process = processes.identify(pid)
     try:
         signal.signal(signal.SIGINT, lambda *_: None)  # from here on, Ctrl-C in the pane is the agent's
@@ -136,7 +162,9 @@ def _watch(
 
 
 def _keep_last_screen(workspace: Workspace) -> None:
+    """Save what the agent's pane shows, so that it can be read after the pane has closed."""
     with suppress(WoodlotError, OSError):
-        if screen := pane_screen(workspace.fleet, workspace.feature):
+        screen = pane_screen(workspace.fleet, workspace.feature)
+        if screen:
             text = printable("\n".join(screen.lines).strip())
             workspace.files.last_screen.write_text(f"{text}\n", encoding="utf-8")

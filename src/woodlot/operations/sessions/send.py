@@ -17,14 +17,14 @@ from woodlot.operations.core.outbox import as_message_text, queue_message
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.relayed import relayed
-from woodlot.operations.sessions.attach import how_to_watch, no_running_agent, way_to_an_agent
+from woodlot.operations.sessions.attach import how_to_get_an_agent, how_to_watch, no_running_agent
 from woodlot.operations.sessions.deliver import mark_delivered
 from woodlot.operations.sessions.launch import relaunch
 from woodlot.store.feature_files import FeatureFiles
 
 
 def must_wait_for_a_place(workspace: Workspace) -> bool:
-    """For an agent that is about to be called back from review."""
+    """Whether an agent that is called back from review must first get a slot under `max_agents`."""
     feature = workspace.feature
     return bool(
         workspace.config.max_agents
@@ -35,8 +35,8 @@ def must_wait_for_a_place(workspace: Workspace) -> bool:
 
 
 def take_place(workspace: Workspace) -> None:
-    """Needs the feature's lock."""
-    workspace.update(lambda now: runs.awaiting_place(now, False))
+    """End the feature's wait for a slot, and wake its agent. Needs the feature's lock."""
+    workspace.update(lambda current: runs.awaiting_place(current, False))
     rouse(workspace)
 
 
@@ -44,7 +44,7 @@ def rouse(workspace: Workspace) -> None:
     """See that the outbox gets read, resuming the agent if it has stopped. Needs the feature's lock."""
     feature, fleet = workspace.feature, workspace.fleet
     if feature.host:
-        from woodlot.operations.hosts.notices import tell_host_if_there  # most fleets do without
+        from woodlot.operations.hosts.notices import tell_host_if_there  # slow, and most fleets have no hosts
 
         tell_host_if_there(workspace)
     elif agent_running(feature) or feature.awaits_place:
@@ -52,12 +52,13 @@ def rouse(workspace: Workspace) -> None:
     elif feature.agent and (feature.holder is None or feature.holder.spawned):
         try:
             relaunch(workspace)
-        except WoodlotError as problem:
+        except WoodlotError as error:
             resume = command("resume", feature.name)
-            fleet.warn(f"{problem.message}; the agent gets the message after `{resume}`")
+            fleet.warn(f"{error.message}; the agent gets the message after `{resume}`")
 
 
 def require_listener(feature: Feature, text: str) -> None:
+    """Raise unless the text is a valid message, and the feature has a running agent that can be given it."""
     prompts.check_text(text, "the message")
     if not text.strip():
         raise BadInput("the message is empty", hint=command("send", feature.name, "TEXT"))
@@ -66,6 +67,7 @@ def require_listener(feature: Feature, text: str) -> None:
             f"{feature.name} waits for a place under max_agents",
             hint=f"send it once that has started, which `{command('advance', feature.name)}` does now",
         )
+
     if not agent_running(feature):
         raise no_running_agent(feature)
     if feature.agent and feature.agent.foreground and not feature.agent.hooked:
@@ -75,9 +77,12 @@ def require_listener(feature: Feature, text: str) -> None:
 
 
 def waiting_message(files: FeatureFiles, feature: Feature, text: str) -> str | None:
-    """The id of one with this text in the outbox. A repeat of a command that was killed joins it."""
+    """Return the id of a message with this text in the outbox, so that a repeated command sends no second copy."""
     wanted = as_message_text(text)
-    return next((id for id in feature.outbox if files.message(id).read() == wanted), None)
+    for message_id in feature.outbox:
+        if files.message(message_id).read() == wanted:
+            return message_id
+    return None
 
 
 @operation("send")
@@ -86,7 +91,8 @@ def post(fleet: Fleet, feature: Feature, text: str) -> str:
     """Queue a message for a running agent, and return its id."""
     require_listener(feature, text)
     files = fleet.files(feature)
-    if not (message_id := waiting_message(files, feature, text)):
+    message_id = waiting_message(files, feature, text)
+    if not message_id:
         message_id = fleet.update(feature, queue_message(files, text), did="send").outbox[-1]
     wake_supervisor(fleet)
     return message_id
@@ -95,13 +101,14 @@ def post(fleet: Fleet, feature: Feature, text: str) -> str:
 @operation("send")
 @relayed
 def send(fleet: Fleet, feature: Feature, text: str) -> Done:
-    """Returns once the agent has the message."""
+    """Send a message to a running agent, and wait until the agent has it."""
     message_id = post(fleet, feature, text)
     await_delivery(fleet, feature, message_id)
     return Done(fleet.current(feature), f"Delivered to {feature.name}")
 
 
 def await_delivery(fleet: Fleet, feature: Feature, message_id: str) -> None:
+    """Wait until the agent has the message. Ctrl-C withdraws it, unless it has been pasted already."""
     try:
         _await_delivery(fleet, feature, message_id)
     except KeyboardInterrupt:
@@ -111,25 +118,29 @@ def await_delivery(fleet: Fleet, feature: Feature, message_id: str) -> None:
 
 
 def _await_delivery(fleet: Fleet, feature: Feature, message_id: str) -> None:
-    patience: float | None = time.monotonic() + 3
+    """Poll until the message leaves the outbox, reporting a long wait. Raise unless the agent confirmed it."""
+    report_at = time.monotonic() + 3
+    told_of_wait = False
     told_of_dialog = False
     while message_id in (feature := fleet.current(feature)).outbox:
         if not agent_running(feature):
             raise WrongState(
                 f"the agent of {feature.name} stopped; the message is kept for it",
-                hint=way_to_an_agent(feature),
+                hint=how_to_get_an_agent(feature),
             )
-        if patience and time.monotonic() > patience:
-            patience = None
+        if not told_of_wait and time.monotonic() > report_at:
+            told_of_wait = True
             fleet.report.step("Waiting until the agent can take input. Ctrl-C withdraws the message")
         if (
-            not (patience or told_of_dialog)
+            told_of_wait
+            and not told_of_dialog
             and feature.block
             and feature.block.reason in (AT_DIALOG, AT_PROMPT)
         ):
             told_of_dialog = True
             fleet.report.step(f"{feature.name}: {feature.block.reason}; see `{how_to_watch(fleet, feature)}`")
         fleet.report.pause(0.1)
+
     if not fleet.files(feature).message(message_id).received.exists():
         look = how_to_watch(fleet, feature)
         raise External(f"the agent of {feature.name} did not confirm the message", hint=f"see with `{look}`")

@@ -21,6 +21,7 @@ def finish_stage(workspace: Workspace) -> None:
 
 
 def begin_next_stage(workspace: Workspace) -> None:
+    """Move the feature to its next stage, and send the agent that stage's prompt."""
     prompt = prompts.stage(stages.at_next_stage(workspace.feature), workspace.config, workspace.files.task())
     post = queue_message(workspace.files, prompt)
     workspace.update(lambda feature: stages.prompted(post(stages.begin_next_stage(feature))))
@@ -28,21 +29,23 @@ def begin_next_stage(workspace: Workspace) -> None:
 
 
 def awaits_its_prompt(workspace: Workspace) -> bool:
-    """The agent has not been told of the current stage yet, so a `ready` from it is about the last one."""
+    """Whether the agent has yet to receive the current stage's prompt, so that its `ready` is about the last."""
     prompt = workspace.feature.stage_prompt
     return prompt in workspace.feature.outbox and not workspace.files.message(prompt).received.exists()
 
 
 def _artifact(workspace: Workspace) -> dict[str, str]:
-    """The newest document that the stage wrote, even in a folder that git ignores."""
+    """Return the stage's name mapped to the newest document that it wrote, even one that git ignores, or {}."""
     feature = workspace.feature
     if feature.stage not in ARTIFACT_FOLDERS:
         return {}
+
     folder = ARTIFACT_FOLDERS[feature.stage]
     changed = workspace.git.changed_paths(
         workspace.fork_point(*workspace.parents()), workspace.snapshot().tree
     )
     written = [*changed, *workspace.git.fields("ls-files", "-z", "--others", "--", folder)]
     times = {path: files.modified_at(feature.worktree / path) for path in written if path.startswith(folder)}
-    newest = max(filter(times.get, times), key=lambda path: times[path], default=None)
+    existing = [path for path, modified_at in times.items() if modified_at]
+    newest = max(existing, key=lambda path: times[path], default=None)
     return {feature.stage: printable(newest)} if newest else {}

@@ -31,7 +31,7 @@ class StallWatcher:
     """
 
     def __init__(self, workspace: Workspace, client: Client, env: Environment, *, prompted: bool) -> None:
-        self._space = workspace
+        self._workspace = workspace
         self._client = client
         self._env = env
         self._prompted = prompted
@@ -45,26 +45,27 @@ class StallWatcher:
         self._checkpoint = ""
 
     def look(self) -> None:
+        """Log a change in whether the agent is stuck. Does nothing if the last look was very recent."""
         if time.monotonic() - self._looked_at < _LOOK_INTERVAL:
             return
         with suppress(WoodlotError, OSError, *UNFAMILIAR_FORM):  # an error here would end the agent
-            pulse = self._space.files.pulse()
-            reason = self._why_stuck(pulse)
+            state = self._workspace.files.pulse()
+            reason = self._why_stuck(state)
             # A hook call that came meanwhile makes the answer out of date.
-            if reason != pulse.stall and self._space.files.pulse() == pulse:
-                self._space.files.signal("stall", reason)
+            if reason != state.stall and self._workspace.files.pulse() == state:
+                self._workspace.files.signal("stall", reason)
         self._looked_at = time.monotonic()
 
-    def _why_stuck(self, pulse: ActivityState) -> str:
+    def _why_stuck(self, state: ActivityState) -> str:
         """Return the reason to show, or "" if the agent is not stuck."""
-        feature = self._space.fleet.current(self._space.feature)
+        feature = self._workspace.fleet.current(self._workspace.feature)
         process = feature.agent.process if feature.agent else None
-        if process is None or not self._should_be_active(feature, pulse):
+        if process is None or not self._should_be_active(feature, state):
             self._note_progress()
             return ""
         if self._client.hooked:
-            self._note_hook_calls(pulse)
-            if self._is_at_dialog(feature, process, pulse):
+            self._note_hook_calls(state)
+            if self._is_at_dialog(feature, process, state):
                 return stalls.AT_DIALOG
         else:
             self._note_output(feature)
@@ -82,29 +83,32 @@ class StallWatcher:
         if shows_prompt and self._quiet_seconds() > _PROMPT_SECONDS:
             return stalls.AT_PROMPT
         # A command may only be waiting for work that is done elsewhere, as by Docker or on CI.
-        patience = 2 * self._timeout if pulse.mid_call else self._timeout
+        patience = 2 * self._timeout if state.mid_call else self._timeout
         if self._quiet_seconds() > patience:
             return stalls.no_progress(patience)
         return ""
 
-    def _should_be_active(self, feature: Feature, pulse: ActivityState) -> bool:
+    def _should_be_active(self, feature: Feature, state: ActivityState) -> bool:
+        """Whether the agent ought to be making progress now, as far as woodlot can tell."""
         if not self._client.hooked:
             # In the foreground there is no screen to read, so nothing is known.
             return feature.agent is not None and not feature.agent.foreground
-        if pulse.activity is Activity.IDLE:
-            first_prompt_is_held_up = self._prompted and pulse.prompted_at is None
+        if state.activity is Activity.IDLE:
+            first_prompt_is_held_up = self._prompted and state.prompted_at is None
             message_is_held_up = bool(feature.outbox) and not feature.awaits_place
             return first_prompt_is_held_up or message_is_held_up
-        return pulse.activity is Activity.WORKING
+        return state.activity is Activity.WORKING
 
-    def _is_at_dialog(self, feature: Feature, process: Process, pulse: ActivityState) -> bool:
-        if pulse.prompted_at is None:
+    def _is_at_dialog(self, feature: Feature, process: Process, state: ActivityState) -> bool:
+        """Whether the agent's screen shows a dialog that no hook has reported."""
+        if state.prompted_at is None:
             return False  # a client that is slow to start has no input box either
-        was_at_dialog = pulse.stall == stalls.AT_DIALOG
+        was_at_dialog = state.stall == stalls.AT_DIALOG
         if self._quiet_seconds() < _DIALOG_SECONDS and not was_at_dialog:
             return False
+
         earlier = self._screen
-        self._screen = pane_screen(self._space.fleet, feature)
+        self._screen = pane_screen(self._workspace.fleet, feature)
         if self._screen is None or self._client.input_box(self._screen) is not InputBox.HIDDEN:
             if was_at_dialog:
                 self._note_progress()
@@ -114,6 +118,7 @@ class StallWatcher:
         return self._client.is_at_dialog(process.pid, self._env, screen_is_still=self._screen == earlier)
 
     def _shows_prompt(self) -> bool:
+        """Whether an agent without hooks has its cursor on a line that looks like a request for input."""
         if self._client.hooked or self._screen is None:
             return False
         return stalls.is_prompt(self._screen.lines[self._screen.cursor_y])
@@ -125,30 +130,33 @@ class StallWatcher:
         self._progressed_at = time.monotonic()
         self._processor_time = None
 
-    def _note_hook_calls(self, pulse: ActivityState) -> None:
-        if pulse.heard_at != self._heard_at:
-            self._heard_at = pulse.heard_at
+    def _note_hook_calls(self, state: ActivityState) -> None:
+        if state.heard_at != self._heard_at:
+            self._heard_at = state.heard_at
             self._note_progress()
 
     def _note_output(self, feature: Feature) -> None:
-        screen = pane_screen(self._space.fleet, feature)
+        screen = pane_screen(self._workspace.fleet, feature)
         if screen != self._screen:
             self._screen = screen
             self._note_progress()
 
     def _note_changed_files(self) -> None:
-        """The supervisor tries a checkpoint every few minutes, and keeps a new one only if files have changed."""
-        tried_at = files.modified_at(self._space.files.checkpointed)
+        """Count a new checkpoint as progress.
+
+        The supervisor tries one every few minutes, and keeps it only if files have changed.
+        """
+        tried_at = files.modified_at(self._workspace.files.checkpointed)
         if tried_at == self._checkpoint_tried_at:
             return
         self._checkpoint_tried_at = tried_at
-        saved = list_checkpoints(self._space)
+        saved = list_checkpoints(self._workspace)
         if saved and saved[-1].commit != self._checkpoint:
             self._checkpoint = saved[-1].commit
             self._note_progress()
 
     def _may_be_computing(self, process: Process) -> bool:
-        """Whether it has used the processor since the last look, or that is not known yet."""
+        """Whether the agent has used the processor since the last look, or that is not known yet."""
         earlier = self._processor_time
         # A client with hooks runs each command in a process group of its own.
         self._processor_time = processes.processor_time(process, own_group=not self._client.hooked)
@@ -162,7 +170,7 @@ class StallWatcher:
 
 
 def _has_work_to_do(feature: Feature) -> bool:
-    """False while it waits for woodlot or for a person's decision, however long that takes."""
+    """Whether the agent is implementing, and not waiting for woodlot or for a person's decision."""
     if feature.phase is not Phase.IMPLEMENTING or feature.awaits_place:
         return False
     if feature.block and not feature.blocked_by(Need.INPUT):

@@ -10,7 +10,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.relayed import relayed
-from woodlot.operations.worktree.checkpoints import save_checkpoint, showing_failure
+from woodlot.operations.worktree.checkpoints import recording_checkpoint_failure, save_checkpoint
 from woodlot.operations.worktree.orphan_processes import started_by_agent
 from woodlot.system import clock, processes
 
@@ -18,15 +18,22 @@ from woodlot.system import clock, processes
 @operation("stop")
 @relayed
 def stop(fleet: Fleet, feature: Feature) -> Done:
-    if stopped := end_agent(fleet, feature):
+    """End the feature's agent and whatever it left running, and save a checkpoint."""
+    stopped = end_agent(fleet, feature)
+    if stopped:
         fleet.record(feature, "stop")
-    if left := started_by_agent(feature) if feature.agent else set():
+
+    left = started_by_agent(feature) if feature.agent else set()
+    if left:
         fleet.report.step(
             f"Ending what its agent left running: {listed(f'pid {process.pid}' for process in left)}"
         )
         processes.end(left)
-    with showing_failure(workspace := Workspace(fleet, fleet.current(feature))):
+
+    workspace = Workspace(fleet, fleet.current(feature))
+    with recording_checkpoint_failure(workspace):
         save_checkpoint(workspace, "the agent was stopped")
+
     if not stopped and feature.holder and not feature.holder.spawned and live_holder(feature):
         return Done(
             workspace.feature,
@@ -37,7 +44,10 @@ def stop(fleet: Fleet, feature: Feature) -> Done:
 
 
 def end_agent(fleet: Fleet, feature: Feature) -> bool:
-    """Takes no lock on the feature: the run's own set-up may be holding it."""
+    """End the agent's processes and record the end of its run.
+
+    Return False if there was no run. This takes no lock on the feature, as the run's own set-up may be holding it.
+    """
     if feature.agent is None or feature.agent.runner is None:
         return False
     agent = fleet.update(feature, runs.begin_stop).agent
@@ -47,8 +57,12 @@ def end_agent(fleet: Fleet, feature: Feature) -> bool:
     processes.end([live_holder(feature) if feature.holder and feature.holder.spawned else None])
     processes.end([agent.process])
     processes.end([agent.runner, *shells])
-    fleet.update(
-        feature,
-        lambda now: runs.end_run(now, None, clock.now()) if now.agent and now.agent.stopping else now,
-    )
+    fleet.update(feature, _end_stopped_run)
     return True
+
+
+def _end_stopped_run(feature: Feature) -> Feature:
+    """Return the feature with its run ended, unless the runner has recorded that already."""
+    if feature.agent and feature.agent.stopping:
+        return runs.end_run(feature, None, clock.now())
+    return feature

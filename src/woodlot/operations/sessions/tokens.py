@@ -10,9 +10,10 @@ from woodlot.operations.hosts.relayed import relayed
 
 @relayed
 def token_use(fleet: Fleet, feature: Feature) -> TokenUse | None:
+    """Return the tokens that all the feature's conversations have used, or None if no transcript says."""
     if not feature.conversations:
         return None
-    from woodlot.clients.catalog import client_of_kind  # which `list` can do without
+    from woodlot.clients.catalog import client_of_kind  # slow, and `list` does not need it
     from woodlot.clients.client import UNFAMILIAR_FORM
 
     files = fleet.files(feature)
@@ -22,5 +23,6 @@ def token_use(fleet: Fleet, feature: Feature) -> TokenUse | None:
         client = client_of_kind(kind)
         with suppress(OSError, *UNFAMILIAR_FORM):  # clients delete old transcripts
             used += client.token_use(session, env)
-    read, written = sum(tokens.input for tokens in used), sum(tokens.output for tokens in used)
+    read = sum(tokens.input for tokens in used)
+    written = sum(tokens.output for tokens in used)
     return TokenUse(read, written, read + written) if used else None

@@ -13,7 +13,7 @@ from woodlot.system import programs
 
 
 def too_old(client: Client, version: str | None) -> str:
-    """What is wrong with that version, if anything is."""
+    """Return a message if this version of the client is older than woodlot supports, or else ""."""
     oldest = client.oldest
     if not (oldest and version and _numbers(version)) or _numbers(version) >= _numbers(oldest.version):
         return ""
@@ -23,15 +23,20 @@ def too_old(client: Client, version: str | None) -> str:
 
 
 def warn_if_old(fleet: Fleet, client: Client) -> None:
-    """A command from the settings is not asked, as it may take the flag for a task."""
-    if client.program == (client.name,) and (path := programs.find(client.name, fleet.env)):
-        with suppress(WoodlotError, OSError, ValueError):
-            if fault := too_old(client, _remembered_version(fleet, client.name, path)):
-                fleet.warn(f"{fault}. To update it, {client.install_hint}")
+    """Warn if the installed client is older than woodlot supports."""
+    if client.program != (client.name,):
+        return  # a command from the settings may take --version for a task
+    path = programs.find(client.name, fleet.env)
+    if not path:
+        return
+    with suppress(WoodlotError, OSError, ValueError):
+        warning = too_old(client, _remembered_version(fleet, client.name, path))
+        if warning:
+            fleet.warn(f"{warning}. To update it, {client.install_hint}")
 
 
 def _remembered_version(fleet: Fleet, name: str, path: str) -> str | None:
-    """Some clients take seconds to print their version."""
+    """Return the program's version, cached until its file changes, as some clients take seconds to print it."""
     stat = os.stat(path)
     program: list[str | int | None] = [os.path.realpath(path), stat.st_ctime_ns, stat.st_size]
     file = JsonFile(fleet.home.versions / f"{name}.json", list[str | int | None], is_cache=True)
@@ -44,14 +49,16 @@ def _remembered_version(fleet: Fleet, name: str, path: str) -> str | None:
 
 
 def version_of(fleet: Fleet, program: str, flag: str = "--version") -> str | None:
+    """Return the version that a program prints, "unknown" if it prints none, or None if it is not installed."""
     if programs.find(program, fleet.env) is None:
         return None
-    said = programs.run(
+    output = programs.run(
         [program, flag], cwd=Path("/"), env=fleet.env, accept=programs.ANY_EXIT, timeout=30
     ).out
-    found = re.search(r"\d+\.\d+[\w.]*", said)
-    return found[0].rstrip(".") if found else "unknown"
+    match = re.search(r"\d+\.\d+[\w.]*", output)
+    return match[0].rstrip(".") if match else "unknown"
 
 
 def _numbers(version: str) -> list[int]:
+    """Return the first three numbers of a version, for comparison."""
     return [int(number) for number in re.findall(r"\d+", version)[:3]]

@@ -20,27 +20,34 @@ _MANIFESTS = (
 )
 
 
-def announce_redirections(workspace: Workspace) -> None:
+def warn_of_redirections(workspace: Workspace) -> None:
+    """Warn of inherited variables that pointed into another checkout, and will point into this worktree."""
     inherited = isolation.without_activation(workspace.launch_environment)
-    if moved := redirections(workspace, inherited, workspace.feature.worktree):
+    moved = redirections(workspace, inherited, workspace.feature.worktree)
+    if moved:
         workspace.fleet.warn(
             f"{listed(moved)} led into another checkout, and will lead into this worktree instead"
         )
 
 
-def env_file_leads(workspace: Workspace) -> list[str]:
-    """What the person wrote there is left as it is, apart from import paths, so it is said."""
+def env_file_warnings(workspace: Workspace) -> list[str]:
+    """Return a warning if `env_file` has values that point into the main checkout.
+
+    Apart from import paths, woodlot leaves what the person wrote there as it is.
+    """
     values = from_env_file(workspace, {}, {"REPO_ROOT": workspace.feature.repo})
     leading = sorted(
         redirections(workspace, values, workspace.feature.worktree).keys() - isolation.IMPORT_PATHS
     )
+    if not leading:
+        return []
     return [
         f"env_file leads into the main checkout with {listed(leading)}; ${{WORKTREE_PATH}} is the feature's own"
-    ] * bool(leading)
+    ]
 
 
-def missing_neighbour(workspace: Workspace) -> str:
-    """Advice, if the project reaches for a folder that lies beside the main checkout and not beside the worktree."""
+def missing_sibling_advice(workspace: Workspace) -> str:
+    """Return advice if the project uses a `../folder` that is beside the main checkout only, or else ""."""
     main, worktree = workspace.repository.root, workspace.feature.worktree
     manifests = (files.head(worktree / name).decode(errors="replace") for name in _MANIFESTS)
     log = files.tail(workspace.files.log, 20_000).decode(errors="replace")

@@ -10,8 +10,12 @@ from woodlot.model.text import printable
 from woodlot.model.transitions import blocks, phases
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.setup.baseline import accept_failure, baseline, go_on_from_failure
-from woodlot.operations.setup.outside_paths import announce_redirections, env_file_leads, missing_neighbour
+from woodlot.operations.setup.baseline import accept_failure, baseline, continue_despite_failure
+from woodlot.operations.setup.outside_paths import (
+    env_file_warnings,
+    missing_sibling_advice,
+    warn_of_redirections,
+)
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.copies import copy_into, has_files_to_copy
 from woodlot.operations.worktree.generated_files import noting_generated_files
@@ -22,18 +26,21 @@ from woodlot.system.programs import Killed
 
 
 class StepFailed(ForwardedError):
-    """The feature is blocked until a person retries the step, passes it or abandons the feature."""
+    """A failed step of set-up, which blocks the feature until a person retries it, passes it or abandons it."""
 
     def __init__(self, feature: Feature, cause: WoodlotError) -> None:
-        retry, skip = command("advance", feature.name), command("advance", feature.name, "--anyway")
-        ways = f"`{retry}` tries again" + (f", and `{skip}` goes on" if isinstance(cause, CheckError) else "")
+        retry = command("advance", feature.name)
+        ways = f"`{retry}` tries again"
+        if isinstance(cause, CheckError):
+            skip = command("advance", feature.name, "--anyway")
+            ways += f", and `{skip}` goes on"
         super().__init__(cause.kind, cause.message, output=cause.output, hint=f"{cause.hint}\n{ways}".strip())
         self.feature = feature
         self.cause = cause
 
 
 def prepare(fleet: Fleet, feature: Feature, *, anyway: bool = False) -> Feature:
-    """`anyway` passes the step at which the feature is blocked."""
+    """Run the feature's remaining set-up steps, and return its record. `anyway` passes a step that is blocked."""
     with fleet.working_on(feature, Purpose.SETTING_UP) as feature:
         workspace = Workspace(fleet, feature)
         if anyway and feature.phase in PREPARING and feature.blocked_by(Need.STEP):
@@ -44,7 +51,8 @@ def prepare(fleet: Fleet, feature: Feature, *, anyway: bool = False) -> Feature:
 
 
 def take_step(workspace: Workspace) -> None:
-    phase = _coming(workspace)
+    """Do the work of the next phase and enter it. If that fails, block the feature and raise StepFailed."""
+    phase = _next_phase(workspace)
     workspace.require_worktree()
     workspace.update(lambda feature: blocks.unblock(feature, Need.STEP))
     try:
@@ -53,60 +61,70 @@ def take_step(workspace: Workspace) -> None:
             _WORK[phase](workspace)
     except Killed:
         raise  # the step did not fail, so the same command goes on with it
-    except WoodlotError as problem:
-        reason = printable(problem.message)
-        if isinstance(problem, CheckError):
-            problem.hint = f"{problem.hint}\n{missing_neighbour(workspace)}".strip()
+    except WoodlotError as error:
+        reason = printable(error.message)
+        if isinstance(error, CheckError):
+            error.hint = f"{error.hint}\n{missing_sibling_advice(workspace)}".strip()
         workspace.update(lambda feature: blocks.block(feature, Need.STEP, reason, clock.now()))
-        raise StepFailed(workspace.feature, problem) from None
+        raise StepFailed(workspace.feature, error) from None
     _enter(workspace, phase)
 
 
-def _coming(workspace: Workspace) -> Phase:
+def _next_phase(workspace: Workspace) -> Phase:
     phase = next_phase(workspace.feature.phase)
     assert phase is not None
     return phase
 
 
 def _enter(workspace: Workspace, phase: Phase) -> None:
+    """Record that the feature is in this phase, and run the phase's post hook."""
     workspace.update(lambda feature: phases.prepare(feature, phase, clock.now()))
     scripts.after(workspace, phase)
 
 
 def waive_step(workspace: Workspace) -> None:
+    """Pass the step at which the feature is blocked, as --anyway asks, with a note for the review."""
     assert workspace.feature.block is not None
     note = f"Passed with --anyway before the work began: {workspace.feature.block.reason}"
     if workspace.feature.phase is Phase.CREATED:
         workspace.update(phases.waive_set_up)
     accept_failure(workspace)
-    go_on_from_failure(workspace, note)
-    _enter(workspace, _coming(workspace))
+    continue_despite_failure(workspace, note)
+    _enter(workspace, _next_phase(workspace))
 
 
 def copy_included_files(workspace: Workspace) -> None:
-    """For an agent that starts before set-up has run."""
+    """Copy the main checkout's included files into the worktree, for an agent that starts before set-up."""
     if workspace.feature.phase is Phase.CREATED and has_files_to_copy(workspace):
         with noting_generated_files(workspace):
-            said = copy_into(workspace, workspace.site)
-        workspace.update(lambda feature: phases.add_notes(feature, map(printable, said)))
+            warnings = copy_into(workspace, workspace.site)
+        workspace.update(lambda feature: phases.add_notes(feature, map(printable, warnings)))
 
 
 def _initialize(workspace: Workspace) -> None:
-    announce_redirections(workspace)
-    said = []
-    if needs_setting_up(workspace):  # looking for by-products reads every file of a fresh checkout
+    """Set the worktree up, and show and record any warnings about it."""
+    warn_of_redirections(workspace)
+    set_up_warnings = []
+    if needs_setting_up(workspace):  # looking for generated files reads every file of a fresh checkout
         confined = not scripts.starts_from_persons_commit(workspace.feature)
         with noting_generated_files(workspace):
-            said = set_up(
+            set_up_warnings = set_up(
                 workspace,
                 workspace.site,
                 workspace.setup_script,
                 confined=confined,
                 fresh=not workspace.feature.adopted,
             )
-    warnings = [*said, *env_file_leads(workspace), *filter(None, [misdirected_imports(workspace)])]
-    if borrowed := borrowed_packages(workspace, workspace.site):
+
+    warnings = [*set_up_warnings, *env_file_warnings(workspace)]
+    import_warning = misdirected_imports(workspace)
+    if import_warning:
+        warnings.append(import_warning)
+
+    borrowed = borrowed_packages(workspace, workspace.site)
+    if borrowed:
         warnings.append(f"{borrowed}. No change can pass its check until setup_script installs them instead")
+
     for warning in warnings:
         workspace.warn_once(warning)
     if warnings:

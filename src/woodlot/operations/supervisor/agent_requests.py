@@ -30,38 +30,48 @@ _SUBMITTED = (
 
 @operation(JOB)
 def run_errand(fleet: Fleet, feature: Feature) -> None:
-    """Whatever goes wrong, the agent gets an answer."""
-    errand = AgentRequestFile(feature.worktree_path).read()
-    if errand is None:
+    """Run the request that the feature's agent has left, if any. Whatever goes wrong, the agent gets an answer."""
+    request = AgentRequestFile(feature.worktree_path).read()
+    if request is None:
         return
-    purpose = Purpose.UPDATING if errand.verb == "update" else Purpose.CHECKING
-    if errand.no_cache:
+
+    purpose = Purpose.UPDATING if request.verb == "update" else Purpose.CHECKING
+    if request.no_cache:
         fleet.distrust_earlier_results()
+
     try:
-        with fleet.working_on(feature, purpose) as feature, fleet.acting_for(errand.actor):
-            if not (feature.answer and feature.answer.request == errand.id):
-                _answer(Workspace(fleet, feature), errand)
+        with fleet.working_on(feature, purpose) as feature, fleet.acting_for(request.actor):
+            is_answered = feature.answer and feature.answer.request == request.id
+            if not is_answered:
+                _answer(Workspace(fleet, feature), request)
     except (WoodlotError, OSError) as error:
-        answer_with_failure(fleet, feature, errand, as_error(error))
+        answer_with_failure(fleet, feature, request, as_error(error))
     except Exception as error:
         log = fleet.home.supervisor_log
-        answer_with_failure(fleet, feature, errand, Internal(f"woodlot failed: {error!r}", hint=f"see {log}"))
+        answer_with_failure(
+            fleet, feature, request, Internal(f"woodlot failed: {error!r}", hint=f"see {log}")
+        )
         raise
 
 
-def _answer(workspace: Workspace, errand: AgentRequest) -> None:
+def _answer(workspace: Workspace, request: AgentRequest) -> None:
+    """Run the request, and record its result or its failure as the answer. Needs the feature's lock."""
     try:
-        if errand.verb in ("revise", "update"):
+        if request.verb in ("revise", "update"):
             refuse_while_asked(workspace.fleet, workspace.feature)
-        answer = Answer(errand.id, True, printable(_VERBS[errand.verb](workspace, errand)))
-    except WoodlotError as problem:  # under the lock, so that nobody sees it idle and unanswered
-        answer_with_failure(workspace.fleet, workspace.feature, errand, problem)
+        text = _VERBS[request.verb](workspace, request)
+        answer = Answer(request.id, True, printable(text))
+    except WoodlotError as error:  # under the lock, so that nobody sees it idle and unanswered
+        answer_with_failure(workspace.fleet, workspace.feature, request, error)
     else:
         workspace.update(lambda feature: runs.answer(feature, answer))
 
 
 def _ready(workspace: Workspace, request: AgentRequest) -> str:
-    """Agents repeat a command that seemed to hang, so a repeat must do nothing more."""
+    """Finish the stage or submit the change, and return the text for the agent.
+
+    Agents repeat a command that seemed to hang, so a repeat does nothing more.
+    """
     feature = workspace.feature
     if feature.phase is Phase.IMPLEMENTING and _stage_is_finished(workspace, request):
         return _STAGE_FINISHED
@@ -76,11 +86,13 @@ def _ready(workspace: Workspace, request: AgentRequest) -> str:
 
 
 def _stage_is_finished(workspace: Workspace, request: AgentRequest) -> bool:
+    """Whether the stage that this `ready` is about has been finished already."""
     feature = workspace.feature
     return request.stage != feature.stage or feature.blocked_by(Need.PAUSE) or awaits_its_prompt(workspace)
 
 
 def _differs_from_submitted(workspace: Workspace, request: AgentRequest) -> bool:
+    """Whether this `ready` must submit again, rather than being a repeat of the one under review."""
     feature = workspace.feature
     if feature.review and feature.review.objection:
         return True
@@ -90,7 +102,8 @@ def _differs_from_submitted(workspace: Workspace, request: AgentRequest) -> bool
     return location_of(workspace).is_request_outdated()
 
 
-def _revise(workspace: Workspace, _errand: AgentRequest) -> str:
+def _revise(workspace: Workspace, _request: AgentRequest) -> str:
+    """Reopen the feature for edits, unless it is open already, and return the text for the agent."""
     if workspace.feature.phase is not Phase.IMPLEMENTING or workspace.feature.blocked_by(Need.PAUSE):
         reopen(workspace, "")
     return f"{workspace.feature.name} is open for edits again."

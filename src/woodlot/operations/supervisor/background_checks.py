@@ -12,30 +12,36 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.check_ahead import check_ahead
-from woodlot.operations.setup.baseline import baseline_on_the_side
+from woodlot.operations.setup.baseline import run_baseline_in_background
 from woodlot.system.programs import Killed
 
 
 @operation(JOB)
 def run_side_checks(fleet: Fleet, feature: Feature) -> None:
+    """Run the feature's next pending background check: the baseline first, then the check ahead."""
     workspace = Workspace(fleet, feature)
     if BackgroundCheck.BASELINE in feature.side_checks:
-        _baseline(workspace)
+        _run_deferred_baseline(workspace)
     elif feature.awaits_check_ahead:
         with suppress(KeyboardInterrupt):  # it was stopped to make way, which is no failure of this job
             check_ahead(workspace)
     else:  # its request is gone
-        workspace.update(
-            lambda now: now if now.review else phases.side_check_done(now, BackgroundCheck.AHEAD)
-        )
+        workspace.update(_drop_check_ahead_without_request)
 
 
-def _baseline(workspace: Workspace) -> None:
+def _drop_check_ahead_without_request(feature: Feature) -> Feature:
+    if feature.review:
+        return feature
+    return phases.side_check_done(feature, BackgroundCheck.AHEAD)
+
+
+def _run_deferred_baseline(workspace: Workspace) -> None:
+    """Run the baseline and mark it as done. If it cannot run, record why."""
     try:
-        baseline_on_the_side(workspace)
+        run_baseline_in_background(workspace)
     except Killed:
         raise
-    except WoodlotError as problem:
-        why = printable(f"not run: {problem.message}")
-        workspace.update(lambda now: phases.record_baseline(now, phases.Baseline(None, why)))
-    workspace.update(lambda now: phases.side_check_done(now, BackgroundCheck.BASELINE))
+    except WoodlotError as error:
+        why = printable(f"not run: {error.message}")
+        workspace.update(lambda current: phases.record_baseline(current, phases.Baseline(None, why)))
+    workspace.update(lambda current: phases.side_check_done(current, BackgroundCheck.BASELINE))

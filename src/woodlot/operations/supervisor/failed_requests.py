@@ -1,4 +1,4 @@
-"""Telling an agent that its errand has failed, and calling a person if it is beyond the agent."""
+"""Telling an agent that its request has failed, and calling a person if the agent cannot fix it."""
 
 from woodlot.model.errors import CheckError, OnlyAsked, WoodlotError
 from woodlot.model.features.record import Answer, Feature, Need
@@ -9,21 +9,25 @@ from woodlot.store.agent_requests import AgentRequest
 from woodlot.system import clock
 
 
-def answer_with_failure(fleet: Fleet, feature: Feature, errand: AgentRequest, problem: WoodlotError) -> None:
-    fleet.update(feature, lambda now: _after_failure(now, errand, problem))
+def answer_with_failure(fleet: Fleet, feature: Feature, request: AgentRequest, error: WoodlotError) -> None:
+    """Record the error as the answer to the agent's request."""
+    fleet.update(feature, lambda current: _after_failure(current, request, error))
 
 
-def _after_failure(feature: Feature, errand: AgentRequest, problem: WoodlotError) -> Feature:
-    reason, advice = printable(problem.message), ""
-    if errand.verb == "ready" and not isinstance(problem, OnlyAsked):
-        if isinstance(problem, CheckError):
+def _after_failure(feature: Feature, request: AgentRequest, error: WoodlotError) -> Feature:
+    """Return the feature with the error as its answer and, after a `ready`, the failure counted or blocked on."""
+    reason = printable(error.message)
+    advice = ""
+    if request.verb == "ready" and not isinstance(error, OnlyAsked):
+        if isinstance(error, CheckError):
             feature = reviews.fail_check(feature, reason, clock.now())
         else:  # not the agent's fault, and not its to fix
-            feature = blocks.block(feature, Need.CHECKS, f"{reason}; {printable(problem.hint)}", clock.now())
-        advice = (
-            "A person has been called. End your turn."
-            if feature.blocked_by(Need.CHECKS)
-            else "Fix that, then run `woodlot ready` again."
-        )
-    text = "\n\n".join(filter(None, [problem.report(), problem.hint and f"({problem.hint})", advice]))
-    return runs.answer(feature, Answer(errand.id, False, printable(text), kind=problem.kind))
+            feature = blocks.block(feature, Need.CHECKS, f"{reason}; {printable(error.hint)}", clock.now())
+        if feature.blocked_by(Need.CHECKS):
+            advice = "A person has been called. End your turn."
+        else:
+            advice = "Fix that, then run `woodlot ready` again."
+
+    hint = f"({error.hint})" if error.hint else ""
+    text = "\n\n".join(part for part in (error.report(), hint, advice) if part)
+    return runs.answer(feature, Answer(request.id, False, printable(text), kind=error.kind))

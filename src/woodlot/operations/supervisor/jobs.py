@@ -14,7 +14,7 @@ from woodlot.system import locks
 @operation(JOB)
 def run_exclusively(fleet: Fleet, feature: Feature, job: Job, work: Callable[[Fleet, Feature], None]) -> bool:
     """Do the work and return True, unless another process is doing this job."""
-    if job is Job.POLL:  # `sync` waits its turn, so that what it reports is fresh
+    if job is Job.POLL:  # `sync` waits for the lock, so that what it reports is fresh
         with locks.lock(fleet.home.repository(Path(feature.git_dir)) / "polling.lock", job):
             work(fleet, feature)
         return True

@@ -1,4 +1,8 @@
-"""Telling the person that a feature needs them: once per need, through every available channel."""
+"""Telling the person that a feature needs them: once per need, through every available channel.
+
+That a job for the whole fleet keeps dying is announced the same way, under the name of the first feature or queued
+task that waits for the job, and through that one's channels.
+"""
 
 from woodlot.model.features.record import Feature
 from woodlot.model.guard.permissions import JOB
@@ -14,10 +18,10 @@ from woodlot.operations.core.queue import present_plan
 from woodlot.operations.core.workspace import Workspace, saved_environment
 from woodlot.operations.sessions.notifications import (
     announce_queued,
-    in_tmux,
-    on_desktop,
-    through_each,
-    to_notify_urls,
+    notify_by_urls,
+    notify_in_tmux,
+    notify_on_desktop,
+    notify_through,
 )
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.secrets import known_secrets
@@ -27,36 +31,39 @@ from woodlot.system.tmux import current_socket
 
 @operation(JOB)
 def notify(fleet: Fleet, feature: Feature) -> None:
+    """Send a notification for each need of the feature that has not been announced yet."""
     # Recorded first: after a kill, a missed notification is better than a doubled one, as `list` still shows it.
     with fleet.registry.transaction() as registry:
         feature = registry.current(feature)
-        fresh = {key: text for key, text in needs(feature).items() if key not in feature.notified}
-        workspace = Workspace(fleet, registry.put(blocks.announced(feature, needs(feature))))
-    for key, need in fresh.items():
+        all_needs = needs(feature)
+        new_needs = {key: text for key, text in all_needs.items() if key not in feature.notified}
+        workspace = Workspace(fleet, registry.put(blocks.announced(feature, all_needs)))
+    for key, need in new_needs.items():
         announce_need(workspace, need, of_review=key == "review")
 
 
 def announce_need(workspace: Workspace, need: str, *, of_review: bool) -> None:
+    """Send one need through every channel, with secrets masked. `of_review` adds the commit's subject."""
     fleet, feature = workspace.fleet, workspace.feature
-    about = f": {first_line(feature.review.message)}" if of_review and feature.review else ""
+    subject = f": {first_line(feature.review.message)}" if of_review and feature.review else ""
     secrets = known_secrets(workspace)
     need = masked(need, secrets)
-    in_full = printable(shortened(need + masked(about, secrets), 1000))
-    page = "review" if about else "feature"
+    long_message = printable(shortened(need + masked(subject, secrets), 1000))
+    page = "review" if subject else "feature"
     message = printable(f"{feature.name}: {shortened(first_line(need), 200)}")
     own_socket = feature.agent.tmux_socket if feature.agent else ""
     socket = current_socket(fleet.env) if feature.host else own_socket
-    through_each(
+    notify_through(
         fleet,
         feature.name,
-        lambda: to_notify_urls(fleet, feature.name, in_full, page),
-        lambda: on_desktop(fleet, message),
-        lambda: in_tmux(fleet, socket, message) if socket else None,
-        lambda: _by_command(workspace, message),
+        lambda: notify_by_urls(fleet, feature.name, long_message, page),
+        lambda: notify_on_desktop(fleet, message),
+        lambda: notify_in_tmux(fleet, socket, message) if socket else None,
+        lambda: _run_notify_command(workspace, message),
     )
 
 
-def _by_command(workspace: Workspace, message: str) -> None:
+def _run_notify_command(workspace: Workspace, message: str) -> None:
     variables = {"NOTIFY_FEATURE": workspace.feature.name, "NOTIFY_MESSAGE": message}
     command = workspace.config.notify_command
     scripts.run_if_present(
@@ -64,30 +71,29 @@ def _by_command(workspace: Workspace, message: str) -> None:
     )
 
 
-# FOLDED IN: The notification that a job for the whole fleet keeps dying. It goes out under the name of the
-# first thing that waits for the job, through that one's channels.
-
-
 @operation(JOB)
 def announce_dying(fleet: Fleet, job: str) -> None:
+    """Notify the person that a job for the whole fleet keeps dying, if any work waits for it."""
     waiting = _waiting_for(fleet, job)
     if not waiting:
         return
+
     first = waiting[0]
     trouble = queue_trouble(fleet) if job == Action.START else host_trouble(fleet, first.host or "")
     if not trouble:
         return
     if isinstance(first, Feature):
         env = saved_environment(fleet, first, for_forge=False)
-        theirs = Fleet(fleet.context._replace(env=env), fleet.report)
-        announce_need(Workspace(theirs, first), trouble, of_review=False)
+        fleet_with_env = Fleet(fleet.context._replace(env=env), fleet.report)
+        announce_need(Workspace(fleet_with_env, first), trouble, of_review=False)
     else:
         env = environment.revived(fleet.backlog.environment(first), fleet.env)
-        theirs = Fleet(fleet.context._replace(env=env), fleet.report)
-        announce_queued(theirs, first, trouble)
+        fleet_with_env = Fleet(fleet.context._replace(env=env), fleet.report)
+        announce_queued(fleet_with_env, first, trouble)
 
 
 def _waiting_for(fleet: Fleet, job: str) -> list[Feature | QueuedTask]:
+    """Return the features and queued tasks that depend on this job."""
     if job == Action.START:
         plan = present_plan(fleet)
         return [*plan.go_on, *plan.start, *plan.announce]

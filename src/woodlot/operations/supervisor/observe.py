@@ -1,4 +1,7 @@
-"""What the supervisor sees of one feature. It looks twice a second, so the usual look is a few system calls."""
+"""What the supervisor sees of one feature.
+
+It looks twice a second, so a look usually costs only a few system calls.
+"""
 
 import os
 import time
@@ -17,39 +20,46 @@ from woodlot.system import files
 
 
 class Observer:
+    """Gathers the facts about one version of a feature's record that the supervisor decides on."""
+
     def __init__(self, fleet: Fleet, feature: Feature) -> None:
         self.feature = feature
         self._files = fleet.files(feature)
-        self._errand = AgentRequestFile(feature.worktree_path)
+        self._request_file = AgentRequestFile(feature.worktree_path)
         self._schedule = Schedule(fleet.home, Path(feature.git_dir))
         self._last_look = LookFile(fleet.home, Path(feature.git_dir))
-        self._pulse, self._log_size = ActivityState(), 0
+        self._activity_state = ActivityState()
+        self._log_size = 0
         self._shown: Activity | None = None
 
     def observe(self, *, poll_now: bool, parent: Feature | None) -> Observation:
+        """Return what is true of the feature now. The activity log is read again only if its size has changed."""
         feature = self.feature
-        errand = self._errand.read()
+        request = self._request_file.read()
         running = agent_running(feature)
         if feature.holder and os.access(self._files.activity, os.F_OK):
             size = self._files.activity.stat().st_size
             if size != self._log_size:
-                self._pulse, self._log_size = self._files.pulse(), size
+                self._activity_state = self._files.pulse()
+                self._log_size = size
+
         return Observation(
             now=time.time(),
             run_alive=running,
             holder_alive=not running and feature.open and live_holder(feature) is not None,
-            pulse=self._pulse,
+            pulse=self._activity_state,
             parent=parent,
-            errand=errand.id if errand else "",
-            errand_silence=self._errand.silence() if errand else 0,
+            errand=request.id if request else "",
+            errand_silence=self._request_file.silence() if request else 0,
             checkpointed_at=files.modified_at(self._files.checkpointed) if feature.holder else 0,
             poll_due=poll_now or (feature.pr is not None and self._schedule.due()),
-            looked_outside_at=self._last_look.time() if self._pulse.commanded_at else 0,
+            looked_outside_at=self._last_look.time() if self._activity_state.commanded_at else 0,
         )
 
-    def keep_status_line(self, seen: Observation) -> None:
-        activity = seen.pulse.as_shown().activity
-        if seen.run_alive and activity is not self._shown:
+    def update_status_line(self, observation: Observation) -> None:
+        """Rewrite the text of the agent's tmux status line, if its activity has changed."""
+        activity = observation.pulse.as_shown().activity
+        if observation.run_alive and activity is not self._shown:
             self._shown = activity
             text = f"{self.feature.name}: {display_state(self.feature, activity, Observed()).label}"
             files.write_if_changed(self._files.status_line, f"{text.replace('#', '##')}\n".encode())

@@ -15,7 +15,7 @@ from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.worktree.copies import copy_into
 from woodlot.operations.worktree.scripts import labelled, skips
-from woodlot.operations.worktree.submodules import declared_submodules, main_copy
+from woodlot.operations.worktree.submodules import declared_submodules, local_submodule_source
 from woodlot.operations.worktree.variables import feature_environment
 from woodlot.store.damage import DamagedFile
 from woodlot.system import files, folders, locks, ports
@@ -25,14 +25,19 @@ from woodlot.system.scripts import run_script
 
 
 def base_checkout(workspace: Workspace) -> Site:
-    """Set up once for each base. What an earlier command changed there is undone."""
-    feature, place = workspace.feature, _own_folder(workspace.feature, workspace.fleet.env)
+    """Return a set-up checkout of the feature's base.
+
+    It is set up once for each base, and what an earlier command changed there is undone.
+    """
+    feature = workspace.feature
+    place = _own_folder(feature, workspace.fleet.env)
     # A server of the feature's must not answer for the base.
     own_ports = dict(zip(feature.ports, ports.trial_ports(), strict=False))
     site = Site(
         place / workspace.repository.root.name, own_ports, feature.id, f"{feature.compose_project}-base"
     )
-    git, stamp = workspace.repository.git.at(site.folder), place / ".set-up"
+    git = workspace.repository.git.at(site.folder)
+    stamp = place / ".set-up"  # the tree that set-up left, then the base and the script that it was made from
     wanted = f"{feature.base_commit}\n{workspace.setup_script}"
     with locks.lock(place / ".lock", "setting up the base"):
         tree, _, made_for = (files.read_text(stamp) or "").partition("\n")
@@ -58,21 +63,26 @@ def remove_base_checkout(workspace: Workspace) -> None:
 
 
 def _place(feature: Feature, env: Environment) -> Path:
+    """Return the temporary folder that holds the feature's base checkout."""
     return Path(env.get("TMPDIR") or "/tmp").resolve() / f"woodlot-base-{feature.id}"
 
 
 def _is_ours(place: Path) -> bool:
+    """Whether the folder exists and belongs to this user."""
     return place.is_dir() and place.lstat().st_uid == os.getuid()
 
 
 def _own_folder(feature: Feature, env: Environment) -> Path:
-    (place := _place(feature, env)).mkdir(mode=0o700, exist_ok=True)
+    """Make the folder for the base checkout, and return it. Raise if it belongs to another user."""
+    place = _place(feature, env)
+    place.mkdir(mode=0o700, exist_ok=True)
     if not _is_ours(place):
         raise Conflict(f"{place} belongs to another user", hint="set TMPDIR to a folder of your own")
     return place
 
 
 def _clone(workspace: Workspace, site: Site, git: Git) -> None:
+    """Make a clone that cannot push, check the base out there, and copy the included files in."""
     folders.delete(site.folder)
     source = str(workspace.repository.git_dir)
     git.in_folder(site.folder.parent).run(
@@ -87,11 +97,15 @@ def _clone(workspace: Workspace, site: Site, git: Git) -> None:
 
 
 def _set_up(workspace: Workspace, site: Site, log: Path) -> None:
+    """Update the submodules and run the set-up script in the base checkout. Raise if either fails."""
     require_trust(workspace.fleet, workspace.repository, workspace.settings)
     steps = {"the update of the submodules": _submodule_update(workspace, site)}
     if workspace.setup_script and not skips(workspace, "set-up", workspace.setup_script, site):
         steps[labelled("set-up of the base", workspace.setup_script)] = workspace.setup_script
-    for what, script in filter(lambda step: step[1], steps.items()):
+
+    for what, script in steps.items():
+        if not script:
+            continue
         with workspace.fleet.report.running(f"Running {what}") as progress:
             outcome = run_script(
                 script,
@@ -108,8 +122,13 @@ def _set_up(workspace: Workspace, site: Site, log: Path) -> None:
 
 
 def _submodule_update(workspace: Workspace, site: Site) -> str:
+    """Return the command that checks the submodules out, from local copies if it can, or "" if there are none."""
     declared = declared_submodules(workspace.repository.git.at(site.folder))
-    copies = {name: local for name, path in declared.items() if (local := main_copy(workspace, name, path))}
-    settings = ["protocol.file.allow=always", *(f"submodule.{name}.url={at}" for name, at in copies.items())]
-    options = [word for setting in settings for word in ("-c", setting)]
-    return shlex.join(["git", *options, "submodule", "update", "--init", "--recursive"]) * bool(declared)
+    if not declared:
+        return ""
+    options = ["-c", "protocol.file.allow=always"]
+    for name, path in declared.items():
+        source = local_submodule_source(workspace, name, path)
+        if source:
+            options += ["-c", f"submodule.{name}.url={source}"]
+    return shlex.join(["git", *options, "submodule", "update", "--init", "--recursive"])

@@ -23,7 +23,9 @@ def check_slot(workspace: Workspace) -> Iterator[None]:
     if workspace.ahead:  # it has one already, for its whole run
         yield
         return
-    fleet, purpose = workspace.fleet, f"the check of {workspace.feature.name}"
+
+    fleet = workspace.fleet
+    purpose = f"the check of {workspace.feature.name}"
     for_person = fleet.caller.actor.kind == "person"
     with ExitStack() as slot:
         if not _take_slot(workspace, slot, purpose, for_person=for_person):
@@ -49,7 +51,7 @@ def stop_own_check_ahead(workspace: Workspace) -> None:
 
 
 def _stop_one_check_ahead(workspace: Workspace) -> None:
-    """The supervisor starts it again later."""
+    """Stop the youngest check ahead, to free its slot. The supervisor starts it again later."""
     ahead = [holder for holder in _holders(workspace) if holder.purpose.startswith(_AHEAD)]
     if ahead:
         youngest = max(ahead, key=lambda holder: holder.since)
@@ -58,16 +60,22 @@ def _stop_one_check_ahead(workspace: Workspace) -> None:
 
 
 def _slots(workspace: Workspace) -> list[Path]:
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    """Return the lock file of each check slot."""
+    if sys.platform == "linux":
+        cores = len(os.sched_getaffinity(0))
+    else:
+        cores = os.cpu_count() or 1
     slots = workspace.config.max_parallel_checks or cores
     return [workspace.fleet.home.lock(f"check-{number}") for number in range(slots)]
 
 
 def _holders(workspace: Workspace) -> list[locks.Note]:
+    """Return who holds each check slot that is taken."""
     return [holder for holder in map(locks.holder, _slots(workspace)) if holder]
 
 
 def _take_slot(workspace: Workspace, slot: ExitStack, purpose: str, *, for_person: bool) -> bool:
+    """Try to take a free slot until `slot` is closed, and return whether that worked. A waiting person goes first."""
     if not for_person and _is_a_person_waiting(workspace.fleet):
         return False
     for lock in _slots(workspace):
@@ -80,6 +88,7 @@ def _take_slot(workspace: Workspace, slot: ExitStack, purpose: str, *, for_perso
 
 @contextmanager
 def _person_waiting(fleet: Fleet) -> Iterator[None]:
+    """Show other processes, during the block, that a person is waiting for a slot."""
     for number in count():
         with locks.try_lock(fleet.home.lock(f"{_PERSON_WAITING}/{number}"), "waiting") as held:
             if held:

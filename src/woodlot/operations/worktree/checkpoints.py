@@ -25,88 +25,106 @@ _KEPT = 200
 @query
 @relayed
 def checkpoints_of(fleet: Fleet, feature: Feature) -> list[Checkpoint]:
+    """Return the feature's checkpoints, and warn if something is wrong with the feature."""
     if feature.trouble:
         fleet.warn(feature.trouble)
     return list_checkpoints(Workspace(fleet, feature))
 
 
 def list_checkpoints(workspace: Workspace) -> list[Checkpoint]:
-    """Oldest first."""
+    """Return the feature's checkpoints, oldest first."""
     fields = "%(refname:lstrip=-1) %(committerdate:unix) %(objectname) %(tree) %(parent)%0a%(contents)%00"
-    found = []
+    checkpoints = []
     listing = workspace.repository.git.text(
         "for-each-ref", f"--format={fields}", workspace.feature.ref("checkpoints/")
     )
     for row in listing.split("\0")[:-1]:
         first, reason, *skipped = filter(None, row.split("\n"))
         number, at, commit, tree, *parents = first.split()
-        found.append(
+        checkpoints.append(
             Checkpoint(int(number), clock.iso(int(at)), reason, commit, tree, tuple(parents), skipped)
         )
-    return sorted(found, key=lambda saved: saved.number)
+    return sorted(checkpoints, key=lambda saved: saved.number)
 
 
 def save_checkpoint(
     workspace: Workspace, reason: str, *, staged_too: bool = False, holding: Sequence[Entry] = ()
 ) -> Checkpoint | None:
-    """Returns the checkpoint that holds the files as they are now, which may be the last one.
+    """Save the worktree's files, and return the checkpoint that holds them, which is the last if nothing changed.
 
     `staged_too` first saves the versions that only the index has, for a caller that is about to replace it.
-    `holding` are files that git has stored already, which it then holds whatever their size.
+    `holding` are files that git has stored already, which the checkpoint then holds whatever their size.
     """
     if not workspace.exists:
         return None
     with workspace.fleet.lock(
         workspace.files.path / "saving.lock", workspace.repository, "saving a checkpoint"
     ):
-        taken = savable(workspace)
-        if held := [entry for entry in holding if entry.path in taken.large]:
-            rest = set(taken.large) - {entry.path for entry in held}
-            taken = taken._replace(tree=overlaid(workspace.git, taken.tree, held), large=sorted(rest))
-        if large := taken.large:
+        snapshot = savable(workspace)
+        held = [entry for entry in holding if entry.path in snapshot.large]
+        if held:
+            rest = set(snapshot.large) - {entry.path for entry in held}
+            snapshot = snapshot._replace(
+                tree=overlaid(workspace.git, snapshot.tree, held), large=sorted(rest)
+            )
+        large = snapshot.large
+        if large:
             workspace.warn_once(
                 f"checkpoints leave out files over {sized(LARGE_FILE_BYTES)}: {listed(large)}"
             )
-        skipped = [listed([path]) for path in large + workspace.nested_work(taken)]
-        if staged_too and (only_staged := _only_in_index(workspace, taken.tree)):
-            _add(workspace, overlaid(workspace.git, taken.tree, only_staged), f"as staged, {reason}", skipped)
-        saved = _add(workspace, taken.tree, reason, skipped)
+        skipped = [listed([path]) for path in large + workspace.nested_work(snapshot)]
+        only_staged = _only_in_index(workspace, snapshot.tree) if staged_too else []
+        if only_staged:
+            _add(
+                workspace,
+                overlaid(workspace.git, snapshot.tree, only_staged),
+                f"as staged, {reason}",
+                skipped,
+            )
+        saved = _add(workspace, snapshot.tree, reason, skipped)
+
     if workspace.feature.unsaved:
         workspace.update(blocks.saved)
     return saved
 
 
 def save_any_work(workspace: Workspace, reason: str) -> Checkpoint | None:
-    """Nothing is saved of a worktree that is just as it was made."""
-    untouched = not workspace.exists or not (
-        workspace.git.status(EVERY_SUBMODULE) or workspace.git.head() != workspace.feature.base_commit
-    )
-    return None if untouched else save_checkpoint(workspace, reason)
+    """Save a checkpoint, unless the worktree is missing or just as it was made."""
+    if not workspace.exists:
+        return None
+    has_work = workspace.git.status(EVERY_SUBMODULE) or workspace.git.head() != workspace.feature.base_commit
+    return save_checkpoint(workspace, reason) if has_work else None
 
 
 def savable(workspace: Workspace) -> Snapshot:
-    taken = workspace.snapshot_without(lambda path: _not_worth_saving(workspace, path))
-    return taken._replace(
-        large=[path for path in taken.left_out if workspace.is_large(path) and not is_build(workspace, path)]
+    """Return a snapshot of what a checkpoint would hold, with the work that is too large for it in `large`."""
+    snapshot = workspace.snapshot_without(lambda path: _not_worth_saving(workspace, path))
+    return snapshot._replace(
+        large=[
+            path for path in snapshot.left_out if workspace.is_large(path) and not is_build(workspace, path)
+        ]
     )
 
 
 def _not_worth_saving(workspace: Workspace, path: str) -> bool:
-    """A by-product is only a guess, so it is saved unless its name says the same."""
+    """Whether checkpoints leave this path out: build output, a sandbox's placeholder or a large file."""
     return is_build(workspace, path) or workspace.is_placeholder(path) or workspace.is_large(path)
 
 
 def is_build(workspace: Workspace, path: str) -> bool:
+    """Whether a script generated this file, and its name says so too. Either alone is only a guess."""
     return is_tool_output(path) and workspace.byproducts.unchanged(path)
 
 
 def staged_files(git: Git) -> list[Entry]:
-    """Those that the index has added or changed."""
+    """Return the files that the index has added or changed since HEAD."""
     return [entry for entry in raw_diff(git, "diff-index", "--cached", "HEAD") if entry.status in "AMT"]
 
 
 def _only_in_index(workspace: Workspace, tree: str) -> list[Entry]:
-    if not (staged := staged_files(workspace.git)):
+    """Return the staged files whose version is not the one in `tree`, and is worth saving."""
+    staged = staged_files(workspace.git)
+    if not staged:
         return []
     differing = {entry.path for entry in raw_diff(workspace.git, "diff-index", "--cached", tree)}
     return [
@@ -115,8 +133,10 @@ def _only_in_index(workspace: Workspace, tree: str) -> list[Entry]:
 
 
 def _add(workspace: Workspace, tree: str, reason: str, skipped: list[str]) -> Checkpoint:
+    """Store `tree` as a new checkpoint, unless the last one is the same, and drop the oldest beyond the limit."""
     feature, git = workspace.feature, workspace.git
-    earlier, parents = list_checkpoints(workspace), workspace.parents()
+    earlier = list_checkpoints(workspace)
+    parents = workspace.parents()
     if earlier and (earlier[-1].tree, earlier[-1].parents, earlier[-1].skipped) == (tree, parents, skipped):
         return earlier[-1]
     number = earlier[-1].number + 1 if earlier else 1
@@ -129,21 +149,22 @@ def _add(workspace: Workspace, tree: str, reason: str, skipped: list[str]) -> Ch
 
 @operation(JOB)
 def checkpoint_agents_work(fleet: Fleet, feature: Feature) -> None:
+    """Save a checkpoint of the agent's work, as the supervisor asks now and then."""
     workspace = Workspace(fleet, feature)
     working = workspace.files.pulse().activity is Activity.WORKING
     workspace.files.checkpointed.touch()  # first, so that work done meanwhile makes another one due
-    with showing_failure(workspace):
+    with recording_checkpoint_failure(workspace):
         save_any_work(workspace, "while the agent worked" if working else "the agent stopped")
         workspace.update(blocks.saved)
 
 
 @contextmanager
-def showing_failure(workspace: Workspace) -> Iterator[None]:
-    """For a checkpoint that nothing waits on. `list` then says that the work is not being saved, and why."""
+def recording_checkpoint_failure(workspace: Workspace) -> Iterator[None]:
+    """Turn an error in the block into a warning, and have `list` say why the work is not being saved."""
     try:
         yield
     except (WoodlotError, OSError) as error:
-        problem = as_error(error)
-        why = printable(shortened(" ".join((problem.output or problem.message).split()), 300))
+        failure = as_error(error)
+        why = printable(shortened(" ".join((failure.output or failure.message).split()), 300))
         workspace.fleet.warn(f"the work of {workspace.feature.name} is not being saved: {why}")
         workspace.update(lambda feature: blocks.fail_to_save(feature, why))

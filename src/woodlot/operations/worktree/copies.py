@@ -22,7 +22,7 @@ _COMPOSE_PROJECT = re.compile(
 
 
 def personal_instructions(workspace: Workspace) -> list[str]:
-    """An agent's instructions that the main checkout has and the worktree lacks, down to the feature's folder."""
+    """Return the agents' instruction files that only the main checkout has, down to the feature's folder."""
     main, feature = workspace.repository.root, workspace.feature
     folders = [Path(feature.folder), *Path(feature.folder).parents]
     names = (str(folder / name) for folder in folders for name in _PERSONAL_INSTRUCTIONS)
@@ -40,10 +40,14 @@ def has_files_to_copy(workspace: Workspace) -> bool:
 
 
 def copy_into(workspace: Workspace, site: Site) -> list[str]:
-    """Returns a warning for whatever could lead from there back to the main checkout."""
+    """Copy the main checkout's included files and personal instructions to `site`.
+
+    Return warnings about whatever could lead from there back to the main checkout.
+    """
     main = workspace.repository.root
     if workspace.repository.bare:
         return []
+
     personal = personal_instructions(workspace) if site == workspace.site else []
     matching, linked = _files_and_links(workspace)
     names = _ignored(workspace.repository.git.at(main), [*matching, *personal])
@@ -57,6 +61,11 @@ def copy_into(workspace: Workspace, site: Site) -> list[str]:
     ]
     leading_back = [name for name in dict.fromkeys(copied) if _copy(main, name, site)]
     _complete_git_folders(site.folder, copied)
+    return _copy_warnings(linked, environments, leading_back)
+
+
+def _copy_warnings(linked: list[str], environments: set[str], leading_back: list[str]) -> list[str]:
+    """Return warnings about the checkouts and packages that were not copied, and the copies that lead back."""
     warnings = []
     if linked:
         warnings.append(
@@ -68,31 +77,36 @@ def copy_into(workspace: Workspace, site: Site) -> list[str]:
             f"{listed(sorted(environments))} was not copied: tests would use the main checkout's packages."
             " Have setup_script install them"
         )
+
     if leading_back:
         warnings.append(f"Copied from the main checkout, and still naming its path: {listed(leading_back)}")
     return warnings
 
 
 def included(workspace: Workspace) -> list[str]:
-    """The untracked files that .worktreeinclude matches, with those of any clone that it matches."""
+    """Return the untracked files that .worktreeinclude matches, with those of any clone that it matches."""
     return _files_and_links(workspace)[0]
 
 
 def _files_and_links(workspace: Workspace) -> tuple[list[str], list[str]]:
-    """Those files, and the other repositories' checkouts that cannot be copied because their .git is a link."""
+    """Return the included files, and the included checkouts that cannot be copied because their .git is a link."""
     main, git_dir = workspace.repository.root, workspace.repository.git_dir
-    names, linked = [], []
+    names = []
+    linked = []
     for name in _matches(workspace):
         if not name.endswith("/"):  # git lists a nested repository as one folder
             names.append(name)
-        elif (elsewhere := pointed_at(main / name)) is None:
+            continue
+        linked_dir = pointed_at(main / name)
+        if linked_dir is None:
             names += _files_of_clone(main, name)
-        elif not elsewhere.resolve().is_relative_to(git_dir):  # our own worktrees are never meant
+        elif not linked_dir.resolve().is_relative_to(git_dir):  # our own worktrees are never meant
             linked.append(name)
     return names, linked
 
 
 def _files_of_clone(main: Path, clone: str) -> list[str]:
+    """Return every file of a nested clone, with its .git folder, relative to the main checkout."""
     names = []
     for folder, subfolders, file_names in os.walk(main / clone):
         here = Path(folder)
@@ -106,7 +120,7 @@ def _files_of_clone(main: Path, clone: str) -> list[str]:
 
 
 def _complete_git_folders(root: Path, copied: list[str]) -> None:
-    """Only files are copied, and git does not recognise a repository that lacks these folders."""
+    """Make the empty folders that git needs to recognise a copied repository, as only files were copied."""
     for path in (root / name for name in copied if name.endswith("/HEAD") and "/.git/" in name):
         if (path.parent / "config").exists():
             for name in ("refs", "objects"):
@@ -114,6 +128,7 @@ def _complete_git_folders(root: Path, copied: list[str]) -> None:
 
 
 def _matches(workspace: Workspace) -> list[str]:
+    """Return the main checkout's untracked paths that match the patterns of .worktreeinclude."""
     patterns = project_file(workspace.repository, INCLUDE_FILE, workspace.feature.base_branch)
     if not patterns:
         return []
@@ -126,20 +141,21 @@ def _matches(workspace: Workspace) -> list[str]:
 
 
 def ignored_to_copy(workspace: Workspace) -> list[str]:
-    """What `copy_into` would take from .worktreeinclude."""
+    """Return the files that `copy_into` would take because of .worktreeinclude."""
     main = workspace.repository.root
-    names = (
-        [] if workspace.repository.bare else _ignored(workspace.repository.git.at(main), included(workspace))
-    )
+    if workspace.repository.bare:
+        return []
+    names = _ignored(workspace.repository.git.at(main), included(workspace))
     return [name for name in names if not _installed_packages(main, name)]
 
 
 def _ignored(main: Git, names: list[str]) -> list[str]:
+    """Return those of the paths that git ignores."""
     if not names:
         return []
-    asked = null_terminated(f"./{name}" for name in names)  # so that a leading colon is no pathspec magic
-    found = main.run("check-ignore", "-z", "--stdin", stdin=asked, accept=(0, 1)).out.split("\0")[:-1]
-    return [name.removeprefix("./") for name in found]
+    paths = null_terminated(f"./{name}" for name in names)  # so that a leading colon is no pathspec magic
+    ignored = main.run("check-ignore", "-z", "--stdin", stdin=paths, accept=(0, 1)).out.split("\0")[:-1]
+    return [name.removeprefix("./") for name in ignored]
 
 
 def _installed_packages(main: Path, name: str) -> str:
@@ -148,10 +164,10 @@ def _installed_packages(main: Path, name: str) -> str:
     if "node_modules" in parts:
         return str(Path(*parts[: parts.index("node_modules") + 1]))
     folders = [*reversed(Path(name).parents[:-1]), Path(name)][:3]
-    return next(
-        (str(at) for at in folders if any(os.path.exists(main / at / mark) for mark in _ENVIRONMENT_MARKS)),
-        "",
-    )
+    for folder in folders:
+        if any(os.path.exists(main / folder / mark) for mark in _ENVIRONMENT_MARKS):
+            return str(folder)
+    return ""
 
 
 def _copy_folders_above(main: Path, name: str, checkout: Path) -> None:
@@ -164,17 +180,23 @@ def _copy_folders_above(main: Path, name: str, checkout: Path) -> None:
 
 
 def _copy(main: Path, name: str, site: Site) -> bool:
-    """Returns whether the copy mentions the main checkout."""
-    source, copy = main / name, site.folder / name
+    """Copy one file to `site`, and return whether it mentions the main checkout's path.
+
+    A dotenv file gets the site's own COMPOSE_PROJECT_NAME.
+    """
+    source = main / name
+    copy = site.folder / name
     _copy_folders_above(main, name, site.folder)
     target = source.resolve()
     if source.is_symlink() and source.is_dir() and target.is_relative_to(main):
         copy.symlink_to(os.path.relpath(site.folder / target.relative_to(main), copy.parent))
         return False
+
     # Any other link to a file is copied as the file, so that an edit cannot reach the original.
     shutil.copy2(source, copy, follow_symlinks=source.is_file())
     if copy.is_symlink() or copy.stat().st_size > _SEARCHED_BYTES:
         return False
+
     text = copy.read_bytes()
     if site.compose_project and ".env" in copy.name and _COMPOSE_PROJECT.search(text):
         copy.chmod(copy.stat().st_mode | 0o200)

@@ -1,4 +1,4 @@
-"""`dev`: a feature's dev server. A process of woodlot's keeps it, and holds a lock for as long as it runs."""
+"""`dev`: a feature's dev server. A monitor process of woodlot's runs it, and holds a lock for as long as it does."""
 
 import time
 
@@ -34,29 +34,32 @@ _SERVING = "serving"
 @operation("dev")
 @relayed
 def dev(fleet: Fleet, feature: Feature, *, stop: bool = False, wait: float = WAIT_SECONDS) -> DevServer:
-    """Returns once it answers, or has ended."""
+    """Start the feature's dev server and wait until it answers or, with `stop`, end it."""
     workspace = Workspace(fleet, feature)
     if fleet.caller.sandboxed:
-        done = ask_supervisor(fleet, feature, "dev --stop" if stop else "dev")
-        return _server(workspace, None if stop else _url(feature), done.summary)
+        result = ask_supervisor(fleet, feature, "dev --stop" if stop else "dev")
+        return _server(workspace, None if stop else _url(feature), result.summary)
     return stop_serving(workspace) if stop else serve(workspace, wait)
 
 
 @relayed
 def dev_url(fleet: Fleet, feature: Feature) -> str | None:
+    """Return the URL of the feature's dev server, or None if it is not serving."""
     note = locks.holder(fleet.home.job_lock("dev", feature.id))
     return _url(feature) if note and note.purpose == _SERVING else None
 
 
 def serve(workspace: Workspace, wait: float = WAIT_SECONDS) -> DevServer:
+    """Start the dev server unless it is running, and wait until it answers. If it does not, stop it and raise."""
     fleet, feature = workspace.fleet, workspace.feature
     workspace.require_worktree()
     if feature.phase in PREPARING:
         raise WrongState(f"{feature.name} is not set up yet", hint=command("show", feature.name))
+
     with fleet.lock(
         fleet.home.job_lock("dev-start", feature.id), workspace.repository, "starting a dev server"
     ):
-        if not _keeper(fleet, feature):
+        if not _monitor_process(fleet, feature):
             _start(workspace)
         try:
             _await_answer(workspace, wait)
@@ -68,23 +71,25 @@ def serve(workspace: Workspace, wait: float = WAIT_SECONDS) -> DevServer:
 
 def stop_serving(workspace: Workspace) -> DevServer:
     name = workspace.feature.name
-    if keeper := _keeper(workspace.fleet, workspace.feature):
-        processes.end([keeper], grace=15)
+    monitor = _monitor_process(workspace.fleet, workspace.feature)
+    if monitor:
+        processes.end([monitor], grace=15)
     return _server(
         workspace,
         None,
-        f"Stopped the dev server of {name}" if keeper else f"{name} has no dev server running",
+        f"Stopped the dev server of {name}" if monitor else f"{name} has no dev server running",
     )
 
 
 @operation(JOB)
 def keep_server(fleet: Fleet, feature: Feature, script: str) -> None:
+    """Run the dev server until it exits, holding a lock that says whether it answers yet."""
     workspace = Workspace(fleet, feature)
     with locks.try_lock(fleet.home.job_lock("dev", feature.id), "starting") as held:
         if not held:
             return
 
-        def look(_line: str) -> None:
+        def note_when_serving(_line: str) -> None:
             if held.purpose != _SERVING and ports.answers(feature.ports["server"]):
                 held.describe(_SERVING)
 
@@ -98,7 +103,7 @@ def keep_server(fleet: Fleet, feature: Feature, script: str) -> None:
                 caller_env=fleet.env,
                 log=workspace.files.dev_log,
                 timeout=float("inf"),
-                progress=look,
+                progress=note_when_serving,
             )
         if sandbox.policy:
             note_refused_writes(workspace, sandbox.policy, outcome.output, feature.worktree)
@@ -106,7 +111,9 @@ def keep_server(fleet: Fleet, feature: Feature, script: str) -> None:
 
 
 def _start(workspace: Workspace) -> None:
-    fleet, feature, port = workspace.fleet, workspace.feature, workspace.feature.ports["server"]
+    """Start the process that runs the dev server. Raise if there is no dev command, or the port is taken."""
+    fleet, feature = workspace.fleet, workspace.feature
+    port = feature.ports["server"]
     script = workspace.config.dev_command
     if script is None:
         script = detect_commands(workspace.git, workspace.snapshot().tree).dev
@@ -115,12 +122,14 @@ def _start(workspace: Workspace) -> None:
             f"{feature.name} has no dev command, and no `dev` script in a package.json",
             hint=f"set dev_command in {CONFIG_FILE}; it should listen on $PORT",
         )
+
     require_trust(fleet, workspace.repository, workspace.settings)
     if ports.answers(port):
         raise Busy(
             f"something else is listening on port {port}, which is that of {feature.name}",
             hint=f"end it; `{command('show', feature.name)}` lists what the feature has left running",
         )
+
     save_any_work(workspace, "before the dev server")
     fleet.report.step(f"Running {labelled('the dev server', script)}")
     workspace.files.dev_log.write_bytes(b"")
@@ -128,35 +137,40 @@ def _start(workspace: Workspace) -> None:
     started = programs.detach(
         job_command(fleet.home, Job.DEV_SERVER, feature.id, script), env=env, log=workspace.files.dev_log
     )
-    while processes.alive(started) and not _keeper(fleet, feature):
+    while processes.alive(started) and not _monitor_process(fleet, feature):
         time.sleep(0.02)
 
 
 def _await_answer(workspace: Workspace, wait: float) -> None:
-    feature, port, deadline = workspace.feature, workspace.feature.ports["server"], time.monotonic() + wait
-    while (keeper := _keeper(workspace.fleet, feature)) and time.monotonic() < deadline:
+    """Wait up to `wait` seconds for the server to listen. Raise with the end of its log if it does not."""
+    feature = workspace.feature
+    port = feature.ports["server"]
+    deadline = time.monotonic() + wait
+    while (monitor := _monitor_process(workspace.fleet, feature)) and time.monotonic() < deadline:
         if dev_url(workspace.fleet, feature):
             return
         workspace.fleet.report.pause(0.1)
-    output = "\n".join(
-        plain(files.tail(workspace.files.dev_log, 4000).decode(errors="replace")).strip().split("\n")[-20:]
-    )
-    if keeper is None:
+
+    log = plain(files.tail(workspace.files.dev_log, 4000).decode(errors="replace"))
+    output = "\n".join(log.strip().split("\n")[-20:])
+    if monitor is None:
         raise External(
             "the dev server exited before it answered",
             output=output,
             hint=f"dev_command in {CONFIG_FILE} should stay in the foreground, and listen on $PORT",
         )
-    others = listed(map(str, processes.listening_ports(processes.descendants(keeper))))
+
+    other_ports = listed(map(str, processes.listening_ports(processes.descendants(monitor))))
+    instead = f", but on {other_ports}" if other_ports else ""
     raise External(
-        f"the dev server was stopped, as it did not listen on port {port} within {wait:g} s"
-        + (others and f", but on {others}"),
+        f"the dev server was stopped, as it did not listen on port {port} within {wait:g} s{instead}",
         output=output,
         hint=f"have dev_command in {CONFIG_FILE} listen on $PORT, or give it longer with --timeout",
     )
 
 
-def _keeper(fleet: Fleet, feature: Feature) -> Process | None:
+def _monitor_process(fleet: Fleet, feature: Feature) -> Process | None:
+    """Return the process that runs the feature's dev server, if there is one."""
     note = locks.holder(fleet.home.job_lock("dev", feature.id))
     return note.process if note else None
 
@@ -166,4 +180,5 @@ def _url(feature: Feature) -> str:
 
 
 def _server(workspace: Workspace, url: str | None, summary: str) -> DevServer:
+    """Return the result of `dev` for this feature."""
     return DevServer(workspace.feature.key, url, str(workspace.files.dev_log), summary)

@@ -19,10 +19,15 @@ _NAMED_IN_A_FOLDER = 3
 def noting_generated_files(
     workspace: Workspace, *, always: bool = False, tracked_too: bool = True
 ) -> Iterator[None]:
-    """Before work begins, what appears while a script runs is guessed to be the script's. Checkpoints still hold it."""
+    """Record the files that appear during the block as generated.
+
+    Checkpoints still hold them. This is only a guess, so it is made only before work begins, unless `always` is
+    set.
+    """
     if workspace.feature.phase not in PREPARING and not always:
         yield
         return
+
     before = _status(workspace)
     work = {
         path for path, kind in before.items() if kind != "!!" and not workspace.byproducts.unchanged(path)
@@ -40,13 +45,15 @@ def noting_generated_files(
 
 
 def _status(workspace: Workspace) -> dict[str, str]:
+    """Return git's two-letter status by path, including untracked (??) and ignored (!!) files."""
     return {row[3:]: row[:2] for row in workspace.git.status("--untracked-files=all", "--ignored=matching")}
 
 
 class Leavings:
-    """Watches the validation runs of one submission. Everything under review is staged when each begins.
+    """Tells generated files from work, across the check runs of one submission.
 
-    A tracked file that a run rewrites is never a by-product: the check has judged the tree with it.
+    Everything under review is staged when each run begins. A tracked file that a run rewrites never counts as
+    generated, because the check has judged the tree with it.
     """
 
     def __init__(self, workspace: Workspace) -> None:
@@ -55,40 +62,40 @@ class Leavings:
 
     @contextmanager
     def sorted_out(self) -> Iterator[None]:
-        workspace, byproducts = self.workspace, self.workspace.byproducts
+        """Record what the check in the block generates: known tool output, and files that a second run rewrites."""
+        workspace = self.workspace
+        generated = workspace.byproducts
         before = _status(workspace)
-        known = {path for path, kind in before.items() if kind == "??" and byproducts.unchanged(path)}
-        stamps = {path: byproducts.stamp(path) for path in self._suspects}
+        known = {path for path, kind in before.items() if kind == "??" and generated.unchanged(path)}
+        stamps = {path: generated.stamp(path) for path in self._suspects}
         staged = workspace.git.fields("diff-index", "--cached", "--name-only", "-z", EVERY_SUBMODULE, "HEAD")
         try:
             yield
         finally:
             after = _status(workspace)
             untracked = {path for path, kind in after.items() if kind == "??"}
-            rewritten = {path for path, stamp in stamps.items() if byproducts.stamp(path) != stamp}
-            byproducts.add(rewritten | {path for path in untracked if path in known or is_tool_output(path)})
-            self._suspects |= {path for path in untracked if not byproducts.unchanged(path)} - set(staged)
+            rewritten = {path for path, stamp in stamps.items() if generated.stamp(path) != stamp}
+            generated.add(rewritten | {path for path in untracked if path in known or is_tool_output(path)})
+            self._suspects |= {path for path in untracked if not generated.unchanged(path)} - set(staged)
             workspace.files.add_made_by_scripts(
                 {path for path in after.keys() - before if after[path] == "!!"}
             )
 
 
 def ignored_work(workspace: Workspace) -> list[str]:
-    """What git ignores in the worktree, and no script or tool is known to have made."""
+    """Return what git ignores in the worktree, and no script or tool is known to have made."""
     entries = ignored_entries(workspace.git) - workspace.files.made_by_scripts()
-    agents = tuple(f"{folder}/" for folder in SETTINGS_FOLDERS)
-    return [
-        path
-        for entry in sorted(entries)
-        if not (
-            workspace.is_ours(entry) or is_tool_output(entry) or is_litter(entry) or entry.startswith(agents)
-        )
-        for path in _few_files(workspace, entry)
-    ]
+    client_folders = tuple(f"{folder}/" for folder in SETTINGS_FOLDERS)
+    paths = []
+    for entry in sorted(entries):
+        is_generated = workspace.is_ours(entry) or is_tool_output(entry) or is_litter(entry)
+        if not is_generated and not entry.startswith(client_folders):
+            paths += _few_files(workspace, entry)
+    return paths
 
 
 def _few_files(workspace: Workspace, entry: str) -> list[str]:
-    """The files in a folder, unless they are too many to name."""
+    """Return the files in a folder, or the entry itself if it is a file or has too many to name."""
     if not entry.endswith("/"):
         return [entry]
     root = workspace.feature.worktree
@@ -97,5 +104,5 @@ def _few_files(workspace: Workspace, entry: str) -> list[str]:
         for folder, _, names in os.walk(root / entry)
         for name in names
     )
-    found = list(islice((path for path in inside if not is_tool_output(path)), _NAMED_IN_A_FOLDER + 1))
-    return [entry] if len(found) > _NAMED_IN_A_FOLDER else sorted(found)
+    paths = list(islice((path for path in inside if not is_tool_output(path)), _NAMED_IN_A_FOLDER + 1))
+    return [entry] if len(paths) > _NAMED_IN_A_FOLDER else sorted(paths)

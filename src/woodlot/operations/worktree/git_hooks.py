@@ -10,7 +10,11 @@ from woodlot.system import files
 
 
 def git_hook(workspace: Workspace, name: str) -> Path | None:
-    """The main checkout's copy: a worktree lacks husky's ignored folder, and its agent could edit its own."""
+    """Return the path of the repository's git hook of this name, or None if it has none.
+
+    The main checkout's copy is preferred: a worktree lacks husky's ignored folder, and its agent could edit its
+    own.
+    """
     settings = [row.partition("\n")[::2] for row in _hook_settings(workspace).split("\0")]
     configured = dict(settings).get("core.hookspath")
     folder = workspace.repository.root / configured if configured else workspace.repository.git_dir / "hooks"
@@ -22,7 +26,7 @@ def git_hook(workspace: Workspace, name: str) -> Path | None:
 
 
 def _hook_settings(workspace: Workspace) -> str:
-    """Asked again only if the config has been replaced, as set-up may do."""
+    """Return git's settings about hooks, cached until its config is replaced, as set-up may do."""
     stamp = files.modified_at(workspace.repository.git_dir / "config")
     if workspace.hook_settings is None or workspace.hook_settings[0] != stamp:
         query = ["config", "-z", "--type=path", "--get-regexp", r"^(core\.hookspath|hook\..*\.event)$"]
@@ -38,6 +42,7 @@ def run_git_hook(
     stdin: Path | None = None,
     confined: bool = True,
 ) -> None:
+    """Run a git hook with these arguments, in the worktree unless `site` is given. Raise if it fails."""
     git = ["git", "-c", f"core.hooksPath={hook.parent}", "hook", "run", "--ignore-missing"]
     if stdin is None:
         line = shlex.join([*git, hook.name, "--", *args])
@@ -45,6 +50,7 @@ def run_git_hook(
         line = shlex.join([*git, f"--to-stdin={stdin}", hook.name, "--", *args])
     else:  # before git 2.40, `git hook run` gives a hook no input
         line = f"{shlex.join([str(hook), *args])} <{shlex.quote(str(stdin))}"
+
     run(
         workspace,
         f"git's {hook.name} hook",
@@ -57,4 +63,5 @@ def run_git_hook(
 
 
 def _has_configured_hooks(workspace: Workspace) -> bool:
+    """Whether git's config names hook commands, apart from hook files."""
     return any(row.startswith("hook.") for row in _hook_settings(workspace).split("\0"))

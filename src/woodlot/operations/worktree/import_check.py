@@ -20,6 +20,8 @@ for name in sys.argv[1:]:
 
 
 class _Misdirected(NamedTuple):
+    """A package that some Python would import from the main checkout."""
+
     python: str
     package: Path  # as the checkout has it
     found_at: Path  # where Python would import it from
@@ -37,7 +39,7 @@ def misdirected_imports(workspace: Workspace) -> str | None:
 
 def own_import_path(workspace: Workspace, site: Site) -> dict[str, str]:
     """Return a PYTHONPATH that leads a check to its own checkout's packages, if it needs one."""
-    folders = [str(found.package.parent) for found in _misdirected(workspace, site)]
+    folders = [str(entry.package.parent) for entry in _misdirected(workspace, site)]
     if not folders:
         return {}
     inherited = feature_environment(workspace, site).get("PYTHONPATH")
@@ -45,26 +47,25 @@ def own_import_path(workspace: Workspace, site: Site) -> dict[str, str]:
 
 
 def _misdirected(workspace: Workspace, site: Site) -> list[_Misdirected]:
+    """Return the packages at `site` that `python` or `python3` would import from the main checkout instead."""
     marks = [*site.folder.glob("*/__init__.py"), *site.folder.glob("src/*/__init__.py")]
     packages = [mark.parent for mark in marks if mark.parent.name.isidentifier()]
     if not packages:
         return []
+
     env = feature_environment(workspace, site)
-    found = []
+    misdirected = []
     for python in dict.fromkeys(filter(None, (programs.find(name, env) for name in ("python", "python3")))):
         probe = [python, "-c", _PROBE, *(package.name for package in packages)]
         try:
-            with for_script(
-                workspace, site.folder, env
-            ) as sandbox:  # Python runs its .pth files as it starts
-                printed = programs.run(
-                    [*sandbox.prefix, *probe], cwd=site.folder, env=sandbox.env, timeout=20
-                )
+            # It needs the sandbox, as Python runs its .pth files when it starts.
+            with for_script(workspace, site.folder, env) as sandbox:
+                result = programs.run([*sandbox.prefix, *probe], cwd=site.folder, env=sandbox.env, timeout=20)
         except WoodlotError:
             continue  # the check itself will show what is wrong with that Python
-        for package, origin in zip(packages, printed.out.splitlines()[-len(packages) :], strict=False):
+        for package, origin in zip(packages, result.out.splitlines()[-len(packages) :], strict=False):
             found_at = Path(origin).resolve().parent
             in_main = origin.startswith("/") and found_at.is_relative_to(workspace.repository.root)
             if in_main and not found_at.is_relative_to(site.folder):
-                found.append(_Misdirected(python, package, found_at))
-    return found
+                misdirected.append(_Misdirected(python, package, found_at))
+    return misdirected

@@ -10,63 +10,75 @@ _DIFF = ("-r", "--patch", "--unified=0", "--full-index", "--no-renames", EVERY_S
 
 
 def unlanded(workspace: Workspace) -> list[str]:
-    """The paths, in files or in commits, where the feature differs from what has landed."""
+    """Return the paths, in files or in commits, where the feature differs from what has landed."""
     feature, git = workspace.feature, workspace.repository.git
     if feature.phase is None or feature.host or not workspace.repository.git_dir.is_dir():
         return []
-    commits = list(
-        filter(None, [git.tip(feature.branch), workspace.git.head() if workspace.exists else None])
-    )
-    trees, unstored = list(commits), []
+    branch_tip = git.tip(feature.branch)
+    head = workspace.git.head() if workspace.exists else None
+    commits = [commit for commit in (branch_tip, head) if commit]
+
+    trees = list(commits)
+    unstored = []
     if workspace.exists:
-        taken = workspace.snapshot()
-        trees.append(taken.tree)
-        unstored = [*taken.large, *workspace.nested_work(taken)]
-    elif saved := list_checkpoints(workspace)[-1:]:
-        trees.append(saved[0].commit)
+        snapshot = workspace.snapshot()
+        trees.append(snapshot.tree)
+        unstored = [*snapshot.large, *workspace.nested_work(snapshot)]
+    else:
+        checkpoints = list_checkpoints(workspace)
+        if checkpoints:
+            trees.append(checkpoints[-1].commit)
     landed = feature.landed_tree or workspace.fork_point(*commits)
-    return sorted({*unstored, *(path for tree in trees for path in git.changed_paths(landed, tree))})
+    paths = set(unstored)
+    for tree in trees:
+        paths.update(git.changed_paths(landed, tree))
+    return sorted(paths)
 
 
 def merged_tree(workspace: Workspace) -> str | None:
+    """Return the feature's tree if all of its work is on the target, by a merge, squash or rebase, or else None."""
     feature, git = workspace.feature, workspace.repository.git
     if feature.host:
-        review = feature.review
-        tips = _target_tips(workspace) if review else []
-        landed = review and any(
-            _contains(git, tip, review.base, review.parents[0], review.tree) for tip in tips
-        )
-        return review.tree if review and landed else None
+        return _merged_request_tree(workspace)
+
     tip = git.tip(feature.branch) if workspace.repository.git_dir.is_dir() else None
     if tip is None:
         return None
-    taken = workspace.snapshot() if workspace.exists else Snapshot(git.tree_of(tip), [], [], [])
-    if taken.large or workspace.nested_work(taken):
+
+    snapshot = workspace.snapshot() if workspace.exists else Snapshot(git.tree_of(tip), [], [], [])
+    if snapshot.large or workspace.nested_work(snapshot):
         return None
+
     for target in _target_tips(workspace):
-        if git.is_ancestor(tip, target) and taken.tree == git.tree_of(tip):
+        if git.is_ancestor(tip, target) and snapshot.tree == git.tree_of(tip):
             is_reverted = git.undid(target, feature.base_commit, tip)
-            return taken.tree if _has_own_commits(workspace, tip) and not is_reverted else None
-        if _contains(
-            git,
-            target,
-            git.merge_base(tip, target, feature.base_commit) or feature.base_commit,
-            tip,
-            taken.tree,
-        ):
-            return taken.tree
+            return snapshot.tree if _has_own_commits(workspace, tip) and not is_reverted else None
+        fork = git.merge_base(tip, target, feature.base_commit) or feature.base_commit
+        if _contains(git, target, fork, tip, snapshot.tree):
+            return snapshot.tree
+    return None
+
+
+def _merged_request_tree(workspace: Workspace) -> str | None:
+    """Return the tree of a hosted feature's review request, if the target has that change."""
+    review = workspace.feature.review
+    if not review:
+        return None
+    for tip in _target_tips(workspace):
+        if _contains(workspace.repository.git, tip, review.base, review.parents[0], review.tree):
+            return review.tree
     return None
 
 
 def _target_tips(workspace: Workspace) -> list[str]:
+    """Return the distinct tips of the target branch and of its upstreams."""
     target = workspace.feature.target
-    return list(
-        dict.fromkeys(filter(None, [workspace.repository.git.tip(target), *workspace.upstream_tips(target)]))
-    )
+    tips = [workspace.repository.git.tip(target), *workspace.upstream_tips(target)]
+    return list(dict.fromkeys(tip for tip in tips if tip))
 
 
 def _has_own_commits(workspace: Workspace, tip: str) -> bool:
-    """A branch that has only followed its base is an ancestor of it too."""
+    """Whether the branch has commits of its own. One that has only followed its base is an ancestor of it too."""
     feature = workspace.feature
     return tip != feature.base_commit and bool(
         feature.approval or not feature.own_branch or workspace.commits_made()
@@ -74,9 +86,10 @@ def _has_own_commits(workspace: Workspace, tip: str) -> bool:
 
 
 def _landed_change(workspace: Workspace) -> tuple[str, str] | None:
-    """The base and the tree of a merged feature, if git still has them."""
+    """Return the base and the tree of a merged feature, if git still has them."""
     feature = workspace.feature
-    change = feature.review.base if feature.review else feature.base_commit, feature.landed_tree
+    base = feature.review.base if feature.review else feature.base_commit
+    change = (base, feature.landed_tree)
     known = workspace.repository.git_dir.is_dir() and all(
         part and workspace.repository.git.resolve(f"{part}^{{tree}}") for part in change
     )
@@ -84,67 +97,101 @@ def _landed_change(workspace: Workspace) -> tuple[str, str] | None:
 
 
 def was_dropped(workspace: Workspace, *, upstream_too: bool = True) -> bool:
-    """Whether woodlot merged it, and the target's history no longer has that, as after a reset."""
-    landing, git, change = workspace.feature.landing, workspace.repository.git, _landed_change(workspace)
-    if landing is None or change is None or (local := git.tip(landing.target)) is None:
+    """Whether woodlot merged the feature, and the target's history no longer has it, as after a reset."""
+    feature, git = workspace.feature, workspace.repository.git
+    change = _landed_change(workspace)
+    if feature.landing is None or change is None:
         return False
-    merged = git.resolve(f"{landing.after}^{{commit}}")
-    last = workspace.feature.approval.commit if merged and workspace.feature.approval else change[0]
-    return not any(
-        (merged and git.is_ancestor(merged, tip)) or _contains(git, tip, change[0], last, change[1])
-        for tip in (_target_tips(workspace) if upstream_too else [local])
-    )
+    local_tip = git.tip(feature.landing.target)
+    if local_tip is None:
+        return False
+
+    base, tree = change
+    merged = git.resolve(f"{feature.landing.after}^{{commit}}")
+    last = feature.approval.commit if merged and feature.approval else base
+    tips = _target_tips(workspace) if upstream_too else [local_tip]
+    for tip in tips:
+        if merged and git.is_ancestor(merged, tip):
+            return False
+        if _contains(git, tip, base, last, tree):
+            return False
+    return True
 
 
 def is_part_of(workspace: Workspace, commit: str) -> bool:
     """Whether that commit has the change of this feature, which has landed somewhere."""
     feature, git = workspace.feature, workspace.repository.git
-    landed = feature.landing and git.resolve(f"{feature.landing.after}^{{commit}}")
-    if (change := _landed_change(workspace)) is None:
+    landed = git.resolve(f"{feature.landing.after}^{{commit}}") if feature.landing else None
+    change = _landed_change(workspace)
+    if change is None:
         return not landed or git.is_ancestor(landed, commit)  # long ago; git has no more to go by
-    last = feature.approval and git.resolve(f"{feature.approval.commit}^{{commit}}")
-    if any(tip and git.is_ancestor(tip, commit) for tip in (landed, last)):
-        return not git.undid(commit, *change)
-    return _contains(git, commit, change[0], last or change[0], change[1])
+
+    base, tree = change
+    approved = git.resolve(f"{feature.approval.commit}^{{commit}}") if feature.approval else None
+    if any(tip and git.is_ancestor(tip, commit) for tip in (landed, approved)):
+        return not git.undid(commit, base, tree)
+    return _contains(git, commit, base, approved or base, tree)
 
 
 def has_left_target(workspace: Workspace) -> bool:
     """Whether a merged feature has since been dropped or reverted."""
     feature, git = workspace.feature, workspace.repository.git
-    if (change := _landed_change(workspace)) is None:
+    change = _landed_change(workspace)
+    if change is None:
         return False
-    tips = list(filter(None, [git.tip(feature.target)])) if feature.landing else _target_tips(workspace)
-    return was_dropped(workspace, upstream_too=False) or (
-        bool(tips) and all(git.undid(tip, *change) for tip in tips)
-    )
+
+    if feature.landing:
+        local_tip = git.tip(feature.target)
+        tips = [local_tip] if local_tip else []
+    else:
+        tips = _target_tips(workspace)
+    if was_dropped(workspace, upstream_too=False):
+        return True
+    return bool(tips) and all(git.undid(tip, *change) for tip in tips)
 
 
 def base_for_more_work(workspace: Workspace, tip: str | None) -> str:
-    """What landed, unless the target has lost it, when it is the feature's change once more. `tip` is its branch's."""
+    """Return the commit that further work on a merged feature is measured from.
+
+    That is the commit whose tree landed or, if the target has lost the change, the old base. `tip` is the tip of
+    the feature's branch.
+    """
     feature, git = workspace.feature, workspace.repository.git
     if not feature.merged_at or _landed_change(workspace) is None or has_left_target(workspace):
         return feature.base_commit
-    approval, pr = feature.approval, feature.pr
-    commits = filter(None, [approval.commit if approval else None, pr.pushed if pr else None, tip])
-    return next(
-        (commit for commit in commits if git.resolve(f"{commit}^{{tree}}") == feature.landed_tree),
-        feature.base_commit,
-    )
+    approved = feature.approval.commit if feature.approval else None
+    pushed = feature.pr.pushed if feature.pr else None
+    for commit in (approved, pushed, tip):
+        if commit and git.resolve(f"{commit}^{{tree}}") == feature.landed_tree:
+            return commit
+    return feature.base_commit
 
 
 def _contains(git: Git, target: str, fork: str, tip: str, tree: str) -> bool:
-    """Whether merging the change would add nothing: to the target now, or to a squash or rebase in its past."""
+    """Whether `target` has the change from `fork` to `tree`, and has not reverted it.
+
+    It has if merging the change would add nothing to `target`, or to a squash or rebase in its past. `tip` is the
+    change's last commit.
+    """
     if tree == git.tree_of(fork):
         return False
+    for commit in (target, *_commits_with_same_patch(git, target, fork, tip, tree)):
+        merged = git.merge_trees(commit, tree, base=fork)
+        if merged.clean and merged.tree == git.tree_of(commit):
+            return not git.undid(target, fork, tree)
+    return False
+
+
+def _commits_with_same_patch(git: Git, target: str, fork: str, tip: str, tree: str) -> list[str]:
+    """Return the target's recent commits whose patch is the whole change, or that of its last commit."""
     patches = [git.run("diff-tree", *_DIFF, fork, tree).out, git.run("diff-tree", *_DIFF, tip).out]
-    ours = {git.text("patch-id", "--stable", stdin=patch).partition(" ")[0] for patch in patches}
+    wanted_ids = {git.text("patch-id", "--stable", stdin=patch).partition(" ")[0] for patch in patches}
+
     recent = git.run("rev-list", "--no-merges", "--max-count=1000", f"{fork}..{target}").out
-    theirs = git.text("patch-id", "--stable", stdin=git.run("diff-tree", "--stdin", *_DIFF, stdin=recent).out)
-    alike = [
-        commit
-        for patch_id, _, commit in (row.partition(" ") for row in theirs.splitlines())
-        if patch_id in ours
-    ]
-    results = ((git.merge_trees(commit, tree, base=fork), commit) for commit in (target, *alike))
-    was_there = any(merged.clean and merged.tree == git.tree_of(commit) for merged, commit in results)
-    return was_there and not git.undid(target, fork, tree)
+    recent_patches = git.run("diff-tree", "--stdin", *_DIFF, stdin=recent).out
+    commits = []
+    for row in git.text("patch-id", "--stable", stdin=recent_patches).splitlines():
+        patch_id, _, commit = row.partition(" ")
+        if patch_id in wanted_ids:
+            commits.append(commit)
+    return commits

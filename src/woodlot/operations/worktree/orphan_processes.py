@@ -6,9 +6,10 @@ from woodlot.system import environment, processes
 
 
 def left_running(feature: Feature) -> list[OrphanProcess]:
-    """Neither woodlot's own, nor those that its running agent still has in hand."""
-    in_hand = processes.with_descendants(filter(None, [feature.agent.process] if feature.agent else []))
-    commands = {process: processes.arguments(process) for process in started_for(feature) - in_hand}
+    """Return the feature's processes that are neither woodlot's own nor descendants of its running agent."""
+    agent_process = feature.agent.process if feature.agent else None
+    under_agent = processes.with_descendants([agent_process] if agent_process else [])
+    commands = {process: processes.arguments(process) for process in started_for(feature) - under_agent}
     return [
         OrphanProcess(process.pid, " ".join(words).strip())
         for process, words in sorted(commands.items(), key=lambda item: item[0].pid)
@@ -17,12 +18,16 @@ def left_running(feature: Feature) -> list[OrphanProcess]:
 
 
 def _is_woodlots(words: list[str]) -> bool:
+    """Whether this command line is a sandbox, a background job or a script monitor."""
     is_sandbox = words[0].rpartition("/")[2] == "bwrap"
     return is_sandbox or "woodlot.background" in words or "woodlot.system.script_monitor" in words
 
 
 def started_for(feature: Feature) -> set[Process]:
-    """By their tag, or by descent from one that has it. The caller and what it runs in are spared."""
+    """Return the processes that carry the feature's tag, and their descendants.
+
+    The caller, its ancestors and the fleet's own services are left out.
+    """
     tagged = set(processes.tagged(environment.OWNER, feature.id))
     if not tagged:
         return set()
@@ -32,4 +37,5 @@ def started_for(feature: Feature) -> set[Process]:
 
 
 def started_by_agent(feature: Feature) -> set[Process]:
+    """Return those of the feature's processes that its agent started."""
     return started_for(feature).intersection(processes.tagged("WOODLOT_FEATURE", feature.key))

@@ -13,22 +13,24 @@ from woodlot.system import environment, programs
 
 @operation("run")
 def run_environment(fleet: Fleet, feature: Feature, *, base: bool = False) -> dict[str, str]:
-    """PWD is where to run: the worktree or, with `base`, a checkout of the commit that it started from."""
+    """Return the variables for `woodlot run`.
+
+    PWD is where to run: the worktree or, with `base`, a checkout of the commit that the feature started from.
+    """
     workspace = Workspace(fleet, feature)
     workspace.require_worktree()
     # An agent's command must not come out as a person's.
     markers = environment.only(fleet.context.env, MARKERS)
-    return (
-        feature_environment(workspace, base_checkout(workspace) if base else workspace.site, fleet.env)
-        | markers
-    )
+    site = base_checkout(workspace) if base else workspace.site
+    return feature_environment(workspace, site, fleet.env) | markers
 
 
 @query
 def editor_for(fleet: Fleet, feature: Feature) -> str:
-    """A shell command, as git takes it."""
+    """Return the person's editor as a shell command, the way that git takes it."""
     configured = Workspace(fleet, feature).git.setting("core.editor")
     installed = "code" if programs.find("code", fleet.env) else ""
-    if editor := fleet.env.get("VISUAL") or fleet.env.get("EDITOR") or configured or installed:
+    editor = fleet.env.get("VISUAL") or fleet.env.get("EDITOR") or configured or installed
+    if editor:
         return editor
     raise BadInput("no editor is set", hint="set VISUAL or EDITOR")

@@ -30,10 +30,13 @@ _SCRIPT_PATH = re.compile(r"(?:(?:ba|z)?sh +)?([\w.-]*(?:/[\w.-]+)+|[\w.-]+\.sh)
 
 
 class ScriptFailed(CheckError):
+    """A script that did not exit 0, with a hint that fits how it ended."""
+
     def __init__(self, what: str, outcome: Outcome, workspace: Workspace) -> None:
         how = f"failed with exit code {outcome.code}"
         if outcome.code is None:
             how = f"was stopped after {workspace.config.script_timeout:g} s (script_timeout)"
+
         hint = f"its output is in {workspace.files.log}"
         if outcome.code == _NOT_FOUND:
             how += ", as a program was not found"
@@ -49,6 +52,7 @@ class ScriptFailed(CheckError):
 
 
 def _explain_refusal(workspace: Workspace, path: str) -> str:
+    """Return advice for a script whose sandbox kept it from writing this path."""
     refusal = describe_refusal(workspace, path)
     text = f"it is confined, and could not write {refusal.path}. Have it write in its own checkout"
     if refusal.allow:
@@ -67,7 +71,7 @@ def run(
     stop_at_failure: bool = False,
     confined: bool = True,
 ) -> Outcome:
-    """Run in the worktree, unless `site` is given. Raises ScriptFailed unless it exits 0.
+    """Run a script in the worktree, or at `site`, and return its outcome. Raise ScriptFailed unless it exits 0.
 
     What it starts ends with it or, if it `lingers`, with the feature. Turn `confined` off only for a script that
     can run no code of an agent's. One in the main checkout is never confined.
@@ -78,6 +82,7 @@ def run(
     if site.folder == workspace.feature.worktree:
         workspace.require_worktree()
         save_any_work(workspace, f"before {what.partition(' (')[0]}")
+
     env = feature_environment(workspace, site) | dict(variables or {})
     confined = confined and site.folder != workspace.repository.root
     with ExitStack() as during:
@@ -98,6 +103,7 @@ def run(
             stop_at_failure=stop_at_failure,
             prefix=sandbox.prefix,
         )
+
     if sandbox.policy:
         refused = note_refused_writes(workspace, sandbox.policy, outcome.output, site.folder)
         outcome = outcome._replace(refused_write=refused[0] if refused else "")
@@ -115,15 +121,17 @@ def starts_from_persons_commit(feature: Feature) -> bool:
 
 
 def in_main_checkout(workspace: Workspace) -> Site:
+    """Return a site in the main checkout, with the feature's ports and process tag."""
     return workspace.site._replace(folder=workspace.repository.root)
 
 
 def labelled(what: str, script: str) -> str:
+    """Return `what` followed by the start of its command, for messages."""
     return f"{what} (`{shortened(first_line(script), 80)}`)"
 
 
 def missing_script(script: str, folder: Path) -> str | None:
-    """The script that a command names, if it is not in `folder`. A missing program is a failure instead."""
+    """Return the path of the script that a command runs, if `folder` lacks it. A missing program does not count."""
     named = _SCRIPT_PATH.fullmatch(script.strip())
     return named[1] if named and not (folder / named[1]).exists() else None
 
@@ -138,50 +146,60 @@ def run_if_present(
     lingers: bool = False,
     confined: bool = True,
 ) -> None:
+    """Run the command as `run` does, unless it is empty or its script is missing."""
     if script and not skips(workspace, label, script, site or workspace.site):
         what = labelled(label, script)
         run(workspace, what, script, site=site, variables=variables, lingers=lingers, confined=confined)
 
 
 def skips(workspace: Workspace, label: str, script: str, site: Site) -> bool:
-    """Whether the command's script is missing, which is said."""
-    if path := missing_script(script, site.folder):
-        elsewhere = (workspace.repository.root / path).exists() or (
-            workspace.feature.worktree / path
-        ).exists()
-        uncommitted = elsewhere and not workspace.repository.git.resolve(
-            f"{workspace.feature.base_commit}:{os.path.normpath(path)}"
-        )
-        where = "is not committed, so this checkout lacks it" if uncommitted else "does not exist"
-        workspace.warn_once(f"{label} was skipped: {path} {where}")
-    return path is not None
+    """Whether the command must be skipped because its script is missing. If so, warn once."""
+    path = missing_script(script, site.folder)
+    if path is None:
+        return False
+
+    repository, feature = workspace.repository, workspace.feature
+    exists_elsewhere = (repository.root / path).exists() or (feature.worktree / path).exists()
+    in_base = f"{feature.base_commit}:{os.path.normpath(path)}"
+    if exists_elsewhere and not repository.git.resolve(in_base):
+        reason = "is not committed, so this checkout lacks it"
+    else:
+        reason = "does not exist"
+    workspace.warn_once(f"{label} was skipped: {path} {reason}")
+    return True
 
 
 def before(workspace: Workspace, phase: Phase, **variables: str) -> None:
+    """Run the repository's hook before this phase. Raise if it fails."""
     _run_hook(workspace, "pre", phase, variables)
 
 
 def after(workspace: Workspace, phase: Phase, **variables: str) -> None:
-    """The phase has changed by now, so a failure is only a warning."""
+    """Run the repository's hook after this phase. The phase has changed by now, so a failure is only a warning."""
     try:
         _run_hook(workspace, "post", phase, variables)
-    except WoodlotError as problem:
-        workspace.fleet.warn(problem.report())
+    except WoodlotError as error:
+        workspace.fleet.warn(error.report())
 
 
 def _run_hook(
     workspace: Workspace, when: Literal["pre", "post"], phase: Phase, variables: dict[str, str]
 ) -> None:
-    if not (script := workspace.config.hook(when, phase)) or not workspace.repository.git_dir.is_dir():
+    """Run a phase's hook, if it is set: in the worktree or, when there is none, in the main checkout."""
+    script = workspace.config.hook(when, phase)
+    if not script or not workspace.repository.git_dir.is_dir():
         return
     if workspace.feature.host:
         return  # its host runs it
-    label, sets_up = f"the {when}_{phase} hook", phase in (*PREPARING, Phase.IMPLEMENTING)
+
+    label = f"the {when}_{phase} hook"
+    sets_up = phase in (*PREPARING, Phase.IMPLEMENTING)
     if not workspace.exists:  # before it is created, and once it is cleaned
         run_if_present(
             workspace, label, script, site=in_main_checkout(workspace), variables=variables, lingers=sets_up
         )
         return
+
     feature = workspace.feature
     is_first_set_up = sets_up and not feature.submitted_at and starts_from_persons_commit(feature)
     confined = not is_first_set_up and feature.phase is not Phase.MERGED

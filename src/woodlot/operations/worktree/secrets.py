@@ -12,7 +12,7 @@ from woodlot.system import environment
 
 
 def known_secrets(workspace: Workspace) -> list[str]:
-    """Return those in its saved environments and in its dotenv files. One that is unreadable hides no other."""
+    """Return the secret values in the feature's environments and dotenv files, skipping any that is unreadable."""
     values = secret_values(workspace.fleet.env)
     for use in ("", "agent", "forge"):
         with suppress(WoodlotError):
@@ -25,6 +25,7 @@ def known_secrets(workspace: Workspace) -> list[str]:
 
 
 def _dotenv_files(workspace: Workspace) -> list[str]:
+    """Return the names of the main checkout's dotenv files that the feature may use."""
     names = [".env"]
     with suppress(WoodlotError):
         if workspace.config.env_file:

@@ -12,6 +12,7 @@ _PACKAGE_FOLDERS = ("node_modules", "*/node_modules", ".venv", "*/.venv", "venv"
 
 
 def needs_setting_up(workspace: Workspace) -> bool:
+    """Whether a fresh checkout needs anything: a set-up script, submodules, copied files or a git hook."""
     has_submodules = (workspace.feature.worktree / ".gitmodules").exists()
     return bool(
         workspace.setup_script
@@ -22,13 +23,18 @@ def needs_setting_up(workspace: Workspace) -> bool:
 
 
 def set_up(workspace: Workspace, site: Site, script: str, *, confined: bool, fresh: bool = True) -> list[str]:
-    """Returns its warnings. `fresh` is false for a worktree made by hand, for which git ran its own hook."""
+    """Copy files in, initialize submodules, run the post-checkout hook and `script`, and return any warnings.
+
+    `fresh` is false for a worktree made by hand, for which git has run its own hook.
+    """
     warnings = copy_into(workspace, site)
     for warning in warnings:
         workspace.warn_once(warning)
+
     initialize_submodules(workspace, site)
     with shared_hooks.kept(workspace.repository, site.folder):
-        if fresh and (hook := git_hook(workspace, "post-checkout")):
+        hook = git_hook(workspace, "post-checkout") if fresh else None
+        if hook:
             head = workspace.repository.git.at(site.folder).head()
             run_git_hook(workspace, hook, "0" * len(head), head, "1", site=site, confined=confined)
         if script:
@@ -38,7 +44,7 @@ def set_up(workspace: Workspace, site: Site, script: str, *, confined: bool, fre
 
 
 def borrowed_packages(workspace: Workspace, site: Site) -> str:
-    """Say which package folder of a checkout is a link into the main one, if any is."""
+    """Return a message if a package folder at `site` is a link into the main checkout, or else ""."""
     checkout = site.folder.resolve()
     for pattern in _PACKAGE_FOLDERS:
         for folder in checkout.glob(pattern):

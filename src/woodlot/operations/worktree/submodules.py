@@ -1,4 +1,4 @@
-"""A worktree has its own copy of each submodule. These keep it and the main checkout's in touch."""
+"""Keeping a worktree's own copy of each submodule in step with the main checkout's."""
 
 import shlex
 import shutil
@@ -12,12 +12,15 @@ from woodlot.system.submodules import Declaration, escapes
 
 
 def initialize_submodules(workspace: Workspace, site: Site) -> None:
-    folder, git = site.folder, workspace.repository.git.at(site.folder)
+    """Clone and check out the submodules that are still empty at `site`, from local copies where possible."""
+    folder = site.folder
+    git = workspace.repository.git.at(folder)
     absent = {
         name: path for name, path in declared_submodules(git).items() if not any((folder / path).iterdir())
     }
     if not absent:
         return
+
     with workspace.fleet.lock_repository(workspace.repository, "worktrees", "registering submodules"):
         git.run("submodule", "init")  # writes the config that all worktrees share
     is_trial = folder != workspace.feature.worktree
@@ -25,7 +28,9 @@ def initialize_submodules(workspace: Workspace, site: Site) -> None:
     for name, path in absent.items():
         if name in changed:
             _clone_from_declared_url(workspace, site, changed[name])
-        elif local := main_copy(workspace, name, path):
+            continue
+        local = local_submodule_source(workspace, name, path)
+        if local:
             # The main checkout's copy is quicker, works offline, and has commits that were never pushed.
             settings = ["-c", f"submodule.{name}.url={local}", "-c", "protocol.file.allow=always"]
             clone = shlex.join(["git", *settings, "submodule", "update", "--", path])
@@ -38,7 +43,8 @@ def initialize_submodules(workspace: Workspace, site: Site) -> None:
 def _point_at_origin(clone: Git, url: str, source: Path) -> None:
     """Make a clone of a local copy look like one of the remote, so that no local branch passes for a pushed one."""
     clone.run("config", "remote.origin.url", url)
-    branches, head = "+refs/remotes/origin/*:refs/remotes/origin/*", "refs/remotes/origin/HEAD"
+    branches = "+refs/remotes/origin/*:refs/remotes/origin/*"
+    head = "refs/remotes/origin/HEAD"
     _fetch(clone, source, "--prune", "--update-shallow", branches, f"^{head}")
     # `git submodule update --remote` follows it.
     default = clone.in_folder(source).run("symbolic-ref", "--quiet", head, accept=(0, 1, 128)).out.strip()
@@ -47,7 +53,7 @@ def _point_at_origin(clone: Git, url: str, source: Path) -> None:
 
 
 def _with_new_urls(workspace: Workspace, git: Git) -> dict[str, Declaration]:
-    """This checkout's submodules whose URL is neither the target's nor the base's, by name."""
+    """Return, by name, this checkout's submodules whose URL is neither the target's nor the base's."""
     feature = workspace.feature
     earlier = filter(None, [git.tip(feature.target), feature.base_commit])
     known = {(entry.name, entry.url) for commit in earlier for entry in submodules.declarations(git, commit)}
@@ -68,7 +74,7 @@ def _clone_from_declared_url(workspace: Workspace, site: Site, entry: Declaratio
     clone = ["env", "GIT_PROTOCOL_FROM_USER=0", "git", "clone", "--no-checkout", "--", url, entry.path]
     _run_git(workspace, site, f"the clone of the submodule {entry.path}", shlex.join(clone))
 
-    local = main_copy(workspace, entry.name, entry.path)
+    local = local_submodule_source(workspace, entry.name, entry.path)
     if local and _is_unpushed_work(workspace, git, entry.path, commit):
         _fetch(git.at(site.folder / entry.path), local, commit)
     # Forced, as the clone has no files yet, even if its HEAD is that commit.
@@ -90,7 +96,8 @@ def follow_pointers(workspace: Workspace, changed: list[str]) -> None:
     initialize_submodules(workspace, workspace.site)
     moved = {name: path for name, path in declared_submodules(git).items() if path in changed}
     for name, path in moved.items():
-        if local := main_copy(workspace, name, path):
+        local = local_submodule_source(workspace, name, path)
+        if local:
             _fetch(
                 git.at(folder / path),
                 local,
@@ -102,7 +109,10 @@ def follow_pointers(workspace: Workspace, changed: list[str]) -> None:
 
 
 def share_submodule_commits(workspace: Workspace) -> None:
-    """Put them where the main checkout finds them: they may exist nowhere else, and the worktree will go."""
+    """Copy the worktree's submodule commits to the main checkout's submodules.
+
+    They may exist nowhere else, and the worktree will be removed.
+    """
     _share(
         workspace.repository.git.at(workspace.feature.worktree),
         workspace.repository.root,
@@ -112,27 +122,27 @@ def share_submodule_commits(workspace: Workspace) -> None:
 
 
 def _share(git: Git, main: Path, main_git_dir: Path, feature_id: str) -> None:
+    """Fetch each submodule's HEAD and branches into private refs of the main checkout's copy, recursively."""
     folder = git.folder
     for name, path in declared_submodules(git).items():
         if not (folder / path / ".git").exists():
             continue
         inner = git.at(folder / path)
-        ours = inner.git_dir
-        theirs = (
-            git.at(main / path).git_dir
-            if (main / path / ".git").exists()
-            else main_git_dir / "modules" / name
-        )
-        if not theirs.exists():
-            _store_copy(git, ours, theirs)
+        source = inner.git_dir
+        if (main / path / ".git").exists():
+            destination = git.at(main / path).git_dir
+        else:
+            destination = main_git_dir / "modules" / name
+        if not destination.exists():
+            _store_copy(git, source, destination)
         kept = f"refs/woodlot/{feature_id}"
-        stored = git.in_folder(theirs, GIT_DIR=str(theirs), GIT_WORK_TREE=str(theirs))
-        _fetch(stored, ours, f"+HEAD:{kept}/{inner.head()}", f"+refs/heads/*:{kept}/heads/*")
-        _share(inner, main / path, theirs, feature_id)
+        stored = git.in_folder(destination, GIT_DIR=str(destination), GIT_WORK_TREE=str(destination))
+        _fetch(stored, source, f"+HEAD:{kept}/{inner.head()}", f"+refs/heads/*:{kept}/heads/*")
+        _share(inner, main / path, destination, feature_id)
 
 
 def _store_copy(git: Git, source: Path, place: Path) -> None:
-    """`git submodule update --init` takes up a repository that it finds in its place."""
+    """Copy a submodule's git directory to `place`, where `git submodule update --init` will find and use it."""
     draft = place.with_name(f"{place.name}.woodlot-tmp")
     shutil.rmtree(draft, ignore_errors=True)
     shutil.copytree(source, draft, ignore=lambda at, _: ["index", "modules"] if at == str(source) else [])
@@ -143,35 +153,43 @@ def _store_copy(git: Git, source: Path, place: Path) -> None:
 
 
 def declared_submodules(git: Git) -> dict[str, str]:
-    """Paths by name, of the submodules that have a folder in this checkout."""
+    """Return the paths, by name, of the submodules that have a folder in this checkout."""
     folder = git.folder
     if not (folder / ".gitmodules").is_file():
         return {}
     query = ["config", "-z", "--file=.gitmodules", "--get-regexp", r"^submodule\..*\.path$"]
-    rows = (
-        row.partition("\n") for row in git.in_folder(folder).run(*query, accept=(0, 1)).out.split("\0") if row
-    )
-    found = {key.removeprefix("submodule.").removesuffix(".path"): path for key, _, path in rows}
-    # The file is the agent's to edit, so neither may lead anywhere else.
-    inside = {name: path for name, path in found.items() if not any(escapes(part) for part in (name, path))}
+    paths = {}
+    for row in git.in_folder(folder).run(*query, accept=(0, 1)).out.split("\0"):
+        if row:
+            key, _, path = row.partition("\n")
+            paths[key.removeprefix("submodule.").removesuffix(".path")] = path
+
+    # The file is the agent's to edit, so neither a name nor a path may lead out of the repository.
+    inside = {name: path for name, path in paths.items() if not (escapes(name) or escapes(path))}
     return {name: path for name, path in inside.items() if (folder / path).is_dir()}
 
 
-def main_copy(workspace: Workspace, name: str, path: str) -> Path | None:
-    checkout, stored = workspace.repository.root / path, workspace.repository.git_dir / "modules" / name
-    return checkout if (checkout / ".git").exists() else stored if stored.is_dir() else None
+def local_submodule_source(workspace: Workspace, name: str, path: str) -> Path | None:
+    """Return the main checkout's copy of a submodule, checked out or only stored, if it has one."""
+    checkout = workspace.repository.root / path
+    if (checkout / ".git").exists():
+        return checkout
+    stored = workspace.repository.git_dir / "modules" / name
+    return stored if stored.is_dir() else None
 
 
 def _fetch(git: Git, source: Path, *refspecs: str) -> None:
+    """Fetch these refspecs from a repository on this machine, and nothing else."""
     flags = ["--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc"]
     git.run("-c", "protocol.file.allow=always", "fetch", *flags, str(source), *refspecs)
 
 
 def _update(workspace: Workspace, site: Site, paths: list[str]) -> None:
+    """Check out the recorded commits of these submodules, recursively."""
     update = shlex.join(["git", "submodule", "update", "--init", "--recursive", "--", *paths])
     _run_git(workspace, site, "the update of the submodules", update)
 
 
 def _run_git(workspace: Workspace, site: Site, what: str, command: str) -> None:
-    """These commands run none of the checkout's files, and must write the real git config."""
+    """Run a git command as a script, unconfined: it runs none of the checkout's files, and must write git's config."""
     run(workspace, what, command, site=site, confined=False)

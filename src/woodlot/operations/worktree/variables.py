@@ -17,11 +17,16 @@ from woodlot.system.environment import Environment
 def feature_environment(
     workspace: Workspace, site: Site, start: Environment | None = None, *, before_set_up: bool = False
 ) -> dict[str, str]:
-    """`start` takes the place of the environment that the feature was started with."""
-    own, folder = own_variables(workspace, site), site.folder
+    """Return the whole environment for a script or agent at `site`.
+
+    It is built on `start` or, without that, on the environment that the feature was started with.
+    """
+    own = own_variables(workspace, site)
+    folder = site.folder
     if folder != workspace.repository.root:
         # Every script, agent and `run` passes here, and the config may have changed since the worktree was made.
         shared_config.refuse_misplaced_settings(workspace.repository)
+
     env = isolation.without_activation(workspace.launch_environment if start is None else start)
     env |= redirections(workspace, env, folder)
     env = _with_envrc(workspace, isolation.without_forge_token(env) | own, folder)
@@ -29,25 +34,23 @@ def feature_environment(
     env |= redirections(workspace, environment.only(env, isolation.IMPORT_PATHS), folder)
     env = isolation.without_forge_token(env)  # also one that those files set
     venv = folder / ".venv" / "bin"
-    own_tools = [workspace.fleet.home.bin, *[venv] * (before_set_up or venv.is_dir())]
-    path = os.pathsep.join([*map(str, own_tools), env["PATH"]])
+    own_tools = [str(workspace.fleet.home.bin)]
+    if before_set_up or venv.is_dir():
+        own_tools.append(str(venv))
+
+    path = os.pathsep.join([*own_tools, env["PATH"]])
     # Poetry would otherwise leave an environment in its cache for every worktree there has ever been.
-    return (
-        {"POETRY_VIRTUALENVS_IN_PROJECT": "true"}
-        | _own_cargo_folder(env, folder)
-        | env
-        | (
-            {}
-            if folder == workspace.repository.root
-            else package_manager_settings(env, workspace.repository.root)
-        )
-        | own
-        | {"PATH": path}
-    )
+    defaults = {"POETRY_VIRTUALENVS_IN_PROJECT": "true"} | _own_cargo_folder(env, folder)
+    if folder != workspace.repository.root:
+        env = env | package_manager_settings(env, workspace.repository.root)
+    return defaults | env | own | {"PATH": path}
 
 
 def redirections(workspace: Workspace, env: Environment, folder: Path) -> dict[str, str]:
-    """Without these, tests could use another checkout's code or data, and pass whatever this one holds."""
+    """Return the variables of `env` that point into another checkout, changed to point into `folder`.
+
+    Otherwise tests could use another checkout's code or data, and pass whatever this one holds.
+    """
     feature = workspace.feature
     if folder == workspace.repository.root:
         return {}
@@ -59,6 +62,7 @@ def redirections(workspace: Workspace, env: Environment, folder: Path) -> dict[s
 
 
 def from_env_file(workspace: Workspace, under: Environment, own: Environment) -> dict[str, str]:
+    """Return the variables that `env_file` sets. Its values may refer to those of `under` and `own`."""
     if not workspace.config.env_file:
         return {}
     path = workspace.repository.root / environment.expanded(
@@ -71,6 +75,7 @@ def from_env_file(workspace: Workspace, under: Environment, own: Environment) ->
 
 
 def own_variables(workspace: Workspace, site: Site) -> dict[str, str]:
+    """Return the variables that woodlot itself sets for a site: its ports, paths and branch names."""
     feature = workspace.feature
     own = {f"{name.upper()}_PORT": str(port) for name, port in site.ports.items()} | {
         "PORT": str(site.ports.get("server", "")),
@@ -83,17 +88,19 @@ def own_variables(workspace: Workspace, site: Site) -> dict[str, str]:
     }
     if site.compose_project and site.folder != workspace.repository.root:
         own["COMPOSE_PROJECT_NAME"] = site.compose_project
+
     if feature.validation_passed is not None or feature.validated_at:
         own["VALIDATION_PASSED"] = "true" if feature.validation_passed else "false"
     return own
 
 
 def _with_envrc(workspace: Workspace, env: dict[str, str], folder: Path) -> dict[str, str]:
+    """Return `env` with what the repository's .envrc sets in this folder. That is evaluated once per folder."""
     if folder not in workspace.from_direnv:
         try:
             applied = _evaluate_envrc(workspace, env, folder)
-        except WoodlotError as problem:
-            workspace.warn_once(f".envrc was not applied: {problem.report()}")
+        except WoodlotError as error:
+            workspace.warn_once(f".envrc was not applied: {error.report()}")
             applied = {}
         workspace.from_direnv[folder] = {
             name: value for name, value in applied.items() if env.get(name) != value
@@ -102,6 +109,7 @@ def _with_envrc(workspace: Workspace, env: dict[str, str], folder: Path) -> dict
 
 
 def _evaluate_envrc(workspace: Workspace, env: dict[str, str], folder: Path) -> dict[str, str]:
+    """Run the main checkout's .envrc in this folder, if direnv allows it, and return its variables."""
     envrc = direnv.allowed_file(workspace.repository.root, env)
     if envrc is None:
         return {}
@@ -114,7 +122,8 @@ def _evaluate_envrc(workspace: Workspace, env: dict[str, str], folder: Path) -> 
 
 
 def _own_cargo_folder(env: Environment, folder: Path) -> dict[str, str]:
-    """Cargo also takes a build folder from the settings in its home, and in any folder above."""
+    """Return a CARGO_TARGET_DIR in this folder, if Cargo's settings name a build folder that would be shared."""
+    # Cargo reads the settings in its home, and in every folder above the checkout.
     homes = [
         Path(env.get("CARGO_HOME") or environment.expanded("~/.cargo", env)),
         *(above / ".cargo" for above in folder.parents),
