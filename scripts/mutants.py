@@ -157,7 +157,7 @@ MUTANTS = [
     ),
     (
         "a host may choose the base",
-        "hosts/offers.py",
+        "hosts/remote_changes.py",
         "if offer.base != twin.base_commit and",
         "if False and",
         ["tests/operations/hosts/test_gate.py", "-k", "hides"],

@@ -10,7 +10,7 @@ from support.scripted_model import bash
 from support.thorough import THOROUGH
 from support.waiting import until
 from woodlot.forges.catalog import forge_at
-from woodlot.system.remotes import Hosted
+from woodlot.system.remotes import ForgeRepository
 
 
 def test_the_real_claude_code_takes_an_issue_to_merged_and_the_next_starts(project, model, gitea, world):
@@ -166,9 +166,9 @@ def test_a_look_is_bounded_and_a_server_that_fails_has_said_nothing(project, git
         gitea.report(gitea.head(1), "test", "success")
 
         with GiteaProxy(gitea) as counted:
-            forge = forge_at(Hosted("", *gitea.path.split("/")[1:]), counted.url, world.env)
+            forge = forge_at(ForgeRepository("", *gitea.path.split("/")[1:]), counted.url, world.env)
             asked = 50 if THOROUGH else 5
-            assert forge.sight([1] * asked)[1].checks and len(counted.calls) == 1 + 3 * asked
+            assert forge.pull_statuses([1] * asked)[1].checks and len(counted.calls) == 1 + 3 * asked
             counted.shutdown()
 
         for status, said in ((429, "limiting the rate"), (502, "server error"), (200, "incomplete")):

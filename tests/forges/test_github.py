@@ -8,8 +8,8 @@ from support.waiting import until
 from support.web import Web
 from support.workers import Workers
 from woodlot.forges.catalog import forge_at
-from woodlot.model.landing.ci import latest
-from woodlot.system.remotes import Hosted
+from woodlot.model.landing.ci import latest_runs
+from woodlot.system.remotes import ForgeRepository
 
 
 @pytest.fixture
@@ -49,11 +49,11 @@ def test_a_workflow_without_jobs_is_pending_while_queued_and_goes_to_the_agent_i
 
 def test_a_green_namesake_hides_no_failure_but_a_rerun_replaces_one(green, github, world):
     world.kill_everything()  # the supervisor would look too
-    forge = forge_at(Hosted(HOST, "acme", "shop"), "", world.env)
+    forge = forge_at(ForgeRepository(HOST, "acme", "shop"), "", world.env)
 
     def failed(jobs, suites):
         github.checks[github.head()], github.suites = jobs, suites
-        checks = latest(forge.sight([1])[1].checks)
+        checks = latest_runs(forge.pull_statuses([1])[1].checks)
         return [check.name for check in checks if check.conclusion != "SUCCESS"]
 
     red, green_later = check_run("test", "FAILURE"), check_run("test", "SUCCESS", run=2)
@@ -160,7 +160,9 @@ def test_one_request_serves_fifty_pull_requests(login, github, world):
     github.pulls += [github.pulls[0] | {"number": number} for number in range(2, 51)]
     world.kill_everything()  # the supervisor would look too
     github.queries.clear()
-    assert len(forge_at(Hosted(HOST, "acme", "shop"), "", world.env).sight(range(1, 51))) == 50
+    assert (
+        len(forge_at(ForgeRepository(HOST, "acme", "shop"), "", world.env).pull_statuses(range(1, 51))) == 50
+    )
     assert len(github.queries) == 1
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from woodlot.model.checks.test_output import counts_a_failure, failed_tests
+from woodlot.model.checks.test_output import failed_tests, reports_failure
 
 pytestmark = pytest.mark.quick
 
@@ -138,7 +138,7 @@ FAILING_RUNS = {
 def test_a_failing_run_is_recognised_and_its_failed_tests_are_named(runner):
     output, names = FAILING_RUNS[runner]
     assert failed_tests(output) == names
-    assert counts_a_failure(output)
+    assert reports_failure(output)
 
 
 def test_the_failures_of_several_runners_are_named_in_order():
@@ -161,7 +161,7 @@ def test_the_failures_of_several_runners_are_named_in_order():
     ],
 )
 def test_other_talk_of_errors_is_not_a_failure(output):
-    assert not counts_a_failure(output)
+    assert not reports_failure(output)
     assert failed_tests(output) == []
 
 
@@ -176,4 +176,4 @@ def test_other_talk_of_errors_is_not_a_failure(output):
     ],
 )
 def test_a_runners_failing_totals_are_a_failure(output):
-    assert counts_a_failure(output)
+    assert reports_failure(output)

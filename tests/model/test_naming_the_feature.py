@@ -18,7 +18,7 @@ pytestmark = pytest.mark.quick
 
 def test_a_plan_is_not_named_after_the_path_of_its_repository():
     feature = draft(address="/home/ann/shop:login", mode=Mode.PHASED, stage=Stage.PLAN)
-    assert "docs/plans/login.md" in prompts.stage(feature, Config(), "Add a login form")
+    assert "docs/plans/login.md" in prompts.stage_prompt(feature, Config(), "Add a login form")
 
 
 def test_a_step_out_of_turn_names_the_feature_in_its_hint():
@@ -32,5 +32,6 @@ def test_a_failure_on_a_foreign_commit_names_the_feature_to_update():
     feature = draft(phase=Phase.REVIEW, pr=pr, approval=Approval("tree", "ours", NOW))
     seen = pull_requests.PullRequestStatus("OPEN", "theirs", [Check("tests", "FAILURE")], "main")
     assert (
-        "`woodlot update login`" in pull_requests.sighted(feature, seen, NOW, just_pushed=False).block.reason
+        "`woodlot update login`"
+        in pull_requests.record_poll(feature, seen, NOW, just_pushed=False).block.reason
     )

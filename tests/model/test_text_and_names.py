@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from woodlot.model.features.names import command, file_name
-from woodlot.model.text import plain, printable, revealed
+from woodlot.model.text import plain, printable, printable_code
 
 pytestmark = pytest.mark.quick
 
@@ -25,7 +25,7 @@ def test_direction_overrides_are_spelt_out():
 
 
 def test_a_diff_also_shows_characters_of_no_width():
-    assert revealed("é\u200d\U000e0041") == "é\\u200d\\U000e0041"
+    assert printable_code("é\u200d\U000e0041") == "é\\u200d\\U000e0041"
 
 
 def test_plain_output_has_no_colours_or_overdrawn_progress():

@@ -30,7 +30,7 @@ EVENT_TYPES = {"spawned", "phase_start", "phase_complete", "needs_input", "crash
 
 
 def launched(feature):
-    return replace(runs.revive(feature), agent=replace(feature.agent, runner=Process(1, "x")))
+    return replace(runs.clear_crash(feature), agent=replace(feature.agent, runner=Process(1, "x")))
 
 
 MOVES = {

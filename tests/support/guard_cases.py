@@ -6,7 +6,7 @@ from unittest import mock
 
 from support.hook import HookSession
 from woodlot.hook.dialects import Event
-from woodlot.hook.guard import judge
+from woodlot.hook.guard import check_tool_call
 from woodlot.hook.session import Session
 
 FILES = {
@@ -52,4 +52,4 @@ class GuardedFleet:
         event = Event("call", {"session_id": session, "cwd": self.fill(cwd)})
         event.command = self.fill(command)
         with mock.patch.dict(os.environ, self.world.env, clear=True):
-            return judge(event, Session(str(self.world.fleet), ["false"], event))
+            return check_tool_call(event, Session(str(self.world.fleet), ["false"], event))

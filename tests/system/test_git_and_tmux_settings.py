@@ -10,7 +10,7 @@ from support.waiting import until
 from woodlot.model.errors import External
 from woodlot.system import diffs
 from woodlot.system.git import Git
-from woodlot.system.index_copy import with_settled_index
+from woodlot.system.index_copy import with_refreshed_index
 
 
 def require_git(world, version):
@@ -164,4 +164,4 @@ def test_looking_at_a_damaged_index_leaves_no_copies_behind(project, world):
     os.utime(index, (0, 0))
     copies.mkdir()
     git = Git(project.root, world.env)
-    assert with_settled_index(git, index, copies) is git and not list(copies.iterdir())
+    assert with_refreshed_index(git, index, copies) is git and not list(copies.iterdir())

@@ -12,7 +12,7 @@ from support.web import Web
 from woodlot.model.errors import NotPermitted
 from woodlot.operations.core.context import Context, Origin
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.pairing import Door
+from woodlot.operations.pairing import Pairing
 from woodlot.store.home import Home
 from woodlot.web.app import ROUTES
 
@@ -93,7 +93,7 @@ def test_guesses_are_limited_and_a_new_or_old_code_ends_the_last(project, world)
     for wrong in (web.started["pairing"], "", "A" * 12, 7, None):
         web.post("pair", 401, code=wrong)
     web.post("pair", 429, code=latest)
-    door = Door(Fleet(Context(Origin.PERSON, "web", Home(world.fleet), world.env, None)))
+    door = Pairing(Fleet(Context(Origin.PERSON, "web", Home(world.fleet), world.env, None)))
     with pytest.raises(NotPermitted):
         door.pair(door.new_code(seconds=-1))
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from woodlot.background.jobs import FeatureJob, FleetJob, HookJob, load
 from woodlot.model.errors import WoodlotError
 from woodlot.model.features.record import Feature
-from woodlot.model.supervisor.decisions import STILL_AT_IT
+from woodlot.model.supervisor.decisions import ALREADY_RUNNING
 from woodlot.model.supervisor.jobs import Job
 from woodlot.model.text import printable
 from woodlot.operations.core.context import Context, Origin, Reporter
@@ -57,7 +57,7 @@ def main(home: str, name: str, *args: str) -> None:
     else:
         fleet = _with_feature_environment(fleet, feature, for_forge=handler.calls_forge)
         if not run_exclusively(fleet, feature, job, handler.run):
-            sys.exit(STILL_AT_IT)
+            sys.exit(ALREADY_RUNNING)
 
 
 def _with_feature_environment(fleet: Fleet, feature: Feature, *, for_forge: bool = False) -> Fleet:

@@ -86,13 +86,13 @@ def load(job: Job) -> FleetJob | FeatureJob | SupervisorJob | HookJob:
 
             return FeatureJob(show_review_popup)
         case Job.DEV_SERVER:
-            from woodlot.operations.worktree.dev import keep_server
+            from woodlot.operations.worktree.dev import run_dev_server
 
-            return FeatureJob(keep_server)
+            return FeatureJob(run_dev_server)
         case Job.AGENT_REQUEST:
-            from woodlot.operations.supervisor.agent_requests import run_errand
+            from woodlot.operations.supervisor.agent_requests import run_agent_request
 
-            return SupervisorJob(run_errand)
+            return SupervisorJob(run_agent_request)
         case Job.DELIVER:
             from woodlot.operations.sessions.deliver import deliver
 
@@ -110,13 +110,13 @@ def load(job: Job) -> FleetJob | FeatureJob | SupervisorJob | HookJob:
 
             return SupervisorJob(poll, calls_forge=True)
         case Job.BACKGROUND_CHECK:
-            from woodlot.operations.supervisor.background_checks import run_side_checks
+            from woodlot.operations.supervisor.background_checks import run_background_checks
 
-            return SupervisorJob(run_side_checks)
+            return SupervisorJob(run_background_checks)
         case Job.SECOND_OPINION:
-            from woodlot.operations.review.second_opinion import opinion_on_the_side
+            from woodlot.operations.review.second_opinion import background_opinion
 
-            return SupervisorJob(opinion_on_the_side)
+            return SupervisorJob(background_opinion)
         case Job.WATCH_OUTSIDE:
             from woodlot.operations.sandbox.watcher import notice_changes
 

@@ -63,7 +63,7 @@ def send(name: str, text: str | None, as_json: bool) -> None:
     For a feature that is queued, it is added to the task.
     """
     # Imported here for speed: `spawn` loads this module too.
-    from woodlot.operations.spawning.queued_or_started import tell
+    from woodlot.operations.spawning.queued_or_started import send_or_append
 
     fleet = open_fleet()
     if text is not None:
@@ -74,7 +74,7 @@ def send(name: str, text: str | None, as_json: bool) -> None:
         # The only argument is the message, for the feature whose worktree this is.
         text = name
         feature = find_work(fleet, None)
-    print_result(fleet, tell(fleet, feature, text), as_json)
+    print_result(fleet, send_or_append(fleet, feature, text), as_json)
 
 
 @command()

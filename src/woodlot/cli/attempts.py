@@ -26,7 +26,7 @@ def compare(name: str | None, other: str | None, as_json: bool) -> None:
     """Show the attempts at a task side by side. Given two of them, show the diff from NAME to OTHER."""
     fleet = open_fleet()
     if other:
-        diff = attempts.difference(fleet, find(fleet, name), find(fleet, other))
+        diff = attempts.diff_between(fleet, find(fleet, name), find(fleet, other))
         if as_json:
             terminal.print_json(diff)
         else:
@@ -60,7 +60,7 @@ def pick(name: str | None, as_json: bool) -> None:
     """Keep this attempt, and abandon the others. `restore` can bring them back. Nothing is approved."""
     fleet = open_fleet()
     chosen = find_work(fleet, name)
-    other_attempts = {attempt.name: attempt for attempt in attempts.rivals_of(fleet, chosen)}
+    other_attempts = {attempt.name: attempt for attempt in attempts.pick_attempt(fleet, chosen)}
     run_for_each(
         fleet,
         other_attempts,

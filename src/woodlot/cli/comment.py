@@ -123,7 +123,7 @@ def edit(name: str, place: str, as_json: bool) -> None:
     feature = find(fleet, name)
     editing = amend.begin_edit(fleet, feature, Place.parse(place))
     editor = subprocess.run(editing.editor, cwd=feature.worktree, stdout=sys.stderr if as_json else None)
-    print_result(fleet, amend.take_edits(fleet, feature, editing, editor.returncode), as_json)
+    print_result(fleet, amend.finish_edit(fleet, feature, editing, editor.returncode), as_json)
 
 
 def _comment_from_stdin() -> str:

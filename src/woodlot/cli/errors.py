@@ -73,7 +73,7 @@ def _run_reporting_errors(command: click.Command, name: str) -> NoReturn:
         from woodlot.store import bug_log
         from woodlot.store.home import Home
 
-        _fail(bug_log.logged(Home.locate(os.environ), error), _EXIT_FAILED)
+        _fail(bug_log.log_bug(Home.locate(os.environ), error), _EXIT_FAILED)
 
 
 def _command_path(error: click.ClickException, name: str) -> str:

@@ -12,7 +12,7 @@ from woodlot.model.features.record import Feature
 from woodlot.model.features.view import Changed
 from woodlot.model.results import Done, FailedItem
 from woodlot.operations.core.lookup import find
-from woodlot.operations.landing.merge import merge_all, refuse_to_choose
+from woodlot.operations.landing.merge import merge_all, refuse_competing_attempt
 
 
 @command()
@@ -60,7 +60,7 @@ def merge(
         try:
             feature = find(fleet, name)
             if everything and name not in names:
-                refuse_to_choose(fleet, feature)
+                refuse_competing_attempt(fleet, feature)
             features[name] = feature
         except WoodlotError as error:
             refusals[name] = error

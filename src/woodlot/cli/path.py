@@ -59,6 +59,6 @@ def _full_lookup(name: str | None) -> tuple[str, str, str]:
     # Imported here for speed: the quick lookup needs none of these.
     from woodlot.cli.context import shell_context
     from woodlot.operations.core.fleet import Fleet
-    from woodlot.operations.core.lookup import whereabouts
+    from woodlot.operations.core.lookup import location
 
-    return whereabouts(Fleet(shell_context()), name)
+    return location(Fleet(shell_context()), name)

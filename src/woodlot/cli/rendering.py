@@ -14,7 +14,7 @@ from woodlot.model.features.record import Feature
 from woodlot.model.features.view import FeatureDetail, FeatureView
 from woodlot.model.sessions.pipeline import Stage
 from woodlot.model.sessions.question import Question
-from woodlot.model.text import age, first_line, listed, printable, revealed, shortened
+from woodlot.model.text import age, first_line, listed, printable, printable_code, shortened
 from woodlot.system import clock
 
 _PATCH_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -126,7 +126,7 @@ def question_lines(question: Question) -> list[str]:
             if description:
                 line += f": {description}"
             body.append(line)
-    return [heading, *(f"  {revealed(line)}" for line in body)]
+    return [heading, *(f"  {printable_code(line)}" for line in body)]
 
 
 def _fallback_fields(view: FeatureDetail) -> Iterator[tuple[str, object]]:
@@ -232,7 +232,7 @@ def print_patch(patch: str) -> None:
     elif patch:
         os.environ.setdefault("LESS", "FRX")  # as git does: colours, and no pager for a short diff
         lines = patch.removesuffix("\n").split("\n")
-        coloured = [_colour_patch_line(revealed(line)) for line in lines]
+        coloured = [_colour_patch_line(printable_code(line)) for line in lines]
         click.echo_via_pager("\n".join(coloured))
 
 

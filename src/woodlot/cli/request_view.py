@@ -122,7 +122,7 @@ def comment_lines(comment: Comment) -> list[str]:
     if comment.side == "old":
         place += " (removed)"
 
-    lines = [styled(f"#{comment.id} {place}", bold=True) + styled(f"  {comment.standing}", dim=True)]
+    lines = [styled(f"#{comment.id} {place}", bold=True) + styled(f"  {comment.status_label}", dim=True)]
     lines += [styled(f"   > {shortened(line, 100)}", dim=True) for line in comment.quoted[:3]]
     lines += [f"   {line}" for line in _printable_lines(comment.text)]
     if comment.reply:

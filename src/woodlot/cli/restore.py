@@ -12,7 +12,7 @@ from woodlot.cli.outcome import announce_selection, print_result
 from woodlot.model.errors import External
 from woodlot.model.features.view import Changed
 from woodlot.model.hosts.shared_results import Checkpoint
-from woodlot.model.text import listed, sized
+from woodlot.model.text import format_size, listed
 from woodlot.operations.core.lookup import find
 from woodlot.operations.features.gc import Trashed, sweep, trashed_features
 from woodlot.operations.spawning.queued_or_started import restore_work
@@ -82,7 +82,7 @@ def _print_trash(items: list[Trashed]) -> None:
     for item in items:
         status = "deleted" if item.deleted else "kept"
         terminal.say(
-            f"{status:8}{sized(item.size):>9}  {item.removed_at}  {item.name} ({item.id}) in {item.repo}"
+            f"{status:8}{format_size(item.size):>9}  {item.removed_at}  {item.name} ({item.id}) in {item.repo}"
         )
 
 
@@ -90,6 +90,6 @@ def _print_trash_size(items: list[Trashed]) -> None:
     kept = sum(item.size for item in items if not item.deleted)
     freed = sum(item.size for item in items if item.deleted)
     if freed:
-        terminal.say(f"The trash holds {sized(kept)}, after {sized(freed)} was deleted.")
+        terminal.say(f"The trash holds {format_size(kept)}, after {format_size(freed)} was deleted.")
     else:
-        terminal.say(f"The trash holds {sized(kept)}.")
+        terminal.say(f"The trash holds {format_size(kept)}.")

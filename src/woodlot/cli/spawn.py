@@ -152,9 +152,11 @@ def spawn(
 
     if issue:
         # Imported here for speed: it loads the forges.
-        from woodlot.operations.spawning.from_issues import for_issue
+        from woodlot.operations.spawning.from_issues import order_for_issue
 
-        order = run_with_trust_prompts(fleet, partial(for_issue, fleet, order, issue, repository), yes=yes)
+        order = run_with_trust_prompts(
+            fleet, partial(order_for_issue, fleet, order, issue, repository), yes=yes
+        )
 
     if label:
         # Imported here for speed: it loads the forges.

@@ -8,7 +8,7 @@ from woodlot.cli import rendering, terminal
 from woodlot.cli.context import open_fleet, repository_filter
 from woodlot.cli.options import command, json_of, optional_name, repo_option, several_names
 from woodlot.model.features.view import FeatureDetail, FeatureView
-from woodlot.model.text import sized
+from woodlot.model.text import format_size
 from woodlot.operations.core.wake import wake_if_needed
 from woodlot.operations.features.gc import LARGE_TRASH, trash_size
 from woodlot.operations.queries import status
@@ -43,7 +43,7 @@ def list_features(everything: bool, repo: Path | None, as_json: bool) -> None:
 
     size = trash_size(fleet)
     if size > LARGE_TRASH:
-        terminal.hint(f"removed worktrees take up {sized(size)}; `woodlot gc` shows them")
+        terminal.hint(f"removed worktrees take up {format_size(size)}; `woodlot gc` shows them")
     unique_warnings = dict.fromkeys(warning for row in rows for warning in row.warnings)
     for warning in unique_warnings:
         fleet.report.warn(warning)

@@ -12,7 +12,7 @@ from typing import Any
 import click
 
 from woodlot.model.results import encoded
-from woodlot.model.text import printable, revealed
+from woodlot.model.text import printable, printable_code
 from woodlot.operations.core.context import Reporter
 
 
@@ -44,7 +44,7 @@ def hint(text: str) -> None:
 
 def show_program(command: str, seconds: float) -> None:
     """Print the line of --verbose for a program that woodlot ran."""
-    line = f"{seconds * 1000:6.0f} ms  {revealed(command)}".replace("\n", "\\n")
+    line = f"{seconds * 1000:6.0f} ms  {printable_code(command)}".replace("\n", "\\n")
     click.echo(styled(line, dim=True), err=True)
 
 

@@ -16,7 +16,7 @@ from woodlot.model.results import Result, encoded
 from woodlot.model.text import counted
 from woodlot.operations.core.context import Origin
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.pairing import CODE_SECONDS, Door, Forgotten, forget_browsers, open_door
+from woodlot.operations.pairing import CODE_SECONDS, Forgotten, Pairing, forget_browsers, start_pairing
 from woodlot.system import clock
 
 _PORT = 7420  # a browser keeps its token by address, so the port stays the same
@@ -71,7 +71,7 @@ def web(port: int, host: str, allowed: tuple[str, ...], forget: bool, as_json: b
 
 def serve(fleet: Fleet, host: str, port: int, allowed: tuple[str, ...], *, as_json: bool) -> None:
     """Run the web server until Ctrl-C. Show a pairing code at the start, and another at each Enter."""
-    pairing = open_door(fleet)
+    pairing = start_pairing(fleet)
     from woodlot.web.server import Server  # imported here because the web server is slow to load
 
     server = Server(fleet.context._replace(origin=Origin.PERSON), pairing, host, port, allowed)
@@ -93,7 +93,7 @@ def serve(fleet: Fleet, host: str, port: int, allowed: tuple[str, ...], *, as_js
         server.serve_until_stopped()
 
 
-def _show_pairing_code(pairing: Door, url: str, as_json: bool) -> None:
+def _show_pairing_code(pairing: Pairing, url: str, as_json: bool) -> None:
     """Make a new pairing code, and print its link: as JSON, or as text with a QR code."""
     code = pairing.new_code()
     link = f"{pairing.public_url or url}/#pair={code}"  # a fragment is sent to no server and kept in no log
@@ -111,7 +111,7 @@ def _show_pairing_code(pairing: Door, url: str, as_json: bool) -> None:
     terminal.say("It works once, for ten minutes. Enter makes another, and Ctrl-C stops the server.")
 
 
-def _open_browser(pairing: Door, url: str) -> None:
+def _open_browser(pairing: Pairing, url: str) -> None:
     """Open the page, already paired, in this machine's browser if there is a desktop."""
     import webbrowser  # imported here because it is slow to load
 

@@ -98,7 +98,7 @@ def _print_state(fleet: Fleet, feature: Feature | None, as_json: bool, *, after:
     `after` is the result of a transition that was just made. The text then leaves the values out.
     """
     warnings = after.warnings if after else ()
-    state = phase_state(fleet, feature).warned_of(warnings)
+    state = phase_state(fleet, feature).with_warnings(warnings)
     if as_json:
         terminal.print_json(state)
         return

@@ -32,7 +32,7 @@ class Claude(Client):
     install_hint = "install it with `npm install -g @anthropic-ai/claude-code`"
     oldest = OldestVersion("2.1.295", "a call goes ahead when the guard fails")
     files_in_main_checkout = (PROJECT_SETTINGS,)  # where it keeps "don't ask again"
-    steerable = True
+    takes_messages_mid_turn = True
     reserved_flags = MappingProxyType(
         dict.fromkeys(["--worktree", "-w"], "woodlot makes the worktree")
         | dict.fromkeys(["--session-id", "--resume", "-r", "--continue", "-c"], "use `woodlot resume`")
@@ -102,7 +102,7 @@ class Claude(Client):
             command += ["--", launch.prompt]
         return command
 
-    def reading_command(self, prompt: str, scratch: Path) -> list[str]:
+    def read_only_command(self, prompt: str, scratch: Path) -> list[str]:
         limits = ["--tools=Read,Grep,Glob", "--permission-mode=dontAsk", "--strict-mcp-config"]
         return [*self.program, "--print", "--no-session-persistence", *limits, "--", prompt]
 

@@ -19,7 +19,7 @@ from woodlot.system.git import Git
 from woodlot.system.tmux import Screen
 
 # What reading a client's transcript, listing or screen raises when a new version has changed its form.
-UNFAMILIAR_FORM = (LookupError, TypeError, AttributeError)
+FORMAT_ERRORS = (LookupError, TypeError, AttributeError)
 
 
 class Launch(NamedTuple):
@@ -107,8 +107,8 @@ class Client(ABC):
     ] = ()  # files there that it must be able to write, even when confined
     prompts_on_resume = True  # its command line can carry a message into an old conversation
     hooked = True  # it calls woodlot's hook
-    greets = True  # it calls its hook when it starts, without waiting for a prompt
-    steerable = False  # it takes, and confirms, a message in the middle of a turn
+    calls_hook_on_start = True  # it calls its hook when it starts, without waiting for a prompt
+    takes_messages_mid_turn = False  # it takes, and confirms, a message in the middle of a turn
     reserved_flags: Mapping[
         str, str
     ] = {}  # the flags that would interfere with woodlot, each with the reason
@@ -177,7 +177,7 @@ class Client(ABC):
         return {}
 
     @abstractmethod
-    def reading_command(self, prompt: str, scratch: Path) -> list[str]:
+    def read_only_command(self, prompt: str, scratch: Path) -> list[str]:
         """Return a command that runs one read-only turn without a terminal, and prints its last message.
 
         `scratch` is a folder for any file that the command needs.
@@ -191,7 +191,7 @@ class Client(ABC):
         """Return an id for a conversation that is about to start, or "" if the client chooses its own."""
         return ""
 
-    def remembers(self, session: str, env: Environment) -> bool:
+    def can_resume(self, session: str, env: Environment) -> bool:
         """Whether the client has a saved conversation with this id."""
         return bool(session and self.transcripts(session, env))
 

@@ -42,7 +42,7 @@ class Codex(Client):
     name = "codex"
     install_hint = "install it with `npm install -g @openai/codex`"
     oldest = OldestVersion("0.177.3")
-    greets = False
+    calls_hook_on_start = False
     reserved_flags = MappingProxyType(
         dict.fromkeys(
             ["--worktree", "--cd", "-C", "--cloud", "--remote"], "it must work in the feature's worktree"
@@ -89,7 +89,7 @@ class Codex(Client):
             command.append(prompt)
         return command
 
-    def reading_command(self, prompt: str, scratch: Path) -> list[str]:
+    def read_only_command(self, prompt: str, scratch: Path) -> list[str]:
         limits = ["--sandbox=read-only", "-c", 'approval_policy="never"']
         return [*self.program, "exec", "--skip-git-repo-check", "--ephemeral", *limits, "--", prompt]
 

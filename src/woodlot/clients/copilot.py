@@ -31,7 +31,7 @@ class Copilot(Client):
     name = "copilot"
     install_hint = "install it with `npm install -g @github/copilot`"
     oldest = OldestVersion("1.0.102")
-    greets = False
+    calls_hook_on_start = False
     reserved_flags = MappingProxyType(
         dict.fromkeys(["--session-id", "--resume", "-r", "--continue", "--connect"], "use `woodlot resume`")
         | dict.fromkeys(
@@ -91,7 +91,7 @@ class Copilot(Client):
         allowed = [prefix for prefix in launch.allowed_prefixes if "\n" not in prefix]
         return {_INSTRUCTIONS: folders, ALLOWED: "\n".join(allowed)}
 
-    def reading_command(self, prompt: str, scratch: Path) -> list[str]:
+    def read_only_command(self, prompt: str, scratch: Path) -> list[str]:
         limits = ["--available-tools=view,grep,glob,rg", "--disable-builtin-mcps", "--allow-all-tools"]
         return [*self.program, "--silent", *limits, f"--prompt={prompt}"]
 

@@ -21,7 +21,7 @@ class Custom(Client):
     def command(self, launch: Launch) -> list[str]:
         return [*self._command_with_prompt(launch.briefed_prompt, launch.folder), *launch.args]
 
-    def reading_command(self, prompt: str, scratch: Path) -> list[str]:
+    def read_only_command(self, prompt: str, scratch: Path) -> list[str]:
         return self._command_with_prompt(prompt, scratch)
 
     def own_files(self, env: Environment) -> OwnFiles:

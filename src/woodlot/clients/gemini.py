@@ -74,7 +74,7 @@ class Gemini(Client):
             command.append(f"--prompt-interactive={launch.briefed_prompt}")
         return command
 
-    def reading_command(self, prompt: str, scratch: Path) -> list[str]:
+    def read_only_command(self, prompt: str, scratch: Path) -> list[str]:
         rules = [
             {"toolName": "*", "decision": "deny", "priority": 900},
             {"toolName": list(_READING_TOOLS), "decision": "allow", "priority": 999},
@@ -183,4 +183,4 @@ def _install_hooks(launch: Launch) -> None:
         launch.git.run("update-index", "--skip-worktree", _SETTINGS)
     elif not gitignore.exists():
         files.write_atomically(gitignore, b"/settings.json\n/.gitignore\n")
-    GeneratedFiles(FeatureFiles(launch.folder).byproducts, worktree).add([_SETTINGS])
+    GeneratedFiles(FeatureFiles(launch.folder).generated_files, worktree).add([_SETTINGS])

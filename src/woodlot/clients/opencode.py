@@ -29,7 +29,7 @@ class OpenCode(Client):
     name = "opencode"
     install_hint = "install it with `npm install -g opencode-ai`"
     oldest = OldestVersion("1.19.5")
-    steerable = True
+    takes_messages_mid_turn = True
     prompts_on_resume = False
     reserved_flags = MappingProxyType(
         dict.fromkeys(["--session", "-s", "--continue", "-c", "--fork"], "use `woodlot resume`")
@@ -73,7 +73,7 @@ class OpenCode(Client):
         config["instructions"] = [*config.get("instructions", ()), str(briefing)]
         return {_CONFIG: json.dumps(config)}
 
-    def reading_command(self, prompt: str, scratch: Path) -> list[str]:
+    def read_only_command(self, prompt: str, scratch: Path) -> list[str]:
         limits = {"*": "deny"} | dict.fromkeys(["read", "grep", "glob", "list"], "allow")
         return [
             "env",
@@ -94,7 +94,7 @@ class OpenCode(Client):
             files.create_if_missing(folder, is_folder=True)
         return own._replace(writable=[*own.writable, *state])
 
-    def remembers(self, session: str, env: Environment) -> bool:
+    def can_resume(self, session: str, env: Environment) -> bool:
         return bool(_query("select 1 from session where id = ?", session, env))
 
     def token_use(self, session: str, env: Environment) -> list[Tokens]:

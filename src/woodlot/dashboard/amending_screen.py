@@ -15,7 +15,7 @@ from woodlot.operations.core.context import Context
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.features.restore_checkpoint import undo_amendment
 from woodlot.operations.review import amend
-from woodlot.operations.review.parts import part_at
+from woodlot.operations.review.parts import preview_drop
 from woodlot.operations.review.request import (
     ReviewRequest,
     frozen_request,
@@ -65,7 +65,7 @@ class AmendingScreen(ReadingScreen):
         """Preview the hunk or file at `place`, and drop it from the request if the person confirms."""
         shown = self.request
         part = await self.run_operation(
-            lambda fleet, feature: part_at(fleet, feature, shown.base_commit, shown.tree, place)
+            lambda fleet, feature: preview_drop(fleet, feature, shown.base_commit, shown.tree, place)
         )
         if part is None:
             return
@@ -100,7 +100,7 @@ class AmendingScreen(ReadingScreen):
 
         with self.app.suspend():
             exit_code = subprocess.run(editing.editor, cwd=self.feature.worktree).returncode
-        await self._amend(lambda fleet, feature: amend.take_edits(fleet, feature, editing, exit_code))
+        await self._amend(lambda fleet, feature: amend.finish_edit(fleet, feature, editing, exit_code))
 
     @work
     async def action_undo(self) -> None:

@@ -24,7 +24,7 @@ from woodlot.model.features.view import FeatureView
 from woodlot.model.text import counted, printable
 from woodlot.operations.core.context import Context
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.queries.live_status import Board, LiveRow
+from woodlot.operations.queries.live_status import LiveRow, LiveStatus
 
 _REFRESH_SECONDS = 0.5
 
@@ -38,7 +38,7 @@ class BoardScreen(Screen[None]):
     def __init__(self, context: Context) -> None:
         super().__init__()
         self.context = context
-        self.board = Board(Fleet(context))
+        self.board = LiveStatus(Fleet(context))
         self._heading = LiveText(id="title")
         self.table = FeatureTable()
         self.detail = Detail(context)
@@ -118,7 +118,7 @@ class BoardScreen(Screen[None]):
         worker = get_current_worker()
         while not worker.cancelled_event.wait(_REFRESH_SECONDS):
             with suppress(WoodlotError, OSError):
-                self.board.fill_in(lambda: worker.is_cancelled)
+                self.board.refresh_details(lambda: worker.is_cancelled)
 
     @work(exclusive=True, group="detail")
     async def _keep_detail_fresh(self) -> None:

@@ -14,7 +14,7 @@ from textual.screen import ModalScreen
 from textual.widgets import Footer, Input, Label, Static, TextArea
 
 from woodlot.dashboard import keys
-from woodlot.model.text import printable, revealed
+from woodlot.model.text import printable, printable_code
 
 T = TypeVar("T")
 
@@ -79,7 +79,7 @@ class Confirm(Dialog[bool | None]):
             yield Label(Text(printable(self.question), "bold"))
             if self.diff:
                 lines = (
-                    Text(revealed(line).expandtabs(4), _DIFF_COLOURS.get(line[0], "dim"))
+                    Text(printable_code(line).expandtabs(4), _DIFF_COLOURS.get(line[0], "dim"))
                     for line in self.diff
                 )
                 yield Static(Text("\n").join(lines), classes="preview")

@@ -32,8 +32,13 @@ from woodlot.operations.review.revise import revise
 from woodlot.operations.sessions.attach import attachment
 from woodlot.operations.sessions.questions import answer
 from woodlot.operations.sessions.resume import resume
-from woodlot.operations.spawning.attempts import compare, rivals_of
-from woodlot.operations.spawning.queued_or_started import abandon_work, advance_work, restore_work, tell
+from woodlot.operations.spawning.attempts import compare, pick_attempt
+from woodlot.operations.spawning.queued_or_started import (
+    abandon_work,
+    advance_work,
+    restore_work,
+    send_or_append,
+)
 
 T = TypeVar("T")
 
@@ -46,7 +51,7 @@ class _Verb(NamedTuple):
 
 
 def _abandon_other_attempts(fleet: Fleet, name: str) -> None:
-    for other in rivals_of(fleet, find_work(fleet, name)):
+    for other in pick_attempt(fleet, find_work(fleet, name)):
         abandon_work(fleet, other)
 
 
@@ -191,7 +196,7 @@ class FleetScreen(BoardScreen):
             await run_operation(
                 self.app,
                 self.context,
-                lambda fleet: tell(fleet, find_work(fleet, row.address), text, wait=False),
+                lambda fleet: send_or_append(fleet, find_work(fleet, row.address), text, wait=False),
             )
 
     @work

@@ -10,8 +10,8 @@ from rich.cells import chop_cells
 
 from woodlot.model.review.comments import Comment
 from woodlot.model.review.patch import FileDiff, Hunk, Line
-from woodlot.model.review.word_diff import blocks
-from woodlot.model.text import listed, printable, revealed
+from woodlot.model.review.word_diff import paired_blocks
+from woodlot.model.text import listed, printable, printable_code
 
 LABEL_WIDTH = 9
 _MIN_WIDTH = 8  # columns that text is wrapped to, however narrow the screen
@@ -176,7 +176,7 @@ def _overview_comment_rows(document: DiffDocument, width: int) -> list[Row]:
 
 def _file_heading_rows(file: FileDiff, index: int, document: DiffDocument, width: int) -> Iterator[Row]:
     """Yield the rows with a file's name, wrapped if it is long. The last has the file's summary as its label."""
-    name = " → ".join(listed([revealed(path)]) for path in reversed(file.change.paths))
+    name = " → ".join(listed([printable_code(path)]) for path in reversed(file.change.paths))
     arrow = "▸" if file.change.path in document.folded else "▾"
     summary = _file_summary(file, document)
 
@@ -218,7 +218,7 @@ def _code_rows(file: FileDiff, index: int, width: int, *, split: bool) -> Iterat
         text = line.text[:-1] if is_crlf else line.text
         if text.isascii() and text.isprintable():
             return text
-        return revealed(text).expandtabs(4)
+        return printable_code(text).expandtabs(4)
 
     def cells(line: Line | None, other: Line | None) -> list[Cell]:
         """Return the cells of `line`, which is paired with `other` on the opposite side of the diff."""
@@ -234,7 +234,7 @@ def _code_rows(file: FileDiff, index: int, width: int, *, split: bool) -> Iterat
             yield Row("hunk", index, text=printable(hunk.heading).expandtabs(1), label=str(skipped_count))
         next_line_number = hunk.new.stop
 
-        for block in blocks([line for line in hunk.lines if line.kind != "\\"]):
+        for block in paired_blocks([line for line in hunk.lines if line.kind != "\\"]):
             if split:
                 for old, new in block:
                     for both_sides in zip_longest(cells(old, new), cells(new, old)):
@@ -323,7 +323,7 @@ def _comment_title(comment: Comment, *, with_path: bool) -> str:
         place = listed([str(comment.place).removeprefix(":")])
     else:
         place = _describe_lines(comment)
-    parts = [f"#{comment.id}", place, comment.standing]
+    parts = [f"#{comment.id}", place, comment.status_label]
     return " · ".join(part for part in parts if part)
 
 

@@ -14,7 +14,7 @@ from textual.widgets import Label, Static
 from woodlot.dashboard import keys
 from woodlot.dashboard.dialogs import AskText, Dialog, ScrollPane, footer
 from woodlot.model.sessions.question import ALLOW, DENY, Question
-from woodlot.model.text import printable, revealed
+from woodlot.model.text import printable, printable_code
 
 _REFRESH_SECONDS = 0.5
 
@@ -47,7 +47,7 @@ class QuestionDialog(Dialog[Choice | None]):
             length_note = f"  {line_count} lines" if line_count > 1 else ""
             title = printable(f"{self._feature_name}: {self.question.title}")
             yield Label(Text.assemble((title, "bold"), (length_note, "yellow")))
-            yield ScrollPane(Static(Text(revealed(self.question.text))))
+            yield ScrollPane(Static(Text(printable_code(self.question.text))))
             yield Static(self._menu(), id="menu")
         yield footer()
 

@@ -25,7 +25,7 @@ from woodlot.operations.features.new_record import Order
 from woodlot.operations.hosts.manage import host_names
 from woodlot.operations.repository.trust import Untrusted, pending_commands, trust
 from woodlot.operations.sandbox.mode import NoSandbox, give_consent
-from woodlot.operations.spawning.from_issues import as_typed
+from woodlot.operations.spawning.from_issues import expand_issue_reference
 from woodlot.operations.spawning.spawn import spawn
 from woodlot.system.repository import Repository
 
@@ -142,7 +142,7 @@ async def _try_to_spawn(app: App[Any], context: Context, repository: Repository,
     """Spawn the order, and return whether that worked. If there is no sandbox, offer to go on without one."""
 
     def spawn_order(fleet: Fleet) -> Done | Queued:
-        return spawn(fleet, as_typed(fleet, order, repository), repository)
+        return spawn(fleet, expand_issue_reference(fleet, order, repository), repository)
 
     errors: list[WoodlotError] = []
     if await run_operation(app, context, spawn_order, on_error=errors.append):

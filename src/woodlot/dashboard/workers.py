@@ -56,7 +56,7 @@ async def run_operation(
     except (WoodlotError, OSError) as raised:
         error = as_error(raised)
     except Exception as raised:
-        error = bug_log.logged(context.home, raised)
+        error = bug_log.log_bug(context.home, raised)
 
     lines = [error.message, *error.output.splitlines()[-6:], error.hint]
     text = "\n".join(line for line in lines if line)

@@ -10,7 +10,7 @@ from woodlot.model.settings.config import Config
 from woodlot.system import remotes
 from woodlot.system.environment import Environment
 from woodlot.system.git import Git
-from woodlot.system.remotes import Hosted
+from woodlot.system.remotes import ForgeRepository
 
 
 def server_of(git: Git, config: Config) -> str:
@@ -20,16 +20,16 @@ def server_of(git: Git, config: Config) -> str:
     return config.forge_url.rstrip("/") or remotes.web_address(git, remotes.base_remote(git))
 
 
-def hosted(git: Git, remote: str, server: str) -> Hosted:
+def repository_of_remote(git: Git, remote: str, server: str) -> ForgeRepository:
     """Return the repository on the forge that a git remote points to. `server` is what `server_of` returned."""
     if server:
-        return Hosted(urlsplit(server).netloc, *remotes.owner_and_name(git, remote))
-    return remotes.hosted_at(git, remote)
+        return ForgeRepository(urlsplit(server).netloc, *remotes.owner_and_name(git, remote))
+    return remotes.forge_repository_of(git, remote)
 
 
-def project_at(git: Git, server: str) -> Hosted:
+def project_at(git: Git, server: str) -> ForgeRepository:
     """Return the repository on the forge that pull requests go to. Refuse if gh has another as its default."""
-    project = hosted(git, remotes.base_remote(git), server)
+    project = repository_of_remote(git, remotes.base_remote(git), server)
     gh_default = "" if server else remotes.default_without_remote(git)
     if gh_default and gh_default.lower() != f"{project.owner}/{project.name}".lower():
         raise BadInput(
@@ -39,7 +39,7 @@ def project_at(git: Git, server: str) -> Hosted:
     return project
 
 
-def forge_at(repository: Hosted, server: str, env: Environment) -> Forge:
+def forge_at(repository: ForgeRepository, server: str, env: Environment) -> Forge:
     """Return the forge for a repository: GitHub if `server` is empty, and otherwise the Gitea at that address."""
     if not server:
         return GitHub(repository, env)
@@ -50,4 +50,4 @@ def forge_at(repository: Hosted, server: str, env: Environment) -> Forge:
 
 def forge_of(pr: PullRequest, env: Environment) -> Forge:
     """Return the forge that has this pull request."""
-    return forge_at(Hosted.parse(pr.repository), pr.server, env)
+    return forge_at(ForgeRepository.parse(pr.repository), pr.server, env)

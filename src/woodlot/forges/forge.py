@@ -9,7 +9,7 @@ from woodlot.model.landing.ci import Check
 from woodlot.model.landing.pull_requests import PullRequestStatus
 from woodlot.model.spawning.issues import Issue
 from woodlot.system.environment import Environment
-from woodlot.system.remotes import Hosted
+from woodlot.system.remotes import ForgeRepository
 
 _TIMEOUT = "WOODLOT_GITHUB_TIMEOUT"  # for either forge
 
@@ -51,7 +51,7 @@ class OpenPull(NamedTuple):
     base: str
 
 
-class Remark(NamedTuple):
+class ForgeComment(NamedTuple):
     """A review comment, or with no path a request for changes."""
 
     path: str
@@ -66,32 +66,32 @@ class Forge(Protocol):
     """One repository on a forge. In its methods, `fork` is the repository that has the branch, and may be this one."""
 
     name: str
-    repository: Hosted
+    repository: ForgeRepository
 
     def require_login(self) -> None:
         """Raise an error that says what to do, if the forge cannot be used with the caller's tools and login."""
 
-    def open_pull(self, fork: Hosted, branch: str) -> OpenPull | None:
+    def find_open_pull(self, fork: ForgeRepository, branch: str) -> OpenPull | None:
         """Return the open pull request from this branch, or None."""
 
     def create_pull(
-        self, fork: Hosted, branch: str, base: str, title: str, body: str, *, draft: bool
+        self, fork: ForgeRepository, branch: str, base: str, title: str, body: str, *, draft: bool
     ) -> None:
         """Open a pull request from `branch` into `base`."""
 
     def edit_pull(self, pull: OpenPull, body: str) -> None:
         """Replace a pull request's description."""
 
-    def move_pull(self, number: int, base: str) -> None:
+    def retarget_pull(self, number: int, base: str) -> None:
         """Change the branch that a pull request goes into."""
 
-    def sight(self, numbers: Iterable[int]) -> dict[int, PullRequestStatus]:
+    def pull_statuses(self, numbers: Iterable[int]) -> dict[int, PullRequestStatus]:
         """Return the status of each pull request, by number. One that the forge does not have is left out."""
 
     def job_log(self, check: Check) -> str:
         """Return the log of the CI job behind a check."""
 
-    def unresolved_comments(self, number: int) -> list[Remark]:
+    def unresolved_comments(self, number: int) -> list[ForgeComment]:
         """Return a pull request's standing requests for changes, and then its unresolved review comments."""
 
     def issue(self, number: int) -> Issue | None:

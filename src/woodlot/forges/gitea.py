@@ -7,14 +7,14 @@ from functools import cache
 from typing import Any
 from urllib.parse import quote, urljoin
 
-from woodlot.forges.forge import OpenPull, Refused, Remark, reporting_incomplete_replies
+from woodlot.forges.forge import ForgeComment, OpenPull, Refused, reporting_incomplete_replies
 from woodlot.forges.gitea_api import Api, Missing
 from woodlot.model.errors import NotFound
-from woodlot.model.landing.ci import Check, adds_to_its_jobs, latest, workflow_check
+from woodlot.model.landing.ci import Check, adds_to_its_jobs, latest_runs, workflow_check
 from woodlot.model.landing.pull_requests import PullRequestStatus
 from woodlot.model.spawning.issues import Issue
 from woodlot.system.environment import Environment
-from woodlot.system.remotes import Hosted
+from woodlot.system.remotes import ForgeRepository
 
 # Gitea itself counts a warning as a success, but its branch protection does not.
 _CONCLUSIONS = {
@@ -32,7 +32,7 @@ class Gitea:
 
     name = "Gitea"
 
-    def __init__(self, repository: Hosted, server: str, env: Environment) -> None:
+    def __init__(self, repository: ForgeRepository, server: str, env: Environment) -> None:
         self.repository = repository
         self._server = server
         self._api = Api(server, env)
@@ -43,7 +43,7 @@ class Gitea:
         """The repository's path in the API, under its current name."""
         return f"repos/{self._repository_info(self.repository)['full_name']}"
 
-    def _fetch_repository_info(self, repository: Hosted) -> Any:
+    def _fetch_repository_info(self, repository: ForgeRepository) -> Any:
         """Return what the server says of a repository. That has its current name, if it has been renamed."""
         try:
             return self._api.get(f"repos/{quote(repository.owner, '')}/{quote(repository.name, '')}")
@@ -58,7 +58,7 @@ class Gitea:
         self._repository_info(self.repository)
 
     @reporting_incomplete_replies()
-    def open_pull(self, fork: Hosted, branch: str) -> OpenPull | None:
+    def find_open_pull(self, fork: ForgeRepository, branch: str) -> OpenPull | None:
         fork_id = self._repository_info(fork)["id"]
         for pull in self._api.pages(f"{self._path}/pulls", state="open"):  # it cannot search by branch
             if (pull["head"]["repo_id"], pull["head"]["label"]) == (fork_id, branch):
@@ -73,7 +73,7 @@ class Gitea:
 
     @reporting_incomplete_replies()
     def create_pull(
-        self, fork: Hosted, branch: str, base: str, title: str, body: str, *, draft: bool
+        self, fork: ForgeRepository, branch: str, base: str, title: str, body: str, *, draft: bool
     ) -> None:
         head = (
             branch if fork == self.repository else f"{self._repository_info(fork)['owner']['login']}:{branch}"
@@ -88,11 +88,11 @@ class Gitea:
         self._api.call("PATCH", f"{self._path}/pulls/{pull.number}", {"body": body})
 
     @reporting_incomplete_replies()
-    def move_pull(self, number: int, base: str) -> None:
+    def retarget_pull(self, number: int, base: str) -> None:
         self._api.call("PATCH", f"{self._path}/pulls/{number}", {"base": base})
 
     @reporting_incomplete_replies()
-    def sight(self, numbers: Iterable[int]) -> dict[int, PullRequestStatus]:
+    def pull_statuses(self, numbers: Iterable[int]) -> dict[int, PullRequestStatus]:
         path = self._path
         statuses = {}
         for number in numbers:
@@ -127,7 +127,7 @@ class Gitea:
         except Missing:
             return []  # an older Gitea does not list its runs
         # Forgejo's runs have other keys.
-        workflows = latest(_parse_workflow(run) for run in runs if run.get("head_sha") == commit)
+        workflows = latest_runs(_parse_workflow(run) for run in runs if run.get("head_sha") == commit)
         return [workflow for workflow in workflows if adds_to_its_jobs(workflow, _jobs_of(workflow, jobs))]
 
     def _parse_status(self, status: Any, commit: str) -> Check:
@@ -156,7 +156,7 @@ class Gitea:
         raise Refused("Gitea has no log of that job", hint=check.url)
 
     @reporting_incomplete_replies()
-    def unresolved_comments(self, number: int) -> list[Remark]:
+    def unresolved_comments(self, number: int) -> list[ForgeComment]:
         path = f"{self._path}/pulls/{number}/reviews"
         reviews = [review for review in self._api.pages(path) if review["state"] != "PENDING"]
         change_requests = _change_requests(reviews)
@@ -206,22 +206,22 @@ def _jobs_of(workflow: Check, jobs: list[Check]) -> list[Check]:
     return [job for job in jobs if f"/actions/runs/{run_number}/jobs/" in job.url]
 
 
-def _change_requests(reviews: list[Any]) -> list[Remark]:
+def _change_requests(reviews: list[Any]) -> list[ForgeComment]:
     """Return the text of each reviewer's last decision, where that asks for changes and has not been dismissed."""
     last_decisions = {}
     for review in reviews:
         if review["state"] in ("APPROVED", "REQUEST_CHANGES"):
             last_decisions[_author(review)] = review
     return [
-        Remark("", None, author, review["body"])
+        ForgeComment("", None, author, review["body"])
         for author, review in last_decisions.items()
         if review["state"] == "REQUEST_CHANGES" and review["body"] and not review["dismissed"]
     ]
 
 
-def _parse_comment(comment: Any) -> Remark:
+def _parse_comment(comment: Any) -> ForgeComment:
     line = comment["position"] or None
-    return Remark(
+    return ForgeComment(
         comment["path"], line, _author(comment), comment["body"], comment["commit_id"], comment["id"]
     )
 

@@ -7,15 +7,21 @@ from pathlib import Path
 from typing import Any
 
 import woodlot.forges.github_queries as queries
-from woodlot.forges.forge import OpenPull, Refused, Remark, reporting_incomplete_replies, request_timeout
+from woodlot.forges.forge import (
+    ForgeComment,
+    OpenPull,
+    Refused,
+    reporting_incomplete_replies,
+    request_timeout,
+)
 from woodlot.model.errors import BadInput, External, WoodlotError
-from woodlot.model.landing.ci import Check, adds_to_its_jobs, latest, workflow_check
+from woodlot.model.landing.ci import Check, adds_to_its_jobs, latest_runs, workflow_check
 from woodlot.model.landing.pull_requests import PullRequestStatus
 from woodlot.model.spawning.issues import Issue
 from woodlot.system import programs
 from woodlot.system.environment import Environment
 from woodlot.system.programs import Result
-from woodlot.system.remotes import Hosted
+from woodlot.system.remotes import ForgeRepository
 
 _LOGGED_OUT = 4  # gh's exit code
 _CHECK_FIELDS = {"statusCheckRollup", "checkSuites"}
@@ -44,7 +50,7 @@ class GitHub:
 
     name = "GitHub"
 
-    def __init__(self, repository: Hosted, env: Environment) -> None:
+    def __init__(self, repository: ForgeRepository, env: Environment) -> None:
         self.repository = repository
         self._env = dict(env)
         self._hidden: dict[str, str] = {}  # why the token may not read some checks, by the query's field
@@ -64,7 +70,7 @@ class GitHub:
             raise BadInput(f"the remote is at {host}, which is not GitHub", hint=hint)
 
     @reporting_incomplete_replies()
-    def open_pull(self, fork: Hosted, branch: str) -> OpenPull | None:
+    def find_open_pull(self, fork: ForgeRepository, branch: str) -> OpenPull | None:
         reply = self._query("OpenPulls", "$branch: String!", queries.OPEN_PULLS, branch=branch)
         # Other forks may have a branch of the same name.
         pulls_by_owner = {}
@@ -79,14 +85,14 @@ class GitHub:
             return None
         return OpenPull(pull["id"], pull["number"], pull["url"], pull["body"], pull["baseRefName"])
 
-    def _current_owner(self, fork: Hosted) -> str:
+    def _current_owner(self, fork: ForgeRepository) -> str:
         """Ask who owns a repository now. After a rename or a transfer, its old address works but replies differ."""
         reply = GitHub(fork, self._env)._query("Owner", "", "owner { login }")
         return str(reply["owner"]["login"])
 
     @reporting_incomplete_replies()
     def create_pull(
-        self, fork: Hosted, branch: str, base: str, title: str, body: str, *, draft: bool
+        self, fork: ForgeRepository, branch: str, base: str, title: str, body: str, *, draft: bool
     ) -> None:
         head = branch if fork == self.repository else f"{self._current_owner(fork)}:{branch}"
         flags = [f"--repo={self.repository}", f"--head={head}", f"--base={base}", f"--title={title}"]
@@ -98,12 +104,12 @@ class GitHub:
         self._graphql(queries.EDIT, {"id": pull.id, "body": body})
 
     @reporting_incomplete_replies()
-    def move_pull(self, number: int, base: str) -> None:
+    def retarget_pull(self, number: int, base: str) -> None:
         reply = self._query("Id", "$number: Int!", "pullRequest(number: $number) { id }", number=number)
         self._graphql(queries.MOVE, {"id": reply["pullRequest"]["id"], "base": base})
 
     @reporting_incomplete_replies()
-    def sight(self, numbers: Iterable[int]) -> dict[int, PullRequestStatus]:
+    def pull_statuses(self, numbers: Iterable[int]) -> dict[int, PullRequestStatus]:
         # This takes one request for all of them, and one more for each further page of checks.
         numbers = list(numbers)
         self._hidden.clear()
@@ -143,7 +149,7 @@ class GitHub:
         return self._gh_output(*request)
 
     @reporting_incomplete_replies()
-    def unresolved_comments(self, number: int) -> list[Remark]:
+    def unresolved_comments(self, number: int) -> list[ForgeComment]:
         pages = self._query_pages(
             "Threads", "$number: Int!", queries.THREADS, "pullRequest", "reviewThreads", number=number
         )
@@ -153,7 +159,7 @@ class GitHub:
         comments = []
         for review in (pages[0]["latestOpinionatedReviews"] or {}).get("nodes", []):
             if review["state"] == "CHANGES_REQUESTED" and review["body"]:
-                comments.append(Remark("", None, _author(review), review["body"]))
+                comments.append(ForgeComment("", None, _author(review), review["body"]))
         for page in pages:
             for thread in page["reviewThreads"]["nodes"]:
                 if not thread["isResolved"]:
@@ -203,7 +209,7 @@ class GitHub:
         head: dict[str, Any] = next((commit for commit in commits if commit["oid"] == pull["headRefOid"]), {})
         jobs = self._jobs(head)
         checks = list(jobs)
-        for workflow in latest(self._workflows(head)):
+        for workflow in latest_runs(self._workflows(head)):
             own_jobs = [job for job in jobs if job.source == workflow.source]
             if adds_to_its_jobs(workflow, own_jobs):
                 checks.append(workflow)
@@ -365,10 +371,10 @@ def _run_source(run: dict[str, Any]) -> str:
     return f"{run['workflow']['id']} {run['event']}"
 
 
-def _parse_comment(thread: dict[str, Any], comment: dict[str, Any]) -> Remark:
+def _parse_comment(thread: dict[str, Any], comment: dict[str, Any]) -> ForgeComment:
     """Return one comment of a review thread, at the thread's line."""
     is_on_head = thread["line"] and thread["diffSide"] == "RIGHT"
-    return Remark(
+    return ForgeComment(
         thread["path"],
         thread["line"] or thread["originalLine"],
         _author(comment),

@@ -19,7 +19,7 @@ from woodlot.hook.questions import Question, questions_in, summary
 from woodlot.hook.reports import fingerprint
 from woodlot.model import shared_names
 from woodlot.model.sessions.activity import WINDOW, ActivityEntry, activity_state, read_lines
-from woodlot.system.activity_log import append_signal
+from woodlot.system.activity_log import append_activity
 from woodlot.system.identity import start_time
 
 _POLL_INTERVAL = 0.1
@@ -55,7 +55,7 @@ class Dialog:
                 return None
             if not reply["allow"]:
                 # No later hook call will report that the tool call has ended.
-                append_signal(self.log, "result", call=self.call, actor=self.event.actor)
+                append_activity(self.log, "result", call=self.call, actor=self.event.actor)
                 return deny_dialog_reply(self.event, str(reply["text"]))
             if question["kind"] == "question":
                 answers[str(question["text"])] = str(reply["text"])
@@ -75,9 +75,9 @@ class Dialog:
                 reply = self._await_reply(question_id, question, f"{self.folder}/{reply_name}")
         finally:
             if reply:
-                append_signal(self.log, "answered", question=question_id)
+                append_activity(self.log, "answered", question=question_id)
             elif self.call:
-                append_signal(self.log, "unheld", question=question_id)
+                append_activity(self.log, "unheld", question=question_id)
         return reply
 
     def _write_question(self, path: str, question_id: str, question: Question, *, will_wait: bool) -> None:
@@ -93,7 +93,7 @@ class Dialog:
 
     def _log_question(self, question_id: str, question: Question) -> None:
         """Add an "ask" entry to the activity log."""
-        append_signal(
+        append_activity(
             self.log,
             "ask",
             call=self.call,

@@ -8,7 +8,7 @@ from woodlot.hook.paths import resolve
 from woodlot.hook.session import Session
 
 
-def judge(event: Event, session: Session) -> str | None:
+def check_tool_call(event: Event, session: Session) -> str | None:
     """Return the message that denies a tool call, or None to allow it.
 
     A session that holds no feature claims the first free one that it edits.

@@ -4,20 +4,20 @@ import json
 import os
 
 from woodlot.model import shared_names
-from woodlot.model.guard.index_entry import Entry, entries_in, stamp
+from woodlot.model.guard.index_entry import Entry, entries_in, registry_stamp
 from woodlot.system.identity import start_time
 
 
 def read(home: str) -> list[Entry] | None:
     """Return the features in the index, or None if it is missing, damaged or out of date with the registry."""
     try:
-        registry_stamp = stamp(os.stat(f"{home}/{shared_names.REGISTRY}"))
+        stamp = registry_stamp(os.stat(f"{home}/{shared_names.REGISTRY}"))
     except FileNotFoundError:
         return []
     try:
         with open(f"{home}/{shared_names.GUARD_INDEX}", "rb") as file:
             index = json.loads(file.read())
-        return entries_in(index) if index["stamp"] == registry_stamp else None
+        return entries_in(index) if index["stamp"] == stamp else None
     except (OSError, ValueError, KeyError, TypeError):
         return None
 

@@ -9,7 +9,7 @@ import sys
 
 from woodlot.hook import reports
 from woodlot.hook.dialects import Dialect, Event, allow_call_reply
-from woodlot.hook.guard import judge
+from woodlot.hook.guard import check_tool_call
 from woodlot.hook.session import Session
 from woodlot.model.shared_names import ALLOWED, CONFINED
 
@@ -78,7 +78,7 @@ def _handle_dialog(event: Event, session: Session) -> dict[str, object] | None:
 
 def _handle_tool_call(event: Event, session: Session) -> str | None:
     """Guard and log a tool call. Return the message that denies it, or None."""
-    denial = _wait_if_preparing(event, session) or judge(event, session)
+    denial = _wait_if_preparing(event, session) or check_tool_call(event, session)
     reports.report(event, session, denied=denial is not None)
     if "woodlot " in event.command or "worktree-state" in event.command:
         session.wake_supervisor()

@@ -6,7 +6,7 @@ import time
 from woodlot.hook.dialects import Event, text
 from woodlot.hook.session import Session
 from woodlot.model import shared_names
-from woodlot.system.activity_log import append_signal, append_turn
+from woodlot.system.activity_log import append_activity, append_turn
 
 _MAX_DELIVERY_WAIT = 5  # seconds that a delivery may hold a tool call back
 _PROBE_LENGTH = 200  # characters at each end of a message that are looked for in a prompt
@@ -48,7 +48,7 @@ def _log_event(event: Event, folder: str, *, denied: bool) -> None:
     detail = fingerprint(event) if kind == "call" else event.detail
     shell = "yes" if event.command and not denied else ""
     activity_log = f"{folder}/{shared_names.ACTIVITY}"
-    append_signal(activity_log, kind, call=event.call, actor=event.actor, detail=detail, shell=shell)
+    append_activity(activity_log, kind, call=event.call, actor=event.actor, detail=detail, shell=shell)
 
 
 def fingerprint(event: Event) -> str:

@@ -6,7 +6,7 @@ from woodlot.hook import index
 from woodlot.hook.dialects import Event
 from woodlot.hook.paths import within
 from woodlot.model import shared_names
-from woodlot.model.features.addresses import meant_by
+from woodlot.model.features.addresses import matching_keys
 from woodlot.model.guard.index_entry import Entry, held_by
 from woodlot.system.lock_notes import lock_is_held
 
@@ -38,7 +38,7 @@ class Session:
     def find_feature(self, name: str) -> Entry | None:
         """Return the one feature that a woodlot command in this session would take `name` to mean, or None."""
         names_and_repos = {feature.key: (feature.bare_name, feature.repo) for feature in self.features}
-        keys = meant_by(name, names_and_repos, self._current_repo)
+        keys = matching_keys(name, names_and_repos, self._current_repo)
         for feature in self.features:
             if keys == [feature.key]:
                 return feature

@@ -16,7 +16,7 @@ DECODED = "?"  # the typed form of an inline field: the schema describes it, and
 class Result(Record, frozen=True, kw_only=True):
     warnings: tuple[str, ...] = ()  # the warnings that the command gave; absent if there were none
 
-    def warned_of(self, warnings: tuple[str, ...]) -> Self:
+    def with_warnings(self, warnings: tuple[str, ...]) -> Self:
         """Return a copy with these warnings added."""
         return msgspec.structs.replace(self, warnings=self.warnings + warnings)
 

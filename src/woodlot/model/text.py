@@ -18,7 +18,7 @@ def printable(text: str) -> str:
     return re.sub(_INVISIBLE, lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
-def revealed(code: str) -> str:
+def printable_code(code: str) -> str:
     """Escape a line of code for a diff, so that nothing in it is invisible.
 
     Unlike `printable`, this also escapes joiners, tags and other zero-width characters that ordinary text may need.
@@ -65,7 +65,7 @@ def counted(number: int, noun: str) -> str:
     return f"{number} {noun}s"
 
 
-def sized(size: int) -> str:
+def format_size(size: int) -> str:
     """Format a number of bytes in kB, MB or GB."""
     if size >= 10**9:
         return f"{size / 10**9:.1f} GB"

@@ -24,7 +24,7 @@ class Forgotten(Result, frozen=True):
     forgotten: int  # how many browsers must pair again
 
 
-class Door:
+class Pairing:
     """Issues pairing codes, and exchanges them for tokens. The codes are kept only in the server's memory."""
 
     def __init__(self, fleet: Fleet) -> None:
@@ -56,9 +56,9 @@ class Door:
 
 
 @operation("web")
-def open_door(fleet: Fleet) -> Door:
+def start_pairing(fleet: Fleet) -> Pairing:
     """Return a new `Pairing` for the web server, if the caller is allowed to run one."""
-    return Door(fleet)
+    return Pairing(fleet)
 
 
 @operation("web")

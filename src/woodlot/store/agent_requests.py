@@ -15,7 +15,7 @@ from woodlot.model import shared_names
 from woodlot.model.features.history import Actor
 from woodlot.store.json_file import JsonFile
 from woodlot.system import files
-from woodlot.system.git import pointed_at
+from woodlot.system.git import linked_git_dir
 
 Verb = Literal["ready", "revise", "update", "dev", "dev --stop"]
 
@@ -41,7 +41,7 @@ class AgentRequestFile:
 
         # The worktree's git directory is preferred, as it is out of sight of the project's tools.
         # Some sandboxes do not allow writing there.
-        admin_dir = pointed_at(Path(worktree))
+        admin_dir = linked_git_dir(Path(worktree))
         if admin_dir and admin_dir.is_dir():
             self._paths.insert(0, admin_dir / "woodlot-request")
 

@@ -13,7 +13,7 @@ from woodlot.system import clock, files
 _LOGS_KEPT = 20
 
 
-def logged(home: Home, error: Exception) -> Internal:
+def log_bug(home: Home, error: Exception) -> Internal:
     """Write an unexpected exception's traceback to a log, and return the error that tells the person where it is."""
     stack = "".join(traceback.format_exception(error))
     text = f"woodlot {version('woodlot')}, {clock.now()}\n\n{stack}"

@@ -78,12 +78,12 @@ def decode_json(path: Path, data: bytes, kind: type[T]) -> T:
 
 def set_aside(path: Path) -> Path:
     """Rename a damaged file or folder out of the way, and return its new path."""
-    new_path = place_to_keep(path)
+    new_path = set_aside_path(path)
     path.rename(new_path)
     return new_path
 
 
-def place_to_keep(path: Path) -> Path:
+def set_aside_path(path: Path) -> Path:
     """Return a new path at which to keep a damaged file. It has no extension, so that nothing takes it for state."""
     suffix = f"{clock.now().replace(':', '')}-{os.urandom(2).hex()}"
     return path.with_name(f"{path.stem[:200]}{SET_ASIDE}{suffix}")

@@ -59,7 +59,7 @@ class EventLog:
             log.seek(offset)
             yield from _parse_lines(log)
 
-    def read_on(self, offset: int) -> tuple[list[Json], int]:
+    def read_from(self, offset: int) -> tuple[list[Json], int]:
         """Return the events on the complete lines from `offset` on, and the offset at which to continue."""
         if offset > self.size():
             offset = 0  # the log was rotated

@@ -16,7 +16,7 @@ from woodlot.store import damage, migrate
 from woodlot.store.json_file import JsonFile
 from woodlot.store.questions import QuestionFiles
 from woodlot.system import files
-from woodlot.system.activity_log import append_signal
+from woodlot.system.activity_log import append_activity
 from woodlot.system.environment import Environment
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ class FeatureFiles:
     asked = _file(shared_names.ASKED)
     typing = _file(shared_names.TYPING)
     last_screen = _file("last-screen")
-    byproducts = _file("byproducts.json")  # the list of generated files
+    generated_files = _file("byproducts.json")  # the list of generated files
     checkpointed = _file("checkpointed")  # its modification time is that of the last checkpoint attempt
     status_line = _file("status-line")  # tmux reads it while someone is attached
     settings = _file("settings.toml")  # the repository's settings, as last accepted
@@ -150,11 +150,11 @@ class FeatureFiles:
         entries = read_lines(files.tail(self.refused_writes, WINDOW), _RefusedWrite)
         return list(dict.fromkeys(entry.path for entry in entries))
 
-    def save_offer(self, offer: "Offer") -> None:
+    def save_remote_change(self, offer: "Offer") -> None:
         """Save the change that the feature's host has reported."""
         self._offer_file().write(offer)
 
-    def last_offer(self) -> "Offer | None":
+    def last_remote_change(self) -> "Offer | None":
         """Return the change that the feature's host last reported, if any."""
         return self._offer_file().read()
 
@@ -214,7 +214,7 @@ class FeatureFiles:
         """Mark that a person has asked the agent a question, which lasts until its turn ends."""
         files.write_atomically(self.asked, b"")
 
-    def open_for_hook(self) -> list[Path]:
+    def create_hook_files(self) -> list[Path]:
         """Create and return the files and folders that the agent's hook writes.
 
         A sandbox can leave a path writable only if it exists.
@@ -229,9 +229,9 @@ class FeatureFiles:
 
     def signal(self, kind: str, detail: str = "") -> None:
         """Append an entry to the agent's activity log."""
-        append_signal(str(self.activity), kind, detail=detail)
+        append_activity(str(self.activity), kind, detail=detail)
 
-    def pulse(self) -> ActivityState:
+    def agent_activity(self) -> ActivityState:
         """Return what the agent is doing, according to its activity log."""
         return activity_state(self.signals())
 

@@ -6,14 +6,14 @@ from pathlib import Path, PurePath
 
 from woodlot.store.json_file import JsonFile
 
-Seen = dict[str, tuple[str, str]]  # by path: the file's size and time, and its digest
+Fingerprints = dict[str, tuple[str, str]]  # by path: the file's size and time, and its digest
 
 
 class GeneratedFiles:
     """The list of one worktree's generated files, which is kept in the file `record`."""
 
     def __init__(self, record: Path, worktree: Path) -> None:
-        self._file = JsonFile(record, Seen)
+        self._file = JsonFile(record, Fingerprints)
         self._worktree = worktree
         self._fingerprints = self._file.read() or {}
 

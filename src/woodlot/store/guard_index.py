@@ -8,7 +8,7 @@ from operator import attrgetter
 
 from woodlot.model.features.lifecycle import PREPARING, Phase
 from woodlot.model.features.record import Feature, Need
-from woodlot.model.guard.index_entry import COLUMNS, Entry, entries_in, stamp
+from woodlot.model.guard.index_entry import COLUMNS, Entry, entries_in, registry_stamp
 from woodlot.store.home import Home
 from woodlot.system import files
 
@@ -59,7 +59,7 @@ def write(
     return _write(home, registry, entries)
 
 
-def keep_last(home: Home, registry: os.stat_result) -> str | None:
+def renew_last(home: Home, registry: os.stat_result) -> str | None:
     """Write the last index again with the stamp of a registry that cannot be read, so that the guard keeps working.
 
     Return the index's text, or None if there was no last index.
@@ -81,7 +81,7 @@ def _write(home: Home, registry: os.stat_result, entries: list[Entry]) -> str:
     """Write these entries as the index, and return its text."""
     as_row = attrgetter(*COLUMNS)
     rows = [as_row(entry) for entry in entries]
-    text = json.dumps({"stamp": stamp(registry), "columns": COLUMNS, "rows": rows})
+    text = json.dumps({"stamp": registry_stamp(registry), "columns": COLUMNS, "rows": rows})
     with suppress(OSError):  # the hook then finds the index stale, and asks for a new one
         files.write_atomically(home.guard_index, text.encode())
     return text

@@ -54,7 +54,7 @@ class Home:
         project = git_dir.parent.name if git_dir.name.startswith(".") else git_dir.name
         return self.path / "repos" / f"{slug(project)}-{zlib.crc32(os.fsencode(git_dir)):08x}"
 
-    def desks_settings(self, git_dir: Path) -> Path:
+    def controller_settings(self, git_dir: Path) -> Path:
         """Return the file, on a host, with the settings that the controller has accepted for this clone."""
         return self.repository(git_dir) / "settings.toml"
 

@@ -12,7 +12,7 @@ from woodlot.model.errors import Conflict
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature
 from woodlot.system import files, worktrees
-from woodlot.system.git import pointed_at
+from woodlot.system.git import linked_git_dir
 from woodlot.system.repository import Repository
 
 _REFTABLE_HEAD = ".invalid"  # with reftable, the HEAD file names this instead of the branch
@@ -43,7 +43,7 @@ def own_admin_dir(feature: Feature) -> Path | None:
 
 def is_in_place(feature: Feature) -> bool:
     """Whether the feature's worktree is at its path. Its link to git may be damaged, but is nobody else's."""
-    linked = pointed_at(feature.worktree)
+    linked = linked_git_dir(feature.worktree)
     if linked and linked.is_dir():
         return owns(feature, linked)
     return (feature.worktree / ".git").is_file() and not is_replaced(feature)
@@ -52,7 +52,7 @@ def is_in_place(feature: Feature) -> bool:
 def is_replaced(feature: Feature) -> bool:
     """Whether something that is not the feature's has taken its path."""
     folder = feature.worktree
-    linked = pointed_at(folder)
+    linked = linked_git_dir(folder)
     if linked and linked.is_dir() and owns(feature, linked):
         return False
     registered = _registered_admin_dir(feature)
@@ -68,7 +68,7 @@ def is_replaced(feature: Feature) -> bool:
     return registered is None and not (folder / ".git").exists() and any(folder.iterdir())
 
 
-def replaced(feature: Feature) -> Conflict:
+def replaced_error(feature: Feature) -> Conflict:
     """Return the error for a feature whose path something else has taken."""
     return Conflict(
         f"what is at {feature.worktree} is no longer the worktree of {feature.name}",

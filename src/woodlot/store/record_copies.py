@@ -9,10 +9,10 @@ from woodlot.store import migrate, ownership
 from woodlot.store.home import Home
 from woodlot.store.json_file import JsonFile
 from woodlot.system import files
-from woodlot.system.git import pointed_at
+from woodlot.system.git import linked_git_dir
 
 
-class Mirrored(Record, frozen=True):
+class RecordCopy(Record, frozen=True):
     """A copy of a feature's record, and the fleet that it belongs to."""
 
     fleet: str  # the path of the fleet folder that has the original
@@ -34,7 +34,7 @@ def file_of(feature: Feature) -> Path:
     return file_in(Path(feature.git_dir), feature.id)
 
 
-def is_lacking(feature: Feature) -> bool:
+def needs_copy(feature: Feature) -> bool:
     """Whether the feature should have a copy of its record, and has none.
 
     A local feature gets one only while git has its worktree, so that a new clone at the same path is not taken for
@@ -44,7 +44,7 @@ def is_lacking(feature: Feature) -> bool:
         return False
     if feature.host:
         return Path(feature.git_dir, "refs").is_dir()
-    admin_dir = pointed_at(feature.worktree)
+    admin_dir = linked_git_dir(feature.worktree)
     if admin_dir is None or not admin_dir.is_dir():
         return False
     return ownership.owns(feature, admin_dir) and Path(feature.git_dir).is_dir()
@@ -56,12 +56,12 @@ def refresh(home: Home, feature: Feature) -> None:
         if feature.finished:
             file_of(feature).unlink(missing_ok=True)
             return
-        needs_first_copy = is_lacking(feature)
+        needs_first_copy = needs_copy(feature)
         if needs_first_copy:
             with suppress(OSError):  # the copy is worth having without this
                 note_git_dir(home, Path(feature.git_dir))
         if needs_first_copy or file_of(feature).exists():
-            JsonFile(file_of(feature), Mirrored, is_cache=True).write(Mirrored(str(home.path), feature))
+            JsonFile(file_of(feature), RecordCopy, is_cache=True).write(RecordCopy(str(home.path), feature))
 
 
 def note_git_dir(home: Home, git_dir: Path) -> None:
@@ -69,13 +69,13 @@ def note_git_dir(home: Home, git_dir: Path) -> None:
     files.write_if_changed(home.repository(git_dir) / "git-dir", os.fsencode(git_dir))
 
 
-def read_all(git_dir: Path) -> list[Mirrored]:
+def read_all(git_dir: Path) -> list[RecordCopy]:
     """Return every readable copy of a record in a repository."""
     copies = []
     for file in sorted(_folder(git_dir).glob("*.json")):
-        copy = JsonFile(file, Mirrored, is_cache=True).read()
+        copy = JsonFile(file, RecordCopy, is_cache=True).read()
         if copy:
-            copies.append(Mirrored(copy.fleet, migrate.upgrade_feature(copy.feature)))
+            copies.append(RecordCopy(copy.fleet, migrate.upgrade_feature(copy.feature)))
     return copies
 
 

@@ -45,7 +45,7 @@ class Contents:
         self.features = features  # woodlot's own, by key
         self.unreadable = unreadable  # by key
         self.last_events = _decode_batch(document.get("lastEvents"))
-        self.last_deeds = _decode_batch(document.get("lastDeeds"))
+        self.last_history = _decode_batch(document.get("lastDeeds"))
         self._assign_addresses()
 
     def _assign_addresses(self) -> None:
@@ -237,7 +237,7 @@ class Registry:
             contents = self.read()
             return guard_index.write(self.home, stat, contents.unfinished(), contents.unreadable)
         except WoodlotError:
-            last_index = guard_index.keep_last(self.home, stat)
+            last_index = guard_index.renew_last(self.home, stat)
             if last_index:
                 return last_index
             raise
@@ -250,7 +250,7 @@ class Registry:
             if self.home.registry.is_dir():
                 return damage.set_aside(self.home.registry)
             data = self.home.registry.read_bytes()
-            kept_path = damage.place_to_keep(self.home.registry)
+            kept_path = damage.set_aside_path(self.home.registry)
             files.write_atomically(kept_path, data, durable=True)
             document = {"version": FORMAT_VERSION, "updated": clock.now(), "features": _intact_records(data)}
             files.write_atomically(self.home.registry, msgspec.json.encode(document), durable=True)
@@ -263,7 +263,7 @@ class Registry:
         with self.transaction() as change:
             if key not in change.unreadable:
                 return None
-            kept_path = damage.place_to_keep(self.home.registry)
+            kept_path = damage.set_aside_path(self.home.registry)
             files.write_atomically(kept_path, change.unreadable[key].text, durable=True)
             change.drop(key)
         return kept_path
@@ -274,7 +274,7 @@ class Registry:
         with locks.lock(self.home.lock("registry"), "writing the registry", brief=True):
             change = Transaction(self.read())
             self.log.complete(change.last_events)
-            self.history.complete(change.last_deeds)
+            self.history.complete(change.last_history)
             yield change
             if change.dirty:
                 self._save(change)

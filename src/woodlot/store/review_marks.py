@@ -6,16 +6,16 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
-from woodlot.model.review.comments import Stored
+from woodlot.model.review.comments import StoredComment
 from woodlot.store.json_file import JsonFile
 
 
 class Marks(Struct, rename="camel"):
-    comments: list[Stored] = field(default_factory=list)
+    comments: list[StoredComment] = field(default_factory=list)
     last_id: int = 0
     viewed: list[str] = field(default_factory=list)  # a digest of each viewed file's change
 
-    def add(self, draft: Stored, above: Iterable[str]) -> Stored:
+    def add(self, draft: StoredComment, above: Iterable[str]) -> StoredComment:
         """Add a comment under the next free number, and return it.
 
         `above` has the numbers that the feature's record knows, so that none is reused if this file was lost.

@@ -27,7 +27,7 @@ def read_settings(home: Home, repository: Repository, base: str = "HEAD") -> Set
 
     They are never read from a feature's worktree, where its agent could rewrite the checks.
     """
-    controller_file = home.desks_settings(repository.git_dir)
+    controller_file = home.controller_settings(repository.git_dir)
     controller_text = files.read_text(controller_file)
     if controller_text is not None:
         # This is a host, and a person has already accepted the commands on the controller.
@@ -65,7 +65,7 @@ def project_file(repository: Repository, name: str, base: str) -> str | None:
         return None
     if int(repository.git.text("cat-file", "-s", blob)) > files.LONGEST_TEXT:
         raise BadInput(f"{base}:{name} is over the limit of {files.LONGEST_TEXT:,} bytes", hint="shorten it")
-    return repository.git.written_text(blob)
+    return repository.git.read_text_blob(blob)
 
 
 def _parse(text: str | None, source: Path) -> tuple[dict[str, Any], Config]:

@@ -15,7 +15,7 @@ import tomli_w
 from woodlot.model.errors import BadInput
 from woodlot.model.features.names import file_name
 from woodlot.model.features.record import Feature
-from woodlot.model.features.status_values import Recorded, status_values
+from woodlot.model.features.status_values import RecordedStatus, status_values
 from woodlot.model.results import encoded
 from woodlot.model.shared_names import LOCKS_FOLDER
 from woodlot.store import ownership
@@ -66,7 +66,7 @@ def drop_lock(before: Feature | None, after: Feature) -> None:
             lock_file(before).unlink()
 
 
-def incomplete(feature: Feature) -> bool:
+def any_missing(feature: Feature) -> bool:
     """Whether the feature lacks a status file or a lock file that it should have."""
     if feature.host:
         return False
@@ -75,7 +75,7 @@ def incomplete(feature: Feature) -> bool:
     return not (feature.worktree / feature.status_file).exists() and ownership.is_in_place(feature)
 
 
-def read_status(path: Path) -> Recorded | None:
+def read_status(path: Path) -> RecordedStatus | None:
     """Return the values in a worktree's status file, or None if there is no such file."""
     text = files.read_text(path)
     if text is None:
@@ -88,7 +88,7 @@ def read_status(path: Path) -> Recorded | None:
                 values[key] = value.isoformat()
             elif value != "":
                 values[key] = value
-        return msgspec.convert(values, Recorded)
+        return msgspec.convert(values, RecordedStatus)
     except (tomllib.TOMLDecodeError, RecursionError, msgspec.ValidationError) as error:
         raise BadInput(
             f"{path} cannot be read: {error}", hint="correct it, or delete it to start over"

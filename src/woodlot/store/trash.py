@@ -94,7 +94,7 @@ class TrashEntry:
         # A shell that is still in there must not reach a later worktree of the same name.
         with suppress(OSError):
             if self.worktree.exists():
-                worktrees.point(self.worktree, self.admin_dir)
+                worktrees.link_to_git_dir(self.worktree, self.admin_dir)
 
 
 class Trash:

@@ -6,7 +6,7 @@ import time
 _MAX_TEXT_LENGTH = 20_000  # characters
 
 
-def append_signal(log: str, kind: str, **fields: str) -> None:
+def append_activity(log: str, kind: str, **fields: str) -> None:
     """Append an entry to an activity log, in the form that `ActivityEntry` reads."""
     _append(log, {"kind": kind, **fields})
 

@@ -99,7 +99,7 @@ def _shield_from_ctrl_c(sandbox: list[str], args: list[str], env: Environment) -
     return ["env", "--ignore-signal=INT", *sandbox, *restore_signal, *args]
 
 
-def obstacle(env: Environment) -> Obstacle | None:
+def find_obstacle(env: Environment) -> Obstacle | None:
     """Return why bubblewrap cannot run on this machine, or None if it can."""
     if sys.platform != "linux":
         return Obstacle("confinement needs Linux")

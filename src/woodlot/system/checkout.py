@@ -91,7 +91,7 @@ class Checkout:
         if files.read_bytes(lock) == _OUR_LOCK_TEXT:
             lock.unlink()
 
-    def staged_among(self, old: str, new: str) -> list[str]:
+    def staged_paths_affected(self, old: str, new: str) -> list[str]:
         """Return the staged paths that the move would change, or that lie above or below one that it would."""
         moving = {entry.path for entry in self._changes(old, new)}
         staged = {entry.path for entry in raw_diff(self.git, "diff-index", "--cached", old)}
@@ -103,7 +103,7 @@ class Checkout:
                 affected.append(path)
         return affected
 
-    def deleted_among(self, old: str, new: str) -> list[str]:
+    def deleted_files_affected(self, old: str, new: str) -> list[str]:
         """Return the files that have been deleted here, and that the move would bring back."""
         files_in_old = _only_files(self._changes(old, new), "old")
         files_in_both = _only_files(files_in_old, "new")

@@ -12,9 +12,9 @@ from msgspec.structs import replace
 from woodlot.model.errors import External
 from woodlot.model.review.patch import CONTEXT, FileChange, FileDiff, parse_patch
 from woodlot.system import filters, submodules
-from woodlot.system.filters import Readable
+from woodlot.system.filters import DecodedTrees
 from woodlot.system.git import EVERY_SUBMODULE, Git
-from woodlot.system.submodules import Move
+from woodlot.system.submodules import PointerChange
 
 # Neither the repository's attributes nor the user's settings may change what a reviewer is shown.
 _SETTINGS = ("-c", "core.quotePath=false", "-c", f"core.attributesFile={os.devnull}")
@@ -35,12 +35,12 @@ class Commit(Struct, frozen=True):
 
 def file_changes(git: Git, old: str, new: str, *, renames: bool = True) -> list[FileChange]:
     """Return the status and line counts of each file that differs, including those inside submodules."""
-    with filters.readable(git, old, new) as trees:
+    with filters.decoded_trees(git, old, new) as trees:
         changes = _file_changes(trees, renames=renames)
     if not any("submodule" in change.remarks for change in changes):
         return changes
 
-    for move in submodules.moves(git, old, new):
+    for move in submodules.pointer_changes(git, old, new):
         position = _position_after(changes, move.path)
         changes[position:position] = changes_in_submodule(move) or []
     return changes
@@ -54,7 +54,7 @@ def _position_after(changes: list[FileChange], path: str) -> int:
     return len(changes)
 
 
-def changes_in_submodule(move: Move) -> list[FileChange] | None:
+def changes_in_submodule(move: PointerChange) -> list[FileChange] | None:
     """Return the files that change inside a submodule, with paths from the top of the repository.
 
     Return None if the submodule is removed, or if this machine lacks the objects to compare.
@@ -62,7 +62,7 @@ def changes_in_submodule(move: Move) -> list[FileChange] | None:
     if not move.new or move.missing():
         return None
     try:
-        changes = _file_changes(Readable(move.copies.git, *move.trees(), {}), renames=False)
+        changes = _file_changes(DecodedTrees(move.copies.git, *move.trees(), {}), renames=False)
     except External:  # a partial clone may lack the trees
         return None
     return [
@@ -71,7 +71,7 @@ def changes_in_submodule(move: Move) -> list[FileChange] | None:
     ]
 
 
-def _diff(trees: Readable, flags: Sequence[str], paths: Sequence[str] = ()) -> str:
+def _diff(trees: DecodedTrees, flags: Sequence[str], paths: Sequence[str] = ()) -> str:
     """Run `git diff-tree` on the two trees with these flags, and return its output."""
     git = trees.git.with_env(
         GIT_DIFF_OPTS="",
@@ -83,7 +83,7 @@ def _diff(trees: Readable, flags: Sequence[str], paths: Sequence[str] = ()) -> s
     return git.run(*_SETTINGS, *_DIFF, *flags, trees.old, trees.new, "--", *paths).out
 
 
-def _file_changes(trees: Readable, *, renames: bool = True) -> list[FileChange]:
+def _file_changes(trees: DecodedTrees, *, renames: bool = True) -> list[FileChange]:
     """Return the changes between two trees, without looking inside submodules."""
     flags = ["-z", "--raw", "--numstat"]
     if not renames:
@@ -144,17 +144,17 @@ def patch(
     paths: Sequence[str] = (),
 ) -> str:
     """Return the patch of the repository's own files, in a form that `git apply` accepts."""
-    with filters.readable(git, old, new, paths) as trees:
+    with filters.decoded_trees(git, old, new, paths) as trees:
         return _diff(trees, _patch_flags(context, whitespace), paths)
 
 
 def submodule_patch(git: Git, old: str, new: str, *, context: int = CONTEXT, whitespace: bool = True) -> str:
     """Return the patch of the files inside submodules, with paths from the top of the repository."""
     parts = []
-    for move in submodules.moves(git, old, new):
+    for move in submodules.pointer_changes(git, old, new):
         if changes_in_submodule(move):
             flags = ["--no-renames", f"--src-prefix=a/{move.path}/", f"--dst-prefix=b/{move.path}/"]
-            trees = Readable(move.copies.git, *move.trees(), {})
+            trees = DecodedTrees(move.copies.git, *move.trees(), {})
             parts.append(_diff(trees, [*_patch_flags(context, whitespace), *flags]))
     return "".join(parts)
 
@@ -166,7 +166,7 @@ def whole_patch(git: Git, old: str, new: str) -> str:
 
 def stored_patch(git: Git, old: str, new: str) -> str:
     """Return the changed lines as the repository stores them, without decoding filtered files."""
-    return _diff(Readable(git, old, new, {}), ["--unified=0"])
+    return _diff(DecodedTrees(git, old, new, {}), ["--unified=0"])
 
 
 def _patch_flags(context: int, whitespace: bool) -> list[str]:
@@ -180,7 +180,7 @@ def file_diffs(
     git: Git, old: str, new: str, *, context: int = CONTEXT, whitespace: bool = True
 ) -> list[FileDiff]:
     """Return the parsed diff of each file that differs, including those inside submodules."""
-    with filters.readable(git, old, new) as trees:
+    with filters.decoded_trees(git, old, new) as trees:
         text = _diff(trees, _patch_flags(context, whitespace))
         changes = _file_changes(trees)
     if any("submodule" in change.remarks for change in changes):

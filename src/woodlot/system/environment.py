@@ -47,7 +47,7 @@ def inherited(env: Environment) -> dict[str, str]:
     }
 
 
-def revived(saved: Environment, current: Environment) -> dict[str, str]:
+def with_stale_paths_replaced(saved: Environment, current: Environment) -> dict[str, str]:
     """Return a saved environment, taking SSH_AUTH_SOCK and TMPDIR from `current` if the saved paths are gone."""
     stale = [
         name for name in ("SSH_AUTH_SOCK", "TMPDIR") if name in saved and not os.path.exists(saved[name])
@@ -56,7 +56,7 @@ def revived(saved: Environment, current: Environment) -> dict[str, str]:
     return kept | only(current, stale)
 
 
-def for_a_client(env: Environment) -> dict[str, str]:
+def client_variables(env: Environment) -> dict[str, str]:
     """Return the variables that a resumed agent takes from its caller and not from its saved environment.
 
     These are the desktop's and the client's login, whose key may have been replaced since.
@@ -85,7 +85,7 @@ def only(env: Environment, names: Iterable[str]) -> dict[str, str]:
     return {name: env[name] for name in names if name in env}
 
 
-def in_terminal(saved: Environment, current: Environment) -> dict[str, str]:
+def with_current_terminal(saved: Environment, current: Environment) -> dict[str, str]:
     """Return a saved environment, with the variables that describe the terminal taken from `current`."""
     kept = {name: value for name, value in saved.items() if name not in TERMINAL}
     return kept | only(current, TERMINAL)

@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from woodlot.system.git import Git, null_terminated
-from woodlot.system.snapshot import Entry, overlaid, raw_diff, scratch_index
+from woodlot.system.snapshot import Entry, raw_diff, scratch_index, tree_with_entries
 
 # Git LFS files are large and may have to be downloaded, so their pointers are shown instead.
 _LFS = "lfs"
 _REGULAR_FILE = ("100644", "100755")
 
 
-class Readable(NamedTuple):
+class DecodedTrees(NamedTuple):
     """Two trees whose filtered files hold their decoded text. Only the `git` given here can read them."""
 
     git: Git
@@ -27,7 +27,7 @@ class Readable(NamedTuple):
 
 
 @contextmanager
-def readable(git: Git, old: str, new: str, paths: Sequence[str] = ()) -> Iterator[Readable]:
+def decoded_trees(git: Git, old: str, new: str, paths: Sequence[str] = ()) -> Iterator[DecodedTrees]:
     """Yield the two trees, with the filtered files that differ between them decoded.
 
     If `paths` is given, only those files are decoded.
@@ -42,7 +42,7 @@ def readable(git: Git, old: str, new: str, paths: Sequence[str] = ()) -> Iterato
     old_filters = _filters_in(git, old, old_files, installed)
     new_filters = _filters_in(git, new, new_files, installed)
     if not old_filters and not new_filters:
-        yield Readable(git, old, new, {})
+        yield DecodedTrees(git, old, new, {})
         return
 
     with _temporary_objects(git) as scratch:
@@ -72,9 +72,9 @@ def readable(git: Git, old: str, new: str, paths: Sequence[str] = ()) -> Iterato
             elif old_filter and not new_filter and entry.status != "D":
                 remarks[path] = f"no longer stored through {old_filter}"
 
-        old_tree = overlaid(scratch, old, old_entries)
-        new_tree = overlaid(scratch, new, new_entries)
-        yield Readable(scratch, old_tree, new_tree, remarks)
+        old_tree = tree_with_entries(scratch, old, old_entries)
+        new_tree = tree_with_entries(scratch, new, new_entries)
+        yield DecodedTrees(scratch, old_tree, new_tree, remarks)
 
 
 def text_of(git: Git, tree: str, path: str, blob: str) -> str:

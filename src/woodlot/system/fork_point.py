@@ -42,7 +42,7 @@ def fork_point(
     landed = _newest_shared(git, tips, [recorded, *local_tips]) or recorded
     if target:
         own_landed = own_commits.intersection(git.commits(landed, without=[recorded]))
-        if own_landed and git.undid(target, start, landed):
+        if own_landed and git.has_reverted(target, start, landed):
             return start
     return landed
 

@@ -31,7 +31,7 @@ _MAX_CACHED_OUTPUTS = 200
 _cached_outputs: dict[tuple[str, ...], str] = {}  # by folder and arguments
 
 
-class Merged(NamedTuple):
+class MergedTree(NamedTuple):
     """The result of merging two trees."""
 
     tree: str  # with conflict markers in it, if there are conflicts
@@ -49,7 +49,7 @@ def unmerged_paths(entries: Iterable[str]) -> list[str]:
     return sorted({entry.partition("\t")[2] for entry in entries})
 
 
-def pointed_at(checkout: Path) -> Path | None:
+def linked_git_dir(checkout: Path) -> Path | None:
     """Return the git directory that a checkout's `.git` file names, or None if it has no such file."""
     with suppress(OSError, ValueError):
         link = os.fsdecode((checkout / ".git").read_bytes())
@@ -147,7 +147,7 @@ class Git:
         # Where GIT_DIR leads to it, there is no need to start a process.
         if "GIT_DIR" in self._extra_env:
             named = Path(self._extra_env["GIT_DIR"])
-            git_dir = pointed_at(named.parent) if named.is_file() else named
+            git_dir = linked_git_dir(named.parent) if named.is_file() else named
             if git_dir and (git_dir / "HEAD").is_file():
                 return git_dir.resolve()
         return Path(self.text("rev-parse", "--absolute-git-dir"))
@@ -166,7 +166,7 @@ class Git:
         result = self.run("rev-parse", "--quiet", "--verify", "--end-of-options", revision, accept=(0, 1))
         return result.out.strip() if result.code == 0 else None
 
-    def valid_branch(self, name: str) -> bool:
+    def is_valid_branch_name(self, name: str) -> bool:
         """Whether git accepts `name` as the name of a branch."""
         if re.fullmatch(r"\w[\w-]*", name):
             return True  # an ordinary name needs no git process
@@ -229,7 +229,7 @@ class Git:
         """Return the newest ancestor of `commit` that any of `others` has too, or None."""
         return self.run("merge-base", commit, *others, accept=(0, 1)).out.strip() or None
 
-    def written_text(self, blob: str) -> str:
+    def read_text_blob(self, blob: str) -> str:
         """Return the text of a blob that a person wrote, without a byte-order mark and with LF line ends."""
         return self.text("cat-file", "blob", blob).removeprefix("\ufeff").replace("\r\n", "\n")
 
@@ -288,7 +288,7 @@ class Git:
         as_utf8 = self._with_setting("i18n.commitEncoding=UTF-8")  # which is how the message is sent
         return as_utf8.text("commit-tree", *flags, tree, stdin=message.rstrip("\n") + "\n")
 
-    def merge_trees(self, ours: str, theirs: str, *, base: str = "") -> Merged:
+    def merge_trees(self, ours: str, theirs: str, *, base: str = "") -> MergedTree:
         """Merge without a checkout: two commits by their history or, given `base`, any two trees."""
         if base:
             # --merge-base needs git 2.40, so the base is given as the parent of two placeholder commits.
@@ -300,9 +300,9 @@ class Git:
         if not result.out:  # exit 1 is also how it reports a bad argument
             raise External("git could not merge", output=result.err, hint="fix that, then try again")
         tree, *unmerged = result.out.split("\0")
-        return Merged(tree, tuple(filter(None, unmerged)), clean=result.code == 0)
+        return MergedTree(tree, tuple(filter(None, unmerged)), clean=result.code == 0)
 
-    def undid(self, commit: str, old: str, new: str) -> bool:
+    def has_reverted(self, commit: str, old: str, new: str) -> bool:
         """Whether `commit` lacks the change from `old` to `new`, as after a revert."""
         merged = self.merge_trees(commit, new, base=old)
         if merged.clean:

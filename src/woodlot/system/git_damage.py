@@ -6,7 +6,7 @@ from enum import Enum
 from pathlib import Path
 
 from woodlot.system import files, programs, worktrees
-from woodlot.system.git import Git, pointed_at
+from woodlot.system.git import Git, linked_git_dir
 from woodlot.system.repository import Repository
 
 
@@ -19,9 +19,9 @@ class Damage(Enum):
     INDEX = "git's index is damaged"
 
 
-def damage(repository: Repository, worktree: Path, branch: str) -> Damage | None:
+def find_damage(repository: Repository, worktree: Path, branch: str) -> Damage | None:
     """Return the first broken git file of a worktree, or None if git can work there."""
-    admin_dir = pointed_at(worktree)
+    admin_dir = linked_git_dir(worktree)
     if admin_dir is None or not (admin_dir / "commondir").is_file() or not repository.admin_dir(worktree):
         return Damage.LINK
 
@@ -38,7 +38,7 @@ def damage(repository: Repository, worktree: Path, branch: str) -> Damage | None
     return None
 
 
-def mend(
+def repair_damage(
     repository: Repository, worktree: Path, branch: str, kind: Damage, *, owner: str, last_known: str
 ) -> None:
     """Repair one kind of damage, without changing any file of the work itself.
@@ -60,7 +60,7 @@ def mend(
 
 def _admin_dir_for_owner(repository: Repository, owner: str) -> Path:
     """Return the worktree git directory that is locked for a feature, or else a path for a new one."""
-    for admin_dir, lock_owner in worktrees.locked_for(repository).items():
+    for admin_dir, lock_owner in worktrees.lock_owners(repository).items():
         if lock_owner == owner:
             return admin_dir
     return repository.git_dir / "worktrees" / owner
@@ -88,12 +88,12 @@ def _rebuild_index(git: Git, admin_dir: Path) -> None:
 def link(repository: Repository, worktree: Path, admin_dir: Path, owner: str) -> None:
     """Write the files that tie a worktree and its git directory to each other, and to the feature `owner`."""
     files.write_atomically(admin_dir / "commondir", b"../..\n")
-    worktrees.point_back(admin_dir, worktree)
+    worktrees.link_to_checkout(admin_dir, worktree)
     worktrees.mark(admin_dir, owner)
     if not (admin_dir / "locked").exists():
         worktrees.lock(admin_dir, owner)
     if worktree.is_dir():
-        worktrees.point(worktree, admin_dir)
+        worktrees.link_to_git_dir(worktree, admin_dir)
         worktrees.relink_submodules(repository, (worktree, admin_dir), (worktree, admin_dir))
 
 

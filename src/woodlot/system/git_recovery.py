@@ -7,7 +7,7 @@ from pathlib import Path
 
 from woodlot.model.features.record import Process
 from woodlot.system import environment, files, processes, programs
-from woodlot.system.locks import Note
+from woodlot.system.locks import LockNote
 from woodlot.system.repository import Repository
 
 _CLOCK_SLACK = 0.05  # file times come from a coarser clock than time.time()
@@ -19,7 +19,7 @@ _LOCKED_FOLDERS = ("refs/**", "worktrees/*", "reftable", "worktrees/*/reftable")
 _READ_ONLY_COMMANDS = {"log", "show", "blame", "cat-file", "fsmonitor--daemon", "credential-cache--daemon"}
 
 
-def recover(repository: Repository, killed: Note) -> None:
+def recover(repository: Repository, killed: LockNote) -> None:
     """End what a killed command left running, then remove the lock files that its git left behind."""
     processes.end(processes.tagged(environment.PARENT, programs.parent_tag(killed.process)))
     clear_locks(repository, killed.since)

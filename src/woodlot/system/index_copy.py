@@ -17,7 +17,7 @@ _MIN_INDEX_BYTES = 8000  # about a hundred files; a smaller index is not worth c
 _SETTLED_AFTER = 1.1  # seconds
 
 
-def with_settled_index(git: Git, index: Path, folder: Path) -> Git:
+def with_refreshed_index(git: Git, index: Path, folder: Path) -> Git:
     """Return a git that uses a refreshed copy of `index`, kept in `folder`. Use it only for reading.
 
     If a copy would not help or cannot be made, return `git` itself.

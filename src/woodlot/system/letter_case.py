@@ -11,7 +11,7 @@ from woodlot.model.review.patch import with_folders
 from woodlot.system.git import Git, null_terminated
 
 
-def is_ignored(git: Git) -> bool:
+def ignores_case(git: Git) -> bool:
     """Whether the disk or git ignores case. After a repository is copied, only one of them may."""
     return os.path.lexists(git.folder / ".GIT") or git.setting("core.ignoreCase", "bool") == "true"
 

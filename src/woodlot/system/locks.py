@@ -18,7 +18,7 @@ from woodlot.system.lock_notes import encode_lock_note, read_lock_note
 _NOTICEABLE_WAIT = 1  # seconds
 
 
-class Note(msgspec.Struct, frozen=True):
+class LockNote(msgspec.Struct, frozen=True):
     """Who holds a lock, why and since when. It is written in the lock file while the lock is held."""
 
     process: Process
@@ -29,14 +29,14 @@ class Note(msgspec.Struct, frozen=True):
 class Lock:
     """A lock that this process holds."""
 
-    def __init__(self, descriptor: int, killed: Note | None) -> None:
+    def __init__(self, descriptor: int, killed: LockNote | None) -> None:
         self._descriptor = descriptor
         # Until what a killed holder left is cleared up, the note must cover that holder's time too.
         self._since = killed.since if killed else time.time()
         self.killed = killed  # the previous holder, if it died holding the lock
         self.purpose = ""
 
-    def still_ours(self) -> bool:
+    def file_still_exists(self) -> bool:
         """Whether the lock file still exists. Once it is deleted, another process can lock a new one."""
         return os.fstat(self._descriptor).st_nlink > 0
 
@@ -61,7 +61,7 @@ def try_lock(path: Path, purpose: str) -> Iterator[Lock | None]:
 
 @contextmanager
 def lock(
-    path: Path, purpose: str, on_wait: Callable[[Note], None] = lambda _: None, *, brief: bool = False
+    path: Path, purpose: str, on_wait: Callable[[LockNote], None] = lambda _: None, *, brief: bool = False
 ) -> Iterator[Lock]:
     """Wait for the lock at `path`, and hold it.
 
@@ -75,12 +75,12 @@ def lock(
                     _refuse_to_wait_for_ancestor(path)
                 _wait_for_lock(descriptor, path, on_wait)
             with _held(descriptor, path, purpose) as held:
-                if held.still_ours():
+                if held.file_still_exists():
                     yield held
                     return
 
 
-def holder(path: Path) -> Note | None:
+def holder(path: Path) -> LockNote | None:
     """Return the note of the live process that holds a lock, if any. This only reads, so it works in a sandbox."""
     note = _read_note(path)
     if note and processes.alive(note.process):
@@ -88,7 +88,7 @@ def holder(path: Path) -> Note | None:
     return None
 
 
-def killed_while(path: Path) -> str | None:
+def interrupted_purpose(path: Path) -> str | None:
     """Return the purpose of a lock's last holder if it died holding the lock, and otherwise None."""
     note = _read_note(path)
     if note and not processes.alive(note.process):
@@ -128,7 +128,7 @@ def _refuse_to_wait_for_ancestor(path: Path) -> None:
         )
 
 
-def _wait_for_lock(descriptor: int, path: Path, on_wait: Callable[[Note], None]) -> None:
+def _wait_for_lock(descriptor: int, path: Path, on_wait: Callable[[LockNote], None]) -> None:
     """Block until the lock is ours. If that takes a while, tell `on_wait` who holds it."""
 
     def report_holder() -> None:
@@ -153,10 +153,10 @@ def _try_acquire(descriptor: int) -> bool:
     return False
 
 
-def _read_note(path: Path) -> Note | None:
+def _read_note(path: Path) -> LockNote | None:
     """Return the note in a lock file, whether or not its process is still running."""
     fields = read_lock_note(str(path))
     if fields is None:
         return None
     pid, started, purpose, since = fields
-    return Note(Process(pid, started), purpose, since)
+    return LockNote(Process(pid, started), purpose, since)

@@ -144,7 +144,7 @@ def arguments(process: Process) -> list[str]:
     return []
 
 
-def serves_the_fleet(process: Process) -> bool:
+def is_fleet_service(process: Process) -> bool:
     """Whether a process is a background process of woodlot's, such as the supervisor, or is tmux.
 
     A script that calls woodlot may have started one of these, and it must outlive that script.
@@ -172,7 +172,7 @@ def await_end(processes: list[Process], seconds: float) -> None:
         time.sleep(0.02)
 
 
-def exit_alarm(child: subprocess.Popen[bytes]) -> threading.Event:
+def exit_event(child: subprocess.Popen[bytes]) -> threading.Event:
     """Return an event that is set when the child exits.
 
     Waiting on it is cheaper than `Popen.wait` with a time limit, which polls twenty times a second.

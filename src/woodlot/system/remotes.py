@@ -16,7 +16,7 @@ _URL = re.compile(
 _NETWORK_TIMEOUT = 300
 
 
-class Hosted(NamedTuple):
+class ForgeRepository(NamedTuple):
     """The address of a repository on a forge. As text, it is HOST/OWNER/NAME."""
 
     host: str
@@ -27,7 +27,7 @@ class Hosted(NamedTuple):
         return "/".join(self)
 
     @classmethod
-    def parse(cls, text: str) -> "Hosted":
+    def parse(cls, text: str) -> "ForgeRepository":
         return cls(*text.split("/"))
 
 
@@ -93,7 +93,7 @@ def push_remote(git: Git, branch: str) -> str:
     return base_remote(git)
 
 
-def hosted_at(git: Git, remote: str) -> Hosted:
+def forge_repository_of(git: Git, remote: str) -> ForgeRepository:
     """Return the host, owner and name in a remote's URL. Raise BadInput if it has no such URL."""
     # As written and as rewritten by insteadOf: either may be the one that names the host.
     urls = [git.setting(f"remote.{remote}.url"), git.text("remote", "get-url", remote)]
@@ -106,7 +106,7 @@ def hosted_at(git: Git, remote: str) -> Hosted:
             host = _resolve_ssh_alias(host, git.env)
         host = host.lower().removeprefix("www.").removeprefix("ssh.")
         owner, name = match["path"].split("/")
-        return Hosted(host, owner, name)
+        return ForgeRepository(host, owner, name)
 
     raise BadInput(
         f"the remote {remote} is not on GitHub",
@@ -139,7 +139,7 @@ def web_address(git: Git, remote: str) -> str:
     if match:
         return match["scheme"] + match["server"]
     try:
-        return f"https://{hosted_at(git, remote).host}"
+        return f"https://{forge_repository_of(git, remote).host}"
     except BadInput:
         raise BadInput(
             f"the remote {remote} does not give the server's address",

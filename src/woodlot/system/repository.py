@@ -10,7 +10,7 @@ from typing import NamedTuple
 from woodlot.model.errors import NotFound
 from woodlot.system import environment, files
 from woodlot.system.environment import Environment
-from woodlot.system.git import Git, pointed_at
+from woodlot.system.git import Git, linked_git_dir
 
 _EXCLUDE_MARK = b"# woodlot\n"  # the line above each pattern that woodlot adds to info/exclude
 
@@ -54,7 +54,7 @@ class Repository:
         """Return the path of the lock file for one part of the repository. Every fleet uses the same file."""
         return self.own_folder / "turns" / part
 
-    def wrongly_bare(self) -> bool:
+    def is_wrongly_bare(self) -> bool:
         """Whether git takes the repository for bare, although its files are checked out.
 
         Moving its branch would then leave those files behind.
@@ -96,7 +96,7 @@ class Repository:
 
     def admin_dir(self, worktree: Path) -> Path | None:
         """Return a linked worktree's own git directory. It is found even when the worktree's folder is gone."""
-        linked = pointed_at(worktree)
+        linked = linked_git_dir(worktree)
         likely = [linked] if linked else []
         for folder in chain(likely, self.git_dir.glob("worktrees/*")):
             dot_git = os.fsdecode(files.read_bytes(folder / "gitdir") or b"").rstrip("\n")

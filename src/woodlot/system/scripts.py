@@ -107,7 +107,7 @@ def _follow(monitor: subprocess.Popen[bytes], job: object, progress: Callable[[s
     Return the script's outcome, or None if the monitor ended without reporting one.
     """
     assert monitor.stdin and monitor.stdout
-    exited = processes.exit_alarm(monitor)
+    exited = processes.exit_event(monitor)
     try:
         with suppress(BrokenPipeError), monitor.stdin, monitor.stdout:
             monitor.stdin.write(json.dumps(job).encode() + b"\n")
@@ -128,7 +128,7 @@ def end_script(script_id: str, *, below: int | None = None) -> None:
     for _ in range(5):  # a process may start another while it is being ended
         tagged = set(processes.tagged(environment.SCRIPT, script_id))
         descendants = set(processes.descendants(monitor))
-        shared = processes.with_descendants(filter(processes.serves_the_fleet, descendants - tagged))
+        shared = processes.with_descendants(filter(processes.is_fleet_service, descendants - tagged))
         remaining = (tagged | descendants) - shared
         if not remaining:
             return

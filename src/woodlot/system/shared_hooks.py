@@ -20,7 +20,7 @@ class _Hook(NamedTuple):
 
 
 @contextmanager
-def kept(repository: Repository, folder: Path) -> Iterator[None]:
+def preserving_hooks(repository: Repository, folder: Path) -> Iterator[None]:
     """After the block, restore each existing hook and setting that has come to point into `folder`."""
     hooks_before = _read_hooks(repository)
     settings_before = _read_settings(repository)
@@ -34,7 +34,7 @@ def kept(repository: Repository, folder: Path) -> Iterator[None]:
                 _replace_setting(repository, key, value, settings_before[key])
 
 
-def release(repository: Repository, folder: Path, *, drop: bool) -> list[str]:
+def repoint_hooks(repository: Repository, folder: Path, *, drop: bool) -> list[str]:
     """Point the hooks and settings that lead into `folder` at the same files in another checkout.
 
     Return the hooks and settings for which no such file exists. With `drop`, such hooks are deleted instead.

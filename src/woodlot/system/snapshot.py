@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from woodlot.model.review.generated_files import is_litter
+from woodlot.model.review.generated_files import is_editor_or_os_file
 from woodlot.system import letter_case
 from woodlot.system.git import EVERY_SUBMODULE, Git, null_terminated
 
@@ -72,7 +72,7 @@ def snapshot(git: Git, leave_out: Callable[[str], bool], too_large: Callable[[st
     It omits the changes to paths for which `leave_out` or `too_large` is true, and new editor and OS files.
     """
     with scratch_index(git, copy=True) as scratch:
-        if letter_case.is_ignored(git):
+        if letter_case.ignores_case(git):
             letter_case.record_renames(scratch)
 
         changed, unreadable = _list_changes(scratch)
@@ -106,7 +106,7 @@ def _list_changes(git: Git) -> tuple[set[str], list[str]]:
     for row in listing.out.split("\0")[:-1]:
         tag, path = row.split(" ", 1)
         is_untracked = tag == "?"
-        if not (is_untracked and is_litter(path)):
+        if not (is_untracked and is_editor_or_os_file(path)):
             changed.add(path)
     unreadable = re.findall(r"could not open directory '(.*)': ", listing.err)
     return changed, unreadable
@@ -124,7 +124,7 @@ def _unstage_unwanted(git: Git, staged: list[Entry], leave_out: Callable[[str], 
 
     Editor and OS files that were added to the index are unstaged too, but are not returned.
     """
-    added = [entry for entry in staged if entry.status == "A" and is_litter(entry.path)]
+    added = [entry for entry in staged if entry.status == "A" and is_editor_or_os_file(entry.path)]
     # Those that an open merge brings were committed on purpose.
     editor_files = [entry for entry in added if not git.resolve(f"MERGE_HEAD:{entry.path}")]
     unwanted = [entry for entry in staged if leave_out(entry.path)]
@@ -139,7 +139,7 @@ def _lies_behind_a_link(root: Path, path: str) -> bool:
     return "/" in path and any(os.path.islink(root / parent) for parent in Path(path).parents[:-1])
 
 
-def overlaid(git: Git, tree: str, entries: Iterable[Entry]) -> str:
+def tree_with_entries(git: Git, tree: str, entries: Iterable[Entry]) -> str:
     """Return the id of a tree that is `tree` with the new side of each of these entries applied."""
     rows = null_terminated(f"{entry.new_mode} {entry.new_id}\t{entry.path}" for entry in entries)
     if not rows:

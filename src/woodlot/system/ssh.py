@@ -15,7 +15,7 @@ from woodlot.system.environment import Environment
 from woodlot.system.git import Git
 from woodlot.system.programs import Killed, Result
 
-FOR_EVER = 7 * 86400.0  # a timeout that is never reached in practice
+NO_TIMEOUT = 7 * 86400.0  # a timeout that is never reached in practice
 _SSH_FAILED = 255  # ssh also exits with this if the connection was cut, so the command may have run
 _START_MARKER = "woodlot-begins"  # what a login script prints comes before this line
 _CUT_MARKER = "woodlot-cut"  # printed on stderr when ssh fails underneath git
@@ -82,7 +82,7 @@ class Ssh:
         )
         reach = f"reach() {{ {call}; }}; reach"  # a function, so that git's own arguments are dropped
         try:
-            git.with_env(GIT_SSH_COMMAND=reach, GIT_SSH_VARIANT="simple").run(*args, timeout=FOR_EVER)
+            git.with_env(GIT_SSH_COMMAND=reach, GIT_SSH_VARIANT="simple").run(*args, timeout=NO_TIMEOUT)
         except External as error:
             ssh_output, was_cut, _ = error.output.partition(_CUT_MARKER)
             if was_cut:
@@ -95,7 +95,7 @@ class Ssh:
         request = ["-O", action, "-L", f"localhost:{local_port}:localhost:{remote_port}"]
         return self._run(["ssh", *self._options(), *request, "--", self.destination], "", 10)
 
-    def hang_up(self) -> None:
+    def disconnect(self) -> None:
         """Close the shared connection."""
         self._run(["ssh", *self._options(), "-O", "exit", "--", self.destination], "", 10)
 

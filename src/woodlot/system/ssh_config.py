@@ -14,7 +14,7 @@ from woodlot.system import files
 SYSTEM_CONFIG = Path("/etc/ssh/ssh_config")
 
 
-def own_copies(configs: list[Path], folder: Path) -> dict[Path, Path]:
+def copy_root_owned_configs(configs: list[Path], folder: Path) -> dict[Path, Path]:
     """Copy into `folder` each file that root owns among `configs` and the files that they include.
 
     Return the path of each copy by the original's real path.

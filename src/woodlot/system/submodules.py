@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from woodlot.model.errors import External
 from woodlot.system import programs
-from woodlot.system.git import Git, pointed_at
+from woodlot.system.git import Git, linked_git_dir
 from woodlot.system.snapshot import raw_diff
 
 POINTER_MODE = "160000"
@@ -34,7 +34,7 @@ class Copies(NamedTuple):
     checkouts: list[Path]
 
 
-class Move(NamedTuple):
+class PointerChange(NamedTuple):
     """A change of one submodule's pointer."""
 
     path: str  # from the top of the outermost repository
@@ -61,30 +61,36 @@ def declarations(git: Git, tree: str) -> list[Declaration]:
         settings[key.removeprefix("submodule.")] = value
     names = [key.removesuffix(".path") for key in settings if key.endswith(".path")]
     entries = [Declaration(name, settings[f"{name}.path"], settings.get(f"{name}.url", "")) for name in names]
-    return [entry for entry in entries if not escapes(entry.name) and not escapes(entry.path)]
+    return [
+        entry
+        for entry in entries
+        if not escapes_repository(entry.name) and not escapes_repository(entry.path)
+    ]
 
 
-def escapes(path: str) -> bool:
+def escapes_repository(path: str) -> bool:
     """Whether a path is empty, absolute or has `..` in it, and so may not lead to a place inside the repository."""
     return not Path(path).parts or Path(path).is_absolute() or ".." in Path(path).parts
 
 
-def moves(git: Git, old: str, new: str) -> list[Move]:
+def pointer_changes(git: Git, old: str, new: str) -> list[PointerChange]:
     """Return the pointers that differ between two trees, each followed by those that differ inside it."""
     if not _changed_pointers(git, old, new):
         return []
-    return _moves(copies_of_repository(git), old, new, "")
+    return _nested_pointer_changes(copies_of_repository(git), old, new, "")
 
 
-def _moves(parent: Copies, old: str, new: str, prefix: str) -> list[Move]:
+def _nested_pointer_changes(parent: Copies, old: str, new: str, prefix: str) -> list[PointerChange]:
     """Return the changed pointers of one repository and of those nested in it, with `prefix` before each path."""
     all_moves = []
     for path, old_commit, new_commit in _changed_pointers(parent.git, old, new):
-        move = Move(prefix + path, old_commit, new_commit, copies_of_submodule(parent, path, old, new))
+        move = PointerChange(
+            prefix + path, old_commit, new_commit, copies_of_submodule(parent, path, old, new)
+        )
         all_moves.append(move)
         if move.new and not move.missing():
             with suppress(External):  # a partial clone may lack trees, which the review reports
-                all_moves += _moves(move.copies, *move.trees(), f"{move.path}/")
+                all_moves += _nested_pointer_changes(move.copies, *move.trees(), f"{move.path}/")
     return all_moves
 
 
@@ -116,7 +122,7 @@ def copies_of_submodule(parent: Copies, path: str, *trees: str) -> Copies:
     names = [entry.name for tree in trees for entry in declarations(parent.git, tree) if entry.path == path]
     checkouts = [checkout / path for checkout in parent.checkouts if (checkout / path / ".git").exists()]
     candidates = [git_dir / "modules" / name for git_dir in parent.git_dirs for name in names]
-    candidates += [pointed_at(checkout) or checkout / ".git" for checkout in checkouts]
+    candidates += [linked_git_dir(checkout) or checkout / ".git" for checkout in checkouts]
     git_dirs = list(dict.fromkeys(folder.resolve() for folder in candidates if (folder / "objects").is_dir()))
     alternates = os.pathsep.join(_quoted(git_dir / "objects") for git_dir in git_dirs)
     return Copies(parent.git.with_env(GIT_ALTERNATE_OBJECT_DIRECTORIES=alternates), git_dirs, checkouts)

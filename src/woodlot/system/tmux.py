@@ -114,7 +114,7 @@ class Tmux:
         if result.code != 0:
             raise External("the new tmux session ended at once", hint="check that exit-unattached is off")
 
-    def furnish(self, pane: Pane, *, status_file: Path, popup: Sequence[str]) -> None:
+    def add_status_line_and_popup(self, pane: Pane, *, status_file: Path, popup: Sequence[str]) -> None:
         """Give a pane's session a status line that shows `status_file`, and an Alt-r key that runs `popup`."""
         # Key bindings belong to the whole server, so ours go in a table of their own, with a copy of the user's.
         user_bindings = self.run(["list-keys", "-T", "root"], accept=(0, 1)).out

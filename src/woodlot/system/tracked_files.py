@@ -14,7 +14,7 @@ from woodlot.system.snapshot import clear_skip_flags
 _FULL_CHECKOUT = ("-c", "core.sparseCheckout=false", "-c", "core.fileMode=true")
 
 
-def put_back(git: Git, commit: str, submodules: Iterable[str]) -> set[str]:
+def restore_tracked(git: Git, commit: str, submodules: Iterable[str]) -> set[str]:
     """Restore the tracked files and `submodules` to `commit`, undoing what set-up did to them.
 
     Return the paths that git still shows as changed, which a filter can cause.
@@ -60,7 +60,7 @@ def stamps(git: Git) -> dict[str, tuple[int, int]]:
     return stamp_by_path
 
 
-def conversions(repository: Repository) -> str:
+def conversion_digest(repository: Repository) -> str:
     """Return a digest of the settings by which git converts a file as it checks it out."""
     query = ["config", "-z", "--get-regexp", r"^(core\.(autocrlf|eol|symlinks|attributesfile)|filter\..*)$"]
     settings = repository.git.run(*query, accept=(0, 1)).out

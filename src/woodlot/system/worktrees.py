@@ -72,7 +72,7 @@ def share_keys(repository: Repository, path: Path) -> None:
             (admin_dir / "git-crypt").symlink_to("../../git-crypt")
 
 
-def locked_for(repository: Repository) -> dict[Path, str]:
+def lock_owners(repository: Repository) -> dict[Path, str]:
     """Map the git directory of each worktree that woodlot has locked to its owner."""
     prefix = lock_reason("")
     owners = {}
@@ -103,7 +103,7 @@ def belongs_to(admin_dir: Path, feature_id: str) -> bool:
 def unlock(repository: Repository, owner: str) -> list[Path]:
     """Unlock the worktrees that are locked for `owner`, and return their git directories."""
     admin_dirs = [
-        admin_dir for admin_dir, lock_owner in locked_for(repository).items() if lock_owner == owner
+        admin_dir for admin_dir, lock_owner in lock_owners(repository).items() if lock_owner == owner
     ]
     for admin_dir in admin_dirs:
         (admin_dir / "locked").unlink()
@@ -129,18 +129,18 @@ def delete(repository: Repository, path: Path, owner: str) -> None:
 
 def forget(repository: Repository, owner: str) -> None:
     """Delete the git directories that are locked for `owner`, and leave the worktrees' folders."""
-    for admin_dir, lock_owner in locked_for(repository).items():
+    for admin_dir, lock_owner in lock_owners(repository).items():
         if lock_owner == owner:
             (admin_dir / "gitdir").unlink(missing_ok=True)  # git ignores whatever a kill leaves after this
             shutil.rmtree(admin_dir)
 
 
-def point(checkout: Path, git_dir: Path) -> None:
+def link_to_git_dir(checkout: Path, git_dir: Path) -> None:
     """Write the file that links a checkout to its git directory."""
     files.write_atomically(checkout / ".git", os.fsencode(f"gitdir: {git_dir}\n"))
 
 
-def point_back(admin_dir: Path, checkout: Path) -> None:
+def link_to_checkout(admin_dir: Path, checkout: Path) -> None:
     """Write the file that links a worktree's git directory to its checkout."""
     files.write_atomically(admin_dir / "gitdir", os.fsencode(f"{checkout}/.git\n"))
 
@@ -165,7 +165,7 @@ def relink_submodules(repository: Repository, current: tuple[Path, Path], final:
             repository.git.in_folder(Path("/")).run(
                 "config", "--file", str(config), "core.worktree", str(checkout)
             )
-            point(dot_git.parent, final_admin_dir / "modules" / module)
+            link_to_git_dir(dot_git.parent, final_admin_dir / "modules" / module)
 
 
 def set_aside_foreign_git(repository: Repository, checkout: Path) -> Path | None:
@@ -180,7 +180,7 @@ def set_aside_foreign_git(repository: Repository, checkout: Path) -> Path | None
     return Path(shutil.move(checkout / ".git", destination))
 
 
-def way_back_to_branch(git: Git, branch: str) -> str:
+def command_to_return_to_branch(git: Git, branch: str) -> str:
     """Return the git command that puts a worktree back on `branch` from another branch or a detached HEAD.
 
     The command works from any folder.

@@ -20,7 +20,7 @@ from starlette.types import ASGIApp
 from woodlot.model.errors import BadInput, Busy, External, NotFound, WoodlotError
 from woodlot.operations.core.context import Context
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.pairing import Door
+from woodlot.operations.pairing import Pairing
 from woodlot.system.programs import PYTHON
 from woodlot.web.diff_api import routes as diff_routes
 from woodlot.web.fleet_api import routes as fleet_routes
@@ -43,7 +43,7 @@ class _BodyTooLarge(BadInput):
 class Site:
     """The handlers of the server's requests, and the state that they share."""
 
-    def __init__(self, context: Context, pairing: Door) -> None:
+    def __init__(self, context: Context, pairing: Pairing) -> None:
         self._context = context
         self._pairing = pairing
         self._inbox = Inbox(context)

@@ -10,8 +10,8 @@ from pygments.lexers import find_lexer_class_for_filename
 from pygments.token import Token, _TokenType
 
 from woodlot.model.review.patch import FileDiff, Line
-from woodlot.model.review.word_diff import blocks, changed_spans
-from woodlot.model.text import revealed
+from woodlot.model.review.word_diff import changed_spans, paired_blocks
+from woodlot.model.text import printable_code
 
 Pair = tuple[int | None, int | None]  # the indexes of the old and the new line that share a row
 Piece = tuple[str, str]  # text, and its CSS classes
@@ -48,7 +48,7 @@ def lay_out_lines(file: FileDiff) -> tuple[list[Line], list[Pair]]:
         skipped_count = hunk.new.start - next_line_number
         if skipped_count > 0:
             pairs.append((len(lines), len(lines)))
-            lines.append(Line("@", revealed(hunk.heading), skipped_count, hunk.new.start))
+            lines.append(Line("@", printable_code(hunk.heading), skipped_count, hunk.new.start))
         next_line_number = hunk.new.stop
 
         pairs += _pair_indexes(hunk.lines, first_index=len(lines))
@@ -61,7 +61,7 @@ def _pair_indexes(hunk_lines: Sequence[Line], *, first_index: int) -> list[Pair]
     # By identity, because two lines may be equal.
     index_of = {id(line): index for index, line in enumerate(hunk_lines, start=first_index)}
     pairs: list[Pair] = []
-    for block in blocks([line for line in hunk_lines if line.kind != "\\"]):
+    for block in paired_blocks([line for line in hunk_lines if line.kind != "\\"]):
         pairs += [(index_of.get(id(old)), index_of.get(id(new))) for old, new in block]
     for line in hunk_lines:
         if line.kind == "\\":  # git's remark that there is no final newline gets a row to itself
@@ -74,7 +74,7 @@ def _for_display(line: Line, is_crlf: bool) -> Line:
     if not is_crlf and line.text.isascii() and line.text.isprintable():
         return line
     text = line.text.removesuffix("\r") if is_crlf else line.text
-    return line._replace(text=revealed(text))
+    return line._replace(text=printable_code(text))
 
 
 def colour_lines(file: FileDiff, start: int, stop: int) -> list[list[Piece]]:

@@ -28,8 +28,13 @@ from woodlot.operations.sessions.ask import ask
 from woodlot.operations.sessions.resume import resume
 from woodlot.operations.sessions.stop import stop
 from woodlot.operations.spawning import attempts
-from woodlot.operations.spawning.from_issues import as_typed
-from woodlot.operations.spawning.queued_or_started import abandon_work, advance_work, restore_work, tell
+from woodlot.operations.spawning.from_issues import expand_issue_reference
+from woodlot.operations.spawning.queued_or_started import (
+    abandon_work,
+    advance_work,
+    restore_work,
+    send_or_append,
+)
 from woodlot.operations.spawning.spawn import spawn
 from woodlot.operations.worktree.dev import dev
 from woodlot.web.routes import Arguments, NamedArguments, Reply, Routes, error_reply
@@ -102,7 +107,7 @@ class _CompareArguments(NamedArguments, frozen=True, kw_only=True):
 @routes.add("GET", "compare")
 def _compare(fleet: Fleet, args: _CompareArguments) -> object:
     if args.other:
-        return attempts.difference(fleet, find(fleet, args.name), find(fleet, args.other))
+        return attempts.diff_between(fleet, find(fleet, args.name), find(fleet, args.other))
     return attempts.compare(fleet, args.name)
 
 
@@ -141,7 +146,7 @@ def _spawn(fleet: Fleet, args: _SpawnArguments) -> object:
         after=args.after,
         host=args.host,
     )
-    order = as_typed(fleet, order, repository)
+    order = expand_issue_reference(fleet, order, repository)
     if args.attempts:
         agents = agents_for(str(args.attempts), args.agent)
         return status.outcomes(fleet, attempts.spawn_attempts(fleet, order, agents, repository))
@@ -178,7 +183,7 @@ class _SendArguments(NamedArguments, frozen=True, kw_only=True):
 
 @routes.add("POST", "send", slow=True)
 def _send(fleet: Fleet, args: _SendArguments) -> object:
-    return changed_view(fleet, tell(fleet, find_work(fleet, args.name), args.text, wait=args.wait))
+    return changed_view(fleet, send_or_append(fleet, find_work(fleet, args.name), args.text, wait=args.wait))
 
 
 class _AskArguments(NamedArguments, frozen=True, kw_only=True):
@@ -253,7 +258,7 @@ def _pr(fleet: Fleet, args: _LandArguments) -> object:
 
 @routes.add("POST", "pick", slow=True)
 def _pick(fleet: Fleet, args: NamedArguments) -> object:
-    other_attempts = attempts.rivals_of(fleet, find_work(fleet, args.name))
+    other_attempts = attempts.pick_attempt(fleet, find_work(fleet, args.name))
     return _run_each(fleet, {other.name: partial(abandon_work, fleet, other) for other in other_attempts})
 
 

@@ -9,7 +9,7 @@ from woodlot.model.features.display_state import landing_verb
 from woodlot.model.results import encoded
 from woodlot.model.review.comments import Place
 from woodlot.model.review.patch import CONTEXT
-from woodlot.model.text import revealed
+from woodlot.model.text import printable_code
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find
 from woodlot.operations.features.restore_checkpoint import undo_amendment
@@ -18,7 +18,7 @@ from woodlot.operations.queries.diff import diff
 from woodlot.operations.review import amend, comments
 from woodlot.operations.review.approve import approve
 from woodlot.operations.review.discussion import discussion_of
-from woodlot.operations.review.parts import part_at
+from woodlot.operations.review.parts import preview_drop
 from woodlot.operations.review.request import frozen_request, open_review, request_being_checked
 from woodlot.operations.review.revise import revise
 from woodlot.operations.review.second_opinion import second_opinion
@@ -144,9 +144,11 @@ class _PartArguments(_ShownArguments, frozen=True, kw_only=True):
 @routes.add("GET", "part")
 def _part(fleet: Fleet, args: _PartArguments) -> object:
     """Return the changed lines that dropping this file or hunk would take out."""
-    part = part_at(fleet, find(fleet, args.name), args.base, args.tree, _checked_place(args.path, args.line))
+    part = preview_drop(
+        fleet, find(fleet, args.name), args.base, args.tree, _checked_place(args.path, args.line)
+    )
     lines = (line for hunk in part.hunks for line in hunk.lines if line.kind in "+-")
-    return [f"{line.kind} {revealed(line.text)}" for line in lines]
+    return [f"{line.kind} {printable_code(line.text)}" for line in lines]
 
 
 class _DropArguments(NamedArguments, frozen=True, kw_only=True):

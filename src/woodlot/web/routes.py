@@ -77,7 +77,7 @@ def call_route(
     except (WoodlotError, OSError) as error:
         return error_reply(as_error(error))
     except Exception as error:
-        return error_reply(bug_log.logged(fleet.home, error))
+        return error_reply(bug_log.log_bug(fleet.home, error))
 
 
 def error_reply(error: WoodlotError, status: int = 0) -> Reply:

@@ -9,7 +9,7 @@ import uvicorn
 
 from woodlot.model.errors import BadInput
 from woodlot.operations.core.context import Context
-from woodlot.operations.pairing import Door
+from woodlot.operations.pairing import Pairing
 from woodlot.web.app import Site
 
 
@@ -17,7 +17,7 @@ class Server(uvicorn.Server):
     """A uvicorn server that listens as soon as it is made, so that its `url` can be shown before it serves."""
 
     def __init__(
-        self, context: Context, pairing: Door, host: str, port: int, allowed_hosts: Sequence[str]
+        self, context: Context, pairing: Pairing, host: str, port: int, allowed_hosts: Sequence[str]
     ) -> None:
         self.socket = _listen(host, port)
         address, bound_port = self.socket.getsockname()[:2]

@@ -348,7 +348,7 @@ def test_ssh_reads_roots_settings_for_an_ordinary_user():
         (folder / "linked.conf").symlink_to("real.conf")
         (config := folder / "config").write_text(f"Include {folder}/link*.conf\n")
         with mock.patch("os.getuid", lambda: ordinary):
-            copies = ssh_config.own_copies([config], folder)
+            copies = ssh_config.copy_root_owned_configs([config], folder)
         for copy in copies.values():
             shutil.chown(copy, ordinary)
 

@@ -109,7 +109,7 @@ def stops_at_failure(script: str) -> bool:
     return "\n" in script.strip()
 
 
-def ending(token: str, output: str) -> Ending | None:
+def parse_ending(token: str, output: str) -> Ending | None:
     """Read from a job's output how it ended, or return None if it did not reach its end."""
     closing_line = re.search(rf"\n{token} ended ({SET_UP}|{CHECK}|{LACKING}) (\d+)$", output, re.MULTILINE)
     if closing_line is None:

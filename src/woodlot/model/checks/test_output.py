@@ -74,7 +74,7 @@ def summarize(output: str, *, passed: bool) -> str:
     return summary
 
 
-def counts_a_failure(output: str) -> bool:
+def reports_failure(output: str) -> bool:
     """Whether the output reports a failed test, or a test file that could not be loaded.
 
     A pipe or a later command can hide a runner's exit code, but not its totals.

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     Known = Mapping[str, tuple[str, str]]  # each feature's bare name and its repository's path, under any key
 
 
-def forms(name: str, repo: str) -> tuple[str, str, str]:
+def name_forms(name: str, repo: str) -> tuple[str, str, str]:
     """Return the three ways to name a feature, shortest first: `NAME`, `FOLDER:NAME` and `PATH:NAME`.
 
     The last form tells apart two repositories whose folders have the same name.
@@ -18,9 +18,9 @@ def forms(name: str, repo: str) -> tuple[str, str, str]:
     return name, f"{repo.rpartition('/')[2]}:{name}", f"{repo}:{name}"
 
 
-def meant_by(typed: str, known: "Known", current_repo: "Callable[[], str]") -> list[str]:
+def matching_keys(typed: str, known: "Known", current_repo: "Callable[[], str]") -> list[str]:
     """Return the keys of the features that a typed name may mean, preferring the current repository's."""
-    keys = [key for key, (name, repo) in known.items() if typed in forms(name, repo)]
+    keys = [key for key, (name, repo) in known.items() if typed in name_forms(name, repo)]
     if not keys and typed in known:
         keys = [typed]  # a key still works after its repository's folder is renamed
 
@@ -36,11 +36,11 @@ def addresses(known: "Known") -> dict[str, str]:
     """Return, for each key, the shortest name that means that feature from any folder."""
     repos_by_form: dict[str, set[str]] = {}
     for name, repo in known.values():
-        for form in forms(name, repo):
+        for form in name_forms(name, repo):
             repos_by_form.setdefault(form, set()).add(repo)
 
     shortest = {}
     for key, (name, repo) in known.items():
-        unique_forms = (form for form in forms(name, repo) if len(repos_by_form[form]) == 1)
+        unique_forms = (form for form in name_forms(name, repo) if len(repos_by_form[form]) == 1)
         shortest[key] = next(unique_forms, key)
     return shortest

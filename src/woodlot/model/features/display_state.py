@@ -295,7 +295,7 @@ def landing_verb(feature: Feature) -> str:
     return "pr" if feature.land == "pr" or feature.tracked else "merge"
 
 
-def verbs(feature: Feature, shown: DisplayState) -> list[str]:
+def available_verbs(feature: Feature, shown: DisplayState) -> list[str]:
     """Return the commands that it makes sense for a person to run on the feature now."""
     if feature.finished or shown.state is State.MISSING:
         return ["restore", "abandon"] if feature.open else ["restore"]

@@ -49,7 +49,7 @@ def file_name(name: str) -> str:
     return component
 
 
-def folded(name: str) -> str:
+def folded_name(name: str) -> str:
     """Return the name without differences of case or Unicode form.
 
     Two names with the same folded form would share a folder and a branch on macOS.
@@ -57,7 +57,7 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFD", name).casefold()
 
 
-def from_task(task: str) -> str:
+def name_from_task(task: str) -> str:
     """Make a feature's name from the first few meaningful words of a task."""
     line = first_line(task.strip())[:200]
     line = unicodedata.normalize("NFC", line).lower().replace("'", "")
@@ -74,7 +74,7 @@ def from_task(task: str) -> str:
     return name[:_MADE_NAME_LENGTH] or "task"
 
 
-def numbered(name: str) -> Iterator[str]:
+def name_candidates(name: str) -> Iterator[str]:
     """Yield `NAME`, `NAME-2`, `NAME-3` and so on, without end."""
     return chain([name], (f"{name}-{number}" for number in count(2)))
 

@@ -405,7 +405,7 @@ class Feature(Record, frozen=True, kw_only=True):
         return Path(self.worktree_path)
 
     @property
-    def whereabouts(self) -> str:
+    def location(self) -> str:
         """Where the feature is, for a message: `on HOST` or `in PATH`."""
         return f"on {self.host}" if self.host else f"in {self.worktree}"
 

@@ -43,7 +43,7 @@ def status_values(feature: Feature) -> StatusValues:
     )
 
 
-class Recorded(msgspec.Struct, frozen=True):
+class RecordedStatus(msgspec.Struct, frozen=True):
     """The values that `adopt` reads from a status file that was there before woodlot."""
 
     current_phase: Phase | None = None

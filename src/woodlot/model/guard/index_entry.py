@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def stamp(registry: "os.stat_result") -> list[int]:
+def registry_stamp(registry: "os.stat_result") -> list[int]:
     """Return the values that identify one version of the registry's file. An index is valid while they match."""
     return [registry.st_ino, registry.st_size, registry.st_ctime_ns]
 

@@ -33,7 +33,7 @@ class Host(Record, frozen=True):
     cores: int = 1  # how many cores it had when it was added
     no_sandbox: str = ""  # why no sandbox could run there when it was added; empty if one could
 
-    def as_found(self, cores: int, no_sandbox: str) -> "Host":
+    def with_capabilities(self, cores: int, no_sandbox: str) -> "Host":
         """Return the host with what was found out about it: its cores, and why it has no sandbox."""
         return replace(self, cores=cores, no_sandbox=no_sandbox)
 

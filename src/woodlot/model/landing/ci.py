@@ -51,7 +51,7 @@ class Check(NamedTuple):
         return _RESULTS.get(self.conclusion, Result.PENDING)
 
 
-def latest(checks: Iterable[Check]) -> list[Check]:
+def latest_runs(checks: Iterable[Check]) -> list[Check]:
     """Return only the latest run of each check."""
     by_identity = {}
     for check in sorted(checks, key=lambda check: check.run):
@@ -76,12 +76,12 @@ def adds_to_its_jobs(workflow: Check, jobs: Iterable[Check]) -> bool:
         return False
     if workflow.result is Result.PENDING:
         return True
-    return not any(job.result in (Result.FAILED, Result.STOPPED) for job in latest(jobs))
+    return not any(job.result in (Result.FAILED, Result.STOPPED) for job in latest_runs(jobs))
 
 
 def ci_status(checks: Iterable[Check], *, just_pushed: bool) -> CiStatus:
     """Return the overall status of a commit's checks."""
-    results = {check.result for check in latest(checks)}
+    results = {check.result for check in latest_runs(checks)}
     if not results:  # checks take a moment to appear after a push; later, there is nothing to go by
         return CiStatus.PENDING if just_pushed else CiStatus.UNKNOWN
     if Result.FAILED in results:

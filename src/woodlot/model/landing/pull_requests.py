@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from woodlot.model.features.lifecycle import Phase
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature, Need, PullRequest
-from woodlot.model.landing.ci import MAX_ROUNDS, Check, CiStatus, Result, ci_status, latest
+from woodlot.model.landing.ci import MAX_ROUNDS, Check, CiStatus, Result, ci_status, latest_runs
 from woodlot.model.text import counted, listed, printable, shortened
 from woodlot.model.transitions import blocks
 
@@ -45,7 +45,7 @@ def is_pushed(feature: Feature) -> bool:
     )
 
 
-def is_left_behind(feature: Feature) -> bool:
+def needs_retargeting(feature: Feature) -> bool:
     """Whether the pull request has yet to follow a parent that was merged since its last push."""
     pr = pr_of(feature)
     return pr.base not in ("", feature.target) and not pr.stuck
@@ -61,7 +61,7 @@ def has_landed(feature: Feature, polled: PullRequestStatus) -> bool:
     return polled.state == "MERGED" and polled.base == feature.target
 
 
-def sighted(feature: Feature, polled: PullRequestStatus, now: str, *, just_pushed: bool) -> Feature:
+def record_poll(feature: Feature, polled: PullRequestStatus, now: str, *, just_pushed: bool) -> Feature:
     """Record the checks of an unmerged pull request, and block the feature if only a person can help."""
     pr = pr_of(feature)
     if polled.state == "OPEN" and polled.head != pr.pushed and polled.head in pr.earlier:
@@ -109,12 +109,12 @@ def unreported_failures(feature: Feature, polled: PullRequestStatus) -> list[Che
         return []
     return [
         check
-        for check in latest(polled.checks)
+        for check in latest_runs(polled.checks)
         if check.result is Result.FAILED and _report_key(pr, check) not in pr.reported
     ]
 
 
-def reported(feature: Feature, failures: list[Check]) -> Feature:
+def record_reported_failures(feature: Feature, failures: list[Check]) -> Feature:
     """Record that these failed checks were sent to the agent, which uses up a round of fixes."""
     pr = pr_of(feature)
     rounds = tuple(dict.fromkeys([*pr.rounds, pr.pushed]))
@@ -151,7 +151,7 @@ def _why_person_is_needed(feature: Feature, polled: PullRequestStatus, status: C
         return ""
     if polled.base not in (feature.target, pr.base):
         return f"pull request #{pr.number} now goes into {printable(polled.base)}, not {feature.target}"
-    if pr.conflicting and not is_left_behind(feature):
+    if pr.conflicting and not needs_retargeting(feature):
         return f"pull request #{pr.number} conflicts with {feature.target}; run `{command('update', feature.name)}`"
     if status is CiStatus.FAILING:
         reason = _why_agent_cannot_fix(feature, polled)
@@ -166,13 +166,13 @@ def _why_person_is_needed(feature: Feature, polled: PullRequestStatus, status: C
 def _why_agent_cannot_fix(feature: Feature, polled: PullRequestStatus) -> str:
     """Return why failing CI cannot be left to the agent, or "" if it can."""
     pr = pr_of(feature)
-    failed = [check.name for check in latest(polled.checks) if check.result is Result.FAILED]
+    failed = [check.name for check in latest_runs(polled.checks) if check.result is Result.FAILED]
     if polled.head != pr.pushed:
         return (
             f"CI fails on a commit that someone else pushed; `{command('update', feature.name)}` brings it in"
         )
     if not failed:
-        stopped = [check.name for check in latest(polled.checks) if check.result is Result.STOPPED]
+        stopped = [check.name for check in latest_runs(polled.checks) if check.result is Result.STOPPED]
         return f"cancelled or waiting for approval on the forge: {listed(stopped)}"
     if _out_of_rounds(pr):
         return f"CI still fails after {MAX_ROUNDS} rounds of fixes: {listed(failed)}"
@@ -207,7 +207,7 @@ def in_template(own_part: str, template: str) -> str:
     return f"{template[:cut]}\n{own_part}\n\n{template[cut:]}".strip()
 
 
-def refreshed(body: str, own_part: str) -> str:
+def refreshed_description(body: str, own_part: str) -> str:
     """Replace woodlot's part of a description, and keep whatever people have written around it."""
     before, start, rest = body.partition(START)
     _, end, after = rest.partition(END)

@@ -5,7 +5,7 @@ from woodlot.model.features.record import Feature
 _LANDED = "landed"
 
 
-def state_of(parent: Feature) -> str:
+def version_of(parent: Feature) -> str:
     """Return an id for the version of a parent that a child would build on.
 
     The id is empty while there is no such version, as during a revision.
@@ -25,10 +25,10 @@ def has_moved_on(parent: Feature | None, child: Feature) -> bool:
     return (
         parent is not None
         and child.parent_state != _LANDED
-        and state_of(parent) not in ("", child.parent_state)
+        and version_of(parent) not in ("", child.parent_state)
     )
 
 
-def lies_on(child: Feature, parent: Feature) -> bool:
+def is_stacked_on(child: Feature, parent: Feature) -> bool:
     """Whether the child is stacked on this parent, which lasts until the parent lands or is abandoned."""
     return child.parent == parent.id and parent.open and child.target == parent.branch

@@ -50,7 +50,7 @@ class Place(NamedTuple):
         return f"{self.path}:{self.lines[0]}-{self.lines[-1]}"
 
 
-class Stored(Record, frozen=True):
+class StoredComment(Record, frozen=True):
     """A comment as it is stored, with the lines that it was written on."""
 
     id: int
@@ -73,15 +73,15 @@ class Stored(Record, frozen=True):
             return Place(path)
         return Place(path, range(self.line, self.end_line + 1))
 
-    def numbered(self, number: int) -> "Stored":
+    def numbered(self, number: int) -> "StoredComment":
         """Return the comment with this number as its id."""
         return replace(self, id=number)
 
-    def reworded(self, text: str) -> "Stored":
+    def reworded(self, text: str) -> "StoredComment":
         """Return the comment with new text, which also chooses it to be sent."""
         return replace(self, text=text, chosen=True)
 
-    def choice(self, chosen: bool) -> "Stored":
+    def choice(self, chosen: bool) -> "StoredComment":
         """Return the comment, marked as chosen to be sent or not."""
         return replace(self, chosen=chosen)
 
@@ -116,7 +116,7 @@ class Comment(Result, frozen=True):
         return self.chosen and not self.sent
 
     @property
-    def standing(self) -> str:
+    def status_label(self) -> str:
         """The comment's state in a few words, such as "to send" or "sent, lines changed"."""
         parts = []
         if self.author != PERSON:

@@ -28,12 +28,12 @@ def is_tool_output(path: str) -> bool:
     return re.search(_OUTPUT, path) is not None
 
 
-def is_litter(path: str) -> bool:
+def is_editor_or_os_file(path: str) -> bool:
     """Whether the path is one that a file manager or an editor leaves behind, such as `.DS_Store`."""
     return re.search(_EDITOR_OR_OS_FILE, path) is not None
 
 
-def by_name(path: str) -> str:
+def kind_by_name(path: str) -> str:
     """Return "lock file" or "generated" if the file's name shows it to be one, and otherwise ""."""
     name = path.rpartition("/")[2]
     if re.fullmatch(_LOCK_FILE, name):

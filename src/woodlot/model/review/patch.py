@@ -109,7 +109,7 @@ def _unquoted(header: str) -> str:
     )
 
 
-def runs(hunk: Hunk) -> Iterator[Hunk]:
+def changed_runs(hunk: Hunk) -> Iterator[Hunk]:
     """Yield each run of changed lines in a hunk as a hunk of its own, without context."""
     without_remarks = (line for line in hunk.lines if line.kind != "\\")
     for is_changed, group in groupby(without_remarks, lambda line: line.kind != " "):
@@ -124,7 +124,7 @@ def runs(hunk: Hunk) -> Iterator[Hunk]:
         )
 
 
-def undone(hunk: Hunk, old: str, new: str) -> str:
+def revert_hunk(hunk: Hunk, old: str, new: str) -> str:
     """Return the text `new` with this hunk's lines put back as they are in `old`."""
     original = split_lines(old)[hunk.old.start - 1 : hunk.old.stop - 1]
     lines = split_lines(new)
@@ -140,7 +140,7 @@ def split_lines(text: str) -> list[str]:
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
-def followed(hunks: Sequence[Hunk], lines: range, texts: Sequence[str]) -> tuple[range, bool]:
+def follow_lines(hunks: Sequence[Hunk], lines: range, texts: Sequence[str]) -> tuple[range, bool]:
     """Return where some lines are after the hunks are applied, and whether those lines changed.
 
     `texts` is the content of the lines. The hunks must have no context.

@@ -56,7 +56,7 @@ def sensitive_paths(paths: Sequence[str]) -> dict[str, list[str]]:
     return by_kind
 
 
-def named_by(command: str, paths: Sequence[str]) -> list[str]:
+def paths_named_by(command: str, paths: Sequence[str]) -> list[str]:
     """Return the paths that a shell command mentions: in full, from a folder that it enters, or as a Python module."""
     words = {word.removeprefix("./") for word in re.split(r"[\s;&|()<>=\"']+", command)} - {"", "."}
     words |= {f"{module.replace('.', '/')}.py" for module in re.findall(r"-m +([\w.]+)", command)}

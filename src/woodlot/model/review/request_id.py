@@ -15,6 +15,6 @@ def request_id(review: Review) -> str:
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:40]
 
 
-def names(prefix: str, full_id: str) -> bool:
+def abbreviates(prefix: str, full_id: str) -> bool:
     """Whether `prefix` is the start of a request's id, and long enough to stand for it."""
     return len(prefix) >= SHORTEST_ID and full_id.startswith(prefix)

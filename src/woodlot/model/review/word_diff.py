@@ -15,7 +15,7 @@ _LARGEST_BLOCK = 400  # removed lines times added ones
 _ALIKE = 0.4  # the share that two lines must have in common to count as versions of one line
 
 
-def blocks(lines: Sequence[Line]) -> Iterator[list[Pair]]:
+def paired_blocks(lines: Sequence[Line]) -> Iterator[list[Pair]]:
     """Yield each run of changed or unchanged lines as pairs of old and new. An unchanged line pairs with itself."""
     for is_changed, group in groupby(lines, lambda line: line.kind != " "):
         run = list(group)

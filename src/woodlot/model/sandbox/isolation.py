@@ -63,7 +63,7 @@ def without_shared_builds(env: Mapping[str, str], folder: str) -> dict[str, str]
     return kept
 
 
-def redirected(
+def redirected_variables(
     env: Mapping[str, str], checkouts: Iterable[str], folder: str, real_path: Callable[[str], str]
 ) -> dict[str, str]:
     """Return the variables that point into one of the checkouts, rewritten to point into `folder`."""

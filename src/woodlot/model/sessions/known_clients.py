@@ -43,7 +43,7 @@ class Hooks:
         self.last_words = last_words
 
 
-class Known:
+class KnownClient:
     """A client's environment variables, settings and hooks. Each list is given as names between spaces."""
 
     def __init__(
@@ -87,7 +87,7 @@ _CLAUDES_READERS = (
 )
 
 CLIENTS = {
-    "claude": Known(
+    "claude": KnownClient(
         "CLAUDECODE",
         session="CLAUDE_CODE_SESSION_ID",
         pid="CLAUDE_PID",
@@ -116,7 +116,7 @@ CLIENTS = {
             shared=True,
         ),
     ),
-    "codex": Known(
+    "codex": KnownClient(
         "CODEX_SESSION_ID",
         session="CODEX_THREAD_ID",
         logins="CODEX_ OPENAI_",
@@ -138,7 +138,7 @@ CLIENTS = {
             readers="update_plan view_image web_search request_user_input",
         ),
     ),
-    "gemini": Known(
+    "gemini": KnownClient(
         "GEMINI_CLI",
         logins="GEMINI_ GOOGLE_",
         settings=".gemini",
@@ -165,7 +165,7 @@ CLIENTS = {
             nested_if="GEMINI_CLI_IN_SHELL",
         ),
     ),
-    "opencode": Known(
+    "opencode": KnownClient(
         "OPENCODE",
         session="OPENCODE_SESSION_ID",  # set by woodlot's plugin
         pid="OPENCODE_PID",
@@ -188,7 +188,7 @@ CLIENTS = {
             unnamed=True,
         ),
     ),
-    "copilot": Known(
+    "copilot": KnownClient(
         "COPILOT_CLI",
         session="COPILOT_AGENT_SESSION_ID",
         logins="COPILOT_",
@@ -206,8 +206,8 @@ CLIENTS = {
             last_words=('"type":"assistant.message"', '"hookType":"agentStop","input"'),
         ),
     ),
-    "qwen": Known("QWEN_CODE", session="QWEN_CODE_SESSION_ID"),
-    "pi": Known("PI_CODING_AGENT"),
+    "qwen": KnownClient("QWEN_CODE", session="QWEN_CODE_SESSION_ID"),
+    "pi": KnownClient("PI_CODING_AGENT"),
 }
 DEFAULT = "claude"
 BUILT_IN = [name for name, client in CLIENTS.items() if client.hooks]

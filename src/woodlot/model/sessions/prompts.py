@@ -128,11 +128,11 @@ def opening(feature: Feature, config: Config, task: str, *, again: bool) -> str:
     if waiting:
         parts.append(_WAIT)
     else:
-        parts.append(stage(feature, config, task))
+        parts.append(stage_prompt(feature, config, task))
     return "\n\n".join(parts)
 
 
-def stage(feature: Feature, config: Config, task: str) -> str:
+def stage_prompt(feature: Feature, config: Config, task: str) -> str:
     """Return the instructions for the feature's current stage, from the settings or else the default."""
     phased = feature.mode is Mode.PHASED
     if phased and feature.stage in PROMPTS:
@@ -154,7 +154,7 @@ def stage_feedback(text: str) -> str:
     return f"The reviewer asks for changes to this stage's result.\n\n{text}\n\n{_FINISH_STAGE}"
 
 
-def as_text(message: str) -> str:
+def safe_to_type(message: str) -> str:
     """Adjust a message so that a client takes it as plain text when it is typed in and entered."""
     last_word = message.split()[-1]
     # A client takes a leading / or ! for one of its own commands.

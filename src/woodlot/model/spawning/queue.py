@@ -208,7 +208,7 @@ def crashed_at_work(feature: Feature) -> bool:
     return feature.status is Status.CRASHED and not (waiting or feature.awaits_place)
 
 
-def takes_a_place(feature: Feature, booted_at: str) -> bool:
+def takes_a_slot(feature: Feature, booted_at: str) -> bool:
     """Whether the feature's agent counts against max_agents on this machine."""
     agent = feature.agent
     if agent is None or feature.host or not feature.open:
@@ -247,7 +247,7 @@ class _Slots:
         self._taken_on_host = working_on_hosts(features)
         self._taken: Counter[str] = Counter()  # by `Cap.scope`
         for feature in features:
-            if takes_a_place(feature, situation.booted_at):
+            if takes_a_slot(feature, situation.booted_at):
                 self._count_agent(feature.git_dir)
 
     def _count_agent(self, git_dir: str) -> None:
@@ -266,7 +266,7 @@ class _Slots:
 
     def take_on_host(self, wanted: str) -> Hold | None:
         """Take a slot on a host, which may be AUTO, and return None, or else return why there is none."""
-        name = most_room(self._hosts, self._taken_on_host) if wanted == AUTO else wanted
+        name = host_with_most_slots(self._hosts, self._taken_on_host) if wanted == AUTO else wanted
         if name is None:
             return Hold("waits for a host that can be reached", no_host=True)
 
@@ -355,7 +355,7 @@ def working_on_hosts(features: Iterable[Feature]) -> Counter[str]:
     return Counter(feature.host for feature in features if feature.host and feature.at_work and feature.open)
 
 
-def most_room(hosts: Mapping[str, Capacity], working: Counter[str]) -> str | None:
+def host_with_most_slots(hosts: Mapping[str, Capacity], working: Counter[str]) -> str | None:
     """Return the reachable host with the most free slots, or None if no host is reachable.
 
     A host that has reached its max_agents comes after all others.

@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from mdit_py_plugins.front_matter import front_matter_plugin
 
 from woodlot.model.errors import BadInput, WoodlotError
-from woodlot.model.features.names import folded
+from woodlot.model.features.names import folded_name
 from woodlot.model.sessions.prompts import MAX_TEXT_BYTES
 from woodlot.model.spawning.queue import MOST_ITEMS
 
@@ -60,7 +60,9 @@ def read_tasks(markdown: str, source: str) -> list[Task]:
         end = _end_of_indented(lines, start, end)
         if sum(len(line) for line in lines[start:end]) > _LONGEST_ITEM:
             cause = f"that item is over the limit of {MAX_TEXT_BYTES:,} bytes"
-            raise at_line(source, start + 1, cause, "keep its details in a file, and name that file in it")
+            raise error_at_line(
+                source, start + 1, cause, "keep its details in a file, and name that file in it"
+            )
 
         task = _parse_task(lines, start, end)
         if task.text:
@@ -156,7 +158,7 @@ def _parse_task(lines: list[str], start: int, end: int) -> Task:
 def _refuse_too_many(tasks: list[Task], source: str) -> None:
     to_do = [task for task in tasks if not task.done]
     if len(to_do) > MOST_ITEMS:
-        raise at_line(
+        raise error_at_line(
             source, to_do[MOST_ITEMS].line, f"it has more than {MOST_ITEMS:,} tasks", "split the list"
         )
 
@@ -166,10 +168,10 @@ def _refuse_repeated_names(tasks: list[Task], source: str) -> None:
     for task in tasks:
         if not task.name:
             continue
-        first = first_by_name.setdefault(folded(task.name), task)
+        first = first_by_name.setdefault(folded_name(task.name), task)
         if first is not task:
             cause = f"line {first.line} has the name {first.name} too"
-            raise at_line(
+            raise error_at_line(
                 source, task.line, cause, "rename one; a word and a colon at an item's start are its name"
             )
 
@@ -182,9 +184,9 @@ def refuse_cycle(after: Mapping[str, Sequence[str]], lines: Mapping[str, int], s
         cycle = error.args[1][::-1]
         cause = f"these wait for each other: {' after '.join(cycle)}"
         first_line = min(lines[name] for name in cycle)
-        raise at_line(source, first_line, cause, "take one of those `after` out") from None
+        raise error_at_line(source, first_line, cause, "take one of those `after` out") from None
 
 
-def at_line(source: str, line: int, cause: str, hint: str) -> WoodlotError:
+def error_at_line(source: str, line: int, cause: str, hint: str) -> WoodlotError:
     """Return the error for a mistake on one line of a list."""
     return BadInput(f"{source}, line {line}: {cause}", hint=hint)

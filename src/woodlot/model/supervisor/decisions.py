@@ -13,7 +13,7 @@ from woodlot.model.text import printable
 
 CHECKPOINT_INTERVAL = 180  # seconds, while an agent works
 _CHECKPOINT_RETRY = 15  # seconds after a checkpoint that failed
-STILL_AT_IT = 75  # a job's exit code if a killed supervisor's copy of the same job is still running
+ALREADY_RUNNING = 75  # a job's exit code if a killed supervisor's copy of the same job is still running
 WAITER_SILENCE = 3.0  # seconds without a heartbeat, after which a `ready` has stopped waiting
 _IDLE_GRACE = 1.5  # seconds for a queued prompt to start the next turn
 
@@ -24,9 +24,11 @@ class Observation(Struct, frozen=True):
     now: float
     run_alive: bool = False  # the agent or its runner is running
     holder_alive: bool = False  # the process that holds the feature is running
-    pulse: ActivityState = ActivityState()
-    errand: str = ""  # the id of the request that its agent has made of woodlot, if any
-    errand_silence: float = 0  # seconds since the command that waits for that request last sent a heartbeat
+    agent_activity: ActivityState = ActivityState()
+    agent_request: str = ""  # the id of the request that its agent has made of woodlot, if any
+    agent_request_silence: float = (
+        0  # seconds since the command that waits for that request last sent a heartbeat
+    )
     checkpointed_at: float = 0
     poll_due: bool = False  # it is time to poll the repository's pull requests
     parent: Feature | None = None  # the feature that this one is stacked on
@@ -68,10 +70,10 @@ def next_actions(feature: Feature, observed: Observation) -> list[Action]:
     has_runner = agent is not None and agent.runner is not None
     in_tmux_pane = agent is not None and agent.process is not None and not agent.foreground
     can_type = in_tmux_pane and observed.run_alive
-    has_request = bool(observed.errand)
-    is_answered = feature.answer is not None and feature.answer.request == observed.errand
-    stopped_waiting = observed.errand_silence > WAITER_SILENCE
-    ran_command_since_last_look = observed.pulse.commanded_at > observed.looked_outside_at
+    has_request = bool(observed.agent_request)
+    is_answered = feature.answer is not None and feature.answer.request == observed.agent_request
+    stopped_waiting = observed.agent_request_silence > WAITER_SILENCE
+    ran_command_since_last_look = observed.agent_activity.commanded_at > observed.looked_outside_at
 
     due = {
         Action.END_RUN: has_runner and not observed.run_alive,
@@ -85,9 +87,9 @@ def next_actions(feature: Feature, observed: Observation) -> list[Action]:
         Action.CHECKPOINT: _checkpoint_due(feature, observed),
         Action.SIDE_CHECK: bool(feature.side_checks) and feature.phase not in PREPARING,
         Action.OPINION: feature.awaits_opinion,
-        Action.NOTICE: may_stray(feature) and ran_command_since_last_look,
+        Action.NOTICE: may_change_outside(feature) and ran_command_since_last_look,
         Action.POLL: observed.poll_due and feature.tracked,
-        Action.NOTIFY: any(key not in feature.notified for key in needs(feature)),
+        Action.NOTIFY: any(key not in feature.notified for key in notification_reasons(feature)),
     }
     actions = [action for action, is_due in due.items() if is_due]
     if feature.host:
@@ -95,7 +97,7 @@ def next_actions(feature: Feature, observed: Observation) -> list[Action]:
     return actions
 
 
-def may_stray(feature: Feature) -> bool:
+def may_change_outside(feature: Feature) -> bool:
     """Whether a command of the feature's agent could change files or branches that are not its own."""
     # Even in a sandbox, an agent that may commit cannot be kept to one branch.
     return feature.holder is not None and (not feature.confined or feature.commits == "free")
@@ -106,7 +108,7 @@ def needs_watching(feature: Feature, observed: Observation) -> bool:
     parent = observed.parent
     has_open_pull_request = feature.pr is not None and feature.tracked and not feature.pr.closed
     has_live_agent = observed.run_alive or observed.holder_alive
-    has_pending_work = bool(observed.errand or feature.side_checks) or feature.awaits_opinion
+    has_pending_work = bool(observed.agent_request or feature.side_checks) or feature.awaits_opinion
     follows_parent = feature.open and parent is not None and (parent.open or has_moved_on(parent, feature))
     return has_open_pull_request or feature.watched or has_live_agent or has_pending_work or follows_parent
 
@@ -119,7 +121,7 @@ def awaited_input(feature: Feature, observed: Observation) -> str:
     if not observed.run_alive or not feature.open:
         return ""
 
-    state = observed.pulse
+    state = observed.agent_activity
     if state.stall or not agent.hooked:
         return state.stall
     if state.heard_at is None:
@@ -135,7 +137,7 @@ def awaited_input(feature: Feature, observed: Observation) -> str:
     # Only `ready` means finished. A turn that ends without one is a question, or an agent that has given up.
     is_idle = state.activity is Activity.IDLE and observed.now - state.heard_at > _IDLE_GRACE
     ended_its_turn = is_idle and bool(state.prompted_at)
-    has_more_to_do = bool(feature.outbox or observed.errand)
+    has_more_to_do = bool(feature.outbox or observed.agent_request)
     if not ended_its_turn or has_more_to_do or feature.phase is not Phase.IMPLEMENTING:
         return ""
     if state.last_words:
@@ -145,7 +147,7 @@ def awaited_input(feature: Feature, observed: Observation) -> str:
 
 def limit_lifts_at(observed: Observation) -> float:
     """Return when the running agent's usage limit lifts, or 0 if it is not at one."""
-    limit = observed.pulse.limit
+    limit = observed.agent_activity.limit
     if limit is None or not observed.run_alive:
         return 0
     return lifts_at(limit.words, limit.at, limit.times)
@@ -153,7 +155,7 @@ def limit_lifts_at(observed: Observation) -> float:
 
 def _limit_has_lifted(feature: Feature, observed: Observation) -> bool:
     """Whether the agent is stopped at a usage limit that has lifted, and should be told to continue."""
-    stopped = observed.pulse.activity is Activity.WAITING and not observed.pulse.dialog_open
+    stopped = observed.agent_activity.activity is Activity.WAITING and not observed.agent_activity.dialog_open
     at_work = feature.open and feature.phase is not Phase.REVIEW
     return at_work and stopped and not feature.outbox and 0 < limit_lifts_at(observed) < observed.now
 
@@ -162,18 +164,18 @@ def _should_follow_parent(feature: Feature, observed: Observation) -> bool:
     """Whether a stacked feature should now be updated to its parent's new version."""
     if not feature.open or feature.phase not in (Phase.IMPLEMENTING, Phase.REVIEW):
         return False
-    if not has_moved_on(observed.parent, feature) or observed.errand:
+    if not has_moved_on(observed.parent, feature) or observed.agent_request:
         return False
     if feature.phase is Phase.REVIEW:
         return True
 
     # The files must not change while an agent is working on them.
     running = observed.run_alive or observed.holder_alive
-    resting = observed.pulse.activity is Activity.IDLE or not running
+    resting = observed.agent_activity.activity is Activity.IDLE or not running
     return resting and not feature.conflicts
 
 
-def needs(feature: Feature) -> dict[str, str]:
+def notification_reasons(feature: Feature) -> dict[str, str]:
     """Return a description of each reason that the feature needs a person.
 
     Each key stays the same for as long as its reason lasts, so that the person is notified only once.
@@ -209,8 +211,8 @@ def _checkpoint_due(feature: Feature, observed: Observation) -> bool:
     running = observed.run_alive or observed.holder_alive
     if feature.unsaved and running and observed.now - observed.checkpointed_at > _CHECKPOINT_RETRY:
         return True
-    if not running or observed.pulse.activity in (Activity.IDLE, Activity.STOPPED):
-        last_active_at = observed.pulse.heard_at or 0
+    if not running or observed.agent_activity.activity in (Activity.IDLE, Activity.STOPPED):
+        last_active_at = observed.agent_activity.heard_at or 0
         return last_active_at > observed.checkpointed_at
-    unsaved_since = max(observed.checkpointed_at, observed.pulse.launched_at or 0)
+    unsaved_since = max(observed.checkpointed_at, observed.agent_activity.launched_at or 0)
     return observed.now - unsaved_since > CHECKPOINT_INTERVAL

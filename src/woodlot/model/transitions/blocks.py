@@ -22,31 +22,31 @@ def unblock(feature: Feature, *needs: Need) -> Feature:
     return replace(feature, status=status, block=None)
 
 
-def announced(feature: Feature, needs: Iterable[str]) -> Feature:
+def record_notified(feature: Feature, needs: Iterable[str]) -> Feature:
     """Record the keys of the needs that the person has been notified of."""
     return replace(feature, notified=tuple(needs))
 
 
-def saved(feature: Feature) -> Feature:
+def clear_checkpoint_error(feature: Feature) -> Feature:
     """Record that a checkpoint succeeded."""
     return replace(feature, unsaved="")
 
 
-def fail_to_save(feature: Feature, reason: str) -> Feature:
+def record_checkpoint_error(feature: Feature, reason: str) -> Feature:
     """Record why a checkpoint failed."""
     return replace(feature, unsaved=reason)
 
 
-def saw_change_outside(feature: Feature, names: Iterable[str]) -> Feature:
+def record_outside_changes(feature: Feature, names: Iterable[str]) -> Feature:
     """Record files and branches outside the worktree that changed while the feature's agent or check ran."""
     return replace(feature, changed_outside=tuple(dict.fromkeys([*feature.changed_outside, *names])))
 
 
-def job_keeps_dying(feature: Feature, job: str, description: str) -> Feature:
+def record_failing_job(feature: Feature, job: str, description: str) -> Feature:
     """Record that one of the supervisor's jobs keeps dying for this feature."""
     return replace(feature, failing_action=job, failing_job=description)
 
 
-def job_recovered(feature: Feature) -> Feature:
+def clear_failing_job(feature: Feature) -> Feature:
     """Record that the job that kept dying works again."""
     return replace(feature, failing_action="", failing_job="")

@@ -9,12 +9,12 @@ from msgspec.structs import replace
 from woodlot.model.features.lifecycle import PREPARING, Phase, check_step
 from woodlot.model.features.names import file_name
 from woodlot.model.features.record import Agent, Feature, Need, Review, Status
-from woodlot.model.features.status_values import Recorded
+from woodlot.model.features.status_values import RecordedStatus
 from woodlot.model.sessions.pipeline import Stage
 from woodlot.model.transitions.blocks import unblock
-from woodlot.model.transitions.phases import let_go
+from woodlot.model.transitions.phases import clear_work_state
 from woodlot.model.transitions.reviews import withdraw_request
-from woodlot.model.transitions.runs import revive
+from woodlot.model.transitions.runs import clear_crash
 
 # The fields that are taken over from another tool's record of the same worktree.
 _IMPORTED_FIELDS = ("started_at", "pr", "artifacts", "finished_stages")
@@ -43,7 +43,7 @@ def restored(old: Feature, base: str, now: str) -> Feature:
     An abandoned feature is as it was, with its agent stopped. One that had landed is open for more work on `base`.
     """
     if old.merged_at or old.phase is None:
-        return reborn(old, base, now)
+        return start_over(old, base, now)
     feature = replace(
         old,
         status=Status.BLOCKED if old.block else Status.ACTIVE,
@@ -54,7 +54,7 @@ def restored(old: Feature, base: str, now: str) -> Feature:
     )
     if feature.pr and feature.pr.closed:
         feature = _without_pull_request(feature)
-    return revive(feature)
+    return clear_crash(feature)
 
 
 def _stopped_agent(agent: Agent | None) -> Agent | None:
@@ -78,10 +78,10 @@ def _last_working_stage(feature: Feature) -> Stage:
     return Stage.WORK
 
 
-def reborn(old: Feature, base: str, now: str) -> Feature:
+def start_over(old: Feature, base: str, now: str) -> Feature:
     """Return a fresh record on `base` for the worktree that `old` had. Its agent can be resumed."""
     fresh = replace(
-        withdraw_request(let_go(old)),
+        withdraw_request(clear_work_state(old)),
         phase=None,
         base_commit=base,
         status=Status.ACTIVE,
@@ -102,12 +102,12 @@ def reborn(old: Feature, base: str, now: str) -> Feature:
     return resume_at(fresh, phase, now)
 
 
-def go_on_after_merge(feature: Feature, base: str, now: str) -> Feature:
+def reopen_after_merge(feature: Feature, base: str, now: str) -> Feature:
     """Open a merged feature for more work, in the same worktree and with the same agent."""
-    return replace(reborn(feature, base, now), agent=feature.agent, holder=feature.holder)
+    return replace(start_over(feature, base, now), agent=feature.agent, holder=feature.holder)
 
 
-def enrolled(draft: Feature, key: str, ports: dict[str, int]) -> Feature:
+def with_key_and_ports(draft: Feature, key: str, ports: dict[str, int]) -> Feature:
     """Give a draft record its key in the registry and its ports."""
     local_name = "" if key == draft.bare_name else draft.bare_name
     return replace(draft, key=key, local_name=local_name, address="", ports=ports)
@@ -123,7 +123,7 @@ def adopted(draft: Feature, worktree: str, fork: str | None) -> Feature:
     return replace(on_existing_branch(draft, fork), worktree_path=worktree, adopted=True)
 
 
-def with_values_of(draft: Feature, record: Mapping[str, object]) -> Feature:
+def with_imported_fields(draft: Feature, record: Mapping[str, object]) -> Feature:
     """Copy the useful fields of another tool's record into a draft record, skipping invalid values."""
     for field in msgspec.structs.fields(Feature):
         if field.name in _IMPORTED_FIELDS and field.encode_name in record:
@@ -133,7 +133,7 @@ def with_values_of(draft: Feature, record: Mapping[str, object]) -> Feature:
     return draft
 
 
-def with_past(draft: Feature, status: Recorded, phase: Phase, now: str) -> Feature:
+def with_recorded_status(draft: Feature, status: RecordedStatus, phase: Phase, now: str) -> Feature:
     """Fill in a draft record from the status file of an adopted worktree, and put it into `phase`."""
     ports = {"server": status.server_port, "webui": status.webui_port}
     feature = replace(

@@ -13,7 +13,7 @@ from woodlot.model.features.lifecycle import PREPARING, Phase
 from woodlot.model.features.record import Feature, Need, Owed, Review, Status
 from woodlot.model.review.request_id import request_id
 from woodlot.model.sessions.pipeline import Stage
-from woodlot.model.transitions.phases import let_go
+from woodlot.model.transitions.phases import clear_work_state
 from woodlot.model.transitions.reviews import carry_approval, withdraw_request
 
 # The decisions that a controller sends to a host.
@@ -38,29 +38,29 @@ _MIRRORED_FIELDS = (
 _MIRRORED_PHASES = (*PREPARING, Phase.IMPLEMENTING, Phase.REVIEW)
 
 
-def placed(draft: Feature, host: str) -> Feature:
+def assign_to_host(draft: Feature, host: str) -> Feature:
     """Assign a draft record to a host, which has yet to confirm that it started the feature."""
     return replace(draft, host=host, unconfirmed=True, at_work=True, creator=None)
 
 
-def confirmed(feature: Feature) -> Feature:
+def confirm_spawn(feature: Feature) -> Feature:
     """Record that the host has started the feature."""
     return replace(feature, unconfirmed=False)
 
 
-def following(local: Feature, on_host: Feature, *, at_work: bool, now: str) -> Feature:
+def mirror_host_record(local: Feature, on_host: Feature, *, at_work: bool, now: str) -> Feature:
     """Update the local record of a hosted feature from the host's record."""
     is_landing = local.landing is not None and local.open
     if local.finished or is_landing:
         return local
     if on_host.finished:
-        return removed(local, now)
+        return record_removal(local, now)
     if local.owed or not local.open or on_host.phase not in _MIRRORED_PHASES:
         return local
 
     in_review_on_host = on_host.phase is Phase.REVIEW
     if local.review:
-        is_same_request = in_review_on_host and local.offered == offer_id(on_host.review)
+        is_same_request = in_review_on_host and local.offered == remote_request_id(on_host.review)
         if not is_same_request:
             local = replace(withdraw_request(local), offered="", side_checks=(), opinion=None)
     if local.phase is Phase.REVIEW and not in_review_on_host:
@@ -79,7 +79,7 @@ def following(local: Feature, on_host: Feature, *, at_work: bool, now: str) -> F
     return replace(local, phase=on_host.phase, stage=stage, agent=agent, at_work=at_work, **mirrored)
 
 
-def offer_id(review: Review | None) -> str:
+def remote_request_id(review: Review | None) -> str:
     """Return an id for a host's request together with its check's result, or "" if there is no request."""
     if review is None:
         return ""
@@ -87,19 +87,19 @@ def offer_id(review: Review | None) -> str:
     return f"{request_id(review)} {review.checked_at} {bool(review.objection)}"
 
 
-def fetched(feature: Feature, review: Review, offered: str) -> Feature:
+def record_fetched_request(feature: Feature, review: Review, offered: str) -> Feature:
     """Store a request that was fetched from the host, and verified against the local git objects."""
     return replace(feature, review=review, offered=offered, base_commit=review.base, clashed_with="")
 
 
-def approval_carried(feature: Feature, before: Feature, commit: str) -> Feature:
+def carry_approval_from(feature: Feature, before: Feature, commit: str) -> Feature:
     """Approve the feature's new request, which is the change that was approved in `before` on a newer base."""
     assert feature.review is not None
     approved = replace(feature, review=before.review, approval=before.approval)
     return carry_approval(approved, base=feature.review.base, tree=feature.review.tree, commit=commit)
 
 
-def owing(feature: Feature, verb: str) -> Feature:
+def add_pending_decision(feature: Feature, verb: str) -> Feature:
     """Record a decision that the feature's host has yet to be told. A local feature is unchanged.
 
     Call this before the transition that makes the decision, because that transition may void the approval.
@@ -124,31 +124,31 @@ def owing(feature: Feature, verb: str) -> Feature:
     )
 
 
-def paid(feature: Feature, decision: Owed, messages: tuple[str, ...]) -> Feature:
+def clear_pending_decision(feature: Feature, decision: Owed, messages: tuple[str, ...]) -> Feature:
     """Record that the host has received this decision and these messages. A newer decision stays pending."""
     outbox = tuple(message for message in feature.outbox if message not in messages)
     pending = None if feature.owed == decision else feature.owed
     return replace(feature, owed=pending, outbox=outbox)
 
 
-def removed(feature: Feature, now: str) -> Feature:
+def record_removal(feature: Feature, now: str) -> Feature:
     """Record that the feature is gone from its host. It is cleaned if the controller merged it, else abandoned."""
-    feature = replace(let_go(feature), owed=None, at_work=False, unconfirmed=False)
+    feature = replace(clear_work_state(feature), owed=None, at_work=False, unconfirmed=False)
     if feature.merged_at:
         return replace(feature, phase=Phase.CLEANED, cleaned_at=now)
     return replace(feature, status=Status.ABANDONED)
 
 
-def heeding(feature: Feature, ids: tuple[str, ...]) -> Feature:
+def record_applied(feature: Feature, ids: tuple[str, ...]) -> Feature:
     """Record, on the host, the ids of notices and messages that were applied, so that none is applied twice."""
     return replace(feature, heeded=(*feature.heeded, *ids)[-_APPLIED_IDS_KEPT:])
 
 
-def given_comments(feature: Feature, sent_comments: dict[str, str]) -> Feature:
+def set_sent_comments(feature: Feature, sent_comments: dict[str, str]) -> Feature:
     """Record, on the host, which comments the controller has sent to the agent."""
     return replace(feature, sent_comments=sent_comments)
 
 
-def pushed_by_desk(feature: Feature, commits: tuple[str, ...]) -> Feature:
+def record_pushed_by_controller(feature: Feature, commits: tuple[str, ...]) -> Feature:
     """Record, on the host, which of the feature's commits the controller has pushed to a remote."""
     return replace(feature, pushed=commits)

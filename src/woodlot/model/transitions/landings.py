@@ -9,8 +9,8 @@ from woodlot.model.features.record import Feature, Landing, Need, PullRequest, S
 from woodlot.model.landing.ci import CiStatus
 from woodlot.model.sessions.pipeline import Stage
 from woodlot.model.transitions.blocks import unblock
-from woodlot.model.transitions.hosted import LANDED, owing
-from woodlot.model.transitions.phases import refuse_abandoned, step
+from woodlot.model.transitions.hosted import LANDED, add_pending_decision
+from woodlot.model.transitions.phases import enter_phase, refuse_abandoned
 from woodlot.model.transitions.reviews import carry_approval, reopen
 from woodlot.model.transitions.stages import finish_stage
 
@@ -31,7 +31,7 @@ _SET_BY_EVERY_PUSH = (
 
 def merge(feature: Feature, now: str) -> Feature:
     """Move an approved feature to the merged phase."""
-    merged = step(feature, Phase.MERGED, now)
+    merged = enter_phase(feature, Phase.MERGED, now)
     if feature.approval is None:
         raise WrongState(f"{feature.name} is not approved", hint=command("review", feature.name))
     return _landed(merged, feature.approval.tree)
@@ -50,7 +50,7 @@ def _landed(feature: Feature, tree: str) -> Feature:
     # A session that was started by hand loses its hold, so that it can go on to other work.
     holder = feature.holder if feature.holder and feature.holder.spawned else None
     feature = replace(
-        finish_stage(owing(feature, LANDED)),
+        finish_stage(add_pending_decision(feature, LANDED)),
         holder=holder,
         former_sessions=(),
         landed_tree=tree,
@@ -82,7 +82,7 @@ def follow_parent(feature: Feature, parent: Feature, fork: str) -> Feature:
     return replace(feature, target=parent.target, base_branch=base, base_commit=fork)
 
 
-def followed(feature: Feature, parent_state: str) -> Feature:
+def set_parent_state(feature: Feature, parent_state: str) -> Feature:
     """Record the version of its parent that a stacked feature has been updated to."""
     return replace(feature, parent_state=parent_state)
 
@@ -91,7 +91,7 @@ def retarget(feature: Feature, target: str, base_branch: str) -> Feature:
     return replace(feature, target=target, base_branch=base_branch)
 
 
-def clashed(feature: Feature, branch: str) -> Feature:
+def set_conflicting_branch(feature: Feature, branch: str) -> Feature:
     """Record the branch that a merge failed on, which `update` will merge in. An empty name clears it."""
     return replace(feature, clashed_with=branch)
 
@@ -145,7 +145,7 @@ def push_rejected(feature: Feature, pushed_before: tuple[str, ...]) -> Feature:
     return replace(feature, pushed=pushed_before)
 
 
-def track(feature: Feature, latest: PullRequest) -> Feature:
+def track_pull_request(feature: Feature, latest: PullRequest) -> Feature:
     """Record a push to the feature's pull request, and move the feature to the stage that monitors it.
 
     `latest` is the pull request as it would be if this push had been its first.
@@ -165,19 +165,19 @@ def track(feature: Feature, latest: PullRequest) -> Feature:
     return replace(feature, pr=replace(pr, **renewed), stage=Stage.PR_MONITORING)
 
 
-def lose_sight(feature: Feature, reason: str) -> Feature:
+def record_poll_error(feature: Feature, reason: str) -> Feature:
     """Record why the pull request could not be polled, which makes its CI status unknown."""
     assert feature.pr is not None
     return replace(feature, pr=replace(feature.pr, ci_status=CiStatus.UNKNOWN, problem=reason))
 
 
-def stuck(feature: Feature, reason: str) -> Feature:
+def record_retarget_error(feature: Feature, reason: str) -> Feature:
     """Record why the pull request could not be retargeted after its parent was merged."""
     assert feature.pr is not None
     return replace(feature, pr=replace(feature.pr, stuck=reason))
 
 
-def heard(feature: Feature, activity: str, unresolved: list[str]) -> Feature:
+def record_forge_comments(feature: Feature, activity: str, unresolved: list[str]) -> Feature:
     """Record the digests of the pull request's unresolved comments. The new ones count as unanswered."""
     pr = feature.pr
     assert pr is not None

@@ -38,7 +38,7 @@ class BackgroundCheck(StrEnum):
     AHEAD = "ahead"
 
 
-def step(feature: Feature, phase: Phase, now: str) -> Feature:
+def enter_phase(feature: Feature, phase: Phase, now: str) -> Feature:
     """Move the feature to `phase`, which must be its next one, and lift any block."""
     refuse_abandoned(feature)
     check_step(feature.phase, phase, feature.name)
@@ -80,22 +80,22 @@ def prepare(feature: Feature, phase: Phase, now: str) -> Feature:
     """Move the feature to its next phase, which must be one from created to implementing."""
     if phase not in (*PREPARING, Phase.IMPLEMENTING):
         raise BadInput(f"{phase} is not reached by preparing a worktree", hint=command("show", feature.name))
-    return step(feature, phase, now)
+    return enter_phase(feature, phase, now)
 
 
 def clean(feature: Feature, now: str) -> Feature:
     """Move a merged feature to the cleaned phase."""
-    return let_go(step(feature, Phase.CLEANED, now))
+    return clear_work_state(enter_phase(feature, Phase.CLEANED, now))
 
 
 def abandon(feature: Feature) -> Feature:
     refuse_abandoned(feature)
     if feature.status is Status.DONE:
         raise WrongState(f"{feature.name} is merged already", hint=command("clean", feature.name))
-    return replace(let_go(feature), status=Status.ABANDONED)
+    return replace(clear_work_state(feature), status=Status.ABANDONED)
 
 
-def let_go(feature: Feature) -> Feature:
+def clear_work_state(feature: Feature) -> Feature:
     """Drop the feature's block, holder, undelivered messages and pending background work."""
     return replace(
         feature, block=None, holder=None, former_sessions=(), outbox=(), removing=False, side_checks=()
@@ -124,18 +124,18 @@ def waive_set_up(feature: Feature) -> Feature:
     return replace(feature, set_up_waived=True)
 
 
-def put_baseline_off(feature: Feature) -> Feature:
+def defer_baseline(feature: Feature) -> Feature:
     """Leave the baseline for the supervisor to run in the background."""
     feature = replace(feature, validation_summary="running in the background")
-    return want_side_check(feature, BackgroundCheck.BASELINE)
+    return request_background_check(feature, BackgroundCheck.BASELINE)
 
 
-def want_side_check(feature: Feature, check: BackgroundCheck) -> Feature:
+def request_background_check(feature: Feature, check: BackgroundCheck) -> Feature:
     """Ask the supervisor to run a background check."""
     return replace(feature, side_checks=tuple(dict.fromkeys([*feature.side_checks, check])))
 
 
-def side_check_done(feature: Feature, check: BackgroundCheck) -> Feature:
+def clear_background_check(feature: Feature, check: BackgroundCheck) -> Feature:
     """Take a background check off the list of those that are still to run."""
     return replace(feature, side_checks=tuple(other for other in feature.side_checks if other != check))
 
@@ -144,6 +144,6 @@ def begin_removal(feature: Feature) -> Feature:
     return replace(feature, removing=True)
 
 
-def call_off_removal(feature: Feature) -> Feature:
+def cancel_removal(feature: Feature) -> Feature:
     """Record that a `clean` or `abandon` that had begun will not be finished."""
     return replace(feature, removing=False)

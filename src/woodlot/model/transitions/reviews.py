@@ -20,7 +20,12 @@ from woodlot.model.features.record import (
 )
 from woodlot.model.sessions.pipeline import Stage, next_stage
 from woodlot.model.transitions.blocks import block, unblock
-from woodlot.model.transitions.phases import BackgroundCheck, refuse_abandoned, side_check_done, step
+from woodlot.model.transitions.phases import (
+    BackgroundCheck,
+    clear_background_check,
+    enter_phase,
+    refuse_abandoned,
+)
 from woodlot.model.transitions.stages import finish_stage
 
 MAX_FAILED_CHECKS = 3
@@ -46,7 +51,7 @@ def submit(feature: Feature, review: Review, now: str) -> Feature:
             f"{feature.name} has stages left after {feature.stage}", hint=command("show", feature.name)
         )
     if feature.phase is not Phase.REVIEW:
-        feature = replace(step(feature, Phase.REVIEW, now), waiting_since=now)
+        feature = replace(enter_phase(feature, Phase.REVIEW, now), waiting_since=now)
     if feature.stage is not Stage.PR_MONITORING:
         feature = finish_stage(feature)
     # This request is about its target, so no later update may take it to a branch that it once failed on.
@@ -73,12 +78,14 @@ def withdraw_request(feature: Feature) -> Feature:
         if review.message and review.message not in feature.earlier_messages:
             feature = replace(feature, earlier_messages=(*feature.earlier_messages, review.message))
 
-    feature = side_check_done(feature, BackgroundCheck.AHEAD)
+    feature = clear_background_check(feature, BackgroundCheck.AHEAD)
     without_repeats = tuple(dict.fromkeys(earlier))
     return replace(feature, review=None, approval=None, merge_check=None, earlier_requests=without_repeats)
 
 
-def merge_checked(feature: Feature, checked: Review, result: MergeCheck, flaky: FailedRun | None) -> Feature:
+def record_merge_check(
+    feature: Feature, checked: Review, result: MergeCheck, flaky: FailedRun | None
+) -> Feature:
     """Record the check of the commit that the request `checked` would land as.
 
     The feature is unchanged if it has another request by now, since the result says nothing about that one.
@@ -89,7 +96,9 @@ def merge_checked(feature: Feature, checked: Review, result: MergeCheck, flaky: 
     if result.target != feature.target:  # a `merge --into`
         return feature
     failures = 0 if result.passed else feature.failed_ahead
-    return replace(side_check_done(feature, BackgroundCheck.AHEAD), merge_check=result, failed_ahead=failures)
+    return replace(
+        clear_background_check(feature, BackgroundCheck.AHEAD), merge_check=result, failed_ahead=failures
+    )
 
 
 def found_flaky(feature: Feature, failure: FailedRun) -> Feature:
@@ -98,7 +107,7 @@ def found_flaky(feature: Feature, failure: FailedRun) -> Feature:
     return replace(feature, review=replace(feature.review, flaky=failure))
 
 
-def failed_ahead(feature: Feature) -> Feature:
+def count_failed_check_ahead(feature: Feature) -> Feature:
     """Count one more time that the check ahead has sent the feature back to its agent."""
     return replace(feature, failed_ahead=feature.failed_ahead + 1)
 
@@ -139,7 +148,7 @@ def carry_approval(feature: Feature, *, base: str, tree: str, commit: str) -> Fe
     assert review is not None and approval is not None
     approval = replace(approval, tree=tree, commit=commit, of=approved_submission(feature))
     moved = replace(review, tree=tree, base=base, parents=(commit,), since="", carried_over=True)
-    return approve(replace(feature, review=as_it_stands(moved), merge_check=None), approval)
+    return approve(replace(feature, review=without_stale_result(moved), merge_check=None), approval)
 
 
 def approved_submission(feature: Feature) -> Submission:
@@ -148,7 +157,7 @@ def approved_submission(feature: Feature) -> Submission:
     return feature.approval.of
 
 
-def as_it_stands(review: Review) -> Review:
+def without_stale_result(review: Review) -> Review:
     """Return the request without its check's result, if an update has changed the tree since that check."""
     if not review.carried_over or review.passed is None:
         return review
@@ -161,11 +170,11 @@ def as_it_stands(review: Review) -> Review:
     )
 
 
-def as_shown(feature: Feature) -> Feature:
+def for_display(feature: Feature) -> Feature:
     """Return the feature as people are shown it: without a check's result that an update has made stale."""
     review = feature.review
     if review and review.carried_over:
-        return replace(feature, review=as_it_stands(review))
+        return replace(feature, review=without_stale_result(review))
     return feature
 
 
@@ -187,14 +196,14 @@ def reword(feature: Feature, message: str) -> Feature:
     return replace(feature, review=review, proposed_message=message, message_prepared=True, merge_check=None)
 
 
-def entered(feature: Feature, at: float, reviewer: str) -> Feature:
+def begin_review_round(feature: Feature, at: float, reviewer: str) -> Feature:
     """Record that a round of review began at `at`. `reviewer` is the agent to ask for a second opinion, if any."""
     earlier = tuple(filter(None, [*feature.earlier_submitted_at, feature.submitted_at]))
     opinion = Opinion(reviewer) if reviewer else None
     return replace(feature, submitted_at=at, earlier_submitted_at=earlier, opinion=opinion)
 
 
-def opined(feature: Feature, opinion: Opinion) -> Feature:
+def record_opinion(feature: Feature, opinion: Opinion) -> Feature:
     """Record the outcome of a second opinion."""
     return replace(feature, opinion=opinion)
 
@@ -220,11 +229,11 @@ def base_of(feature: Feature, tree: str) -> str:
     return ""
 
 
-def opened(feature: Feature, tree: str) -> Feature:
+def record_opened(feature: Feature, tree: str) -> Feature:
     """Record that a person has looked at this tree."""
     return replace(feature, opened_tree=tree)
 
 
-def answered(feature: Feature, tree: str) -> Feature:
+def record_answered(feature: Feature, tree: str) -> Feature:
     """Record that a person has responded to this tree, such as by sending it back."""
     return replace(feature, seen_tree=tree)

@@ -41,12 +41,12 @@ def agent_to_resume(feature: Feature, *, fresh: bool, kind: str) -> Agent:
     return agent
 
 
-def of_kind(agent: Agent, kind: str) -> Agent:
+def with_kind(agent: Agent, kind: str) -> Agent:
     """Return the agent with another client."""
     return replace(agent, kind=kind)
 
 
-def asking_for(agent: Agent, confine: str) -> Agent:
+def with_confine_flag(agent: Agent, confine: str) -> Agent:
     """Record on the agent what a flag chose for its sandbox: always or never. An empty choice changes nothing."""
     return replace(agent, confine=confine) if confine else agent
 
@@ -77,7 +77,7 @@ def launch(feature: Feature, agent: Agent, run: Run, now: str) -> Feature:
         sessions = (agent.conversation,) if agent.conversation else ()
         feature = hold(feature, Holder(sessions, now, spawned=True), agent.kind)
     return replace(
-        revive(feature),
+        clear_crash(feature),
         agent=agent,
         awaits_place=False,
         limited_until=0,
@@ -96,7 +96,7 @@ def begin_conversation(feature: Feature, conversation: str) -> Feature:
     return add_session(feature, conversation) if conversation else feature
 
 
-def started(feature: Feature, process: Process | None, *, holder_alive: bool) -> Feature:
+def record_process(feature: Feature, process: Process | None, *, holder_alive: bool) -> Feature:
     """Record the process of the agent that has just started."""
     assert feature.agent is not None
     holder = feature.holder
@@ -142,7 +142,7 @@ def lose_run(feature: Feature, now: str) -> Feature:
     return replace(feature, agent=replace(feature.agent, vanished=True))
 
 
-def revived_unasked(feature: Feature) -> Feature:
+def count_automatic_resume(feature: Feature) -> Feature:
     """Count one more time that woodlot has resumed the agent by itself."""
     agent = feature.agent
     if agent is None:
@@ -150,17 +150,17 @@ def revived_unasked(feature: Feature) -> Feature:
     return replace(feature, agent=replace(agent, revivals=agent.revivals + 1))
 
 
-def awaiting_place(feature: Feature, waits: bool) -> Feature:
+def set_awaiting_slot(feature: Feature, waits: bool) -> Feature:
     """Record whether the feature's feedback waits for a free slot under max_agents."""
     return replace(feature, awaits_place=waits)
 
 
-def limited(feature: Feature, until: float) -> Feature:
+def set_usage_limit(feature: Feature, until: float) -> Feature:
     """Record when the agent's usage limit lifts, or 0 if it is not at one."""
     return replace(feature, limited_until=until)
 
 
-def revive(feature: Feature) -> Feature:
+def clear_crash(feature: Feature) -> Feature:
     """Clear the crashed status, and any block that the last run caused, before an agent runs again."""
     feature = replace(
         unblock(feature, Need.AGENT, Need.INPUT),
@@ -221,7 +221,7 @@ def delivered(feature: Feature, ids: tuple[str, ...]) -> Feature:
     )
 
 
-def answer(feature: Feature, outcome: Answer) -> Feature:
+def record_answer(feature: Feature, outcome: Answer) -> Feature:
     """Record the outcome of the agent's last request."""
     return replace(feature, answer=outcome)
 

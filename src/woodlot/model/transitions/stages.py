@@ -41,7 +41,7 @@ def _require_next_stage(feature: Feature) -> None:
         raise WrongState(f"{feature.name} has no stage to go on to", hint=command("show", feature.name))
 
 
-def wrote(feature: Feature, documents: dict[str, str]) -> Feature:
+def record_documents(feature: Feature, documents: dict[str, str]) -> Feature:
     """Record the documents that stages have written, by stage."""
     return replace(feature, artifacts=feature.artifacts | documents)
 
@@ -51,11 +51,11 @@ def at_next_stage(feature: Feature) -> Feature:
     return replace(feature, stage=next_stage(feature.mode, feature.stage))
 
 
-def prompted(feature: Feature) -> Feature:
+def record_stage_prompt(feature: Feature) -> Feature:
     """Record that the message that was posted last is the one that begins the current stage."""
     return replace(feature, stage_prompt=feature.outbox[-1])
 
 
-def try_again(feature: Feature) -> Feature:
+def repeat_stage(feature: Feature) -> Feature:
     """Unblock the feature to redo its current stage, with the message that was posted last as the prompt."""
-    return replace(prompted(unblock(feature)), failed_checks=0)
+    return replace(record_stage_prompt(unblock(feature)), failed_checks=0)

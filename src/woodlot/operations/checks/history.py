@@ -95,7 +95,7 @@ class History:
         )
 
     @contextmanager
-    def turn(self, key: str) -> Iterator[None]:
+    def exclusive_run(self, key: str) -> Iterator[None]:
         """Hold the lock for this check, first waiting for any identical run, which ends sooner than a new one would."""
         workspace = self._workspace
         lock = self._results.lock(key)

@@ -48,7 +48,7 @@ def inputs_digest(workspace: Workspace, checks: Checks) -> str:
         _programs(workspace),
         {str(path): _stamp_of_all(path) for path in outside_files(workspace, checks)},
         workspace.repository.git.text("for-each-ref", "refs/tags"),
-        tracked_files.conversions(workspace.repository),
+        tracked_files.conversion_digest(workspace.repository),
     )
 
 

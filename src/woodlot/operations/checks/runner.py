@@ -164,7 +164,7 @@ def _result_of_job(
 ) -> CheckResult:
     """Return the check's result from the job's output. Raise RunnerFailed if the job did not reach its end."""
     label = scripts.labelled(what, checks.validation)
-    ended = runner_job.ending(token, outcome.output)
+    ended = runner_job.parse_ending(token, outcome.output)
     if ended is None and outcome.code is None:
         return judge_outcome(workspace, label, outcome)  # it ran out of time
     if ended is None:

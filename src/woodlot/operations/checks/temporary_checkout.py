@@ -77,7 +77,7 @@ def clean_up_after(workspace: Workspace, site: Site) -> None:
 def dead_trials(repository: Repository) -> list[Trial]:
     """Return the temporary checkouts whose command was killed, or that could not be deleted."""
     trials = []
-    for admin_dir, owner in worktrees.locked_for(repository).items():
+    for admin_dir, owner in worktrees.lock_owners(repository).items():
         if not owner.startswith(_OWNER):
             continue
         _, pid, started, _ = owner.split(" ")
@@ -107,7 +107,7 @@ def _remove(fleet: Fleet, repository: Repository, trial: Trial, *, give_up: bool
     If any are left, the worktree stays registered for a later attempt, unless `give_up` is set.
     """
     processes.end(processes.with_descendants(processes.tagged(environment.OWNER, trial.owner)), grace=2)
-    shared_hooks.release(repository, trial.folder, drop=True)
+    shared_hooks.repoint_hooks(repository, trial.folder, drop=True)
     stuck = folders.delete(trial.folder)
     if stuck:
         fleet.warn(f"could not delete {listed(stuck, 3)} from a scratch worktree; see `woodlot doctor`")

@@ -86,7 +86,7 @@ def _validate_commit(
         if as_set_up.passed is False:
             return as_set_up
 
-    changed_before = tracked_files.put_back(git, commit, declared_submodules(git).values())
+    changed_before = tracked_files.restore_tracked(git, commit, declared_submodules(git).values())
     result = validate(workspace, what, command, site, variables)
     if result.lacks_script:
         return missing_script_result(what)

@@ -5,7 +5,7 @@ import time
 from typing import NamedTuple
 
 from woodlot.model.checks.runner_job import stops_at_failure
-from woodlot.model.checks.test_output import counts_a_failure, failed_tests, summarize
+from woodlot.model.checks.test_output import failed_tests, reports_failure, summarize
 from woodlot.model.errors import CheckError, RunnerFailed, WoodlotError
 from woodlot.model.features.record import FailedRun
 from woodlot.model.shared_names import REQUEST_FOLDER
@@ -86,7 +86,7 @@ def validate(
 
 def judge_outcome(workspace: Workspace, label: str, outcome: Outcome) -> CheckResult:
     """Judge a run by its exit code, and by the totals of any test runner in its output."""
-    reports_a_failure = counts_a_failure(outcome.output)
+    reports_a_failure = reports_failure(outcome.output)
     if outcome.code == 0 and not reports_a_failure:
         return CheckResult(True, summarize(outcome.output, passed=True))
     if outcome.code in _NO_RESULT and not reports_a_failure:
@@ -136,7 +136,7 @@ def rewritten_files_result(what: str, paths: list[str]) -> CheckResult:
     return CheckResult(False, "it rewrites tracked files", stale)
 
 
-def tripped_on_our_files(workspace: Workspace, result: CheckResult) -> bool:
+def failed_on_woodlots_files(workspace: Workspace, result: CheckResult) -> bool:
     """Whether a failed check's output names a file that woodlot keeps in the worktree, as a linter's may."""
     if result.failure is None:
         return False
@@ -152,6 +152,6 @@ def _hook_files(workspace: Workspace) -> tuple[str, ...]:
     return client_of_kind(agent.kind).files_in_worktree if agent else ()
 
 
-def excerpt(failure: WoodlotError | None) -> str:
+def failure_excerpt(failure: WoodlotError | None) -> str:
     """Return the end of a failure's output, short enough for a record."""
     return printable(failure.output or failure.message)[-2000:] if failure else ""

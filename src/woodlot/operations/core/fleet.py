@@ -175,7 +175,7 @@ class Fleet:
         finally:
             self._acting_for = previous
 
-    def by_itself(self) -> AbstractContextManager[None]:
+    def acting_as_woodlot(self) -> AbstractContextManager[None]:
         """Attribute the history entries of the block to woodlot, for what it decides during anybody's command."""
         return self.acting_for(Actor("woodlot", "woodlot", self.context.via))
 
@@ -200,7 +200,7 @@ class Fleet:
             finally:
                 del self._feature_locks[key]
 
-    def is_anothers_turn(self, feature: Feature) -> bool:
+    def is_locked_by_another(self, feature: Feature) -> bool:
         """Whether some other operation holds the feature's lock."""
         if feature.key in self._feature_locks:
             return False
@@ -235,7 +235,7 @@ class Fleet:
     def lock(self, path: Path, repository: Repository, purpose: str) -> Iterator[locks.Lock]:
         """Hold a lock file, reporting any wait for it, and clean up git's state after a holder that was killed."""
 
-        def announce(note: locks.Note) -> None:
+        def announce(note: locks.LockNote) -> None:
             self.report.step(f"Waiting for process {note.process.pid} ({note.purpose})")
 
         with locks.lock(path, purpose, announce) as held:
@@ -277,7 +277,7 @@ def repository_gone(repository: Repository) -> WoodlotError:
     )
 
 
-def elsewhere(feature: Feature) -> WoodlotError:
+def on_host_error(feature: Feature) -> WoodlotError:
     """Return the error for a command that needs a local worktree, when the feature's is on a host."""
     return WrongState(
         f"the worktree of {feature.name} is on {feature.host}",

@@ -11,7 +11,7 @@ from woodlot.model.features.lifecycle import Purpose
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature
 from woodlot.model.text import listed
-from woodlot.operations.core.fleet import Fleet, elsewhere
+from woodlot.operations.core.fleet import Fleet, on_host_error
 from woodlot.operations.core.operation import query
 from woodlot.store import record_copies
 from woodlot.store.registry import Contents
@@ -53,7 +53,7 @@ def queued_item(fleet: Fleet, name: str | None) -> "QueuedTask | None":
 
     contents = fleet.registry.read()
     known = contents.known() | {key: (item.name, item.repo) for key, item in items.items()}
-    keys = addresses.meant_by(name, known, lambda: _current_repo(fleet))
+    keys = addresses.matching_keys(name, known, lambda: _current_repo(fleet))
 
     def is_finished(key: str) -> bool:
         if key in items:
@@ -80,13 +80,13 @@ def attempts_at(fleet: Fleet, name: str) -> "list[Feature | QueuedTask]":
 
 
 @query
-def whereabouts(fleet: Fleet, name: str | None) -> tuple[str, str, str]:
+def location(fleet: Fleet, name: str | None) -> tuple[str, str, str]:
     """Return the key, the address and the worktree path of a feature, even one that another tool manages."""
     contents = fleet.registry.read()
     key = key_of(fleet, contents, name)
     feature = contents.features.get(key)
     if feature and feature.host:
-        raise elsewhere(feature)
+        raise on_host_error(feature)
     return key, contents.addresses[key], str(contents.records[key].get("worktreePath"))
 
 
@@ -100,7 +100,7 @@ def by_id(fleet: Fleet, feature_id: str) -> Feature | None:
 def is_a_name(fleet: Fleet, word: str) -> bool:
     """Whether the word names a feature or a queued task."""
     return bool(
-        queued_item(fleet, word) or addresses.meant_by(word, fleet.registry.read().known(), lambda: "")
+        queued_item(fleet, word) or addresses.matching_keys(word, fleet.registry.read().known(), lambda: "")
     )
 
 
@@ -121,7 +121,7 @@ def key_of(fleet: Fleet, contents: Contents, name: str | None) -> str:
         return _key_of_callers_feature(fleet, contents)
     _refuse_queued(fleet, name)
     known = contents.known()
-    keys = addresses.meant_by(name, known, lambda: _current_repo(fleet))
+    keys = addresses.matching_keys(name, known, lambda: _current_repo(fleet))
     if not keys:  # a controller names a hosted feature by its id
         keys = [key for key, feature in contents.features.items() if feature.id == name]
 
@@ -181,7 +181,7 @@ def in_one_repository(fleet: Fleet, name: str, known: Mapping[str, tuple[str, st
 
     `known` gives a name and a repository for each key. One repository may have used a name several times.
     """
-    keys = addresses.meant_by(name, known, lambda: _current_repo(fleet))
+    keys = addresses.matching_keys(name, known, lambda: _current_repo(fleet))
     _refuse_several(name, keys, known)
     return keys
 
@@ -219,7 +219,7 @@ def key_for(contents: Contents, repository: Repository, name: str) -> str:
         if known[key] == (name, repo):
             return key
 
-    forms = addresses.forms(name, repo)
+    forms = addresses.name_forms(name, repo)
     for form in forms:
         if form not in taken:
             return form

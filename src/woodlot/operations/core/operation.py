@@ -51,7 +51,7 @@ def operation(
                         refuse_if_in_fleet(fleet.home.path, error)
                     raise
             if outermost and isinstance(result, Result):
-                return cast(T, result.warned_of(fleet.take_warnings()))
+                return cast(T, result.with_warnings(fleet.take_warnings()))
             return result
 
         checked.verb = verb  # type: ignore[attr-defined]

@@ -13,7 +13,7 @@ from woodlot.model.spawning.queue import (
     Plan,
     QueuedTask,
     Situation,
-    most_room,
+    host_with_most_slots,
     plan,
     working_on_hosts,
 )
@@ -23,7 +23,7 @@ from woodlot.system import clock
 from woodlot.system.repository import Repository
 
 
-def present_plan(fleet: Fleet, also: list[QueuedTask] | None = None) -> Plan:
+def current_plan(fleet: Fleet, also: list[QueuedTask] | None = None) -> Plan:
     """Return which queued work may start now, and why the rest waits. `also` adds tasks not yet queued."""
     # In this order: an item leaves the queue only after its feature has been recorded.
     items = [*fleet.backlog.read().items, *(also or ())]
@@ -79,12 +79,12 @@ def item_repository(fleet: Fleet, item: QueuedTask) -> Repository:
     return Repository(Path(item.repo), Path(item.git_dir), fleet.env)
 
 
-def roomiest(fleet: Fleet, wanted: str) -> str:
+def resolve_host(fleet: Fleet, wanted: str) -> str:
     """Return the host that `wanted` names or, for "auto", the reachable host with the most free slots."""
     if wanted != AUTO:
         return wanted
     capacities = host_capacities(fleet)
-    name = most_room(capacities, working_on_hosts(fleet.registry.read().unfinished()))
+    name = host_with_most_slots(capacities, working_on_hosts(fleet.registry.read().unfinished()))
     if name:
         return name
     raise Unreachable("no host can be reached", hint="woodlot host list")

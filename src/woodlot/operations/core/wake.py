@@ -41,7 +41,7 @@ def _needs_supervisor(feature: Feature) -> bool:
     )
 
 
-def wake_for_what_waits(fleet: Fleet) -> None:
+def wake_if_work_waits(fleet: Fleet) -> None:
     """Start the supervisor if queued work or a stacked feature is waiting, as any command may unblock it."""
     features = fleet.registry.read().unfinished()
     open_ids = {feature.id for feature in features if feature.open}
@@ -75,7 +75,7 @@ def wake_for_hook(fleet: Fleet) -> None:
         wake_supervisor(fleet)
 
 
-def supervising() -> str:
+def lock_purpose() -> str:
     """Return the purpose that the supervisor and the hosts' watcher write in their locks: it names this install."""
     return _this_install().purpose
 

@@ -15,7 +15,7 @@ from woodlot.model.guard.permissions import JOB
 from woodlot.model.settings.config import Config
 from woodlot.model.shared_names import REQUEST_FOLDER
 from woodlot.model.transitions.phases import refuse_half_created
-from woodlot.operations.core.fleet import Fleet, elsewhere, repository_gone
+from woodlot.operations.core.fleet import Fleet, on_host_error, repository_gone
 from woodlot.operations.core.operation import operation
 from woodlot.store import ownership
 from woodlot.store.generated_files import GeneratedFiles
@@ -25,9 +25,9 @@ from woodlot.system.detection import detect_commands
 from woodlot.system.files import TEMPORARY
 from woodlot.system.fork_point import commits_made, fork_point
 from woodlot.system.git import Git, null_terminated
-from woodlot.system.git_damage import damage
+from woodlot.system.git_damage import find_damage
 from woodlot.system.snapshot import Snapshot, raw_diff, snapshot, stage
-from woodlot.system.worktrees import way_back_to_branch
+from woodlot.system.worktrees import command_to_return_to_branch
 
 LARGE_FILE_BYTES = 20_000_000
 
@@ -96,7 +96,9 @@ class Workspace:
     @cached_property
     def launch_environment(self) -> dict[str, str]:
         """The environment of the command that started the feature, whoever is calling now."""
-        return environment.revived(self.files.environment(), self.fleet.env) or self.fleet.env
+        return (
+            environment.with_stale_paths_replaced(self.files.environment(), self.fleet.env) or self.fleet.env
+        )
 
     def take_environment(self) -> None:
         """Save the caller's environment as the one that the feature's scripts and agent run with from now on."""
@@ -168,12 +170,12 @@ class Workspace:
         if self.exists:
             return
         if feature.host:
-            raise elsewhere(feature)
+            raise on_host_error(feature)
         if not self.repository.git_dir.is_dir():
             raise repository_gone(self.repository)
 
         if ownership.is_replaced(feature):
-            raise ownership.replaced(feature)
+            raise ownership.replaced_error(feature)
         lost = "the link to git of " if feature.worktree.is_dir() else ""
         raise NotFound(
             f"{lost}the worktree of {feature.name} is gone from {feature.worktree}",
@@ -207,7 +209,7 @@ class Workspace:
         if self.git.current_branch() != branch:
             raise WrongState(
                 f"the worktree of {self.feature.name} is not on its branch {branch}",
-                hint=way_back_to_branch(self.git, branch),
+                hint=command_to_return_to_branch(self.git, branch),
             )
 
     def parents(self) -> tuple[str, ...]:
@@ -258,9 +260,9 @@ class Workspace:
         return commits_made(self.repository.git, branch)
 
     @cached_property
-    def byproducts(self) -> GeneratedFiles:
+    def generated_files(self) -> GeneratedFiles:
         """The record of the files that scripts have generated in the worktree."""
-        return GeneratedFiles(self.files.byproducts, self.feature.worktree)
+        return GeneratedFiles(self.files.generated_files, self.feature.worktree)
 
     def snapshot(self, *, store_large: bool = False) -> Snapshot:
         """Return a tree of everything that would be committed now.
@@ -279,7 +281,7 @@ class Workspace:
                 lambda path: not store_large and self.is_large(path),
             )
         except WoodlotError as error:
-            git_damage = damage(self.repository, self.feature.worktree, self.feature.branch)
+            git_damage = find_damage(self.repository, self.feature.worktree, self.feature.branch)
             if git_damage:
                 raise WrongState(
                     f"{git_damage.value} in the worktree of {self.feature.name}", hint="woodlot doctor --fix"
@@ -300,7 +302,7 @@ class Workspace:
         return [
             path
             for path in files_snapshot.left_out
-            if path.endswith("/") and not self.byproducts.unchanged(path)
+            if path.endswith("/") and not self.generated_files.unchanged(path)
         ]
 
     def stage(self, tree: str) -> None:
@@ -343,7 +345,7 @@ class Workspace:
 
     def _is_left_out(self, path: str) -> bool:
         """Whether a snapshot omits this path, as an unchanged generated file or a sandbox's placeholder."""
-        return self.byproducts.unchanged(path) or self.is_placeholder(path)
+        return self.generated_files.unchanged(path) or self.is_placeholder(path)
 
     def is_ours(self, path: str) -> bool:
         """Whether this path is one of the files that woodlot itself keeps in the worktree."""
@@ -355,7 +357,7 @@ class Workspace:
         )
 
     def is_placeholder(self, path: str) -> bool:
-        """Whether this is an empty, read-only stand-in for a dotfile that a sandboxed command must not create."""
+        """Whether this is an empty, read-only placeholder for a dotfile that a sandboxed command must not create."""
         if not path.startswith("."):
             return False
         file = self.feature.worktree / path
@@ -376,4 +378,4 @@ def saved_environment(fleet: Fleet, feature: Feature, *, for_forge: bool) -> dic
     saved = files.environment("forge") if for_forge else {}
     if not saved:
         saved = files.environment()
-    return environment.in_terminal(saved, fleet.env) if saved else dict(fleet.context.env)
+    return environment.with_current_terminal(saved, fleet.env) if saved else dict(fleet.context.env)

@@ -20,14 +20,14 @@ from woodlot.operations.queries.status import display_state_of
 from woodlot.operations.worktree.checkpoints import list_checkpoints
 from woodlot.store import ownership
 from woodlot.system import files, git_damage, git_recovery, shared_config, worktrees
-from woodlot.system.git import pointed_at
+from woodlot.system.git import linked_git_dir
 from woodlot.system.git_damage import Damage
 from woodlot.system.repository import Repository
 
 
 def repository_findings(fleet: Fleet, repository: Repository) -> Iterator[Finding]:
     """Report git settings that would break worktrees, and trial checkouts that were left behind."""
-    if repository.wrongly_bare():
+    if repository.is_wrongly_bare():
         unset = partial(repository.git.run, "config", "core.bare", "false")
         yield Finding(
             f"core.bare is true in {repository.root}, which has a checkout", "set it to false", unset
@@ -83,7 +83,7 @@ def _missing_worktree_finding(workspace: Workspace) -> Finding:
         return Finding(f"the worktree of {feature.name} was moved to {folder}", "follow it there", follow)
 
     if ownership.is_replaced(feature):
-        refusal = ownership.replaced(feature)
+        refusal = ownership.replaced_error(feature)
         return Finding(refusal.message, refusal.hint)
     fix = f"`{command('restore', feature.name)}`; if it was only moved, run `woodlot doctor --fix` in it"
     return Finding(f"the worktree of {feature.name} is gone from {feature.worktree}", fix)
@@ -91,7 +91,7 @@ def _missing_worktree_finding(workspace: Workspace) -> Finding:
 
 def _find_admin_dir(workspace: Workspace) -> Path | None:
     """Return the git directory of the feature's worktree, wherever that worktree is now."""
-    for admin_dir, owner in worktrees.locked_for(workspace.repository).items():
+    for admin_dir, owner in worktrees.lock_owners(workspace.repository).items():
         if owner == workspace.feature.id:
             return admin_dir
     return ownership.own_admin_dir(workspace.feature)
@@ -111,7 +111,7 @@ def _find_moved_worktree(workspace: Workspace, admin_dir: Path) -> Path | None:
         candidates += [link.parent for link in files.matching(parent, "*/.git")]
 
     for folder in candidates:
-        git_dir = pointed_at(folder)
+        git_dir = linked_git_dir(folder)
         if git_dir and git_dir.resolve() == admin_dir.resolve():
             return folder
     return None
@@ -135,7 +135,7 @@ def _worktree_findings(workspace: Workspace) -> Iterator[Finding]:
         yield Finding(f"the link to git is lost {where}", fix, repair)
         return
 
-    fault = git_damage.damage(repository, feature.worktree, feature.branch)
+    fault = git_damage.find_damage(repository, feature.worktree, feature.branch)
     if fault:
         repair = _with_feature_lock(workspace, partial(_repair_git_files, workspace, fault))
         yield Finding(f"{fault.value} {where}", "make it again; no file of the work changes", repair)
@@ -174,6 +174,6 @@ def _repair_git_files(workspace: Workspace, fault: Damage) -> None:
         last_known = checkpoints[-1].parents[0]
     else:
         last_known = feature.base_commit
-    git_damage.mend(
+    git_damage.repair_damage(
         workspace.repository, feature.worktree, feature.branch, fault, owner=feature.id, last_known=last_known
     )

@@ -75,7 +75,7 @@ def examine_confinement(fleet: Fleet) -> tuple[str, list[Finding]]:
         config = read_settings(fleet.home, fleet.repository_at(fleet.cwd)).config
     if config.confine == "never":
         return f"off, as {BY_SETTING}", []
-    obstacle = bubblewrap.obstacle(fleet.env)
+    obstacle = bubblewrap.find_obstacle(fleet.env)
     if obstacle is None:
         return "on", []
 

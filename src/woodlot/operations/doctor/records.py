@@ -48,7 +48,7 @@ def damaged_copies(fleet: Fleet, features: list[Feature]) -> Iterator[Finding]:
     """Report each feature whose repository has an unreadable copy of its record."""
     for feature in features:
         try:
-            damage.read_json(record_copies.file_of(feature), record_copies.Mirrored)
+            damage.read_json(record_copies.file_of(feature), record_copies.RecordCopy)
         except damage.DamagedFile as error:
             fix = "set it aside, and copy the record again"
             yield Finding(error.message, fix, partial(_copy_again, fleet, feature))
@@ -79,11 +79,11 @@ def lost_records(fleet: Fleet, repository: Repository) -> Iterator[Finding]:
 
 
 def _copies_without_record(
-    fleet: Fleet, repository: Repository, contents: Contents, copies: list[record_copies.Mirrored]
+    fleet: Fleet, repository: Repository, contents: Contents, copies: list[record_copies.RecordCopy]
 ) -> Iterator[Finding]:
     """Report each of this fleet's record copies whose original is missing from the registry."""
     recorded = {feature.id: feature for feature in contents.features.values()}
-    locked_ids = set(worktrees.locked_for(repository).values())
+    locked_ids = set(worktrees.lock_owners(repository).values())
     for copy in copies:
         feature = copy.feature
         if feature.id in contents.unreadable_ids():
@@ -110,7 +110,7 @@ def _copies_without_record(
 
 
 def _worktrees_without_record(
-    repository: Repository, contents: Contents, copies: list[record_copies.Mirrored]
+    repository: Repository, contents: Contents, copies: list[record_copies.RecordCopy]
 ) -> Iterator[Finding]:
     """Report each worktree that is locked for a feature which has neither a record nor a copy of one."""
     known_ids = {feature.id for feature in contents.features.values()}
@@ -118,7 +118,7 @@ def _worktrees_without_record(
     known_ids.update(copy.feature.id for copy in copies)
     known_paths = {feature.worktree for feature in contents.unfinished()}
 
-    for admin_dir, owner in worktrees.locked_for(repository).items():
+    for admin_dir, owner in worktrees.lock_owners(repository).items():
         is_feature_id = " " not in owner  # the owner of a trial, or of something in the trash, has a space
         path = worktrees.folder_of(admin_dir)
         if is_feature_id and owner not in known_ids and path and path not in known_paths:
@@ -133,7 +133,7 @@ def _recover_record(fleet: Fleet, feature: Feature, free_key: str) -> None:
         key = free_key if in_use(registry, feature.key) else feature.key
         if key in registry.records:
             registry.archive(key)
-        registry.recover(creation.enrolled(feature, key, feature.ports))
+        registry.recover(creation.with_key_and_ports(feature, key, feature.ports))
 
 
 def lost_repository(
@@ -216,7 +216,7 @@ def _repository_at(fleet: Fleet, git_dir: Path) -> Repository | None:
 def _has_trace_of(repository: Repository, feature: Feature) -> bool:
     """Whether the repository has the feature's worktree, a copy of its record, or its files in the trash."""
     return (
-        feature.id in worktrees.locked_for(repository).values()
+        feature.id in worktrees.lock_owners(repository).values()
         or record_copies.file_in(repository.git_dir, feature.id).exists()
         or (repository.own_folder / "trash" / feature.id).exists()
     )

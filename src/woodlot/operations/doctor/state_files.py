@@ -25,7 +25,7 @@ from woodlot.store import damage, record_copies
 from woodlot.store.backlog import Backlog
 from woodlot.store.damage import A_FOLDER, SET_ASIDE, DamagedFile
 from woodlot.store.feature_files import FILE_NAMES
-from woodlot.store.generated_files import Seen
+from woodlot.store.generated_files import Fingerprints
 from woodlot.store.hosts import HostList, HostStatus
 from woodlot.store.json_file import JsonFile
 from woodlot.store.launchers import install_launchers
@@ -345,7 +345,7 @@ _INDEPENDENT_KINDS = [
     ),
     _FileKind(
         ["features/*/byproducts.json"],
-        _json_check(Seen),
+        _json_check(Fingerprints),
         "set it aside; files that scripts wrote then show in the review",
     ),
     _FileKind(

@@ -93,7 +93,7 @@ def _take_over(fleet: Fleet, path: Path, name: str, *, keep_phase: bool) -> tupl
     draft = draft_feature(repository, Order(name, task, branch=worktree.branch or ""), config, base)
     draft = creation.adopted(draft, str(worktree.path), fork_point)
     if foreign_key:
-        draft = creation.with_values_of(draft, contents.records[foreign_key])
+        draft = creation.with_imported_fields(draft, contents.records[foreign_key])
 
     phase = status.phase() if status else Phase.CREATED
     # The status file may have been copied from another worktree, so git has to confirm a merge.
@@ -111,10 +111,10 @@ def _take_over(fleet: Fleet, path: Path, name: str, *, keep_phase: bool) -> tupl
         draft = creation.worktree_marked(draft)
 
         if status is None:
-            scripts.before(Workspace(fleet, draft), Phase.CREATED)
+            scripts.run_pre_hook(Workspace(fleet, draft), Phase.CREATED)
             draft = phases.prepare(draft, phase, clock.now())
         else:
-            draft = creation.with_past(draft, status, phase, clock.now())
+            draft = creation.with_recorded_status(draft, status, phase, clock.now())
         with fleet.registry.transaction() as registry:
             feature = register_feature(registry, draft, foreign_key or key, config, merging=bool(foreign_key))
             fleet.note(registry, feature, "adopt")
@@ -123,7 +123,7 @@ def _take_over(fleet: Fleet, path: Path, name: str, *, keep_phase: bool) -> tupl
             reason = worktrees.lock_reason(feature.id)
             repository.git.run("worktree", "lock", "--reason", reason, str(worktree.path))
         if status is None:
-            scripts.after(Workspace(fleet, feature), Phase.CREATED)
+            scripts.run_post_hook(Workspace(fleet, feature), Phase.CREATED)
         return feature, status is not None
 
 

@@ -17,7 +17,7 @@ from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.landing.merge import merge
 from woodlot.operations.review.ready import ready, submit
 from woodlot.operations.sessions.launch import relaunch
-from woodlot.operations.sessions.send import rouse, take_place
+from woodlot.operations.sessions.send import take_slot, wake_agent
 from woodlot.operations.sessions.stages import begin_next_stage
 from woodlot.operations.setup.steps import prepare, take_step, waive_step
 
@@ -63,7 +63,7 @@ def _finish_set_up(fleet: Fleet, feature: Feature, anyway: bool) -> Feature:
         if feature.agent and not agent_running(feature):
             relaunch(workspace)
         elif feature.outbox:
-            rouse(workspace)
+            wake_agent(workspace)
         return workspace.feature
 
 
@@ -95,7 +95,7 @@ def _unblock(fleet: Fleet, feature: Feature, anyway: bool) -> Feature:
         elif feature.blocked_by(Need.CHECKS):
             submit(workspace, anyway=anyway)
         elif feature.awaits_place:
-            take_place(workspace)
+            take_slot(workspace)
         else:
             fleet.report.step(f"{feature.name} has no failed step to retry, and is not paused")
         return workspace.feature

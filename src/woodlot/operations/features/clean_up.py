@@ -14,7 +14,7 @@ from woodlot.model.features.lifecycle import Phase
 from woodlot.model.review.generated_files import is_tool_output
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.worktree import scripts
-from woodlot.operations.worktree.checkpoints import savable, save_checkpoint
+from woodlot.operations.worktree.checkpoints import savable_snapshot, save_checkpoint
 from woodlot.operations.worktree.generated_files import ignored_work
 from woodlot.system.checkout import Checkout
 from woodlot.system.snapshot import raw_diff
@@ -27,7 +27,7 @@ def run_pre_cleaned_hook(workspace: Workspace) -> None:
     """Run the hook that is configured to run before the `cleaned` phase, if there is one."""
     if workspace.config.hook("pre", Phase.CLEANED):
         with _preserving_work(workspace):
-            scripts.before(workspace, Phase.CLEANED)
+            scripts.run_pre_hook(workspace, Phase.CLEANED)
 
 
 def run_clean_up(workspace: Workspace) -> None:
@@ -60,7 +60,7 @@ def _preserving_work(workspace: Workspace) -> Iterator[None]:
 
 def _restore_tree(workspace: Workspace, saved_tree: str) -> None:
     """Put the files back as they are in `saved_tree`, without deleting any that were added since."""
-    current_tree = savable(workspace).tree
+    current_tree = savable_snapshot(workspace).tree
     if current_tree == saved_tree:
         return
     changes = raw_diff(workspace.git, "diff-tree", "-r", saved_tree, current_tree)
@@ -76,7 +76,7 @@ def _preserving_unsaved_files(workspace: Workspace) -> Iterator[None]:
     """
     worktree = workspace.feature.worktree
     links_folder = workspace.git.path(UNSAVED_FILES_FOLDER)
-    snapshot = savable(workspace)
+    snapshot = savable_snapshot(workspace)
     unsaved = [*snapshot.large, *workspace.nested_work(snapshot), *ignored_work(workspace)]
     for path in _walk_files(worktree, unsaved):
         with suppress(OSError):

@@ -86,7 +86,7 @@ def create(fleet: Fleet, repository: Repository, order: Order) -> Feature:
         if is_first_use and order.agent and settings.text is None:
             # An agent's set-up runs in the background, where nobody would see what was detected.
             _report_detected_commands(workspace)
-        scripts.after(workspace, Phase.CREATED)
+        scripts.run_post_hook(workspace, Phase.CREATED)
         return workspace.feature
 
 
@@ -143,7 +143,7 @@ def _can_take_up(fleet: Fleet, feature: Feature, order: Order, locked: bool) -> 
     is_same_order = fleet.files(feature).task() == order.task and bool(feature.agent) == bool(order.agent)
 
     if is_same_order and feature.phase is Phase.IMPLEMENTING:
-        return locks.killed_while(lock_file) == Purpose.SETTING_UP
+        return locks.interrupted_purpose(lock_file) == Purpose.SETTING_UP
     if is_attended:
         return False
     if feature.phase is None:
@@ -211,7 +211,7 @@ def _create_branch_from_remote(repository: Repository, branch: str) -> bool:
 def _make_worktree(workspace: Workspace) -> None:
     """Add the feature's worktree and branch to git, write its files, and record the feature as created."""
     feature = workspace.feature
-    scripts.before(workspace, Phase.CREATED)
+    scripts.run_pre_hook(workspace, Phase.CREATED)
     with workspace.fleet.lock_repository(workspace.repository, "worktrees", f"creating {feature.name}"):
         start = feature.base_commit if feature.own_branch else None
         worktrees.register(workspace.repository, feature.worktree, feature.branch, start, feature.id)

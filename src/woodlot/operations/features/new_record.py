@@ -116,7 +116,7 @@ def port_names(config: Config) -> list[str]:
 def branch_for(repository: Repository, config: Config, name: str, chosen: str = "") -> str:
     """Return the branch for a feature: `chosen`, or else `branch_format` with its name. Refuse an invalid one."""
     branch = chosen or config.branch_format.replace("{name}", name)
-    if repository.git.valid_branch(branch):
+    if repository.git.is_valid_branch_name(branch):
         return branch
     if chosen:
         raise BadInput(
@@ -161,7 +161,7 @@ def register_feature(
     kept_ports = {name: port for name, port in draft.ports.items() if port not in leased}
     missing = [name for name in port_names(config) if name not in kept_ports]
     new_ports = ports.free_ports(missing, {*leased, *kept_ports.values()})
-    return registry.put(creation.enrolled(draft, key, kept_ports | new_ports))
+    return registry.put(creation.with_key_and_ports(draft, key, kept_ports | new_ports))
 
 
 def archive_records_with_id(registry: Transaction, feature_id: str) -> None:
@@ -177,7 +177,7 @@ def require_distinct_name(contents: Contents, draft: Feature) -> None:
     An identical name is left for `require_free_name` to refuse.
     """
     for other in contents.unfinished():
-        alike = names.folded(other.bare_name) == names.folded(draft.bare_name)
+        alike = names.folded_name(other.bare_name) == names.folded_name(draft.bare_name)
         if alike and other.repo == draft.repo and other.bare_name != draft.bare_name:
             raise Conflict(
                 f"{draft.bare_name} differs from the feature {other.bare_name} only by case or encoding",
@@ -188,7 +188,7 @@ def require_distinct_name(contents: Contents, draft: Feature) -> None:
 def require_not_queued(fleet: Fleet, repository: Repository, name: str, besides: str = "") -> None:
     """Refuse a name that a queued task of the repository has, unless that task's id is `besides`."""
     for item in fleet.queued_items():
-        alike = names.folded(item.name) == names.folded(name)
+        alike = names.folded_name(item.name) == names.folded_name(name)
         if alike and item.git_dir == str(repository.git_dir) and item.id != besides:
             raise Conflict(
                 f"the name {item.name} is taken, by a feature that is queued",
@@ -218,23 +218,23 @@ class TakenNames:
 
         queued = [item.name for item in fleet.queued_items() if item.git_dir == str(repository.git_dir)]
         started = [feature.bare_name for feature in unfinished_in(fleet, repository)]
-        self._names = {names.folded(name) for name in queued + started}
+        self._names = {names.folded_name(name) for name in queued + started}
 
         branches = repository.git.text("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads")
-        self._branches = {names.folded(branch) for branch in branches.splitlines()}
+        self._branches = {names.folded_name(branch) for branch in branches.splitlines()}
         # A user may choose one of these, but none is made up.
-        self._avoided = {names.folded(name) for name, _ in fleet.registry.read().known().values()}
+        self._avoided = {names.folded_name(name) for name, _ in fleet.registry.read().known().values()}
 
     def take(self, name: str, *, own_branch: bool = True) -> None:
         """Reserve a name, or refuse it if it is taken. With `own_branch`, its branch and folder must be free too."""
-        if names.folded(name) in self._names:
+        if names.folded_name(name) in self._names:
             raise Conflict(
                 f"the name {name} is taken",
                 hint=f"choose another name, or see `{names.command('show', name)}`",
             )
         if own_branch and self._has_branch_or_folder(name):
             raise Conflict(f"the branch or the folder for {name} exists already", hint="choose another name")
-        self._names.add(names.folded(name))
+        self._names.add(names.folded_name(name))
 
     def make_free_name(self, like: str) -> str:
         """Return `like`, numbered if necessary, as a name that is free and that will not be made up again.
@@ -242,19 +242,19 @@ class TakenNames:
         The names of finished features and of other repositories' features are avoided too, so that the name means one
         thing from any folder.
         """
-        name = next(name for name in names.numbered(like) if self._is_unused(name))
-        self._avoided.add(names.folded(name))
+        name = next(name for name in names.name_candidates(like) if self._is_unused(name))
+        self._avoided.add(names.folded_name(name))
         return name
 
     def avoid(self, others: list[str]) -> None:
         """Keep `make_free_name` from choosing these names."""
-        self._avoided.update(names.folded(name) for name in others)
+        self._avoided.update(names.folded_name(name) for name in others)
 
     def _is_unused(self, name: str) -> bool:
-        if names.folded(name) in self._names or names.folded(name) in self._avoided:
+        if names.folded_name(name) in self._names or names.folded_name(name) in self._avoided:
             return False
         return not self._has_branch_or_folder(name)
 
     def _has_branch_or_folder(self, name: str) -> bool:
-        branch = names.folded(self._config.branch_format.replace("{name}", name))
+        branch = names.folded_name(self._config.branch_format.replace("{name}", name))
         return branch in self._branches or os.path.lexists(self._folder / names.file_name(name))

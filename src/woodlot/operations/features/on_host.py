@@ -12,10 +12,10 @@ from woodlot.operations.features.new_record import (
     register_feature,
     require_free_name,
 )
-from woodlot.operations.hosts.commands import carry_out, done
+from woodlot.operations.hosts.commands import run_on_host, run_on_host_with_summary
 from woodlot.operations.hosts.connection import connection_to
-from woodlot.operations.hosts.notices import tell_host, tell_host_if_there
-from woodlot.operations.hosts.reports import inquire
+from woodlot.operations.hosts.notices import tell_host, tell_host_if_reachable
+from woodlot.operations.hosts.reports import request_report
 from woodlot.store.trash import Trash
 
 
@@ -23,7 +23,7 @@ def clean_on_host(fleet: Fleet, feature: Feature, *, anyway: bool) -> Feature:
     """Have the host run `clean` on a feature, and return the local record as it is afterwards."""
     with fleet.working_on(feature, Purpose.REMOVING) as feature:
         if not feature.finished:
-            carry_out(fleet, feature, "clean", anyway=anyway)
+            run_on_host(fleet, feature, "clean", anyway=anyway)
         return fleet.current(feature)
 
 
@@ -35,8 +35,8 @@ def abandon_on_host(fleet: Fleet, feature: Feature, did: str) -> Feature:
     with fleet.working_on(feature, Purpose.REMOVING) as feature:
         workspace = Workspace(fleet, feature)
         if not feature.finished:
-            workspace.update(lambda current: hosted.owing(current, hosted.REMOVE), did=did)
-            tell_host_if_there(workspace)
+            workspace.update(lambda current: hosted.add_pending_decision(current, hosted.REMOVE), did=did)
+            tell_host_if_reachable(workspace)
         return workspace.feature
 
 
@@ -49,7 +49,7 @@ def finish_removal(fleet: Fleet, feature: Feature) -> bool:
 
 def rebuild_on_host(fleet: Fleet, feature: Feature) -> Feature:
     """Have the host restore the lost worktree of a feature that was never removed."""
-    return done(fleet, feature, "restore").feature
+    return run_on_host_with_summary(fleet, feature, "restore").feature
 
 
 def restore_on_host(fleet: Fleet, old: Feature, feature: Feature) -> Feature:
@@ -59,7 +59,7 @@ def restore_on_host(fleet: Fleet, old: Feature, feature: Feature) -> Feature:
     with holding_name(fleet, workspace.repository, feature.bare_name, Purpose.RESTORING) as key:
         require_free_name(fleet.registry.read(), key)
 
-        report, _ = inquire(connection, Inquiry([old.id]))
+        report, _ = request_report(connection, Inquiry([old.id]))
         host_record = report.features.get(old.id)
         # An interrupted run of this command may have restored it there already.
         if host_record is None or connection.read(host_record, Feature).finished:
@@ -72,5 +72,5 @@ def restore_on_host(fleet: Fleet, old: Feature, feature: Feature) -> Feature:
             feature = register_feature(registry, feature, key, workspace.config)
             fleet.note(registry, feature, "restore")
         Trash(fleet.home).forget(old.id)
-        inquire(connection, Inquiry([old.id], "detail"))
+        request_report(connection, Inquiry([old.id], "detail"))
     return fleet.current(feature)

@@ -18,7 +18,7 @@ from woodlot.operations.worktree.set_up import set_up
 from woodlot.store import ownership
 from woodlot.system import folders, worktrees
 from woodlot.system.git import Git, null_terminated
-from woodlot.system.snapshot import overlaid, raw_diff, scratch_index
+from woodlot.system.snapshot import raw_diff, scratch_index, tree_with_entries
 
 
 def rebuild(workspace: Workspace) -> None:
@@ -48,7 +48,7 @@ def rebuild(workspace: Workspace) -> None:
     worktrees.mark(admin_dir, feature.id)
     worktrees.share_keys(repository, feature.worktree)
 
-    worktrees.point(draft, admin_dir)
+    worktrees.link_to_git_dir(draft, admin_dir)
     folders.make_private(temporary)
     git = repository.git.at(draft)
     tree, source = _latest_tree(workspace, git, checkpoint)
@@ -63,7 +63,7 @@ def rebuild(workspace: Workspace) -> None:
         folders.delete(unsaved_files)
     lacked_files = _move_missing(draft, feature.worktree)
     # The link comes last, so that the worktree does not look complete before it is.
-    worktrees.point(feature.worktree, admin_dir)
+    worktrees.link_to_git_dir(feature.worktree, admin_dir)
     worktrees.make_private(feature.worktree)
     folders.delete(temporary)
     if not lacked_files:
@@ -86,7 +86,7 @@ def _require_rebuildable(workspace: Workspace) -> None:
     if not is_known_to_repository(workspace.fleet, feature):
         raise repository_gone(workspace.repository)
     if ownership.is_replaced(feature):
-        raise ownership.replaced(feature)
+        raise ownership.replaced_error(feature)
 
 
 def _run_set_up(workspace: Workspace) -> None:
@@ -124,7 +124,7 @@ def _latest_tree(workspace: Workspace, git: Git, checkpoint: Checkpoint | None) 
     extra = [entry for entry in large + staged_files(git) if entry.path not in from_checkpoint]
     if extra:
         source += " and what was staged"
-    return overlaid(git, tree, extra), source
+    return tree_with_entries(git, tree, extra), source
 
 
 def _move_missing(source: Path, destination: Path) -> bool:
@@ -185,5 +185,5 @@ def _register_again(workspace: Workspace, draft: Path, fallback: str) -> Path:
     assert admin_dir is not None
 
     repository.git.with_env(GIT_DIR=str(admin_dir)).run("read-tree", "HEAD")
-    worktrees.point_back(admin_dir, feature.worktree)
+    worktrees.link_to_checkout(admin_dir, feature.worktree)
     return admin_dir

@@ -23,12 +23,12 @@ from woodlot.operations.sessions.stop import end_agent
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.base_checkout import remove_base_checkout
 from woodlot.operations.worktree.landed import unlanded, was_dropped
-from woodlot.operations.worktree.orphan_processes import started_for
+from woodlot.operations.worktree.orphan_processes import feature_processes
 from woodlot.store import ownership
 from woodlot.store.trash import Trash
 from woodlot.system import clock, locks, processes
 from woodlot.system.repository import Repository
-from woodlot.system.worktrees import way_back_to_branch
+from woodlot.system.worktrees import command_to_return_to_branch
 
 
 @operation("clean")
@@ -84,7 +84,7 @@ def _clean(fleet: Fleet, feature: Feature, anyway: bool, did: str = "clean") -> 
             _check_before_cleaning(workspace, anyway)
         _remove(workspace)
         workspace.update(lambda feature: phases.clean(feature, clock.now()), did=did)
-        scripts.after(workspace, Phase.CLEANED)
+        scripts.run_post_hook(workspace, Phase.CLEANED)
         remove_base_checkout(workspace)
         workspace.files.forget_environment()
         return workspace.feature
@@ -122,7 +122,7 @@ def _command_to_continue(workspace: Workspace) -> str:
     if not workspace.exists:
         return command("restore", feature.name)
     if workspace.git.current_branch() != feature.branch:
-        return way_back_to_branch(workspace.git, feature.branch)
+        return command_to_return_to_branch(workspace.git, feature.branch)
     return command("review" if feature.review else "ready", feature.name)
 
 
@@ -217,9 +217,9 @@ def _finish_interrupted_merge(fleet: Fleet, feature: Feature) -> None:
         return
     with fleet.working_on(feature, Purpose.MERGING), fleet.lock_repository(repository, "landing", "merging"):
         # Imported here because it is needed only after a kill.
-        from woodlot.operations.landing.move_target import finish_interrupted
+        from woodlot.operations.landing.move_target import finish_interrupted_merges
 
-        finish_interrupted(fleet, repository)
+        finish_interrupted_merges(fleet, repository)
 
 
 def _end_jobs(fleet: Fleet, feature: Feature) -> None:
@@ -247,14 +247,14 @@ def _remove(workspace: Workspace) -> None:
         move_to_trash(workspace)
     except (WoodlotError, OSError):
         if workspace.exists:
-            workspace.update(phases.call_off_removal)
+            workspace.update(phases.cancel_removal)
         raise
     start_sweep_if_due(fleet, measure=False)
 
 
 def _end_processes(workspace: Workspace) -> None:
     """End the processes that woodlot started for the feature, and warn of any others in its worktree."""
-    processes.end(started_for(workspace.feature))
+    processes.end(feature_processes(workspace.feature))
     if ownership.is_replaced(workspace.feature):
         return
 

@@ -15,7 +15,7 @@ from woodlot.model.transitions import creation, runs
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find, holding_name, in_one_repository, in_use
 from woodlot.operations.core.operation import operation
-from woodlot.operations.core.wake import wake_for_what_waits, wake_if_needed
+from woodlot.operations.core.wake import wake_if_needed, wake_if_work_waits
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.new_record import (
     archive_records_with_id,
@@ -25,13 +25,13 @@ from woodlot.operations.features.new_record import (
     require_not_queued,
 )
 from woodlot.operations.features.rebuild import rebuild
-from woodlot.operations.features.restore_checkpoint import go_back
+from woodlot.operations.features.restore_checkpoint import restore_to_checkpoint
 from woodlot.operations.worktree.landed import base_for_more_work
 from woodlot.store import ownership
 from woodlot.store.registry import Contents
 from woodlot.store.trash import KEPT_DAYS, Receipt, Trash, TrashEntry, nested_owner
 from woodlot.system import clock, locks, worktrees
-from woodlot.system.git_damage import damage
+from woodlot.system.git_damage import find_damage
 from woodlot.system.repository import Repository
 
 
@@ -43,8 +43,8 @@ def restore(fleet: Fleet, name: str | None, new_name: str = "", *, checkpoint: i
     """
     feature = _bring_back(fleet, name or find(fleet, None).id, new_name, only_if_gone=checkpoint is not None)
     if checkpoint is not None:
-        return go_back(fleet, feature, checkpoint)
-    return Done(feature, f"Restored {feature.name} {feature.whereabouts}", _next_step(feature))
+        return restore_to_checkpoint(fleet, feature, checkpoint)
+    return Done(feature, f"Restored {feature.name} {feature.location}", _next_step(feature))
 
 
 def _next_step(feature: Feature) -> str:
@@ -108,7 +108,7 @@ def _restore_live(fleet: Fleet, feature: Feature, receipts: list[Receipt], *, on
     `receipts` are those of the removed features that have the same name.
     """
     trash = Trash(fleet.home)
-    is_repeat = locks.killed_while(fleet.home.feature_lock(feature.key)) == Purpose.RESTORING
+    is_repeat = locks.interrupted_purpose(fleet.home.feature_lock(feature.key)) == Purpose.RESTORING
     with fleet.working_on(feature, Purpose.RESTORING) as feature:
         workspace = Workspace(fleet, feature)
         if trash.receipt(feature.id):
@@ -119,7 +119,7 @@ def _restore_live(fleet: Fleet, feature: Feature, receipts: list[Receipt], *, on
             fleet.record(feature, "restore")
             return feature
 
-        fault = damage(workspace.repository, feature.worktree, feature.branch)
+        fault = find_damage(workspace.repository, feature.worktree, feature.branch)
         if fault:
             raise WrongState(f"{fault.value} in the worktree of {feature.name}", hint="woodlot doctor --fix")
         if only_if_gone or is_repeat:
@@ -179,12 +179,12 @@ def _restore_from_trash(fleet: Fleet, receipt: Receipt, new_name: str) -> Featur
         workspace = Workspace(fleet, feature)
         if not workspace.exists:  # its folder was gone before it was removed
             rebuild(workspace)
-        fault = damage(repository, feature.worktree, feature.branch)
+        fault = find_damage(repository, feature.worktree, feature.branch)
         if fault:
             fleet.warn(f"{fault.value} in its worktree, as before; `woodlot doctor --fix` mends that")
 
     wake_if_needed(fleet)  # for its pull request, or a check or second opinion that the removal ended
-    wake_for_what_waits(fleet)
+    wake_if_work_waits(fleet)
     return fleet.current(feature)
 
 
@@ -269,7 +269,7 @@ def _move_out_of_trash(repository: Repository, receipt: Receipt, feature: Featur
     for admin_dir in worktrees.unlock(repository, nested_owner(feature)):
         nested = worktrees.folder_of(admin_dir)
         if nested and nested.is_relative_to(old.worktree):
-            worktrees.point_back(admin_dir, feature.worktree / nested.relative_to(old.worktree))
+            worktrees.link_to_checkout(admin_dir, feature.worktree / nested.relative_to(old.worktree))
 
 
 def _require_free_branch_and_folder(
@@ -306,12 +306,12 @@ def _relink(
 ) -> None:
     """While both are still in the trash, point the worktree and its git directory at where they are going."""
     old = receipt.feature
-    worktrees.point_back(entry.admin_dir, feature.worktree)
+    worktrees.link_to_checkout(entry.admin_dir, feature.worktree)
     worktrees.lock(entry.admin_dir, feature.id)
     worktrees.mark(entry.admin_dir, feature.id)
     if not entry.worktree.exists():
         return
-    worktrees.point(entry.worktree, admin_dir)
+    worktrees.link_to_git_dir(entry.worktree, admin_dir)
     if (admin_dir.name, feature.worktree) != (receipt.admin_name, old.worktree):
         worktrees.relink_submodules(
             repository, (entry.worktree, entry.admin_dir), (feature.worktree, admin_dir)

@@ -17,18 +17,23 @@ from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.review.amend import Amended, require_as_shown
-from woodlot.operations.review.frozen import review_of
 from woodlot.operations.review.history import undo_rewrite
 from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.review.ready import submit
-from woodlot.operations.worktree.checkpoints import is_build, list_checkpoints, savable, save_checkpoint
+from woodlot.operations.review.submitted import review_of
+from woodlot.operations.worktree.checkpoints import (
+    is_build_output,
+    list_checkpoints,
+    savable_snapshot,
+    save_checkpoint,
+)
 from woodlot.system.checkout import Checkout
 from woodlot.system.git import null_terminated
 from woodlot.system.snapshot import raw_diff
 
 
 @relayed
-def go_back(fleet: Fleet, feature: Feature, number: int) -> Done:
+def restore_to_checkpoint(fleet: Fleet, feature: Feature, number: int) -> Done:
     """Put a feature's files back as they were at checkpoint `number`, after saving the current ones as a checkpoint."""
     with fleet.working_on(feature, Purpose.RESTORING) as feature:
         workspace = Workspace(fleet, feature)
@@ -43,9 +48,13 @@ def go_back(fleet: Fleet, feature: Feature, number: int) -> Done:
 
         checkout = Checkout(workspace.git)
         tree = _tree_on_current_base(workspace, wanted)
-        unsaved = [path for path in checkout.in_the_way(current.tree, tree) if not is_build(workspace, path)]
+        unsaved = [
+            path for path in checkout.in_the_way(current.tree, tree) if not is_build_output(workspace, path)
+        ]
         # The checkpoint lacks what git ignored then, which is no reason to delete it.
-        unignored = [path for path in workspace.files.unignored() if workspace.byproducts.unchanged(path)]
+        unignored = [
+            path for path in workspace.files.unignored() if workspace.generated_files.unchanged(path)
+        ]
         checkout.move(current.tree, tree, keep=[*unsaved, *unignored], index=False)
         _stage_what_git_would_miss(workspace, tree, unsaved)
         undo_rewrite(workspace, number, wanted.parents[0])
@@ -68,7 +77,7 @@ def _stage_what_git_would_miss(workspace: Workspace, tree: str, kept: list[str])
     """Stage the restored changes that only the index can show: an ignored file, or a mode that git passes over."""
     missed = [
         entry
-        for entry in raw_diff(workspace.git, "diff-tree", "-r", savable(workspace).tree, tree)
+        for entry in raw_diff(workspace.git, "diff-tree", "-r", savable_snapshot(workspace).tree, tree)
         if entry.path not in kept and (entry.status == "A" or entry.old_id == entry.new_id)
     ]
     if missed:
@@ -109,13 +118,13 @@ def undo_amendment(fleet: Fleet, feature: Feature, checkpoint: int, request: str
     `request` is the id of the request that the reviewer was shown.
     """
     require_as_shown(Workspace(fleet, feature), request)  # otherwise later work would be undone too
-    go_back(fleet, feature, checkpoint)
-    with fleet.working_on(feature, Purpose.CHECKING) as feature, fleet.by_itself():
+    restore_to_checkpoint(fleet, feature, checkpoint)
+    with fleet.working_on(feature, Purpose.CHECKING) as feature, fleet.acting_as_woodlot():
         review_of(feature)
         workspace = Workspace(fleet, feature)
         if feature.host:
             location_of(workspace).refresh_request(renew=True)
             review = review_of(workspace.feature)
         else:
-            review = submit(workspace, staying=True)
+            review = submit(workspace, keep_in_review=True)
     return Amended(workspace.feature, f"Undone. Checks: {review.summary}.", checkpoint=checkpoint)

@@ -83,7 +83,7 @@ def _make_spare(repository: Repository, config: Config, slot: SpareSlot) -> None
     """Check out the base branch as a new spare in `slot`, with an index of its own."""
     commit = resolve_base(repository, "", config).commit
     place = _folder_for_spare(repository, config, slot)
-    spare = Spare(str(place), True, commit, tracked_files.conversions(repository))
+    spare = Spare(str(place), True, commit, tracked_files.conversion_digest(repository))
     slot.clear()
     slot.write(Spare(spare.place))  # so that after a kill, the folder is still known as ours to delete
     folders.delete(place)
@@ -133,7 +133,7 @@ def _take_spare(workspace: Workspace, slot: SpareSlot) -> bool:
 
     folders.delete(worktree)
     (admin_dir / "index").unlink(missing_ok=True)
-    worktrees.point(worktree, admin_dir)
+    worktrees.link_to_git_dir(worktree, admin_dir)
     worktrees.make_private(worktree)
     return False
 
@@ -148,7 +148,7 @@ def _has_same_conversions(workspace: Workspace, spare: Spare) -> bool:
     changed = git.changed_paths(spare.commit, commit) if spare.commit != commit else []
     if any(path.endswith(".gitattributes") for path in changed):
         return False
-    return spare.conversions == tracked_files.conversions(workspace.repository)
+    return spare.conversions == tracked_files.conversion_digest(workspace.repository)
 
 
 def _move_in(repository: Repository, spare: Spare, worktree: Path, admin_dir: Path) -> bool:
@@ -157,7 +157,7 @@ def _move_in(repository: Repository, spare: Spare, worktree: Path, admin_dir: Pa
     folders.delete(worktree)
     spare.files.rename(worktree)
     worktrees.make_private(worktree)
-    worktrees.point(worktree, admin_dir)
+    worktrees.link_to_git_dir(worktree, admin_dir)
     shutil.move(spare.index, admin_dir / "index")
     worktrees.check_out(repository, worktree)
     undeletable = [folders.delete(worktree / path) for path in tracked_files.untracked(git)]

@@ -87,7 +87,7 @@ def is_known_to_repository(fleet: Fleet, feature: Feature) -> bool:
 
 def _repoint_git_hooks(workspace: Workspace) -> None:
     """Point the git hooks that lead into this worktree at another checkout, and warn of any that cannot be."""
-    broken = shared_hooks.release(workspace.repository, workspace.feature.worktree, drop=False)
+    broken = shared_hooks.repoint_hooks(workspace.repository, workspace.feature.worktree, drop=False)
     if broken:
         workspace.fleet.warn(
             f"git's {listed(broken)} leads into the removed worktree; install it from the main checkout"

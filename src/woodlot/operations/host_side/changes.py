@@ -10,9 +10,9 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.host_side.reports import report_on
 from woodlot.operations.queries import details
 from woodlot.operations.queries.diff import change_of
-from woodlot.operations.review.frozen import running_check
 from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.review.request import open_review
+from woodlot.operations.review.submitted import review_being_checked
 
 
 @operation("guest")
@@ -30,7 +30,7 @@ def offer(fleet: Fleet, inquiry: Inquiry) -> Report:
 
 def _renew_request(fleet: Fleet, feature: Feature) -> Feature:
     """Wait for any running check, check a changed worktree again, and return the feature's record."""
-    if running_check(fleet, feature):
+    if review_being_checked(fleet, feature):
         with fleet.working_on(feature, Purpose.CHECKING) as feature:
             pass  # this only waits for the lock: the controller has no use for an unfinished check
     if feature.phase is Phase.REVIEW and feature.open and Workspace(fleet, feature).exists:

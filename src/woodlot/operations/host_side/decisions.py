@@ -18,10 +18,10 @@ from woodlot.operations.host_side.reports import report_on
 from woodlot.operations.host_side.spawn import install_clone_settings
 from woodlot.operations.landing.move_target import record_merged
 from woodlot.operations.landing.update import update
-from woodlot.operations.review.frozen import has_reviewed_files, is_branch_as_reviewed
 from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.review.revise import reopen_after_merge, send_back
-from woodlot.operations.sessions.send import await_delivery, require_listener, rouse, waiting_message
+from woodlot.operations.review.submitted import has_reviewed_files, is_branch_as_reviewed
+from woodlot.operations.sessions.send import await_delivery, require_listener, waiting_message, wake_agent
 from woodlot.operations.worktree import scripts
 from woodlot.system import clock, files, locks
 
@@ -61,7 +61,7 @@ def _reopen_or_mark_merged(fleet: Fleet, feature: Feature, notice: Notice, decis
         workspace = Workspace(fleet, feature)
         _move_branch_to_approved(workspace, decision.approved)
         if is_sent_back:
-            workspace.update(lambda current: hosted.pushed_by_desk(current, notice.pushed))
+            workspace.update(lambda current: hosted.record_pushed_by_controller(current, notice.pushed))
             _reopen_with_messages(workspace, notice, decision)
         elif feature.open:
             record_merged(
@@ -94,21 +94,21 @@ def _reopen_with_messages(workspace: Workspace, notice: Notice, decision: Owed) 
 
     def with_messages(feature: Feature) -> Feature:
         feature = runs.post(feature, new_ids)
-        feature = hosted.heeding(feature, (*new_ids, decision.id))
-        return hosted.given_comments(feature, notice.sent_comments)
+        feature = hosted.record_applied(feature, (*new_ids, decision.id))
+        return hosted.set_sent_comments(feature, notice.sent_comments)
 
     if not workspace.feature.open:
         reopen_after_merge(workspace, with_messages)
     else:
         try:
             if workspace.feature.phase is Phase.REVIEW:
-                scripts.before(workspace, Phase.IMPLEMENTING)
+                scripts.run_pre_hook(workspace, Phase.IMPLEMENTING)
         except WoodlotError as error:  # too late to refuse: the controller has withdrawn the request
             workspace.fleet.warn(error.report())
         send_back(workspace, "", with_messages)
 
     if new_ids:
-        rouse(workspace)
+        wake_agent(workspace)
 
 
 @operation("guest")
@@ -123,7 +123,7 @@ def deliver(fleet: Fleet, message: Message) -> Report:
             return current
         if not queued_id:
             current = runs.post(current, (message.message_id,))
-        return hosted.heeding(current, (message.message_id,))
+        return hosted.record_applied(current, (message.message_id,))
 
     if message.message_id not in feature.heeded:
         require_listener(feature, message.text)

@@ -67,7 +67,7 @@ def install_clone_settings(fleet: Fleet, clone_settings: CloneSettings) -> Repos
     root = environment.expanded(f"~/{clone_settings.clone}", fleet.env).resolve()
     repository = Repository(root, root / ".git", fleet.env)
     if clone_settings.settings is not None:
-        path = fleet.home.desks_settings(repository.git_dir)
+        path = fleet.home.controller_settings(repository.git_dir)
         files.write_if_changed(path, clone_settings.settings.encode(), mode=0o600)
     return repository
 

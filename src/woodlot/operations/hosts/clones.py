@@ -13,7 +13,7 @@ from woodlot.model.hosts.messages import CloneSettings
 from woodlot.model.settings.config import Config
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.connection import Connection
-from woodlot.operations.repository.fetch import fetched, followed_remote
+from woodlot.operations.repository.fetch import fetch_or_use_last, followed_remote
 from woodlot.operations.repository.trust import Untrusted, require_trust
 from woodlot.store.hosts import read_hosts
 from woodlot.system import locks
@@ -43,7 +43,7 @@ def clone_path(workspace: Workspace) -> str:
     return f"woodlot-clones/{slug(workspace.repository.root.name)}-{checksum:08x}"
 
 
-def supplies(workspace: Workspace) -> CloneSettings:
+def clone_settings(workspace: Workspace) -> CloneSettings:
     """Return the settings to send to the host's clone. None are sent until a person has accepted them here."""
     try:
         require_trust(workspace.fleet, workspace.repository, workspace.settings)
@@ -70,7 +70,7 @@ def has_settings(connection: Connection, settings: CloneSettings) -> bool:
 
 
 @contextmanager
-def supplying(connection: Connection, settings: CloneSettings) -> Iterator[None]:
+def sending_settings(connection: Connection, settings: CloneSettings) -> Iterator[None]:
     """Wrap a call that sends these settings, and record that the host has them once the call succeeds."""
     is_new = not has_settings(connection, settings)
     if is_new:
@@ -110,7 +110,7 @@ def latest_base(workspace: Workspace) -> str:
 
     remote = followed_remote(git, feature)
     if remote:
-        remote_tip = fetched(workspace.fleet, workspace.repository, remote, feature.target)
+        remote_tip = fetch_or_use_last(workspace.fleet, workspace.repository, remote, feature.target)
         if remote_tip:
             return remote_tip
     return git.tip(feature.target) or feature.base_commit

@@ -19,7 +19,7 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts import clones
 from woodlot.operations.hosts.connection import QUICK_TIMEOUT, Connection, connection_to
 from woodlot.operations.hosts.notices import tell_host
-from woodlot.operations.hosts.reports import inquire, take_in
+from woodlot.operations.hosts.reports import apply_report, request_report
 from woodlot.operations.hosts.views import localize_message
 from woodlot.store.feature_files import FeatureFiles
 from woodlot.system import files
@@ -39,7 +39,7 @@ def query_host(fleet: Fleet, feature: Feature, verb: str) -> Any:
     return connection_to(fleet, feature.host).woodlot(verb, "--", feature.id, timeout=QUICK_TIMEOUT)
 
 
-def carry_out(fleet: Fleet, feature: Feature, verb: str, *arguments: str, **options: object) -> Any:
+def run_on_host(fleet: Fleet, feature: Feature, verb: str, *arguments: str, **options: object) -> Any:
     """Run a command that changes the feature on its host, update the local record, and return the command's JSON.
 
     Each keyword becomes an option of the command, as `_as_flags` describes.
@@ -51,7 +51,7 @@ def carry_out(fleet: Fleet, feature: Feature, verb: str, *arguments: str, **opti
 
     fleet.record(feature, verb, anyway=bool(options.get("anyway")))
     with suppress(WoodlotError):  # the command has succeeded, and the next report will show that
-        inquire(connection, Inquiry([feature.id], "detail"))
+        request_report(connection, Inquiry([feature.id], "detail"))
     wake_supervisor(fleet)
 
     if isinstance(reply, list):  # from a command that takes several features
@@ -61,9 +61,11 @@ def carry_out(fleet: Fleet, feature: Feature, verb: str, *arguments: str, **opti
     return reply
 
 
-def done(fleet: Fleet, feature: Feature, verb: str, *arguments: str, **options: object) -> Done:
+def run_on_host_with_summary(
+    fleet: Fleet, feature: Feature, verb: str, *arguments: str, **options: object
+) -> Done:
     """Run a command that changes the feature on its host, and return the new local record with the host's summary."""
-    reply = carry_out(fleet, feature, verb, *arguments, **options)
+    reply = run_on_host(fleet, feature, verb, *arguments, **options)
     summary = connection_to(fleet, feature.host).read(reply, _CommandResult).summary
     return Done(fleet.current(feature), localize_message(fleet, feature, summary))
 
@@ -101,7 +103,7 @@ def send_message_once(fleet: Fleet, feature: Feature, text: str, *, wait: bool) 
     feature_files.sending.unlink(missing_ok=True)
 
     fleet.record(feature, "send")
-    take_in(connection, report, "detail")
+    apply_report(connection, report, "detail")
     return message_id
 
 
@@ -125,7 +127,7 @@ def _sync_host(connection: Connection, feature: Feature, *, push_base: bool) -> 
         if (
             push_base
             or workspace.feature.owed
-            or not clones.has_settings(connection, clones.supplies(workspace))
+            or not clones.has_settings(connection, clones.clone_settings(workspace))
         ):
             tell_host(workspace)
     except ForwardedError as error:  # the command that is about to run may be the one that fixes it
@@ -141,13 +143,13 @@ def _calling_host(connection: Connection, feature: Feature) -> Iterator[None]:
             yield
     except ForwardedError as error:
         with suppress(WoodlotError):
-            inquire(connection, Inquiry([feature.id]))
+            request_report(connection, Inquiry([feature.id]))
         error.message = localize_message(fleet, feature, error.message)
         error.hint = localize_message(fleet, feature, error.hint)
         raise
 
 
-def agents_deeds(fleet: Fleet, feature: Feature) -> list[HistoryEntry]:
+def agents_history_on_host(fleet: Fleet, feature: Feature) -> list[HistoryEntry]:
     """Return the entries in the host's history for what the feature's agent did.
 
     The other entries are of commands that were sent from here, and the local history has them with the real caller.

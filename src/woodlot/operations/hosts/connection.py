@@ -18,7 +18,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.store.hosts import HostStatusFile, read_hosts
 from woodlot.system.git import Git
 from woodlot.system.programs import Result
-from woodlot.system.ssh import FOR_EVER, Ssh
+from woodlot.system.ssh import NO_TIMEOUT, Ssh
 
 T = TypeVar("T")
 QUICK_TIMEOUT = 30.0  # seconds, for a call that makes the host do no real work
@@ -46,7 +46,7 @@ class Connection:
         self.ssh = Ssh(host.destination, fleet.env, may_ask=may_ask)
         self.status_file = HostStatusFile(fleet.home, host.name)
 
-    def woodlot(self, verb: str, *args: str, timeout: float = FOR_EVER, stdin: str = "") -> Any:
+    def woodlot(self, verb: str, *args: str, timeout: float = NO_TIMEOUT, stdin: str = "") -> Any:
         """Run a woodlot command on the host with --json, and return its parsed output. Raise any error in it."""
         redirection = f" <<'end'\n{stdin}\nend" if stdin else " </dev/null"
         script = self.script(verb, "--json", *args) + redirection
@@ -66,7 +66,7 @@ class Connection:
                 raise self._forwarded_error(verb, self.read(row, Failure))
         return reply
 
-    def guest(self, verb: str, arguments: msgspec.Struct, kind: type[T], *, timeout: float = FOR_EVER) -> T:
+    def guest(self, verb: str, arguments: msgspec.Struct, kind: type[T], *, timeout: float = NO_TIMEOUT) -> T:
         """Run `woodlot guest VERB`, which calls an operation of `host_side`, and return its result as a `kind`."""
         stdin = json.dumps(msgspec.to_builtins(arguments))  # one line, so it cannot end its here-document
         reply = self.woodlot("guest", verb, f"--dialect={DIALECT}", timeout=timeout, stdin=stdin)
@@ -99,7 +99,7 @@ class Connection:
             f"exec {program} {shlex.join(words)}"
         )
 
-    def twins(self) -> list[Feature]:
+    def hosted_features(self) -> list[Feature]:
         """Return the local records of the unfinished features that are on this host."""
         return [feature for feature in self.fleet.registry.read().unfinished() if feature.host == self.name]
 

@@ -17,7 +17,7 @@ from woodlot.model.transitions import hosted
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
 from woodlot.operations.hosts.connection import Connection, connection_to
-from woodlot.operations.hosts.reports import CONNECTING, ask_hosts, record_in_trash, take_in
+from woodlot.operations.hosts.reports import CONNECT_TIMEOUT, apply_report, ask_hosts, record_in_trash
 from woodlot.store.hosts import changing_hosts, read_hosts
 from woodlot.store.settings import users_config
 from woodlot.system import clock
@@ -88,11 +88,11 @@ def add_host(fleet: Fleet, host: Host, *, may_ask: bool) -> HostAdded:
     why_no_sandbox = diagnosis.confinement.partition("off, as ")[2]
     if why_no_sandbox == BY_SETTING:  # a sandbox could run there, and is only switched off
         why_no_sandbox = ""
-    host = host.as_found(report.cores, why_no_sandbox)
+    host = host.with_capabilities(report.cores, why_no_sandbox)
 
     with changing_hosts(fleet.home) as host_list:
         host_list.hosts[host.name] = host
-    take_in(connection, report, "quick")
+    apply_report(connection, report, "quick")
     return HostAdded(**asdict(_host_view(Connection(fleet, host))), examined=diagnosis)
 
 
@@ -100,7 +100,7 @@ def add_host(fleet: Fleet, host: Host, *, may_ask: bool) -> HostAdded:
 def list_hosts(fleet: Fleet) -> list[HostView]:
     """Ask every host for a report, and return how each is doing."""
     hosts = read_hosts(fleet.home).hosts
-    ask_hosts(fleet, fleet.registry.read().unfinished(), "quick", CONNECTING, also=hosts)
+    ask_hosts(fleet, fleet.registry.read().unfinished(), "quick", CONNECT_TIMEOUT, also=hosts)
     return [_host_view(Connection(fleet, host)) for host in hosts.values()]
 
 
@@ -117,16 +117,16 @@ def remove_host(fleet: Fleet, name: str) -> HostRemoved:
 
     connection = connection_to(fleet, name)
     with changing_hosts(fleet.home) as host_list, fleet.registry.transaction() as registry:
-        features = connection.twins()
+        features = connection.hosted_features()
         _require_no_work(connection, features)
         for feature in features:  # each is waiting for the host to confirm its removal
-            removed = registry.put(hosted.removed(feature, clock.now()))
+            removed = registry.put(hosted.record_removal(feature, clock.now()))
             record_in_trash(fleet, removed)
         del host_list.hosts[name]
 
     connection.status_file.path.unlink(missing_ok=True)
     with suppress(WoodlotError):
-        connection.ssh.hang_up()
+        connection.ssh.disconnect()
     return HostRemoved(name, [feature.name for feature in features])
 
 
@@ -147,7 +147,7 @@ def _require_no_work(connection: Connection, features: list[Feature]) -> None:
 def _host_view(connection: Connection) -> HostView:
     """Describe a host from its status file, without calling it."""
     status = connection.status_file.read()
-    features = connection.twins()
+    features = connection.hosted_features()
     return HostView(
         host=connection.host,
         reachable=not status.problem,

@@ -11,7 +11,7 @@ from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts import clones
 from woodlot.operations.hosts.connection import connection_to
-from woodlot.operations.hosts.reports import take_in
+from woodlot.operations.hosts.reports import apply_report
 
 
 def tell_host(workspace: Workspace) -> None:
@@ -27,27 +27,27 @@ def tell_host(workspace: Workspace) -> None:
         clones.push(connection, workspace, clones.latest_base(workspace), approved=approved)
 
     if has_repository and not feature.removing:
-        settings = clones.supplies(workspace)
+        settings = clones.clone_settings(workspace)
     else:
         settings = CloneSettings(clones.clone_path(workspace), None)
     messages = {message_id: workspace.files.message(message_id).read() for message_id in feature.outbox}
     notice = Notice(
         settings, feature.id, pending, messages, feature.sent_comments, feature.landed_tree, feature.pushed
     )
-    with clones.supplying(connection, settings):
+    with clones.sending_settings(connection, settings):
         report = connection.guest("heed", notice, Report)
     connection.pass_on_warnings(report)
 
     def clear_pending(current: Feature) -> Feature:
         if pending is None:
             return current
-        return hosted.paid(current, pending, feature.outbox)
+        return hosted.clear_pending_decision(current, pending, feature.outbox)
 
-    take_in(connection, report, "detail", clear_pending)
+    apply_report(connection, report, "detail", clear_pending)
     workspace.reload()
 
 
-def tell_host_if_there(workspace: Workspace) -> None:
+def tell_host_if_reachable(workspace: Workspace) -> None:
     """Try `tell_host`, and only warn if it fails. The decision stands, and the supervisor goes on trying."""
     fleet = workspace.fleet
     host = workspace.feature.host

@@ -20,10 +20,15 @@ from woodlot.model.transitions import hosted, landings, reviews
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts import ports
-from woodlot.operations.hosts.commands import carry_out, done, query_host, send_message_once
+from woodlot.operations.hosts.commands import (
+    query_host,
+    run_on_host,
+    run_on_host_with_summary,
+    send_message_once,
+)
 from woodlot.operations.hosts.connection import QUICK_TIMEOUT, connection_to
-from woodlot.operations.hosts.offers import fetch_offer, remote_change_if_reachable
-from woodlot.operations.hosts.reports import inquire
+from woodlot.operations.hosts.remote_changes import fetch_remote_change, remote_change_if_reachable
+from woodlot.operations.hosts.reports import request_report
 from woodlot.operations.hosts.views import last_view
 from woodlot.system.ssh import Ssh
 
@@ -44,13 +49,13 @@ def post(fleet: Fleet, feature: Feature, text: str) -> str:
 def ask(fleet: Fleet, feature: Feature, question: str) -> Exchange:
     """Put a question to the agent, and return its answer."""
     connection = connection_to(fleet, feature.host)
-    exchange = connection.read(carry_out(fleet, feature, "ask", question), Exchange)
+    exchange = connection.read(run_on_host(fleet, feature, "ask", question), Exchange)
     return Exchange(feature.key, question, exchange.answer)
 
 
 def question_of(fleet: Fleet, feature: Feature) -> Question:
     """Return the dialog that the agent is waiting at, from a fresh report."""
-    inquire(connection_to(fleet, feature.host), Inquiry([feature.id]))
+    request_report(connection_to(fleet, feature.host), Inquiry([feature.id]))
     view = last_view(fleet, feature)
     if view and view.question:
         return view.question
@@ -59,12 +64,14 @@ def question_of(fleet: Fleet, feature: Feature) -> Question:
 
 def answer(fleet: Fleet, feature: Feature, question_id: str, choices: Sequence[str], words: str = "") -> Done:
     """Answer the dialog that the agent is waiting at."""
-    return done(fleet, feature, "answer", id=question_id or "none", choose=tuple(choices), message=words)
+    return run_on_host_with_summary(
+        fleet, feature, "answer", id=question_id or "none", choose=tuple(choices), message=words
+    )
 
 
 def stop(fleet: Fleet, feature: Feature) -> Done:
     """Stop the agent."""
-    result = done(fleet, feature, "stop")
+    result = run_on_host_with_summary(fleet, feature, "stop")
     next_command = command("resume", feature.name) if feature.open else ""
     return Done(result.feature, result.summary, next_command)
 
@@ -86,7 +93,7 @@ def resume(
             f"{feature.name} is on {feature.host}, so it cannot run in the foreground",
             hint=f"leave out --foreground, then run `{command('attach', feature.name)}`",
         )
-    result = done(
+    result = run_on_host_with_summary(
         fleet,
         feature,
         "resume",
@@ -116,7 +123,7 @@ def attachment(fleet: Fleet, feature: Feature) -> Attachment:
 
 def advance(fleet: Fleet, feature: Feature, *, anyway: bool = False, take_env: bool = False) -> Done:
     """Run `advance` on the host."""
-    return done(fleet, feature, "advance", anyway=anyway, take_env=take_env)
+    return run_on_host_with_summary(fleet, feature, "advance", anyway=anyway, take_env=take_env)
 
 
 def ready(
@@ -129,7 +136,9 @@ def ready(
     no_cache: bool = False,
 ) -> Done:
     """Have the host check the worktree and submit it for review."""
-    result = done(fleet, feature, "ready", message=message, anyway=anyway, include=include, no_cache=no_cache)
+    result = run_on_host_with_summary(
+        fleet, feature, "ready", message=message, anyway=anyway, include=include, no_cache=no_cache
+    )
     return Done(result.feature, result.summary, command("review", feature.name))
 
 
@@ -137,12 +146,12 @@ def update(fleet: Fleet, feature: Feature) -> Done:
     """Have the host bring the base's new commits in, and keep an approval if it still holds."""
     with fleet.working_on(feature, Purpose.UPDATING) as before:
         workspace = Workspace(fleet, before)
-        summary = done(fleet, before, "update").summary
-        workspace.update(lambda current: landings.clashed(current, ""))
+        summary = run_on_host_with_summary(fleet, before, "update").summary
+        workspace.update(lambda current: landings.set_conflicting_branch(current, ""))
 
         if workspace.reload().approval:
             with suppress(ForwardedError):  # the check no longer passes there, which its review will say
-                fetch_offer(workspace, renew=True)
+                fetch_remote_change(workspace, renew=True)
             if _carry_approval(workspace, before):
                 summary += " The approval carries over."
     return Done(workspace.feature, summary)
@@ -170,13 +179,13 @@ def _carry_approval(workspace: Workspace, before: Feature) -> bool:
 
     commit = git.commit(new.tree, new.parents, old.message)
     git.set_ref(before.ref("approved"), commit)
-    workspace.update(lambda current: hosted.approval_carried(current, before, commit))
+    workspace.update(lambda current: hosted.carry_approval_from(current, before, commit))
     return True
 
 
-def go_back(fleet: Fleet, feature: Feature, number: int) -> Done:
+def restore_to_checkpoint(fleet: Fleet, feature: Feature, number: int) -> Done:
     """Put the worktree's files back as they were at a checkpoint."""
-    return done(fleet, feature, "restore", checkpoint=str(number))
+    return run_on_host_with_summary(fleet, feature, "restore", checkpoint=str(number))
 
 
 def checkpoints_of(fleet: Fleet, feature: Feature) -> list[Checkpoint]:
@@ -187,7 +196,7 @@ def checkpoints_of(fleet: Fleet, feature: Feature) -> list[Checkpoint]:
 def change_of(fleet: Fleet, feature: Feature) -> Change:
     """Fetch the feature's change. In review, fall back on the request that was last fetched."""
     workspace = Workspace(fleet, feature)
-    change = remote_change_if_reachable(workspace) if feature.review else fetch_offer(workspace)
+    change = remote_change_if_reachable(workspace) if feature.review else fetch_remote_change(workspace)
     if change:
         return Change(change.base, change.tree, change.too_large, change.since_frozen)
     assert feature.review is not None
@@ -200,7 +209,7 @@ def change_of(fleet: Fleet, feature: Feature) -> Change:
 def dev(fleet: Fleet, feature: Feature, *, stop: bool = False, wait: float = 0) -> DevServer:
     """Start or stop the dev server on the host, and the forwarding of its port."""
     connection = connection_to(fleet, feature.host)
-    server = connection.read(carry_out(fleet, feature, "dev", stop=stop, timeout=wait), DevServer)
+    server = connection.read(run_on_host(fleet, feature, "dev", stop=stop, timeout=wait), DevServer)
     log = f"{server.log} on {feature.host}"
 
     port = urlsplit(server.url or "").port
@@ -239,9 +248,9 @@ def orphan_processes_of(fleet: Fleet, feature: Feature) -> tuple[OrphanProcess, 
     return ()
 
 
-def agents_last_words(fleet: Fleet, feature: Feature) -> str:
+def last_agent_message(fleet: Fleet, feature: Feature) -> str:
     """Return the agent's closing words, from the change that was last fetched."""
-    change = fleet.files(feature).last_offer()
+    change = fleet.files(feature).last_remote_change()
     return change.agent_said if change else ""
 
 

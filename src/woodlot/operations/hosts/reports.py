@@ -12,7 +12,7 @@ from woodlot.model.features.record import Feature
 from woodlot.model.features.view import FeatureDetail
 from woodlot.model.hosts.messages import Depth, Inquiry, Report
 from woodlot.model.results import INLINE, Json
-from woodlot.model.spawning.queue import takes_a_place
+from woodlot.model.spawning.queue import takes_a_slot
 from woodlot.model.transitions import hosted
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.hosts.connection import QUICK_TIMEOUT, Connection, connection_to
@@ -21,8 +21,8 @@ from woodlot.store.hosts import FeatureReport
 from woodlot.store.trash import Receipt, Trash
 from woodlot.system import clock
 
-LIST_PATIENCE = 1.8  # seconds; with the time to end ssh, `list` waits for less than two
-CONNECTING = 10.0  # seconds, for a call that may have to open the connection first
+LIST_TIMEOUT = 1.8  # seconds; with the time to end ssh, `list` waits for less than two
+CONNECT_TIMEOUT = 10.0  # seconds, for a call that may have to open the connection first
 _CLOCK_RESET_SECONDS = (
     120  # a report that seems this much older than the last is from a clock that was set back
 )
@@ -46,17 +46,19 @@ def ask_hosts(
     def ask(name: str) -> None:
         with suppress(WoodlotError):
             connection = connection_to(Fleet(fleet.context), name)  # a Fleet serves one thread
-            inquire(connection, Inquiry(ids_by_host[name], depth), timeout)
+            request_report(connection, Inquiry(ids_by_host[name], depth), timeout)
 
     with ThreadPoolExecutor(len(ids_by_host)) as pool:
         list(pool.map(ask, ids_by_host))
 
 
-def inquire(connection: Connection, inquiry: Inquiry, timeout: float = QUICK_TIMEOUT) -> tuple[Report, bool]:
+def request_report(
+    connection: Connection, inquiry: Inquiry, timeout: float = QUICK_TIMEOUT
+) -> tuple[Report, bool]:
     """Get a report from a host and apply it. Return the report, and whether every local record was updated."""
     try:
         report = connection.guest("report", inquiry, Report, timeout=timeout)
-        return report, take_in(connection, report, inquiry.depth)
+        return report, apply_report(connection, report, inquiry.depth)
     except Unreachable:
         raise  # the connection has recorded it
     except WoodlotError as error:
@@ -64,7 +66,7 @@ def inquire(connection: Connection, inquiry: Inquiry, timeout: float = QUICK_TIM
         raise
 
 
-def take_in(
+def apply_report(
     connection: Connection,
     report: Report,
     depth: Depth,
@@ -88,7 +90,7 @@ def take_in(
             previous = status.features.get(feature_id)
             status.features[feature_id] = _merge_reports(previous, FeatureReport(report.at, row), depth)
 
-        known_ids = {feature.id for feature in connection.twins()}
+        known_ids = {feature.id for feature in connection.hosted_features()}
         status.features = {
             feature_id: saved for feature_id, saved in status.features.items() if feature_id in known_ids
         }
@@ -125,13 +127,13 @@ def _update_local_records(
             host_record = host_records[feature.id]
             updated = first(feature)
 
-            if fleet.is_anothers_turn(feature):
+            if fleet.is_locked_by_another(feature):
                 all_updated = False  # whoever has its lock may be about to land what was approved
             elif host_record:
-                at_work = takes_a_place(host_record, "")
-                updated = hosted.following(updated, host_record, at_work=at_work, now=clock.now())
+                at_work = takes_a_slot(host_record, "")
+                updated = hosted.mirror_host_record(updated, host_record, at_work=at_work, now=clock.now())
             elif updated.removing and not updated.owed:
-                updated = hosted.removed(updated, clock.now())
+                updated = hosted.record_removal(updated, clock.now())
 
             if updated.finished:
                 finished.append(updated)

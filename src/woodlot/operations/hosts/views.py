@@ -11,8 +11,8 @@ from woodlot.model.features.display_state import (
     Observed,
     Obstacle,
     State,
+    available_verbs,
     display_state,
-    verbs,
     with_obstacle,
     with_trouble,
 )
@@ -73,7 +73,7 @@ def hosted_view(fleet: Fleet, feature: Feature, stored: Json, obstacle: Obstacle
     state, offered_verbs = with_obstacle(state, offered_verbs, obstacle)
 
     last_state = None
-    if status.problem and not feature.finished and not fleet.is_anothers_turn(feature):
+    if status.problem and not feature.finished and not fleet.is_locked_by_another(feature):
         last_state = state.label
         state = _unreachable_state(status, last_state)
         offered_verbs = [verb for verb in offered_verbs if verb in _VERBS_THAT_NEED_NO_HOST]
@@ -103,7 +103,7 @@ def hosted_view(fleet: Fleet, feature: Feature, stored: Json, obstacle: Obstacle
         log=host_view.log,
         last_state=last_state,
         stored=stored | {key: row[key] for key in _FIELDS_FROM_HOST if key in row},
-        feature=reviews.as_shown(feature),
+        feature=reviews.for_display(feature),
     )
 
 
@@ -132,7 +132,7 @@ def _state_and_verbs(
     has_open_question = host_view.question and feature.open
     if lock_holder or (is_decided_here and not has_open_question):
         agent_verbs = [verb for verb in host_view.verbs if feature.open and verb in ("answer", "attach")]
-        return local_state, [*agent_verbs, *verbs(feature, local_state)]
+        return local_state, [*agent_verbs, *available_verbs(feature, local_state)]
 
     if feature.phase is None:
         # A local feature is told to run a bare `spawn NAME`, but that would not be the same command.
@@ -143,7 +143,7 @@ def _state_and_verbs(
     if feature.owed:
         return _waiting_for_host("sent back", f"{feature.host} has not been told yet")
     if not host_view.state:
-        return local_state, verbs(feature, local_state)
+        return local_state, available_verbs(feature, local_state)
 
     host_state = DisplayState(
         State.IN_PROGRESS,  # never shown: the host's own label is, which may be one that is unknown here

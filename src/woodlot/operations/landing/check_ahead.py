@@ -23,7 +23,7 @@ from woodlot.operations.landing.merge_check import (
 )
 from woodlot.operations.landing.merge_commit import combine
 from woodlot.operations.landing.reject import reject
-from woodlot.operations.review.frozen import commit_request, review_of
+from woodlot.operations.review.submitted import commit_request, review_of
 from woodlot.operations.worktree.check_slots import take_slot_for_check_ahead
 from woodlot.operations.worktree.submodules import share_submodule_commits
 from woodlot.system import clock, locks
@@ -102,7 +102,7 @@ def _record_not_run(workspace: Workspace, review: Review, error: WoodlotError) -
         at=clock.now(),
         reason=printable(error.message),
     )
-    workspace.update(lambda feature: reviews.merge_checked(feature, review, result, None))
+    workspace.update(lambda feature: reviews.record_merge_check(feature, review, result, None))
 
 
 def _try_sending_back(workspace: Workspace, candidate: Candidate, diagnosis: Diagnosis) -> bool:
@@ -122,7 +122,7 @@ def _try_sending_back(workspace: Workspace, candidate: Candidate, diagnosis: Dia
             or not _is_for_agent_to_fix(feature)
         ):
             return False
-        workspace.update(reviews.failed_ahead)
+        workspace.update(reviews.count_failed_check_ahead)
         will_merge = landing_verb(feature) == "merge"
         reject(workspace, failure, candidate.target, candidate.tip, is_local_target=will_merge)
     return True

@@ -16,7 +16,7 @@ from woodlot.operations.repository.stacks import open_parent
 from woodlot.store.forecasts import Forecasts, Measured, read_forecasts, write_forecasts
 from woodlot.system import files, remotes
 from woodlot.system.git import EVERY_SUBMODULE
-from woodlot.system.index_copy import with_settled_index
+from woodlot.system.index_copy import with_refreshed_index
 from woodlot.system.repository import Repository
 
 _FILE_CLOCK_TICK = 0.02  # seconds within which a file can change twice and keep its time
@@ -128,13 +128,13 @@ class Forecaster:
         admin_dir = self._repository.admin_dir(feature.worktree)
         git = workspace.git
         if admin_dir:
-            git = with_settled_index(git, admin_dir / "index", workspace.files.path)
+            git = with_refreshed_index(git, admin_dir / "index", workspace.files.path)
         rows = git.status(
             "--porcelain=v2", "--branch", "--no-ahead-behind", "--untracked-files=all", EVERY_SUBMODULE
         )
 
         paths = [feature.worktree / _path_in_status_row(row) for row in rows if not row.startswith("#")]
-        paths.append(workspace.files.byproducts)
+        paths.append(workspace.files.generated_files)
         if admin_dir:
             paths.append(admin_dir / "MERGE_HEAD")
 

@@ -28,12 +28,12 @@ from woodlot.operations.core.lookup import by_id
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.entry import MergeEntry
-from woodlot.operations.landing.move_target import finish_interrupted
+from woodlot.operations.landing.move_target import finish_interrupted_merges
 from woodlot.operations.landing.require_pass import refuse_flaky
 from woodlot.operations.landing.train import allows_trains, land_next
 from woodlot.operations.review.approved import approved_commit
-from woodlot.operations.review.frozen import review_of
 from woodlot.operations.review.location.interface import location_of
+from woodlot.operations.review.submitted import review_of
 from woodlot.operations.worktree.landed import has_left_target, unlanded
 from woodlot.operations.worktree.submodules import share_submodule_commits
 from woodlot.store.merge_queue import MergeQueue, QueuedMerge
@@ -144,7 +144,7 @@ def _lock_feature(entry: MergeEntry, feature_locks: ExitStack) -> None:
         review_of(workspace.feature)  # refuses now, and not after a wait for its set-up
 
     last_merge_was_killed = (
-        locks.killed_while(fleet.home.feature_lock(workspace.feature.key)) == Purpose.MERGING
+        locks.interrupted_purpose(fleet.home.feature_lock(workspace.feature.key)) == Purpose.MERGING
     )
     workspace.feature = feature_locks.enter_context(fleet.working_on(workspace.feature, Purpose.MERGING))
     feature = workspace.feature
@@ -188,7 +188,7 @@ def _prepare(entry: MergeEntry, anyway: bool) -> None:
 
     if workspace.feature.landing:
         with fleet.lock_repository(workspace.repository, "landing", f"merging {workspace.feature.name}"):
-            finish_interrupted(fleet, workspace.repository)
+            finish_interrupted_merges(fleet, workspace.repository)
     if workspace.reload().merged_at:
         return
 
@@ -206,7 +206,7 @@ def _prepare(entry: MergeEntry, anyway: bool) -> None:
 
 def _refuse_wrongly_bare(workspace: Workspace) -> None:
     """Refuse a repository that is configured as bare although it has a checkout."""
-    if workspace.repository.wrongly_bare():
+    if workspace.repository.is_wrongly_bare():
         raise WrongState(
             f"core.bare is true in {workspace.repository.root}, which has a checkout that a merge would leave behind",
             hint="woodlot doctor --fix",
@@ -230,7 +230,7 @@ def _queue_and_land(fleet: Fleet, entries: list[MergeEntry], anyway: bool) -> No
                 cleanup.callback(queue.remove, feature_id)
 
         cleanup.enter_context(fleet.lock_repository(repository, "landing", f"merging {names}"))
-        finish_interrupted(fleet, repository)
+        finish_interrupted_merges(fleet, repository)
         remove_dead_trials(fleet, repository)  # a killed merge may have left one
 
         for entry in entries:
@@ -297,7 +297,7 @@ def _finish(entry: MergeEntry) -> Done | WoodlotError:
     except (WoodlotError, OSError) as error:  # it has landed, whatever happens now
         workspace.fleet.warn(as_error(error).report())
     warnings = entry.warnings + workspace.fleet.take_warnings()
-    return Done(feature, f"Merged {feature.name} into {feature.target}").warned_of(warnings)
+    return Done(feature, f"Merged {feature.name} into {feature.target}").with_warnings(warnings)
 
 
 def _after_landing(workspace: Workspace) -> None:
@@ -305,13 +305,13 @@ def _after_landing(workspace: Workspace) -> None:
     location_of(workspace).run_post_merge_hook(workspace.feature.target)
     if workspace.feature.owed:
         # Imported here to keep the hosts subsystem out of commands on local features.
-        from woodlot.operations.hosts.notices import tell_host_if_there
+        from woodlot.operations.hosts.notices import tell_host_if_reachable
 
-        tell_host_if_there(workspace)
+        tell_host_if_reachable(workspace)
 
 
 @operation("merge")
-def refuse_to_choose(fleet: Fleet, feature: Feature) -> None:
+def refuse_competing_attempt(fleet: Fleet, feature: Feature) -> None:
     """Refuse one of several attempts at a task if another has landed, or is approved too.
 
     Only one of them is meant to land, and `merge --all` leaves that choice to a person.

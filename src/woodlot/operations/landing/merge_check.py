@@ -11,10 +11,10 @@ from woodlot.model.text import listed, printable
 from woodlot.model.transitions import reviews
 from woodlot.operations.checks.history import History, change_history
 from woodlot.operations.checks.trial import run_trial
-from woodlot.operations.checks.validation import CheckResult, excerpt
+from woodlot.operations.checks.validation import CheckResult, failure_excerpt
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.review.frozen import review_of
 from woodlot.operations.review.location.interface import location_of
+from woodlot.operations.review.submitted import review_of
 from woodlot.system import clock
 from woodlot.system.git import Git
 
@@ -87,7 +87,7 @@ def _run_or_reuse(workspace: Workspace, candidate: Candidate, checks: Checks) ->
     # The branch and the target are in the key, since a script can read them from its variables.
     key = history.key(_content_digest(git, candidate), workspace.feature.branch, candidate.target)
 
-    with history.turn(key):
+    with history.exclusive_run(key):
         saved = history.saved(key)
         if saved and saved.passed:
             result = history.reuse(label, saved)
@@ -207,6 +207,6 @@ def record_result(workspace: Workspace, candidate: Candidate, diagnosis: Diagnos
         onto=candidate.tip,
         at=clock.iso(result.at),
         reason=printable(explain_failure(workspace, candidate, diagnosis)) if result.failure else "",
-        output=excerpt(result.failure),
+        output=failure_excerpt(result.failure),
     )
-    workspace.update(lambda feature: reviews.merge_checked(feature, review, merge_check, result.flaky))
+    workspace.update(lambda feature: reviews.record_merge_check(feature, review, merge_check, result.flaky))

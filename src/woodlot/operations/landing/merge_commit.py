@@ -3,8 +3,8 @@
 from woodlot.model.errors import MergeConflict
 from woodlot.model.text import listed
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.review.frozen import incoming_commits, review_of
-from woodlot.system.git import Git, Merged
+from woodlot.operations.review.submitted import incoming_commits, review_of
+from woodlot.system.git import Git, MergedTree
 from woodlot.system.merge_drivers import one_sided_paths
 
 
@@ -22,7 +22,7 @@ def combine(workspace: Workspace, approved: str, target: str, tip: str, *, signe
 
     is_in_history = git.is_ancestor(approved, tip)
     # This is asked without attributes: a union merge would add the lines again, and pass for proof that they are gone.
-    if is_in_history and not workspace.repository.git.undid(tip, base, approved):
+    if is_in_history and not workspace.repository.git.has_reverted(tip, base, approved):
         return tip
 
     tip = _with_upstream_commits(workspace, git, target, tip)
@@ -83,7 +83,7 @@ def merge_with_upstream(git: Git, tip: str, upstream_tip: str, upstream_name: st
     return git.commit(tree, [tip, upstream_tip], f"Merge branch '{upstream_name}' into {target}")
 
 
-def _tree_if_clean(merged: Merged, target: str) -> str:
+def _tree_if_clean(merged: MergedTree, target: str) -> str:
     """Return the tree of a merge, or raise MergeConflict."""
     if not merged.clean:
         raise MergeConflict(f"it conflicts with {target} in {listed(merged.conflicts)}")

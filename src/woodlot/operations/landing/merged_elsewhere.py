@@ -17,7 +17,7 @@ def notice_merge(fleet: Fleet, feature: Feature) -> Feature:
     from woodlot.model.transitions import landings
     from woodlot.operations.landing.move_target import record_merged
 
-    with fleet.working_on(feature, Purpose.MERGING) as feature, fleet.by_itself():
+    with fleet.working_on(feature, Purpose.MERGING) as feature, fleet.acting_as_woodlot():
         # The feature may have changed while this waited for its lock.
         if not feature.open or feature.landing:
             return feature

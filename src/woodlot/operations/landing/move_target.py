@@ -98,7 +98,7 @@ def _move_branch_and_checkouts(
             update_checkout()
 
 
-def finish_interrupted(fleet: Fleet, repository: Repository) -> None:
+def finish_interrupted_merges(fleet: Fleet, repository: Repository) -> None:
     """Finish or forget every merge in this repository that was killed. Needs the landing lock."""
     for feature in fleet.registry.read().unfinished():
         if feature.git_dir == str(repository.git_dir):
@@ -121,7 +121,7 @@ def _finish_or_forget(fleet: Fleet, feature: Feature) -> Feature:
         checkout.unlock_index()
 
     # A commit that was made from a half-updated checkout takes the change out again.
-    has_landed = tip is not None and git.is_ancestor(after, tip) and not git.undid(tip, before, after)
+    has_landed = tip is not None and git.is_ancestor(after, tip) and not git.has_reverted(tip, before, after)
     if has_landed:
         return _record_landed(fleet, feature)
     return fleet.update(feature, landings.forget_landing)
@@ -188,8 +188,8 @@ def _refuse_busy_checkout(checkout: Checkout, before: str, after: str, retry_com
             hint=f"finish it, or end it with `{abort}`, then run `{retry_command}`",
         )
 
-    staged = checkout.staged_among(before, after)
-    deleted = checkout.deleted_among(before, after)
+    staged = checkout.staged_paths_affected(before, after)
+    deleted = checkout.deleted_files_affected(before, after)
     edited = checkout.in_the_way(before, after)
     paths = sorted({*staged, *deleted, *edited})
     if paths:

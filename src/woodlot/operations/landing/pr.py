@@ -31,7 +31,7 @@ from woodlot.operations.repository.fetch import fetch
 from woodlot.operations.repository.forge import accepted_forge
 from woodlot.operations.repository.stacks import open_parent
 from woodlot.operations.review.approved import approved_commit
-from woodlot.operations.review.frozen import review_of
+from woodlot.operations.review.submitted import review_of
 from woodlot.operations.review.submodule_notes import is_unpushed, push_command
 from woodlot.operations.worktree.secrets import known_secrets
 from woodlot.operations.worktree.submodules import share_submodule_commits
@@ -84,8 +84,8 @@ def push_and_open(
     push_remote = remotes.push_remote(git, feature.branch)
     # The forge is asked before the push, so that nothing changes if the person is not logged in.
     forge, server = accepted_forge(fleet, workspace.repository, workspace.config)
-    head_repository = catalog.hosted(git, push_remote, server)
-    pull = forge.open_pull(head_repository, feature.branch)
+    head_repository = catalog.repository_of_remote(git, push_remote, server)
+    pull = forge.find_open_pull(head_repository, feature.branch)
     _refuse_wrong_or_merged_pull(workspace, forge, pull)
 
     target_tip = _fetch_target(workspace, base_remote)
@@ -100,7 +100,7 @@ def push_and_open(
         body = pull_requests.in_template(description, _template(workspace, target_tip))
         title = masked(_title(git, commit), secrets)
         forge.create_pull(head_repository, feature.branch, feature.target, title, body, draft=draft)
-        pull = forge.open_pull(head_repository, feature.branch)
+        pull = forge.find_open_pull(head_repository, feature.branch)
     if pull is None:
         raise External(
             f"{forge.name} does not show the new pull request yet", hint=command("pr", feature.name)
@@ -123,7 +123,7 @@ def push_and_open(
         base=feature.target,
         approved_at=feature.approval.at,
     )
-    workspace.update(lambda current: landings.track(current, record), did="pr", anyway=anyway)
+    workspace.update(lambda current: landings.track_pull_request(current, record), did="pr", anyway=anyway)
     Schedule(fleet.home, workspace.repository.git_dir).hurry()
     wake_supervisor(fleet)
 
@@ -162,7 +162,7 @@ def _refuse_wrong_or_merged_pull(workspace: Workspace, forge: Forge, pull: OpenP
                 hint=f"change its base on {forge.name}, or close it",
             )
     elif feature.pr and feature.tracked:
-        status = forge.sight([feature.pr.number]).get(feature.pr.number)
+        status = forge.pull_statuses([feature.pr.number]).get(feature.pr.number)
         if status and pull_requests.has_landed(feature, status):
             raise WrongState(f"{feature.pr.url} has been merged", hint="woodlot sync")
 
@@ -195,7 +195,7 @@ def _require_pushed_submodules(workspace: Workspace, commit: str, target_tip: st
         child, *parents = row.split()
         if not parents:
             continue
-        for move in filter(is_unpushed, submodules.moves(git, parents[0], child)):
+        for move in filter(is_unpushed, submodules.pointer_changes(git, parents[0], child)):
             # A merge of the target brings pointers that are not this feature's to publish.
             is_from_target = submodules.pointer_at(git, target_tip, move.path) == move.new
             if not is_from_target and not submodules.is_at_origin(move.copies, move.new):
@@ -271,8 +271,8 @@ def _others_have_pushed_error(feature: Feature, remote: str) -> Conflict:
 def _update_pull(forge: Forge, pull: OpenPull, target: str, description: str) -> None:
     """Point a pull request at the target, and bring woodlot's part of its body up to date."""
     if pull.base != target:
-        forge.move_pull(pull.number, target)
-    body = pull_requests.refreshed(pull.body, description)
+        forge.retarget_pull(pull.number, target)
+    body = pull_requests.refreshed_description(pull.body, description)
     if body != pull.body:
         forge.edit_pull(pull, body)
 
@@ -304,7 +304,7 @@ def _template(workspace: Workspace, commit: str) -> str:
     git = workspace.gate_git
     for path in git.fields("ls-tree", "-z", "--name-only", commit, "--", ".", ".github/", "docs/"):
         if _TEMPLATE_PATH.fullmatch(path):
-            return git.written_text(f"{commit}:{path}")
+            return git.read_text_blob(f"{commit}:{path}")
     return ""
 
 

@@ -46,7 +46,7 @@ def poll(fleet: Fleet, feature: Feature) -> None:
     for features in groups:
         forge = forge_of(pr_of(features[0]), fleet.env)
         try:
-            statuses = forge.sight(pr_of(tracked).number for tracked in features)
+            statuses = forge.pull_statuses(pr_of(tracked).number for tracked in features)
             why_missing = f"{forge.name} no longer has it"
         except WoodlotError as error:
             statuses = {}
@@ -99,7 +99,7 @@ def _update_unless_pushed_again(
 def _record_missing(fleet: Fleet, feature: Feature, reason: str) -> Feature:
     """Record that the forge gave no status for the feature's pull request."""
     return _update_unless_pushed_again(
-        fleet, feature, lambda current: landings.lose_sight(current, printable(reason))
+        fleet, feature, lambda current: landings.record_poll_error(current, printable(reason))
     )
 
 
@@ -110,7 +110,7 @@ def _act_on_status(fleet: Fleet, feature: Feature, forge: Forge, status: PullReq
         return latest
     feature = latest
 
-    if feature.open and status.state == "OPEN" and pull_requests.is_left_behind(feature):
+    if feature.open and status.state == "OPEN" and pull_requests.needs_retargeting(feature):
         old_base = pr_of(feature).base
         feature = retarget_pull_request(fleet, feature, forge, status)
         if pr_of(feature).base != old_base:
@@ -123,7 +123,7 @@ def _act_on_status(fleet: Fleet, feature: Feature, forge: Forge, status: PullReq
     just_pushed = time.time() - pr_of(feature).pushed_at < _CHECKS_APPEAR_WITHIN
 
     def with_status(current: Feature) -> Feature:
-        return pull_requests.sighted(current, status, clock.now(), just_pushed=just_pushed)
+        return pull_requests.record_poll(current, status, clock.now(), just_pushed=just_pushed)
 
     feature = _update_unless_pushed_again(fleet, feature, with_status)
 
@@ -165,7 +165,11 @@ def _send_back_ci_failures(workspace: Workspace, forge: Forge, status: PullReque
         return
     logs = _logs_by_name(forge, failures[:_MOST_LOGS_PER_MESSAGE])
     message = prompts.ci_failure(status.head, [check.name for check in failures], logs)
-    send_back(workspace, message, along_with=lambda feature: pull_requests.reported(feature, failures))
+    send_back(
+        workspace,
+        message,
+        along_with=lambda feature: pull_requests.record_reported_failures(feature, failures),
+    )
 
 
 def _logs_by_name(forge: Forge, failures: list[Check]) -> dict[str, str]:

@@ -5,8 +5,8 @@ from woodlot.model.features.names import command
 from woodlot.model.sessions import prompts
 from woodlot.model.transitions import landings
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.review.frozen import review_of
 from woodlot.operations.review.revise import send_back
+from woodlot.operations.review.submitted import review_of
 
 
 def reject(
@@ -21,9 +21,13 @@ def reject(
     advice = f"Run `woodlot update` to bring {target} in, then fix what it shows." if is_behind else ""
     branch_to_update_from = target if is_behind and is_local_target else ""
 
-    with workspace.fleet.by_itself():
+    with workspace.fleet.acting_as_woodlot():
         message = prompts.sent_back(f"{failure.report()}\n\n{advice}".strip())
-        send_back(workspace, message, lambda feature: landings.clashed(feature, branch_to_update_from))
+        send_back(
+            workspace,
+            message,
+            lambda feature: landings.set_conflicting_branch(feature, branch_to_update_from),
+        )
 
     if workspace.feature.agent:
         hint = "its agent has been told"

@@ -30,7 +30,7 @@ from woodlot.operations.landing.merge_check import (
     required_checks,
     run_checks,
 )
-from woodlot.operations.review.frozen import review_of
+from woodlot.operations.review.submitted import review_of
 from woodlot.store.settings import CONFIG_FILE
 
 

@@ -27,7 +27,7 @@ def follow_parent(fleet: Fleet, feature: Feature) -> None:
 
     Each version of the parent is tried once. A conflict goes to the agent, and the review says if it was left behind.
     """
-    with fleet.working_on(feature, Purpose.UPDATING) as feature, fleet.by_itself():
+    with fleet.working_on(feature, Purpose.UPDATING) as feature, fleet.acting_as_woodlot():
         workspace = Workspace(fleet, feature)
         records = fleet.registry.read().features.values()
         parent = next((other for other in records if other.id == feature.parent), None)
@@ -39,13 +39,13 @@ def follow_parent(fleet: Fleet, feature: Feature) -> None:
                 bring_base_in(workspace, tell_agent=True)
             awaits_review = workspace.feature.phase is Phase.REVIEW and not workspace.feature.approval
             if awaits_review and location_of(workspace).is_request_outdated():
-                submit(workspace, staying=True)
+                submit(workspace, keep_in_review=True)
         except Killed:
             raise
         except WoodlotError as error:
             fleet.warn(f"{feature.name} follows {parent.name}: {error.message}")
 
-        workspace.update(lambda current: landings.followed(current, stacks.state_of(parent)))
+        workspace.update(lambda current: landings.set_parent_state(current, stacks.version_of(parent)))
         refresh_check_ahead(workspace)  # which had to wait until the parent had landed
 
 
@@ -69,15 +69,15 @@ def retarget_pull_request(fleet: Fleet, feature: Feature, forge: Forge, status: 
 
     Only the change that a person had pushed is pushed again. A newer one waits for their `pr`.
     """
-    with fleet.working_on(feature, Purpose.PUSHING) as feature, fleet.by_itself():
+    with fleet.working_on(feature, Purpose.PUSHING) as feature, fleet.acting_as_woodlot():
         workspace = Workspace(fleet, feature)
         pr = pr_of(feature)
-        if not (feature.open and pull_requests.is_left_behind(feature)):
+        if not (feature.open and pull_requests.needs_retargeting(feature)):
             return feature
 
         try:
             if status.base == pr.base:  # the forge has not moved it by itself
-                forge.move_pull(pr.number, feature.target)
+                forge.retarget_pull(pr.number, feature.target)
             if pull_requests.has_pushed_approval(feature):
                 bring_base_in(workspace, tell_agent=True)
                 push_and_open(workspace)
@@ -85,5 +85,5 @@ def retarget_pull_request(fleet: Fleet, feature: Feature, forge: Forge, status: 
             raise
         except WoodlotError as error:
             reason = printable(error.message)
-            workspace.update(lambda current: landings.stuck(current, reason))
+            workspace.update(lambda current: landings.record_retarget_error(current, reason))
     return workspace.feature

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from woodlot.model.errors import Busy, CheckError, Conflict, WoodlotError
 from woodlot.model.features.lifecycle import Phase
 from woodlot.model.features.record import Landing
-from woodlot.model.review.red_flags import named_by
+from woodlot.model.review.red_flags import paths_named_by
 from woodlot.model.text import listed
 from woodlot.operations.checks.inputs import outside_files, settings_digest
 from woodlot.operations.core.workspace import Workspace
@@ -20,7 +20,7 @@ from woodlot.operations.landing.merge_commit import combine
 from woodlot.operations.landing.move_target import TargetMoved, move_target, refuse_if_target_blocked
 from woodlot.operations.landing.require_pass import refuse_flaky, require_pass
 from woodlot.operations.review.approved import approved_commit
-from woodlot.operations.review.frozen import review_of
+from woodlot.operations.review.submitted import review_of
 from woodlot.store.merge_queue import MergeQueue
 from woodlot.store.settings import CONFIG_FILE
 from woodlot.system.detection import detect_commands
@@ -176,7 +176,7 @@ def _affects_other_merges(workspace: Workspace, before: str, after: str) -> bool
         return True
     if any(path.endswith(".gitattributes") for path in changed):
         return True
-    if named_by(f"{workspace.setup_script}\n{workspace.validation_command}", changed):
+    if paths_named_by(f"{workspace.setup_script}\n{workspace.validation_command}", changed):
         return True
 
     uses_detected_commands = (

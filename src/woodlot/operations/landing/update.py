@@ -21,12 +21,12 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.landing.merge_commit import merge_with_upstream, replay_commits
 from woodlot.operations.repository.base_branch import resolve_base
-from woodlot.operations.repository.fetch import fetched, followed_remote
+from woodlot.operations.repository.fetch import fetch_or_use_last, followed_remote
 from woodlot.operations.repository.stacks import open_parent, submitted_commit
 from woodlot.operations.review.ahead import refresh_check_ahead
 from woodlot.operations.sessions.ask import refuse_while_asked
-from woodlot.operations.sessions.send import must_wait_for_a_place, rouse
-from woodlot.operations.worktree.checkpoints import is_build, save_checkpoint
+from woodlot.operations.sessions.send import must_wait_for_slot, wake_agent
+from woodlot.operations.worktree.checkpoints import is_build_output, save_checkpoint
 from woodlot.operations.worktree.submodules import follow_pointers
 from woodlot.system import files
 from woodlot.system.checkout import Checkout
@@ -70,7 +70,7 @@ def bring_base_in(workspace: Workspace, *, tell_agent: bool) -> str:
         feature = _retarget_if_needed(workspace)
     plan = feature.updating or _plan(workspace)
     if plan is None:
-        workspace.update(lambda current: landings.clashed(current, ""))
+        workspace.update(lambda current: landings.set_conflicting_branch(current, ""))
         return f"{feature.name} has everything that {feature.base_branch} has."
 
     workspace.update(lambda current: landings.begin_update(current, plan))
@@ -81,11 +81,11 @@ def bring_base_in(workspace: Workspace, *, tell_agent: bool) -> str:
     instructions = prompts.conflicts(source, conflicts) if conflicts else ""
     with_message = queue_message(workspace.files, instructions if tell_agent and feature.holder else "")
     calls_agent_back = bool(conflicts) and tell_agent
-    must_wait = feature.awaits_place or (calls_agent_back and must_wait_for_a_place(workspace))
+    must_wait = feature.awaits_place or (calls_agent_back and must_wait_for_slot(workspace))
 
     def updated(current: Feature) -> Feature:
         current = landings.finish_update(current, plan, conflicts)
-        current = runs.awaiting_place(current, must_wait)
+        current = runs.set_awaiting_slot(current, must_wait)
         return with_message(current)
 
     workspace.update(updated, did="update")
@@ -99,7 +99,7 @@ def bring_base_in(workspace: Workspace, *, tell_agent: bool) -> str:
     if not tell_agent:
         raise Conflict(instructions)
 
-    rouse(workspace)
+    wake_agent(workspace)
     hint = (
         "its agent has been told"
         if feature.holder
@@ -217,9 +217,9 @@ def _is_up_to_date(workspace: Workspace, head: str, old_base: str, new_base: str
 
 def _is_replaceable(workspace: Workspace, path: str) -> bool:
     """Whether an update may overwrite a file: it is a build's output, or a generated file that a checkpoint holds."""
-    if is_build(workspace, path):
+    if is_build_output(workspace, path):
         return True
-    return workspace.byproducts.unchanged(path) and not workspace.is_large(path)
+    return workspace.generated_files.unchanged(path) and not workspace.is_large(path)
 
 
 def _save_checkpoint_before(workspace: Workspace, overwritten: list[str]) -> None:
@@ -227,7 +227,7 @@ def _save_checkpoint_before(workspace: Workspace, overwritten: list[str]) -> Non
     checkpoint = save_checkpoint(workspace, "before an update", staged_too=True)
     if checkpoint is None:
         return
-    changed_by_set_up = [path for path in overwritten if not is_build(workspace, path)]
+    changed_by_set_up = [path for path in overwritten if not is_build_output(workspace, path)]
     if changed_by_set_up:
         workspace.fleet.warn(
             f"{listed(changed_by_set_up)} changed during set-up, and the base's version replaces them;"
@@ -269,7 +269,7 @@ def _pushed_by_others(workspace: Workspace) -> str | None:
     feature = workspace.feature
     remote_tip = None
     if feature.remote:
-        remote_tip = fetched(workspace.fleet, workspace.repository, feature.remote, feature.branch)
+        remote_tip = fetch_or_use_last(workspace.fleet, workspace.repository, feature.remote, feature.branch)
 
     others_tips = (remote_tip,) if remote_tip and remote_tip not in feature.pushed else feature.found_pushed
     if all(workspace.git.is_ancestor(tip, "HEAD") for tip in others_tips):
@@ -304,7 +304,7 @@ def _latest_base(workspace: Workspace) -> str | None:
 
     remote = followed_remote(git, feature)
     if remote:
-        remote_tip = fetched(workspace.fleet, workspace.repository, remote, feature.target)
+        remote_tip = fetch_or_use_last(workspace.fleet, workspace.repository, remote, feature.target)
         return _with_local_commits(workspace, remote_tip)
     return git.tip(feature.target)
 

@@ -18,10 +18,10 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.queries.merge_obstacles import ObstacleFinder
 from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.worktree.landed import unlanded, was_dropped
-from woodlot.system.git_damage import damage
-from woodlot.system.index_copy import with_settled_index
+from woodlot.system.git_damage import find_damage
+from woodlot.system.index_copy import with_refreshed_index
 from woodlot.system.repository import Repository
-from woodlot.system.worktrees import way_back_to_branch
+from woodlot.system.worktrees import command_to_return_to_branch
 
 
 class GitState(NamedTuple):
@@ -70,7 +70,7 @@ class _GitStateReader:
         git = workspace.git
         admin_dir = repository.admin_dir(feature.worktree)
         if admin_dir:
-            git = with_settled_index(git, admin_dir / "index", workspace.files.path)
+            git = with_refreshed_index(git, admin_dir / "index", workspace.files.path)
 
         status = git.status("--porcelain=v2", "--branch", "--no-ahead-behind")
         head = status[0].split()[-1]
@@ -82,7 +82,7 @@ class _GitStateReader:
 
         if feature.open and f"# branch.head {feature.branch}" not in status:
             reason = f"its worktree is not on its branch {feature.branch}"
-            off_branch = Obstacle(reason, way_back_to_branch(workspace.git, feature.branch))
+            off_branch = Obstacle(reason, command_to_return_to_branch(workspace.git, feature.branch))
             return state._replace(obstacle=off_branch)
 
         is_as_approved = not dirty and feature.approval is not None and head == feature.approval.commit
@@ -123,7 +123,7 @@ def _describe_damage(workspace: Workspace) -> str:
         return repository_gone(workspace.repository).message
     with suppress(WoodlotError, OSError):
         if workspace.exists and feature.phase:
-            fault = damage(workspace.repository, feature.worktree, feature.branch)
+            fault = find_damage(workspace.repository, feature.worktree, feature.branch)
             if fault:
                 return fault.value
     return ""

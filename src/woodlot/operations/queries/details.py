@@ -19,7 +19,7 @@ from woodlot.operations.core.operation import query
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.queries.diff import change_of, changed_files
-from woodlot.operations.review.frozen import running_check
+from woodlot.operations.review.submitted import review_being_checked
 from woodlot.operations.sandbox.refused_writes import refused_writes
 from woodlot.operations.sessions.agent_state import pane_screen
 from woodlot.operations.sessions.tokens import token_use
@@ -84,7 +84,7 @@ def script_log(fleet: Fleet, feature: Feature) -> str:
 @relayed
 def check_log(fleet: Fleet, feature: Feature) -> CheckLog:
     """Return the output of the check that the feature's request is based on, or else the end of its log."""
-    review = running_check(fleet, feature) or feature.review
+    review = review_being_checked(fleet, feature) or feature.review
     raw_log = files.tail(fleet.files(feature).log, 4_000_000).decode(errors="replace")
     log = without_marks(plain(raw_log))
 
@@ -131,7 +131,7 @@ def _attempt_summary(fleet: Fleet, feature: Feature) -> Attempt:
     seconds_taken = None
     if feature.review and feature.submitted_at:
         seconds_taken = round(feature.submitted_at - clock.epoch(feature.started_at))
-    return Attempt(changed, seconds_taken, agents_last_words(fleet, feature))
+    return Attempt(changed, seconds_taken, last_agent_message(fleet, feature))
 
 
 @relayed
@@ -143,6 +143,6 @@ def orphan_processes_of(fleet: Fleet, feature: Feature) -> tuple[OrphanProcess, 
 
 
 @relayed
-def agents_last_words(fleet: Fleet, feature: Feature) -> str:
+def last_agent_message(fleet: Fleet, feature: Feature) -> str:
     """Return the last thing that the feature's agent said at the end of a turn, or ""."""
     return next((turn.said for turn in reversed(fleet.files(feature).turns()) if turn.said), "")

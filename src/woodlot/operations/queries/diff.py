@@ -14,7 +14,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import query
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.relayed import relayed
-from woodlot.operations.review.rounds import on_present_base
+from woodlot.operations.review.rounds import seen_tree_on_new_base
 from woodlot.system import diffs
 
 
@@ -63,7 +63,7 @@ def _last_reviewed_tree(fleet: Fleet, feature: Feature, base: str, tree: str) ->
     if not reviewed:
         raise WrongState(f"{feature.name} has not been reviewed yet", hint=command("diff", feature.name))
     git = fleet.repository(feature).git
-    return on_present_base(git, reviewed, reviews.base_of(feature, reviewed), base, tree)
+    return seen_tree_on_new_base(git, reviewed, reviews.base_of(feature, reviewed), base, tree)
 
 
 @query

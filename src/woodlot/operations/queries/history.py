@@ -20,7 +20,7 @@ from woodlot.operations.core.operation import query
 def history(fleet: Fleet, name: str | None) -> list[HistoryEntry]:
     """Return a feature's history, oldest entry first. If several features have had the name, the newest is meant."""
     feature_id = find(fleet, None).id if name is None else _newest_id_for(fleet, name)
-    lines = fleet.registry.history.newest_first(fleet.registry.read().last_deeds, feature_id, "id")
+    lines = fleet.registry.history.newest_first(fleet.registry.read().last_history, feature_id, "id")
     entries = []
     for line in reversed(list(lines)):
         with suppress(msgspec.ValidationError):  # a damaged line spoils only itself
@@ -29,9 +29,9 @@ def history(fleet: Fleet, name: str | None) -> list[HistoryEntry]:
     for feature in fleet.registry.read().features.values():
         if feature.host and feature.id == feature_id:
             # Imported here to keep the hosts subsystem out of local commands.
-            from woodlot.operations.hosts.commands import agents_deeds
+            from woodlot.operations.hosts.commands import agents_history_on_host
 
-            return sorted([*entries, *agents_deeds(fleet, feature)], key=lambda entry: entry.ts)
+            return sorted([*entries, *agents_history_on_host(fleet, feature)], key=lambda entry: entry.ts)
     return entries
 
 
@@ -40,7 +40,7 @@ def _newest_id_for(fleet: Fleet, name: str) -> str:
     contents = fleet.registry.read()
     known = {feature.id: (feature.bare_name, feature.repo) for feature in contents.features.values()}
     live_ids = {feature.id for feature in contents.unfinished()}
-    for line in fleet.registry.history.newest_first(contents.last_deeds, name.rpartition(":")[2]):
+    for line in fleet.registry.history.newest_first(contents.last_history, name.rpartition(":")[2]):
         with suppress(KeyError, TypeError):
             known.setdefault(line["id"], (line["feature"], line["repo"]))
 
@@ -86,7 +86,7 @@ def follow_events(fleet: Fleet, name: str | None, limit: int) -> Iterator[Event]
     yield from earlier
 
     while True:
-        new_events, offset = log.read_on(offset)
+        new_events, offset = log.read_from(offset)
         for event in new_events:
             if key is None or key == event.get("feature"):
                 yield cast(Event, event)

@@ -42,7 +42,7 @@ class LiveRow(NamedTuple):
     clashes: list[str]  # the target and the other features that it would conflict with
 
 
-class Board:
+class LiveStatus:
     """The dashboard's rows. `rows` is quick, and uses the details that `refresh_details` has cached."""
 
     def __init__(self, fleet: Fleet) -> None:
@@ -61,7 +61,7 @@ class Board:
             rows.append(LiveRow(view, details.files, details.tokens, self._conflicts.get(view.name, [])))
         return rows
 
-    def fill_in(self, cancelled: Callable[[], bool]) -> None:
+    def refresh_details(self, cancelled: Callable[[], bool]) -> None:
         """Read the stale details from git again, and then the conflicts if any feature's files have changed."""
         features = self.fleet.registry.read().unfinished()
         inputs_before = self._forecast_inputs()

@@ -28,8 +28,8 @@ class _TargetCheckout:
 
     def in_the_way(self, old: str, new: str) -> list[str]:
         """Return the local changes that would stop this checkout from moving from the tree `old` to `new`."""
-        staged = self.checkout.staged_among(old, new)
-        deleted = self.checkout.deleted_among(old, new)
+        staged = self.checkout.staged_paths_affected(old, new)
+        deleted = self.checkout.deleted_files_affected(old, new)
         return sorted({*staged, *deleted, *self.checkout.in_the_way(old, new)})
 
 

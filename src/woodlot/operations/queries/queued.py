@@ -10,7 +10,7 @@ from woodlot.model.features.view import FeatureView
 from woodlot.model.spawning.queue import Hold, QueuedTask
 from woodlot.operations.core.failing_jobs import queue_trouble
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.core.queue import present_plan
+from woodlot.operations.core.queue import current_plan
 
 _DESCRIPTION_LENGTH = 2000
 _ABOUT_TO_START = Hold("it is about to start")
@@ -20,7 +20,7 @@ def queued_views(fleet: Fleet, items: list[QueuedTask]) -> list[FeatureView]:
     """Return a view of each task. A task that has not been queued is shown as it would be if it were."""
     queued = {item.id: item for item in fleet.backlog.read().items}
     not_queued = [item for item in items if item.id not in queued]
-    holds = present_plan(fleet, not_queued).held
+    holds = current_plan(fleet, not_queued).held
 
     item_names = {item.id: (item.name, item.repo) for item in (*queued.values(), *items)}
     known = fleet.registry.read().known() | item_names

@@ -16,8 +16,8 @@ from woodlot.model.features.display_state import (
     DisplayState,
     Observed,
     State,
+    available_verbs,
     display_state,
-    verbs,
     with_obstacle,
     with_trouble,
 )
@@ -57,9 +57,9 @@ def overview(
     """
     if known is None and any(feature.host for feature in unfinished_in(fleet, repository)):
         # Imported here to keep the hosts subsystem out of local commands.
-        from woodlot.operations.hosts.reports import LIST_PATIENCE, ask_hosts
+        from woodlot.operations.hosts.reports import LIST_TIMEOUT, ask_hosts
 
-        ask_hosts(fleet, unfinished_in(fleet, repository), "quick", LIST_PATIENCE)
+        ask_hosts(fleet, unfinished_in(fleet, repository), "quick", LIST_TIMEOUT)
 
     # The queue is read first, or an item that starts meanwhile would be in neither.
     items = fleet.queued_items(abandoned_too=everything)
@@ -118,9 +118,9 @@ def describe(fleet: Fleet, name: str | None) -> FeatureDetail:
     feature = contents.features.get(key)
     if feature and feature.host:
         # Imported here to keep the hosts subsystem out of local commands.
-        from woodlot.operations.hosts.reports import CONNECTING, ask_hosts
+        from woodlot.operations.hosts.reports import CONNECT_TIMEOUT, ask_hosts
 
-        ask_hosts(fleet, [feature], "detail", CONNECTING)
+        ask_hosts(fleet, [feature], "detail", CONNECT_TIMEOUT)
     return _detail(fleet, fleet.registry.read(), key)
 
 
@@ -165,7 +165,7 @@ def outcomes(fleet: Fleet, results: "Sequence[Done | Queued]") -> list[Changed]:
     changed = []
     for result in results:
         view = describe_work(fleet, result.feature) if isinstance(result, Done) else next(item_views)
-        changed.append(Changed(**asdict(view), summary=result.summary).warned_of(result.warnings))
+        changed.append(Changed(**asdict(view), summary=result.summary).with_warnings(result.warnings))
     return changed
 
 
@@ -226,7 +226,7 @@ def _local_view(workspace: Workspace, key: str, stored: dict[str, Any], git_stat
     trouble = queue_trouble(fleet) if feature.awaits_place and feature.open else ""
     if trouble:
         state = with_trouble(state, trouble)
-    state, offered = with_obstacle(state, verbs(feature, state), git_state.obstacle)
+    state, offered = with_obstacle(state, available_verbs(feature, state), git_state.obstacle)
 
     if question:
         reason = activity_state.reason or state.reason
@@ -235,7 +235,7 @@ def _local_view(workspace: Workspace, key: str, stored: dict[str, Any], git_stat
         reason = state.reason or activity_state.reason
         offered_verbs = tuple(offered)
 
-    shown = reviews.as_shown(feature)
+    shown = reviews.for_display(feature)
     stored = dict(stored)
     if shown is not feature:
         stored["review"] = stored["review"] | msgspec.to_builtins(shown.review)

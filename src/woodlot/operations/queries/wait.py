@@ -11,7 +11,7 @@ from woodlot.model.text import listed
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find_work
 from woodlot.operations.core.operation import query
-from woodlot.operations.core.wake import wake_for_what_waits, wake_if_needed
+from woodlot.operations.core.wake import wake_if_needed, wake_if_work_waits
 from woodlot.operations.queries.status import describe, quick_view
 
 _POLL_INTERVAL = 0.25  # seconds
@@ -44,7 +44,7 @@ def wait(
                 f"still waiting for {listed(pending.values())} after {timeout:g} s", hint="woodlot list"
             )
         wake_if_needed(fleet)
-        wake_for_what_waits(fleet)
+        wake_if_work_waits(fleet)
         fleet.report.pause(_POLL_INTERVAL)
 
 

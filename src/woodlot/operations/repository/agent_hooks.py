@@ -10,7 +10,7 @@ from woodlot.model.settings.config import Config
 from woodlot.model.shared_names import LOCKS_FOLDER, REQUEST_FOLDER
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
-from woodlot.operations.core.wake import replace_old_supervisor, wake_for_what_waits
+from woodlot.operations.core.wake import replace_old_supervisor, wake_if_work_waits
 from woodlot.store import record_copies, status_files
 from woodlot.store.launchers import install_launchers
 from woodlot.store.registry import Contents
@@ -55,7 +55,7 @@ def repair(fleet: Fleet) -> None:
     _refresh_derived_files(fleet, contents)
     replace_old_supervisor(fleet)
     with suppress(WoodlotError):  # a damaged queue stops only the commands that need it
-        wake_for_what_waits(fleet)
+        wake_if_work_waits(fleet)
     if not features:
         return
 
@@ -72,7 +72,7 @@ def _refresh_derived_files(fleet: Fleet, contents: Contents) -> None:
     stale_keys = {
         feature.key
         for feature in contents.unfinished()
-        if status_files.incomplete(feature) or record_copies.is_lacking(feature)
+        if status_files.any_missing(feature) or record_copies.needs_copy(feature)
     }
     stale_keys |= {event["feature"] for event in fleet.registry.log.unwritten(contents.last_events)}
     if not stale_keys:

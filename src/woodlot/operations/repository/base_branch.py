@@ -5,7 +5,7 @@ from typing import NamedTuple
 from woodlot.model.errors import NotFound, WrongState
 from woodlot.model.settings.config import Config
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.repository.fetch import fetched
+from woodlot.operations.repository.fetch import fetch_or_use_last
 from woodlot.store.settings import CONFIG_FILE
 from woodlot.system import remotes
 from woodlot.system.git import Git
@@ -73,7 +73,7 @@ def remote_base(fleet: Fleet, repository: Repository, config: Config) -> str:
     result = git.run("symbolic-ref", "--quiet", "--short", f"refs/remotes/{remote}/HEAD", accept=(0, 1))
     name = config.base_branch or result.out.strip()
     branch = name.removeprefix(f"{remote}/") or _default_branch(git)
-    if fetched(fleet, repository, remote, branch) is None:
+    if fetch_or_use_last(fleet, repository, remote, branch) is None:
         raise NotFound(f"{remote} has no branch {branch}", hint="set base_branch, or name one with --base")
     return f"{remote}/{branch}"
 

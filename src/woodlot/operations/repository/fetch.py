@@ -17,7 +17,7 @@ def fetch(fleet: Fleet, repository: Repository, remote: str, branch: str) -> str
         return remotes.fetch_branch(git, remote, branch)
 
 
-def fetched(fleet: Fleet, repository: Repository, remote: str, branch: str) -> str | None:
+def fetch_or_use_last(fleet: Fleet, repository: Repository, remote: str, branch: str) -> str | None:
     """Fetch one branch as `fetch` does. If that fails, warn and return the commit that was last fetched, if any."""
     try:
         return fetch(fleet, repository, remote, branch)

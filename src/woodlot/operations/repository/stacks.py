@@ -42,7 +42,7 @@ def base_on(fleet: Fleet, parent: Feature) -> Base:
             f"{parent.name} has no submitted tree to build on",
             hint=f"wait for that, as `spawn --base` does by itself; see `{command('show', parent.name)}`",
         )
-    return Base(parent.branch, commit, parent.branch, parent.id, stacks.state_of(parent))
+    return Base(parent.branch, commit, parent.branch, parent.id, stacks.version_of(parent))
 
 
 def submitted_commit(fleet: Fleet, parent: Feature) -> str | None:
@@ -72,6 +72,6 @@ def open_parent(fleet: Fleet, feature: Feature) -> Feature | None:
     if not feature.parent:
         return None
     parent = by_id(fleet, feature.parent)
-    if parent and stacks.lies_on(feature, parent):
+    if parent and stacks.is_stacked_on(feature, parent):
         return parent
     return None

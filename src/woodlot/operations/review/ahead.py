@@ -34,7 +34,7 @@ def refresh_check_ahead(workspace: Workspace) -> None:
     def with_check_wanted(feature: Feature) -> Feature:
         if feature.review is None:
             return feature
-        return phases.want_side_check(feature, BackgroundCheck.AHEAD)
+        return phases.request_background_check(feature, BackgroundCheck.AHEAD)
 
     workspace.update(with_check_wanted)
     wake_supervisor(workspace.fleet)

@@ -24,7 +24,6 @@ from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review import history
-from woodlot.operations.review.frozen import review_of
 from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.review.parts import (
     Dropped,
@@ -36,6 +35,7 @@ from woodlot.operations.review.parts import (
 from woodlot.operations.review.ready import submit
 from woodlot.operations.review.refusals import refuse_conflict
 from woodlot.operations.review.shown import shown_review
+from woodlot.operations.review.submitted import review_of
 from woodlot.operations.worktree.checkpoints import checkpoints_of, save_checkpoint
 from woodlot.operations.worktree.run import editor_for
 from woodlot.system.checkout import Checkout
@@ -49,7 +49,7 @@ class Amended(Done, frozen=True):
 
 
 class Editing(NamedTuple):
-    """An edit that has begun: what the front end runs, and what `take_edits` needs afterwards."""
+    """An edit that has begun: what the front end runs, and what `finish_edit` needs afterwards."""
 
     editor: list[str]  # the command line
     checkpoint: int  # the checkpoint that has the files as they were
@@ -62,7 +62,7 @@ def require_as_shown(workspace: Workspace, request: str | None, *, allow_edits: 
     A person's change makes a new request, which must not bring in what they have not seen.
     """
     review = review_of(workspace.feature)
-    is_replaced = request and not request_id.names(request, request_id.request_id(review))
+    is_replaced = request and not request_id.abbreviates(request, request_id.request_id(review))
     must_match_worktree = request and not allow_edits
     if (
         not review.tree
@@ -148,7 +148,7 @@ def _put_files_back(workspace: Workspace, old_tree: str, new_tree: str) -> None:
 
     unignored = sorted(set(git.fields(*list_untracked)) - untracked_before)
     if unignored:
-        workspace.byproducts.add(unignored)
+        workspace.generated_files.add(unignored)
         workspace.files.add_unignored(unignored)
         include = command("ready", workspace.feature.name, "--include PATH")
         workspace.fleet.warn(
@@ -177,7 +177,7 @@ def _warn_of_surprises(workspace: Workspace, dropped: Dropped, review: Review) -
 def _drop_on_host(workspace: Workspace, review: Review, parts: Sequence[Place]) -> Amended:
     """Have the feature's host drop the parts, and fetch the new request."""
     # Imported here to keep the hosts subsystem out of commands on local features.
-    from woodlot.operations.hosts.commands import done
+    from woodlot.operations.hosts.commands import run_on_host_with_summary
 
     fleet = workspace.fleet
     feature = workspace.feature
@@ -196,7 +196,7 @@ def _drop_on_host(workspace: Workspace, review: Review, parts: Sequence[Place]) 
             places.append(str(part._replace(path=change.path)))
 
     host_request_id = feature.offered.partition(" ")[0]
-    summary = done(fleet, feature, "drop", *places, request=host_request_id).summary
+    summary = run_on_host_with_summary(fleet, feature, "drop", *places, request=host_request_id).summary
     location_of(workspace).refresh_request()
 
     before_drop = [saved.number for saved in checkpoints_of(fleet, feature) if saved.tree == review.tree]
@@ -208,7 +208,7 @@ def _drop_on_host(workspace: Workspace, review: Review, parts: Sequence[Place]) 
 def begin_edit(fleet: Fleet, feature: Feature, place: Place, *, request: str | None = None) -> Editing:
     """Save a checkpoint, and return the editor command for a file of the request.
 
-    The front end runs that command, and then calls `take_edits`.
+    The front end runs that command, and then calls `finish_edit`.
     """
     workspace = Workspace(fleet, feature)
     workspace.require_worktree()
@@ -255,7 +255,7 @@ def editor_arguments(editor: str, path: str, line: int) -> list[str]:
 
 
 @operation("edit")
-def take_edits(fleet: Fleet, feature: Feature, editing: Editing, exit_code: int) -> Amended:
+def finish_edit(fleet: Fleet, feature: Feature, editing: Editing, exit_code: int) -> Amended:
     """After the editor has exited, make a new request of whatever the person changed."""
     with fleet.working_on(feature, Purpose.CHECKING) as feature:
         workspace = Workspace(fleet, feature)
@@ -278,8 +278,8 @@ def _resubmit(workspace: Workspace, verb: str, what_changed: str) -> Review:
     if agent_running(workspace.feature):
         wake_supervisor(workspace.fleet)
 
-    with workspace.fleet.by_itself():
-        return submit(workspace, staying=True)
+    with workspace.fleet.acting_as_woodlot():
+        return submit(workspace, keep_in_review=True)
 
 
 def _result(workspace: Workspace, review: Review, summary: str, checkpoint: int) -> Amended:

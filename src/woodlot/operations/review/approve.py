@@ -16,13 +16,13 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.comments import unsent_comments
 from woodlot.operations.review.commit_hooks import run_message_hook
 from woodlot.operations.review.conflicts import conflicts_with_target
-from woodlot.operations.review.frozen import (
+from woodlot.operations.review.location.interface import location_of
+from woodlot.operations.review.ready import as_commit_message
+from woodlot.operations.review.submitted import (
     commit_request,
     review_of,
     unrecorded_approval,
 )
-from woodlot.operations.review.location.interface import location_of
-from woodlot.operations.review.ready import as_message
 from woodlot.system import clock
 
 
@@ -71,7 +71,7 @@ def approve(fleet: Fleet, feature: Feature, *, request: str, message: str = "") 
 
 def _require_same_request(feature: Feature, request: str) -> None:
     """Refuse unless `request` is the id, or the start of the id, of the request under review."""
-    if not request_id.names(request, request_id.request_id(review_of(feature))):
+    if not request_id.abbreviates(request, request_id.request_id(review_of(feature))):
         raise Conflict(
             f"{request} is not the request under review for {feature.name}",
             hint=command("review", feature.name),
@@ -92,7 +92,7 @@ def _fails_since_amended_error(feature: Feature, review: Review) -> WoodlotError
 def _replace_message(workspace: Workspace, message: str) -> Review:
     """Give the request another commit message, unless it is approved already, and return the request."""
     prompts.check_text(message, "the message")
-    message = as_message(message)
+    message = as_commit_message(message)
     if workspace.feature.approval is None:
         message = run_message_hook(workspace, "commit-msg", message)
         workspace.update(lambda feature: reviews.reword(feature, message))

@@ -13,7 +13,7 @@ from woodlot.model.review.comments import (
     Comment,
     Place,
     Side,
-    Stored,
+    StoredComment,
 )
 from woodlot.model.review.patch import split_lines
 from woodlot.model.sessions import prompts
@@ -23,9 +23,9 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.discussion import locate_comments
-from woodlot.operations.review.frozen import running_check
 from woodlot.operations.review.parts import possible_paths
 from woodlot.operations.review.shown import shown_review
+from woodlot.operations.review.submitted import review_being_checked
 from woodlot.system import clock, diffs
 
 
@@ -83,9 +83,9 @@ def list_comments(fleet: Fleet, feature: Feature) -> list[Comment]:
     return current_comments(Workspace(fleet, feature))
 
 
-def current_comments(workspace: Workspace, comments: list[Stored] | None = None) -> list[Comment]:
+def current_comments(workspace: Workspace, comments: list[StoredComment] | None = None) -> list[Comment]:
     """Return these comments, or all of the feature's, at the lines that they have in the present request."""
-    review = running_check(workspace.fleet, workspace.feature) or workspace.feature.review
+    review = review_being_checked(workspace.fleet, workspace.feature) or workspace.feature.review
     if comments is None:
         comments = workspace.files.marks.read().comments
     if review is None:
@@ -93,7 +93,7 @@ def current_comments(workspace: Workspace, comments: list[Stored] | None = None)
     return locate_comments(workspace, review.base, review.tree, comments)
 
 
-def unsent_comments(workspace: Workspace) -> list[Stored]:
+def unsent_comments(workspace: Workspace) -> list[StoredComment]:
     """Return the comments that `revise` would send: those that are chosen, and have not been sent."""
     sent = workspace.feature.sent_comments
     comments = workspace.files.marks.read().comments
@@ -102,11 +102,11 @@ def unsent_comments(workspace: Workspace) -> list[Stored]:
 
 def draft_comment(
     workspace: Workspace, tree: str, place: Place, text: str, *, side: Side = "new", author: str = PERSON
-) -> Stored:
+) -> StoredComment:
     """Make a comment on a place in `tree`, quoting its lines. It is not saved, and has no number yet."""
     quoted = _quote_lines(workspace, tree, place)
     workspace.repository.git.set_ref(workspace.feature.ref(f"trees/{tree}"), tree)  # so that git keeps it
-    return Stored(
+    return StoredComment(
         id=0,
         text=text,
         author=author,
@@ -153,7 +153,9 @@ def _resolve_place(workspace: Workspace, review: Review, place: Place, side: Sid
     raise NotFound(f"the request has no file {place.path}", hint=command("diff", workspace.feature.name))
 
 
-def _update_comment(workspace: Workspace, number: int, change: Callable[[Stored], Stored]) -> Stored:
+def _update_comment(
+    workspace: Workspace, number: int, change: Callable[[StoredComment], StoredComment]
+) -> StoredComment:
     """Apply a change to a saved comment, and return the result."""
     with workspace.files.marks.changing() as marks:
         index = _index_of(workspace.feature, marks.comments, number)
@@ -161,7 +163,7 @@ def _update_comment(workspace: Workspace, number: int, change: Callable[[Stored]
         return marks.comments[index]
 
 
-def _index_of(feature: Feature, comments: list[Stored], number: int) -> int:
+def _index_of(feature: Feature, comments: list[StoredComment], number: int) -> int:
     """Return the position of the comment with that number. Refuse if there is none."""
     for index, comment in enumerate(comments):
         if comment.id == number:
@@ -177,6 +179,6 @@ def _clean_text(feature: Feature, text: str) -> str:
     return text.replace("\r\n", "\n").strip("\n").rstrip()
 
 
-def _current_comment(workspace: Workspace, stored: Stored) -> Comment:
+def _current_comment(workspace: Workspace, stored: StoredComment) -> Comment:
     """Return one comment at the lines that it has in the present request."""
     return current_comments(workspace, [stored])[0]

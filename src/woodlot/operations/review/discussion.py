@@ -4,13 +4,13 @@ from functools import cache
 
 from woodlot.model.checks.status import CheckStatus, check_status
 from woodlot.model.features.record import Feature, Opinion, Record
-from woodlot.model.review.comments import Comment, Place, Side, Stored, reply_to
-from woodlot.model.review.patch import FileDiff, added_lines, followed
+from woodlot.model.review.comments import Comment, Place, Side, StoredComment, reply_to
+from woodlot.model.review.patch import FileDiff, added_lines, follow_lines
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.review.frozen import running_check
 from woodlot.operations.review.location.interface import location_of
+from woodlot.operations.review.submitted import review_being_checked
 from woodlot.operations.review.viewed import change_digests
 from woodlot.operations.worktree.dev import dev_url
 from woodlot.system import diffs, files
@@ -58,13 +58,15 @@ def build_discussion(workspace: Workspace, base: str, tree: str) -> Discussion:
 
 def _check_status(workspace: Workspace, tree: str) -> CheckStatus | None:
     """Return the status of the request's check, or None if the request has another tree by now."""
-    review = running_check(workspace.fleet, workspace.feature) or workspace.feature.review
+    review = review_being_checked(workspace.fleet, workspace.feature) or workspace.feature.review
     if review is None or review.tree != tree:
         return None
     return check_status(workspace.feature, review)
 
 
-def locate_comments(workspace: Workspace, base: str, tree: str, comments: list[Stored]) -> list[Comment]:
+def locate_comments(
+    workspace: Workspace, base: str, tree: str, comments: list[StoredComment]
+) -> list[Comment]:
     """Return stored comments at the lines that they have in the change from `base` to `tree`, with any replies.
 
     If `tree` is empty, each comment stays where it was made.
@@ -104,7 +106,7 @@ class _CommentLocator:
         self._tree = tree
         self._diffs: dict[tuple[str, str], list[FileDiff]] = {}
 
-    def locate(self, stored: Stored) -> tuple[Place, Side, bool]:
+    def locate(self, stored: StoredComment) -> tuple[Place, Side, bool]:
         """Return a comment's place, its side of the diff, and whether its lines have changed since it was made."""
         place, changed = _follow_lines(stored, self._diff(stored.tree, self._tree))
 
@@ -125,7 +127,7 @@ class _CommentLocator:
             return stored.place, "old", False
         return place_in_base, "old", False
 
-    def _was_made_on_another_base(self, stored: Stored) -> bool:
+    def _was_made_on_another_base(self, stored: StoredComment) -> bool:
         """Whether the feature had another base when the comment was made, and git still has that base."""
         if not self._base or stored.base in ("", self._base):
             return False
@@ -140,7 +142,7 @@ class _CommentLocator:
         return self._diffs[old, new]
 
 
-def _follow_lines(stored: Stored, diff: list[FileDiff]) -> tuple[Place, bool]:
+def _follow_lines(stored: StoredComment, diff: list[FileDiff]) -> tuple[Place, bool]:
     """Return where a diff from the comment's tree takes its lines, and whether it changes them."""
     path, lines = stored.place
     file = next((file for file in diff if file.change.paths[-1] == path), None)
@@ -151,12 +153,12 @@ def _follow_lines(stored: Stored, diff: list[FileDiff]) -> tuple[Place, bool]:
         is_only_renamed = file.change.status == "renamed" and not file.hunks
         return Place(file.change.path, lines), not is_only_renamed
 
-    lines, changed = followed(file.hunks, lines, stored.quoted)
+    lines, changed = follow_lines(file.hunks, lines, stored.quoted)
     return Place(file.change.path, lines), changed
 
 
 def _keep_on_added_lines(
-    stored: Stored, place: Place, old_change: list[FileDiff], new_change: list[FileDiff]
+    stored: StoredComment, place: Place, old_change: list[FileDiff], new_change: list[FileDiff]
 ) -> tuple[Place, bool]:
     """Move a comment that was on a line which the feature added to the most similar line that it adds now.
 

@@ -17,7 +17,7 @@ def folded_files(workspace: Workspace, base: str, tree: str, changes: list[FileC
     A file is known by its name, or by a mark at its top. Its linguist-generated attribute overrules both.
     """
     paths = [change.path for change in changes]
-    kinds = {path: generated_files.by_name(path) for path in paths}
+    kinds = {path: generated_files.kind_by_name(path) for path in paths}
 
     marked = list(_marked_as_generated(workspace, tree, paths))
     marked_in_base = set(_marked_as_generated(workspace, base, marked))

@@ -2,12 +2,12 @@
 
 from contextlib import suppress
 
-from woodlot.forges.forge import Forge, Remark
+from woodlot.forges.forge import Forge, ForgeComment
 from woodlot.model.checks.digest import digest
 from woodlot.model.errors import BadInput
 from woodlot.model.features.record import Feature
 from woodlot.model.landing.pull_requests import PullRequestStatus, pr_of
-from woodlot.model.review.comments import MAX_COMMENT_BYTES, Place, Stored
+from woodlot.model.review.comments import MAX_COMMENT_BYTES, Place, StoredComment
 from woodlot.model.text import printable, shortened
 from woodlot.model.transitions import landings
 from woodlot.operations.core.workspace import Workspace
@@ -39,15 +39,17 @@ def import_pull_request_comments(workspace: Workspace, forge: Forge, status: Pul
             for draft in drafts:
                 if _content_key(draft) not in saved:
                     marks.add(draft, above=workspace.feature.sent_comments)
-    return workspace.update(lambda feature: landings.heard(feature, status.activity, list(remarks)))
+    return workspace.update(
+        lambda feature: landings.record_forge_comments(feature, status.activity, list(remarks))
+    )
 
 
-def _content_key(comment: Stored) -> tuple[object, ...]:
+def _content_key(comment: StoredComment) -> tuple[object, ...]:
     """Return what two copies of the same comment have in common."""
     return comment.author, comment.text, comment.tree, comment.path, comment.quoted
 
 
-def _as_draft(workspace: Workspace, remark: Remark, head: str) -> Stored:
+def _as_draft(workspace: Workspace, remark: ForgeComment, head: str) -> StoredComment:
     """Convert a forge's comment to woodlot's. If its line cannot be found, it is about the whole file."""
     text = printable(remark.body.replace("\r\n", "\n")).strip()
     text = shortened(text, MAX_COMMENT_BYTES // 4)

@@ -7,16 +7,16 @@ from woodlot.model.checks.toolchains import declares_dependencies
 from woodlot.model.errors import CheckError, RunnerFailed
 from woodlot.model.features.lifecycle import Phase
 from woodlot.model.features.record import NO_COMMAND, FailedRun, Review
-from woodlot.model.review.red_flags import named_by
+from woodlot.model.review.red_flags import paths_named_by
 from woodlot.model.text import listed, printable
 from woodlot.model.transitions import reviews
 from woodlot.operations.checks.history import History, change_history
 from woodlot.operations.checks.trial import run_trial
 from woodlot.operations.checks.validation import (
     CheckResult,
-    excerpt,
+    failed_on_woodlots_files,
+    failure_excerpt,
     runner_failed,
-    tripped_on_our_files,
     validate_worktree,
 )
 from woodlot.operations.core.workspace import Workspace
@@ -31,7 +31,7 @@ from woodlot.operations.review.commit_hooks import (
 from woodlot.operations.review.notes import ignored_file_notes, left_out_notes
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.dev import dev_url
-from woodlot.operations.worktree.generated_files import Leavings
+from woodlot.operations.worktree.generated_files import GeneratedFileTracker
 from woodlot.operations.worktree.submodules import share_submodule_commits
 from woodlot.system import clock, tracked_files
 from woodlot.system.snapshot import Snapshot, hidden_differences, raw_diff
@@ -54,7 +54,7 @@ class Gate:
         self._keep_in_review = keep_in_review
         self._first_failure = ""  # its message; set only with `keep_in_review`
         self._notes: list[str] = []
-        self._generated_files = Leavings(workspace)
+        self._generated_files = GeneratedFileTracker(workspace)
         self._runner_failed = False
         self._message = ""
 
@@ -66,7 +66,7 @@ class Gate:
         workspace.require_own_branch()
         if workspace.feature.phase is not Phase.REVIEW:
             with self._waivable():
-                scripts.before(workspace, Phase.REVIEW)
+                scripts.run_pre_hook(workspace, Phase.REVIEW)
 
         parents = workspace.parents()
         base = workspace.fork_point(*parents)
@@ -100,7 +100,7 @@ class Gate:
             waived=self._anyway and not self._runner_failed,  # a runner's outage excuses no later failure
             checked_at=clock.iso(result.at) if result.at else "",
             checked_in=result.where,
-            output=excerpt(result.failure),
+            output=failure_excerpt(result.failure),
             objection=self._first_failure,
             flaky=flaky,
         )
@@ -187,11 +187,11 @@ class Gate:
             History(workspace, tree_after_run, workspace.checks).add_failure(failure)
 
         # A request that passed on these files stays in review, and would land on the pass of its merged result.
-        standing = workspace.feature.review
-        if standing is None or standing.tree != tree or standing.checks != workspace.checks:
+        request = workspace.feature.review
+        if request is None or request.tree != tree or request.checks != workspace.checks:
             return
-        if standing.passed or standing.carried_over:
-            change_history(workspace, standing.base, tree, workspace.checks).add_failure(failure)
+        if request.passed or request.carried_over:
+            change_history(workspace, request.base, tree, workspace.checks).add_failure(failure)
             workspace.update(lambda feature: reviews.found_flaky(feature, failure))
 
     def _validate_on_runner(self, tree: str) -> CheckResult:
@@ -217,7 +217,7 @@ class Gate:
 
         stamps_before = tracked_files.stamps(workspace.git)
         result = self._validate_in_worktree()
-        if tripped_on_our_files(workspace, result):
+        if failed_on_woodlots_files(workspace, result):
             return self._validate_without_woodlots_files(tree, result)
         if result.failure:
             hidden = hidden_differences(workspace.git)
@@ -234,7 +234,7 @@ class Gate:
         return result
 
     def _validate_in_worktree(self) -> CheckResult:
-        with self._generated_files.sorted_out():
+        with self._generated_files.watching_check():
             return validate_worktree(self._workspace, "validation", self._workspace.validation_command)
 
     def _validate_without_woodlots_files(self, tree: str, failed: CheckResult) -> CheckResult:
@@ -257,7 +257,9 @@ class Gate:
         if first_base == base or not workspace.setup_script:
             return []
         changed = workspace.git.changed_paths(first_base, base)
-        return sorted({*filter(declares_dependencies, changed), *named_by(workspace.setup_script, changed)})
+        return sorted(
+            {*filter(declares_dependencies, changed), *paths_named_by(workspace.setup_script, changed)}
+        )
 
     def _confirm_for_tree(self, snapshot: Snapshot, result: CheckResult) -> CheckResult | None:
         """Return the result that holds for the snapshot's tree, given the result of a run in the worktree.
@@ -280,7 +282,7 @@ class Gate:
             return result
 
         if changed_by_set_up:
-            workspace.byproducts.forget(changed_by_set_up)
+            workspace.generated_files.forget(changed_by_set_up)
             self._notes.append(
                 f"Changed by set-up, and included as the check needs them: {listed(changed_by_set_up)}"
             )

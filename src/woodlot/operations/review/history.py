@@ -7,7 +7,7 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.parts import Dropped
 from woodlot.system import diffs
 from woodlot.system.git import Git
-from woodlot.system.snapshot import Entry, overlaid, raw_diff
+from woodlot.system.snapshot import Entry, raw_diff, tree_with_entries
 
 
 def unpublished_commits(workspace: Workspace, base: str, tips: Iterable[str]) -> list[str]:
@@ -91,7 +91,7 @@ def _tree_without_dropped(git: Git, commit: str, parents: list[str], review: Rev
     entries += _entries_from_parents(git, commit, parents, whole)
 
     entries.sort(key=lambda entry: entry.status != "D")  # removals first, as a file may take a folder's place
-    return overlaid(git, git.tree_of(commit), entries)
+    return tree_with_entries(git, git.tree_of(commit), entries)
 
 
 def _lines(git: Git, tree: str, path: str) -> set[str]:

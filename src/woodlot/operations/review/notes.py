@@ -89,7 +89,7 @@ def red_flag_notes(
         **{f"Changes {kind}": paths for kind, paths in red_flags.sensitive_paths(changed).items()},
         "Binary, so the diff does not show them": binary,
         "The commits on the branch hold earlier versions of": with_earlier_versions,
-        "Edits its own check, whose command names": red_flags.named_by(check_commands, changed),
+        "Edits its own check, whose command names": red_flags.paths_named_by(check_commands, changed),
     }
     return [f"{flag}: {listed(paths)}" for flag, paths in paths_by_flag.items() if paths]
 

@@ -9,14 +9,22 @@ from woodlot.model.errors import BadInput, NotFound
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature, Review
 from woodlot.model.review.comments import Place
-from woodlot.model.review.patch import CONTEXT, FileChange, FileDiff, Hunk, runs, undone, with_folders
+from woodlot.model.review.patch import (
+    CONTEXT,
+    FileChange,
+    FileDiff,
+    Hunk,
+    changed_runs,
+    revert_hunk,
+    with_folders,
+)
 from woodlot.model.text import listed
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.system import diffs, filters
 from woodlot.system.git import Git
-from woodlot.system.snapshot import Entry, overlaid, raw_diff
+from woodlot.system.snapshot import Entry, raw_diff, tree_with_entries
 
 
 class Dropped(NamedTuple):
@@ -65,7 +73,7 @@ def changes_at(fleet: Fleet, feature: Feature, changes: Sequence[FileChange], ty
 
 
 @operation("drop")
-def part_at(fleet: Fleet, feature: Feature, base: str, tree: str, place: Place) -> FileDiff:
+def preview_drop(fleet: Fleet, feature: Feature, base: str, tree: str, place: Place) -> FileDiff:
     """Return the diff that a drop at this place would take out."""
     git = fleet.repository(feature).git
     change = changes_at(fleet, feature, diffs.file_changes(git, base, tree), place.path)[0]
@@ -98,7 +106,7 @@ def drop_from_tree(workspace: Workspace, review: Review, parts: Sequence[Place])
         if change.path not in whole:
             in_part.add(change.path)
             entries.append(_revert_hunks(git, review, change, hunks, reverting[change.path]))
-    return Dropped(overlaid(git, review.tree, entries), whole, in_part)
+    return Dropped(tree_with_entries(git, review.tree, entries), whole, in_part)
 
 
 def _choose_files_and_hunks(
@@ -144,7 +152,7 @@ def _revert_hunks(
         return whole_file  # only its stored form has changed, which has no parts
 
     for start in sorted(hunks, reverse=True):  # from the bottom, so that the other hunks' line numbers hold
-        text = undone(hunks[start], base_text, text)
+        text = revert_hunk(hunks[start], base_text, text)
     blob = filters.store_text(git, review.tree, change.path, text)
     return whole_file._replace(new_mode=whole_file.old_mode, new_id=blob)
 
@@ -156,7 +164,7 @@ def _hunks_at(feature: Feature, file: FileDiff, place: Place) -> list[Hunk]:
         last = max(run.new.start, run.new.stop - 1)  # a removal is at the line that follows it
         return max(0, run.new.start - place.lines[-1], place.lines[0] - last)
 
-    nearby = [run for hunk in file.hunks for run in runs(hunk) if distance(run) <= CONTEXT]
+    nearby = [run for hunk in file.hunks for run in changed_runs(hunk) if distance(run) <= CONTEXT]
     if not nearby:
         raise NotFound(f"{feature.name} changes nothing at {place}", hint=command("diff", feature.name))
 

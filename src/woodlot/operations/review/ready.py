@@ -83,24 +83,26 @@ def finish_work(
     if next_stage(feature.mode, feature.stage):
         finish_stage(workspace)
         return None
-    workspace.byproducts.forget(include)
+    workspace.generated_files.forget(include)
     return submit(workspace, message, anyway=anyway)
 
 
-def submit(workspace: Workspace, message: str = "", *, anyway: bool = False, staying: bool = False) -> Review:
+def submit(
+    workspace: Workspace, message: str = "", *, anyway: bool = False, keep_in_review: bool = False
+) -> Review:
     """Run the gate, and put the feature in review with the new request. Needs the feature's lock.
 
     `Gate` describes the two flags.
     """
     feature = workspace.feature
     _require_submittable(feature)
-    message = as_message(message) or _default_message(feature)
+    message = as_commit_message(message) or _default_message(feature)
     workspace.update(lambda current: reviews.propose(current, message))
 
     workspace.require_worktree()
     stop_own_check_ahead(workspace)  # it starts again when the feature's lock is free
     save_checkpoint(workspace, "ready", staged_too=True)
-    review = Gate(workspace, anyway=anyway, keep_in_review=staying).freeze(message)
+    review = Gate(workspace, anyway=anyway, keep_in_review=keep_in_review).freeze(message)
 
     wants_check_ahead = can_check_ahead(workspace, review)
     is_entering_review = feature.phase is not Phase.REVIEW
@@ -108,9 +110,9 @@ def submit(workspace: Workspace, message: str = "", *, anyway: bool = False, sta
     def submitted(current: Feature) -> Feature:
         current = reviews.submit(current, review, clock.now())
         if is_entering_review:
-            current = reviews.entered(current, time.time(), workspace.config.reviewer)
+            current = reviews.begin_review_round(current, time.time(), workspace.config.reviewer)
         if wants_check_ahead:
-            current = phases.want_side_check(current, BackgroundCheck.AHEAD)
+            current = phases.request_background_check(current, BackgroundCheck.AHEAD)
         return current
 
     workspace.update(submitted, did="ready", anyway=anyway)
@@ -118,11 +120,11 @@ def submit(workspace: Workspace, message: str = "", *, anyway: bool = False, sta
         wake_supervisor(workspace.fleet)
     save_checkpoint(workspace, "ready")
     if is_entering_review:
-        scripts.after(workspace, Phase.REVIEW)
+        scripts.run_post_hook(workspace, Phase.REVIEW)
     return review
 
 
-def as_message(text: str) -> str:
+def as_commit_message(text: str) -> str:
     """Return text as a commit message: trimmed, printable, and with Unix line endings."""
     return printable(text.replace("\r\n", "\n").strip())
 

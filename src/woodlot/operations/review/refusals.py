@@ -180,7 +180,7 @@ def _refuse_stale_checkouts(workspace: Workspace, base: str, tree: str) -> None:
     When the base moves a pointer and the submodule's checkout does not follow, that checkout looks like a change.
     """
     git = workspace.git
-    for move in submodules.moves(git, base, tree):
+    for move in submodules.pointer_changes(git, base, tree):
         is_top_level = move.old and submodules.pointer_at(
             git, base, move.path
         )  # not inside another submodule

@@ -20,11 +20,6 @@ from woodlot.operations.review.ahead import refresh_check_ahead
 from woodlot.operations.review.conflicts import RequestConflicts, request_conflicts
 from woodlot.operations.review.discussion import Discussion, build_discussion
 from woodlot.operations.review.folding import folded_files
-from woodlot.operations.review.frozen import (
-    incoming_commits,
-    review_of,
-    running_check,
-)
 from woodlot.operations.review.gate import NothingChanged
 from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.review.notes import (
@@ -33,8 +28,13 @@ from woodlot.operations.review.notes import (
     red_flag_notes,
 )
 from woodlot.operations.review.ready import submit
-from woodlot.operations.review.rounds import on_present_base
+from woodlot.operations.review.rounds import seen_tree_on_new_base
 from woodlot.operations.review.shown import with_fetched_request
+from woodlot.operations.review.submitted import (
+    incoming_commits,
+    review_being_checked,
+    review_of,
+)
 from woodlot.operations.review.submodule_notes import submodule_change_notes
 from woodlot.system import diffs
 from woodlot.system.diffs import Commit
@@ -102,7 +102,7 @@ def open_review(fleet: Fleet, feature: Feature) -> ReviewRequest:
             fleet.report.step(f"{feature.name} has changed since it was checked")
             review = _resubmit(workspace)
 
-        workspace.update(lambda feature: reviews.opened(feature, review.tree))
+        workspace.update(lambda feature: reviews.record_opened(feature, review.tree))
         refresh_check_ahead(workspace)
         return current_request(workspace)
 
@@ -110,7 +110,7 @@ def open_review(fleet: Fleet, feature: Feature) -> ReviewRequest:
 @operation("review")
 def request_being_checked(fleet: Fleet, feature: Feature) -> ReviewRequest | None:
     """Return the request whose check is still running, if there is one."""
-    review = running_check(fleet, feature)
+    review = review_being_checked(fleet, feature)
     if review is None:
         return None
     return _build_request(Workspace(fleet, fleet.current(feature)), review, running=True)
@@ -120,7 +120,7 @@ def request_being_checked(fleet: Fleet, feature: Feature) -> ReviewRequest | Non
 def present_request(fleet: Fleet, feature: Feature) -> str | None:
     """Return the id of the request that is being checked or is in review, if there is one."""
     feature = fleet.current(feature)
-    review = running_check(fleet, feature)
+    review = review_being_checked(fleet, feature)
     if review is None and feature.open:
         review = feature.review
     return request_id(review) if review else None
@@ -128,7 +128,7 @@ def present_request(fleet: Fleet, feature: Feature) -> str | None:
 
 @query
 def is_being_checked(fleet: Fleet, feature: Feature) -> bool:
-    return running_check(fleet, feature) is not None
+    return review_being_checked(fleet, feature) is not None
 
 
 @query
@@ -148,7 +148,7 @@ def require_review(fleet: Fleet, feature: Feature) -> None:
 def _resubmit(workspace: Workspace) -> Review:
     """Submit a changed worktree again. If it fails, add a reviewer's ways forward to the error's hint."""
     try:
-        with workspace.fleet.by_itself():
+        with workspace.fleet.acting_as_woodlot():
             return submit(workspace)
     except CheckError as error:
         name = workspace.feature.name
@@ -161,7 +161,7 @@ def _resubmit(workspace: Workspace) -> Review:
 
 def current_request(workspace: Workspace) -> ReviewRequest:
     """Return the request that is in the workspace's record. Refuse if the feature is not in review."""
-    review = reviews.as_it_stands(review_of(workspace.feature))
+    review = reviews.without_stale_result(review_of(workspace.feature))
     return _build_request(workspace, review, running=False)
 
 
@@ -178,7 +178,7 @@ def _build_request(workspace: Workspace, review: Review, *, running: bool) -> Re
     since_last_review = []
     if review.since:
         earlier_base = reviews.base_of(feature, review.since)
-        since_tree = on_present_base(git, review.since, earlier_base, review.base, review.tree)
+        since_tree = seen_tree_on_new_base(git, review.since, earlier_base, review.base, review.tree)
         since_last_review = diffs.file_changes(git, since_tree, review.tree)
 
     approved = feature.approval is not None and not running

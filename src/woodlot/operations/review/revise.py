@@ -21,7 +21,7 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.comments import current_comments, unsent_comments
 from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.sessions.ask import refuse_while_asked
-from woodlot.operations.sessions.send import must_wait_for_a_place, rouse
+from woodlot.operations.sessions.send import must_wait_for_slot, wake_agent
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.landed import base_for_more_work
 from woodlot.store.agent_requests import AgentRequestFile
@@ -51,9 +51,9 @@ def revise(fleet: Fleet, feature: Feature, feedback: str = "", *, shown: str = "
             _revise_merged(workspace, feedback)
         elif is_stuck and feature.host:
             # Imported here to keep the hosts subsystem out of commands on local features.
-            from woodlot.operations.hosts.commands import done
+            from woodlot.operations.hosts.commands import run_on_host_with_summary
 
-            return done(fleet, feature, "revise", message=feedback)
+            return run_on_host_with_summary(fleet, feature, "revise", message=feedback)
         elif by_person and is_stuck:
             _repeat_stage(workspace, feedback)
         elif by_person:
@@ -119,8 +119,8 @@ def reopen_after_merge(workspace: Workspace, along_with: Callable[[Feature], Fea
     base = base_for_more_work(workspace, workspace.gate_git.tip(workspace.feature.branch))
 
     def reopened(feature: Feature) -> Feature:
-        feature = hosted.owing(feature, hosted.REVISE)
-        feature = creation.go_on_after_merge(feature, base, clock.now())
+        feature = hosted.add_pending_decision(feature, hosted.REVISE)
+        feature = creation.reopen_after_merge(feature, base, clock.now())
         return along_with(feature)
 
     workspace.update(reopened, did="revise")
@@ -139,8 +139,8 @@ def _repeat_stage(workspace: Workspace, feedback: str) -> None:
     else:
         message = prompts.feedback(feedback)
     with_message = queue_message(workspace.files, message)
-    workspace.update(lambda feature: stages.try_again(with_message(feature)), did="revise")
-    rouse(workspace)
+    workspace.update(lambda feature: stages.repeat_stage(with_message(feature)), did="revise")
+    wake_agent(workspace)
 
 
 def reopen(workspace: Workspace, message: str, comments: Sequence[int] = (), shown: str = "") -> None:
@@ -156,14 +156,14 @@ def reopen(workspace: Workspace, message: str, comments: Sequence[int] = (), sho
     refuse_closed(feature)
     if feature.phase is not Phase.REVIEW:
         raise WrongState(f"{feature.name} is not in review", hint=_hint_outside_review(feature, message))
-    scripts.before(workspace, Phase.IMPLEMENTING)
+    scripts.run_pre_hook(workspace, Phase.IMPLEMENTING)
 
     seen_tree = feature.seen_tree
     if message and feature.review:  # feedback is a person's answer to the request
         seen_tree = shown or feature.review.tree
 
     def answered(current: Feature) -> Feature:
-        return reviews.comments_sent(reviews.answered(current, seen_tree), comments)
+        return reviews.comments_sent(reviews.record_answered(current, seen_tree), comments)
 
     send_back(workspace, message, answered)
 
@@ -187,18 +187,18 @@ def send_back(
     _discard_ready_request(workspace)
     with_message = queue_message(workspace.files, message)
     is_in_review = workspace.feature.phase is Phase.REVIEW
-    must_wait = is_in_review and bool(message) and must_wait_for_a_place(workspace)
+    must_wait = is_in_review and bool(message) and must_wait_for_slot(workspace)
 
     def sent_back(feature: Feature) -> Feature:
-        feature = hosted.owing(feature, hosted.REVISE)
+        feature = hosted.add_pending_decision(feature, hosted.REVISE)
         if is_in_review:
             feature = reviews.reopen(feature)
-            feature = runs.awaiting_place(feature, must_wait)
+            feature = runs.set_awaiting_slot(feature, must_wait)
         return along_with(with_message(feature))
 
     workspace.update(sent_back, did="revise")
     if is_in_review:
-        scripts.after(workspace, Phase.IMPLEMENTING)
+        scripts.run_post_hook(workspace, Phase.IMPLEMENTING)
     location_of(workspace).announce_reopening(with_message=bool(message))
 
 

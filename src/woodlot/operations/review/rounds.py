@@ -8,7 +8,7 @@ from woodlot.model.review.patch import FileChange
 from woodlot.operations.core.workspace import Workspace
 from woodlot.system.diffs import Commit
 from woodlot.system.git import Git
-from woodlot.system.snapshot import Entry, overlaid, raw_diff
+from woodlot.system.snapshot import Entry, raw_diff, tree_with_entries
 
 UNCHANGED = "The files are the same as at your last review"
 _MARKER_LABELS = {"<": "a conflict, now resolved: as you last reviewed it", ">": "as the base has it now"}
@@ -23,7 +23,7 @@ def is_unchanged(feature: Feature, review: Review, since_last_review: list[FileC
     return review.tree == feature.seen_tree and bases == {review.base}
 
 
-def on_present_base(git: Git, seen_tree: str, old_base: str, new_base: str, new_tree: str) -> str:
+def seen_tree_on_new_base(git: Git, seen_tree: str, old_base: str, new_base: str, new_tree: str) -> str:
     """Return a tree that a person saw, as an update to `new_base` would have left it.
 
     The diff from there to `new_tree` shows what is new since they looked, without what merely came from the base.
@@ -51,7 +51,7 @@ def on_present_base(git: Git, seen_tree: str, old_base: str, new_base: str, new_
             replacements[entry.path] = with_markers
         elif entry.path in differing_from_base:
             replacements[entry.path] = entry
-    return overlaid(git, merged.tree, list(replacements.values()))
+    return tree_with_entries(git, merged.tree, list(replacements.values()))
 
 
 def _with_labelled_markers(git: Git, entry: Entry) -> Entry | None:

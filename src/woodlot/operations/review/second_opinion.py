@@ -14,7 +14,7 @@ from woodlot.model.errors import External, NotFound, WoodlotError, as_error
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature, Opinion, Review
 from woodlot.model.guard.permissions import JOB, REVIEWER
-from woodlot.model.review.comments import MAX_COMMENT_BYTES, Place, Stored, findings
+from woodlot.model.review.comments import MAX_COMMENT_BYTES, Place, StoredComment, findings
 from woodlot.model.sandbox.isolation import without_forge_token
 from woodlot.model.sessions import prompts
 from woodlot.model.supervisor.decisions import Action
@@ -54,11 +54,11 @@ def second_opinion(fleet: Fleet, feature: Feature, agent: str) -> Opinion:
 
 
 @operation(JOB)
-def opinion_on_the_side(fleet: Fleet, feature: Feature) -> None:
+def background_opinion(fleet: Fleet, feature: Feature) -> None:
     """Get the opinion that the `reviewer` setting has asked for, unless it has come already."""
     feature = fleet.current(feature)
     if feature.review and feature.opinion and not feature.opinion.summary:
-        with suppress(WoodlotError), fleet.by_itself():  # the request shows what went wrong
+        with suppress(WoodlotError), fleet.acting_as_woodlot():  # the request shows what went wrong
             _get_opinion(Workspace(fleet, feature), feature.review, feature.opinion.agent)
 
 
@@ -97,7 +97,7 @@ def _record_opinion(workspace: Workspace, agent: str, summary: str, submitted_at
     def with_opinion(feature: Feature) -> Feature:
         if feature.submitted_at != submitted_at:
             return feature
-        return reviews.opined(feature, opinion)
+        return reviews.record_opinion(feature, opinion)
 
     workspace.update(with_opinion)
     return opinion
@@ -109,7 +109,9 @@ def _refuse_if_removed(workspace: Workspace) -> None:
         raise NotFound(f"{feature.name} was removed meanwhile", hint=command("restore", feature.name))
 
 
-def _finding_as_draft(workspace: Workspace, review: Review, agent: str, place: Place, text: str) -> Stored:
+def _finding_as_draft(
+    workspace: Workspace, review: Review, agent: str, place: Place, text: str
+) -> StoredComment:
     """Make a comment of a finding. If its place does not exist, the comment is about the whole change."""
     text = shortened(printable(text), MAX_COMMENT_BYTES // 4)
     for prefix in ("", "./", f"{prompts.REVIEWED_FOLDER}/", "b/"):  # the ways in which agents write a path
@@ -141,7 +143,7 @@ def _run_reviewer(workspace: Workspace, review: Review, agent: str) -> str:
         (copy / ".git").unlink()  # the reviewer gets plain files, and no way into the repository
         (folder / prompts.REVIEWED_PATCH).write_bytes(os.fsencode(patch))
 
-        args = client.reading_command(prompt, scratch)
+        args = client.read_only_command(prompt, scratch)
         script.write_bytes(os.fsencode(f"exec {shlex.join(args)} >{shlex.quote(str(answer_file))}"))
         variables = {REVIEWER: agent, environment.OWNER: workspace.feature.id, "PWD": str(folder)}
         sandbox = for_second_opinion(workspace, client, agent, without_forge_token(fleet.env) | variables)

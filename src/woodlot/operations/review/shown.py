@@ -5,8 +5,8 @@ from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature, Review
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.review.frozen import review_of, running_check
 from woodlot.operations.review.location.interface import location_of
+from woodlot.operations.review.submitted import review_being_checked, review_of
 
 
 def with_fetched_request(fleet: Fleet, feature: Feature) -> Feature:
@@ -20,7 +20,7 @@ def with_fetched_request(fleet: Fleet, feature: Feature) -> Feature:
 
 def shown_review(fleet: Fleet, feature: Feature) -> Review:
     """Return the request that a person is shown: the one being checked, or else the submitted one."""
-    review = running_check(fleet, feature) or review_of(with_fetched_request(fleet, feature))
+    review = review_being_checked(fleet, feature) or review_of(with_fetched_request(fleet, feature))
     if not review.tree:
         raise WrongState(f"{feature.name} has not been checked yet", hint=command("review", feature.name))
     return review

@@ -9,7 +9,7 @@ from woodlot.model.review.patch import FileChange
 from woodlot.model.text import counted, listed, printable
 from woodlot.operations.core.workspace import Workspace
 from woodlot.system import diffs, submodules
-from woodlot.system.submodules import Move
+from woodlot.system.submodules import PointerChange
 
 _MOST_COMMITS_NAMED = 30
 
@@ -20,7 +20,7 @@ def submodule_change_notes(workspace: Workspace, review: Review, files: list[Fil
         return []
 
     notes = []
-    for move in submodules.moves(workspace.repository.git, review.base, review.tree):
+    for move in submodules.pointer_changes(workspace.repository.git, review.base, review.tree):
         notes += _describe_move(move)
         if is_unpushed(move):
             notes.append(
@@ -30,7 +30,7 @@ def submodule_change_notes(workspace: Workspace, review: Review, files: list[Fil
     return [printable(note) for note in notes]
 
 
-def _describe_move(move: Move) -> list[str]:
+def _describe_move(move: PointerChange) -> list[str]:
     """Return notes that say what happens to one submodule, and whether the diff can show it."""
     if not move.new:
         return [f"Removes the submodule {move.path}"]
@@ -50,7 +50,7 @@ def _describe_move(move: Move) -> list[str]:
     return notes
 
 
-def _describe_history(move: Move) -> str:
+def _describe_history(move: PointerChange) -> str:
     """Return a note that names the commits which a submodule gains and loses."""
     try:
         gained = diffs.commits_between(move.copies.git, [move.old], [move.new])
@@ -71,21 +71,21 @@ def _list_commits(commits: list[diffs.Commit]) -> str:
     return f"{counted(len(commits), 'commit')}: {listed(names, _MOST_COMMITS_NAMED)}"
 
 
-def is_unpushed(move: Move) -> bool:
+def is_unpushed(move: PointerChange) -> bool:
     """Whether this machine has the submodule's new commit, and knows of no remote that does."""
     if not move.new or not submodules.has_commit(move.copies, move.new):
         return False
     return not submodules.is_known_pushed(move.copies, move.new)
 
 
-def push_command(workspace: Workspace, move: Move) -> str:
+def push_command(workspace: Workspace, move: PointerChange) -> str:
     """Return a command that pushes the submodule's new commit, to a branch that is named like the feature's."""
     folder = _folder_with_new_commit(workspace, move)
     refspec = f"{move.new[:10]}:refs/heads/{workspace.feature.branch}"
     return shlex.join(["git", "-C", str(folder), "push", "origin", refspec])
 
 
-def _folder_with_new_commit(workspace: Workspace, move: Move) -> Path:
+def _folder_with_new_commit(workspace: Workspace, move: PointerChange) -> Path:
     """Return a copy of the submodule that has its new commit. The one in the feature's worktree is preferred."""
     git = workspace.repository.git
     own_checkout = workspace.feature.worktree / move.path

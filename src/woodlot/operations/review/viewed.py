@@ -49,7 +49,7 @@ def change_digests(workspace: Workspace, base: str, tree: str) -> dict[str, str]
     """Return a digest of each changed file's change, by path. Files inside submodules are included."""
     git = workspace.repository.git
     digests = {entry.path: digest(entry) for entry in raw_diff(git, "diff-tree", "-r", base, tree)}
-    for move in submodules.moves(git, base, tree):
+    for move in submodules.pointer_changes(git, base, tree):
         for change in diffs.changes_in_submodule(move) or []:
             digests.setdefault(change.path, digest((change.path, move.old, move.new)))
     return digests

@@ -24,7 +24,7 @@ def confinement_mode(config: Config, agent: Agent | None = None) -> str:
 
 def require_sandbox(env: Environment) -> None:
     """Raise an error that says why, if no sandbox can run in this environment."""
-    obstacle = bubblewrap.obstacle(env)
+    obstacle = bubblewrap.find_obstacle(env)
     if obstacle:
         ways = [obstacle.remedy, "go without, by `--no-confine` or the setting `confine`"]
         raise External(obstacle.why, hint=", or ".join(filter(None, ways)))
@@ -39,7 +39,7 @@ def scripts_are_confined(workspace: Workspace) -> bool:
         require_sandbox(workspace.launch_environment)
         return True
     if workspace.sandbox_works is None:
-        workspace.sandbox_works = bubblewrap.obstacle(workspace.launch_environment) is None
+        workspace.sandbox_works = bubblewrap.find_obstacle(workspace.launch_environment) is None
     return workspace.sandbox_works
 
 

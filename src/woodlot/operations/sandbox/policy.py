@@ -39,7 +39,7 @@ def common_policy(
 
     policy.hide(_real([*workspace.fleet.home.secrets, *_tmux_sockets(workspace, env)]))
     configs = [ssh_config.SYSTEM_CONFIG, environment.expanded("~/.ssh/config", env)]
-    for path, copy in ssh_config.own_copies(configs, workspace.files.sandbox / "ssh").items():
+    for path, copy in ssh_config.copy_root_owned_configs(configs, workspace.files.sandbox / "ssh").items():
         policy.substitute(path, copy, Access.READ)
     return policy
 

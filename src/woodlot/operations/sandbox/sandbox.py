@@ -37,7 +37,7 @@ def for_agent(workspace: Workspace, client: "Client", name: str, env: Environmen
     policy.allow([workspace.feature.worktree, *agents_git_folders(workspace)])
     policy.allow(workspace.repository.root / path for path in client.files_in_main_checkout)
     if client.hooked:
-        policy.allow(workspace.files.open_for_hook())
+        policy.allow(workspace.files.create_hook_files())
     return _sandbox(policy, env, git_settings.variables_for_agent(workspace, env))
 
 
@@ -48,7 +48,7 @@ def for_second_opinion(workspace: Workspace, client: "Client", name: str, env: E
     """
     if workspace.config.confine == "always":
         require_sandbox(env)
-    elif workspace.config.confine == "never" or bubblewrap.obstacle(env):
+    elif workspace.config.confine == "never" or bubblewrap.find_obstacle(env):
         return Sandbox([], env)
     policy = _with_client_state(workspace, client, name, env)
     return _sandbox(policy, env, git_settings.variables_for_script(workspace, env))

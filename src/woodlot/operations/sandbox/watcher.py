@@ -16,7 +16,7 @@ from woodlot.model.features.record import Feature
 from woodlot.model.guard.permissions import JOB
 from woodlot.model.sessions import prompts
 from woodlot.model.sessions.activity import Activity, command_spans
-from woodlot.model.supervisor.decisions import may_stray
+from woodlot.model.supervisor.decisions import may_change_outside
 from woodlot.model.text import printable
 from woodlot.model.transitions import blocks
 from woodlot.operations.core.caller import agent_running
@@ -51,7 +51,7 @@ def notice_changes(fleet: Fleet, feature: Feature) -> None:
     began = time.time()
     last_look = LookFile(fleet.home, repository.git_dir)
     before = last_look.read()
-    suspects = [other for other in _features_of(fleet, repository) if may_stray(other)]
+    suspects = [other for other in _features_of(fleet, repository) if may_change_outside(other)]
 
     survey = _Survey(fleet, repository, before, since=last_look.time())
     if all(suspect.confined for suspect in suspects):
@@ -174,7 +174,7 @@ def _is_in_use(fleet: Fleet, feature: Feature) -> bool:
         return True
     if feature.agent and not feature.agent.hooked and agent_running(feature):
         return True
-    return fleet.files(feature).pulse().activity is Activity.WORKING
+    return fleet.files(feature).agent_activity().activity is Activity.WORKING
 
 
 def _is_explained(fleet: Fleet, change: _Change) -> bool:
@@ -202,6 +202,6 @@ def _report(fleet: Fleet, feature: Feature, changes: list[_Change], spans: list[
     if not names:
         return
 
-    fleet.update(feature, lambda current: blocks.saw_change_outside(current, names))
+    fleet.update(feature, lambda current: blocks.record_outside_changes(current, names))
     if feature.holder:
         fleet.update(feature, queue_message(fleet.files(feature), prompts.changed_outside(feature, names)))

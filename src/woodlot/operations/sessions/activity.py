@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from woodlot.clients.client import UNFAMILIAR_FORM, Client, InputBox, json_rows
+from woodlot.clients.client import FORMAT_ERRORS, Client, InputBox, json_rows
 from woodlot.model.errors import WoodlotError
 from woodlot.model.features.record import Feature
 from woodlot.model.sessions.activity import Activity, ActivityState
@@ -29,15 +29,15 @@ class Watcher:
         self.client = client
         self.env = env
         self.files = fleet.files(feature)
-        self._awaiting_first_prompt = not (prompted or client.greets)
+        self._awaiting_first_prompt = not (prompted or client.calls_hook_on_start)
         self._asked_at = 0.0
 
     def look(self) -> None:
         """Add an event to the activity log, if one has happened that no hook reported."""
-        with suppress(WoodlotError, OSError, *UNFAMILIAR_FORM):  # an error here would end the agent
-            state = self.files.pulse()
+        with suppress(WoodlotError, OSError, *FORMAT_ERRORS):  # an error here would end the agent
+            state = self.files.agent_activity()
             kind, detail = self._unreported_event(state)
-            if kind and self.files.pulse() == state:
+            if kind and self.files.agent_activity() == state:
                 self.files.signal(kind, detail)
 
     def _unreported_event(self, state: ActivityState) -> tuple[str, str]:

@@ -19,7 +19,7 @@ def pane_screen(fleet: Fleet, feature: Feature) -> Screen | None:
 
 def current_activity(fleet: Fleet, feature: Feature) -> ActivityState:
     """Return the agent's state from its activity log, corrected for whether its process is running."""
-    state = fleet.files(feature).pulse()
+    state = fleet.files(feature).agent_activity()
     if agent_running(feature) and feature.agent and feature.agent.process is None:
         return ActivityState()  # still setting up
     if agent_running(feature) or live_holder(feature):

@@ -26,7 +26,7 @@ from woodlot.operations.sessions.attach import (
     in_own_terminal,
     no_running_agent,
 )
-from woodlot.operations.sessions.send import await_delivery, rouse
+from woodlot.operations.sessions.send import await_delivery, wake_agent
 
 _SETTLED = 3.0  # seconds of idleness, after which a turn has ended without a word
 
@@ -60,7 +60,7 @@ def ask(fleet: Fleet, feature: Feature, question: str) -> Exchange:
             wake_supervisor(fleet)
         else:
             with fleet.working_on(feature, Purpose.STARTING) as feature:
-                rouse(Workspace(fleet, feature))
+                wake_agent(Workspace(fleet, feature))
         try:
             await_delivery(fleet, feature, message)
         except KeyboardInterrupt:

@@ -8,7 +8,7 @@ from woodlot.model.guard.permissions import JOB
 from woodlot.model.results import Done
 from woodlot.model.transitions import runs
 from woodlot.operations.core.caller import agent_running, live_holder, session_of
-from woodlot.operations.core.fleet import Fleet, elsewhere
+from woodlot.operations.core.fleet import Fleet, on_host_error
 from woodlot.operations.core.operation import operation
 from woodlot.system import clock
 
@@ -56,7 +56,7 @@ def bind(
 ) -> Feature:
     """Make the session the feature's holder, if the feature is free or its holder has died."""
     if feature.host:
-        raise elsewhere(feature)
+        raise on_host_error(feature)
 
     def with_holder(feature: Feature) -> Feature:
         holder = feature.holder

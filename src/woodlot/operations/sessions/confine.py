@@ -36,7 +36,7 @@ def require_consent_if_unconfined(fleet: Fleet, agent: Agent, config: Config) ->
     A person who has turned the sandbox off knows already, and is not asked.
     """
     if agent.unattended and confinement_mode(config, agent) == "auto":
-        obstacle = bubblewrap.obstacle(fleet.env)
+        obstacle = bubblewrap.find_obstacle(fleet.env)
         if obstacle:
             require_consent(fleet, obstacle.why)
 
@@ -47,7 +47,7 @@ def settle_confinement(workspace: Workspace, agent: Agent) -> Agent:
     if mode == "never":
         return runs.confined_unless(agent, BY_FLAG if agent.confine == "never" else BY_SETTING)
     # Under "always", the launch has been refused by now if no sandbox can run.
-    obstacle = bubblewrap.obstacle(workspace.launch_environment) if mode == "auto" else None
+    obstacle = bubblewrap.find_obstacle(workspace.launch_environment) if mode == "auto" else None
     if obstacle is None:
         return runs.confined_unless(agent, "")
     remedy = f" To confine agents, {obstacle.remedy}." if obstacle.remedy else ""

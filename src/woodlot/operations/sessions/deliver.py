@@ -72,7 +72,9 @@ class _Typist:
         self.feature_id = feature.id
         self.client = client_of_kind(agent.kind, hooked=agent.hooked)
         # A stage's prompt waits for the turn to end, so that it cannot cross with a repeated `ready`.
-        self.between_turns = feature.outbox[0] == feature.stage_prompt or not self.client.steerable
+        self.between_turns = (
+            feature.outbox[0] == feature.stage_prompt or not self.client.takes_messages_mid_turn
+        )
         self.request_file = AgentRequestFile(feature.worktree_path)
         self.process = agent.process
         self.files = fleet.files(feature)
@@ -95,7 +97,7 @@ class _Typist:
                     # The client took it and never said so. A second copy could do more harm than none.
                     return time.time() - entered_at > _CONFIRMATION
                 message.pasted.touch()
-                self.tmux.paste(pane, prompts.as_text(message.read()))
+                self.tmux.paste(pane, prompts.safe_to_type(message.read()))
                 self._await_text(pane)
             elif not message.pasted.exists():
                 return False  # what is in the box is a person's, half typed
@@ -138,7 +140,7 @@ class _Typist:
 
     def _is_safe_to_type(self, pane: Pane) -> bool:
         """Whether no dialog is open or about to open, and nobody is typing."""
-        state = self.files.pulse()
+        state = self.files.agent_activity()
         now = time.time()
         if state.heard_at is None or (state.activity is Activity.IDLE and now - state.heard_at < _SETTLE):
             return False

@@ -37,7 +37,7 @@ def agent_of(feature: Feature) -> Agent:
 def open_conversation(workspace: Workspace, client: Client, env: Environment) -> Opening:
     """Return how to start the agent: in its old conversation if the client still has it, or else in a new one."""
     agent = agent_of(workspace.reload())
-    resume = client.remembers(agent.conversation, env)
+    resume = client.can_resume(agent.conversation, env)
     prompt = ""
     if not resume:
         again = workspace.files.activity.exists() or workspace.feature.adopted
@@ -115,7 +115,7 @@ def _with_messages(workspace: Workspace, client: Client, prompt: str) -> str:
             continue
         if len(f"{prompt}{text}".encode()) > _MAX_PROMPT_BYTES:
             break
-        prompt = f"{prompt}\n\n{text}" if prompt else prompts.as_text(text)
+        prompt = f"{prompt}\n\n{text}" if prompt else prompts.safe_to_type(text)
         if client.hooked:  # its hook will confirm that the message was received
             message.pasted.touch()
             message.entered.touch()

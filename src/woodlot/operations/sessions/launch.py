@@ -62,7 +62,7 @@ def launch(workspace: Workspace, agent: Agent, did: str = "") -> None:
         args = job_command(home, Job.RUN_AGENT, feature.id)
         server = tmux.Tmux(tmux.current_socket(fleet.env), fleet.env)
         pane = server.start(name, feature.id, feature.worktree, args)
-        server.furnish(
+        server.add_status_line_and_popup(
             pane,
             status_file=workspace.files.status_line,
             popup=job_command(home, Job.REVIEW_POPUP, feature.id),
@@ -84,4 +84,4 @@ def relaunch(workspace: Workspace) -> None:
 def spawned(fleet: Fleet, feature: Feature) -> Done:
     """Return the result that tells the caller that a feature was spawned, and how to follow it."""
     next_step = f"`woodlot list` to follow it, or `{how_to_watch(fleet, feature)}` to watch"
-    return Done(feature, f"Spawned {feature.name} {feature.whereabouts}", next_step)
+    return Done(feature, f"Spawned {feature.name} {feature.location}", next_step)

@@ -64,10 +64,10 @@ def resume(
         workspace.take_environment()
 
     agent = runs.in_terminal(runs.agent_to_resume(feature, fresh=fresh, kind=kind), foreground=foreground)
-    agent = runs.asking_for(agent, _confine_flag(confine=confine, no_confine=no_confine))
+    agent = runs.with_confine_flag(agent, _confine_flag(confine=confine, no_confine=no_confine))
     client = client_for(agent.kind, workspace.config)
     # Only the agent gets these. The feature's scripts go on with the environment that it was started with.
-    for_agent = workspace.files.environment("agent") | environment.for_a_client(fleet.env)
+    for_agent = workspace.files.environment("agent") | environment.client_variables(fleet.env)
     env = workspace.launch_environment | for_agent
     require_programs(fleet, agent, client, workspace.config, env)
     if fresh or kind:
@@ -105,7 +105,7 @@ def _launch_again(workspace: Workspace, agent: Agent, *, meant_afresh: bool) -> 
     """
     feature = workspace.feature
     env = workspace.launch_environment | workspace.files.environment("agent")
-    continuing = client_for(agent.kind, workspace.config).remembers(agent.conversation, env)
+    continuing = client_for(agent.kind, workspace.config).can_resume(agent.conversation, env)
     if feature.agent and not (continuing or meant_afresh):
         workspace.fleet.warn(
             f"{feature.name} has no conversation to resume, so its agent starts afresh with the task"
@@ -124,7 +124,7 @@ def await_start(fleet: Fleet, feature: Feature) -> None:
     """
     began = time.time()
     while feature.agent and feature.agent.hooked and time.time() - began < _STAGGER:
-        state = fleet.files(feature).pulse()
+        state = fleet.files(feature).agent_activity()
         if (state.launched_at or 0) > began - 1 and state.heard_at:
             break
         time.sleep(0.1)

@@ -121,8 +121,8 @@ def _run(workspace: Workspace, client: Client) -> int:
 def _agent_environment(workspace: Workspace) -> dict[str, str]:
     """Return the variables that the agent runs with, before its client adds its own."""
     fleet = workspace.fleet
-    agent_only = environment.revived(workspace.files.environment("agent"), fleet.env)
-    start = environment.in_terminal(workspace.launch_environment | agent_only, fleet.env)
+    agent_only = environment.with_stale_paths_replaced(workspace.files.environment("agent"), fleet.env)
+    start = environment.with_current_terminal(workspace.launch_environment | agent_only, fleet.env)
     before_set_up = workspace.feature.phase in PREPARING
     env = feature_environment(workspace, workspace.site, start, before_set_up=before_set_up)
     return env | {"WOODLOT_FEATURE": workspace.feature.key, "WOODLOT_HOME": str(fleet.home.path)}
@@ -147,9 +147,9 @@ def _watch(
     try:
         signal.signal(signal.SIGINT, lambda *_: None)  # from here on, Ctrl-C in the pane is the agent's
         workspace.update(
-            lambda feature: runs.started(feature, process, holder_alive=bool(live_holder(feature)))
+            lambda feature: runs.record_process(feature, process, holder_alive=bool(live_holder(feature)))
         )
-        exited = processes.exit_alarm(child)
+        exited = processes.exit_event(child)
         while not exited.wait(_LOOK_INTERVAL):
             wake_supervisor(workspace.fleet)  # in case it was killed
             for look in looks:

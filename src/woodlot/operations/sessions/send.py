@@ -23,7 +23,7 @@ from woodlot.operations.sessions.launch import relaunch
 from woodlot.store.feature_files import FeatureFiles
 
 
-def must_wait_for_a_place(workspace: Workspace) -> bool:
+def must_wait_for_slot(workspace: Workspace) -> bool:
     """Whether an agent that is called back from review must first get a slot under `max_agents`."""
     feature = workspace.feature
     return bool(
@@ -34,19 +34,21 @@ def must_wait_for_a_place(workspace: Workspace) -> bool:
     )
 
 
-def take_place(workspace: Workspace) -> None:
+def take_slot(workspace: Workspace) -> None:
     """End the feature's wait for a slot, and wake its agent. Needs the feature's lock."""
-    workspace.update(lambda current: runs.awaiting_place(current, False))
-    rouse(workspace)
+    workspace.update(lambda current: runs.set_awaiting_slot(current, False))
+    wake_agent(workspace)
 
 
-def rouse(workspace: Workspace) -> None:
+def wake_agent(workspace: Workspace) -> None:
     """See that the outbox gets read, resuming the agent if it has stopped. Needs the feature's lock."""
     feature, fleet = workspace.feature, workspace.fleet
     if feature.host:
-        from woodlot.operations.hosts.notices import tell_host_if_there  # slow, and most fleets have no hosts
+        from woodlot.operations.hosts.notices import (
+            tell_host_if_reachable,  # slow, and most fleets have no hosts
+        )
 
-        tell_host_if_there(workspace)
+        tell_host_if_reachable(workspace)
     elif agent_running(feature) or feature.awaits_place:
         wake_supervisor(fleet)
     elif feature.agent and (feature.holder is None or feature.holder.spawned):

@@ -6,14 +6,14 @@ from woodlot.model.text import printable
 from woodlot.model.transitions import stages
 from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.sessions.send import rouse
+from woodlot.operations.sessions.send import wake_agent
 from woodlot.system import clock, files
 
 
 def finish_stage(workspace: Workspace) -> None:
     """Go on to the next stage, or pause for a person. Needs the feature's lock."""
     written = _artifact(workspace)
-    workspace.update(lambda feature: stages.wrote(feature, written), did="ready")
+    workspace.update(lambda feature: stages.record_documents(feature, written), did="ready")
     if workspace.config.pauses_after(workspace.feature.stage):
         workspace.update(lambda feature: stages.pause(feature, clock.now()))
     else:
@@ -22,10 +22,12 @@ def finish_stage(workspace: Workspace) -> None:
 
 def begin_next_stage(workspace: Workspace) -> None:
     """Move the feature to its next stage, and send the agent that stage's prompt."""
-    prompt = prompts.stage(stages.at_next_stage(workspace.feature), workspace.config, workspace.files.task())
+    prompt = prompts.stage_prompt(
+        stages.at_next_stage(workspace.feature), workspace.config, workspace.files.task()
+    )
     post = queue_message(workspace.files, prompt)
-    workspace.update(lambda feature: stages.prompted(post(stages.begin_next_stage(feature))))
-    rouse(workspace)
+    workspace.update(lambda feature: stages.record_stage_prompt(post(stages.begin_next_stage(feature))))
+    wake_agent(workspace)
 
 
 def awaits_its_prompt(workspace: Workspace) -> bool:

@@ -3,7 +3,7 @@
 import time
 from contextlib import suppress
 
-from woodlot.clients.client import UNFAMILIAR_FORM, Client, InputBox
+from woodlot.clients.client import FORMAT_ERRORS, Client, InputBox
 from woodlot.model.errors import WoodlotError
 from woodlot.model.features.lifecycle import Phase
 from woodlot.model.features.record import Feature, Need, Process
@@ -48,11 +48,11 @@ class StallWatcher:
         """Log a change in whether the agent is stuck. Does nothing if the last look was very recent."""
         if time.monotonic() - self._looked_at < _LOOK_INTERVAL:
             return
-        with suppress(WoodlotError, OSError, *UNFAMILIAR_FORM):  # an error here would end the agent
-            state = self._workspace.files.pulse()
+        with suppress(WoodlotError, OSError, *FORMAT_ERRORS):  # an error here would end the agent
+            state = self._workspace.files.agent_activity()
             reason = self._why_stuck(state)
             # A hook call that came meanwhile makes the answer out of date.
-            if reason != state.stall and self._workspace.files.pulse() == state:
+            if reason != state.stall and self._workspace.files.agent_activity() == state:
                 self._workspace.files.signal("stall", reason)
         self._looked_at = time.monotonic()
 

@@ -14,14 +14,14 @@ def token_use(fleet: Fleet, feature: Feature) -> TokenUse | None:
     if not feature.conversations:
         return None
     from woodlot.clients.catalog import client_of_kind  # slow, and `list` does not need it
-    from woodlot.clients.client import UNFAMILIAR_FORM
+    from woodlot.clients.client import FORMAT_ERRORS
 
     files = fleet.files(feature)
     env = fleet.env | files.environment() | files.environment("agent")
     used = []
     for session, kind in feature.conversations.items():
         client = client_of_kind(kind)
-        with suppress(OSError, *UNFAMILIAR_FORM):  # clients delete old transcripts
+        with suppress(OSError, *FORMAT_ERRORS):  # clients delete old transcripts
             used += client.token_use(session, env)
     read = sum(tokens.input for tokens in used)
     written = sum(tokens.output for tokens in used)

@@ -15,7 +15,12 @@ from woodlot.model.transitions import phases
 from woodlot.model.transitions.phases import Baseline
 from woodlot.operations.checks.history import History
 from woodlot.operations.checks.trial import run_trial
-from woodlot.operations.checks.validation import CheckResult, excerpt, tripped_on_our_files, validate_worktree
+from woodlot.operations.checks.validation import (
+    CheckResult,
+    failed_on_woodlots_files,
+    failure_excerpt,
+    validate_worktree,
+)
 from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
@@ -44,7 +49,7 @@ def baseline(workspace: Workspace) -> None:
             )
         _record_baseline(workspace, Baseline(True, "nothing to run"))
     elif workspace.config.baseline == "background":
-        workspace.update(phases.put_baseline_off)
+        workspace.update(phases.defer_baseline)
         wake_supervisor(workspace.fleet)
     else:
         run_baseline(workspace, checks)
@@ -116,7 +121,7 @@ def _run_or_reuse(workspace: Workspace, checks: Checks, commit: str, run: Callab
         workspace.fleet.distrust_earlier_results()
     history = History(workspace, workspace.git.tree_of(commit), checks)
     key = history.key(commit)
-    with history.turn(key):
+    with history.exclusive_run(key):
         saved = history.saved(key)
         if saved and saved.passed is not None:
             return _Run(history.reuse(_WHAT, saved), key, saved)
@@ -130,7 +135,7 @@ def _run_in_worktree(workspace: Workspace, checks: Checks, tree: str) -> CheckRe
     # A tracked file that changes meanwhile is part of the change, whether the check or a person changed it.
     with noting_generated_files(workspace, tracked_too=False):
         result = validate_worktree(workspace, _WHAT, checks.validation)
-    if tripped_on_our_files(workspace, result):
+    if failed_on_woodlots_files(workspace, result):
         result = run_trial(workspace, f"{_WHAT} in a fresh checkout", workspace.git.head(), checks)
     else:
         result = History(workspace, tree, checks).add(result)
@@ -145,7 +150,7 @@ def _record_run(workspace: Workspace, run: _Run) -> None:
     summary = "skipped: its script does not exist" if result.lacks_script else result.summary
     shared_from = run.reused.feature if run.reused else ""
     _record_baseline(
-        workspace, Baseline(result.passed, summary, run.key, shared_from, excerpt(result.failure))
+        workspace, Baseline(result.passed, summary, run.key, shared_from, failure_excerpt(result.failure))
     )
     if result.lacks_script and workspace.config.baseline_command is None:
         workspace.fleet.warn(

@@ -56,7 +56,7 @@ def take_step(workspace: Workspace) -> None:
     workspace.require_worktree()
     workspace.update(lambda feature: blocks.unblock(feature, Need.STEP))
     try:
-        scripts.before(workspace, phase)
+        scripts.run_pre_hook(workspace, phase)
         if phase in _WORK:
             _WORK[phase](workspace)
     except Killed:
@@ -79,7 +79,7 @@ def _next_phase(workspace: Workspace) -> Phase:
 def _enter(workspace: Workspace, phase: Phase) -> None:
     """Record that the feature is in this phase, and run the phase's post hook."""
     workspace.update(lambda feature: phases.prepare(feature, phase, clock.now()))
-    scripts.after(workspace, phase)
+    scripts.run_post_hook(workspace, phase)
 
 
 def waive_step(workspace: Workspace) -> None:

@@ -13,7 +13,7 @@ from woodlot.operations.core.operation import operation, query
 from woodlot.operations.features.new_record import Order, TakenNames
 from woodlot.operations.queries.diff import Diff, change_of
 from woodlot.operations.queries.status import describe_work
-from woodlot.operations.review.rounds import on_present_base
+from woodlot.operations.review.rounds import seen_tree_on_new_base
 from woodlot.operations.spawning.enqueue import draft_all, enqueue_and_start, spawn_results
 from woodlot.operations.spawning.spawn import check_spawn
 from woodlot.store.settings import read_settings
@@ -37,14 +37,14 @@ def spawn_attempts(
     with locks.lock(fleet.home.lock("naming"), "making a name"):
         taken = TakenNames(fleet, repository, config)
         taken.avoid([work.attempt_of for work in all_work(fleet)])
-        name = order.name or taken.make_free_name(names.from_task(order.task))
+        name = order.name or taken.make_free_name(names.name_from_task(order.task))
         if attempts_at(fleet, f"{repository.root}:{name}"):
             raise Conflict(f"there are attempts at {name} already", hint=names.command("compare", name))
         taken.take(name, own_branch=not agents)
 
         orders = []
         for number, kind in enumerate(agents, start=1):
-            agent = runs.of_kind(order.agent, kind)
+            agent = runs.with_kind(order.agent, kind)
             orders.append(order._replace(name=f"{name}-{number}", agent=agent, attempt_of=name))
         if not orders:
             orders.append(order._replace(name=name))
@@ -73,14 +73,14 @@ def compare(fleet: Fleet, name: str | None) -> list[FeatureDetail]:
 
 
 @query
-def difference(fleet: Fleet, first: Feature, second: Feature) -> Diff:
+def diff_between(fleet: Fleet, first: Feature, second: Feature) -> Diff:
     """Return the diff from the first feature's files to the second's, without what only their bases differ in."""
     if first.git_dir != second.git_dir:
         raise BadInput(f"{first.name} and {second.name} are in different repositories", hint="woodlot list")
     old = change_of(fleet, first)
     new = change_of(fleet, second)
     git = fleet.repository(first).git
-    old_tree = on_present_base(git, old.tree, old.base, new.base, new.tree)
+    old_tree = seen_tree_on_new_base(git, old.tree, old.base, new.base, new.tree)
 
     return Diff(
         base=old_tree,
@@ -94,7 +94,7 @@ def difference(fleet: Fleet, first: Feature, second: Feature) -> Diff:
 
 
 @operation("pick")
-def rivals_of(fleet: Fleet, chosen: Feature | QueuedTask) -> list[Feature | QueuedTask]:
+def pick_attempt(fleet: Fleet, chosen: Feature | QueuedTask) -> list[Feature | QueuedTask]:
     """Record that an attempt was picked, and return the others for the caller to abandon, except any that landed."""
     group = _group_of(fleet, chosen)
     others = [attempt for attempt in group if attempt.id != chosen.id]

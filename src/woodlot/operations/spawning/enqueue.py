@@ -12,7 +12,7 @@ from woodlot.model.spawning.queue import Dependency, Hold, Queued, QueuedTask
 from woodlot.model.text import require_utf8
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find_work, unfinished_in
-from woodlot.operations.core.queue import present_plan
+from woodlot.operations.core.queue import current_plan
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.features.new_record import Order, TakenNames, branch_for, path_in_checkout
 from woodlot.operations.repository.agent_hooks import install_hooks
@@ -162,7 +162,7 @@ def enqueue_and_start(
 
 def spawn_results(fleet: Fleet, items: list[QueuedTask], *, dry_run: bool = False) -> list[Done | Queued]:
     """Return a result for each task that was queued: its feature if it has started, or else why it waits."""
-    plan = present_plan(fleet, items if dry_run else [])
+    plan = current_plan(fleet, items if dry_run else [])
     started = {feature.id: feature for feature in fleet.registry.read().unfinished()}
 
     results: list[Done | Queued] = []

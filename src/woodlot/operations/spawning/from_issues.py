@@ -28,7 +28,7 @@ _REFERENCE = re.compile(
 
 
 @operation("spawn")
-def for_issue(fleet: Fleet, order: Order, reference: str, repository: Repository) -> Order:
+def order_for_issue(fleet: Fleet, order: Order, reference: str, repository: Repository) -> Order:
     """Return the order with an issue as its task. `reference` is the issue's number or URL.
 
     Any task that the order had is appended, and any name is kept.
@@ -60,7 +60,7 @@ def _is_same_repository(address: str, forge: Forge, issue: Issue) -> bool:
 
 
 @operation("spawn")
-def as_typed(fleet: Fleet, order: Order, repository: Repository) -> Order:
+def expand_issue_reference(fleet: Fleet, order: Order, repository: Repository) -> Order:
     """Return the order for an issue if its task is only `#12` or an issue's URL, and otherwise as it is.
 
     This is for tasks that are typed into the dashboard or the web page, which have no `--issue`.
@@ -68,7 +68,7 @@ def as_typed(fleet: Fleet, order: Order, repository: Repository) -> Order:
     task = order.task.strip()
     if task.isdigit() or not _REFERENCE.fullmatch(task):
         return order
-    return for_issue(fleet, order._replace(task=""), task, repository)
+    return order_for_issue(fleet, order._replace(task=""), task, repository)
 
 
 @operation("spawn")
@@ -121,7 +121,7 @@ def _fetch_issue(forge: Forge, number: int) -> Issue:
 def _with_issue(order: Order, issue: Issue, taken: TakenNames) -> Order:
     """Return the order with the issue before its own task, and named after the issue if it has no name."""
     return order._replace(
-        name=order.name or taken.make_free_name(names.from_task(issue.title)),
+        name=order.name or taken.make_free_name(names.name_from_task(issue.title)),
         task=f"{issues.as_task(issue)}\n\n{order.task}".strip(),
         description="",
         issue=issue.url,

@@ -79,7 +79,7 @@ class _TaskList:
             self.work_of[task] = earlier
             self._warn_if_changed(task, earlier, edited=exact_key not in self._earlier_by_key)
         elif not task.done:
-            name = task.name or self.drafter.taken.make_free_name(names.from_task(task.text))
+            name = task.name or self.drafter.taken.make_free_name(names.name_from_task(task.text))
             work = Dependency(names.new_id(name), name)
             self.work_of[task] = work
             self.new[task] = work

@@ -16,7 +16,7 @@ from woodlot.model.hosts.messages import Assignment, Inquiry, Report
 from woodlot.model.sessions import prompts
 from woodlot.model.settings.config import Config
 from woodlot.model.spawning.queue import AUTO
-from woodlot.model.text import listed, sized
+from woodlot.model.text import format_size, listed
 from woodlot.model.transitions import hosted
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import holding_name, unfinished_in
@@ -32,7 +32,7 @@ from woodlot.operations.features.new_record import (
 )
 from woodlot.operations.hosts import clones
 from woodlot.operations.hosts.connection import Connection, connection_to
-from woodlot.operations.hosts.reports import CONNECTING, ask_hosts, inquire, take_in
+from woodlot.operations.hosts.reports import CONNECT_TIMEOUT, apply_report, ask_hosts, request_report
 from woodlot.operations.repository.stacks import parent_named, stack_on_host_error
 from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.sandbox.mode import confinement_mode, require_consent
@@ -77,7 +77,7 @@ def refresh_host_capacity(fleet: Fleet, wanted: str) -> bool:
         host_names = []
 
     features = (feature for feature in fleet.registry.read().unfinished() if feature.host in host_names)
-    ask_hosts(fleet, features, "quick", CONNECTING, also=host_names)
+    ask_hosts(fleet, features, "quick", CONNECT_TIMEOUT, also=host_names)
     return bool(host_names)
 
 
@@ -104,7 +104,7 @@ def spawn_on_host(fleet: Fleet, order: Order, repository: Repository) -> Feature
 
     base = order.start or base_for(fleet, repository, order.base, settings.config)
     draft = draft_feature(repository, order, settings.config, base, fleet.context.cwd)
-    draft = hosted.placed(draft, order.host)
+    draft = hosted.assign_to_host(draft, order.host)
     if repository.git.tip(draft.branch):
         raise Conflict(
             f"the branch {draft.branch} exists already",
@@ -167,7 +167,7 @@ def _send_assignment(workspace: Workspace, assignment: Assignment, *, confirming
     """
     connection = connection_to(workspace.fleet, workspace.feature.host)
     try:
-        with clones.supplying(connection, assignment.supplies):
+        with clones.sending_settings(connection, assignment.supplies):
             report = connection.guest("take", assignment, Report)
     except ForwardedError:
         if not _host_may_have(connection, workspace.feature):
@@ -176,14 +176,16 @@ def _send_assignment(workspace: Workspace, assignment: Assignment, *, confirming
     finally:
         wake_supervisor(workspace.fleet)
     connection.pass_on_warnings(report)
-    take_in(connection, report, "detail", hosted.confirmed if confirming else lambda unchanged: unchanged)
+    apply_report(
+        connection, report, "detail", hosted.confirm_spawn if confirming else lambda unchanged: unchanged
+    )
     return workspace.reload()
 
 
 def _host_may_have(connection: Connection, feature: Feature) -> bool:
     """Whether the host has the feature, or cannot be asked."""
     with suppress(WoodlotError):
-        report, _ = inquire(connection, Inquiry([feature.id]))
+        report, _ = request_report(connection, Inquiry([feature.id]))
         return report.features.get(feature.id) is not None
     return True
 
@@ -194,7 +196,7 @@ def _build_assignment(workspace: Workspace, connection: Connection) -> Assignmen
     git = workspace.landing_git
     assert feature.agent is not None
     return Assignment(
-        clones.supplies(workspace),
+        clones.clone_settings(workspace),
         desk=socket.gethostname(),
         actor=workspace.fleet.caller.actor,
         identity=_git_identity(git),
@@ -236,7 +238,7 @@ def _ignored_files(workspace: Workspace, connection: Connection) -> dict[str, tu
         return {}
     if sum(file_stat.st_size for file_stat in stats.values()) > _MAX_IGNORED_BYTES:
         raise BadInput(
-            f"the files of {INCLUDE_FILE} are over the limit of {sized(_MAX_IGNORED_BYTES)} for a host",
+            f"the files of {INCLUDE_FILE} are over the limit of {format_size(_MAX_IGNORED_BYTES)} for a host",
             hint="have setup_script make or fetch the large ones",
         )
 

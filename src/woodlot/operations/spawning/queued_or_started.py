@@ -78,7 +78,9 @@ def restore_work(
 
 
 @operation("send")
-def tell(fleet: Fleet, work: Feature | QueuedTask, text: str, *, wait: bool = True) -> Done | Queued:
+def send_or_append(
+    fleet: Fleet, work: Feature | QueuedTask, text: str, *, wait: bool = True
+) -> Done | Queued:
     """Send text to a feature's agent, or append it to a queued task. With `wait`, return once it is delivered."""
 
     def append_text(item: QueuedTask) -> QueuedTask:

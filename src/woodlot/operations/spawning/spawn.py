@@ -43,7 +43,7 @@ def spawn(fleet: Fleet, order: Order, repository: Repository) -> Done | Queued:
     if not order.task.strip():
         raise BadInput("a feature needs a name or a task", hint='woodlot spawn "THE TASK"')
     with locks.lock(fleet.home.lock("naming"), "making a name"):
-        name = TakenNames(fleet, repository, config).make_free_name(names.from_task(order.task))
+        name = TakenNames(fleet, repository, config).make_free_name(names.name_from_task(order.task))
         return _spawn_named(fleet, order._replace(name=name), repository, config)
 
 

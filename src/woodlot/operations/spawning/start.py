@@ -22,17 +22,17 @@ from woodlot.model.transitions.phases import reopening_command
 from woodlot.operations.core.context import Context, Origin
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
-from woodlot.operations.core.queue import item_repository, known_features, present_plan, roomiest
+from woodlot.operations.core.queue import current_plan, item_repository, known_features, resolve_host
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.create import base_for, create
 from woodlot.operations.features.new_record import Order
 from woodlot.operations.repository.base_branch import Base, resolve_base
-from woodlot.operations.repository.fetch import fetched
+from woodlot.operations.repository.fetch import fetch_or_use_last
 from woodlot.operations.repository.stacks import base_on
 from woodlot.operations.sessions.launch import launch
 from woodlot.operations.sessions.notifications import announce_queued
 from woodlot.operations.sessions.resume import await_start, resume_unasked
-from woodlot.operations.sessions.send import rouse
+from woodlot.operations.sessions.send import wake_agent
 from woodlot.operations.worktree.landed import is_part_of
 from woodlot.store import bug_log
 from woodlot.store.settings import read_settings
@@ -46,7 +46,7 @@ def work_the_queue(fleet: Fleet) -> None:
     """Start or continue everything that is due, one agent at a time. The supervisor runs this as a job."""
     while True:
         with lock_queue(fleet):
-            plan = present_plan(fleet)
+            plan = current_plan(fleet)
             for item in plan.announce:
                 _announce(fleet, item, plan.held[item.id].reason)
             if plan.go_on:
@@ -63,7 +63,7 @@ def start_due(fleet: Fleet, only: Collection[str]) -> None:
     """Start each task that is due and whose id is in `only`."""
     with lock_queue(fleet):
         while True:
-            due = [item for item in present_plan(fleet).start if item.id in only]
+            due = [item for item in current_plan(fleet).start if item.id in only]
             if not due:
                 return
             start(fleet, due[0])
@@ -118,7 +118,7 @@ def _start_on_host(fleet: Fleet, item: QueuedTask, recorded: Feature | None, any
     from woodlot.operations.spawning.on_host import finish_interrupted_spawn, spawn_on_host
 
     if recorded is None:
-        host = roomiest(fleet, item.host)
+        host = resolve_host(fleet, item.host)
         order = _order_for(fleet, item, anyway)._replace(host=host)
         return spawn_on_host(fleet, order, item_repository(fleet, item))
     if recorded.unconfirmed and recorded.open:
@@ -128,7 +128,7 @@ def _start_on_host(fleet: Fleet, item: QueuedTask, recorded: Feature | None, any
 
 def _saved_environment(fleet: Fleet, item: QueuedTask) -> Environment:
     """Return the environment that a task was queued with, corrected for paths and sockets that are gone."""
-    saved = environment.revived(fleet.backlog.environment(item), fleet.env)
+    saved = environment.with_stale_paths_replaced(fleet.backlog.environment(item), fleet.env)
     if not os.path.exists(tmux.current_socket(saved)):  # as after a reboot
         saved.pop("TMUX", None)
     return saved
@@ -174,7 +174,7 @@ def _base_for_task(fleet: Fleet, item: QueuedTask, config: Config, anyway: bool)
     some_landed_on_remote = not all(feature.landing for feature in missing)
     if some_landed_on_remote:
         remote = remotes.base_remote(repository.git)
-        if fetched(fleet, repository, remote, base.target):
+        if fetch_or_use_last(fleet, repository, remote, base.target):
             upstream = resolve_base(repository, f"{remote}/{base.target}", config)
             if not _missing_from(fleet, upstream, landed):
                 base = upstream
@@ -239,7 +239,7 @@ def _start_or_record_failure(fleet: Fleet, item: QueuedTask) -> Feature | None:
     except (WoodlotError, OSError) as error:
         reason = as_error(error).message
     except Exception as error:  # a bug that one item meets must not hold up those behind it
-        bug = bug_log.logged(fleet.home, error)
+        bug = bug_log.log_bug(fleet.home, error)
         reason = f"{bug.message}; see {fleet.home.bugs}"
     with fleet.backlog.changing() as backlog:
         backlog.put(item.failed(printable(reason), time.time()))
@@ -255,19 +255,19 @@ def _continue_agent(fleet: Fleet, feature: Feature) -> Feature | None:
     try:
         # The record changes first, so that a failure is not retried for ever.
         if cut_off:
-            feature = fleet.update(feature, runs.revived_unasked)
+            feature = fleet.update(feature, runs.count_automatic_resume)
         else:
-            feature = fleet.update(feature, lambda current: runs.awaiting_place(current, False))
+            feature = fleet.update(feature, lambda current: runs.set_awaiting_slot(current, False))
 
-        env = environment.revived(fleet.files(feature).environment(), fleet.env)
-        env = environment.in_terminal(env, fleet.env)
+        env = environment.with_stale_paths_replaced(fleet.files(feature).environment(), fleet.env)
+        env = environment.with_current_terminal(env, fleet.env)
         feature_fleet = Fleet(fleet.context._replace(env=env), fleet.report)
         with feature_fleet.working_on(feature, Purpose.STARTING) as feature:
             workspace = Workspace(feature_fleet, feature)
             if cut_off:
                 resume_unasked(workspace)
             else:
-                rouse(workspace)
+                wake_agent(workspace)
     except WoodlotError as error:
         fleet.warn(f"{feature.name}: {error.message}")
         return None

@@ -13,7 +13,7 @@ from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.update import bring_base_in
 from woodlot.operations.review.location.interface import location_of
-from woodlot.operations.review.ready import as_message, finish_work
+from woodlot.operations.review.ready import as_commit_message, finish_work
 from woodlot.operations.review.revise import reopen
 from woodlot.operations.sessions.ask import refuse_while_asked
 from woodlot.operations.sessions.stages import awaits_its_prompt
@@ -29,7 +29,7 @@ _SUBMITTED = (
 
 
 @operation(JOB)
-def run_errand(fleet: Fleet, feature: Feature) -> None:
+def run_agent_request(fleet: Fleet, feature: Feature) -> None:
     """Run the request that the feature's agent has left, if any. Whatever goes wrong, the agent gets an answer."""
     request = AgentRequestFile(feature.worktree_path).read()
     if request is None:
@@ -64,7 +64,7 @@ def _answer(workspace: Workspace, request: AgentRequest) -> None:
     except WoodlotError as error:  # under the lock, so that nobody sees it idle and unanswered
         answer_with_failure(workspace.fleet, workspace.feature, request, error)
     else:
-        workspace.update(lambda feature: runs.answer(feature, answer))
+        workspace.update(lambda feature: runs.record_answer(feature, answer))
 
 
 def _ready(workspace: Workspace, request: AgentRequest) -> str:
@@ -76,7 +76,7 @@ def _ready(workspace: Workspace, request: AgentRequest) -> str:
     if feature.phase is Phase.IMPLEMENTING and _stage_is_finished(workspace, request):
         return _STAGE_FINISHED
     if feature.phase is Phase.REVIEW and feature.review:
-        workspace.byproducts.forget(request.include)
+        workspace.generated_files.forget(request.include)
         if not _differs_from_submitted(workspace, request):
             return _SUBMITTED.format(feature.review.summary)
         refuse_while_asked(workspace.fleet, feature)
@@ -96,7 +96,7 @@ def _differs_from_submitted(workspace: Workspace, request: AgentRequest) -> bool
     feature = workspace.feature
     if feature.review and feature.review.objection:
         return True
-    is_reworded = as_message(request.message) not in ("", feature.proposed_message)
+    is_reworded = as_commit_message(request.message) not in ("", feature.proposed_message)
     if not feature.approval and (is_reworded or request.no_cache):
         return True
     return location_of(workspace).is_request_outdated()

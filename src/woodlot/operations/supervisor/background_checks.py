@@ -17,7 +17,7 @@ from woodlot.system.programs import Killed
 
 
 @operation(JOB)
-def run_side_checks(fleet: Fleet, feature: Feature) -> None:
+def run_background_checks(fleet: Fleet, feature: Feature) -> None:
     """Run the feature's next pending background check: the baseline first, then the check ahead."""
     workspace = Workspace(fleet, feature)
     if BackgroundCheck.BASELINE in feature.side_checks:
@@ -32,7 +32,7 @@ def run_side_checks(fleet: Fleet, feature: Feature) -> None:
 def _drop_check_ahead_without_request(feature: Feature) -> Feature:
     if feature.review:
         return feature
-    return phases.side_check_done(feature, BackgroundCheck.AHEAD)
+    return phases.clear_background_check(feature, BackgroundCheck.AHEAD)
 
 
 def _run_deferred_baseline(workspace: Workspace) -> None:
@@ -44,4 +44,4 @@ def _run_deferred_baseline(workspace: Workspace) -> None:
     except WoodlotError as error:
         why = printable(f"not run: {error.message}")
         workspace.update(lambda current: phases.record_baseline(current, phases.Baseline(None, why)))
-    workspace.update(lambda current: phases.side_check_done(current, BackgroundCheck.BASELINE))
+    workspace.update(lambda current: phases.clear_background_check(current, BackgroundCheck.BASELINE))

@@ -30,4 +30,4 @@ def _after_failure(feature: Feature, request: AgentRequest, error: WoodlotError)
 
     hint = f"({error.hint})" if error.hint else ""
     text = "\n\n".join(part for part in (error.report(), hint, advice) if part)
-    return runs.answer(feature, Answer(request.id, False, printable(text), kind=error.kind))
+    return runs.record_answer(feature, Answer(request.id, False, printable(text), kind=error.kind))

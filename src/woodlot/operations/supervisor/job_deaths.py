@@ -56,7 +56,7 @@ class JobDeaths:
         """Reset the job's count, and take any report of it out of the feature's record."""
         del self._of_feature_jobs[job_key(feature, action)]
         if feature.failing_action == action:
-            self._fleet.update(feature, blocks.job_recovered)
+            self._fleet.update(feature, blocks.clear_failing_job)
 
     def fleet_job_died(self, job: str) -> None:
         """Count a death of a job that serves the whole fleet, and report the job if it keeps dying."""
@@ -75,7 +75,7 @@ class JobDeaths:
         error = Internal(f"woodlot's {action} job keeps dying", hint=f"see {log}")
         if action is not Action.CHECK:
             reason = printable(f"{error.message}; {error.hint}")
-            self._fleet.update(feature, lambda current: blocks.job_keeps_dying(current, action, reason))
+            self._fleet.update(feature, lambda current: blocks.record_failing_job(current, action, reason))
             return
 
         request = AgentRequestFile(feature.worktree_path).read()

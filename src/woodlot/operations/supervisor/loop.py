@@ -12,7 +12,7 @@ from woodlot.model.guard.permissions import JOB
 from woodlot.model.sessions import prompts
 from woodlot.model.spawning.queue import watched_hosts
 from woodlot.model.supervisor.decisions import (
-    STILL_AT_IT,
+    ALREADY_RUNNING,
     Action,
     Observation,
     awaited_input,
@@ -26,8 +26,8 @@ from woodlot.model.transitions.phases import BackgroundCheck
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.outbox import queue_message
-from woodlot.operations.core.queue import present_plan
-from woodlot.operations.core.wake import supervising, wake_supervisor
+from woodlot.operations.core.queue import current_plan
+from woodlot.operations.core.wake import lock_purpose, wake_supervisor
 from woodlot.operations.supervisor.job_deaths import JobDeaths, JobKey, job_key
 from woodlot.operations.supervisor.observe import Observer
 from woodlot.store.agent_requests import AgentRequestFile
@@ -66,14 +66,14 @@ class _Job(NamedTuple):
 def supervise(fleet: Fleet) -> None:
     """Run the supervisor until it has been idle for a while. Return at once if another one is running."""
     supervisor = Supervisor(fleet)
-    purpose = supervising()
+    purpose = lock_purpose()
     while True:
         with locks.try_lock(fleet.home.lock("supervisor"), purpose) as held:
             if held is None:
                 return
             busy_at = time.monotonic()
             while time.monotonic() - busy_at < _IDLE_SECONDS:
-                if supervising() != purpose or not held.still_ours():
+                if lock_purpose() != purpose or not held.file_still_exists():
                     return  # woodlot was upgraded, or the fleet folder deleted; whoever needs one starts another
                 if supervisor.make_pass():
                     busy_at = time.monotonic()
@@ -150,7 +150,7 @@ class Supervisor:
             if code == 0:
                 self._deaths.feature_job_succeeded(feature, action)
             # A job may serve a whole repository, but only the feature that it was started for reports it.
-            elif code != STILL_AT_IT and job.feature_id == feature.id:
+            elif code != ALREADY_RUNNING and job.feature_id == feature.id:
                 self._deaths.feature_job_died(feature, action)
 
     def _note_fleet_jobs(self, ended: dict[JobKey, _Job]) -> None:
@@ -192,7 +192,7 @@ class Supervisor:
             return False
 
         try:
-            plan = present_plan(self.fleet)
+            plan = current_plan(self.fleet)
         except (WoodlotError, OSError) as error:
             self.fleet.warn(str(error))
             return False
@@ -243,7 +243,9 @@ class Supervisor:
             else:
                 self._update_if_unchanged(feature, blocks.unblock(feature))
         elif action is Action.TRACK_LIMIT:
-            self.fleet.update(feature, lambda current: runs.limited(current, limit_lifts_at(observation)))
+            self.fleet.update(
+                feature, lambda current: runs.set_usage_limit(current, limit_lifts_at(observation))
+            )
         elif action is Action.TRY_AGAIN:
             self.fleet.update(feature, queue_message(self.fleet.files(feature), prompts.LIMIT_LIFTED))
         elif action is Action.FORWARD_ANSWER:

@@ -8,13 +8,13 @@ from woodlot.model.features.record import Feature
 from woodlot.model.guard.permissions import JOB
 from woodlot.model.sandbox.secrets import masked
 from woodlot.model.spawning.queue import QueuedTask
-from woodlot.model.supervisor.decisions import Action, needs
+from woodlot.model.supervisor.decisions import Action, notification_reasons
 from woodlot.model.text import first_line, printable, shortened
 from woodlot.model.transitions import blocks
 from woodlot.operations.core.failing_jobs import host_trouble, job_for_host, queue_trouble
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
-from woodlot.operations.core.queue import present_plan
+from woodlot.operations.core.queue import current_plan
 from woodlot.operations.core.workspace import Workspace, saved_environment
 from woodlot.operations.sessions.notifications import (
     announce_queued,
@@ -35,9 +35,9 @@ def notify(fleet: Fleet, feature: Feature) -> None:
     # Recorded first: after a kill, a missed notification is better than a doubled one, as `list` still shows it.
     with fleet.registry.transaction() as registry:
         feature = registry.current(feature)
-        all_needs = needs(feature)
+        all_needs = notification_reasons(feature)
         new_needs = {key: text for key, text in all_needs.items() if key not in feature.notified}
-        workspace = Workspace(fleet, registry.put(blocks.announced(feature, all_needs)))
+        workspace = Workspace(fleet, registry.put(blocks.record_notified(feature, all_needs)))
     for key, need in new_needs.items():
         announce_need(workspace, need, of_review=key == "review")
 
@@ -87,7 +87,7 @@ def announce_dying(fleet: Fleet, job: str) -> None:
         fleet_with_env = Fleet(fleet.context._replace(env=env), fleet.report)
         announce_need(Workspace(fleet_with_env, first), trouble, of_review=False)
     else:
-        env = environment.revived(fleet.backlog.environment(first), fleet.env)
+        env = environment.with_stale_paths_replaced(fleet.backlog.environment(first), fleet.env)
         fleet_with_env = Fleet(fleet.context._replace(env=env), fleet.report)
         announce_queued(fleet_with_env, first, trouble)
 
@@ -95,7 +95,7 @@ def announce_dying(fleet: Fleet, job: str) -> None:
 def _waiting_for(fleet: Fleet, job: str) -> list[Feature | QueuedTask]:
     """Return the features and queued tasks that depend on this job."""
     if job == Action.START:
-        plan = present_plan(fleet)
+        plan = current_plan(fleet)
         return [*plan.go_on, *plan.start, *plan.announce]
     watched = [feature for feature in fleet.registry.read().unfinished() if feature.watched]
     queued = [item for item in fleet.queued_items() if item.host]

@@ -40,17 +40,17 @@ class Observer:
         if feature.holder and os.access(self._files.activity, os.F_OK):
             size = self._files.activity.stat().st_size
             if size != self._log_size:
-                self._activity_state = self._files.pulse()
+                self._activity_state = self._files.agent_activity()
                 self._log_size = size
 
         return Observation(
             now=time.time(),
             run_alive=running,
             holder_alive=not running and feature.open and live_holder(feature) is not None,
-            pulse=self._activity_state,
+            agent_activity=self._activity_state,
             parent=parent,
-            errand=request.id if request else "",
-            errand_silence=self._request_file.silence() if request else 0,
+            agent_request=request.id if request else "",
+            agent_request_silence=self._request_file.silence() if request else 0,
             checkpointed_at=files.modified_at(self._files.checkpointed) if feature.holder else 0,
             poll_due=poll_now or (feature.pr is not None and self._schedule.due()),
             looked_outside_at=self._last_look.time() if self._activity_state.commanded_at else 0,
@@ -58,7 +58,7 @@ class Observer:
 
     def update_status_line(self, observation: Observation) -> None:
         """Rewrite the text of the agent's tmux status line, if its activity has changed."""
-        activity = observation.pulse.as_shown().activity
+        activity = observation.agent_activity.as_shown().activity
         if observation.run_alive and activity is not self._shown:
             self._shown = activity
             text = f"{self.feature.name}: {display_state(self.feature, activity, Observed()).label}"

@@ -14,12 +14,12 @@ from woodlot.model.supervisor.decisions import Action
 from woodlot.operations.core.failing_jobs import job_for_host
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
-from woodlot.operations.core.wake import supervising
+from woodlot.operations.core.wake import lock_purpose
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.connection import connection_to
 from woodlot.operations.hosts.notices import tell_host
-from woodlot.operations.hosts.offers import fetch_offer
-from woodlot.operations.hosts.reports import inquire
+from woodlot.operations.hosts.remote_changes import fetch_remote_change
+from woodlot.operations.hosts.reports import request_report
 from woodlot.operations.supervisor.job_deaths import JobDeaths
 from woodlot.store import bug_log
 from woodlot.store.hosts import read_hosts
@@ -34,10 +34,10 @@ _REPORT_TIMEOUT = 90.0  # seconds that a host may take to report
 @operation(JOB)
 def watch_hosts(fleet: Fleet) -> None:
     """Keep a thread running for each host that has work, until none has or woodlot is upgraded."""
-    version = supervising()
+    version = lock_purpose()
     threads: dict[str, threading.Thread] = {}
     with locks.try_lock(fleet.home.lock(Action.WATCH_HOSTS), version) as held:
-        while held and held.still_ours() and supervising() == version:
+        while held and held.file_still_exists() and lock_purpose() == version:
             names = _watched(fleet)
             if not names:
                 return
@@ -82,7 +82,7 @@ class _Watch:
                 self._stamp = ""
                 rest = min(2 * rest, _LONGEST_REST)
             except Exception as error:  # a bug, which would otherwise end this thread unseen
-                bug = bug_log.logged(self.fleet.home, error)
+                bug = bug_log.log_bug(self.fleet.home, error)
                 self.fleet.warn(f"{self.host}: {bug.message}; {bug.hint}")
                 self._stamp = ""
                 rest = min(2 * rest, _LONGEST_REST)
@@ -92,21 +92,21 @@ class _Watch:
     def _poll(self) -> None:
         """Send the host any pending decisions, apply its report, and fetch new review requests."""
         connection = connection_to(self.fleet, self.host)
-        for feature in connection.twins():
-            if feature.owed and not self.fleet.is_anothers_turn(feature):
+        for feature in connection.hosted_features():
+            if feature.owed and not self.fleet.is_locked_by_another(feature):
                 self._call_or_warn(tell_host, feature)
 
-        features = connection.twins()
+        features = connection.hosted_features()
         with_git = time.monotonic() > self._git_due
         has_pending = any(feature.owed for feature in features)
         stamp = "" if has_pending else self._stamp
         inquiry = Inquiry([feature.id for feature in features], "git" if with_git else "quick", stamp)
-        report, was_applied = inquire(connection, inquiry, _REPORT_TIMEOUT)
+        report, was_applied = request_report(connection, inquiry, _REPORT_TIMEOUT)
         self._stamp = report.stamp if was_applied else ""
         if with_git:
             self._git_due = time.monotonic() + _GIT_INTERVAL
 
-        for feature in connection.twins():
+        for feature in connection.hosted_features():
             self._fetch_request(feature, report)
 
     def _fetch_request(self, feature: Feature, report: Report) -> None:
@@ -122,8 +122,8 @@ class _Watch:
             and not feature.owed
             and self._fetched_for.get(feature.id) != state
         )
-        if due and not self.fleet.is_anothers_turn(feature):
-            self._call_or_warn(fetch_offer, feature)
+        if due and not self.fleet.is_locked_by_another(feature):
+            self._call_or_warn(fetch_remote_change, feature)
             self._fetched_for[feature.id] = (*state[:-1], self.fleet.current(feature).review is None)
 
     def _call_or_warn(self, call: Callable[[Workspace], object], feature: Feature) -> None:

@@ -69,7 +69,7 @@ def _slots(workspace: Workspace) -> list[Path]:
     return [workspace.fleet.home.lock(f"check-{number}") for number in range(slots)]
 
 
-def _holders(workspace: Workspace) -> list[locks.Note]:
+def _holders(workspace: Workspace) -> list[locks.LockNote]:
     """Return who holds each check slot that is taken."""
     return [holder for holder in map(locks.holder, _slots(workspace)) if holder]
 

@@ -9,7 +9,7 @@ from woodlot.model.guard.permissions import JOB
 from woodlot.model.hosts.shared_results import Checkpoint
 from woodlot.model.review.generated_files import is_tool_output
 from woodlot.model.sessions.activity import Activity
-from woodlot.model.text import listed, printable, shortened, sized
+from woodlot.model.text import format_size, listed, printable, shortened
 from woodlot.model.transitions import blocks
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
@@ -17,7 +17,7 @@ from woodlot.operations.core.workspace import LARGE_FILE_BYTES, Workspace
 from woodlot.operations.hosts.relayed import relayed
 from woodlot.system import clock
 from woodlot.system.git import EVERY_SUBMODULE, Git
-from woodlot.system.snapshot import Entry, Snapshot, overlaid, raw_diff
+from woodlot.system.snapshot import Entry, Snapshot, raw_diff, tree_with_entries
 
 _KEPT = 200
 
@@ -60,31 +60,31 @@ def save_checkpoint(
     with workspace.fleet.lock(
         workspace.files.path / "saving.lock", workspace.repository, "saving a checkpoint"
     ):
-        snapshot = savable(workspace)
+        snapshot = savable_snapshot(workspace)
         held = [entry for entry in holding if entry.path in snapshot.large]
         if held:
             rest = set(snapshot.large) - {entry.path for entry in held}
             snapshot = snapshot._replace(
-                tree=overlaid(workspace.git, snapshot.tree, held), large=sorted(rest)
+                tree=tree_with_entries(workspace.git, snapshot.tree, held), large=sorted(rest)
             )
         large = snapshot.large
         if large:
             workspace.warn_once(
-                f"checkpoints leave out files over {sized(LARGE_FILE_BYTES)}: {listed(large)}"
+                f"checkpoints leave out files over {format_size(LARGE_FILE_BYTES)}: {listed(large)}"
             )
         skipped = [listed([path]) for path in large + workspace.nested_work(snapshot)]
         only_staged = _only_in_index(workspace, snapshot.tree) if staged_too else []
         if only_staged:
             _add(
                 workspace,
-                overlaid(workspace.git, snapshot.tree, only_staged),
+                tree_with_entries(workspace.git, snapshot.tree, only_staged),
                 f"as staged, {reason}",
                 skipped,
             )
         saved = _add(workspace, snapshot.tree, reason, skipped)
 
     if workspace.feature.unsaved:
-        workspace.update(blocks.saved)
+        workspace.update(blocks.clear_checkpoint_error)
     return saved
 
 
@@ -96,24 +96,26 @@ def save_any_work(workspace: Workspace, reason: str) -> Checkpoint | None:
     return save_checkpoint(workspace, reason) if has_work else None
 
 
-def savable(workspace: Workspace) -> Snapshot:
+def savable_snapshot(workspace: Workspace) -> Snapshot:
     """Return a snapshot of what a checkpoint would hold, with the work that is too large for it in `large`."""
     snapshot = workspace.snapshot_without(lambda path: _not_worth_saving(workspace, path))
     return snapshot._replace(
         large=[
-            path for path in snapshot.left_out if workspace.is_large(path) and not is_build(workspace, path)
+            path
+            for path in snapshot.left_out
+            if workspace.is_large(path) and not is_build_output(workspace, path)
         ]
     )
 
 
 def _not_worth_saving(workspace: Workspace, path: str) -> bool:
     """Whether checkpoints leave this path out: build output, a sandbox's placeholder or a large file."""
-    return is_build(workspace, path) or workspace.is_placeholder(path) or workspace.is_large(path)
+    return is_build_output(workspace, path) or workspace.is_placeholder(path) or workspace.is_large(path)
 
 
-def is_build(workspace: Workspace, path: str) -> bool:
+def is_build_output(workspace: Workspace, path: str) -> bool:
     """Whether a script generated this file, and its name says so too. Either alone is only a guess."""
-    return is_tool_output(path) and workspace.byproducts.unchanged(path)
+    return is_tool_output(path) and workspace.generated_files.unchanged(path)
 
 
 def staged_files(git: Git) -> list[Entry]:
@@ -151,11 +153,11 @@ def _add(workspace: Workspace, tree: str, reason: str, skipped: list[str]) -> Ch
 def checkpoint_agents_work(fleet: Fleet, feature: Feature) -> None:
     """Save a checkpoint of the agent's work, as the supervisor asks now and then."""
     workspace = Workspace(fleet, feature)
-    working = workspace.files.pulse().activity is Activity.WORKING
+    working = workspace.files.agent_activity().activity is Activity.WORKING
     workspace.files.checkpointed.touch()  # first, so that work done meanwhile makes another one due
     with recording_checkpoint_failure(workspace):
         save_any_work(workspace, "while the agent worked" if working else "the agent stopped")
-        workspace.update(blocks.saved)
+        workspace.update(blocks.clear_checkpoint_error)
 
 
 @contextmanager
@@ -167,4 +169,4 @@ def recording_checkpoint_failure(workspace: Workspace) -> Iterator[None]:
         failure = as_error(error)
         why = printable(shortened(" ".join((failure.output or failure.message).split()), 300))
         workspace.fleet.warn(f"the work of {workspace.feature.name} is not being saved: {why}")
-        workspace.update(lambda feature: blocks.fail_to_save(feature, why))
+        workspace.update(lambda feature: blocks.record_checkpoint_error(feature, why))

@@ -10,7 +10,7 @@ from woodlot.model.sessions.known_clients import CLIENTS
 from woodlot.model.text import listed
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.store.settings import project_file
-from woodlot.system.git import Git, null_terminated, pointed_at
+from woodlot.system.git import Git, linked_git_dir, null_terminated
 
 INCLUDE_FILE = ".worktreeinclude"
 _PERSONAL_INSTRUCTIONS = dict.fromkeys(name for known in CLIENTS.values() for name in known.instructions)
@@ -97,7 +97,7 @@ def _files_and_links(workspace: Workspace) -> tuple[list[str], list[str]]:
         if not name.endswith("/"):  # git lists a nested repository as one folder
             names.append(name)
             continue
-        linked_dir = pointed_at(main / name)
+        linked_dir = linked_git_dir(main / name)
         if linked_dir is None:
             names += _files_of_clone(main, name)
         elif not linked_dir.resolve().is_relative_to(git_dir):  # our own worktrees are never meant

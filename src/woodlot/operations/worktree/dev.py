@@ -82,7 +82,7 @@ def stop_serving(workspace: Workspace) -> DevServer:
 
 
 @operation(JOB)
-def keep_server(fleet: Fleet, feature: Feature, script: str) -> None:
+def run_dev_server(fleet: Fleet, feature: Feature, script: str) -> None:
     """Run the dev server until it exits, holding a lock that says whether it answers yet."""
     workspace = Workspace(fleet, feature)
     with locks.try_lock(fleet.home.job_lock("dev", feature.id), "starting") as held:
@@ -90,7 +90,7 @@ def keep_server(fleet: Fleet, feature: Feature, script: str) -> None:
             return
 
         def note_when_serving(_line: str) -> None:
-            if held.purpose != _SERVING and ports.answers(feature.ports["server"]):
+            if held.purpose != _SERVING and ports.accepts_connections(feature.ports["server"]):
                 held.describe(_SERVING)
 
         env = {"BROWSER": "none"} | feature_environment(workspace, workspace.site)
@@ -124,7 +124,7 @@ def _start(workspace: Workspace) -> None:
         )
 
     require_trust(fleet, workspace.repository, workspace.settings)
-    if ports.answers(port):
+    if ports.accepts_connections(port):
         raise Busy(
             f"something else is listening on port {port}, which is that of {feature.name}",
             hint=f"end it; `{command('show', feature.name)}` lists what the feature has left running",

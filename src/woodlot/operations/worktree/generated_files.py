@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from itertools import islice
 
 from woodlot.model.features.lifecycle import PREPARING
-from woodlot.model.review.generated_files import is_litter, is_tool_output
+from woodlot.model.review.generated_files import is_editor_or_os_file, is_tool_output
 from woodlot.model.sessions.known_clients import SETTINGS_FOLDERS
 from woodlot.operations.core.workspace import Workspace
 from woodlot.system.git import EVERY_SUBMODULE
@@ -30,7 +30,9 @@ def noting_generated_files(
 
     before = _status(workspace)
     work = {
-        path for path, kind in before.items() if kind != "!!" and not workspace.byproducts.unchanged(path)
+        path
+        for path, kind in before.items()
+        if kind != "!!" and not workspace.generated_files.unchanged(path)
     }
     try:
         yield
@@ -38,7 +40,7 @@ def noting_generated_files(
         if workspace.exists:
             after = _status(workspace)
             guessed = (path for path, kind in after.items() if kind == "??" or (tracked_too and kind != "!!"))
-            workspace.byproducts.add(set(guessed) - work)
+            workspace.generated_files.add(set(guessed) - work)
             workspace.files.add_made_by_scripts(
                 {path for path in after.keys() - before if after[path] == "!!"}
             )
@@ -49,7 +51,7 @@ def _status(workspace: Workspace) -> dict[str, str]:
     return {row[3:]: row[:2] for row in workspace.git.status("--untracked-files=all", "--ignored=matching")}
 
 
-class Leavings:
+class GeneratedFileTracker:
     """Tells generated files from work, across the check runs of one submission.
 
     Everything under review is staged when each run begins. A tracked file that a run rewrites never counts as
@@ -61,10 +63,10 @@ class Leavings:
         self._suspects: set[str] = set()  # new during a run, by it or by someone at work meanwhile
 
     @contextmanager
-    def sorted_out(self) -> Iterator[None]:
+    def watching_check(self) -> Iterator[None]:
         """Record what the check in the block generates: known tool output, and files that a second run rewrites."""
         workspace = self.workspace
-        generated = workspace.byproducts
+        generated = workspace.generated_files
         before = _status(workspace)
         known = {path for path, kind in before.items() if kind == "??" and generated.unchanged(path)}
         stamps = {path: generated.stamp(path) for path in self._suspects}
@@ -88,7 +90,7 @@ def ignored_work(workspace: Workspace) -> list[str]:
     client_folders = tuple(f"{folder}/" for folder in SETTINGS_FOLDERS)
     paths = []
     for entry in sorted(entries):
-        is_generated = workspace.is_ours(entry) or is_tool_output(entry) or is_litter(entry)
+        is_generated = workspace.is_ours(entry) or is_tool_output(entry) or is_editor_or_os_file(entry)
         if not is_generated and not entry.startswith(client_folders):
             paths += _few_files(workspace, entry)
     return paths

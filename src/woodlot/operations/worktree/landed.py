@@ -51,7 +51,7 @@ def merged_tree(workspace: Workspace) -> str | None:
 
     for target in _target_tips(workspace):
         if git.is_ancestor(tip, target) and snapshot.tree == git.tree_of(tip):
-            is_reverted = git.undid(target, feature.base_commit, tip)
+            is_reverted = git.has_reverted(target, feature.base_commit, tip)
             return snapshot.tree if _has_own_commits(workspace, tip) and not is_reverted else None
         fork = git.merge_base(tip, target, feature.base_commit) or feature.base_commit
         if _contains(git, target, fork, tip, snapshot.tree):
@@ -129,7 +129,7 @@ def is_part_of(workspace: Workspace, commit: str) -> bool:
     base, tree = change
     approved = git.resolve(f"{feature.approval.commit}^{{commit}}") if feature.approval else None
     if any(tip and git.is_ancestor(tip, commit) for tip in (landed, approved)):
-        return not git.undid(commit, base, tree)
+        return not git.has_reverted(commit, base, tree)
     return _contains(git, commit, base, approved or base, tree)
 
 
@@ -147,7 +147,7 @@ def has_left_target(workspace: Workspace) -> bool:
         tips = _target_tips(workspace)
     if was_dropped(workspace, upstream_too=False):
         return True
-    return bool(tips) and all(git.undid(tip, *change) for tip in tips)
+    return bool(tips) and all(git.has_reverted(tip, *change) for tip in tips)
 
 
 def base_for_more_work(workspace: Workspace, tip: str | None) -> str:
@@ -178,7 +178,7 @@ def _contains(git: Git, target: str, fork: str, tip: str, tree: str) -> bool:
     for commit in (target, *_commits_with_same_patch(git, target, fork, tip, tree)):
         merged = git.merge_trees(commit, tree, base=fork)
         if merged.clean and merged.tree == git.tree_of(commit):
-            return not git.undid(target, fork, tree)
+            return not git.has_reverted(target, fork, tree)
     return False
 
 

@@ -9,7 +9,7 @@ def left_running(feature: Feature) -> list[OrphanProcess]:
     """Return the feature's processes that are neither woodlot's own nor descendants of its running agent."""
     agent_process = feature.agent.process if feature.agent else None
     under_agent = processes.with_descendants([agent_process] if agent_process else [])
-    commands = {process: processes.arguments(process) for process in started_for(feature) - under_agent}
+    commands = {process: processes.arguments(process) for process in feature_processes(feature) - under_agent}
     return [
         OrphanProcess(process.pid, " ".join(words).strip())
         for process, words in sorted(commands.items(), key=lambda item: item[0].pid)
@@ -23,7 +23,7 @@ def _is_woodlots(words: list[str]) -> bool:
     return is_sandbox or "woodlot.background" in words or "woodlot.system.script_monitor" in words
 
 
-def started_for(feature: Feature) -> set[Process]:
+def feature_processes(feature: Feature) -> set[Process]:
     """Return the processes that carry the feature's tag, and their descendants.
 
     The caller, its ancestors and the fleet's own services are left out.
@@ -33,9 +33,9 @@ def started_for(feature: Feature) -> set[Process]:
         return set()
     callers = set(processes.ancestors())
     family = processes.with_descendants(tagged - callers)
-    return family - processes.with_descendants(filter(processes.serves_the_fleet, family - tagged))
+    return family - processes.with_descendants(filter(processes.is_fleet_service, family - tagged))
 
 
 def started_by_agent(feature: Feature) -> set[Process]:
     """Return those of the feature's processes that its agent started."""
-    return started_for(feature).intersection(processes.tagged("WOODLOT_FEATURE", feature.key))
+    return feature_processes(feature).intersection(processes.tagged("WOODLOT_FEATURE", feature.key))

@@ -169,12 +169,12 @@ def skips(workspace: Workspace, label: str, script: str, site: Site) -> bool:
     return True
 
 
-def before(workspace: Workspace, phase: Phase, **variables: str) -> None:
+def run_pre_hook(workspace: Workspace, phase: Phase, **variables: str) -> None:
     """Run the repository's hook before this phase. Raise if it fails."""
     _run_hook(workspace, "pre", phase, variables)
 
 
-def after(workspace: Workspace, phase: Phase, **variables: str) -> None:
+def run_post_hook(workspace: Workspace, phase: Phase, **variables: str) -> None:
     """Run the repository's hook after this phase. The phase has changed by now, so a failure is only a warning."""
     try:
         _run_hook(workspace, "post", phase, variables)

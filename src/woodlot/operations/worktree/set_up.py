@@ -32,7 +32,7 @@ def set_up(workspace: Workspace, site: Site, script: str, *, confined: bool, fre
         workspace.warn_once(warning)
 
     initialize_submodules(workspace, site)
-    with shared_hooks.kept(workspace.repository, site.folder):
+    with shared_hooks.preserving_hooks(workspace.repository, site.folder):
         hook = git_hook(workspace, "post-checkout") if fresh else None
         if hook:
             head = workspace.repository.git.at(site.folder).head()

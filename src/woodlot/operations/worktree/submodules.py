@@ -8,7 +8,7 @@ from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.worktree.scripts import run
 from woodlot.system import remotes, submodules
 from woodlot.system.git import Git
-from woodlot.system.submodules import Declaration, escapes
+from woodlot.system.submodules import Declaration, escapes_repository
 
 
 def initialize_submodules(workspace: Workspace, site: Site) -> None:
@@ -165,7 +165,11 @@ def declared_submodules(git: Git) -> dict[str, str]:
             paths[key.removeprefix("submodule.").removesuffix(".path")] = path
 
     # The file is the agent's to edit, so neither a name nor a path may lead out of the repository.
-    inside = {name: path for name, path in paths.items() if not (escapes(name) or escapes(path))}
+    inside = {
+        name: path
+        for name, path in paths.items()
+        if not (escapes_repository(name) or escapes_repository(path))
+    }
     return {name: path for name, path in inside.items() if (folder / path).is_dir()}
 
 

@@ -58,7 +58,7 @@ def redirections(workspace: Workspace, env: Environment, folder: Path) -> dict[s
         other for other in workspace.fleet.registry.read().unfinished() if other.git_dir == feature.git_dir
     )
     checkouts = [feature.repo, *(other.worktree_path for other in others)]
-    return isolation.redirected(env, checkouts, str(folder), os.path.realpath)
+    return isolation.redirected_variables(env, checkouts, str(folder), os.path.realpath)
 
 
 def from_env_file(workspace: Workspace, under: Environment, own: Environment) -> dict[str, str]:

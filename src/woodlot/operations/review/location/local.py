@@ -6,14 +6,14 @@ from woodlot.model.features.names import command
 from woodlot.model.features.record import Approval, Review
 from woodlot.model.sessions.turns import answer_after, closing_words
 from woodlot.operations.core.workspace import Site, Workspace
-from woodlot.operations.review.frozen import (
+from woodlot.operations.review.submitted import (
     approval_of,
     changed_after_approval_error,
     has_reviewed_files,
     is_branch_as_reviewed,
     review_of,
 )
-from woodlot.operations.sessions.send import rouse
+from woodlot.operations.sessions.send import wake_agent
 from woodlot.operations.worktree import generated_files, scripts
 from woodlot.operations.worktree.checkpoints import save_checkpoint
 from woodlot.system import files
@@ -141,13 +141,13 @@ class LocalWorktree:
 
     def announce_reopening(self, *, with_message: bool) -> None:
         if with_message:
-            rouse(self._workspace)
+            wake_agent(self._workspace)
 
     def git_hook_site(self) -> Site | None:
         return None
 
     def run_pre_merge_hook(self, target: str) -> None:
-        scripts.before(self._workspace, Phase.MERGED, MERGE_TARGET=target)
+        scripts.run_pre_hook(self._workspace, Phase.MERGED, MERGE_TARGET=target)
 
     def run_post_merge_hook(self, target: str) -> None:
-        scripts.after(self._workspace, Phase.MERGED, MERGE_TARGET=target)
+        scripts.run_post_hook(self._workspace, Phase.MERGED, MERGE_TARGET=target)

@@ -9,9 +9,9 @@ from woodlot.model.text import listed
 from woodlot.model.transitions import hosted
 from woodlot.operations.checks.temporary_checkout import clean_up_after, temporary_checkout
 from woodlot.operations.core.workspace import Site, Workspace
-from woodlot.operations.hosts.notices import tell_host_if_there
-from woodlot.operations.hosts.offers import remote_change_if_reachable
-from woodlot.operations.review.frozen import approval_of, changed_after_approval_error, review_of
+from woodlot.operations.hosts.notices import tell_host_if_reachable
+from woodlot.operations.hosts.remote_changes import remote_change_if_reachable
+from woodlot.operations.review.submitted import approval_of, changed_after_approval_error, review_of
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.git_hooks import git_hook
 from woodlot.operations.worktree.set_up import set_up
@@ -28,7 +28,7 @@ class RemoteWorktree:
         offer = remote_change_if_reachable(self._workspace, renew=renew)
         if offer is None:
             self._changed_on_host = []
-        elif self._workspace.feature.offered not in ("", hosted.offer_id(offer.review)):
+        elif self._workspace.feature.offered not in ("", hosted.remote_request_id(offer.review)):
             # The host's newer request could not be recorded, as another command has the feature's lock.
             self._changed_on_host = ["its request"]
         elif offer.outdated:
@@ -78,15 +78,17 @@ class RemoteWorktree:
     def agent_said(self) -> str:
         if self._workspace.feature.phase is not Phase.REVIEW:
             return ""
-        offer = self._workspace.files.last_offer()
+        offer = self._workspace.files.last_remote_change()
         return offer.agent_said if offer else ""
 
     def answer_to(self, message_id: str) -> str:
-        offer = self._workspace.files.last_offer()
+        offer = self._workspace.files.last_remote_change()
         return offer.answers.get(message_id, "") if offer else ""
 
     def announce_reopening(self, *, with_message: bool) -> None:
-        tell_host_if_there(self._workspace)  # the host must reopen the feature too, with or without a message
+        tell_host_if_reachable(
+            self._workspace
+        )  # the host must reopen the feature too, with or without a message
 
     def git_hook_site(self) -> Site | None:
         return scripts.in_main_checkout(self._workspace)

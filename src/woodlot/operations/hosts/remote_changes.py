@@ -14,22 +14,22 @@ from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts import clones
 from woodlot.operations.hosts.connection import Connection, connection_to
-from woodlot.operations.hosts.reports import take_in
+from woodlot.operations.hosts.reports import apply_report
 from woodlot.system.git import OBJECT_ID
-from woodlot.system.ssh import FOR_EVER
+from woodlot.system.ssh import NO_TIMEOUT
 
 _SNAPSHOT_TIMEOUT = 120.0  # seconds, for the host to read a whole worktree
 
 
-def fetch_offer(workspace: Workspace, *, renew: bool = False) -> Offer:
+def fetch_remote_change(workspace: Workspace, *, renew: bool = False) -> Offer:
     """Fetch and verify the feature's change. If it is in review, copy its request into the local record.
 
     With `renew`, the host first checks a changed worktree again.
     """
     connection = connection_to(workspace.fleet, workspace.feature.host)
     inquiry = Inquiry([workspace.feature.id], renew=renew)
-    report = connection.guest("offer", inquiry, Report, timeout=FOR_EVER if renew else _SNAPSHOT_TIMEOUT)
-    take_in(connection, report, "quick")
+    report = connection.guest("offer", inquiry, Report, timeout=NO_TIMEOUT if renew else _SNAPSHOT_TIMEOUT)
+    apply_report(connection, report, "quick")
     feature = workspace.reload()
 
     change = report.offer
@@ -47,7 +47,7 @@ def fetch_offer(workspace: Workspace, *, renew: bool = False) -> Offer:
 
     clones.fetch(connection, workspace, change.commit)
     _verify(workspace, change)
-    workspace.files.save_offer(change)
+    workspace.files.save_remote_change(change)
     if change.review and _is_latest_request(connection, workspace.feature, change.review):
         _record_request(workspace, change, change.review)
     return change
@@ -66,7 +66,7 @@ def remote_change_if_reachable(workspace: Workspace, *, renew: bool = False) -> 
     skip_call = feature.review and connection_to(workspace.fleet, feature.host).failed_during_this_command()
     if not skip_call:
         try:
-            return fetch_offer(workspace, renew=renew)
+            return fetch_remote_change(workspace, renew=renew)
         except Unreachable:
             if feature.review is None:
                 raise
@@ -82,7 +82,7 @@ def _is_latest_request(connection: Connection, feature: Feature, review: Review)
     if report is None or not report.row:
         return True
     latest = connection.read(report.row, Feature).review
-    return hosted.offer_id(latest) == hosted.offer_id(review)
+    return hosted.remote_request_id(latest) == hosted.remote_request_id(review)
 
 
 def _verify(workspace: Workspace, change: Offer) -> None:
@@ -131,7 +131,7 @@ def _record_request(workspace: Workspace, change: Offer, host_review: Review) ->
 
     fleet = workspace.fleet
     git = workspace.repository.git
-    change_id = hosted.offer_id(host_review)
+    change_id = hosted.remote_request_id(host_review)
     review = _local_review(workspace, host_review)
     git.set_ref(workspace.feature.ref(f"trees/{review.tree}"), review.tree)
     git.set_ref(workspace.feature.ref(f"requests/{change.commit}"), change.commit)
@@ -141,12 +141,12 @@ def _record_request(workspace: Workspace, change: Offer, host_review: Review) ->
         awaits_request = (
             feature.phase is Phase.REVIEW and feature.open and not feature.owed and not feature.review
         )
-        if not awaits_request or fleet.is_anothers_turn(feature):
+        if not awaits_request or fleet.is_locked_by_another(feature):
             return feature
-        feature = hosted.fetched(feature, review, change_id)
-        feature = reviews.entered(feature, time.time(), workspace.config.reviewer)
+        feature = hosted.record_fetched_request(feature, review, change_id)
+        feature = reviews.begin_review_round(feature, time.time(), workspace.config.reviewer)
         if wants_check_ahead:
-            feature = phases.want_side_check(feature, BackgroundCheck.AHEAD)
+            feature = phases.request_background_check(feature, BackgroundCheck.AHEAD)
         return feature
 
     workspace.update(with_request)

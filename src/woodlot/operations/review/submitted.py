@@ -41,7 +41,7 @@ def changed_after_approval_error(feature: Feature, changed: list[str]) -> Confli
     )
 
 
-def running_check(fleet: Fleet, feature: Feature) -> Review | None:
+def review_being_checked(fleet: Fleet, feature: Feature) -> Review | None:
     """Return the request whose check is running now, if there is one. A person may read it meanwhile."""
     lock_holder = locks.holder(fleet.home.feature_lock(feature.key))
     if lock_holder and lock_holder.purpose in (Purpose.CHECKING, Purpose.QUEUED) and feature.open:
