@@ -51,21 +51,21 @@ def _load_operation(verb: str) -> _HostOperation | None:
 
             return _HostOperation(report, Inquiry)
         case "offer":
-            from woodlot.operations.host_side.changes import offer
+            from woodlot.operations.host_side.changes import report_change
 
-            return _HostOperation(offer, Inquiry)
+            return _HostOperation(report_change, Inquiry)
         case "glimpse":
-            from woodlot.operations.host_side.changes import glimpse
+            from woodlot.operations.host_side.changes import preview
 
-            return _HostOperation(glimpse, Inquiry)
+            return _HostOperation(preview, Inquiry)
         case "take":
-            from woodlot.operations.host_side.spawn import take
+            from woodlot.operations.host_side.spawn import start_assignment
 
-            return _HostOperation(take, Assignment)
+            return _HostOperation(start_assignment, Assignment)
         case "heed":
-            from woodlot.operations.host_side.decisions import heed
+            from woodlot.operations.host_side.decisions import apply_notice
 
-            return _HostOperation(heed, Notice)
+            return _HostOperation(apply_notice, Notice)
         case "deliver":
             from woodlot.operations.host_side.decisions import deliver
 
@@ -79,11 +79,12 @@ def _read_argument(argument_type: type[msgspec.Struct]) -> msgspec.Struct:
     data = sys.stdin.buffer.read(_MAX_ARGUMENT_BYTES + 1)
     if len(data) > _MAX_ARGUMENT_BYTES:
         raise BadInput(
-            f"the desk's arguments are over the limit of {_MAX_ARGUMENT_BYTES:,} bytes", hint="send less"
+            f"the controller's arguments are over the limit of {_MAX_ARGUMENT_BYTES:,} bytes",
+            hint="send less",
         )
     try:
         return msgspec.convert(json.loads(data), argument_type)
     except (ValueError, RecursionError) as error:
         raise BadInput(
-            f"the desk's arguments cannot be read: {error}", hint="run the command again"
+            f"the controller's arguments cannot be read: {error}", hint="run the command again"
         ) from None

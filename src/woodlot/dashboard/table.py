@@ -139,7 +139,7 @@ def _row_cells(row: LiveRow, show_repo: bool) -> _RowCells:
         "Diff": _diff_cell(row),
         "Checks": _checks_cell(view),
         "CI": Text(listed([ci_status]), _CI_STYLES.get(ci_status, "dim")),
-        "Clash": Text(shortened(listed(row.clashes), 12), "red"),
+        "Clash": Text(shortened(listed(row.conflicts_with), 12), "red"),
         "Tokens": Text(tokens, "dim"),
         _LAST_COLUMN: Text(listed([view.gist]).expandtabs(1), "" if view.question else "dim"),
     }

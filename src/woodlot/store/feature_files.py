@@ -20,7 +20,7 @@ from woodlot.system.activity_log import append_activity
 from woodlot.system.environment import Environment
 
 if TYPE_CHECKING:
-    from woodlot.model.hosts.messages import Offer
+    from woodlot.model.hosts.messages import RemoteChange
     from woodlot.store.review_marks import MarksFile
 
 _TURN_LOG_WINDOW = 400_000  # bytes
@@ -150,18 +150,18 @@ class FeatureFiles:
         entries = read_lines(files.tail(self.refused_writes, WINDOW), _RefusedWrite)
         return list(dict.fromkeys(entry.path for entry in entries))
 
-    def save_remote_change(self, offer: "Offer") -> None:
+    def save_remote_change(self, offer: "RemoteChange") -> None:
         """Save the change that the feature's host has reported."""
         self._offer_file().write(offer)
 
-    def last_remote_change(self) -> "Offer | None":
+    def last_remote_change(self) -> "RemoteChange | None":
         """Return the change that the feature's host last reported, if any."""
         return self._offer_file().read()
 
-    def _offer_file(self) -> "JsonFile[Offer]":
-        from woodlot.model.hosts.messages import Offer  # imported late for speed: only hosts need it
+    def _offer_file(self) -> "JsonFile[RemoteChange]":
+        from woodlot.model.hosts.messages import RemoteChange  # imported late for speed: only hosts need it
 
-        return JsonFile(self.offer, Offer, is_cache=True)
+        return JsonFile(self.offer, RemoteChange, is_cache=True)
 
     def made_by_scripts(self) -> set[str]:
         """Return the ignored paths that appeared while a script ran. They are only used to shorten a review note."""

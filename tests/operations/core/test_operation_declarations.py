@@ -40,16 +40,16 @@ OPERATIONS = {
 FOR_ANYONE = """
     agents_screen await_start by_id change_of check_log checkpoints_of conflicts describe diagnose diff
     discussion_stamp editor_for events feature_here file_diffs file_in_context find follow_events frozen_request
-    compare difference find_work wait
+    compare diff_between find_work wait
     agents_of file_content known_repository repositories task_and_plan
     history is_a_name is_being_checked longest_waiting next_review outcomes overview patch
     pending_commands phase_state plan present_request question_of refused_writes_of
     repair require_review script_log trash_size
-    host_names list_hosts report user_hooks_installed wake_if_needed whereabouts
+    host_names list_hosts report user_hooks_installed wake_if_needed location
 """
 HOLDING_NONE = (
     "adopt adopt_as_created adoptable ask claim new post resumable resume run_agent send spawn spawn_attempts "
-    "spawn_list spawn_labelled for_issue as_typed stop sync tell"
+    "spawn_list spawn_labelled order_for_issue expand_issue_reference stop sync send_or_append"
 )
 ON_ITS_OWN = "dev ready release revise run_environment running_on_host transition update"
 

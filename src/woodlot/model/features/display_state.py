@@ -164,8 +164,8 @@ def _setback_reason(feature: Feature) -> str:
         return "its last `ready` failed"
     if feature.conflicts:
         return f"its update conflicted in {listed(feature.conflicts)}"
-    if feature.clashed_with:
-        return f"it did not land on {feature.clashed_with}"
+    if feature.conflicting_branch:
+        return f"it did not land on {feature.conflicting_branch}"
     return ""
 
 
@@ -240,7 +240,7 @@ def _pull_request_state(feature: Feature) -> DisplayState | None:
 
 def _state_before_review(feature: Feature, activity: Activity, observed: Observed) -> DisplayState:
     """Return the state of a feature that is being set up or implemented."""
-    if feature.awaits_place:
+    if feature.awaits_slot:
         return DisplayState(State.QUEUED, reason="its feedback waits for a place under max_agents")
 
     agent = feature.agent
@@ -311,7 +311,7 @@ def available_verbs(feature: Feature, shown: DisplayState) -> list[str]:
         "send": running and not approved,
         "resume": not running and feature.phase is Phase.IMPLEMENTING,
         "review": feature.phase is Phase.REVIEW or being_checked,
-        "advance": feature.blocked_by(Need.STEP, Need.CHECKS, Need.PAUSE) or feature.awaits_place,
+        "advance": feature.blocked_by(Need.STEP, Need.CHECKS, Need.PAUSE) or feature.awaits_slot,
         "merge": approved,
         "pr": approved,
         f"{landing_verb(feature)}-anyway": approved and bool(needs_anyway(feature)),

@@ -72,8 +72,8 @@ def _pull_request_change(
     """Yield the event for a pull request that is new, or whose CI has a new result."""
     if before is None or before.number != after.number:
         yield "pr_created", {"pr": after.number, "detail": after.url}
-    elif before.verdict != after.verdict:
-        status, commit = after.verdict.split()
+    elif before.last_ci_result != after.last_ci_result:
+        status, commit = after.last_ci_result.split()
         kind = "ci_passed" if status == CiStatus.PASSING else "ci_failed"
         yield kind, {"pr": after.number, "detail": commit}
 

@@ -12,8 +12,29 @@ from woodlot.model.features.lifecycle import Phase
 from woodlot.model.sessions.pipeline import Mode, Stage
 from woodlot.model.text import listed
 
+# The fields whose stored key is not their own name. A key cannot change, since users' files have it.
+_STORED_KEYS = {
+    "applied_notices": "heeded",
+    "automatic_resumes": "revivals",
+    "awaits_slot": "awaitsPlace",
+    "background_checks": "sideChecks",
+    "clone_settings": "supplies",
+    "conflicting_branch": "clashedWith",
+    "controller": "desk",
+    "host_request_id": "offered",
+    "imported_comments": "heard",
+    "last_ci_result": "verdict",
+    "pending_decision": "owed",
+}
 
-class Record(Struct, frozen=True, rename="camel"):
+
+def _stored_key(field_name: str) -> str:
+    first_word, *other_words = field_name.split("_")
+    camel_case = first_word + "".join(word.title() for word in other_words)
+    return _STORED_KEYS.get(field_name, camel_case)
+
+
+class Record(Struct, frozen=True, rename=_stored_key):
     """The base of stored structs, whose keys are in camel case.
 
     A field that is added later needs a default, so that older files can still be read.
@@ -50,7 +71,9 @@ class PullRequest(Record, frozen=True):
     pushed_at: float = 0  # when that commit was pushed, in seconds since 1970
     earlier: tuple[str, ...] = ()  # the commits that were pushed to it before
     closed: bool = False  # it was closed without being merged
-    verdict: str = ""  # the last CI result, "passing" or "failing", and its commit; each is logged once
+    last_ci_result: str = (
+        ""  # the last CI result, "passing" or "failing", and its commit; each is logged once
+    )
     reported: tuple[str, ...] = ()  # the commit and name of each failed check that the agent was told about
     rounds: tuple[str, ...] = ()  # the commits whose CI failures were sent back to the agent
     problem: str = ""  # why the last poll of the forge failed
@@ -62,7 +85,7 @@ class PullRequest(Record, frozen=True):
     conflicting: bool = False  # it conflicts with its base, according to the forge's last answer
     stuck: str = ""  # why it could not be retargeted after its parent was merged
     activity: str = ""  # a value that changes when the forge may have new review comments
-    heard: tuple[str, ...] = ()  # a digest of each review comment that has been imported
+    imported_comments: tuple[str, ...] = ()  # a digest of each review comment that has been imported
     unanswered: tuple[str, ...] = ()  # the digests of unresolved comments that came since the last `pr`
 
 
@@ -107,7 +130,7 @@ class Agent(Record, frozen=True):
     confine: str = ""  # always or never if a flag chose that; otherwise settings, or empty
     unconfined_because: str = ""  # why it is not confined
     vanished: bool = False  # its runner did not record the end of its last run, as after a power cut
-    revivals: int = 0  # how often woodlot has resumed it automatically
+    automatic_resumes: int = 0  # how often woodlot has resumed it automatically
 
     @property
     def lacks_sandbox(self) -> bool:
@@ -261,7 +284,7 @@ class Answer(Record, frozen=True):
     kind: str = ""  # the kind of the error, if it is not ok
 
 
-class Owed(Record, frozen=True):
+class PendingDecision(Record, frozen=True):
     """A decision of the controller that the feature's host has not been told yet."""
 
     id: str  # identifies the decision, so that the host applies it only once
@@ -312,7 +335,7 @@ class Feature(Record, frozen=True, kw_only=True):
     baseline_failure: str = ""  # the end of the baseline's output, if it failed
     set_up_waived: bool = False  # set-up failed, and a person chose to continue
     no_cache: bool = False  # its baseline must run even if there is a cached result
-    side_checks: tuple[str, ...] = ()  # the background checks that are still to run: baseline, ahead
+    background_checks: tuple[str, ...] = ()  # the background checks that are still to run: baseline, ahead
     notes: tuple[str, ...] = ()  # remarks for every review, such as a step that was passed with --anyway
     removing: bool = False  # clean or abandon has begun
 
@@ -342,7 +365,7 @@ class Feature(Record, frozen=True, kw_only=True):
     conversations: dict[str, str] = field(default_factory=dict)  # every session id, and its kind of agent
     outbox: tuple[str, ...] = ()  # ids of the messages that the agent has yet to receive
     answer: Answer | None = None  # the outcome of its agent's last request
-    awaits_place: bool = False  # its feedback is held back until max_agents leaves a free slot
+    awaits_slot: bool = False  # its feedback is held back until max_agents leaves a free slot
     limited_until: float = 0  # when its agent tries again after a usage limit, in seconds since 1970
 
     # Owned by `transitions.reviews`.
@@ -372,7 +395,7 @@ class Feature(Record, frozen=True, kw_only=True):
     target: str  # the local branch that it lands on
     updating: Update | None = None  # an update that has begun
     conflicts: tuple[str, ...] = ()  # the files that the last update left to resolve
-    clashed_with: str = ""  # the branch that its last merge failed on, which `update` then merges in
+    conflicting_branch: str = ""  # the branch that its last merge failed on, which `update` then merges in
     landing: Landing | None = None  # its merge, once that has begun
     landed_tree: str = ""  # the worktree's tree when it landed
     remote: str = ""  # the remote that its branch is pushed to
@@ -385,10 +408,12 @@ class Feature(Record, frozen=True, kw_only=True):
     host: str | None = None  # the machine that has its worktree and its agent; null for this one
     unconfirmed: bool = False  # its `spawn` was cut off, so the same command again means this feature
     at_work: bool = False  # its agent takes one of its host's slots
-    offered: str = ""  # the id that its host has for its request
-    owed: Owed | None = None  # the decision that its host has not been told yet
-    desk: str = ""  # on a host: the controller, which started the feature and approves and merges it
-    heeded: tuple[str, ...] = ()  # on a host: the ids of the controller's latest notices and messages
+    host_request_id: str = ""  # the id that its host has for its request
+    pending_decision: PendingDecision | None = None  # the decision that its host has not been told yet
+    controller: str = ""  # on a host: the controller, which started the feature and approves and merges it
+    applied_notices: tuple[
+        str, ...
+    ] = ()  # on a host: the ids of the controller's latest notices and messages
 
     @property
     def name(self) -> str:
@@ -427,12 +452,12 @@ class Feature(Record, frozen=True, kw_only=True):
     @property
     def watched(self) -> bool:
         """Whether the feature is on a host that may report changes to it, or has yet to be told a decision."""
-        return bool(self.host) and (self.open or self.owed is not None)
+        return bool(self.host) and (self.open or self.pending_decision is not None)
 
     @property
     def awaits_check_ahead(self) -> bool:
         """Whether the check of the commit that the request would land as is running, or due."""
-        return self.open and self.review is not None and "ahead" in self.side_checks
+        return self.open and self.review is not None and "ahead" in self.background_checks
 
     @property
     def awaits_opinion(self) -> bool:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from woodlot.model.errors import BadInput
 from woodlot.model.features.history import Actor
-from woodlot.model.features.record import Agent, Owed, Record, Review
+from woodlot.model.features.record import Agent, PendingDecision, Record, Review
 from woodlot.model.results import Result
 from woodlot.model.sessions.pipeline import Mode
 from woodlot.model.spawning.queue import AUTO
@@ -71,8 +71,8 @@ class CloneSettings(Record, frozen=True):
 class Assignment(Record, frozen=True):
     """Everything that a host needs to start a feature."""
 
-    supplies: CloneSettings  # the clone to work in, and its settings
-    desk: str  # the controller's host name
+    clone_settings: CloneSettings  # the clone to work in, and its settings
+    controller: str  # the controller's host name
     actor: Actor
     identity: dict[str, str]  # git's user.name and user.email
     ignored: dict[str, tuple[int, bytes]]  # the mode and content of each ignored file to copy
@@ -91,9 +91,9 @@ class Assignment(Record, frozen=True):
 class Notice(Record, frozen=True):
     """A controller's decision about a feature, with the messages for its agent."""
 
-    supplies: CloneSettings  # the clone that has the feature, and its settings
+    clone_settings: CloneSettings  # the clone that has the feature, and its settings
     id: str  # the feature's id
-    owed: Owed | None = None  # the decision to apply, if any
+    pending_decision: PendingDecision | None = None  # the decision to apply, if any
     messages: dict[str, str] = field(default_factory=dict)  # for its agent, by id
     sent_comments: dict[str, str] = field(default_factory=dict)
     landed_tree: str = ""
@@ -109,7 +109,7 @@ class Message(Record, frozen=True):
     wait: bool  # return only once the agent has received the message
 
 
-class Offer(Record, frozen=True):
+class RemoteChange(Record, frozen=True):
     """A feature's change, as its host reports it. None of it is trusted until the git objects have been fetched."""
 
     commit: str  # a commit that has the tree, and has every commit that is named here as a parent
@@ -131,7 +131,7 @@ class Report(Result, frozen=True):
     at: float  # the time by the host's clock, before it looked at the features
     stamp: str  # a value that changes when the report does
     features: dict[str, dict[str, Any] | None]  # by id, as `show --json` gives them
-    offer: Offer | None = None
+    offer: RemoteChange | None = None
 
 
 class Preview(Result, frozen=True):

@@ -71,7 +71,7 @@ def record_poll(feature: Feature, polled: PullRequestStatus, now: str, *, just_p
         pr = replace(pr, conflicting=polled.conflicting)
     status = _effective_ci_status(pr, polled, just_pushed=just_pushed)
     if status in (CiStatus.PASSING, CiStatus.FAILING):
-        pr = replace(pr, verdict=f"{status} {polled.head}")
+        pr = replace(pr, last_ci_result=f"{status} {polled.head}")
     pr = replace(
         pr,
         ci_status=status,

@@ -150,7 +150,7 @@ def plan(situation: Situation) -> Plan:
         if was_cut_off(feature, situation.booted_at):
             # Nobody watches work from the queue, so it continues by itself. It has kept its slot.
             result.go_on.append(feature)
-        elif feature.awaits_place and feature.agent and feature.open:
+        elif feature.awaits_slot and feature.agent and feature.open:
             hold = slots.take(feature.git_dir, feature.agent.kind)
             if hold is None:
                 result.go_on.append(feature)
@@ -195,7 +195,7 @@ def was_cut_off(feature: Feature, booted_at: str) -> bool:
     agent = feature.agent
     if agent is None or feature.host or not feature.from_queue:
         return False
-    if not crashed_at_work(feature) or agent.revivals >= _MOST_AUTOMATIC_RESUMES:
+    if not crashed_at_work(feature) or agent.automatic_resumes >= _MOST_AUTOMATIC_RESUMES:
         return False
     ended_by_shutdown = feature.waiting_since < booted_at and agent.exit_code in _KILLED_BY_SHUTDOWN
     return agent.vanished or ended_by_shutdown
@@ -205,7 +205,7 @@ def crashed_at_work(feature: Feature) -> bool:
     """Whether the agent crashed while it was working, and not while the feature waited for a person or a slot."""
     # An agent that is resumed during a wait might begin its task again, in files that a person is reading.
     waiting = feature.phase is Phase.REVIEW or feature.blocked_by(Need.PAUSE, Need.CHECKS)
-    return feature.status is Status.CRASHED and not (waiting or feature.awaits_place)
+    return feature.status is Status.CRASHED and not (waiting or feature.awaits_slot)
 
 
 def takes_a_slot(feature: Feature, booted_at: str) -> bool:
@@ -213,7 +213,7 @@ def takes_a_slot(feature: Feature, booted_at: str) -> bool:
     agent = feature.agent
     if agent is None or feature.host or not feature.open:
         return False
-    if feature.phase is Phase.REVIEW or feature.awaits_place or feature.blocked_by(Need.PAUSE):
+    if feature.phase is Phase.REVIEW or feature.awaits_slot or feature.blocked_by(Need.PAUSE):
         return False
 
     about_to_run = feature.holder is None and feature.phase in (None, Phase.CREATED)

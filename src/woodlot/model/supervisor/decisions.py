@@ -80,12 +80,12 @@ def next_actions(feature: Feature, observed: Observation) -> list[Action]:
         Action.TRACK_INPUT: _input_block_is_stale(feature, observed),
         Action.FORWARD_ANSWER: has_request and is_answered and stopped_waiting,
         Action.CHECK: has_request and not is_answered,
-        Action.DELIVER: bool(feature.outbox) and can_type and not feature.awaits_place,
+        Action.DELIVER: bool(feature.outbox) and can_type and not feature.awaits_slot,
         Action.TRACK_LIMIT: limit_lifts_at(observed) != feature.limited_until,
         Action.TRY_AGAIN: can_type and _limit_has_lifted(feature, observed),
         Action.FOLLOW: _should_follow_parent(feature, observed),
         Action.CHECKPOINT: _checkpoint_due(feature, observed),
-        Action.SIDE_CHECK: bool(feature.side_checks) and feature.phase not in PREPARING,
+        Action.SIDE_CHECK: bool(feature.background_checks) and feature.phase not in PREPARING,
         Action.OPINION: feature.awaits_opinion,
         Action.NOTICE: may_change_outside(feature) and ran_command_since_last_look,
         Action.POLL: observed.poll_due and feature.tracked,
@@ -108,7 +108,7 @@ def needs_watching(feature: Feature, observed: Observation) -> bool:
     parent = observed.parent
     has_open_pull_request = feature.pr is not None and feature.tracked and not feature.pr.closed
     has_live_agent = observed.run_alive or observed.holder_alive
-    has_pending_work = bool(observed.agent_request or feature.side_checks) or feature.awaits_opinion
+    has_pending_work = bool(observed.agent_request or feature.background_checks) or feature.awaits_opinion
     follows_parent = feature.open and parent is not None and (parent.open or has_moved_on(parent, feature))
     return has_open_pull_request or feature.watched or has_live_agent or has_pending_work or follows_parent
 
@@ -181,7 +181,7 @@ def notification_reasons(feature: Feature) -> dict[str, str]:
     Each key stays the same for as long as its reason lasts, so that the person is notified only once.
     """
     reasons = {}
-    is_submitted = feature.phase is Phase.REVIEW and bool(feature.holder or feature.offered)
+    is_submitted = feature.phase is Phase.REVIEW and bool(feature.holder or feature.host_request_id)
     # Until its first check ahead has ended, it may yet go back to its agent.
     may_go_back = feature.awaits_check_ahead and feature.merge_check is None
     if is_submitted and feature.approval is None and not may_go_back:

@@ -10,7 +10,7 @@ import os
 from msgspec.structs import replace
 
 from woodlot.model.features.lifecycle import PREPARING, Phase
-from woodlot.model.features.record import Feature, Need, Owed, Review, Status
+from woodlot.model.features.record import Feature, Need, PendingDecision, Review, Status
 from woodlot.model.review.request_id import request_id
 from woodlot.model.sessions.pipeline import Stage
 from woodlot.model.transitions.phases import clear_work_state
@@ -55,14 +55,14 @@ def mirror_host_record(local: Feature, on_host: Feature, *, at_work: bool, now: 
         return local
     if on_host.finished:
         return record_removal(local, now)
-    if local.owed or not local.open or on_host.phase not in _MIRRORED_PHASES:
+    if local.pending_decision or not local.open or on_host.phase not in _MIRRORED_PHASES:
         return local
 
     in_review_on_host = on_host.phase is Phase.REVIEW
     if local.review:
-        is_same_request = in_review_on_host and local.offered == remote_request_id(on_host.review)
+        is_same_request = in_review_on_host and local.host_request_id == remote_request_id(on_host.review)
         if not is_same_request:
-            local = replace(withdraw_request(local), offered="", side_checks=(), opinion=None)
+            local = replace(withdraw_request(local), host_request_id="", background_checks=(), opinion=None)
     if local.phase is Phase.REVIEW and not in_review_on_host:
         local = replace(local, notified=())
 
@@ -87,9 +87,15 @@ def remote_request_id(review: Review | None) -> str:
     return f"{request_id(review)} {review.checked_at} {bool(review.objection)}"
 
 
-def record_fetched_request(feature: Feature, review: Review, offered: str) -> Feature:
+def record_fetched_request(feature: Feature, review: Review, host_request_id: str) -> Feature:
     """Store a request that was fetched from the host, and verified against the local git objects."""
-    return replace(feature, review=review, offered=offered, base_commit=review.base, clashed_with="")
+    return replace(
+        feature,
+        review=review,
+        host_request_id=host_request_id,
+        base_commit=review.base,
+        conflicting_branch="",
+    )
 
 
 def carry_approval_from(feature: Feature, before: Feature, commit: str) -> Feature:
@@ -109,31 +115,31 @@ def add_pending_decision(feature: Feature, verb: str) -> Feature:
 
     if feature.approval:
         approved_commit = feature.approval.commit
-    elif feature.owed:
-        approved_commit = feature.owed.approved
+    elif feature.pending_decision:
+        approved_commit = feature.pending_decision.approved
     else:
         approved_commit = ""
 
     return replace(
         feature,
-        owed=Owed(os.urandom(6).hex(), verb, approved_commit),
+        pending_decision=PendingDecision(os.urandom(6).hex(), verb, approved_commit),
         unconfirmed=False,
         at_work=verb == REVISE,
         removing=verb == REMOVE,
-        offered="" if verb == REVISE else feature.offered,
+        host_request_id="" if verb == REVISE else feature.host_request_id,
     )
 
 
-def clear_pending_decision(feature: Feature, decision: Owed, messages: tuple[str, ...]) -> Feature:
+def clear_pending_decision(feature: Feature, decision: PendingDecision, messages: tuple[str, ...]) -> Feature:
     """Record that the host has received this decision and these messages. A newer decision stays pending."""
     outbox = tuple(message for message in feature.outbox if message not in messages)
-    pending = None if feature.owed == decision else feature.owed
-    return replace(feature, owed=pending, outbox=outbox)
+    pending = None if feature.pending_decision == decision else feature.pending_decision
+    return replace(feature, pending_decision=pending, outbox=outbox)
 
 
 def record_removal(feature: Feature, now: str) -> Feature:
     """Record that the feature is gone from its host. It is cleaned if the controller merged it, else abandoned."""
-    feature = replace(clear_work_state(feature), owed=None, at_work=False, unconfirmed=False)
+    feature = replace(clear_work_state(feature), pending_decision=None, at_work=False, unconfirmed=False)
     if feature.merged_at:
         return replace(feature, phase=Phase.CLEANED, cleaned_at=now)
     return replace(feature, status=Status.ABANDONED)
@@ -141,7 +147,7 @@ def record_removal(feature: Feature, now: str) -> Feature:
 
 def record_applied(feature: Feature, ids: tuple[str, ...]) -> Feature:
     """Record, on the host, the ids of notices and messages that were applied, so that none is applied twice."""
-    return replace(feature, heeded=(*feature.heeded, *ids)[-_APPLIED_IDS_KEPT:])
+    return replace(feature, applied_notices=(*feature.applied_notices, *ids)[-_APPLIED_IDS_KEPT:])
 
 
 def set_sent_comments(feature: Feature, sent_comments: dict[str, str]) -> Feature:

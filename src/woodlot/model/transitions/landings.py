@@ -15,7 +15,7 @@ from woodlot.model.transitions.reviews import carry_approval, reopen
 from woodlot.model.transitions.stages import finish_stage
 
 # The fields of a pull request that keep their values when another commit is pushed.
-_KEPT_ACROSS_PUSHES = ("verdict", "reported", "rounds", "activity", "heard", "unanswered")
+_KEPT_ACROSS_PUSHES = ("last_ci_result", "reported", "rounds", "activity", "imported_comments", "unanswered")
 # The fields that every `pr` sets, even if it pushes the same commit again.
 _SET_BY_EVERY_PUSH = (
     "repository",
@@ -54,7 +54,7 @@ def _landed(feature: Feature, tree: str) -> Feature:
         holder=holder,
         former_sessions=(),
         landed_tree=tree,
-        side_checks=(),
+        background_checks=(),
     )
     return replace(feature, stage=Stage.DONE, status=Status.DONE)
 
@@ -93,7 +93,7 @@ def retarget(feature: Feature, target: str, base_branch: str) -> Feature:
 
 def set_conflicting_branch(feature: Feature, branch: str) -> Feature:
     """Record the branch that a merge failed on, which `update` will merge in. An empty name clears it."""
-    return replace(feature, clashed_with=branch)
+    return replace(feature, conflicting_branch=branch)
 
 
 def left_with_conflicts(feature: Feature, paths: tuple[str, ...]) -> Feature:
@@ -117,7 +117,7 @@ def finish_update(feature: Feature, plan: Update, conflicts: tuple[str, ...]) ->
         first_base=feature.first_base or feature.base_commit,
         base_commit=feature.base_commit if plan.theirs else plan.base,
         conflicts=conflicts,
-        clashed_with=feature.clashed_with if plan.theirs else "",
+        conflicting_branch=feature.conflicting_branch if plan.theirs else "",
     )
     if feature.phase is not Phase.REVIEW:
         return feature
@@ -181,9 +181,11 @@ def record_forge_comments(feature: Feature, activity: str, unresolved: list[str]
     """Record the digests of the pull request's unresolved comments. The new ones count as unanswered."""
     pr = feature.pr
     assert pr is not None
-    unanswered = tuple(key for key in unresolved if key in pr.unanswered or key not in pr.heard)
-    imported = tuple(dict.fromkeys([*pr.heard, *unresolved]))
-    return replace(feature, pr=replace(pr, activity=activity, heard=imported, unanswered=unanswered))
+    unanswered = tuple(key for key in unresolved if key in pr.unanswered or key not in pr.imported_comments)
+    imported = tuple(dict.fromkeys([*pr.imported_comments, *unresolved]))
+    return replace(
+        feature, pr=replace(pr, activity=activity, imported_comments=imported, unanswered=unanswered)
+    )
 
 
 def comments_answered(feature: Feature) -> Feature:

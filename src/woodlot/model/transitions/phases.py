@@ -98,7 +98,7 @@ def abandon(feature: Feature) -> Feature:
 def clear_work_state(feature: Feature) -> Feature:
     """Drop the feature's block, holder, undelivered messages and pending background work."""
     return replace(
-        feature, block=None, holder=None, former_sessions=(), outbox=(), removing=False, side_checks=()
+        feature, block=None, holder=None, former_sessions=(), outbox=(), removing=False, background_checks=()
     )
 
 
@@ -132,12 +132,14 @@ def defer_baseline(feature: Feature) -> Feature:
 
 def request_background_check(feature: Feature, check: BackgroundCheck) -> Feature:
     """Ask the supervisor to run a background check."""
-    return replace(feature, side_checks=tuple(dict.fromkeys([*feature.side_checks, check])))
+    return replace(feature, background_checks=tuple(dict.fromkeys([*feature.background_checks, check])))
 
 
 def clear_background_check(feature: Feature, check: BackgroundCheck) -> Feature:
     """Take a background check off the list of those that are still to run."""
-    return replace(feature, side_checks=tuple(other for other in feature.side_checks if other != check))
+    return replace(
+        feature, background_checks=tuple(other for other in feature.background_checks if other != check)
+    )
 
 
 def begin_removal(feature: Feature) -> Feature:

@@ -55,15 +55,15 @@ def submit(feature: Feature, review: Review, now: str) -> Feature:
     if feature.stage is not Stage.PR_MONITORING:
         feature = finish_stage(feature)
     # This request is about its target, so no later update may take it to a branch that it once failed on.
-    conflicting_branch = feature.clashed_with if feature.clashed_with == feature.target else ""
+    conflicting_branch = feature.conflicting_branch if feature.conflicting_branch == feature.target else ""
     return replace(
         withdraw_request(feature),
         review=review,
         failed_checks=0,
         conflicts=(),
         checking=None,
-        awaits_place=False,
-        clashed_with=conflicting_branch,
+        awaits_slot=False,
+        conflicting_branch=conflicting_branch,
     )
 
 

@@ -79,7 +79,7 @@ def launch(feature: Feature, agent: Agent, run: Run, now: str) -> Feature:
     return replace(
         clear_crash(feature),
         agent=agent,
-        awaits_place=False,
+        awaits_slot=False,
         limited_until=0,
         tmux_session=run.tmux_session,
         tmux_session_id=run.tmux_session_id,
@@ -129,7 +129,7 @@ def end_run(feature: Feature, exit_code: int | None, now: str) -> Feature:
         return feature
     if exit_code != 0:
         return replace(feature, status=Status.CRASHED, waiting_since=now)
-    if feature.phase is Phase.IMPLEMENTING and feature.block is None and not feature.awaits_place:
+    if feature.phase is Phase.IMPLEMENTING and feature.block is None and not feature.awaits_slot:
         return block(feature, Need.AGENT, "the agent exited before it was ready", now)
     return feature
 
@@ -147,12 +147,12 @@ def count_automatic_resume(feature: Feature) -> Feature:
     agent = feature.agent
     if agent is None:
         return feature
-    return replace(feature, agent=replace(agent, revivals=agent.revivals + 1))
+    return replace(feature, agent=replace(agent, automatic_resumes=agent.automatic_resumes + 1))
 
 
 def set_awaiting_slot(feature: Feature, waits: bool) -> Feature:
     """Record whether the feature's feedback waits for a free slot under max_agents."""
-    return replace(feature, awaits_place=waits)
+    return replace(feature, awaits_slot=waits)
 
 
 def set_usage_limit(feature: Feature, until: float) -> Feature:

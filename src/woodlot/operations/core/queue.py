@@ -28,7 +28,7 @@ def current_plan(fleet: Fleet, also: list[QueuedTask] | None = None) -> Plan:
     # In this order: an item leaves the queue only after its feature has been recorded.
     items = [*fleet.backlog.read().items, *(also or ())]
     features = known_features(fleet, items)
-    waiting = [*items, *(feature for feature in features.values() if feature.awaits_place)]
+    waiting = [*items, *(feature for feature in features.values() if feature.awaits_slot)]
     repositories = {(work.repo, work.git_dir) for work in waiting}
     caps = {}
     for root, git_dir in repositories:

@@ -37,7 +37,7 @@ def wake_if_needed(fleet: Fleet) -> None:
 def _needs_supervisor(feature: Feature) -> bool:
     has_run = feature.agent and feature.agent.runner
     return bool(
-        has_run or feature.tracked or feature.watched or feature.side_checks or feature.awaits_opinion
+        has_run or feature.tracked or feature.watched or feature.background_checks or feature.awaits_opinion
     )
 
 
@@ -56,7 +56,7 @@ def _is_waiting(feature: Feature, open_ids: set[str]) -> bool:
     """Whether an open feature waits for its parent, for a slot, or for the queue to keep its agent going."""
     if not feature.open:
         return False
-    if feature.parent in open_ids or feature.awaits_place:
+    if feature.parent in open_ids or feature.awaits_slot:
         return True
     return bool(feature.from_queue) and _was_at_work(feature)
 

@@ -94,7 +94,7 @@ def _unblock(fleet: Fleet, feature: Feature, anyway: bool) -> Feature:
             begin_next_stage(workspace)
         elif feature.blocked_by(Need.CHECKS):
             submit(workspace, anyway=anyway)
-        elif feature.awaits_place:
+        elif feature.awaits_slot:
             take_slot(workspace)
         else:
             fleet.report.step(f"{feature.name} has no failed step to retry, and is not paused")

@@ -36,7 +36,7 @@ class Order(NamedTuple):
     attempt_of: str = ""  # the name that several attempts at one task share
     issue: str = ""  # the URL of the issue that it is for
     host: str = ""  # a host's name, or `auto`
-    desk: str = ""  # on a host, the name of the controller
+    controller: str = ""  # on a host, the name of the controller
     queued_as: str = ""  # the id that it had in the queue
     start: Base | None = None  # what `base` resolves to, if the caller has resolved it already
 
@@ -84,7 +84,7 @@ def draft_feature(
         from_queue=bool(order.queued_as),
         attempt_of=order.attempt_of,
         issue=order.issue,
-        desk=order.desk,
+        controller=order.controller,
         mode=order.mode,
         stage=STAGES[order.mode][0] if order.agent else Stage.WORK,
         agent=order.agent,

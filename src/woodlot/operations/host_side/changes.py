@@ -2,7 +2,7 @@
 
 from woodlot.model.features.lifecycle import Phase, Purpose
 from woodlot.model.features.record import Feature
-from woodlot.model.hosts.messages import Inquiry, Offer, Preview, Report
+from woodlot.model.hosts.messages import Inquiry, Preview, RemoteChange, Report
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import by_id, find
 from woodlot.operations.core.operation import operation
@@ -16,7 +16,7 @@ from woodlot.operations.review.submitted import review_being_checked
 
 
 @operation("guest")
-def offer(fleet: Fleet, inquiry: Inquiry) -> Report:
+def report_change(fleet: Fleet, inquiry: Inquiry) -> Report:
     """Report on one feature, with a description of its change. If the feature is gone, the report has no change."""
     while feature := by_id(fleet, inquiry.ids[0]):
         if inquiry.renew:
@@ -38,7 +38,7 @@ def _renew_request(fleet: Fleet, feature: Feature) -> Feature:
     return fleet.current(feature)
 
 
-def _describe_change(workspace: Workspace) -> Offer:
+def _describe_change(workspace: Workspace) -> RemoteChange:
     feature = workspace.feature
     change = change_of(workspace.fleet, feature)
     has_request = feature.phase is Phase.REVIEW and feature.review and feature.review.tree
@@ -50,7 +50,7 @@ def _describe_change(workspace: Workspace) -> Offer:
 
     location = location_of(workspace)
     message_ids = set(feature.sent_comments.values())
-    return Offer(
+    return RemoteChange(
         commit,
         *change,
         review=review,
@@ -74,7 +74,7 @@ def _commit_to_fetch(workspace: Workspace, tree: str, parents: list[str]) -> str
 
 
 @operation("guest")
-def glimpse(fleet: Fleet, inquiry: Inquiry) -> Preview:
+def preview(fleet: Fleet, inquiry: Inquiry) -> Preview:
     """Return a preview of one feature: its agent's screen, its plan, and the log of its scripts."""
     feature = find(fleet, inquiry.ids[0])
     return Preview(

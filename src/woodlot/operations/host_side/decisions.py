@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from woodlot.model.errors import Conflict, WoodlotError
 from woodlot.model.features.lifecycle import Phase, Purpose
-from woodlot.model.features.record import Feature, Owed
+from woodlot.model.features.record import Feature, PendingDecision
 from woodlot.model.hosts.messages import Message, Notice, Report
 from woodlot.model.transitions import hosted, landings, runs
 from woodlot.operations.core.fleet import Fleet
@@ -27,13 +27,13 @@ from woodlot.system import clock, files, locks
 
 
 @operation("guest")
-def heed(fleet: Fleet, notice: Notice) -> Report:
+def apply_notice(fleet: Fleet, notice: Notice) -> Report:
     """Save a notice's settings and apply its decision, unless an earlier call has applied it."""
-    install_clone_settings(fleet, notice.supplies)
-    with locks.lock(fleet.home.job_lock("take", notice.id), "heeding its desk"):
+    install_clone_settings(fleet, notice.clone_settings)
+    with locks.lock(fleet.home.job_lock("take", notice.id), "applying a decision"):
         feature = by_id(fleet, notice.id)
-        decision = notice.owed
-        if feature and decision and decision.id not in feature.heeded:
+        decision = notice.pending_decision
+        if feature and decision and decision.id not in feature.applied_notices:
             if decision.verb == hosted.REMOVE:
                 _remove(fleet, feature, notice, decision)
             else:
@@ -41,7 +41,7 @@ def heed(fleet: Fleet, notice: Notice) -> Report:
     return report_on(fleet, [notice.id], "detail")
 
 
-def _remove(fleet: Fleet, feature: Feature, notice: Notice, decision: Owed) -> None:
+def _remove(fleet: Fleet, feature: Feature, notice: Notice, decision: PendingDecision) -> None:
     """Move the feature to the trash, having marked it as merged if it has landed."""
     if notice.landed_tree:
         with suppress(WoodlotError):  # then it goes to the trash as abandoned, as a removal must always work
@@ -49,7 +49,7 @@ def _remove(fleet: Fleet, feature: Feature, notice: Notice, decision: Owed) -> N
     abandon(fleet, fleet.current(feature))
 
 
-def _reopen_or_mark_merged(fleet: Fleet, feature: Feature, notice: Notice, decision: Owed) -> None:
+def _reopen_or_mark_merged(fleet: Fleet, feature: Feature, notice: Notice, decision: PendingDecision) -> None:
     """Reopen a feature that the controller has sent back, and record any other as merged."""
     if feature.updating:  # an update was cut short, and blocks everything else until it is finished
         with suppress(Conflict):
@@ -83,10 +83,10 @@ def _move_branch_to_approved(workspace: Workspace, commit: str) -> None:
         location_of(workspace).put_on_branch(review, commit)
 
 
-def _reopen_with_messages(workspace: Workspace, notice: Notice, decision: Owed) -> None:
+def _reopen_with_messages(workspace: Workspace, notice: Notice, decision: PendingDecision) -> None:
     """Open the feature for edits, and give its agent the notice's messages that it has not had."""
     new_ids = tuple(
-        message_id for message_id in notice.messages if message_id not in workspace.feature.heeded
+        message_id for message_id in notice.messages if message_id not in workspace.feature.applied_notices
     )
     for message_id in new_ids:
         text = notice.messages[message_id].encode()
@@ -119,13 +119,13 @@ def deliver(fleet: Fleet, message: Message) -> Report:
     queued_id = waiting_message(feature_files, feature, message.text)  # of one with the same text
 
     def post_once(current: Feature) -> Feature:
-        if message.message_id in current.heeded:
+        if message.message_id in current.applied_notices:
             return current
         if not queued_id:
             current = runs.post(current, (message.message_id,))
         return hosted.record_applied(current, (message.message_id,))
 
-    if message.message_id not in feature.heeded:
+    if message.message_id not in feature.applied_notices:
         require_listener(feature, message.text)
         text = as_message_text(message.text).encode()
         files.write_atomically(feature_files.message(message.message_id).text, text, durable=True)

@@ -6,7 +6,7 @@ import zlib
 
 import woodlot
 from woodlot.model.features.view import FeatureView
-from woodlot.model.hosts.messages import Depth, Inquiry, Offer, Report
+from woodlot.model.hosts.messages import Depth, Inquiry, RemoteChange, Report
 from woodlot.model.results import encoded
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import query
@@ -27,7 +27,7 @@ def report(fleet: Fleet, inquiry: Inquiry) -> Report:
     return report_on(fleet, inquiry.ids, inquiry.depth)
 
 
-def report_on(fleet: Fleet, ids: list[str], depth: Depth, change: Offer | None = None) -> Report:
+def report_on(fleet: Fleet, ids: list[str], depth: Depth, change: RemoteChange | None = None) -> Report:
     """Build a report on the features with these ids, which may carry the change of one of them."""
     started_at = time.time()
     stamp, views = _stamp_and_quick_views(fleet, ids)

@@ -20,9 +20,9 @@ from woodlot.system.repository import Repository
 
 
 @operation("guest")
-def take(fleet: Fleet, assignment: Assignment) -> Report:
+def start_assignment(fleet: Fleet, assignment: Assignment) -> Report:
     """Create the assigned feature and start its agent. Repeating a call that was cut off finishes it."""
-    repository = install_clone_settings(fleet, assignment.supplies)
+    repository = install_clone_settings(fleet, assignment.clone_settings)
     config = read_settings(fleet.home, repository).config
     client = client_for(assignment.agent.kind, config)
     try:
@@ -39,7 +39,7 @@ def take(fleet: Fleet, assignment: Assignment) -> Report:
         agent=assignment.agent,
         mode=assignment.mode,
         no_cache=assignment.no_cache,
-        desk=assignment.desk,
+        controller=assignment.controller,
         queued_as=assignment.id,  # like queued work, it then resumes after a reboot, as nobody watches it here
         start=Base(assignment.target, assignment.base_commit, assignment.target),
     )

@@ -105,8 +105,8 @@ def latest_base(workspace: Workspace) -> str:
     """
     feature = workspace.feature
     git = workspace.repository.git
-    if feature.clashed_with:
-        return git.tip(feature.clashed_with) or feature.base_commit
+    if feature.conflicting_branch:
+        return git.tip(feature.conflicting_branch) or feature.base_commit
 
     remote = followed_remote(git, feature)
     if remote:
@@ -128,7 +128,7 @@ def push(connection: Connection, workspace: Workspace, tip: str, **feature_refs:
 
     commits = feature_refs | {"target": tip}
     refs = {feature.ref(name): commit for name, commit in commits.items() if commit}
-    if feature.clashed_with in ("", feature.target):
+    if feature.conflicting_branch in ("", feature.target):
         # The branch is only for the agent's own git commands. Each feature goes by its private ref, as they may differ.
         refs[f"refs/heads/{feature.target}"] = tip
     refspecs = [f"+{commit}:{ref}" for ref, commit in refs.items()]

@@ -96,7 +96,7 @@ def send_message_once(fleet: Fleet, feature: Feature, text: str, *, wait: bool) 
     message_id = _message_id_for(feature_files, text)
     try:
         with _calling_host(connection, feature):
-            report = connection.guest("deliver", Message(feature.id, message_id, text, wait), Report)
+            report = connection.call_operation("deliver", Message(feature.id, message_id, text, wait), Report)
     except ForwardedError:  # a refusal is an answer too
         feature_files.sending.unlink(missing_ok=True)
         raise
@@ -126,7 +126,7 @@ def _sync_host(connection: Connection, feature: Feature, *, push_base: bool) -> 
     try:
         if (
             push_base
-            or workspace.feature.owed
+            or workspace.feature.pending_decision
             or not clones.has_settings(connection, clones.clone_settings(workspace))
         ):
             tell_host(workspace)

@@ -66,7 +66,9 @@ class Connection:
                 raise self._forwarded_error(verb, self.read(row, Failure))
         return reply
 
-    def guest(self, verb: str, arguments: msgspec.Struct, kind: type[T], *, timeout: float = NO_TIMEOUT) -> T:
+    def call_operation(
+        self, verb: str, arguments: msgspec.Struct, kind: type[T], *, timeout: float = NO_TIMEOUT
+    ) -> T:
         """Run `woodlot guest VERB`, which calls an operation of `host_side`, and return its result as a `kind`."""
         stdin = json.dumps(msgspec.to_builtins(arguments))  # one line, so it cannot end its here-document
         reply = self.woodlot("guest", verb, f"--dialect={DIALECT}", timeout=timeout, stdin=stdin)

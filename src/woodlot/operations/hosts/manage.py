@@ -77,7 +77,7 @@ def add_host(fleet: Fleet, host: Host, *, may_ask: bool) -> HostAdded:
 
     connection = Connection(fleet, host, may_ask=may_ask)
     with fleet.report.running(f"Running doctor on {host.destination}"):
-        report = connection.guest("report", Inquiry([]), Report, timeout=_LOGIN_TIMEOUT)
+        report = connection.call_operation("report", Inquiry([]), Report, timeout=_LOGIN_TIMEOUT)
         diagnosis = connection.read(connection.woodlot("doctor", timeout=_LOGIN_TIMEOUT), HostDiagnosis)
 
     has_built_in_agent = any(diagnosis.programs.get(kind) for kind in BUILT_IN)

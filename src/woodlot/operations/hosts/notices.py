@@ -18,7 +18,7 @@ def tell_host(workspace: Workspace) -> None:
     """Send the feature's host any pending decision, with the latest base and settings."""
     feature = workspace.reload()
     connection = connection_to(workspace.fleet, feature.host)
-    pending = feature.owed
+    pending = feature.pending_decision
     has_repository = workspace.repository.git_dir.is_dir()
 
     is_abandoned = pending and pending.verb == hosted.REMOVE and not feature.merged_at
@@ -35,7 +35,7 @@ def tell_host(workspace: Workspace) -> None:
         settings, feature.id, pending, messages, feature.sent_comments, feature.landed_tree, feature.pushed
     )
     with clones.sending_settings(connection, settings):
-        report = connection.guest("heed", notice, Report)
+        report = connection.call_operation("heed", notice, Report)
     connection.pass_on_warnings(report)
 
     def clear_pending(current: Feature) -> Feature:

@@ -281,4 +281,4 @@ def check_log(fleet: Fleet, feature: Feature) -> CheckLog:
 def _fetch_preview(fleet: Fleet, feature: Feature) -> Preview:
     """Ask the host for the agent's screen, its plan and the log of the scripts."""
     connection = connection_to(fleet, feature.host)
-    return connection.guest("glimpse", Inquiry([feature.id]), Preview, timeout=QUICK_TIMEOUT)
+    return connection.call_operation("glimpse", Inquiry([feature.id]), Preview, timeout=QUICK_TIMEOUT)

@@ -6,7 +6,7 @@ from woodlot.model.errors import CheckFailed, Unreachable, WoodlotError, WrongSt
 from woodlot.model.features.lifecycle import Phase
 from woodlot.model.features.names import command
 from woodlot.model.features.record import FailedRun, Feature, Review
-from woodlot.model.hosts.messages import Inquiry, Offer, Report
+from woodlot.model.hosts.messages import Inquiry, RemoteChange, Report
 from woodlot.model.text import first_line, printable
 from woodlot.model.transitions import hosted, phases, reviews
 from woodlot.model.transitions.phases import BackgroundCheck
@@ -21,14 +21,16 @@ from woodlot.system.ssh import NO_TIMEOUT
 _SNAPSHOT_TIMEOUT = 120.0  # seconds, for the host to read a whole worktree
 
 
-def fetch_remote_change(workspace: Workspace, *, renew: bool = False) -> Offer:
+def fetch_remote_change(workspace: Workspace, *, renew: bool = False) -> RemoteChange:
     """Fetch and verify the feature's change. If it is in review, copy its request into the local record.
 
     With `renew`, the host first checks a changed worktree again.
     """
     connection = connection_to(workspace.fleet, workspace.feature.host)
     inquiry = Inquiry([workspace.feature.id], renew=renew)
-    report = connection.guest("offer", inquiry, Report, timeout=NO_TIMEOUT if renew else _SNAPSHOT_TIMEOUT)
+    report = connection.call_operation(
+        "offer", inquiry, Report, timeout=NO_TIMEOUT if renew else _SNAPSHOT_TIMEOUT
+    )
     apply_report(connection, report, "quick")
     feature = workspace.reload()
 
@@ -53,13 +55,13 @@ def fetch_remote_change(workspace: Workspace, *, renew: bool = False) -> Offer:
     return change
 
 
-def remote_change_if_reachable(workspace: Workspace, *, renew: bool = False) -> Offer | None:
+def remote_change_if_reachable(workspace: Workspace, *, renew: bool = False) -> RemoteChange | None:
     """Fetch the feature's change, or return None if the local record is what counts now.
 
     An unreachable host is only a warning once its request has been fetched, as the gate needs nothing more of it.
     """
     feature = workspace.feature
-    if feature.owed or not feature.open or feature.landing:
+    if feature.pending_decision or not feature.open or feature.landing:
         return None
 
     # One command waits for an unreachable host only once.
@@ -85,7 +87,7 @@ def _is_latest_request(connection: Connection, feature: Feature, review: Review)
     return hosted.remote_request_id(latest) == hosted.remote_request_id(review)
 
 
-def _verify(workspace: Workspace, change: Offer) -> None:
+def _verify(workspace: Workspace, change: RemoteChange) -> None:
     """Refuse a change that the fetched commit contradicts, or whose base did not come from this machine."""
     git = workspace.repository.git
     feature = workspace.feature
@@ -124,7 +126,7 @@ def _refusal(workspace: Workspace, reason: str) -> WoodlotError:
     )
 
 
-def _record_request(workspace: Workspace, change: Offer, host_review: Review) -> None:
+def _record_request(workspace: Workspace, change: RemoteChange, host_review: Review) -> None:
     """Put a verified request into the local record, unless that has a request or has moved on."""
     if workspace.feature.review:  # it is the same request: `apply_report` withdraws any other
         return
@@ -139,7 +141,10 @@ def _record_request(workspace: Workspace, change: Offer, host_review: Review) ->
 
     def with_request(feature: Feature) -> Feature:
         awaits_request = (
-            feature.phase is Phase.REVIEW and feature.open and not feature.owed and not feature.review
+            feature.phase is Phase.REVIEW
+            and feature.open
+            and not feature.pending_decision
+            and not feature.review
         )
         if not awaits_request or fleet.is_locked_by_another(feature):
             return feature

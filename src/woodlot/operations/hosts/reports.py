@@ -57,7 +57,7 @@ def request_report(
 ) -> tuple[Report, bool]:
     """Get a report from a host and apply it. Return the report, and whether every local record was updated."""
     try:
-        report = connection.guest("report", inquiry, Report, timeout=timeout)
+        report = connection.call_operation("report", inquiry, Report, timeout=timeout)
         return report, apply_report(connection, report, inquiry.depth)
     except Unreachable:
         raise  # the connection has recorded it
@@ -132,7 +132,7 @@ def _update_local_records(
             elif host_record:
                 at_work = takes_a_slot(host_record, "")
                 updated = hosted.mirror_host_record(updated, host_record, at_work=at_work, now=clock.now())
-            elif updated.removing and not updated.owed:
+            elif updated.removing and not updated.pending_decision:
                 updated = hosted.record_removal(updated, clock.now())
 
             if updated.finished:

@@ -140,7 +140,7 @@ def _state_and_verbs(
         return _broken(feature, State.HALF_CREATED, reason)
     if is_missing:
         return _broken(feature, State.MISSING, f"{feature.host} has no record of it")
-    if feature.owed:
+    if feature.pending_decision:
         return _waiting_for_host("sent back", f"{feature.host} has not been told yet")
     if not host_view.state:
         return local_state, available_verbs(feature, local_state)

@@ -303,7 +303,7 @@ def _finish(entry: MergeEntry) -> Done | WoodlotError:
 def _after_landing(workspace: Workspace) -> None:
     """Run the post_merged hook, and tell the feature's host, if it has one, that it has landed."""
     location_of(workspace).run_post_merge_hook(workspace.feature.target)
-    if workspace.feature.owed:
+    if workspace.feature.pending_decision:
         # Imported here to keep the hosts subsystem out of commands on local features.
         from woodlot.operations.hosts.notices import tell_host_if_reachable
 

@@ -81,7 +81,7 @@ def bring_base_in(workspace: Workspace, *, tell_agent: bool) -> str:
     instructions = prompts.conflicts(source, conflicts) if conflicts else ""
     with_message = queue_message(workspace.files, instructions if tell_agent and feature.holder else "")
     calls_agent_back = bool(conflicts) and tell_agent
-    must_wait = feature.awaits_place or (calls_agent_back and must_wait_for_slot(workspace))
+    must_wait = feature.awaits_slot or (calls_agent_back and must_wait_for_slot(workspace))
 
     def updated(current: Feature) -> Feature:
         current = landings.finish_update(current, plan, conflicts)
@@ -114,7 +114,7 @@ def _source_name(feature: Feature, plan: Update) -> str:
     """Return the name of the branch whose commits an update brings in."""
     if plan.theirs:
         return f"{feature.remote}/{feature.branch}"
-    return feature.clashed_with or feature.base_branch
+    return feature.conflicting_branch or feature.base_branch
 
 
 def _retarget_if_needed(workspace: Workspace) -> Feature:
@@ -127,7 +127,7 @@ def _retarget_if_needed(workspace: Workspace) -> Feature:
         workspace.fleet.warn(f"the branch {target} is gone, so {name} now builds on {default.name}")
         workspace.update(lambda feature: landings.retarget(feature, default.target, default.name))
 
-    failed_on = workspace.feature.clashed_with
+    failed_on = workspace.feature.conflicting_branch
     if failed_on not in ("", workspace.feature.target) and workspace.git.tip(failed_on):
         workspace.fleet.warn(f"{name} now builds on {failed_on}, as you tried to merge it there")
         workspace.update(lambda feature: landings.retarget(feature, failed_on, failed_on))
@@ -208,7 +208,7 @@ def _is_up_to_date(workspace: Workspace, head: str, old_base: str, new_base: str
     """Whether `new_base` has nothing to bring in."""
     feature = workspace.feature
     git = workspace.git
-    if feature.desk and old_base != feature.base_commit and git.is_ancestor(new_base, old_base):
+    if feature.controller and old_base != feature.base_commit and git.is_ancestor(new_base, old_base):
         return True  # on a host, it has taken in more of the target than its controller has yet sent
     if old_base == new_base:
         return True
@@ -295,7 +295,7 @@ def _latest_base(workspace: Workspace) -> str | None:
     """Return the newest commit of what the feature is built on, or None if that branch does not exist."""
     feature = workspace.feature
     git = workspace.git
-    if feature.desk:  # on a host, it is what the controller has pushed
+    if feature.controller:  # on a host, it is what the controller has pushed
         return git.resolve(feature.ref("target"))
 
     parent = open_parent(workspace.fleet, feature)
@@ -321,7 +321,7 @@ def _with_local_commits(workspace: Workspace, remote_tip: str | None) -> str | N
         return remote_tip
 
     only_local = set(git.commits(local_tip, without=[remote_tip]))
-    if not feature.clashed_with:
+    if not feature.conflicting_branch:
         if feature.tracked:
             return remote_tip
         if only_local.isdisjoint(git.commits(feature.base_commit, without=[remote_tip])):

@@ -39,7 +39,7 @@ class LiveRow(NamedTuple):
     view: FeatureView
     files: Sequence[FileChange]
     tokens: TokenUse | None
-    clashes: list[str]  # the target and the other features that it would conflict with
+    conflicts_with: list[str]  # the target and the other features that it would conflict with
 
 
 class LiveStatus:

@@ -223,7 +223,7 @@ def _local_view(workspace: Workspace, key: str, stored: dict[str, Any], git_stat
 
     observed = _observe(workspace, git_state)._replace(question=question)
     state = display_state(feature, activity_state.activity, observed)
-    trouble = queue_trouble(fleet) if feature.awaits_place and feature.open else ""
+    trouble = queue_trouble(fleet) if feature.awaits_slot and feature.open else ""
     if trouble:
         state = with_trouble(state, trouble)
     state, offered = with_obstacle(state, available_verbs(feature, state), git_state.obstacle)

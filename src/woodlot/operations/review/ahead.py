@@ -16,7 +16,7 @@ def can_check_ahead(workspace: Workspace, review: Review) -> bool:
     feature = workspace.feature
     if not workspace.config.check_ahead:
         return False
-    if feature.desk:  # its controller lands it, and so checks it
+    if feature.controller:  # its controller lands it, and so checks it
         return False
     if open_parent(workspace.fleet, feature):  # what it will land as is not known until its parent has landed
         return False

@@ -195,7 +195,7 @@ def _drop_on_host(workspace: Workspace, review: Review, parts: Sequence[Place]) 
         for change in changes_at(fleet, feature, changes, part.path):
             places.append(str(part._replace(path=change.path)))
 
-    host_request_id = feature.offered.partition(" ")[0]
+    host_request_id = feature.host_request_id.partition(" ")[0]
     summary = run_on_host_with_summary(fleet, feature, "drop", *places, request=host_request_id).summary
     location_of(workspace).refresh_request()
 

@@ -33,9 +33,9 @@ def approve(fleet: Fleet, feature: Feature, *, request: str, message: str = "") 
     `request` is the id that the person was shown, or its start. `message` replaces the proposed commit message.
     """
     with fleet.working_on(feature, Purpose.APPROVING) as feature:
-        if feature.desk:
+        if feature.controller:
             raise WrongState(
-                f"{feature.name} is reviewed and merged on {feature.desk}", hint="run this there"
+                f"{feature.name} is reviewed and merged on {feature.controller}", hint="run this there"
             )
 
         workspace = Workspace(fleet, feature)

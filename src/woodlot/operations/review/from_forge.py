@@ -30,7 +30,9 @@ def import_pull_request_comments(workspace: Workspace, forge: Forge, status: Pul
         remarks[key] = remark
 
     drafts = [
-        _as_draft(workspace, remark, status.head) for key, remark in remarks.items() if key not in pr.heard
+        _as_draft(workspace, remark, status.head)
+        for key, remark in remarks.items()
+        if key not in pr.imported_comments
     ]
     if drafts:
         with workspace.files.marks.changing() as marks:

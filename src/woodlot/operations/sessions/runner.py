@@ -86,7 +86,7 @@ def _is_own_run(feature: Feature) -> bool:
 def _has_messages_to_run(workspace: Workspace) -> bool:
     """Whether messages wait for the agent, and it is neither being stopped nor waiting for a slot."""
     return bool(workspace.reload().outbox) and not (
-        agent_of(workspace.feature).stopping or workspace.feature.awaits_place
+        agent_of(workspace.feature).stopping or workspace.feature.awaits_slot
     )
 
 

@@ -49,7 +49,7 @@ def wake_agent(workspace: Workspace) -> None:
         )
 
         tell_host_if_reachable(workspace)
-    elif agent_running(feature) or feature.awaits_place:
+    elif agent_running(feature) or feature.awaits_slot:
         wake_supervisor(fleet)
     elif feature.agent and (feature.holder is None or feature.holder.spawned):
         try:
@@ -64,7 +64,7 @@ def require_listener(feature: Feature, text: str) -> None:
     prompts.check_text(text, "the message")
     if not text.strip():
         raise BadInput("the message is empty", hint=command("send", feature.name, "TEXT"))
-    if feature.awaits_place:
+    if feature.awaits_slot:
         raise WrongState(
             f"{feature.name} waits for a place under max_agents",
             hint=f"send it once that has started, which `{command('advance', feature.name)}` does now",

@@ -95,7 +95,7 @@ class StallWatcher:
             return feature.agent is not None and not feature.agent.foreground
         if state.activity is Activity.IDLE:
             first_prompt_is_held_up = self._prompted and state.prompted_at is None
-            message_is_held_up = bool(feature.outbox) and not feature.awaits_place
+            message_is_held_up = bool(feature.outbox) and not feature.awaits_slot
             return first_prompt_is_held_up or message_is_held_up
         return state.activity is Activity.WORKING
 
@@ -171,7 +171,7 @@ class StallWatcher:
 
 def _has_work_to_do(feature: Feature) -> bool:
     """Whether the agent is implementing, and not waiting for woodlot or for a person's decision."""
-    if feature.phase is not Phase.IMPLEMENTING or feature.awaits_place:
+    if feature.phase is not Phase.IMPLEMENTING or feature.awaits_slot:
         return False
     if feature.block and not feature.blocked_by(Need.INPUT):
         return False

@@ -167,8 +167,8 @@ def _send_assignment(workspace: Workspace, assignment: Assignment, *, confirming
     """
     connection = connection_to(workspace.fleet, workspace.feature.host)
     try:
-        with clones.sending_settings(connection, assignment.supplies):
-            report = connection.guest("take", assignment, Report)
+        with clones.sending_settings(connection, assignment.clone_settings):
+            report = connection.call_operation("take", assignment, Report)
     except ForwardedError:
         if not _host_may_have(connection, workspace.feature):
             _undo_spawn(workspace)
@@ -197,7 +197,7 @@ def _build_assignment(workspace: Workspace, connection: Connection) -> Assignmen
     assert feature.agent is not None
     return Assignment(
         clones.clone_settings(workspace),
-        desk=socket.gethostname(),
+        controller=socket.gethostname(),
         actor=workspace.fleet.caller.actor,
         identity=_git_identity(git),
         ignored=_ignored_files(workspace, connection),

@@ -20,7 +20,7 @@ from woodlot.system.programs import Killed
 def run_background_checks(fleet: Fleet, feature: Feature) -> None:
     """Run the feature's next pending background check: the baseline first, then the check ahead."""
     workspace = Workspace(fleet, feature)
-    if BackgroundCheck.BASELINE in feature.side_checks:
+    if BackgroundCheck.BASELINE in feature.background_checks:
         _run_deferred_baseline(workspace)
     elif feature.awaits_check_ahead:
         with suppress(KeyboardInterrupt):  # it was stopped to make way, which is no failure of this job

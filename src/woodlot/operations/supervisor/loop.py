@@ -184,7 +184,7 @@ class Supervisor:
     def _serve_queue(self) -> bool:
         """Start the queue's job if it has something to do. Return whether any work is waiting in the queue."""
         stalled = (
-            feature.awaits_place or (feature.from_queue and feature.status is Status.CRASHED)
+            feature.awaits_slot or (feature.from_queue and feature.status is Status.CRASHED)
             for feature in self._features_by_id.values()
         )
         if not (self.fleet.home.backlog.exists() or any(stalled)):
@@ -266,7 +266,7 @@ class Supervisor:
         A job has a process of its own, so that slow work never holds up a pass.
         """
         running = sum(job.process.poll() is None for (_, kind), job in self.jobs.items() if kind is action)
-        only_ahead = action is Action.SIDE_CHECK and BackgroundCheck.BASELINE not in feature.side_checks
+        only_ahead = action is Action.SIDE_CHECK and BackgroundCheck.BASELINE not in feature.background_checks
         if (action is Action.CHECKPOINT or only_ahead) and running >= _MAX_PARALLEL_JOBS:
             return  # fifty agents that started together would otherwise be saved, or checked, together
         self._run_job(job_key(feature, action), feature.id)

@@ -93,12 +93,12 @@ class _Watch:
         """Send the host any pending decisions, apply its report, and fetch new review requests."""
         connection = connection_to(self.fleet, self.host)
         for feature in connection.hosted_features():
-            if feature.owed and not self.fleet.is_locked_by_another(feature):
+            if feature.pending_decision and not self.fleet.is_locked_by_another(feature):
                 self._call_or_warn(tell_host, feature)
 
         features = connection.hosted_features()
         with_git = time.monotonic() > self._git_due
-        has_pending = any(feature.owed for feature in features)
+        has_pending = any(feature.pending_decision for feature in features)
         stamp = "" if has_pending else self._stamp
         inquiry = Inquiry([feature.id for feature in features], "git" if with_git else "quick", stamp)
         report, was_applied = request_report(connection, inquiry, _REPORT_TIMEOUT)
@@ -119,7 +119,7 @@ class _Watch:
         due = (
             feature.phase is Phase.REVIEW
             and feature.open
-            and not feature.owed
+            and not feature.pending_decision
             and self._fetched_for.get(feature.id) != state
         )
         if due and not self.fleet.is_locked_by_another(feature):

@@ -25,14 +25,14 @@ class RemoteWorktree:
         self._changed_on_host: list[str] = []  # since `ready`, as the last refresh found it
 
     def refresh_request(self, *, renew: bool = False) -> None:
-        offer = remote_change_if_reachable(self._workspace, renew=renew)
-        if offer is None:
+        change = remote_change_if_reachable(self._workspace, renew=renew)
+        if change is None:
             self._changed_on_host = []
-        elif self._workspace.feature.offered not in ("", hosted.remote_request_id(offer.review)):
+        elif self._workspace.feature.host_request_id not in ("", hosted.remote_request_id(change.review)):
             # The host's newer request could not be recorded, as another command has the feature's lock.
             self._changed_on_host = ["its request"]
-        elif offer.outdated:
-            self._changed_on_host = offer.since_frozen or ["its branch or its checks"]
+        elif change.outdated:
+            self._changed_on_host = change.since_frozen or ["its branch or its checks"]
         else:
             self._changed_on_host = []
 
@@ -78,12 +78,12 @@ class RemoteWorktree:
     def agent_said(self) -> str:
         if self._workspace.feature.phase is not Phase.REVIEW:
             return ""
-        offer = self._workspace.files.last_remote_change()
-        return offer.agent_said if offer else ""
+        change = self._workspace.files.last_remote_change()
+        return change.agent_said if change else ""
 
     def answer_to(self, message_id: str) -> str:
-        offer = self._workspace.files.last_remote_change()
-        return offer.answers.get(message_id, "") if offer else ""
+        change = self._workspace.files.last_remote_change()
+        return change.answers.get(message_id, "") if change else ""
 
     def announce_reopening(self, *, with_message: bool) -> None:
         tell_host_if_reachable(
