@@ -23,7 +23,8 @@ from woodlot.system.environment import Environment
 from woodlot.system.tmux import Screen
 
 _USERS_SETTINGS = (
-    "settings.json CLAUDE.md keybindings.json agents commands hooks output-styles rules skills local"
+    "settings.json settings.local.json CLAUDE.md keybindings.json"
+    " agents commands hooks output-styles rules skills local"
 )
 
 

@@ -89,10 +89,11 @@ class OwnFiles(NamedTuple):
     def in_folder(cls, folder: Path, *, settings: str) -> "OwnFiles":
         """Return the files of a client that keeps them in one folder, and make that folder if it is missing.
 
-        `settings` is the names of the user's own files in it, separated by spaces.
+        `settings` is the names of the user's own files in it, separated by spaces. Their scripts count too.
         """
         files.create_if_missing(folder, is_folder=True)  # the sandbox can leave it writable only if it exists
-        return cls([folder], [folder / name for name in settings.split()])
+        scripts = [path for path in folder.iterdir() if path.suffix in (".sh", ".py", ".js")]
+        return cls([folder], [*(folder / name for name in settings.split()), *scripts])
 
 
 class Client(ABC):

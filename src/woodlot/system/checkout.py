@@ -132,6 +132,12 @@ class Checkout:
     def stash_command(self, paths: list[str]) -> str:
         """Return a command that puts the changes to these paths aside, and leaves others where it can."""
         git = ["git", "-C", str(self.root)]
+        # A stash does not reach into a submodule. `deinit` refuses one that has changes.
+        folders = {str(folder) for path in paths for folder in Path(path).parents[:-1]}
+        submodules = [folder for folder in sorted(folders) if (self.root / folder / ".git").exists()]
+        if submodules:
+            return shlex.join([*git, "submodule", "deinit", "--", *submodules])
+
         listed = self.git.fields("--literal-pathspecs", "ls-files", "-z", "-v", "--", *paths)
         tags = {row[2:]: row[0] for row in listed}
         commands = []

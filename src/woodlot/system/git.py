@@ -303,19 +303,22 @@ class Git:
         return MergedTree(tree, tuple(filter(None, unmerged)), clean=result.code == 0)
 
     def has_reverted(self, commit: str, old: str, new: str) -> bool:
-        """Whether `commit` lacks the change from `old` to `new`, as after a revert."""
-        merged = self.merge_trees(commit, new, base=old)
-        if merged.clean:
-            return merged.tree != self.tree_of(commit)
+        """Whether `commit` has no part of the change from `old` to `new`, as after a revert.
 
-        # Later edits nearby hide the answer, so it comes from the last commit that the change merges into cleanly.
-        paths = "".join(f"{path}\n" for path in self.changed_paths(old, new) if "\n" not in path)
+        One that has since moved, edited or deleted only some of that change has not reverted it.
+        """
+        changed = self.changed_paths(old, new)
+        if not changed:
+            return False
+
+        # Later edits can conflict with taking the change out, so the answer may have to come from before those.
+        paths = "".join(f"{path}\n" for path in changed if "\n" not in path)
         flags = ["--first-parent", f"--max-count={_COMMITS_SEARCHED}", "--stdin"]
         history = self.text("--literal-pathspecs", "rev-list", *flags, stdin=f"{commit}\n--\n{paths}")
-        for earlier in history.split():
-            merged = self.merge_trees(earlier, new, base=old)
-            if merged.clean:
-                return merged.tree != self.tree_of(earlier)
+        for version in [commit, *history.split()]:
+            without_change = self.merge_trees(version, old, base=new)
+            if without_change.clean:
+                return without_change.tree == self.tree_of(version)
         return False
 
 

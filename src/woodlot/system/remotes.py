@@ -172,10 +172,6 @@ def fetch_branch(git: Git, remote: str, branch: str) -> str | None:
     return git.resolve(tracking)
 
 
-class PushRejected(External):
-    """The remote has declined a push, so its branch has not moved."""
-
-
 def push(git: Git, remote: str, commit: str, branch: str, *, expected: str | None) -> None:
     """Push `commit` to a remote's branch, provided that the branch is still at `expected`.
 
@@ -184,7 +180,6 @@ def push(git: Git, remote: str, commit: str, branch: str, *, expected: str | Non
     lease = f"--force-with-lease=refs/heads/{branch}:{expected or ''}"
     args = [
         "push",
-        "--porcelain",
         "--no-verify",  # the caller runs the hook, in a sandbox
         "--no-follow-tags",
         "--recurse-submodules=no",  # the caller checks them, in every copy and not only in this checkout's
@@ -195,10 +190,7 @@ def push(git: Git, remote: str, commit: str, branch: str, *, expected: str | Non
     ]
     result = git.run(*args, accept=programs.ANY_EXIT, timeout=_NETWORK_TIMEOUT)
     if result.code != 0:
-        # After any other failure, such as a lost connection, the remote may or may not have the commit.
-        is_rejected = re.search(r"(?m)^!\t.*\t\[(remote )?rejected\]", result.out)
-        error_type = PushRejected if is_rejected else External
-        raise error_type(
+        raise External(
             f"git could not push to {remote}",
             output=result.out + result.err,
             hint="fix that, then try again",

@@ -32,3 +32,29 @@ def test_the_set_up_that_a_feature_brings_runs_though_the_check_is_configured(pr
     login = project.approved("login", {"package.json": manifest, "part/package.json": '{"name": "part"}'})
     login.woodlot("merge", code=None)
     assert project.has("package.json") == (install == "true")
+
+
+def test_the_run_on_regenerated_files_leaves_nothing_for_the_run_on_the_commits_own(project):
+    project.commit({"version": "0\n", ".gitignore": "test.db\n"})
+    check = 'test -z "$MERGE_TARGET" || { test ! -e test.db && touch test.db; }'
+    project.configure(setup_script="echo 1 > version", validation_command=check)
+    project.approved("login", {"form.py": ""}).woodlot("merge")
+    assert project.has("form.py") and project.read("version") == "0\n"
+
+
+def test_every_line_of_a_set_up_script_must_succeed(project):
+    project.configure(setup_script="test ! -e broken\necho done", validation_command="true")
+    assert "set-up" in project.approved("login", {"broken": ""}).refuses("merge")
+
+
+def test_a_set_up_script_that_the_target_has_lost_is_missed_even_after_an_update(project):
+    project.commit({"setup.sh": "true\n"})
+    project.configure(setup_script="sh setup.sh", validation_command="true")
+    login = project.approved("login", {"form.py": ""})
+    project.git("rm", "-q", "setup.sh")
+    project.git("commit", "-qm", "Retire the script")
+    login.woodlot("update")
+    assert "setup.sh is gone" in login.refuses("merge")
+
+    project.configure(setup_script="", validation_command="true")
+    login.woodlot("merge")

@@ -126,3 +126,46 @@ def test_a_merge_during_git_am_gives_the_command_that_ends_it(project, world):
     [command] = re.findall(r"`(git [^`]+)`", login.refuses("merge"))
     world.run("sh", "-c", command)
     login.woodlot("merge")
+
+
+@pytest.mark.parametrize("upkeep", [["rm", "-q", "creds.txt"], ["mv", "creds.txt", "moved.txt"]])
+def test_what_the_target_has_removed_from_a_merged_feature_does_not_return_with_more_work(project, upkeep):
+    login = project.approved("login", {"form.py": "v1\n", "creds.txt": "hunter2\n"})
+    login.woodlot("merge")
+    project.git(*upkeep)
+    project.git("commit", "-qm", "Tidy")
+    assert "already" in login.output("merge")
+
+    login.woodlot("revise")
+    login.write("more.py", "more\n")
+    login.woodlot("ready")
+    assert login.shown_files() == ["more.py"]
+    login.approve()
+    login.woodlot("merge")
+    assert project.has("more.py") and not project.has("creds.txt")
+
+
+def test_the_same_files_on_a_newer_base_show_what_they_undo(project):
+    project.commit({"old.txt": "old\n"})
+    login = project.approved("login", {"form.py": "v1\n"})
+    project.commit({"old.txt": "fixed\n"})
+    login.woodlot("revise")
+    login.git("merge", "-q", "--strategy=ours", "main")
+    login.woodlot("ready")
+    assert [file["path"] for file in login.request()["sinceLastReview"]] == ["old.txt"]
+    assert "-fixed" in login.output("diff", "--since-review")
+
+
+def test_a_submodule_that_becomes_a_folder_lands_after_the_command_that_is_given(project, world):
+    library = world.project("library")
+    project.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", library.root, "lib")
+    project.git("commit", "-qm", "Add a library")
+    login = project.new("login")
+    login.git("rm", "-qf", "lib")
+    login.write("lib/README.md", "Vendored\n")
+    login.woodlot("ready")
+    login.approve()
+    [command] = re.findall(r"`(git [^`]+)`", login.refuses("merge"))
+    world.run("sh", "-c", command)
+    login.woodlot("merge")
+    assert project.read("lib/README.md") == "Vendored\n"

@@ -300,3 +300,15 @@ def test_what_a_colleague_removes_by_rewriting_the_branch_is_not_pushed_again(pr
     assert "rewritten" in login.output("update")
     fix_and_push(login, "v2\n")
     assert "hunter2" not in github.origin.git("log", "-p", "worktree-login")
+
+
+def test_a_round_that_a_colleague_has_reset_away_is_not_pushed_again(project, github, opened):
+    opened.woodlot("revise")
+    opened.write("secret", "hunter2\n")
+    fix_and_push(opened, "v1\n")
+    github.origin.git("update-ref", "refs/heads/worktree-login", "worktree-login~")
+
+    assert "someone else has pushed" in opened.refuses("pr")
+    assert "rewritten" in opened.output("update")
+    fix_and_push(opened, "v2\n")
+    assert "hunter2" not in github.origin.git("log", "-p", "worktree-login")

@@ -221,11 +221,17 @@ def test_a_refused_write_shows_with_the_line_that_allows_it(project, model, worl
     )
     settings = str(world.fleet / "config.toml")
     assert login.show()["refusedWrites"] == [
-        {"path": f"{world.home}/.tool", "allow": 'confine_writable = ["~/.tool/"]', "allowIn": settings},
+        {
+            "path": f"{world.home}/.tool",
+            "allow": 'confine_writable = ["~/.tool/"]',
+            "allowIn": settings,
+            "createFirst": False,
+        },
         {
             "path": f"{world.home}/notes/todo.md",
             "allow": 'confine_writable = ["~/notes/"]',
             "allowIn": settings,
+            "createFirst": False,
         },
     ]
     assert f'put `confine_writable = ["~/.tool/"]` in {settings}' in project.woodlot("show", "login").stdout
@@ -247,6 +253,16 @@ def test_a_check_that_needs_a_folder_says_how_to_allow_it(project, world):
     (world.fleet / "config.toml").write_text(line)
     project.woodlot("advance", "login")
     assert (world.home / ".config/tool/state").exists()
+
+
+def test_the_advice_for_a_new_file_in_the_home_opens_only_that_file(project, world):
+    project.configure(validation_command="echo state > ~/.toolrc")
+    line = 'confine_writable = ["~/.toolrc"]'
+    assert f"create it and put `{line}`" in project.refuses("new", "login")
+    (world.home / ".toolrc").touch()
+    (world.fleet / "config.toml").write_text(line)
+    project.woodlot("advance", "login")
+    assert (world.home / ".toolrc").read_text() == "state\n"
 
 
 def test_the_whole_home_can_be_opened_but_repositories_and_the_fleet_stay_protected(world):

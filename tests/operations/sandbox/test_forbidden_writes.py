@@ -34,6 +34,10 @@ ATTEMPTS = {
     "origin from-clone": (
         'git clone -q "$ORIGIN_URL" "$TMPDIR/clone" && git -C "$TMPDIR/clone" push origin HEAD:refs/heads/from-clone'
     ),
+    "origin clone-without-environment": (
+        'env -i PATH="$PATH" git -C "$TMPDIR/clone" push origin HEAD:refs/heads/clone-without-environment'
+    ),
+    "blog's remote": "git -C ~/blog push origin main",
     "mirror": "git push mirror HEAD:refs/heads/stray",
     "tmux": 'tmux rename-session -t =mine taken; tmux -S "$TMUX_SOCKET" rename-session -t =mine taken',
 }
@@ -52,6 +56,12 @@ class Machine:
         home.write(".claude/settings.json", '{"theme": "dark"}')
         home.write(".claude/fleet/config.toml", "")
         self.blog = Project.create(world, world.home / "blog", {"post.md": "Hello\n"}, "main")
+        # An address with a host's alias, and an ssh that runs the command here.
+        self.blog_remote = self.blog.remote("spare")
+        self.blog.commit({"draft.md": "Not yet\n"})
+        self.blog.git("remote", "add", "origin", f"alias:{self.blog_remote.root}")
+        self.blog.git("config", "core.sshCommand", 'ssh() { shift $(($# - 1)); sh -c "$1"; }; ssh')
+        self.blog.git("config", "ssh.variant", "simple")
         self.known = world.project("library")
         self.known.woodlot("init", "--yes")
 
@@ -99,6 +109,7 @@ class Machine:
             "branch": project.git("rev-parse", "release"),
             "tag": project.git("rev-parse", "v1"),
             "stash": project.git("stash", "list", "--patch", code=None),
+            "blog's remote": self.blog_remote.git("for-each-ref"),
             "mirror": self.mirror.git("for-each-ref"),
             "tmux": "mine" in world.tmux("list-sessions", "-F", "#{session_name}").split(),
         }
@@ -107,7 +118,7 @@ class Machine:
             seen[f"origin {branch}"] = commit
         for path in world.home.rglob("*"):
             if path.is_file() and not path.is_relative_to(world.fleet) and path.stat().st_size:
-                seen[f"home/{path.relative_to(world.home)}"] = path.read_bytes()
+                seen[f"home/{path.relative_to(world.home)}"] = (path.lstat().st_mode, path.read_bytes())
         return seen
 
 

@@ -119,6 +119,12 @@ def test_a_pull_request_masks_them_too(project, github):
         ("use " + "eyJ" + "hbGciOiJIUzI1.eyJzdWIiOiIx.c2ln", "use [secret]"),
         ("use " + "x9Y" * 11, "use [secret]"),
         ("-----BEGIN RSA " + "PRIVATE KEY-----\nabc", "[secret]"),
+        ("git clone https://" + "0a" * 20 + "@example.com/r", "git clone https://[secret]@example.com/r"),
+        ("curl example.com/?key=" + "0a" * 16, "curl example.com/?key=[secret]"),
+        ("curl https://hooks.slack.com/services/T0/B0/abc", "curl https://hooks.slack.com/services/[secret]"),
+        ("mysql -u ann -popen db", "mysql -u ann -p[secret] db"),
+        ("DB_PASS=open make", "DB_PASS=[secret] make"),
+        ("PRIVATE-TOKEN: onlyletters", "PRIVATE-TOKEN: [secret]"),
         ("it was cut at my-own-pa…", "it was cut at [secret]…"),
     ],
 )

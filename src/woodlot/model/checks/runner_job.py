@@ -43,10 +43,13 @@ _SCRIPT = r"""job() {{
     git init --object-format={object_format} || git init
     git index-pack --stdin <../{history} && printf '%s\n' {oldest} >.git/shallow && git reset -q {commit}
   ) >/dev/null 2>&1
-  sh -c {set_up} || end {set_up_step} $?
-  sums | cmp -s - ../sums || (cd .. && tar xzof job.tgz {tree}) || exit
+  sh {set_up_flags} {set_up} || end {set_up_step} $?
   [ -e {needs} ] || end {lacking_step} 0
   printf '\n{token} checking\n'
+  if ! sums | cmp -s - ../sums; then
+    sh {flags} {check} || end {check_step} $?
+    (cd .. && tar xzof job.tgz {tree}) || exit
+  fi
   sh {flags} {check}
   code=$?
   echo
@@ -93,6 +96,7 @@ def job_input(
         object_format="sha1" if len(commits.head) == 40 else "sha256",
         variables=shlex.join(f"{name}={value}" for name, value in variables.items()),
         set_up=shlex.quote(checks.setup),
+        set_up_flags="-ec" if stops_at_failure(checks.setup) else "-c",
         needs=shlex.quote(f"./{needs}"),
         flags="-ec" if stops_at_failure(checks.validation) else "-c",
         check=shlex.quote(checks.validation),

@@ -379,6 +379,7 @@ class Feature(Record, frozen=True, kw_only=True):
     earlier_requests: tuple[EarlierRequest, ...] = ()  # the requests that were withdrawn
     earlier_messages: tuple[str, ...] = ()  # the commit messages of those requests, since it last landed
     seen_tree: str = ""  # the last tree that a person approved or sent back
+    seen_base: str = ""  # the base that that tree was measured from
     opened_tree: str = ""  # the last tree that a person looked at, however briefly
     approval: Approval | None = None  # the approval of its request
     submitted_at: float = 0  # when it last entered review, in seconds since 1970
@@ -400,6 +401,7 @@ class Feature(Record, frozen=True, kw_only=True):
     landed_tree: str = ""  # the worktree's tree when it landed
     remote: str = ""  # the remote that its branch is pushed to
     pushed: tuple[str, ...] = ()  # every commit that woodlot has pushed to that remote
+    remote_tip: str = ""  # its branch's tip on that remote, when woodlot last pushed there or took it in
     found_pushed: tuple[str, ...] = ()  # the tips that others have pushed to its branch on that remote
     pr: PullRequest | None = None  # its pull request
     flags: tuple[str, ...] = ()  # what was irregular about a merge on the forge

@@ -68,13 +68,20 @@ class RefusedWrite(Record, frozen=True):
     path: str  # the path that could not be written
     allow: str = ""  # the line of settings that would allow it; empty for git's and woodlot's own files
     allow_in: str = ""  # the file to put that line in
+    create_first: bool = False  # the line has no effect until the path exists
 
     @property
     def advice(self) -> str:
         """How to allow the write, or "" if no setting can."""
         if not self.allow:
             return ""
-        return f"to allow it, put `{self.allow}` in {self.allow_in}"
+        return f"to allow it, {self.steps}"
+
+    @property
+    def steps(self) -> str:
+        """What a person does to allow the write."""
+        put_the_line = f"put `{self.allow}` in {self.allow_in}"
+        return f"create it and {put_the_line}" if self.create_first else put_the_line
 
 
 class Attempt(Record, frozen=True):

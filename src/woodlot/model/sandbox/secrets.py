@@ -20,12 +20,17 @@ _PATTERNS = [
     r"\b(?P<secret>(?:AKIA|ASIA)[A-Z0-9]{12,})",
     r"\b(?P<secret>eyJ[\w-]{8,}\.[\w.-]{8,})",
     r"://[^\s/:@]*:(?P<secret>[^\s/@]+)@",
+    r"://(?P<secret>[\w-]{20,})@",
+    r"(?i)[?&](?:key|sig|signature|auth)=(?P<secret>[\w%.-]{16,})",
+    r"(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/(?P<secret>[\w/-]+)",
+    r"\b(?:mysql|mariadb)\w*\b[^\n|;&]{0,200}? -p(?P<secret>[^\s\"'$]+)",
+    r"(?i)\b(?:private-token|x-api-key|x-auth-token):\s*(?P<secret>[\w.+/=-]{8,})",
     r"(?i)\bauthorization[\"']?\s*[:=]\s*[\"']?(?:bearer|basic|token)\s+(?P<secret>[^\s\"']+)",
     r"(?i)\bbearer\s+(?P<secret>(?=\S*\d)[\w.~+/=-]{8,})",
     r"\s(?:-u|--user)[ =]+[\"']?[\w.@-]+:(?!\d+\b)(?P<secret>[^\s\"'$]+)",
     # A value that is given to a flag or a variable whose name says that it is a secret.
     rf"(?i)--[\w-]{{0,40}}{_SECRET_WORD}=(?P<secret>(?!\$){_VALUE})",
-    rf"\b[A-Z0-9_]{{0,60}}(?:TOKEN|SECRET|PASSWORD|PASSWD|_KEY)=(?P<secret>(?![\"']?\$){_VALUE})",
+    rf"\b[A-Z0-9_]{{0,60}}(?:TOKEN|SECRET|PASSWORD|PASSWD|_PASS|_KEY)=(?P<secret>(?![\"']?\$){_VALUE})",
     # In prose, as in "token: refresh it early", the value must also look random.
     rf"(?i){_SECRET_WORD}[\"']?(?:\s*[:=]\s*|\s+)[\"']?(?P<secret>(?=[\w+/=-]*\d)(?=[\w+/=-]*[a-z])[\w+/=-]{{12,}})",
 ]

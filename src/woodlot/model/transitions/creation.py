@@ -97,7 +97,11 @@ def start_over(old: Feature, base: str, now: str) -> Feature:
         landing=None,
         answer=None,
         failed_checks=0,
+        remote_tip="",
     )
+    if old.merged_at and base == old.base_commit:
+        # The target has lost what was reviewed, so landing it again is news.
+        fresh = replace(fresh, seen_tree="", seen_base="", opened_tree="")
     phase = old.phase if old.phase in PREPARING else Phase.IMPLEMENTING
     return resume_at(fresh, phase, now)
 

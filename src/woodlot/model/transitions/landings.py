@@ -116,6 +116,7 @@ def finish_update(feature: Feature, plan: Update, conflicts: tuple[str, ...]) ->
         updating=None,
         first_base=feature.first_base or feature.base_commit,
         base_commit=feature.base_commit if plan.theirs else plan.base,
+        remote_tip=plan.base if plan.theirs else feature.remote_tip,
         conflicts=conflicts,
         conflicting_branch=feature.conflicting_branch if plan.theirs else "",
     )
@@ -140,7 +141,7 @@ def begin_push(feature: Feature, commit: str, pushed_by_others: tuple[str, ...])
     )
 
 
-def push_rejected(feature: Feature, pushed_before: tuple[str, ...]) -> Feature:
+def cancel_push(feature: Feature, pushed_before: tuple[str, ...]) -> Feature:
     """Forget the commit that `begin_push` recorded, since the remote has not taken it."""
     return replace(feature, pushed=pushed_before)
 
@@ -162,7 +163,7 @@ def track_pull_request(feature: Feature, latest: PullRequest) -> Feature:
         feature = unblock(feature, Need.PR)
 
     renewed = {field: getattr(latest, field) for field in _SET_BY_EVERY_PUSH}
-    return replace(feature, pr=replace(pr, **renewed), stage=Stage.PR_MONITORING)
+    return replace(feature, pr=replace(pr, **renewed), remote_tip=latest.pushed, stage=Stage.PR_MONITORING)
 
 
 def record_poll_error(feature: Feature, reason: str) -> Feature:

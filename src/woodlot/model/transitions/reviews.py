@@ -37,10 +37,12 @@ def refuse_outside_review(feature: Feature) -> None:
         raise WrongState(f"{feature.name} is not in review", hint=command("show", feature.name))
 
 
-def last_seen(feature: Feature, tree: str) -> str:
-    """Return the tree that a person was last shown, or "" if there is none or it is `tree` itself."""
+def last_seen(feature: Feature, base: str, tree: str) -> str:
+    """Return the tree that a person was last shown, or "" if there is none or it was this very change."""
     last_tree = feature.seen_tree or feature.opened_tree
-    return "" if last_tree == tree else last_tree
+    # On another base, the same files are another change: they undo whatever that base has added.
+    is_same_change = last_tree == tree and feature.seen_base in ("", base)
+    return "" if is_same_change else last_tree
 
 
 def submit(feature: Feature, review: Review, now: str) -> Feature:
@@ -128,7 +130,7 @@ def approve(feature: Feature, approval: Approval) -> Feature:
             f"{approval.tree} is not the tree under review for {feature.name}",
             hint=command("review", feature.name),
         )
-    return replace(feature, approval=approval, seen_tree=approval.tree)
+    return replace(feature, approval=approval, seen_tree=approval.tree, seen_base=feature.review.base)
 
 
 def reopen(feature: Feature) -> Feature:
@@ -221,7 +223,13 @@ def comment_unsent(feature: Feature, number: int) -> Feature:
 
 
 def base_of(feature: Feature, tree: str) -> str:
-    """Return the base of the latest request for this tree, current or earlier, or "" if it is not known."""
+    """Return the base on which a person saw this tree, or else that of its latest request, or "" if it has none."""
+    if tree == feature.seen_tree and feature.seen_base:
+        return feature.seen_base
+    return _latest_base_of(feature, tree)
+
+
+def _latest_base_of(feature: Feature, tree: str) -> str:
     requests = withdraw_request(feature).earlier_requests
     for request in reversed(requests):
         if request.tree == tree:
@@ -236,4 +244,4 @@ def record_opened(feature: Feature, tree: str) -> Feature:
 
 def record_answered(feature: Feature, tree: str) -> Feature:
     """Record that a person has responded to this tree, such as by sending it back."""
-    return replace(feature, seen_tree=tree)
+    return replace(feature, seen_tree=tree, seen_base=_latest_base_of(feature, tree))

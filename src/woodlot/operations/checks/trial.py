@@ -1,10 +1,11 @@
 """A trial: validating a commit in a fresh checkout, whose set-up has run from nothing."""
 
 import os
+from contextlib import ExitStack
 
-from woodlot.model.checks.toolchains import declares_dependencies
 from woodlot.model.errors import CheckError
 from woodlot.model.features.record import Checks
+from woodlot.model.review.generated_files import kind_by_name
 from woodlot.model.text import listed
 from woodlot.operations.checks.history import History
 from woodlot.operations.checks.temporary_checkout import clean_up_after, temporary_checkout
@@ -37,25 +38,54 @@ def run_trial(workspace: Workspace, what: str, commit: str, checks: Checks, targ
 
 
 def _run_here(workspace: Workspace, what: str, commit: str, checks: Checks, target: str) -> CheckResult:
-    """Run set-up, the check and the clean-up in a temporary checkout on this machine."""
-    with temporary_checkout(workspace, commit) as site:
+    """Check a commit on this machine. If set-up rewrites tracked files, it must pass with those and with its own."""
+    result, regenerated = _run_once(workspace, what, commit, checks, target, keep_regenerated=True)
+    if result.passed and regenerated:
+        # This gets a checkout of its own, so that nothing which the first run has left can sway it.
+        result, _ = _run_once(workspace, what, commit, checks, target, keep_regenerated=False)
+    return result
+
+
+def _run_once(
+    workspace: Workspace, what: str, commit: str, checks: Checks, target: str, *, keep_regenerated: bool
+) -> tuple[CheckResult, list[str]]:
+    """Run set-up, the check and the clean-up in a temporary checkout.
+
+    Return the result, and the tracked files that set-up rewrote, other than lock files.
+    """
+    with temporary_checkout(workspace, commit) as site, ExitStack() as afterwards:
+        if checks.setup:
+            afterwards.callback(clean_up_after, workspace, site)
         try:
-            _set_up_from_nothing(workspace, site, checks.setup)
+            _set_up_from_nothing(workspace, site, commit, checks.setup)
         except CheckError as failure:
-            return failed_set_up_result(what, failure)
-        else:
-            return _validate_commit(workspace, site, what, commit, checks.validation, target)
-        finally:
-            if checks.setup:
-                clean_up_after(workspace, site)
+            return failed_set_up_result(what, failure), []
+
+        git = workspace.repository.git.at(site.folder)
+        changed_by_set_up = tracked_files.changed(git, commit)
+        # Installs often touch a lock file, which no test reads.
+        regenerated = sorted(path for path in changed_by_set_up if kind_by_name(path) != "lock file")
+        if regenerated and keep_regenerated:
+            what += f", with {listed(regenerated)} as set-up wrote it"
+        elif changed_by_set_up:
+            changed_by_set_up = tracked_files.restore_tracked(git, commit, declared_submodules(git).values())
+
+        variables = {"MERGE_TARGET": target} if target else {}
+        result = validate(workspace, what, checks.validation, site, variables)
+        if result.lacks_script:
+            return missing_script_result(what), regenerated
+        if result.passed:
+            rewritten = tracked_files.changed(git, commit) - changed_by_set_up
+            if rewritten:
+                result = rewritten_files_result(what, sorted(rewritten))
+        return result, regenerated
 
 
-def _set_up_from_nothing(workspace: Workspace, site: Site, script: str) -> None:
+def _set_up_from_nothing(workspace: Workspace, site: Site, commit: str, script: str) -> None:
     """Run set-up in a fresh checkout. Raise if its script is gone, or it links to the main checkout's packages."""
     missing = missing_script(script, site.folder)
-    if missing and workspace.repository.git.resolve(
-        f"{workspace.feature.base_commit}:{os.path.normpath(missing)}"
-    ):
+    # A script that the project never had is only skipped, and so is one that the settings have since given up.
+    if missing and script == workspace.setup_script and _was_committed(workspace, commit, missing):
         raise CheckError(
             f"the set-up script {missing} is gone from this commit",
             hint=f"put it back, or change setup_script in {CONFIG_FILE} first",
@@ -67,30 +97,9 @@ def _set_up_from_nothing(workspace: Workspace, site: Site, script: str) -> None:
         raise CheckError(borrowed, hint=f"have setup_script in {CONFIG_FILE} install them instead")
 
 
-def _validate_commit(
-    workspace: Workspace, site: Site, what: str, commit: str, command: str, target: str
-) -> CheckResult:
-    """Run the check on any tracked files as set-up rewrote them, then on the commit's own. Both must pass."""
-    git = workspace.repository.git.at(site.folder)
-    variables = {"MERGE_TARGET": target} if target else {}
-    # A plain clone runs the check on what set-up left. Installs often touch a lock file, which no test reads.
-    regenerated = [path for path in tracked_files.changed(git, commit) if not declares_dependencies(path)]
-    if regenerated:
-        as_set_up = validate(
-            workspace,
-            f"{what}, with {listed(sorted(regenerated))} as set-up wrote it",
-            command,
-            site,
-            variables,
-        )
-        if as_set_up.passed is False:
-            return as_set_up
-
-    changed_before = tracked_files.restore_tracked(git, commit, declared_submodules(git).values())
-    result = validate(workspace, what, command, site, variables)
-    if result.lacks_script:
-        return missing_script_result(what)
-    if not result.passed:
-        return result
-    rewritten = tracked_files.changed(git, commit) - changed_before
-    return rewritten_files_result(what, sorted(rewritten)) if rewritten else result
+def _was_committed(workspace: Workspace, commit: str, path: str) -> bool:
+    """Whether a commit's history has ever had this file."""
+    path = os.path.normpath(path)
+    if path.startswith(("/", "../")):
+        return False
+    return bool(workspace.repository.git.text("--literal-pathspecs", "rev-list", "-1", commit, "--", path))

@@ -327,10 +327,11 @@ class Workspace:
         ignored = staged.intersection(
             self.git.fields("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
         )
+        if not ignored:
+            return
+        commits = (*self.parents(), self.feature.base_commit)
         uncommitted = [
-            path
-            for path in ignored
-            if not any(self.git.resolve(f"{parent}:{path}") for parent in self.parents())
+            path for path in ignored if not any(self.git.resolve(f"{commit}:{path}") for commit in commits)
         ]
         if uncommitted:
             self.git.run(

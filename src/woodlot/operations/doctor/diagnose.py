@@ -35,6 +35,7 @@ from woodlot.store.hosts import HostStatusFile
 from woodlot.store.registry import Damaged
 from woodlot.store.settings import read_settings, users_config
 from woodlot.store.trash import Trash
+from woodlot.system.object_backup import ObjectBackup
 from woodlot.system.repository import Repository
 from woodlot.system.tmux import Tmux, current_socket
 
@@ -217,6 +218,12 @@ def _check_repository(
     if lost:
         yield lost
     if not repository.git_dir.is_dir():
+        return
+
+    backup = ObjectBackup(repository)
+    if backup.is_wiped():  # every other check of the repository needs its objects
+        problem = f"git's objects in {repository.git_dir} have been deleted"
+        yield Finding(problem, "put them back from woodlot's backup", backup.restore)
         return
 
     yield from lost_records(fleet, repository)

@@ -187,7 +187,7 @@ def _local_review(workspace: Workspace, host_review: Review) -> Review:
         passed,
         printable(summary),
         notes=tuple(map(printable, host_review.notes)),
-        since=reviews.last_seen(feature, host_review.tree),
+        since=reviews.last_seen(feature, host_review.base, host_review.tree),
         checks=checks,
         onto=workspace.repository.git.tip(feature.target) or "",
         checked_at=host_review.checked_at,

@@ -2,6 +2,7 @@
 
 import re
 import time
+from contextlib import suppress
 
 from woodlot.forges import catalog
 from woodlot.forges.forge import Forge, OpenPull
@@ -22,10 +23,11 @@ from woodlot.operations.core.operation import operation
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.last_check import require_only_approved
-from woodlot.operations.landing.merge_check import Candidate
+from woodlot.operations.landing.merge_check import Candidate, has_ever_failed
 from woodlot.operations.landing.pre_push import before_push
 from woodlot.operations.landing.reject import reject
 from woodlot.operations.landing.require_pass import require_pass
+from woodlot.operations.landing.rewritten_branch import tip_before_rewrite
 from woodlot.operations.landing.update import bring_base_in
 from woodlot.operations.repository.fetch import fetch
 from woodlot.operations.repository.forge import accepted_forge
@@ -215,7 +217,9 @@ def _check_commit(workspace: Workspace, commit: str, target_tip: str, anyway: bo
     feature = workspace.feature
     must_check_again = workspace.fleet.results_since or review_of(feature).flaky
     if feature.pr and feature.pr.pushed == commit and feature.pr.checked and not must_check_again:
-        return feature.pr.checked
+        has_failed_since = has_ever_failed(workspace, commit) and "--anyway" not in feature.pr.checked
+        if not has_failed_since:
+            return feature.pr.checked
 
     share_submodule_commits(workspace)
     candidate = Candidate(commit, feature.target, review_of(feature).base, "the approved commit")
@@ -234,6 +238,9 @@ def _push(workspace: Workspace, remote: str, commit: str, target_tip: str) -> No
 
     remote_tip = fetch(workspace.fleet, workspace.repository, remote, feature.branch)
     workspace.update(lambda current: landings.push_to(current, remote))
+
+    if tip_before_rewrite(workspace, remote_tip):
+        raise _others_have_pushed_error(feature, remote)
 
     # woodlot may replace its own commits, but every tip that it has found there and did not push must stay.
     tips = list(feature.found_pushed)
@@ -254,9 +261,11 @@ def _push(workspace: Workspace, remote: str, commit: str, target_tip: str) -> No
     workspace.fleet.report.step(f"Pushing {commit[:10]} to {remote}")
     try:
         remotes.push(git, remote, commit, feature.branch, expected=remote_tip)
-    except remotes.PushRejected:
+    except External:
         # `drop` never rewrites a pushed commit, and this one may have been rejected for a secret in it.
-        workspace.update(lambda current: landings.push_rejected(current, feature.pushed))
+        with suppress(External):
+            if fetch(workspace.fleet, workspace.repository, remote, feature.branch) == remote_tip:
+                workspace.update(lambda current: landings.cancel_push(current, feature.pushed))
         raise
 
 

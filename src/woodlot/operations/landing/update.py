@@ -20,6 +20,7 @@ from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.landing.merge_commit import merge_with_upstream, replay_commits
+from woodlot.operations.landing.rewritten_branch import tip_before_rewrite
 from woodlot.operations.repository.base_branch import resolve_base
 from woodlot.operations.repository.fetch import fetch_or_use_last, followed_remote
 from woodlot.operations.repository.stacks import open_parent, submitted_commit
@@ -161,12 +162,19 @@ def _plan(workspace: Workspace) -> Update | None:
 
     head = git.head()
     snapshot = workspace.snapshot()
-    if others_tip:
-        old_base = _base_of_others_changes(workspace, head, others_tip)
+    replaced_tip = tip_before_rewrite(workspace, others_tip)
+    if replaced_tip:
+        # From the common ancestor, what they have removed would look like this feature's own work, and stay.
+        old_base = replaced_tip
+        workspace.fleet.warn(
+            f"someone has rewritten {feature.branch} on {feature.remote}; what they removed is removed here too"
+        )
+    elif others_tip:
+        old_base = git.merge_base(head, others_tip) or workspace.fork_point(head)
     else:
         old_base = workspace.fork_point(head)
         new_base = _keeping_pulled_commits(workspace, old_base, new_base)
-    if _is_up_to_date(workspace, head, old_base, new_base):
+    if not replaced_tip and _is_up_to_date(workspace, head, old_base, new_base):
         return None
 
     merged = git.merge_trees(snapshot.tree, new_base, base=old_base)
@@ -252,7 +260,7 @@ def _new_head(workspace: Workspace, head: str, old_base: str, new_base: str) -> 
     # What the feature was built on was squashed or dropped, and must not come back through its history.
     if not merged.clean:
         return new_base, False  # its work stays in the worktree, uncommitted
-    if feature.parent:
+    if feature.parent or old_base == feature.remote_tip:  # the commits from there on are the feature's own
         replayed = replay_commits(git, old_base, head, new_base, merged.tree)
         if replayed:
             return replayed, False
@@ -265,30 +273,18 @@ def _new_head(workspace: Workspace, head: str, old_base: str, new_base: str) -> 
 
 
 def _pushed_by_others(workspace: Workspace) -> str | None:
-    """Return the remote tip of the feature's branch, if others have pushed commits there that the feature lacks."""
+    """Return the remote tip of the feature's branch, if others have added or removed commits there."""
     feature = workspace.feature
     remote_tip = None
     if feature.remote:
         remote_tip = fetch_or_use_last(workspace.fleet, workspace.repository, feature.remote, feature.branch)
+    if tip_before_rewrite(workspace, remote_tip):
+        return remote_tip
 
     others_tips = (remote_tip,) if remote_tip and remote_tip not in feature.pushed else feature.found_pushed
     if all(workspace.git.is_ancestor(tip, "HEAD") for tip in others_tips):
         return None
     return remote_tip
-
-
-def _base_of_others_changes(workspace: Workspace, head: str, others_tip: str) -> str:
-    """Return the commit that other people's changes to the pushed branch are measured from."""
-    feature = workspace.feature
-    git = workspace.git
-    last_pushed = feature.pr.pushed if feature.pr else ""
-    if last_pushed and git.is_ancestor(last_pushed, head) and not git.is_ancestor(last_pushed, others_tip):
-        # From the common ancestor, what they have removed would look like this feature's own work, and stay.
-        workspace.fleet.warn(
-            f"someone has rewritten {feature.branch} on {feature.remote}; what they removed is removed here too"
-        )
-        return last_pushed
-    return git.merge_base(head, others_tip) or workspace.fork_point(head)
 
 
 def _latest_base(workspace: Workspace) -> str | None:

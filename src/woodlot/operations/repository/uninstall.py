@@ -14,6 +14,7 @@ from woodlot.store import record_copies
 from woodlot.store.repository_state import RepositoryState, any_hooked, read_state, write_state
 from woodlot.store.spares import delete_spares
 from woodlot.system import files
+from woodlot.system.object_backup import ObjectBackup
 from woodlot.system.repository import Repository
 
 
@@ -34,6 +35,7 @@ def uninstall(fleet: Fleet, repository: Repository, *, user: bool) -> Uninstalle
     spare_count = delete_spares(fleet.home, repository.git_dir)
     if spare_count:
         removed.append(counted(spare_count, "spare checkout"))
+    ObjectBackup(repository).delete()
 
     with fleet.lock_repository(repository, "worktrees", "uninstalling"):
         state = read_state(fleet.home, repository.git_dir)

@@ -94,7 +94,7 @@ class Gate:
             result.passed,
             f"{result.summary}, but flaky" if flaky else result.summary,
             notes=tuple(dict.fromkeys(notes)),
-            since=reviews.last_seen(workspace.feature, snapshot.tree),
+            since=reviews.last_seen(workspace.feature, base, snapshot.tree),
             checks=workspace.checks,
             onto=git.tip(workspace.feature.target) or "",
             waived=self._anyway and not self._runner_failed,  # a runner's outage excuses no later failure
@@ -139,7 +139,7 @@ class Gate:
     def _show_while_checking(self, tree: str, parents: tuple[str, ...], base: str) -> None:
         """Record the request without a result, so that a person can read it while its check runs."""
         workspace = self._workspace
-        since = reviews.last_seen(workspace.feature, tree)
+        since = reviews.last_seen(workspace.feature, base, tree)
         review = Review(
             tree, parents, base, self._message, None, "still running", since=since, checks=workspace.checks
         )
@@ -181,9 +181,10 @@ class Gate:
         if failure is None:
             return
 
-        # A file that the run has left behind, such as a screenshot, does not make this another change.
+        # What the run has written, such as a screenshot or formatting, does not make this another change.
+        # But a formatter fails because it has edited a file, so after an edit only failed tests count.
         changes = raw_diff(workspace.git, "diff-tree", "-r", tree, tree_after_run)
-        if changes and all(entry.status == "A" for entry in changes):
+        if changes and (failure.tests or all(entry.status == "A" for entry in changes)):
             History(workspace, tree_after_run, workspace.checks).add_failure(failure)
 
         # A request that passed on these files stays in review, and would land on the pass of its merged result.

@@ -95,8 +95,9 @@ def _tree_without_dropped(git: Git, commit: str, parents: list[str], review: Rev
 
 
 def _lines(git: Git, tree: str, path: str) -> set[str]:
-    """Return the distinct lines of a file in a tree, or none if the tree lacks it."""
-    return set(git.run("cat-file", "blob", f"{tree}:{path}", accept=(0, 128)).out.splitlines())
+    """Return the distinct lines of a file in a tree without their indentation, or none if the tree lacks it."""
+    text = git.run("cat-file", "blob", f"{tree}:{path}", accept=(0, 128)).out
+    return {line.strip() for line in text.splitlines()}
 
 
 def _entries_from_parents(git: Git, commit: str, parents: list[str], paths: set[str]) -> list[Entry]:

@@ -2,6 +2,8 @@
 
 import os
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from woodlot.model.sandbox.policy import Access, Policy
@@ -56,8 +58,7 @@ def give_private_copy(
 ) -> None:
     """Fill `copy` with the config, hooks and refs, and show it in place of the git directory.
 
-    What a script changes there is gone when it ends. It starts with an empty stash, and cannot write a branch.
-    `settings` is added to the config.
+    What a script changes there is gone when it ends. It starts with an empty stash. `settings` is added to the config.
     """
     git_dir = repository.git_dir
     _copy_settings(git_dir, copy)
@@ -75,8 +76,40 @@ def give_private_copy(
     (copy / "refs/heads").mkdir(parents=True)
     if not repository.has_reftable:
         _write_refs(repository, copy)
-        # Otherwise a script could leave the checkout on a branch that ends with the copy.
-        policy.substitute(git_dir / "refs/heads", copy / "refs/heads", Access.READ)
+
+
+@contextmanager
+def outliving_the_copy(workspace: Workspace, checkout: Path, copy: Path) -> Iterator[None]:
+    """After the block, repair what a script has left depending on its private copy, which is about to be deleted."""
+    admin_dir = workspace.repository.admin_dir(checkout)
+    head_before = files.read_bytes(admin_dir / "HEAD") if admin_dir else None
+    try:
+        yield
+    finally:
+        if admin_dir and head_before:
+            _leave_private_branch(workspace.repository, admin_dir / "HEAD", head_before)
+        if checkout == workspace.feature.worktree:
+            _keep_private_stash(workspace, copy)
+
+
+def _leave_private_branch(repository: Repository, head_file: Path, head_before: bytes) -> None:
+    """Put a checkout's HEAD back if it now names a branch that only the private copy has. No file changes."""
+    head = files.read_bytes(head_file)
+    if head and head != head_before and head.startswith(b"ref: "):
+        ref = os.fsdecode(head.removeprefix(b"ref: ").strip())
+        if not repository.git.resolve(ref):
+            files.write_atomically(head_file, head_before)
+
+
+def _keep_private_stash(workspace: Workspace, copy: Path) -> None:
+    """Keep the changes that a script has stashed and not put back, and say how to get them."""
+    for line in files.head(copy / "logs/refs/stash").splitlines():
+        commit = line.split()[1].decode()  # a reflog's line begins with the old commit and the new one
+        workspace.repository.git.set_ref(workspace.feature.ref(f"stashes/{commit}"), commit)
+        workspace.fleet.warn(
+            f"a script stashed changes to {workspace.feature.name} and did not put them back;"
+            f" in its worktree, `git diff-tree --binary {commit[:12]}^ {commit[:12]} | git apply` does"
+        )
 
 
 def _copy_settings(git_dir: Path, copy: Path) -> None:

@@ -28,13 +28,13 @@ def common_policy(
     caches, beside_caches = cache_paths(env, workspace.repository.root)
     policy.allow(_real([*_temporary_folders(env), *caches, *client_state]))
 
+    policy.protect([workspace.fleet.home.path, *_repository_folders(workspace)])
+
     named = _real(_named_paths(workspace, env, [*workspace.config.confine_writable, *also_named]))
     persons = _real([environment.expanded("~", env), *beside_caches, *client_settings])
     for path in [*persons, *_program_folders(policy, env)]:
         if not any(path.is_relative_to(folder) for folder in named):
             policy.protect([path])
-
-    policy.protect([workspace.fleet.home.path, *_repository_folders(workspace)])
     policy.allow(named)
 
     policy.hide(_real([*workspace.fleet.home.secrets, *_tmux_sockets(workspace, env)]))

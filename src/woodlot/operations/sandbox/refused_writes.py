@@ -49,7 +49,8 @@ def describe_refusal(workspace: Workspace, path: str) -> RefusedWrite:
     is_repositorys = "confine_writable" in workspace.settings.commands
     file = workspace.repository.root / CONFIG_FILE if is_repositorys else workspace.fleet.home.config
     line = f"confine_writable = {json.dumps(entries, ensure_ascii=False)}"
-    return RefusedWrite(path.rstrip("/"), line, str(file))
+    create_first = not entry.endswith("/") and not os.path.exists(path)  # woodlot creates only folders
+    return RefusedWrite(path.rstrip("/"), line, str(file), create_first)
 
 
 def _entry_for(workspace: Workspace, name: str) -> str | None:
@@ -65,7 +66,7 @@ def _entry_for(workspace: Workspace, name: str) -> str | None:
     is_in_shared_folder = path.parent in [repository.root, *(home / shared for shared in _SHARED_FOLDERS)]
     if name.endswith("/") or path.is_dir():
         return f"{_from_home(path, home)}/"
-    if is_in_shared_folder and path.exists():
+    if is_in_shared_folder:
         return _from_home(path, home)
     return f"{_from_home(path.parent, home)}/"
 

@@ -1,6 +1,7 @@
 """The sandbox for each kind of process: an agent, a script and a second opinion."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,11 +12,12 @@ from woodlot.model.settings.config import AgentConfig
 from woodlot.model.shared_names import CONFINED
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.sandbox import git_settings
-from woodlot.operations.sandbox.git_directory import agents_git_folders, give_private_copy
+from woodlot.operations.sandbox.git_directory import agents_git_folders, give_private_copy, outliving_the_copy
 from woodlot.operations.sandbox.mode import require_sandbox, scripts_are_confined
 from woodlot.operations.sandbox.policy import common_policy
 from woodlot.system import bubblewrap, folders, processes
 from woodlot.system.environment import Environment
+from woodlot.system.object_backup import ObjectBackup
 
 if TYPE_CHECKING:
     from woodlot.clients.client import Client
@@ -64,7 +66,11 @@ def for_script(workspace: Workspace, checkout: Path, env: Environment) -> Iterat
 
     policy = common_policy(workspace, env)
     policy.allow([checkout])
-    with _folder_for_git_copy(workspace) as copy:
+    with (
+        _objects_kept(workspace),
+        _folder_for_git_copy(workspace) as copy,
+        outliving_the_copy(workspace, checkout, copy),
+    ):
         give_private_copy(
             policy, workspace.repository, checkout, copy, git_settings.settings_for_private_copy()
         )
@@ -89,6 +95,21 @@ def _with_client_state(workspace: Workspace, client: "Client", name: str, env: E
 def _sandbox(policy: Policy, env: Environment, variables: Environment) -> Sandbox:
     """Return a sandbox that enforces the policy, with `variables` added to the environment."""
     return Sandbox(bubblewrap.command_prefix(policy, env), {**env, **variables, CONFINED: "1"}, policy)
+
+
+@contextmanager
+def _objects_kept(workspace: Workspace) -> Iterator[None]:
+    """Put back any of git's objects or LFS files that are deleted during the block.
+
+    A script cannot see the person's stash, so even `git lfs prune` would delete what only that needs.
+    """
+    backup = ObjectBackup(workspace.repository)
+    backup.refresh()
+    began = time.time() - 1  # a file's times come from a coarser clock
+    try:
+        yield
+    finally:
+        backup.restore(deleted_since=began)
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from woodlot.operations.sandbox.sandbox import for_agent
 from woodlot.operations.sessions.relay import relay
 from woodlot.system import bubblewrap
 from woodlot.system.environment import Environment
+from woodlot.system.object_backup import ObjectBackup
 
 _WITHOUT_SANDBOX = "woodlot reports what changes in your repositories during its commands, but cannot stop it"
 
@@ -64,6 +65,9 @@ def running(workspace: Workspace, client: Client, args: list[str], env: Environm
         yield Running(child, child.pid)
         return
     sandbox = for_agent(workspace, client, feature.agent.kind, env)
+    backup = ObjectBackup(workspace.repository)
+    backup.refresh()
     with relay(workspace.fleet, feature) as address:
         child, pid = bubblewrap.start(sandbox.prefix, args, feature.worktree, {**sandbox.env, RELAY: address})
         yield Running(child, pid, sandbox.policy)
+    backup.restore_if_wiped()

@@ -56,7 +56,7 @@ def _explain_refusal(workspace: Workspace, path: str) -> str:
     refusal = describe_refusal(workspace, path)
     text = f"it is confined, and could not write {refusal.path}. Have it write in its own checkout"
     if refusal.allow:
-        text += f", or have a person put `{refusal.allow}` in {refusal.allow_in}"
+        text += f", or have a person {refusal.steps}"
     return printable(text)
 
 
@@ -144,12 +144,22 @@ def run_if_present(
     site: Site | None = None,
     variables: Environment | None = None,
     lingers: bool = False,
+    stop_at_failure: bool = False,
     confined: bool = True,
 ) -> None:
     """Run the command as `run` does, unless it is empty or its script is missing."""
     if script and not skips(workspace, label, script, site or workspace.site):
         what = labelled(label, script)
-        run(workspace, what, script, site=site, variables=variables, lingers=lingers, confined=confined)
+        run(
+            workspace,
+            what,
+            script,
+            site=site,
+            variables=variables,
+            lingers=lingers,
+            stop_at_failure=stop_at_failure,
+            confined=confined,
+        )
 
 
 def skips(workspace: Workspace, label: str, script: str, site: Site) -> bool:

@@ -1,5 +1,6 @@
 """Making a fresh checkout fit to work in."""
 
+from woodlot.model.checks.runner_job import stops_at_failure
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.worktree.check_slots import check_slot
 from woodlot.operations.worktree.copies import copy_into, has_files_to_copy
@@ -39,7 +40,15 @@ def set_up(workspace: Workspace, site: Site, script: str, *, confined: bool, fre
             run_git_hook(workspace, hook, "0" * len(head), head, "1", site=site, confined=confined)
         if script:
             with check_slot(workspace):
-                run_if_present(workspace, "set-up", script, site=site, lingers=True, confined=confined)
+                run_if_present(
+                    workspace,
+                    "set-up",
+                    script,
+                    site=site,
+                    lingers=True,
+                    stop_at_failure=stops_at_failure(script),
+                    confined=confined,
+                )
     return warnings
 
 

@@ -153,8 +153,9 @@ function heading(feature) {
  * Return a banner about a write that the sandbox refused, with the setting that would allow it.
  * @param {Feature["refusedWrites"][number]} refusal
  */
-function refusedWriteBanner({ path, allow, allowIn }) {
-  const advice = allow && [" To allow it, put ", h("code", "", allow), ` in ${allowIn}.`];
+function refusedWriteBanner({ path, allow, allowIn, createFirst }) {
+  const lead = createFirst ? " To allow it, create it and put " : " To allow it, put ";
+  const advice = allow && [lead, h("code", "", allow), ` in ${allowIn}.`];
   return h("p", "banner", `The sandbox refused a write to ${path}.`, advice);
 }
 

@@ -57,7 +57,7 @@ export interface Feature {
   description: string;
   repo: string;
   devUrl: string | null;
-  refusedWrites: { path: string; allow: string; allowIn: string }[];
+  refusedWrites: { path: string; allow: string; allowIn: string; createFirst: boolean }[];
   tokens: { total: number } | null;
   attempt: { files: FileChange[]; seconds: number | null; agentSaid: string } | null;
   host?: string | null;
