@@ -177,7 +177,7 @@ def test_a_file_that_a_failing_run_leaves_behind_does_not_make_it_another_change
 
 
 def test_a_failure_of_tests_counts_for_the_files_as_the_same_run_formatted_them(project, fail_next_run):
-    Counted(project, also="{ test ! -f form.py || sed -i s/v/V/ form.py; } && sh check.sh")
+    CountedProject(project, also="{ test ! -f form.py || sed -i s/v/V/ form.py; } && sh check.sh")
     login = project.new("login", {"form.py": "v1"})
     fail_next_run()
     login.refuses("ready")

@@ -216,10 +216,9 @@ def _check_commit(workspace: Workspace, commit: str, target_tip: str, anyway: bo
     """
     feature = workspace.feature
     must_check_again = workspace.fleet.results_since or review_of(feature).flaky
-    if feature.pr and feature.pr.pushed == commit and feature.pr.checked and not must_check_again:
-        has_failed_since = has_ever_failed(workspace, commit) and "--anyway" not in feature.pr.checked
-        if not has_failed_since:
-            return feature.pr.checked
+    earlier_summary = feature.pr.checked if feature.pr and feature.pr.pushed == commit else ""
+    if earlier_summary and not must_check_again and not has_ever_failed(workspace, commit):
+        return earlier_summary
 
     share_submodule_commits(workspace)
     candidate = Candidate(commit, feature.target, review_of(feature).base, "the approved commit")
