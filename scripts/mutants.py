@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
+OPERATIONS = ROOT / "src/woodlot/operations"
 # What goes wrong; the file under operations/; its text, and what replaces it; where pytest should look.
 MUTANTS = [
     (
@@ -20,49 +21,49 @@ MUTANTS = [
     (
         "a push skips the last check",
         "landing/pr.py",
-        "    admit(",
+        "    require_only_approved(",
         "    (lambda *_, **__: None)(",
         ["tests/operations/landing/test_last_check.py", "-k", "pushes_nothing"],
     ),
     (
         "a commit with unknown words may land",
         "landing/last_check.py",
-        "if not known_words or not",
+        "if not has_known_message or not",
         "if not",
         ["tests/operations/landing/test_last_check.py", "-k", "moves_nothing"],
     ),
     (
         "a file may hide in history",
         "landing/last_check.py",
-        " or not _touched(git, [commit.id]) <= allowed",
+        " or not _touched_paths(git, [commit.id]) <= allowed_paths",
         "",
         ["tests/operations/landing/test_last_check.py", "-k", "moves_nothing"],
     ),
     (
         "an approved file may differ",
         "landing/last_check.py",
-        " | (self.unlike_approved - self.contested)",
+        " | not_as_approved",
         "",
         ["tests/operations/landing/test_last_check.py", "-k", "moves_nothing"],
     ),
     (
         "any request id approves",
         "review/approve.py",
-        "if not request_id.names(request, request_id.request_id(review_of(feature))):",
+        "if not request_id.abbreviates(request, request_id.request_id(review_of(feature))):",
         "if False:",
         ["tests/gate/test_what_lands.py", "-k", "_id_"],
     ),
     (
         "a change after the approval is not noticed",
-        "review/approved.py",
-        "    if drift := changed_since_approval(space):\n        raise",
-        "    if drift := []:\n        raise",
+        "review/location/local.py",
+        "changed_paths = self.changed_since_approval()",
+        "changed_paths = []",
         ["tests/operations/landing/test_merge.py", "-k", "after_approval"],
     ),
     (
         "a rewritten branch keeps its approval",
-        "review/approved.py",
-        "    if not branch_as_reviewed(space):",
+        "review/location/local.py",
+        "    if not is_branch_as_reviewed(workspace):",
         "    if False:",
         [
             "tests/gate/test_what_lands.py",
@@ -81,7 +82,7 @@ MUTANTS = [
     (
         "a failing merged result lands",
         "landing/require_pass.py",
-        "    if anyway or _was_waived_at_ready(space, candidate):",
+        "    if anyway or _was_waived_at_ready(workspace, candidate):",
         "    if True:",
         ["tests/operations/landing/test_merge.py", "-k", "merged_result"],
     ),
@@ -95,8 +96,8 @@ MUTANTS = [
     (
         "a check that rewrites the tree has passed",
         "checks/trial.py",
-        "if rewritten else verdict",
-        "if False else verdict",
+        "if rewritten:",
+        "if False:",
         ["tests/gate/test_what_passed.py", "-k", "rewrites"],
     ),
     (
@@ -109,8 +110,8 @@ MUTANTS = [
     (
         "a failure is forgotten",
         "checks/history.py",
-        "return verdict._replace(earlier_failure=earlier)",
-        "return verdict",
+        "return result._replace(earlier_failure=earlier)",
+        "return result",
         ["tests/operations/checks/test_flaky.py"],
     ),
     (
@@ -123,50 +124,50 @@ MUTANTS = [
     (
         "a trial may use the main checkout's packages",
         "checks/trial.py",
-        "if borrowed := borrowed_packages(space, site):",
-        "if borrowed := None:",
+        "    if borrowed:",
+        "    if False:",
         ["tests/gate/test_what_passed.py", "-k", "links_to"],
     ),
     (
         "a train carries a feature that changes the checks",
         "landing/train.py",
-        " or _changes_the_checks(space, before, after):",
-        ":",
+        "or _affects_other_merges(workspace, before, after)",
+        "",
         ["tests/operations/landing/test_train.py", "-k", "tightens"],
     ),
     (
         "a train lands past its culprit",
         "landing/train.py",
-        "_publish(train[:passing], Permit",
-        "_publish(train, Permit",
+        "_land_together(train[:passing_count], summary",
+        "_land_together(train, summary",
         ["tests/operations/landing/test_train.py", "-k", "culprit"],
     ),
     (
         "an edit during a train's check is not noticed",
         "landing/train.py",
-        "if approved_commit(entry.space) != entry.approved:",
+        "if approved_commit(entry.workspace) != entry.approved_commit:",
         "if False:",
         ["tests/operations/landing/test_train.py", "-k", "an_edit"],
     ),
     (
         "a child lands before its parent",
         "landing/entry.py",
-        "if parent := open_parent(self.space.fleet, feature):",
-        "if parent := None:",
+        "parent = open_parent(self.workspace.fleet, feature)",
+        "parent = None",
         ["tests/operations/spawning/test_stacks.py"],
     ),
     (
         "a host may choose the base",
         "hosts/remote_changes.py",
-        "if offer.base != twin.base_commit and",
+        "if change.base != feature.base_commit and",
         "if False and",
         ["tests/operations/hosts/test_gate.py", "-k", "hides"],
     ),
     (
-        "a host's verdict is believed",
+        "a host's result is believed",
         "landing/require_pass.py",
-        "space.feature.host or review.carried_over",
-        "review.carried_over",
+        "if workspace.feature.host:",
+        "if False:",
         ["tests/operations/hosts/test_gate.py", "-k", "excuses"],
     ),
     (
@@ -176,29 +177,59 @@ MUTANTS = [
         "    if ended is None:",
         ["tests/operations/checks/test_check_runner.py", "-k", "blames_nobody"],
     ),
+    (
+        "a confined script may push",
+        "sandbox/git_settings.py",
+        "[_ANY_ADDRESS, *_remote_addresses(git)]",
+        "[]",
+        ["tests/operations/sandbox/test_forbidden_writes.py", "-k", "by_check"],
+    ),
+    (
+        "a confined script reaches tmux and other tasks' secrets",
+        "sandbox/policy.py",
+        "    policy.hide(",
+        "    list(",
+        ["tests/operations/sandbox/test_forbidden_writes.py", "-k", "by_check"],
+    ),
+    (
+        "objects that a script deletes stay deleted",
+        "sandbox/sandbox.py",
+        "backup.restore(deleted_since=began)",
+        "pass",
+        ["tests/operations/sandbox/test_git_when_confined.py", "-k", "lfs_prune"],
+    ),
 ]
 
 
 def survives(file, old, new, tests):
-    path = ROOT / "src/woodlot/operations" / file
-    whole = path.read_text()
-    if whole.count(old) != 1:
-        sys.exit(f"{file} has {old!r} {whole.count(old)} times; bring this script up to date")
+    """Whether the tests still pass with `old` replaced by `new` in that file."""
+    path = OPERATIONS / file
+    original = path.read_text()
+    if original.count(old) != 1:
+        sys.exit(f"{file} has {old!r} {original.count(old)} times; bring this script up to date")
     try:
-        path.write_text(whole.replace(old, new))
+        path.write_text(original.replace(old, new))
         command = [sys.executable, "-m", "pytest", "-xq", "--tb=no", *tests]
-        ended = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+        result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     finally:
-        path.write_text(whole)
-    if ended.returncode not in (0, 1):
-        sys.exit(ended.stdout + ended.stderr)
-    return ended.returncode == 0
+        path.write_text(original)
+    if result.returncode not in (0, 1):
+        sys.exit(result.stdout + result.stderr)
+    return result.returncode == 0
+
+
+def main():
+    numbers = [int(number) for number in sys.argv[1:]] or range(1, len(MUTANTS) + 1)
+    survivors = 0
+    for number in numbers:
+        fault, *mutation = MUTANTS[number - 1]
+        if survives(*mutation):
+            survivors += 1
+            print(f"{number:2} SURVIVED {fault}", flush=True)
+        else:
+            print(f"{number:2} caught   {fault}", flush=True)
+    sys.exit(1 if survivors else 0)
 
 
 if __name__ == "__main__":
-    chosen, alive = [int(number) for number in sys.argv[1:]] or range(1, len(MUTANTS) + 1), 0
-    for number in chosen:
-        what, *mutation = MUTANTS[number - 1]
-        alive += (unnoticed := survives(*mutation))
-        print(f"{number:2} {'SURVIVED' if unnoticed else 'caught':9}{what}", flush=True)
-    sys.exit(bool(alive))
+    main()
