@@ -8,6 +8,7 @@ import pytest
 from support.waiting import until
 from woodlot.operations.core.context import Context, Origin
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.wake import lock_purpose
 from woodlot.operations.spawning import start
 from woodlot.operations.supervisor import loop, watch_hosts
 from woodlot.store.home import Home
@@ -41,7 +42,7 @@ def supervise(fleet, monkeypatch):
             for job in supervisor.jobs.values():
                 job.process.wait()
 
-    with locks.lock(fleet.home.lock("supervisor"), loop.supervising()):
+    with locks.lock(fleet.home.lock("supervisor"), lock_purpose()):
         yield passes_with
 
 

@@ -95,7 +95,7 @@ class Fleet(RuleBasedStateMachine):
         for name, path in (("a", first), ("b", second), ("c", "three.py")):
             self.project.new(name)
             self.edit(name, path, "write")
-        self.review_and_merge("a", first, *meddled, update=False, by="tree")
+        self.review_and_merge("a", first, *meddled, update=False)
 
     @rule(name=names, path=paths, how=st.sampled_from(["write", "write", "stage", "commit", "delete"]))
     def edit(self, name, path, how):
@@ -155,16 +155,15 @@ class Fleet(RuleBasedStateMachine):
         before_approval=meddling,
         before_merge=meddling,
         update=st.booleans(),
-        by=st.sampled_from(["request", "tree"]),
     )
-    def review_and_merge(self, name, path, before_approval, before_merge, update, by):
+    def review_and_merge(self, name, path, before_approval, before_merge, update):
         if name in self.removed or not self.submit(name, path):
             return
         request = self.project.json("review", name)
         if before_approval:
             self.meddle(name, before_approval, path)
             self.attempt("ready", name)  # submitted again, and not looked at
-        if self.attempt("approve", name, f"--{by}", request[by]):
+        if self.attempt("approve", name, "--request", request["request"]):
             self.shown[name] = request
             self.meddle(name, before_merge, path)
             if update:

@@ -29,15 +29,6 @@ def test_a_check_that_objects_to_the_status_file_is_run_where_there_is_none(proj
     assert project.in_review("a", {"a": ""}).request()["checksPassed"]
 
 
-def test_a_request_of_the_last_release_is_still_answered(project):
-    a = project.agent("a", "touch a; sleep 60")
-    until(lambda: a.has("a"))
-    a.write(
-        ".woodlot/request.json", json.dumps({"id": "1", "verb": "ready", "message": "Old", "stage": "slfg"})
-    )
-    a.wait_for(state="needs review")
-
-
 @pytest.mark.parametrize("direction", ["to a link", "to a folder"])
 def test_a_folder_and_a_link_can_trade_places(project, direction):
     project.commit({"docs/page.md": "1\n", "docs/deep/er.md": "2\n"})

@@ -339,14 +339,15 @@ def test_a_feature_that_brings_the_first_check_has_to_pass_it(world):
     assert "lib/util" in project.refuses("merge", "login")
 
 
-def test_a_waiver_at_ready_covers_a_check_that_cannot_run(world):
+def test_a_check_that_could_not_run_at_ready_needs_anyway_again_to_land(world):
     project = world.project(files={"check.sh": "true\n"})
     project.configure(validation_command="sh check.sh")
     login = project.new("login")
     login.git("mv", "check.sh", "test.sh")
     assert "not committed" not in login.output("ready", "--anyway")
     login.approve()
-    assert project.json("merge", "login")[0]["landing"]["waived"]
+    assert "could not run" in login.refuses("merge")
+    assert project.json("merge", "login", "--anyway")[0]["landing"]["waived"]
 
 
 def test_a_tool_that_objects_to_the_status_file_does_not_fail_the_baseline(project):

@@ -24,8 +24,17 @@ DAMAGE = {
 # Locks, marks and text for people. `doctor` must find junk in any file that is not listed here.
 ANY_CONTENT = (
     *("*.lock", "*.log", "log", "*-log", "last-screen", "status-line", "layout-2"),
-    *("checkpointed", "made-by-scripts", "swept", "*.pasted", "*.entered", "*.received", "hook/python"),
-    *("sandbox/*.gitconfig", "sandbox/bin/git"),
+    *(
+        "checkpointed",
+        "made-by-scripts",
+        "staged",
+        "swept",
+        "*.pasted",
+        "*.entered",
+        "*.received",
+        "hook/python",
+    ),
+    *("sandbox/*.gitconfig", "sandbox/*-bin/git"),
 )
 # The project's own files, in a checkout that is kept in the fleet folder.
 CHECKED_OUT = re.compile(r"/fleet/repos/[^/]+/[^/]+/[^/]+/")

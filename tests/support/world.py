@@ -214,7 +214,7 @@ class World:
     def close(self):
         """End this world's processes, and fail if one in the background has met a bug."""
         log = self.fleet / "supervisor.log"
-        supervisor_log = log.read_text() if log.exists() else ""
+        supervisor_log = log.read_text(errors="replace") if log.is_file() else ""
 
         if os.environ.get("WOODLOT_TEST_GENTLY"):  # so that they write what scripts/coverage has measured
             running = list(self.processes())

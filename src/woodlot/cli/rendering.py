@@ -60,8 +60,8 @@ def print_features(rows: list[FeatureView]) -> None:
 
 def _feature_table(rows: list[FeatureView]) -> list[list[str]]:
     """Return the cells of the header and of each feature's line. The last two columns are NEXT and DETAIL."""
-    show_repo = len({row.shared("repo") for row in rows}) > 1
-    show_host = any(row.shared("host") for row in rows)
+    show_repo = len({row.stored_text("repo") for row in rows}) > 1
+    show_host = any(row.stored_text("host") for row in rows)
 
     header = ["NAME"]
     if show_repo:
@@ -73,9 +73,9 @@ def _feature_table(rows: list[FeatureView]) -> list[list[str]]:
     for row in rows:
         cells = [row.address]
         if show_repo:
-            cells.append(Path(row.shared("repo")).name)
+            cells.append(Path(row.stored_text("repo")).name)
         if show_host:
-            cells.append(row.shared("host"))
+            cells.append(row.stored_text("host"))
         cells += [_state_label(row), row.next, row.gist]
         table.append([printable(cell).expandtabs(1) for cell in cells])
     return table
@@ -97,8 +97,8 @@ def print_feature(view: FeatureDetail) -> None:
     fields: list[tuple[str, object]] = [("state", _state_label(view))]
     if view.question is None:
         fields.append(("reason", view.reason))
-    fields.append(("task", first_line(view.shared("description"))))
-    fields.append(("host", view.shared("host")))
+    fields.append(("task", first_line(view.stored_text("description"))))
+    fields.append(("host", view.stored_text("host")))
     if view.feature:
         fields += _feature_fields(view, view.feature)
     else:
@@ -131,9 +131,9 @@ def question_lines(question: Question) -> list[str]:
 
 def _fallback_fields(view: FeatureDetail) -> Iterator[tuple[str, object]]:
     """Yield labels and values for an entry that has no Feature record: a queued task, or another tool's."""
-    yield "stage", view.shared("phase")
-    yield "worktree", view.shared("worktreePath")
-    yield "branch", view.shared("branch")
+    yield "stage", view.stored_text("phase")
+    yield "worktree", view.stored_text("worktreePath")
+    yield "branch", view.stored_text("branch")
 
     agent = view.stored.get("agent")
     if isinstance(agent, dict):
@@ -153,7 +153,7 @@ def _feature_fields(view: FeatureDetail, feature: Feature) -> Iterator[tuple[str
     yield "issue", feature.issue
     if feature.stage is not Stage.SLFG:
         yield "stage", feature.stage
-    yield "worktree", view.shared("worktreePath")
+    yield "worktree", view.stored_text("worktreePath")
     yield "branch", _describe_branch(view, feature)
 
     yield from _agent_fields(view, feature)

@@ -103,16 +103,12 @@ class Client(ABC):
     install_hint: str
     oldest: OldestVersion | None = None
     files_in_worktree: tuple[str, ...] = ()  # files that woodlot has to keep in the worktree for it
-    files_in_main_checkout: tuple[
-        str, ...
-    ] = ()  # files there that it must be able to write, even when confined
+    files_in_main_checkout: tuple[str, ...] = ()  # those that it must write, even when confined
     prompts_on_resume = True  # its command line can carry a message into an old conversation
     hooked = True  # it calls woodlot's hook
     calls_hook_on_start = True  # it calls its hook when it starts, without waiting for a prompt
     takes_messages_mid_turn = False  # it takes, and confirms, a message in the middle of a turn
-    reserved_flags: Mapping[
-        str, str
-    ] = {}  # the flags that would interfere with woodlot, each with the reason
+    reserved_flags: Mapping[str, str] = {}  # the flags that would interfere with woodlot, and why
     permission_flags: tuple[str, ...] = ()  # the flags that grant permissions, which only a person may pass
     short_switches = ""  # the letters of the short flags that take no value
 

@@ -102,7 +102,7 @@ class BoardScreen(Screen[None]):
         for view in waiting:
             if "merge" in view.verbs:
                 continue  # it waits because the person has just approved it
-            need_id = view.question.id if view.question else view.shared("waitingSince")
+            need_id = view.question.id if view.question else view.stored_text("waitingSince")
             needs.add((view.name, need_id))
 
         if self._announced is None:
@@ -127,7 +127,7 @@ class BoardScreen(Screen[None]):
                 await self.detail.show(self.table.selected)
 
             selected = self.table.selected
-            if selected is not None and selected.shared("host"):
+            if selected is not None and selected.stored_text("host"):
                 await asyncio.sleep(6 * _REFRESH_SECONDS)  # each refresh is a call to its host
             else:
                 await asyncio.sleep(2 * _REFRESH_SECONDS)
@@ -175,5 +175,11 @@ class BoardScreen(Screen[None]):
 
 def _searchable_text(view: FeatureView) -> str:
     """Return the text of a feature that the filter is matched against, in lower case."""
-    parts = [view.address, view.state, view.shared("repo"), view.shared("host"), view.shared("description")]
+    parts = [
+        view.address,
+        view.state,
+        view.stored_text("repo"),
+        view.stored_text("host"),
+        view.stored_text("description"),
+    ]
     return "\n".join(parts).lower()

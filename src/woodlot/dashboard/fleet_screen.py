@@ -207,7 +207,9 @@ class FleetScreen(BoardScreen):
             return
         attempts = await run_operation(self.app, self.context, lambda fleet: compare(fleet, row.address))
         if attempts:
-            self.app.push_screen(Pager(f"Attempts at {row.shared('attemptOf')}", comparison_table(attempts)))
+            self.app.push_screen(
+                Pager(f"Attempts at {row.stored_text('attemptOf')}", comparison_table(attempts))
+            )
 
     async def _run_on_selected(self, operation: Callable[[Fleet, Feature], T]) -> T | None:
         """Run an operation on the selected feature. Return None if it fails or nothing is selected."""

@@ -164,4 +164,4 @@ def _target_repository(fleet: Fleet, selected: FeatureView | None) -> Repository
     except WoodlotError:
         if selected is None:
             raise
-        return fleet.repository_at(Path(selected.shared("repo")))
+        return fleet.repository_at(Path(selected.stored_text("repo")))

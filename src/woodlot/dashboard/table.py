@@ -46,7 +46,7 @@ class FeatureTable(DataTable[Text]):
 
     def show(self, rows: list[LiveRow]) -> None:
         """Show these features, changing only the cells that differ if the rows and the columns are the same."""
-        show_repo = len({row.view.shared("repo") for row in rows}) > 1
+        show_repo = len({row.view.stored_text("repo") for row in rows}) > 1
         cells = _fit_to_width([_row_cells(row, show_repo) for row in rows], self.size.width - 1)
         names = [row.view.name for row in rows]
 
@@ -122,17 +122,17 @@ def _row_cells(row: LiveRow, show_repo: bool) -> _RowCells:
     """Return a feature's cell for every column, before any is dropped or shortened to fit."""
     view = row.view
     name = view.feature.bare_name if view.feature and show_repo else view.address
-    repo = shortened(listed([PurePath(view.shared("repo")).name]), 14) if show_repo else ""
+    repo = shortened(listed([PurePath(view.stored_text("repo")).name]), 14) if show_repo else ""
     pr = view.stored.get("pr")
     ci_status = str(pr.get("ciStatus", "")) if isinstance(pr, dict) else ""
     state = view.state.removesuffix(f": CI {ci_status}")  # CI has a column of its own
-    stage = listed([view.shared("phase")]) if view.shared("mode") == Mode.PHASED else ""
+    stage = listed([view.stored_text("phase")]) if view.stored_text("mode") == Mode.PHASED else ""
     tokens = f"{row.tokens.total / 1000:,.0f}k" if row.tokens and row.tokens.total else ""
 
     return {
         "Feature": Text(shortened(listed([name]), 24), "bold" if view.needs_person else ""),
         "Repo": Text(repo, "dim"),
-        "Host": Text(shortened(listed([view.shared("host")]), 14), "dim"),
+        "Host": Text(shortened(listed([view.stored_text("host")]), 14), "dim"),
         "State": Text(listed([state]), "bold yellow" if view.needs_person else ""),
         "Wait": _wait_cell(view),
         "Stage": Text(stage, "dim"),

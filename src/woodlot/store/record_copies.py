@@ -87,6 +87,8 @@ def known_git_dirs(home: Home) -> list[Path]:
 
 def git_dir_in(git_dir_file: Path) -> Path | None:
     """Return the git directory that a `git-dir` file names, or None if the file is damaged."""
+    if not git_dir_file.is_file():
+        return None
     git_dir = Path(os.fsdecode(files.read_bytes(git_dir_file) or b""))
     # The name of the file's folder is derived from the git directory, so a mismatch shows damage.
     home = Home(git_dir_file.parents[2])

@@ -192,9 +192,8 @@ def is_at_origin(copies: Copies, commit: str) -> bool:
         copies.git.run("config", f"--file={git_dir}/config", "remote.origin.url", accept=(0, 1)).out.strip()
         for git_dir in copies.git_dirs
     }
-    restricted_git = copies.git.with_env(
-        GIT_PROTOCOL_FROM_USER="0"
-    )  # the limits that git puts on a submodule's URL
+    # This applies the limits that git puts on a submodule's URL.
+    restricted_git = copies.git.with_env(GIT_PROTOCOL_FROM_USER="0")
     tips: set[str] = set()
     for url in filter(None, urls):
         with suppress(External):

@@ -69,7 +69,7 @@ class Inbox:
 def _inbox_row(view: FeatureView) -> dict[str, object]:
     """Return what the page's inbox shows about a feature."""
     feature = view.feature
-    summary = view.shared("description")
+    summary = view.stored_text("description")
     checks_passed = None
     checks_state = None
     if feature and feature.open and feature.review:
@@ -78,10 +78,10 @@ def _inbox_row(view: FeatureView) -> dict[str, object]:
         checks_passed = has_passed(status, feature.review)
         checks_state = status.state
     return {
-        "id": view.shared("woodlotId") or view.name,
+        "id": view.stored_text("woodlotId") or view.name,
         "address": view.address,
-        "repo": view.shared("repo"),
-        "host": view.shared("host") or None,
+        "repo": view.stored_text("repo"),
+        "host": view.stored_text("host") or None,
         "state": view.state,
         "needsPerson": view.needs_person,
         "reason": printable(view.reason),
@@ -90,6 +90,6 @@ def _inbox_row(view: FeatureView) -> dict[str, object]:
         "checksState": checks_state,
         "question": encoded(view.question) if view.question else None,
         "verbs": view.verbs,
-        "waitingSince": view.shared("waitingSince"),
-        "updatedAt": view.shared("updatedAt"),
+        "waitingSince": view.stored_text("waitingSince"),
+        "updatedAt": view.stored_text("updatedAt"),
     }

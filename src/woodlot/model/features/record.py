@@ -198,9 +198,7 @@ class Review(Record, frozen=True):
     """A review request: a frozen tree, and what was known about it when it was submitted."""
 
     tree: str  # the id of the frozen tree
-    parents: tuple[
-        str, ...
-    ]  # of the commit that will be made: the branch's tip, and any commit being merged in
+    parents: tuple[str, ...]  # the next commit's: the branch's tip, and any commit being merged in
     base: str  # the commit that the change is measured from
     message: str  # the commit message
     passed: bool | None  # whether the check passed; null if no check has run on this tree
@@ -413,9 +411,7 @@ class Feature(Record, frozen=True, kw_only=True):
     host_request_id: str = ""  # the id that its host has for its request
     pending_decision: PendingDecision | None = None  # the decision that its host has not been told yet
     controller: str = ""  # on a host: the controller, which started the feature and approves and merges it
-    applied_notices: tuple[
-        str, ...
-    ] = ()  # on a host: the ids of the controller's latest notices and messages
+    applied_notices: tuple[str, ...] = ()  # on a host: the ids of the controller's latest notices
 
     @property
     def name(self) -> str:

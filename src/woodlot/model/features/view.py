@@ -40,9 +40,9 @@ class FeatureView(Result, frozen=True, kw_only=True):
         """One line about the feature: its agent's question, or the reason for its state, or else its task."""
         if self.question:
             return self.question.gist
-        return first_line(self.reason or self.shared("description"))
+        return first_line(self.reason or self.stored_text("description"))
 
-    def shared(self, key: str) -> str:
+    def stored_text(self, key: str) -> str:
         """Return the stored text under one of the keys that every tool's records have, or ""."""
         return str(self.stored.get(key) or "")
 

@@ -30,9 +30,7 @@ class Checkpoint(Record, frozen=True):
     commit: str  # the private commit that holds it
     tree: str  # its files
     parents: tuple[str, ...]  # where the branch was, and any commit that was being merged in
-    skipped: list[
-        str
-    ]  # what was not saved: files over the size limit, and nested repositories, which end in /
+    skipped: list[str]  # not saved: files over the size limit, and nested repositories, which end in /
 
 
 class DevServer(Result, frozen=True):

@@ -19,8 +19,9 @@ class Install(NamedTuple):
         return f"supervising as woodlot {self.version} at {self.path} of {self.installed_at}"
 
     def replaces(self, purpose: str) -> bool:
-        """Whether this install is an upgrade of the one whose supervisor wrote `purpose` in the lock file.
+        """Whether this install takes over from the supervisor that wrote `purpose` in the lock file.
 
+        It does if that install has changed in place, if this is a newer one elsewhere, or if `purpose` is unreadable.
         Of two installs side by side, at most one replaces the other.
         """
         match = _PURPOSE.fullmatch(purpose)

@@ -61,9 +61,7 @@ class HostRemoved(Result, frozen=True):
     """What `host remove` did."""
 
     name: str  # the host's name
-    given_up: list[
-        str
-    ]  # abandoned features whose removal the host never confirmed, and which it may still have
+    given_up: list[str]  # abandoned features that the host may still have, as it never confirmed
 
 
 @operation("host add")

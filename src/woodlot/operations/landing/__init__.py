@@ -8,7 +8,7 @@ A feature lands only if its approval still holds, the very commit that would lan
 3. `merge_commit` builds the commit that would land, without touching any checkout.
 4. `require_pass` decides whether the result of its check (`merge_check`) lets it land. A conflict, or a failure that is
    the change's fault, goes to `reject`, which sends the feature back. Any other refusal keeps the approval.
-5. `last_check` verifies, independently of step 3, that the commit holds only what was approved.
+5. `verify_approved` confirms, independently of step 3, that the commit holds only what was approved.
 6. `move_target` moves the branch by compare-and-swap. If someone else has moved it, step 3 begins again.
 
 `check_ahead` runs step 3 and the check while a request waits for review, so that a merge can reuse the pass. `pr` takes

@@ -18,7 +18,7 @@ from woodlot.model.transitions import landings
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.entry import MergeEntry
-from woodlot.operations.landing.last_check import require_only_approved
+from woodlot.operations.landing.verify_approved import require_only_approved
 from woodlot.system import clock, files
 from woodlot.system.checkout import Checkout
 from woodlot.system.repository import Repository

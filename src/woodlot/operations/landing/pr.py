@@ -22,13 +22,13 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.landing.last_check import require_only_approved
 from woodlot.operations.landing.merge_check import Candidate, has_ever_failed
 from woodlot.operations.landing.pre_push import before_push
 from woodlot.operations.landing.reject import reject
 from woodlot.operations.landing.require_pass import require_pass
 from woodlot.operations.landing.rewritten_branch import tip_before_rewrite
 from woodlot.operations.landing.update import bring_base_in
+from woodlot.operations.landing.verify_approved import require_only_approved
 from woodlot.operations.repository.fetch import fetch
 from woodlot.operations.repository.forge import accepted_forge
 from woodlot.operations.repository.stacks import open_parent

@@ -199,9 +199,8 @@ def _record_merged_on_forge(workspace: Workspace, head: str) -> Feature:
     if workspace.exists and workspace.changed_since(pr.pushed_tree):
         notes.append("the worktree has changes that were not in the pull request")
 
-    with suppress(
-        WoodlotError
-    ):  # fetched so that the next feature, and any built on this one, start from the result
+    # It is fetched so that the next feature, and any built on this one, start from the result.
+    with suppress(WoodlotError):
         remote = remotes.base_remote(workspace.repository.git)
         fetch(workspace.fleet, workspace.repository, remote, feature.target)
 

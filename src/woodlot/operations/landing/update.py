@@ -373,9 +373,8 @@ def _apply(workspace: Workspace, plan: Update) -> None:
         follow_pointers(workspace, git.changed_paths(plan.old_tree, plan.new_tree))
     except Killed:
         raise
-    except (
-        WoodlotError
-    ) as error:  # a submodule's remote may never answer, and the feature must not wait for it
+    except WoodlotError as error:
+        # A submodule's remote may never answer, and the feature must not wait for it.
         workspace.fleet.warn(
             f"{error.report()}\n\nThe update goes on; `git submodule update --init` tries that again"
         )

@@ -93,7 +93,7 @@ def _queued_views(fleet: Fleet, items: "list[QueuedTask]") -> list[FeatureView]:
 
 def _sort_key(view: FeatureView) -> tuple[int, str]:
     """Order views by urgency, and those that need a person by how long they have waited."""
-    waiting_since = view.shared("waitingSince") if view.needs_person else ""
+    waiting_since = view.stored_text("waitingSince") if view.needs_person else ""
     return _urgency(view), waiting_since
 
 

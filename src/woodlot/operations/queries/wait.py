@@ -61,11 +61,11 @@ def _is_wait_over(view: FeatureView | None, name: str, wanted: set[str]) -> bool
     if view is None:
         raise NotFound(f"{name} was removed meanwhile", hint="woodlot list --all")
     feature = view.feature
-    has_ended = view.shared("status") in ("done", "abandoned")
+    has_ended = view.stored_text("status") in ("done", "abandoned")
     if not wanted:
         return view.needs_person or has_ended
 
-    reached = [view.state, view.shared("lifecycle")]
+    reached = [view.state, view.stored_text("lifecycle")]
     if feature and feature.merged_at:
         reached.append(State.MERGED)
     if view.state.startswith("PR #"):  # a view has only that state's label

@@ -97,7 +97,7 @@ def _has_file(checkout: Path, pattern: str) -> bool:
 
 
 def package_manager_settings(env: Environment, main_checkout: Path) -> dict[str, str]:
-    """Return the variables that make uv and pnpm copy from their usual stores, inside a sandbox and outside.
+    """Return the variables that make uv, and pnpm in a pnpm project, copy files out of their stores.
 
     They would make hard links, through which an edit in one checkout changes every other.
     """

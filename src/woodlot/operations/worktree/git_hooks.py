@@ -12,6 +12,8 @@ from woodlot.system import files
 def git_hook(workspace: Workspace, name: str) -> Path | None:
     """Return the path of the repository's git hook of this name, or None if it has none.
 
+    For a hook that only git's config defines, no file is at that path.
+
     The main checkout's copy is preferred: a worktree lacks husky's ignored folder, and its agent could edit its
     own.
     """
