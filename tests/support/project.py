@@ -152,6 +152,7 @@ class Project(Folder):
         return feature
 
     def spawn(self, name, *args, **options):
+        """Run `woodlot spawn`, and return the feature that it has started."""
         self.woodlot("spawn", name, *args, **options)
         return self.feature(name)
 

@@ -103,6 +103,7 @@ class Codex(Client):
                 yield f"{flags[0]}={value}"
 
     def own_files(self, env: Environment) -> OwnFiles:
+        """Return Codex's state folder, and the settings in it that stay read-only in a sandbox."""
         # config.toml stays writable: Codex keeps there which folders and hooks the person trusts.
         return OwnFiles.in_folder(
             _config_folder(env), settings="AGENTS.md AGENTS.override.md hooks.json prompts"

@@ -71,7 +71,7 @@ class FileRules:
         return self.check_write(path)
 
     def check_ownership(self, path: str) -> str | None:
-        """Return why `path` is not this session's to touch, whatever phase its feature is in. None if it is."""
+        """Return why this session may not write `path`, which is in another checkout, or None if it may."""
         owner = self.owner(path)
         held = self.session.held
         if held:

@@ -58,15 +58,15 @@ def refresh(home: Home, feature: Feature) -> None:
             return
         needs_first_copy = needs_copy(feature)
         if needs_first_copy:
-            with suppress(OSError):  # the copy is worth having without this
-                note_git_dir(home, Path(feature.git_dir))
+            note_git_dir(home, Path(feature.git_dir))
         if needs_first_copy or file_of(feature).exists():
             JsonFile(file_of(feature), RecordCopy, is_cache=True).write(RecordCopy(str(home.path), feature))
 
 
 def note_git_dir(home: Home, git_dir: Path) -> None:
     """Record a repository's git directory in the fleet folder, so that its copies can be found again."""
-    files.write_if_changed(home.repository(git_dir) / "git-dir", os.fsencode(git_dir))
+    with suppress(OSError):  # a damaged note stops no command; `doctor` reports it
+        files.write_if_changed(home.repository(git_dir) / "git-dir", os.fsencode(git_dir))
 
 
 def read_all(git_dir: Path) -> list[RecordCopy]:

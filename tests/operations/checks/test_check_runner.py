@@ -156,7 +156,9 @@ def test_a_runner_that_fails_blames_nobody_and_only_a_person_goes_past_it(projec
 @pytest.mark.parametrize(
     ("set_up", "check", "refusal"),
     [
-        ("echo changed >README.md", "grep Shop README.md", None),
+        ("echo changed >README.md", "test -s README.md", None),
+        ("echo changed >README.md", "grep Shop README.md", "exit code 1"),
+        ("echo changed >README.md", "grep changed README.md", "exit code 1"),
         ("true", "echo changed >README.md", "rewrites README.md"),
         ("true", "echo 1 failed, 2 passed in 0.1s | cat", "exited 0, but says"),
         ("true", "false\ntrue", "exit code 1"),

@@ -49,9 +49,8 @@ class Folder(NamedTuple):
     has: Callable[[str], bool]  # whether a path further down exists
     mentions: Callable[[str], bool]  # whether a word occurs in the folder's Python files or their settings
     installed: Callable[[str], bool]  # whether a program is installed
-    own_check: bool = (
-        False  # the settings give the validation command, so set-up must install what tests need
-    )
+    # The settings give the validation command, so set-up must install what tests need.
+    own_check: bool = False
 
 
 class Commands(NamedTuple):

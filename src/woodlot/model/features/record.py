@@ -71,9 +71,7 @@ class PullRequest(Record, frozen=True):
     pushed_at: float = 0  # when that commit was pushed, in seconds since 1970
     earlier: tuple[str, ...] = ()  # the commits that were pushed to it before
     closed: bool = False  # it was closed without being merged
-    last_ci_result: str = (
-        ""  # the last CI result, "passing" or "failing", and its commit; each is logged once
-    )
+    last_ci_result: str = ""  # "passing" or "failing", and its commit; each result is logged once
     reported: tuple[str, ...] = ()  # the commit and name of each failed check that the agent was told about
     rounds: tuple[str, ...] = ()  # the commits whose CI failures were sent back to the agent
     problem: str = ""  # why the last poll of the forge failed

@@ -26,9 +26,8 @@ class Observation(Struct, frozen=True):
     holder_alive: bool = False  # the process that holds the feature is running
     agent_activity: ActivityState = ActivityState()
     agent_request: str = ""  # the id of the request that its agent has made of woodlot, if any
-    agent_request_silence: float = (
-        0  # seconds since the command that waits for that request last sent a heartbeat
-    )
+    # Seconds since the command that waits for that request last sent a heartbeat.
+    agent_request_silence: float = 0
     checkpointed_at: float = 0
     poll_due: bool = False  # it is time to poll the repository's pull requests
     parent: Feature | None = None  # the feature that this one is stacked on

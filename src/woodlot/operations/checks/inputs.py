@@ -31,7 +31,7 @@ _SESSION_VARIABLE = re.compile(
 
 
 def settings_digest(workspace: Workspace) -> str:
-    """Digest the settings and variables that a feature's checks run with."""
+    """Digest every setting of the feature's repository, and the variables that its checks run with."""
     variables = {
         name: value
         for name, value in workspace.launch_environment.items()

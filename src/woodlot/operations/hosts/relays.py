@@ -189,6 +189,7 @@ def restore_to_checkpoint(fleet: Fleet, feature: Feature, number: int) -> Done:
 
 
 def checkpoints_of(fleet: Fleet, feature: Feature) -> list[Checkpoint]:
+    """Ask the feature's host for its checkpoints."""
     connection = connection_to(fleet, feature.host)
     return connection.read(query_host(fleet, feature, "checkpoints"), list[Checkpoint])
 

@@ -63,9 +63,7 @@ class ReviewRequest(Result, frozen=True):
     checks_at: str | None  # when the check ran
     checks_where: str | None  # where the check ran
     checks_output: str  # the end of what the check printed, if it failed
-    objection: (
-        str  # what has failed since a person changed the request; until it is settled, approval is refused
-    )
+    objection: str  # what has failed since a person changed the request; approval is refused meanwhile
     baseline_failure: str  # the end of what the baseline printed, if it failed before the work began
     files: list[FileChange]  # the changed files
     folded: dict[str, str]  # the lock files and generated files among them, each with its kind
@@ -77,9 +75,7 @@ class ReviewRequest(Result, frozen=True):
     last_reviewed_tree: str | None  # the tree that a person saw last, if it was another one
     since_tree: str | None  # the last reviewed tree, with the base's later commits merged in
     since_last_review: list[FileChange]  # what has changed since then, with nothing that came from the base
-    last_review_answered: (
-        bool  # the person approved that tree or sent it back; if not, they may never have read it
-    )
+    last_review_answered: bool  # the person approved that tree or sent it back, so they have read it
     unchanged: bool  # this is the change that a person last approved or sent back, submitted again
     approved: bool  # a person has approved this request
     land: str  # how the feature will land: merge or pr

@@ -45,13 +45,17 @@ def run_git_hook(
     confined: bool = True,
 ) -> None:
     """Run a git hook with these arguments, in the worktree unless `site` is given. Raise if it fails."""
-    git = ["git", "-c", f"core.hooksPath={hook.parent}", "hook", "run", "--ignore-missing"]
-    if stdin is None:
+    if _has_configured_hooks(workspace):
+        git = ["git", "-c", f"core.hooksPath={hook.parent}", "hook", "run", "--ignore-missing"]
+        if stdin:
+            git.append(f"--to-stdin={stdin}")
         line = shlex.join([*git, hook.name, "--", *args])
-    elif _has_configured_hooks(workspace):
-        line = shlex.join([*git, f"--to-stdin={stdin}", hook.name, "--", *args])
-    else:  # before git 2.40, `git hook run` gives a hook no input
-        line = f"{shlex.join([str(hook), *args])} <{shlex.quote(str(stdin))}"
+    else:
+        # `git hook run` would put git's own folder first on PATH, ahead of the sandbox's wrapper, and before git 2.40
+        # it gives a hook no input. Hooks do expect that folder on PATH, for `git-sh-setup`.
+        line = f'PATH="$PATH:$(git --exec-path)" {shlex.join([str(hook), *args])}'
+        if stdin:
+            line += f" <{shlex.quote(str(stdin))}"
 
     run(
         workspace,
