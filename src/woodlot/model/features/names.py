@@ -6,10 +6,13 @@ import shlex
 import unicodedata
 from collections.abc import Iterator
 from itertools import chain, count
+from typing import TYPE_CHECKING
 
 from woodlot.model.errors import BadInput, WoodlotError
-from woodlot.model.features.record import Feature
 from woodlot.model.text import first_line, printable, shortened
+
+if TYPE_CHECKING:  # `path` uses this module, and must start without importing msgspec
+    from woodlot.model.features.record import Feature
 
 MAX_NAME_BYTES = 200  # with its prefixes and suffixes, a name must fit a 255-byte file name
 # For a name that is made from a task.
@@ -98,7 +101,7 @@ def command(verb: str, name: str, flags: str = "") -> str:
     return " ".join(["woodlot", verb, *filter(None, arguments)])
 
 
-def landing_command(verb: str, feature: Feature, target: str, *flags: str) -> str:
+def landing_command(verb: str, feature: "Feature", target: str, *flags: str) -> str:
     """Return the command that tries a landing again."""
     # Without `--into`, the feature would land on its usual target and not on the branch that was asked for.
     into = [] if target == feature.target else ["--into", shlex.quote(target)]

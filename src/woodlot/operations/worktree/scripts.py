@@ -14,8 +14,6 @@ from woodlot.model.text import first_line, printable, shortened
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.sandbox.refused_writes import describe_refusal, note_refused_writes
-from woodlot.operations.sandbox.sandbox import Sandbox, for_script
-from woodlot.operations.sandbox.watcher import watching_script
 from woodlot.operations.worktree.checkpoints import save_any_work
 from woodlot.operations.worktree.generated_files import noting_generated_files
 from woodlot.operations.worktree.variables import feature_environment
@@ -76,6 +74,10 @@ def run(
     What it starts ends with it or, if it `lingers`, with the feature. Turn `confined` off only for a script that
     can run no code of an agent's. One in the main checkout is never confined.
     """
+    # Imported here for speed: many commands have no script to run.
+    from woodlot.operations.sandbox.sandbox import Sandbox, for_script
+    from woodlot.operations.sandbox.watcher import watching_script
+
     site = site or workspace.site
     require_trust(workspace.fleet, workspace.repository, workspace.settings)
     workspace.keep_settings()
