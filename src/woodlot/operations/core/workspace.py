@@ -129,6 +129,12 @@ class Workspace:
         configured = self.config.validation_command
         return self._detected.validation if configured is None else configured
 
+    @property
+    def baseline_checks(self) -> Checks:
+        """The baseline's commands: set-up, and `baseline_command` or else the validation command."""
+        script = self.config.baseline_command
+        return Checks(self.setup_script, self.validation_command if script is None else script)
+
     def checks_detected_in(self, commit: str) -> Checks | None:
         """Return the commands that would apply if the target had that commit or tree, or None if there is no check."""
         setup, validation = self.config.setup_script, self.config.validation_command

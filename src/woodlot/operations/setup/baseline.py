@@ -22,7 +22,6 @@ from woodlot.operations.checks.validation import (
     validate_worktree,
 )
 from woodlot.operations.core.outbox import queue_message
-from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.worktree.generated_files import noting_generated_files
 from woodlot.store.check_results import CheckResults, SavedResult
@@ -37,28 +36,6 @@ class _Run(NamedTuple):
     result: CheckResult
     key: str = ""  # under which other features find it
     reused: SavedResult | None = None  # the earlier run, if this one was not made afresh
-
-
-def baseline(workspace: Workspace) -> None:
-    """Run the baseline, defer it to the background, or record that there is nothing to run."""
-    checks = baseline_checks(workspace)
-    if not checks.validation:
-        if not workspace.validation_command and workspace.config.validation_command is None:
-            workspace.fleet.report.step(
-                f"No tests were detected, so none will run; set validation_command in {CONFIG_FILE}"
-            )
-        _record_baseline(workspace, Baseline(True, "nothing to run"))
-    elif workspace.config.baseline == "background":
-        workspace.update(phases.defer_baseline)
-        wake_supervisor(workspace.fleet)
-    else:
-        run_baseline(workspace, checks)
-
-
-def baseline_checks(workspace: Workspace) -> Checks:
-    """Return the baseline's commands: set-up, and `baseline_command` or else the validation command."""
-    script = workspace.config.baseline_command
-    return Checks(workspace.setup_script, workspace.validation_command if script is None else script)
 
 
 def _record_baseline(workspace: Workspace, result: Baseline) -> None:
@@ -107,7 +84,7 @@ def run_baseline(workspace: Workspace, checks: Checks) -> None:
 
 def run_baseline_in_background(workspace: Workspace) -> None:
     """Run the baseline in a fresh checkout of the base, as the worktree may be changing. A failure stops nothing."""
-    checks = baseline_checks(workspace)
+    checks = workspace.baseline_checks
     base = workspace.feature.base_commit
     run = _run_or_reuse(workspace, checks, base, partial(run_trial, workspace, _WHAT, base, checks))
     _record_run(workspace, run)

@@ -9,8 +9,8 @@ from woodlot.model.features.record import Feature, Need
 from woodlot.model.text import printable
 from woodlot.model.transitions import blocks, phases
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.setup.baseline import accept_failure, baseline, continue_despite_failure
 from woodlot.operations.setup.outside_paths import (
     env_file_warnings,
     missing_sibling_advice,
@@ -21,6 +21,7 @@ from woodlot.operations.worktree.copies import copy_into, has_files_to_copy
 from woodlot.operations.worktree.generated_files import noting_generated_files
 from woodlot.operations.worktree.import_check import misdirected_imports
 from woodlot.operations.worktree.set_up import borrowed_packages, needs_setting_up, set_up
+from woodlot.store.settings import CONFIG_FILE
 from woodlot.system import clock
 from woodlot.system.programs import Killed
 
@@ -84,6 +85,8 @@ def _enter(workspace: Workspace, phase: Phase) -> None:
 
 def waive_step(workspace: Workspace) -> None:
     """Pass the step at which the feature is blocked, as --anyway asks, with a note for the review."""
+    from woodlot.operations.setup.baseline import accept_failure, continue_despite_failure  # slow to import
+
     assert workspace.feature.block is not None
     note = f"Passed with --anyway before the work began: {workspace.feature.block.reason}"
     if workspace.feature.phase is Phase.CREATED:
@@ -131,4 +134,23 @@ def _initialize(workspace: Workspace) -> None:
         workspace.update(lambda feature: phases.add_notes(feature, map(printable, warnings)))
 
 
-_WORK: dict[Phase, Callable[[Workspace], None]] = {Phase.INITIALIZED: _initialize, Phase.VALIDATED: baseline}
+def _validate(workspace: Workspace) -> None:
+    """Run the baseline, defer it to the background, or record that there is nothing to run."""
+    checks = workspace.baseline_checks
+    if not checks.validation:
+        if not workspace.validation_command and workspace.config.validation_command is None:
+            workspace.fleet.report.step(
+                f"No tests were detected, so none will run; set validation_command in {CONFIG_FILE}"
+            )
+        nothing = phases.Baseline(True, "nothing to run")
+        workspace.update(lambda feature: phases.record_baseline(feature, nothing))
+    elif workspace.config.baseline == "background":
+        workspace.update(phases.defer_baseline)
+        wake_supervisor(workspace.fleet)
+    else:
+        from woodlot.operations.setup.baseline import run_baseline  # slow to import
+
+        run_baseline(workspace, checks)
+
+
+_WORK: dict[Phase, Callable[[Workspace], None]] = {Phase.INITIALIZED: _initialize, Phase.VALIDATED: _validate}
