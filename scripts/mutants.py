@@ -207,12 +207,19 @@ def survives(file, old, new, tests):
     original = path.read_text()
     if original.count(old) != 1:
         sys.exit(f"{file} has {old!r} {original.count(old)} times; bring this script up to date")
+    if not passes(tests):
+        sys.exit(f"{' '.join(tests)} fails without a mutant, so its failure would show nothing")
     try:
         path.write_text(original.replace(old, new))
-        command = [sys.executable, "-m", "pytest", "-xq", "--tb=no", *tests]
-        result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+        return passes(tests)
     finally:
         path.write_text(original)
+
+
+def passes(tests):
+    """Run pytest with these arguments, and return whether the tests passed."""
+    command = [sys.executable, "-m", "pytest", "-xq", "--tb=no", *tests]
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     if result.returncode not in (0, 1):
         sys.exit(result.stdout + result.stderr)
     return result.returncode == 0
