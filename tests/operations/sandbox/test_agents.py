@@ -385,3 +385,16 @@ def test_ssh_reads_roots_settings_for_an_ordinary_user():
             return done.stdout + done.stderr
 
         assert "Bad owner" in ssh({}) and "port 2201" in ssh(copies)
+
+
+def test_a_check_that_passes_once_its_folder_is_allowed_is_not_flaky(project, world):
+    world.scripts_report_in_home = False
+    make = 'import os; os.makedirs(os.path.expanduser("~/.tool/cache"), exist_ok=True)'
+    project.configure(validation_command=f"test ! -f form.py || /usr/bin/python3 -c '{make}'")
+    login = project.new("login", {"form.py": "v1\n"})
+    line = 'confine_writable = ["~/.tool/"]'
+    assert line in login.refuses("ready")
+
+    (world.fleet / "config.toml").write_text(line)
+    login.submit_and_approve()
+    project.woodlot("merge", "login")

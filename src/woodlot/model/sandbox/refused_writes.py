@@ -10,6 +10,7 @@ _QUOTED = re.compile(r"""['"`\u2018]([^'"`\u2018\u2019\n]+)['"`\u2019]""")
 # A path that runs up to the next `: `, as in `sh: 1: cannot create /a b/c: Read-only file system`.
 _BARE = re.compile(r"(?:^|\s)((?:/|\.\./)[^\n]*?)(?=: |:?$)")
 _OF_A_FOLDER = re.compile(r"mkdir|makedirs|directory|folder|\bdir\b", re.IGNORECASE)
+_PYTHON_MKDIR = re.compile(r"\s+(os\.)?mkdir\(|.*, in makedirs$")  # the end of a traceback
 _LINES_ABOVE = 4  # cargo and uv name the path first, and the cause below it
 _MOST_PATHS = 20
 
@@ -27,6 +28,8 @@ def refused_paths(output: str) -> list[str]:
         if not mentions_refusal(line):
             continue
         path = _last_path(lines[max(0, number - _LINES_ABOVE) : number + 1])
+        if path and any(_PYTHON_MKDIR.match(above) for above in lines[max(0, number - 2) : number]):
+            path = f"{path.rstrip('/')}/"
         if path and path not in paths:
             paths.append(path)
         if len(paths) == _MOST_PATHS:

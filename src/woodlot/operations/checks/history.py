@@ -27,10 +27,13 @@ class History:
         self._results = CheckResults(workspace.fleet.home, workspace.repository.git_dir)
         # Nothing else is in this key, so that no other message, place or variable makes a failure go away.
         self._failure_key = digest(tree, checks.setup, checks.validation)
+        # A run whose write the sandbox refused says nothing of one after a person has allowed more.
+        self._refusal_key = digest(self._failure_key, workspace.config.confine_writable)
 
     def last_failure(self) -> FailedRun | None:
         """Return the latest failure of these commands on this tree, if there has been one."""
-        return self._results.last_failure(self._failure_key)
+        failures = [self._results.last_failure(key) for key in (self._failure_key, self._refusal_key)]
+        return max(filter(None, failures), key=lambda failure: failure.at, default=None)
 
     def add_failure(self, failure: FailedRun) -> None:
         self._results.put_failure(self._failure_key, failure)
@@ -41,7 +44,8 @@ class History:
         if result.passed is False:
             known_tests = earlier.tests if earlier else ()
             tests = tuple(dict.fromkeys([*known_tests, *result.failed_tests]))
-            self.add_failure(FailedRun(result.at, result.where, tests))
+            key = self._refusal_key if result.had_refused_write else self._failure_key
+            self._results.put_failure(key, FailedRun(result.at, result.where, tests))
         return result._replace(earlier_failure=earlier)
 
     def key(self, *subject: str) -> str:

@@ -40,6 +40,7 @@ class CheckResult(NamedTuple):
     where: str = ""  # for people to read
     failed_tests: tuple[str, ...] = ()
     earlier_failure: FailedRun | None = None  # on the same files
+    had_refused_write: bool = False  # it failed, and its output names a path that the sandbox protects
 
     @property
     def flaky(self) -> FailedRun | None:
@@ -101,7 +102,9 @@ def judge_outcome(workspace: Workspace, label: str, outcome: Outcome) -> CheckRe
     else:
         failure = ScriptFailed(label, outcome, workspace)
     tests = tuple(failed_tests(outcome.output)[:_MOST_TESTS_NAMED])
-    return CheckResult(False, summary, failure, failed_tests=tests)
+    return CheckResult(
+        False, summary, failure, failed_tests=tests, had_refused_write=bool(outcome.refused_write)
+    )
 
 
 def failed_set_up_result(what: str, set_up_failure: CheckError) -> CheckResult:

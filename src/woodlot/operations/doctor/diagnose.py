@@ -221,7 +221,7 @@ def _check_repository(
         return
 
     backup = ObjectBackup(repository)
-    if backup.is_wiped():  # every other check of the repository needs its objects
+    if backup.has_lost_objects():  # every other check of the repository needs its objects
         problem = f"git's objects in {repository.git_dir} have been deleted"
         yield Finding(problem, "put them back from woodlot's backup", backup.restore)
         return

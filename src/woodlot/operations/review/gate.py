@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from woodlot.model.checks.toolchains import declares_dependencies
 from woodlot.model.errors import CheckError, RunnerFailed
 from woodlot.model.features.lifecycle import Phase
+from woodlot.model.features.names import command
 from woodlot.model.features.record import NO_COMMAND, FailedRun, Review
 from woodlot.model.review.red_flags import paths_named_by
 from woodlot.model.text import listed, printable
@@ -168,6 +169,11 @@ class Gate:
                 confirmed = self._confirm_for_tree(after_run, result)
                 if confirmed is not None:
                     return after_run, confirmed
+            if after_run.tree == workspace.git.tree_of(base):
+                raise NothingChanged(
+                    "the check has undone the whole change, for example by stashing it or by switching branches",
+                    hint=f"`{command('checkpoints', workspace.feature.name)}` lists the files as they were before",
+                )
             previous = snapshot
             snapshot = self._stage_and_inspect(base)
 

@@ -57,16 +57,18 @@ config)
 reset)
   # git does all of the work, and then fails to write the branch that has not moved.
   if is_reset_to_head "$@"; then
-    errors=$(LC_ALL=C real_git "$@" 2>&1 >/dev/null) && exit 0
+    {{ errors=$(LC_ALL=C real_git "$@" 2>&1 >&3); }} 3>&1 && exit 0
     case $errors in *"cannot lock ref 'HEAD'"*) exit 0 ;; esac
   fi
   ;;
 stash)
-  [ "$2" = list ] && exit 0
+  # Where the stash is refused, it lists nothing.
+  [ "$2" = list ] && ! real_git config --type=bool --default=false stash.showStat >/dev/null 2>&1 && exit 0
   ;;
 commit | rebase | cherry-pick | revert | pull)
   # git cannot delete these files once the operation has ended, and would refuse the next one.
   real_git "$@" || exit
+  case " $* " in *" --dry-run "*) exit 0 ;; esac
   git_dir=$(real_git rev-parse --git-dir 2>/dev/null) && rm -f "$git_dir/CHERRY_PICK_HEAD" "$git_dir/REVERT_HEAD"
   exit 0
   ;;

@@ -61,6 +61,8 @@ def _entry_for(workspace: Workspace, name: str) -> str | None:
         return None
     if path.is_relative_to(repository.git_dir):
         return None
+    if path.name.removesuffix(".lock") == ".gitconfig":  # git replaces it, which needs the whole home
+        return None
 
     home = environment.expanded("~", workspace.launch_environment).resolve()
     is_in_shared_folder = path.parent in [repository.root, *(home / shared for shared in _SHARED_FOLDERS)]

@@ -104,12 +104,12 @@ def _objects_kept(workspace: Workspace) -> Iterator[None]:
     A script cannot see the person's stash, so even `git lfs prune` would delete what only that needs.
     """
     backup = ObjectBackup(workspace.repository)
-    backup.refresh()
     began = time.time() - 1  # a file's times come from a coarser clock
-    try:
-        yield
-    finally:
-        backup.restore(deleted_since=began)
+    with backup.kept_current():
+        try:
+            yield
+        finally:
+            backup.restore(deleted_since=began)
 
 
 @contextmanager

@@ -66,8 +66,7 @@ def running(workspace: Workspace, client: Client, args: list[str], env: Environm
         return
     sandbox = for_agent(workspace, client, feature.agent.kind, env)
     backup = ObjectBackup(workspace.repository)
-    backup.refresh()
-    with relay(workspace.fleet, feature) as address:
+    with backup.kept_current(), relay(workspace.fleet, feature) as address:
         child, pid = bubblewrap.start(sandbox.prefix, args, feature.worktree, {**sandbox.env, RELAY: address})
         yield Running(child, pid, sandbox.policy)
-    backup.restore_if_wiped()
+    backup.restore_if_lost()

@@ -17,7 +17,7 @@ from woodlot.operations.review.ready import as_commit_message, finish_work
 from woodlot.operations.review.revise import reopen
 from woodlot.operations.sessions.ask import refuse_while_asked
 from woodlot.operations.sessions.stages import awaits_its_prompt
-from woodlot.operations.supervisor.failed_requests import answer_with_failure
+from woodlot.operations.supervisor.failed_requests import answer_with_failure, with_warnings
 from woodlot.operations.worktree.dev import serve, stop_serving
 from woodlot.store.agent_requests import AgentRequest, AgentRequestFile
 
@@ -60,7 +60,7 @@ def _answer(workspace: Workspace, request: AgentRequest) -> None:
         if request.verb in ("revise", "update"):
             refuse_while_asked(workspace.fleet, workspace.feature)
         text = _VERBS[request.verb](workspace, request)
-        answer = Answer(request.id, True, printable(text))
+        answer = Answer(request.id, True, printable(with_warnings(workspace.fleet, text)))
     except WoodlotError as error:  # under the lock, so that nobody sees it idle and unanswered
         answer_with_failure(workspace.fleet, workspace.feature, request, error)
     else:

@@ -11,10 +11,17 @@ from woodlot.system import clock
 
 def answer_with_failure(fleet: Fleet, feature: Feature, request: AgentRequest, error: WoodlotError) -> None:
     """Record the error as the answer to the agent's request."""
-    fleet.update(feature, lambda current: _after_failure(current, request, error))
+    report = with_warnings(fleet, error.report())
+    fleet.update(feature, lambda current: _after_failure(current, request, error, report))
 
 
-def _after_failure(feature: Feature, request: AgentRequest, error: WoodlotError) -> Feature:
+def with_warnings(fleet: Fleet, text: str) -> str:
+    """Return the text for an agent, after the warnings that its request gave. Nobody else has seen those."""
+    warnings = [f"warning: {warning}" for warning in fleet.take_warnings()]
+    return "\n".join([*warnings, text])
+
+
+def _after_failure(feature: Feature, request: AgentRequest, error: WoodlotError, report: str) -> Feature:
     """Return the feature with the error as its answer and, after a `ready`, the failure counted or blocked on."""
     reason = printable(error.message)
     advice = ""
@@ -29,5 +36,5 @@ def _after_failure(feature: Feature, request: AgentRequest, error: WoodlotError)
             advice = "Fix that, then run `woodlot ready` again."
 
     hint = f"({error.hint})" if error.hint else ""
-    text = "\n\n".join(part for part in (error.report(), hint, advice) if part)
+    text = "\n\n".join(part for part in (report, hint, advice) if part)
     return runs.record_answer(feature, Answer(request.id, False, printable(text), kind=error.kind))

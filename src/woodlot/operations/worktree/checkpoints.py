@@ -17,7 +17,6 @@ from woodlot.operations.core.workspace import LARGE_FILE_BYTES, Workspace
 from woodlot.operations.hosts.relayed import relayed
 from woodlot.system import clock
 from woodlot.system.git import EVERY_SUBMODULE, Git
-from woodlot.system.object_backup import ObjectBackup
 from woodlot.system.snapshot import Entry, Snapshot, raw_diff, tree_with_entries
 
 _KEPT = 200
@@ -157,8 +156,6 @@ def checkpoint_agents_work(fleet: Fleet, feature: Feature) -> None:
     working = workspace.files.agent_activity().activity is Activity.WORKING
     workspace.files.checkpointed.touch()  # first, so that work done meanwhile makes another one due
     with recording_checkpoint_failure(workspace):
-        if feature.confined:
-            ObjectBackup(workspace.repository).refresh()
         save_any_work(workspace, "while the agent worked" if working else "the agent stopped")
         workspace.update(blocks.clear_checkpoint_error)
 
