@@ -262,3 +262,42 @@ def test_a_clean_up_script_takes_nothing_that_no_checkpoint_has(world):
     project.woodlot("abandon", "login")
     project.woodlot("restore", "login")
     assert (login.read("lib/util.py"), login.read("web/app.js")) == ("u", "x")
+
+
+@pytest.mark.parametrize("strategy", ["merge", "squash"])
+@pytest.mark.parametrize("is_reset", [True, False])
+def test_an_update_keeps_a_reopened_features_first_round(project, strategy, is_reset):
+    project.configure(merge_strategy=strategy)
+    a = project.approved("a", {"one": "1\n"})
+    a.woodlot("merge")
+    a.woodlot("revise")
+    a.write("two", "2\n")
+    if is_reset:
+        project.git("reset", "-q", "--hard", "HEAD~")
+    project.commit({"other": ""})
+    a.woodlot("update")
+    a.woodlot("ready")
+    assert a.read("one") == "1\n"
+    assert a.shown_files() == (["one", "two"] if is_reset else ["two"])
+
+
+def test_an_update_onto_an_amended_target_keeps_each_commit(project):
+    project.commit({"x": "x\n"}, "Typo")
+    a = project.new("a")
+    a.commit({"one": ""}, "First")
+    a.commit({"two": ""}, "Second")
+    project.git("commit", "-q", "--amend", "-m", "Fixed")
+    a.woodlot("update")
+    assert a.git("log", "-3", "--format=%s").split() == ["Second", "First", "Fixed"]
+
+
+def test_aborting_the_merge_of_an_update_keeps_uncommitted_work(project):
+    project.commit({"clash": "base\n", "edited": "base\n"})
+    a = project.new("a")
+    a.commit({"clash": "ours\n"})
+    a.write("edited", "uncommitted\n")
+    a.write("new", "untracked\n")
+    project.commit({"clash": "theirs\n"})
+    a.refuses("update")
+    a.git("merge", "--abort")
+    assert (a.read("clash"), a.read("edited"), a.read("new")) == ("ours\n", "uncommitted\n", "untracked\n")

@@ -1,6 +1,7 @@
 """A submodule neither makes "passed" false, nor lets something land unseen."""
 
 import re
+import shutil
 
 import pytest
 
@@ -156,3 +157,20 @@ def test_a_submodule_is_removed_whole_or_not_at_all(project, library):
     a.git("rm", "-qf", "--cached", "lib")
     a.woodlot("ready")
     assert "Removes the submodule lib" in a.notes()
+
+
+def test_a_checkpoint_and_a_rebuild_bring_back_the_submodules_commit(project, library):
+    a = project.new("a")
+    inside(a).commit({"first": ""})
+    a.woodlot("ready")
+    a.woodlot("revise")
+    inside(a).commit({"second": ""})
+
+    project.woodlot("restore", "a", "--checkpoint", "1")
+    assert a.has("lib/first") and not a.has("lib/second")
+    project.woodlot("restore", "a", "--checkpoint", "2")
+    assert a.has("lib/second")
+
+    shutil.rmtree(a.root)
+    project.woodlot("restore", "a")
+    assert a.has("lib/second")

@@ -186,3 +186,33 @@ def test_markers_that_a_document_always_had_are_no_conflict(world):
     login.write("guide.md", guide + "both\n")
     login.git("add", "guide.md")
     login.woodlot("ready")
+
+
+def new_since_last_review(feature):
+    return [file["path"] for file in feature.request()["sinceLastReview"]]
+
+
+def test_what_a_person_dropped_shows_as_new_if_the_agent_puts_it_back(project):
+    a = project.in_review("a", {"login": "one\n", "auth.conf": "allow all\n"})
+    a.request()
+    a.woodlot("revise", "-m", "Add a line")
+    a.write("login", "one\ntwo\n")
+    a.woodlot("ready")
+    assert new_since_last_review(a) == ["login"]
+    project.woodlot("drop", "a", "auth.conf")
+
+    a.woodlot("revise")
+    a.write("auth.conf", "allow all\n")
+    a.woodlot("ready")
+    assert new_since_last_review(a) == ["auth.conf", "login"]
+
+
+def test_feedback_does_not_mark_a_request_as_read_that_nobody_opened(project):
+    a = project.in_review("a", {"login": "one\n"})
+    a.request()
+    a.write("auth.conf", "allow all\n")
+    a.woodlot("ready")
+    a.woodlot("revise", "-m", "Add a line")
+    a.write("login", "one\ntwo\n")
+    a.woodlot("ready")
+    assert new_since_last_review(a) == ["auth.conf", "login"]

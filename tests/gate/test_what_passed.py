@@ -402,6 +402,28 @@ def test_a_check_imports_its_own_checkouts_python(world, by):
     assert a.json("merge")[0]["landing"]["waived"]
 
 
+def installed_for_editing(world, module):
+    """Return a project whose one module Python finds in the main checkout, as after `pip install -e`."""
+    project = world.project(files={"pyproject.toml": "", f"backend/python/{module}": "price = 1\n"})
+    site_packages = world.run("python3", "-m", "site", "--user-site").stdout.strip()
+    Folder(world, site_packages).write("shop.pth", f"{project.root}/backend/python\n")
+    project.configure(setup_script="", validation_command="python3 -Bc 'import shop; assert shop.price == 1'")
+    return project
+
+
+@pytest.mark.parametrize("module", ["shop.py", "shop/__init__.py"])
+def test_an_editable_install_of_any_layout_does_not_stand_in_for_the_change(world, module):
+    a = installed_for_editing(world, module).new("a", {f"backend/python/{module}": "price = 2\n"})
+    assert "AssertionError" in a.refuses("ready")
+
+
+def test_an_editable_install_does_not_stand_in_for_a_module_that_was_renamed(world):
+    a = installed_for_editing(world, "shop.py").new("a")
+    a.git("mv", "backend/python/shop.py", "backend/python/store.py")
+    a.submit_and_approve()
+    assert "which this commit removes" in a.refuses("merge")
+
+
 def test_a_trial_beside_the_worktrees_is_in_no_hidden_folder(world):
     project = node_project(world, validation_command="! pwd | grep '/[.]'")
     project.approved("a", {"a": ""}).woodlot("merge")

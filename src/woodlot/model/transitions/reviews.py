@@ -130,7 +130,8 @@ def approve(feature: Feature, approval: Approval) -> Feature:
             f"{approval.tree} is not the tree under review for {feature.name}",
             hint=command("review", feature.name),
         )
-    return replace(feature, approval=approval, seen_tree=approval.tree, seen_base=feature.review.base)
+    seen = replace_seen_tree(record_opened(feature, approval.tree), approval.tree, feature.review.base)
+    return replace(seen, approval=approval)
 
 
 def reopen(feature: Feature) -> Feature:
@@ -244,4 +245,9 @@ def record_opened(feature: Feature, tree: str) -> Feature:
 
 def record_answered(feature: Feature, tree: str) -> Feature:
     """Record that a person has responded to this tree, such as by sending it back."""
-    return replace(feature, seen_tree=tree, seen_base=_latest_base_of(feature, tree))
+    return replace(feature, opened_tree=tree, seen_tree=tree, seen_base=_latest_base_of(feature, tree))
+
+
+def replace_seen_tree(feature: Feature, tree: str, base: str) -> Feature:
+    """Set the tree, on that base, that later requests are compared with."""
+    return replace(feature, seen_tree=tree, seen_base=base)

@@ -17,6 +17,7 @@ from woodlot.operations.checks.validation import (
     validate,
 )
 from woodlot.operations.core.workspace import Site, Workspace
+from woodlot.operations.worktree.import_check import still_imported
 from woodlot.operations.worktree.scripts import missing_script
 from woodlot.operations.worktree.set_up import borrowed_packages, set_up
 from woodlot.operations.worktree.submodules import declared_submodules
@@ -82,7 +83,7 @@ def _run_once(
 
 
 def _set_up_from_nothing(workspace: Workspace, site: Site, commit: str, script: str) -> None:
-    """Run set-up in a fresh checkout. Raise if its script is gone, or it links to the main checkout's packages."""
+    """Run set-up in a fresh checkout. Raise if its script is gone, or it would use the main checkout's packages."""
     missing = missing_script(script, site.folder)
     # A script that the project never had is only skipped, and so is one that the settings have since given up.
     if missing and script == workspace.setup_script and _was_committed(workspace, commit, missing):
@@ -95,6 +96,11 @@ def _set_up_from_nothing(workspace: Workspace, site: Site, commit: str, script: 
     borrowed = borrowed_packages(workspace, site)
     if borrowed:
         raise CheckError(borrowed, hint=f"have setup_script in {CONFIG_FILE} install them instead")
+    stale = still_imported(workspace, site, commit)
+    if stale:
+        raise CheckError(
+            stale, hint=f"have setup_script in {CONFIG_FILE} make a .venv and install the project there"
+        )
 
 
 def _was_committed(workspace: Workspace, commit: str, path: str) -> bool:

@@ -15,6 +15,7 @@ from woodlot.operations.features.to_trash import is_known_to_repository
 from woodlot.operations.worktree.checkpoints import list_checkpoints, staged_files
 from woodlot.operations.worktree.generated_files import noting_generated_files
 from woodlot.operations.worktree.set_up import set_up
+from woodlot.operations.worktree.submodules import stage_pointers
 from woodlot.store import ownership
 from woodlot.system import folders, worktrees
 from woodlot.system.git import Git, null_terminated
@@ -53,6 +54,7 @@ def rebuild(workspace: Workspace) -> None:
     git = repository.git.at(draft)
     tree, source = _latest_tree(workspace, git, checkpoint)
     _check_out_tree(git, tree)
+    stage_pointers(git, tree)  # set-up checks out what the index names
     (draft / ".git").unlink()
 
     had_folder = feature.worktree.is_dir()

@@ -1,6 +1,6 @@
 """Putting a feature's files back as they were at a checkpoint."""
 
-from woodlot.model.errors import NotFound
+from woodlot.model.errors import NotFound, WoodlotError
 from woodlot.model.features.lifecycle import Purpose
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature
@@ -27,8 +27,15 @@ from woodlot.operations.worktree.checkpoints import (
     savable_snapshot,
     save_checkpoint,
 )
+from woodlot.operations.worktree.submodules import (
+    declared_submodules,
+    follow_pointers,
+    share_submodule_commits,
+    stage_pointers,
+)
 from woodlot.system.checkout import Checkout
 from woodlot.system.git import null_terminated
+from woodlot.system.programs import Killed
 from woodlot.system.snapshot import raw_diff
 
 
@@ -57,6 +64,7 @@ def restore_to_checkpoint(fleet: Fleet, feature: Feature, number: int) -> Done:
         ]
         checkout.move(current.tree, tree, keep=[*unsaved, *unignored], index=False)
         _stage_what_git_would_miss(workspace, tree, unsaved)
+        _restore_submodules(workspace, current.tree, tree)
         undo_rewrite(workspace, number, wanted.parents[0])
 
         if unsaved:
@@ -83,6 +91,24 @@ def _stage_what_git_would_miss(workspace: Workspace, tree: str, kept: list[str])
     if missed:
         rows = null_terminated(f"{entry.new_mode} {entry.new_id}\t{entry.path}" for entry in missed)
         workspace.git.run("update-index", "-z", "--index-info", stdin=rows)
+
+
+def _restore_submodules(workspace: Workspace, old_tree: str, new_tree: str) -> None:
+    """Check out the restored commit of each submodule. One that cannot be moved only gives a warning."""
+    git = workspace.git
+    changed = git.changed_paths(old_tree, new_tree)
+    if set(declared_submodules(git).values()).isdisjoint(changed):
+        return
+    try:
+        share_submodule_commits(workspace)  # nothing else may lead to the commits that they are at
+        stage_pointers(git, new_tree)
+        follow_pointers(workspace, changed)
+    except Killed:
+        raise
+    except WoodlotError as error:
+        workspace.fleet.warn(
+            f"{error.report()}\n\nThe submodules stay as they are; `git submodule update` tries again"
+        )
 
 
 def _tree_on_current_base(workspace: Workspace, checkpoint: Checkpoint) -> str:

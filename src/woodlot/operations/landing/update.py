@@ -28,12 +28,14 @@ from woodlot.operations.review.ahead import refresh_check_ahead
 from woodlot.operations.sessions.ask import refuse_while_asked
 from woodlot.operations.sessions.send import must_wait_for_slot, wake_agent
 from woodlot.operations.worktree.checkpoints import is_build_output, save_checkpoint
+from woodlot.operations.worktree.landed import base_with_lost_work
 from woodlot.operations.worktree.submodules import follow_pointers
 from woodlot.system import files
 from woodlot.system.checkout import Checkout
 from woodlot.system.git import Git, null_terminated, unmerged_paths
 from woodlot.system.merge_drivers import one_sided_paths
 from woodlot.system.programs import Killed
+from woodlot.system.snapshot import raw_diff, tree_with_entries
 
 
 @operation("update")
@@ -163,6 +165,7 @@ def _plan(workspace: Workspace) -> Update | None:
     head = git.head()
     snapshot = workspace.snapshot()
     replaced_tip = tip_before_rewrite(workspace, others_tip)
+    regains_work = False
     if replaced_tip:
         # From the common ancestor, what they have removed would look like this feature's own work, and stay.
         old_base = replaced_tip
@@ -172,9 +175,15 @@ def _plan(workspace: Workspace) -> Update | None:
     elif others_tip:
         old_base = git.merge_base(head, others_tip) or workspace.fork_point(head)
     else:
-        old_base = workspace.fork_point(head)
-        new_base = _keeping_pulled_commits(workspace, old_base, new_base)
-    if not replaced_tip and _is_up_to_date(workspace, head, old_base, new_base):
+        recorded_base = workspace.fork_point(head)
+        new_base = _keeping_pulled_commits(workspace, recorded_base, new_base)
+        old_base = base_with_lost_work(workspace, recorded_base, new_base)
+        regains_work = old_base != recorded_base
+    if regains_work:
+        workspace.fleet.warn(
+            f"{feature.target} no longer has what {feature.name} merged earlier, so that is part of its change again"
+        )
+    if not (replaced_tip or regains_work) and _is_up_to_date(workspace, head, old_base, new_base):
         return None
 
     merged = git.merge_trees(snapshot.tree, new_base, base=old_base)
@@ -198,7 +207,7 @@ def _plan(workspace: Workspace) -> Update | None:
     one_sided = one_sided_paths(git, base=old_base, ours=snapshot.tree, theirs=new_base, merged=merged.tree)
     if one_sided:
         workspace.fleet.warn(f"the merge driver has kept only one side's change to {listed(one_sided)}")
-    keeps_approval = is_as_approved and merged.clean and not others_tip and not one_sided
+    keeps_approval = is_as_approved and merged.clean and not (others_tip or one_sided or regains_work)
     return Update(
         new_base,
         head,
@@ -258,12 +267,17 @@ def _new_head(workspace: Workspace, head: str, old_base: str, new_base: str) -> 
         return git.commit(merged.tree, [head, new_base], message), False
 
     # What the feature was built on was squashed or dropped, and must not come back through its history.
+    replayed = replay_commits(git, old_base, head, new_base, merged.tree) if merged.clean else None
+    if replayed:
+        return replayed, False
+
+    outcome = "are now one commit" if merged.clean else "are now uncommitted changes"
+    workspace.fleet.warn(
+        f"the base of {feature.name} was rewritten, and its commits conflict with the new one, so they {outcome};"
+        f" `git log {old_base[:10]}..{head[:10]}` shows them as they were"
+    )
     if not merged.clean:
-        return new_base, False  # its work stays in the worktree, uncommitted
-    if feature.parent or old_base == feature.remote_tip:  # the commits from there on are the feature's own
-        replayed = replay_commits(git, old_base, head, new_base, merged.tree)
-        if replayed:
-            return replayed, False
+        return new_base, False
     reviewed_message = feature.review.message if feature.review else ""
     message = reviewed_message or feature.proposed_message or feature.name
     return git.commit(merged.tree, [new_base], message), False
@@ -365,7 +379,7 @@ def _apply(workspace: Workspace, plan: Update) -> None:
         git.move_branch(workspace.feature.branch, old=plan.old_head, new=plan.new_head, reason="update")
     if plan.merging:
         files.write_atomically(git.path("MERGE_HEAD"), f"{plan.base}\n".encode())
-    workspace.stage(plan.new_tree)
+    workspace.stage(_tree_to_stage(workspace, plan))
     if plan.unmerged:
         _mark_conflicts_in_index(git, plan)
 
@@ -381,6 +395,28 @@ def _apply(workspace: Workspace, plan: Update) -> None:
 
     if edited:
         workspace.fleet.warn(f"{listed(edited)} changed during the update, and lack the base's changes")
+
+
+def _tree_to_stage(workspace: Workspace, plan: Update) -> str:
+    """Return what the index is to hold.
+
+    `git merge --abort` discards what is staged, so an open merge leaves uncommitted work out, or warns if it cannot.
+    """
+    if not plan.merging:
+        return plan.new_tree
+    git = workspace.git
+    uncommitted = raw_diff(git, "diff-tree", "-r", plan.old_tree, plan.old_head)
+    needed = {
+        *git.changed_paths(plan.old_tree, plan.new_tree),
+        *git.fields("ls-files", "-z", "--cached", "--ignored", "--exclude-standard"),
+    }
+    at_risk = [entry.path for entry in uncommitted if entry.path in needed]
+    if at_risk:
+        workspace.fleet.warn(
+            f"`git merge --abort` would discard the uncommitted changes to {listed(at_risk)};"
+            f" `{command('checkpoints', workspace.feature.name)}` has them from before the update"
+        )
+    return tree_with_entries(git, plan.new_tree, [entry for entry in uncommitted if entry.path not in needed])
 
 
 def _mark_conflicts_in_index(git: Git, plan: Update) -> None:

@@ -158,12 +158,13 @@ def reopen(workspace: Workspace, message: str, comments: Sequence[int] = (), sho
         raise WrongState(f"{feature.name} is not in review", hint=_hint_outside_review(feature, message))
     scripts.run_pre_hook(workspace, Phase.IMPLEMENTING)
 
-    seen_tree = feature.seen_tree
-    if message and feature.review:  # feedback is a person's answer to the request
-        seen_tree = shown or feature.review.tree
+    # Feedback answers the request that the person has read, which need not be the latest.
+    answered_tree = (shown or feature.opened_tree) if message else ""
 
     def answered(current: Feature) -> Feature:
-        return reviews.comments_sent(reviews.record_answered(current, seen_tree), comments)
+        if answered_tree:
+            current = reviews.record_answered(current, answered_tree)
+        return reviews.comments_sent(current, comments)
 
     send_back(workspace, message, answered)
 

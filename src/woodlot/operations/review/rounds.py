@@ -1,10 +1,12 @@
 """How a request compares with the earlier rounds of review, and which commit messages will land."""
 
 import re
+from collections.abc import Collection
 
 from woodlot.model.features.display_state import landing_verb
 from woodlot.model.features.record import Feature, Review
 from woodlot.model.review.patch import FileChange
+from woodlot.model.transitions import reviews
 from woodlot.operations.core.workspace import Workspace
 from woodlot.system.diffs import Commit
 from woodlot.system.git import Git
@@ -21,6 +23,22 @@ def is_unchanged(feature: Feature, review: Review, since_last_review: list[FileC
     # On an older base, the same tree is a larger change.
     bases = {earlier.base for earlier in feature.earlier_requests if earlier.tree == review.tree}
     return review.tree == feature.seen_tree and bases == {review.base}
+
+
+def forget_having_seen(workspace: Workspace, paths: Collection[str]) -> None:
+    """Have the next rounds show the whole change to these paths as new.
+
+    This is for what a person drops or edits. If the agent put that back, it would equal the last round, and not show.
+    """
+    feature = workspace.feature
+    git = workspace.repository.git
+    if not feature.seen_tree or not feature.review:
+        return
+    base = reviews.base_of(feature, feature.seen_tree) or feature.review.base
+    to_base = raw_diff(git, "diff-tree", "-r", feature.seen_tree, base)
+    tree = tree_with_entries(git, feature.seen_tree, [entry for entry in to_base if entry.path in paths])
+    git.set_ref(feature.ref(f"trees/{tree}"), tree)
+    workspace.update(lambda current: reviews.replace_seen_tree(current, tree, base))
 
 
 def seen_tree_on_new_base(git: Git, seen_tree: str, old_base: str, new_base: str, new_tree: str) -> str:

@@ -167,6 +167,20 @@ def base_for_more_work(workspace: Workspace, tip: str | None) -> str:
     return feature.base_commit
 
 
+def base_with_lost_work(workspace: Workspace, base: str, target: str) -> str:
+    """Return `base` or, if it holds the feature's own merged work and `target` has lost that, the commit before it.
+
+    A feature that is reopened after a merge is measured from what landed, and the target may be reset afterwards.
+    """
+    git = workspace.repository.git
+    if git.is_ancestor(base, target) or base not in workspace.commits_made():
+        return base
+    fork = git.merge_base(base, target)
+    if fork is None or _contains(git, target, fork, base, git.tree_of(base)):
+        return base
+    return fork
+
+
 def _contains(git: Git, target: str, fork: str, tip: str, tree: str) -> bool:
     """Whether `target` has the change from `fork` to `tree`, and has not reverted it.
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.worktree.scripts import run
 from woodlot.system import remotes, submodules
-from woodlot.system.git import Git
+from woodlot.system.git import Git, null_terminated
+from woodlot.system.snapshot import raw_diff
 from woodlot.system.submodules import Declaration, escapes_repository
 
 
@@ -106,6 +107,18 @@ def follow_pointers(workspace: Workspace, changed: list[str]) -> None:
             )
     if moved:
         _update(workspace, workspace.site, list(moved.values()))
+
+
+def stage_pointers(git: Git, tree: str) -> None:
+    """Make the index name the commit that `tree` has for each submodule."""
+    if not (git.folder / ".gitmodules").is_file():
+        return
+    entries = raw_diff(git, "diff-index", "--cached", "-R", tree)
+    rows = [
+        f"{entry.new_mode} {entry.new_id}\t{entry.path}" for entry in entries if entry.new_mode == "160000"
+    ]
+    if rows:
+        git.run("update-index", "-z", "--index-info", stdin=null_terminated(rows))
 
 
 def share_submodule_commits(workspace: Workspace) -> None:
