@@ -171,6 +171,9 @@ def test_a_checkpoint_and_a_rebuild_bring_back_the_submodules_commit(project, li
     project.woodlot("restore", "a", "--checkpoint", "2")
     assert a.has("lib/second")
 
+    inside(a).commit({"third": ""})
+    a.woodlot("ready")
+    a.git("reset", "-q")  # so that only the checkpoint names that commit
     shutil.rmtree(a.root)
     project.woodlot("restore", "a")
-    assert a.has("lib/second")
+    assert a.has("lib/third")

@@ -316,6 +316,7 @@ def test_a_review_names_its_repository_and_a_replaced_message_and_leads_to_no_ot
 ):
     world.project("blog").in_review("post", {"post.md": "hello\n"})
     login = project.in_review("login", {"a.py": "x = 1\n"})
+    login.request()
     login.woodlot("revise", "-m", "Shorter")
     login.woodlot("ready", "-m", "Address review comments")
     with paired_page(browser, Web(project)) as page:

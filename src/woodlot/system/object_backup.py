@@ -46,7 +46,8 @@ class ObjectBackup:
     def _watch(self, ended: threading.Event) -> None:
         """Follow the object store's changes, whenever no other process is doing that."""
         lock = self._repository.lock_path("object-backup")
-        while not ended.wait(_INTERVAL):
+        # Taking the lock would create the folder of a repository that has been deleted.
+        while not ended.wait(_INTERVAL) and self._git_dir.is_dir():
             # After an error, the next turn tries again.
             with suppress(OSError, WoodlotError), locks.try_lock(lock, "backing up objects") as held:
                 if held:
@@ -77,7 +78,8 @@ class ObjectBackup:
     def restore(self, deleted_since: float = 0) -> None:
         """Put back the objects that have been deleted, or only those deleted since that time."""
         _link(self._deleted_since(deleted_since), self._folder, self._git_dir)
-        (self._git_dir / "objects/info").mkdir(parents=True, exist_ok=True)
+        with suppress(FileNotFoundError):  # the whole repository is gone
+            (self._git_dir / "objects/info").mkdir(exist_ok=True)
 
     def has_lost_objects(self) -> bool:
         """Whether object files have been deleted, and a ref, a reflog or an index now lacks an object.

@@ -83,6 +83,7 @@ def test_what_is_new_holds_nothing_that_came_from_the_base(project, answer):
 def test_after_a_conflict_what_is_new_is_its_resolution(project):
     project.commit({"a.py": BASE})
     login = project.in_review("login", {"a.py": BASE.replace("line 1\n", "mine\n"), "form.py": "v1\n"})
+    login.request()
     project.woodlot("revise", "login", "-m", "Again")
     theirs = BASE.replace("line 30\n", "far\n")
     project.commit({"a.py": theirs.replace("line 1\n", "theirs\n"), "other.py": "x\n"})
@@ -103,6 +104,7 @@ def test_after_a_conflict_what_is_new_is_its_resolution(project):
 def test_a_conflict_that_has_no_markers_shows_as_new_too(project):
     project.commit({"gone.py": BASE, "logo.bin": b"\0old"})
     login = project.in_review("login", {"gone.py": BASE + "mine\n", "logo.bin": b"\0mine"})
+    login.request()
     project.woodlot("revise", "login", "-m", "Again")
     project.git("rm", "-q", "gone.py")
     project.commit({"logo.bin": b"\0theirs", "other.py": "x\n"})
