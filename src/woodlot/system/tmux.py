@@ -181,11 +181,12 @@ class Tmux:
         self._write(pane, "\r")
 
     def input_was_read(self, pane: Pane, *, within: float) -> bool:
-        """Whether the pane's program reads its pending input `within` that many seconds. If not, discard the
-        input.
-        """
+        """Whether the pane's program reads its pending input `within` that many seconds. If not, discard it."""
         device = self.run(["display-message", "-p", "-t", pane.id, "#{pane_tty}"]).out.strip()
-        descriptor = os.open(device, os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK)
+        try:
+            descriptor = os.open(device, os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK)
+        except OSError:
+            return False  # the pane has closed
         try:
             deadline = time.monotonic() + within
             while time.monotonic() < deadline:
