@@ -117,7 +117,8 @@ def test_a_child_that_went_into_its_merged_parents_branch_has_not_landed(project
     project.world.kill_everything()  # so that no look falls between the two merges
     github.pulls[1] |= {"state": "MERGED", "mergedHead": github.head(2)}
     github.squash_merge(1)
-    assert "merged into worktree-login, not main" in looked(child)[1] and child.record["approval"]
+    until(lambda: "merged into worktree-login, not main" in looked(child)[1])  # it may be updating at first
+    assert child.record["approval"]
 
 
 def test_a_renamed_owner_is_followed(login, github):
