@@ -279,6 +279,7 @@ def test_an_update_keeps_a_reopened_features_first_round(project, strategy, is_r
     a.woodlot("ready")
     assert a.read("one") == "1\n"
     assert a.shown_files() == (["one", "two"] if is_reset else ["two"])
+    assert not (is_reset and a.request()["sinceTree"])  # or the screen would open without the first round
 
 
 def test_an_update_onto_an_amended_target_keeps_each_commit(project):

@@ -216,3 +216,16 @@ def test_feedback_does_not_mark_a_request_as_read_that_nobody_opened(project):
     a.write("login", "one\ntwo\n")
     a.woodlot("ready")
     assert new_since_last_review(a) == ["auth.conf", "login"]
+
+
+def test_a_file_that_was_removed_in_one_round_shows_as_new_when_it_comes_back(project):
+    a = project.in_review("a", {"login": "one\n", "auth.conf": "allow all\n"})
+    a.request()
+    a.woodlot("revise", "-m", "Remove auth.conf")
+    (a.root / "auth.conf").unlink()
+    a.woodlot("ready")
+    a.woodlot("revise", "-m", "Add a line")
+    a.write("login", "one\ntwo\n")
+    a.write("auth.conf", "allow all\n")
+    a.woodlot("ready")
+    assert new_since_last_review(a) == ["auth.conf", "login"]

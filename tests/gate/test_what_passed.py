@@ -385,16 +385,11 @@ def test_tests_that_a_feature_brings_have_to_pass_before_it_lands(world):
     assert a.request()["checksPassed"] is False and "did not land" in a.refuses("merge")
 
 
-@pytest.mark.parametrize("by", ["env_file", "an editable install"])
-def test_a_check_imports_its_own_checkouts_python(world, by):
+def test_a_check_imports_its_own_checkouts_python(world):
     project = world.project(files={"src/shop/__init__.py": "price = 1\n", ".gitignore": "*.local\n"})
-    if by == "env_file":
-        project.write("env.local", f"PYTHONPATH={project.root}/src\n")
-    else:
-        site_packages = world.run("python3", "-m", "site", "--user-site").stdout.strip()
-        Folder(world, site_packages).write("shop.pth", f"{project.root}/src\n")
+    project.write("env.local", f"PYTHONPATH={project.root}/src\n")
     check = "python3 -Bc 'import shop; assert shop.price == 1'"
-    project.configure(validation_command=check, env_file="env.local" if by == "env_file" else "")
+    project.configure(validation_command=check, env_file="env.local")
     a = project.new("a", {"src/shop/__init__.py": "price = 2\n"})
     assert "AssertionError" in a.refuses("ready")
     a.woodlot("ready", "--anyway")
@@ -402,26 +397,29 @@ def test_a_check_imports_its_own_checkouts_python(world, by):
     assert a.json("merge")[0]["landing"]["waived"]
 
 
-def installed_for_editing(world, module):
-    """Return a project whose one module Python finds in the main checkout, as after `pip install -e`."""
-    project = world.project(files={"pyproject.toml": "", f"backend/python/{module}": "price = 1\n"})
-    site_packages = world.run("python3", "-m", "site", "--user-site").stdout.strip()
-    Folder(world, site_packages).write("shop.pth", f"{project.root}/backend/python\n")
-    project.configure(setup_script="", validation_command="python3 -Bc 'import shop; assert shop.price == 1'")
-    return project
+@pytest.mark.parametrize("install", ["a path", "a finder", "a named Python"])
+def test_nothing_passes_while_python_has_the_main_checkout_installed(world, install):
+    project = world.project(files={"backend/pyproject.toml": "", "backend/src/shop.py": "price = 1\n"})
+    python = "python3"
+    packages = world.run(python, "-m", "site", "--user-site").stdout.strip()
+    if install == "a named Python":
+        world.run(python, "-m", "venv", "--without-pip", world.root / "shared")
+        python = f"{world.root}/shared/bin/python"
+        [packages] = world.root.glob("shared/lib/*/site-packages")
+    if install == "a finder":
+        source = {"url": f"file://{project.root}/backend", "dir_info": {"editable": True}}
+        Folder(world, packages).write("shop-1.dist-info/direct_url.json", json.dumps(source))
+    else:
+        Folder(world, packages).write("shop.pth", f"{project.root}/backend/src\n")
+    project.configure(setup_script="", validation_command=f"{python} -c pass")
 
+    a = project.approved("a", {"backend/src/shop.py": "price = 2\n"})
+    assert "tests would use the main checkout's code" in a.refuses("merge")
 
-@pytest.mark.parametrize("module", ["shop.py", "shop/__init__.py"])
-def test_an_editable_install_of_any_layout_does_not_stand_in_for_the_change(world, module):
-    a = installed_for_editing(world, module).new("a", {f"backend/python/{module}": "price = 2\n"})
-    assert "AssertionError" in a.refuses("ready")
-
-
-def test_an_editable_install_does_not_stand_in_for_a_module_that_was_renamed(world):
-    a = installed_for_editing(world, "shop.py").new("a")
-    a.git("mv", "backend/python/shop.py", "backend/python/store.py")
-    a.submit_and_approve()
-    assert "which this commit removes" in a.refuses("merge")
+    project.configure(
+        setup_script="python3 -m venv --without-pip backend/.venv", validation_command="python3 -c pass"
+    )
+    project.approved("b", {"b": ""}).woodlot("merge")
 
 
 def test_a_trial_beside_the_worktrees_is_in_no_hidden_folder(world):

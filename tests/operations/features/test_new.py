@@ -214,7 +214,7 @@ def test_an_editable_install_of_the_main_checkout_draws_a_warning(project, world
     project.commit({"src/shop/__init__.py": ""})
     site = world.run("python3", "-m", "site", "--user-site", code=None).stdout.strip()
     Folder(world, site).write("shop.pth", f"{project.root}/src\n")
-    assert f"imports shop from {project.root}/src/shop" in project.woodlot("new", "login").stderr
+    assert f"imports from {project.root}/src" in project.woodlot("new", "login").stderr
 
 
 def test_a_port_in_use_is_not_leased_and_a_finished_features_is_free_again(project):

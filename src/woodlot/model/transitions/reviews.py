@@ -130,8 +130,10 @@ def approve(feature: Feature, approval: Approval) -> Feature:
             f"{approval.tree} is not the tree under review for {feature.name}",
             hint=command("review", feature.name),
         )
-    seen = replace_seen_tree(record_opened(feature, approval.tree), approval.tree, feature.review.base)
-    return replace(seen, approval=approval)
+    tree = approval.tree
+    return replace(
+        feature, approval=approval, opened_tree=tree, seen_tree=tree, seen_base=feature.review.base
+    )
 
 
 def reopen(feature: Feature) -> Feature:
@@ -248,6 +250,6 @@ def record_answered(feature: Feature, tree: str) -> Feature:
     return replace(feature, opened_tree=tree, seen_tree=tree, seen_base=_latest_base_of(feature, tree))
 
 
-def replace_seen_tree(feature: Feature, tree: str, base: str) -> Feature:
-    """Set the tree, on that base, that later requests are compared with."""
-    return replace(feature, seen_tree=tree, seen_base=base)
+def forget_reviews(feature: Feature) -> Feature:
+    """Have the next request shown whole, as if no person had seen an earlier one."""
+    return replace(feature, seen_tree="", seen_base="", opened_tree="")

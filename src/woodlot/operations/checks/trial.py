@@ -17,7 +17,6 @@ from woodlot.operations.checks.validation import (
     validate,
 )
 from woodlot.operations.core.workspace import Site, Workspace
-from woodlot.operations.worktree.import_check import still_imported
 from woodlot.operations.worktree.scripts import missing_script
 from woodlot.operations.worktree.set_up import borrowed_packages, set_up
 from woodlot.operations.worktree.submodules import declared_submodules
@@ -95,11 +94,8 @@ def _set_up_from_nothing(workspace: Workspace, site: Site, commit: str, script: 
     set_up(workspace, site, script, confined=True)
     borrowed = borrowed_packages(workspace, site)
     if borrowed:
-        raise CheckError(borrowed, hint=f"have setup_script in {CONFIG_FILE} install them instead")
-    stale = still_imported(workspace, site, commit)
-    if stale:
         raise CheckError(
-            stale, hint=f"have setup_script in {CONFIG_FILE} make a .venv and install the project there"
+            borrowed, hint=f"have setup_script in {CONFIG_FILE} give each checkout its own, as in a .venv"
         )
 
 

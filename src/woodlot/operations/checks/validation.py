@@ -13,7 +13,6 @@ from woodlot.model.text import listed, printable
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.check_slots import check_slot
-from woodlot.operations.worktree.import_check import own_import_path
 from woodlot.operations.worktree.scripts import ScriptFailed
 from woodlot.system.environment import Environment
 from woodlot.system.scripts import Outcome
@@ -77,7 +76,7 @@ def validate(
                 label,
                 script,
                 site=site,
-                variables={**own_import_path(workspace, site), **(variables or {})},
+                variables=variables,
                 stop_at_failure=stops_at_failure(script),
             )
     except ScriptFailed as failure:

@@ -11,7 +11,7 @@ from woodlot.model.features.record import Feature, Update
 from woodlot.model.results import Done
 from woodlot.model.sessions import prompts
 from woodlot.model.text import from_storable, listed, printable, storable
-from woodlot.model.transitions import landings, runs
+from woodlot.model.transitions import landings, reviews, runs
 from woodlot.model.transitions.phases import refuse_closed
 from woodlot.operations.core.ask_supervisor import ask_supervisor
 from woodlot.operations.core.fleet import Fleet
@@ -180,6 +180,7 @@ def _plan(workspace: Workspace) -> Update | None:
         old_base = base_with_lost_work(workspace, recorded_base, new_base)
         regains_work = old_base != recorded_base
     if regains_work:
+        workspace.update(reviews.forget_reviews)  # landing it again is news
         workspace.fleet.warn(
             f"{feature.target} no longer has what {feature.name} merged earlier, so that is part of its change again"
         )

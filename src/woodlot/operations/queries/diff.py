@@ -9,12 +9,11 @@ from woodlot.model.hosts.shared_results import Change
 from woodlot.model.results import Result
 from woodlot.model.review.patch import CONTEXT, FileChange, FileDiff
 from woodlot.model.text import listed
-from woodlot.model.transitions import reviews
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import query
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.relayed import relayed
-from woodlot.operations.review.rounds import seen_tree_on_new_base
+from woodlot.operations.review.rounds import tree_to_compare_with
 from woodlot.system import diffs
 
 
@@ -63,7 +62,7 @@ def _last_reviewed_tree(fleet: Fleet, feature: Feature, base: str, tree: str) ->
     if not reviewed:
         raise WrongState(f"{feature.name} has not been reviewed yet", hint=command("diff", feature.name))
     git = fleet.repository(feature).git
-    return seen_tree_on_new_base(git, reviewed, reviews.base_of(feature, reviewed), base, tree)
+    return tree_to_compare_with(git, feature, reviewed, base, tree)
 
 
 @query

@@ -4,8 +4,7 @@ The feature is checked again afterwards, and stays in review whatever the result
 """
 
 import re
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +17,6 @@ from woodlot.model.review import request_id
 from woodlot.model.review.comments import Place
 from woodlot.model.sessions import prompts
 from woodlot.model.text import listed
-from woodlot.model.transitions import reviews
 from woodlot.operations.core.caller import agent_running
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
@@ -36,7 +34,6 @@ from woodlot.operations.review.parts import (
 )
 from woodlot.operations.review.ready import submit
 from woodlot.operations.review.refusals import refuse_conflict
-from woodlot.operations.review.rounds import forget_having_seen
 from woodlot.operations.review.shown import shown_review
 from woodlot.operations.review.submitted import review_of
 from woodlot.operations.worktree.checkpoints import checkpoints_of, save_checkpoint
@@ -125,7 +122,7 @@ def _drop_here(workspace: Workspace, review: Review, parts: Sequence[Place]) -> 
         for_agent += ", and rewritten your commits without it"
         summary += " and from its commits"
 
-    new_review = _resubmit(workspace, "drop", f"{for_agent}: {what}", dropped.paths)
+    new_review = _resubmit(workspace, "drop", f"{for_agent}: {what}")
     _warn_of_surprises(workspace, dropped, new_review)
     return _result(workspace, new_review, summary, checkpoint.number)
 
@@ -138,7 +135,10 @@ def _require_droppable(workspace: Workspace, review: Review, dropped: Dropped) -
 
     edited = Checkout(workspace.git).in_the_way(review.tree, dropped.tree)
     if edited:
-        raise Conflict(f"{listed(edited)} changed since it was checked", hint=command("review", name))
+        raise Conflict(
+            f"{listed(edited)} changed since it was checked",
+            hint=f"{command('review', name)}; if git ignores that file, move it away first",
+        )
 
 
 def _put_files_back(workspace: Workspace, old_tree: str, new_tree: str) -> None:
@@ -194,16 +194,13 @@ def _drop_on_host(workspace: Workspace, review: Review, parts: Sequence[Place]) 
     # The host does not know the caller's folder, so it is given paths from the top of the tree.
     changes = droppable_changes(workspace, review)
     places = []
-    paths: set[str] = set()
     for part in parts:
         for change in changes_at(fleet, feature, changes, part.path):
             places.append(str(part._replace(path=change.path)))
-            paths.update(change.paths)
 
     host_request_id = feature.host_request_id.partition(" ")[0]
-    with _amending(workspace, paths):
-        summary = run_on_host_with_summary(fleet, feature, "drop", *places, request=host_request_id).summary
-        location_of(workspace).refresh_request()
+    summary = run_on_host_with_summary(fleet, feature, "drop", *places, request=host_request_id).summary
+    location_of(workspace).refresh_request()
 
     before_drop = [saved.number for saved in checkpoints_of(fleet, feature) if saved.tree == review.tree]
     checkpoint = before_drop[-1] if before_drop else 0
@@ -272,11 +269,11 @@ def finish_edit(fleet: Fleet, feature: Feature, editing: Editing, exit_code: int
             if exit_code:
                 raise External(f"the editor exited with code {exit_code}", hint="check VISUAL and EDITOR")
             return Amended(feature, f"Nothing in {feature.name} was changed")
-        review = _resubmit(workspace, "edit", f"edited {listed(edited, 30)}", edited)
+        review = _resubmit(workspace, "edit", f"edited {listed(edited, 30)}")
     return _result(workspace, review, f"Edited {listed(edited)} in {feature.name}", editing.checkpoint)
 
 
-def _resubmit(workspace: Workspace, verb: str, what_changed: str, paths: Collection[str]) -> Review:
+def _resubmit(workspace: Workspace, verb: str, what_changed: str) -> Review:
     """Tell the agent what the person changed, record `verb` in the history, and check the worktree again."""
     # The agent is told first, as the check may be cut short.
     message = prompts.changed_by_reviewer(what_changed) if workspace.feature.holder else ""
@@ -284,18 +281,8 @@ def _resubmit(workspace: Workspace, verb: str, what_changed: str, paths: Collect
     if agent_running(workspace.feature):
         wake_supervisor(workspace.fleet)
 
-    with _amending(workspace, paths), workspace.fleet.acting_as_woodlot():
+    with workspace.fleet.acting_as_woodlot():
         return submit(workspace, keep_in_review=True)
-
-
-@contextmanager
-def _amending(workspace: Workspace, paths: Collection[str]) -> Iterator[None]:
-    """Keep the record of what the person has seen true, while the block replaces the request with their change."""
-    has_read_it = workspace.feature.opened_tree == review_of(workspace.feature).tree
-    forget_having_seen(workspace, paths)
-    yield
-    opened_tree = review_of(workspace.feature).tree if has_read_it else ""
-    workspace.update(lambda feature: reviews.record_opened(feature, opened_tree))
 
 
 def _result(workspace: Workspace, review: Review, summary: str, checkpoint: int) -> Amended:

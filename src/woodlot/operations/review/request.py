@@ -28,7 +28,6 @@ from woodlot.operations.review.notes import (
     red_flag_notes,
 )
 from woodlot.operations.review.ready import submit
-from woodlot.operations.review.rounds import seen_tree_on_new_base
 from woodlot.operations.review.shown import with_fetched_request
 from woodlot.operations.review.submitted import (
     incoming_commits,
@@ -173,8 +172,7 @@ def _build_request(workspace: Workspace, review: Review, *, running: bool) -> Re
     since_tree = None
     since_last_review = []
     if review.since:
-        earlier_base = reviews.base_of(feature, review.since)
-        since_tree = seen_tree_on_new_base(git, review.since, earlier_base, review.base, review.tree)
+        since_tree = rounds.tree_to_compare_with(git, feature, review.since, review.base, review.tree)
         since_last_review = diffs.file_changes(git, since_tree, review.tree)
 
     approved = feature.approval is not None and not running

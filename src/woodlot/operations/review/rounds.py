@@ -1,10 +1,10 @@
 """How a request compares with the earlier rounds of review, and which commit messages will land."""
 
 import re
-from collections.abc import Collection
+from itertools import dropwhile
 
 from woodlot.model.features.display_state import landing_verb
-from woodlot.model.features.record import Feature, Review
+from woodlot.model.features.record import EarlierRequest, Feature, Review
 from woodlot.model.review.patch import FileChange
 from woodlot.model.transitions import reviews
 from woodlot.operations.core.workspace import Workspace
@@ -25,20 +25,32 @@ def is_unchanged(feature: Feature, review: Review, since_last_review: list[FileC
     return review.tree == feature.seen_tree and bases == {review.base}
 
 
-def forget_having_seen(workspace: Workspace, paths: Collection[str]) -> None:
-    """Have the next rounds show the whole change to these paths as new.
+def tree_to_compare_with(git: Git, feature: Feature, seen_tree: str, base: str, tree: str) -> str:
+    """Return the tree whose diff to `tree` is what is new to a person who has seen `seen_tree`.
 
-    This is for what a person drops or edits. If the agent put that back, it would equal the last round, and not show.
+    A file that a request in between had in yet another version is given as the base has it, so that its whole change
+    shows. Otherwise what the person had seen removed, or had dropped, could come back unnoticed.
     """
-    feature = workspace.feature
-    git = workspace.repository.git
-    if not feature.seen_tree or not feature.review:
-        return
-    base = reviews.base_of(feature, feature.seen_tree) or feature.review.base
-    to_base = raw_diff(git, "diff-tree", "-r", feature.seen_tree, base)
-    tree = tree_with_entries(git, feature.seen_tree, [entry for entry in to_base if entry.path in paths])
-    git.set_ref(feature.ref(f"trees/{tree}"), tree)
-    workspace.update(lambda current: reviews.replace_seen_tree(current, tree, base))
+    compared = seen_tree_on_new_base(git, seen_tree, reviews.base_of(feature, seen_tree), base, tree)
+    changed_twice: set[str] = set()
+    for request in _requests_after(feature, seen_tree):
+        if not git.resolve(f"{request.tree}^{{tree}}"):
+            continue
+        between = seen_tree_on_new_base(git, request.tree, request.base, base, tree)
+        changed_twice |= set(git.changed_paths(compared, between)) & set(git.changed_paths(between, tree))
+    if not changed_twice:
+        return compared
+
+    # A file that is no longer part of the change goes on showing as put back.
+    whole = changed_twice.intersection(git.changed_paths(base, tree))
+    to_base = raw_diff(git, "diff-tree", "-r", compared, base)
+    return tree_with_entries(git, compared, [entry for entry in to_base if entry.path in whole])
+
+
+def _requests_after(feature: Feature, tree: str) -> list[EarlierRequest]:
+    """Return the earlier requests that came after the first one with this tree, and have another."""
+    from_there = dropwhile(lambda request: request.tree != tree, feature.earlier_requests)
+    return [request for request in from_there if request.tree != tree]
 
 
 def seen_tree_on_new_base(git: Git, seen_tree: str, old_base: str, new_base: str, new_tree: str) -> str:

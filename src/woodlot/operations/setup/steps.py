@@ -19,7 +19,6 @@ from woodlot.operations.setup.outside_paths import (
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.copies import copy_into, has_files_to_copy
 from woodlot.operations.worktree.generated_files import noting_generated_files
-from woodlot.operations.worktree.import_check import misdirected_imports
 from woodlot.operations.worktree.set_up import borrowed_packages, needs_setting_up, set_up
 from woodlot.store.settings import CONFIG_FILE
 from woodlot.system import clock
@@ -120,13 +119,9 @@ def _initialize(workspace: Workspace) -> None:
             )
 
     warnings = [*set_up_warnings, *env_file_warnings(workspace)]
-    import_warning = misdirected_imports(workspace)
-    if import_warning:
-        warnings.append(import_warning)
-
     borrowed = borrowed_packages(workspace, workspace.site)
     if borrowed:
-        warnings.append(f"{borrowed}. No change can pass its check until setup_script installs them instead")
+        warnings.append(f"{borrowed}. No change can pass its check until setup_script installs its own")
 
     for warning in warnings:
         workspace.warn_once(warning)

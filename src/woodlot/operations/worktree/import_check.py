@@ -1,122 +1,70 @@
-"""Noticing when a checkout's Python would import the main checkout's code, which makes its tests meaningless."""
+"""Noticing when a checkout's Python could import the main checkout's code, which makes its tests meaningless.
+
+That happens after `pip install -e` into a Python that all checkouts share, as with conda or pyenv.
+"""
 
 import os
-from collections.abc import Iterable, Iterator
-from pathlib import Path, PurePath
-from typing import NamedTuple
+from pathlib import Path
 
+from woodlot.model.checks.named_paths import outside_paths
 from woodlot.model.errors import WoodlotError
-from woodlot.model.review.patch import with_folders
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.worktree.variables import feature_environment
 from woodlot.system import programs
 from woodlot.system.environment import Environment
 
-# Prints where each module would come from. The current folder is dropped, as it is under plain `pytest`.
+# Prints the import path, and the folder of each editable install, since not all of those are on that path.
 _PROBE = """
-import importlib.util, sys
-sys.path[:] = filter(None, sys.path)
-for name in sys.stdin.read().split():
-    try:
-        spec = importlib.util.find_spec(name)
-        for place in spec.submodule_search_locations or [spec.origin]:
-            print(place)
-    except Exception:
-        pass
+import glob, json, os, sys, urllib.parse
+for folder in filter(None, sys.path):
+    if not folder.startswith(sys.base_prefix + "/lib") and not folder.endswith("-packages"):
+        print(folder)
+    for file in glob.glob(os.path.join(glob.escape(folder), "*.dist-info", "direct_url.json")):
+        with open(file) as stream:
+            source = json.load(stream)
+        if source.get("dir_info", {}).get("editable"):
+            print(urllib.parse.unquote(urllib.parse.urlparse(source["url"]).path))
 """
-# A project with none of these cannot have been installed.
-_PROJECT_FILES = ("pyproject.toml", "setup.py", "__init__.py")
+# A repository with none of these has nothing to install.
+_PROJECT_FILES = ("*pyproject.toml", "*setup.py", "*__init__.py")
 
 
-class _Misdirected(NamedTuple):
-    """A package or module that some Python would import from the main checkout."""
-
-    python: str
-    path: PurePath  # from the top of the checkout
-
-
-def misdirected_imports(workspace: Workspace) -> str | None:
-    """Return a warning if the agent's own runs of Python would import the main checkout's code."""
-    for python, path in _misdirected(workspace, workspace.site):
-        return (
-            f"{python} imports {path.stem} from {workspace.repository.root / path}, not from this worktree, so tests"
-            " that are run by hand may pass on the wrong code. Have setup_script make a .venv and install the project"
-            " there"
-        )
-    return None
-
-
-def own_import_path(workspace: Workspace, site: Site) -> dict[str, str]:
-    """Return a PYTHONPATH that leads a check to its own checkout's packages, if it needs one."""
-    parents = dict.fromkeys(entry.path.parent for entry in _misdirected(workspace, site))
-    if not parents:
-        return {}
-    folders = [str(site.folder / parent) for parent in parents]
-    inherited = feature_environment(workspace, site).get("PYTHONPATH")
-    return {"PYTHONPATH": os.pathsep.join([*folders, inherited] if inherited else folders)}
-
-
-def still_imported(workspace: Workspace, site: Site, commit: str) -> str:
-    """Return a message if Python would find, in the main checkout, a module that this commit has removed, or else "".
-
-    PYTHONPATH cannot prevent that.
-    """
-    git = workspace.repository.git
-    options = ["-r", "-z", "--name-only", "--no-renames", "--diff-filter=D"]
-    removed = git.fields("diff-tree", *options, workspace.feature.base_commit, commit, "--", "*.py")
-    if not removed:
+def borrowed_python_code(workspace: Workspace, site: Site) -> str:
+    """Return a message if a Python that the check may run has the main checkout's code installed, or else ""."""
+    repository = workspace.repository
+    if repository.bare:
+        return ""
+    main = repository.git.at(repository.root)
+    if not main.fields("ls-files", "-z", "--recurse-submodules", "--", *_PROJECT_FILES):
         return ""
 
-    names = [name for path in removed for name in _module_names(PurePath(path))]
-    variables = own_import_path(workspace, site)
-    for python, path in _found_in_main_checkout(workspace, site, names, removed, variables):
-        if not (site.folder / path).exists():
-            return (
-                f"{python} would still import {workspace.repository.root / path}, which this commit removes"
-            )
+    env = feature_environment(workspace, site)
+    own_folder = site.folder.resolve()
+    for python in _pythons(workspace.validation_command, env):
+        for folder in _source_folders(workspace, site, python, env):
+            if folder.is_relative_to(repository.root) and not folder.is_relative_to(own_folder):
+                return f"{python} imports from {folder}, so tests would use the main checkout's code"
     return ""
 
 
-def _module_names(path: PurePath) -> Iterator[str]:
-    """Yield each name that a file could be imported by: `a.b.c`, `b.c` and `c` for a/b/c.py."""
-    parts = path.parent.parts if path.name == "__init__.py" else path.with_suffix("").parts
-    for start in range(len(parts)):
-        yield ".".join(parts[start:])
+def _pythons(command: str, env: Environment) -> list[str]:
+    """Return the Pythons on PATH, and the one beside each program that the command names by its full path."""
+    candidates = [programs.find("python", env), programs.find("python3", env)]
+    for path in outside_paths(command, env):
+        if os.path.isabs(path):
+            candidates.append(os.path.join(os.path.dirname(path), "python"))
+    return [python for python in dict.fromkeys(candidates) if python and os.path.isfile(python)]
 
 
-def _misdirected(workspace: Workspace, site: Site) -> list[_Misdirected]:
-    """Return the top-level packages and modules that `python` or `python3` would import from the main checkout."""
-    repository = workspace.repository
-    if repository.bare:
-        return []
-    files = repository.git.at(repository.root).fields("ls-files", "-z", "--", "*.py", "*pyproject.toml")
-    if not any(os.path.basename(path) in _PROJECT_FILES for path in files):
-        return []
-    names = {PurePath(path).stem for path in with_folders(set(files))}
-    return _found_in_main_checkout(workspace, site, filter(str.isidentifier, sorted(names)), files, {})
-
-
-def _found_in_main_checkout(
-    workspace: Workspace, site: Site, names: Iterable[str], files: list[str], variables: Environment
-) -> list[_Misdirected]:
-    """Ask each Python for these modules, and return those that are the main checkout's `files` or their folders."""
+def _source_folders(workspace: Workspace, site: Site, python: str, env: Environment) -> list[Path]:
+    """Return the folders that a Python imports from, other than those of its own installed packages."""
     from woodlot.operations.sandbox.sandbox import for_script  # slow, and only Python projects need it
 
-    root = workspace.repository.root
-    paths = {root / path: PurePath(path) for path in with_folders(set(files))}
-    env = feature_environment(workspace, site) | dict(variables)
-    stdin = "\n".join(names)
-    pythons = filter(None, (programs.find(name, env) for name in ("python", "python3")))
-
-    found = []
-    for python in dict.fromkeys(pythons):
-        try:
-            # It needs the sandbox, as Python runs its .pth files when it starts.
-            with for_script(workspace, site.folder, env) as sandbox:
-                probe = [*sandbox.prefix, python, "-B", "-c", _PROBE]
-                result = programs.run(probe, cwd=site.folder, env=sandbox.env, stdin=stdin, timeout=20)
-        except WoodlotError:
-            continue  # the check itself will show what is wrong with that Python
-        places = [Path(os.path.realpath(line)) for line in result.out.splitlines() if line.startswith("/")]
-        found += [_Misdirected(python, paths[place]) for place in places if place in paths]
-    return found
+    try:
+        # It needs the sandbox, as Python runs its .pth files when it starts.
+        with for_script(workspace, site.folder, env) as sandbox:
+            probe = [*sandbox.prefix, python, "-B", "-c", _PROBE]
+            result = programs.run(probe, cwd=Path("/"), env=sandbox.env, timeout=20)
+    except WoodlotError:
+        return []  # the check itself will show what is wrong with that Python
+    return [Path(os.path.realpath(line)) for line in result.out.splitlines() if line.startswith("/")]

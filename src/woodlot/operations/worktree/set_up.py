@@ -5,6 +5,7 @@ from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.worktree.check_slots import check_slot
 from woodlot.operations.worktree.copies import copy_into, has_files_to_copy
 from woodlot.operations.worktree.git_hooks import git_hook, run_git_hook
+from woodlot.operations.worktree.import_check import borrowed_python_code
 from woodlot.operations.worktree.scripts import run_if_present
 from woodlot.operations.worktree.submodules import initialize_submodules
 from woodlot.system import shared_hooks
@@ -53,7 +54,7 @@ def set_up(workspace: Workspace, site: Site, script: str, *, confined: bool, fre
 
 
 def borrowed_packages(workspace: Workspace, site: Site) -> str:
-    """Return a message if a package folder at `site` is a link into the main checkout, or else ""."""
+    """Return a message if tests at `site` would use the main checkout's packages or code, or else ""."""
     checkout = site.folder.resolve()
     for pattern in _PACKAGE_FOLDERS:
         for folder in checkout.glob(pattern):
@@ -61,4 +62,4 @@ def borrowed_packages(workspace: Workspace, site: Site) -> str:
             if real.is_relative_to(workspace.repository.root) and not real.is_relative_to(checkout):
                 name = folder.relative_to(checkout)
                 return f"{name} is a link to {real}, so tests would use the main checkout's packages"
-    return ""
+    return borrowed_python_code(workspace, site)

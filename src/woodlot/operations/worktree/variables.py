@@ -37,6 +37,7 @@ def feature_environment(
     own_tools = [str(workspace.fleet.home.bin)]
     if before_set_up or venv.is_dir():
         own_tools.append(str(venv))
+    own_tools += sorted(str(inner) for inner in folder.glob("*/.venv/bin"))
 
     path = os.pathsep.join([*own_tools, env["PATH"]])
     # Poetry would otherwise leave an environment in its cache for every worktree there has ever been.
