@@ -229,3 +229,28 @@ def test_a_file_that_was_removed_in_one_round_shows_as_new_when_it_comes_back(pr
     a.write("auth.conf", "allow all\n")
     a.woodlot("ready")
     assert new_since_last_review(a) == ["auth.conf", "login"]
+
+
+def test_a_dropped_file_shows_as_new_also_if_the_drop_gave_an_earlier_request_again(project):
+    a = project.in_review("a", {"login": "one\n"})
+    a.write("auth.conf", "allow all\n")
+    a.woodlot("ready")
+    a.request()
+    a.woodlot("revise", "-m", "Again")
+    a.woodlot("ready")
+    project.woodlot("drop", "a", "auth.conf")
+    a.write("login", "one\ntwo\n")
+    a.write("auth.conf", "allow all\n")
+    a.woodlot("ready")
+    assert new_since_last_review(a) == ["auth.conf", "login"]
+
+
+def test_a_dropped_file_that_comes_back_under_another_name_shows_its_lines(project):
+    a = project.in_review("a", {"login": "one\n", "auth.conf": "allow all\n"})
+    a.request()
+    a.woodlot("revise", "-m", "Again")
+    a.woodlot("ready")
+    project.woodlot("drop", "a", "auth.conf")
+    a.write("conf/auth.conf", "allow all\n")
+    a.woodlot("ready")
+    assert "+allow all" in project.woodlot("diff", "a", "--since-review").stdout

@@ -425,3 +425,23 @@ def test_nothing_passes_while_python_has_the_main_checkout_installed(world, inst
 def test_a_trial_beside_the_worktrees_is_in_no_hidden_folder(world):
     project = node_project(world, validation_command="! pwd | grep '/[.]'")
     project.approved("a", {"a": ""}).woodlot("merge")
+
+
+def test_a_projects_own_repo_root_variable_does_not_lead_to_the_main_checkout(project):
+    project.commit({"check.sh": 'cd "${REPO_ROOT:-.}" && test ! -e broken\n'})
+    project.configure(validation_command="sh check.sh")
+    assert "exit code 1" in project.new("a", {"broken": ""}).refuses("ready")
+
+
+def test_a_change_that_names_the_main_checkout_is_refused_unless_the_project_does_already(project):
+    a = project.new("a", {"test.py": f"sys.path.insert(0, '{project.root}/src')\n"})
+    assert "the path of the main checkout" in a.refuses("ready")
+    project.commit({"Dockerfile": f"COPY . {project.root}/\n"})
+    a.woodlot("update")
+    a.woodlot("ready")
+
+
+def test_a_trial_cannot_use_the_worktree_of_another_feature(world):
+    project = node_project(world, validation_command="test ! -e needs || test -e ../api/helper.js")
+    project.new("api", {"helper.js": ""})
+    assert "exit code 1" in project.approved("a", {"needs": ""}).refuses("merge")

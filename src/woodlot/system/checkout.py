@@ -135,6 +135,9 @@ class Checkout:
         # A stash does not reach into a submodule. `deinit` refuses one that has changes.
         folders = {str(folder) for path in paths for folder in Path(path).parents[:-1]}
         submodules = [folder for folder in sorted(folders) if (self.root / folder / ".git").exists()]
+        if submodules and not self.git.fields("--literal-pathspecs", "ls-files", "-z", "--", *submodules):
+            nested = str(self.root / submodules[0])  # a repository that git does not track
+            return shlex.join(["mv", nested, f"{nested}.aside"])
         if submodules:
             return shlex.join([*git, "submodule", "deinit", "--", *submodules])
 

@@ -76,13 +76,14 @@ def withdraw_request(feature: Feature) -> Feature:
     if review:
         # The commits are remembered because a tree's id alone may later stand for other commits.
         commits = (feature.approval.commit,) if feature.approval else review.parents
-        earlier.append(EarlierRequest(review.tree, commits, review.base))
+        withdrawn = EarlierRequest(review.tree, commits, review.base)
+        if withdrawn not in earlier[-1:]:
+            earlier.append(withdrawn)
         if review.message and review.message not in feature.earlier_messages:
             feature = replace(feature, earlier_messages=(*feature.earlier_messages, review.message))
 
     feature = clear_background_check(feature, BackgroundCheck.AHEAD)
-    without_repeats = tuple(dict.fromkeys(earlier))
-    return replace(feature, review=None, approval=None, merge_check=None, earlier_requests=without_repeats)
+    return replace(feature, review=None, approval=None, merge_check=None, earlier_requests=tuple(earlier))
 
 
 def record_merge_check(

@@ -14,6 +14,7 @@ from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.check_slots import check_slot
 from woodlot.operations.worktree.scripts import ScriptFailed
+from woodlot.operations.worktree.variables import as_own_root
 from woodlot.system.environment import Environment
 from woodlot.system.scripts import Outcome
 
@@ -76,7 +77,7 @@ def validate(
                 label,
                 script,
                 site=site,
-                variables=variables,
+                variables={**as_own_root(script, site), **(variables or {})},
                 stop_at_failure=stops_at_failure(script),
             )
     except ScriptFailed as failure:

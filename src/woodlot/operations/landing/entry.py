@@ -76,7 +76,7 @@ class MergeEntry:
             return tip
         if feature.parent and self.target == feature.target:
             raise NotFound(
-                f"the feature that {feature.name} is built on was abandoned, so {self.target} does not exist",
+                f"the feature that {feature.name} is built on has been removed, so {self.target} does not exist",
                 hint=f"`{command('update', feature.name)}` moves it to the usual base",
             )
         raise NotFound(f"the target branch {self.target} does not exist", hint=into_another)

@@ -23,6 +23,8 @@ _OURS = "2"
 _THEIRS = "3"
 _DEFAULT_MARKER_SIZE = 7
 
+_NOT_MARKDOWN = (".", ":(exclude)*.md")  # a plan may well mention a path
+
 
 def refuse_conflict(workspace: Workspace) -> None:
     """Refuse a worktree with an unresolved conflict, or in the middle of a rebase or the like. Nobody can waive this.
@@ -210,15 +212,28 @@ def refuse_deleted_script(workspace: Workspace, base: str) -> None:
 
 
 def refuse_own_path(workspace: Workspace, base: str, tree: str) -> None:
-    """Refuse a change that has the worktree's absolute path in it.
+    """Refuse a change that has the absolute path of its worktree or of the main checkout in it.
 
-    No check would notice: such a change passes for as long as the worktree exists, even in a fresh checkout.
+    No check would notice: even in a fresh checkout, such a change would use the files that are at that path now.
     """
-    flags = ["-r", "-z", "--name-only", "--no-textconv", "--diff-filter=d", f"-S{workspace.feature.worktree}"]
-    mentioning = workspace.git.fields("diff-tree", *flags, base, tree)
-    code = [path for path in mentioning if not path.endswith(".md")]  # a plan may well mention it
-    if code:
-        raise CheckError(
-            f"the path of this worktree, which is removed after the merge, is in {listed(code)}",
-            hint="use a relative path there",
-        )
+    hint = "use a relative path there"
+    in_worktree = _files_that_gain(workspace, base, tree, str(workspace.feature.worktree))
+    if in_worktree:
+        message = f"the path of this worktree, which is removed after the merge, is in {listed(in_worktree)}"
+        raise CheckError(message, hint=hint)
+
+    main = f"{workspace.repository.root}/"
+    in_main = _files_that_gain(workspace, base, tree, main)
+    # Where the project has that path already, as /app/ in a Dockerfile, it means something else.
+    if (
+        in_main
+        and workspace.git.run("grep", "-qF", main, base, "--", *_NOT_MARKDOWN, accept=(0, 1)).code == 1
+    ):
+        message = f"the path of the main checkout, whose files lack this change, is in {listed(in_main)}"
+        raise CheckError(message, hint=hint)
+
+
+def _files_that_gain(workspace: Workspace, base: str, tree: str, text: str) -> list[str]:
+    """Return the changed files that have this text more or less often than before, other than Markdown."""
+    flags = ["-r", "-z", "--name-only", "--no-textconv", "--diff-filter=d", f"-S{text}"]
+    return workspace.git.fields("diff-tree", *flags, base, tree, "--", *_NOT_MARKDOWN)

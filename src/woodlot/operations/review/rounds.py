@@ -8,6 +8,7 @@ from woodlot.model.features.record import EarlierRequest, Feature, Review
 from woodlot.model.review.patch import FileChange
 from woodlot.model.transitions import reviews
 from woodlot.operations.core.workspace import Workspace
+from woodlot.system import diffs
 from woodlot.system.diffs import Commit
 from woodlot.system.git import Git
 from woodlot.system.snapshot import Entry, raw_diff, tree_with_entries
@@ -32,17 +33,23 @@ def tree_to_compare_with(git: Git, feature: Feature, seen_tree: str, base: str, 
     shows. Otherwise what the person had seen removed, or had dropped, could come back unnoticed.
     """
     compared = seen_tree_on_new_base(git, seen_tree, reviews.base_of(feature, seen_tree), base, tree)
+    changed_meanwhile: set[str] = set()
     changed_twice: set[str] = set()
     for request in _requests_after(feature, seen_tree):
         if not git.resolve(f"{request.tree}^{{tree}}"):
             continue
         between = seen_tree_on_new_base(git, request.tree, request.base, base, tree)
-        changed_twice |= set(git.changed_paths(compared, between)) & set(git.changed_paths(between, tree))
-    if not changed_twice:
+        changed = set(git.changed_paths(compared, between))
+        changed_meanwhile |= changed
+        changed_twice |= changed.intersection(git.changed_paths(between, tree))
+    if not changed_meanwhile:
         return compared
 
     # A file that is no longer part of the change goes on showing as put back.
     whole = changed_twice.intersection(git.changed_paths(base, tree))
+    for change in diffs.file_changes(git, compared, tree):
+        if change.status == "renamed" and changed_meanwhile.intersection(change.paths):
+            whole.update(change.paths)
     to_base = raw_diff(git, "diff-tree", "-r", compared, base)
     return tree_with_entries(git, compared, [entry for entry in to_base if entry.path in whole])
 

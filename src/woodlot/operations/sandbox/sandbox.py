@@ -66,6 +66,8 @@ def for_script(workspace: Workspace, checkout: Path, env: Environment) -> Iterat
 
     policy = common_policy(workspace, env)
     policy.allow([checkout])
+    if checkout != workspace.feature.worktree:
+        policy.hide(_other_worktrees_beside(workspace, checkout))
     with (
         _objects_kept(workspace),
         _folder_for_git_copy(workspace) as copy,
@@ -78,6 +80,18 @@ def for_script(workspace: Workspace, checkout: Path, env: Environment) -> Iterat
         program, *options = sandbox.prefix
         # In one process group with the sandbox, a script's `kill 0` would end that too.
         yield sandbox._replace(prefix=[program, "--new-session", *options])
+
+
+def _other_worktrees_beside(workspace: Workspace, checkout: Path) -> list[Path]:
+    """Return the worktrees that `../NAME` leads to from a fresh checkout. They will be gone once it has landed."""
+    feature = workspace.feature
+    return [
+        other.worktree
+        for other in workspace.fleet.local_features()
+        if other.git_dir == feature.git_dir
+        and other.id != feature.id
+        and other.worktree.parent == checkout.parent
+    ]
 
 
 def _with_client_state(workspace: Workspace, client: "Client", name: str, env: Environment) -> Policy:

@@ -8,6 +8,7 @@ from woodlot.operations.worktree.git_hooks import git_hook, run_git_hook
 from woodlot.operations.worktree.import_check import borrowed_python_code
 from woodlot.operations.worktree.scripts import run_if_present
 from woodlot.operations.worktree.submodules import initialize_submodules
+from woodlot.operations.worktree.variables import as_own_root
 from woodlot.system import shared_hooks
 
 _PACKAGE_FOLDERS = ("node_modules", "*/node_modules", ".venv", "*/.venv", "venv")
@@ -46,6 +47,7 @@ def set_up(workspace: Workspace, site: Site, script: str, *, confined: bool, fre
                     "set-up",
                     script,
                     site=site,
+                    variables=as_own_root(script, site) if workspace.config.setup_script is None else None,
                     lingers=True,
                     stop_at_failure=stops_at_failure(script),
                     confined=confined,

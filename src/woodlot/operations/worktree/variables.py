@@ -95,6 +95,14 @@ def own_variables(workspace: Workspace, site: Site) -> dict[str, str]:
     return own
 
 
+def as_own_root(script: str, site: Site) -> dict[str, str]:
+    """Return a REPO_ROOT that names the checkout at `site`, unless the command itself asks for that variable.
+
+    Many projects' own scripts take it for the top of the checkout that they are in, and would test the main one.
+    """
+    return {} if "REPO_ROOT" in script else {"REPO_ROOT": str(site.folder)}
+
+
 def _with_envrc(workspace: Workspace, env: dict[str, str], folder: Path) -> dict[str, str]:
     """Return `env` with what the repository's .envrc sets in this folder. That is evaluated once per folder."""
     if folder not in workspace.from_direnv:
