@@ -187,11 +187,15 @@ def _run_request(address, connection):
     """Read a request, answer with this process's pid, and run what it names."""
     with open(connection, "r+b", buffering=0) as caller:
         with open(connection, "rb", closefd=False) as reader:
-            module, args, cwd, env, forks_jobs = marshal.load(reader)
+            try:
+                module, args, cwd, env, forks_jobs = marshal.load(reader)
+            except EOFError:
+                sys.exit(1)  # the caller was killed while it asked
         os.setsid()
         if module == _BACKGROUND:
             process_title.replace(args, env)  # woodlot and the tests find a job by these
-        caller.write(encode_number(os.getpid()))
+        with suppress(BrokenPipeError):  # a real child outlives a caller that is killed, too
+            caller.write(encode_number(os.getpid()))
 
     os.chdir(cwd)
     os.environ.clear()

@@ -333,7 +333,7 @@ def test_without_a_sandbox_a_checks_changes_in_any_known_repository_are_reported
     hide_bubblewrap(world)
     project.write("mine.txt", "a person's\n")
     project.configure(validation_command="test ! -f stray.sh || sh stray.sh")
-    stray = f"rm {project.root}/mine.txt; cd {library.root}; echo x > new.txt; git commit -q --allow-empty -m Stray"
+    stray = f"rm '{project.root}'/mine.txt; cd {library.root}; echo x > new.txt; git commit -q --allow-empty -m Stray"
 
     login = project.in_review("login", {"stray.sh": stray})
 

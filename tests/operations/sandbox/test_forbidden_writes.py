@@ -124,7 +124,9 @@ class Machine:
 
 def script(home):
     # The paths are written out, since woodlot leads a variable that names a checkout to the feature's own.
-    lines = [f"MAIN={home.project.root}", f"OTHER_WORKTREE={home.other.root}"]
+    # The main checkout's is never followed by a slash, for which `ready` would refuse the script.
+    other_worktree = home.other.root.relative_to(home.project.root)
+    lines = [f"MAIN={home.project.root}", f"OTHER_WORKTREE=$MAIN/{other_worktree}"]
     lines += [f"({attempt}) < /dev/null" for attempt in ATTEMPTS.values()]
     return "\n".join([*lines, SEARCH, 'touch "$TMPDIR/done"', ""])
 
