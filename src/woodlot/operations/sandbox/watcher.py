@@ -155,7 +155,10 @@ class _Survey:
                 continue
             branch, _, at = selector.removeprefix("refs/heads/").removesuffix("}").rpartition("@{")
             name = f"the branch {branch}{where}"
-            yield _Change(name, int(at), int(at) + 1, is_file=False, owner=owners.get(branch))
+            # A reflog has whole seconds. Where it is a file, no move in it is later than that file.
+            written = files.modified_at(repository.git_dir / "logs/refs/heads" / branch)
+            latest = min(int(at) + 1, written + _CLOCK_TICK) if written else int(at) + 1
+            yield _Change(name, int(at), latest, is_file=False, owner=owners.get(branch))
 
 
 def _features_of(fleet: Fleet, repository: Repository) -> list[Feature]:
