@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -139,14 +139,20 @@ def _lies_behind_a_link(root: Path, path: str) -> bool:
     return "/" in path and any(os.path.islink(root / parent) for parent in Path(path).parents[:-1])
 
 
-def tree_with_entries(git: Git, tree: str, entries: Iterable[Entry]) -> str:
+def stage_entries(git: Git, entries: Sequence[Entry]) -> None:
+    """Give the index the new side of each of these entries. No file changes."""
+    if entries:
+        rows = null_terminated(f"{entry.new_mode} {entry.new_id}\t{entry.path}" for entry in entries)
+        git.run("update-index", "-z", "--index-info", stdin=rows)
+
+
+def tree_with_entries(git: Git, tree: str, entries: Sequence[Entry]) -> str:
     """Return the id of a tree that is `tree` with the new side of each of these entries applied."""
-    rows = null_terminated(f"{entry.new_mode} {entry.new_id}\t{entry.path}" for entry in entries)
-    if not rows:
+    if not entries:
         return tree
     with scratch_index(git, copy=False) as scratch:
         scratch.run("read-tree", tree)
-        scratch.run("update-index", "-z", "--index-info", stdin=rows)
+        stage_entries(scratch, entries)
         return scratch.text("write-tree")
 
 

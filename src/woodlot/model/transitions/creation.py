@@ -13,7 +13,7 @@ from woodlot.model.features.status_values import RecordedStatus
 from woodlot.model.sessions.pipeline import Stage
 from woodlot.model.transitions.blocks import unblock
 from woodlot.model.transitions.phases import clear_work_state
-from woodlot.model.transitions.reviews import withdraw_request
+from woodlot.model.transitions.reviews import forget_reviews, withdraw_request
 from woodlot.model.transitions.runs import clear_crash
 
 # The fields that are taken over from another tool's record of the same worktree.
@@ -101,7 +101,7 @@ def start_over(old: Feature, base: str, now: str) -> Feature:
     )
     if old.merged_at and base == old.base_commit:
         # The target has lost what was reviewed, so landing it again is news.
-        fresh = replace(fresh, seen_tree="", seen_base="", opened_tree="")
+        fresh = forget_reviews(fresh)
     phase = old.phase if old.phase in PREPARING else Phase.IMPLEMENTING
     return resume_at(fresh, phase, now)
 

@@ -34,9 +34,8 @@ from woodlot.operations.worktree.submodules import (
     stage_pointers,
 )
 from woodlot.system.checkout import Checkout
-from woodlot.system.git import null_terminated
 from woodlot.system.programs import Killed
-from woodlot.system.snapshot import raw_diff
+from woodlot.system.snapshot import raw_diff, stage_entries
 
 
 @relayed
@@ -88,9 +87,7 @@ def _stage_what_git_would_miss(workspace: Workspace, tree: str, kept: list[str])
         for entry in raw_diff(workspace.git, "diff-tree", "-r", savable_snapshot(workspace).tree, tree)
         if entry.path not in kept and (entry.status == "A" or entry.old_id == entry.new_id)
     ]
-    if missed:
-        rows = null_terminated(f"{entry.new_mode} {entry.new_id}\t{entry.path}" for entry in missed)
-        workspace.git.run("update-index", "-z", "--index-info", stdin=rows)
+    stage_entries(workspace.git, missed)
 
 
 def _restore_submodules(workspace: Workspace, old_tree: str, new_tree: str) -> None:

@@ -7,8 +7,8 @@ from pathlib import Path
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.worktree.scripts import run
 from woodlot.system import remotes, submodules
-from woodlot.system.git import Git, null_terminated
-from woodlot.system.snapshot import raw_diff
+from woodlot.system.git import Git
+from woodlot.system.snapshot import raw_diff, stage_entries
 from woodlot.system.submodules import Declaration, escapes_repository
 
 
@@ -114,11 +114,7 @@ def stage_pointers(git: Git, tree: str) -> None:
     if not (git.folder / ".gitmodules").is_file():
         return
     entries = raw_diff(git, "diff-index", "--cached", "-R", tree)
-    rows = [
-        f"{entry.new_mode} {entry.new_id}\t{entry.path}" for entry in entries if entry.new_mode == "160000"
-    ]
-    if rows:
-        git.run("update-index", "-z", "--index-info", stdin=null_terminated(rows))
+    stage_entries(git, [entry for entry in entries if entry.new_mode == submodules.POINTER_MODE])
 
 
 def share_submodule_commits(workspace: Workspace) -> None:
