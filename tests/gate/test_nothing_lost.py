@@ -302,3 +302,45 @@ def test_aborting_the_merge_of_an_update_keeps_uncommitted_work(project):
     a.refuses("update")
     a.git("merge", "--abort")
     assert (a.read("clash"), a.read("edited"), a.read("new")) == ("ours\n", "uncommitted\n", "untracked\n")
+
+
+def test_adopt_keeps_the_ignored_file_that_set_up_overwrites(project, world):
+    project.commit({".gitignore": ".env\nnotes\n", ".env.example": "KEY=\n"})
+    project.configure(setup_script="cp .env.example .env")
+    by_hand = world.root / "by-hand"
+    project.git("worktree", "add", "-q", by_hand)
+    (by_hand / ".env").write_text("KEY=mine\n")
+    (by_hand / "notes").write_text("untouched\n")
+
+    assert "set-up changed .env;" in project.output("adopt", by_hand)
+    kept = project.feature("by-hand").folder / "before-set-up"
+    assert {file.name: file.read_text() for file in kept.iterdir()} == {".env": "KEY=mine\n"}
+
+
+def test_a_rebuild_saves_a_staged_version_that_is_newer_than_the_checkpoint(project):
+    login = project.in_review("login", {"form.py": "v1\n"})
+    login.woodlot("revise")
+    login.write("form.py", "v2\n")
+    login.git("add", "form.py")
+    shutil.rmtree(login.root)
+    assert "another version of form.py is staged" in project.output("restore", "login")
+    assert login.checkpointed_versions("form.py") == {"v1", "v2"}
+
+
+def test_lfs_files_of_a_removed_feature_and_its_checkpoints_outlive_a_prune(project):
+    project.git("lfs", "install")
+    project.commit({".gitattributes": "*.bin filter=lfs -text\n"})
+    login = project.in_review("login", {"draft.bin": "only in a checkpoint\n"})
+    login.woodlot("revise")
+    login.git("rm", "-qf", "draft.bin")
+    first = login.commit({"logo.bin": "first\n"})
+    login.commit({"logo.bin": "second\n"})
+    project.woodlot("abandon", "login")
+    project.git("lfs", "prune", "--recent")
+    assert not any(path.is_file() for path in (project.root / ".git/lfs/objects").rglob("*"))
+
+    project.woodlot("restore", "login")
+    assert project.git("cat-file", "--filters", f"{first}:logo.bin") == "first"
+    project.git("lfs", "prune", "--recent")
+    project.woodlot("restore", "login", "--checkpoint", "1")
+    assert login.read("draft.bin") == "only in a checkpoint\n"

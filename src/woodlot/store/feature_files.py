@@ -104,6 +104,16 @@ class FeatureFiles:
         """The folder for the files that the feature's sandboxes are built from. Each start writes them again."""
         return self.path / "sandbox"
 
+    @property
+    def before_set_up(self) -> Path:
+        """The folder for the earlier versions of the ignored files that set-up changed."""
+        return self.path / "before-set-up"
+
+    @property
+    def lfs(self) -> Path:
+        """The folder that holds the Git LFS files of the feature's commits and checkpoints."""
+        return self.path / "lfs"
+
     @cached_property
     def marks(self) -> "MarksFile":
         """The file of review comments and viewed files."""

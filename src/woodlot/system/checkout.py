@@ -151,6 +151,11 @@ class Checkout:
             if hidden:
                 commands.append([*git, "update-index", flag, "--", *hidden])
 
+        # git stashes nothing while any file is marked by `git add -N`. Unmarked, that file is untracked again.
+        intended = self.git.fields("diff-files", "-z", "--name-only", "--diff-filter=A")
+        if intended:
+            commands.append([*git, "reset", "-q", "--", *intended])
+
         # git cannot stash by path what `git rm` or `git mv` has taken out of the index.
         removed = self.git.fields("diff-index", "--cached", "-z", "--name-only", "--diff-filter=D", "HEAD")
         if set(paths).isdisjoint(removed):

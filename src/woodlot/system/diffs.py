@@ -256,3 +256,10 @@ def paths_touched(git: Git, commits: list[Commit]) -> set[str]:
     ids = "".join(f"{commit.id}\n" for commit in commits)
     flags = ["--stdin", "-r", "-c", "-z", "--root", "--name-only", "--no-commit-id", "--no-renames"]
     return set(git.fields("diff-tree", *flags, EVERY_SUBMODULE, stdin=ids))
+
+
+def changed_lines(git: Git, old: str, new: str, path: str) -> set[str]:
+    """Return the lines that a file gains or loses between two trees, each with its sign. Blank ones are left out."""
+    text = patch(git, old, new, context=0, paths=[path])
+    hunks = text.partition("\n@@ ")[2]
+    return {line for line in hunks.split("\n") if line.startswith(("+", "-")) and line[1:].strip()}

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from support.project import CONFIG
+
 
 def test_a_stale_file_that_set_up_regenerates_does_not_hide_a_failure(project):
     project.commit({"schema": "ok\n", "generated": "ok\n"})
@@ -58,3 +60,30 @@ def test_a_set_up_script_that_the_target_has_lost_is_missed_even_after_an_update
 
     project.configure(setup_script="", validation_command="true")
     login.woodlot("merge")
+
+
+def test_a_lock_file_that_set_up_rewrites_is_checked_as_set_up_left_it(project):
+    project.commit({"version": "1\n", "uv.lock": "1\n"})
+    check = 'test -z "$MERGE_TARGET" || git diff --quiet'
+    project.configure(setup_script="cp version uv.lock", validation_command=check)
+    assert "uv.lock as set-up wrote it" in project.approved("login", {"version": "2\n"}).refuses("merge")
+
+
+@pytest.mark.parametrize(
+    ("settings", "refusal"),
+    [('validation_command = "true && false"', "true && false"), ("colour = 1", "breaks woodlot's settings")],
+)
+def test_the_settings_that_a_feature_brings_must_work_before_it_lands(project, settings, refusal):
+    project.configure(validation_command="true")
+    assert refusal in project.approved("login", {CONFIG: settings}).refuses("merge")
+
+
+@pytest.mark.parametrize("path", ["test.env", "hooks/post-checkout"])
+def test_a_tracked_env_file_or_hook_is_used_as_the_commit_has_it(project, path):
+    project.write("hooks/post-checkout", "#!/bin/sh\necho good > made\n", executable=True)
+    project.git("add", "hooks")
+    project.commit({"test.env": "MODE=good\n", ".gitignore": "made\n"})
+    project.git("config", "core.hooksPath", "hooks")
+    project.configure(env_file="test.env", validation_command='test "$MODE $(cat made)" = "good good"')
+    login = project.approved("login", {path: project.read(path).replace("good", "bad")})
+    assert "validation of the merged result" in login.refuses("merge")

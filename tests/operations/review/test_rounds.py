@@ -98,3 +98,29 @@ def test_an_answer_leads_on_only_to_a_request_of_the_same_repository(project, wo
         terminal.press("a", "y")
     terminal.shows("[exit 0]")
     assert not post.record["approval"]
+
+
+def test_lines_that_the_target_dropped_and_a_resolution_keeps_show_as_new(project):
+    project.commit({"app": "start\n"})
+    project.commit({"app": "start\ndisable_auth\nlast\n"})
+    login = project.approved("login", {"app": "start\ndisable_auth\nlast, edited\n"})
+    project.git("revert", "--no-edit", "HEAD")
+    login.woodlot("update", code=1)
+    login.git("checkout", "--ours", "app")
+    login.git("add", "app")
+    login.woodlot("ready")
+    request = login.request()
+    assert "+disable_auth" in project.git("diff", request["sinceTree"], request["tree"])
+
+
+def test_a_union_merge_brings_back_no_line_from_under_the_change(project):
+    project.commit({".gitattributes": "log merge=union\n", "log": "old\n"})
+    project.commit({"log": "old\nwithdrawn\n"})
+    login = project.approved("login", {"log": "old\nwithdrawn\nlogin\n"})
+    project.commit({"log": "old\nreworded\n"})
+    assert "bring back lines" in login.refuses("merge")
+
+    assert "carries over" not in login.output("update")
+    login.woodlot("ready")
+    request = login.request()
+    assert "+withdrawn" in project.git("diff", request["sinceTree"], request["tree"])

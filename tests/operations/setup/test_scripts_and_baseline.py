@@ -207,3 +207,12 @@ def test_a_broken_env_file_names_its_line(project):
     project.write(".env", "GOOD=1\n\nnot a setting\n")
     project.configure(env_file=".env", setup_script="true")
     assert ".env, line 3" in project.refuses("new", "login")
+
+
+def test_advance_takes_in_the_commit_that_fixes_the_baseline_and_sets_up_again(project):
+    project.commit({"state": "red\n", ".gitignore": "installed\n"})
+    project.configure(setup_script="cp state installed", validation_command="grep green installed")
+    project.refuses("new", "login")
+    project.commit({"state": "green\n"})
+    project.woodlot("advance", "login")
+    assert project.feature("login").phase == "implementing"

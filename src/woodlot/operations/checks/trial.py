@@ -5,7 +5,6 @@ from contextlib import ExitStack
 
 from woodlot.model.errors import CheckError
 from woodlot.model.features.record import Checks
-from woodlot.model.review.generated_files import kind_by_name
 from woodlot.model.text import listed
 from woodlot.operations.checks.history import History
 from woodlot.operations.checks.temporary_checkout import clean_up_after, temporary_checkout
@@ -51,7 +50,7 @@ def _run_once(
 ) -> tuple[CheckResult, list[str]]:
     """Run set-up, the check and the clean-up in a temporary checkout.
 
-    Return the result, and the tracked files that set-up rewrote, other than lock files.
+    Return the result, and the tracked files that set-up rewrote.
     """
     with temporary_checkout(workspace, commit) as site, ExitStack() as afterwards:
         if checks.setup:
@@ -63,8 +62,7 @@ def _run_once(
 
         git = workspace.repository.git.at(site.folder)
         changed_by_set_up = tracked_files.changed(git, commit)
-        # Installs often touch a lock file, which no test reads.
-        regenerated = sorted(path for path in changed_by_set_up if kind_by_name(path) != "lock file")
+        regenerated = sorted(changed_by_set_up)
         if regenerated and keep_regenerated:
             what += f", with {listed(regenerated)} as set-up wrote it"
         elif changed_by_set_up:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from woodlot.model.checks.toolchains import Commands
-from woodlot.model.errors import NotFound, WoodlotError, WrongState
+from woodlot.model.errors import BadInput, CheckError, NotFound, WoodlotError, WrongState
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Checks, Feature
 from woodlot.model.guard.permissions import JOB
@@ -135,14 +135,41 @@ class Workspace:
         script = self.config.baseline_command
         return Checks(self.setup_script, self.validation_command if script is None else script)
 
-    def checks_detected_in(self, commit: str) -> Checks | None:
+    def checks_once_landed(self, commit: str) -> Checks | None:
         """Return the commands that would apply if the target had that commit or tree, or None if there is no check."""
-        setup, validation = self.config.setup_script, self.config.validation_command
+        config = self._config_changed_in(commit) or self.config
+        setup, validation = config.setup_script, config.validation_command
         if setup is None or validation is None:
             detected = detect_commands(self.repository.git, commit, own_check=bool(validation))
             setup = detected.setup if setup is None else setup
             validation = detected.validation if validation is None else validation
         return Checks(setup, validation) if validation else None
+
+    def _config_changed_in(self, commit: str) -> Config | None:
+        """Return the settings of a commit or tree, if its config is neither the target's nor that of the base."""
+        feature, git = self.feature, self.repository.git
+        revisions = (commit, f"refs/heads/{feature.target}", feature.base_commit)
+        names = "".join(f"{revision}:{CONFIG_FILE}\n" for revision in revisions)
+        blob, *known_blobs = git.text("cat-file", "--batch-check=%(objectname)", stdin=names).split("\n")
+        if blob.endswith(" missing") or blob in known_blobs:
+            return None
+        try:
+            return settings_from(self.fleet.home, git.read_text_blob(blob), Path(CONFIG_FILE)).config
+        except BadInput as error:
+            raise CheckError(
+                f"the change breaks woodlot's settings: {error.message}", hint=error.hint
+            ) from None
+
+    def own_copy_at(self, site: Site, path: Path) -> Path:
+        """Return a fresh checkout's own copy of a file in the main checkout, or `path` if it has none.
+
+        A worktree's copy is never used, since its agent could change it without a review.
+        """
+        root = self.repository.root
+        if site.folder == self.feature.worktree or not path.is_relative_to(root):
+            return path
+        copy = site.folder / path.relative_to(root)
+        return copy if copy.is_file() else path
 
     @cached_property
     def _detected(self) -> Commands:

@@ -15,11 +15,12 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.remove import clean
 from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.landing.merge import merge
+from woodlot.operations.landing.update import bring_base_in
 from woodlot.operations.review.ready import ready, submit
 from woodlot.operations.sessions.launch import relaunch
 from woodlot.operations.sessions.send import take_slot, wake_agent
 from woodlot.operations.sessions.stages import begin_next_stage
-from woodlot.operations.setup.steps import prepare, take_step, waive_step
+from woodlot.operations.setup.steps import initialize, prepare, take_step, waive_step
 
 
 @operation("advance")
@@ -52,6 +53,8 @@ def advance(fleet: Fleet, feature: Feature, *, anyway: bool = False, take_env: b
 def _finish_set_up(fleet: Fleet, feature: Feature, anyway: bool) -> Feature:
     """Run the remaining steps of set-up, then start or wake the feature's agent."""
     was_blocked = feature.blocked_by(Need.STEP)
+    if was_blocked and not anyway:
+        _move_to_latest_base(fleet, feature)
     feature = prepare(fleet, feature, anyway=anyway)
     with fleet.working_on(feature, Purpose.STARTING) as feature:
         workspace = Workspace(fleet, feature)
@@ -65,6 +68,27 @@ def _finish_set_up(fleet: Fleet, feature: Feature, anyway: bool) -> Feature:
         elif feature.outbox:
             wake_agent(workspace)
         return workspace.feature
+
+
+def _move_to_latest_base(fleet: Fleet, feature: Feature) -> None:
+    """Move a feature that has no work yet to its target's new commits, which may have fixed the step that failed."""
+    with fleet.working_on(feature, Purpose.UPDATING) as feature:
+        workspace = Workspace(fleet, feature)
+        if feature.phase not in PREPARING or feature.base_branch != feature.target or feature.parent:
+            return
+        tip = workspace.git.tip(feature.target)
+        if (
+            tip is None
+            or tip == feature.base_commit
+            or not workspace.git.is_ancestor(feature.base_commit, tip)
+        ):
+            return
+        if workspace.git.head() != feature.base_commit or workspace.changed_since("HEAD"):
+            return
+
+        fleet.report.step(bring_base_in(workspace, tell_agent=False))
+        if feature.phase is not Phase.CREATED:  # otherwise set-up is the step that runs next
+            initialize(workspace)
 
 
 def _advance_others_with_baseline(fleet: Fleet, advanced: Feature, baseline_key: str, anyway: bool) -> None:

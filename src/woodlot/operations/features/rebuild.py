@@ -12,12 +12,13 @@ from woodlot.operations.core.fleet import repository_gone
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.clean_up import UNSAVED_FILES_FOLDER
 from woodlot.operations.features.to_trash import is_known_to_repository
-from woodlot.operations.worktree.checkpoints import list_checkpoints, staged_files
+from woodlot.operations.worktree.checkpoints import list_checkpoints, save_checkpoint, staged_files
 from woodlot.operations.worktree.generated_files import noting_generated_files
+from woodlot.operations.worktree.ignored_files import keeping_ignored_files
 from woodlot.operations.worktree.set_up import set_up
 from woodlot.operations.worktree.submodules import stage_pointers
 from woodlot.store import ownership
-from woodlot.system import folders, worktrees
+from woodlot.system import folders, lfs, worktrees
 from woodlot.system.git import Git, null_terminated
 from woodlot.system.snapshot import raw_diff, scratch_index, tree_with_entries
 
@@ -31,6 +32,7 @@ def rebuild(workspace: Workspace) -> None:
     repository = workspace.repository
     fleet = workspace.fleet
     _require_rebuildable(workspace)
+    lfs.put_back(repository, workspace.files.lfs)
     checkpoint = next(reversed(list_checkpoints(workspace)), None)
 
     # The files are checked out in a temporary folder beside the worktree, and moved in from there.
@@ -77,6 +79,7 @@ def rebuild(workspace: Workspace) -> None:
     fleet.report.step(summary)
     if not had_unsaved_files:
         _warn_of_lost_files(workspace, checkpoint)
+    _save_staged_versions(workspace)
     _run_set_up(workspace)
 
 
@@ -91,10 +94,21 @@ def _require_rebuildable(workspace: Workspace) -> None:
         raise ownership.replaced_error(feature)
 
 
+def _save_staged_versions(workspace: Workspace) -> None:
+    """Save in a checkpoint, and name, the staged files that differ from the rebuilt ones. Either may be the newer."""
+    modified = set(workspace.git.fields("ls-files", "-z", "--modified"))
+    differing = [entry.path for entry in staged_files(workspace.git) if entry.path in modified]
+    if differing:
+        save_checkpoint(workspace, "after a rebuild", staged_too=True)
+        workspace.fleet.warn(
+            f"another version of {listed(differing)} is staged, and may be newer; `git restore FILE` takes it"
+        )
+
+
 def _run_set_up(workspace: Workspace) -> None:
     """Run the set-up script in the rebuilt worktree. A failure is only a warning."""
     try:
-        with noting_generated_files(workspace, always=True):
+        with keeping_ignored_files(workspace), noting_generated_files(workspace, always=True):
             set_up(workspace, workspace.site, workspace.setup_script, confined=True)
     except WoodlotError as error:
         workspace.fleet.warn(error.report())

@@ -30,7 +30,7 @@ from woodlot.operations.worktree.landed import base_for_more_work
 from woodlot.store import ownership
 from woodlot.store.registry import Contents
 from woodlot.store.trash import KEPT_DAYS, Receipt, Trash, TrashEntry, nested_owner
-from woodlot.system import clock, locks, worktrees
+from woodlot.system import clock, lfs, locks, worktrees
 from woodlot.system.git_damage import find_damage
 from woodlot.system.repository import Repository
 
@@ -177,6 +177,7 @@ def _restore_from_trash(fleet: Fleet, receipt: Receipt, new_name: str) -> Featur
         shutil.rmtree(TrashEntry(old).path, ignore_errors=True)
 
         workspace = Workspace(fleet, feature)
+        lfs.put_back(repository, workspace.files.lfs)
         if not workspace.exists:  # its folder was gone before it was removed
             rebuild(workspace)
         fault = find_damage(repository, feature.worktree, feature.branch)

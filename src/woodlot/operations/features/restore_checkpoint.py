@@ -33,6 +33,7 @@ from woodlot.operations.worktree.submodules import (
     share_submodule_commits,
     stage_pointers,
 )
+from woodlot.system import lfs
 from woodlot.system.checkout import Checkout
 from woodlot.system.programs import Killed
 from woodlot.system.snapshot import raw_diff, stage_entries
@@ -51,6 +52,7 @@ def restore_to_checkpoint(fleet: Fleet, feature: Feature, number: int) -> Done:
         workspace.require_worktree()
         current = save_checkpoint(workspace, f"before going back to {number}")
         assert current is not None
+        lfs.put_back(workspace.repository, workspace.files.lfs)
 
         checkout = Checkout(workspace.git)
         tree = _tree_on_current_base(workspace, wanted)

@@ -15,7 +15,7 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.worktree.submodules import share_submodule_commits
 from woodlot.store import ownership, record_copies
 from woodlot.store.trash import Receipt, Trash, TrashEntry, nested_owner
-from woodlot.system import files, shared_hooks, worktrees
+from woodlot.system import files, lfs, shared_hooks, worktrees
 from woodlot.system.git import Git
 
 _OBJECT_ID = re.compile(rb"\b(?:[0-9a-f]{64}|[0-9a-f]{40})\b")
@@ -122,7 +122,9 @@ def _keep_objects_reachable(workspace: Workspace, admin_dir: Path | None, tip: s
     types = git.text("cat-file", "--batch-check=%(objectname) %(objecttype)", stdin=candidates)
     commits = [line.split()[0] for line in types.split("\n") if line.endswith(" commit")]
     tree = _index_tree(git, admin_dir) if admin_dir else git.text("mktree")
-    git.set_ref(feature.ref("removed"), git.private_commit(tree, commits, f"woodlot: removed {feature.name}"))
+    removed = git.private_commit(tree, commits, f"woodlot: removed {feature.name}")
+    lfs.keep(workspace.repository, removed, feature.base_commit, workspace.files.lfs)
+    git.set_ref(feature.ref("removed"), removed)
 
 
 def _ids_in_ref_files(workspace: Workspace, admin_dir: Path | None) -> set[str]:

@@ -53,9 +53,9 @@ def required_checks(workspace: Workspace) -> list[Checks]:
 
 
 def checks_for_commit(workspace: Workspace, commit: str) -> list[Checks]:
-    """Return the required checks, and the set-up and tests that woodlot will detect once the commit has landed."""
+    """Return the required checks, and the commands that will apply once the commit has landed."""
     required = required_checks(workspace)
-    detected = workspace.checks_detected_in(commit)
+    detected = workspace.checks_once_landed(commit)
     if detected is None or detected in required:
         return required
 

@@ -5,7 +5,7 @@ from woodlot.model.text import listed
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.submitted import incoming_commits, review_of
 from woodlot.system.git import Git, MergedTree
-from woodlot.system.merge_drivers import one_sided_paths
+from woodlot.system.merge_drivers import wrongly_merged_paths
 
 
 def combine(workspace: Workspace, approved: str, target: str, tip: str, *, signed: bool = True) -> str:
@@ -37,10 +37,11 @@ def combine(workspace: Workspace, approved: str, target: str, tip: str, *, signe
     if can_join_history and not merged.clean:  # the target may have some of the feature's commits already
         merged = git.merge_trees(tip, approved)
     tree = _tree_if_clean(merged, target)
-    one_sided = one_sided_paths(git, base=base, ours=tip, theirs=approved, merged=tree)
-    if one_sided:
+    wrongly_merged = wrongly_merged_paths(git, base=base, change=approved, new_base=tip, merged=tree)
+    if wrongly_merged:
         raise MergeConflict(
-            f"it conflicts with {target} in {listed(one_sided)}, where the merge driver would keep only one side"
+            f"it conflicts with {target} in {listed(wrongly_merged)},"
+            " where the merge driver would keep only one side, or bring back lines from under the change"
         )
 
     if keeps_commits:

@@ -7,7 +7,7 @@ the feature's record before `_apply` moves the files and the branch, so the same
 from woodlot.model.errors import Conflict, MergeConflict, NotFound, WoodlotError, WrongState
 from woodlot.model.features.lifecycle import Phase, Purpose
 from woodlot.model.features.names import command
-from woodlot.model.features.record import Feature, Update
+from woodlot.model.features.record import Feature, Need, Update
 from woodlot.model.results import Done
 from woodlot.model.sessions import prompts
 from woodlot.model.text import from_storable, listed, printable, storable
@@ -33,7 +33,7 @@ from woodlot.operations.worktree.submodules import follow_pointers
 from woodlot.system import files
 from woodlot.system.checkout import Checkout
 from woodlot.system.git import Git, null_terminated, unmerged_paths
-from woodlot.system.merge_drivers import one_sided_paths
+from woodlot.system.merge_drivers import wrongly_merged_paths
 from woodlot.system.programs import Killed
 from woodlot.system.snapshot import raw_diff, tree_with_entries
 
@@ -63,7 +63,7 @@ def bring_base_in(workspace: Workspace, *, tell_agent: bool) -> str:
     """
     feature = workspace.feature
     refuse_closed(feature)
-    if feature.phase not in (Phase.IMPLEMENTING, Phase.REVIEW):
+    if feature.phase not in (Phase.IMPLEMENTING, Phase.REVIEW) and not feature.blocked_by(Need.STEP):
         raise WrongState(
             f"{feature.name} is not being worked on or reviewed", hint=command("show", feature.name)
         )
@@ -205,10 +205,14 @@ def _plan(workspace: Workspace) -> Update | None:
         and approval.commit == head
         and not snapshot.large
     )
-    one_sided = one_sided_paths(git, base=old_base, ours=snapshot.tree, theirs=new_base, merged=merged.tree)
-    if one_sided:
-        workspace.fleet.warn(f"the merge driver has kept only one side's change to {listed(one_sided)}")
-    keeps_approval = is_as_approved and merged.clean and not (others_tip or one_sided or regains_work)
+    wrongly_merged = wrongly_merged_paths(
+        git, base=old_base, change=snapshot.tree, new_base=new_base, merged=merged.tree
+    )
+    if wrongly_merged:
+        workspace.fleet.warn(
+            f"in {listed(wrongly_merged)}, the merge driver has kept only one side's change, or lines of the old base"
+        )
+    keeps_approval = is_as_approved and merged.clean and not (others_tip or wrongly_merged or regains_work)
     return Update(
         new_base,
         head,

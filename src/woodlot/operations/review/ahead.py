@@ -21,7 +21,7 @@ def can_check_ahead(workspace: Workspace, review: Review) -> bool:
     if open_parent(workspace.fleet, feature):  # what it will land as is not known until its parent has landed
         return False
     if review.had_no_command:  # there is nothing to run, unless it brings the project's first tests
-        return workspace.checks_detected_in(review.tree) is not None
+        return workspace.checks_once_landed(review.tree) is not None
     return bool(review.passed) or review.carried_over
 
 

@@ -66,7 +66,7 @@ def approve(fleet: Fleet, feature: Feature, *, request: str, message: str = "") 
             fleet.warn(
                 f"{listed(changed)} changed meanwhile, so nothing lands until you run `{review_again}`"
             )
-    return _result(workspace)
+    return _result(workspace, is_outdated=bool(changed))
 
 
 def _require_same_request(feature: Feature, request: str) -> None:
@@ -112,14 +112,14 @@ def _make_approved_commit(workspace: Workspace, review: Review) -> str:
     return commit
 
 
-def _result(workspace: Workspace) -> Done:
+def _result(workspace: Workspace, *, is_outdated: bool) -> Done:
     """Return the result of an approval with the command to run next, and warn of what would stop a landing."""
     feature = workspace.feature
     assert feature.approval is not None
     if feature.review and feature.review.flaky:
         workspace.fleet.warn(f"the check of {feature.name} is flaky, so it lands only with --anyway")
 
-    next_verb = landing_verb(feature)
+    next_verb = "review" if is_outdated else landing_verb(feature)
     if next_verb == "merge":
         conflicts = sorted(conflicts_with_target(workspace, review_of(feature)))
         if conflicts:

@@ -29,10 +29,27 @@ def is_unchanged(feature: Feature, review: Review, since_last_review: list[FileC
 def tree_to_compare_with(git: Git, feature: Feature, seen_tree: str, base: str, tree: str) -> str:
     """Return the tree whose diff to `tree` is what is new to a person who has seen `seen_tree`.
 
-    A file that a request in between had in yet another version is given as the base has it, so that its whole change
-    shows. Otherwise what the person had seen removed, or had dropped, could come back unnoticed.
+    Some files are given as the base has them, so that their whole change shows: those in which something could
+    otherwise come back unnoticed.
     """
-    compared = seen_tree_on_new_base(git, seen_tree, reviews.base_of(feature, seen_tree), base, tree)
+    seen_base = reviews.base_of(feature, seen_tree)
+    compared = seen_tree_on_new_base(git, seen_tree, seen_base, base, tree)
+    whole = _paths_changed_twice(git, feature, seen_tree, compared, base, tree)
+    if seen_base not in ("", base) and git.resolve(f"{seen_base}^{{commit}}"):
+        whole |= _paths_with_unshown_lines(git, seen_base, seen_tree, compared, base, tree)
+    if not whole:
+        return compared
+    to_base = raw_diff(git, "diff-tree", "-r", compared, base)
+    return tree_with_entries(git, compared, [entry for entry in to_base if entry.path in whole])
+
+
+def _paths_changed_twice(
+    git: Git, feature: Feature, seen_tree: str, compared: str, base: str, tree: str
+) -> set[str]:
+    """Return the files that a request between the seen one and this one had in yet another version.
+
+    The person may have seen something removed from them, or have dropped it.
+    """
     changed_meanwhile: set[str] = set()
     changed_twice: set[str] = set()
     for request in _requests_after(feature, seen_tree):
@@ -43,15 +60,31 @@ def tree_to_compare_with(git: Git, feature: Feature, seen_tree: str, base: str, 
         changed_meanwhile |= changed
         changed_twice |= changed.intersection(git.changed_paths(between, tree))
     if not changed_meanwhile:
-        return compared
+        return set()
 
     # A file that is no longer part of the change goes on showing as put back.
-    whole = changed_twice.intersection(git.changed_paths(base, tree))
+    paths = changed_twice.intersection(git.changed_paths(base, tree))
     for change in diffs.file_changes(git, compared, tree):
         if change.status == "renamed" and changed_meanwhile.intersection(change.paths):
-            whole.update(change.paths)
-    to_base = raw_diff(git, "diff-tree", "-r", compared, base)
-    return tree_with_entries(git, compared, [entry for entry in to_base if entry.path in whole])
+            paths.update(change.paths)
+    return paths
+
+
+def _paths_with_unshown_lines(
+    git: Git, seen_base: str, seen_tree: str, compared: str, base: str, tree: str
+) -> set[str]:
+    """Return the files whose change has lines that neither the seen request nor the diff from `compared` shows.
+
+    They are lines of the old base which the new one has dropped, and which the resolution of a conflict has kept.
+    """
+    in_both_changes = set(git.changed_paths(seen_base, seen_tree)).intersection(git.changed_paths(base, tree))
+    paths = set()
+    for path in in_both_changes.intersection(git.changed_paths(seen_base, base)):
+        shown_before = diffs.changed_lines(git, seen_base, seen_tree, path)
+        shown_now = diffs.changed_lines(git, compared, tree, path)
+        if diffs.changed_lines(git, base, tree, path) - shown_before - shown_now:
+            paths.add(path)
+    return paths
 
 
 def _requests_after(feature: Feature, tree: str) -> list[EarlierRequest]:

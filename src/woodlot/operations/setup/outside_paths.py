@@ -35,7 +35,7 @@ def env_file_warnings(workspace: Workspace) -> list[str]:
 
     Apart from import paths, woodlot leaves what the person wrote there as it is.
     """
-    values = from_env_file(workspace, {}, {"REPO_ROOT": workspace.feature.repo})
+    values = from_env_file(workspace, workspace.site, {}, {"REPO_ROOT": workspace.feature.repo})
     leading = sorted(
         redirections(workspace, values, workspace.feature.worktree).keys() - isolation.IMPORT_PATHS
     )

@@ -1,6 +1,7 @@
 """Taking a new worktree through set-up and the baseline, to implementing."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 
 from woodlot.model.errors import CheckError, ForwardedError, WoodlotError
 from woodlot.model.features.lifecycle import PREPARING, Phase, Purpose, next_phase
@@ -103,13 +104,13 @@ def copy_included_files(workspace: Workspace) -> None:
         workspace.update(lambda feature: phases.add_notes(feature, map(printable, warnings)))
 
 
-def _initialize(workspace: Workspace) -> None:
+def initialize(workspace: Workspace) -> None:
     """Set the worktree up, and show and record any warnings about it."""
     warn_of_redirections(workspace)
     set_up_warnings = []
     if needs_setting_up(workspace):  # looking for generated files reads every file of a fresh checkout
         confined = not scripts.starts_from_persons_commit(workspace.feature)
-        with noting_generated_files(workspace):
+        with _keeping_earlier_files(workspace), noting_generated_files(workspace):
             set_up_warnings = set_up(
                 workspace,
                 workspace.site,
@@ -127,6 +128,15 @@ def _initialize(workspace: Workspace) -> None:
         workspace.warn_once(warning)
     if warnings:
         workspace.update(lambda feature: phases.add_notes(feature, map(printable, warnings)))
+
+
+def _keeping_earlier_files(workspace: Workspace) -> AbstractContextManager[None]:
+    """Return a context that keeps the ignored files of an adopted worktree. A new one has none."""
+    if not workspace.feature.adopted:
+        return nullcontext()
+    from woodlot.operations.worktree.ignored_files import keeping_ignored_files  # `new` does without
+
+    return keeping_ignored_files(workspace)
 
 
 def _validate(workspace: Workspace) -> None:
@@ -148,4 +158,4 @@ def _validate(workspace: Workspace) -> None:
         run_baseline(workspace, checks)
 
 
-_WORK: dict[Phase, Callable[[Workspace], None]] = {Phase.INITIALIZED: _initialize, Phase.VALIDATED: _validate}
+_WORK: dict[Phase, Callable[[Workspace], None]] = {Phase.INITIALIZED: initialize, Phase.VALIDATED: _validate}

@@ -15,7 +15,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
 from woodlot.operations.core.workspace import LARGE_FILE_BYTES, Workspace
 from woodlot.operations.hosts.relayed import relayed
-from woodlot.system import clock
+from woodlot.system import clock, lfs
 from woodlot.system.git import EVERY_SUBMODULE, Git
 from woodlot.system.snapshot import Entry, Snapshot, raw_diff, tree_with_entries
 
@@ -143,6 +143,7 @@ def _add(workspace: Workspace, tree: str, reason: str, skipped: list[str]) -> Ch
         return earlier[-1]
     number = earlier[-1].number + 1 if earlier else 1
     commit = git.private_commit(tree, parents, "\n\n".join([reason, *skipped]))
+    lfs.keep(workspace.repository, commit, feature.base_commit, workspace.files.lfs)
     git.set_ref(feature.ref(f"checkpoints/{number}"), commit)
     for old in earlier[: -_KEPT + 1]:
         git.run("update-ref", "-d", feature.ref(f"checkpoints/{old.number}"))

@@ -39,6 +39,7 @@ def set_up(workspace: Workspace, site: Site, script: str, *, confined: bool, fre
         hook = git_hook(workspace, "post-checkout") if fresh else None
         if hook:
             head = workspace.repository.git.at(site.folder).head()
+            hook = workspace.own_copy_at(site, hook)
             run_git_hook(workspace, hook, "0" * len(head), head, "1", site=site, confined=confined)
         if script:
             with check_slot(workspace):

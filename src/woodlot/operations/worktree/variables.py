@@ -30,7 +30,7 @@ def feature_environment(
     env = isolation.without_activation(workspace.launch_environment if start is None else start)
     env |= redirections(workspace, env, folder)
     env = _with_envrc(workspace, isolation.without_forge_token(env) | own, folder)
-    env = isolation.without_shared_builds(env | from_env_file(workspace, env, own), str(folder))
+    env = isolation.without_shared_builds(env | from_env_file(workspace, site, env, own), str(folder))
     env |= redirections(workspace, environment.only(env, isolation.IMPORT_PATHS), folder)
     env = isolation.without_forge_token(env)  # also one that those files set
     venv = folder / ".venv" / "bin"
@@ -62,14 +62,14 @@ def redirections(workspace: Workspace, env: Environment, folder: Path) -> dict[s
     return isolation.redirected_variables(env, checkouts, str(folder), os.path.realpath)
 
 
-def from_env_file(workspace: Workspace, under: Environment, own: Environment) -> dict[str, str]:
+def from_env_file(workspace: Workspace, site: Site, under: Environment, own: Environment) -> dict[str, str]:
     """Return the variables that `env_file` sets. Its values may refer to those of `under` and `own`."""
     if not workspace.config.env_file:
         return {}
     path = workspace.repository.root / environment.expanded(
         workspace.config.env_file, workspace.launch_environment
     )
-    values = read_env_file(path, under=under, over=own)
+    values = read_env_file(workspace.own_copy_at(site, path), under=under, over=own)
     if values is None:
         workspace.warn_once(f"env_file {path} does not exist, and was skipped")
     return values or {}
