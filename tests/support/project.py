@@ -99,10 +99,10 @@ class Project(Folder):
     def configure(self, **settings):
         """Commit these settings as the repository's config, and accept its commands.
 
-        Checks ahead are off unless asked for, so that a test can count runs and processes. A script may report to
-        its test through a file in the home, so settings that name such a file also make the home writable.
+        Checks ahead and evidence are off unless asked for, so that a test can count runs and processes. A script may
+        report to its test through a file in the home, so settings that name such a file also make the home writable.
         """
-        defaults = {"check_ahead": False}
+        defaults = {"check_ahead": False, "evidence": False}
         if self.world.scripts_report_in_home and "~/" in tomli_w.dumps(settings):
             defaults["confine_writable"] = ["~"]
         self.commit({CONFIG: tomli_w.dumps(defaults | settings)}, "Configure woodlot")

@@ -113,6 +113,10 @@ def load(job: Job) -> FleetJob | FeatureJob | SupervisorJob | HookJob:
             from woodlot.operations.supervisor.background_checks import run_background_checks
 
             return SupervisorJob(run_background_checks)
+        case Job.MEASURE:
+            from woodlot.operations.evidence.measure import measure_in_background
+
+            return SupervisorJob(measure_in_background)
         case Job.SECOND_OPINION:
             from woodlot.operations.review.second_opinion import background_opinion
 

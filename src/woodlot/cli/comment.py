@@ -29,6 +29,7 @@ from woodlot.operations.review import amend, comments
     "--choose", type=int, metavar="ID", help="Choose this comment by a reviewing agent for `revise` to send."
 )
 @click.option("--hold", type=int, metavar="ID", help="Keep this comment, but do not send it.")
+@click.option("--finding", type=int, metavar="N", help="Make a comment of the finding with this number.")
 @json_of(Comment, list[Comment])
 def comment(name: str, words: tuple[str, ...], removed: bool, as_json: bool, **id_flags: int | None) -> None:
     """Comment on lines of a change in review, or on a whole file. `revise` sends the unsent comments to the agent.
@@ -60,6 +61,9 @@ def comment(name: str, words: tuple[str, ...], removed: bool, as_json: bool, **i
         case {"hold": comment_id}:
             action = "Held back"
             result = comments.choose_comment(fleet, feature, comment_id, chosen=False)
+        case {"finding": number}:
+            action = "Added"
+            result = comments.comment_on_numbered_finding(fleet, feature, number)
         case _:
             action = "Added"
             place = Place.parse(words[0])

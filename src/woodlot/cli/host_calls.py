@@ -58,6 +58,10 @@ def _load_operation(verb: str) -> _HostOperation | None:
             from woodlot.operations.host_side.changes import preview
 
             return _HostOperation(preview, Inquiry)
+        case "attached":
+            from woodlot.operations.host_side.changes import attached
+
+            return _HostOperation(attached, Inquiry)
         case "take":
             from woodlot.operations.host_side.spawn import start_assignment
 

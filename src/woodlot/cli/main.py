@@ -30,6 +30,7 @@ _SECTIONS = {
     "Reviewing": {
         "web": ("web", "Review and answer from a browser or a phone"),
         "diff": ("diff", "Show a feature's change, uncommitted files included"),
+        "evidence": ("evidence", "Measure whether a change's tests show that it works"),
         "comment": ("comment", "Comment on lines; revise sends the comments"),
         "drop": ("comment", "Take a file or a hunk out of a change in review"),
         "edit": ("comment", "Edit a file of a change in review yourself"),

@@ -14,7 +14,7 @@ from woodlot.model.features.record import Feature
 from woodlot.model.features.view import FeatureDetail, FeatureView
 from woodlot.model.sessions.pipeline import Stage
 from woodlot.model.sessions.question import Question
-from woodlot.model.text import age, first_line, listed, printable, printable_code, shortened
+from woodlot.model.text import age, counted, first_line, listed, printable, printable_code, shortened
 from woodlot.system import clock
 
 _PATCH_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -82,10 +82,13 @@ def _feature_table(rows: list[FeatureView]) -> list[list[str]]:
 
 
 def _state_label(row: FeatureView) -> str:
-    """Return a feature's state and, if it needs a person, how long it has waited."""
+    """Return a feature's state, how long it has waited if it needs a person, and how many findings it has."""
+    label = row.state
     if row.feature and row.needs_person and row.feature.waiting_since:
-        return f"{row.state} ({_time_since(row.feature.waiting_since)})"
-    return row.state
+        label += f" ({_time_since(row.feature.waiting_since)})"
+    if row.findings:
+        label += f", {counted(row.findings, 'finding')}"
+    return label
 
 
 def _time_since(since: str) -> str:

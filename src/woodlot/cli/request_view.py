@@ -4,18 +4,22 @@ import click
 
 from woodlot.cli.terminal import say, styled
 from woodlot.model.checks.status import CheckState
+from woodlot.model.evidence.result import Evidence
 from woodlot.model.features.names import command
+from woodlot.model.review.agent_reports import AgentCommand, Attachment
 from woodlot.model.review.comments import Comment
 from woodlot.model.review.patch import FileChange
-from woodlot.model.text import counted, first_line, listed, shortened
+from woodlot.model.text import counted, first_line, format_size, listed, shortened
 from woodlot.operations.review.request import ReviewRequest
 from woodlot.system.diffs import Commit
 
+_MOST_COMMANDS = 20
 _COLOURS = {"good": "green", "bad": "red", "warning": "yellow"}
 
 
 def print_request(request: ReviewRequest) -> None:
     _print_header(request)
+    _print_section("Evidence", evidence_lines(request.discussion.evidence))
     _print_discussion(request)
     _print_failures(request)
     _print_commit_message(request)
@@ -52,7 +56,39 @@ def _print_discussion(request: ReviewRequest) -> None:
     discussion = request.discussion
     _print_section("Task", _printable_lines(request.task))
     _print_section("The agent said", _printable_lines(discussion.agent_said))
+    _print_section("The agent attached", [_attachment_line(file) for file in discussion.attachments])
+    _print_section("The agent ran", _command_lines(discussion.agent_commands))
     _print_section("Comments", [line for comment in discussion.comments for line in comment_lines(comment)])
+
+
+def evidence_lines(evidence: Evidence) -> list[str]:
+    """Return the lines that show evidence: its numbered findings, its other results, and what is not known."""
+    lines = []
+    for number, finding in enumerate(evidence.findings, start=1):
+        headline, *details = finding.text.split("\n")
+        lines.append(styled(f"{number}. {headline}", fg="yellow"))
+        lines.append(styled(f"   {finding.kind}  {finding.place}".rstrip(), dim=True))
+        lines += [styled(f"   {line}") for line in details]
+    if evidence.summary:
+        lines.append(styled(" ".join(evidence.summary)))
+    return lines + [styled(gap, dim=True) for gap in evidence.gaps]
+
+
+def _attachment_line(attachment: Attachment) -> str:
+    return styled(attachment.path) + styled(f"  {format_size(attachment.size)}", dim=True)
+
+
+def _command_lines(commands: list[AgentCommand]) -> list[str]:
+    """Return a line for each of the agent's last commands, with its exit code."""
+    lines = []
+    if len(commands) > _MOST_COMMANDS:
+        lines.append(styled(f"{len(commands) - _MOST_COMMANDS} earlier ones are in --json", dim=True))
+    for ran in commands[-_MOST_COMMANDS:]:
+        status = (
+            styled(ran.status.ljust(9), fg="red") if ran.exit_code else styled(ran.status.ljust(9), dim=True)
+        )
+        lines.append(status + styled(shortened(" ".join(ran.command.split()), 160)))
+    return lines
 
 
 def _print_failures(request: ReviewRequest) -> None:

@@ -33,14 +33,25 @@ from woodlot.operations.review.viewed import mark_viewed
 @click.option("-m", "--message", default="", help="The commit message to propose.")
 @click.option("--anyway", is_flag=True, help="Submit even if checks fail. The review will say so.")
 @click.option("--include", multiple=True, metavar="PATH", help="Also submit this file that a script wrote.")
+@click.option(
+    "--attach", multiple=True, metavar="FILE", help="Show this screenshot, recording or log with the request."
+)
 @no_cache_flag
 @json_of(Changed)
 def ready(
-    name: str | None, message: str, anyway: bool, include: tuple[str, ...], no_cache: bool, as_json: bool
+    name: str | None,
+    message: str,
+    anyway: bool,
+    include: tuple[str, ...],
+    attach: tuple[str, ...],
+    no_cache: bool,
+    as_json: bool,
 ) -> None:
     """Stage everything, run the commit hooks and the checks, and submit the result for review."""
     fleet = open_fleet()
-    result = submit(fleet, find(fleet, name), message, anyway=anyway, include=include, no_cache=no_cache)
+    result = submit(
+        fleet, find(fleet, name), message, anyway=anyway, include=include, attach=attach, no_cache=no_cache
+    )
     print_result(fleet, result, as_json)
 
 

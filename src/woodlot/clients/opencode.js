@@ -149,7 +149,8 @@ export const Woodlot = async ({ directory, client }) => {
     "tool.execute.after": async ({ tool, sessionID, callID, args }, output) => {
       runningCalls.delete(callID);
       const fields = { tool_name: tool, tool_input: args, tool_use_id: callID, tool_response: output?.output };
-      const context = addedContext(await report("PostToolUse", sessionID, fields));
+      const exitCode = output?.metadata?.exit;
+      const context = addedContext(await report("PostToolUse", sessionID, { ...fields, exit_code: exitCode }));
       if (context && output) output.output += `\n\n${context}`;
     },
     dispose: async () => report("SessionEnd", currentSession),

@@ -1,6 +1,7 @@
 """Paints the rows of a diff. Only visible rows are painted, so the size of a diff does not slow scrolling."""
 
 import re
+from collections.abc import Container
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from rich.text import Span, Text
 from woodlot.dashboard.layout import LABEL_WIDTH, Cell, Row
 from woodlot.model.review.word_diff import changed_spans
 
+NOT_RUN_MARK = "○"  # in the margin, beside a line that no test ran
 _MAX_COLOURED_LENGTH = 2000  # characters of a line
 
 
@@ -65,11 +67,14 @@ PLAIN = Palette(
 class Painter:
     """Turns laid-out rows into styled text that is exactly `width` columns wide."""
 
-    def __init__(self, palette: Palette, width: int, digits: int, term: str) -> None:
+    def __init__(
+        self, palette: Palette, width: int, digits: int, term: str, lines_not_run: Container[int]
+    ) -> None:
         self.palette = palette
         self.width = width
         self.digits = digits  # the width of a line number
         self.term = term  # the search term to highlight
+        self.lines_not_run = lines_not_run  # the new lines of the row's file that no test ran
 
     def paint(self, row: Row, path: str, *, cursor: int | None, selected: bool) -> Text:
         """Return a row of the file `path` as styled text.
@@ -164,11 +169,13 @@ class Painter:
             number = str(line.new)
 
         number_style = "reverse" if has_cursor or selected else "dim"
+        is_not_run = line.kind != "-" and not is_old_side and line.new in self.lines_not_run
         sign_style = self.palette.good if line.kind == "+" else self.palette.bad
         return Text.assemble(
             self._cursor_mark(has_cursor),
             (number.rjust(self.digits), number_style),
-            (f" {line.kind} ", sign_style),
+            (NOT_RUN_MARK if is_not_run else " ", self.palette.warning),
+            (f"{line.kind} ", sign_style),
             self._highlighted_code(cell, path),
             style=self.palette.lines.get(line.kind, ""),
         )

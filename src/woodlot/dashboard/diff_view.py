@@ -207,6 +207,17 @@ class DiffView(ScrollView, can_focus=True):
             top=True,
         )
 
+    def go_to_line(self, file_index: int, number: int) -> None:
+        """Move the cursor to a new line of a file or, if that is not shown, to the nearest one."""
+        file_rows = [index for index, row in enumerate(self.rows) if row.file == file_index]
+        distances = {}
+        for index in file_rows:
+            cell = self.rows[index].cell()
+            if cell:
+                distances[index] = (abs(cell.line.new - number), cell.line.kind == "-")
+        target = min(distances, key=lambda index: distances[index], default=file_rows[0])
+        self.go_to(lambda index: index == target, wrap=True)
+
     def find(self, term: str, step: int = 1) -> bool:
         """Highlight the term, and move to its next match in the direction `step`. Return whether it has one."""
         self.term = term.lower()
@@ -306,7 +317,8 @@ class DiffView(ScrollView, can_focus=True):
 
     def _paint_row(self, row: Row, cursor_side: int | None, selected: bool) -> Strip:
         path = self.document.files[row.file].change.path if row.cells else ""
-        painter = Painter(self._choose_palette(), self._width, self._digits, self.term)
+        lines_not_run = self.document.lines_not_run.get(path, ())
+        painter = Painter(self._choose_palette(), self._width, self._digits, self.term, lines_not_run)
         text = painter.paint(row, path, cursor=cursor_side, selected=selected)
 
         base_style = self.rich_style

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from rich.cells import chop_cells
 
+from woodlot.model.evidence.result import Finding
 from woodlot.model.review.comments import Comment
 from woodlot.model.review.patch import FileDiff, Hunk, Line
 from woodlot.model.review.word_diff import paired_blocks
@@ -39,6 +40,7 @@ class Row(NamedTuple):
     style: str = ""
     comment: Comment | None = None
     section: str = ""  # the label of its prose, if that can be expanded and collapsed
+    finding: Finding | None = None
 
     def cell(self, side: int = -1) -> Cell | None:
         """Return the cell on this side (0 for the old, -1 for the new) or, if that is empty, on the other."""
@@ -61,6 +63,7 @@ class Prose(NamedTuple):
     text: str
     style: str = ""
     rows: int | None = None  # the most rows that it takes until it is expanded
+    finding: Finding | None = None  # the finding that it shows
 
 
 class DiffDocument(NamedTuple):
@@ -72,6 +75,7 @@ class DiffDocument(NamedTuple):
     remarks: Mapping[str, str] = {}  # by path, such as "viewed"
     folded: frozenset[str] = frozenset()  # the paths of files whose code is hidden
     expanded: frozenset[str] = frozenset()  # the labels of prose that is shown in full
+    lines_not_run: Mapping[str, Sequence[int]] = {}  # by path, the new lines that no test ran
 
     @property
     def digits(self) -> int:
@@ -152,7 +156,7 @@ def _prose_rows(prose: Prose, width: int, *, is_expanded: bool) -> Iterator[Row]
 
     for number, line in enumerate(shown):
         label = prose.label if number == 0 else ""
-        yield Row("prose", label=label, text=line, style=prose.style, section=section)
+        yield Row("prose", label=label, text=line, style=prose.style, section=section, finding=prose.finding)
     hidden_count = len(lines) - len(shown)
     if hidden_count:
         yield Row("prose", text=f"… {hidden_count} more lines (Enter)", style="dim", section=prose.label)

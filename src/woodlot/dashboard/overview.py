@@ -1,12 +1,15 @@
-"""The top of the review screen: its title, the task, the agent's message, the checks, and any warnings."""
+"""The top of the review screen: its title, the evidence, the task, the agent's message, the checks and warnings."""
 
+import textwrap
 from collections.abc import Iterator
 from pathlib import PurePath
 
 from rich.text import Text
 
+from woodlot.dashboard.colours import NOT_RUN_MARK
 from woodlot.dashboard.layout import Prose
 from woodlot.model.checks.status import CheckState
+from woodlot.model.evidence.result import Evidence
 from woodlot.model.text import age, counted, first_line, listed, shortened
 from woodlot.operations.review.discussion import Discussion
 from woodlot.operations.review.request import ReviewRequest
@@ -17,10 +20,12 @@ _COLOURS = {"good": "green", "bad": "bold red", "warning": "yellow"}
 
 def overview(request: ReviewRequest, discussion: Discussion, message: str) -> Iterator[Prose]:
     """Yield the prose that is shown above a request's diff. `message` is the commit message to show."""
+    yield from _evidence_prose(discussion.evidence)
     if request.task.strip():
         yield Prose("Task", request.task, rows=3)
     if discussion.agent_said:
         yield Prose("Agent", discussion.agent_said, rows=12)
+    yield from _agents_own_prose(discussion)
     yield from _check_prose(request, discussion)
     for number, warning in enumerate(_warnings(request)):
         label = "Look at" if number == 0 else ""
@@ -66,12 +71,43 @@ def title(request: ReviewRequest, discussion: Discussion) -> Text:
         (f"-{deleted}  ", "red"),
         (state_label, _COLOURS[state.tone]),
     )
+    if discussion.evidence.findings:
+        text.append(f"  {discussion.evidence.headline}", "bold yellow")
     warnings = _warnings(request)
     if warnings:
         text.append(f"  {len(warnings)} to look at", "yellow")
     if request.approved:
         text.append("  approved", "bold green")
     return text
+
+
+def _evidence_prose(evidence: Evidence) -> list[Prose]:
+    """Return the findings, the other results and what is not known, with a label on the first."""
+    prose = []
+    for number, finding in enumerate(evidence.findings, start=1):
+        headline, _, details = finding.text.partition("\n")
+        prose.append(Prose("", f"{number}. {headline}", "warning", finding=finding))
+        if details:
+            prose.append(Prose("", textwrap.indent(details, "   "), finding=finding))
+    if evidence.summary:
+        prose.append(Prose("", " ".join(evidence.summary)))
+    if evidence.lines_not_run:
+        prose.append(Prose("", f"{NOT_RUN_MARK} marks the lines that no test ran.", "dim"))
+    prose += [Prose("", gap, "dim") for gap in evidence.gaps]
+    if evidence.findings:
+        prose.append(Prose("", "F goes to a finding's place, and y makes it a comment for the agent.", "dim"))
+    return [prose[0]._replace(label="Evidence"), *prose[1:]] if prose else []
+
+
+def _agents_own_prose(discussion: Discussion) -> Iterator[Prose]:
+    """Yield the files that the agent attached, and the commands that it ran, the latest first."""
+    if discussion.attachments:
+        paths = [attachment.path for attachment in discussion.attachments]
+        yield Prose("Attached", "\n".join(["By the agent:", *paths]), rows=4)
+    if discussion.agent_commands:
+        latest_first = reversed(discussion.agent_commands)
+        lines = [f"{ran.status}: {shortened(' '.join(ran.command.split()), 200)}" for ran in latest_first]
+        yield Prose("It ran", "\n".join(lines), "dim", rows=3)
 
 
 def _check_state(discussion: Discussion) -> CheckState:

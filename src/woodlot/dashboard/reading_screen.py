@@ -19,10 +19,11 @@ from woodlot.dashboard import keys
 from woodlot.dashboard.dialogs import AskLine, KeyList, LiveText, Pager, footer
 from woodlot.dashboard.diff_view import DiffView
 from woodlot.dashboard.file_list import FileList
-from woodlot.dashboard.layout import DiffDocument
+from woodlot.dashboard.layout import DiffDocument, Row
 from woodlot.dashboard.overview import overview, scope_note, title
 from woodlot.dashboard.workers import run_operation
 from woodlot.model.errors import WoodlotError
+from woodlot.model.evidence.result import Finding
 from woodlot.model.features.record import Feature
 from woodlot.model.review.patch import CONTEXT, FileDiff
 from woodlot.model.text import listed, printable
@@ -38,7 +39,7 @@ T = TypeVar("T")
 
 READING_KEYS = (
     "open pane search next_match previous_match next_comment previous_comment more_context less_context "
-    "whitespace interdiff select log"
+    "whitespace interdiff select log next_finding"
 )
 _REFRESH_SECONDS = 0.5
 _MORE_CONTEXT = 20  # lines; each further press doubles it
@@ -78,6 +79,9 @@ class ReadingScreen(Screen[Decision | None]):
         self._context_lines: dict[str, int] = {}  # by path, where the person has asked for more or less
         self._folds: dict[str, bool] = {}  # by path, where the person has folded or unfolded a file
         self._expanded_prose: frozenset[str] = frozenset()
+        self._visited: tuple[Finding, Row] | None = (
+            None  # the finding that was last gone to, and the row of its place
+        )
         self._footer_state: object = None  # what the footer's keys were last chosen for
         self._discussion_lock = asyncio.Lock()
 
@@ -101,6 +105,13 @@ class ReadingScreen(Screen[Decision | None]):
     def unsent_count(self) -> int:
         """How many comments would go to the agent."""
         return sum(comment.due for comment in self.discussion.comments)
+
+    @property
+    def finding(self) -> Finding | None:
+        """The finding that the cursor is on, or whose place it has just gone to."""
+        if self._visited and self._visited[1] == self.diff.row:
+            return self._visited[0]
+        return self.diff.row.finding
 
     async def run_operation(self, operation: Callable[[Fleet, Feature], T]) -> T | None:
         """Run an operation on the feature's current record. If it fails, show the error and return None."""
@@ -162,6 +173,7 @@ class ReadingScreen(Screen[Decision | None]):
             remarks=remarks,
             folded=frozenset(path for path in is_folded if is_folded[path]),
             expanded=self._expanded_prose,
+            lines_not_run=discussion.evidence.lines_not_run,
         )
 
         self.diff.show(document, from_top=from_top)
@@ -176,7 +188,7 @@ class ReadingScreen(Screen[Decision | None]):
             self.file_list.highlight_quietly(self.diff.row.file if file else None)
         self._status.show(Text(self._status_text()))
 
-        footer_state = (self.diff.row.comment, file is None, self.request.approved)
+        footer_state = (self.diff.row.comment, self.finding, file is None, self.request.approved)
         if footer_state != self._footer_state:
             self._footer_state = footer_state
             self.refresh_bindings()
@@ -187,6 +199,8 @@ class ReadingScreen(Screen[Decision | None]):
             parts.append("THIS REQUEST HAS BEEN REPLACED; open it again")
         if self.asking:
             parts.append("waiting for the agent's answer")
+        if self.finding and self.diff.file:
+            parts.append(self.finding.headline)
         if self.diff.selected_from is not None:
             parts.append("selecting lines")
         if self.only_new:
@@ -280,11 +294,13 @@ class ReadingScreen(Screen[Decision | None]):
         self.action_pane()
 
     def action_open(self) -> None:
-        """Open what the cursor is on: expand prose, go to a comment, add context, or fold or unfold a file."""
+        """Open what the cursor is on: expand prose, go to a finding or a comment, add context, or fold a file."""
         row = self.diff.row
         file = self.diff.file
         if self.file_list.has_focus:
             self.action_pane()
+        elif row.finding:
+            self._go_to_finding(row.finding)
         elif row.section:
             self._expanded_prose ^= {row.section}
         elif row.comment and row.kind == "prose":
@@ -297,6 +313,29 @@ class ReadingScreen(Screen[Decision | None]):
         elif file and row.kind == "file":
             self._folds[file.change.path] = file.change.path not in self.diff.document.folded
         self.draw()
+
+    def action_next_finding(self) -> None:
+        findings = self.discussion.evidence.findings
+        if not findings:
+            self.notify("There is no finding")
+            return
+        last = self._visited[0] if self._visited else None
+        index = findings.index(last) + 1 if last in findings else 0
+        self._go_to_finding(findings[index % len(findings)])
+
+    def _go_to_finding(self, finding: Finding) -> None:
+        """Move the cursor to a finding's place or, if the diff does not show that, to the finding itself."""
+        paths = [file.change.path for file in self.files]
+        if finding.path in paths:
+            self._folds[finding.path] = False
+            self.draw()
+            self.diff.go_to_line(paths.index(finding.path), finding.line or 1)
+        else:
+            rows = self.diff.rows
+            first = next(index for index, row in enumerate(rows) if row.finding == finding)
+            self.diff.go_to(lambda index: index == first, wrap=True)
+        self._visited = (finding, self.diff.row)
+        self.on_diff_view_moved()
 
     def action_select(self) -> None:
         self.diff.toggle_selection()

@@ -23,6 +23,7 @@ from woodlot.operations.core.context import Context
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.review import comments
 from woodlot.operations.review.approve import approve
+from woodlot.operations.review.evidence import measure_deeply
 from woodlot.operations.review.request import ReviewRequest
 from woodlot.operations.review.revise import revise
 from woodlot.operations.review.second_opinion import second_opinion
@@ -40,7 +41,7 @@ class ReviewScreen(AmendingScreen):
 
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings(
         "keys comment yes delete drop viewed modify approve land leave",
-        f"{READING_KEYS} drop_file edit undo ask opinion dev message",
+        f"{READING_KEYS} drop_file edit undo ask opinion deep dev message",
         yes="Choose",
     )
 
@@ -60,7 +61,7 @@ class ReviewScreen(AmendingScreen):
         """Whether a key applies to what the cursor is on. The footer shows only the keys that do."""
         comment = self.diff.row.comment
         is_available = {
-            "yes": comment is not None and not comment.sent,
+            "yes": self.finding is not None or (comment is not None and not comment.sent),
             "delete": comment is not None,
             "drop": comment is None and self.diff.file is not None,
             "viewed": comment is None,
@@ -134,9 +135,17 @@ class ReviewScreen(AmendingScreen):
         return Place(old_path, range(lines[0].old, lines[-1].old + 1)), "old"
 
     async def action_yes(self) -> None:
-        """Choose the comment at the cursor for sending, or hold it back if it is already chosen."""
+        """Make a comment of the finding at the cursor. On a comment, choose it for sending or hold it back."""
         comment = self.diff.row.comment
-        if comment:
+        finding = self.finding
+        if finding:
+            tree = self.request.tree
+            if await self.run_operation(
+                lambda fleet, feature: comments.comment_on_finding(fleet, feature, finding, tree)
+            ):
+                self.notify("It is a comment now, which m sends to the agent")
+            await self.refresh_discussion()
+        elif comment:
             await self.run_operation(
                 lambda fleet, feature: comments.choose_comment(
                     fleet, feature, comment.id, chosen=not comment.chosen
@@ -188,6 +197,12 @@ class ReviewScreen(AmendingScreen):
         opinion = await self.run_operation(lambda fleet, feature: second_opinion(fleet, feature, agent))
         if opinion:
             self.notify(printable(f"{opinion.agent}: {opinion.summary}"), markup=False)
+
+    @work
+    async def action_deep(self) -> None:
+        """Have each hunk undone in turn. The results arrive among the evidence."""
+        if await self.run_operation(measure_deeply):
+            await self.refresh_discussion()
 
     @work
     async def action_dev(self) -> None:

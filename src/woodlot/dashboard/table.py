@@ -138,6 +138,7 @@ def _row_cells(row: LiveRow, show_repo: bool) -> _RowCells:
         "Stage": Text(stage, "dim"),
         "Diff": _diff_cell(row),
         "Checks": _checks_cell(view),
+        "Findings": Text(str(view.findings or ""), "bold yellow"),
         "CI": Text(listed([ci_status]), _CI_STYLES.get(ci_status, "dim")),
         "Clash": Text(shortened(listed(row.conflicts_with), 12), "red"),
         "Tokens": Text(tokens, "dim"),

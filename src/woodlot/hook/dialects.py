@@ -34,6 +34,8 @@ class Event:
         self.changed_file = text(payload, "file_path")  # the settings file that has changed
         self.last_message = text(payload, "last_assistant_message") or text(payload, "prompt_response")
         self.results = [payload.get(key) for key in ("tool_response", "tool_result", "error")]
+        exit_code = payload.get("exit_code")  # of a shell command, from woodlot's plugin for OpenCode
+        self.exit_code = exit_code if isinstance(exit_code, int) else None
 
         # `Dialect.read` fills in the rest.
         self.detail = ""  # what the activity log keeps of the event

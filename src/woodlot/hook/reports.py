@@ -4,9 +4,10 @@ import os
 import time
 
 from woodlot.hook.dialects import Event, text
+from woodlot.hook.exit_codes import exit_code
 from woodlot.hook.session import Session
 from woodlot.model import shared_names
-from woodlot.system.activity_log import append_activity, append_turn
+from woodlot.system.activity_log import append_activity, append_command, append_turn
 
 _MAX_DELIVERY_WAIT = 5  # seconds that a delivery may hold a tool call back
 _PROBE_LENGTH = 200  # characters at each end of a message that are looked for in a prompt
@@ -44,6 +45,9 @@ def _log_event(event: Event, folder: str, *, denied: bool) -> None:
             append_turn(turns_log, None)
         elif kind in ("stop", "pause"):
             append_turn(turns_log, event.last_message.strip())
+
+    if event.kind == "result" and event.command:
+        append_command(f"{folder}/{shared_names.COMMANDS}", event.command, exit_code(event))
 
     detail = fingerprint(event) if kind == "call" else event.detail
     shell = "yes" if event.command and not denied else ""

@@ -26,6 +26,7 @@ GUARD_INDEX = "hook/features.json"
 # In a feature's own folder.
 ACTIVITY = "activity.jsonl"  # appended to by the hook
 REFUSED_WRITES = "refused-writes.jsonl"  # appended to by the hook
+COMMANDS = "commands.jsonl"  # the shell commands that the agent ran, appended to by the hook
 TYPING = "typing"  # while this file is recent, the hook holds tool calls back
 MESSAGES = "messages"
 QUESTIONS = "questions"

@@ -17,7 +17,7 @@ from woodlot.store.json_file import JsonFile
 from woodlot.system import files
 from woodlot.system.git import linked_git_dir
 
-Verb = Literal["ready", "revise", "update", "dev", "dev --stop"]
+Verb = Literal["ready", "revise", "update", "dev", "dev --stop", "evidence", "evidence --deep"]
 
 
 class AgentRequest(msgspec.Struct, frozen=True):
@@ -28,6 +28,7 @@ class AgentRequest(msgspec.Struct, frozen=True):
     include: tuple[str, ...]
     actor: Actor
     no_cache: bool
+    attach: tuple[str, ...] = ()
 
 
 class AgentRequestFile:

@@ -9,17 +9,19 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import msgspec
 
 from woodlot.model import shared_names
+from woodlot.model.review.agent_reports import AgentCommand
 from woodlot.model.sessions.activity import WINDOW, ActivityEntry, ActivityState, activity_state, read_lines
 from woodlot.model.sessions.question import Question
 from woodlot.model.sessions.turns import Turn, Utterance, as_turns
 from woodlot.store import damage, migrate
 from woodlot.store.json_file import JsonFile
 from woodlot.store.questions import QuestionFiles
-from woodlot.system import files
+from woodlot.system import files, folders
 from woodlot.system.activity_log import append_activity
 from woodlot.system.environment import Environment
 
 if TYPE_CHECKING:
+    from woodlot.model.evidence.result import Evidence
     from woodlot.model.hosts.messages import RemoteChange
     from woodlot.store.review_marks import MarksFile
 
@@ -80,6 +82,8 @@ class FeatureFiles:
     refused_writes = _file(shared_names.REFUSED_WRITES)
     dev_log = _file("dev-log")
     opinion_log = _file("opinion-log")
+    evidence_log = _file("evidence-log")
+    command_log = _file(shared_names.COMMANDS)
     asked = _file(shared_names.ASKED)
     typing = _file(shared_names.TYPING)
     last_screen = _file("last-screen")
@@ -120,6 +124,18 @@ class FeatureFiles:
         from woodlot.store.review_marks import MarksFile  # imported late for speed: only a review needs it
 
         return MarksFile(self.path)
+
+    @cached_property
+    def evidence(self) -> "JsonFile[Evidence]":
+        """The file with what was last measured about the feature's change."""
+        from woodlot.model.evidence.result import Evidence  # imported late for speed: only a review needs it
+
+        return JsonFile(self.path / "evidence.json", Evidence, is_cache=True)
+
+    @property
+    def attachments(self) -> Path:
+        """The folder of the files that were attached to the last `ready`."""
+        return self.path / "attachments"
 
     def create(self) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -172,6 +188,13 @@ class FeatureFiles:
         from woodlot.model.hosts.messages import RemoteChange  # imported late for speed: only hosts need it
 
         return JsonFile(self.offer, RemoteChange, is_cache=True)
+
+    def replace_attachments(self, contents: dict[str, bytes]) -> None:
+        """Make these, by name, the feature's only attachments."""
+        if os.path.lexists(self.attachments):
+            folders.delete(self.attachments)
+        for name, content in contents.items():
+            files.write_atomically(self.attachments / (name.replace("/", "_").lstrip(".") or "_"), content)
 
     def made_by_scripts(self) -> set[str]:
         """Return the ignored paths that appeared while a script ran. They are only used to shorten a review note."""
@@ -229,13 +252,13 @@ class FeatureFiles:
 
         A sandbox can leave a path writable only if it exists.
         """
-        folders = [self.path / shared_names.MESSAGES, self.path / shared_names.QUESTIONS]
-        for folder in folders:
+        subfolders = [self.path / shared_names.MESSAGES, self.path / shared_names.QUESTIONS]
+        for folder in subfolders:
             folder.mkdir(exist_ok=True)
-        logs = [self.activity, self.turn_log, self.refused_writes]
+        logs = [self.activity, self.turn_log, self.command_log, self.refused_writes]
         for log in logs:
             log.touch()
-        return [*folders, *logs]
+        return [*subfolders, *logs]
 
     def signal(self, kind: str, detail: str = "") -> None:
         """Append an entry to the agent's activity log."""
@@ -256,6 +279,10 @@ class FeatureFiles:
             if question is not None:
                 return question
         return None
+
+    def agent_commands(self) -> list[AgentCommand]:
+        """Return the latest shell commands that the agent ran, oldest first, as they were logged."""
+        return read_lines(files.tail(self.command_log, _TURN_LOG_WINDOW), AgentCommand)
 
     def turns(self) -> list[Turn]:
         """Return the agent's latest turns, oldest first."""

@@ -15,7 +15,6 @@ from typing import Any
 from woodlot.system import logs
 from woodlot.system.signals import interrupt_on_termination
 
-_KEPT_BYTES = 256_000  # of output, for the caller
 _PROGRESS_INTERVAL = 0.2
 _MAX_SILENCE = 15  # seconds without a heartbeat from a runner's job
 _CANCEL_GRACE = 5  # seconds that a cancelled job has to end by itself
@@ -120,7 +119,7 @@ class ScriptMonitor:
             self.last_heartbeat = time.monotonic()
             data = data.replace(b"\0\n", b"").replace(b"\0", b"")
 
-        self.recent_output = (self.recent_output + data)[-_KEPT_BYTES:]
+        self.recent_output = (self.recent_output + data)[-self.job["kept_bytes"] :]
         with suppress(OSError):  # a full disk is for the script to report, and must not end the monitor
             os.write(self.log, data)
 

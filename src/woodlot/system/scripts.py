@@ -12,6 +12,8 @@ from woodlot.model.text import plain
 from woodlot.system import clock, environment, logs, processes, programs
 from woodlot.system.environment import Environment
 
+KEPT_BYTES = 256_000  # of a script's output, for its caller
+
 
 class Outcome(NamedTuple):
     """How a script ended."""
@@ -49,6 +51,7 @@ def run_script(
     stop_at_failure: bool = False,
     prefix: Sequence[str] = (),
     runner: Runner | None = None,
+    kept_bytes: int = KEPT_BYTES,
 ) -> Outcome:
     """Run a shell script under a monitor process, appending its output to `log`, and return how it ended.
 
@@ -73,6 +76,7 @@ def run_script(
         "log": str(log),
         "timeout": timeout,
         "lingers": lingers,
+        "kept_bytes": kept_bytes,
         "runner": runner_settings,
     }
 

@@ -88,6 +88,7 @@ def _inbox_row(view: FeatureView) -> dict[str, object]:
         "summary": printable(shortened(first_line(summary), 300)),
         "checksPassed": checks_passed,
         "checksState": checks_state,
+        "findings": view.findings,
         "question": encoded(view.question) if view.question else None,
         "verbs": view.verbs,
         "waitingSince": view.stored_text("waitingSince"),

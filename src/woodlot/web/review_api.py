@@ -1,5 +1,7 @@
 """The routes that read a request and answer it. Each does what the command of its name does, if there is one."""
 
+import base64
+import mimetypes
 from typing import Literal
 
 import msgspec
@@ -9,7 +11,7 @@ from woodlot.model.features.display_state import landing_verb
 from woodlot.model.results import encoded
 from woodlot.model.review.comments import Place
 from woodlot.model.review.patch import CONTEXT
-from woodlot.model.text import printable_code
+from woodlot.model.text import plain, printable, printable_code
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find
 from woodlot.operations.features.restore_checkpoint import undo_amendment
@@ -17,7 +19,9 @@ from woodlot.operations.landing.approve_and_land import approve_and_land
 from woodlot.operations.queries.diff import diff
 from woodlot.operations.review import amend, comments
 from woodlot.operations.review.approve import approve
+from woodlot.operations.review.attachments import attachment_content
 from woodlot.operations.review.discussion import discussion_of
+from woodlot.operations.review.evidence import measure_deeply
 from woodlot.operations.review.parts import preview_drop
 from woodlot.operations.review.request import frozen_request, open_review, request_being_checked
 from woodlot.operations.review.revise import revise
@@ -27,6 +31,8 @@ from woodlot.web.fleet_api import changed_view
 from woodlot.web.routes import NamedArguments, ObjectId, Routes
 
 routes = Routes()
+
+_MAX_ATTACHED_TEXT = 200_000  # bytes, from the end
 
 
 @routes.add("GET", "review")
@@ -79,6 +85,29 @@ def _discussion(fleet: Fleet, args: _ShownArguments) -> object:
     return discussion_of(fleet, find(fleet, args.name), args.base, args.tree)
 
 
+@routes.add("POST", "evidence", slow=True)
+def _measure_deeply(fleet: Fleet, args: NamedArguments) -> object:
+    """Begin what `woodlot evidence --deep` does. The results arrive in the discussion."""
+    return measure_deeply(fleet, find(fleet, args.name))
+
+
+class _AttachmentArguments(NamedArguments, frozen=True, kw_only=True):
+    file: str
+
+
+@routes.add("GET", "attachment")
+def _attachment(fleet: Fleet, args: _AttachmentArguments) -> object:
+    """Return an attachment as a data URL if it is a picture or a recording, and otherwise as text."""
+    content = attachment_content(fleet, find(fleet, args.name), args.file)
+    media_type, _ = mimetypes.guess_type(args.file)
+    if media_type and media_type.startswith(("image/", "video/")):
+        # A data URL has no origin, so even an SVG that is opened by itself can reach nothing.
+        return {"url": f"data:{media_type};base64,{base64.b64encode(content).decode()}", "text": None}
+    if b"\0" in content:
+        return {"url": None, "text": None}
+    return {"url": None, "text": printable(plain(content[-_MAX_ATTACHED_TEXT:].decode(errors="replace")))}
+
+
 class _ViewedArguments(_ShownArguments, frozen=True, kw_only=True):
     path: str
     viewed: bool = True
@@ -108,12 +137,15 @@ class _CommentArguments(NamedArguments, frozen=True, kw_only=True):
     delete: int | None = None
     choose: int | None = None
     hold: int | None = None
+    finding: int | None = None  # counted from 1
 
 
 @routes.add("POST", "comment")
 def _comment(fleet: Fleet, args: _CommentArguments) -> object:
-    """Edit, delete, choose or hold back the comment with the given id, or else add a new comment."""
+    """Edit, delete, choose or hold back the comment with the given id, or else add one, perhaps of a finding."""
     feature = find(fleet, args.name)
+    if args.finding is not None:
+        return comments.comment_on_numbered_finding(fleet, feature, args.finding, tree=args.tree or "")
     if args.edit is not None:
         return comments.edit_comment(fleet, feature, args.edit, args.text)
     if args.delete is not None:

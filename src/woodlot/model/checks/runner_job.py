@@ -14,6 +14,7 @@ from woodlot.model.features.record import Checks
 TREE = "tree"  # in the archive: the files
 TRACKED = "tracked"  # in the archive: the NUL-separated names of the regular ones
 HISTORY = "history.pack"  # in the archive: the commits that would land, and those that they lie on
+EXTRA = "extra"  # in the archive: a folder of other files that the check needs, if any
 # The steps that a job can end at.
 SET_UP = "set-up"
 CHECK = "check"
@@ -71,7 +72,7 @@ class Ending(NamedTuple):
     """How a job ended."""
 
     step: str  # the step that the job ended at
-    code: int  # that step's exit code
+    code: int | None  # that step's exit code; None if it ran out of time
     output: str  # that step's output
     changed: list[str]  # the tracked files that the check rewrote
 

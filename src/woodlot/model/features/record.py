@@ -239,6 +239,18 @@ class Opinion(Record, frozen=True):
     summary: str = ""  # how its review ended; empty until it has
 
 
+class Measurement(Record, frozen=True):
+    """A change whose evidence was asked for."""
+
+    base: str  # the commit that the change is measured from
+    tree: str  # its tree
+    deep: bool = False  # each hunk is to be undone too
+    findings: int | None = None  # how many findings it has; null until it has been measured
+
+    def is_of(self, base: str, tree: str) -> bool:
+        return (self.base, self.tree) == (base, tree)
+
+
 class Landing(Record, frozen=True):
     """A move of the target branch, recorded before it is made."""
 
@@ -383,6 +395,9 @@ class Feature(Record, frozen=True, kw_only=True):
     sent_comments: dict[str, str] = field(default_factory=dict)  # each sent comment's message id, by number
     opinion: Opinion | None = None  # the last second opinion
 
+    # Owned by `transitions.measurements`.
+    measurement: Measurement | None = None  # the change that was last measured, or is to be
+
     # Owned by `transitions.landings`.
     base_branch: str  # what it was started from, as the user named it: any ref
     base_commit: str  # its recorded base
@@ -456,10 +471,28 @@ class Feature(Record, frozen=True, kw_only=True):
         return self.open and self.review is not None and "ahead" in self.background_checks
 
     @property
+    def awaits_evidence(self) -> bool:
+        """Whether a measurement was asked for, and has not ended."""
+        return self.open and self.measurement is not None and self.measurement.findings is None
+
+    @property
+    def findings(self) -> int | None:
+        """How many findings the request under review has, or None if it has not been measured."""
+        review = self.review
+        if self.open and review and self.measurement and self.measurement.is_of(review.base, review.tree):
+            return self.measurement.findings
+        return None
+
+    @property
     def awaits_opinion(self) -> bool:
         """Whether a second opinion on the request was asked for and has not arrived."""
         in_review = self.phase is Phase.REVIEW and self.open
         return in_review and self.opinion is not None and not self.opinion.summary
+
+    @property
+    def has_background_work(self) -> bool:
+        """Whether a check, a measurement or a second opinion is still to come."""
+        return bool(self.background_checks) or self.awaits_evidence or self.awaits_opinion
 
     @property
     def confined(self) -> bool:

@@ -26,6 +26,7 @@ class FeatureView(Result, frozen=True, kw_only=True):
     ahead: int | None = None  # how many commits it has that its target lacks
     behind: int | None = None  # how many commits its target has that it lacks
     review_tree: str | None = None  # the tree that is under review
+    findings: int | None = None  # how many findings its request has; null until that has been measured
     hook_heard_at: str | None = None  # when its agent's hook last ran
     hook_silent: bool = False  # its agent is running, and its hook has not been heard from
     last_screen: str | None = None  # the file that has a crashed agent's last screen

@@ -15,7 +15,9 @@ MARKERS = {
 LOOK = "look"  # only reads, so anyone may do it
 JOB = "job"  # what woodlot does by itself
 BY_WOODLOT = frozenset({LOOK, JOB, "gc", "resume", "warm"})
-ON_ITS_OWN_FEATURE = frozenset({"ready", "revise", "update", "run", "dev", "transition", "release"})
+ON_ITS_OWN_FEATURE = frozenset(
+    {"ready", "revise", "update", "run", "dev", "evidence", "transition", "release"}
+)
 WHILE_HOLDING_NONE = frozenset({"new", "adopt", "claim", "spawn", "send", "ask", "stop", "resume", "sync"})
 # These are listed only so that the hook can deny them early, and tell them from words that are no command.
 PERSON_ONLY = frozenset(

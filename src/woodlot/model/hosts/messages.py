@@ -14,6 +14,7 @@ from woodlot.model.errors import BadInput
 from woodlot.model.features.history import Actor
 from woodlot.model.features.record import Agent, PendingDecision, Record, Review
 from woodlot.model.results import Result
+from woodlot.model.review.agent_reports import AgentCommand, Attachment
 from woodlot.model.sessions.pipeline import Mode
 from woodlot.model.spawning.queue import AUTO
 
@@ -121,6 +122,16 @@ class RemoteChange(Record, frozen=True):
     outdated: bool
     agent_said: str  # the agent's last message when it submitted the change
     answers: dict[str, str]  # what the agent said to each message that had comments
+    agent_commands: list[AgentCommand] = field(default_factory=list)
+    attachments: list[Attachment] = field(
+        default_factory=list
+    )  # their contents are fetched when these change
+
+
+class Attached(Result, frozen=True):
+    """The contents of a feature's attachments."""
+
+    contents: dict[str, bytes]  # by name
 
 
 class Report(Result, frozen=True):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from woodlot.model.evidence.result import Evidence
 from woodlot.model.features.lifecycle import Phase
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature, Need, PullRequest
@@ -179,13 +180,14 @@ def _why_agent_cannot_fix(feature: Feature, polled: PullRequestStatus) -> str:
     return ""
 
 
-def description(message: str, task: str, plan: str, checks: str, closes: str) -> str:
+def description(message: str, task: str, plan: str, checks: str, evidence: str, closes: str) -> str:
     """Return woodlot's part of a pull request's description, between its markers."""
     sections = {
         "": f"{closes}\n\n" + message.partition("\n")[2].strip(),
         "Task": task,
         "Plan": plan,
         "Checks": checks,
+        "Evidence": evidence,
     }
     parts = []
     for title, text in sections.items():
@@ -196,6 +198,20 @@ def description(message: str, task: str, plan: str, checks: str, closes: str) ->
             part = f"## {title}\n\n{part}"
         parts.append(part.replace(END, ""))
     return "\n\n".join([START, *parts, END])
+
+
+def evidence_section(evidence: Evidence) -> str:
+    """Return evidence as Markdown. It has no output of a test and no reason for a gap, as those may hold a secret."""
+    if evidence.state == "off":
+        return ""
+    lines = [" ".join(evidence.summary), ""]
+    # As code, a file's name or a test's can neither mention a person nor close an issue.
+    lines += [f"- {finding.kind}: `{finding.headline.replace('`', '')}`" for finding in evidence.findings]
+    if evidence.state == "measuring":
+        lines.append("- Not all measured yet")
+    elif evidence.not_measured:
+        lines.append(f"- Not measured: {', '.join(dict.fromkeys(gap.kind for gap in evidence.not_measured))}")
+    return "\n".join(lines)
 
 
 def in_template(own_part: str, template: str) -> str:

@@ -98,8 +98,11 @@ and other worktrees belong to others. Leave {feature.status_file} alone.
 - {commits} Do not push, merge, switch branches or use `git stash`. To see whether something failed before \
 your change, use `woodlot run --base -- COMMAND`.
 - Servers that you start should use your own ports ({ports}). End processes by pid, never by name.
+- `woodlot evidence` measures your change as its reviewer will see it: whether your tests fail without it, which \
+lines they run, and whether old tests still run and pass. Run it before you finish, and fix or explain its findings.
 - To finish, run `woodlot ready -m 'MESSAGE'` as a command of its own, where MESSAGE is the commit message \
-for your whole change, as one quoted string. It runs {checks}. If they fail, fix the cause and run it again.
+for your whole change, as one quoted string. It runs {checks}. If they fail, fix the cause and run it again. \
+Add `--attach FILE` to show the reviewer a screenshot, a recording or a log.
 - Once it passes, end your turn. The worktree is frozen while a person reviews it, and any feedback will \
 reach you as a message. Only a person can approve or merge.
 - If you cannot go on without an answer, ask your question and end your turn without running `woodlot ready`.

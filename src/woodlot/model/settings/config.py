@@ -41,6 +41,9 @@ class Config(Struct, frozen=True):
     baseline: Literal["first", "background"] = "first"
     check_ahead: bool = True
     check_runner: tuple[str, ...] = ()
+    evidence: bool = True
+    test_files: tuple[str, ...] = ()
+    test_reports: tuple[str, ...] = ()
     spares: Annotated[int, Meta(ge=0, le=50)] = 0
     max_agents: Annotated[int, Meta(ge=1)] | None = None
     max_parallel_checks: Annotated[int, Meta(ge=1)] | None = None  # by default, the number of cores

@@ -49,6 +49,7 @@ class Action(StrEnum):
     NOTIFY = "notify"
     POLL = "poll"
     SIDE_CHECK = "side-check"
+    MEASURE = "measure"
     OPINION = "opinion"
     NOTICE = "notice"  # look for changes outside the worktree
     FOLLOW = "follow-parent"
@@ -57,7 +58,7 @@ class Action(StrEnum):
 
 
 # What the controller does for a feature on a host. The host does the rest itself.
-_CONTROLLER_ACTIONS = (Action.NOTIFY, Action.POLL, Action.SIDE_CHECK, Action.OPINION)
+_CONTROLLER_ACTIONS = (Action.NOTIFY, Action.POLL, Action.SIDE_CHECK, Action.MEASURE, Action.OPINION)
 
 
 def next_actions(feature: Feature, observed: Observation) -> list[Action]:
@@ -85,6 +86,7 @@ def next_actions(feature: Feature, observed: Observation) -> list[Action]:
         Action.FOLLOW: _should_follow_parent(feature, observed),
         Action.CHECKPOINT: _checkpoint_due(feature, observed),
         Action.SIDE_CHECK: bool(feature.background_checks) and feature.phase not in PREPARING,
+        Action.MEASURE: feature.awaits_evidence and not feature.awaits_check_ahead,
         Action.OPINION: feature.awaits_opinion,
         Action.NOTICE: may_change_outside(feature) and ran_command_since_last_look,
         Action.POLL: observed.poll_due and feature.tracked,
@@ -107,7 +109,7 @@ def needs_watching(feature: Feature, observed: Observation) -> bool:
     parent = observed.parent
     has_open_pull_request = feature.pr is not None and feature.tracked and not feature.pr.closed
     has_live_agent = observed.run_alive or observed.holder_alive
-    has_pending_work = bool(observed.agent_request or feature.background_checks) or feature.awaits_opinion
+    has_pending_work = bool(observed.agent_request) or feature.has_background_work
     follows_parent = feature.open and parent is not None and (parent.open or has_moved_on(parent, feature))
     return has_open_pull_request or feature.watched or has_live_agent or has_pending_work or follows_parent
 

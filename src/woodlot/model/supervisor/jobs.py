@@ -29,6 +29,7 @@ class Job(StrEnum):
     NOTIFY = "notify"
     POLL = "poll"
     BACKGROUND_CHECK = "side-check"
+    MEASURE = "measure"
     SECOND_OPINION = "opinion"
     WATCH_OUTSIDE = "notice"
     FOLLOW_PARENT = "follow-parent"

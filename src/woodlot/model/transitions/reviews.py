@@ -19,6 +19,7 @@ from woodlot.model.features.record import (
     Submission,
 )
 from woodlot.model.sessions.pipeline import Stage, next_stage
+from woodlot.model.transitions import measurements
 from woodlot.model.transitions.blocks import block, unblock
 from woodlot.model.transitions.phases import (
     BackgroundCheck,
@@ -140,6 +141,7 @@ def approve(feature: Feature, approval: Approval) -> Feature:
 def reopen(feature: Feature) -> Feature:
     """Move the feature from review back to implementing, and void any approval. This is the only step back."""
     refuse_outside_review(feature)
+    feature = measurements.cancel(feature)
     return replace(withdraw_request(unblock(feature)), phase=Phase.IMPLEMENTING, landing=None, notified=())
 
 

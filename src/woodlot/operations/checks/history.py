@@ -106,7 +106,7 @@ class History:
         with ExitStack() as held:
             is_free = held.enter_context(locks.try_lock(lock, workspace.feature.name))
             # A check ahead holds a check slot, which the other run may be waiting for.
-            if not is_free and not workspace.ahead:
+            if not is_free and not workspace.holds_slot:
                 other = locks.holder(lock)
                 began = f", begun {age(time.time() - other.since)} ago for {other.purpose}" if other else ""
                 workspace.fleet.report.step(f"Waiting for the same check{began}; see {workspace.files.log}")

@@ -25,7 +25,7 @@ from woodlot.operations.worktree.submodules import initialize_submodules
 from woodlot.operations.worktree.variables import own_variables
 from woodlot.system import environment, programs
 from woodlot.system.git import Git, null_terminated
-from woodlot.system.scripts import Outcome, Runner, run_script
+from woodlot.system.scripts import KEPT_BYTES, Outcome, Runner, run_script
 
 # The variables by which a runner finds its cluster. It gets no others of the person's, so it cannot pass them on.
 _RUNNER_VARIABLES = (
@@ -36,6 +36,7 @@ _RUNNER_VARIABLES = (
     "DOCKER_CONTEXT",
     "KRB5CCNAME",
 )
+_LONG_OUTPUT = 20_000_000  # bytes
 _LOCAL_VARIABLES = ("PWD", "WORKTREE_PATH", "REPO_ROOT", environment.OWNER)
 
 
@@ -46,6 +47,24 @@ def run_trial_on_runner(
 
     Raises RunnerFailed if the job did not reach its end, which says nothing about the commit.
     """
+    ending = run_job(workspace, what, commit, checks, target)
+    where = f"a job of `{shlex.join(workspace.config.check_runner)}`"
+    return _result_of_job(workspace, what, checks, ending).ended_in(where)
+
+
+def run_job(
+    workspace: Workspace,
+    what: str,
+    commit: str,
+    checks: Checks,
+    target: str = "",
+    *,
+    extra: Path | None = None,
+) -> runner_job.Ending:
+    """Run set-up and a check on `check_runner`, and return how the job ended, or raise RunnerFailed.
+
+    `extra` is a folder that the job gets beside its checkout, and whose check may print far more than others.
+    """
     require_trust(workspace.fleet, workspace.repository, workspace.settings)
     workspace.keep_settings()
     token = f"woodlot-{os.urandom(8).hex()}"
@@ -55,10 +74,20 @@ def run_trial_on_runner(
         job = git.path("job")  # it goes when the checkout does
         commits = _commits_to_send(workspace, commit)
         script = _script(workspace, site, token, checks, target, commits)
-        _pack(site.folder, script, _pack_history(git, commits), job)
-        outcome = _run(workspace, site, scripts.labelled(what, checks.validation), checks, job, token)
-    where = f"a job of `{shlex.join(workspace.config.check_runner)}`"
-    return _result_of_job(workspace, what, checks, outcome, token).ended_in(where)
+        _pack(site.folder, script, _pack_history(git, commits), extra, job)
+        label = scripts.labelled(what, checks.validation)
+        outcome = _run(workspace, site, label, checks, job, token, _LONG_OUTPUT if extra else KEPT_BYTES)
+
+    ending = runner_job.parse_ending(token, outcome.output)
+    if ending:
+        return ending
+    if outcome.code is None:  # it ran out of time
+        return runner_job.Ending(runner_job.CHECK, None, outcome.output, [])
+    raise RunnerFailed(
+        f"{what} has no result: check_runner failed, or its job was cancelled (exit code {outcome.code})",
+        output=outcome.tail(10),
+        hint=f"see that `echo hostname | {shlex.join(workspace.config.check_runner)} sh` works, then try again",
+    )
 
 
 def _commits_to_send(workspace: Workspace, commit: str) -> runner_job.Commits:
@@ -102,7 +131,7 @@ def _script(
     )
 
 
-def _pack(checkout: Path, script: str, history: Path, job: Path) -> None:
+def _pack(checkout: Path, script: str, history: Path, extra: Path | None, job: Path) -> None:
     """Write the job's input to `job`: the script, then an archive of the checkout and its history."""
     # `git archive` will not do, as it leaves out and rewrites files by their attributes.
     regular = []
@@ -119,13 +148,17 @@ def _pack(checkout: Path, script: str, history: Path, job: Path) -> None:
         with tarfile.open(fileobj=file, mode="w:gz", compresslevel=1, format=tarfile.GNU_FORMAT) as archive:
             archive.add(checkout, runner_job.TREE, filter=without_git)
             archive.add(history, runner_job.HISTORY)
+            if extra:
+                archive.add(extra, runner_job.EXTRA)
             names = os.fsencode(null_terminated(regular))
             listing = tarfile.TarInfo(runner_job.TRACKED)
             listing.size = len(names)
             archive.addfile(listing, io.BytesIO(names))
 
 
-def _run(workspace: Workspace, site: Site, label: str, checks: Checks, job: Path, name: str) -> Outcome:
+def _run(
+    workspace: Workspace, site: Site, label: str, checks: Checks, job: Path, name: str, kept_bytes: int
+) -> Outcome:
     """Start `check_runner` with the job file as its input, and return how it ended."""
     program, *args = workspace.config.check_runner
     inherited = isolation.without_activation(workspace.launch_environment)
@@ -152,28 +185,17 @@ def _run(workspace: Workspace, site: Site, label: str, checks: Checks, job: Path
             cwd=workspace.repository.root,
             env=env,
             caller_env=workspace.fleet.env,
-            log=workspace.files.log,
+            log=workspace.log,
+            kept_bytes=kept_bytes,
             timeout=workspace.config.script_timeout,
             progress=progress,
             runner=Runner([path, *args, "sh"], job, cancel),
         )
 
 
-def _result_of_job(
-    workspace: Workspace, what: str, checks: Checks, outcome: Outcome, token: str
-) -> CheckResult:
-    """Return the check's result from the job's output. Raise RunnerFailed if the job did not reach its end."""
+def _result_of_job(workspace: Workspace, what: str, checks: Checks, ended: runner_job.Ending) -> CheckResult:
+    """Return the check's result from how its job ended."""
     label = scripts.labelled(what, checks.validation)
-    ended = runner_job.parse_ending(token, outcome.output)
-    if ended is None and outcome.code is None:
-        return judge_outcome(workspace, label, outcome)  # it ran out of time
-    if ended is None:
-        raise RunnerFailed(
-            f"{what} has no result: check_runner failed, or its job was cancelled (exit code {outcome.code})",
-            output=outcome.tail(10),
-            hint=f"see that `echo hostname | {shlex.join(workspace.config.check_runner)} sh` works, then try again",
-        )
-
     step = Outcome(ended.code, ended.output)
     if ended.step == runner_job.SET_UP:
         return failed_set_up_result(

@@ -56,7 +56,7 @@ def _run_once(
         if checks.setup:
             afterwards.callback(clean_up_after, workspace, site)
         try:
-            _set_up_from_nothing(workspace, site, commit, checks.setup)
+            set_up_from_nothing(workspace, site, commit, checks.setup)
         except CheckError as failure:
             return failed_set_up_result(what, failure), []
 
@@ -79,7 +79,7 @@ def _run_once(
         return result, regenerated
 
 
-def _set_up_from_nothing(workspace: Workspace, site: Site, commit: str, script: str) -> None:
+def set_up_from_nothing(workspace: Workspace, site: Site, commit: str, script: str) -> None:
     """Run set-up in a fresh checkout. Raise if its script is gone, or it would use the main checkout's packages."""
     missing = missing_script(script, site.folder)
     # A script that the project never had is only skipped, and so is one that the settings have since given up.

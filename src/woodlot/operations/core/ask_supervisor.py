@@ -20,7 +20,12 @@ _STILL_RUNNING = "It is still running. End your turn; the result will reach you 
 
 
 def ask_supervisor(
-    fleet: Fleet, feature: Feature, verb: Verb, message: str = "", include: tuple[str, ...] = ()
+    fleet: Fleet,
+    feature: Feature,
+    verb: Verb,
+    message: str = "",
+    include: tuple[str, ...] = (),
+    attach: tuple[str, ...] = (),
 ) -> Done:
     """Ask the supervisor to run `verb`, and wait a limited time for its answer.
 
@@ -37,13 +42,13 @@ def ask_supervisor(
     if request is None or request.verb != verb:
         no_cache = bool(fleet.results_since)
         request = AgentRequest(
-            os.urandom(8).hex(), verb, message, feature.stage, include, fleet.caller.actor, no_cache
+            os.urandom(8).hex(), verb, message, feature.stage, include, fleet.caller.actor, no_cache, attach
         )
         file.write(request)
     if not fleet.caller.sandboxed:
         wake_supervisor(fleet)
 
-    deadline = time.monotonic() + float(fleet.env.get("WOODLOT_READY_WAIT", WAIT_SECONDS))
+    deadline = time.monotonic() + seconds_to_wait(fleet)
     while time.monotonic() < deadline:
         feature = fleet.current(feature)
         answer = feature.answer
@@ -55,3 +60,8 @@ def ask_supervisor(
         file.heartbeat()
         time.sleep(0.2)
     return Done(feature, _STILL_RUNNING)
+
+
+def seconds_to_wait(fleet: Fleet) -> float:
+    """Return how long an agent's command may wait for a result."""
+    return float(fleet.env.get("WOODLOT_READY_WAIT", WAIT_SECONDS))

@@ -36,9 +36,7 @@ def wake_if_needed(fleet: Fleet) -> None:
 
 def _needs_supervisor(feature: Feature) -> bool:
     has_run = feature.agent and feature.agent.runner
-    return bool(
-        has_run or feature.tracked or feature.watched or feature.background_checks or feature.awaits_opinion
-    )
+    return bool(has_run or feature.tracked or feature.watched or feature.has_background_work)
 
 
 def wake_if_work_waits(fleet: Fleet) -> None:

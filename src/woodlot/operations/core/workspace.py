@@ -49,7 +49,7 @@ class Workspace:
         self.feature = feature
         self.repository = fleet.repository(feature)
         self.files = fleet.files(feature)
-        self.ahead = False  # it is in a check ahead, which holds a check slot from start to end
+        self.holds_slot = False  # it is in a check ahead or a measurement, which has a check slot throughout
         self.sandbox_works: bool | None = None  # None until it has been tried
         self._warned: set[str] = set()
         self.hook_settings: tuple[float, str] | None = (
@@ -71,6 +71,11 @@ class Workspace:
         """Read the feature's record again, and return it."""
         self.feature = self.fleet.current(self.feature)
         return self.feature
+
+    @cached_property
+    def log(self) -> Path:
+        """The file that scripts write their output to. A measurement sets another."""
+        return self.files.log
 
     @cached_property
     def settings(self) -> Settings:

@@ -288,6 +288,7 @@ _LOGS = (
     "archive.jsonl",
     f"features/*/{shared_names.ACTIVITY}",
     f"features/*/{shared_names.TURNS}",
+    f"features/*/{shared_names.COMMANDS}",
     f"features/*/{shared_names.REFUSED_WRITES}",
 )
 # Any content will do for these: they are locks, marks, and text for people.

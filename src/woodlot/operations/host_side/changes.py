@@ -1,8 +1,10 @@
 """Showing a controller a feature's change, and what its agent is doing."""
 
+from pathlib import Path
+
 from woodlot.model.features.lifecycle import Phase, Purpose
 from woodlot.model.features.record import Feature
-from woodlot.model.hosts.messages import Inquiry, Preview, RemoteChange, Report
+from woodlot.model.hosts.messages import Attached, Inquiry, Preview, RemoteChange, Report
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import by_id, find
 from woodlot.operations.core.operation import operation
@@ -10,6 +12,7 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.host_side.reports import report_on
 from woodlot.operations.queries import details
 from woodlot.operations.queries.diff import change_of
+from woodlot.operations.review.attachments import list_attachments
 from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.review.request import open_review
 from woodlot.operations.review.submitted import review_being_checked
@@ -57,6 +60,8 @@ def _describe_change(workspace: Workspace) -> RemoteChange:
         outdated=bool(review and workspace.exists and location.is_request_outdated()),
         agent_said=location.agent_said(),
         answers={message_id: location.answer_to(message_id) for message_id in message_ids},
+        agent_commands=location.agent_commands(),
+        attachments=list_attachments(workspace),
     )
 
 
@@ -82,3 +87,10 @@ def preview(fleet: Fleet, inquiry: Inquiry) -> Preview:
         details.plan(fleet, feature),
         details.script_log(fleet, feature),
     )
+
+
+@operation("guest")
+def attached(fleet: Fleet, inquiry: Inquiry) -> Attached:
+    """Return the contents of one feature's attachments."""
+    attachments = list_attachments(Workspace(fleet, find(fleet, inquiry.ids[0])))
+    return Attached({attachment.name: Path(attachment.path).read_bytes() for attachment in attachments})

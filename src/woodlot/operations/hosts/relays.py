@@ -133,11 +133,19 @@ def ready(
     *,
     anyway: bool = False,
     include: tuple[str, ...] = (),
+    attach: tuple[str, ...] = (),
     no_cache: bool = False,
 ) -> Done:
     """Have the host check the worktree and submit it for review."""
     result = run_on_host_with_summary(
-        fleet, feature, "ready", message=message, anyway=anyway, include=include, no_cache=no_cache
+        fleet,
+        feature,
+        "ready",
+        message=message,
+        anyway=anyway,
+        include=include,
+        attach=attach,
+        no_cache=no_cache,
     )
     return Done(result.feature, result.summary, command("review", feature.name))
 

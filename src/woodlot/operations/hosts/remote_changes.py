@@ -5,10 +5,10 @@ import time
 from woodlot.model.errors import CheckFailed, Unreachable, WoodlotError, WrongState
 from woodlot.model.features.lifecycle import Phase
 from woodlot.model.features.names import command
-from woodlot.model.features.record import FailedRun, Feature, Review
-from woodlot.model.hosts.messages import Inquiry, RemoteChange, Report
+from woodlot.model.features.record import FailedRun, Feature, Measurement, Review
+from woodlot.model.hosts.messages import Attached, Inquiry, RemoteChange, Report
 from woodlot.model.text import first_line, printable
-from woodlot.model.transitions import hosted, phases, reviews
+from woodlot.model.transitions import hosted, measurements, phases, reviews
 from woodlot.model.transitions.phases import BackgroundCheck
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
@@ -49,6 +49,7 @@ def fetch_remote_change(workspace: Workspace, *, renew: bool = False) -> RemoteC
 
     clones.fetch(connection, workspace, change.commit)
     _verify(workspace, change)
+    _fetch_attachments(connection, workspace, change)
     workspace.files.save_remote_change(change)
     if change.review and _is_latest_request(connection, workspace.feature, change.review):
         _record_request(workspace, change, change.review)
@@ -76,6 +77,17 @@ def remote_change_if_reachable(workspace: Workspace, *, renew: bool = False) -> 
         f"{feature.host} cannot be reached, so this goes by the request that was last fetched"
     )
     return None
+
+
+def _fetch_attachments(connection: Connection, workspace: Workspace, change: RemoteChange) -> None:
+    """Copy the change's attachments from its host, unless they came with the same request already."""
+    last = workspace.files.last_remote_change()
+    if last and (last.review, last.attachments) == (change.review, change.attachments):
+        return
+    contents = {}
+    if change.attachments:
+        contents = connection.call_operation("attached", Inquiry([workspace.feature.id]), Attached).contents
+    workspace.files.replace_attachments(contents)
 
 
 def _is_latest_request(connection: Connection, feature: Feature, review: Review) -> bool:
@@ -150,6 +162,9 @@ def _record_request(workspace: Workspace, change: RemoteChange, host_review: Rev
             return feature
         feature = hosted.record_fetched_request(feature, review, change_id)
         feature = reviews.begin_review_round(feature, time.time(), workspace.config.reviewer)
+        is_measured = feature.measurement and feature.measurement.is_of(review.base, review.tree)
+        if workspace.config.evidence and not is_measured:
+            feature = measurements.request(feature, Measurement(review.base, review.tree))
         if wants_check_ahead:
             feature = phases.request_background_check(feature, BackgroundCheck.AHEAD)
         return feature

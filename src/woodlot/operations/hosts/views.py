@@ -97,6 +97,7 @@ def hosted_view(fleet: Fleet, feature: Feature, stored: Json, obstacle: Obstacle
         ahead=host_view.ahead,
         behind=host_view.behind,
         review_tree=feature.review.tree if feature.review and feature.open else host_view.review_tree,
+        findings=feature.findings,
         hook_heard_at=host_view.hook_heard_at,
         hook_silent=host_view.hook_silent,
         last_screen=host_view.last_screen,

@@ -37,7 +37,7 @@ def check_ahead(workspace: Workspace) -> None:
     with ExitStack() as slot:
         if not _wait_for_slot(workspace, slot):
             return
-        workspace.ahead = True
+        workspace.holds_slot = True
         review = review_of(workspace.feature)
         try:
             candidate = _build_candidate(workspace, review)
@@ -49,7 +49,7 @@ def check_ahead(workspace: Workspace) -> None:
         except WoodlotError as error:
             _record_not_run(workspace, review, error)
             return
-    workspace.ahead = False
+    workspace.holds_slot = False
 
     change_is_to_blame = diagnosis.result.failure and not diagnosis.target_result
     if change_is_to_blame and _try_sending_back(workspace, candidate, diagnosis):

@@ -22,6 +22,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.evidence.request import evidence_so_far
 from woodlot.operations.landing.merge_check import Candidate, has_ever_failed
 from woodlot.operations.landing.pre_push import before_push
 from woodlot.operations.landing.reject import reject
@@ -293,8 +294,9 @@ def _description(workspace: Workspace, check_summary: str, with_task: bool) -> s
     review = review_of(workspace.feature)
     git = workspace.gate_git
     closes_issue = closing_line(workspace.feature.issue)
+    evidence = pull_requests.evidence_section(evidence_so_far(workspace, review.base, review.tree))
     if not with_task:
-        return pull_requests.description(review.message, "", "", check_summary, closes_issue)
+        return pull_requests.description(review.message, "", "", check_summary, evidence, closes_issue)
 
     plan = ""
     plan_path = workspace.feature.artifacts.get(Stage.PLAN)
@@ -303,7 +305,7 @@ def _description(workspace: Workspace, check_summary: str, with_task: bool) -> s
         if blob:
             plan = git.text("cat-file", "blob", blob)
     return pull_requests.description(
-        review.message, workspace.files.task(), plan, check_summary, closes_issue
+        review.message, workspace.files.task(), plan, check_summary, evidence, closes_issue
     )
 
 

@@ -18,6 +18,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.evidence.request import request_evidence_for_review
 from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.landing.merge_commit import merge_with_upstream, replay_commits
 from woodlot.operations.landing.rewritten_branch import tip_before_rewrite
@@ -52,6 +53,7 @@ def update(fleet: Fleet, feature: Feature) -> Done:
         summary = bring_base_in(workspace, tell_agent=not fleet.caller.is_agent)
         if workspace.feature.approval:
             refresh_check_ahead(workspace)
+            request_evidence_for_review(workspace)
     return Done(workspace.feature, summary)
 
 

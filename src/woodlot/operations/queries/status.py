@@ -260,6 +260,7 @@ def _local_view(workspace: Workspace, key: str, stored: dict[str, Any], git_stat
         ahead=git_state.ahead,
         behind=git_state.behind,
         review_tree=review_tree,
+        findings=feature.findings,
         hook_heard_at=clock.iso(activity_state.heard_at) if activity_state.heard_at else None,
         hook_silent=hook_is_silent,
         last_screen=str(last_screen) if has_crash_screen else None,

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from functools import partial
 
-from woodlot.model.errors import BadInput, NotFound
+from woodlot.model.errors import BadInput, Conflict, NotFound
+from woodlot.model.evidence.result import Finding
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature, Review
 from woodlot.model.review.comments import (
@@ -17,11 +18,12 @@ from woodlot.model.review.comments import (
 )
 from woodlot.model.review.patch import split_lines
 from woodlot.model.sessions import prompts
-from woodlot.model.text import counted, printable, storable
+from woodlot.model.text import counted, printable, shortened, storable
 from woodlot.model.transitions import reviews
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.evidence.request import evidence_so_far
 from woodlot.operations.review.discussion import locate_comments
 from woodlot.operations.review.parts import possible_paths
 from woodlot.operations.review.shown import shown_review
@@ -48,6 +50,32 @@ def add_comment(
     with workspace.files.marks.changing() as marks:
         stored = marks.add(draft, above=feature.sent_comments)
     return _current_comment(workspace, stored)
+
+
+@operation("comment")
+def comment_on_finding(fleet: Fleet, feature: Feature, finding: Finding, tree: str) -> Comment:
+    """Save a finding about `tree` as a person's comment, unless that is waiting to be sent already."""
+    workspace = Workspace(fleet, feature)
+    text = shortened(f"woodlot measured this ({finding.kind}): {finding.text}", MAX_COMMENT_BYTES // 4)
+    for stored in unsent_comments(workspace):
+        if stored.text == text:
+            return _current_comment(workspace, stored)
+    try:
+        return add_comment(fleet, feature, finding.place, text, tree=tree)
+    except BadInput:  # the file has no such line, as when it is empty now
+        return add_comment(fleet, feature, Place(finding.path or ""), text, tree=tree)
+
+
+@operation("comment")
+def comment_on_numbered_finding(fleet: Fleet, feature: Feature, number: int, *, tree: str = "") -> Comment:
+    """Save the request's finding with this number, counted from 1, as a comment. `tree` is the one that was shown."""
+    review = shown_review(fleet, feature)
+    if tree not in ("", review.tree):
+        raise Conflict(f"{feature.name} has a newer request", hint=command("review", feature.name))
+    findings = evidence_so_far(Workspace(fleet, feature), review.base, review.tree).findings
+    if not 1 <= number <= len(findings):
+        raise NotFound(f"{feature.name} has no finding {number}", hint=command("evidence", feature.name))
+    return comment_on_finding(fleet, feature, findings[number - 1], review.tree)
 
 
 @operation("comment")

@@ -3,12 +3,16 @@
 from functools import cache
 
 from woodlot.model.checks.status import CheckStatus, check_status
+from woodlot.model.evidence.result import Evidence
 from woodlot.model.features.record import Feature, Opinion, Record
+from woodlot.model.review.agent_reports import AgentCommand, Attachment
 from woodlot.model.review.comments import Comment, Place, Side, StoredComment, reply_to
 from woodlot.model.review.patch import FileDiff, added_lines, follow_lines
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.evidence.request import evidence_so_far
+from woodlot.operations.review.attachments import list_attachments
 from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.review.submitted import review_being_checked
 from woodlot.operations.review.viewed import change_digests
@@ -20,6 +24,9 @@ from woodlot.system.git import Git
 class Discussion(Record, frozen=True):
     """What has been said about a request."""
 
+    evidence: Evidence  # what woodlot has measured about the change so far
+    agent_commands: list[AgentCommand]  # the latest shell commands that the agent ran, oldest first
+    attachments: list[Attachment]  # the files that the agent attached
     agent_said: str  # the words that the agent ended on; empty until it has ended
     comments: list[Comment]  # the comments of this round and earlier ones, oldest first
     opinion: Opinion | None  # the second opinion on this round, if one was asked for
@@ -38,7 +45,13 @@ def discussion_of(fleet: Fleet, feature: Feature, base: str, tree: str) -> Discu
 def discussion_stamp(fleet: Fleet, feature: Feature) -> object:
     """Return a value that is cheap to get, and that changes whenever the discussion may have."""
     feature_files = fleet.files(feature)
-    watched = (fleet.home.registry, feature_files.marks.path, feature_files.turn_log, feature_files.offer)
+    watched = (
+        fleet.home.registry,
+        feature_files.marks.path,
+        feature_files.turn_log,
+        feature_files.offer,
+        feature_files.evidence.path,
+    )
     return [files.modified_at(file) for file in watched], dev_url(fleet, feature)
 
 
@@ -47,6 +60,9 @@ def build_discussion(workspace: Workspace, base: str, tree: str) -> Discussion:
     marks = workspace.files.marks.read()
     digests = change_digests(workspace, base, tree) if marks.viewed else {}
     return Discussion(
+        evidence=evidence_so_far(workspace, base, tree),
+        agent_commands=location_of(workspace).agent_commands(),
+        attachments=list_attachments(workspace),
         agent_said=location_of(workspace).agent_said(),
         comments=locate_comments(workspace, base, tree, marks.comments),
         opinion=workspace.feature.opinion,

@@ -28,7 +28,10 @@ def left_out_notes(workspace: Workspace, snapshot: Snapshot) -> list[str]:
 
     nested_repositories = [path for path in snapshot.left_out if path.endswith("/")]
     left_out_files = [path for path in snapshot.left_out if not path.endswith("/")]
-    generated = [path for path in left_out_files if path not in unignored]
+    attached = {file.name for file in workspace.files.attachments.glob("*")}
+    generated = [
+        path for path in left_out_files if path not in unignored and os.path.basename(path) not in attached
+    ]
     once_ignored = [path for path in left_out_files if path in unignored]
 
     paths_by_reason = {
@@ -74,9 +77,8 @@ def pushed_commit_notes(workspace: Workspace, review: Review, history_only: set[
 def red_flag_notes(
     git: Git, review: Review, files: list[FileChange], commits: list[Commit], history_only: set[str]
 ) -> list[str]:
-    """Return notes on what in the request deserves a second look, such as a secret or a deleted test."""
+    """Return notes on what in the request deserves a second look, such as a secret or a binary file."""
     changed = git.changed_paths(review.base, review.tree)
-    check_commands = f"{review.checks.setup}\n{review.checks.validation}" if review.checks else ""
     # The patch is of the files as they are stored, since a secret in an encrypted file is where it belongs.
     patch = parse_patch(diffs.stored_patch(git, review.base, review.tree), files)
     binary = [file.path for file in files if "binary" in file.remarks and file.status != "deleted"]
@@ -84,12 +86,9 @@ def red_flag_notes(
 
     paths_by_flag = {
         "Adds what looks like a secret": red_flags.secrets(patch),
-        "Deletes tests": red_flags.deleted_tests(patch),
-        "Skips tests": red_flags.skipped_tests(patch),
         **{f"Changes {kind}": paths for kind, paths in red_flags.sensitive_paths(changed).items()},
         "Binary, so the diff does not show them": binary,
         "The commits on the branch hold earlier versions of": with_earlier_versions,
-        "Edits its own check, whose command names": red_flags.paths_named_by(check_commands, changed),
     }
     return [f"{flag}: {listed(paths)}" for flag, paths in paths_by_flag.items() if paths]
 

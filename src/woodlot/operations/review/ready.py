@@ -18,8 +18,10 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.evidence.request import request_evidence_for_review
 from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.review.ahead import can_check_ahead
+from woodlot.operations.review.attachments import checked_attachments, save_attachments
 from woodlot.operations.review.gate import Gate
 from woodlot.operations.sessions.stages import finish_stage
 from woodlot.operations.worktree import scripts
@@ -37,12 +39,13 @@ def ready(
     *,
     anyway: bool = False,
     include: tuple[str, ...] = (),
+    attach: tuple[str, ...] = (),
     no_cache: bool = False,
 ) -> Done:
     """Check the worktree and submit it for review or, before the last stage, finish the present stage.
 
-    `include` names files that a script wrote, which would otherwise be left out. They are read from the caller's
-    folder, if that is in the worktree.
+    `include` names files that a script wrote, which would otherwise be left out. `attach` names files to show with
+    the request. Both are read from the caller's folder, if that is in the worktree.
     """
     prompts.check_text(message, "the message")
     _require_submittable(feature)
@@ -52,8 +55,9 @@ def ready(
     cwd = fleet.context.cwd
     folder = cwd if cwd and cwd.is_relative_to(feature.worktree) else feature.worktree
     include = tuple(os.path.relpath(folder / path, feature.worktree) for path in include)
+    attach = checked_attachments(cwd or folder, folder, attach)
     if fleet.caller.is_agent:
-        return ask_supervisor(fleet, feature, "ready", message, include)
+        return ask_supervisor(fleet, feature, "ready", message, include, attach)
 
     with fleet.working_on(feature, Purpose.CHECKING) as feature:
         workspace = Workspace(fleet, feature)
@@ -61,7 +65,7 @@ def ready(
             raise WrongState(
                 f"{feature.name} is paused after {feature.stage}", hint=command("advance", feature.name)
             )
-        review = finish_work(workspace, message, include, anyway=anyway)
+        review = finish_work(workspace, message, include, attach, anyway=anyway)
 
     if review is None:
         return Done(workspace.feature, f"The {feature.stage} stage of {feature.name} is finished.")
@@ -73,7 +77,12 @@ def ready(
 
 
 def finish_work(
-    workspace: Workspace, message: str, include: tuple[str, ...], *, anyway: bool = False
+    workspace: Workspace,
+    message: str,
+    include: tuple[str, ...],
+    attach: tuple[str, ...],
+    *,
+    anyway: bool = False,
 ) -> Review | None:
     """Do what `ready` does, for a person or for an agent. Needs the feature's lock.
 
@@ -84,6 +93,7 @@ def finish_work(
         finish_stage(workspace)
         return None
     workspace.generated_files.forget(include)
+    save_attachments(workspace, attach)
     return submit(workspace, message, anyway=anyway)
 
 
@@ -118,6 +128,7 @@ def submit(
     workspace.update(submitted, did="ready", anyway=anyway)
     if wants_check_ahead or (is_entering_review and workspace.config.reviewer):
         wake_supervisor(workspace.fleet)
+    request_evidence_for_review(workspace)
     save_checkpoint(workspace, "ready")
     if is_entering_review:
         scripts.run_post_hook(workspace, Phase.REVIEW)

@@ -15,6 +15,7 @@ from woodlot.model.transitions import reviews
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.evidence.request import request_evidence_for_review
 from woodlot.operations.review import rounds
 from woodlot.operations.review.ahead import refresh_check_ahead
 from woodlot.operations.review.conflicts import RequestConflicts, request_conflicts
@@ -99,6 +100,7 @@ def open_review(fleet: Fleet, feature: Feature) -> ReviewRequest:
 
         workspace.update(lambda feature: reviews.record_opened(feature, review.tree))
         refresh_check_ahead(workspace)
+        request_evidence_for_review(workspace)
         return current_request(workspace)
 
 

@@ -60,6 +60,7 @@ def open_conversation(workspace: Workspace, client: Client, env: Environment) ->
         resume=resume,
         allowed_commands=[
             "woodlot ready",
+            "woodlot evidence",
             "woodlot revise",
             "woodlot update",
             "woodlot diff",

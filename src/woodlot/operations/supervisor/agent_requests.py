@@ -12,6 +12,8 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.update import bring_base_in
+from woodlot.operations.review.attachments import save_attachments
+from woodlot.operations.review.evidence import measure_current_change
 from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.review.ready import as_commit_message, finish_work
 from woodlot.operations.review.revise import reopen
@@ -77,11 +79,13 @@ def _ready(workspace: Workspace, request: AgentRequest) -> str:
         return _STAGE_FINISHED
     if feature.phase is Phase.REVIEW and feature.review:
         workspace.generated_files.forget(request.include)
+        if request.attach:
+            save_attachments(workspace, request.attach)
         if not _differs_from_submitted(workspace, request):
             return _SUBMITTED.format(feature.review.summary)
         refuse_while_asked(workspace.fleet, feature)
         workspace.update(reviews.reopen)  # so that the agent can fix whatever fails
-    review = finish_work(workspace, request.message, request.include)
+    review = finish_work(workspace, request.message, request.include, request.attach)
     return _SUBMITTED.format(review.summary) if review else _STAGE_FINISHED
 
 
@@ -109,10 +113,18 @@ def _revise(workspace: Workspace, _request: AgentRequest) -> str:
     return f"{workspace.feature.name} is open for edits again."
 
 
+def _evidence(workspace: Workspace, request: AgentRequest) -> str:
+    """Ask for the change to be measured. The agent's command then waits for that, without the feature's lock."""
+    measure_current_change(workspace, deep=request.verb.endswith("--deep"))
+    return "Your change is being measured. `woodlot evidence` shows the result."
+
+
 _VERBS: dict[str, Callable[[Workspace, AgentRequest], str]] = {
     "ready": _ready,
     "revise": _revise,
     "update": lambda workspace, _: bring_base_in(workspace, tell_agent=False),
+    "evidence": _evidence,
+    "evidence --deep": _evidence,
     "dev": lambda workspace, _: serve(workspace).summary,
     "dev --stop": lambda workspace, _: stop_serving(workspace).summary,
 }

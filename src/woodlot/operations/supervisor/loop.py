@@ -37,9 +37,10 @@ from woodlot.system import clock, environment, locks, logs, programs
 _PASS_INTERVAL = 0.5
 _IDLE_SECONDS = 10  # seconds of idleness before it exits
 _RECOVERY_SECONDS = 60  # seconds that the hosts' watcher must last, as it does not end while it is sound
-_MAX_PARALLEL_JOBS = max(2, (os.cpu_count() or 1) // 2)  # of checkpoints, and of checks ahead
+_MAX_PARALLEL_JOBS = max(2, (os.cpu_count() or 1) // 2)  # of checkpoints, of checks ahead and of measurements
 _JOB_RETRY = 5  # seconds before a job that failed is started again
-_LONG_JOBS = (Action.DELIVER, Action.SIDE_CHECK, Action.OPINION, Action.WATCH_HOSTS)  # may take minutes
+# These may take minutes.
+_LONG_JOBS = (Action.DELIVER, Action.SIDE_CHECK, Action.MEASURE, Action.OPINION, Action.WATCH_HOSTS)
 
 
 class Step(Record, frozen=True):
@@ -267,7 +268,7 @@ class Supervisor:
         """
         running = sum(job.process.poll() is None for (_, kind), job in self.jobs.items() if kind is action)
         only_ahead = action is Action.SIDE_CHECK and BackgroundCheck.BASELINE not in feature.background_checks
-        if (action is Action.CHECKPOINT or only_ahead) and running >= _MAX_PARALLEL_JOBS:
+        if (action in (Action.CHECKPOINT, Action.MEASURE) or only_ahead) and running >= _MAX_PARALLEL_JOBS:
             return  # fifty agents that started together would otherwise be saved, or checked, together
         self._run_job(job_key(feature, action), feature.id)
 

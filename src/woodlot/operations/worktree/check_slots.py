@@ -1,4 +1,7 @@
-"""Keeping the set-ups and checks that run at once to `max_parallel_checks`, with those that a person waits on first."""
+"""Keeping the set-ups and checks that run at once to `max_parallel_checks`.
+
+A check that a person waits for stops a check ahead to get its slot, and any check stops a measurement.
+"""
 
 import os
 import sys
@@ -14,16 +17,18 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.system import locks, processes
 
 _AHEAD = "the check ahead of "  # then a feature's name. A person's check may take such a slot
+_MEASURING = "the measuring of "  # then a feature's name. Any check may take such a slot
 _PERSON_WAITING = "waiting-0"  # a folder of locks, one for each check that a person is waiting for
 
 
 @contextmanager
 def check_slot(workspace: Workspace) -> Iterator[None]:
     """Wait for a free slot, and hold it."""
-    if workspace.ahead:  # it has one already, for its whole run
+    if workspace.holds_slot:
         yield
         return
 
+    _stop_own_measuring(workspace)
     fleet = workspace.fleet
     purpose = f"the check of {workspace.feature.name}"
     for_person = fleet.caller.actor.kind == "person"
@@ -33,7 +38,7 @@ def check_slot(workspace: Workspace) -> Iterator[None]:
             fleet.report.step(f"Queued behind {busy or 'other checks'} (max_parallel_checks)")
             with fleet.queued(), _person_waiting(fleet) if for_person else nullcontext():
                 while not _take_slot(workspace, slot, purpose, for_person=for_person):
-                    if for_person:
+                    if not _stop_one_measuring(workspace) and for_person:
                         _stop_one_check_ahead(workspace)
                     time.sleep(0.1)
         yield
@@ -41,7 +46,48 @@ def check_slot(workspace: Workspace) -> Iterator[None]:
 
 def take_slot_for_check_ahead(workspace: Workspace, slot: ExitStack) -> bool:
     """Take a slot if one is free, until `slot` is closed. Returns whether it did."""
-    return _take_slot(workspace, slot, _AHEAD + workspace.feature.name, for_person=False)
+    _stop_own_measuring(workspace)
+    if _take_slot(workspace, slot, _AHEAD + workspace.feature.name, for_person=False):
+        return True
+    _stop_one_measuring(workspace)
+    return False
+
+
+@contextmanager
+def measuring_slot(workspace: Workspace) -> Iterator[None]:
+    """Wait until a slot is free and the gate is not checking this feature, and hold the slot."""
+    purpose = _MEASURING + workspace.feature.name
+    with ExitStack() as slot:
+        while _is_at_the_gate(workspace) or not _take_slot(workspace, slot, purpose, for_person=False):
+            time.sleep(0.3)  # longer than a check waits, so that the check goes first
+        workspace.holds_slot = True
+        try:
+            yield
+        finally:
+            workspace.holds_slot = False
+
+
+def _is_at_the_gate(workspace: Workspace) -> bool:
+    """Whether a check of the feature is running or due."""
+    is_locked = locks.holder(workspace.fleet.home.feature_lock(workspace.feature.key)) is not None
+    return is_locked or workspace.reload().awaits_check_ahead
+
+
+def _stop_own_measuring(workspace: Workspace) -> None:
+    """Stop the feature's measurement, as two runs of its tests at once might make the gate's own fail."""
+    if workspace.feature.measurement:
+        own = [
+            holder for holder in _holders(workspace) if holder.purpose == _MEASURING + workspace.feature.name
+        ]
+        processes.end([holder.process for holder in own], grace=30)
+
+
+def _stop_one_measuring(workspace: Workspace) -> bool:
+    """Stop the youngest measurement, and return whether there was one. The supervisor starts it again later."""
+    measuring = [holder for holder in _holders(workspace) if holder.purpose.startswith(_MEASURING)]
+    if measuring:
+        processes.end([max(measuring, key=lambda holder: holder.since).process], grace=30)
+    return bool(measuring)
 
 
 def stop_own_check_ahead(workspace: Workspace) -> None:

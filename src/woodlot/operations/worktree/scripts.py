@@ -35,7 +35,7 @@ class ScriptFailed(CheckError):
         if outcome.code is None:
             how = f"was stopped after {workspace.config.script_timeout:g} s (script_timeout)"
 
-        hint = f"its output is in {workspace.files.log}"
+        hint = f"its output is in {workspace.log}"
         if outcome.code == _NOT_FOUND:
             how += ", as a program was not found"
             take = command("advance", workspace.feature.name, "--take-env")
@@ -98,7 +98,7 @@ def run(
             cwd=site.folder,
             env=sandbox.env,
             caller_env=workspace.fleet.env,
-            log=workspace.files.log,
+            log=workspace.log,
             timeout=workspace.config.script_timeout,
             progress=during.enter_context(workspace.fleet.report.running(f"Running {what}")),
             lingers=lingers,

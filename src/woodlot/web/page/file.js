@@ -4,6 +4,7 @@
 import { get } from "./api.js";
 import { awaitOrShowError } from "./dialogs.js";
 import { button, counted, diffSize, escapeInvisible, h, setChildren } from "./dom.js";
+import { NOT_RUN_MARK } from "./evidence.js";
 
 /** @import { DiffRange, FileDiff, Line, Pair } from "./types.js" */
 /** @typedef {{side: "old" | "new", line: number, element: HTMLElement}} Note a comment's element and its line, where 0 is the whole file */
@@ -35,6 +36,8 @@ export class FileView {
     this.drawnRows = new Map();
     /** @type {Note[]} */
     this.notes = [];
+    /** @type {Set<number>} */
+    this.linesNotRun = new Set();
     this.observer = new IntersectionObserver((entries) => this.onChunksNear(entries), { rootMargin: "800px" });
 
     const name = [file.oldPath, file.path].filter(Boolean).join(" → ");
@@ -181,7 +184,30 @@ export class FileView {
       ? h("button", { type: "button", class: "number", tabindex: -1, "aria-label": label }, number)
       : h("span", "number", number);
     const attributes = { class: `cell ${LINE_CLASSES[kind]}`, "data-line": lineIndex };
-    return h("div", attributes, gutter, h("span", "sign", kind.trim()), h("code", "", text));
+    const margin = h("span", { class: "not-run", "data-new": side === "new" && kind !== "-" && newNumber });
+    this.fillMargin(margin);
+    return h("div", attributes, gutter, margin, h("span", "sign", kind.trim()), h("code", "", text));
+  }
+
+  /**
+   * Mark in the margin the new lines that no test ran.
+   * @param {number[]} numbers
+   */
+  markLinesNotRun(numbers) {
+    if (numbers.length === 0 && this.linesNotRun.size === 0) return;
+    this.linesNotRun = new Set(numbers);
+    for (const margin of this.body.querySelectorAll(".not-run")) this.fillMargin(margin);
+  }
+
+  /**
+   * Show or clear the mark in one line's margin.
+   * @param {Element} margin
+   */
+  fillMargin(margin) {
+    const isNotRun = this.linesNotRun.has(Number(margin.getAttribute("data-new")));
+    margin.textContent = isNotRun ? NOT_RUN_MARK : "";
+    if (isNotRun) margin.setAttribute("title", "No test ran this line");
+    else margin.removeAttribute("title");
   }
 
   /**

@@ -4,6 +4,7 @@ import { actionButtons, actionKeys } from "./actions.js";
 import { get } from "./api.js";
 import { errorElement } from "./dialogs.js";
 import { folderName, h, keepingFocus, navigate, setChildren, timeAgo, viewUrl } from "./dom.js";
+import { findingsPill } from "./evidence.js";
 import { disableAnswersBriefly, questionCard } from "./question.js";
 
 /** @import { Feature, Snapshot, Row, View } from "./types.js" */
@@ -271,6 +272,7 @@ function cardTitle(row, withRepository) {
     h("a", { href, class: "name", "data-key": row.id }, row.address),
     statePill(row),
     row.checksPassed === false && h("span", "pill bad", row.checksState),
+    findingsPill(row.findings),
     h("span", "muted when", details.filter(Boolean).join(" · ")),
   );
 }

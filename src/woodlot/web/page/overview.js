@@ -1,7 +1,9 @@
-// The top of a review: the task, the agent's message, the checks, and any warnings.
+// The top of a review: the evidence, the task, the agent's message, the checks, and any warnings.
 
 import { button, definitionList, externalLink, h, timeAgo } from "./dom.js";
+import { commandList, evidenceDetails } from "./evidence.js";
 
+/** @import { FindingActions } from "./evidence.js" */
 /** @import { Discussion, Request } from "./types.js" */
 
 const MAX_PROSE_LINES = 8;
@@ -19,7 +21,7 @@ const CHECK_TONES = {
  * @param {Request} request
  * @param {Discussion} discussion
  * @param {string} message the commit message to show
- * @param {{showLog: () => unknown, editMessage: () => unknown}} actions
+ * @param {{showLog: () => unknown, editMessage: () => unknown} & FindingActions} actions
  */
 export function overview(request, discussion, message, actions) {
   const { opinion, devUrl } = discussion;
@@ -27,8 +29,10 @@ export function overview(request, discussion, message, actions) {
   const commits = request.commits.map((commit) => `${commit.author}: ${commit.message}`);
 
   return definitionList("overview card", {
+    Evidence: evidenceDetails(discussion.evidence, actions),
     Task: collapsibleProse(request.task),
     Agent: collapsibleProse(discussion.agentSaid),
+    "It ran": commandList(discussion.agentCommands),
     Checks: checkDetails(request, discussion, actions.showLog),
     "Look at": warningItems.length > 0 && h("ul", "notes", warningItems),
     Opinion: opinion && `${opinion.agent}: ${opinion.summary || "still reading"}`,

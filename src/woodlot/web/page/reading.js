@@ -17,6 +17,7 @@ import {
   viewUrl,
 } from "./dom.js";
 import { loadDraft, saveDraft } from "./drafts.js";
+import { attachmentFigures, findingsPill } from "./evidence.js";
 import { checksPill, overview } from "./overview.js";
 
 /** @import { CommentTarget } from "./comments.js" */
@@ -58,6 +59,8 @@ export class Reading {
     );
     this.head = h("div", "title");
     this.about = h("div");
+    this.attached = h("div", "stack");
+    this.findingIndex = -1; // of the finding that was last gone to
     this.general = h("div", "stack"); // holds the comments that are on none of the files shown
     this.tools = h("div", "buttons toolbar");
     this.list = h("ul");
@@ -130,18 +133,70 @@ export class Reading {
       title,
       h("span", "muted", `in ${folderName(request.repo)}`),
       checksPill(discussion),
+      findingsPill(discussion.evidence.findings.length),
       request.approved && h("span", "pill good", "approved"),
       h("span", "muted", `${counted(request.files.length, "file")} `, diffSize(request.files)),
     );
     const about = overview(request, discussion, this.message, {
       showLog: () => this.showLog(),
       editMessage: this.callbacks.editMessage,
+      showFinding: (index) => this.showFinding(index),
+      commentOnFinding: (index) => this.commentOnFinding(index),
     });
     if (about.textContent !== this.about.textContent) setChildren(this.about, about);
+    this.drawAttachments();
     this.drawTools();
     this.drawFiles();
     keepingFocus(document.body, () => this.drawNotes());
     this.callbacks.onDrawn();
+  }
+
+  /** Show the agent's attachments, unless they are shown already. */
+  drawAttachments() {
+    const { attachments } = this.discussion;
+    const state = JSON.stringify([this.request.request, attachments]);
+    if (this.attached.dataset.state === state) return;
+    this.attached.dataset.state = state;
+    this.attached.hidden = attachments.length === 0;
+    setChildren(this.attached, attachmentFigures(this.name, attachments));
+  }
+
+  /**
+   * Move the cursor to a finding's place or, if the diff does not show that, focus the finding itself.
+   * @param {number} index
+   */
+  showFinding(index) {
+    const { path, line } = this.discussion.evidence.findings[index];
+    this.findingIndex = index;
+    const view = this.diff.files.find(({ file }) => file.path === path);
+    if (view) {
+      this.diff.moveTo({ file: view.index, row: line ? view.rowOf("new", line) : -1 });
+      return;
+    }
+    if (path) toast(`The diff does not show ${path}`);
+    const element = this.about.querySelector(`[data-finding="${index}"]`);
+    if (element instanceof HTMLElement) element.focus();
+  }
+
+  /** Go to the place of the finding after the last one that was gone to. */
+  showNextFinding() {
+    const { findings } = this.discussion.evidence;
+    if (findings.length === 0) toast("There is no finding");
+    else this.showFinding((this.findingIndex + 1) % findings.length);
+  }
+
+  /**
+   * Make a comment of a finding, which goes to the agent when the request is sent back.
+   * @param {number} index
+   */
+  async commentOnFinding(index) {
+    if (index < 0) {
+      toast("Go to a finding first: F goes to the next");
+      return;
+    }
+    const body = { name: this.name, finding: index + 1, tree: this.request.tree };
+    if (await awaitOrShowError(post("comment", body))) toast("It is a comment now, which Send back delivers");
+    await this.onCommentsChanged();
   }
 
   /** Redraw the buttons above the diff. */
@@ -174,6 +229,8 @@ export class Reading {
       const { path } = view.file;
       const viewed = this.discussion.viewed.includes(path);
       this.drawFileTools(view, viewed);
+      const { linesNotRun } = this.discussion.evidence;
+      view.markLinesNotRun(Object.hasOwn(linesNotRun, path) ? linesNotRun[path] : []);
 
       const goToFile = () => this.diff.moveTo({ file: view.index, row: -1 });
       const link = button(escapeInvisible(path), goToFile, `quiet ${viewed ? "done" : ""}`);
@@ -372,6 +429,8 @@ export class Reading {
       v: ["Mark the file as viewed", () => this.toggleViewedAtCursor()],
       V: ["Select several lines", () => diff.toggleSelection()],
       c: ["Comment", () => this.startComment(diff.takePlace())],
+      F: ["Go to the next finding's place", () => this.showNextFinding()],
+      y: ["Pass that finding on to the agent", () => this.commentOnFinding(this.findingIndex)],
       L: ["Read the log", () => this.showLog()],
     };
   }

@@ -81,11 +81,11 @@ class Review {
    * @returns {View}
    */
   view() {
-    const { head, about, general, index, tools, diff } = this.reading;
+    const { head, about, attached, general, index, tools, diff } = this.reading;
     const element = h(
       "div",
       "page wide review",
-      h("div", "stack", head, this.errorBox, this.question.element, about, general),
+      h("div", "stack", head, this.errorBox, this.question.element, about, attached, general),
       h("div", "columns", index, h("div", "stack", tools, diff.element)),
       h("footer", "", this.notice, this.progress, this.buttons),
     );
@@ -431,6 +431,12 @@ class Review {
     );
   }
 
+  /** Have each hunk undone in turn. The results arrive among the evidence. */
+  async measureDeeply() {
+    await awaitOrShowError(post("evidence", { name: this.name }));
+    await this.reading.refreshDiscussion();
+  }
+
   /** Start the feature's dev server, or stop it if it is running. */
   toggleDevServer() {
     return runAction("dev", { name: this.name, stop: Boolean(this.reading.discussion.devUrl) });
@@ -447,6 +453,7 @@ class Review {
       ],
       ["Ask the agent", () => this.ask()],
       ["Get a second opinion", () => this.getSecondOpinion()],
+      ["See whether a test needs each hunk", () => this.measureDeeply()],
       [this.reading.discussion.devUrl ? "Stop the dev server" : "Start the dev server", () => this.toggleDevServer()],
       [`Update from ${this.reading.request.baseBranch}`, () => this.update()],
     ];
@@ -487,6 +494,7 @@ class Review {
       u: ["Undo a drop", () => this.undo()],
       Q: ["Ask the agent a question", () => this.ask()],
       o: ["Get a second opinion", () => this.getSecondOpinion()],
+      E: ["Undo each hunk, to see whether a test fails", () => this.measureDeeply()],
       T: ["Start or stop the dev server", () => this.toggleDevServer()],
       M: ["Edit the commit message", () => this.editMessage()],
       m: ["Send it back for more work", () => this.sendBack()],

@@ -24,6 +24,7 @@ export interface Row {
   summary: string;
   checksPassed: boolean | null;
   checksState: string | null;
+  findings: number | null;
   question: Question | null;
   verbs: string[];
   waitingSince: string;
@@ -102,7 +103,28 @@ export interface CheckStatus {
   lines: { text: string; tone: string }[];
 }
 
+export interface Evidence {
+  findings: { kind: string; text: string; path: string | null; line: number | null }[];
+  summary: string[];
+  gaps: string[];
+  linesNotRun: Record<string, number[]>;
+}
+
+export interface AgentCommand {
+  command: string;
+  exitCode: number | null;
+}
+
+export interface Attachment {
+  name: string;
+  size: number;
+  path: string;
+}
+
 export interface Discussion {
+  evidence: Evidence;
+  agentCommands: AgentCommand[];
+  attachments: Attachment[];
   agentSaid: string;
   comments: Comment[];
   opinion: { agent: string; summary: string } | null;

@@ -3,6 +3,7 @@
 from typing import Protocol
 
 from woodlot.model.features.record import Approval, Review
+from woodlot.model.review.agent_reports import AgentCommand
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.review.location.local import LocalWorktree
 
@@ -23,6 +24,9 @@ class Location(Protocol):
 
     def needs_resubmitting(self) -> bool:
         """Whether, after `refresh_request(renew=True)`, this machine still has to submit the feature again."""
+
+    def current_change(self) -> tuple[str, str]:
+        """Return the base and the tree of the request or, if there is none, of the worktree as it is."""
 
     def review_notes(self) -> list[str]:
         """Return what a reviewer should know because of where the worktree is."""
@@ -51,6 +55,9 @@ class Location(Protocol):
 
     def agent_said(self) -> str:
         """Return the words with which the agent ended its work on the request, or "" outside review."""
+
+    def agent_commands(self) -> list[AgentCommand]:
+        """Return the latest shell commands that the agent ran, oldest first."""
 
     def answer_to(self, message_id: str) -> str:
         """Return the agent's answer to a message, or "" if it has given none yet."""

@@ -4,7 +4,10 @@ from woodlot.model.errors import Conflict
 from woodlot.model.features.lifecycle import Phase
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Approval, Review
+from woodlot.model.review.agent_reports import AgentCommand
+from woodlot.model.review.red_flags import without_secrets
 from woodlot.model.sessions.turns import answer_after, closing_words
+from woodlot.model.text import printable
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.review.submitted import (
     approval_of,
@@ -17,6 +20,8 @@ from woodlot.operations.sessions.send import wake_agent
 from woodlot.operations.worktree import generated_files, scripts
 from woodlot.operations.worktree.checkpoints import save_checkpoint
 from woodlot.system import files
+
+_MOST_COMMANDS = 200
 
 
 class LocalWorktree:
@@ -42,6 +47,13 @@ class LocalWorktree:
 
     def needs_resubmitting(self) -> bool:
         return self.is_request_outdated()
+
+    def current_change(self) -> tuple[str, str]:
+        workspace = self._workspace
+        review = workspace.feature.review
+        if review and review.tree:
+            return review.base, review.tree
+        return workspace.fork_point(*workspace.parents()), workspace.snapshot().tree
 
     def review_notes(self) -> list[str]:
         return []
@@ -119,6 +131,12 @@ class LocalWorktree:
             return ""
         answered_late = feature.answer is not None and feature.answer.forwarded
         return closing_words(self._workspace.files.turns(), feature.submitted_at, answered_late=answered_late)
+
+    def agent_commands(self) -> list[AgentCommand]:
+        commands = self._workspace.files.agent_commands()[-_MOST_COMMANDS:]
+        return [
+            AgentCommand(ran.at, printable(without_secrets(ran.command)), ran.exit_code) for ran in commands
+        ]
 
     def answer_to(self, message_id: str) -> str:
         """Return the closing words of the round that the message led to, or else of the turn that received it."""

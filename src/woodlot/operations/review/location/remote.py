@@ -5,12 +5,13 @@ from typing import Literal
 from woodlot.model.errors import CheckError, WoodlotError
 from woodlot.model.features.lifecycle import Phase
 from woodlot.model.features.record import Approval, Review
+from woodlot.model.review.agent_reports import AgentCommand
 from woodlot.model.text import listed
 from woodlot.model.transitions import hosted
 from woodlot.operations.checks.temporary_checkout import clean_up_after, temporary_checkout
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.hosts.notices import tell_host_if_reachable
-from woodlot.operations.hosts.remote_changes import remote_change_if_reachable
+from woodlot.operations.hosts.remote_changes import fetch_remote_change, remote_change_if_reachable
 from woodlot.operations.review.submitted import approval_of, changed_after_approval_error, review_of
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.git_hooks import git_hook
@@ -43,6 +44,13 @@ class RemoteWorktree:
 
     def needs_resubmitting(self) -> bool:
         return False  # the host does that when it is asked to renew the request
+
+    def current_change(self) -> tuple[str, str]:
+        review = self._workspace.feature.review
+        if review:
+            return review.base, review.tree
+        change = fetch_remote_change(self._workspace)
+        return change.base, change.tree
 
     def review_notes(self) -> list[str]:
         hooks = [name for name in ("pre-commit", "commit-msg") if git_hook(self._workspace, name)]
@@ -80,6 +88,10 @@ class RemoteWorktree:
             return ""
         change = self._workspace.files.last_remote_change()
         return change.agent_said if change else ""
+
+    def agent_commands(self) -> list[AgentCommand]:
+        change = self._workspace.files.last_remote_change()
+        return change.agent_commands if change else []
 
     def answer_to(self, message_id: str) -> str:
         change = self._workspace.files.last_remote_change()

@@ -1,0 +1,144 @@
+"""A change's files, sorted by their roles: source, tests, the check's own files, and the rest."""
+
+import os
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatch
+
+from woodlot.model.evidence.check_files import MANIFESTS, Check, changed_parts
+from woodlot.model.evidence.dependencies import lists_packages
+from woodlot.model.evidence.files import Files
+from woodlot.model.evidence.result import Finding, Kind, Part
+from woodlot.model.evidence.source_text import code_of, is_code, language_of, split_rust
+from woodlot.model.review.patch import FileDiff
+from woodlot.model.text import listed, shortened
+
+_TEST_FILE = re.compile(
+    r"(^|/)(tests?|specs?|e2e|testdata|fixtures|__(tests|snapshots|fixtures|mocks)__)/"
+    r"|(^|/)(test[_-][^/]*|tests?\.\w+|conftest\.py)$|[._-](tests?|spec|test-d)\.\w+$|[a-z]Tests?\.\w+$"
+)
+_NOT_SOURCE = re.compile(
+    r"^(docs?|examples?|benchmarks?|changelog(\.d)?|changes)/|(^|/)\.[^/]+(/|$)"
+    r"|\.(md|mdx|rst|adoc|png|jpe?g|gif|svg|ico|pdf)$"
+    r"|(^|/)(LICEN[CS]E|README|CHANGE(S|LOG)|AUTHORS|NOTICE|CODEOWNERS|Makefile|MANIFEST\.in)[^/]*$"
+)
+_SHOWN_LINES = 4
+
+
+class Change:
+    """The difference between a base and a tree, as the measurements see it."""
+
+    def __init__(
+        self, old: Files, new: Files, diffs: Sequence[FileDiff], commands: str, test_patterns: Sequence[str]
+    ) -> None:
+        """`diffs` has no context lines. `commands` are the check's, and `test_patterns` the setting `test_files`."""
+        self.old = old
+        self.new = new
+        self.diffs = {diff.change.path: diff for diff in diffs}
+        self._test_patterns = test_patterns
+        self.checks = [Check(commands, files, self.is_test) for files in (old, new)]
+
+        self.check_parts: dict[str, list[str]] = {}  # the check's own files, and which parts of each changed
+        self.test_files: list[str] = []  # the tests, and the helpers and data that are kept with them
+        self.source_files: list[str] = []  # those in which more than comments changed
+        for path in sorted({path for diff in diffs for path in diff.change.paths}):
+            self._sort(path)
+
+    def _sort(self, path: str) -> None:
+        """Add a changed file to the lists that it belongs in. A Rust file can be both source and tests."""
+        old_text = self.old.text(path)
+        new_text = self.new.text(path)
+        parts = changed_parts(self.checks, path, old_text, new_text)
+        if parts:
+            self.check_parts[path] = parts
+        if self.is_test(path):
+            self.test_files.append(path)
+            return
+        if parts or _NOT_SOURCE.search(path) or lists_packages(path) or os.path.basename(path) in MANIFESTS:
+            return
+
+        if language_of(path) == "rust":
+            old_text, old_tests = split_rust(old_text)
+            new_text, new_tests = split_rust(new_text)
+            if old_tests != new_tests:
+                self.test_files.append(path)
+        is_added_or_deleted = (path in self.old) != (path in self.new)
+        # Empty on both sides is what a file looks like that is too large to read.
+        if is_added_or_deleted or not new_text or code_of(path, old_text) != code_of(path, new_text):
+            self.source_files.append(path)
+
+    def is_test(self, path: str) -> bool:
+        """Whether a file is a test, or a helper or data of the tests."""
+        if self._test_patterns:
+            return any(_matches(path, pattern) for pattern in self._test_patterns)
+        return _TEST_FILE.search(path) is not None
+
+    @property
+    def needs_runs(self) -> bool:
+        """Whether running the tests could tell anything about the change."""
+        return bool(self.source_files or self.test_files or self.check_parts)
+
+    @property
+    def edited_test_files(self) -> list[str]:
+        """The test files that gain more than comments. One that only loses tests is not among them."""
+        edited = []
+        for path in self.test_files:
+            diff = self.diffs.get(path)
+            if diff is None or path not in self.new:
+                continue
+            gains_code = any(is_code(path, line.text) for line in diff.lines("+"))
+            old_code = code_of(path, self.old.text(diff.change.paths[-1]))
+            if "binary" in diff.change.remarks or (
+                gains_code and old_code != code_of(path, self.new.text(path))
+            ):
+                edited.append(path)
+        return edited
+
+    def first_changed_line(self, path: str, mentioning: Sequence[str] = ()) -> int | None:
+        """Return the number of a file's first changed line or, if there is one, of the first with one of the words."""
+        diff = self.diffs.get(path)
+        if diff is None or path not in self.new or not diff.hunks:
+            return None
+        added = list(diff.lines("+"))
+        preferred = [line for line in added if any(word in line.text for word in mentioning)]
+        if added:
+            return (preferred or added)[0].new
+        return max(1, diff.hunks[0].new.start - 1)
+
+
+def _matches(path: str, pattern: str) -> bool:
+    """Whether a pattern names this file, a folder above it, or its name in any folder."""
+    forms = (pattern, pattern.replace("**/", ""), f"{pattern.rstrip('/')}/*")
+    return any(fnmatch(path, form) for form in forms) or fnmatch(os.path.basename(path), pattern)
+
+
+def check_changes(change: Change) -> Part:
+    """Return a finding for each file that the check runs or is configured by, and that the change edits."""
+    findings = []
+    for path, parts in change.check_parts.items():
+        names = [part for part in parts if part]
+        is_script = any(path in check.scripts for check in change.checks)
+        relation = "which the check runs" if is_script else "which configures the check"
+        if path not in change.new:
+            text = f"It deletes {path}, {relation}."
+        elif path not in change.old:
+            text = f"It adds {path}, {relation}."
+        elif names:
+            text = f"It edits {listed(names)} in {path}, {relation}."
+        else:
+            text = f"It edits {path}, {relation}."
+
+        words = [name.rpartition(".")[2] for name in names]
+        details = _short_diff(change.diffs.get(path))
+        findings.append(
+            Finding(Kind.CHECK_CHANGED, text + details, path, change.first_changed_line(path, words))
+        )
+    return Part(findings)
+
+
+def _short_diff(diff: FileDiff | None) -> str:
+    """Return a file's changed lines, each after a line break, if there are only a few."""
+    lines = [line for hunk in diff.hunks for line in hunk.lines if line.kind in "+-"] if diff else []
+    if len(lines) > _SHOWN_LINES:
+        return ""
+    return "".join(f"\n{line.kind} {shortened(line.text.strip(), 160)}" for line in lines)

@@ -1,0 +1,87 @@
+"""Judging a run of the base's tests on the new source."""
+
+import textwrap
+from collections.abc import Sequence
+
+from woodlot.model.evidence.change import Change
+from woodlot.model.evidence.result import Finding, Kind, Part, unmeasured
+from woodlot.model.evidence.runs import Run, Test
+from woodlot.model.evidence.test_places import count_tests, definition_of, file_of, group_by_file
+from woodlot.model.text import listed
+
+_MOST_TESTS_SHOWN = 3
+_OUTPUT_LINES = 8
+
+
+def newly_failing(before: Run, mixed: Run) -> list[Test]:
+    """Return the tests that passed at the base and fail on the new source, and the files that no longer load."""
+    passed = {test.id for test in before.with_outcome("passed")}
+    failed = {test.id for test in before.failures}
+    return [
+        test
+        for test in mixed.failures
+        if test.id not in failed and (test.id in passed or test.outcome == "unloadable" or before.passed)
+    ]
+
+
+def needs_second_run(before: Run, mixed: Run) -> bool:
+    """Whether the run failed in a way that flakiness could explain."""
+    failing = newly_failing(before, mixed)
+    if failing:
+        return any(test.outcome == "failed" for test in failing)
+    return bool(before.passed) and mixed.passed is False
+
+
+def judge_old_tests(change: Change, before: Run, mixed: Run, second: Run | None) -> Part:
+    """Return findings for the old tests that fail on the new source. `second` ran those again, if that was needed."""
+    if before.passed is None:
+        return unmeasured(f"the base's check could not run: {before.problem}", Kind.OLD_TESTS_FAIL)
+    for run in (mixed, second):
+        if run and run.passed is None:
+            return unmeasured(f"that could not run: {run.problem}", Kind.OLD_TESTS_FAIL)
+
+    failing = newly_failing(before, mixed)
+    if failing:
+        passed_again = {test.id for test in second.with_outcome("passed")} if second else set()
+        steady = [test for test in failing if test.id not in passed_again]
+        if steady:
+            return Part(_findings(change, steady))
+        flaky = listed([test.label for test in failing], 3)
+        return Part(summary=[f"The old tests pass on the new code, though {flaky} only at the second try."])
+
+    if not before.passed and not before.with_outcome("passed"):
+        if not any(map(change.is_test, change.old.paths)):
+            return Part()  # the change brings the project's first tests
+        return unmeasured("the base does not pass its own check", Kind.OLD_TESTS_FAIL)
+    if second and not second.passed:
+        output = "\n".join(second.output.split("\n")[-_OUTPUT_LINES:])
+        text = f"The base's check, with its tests and settings, fails on the new code.\n{output}"
+        return Part([Finding(Kind.OLD_TESTS_FAIL, text.strip())])
+    return Part()
+
+
+def _findings(change: Change, failing: Sequence[Test]) -> list[Finding]:
+    """Return a finding for each file with failing tests, which shows the first few assertions."""
+    findings = []
+    for path, tests in group_by_file(failing, lambda test: file_of(test, change.old)).items():
+        is_file = path in change.old
+        where = f" in {path}" if is_file else ""
+        if all(test.outcome == "unloadable" for test in tests):
+            headline = f"The old tests{where} cannot be loaded or built with the new code."
+        else:
+            verb = "fails" if len(tests) == 1 else "fail"
+            headline = f"{count_tests(len(tests), 'old')}{where} {verb} on the new code."
+
+        lines = [f"{headline} Is that change of behaviour meant?"]
+        for test in tests[:_MOST_TESTS_SHOWN]:
+            lines += [test.label, textwrap.indent(test.message, "  ")]
+        if len(tests) > _MOST_TESTS_SHOWN:
+            lines.append(f"Also {listed([test.label for test in tests[_MOST_TESTS_SHOWN:]], 5)}")
+
+        definition = definition_of(tests[0], change.new)
+        line = definition.line if definition and definition.path == path else change.first_changed_line(path)
+        text = "\n".join(filter(None, lines))
+        findings.append(
+            Finding(Kind.OLD_TESTS_FAIL, text, path if is_file else None, line if is_file else None)
+        )
+    return findings

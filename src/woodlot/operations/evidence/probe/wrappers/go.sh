@@ -1,0 +1,19 @@
+# Has `go test` write its JSON report and a coverage profile.
+
+[ "${1:-}" = test ] || exec "$real" "$@"
+report=$WOODLOT_PROBE/out/$$
+
+set -- "$@" -json -count=1 -failfast=false
+if grep -q '\.go$' "$WOODLOT_PROBE/files"; then
+  set -- "$@" "-coverprofile=$report.go-cover" -coverpkg=./...
+fi
+if [ -f "$WOODLOT_PROBE/only" ]; then
+  set -- "$@" "-run=^($(cat "$WOODLOT_PROBE/only-pattern"))\$"
+fi
+
+# The reports name packages by their import paths.
+"$real" list -m -f '{{.Path}} {{.Dir}}' >"$report.go-modules" 2>/dev/null
+"$real" "$@" >"$report.go-test"
+code=$?
+grep '"Action":"build-output"' "$report.go-test"
+exit "$code"

@@ -1,0 +1,81 @@
+"""Making a copy of the probe for one run, and reading the reports that it collects."""
+
+import base64
+import binascii
+import io
+import re
+import shlex
+import shutil
+import tarfile
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from woodlot.model.checks.runner_job import stops_at_failure
+
+_PROBE = Path(__file__).with_name("probe")
+_LARGEST_REPORT = 200_000_000  # bytes
+_ARCHIVE_MARK = "woodlot-reports:"
+
+
+@contextmanager
+def probe_folder(validation: str, files: Sequence[str], only: Sequence[str]) -> Iterator[Path]:
+    """Yield a temporary folder with the probe and its settings. `probe/run.sh` describes them."""
+    with tempfile.TemporaryDirectory(prefix="woodlot-probe-", ignore_cleanup_errors=True) as temporary:
+        folder = Path(temporary, "probe")
+        shutil.copytree(_PROBE, folder, ignore=shutil.ignore_patterns("__pycache__"))
+        flags = "-ec" if stops_at_failure(validation) else "-c"
+        settings = {"check.sh": f"exec sh {flags} {shlex.quote(validation)}\n", "files": _as_lines(files)}
+        if only:
+            settings["only"] = _as_lines(only)
+            settings["only-pattern"] = "|".join(
+                re.sub(r"[\\^$.*+?()[\]{}|]", r"\\\g<0>", name) for name in only
+            )
+        for name, text in settings.items():
+            (folder / name).write_text(text, errors="surrogateescape")
+        yield folder
+
+
+def _as_lines(items: Sequence[str]) -> str:
+    return "".join(f"{item}\n" for item in items)
+
+
+def probe_command(folder: str, report_patterns: Sequence[str]) -> str:
+    """Return the shell command that runs the check under the probe in `folder`."""
+    # Only * and ? keep their meaning for the shell.
+    patterns = [re.sub(r"[^*?]+", lambda part: shlex.quote(part[0]), pattern) for pattern in report_patterns]
+    return " ".join(["sh", shlex.quote(f"{folder}/run.sh"), *patterns])
+
+
+def read_reports(folder: Path) -> dict[str, str]:
+    """Return the text of each report that a run on this machine left, by its name."""
+    reports = {}
+    for file in (folder / "out").rglob("*"):
+        if file.is_file() and not file.is_symlink() and file.stat().st_size <= _LARGEST_REPORT:
+            reports[str(file.relative_to(folder / "out"))] = file.read_text(errors="replace")
+    return reports
+
+
+def printing_reports(command: str, folder: str) -> str:
+    """Return a command that also prints the reports, for a machine that shares no files with this one."""
+    archive = f"tar czf - -C {folder}/out . | base64 | tr -d '\\n'"
+    return f"{command}; code=$?; printf '\\n{_ARCHIVE_MARK}'; {archive}; echo; exit $code"
+
+
+def split_reports(output: str) -> tuple[str, dict[str, str]]:
+    """Return the check's own output, and the reports that `printing_reports` added to it."""
+    own_output, mark, rest = output.rpartition(f"\n{_ARCHIVE_MARK}")
+    if not mark:
+        return output, {}
+
+    reports = {}
+    try:
+        with tarfile.open(fileobj=io.BytesIO(base64.b64decode(rest))) as archive:
+            for member in archive:
+                content = archive.extractfile(member) if member.isfile() else None
+                if content and member.size <= _LARGEST_REPORT:
+                    reports[member.name.removeprefix("./")] = content.read().decode(errors="replace")
+    except (binascii.Error, tarfile.TarError, EOFError):
+        return own_output, {}
+    return own_output, reports

@@ -1,0 +1,124 @@
+"""Running the check on one tree under the probe, in a fresh checkout. A result is shared by all who need it."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+from woodlot import __version__
+from woodlot.model.checks import runner_job
+from woodlot.model.checks.digest import digest
+from woodlot.model.errors import CheckError, RunnerFailed
+from woodlot.model.evidence.coverage_reports import followed_languages, read_lines
+from woodlot.model.evidence.runs import Run
+from woodlot.model.evidence.test_reports import read_tests
+from woodlot.model.features.record import Checks
+from woodlot.operations.checks.inputs import inputs_digest
+from woodlot.operations.checks.runner import run_job
+from woodlot.operations.checks.temporary_checkout import clean_up_after, temporary_checkout
+from woodlot.operations.checks.trial import set_up_from_nothing
+from woodlot.operations.checks.validation import judge_outcome
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.evidence import probe_folder
+from woodlot.operations.worktree import scripts
+from woodlot.operations.worktree.check_slots import measuring_slot
+from woodlot.operations.worktree.variables import as_own_root
+from woodlot.store.measured_runs import MeasuredRuns
+from woodlot.system import locks
+from woodlot.system.scripts import Outcome
+
+_PROBE_ON_RUNNER = f"../{runner_job.EXTRA}"
+
+
+class Runs:
+    """Runs a feature's check on any tree."""
+
+    def __init__(self, workspace: Workspace, checks: Checks, base: str) -> None:
+        self._workspace = workspace
+        self._checks = checks
+        self._base = base
+        self._saved = MeasuredRuns(workspace.fleet.home, workspace.repository.git_dir)
+        self._inputs = inputs_digest(workspace, checks)
+
+    def of(self, tree: str, *, follow: Sequence[str] = (), only: Sequence[str] = (), attempt: int = 1) -> Run:
+        """Return the result of the check on a tree, and run it unless it is saved.
+
+        It follows the lines of the files `follow`. With `only`, it runs just the tests of those names, if the runner
+        can. Each `attempt` is a run of its own.
+        """
+        checks = self._checks
+        key = digest(__version__, self._inputs, checks.setup, checks.validation, tree, follow, only, attempt)
+        with locks.lock(self._saved.lock(key), f"measuring {self._workspace.feature.name}"):
+            run = self._saved.get(key)
+            if run is None:
+                with measuring_slot(self._workspace):
+                    run = self._run(tree, follow, only)
+                if run.passed is not None:
+                    self._saved.put(key, run)
+        return run
+
+    def _run(self, tree: str, follow: Sequence[str], only: Sequence[str]) -> Run:
+        workspace = self._workspace
+        git = workspace.repository.git
+        if tree == git.tree_of(self._base):
+            commit = self._base
+        else:
+            commit = git.private_commit(tree, [self._base], workspace.feature.proposed_message or "Measure")
+
+        try:
+            if workspace.config.check_runner:
+                outcome, reports = self._run_on_runner(commit, follow, only)
+            else:
+                outcome, reports = self._run_here(commit, follow, only)
+        except (CheckError, RunnerFailed) as error:
+            return Run(None, problem=error.message)
+
+        if outcome.code is None:
+            return Run(None, problem="it ran out of time (script_timeout)")
+        result = judge_outcome(workspace, "the check", outcome)
+        if result.passed is None:
+            return Run(None, problem=result.summary.removeprefix("not run: "))
+
+        root = reports.get("root", "/")
+        tests = read_tests(reports, root)
+        has_failures = any(test.outcome in ("failed", "unloadable") for test in tests)
+        return Run(
+            passed=result.passed and not has_failures,
+            output="" if result.passed else outcome.tail().replace(f"{root}/", ""),
+            tests=tests,
+            lines=read_lines(reports, root, follow),
+            followed=followed_languages(reports, tests),
+        )
+
+    def _run_here(
+        self, commit: str, follow: Sequence[str], only: Sequence[str]
+    ) -> tuple[Outcome, dict[str, str]]:
+        """Run set-up and the check on this machine. Return how the check ended, and its reports."""
+        workspace = self._workspace
+        checks = self._checks
+        with ExitStack() as afterwards:
+            probe = afterwards.enter_context(probe_folder.probe_folder(checks.validation, follow, only))
+            site = afterwards.enter_context(temporary_checkout(workspace, commit))
+            if checks.setup:
+                afterwards.callback(clean_up_after, workspace, site)
+            set_up_from_nothing(workspace, site, commit, checks.setup)
+
+            command = probe_folder.probe_command(str(probe), workspace.config.test_reports)
+            variables = as_own_root(checks.validation, site)
+            try:
+                outcome = scripts.run(workspace, "the check", command, site=site, variables=variables)
+            except scripts.ScriptFailed as failure:
+                outcome = failure.outcome
+            return outcome, probe_folder.read_reports(probe)
+
+    def _run_on_runner(
+        self, commit: str, follow: Sequence[str], only: Sequence[str]
+    ) -> tuple[Outcome, dict[str, str]]:
+        """Run set-up and the check on the `check_runner`. Return how the check ended, and its reports."""
+        workspace = self._workspace
+        command = probe_folder.probe_command(_PROBE_ON_RUNNER, workspace.config.test_reports)
+        checks = Checks(self._checks.setup, probe_folder.printing_reports(command, _PROBE_ON_RUNNER))
+        with probe_folder.probe_folder(self._checks.validation, follow, only) as probe:
+            ending = run_job(workspace, "the check", commit, checks, extra=probe)
+        if ending.step == runner_job.SET_UP:
+            raise CheckError("set-up failed")
+        output, reports = probe_folder.split_reports(ending.output)
+        return Outcome(ending.code, output), reports
