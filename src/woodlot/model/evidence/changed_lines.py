@@ -128,7 +128,7 @@ def _blocks_not_run(lines: list[str], ran_by_line: dict[int, bool], added: set[i
         if ran or not block:
             continue
         earlier = [number for number in ran_by_line if number < block[0]]
-        possible_starts = [block[0], max(earlier, default=block[0])]
+        possible_starts = [block[0], block[0] - 1, max(earlier, default=block[0])]
         is_function = any(
             number in added and starts_function(lines[number - 1]) for number in possible_starts
         )

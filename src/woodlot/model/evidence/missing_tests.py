@@ -23,8 +23,7 @@ _MOST_COMPARISONS = 20_000
 def compare_tests(change: Change, before: Run, after: Run) -> Part:
     """Return the counts of tests before and after the change, and findings for those that no longer run."""
     if not before.tests and not after.tests:
-        reason = NO_RESULTS if after.passed else "the check failed before it ran a test"
-        return unmeasured(reason, Kind.TESTS_NO_LONGER_RUN)
+        return unmeasured(NO_RESULTS, Kind.TESTS_NO_LONGER_RUN)
 
     passed = len(after.with_outcome("passed"))
     counts = {

@@ -101,6 +101,10 @@ class _Measurer:
         if after.passed is None:
             self._parts.append(unmeasured(f"the check could not run: {after.problem}", *KINDS_THAT_NEED_RUNS))
             return
+        if not (after.passed or after.tests):
+            reason = "the check fails with the change, and reports no test"
+            self._parts.append(unmeasured(reason, *KINDS_THAT_NEED_RUNS))
+            return
 
         self._parts.append(missing_tests.compare_tests(change, before, after))
         lines = changed_lines.judge_lines(change, after)
@@ -123,13 +127,12 @@ class _Measurer:
         """Run the check on the change, following its lines. If no runner would report, the gate's own pass will do."""
         review = self._workspace.feature.review
         has_passed = review is not None and review.tree == self._wanted.tree and review.passed
-        follow = changed_lines.files_to_follow(self._change)
         is_silent = before.passed and not before.tests and not self._workspace.config.test_reports
         has_old_tests = any(map(self._change.is_test, self._change.old.paths))
-        if has_passed and is_silent and has_old_tests and not any(path.endswith("js") for path in follow):
+        if has_passed and is_silent and has_old_tests:
             return Run(passed=True)
         self._announce("the change's tests")
-        return self._runs.of(self._wanted.tree, follow=follow)
+        return self._runs.of(self._wanted.tree, follow=changed_lines.files_to_follow(self._change))
 
     def _run_old_tests(self, before: Run, after: Run) -> None:
         """Run the base's tests on the new source, and those that fail once more, as they may be flaky."""

@@ -8,7 +8,6 @@ const probe = require("./probe.cjs");
 
 const JEST = /\/node_modules\/(jest\/bin\/jest|jest-cli\/bin\/jest|react-scripts\/scripts\/test)\.js$/;
 const VITEST = /\/node_modules\/vitest\/vitest\.mjs$/;
-const OTHER_RUNNERS = /\/node_modules\/(mocha|ava|tape|uvu|jasmine)\//;
 // The project's own flags for what the probe sets, and those of them that take the next argument as their value.
 const REPLACED_FLAG = /^--(no-)?(coverage|collectCoverage|json$|outputFile|bail)/;
 const FLAG_WITH_VALUE = /^--(coverageDirectory|coverageReporters|collectCoverageFrom|outputFile(\.\w+)?)$/;
@@ -56,7 +55,8 @@ function vitestFlags() {
 
 /** Whether this process may run the project's code, unlike a package manager or a linter. */
 function runsProjectCode(script) {
-  if (script.includes("/node_modules/")) return OTHER_RUNNERS.test(script);
+  // `node --test` only starts a process for each file, and has no inspector itself.
+  if (script.includes("/node_modules/") || process.execArgv.includes("--test")) return false;
   return script === "" || script.startsWith(`${probe.root}/`);
 }
 
