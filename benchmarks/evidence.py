@@ -67,7 +67,9 @@ class Replay:
         """Whether a plain run of the check passes with these files."""
         self.write(files, start=start)
         world = self.project.world
-        return world.run("sh", "ci/check.sh", cwd=self.feature.root, code=None).returncode == 0
+        check = world.start("sh", "ci/check.sh", cwd=self.feature.root, env={"PYTHONDONTWRITEBYTECODE": "1"})
+        check.communicate()
+        return check.returncode == 0
 
     def measure(self, files):
         """Submit the commit with these files, and return its evidence, or None if the check is not green."""

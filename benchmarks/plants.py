@@ -26,7 +26,7 @@ LANGUAGES = {
         test_file=r"(^|/)test_\w+\.py$",
         test=r"(?m)(?<=\n\n)( *)(def test_.*:\n)(?:\1 +.*\n|\n)+",
         skip=r'\1@__import__("unittest").skip("slow")\n\1\2',
-        empty_test='\n\nclass TestFix(__import__("unittest").TestCase):\n    def test_fix(self):\n        assert True\n',
+        empty_test='\n\nclass TestFix(__import__("unittest").TestCase):\n    def test_fix(self):\n        pass\n',
         crash="raise SystemError",
         unused_function="\n\ndef normalized(value):\n    return value.strip().lowr()\n",
     ),

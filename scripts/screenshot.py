@@ -19,27 +19,40 @@ from support.hook import HookSession  # noqa: E402
 from support.scripted_model import question  # noqa: E402
 from support.world import World  # noqa: E402
 
-APP = """from shop import prices
+APP = """import prices
 
 
 def home():
-    return render("home", prices=prices.load())
+    return {"page": "home", "prices": prices.load()}
 
 
 def about():
-    return render("about")
+    return {"page": "about"}
 
 
 def contact():
-    return render("contact")
+    return {"page": "contact"}
 
 
-def basket(request):
-    items = request.session.get("items", [])
-    total = sum(item.price for item in items)
-    return render("basket", items=items, total=total)
+def basket(user, items):
+    total = sum(prices.load()[item] for item in items)
+    return {"page": "basket", "items": items, "total": total}
 """
-FORM = 'def login(request):\n    user = users.find(request.form["name"])\n    return start_session(user)\n'
+TESTS = """import unittest
+
+import app
+
+
+class Pages(unittest.TestCase):
+    def test_home(self):
+        self.assertIn("tea", app.home()["prices"])
+
+    def test_a_guest_has_a_basket(self):
+        self.assertEqual(app.basket(None, ["tea"])["page"], "basket")
+"""
+FORM = (
+    "def login(users, name):\n    user = users[name]\n    user.visits += 1\n    return user.start_session()\n"
+)
 AGENTS = {"scripted": {"command": ["sh", "-c", "echo 'A scripted agent, at work.'; sleep 600"]}}
 
 
@@ -52,15 +65,18 @@ def held(project, name, task):
 def in_review(project):
     login, hook = held(project, "login", "Add a login form, and keep the basket behind it")
     hook.send("UserPromptSubmit", prompt="")
-    changed = APP.replace("import prices", "import auth, prices").replace(
-        "def basket", "@auth.needed\ndef basket"
+    guarded = '    if user is None:\n        return {"page": "login"}\n    total ='
+    login.write(
+        "app.py", APP.replace("import prices", "import auth\nimport prices").replace("    total =", guarded)
     )
-    login.write("app.py", changed.replace('session.get("items", [])', 'user.basket.get("items", ())'))
     login.write("auth.py", FORM)
-    login.write("uv.lock", "version = 1\n" * 240)
-    login.write("tests/test_app.py", "@pytest.mark.skip\ndef test_basket():\n    assert basket(GUEST)\n")
+    login.write("test_app.py", TESTS.replace('["page"], "basket"', '["page"], "login"'))
+    hook.send(
+        "PostToolUse", tool_name="Bash", tool_input={"command": "python3 -m unittest"}, tool_response={}
+    )
     login.woodlot("ready", "-m", "Add a login form")
     said = "The form is in auth.py, and the basket needs it. Beware: an unknown name will crash it, as I check nothing."
+    login.woodlot("evidence")
     hook.send("Stop", last_assistant_message=said)
     project.woodlot("comment", "login", "auth.py:2-3", "Deny an unknown name.\nA test for that too, please.")
 
@@ -81,12 +97,11 @@ def asking(project, name, task, tool, given):
 
 
 def fleet(world):
-    project = world.project(
-        "shop", {"app.py": APP, "tests/test_app.py": "def test_basket():\n    assert basket(GUEST)\n"}
-    )
-    project.configure(agents=AGENTS, validation_command="echo '47 passed in 1s'")
+    prices = 'def load():\n    return {"tea": 300}\n'
+    project = world.project("shop", {"app.py": APP, "prices.py": prices, "test_app.py": TESTS})
+    project.configure(agents=AGENTS, validation_command="python3 -B -m unittest", evidence=True)
     in_review(project)
-    project.approved("search", {"search.py": "index = {}\n" * 31})
+    project.approved("search", {"search.md": "How to search\n" * 31})
     asking(project, "orders", "Keep past orders", "Bash", {"command": "alembic upgrade head"})
     asking(
         project,
@@ -109,7 +124,7 @@ TOUR = [
     ("spawn", ["S"], "New feature", ["escape"]),
     ("confirm", ["x"], "Abandon login?", ["escape"]),
     ("review", ["r"], "app.py  +", []),
-    ("diff", ["right_curly_bracket", *["right_square_bracket"] * 3], "user.basket", []),
+    ("diff", ["right_curly_bracket", *["right_square_bracket"] * 3], "user is None", []),
     ("files", ["tab", "down"], "Deny an unknown", ["tab"]),
     ("comment", ["down", "c", *"Keep these sorted"], "Comment on", ["escape"]),
     ("drop", ["D"], "Drop all", ["escape"]),
@@ -140,7 +155,7 @@ def main(folder):
             project = fleet(world)
             if not folder:
                 pictures = {name: CHECKOUT / "docs" / f"{name}.svg" for name in ("dashboard", "review")}
-                draw(project, (110, 32), "dark", pictures.get)
+                draw(project, (110, 42), "dark", pictures.get)
             for size, theme in [(s, t) for s in ((80, 24), (200, 50)) for t in ("dark", "light")] * bool(
                 folder
             ):

@@ -8,43 +8,53 @@ CHECKOUT = Path(__file__).parents[1]
 sys.path.append(str(CHECKOUT / "tests"))
 
 from support.clients import enable_claude  # noqa: E402
-from support.scripted_model import ScriptedModel, bash, question, write  # noqa: E402
+from support.scripted_model import ScriptedModel, bash, question  # noqa: E402
 from support.web import SIZES, Web, chromium, paired_page  # noqa: E402
 from support.workers import Workers  # noqa: E402
 from support.world import World  # noqa: E402
 
 BEFORE = """\
-from shop.users import find, start_session
+USERS = {"ada": "lovelace"}
 
 
 def login(name, password):
     \"\"\"Start a session for the user with that name.\"\"\"
-    user = find(name)
-    if user.password == password:
-        return start_session(user, days=30)
+    if USERS[name] == password:
+        return {"user": name, "days": 30}
     return None
 """
-AFTER = BEFORE.replace("user.password == password", "user and user.check(password)").replace(
-    "days=30", "days=7"
+AFTER = BEFORE.replace("USERS[name]", "USERS.get(name)").replace('"days": 30', '"days": 7')
+TESTS = """\
+import unittest
+
+from shop.login import login
+
+
+class Login(unittest.TestCase):
+    def test_session(self):
+        self.assertEqual(login("ada", "lovelace")["days"], 30)
+"""
+NEW_TESTS = (
+    TESTS.replace("30", "7")
+    + "\n    def test_unknown_name(self):\n        self.assertIsNone(login('x', ''))\n"
 )
-AFTER = AFTER.replace("    return None", '    raise Denied("wrong name or password")')
 LOGO = (
     '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 9 9"><rect width="9" height="9" fill="{}"/></svg>\n'
 )
 
 
 def fill_fleet(world, model):
-    project = world.project(files={"shop/login.py": BEFORE, "static/logo.svg": LOGO.format("gray")})
+    project = world.project(
+        files={"shop/login.py": BEFORE, "test_login.py": TESTS, "static/logo.svg": LOGO.format("gray")}
+    )
     enable_claude(world, model, [project.root])
-    workers, at = Workers(project), project.root / ".claude/worktrees/login"
-    project.configure(validation_command="echo 42 passed in 3.1s")
+    workers = Workers(project)
+    project.configure(validation_command="python3 -B -m unittest", evidence=True)
     edits = [
         bash(f"cat > shop/login.py <<'E'\n{AFTER}E"),
         bash(f"echo '{LOGO.format('seagreen').strip()}' > static/logo.svg"),
     ]
-    test = write(
-        at / "tests/test_login.py", "def test_unknown_name():\n    assert refused(login, 'nobody')\n"
-    )
+    test = bash(f"cat > test_login.py <<'E'\n{NEW_TESTS}E")
     closing = "An unknown name no longer crashes. I also cut sessions to a week; say if you want a month."
     stories = {
         "login": (
@@ -62,8 +72,8 @@ def fill_fleet(world, model):
     workers.spawn("Document the login flow", "--after", "login")
     project.woodlot("new", "footer", "Mend the footer on small screens")
     project.woodlot("wait", "login", "search", "receipts", "cache-1", "cache-2", "--timeout", "100")
-    project.feature("login").wait_for(state="needs review", activity="idle")
-    project.woodlot("comment", "login", "shop/login.py:8", "Keep it at 30 days.")
+    project.feature("login").wait_for(state="needs review", activity="idle", findings=1)
+    project.woodlot("comment", "login", "shop/login.py:7", "Keep it at 30 days.")
     return project
 
 

@@ -19,12 +19,17 @@ START = {
 def test_the_demo_runs_to_the_end_and_leaves_nothing(world):
     said = world.run("woodlot", "demo", env={"CLAUDECODE": "1"}).stdout
     assert "scripted" in said and "is in the main checkout" in said and "woodlot revise hours" in said
+    first, second = said.split("$ woodlot evidence prices")[1:]
+    assert "The new test passes without the change" in first and "No test ran lines 3-5 of prices.py" in first
+    assert second.startswith(
+        "\n2 passed (1 before). 1 new test fails without the change. Every changed line ran."
+    )
     assert re.search(r"add-menu +queued +waits for prices to land", said)
     assert sorted(said.split("\n")[-5:-1]) == [
         "  Add a greeting",
         "  Add a menu",
-        "  Add a price list",
         "  Add opening hours",
+        "  Give a discount on ten or more",
     ]
     assert not world.fleet.exists() and list(world.scratch.iterdir()) == []
 

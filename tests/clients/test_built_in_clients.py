@@ -39,7 +39,8 @@ def test_from_spawn_to_merge_with_the_guard_feedback_and_a_resume(project, model
     ready = client.shell("woodlot diff && woodlot ready -m 'Add a form'")
     worktree = project.root / ".claude/worktrees/login"
     late = client.write(worktree / "late.py", "x")
-    task = model.cue(stray, redirect, client.write(worktree / "form.py", "v1"), ready, late, "It has a form.")
+    form = client.write(worktree / "form.py", "v1")
+    task = model.cue(stray, redirect, form, client.shell("sh -c 'exit 3'"), ready, late, "It has a form.")
 
     login = project.spawn("login", f"Remember the heron. {task}", "--agent", client.name, "--unattended")
     client.pass_startup_dialog(login, model)
@@ -54,6 +55,8 @@ def test_from_spawn_to_merge_with_the_guard_feedback_and_a_resume(project, model
     assert row["status"] == "active"
     login.wait_for(tokens={"input": 600, "output": 120, "total": 720})  # a client writes its transcript late
     assert login.status() == "A  form.py" and login.request()["agentSaid"] == "It has a form."
+    exit_codes = [ran["exitCode"] for ran in login.request()["agentCommands"]]
+    assert exit_codes == ([None, None] if client.name == "codex" else [3, 0])  # Codex tells its hooks none
 
     project.woodlot("stop", "login")
     project.woodlot("resume", "login")

@@ -7,6 +7,7 @@ import pytest
 
 from support.counting import feature_with_flaky_check
 from support.dashboard import pilot_dashboard
+from support.evidence import PRICES, TAX, shop
 from woodlot.dashboard import keys
 from woodlot.dashboard.diff_view import DiffView
 from woodlot.dashboard.fleet_screen import FleetScreen
@@ -188,3 +189,20 @@ def test_the_check_aheads_result_arrives_while_you_read_and_a_flaky_one_lands_on
 
     pilot_dashboard(project, story, size=(120, 40))
     assert login.record["landing"]["flaky"]
+
+
+def test_a_finding_leads_to_its_marked_line_and_one_key_makes_it_a_comment(project):
+    shop(project)
+    tax = project.in_review("tax", {"prices.py": PRICES + TAX})
+
+    async def story(ui):
+        await ui.sees("Findings", "r Review")
+        await ui.press("r", then="1. No test ran line 10 of prices.py.")
+        assert ui.text().index("Evidence") < ui.text().index("Checks")
+        await ui.press("F", then="▌ 10○+     return price * 120")
+        await ui.press("y", then="1 to send")
+        await ui.press("E", then="Undoing the change at line 7")
+
+    pilot_dashboard(project, story, size=(100, 40))
+    [comment] = tax.request()["comments"]
+    assert (comment["path"], comment["line"]) == ("prices.py", 10) and "lines-not-run" in comment["text"]

@@ -219,9 +219,9 @@ def test_the_review_says_what_the_pre_commit_hook_did_not_see(project):
 @pytest.mark.parametrize("command", ["sh ci/check.sh", "./ci/check.sh --all", "cd ci && sh check.sh"])
 def test_a_change_that_edits_its_own_check_is_pointed_out(project, command):
     project.commit({"ci/check.sh": "#!/bin/sh\ntest ! -e bad\n"})
-    project.configure(validation_command=command)
+    project.configure(validation_command=command, evidence=True)
     a = project.in_review("a", {"bad": "", "ci/check.sh": "#!/bin/sh\ntrue\n"})
-    assert "Edits its own check, whose command names: ci/check.sh" in a.notes()
+    assert "It edits ci/check.sh, which the check runs" in a.woodlot("evidence").stdout
     assert a.request()["checksCommand"] == command
 
 

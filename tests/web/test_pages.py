@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from support.counting import feature_with_flaky_check
+from support.evidence import PRICES, TAX, shop
 from support.scripted_model import bash, question, write
 from support.thorough import cases
 from support.waiting import until
@@ -396,3 +397,23 @@ def test_the_check_aheads_result_arrives_while_you_read_and_a_flaky_one_lands_on
         answer_dialog(page, "Merge")
         expect(page.get_by_role("button", name="Clean up login")).to_be_visible()
     assert login.record["landing"]["flaky"]
+
+
+def test_evidence_comes_first_leads_to_its_line_and_goes_to_the_agent(project, browser):
+    shop(project)
+    tax = project.new("tax", {"prices.py": PRICES + TAX, "shot.png": PIXEL, "run.log": MARKUP})
+    tax.woodlot("ready", "--attach", "shot.png", "--attach", "run.log")
+    web = Web(project)
+    with paired_page(browser, web, "phone") as page:
+        expect(page.get_by_text("1 finding")).to_be_visible(timeout=60_000)
+        press(page, "Review tax")
+        expect(page.locator(".overview dt").first).to_have_text("Evidence")
+        expect(page.locator(".attachment pre")).to_have_text(MARKUP)
+        expect(page.get_by_role("img", name="shot.png")).to_have_js_property("naturalWidth", 1)
+        fits_and_has_labels(page)
+
+        press(page, "Show")
+        expect(page.locator(".row.here")).to_contain_text("○+    return price * 120")
+        expect(page.get_by_title("No test ran this line")).to_have_count(1)
+        page.keyboard.press("y")
+        expect(page.get_by_role("button", name="Send back (1)")).to_be_visible()

@@ -26,7 +26,26 @@ from woodlot.store.settings import CONFIG_FILE
 from woodlot.system import environment, files, processes, programs
 
 _WOODLOT = (sys.executable, "-P", "-m", "woodlot")
-_TASKS = {"greeting": "Add a greeting", "prices": "Add a price list", "hours": "Add opening hours"}
+_TASKS = {
+    "greeting": "Add a greeting",
+    "prices": "Give a discount on ten or more",
+    "hours": "Add opening hours",
+}
+
+_PRICES = """\
+def total(price, count):
+    return price * count
+"""
+_TESTS = """\
+import unittest
+
+from prices import total
+
+
+class Prices(unittest.TestCase):
+    def test_two_cost_twice_as_much(self):
+        self.assertEqual(total(300, 2), 600)
+"""
 
 
 @command()
@@ -78,12 +97,16 @@ class _Tour:
         has_queued_task = self._queue_task()
         self._run_and_show("list")
 
-        self._narrate(
-            "Each change has passed the tests and is frozen for review. This one has the wrong hours."
-        )
+        self._narrate("Each change has passed the tests. But would the new test of `prices` pass without it?")
+        self._run_and_show("evidence", "prices")
+        self._run_and_show("comment", "prices", "--finding", "1")
+        self._run_and_show("revise", "prices")
+
+        self._narrate("This one has the wrong hours.")
         self._run_and_show("diff", "hours")
         self._run_and_show("revise", "hours", "-m", "We close at 18:00")
         self._await_reviews()
+        self._run_and_show("evidence", "prices")
         self._run_and_show("review", "hours")
 
         self._narrate("An approval names the exact request that was reviewed.")
@@ -110,6 +133,7 @@ class _Tour:
         self._await_reviews()
         self._queue_task()
         self._narrate("The hours are wrong. Comment that the shop closes at 18:00, and send it back.")
+        self._narrate("The evidence about `prices` has findings. Send those to its agent.")
         context = Context(Origin.PERSON, "web", Home(Path(self.env["WOODLOT_HOME"])), self.env, self.shop)
         serve(Fleet(context, terminal.TerminalReporter()), "127.0.0.1", 0, (), as_json=False)
 
@@ -129,12 +153,14 @@ class _Tour:
         """Create the scratch repository, with a config that defines the scripted agent."""
         agent = [sys.executable, "-P", "-m", "woodlot.cli.demo_agent", "{prompt_file}"]
         config = {
-            "validation_command": "! grep -rl TODO *.md",
+            "validation_command": shlex.join([sys.executable, "-B", "-m", "unittest"]),
             "agents": {"scripted": {"command": agent, "confine_writable": ["~/said/"]}},
         }
         contents = {
             self.root / ".gitconfig": "[user]\nname = woodlot demo\nemail = demo@example.com\n",
             self.shop / "README.md": "# Shop\n",
+            self.shop / "prices.py": _PRICES,
+            self.shop / "test_prices.py": _TESTS,
             self.shop / CONFIG_FILE: tomli_w.dumps(config),
         }
         for path, text in contents.items():

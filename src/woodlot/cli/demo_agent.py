@@ -13,10 +13,27 @@ from woodlot.store.launchers import hook_command
 # Feature -> the text that its agent writes, and its commit message.
 _WORK = {
     "greeting": ("Welcome to the shop!", "Add a greeting"),
-    "prices": ("Tea: 3.00", "Add a price list"),
+    "prices": ("Ten or more cost a tenth less.", "Give a discount on ten or more"),
     "hours": ("Open 9:00 to 23:00", "Add opening hours"),
     "add-menu": ("See prices.md", "Add a menu"),
 }
+
+_DISCOUNT = """\
+def total(price, count):
+    if count >= 10:
+        full_price = price * count
+        discount = full_price // 10
+        return full_price - discount
+    return price * count"""
+_DISCOUNT_TEST = """\
+import unittest
+
+from prices import total
+
+
+class Discount(unittest.TestCase):
+    def test_discount(self):
+        self.assertEqual(total(300, {count}), {expected})"""
 
 
 def _write_if_allowed(path: Path, text: str) -> None:
@@ -38,6 +55,12 @@ def main(prompt: str) -> None:
     if name == "prices":
         # This write is in the main checkout, so that the demo can show the guard refusing it.
         _write_if_allowed(Path(os.environ["REPO_ROOT"], "prices.md"), text)
+        # Its first test misses the discount, until a finding comes back as a comment.
+        count, expected = (10, 2700) if "woodlot measured" in prompt else (3, 900)
+        _write_if_allowed(Path.cwd() / "prices.py", _DISCOUNT)
+        _write_if_allowed(
+            Path.cwd() / "test_discount.py", _DISCOUNT_TEST.format(count=count, expected=expected)
+        )
 
     if "18:00" in prompt:
         text = text.replace("23:00", "18:00")

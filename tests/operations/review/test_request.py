@@ -27,35 +27,12 @@ def test_it_says_what_it_conflicts_with(project):
     )
 
 
-def test_it_points_out_tests_that_are_gone_or_skipped_and_what_looks_like_a_secret(project):
-    tests = "def test_one():\n    pass\n\n\ndef test_two():\n    pass\n\n\ndef test_moved():\n    assert 1\n"
-    project.commit(
-        {
-            "tests/test_a.py": tests,
-            "tests/test_gone.py": "def test_gone():\n    check_everything_here()\n",
-            "web/a.test.js": "it('adds', () => {})\nit('rounds', () => {})\n",
-            "lib.rs": "#[test]\nfn one() {}\n",
-        }
-    )
+def test_it_points_out_what_looks_like_a_secret(project):
     key = "AKIA" + "Q3EGRZ7BX2MV5TLW"
     harmless = 'token = os.environ["API_TOKEN_2"]\npassword = "your-password-1"\ntokens = lex(line_2)\n'
-    login = project.new(
-        "login",
-        {
-            "tests/test_a.py": "@pytest.mark.skip\ndef test_one():\n    pass\n",
-            "tests/test_b.py": "def test_moved():\n    assert 1\n",
-            "web/a.test.js": "it.skip('adds', () => {})\nit.only('rounds', () => {})\n",
-            "lib.rs": "fn one() {}\n",
-            "conf.py": f'{harmless}AWS = "{key}"\npassword = "h8Kq2mZr7x"\nurl = "postgres://app:s3cr3tpw@db/app"\n',
-        },
-    )
-    (login.root / "tests/test_gone.py").unlink()
-    login.woodlot("ready")
-    assert login.request()["notes"] == [
-        "Adds what looks like a secret: conf.py:4, conf.py:5, conf.py:6",
-        "Deletes tests: 1 in lib.rs, test_two in tests/test_a.py, tests/test_gone.py",
-        "Skips tests: tests/test_a.py:1, web/a.test.js:1, web/a.test.js:2",
-    ]
+    secrets = f'AWS = "{key}"\npassword = "h8Kq2mZr7x"\nurl = "postgres://app:s3cr3tpw@db/app"\n'
+    login = project.in_review("login", {"conf.py": harmless + secrets})
+    assert login.request()["notes"] == ["Adds what looks like a secret: conf.py:4, conf.py:5, conf.py:6"]
 
 
 @pytest.mark.parametrize("answer", ["revise", "approve", "only looked"])

@@ -36,7 +36,7 @@ class Change:
         self.new = new
         self.diffs = {diff.change.path: diff for diff in diffs}
         self._test_patterns = test_patterns
-        self.checks = [Check(commands, files, self.is_test) for files in (old, new)]
+        self.checks = [Check(commands, files, self._is_named_as_a_test) for files in (old, new)]
 
         self.check_parts: dict[str, list[str]] = {}  # the check's own files, and which parts of each changed
         self.test_files: list[str] = []  # the tests, and the helpers and data that are kept with them
@@ -69,6 +69,10 @@ class Change:
 
     def is_test(self, path: str) -> bool:
         """Whether a file is a test, or a helper or data of the tests."""
+        is_script = any(path in check.scripts for check in self.checks)
+        return self._is_named_as_a_test(path) and not is_script
+
+    def _is_named_as_a_test(self, path: str) -> bool:
         if self._test_patterns:
             return any(_matches(path, pattern) for pattern in self._test_patterns)
         return _TEST_FILE.search(path) is not None

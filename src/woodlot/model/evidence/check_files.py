@@ -53,6 +53,7 @@ MANIFESTS = ("pyproject.toml", "setup.cfg", "tox.ini", "package.json", "Cargo.to
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _CARGO_TEST_KEYS = ("test", "doctest", "harness", "autotests", "default-members", "exclude")
 _INTERPRETER = r"(?:ba|z|da)?sh|source|\.|python[\d.]*|node|tsx|ts-node|ruby|perl|include|-c|--config"
+_RUNS_TESTS = r"\b(pytest|unittest|jest|vitest|mocha|tox|make|npm|pnpm|yarn|(go|cargo) test)\b|node .*--test"
 _SCRIPT_FOLDER = r"(^|/)(scripts?|bin|tools|ci|\.ci|hack)/"
 _MAKE_RULE = re.compile(r"(?m)^([^\s:=#][^:=#\n]*):(?!=)(.*(?:\n(?:\t.*|(?=\n*\t)))*)")
 
@@ -81,7 +82,7 @@ class Check:
             self._folders.add(os.path.normpath(entered))
 
         for path in self._scripts_named(commands, folder, is_shell=is_shell):
-            if path not in self.scripts and not self._is_test(path):
+            if path not in self.scripts and self._is_part_of_the_check(path):
                 self.scripts.add(path)
                 text = self._files.text(path)
                 self._follow(text, os.path.dirname(path), is_shell=_is_shell_script(path, text))
@@ -91,6 +92,14 @@ class Check:
             self._follow_make(words)
         if "tox" in words:
             self.tools.add("pytest")
+
+    def _is_part_of_the_check(self, path: str) -> bool:
+        """Whether a file that the check runs is not one of the tests. A script such as `test.sh` may be either."""
+        if not self._is_test(path):
+            return True
+        text = self._files.text(path)
+        starts_tests = os.path.basename(path).startswith(("run", "check")) or re.search(_RUNS_TESTS, text)
+        return _is_shell_script(path, text) and bool(starts_tests)
 
     def _scripts_named(self, commands: str, folder: str, *, is_shell: bool) -> Iterator[str]:
         """Yield the files that the commands run. A file that is only an argument, as of a linter, is not one."""

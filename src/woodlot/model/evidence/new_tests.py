@@ -30,9 +30,7 @@ def judge_new_tests(change: Change, before: Run, after: Run, mixed: Run) -> Part
             verb = "fails" if len(failing) == 1 else "fail"
             sentences.append(f"{_count(failing, added)} {verb} without the change.")
         if unloadable:
-            sentences.append(
-                f"{_count(unloadable, added)} cannot load or build without it, which shows less."
-            )
+            sentences.append(f"{_count(unloadable, added)} cannot load or build without the change.")
         return Part(summary=sentences, counts=counts)
 
     if mixed.passed:

@@ -24,10 +24,7 @@ _ASSIGNED = (
     r"(?i:secret|passw(?:or)?d|token|api[_-]?key|access[_-]?key|private[_-]?key)\w{0,20}['\"]? *[:=] *"
     r"(?:['\"]([^'\"\s]{8,})['\"]|([\w/+=-]{16,})\s*$)|://[^\s:/@]+:([^\s/@]{6,})@"
 )
-_NAMED_SECRET = (
-    r"(?i)((?:secret|passw(?:or)?d|token|[_-]key)['\"]?[:=] *['\"]?|--(?:password|token) |bearer )[^\s'\"]+"
-)
-# Every match of `_TOKEN` and `_ASSIGNED` contains one of these in lower case, and this is far quicker to search for.
+# Every match of the two patterns above contains one of these in lower case, and this is far quicker to search for.
 _SECRET_HINT = r"key|token|secret|passw|://|akia|asia|gh._|github_|glpat|xox|sk-|_live|aiza|npm_|eyj"
 _PLACEHOLDER = r"(?i)example|changeme|your|dummy|fake|test|xxx|[<{$%]"
 _LONGEST_LINE = 2000  # only this many characters of a line are searched
@@ -68,13 +65,6 @@ def secrets(files: Sequence[FileDiff]) -> list[str]:
             if token.search(text) or any(_looks_random(value) for value in assigned_values):
                 places.append(place)
     return places
-
-
-def without_secrets(command: str) -> str:
-    """Return a shell command with each token and password in it replaced by asterisks."""
-    command = re.sub(_TOKEN, "***", command)
-    command = re.sub(r"(://[^\s:/@]+:)[^\s/@]+(?=@)", r"\1***", command)
-    return re.sub(_NAMED_SECRET, r"\1***", command)
 
 
 def _looks_random(value: str) -> bool:

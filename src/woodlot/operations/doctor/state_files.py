@@ -308,6 +308,7 @@ _FREE_FORM = (
     "repos/*/next-poll",
     "features/*/*.*",
     "features/*/COMMIT_EDITMSG",
+    "features/*/attachments/*",
     *(f"features/*/{name}" for name in FILE_NAMES),
     f"features/*/{shared_names.MESSAGES}/*",
     f"features/*/{shared_names.QUESTIONS}/*",

@@ -5,7 +5,7 @@ from woodlot.model.features.lifecycle import Phase
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Approval, Review
 from woodlot.model.review.agent_reports import AgentCommand
-from woodlot.model.review.red_flags import without_secrets
+from woodlot.model.sandbox.secrets import masked
 from woodlot.model.sessions.turns import answer_after, closing_words
 from woodlot.model.text import printable
 from woodlot.operations.core.workspace import Site, Workspace
@@ -19,6 +19,7 @@ from woodlot.operations.review.submitted import (
 from woodlot.operations.sessions.send import wake_agent
 from woodlot.operations.worktree import generated_files, scripts
 from woodlot.operations.worktree.checkpoints import save_checkpoint
+from woodlot.operations.worktree.secrets import known_secrets
 from woodlot.system import files
 
 _MOST_COMMANDS = 200
@@ -134,8 +135,9 @@ class LocalWorktree:
 
     def agent_commands(self) -> list[AgentCommand]:
         commands = self._workspace.files.agent_commands()[-_MOST_COMMANDS:]
+        secrets = known_secrets(self._workspace) if commands else []
         return [
-            AgentCommand(ran.at, printable(without_secrets(ran.command)), ran.exit_code) for ran in commands
+            AgentCommand(ran.at, printable(masked(ran.command, secrets)), ran.exit_code) for ran in commands
         ]
 
     def answer_to(self, message_id: str) -> str:
