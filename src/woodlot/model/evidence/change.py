@@ -75,7 +75,7 @@ class Change:
     def _is_named_as_a_test(self, path: str) -> bool:
         if self._test_patterns:
             return any(_matches(path, pattern) for pattern in self._test_patterns)
-        return _TEST_FILE.search(path) is not None
+        return _TEST_FILE.search(path) is not None and not path.startswith(".")
 
     @property
     def needs_runs(self) -> bool:

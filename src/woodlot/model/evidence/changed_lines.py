@@ -20,7 +20,7 @@ from woodlot.model.text import listed
 BLOCK_LINES = 3  # fewer in a row are only marked in the margin, unless they are all of a new function
 
 _DATA = re.compile(r"\.(json|jsonc|ya?ml|toml|ini|cfg|txt|csv|xml|html?|css|scss|snap|pyi|d\.[cm]?ts|typed)$")
-_TOOL_SETTINGS = re.compile(r"(^|/)(setup|noxfile|conf)\.py$|\.config\.\w+$")
+_TOOLING = re.compile(r"^(scripts|tools)/|(^|/)(setup|noxfile|conf)\.py$|\.config\.\w+$")
 
 
 def files_to_follow(change: Change) -> list[str]:
@@ -28,7 +28,7 @@ def files_to_follow(change: Change) -> list[str]:
     paths = []
     for path in change.source_files:
         diff = change.diffs.get(path)
-        is_program = not (_DATA.search(path) or _TOOL_SETTINGS.search(path) or kind_by_name(path))
+        is_program = not (_DATA.search(path) or _TOOLING.search(path) or kind_by_name(path))
         if is_program and diff and any(diff.lines("+")) and "\n" not in path:
             paths.append(path)
     return paths

@@ -11,7 +11,7 @@ from woodlot.model.evidence.runs import Run, Test
 from woodlot.model.evidence.test_places import count_tests, definition_of, file_of, group_by_file
 from woodlot.model.text import listed
 
-NO_RESULTS = "the check runs no test runner that woodlot knows, and `test_reports` names no report"
+NO_RESULTS = "no test runner that woodlot knows has reported, and nor has a file of `test_reports`"
 
 # How alike two tests must be to count as one under a new name, from 0 to 1.
 _SAME_BODY = 0.9

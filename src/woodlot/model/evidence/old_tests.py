@@ -74,7 +74,7 @@ def _findings(change: Change, failing: Sequence[Test]) -> list[Finding]:
 
         lines = [f"{headline} Is that change of behaviour meant?"]
         for test in tests[:_MOST_TESTS_SHOWN]:
-            lines += [test.label, textwrap.indent(test.message, "  ")]
+            lines += [test.label if test.label != "." else "", textwrap.indent(test.message, "  ")]
         if len(tests) > _MOST_TESTS_SHOWN:
             lines.append(f"Also {listed([test.label for test in tests[_MOST_TESTS_SHOWN:]], 5)}")
 

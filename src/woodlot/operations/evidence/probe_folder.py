@@ -20,13 +20,19 @@ _ARCHIVE_MARK = "woodlot-reports:"
 
 
 @contextmanager
-def probe_folder(validation: str, files: Sequence[str], only: Sequence[str]) -> Iterator[Path]:
+def probe_folder(
+    validation: str, reports: Sequence[str], files: Sequence[str], only: Sequence[str]
+) -> Iterator[Path]:
     """Yield a temporary folder with the probe and its settings. `probe/run.sh` describes them."""
     with tempfile.TemporaryDirectory(prefix="woodlot-probe-", ignore_cleanup_errors=True) as temporary:
         folder = Path(temporary, "probe")
         shutil.copytree(_PROBE, folder, ignore=shutil.ignore_patterns("__pycache__"))
         flags = "-ec" if stops_at_failure(validation) else "-c"
-        settings = {"check.sh": f"exec sh {flags} {shlex.quote(validation)}\n", "files": _as_lines(files)}
+        settings = {
+            "check.sh": f"exec sh {flags} {shlex.quote(validation)}\n",
+            "files": _as_lines(files),
+            "reports.sh": f"set -- {_as_shell_patterns(reports)}\n",
+        }
         if only:
             settings["only"] = _as_lines(only)
             settings["only-pattern"] = "|".join(
@@ -41,11 +47,14 @@ def _as_lines(items: Sequence[str]) -> str:
     return "".join(f"{item}\n" for item in items)
 
 
-def probe_command(folder: str, report_patterns: Sequence[str]) -> str:
+def _as_shell_patterns(patterns: Sequence[str]) -> str:
+    """Return patterns as words for the shell, in which only * and ? keep their meaning."""
+    return " ".join(re.sub(r"[^*?]+", lambda part: shlex.quote(part[0]), pattern) for pattern in patterns)
+
+
+def probe_command(folder: str) -> str:
     """Return the shell command that runs the check under the probe in `folder`."""
-    # Only * and ? keep their meaning for the shell.
-    patterns = [re.sub(r"[^*?]+", lambda part: shlex.quote(part[0]), pattern) for pattern in report_patterns]
-    return " ".join(["sh", shlex.quote(f"{folder}/run.sh"), *patterns])
+    return shlex.join(["sh", f"{folder}/run.sh"])
 
 
 def read_reports(folder: Path) -> dict[str, str]:
@@ -57,14 +66,15 @@ def read_reports(folder: Path) -> dict[str, str]:
     return reports
 
 
-def printing_reports(command: str, folder: str) -> str:
-    """Return a command that also prints the reports, for a machine that shares no files with this one."""
+def probe_command_that_prints(folder: str) -> str:
+    """Like `probe_command`, but it then prints the reports, for a machine that shares no files with this one."""
+    command = probe_command(folder)
     archive = f"tar czf - -C {folder}/out . | base64 | tr -d '\\n'"
     return f"{command}; code=$?; printf '\\n{_ARCHIVE_MARK}'; {archive}; echo; exit $code"
 
 
 def split_reports(output: str) -> tuple[str, dict[str, str]]:
-    """Return the check's own output, and the reports that `printing_reports` added to it."""
+    """Return the check's own output, and the reports that `probe_command_that_prints` added to it."""
     own_output, mark, rest = output.rpartition(f"\n{_ARCHIVE_MARK}")
     if not mark:
         return output, {}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from pathlib import Path
 
 from woodlot import __version__
 from woodlot.model.checks import runner_job
@@ -17,15 +18,19 @@ from woodlot.operations.checks.temporary_checkout import clean_up_after, tempora
 from woodlot.operations.checks.trial import set_up_from_nothing
 from woodlot.operations.checks.validation import judge_outcome
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.evidence import probe_folder
+from woodlot.operations.evidence.probe_folder import (
+    probe_command,
+    probe_command_that_prints,
+    probe_folder,
+    read_reports,
+    split_reports,
+)
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.check_slots import measuring_slot
 from woodlot.operations.worktree.variables import as_own_root
 from woodlot.store.measured_runs import MeasuredRuns
 from woodlot.system import locks
 from woodlot.system.scripts import Outcome
-
-_PROBE_ON_RUNNER = f"../{runner_job.EXTRA}"
 
 
 class Runs:
@@ -63,11 +68,10 @@ class Runs:
         else:
             commit = git.private_commit(tree, [self._base], workspace.feature.proposed_message or "Measure")
 
+        run_check = self._run_on_runner if workspace.config.check_runner else self._run_here
         try:
-            if workspace.config.check_runner:
-                outcome, reports = self._run_on_runner(commit, follow, only)
-            else:
-                outcome, reports = self._run_here(commit, follow, only)
+            with probe_folder(self._checks.validation, workspace.config.test_reports, follow, only) as probe:
+                outcome, reports = run_check(commit, probe)
         except (CheckError, RunnerFailed) as error:
             return Run(None, problem=error.message)
 
@@ -88,37 +92,28 @@ class Runs:
             followed=followed_languages(reports, tests),
         )
 
-    def _run_here(
-        self, commit: str, follow: Sequence[str], only: Sequence[str]
-    ) -> tuple[Outcome, dict[str, str]]:
+    def _run_here(self, commit: str, probe: Path) -> tuple[Outcome, dict[str, str]]:
         """Run set-up and the check on this machine. Return how the check ended, and its reports."""
         workspace = self._workspace
         checks = self._checks
-        with ExitStack() as afterwards:
-            probe = afterwards.enter_context(probe_folder.probe_folder(checks.validation, follow, only))
-            site = afterwards.enter_context(temporary_checkout(workspace, commit))
+        with temporary_checkout(workspace, commit) as site, ExitStack() as afterwards:
             if checks.setup:
                 afterwards.callback(clean_up_after, workspace, site)
             set_up_from_nothing(workspace, site, commit, checks.setup)
 
-            command = probe_folder.probe_command(str(probe), workspace.config.test_reports)
+            command = probe_command(str(probe))
             variables = as_own_root(checks.validation, site)
             try:
                 outcome = scripts.run(workspace, "the check", command, site=site, variables=variables)
             except scripts.ScriptFailed as failure:
                 outcome = failure.outcome
-            return outcome, probe_folder.read_reports(probe)
+        return outcome, read_reports(probe)
 
-    def _run_on_runner(
-        self, commit: str, follow: Sequence[str], only: Sequence[str]
-    ) -> tuple[Outcome, dict[str, str]]:
+    def _run_on_runner(self, commit: str, probe: Path) -> tuple[Outcome, dict[str, str]]:
         """Run set-up and the check on the `check_runner`. Return how the check ended, and its reports."""
-        workspace = self._workspace
-        command = probe_folder.probe_command(_PROBE_ON_RUNNER, workspace.config.test_reports)
-        checks = Checks(self._checks.setup, probe_folder.printing_reports(command, _PROBE_ON_RUNNER))
-        with probe_folder.probe_folder(self._checks.validation, follow, only) as probe:
-            ending = run_job(workspace, "the check", commit, checks, extra=probe)
+        checks = Checks(self._checks.setup, probe_command_that_prints(f"../{runner_job.EXTRA}"))
+        ending = run_job(self._workspace, "the check", commit, checks, extra=probe)
         if ending.step == runner_job.SET_UP:
             raise CheckError("set-up failed")
-        output, reports = probe_folder.split_reports(ending.output)
+        output, reports = split_reports(ending.output)
         return Outcome(ending.code, output), reports

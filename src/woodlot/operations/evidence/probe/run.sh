@@ -8,8 +8,7 @@
 #   files         the source files whose lines are to be followed, one to a line
 #   only          if it exists, the names of the only tests to run, one to a line
 #   only-pattern  the same, as a regular expression
-#
-# The arguments are the reports that the settings name, which are copied to `out`.
+#   reports.sh    sets the arguments to the reports that the settings name, which are copied to `out`
 
 WOODLOT_PROBE=$(cd "$(dirname "$0")" && pwd -P)
 export WOODLOT_PROBE
@@ -48,6 +47,7 @@ export PYTHONPATH="$WOODLOT_PROBE/python${PYTHONPATH:+:$PYTHONPATH}"
 sh "$WOODLOT_PROBE/check.sh"
 code=$?
 
+. "$WOODLOT_PROBE/reports.sh"
 number=0
 for report in "$@"; do
   number=$((number + 1))
